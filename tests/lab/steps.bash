@@ -1,0 +1,50 @@
+# shellcheck shell=bash
+# The guest's half of harness.py. Each step is a bash of its own, run as root in the project's
+# folder, with pwrstat on its PATH, the exported names below, and an empty folder $OUT whose files
+# come back to the test.
+
+export PWRSTAT=/tmp/bin/pwrstat PATH=/tmp/bin:$PATH
+export CPUS=/sys/devices/system/cpu
+
+# Reads programs and their libraries now: the first read of a host file makes the clock jump.
+warm() {
+	local programs
+	mapfile -t programs < <(type -P "$@")
+	ldd "${programs[@]}" | grep -o '/[^ :]*' | sort -u | xargs cat "${programs[@]}" >/dev/null
+}
+
+# set_online 0|1 CPU...
+set_online() {
+	local cpu
+	for cpu in "${@:2}"; do echo "$1" >"$CPUS/cpu$cpu/online"; done
+}
+
+# as_nobody [setpriv option]... COMMAND...
+as_nobody() {
+	setpriv --reuid 65534 --regid 65534 --clear-groups "$@"
+}
+
+# probe ADDRESS: one of the counters in silicon.c, such as wake-ups.
+probe() {
+	dd if=/dev/cpu/0/msr bs=8 count=1 iflag=skip_bytes skip=$(($1)) status=none |
+		od -An -tu8 | tr -d ' '
+}
+
+export -f warm set_online as_nobody probe
+
+# step NAME SCRIPT. The console is shown when a boot hangs, and then names the step.
+step() {
+	local folder=/tmp/steps/$1
+	echo "step $1" >/dev/console
+	mkdir -p "$folder/out"
+	chmod 1777 "$folder/out"
+	OUT=$folder/out bash -c "$2" >"$folder/stdout" 2>"$folder/stderr"
+	echo $? >"$folder/status"
+}
+
+send_results() {
+	tar -C /tmp/steps -c .
+}
+
+install -D build/pwrstat "$PWRSTAT" || exit
+warm pwrstat sleep
