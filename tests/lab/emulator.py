@@ -54,7 +54,8 @@ def write_job(job: Path, setup: Setup, command: str, cwd: Path) -> None:
 def qemu_command(job: Path, setup: Setup, cwd: Path) -> list[str]:
     machine = setup.hardware()
     qemu, kernel = cache.qemu(), cache.kernel(setup.kernel)
-    parameters = f"{KERNEL_PARAMETERS} tsc_early_khz={machine.tsc_hz // 1000} {setup.cmdline}"
+    tsc = "" if machine.intel else f"tsc_early_khz={machine.tsc_hz // 1000}"  # Intel's is in CPUID
+    parameters = f"{KERNEL_PARAMETERS} {tsc} {setup.cmdline}"
     clock = ["-accel", "tcg"] if setup.real_time else ["-icount", "shift=0,sleep=off"]
     command = [str(qemu), "-M", "q35", "-m", str(1024 + 8 * machine.n_cpus), "-nodefaults",
                "-display", "none", "-no-reboot", "-L", "/usr/share/seabios",
