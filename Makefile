@@ -1,0 +1,61 @@
+VERSION := 0.1.0
+
+PREFIX ?= /usr/local
+BUILD ?= build
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+
+LIBRARIES := libcap jansson
+ifneq ($(filter x86_64-% i%86-linux-gnu i686-%,$(shell $(CC) -dumpmachine)),)
+LIBRARIES += libcpuid
+DEFINES := -DHAVE_LIBCPUID
+endif
+
+WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla \
+	-Wundef -Wwrite-strings -Wpointer-arith -Wno-format-truncation \
+	-Wno-missing-field-initializers $(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
+
+ALL_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPWRSTAT_VERSION='"$(VERSION)"' $(DEFINES) \
+	-Iinclude $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu17 $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+
+SOURCES := $(sort $(wildcard src/*/*.c))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/src/cli/main.o
+ARCHIVE := $(BUILD)/libpwrstat.a
+
+.PHONY: all clean unit
+.SECONDARY:
+
+all: $(BUILD)/pwrstat
+
+$(BUILD)/pwrstat: $(MAIN) $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+$(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
+	$(RM) $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+# A test is tests/unit/test_*.c. The other files there are fakes and helpers; they are linked ahead
+# of the archive, so a fake of a file in src/os takes its place.
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(UNIT_SOURCES)))
+UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
+
+$(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $$($(PKG_CONFIG) --libs cmocka)
+
+unit: $(UNIT_TESTS)
+	@status=0; for test in $^; do $$test || status=1; done; exit $$status
+
+clean:
+	$(RM) -r $(BUILD)
+
+include $(sort $(wildcard scripts/*.mk))
+-include $(OBJECTS:.o=.d) $(UNIT_SOURCES:%.c=$(BUILD)/%.d)

@@ -1,0 +1,32 @@
+/* Values as people type them and kernels print them. White space around a value is ignored. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Cuts white space from both ends, in place. */
+char *parse_trim(char *string);
+
+/* What follows `prefix` in `string`, or NULL if it starts otherwise. */
+const char *parse_prefix(const char *string, const char *prefix);
+
+bool parse_i64(const char *string, int64_t *value);
+
+/* Decimal, or hexadecimal after 0x. */
+bool parse_u64(const char *string, uint64_t *value);
+
+/* Finite numbers only. */
+bool parse_double(const char *string, double *value);
+
+/* Seconds from 0 to a year, or a number with one of the units us, ms, s, m, min, h, d. */
+bool parse_duration(const char *string, int64_t *duration_ns);
+
+/*
+ * Copies foreign text so that it is safe on one line of any output: at most `size` - 1 bytes of
+ * whole UTF-8 characters, with spaces for control characters and '?' for invalid bytes.
+ */
+void parse_one_line(char *clean, size_t size, const char *bytes, size_t length);
+
+/* Edits needed to turn one name into the other, letter case aside; for suggestions. */
+int parse_distance(const char *typed, const char *name);

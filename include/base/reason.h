@@ -1,0 +1,26 @@
+/* Why something is missing or was refused, in words for the user. */
+#pragma once
+
+#include "base/alloc.h"
+
+/* In rising order of how much the user needs to hear of it. */
+enum obstacle {
+	OBSTACLE_NONE,
+	OBSTACLE_ABSENT,   /* this machine does not have it */
+	OBSTACLE_LEFT_OUT, /* the user turned its source off */
+	OBSTACLE_FAULT,    /* it is there but does not work */
+	OBSTACLE_DENIED,   /* it takes more privilege */
+};
+
+struct reason {
+	enum obstacle obstacle;
+	char cause[256];
+	char cure[192]; /* empty if there is none */
+};
+
+/* Keeps whichever matters more, the reason already there or this one; the earlier on a tie. */
+void reason_give(struct reason *reason, enum obstacle obstacle, const char *cure,
+		 const char *cause_format, ...) PRINTF_LIKE(4);
+
+/* For a failed operation: replaces the reason and returns -1. */
+int reason_fail(struct reason *reason, const char *cause_format, ...) PRINTF_LIKE(2);

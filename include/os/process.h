@@ -1,0 +1,40 @@
+/* This process's own state, and the commands that it runs in the state its caller gave it. */
+#pragma once
+
+#include "os/privilege.h"
+
+#include <signal.h>
+#include <sys/resource.h>
+
+/* What pwrstat changes about itself, as it was before. */
+struct heritage {
+	sigset_t blocked;
+	struct rlimit open_files;
+	bool ignores_sigchld;
+};
+
+/* Notes the heritage, reserves descriptors 0 to 2 and raises the limit on open files. */
+void process_prepare(struct heritage *heritage);
+
+unsigned long process_open_file_limit(void);
+
+struct launch {
+	char *const *argv;
+	const struct heritage *heritage;
+	const struct privilege *privilege;
+	const struct user *user; /* NULL: the caller */
+	const int *mark_fd;      /* if given, it is inherited and named in PWRSTAT_MARK_FD */
+	bool silent;             /* its three standard streams are /dev/null */
+};
+
+/* Returns the child's pid, or the -errno for which the command could not be run. */
+pid_t child_start(const struct launch *launch);
+
+/* A shell's status for that error: 127 or 126. */
+int child_start_status(int error);
+
+/* If the child has ended, reaps it and gives its status as a shell does: 128 + signal if killed. */
+bool child_ended(pid_t child, bool wait, int *status);
+
+/* Passes a signal on, unless the terminal has already sent it to the child too. */
+void child_signal(pid_t child, int signal, bool from_terminal);

@@ -1,0 +1,122 @@
+#include "base/text.h"
+
+#include "base/units.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+void text_grow(struct text *text, size_t more)
+{
+	text->capacity = 2 * (text->length + more) + 256;
+	text->bytes = alloc_resize(text->bytes, text->capacity);
+}
+
+void text_free(struct text *text)
+{
+	free(text->bytes);
+	*text = (struct text){ 0 };
+}
+
+void text_add_vformat(struct text *text, const char *format, va_list args)
+{
+	va_list again;
+
+	va_copy(again, args);
+	char *end = text_room(text, 64);
+	size_t room = text->capacity - text->length;
+	int length = vsnprintf(end, room, format, args);
+
+	if (length > 0 && (size_t)length >= room)
+		vsnprintf(text_room(text, length), (size_t)length + 1, format, again);
+	if (length > 0)
+		text->length += length;
+	va_end(again);
+}
+
+void text_add_format(struct text *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	text_add_vformat(text, format, args);
+	va_end(args);
+}
+
+void text_add_spaces(struct text *text, int count)
+{
+	if (count <= 0)
+		return;
+	memset(text_room(text, count), ' ', count);
+	text->length += count;
+}
+
+void text_add_fixed(struct text *text, double value, int decimals, int width)
+{
+	static const double powers_of_ten[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
+	double scaled = fabs(value) * powers_of_ten[decimals] + 0.5;
+	char digits[24];
+	char *end = digits + sizeof(digits);
+	char *start = end;
+
+	if (!(scaled < 0x1p52)) {
+		text_add_format(text, "%*.*f", width, decimals, value);
+		return;
+	}
+	uint64_t rest = (uint64_t)(int64_t)scaled;
+	bool negative = value < 0 && rest;
+
+	for (int i = 0; i < decimals; i++, rest /= 10)
+		*--start = (char)('0' + rest % 10);
+	if (decimals)
+		*--start = '.';
+	do
+		*--start = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (negative)
+		*--start = '-';
+	text_add_spaces(text, width - (int)(end - start));
+	text_add_bytes(text, start, end - start);
+}
+
+void text_add_time(struct text *text, int64_t epoch_ns)
+{
+	time_t seconds = epoch_ns / NS_PER_S;
+	struct tm utc = { 0 };
+
+	gmtime_r(&seconds, &utc);
+	text_add_format(text, "%04d-%02d-%02dT%02d:%02d:%02d.%03dZ", utc.tm_year + 1900,
+			utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
+			(int)(llabs(epoch_ns % NS_PER_S) / NS_PER_MS));
+}
+
+static int current_column(const struct text *text)
+{
+	size_t start = text->length;
+
+	while (start && text->bytes[start - 1] != '\n')
+		start--;
+	return (int)(text->length - start);
+}
+
+void text_add_wrapped(struct text *text, const char *paragraph, int width, int indent)
+{
+	int column = current_column(text);
+
+	for (const char *word = paragraph; *word;) {
+		int spaces = (int)strspn(word, " ");
+		int length = (int)strcspn(word + spaces, " ");
+
+		if (width && word != paragraph && column + spaces + length > width) {
+			text_add_char(text, '\n');
+			text_add_spaces(text, indent);
+			column = indent;
+			word += spaces;
+			spaces = 0;
+		}
+		text_add_bytes(text, word, (size_t)spaces + length);
+		column += spaces + length;
+		word += spaces + length;
+	}
+	text_add_char(text, '\n');
+}

@@ -1,0 +1,259 @@
+#include "os/root.h"
+
+#include "base/parse.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* /proc/interrupts on 8192 CPUs with a thousand rows is about 90 MB. */
+#define MAX_FILE_BYTES ((size_t)512 << 20)
+
+#define FORMAT_PATH(buffer, last_argument)                              \
+	do {                                                            \
+		va_list args;                                           \
+		va_start(args, last_argument);                          \
+		vsnprintf(buffer, sizeof(buffer), last_argument, args); \
+		va_end(args);                                           \
+	} while (0)
+
+int root_init(struct root *root, const char *sysroot)
+{
+	struct stat status;
+
+	root->sysroot = sysroot ? realpath(sysroot, NULL) : NULL;
+	if (!sysroot)
+		return 0;
+	if (!root->sysroot || stat(root->sysroot, &status) < 0)
+		return -errno;
+	return S_ISDIR(status.st_mode) ? 0 : -ENOTDIR;
+}
+
+void root_free(struct root *root)
+{
+	free(root->sysroot);
+	root->sysroot = NULL;
+}
+
+/* Turns a path of the machine into one of this system, unless links lead it out of the sysroot. */
+static int locate(const struct root *root, char path[PATH_MAX])
+{
+	char joined[PATH_MAX];
+
+	if (!root->sysroot || strcmp(root->sysroot, "/") == 0)
+		return 0;
+	if (snprintf(joined, sizeof(joined), "%s%s", root->sysroot, path) >= PATH_MAX)
+		return -ENAMETOOLONG;
+	if (!realpath(joined, path))
+		return -errno;
+	const char *inside = parse_prefix(path, root->sysroot);
+
+	return inside && (*inside == '/' || *inside == '\0') ? 0 : -ENOENT;
+}
+
+static int open_path(const struct root *root, char path[PATH_MAX])
+{
+	struct stat status;
+	int error = locate(root, path);
+
+	if (error)
+		return error;
+	if (root->sysroot && (stat(path, &status) < 0 || !S_ISREG(status.st_mode)))
+		return -ENOENT;
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+static int read_line(const struct root *root, char path[PATH_MAX], char *line, size_t size)
+{
+	int fd = open_path(root, path);
+
+	line[0] = '\0';
+	if (fd < 0)
+		return fd;
+	int error = file_read_line(fd, line, size);
+
+	close(fd);
+	return error;
+}
+
+static int read_all(const struct root *root, char path[PATH_MAX], struct text *text)
+{
+	int fd = open_path(root, path);
+
+	text_clear(text);
+	if (fd < 0)
+		return fd;
+	int error = file_read_all(fd, text);
+
+	close(fd);
+	return error;
+}
+
+int root_open(const struct root *root, const char *path, ...)
+{
+	char full[PATH_MAX];
+
+	FORMAT_PATH(full, path);
+	return open_path(root, full);
+}
+
+bool root_exists(const struct root *root, const char *path, ...)
+{
+	char full[PATH_MAX];
+
+	FORMAT_PATH(full, path);
+	return locate(root, full) == 0 && access(full, F_OK) == 0;
+}
+
+int root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)
+{
+	char full[PATH_MAX];
+
+	FORMAT_PATH(full, path);
+	return read_line(root, full, line, size);
+}
+
+int root_read_i64(const struct root *root, int64_t *value, const char *path, ...)
+{
+	char full[PATH_MAX];
+	char line[64];
+	int64_t number;
+
+	FORMAT_PATH(full, path);
+	int error = read_line(root, full, line, sizeof(line));
+
+	if (error)
+		return error;
+	if (!parse_i64(line, &number))
+		return -EINVAL;
+	*value = number;
+	return 0;
+}
+
+int root_read_cpus(const struct root *root, struct cpuset *set, const char *path, ...)
+{
+	char full[PATH_MAX];
+	struct text list = { 0 };
+
+	FORMAT_PATH(full, path);
+	int error = read_all(root, full, &list);
+
+	if (!error)
+		error = cpuset_parse_list(set, text_string(&list));
+	if (error && error != -ERANGE)
+		*set = (struct cpuset){ 0 };
+	text_free(&list);
+	return error;
+}
+
+int root_read_all(const struct root *root, struct text *text, const char *path, ...)
+{
+	char full[PATH_MAX];
+
+	FORMAT_PATH(full, path);
+	return read_all(root, full, text);
+}
+
+int root_read_link(const struct root *root, char *target, size_t size, const char *path, ...)
+{
+	char folder[PATH_MAX];
+	char name[PATH_MAX];
+
+	FORMAT_PATH(folder, path);
+	char *slash = strrchr(folder, '/');
+
+	target[0] = '\0';
+	if (!slash)
+		return -EINVAL;
+	snprintf(name, sizeof(name), "%s", slash);
+	*slash = '\0';
+	int error = locate(root, folder);
+
+	if (error)
+		return error;
+	char *link = alloc_format("%s%s", folder, name);
+	ssize_t length = readlink(link, target, size - 1);
+
+	error = length < 0 ? -errno : 0;
+	target[error ? 0 : length] = '\0';
+	free(link);
+	return error;
+}
+
+int root_list(const struct root *root, struct names *names, const char *prefix, const char *path,
+	      ...)
+{
+	char full[PATH_MAX];
+
+	FORMAT_PATH(full, path);
+	*names = (struct names){ 0 };
+	int error = locate(root, full);
+
+	if (error)
+		return error;
+	DIR *folder = opendir(full);
+
+	if (!folder)
+		return -errno;
+	for (struct dirent *entry; (entry = readdir(folder));)
+		if (entry->d_name[0] != '.' && parse_prefix(entry->d_name, prefix))
+			names_add(names, entry->d_name);
+	closedir(folder);
+	names_sort(names);
+	return 0;
+}
+
+int file_read_line(int fd, char *line, size_t size)
+{
+	ssize_t length = pread(fd, line, size - 1, 0);
+
+	if (length < 0) {
+		line[0] = '\0';
+		return -errno;
+	}
+	const char *newline = memchr(line, '\n', length);
+
+	if (newline)
+		length = newline - line;
+	while (length && (unsigned char)line[length - 1] <= ' ')
+		length--;
+	line[length] = '\0';
+	return 0;
+}
+
+int file_read_all(int fd, struct text *text)
+{
+	text_clear(text);
+	while (text->length < MAX_FILE_BYTES) {
+		char *end = text_room(text, 512);
+		ssize_t length =
+			pread(fd, end, text->capacity - text->length - 1, (off_t)text->length);
+
+		if (length <= 0)
+			return length < 0 ? -errno : 0;
+		text->length += length;
+	}
+	return -EFBIG;
+}
+
+int file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
+{
+	ssize_t length = pread(fd, bytes, size, (off_t)offset);
+
+	if (length < 0)
+		return -errno;
+	return (size_t)length == size ? 0 : -EIO;
+}
+
+void file_close(int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+	*fd = -1;
+}
