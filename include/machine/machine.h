@@ -1,0 +1,42 @@
+/* What the machine is, as plain data. */
+#pragma once
+
+#include "base/reason.h"
+#include "machine/identity.h"
+#include "machine/topology.h"
+
+struct machine {
+	struct identity identity;
+	struct topology topology;
+	struct cpuset online;
+	struct cpuset isolated; /* by isolcpus or nohz_full */
+};
+
+/* Returns 0, or -1 with the reason. Free the machine either way. */
+int machine_load(struct machine *machine, const struct root *root, struct reason *why);
+void machine_free(struct machine *machine);
+
+/* "Intel Xeon Gold 6148: 2 packages, 4 cores, 8 CPUs" */
+void machine_add_summary_to(const struct machine *machine, struct text *text);
+
+/* Whether the processor is seen to add noise to its energy counts, against side channels. */
+bool machine_filters_energy(const struct machine *machine, const struct root *root,
+			    bool may_read_msrs);
+
+static inline bool machine_has(const struct machine *machine, enum feature feature)
+{
+	return machine->identity.features & feature;
+}
+
+static inline bool machine_cpu_online(const struct machine *machine, int cpu)
+{
+	return cpuset_has(&machine->online, machine->topology.cpus[cpu].number);
+}
+
+/*
+ * Picks, for each unit of a scope, the online CPU through which reading it disturbs least, as an
+ * index; -1 for a unit that is offline or not watched. On a tie a CPU in `favoured` wins, which may
+ * be NULL. The caller frees the array.
+ */
+int *machine_readers(const struct machine *machine, enum scope scope,
+		     const struct cpuset *favoured);

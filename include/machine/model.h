@@ -1,0 +1,56 @@
+/*
+ * What raw MSRs an Intel model has, since the hardware does not say. Nothing else depends on this:
+ * an unknown model lacks only the columns that neither perf nor sysfs can give.
+ */
+#pragma once
+
+#include "machine/identity.h"
+
+enum model_trait {
+	HAS_CORE_C1 = 1 << 0,
+	HAS_CORE_C3 = 1 << 1,
+	HAS_CORE_C6 = 1 << 2,
+	HAS_CORE_C7 = 1 << 3,
+	HAS_MODULE_C6 = 1 << 4,
+	HAS_PKG_C2 = 1 << 5,
+	HAS_PKG_C3 = 1 << 6,
+	HAS_PKG_C6 = 1 << 7,
+	HAS_PKG_C7 = 1 << 8,
+	HAS_PKG_C8 = 1 << 9,
+	HAS_PKG_C9 = 1 << 10,
+	HAS_PKG_C10 = 1 << 11,
+	HAS_PKG_ENERGY = 1 << 12,
+	HAS_CORES_ENERGY = 1 << 13,
+	HAS_GPU_ENERGY = 1 << 14,
+	HAS_RAM_ENERGY = 1 << 15,
+	HAS_PSYS_ENERGY = 1 << 16,
+	HAS_PKG_THROTTLED = 1 << 17,
+	HAS_RAM_THROTTLED = 1 << 18,
+	HAS_C0_SET = 1 << 19, /* MSRs 0x658 to 0x65B, and the limit reasons in 0x64F */
+	HAS_SMI_COUNT = 1 << 20,
+	QUIRK_FIXED_RAM_UNIT = 1 << 21,  /* whatever the unit register says */
+	QUIRK_JOULE_PSYS_UNIT = 1 << 22, /* likewise */
+	QUIRK_MICROJOULE_UNIT = 1 << 23, /* the unit register holds a multiplier, not a divisor */
+	QUIRK_PKG_C6_MOVED = 1 << 24,    /* to where package C7 usually is */
+	QUIRK_PHI = 1 << 25,             /* core C6 moved; APERF and MPERF tick every 1024 cycles */
+};
+
+/* The ways in which MSR 0xE2 encodes the package C-state limit. */
+enum limit_codes {
+	CODES_UNKNOWN,
+	CODES_NHM,
+	CODES_SNB,
+	CODES_HSW,
+	CODES_SKX,
+	CODES_SLV,
+	CODES_AMT,
+	CODES_GLM
+};
+
+struct model {
+	unsigned traits;
+	enum limit_codes limit_codes;
+};
+
+/* All zero for a model that is not listed. */
+struct model model_of(const struct identity *identity);

@@ -1,0 +1,99 @@
+/*
+ * Everything that can be counted in this run. Sources say which counters they can serve; columns
+ * name the counters that they need; a recording's header restores the catalogue without either.
+ */
+#pragma once
+
+#include "base/reason.h"
+#include "machine/topology.h"
+
+/* What a value means over time, and so how two intervals' values merge. */
+enum counter_kind {
+	KIND_DELTA, /* the rise of a running count: added */
+	KIND_MEAN,  /* a level, such as a frequency: averaged over time */
+	KIND_PEAK,  /* a level whose highest value matters */
+	KIND_FLAGS, /* status bits: or-ed */
+	KIND_LAST,  /* 64 exact bits: the later value stands */
+};
+
+enum counter_trait {
+	COUNTER_SPARSE = 1 << 0,        /* a unit that lacks it is not a gap in the figures */
+	COUNTER_RESTLESS = 1 << 1,      /* if it stands still, it is not counting */
+	COUNTER_CREDITED_LATE = 1 << 2, /* time that is added only when a CPU wakes */
+	COUNTER_JITTERS = 1 << 3,       /* it may fall by a count or two */
+};
+
+enum offer {
+	OFFER_UNASKED,
+	OFFER_NONE,
+	OFFER_FAILING, /* it is there, but gives no value now */
+	OFFER_READY,
+};
+
+/* Where a counter that the user added comes from. The strings belong to the catalogue. */
+struct origin {
+	enum { ORIGIN_BUILT_IN, ORIGIN_PERF, ORIGIN_MSR, ORIGIN_FILE } kind;
+	char *pmu, *event; /* an event's name, or format terms */
+	char *path;
+	uint32_t msr;
+	uint64_t range; /* the count at which an MSR or a file wraps to 0; 0 if it does not */
+};
+
+struct counter {
+	const char *name;
+	const char *variant; /* which of several under one name, such as an idle state; or "" */
+	const char *what;    /* for messages */
+	enum counter_kind kind;
+	unsigned traits;
+	double max_per_s; /* in base units: a faster rise is a fault. 0: no bound */
+	struct origin origin;
+
+	/* Set by the source that offers it. */
+	enum offer offer;
+	struct reason why; /* unless it is ready */
+	const char *source;
+	enum scope scope;
+	double scale; /* turns counts into base units: joules, seconds, hertz, watts, degrees */
+	double blind_per_s; /* above this rate, the kernel may miss a wrap unless it is read */
+
+	bool wanted;
+	int slot; /* if wanted: that of its unit 0 in snapshots and intervals; the others follow */
+};
+
+struct catalogue {
+	const struct topology *topology;
+	struct counter **counters;
+	size_t count;
+	struct counter **wanted; /* set by catalogue_lay_out(), as is n_slots */
+	size_t n_wanted;
+	int n_slots;
+	char **strings;
+	size_t n_strings;
+
+	/* Asks the sources about a counter. NULL in a replay, where offers are set beforehand. */
+	void (*probe)(void *context, struct counter *counter);
+	void *probe_context;
+};
+
+/* Starts with the built-in counters that have no variants. */
+void catalogue_init(struct catalogue *catalogue, const struct topology *topology);
+void catalogue_free(struct catalogue *catalogue);
+
+/* Finds the counter or adds it. A new one is described by the built-in table if its name is. */
+struct counter *catalogue_add(struct catalogue *catalogue, const char *name, const char *variant);
+struct counter *catalogue_find(const struct catalogue *catalogue, const char *name,
+			       const char *variant);
+
+/* A copy of the string that lives as long as the catalogue. */
+char *catalogue_keep(struct catalogue *catalogue, const char *string);
+
+/* Whether the counter can be had. The sources are asked at most once, and only through this. */
+enum offer catalogue_offer(struct catalogue *catalogue, struct counter *counter);
+
+/* Gives slots to the wanted counters. Call it once, before the first interval is made. */
+void catalogue_lay_out(struct catalogue *catalogue);
+
+static inline bool counter_is(const struct counter *counter, const char *name)
+{
+	return strcmp(counter->name, name) == 0;
+}

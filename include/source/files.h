@@ -1,0 +1,38 @@
+/*
+ * Sources whose counts are numbers in files. Such a source only says where the files are, in its
+ * find(); opening, keeping them open, reading and mending after hotplug are done here.
+ */
+#pragma once
+
+#include "source/source.h"
+
+/* find() does nothing for a counter that is not its own. For one that is, it fills in these... */
+struct search {
+	const struct counter *counter;
+	enum scope scope;
+	double scale;                  /* starts at 1 */
+	uint64_t range;                /* for the files named from now on; see struct raw */
+	bool (*is_set)(int64_t value); /* if given, other values mean "there is none" */
+	struct reason *why;            /* in case there turns out to be no file */
+
+	struct source *source;
+	const bool *covered; /* by slot; NULL while merely probing */
+	enum offer offer;
+};
+
+/*
+ * ...and then names each unit's file. Where a unit has several, the highest value counts for a
+ * peak, and the lowest otherwise.
+ */
+void search_add(struct search *search, int unit, const char *path, ...) PRINTF_LIKE(3);
+
+/* Names CPU_DIR/cpuN/`file` for each unit, where N is one of its online CPUs. */
+void search_add_under_cpus(struct search *search, const char *file);
+
+enum offer files_offer(struct source *source, struct counter *counter);
+void files_attach(struct source *source, struct raw *latest);
+bool files_read(struct source *source, struct raw *snapshot);
+void files_close(struct source *source);
+
+#define FILE_SOURCE(finder) \
+	.find = (finder), .offer = files_offer, .attach = files_attach, .read = files_read

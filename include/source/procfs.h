@@ -1,0 +1,35 @@
+/* The per-CPU tables in /proc: pure parsers, and what their two sources share. */
+#pragma once
+
+#include "source/source.h"
+
+struct cpu_times {
+	int cpu;
+	uint64_t busy, idle, steal; /* in clock ticks */
+	bool has_steal;
+};
+
+/* Parses the next "cpuN" line of /proc/stat. Returns what follows it, or NULL if there is none. */
+const char *stat_next_cpu(const char *text, struct cpu_times *times);
+
+/* Each CPU's interrupts since the tally began, by CPU number. A zeroed tally is ready for use. */
+struct interrupt_tally {
+	uint64_t all[MAX_CPUS], nmi[MAX_CPUS];
+	struct cpuset listed; /* in the later text */
+	bool has_nmi;
+	int columns[2][MAX_CPUS];
+	int64_t earlier_cells[MAX_CPUS];
+};
+
+/*
+ * Adds the rise between two texts of /proc/interrupts. This is done cell by cell, since each wraps
+ * by itself and rows and columns come and go.
+ */
+void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier, const char *later);
+
+/*
+ * Checks a file's CPUs against those online. Where any is absent, as under a container's made-up
+ * /proc, the numbers may stand for other CPUs, and the file is of no use.
+ */
+enum offer procfs_offer(struct source *source, struct counter *counter, int read_error,
+			const struct cpuset *listed);

@@ -1,0 +1,106 @@
+/* A place that counts come from. A source reads; it neither subtracts nor prints. */
+#pragma once
+
+#include "base/notices.h"
+#include "base/units.h"
+#include "machine/machine.h"
+#include "os/privilege.h"
+#include "source/catalogue.h"
+
+/* One counter on one unit, as read. A snapshot is an array of these by slot, zeroed beforehand. */
+struct raw {
+	uint64_t value;     /* a level may be negative, in two's complement */
+	uint64_t range;     /* the count at which it wraps to 0; 0 if it does not */
+	int64_t at_ns;      /* on a clock of the source's choice that runs like clock_raw_ns() */
+	int64_t stopped_ns; /* how much of that clock's time it has spent multiplexed out */
+	bool valid;
+	int error; /* a negative errno, if a read failed */
+};
+
+/* Sources that the user can turn off. */
+enum source_switch { USE_PERF = 1 << 0, USE_MSR = 1 << 1, USE_POWERCAP = 1 << 2 };
+
+struct source_context {
+	const struct root *root;
+	const struct machine *machine;
+	const struct privilege *privilege;
+	struct notices *notices;
+	struct text *trace;      /* for --debug; may be NULL */
+	int tjmax_override_c;    /* 0: ask the processor */
+	int max_fd;              /* the highest that a source may keep open */
+	bool hears_hotplug;      /* even that of a CPU which is back before the next sample */
+	struct cpuset disturbed; /* the CPUs that went off or on during the last interval */
+};
+
+struct search;
+struct tap;
+
+struct source {
+	const struct source_ops *ops;
+	const struct source_context *context;
+	struct counter **counters; /* the wanted ones that it serves */
+	size_t n_counters;
+	void *state; /* ops->state_size bytes, zeroed at first */
+	struct tap *taps;
+	size_t n_taps;
+};
+
+struct source_ops {
+	const char *name;
+	enum source_switch needs;
+	size_t state_size;
+
+	/* Adds the variants that this machine has, such as its idle states. Optional. */
+	void (*declare)(struct source *source, struct catalogue *catalogue);
+
+	/*
+	 * Says whether it can serve the counter. If so it sets scope and scale; if the counter is
+	 * its business but cannot be had, `why`. It leaves nothing open.
+	 */
+	enum offer (*offer)(struct source *source, struct counter *counter);
+
+	/*
+	 * Opens what is not open for the watched units that are online; at the start and after any
+	 * change. Where a count starts anew, its slot in `latest` is made invalid. Optional.
+	 */
+	void (*attach)(struct source *source, struct raw *latest);
+
+	/* Does not allocate. Returns false if something broke that attach() might mend. */
+	bool (*read)(struct source *source, struct raw *snapshot);
+
+	/* Optional. */
+	void (*close)(struct source *source);
+
+	/* For sources made with FILE_SOURCE: see source/files.h. */
+	void (*find)(struct source *source, struct search *search);
+};
+
+/* In order of preference, which is also the order of reading. */
+extern const struct source_ops *const all_sources[];
+extern const size_t n_sources;
+
+/* Passes a new descriptor through, or closes it and returns -EMFILE if few are left for logs. */
+int source_keep_fd(const struct source *source, int fd);
+
+/* A false flag for each slot up to the last that the source serves. The caller frees them. */
+bool *source_slot_flags(const struct source *source);
+
+/* Tells the user, once, that something could not be opened during attach(). */
+void source_complain(const struct source *source, const struct counter *counter, int error,
+		     const struct reason *why);
+
+/* Gives the reason for hardware that a virtual machine hides. Returns false on bare metal. */
+bool source_blame_guest(const struct source *source, struct reason *why);
+
+/* The least that an undisturbed counter's clock may advance while clock_raw_ns() does this much. */
+static inline int64_t least_elapsed_ns(int64_t passed_ns)
+{
+	return passed_ns - passed_ns / 256 - NS_PER_MS;
+}
+
+/* Moving an event to another CPU loses about 20 ms. Over such a gap its rate still stands. */
+static inline bool gap_is_slight(int64_t elapsed_ns, int64_t passed_ns)
+{
+	return passed_ns - elapsed_ns < 100 * NS_PER_MS + passed_ns / 256 &&
+	       elapsed_ns > passed_ns / 2;
+}

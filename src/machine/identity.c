@@ -1,0 +1,164 @@
+#include "machine/identity.h"
+
+#include "base/parse.h"
+
+#include <stdio.h>
+
+#ifdef HAVE_LIBCPUID
+#include <libcpuid.h>
+#endif
+
+enum { IN_EAX, IN_EBX, IN_ECX, IN_EDX };
+
+#define EXTENDED 0x80000000U
+
+/* Intel SDM volume 2, CPUID; AMD APM volume 3, appendix E. */
+static const struct {
+	enum feature feature;
+	const char *cpuinfo_flag;
+	uint32_t leaf;
+	int cpuid_register, bit;
+} features[] = {
+	{ FEATURE_GUEST, "hypervisor", 1, IN_ECX, 31 },
+	{ FEATURE_APERF, "aperfmperf", 6, IN_ECX, 0 },
+	{ FEATURE_CORE_SENSOR, "dtherm", 6, IN_EAX, 0 },
+	{ FEATURE_TURBO, "ida", 6, IN_EAX, 1 },
+	{ FEATURE_PACKAGE_SENSOR, "pts", 6, IN_EAX, 6 },
+	{ FEATURE_HWP, "hwp", 6, IN_EAX, 7 },
+	{ FEATURE_SGX, "sgx", 7, IN_EBX, 2 },
+	{ FEATURE_AMD_RAPL, "rapl", EXTENDED | 7, IN_EDX, 14 },
+};
+
+static void remove_all(char *string, const char *unwanted)
+{
+	size_t length = strlen(unwanted);
+
+	for (char *found; (found = strstr(string, unwanted));)
+		memmove(found, found + length, strlen(found + length) + 1);
+}
+
+void identity_set_name(struct identity *identity, const char *brand)
+{
+	static const char *const noise[] = { "(R)", "(TM)", "(tm)", " CPU", " Processor" };
+	char name[sizeof(identity->name)];
+	struct text joined = { 0 };
+	struct names words = { 0 };
+
+	parse_one_line(name, sizeof(name), brand, strcspn(brand, "@"));
+	for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
+		remove_all(name, noise[i]);
+	names_split(&words, name, " ");
+	for (size_t i = 0; i < words.count; i++)
+		text_add_format(&joined, "%s%s", i ? " " : "", words.items[i]);
+	snprintf(identity->name, sizeof(identity->name), "%s", text_string(&joined));
+	names_free(&words);
+	text_free(&joined);
+}
+
+void identity_set_vendor(struct identity *identity, const char *vendor)
+{
+	parse_one_line(identity->vendor, sizeof(identity->vendor), vendor, strlen(vendor));
+	if (strcmp(vendor, "GenuineIntel") == 0)
+		identity->maker = MAKER_INTEL;
+	else if (strcmp(vendor, "AuthenticAMD") == 0 || strcmp(vendor, "HygonGenuine") == 0)
+		identity->maker = MAKER_AMD;
+}
+
+static void set_flags(struct identity *identity, const char *list)
+{
+	struct names flags = { 0 };
+
+	names_split(&flags, list, " ");
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
+		if (names_have(&flags, features[i].cpuinfo_flag))
+			identity->features |= features[i].feature;
+	names_free(&flags);
+}
+
+static void set_field(struct identity *identity, const char *field, const char *value)
+{
+	uint64_t number;
+
+	if (!parse_u64(value, &number) || number > UINT16_MAX)
+		number = 0;
+	if (strcmp(field, "vendor_id") == 0)
+		identity_set_vendor(identity, value);
+	else if (strcmp(field, "model name") == 0 || strcmp(field, "cpu") == 0)
+		identity_set_name(identity, value);
+	else if (strcmp(field, "cpu family") == 0)
+		identity->family = (int)number;
+	else if (strcmp(field, "model") == 0)
+		identity->model = (int)number;
+	else if (strcmp(field, "stepping") == 0)
+		identity->stepping = (int)number;
+	else if (strcmp(field, "flags") == 0)
+		set_flags(identity, value);
+}
+
+void identity_parse_cpuinfo(struct identity *identity, char *cpuinfo)
+{
+	for (int processors = 0; cpuinfo;) {
+		char *value = strsep(&cpuinfo, "\n");
+		const char *field = parse_trim(strsep(&value, ":"));
+
+		if (strcmp(field, "processor") == 0 && ++processors > 1)
+			return;
+		if (value)
+			set_field(identity, field, parse_trim(value));
+	}
+}
+
+#ifdef HAVE_LIBCPUID
+/* libcpuid fills in leaves beyond the highest valid one too. */
+static uint32_t leaf_register(const struct cpu_raw_data_t *raw, uint32_t leaf, int index)
+{
+	const uint32_t(*leaves)[4] = leaf & EXTENDED ? raw->ext_cpuid : raw->basic_cpuid;
+
+	return leaf <= leaves[0][IN_EAX] ? leaves[leaf & ~EXTENDED][index] : 0;
+}
+
+/* Only these two calls are harmless: the others pin the thread, spin or load a module. */
+static bool ask_cpuid(struct identity *identity)
+{
+	struct cpu_raw_data_t raw;
+	struct cpu_id_t id;
+
+	cpuid_set_warn_function(NULL);
+	if (cpuid_get_raw_data(&raw) < 0 || cpu_identify(&raw, &id) < 0)
+		return false;
+	identity_set_vendor(identity, id.vendor_str);
+	identity_set_name(identity, id.brand_str);
+#ifdef LIBCPUID_DEPRECATED /* from 0.7 on, where these fields moved */
+	identity->family = id.x86.ext_family;
+	identity->model = id.x86.ext_model;
+	identity->stepping = id.x86.stepping;
+#else
+	identity->family = id.ext_family;
+	identity->model = id.ext_model;
+	identity->stepping = id.stepping;
+#endif
+	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+		uint32_t bits = leaf_register(&raw, features[i].leaf, features[i].cpuid_register);
+
+		if (bits >> features[i].bit & 1)
+			identity->features |= features[i].feature;
+	}
+	identity->base_mhz = (int)(leaf_register(&raw, 0x16, IN_EAX) & 0xffff);
+	identity->max_mhz = (int)(leaf_register(&raw, 0x16, IN_EBX) & 0xffff);
+	return true;
+}
+#endif
+
+void identity_load(struct identity *identity, const struct root *root)
+{
+	struct text cpuinfo = { 0 };
+
+	*identity = (struct identity){ 0 };
+#ifdef HAVE_LIBCPUID
+	if (!root->sysroot && ask_cpuid(identity))
+		return;
+#endif
+	if (root_read_all(root, &cpuinfo, "/proc/cpuinfo") == 0)
+		identity_parse_cpuinfo(identity, text_string(&cpuinfo));
+	text_free(&cpuinfo);
+}

@@ -1,0 +1,94 @@
+#include "machine/machine.h"
+
+#include "machine/msr.h"
+#include "machine/placement.h"
+
+int machine_load(struct machine *machine, const struct root *root, struct reason *why)
+{
+	struct cpuset tickless;
+
+	*machine = (struct machine){ 0 };
+	if (placement_load(&machine->topology, &machine->online, root, why) < 0)
+		return -1;
+	identity_load(&machine->identity, root);
+	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
+	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");
+	FOR_EACH_IN_CPUSET(number, &tickless)
+	cpuset_add(&machine->isolated, number);
+	return 0;
+}
+
+void machine_free(struct machine *machine)
+{
+	topology_free(&machine->topology);
+}
+
+static void add_count(struct text *text, int count, const char *thing, const char *after)
+{
+	text_add_format(text, "%d %s%s%s", count, thing, count == 1 ? "" : "s", after);
+}
+
+void machine_add_summary_to(const struct machine *machine, struct text *text)
+{
+	const int *count = machine->topology.count;
+
+	if (machine->identity.name[0])
+		text_add_format(text, "%s: ", machine->identity.name);
+	add_count(text, count[SCOPE_PACKAGE], "package", ", ");
+	add_count(text, count[SCOPE_CORE], "core", ", ");
+	add_count(text, count[SCOPE_CPU], "CPU", "");
+}
+
+/* Intel's advisory INTEL-SA-00389: bit 0 of IA32_MISC_PACKAGE_CTLS, or SGX being enabled. */
+bool machine_filters_energy(const struct machine *machine, const struct root *root,
+			    bool may_read_msrs)
+{
+	enum { MSR_MISC_PACKAGE_CTLS = 0xBC };
+	uint64_t controls = 0;
+
+	if (machine->identity.maker != MAKER_INTEL)
+		return false;
+	if (may_read_msrs) {
+		int *reader = machine_readers(machine, SCOPE_PACKAGE, NULL);
+
+		if (*reader >= 0)
+			msr_read_once(root, machine->topology.cpus[*reader].number,
+				      MSR_MISC_PACKAGE_CTLS, &controls);
+		free(reader);
+	}
+	/* The kernel drops the flag from /proc/cpuinfo while SGX is off, but CPUID keeps it. */
+	return controls & 1 || (machine_has(machine, FEATURE_SGX) &&
+				(root->sysroot || root_exists(root, "/dev/sgx_enclave")));
+}
+
+/* Housekeeping CPUs come first, then those that are woken for their own counters anyway. */
+static int fitness(const struct machine *machine, int cpu, const struct cpuset *favoured)
+{
+	int number = machine->topology.cpus[cpu].number;
+
+	return 4 * !cpuset_has(&machine->isolated, number) +
+	       2 * machine->topology.units[SCOPE_CPU][cpu].watched +
+	       (favoured && cpuset_has(favoured, number));
+}
+
+int *machine_readers(const struct machine *machine, enum scope scope, const struct cpuset *favoured)
+{
+	const struct topology *topology = &machine->topology;
+	int *readers = ALLOC(int, topology->count[scope]);
+
+	for (int unit = 0; unit < topology->count[scope]; unit++)
+		readers[unit] = -1;
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		int unit = topology->cpus[cpu].unit[scope];
+
+		if (!topology->units[scope][unit].watched || !machine_cpu_online(machine, cpu))
+			continue;
+		/* The platform's counters run on its first package only. */
+		if (scope == SCOPE_SYSTEM && topology->cpus[cpu].unit[SCOPE_DIE] != 0)
+			continue;
+		if (readers[unit] < 0 ||
+		    fitness(machine, cpu, favoured) > fitness(machine, readers[unit], favoured))
+			readers[unit] = cpu;
+	}
+	return readers;
+}

@@ -1,0 +1,320 @@
+#include "machine/placement.h"
+
+#include "base/parse.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <search.h>
+
+#define TOPOLOGY_FILE CPU_DIR "/cpu%d/topology/%s"
+
+enum { NO_ID = -1, UNKNOWN_CLUSTER = 65535 };
+
+/* A unit as found again by its id within the unit above it. */
+struct key {
+	int scope, parent, id;
+	int unit;
+};
+
+struct survey {
+	struct topology *topology;
+	const struct root *root;
+	void *keys;      /* a tsearch() tree of struct key */
+	int *core_of;    /* by CPU number: the core that names it as a sibling, plus 1 */
+	int *package_of; /* the same for packages without an id */
+	struct cpuset efficient, low_power;
+	bool hybrid;
+};
+
+static int compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, offsetof(struct key, unit));
+}
+
+/* The unit known by this id, or else `unit`, which is known by it from now on. */
+static int unit_by_id(void **keys, enum scope scope, int parent, int id, int unit)
+{
+	struct key *key = ALLOC(struct key, 1);
+
+	*key = (struct key){ .scope = (int)scope, .parent = parent, .id = id, .unit = unit };
+	struct key **found = tsearch(key, keys, compare_keys);
+
+	if (!found)
+		abort();
+	if (*found != key)
+		free(key);
+	return (*found)->unit;
+}
+
+static int read_id(const struct survey *survey, int number, const char *file)
+{
+	int64_t id = NO_ID;
+
+	root_read_i64(survey->root, &id, TOPOLOGY_FILE, number, file);
+	return id >= 0 && id < INT_MAX - MAX_CPUS ? (int)id : NO_ID;
+}
+
+/* Old kernels give sibling sets as masks only. */
+static bool read_siblings(const struct survey *survey, int number, const char *file,
+			  struct cpuset *set)
+{
+	struct text mask = { 0 };
+
+	if (root_read_cpus(survey->root, set, TOPOLOGY_FILE "_list", number, file) == 0)
+		return cpuset_has(set, number);
+	bool found = root_read_all(survey->root, &mask, TOPOLOGY_FILE, number, file) == 0 &&
+		     cpuset_parse_mask(set, text_string(&mask)) == 0 && cpuset_has(set, number);
+
+	text_free(&mask);
+	return found;
+}
+
+/* The unit of a known CPU in `siblings`, or else a new one. All of them are noted in `unit_of`. */
+static int unit_by_siblings(const struct survey *survey, enum scope scope,
+			    const struct cpuset *siblings, int *unit_of)
+{
+	const struct topology *topology = survey->topology;
+	int unit = topology->count[scope];
+
+	FOR_EACH_IN_CPUSET(number, siblings)
+	if (topology->index_of[number] >= 0)
+		unit = topology->cpus[topology->index_of[number]].unit[scope];
+	FOR_EACH_IN_CPUSET(number, siblings)
+	unit_of[number] = unit + 1;
+	return unit;
+}
+
+static int find_package(struct survey *survey, int number, int id)
+{
+	struct cpuset siblings;
+
+	if (id == NO_ID && survey->package_of[number])
+		return survey->package_of[number] - 1;
+	if (id == NO_ID && read_siblings(survey, number, "core_siblings", &siblings))
+		return unit_by_siblings(survey, SCOPE_PACKAGE, &siblings, survey->package_of);
+	return unit_by_id(&survey->keys, SCOPE_PACKAGE, 0, id,
+			  survey->topology->count[SCOPE_PACKAGE]);
+}
+
+/* Finds the units above a core that is new. */
+static void find_ancestors(struct survey *survey, struct cpu *cpu, int ids[N_SCOPES])
+{
+	const int *count = survey->topology->count;
+	int *unit = cpu->unit;
+
+	ids[SCOPE_PACKAGE] = read_id(survey, cpu->number, "physical_package_id");
+	ids[SCOPE_DIE] = read_id(survey, cpu->number, "die_id");
+	ids[SCOPE_MODULE] = read_id(survey, cpu->number, "cluster_id");
+	if (ids[SCOPE_MODULE] == UNKNOWN_CLUSTER)
+		ids[SCOPE_MODULE] = NO_ID;
+	unit[SCOPE_PACKAGE] = find_package(survey, cpu->number, ids[SCOPE_PACKAGE]);
+	unit[SCOPE_DIE] = unit_by_id(&survey->keys, SCOPE_DIE, unit[SCOPE_PACKAGE], ids[SCOPE_DIE],
+				     count[SCOPE_DIE]);
+	unit[SCOPE_MODULE] = ids[SCOPE_MODULE] == NO_ID
+				     ? count[SCOPE_MODULE]
+				     : unit_by_id(&survey->keys, SCOPE_MODULE, unit[SCOPE_DIE],
+						  ids[SCOPE_MODULE], count[SCOPE_MODULE]);
+}
+
+static void describe_core(const struct survey *survey, struct cpu *cpu)
+{
+	int64_t base_khz = 0;
+
+	root_read_i64(survey->root, &base_khz, CPU_DIR "/cpu%d/cpufreq/base_frequency",
+		      cpu->number);
+	cpu->base_khz = base_khz > 0 && base_khz < INT_MAX ? (int)base_khz : 0;
+	if (cpuset_has(&survey->low_power, cpu->number))
+		cpu->kind = CORE_LOW_POWER;
+	else if (cpuset_has(&survey->efficient, cpu->number))
+		cpu->kind = CORE_EFFICIENT;
+	else if (survey->hybrid)
+		cpu->kind = CORE_PERFORMANCE;
+}
+
+/* A core is its sibling set. Only where there is none does its id decide. */
+static struct cpu find_place(struct survey *survey, int number, int ids[N_SCOPES])
+{
+	const struct topology *topology = survey->topology;
+	int new_core = topology->count[SCOPE_CORE];
+	struct cpu cpu = { .number = number, .unit[SCOPE_CORE] = survey->core_of[number] - 1 };
+	int *core = &cpu.unit[SCOPE_CORE];
+	struct cpuset siblings;
+
+	if (*core < 0 && read_siblings(survey, number, "thread_siblings", &siblings))
+		*core = unit_by_siblings(survey, SCOPE_CORE, &siblings, survey->core_of);
+	if (*core < 0 || *core >= new_core) {
+		ids[SCOPE_CORE] = read_id(survey, number, "core_id");
+		find_ancestors(survey, &cpu, ids);
+		if (*core < 0 && ids[SCOPE_CORE] != NO_ID)
+			*core = unit_by_id(&survey->keys, SCOPE_CORE, cpu.unit[SCOPE_DIE],
+					   ids[SCOPE_CORE], new_core);
+	}
+	if (*core >= 0 && *core < new_core) {
+		cpu = topology->cpus[topology->units[SCOPE_CORE][*core].first_cpu];
+	} else {
+		*core = new_core;
+		describe_core(survey, &cpu);
+	}
+	cpu.number = ids[SCOPE_CPU] = number;
+	cpu.unit[SCOPE_CPU] = topology->count[SCOPE_CPU];
+	return cpu;
+}
+
+static void recall_units(struct survey *survey)
+{
+	const struct topology *topology = survey->topology;
+
+	for (enum scope scope = SCOPE_MODULE; scope < SCOPE_SYSTEM; scope++)
+		for (int unit = 0; unit < topology->count[scope]; unit++)
+			unit_by_id(&survey->keys, scope,
+				   topology_parent(topology, scope, unit, scope + 1),
+				   topology->units[scope][unit].kernel_id, unit);
+}
+
+static void place_new_cpus(struct topology *topology, const struct cpuset *online,
+			   const struct root *root, bool need_files)
+{
+	struct survey survey = { .topology = topology,
+				 .root = root,
+				 .core_of = ALLOC(int, MAX_CPUS),
+				 .package_of = ALLOC(int, MAX_CPUS) };
+
+	survey.hybrid = root_read_cpus(root, &survey.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
+	root_read_cpus(root, &survey.low_power, PMU_DIR "/cpu_lowpower/cpus");
+	recall_units(&survey);
+	FOR_EACH_IN_CPUSET(number, online)
+	{
+		int ids[N_SCOPES] = { 0 };
+
+		if (topology->index_of[number] >= 0 ||
+		    (need_files && !root_exists(root, TOPOLOGY_FILE, number, "core_id")))
+			continue;
+		struct cpu cpu = find_place(&survey, number, ids);
+
+		if (!topology_add(topology, &cpu, ids))
+			break;
+	}
+	tdestroy(survey.keys, free);
+	free(survey.core_of);
+	free(survey.package_of);
+}
+
+static int shown_parent(const struct topology *topology, enum scope scope, int unit)
+{
+	return scope == SCOPE_CORE ? topology_parent(topology, scope, unit, SCOPE_PACKAGE) : 0;
+}
+
+static bool kernel_ids_tell_apart(const struct topology *topology, enum scope scope)
+{
+	void *keys = NULL;
+	bool distinct = true;
+
+	for (int unit = 0; distinct && unit < topology->count[scope]; unit++) {
+		const struct unit *known = &topology->units[scope][unit];
+
+		distinct = known->id != NO_ID && known->id == known->kernel_id &&
+			   unit_by_id(&keys, scope, shown_parent(topology, scope, unit), known->id,
+				      unit) == unit;
+	}
+	tdestroy(keys, free);
+	return distinct;
+}
+
+/* If it must, numbers the units from `first_new` on. Ids that were already shown never change. */
+static void number_units(struct topology *topology, enum scope scope, int first_new)
+{
+	if (kernel_ids_tell_apart(topology, scope))
+		return;
+	int *next_id = ALLOC(int, topology->count[SCOPE_PACKAGE]);
+
+	for (int unit = 0; unit < topology->count[scope]; unit++) {
+		int *id = &topology->units[scope][unit].id;
+		int *next = &next_id[shown_parent(topology, scope, unit)];
+
+		if (unit >= first_new)
+			*id = *next;
+		if (*id >= *next)
+			*next = *id + 1;
+	}
+	free(next_id);
+}
+
+static void extend(struct topology *topology, const struct cpuset *online, const struct root *root,
+		   bool need_files)
+{
+	int n_cores = topology->count[SCOPE_CORE];
+	int n_packages = topology->count[SCOPE_PACKAGE];
+
+	place_new_cpus(topology, online, root, need_files);
+	number_units(topology, SCOPE_PACKAGE, n_packages);
+	number_units(topology, SCOPE_CORE, n_cores);
+}
+
+void placement_extend(struct topology *topology, const struct cpuset *online,
+		      const struct root *root)
+{
+	FOR_EACH_IN_CPUSET(number, online)
+	{
+		if (topology->index_of[number] < 0) {
+			extend(topology, online, root, true);
+			return;
+		}
+	}
+}
+
+/* For kernels without the `online` list. A CPU that cannot go offline has no file of that name. */
+static int scan_online(const struct root *root, struct cpuset *online)
+{
+	struct names folders;
+	int error = root_list(root, &folders, "cpu", CPU_DIR);
+
+	for (size_t i = 0; i < folders.count; i++) {
+		uint64_t number;
+		int64_t is_online = 1;
+
+		if (!parse_u64(folders.items[i] + strlen("cpu"), &number))
+			continue;
+		root_read_i64(root, &is_online, CPU_DIR "/%s/online", folders.items[i]);
+		if (number >= MAX_CPUS)
+			error = -ERANGE;
+		else if (is_online)
+			cpuset_add(online, (int)number);
+	}
+	names_free(&folders);
+	return error;
+}
+
+static int count_possible(const struct root *root, const struct cpuset *online)
+{
+	struct cpuset possible;
+
+	if (root_read_cpus(root, &possible, CPU_DIR "/possible") == -ENOENT &&
+	    root_read_cpus(root, &possible, CPU_DIR "/present") == -ENOENT)
+		root_read_cpus(root, &possible, CPU_DIR "/offline");
+	FOR_EACH_IN_CPUSET(number, online)
+	cpuset_add(&possible, number);
+	return cpuset_count(&possible);
+}
+
+int placement_load(struct topology *topology, struct cpuset *online, const struct root *root,
+		   struct reason *why)
+{
+	const char *prefix = root->sysroot ? root->sysroot : "";
+	int error = root_read_cpus(root, online, CPU_DIR "/online");
+
+	if (error == -ENOENT)
+		error = scan_online(root, online);
+	if (error == -ERANGE)
+		return reason_fail(why,
+				   "this machine has more CPUs than the %d that pwrstat handles",
+				   MAX_CPUS);
+	if (error == -EINVAL)
+		return reason_fail(why, "%s" CPU_DIR "/online is not a list of CPUs", prefix);
+	if (error || cpuset_next(online, 0) < 0)
+		return reason_fail(why, "found no CPUs in %s" CPU_DIR ": %s", prefix,
+				   error ? strerror(-error) : "none is online");
+	topology_init(topology, count_possible(root, online));
+	extend(topology, online, root, false);
+	topology_settle(topology);
+	return 0;
+}

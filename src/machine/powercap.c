@@ -1,0 +1,92 @@
+#include "machine/powercap.h"
+
+#include "base/parse.h"
+
+#include <stdio.h>
+
+static int take_id(const char **at)
+{
+	char *end;
+	long id = strtol(*at, &end, 10);
+	bool valid = end != *at && id >= 0 && id <= INT32_MAX;
+
+	*at = end;
+	return valid ? (int)id : -1;
+}
+
+/* "package-N", "package-N-die-M", "psys" or "psys-N". */
+static bool identify_top_level(struct zone *zone, const char *name)
+{
+	const char *rest = parse_prefix(name, "package-");
+
+	zone->package_id = zone->die_id = -1;
+	zone->domain = rest ? DOMAIN_PACKAGE : DOMAIN_PSYS;
+	if (!rest)
+		return parse_prefix(name, "psys");
+	zone->package_id = take_id(&rest);
+	if ((rest = parse_prefix(rest, "-die-")))
+		zone->die_id = take_id(&rest);
+	return zone->package_id >= 0;
+}
+
+static bool identify(struct zone *zone, const struct root *root)
+{
+	static const char *const subzones[N_DOMAINS] = {
+		[DOMAIN_CORES] = "core", [DOMAIN_GPU] = "uncore", [DOMAIN_RAM] = "dram"
+	};
+	const char *last_colon = strrchr(zone->folder, ':');
+	char parent[sizeof(zone->name)];
+
+	if (last_colon == strchr(zone->folder, ':'))
+		return identify_top_level(zone, zone->name);
+	root_read_line(root, parent, sizeof(parent), POWERCAP_DIR "/%.*s/name",
+		       (int)(last_colon - zone->folder), zone->folder);
+	if (!identify_top_level(zone, parent) || zone->domain != DOMAIN_PACKAGE)
+		return false;
+	for (zone->domain = 0; zone->domain < N_DOMAINS; zone->domain++)
+		if (subzones[zone->domain] && strcmp(zone->name, subzones[zone->domain]) == 0)
+			return true;
+	return false;
+}
+
+void zones_load(struct zones *zones, const struct root *root)
+{
+	struct names folders;
+
+	*zones = (struct zones){ 0 };
+	root_list(root, &folders, "intel-rapl", POWERCAP_DIR);
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *folder = folders.items[i];
+		struct zone zone = { .mmio = parse_prefix(folder, "intel-rapl-mmio") };
+
+		if (!strchr(folder, ':') || strlen(folder) >= sizeof(zone.folder))
+			continue;
+		snprintf(zone.folder, sizeof(zone.folder), "%s", folder);
+		if (root_read_line(root, zone.name, sizeof(zone.name), POWERCAP_DIR "/%s/name",
+				   folder) < 0)
+			zones->masked = true;
+		else if (identify(&zone, root))
+			*APPEND(zones->items, zones->count) = zone;
+	}
+	names_free(&folders);
+}
+
+void zones_free(struct zones *zones)
+{
+	free(zones->items);
+	*zones = (struct zones){ 0 };
+}
+
+int zone_constraint(const struct zone *zone, const struct root *root, const char *name)
+{
+	enum { MAX_CONSTRAINTS = 4 };
+	char found[32];
+
+	for (int index = 0; index < MAX_CONSTRAINTS; index++) {
+		root_read_line(root, found, sizeof(found), POWERCAP_DIR "/%s/constraint_%d_name",
+			       zone->folder, index);
+		if (strcmp(found, name) == 0)
+			return index;
+	}
+	return -1;
+}

@@ -1,0 +1,81 @@
+#include "source/counters.h"
+
+/* Well above anything built. A rated power will not do: parts draw several times their TDP. */
+#define MAX_WATTS 2000
+#define MAX_HZ 2e10
+#define MAX_EVENTS_PER_S 1e8
+
+#define DELTA(counter, description, ...)                                                  \
+	{                                                                                 \
+		.name = (counter), .what = (description), .kind = KIND_DELTA, __VA_ARGS__ \
+	}
+#define GAUGE(counter, description, merging, ...)                                        \
+	{                                                                                \
+		.name = (counter), .what = (description), .kind = (merging), __VA_ARGS__ \
+	}
+#define TICKS(counter, description) DELTA(counter, description, .max_per_s = MAX_HZ)
+#define ENERGY(counter, description, flags) \
+	DELTA(counter, description, .traits = (flags), .max_per_s = MAX_WATTS)
+#define IDLE(counter, description, flags) \
+	DELTA(counter, description, .traits = COUNTER_SPARSE | (flags), .has_variants = true)
+
+const struct counter_type counter_types[] = {
+	TICKS("tsc", "the time stamp counter"),
+	TICKS("reference_tsc", "the time stamp counter"),
+	TICKS("aperf", "APERF"),
+	TICKS("mperf", "MPERF"),
+	TICKS("pperf", "PPERF"),
+	TICKS("cycles", "the cycle count"),
+	DELTA("instructions", "the instruction count", .max_per_s = 16 * MAX_HZ),
+	TICKS("llc_references", "the count of cache references"),
+	TICKS("llc_misses", "the count of cache misses"),
+	DELTA("smi", "the SMI count", .max_per_s = MAX_EVENTS_PER_S),
+	DELTA("irq", "the interrupt count", .max_per_s = MAX_EVENTS_PER_S),
+	DELTA("nmi", "the NMI count", .max_per_s = MAX_EVENTS_PER_S),
+	DELTA("busy_time", "busy time", .traits = COUNTER_JITTERS),
+	DELTA("idle_time", "idle time", .traits = COUNTER_JITTERS),
+	DELTA("steal_time", "stolen time", .traits = COUNTER_JITTERS, .max_per_s = 100),
+	GAUGE("frequency", "cpufreq's frequency", KIND_MEAN),
+	IDLE("state_time", "an idle state's time", COUNTER_CREDITED_LATE),
+	IDLE("state_usage", "an idle state's count", 0),
+	IDLE("state_above", "an idle state's count", 0),
+	IDLE("state_below", "an idle state's count", 0),
+
+	TICKS("core_c1", "core C1 residency"),
+	TICKS("core_c3", "core C3 residency"),
+	TICKS("core_c6", "core C6 residency"),
+	TICKS("core_c7", "core C7 residency"),
+	TICKS("module_c6", "module C6 residency"),
+	TICKS("pkg_c2", "package C2 residency"),
+	TICKS("pkg_c3", "package C3 residency"),
+	TICKS("pkg_c6", "package C6 residency"),
+	TICKS("pkg_c7", "package C7 residency"),
+	TICKS("pkg_c8", "package C8 residency"),
+	TICKS("pkg_c9", "package C9 residency"),
+	TICKS("pkg_c10", "package C10 residency"),
+	DELTA("total_c0", "the cores' summed C0 time"),
+	TICKS("any_core_c0", "the time with any core in C0"),
+	TICKS("gpu_c0", "the graphics' C0 time"),
+	TICKS("core_and_gpu_c0", "the time with both cores and graphics in C0"),
+
+	ENERGY("pkg_energy", "package energy", COUNTER_RESTLESS),
+	ENERGY("cores_energy", "the cores' energy", COUNTER_RESTLESS),
+	ENERGY("gpu_energy", "graphics energy", 0),
+	ENERGY("ram_energy", "DRAM energy", COUNTER_RESTLESS),
+	ENERGY("psys_energy", "platform energy", COUNTER_RESTLESS),
+	GAUGE("pkg_limit", "the package power limit", KIND_MEAN),
+	DELTA("pkg_throttled", "the package's throttled time", .max_per_s = 2),
+	DELTA("ram_throttled", "the DRAM's throttled time", .max_per_s = 2),
+	GAUGE("battery_power", "the battery's power", KIND_MEAN),
+	GAUGE("meter_power", "the power meter", KIND_MEAN),
+
+	GAUGE("core_temp", "the core temperature", KIND_PEAK),
+	GAUGE("pkg_temp", "the package temperature", KIND_PEAK),
+	GAUGE("core_status", "the core's thermal status", KIND_FLAGS),
+	GAUGE("pkg_status", "the package's thermal status", KIND_FLAGS),
+	GAUGE("limit_reasons", "the reasons for a lower clock", KIND_FLAGS),
+	DELTA("core_throttles", "the count of core throttling events"),
+	DELTA("pkg_throttles", "the count of package throttling events"),
+};
+
+const size_t n_counter_types = ARRAY_SIZE(counter_types);

@@ -1,0 +1,189 @@
+#include "source/files.h"
+
+#include "base/parse.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+
+struct tap {
+	int fd;
+	int slot;
+	uint64_t range;
+	bool (*is_set)(int64_t value);
+	bool takes_highest;
+	bool gone;
+};
+
+static int read_number(int fd, int64_t *value)
+{
+	char line[32];
+	int error = file_read_line(fd, line, sizeof(line));
+
+	if (error)
+		return error;
+	return parse_i64(line, value) || parse_u64(line, (uint64_t *)value) ? 0 : -ENODATA;
+}
+
+static void explain(const struct search *search, struct reason *why, const char *path, int error)
+{
+	bool is_root = search->source->context->privilege->is_root;
+
+	if (error == -EACCES || error == -EPERM)
+		reason_give(why, OBSTACLE_DENIED, is_root ? "" : "run pwrstat with sudo",
+			    "permission to read %s is denied", path);
+	else if (error == -ENODATA)
+		reason_give(why, OBSTACLE_FAULT, "", "%s holds no number", path);
+	else if (error != -ENOENT)
+		reason_give(why, OBSTACLE_FAULT, "", "cannot read %s: %s", path, strerror(-error));
+}
+
+static void probe(struct search *search, const char *path)
+{
+	int fd = root_open(search->source->context->root, "%s", path);
+	int64_t value;
+	int error = fd < 0 ? fd : read_number(fd, &value);
+
+	if (fd >= 0)
+		search->offer = OFFER_FAILING;
+	if (error)
+		explain(search, search->why, path, error);
+	else if (!search->is_set || search->is_set(value))
+		search->offer = OFFER_READY;
+	file_close(&fd);
+}
+
+static void open_tap(struct search *search, int slot, const char *path)
+{
+	struct source *source = search->source;
+	int fd = source_keep_fd(source, root_open(source->context->root, "%s", path));
+	struct reason why = { 0 };
+
+	if (fd < 0) {
+		explain(search, &why, strrchr(path, '/') + 1, fd);
+		source_complain(source, search->counter, fd, &why);
+		return;
+	}
+	*APPEND(source->taps, source->n_taps) = (struct tap){
+		.fd = fd,
+		.slot = slot,
+		.range = search->range,
+		.is_set = search->is_set,
+		.takes_highest = search->counter->kind == KIND_PEAK,
+	};
+}
+
+void search_add(struct search *search, int unit, const char *path, ...)
+{
+	const struct topology *topology = &search->source->context->machine->topology;
+	const struct counter *counter = search->counter;
+	char full[PATH_MAX];
+	va_list args;
+
+	if (search->offer == OFFER_READY || unit < 0 ||
+	    !topology->units[search->scope][unit].watched)
+		return;
+	va_start(args, path);
+	vsnprintf(full, sizeof(full), path, args);
+	va_end(args);
+	if (!search->covered)
+		probe(search, full);
+	else if (search->scope == counter->scope && !search->covered[counter->slot + unit])
+		open_tap(search, counter->slot + unit, full);
+}
+
+void search_add_under_cpus(struct search *search, const char *file)
+{
+	const struct machine *machine = search->source->context->machine;
+	int *readers = machine_readers(machine, search->scope, NULL);
+
+	for (int unit = 0; unit < machine->topology.count[search->scope]; unit++)
+		if (readers[unit] >= 0)
+			search_add(search, unit, CPU_DIR "/cpu%d/%s",
+				   machine->topology.cpus[readers[unit]].number, file);
+	free(readers);
+}
+
+enum offer files_offer(struct source *source, struct counter *counter)
+{
+	struct reason found = { 0 };
+	struct search search = {
+		.counter = counter, .scale = 1, .why = &found, .source = source, .offer = OFFER_NONE
+	};
+
+	source->ops->find(source, &search);
+	reason_give(&counter->why, found.obstacle, found.cure, "%s", found.cause);
+	counter->scope = search.scope;
+	counter->scale = search.scale;
+	return search.offer;
+}
+
+/* Closes the taps of every slot that has lost one, and returns which slots are still served. */
+static bool *drop_broken_slots(struct source *source)
+{
+	bool *covered = source_slot_flags(source);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < source->n_taps; i++)
+		covered[source->taps[i].slot] = true;
+	for (size_t i = 0; i < source->n_taps; i++)
+		if (source->taps[i].gone)
+			covered[source->taps[i].slot] = false;
+	for (size_t i = 0; i < source->n_taps; i++) {
+		if (covered[source->taps[i].slot])
+			source->taps[kept++] = source->taps[i];
+		else
+			file_close(&source->taps[i].fd);
+	}
+	source->n_taps = kept;
+	return covered;
+}
+
+void files_attach(struct source *source, struct raw *latest)
+{
+	bool *covered = drop_broken_slots(source);
+
+	(void)latest; /* a file that had to be opened again had already failed there */
+	for (size_t i = 0; i < source->n_counters; i++) {
+		struct reason unheeded = { 0 };
+
+		source->ops->find(source, &(struct search){ .counter = source->counters[i],
+							    .why = &unheeded,
+							    .source = source,
+							    .covered = covered });
+	}
+	free(covered);
+}
+
+bool files_read(struct source *source, struct raw *snapshot)
+{
+	bool intact = true;
+
+	for (struct tap *tap = source->taps; tap && tap < source->taps + source->n_taps; tap++) {
+		struct raw *raw = &snapshot[tap->slot];
+		int64_t value;
+		int error = read_number(tap->fd, &value);
+
+		tap->gone = error == -ENODEV;
+		intact &= !tap->gone;
+		if (error || raw->error) {
+			*raw = (struct raw){ .error = error ? error : raw->error };
+			continue;
+		}
+		if ((tap->is_set && !tap->is_set(value)) ||
+		    (raw->valid && (value > (int64_t)raw->value) != tap->takes_highest))
+			continue;
+		*raw = (struct raw){
+			.value = value, .range = tap->range, .at_ns = clock_raw_ns(), .valid = true
+		};
+	}
+	return intact;
+}
+
+void files_close(struct source *source)
+{
+	for (size_t i = 0; i < source->n_taps; i++)
+		file_close(&source->taps[i].fd);
+	free(source->taps);
+}

@@ -1,0 +1,211 @@
+/* Counters read straight from their registers, through /dev/cpu/N/msr. */
+#include "machine/msr.h"
+#include "os/clock.h"
+#include "source/registers.h"
+#include "source/source.h"
+
+#include <errno.h>
+
+struct probe {
+	int cpu; /* an index */
+	int slot;
+	uint32_t address;
+	enum encoding encoding;
+	int tjmax_c;
+};
+
+struct msrs {
+	int *fds;     /* by CPU; an open one survives its CPU's hotplug */
+	int *tjmax_c; /* by die; 0 until read */
+	struct probe *probes;
+	size_t n_probes;
+};
+
+static int first_reader(const struct machine *machine, enum scope scope)
+{
+	int *readers = machine_readers(machine, scope, NULL);
+	int cpu = -1;
+
+	for (int unit = 0; unit < machine->topology.count[scope] && cpu < 0; unit++)
+		cpu = readers[unit];
+	free(readers);
+	return cpu < 0 ? -1 : machine->topology.cpus[cpu].number;
+}
+
+static int tjmax_of(uint64_t temperature_target)
+{
+	return (int)msr_field(temperature_target, 23, 16);
+}
+
+/* Reads a register that the counter depends on, or says why it cannot be had. */
+static enum offer try_register(const struct source *source, struct counter *counter,
+			       uint32_t address, bool never_zero, uint64_t *value)
+{
+	const struct source_context *context = source->context;
+	int cpu = first_reader(context->machine, counter->scope);
+	int error = msr_read_once(context->root, cpu, address, value);
+
+	if (!error && (*value || !never_zero))
+		return OFFER_READY;
+	/* The driver is no cure for a guest, or for a copy of a machine's files. */
+	if (error == -ENOENT && context->root->sysroot)
+		return OFFER_NONE;
+	if (error != -EACCES && error != -EPERM && !counter->origin.kind &&
+	    source_blame_guest(source, &counter->why))
+		return OFFER_NONE;
+	if (error)
+		msr_explain(&counter->why, error, address, context->privilege);
+	return error == -EIO ? OFFER_FAILING : OFFER_NONE;
+}
+
+static enum offer offer(struct source *source, struct counter *counter)
+{
+	const struct identity *identity = &source->context->machine->identity;
+	struct register_plan plan;
+	uint64_t value, units = 0;
+
+	if (!register_plan(&plan, counter, identity, &counter->why))
+		return OFFER_NONE;
+	counter->scope = plan.scope;
+	if (plan.unit_address &&
+	    try_register(source, counter, plan.unit_address, true, &units) != OFFER_READY)
+		return OFFER_NONE;
+	if (plan.encoding == ENCODING_TEMPERATURE && !source->context->tjmax_override_c &&
+	    (try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &value) != OFFER_READY ||
+	     !tjmax_of(value)))
+		return OFFER_NONE;
+	counter->scale = register_scale(&plan, counter, identity, units);
+	return try_register(source, counter, plan.address, plan.never_zero, &value);
+}
+
+static bool open_cpu(struct source *source, const struct counter *counter, int cpu)
+{
+	const struct source_context *context = source->context;
+	int *fd = &((struct msrs *)source->state)->fds[cpu];
+	struct reason why = { 0 };
+
+	if (*fd < 0)
+		*fd = source_keep_fd(source, msr_open(context->root,
+						      context->machine->topology.cpus[cpu].number));
+	if (*fd >= 0)
+		return true;
+	msr_explain(&why, *fd, 0, context->privilege);
+	source_complain(source, counter, *fd, &why);
+	return false;
+}
+
+static int find_tjmax_c(struct source *source, int cpu)
+{
+	struct msrs *msrs = source->state;
+	int *tjmax_c = &msrs->tjmax_c[source->context->machine->topology.cpus[cpu].unit[SCOPE_DIE]];
+	uint64_t target;
+
+	if (source->context->tjmax_override_c)
+		return source->context->tjmax_override_c;
+	if (!*tjmax_c &&
+	    file_read_at(msrs->fds[cpu], &target, sizeof(target), MSR_TEMPERATURE_TARGET) == 0)
+		*tjmax_c = tjmax_of(target);
+	return *tjmax_c;
+}
+
+static void add_probes(struct source *source, const struct counter *counter)
+{
+	const struct machine *machine = source->context->machine;
+	struct msrs *msrs = source->state;
+	int *readers = machine_readers(machine, counter->scope, NULL);
+	struct register_plan plan = { 0 };
+
+	register_plan(&plan, counter, &machine->identity, &(struct reason){ 0 });
+	for (int unit = 0; unit < machine->topology.count[counter->scope]; unit++) {
+		struct probe probe = { readers[unit], counter->slot + unit, plan.address,
+				       plan.encoding, 0 };
+
+		if (probe.cpu < 0 || !open_cpu(source, counter, probe.cpu))
+			continue;
+		if (plan.encoding == ENCODING_TEMPERATURE &&
+		    !(probe.tjmax_c = find_tjmax_c(source, probe.cpu)))
+			continue;
+		*APPEND(msrs->probes, msrs->n_probes) = probe;
+	}
+	free(readers);
+}
+
+/* One CPU's registers are read together, so that it wakes once and its counts line up. */
+static int compare_probes(const void *a, const void *b)
+{
+	const struct probe *one = a, *other = b;
+
+	return one->cpu != other->cpu ? one->cpu - other->cpu : one->slot - other->slot;
+}
+
+static void attach(struct source *source, struct raw *latest)
+{
+	const struct topology *topology = &source->context->machine->topology;
+	struct msrs *msrs = source->state;
+
+	(void)latest; /* any CPU of a unit shows the same count */
+	if (!msrs->fds) {
+		msrs->fds = ALLOC(int, topology->capacity[SCOPE_CPU]);
+		memset(msrs->fds, -1, topology->capacity[SCOPE_CPU] * sizeof(int));
+		msrs->tjmax_c = ALLOC(int, topology->capacity[SCOPE_DIE]);
+	}
+	msrs->n_probes = 0;
+	for (size_t i = 0; i < source->n_counters; i++)
+		add_probes(source, source->counters[i]);
+	if (msrs->n_probes)
+		qsort(msrs->probes, msrs->n_probes, sizeof(struct probe), compare_probes);
+}
+
+static void decode(const struct probe *probe, struct raw *raw)
+{
+	if (probe->encoding == ENCODING_TEMPERATURE) {
+		/* A hypervisor's or a dead sensor's 0 would read as TjMax. */
+		raw->valid = raw->value != 0;
+		raw->value = probe->tjmax_c - (int64_t)msr_field(raw->value, 22, 16);
+	} else if (probe->encoding != ENCODING_PLAIN) {
+		raw->range = UINT64_C(1) << 32;
+		raw->value %= raw->range;
+	}
+}
+
+static bool read_registers(struct source *source, struct raw *snapshot)
+{
+	const struct msrs *msrs = source->state;
+	bool intact = true;
+
+	for (size_t i = 0; i < msrs->n_probes; i++) {
+		const struct probe *probe = &msrs->probes[i];
+		struct raw *raw = &snapshot[probe->slot];
+
+		raw->error = file_read_at(msrs->fds[probe->cpu], &raw->value, sizeof(raw->value),
+					  probe->address);
+		raw->at_ns = clock_raw_ns();
+		raw->valid = !raw->error;
+		intact &= raw->error != -ENXIO;
+		if (raw->valid)
+			decode(probe, raw);
+	}
+	return intact;
+}
+
+static void close_cpus(struct source *source)
+{
+	struct msrs *msrs = source->state;
+
+	for (int cpu = 0; msrs->fds && cpu < source->context->machine->topology.count[SCOPE_CPU];
+	     cpu++)
+		file_close(&msrs->fds[cpu]);
+	free(msrs->fds);
+	free(msrs->tjmax_c);
+	free(msrs->probes);
+}
+
+const struct source_ops msr_source = {
+	.name = "MSR",
+	.needs = USE_MSR,
+	.state_size = sizeof(struct msrs),
+	.offer = offer,
+	.attach = attach,
+	.read = read_registers,
+	.close = close_cpus,
+};

@@ -1,0 +1,28 @@
+#include "source/procfs.h"
+
+enum offer procfs_offer(struct source *source, struct counter *counter, int read_error,
+			const struct cpuset *listed)
+{
+	const struct cpuset *online = &source->context->machine->online;
+	const char *path = source->ops->name;
+
+	counter->scope = SCOPE_CPU;
+	if (read_error) {
+		reason_give(&counter->why, OBSTACLE_ABSENT, "", "cannot read %s: %s", path,
+			    strerror(-read_error));
+		return OFFER_NONE;
+	}
+	if (memcmp(listed, online, sizeof(*online)) == 0)
+		return OFFER_READY;
+	notices_once(source->context->notices,
+		     "%s and " CPU_DIR "/online disagree about which CPUs there are", path);
+	FOR_EACH_IN_CPUSET(number, online)
+	{
+		if (!cpuset_has(listed, number)) {
+			reason_give(&counter->why, OBSTACLE_FAULT, "",
+				    "%s does not list the CPUs that are online", path);
+			return OFFER_NONE;
+		}
+	}
+	return OFFER_READY;
+}

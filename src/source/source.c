@@ -1,0 +1,48 @@
+#include "source/source.h"
+
+#include "os/process.h"
+
+#include <errno.h>
+
+int source_keep_fd(const struct source *source, int fd)
+{
+	if (fd <= source->context->max_fd)
+		return fd;
+	file_close(&fd);
+	return -EMFILE;
+}
+
+bool *source_slot_flags(const struct source *source)
+{
+	const struct counter *last = source->counters[source->n_counters - 1];
+
+	return ALLOC(bool, last->slot + source->context->machine->topology.capacity[last->scope]);
+}
+
+void source_complain(const struct source *source, const struct counter *counter, int error,
+		     const struct reason *why)
+{
+	struct notices *notices = source->context->notices;
+
+	/* The CPU has just gone offline, which gets its own notice. */
+	if (error == -ENODEV || error == -ENOENT || error == -ENXIO)
+		return;
+	if (error == -EMFILE)
+		notices_once(
+			notices,
+			"some figures are missing: the limit of %lu open files is too low "
+			"and cannot be raised; raise it with ulimit -Hn, or use --show or --cpu",
+			process_open_file_limit());
+	else
+		notices_once(notices, "%s is missing in places: %s%s%s", counter->what, why->cause,
+			     why->cure[0] ? "; " : "", why->cure);
+}
+
+bool source_blame_guest(const struct source *source, struct reason *why)
+{
+	if (!machine_has(source->context->machine, FEATURE_GUEST))
+		return false;
+	reason_give(why, OBSTACLE_ABSENT, "run pwrstat on the host",
+		    "this virtual machine hides those counters");
+	return true;
+}
