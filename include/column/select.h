@@ -1,0 +1,48 @@
+/* Which columns an output gets, and in what order. */
+#pragma once
+
+#include "base/names.h"
+#include "column/column.h"
+#include "machine/machine.h"
+
+/* Each list holds names, keys and categories. */
+struct wishes {
+	struct names show, hide, enable, require;
+	bool joules;
+};
+
+enum audience {
+	FOR_TABLE,
+	FOR_LOG,    /* more columns, with both power and energy, and always with the rows' ids */
+	FOR_RECORD, /* everything there is, unless the wishes narrow it */
+};
+
+struct selection {
+	struct column **items;
+	size_t count;
+};
+
+/* Returns 0, or -1 with the nearest name if a word is neither a column nor a category. */
+int wishes_check(const struct wishes *wishes, struct columns *columns, struct reason *why);
+
+/* Whether --show or --enable names this very column, or its twin. */
+bool wishes_name(const struct wishes *wishes, struct columns *columns, const struct column *column);
+
+/* Adds the columns that a word stands for, available or not. Returns whether it is a category. */
+bool selection_add_word(struct selection *selection, struct columns *columns, const char *word);
+
+/* Makes the selection. The ids of all scopes come first; see selection_keep_ids(). */
+void selection_make(struct selection *selection, struct columns *columns,
+		    const struct machine *machine, const struct wishes *wishes,
+		    enum audience audience);
+
+/* Drops the id columns that do not apply to rows of that scope. */
+void selection_keep_ids(struct selection *selection, enum scope by);
+
+/* Makes the counters behind its columns wanted. */
+void selection_want(const struct selection *selection, struct catalogue *catalogue);
+
+/* Adds the column, unless it is NULL or there already. */
+void selection_add(struct selection *selection, struct column *column);
+bool selection_has(const struct selection *selection, const struct column *column);
+void selection_free(struct selection *selection);

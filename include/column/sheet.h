@@ -1,0 +1,66 @@
+/* An interval worked out as rows and columns. Filling one does not allocate, unless CPUs appear. */
+#pragma once
+
+#include "column/select.h"
+#include "sample/interval.h"
+
+enum cell_state {
+	CELL_BLANK, /* not this row's figure: a wider unit's stands on its first row only */
+	CELL_MISSING,
+	CELL_VALUE,
+	CELL_PARTIAL, /* in totals: it rests on the part of the time that was measured */
+};
+
+struct cell {
+	union {
+		double value;
+		uint64_t bits; /* for UNIT_HEX */
+	};
+	enum cell_state state;
+};
+
+enum { SUMMARY_ROW = 0, FIRST_ROW = 1 };
+
+struct tally;
+
+struct sheet {
+	const struct topology *topology;
+	struct selection columns; /* its own copy */
+	enum scope by;
+	int n_rows;      /* SUMMARY_ROW, for all that is watched, and one for each watched unit */
+	int *cpu_of_row; /* the index of the row's first CPU */
+	struct cell *cells; /* row by row */
+
+	int n_cpus;            /* when the rows were laid out */
+	int *row_of[N_SCOPES]; /* by unit, for `by` and wider scopes: its first row, or 0 */
+	struct tally *tallies; /* by row */
+	struct operand *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
+};
+
+/* The columns must have been offered, and their counters wanted, before the catalogue's layout. */
+void sheet_init(struct sheet *sheet, const struct topology *topology,
+		const struct selection *columns, enum scope by);
+void sheet_free(struct sheet *sheet);
+
+/* For one sample: whatever was not measured throughout is missing. */
+void sheet_fill(struct sheet *sheet, const struct interval *interval);
+
+/* For totals: what was measured in part is given, and marked. */
+void sheet_fill_totals(struct sheet *sheet, const struct interval *interval);
+
+static inline const struct cell *sheet_row(const struct sheet *sheet, int row)
+{
+	return &sheet->cells[(size_t)row * sheet->columns.count];
+}
+
+/* The cell of the column with that key; a missing one if the sheet has no such column. */
+struct cell sheet_cell(const struct sheet *sheet, int row, const char *key);
+
+static inline bool cell_has_value(struct cell cell)
+{
+	return cell.state >= CELL_VALUE;
+}
+
+/* Adds a cell that has a value, right-aligned in `width`. */
+void cell_add_to(struct text *text, const struct column *column, struct cell cell, int decimals,
+		 int width);

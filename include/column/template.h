@@ -1,0 +1,148 @@
+/* A column as described, once, for every machine. Selection, help and all formats read these rows.
+ */
+#pragma once
+
+#include "machine/topology.h"
+
+enum { MAX_INPUTS = 6, MAX_RECIPES = 2 };
+
+/* One input of a formula, in base units. */
+struct operand {
+	double amount;  /* a count's rise, or a level */
+	double per_s;   /* the rise over the counter's own elapsed time, or the level again */
+	double seconds; /* that time */
+	uint64_t bits;
+	bool known;   /* always so, unless the input is optional; the rest is then 0 */
+	bool is_lost; /* it is optional and should have been measured, but was not */
+};
+
+struct operands {
+	struct operand in[MAX_INPUTS];
+	const struct topology *topology;
+	const struct cpu *cpu; /* the unit's first */
+	enum scope scope;      /* the column's */
+};
+
+/* One unit's value is top / bottom. Under COMBINE_RATIO the bottom is also its weight. */
+struct fraction {
+	union {
+		double top;
+		uint64_t bits; /* for UNIT_HEX */
+	};
+	double bottom;
+};
+
+/* Returns false if there is no value. `bottom` starts at 1. */
+typedef bool formula_fn(const struct operands *operands, struct fraction *value);
+
+/* One way to work a column out. */
+struct recipe {
+	formula_fn *formula;
+	const char *inputs[MAX_INPUTS]; /* counters' names; an optional one starts with '?' */
+	bool (*applies)(const struct topology *topology); /* optional */
+};
+
+/* How the values of finer units make up a row's. */
+enum combine {
+	COMBINE_SUM,   /* missing if any online member is */
+	COMBINE_MEAN,  /* these use the members that were measured */
+	COMBINE_RATIO, /* summed tops over summed bottoms */
+	COMBINE_MAX,
+	COMBINE_FLAGS,
+	COMBINE_NONE,  /* wider rows have no value */
+	COMBINE_LABEL, /* likewise, and it is repeated on each narrower row */
+};
+
+enum column_unit {
+	UNIT_ID,
+	UNIT_WORD, /* the template's word() names the value */
+	UNIT_HEX,
+	UNIT_COUNT,
+	UNIT_NUMBER,
+	UNIT_RATIO,
+	UNIT_PERCENT,
+	UNIT_MHZ,
+	UNIT_WATT,
+	UNIT_JOULE,
+	UNIT_NANOJOULE,
+	UNIT_CELSIUS,
+	UNIT_SECOND,
+	UNIT_MICROSECOND,
+	UNIT_MILLION_PER_S,
+};
+
+struct unit_style {
+	const char *symbol;
+	int table_decimals, log_decimals;
+	int table_width; /* of a usual value */
+	bool is_amount;  /* it grows with the interval, so no part of that may be missing */
+};
+
+enum category {
+	CATEGORY_TOPOLOGY = 1 << 0,
+	CATEGORY_FREQUENCY = 1 << 1,
+	CATEGORY_HWIDLE = 1 << 2,
+	CATEGORY_PCT_IDLE = 1 << 3,
+	CATEGORY_CPUIDLE = 1 << 4,
+	CATEGORY_SWIDLE = 1 << 5,
+	CATEGORY_POWER = 1 << 6,
+	CATEGORY_TEMPERATURE = 1 << 7,
+	CATEGORY_CACHE = 1 << 8,
+	CATEGORY_OTHER = 1 << 9,
+};
+
+/* Where a column stands without being asked for. */
+enum appearance {
+	OFF,
+	EVERYWHERE,
+	IN_LOGS,
+	IN_GUESTS,
+	WITHOUT_APERF,
+	IN_LOGS_OR_WITHOUT_APERF,
+	IN_LOGS_OR_WITHOUT_HARDWARE_STATES,
+};
+
+enum column_flag {
+	COLUMN_ROW_ID = 1 << 0,     /* it tells rows apart, and always comes first */
+	COLUMN_WHOLE_UNIT = 1 << 1, /* its inputs are added up to its scope before the formula */
+	COLUMN_MAY_NARROW = 1 << 2, /* it is a core's figure if its counter is */
+	COLUMN_SLEEP_STATE =
+		1 << 3,          /* a residency; those of one block are listed shallowest first */
+	COLUMN_ADDED = 1 << 4,   /* by the user, and so shown whatever else is */
+	COLUMN_DERIVED = 1 << 5, /* a ratio that the table gives only in a command's totals */
+};
+
+/* On a narrow terminal the lowest go first. */
+enum { KEEP_ALWAYS = 100 };
+
+struct column_template {
+	const char *name, *key, *help;
+	enum column_unit unit;
+	enum scope scope;
+	enum combine combine;
+	unsigned categories;
+	enum appearance appears;
+	unsigned flags;
+	int keep;
+	struct recipe recipes[MAX_RECIPES]; /* best first */
+	const char *twin_key;               /* power and energy name each other */
+	const char *(*word)(unsigned value);
+
+	/*
+	 * If set, there is one column for each variant of the first input, which takes the place of
+	 * this part of the name and key. could_be() knows the variants of other machines.
+	 */
+	const char *placeholder;
+	bool (*could_be)(const char *variant);
+};
+
+struct category_name {
+	const char *name;
+	unsigned categories; /* 0 for every column */
+};
+
+extern const struct column_template column_templates[];
+extern const size_t n_column_templates;
+extern const struct category_name category_names[];
+extern const size_t n_category_names;
+extern const struct unit_style unit_styles[];

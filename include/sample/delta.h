@@ -1,0 +1,39 @@
+/* From two raw counts to a reading: wraps, resets, multiplexing and stalls end here. No I/O. */
+#pragma once
+
+#include "sample/interval.h"
+#include "source/source.h"
+
+/* The time between two snapshots. */
+struct span {
+	int64_t length_ns; /* from the start of one to the start of the other, sleep included */
+	int64_t slept_ns;  /* of that, the time spent suspended */
+	int64_t passed_ns; /* awake, from the end of one to the start of the other */
+};
+
+/* What one slot remembers. It starts zeroed. */
+struct history {
+	double last_rise_per_ns;
+	double carried, unclaimed; /* for time that is credited late */
+	int64_t still_ns;
+	bool has_moved;
+};
+
+enum fault {
+	FAULT_NONE,
+	FAULT_UNREAD,      /* at one end or the other */
+	FAULT_GAP,         /* it was not counting all the time */
+	FAULT_CROWDED_OUT, /* it never got a hardware counter */
+	FAULT_FELL,
+	FAULT_LEAPT,
+	FAULT_LAPPED, /* it may have wrapped unseen */
+	FAULT_STUCK,
+};
+
+/* For a counter of KIND_DELTA. After a fault the reading is lost. */
+enum fault delta_between(struct reading *reading, const struct counter *counter,
+			 const struct raw *before, const struct raw *after, const struct span *span,
+			 struct history *history);
+
+/* The longest that such a counter can safely go unread. */
+int64_t delta_poll_period_ns(const struct counter *counter, const struct raw *raw);

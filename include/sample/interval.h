@@ -1,0 +1,59 @@
+/*
+ * What happened between two instants, as plain data. The live sampler and a replay both make these,
+ * and everything that is shown is worked out from them.
+ */
+#pragma once
+
+#include "source/catalogue.h"
+
+/* In rising order of trouble: merging keeps the worse. */
+enum reading_state {
+	READING_ABSENT, /* the unit is offline, is not watched, or has no such counter */
+	READING_WHOLE,
+	READING_SHORT, /* a sliver of the time is missing: its rate stands, its amount does not */
+	READING_LOST,  /* after a merge, it may still hold the part that was measured */
+};
+
+/* One counter on one unit. It holds a value only if elapsed_ns is not 0. */
+struct reading {
+	union {
+		double value;  /* in counts: see the counter's scale and kind */
+		uint64_t bits; /* for KIND_FLAGS and KIND_LAST */
+	};
+	int64_t elapsed_ns; /* the time that it covers, by the counter's own clock */
+	enum reading_state state;
+};
+
+/* 0 stands for a CPU that had not yet been seen, and merging is a bitwise or. */
+enum presence { CPU_OFFLINE = 1, CPU_ONLINE = 2, CPU_CAME_OR_WENT = CPU_OFFLINE | CPU_ONLINE };
+
+enum { MAX_PHASE_BYTES = 256 };
+
+struct interval {
+	int64_t end_epoch_ns;
+	int64_t end_ns;                  /* since the run began, time spent suspended included */
+	int64_t length_ns;               /* likewise; 0 for an empty interval */
+	char phase[MAX_PHASE_BYTES + 1]; /* "" before the first mark */
+	bool on_demand;                  /* the user asked for this sample by a signal or a key */
+	uint8_t *presence;               /* enum presence, by CPU index */
+	struct reading *readings;        /* by slot */
+};
+
+/* Makes an empty one. The catalogue must be laid out. */
+void interval_init(struct interval *interval, const struct catalogue *catalogue);
+void interval_free(struct interval *interval);
+void interval_clear(struct interval *interval, const struct catalogue *catalogue);
+
+/* Adds a later interval, whose end and phase become those of the sum. */
+void interval_merge(struct interval *sum, const struct interval *later,
+		    const struct catalogue *catalogue);
+
+/* Whether every running count was measured throughout, wherever its unit was online. */
+bool interval_is_complete(const struct interval *interval, const struct catalogue *catalogue);
+
+/* NULL if the counter is NULL or not wanted. */
+static inline const struct reading *interval_reading(const struct interval *interval,
+						     const struct counter *counter, int unit)
+{
+	return counter && counter->wanted ? &interval->readings[counter->slot + unit] : NULL;
+}

@@ -1,0 +1,188 @@
+#include "column/formulas.h"
+
+#include <math.h>
+
+/* Counters that are read a moment apart can make a share of slightly over 1, but not of this. */
+#define IMPOSSIBLE_SHARE 1.1
+
+/* No core retires this many in a cycle: the two counts were read too far apart. */
+#define IMPOSSIBLE_IPC 16
+
+/* RAPL steps about once a millisecond, so over less than this a step is no rate at all. */
+#define SHORTEST_POWER_S 0.0005
+
+#define SECONDS_PER_TICK 0.01
+
+bool formula_id(const struct operands *operands, struct fraction *value)
+{
+	value->top =
+		operands->topology->units[operands->scope][operands->cpu->unit[operands->scope]].id;
+	return true;
+}
+
+bool formula_amount(const struct operands *operands, struct fraction *value)
+{
+	value->top = operands->in[0].amount;
+	return true;
+}
+
+bool formula_bits(const struct operands *operands, struct fraction *value)
+{
+	value->bits = operands->in[0].bits;
+	return true;
+}
+
+bool formula_millions(const struct operands *operands, struct fraction *value)
+{
+	value->top = operands->in[0].per_s / 1e6;
+	return true;
+}
+
+bool formula_watts(const struct operands *operands, struct fraction *value)
+{
+	value->top = operands->in[0].per_s;
+	return operands->in[0].seconds >= SHORTEST_POWER_S;
+}
+
+static bool percent(double share, double weight, struct fraction *value)
+{
+	value->top = 100 * (share < 1 ? share : 1) * weight;
+	value->bottom = weight;
+	return share <= IMPOSSIBLE_SHARE && weight > 0;
+}
+
+bool formula_time_pct(const struct operands *operands, struct fraction *value)
+{
+	return percent(operands->in[0].per_s, 1, value);
+}
+
+bool formula_residency(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *ticks = &operands->in[0], *tsc = &operands->in[1];
+
+	return percent(ticks->per_s / tsc->per_s, tsc->amount, value);
+}
+
+/* The C6 count of a hybrid's efficient cores includes their C7. */
+bool formula_atom_c6(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *c6 = &operands->in[0], *tsc = &operands->in[1],
+			     *c7 = &operands->in[2];
+	double deeper = operands->cpu->kind >= CORE_EFFICIENT ? c7->per_s : 0;
+
+	return percent(fmax(c6->per_s - deeper, 0) / tsc->per_s, tsc->amount, value);
+}
+
+bool formula_derived_c1(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *in = operands->in;
+	double elsewhere = (in[0].per_s + in[2].per_s + in[3].per_s + in[4].per_s) / in[1].per_s;
+
+	return !in[3].is_lost && !in[4].is_lost && elsewhere <= IMPOSSIBLE_SHARE &&
+	       percent(elsewhere < 1 ? 1 - elsewhere : 0, in[1].amount, value);
+}
+
+/* Weighted by busy time. */
+bool formula_busy_mhz(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *aperf = &operands->in[0], *mperf = &operands->in[1],
+			     *tsc = &operands->in[2];
+
+	value->top = tsc->per_s / 1e6 * aperf->per_s * mperf->seconds;
+	value->bottom = mperf->amount;
+	return mperf->amount > 0 && aperf->amount > 0;
+}
+
+/* Where cpufreq gives no base frequency, the TSC runs at it. */
+bool formula_turbo(const struct operands *operands, struct fraction *value)
+{
+	int base_khz = operands->cpu->base_khz;
+
+	if (!formula_busy_mhz(operands, value))
+		return false;
+	value->top /= base_khz ? base_khz / 1e3 : operands->in[2].per_s / 1e6;
+	return operands->in[2].amount > 0;
+}
+
+bool formula_ipc(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *instructions = &operands->in[0], *cycles = &operands->in[1];
+
+	value->top = instructions->per_s * cycles->seconds;
+	value->bottom = cycles->amount;
+	return value->top > 0 && value->top < IMPOSSIBLE_IPC * value->bottom;
+}
+
+/* A PPERF that stands still is not implemented. */
+bool formula_scalability(const struct operands *operands, struct fraction *value)
+{
+	return operands->in[0].amount > 0 && formula_residency(operands, value);
+}
+
+bool formula_tick_share(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *in = operands->in;
+	double all = in[0].amount + in[1].amount + in[2].amount;
+
+	return percent(in[0].amount / all, all, value);
+}
+
+/* Time that was carried over from an earlier sleep must not make a busy CPU look idle. */
+bool formula_unwoken_state(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *time = &operands->in[0], *idle = &operands->in[1],
+			     *busy = &operands->in[2];
+	double most = 1;
+
+	if (idle->known && busy->amount > 0)
+		most = (idle->amount + 2 * SECONDS_PER_TICK) / (idle->amount + busy->amount);
+	return percent(fmin(time->per_s, most), 1, value);
+}
+
+bool formula_limit(const struct operands *operands, struct fraction *value)
+{
+	if (!formula_watts(operands, value))
+		return false;
+	value->top *= 100;
+	value->bottom = operands->in[1].per_s;
+	return value->bottom > 0;
+}
+
+bool formula_nanojoules(const struct operands *operands, struct fraction *value)
+{
+	if (!formula_watts(operands, value))
+		return false;
+	value->top *= 1e9;
+	value->bottom = operands->in[1].per_s;
+	return value->bottom > 0;
+}
+
+/* Intel SDM volume 4: IA32_PACKAGE_THERM_STATUS and MSR_CORE_PERF_LIMIT_REASONS. */
+bool formula_throttle(const struct operands *operands, struct fraction *value)
+{
+	enum { STATUS_HOT = 1 << 0, STATUS_PROCHOT = 1 << 2 };
+	enum { REASON_PROCHOT = 1 << 0, REASON_HOT = 1 << 1 | 1 << 5, REASON_POWER = 3 << 10 };
+	uint64_t status = operands->in[0].bits, reasons = operands->in[1].bits;
+	const struct operand *throttled_time = &operands->in[2], *events = &operands->in[3];
+	unsigned found = 0;
+
+	if (status & STATUS_HOT || reasons & REASON_HOT || events->amount > 0)
+		found |= THROTTLE_THERMAL;
+	if (reasons & REASON_POWER || throttled_time->per_s >= 0.01)
+		found |= THROTTLE_POWER;
+	/* A hot processor pulls that line itself. */
+	if ((status & STATUS_PROCHOT || reasons & REASON_PROCHOT) && !(status & STATUS_HOT))
+		found |= THROTTLE_PROCHOT;
+	value->top = found;
+	return found || !throttled_time->is_lost;
+}
+
+const char *throttle_word(unsigned reasons)
+{
+	static const char *const words[] = {
+		"none",    "thermal",         "power",         "thermal+power",
+		"prochot", "thermal+prochot", "power+prochot", "thermal+power+prochot",
+	};
+
+	return words[reasons % ARRAY_SIZE(words)];
+}

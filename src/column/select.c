@@ -1,0 +1,224 @@
+#include "column/select.h"
+
+#include "base/parse.h"
+
+#include <limits.h>
+#include <strings.h>
+
+bool selection_has(const struct selection *selection, const struct column *column)
+{
+	for (size_t i = 0; i < selection->count; i++)
+		if (selection->items[i] == column)
+			return true;
+	return false;
+}
+
+void selection_add(struct selection *selection, struct column *column)
+{
+	if (column && !selection_has(selection, column))
+		*APPEND(selection->items, selection->count) = column;
+}
+
+void selection_free(struct selection *selection)
+{
+	free(selection->items);
+	*selection = (struct selection){ 0 };
+}
+
+void selection_keep_ids(struct selection *selection, enum scope by)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < selection->count; i++)
+		if (!column_has(selection->items[i], COLUMN_ROW_ID) ||
+		    selection->items[i]->scope >= by)
+			selection->items[kept++] = selection->items[i];
+	selection->count = kept;
+}
+
+void selection_want(const struct selection *selection, struct catalogue *catalogue)
+{
+	for (size_t i = 0; i < selection->count; i++)
+		column_want(selection->items[i], catalogue);
+}
+
+static const struct category_name *find_category(const char *word)
+{
+	for (size_t i = 0; i < n_category_names; i++)
+		if (strcasecmp(word, category_names[i].name) == 0)
+			return &category_names[i];
+	return NULL;
+}
+
+static bool is_energy(const struct column *column)
+{
+	return column->twin && column->template->unit == UNIT_JOULE;
+}
+
+bool selection_add_word(struct selection *selection, struct columns *columns, const char *word)
+{
+	const struct category_name *category = find_category(word);
+
+	if (!category)
+		selection_add(selection, columns_find(columns, word));
+	for (size_t i = 0; category && i < columns->count; i++) {
+		struct column *column = columns->items[i];
+
+		if (category->categories ? column->template->categories & category->categories
+					 : !is_energy(column))
+			selection_add(selection, column);
+	}
+	return category;
+}
+
+struct guess {
+	const char *word, *nearest;
+	int distance;
+};
+
+static void consider(struct guess *guess, const char *candidate)
+{
+	int distance = parse_distance(guess->word, candidate);
+
+	if (distance < guess->distance)
+		*guess = (struct guess){ guess->word, candidate, distance };
+}
+
+static int refuse(const struct columns *columns, const char *word, struct reason *why)
+{
+	struct guess guess = { word, "", INT_MAX };
+
+	for (size_t i = 0; i < columns->count; i++) {
+		consider(&guess, columns->items[i]->name);
+		consider(&guess, columns->items[i]->key);
+	}
+	for (size_t i = 0; i < n_category_names; i++)
+		consider(&guess, category_names[i].name);
+	return reason_fail(
+		why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all",
+		word, guess.nearest);
+}
+
+int wishes_check(const struct wishes *wishes, struct columns *columns, struct reason *why)
+{
+	const struct names *lists[] = { &wishes->show, &wishes->enable, &wishes->hide,
+					&wishes->require };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (size_t j = 0; j < lists[i]->count; j++)
+			if (!find_category(lists[i]->items[j]) &&
+			    !columns_find(columns, lists[i]->items[j]))
+				return refuse(columns, lists[i]->items[j], why);
+	return 0;
+}
+
+static bool list_names(const struct names *list, struct columns *columns,
+		       const struct column *column)
+{
+	for (size_t i = 0; column && i < list->count; i++)
+		if (!find_category(list->items[i]) &&
+		    columns_find(columns, list->items[i]) == column)
+			return true;
+	return false;
+}
+
+bool wishes_name(const struct wishes *wishes, struct columns *columns, const struct column *column)
+{
+	return column_has(column, COLUMN_ADDED) || list_names(&wishes->show, columns, column) ||
+	       list_names(&wishes->enable, columns, column) ||
+	       list_names(&wishes->show, columns, column->twin) ||
+	       list_names(&wishes->enable, columns, column->twin);
+}
+
+static bool is_ready(struct catalogue *catalogue, const char *counter)
+{
+	return catalogue_offer(catalogue, catalogue_add(catalogue, counter, "")) == OFFER_READY;
+}
+
+static bool appears_unasked(const struct column *column, struct catalogue *catalogue,
+			    const struct machine *machine, enum audience audience)
+{
+	bool in_log = audience == FOR_LOG;
+
+	if (audience == FOR_RECORD)
+		return true;
+	switch (column->template->appears) {
+	case EVERYWHERE:
+		return true;
+	case IN_LOGS:
+		return in_log;
+	case IN_GUESTS:
+		return machine_has(machine, FEATURE_GUEST);
+	case WITHOUT_APERF:
+		return !is_ready(catalogue, "aperf");
+	case IN_LOGS_OR_WITHOUT_APERF:
+		return in_log || !is_ready(catalogue, "aperf");
+	case IN_LOGS_OR_WITHOUT_HARDWARE_STATES:
+		return in_log || !is_ready(catalogue, "core_c6");
+	default:
+		return false;
+	}
+}
+
+static struct selection expand(struct columns *columns, const struct names *words)
+{
+	struct selection selection = { 0 };
+
+	for (size_t i = 0; i < words->count; i++)
+		selection_add_word(&selection, columns, words->items[i]);
+	return selection;
+}
+
+/* In order: the ids; then what --show lists, or else the defaults; then what is enabled or added.
+ */
+static struct selection gather(struct columns *columns, const struct machine *machine,
+			       const struct wishes *wishes, enum audience audience)
+{
+	struct selection candidates = { 0 };
+	struct selection enabled = expand(columns, &wishes->enable);
+
+	for (size_t i = 0; i < columns->count; i++)
+		if (column_has(columns->items[i], COLUMN_ROW_ID))
+			selection_add(&candidates, columns->items[i]);
+	for (size_t i = 0; i < wishes->show.count; i++)
+		selection_add_word(&candidates, columns, wishes->show.items[i]);
+	for (size_t i = 0; i < columns->count; i++) {
+		struct column *column = columns->items[i];
+
+		if (column_has(column, COLUMN_ADDED) || selection_has(&enabled, column) ||
+		    (!wishes->show.count &&
+		     appears_unasked(column, columns->catalogue, machine, audience)))
+			selection_add(&candidates, column);
+	}
+	selection_free(&enabled);
+	return candidates;
+}
+
+void selection_make(struct selection *selection, struct columns *columns,
+		    const struct machine *machine, const struct wishes *wishes,
+		    enum audience audience)
+{
+	struct selection candidates = gather(columns, machine, wishes, audience);
+	struct selection hidden = expand(columns, &wishes->hide);
+
+	*selection = (struct selection){ 0 };
+	for (size_t i = 0; i < candidates.count; i++) {
+		struct column *column = candidates.items[i];
+		bool is_needed_id = audience != FOR_TABLE && column_has(column, COLUMN_ROW_ID);
+
+		if (audience == FOR_TABLE && wishes->joules && column->twin && !is_energy(column) &&
+		    !selection_has(&hidden, column))
+			column = column->twin;
+		if ((selection_has(&hidden, column) && !is_needed_id) ||
+		    (column_offer(column, columns->catalogue) != OFFER_READY &&
+		     !wishes_name(wishes, columns, column)))
+			continue;
+		selection_add(selection, column);
+		if (column->twin)
+			column_offer(column->twin, columns->catalogue);
+		if (audience != FOR_TABLE && !selection_has(&hidden, column->twin))
+			selection_add(selection, column->twin);
+	}
+	selection_free(&candidates);
+	selection_free(&hidden);
+}

@@ -1,0 +1,198 @@
+#include "column/formulas.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+const struct unit_style unit_styles[] = {
+	[UNIT_ID] = { "", 0, 0, 3, false },
+	[UNIT_WORD] = { "", 0, 0, 4, false },
+	[UNIT_HEX] = { "hex", 0, 0, 18, false },
+	[UNIT_COUNT] = { "count", 0, 0, 5, true },
+	[UNIT_NUMBER] = { "", 2, 6, 6, false },
+	[UNIT_RATIO] = { "ratio", 2, 3, 4, false },
+	[UNIT_PERCENT] = { "%", 2, 2, 5, false },
+	[UNIT_MHZ] = { "MHz", 0, 1, 4, false },
+	[UNIT_WATT] = { "W", 2, 3, 6, false },
+	[UNIT_JOULE] = { "J", 2, 6, 6, true },
+	[UNIT_NANOJOULE] = { "nJ", 2, 4, 5, false },
+	[UNIT_CELSIUS] = { "C", 0, 1, 3, false },
+	[UNIT_SECOND] = { "s", 3, 6, 6, false },
+	[UNIT_MICROSECOND] = { "us", 0, 0, 5, false },
+	[UNIT_MILLION_PER_S] = { "M/s", 0, 3, 4, false },
+};
+
+const struct category_name category_names[] = {
+	{ "all", 0 },
+	{ "topology", CATEGORY_TOPOLOGY },
+	{ "frequency", CATEGORY_FREQUENCY },
+	{ "idle", CATEGORY_HWIDLE | CATEGORY_PCT_IDLE },
+	{ "hwidle", CATEGORY_HWIDLE },
+	{ "swidle", CATEGORY_SWIDLE | CATEGORY_PCT_IDLE | CATEGORY_CPUIDLE },
+	{ "sysfs", CATEGORY_SWIDLE | CATEGORY_PCT_IDLE | CATEGORY_CPUIDLE },
+	{ "pct_idle", CATEGORY_PCT_IDLE },
+	{ "cpuidle", CATEGORY_CPUIDLE },
+	{ "power", CATEGORY_POWER },
+	{ "temperature", CATEGORY_TEMPERATURE },
+	{ "other", CATEGORY_OTHER },
+};
+
+const size_t n_category_names = ARRAY_SIZE(category_names);
+
+/* POLL, or C and a number with a few letters after it: C1E, C6SP, C3_ACPI. */
+static bool could_be_state(const char *name)
+{
+	static const char *const endings[] = { "", "E", "N", "S", "P", "SP", "ACPI", "_ACPI" };
+
+	if (toupper((unsigned char)name[0]) != 'C' || !isdigit((unsigned char)name[1]))
+		return strcasecmp(name, "POLL") == 0;
+	name += name[1] == '1' && name[2] == '0' ? 3 : 2;
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (strcasecmp(name, endings[i]) == 0)
+			return true;
+	return false;
+}
+
+// clang-format off
+#define ROW_ID(its_name, its_key, its_scope, its_keep, its_help) \
+	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, CATEGORY_TOPOLOGY, \
+	  EVERYWHERE, COLUMN_ROW_ID, its_keep, .recipes = { { formula_id } } }
+
+#define RESIDENCY(its_name, counter, its_scope, its_help) \
+	{ its_name, counter "_pct", its_help, UNIT_PERCENT, its_scope, COMBINE_MEAN, \
+	  CATEGORY_HWIDLE, EVERYWHERE, COLUMN_SLEEP_STATE, 30, \
+	  .recipes = { { formula_residency, { counter, "reference_tsc" } } } }
+
+#define IDLE_COUNT(its_name, its_key, counter, its_help) \
+	{ its_name, its_key, its_help, UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, CATEGORY_CPUIDLE, OFF, \
+	  .recipes = { { formula_amount, { counter } } }, \
+	  .placeholder = "STATE", .could_be = could_be_state }
+
+#define ENERGY(watts_name, joules_name, domain, its_scope, its_flags, its_help) \
+	{ watts_name, domain "_w", "power " its_help, UNIT_WATT, its_scope, COMBINE_SUM, \
+	  CATEGORY_POWER, EVERYWHERE, its_flags, KEEP_ALWAYS, \
+	  { { formula_watts, { domain "_energy" } } }, .twin_key = domain "_j" }, \
+	{ joules_name, domain "_j", "energy " its_help, UNIT_JOULE, its_scope, COMBINE_SUM, \
+	  0, OFF, its_flags, KEEP_ALWAYS, \
+	  { { formula_amount, { domain "_energy" } } }, .twin_key = domain "_w" }
+
+/*
+ * In the order in which they are shown. A row is: name, key, help;
+ * unit, scope, combining, categories, appearance, flags, keep; recipes.
+ */
+const struct column_template column_templates[] = {
+	ROW_ID("Package", "package", SCOPE_PACKAGE, KEEP_ALWAYS, "the package (socket)"),
+	ROW_ID("Core", "core", SCOPE_CORE, KEEP_ALWAYS, "the core within its package"),
+	ROW_ID("CPU", "cpu", SCOPE_CPU, KEEP_ALWAYS, "the kernel's number for the hardware thread"),
+
+	ENERGY("PkgWatt", "Pkg_J", "pkg", SCOPE_PACKAGE, 0, "of the package"),
+	ENERGY("CorWatt", "Cor_J", "cores", SCOPE_PACKAGE, COLUMN_MAY_NARROW,
+	       "of the cores, which is part of the package's"),
+	ENERGY("GFXWatt", "GFX_J", "gpu", SCOPE_PACKAGE, 0,
+	       "of the integrated graphics, which is part of the package's"),
+	ENERGY("RAMWatt", "RAM_J", "ram", SCOPE_PACKAGE, 0,
+	       "of the memory, which is not part of the package's"),
+	ENERGY("SysWatt", "Sys_J", "psys", SCOPE_SYSTEM, 0,
+	       "of the platform, which includes the others"),
+	{ "BatWatt", "battery_w", "the whole machine's power, while it runs on its battery",
+	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, CATEGORY_POWER, EVERYWHERE, 0, KEEP_ALWAYS,
+	  .recipes = { { formula_amount, { "battery_power" } } } },
+	{ "MeterWatt", "meter_w", "the whole machine's power by its own meter, which can be slow",
+	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, 0, OFF, 0, KEEP_ALWAYS,
+	  .recipes = { { formula_amount, { "meter_power" } } } },
+	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
+	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, CATEGORY_POWER, EVERYWHERE, COLUMN_WHOLE_UNIT,
+	  40, .recipes = { { formula_limit, { "pkg_energy", "pkg_limit" } } } },
+	{ "PKG_%", "pkg_throttled_pct", "time that the package's power limit held it back",
+	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_POWER, IN_LOGS,
+	  .recipes = { { formula_time_pct, { "pkg_throttled" } } } },
+	{ "RAM_%", "ram_throttled_pct", "time that the memory's power limit held it back",
+	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_POWER, IN_LOGS,
+	  .recipes = { { formula_time_pct, { "ram_throttled" } } } },
+	{ "Throttle", "throttle", "what holds the package back: none, thermal, power or prochot",
+	  UNIT_WORD, SCOPE_PACKAGE, COMBINE_FLAGS, 0, OFF, .word = throttle_word,
+	  .recipes = { { formula_throttle,
+			 { "pkg_status", "?limit_reasons", "?pkg_throttled", "?pkg_throttles" } } } },
+	{ "nJ/Ins", "nj_per_instruction", "package energy over its CPUs' instructions",
+	  UNIT_NANOJOULE, SCOPE_PACKAGE, COMBINE_RATIO, CATEGORY_OTHER, IN_LOGS,
+	  COLUMN_WHOLE_UNIT | COLUMN_DERIVED, 42,
+	  .recipes = { { formula_nanojoules, { "pkg_energy", "instructions" } } } },
+	RESIDENCY("Pkg%pc2", "pkg_c2", SCOPE_PACKAGE, "time that the package was in C2"),
+	RESIDENCY("Pkg%pc3", "pkg_c3", SCOPE_PACKAGE, "time that the package was in C3"),
+	RESIDENCY("Pkg%pc6", "pkg_c6", SCOPE_PACKAGE, "time that the package was in C6"),
+	RESIDENCY("Pkg%pc7", "pkg_c7", SCOPE_PACKAGE, "time that the package was in C7"),
+	RESIDENCY("Pkg%pc8", "pkg_c8", SCOPE_PACKAGE, "time that the package was in C8"),
+	RESIDENCY("Pkg%pc9", "pkg_c9", SCOPE_PACKAGE, "time that the package was in C9"),
+	RESIDENCY("Pk%pc10", "pkg_c10", SCOPE_PACKAGE, "time that the package was in C10"),
+	{ "PkgTmp", "pkg_temp_c", "the package's temperature",
+	  UNIT_CELSIUS, SCOPE_PACKAGE, COMBINE_MAX, CATEGORY_POWER | CATEGORY_TEMPERATURE,
+	  EVERYWHERE, 0, 50, .recipes = { { formula_amount, { "pkg_temp" } } } },
+
+	{ "Avg_MHz", "avg_mhz", "cycles run over all the time, idle time included",
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, CATEGORY_FREQUENCY, EVERYWHERE, 0, 20,
+	  .recipes = { { formula_millions, { "aperf" } } } },
+	{ "Busy%", "busy_pct", "time spent running instructions (C0)",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO,
+	  CATEGORY_FREQUENCY | CATEGORY_HWIDLE | CATEGORY_SWIDLE, EVERYWHERE, 0, KEEP_ALWAYS,
+	  .recipes = { { formula_residency, { "mperf", "tsc" } },
+		       { formula_tick_share, { "busy_time", "idle_time", "?steal_time" } } } },
+	{ "Bzy_MHz", "bzy_mhz", "the clock while busy",
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_RATIO, CATEGORY_FREQUENCY, EVERYWHERE, 0, KEEP_ALWAYS,
+	  .recipes = { { formula_busy_mhz, { "aperf", "mperf", "tsc" } } } },
+	{ "TSC_MHz", "tsc_mhz", "the rate of the time stamp counter",
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, CATEGORY_FREQUENCY, IN_LOGS,
+	  .recipes = { { formula_millions, { "tsc" } } } },
+	{ "Cur_MHz", "cur_mhz", "the clock that cpufreq last saw; not a mean over the interval",
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, 0, WITHOUT_APERF, 0, 90,
+	  .recipes = { { formula_millions, { "frequency" } } } },
+	{ "Turbo", "turbo_ratio", "the clock while busy over the base frequency",
+	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, CATEGORY_FREQUENCY, IN_LOGS, COLUMN_DERIVED, 25,
+	  .recipes = { { formula_turbo, { "aperf", "mperf", "tsc" } } } },
+	{ "Scal%", "scalability_pct", "cycles that were not stalled: how much a higher clock helps",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, CATEGORY_FREQUENCY, IN_LOGS, COLUMN_DERIVED, 25,
+	  .recipes = { { formula_scalability, { "pperf", "aperf" } } } },
+	{ "Steal%", "steal_pct", "time that the host gave to others while this guest wanted it",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, 0, IN_GUESTS, 0, 60,
+	  .recipes = { { formula_tick_share, { "steal_time", "busy_time", "idle_time" } } } },
+	{ "IPC", "ipc", "instructions for each cycle",
+	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, CATEGORY_OTHER, EVERYWHERE, 0, 35,
+	  .recipes = { { formula_ipc, { "instructions", "aperf" } },
+		       { formula_ipc, { "instructions", "cycles" } } } },
+	{ "IRQ", "irq", "interrupts of every kind",
+	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, CATEGORY_OTHER, IN_LOGS_OR_WITHOUT_APERF, 0, 15,
+	  .recipes = { { formula_amount, { "irq" } } } },
+	{ "NMI", "nmi", "non-maskable interrupts",
+	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, CATEGORY_OTHER, IN_LOGS,
+	  .recipes = { { formula_amount, { "nmi" } } } },
+	{ "SMI", "smi", "firmware interrupts; each stops every CPU, so they are not added up",
+	  UNIT_COUNT, SCOPE_CPU, COMBINE_MAX, CATEGORY_OTHER, IN_LOGS,
+	  .recipes = { { formula_amount, { "smi" } } } },
+	IDLE_COUNT("STATE", "idle_STATE_count", "state_usage",
+		   "times that the kernel asked for that idle state"),
+	/* Reading the TSC wakes each CPU, which makes it add its current sleep to the figures. */
+	{ "STATE%", "idle_STATE_pct", "time for which the kernel asked for that idle state",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, CATEGORY_PCT_IDLE,
+	  IN_LOGS_OR_WITHOUT_HARDWARE_STATES, COLUMN_SLEEP_STATE, 30,
+	  .recipes = { { formula_time_pct, { "state_time", "tsc" } },
+		       { formula_unwoken_state, { "state_time", "?idle_time", "?busy_time" } } },
+	  .placeholder = "STATE", .could_be = could_be_state },
+	{ "CPU%c1", "core_c1_pct", "time idle, but in no deeper state than C1",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, CATEGORY_HWIDLE, EVERYWHERE, COLUMN_SLEEP_STATE, 30,
+	  .recipes = { { formula_residency, { "core_c1", "reference_tsc" } },
+		       { formula_derived_c1,
+			 { "mperf", "tsc", "core_c6", "?core_c3", "?core_c7" } } } },
+	RESIDENCY("CPU%c3", "core_c3", SCOPE_CORE, "time that the core was in C3"),
+	{ "CPU%c6", "core_c6_pct", "time that the core was in C6",
+	  UNIT_PERCENT, SCOPE_CORE, COMBINE_MEAN, CATEGORY_HWIDLE, EVERYWHERE, COLUMN_SLEEP_STATE, 30,
+	  .recipes = { { formula_atom_c6, { "core_c6", "reference_tsc", "core_c7" },
+			 topology_is_hybrid },
+		       { formula_residency, { "core_c6", "reference_tsc" } } } },
+	RESIDENCY("CPU%c7", "core_c7", SCOPE_CORE, "time that the core was in C7"),
+	RESIDENCY("Mod%c6", "module_c6", SCOPE_MODULE,
+		  "time that the cores which share an L2 cache were all in C6"),
+	{ "CoreTmp", "core_temp_c", "the core's temperature",
+	  UNIT_CELSIUS, SCOPE_CORE, COMBINE_MAX, CATEGORY_POWER | CATEGORY_TEMPERATURE | CATEGORY_OTHER,
+	  EVERYWHERE, 0, 45, .recipes = { { formula_amount, { "core_temp" } } } },
+};
+// clang-format on
+
+const size_t n_column_templates = ARRAY_SIZE(column_templates);

@@ -1,0 +1,149 @@
+#include "sample/delta.h"
+
+#include <math.h>
+
+/* Half the range of the finest RAPL unit, 2^-16 J, lasts 65 s at 500 W. */
+#define LONGEST_POLL_NS (30 * NS_PER_S)
+#define SHORTEST_POLL_NS (50 * NS_PER_MS)
+
+/* Counters rise in steps, so a short interval may get more than its share. */
+#define STEP_ALLOWANCE_S 0.1
+
+/* RAPL steps about once a millisecond. */
+#define FIRST_STEP_NS (5 * NS_PER_MS)
+#define LONGEST_STEP_NS (50 * NS_PER_MS)
+
+/* A suspended machine is taken to run at no more than this share of the highest rate. */
+#define ASLEEP_SHARE 0.05
+
+enum { JITTER_COUNTS = 2 };
+
+int64_t delta_poll_period_ns(const struct counter *counter, const struct raw *raw)
+{
+	if (!raw->range || !counter->max_per_s)
+		return LONGEST_POLL_NS;
+	double half_lap_ns = (double)raw->range * counter->scale / counter->max_per_s / 2 * 1e9;
+
+	return (int64_t)fmin(fmax(half_lap_ns, SHORTEST_POLL_NS), LONGEST_POLL_NS);
+}
+
+/* Subtracts as integers: a 64-bit count has more digits than a double. */
+static enum fault subtract(const struct counter *counter, const struct raw *before,
+			   const struct raw *after, double *rise)
+{
+	int64_t difference = (int64_t)(after->value - before->value);
+
+	if (difference >= 0)
+		*rise = (double)difference;
+	else if (after->range >= before->value)
+		*rise = (double)(after->range - before->value + after->value);
+	else if (counter->traits & COUNTER_JITTERS && difference >= -JITTER_COUNTS)
+		*rise = 0;
+	else
+		return FAULT_FELL;
+	return FAULT_NONE;
+}
+
+/* Only a process that was stopped, or a long suspend, leaves a counter unread for that long. */
+static bool may_have_lapped(const struct counter *counter, const struct raw *after, double rise,
+			    const struct span *span, const struct history *history)
+{
+	int64_t awake_ns = span->length_ns - span->slept_ns;
+
+	if (after->range)
+		return (to_seconds(awake_ns) + to_seconds(span->slept_ns) * ASLEEP_SHARE) *
+				       counter->max_per_s >
+			       (double)after->range * counter->scale &&
+		       awake_ns + span->slept_ns > 2 * SHORTEST_POLL_NS;
+	if (!counter->blind_per_s || awake_ns < 2 * LONGEST_POLL_NS)
+		return false;
+	return fmax(history->last_rise_per_ns, rise / (double)awake_ns) * 1e9 * counter->scale >
+	       counter->blind_per_s;
+}
+
+/* An idle core may truly draw nothing that shows; a package never does. */
+static bool is_stuck(const struct counter *counter, double rise, int64_t elapsed_ns,
+		     struct history *history)
+{
+	history->has_moved |= rise > 0;
+	history->still_ns = rise > 0 ? 0 : history->still_ns + elapsed_ns;
+	return counter->scope > SCOPE_CORE &&
+	       history->still_ns >= (history->has_moved ? LONGEST_STEP_NS : FIRST_STEP_NS);
+}
+
+/*
+ * No interval gets more than its length. The excess is carried over to later ones, as far as
+ * earlier ones of this run went without it.
+ */
+static double spread(const struct counter *counter, double rise, int64_t elapsed_ns,
+		     struct history *history)
+{
+	double room = floor(to_seconds(elapsed_ns) / counter->scale);
+	double due = rise + history->carried;
+	double paid = fmin(due, room);
+
+	history->carried = fmin(due - paid, history->unclaimed);
+	history->unclaimed += room - paid;
+	return paid;
+}
+
+static enum fault measure(struct reading *reading, const struct counter *counter,
+			  const struct raw *before, const struct raw *after,
+			  const struct span *span)
+{
+	int64_t elapsed_ns = after->at_ns - before->at_ns;
+	int64_t stopped_ns = after->stopped_ns - before->stopped_ns;
+
+	if (!before->valid || !after->valid)
+		return FAULT_UNREAD;
+	reading->state = READING_WHOLE;
+	if (elapsed_ns <= 0 || elapsed_ns < least_elapsed_ns(span->passed_ns)) {
+		if (elapsed_ns <= 0 || !gap_is_slight(elapsed_ns, span->passed_ns))
+			return FAULT_GAP;
+		reading->state = READING_SHORT;
+	}
+	if (stopped_ns >= elapsed_ns)
+		return FAULT_CROWDED_OUT;
+	enum fault fault = subtract(counter, before, after, &reading->value);
+
+	if (stopped_ns > 0)
+		reading->value = round(reading->value * (double)elapsed_ns /
+				       (double)(elapsed_ns - stopped_ns));
+	/* The counters' clocks may or may not run on through a suspend. */
+	reading->elapsed_ns = span->slept_ns ? span->length_ns : elapsed_ns;
+	return fault;
+}
+
+static enum fault judge(struct reading *reading, const struct counter *counter,
+			const struct raw *before, const struct raw *after, const struct span *span,
+			struct history *history)
+{
+	double rise = reading->value;
+	double most = counter->max_per_s * (to_seconds(reading->elapsed_ns) + STEP_ALLOWANCE_S);
+
+	if (counter->max_per_s && rise * counter->scale > most)
+		return after->value < before->value ? FAULT_FELL : FAULT_LEAPT;
+	if ((after->range || counter->blind_per_s) &&
+	    may_have_lapped(counter, after, rise, span, history))
+		return FAULT_LAPPED;
+	history->last_rise_per_ns = rise / (double)reading->elapsed_ns;
+	if (counter->traits & COUNTER_RESTLESS &&
+	    is_stuck(counter, rise, reading->elapsed_ns, history))
+		return FAULT_STUCK;
+	if (counter->traits & COUNTER_CREDITED_LATE)
+		reading->value = spread(counter, rise, reading->elapsed_ns, history);
+	return FAULT_NONE;
+}
+
+enum fault delta_between(struct reading *reading, const struct counter *counter,
+			 const struct raw *before, const struct raw *after, const struct span *span,
+			 struct history *history)
+{
+	enum fault fault = measure(reading, counter, before, after, span);
+
+	if (!fault)
+		fault = judge(reading, counter, before, after, span, history);
+	if (fault)
+		*reading = (struct reading){ .state = READING_LOST };
+	return fault;
+}

@@ -1,0 +1,92 @@
+#include "sample/interval.h"
+
+void interval_init(struct interval *interval, const struct catalogue *catalogue)
+{
+	*interval = (struct interval){
+		.presence = ALLOC(uint8_t, catalogue->topology->capacity[SCOPE_CPU]),
+		.readings = ALLOC(struct reading, catalogue->n_slots),
+	};
+}
+
+void interval_free(struct interval *interval)
+{
+	free(interval->presence);
+	free(interval->readings);
+	*interval = (struct interval){ 0 };
+}
+
+void interval_clear(struct interval *interval, const struct catalogue *catalogue)
+{
+	const int *count = catalogue->topology->count;
+
+	*interval =
+		(struct interval){ .presence = interval->presence, .readings = interval->readings };
+	memset(interval->presence, 0, count[SCOPE_CPU]);
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+
+		memset(&interval->readings[counter->slot], 0,
+		       count[counter->scope] * sizeof(struct reading));
+	}
+}
+
+static void merge_value(struct reading *sum, const struct reading *later, enum counter_kind kind)
+{
+	if (kind == KIND_DELTA) {
+		sum->value += later->value;
+	} else if (!sum->elapsed_ns || kind == KIND_LAST) {
+		sum->bits = later->bits;
+	} else if (kind == KIND_FLAGS) {
+		sum->bits |= later->bits;
+	} else if (kind == KIND_MEAN) {
+		double weight =
+			(double)later->elapsed_ns / (double)(sum->elapsed_ns + later->elapsed_ns);
+
+		sum->value += (later->value - sum->value) * weight;
+	} else if (later->value > sum->value) {
+		sum->value = later->value;
+	}
+	sum->elapsed_ns += later->elapsed_ns;
+}
+
+void interval_merge(struct interval *sum, const struct interval *later,
+		    const struct catalogue *catalogue)
+{
+	const int *count = catalogue->topology->count;
+
+	sum->end_epoch_ns = later->end_epoch_ns;
+	sum->end_ns = later->end_ns;
+	sum->length_ns += later->length_ns;
+	memcpy(sum->phase, later->phase, strlen(later->phase) + 1);
+	for (int cpu = 0; cpu < count[SCOPE_CPU]; cpu++)
+		sum->presence[cpu] |= later->presence[cpu];
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+		struct reading *into = &sum->readings[counter->slot];
+		const struct reading *from = &later->readings[counter->slot];
+
+		for (int left = count[counter->scope]; left; left--, into++, from++) {
+			if (from->state > into->state)
+				into->state = from->state;
+			if (from->elapsed_ns)
+				merge_value(into, from, counter->kind);
+		}
+	}
+}
+
+bool interval_is_complete(const struct interval *interval, const struct catalogue *catalogue)
+{
+	const struct topology *topology = catalogue->topology;
+
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+		const struct reading *readings = &interval->readings[counter->slot];
+		int count = counter->kind == KIND_DELTA ? topology->count[counter->scope] : 0;
+
+		for (int unit = 0; unit < count; unit++)
+			if (readings[unit].state > READING_WHOLE &&
+			    topology->units[counter->scope][unit].watched)
+				return false;
+	}
+	return true;
+}

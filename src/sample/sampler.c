@@ -1,0 +1,267 @@
+#include "sample/sampler.h"
+
+#include "os/clock.h"
+#include "sample/delta.h"
+#include "sample/vigil.h"
+
+#include <errno.h>
+#include <sys/param.h>
+
+/* A CPU shows as online before its drivers are ready, so one attempt at mending is not enough. */
+enum { REPAIR_ATTEMPTS = 3 };
+
+struct snapshot {
+	struct raw *raws;
+	struct instant instant; /* at its start, like the next two */
+	int64_t epoch_ns, start_raw_ns;
+	int64_t end_raw_ns;
+};
+
+struct sampler {
+	struct roster *roster;
+	const struct catalogue *catalogue;
+	struct vigil vigil;
+	struct snapshot earlier, later;
+	struct history *histories;
+	struct interval step;   /* between the last two snapshots */
+	struct interval polled; /* the steps of an interval that has needed polls */
+	bool polling;
+	int64_t origin_boot_ns, poll_period_ns;
+	int repairs_left;
+};
+
+struct sampler *sampler_open(struct roster *roster, const struct catalogue *catalogue,
+			     struct machine *machine)
+{
+	struct sampler *sampler = ALLOC(struct sampler, 1);
+
+	sampler->roster = roster;
+	sampler->catalogue = catalogue;
+	sampler->earlier.raws = ALLOC(struct raw, catalogue->n_slots);
+	sampler->later.raws = ALLOC(struct raw, catalogue->n_slots);
+	sampler->histories = ALLOC(struct history, catalogue->n_slots);
+	interval_init(&sampler->step, catalogue);
+	interval_init(&sampler->polled, catalogue);
+	vigil_open(&sampler->vigil, machine, roster->context.root);
+	roster->context.hears_hotplug = sampler->vigil.uevent_fd >= 0;
+	roster_assign(roster, catalogue);
+	roster_attach(roster, sampler->earlier.raws);
+	return sampler;
+}
+
+void sampler_close(struct sampler *sampler)
+{
+	if (!sampler)
+		return;
+	vigil_close(&sampler->vigil);
+	interval_free(&sampler->step);
+	interval_free(&sampler->polled);
+	free(sampler->earlier.raws);
+	free(sampler->later.raws);
+	free(sampler->histories);
+	free(sampler);
+}
+
+/* Returns false if a source broke. A snapshot that a suspend cut in two is taken again. */
+static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
+{
+	const struct catalogue *catalogue = sampler->catalogue;
+	bool intact;
+
+	do {
+		for (size_t i = 0; i < catalogue->n_wanted; i++) {
+			const struct counter *counter = catalogue->wanted[i];
+			struct raw *raw = &snapshot->raws[counter->slot];
+
+			for (int left = catalogue->topology->count[counter->scope]; left;
+			     left--, raw++) {
+				raw->valid = false;
+				raw->error = 0;
+			}
+		}
+		snapshot->instant = vigil_now();
+		snapshot->epoch_ns = clock_epoch_ns();
+		snapshot->start_raw_ns = clock_raw_ns();
+		intact = roster_read(sampler->roster, snapshot->raws);
+		snapshot->end_raw_ns = clock_raw_ns();
+	} while (vigil_slept_ns(snapshot->instant, vigil_now()));
+	return intact;
+}
+
+static void plan_polls(struct sampler *sampler)
+{
+	const struct catalogue *catalogue = sampler->catalogue;
+
+	sampler->poll_period_ns = 86400 * NS_PER_S;
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+		const struct raw *raws = &sampler->earlier.raws[counter->slot];
+
+		for (int unit = 0; counter->kind == KIND_DELTA &&
+				   unit < catalogue->topology->count[counter->scope];
+		     unit++) {
+			int64_t period_ns = delta_poll_period_ns(counter, &raws[unit]);
+
+			sampler->poll_period_ns = MIN(sampler->poll_period_ns, period_ns);
+		}
+	}
+}
+
+int64_t sampler_begin(struct sampler *sampler)
+{
+	if (!take_snapshot(sampler, &sampler->earlier))
+		sampler->repairs_left = REPAIR_ATTEMPTS;
+	sampler->origin_boot_ns = sampler->earlier.instant.boot_ns;
+	sampler->polling = false;
+	plan_polls(sampler);
+	return sampler->earlier.instant.monotonic_ns;
+}
+
+/* Opens what is missing, and gives it a baseline. The counters that lived keep theirs. */
+static void repair(struct sampler *sampler)
+{
+	struct raw *baseline = sampler->earlier.raws;
+
+	roster_attach(sampler->roster, baseline);
+	take_snapshot(sampler, &sampler->later);
+	for (int slot = 0; slot < sampler->catalogue->n_slots; slot++)
+		if (!baseline[slot].valid && sampler->later.raws[slot].valid)
+			baseline[slot] = sampler->later.raws[slot];
+	plan_polls(sampler);
+}
+
+static void report(struct notices *notices, const struct counter *counter, enum fault fault,
+		   int error)
+{
+	static const char *const accounts[] = {
+		[FAULT_CROWDED_OUT] = "got no hardware counter, since other programs hold them all",
+		[FAULT_FELL] = "went backwards",
+		[FAULT_LEAPT] = "rose faster than is possible",
+		[FAULT_LAPPED] = "went unread for so long that it may have wrapped unseen",
+		[FAULT_STUCK] = "is not counting",
+	};
+
+	/* Those two errors mean that a CPU went offline, which gets its own notice. */
+	if (fault == FAULT_UNREAD && error && error != -ENODEV && error != -ENXIO)
+		notices_once(notices,
+			     "cannot read %s from %s: %s; its figures are missing meanwhile",
+			     counter->what, counter->source, strerror(-error));
+	else if (accounts[fault])
+		notices_once(notices, "%s from %s %s; its figures are missing where that happens",
+			     counter->what, counter->source, accounts[fault]);
+}
+
+static enum fault read_level(struct reading *reading, const struct counter *counter,
+			     const struct raw *raw, const struct span *span)
+{
+	*reading = (struct reading){ .state = READING_LOST };
+	if (!raw->valid)
+		return FAULT_UNREAD;
+	*reading = (struct reading){ .bits = raw->value,
+				     .elapsed_ns = span->length_ns,
+				     .state = READING_WHOLE };
+	if (counter->kind == KIND_MEAN || counter->kind == KIND_PEAK)
+		reading->value = (double)(int64_t)raw->value;
+	return FAULT_NONE;
+}
+
+static void fill_readings(struct sampler *sampler, const struct counter *counter,
+			  const struct span *span, bool counts_survived)
+{
+	const struct topology *topology = sampler->catalogue->topology;
+	const struct unit *units = topology->units[counter->scope];
+	const uint8_t *presence = sampler->vigil.presence[counter->scope];
+	const struct raw *before = &sampler->earlier.raws[counter->slot];
+	const struct raw *after = &sampler->later.raws[counter->slot];
+	struct history *history = &sampler->histories[counter->slot];
+	struct reading *reading = &sampler->step.readings[counter->slot];
+
+	for (int unit = 0; unit < topology->count[counter->scope];
+	     unit++, before++, after++, history++, reading++) {
+		enum fault fault = FAULT_NONE;
+
+		if (!units[unit].watched || presence[unit] == CPU_OFFLINE ||
+		    (counter->traits & COUNTER_SPARSE && !before->valid && !after->valid &&
+		     !after->error && presence[unit] == CPU_ONLINE))
+			*reading = (struct reading){ .state = READING_ABSENT };
+		else if (counter->kind != KIND_DELTA)
+			fault = read_level(reading, counter, after, span);
+		else if (presence[unit] != CPU_ONLINE || !counts_survived)
+			*reading = (struct reading){ .state = READING_LOST };
+		else
+			fault = delta_between(reading, counter, before, after, span, history);
+		if (fault)
+			report(sampler->roster->context.notices, counter, fault, after->error);
+	}
+}
+
+static void fill_step(struct sampler *sampler, const struct span *span, bool counts_survived)
+{
+	const struct catalogue *catalogue = sampler->catalogue;
+	struct interval *step = &sampler->step;
+
+	step->end_epoch_ns = sampler->later.epoch_ns;
+	step->end_ns = sampler->later.instant.boot_ns - sampler->origin_boot_ns;
+	step->length_ns = span->length_ns;
+	memcpy(step->presence, sampler->vigil.presence[SCOPE_CPU],
+	       catalogue->topology->count[SCOPE_CPU]);
+	for (size_t i = 0; i < catalogue->n_wanted; i++)
+		fill_readings(sampler, catalogue->wanted[i], span, counts_survived);
+}
+
+static void take_step(struct sampler *sampler)
+{
+	struct source_context *context = &sampler->roster->context;
+	bool intact = take_snapshot(sampler, &sampler->later);
+	struct snapshot earlier = sampler->earlier, later = sampler->later;
+	struct span span = { .length_ns = MAX(later.instant.boot_ns - earlier.instant.boot_ns, 1),
+			     .slept_ns = vigil_slept_ns(earlier.instant, later.instant),
+			     .passed_ns = later.start_raw_ns - earlier.end_raw_ns };
+	bool lost_power = span.slept_ns && vigil_slept_deeply(&sampler->vigil);
+	bool cpus_changed =
+		vigil_check_cpus(&sampler->vigil, &context->disturbed, context->notices);
+
+	if (span.slept_ns)
+		notices_add(context->notices, "the machine was suspended for %.1f s%s",
+			    to_seconds(span.slept_ns),
+			    lost_power ? " with its CPUs off, so that interval's counts are missing"
+				       : "");
+	else if (!intact && !cpus_changed && !sampler->repairs_left)
+		notices_once(context->notices,
+			     "some counters stopped, as they do when their CPU goes "
+			     "down; their figures are missing until they are reopened");
+	fill_step(sampler, &span, !lost_power);
+	sampler->earlier = later;
+	sampler->later = earlier;
+	if (!intact || cpus_changed || lost_power)
+		sampler->repairs_left = REPAIR_ATTEMPTS;
+	if (sampler->repairs_left) {
+		sampler->repairs_left--;
+		repair(sampler);
+	}
+}
+
+void sampler_poll(struct sampler *sampler)
+{
+	if (!sampler->polling)
+		interval_clear(&sampler->polled, sampler->catalogue);
+	sampler->polling = true;
+	take_step(sampler);
+	interval_merge(&sampler->polled, &sampler->step, sampler->catalogue);
+}
+
+struct interval *sampler_take(struct sampler *sampler)
+{
+	if (!sampler->polling) {
+		take_step(sampler);
+		return &sampler->step;
+	}
+	sampler_poll(sampler);
+	sampler->polling = false;
+	return &sampler->polled;
+}
+
+int64_t sampler_poll_due_ns(const struct sampler *sampler)
+{
+	return sampler->earlier.instant.monotonic_ns + sampler->poll_period_ns;
+}
