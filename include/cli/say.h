@@ -1,0 +1,21 @@
+/* Messages to the user, on standard error, and the statuses that pwrstat exits with. */
+#pragma once
+
+#include "base/notices.h"
+#include "base/reason.h"
+#include "base/text.h"
+
+enum { STATUS_OK = 0, STATUS_FAILURE = 1, STATUS_USAGE = 2 };
+
+/* One line after the program's name; on a terminal it is wrapped, and replaces any live line. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+/* These say it and return their status. */
+int say_failure(const char *format, ...) PRINTF_LIKE(1);
+int say_bad_usage(const char *format, ...) PRINTF_LIKE(1);
+
+/* Says the notices, unless `quiet`, and empties the list. */
+void say_notices(struct notices *notices, bool quiet);
+
+/* Writes data to standard output and frees it. Returns the status: a closed pipe is no failure. */
+int say_data(struct text *text);

@@ -1,0 +1,8 @@
+#include "cli/options.h"
+#include "cli/run.h"
+
+const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
+	[RUN] = { "", " [-- COMMAND]",
+		  "Show power, C-states and frequency: once, at intervals, or while COMMAND runs.",
+		  run_main, .takes_command = true },
+};
