@@ -35,7 +35,7 @@ class Boot(emulator.Setup):
         return marks
 
     def script(self) -> str:
-        steps = [shlex.join(["step", name, text]) for name, text in self.steps.items()]
+        steps = [shlex.join(["step", str(n), *step]) for n, step in enumerate(self.steps.items())]
         return "\n".join([". tests/lab/steps.bash", *steps, "send_results"])
 
 
@@ -87,10 +87,11 @@ class Guest:
         return f"<{self.boot.name}>"
 
     def __getitem__(self, name: str) -> Step:
-        stdout, stderr, status = (self._files[f"{name}/{part}"]
+        number = list(self.boot.steps).index(name)
+        stdout, stderr, status = (self._files[f"{number}/{part}"]
                                   for part in ("stdout", "stderr", "status"))
         print(f"$ {self.boot.steps[name].strip()}\n{stdout[:4000]}{stderr[:2000]}status {status}")
-        out = f"{name}/out/"
+        out = f"{number}/out/"
         left = {k.removeprefix(out): v for k, v in self._files.items() if k.startswith(out)}
         return Step(stdout, stderr, int(status), left)
 

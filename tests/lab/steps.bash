@@ -32,13 +32,13 @@ probe() {
 
 export -f warm set_online as_nobody probe
 
-# step NAME SCRIPT. The console is shown when a boot hangs, and then names the step.
+# step NUMBER NAME SCRIPT. The console is shown when a boot hangs, and then names the step.
 step() {
 	local folder=/tmp/steps/$1
-	echo "step $1" >/dev/console
+	echo "step $2" >/dev/console
 	mkdir -p "$folder/out"
 	chmod 1777 "$folder/out"
-	OUT=$folder/out bash -c "$2" >"$folder/stdout" 2>"$folder/stderr"
+	OUT=$folder/out bash -c "$3" >"$folder/stdout" 2>"$folder/stderr"
 	echo $? >"$folder/status"
 }
 
