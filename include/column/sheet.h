@@ -11,6 +11,7 @@ enum cell_state {
 	CELL_PARTIAL, /* in totals: it rests on the part of the time that was measured */
 };
 
+/* The value of a cell that has none is 0. */
 struct cell {
 	union {
 		double value;
@@ -32,6 +33,7 @@ struct sheet {
 	struct cell *cells; /* row by row */
 
 	int n_cpus;            /* when the rows were laid out */
+	bool has_ids;          /* their cells are filled, and do not change */
 	int *row_of[N_SCOPES]; /* by unit, for `by` and wider scopes: its first row, or 0 */
 	struct tally *tallies; /* by row */
 	struct operand *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
@@ -61,6 +63,19 @@ static inline bool cell_has_value(struct cell cell)
 	return cell.state >= CELL_VALUE;
 }
 
+static inline bool column_is_text(const struct column *column)
+{
+	return column->template->unit == UNIT_WORD || column->template->unit == UNIT_HEX;
+}
+
+void cell_add_text_to(struct text *text, const struct column *column, struct cell cell, int width);
+
 /* Adds a cell that has a value, right-aligned in `width`. */
-void cell_add_to(struct text *text, const struct column *column, struct cell cell, int decimals,
-		 int width);
+static inline void cell_add_to(struct text *text, const struct column *column, struct cell cell,
+			       int decimals, int width)
+{
+	if (column_is_text(column))
+		cell_add_text_to(text, column, cell, width);
+	else
+		text_add_fixed(text, cell.value, decimals, width);
+}

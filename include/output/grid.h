@@ -9,10 +9,11 @@
 
 struct grid_column {
 	const struct column *column;
+	int decimals;
 	int width;        /* it only grows, so that columns stay put from sample to sample */
 	bool was_named;   /* by the user: it goes to a further block rather than away */
 	bool has_stirred; /* it has shown something other than 0 */
-	bool dropped;
+	bool dropped, is_in_block;
 };
 
 struct grid {

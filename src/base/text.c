@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <time.h>
 
 void text_grow(struct text *text, size_t more)
@@ -51,32 +52,39 @@ void text_add_spaces(struct text *text, int count)
 	text->length += count;
 }
 
+/* Writes the digits where they belong, from the right: a sample's cells are most of its cost. */
 void text_add_fixed(struct text *text, double value, int decimals, int width)
 {
-	static const double powers_of_ten[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
-	double scaled = fabs(value) * powers_of_ten[decimals] + 0.5;
-	char digits[24];
-	char *end = digits + sizeof(digits);
-	char *start = end;
+	static const uint64_t tens[] = { 1e0, 1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7, 1e8,
+					 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16 };
+	static const char blanks[16] = "                ";
+	double scaled = fabs(value) * (double)(int64_t)tens[decimals] + 0.5;
 
-	if (!(scaled < 0x1p52)) {
-		text_add_format(text, "%*.*f", width, decimals, value);
+	if (!(scaled < 0x1p52) || width > (int)sizeof(blanks)) {
+		text_add_format(text, "%*.*f", width, decimals, scaled < 1 ? 0 : value);
 		return;
 	}
 	uint64_t rest = (uint64_t)(int64_t)scaled;
 	bool negative = value < 0 && rest;
+	int length = decimals + 1;
 
-	for (int i = 0; i < decimals; i++, rest /= 10)
-		*--start = (char)('0' + rest % 10);
-	if (decimals)
-		*--start = '.';
-	do
-		*--start = (char)('0' + rest % 10);
-	while (rest /= 10);
+	while (rest >= tens[length])
+		length++;
+	length = MAX(length + (decimals > 0) + negative, width);
+	char *at = (char *)memcpy(text_room(text, 2 * sizeof(blanks)), blanks, sizeof(blanks)) +
+		   length;
+
+	text->length += length;
+	if (decimals) {
+		for (; decimals; decimals--, rest /= 10)
+			*--at = (char)('0' + rest % 10);
+		*--at = '.';
+	}
+	for (; rest >= 10; rest /= 10)
+		*--at = (char)('0' + rest % 10);
+	*--at = (char)('0' + rest);
 	if (negative)
-		*--start = '-';
-	text_add_spaces(text, width - (int)(end - start));
-	text_add_bytes(text, start, end - start);
+		*--at = '-';
 }
 
 void text_add_time(struct text *text, int64_t epoch_ns)

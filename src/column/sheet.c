@@ -10,17 +10,26 @@
 struct tally {
 	struct fraction sum;
 	int n_measured;
-	bool has_member, has_gap, is_partial;
+	unsigned verdicts; /* a bit for each that a member got */
 };
 
 enum verdict { NOT_A_MEMBER, UNKNOWN, KNOWN, KNOWN_IN_PART };
+
+/* Where a column's input lies in the interval, looked up once for all its units. */
+struct input {
+	const struct reading *readings; /* NULL unless they are used as they are */
+	const struct counter *counter;
+	enum scope scope;
+	enum reading_state worst_whole;
+	bool is_optional;
+};
 
 struct job {
 	const struct sheet *sheet;
 	const struct interval *interval;
 	const struct column *column;
 	bool takes_part; /* what was measured of a lost reading will do */
-	bool needs_whole;
+	struct input inputs[MAX_INPUTS];
 	int n_inputs;
 };
 
@@ -43,6 +52,7 @@ static void lay_out_rows(struct sheet *sheet)
 	free_rows(sheet);
 	sheet->n_cpus = topology->count[SCOPE_CPU];
 	sheet->n_rows = FIRST_ROW;
+	sheet->has_ids = false;
 	sheet->cpu_of_row = ALLOC(int, FIRST_ROW + topology->count[sheet->by]);
 	for (enum scope scope = sheet->by; scope < N_SCOPES; scope++)
 		sheet->row_of[scope] = ALLOC(int, topology->count[scope]);
@@ -81,12 +91,11 @@ void sheet_free(struct sheet *sheet)
 	*sheet = (struct sheet){ 0 };
 }
 
-static enum verdict take_reading(const struct job *job, const struct counter *counter, int unit,
-				 struct operand *operand)
+static inline enum verdict take_reading(const struct job *job, const struct input *input,
+					const struct reading *reading, struct operand *operand)
 {
-	const struct reading *reading = &job->interval->readings[counter->slot + unit];
-	bool whole = reading->state == READING_WHOLE ||
-		     (reading->state == READING_SHORT && !job->needs_whole);
+	const struct counter *counter = input->counter;
+	bool whole = reading->state != READING_ABSENT && reading->state <= input->worst_whole;
 
 	if (!whole && !(job->takes_part && reading->elapsed_ns)) {
 		*operand = (struct operand){ .is_lost = reading->state != READING_ABSENT };
@@ -94,12 +103,16 @@ static enum verdict take_reading(const struct job *job, const struct counter *co
 	}
 	operand->known = true;
 	operand->is_lost = false;
-	operand->bits = reading->bits;
 	operand->seconds = to_seconds(reading->elapsed_ns);
-	operand->amount = (counter->kind >= KIND_FLAGS ? (double)reading->bits : reading->value) *
-			  counter->scale;
-	operand->per_s =
-		counter->kind == KIND_DELTA ? operand->amount / operand->seconds : operand->amount;
+	if (counter->kind == KIND_DELTA) {
+		operand->amount = reading->value * counter->scale;
+		operand->per_s = operand->amount / operand->seconds;
+	} else {
+		operand->bits = reading->bits;
+		operand->amount = operand->per_s =
+			(counter->kind >= KIND_FLAGS ? (double)reading->bits : reading->value) *
+			counter->scale;
+	}
 	return whole ? KNOWN : KNOWN_IN_PART;
 }
 
@@ -115,7 +128,9 @@ static void sum_up(const struct job *job, int input)
 		struct operand *sum =
 			&sums[topology_parent(topology, counter->scope, unit, job->column->leaf)];
 		struct operand part;
-		enum verdict verdict = take_reading(job, counter, unit, &part);
+		enum verdict verdict =
+			take_reading(job, &job->inputs[input],
+				     interval_reading(job->interval, counter, unit), &part);
 		bool left_out = !topology->units[counter->scope][unit].watched &&
 				counter->scope == SCOPE_CPU &&
 				job->interval->presence[unit] & CPU_ONLINE;
@@ -129,49 +144,48 @@ static void sum_up(const struct job *job, int input)
 	}
 }
 
-static enum verdict take_input(const struct job *job, int input, const struct cpu *cpu,
-			       struct operand *operand)
+static enum verdict take_sum(const struct job *job, int input, const struct cpu *cpu,
+			     struct operand *operand)
 {
-	const struct counter *counter = job->column->inputs[input];
-
-	if (!counter) {
-		*operand = (struct operand){ 0 };
-		return NOT_A_MEMBER;
-	}
-	if (counter->scope >= job->column->leaf)
-		return take_reading(job, counter, cpu->unit[counter->scope], operand);
 	*operand = job->sheet->sums[input][cpu->unit[job->column->leaf]];
 	if (operand->is_lost)
 		return UNKNOWN;
 	return !operand->known ? NOT_A_MEMBER : operand->bits ? KNOWN_IN_PART : KNOWN;
 }
 
-static enum verdict work_out(const struct job *job, struct operands *operands,
-			     struct fraction *value)
+/* The operand of an optional input that is not there stays zeroed. */
+static inline enum verdict work_out(const struct job *job, struct operands *operands,
+				    struct fraction *value)
 {
-	const struct recipe *recipe = job->column->recipe;
 	enum verdict verdict = KNOWN;
 
 	for (int i = 0; i < job->n_inputs; i++) {
-		enum verdict input = take_input(job, i, operands->cpu, &operands->in[i]);
+		const struct input *input = &job->inputs[i];
+		enum verdict found = KNOWN;
 
-		if (input == KNOWN_IN_PART)
+		if (input->readings)
+			found = take_reading(job, input,
+					     &input->readings[operands->cpu->unit[input->scope]],
+					     &operands->in[i]);
+		else if (input->counter)
+			found = take_sum(job, i, operands->cpu, &operands->in[i]);
+		if (found == KNOWN)
+			continue;
+		if (found == KNOWN_IN_PART)
 			verdict = KNOWN_IN_PART;
-		else if (input != KNOWN && recipe->inputs[i][0] != '?')
-			return i == 0 ? input : UNKNOWN;
+		else if (!input->is_optional)
+			return i == 0 ? found : UNKNOWN;
 	}
 	value->bottom = 1;
-	return recipe->formula(operands, value) ? verdict : UNKNOWN;
+	return job->column->recipe->formula(operands, value) ? verdict : UNKNOWN;
 }
 
-static void add_member(struct tally *tally, enum combine combine, enum verdict verdict,
-		       struct fraction value)
+static inline void add_member(struct tally *tally, enum combine combine, enum verdict verdict,
+			      struct fraction value)
 {
-	tally->has_member = true;
-	tally->has_gap |= verdict == UNKNOWN;
+	tally->verdicts |= 1U << verdict;
 	if (verdict < KNOWN)
 		return;
-	tally->is_partial |= verdict == KNOWN_IN_PART;
 	if (combine == COMBINE_RATIO) {
 		tally->sum.top += value.top;
 		tally->sum.bottom += value.bottom;
@@ -190,10 +204,11 @@ static void add_member(struct tally *tally, enum combine combine, enum verdict v
 static struct cell finish(const struct tally *tally, enum combine combine)
 {
 	struct cell cell = { .bits = tally->sum.bits,
-			     .state = tally->is_partial ? CELL_PARTIAL : CELL_VALUE };
+			     .state = tally->verdicts & 1U << KNOWN_IN_PART ? CELL_PARTIAL
+									    : CELL_VALUE };
 
-	if (!tally->n_measured || (combine == COMBINE_SUM && tally->has_gap))
-		return (struct cell){ .state = tally->has_member ? CELL_MISSING : CELL_BLANK };
+	if (!tally->n_measured || (combine == COMBINE_SUM && tally->verdicts & 1U << UNKNOWN))
+		return (struct cell){ .state = tally->verdicts ? CELL_MISSING : CELL_BLANK };
 	if (combine == COMBINE_MEAN)
 		cell.value /= tally->n_measured;
 	else if (combine == COMBINE_RATIO)
@@ -208,10 +223,12 @@ static void tally_members(const struct job *job)
 	const struct topology *topology = sheet->topology;
 	const struct unit *units = topology->units[column->leaf];
 	enum scope shown = MAX(column->scope, sheet->by);
-	bool combines = column->combine != COMBINE_NONE;
+	enum combine combine = column->combine;
+	bool in_rows = combine != COMBINE_NONE || shown == column->scope;
+	bool in_summary = combine != COMBINE_NONE || column->scope == SCOPE_SYSTEM;
 	struct operands operands = { .topology = topology, .scope = column->scope };
 
-	for (int unit = 0; unit < topology->count[column->leaf]; unit++) {
+	for (int unit = 0, count = topology->count[column->leaf]; unit < count; unit++) {
 		if (!units[unit].watched)
 			continue;
 		operands.cpu = &topology->cpus[units[unit].first_cpu];
@@ -223,10 +240,10 @@ static void tally_members(const struct job *job)
 						    : work_out(job, &operands, &value);
 		int row = sheet->row_of[shown][operands.cpu->unit[shown]];
 
-		if (row && (combines || shown == column->scope))
-			add_member(&sheet->tallies[row], column->combine, verdict, value);
-		if (combines || column->scope == SCOPE_SYSTEM)
-			add_member(&sheet->tallies[SUMMARY_ROW], column->combine, verdict, value);
+		if (row && in_rows)
+			add_member(&sheet->tallies[row], combine, verdict, value);
+		if (in_summary)
+			add_member(&sheet->tallies[SUMMARY_ROW], combine, verdict, value);
 	}
 }
 
@@ -245,32 +262,50 @@ static void fill_labels(const struct job *job, struct cell *cell)
 		bool known = job->column->offer != OFFER_NONE &&
 			     work_out(job, &operands, &value) >= KNOWN;
 
-		*cell = (struct cell){ .bits = value.bits,
+		*cell = (struct cell){ .bits = known ? value.bits : 0,
 				       .state = known ? CELL_VALUE : CELL_MISSING };
+	}
+}
+
+static void look_up_inputs(struct job *job)
+{
+	const struct column *column = job->column;
+	const char *const *names = column->offer == OFFER_NONE ? NULL : column->recipe->inputs;
+
+	for (job->n_inputs = 0; names && job->n_inputs < MAX_INPUTS && names[job->n_inputs];
+	     job->n_inputs++) {
+		const struct counter *counter = column->inputs[job->n_inputs];
+		struct input *input = &job->inputs[job->n_inputs];
+
+		*input = (struct input){
+			.counter = counter,
+			.worst_whole =
+				column_style(column)->is_amount ? READING_WHOLE : READING_SHORT,
+			.is_optional = names[job->n_inputs][0] == '?',
+		};
+		if (counter && counter->scope < column->leaf) {
+			sum_up(job, job->n_inputs);
+		} else if (counter) {
+			input->readings = &job->interval->readings[counter->slot];
+			input->scope = counter->scope;
+		}
 	}
 }
 
 static void fill_column(struct job *job, struct cell *cell)
 {
 	const struct sheet *sheet = job->sheet;
-	const struct column *column = job->column;
+	enum combine combine = job->column->combine;
 
-	job->needs_whole = column_style(column)->is_amount;
-	job->n_inputs = 0;
-	for (; column->offer != OFFER_NONE && job->n_inputs < MAX_INPUTS &&
-	       column->recipe->inputs[job->n_inputs];
-	     job->n_inputs++)
-		if (column->inputs[job->n_inputs] &&
-		    column->inputs[job->n_inputs]->scope < column->leaf)
-			sum_up(job, job->n_inputs);
-	if (column->combine == COMBINE_LABEL) {
+	look_up_inputs(job);
+	if (combine == COMBINE_LABEL) {
 		fill_labels(job, cell);
 		return;
 	}
 	memset(sheet->tallies, 0, sheet->n_rows * sizeof(struct tally));
 	tally_members(job);
 	for (int row = 0; row < sheet->n_rows; row++, cell += sheet->columns.count)
-		*cell = finish(&sheet->tallies[row], column->combine);
+		*cell = finish(&sheet->tallies[row], combine);
 }
 
 static void fill(struct sheet *sheet, const struct interval *interval, bool takes_part)
@@ -281,8 +316,10 @@ static void fill(struct sheet *sheet, const struct interval *interval, bool take
 		lay_out_rows(sheet);
 	for (size_t i = 0; i < sheet->columns.count; i++) {
 		job.column = sheet->columns.items[i];
-		fill_column(&job, &sheet->cells[i]);
+		if (!sheet->has_ids || !column_has(job.column, COLUMN_ROW_ID))
+			fill_column(&job, &sheet->cells[i]);
 	}
+	sheet->has_ids = true;
 }
 
 void sheet_fill(struct sheet *sheet, const struct interval *interval)
@@ -303,15 +340,10 @@ struct cell sheet_cell(const struct sheet *sheet, int row, const char *key)
 	return (struct cell){ .state = CELL_MISSING };
 }
 
-void cell_add_to(struct text *text, const struct column *column, struct cell cell, int decimals,
-		 int width)
+void cell_add_text_to(struct text *text, const struct column *column, struct cell cell, int width)
 {
-	const struct column_template *template = column->template;
-
-	if (template->unit == UNIT_WORD)
-		text_add_format(text, "%*s", width, template->word((unsigned)cell.value));
-	else if (template->unit == UNIT_HEX)
-		text_add_format(text, "%*s0x%016" PRIx64, MAX(width - 18, 0), "", cell.bits);
+	if (column->template->unit == UNIT_WORD)
+		text_add_format(text, "%*s", width, column->template->word((unsigned)cell.value));
 	else
-		text_add_fixed(text, cell.value, decimals, width);
+		text_add_format(text, "%*s0x%016" PRIx64, MAX(width - 18, 0), "", cell.bits);
 }

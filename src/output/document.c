@@ -14,7 +14,7 @@ json_t *document_cell(const struct column *column, struct cell cell)
 	cell_add_to(&text, column, cell, decimals, 0);
 	json_t *value;
 
-	if (column->template->unit == UNIT_WORD || column->template->unit == UNIT_HEX)
+	if (column_is_text(column))
 		value = json_string(text_string(&text));
 	else if (decimals)
 		value = json_real(strtod(text_string(&text), NULL));

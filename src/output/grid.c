@@ -14,6 +14,7 @@ void grid_init(struct grid *grid, const struct selection *columns, const struct 
 
 		grid->columns[i] = (struct grid_column){
 			.column = column,
+			.decimals = column_style(column)->table_decimals,
 			.width = MAX(grid_text_width(column->name),
 				     column_style(column)->table_width),
 			.was_named = run->wishes->show.count ||
@@ -67,25 +68,26 @@ static void measure(struct grid *grid, size_t index, const struct grid_rows *row
 {
 	struct grid_column *at = &grid->columns[index];
 	const struct column_template *template = at->column->template;
-	const struct cell *cell = &rows->cells[index];
-	double largest = 0;
-	int extra = 0;
+	size_t stride = grid->n_columns, end = rows->count * stride;
+	double lowest = 0, highest = 0;
+	int marked = 0;
 
-	for (int row = 0; row < rows->count && template->unit != UNIT_HEX;
-	     row++, cell += grid->n_columns) {
-		if (!cell_has_value(*cell))
-			continue;
-		if (fabs(cell->value) > largest)
-			largest = fabs(cell->value);
-		if (cell->value < 0 || cell->state == CELL_PARTIAL)
-			extra = MAX(extra, (cell->value < 0) + (cell->state == CELL_PARTIAL));
-		if (template->unit == UNIT_WORD)
-			at->width = MAX(at->width,
-					(int)strlen(template->word((unsigned)cell->value)) + extra);
+	if (template->unit == UNIT_HEX)
+		return;
+	for (size_t i = index; i < end; i += stride) {
+		lowest = MIN(lowest, rows->cells[i].value);
+		highest = MAX(highest, rows->cells[i].value);
+		marked |= rows->cells[i].state == CELL_PARTIAL;
 	}
-	at->has_stirred |= largest > 0;
-	at->width = MAX(at->width,
-			number_width(largest, column_style(at->column)->table_decimals) + extra);
+	at->has_stirred |= highest > 0;
+	at->width = MAX(at->width, marked + number_width(highest, at->decimals));
+	if (lowest < 0)
+		at->width = MAX(at->width, marked + 1 + number_width(-lowest, at->decimals));
+	for (size_t i = index; template->word && i < end; i += stride)
+		if (cell_has_value(rows->cells[i]))
+			at->width =
+				MAX(at->width, marked + (int)strlen(template->word(
+								(unsigned)rows->cells[i].value)));
 }
 
 /* The deepest state that has been entered stays; those that never were are the first to go. */
@@ -168,13 +170,14 @@ struct block {
 	bool colour;
 };
 
-static size_t next_column(const struct block *block, size_t index)
+static void choose_shown(struct block *block)
 {
-	if (index >= block->grid->n_ids && index < block->first)
-		index = block->first;
-	while (index < block->end && block->grid->columns[index].dropped)
-		index++;
-	return index;
+	for (size_t i = 0; i < block->grid->n_columns; i++) {
+		struct grid_column *at = &block->grid->columns[i];
+
+		at->is_in_block = !at->dropped && i < block->end &&
+				  (i < block->grid->n_ids || i >= block->first);
+	}
 }
 
 static void add_name(struct text *out, const struct block *block, const char *name)
@@ -193,12 +196,14 @@ static void add_header(struct text *out, const struct block *block)
 
 	text_add(out, block->colour ? STYLE_BOLD : "");
 	add_name(out, block, block->rows->heading);
-	for (size_t i = next_column(block, 0); i < block->end;
-	     i = next_column(block, i + 1), gap = GAP) {
+	for (size_t i = 0; i < block->end; i++) {
 		const struct grid_column *at = &block->grid->columns[i];
 
+		if (!at->is_in_block)
+			continue;
 		text_add_spaces(out, gap + at->width - grid_text_width(at->column->name));
 		text_add(out, at->column->name);
+		gap = GAP;
 	}
 	text_add(out, block->colour ? STYLE_PLAIN "\n" : "\n");
 }
@@ -211,28 +216,34 @@ static void add_word(struct text *out, const char *word, int width)
 
 static void add_row(struct text *out, const struct block *block, int row)
 {
-	const struct cell *cells = &block->rows->cells[(size_t)row * block->grid->n_columns];
+	const struct grid_column *first = block->grid->columns;
+	const struct cell *cell = &block->rows->cells[(size_t)row * block->grid->n_columns];
 	bool is_summary = row == 0 && block->rows->starts_with_summary;
 	bool is_tinted = is_summary && block->colour && block->rows->count > 1;
 	int owed = block->name_width ? GAP : 0; /* spaces, which no line ends in */
 
 	if (is_tinted)
 		text_add(out, "\033[36m");
-	add_name(out, block, block->name_width ? block->rows->names[row] : NULL);
-	for (size_t i = next_column(block, 0); i < block->end; i = next_column(block, i + 1)) {
-		const struct grid_column *at = &block->grid->columns[i];
-		bool is_partial = cells[i].state == CELL_PARTIAL;
-
+	if (block->name_width)
+		add_name(out, block, block->rows->names[row]);
+	for (const struct grid_column *at = first, *end = first + block->end; at < end;
+	     at++, cell++) {
+		if (!at->is_in_block)
+			continue;
 		owed += at->width;
-		if (cell_has_value(cells[i]))
-			cell_add_to(out, at->column, cells[i],
-				    column_style(at->column)->table_decimals, owed - is_partial);
-		else if (cells[i].state == CELL_MISSING || is_summary)
-			add_word(out, i == 0 && block->grid->n_ids && is_summary ? "all" : "-",
-				 owed);
-		if (is_partial)
+		if (cell->state == CELL_VALUE) {
+			cell_add_to(out, at->column, *cell, at->decimals, owed);
+		} else if (cell->state == CELL_PARTIAL) {
+			cell_add_to(out, at->column, *cell, at->decimals, owed - 1);
 			text_add_char(out, '*');
-		owed = cells[i].state == CELL_BLANK && !is_summary ? owed + GAP : GAP;
+		} else if (cell->state == CELL_MISSING || is_summary) {
+			add_word(out, is_summary && at == first && block->grid->n_ids ? "all" : "-",
+				 owed);
+		} else {
+			owed += GAP;
+			continue;
+		}
+		owed = GAP;
 	}
 	if (is_tinted)
 		text_add(out, STYLE_PLAIN);
@@ -260,6 +271,7 @@ void grid_add_to(struct text *out, struct grid *grid, const struct grid_rows *ro
 		if (block.end)
 			text_add_char(out, '\n');
 		block.end = block_end(grid, block.first, room);
+		choose_shown(&block);
 		add_header(out, &block);
 		for (int row = 0; row < rows->count; row++)
 			add_row(out, &block, row);

@@ -22,6 +22,8 @@ struct field {
 	enum field_kind kind;
 	char *key;
 	size_t column;
+	int decimals;
+	const struct column *text_column; /* set unless its cells are numbers */
 	struct text lead;   /* what comes before its value, and the value if all rows share it */
 	size_t lead_length; /* without that value */
 };
@@ -71,6 +73,16 @@ static void list_keys(struct names *keys, const struct view *view)
 		names_add(keys, columns->items[next]->key);
 }
 
+static void bind_column(struct field *field, const struct selection *columns)
+{
+	while (strcmp(columns->items[field->column]->key, field->key) != 0)
+		field->column++;
+	const struct column *column = columns->items[field->column];
+
+	field->decimals = column_style(column)->log_decimals;
+	field->text_column = column_is_text(column) ? column : NULL;
+}
+
 static void add_field(struct log *log, const struct view *view, const char *key)
 {
 	const struct label *label = find_label(view->run, key);
@@ -87,9 +99,8 @@ static void add_field(struct log *log, const struct view *view, const char *key)
 		log->syntax->add_string(&field->lead, label->value);
 	if (field->kind == FIELD_PHASE)
 		log->syntax->add_string(&field->lead, "");
-	while (field->kind == FIELD_COLUMN &&
-	       strcmp(view->selection.items[field->column]->key, key) != 0)
-		field->column++;
+	if (field->kind == FIELD_COLUMN)
+		bind_column(field, &view->selection);
 }
 
 void log_open(struct log *log, const struct view *view, const struct log_syntax *syntax)
@@ -148,20 +159,19 @@ static void set_shared_values(struct log *log, const struct interval *interval)
 		snprintf(log->phase, sizeof(log->phase), "%s", interval->phase);
 }
 
-static void add_cell(const struct log *log, const struct column *column, struct cell cell,
+static void add_cell(const struct log *log, const struct field *field, struct cell cell,
 		     struct text *out)
 {
-	bool is_text = column->template->unit == UNIT_WORD || column->template->unit == UNIT_HEX;
-
 	if (!cell_has_value(cell)) {
-		text_add(out, log->syntax->missing);
-		return;
+		if (*log->syntax->missing)
+			text_add(out, log->syntax->missing);
+	} else if (field->text_column) {
+		text_add(out, log->syntax->quote);
+		cell_add_text_to(out, field->text_column, cell, 0);
+		text_add(out, log->syntax->quote);
+	} else {
+		text_add_fixed(out, cell.value, field->decimals, 0);
 	}
-	if (is_text)
-		text_add(out, log->syntax->quote);
-	cell_add_to(out, column, cell, column_style(column)->log_decimals, 0);
-	if (is_text)
-		text_add(out, log->syntax->quote);
 }
 
 void log_sample(void *state, const struct interval *interval, const struct totals *so_far,
@@ -177,10 +187,12 @@ void log_sample(void *state, const struct interval *interval, const struct total
 
 		for (const struct field *field = log->fields; field < log->fields + log->n_fields;
 		     field++) {
-			text_add_bytes(out, field->lead.bytes, field->lead.length);
+			if (field->lead.length == 1)
+				text_add_char(out, field->lead.bytes[0]);
+			else
+				text_add_bytes(out, field->lead.bytes, field->lead.length);
 			if (field->kind == FIELD_COLUMN)
-				add_cell(log, log->sheet.columns.items[field->column],
-					 cells[field->column], out);
+				add_cell(log, field, cells[field->column], out);
 		}
 		text_add(out, log->syntax->row_end);
 	}

@@ -97,8 +97,10 @@ static enum fault measure(struct reading *reading, const struct counter *counter
 	if (!before->valid || !after->valid)
 		return FAULT_UNREAD;
 	reading->state = READING_WHOLE;
-	if (elapsed_ns <= 0 || elapsed_ns < least_elapsed_ns(span->passed_ns)) {
-		if (elapsed_ns <= 0 || !gap_is_slight(elapsed_ns, span->passed_ns))
+	if (elapsed_ns <= 0)
+		return FAULT_GAP;
+	if (elapsed_ns < least_elapsed_ns(span->passed_ns)) {
+		if (!gap_is_slight(elapsed_ns, span->passed_ns))
 			return FAULT_GAP;
 		reading->state = READING_SHORT;
 	}
@@ -123,8 +125,9 @@ static enum fault judge(struct reading *reading, const struct counter *counter,
 
 	if (counter->max_per_s && rise * counter->scale > most)
 		return after->value < before->value ? FAULT_FELL : FAULT_LEAPT;
-	if ((after->range || counter->blind_per_s) &&
-	    may_have_lapped(counter, after, rise, span, history))
+	if (!after->range && !counter->blind_per_s && !counter->traits)
+		return FAULT_NONE;
+	if (may_have_lapped(counter, after, rise, span, history))
 		return FAULT_LAPPED;
 	history->last_rise_per_ns = rise / (double)reading->elapsed_ns;
 	if (counter->traits & COUNTER_RESTLESS &&

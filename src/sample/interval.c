@@ -58,18 +58,20 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	sum->end_ns = later->end_ns;
 	sum->length_ns += later->length_ns;
 	memcpy(sum->phase, later->phase, strlen(later->phase) + 1);
-	for (int cpu = 0; cpu < count[SCOPE_CPU]; cpu++)
-		sum->presence[cpu] |= later->presence[cpu];
+	if (memcmp(sum->presence, later->presence, count[SCOPE_CPU]) != 0)
+		for (int cpu = 0; cpu < count[SCOPE_CPU]; cpu++)
+			sum->presence[cpu] |= later->presence[cpu];
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
 		const struct counter *counter = catalogue->wanted[i];
 		struct reading *into = &sum->readings[counter->slot];
 		const struct reading *from = &later->readings[counter->slot];
+		enum counter_kind kind = counter->kind;
 
 		for (int left = count[counter->scope]; left; left--, into++, from++) {
 			if (from->state > into->state)
 				into->state = from->state;
 			if (from->elapsed_ns)
-				merge_value(into, from, counter->kind);
+				merge_value(into, from, kind);
 		}
 	}
 }
