@@ -20,6 +20,7 @@ struct group {
 	bool has_own_events; /* some count this very CPU, not something that it shares */
 	bool broken;
 	int64_t time_enabled_ns; /* at the last read; 0 before the first */
+	int anchor_fd;           /* a last member that counts nothing, or -1 */
 	int n_members;
 	struct member members[MAX_MEMBERS];
 };
@@ -43,7 +44,7 @@ int collector_try(int cpu, const struct pmu_event *event, const struct source *s
 /* Opens the event in a group that is not yet enabled, or in a new one. Returns 0 or -errno. */
 int collector_add(struct collector *collector, const struct enlistment *enlistment,
 		  const struct source *source);
-void collector_enable(struct collector *collector);
+void collector_enable(struct collector *collector, const struct source *source);
 
 /* Closes the groups that are broken, or that cannot be trusted after this CPU's hotplug. */
 void collector_prune(struct collector *collector, bool disturbed, struct raw *latest);

@@ -12,7 +12,7 @@ struct group_values {
 	uint64_t count, time_enabled_ns, time_running_ns;
 	struct {
 		uint64_t value, id;
-	} members[MAX_MEMBERS];
+	} members[MAX_MEMBERS + 1];
 };
 
 static void trace(struct text *text, const struct perf_event_attr *attr,
@@ -109,32 +109,54 @@ int collector_add(struct collector *collector, const struct enlistment *enlistme
 		*group = (struct group){ .type = enlistment->event->type,
 					 .lane = binding->lane,
 					 .scope = binding->scope,
-					 .on_mask = enlistment->on_mask };
+					 .on_mask = enlistment->on_mask,
+					 .anchor_fd = -1 };
 	}
 	group->has_own_events |= binding->scope == SCOPE_CPU;
 	group->members[group->n_members++] = member;
 	return 0;
 }
 
-void collector_enable(struct collector *collector)
+/*
+ * Up to Linux 6.12, a die's event is read on the caller's CPU whenever that is in the same package,
+ * and so gives the caller's die. One software member makes the kernel read on the group's own CPU.
+ */
+static bool anchor(struct group *group, int cpu, const struct source *source)
+{
+	static const struct pmu_event dummy = { .type = PERF_TYPE_SOFTWARE,
+						.config = { PERF_COUNT_SW_DUMMY },
+						.pmu = "software",
+						.label = "software/dummy" };
+	const int *count = source->context->machine->topology.count;
+
+	if (group->scope != SCOPE_DIE || count[SCOPE_DIE] == count[SCOPE_PACKAGE])
+		return true;
+	group->anchor_fd =
+		source_keep_fd(source, open_event(&dummy, cpu, group->members[0].fd, source));
+	return group->anchor_fd >= 0;
+}
+
+void collector_enable(struct collector *collector, const struct source *source)
 {
 	for (size_t i = 0; i < collector->n_groups; i++) {
 		struct group *group = &collector->groups[i];
 
 		if (!group->enabled)
-			group->broken = perf_enable_group(group->members[0].fd) < 0;
+			group->broken = !anchor(group, collector->cpu, source) ||
+					perf_enable_group(group->members[0].fd) < 0;
 		group->enabled = true;
 	}
 }
 
-/* Whether the kernel moves the group, intact, when its CPU goes offline. */
+/* Whether the kernel moves the group, intact, when its CPU goes offline. An anchor lets go. */
 static bool outlives_its_cpu(const struct group *group)
 {
-	return group->on_mask && !group->has_own_events;
+	return group->on_mask && !group->has_own_events && group->anchor_fd < 0;
 }
 
 static void close_group(struct group *group)
 {
+	file_close(&group->anchor_fd);
 	while (group->n_members)
 		file_close(&group->members[--group->n_members].fd);
 }
@@ -189,7 +211,8 @@ static const struct member *member_by_id(const struct group *group, uint64_t id,
 bool group_read(struct group *group, int64_t passed_ns, struct raw *snapshot)
 {
 	struct group_values values;
-	long expected = (char *)&values.members[group->n_members] - (char *)&values;
+	int n_values = group->n_members + (group->anchor_fd >= 0);
+	long expected = (char *)&values.members[n_values] - (char *)&values;
 	long length = perf_read(group->members[0].fd, &values, sizeof(values));
 
 	for (int i = 0; length < 0 && i < group->n_members; i++)

@@ -164,7 +164,7 @@ static void attach(struct source *source, struct raw *latest)
 	}
 	open_missing(source, covered);
 	for (int cpu = 0; cpu < n_cpus; cpu++)
-		collector_enable(&perf->collectors[cpu]);
+		collector_enable(&perf->collectors[cpu], source);
 	plan_sweep(perf, n_cpus);
 	free(covered);
 }
