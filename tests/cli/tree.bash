@@ -1,0 +1,208 @@
+# Builds a made-up machine under $ROOT, for --sysroot. Paths are relative to $ROOT.
+# Files are always rewritten in place, since pwrstat keeps them open.
+# The functions are exported, so that a command that pwrstat runs can call them too.
+
+export ROOT=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/root
+export CPUS=sys/devices/system/cpu POWERCAP=sys/class/powercap HWMON=sys/class/hwmon
+export PMUS=sys/bus/event_source/devices SUPPLIES=sys/class/power_supply
+
+# Bats traces every command, which makes loops a hundred times slower. For use in a subshell.
+untraced() {
+	trap - DEBUG
+}
+
+# put PATH LINE [PATH LINE]...
+put() (
+	untraced
+	local i path folders=()
+	for ((i = 1; i <= $#; i += 2)); do
+		path=$ROOT/${!i}
+		[[ -d ${path%/*} ]] || folders+=("${path%/*}")
+	done
+	((${#folders[@]} == 0)) || mkdir -p "${folders[@]}"
+	while (($#)); do
+		printf '%s\n' "$2" >"$ROOT/$1"
+		shift 2
+	done
+)
+
+# put_in FOLDER NAME=LINE...
+put_in() (
+	untraced
+	local pair files=()
+	for pair in "${@:2}"; do files+=("$1/${pair%%=*}" "${pair#*=}"); done
+	put "${files[@]}"
+)
+
+# advance PATH AMOUNT [PATH AMOUNT]...: adds to the number in each file.
+advance() (
+	untraced
+	while (($#)); do
+		put "$1" $(($(<"$ROOT/$1") + $2))
+		shift 2
+	done
+)
+
+# place_cpus 'CPU PACKAGE CORE SIBLINGS [DIE]'...: topology files only; see set_online.
+place_cpus() (
+	untraced
+	local row cpu package core siblings die at files=()
+	for row; do
+		read -r cpu package core siblings die <<<"$row"
+		at=$CPUS/cpu$cpu/topology
+		files+=("$at/physical_package_id" "$package" "$at/core_id" "$core")
+		files+=("$at/thread_siblings_list" "$siblings")
+		[[ -z $die ]] || files+=("$at/die_id" "$die")
+	done
+	put "${files[@]}"
+)
+
+set_online() {
+	put "$CPUS/online" "$1"
+}
+
+# make_machine PACKAGES CORES_EACH THREADS_EACH: a Xeon whose sibling CPUs have adjacent numbers.
+# It has a topology and /proc/cpuinfo, and nothing to measure yet.
+make_machine() (
+	untraced
+	local cpu first rows=() last=$(($1 * $2 * $3 - 1))
+	for ((cpu = 0; cpu <= last; cpu++)); do
+		first=$((cpu - cpu % $3))
+		rows+=("$cpu $((cpu / $3 / $2)) $((cpu / $3 % $2)) $first-$((first + $3 - 1))")
+	done
+	place_cpus "${rows[@]}"
+	put_in "$CPUS" online="0-$last" possible="0-$last" present="0-$last"
+	set_intel 0x55
+)
+
+# set_cpuinfo VENDOR FAMILY MODEL FLAGS NAME
+set_cpuinfo() {
+	put proc/cpuinfo "processor	: 0
+vendor_id	: $1
+cpu family	: $(($2))
+model		: $(($3))
+model name	: $5
+stepping	: 4
+flags		: fpu tsc msr $4
+"
+}
+
+# set_intel MODEL [FLAGS]
+set_intel() {
+	set_cpuinfo GenuineIntel 6 "$1" "${2-aperfmperf dtherm pts ida}" \
+		'Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz'
+}
+
+# set_amd [FLAGS]
+set_amd() {
+	set_cpuinfo AuthenticAMD 0x19 0x01 "${1-aperfmperf rapl}" 'AMD EPYC 7313 16-Core Processor'
+}
+
+# set_stat 'CPU USER NICE SYSTEM IDLE IOWAIT IRQ SOFTIRQ STEAL GUEST GUEST_NICE'...
+set_stat() {
+	put proc/stat "cpu  0 0 0 0 0 0 0 0 0 0
+$(printf 'cpu%s\n' "$@")
+ctxt 1"
+}
+
+# set_times COUNT BUSY IDLE: /proc/stat with the same ticks for CPUs 0 to COUNT - 1.
+set_times() (
+	untraced
+	local cpu rows=()
+	for ((cpu = 0; cpu < $1; cpu++)); do rows+=("$cpu $2 0 0 $3 0 0 0 0 0 0"); done
+	set_stat "${rows[@]}"
+)
+
+# set_interrupts 'CPU CPU...' 'LABEL: COUNT COUNT... WORDS'...
+set_interrupts() {
+	local cpus
+	read -ra cpus <<<"$1"
+	put proc/interrupts "$(printf '      CPU%s' "${cpus[@]}" && printf '\n %s' "${@:2}")"
+}
+
+# add_zone ID NAME [ENERGY_UJ [RANGE_UJ]]. The ID is "0", "0:1" or "mmio:0".
+add_zone() {
+	put_in "$(zone "$1")" name="$2" enabled=1 energy_uj="${3:-1000000}" \
+		max_energy_range_uj="${4:-262143328850}"
+}
+
+# zone ID: prints its folder.
+zone() {
+	if [[ $1 == mmio:* ]]; then echo "$POWERCAP/intel-rapl-$1"; else echo "$POWERCAP/intel-rapl:$1"; fi
+}
+
+# spend ID JOULES [ID JOULES]...: whole joules. pwrstat takes more than 200 J at once for a fault.
+spend() (
+	untraced
+	while (($#)); do
+		advance "$(zone "$1")/energy_uj" "$2 * 1000000"
+		shift 2
+	done
+)
+
+# set_limit ID LONG_TERM_WATTS [SHORT_TERM_WATTS]
+set_limit() {
+	put_in "$(zone "$1")" constraint_0_name=long_term constraint_0_power_limit_uw=$(($2 * 1000000)) \
+		constraint_1_name=short_term constraint_1_power_limit_uw=$((${3:-$2} * 1000000))
+}
+
+# add_hwmon NUMBER NAME DEVICE [INDEX:LABEL:MILLIDEGREES]...
+# For example: add_hwmon 1 coretemp coretemp.0 '1:Package id 0:63000' '2:Core 0:61000'
+add_hwmon() (
+	untraced
+	local sensor index label value files=()
+	for sensor in "${@:4}"; do
+		IFS=: read -r index label value <<<"$sensor"
+		files+=("temp${index}_label=$label" "temp${index}_input=$value")
+	done
+	put_in "$HWMON/hwmon$1" name="$2" "${files[@]}"
+	mkdir -p "$ROOT/sys/devices/platform/$3"
+	ln -sfn "../../../devices/platform/$3" "$ROOT/$HWMON/hwmon$1/device"
+)
+
+# add_idle_states 'CPU CPU...' NAME...: state0 onwards, with all counts at 0.
+add_idle_states() (
+	untraced
+	local cpu state name at file files=()
+	for cpu in $1; do
+		state=0
+		for name in "${@:2}"; do
+			at=$CPUS/cpu$cpu/cpuidle/state$((state++))
+			files+=("$at/name" "$name")
+			for file in time usage above below disable; do files+=("$at/$file" 0); done
+		done
+	done
+	put "${files[@]}"
+)
+
+# set_cpufreq 'CPU CPU...' NAME=LINE..., such as scaling_cur_freq=2400000
+set_cpufreq() (
+	untraced
+	local cpu pair files=()
+	for cpu in $1; do
+		for pair in "${@:2}"; do files+=("$CPUS/cpu$cpu/cpufreq/${pair%%=*}" "${pair#*=}"); done
+	done
+	put "${files[@]}"
+)
+
+# set_msr CPU ADDRESS VALUE [ADDRESS VALUE]...
+# A register is the 8 bytes at its address in a sparse file, so those less than 8 apart overlap, as
+# APERF and MPERF do; the later write wins. Beyond the last one, reads fail as for a missing MSR.
+set_msr() (
+	untraced
+	local bit bytes folder=$ROOT/dev/cpu/$1
+	[[ -d $folder ]] || mkdir -p "$folder"
+	shift
+	while (($#)); do
+		bytes=
+		for ((bit = 0; bit < 64; bit += 8)); do
+			printf -v bytes '%s\\x%02x' "$bytes" $((($2) >> bit & 255))
+		done
+		printf %b "$bytes" |
+			dd of="$folder/msr" bs=8 oflag=seek_bytes seek=$(($1)) conv=notrunc status=none
+		shift 2
+	done
+)
+
+export -f untraced put put_in advance place_cpus set_online set_stat set_times set_interrupts \
+	add_zone zone spend set_limit add_hwmon add_idle_states set_cpufreq set_msr
