@@ -1,0 +1,28 @@
+# "make fuzz" runs each tests/fuzz/fuzz_NAME.c under libFuzzer, ASan and UBSan; "make fuzz-NAME" runs
+# one. A run starts from tests/fuzz/seeds/NAME, and leaves what it finds in build/fuzz/NAME.
+FUZZ_SECONDS ?= 300
+FUZZ_CC ?= clang
+
+FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(sort $(wildcard tests/fuzz/fuzz_*.c)))
+FUZZ_RUNS := $(FUZZ_NAMES:%=fuzz-%)
+FUZZ_BUILD := $(BUILD)/fuzz
+
+.PHONY: fuzz fuzzers $(FUZZ_RUNS)
+
+fuzz: $(FUZZ_RUNS)
+
+fuzzers:
+	$(MAKE) BUILD=$(FUZZ_BUILD) CC=$(FUZZ_CC) SANITIZE=1 \
+		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -fsanitize=float-cast-overflow' \
+		$(FUZZ_NAMES:%=$(FUZZ_BUILD)/tests/fuzz/fuzz_%)
+
+$(FUZZ_RUNS): fuzz-%: fuzzers
+	@mkdir -p $(FUZZ_BUILD)/$*/corpus
+	$(FUZZ_BUILD)/tests/fuzz/fuzz_$* -max_total_time=$(FUZZ_SECONDS) -timeout=20 -verbosity=0 \
+		-print_final_stats=1 -artifact_prefix=$(FUZZ_BUILD)/$*/ $(FUZZ_FLAGS) \
+		$(FUZZ_BUILD)/$*/corpus $(wildcard tests/fuzz/seeds/$*)
+
+$(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/fuzz_%): %: %.o $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+-include $(FUZZ_NAMES:%=$(BUILD)/tests/fuzz/fuzz_%.d)
