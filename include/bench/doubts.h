@@ -1,0 +1,6 @@
+#pragma once
+
+#include "bench/trial.h"
+
+/* Adds to a concluded trial a warning for each reason to doubt its results. */
+void doubts_raise(struct trial *trial);

@@ -1,0 +1,40 @@
+/* Means, spreads and ratios of samples. NAN stands for a value that is missing, in and out. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct spread {
+	size_t count; /* of the values that were there */
+	double mean, stddev, median, min, max;
+	size_t n_outliers;
+};
+
+struct spread spread_of(const double *values, size_t count);
+
+/* How well a mean is known. */
+struct estimate {
+	double mean;
+	double variance; /* of the mean */
+	double freedom;
+	double shared_error; /* a standard error that moves other estimates along with this one */
+};
+
+/* `step` is the least change that the values could have shown. */
+struct estimate estimate_of(const struct spread *spread, double step);
+
+struct comparison {
+	double ratio;     /* missing unless the reference is above 0 */
+	double low, high; /* missing unless the reference is clearly above 0 */
+	bool is_judged;   /* each side has two values or more */
+	bool is_significant;
+};
+
+/*
+ * Fieller's interval for a ratio of means, with Welch's degrees of freedom for unequal variances.
+ * `risk` is 0.05 for a 95% interval. The difference is significant if the interval leaves out 1.
+ */
+struct comparison compare(struct estimate other, struct estimate reference, double risk);
+
+/* The value that Student's t exceeds, one way or the other, with the probability `risk`. */
+double student_t_critical(double freedom, double risk);
