@@ -25,6 +25,9 @@ struct selection {
 /* Returns 0, or -1 with the nearest name if a word is neither a column nor a category. */
 int wishes_check(const struct wishes *wishes, struct columns *columns, struct reason *why);
 
+/* False if --show narrows the columns to ones that have the same name on every machine. */
+bool wishes_may_need_variants(const struct wishes *wishes);
+
 /* Whether --show or --enable names this very column, or its twin. */
 bool wishes_name(const struct wishes *wishes, struct columns *columns, const struct column *column);
 

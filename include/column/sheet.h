@@ -23,6 +23,8 @@ struct cell {
 enum { SUMMARY_ROW = 0, FIRST_ROW = 1 };
 
 struct tally;
+struct quantity;
+struct supply;
 
 struct sheet {
 	const struct topology *topology;
@@ -36,7 +38,9 @@ struct sheet {
 	bool has_ids;          /* their cells are filled, and do not change */
 	int *row_of[N_SCOPES]; /* by unit, for `by` and wider scopes: its first row, or 0 */
 	struct tally *tallies; /* by row */
-	struct operand *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
+	struct supply *supplies;
+	size_t n_supplies;
+	struct quantity *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
 };
 
 /* The columns must have been offered, and their counters wanted, before the catalogue's layout. */

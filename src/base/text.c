@@ -52,39 +52,57 @@ void text_add_spaces(struct text *text, int count)
 	text->length += count;
 }
 
-/* Writes the digits where they belong, from the right: a sample's cells are most of its cost. */
+/* "00" to "99" */
+#define TEN_PAIRS(tens) \
+	tens "0" tens "1" tens "2" tens "3" tens "4" tens "5" tens "6" tens "7" tens "8" tens "9"
+static const char digit_pairs[] = TEN_PAIRS("0") TEN_PAIRS("1") TEN_PAIRS("2") TEN_PAIRS("3")
+	TEN_PAIRS("4") TEN_PAIRS("5") TEN_PAIRS("6") TEN_PAIRS("7") TEN_PAIRS("8") TEN_PAIRS("9");
+
+/* Writes the last two digits before `at`, and takes them off. */
+static char *put_pair(char *at, uint64_t *rest)
+{
+	memcpy(at - 2, &digit_pairs[*rest % 100 * 2], 2);
+	*rest /= 100;
+	return at - 2;
+}
+
+/* Cells are most of a sample's cost, so this calls nothing: all copies have a fixed size. */
 void text_add_fixed(struct text *text, double value, int decimals, int width)
 {
-	static const uint64_t tens[] = { 1e0, 1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7, 1e8,
-					 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16 };
-	static const char blanks[16] = "                ";
-	double scaled = fabs(value) * (double)(int64_t)tens[decimals] + 0.5;
+	enum { WIDEST = 24 };
+	static const double tens[] = { 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9 };
+	double scaled = fabs(value) * tens[decimals] + 0.5;
+	char digits[2 * WIDEST];
+	char *end = digits + WIDEST, *at = end;
 
-	if (!(scaled < 0x1p52) || width > (int)sizeof(blanks)) {
+	if (!(scaled < 0x1p52) || width > WIDEST) {
 		text_add_format(text, "%*.*f", width, decimals, scaled < 1 ? 0 : value);
 		return;
 	}
 	uint64_t rest = (uint64_t)(int64_t)scaled;
-	bool negative = value < 0 && rest;
-	int length = decimals + 1;
 
-	while (rest >= tens[length])
-		length++;
-	length = MAX(length + (decimals > 0) + negative, width);
-	char *at = (char *)memcpy(text_room(text, 2 * sizeof(blanks)), blanks, sizeof(blanks)) +
-		   length;
-
-	text->length += length;
+	memset(digits, ' ', sizeof(digits));
 	if (decimals) {
-		for (; decimals; decimals--, rest /= 10)
+		for (; decimals >= 2; decimals -= 2)
+			at = put_pair(at, &rest);
+		if (decimals) {
 			*--at = (char)('0' + rest % 10);
+			rest /= 10;
+		}
 		*--at = '.';
 	}
-	for (; rest >= 10; rest /= 10)
-		*--at = (char)('0' + rest % 10);
-	*--at = (char)('0' + rest);
-	if (negative)
+	while (rest >= 100)
+		at = put_pair(at, &rest);
+	if (rest >= 10)
+		at = put_pair(at, &rest);
+	else
+		*--at = (char)('0' + rest);
+	if (value < 0 && scaled >= 1)
 		*--at = '-';
+	size_t length = MAX(end - at, width);
+
+	memcpy(text_room(text, WIDEST), end - length, WIDEST);
+	text->length += length;
 }
 
 void text_add_time(struct text *text, int64_t epoch_ns)

@@ -62,7 +62,10 @@ static void enrol_sources(struct session *session)
 		    (options->no_perf ? USE_PERF : 0) | (options->no_msr ? USE_MSR : 0) |
 			    (options->no_powercap ? USE_POWERCAP : 0),
 		    &session->catalogue);
-	roster_declare(&session->roster, &session->catalogue);
+	/* Finding the idle states takes several files for each CPU. */
+	if (options->subcommand != RUN || options->list || options->append ||
+	    options->format_settings || wishes_may_need_variants(&options->wishes))
+		roster_declare(&session->roster, &session->catalogue);
 	columns_init(&session->columns, &session->catalogue);
 }
 

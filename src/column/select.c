@@ -112,6 +112,28 @@ int wishes_check(const struct wishes *wishes, struct columns *columns, struct re
 	return 0;
 }
 
+static bool names_a_fixed_column(const char *word)
+{
+	for (const struct column_template *template = column_templates;
+	     template <column_templates + n_column_templates; template ++)
+		if (!template->placeholder &&
+		    (strcasecmp(word, template->name) == 0 || strcasecmp(word, template->key) == 0))
+			return true;
+	return false;
+}
+
+bool wishes_may_need_variants(const struct wishes *wishes)
+{
+	const struct names *lists[] = { &wishes->show, &wishes->enable, &wishes->hide,
+					&wishes->require };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
+		for (size_t j = 0; j < lists[i]->count; j++)
+			if (!names_a_fixed_column(lists[i]->items[j]))
+				return true;
+	return !wishes->show.count;
+}
+
 static bool list_names(const struct names *list, struct columns *columns,
 		       const struct column *column)
 {

@@ -1,9 +1,8 @@
 #include "column/sheet.h"
 
-#include "base/units.h"
+#include "column/quantity.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <sys/param.h>
 
 /* A row's members, as far as they have been combined. */
@@ -13,24 +12,28 @@ struct tally {
 	unsigned verdicts; /* a bit for each that a member got */
 };
 
-enum verdict { NOT_A_MEMBER, UNKNOWN, KNOWN, KNOWN_IN_PART };
-
-/* Where a column's input lies in the interval, looked up once for all its units. */
-struct input {
-	const struct reading *readings; /* NULL unless they are used as they are */
+/* A counter that the columns use, converted once for all of them. */
+struct supply {
 	const struct counter *counter;
+	struct quantity *by_unit;
+};
+
+/* Where a column's input lies, looked up once for all its units. */
+struct input {
+	const struct quantity *by_unit;
+	struct operand *operand;
 	enum scope scope;
-	enum reading_state worst_whole;
 	bool is_optional;
 };
 
 struct job {
-	const struct sheet *sheet;
+	struct sheet *sheet;
 	const struct interval *interval;
 	const struct column *column;
-	bool takes_part; /* what was measured of a lost reading will do */
 	struct input inputs[MAX_INPUTS];
-	int n_inputs;
+	const struct input *end_of_inputs;
+	struct operands operands;
+	bool is_amount;
 };
 
 static void free_rows(struct sheet *sheet)
@@ -69,10 +72,32 @@ static void lay_out_rows(struct sheet *sheet)
 		sheet->cpu_of_row[sheet->n_rows++] = order[i];
 	}
 	for (int i = 0; i < MAX_INPUTS; i++)
-		sheet->sums[i] = ALLOC(struct operand, topology->count[SCOPE_DIE]);
+		sheet->sums[i] = ALLOC(struct quantity, topology->count[SCOPE_DIE]);
 	sheet->cells = ALLOC(struct cell, (size_t)sheet->n_rows * sheet->columns.count);
 	sheet->tallies = ALLOC(struct tally, sheet->n_rows);
 	free(order);
+}
+
+static const struct supply *supply_of(const struct sheet *sheet, const struct counter *counter)
+{
+	for (size_t i = 0; i < sheet->n_supplies; i++)
+		if (sheet->supplies[i].counter == counter)
+			return &sheet->supplies[i];
+	return NULL;
+}
+
+static void add_column(struct sheet *sheet, struct column *column)
+{
+	*APPEND(sheet->columns.items, sheet->columns.count) = column;
+	for (int i = 0; i < MAX_INPUTS && column->offer != OFFER_NONE; i++) {
+		const struct counter *counter = column->inputs[i];
+
+		if (counter && !supply_of(sheet, counter))
+			*APPEND(sheet->supplies, sheet->n_supplies) =
+				(struct supply){ counter,
+						 ALLOC(struct quantity,
+						       sheet->topology->capacity[counter->scope]) };
+	}
 }
 
 void sheet_init(struct sheet *sheet, const struct topology *topology,
@@ -80,7 +105,7 @@ void sheet_init(struct sheet *sheet, const struct topology *topology,
 {
 	*sheet = (struct sheet){ .topology = topology, .by = by };
 	for (size_t i = 0; i < columns->count; i++)
-		*APPEND(sheet->columns.items, sheet->columns.count) = columns->items[i];
+		add_column(sheet, columns->items[i]);
 	lay_out_rows(sheet);
 }
 
@@ -88,96 +113,32 @@ void sheet_free(struct sheet *sheet)
 {
 	free_rows(sheet);
 	selection_free(&sheet->columns);
+	for (size_t i = 0; i < sheet->n_supplies; i++)
+		free(sheet->supplies[i].by_unit);
+	free(sheet->supplies);
 	*sheet = (struct sheet){ 0 };
 }
 
-static inline enum verdict take_reading(const struct job *job, const struct input *input,
-					const struct reading *reading, struct operand *operand)
-{
-	const struct counter *counter = input->counter;
-	bool whole = reading->state != READING_ABSENT && reading->state <= input->worst_whole;
-
-	if (!whole && !(job->takes_part && reading->elapsed_ns)) {
-		*operand = (struct operand){ .is_lost = reading->state != READING_ABSENT };
-		return operand->is_lost ? UNKNOWN : NOT_A_MEMBER;
-	}
-	operand->known = true;
-	operand->is_lost = false;
-	operand->seconds = to_seconds(reading->elapsed_ns);
-	if (counter->kind == KIND_DELTA) {
-		operand->amount = reading->value * counter->scale;
-		operand->per_s = operand->amount / operand->seconds;
-	} else {
-		operand->bits = reading->bits;
-		operand->amount = operand->per_s =
-			(counter->kind >= KIND_FLAGS ? (double)reading->bits : reading->value) *
-			counter->scale;
-	}
-	return whole ? KNOWN : KNOWN_IN_PART;
-}
-
-/* Adds up an input that is finer than the formula's units, which are dies or wider. */
-static void sum_up(const struct job *job, int input)
-{
-	const struct topology *topology = job->sheet->topology;
-	const struct counter *counter = job->column->inputs[input];
-	struct operand *sums = job->sheet->sums[input];
-
-	memset(sums, 0, topology->count[job->column->leaf] * sizeof(*sums));
-	for (int unit = 0; unit < topology->count[counter->scope]; unit++) {
-		struct operand *sum =
-			&sums[topology_parent(topology, counter->scope, unit, job->column->leaf)];
-		struct operand part;
-		enum verdict verdict =
-			take_reading(job, &job->inputs[input],
-				     interval_reading(job->interval, counter, unit), &part);
-		bool left_out = !topology->units[counter->scope][unit].watched &&
-				counter->scope == SCOPE_CPU &&
-				job->interval->presence[unit] & CPU_ONLINE;
-
-		sum->is_lost |= verdict == UNKNOWN || left_out;
-		sum->known |= part.known;
-		sum->bits |= verdict == KNOWN_IN_PART; /* a sum has no bits of its own to hold */
-		sum->amount += part.amount;
-		sum->per_s += part.per_s;
-		sum->seconds = fmax(sum->seconds, part.seconds);
-	}
-}
-
-static enum verdict take_sum(const struct job *job, int input, const struct cpu *cpu,
-			     struct operand *operand)
-{
-	*operand = job->sheet->sums[input][cpu->unit[job->column->leaf]];
-	if (operand->is_lost)
-		return UNKNOWN;
-	return !operand->known ? NOT_A_MEMBER : operand->bits ? KNOWN_IN_PART : KNOWN;
-}
-
-/* The operand of an optional input that is not there stays zeroed. */
-static inline enum verdict work_out(const struct job *job, struct operands *operands,
-				    struct fraction *value)
+static inline enum verdict work_out(struct job *job, const struct cpu *cpu, struct fraction *value)
 {
 	enum verdict verdict = KNOWN;
 
-	for (int i = 0; i < job->n_inputs; i++) {
-		const struct input *input = &job->inputs[i];
-		enum verdict found = KNOWN;
+	for (const struct input *input = job->inputs; input < job->end_of_inputs; input++) {
+		const struct quantity *quantity = &input->by_unit[cpu->unit[input->scope]];
 
-		if (input->readings)
-			found = take_reading(job, input,
-					     &input->readings[operands->cpu->unit[input->scope]],
-					     &operands->in[i]);
-		else if (input->counter)
-			found = take_sum(job, i, operands->cpu, &operands->in[i]);
-		if (found == KNOWN)
+		*input->operand = quantity->operand;
+		if (quantity->for_amount == KNOWN)
 			continue;
+		enum verdict found = job->is_amount ? quantity->for_amount : quantity->for_rate;
+
 		if (found == KNOWN_IN_PART)
 			verdict = KNOWN_IN_PART;
-		else if (!input->is_optional)
-			return i == 0 ? found : UNKNOWN;
+		else if (found != KNOWN && !input->is_optional)
+			return input == job->inputs ? found : UNKNOWN;
 	}
+	job->operands.cpu = cpu;
 	value->bottom = 1;
-	return job->column->recipe->formula(operands, value) ? verdict : UNKNOWN;
+	return job->column->recipe->formula(&job->operands, value) ? verdict : UNKNOWN;
 }
 
 static inline void add_member(struct tally *tally, enum combine combine, enum verdict verdict,
@@ -216,104 +177,142 @@ static struct cell finish(const struct tally *tally, enum combine combine)
 	return cell;
 }
 
-static void tally_members(const struct job *job)
+static enum verdict work_out_member(struct job *job, int unit, const struct cpu *cpu,
+				    struct fraction *value)
+{
+	if (job->column->offer == OFFER_NONE)
+		return UNKNOWN;
+	if (job->column->leaf == SCOPE_CPU && !(job->interval->presence[unit] & CPU_ONLINE))
+		return NOT_A_MEMBER;
+	return work_out(job, cpu, value);
+}
+
+static struct cell lone_cell(enum verdict verdict, struct fraction value, enum combine combine)
+{
+	if (verdict < KNOWN)
+		return (struct cell){ .state = CELL_MISSING };
+	if (combine <= COMBINE_MAX)
+		value.top /= value.bottom;
+	return (struct cell){ .bits = value.bits,
+			      .state = verdict == KNOWN ? CELL_VALUE : CELL_PARTIAL };
+}
+
+/* The usual case: no row has more than one member. Rows that have none stay blank. */
+static void fill_lone_members(struct job *job, struct cell *cells)
 {
 	const struct sheet *sheet = job->sheet;
-	const struct column *column = job->column;
-	const struct topology *topology = sheet->topology;
-	const struct unit *units = topology->units[column->leaf];
-	enum scope shown = MAX(column->scope, sheet->by);
-	enum combine combine = column->combine;
-	bool in_rows = combine != COMBINE_NONE || shown == column->scope;
-	bool in_summary = combine != COMBINE_NONE || column->scope == SCOPE_SYSTEM;
-	struct operands operands = { .topology = topology, .scope = column->scope };
+	enum scope leaf = job->column->leaf;
+	enum combine combine = job->column->combine;
+	const struct unit *units = sheet->topology->units[leaf];
+	struct tally summary = { 0 };
 
-	for (int unit = 0, count = topology->count[column->leaf]; unit < count; unit++) {
+	for (int unit = 0, count = sheet->topology->count[leaf]; unit < count; unit++) {
+		struct fraction value;
+
 		if (!units[unit].watched)
 			continue;
-		operands.cpu = &topology->cpus[units[unit].first_cpu];
-		struct fraction value = { 0 };
-		bool is_offline =
-			column->leaf == SCOPE_CPU && !(job->interval->presence[unit] & CPU_ONLINE);
-		enum verdict verdict = column->offer == OFFER_NONE ? UNKNOWN
-				       : is_offline                ? NOT_A_MEMBER
-						    : work_out(job, &operands, &value);
-		int row = sheet->row_of[shown][operands.cpu->unit[shown]];
+		enum verdict verdict = work_out_member(
+			job, unit, &sheet->topology->cpus[units[unit].first_cpu], &value);
 
-		if (row && in_rows)
-			add_member(&sheet->tallies[row], combine, verdict, value);
-		if (in_summary)
-			add_member(&sheet->tallies[SUMMARY_ROW], combine, verdict, value);
+		cells[sheet->row_of[leaf][unit] * sheet->columns.count] =
+			lone_cell(verdict, value, combine);
+		add_member(&summary, combine, verdict, value);
 	}
+	cells[SUMMARY_ROW] = combine == COMBINE_NONE && leaf < SCOPE_SYSTEM
+				     ? (struct cell){ 0 }
+				     : finish(&summary, combine);
 }
 
-static void fill_labels(const struct job *job, struct cell *cell)
+static void fill_combined_members(struct job *job, struct cell *cells, enum scope shown)
 {
 	const struct sheet *sheet = job->sheet;
-	struct operands operands = { .topology = sheet->topology, .scope = job->column->scope };
+	enum scope leaf = job->column->leaf;
+	enum combine combine = job->column->combine;
+	const struct unit *units = sheet->topology->units[leaf];
 
-	for (int row = 0; row < sheet->n_rows; row++, cell += sheet->columns.count) {
-		struct fraction value = { 0 };
+	memset(sheet->tallies, 0, sheet->n_rows * sizeof(struct tally));
+	for (int unit = 0; unit < sheet->topology->count[leaf]; unit++) {
+		const struct cpu *cpu = &sheet->topology->cpus[units[unit].first_cpu];
+		struct fraction value;
 
-		*cell = (struct cell){ .state = CELL_BLANK };
-		if (row == SUMMARY_ROW || job->column->scope < sheet->by)
+		if (!units[unit].watched ||
+		    (combine == COMBINE_NONE && shown != job->column->scope))
 			continue;
-		operands.cpu = &sheet->topology->cpus[sheet->cpu_of_row[row]];
-		bool known = job->column->offer != OFFER_NONE &&
-			     work_out(job, &operands, &value) >= KNOWN;
+		enum verdict verdict = work_out_member(job, unit, cpu, &value);
 
-		*cell = (struct cell){ .bits = known ? value.bits : 0,
-				       .state = known ? CELL_VALUE : CELL_MISSING };
+		add_member(&sheet->tallies[sheet->row_of[shown][cpu->unit[shown]]], combine,
+			   verdict, value);
+		if (combine != COMBINE_NONE)
+			add_member(&sheet->tallies[SUMMARY_ROW], combine, verdict, value);
+	}
+	for (int row = 0; row < sheet->n_rows; row++)
+		cells[row * sheet->columns.count] = finish(&sheet->tallies[row], combine);
+}
+
+static void fill_labels(struct job *job, struct cell *cells)
+{
+	const struct sheet *sheet = job->sheet;
+
+	for (int row = FIRST_ROW; row < sheet->n_rows && job->column->scope >= sheet->by; row++) {
+		struct fraction value = { 0 };
+		const struct cpu *cpu = &sheet->topology->cpus[sheet->cpu_of_row[row]];
+		enum verdict verdict =
+			job->column->offer == OFFER_NONE ? UNKNOWN : work_out(job, cpu, &value);
+
+		cells[row * sheet->columns.count] =
+			lone_cell(MIN(verdict, KNOWN), value, COMBINE_LABEL);
 	}
 }
 
+/* The operand of an optional input that is not there stays zeroed. */
 static void look_up_inputs(struct job *job)
 {
 	const struct column *column = job->column;
-	const char *const *names = column->offer == OFFER_NONE ? NULL : column->recipe->inputs;
+	struct input *input = job->inputs;
 
-	for (job->n_inputs = 0; names && job->n_inputs < MAX_INPUTS && names[job->n_inputs];
-	     job->n_inputs++) {
-		const struct counter *counter = column->inputs[job->n_inputs];
-		struct input *input = &job->inputs[job->n_inputs];
+	job->operands =
+		(struct operands){ .topology = job->sheet->topology, .scope = column->scope };
+	job->is_amount = column_style(column)->is_amount;
+	for (int i = 0; i < MAX_INPUTS && column->offer != OFFER_NONE; i++) {
+		const struct counter *counter = column->inputs[i];
 
-		*input = (struct input){
-			.counter = counter,
-			.worst_whole =
-				column_style(column)->is_amount ? READING_WHOLE : READING_SHORT,
-			.is_optional = names[job->n_inputs][0] == '?',
-		};
-		if (counter && counter->scope < column->leaf) {
-			sum_up(job, job->n_inputs);
-		} else if (counter) {
-			input->readings = &job->interval->readings[counter->slot];
-			input->scope = counter->scope;
+		if (!counter)
+			continue;
+		*input = (struct input){ supply_of(job->sheet, counter)->by_unit,
+					 &job->operands.in[i], MAX(counter->scope, column->leaf),
+					 column->recipe->inputs[i][0] == '?' };
+		if (counter->scope < column->leaf) {
+			quantities_sum(job->sheet->sums[i], column->leaf, input->by_unit,
+				       counter->scope, job->interval, job->sheet->topology);
+			input->by_unit = job->sheet->sums[i];
 		}
+		input++;
 	}
+	job->end_of_inputs = input;
 }
 
-static void fill_column(struct job *job, struct cell *cell)
+static void fill_column(struct job *job, struct cell *cells)
 {
-	const struct sheet *sheet = job->sheet;
-	enum combine combine = job->column->combine;
+	enum scope shown = MAX(job->column->scope, job->sheet->by);
 
 	look_up_inputs(job);
-	if (combine == COMBINE_LABEL) {
-		fill_labels(job, cell);
-		return;
-	}
-	memset(sheet->tallies, 0, sheet->n_rows * sizeof(struct tally));
-	tally_members(job);
-	for (int row = 0; row < sheet->n_rows; row++, cell += sheet->columns.count)
-		*cell = finish(&sheet->tallies[row], combine);
+	if (job->column->combine == COMBINE_LABEL)
+		fill_labels(job, cells);
+	else if (job->column->leaf == shown)
+		fill_lone_members(job, cells);
+	else
+		fill_combined_members(job, cells, shown);
 }
 
 static void fill(struct sheet *sheet, const struct interval *interval, bool takes_part)
 {
-	struct job job = { .sheet = sheet, .interval = interval, .takes_part = takes_part };
+	struct job job = { .sheet = sheet, .interval = interval };
 
 	if (sheet->n_cpus != sheet->topology->count[SCOPE_CPU])
 		lay_out_rows(sheet);
+	for (size_t i = 0; i < sheet->n_supplies; i++)
+		quantities_convert(sheet->supplies[i].by_unit, sheet->supplies[i].counter, interval,
+				   sheet->topology, takes_part);
 	for (size_t i = 0; i < sheet->columns.count; i++) {
 		job.column = sheet->columns.items[i];
 		if (!sheet->has_ids || !column_has(job.column, COLUMN_ROW_ID))

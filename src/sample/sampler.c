@@ -175,21 +175,22 @@ static void fill_readings(struct sampler *sampler, const struct counter *counter
 	const struct raw *after = &sampler->later.raws[counter->slot];
 	struct history *history = &sampler->histories[counter->slot];
 	struct reading *reading = &sampler->step.readings[counter->slot];
+	bool is_sparse = counter->traits & COUNTER_SPARSE, is_level = counter->kind != KIND_DELTA;
 
-	for (int unit = 0; unit < topology->count[counter->scope];
+	for (int unit = 0, count = topology->count[counter->scope]; unit < count;
 	     unit++, before++, after++, history++, reading++) {
 		enum fault fault = FAULT_NONE;
 
 		if (!units[unit].watched || presence[unit] == CPU_OFFLINE ||
-		    (counter->traits & COUNTER_SPARSE && !before->valid && !after->valid &&
-		     !after->error && presence[unit] == CPU_ONLINE))
+		    (is_sparse && !before->valid && !after->valid && !after->error &&
+		     presence[unit] == CPU_ONLINE))
 			*reading = (struct reading){ .state = READING_ABSENT };
-		else if (counter->kind != KIND_DELTA)
+		else if (is_level)
 			fault = read_level(reading, counter, after, span);
-		else if (presence[unit] != CPU_ONLINE || !counts_survived)
-			*reading = (struct reading){ .state = READING_LOST };
-		else
+		else if (presence[unit] == CPU_ONLINE && counts_survived)
 			fault = delta_between(reading, counter, before, after, span, history);
+		else
+			*reading = (struct reading){ .state = READING_LOST };
 		if (fault)
 			report(sampler->roster->context.notices, counter, fault, after->error);
 	}

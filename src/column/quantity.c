@@ -1,0 +1,70 @@
+#include "column/quantity.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+
+static void judge(struct quantity *quantity, const struct reading *reading, bool takes_part)
+{
+	enum verdict in_part = takes_part && reading->elapsed_ns ? KNOWN_IN_PART : UNKNOWN;
+
+	quantity->for_amount = reading->state == READING_ABSENT ? NOT_A_MEMBER : in_part;
+	quantity->for_rate = reading->state == READING_SHORT ? KNOWN : quantity->for_amount;
+	if (quantity->for_rate < KNOWN)
+		quantity->operand = (struct operand){ .is_lost = quantity->for_rate == UNKNOWN };
+}
+
+void quantities_convert(struct quantity *quantities, const struct counter *counter,
+			const struct interval *interval, const struct topology *topology,
+			bool takes_part)
+{
+	const struct reading *reading = interval_reading(interval, counter, 0);
+	struct quantity *end = quantities + topology->count[counter->scope];
+	enum counter_kind kind = counter->kind;
+	double scale = counter->scale;
+
+	if (!reading)
+		return;
+	for (struct quantity *quantity = quantities; quantity < end; quantity++, reading++) {
+		double amount =
+			(kind >= KIND_FLAGS ? (double)reading->bits : reading->value) * scale;
+		double seconds = to_seconds(reading->elapsed_ns);
+
+		quantity->operand =
+			(struct operand){ .amount = amount,
+					  .per_s = kind == KIND_DELTA ? amount / seconds : amount,
+					  .seconds = seconds,
+					  .bits = reading->bits,
+					  .known = true };
+		quantity->for_rate = quantity->for_amount = KNOWN;
+		if (reading->state != READING_WHOLE)
+			judge(quantity, reading, takes_part);
+	}
+}
+
+static enum verdict verdict_on_sum(enum verdict sum, enum verdict part)
+{
+	return sum == UNKNOWN || part == UNKNOWN ? UNKNOWN : MAX(sum, part);
+}
+
+void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
+		    enum scope scope, const struct interval *interval,
+		    const struct topology *topology)
+{
+	memset(sums, 0, topology->count[wider] * sizeof(*sums));
+	for (int unit = 0; unit < topology->count[scope]; unit++) {
+		const struct quantity *part = &parts[unit];
+		struct quantity *sum = &sums[topology_parent(topology, scope, unit, wider)];
+		bool left_out = scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
+				interval->presence[unit] & CPU_ONLINE;
+
+		sum->for_rate = verdict_on_sum(sum->for_rate, left_out ? UNKNOWN : part->for_rate);
+		sum->for_amount =
+			verdict_on_sum(sum->for_amount, left_out ? UNKNOWN : part->for_amount);
+		sum->operand.known = sum->for_rate >= KNOWN;
+		sum->operand.is_lost = sum->for_rate == UNKNOWN;
+		sum->operand.amount += part->operand.amount;
+		sum->operand.per_s += part->operand.per_s;
+		sum->operand.seconds = MAX(sum->operand.seconds, part->operand.seconds);
+	}
+}
