@@ -5,7 +5,7 @@ import functools
 import io
 import shlex
 import tarfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,6 +25,7 @@ class Boot(emulator.Setup):
     name: str
     steps: Mapping[str, str]
     slow: bool = False
+    in_memory: Sequence[str] | None = None
 
     def marks(self) -> list[pytest.MarkDecorator]:
         marks = [pytest.mark.xdist_group(self.name)]
@@ -36,7 +37,9 @@ class Boot(emulator.Setup):
 
     def script(self) -> str:
         steps = [shlex.join(["step", str(n), *step]) for n, step in enumerate(self.steps.items())]
-        return "\n".join([". tests/lab/steps.bash", *steps, "send_results"])
+        root = ["warm", "pwrstat", "sleep"] if self.in_memory is None else [
+            "in_memory", *self.in_memory]
+        return "\n".join([". tests/lab/steps.bash", shlex.join(root), *steps, "send_results"])
 
 
 def on(*boots: Boot) -> pytest.MarkDecorator:

@@ -6,11 +6,16 @@
 export PWRSTAT=/tmp/bin/pwrstat PATH=/tmp/bin:$PATH
 export CPUS=/sys/devices/system/cpu
 
-# Reads programs and their libraries now: the first read of a host file makes the clock jump.
-warm() {
+# files_of PROGRAM...: the programs and their libraries.
+files_of() {
 	local programs
 	mapfile -t programs < <(type -P "$@")
-	ldd "${programs[@]}" | grep -o '/[^ :]*' | sort -u | xargs cat "${programs[@]}" >/dev/null
+	{ printf '%s\n' "${programs[@]}" && ldd "${programs[@]}"; } | grep -o '/[^ :]*' | sort -u
+}
+
+# Reads programs ahead of their use, which shortens the clock's jumps while they run.
+warm() {
+	files_of "$@" | xargs cat >/dev/null
 }
 
 # set_online 0|1 CPU...
@@ -30,7 +35,20 @@ probe() {
 		od -An -tu8 | tr -d ' '
 }
 
-export -f warm set_online as_nobody probe
+export -f files_of warm set_online as_nobody probe
+shell=(bash)
+
+# in_memory PROGRAM...: gives the steps a root without host files, so that the clock never jumps.
+in_memory() {
+	local root=/run/memory folder
+	mkdir $root
+	files_of pwrstat bash cat sleep "$@" |
+		xargs cp -rL --parents -t $root /etc/{passwd,group} /usr/lib/locale/C.utf8 || exit
+	for folder in /dev /proc /sys /tmp; do
+		mkdir -p $root$folder && mount --rbind $folder $root$folder || exit
+	done
+	shell=(chroot "$root" bash)
+}
 
 # step NUMBER NAME SCRIPT. The console is shown when a boot hangs, and then names the step.
 step() {
@@ -38,7 +56,7 @@ step() {
 	echo "step $2" >/dev/console
 	mkdir -p "$folder/out"
 	chmod 1777 "$folder/out"
-	OUT=$folder/out bash -c "$3" >"$folder/stdout" 2>"$folder/stderr"
+	OUT=$folder/out "${shell[@]}" -c "$3" >"$folder/stdout" 2>"$folder/stderr"
 	echo $? >"$folder/status"
 }
 
@@ -47,4 +65,3 @@ send_results() {
 }
 
 install -D build/pwrstat "$PWRSTAT" || exit
-warm pwrstat sleep
