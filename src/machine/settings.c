@@ -1,0 +1,286 @@
+#include "machine/settings.h"
+
+#include "base/parse.h"
+#include "machine/settings_msr.h"
+
+#include <stdio.h>
+
+#define UNCORE_DIR CPU_DIR "/intel_uncore_frequency"
+
+enum { FOLDER_BYTES = 128, MAX_CONSTRAINTS = 4 };
+
+struct folder {
+	const struct root *root; /* NULL: nothing is read, so all is unknown */
+	char path[FOLDER_BYTES];
+};
+
+PRINTF_LIKE(2) static struct folder folder_at(const struct root *root, const char *path, ...)
+{
+	struct folder folder = { .root = root };
+	va_list args;
+
+	va_start(args, path);
+	vsnprintf(folder.path, sizeof(folder.path), path, args);
+	va_end(args);
+	return folder;
+}
+
+static int64_t number_in(const struct folder *folder, const char *file)
+{
+	int64_t number = UNKNOWN;
+
+	if (folder->root)
+		root_read_i64(folder->root, &number, "%s%s", folder->path, file);
+	return number < 0 ? UNKNOWN : number;
+}
+
+static int64_t switch_in(const struct folder *folder, const char *file)
+{
+	int64_t number = number_in(folder, file);
+
+	return number == UNKNOWN ? UNKNOWN : number != 0;
+}
+
+static int64_t khz_in(const struct folder *folder, const char *file)
+{
+	int64_t khz = number_in(folder, file);
+
+	return khz ? khz : UNKNOWN;
+}
+
+static void read_words(const struct folder *folder, const char *file, char *words, size_t size)
+{
+	char line[128] = "";
+
+	if (folder->root)
+		root_read_line(folder->root, line, sizeof(line), "%s%s", folder->path, file);
+	parse_one_line(words, size, line, strlen(line));
+}
+
+#define READ_WORDS(folder, file, array) read_words(folder, file, array, sizeof(array))
+
+static void load_policy(struct policy *policy, const struct folder *cpu)
+{
+	READ_WORDS(cpu, "cpufreq/scaling_driver", policy->driver);
+	READ_WORDS(cpu, "cpufreq/scaling_governor", policy->governor);
+	READ_WORDS(cpu, "cpufreq/energy_performance_preference", policy->preference);
+	policy->min_khz = khz_in(cpu, "cpufreq/scaling_min_freq");
+	policy->max_khz = khz_in(cpu, "cpufreq/scaling_max_freq");
+	policy->hardware_min_khz = khz_in(cpu, "cpufreq/cpuinfo_min_freq");
+	policy->hardware_max_khz = khz_in(cpu, "cpufreq/cpuinfo_max_freq");
+	policy->base_khz = khz_in(cpu, "cpufreq/base_frequency");
+	policy->bios_limit_khz = khz_in(cpu, "cpufreq/bios_limit");
+	policy->boost = switch_in(cpu, "cpufreq/boost");
+	policy->bias = number_in(cpu, "power/energy_perf_bias");
+}
+
+static bool load_idle_state(struct idle_state *state, const struct folder *folder)
+{
+	char status[WORD_BYTES];
+
+	READ_WORDS(folder, "name", state->name);
+	if (!state->name[0])
+		return false;
+	READ_WORDS(folder, "desc", state->description);
+	state->latency_us = number_in(folder, "latency");
+	state->residency_us = number_in(folder, "residency");
+	state->disabled = switch_in(folder, "disable");
+	READ_WORDS(folder, "default_status", status);
+	state->disabled_by_default = status[0] ? strcmp(status, "disabled") == 0 : UNKNOWN;
+	return true;
+}
+
+/* In this file "0" stands for no limit, and "n/a" for a limit of 0. */
+static int64_t latency_limit_us(const struct folder *cpu)
+{
+	char word[WORD_BYTES];
+	int64_t limit_us;
+
+	READ_WORDS(cpu, "power/pm_qos_resume_latency_us", word);
+	if (strcmp(word, "n/a") == 0)
+		return 0;
+	if (!parse_i64(word, &limit_us) || limit_us < 0)
+		return UNKNOWN;
+	return limit_us ? limit_us : UNLIMITED;
+}
+
+static void load_cpu(struct cpu_settings *cpu, const struct root *root, int number)
+{
+	struct folder folder = folder_at(root, CPU_DIR "/cpu%d/", number);
+	struct idle_state state;
+
+	cpu->is_read = root;
+	load_policy(&cpu->policy, &folder);
+	cpu->latency_limit_us = latency_limit_us(&folder);
+	while (cpu->n_states < MAX_IDLE_STATES) {
+		folder = folder_at(root, CPU_DIR "/cpu%d/cpuidle/state%zu/", number, cpu->n_states);
+		if (!load_idle_state(&state, &folder))
+			break;
+		*APPEND(cpu->states, cpu->n_states) = state;
+	}
+}
+
+static void load_cpus(struct settings *settings, const struct settings_request *request)
+{
+	const struct topology *topology = &request->machine->topology;
+
+	settings->n_cpus = topology->count[SCOPE_CPU];
+	settings->cpus = ALLOC(struct cpu_settings, settings->n_cpus);
+	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
+		bool is_read = topology->units[SCOPE_CPU][cpu].watched &&
+			       machine_cpu_online(request->machine, cpu);
+
+		load_cpu(&settings->cpus[cpu], is_read ? request->root : NULL,
+			 topology->cpus[cpu].number);
+	}
+}
+
+static void load_zone(struct zone_settings *zone, const struct root *root)
+{
+	struct folder folder = folder_at(root, POWERCAP_DIR "/%s/", zone->zone.folder);
+
+	zone->enabled = switch_in(&folder, "enabled");
+	for (int index = 0; index < MAX_CONSTRAINTS; index++) {
+		struct power_limit limit = { .index = index };
+
+		folder = folder_at(root, POWERCAP_DIR "/%s/constraint_%d_", zone->zone.folder,
+				   index);
+		READ_WORDS(&folder, "name", limit.name);
+		if (!limit.name[0])
+			continue;
+		limit.limit_uw = number_in(&folder, "power_limit_uw");
+		limit.window_us = number_in(&folder, "time_window_us");
+		limit.max_uw = number_in(&folder, "max_power_uw");
+		*APPEND(zone->limits, zone->n_limits) = limit;
+	}
+}
+
+static void load_zones(struct settings *settings, const struct settings_request *request)
+{
+	struct zones zones;
+
+	if (request->no_powercap) {
+		reason_give(&settings->zones_why, OBSTACLE_LEFT_OUT, "", "--no-powercap was given");
+		return;
+	}
+	zones_load(&zones, request->root);
+	for (size_t i = 0; i < zones.count; i++) {
+		struct zone_settings *zone = APPEND(settings->zones, settings->n_zones);
+
+		zone->zone = zones.items[i];
+		load_zone(zone, request->root);
+	}
+	if (!zones.count && zones.masked)
+		reason_give(&settings->zones_why, OBSTACLE_DENIED, "run pwrstat on the host",
+			    "the container hides the powercap zones");
+	else if (!zones.count)
+		reason_give(&settings->zones_why, OBSTACLE_ABSENT, "",
+			    "the kernel has no powercap zones");
+	zones_free(&zones);
+}
+
+static void load_uncore(struct uncore_settings *uncore, const struct root *root, const char *name)
+{
+	struct folder folder = folder_at(root, UNCORE_DIR "/%s/", name);
+	const char *package = parse_prefix(name, "package_");
+	const char *die = strstr(name, "_die_");
+
+	parse_one_line(uncore->folder, sizeof(uncore->folder), name, strlen(name));
+	uncore->package_id = package ? strtol(package, NULL, 10) : number_in(&folder, "package_id");
+	uncore->domain_id =
+		die ? strtol(die + strlen("_die_"), NULL, 10) : number_in(&folder, "domain_id");
+	uncore->min_khz = khz_in(&folder, "min_freq_khz");
+	uncore->max_khz = khz_in(&folder, "max_freq_khz");
+	uncore->initial_min_khz = khz_in(&folder, "initial_min_freq_khz");
+	uncore->initial_max_khz = khz_in(&folder, "initial_max_freq_khz");
+}
+
+/* With TPMI the package_* folders only sum up the uncore* ones. */
+static void load_uncores(struct settings *settings, const struct root *root)
+{
+	struct names folders;
+
+	root_list(root, &folders, "uncore", UNCORE_DIR);
+	if (!folders.count) {
+		names_free(&folders);
+		root_list(root, &folders, "package_", UNCORE_DIR);
+	}
+	for (size_t i = 0; i < folders.count; i++)
+		load_uncore(APPEND(settings->uncores, settings->n_uncores), root, folders.items[i]);
+	names_free(&folders);
+}
+
+/* Only the start of /proc/cpuinfo is read: the kernel makes it one CPU at a time. */
+static void microcode_from_cpuinfo(struct settings *settings, const struct root *root)
+{
+	char start[512] = "";
+	int fd = root_open(root, "/proc/cpuinfo");
+
+	if (fd < 0)
+		return;
+	file_read_at(fd, start, sizeof(start) - 1, 0);
+	file_close(&fd);
+	const char *line = strstr(start, "\nmicrocode");
+	const char *value = line ? strstr(line, ": ") : NULL;
+	const char *end = value ? strchr(value, '\n') : NULL;
+
+	if (end)
+		parse_one_line(settings->microcode, sizeof(settings->microcode), value + 2,
+			       end - (value + 2));
+}
+
+static void load_system(struct settings *settings, const struct root *root)
+{
+	struct folder top = folder_at(root, "/");
+	struct folder cpu = folder_at(root, CPU_DIR "/");
+	struct text line = { 0 };
+
+	READ_WORDS(&top, "proc/sys/kernel/osrelease", settings->kernel);
+	READ_WORDS(&top, "sys/firmware/acpi/platform_profile", settings->platform_profile);
+	microcode_from_cpuinfo(settings, root);
+	if (root_read_all(root, &line, "/proc/cmdline") == 0)
+		settings->command_line = alloc_string(parse_trim(text_string(&line)));
+	text_free(&line);
+	settings->boost = switch_in(&cpu, "cpufreq/boost");
+	settings->no_turbo = switch_in(&cpu, "intel_pstate/no_turbo");
+	settings->min_perf_pct = number_in(&cpu, "intel_pstate/min_perf_pct");
+	settings->max_perf_pct = number_in(&cpu, "intel_pstate/max_perf_pct");
+	settings->c1_demotion = switch_in(&cpu, "cpuidle/intel_c1_demotion");
+	READ_WORDS(&cpu, "cpuidle/current_driver", settings->idle_driver);
+	READ_WORDS(&cpu, "cpuidle/current_governor", settings->idle_governor);
+	if (!settings->idle_governor[0])
+		READ_WORDS(&cpu, "cpuidle/current_governor_ro", settings->idle_governor);
+}
+
+void settings_load(struct settings *settings, const struct settings_request *request)
+{
+	*settings = (struct settings){ 0 };
+	load_system(settings, request->root);
+	load_cpus(settings, request);
+	load_zones(settings, request);
+	load_uncores(settings, request->root);
+	settings_load_msrs(settings, request);
+}
+
+void settings_free(struct settings *settings)
+{
+	for (int cpu = 0; cpu < settings->n_cpus; cpu++)
+		free(settings->cpus[cpu].states);
+	for (size_t i = 0; i < settings->n_zones; i++)
+		free(settings->zones[i].limits);
+	free(settings->command_line);
+	free(settings->cpus);
+	free(settings->zones);
+	free(settings->uncores);
+	free(settings->packages);
+	free(settings->cores);
+	*settings = (struct settings){ 0 };
+}
+
+const struct power_limit *settings_limit(const struct zone_settings *zone, const char *name)
+{
+	for (size_t i = 0; i < zone->n_limits; i++)
+		if (strcmp(zone->limits[i].name, name) == 0)
+			return &zone->limits[i];
+	return NULL;
+}
