@@ -10,6 +10,7 @@
 struct privilege {
 	bool lent;
 	bool perfmon, sys_admin, sys_rawio; /* held, and able to be put in effect */
+	bool gave_up_sys_admin;
 	bool is_root;
 	bool in_user_namespace; /* where capabilities do not count for perf */
 };

@@ -94,6 +94,7 @@ void privilege_drop(struct privilege *privilege, bool keep_perfmon)
 		return;
 	cap_t caps = cap_get_proc();
 
+	privilege->gave_up_sys_admin |= keep_perfmon && privilege->sys_admin;
 	cap_clear_flag(caps, CAP_EFFECTIVE);
 	cap_clear_flag(caps, CAP_PERMITTED);
 	if (keep_perfmon && privilege->perfmon)

@@ -22,6 +22,10 @@ static void explain_denial(struct reason *why, int error, const struct source_co
 	else if (error == -EPERM || capable || paranoid <= 0)
 		reason_give(why, OBSTACLE_DENIED, "allow that call in its policy",
 			    "a seccomp filter or a security module blocks perf_event_open");
+	else if (held->gave_up_sys_admin)
+		reason_give(why, OBSTACLE_DENIED, "start pwrstat again",
+			    "it takes CAP_SYS_ADMIN to reopen a counter, and pwrstat gave that up "
+			    "after starting");
 	else if (held->in_user_namespace)
 		reason_give(why, OBSTACLE_DENIED, "run pwrstat on the host with sudo",
 			    "kernel.perf_event_paranoid is %d, and capabilities within a user "

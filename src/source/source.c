@@ -34,8 +34,9 @@ void source_complain(const struct source *source, const struct counter *counter,
 			"and cannot be raised; raise it with ulimit -Hn, or use --show or --cpu",
 			process_open_file_limit());
 	else
-		notices_once(notices, "%s is missing in places: %s%s%s", counter->what, why->cause,
-			     why->cure[0] ? "; " : "", why->cure);
+		notices_once(notices, "%s is missing in places: %s%s%s",
+			     why->obstacle == OBSTACLE_DENIED ? "some of the data" : counter->what,
+			     why->cause, why->cure[0] ? "; " : "", why->cure);
 }
 
 bool source_blame_guest(const struct source *source, struct reason *why)
