@@ -35,6 +35,7 @@ struct view {
 	bool by_was_chosen;
 	struct terminal terminal; /* kept up to date */
 	bool quiet;
+	bool is_written_once; /* under DELIVER_REPLACE: only end() is to add text */
 	struct names keys;    /* under --append: those of the log that is continued */
 	const void *settings; /* for a format that has some of its own */
 };

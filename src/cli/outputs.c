@@ -85,6 +85,7 @@ static int plan(struct outputs *outputs, const struct format *format, const char
 			       .by = options->by < N_SCOPES ? options->by : format->default_by,
 			       .by_was_chosen = options->by < N_SCOPES,
 			       .quiet = options->quiet,
+			       .is_written_once = !path || options->subcommand == REPLAY,
 			       .settings = options->format_settings };
 	if (!options->format_settings) {
 		selection_make(&view->selection, run->columns, run->machine, run->wishes,
