@@ -4,24 +4,29 @@
 #include "column/template.h"
 
 formula_fn formula_id;
-formula_fn formula_amount;        /* any */
-formula_fn formula_bits;          /* any */
-formula_fn formula_millions;      /* a count or a level: its rate / 1e6 */
-formula_fn formula_watts;         /* energy */
-formula_fn formula_time_pct;      /* a time */
-formula_fn formula_residency;     /* ticks, TSC */
-formula_fn formula_atom_c6;       /* C6 ticks, TSC, C7 ticks */
-formula_fn formula_derived_c1;    /* MPERF, TSC, C6 ticks, ?C3 ticks, ?C7 ticks */
-formula_fn formula_busy_mhz;      /* APERF, MPERF, TSC */
-formula_fn formula_turbo;         /* APERF, MPERF, TSC */
-formula_fn formula_ipc;           /* instructions, cycles */
-formula_fn formula_scalability;   /* PPERF, APERF */
-formula_fn formula_tick_share;    /* this time, the others, ?stolen time */
-formula_fn formula_unwoken_state; /* a state's time, ?idle time, ?busy time */
-formula_fn formula_limit;         /* energy, the limit */
-formula_fn formula_nanojoules;    /* energy, instructions */
-formula_fn formula_throttle;      /* thermal status, ?limit reasons, ?throttled time, ?events */
+formula_fn formula_amount;               /* any */
+formula_fn formula_bits;                 /* any */
+formula_fn formula_millions;             /* a count or a level: its rate / 1e6 */
+formula_fn formula_watts;                /* energy */
+formula_fn formula_time_pct;             /* a time */
+formula_fn formula_residency;            /* ticks, TSC */
+formula_fn formula_summed_residency;     /* ticks of several cores, TSC: it may pass 100 */
+formula_fn formula_microseconds_pct;     /* a time in microseconds */
+formula_fn formula_microseconds_between; /* an earlier time, a later one */
+formula_fn formula_hit_pct;              /* references, misses */
+formula_fn formula_atom_c6;              /* C6 ticks, TSC, C7 ticks */
+formula_fn formula_derived_c1;           /* MPERF, TSC, C6 ticks, ?C3 ticks, ?C7 ticks */
+formula_fn formula_busy_mhz;             /* APERF, MPERF, TSC */
+formula_fn formula_turbo;                /* APERF, MPERF, TSC */
+formula_fn formula_ipc;                  /* instructions, cycles */
+formula_fn formula_scalability;          /* PPERF, APERF */
+formula_fn formula_tick_share;           /* this time, the others, ?stolen time */
+formula_fn formula_unwoken_state;        /* a state's time, ?idle time, ?busy time */
+formula_fn formula_limit;                /* energy, the limit */
+formula_fn formula_nanojoules;           /* energy, instructions */
+formula_fn formula_throttle; /* thermal status, ?limit reasons, ?throttled time, ?events */
 
 enum throttle { THROTTLE_THERMAL = 1 << 0, THROTTLE_POWER = 1 << 1, THROTTLE_PROCHOT = 1 << 2 };
 
 const char *throttle_word(unsigned reasons);
+const char *core_kind_word(unsigned kind);

@@ -69,6 +69,7 @@ enum column_unit {
 	UNIT_SECOND,
 	UNIT_MICROSECOND,
 	UNIT_MILLION_PER_S,
+	UNIT_EPOCH, /* seconds since 1970 */
 };
 
 struct unit_style {
@@ -89,6 +90,8 @@ enum category {
 	CATEGORY_TEMPERATURE = 1 << 7,
 	CATEGORY_CACHE = 1 << 8,
 	CATEGORY_OTHER = 1 << 9,
+	CATEGORY_GRAPHICS = 1 << 10,
+	CATEGORY_UNCORE = 1 << 11,
 };
 
 /* Where a column stands without being asked for. */

@@ -1,5 +1,6 @@
 #include "cli/help.h"
 #include "cli/say.h"
+#include "cli/turbostat.h"
 
 static int show_version(void)
 {
@@ -15,6 +16,8 @@ int main(int argc, char **argv)
 	struct reason why;
 	int status;
 
+	if (turbostat_is_wanted(argv))
+		return turbostat_main(argc, argv);
 	if (options_parse(&options, argc, argv, &why) < 0)
 		status = say_bad_usage("%s", why.cause);
 	else if (options.help)

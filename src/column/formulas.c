@@ -63,6 +63,35 @@ bool formula_residency(const struct operands *operands, struct fraction *value)
 	return percent(ticks->per_s / tsc->per_s, tsc->amount, value);
 }
 
+bool formula_summed_residency(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *ticks = &operands->in[0], *tsc = &operands->in[1];
+
+	value->top = 100 * ticks->per_s;
+	value->bottom = tsc->per_s;
+	return tsc->per_s > 0;
+}
+
+bool formula_microseconds_pct(const struct operands *operands, struct fraction *value)
+{
+	return percent(operands->in[0].per_s / 1e6, 1, value);
+}
+
+bool formula_microseconds_between(const struct operands *operands, struct fraction *value)
+{
+	value->top = (double)(operands->in[1].bits - operands->in[0].bits);
+	return true;
+}
+
+/* Some processors count prefetches as misses but not as references; then there is no such share. */
+bool formula_hit_pct(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *references = &operands->in[0], *misses = &operands->in[1];
+	double missed = misses->per_s / references->per_s;
+
+	return missed <= 1 && percent(1 - missed, references->amount, value);
+}
+
 /* The C6 count of a hybrid's efficient cores includes their C7. */
 bool formula_atom_c6(const struct operands *operands, struct fraction *value)
 {
@@ -185,4 +214,16 @@ const char *throttle_word(unsigned reasons)
 	};
 
 	return words[reasons % ARRAY_SIZE(words)];
+}
+
+const char *core_kind_word(unsigned kind)
+{
+	static const char *const words[] = {
+		[CORE_PLAIN] = "plain",
+		[CORE_PERFORMANCE] = "P",
+		[CORE_EFFICIENT] = "E",
+		[CORE_LOW_POWER] = "LP-E",
+	};
+
+	return words[kind % ARRAY_SIZE(words)];
 }

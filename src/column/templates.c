@@ -19,6 +19,7 @@ const struct unit_style unit_styles[] = {
 	[UNIT_SECOND] = { "s", 3, 6, 6, false },
 	[UNIT_MICROSECOND] = { "us", 0, 0, 5, false },
 	[UNIT_MILLION_PER_S] = { "M/s", 0, 3, 4, false },
+	[UNIT_EPOCH] = { "s", 6, 6, 17, false },
 };
 
 const struct category_name category_names[] = {
@@ -33,6 +34,10 @@ const struct category_name category_names[] = {
 	{ "cpuidle", CATEGORY_CPUIDLE },
 	{ "power", CATEGORY_POWER },
 	{ "temperature", CATEGORY_TEMPERATURE },
+	{ "graphics", CATEGORY_GRAPHICS },
+	{ "uncore", CATEGORY_UNCORE },
+	{ "cache", CATEGORY_CACHE },
+	{ "llc", CATEGORY_CACHE },
 	{ "other", CATEGORY_OTHER },
 };
 
@@ -52,7 +57,40 @@ static bool could_be_state(const char *name)
 	return false;
 }
 
+/* Two numbers: "0.1" in a name, "0_1" in a key. */
+static bool could_be_domain(const char *name)
+{
+	static const char digits[] = "0123456789";
+	const char *between = name + strspn(name, digits);
+
+	return between > name && (*between == '.' || *between == '_') && between[1] &&
+	       !between[1 + strspn(between + 1, digits)];
+}
+
 // clang-format off
+#define PLACE(its_name, its_key, its_scope, its_categories, its_help) \
+	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, its_categories, OFF, \
+	  .recipes = { { formula_amount, { its_key "_id" } } } }
+
+#define ENGINE(idle_name, requested_name, actual_name, engine, what) \
+	{ idle_name, engine "_idle_pct", "time that the " what " slept", UNIT_PERCENT, \
+	  SCOPE_SYSTEM, COMBINE_MEAN, CATEGORY_GRAPHICS | CATEGORY_HWIDLE, OFF, \
+	  .recipes = { { formula_time_pct, { engine "_idle" } } } }, \
+	{ requested_name, engine "_mhz", "the clock last requested for the " what, UNIT_MHZ, \
+	  SCOPE_SYSTEM, COMBINE_MEAN, CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, OFF, \
+	  .recipes = { { formula_millions, { engine "_frequency" } } } }, \
+	{ actual_name, engine "_actual_mhz", "the " what "'s clock at the interval's end", \
+	  UNIT_MHZ, SCOPE_SYSTEM, COMBINE_MEAN, CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, OFF, \
+	  .recipes = { { formula_millions, { engine "_actual_frequency" } } } }
+
+#define AWAKE(its_name, counter, formula, its_help) \
+	{ its_name, counter "_pct", its_help, UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, \
+	  CATEGORY_HWIDLE, OFF, .recipes = { { formula, { counter, "reference_tsc" } } } }
+
+#define LOW_POWER_IDLE(its_name, counter, its_help) \
+	{ its_name, counter "_pct", its_help, UNIT_PERCENT, SCOPE_SYSTEM, COMBINE_MEAN, \
+	  CATEGORY_HWIDLE, OFF, .recipes = { { formula_time_pct, { counter } } } }
+
 #define ROW_ID(its_name, its_key, its_scope, its_keep, its_help) \
 	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, CATEGORY_TOPOLOGY, \
 	  EVERYWHERE, COLUMN_ROW_ID, its_keep, .recipes = { { formula_id } } }
@@ -83,6 +121,22 @@ const struct column_template column_templates[] = {
 	ROW_ID("Package", "package", SCOPE_PACKAGE, KEEP_ALWAYS, "the package (socket)"),
 	ROW_ID("Core", "core", SCOPE_CORE, KEEP_ALWAYS, "the core within its package"),
 	ROW_ID("CPU", "cpu", SCOPE_CPU, KEEP_ALWAYS, "the kernel's number for the hardware thread"),
+	PLACE("Die", "die", SCOPE_DIE, CATEGORY_TOPOLOGY, "the die"),
+	PLACE("L3", "l3", SCOPE_CORE, CATEGORY_TOPOLOGY, "the L3 cache that the core uses"),
+	PLACE("Node", "node", SCOPE_CORE, CATEGORY_TOPOLOGY, "the NUMA node"),
+	PLACE("Module", "module", SCOPE_MODULE, CATEGORY_TOPOLOGY,
+	      "the group of cores that share an L2 cache"),
+	{ "Type", "core_type", "on a hybrid, the type of the core: P, E or LP-E",
+	  UNIT_WORD, SCOPE_CORE, COMBINE_LABEL, CATEGORY_TOPOLOGY, OFF, .word = core_kind_word,
+	  .recipes = { { formula_amount, { "core_kind" } } } },
+	PLACE("APIC", "apic", SCOPE_CPU, 0, "the low 8 bits of the CPU's APIC id"),
+	PLACE("X2APIC", "x2apic", SCOPE_CPU, 0, "the CPU's whole APIC id"),
+	{ "usec", "read_us", "the time that reading all the counters took",
+	  UNIT_MICROSECOND, SCOPE_SYSTEM, COMBINE_MAX, 0, OFF,
+	  .recipes = { { formula_microseconds_between, { "sweep_start", "sweep_end" } } } },
+	{ "Time_Of_Day_Seconds", "epoch_s", "the interval's end, in seconds since 1970",
+	  UNIT_EPOCH, SCOPE_SYSTEM, COMBINE_MAX, 0, OFF,
+	  .recipes = { { formula_amount, { "date" } } } },
 
 	ENERGY("PkgWatt", "Pkg_J", "pkg", SCOPE_PACKAGE, 0, "of the package"),
 	ENERGY("CorWatt", "Cor_J", "cores", SCOPE_PACKAGE, COLUMN_MAY_NARROW,
@@ -123,6 +177,22 @@ const struct column_template column_templates[] = {
 	RESIDENCY("Pkg%pc8", "pkg_c8", SCOPE_PACKAGE, "time that the package was in C8"),
 	RESIDENCY("Pkg%pc9", "pkg_c9", SCOPE_PACKAGE, "time that the package was in C9"),
 	RESIDENCY("Pk%pc10", "pkg_c10", SCOPE_PACKAGE, "time that the package was in C10"),
+	LOW_POWER_IDLE("CPU%LPI", "cpu_lpi", "time that the processor was in low-power idle"),
+	LOW_POWER_IDLE("SYS%LPI", "system_lpi", "time that the whole platform was in it (S0ix)"),
+	AWAKE("Totl%C0", "total_c0", formula_summed_residency, "the cores' busy times, added up"),
+	AWAKE("Any%C0", "any_core_c0", formula_residency, "time that any core was busy"),
+	AWAKE("GFX%C0", "gpu_c0", formula_residency, "time that the graphics engine was busy"),
+	AWAKE("CPUGFX%", "core_and_gpu_c0", formula_residency,
+	      "time that a core and the graphics engine were both busy"),
+	ENGINE("GFX%rc6", "GFXMHz", "GFXAMHz", "gpu", "graphics engine"),
+	ENGINE("SAM%mc6", "SAMMHz", "SAMAMHz", "media", "media engine"),
+	{ "UncMHz", "uncore_mhz", "the uncore's clock at the interval's end",
+	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_UNCORE | CATEGORY_FREQUENCY, OFF,
+	  .recipes = { { formula_millions, { "uncore_frequency" } } } },
+	{ "UMHzD.F", "uncore_D.F_mhz", "the same for uncore domain D and its fabric cluster F",
+	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_UNCORE | CATEGORY_FREQUENCY, OFF,
+	  .recipes = { { formula_millions, { "uncore_domain_frequency" } } },
+	  .placeholder = "D.F", .could_be = could_be_domain },
 	{ "PkgTmp", "pkg_temp_c", "the package's temperature",
 	  UNIT_CELSIUS, SCOPE_PACKAGE, COMBINE_MAX, CATEGORY_POWER | CATEGORY_TEMPERATURE,
 	  EVERYWHERE, 0, 50, .recipes = { { formula_amount, { "pkg_temp" } } } },
@@ -166,8 +236,18 @@ const struct column_template column_templates[] = {
 	{ "SMI", "smi", "firmware interrupts; each stops every CPU, so they are not added up",
 	  UNIT_COUNT, SCOPE_CPU, COMBINE_MAX, CATEGORY_OTHER, IN_LOGS,
 	  .recipes = { { formula_amount, { "smi" } } } },
+	{ "LLCMRPS", "llc_mrefs_per_s", "millions of references to the last-level cache a second",
+	  UNIT_MILLION_PER_S, SCOPE_CPU, COMBINE_SUM, CATEGORY_CACHE, OFF,
+	  .recipes = { { formula_millions, { "llc_references" } } } },
+	{ "LLC%hit", "llc_hit_pct", "the share of them that hit",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, CATEGORY_CACHE, OFF,
+	  .recipes = { { formula_hit_pct, { "llc_references", "llc_misses" } } } },
 	IDLE_COUNT("STATE", "idle_STATE_count", "state_usage",
 		   "times that the kernel asked for that idle state"),
+	IDLE_COUNT("STATE-", "idle_STATE_too_deep_count", "state_above",
+		   "times that it woke so soon that a shallower state would have been better"),
+	IDLE_COUNT("STATE+", "idle_STATE_too_shallow_count", "state_below",
+		   "times that it slept so long that a deeper state would have been better"),
 	/* Reading the TSC wakes each CPU, which makes it add its current sleep to the figures. */
 	{ "STATE%", "idle_STATE_pct", "time for which the kernel asked for that idle state",
 	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, CATEGORY_PCT_IDLE,
@@ -192,6 +272,9 @@ const struct column_template column_templates[] = {
 	{ "CoreTmp", "core_temp_c", "the core's temperature",
 	  UNIT_CELSIUS, SCOPE_CORE, COMBINE_MAX, CATEGORY_POWER | CATEGORY_TEMPERATURE | CATEGORY_OTHER,
 	  EVERYWHERE, 0, 45, .recipes = { { formula_amount, { "core_temp" } } } },
+	{ "CoreThr", "core_throttle_count", "times that the core was throttled for its heat",
+	  UNIT_COUNT, SCOPE_CORE, COMBINE_SUM, CATEGORY_TEMPERATURE, OFF,
+	  .recipes = { { formula_amount, { "core_throttles" } } } },
 };
 // clang-format on
 

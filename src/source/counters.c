@@ -76,6 +76,29 @@ const struct counter_type counter_types[] = {
 	GAUGE("limit_reasons", "the reasons for a lower clock", KIND_FLAGS),
 	DELTA("core_throttles", "the count of core throttling events"),
 	DELTA("pkg_throttles", "the count of package throttling events"),
+
+	DELTA("gpu_idle", "the graphics' idle time", .max_per_s = 2),
+	GAUGE("gpu_frequency", "the graphics' requested clock", KIND_MEAN),
+	GAUGE("gpu_actual_frequency", "the graphics' actual clock", KIND_MEAN),
+	DELTA("media_idle", "the media engine's idle time", .max_per_s = 2),
+	GAUGE("media_frequency", "the media engine's requested clock", KIND_MEAN),
+	GAUGE("media_actual_frequency", "the media engine's actual clock", KIND_MEAN),
+	GAUGE("uncore_frequency", "the uncore's clock", KIND_MEAN, .traits = COUNTER_SPARSE),
+	GAUGE("uncore_domain_frequency", "an uncore domain's clock", KIND_MEAN,
+	      .traits = COUNTER_SPARSE, .has_variants = true),
+	DELTA("cpu_lpi", "the processor's low-power idle time", .max_per_s = 2),
+	DELTA("system_lpi", "the platform's low-power idle time", .max_per_s = 2),
+
+	GAUGE("die_id", "die ids", KIND_LAST),
+	GAUGE("l3_id", "the ids of L3 caches", KIND_LAST),
+	GAUGE("node_id", "NUMA nodes", KIND_LAST),
+	GAUGE("module_id", "module ids", KIND_LAST),
+	GAUGE("apic_id", "APIC ids", KIND_LAST),
+	GAUGE("x2apic_id", "APIC ids", KIND_LAST),
+	GAUGE("core_kind", "more than one type of core", KIND_LAST),
+	GAUGE("date", "the time of day", KIND_LAST),
+	GAUGE("sweep_start", "the time taken by reading", KIND_LAST),
+	GAUGE("sweep_end", "the time taken by reading", KIND_LAST),
 };
 
 const size_t n_counter_types = ARRAY_SIZE(counter_types);

@@ -1,0 +1,105 @@
+#include "column/addition.h"
+
+#include "column/formulas.h"
+
+#include <stdio.h>
+
+/* A delta that the kernel scales, to joules say, has fractions. It shares the plain one's counter.
+ */
+enum { SCALED_DELTA = N_ADDED_FORMATS, N_SHAPES, N_ADDED_SCOPES = 3 };
+
+// clang-format off
+#define ADDED(counter, its_scope, its_unit, its_combine, formula, reference) \
+	{ "NAME", "NAME", "added by the user", its_unit, its_scope, its_combine, 0, OFF, \
+	  COLUMN_ADDED, KEEP_ALWAYS, { { formula, { counter, reference } } }, .placeholder = "NAME" }
+
+#define AT_EACH_SCOPE(format, ...) { \
+	ADDED("added_cpu_" format, SCOPE_CPU, __VA_ARGS__), \
+	ADDED("added_core_" format, SCOPE_CORE, __VA_ARGS__), \
+	ADDED("added_package_" format, SCOPE_PACKAGE, __VA_ARGS__) }
+
+/* The counters' names are stored in recordings, and so never change. */
+static const struct column_template templates[N_SHAPES][N_ADDED_SCOPES] = {
+	[ADDED_DELTA] = AT_EACH_SCOPE("delta", UNIT_COUNT, COMBINE_SUM, formula_amount, NULL),
+	[ADDED_PERCENT] = AT_EACH_SCOPE("percent", UNIT_PERCENT, COMBINE_MEAN, formula_residency,
+					"reference_tsc"),
+	[ADDED_TIME_PERCENT] = AT_EACH_SCOPE("usec", UNIT_PERCENT, COMBINE_MEAN,
+					     formula_microseconds_pct, NULL),
+	[ADDED_RAW] = AT_EACH_SCOPE("raw", UNIT_HEX, COMBINE_NONE, formula_bits, NULL),
+	[ADDED_AVERAGE] = AT_EACH_SCOPE("average", UNIT_NUMBER, COMBINE_MEAN, formula_amount, NULL),
+	[SCALED_DELTA] = AT_EACH_SCOPE("delta", UNIT_NUMBER, COMBINE_SUM, formula_amount, NULL),
+};
+// clang-format on
+
+static const char *counter_name(const struct column_template *template)
+{
+	return template->recipes[0].inputs[0];
+}
+
+static const struct column_template *template_for(const struct counter *counter)
+{
+	for (int format = 0; format < N_ADDED_FORMATS; format++)
+		for (int scope = 0; scope < N_ADDED_SCOPES; scope++)
+			if (counter_is(counter, counter_name(&templates[format][scope])))
+				return &templates[format == ADDED_DELTA && counter->scale != 1
+							  ? SCALED_DELTA
+							  : format][scope];
+	return NULL;
+}
+
+static bool name_is_taken(const struct catalogue *catalogue, const char *name)
+{
+	for (size_t i = 0; i < catalogue->count; i++)
+		if (strcmp(catalogue->counters[i]->variant, name) == 0)
+			return true;
+	return false;
+}
+
+static enum counter_kind kind_of(const struct addition *addition)
+{
+	if (addition->format == ADDED_RAW)
+		return KIND_LAST;
+	/* A perf event's count since it was opened is no level. */
+	if (addition->format == ADDED_AVERAGE && addition->origin.kind != ORIGIN_PERF)
+		return KIND_MEAN;
+	return KIND_DELTA;
+}
+
+static char *keep(struct catalogue *catalogue, const char *string)
+{
+	return string ? catalogue_keep(catalogue, string) : NULL;
+}
+
+void addition_declare(const struct addition *addition, struct catalogue *catalogue)
+{
+	const struct column_template *template = templates[addition->format];
+	char name[MAX_COLUMN_NAME];
+
+	while (template->scope != addition->scope)
+		template ++;
+	snprintf(name, sizeof(name), "%s", addition->name);
+	for (int suffix = 2; name_is_taken(catalogue, name); suffix++)
+		snprintf(name, sizeof(name), "%s_%d", addition->name, suffix);
+	struct counter *counter = catalogue_add(catalogue, counter_name(template), name);
+
+	counter->kind = kind_of(addition);
+	counter->scope = addition->scope;
+	counter->origin = addition->origin;
+	counter->origin.pmu = keep(catalogue, addition->origin.pmu);
+	counter->origin.event = keep(catalogue, addition->origin.event);
+	counter->origin.path = keep(catalogue, addition->origin.path);
+	/* A PMU may cover only some CPUs, such as one kind of core. */
+	counter->traits = addition->origin.kind == ORIGIN_PERF ? COUNTER_SPARSE : 0;
+	catalogue_offer(catalogue, counter);
+}
+
+void additions_make_columns(struct columns *columns)
+{
+	for (size_t i = 0; i < columns->catalogue->count; i++) {
+		const struct counter *counter = columns->catalogue->counters[i];
+		const struct column_template *template = template_for(counter);
+
+		if (template)
+			columns_add(columns, template, counter->variant);
+	}
+}

@@ -1,0 +1,109 @@
+/*
+ * The clock of what lies between the cores: one for each die, or on servers with TPMI, one for each
+ * domain and fabric cluster of a package.
+ */
+#include "source/files.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define UNCORE_DIR CPU_DIR "/intel_uncore_frequency"
+
+enum { VARIANT_BYTES = 48, MAX_DOMAINS = 1024 };
+
+/* Gives "DOMAIN.CLUSTER". */
+static bool name_domain(char variant[VARIANT_BYTES], const struct root *root, const char *folder)
+{
+	int64_t domain, cluster;
+
+	if (root_read_i64(root, &domain, UNCORE_DIR "/%s/domain_id", folder) < 0 ||
+	    root_read_i64(root, &cluster, UNCORE_DIR "/%s/fabric_cluster_id", folder) < 0)
+		return false;
+	snprintf(variant, VARIANT_BYTES, "%" PRId64 ".%" PRId64, domain, cluster);
+	return true;
+}
+
+static void declare(struct source *source, struct catalogue *catalogue)
+{
+	struct names folders;
+	char variant[VARIANT_BYTES];
+
+	root_list(source->context->root, &folders, "uncore", UNCORE_DIR);
+	for (size_t i = 0; i < folders.count && i < MAX_DOMAINS; i++)
+		if (name_domain(variant, source->context->root, folders.items[i]))
+			catalogue_add(catalogue, "uncore_domain_frequency", variant);
+	names_free(&folders);
+}
+
+static int package_by_id(const struct topology *topology, int64_t id)
+{
+	for (int unit = 0; unit < topology->count[SCOPE_PACKAGE]; unit++)
+		if (topology->units[SCOPE_PACKAGE][unit].kernel_id == id)
+			return unit;
+	return -1;
+}
+
+static void add_domains(struct search *search, const struct source_context *context)
+{
+	struct names folders;
+	char variant[VARIANT_BYTES];
+	int64_t package;
+
+	search->scope = SCOPE_PACKAGE;
+	root_list(context->root, &folders, "uncore", UNCORE_DIR);
+	for (size_t i = 0; i < folders.count && i < MAX_DOMAINS; i++) {
+		const char *folder = folders.items[i];
+
+		if (name_domain(variant, context->root, folder) &&
+		    strcmp(variant, search->counter->variant) == 0 &&
+		    root_read_i64(context->root, &package, UNCORE_DIR "/%s/package_id", folder) ==
+			    0)
+			search_add(search, package_by_id(&context->machine->topology, package),
+				   UNCORE_DIR "/%s/current_freq_khz", folder);
+	}
+	names_free(&folders);
+}
+
+/* Kernels differ in how they number dies, so a package's folders and dies are paired in order. */
+static void add_dies_of(struct search *search, const struct source_context *context, int package)
+{
+	const struct topology *topology = &context->machine->topology;
+	struct names folders;
+	char prefix[32];
+	size_t next = 0;
+
+	snprintf(prefix, sizeof(prefix), "package_%02d_die_",
+		 topology->units[SCOPE_PACKAGE][package].kernel_id);
+	root_list(context->root, &folders, prefix, UNCORE_DIR);
+	for (int die = 0; die < topology->count[SCOPE_DIE] && next < folders.count; die++)
+		if (topology_parent(topology, SCOPE_DIE, die, SCOPE_PACKAGE) == package)
+			search_add(search, die, UNCORE_DIR "/%s/current_freq_khz",
+				   folders.items[next++]);
+	names_free(&folders);
+}
+
+static void add_dies(struct search *search, const struct source_context *context)
+{
+	search->scope = SCOPE_DIE;
+	if (root_exists(context->root, UNCORE_DIR "/uncore00")) {
+		reason_give(search->why, OBSTACLE_ABSENT, "use --show uncore",
+			    "each uncore domain has a clock of its own here");
+		return;
+	}
+	for (int package = 0; package < context->machine->topology.count[SCOPE_PACKAGE]; package++)
+		add_dies_of(search, context, package);
+}
+
+static void find(struct source *source, struct search *search)
+{
+	bool by_die = counter_is(search->counter, "uncore_frequency");
+
+	if (!by_die && !counter_is(search->counter, "uncore_domain_frequency"))
+		return;
+	search->scale = 1e3;
+	(by_die ? add_dies : add_domains)(search, source->context);
+}
+
+const struct source_ops uncore_source = { .name = "intel_uncore_frequency",
+					  .declare = declare,
+					  FILE_SOURCE(find) };
