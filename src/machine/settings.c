@@ -59,6 +59,19 @@ static void read_words(const struct folder *folder, const char *file, char *word
 
 #define READ_WORDS(folder, file, array) read_words(folder, file, array, sizeof(array))
 
+/* ACPI's table starts with the base frequency, or with an entry 1 MHz higher that means turbo. */
+static int64_t base_khz_from_table(const struct folder *cpu)
+{
+	char table[WORD_BYTES], *rest;
+
+	READ_WORDS(cpu, "cpufreq/scaling_available_frequencies", table);
+	int64_t first_khz = strtoll(table, &rest, 10), second_khz = strtoll(rest, NULL, 10);
+
+	if (first_khz <= 0)
+		return UNKNOWN;
+	return second_khz == first_khz - 1000 ? second_khz : first_khz;
+}
+
 static void load_policy(struct policy *policy, const struct folder *cpu)
 {
 	READ_WORDS(cpu, "cpufreq/scaling_driver", policy->driver);
@@ -69,6 +82,8 @@ static void load_policy(struct policy *policy, const struct folder *cpu)
 	policy->hardware_min_khz = khz_in(cpu, "cpufreq/cpuinfo_min_freq");
 	policy->hardware_max_khz = khz_in(cpu, "cpufreq/cpuinfo_max_freq");
 	policy->base_khz = khz_in(cpu, "cpufreq/base_frequency");
+	if (policy->base_khz == UNKNOWN && strcmp(policy->driver, "acpi-cpufreq") == 0)
+		policy->base_khz = base_khz_from_table(cpu);
 	policy->bios_limit_khz = khz_in(cpu, "cpufreq/bios_limit");
 	policy->boost = switch_in(cpu, "cpufreq/boost");
 	policy->bias = number_in(cpu, "power/energy_perf_bias");
@@ -120,6 +135,16 @@ static void load_cpu(struct cpu_settings *cpu, const struct root *root, int numb
 	}
 }
 
+/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
+static void take_nominal_as_base(struct policy *policy, const struct root *root, int number)
+{
+	struct folder folder = folder_at(root, CPU_DIR "/cpu%d/acpi_cppc/", number);
+	int64_t nominal_mhz = number_in(&folder, "nominal_freq");
+
+	if (policy->base_khz == UNKNOWN && nominal_mhz > 0 && nominal_mhz <= UINT16_MAX)
+		policy->base_khz = nominal_mhz * 1000;
+}
+
 static void load_cpus(struct settings *settings, const struct settings_request *request)
 {
 	const struct topology *topology = &request->machine->topology;
@@ -132,6 +157,9 @@ static void load_cpus(struct settings *settings, const struct settings_request *
 
 		load_cpu(&settings->cpus[cpu], is_read ? request->root : NULL,
 			 topology->cpus[cpu].number);
+		if (is_read && request->machine->identity.maker == MAKER_AMD)
+			take_nominal_as_base(&settings->cpus[cpu].policy, request->root,
+					     topology->cpus[cpu].number);
 	}
 }
 
