@@ -18,8 +18,9 @@ struct policy {
 	char preference[WORD_BYTES]; /* energy_performance_preference */
 	int64_t min_khz, max_khz;    /* the limits in force */
 	int64_t hardware_min_khz, hardware_max_khz, base_khz, bios_limit_khz;
-	int64_t boost; /* the policy's own switch */
-	int64_t bias;  /* from 0, for performance, to 15 */
+	int64_t table_max_khz; /* the highest step of a driver that lists them; boost lies above */
+	int64_t boost;         /* the policy's own switch */
+	int64_t bias;          /* from 0, for performance, to 15 */
 };
 
 struct idle_state {

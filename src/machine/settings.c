@@ -4,6 +4,7 @@
 #include "machine/settings_msr.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 
 #define UNCORE_DIR CPU_DIR "/intel_uncore_frequency"
 
@@ -59,17 +60,27 @@ static void read_words(const struct folder *folder, const char *file, char *word
 
 #define READ_WORDS(folder, file, array) read_words(folder, file, array, sizeof(array))
 
-/* ACPI's table starts with the base frequency, or with an entry 1 MHz higher that means turbo. */
-static int64_t base_khz_from_table(const struct folder *cpu)
+/* Some drivers list their steps rising, and some falling. */
+static void load_steps(struct policy *policy, const struct folder *cpu)
 {
-	char table[WORD_BYTES], *rest;
+	char list[4096] = "";
+	int64_t first_khz, khz;
 
-	READ_WORDS(cpu, "cpufreq/scaling_available_frequencies", table);
-	int64_t first_khz = strtoll(table, &rest, 10), second_khz = strtoll(rest, NULL, 10);
+	policy->table_max_khz = UNKNOWN;
+	if (cpu->root)
+		root_read_line(cpu->root, list, sizeof(list),
+			       "%scpufreq/scaling_available_frequencies", cpu->path);
+	for (char *at = list; (khz = strtoll(at, &at, 10)) > 0;)
+		policy->table_max_khz = MAX(policy->table_max_khz, khz);
+	if (policy->base_khz != UNKNOWN || strcmp(policy->driver, "acpi-cpufreq") != 0)
+		return;
+	/* ACPI's list starts with the base frequency, or with 1 MHz more, which means turbo. */
+	char *rest;
 
-	if (first_khz <= 0)
-		return UNKNOWN;
-	return second_khz == first_khz - 1000 ? second_khz : first_khz;
+	first_khz = strtoll(list, &rest, 10);
+	khz = strtoll(rest, NULL, 10);
+	if (first_khz > 0)
+		policy->base_khz = khz > 0 && khz == first_khz - 1000 ? khz : first_khz;
 }
 
 static void load_policy(struct policy *policy, const struct folder *cpu)
@@ -82,8 +93,7 @@ static void load_policy(struct policy *policy, const struct folder *cpu)
 	policy->hardware_min_khz = khz_in(cpu, "cpufreq/cpuinfo_min_freq");
 	policy->hardware_max_khz = khz_in(cpu, "cpufreq/cpuinfo_max_freq");
 	policy->base_khz = khz_in(cpu, "cpufreq/base_frequency");
-	if (policy->base_khz == UNKNOWN && strcmp(policy->driver, "acpi-cpufreq") == 0)
-		policy->base_khz = base_khz_from_table(cpu);
+	load_steps(policy, cpu);
 	policy->bios_limit_khz = khz_in(cpu, "cpufreq/bios_limit");
 	policy->boost = switch_in(cpu, "cpufreq/boost");
 	policy->bias = number_in(cpu, "power/energy_perf_bias");
