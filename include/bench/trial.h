@@ -74,5 +74,6 @@ void trial_conclude(struct trial *trial);
 
 bool trial_is_complete(const struct trial *trial);
 
-/* The first figure of that unit of which a run has a value, or NULL. */
+/* Once it is concluded: how many runs have a value, and the first such figure of a unit or NULL. */
+size_t trial_count_measured(const struct trial *trial, size_t figure);
 const struct figure *trial_find_measured(const struct trial *trial, enum column_unit unit);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
 /* Energy counters step about once a millisecond, which is 1% of this. */
 #define SHORTEST_FOR_COUNTERS_S 0.1
@@ -82,6 +83,26 @@ static void lost_baseline(struct text *out, const struct trial *trial)
 					trial->figures[i].power->name);
 }
 
+static void lost_figures(struct text *out, const struct trial *trial)
+{
+	size_t fewest = trial->n_runs, most = 0;
+
+	for (size_t i = 0; i < trial->n_figures; i++) {
+		const struct column *column = trial->figures[i].column;
+		size_t n_lost = trial->n_runs - trial_count_measured(trial, i);
+
+		if (!n_lost || !column || column->offer == OFFER_NONE)
+			continue;
+		text_add_format(out, "%s%s", out->length ? ", " : "", column->name);
+		fewest = MIN(fewest, n_lost);
+		most = MAX(most, n_lost);
+	}
+	if (most)
+		text_add_format(out, " went missing in %s%zu of %zu runs%s",
+				fewest < most ? "up to " : "", most, trial->n_runs,
+				fewest < trial->n_runs ? "; only the other runs count there" : "");
+}
+
 static void failed(struct text *out, const struct trial *trial, size_t command)
 {
 	const struct contender *contender = &trial->contenders[command];
@@ -89,23 +110,6 @@ static void failed(struct text *out, const struct trial *trial, size_t command)
 	if (contender->n_failed)
 		text_add_format(out, "it failed in %zu of %zu runs, which count like the others",
 				contender->n_failed, contender->n_runs);
-}
-
-static void lost_figures(struct text *out, const struct trial *trial, size_t command)
-{
-	const struct contender *contender = &trial->contenders[command];
-
-	for (size_t i = 0; i < trial->n_figures; i++) {
-		const struct column *column = trial->figures[i].column;
-		size_t n_lost = contender->n_runs - contender->results[i].spread.count;
-
-		if (n_lost && column && column->offer != OFFER_NONE)
-			text_add_format(out, "%s%s in %zu", out->length ? ", " : "it has no ",
-					column->name, n_lost);
-	}
-	if (out->length)
-		text_add_format(out, " of %zu runs; only what was measured counts",
-				contender->n_runs);
 }
 
 static void throttled(struct text *out, const struct trial *trial, size_t command)
@@ -152,9 +156,9 @@ static void outliers(struct text *out, const struct trial *trial, size_t command
 
 void doubts_raise(struct trial *trial)
 {
-	static trial_rule *const trial_rules[] = { stopped_early, too_short, other_load,
-						   busy_baseline, lost_baseline };
-	static command_rule *const command_rules[] = { failed, lost_figures, throttled, outliers };
+	static trial_rule *const trial_rules[] = { stopped_early, too_short,     other_load,
+						   busy_baseline, lost_baseline, lost_figures };
+	static command_rule *const command_rules[] = { failed, throttled, outliers };
 	struct text words = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(trial_rules); i++, text_clear(&words)) {

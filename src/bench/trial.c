@@ -144,11 +144,19 @@ bool trial_is_complete(const struct trial *trial)
 	return trial->n_runs == trial->n_rounds * trial->n_contenders;
 }
 
+size_t trial_count_measured(const struct trial *trial, size_t figure)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < trial->n_contenders; i++)
+		count += trial->contenders[i].results[figure].spread.count;
+	return count;
+}
+
 const struct figure *trial_find_measured(const struct trial *trial, enum column_unit unit)
 {
 	for (size_t i = 0; i < trial->n_figures; i++)
-		for (size_t run = 0; trial->figures[i].unit == unit && run < trial->n_runs; run++)
-			if (!isnan(trial->runs[run].values[i]))
-				return &trial->figures[i];
+		if (trial->figures[i].unit == unit && trial_count_measured(trial, i))
+			return &trial->figures[i];
 	return NULL;
 }

@@ -3,6 +3,7 @@
 #include "bench/doubts.h"
 #include "cli/bench_rounds.h"
 #include "cli/choice.h"
+#include "cli/info.h"
 #include "cli/say.h"
 #include "cli/sink.h"
 #include "os/clock.h"
@@ -20,6 +21,7 @@ struct bench {
 	struct meter meter;
 	struct entry *entries; /* by command */
 	struct sink *sinks;    /* by -o */
+	json_t *info;
 };
 
 static int check_pairing(const char *option, const struct names *values, size_t n_commands)
@@ -88,6 +90,9 @@ static int plan(struct bench *bench)
 	struct trial *trial = &bench->trial;
 	int status = choice_check_offers(&bench->session.columns, &options->wishes);
 
+	for (size_t i = 0; i < options->out_paths.count && !bench->info; i++)
+		if (bench_writer_for_path(options->out_paths.items[i]) == bench_add_json)
+			bench->info = info_document(&bench->session);
 	if (status == STATUS_OK)
 		status = meter_plan(&bench->meter, &bench->session, trial);
 	for (size_t i = 0; i < options->operands.count; i++)
@@ -195,7 +200,7 @@ static int publish(struct bench *bench)
 	trial_conclude(&bench->trial);
 	doubts_raise(&bench->trial);
 	machine_add_summary_to(&bench->session.machine, &machine);
-	struct bench_report report = { &bench->trial, text_string(&machine) };
+	struct bench_report report = { &bench->trial, text_string(&machine), bench->info };
 	int status = as_user(bench, reopen_files);
 
 	for (size_t i = 0; i < bench->options->out_paths.count; i++)
@@ -261,6 +266,7 @@ int bench_main(struct options *options)
 	for (size_t i = 0; i < options->out_paths.count; i++)
 		sink_close(&bench->sinks[i]);
 	trial_free(&bench->trial);
+	json_decref(bench->info);
 	free(bench->entries);
 	free(bench->sinks);
 	free(bench);

@@ -4,6 +4,7 @@
 #include "cli/say.h"
 #include "column/formulas.h"
 #include "os/usage.h"
+#include "output/bench_report.h"
 
 #include <math.h>
 
@@ -60,7 +61,10 @@ static int add_figures(struct session *session, struct trial *trial, struct sele
 	for (size_t i = 0; i < chosen.count && status == STATUS_OK; i++) {
 		struct column *column = chosen.items[i];
 
-		if (has_mean(column)) {
+		if (bench_owns_key(column->key)) {
+			status = say_bad_usage("--add: bench has a column '%s' already",
+					       column->key);
+		} else if (has_mean(column)) {
 			trial_add_column(trial, column, options->baseline);
 			selection_add(measured, column);
 			selection_add(measured, column->twin);

@@ -6,6 +6,17 @@
 
 #include <math.h>
 
+bool bench_owns_key(const char *key)
+{
+	static const char *const keys[] = { "command",     "name",  "number",   "run",
+					    "exit_status", "order", "elapsed_s" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i]) == 0)
+			return true;
+	return false;
+}
+
 static void add_csv_row(struct text *out, const struct trial *trial, const struct trial_run *run,
 			const char *command)
 {

@@ -13,14 +13,12 @@ static void add_plain(struct text *out, const char *text)
 	for (const char *at = text; *at; at++) {
 		bool is_inside_word = at > text && isalnum((unsigned char)at[-1]) &&
 				      isalnum((unsigned char)at[1]);
-		bool may_link = (*at == ':' && at[1] && at[1] != ' ') ||
-				(*at == '.' && at > text && tolower((unsigned char)at[-1]) == 'w');
 
 		if (strchr("<>&", *at)) {
 			text_add(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
 			continue;
 		}
-		if (strchr("\\`*[]|~$#", *at) || (*at == '_' && !is_inside_word) || may_link)
+		if (strchr("\\`*[]|~$#", *at) || (*at == '_' && !is_inside_word))
 			text_add_char(out, '\\');
 		text_add_char(out, *at);
 	}

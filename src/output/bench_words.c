@@ -60,16 +60,16 @@ void bench_add_spread_row(struct names *cells, const struct trial *trial, size_t
 
 struct phrasing {
 	enum column_unit unit;
-	const char *verb, *more, *less;
+	const char *verb, *more, *less, *times;
 };
 
 static const struct phrasing *phrasing_of(enum column_unit unit)
 {
 	static const struct phrasing phrasings[] = {
-		{ UNIT_SECOND, "takes", "more time", "less time" },
-		{ UNIT_JOULE, "uses", "more energy", "less energy" },
-		{ UNIT_WATT, "draws", "more power", "less power" },
-		{ UNIT_NUMBER, "is", "higher", "lower" },
+		{ UNIT_SECOND, "takes", "more time", "less time", "times as long" },
+		{ UNIT_JOULE, "uses", "more energy", "less energy", "times the energy" },
+		{ UNIT_WATT, "draws", "more power", "less power", "times the power" },
+		{ UNIT_NUMBER, "is", "higher", "lower", "times as high" },
 	};
 	const struct phrasing *phrasing = phrasings;
 
@@ -78,7 +78,23 @@ static const struct phrasing *phrasing_of(enum column_unit unit)
 	return phrasing;
 }
 
-/* A share means little without an interval, or of something below zero; the difference stands. */
+static void add_digits(struct text *out, double value, int digits)
+{
+	text_add_fixed(out, value, decimals_for(value, digits, 0, 6), 0);
+}
+
+static void add_excess(struct text *out, const struct trial *trial, size_t figure, double excess)
+{
+	enum column_unit unit = trial->figures[figure].unit;
+
+	text_add_fixed(out, fabs(excess), figure_decimals(trial, figure), 0);
+	if (unit == UNIT_PERCENT)
+		text_add(out, " points");
+	else if (unit != UNIT_COUNT && unit != UNIT_RATIO && unit != UNIT_NUMBER)
+		text_add_format(out, " %s", unit_styles[unit].symbol);
+}
+
+/* A ratio says little without an interval, or on a scale whose zero is arbitrary. */
 static void add_difference(struct text *out, const struct trial *trial, size_t command,
 			   size_t figure)
 {
@@ -86,20 +102,21 @@ static void add_difference(struct text *out, const struct trial *trial, size_t c
 	enum column_unit unit = trial->figures[figure].unit;
 	const struct phrasing *phrasing = phrasing_of(unit);
 	double excess = result->spread.mean - trial->contenders[0].results[figure].spread.mean;
-	double percent = fabs(result->comparison.ratio - 1) * 100;
-	bool has_symbol = phrasing->unit == unit || unit == UNIT_CELSIUS || unit == UNIT_MHZ;
+	double ratio = result->comparison.ratio;
+	const char *words = excess > 0 ? phrasing->more : phrasing->less;
 
 	text_add_format(out, "%s ", phrasing->verb);
-	if (!isnan(result->comparison.low) && result->comparison.ratio > 0 &&
-	    unit != UNIT_CELSIUS) {
-		text_add_fixed(out, percent, decimals_for(percent, percent > 99 ? 3 : 2, 0, 6), 0);
-		text_add(out, "% ");
+	if (isnan(result->comparison.low) || ratio <= 0 || unit == UNIT_CELSIUS ||
+	    unit == UNIT_PERCENT) {
+		add_excess(out, trial, figure, excess);
+	} else if (ratio < 1.995) {
+		add_digits(out, fabs(ratio - 1) * 100, ratio < 0.1 ? 3 : 2);
+		text_add_char(out, '%');
 	} else {
-		text_add_fixed(out, fabs(excess), figure_decimals(trial, figure), 0);
-		text_add_format(out, "%s%s ", has_symbol && unit != UNIT_NUMBER ? " " : "",
-				has_symbol ? unit_styles[unit].symbol : "");
+		add_digits(out, ratio, 3);
+		words = phrasing->times;
 	}
-	text_add(out, excess > 0 ? phrasing->more : phrasing->less);
+	text_add_format(out, " %s", words);
 }
 
 static void add_verdict(struct text *out, const struct trial *trial, size_t command, size_t figure)
@@ -181,6 +198,8 @@ const char *bench_energy_note(const struct trial *trial)
 {
 	if (trial_find_measured(trial, UNIT_JOULE) || trial_find_measured(trial, UNIT_WATT))
 		return ENERGY_CAVEAT;
-	return trial->n_figures > 1 ? "No energy was measured."
-				    : "No energy was measured, so this compares time only.";
+	for (size_t i = TIME_FIGURE + 1; i < trial->n_figures; i++)
+		if (trial_count_measured(trial, i))
+			return "No energy was measured.";
+	return "No energy was measured, so this compares time only.";
 }
