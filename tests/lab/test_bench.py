@@ -1,0 +1,56 @@
+"""pwrstat bench on a machine whose power follows its load."""
+
+import json
+
+import pytest
+
+from harness import Boot, on
+
+# One CPU, so that the loop is the full load that doubles the watts. The commands use a static
+# program in the guest's memory, since each look at a host file makes the clock jump.
+LIVE = Boot("bench", machine="xeon", smp="1x1x1x1", live=True, steps={
+    "bench": """
+        cd $(mktemp -d) && cp $(type -P busybox) . && ln -s busybox sh && ln -s busybox sleep
+        echo 'trap "exit 0" USR1; (./sleep 0.12; kill -USR1 $$) & while :; do :; done' >loop
+        pwrstat bench --no-shell --runs 4 --warmup 1 --baseline -o $OUT/bench.json \\
+            './sleep 0.12' './sh loop'
+    """,
+})
+
+pytestmark = on(LIVE)
+
+
+def report(guest):
+    assert guest["bench"].status == 0
+    return json.loads(guest["bench"].files["bench.json"])
+
+
+def compared(guest, key):
+    [comparison] = [row for row in report(guest)["comparisons"] if row["key"] == key]
+    return comparison
+
+
+def idle_watts(guest):
+    return sum(die["pkg_watts"] for die in guest.truth["die"])
+
+
+def test_a_busy_loop_is_told_from_a_sleep_of_the_same_length(guest):
+    assert compared(guest, "elapsed_s")["ratio"] == pytest.approx(1, abs=0.05)
+    energy = compared(guest, "pkg_j")
+    assert energy["significant"] and energy["verdict"].startswith("uses")
+    assert 1.7 < energy["ci95"][0] < energy["ci95"][1] < 2.1
+
+
+def test_the_baseline_is_the_idle_power(guest):
+    assert report(guest)["baseline"]["pkg_w"] == pytest.approx(idle_watts(guest), rel=0.02)
+
+
+def test_only_the_loop_uses_much_energy_above_idle(guest):
+    sleep, loop = (result["mean"] for result in report(guest)["results"])
+    extra_joules = idle_watts(guest) * loop["elapsed_s"]
+    assert loop["pkg_above_idle_j"] == pytest.approx(extra_joules, rel=0.05)
+    assert abs(sleep["pkg_above_idle_j"]) < 0.15 * extra_joules
+
+
+def test_the_commands_own_load_is_not_taken_for_other_load(guest):
+    assert not [warning for warning in report(guest)["warnings"] if "other load" in warning]
