@@ -27,17 +27,21 @@ static void stop_sampling(struct run *run)
 	run->deadline_ns = NO_DEADLINE;
 }
 
+/* A command's totals cover all of it, even once -n or a failed write has ended the rows. */
 static void take_sample(struct run *run, bool on_demand)
 {
-	if (!run->samples_left)
+	if (!run->samples_left && !run->child)
 		return;
 	struct interval *interval = sampler_take(run->session->sampler);
 
 	memcpy(interval->phase, run->phase, strlen(run->phase) + 1);
 	interval->on_demand = on_demand;
-	outputs_sample(&run->outputs, interval);
+	if (run->samples_left)
+		outputs_sample(&run->outputs, interval);
+	else
+		totals_add(&run->outputs.totals, interval);
 	session_speak(run->session);
-	if (--run->samples_left == 0 || run->outputs.have_ended)
+	if (run->samples_left && (--run->samples_left == 0 || run->outputs.have_ended))
 		stop_sampling(run);
 }
 
@@ -88,10 +92,10 @@ static void heed_child(struct run *run)
 
 	if (!run->child || !child_ended(run->child, false, &totals->status))
 		return;
-	run->child = 0;
 	totals->has_status = true;
 	heed_input(run);
 	take_last_sample(run);
+	run->child = 0;
 }
 
 static void heed_signal(struct run *run, struct wakeup wakeup)
@@ -142,6 +146,8 @@ static void start_command(struct run *run)
 	say("cannot run '%s': %s", launch.argv[0], strerror(-child));
 	run->outputs.totals.has_status = true;
 	run->outputs.totals.status = child_start_status(child);
+	if (outputs_have_files(&run->outputs))
+		take_sample(run, false);
 	stop_sampling(run);
 }
 
