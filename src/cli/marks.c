@@ -41,8 +41,12 @@ int marks_open(struct marks *marks, const struct session *session)
 		marks->fd = STDIN_FILENO;
 	if (!options->command || !options->marks)
 		return STATUS_OK;
-	int error = userfile_pipe(ends);
+	/* Only a pipe's owner may open it again as /dev/fd/N. */
+	int error = user_act_as(session_user(session));
 
+	if (!error)
+		error = userfile_pipe(ends);
+	user_act_as_self(session_user(session));
 	if (error)
 		return say_failure("cannot make a pipe for --marks: %s", strerror(-error));
 	marks->fd = ends[0];

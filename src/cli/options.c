@@ -107,6 +107,12 @@ static int take_operand(struct options *options, const char *word, struct reason
 			return 0;
 		}
 	}
+	if (options->marks && !options->marks_path)
+		return reason_fail(
+			why,
+			"'%.64s' is not expected here; a FIFO goes in --marks=FIFO, and a "
+			"command after --",
+			word);
 	if (!subcommand_rows[options->subcommand].takes_command)
 		return reason_fail(why, "'%.64s' is not expected here", word);
 	return reason_fail(
