@@ -32,6 +32,9 @@ void outputs_free(struct outputs *outputs);
 bool outputs_need_info(const struct outputs *outputs);
 bool outputs_have_files(const struct outputs *outputs);
 
+/* Whether a file is written while the run lasts. */
+bool outputs_have_logs(const struct outputs *outputs);
+
 /* Once the catalogue is laid out. Unless all files can be opened, none is changed. */
 int outputs_open(struct outputs *outputs);
 

@@ -7,6 +7,7 @@
 int userfile_open(const char *path, bool *created);
 int userfile_remove(const char *path);
 bool userfile_same(int fd, int other_fd);
+bool userfile_is_regular(int fd);
 
 /* These three treat anything but a regular file as empty. */
 bool userfile_is_empty(int fd);

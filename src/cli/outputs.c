@@ -153,6 +153,14 @@ bool outputs_have_files(const struct outputs *outputs)
 	return outputs->options->out_paths.count;
 }
 
+bool outputs_have_logs(const struct outputs *outputs)
+{
+	FOR_EACH_OUTPUT(output, outputs)
+	if (output->sink.path && output->format->delivery != DELIVER_AT_END)
+		return true;
+	return false;
+}
+
 /* Sends the text that a format has just made. */
 static void deliver(struct outputs *outputs, struct output *output)
 {
@@ -266,7 +274,7 @@ static int reopen_logs(struct outputs *outputs)
 	FOR_EACH_OUTPUT(output, outputs)
 	{
 		if (!output->sink.path || output->format->delivery != DELIVER_STREAM ||
-		    output->has_failed)
+		    output->has_failed || !userfile_is_regular(output->sink.fd))
 			continue;
 		int error = sink_reopen(&output->sink);
 

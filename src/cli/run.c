@@ -104,7 +104,7 @@ static void heed_signal(struct run *run, struct wakeup wakeup)
 		heed_child(run);
 	} else if (wakeup.signal == SIGUSR1) {
 		take_sample(run, true);
-	} else if (wakeup.signal == SIGHUP && outputs_have_files(&run->outputs)) {
+	} else if (wakeup.signal == SIGHUP && outputs_have_logs(&run->outputs)) {
 		outputs_reopen(&run->outputs);
 	} else if (run->child) {
 		child_signal(run->child, wakeup.signal, wakeup.from_terminal);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -11,13 +12,31 @@
 
 enum { WRITING = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY };
 
+/* A FIFO blocks until it has a reader, and the user must be able to give up on that. */
+static int open_existing(const char *path)
+{
+	struct stat status;
+	sigset_t stoppers, blocked;
+
+	sigemptyset(&stoppers);
+	if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode)) {
+		sigaddset(&stoppers, SIGINT);
+		sigaddset(&stoppers, SIGTERM);
+	}
+	sigprocmask(SIG_UNBLOCK, &stoppers, &blocked);
+	int fd = open(path, WRITING | O_CREAT, 0666);
+
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	return fd;
+}
+
 int userfile_open(const char *path, bool *created)
 {
 	int fd = open(path, WRITING | O_CREAT | O_EXCL, 0666);
 
 	*created = fd >= 0;
 	if (fd < 0 && errno == EEXIST)
-		fd = open(path, WRITING | O_CREAT, 0666);
+		fd = open_existing(path);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -32,6 +51,13 @@ bool userfile_same(int fd, int other_fd)
 
 	return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && S_ISREG(one.st_mode) &&
 	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+bool userfile_is_regular(int fd)
+{
+	struct stat status;
+
+	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 static off_t regular_size(int fd)
