@@ -19,7 +19,7 @@ int sink_claim(struct sink *sink);
 /* Undoes sink_claim(). */
 void sink_abandon(struct sink *sink);
 
-/* Empties the file, or if it is continued, cuts off a torn last line. */
+/* Empties the file, or if it is continued, cuts off a torn last line and then returns 1. */
 int sink_prepare(struct sink *sink, bool continues);
 
 bool sink_is_empty(const struct sink *sink);

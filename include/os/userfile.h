@@ -12,7 +12,7 @@ bool userfile_is_regular(int fd);
 /* These three treat anything but a regular file as empty. */
 bool userfile_is_empty(int fd);
 int userfile_truncate(int fd);
-int userfile_cut_torn_line(int fd, const char *path);
+int userfile_cut_torn_line(int fd, const char *path); /* 1 if there was one */
 
 /* The first line, with its newline if it has one; empty if there is no such regular file. */
 int userfile_first_line(const char *path, struct text *line, size_t limit);

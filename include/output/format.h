@@ -37,6 +37,7 @@ struct view {
 	bool quiet;
 	bool is_written_once; /* under DELIVER_REPLACE: only end() is to add text */
 	struct names keys;    /* under --append: those of the log that is continued */
+	bool has_crlf;        /* and whether its lines end that way */
 	const void *settings; /* for a format that has some of its own */
 };
 

@@ -51,8 +51,22 @@ static int read_keys(const struct outputs *outputs, struct output *output, struc
 		 !output->format->parse_keys(text_string(&line), &output->view.keys))
 		result = reason_fail(why, "its first line is not that of a %s log",
 				     output->format->name);
+	output->view.has_crlf = output->view.keys.count && strstr(text_string(&line), "\r\n");
 	text_free(&line);
 	return result;
+}
+
+static bool holds_something(const struct outputs *outputs, const char *path)
+{
+	struct text line = { 0 };
+
+	if (!user_act_as(outputs->user))
+		userfile_first_line(path, &line, 1);
+	user_act_as_self(outputs->user);
+	bool holds = line.length;
+
+	text_free(&line);
+	return holds;
 }
 
 static int plan_to_continue(const struct outputs *outputs, struct output *output)
@@ -63,6 +77,10 @@ static int plan_to_continue(const struct outputs *outputs, struct output *output
 	if (format->audience == FOR_RECORD && format->delivery == DELIVER_STREAM)
 		return say_bad_usage("--append cannot continue '%s': a recording holds one run",
 				     output->sink.path);
+	if (format->delivery == DELIVER_AT_END && holds_something(outputs, output->sink.path))
+		return say_failure("cannot append to '%s', which is left as it is: a document "
+				   "holds one run",
+				   output->sink.path);
 	if (!format->parse_keys)
 		return STATUS_OK;
 	if (read_keys(outputs, output, &why) < 0 ||
@@ -209,7 +227,11 @@ static int claim_files(struct outputs *outputs)
 					 outputs->options->append &&
 						 output->format->delivery == DELIVER_STREAM);
 
-		if (error)
+		if (error > 0)
+			notices_add(outputs->run->notices,
+				    "the last line of '%s' had no end, and was removed",
+				    output->sink.path);
+		if (error < 0)
 			return say_failure("cannot write to '%s': %s", output->sink.path,
 					   strerror(-error));
 	}

@@ -111,7 +111,7 @@ int userfile_cut_torn_line(int fd, const char *path)
 	close(reader);
 	if (whole < 0)
 		return (int)whole;
-	return whole < size && ftruncate(fd, whole) < 0 ? -errno : 0;
+	return whole < size && ftruncate(fd, whole) < 0 ? -errno : whole < size;
 }
 
 int userfile_first_line(const char *path, struct text *line, size_t limit)

@@ -27,6 +27,10 @@ static const struct log_syntax syntax = {
 	.row_start = "", .row_end = "\n", .missing = "", .add_string = csv_add_string, .quote = ""
 };
 
+static const struct log_syntax crlf_syntax = {
+	.row_start = "", .row_end = "\r\n", .missing = "", .add_string = csv_add_string, .quote = ""
+};
+
 /* A spreadsheet may have saved the log with a byte order mark, quotes or CRLF. */
 static bool parse_keys(const char *line, struct names *keys)
 {
@@ -41,13 +45,15 @@ static bool parse_keys(const char *line, struct names *keys)
 
 static void open_csv(void *state, const struct view *view)
 {
-	log_open(state, view, &syntax);
+	log_open(state, view, view->has_crlf ? &crlf_syntax : &syntax);
 }
 
 static void begin(void *state, struct text *out)
 {
-	log_add_keys(state, out);
-	text_add_char(out, '\n');
+	const struct log *log = state;
+
+	log_add_keys(log, out);
+	text_add(out, log->syntax->row_end);
 }
 
 const struct format csv_format = {
