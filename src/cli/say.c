@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "os/userfile.h"
+#include "output/progress.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -16,8 +17,11 @@ __attribute__((format(printf, 1, 0))) static void say_list(const char *format, v
 	parse_one_line(text_room(&line, message.length), message.length + 1, message.bytes,
 		       message.length);
 	text_add_wrapped(&out, line.bytes, terminal.columns, 2);
-	if (terminal.colour) {
-		text_add(&line, "\r\033[K");
+	if (terminal.columns) {
+		if (terminal.colour)
+			text_add(&line, "\r\033[K");
+		else
+			progress_erase(&line, terminal.columns);
 		userfile_write(STDERR_FILENO, &line);
 	}
 	userfile_write(STDERR_FILENO, &out);

@@ -1,9 +1,9 @@
 /* While the data goes to files: one live line on a terminal, and the totals at the end. */
 #include "base/units.h"
 #include "output/grid.h"
+#include "output/progress.h"
 #include "output/summary.h"
 
-#define ERASE_LINE "\r\033[K"
 #define REFRESH_NS (200 * NS_PER_MS)
 
 struct status {
@@ -64,7 +64,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 			so_far->n_intervals, interval->phase[0] ? "  " : "");
 	grid_add_cut(&status->line, interval->phase, 20);
 	add_figures(status, width);
-	text_add(out, ERASE_LINE);
+	progress_erase(out, width);
 	grid_add_cut(out, text_string(&status->line), width - 1);
 }
 
@@ -73,7 +73,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	const struct status *status = state;
 
 	if (status->line.length)
-		text_add(out, ERASE_LINE);
+		progress_erase(out, status->view->terminal.columns);
 	summary_add_to(out, status->view, totals);
 }
 
