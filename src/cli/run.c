@@ -2,6 +2,7 @@
 
 #include "cli/choice.h"
 #include "cli/help.h"
+#include "cli/info.h"
 #include "cli/marks.h"
 #include "cli/outputs.h"
 #include "cli/say.h"
@@ -206,6 +207,8 @@ static int start(struct run *run)
 
 	if (status != STATUS_OK)
 		return status;
+	if (outputs_need_info(&run->outputs))
+		run->facts.info = info_document(session);
 	status = session_start(session, run->facts.command);
 	if (status == STATUS_OK)
 		status = marks_open(&run->marks, session);

@@ -1,4 +1,5 @@
 #include "cli/bench.h"
+#include "cli/info.h"
 #include "cli/options.h"
 #include "cli/run.h"
 
@@ -6,6 +7,9 @@ const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
 	[RUN] = { "", " [-- COMMAND]",
 		  "Show power, C-states and frequency: once, at intervals, or while COMMAND runs.",
 		  run_main, .takes_command = true },
+	[INFO] = { "info", "",
+		   "Describe the machine, its limits, and each column's source or why it has none.",
+		   info_main },
 	[BENCH] = { "bench", " 'COMMAND'...",
 		    "Run commands many times, and say how they differ in time, energy and power.",
 		    bench_main, .takes_operands = true },
