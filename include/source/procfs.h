@@ -27,6 +27,15 @@ struct interrupt_tally {
  */
 void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier, const char *later);
 
+struct interrupt_leader {
+	uint32_t rise; /* 0 if no row rose */
+	char label[8], description[64];
+};
+
+/* Finds the row that rose most on each CPU. `leaders` is zeroed, and goes by CPU number. */
+void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier,
+			     const char *later);
+
 /*
  * Checks a file's CPUs against those online. Where any is absent, as under a container's made-up
  * /proc, the numbers may stand for other CPUs, and the file is of no use.

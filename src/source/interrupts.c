@@ -142,6 +142,50 @@ void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier_text
 	}
 }
 
+/* A numbered row names its controller first, and its handlers after the last wide gap. */
+static void name_leader(struct interrupt_leader *leader, const struct table *table)
+{
+	const struct row *row = &table->row;
+	const char *name = row->cells, *next;
+	uint32_t count;
+
+	for (int i = 0; i < table->n_columns && (next = take_number(skip_blanks(name), &count));
+	     i++)
+		name = next;
+	for (const char *gap; (gap = memmem(name, row->end - name, "  ", 2));)
+		name = gap + 2;
+	name = skip_blanks(name);
+	parse_one_line(leader->label, sizeof(leader->label), row->label,
+		       row->cells - 1 - row->label);
+	parse_one_line(leader->description, sizeof(leader->description), name, row->end - name);
+}
+
+void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier_text,
+			     const char *later_text)
+{
+	struct interrupt_tally *tally = ALLOC(struct interrupt_tally, 1);
+	struct table earlier = open_table(earlier_text, tally->columns[EARLIER]);
+	struct table later = open_table(later_text, tally->columns[LATER]);
+
+	for (int i = 0; i < later.n_columns; i++)
+		tally->earlier_cells[later.columns[i]] = -1;
+	while (next_row(&later.row)) {
+		if (!seek_row(&earlier, &later.row) || !store_cells(&earlier, tally->earlier_cells))
+			continue;
+		add_row(tally, &later, false);
+		for (int i = 0; i < later.n_columns; i++) {
+			int cpu = later.columns[i];
+
+			if (tally->all[cpu] > leaders[cpu].rise) {
+				leaders[cpu].rise = (uint32_t)tally->all[cpu];
+				name_leader(&leaders[cpu], &later);
+			}
+			tally->all[cpu] = 0;
+		}
+	}
+	free(tally);
+}
+
 struct interrupts {
 	int fd;
 	bool is_open;
