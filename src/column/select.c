@@ -30,7 +30,7 @@ void selection_keep_ids(struct selection *selection, enum scope by)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < selection->count; i++)
-		if (!column_has(selection->items[i], COLUMN_ROW_ID) ||
+		if (selection->items[i]->combine != COMBINE_LABEL ||
 		    selection->items[i]->scope >= by)
 			selection->items[kept++] = selection->items[i];
 	selection->count = kept;
