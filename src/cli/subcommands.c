@@ -1,6 +1,7 @@
 #include "cli/bench.h"
 #include "cli/info.h"
 #include "cli/options.h"
+#include "cli/replay.h"
 #include "cli/run.h"
 
 const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
@@ -13,4 +14,8 @@ const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
 	[BENCH] = { "bench", " 'COMMAND'...",
 		    "Run commands many times, and say how they differ in time, energy and power.",
 		    bench_main, .takes_operands = true },
+	[REPLAY] = { "replay", " FILE",
+		     "Show a recording, made with -o FILE.pwr, as a live run would; - is standard "
+		     "input.",
+		     replay_main, .takes_operands = true },
 };
