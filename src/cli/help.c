@@ -38,6 +38,17 @@ static void add_subcommands(struct text *out)
 	add_entry(out, "--turbostat ...", "take turbostat's options, and print what it prints");
 }
 
+static void add_categories(struct text *out)
+{
+	struct text names = { 0 };
+
+	for (size_t i = 0; i < n_category_names; i++)
+		text_add_format(&names, "%s%s", i ? ", " : "", category_names[i].name);
+	text_add(out, "\nCategories of columns:\n  ");
+	text_add_wrapped(out, text_string(&names), HELP_WIDTH, 2);
+	text_free(&names);
+}
+
 int help_show(enum subcommand subcommand)
 {
 	const struct subcommand_row *about = &subcommand_rows[subcommand];
@@ -56,6 +67,7 @@ int help_show(enum subcommand subcommand)
 		text_add(&out, "\nFormats:\n");
 		for (size_t i = 0; i < n_formats; i++)
 			add_entry(&out, all_formats[i]->name, all_formats[i]->help);
+		add_categories(&out);
 	}
 	text_add(&out, "\nThe manual is pwrstat(8).\n");
 	return say_data(&out);
