@@ -27,6 +27,8 @@ struct options {
 	bool marks;
 	const char *marks_path;
 	bool samples_on_enter; /* a line of input ends the interval, and "q" the run */
+	bool ends_abruptly;    /* without a command, SIGTERM and SIGHUP take no last sample */
+	bool bare_statuses; /* a command's fatal signal, or the errno of its exec, is the status */
 
 	/* Where it goes. */
 	enum scope by;               /* N_SCOPES if not given */

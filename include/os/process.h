@@ -36,5 +36,11 @@ int child_start_status(int error);
 /* If the child has ended, reaps it and gives its status as a shell does: 128 + signal if killed. */
 bool child_ended(pid_t child, bool wait, int *status);
 
+/* The signal that killed a child which is not yet reaped, unless it dumped core; or else 0. */
+int child_fatal_signal(pid_t child);
+
+/* Lets a blocked signal that has been taken do to this process what it would have done. */
+void process_yield_to(int signal);
+
 /* Passes a signal on, unless the terminal has already sent it to the child too. */
 void child_signal(pid_t child, int signal, bool from_terminal);

@@ -90,9 +90,13 @@ static void heed_input(struct run *run)
 static void heed_child(struct run *run)
 {
 	struct totals *totals = &run->outputs.totals;
+	bool is_bare = run->child && run->session->options->bare_statuses;
+	int fatal_signal = is_bare ? child_fatal_signal(run->child) : 0;
 
 	if (!run->child || !child_ended(run->child, false, &totals->status))
 		return;
+	if (fatal_signal)
+		totals->status = fatal_signal;
 	totals->has_status = true;
 	heed_input(run);
 	take_last_sample(run);
@@ -105,6 +109,8 @@ static void heed_signal(struct run *run, struct wakeup wakeup)
 		heed_child(run);
 	} else if (wakeup.signal == SIGUSR1) {
 		take_sample(run, true);
+	} else if (run->session->options->ends_abruptly && !run->child && wakeup.signal != SIGINT) {
+		process_yield_to(wakeup.signal);
 	} else if (wakeup.signal == SIGHUP && outputs_have_logs(&run->outputs)) {
 		outputs_reopen(&run->outputs);
 	} else if (run->child) {
@@ -146,7 +152,8 @@ static void start_command(struct run *run)
 	}
 	say("cannot run '%s': %s", launch.argv[0], strerror(-child));
 	run->outputs.totals.has_status = true;
-	run->outputs.totals.status = child_start_status(child);
+	run->outputs.totals.status =
+		run->session->options->bare_statuses ? -child : child_start_status(child);
 	if (outputs_have_files(&run->outputs))
 		take_sample(run, false);
 	stop_sampling(run);

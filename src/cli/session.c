@@ -2,6 +2,7 @@
 
 #include "cli/choice.h"
 #include "cli/say.h"
+#include "column/addition.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -66,7 +67,22 @@ static void enrol_sources(struct session *session)
 	if (options->subcommand != RUN || options->list || options->append ||
 	    options->format_settings || wishes_may_need_variants(&options->wishes))
 		roster_declare(&session->roster, &session->catalogue);
+}
+
+static int make_columns(struct session *session)
+{
+	const struct names *specs = &session->options->added;
+	struct addition addition;
+	struct reason why;
+
+	for (size_t i = 0; i < specs->count; i++) {
+		if (addition_parse(&addition, specs->items[i], &why) < 0)
+			return say_bad_usage("--add '%.160s': %s", specs->items[i], why.cause);
+		addition_declare(&addition, &session->catalogue);
+	}
 	columns_init(&session->columns, &session->catalogue);
+	additions_make_columns(&session->columns);
+	return choice_check_names(&session->columns, session->options);
 }
 
 int session_open(struct session *session, const struct options *options)
@@ -80,7 +96,7 @@ int session_open(struct session *session, const struct options *options)
 	if (status != STATUS_OK)
 		return status;
 	enrol_sources(session);
-	return choice_check_names(&session->columns, options);
+	return make_columns(session);
 }
 
 void session_speak(struct session *session)

@@ -116,6 +116,24 @@ bool child_ended(pid_t child, bool wait, int *status)
 	return true;
 }
 
+int child_fatal_signal(pid_t child)
+{
+	siginfo_t info = { 0 };
+
+	waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info.si_code == CLD_KILLED ? info.si_status : 0;
+}
+
+void process_yield_to(int signal)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, signal);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	raise(signal);
+}
+
 void child_signal(pid_t child, int signal, bool from_terminal)
 {
 	if (!from_terminal || getpgid(child) != getpgrp())
