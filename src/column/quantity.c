@@ -4,9 +4,15 @@
 
 #include <sys/param.h>
 
+/* All that a dead energy counter has to show is the moment before it was found out. */
+static bool has_a_part(const struct reading *reading, const struct counter *counter)
+{
+	return reading->elapsed_ns && (reading->value > 0 || !(counter->traits & COUNTER_RESTLESS));
+}
+
 static void judge(struct quantity *quantity, const struct reading *reading, bool takes_part)
 {
-	enum verdict in_part = takes_part && reading->elapsed_ns ? KNOWN_IN_PART : UNKNOWN;
+	enum verdict in_part = takes_part ? KNOWN_IN_PART : UNKNOWN;
 
 	quantity->for_amount = reading->state == READING_ABSENT ? NOT_A_MEMBER : in_part;
 	quantity->for_rate = reading->state == READING_SHORT ? KNOWN : quantity->for_amount;
@@ -38,7 +44,7 @@ void quantities_convert(struct quantity *quantities, const struct counter *count
 					  .known = true };
 		quantity->for_rate = quantity->for_amount = KNOWN;
 		if (reading->state != READING_WHOLE)
-			judge(quantity, reading, takes_part);
+			judge(quantity, reading, takes_part && has_a_part(reading, counter));
 	}
 }
 
