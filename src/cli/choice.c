@@ -8,9 +8,9 @@ int choice_watch_cpus(struct topology *topology, const struct options *options)
 	if (!options->cpu_list)
 		return STATUS_OK;
 	FOR_EACH_IN_CPUSET(number, &options->cpus)
-	if (topology->index_of[number] < 0)
-		return say_bad_usage("--cpu '%.64s': CPU %d does not exist or is offline",
-				     options->cpu_list, number);
+		if (topology->index_of[number] < 0)
+			return say_bad_usage("--cpu '%.64s': CPU %d does not exist or is offline",
+					     options->cpu_list, number);
 	topology_watch(topology, &options->cpus);
 	return STATUS_OK;
 }

@@ -144,8 +144,7 @@ int outputs_plan(struct outputs *outputs, const struct options *options,
 
 void outputs_free(struct outputs *outputs)
 {
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		if (output->state && output->format->close)
 			output->format->close(output->state);
 		free(output->state);
@@ -161,8 +160,8 @@ void outputs_free(struct outputs *outputs)
 bool outputs_need_info(const struct outputs *outputs)
 {
 	FOR_EACH_OUTPUT(output, outputs)
-	if (output->format->needs_info)
-		return true;
+		if (output->format->needs_info)
+			return true;
 	return false;
 }
 
@@ -174,8 +173,8 @@ bool outputs_have_files(const struct outputs *outputs)
 bool outputs_have_logs(const struct outputs *outputs)
 {
 	FOR_EACH_OUTPUT(output, outputs)
-	if (output->sink.path && output->format->delivery != DELIVER_AT_END)
-		return true;
+		if (output->sink.path && output->format->delivery != DELIVER_AT_END)
+			return true;
 	return false;
 }
 
@@ -208,8 +207,7 @@ static void begin(struct outputs *outputs, struct output *output)
 
 static int claim_files(struct outputs *outputs)
 {
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		int error = sink_claim(&output->sink);
 
 		if (error)
@@ -221,8 +219,7 @@ static int claim_files(struct outputs *outputs)
 				return say_bad_usage("-o names the file '%s' twice",
 						     output->sink.path);
 	}
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		int error = sink_prepare(&output->sink,
 					 outputs->options->append &&
 						 output->format->delivery == DELIVER_STREAM);
@@ -254,8 +251,8 @@ static int claim_all_or_none(struct outputs *outputs)
 	int status = claim_files(outputs);
 
 	FOR_EACH_OUTPUT(output, outputs)
-	if (status != STATUS_OK)
-		sink_abandon(&output->sink);
+		if (status != STATUS_OK)
+			sink_abandon(&output->sink);
 	return status;
 }
 
@@ -266,8 +263,7 @@ int outputs_open(struct outputs *outputs)
 	if (status != STATUS_OK)
 		return status;
 	totals_init(&outputs->totals, outputs->run->columns->catalogue, outputs->run->has_phases);
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		output->view.terminal = terminal_of(output->sink.fd);
 		output->state = alloc_zeroed(output->format->state_size, 1);
 		if (output->format->open)
@@ -280,8 +276,7 @@ int outputs_open(struct outputs *outputs)
 void outputs_sample(struct outputs *outputs, const struct interval *interval)
 {
 	totals_add(&outputs->totals, interval);
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		if (!output->format->sample || output->has_failed)
 			continue;
 		if (output->view.terminal.columns)
@@ -293,8 +288,7 @@ void outputs_sample(struct outputs *outputs, const struct interval *interval)
 
 static int reopen_logs(struct outputs *outputs)
 {
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		if (!output->sink.path || output->format->delivery != DELIVER_STREAM ||
 		    output->has_failed || !userfile_is_regular(output->sink.fd))
 			continue;
@@ -316,8 +310,7 @@ void outputs_reopen(struct outputs *outputs)
 
 int outputs_end(struct outputs *outputs)
 {
-	FOR_EACH_OUTPUT(output, outputs)
-	{
+	FOR_EACH_OUTPUT(output, outputs) {
 		if (!output->format->end || output->has_failed)
 			continue;
 		output->format->end(output->state, &outputs->totals, &outputs->text);

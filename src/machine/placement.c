@@ -77,10 +77,10 @@ static int unit_by_siblings(const struct survey *survey, enum scope scope,
 	int unit = topology->count[scope];
 
 	FOR_EACH_IN_CPUSET(number, siblings)
-	if (topology->index_of[number] >= 0)
-		unit = topology->cpus[topology->index_of[number]].unit[scope];
+		if (topology->index_of[number] >= 0)
+			unit = topology->cpus[topology->index_of[number]].unit[scope];
 	FOR_EACH_IN_CPUSET(number, siblings)
-	unit_of[number] = unit + 1;
+		unit_of[number] = unit + 1;
 	return unit;
 }
 
@@ -182,8 +182,7 @@ static void place_new_cpus(struct topology *topology, const struct cpuset *onlin
 	survey.hybrid = root_read_cpus(root, &survey.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
 	root_read_cpus(root, &survey.low_power, PMU_DIR "/cpu_lowpower/cpus");
 	recall_units(&survey);
-	FOR_EACH_IN_CPUSET(number, online)
-	{
+	FOR_EACH_IN_CPUSET(number, online) {
 		int ids[N_SCOPES] = { 0 };
 
 		if (topology->index_of[number] >= 0 ||
@@ -253,8 +252,7 @@ static void extend(struct topology *topology, const struct cpuset *online, const
 void placement_extend(struct topology *topology, const struct cpuset *online,
 		      const struct root *root)
 {
-	FOR_EACH_IN_CPUSET(number, online)
-	{
+	FOR_EACH_IN_CPUSET(number, online) {
 		if (topology->index_of[number] < 0) {
 			extend(topology, online, root, true);
 			return;
@@ -292,7 +290,7 @@ static int count_possible(const struct root *root, const struct cpuset *online)
 	    root_read_cpus(root, &possible, CPU_DIR "/present") == -ENOENT)
 		root_read_cpus(root, &possible, CPU_DIR "/offline");
 	FOR_EACH_IN_CPUSET(number, online)
-	cpuset_add(&possible, number);
+		cpuset_add(&possible, number);
 	return cpuset_count(&possible);
 }
 

@@ -11,7 +11,7 @@ static void hang_canary(struct vigil *vigil)
 	int last = -1;
 
 	FOR_EACH_IN_CPUSET(number, &vigil->machine->online)
-	last = number;
+		last = number;
 	file_close(&vigil->canary_fd);
 	vigil->canary_fd = root_open(vigil->root, CPU_DIR "/cpu%d/topology/core_id", last);
 }
@@ -86,8 +86,8 @@ static void announce(struct vigil *vigil, const struct cpuset *disturbed, bool o
 	struct text list = { 0 };
 
 	FOR_EACH_IN_CPUSET(number, disturbed)
-	if (cpuset_has(&vigil->machine->online, number) == online)
-		cpuset_add(&cpus, number);
+		if (cpuset_has(&vigil->machine->online, number) == online)
+			cpuset_add(&cpus, number);
 	cpuset_add_list_to(&cpus, &list);
 	if (list.length)
 		notices_add(notices, "CPU%s %s %s", cpuset_count(&cpus) > 1 ? "s" : "",

@@ -24,8 +24,7 @@ bool pmu_apply_format(uint64_t config[N_CONFIG_WORDS], const char *format, uint6
 	    cpuset_next(&bits, 64) >= 0)
 		return false;
 	config[word] &= ~bits.words[0];
-	FOR_EACH_IN_CPUSET(bit, &bits)
-	{
+	FOR_EACH_IN_CPUSET(bit, &bits) {
 		config[word] |= (value & 1) << bit;
 		value >>= 1;
 	}

@@ -16,8 +16,7 @@ enum offer procfs_offer(struct source *source, struct counter *counter, int read
 		return OFFER_READY;
 	notices_once(source->context->notices,
 		     "%s and " CPU_DIR "/online disagree about which CPUs there are", path);
-	FOR_EACH_IN_CPUSET(number, online)
-	{
+	FOR_EACH_IN_CPUSET(number, online) {
 		if (!cpuset_has(listed, number)) {
 			reason_give(&counter->why, OBSTACLE_FAULT, "",
 				    "%s does not list the CPUs that are online", path);
