@@ -88,6 +88,7 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 	return intact;
 }
 
+/* Levels are polled too, so that a long interval's mean or peak is more than its last instant. */
 static void plan_polls(struct sampler *sampler)
 {
 	const struct catalogue *catalogue = sampler->catalogue;
@@ -97,7 +98,7 @@ static void plan_polls(struct sampler *sampler)
 		const struct counter *counter = catalogue->wanted[i];
 		const struct raw *raws = &sampler->earlier.raws[counter->slot];
 
-		for (int unit = 0; counter->kind == KIND_DELTA &&
+		for (int unit = 0; counter->kind <= KIND_PEAK &&
 				   unit < catalogue->topology->count[counter->scope];
 		     unit++) {
 			int64_t period_ns = delta_poll_period_ns(counter, &raws[unit]);
