@@ -42,3 +42,7 @@ void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const ch
  */
 enum offer procfs_offer(struct source *source, struct counter *counter, int read_error,
 			const struct cpuset *listed);
+
+/* Reads the whole file. On failure it returns false, and gives each of the source's slots the
+ * error. */
+bool procfs_read(const struct source *source, int fd, struct text *text, struct raw *snapshot);

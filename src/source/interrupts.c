@@ -229,7 +229,7 @@ static bool read_counts(struct source *source, struct raw *snapshot)
 	struct interrupts *file = source->state;
 	struct interrupt_tally *tally = file->tally;
 
-	if (file_read_all(file->fd, &file->texts[LATER]) < 0)
+	if (!procfs_read(source, file->fd, &file->texts[LATER], snapshot))
 		return true;
 	int64_t now_ns = clock_raw_ns();
 	struct text later = file->texts[LATER];
