@@ -16,6 +16,9 @@
 /* A suspended machine is taken to run at no more than this share of the highest rate. */
 #define ASLEEP_SHARE 0.05
 
+/* Scaling up a multiplexed count that ran for less of the time than this would be a guess. */
+#define LEAST_RUNNING_SHARE 0.02
+
 enum { JITTER_COUNTS = 2 };
 
 int64_t delta_poll_period_ns(const struct counter *counter, const struct raw *raw)
@@ -104,7 +107,7 @@ static enum fault measure(struct reading *reading, const struct counter *counter
 			return FAULT_GAP;
 		reading->state = READING_SHORT;
 	}
-	if (stopped_ns >= elapsed_ns)
+	if ((double)(elapsed_ns - stopped_ns) < LEAST_RUNNING_SHARE * (double)elapsed_ns)
 		return FAULT_CROWDED_OUT;
 	enum fault fault = subtract(counter, before, after, &reading->value);
 
