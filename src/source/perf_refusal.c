@@ -31,10 +31,14 @@ static void explain_denial(struct reason *why, int error, const struct source_co
 			    "kernel.perf_event_paranoid is %d, and capabilities within a user "
 			    "namespace do not lift it",
 			    (int)paranoid);
-	else if (held->perfmon)
+	else if (held->perfmon || (held->is_root && paranoid >= PARANOID_ADMIN_ONLY))
 		reason_give(
 			why, OBSTACLE_DENIED,
-			"run pwrstat with sudo, or: sudo sysctl kernel.perf_event_paranoid=2",
+			!held->perfmon  ? "give the container or service CAP_SYS_ADMIN"
+			: held->is_root ? "give it that, or on the host: sysctl "
+					  "kernel.perf_event_paranoid=2"
+					: "run pwrstat with sudo, or: sudo sysctl "
+					  "kernel.perf_event_paranoid=2",
 			"kernel.perf_event_paranoid is %d, where this kernel demands CAP_SYS_ADMIN",
 			(int)paranoid);
 	else
