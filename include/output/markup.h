@@ -1,0 +1,16 @@
+/* Text and numbers for a web page. */
+#pragma once
+
+#include "base/text.h"
+
+/* Any bytes, as text that is safe between tags and in an attribute with either kind of quotes. */
+void markup_add_text(struct text *out, const char *text);
+
+/* The same as a JSON string, for an attribute in single quotes. */
+void markup_add_json_string(struct text *out, const char *text);
+
+/* For JSON: without the zeros that end a fraction, and null for NAN. */
+void markup_add_number(struct text *out, double value, int decimals);
+
+/* "12.345 s", or "1:02:03" from two minutes up. */
+void markup_add_duration(struct text *out, int64_t duration_ns);
