@@ -32,8 +32,10 @@ static inline void text_clear(struct text *text)
 
 static inline void text_add_char(struct text *text, char character)
 {
-	*text_room(text, 1) = character;
+	char *end = text_room(text, 1);
+
 	text->length++;
+	*end = character;
 }
 
 static inline void text_add_bytes(struct text *text, const char *bytes, size_t length)

@@ -37,7 +37,7 @@ struct sheet {
 	int n_cpus;            /* when the rows were laid out */
 	bool has_ids;          /* their cells are filled, and do not change */
 	int *row_of[N_SCOPES]; /* by unit, for `by` and wider scopes: its first row, or 0 */
-	struct tally *tallies; /* by row */
+	struct tally *tallies; /* by unit of the scope at which a column is shown */
 	struct supply *supplies;
 	size_t n_supplies;
 	struct quantity *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */

@@ -19,7 +19,8 @@ struct grid_column {
 struct grid {
 	struct grid_column *columns;
 	size_t n_columns;
-	size_t n_ids; /* the leading columns, which each block repeats */
+	size_t n_ids;     /* the leading columns, which each block repeats */
+	struct names ids; /* their text, by row */
 };
 
 struct grid_rows {

@@ -35,5 +35,12 @@ enum fault delta_between(struct reading *reading, const struct counter *counter,
 			 const struct raw *before, const struct raw *after, const struct span *span,
 			 struct history *history);
 
+/*
+ * The same for a run of units, at a fifth of the cost, for as long as there is nothing to judge: no
+ * wrap, gap, multiplexing or history. Returns how many it has done.
+ */
+int delta_run(struct reading *readings, const struct counter *counter, const struct raw *before,
+	      const struct raw *after, const struct span *span, int count);
+
 /* The longest that such a counter can safely go unread. */
 int64_t delta_poll_period_ns(const struct counter *counter, const struct raw *raw);

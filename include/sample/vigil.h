@@ -15,6 +15,7 @@ struct vigil {
 	int canary_fd; /* a file of a CPU that must go down for the machine to sleep deeply */
 	struct text online_list, scratch;
 	uint8_t *presence[N_SCOPES]; /* enum presence by unit, during the last interval */
+	bool is_full_house;          /* every known CPU was online throughout */
 	bool settled;                /* nothing came or went in it */
 };
 

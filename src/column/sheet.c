@@ -74,7 +74,7 @@ static void lay_out_rows(struct sheet *sheet)
 	for (int i = 0; i < MAX_INPUTS; i++)
 		sheet->sums[i] = ALLOC(struct quantity, topology->count[SCOPE_DIE]);
 	sheet->cells = ALLOC(struct cell, (size_t)sheet->n_rows * sheet->columns.count);
-	sheet->tallies = ALLOC(struct tally, sheet->n_rows);
+	sheet->tallies = ALLOC(struct tally, topology->count[sheet->by]);
 	free(order);
 }
 
@@ -229,8 +229,10 @@ static void fill_combined_members(struct job *job, struct cell *cells, enum scop
 	enum scope leaf = job->column->leaf;
 	enum combine combine = job->column->combine;
 	const struct unit *units = sheet->topology->units[leaf];
+	int n_shown = sheet->topology->count[shown];
+	struct tally summary = { 0 };
 
-	memset(sheet->tallies, 0, sheet->n_rows * sizeof(struct tally));
+	memset(sheet->tallies, 0, n_shown * sizeof(struct tally));
 	for (int unit = 0; unit < sheet->topology->count[leaf]; unit++) {
 		const struct cpu *cpu = &sheet->topology->cpus[units[unit].first_cpu];
 		struct fraction value;
@@ -240,13 +242,14 @@ static void fill_combined_members(struct job *job, struct cell *cells, enum scop
 			continue;
 		enum verdict verdict = work_out_member(job, unit, cpu, &value);
 
-		add_member(&sheet->tallies[sheet->row_of[shown][cpu->unit[shown]]], combine,
-			   verdict, value);
+		add_member(&sheet->tallies[cpu->unit[shown]], combine, verdict, value);
 		if (combine != COMBINE_NONE)
-			add_member(&sheet->tallies[SUMMARY_ROW], combine, verdict, value);
+			add_member(&summary, combine, verdict, value);
 	}
-	for (int row = 0; row < sheet->n_rows; row++)
-		cells[row * sheet->columns.count] = finish(&sheet->tallies[row], combine);
+	for (int unit = 0; unit < n_shown; unit++)
+		cells[sheet->row_of[shown][unit] * sheet->columns.count] =
+			finish(&sheet->tallies[unit], combine);
+	cells[SUMMARY_ROW] = finish(&summary, combine);
 }
 
 static void fill_labels(struct job *job, struct cell *cells)

@@ -28,6 +28,7 @@ void grid_init(struct grid *grid, const struct selection *columns, const struct 
 void grid_free(struct grid *grid)
 {
 	free(grid->columns);
+	names_free(&grid->ids);
 }
 
 /* East Asian scripts and emoji all lie beyond U+1100, which UTF-8 starts with 0xE1 or more. */
@@ -214,20 +215,16 @@ static void add_word(struct text *out, const char *word, int width)
 	text_add(out, word);
 }
 
-static void add_row(struct text *out, const struct block *block, int row)
+/* Returns the spaces that are owed to the next cell, since no line is to end in any. */
+static int add_cells(struct text *out, const struct block *block, int row, size_t first, size_t end,
+		     int owed)
 {
-	const struct grid_column *first = block->grid->columns;
-	const struct cell *cell = &block->rows->cells[(size_t)row * block->grid->n_columns];
+	const struct grid *grid = block->grid;
+	const struct cell *cell = &block->rows->cells[(size_t)row * grid->n_columns + first];
 	bool is_summary = row == 0 && block->rows->starts_with_summary;
-	bool is_tinted = is_summary && block->colour && block->rows->count > 1;
-	int owed = block->name_width ? GAP : 0; /* spaces, which no line ends in */
 
-	if (is_tinted)
-		text_add(out, "\033[36m");
-	if (block->name_width)
-		add_name(out, block, block->rows->names[row]);
-	for (const struct grid_column *at = first, *end = first + block->end; at < end;
-	     at++, cell++) {
+	for (const struct grid_column *at = &grid->columns[first], *stop = &grid->columns[end];
+	     at < stop; at++, cell++) {
 		if (!at->is_in_block)
 			continue;
 		owed += at->width;
@@ -237,7 +234,8 @@ static void add_row(struct text *out, const struct block *block, int row)
 			cell_add_to(out, at->column, *cell, at->decimals, owed - 1);
 			text_add_char(out, '*');
 		} else if (cell->state == CELL_MISSING || is_summary) {
-			add_word(out, is_summary && at == first && block->grid->n_ids ? "all" : "-",
+			add_word(out,
+				 is_summary && at == grid->columns && grid->n_ids ? "all" : "-",
 				 owed);
 		} else {
 			owed += GAP;
@@ -245,6 +243,42 @@ static void add_row(struct text *out, const struct block *block, int row)
 		}
 		owed = GAP;
 	}
+	return owed;
+}
+
+/* Ids change only when a CPU appears, which adds a row. */
+static void write_ids(struct grid *grid, const struct grid_rows *rows)
+{
+	struct block block = { .grid = grid, .rows = rows };
+	struct text ids = { 0 };
+
+	names_free(&grid->ids);
+	for (size_t i = 0; i < grid->n_ids; i++) {
+		measure(grid, i, rows);
+		grid->columns[i].is_in_block = true;
+	}
+	for (int row = 0; row < rows->count; row++) {
+		text_clear(&ids);
+		add_cells(&ids, &block, row, 0, grid->n_ids, 0);
+		names_add(&grid->ids, text_string(&ids));
+	}
+	text_free(&ids);
+}
+
+static void add_row(struct text *out, const struct block *block, int row)
+{
+	bool is_tinted = row == 0 && block->rows->starts_with_summary && block->colour &&
+			 block->rows->count > 1;
+
+	if (is_tinted)
+		text_add(out, "\033[36m");
+	if (block->name_width)
+		add_name(out, block, block->rows->names[row]);
+	if (block->name_width && block->grid->n_ids)
+		text_add_spaces(out, GAP);
+	text_add(out, block->grid->ids.items[row]);
+	add_cells(out, block, row, block->first, block->end,
+		  block->name_width || block->grid->n_ids ? GAP : 0);
 	if (is_tinted)
 		text_add(out, STYLE_PLAIN);
 	text_add_char(out, '\n');
@@ -264,7 +298,9 @@ void grid_add_to(struct text *out, struct grid *grid, const struct grid_rows *ro
 			    (int)strlen(rows->heading));
 		room -= block.name_width + GAP;
 	}
-	for (size_t i = 0; i < grid->n_columns; i++)
+	if (grid->ids.count != (size_t)rows->count)
+		write_ids(grid, rows);
+	for (size_t i = grid->n_ids; i < grid->n_columns; i++)
 		measure(grid, i, rows);
 	drop_to_fit(grid, room);
 	do {

@@ -103,6 +103,12 @@ static void add_field(struct log *log, const struct view *view, const char *key)
 		bind_column(field, &view->selection);
 }
 
+static bool is_row_id(const struct log *log, const struct field *field)
+{
+	return field->kind == FIELD_COLUMN &&
+	       column_has(log->sheet.columns.items[field->column], COLUMN_ROW_ID);
+}
+
 void log_open(struct log *log, const struct view *view, const struct log_syntax *syntax)
 {
 	struct names own_keys = { 0 };
@@ -114,6 +120,12 @@ void log_open(struct log *log, const struct view *view, const struct log_syntax 
 	for (size_t i = 0; i < keys->count; i++)
 		add_field(log, view, keys->items[i]);
 	names_free(&own_keys);
+	while (log->n_shared < log->n_fields && log->fields[log->n_shared].kind != FIELD_COLUMN)
+		log->n_shared++;
+	log->first_figure = log->n_shared;
+	while (log->first_figure < log->n_fields && is_row_id(log, &log->fields[log->first_figure]))
+		log->first_figure++;
+	text_room(&log->shared, 0);
 }
 
 void log_close(void *state)
@@ -125,6 +137,8 @@ void log_close(void *state)
 		text_free(&log->fields[i].lead);
 	}
 	free(log->fields);
+	names_free(&log->ids);
+	text_free(&log->shared);
 	sheet_free(&log->sheet);
 }
 
@@ -163,8 +177,7 @@ static void add_cell(const struct log *log, const struct field *field, struct ce
 		     struct text *out)
 {
 	if (!cell_has_value(cell)) {
-		if (*log->syntax->missing)
-			text_add(out, log->syntax->missing);
+		text_add(out, log->syntax->missing);
 	} else if (field->text_column) {
 		text_add(out, log->syntax->quote);
 		cell_add_text_to(out, field->text_column, cell, 0);
@@ -174,6 +187,38 @@ static void add_cell(const struct log *log, const struct field *field, struct ce
 	}
 }
 
+static void add_fields(const struct log *log, size_t first, size_t end, int row, struct text *out)
+{
+	const struct cell *cells = sheet_row(&log->sheet, row);
+	enum cell_state least_written = *log->syntax->missing ? CELL_BLANK : CELL_VALUE;
+
+	for (const struct field *field = &log->fields[first], *stop = &log->fields[end];
+	     field < stop; field++) {
+		if (field->lead.length == 1)
+			text_add_char(out, field->lead.bytes[0]);
+		else
+			text_add_bytes(out, field->lead.bytes, field->lead.length);
+		if (field->kind == FIELD_COLUMN && cells[field->column].state >= least_written)
+			add_cell(log, field, cells[field->column], out);
+	}
+}
+
+static void write_ids(struct log *log)
+{
+	struct text ids = { 0 };
+
+	names_free(&log->ids);
+	for (int row = 0; row < log->sheet.n_rows; row++) {
+		text_clear(&ids);
+		add_fields(log, log->n_shared, log->first_figure, row, &ids);
+		names_add(&log->ids, text_string(&ids));
+	}
+	log->n_cpus = log->sheet.n_cpus;
+	text_free(&ids);
+}
+
+/* A row starts with what all rows of the sample share, and then with its ids, which never change.
+ */
 void log_sample(void *state, const struct interval *interval, const struct totals *so_far,
 		struct text *out)
 {
@@ -182,18 +227,14 @@ void log_sample(void *state, const struct interval *interval, const struct total
 	(void)so_far;
 	sheet_fill(&log->sheet, interval);
 	set_shared_values(log, interval);
+	text_clear(&log->shared);
+	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
+	if (log->n_cpus != log->sheet.n_cpus)
+		write_ids(log);
 	for (int row = FIRST_ROW; row < log->sheet.n_rows; row++) {
-		const struct cell *cells = sheet_row(&log->sheet, row);
-
-		for (const struct field *field = log->fields; field < log->fields + log->n_fields;
-		     field++) {
-			if (field->lead.length == 1)
-				text_add_char(out, field->lead.bytes[0]);
-			else
-				text_add_bytes(out, field->lead.bytes, field->lead.length);
-			if (field->kind == FIELD_COLUMN)
-				add_cell(log, field, cells[field->column], out);
-		}
+		text_add_bytes(out, log->shared.bytes, log->shared.length);
+		text_add(out, log->ids.items[row]);
+		add_fields(log, log->first_figure, log->n_fields, row, out);
 		text_add(out, log->syntax->row_end);
 	}
 }

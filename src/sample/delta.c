@@ -1,6 +1,7 @@
 #include "sample/delta.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* Half the range of the finest RAPL unit, 2^-16 J, lasts 65 s at 500 W. */
 #define LONGEST_POLL_NS (30 * NS_PER_S)
@@ -152,4 +153,29 @@ enum fault delta_between(struct reading *reading, const struct counter *counter,
 	if (fault)
 		*reading = (struct reading){ .state = READING_LOST };
 	return fault;
+}
+
+int delta_run(struct reading *readings, const struct counter *counter, const struct raw *before,
+	      const struct raw *after, const struct span *span, int count)
+{
+	const int64_t least_ns =
+		span->slept_ns ? INT64_MAX : MAX(least_elapsed_ns(span->passed_ns), 1);
+	const double most =
+		counter->max_per_s * (to_seconds(least_ns) + STEP_ALLOWANCE_S) / counter->scale;
+	int unit = 0;
+
+	if (counter->kind != KIND_DELTA || counter->traits || counter->blind_per_s)
+		return 0;
+	for (; unit < count; unit++, before++, after++) {
+		int64_t elapsed_ns = after->at_ns - before->at_ns;
+		int64_t rise = (int64_t)(after->value - before->value);
+
+		if (!before->valid || !after->valid || after->range || elapsed_ns < least_ns ||
+		    after->stopped_ns != before->stopped_ns || rise < 0 || (double)rise > most)
+			break;
+		readings[unit] = (struct reading){ .value = (double)rise,
+						   .elapsed_ns = elapsed_ns,
+						   .state = READING_WHOLE };
+	}
+	return unit;
 }

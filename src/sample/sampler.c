@@ -166,35 +166,44 @@ static enum fault read_level(struct reading *reading, const struct counter *coun
 	return FAULT_NONE;
 }
 
+static void fill_reading(struct sampler *sampler, const struct counter *counter, int unit,
+			 const struct span *span, bool counts_survived)
+{
+	int slot = counter->slot + unit;
+	enum presence presence = sampler->vigil.presence[counter->scope][unit];
+	const struct raw *before = &sampler->earlier.raws[slot],
+			 *after = &sampler->later.raws[slot];
+	struct reading *reading = &sampler->step.readings[slot];
+	bool lacks_it = counter->traits & COUNTER_SPARSE && !before->valid && !after->valid &&
+			!after->error && presence == CPU_ONLINE;
+	enum fault fault = FAULT_NONE;
+
+	if (!sampler->catalogue->topology->units[counter->scope][unit].watched ||
+	    presence == CPU_OFFLINE || lacks_it)
+		*reading = (struct reading){ .state = READING_ABSENT };
+	else if (counter->kind != KIND_DELTA)
+		fault = read_level(reading, counter, after, span);
+	else if (presence == CPU_ONLINE && counts_survived)
+		fault = delta_between(reading, counter, before, after, span,
+				      &sampler->histories[slot]);
+	else
+		*reading = (struct reading){ .state = READING_LOST };
+	if (fault)
+		report(sampler->roster->context.notices, counter, fault, after->error);
+}
+
 static void fill_readings(struct sampler *sampler, const struct counter *counter,
 			  const struct span *span, bool counts_survived)
 {
 	const struct topology *topology = sampler->catalogue->topology;
-	const struct unit *units = topology->units[counter->scope];
-	const uint8_t *presence = sampler->vigil.presence[counter->scope];
-	const struct raw *before = &sampler->earlier.raws[counter->slot];
-	const struct raw *after = &sampler->later.raws[counter->slot];
-	struct history *history = &sampler->histories[counter->slot];
-	struct reading *reading = &sampler->step.readings[counter->slot];
-	bool is_sparse = counter->traits & COUNTER_SPARSE, is_level = counter->kind != KIND_DELTA;
+	int slot = counter->slot, count = topology->count[counter->scope], unit = 0;
 
-	for (int unit = 0, count = topology->count[counter->scope]; unit < count;
-	     unit++, before++, after++, history++, reading++) {
-		enum fault fault = FAULT_NONE;
-
-		if (!units[unit].watched || presence[unit] == CPU_OFFLINE ||
-		    (is_sparse && !before->valid && !after->valid && !after->error &&
-		     presence[unit] == CPU_ONLINE))
-			*reading = (struct reading){ .state = READING_ABSENT };
-		else if (is_level)
-			fault = read_level(reading, counter, after, span);
-		else if (presence[unit] == CPU_ONLINE && counts_survived)
-			fault = delta_between(reading, counter, before, after, span, history);
-		else
-			*reading = (struct reading){ .state = READING_LOST };
-		if (fault)
-			report(sampler->roster->context.notices, counter, fault, after->error);
-	}
+	if (sampler->vigil.is_full_house && topology->watches_all && counts_survived)
+		unit = delta_run(&sampler->step.readings[slot], counter,
+				 &sampler->earlier.raws[slot], &sampler->later.raws[slot], span,
+				 count);
+	for (; unit < count; unit++)
+		fill_reading(sampler, counter, unit, span, counts_survived);
 }
 
 static void fill_step(struct sampler *sampler, const struct span *span, bool counts_survived)

@@ -35,6 +35,8 @@ static void take_roll(struct vigil *vigil, const struct cpuset *disturbed)
 					moved ? CPU_CAME_OR_WENT : CPU_ONLINE;
 	}
 	vigil->settled = !disturbed;
+	vigil->is_full_house = !disturbed && !memchr(vigil->presence[SCOPE_CPU], CPU_OFFLINE,
+						     topology->count[SCOPE_CPU]);
 }
 
 void vigil_open(struct vigil *vigil, struct machine *machine, const struct root *root)
