@@ -3,10 +3,11 @@
 #include <strings.h>
 
 extern const struct format table_format, csv_format, jsonl_format, json_format, prom_format,
-	pwr_format;
+	pwr_format, html_format;
 
 const struct format *const all_formats[] = { &table_format, &csv_format,  &jsonl_format,
-					     &json_format,  &prom_format, &pwr_format };
+					     &json_format,  &prom_format, &pwr_format,
+					     &html_format };
 const size_t n_formats = ARRAY_SIZE(all_formats);
 
 const struct format *format_by_name(const char *name)

@@ -52,7 +52,7 @@ static json_t *describe_run(const struct run_facts *run, const struct totals *to
 	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:s}", "pwrstat",
 			 PWRSTAT_VERSION, "command", document_strings(run->command), "exit_status",
 			 totals->has_status ? json_integer(totals->status) : json_null(), "labels",
-			 labels, "start", time_of(totals->all.end_epoch_ns - totals->all.end_ns),
+			 labels, "start", time_of(totals->all.end_epoch_ns - totals->all.length_ns),
 			 "end", time_of(totals->all.end_epoch_ns), "samples",
 			 (json_int_t)totals->n_intervals, "own_cpu_s",
 			 totals->own_cpu_ns ? json_real(to_seconds(totals->own_cpu_ns))
