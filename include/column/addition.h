@@ -30,3 +30,6 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 
 /* After columns_init(): makes a column of each such counter, declared now or in a recording. */
 void additions_make_columns(struct columns *columns);
+
+/* For one of those columns, whether or not it can be measured. */
+const struct origin *addition_origin(const struct columns *columns, const struct column *column);

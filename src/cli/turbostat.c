@@ -4,6 +4,7 @@
 #include "cli/run.h"
 #include "cli/say.h"
 #include "cli/sink.h"
+#include "column/addition.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -64,11 +65,10 @@ static int dump_counts(struct turbostat_settings *settings, struct session *sess
 /* turbostat gives up on an added file that it cannot read, and on an added MSR under --no-msr. */
 static bool is_fatal(const struct column *column, const struct session *session)
 {
-	const struct counter *counter = catalogue_find(
-		&session->catalogue, column->template->recipes[0].inputs[0], column->variant);
+	const struct origin *origin = addition_origin(&session->columns, column);
 
-	return counter->origin.kind == ORIGIN_FILE ||
-	       (counter->origin.kind == ORIGIN_MSR && session->options->no_msr);
+	return origin->kind == ORIGIN_FILE ||
+	       (origin->kind == ORIGIN_MSR && session->options->no_msr);
 }
 
 /*

@@ -1,6 +1,7 @@
 /* Which of pwrstat's columns turbostat would print, and in what order. */
 #include "cli/say.h"
 #include "cli/turbostat.h"
+#include "column/addition.h"
 #include "machine/ids.h"
 
 #include <strings.h>
@@ -57,14 +58,9 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 		for (size_t i = columns->count; i-- > 0;) {
 			struct column *column = columns->items[i];
 
-			if (!column_has(column, COLUMN_ADDED) ||
-			    column->template->scope != block_scopes[block])
-				continue;
-			const struct counter *counter = catalogue_find(
-				columns->catalogue, column->template->recipes[0].inputs[0],
-				column->variant);
-
-			if ((counter->origin.kind == ORIGIN_PERF) == perf)
+			if (column_has(column, COLUMN_ADDED) &&
+			    column->template->scope == block_scopes[block] &&
+			    (addition_origin(columns, column)->kind == ORIGIN_PERF) == perf)
 				add_place(chooser, column, block);
 		}
 	}
@@ -137,7 +133,7 @@ static bool take_step(struct chooser *chooser, enum step_action action, const ch
 		bool by_twin = selection_has(&members, place->column->twin);
 
 		if ((!selection_has(&members, place->column) && !by_twin) ||
-		    (adds_all && strcmp(place->column->name, "Module") == 0))
+		    (adds_all && strcmp(place->column->template->name, "Module") == 0))
 			continue;
 		is_known = true;
 		place->is_selected = action == STEP_ADD || column_has(place->column, COLUMN_ADDED);
@@ -226,10 +222,6 @@ static void adopt(struct chooser *chooser, const struct place *place)
 	if (column_offer(column, &chooser->session->catalogue) != OFFER_READY ||
 	    (column->twin && column->scope != block_scopes[place->block]))
 		return;
-	/* For an added delta that is a sum on each row, the format divides the summary instead. */
-	if (column_has(column, COLUMN_ADDED) && column->combine == COMBINE_SUM &&
-	    column->leaf == column->scope)
-		column->combine = COMBINE_MEAN;
 	if (strcmp(column->template->name, "CoreThr") == 0)
 		column->combine = COMBINE_MAX;
 	selection_add(&turbostat->settings.columns, column);

@@ -296,6 +296,7 @@ int turbostat_parse(struct turbostat *turbostat, int argc, char *const *argv)
 	options->format = &turbostat_format;
 	options->format_settings = &turbostat->settings;
 	options->period_ns = DEFAULT_PERIOD_NS;
+	options->ends_abruptly = options->bare_statuses = true;
 	int status = take_options(turbostat, argc, argv);
 
 	if (turbostat->summary_only)

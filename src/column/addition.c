@@ -50,7 +50,8 @@ static const struct column_template *template_for(const struct counter *counter)
 static bool name_is_taken(const struct catalogue *catalogue, const char *name)
 {
 	for (size_t i = 0; i < catalogue->count; i++)
-		if (strcmp(catalogue->counters[i]->variant, name) == 0)
+		if (catalogue->counters[i]->origin.kind &&
+		    strcmp(catalogue->counters[i]->variant, name) == 0)
 			return true;
 	return false;
 }
@@ -102,4 +103,10 @@ void additions_make_columns(struct columns *columns)
 		if (template)
 			columns_add(columns, template, counter->variant);
 	}
+}
+
+const struct origin *addition_origin(const struct columns *columns, const struct column *column)
+{
+	return &catalogue_find(columns->catalogue, counter_name(column->template), column->variant)
+			->origin;
 }

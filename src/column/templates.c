@@ -244,9 +244,9 @@ const struct column_template column_templates[] = {
 	  .recipes = { { formula_hit_pct, { "llc_references", "llc_misses" } } } },
 	IDLE_COUNT("STATE", "idle_STATE_count", "state_usage",
 		   "times that the kernel asked for that idle state"),
-	IDLE_COUNT("STATE-", "idle_STATE_too_deep_count", "state_above",
+	IDLE_COUNT("STATE-", "idle_STATE_above_count", "state_above",
 		   "times that it woke so soon that a shallower state would have been better"),
-	IDLE_COUNT("STATE+", "idle_STATE_too_shallow_count", "state_below",
+	IDLE_COUNT("STATE+", "idle_STATE_below_count", "state_below",
 		   "times that it slept so long that a deeper state would have been better"),
 	/* Reading the TSC wakes each CPU, which makes it add its current sleep to the figures. */
 	{ "STATE%", "idle_STATE_pct", "time for which the kernel asked for that idle state",

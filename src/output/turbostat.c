@@ -9,9 +9,9 @@ struct tables {
 	struct text header;
 	uint64_t n_printed;
 
-	int n_cpus; /* when the order was made */
-	int *order; /* the indexes of all CPUs */
-	bool *package_was_shown;
+	int n_cpus;     /* when the order was made */
+	int *order;     /* the indexes of all CPUs */
+	bool *was_seen; /* room for a flag for each unit of any scope */
 };
 
 static void select_columns(struct view *view)
@@ -32,7 +32,7 @@ static void open_tables(void *state, const struct view *view)
 	sheet_init(&tables->sheet, topology, &view->selection,
 		   tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);
 	tables->order = ALLOC(int, topology->capacity[SCOPE_CPU]);
-	tables->package_was_shown = ALLOC(bool, topology->capacity[SCOPE_PACKAGE]);
+	tables->was_seen = ALLOC(bool, topology->capacity[SCOPE_CPU]);
 	for (size_t i = 0; i < view->selection.count; i++) {
 		text_add(&tables->header, view->selection.items[i]->name);
 		text_add_char(&tables->header, i + 1 < view->selection.count ? '\t' : '\n');
@@ -46,7 +46,7 @@ static void close_tables(void *state)
 	sheet_free(&tables->sheet);
 	text_free(&tables->header);
 	free(tables->order);
-	free(tables->package_was_shown);
+	free(tables->was_seen);
 }
 
 static int compare_cpus(const void *a, const void *b, void *context)
@@ -107,37 +107,36 @@ static void end_row(struct text *out)
 }
 
 /* How many units of the column's scope have a share in its summary. */
-static int count_members(const struct topology *topology, const struct column *column,
+static int count_members(struct tables *tables, const struct column *column,
 			 const struct interval *interval)
 {
+	const struct topology *topology = tables->sheet.topology;
 	int count = 0;
 
-	for (int unit = 0; unit < topology->count[column->scope]; unit++) {
-		bool counts = false;
+	memset(tables->was_seen, 0, topology->count[column->scope] * sizeof(bool));
+	for (int leaf = 0; leaf < topology->count[column->leaf]; leaf++) {
+		int unit = topology_parent(topology, column->leaf, leaf, column->scope);
 
-		for (int leaf = topology->cpus[topology->units[column->scope][unit].first_cpu]
-					.unit[column->leaf];
-		     leaf < topology->count[column->leaf] && !counts; leaf++)
-			counts = topology_parent(topology, column->leaf, leaf, column->scope) ==
-					 unit &&
-				 interval_reading(interval, column->inputs[0], leaf)->state !=
-					 READING_ABSENT;
-		count += counts;
+		if (interval_reading(interval, column->inputs[0], leaf)->state == READING_ABSENT)
+			continue;
+		count += !tables->was_seen[unit];
+		tables->was_seen[unit] = true;
 	}
 	return count;
 }
 
-/* turbostat averages an added delta over its rows, each of which may be a sum. */
-static void add_summary(struct text *out, const struct sheet *sheet,
-			const struct interval *interval)
+/* turbostat averages an added delta over its units, each of which may be a sum of CPUs. */
+static void add_summary(struct text *out, struct tables *tables, const struct interval *interval)
 {
+	const struct sheet *sheet = &tables->sheet;
+
 	for (size_t i = 0; i < sheet->columns.count; i++) {
 		const struct column *column = sheet->columns.items[i];
 		struct cell cell = sheet_row(sheet, SUMMARY_ROW)[i];
 
 		if (column_has(column, COLUMN_ADDED) && column->combine == COMBINE_SUM &&
 		    cell_has_value(cell))
-			cell.value /= count_members(sheet->topology, column, interval);
+			cell.value /= count_members(tables, column, interval);
 		add_cell(out, column, cell);
 	}
 	end_row(out);
@@ -177,7 +176,7 @@ static void add_rows(struct text *out, struct tables *tables, const struct inter
 
 	if (tables->n_cpus != topology->count[SCOPE_CPU])
 		order_cpus(tables);
-	memset(tables->package_was_shown, 0, topology->count[SCOPE_PACKAGE] * sizeof(bool));
+	memset(tables->was_seen, 0, topology->count[SCOPE_PACKAGE] * sizeof(bool));
 	for (int i = 0; i < tables->n_cpus; i++) {
 		int cpu = tables->order[i];
 		const int *unit = topology->cpus[cpu].unit;
@@ -185,12 +184,12 @@ static void add_rows(struct text *out, struct tables *tables, const struct inter
 		if (!topology->units[SCOPE_CPU][cpu].watched ||
 		    interval->presence[cpu] != CPU_ONLINE)
 			continue;
-		enum turbostat_block last = !tables->package_was_shown[unit[SCOPE_PACKAGE]]
+		enum turbostat_block last = !tables->was_seen[unit[SCOPE_PACKAGE]]
 						    ? BLOCK_OF_PACKAGE
 					    : unit[SCOPE_CORE] != last_core ? BLOCK_OF_CORE
 									    : BLOCK_OF_CPU;
 
-		tables->package_was_shown[unit[SCOPE_PACKAGE]] = true;
+		tables->was_seen[unit[SCOPE_PACKAGE]] = true;
 		last_core = unit[SCOPE_CORE];
 		if (last >= tables->settings->shortest_row)
 			add_row(out, &tables->sheet, interval, cpu,
@@ -209,7 +208,7 @@ static void add_table(struct text *out, struct tables *tables, const struct inte
 		text_add_bytes(out, tables->header.bytes, tables->header.length);
 	tables->n_printed++;
 	sheet_fill(&tables->sheet, interval);
-	add_summary(out, &tables->sheet, interval);
+	add_summary(out, tables, interval);
 	if (has_rows)
 		add_rows(out, tables, interval);
 }
