@@ -43,7 +43,9 @@ struct sampler *sampler_open(struct roster *roster, const struct catalogue *cata
 	interval_init(&sampler->step, catalogue);
 	interval_init(&sampler->polled, catalogue);
 	vigil_open(&sampler->vigil, machine, roster->context.root);
-	roster->context.hears_hotplug = sampler->vigil.uevent_fd >= 0;
+	/* The kernel sends no uevents into the network of another user namespace. */
+	roster->context.hears_hotplug =
+		sampler->vigil.uevent_fd >= 0 && !roster->context.privilege->in_user_namespace;
 	roster_assign(roster, catalogue);
 	roster_attach(roster, sampler->earlier.raws);
 	return sampler;
