@@ -50,9 +50,12 @@ static bool next_row(struct row *row)
 	while (*row->end) {
 		row->label = skip_blanks(row->end + 1);
 		row->end = strchrnul(row->label, '\n');
-		row->cells = memchr(row->label, ':', row->end - row->label);
-		if (row->cells++)
+		const char *colon = memchr(row->label, ':', row->end - row->label);
+
+		if (colon) {
+			row->cells = colon + 1;
 			return true;
+		}
 	}
 	return false;
 }
