@@ -28,8 +28,8 @@ enum metric_flag {
 struct metric {
 	const char *keys; /* a shell pattern for the keys of its columns' templates */
 	const char *stem, *unit, *help;
-	enum metric_kind kind;
 	double scale; /* from the column's unit to the base unit */
+	enum metric_kind kind;
 	unsigned flags;
 
 	/* If given, the figures are this one's, and `keys` only serves --show and --hide. */

@@ -3,6 +3,8 @@
 #include "base/units.h"
 #include "output/ledger.h"
 
+#include <math.h>
+
 enum { DECIMALS = 6, MAX_LABEL_TEXT = 2048 };
 
 struct prom {
@@ -148,6 +150,7 @@ static void add_series(struct text *out, const struct prom *prom, const struct a
 	const struct topology *topology = &prom->view->run->machine->topology;
 	const struct metric *metric = account->feed.metric;
 	const struct column *column = account->feed.column;
+	bool is_whole = strcmp(name.unit, "cycles") == 0 || strcmp(name.unit, "instructions") == 0;
 
 	for (int unit = 0; unit < topology->count[account->scope]; unit++) {
 		const struct series *series = &account->series[unit];
@@ -163,7 +166,10 @@ static void add_series(struct text *out, const struct prom *prom, const struct a
 			add_label(out, "column", column->key);
 		if (metric->kind == METRIC_WORD)
 			add_label(out, "word", column->template->word((unsigned)value));
-		end_line(out, prom, metric->kind == METRIC_WORD ? 1 : value);
+		end_line(out, prom,
+			 metric->kind == METRIC_WORD ? 1
+			 : is_whole                  ? round(value)
+						     : value);
 	}
 }
 
