@@ -7,6 +7,9 @@
 #include "cli/outputs.h"
 #include "cli/say.h"
 #include "os/clock.h"
+#include "why/hint.h"
+
+#include <unistd.h>
 
 /* Below this, RAPL's steps of about a millisecond move a row's watts by more than 5%. */
 #define STEADY_POWER_NS (20 * NS_PER_MS)
@@ -19,13 +22,35 @@ struct run {
 	char phase[MAX_PHASE_BYTES + 1];
 	uint64_t samples_left; /* 0 once sampling is over */
 	int64_t deadline_ns;
-	pid_t child; /* 0 unless a command is running */
+	pid_t child;   /* 0 unless a command is running */
+	bool may_hint; /* at `pwrstat why`; it is said once */
 };
 
 static void stop_sampling(struct run *run)
 {
 	run->samples_left = 0;
 	run->deadline_ns = NO_DEADLINE;
+}
+
+/* Only a person who reads the ordinary table is told. */
+static bool wants_hint(const struct options *options)
+{
+	return !options->quiet && !options->out_paths.count && !options->format_settings &&
+	       (!options->format || options->format == all_formats[0]) &&
+	       terminal_of(STDERR_FILENO).columns &&
+	       (options->command || terminal_of(STDOUT_FILENO).columns);
+}
+
+static void give_hint(struct run *run, const struct interval *interval)
+{
+	const struct session *session = run->session;
+	const char *hint =
+		run->may_hint ? hint_for(&session->machine, &session->catalogue, interval) : NULL;
+
+	if (hint) {
+		say("%s", hint);
+		run->may_hint = false;
+	}
 }
 
 /* A command's totals cover all of it, even once -n or a failed write has ended the rows. */
@@ -42,6 +67,8 @@ static void take_sample(struct run *run, bool on_demand)
 	else
 		totals_add(&run->outputs.totals, interval);
 	session_speak(run->session);
+	if (!run->facts.command)
+		give_hint(run, interval);
 	if (run->samples_left && (--run->samples_left == 0 || run->outputs.have_ended))
 		stop_sampling(run);
 }
@@ -174,6 +201,8 @@ static int sample_until_done(struct run *run)
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	int status = totals->n_intervals ? outputs_end(&run->outputs) : run->outputs.status;
 
+	if (run->facts.command && totals->n_intervals)
+		give_hint(run, &totals->all);
 	return totals->has_status && (totals->status || status == STATUS_OK) ? totals->status
 									     : status;
 }
@@ -216,6 +245,9 @@ static int start(struct run *run)
 		return status;
 	if (outputs_need_info(&run->outputs))
 		run->facts.info = info_document(session);
+	run->may_hint = wants_hint(session->options);
+	if (run->may_hint)
+		hint_want(&session->catalogue);
 	status = session_start(session, run->facts.command);
 	if (status == STATUS_OK)
 		status = marks_open(&run->marks, session);

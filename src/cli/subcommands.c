@@ -3,6 +3,7 @@
 #include "cli/options.h"
 #include "cli/replay.h"
 #include "cli/run.h"
+#include "cli/why.h"
 
 const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
 	[RUN] = { "", " [-- COMMAND]",
@@ -11,6 +12,9 @@ const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
 	[INFO] = { "info", "",
 		   "Describe the machine, its limits, and each column's source or why it has none.",
 		   info_main },
+	[WHY] = { "why", " [-- COMMAND]",
+		  "Say why the machine does not sleep, is throttled or draws too much.", why_main,
+		  .takes_command = true },
 	[BENCH] = { "bench", " 'COMMAND'...",
 		    "Run commands many times, and say how they differ in time, energy and power.",
 		    bench_main, .takes_operands = true },
