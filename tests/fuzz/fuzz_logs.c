@@ -1,0 +1,79 @@
+/* What finds its way into logs: the first line of one that is continued, and marks. */
+#include "fuzz.h"
+#include "offered.h"
+
+#include "cli/marks.h"
+#include "output/log.h"
+
+#include <unistd.h>
+
+static void require_one_row(const struct format *format, const struct view *view, const char *phase)
+{
+	struct catalogue *catalogue = view->run->columns->catalogue;
+	void *state = alloc_zeroed(format->state_size, 1);
+	struct interval interval;
+	struct text row = { 0 };
+
+	selection_want(&view->selection, catalogue);
+	catalogue_lay_out(catalogue);
+	interval_init(&interval, catalogue);
+	snprintf(interval.phase, sizeof(interval.phase), "%s", phase);
+	format->open(state, view);
+	format->sample(state, &interval, NULL, &row);
+	REQUIRE(strcspn(text_string(&row), "\r\n") == row.length - 1);
+	if (strcmp(format->name, "jsonl") == 0) {
+		json_t *object = json_loads(row.bytes, JSON_REJECT_DUPLICATES, NULL);
+		const char *logged = json_string_value(json_object_get(object, "phase"));
+
+		REQUIRE(json_object_size(object) == view->keys.count);
+		REQUIRE(!logged || strcmp(logged, phase) == 0);
+		json_decref(object);
+	}
+	format->close(state);
+	interval_free(&interval);
+	text_free(&row);
+	free(state);
+}
+
+static void continue_log(const struct format *format, const char *first_line, const char *phase)
+{
+	struct offered offered;
+	struct run_facts run = { .machine = &offered.machine, .columns = &offered.columns };
+	struct view view = { .run = &run };
+	struct reason why;
+
+	offered_init(&offered);
+	if (format->parse_keys(first_line, &view.keys) && log_adopt_keys(&view, &why) == 0)
+		require_one_row(format, &view, phase);
+	selection_free(&view.selection);
+	names_free(&view.keys);
+	offered_free(&offered);
+}
+
+/* Leaves the last mark in `name`. A pipe is sure to take a page without blocking. */
+static void read_marks(const uint8_t *data, size_t size, char name[MAX_PHASE_BYTES + 1])
+{
+	struct notices notices = { 0 };
+	int ends[2];
+
+	REQUIRE(pipe(ends) == 0 && write(ends[1], data, size < 4096 ? size : 4096) >= 0);
+	close(ends[1]);
+	struct marks marks = { ends[0], -1, .chunk = ALLOC(char, MARKS_CHUNK_BYTES) };
+
+	while (marks.fd >= 0)
+		for (marks_read(&marks, &notices); marks_next(&marks, name);)
+			REQUIRE(name[0] != ' ' && !strpbrk(name, "\033\r\n\t"));
+	marks_close(&marks);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	const uint8_t *newline = memchr(data, '\n', size);
+	char *first_line = fuzz_string(data, newline ? (size_t)(newline - data) + 1 : size);
+	char phase[MAX_PHASE_BYTES + 1] = "";
+
+	read_marks(data, size, phase);
+	continue_log(format_by_name(*first_line == '{' ? "jsonl" : "csv"), first_line, phase);
+	free(first_line);
+	return 0;
+}
