@@ -1,0 +1,138 @@
+/* The table of a machine that has every kind of counter, on terminals of several sizes. */
+#include "rig.h"
+
+static void server(int n_cpus)
+{
+	rig_xeon(n_cpus / 4);
+	fake_event("cstate_core/c3-residency", "0-63", 0.01 * FAKE_TSC_HZ);
+	fake_event("cstate_core/c7-residency", "0-63", 0.05 * FAKE_TSC_HZ);
+	fake_event("cstate_pkg/c2-residency", "0-63", 0.1 * FAKE_TSC_HZ);
+	fake_event("cstate_pkg/c3-residency", "0-63", 0.1 * FAKE_TSC_HZ);
+	fake_event("cstate_pkg/c8-residency", "0-63", 0.1 * FAKE_TSC_HZ);
+	fake_event("cstate_pkg/c10-residency", "0-63", 0.1 * FAKE_TSC_HZ);
+	fake_event("power/energy-cores", "0-63", 50);
+	fake_event("power/energy-psys", "0-63", 1200);
+	fake_msr("0x1A2", "0-63", 100 << 16, 0);
+	fake_msr("0x19C", "0-63", 0x88270000, 0);
+	fake_msr("0x1B1", "0-63", 0x88250000, 0);
+}
+
+/* Returns the number of lines. */
+static int check_width(const char *arguments, int columns, int rows)
+{
+	int n_lines = 0;
+
+	fake.terminal = (struct terminal){ columns, rows };
+	rig_run(arguments);
+	text_add(&fake.out, text_string(&fake.err));
+	for (const char *line = text_string(&fake.out); *line; line++) {
+		int width = (int)strcspn(line, "\r\n");
+
+		if (columns && width > columns)
+			fail_msg("wider than %d:\n%s", columns, fake.out.bytes);
+		line += width;
+		n_lines += *line == '\n';
+	}
+	return n_lines;
+}
+
+static void check_one_look_fits(int columns, int rows)
+{
+	assert_in_range(check_width("", columns, rows), 8, rows - 1);
+	assert_printed("PkgWatt");
+	assert_printed("220.00");
+	assert_printed("Busy%");
+	assert_printed("Bzy_MHz");
+	assert_printed("CPU%c7");
+	assert_printed("Pk%pc10");
+}
+
+TEST(eight_cpus_are_all_listed_at_80_and_200_columns)
+{
+	server(8);
+	check_one_look_fits(80, 24);
+	assert_printed("      1     1    7  ");
+	check_one_look_fits(200, 50);
+	assert_printed("      1     1    7  ");
+	assert_printed("Pkg%pc3");
+	assert_never_said("do not fit");
+}
+
+TEST(sixty_four_cpus_fold_into_packages_with_a_hint)
+{
+	server(64);
+	check_one_look_fits(80, 24);
+	assert_said_once("64 CPUs do not fit on this screen; --by cpu lists them all");
+	check_one_look_fits(200, 50);
+	assert_said_once("64 CPUs do not fit");
+	check_one_look_fits(200, 80);
+	assert_printed("      1    15   63  ");
+}
+
+TEST(nothing_wraps_or_scrolls_away_at_any_size)
+{
+	server(8);
+	for (int columns = 40; columns <= 120; columns += 5)
+		for (int rows = 22; rows <= 30; rows += 2)
+			check_one_look_fits(columns, rows);
+}
+
+TEST(by_cpu_and_a_pipe_list_every_cpu)
+{
+	server(64);
+	check_width("--by cpu", 80, 24);
+	assert_printed("      1    15   63  ");
+	check_width("", 0, 0);
+	assert_printed("      1    15   63  ");
+	assert_printed("Pkg%pc3");
+}
+
+TEST(columns_that_were_asked_for_go_to_further_blocks_and_totals_fit_too)
+{
+	server(8);
+	check_width("--show all -n 2", 80, 24);
+	assert_printed("TSC_MHz");
+	assert_printed("Pkg%pc3");
+	assert_printed("Totals: 2.000 s in 2 samples");
+}
+
+TEST(figures_stand_under_their_names_with_the_summary_first)
+{
+	rig_xeon(1);
+	rig_run("-q --show PkgWatt,Busy%,CPU%c6");
+	assert_printed("Package  PkgWatt\n"
+		       "    all   220.00\n"
+		       "      0    80.00\n"
+		       "      1   140.00\n"
+		       "\n"
+		       "Package  Core  CPU  Busy%  CPU%c6\n"
+		       "    all     -    -  30.00   30.00\n"
+		       "      0     0    0  50.00   30.00\n"
+		       "      0     0    1  10.00\n"
+		       "      1     0    2  50.00   30.00\n"
+		       "      1     0    3  10.00\n");
+}
+
+TEST(joules_take_the_place_of_watts)
+{
+	rig_xeon(1);
+	rig_run("-J -S -i 2 -n 1");
+	assert_printed("Pkg_J");
+	assert_printed("440.00");
+	assert_never_printed("PkgWatt");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(eight_cpus_are_all_listed_at_80_and_200_columns),
+		RIG_TEST(sixty_four_cpus_fold_into_packages_with_a_hint),
+		RIG_TEST(nothing_wraps_or_scrolls_away_at_any_size),
+		RIG_TEST(by_cpu_and_a_pipe_list_every_cpu),
+		RIG_TEST(columns_that_were_asked_for_go_to_further_blocks_and_totals_fit_too),
+		RIG_TEST(figures_stand_under_their_names_with_the_summary_first),
+		RIG_TEST(joules_take_the_place_of_watts),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
