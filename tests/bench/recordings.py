@@ -1,0 +1,94 @@
+"""Writes made-up recordings from man/pwrstat.5 alone, for runs too long or too large to make."""
+
+import json
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+NS_PER_S = 10**9
+EPOCH_NS = 1_900_000_000 * NS_PER_S
+TSC_HZ = 2_400_000_000
+STATES = ("POLL", "C1", "C1E", "C6")
+
+
+def line(record: dict[str, Any]) -> str:
+    return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+@dataclass
+class Server:
+    """Two packages, with two threads to a core. Its load is one share from 0 to 1 for each CPU."""
+
+    n_cpus: int
+    period_s: int = 1
+    idle_states: Sequence[str] = STATES
+
+    def counts(self, load: Sequence[float]) -> dict[tuple[str, str, str, str, float], list[float]]:
+        """For each name, variant, kind, scope and scale, the values of one second."""
+        half = self.n_cpus // 2
+        cores = [max(load[cpu:cpu + 2]) for cpu in range(0, self.n_cpus, 2)]
+        packages = [sum(load[:half]) / half, sum(load[half:]) / half]
+        counts = {
+            ("tsc", "", "delta", "cpu", 1.0): [TSC_HZ * 1.0 for _ in load],
+            ("reference_tsc", "", "delta", "system", 1.0): [TSC_HZ * 1.0],
+            ("mperf", "", "delta", "cpu", 1.0): [TSC_HZ * busy for busy in load],
+            ("aperf", "", "delta", "cpu", 1.0): [(3.7e9 - 8e8 * busy) * busy for busy in load],
+            ("core_c6", "", "delta", "core", 1.0): [0.8 * TSC_HZ * (1 - busy) for busy in cores],
+            ("core_temp", "", "peak", "core", 1.0): [38 + 45 * busy for busy in cores],
+            ("pkg_temp", "", "peak", "package", 1.0): [44 + 45 * busy for busy in packages],
+            ("pkg_energy", "", "delta", "package", 1e-6): [4e7 + 11e7 * busy for busy in packages],
+            ("ram_energy", "", "delta", "package", 1e-6): [6e6 + 2e7 * busy for busy in packages],
+            ("pkg_limit", "", "mean", "package", 1e-6): [15e7, 15e7],
+        }
+        for name, share in (("pkg_c2", 0.2), ("pkg_c6", 0.5)):
+            counts[name, "", "delta", "package", 1.0] = [
+                share * TSC_HZ * (1 - busy)**4 for busy in packages]
+        for name, most in (("instructions", 5e9), ("pperf", 2e9), ("irq", 4e3), ("nmi", 1),
+                           ("smi", 0), ("busy_time", 100)) if self.idle_states else ():
+            counts[name, "", "delta", "cpu", 1.0] = [most * busy for busy in load]
+        for state in self.idle_states:
+            for name, most in (("time", 2e5), ("usage", 900), ("above", 90), ("below", 90)):
+                counts[f"state_{name}", state, "delta", "cpu", 1e-6 if name == "time" else 1.0] = [
+                    most * (1 - busy) for busy in load]
+        return counts
+
+    def header(self, phases: bool = False) -> str:
+        half = self.n_cpus // 2
+        cpus = [{"cpu": cpu, "kind": "plain", "base_khz": 0,
+                 "core": [cpu // 2, cpu % half // 2, cpu % half // 2], "module": [cpu // 2, 0, 0],
+                 "die": [cpu // half, 0, 0], "package": [cpu // half] * 3}
+                for cpu in range(self.n_cpus)]
+        processor = {"name": "Made-up server", "vendor": "", "maker": "other", "family": 0,
+                     "model": 0, "stepping": 0, "base_mhz": 0, "max_mhz": 0, "features": []}
+        counters = [{"name": name, "variant": variant, "recorded": True, "kind": kind,
+                     "scope": scope, "scale": scale, "source": "made up"}
+                    for name, variant, kind, scope, scale in self.counts([0] * self.n_cpus)]
+        return line({"type": "header", "format": "pwrstat", "version": 1, "phases": phases,
+                     "period_ns": str(self.period_s * NS_PER_S), "start_ns": "0",
+                     "machine": {"processor": processor, "possible_cpus": self.n_cpus,
+                                 "cpus": cpus}, "counters": counters})
+
+    def readings(self, load: Sequence[float], skew_ns: int = 0) -> str:
+        """The end of an interval's line. Each reading's time is off by up to skew_ns."""
+        jitter = random.Random(1)
+        values = [[round(value * (self.period_s if kind == "delta" else 1)) for value in row]
+                  for (_, _, kind, _, _), row in self.counts(load).items()]
+        skews = [[jitter.randint(-skew_ns, skew_ns) for _ in row] if skew_ns else 0
+                 for row in values]
+        return line({"values": values, "skews_ns": skews})[1:]
+
+    def interval(self, index: int, readings: str, phase: str = "") -> str:
+        end_ns = (index + 1) * self.period_s * NS_PER_S
+        return line({"type": "interval", "epoch_ns": str(EPOCH_NS + end_ns), "end_ns": str(end_ns),
+                     "length_ns": str(self.period_s * NS_PER_S), "phase": phase}
+                    )[:-2] + "," + readings
+
+    def restless(self, n_intervals: int, hold: int, skew_ns: int = 0) -> Iterator[str]:
+        """A run whose load jumps at random every `hold` intervals: the hardest to chart."""
+        dice = random.Random(0)
+        pool = [self.readings([dice.random() for _ in range(self.n_cpus)], skew_ns)
+                for _ in range(37)]
+        yield self.header()
+        for index in range(n_intervals):
+            yield self.interval(index, pool[index // hold % len(pool)])
