@@ -38,6 +38,9 @@ struct enlistment {
 	bool on_mask; /* the PMU's cpumask names this CPU */
 };
 
+/* Whether groups of this scope get an anchor. */
+bool collector_anchors(enum scope scope, const struct topology *topology);
+
 /* Opens the event alone and closes it again. Returns 0 or a negative errno. */
 int collector_try(int cpu, const struct pmu_event *event, const struct source *source);
 

@@ -117,6 +117,11 @@ int collector_add(struct collector *collector, const struct enlistment *enlistme
 	return 0;
 }
 
+bool collector_anchors(enum scope scope, const struct topology *topology)
+{
+	return scope == SCOPE_DIE && topology->count[SCOPE_DIE] > topology->count[SCOPE_PACKAGE];
+}
+
 /*
  * Up to Linux 6.12, a die's event is read on the caller's CPU whenever that is in the same package,
  * and so gives the caller's die. One software member makes the kernel read on the group's own CPU.
@@ -127,9 +132,8 @@ static bool anchor(struct group *group, int cpu, const struct source *source)
 						.config = { PERF_COUNT_SW_DUMMY },
 						.pmu = "software",
 						.label = "software/dummy" };
-	const int *count = source->context->machine->topology.count;
 
-	if (group->scope != SCOPE_DIE || count[SCOPE_DIE] == count[SCOPE_PACKAGE])
+	if (!collector_anchors(group->scope, &source->context->machine->topology))
 		return true;
 	group->anchor_fd =
 		source_keep_fd(source, open_event(&dummy, cpu, group->members[0].fd, source));

@@ -15,6 +15,17 @@ struct perf {
 	int64_t swept_ns;
 };
 
+/* Older kernels move a die's event to the listed CPU, and its anchor must be opened there too. */
+static void keep_to_the_mask(int *cpus, const struct topology *topology, const struct cpuset *mask)
+{
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		int *reader = &cpus[topology->cpus[cpu].unit[SCOPE_DIE]];
+
+		if (*reader >= 0 && cpuset_has(mask, topology->cpus[cpu].number))
+			*reader = cpu;
+	}
+}
+
 /* For each unit, the CPU on which to open the event, or -1. The caller frees the array. */
 static int *choose_cpus(const struct source *source, const struct binding *binding,
 			const struct pmu_event *event, struct cpuset *mask)
@@ -23,6 +34,8 @@ static int *choose_cpus(const struct source *source, const struct binding *bindi
 	enum pmu_reach reach = pmu_read_cpus(mask, source->context->root, event->pmu);
 	int *cpus = machine_readers(machine, binding->scope, mask);
 
+	if (reach == REACH_SHARED && collector_anchors(binding->scope, &machine->topology))
+		keep_to_the_mask(cpus, &machine->topology, mask);
 	if (reach == REACH_ALL_CPUS || binding->scope != SCOPE_CPU)
 		return cpus;
 	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++)
