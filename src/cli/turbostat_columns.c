@@ -3,6 +3,7 @@
 #include "cli/turbostat.h"
 #include "column/addition.h"
 #include "machine/ids.h"
+#include "machine/model.h"
 
 #include <strings.h>
 
@@ -208,12 +209,32 @@ static bool is_telling(const struct chooser *chooser, const struct place *place)
 	return strcmp(name, "Module") != 0 || ids_vary(session, ID_MODULE, SCOPE_SYSTEM);
 }
 
+/* The kernel lists some states that a model never enters. Scripts count fields without them. */
+static bool is_foreign_state(const struct machine *machine, const struct column *column)
+{
+	static const struct {
+		const char *name;
+		enum model_trait trait;
+	} states[] = {
+		{ "CPU%c3", HAS_CORE_C3 }, { "CPU%c7", HAS_CORE_C7 }, { "Pkg%pc2", HAS_PKG_C2 },
+		{ "Pkg%pc3", HAS_PKG_C3 }, { "Pkg%pc6", HAS_PKG_C6 }, { "Pkg%pc7", HAS_PKG_C7 },
+		{ "Pkg%pc8", HAS_PKG_C8 }, { "Pkg%pc9", HAS_PKG_C9 }, { "Pk%pc10", HAS_PKG_C10 },
+	};
+	unsigned traits = model_of(&machine->identity).traits;
+
+	for (size_t i = 0; traits && i < ARRAY_SIZE(states); i++)
+		if (strcmp(column->template->name, states[i].name) == 0)
+			return !(traits & states[i].trait);
+	return false;
+}
+
 static void adopt(struct chooser *chooser, const struct place *place)
 {
 	struct turbostat *turbostat = chooser->turbostat;
 	struct column *column = place->column;
 
-	if (!place->is_selected || !is_telling(chooser, place))
+	if (!place->is_selected || !is_telling(chooser, place) ||
+	    is_foreign_state(&chooser->session->machine, column))
 		return;
 	if (turbostat->options.wishes.joules && column->twin)
 		column = column->twin;

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --add, on files and registers. Perf events need a kernel: see tests/lab/test_consumers.py.
+# shellcheck disable=SC2016 # steps are expanded by the shell that runs them
 
 load helpers
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # --turbostat: its command line, layout, streams and statuses.
+# shellcheck disable=SC2016 # steps are expanded by the shell that runs them
 
 load helpers
 
