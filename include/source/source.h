@@ -4,6 +4,7 @@
 #include "base/notices.h"
 #include "base/units.h"
 #include "machine/machine.h"
+#include "os/clock.h"
 #include "os/privilege.h"
 #include "source/catalogue.h"
 
@@ -91,6 +92,20 @@ void source_complain(const struct source *source, const struct counter *counter,
 
 /* Gives the reason for hardware that a virtual machine hides. Returns false on bare metal. */
 bool source_blame_guest(const struct source *source, struct reason *why);
+
+enum { READ_TRIES = 3 };
+
+/*
+ * Moves `clock_ns` from the start of a read to its end. Returns whether that took so long that the
+ * process must have been stopped or preempted, so that the count may be far older than its time.
+ */
+static inline bool read_was_held_up(int64_t *clock_ns)
+{
+	int64_t began_ns = *clock_ns;
+
+	*clock_ns = clock_raw_ns();
+	return *clock_ns - began_ns > NS_PER_MS / 2;
+}
 
 /* The least that an undisturbed counter's clock may advance while clock_raw_ns() does this much. */
 static inline int64_t least_elapsed_ns(int64_t passed_ns)

@@ -27,6 +27,7 @@ struct sampler {
 	struct interval polled; /* the steps of an interval that has needed polls */
 	bool polling;
 	int64_t origin_boot_ns, poll_period_ns;
+	int64_t sweep_ns; /* what the last snapshot took */
 	int repairs_left;
 };
 
@@ -64,7 +65,16 @@ void sampler_close(struct sampler *sampler)
 	free(sampler);
 }
 
-/* Returns false if a source broke. A snapshot that a suspend cut in two is taken again. */
+/* Its counts would not be those of its row's time. What is always slow is let be. */
+static bool was_stopped_in(struct sampler *sampler, const struct snapshot *snapshot)
+{
+	int64_t usual_ns = sampler->sweep_ns;
+
+	sampler->sweep_ns = snapshot->end_raw_ns - snapshot->start_raw_ns;
+	return sampler->sweep_ns > 4 * usual_ns + NS_PER_S / 4;
+}
+
+/* Returns false if a source broke. A snapshot cut in two by a suspend or a stop is taken again. */
 static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 {
 	const struct catalogue *catalogue = sampler->catalogue;
@@ -86,7 +96,8 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 		snapshot->start_raw_ns = clock_raw_ns();
 		intact = roster_read(sampler->roster, snapshot->raws);
 		snapshot->end_raw_ns = clock_raw_ns();
-	} while (vigil_slept_ns(snapshot->instant, vigil_now()));
+	} while (vigil_slept_ns(snapshot->instant, vigil_now()) ||
+		 was_stopped_in(sampler, snapshot));
 	return intact;
 }
 

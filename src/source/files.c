@@ -12,7 +12,7 @@ struct tap {
 	int slot;
 	uint64_t range;
 	bool (*is_set)(int64_t value);
-	bool takes_highest;
+	enum counter_kind kind;
 	bool gone;
 };
 
@@ -70,7 +70,7 @@ static void open_tap(struct search *search, int slot, const char *path)
 		.slot = slot,
 		.range = search->range,
 		.is_set = search->is_set,
-		.takes_highest = search->counter->kind == KIND_PEAK,
+		.kind = search->counter->kind,
 	};
 }
 
@@ -158,13 +158,17 @@ void files_attach(struct source *source, struct raw *latest)
 
 bool files_read(struct source *source, struct raw *snapshot)
 {
+	int64_t now_ns = clock_raw_ns();
 	bool intact = true;
 
 	for (struct tap *tap = source->taps; tap && tap < source->taps + source->n_taps; tap++) {
 		struct raw *raw = &snapshot[tap->slot];
 		int64_t value;
-		int error = read_number(tap->fd, &value);
+		int error, tries = tap->kind == KIND_DELTA ? READ_TRIES : 1;
 
+		do
+			error = read_number(tap->fd, &value);
+		while (read_was_held_up(&now_ns) && --tries);
 		tap->gone = error == -ENODEV;
 		intact &= !tap->gone;
 		if (error || raw->error) {
@@ -172,10 +176,10 @@ bool files_read(struct source *source, struct raw *snapshot)
 			continue;
 		}
 		if ((tap->is_set && !tap->is_set(value)) ||
-		    (raw->valid && (value > (int64_t)raw->value) != tap->takes_highest))
+		    (raw->valid && (value > (int64_t)raw->value) != (tap->kind == KIND_PEAK)))
 			continue;
 		*raw = (struct raw){
-			.value = value, .range = tap->range, .at_ns = clock_raw_ns(), .valid = true
+			.value = value, .range = tap->range, .at_ns = now_ns, .valid = true
 		};
 	}
 	return intact;

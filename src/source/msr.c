@@ -171,15 +171,19 @@ static void decode(const struct probe *probe, struct raw *raw)
 static bool read_registers(struct source *source, struct raw *snapshot)
 {
 	const struct msrs *msrs = source->state;
+	int64_t now_ns = clock_raw_ns();
 	bool intact = true;
 
 	for (size_t i = 0; i < msrs->n_probes; i++) {
 		const struct probe *probe = &msrs->probes[i];
 		struct raw *raw = &snapshot[probe->slot];
+		int tries = READ_TRIES;
 
-		raw->error = file_read_at(msrs->fds[probe->cpu], &raw->value, sizeof(raw->value),
-					  probe->address);
-		raw->at_ns = clock_raw_ns();
+		do
+			raw->error = file_read_at(msrs->fds[probe->cpu], &raw->value,
+						  sizeof(raw->value), probe->address);
+		while (read_was_held_up(&now_ns) && --tries);
+		raw->at_ns = now_ns;
 		raw->valid = !raw->error;
 		intact &= raw->error != -ENXIO;
 		if (raw->valid)
