@@ -18,6 +18,8 @@ static const struct family {
 	{ "idle requests", "idle_*_pct", "idle_*_pct" },
 	{ "temperature", "pkg_temp_c", "@(pkg|core)_temp_c" },
 	{ "interrupts", "irq", "@(irq|nmi|smi)" },
+	{ "uncore", "uncore*_mhz", "uncore*_mhz" },
+	{ "graphics", "gpu_idle_pct", "@(gpu|media)_@(idle_pct|mhz|actual_mhz)" },
 };
 
 static bool matches(const struct column *column, const char *pattern)

@@ -1,88 +1,5 @@
 #include "output/info_phrases.h"
 
-#include <stdio.h>
-
-const json_t *info_at(const json_t *object, const char *path)
-{
-	char key[64];
-	size_t length = strcspn(path, ".");
-
-	for (; path[length]; length = strcspn(path, ".")) {
-		snprintf(key, sizeof(key), "%.*s", (int)length, path);
-		object = json_object_get(object, key);
-		path += length + 1;
-	}
-	object = json_object_get(object, path);
-	return json_is_null(object) ? NULL : object;
-}
-
-const char *info_string_at(const json_t *object, const char *path)
-{
-	const char *string = json_string_value(info_at(object, path));
-
-	return string ? string : "";
-}
-
-double info_number_at(const json_t *object, const char *path)
-{
-	const json_t *number = info_at(object, path);
-
-	return number ? json_number_value(number) : -1;
-}
-
-void info_add_clause(struct text *out, const char *format, ...)
-{
-	va_list args;
-
-	text_add(out, out->length ? ", " : "");
-	va_start(args, format);
-	text_add_vformat(out, format, args);
-	va_end(args);
-}
-
-/* These add a clause about one value, if it is known. */
-static void add_number(struct text *out, const json_t *entry, const char *path, const char *before,
-		       const char *after)
-{
-	if (info_at(entry, path))
-		info_add_clause(out, "%s%g%s", before, info_number_at(entry, path), after);
-}
-
-static void add_string(struct text *out, const json_t *entry, const char *path, const char *before)
-{
-	if (*info_string_at(entry, path))
-		info_add_clause(out, "%s%s", before, info_string_at(entry, path));
-}
-
-static void add_switch(struct text *out, const json_t *entry, const char *path, const char *name)
-{
-	if (info_at(entry, path))
-		info_add_clause(out, "%s %s", name,
-				json_is_true(info_at(entry, path)) ? "on" : "off");
-}
-
-static void add_flag(struct text *out, const json_t *entry, const char *path, const char *words)
-{
-	if (json_is_true(info_at(entry, path)))
-		info_add_clause(out, "%s", words);
-}
-
-static void add_range(struct text *out, const json_t *entry, const char *before, const char *min,
-		      const char *max, const char *after)
-{
-	if (info_at(entry, min) && info_at(entry, max))
-		info_add_clause(out, "%s%g to %g%s", before, info_number_at(entry, min),
-				info_number_at(entry, max), after);
-}
-
-static void add_count(struct text *out, const json_t *entry, const char *path, const char *thing)
-{
-	double count = info_number_at(entry, path);
-
-	if (count > 0)
-		info_add_clause(out, "%g %s%s", count, thing, count == 1 ? "" : "s");
-}
-
 /* "long_term" is "long term". */
 static void add_key_as_words(struct text *out, const char *key)
 {
@@ -92,30 +9,30 @@ static void add_key_as_words(struct text *out, const char *key)
 
 static void processor(struct text *out, const json_t *info)
 {
-	add_string(out, info, "processor.name", "");
+	clause_string(out, info, "processor.name", "");
 	if (!out->length)
 		text_add(out, "unnamed");
 	if (info_at(info, "processor.family"))
 		text_add_format(out, " (family %g, model 0x%X)",
 				info_number_at(info, "processor.family"),
 				(unsigned)info_number_at(info, "processor.model"));
-	add_flag(out, info, "processor.guest", "virtual");
+	clause_flag(out, info, "processor.guest", "virtual");
 }
 
 static void revision(struct text *out, const json_t *info)
 {
-	add_number(out, info, "processor.stepping", "stepping ", "");
-	add_string(out, info, "processor.microcode", "microcode ");
+	clause_number(out, info, "processor.stepping", "stepping ", "");
+	clause_string(out, info, "processor.microcode", "microcode ");
 }
 
 static void kernel(struct text *out, const json_t *info)
 {
 	const json_t *parameter;
 
-	add_string(out, info, "kernel.release", "Linux ");
+	clause_string(out, info, "kernel.release", "Linux ");
 	FOR_EACH_ENTRY(parameter, info_at(info, "kernel.parameters"))
-		info_add_clause(out, "%s%s", parameter_index ? "" : "booted with ",
-				json_string_value(parameter));
+		clause_add(out, "%s%s", parameter_index ? "" : "booted with ",
+			   json_string_value(parameter));
 }
 
 static void topology(struct text *out, const json_t *info)
@@ -123,31 +40,31 @@ static void topology(struct text *out, const json_t *info)
 	const json_t *counts = info_at(info, "topology");
 	struct text kinds = { 0 };
 
-	add_count(out, counts, "packages", "package");
+	clause_count(out, counts, "packages", "package");
 	if (info_number_at(counts, "dies") > info_number_at(counts, "packages"))
-		add_count(out, counts, "dies", "die");
-	add_count(out, counts, "cores", "core");
-	add_number(&kinds, counts, "core_kinds.performance", "", " performance");
-	add_number(&kinds, counts, "core_kinds.efficient", "", " efficient");
-	add_number(&kinds, counts, "core_kinds.low_power", "", " low power");
+		clause_count(out, counts, "dies", "die");
+	clause_count(out, counts, "cores", "core");
+	clause_number(&kinds, counts, "core_kinds.performance", "", " performance");
+	clause_number(&kinds, counts, "core_kinds.efficient", "", " efficient");
+	clause_number(&kinds, counts, "core_kinds.low_power", "", " low power");
 	if (kinds.length)
 		text_add_format(out, " (%s)", text_string(&kinds));
-	add_count(out, counts, "cpus", "CPU");
+	clause_count(out, counts, "cpus", "CPU");
 	text_free(&kinds);
 }
 
 static void cpu_lists(struct text *out, const json_t *info)
 {
-	add_string(out, info, "topology.online", "online ");
-	add_string(out, info, "topology.isolated", "isolated ");
+	clause_string(out, info, "topology.online", "online ");
+	clause_string(out, info, "topology.isolated", "isolated ");
 }
 
 static void clocks(struct text *out, const json_t *clock)
 {
-	add_number(out, clock, "base_mhz", "base ", " MHz");
-	add_number(out, clock, "turbo_mhz", "turbo up to ", " MHz");
+	clause_number(out, clock, "base_mhz", "base ", " MHz");
+	clause_number(out, clock, "turbo_mhz", "turbo up to ", " MHz");
 	if (!out->length)
-		add_range(out, clock, "", "min_mhz", "max_mhz", " MHz");
+		clause_range(out, clock, "", "min_mhz", "max_mhz", " MHz");
 	if (!out->length)
 		text_add(out, "unknown");
 }
@@ -160,35 +77,35 @@ static void turbo_switch(struct text *out, const json_t *info)
 
 static void governor(struct text *out, const json_t *policy)
 {
-	add_string(out, policy, "driver", "");
-	add_string(out, policy, "governor", "governor ");
+	clause_string(out, policy, "driver", "");
+	clause_string(out, policy, "governor", "governor ");
 	if (!out->length)
 		text_add(out, "no driver");
 }
 
 static void frequency_limits(struct text *out, const json_t *policy)
 {
-	add_range(out, policy, "", "min_mhz", "max_mhz", " MHz");
-	add_number(out, policy, "bios_limit_mhz", "firmware allows ", " MHz");
-	add_switch(out, policy, "boost", "boost");
+	clause_range(out, policy, "", "min_mhz", "max_mhz", " MHz");
+	clause_number(out, policy, "bios_limit_mhz", "firmware allows ", " MHz");
+	clause_switch(out, policy, "boost", "boost");
 }
 
 static void performance_limits(struct text *out, const json_t *info)
 {
-	add_range(out, info, "", "frequency.min_perf_pct", "frequency.max_perf_pct",
-		  "% of the highest performance");
-	add_switch(out, info, "frequency.turbo", "turbo");
+	clause_range(out, info, "", "frequency.min_perf_pct", "frequency.max_perf_pct",
+		     "% of the highest performance");
+	clause_switch(out, info, "frequency.turbo", "turbo");
 }
 
 static void preference(struct text *out, const json_t *policy)
 {
-	add_string(out, policy, "preference", "");
-	add_number(out, policy, "bias", "bias ", " (0 is fastest, 15 saves most)");
+	clause_string(out, policy, "preference", "");
+	clause_number(out, policy, "bias", "bias ", " (0 is fastest, 15 saves most)");
 }
 
 static void platform_profile(struct text *out, const json_t *info)
 {
-	add_string(out, info, "frequency.platform_profile", "platform profile ");
+	clause_string(out, info, "frequency.platform_profile", "platform profile ");
 }
 
 static void idle_driver(struct text *out, const json_t *info)
@@ -200,7 +117,7 @@ static void idle_driver(struct text *out, const json_t *info)
 		return;
 	}
 	text_add(out, driver);
-	add_string(out, info, "idle.governor", "governor ");
+	clause_string(out, info, "idle.governor", "governor ");
 }
 
 static void idle_states(struct text *out, const json_t *policy)
@@ -208,9 +125,9 @@ static void idle_states(struct text *out, const json_t *policy)
 	const json_t *state;
 
 	FOR_EACH_ENTRY(state, info_at(policy, "states"))
-		info_add_clause(out, "%s%s", info_string_at(state, "name"),
-				json_is_true(info_at(state, "disabled")) ? " (disabled)" : "");
-	add_number(out, policy, "latency_limit_us", "latency limited to ", " us");
+		clause_add(out, "%s%s", info_string_at(state, "name"),
+			   json_is_true(info_at(state, "disabled")) ? " (disabled)" : "");
+	clause_number(out, policy, "latency_limit_us", "latency limited to ", " us");
 }
 
 static void add_state_times(struct text *out, const json_t *policy, const char *key)
@@ -219,8 +136,8 @@ static void add_state_times(struct text *out, const json_t *policy, const char *
 
 	FOR_EACH_ENTRY(state, info_at(policy, "states"))
 		if (info_number_at(state, key) > 0)
-			info_add_clause(out, "%s %.0f us", info_string_at(state, "name"),
-					info_number_at(state, key));
+			clause_add(out, "%s %.0f us", info_string_at(state, "name"),
+				   info_number_at(state, key));
 }
 
 static void latencies(struct text *out, const json_t *policy)
@@ -267,7 +184,7 @@ static void limit_windows(struct text *out, const json_t *zone)
 
 static void add_explanation(struct text *out, const json_t *part, const char *before)
 {
-	add_string(out, part, "cause", before);
+	clause_string(out, part, "cause", before);
 	if (info_at(part, "cure"))
 		text_add_format(out, "; %s", info_string_at(part, "cure"));
 }
@@ -286,11 +203,11 @@ static void no_power_limits(struct text *out, const json_t *info)
 
 static void rating(struct text *out, const json_t *package)
 {
-	add_number(out, package, "tdp_w", "TDP ", " W");
-	add_flag(out, package, "power_limit_locked", "limits locked");
-	add_number(out, package, "tjmax_c", "TjMax ", " C");
+	clause_number(out, package, "tdp_w", "TDP ", " W");
+	clause_flag(out, package, "power_limit_locked", "limits locked");
+	clause_number(out, package, "tjmax_c", "TjMax ", " C");
 	if (info_number_at(package, "tjmax_offset_c") > 0)
-		add_number(out, package, "tjmax_offset_c", "throttles ", " C below that");
+		clause_number(out, package, "tjmax_offset_c", "throttles ", " C below that");
 }
 
 static void add_turbo_steps(struct text *out, const json_t *steps)
@@ -303,9 +220,9 @@ static void add_turbo_steps(struct text *out, const json_t *steps)
 		if (ratio == info_number_at(json_array_get(steps, step_index + 1), "ratio"))
 			continue;
 		if (info_at(step, "mhz"))
-			add_number(out, step, "mhz", "", " MHz");
+			clause_number(out, step, "mhz", "", " MHz");
 		else
-			add_number(out, step, "ratio", "ratio ", "");
+			clause_number(out, step, "ratio", "ratio ", "");
 		text_add_format(out, cores == 1 ? " on %g core" : " on up to %g cores", cores);
 	}
 }
@@ -322,21 +239,21 @@ static void efficient_core_turbo_steps(struct text *out, const json_t *package)
 
 static void efficient_clock(struct text *out, const json_t *package)
 {
-	add_number(out, package, "efficient_mhz", "", " MHz");
+	clause_number(out, package, "efficient_mhz", "", " MHz");
 }
 
 static void hwp(struct text *out, const json_t *package)
 {
 	const json_t *levels = info_at(package, "hwp");
 
-	add_switch(out, levels, "enabled", "turned");
-	add_range(out, levels, "levels ", "lowest", "highest", "");
-	add_number(out, levels, "efficient", "most efficient ", "");
-	add_number(out, levels, "guaranteed", "guaranteed ", "");
-	add_range(out, levels, "asked for ", "min", "max", "");
+	clause_switch(out, levels, "enabled", "turned");
+	clause_range(out, levels, "levels ", "lowest", "highest", "");
+	clause_number(out, levels, "efficient", "most efficient ", "");
+	clause_number(out, levels, "guaranteed", "guaranteed ", "");
+	clause_range(out, levels, "asked for ", "min", "max", "");
 	if (info_number_at(levels, "desired") > 0)
-		add_number(out, levels, "desired", "desired ", "");
-	add_number(out, levels, "preference", "preference ", " (0 is fastest, 255 saves most)");
+		clause_number(out, levels, "desired", "desired ", "");
+	clause_number(out, levels, "preference", "preference ", " (0 is fastest, 255 saves most)");
 }
 
 static void cstate_limit(struct text *out, const json_t *package)
@@ -348,26 +265,26 @@ static void cstate_limit(struct text *out, const json_t *package)
 	else if (*limit)
 		text_add_format(out, "packages go no deeper than %s", limit);
 	else
-		add_number(out, package, "cstates.limit_code", "unknown code ", "");
-	add_flag(out, package, "cstates.locked", "locked by the firmware");
+		clause_number(out, package, "cstates.limit_code", "unknown code ", "");
+	clause_flag(out, package, "cstates.locked", "locked by the firmware");
 }
 
 static void demotion(struct text *out, const json_t *package)
 {
-	add_switch(out, package, "cstates.c1_demotion", "to C1");
-	add_switch(out, package, "cstates.c3_demotion", "to C3");
-	add_switch(out, package, "cstates.c1e_promotion", "promotion of C1 to C1E");
+	clause_switch(out, package, "cstates.c1_demotion", "to C1");
+	clause_switch(out, package, "cstates.c3_demotion", "to C3");
+	clause_switch(out, package, "cstates.c1e_promotion", "promotion of C1 to C1E");
 }
 
 static void driver_demotion(struct text *out, const json_t *info)
 {
-	add_switch(out, info, "idle.c1_demotion", "intel_c1_demotion");
+	clause_switch(out, info, "idle.c1_demotion", "intel_c1_demotion");
 }
 
 static void uncore(struct text *out, const json_t *domain)
 {
-	add_range(out, domain, "", "min_mhz", "max_mhz", " MHz");
-	add_range(out, domain, "at boot ", "initial_min_mhz", "initial_max_mhz", " MHz");
+	clause_range(out, domain, "", "min_mhz", "max_mhz", " MHz");
+	clause_range(out, domain, "at boot ", "initial_min_mhz", "initial_max_mhz", " MHz");
 }
 
 static void unread_registers(struct text *out, const json_t *info)

@@ -155,8 +155,7 @@ static void add_measured(struct page *page, const json_t *families)
 		if (!info_at(family, "source"))
 			continue;
 		if (!page->lists_columns) {
-			info_add_clause(&words, "%s from %s", name,
-					info_string_at(family, "source"));
+			clause_add(&words, "%s from %s", name, info_string_at(family, "source"));
 			continue;
 		}
 		text_clear(&label);
