@@ -110,6 +110,19 @@ static void begin_path(const struct drawing *drawing, size_t index, const char *
 			drawing->chart->series[index].column->key);
 }
 
+/* The middle of the slot, or of the longer of its parts beside a gap. */
+static int64_t measured_middle_ns(const struct timeline *timeline, size_t slot,
+				  const struct point *point)
+{
+	int64_t from_ns = timeline->edges_ns[slot], to_ns = timeline->edges_ns[slot + 1];
+
+	if (point->gap_to_ns && point->gap_from_ns - from_ns > to_ns - point->gap_to_ns)
+		to_ns = point->gap_from_ns;
+	else if (point->gap_to_ns)
+		from_ns = point->gap_to_ns;
+	return from_ns + (to_ns - from_ns) / 2;
+}
+
 /* From the lowest to the highest sample of each slot. */
 static void draw_range(const struct drawing *drawing, size_t index)
 {
@@ -119,12 +132,11 @@ static void draw_range(const struct drawing *drawing, size_t index)
 	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
 		const struct point *point =
 			timeline_point(timeline, slot, drawing->chart->series[index].track);
-		int64_t middle_ns = timeline->edges_ns[slot] / 2 + timeline->edges_ns[slot + 1] / 2;
+		int x = x_of(drawing, measured_middle_ns(timeline, slot, point));
 		int high = y_of(drawing, point->high), low = y_of(drawing, point->low);
 
 		if (point->weight > 0 && (high != low || point->gap_to_ns))
-			text_add_format(drawing->out, "M%d %dV%d", x_of(drawing, middle_ns), high,
-					low);
+			text_add_format(drawing->out, "M%d %dV%d", x, high, low);
 	}
 	text_add(drawing->out, "\"/>\n");
 }

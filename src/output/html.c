@@ -19,10 +19,9 @@ enum { MAX_COMMAND_BYTES = 4096 };
 	"img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"   \
 	"<link rel=\"icon\" href=\"data:,\">\n"
 
-#define HATCHING                                                                         \
-	"<svg class=\"defs\" aria-hidden=\"true\"><pattern id=\"no-value\" width=\"6\" " \
-	"height=\"6\" patternUnits=\"userSpaceOnUse\" patternTransform=\"rotate(45)\">"  \
-	"<rect width=\"2\" height=\"6\"/></pattern></svg>\n"
+#define HATCHING(id, backing)                                                              \
+	"<pattern id=\"" id "\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" " \
+	"patternTransform=\"rotate(45)\">" backing "<rect width=\"2\" height=\"6\"/></pattern>\n"
 
 struct html {
 	const struct view *view;
@@ -69,6 +68,15 @@ static void add_title(struct text *out, const struct run_facts *run)
 		text_add(out, ": ");
 		add_words(out, run->command);
 	}
+}
+
+static void add_patterns(struct text *out)
+{
+	text_add(out, "<svg class=\"defs\" aria-hidden=\"true\">\n");
+	text_add(out, HATCHING("no-value", ""));
+	text_add(out,
+		 HATCHING("no-value-opaque", "<rect class=\"backing\" width=\"6\" height=\"6\"/>"));
+	text_add(out, "</svg>\n");
 }
 
 static void add_heading(struct text *out, const struct run_facts *run, const struct totals *totals)
@@ -168,7 +176,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	text_add(out, PAGE_START "<title>");
 	add_title(out, html->view->run);
 	text_add_format(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", report_css);
-	text_add(out, HATCHING);
+	add_patterns(out);
 	add_heading(out, html->view->run, totals);
 	begin_main(out, &charts->stretches, totals);
 	html_add_totals(out, html->view, totals);

@@ -65,7 +65,7 @@ function equip(figure) {
 	let slot = 0;
 	let row = 0;
 
-	function point(x, y) {
+	function point(x, y, isInGap) {
 		slot = clamp(slot, 0, edges.length - 2);
 		row = clamp(row, 0, chart.series.length - 1);
 		readout.replaceChildren();
@@ -75,6 +75,8 @@ function equip(figure) {
 			if (!isMap || index === row)
 				describeSeries(table, chart, series, slot, swatches[index]);
 		});
+		if (isInGap && chart.series[0].high && chart.series[0].mean[slot] !== null)
+			make("small", "These cover only the time beside the gap.", readout);
 		const share = ((edges[slot] + edges[slot + 1]) / 2 - edges[0]) / span || 0;
 		for (const line of cursors) {
 			line.setAttribute("x1", `${100 * share}%`);
@@ -91,7 +93,7 @@ function equip(figure) {
 
 		slot = edges.filter(edge => edge <= time).length - 1;
 		row = Math.floor(chart.series.length * (event.clientY - box.top) / box.height);
-		point(event.clientX, event.clientY);
+		point(event.clientX, event.clientY, event.target.matches(".gap"));
 	}
 
 	function step(event) {
