@@ -90,8 +90,7 @@ static int open_input(struct replay *replay)
 
 static int watch_cpus(struct topology *topology, const struct options *options)
 {
-	FOR_EACH_IN_CPUSET(number, &options->cpus)
-	{
+	FOR_EACH_IN_CPUSET(number, &options->cpus) {
 		int cpu = topology->index_of[number];
 
 		if (cpu < 0 || !topology->units[SCOPE_CPU][cpu].watched)
@@ -211,7 +210,7 @@ static void heed_header(struct replay *replay)
 
 static void heed_signal(struct replay *replay, int signal)
 {
-	if (signal == SIGHUP && outputs_have_files(&replay->outputs)) {
+	if (signal == SIGHUP && outputs_have_logs(&replay->outputs)) {
 		if (replay->outputs_are_open)
 			outputs_reopen(&replay->outputs);
 	} else if (signal == SIGINT || signal == SIGTERM ||

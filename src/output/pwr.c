@@ -7,8 +7,8 @@
 
 struct pwr {
 	const struct view *view;
-	int64_t end_ns;  /* of the last interval */
-	int n_cpus_told; /* in this file */
+	int64_t end_ns, end_epoch_ns; /* of the last interval */
+	int n_cpus_told;              /* in this file */
 	char phase[MAX_PHASE_BYTES + 1];
 	struct text quoted_phase;
 };
@@ -61,16 +61,17 @@ static void sample(void *state, const struct interval *interval, const struct to
 	add_new_cpus(pwr, out);
 	pwr->n_cpus_told = so_far->catalogue->topology->count[SCOPE_CPU];
 	pwr->end_ns = interval->end_ns;
+	pwr->end_epoch_ns = interval->end_epoch_ns;
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
-	(void)state;
+	const struct pwr *pwr = state;
+
 	pwr_add_line(out,
 		     json_pack("{s:s, s:o, s:o, s:o, s:o}", "type", "end", "epoch_ns",
-			       pwr_time(totals->all.end_epoch_ns), "end_ns",
-			       pwr_time(totals->all.end_ns), "own_cpu_ns",
-			       pwr_time(totals->own_cpu_ns), "exit_status",
+			       pwr_time(pwr->end_epoch_ns), "end_ns", pwr_time(pwr->end_ns),
+			       "own_cpu_ns", pwr_time(totals->own_cpu_ns), "exit_status",
 			       totals->has_status ? json_integer(totals->status) : json_null()));
 }
 

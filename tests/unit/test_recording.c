@@ -11,10 +11,10 @@
 
 #include <cmocka.h>
 
-#define CPU(n)                                                                             \
+#define CPU(n)                                                                            \
 	"{'cpu':" #n ",'kind':'plain','base_khz':0,'core':[" #n ",0,0],'module':[0,0,0]," \
 	"'die':[0,0,0],'package':[0,0,0]}"
-#define COUNTER(kind)                                                                     \
+#define COUNTER(kind)                                                                      \
 	"{'name':'" kind "','variant':'','recorded':true,'kind':'" kind "','scope':'cpu'," \
 	"'scale':1,'source':'test'}"
 
@@ -167,7 +167,9 @@ static void thinning_keeps_the_mean_the_extremes_and_the_gap(void **state)
 	for (int second = 1; second <= LAST; second++) {
 		timeline_advance(&timeline, &(struct interval){ .end_ns = second * NS_PER_S,
 								.length_ns = NS_PER_S });
-		struct cell cell = { .value = second == PEAK_AT ? 90 : second == DIP_AT ? 10 : 50,
+		struct cell cell = { .value = second == PEAK_AT  ? 90
+					      : second == DIP_AT ? 10
+								 : 50,
 				     .state = second == GAP_AT ? CELL_MISSING : CELL_VALUE };
 
 		timeline_add(&timeline, 0, cell, 1);

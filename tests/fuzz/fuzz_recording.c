@@ -1,0 +1,148 @@
+/* Any bytes as a recording, through the reader and into every format. */
+#include "fuzz.h"
+#include "output/pwr_reader.h"
+#include "sample/excerpt.h"
+
+#include <sys/param.h>
+
+enum { MAX_FORMATS = 16, CHUNK_BYTES = 1000 };
+
+struct player {
+	struct pwr_reader reader;
+	struct excerpt excerpt;
+	struct wishes wishes;
+	struct notices notices;
+	struct run_facts facts;
+	struct view views[MAX_FORMATS];
+	void *states[MAX_FORMATS];
+	struct text texts[MAX_FORMATS];
+	struct totals totals;
+};
+
+static void show(void *context, const struct interval *interval)
+{
+	struct player *player = context;
+
+	REQUIRE(interval->length_ns > 0 && interval->end_ns >= player->totals.all.end_ns);
+	totals_add(&player->totals, interval);
+	for (size_t i = 0; i < n_formats; i++)
+		if (all_formats[i]->sample)
+			all_formats[i]->sample(player->states[i], interval, &player->totals,
+					       &player->texts[i]);
+}
+
+static void plan(struct view *view, const struct format *format, const struct run_facts *run)
+{
+	*view = (struct view){ .run = run, .by = format->default_by };
+	selection_make(&view->selection, run->columns, run->machine, run->wishes, format->audience);
+	selection_keep_ids(&view->selection, view->by);
+	if (format->select)
+		format->select(view);
+	selection_want(&view->selection, run->columns->catalogue);
+}
+
+static void open_formats(struct player *player, bool merges)
+{
+	struct recording *recording = &player->reader.recording;
+	struct catalogue *catalogue = &recording->counters.catalogue;
+
+	names_add(&player->wishes.enable, "all");
+	player->facts = (struct run_facts){ .machine = &recording->machine,
+					    .columns = &recording->counters.columns,
+					    .wishes = &player->wishes,
+					    .labels = recording->labels,
+					    .n_labels = recording->n_labels,
+					    .has_phases = recording->has_phases,
+					    .period_ns = recording->period_ns,
+					    .argv = recording->argv,
+					    .command = recording->command,
+					    .info = recording->info,
+					    .notices = &player->notices };
+	for (size_t i = 0; i < n_formats; i++)
+		plan(&player->views[i], all_formats[i], &player->facts);
+	catalogue_lay_out(catalogue);
+	totals_init(&player->totals, catalogue, recording->has_phases);
+	player->excerpt = (struct excerpt){ .to.ns = INT64_MAX,
+					    .period_ns = merges ? 1500000000 : 0,
+					    .slack_ns = recording->period_ns / 100,
+					    .catalogue = catalogue,
+					    .give = show,
+					    .context = player };
+	for (size_t i = 0; i < n_formats; i++) {
+		player->states[i] = alloc_zeroed(all_formats[i]->state_size, 1);
+		if (all_formats[i]->open)
+			all_formats[i]->open(player->states[i], &player->views[i]);
+		if (all_formats[i]->begin)
+			all_formats[i]->begin(player->states[i], &player->texts[i]);
+	}
+}
+
+static size_t count(const char *text, const char *part)
+{
+	size_t found = 0;
+
+	for (; (text = strstr(text, part)); text++)
+		found++;
+	return found;
+}
+
+static void check_text(const char *format, char *text)
+{
+	if (strcmp(format, "html") == 0)
+		REQUIRE(count(text, "<script") == 1 && count(text, "</script") == 1);
+	for (char *line; (strcmp(format, "jsonl") == 0 || strcmp(format, "pwr") == 0) &&
+			 (line = strsep(&text, "\n")) && *line;) {
+		json_t *row = json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
+
+		REQUIRE(row);
+		json_decref(row);
+	}
+}
+
+static void close_formats(struct player *player)
+{
+	excerpt_flush(&player->excerpt);
+	for (size_t i = 0; i < n_formats && player->states[i]; i++) {
+		const struct format *format = all_formats[i];
+
+		if (player->totals.n_intervals) {
+			if (format->end)
+				format->end(player->states[i], &player->totals, &player->texts[i]);
+			check_text(format->name, text_string(&player->texts[i]));
+		}
+		if (format->close)
+			format->close(player->states[i]);
+		free(player->states[i]);
+		text_free(&player->texts[i]);
+		selection_free(&player->views[i].selection);
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct player *player = ALLOC(struct player, 1);
+	struct pwr_reader *reader = &player->reader;
+	size_t fed = 0;
+
+	REQUIRE(n_formats <= MAX_FORMATS);
+	for (enum pwr_event event;
+	     (event = pwr_reader_next(reader)) != PWR_END && event != PWR_REFUSAL;) {
+		size_t length = MIN(size - fed, CHUNK_BYTES);
+
+		if (event == PWR_HUNGRY) {
+			pwr_reader_feed(reader, (const char *)data + fed, length);
+			fed += length;
+		} else if (event == PWR_HEADER) {
+			open_formats(player, size % 2);
+		} else if (event == PWR_INTERVAL) {
+			excerpt_add(&player->excerpt, reader->interval);
+		}
+	}
+	close_formats(player);
+	excerpt_free(&player->excerpt);
+	totals_free(&player->totals);
+	names_free(&player->wishes.enable);
+	pwr_reader_free(reader);
+	free(player);
+	return 0;
+}
