@@ -68,7 +68,7 @@ static void try_interrupts(char *earlier, const char *later)
 
 	interrupts_add_rise(tally, earlier, later);
 	FOR_EACH_IN_CPUSET(cpu, &tally->listed)
-	REQUIRE(tally->nmi[cpu] <= tally->all[cpu]);
+		REQUIRE(tally->nmi[cpu] <= tally->all[cpu]);
 	interrupts_add_rise(tally, later, earlier);
 	free(tally);
 }
