@@ -39,11 +39,11 @@ load helpers
 	cells_are pkg_j '- - 3 4'
 }
 
-@test "a package that is listed through MMIO too counts once" {
+@test "a package that is listed through MMIO too counts once, by its MSR zone" {
 	make_machine 1 1 1
-	add_zone 0 package-0
+	add_zone 0 package-0 9000000
 	add_zone mmio:0 package-0
-	measure -- 'spend 0 30 mmio:0 30'
+	measure -- 'spend 0 30 mmio:0 31'
 	cells_are pkg_j 30
 }
 

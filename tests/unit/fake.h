@@ -24,6 +24,7 @@ struct fake_count {
 	double per_s[FAKE_CPUS], value[FAKE_CPUS];
 	double range;
 	int read_error, open_error;
+	int64_t stall_ns; /* for which the process stops, once, just after it has read this */
 };
 
 struct fake {

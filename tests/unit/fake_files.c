@@ -185,17 +185,21 @@ void __wrap_identity_load(struct identity *identity, const struct root *root)
 	__real_identity_load(identity, fake.is_on ? &fake.tree : root);
 }
 
-static uint64_t shown_value(const struct fake_count *count, int cpu)
+static uint64_t take_value(struct fake_count *count, int cpu)
 {
-	return (uint64_t)round(count->range ? fmod(count->value[cpu], count->range)
-					    : count->value[cpu]);
+	double value = count->range ? fmod(count->value[cpu], count->range) : count->value[cpu];
+
+	if (count->stall_ns)
+		fake_pass_ns(count->stall_ns);
+	count->stall_ns = 0;
+	return (uint64_t)round(value);
 }
 
 int __wrap_file_read_line(int fd, char *line, size_t size)
 {
 	if (!fake.is_on || fd < 0)
 		return __real_file_read_line(fd, line, size);
-	const struct fake_count *count = fake_find_count(open_files[fd].path);
+	struct fake_count *count = fake_find_count(open_files[fd].path);
 
 	line[0] = '\0';
 	if (open_files[fd].is_gone)
@@ -203,7 +207,7 @@ int __wrap_file_read_line(int fd, char *line, size_t size)
 	if (!count)
 		return __real_file_read_line(fd, line, size);
 	if (!count->read_error)
-		snprintf(line, size, "%llu", (unsigned long long)shown_value(count, 0));
+		snprintf(line, size, "%llu", (unsigned long long)take_value(count, 0));
 	return count->read_error;
 }
 
@@ -224,14 +228,14 @@ int __wrap_file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 	if (!number)
 		return __real_file_read_at(fd, bytes, size, offset);
 	snprintf(address, sizeof(address), "0x%llX", (unsigned long long)offset);
-	const struct fake_count *count = fake_find_count(address);
+	struct fake_count *count = fake_find_count(address);
 	int cpu = (int)strtol(number, NULL, 10);
 
 	if (!cpuset_has(&fake.online, cpu))
 		return -ENXIO;
 	if (!count || count->read_error)
 		return count ? count->read_error : -EIO;
-	memcpy(bytes, &(uint64_t){ shown_value(count, cpu) }, size);
+	memcpy(bytes, &(uint64_t){ take_value(count, cpu) }, size);
 	return 0;
 }
 

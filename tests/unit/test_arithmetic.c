@@ -202,6 +202,41 @@ TEST(merging_in_any_grouping_gives_the_sum_the_mean_the_peak_and_the_flags)
 	topology_free(&topology);
 }
 
+static struct raw random_raw(uint64_t *seed, const struct raw *before)
+{
+	struct raw raw = { .value = before->value + random_below(seed, 24000000000) - 1000000000,
+			   .at_ns = before->at_ns + NS_PER_S -
+				    (int64_t)random_below(seed, 6 * NS_PER_MS),
+			   .stopped_ns = before->stopped_ns,
+			   .valid = random_below(seed, 10) };
+
+	raw.stopped_ns += random_below(seed, 10) ? 0 : (int64_t)random_below(seed, NS_PER_S);
+	raw.range = random_below(seed, 10) ? 0 : UINT64_C(1) << 32;
+	return raw;
+}
+
+TEST(the_short_cut_for_plain_counts_takes_only_what_the_long_way_agrees_with)
+{
+	struct raw before = { 0 };
+	uint64_t seed = 8;
+	int n_taken = 0;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		struct span span = { NS_PER_S, round % 10 ? 0 : NS_PER_S / 2, NS_PER_S };
+		struct raw after = random_raw(&seed, &before);
+		struct reading quick, careful;
+
+		delta_between(&careful, &cycles, &before, &after, &span, &(struct history){ 0 });
+		if (delta_run(&quick, &cycles, &before, &after, &span, 1)) {
+			assert_true(quick.value == careful.value && quick.state == careful.state &&
+				    quick.elapsed_ns == careful.elapsed_ns);
+			n_taken++;
+		}
+		before = after;
+	}
+	assert_in_range(n_taken, ROUNDS / 10, ROUNDS * 9 / 10);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -213,6 +248,8 @@ int main(void)
 		cmocka_unit_test(time_credited_late_never_exceeds_an_interval_or_the_truth),
 		cmocka_unit_test(
 			merging_in_any_grouping_gives_the_sum_the_mean_the_peak_and_the_flags),
+		cmocka_unit_test(
+			the_short_cut_for_plain_counts_takes_only_what_the_long_way_agrees_with),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

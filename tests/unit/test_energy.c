@@ -406,6 +406,25 @@ TEST(a_batterys_power_over_a_long_interval_is_a_mean_and_not_its_last_instant)
 	assert_cells("battery_w", NULL, "15");
 }
 
+static void check_a_stop_in_mid_sample(struct fake_count *count, const char *arguments)
+{
+	fake_start(arguments);
+	fake_run_for(1.5);
+	count->stall_ns = 30 * NS_PER_S;
+	fake_run_for(31);
+	count->stall_ns = 100 * NS_PER_MS;
+	rig_finish();
+	assert_cells("pkg_w", NULL, "6 6 6 6");
+	assert_cells("interval_s", NULL, "1 31 1 1");
+}
+
+TEST(a_stop_between_reading_a_count_and_reading_the_clock_skews_no_rate)
+{
+	one_intel_package();
+	check_a_stop_in_mid_sample(msr_package(6), "--csv -n 4");
+	check_a_stop_in_mid_sample(rig_zone("0", "package-0", 6, WIDE_RANGE_UJ), "--csv -n 4");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -437,6 +456,7 @@ int main(void)
 		RIG_TEST(a_limit_of_0_or_near_the_registers_top_is_no_limit),
 		RIG_TEST(a_disabled_zone_still_counts_and_its_limit_binds_above_max_power),
 		RIG_TEST(a_batterys_power_over_a_long_interval_is_a_mean_and_not_its_last_instant),
+		RIG_TEST(a_stop_between_reading_a_count_and_reading_the_clock_skews_no_rate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
