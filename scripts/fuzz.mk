@@ -2,6 +2,7 @@
 # one. A run starts from tests/fuzz/seeds/NAME, and leaves what it finds in build/fuzz/NAME.
 FUZZ_SECONDS ?= 300
 FUZZ_CC ?= clang
+FUZZ_CFLAGS := -O1 -g -fsanitize=fuzzer-no-link,float-cast-overflow -Wno-unknown-warning-option
 
 FUZZ_NAMES := $(patsubst tests/fuzz/fuzz_%.c,%,$(sort $(wildcard tests/fuzz/fuzz_*.c)))
 FUZZ_RUNS := $(FUZZ_NAMES:%=fuzz-%)
@@ -13,7 +14,7 @@ fuzz: $(FUZZ_RUNS)
 
 fuzzers:
 	$(MAKE) BUILD=$(FUZZ_BUILD) CC=$(FUZZ_CC) SANITIZE=1 \
-		CFLAGS='-O1 -g -fsanitize=fuzzer-no-link -fsanitize=float-cast-overflow' \
+		CFLAGS='$(FUZZ_CFLAGS)' \
 		$(FUZZ_NAMES:%=$(FUZZ_BUILD)/tests/fuzz/fuzz_%)
 
 $(FUZZ_RUNS): fuzz-%: fuzzers
