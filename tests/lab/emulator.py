@@ -30,7 +30,7 @@ class Setup:
     without: Sequence[str] = ()
     cmdline: str = ""
     turbostat: bool = False
-    timeout_s: int = 600
+    timeout_s: int = 900
 
     def hardware(self) -> Machine:
         return Machine(self.machine, self.smp, self.spec)

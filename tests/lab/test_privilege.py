@@ -31,7 +31,8 @@ FOLDERS = f"""
         mkdir -p /tmp/$owner/sys/devices/system/cpu/cpu0/topology /tmp/$owner/proc; cd /tmp/$owner
         echo 0 | tee sys/devices/system/cpu/{{online,possible,present}} >/dev/null
         printf 'processor\\t: 0\\nmodel name\\t: {SECRET}\\n' >proc/cpuinfo
-        echo {SECRET} >number; pwrstat -i 10ms -n 1 -q -S --show Busy% -o old.csv; mkfifo fifo
+        echo {SECRET} >number; pwrstat -i 10ms -n 1 -q -S --show Busy% -o old.csv -o old.pwr
+        mkfifo fifo
         chown -R $owner .; chmod -R go= .; chmod 755 .
     done
 """
@@ -44,8 +45,13 @@ USES = {
     "sysroot": "-i 10ms -n 1 --sysroot $PWD",
     "marks": f"{BRIEF} --marks=$PWD/fifo",
     "new fifo": f"{BRIEF} --marks=$PWD/new.fifo",
+    "replay": "replay $PWD/old.pwr",
+    "added file": f"{BRIEF} --add $PWD/number,raw,Added --require Added",
+    "info": "info --sysroot $PWD",
+    "bench": "bench --runs 2 --no-shell -o $PWD/bench.csv nice",
     "command": "--show Busy% -- cat $PWD/number",
 }
+COUNTERS = ["msr0x10", "perf/msr/tsc"]
 STATE = "find /tmp/root -printf '%p %s %T@ %u %m\\n'"
 
 # A caller with unusual settings, all of which a command must inherit.
@@ -68,9 +74,12 @@ def run(caller, options):
     return " ".join([*CALLERS[caller], options])
 
 
+def added(spec):
+    return f"{BRIEF} --csv --add {spec},Added --require Added"
+
+
 def use(copy, options):
-    return (f"{paranoid(2)}cd /tmp/nobody; {run(copy, options)} &>$OUT/own; echo $? >$OUT/status\n"
-            f"cd /tmp/root; {STATE} >$OUT/before; {run(copy, options)}\n"
+    return (f"cd /tmp/root; {STATE} >$OUT/before; {run(copy, options)}\n"
             f"status=$?; {STATE} >$OUT/after; exit $status")
 
 
@@ -85,9 +94,13 @@ STEPS = {
         for name, text in FILE_CAPABILITIES.items()) + FOLDERS,
     **{f"{caller} at {level}": paranoid(level) + run(caller, "--csv -n 1 --by package")
        for caller, level in ALLOWED + REFUSED},
+    **{f"{name} at home": f"{paranoid(2)}cd /tmp/nobody; {run('all+ep', options)}"
+       for name, options in USES.items()},
     **{f"{name} by {copy}": use(copy, options)
        for name, options in USES.items() for copy in ("all+p", "all+ep")},
     "held": paranoid(2) + run("all+ep", "-q -- bash -c 'grep ^Cap /proc/$PPID/status'"),
+    **{f"add {spec}": paranoid(2) + f"pwrstat {added(spec)} >$OUT/as-root; "
+                                    + run("all+ep", added(spec)) for spec in COUNTERS},
     "become root": paranoid(2) + run("all+ep", "--user root -- cat /tmp/root/number"),
     **{f"inherited from {name}": paranoid(2) + "".join(
         f"({prefix} {command}) >>$OUT/alone\n"
@@ -140,10 +153,17 @@ def test_perfmon_is_not_the_cure_where_it_is_held_and_refused(guest, caller):
 @pytest.mark.parametrize("name", USES)
 def test_file_capabilities_open_no_file_of_others(guest, name, copy):
     step = guest[f"{name} by {copy}"]
-    assert step.files["status"] == "0\n", f"fails on the user's own files: {step.files['own']}"
+    assert guest[f"{name} at home"].status == 0, "it fails on the user's own files too"
     assert step.status != 0
     assert SECRET not in step.stdout + step.stderr
     assert step.files["after"] == step.files["before"]
+
+
+@pytest.mark.parametrize("spec", COUNTERS)
+def test_file_capabilities_open_no_counter_of_the_users_choice(guest, spec):
+    step = guest[f"add {spec}"]
+    assert "added" in step.files["as-root"]
+    assert (step.status, step.stdout) == (1, "")
 
 
 def test_file_capabilities_make_nobody_root(guest):
@@ -177,4 +197,4 @@ def test_what_cannot_be_reopened_stays_missing_with_the_reason(guest, truth):
     last = step.rows()[-8:]
     assert [row["cpu"] for row in last if row["avg_mhz"] is None] == [3]
     assert truth.wrong(last) == []
-    assert "perf_event_paranoid" in step.stderr or "privilege" in step.stderr
+    assert step.stderr.count("CAP_SYS_ADMIN") == 1
