@@ -8,6 +8,9 @@
  */
 enum { SCALED_DELTA = N_ADDED_FORMATS, N_SHAPES, N_ADDED_SCOPES = 3 };
 
+/* A register of 32 bits may count cycles, and is then read often enough not to wrap unseen. */
+#define FASTEST_CLOCK_HZ 8e9
+
 // clang-format off
 #define ADDED(counter, its_scope, its_unit, its_combine, formula, reference) \
 	{ "NAME", "NAME", "added by the user", its_unit, its_scope, its_combine, 0, OFF, \
@@ -89,6 +92,8 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 	counter->origin.pmu = keep(catalogue, addition->origin.pmu);
 	counter->origin.event = keep(catalogue, addition->origin.event);
 	counter->origin.path = keep(catalogue, addition->origin.path);
+	if (addition->origin.kind == ORIGIN_MSR && addition->origin.range)
+		counter->max_per_s = FASTEST_CLOCK_HZ;
 	/* A PMU may cover only some CPUs, such as one kind of core. */
 	counter->traits = addition->origin.kind == ORIGIN_PERF ? COUNTER_SPARSE : 0;
 	catalogue_offer(catalogue, counter);
