@@ -34,7 +34,7 @@ struct rule {
 	const char *topic; /* in plain words, for the list of what was not tested */
 	judge_fn *judge;
 
-	/* Bits of earlier rules. A cause among them explains what this one would only suspect, */
+	/* Bits of other rules. A cause among them explains what this one would only suspect, */
 	unsigned explained_by;
 	bool always_yields; /* and with this set, even what it would call a cause. */
 };

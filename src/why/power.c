@@ -4,6 +4,9 @@
 
 enum { THROTTLED_PCT = 1 };
 
+/* Every zone's folder is this, perhaps "-mmio", and hexadecimal numbers after colons. */
+#define ZONE_STEM "intel-rapl"
+
 /* In rising order of what the user needs to hear. */
 enum grip { GRIP_NONE, GRIP_UNSEEN, GRIP_SUSPECTED, GRIP_BY_DESIGN, GRIP_HOLDS };
 
@@ -210,25 +213,35 @@ static void tell_figures(const struct evidence *evidence, struct finding *findin
 	finding_tell(finding, ".");
 }
 
-/* The twin zone and the other packages would hold it back next, if they are set as low. */
+/* Only under --sysroot can it be otherwise, and such a name has no place in a command. */
+static bool is_kernels_name(const char *folder)
+{
+	return !folder[strspn(folder, ZONE_STEM "mo:0123456789bcdf")];
+}
+
+/* Its twin zone, and other packages, would hold it back next if they are lowered too. */
 static void raise_limits(const struct evidence *evidence, struct finding *finding,
 			 const struct cap *cap)
 {
 	const struct settings *settings = &evidence->settings;
+	struct text endings = { 0 };
+	int count = 0;
 
 	for (const struct zone_settings *zone = settings->zones;
 	     zone < settings->zones + settings->n_zones; zone++) {
 		const struct power_limit *limit = settings_limit(zone, cap->limit->name);
 
-		if (zone->zone.domain != cap->domain || !limit ||
-		    !(to_watts(limit->limit_uw) <= cap->limit_w / REACHED))
-			continue;
-		char *path = alloc_format(POWERCAP_DIR "/%s/constraint_%d_power_limit_uw",
-					  zone->zone.folder, limit->index);
-
-		finding_write(finding, evidence, phrase("%.0f", cap->rated_w * 1e6).text, path);
-		free(path);
+		if (zone->zone.domain == cap->domain && limit &&
+		    limit->index == cap->limit->index && is_kernels_name(zone->zone.folder) &&
+		    to_watts(limit->limit_uw) < REACHED * cap->rated_w)
+			text_add_format(&endings, "%s%s", count++ ? "," : "",
+					zone->zone.folder + strlen(ZONE_STEM));
 	}
+	finding_write(finding, evidence, phrase("%.0f", cap->rated_w * 1e6).text,
+		      POWERCAP_DIR "/" ZONE_STEM);
+	text_add_format(&finding->command, count > 1 ? "{%s}" : "%s", text_string(&endings));
+	text_add_format(&finding->command, "/constraint_%d_power_limit_uw", cap->limit->index);
+	text_free(&endings);
 }
 
 static void advise(const struct evidence *evidence, struct finding *finding, const struct cap *cap)
@@ -242,7 +255,8 @@ static void advise(const struct evidence *evidence, struct finding *finding, con
 		finding_advise(finding,
 			       "the limit is locked, so raise it in the firmware (BIOS) setup.",
 			       "more heat.");
-	} else if (!cap->zone || is_rated(cap) || isnan(cap->rated_w)) {
+	} else if (!cap->zone || is_rated(cap) || isnan(cap->rated_w) ||
+		   !is_kernels_name(cap->zone->zone.folder)) {
 		finding_advise(finding,
 			       "look for a power cap in the firmware setup, in thermald, or in a "
 			       "server's management controller.",

@@ -76,13 +76,15 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, unsi
 
 	*diagnosis = (struct diagnosis){ 0 };
 	for (int rule = 0; rule < N_RULES; rule++) {
+		rules[rule].judge(evidence, &diagnosis->findings[rule]);
+		causes |= (unsigned)(diagnosis->findings[rule].verdict == VERDICT_CAUSE) << rule;
+	}
+	for (int rule = 0; rule < N_RULES; rule++) {
 		struct finding *finding = &diagnosis->findings[rule];
 
-		rules[rule].judge(evidence, finding);
 		yield_to_causes(finding, &rules[rule], causes);
 		finding_seal(finding);
 		finding->is_ignored = ignored >> rule & 1;
-		causes |= (unsigned)(finding->verdict == VERDICT_CAUSE) << rule;
 	}
 }
 
