@@ -99,7 +99,8 @@ void why_add_finding(struct text *out, const struct finding *finding, const char
 	text_add_format(out, "%s%s%s", terminal->colour ? ranks[rank].style : "",
 			text_string(&head), terminal->colour ? STYLE_PLAIN : "");
 	text_free(&head);
-	add_paragraph(out, terminal, INDENT, "%s", finding->evidence.bytes);
+	if (finding->evidence.length)
+		add_paragraph(out, terminal, INDENT, "%s", finding->evidence.bytes);
 	if (finding->advice.length)
 		add_paragraph(out, terminal, INDENT, "%s: %s%s%s",
 			      rank == RANK_CAUSE ? "Fix" : "Try", finding->advice.bytes,
@@ -314,7 +315,13 @@ static void add_devices(struct text *out, const struct why_report *report)
 		struct finding finding = { 0 };
 
 		judge_device(report->evidence, &devices->items[i], &finding);
-		text_add_char(out, '\n');
+		/* What was said of the one before need not be said again. */
+		if (i > 0 && devices->items[i].fault == devices->items[i - 1].fault) {
+			text_clear(&finding.evidence);
+			text_clear(&finding.advice);
+		} else {
+			text_add_char(out, '\n');
+		}
 		why_add_finding(out, &finding, NULL, &report->terminal);
 		finding_free(&finding);
 	}

@@ -43,6 +43,11 @@ static bool has_skylake_reasons(const struct identity *identity)
 	       memchr(models, identity->model, sizeof(models) - 1);
 }
 
+static bool is_line_pulled(const struct package_figures *figures)
+{
+	return thermal_says(figures, THERMAL_PROCHOT) || reasons_say(figures, REASON_PROCHOT);
+}
+
 static enum verdict weigh_heat(const struct evidence *evidence, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
@@ -55,7 +60,7 @@ static enum verdict weigh_heat(const struct evidence *evidence, int package)
 			       ? VERDICT_CAUSE
 			       : VERDICT_SUSPECT;
 	if (margin_c(evidence, package) <= HOT_MARGIN_C)
-		return VERDICT_SUSPECT;
+		return is_line_pulled(figures) ? VERDICT_CAUSE : VERDICT_SUSPECT;
 	return figures->throttles == 0 || figures->thermal.is_read ? VERDICT_OK : VERDICT_UNKNOWN;
 }
 
@@ -88,7 +93,7 @@ static void accuse_heat(const struct evidence *evidence, struct finding *finding
 				     ? phrase_cpus(&figures->throttled_cpus).text
 				     : "It",
 			     figures->throttles, figures->throttles > 1 ? "s" : "");
-	else if (thermal_says(figures, THERMAL_HOT) || reasons_say(figures, REASON_HOT))
+	else if (verdict == VERDICT_CAUSE || reasons_say(figures, REASON_HOT))
 		finding_tell(finding, "It reports that heat holds it back.");
 	tell_temperature(evidence, finding, package);
 }
@@ -129,9 +134,7 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 /* A hot processor pulls the PROCHOT line itself. */
 static bool is_alarmed(const struct evidence *evidence, int package)
 {
-	const struct package_figures *figures = &evidence->packages[package];
-
-	return (thermal_says(figures, THERMAL_PROCHOT) || reasons_say(figures, REASON_PROCHOT)) &&
+	return is_line_pulled(&evidence->packages[package]) &&
 	       weigh_heat(evidence, package) != VERDICT_CAUSE;
 }
 

@@ -343,6 +343,10 @@ static void a_hot_processor_pulls_the_line_itself(void **state)
 	expect(PROCHOT, OK, "");
 	expect(THERMAL_THROTTLE, CAUSE, "");
 	scene->package->thermal.now = 0;
+	scene->package->temp_c = 98;
+	expect(PROCHOT, OK, "");
+	expect(THERMAL_THROTTLE, CAUSE, "98 C");
+	scene->package->temp_c = 45;
 	scene->package->reasons.now = 0;
 	scene->settings->packages[0].obeys_prochot = 1;
 	expect(PROCHOT, OK, "");
