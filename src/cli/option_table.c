@@ -156,7 +156,7 @@ enum {
 // clang-format off
 const struct option_row option_rows[] = {
 	{ "interval", 'i', "T", WITH_ROWS | IN(WHY), take_interval, AT(period_ns),
-	  "the time between samples: 1, 0.5, 500ms, 2s, 1m" },
+	  "the length of a sample: 1, 0.5, 500ms, 2s, 1m" },
 	{ "count", 'n', "N", WITH_ROWS, take_positive, AT(count), "stop after N samples" },
 	{ "by", 0, "LEVEL", WITH_ROWS, take_by, 0, "one row for each cpu, core, package or system" },
 	{ "summary", 'S', NULL, WITH_ROWS, take_summary, 0, "short for --by system" },
