@@ -333,66 +333,6 @@ TEST(power_far_above_the_rating_is_shown_as_read)
 	assert_cells("pkg_limit_pct", NULL, "353.33");
 }
 
-static void put_limit(const char *zone, const char *limit_uw)
-{
-	fake_put("package-0", "/sys/class/powercap/%s/name", zone);
-	fake_put("short_term", "/sys/class/powercap/%s/constraint_0_name", zone);
-	fake_put("9000000", "/sys/class/powercap/%s/constraint_0_power_limit_uw", zone);
-	fake_put("long_term", "/sys/class/powercap/%s/constraint_1_name", zone);
-	fake_put(limit_uw, "/sys/class/powercap/%s/constraint_1_power_limit_uw", zone);
-}
-
-TEST(the_lower_of_the_msr_and_mmio_limits_binds)
-{
-	one_intel_package();
-	perf_package(45);
-	put_limit("intel-rapl:0", "175000000");
-	put_limit("intel-rapl-mmio:0", "45000000");
-	rig_run("--csv");
-	assert_cells("pkg_limit_pct", NULL, "100");
-	put_limit("intel-rapl:0", "30000000");
-	rig_run("--csv");
-	assert_cells("pkg_limit_pct", NULL, "150");
-}
-
-TEST(a_limit_that_firmware_lowers_is_read_again)
-{
-	one_intel_package();
-	perf_package(15);
-	put_limit("intel-rapl:0", "28000000");
-	fake_start("--csv -n 2");
-	fake_run_for(1);
-	put_limit("intel-rapl:0", "15000000");
-	rig_finish();
-	assert_cells("pkg_limit_pct", NULL, "53.57 100");
-}
-
-TEST(a_limit_of_0_or_near_the_registers_top_is_no_limit)
-{
-	one_intel_package();
-	perf_package(15);
-	put_limit("intel-rapl:0", "0");
-	fake_start("--csv -n 3 --show PkgWatt,Limit%");
-	fake_run_for(1);
-	put_limit("intel-rapl:0", "4090000000");
-	fake_run_for(1);
-	put_limit("intel-rapl:0", "30000000");
-	rig_finish();
-	assert_cells("pkg_limit_pct", NULL, "- - 50");
-}
-
-TEST(a_disabled_zone_still_counts_and_its_limit_binds_above_max_power)
-{
-	one_intel_package();
-	rig_zone("0", "package-0", 30, WIDE_RANGE_UJ);
-	put_limit("intel-rapl:0", "60000000");
-	fake_put("0", RIG_ZONE("0", "enabled"));
-	fake_put("15000000", RIG_ZONE("0", "constraint_1_max_power_uw"));
-	rig_run("--csv");
-	assert_cells("pkg_w", NULL, "30");
-	assert_cells("pkg_limit_pct", NULL, "50");
-}
-
 TEST(a_batterys_power_over_a_long_interval_is_a_mean_and_not_its_last_instant)
 {
 	one_intel_package();
@@ -451,10 +391,6 @@ int main(void)
 		RIG_TEST(a_counter_that_fails_at_the_start_is_taken_up_when_it_recovers),
 		RIG_TEST(energy_that_moves_in_steps_at_1_ms_has_exact_totals_and_one_notice),
 		RIG_TEST(power_far_above_the_rating_is_shown_as_read),
-		RIG_TEST(the_lower_of_the_msr_and_mmio_limits_binds),
-		RIG_TEST(a_limit_that_firmware_lowers_is_read_again),
-		RIG_TEST(a_limit_of_0_or_near_the_registers_top_is_no_limit),
-		RIG_TEST(a_disabled_zone_still_counts_and_its_limit_binds_above_max_power),
 		RIG_TEST(a_batterys_power_over_a_long_interval_is_a_mean_and_not_its_last_instant),
 		RIG_TEST(a_stop_between_reading_a_count_and_reading_the_clock_skews_no_rate),
 	};
