@@ -9,25 +9,26 @@ from tables import read_tables
 
 S0IX = ("CPU%c1,CPU%c6,CPU%c7,GFX%rc6,Pkg%pc2,Pkg%pc3,Pkg%pc6,Pkg%pc7,Pkg%pc8,Pkg%pc9,Pk%pc10,"
         "SYS%LPI")
+# turbostat's first sweep is skewed by up to 35 ms, which is over 1% of a shorter interval.
 TABLES = {
-    "stats-collect": "--enable Time_Of_Day_Seconds --interval 2 -n 2 -q",
-    "telegraf": "--quiet --interval 2.5 --show all -n 2",
-    "perfspect": "-i 2 -n 2",
-    "lkp": "-q sleep 3",
+    "stats-collect": "--enable Time_Of_Day_Seconds --interval 10 -n 2 -q",
+    "telegraf": "--quiet --interval 10.5 --show all -n 2",
+    "perfspect": "-i 10 -n 2",
+    "lkp": "-q sleep 10",
     "s0ix": f"--quiet --show {S0IX},CPU sleep 30",
-    "dashes": "--quiet -- sleep 3",
-    "phoronix": "-q -o $OUT/log sleep 3; cat $OUT/log",
+    "dashes": "--quiet -- sleep 10",
+    "phoronix": "-q -o $OUT/log sleep 10; cat $OUT/log",
     "ad hoc": "--quiet --show PkgWatt --num_iterations 1",
-    "summary": "-qS -i2 -n 5 -N 2",
-    "joules": "-q -Joules -int 2 -num 1 --hide idle,other",
-    "cores": "-q -c core -i 2 -n 1 --show topology,frequency,CPU%c6,PkgWatt",
-    "packages": "-q --cpu=package -i 2 -n 1 -s power -s CPU",
-    "list of CPUs": "-q -c 1,3..4 -i 2 -n 1 --hide cache,sysfs --enable Busy%",
-    "no perf": "-q --no-perf -i 2 -n 1",
-    "no MSRs": "--no-msr -q -i 2 -n 1",
-    "TCC": "-q -T 90 -i 2 -n 1 --show CPU,CoreTmp,PkgTmp",
-    "idle states": "-q -i 2 -n 1 --show CPU,C1,C1%,C2+,APIC",
-    "added": "-q -i 2 -n 1 --show CPU,Busy% --add msr0xe7,percent --add msr0xe8,Aperf "
+    "summary": "-qS -i10 -n 5 -N 2",
+    "joules": "-q -Joules -int 10 -num 1 --hide idle,other",
+    "cores": "-q -c core -i 10 -n 1 --show topology,frequency,CPU%c6,PkgWatt",
+    "packages": "-q --cpu=package -i 10 -n 1 -s power -s CPU",
+    "list of CPUs": "-q -c 1,3..4 -i 10 -n 1 --hide cache,sysfs --enable Busy%",
+    "no perf": "-q --no-perf -i 10 -n 1",
+    "no MSRs": "--no-msr -q -i 10 -n 1",
+    "TCC": "-q -T 90 -i 10 -n 1 --show CPU,CoreTmp,PkgTmp",
+    "idle states": "-q -i 10 -n 1 --show CPU,C1,C1%,C2+,APIC",
+    "added": "-q -i 10 -n 1 --show CPU,Busy% --add msr0xe7,percent --add msr0xe8,Aperf "
              "--add msr0x10,package,Tsc --add perf/msr/mperf --add msr0x10,core,u32,delta "
              "--add /sys/devices/system/cpu/kernel_max,average,Max",
 }
@@ -133,7 +134,8 @@ def test_list_names_the_same_columns(guest):
 
 @on_all
 def test_the_lines_of_the_dump_that_programs_read_are_the_same(guest):
-    read = re.compile(r".*(MHz (base|max)|MSR_PKG_POWER_INFO).*")
+    # The lab's xeon has no turbo groups, for which turbostat prints "max turbo 0 active cores".
+    read = re.compile(r".*(MHz (base|max(?! turbo 0))|MSR_PKG_POWER_INFO).*")
     real, ours = ([line for line in step.stderr.splitlines() if read.fullmatch(line)]
                   for step in both(guest, "dump"))
     assert ours == real and (ours or guest.boot.machine == "epyc")
