@@ -26,8 +26,11 @@ open_terminal() {
 		"$PWRSTAT" --sysroot "$ROOT" "$@"
 }
 
+# A pwrstat with a log takes a hang-up for rotation, and would run on.
 close_terminal() {
-	[[ ! -S $BATS_TEST_TMPDIR/tmux ]] || terminal kill-server
+	[[ -S $BATS_TEST_TMPDIR/tmux ]] || return 0
+	pkill -P "$(terminal display-message -p '#{pane_pid}')" || true
+	terminal kill-server
 }
 
 # Lines that the terminal had to wrap are joined, so that they show as too long.
