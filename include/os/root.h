@@ -46,7 +46,7 @@ int root_list(const struct root *root, struct names *names, const char *prefix, 
 
 /* For descriptors from root_open(), which stay open and are read again from the start. */
 int file_read_line(int fd, char *line, size_t size);
-int file_read_all(int fd, struct text *text);
+int file_read_all(int fd, struct text *text, size_t pause_at); /* no one read crosses that offset */
 int file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 
 /* Closes `*fd` unless it is negative, and sets it to -1. */

@@ -6,9 +6,8 @@
 
 /* Events of one PMU, CPU and lane share a group. */
 enum lane {
-	LANE_MAIN, /* those that never compete for a hardware counter */
-	LANE_WORK, /* instructions and cycles */
-	LANE_CACHE,
+	LANE_MAIN,  /* those that never compete for a hardware counter */
+	LANE_CORE,  /* the built-in ones that do: they fit any core PMU together */
 	LANE_ALONE, /* the user's: they may not fit beside any other */
 };
 

@@ -43,6 +43,6 @@ void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const ch
 enum offer procfs_offer(struct source *source, struct counter *counter, int read_error,
 			const struct cpuset *listed);
 
-/* Reads the whole file. On failure it returns false, and gives each of the source's slots the
- * error. */
-bool procfs_read(const struct source *source, int fd, struct text *text, struct raw *snapshot);
+/* file_read_all(), but on failure it gives the source's slots the error and returns false. */
+bool procfs_read(const struct source *source, int fd, struct text *text, size_t pause_at,
+		 struct raw *snapshot);

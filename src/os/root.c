@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,7 +90,7 @@ static int read_all(const struct root *root, char path[PATH_MAX], struct text *t
 	text_clear(text);
 	if (fd < 0)
 		return fd;
-	int error = file_read_all(fd, text);
+	int error = file_read_all(fd, text, 0);
 
 	close(fd);
 	return error;
@@ -227,13 +228,14 @@ int file_read_line(int fd, char *line, size_t size)
 	return 0;
 }
 
-int file_read_all(int fd, struct text *text)
+int file_read_all(int fd, struct text *text, size_t pause_at)
 {
 	text_clear(text);
 	while (text->length < MAX_FILE_BYTES) {
 		char *end = text_room(text, 512);
-		ssize_t length =
-			pread(fd, end, text->capacity - text->length - 1, (off_t)text->length);
+		size_t until = text->length < pause_at ? MIN(pause_at, text->capacity - 1)
+						       : text->capacity - 1;
+		ssize_t length = pread(fd, end, until - text->length, (off_t)text->length);
 
 		if (length <= 0)
 			return length < 0 ? -errno : 0;

@@ -82,11 +82,11 @@ static bool is_stuck(const struct counter *counter, double rise, int64_t elapsed
 static double spread(const struct counter *counter, double rise, int64_t elapsed_ns,
 		     struct history *history)
 {
-	double room = floor(to_seconds(elapsed_ns) / counter->scale);
+	double room = (double)(int64_t)(to_seconds(elapsed_ns) / counter->scale);
 	double due = rise + history->carried;
-	double paid = fmin(due, room);
+	double paid = MIN(due, room);
 
-	history->carried = fmin(due - paid, history->unclaimed);
+	history->carried = MIN(due - paid, history->unclaimed);
 	history->unclaimed += room - paid;
 	return paid;
 }

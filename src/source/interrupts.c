@@ -226,13 +226,29 @@ static void attach(struct source *source, struct raw *latest)
 	text_room(&file->texts[LATER], file->texts[EARLIER].capacity / 2);
 }
 
+/*
+ * The kernel prints all the named rows as one record. If a read runs on into it from the numbered
+ * rows, it seldom fits the kernel's buffer, and is thrown away and printed again.
+ */
+static size_t named_rows_offset(const char *text)
+{
+	struct row row = { .end = strchrnul(text, '\n') };
+	const char *last_end = row.end;
+	uint32_t number;
+
+	while (next_row(&row) && take_number(row.label, &number))
+		last_end = row.end;
+	return last_end - text + 1;
+}
+
 static bool read_counts(struct source *source, struct raw *snapshot)
 {
 	const struct topology *topology = &source->context->machine->topology;
 	struct interrupts *file = source->state;
 	struct interrupt_tally *tally = file->tally;
 
-	if (!procfs_read(source, file->fd, &file->texts[LATER], snapshot))
+	if (!procfs_read(source, file->fd, &file->texts[LATER],
+			 named_rows_offset(text_string(&file->texts[EARLIER])), snapshot))
 		return true;
 	int64_t now_ns = clock_raw_ns();
 	struct text later = file->texts[LATER];

@@ -26,10 +26,11 @@ enum offer procfs_offer(struct source *source, struct counter *counter, int read
 	return OFFER_READY;
 }
 
-bool procfs_read(const struct source *source, int fd, struct text *text, struct raw *snapshot)
+bool procfs_read(const struct source *source, int fd, struct text *text, size_t pause_at,
+		 struct raw *snapshot)
 {
 	int n_cpus = source->context->machine->topology.count[SCOPE_CPU];
-	int error = file_read_all(fd, text);
+	int error = file_read_all(fd, text, pause_at);
 
 	for (size_t i = 0; error && i < source->n_counters; i++)
 		for (int cpu = 0; cpu < n_cpus; cpu++)

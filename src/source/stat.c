@@ -103,7 +103,7 @@ static bool read_times(struct source *source, struct raw *snapshot)
 	struct stat_file *file = source->state;
 	struct cpu_times times;
 
-	if (!procfs_read(source, file->fd, &file->text, snapshot))
+	if (!procfs_read(source, file->fd, &file->text, 0, snapshot))
 		return true;
 	int64_t now_ns = clock_raw_ns();
 

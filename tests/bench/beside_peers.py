@@ -37,10 +37,11 @@ POWER_READS = groups(PACKAGE_CPUS, "$power/2,$power/3")
 PACKAGE_READS = POWER_READS + groups(PACKAGE_CPUS, "$cstate_pkg/0,$cstate_pkg/2")
 CORE_READS = PACKAGE_READS + cpu_groups("$msr/0,$msr/1,$msr/2")
 DEFAULT_READS = [
-    *PACKAGE_READS, *cpu_groups("$msr/0,$msr/1,$msr/2,$msr/4"), *groups(CPUS, "0/1"),
-    *groups(CPUS, "0/2,0/3"), *(f"/dev/cpu/{cpu}/msr@0x19c" for cpu in CPUS[::2]),
+    *PACKAGE_READS, *cpu_groups("$msr/0,$msr/1,$msr/2,$msr/4"), *groups(CPUS, "0/1,0/2,0/3"),
+    *(f"/dev/cpu/{cpu}/msr@0x19c" for cpu in CPUS[::2]),
     *(f"/dev/cpu/{cpu}/msr@{msr}" for cpu in PACKAGE_CPUS for msr in (0x1B1, 0x613, 0x61B)),
-    "/proc/interrupts", "$CPUS/cpu*/cpuidle/state*/time"]
+    "/proc/interrupts", "$CPUS/cpu*/cpuidle/state*/time",
+    "$CPUS/cpu*[02468]/thermal_throttle/core_throttle_count"]
 
 
 @dataclass(frozen=True)

@@ -211,12 +211,13 @@ int __wrap_file_read_line(int fd, char *line, size_t size)
 	return count->read_error;
 }
 
-int __wrap_file_read_all(int fd, struct text *text)
+int __wrap_file_read_all(int fd, struct text *text, size_t pause_at)
 {
 	const struct fake_count *count =
 		fake.is_on && fd >= 0 ? fake_find_count(open_files[fd].path) : NULL;
 
-	return count && count->read_error ? count->read_error : __real_file_read_all(fd, text);
+	return count && count->read_error ? count->read_error
+					  : __real_file_read_all(fd, text, pause_at);
 }
 
 int __wrap_file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
