@@ -56,10 +56,13 @@ static struct source open_source(char *spec)
 	return (struct source){ fd, spec ? REGISTER : TEXT, spec ? strtol(spec, NULL, 0) : 0 };
 }
 
-/* A short line is all that a sysfs file holds; a table in /proc comes in pieces. */
+/*
+ * A short line is all that a sysfs file holds. A table in /proc is read about a row at a time,
+ * since the kernel prints rows twice for a larger read.
+ */
 static ssize_t read_source(const struct source *source)
 {
-	char bytes[8192];
+	char bytes[704];
 	ssize_t length;
 
 	if (source->kind == GROUP)
