@@ -121,7 +121,7 @@ holds() {
 }
 
 @test "a counter that never moves gives no totals, however short the first phase" {
-	on_tree --marks -o out.json < <(echo early && sleep 0.3)
+	on_tree --marks -o out.json -- bash -c "echo early >&\$PWRSTAT_MARK_FD; sleep 0.3"
 	holds '.totals.pkg_j == null and .totals.pkg_w == null'
 }
 
