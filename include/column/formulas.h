@@ -6,6 +6,7 @@
 formula_fn formula_id;
 formula_fn formula_amount;               /* any */
 formula_fn formula_bits;                 /* any */
+formula_fn formula_word;                 /* the number of a word */
 formula_fn formula_millions;             /* a count or a level: its rate / 1e6 */
 formula_fn formula_watts;                /* energy */
 formula_fn formula_time_pct;             /* a time */

@@ -32,6 +32,12 @@ bool formula_bits(const struct operands *operands, struct fraction *value)
 	return true;
 }
 
+bool formula_word(const struct operands *operands, struct fraction *value)
+{
+	value->top = (double)operands->in[0].bits;
+	return operands->in[0].bits <= UINT8_MAX;
+}
+
 bool formula_millions(const struct operands *operands, struct fraction *value)
 {
 	value->top = operands->in[0].per_s / 1e6;

@@ -128,7 +128,7 @@ const struct column_template column_templates[] = {
 	      "the group of cores that share an L2 cache"),
 	{ "Type", "core_type", "on a hybrid, the type of the core: P, E or LP-E",
 	  UNIT_WORD, SCOPE_CORE, COMBINE_LABEL, CATEGORY_TOPOLOGY, OFF, .word = core_kind_word,
-	  .recipes = { { formula_amount, { "core_kind" } } } },
+	  .recipes = { { formula_word, { "core_kind" } } } },
 	PLACE("APIC", "apic", SCOPE_CPU, 0, "the low 8 bits of the CPU's APIC id"),
 	PLACE("X2APIC", "x2apic", SCOPE_CPU, 0, "the CPU's whole APIC id"),
 	{ "usec", "read_us", "the time that reading all the counters took",
