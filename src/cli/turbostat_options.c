@@ -151,7 +151,7 @@ TAKER(take_tjmax)
 // clang-format off
 static const struct row {
 	const char *name;
-	char letter;
+	int letter;
 	const char *argument;
 	const char *(*take)(struct turbostat *turbostat, void *field, const char *value);
 	size_t field_offset;
