@@ -48,10 +48,8 @@ static void add_data(struct text *out, const struct heat *heat, int series)
 	text_add_char(out, '}');
 }
 
-static int shade_of(const struct timeline *timeline, size_t slot, int series)
+static int shade_of(double busy_pct)
 {
-	double busy_pct = point_mean(timeline_point(timeline, slot, series));
-
 	return busy_pct >= 0 ? (int)fmin(busy_pct * N_SHADES / 100, N_SHADES - 1) : NO_SHADE;
 }
 
@@ -61,7 +59,7 @@ static int x_of(const struct timeline *timeline, size_t edge)
 }
 
 static void draw_shade(struct text *out, const struct timeline *timeline, const struct rows *rows,
-		       int shade)
+		       double (*figure)(const struct point *point), int shade)
 {
 	int pen_x = 0, pen_row = 0;
 
@@ -71,7 +69,8 @@ static void draw_shade(struct text *out, const struct timeline *timeline, const 
 			size_t first = slot;
 
 			while (slot < timeline->n_slots &&
-			       shade_of(timeline, slot, rows->series[row]) == shade)
+			       shade_of(figure(
+				       timeline_point(timeline, slot, rows->series[row]))) == shade)
 				slot++;
 			if (slot == first)
 				continue;
@@ -86,8 +85,21 @@ static void draw_shade(struct text *out, const struct timeline *timeline, const 
 	text_add(out, "\"/>\n");
 }
 
-static void add_legend(struct text *out)
+static void draw_map(struct text *out, const struct timeline *timeline, const struct rows *rows,
+		     double (*figure)(const struct point *point), const char *class)
 {
+	text_add_format(
+		out, "<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
+		class, WIDTH, rows->count);
+	for (int shade = 0; shade < N_SHADES; shade++)
+		draw_shade(out, timeline, rows, figure, shade);
+	text_add(out, "</svg>\n");
+}
+
+static void add_legend(struct text *out, bool has_peaks)
+{
+	if (has_peaks)
+		text_add(out, "<label><input type=\"checkbox\"> Show peaks, not means</label>");
 	text_add(out, "<p class=\"shades\">0 ");
 	for (int shade = 0; shade < N_SHADES; shade++)
 		text_add_format(out, "<i class=\"h%d\"></i>", shade);
@@ -125,15 +137,12 @@ void heat_draw(struct text *out, const struct charts *charts)
 		add_data(out, heat, rows.series[row]);
 	}
 	plot_begin_caption(out, "Busy time of each CPU", busy);
-	add_legend(out);
+	add_legend(out, timeline_is_thinned(timeline));
 	plot_begin(out, charts, row_px * rows.count);
-	text_add_format(out,
-			"<rect class=\"unmeasured\" width=\"100%%\" height=\"100%%\"/>\n"
-			"<svg class=\"heat\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
-			WIDTH, rows.count);
-	for (int shade = 0; shade < N_SHADES; shade++)
-		draw_shade(out, timeline, &rows, shade);
-	text_add(out, "</svg>\n");
+	text_add(out, "<rect class=\"unmeasured\" width=\"100%\" height=\"100%\"/>\n");
+	draw_map(out, timeline, &rows, point_mean, "means");
+	if (timeline_is_thinned(timeline))
+		draw_map(out, timeline, &rows, plot_high, "peaks");
 	add_labels(out, heat, &rows, row_px);
 	plot_end(out, charts, timeline, MAX_HEAT_ROWS);
 }

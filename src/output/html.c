@@ -156,8 +156,8 @@ static void add_footer(struct text *out, const struct html *html)
 				charts->timeline.samples_per_slot);
 	if (timeline_is_thinned(&charts->heat.timeline))
 		text_add_format(out,
-				"<p>Each cell of the CPUs' map is the mean of %" PRIu64 " samples; "
-				"point at it for the highest.</p>\n",
+				"<p>Each cell of the CPUs' map is the mean of %" PRIu64
+				" samples, unless peaks are chosen.</p>\n",
 				charts->heat.timeline.samples_per_slot);
 	text_add(out, "<p>" ENERGY_CAVEAT "</p>\n<p>Made by pwrstat " PWRSTAT_VERSION);
 	if (run->argv) {

@@ -177,6 +177,12 @@ def test_thinning_keeps_the_peak_and_the_gap(browser, long):
         [gap.x, gap.width].map(size => Math.round(size.baseVal.valueInSpecifiedUnits * 36)))"""
                             ) == [[GAP.start, len(GAP)]]
     assert "peak 100" in readout(browser, "cpu-map", PEAK_AT / 3600)
+    shade = f"""{{ const box = document.querySelector("#cpu-map .plot").getBoundingClientRect();
+        document.elementFromPoint(box.left + {PEAK_AT / 3600} * box.width, box.top + 5)
+            .getAttribute("class") }}"""
+    assert browser.evaluate(shade) == "h1"
+    browser.evaluate("document.querySelector('#cpu-map input').click()")
+    assert browser.evaluate(shade) == "h9"
 
 
 @pytest.mark.parametrize("width", [360, 1100])
