@@ -3,6 +3,7 @@
 #include "output/pwr_reader.h"
 #include "sample/excerpt.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 enum { MAX_FORMATS = 16, CHUNK_BYTES = 1000 };
@@ -145,4 +146,76 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	pwr_reader_free(reader);
 	free(player);
 	return 0;
+}
+
+size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+
+static bool is_in_word(uint8_t byte)
+{
+	return !strchr("\"{}[],:\n", byte);
+}
+
+/* A changed byte seldom leaves valid JSON, so mostly a word or number gives way to another. */
+size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed)
+{
+	static const char *const numbers[] = { "0",
+					       "1",
+					       "2",
+					       "-1",
+					       "8191",
+					       "2147483647",
+					       "1e30",
+					       "1e-30",
+					       "-1e30",
+					       "null",
+					       "[]",
+					       "2305843009213693951",
+					       "9223372036854775807",
+					       "{\"state\":\"lost\"}",
+					       "{\"state\":\"short\",\"value\":1}" };
+	static const char *const words[] = { "cpu",
+					     "core",
+					     "module",
+					     "die",
+					     "package",
+					     "system",
+					     "delta",
+					     "mean",
+					     "peak",
+					     "flags",
+					     "last",
+					     "efficient",
+					     "0xffffffffffffffff",
+					     "core_kind",
+					     "core_c1",
+					     "cores_energy",
+					     "state_time",
+					     "added_core_percent",
+					     "added_cpu_raw",
+					     "</script>",
+					     "" };
+	size_t start = size ? rand_r(&seed) % size : 0;
+
+	while (start < size && !is_in_word(data[start]))
+		start++;
+	if (start == size || rand_r(&seed) % 4 == 0)
+		return LLVMFuzzerMutate(data, size, max_size);
+	size_t end = start;
+
+	while (start && is_in_word(data[start - 1]))
+		start--;
+	while (end < size && is_in_word(data[end]))
+		end++;
+	const char *other = isdigit(data[end - 1]) && !memchr(data + start, 'x', end - start)
+				    ? numbers[rand_r(&seed) % ARRAY_SIZE(numbers)]
+				    : words[rand_r(&seed) % ARRAY_SIZE(words)];
+	size_t length = strlen(other);
+
+	if (size - (end - start) + length > max_size)
+		return LLVMFuzzerMutate(data, size, max_size);
+	memmove(data + start + length, data + end, size - end);
+	for (size_t i = 0; i < length; i++)
+		data[start + i] = other[i];
+	return size - (end - start) + length;
 }
