@@ -206,10 +206,10 @@ static void choose_scale(struct drawing *drawing)
 		high = fmax(high, whole.high);
 	}
 	low = chart->series->column->template->unit == UNIT_CELSIUS ? low - 5 : fmin(low, 0);
-	high = chart->is_stacked ? 100 : high + (high - low) / 50;
+	high += (high - low) / 50;
 	if (!(high - low > fmax(1e-6, fabs(low) / 1e6)))
 		high = low + fmax(1, fabs(low));
-	drawing->step = chart->is_stacked ? 25 : plot_round_step(high - low, MAX_VALUE_STEPS);
+	drawing->step = plot_round_step(high - low, MAX_VALUE_STEPS);
 	drawing->bottom = floor(low / drawing->step) * drawing->step;
 	drawing->top = ceil(high / drawing->step) * drawing->step;
 }
@@ -333,7 +333,7 @@ static void add_legend(const struct drawing *drawing)
 
 void chart_draw(struct text *out, const struct charts *charts, const struct chart *chart)
 {
-	struct drawing drawing = { out, &charts->timeline, chart };
+	struct drawing drawing = { out, &charts->timeline, chart, .top = 100, .step = 25 };
 
 	plot_begin_data(out, chart->id, &charts->timeline, chart->series->column);
 	for (size_t i = 0; i < chart->n_series; i++)
@@ -341,7 +341,8 @@ void chart_draw(struct text *out, const struct charts *charts, const struct char
 	plot_begin_caption(out, chart->title, chart->series->column);
 	add_legend(&drawing);
 	plot_begin(out, charts, chart->is_stacked ? STACK_PX : LINES_PX);
-	choose_scale(&drawing);
+	if (!chart->is_stacked)
+		choose_scale(&drawing);
 	draw_scale(&drawing);
 	draw_paths(&drawing);
 	if (!chart->is_stacked)

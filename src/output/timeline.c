@@ -76,7 +76,7 @@ void timeline_add(struct timeline *timeline, size_t series, struct cell cell, do
 	double weight = to_seconds(end_ns - start_ns) * share;
 	struct point sample = { .gap_from_ns = start_ns, .gap_to_ns = end_ns };
 
-	if (cell_has_value(cell))
+	if (cell_has_value(cell) && isfinite(cell.value))
 		sample = (struct point){ cell.value, cell.value, cell.value * weight, weight };
 	merge(&timeline->points[(timeline->n_slots - 1) * timeline->n_series + series], &sample);
 }
