@@ -3,6 +3,7 @@
 #include "column/addition.h"
 #include "output/document.h"
 #include "output/pwr_syntax.h"
+#include "source/counters.h"
 
 /* A machine of 8192 CPUs with 10 idle states has about 100 counters, and 500,000 readings. */
 enum { MAX_COUNTERS = 1024, MAX_READINGS = 2 << 20 };
@@ -79,6 +80,14 @@ static void restore_reason(struct reason *why, const json_t *description)
 	free(clean_cure);
 }
 
+static bool has_variants(const char *name)
+{
+	for (size_t i = 0; i < n_counter_types; i++)
+		if (strcmp(counter_types[i].name, name) == 0)
+			return counter_types[i].has_variants;
+	return false;
+}
+
 /* NULL if it has no name, or has been described before. */
 static struct counter *restore_counter(struct catalogue *catalogue, json_t *description,
 				       enum offer if_troubled)
@@ -89,7 +98,8 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 	if (json_unpack(description, "{s:s, s:s}", "name", &raw_name, "variant", &raw_variant) < 0)
 		return NULL;
 	char *name = pwr_clean(raw_name), *variant = pwr_clean(raw_variant);
-	struct counter *counter = catalogue_add(catalogue, name, variant);
+	struct counter *counter = catalogue_add(
+		catalogue, name, !*variant && has_variants(name) ? "unnamed" : variant);
 
 	free(name);
 	free(variant);

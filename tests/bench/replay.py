@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 """Speed and memory of pwrstat replay, and the size of a day's report, on this machine."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -17,10 +18,13 @@ RUNS = ((600, "--csv"), (6000, "--csv"), (600, "--csv --by cpu"), (600, "-f tabl
 
 def replay(lines: Iterable[str], *options: str) -> Reading:
     """The recording comes through a pipe, so that it takes no room on a disk."""
-    with subprocess.Popen(["build/bench/meter", "build/pwrstat", "replay", "-q", "-", *options],
-                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as meter:
-        assert meter.stdin
-        meter.stdin.writelines(lines)
+    reading, writing = os.pipe()
+    command = ["build/bench/meter", "build/pwrstat", "replay", "-q", f"/dev/fd/{reading}"]
+    with subprocess.Popen([*command, *options], pass_fds=[reading], stdout=subprocess.PIPE,
+                          text=True) as meter:
+        os.close(reading)
+        with open(writing, "w") as pipe:
+            pipe.writelines(lines)
         return Reading.parse(meter.communicate()[0])
 
 
