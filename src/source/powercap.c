@@ -1,5 +1,6 @@
 /* Energy and power limits from the RAPL zones in /sys/class/powercap. */
 #include "machine/powercap.h"
+#include "machine/model.h"
 #include "source/files.h"
 
 static const char *const energy_counters[N_DOMAINS] = {
@@ -45,9 +46,9 @@ static void explain_absence(struct source *source, struct search *search, const 
 			    search->counter->what);
 	else if (!source_blame_guest(source, search->why))
 		reason_give(search->why, OBSTACLE_ABSENT,
-			    source->context->machine->identity.maker == MAKER_OTHER
-				    ? ""
-				    : "try: sudo modprobe intel_rapl_msr",
+			    model_may_have_rapl(&source->context->machine->identity)
+				    ? "try: sudo modprobe intel_rapl_msr"
+				    : "",
 			    "there is no RAPL zone in " POWERCAP_DIR);
 }
 
@@ -75,9 +76,34 @@ static void add_energy(struct source *source, struct search *search, const struc
 	free(taken);
 }
 
+/* The kernel reads a zone's registers on its first CPU. Returns one that is to be left alone, or
+ * -1. */
+static int isolated_lead_cpu(const struct machine *machine, enum scope scope)
+{
+	const struct topology *topology = &machine->topology;
+
+	for (const struct unit *unit = topology->units[scope];
+	     unit < topology->units[scope] + topology->count[scope]; unit++) {
+		int number = topology->cpus[unit->first_cpu].number;
+
+		if (unit->watched && !topology->units[SCOPE_CPU][unit->first_cpu].watched &&
+		    cpuset_has(&machine->isolated, number))
+			return number;
+	}
+	return -1;
+}
+
 /* The lowest limit binds, whatever a zone's `enabled` says: a locked limit reads as disabled. */
 static void add_limits(struct source *source, struct search *search, const struct zones *zones)
 {
+	int isolated = isolated_lead_cpu(source->context->machine, search->scope);
+
+	if (isolated >= 0) {
+		reason_give(search->why, OBSTACLE_LEFT_OUT, "add it to --cpu",
+			    "reading the power limit would wake CPU %d, which is isolated",
+			    isolated);
+		return;
+	}
 	search->is_set = zone_limit_is_set;
 	for (size_t i = 0; i < zones->count; i++) {
 		const struct zone *zone = &zones->items[i];
