@@ -54,3 +54,6 @@ struct model {
 
 /* All zero for a model that is not listed. */
 struct model model_of(const struct identity *identity);
+
+/* For advice only: whether loading a RAPL driver could help. */
+bool model_may_have_rapl(const struct identity *identity);

@@ -147,6 +147,9 @@ void choice_explain_gaps(struct columns *columns, const struct machine *machine,
 
 	if (wishes->show.count)
 		return;
+	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */
+	if (obstacle_to(columns, "bzy_mhz") && !obstacle_to(columns, "cur_mhz"))
+		gaps[1].figures = "true frequency";
 	for (size_t i = 0; i < count; i++)
 		if (!wishes_name(wishes, columns, columns_by_key(columns, gaps[i].key)))
 			gaps[i].why = obstacle_to(columns, gaps[i].key);

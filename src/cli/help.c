@@ -35,7 +35,7 @@ static void add_subcommands(struct text *out)
 	for (enum subcommand which = RUN + 1; which < N_SUBCOMMANDS; which++)
 		if (subcommand_rows[which].name)
 			add_entry(out, subcommand_rows[which].name, subcommand_rows[which].help);
-	add_entry(out, "--turbostat ...", "take turbostat's options, and print what it prints");
+	add_entry(out, "--turbostat ...", "Take turbostat's options, and print what it prints.");
 }
 
 static void add_categories(struct text *out)

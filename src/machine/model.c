@@ -84,3 +84,16 @@ struct model model_of(const struct identity *identity)
 						       groups[i].model.limit_codes };
 	return (struct model){ 0 };
 }
+
+/* An Intel model that is not listed is taken to be newer than the list, unless it is a Pentium 4.
+ */
+bool model_may_have_rapl(const struct identity *identity)
+{
+	unsigned traits = model_of(identity).traits;
+
+	if (identity->maker == MAKER_AMD)
+		return identity->family >= 0x17;
+	if (identity->maker != MAKER_INTEL || identity->family == 15)
+		return false;
+	return !traits || traits & HAS_PKG_ENERGY || identity->family > 15;
+}

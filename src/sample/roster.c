@@ -50,9 +50,12 @@ static void probe(void *context, struct counter *counter)
 	}
 	if (roster->left_out)
 		blame_switches(roster, counter);
-	reason_give(&counter->why, OBSTACLE_ABSENT, "", "%s does not report %s",
-		    roster->context.root->sysroot ? "the tree under --sysroot" : "this machine",
-		    counter->what);
+	if (roster->context.root->sysroot)
+		reason_give(&counter->why, OBSTACLE_ABSENT, "",
+			    "the tree under --sysroot does not have those counters");
+	else
+		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine does not report %s",
+			    counter->what);
 }
 
 void roster_open(struct roster *roster, const struct source_context *context, unsigned left_out,

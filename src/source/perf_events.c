@@ -1,5 +1,6 @@
 #include "source/perf_events.h"
 
+#include "machine/model.h"
 #include "source/perf_generic.h"
 
 #include <stdio.h>
@@ -126,7 +127,7 @@ static void explain_absence(const struct source *source, const struct known_even
 			    enum pmu_lookup result, const struct reason *found, struct reason *why)
 {
 	const struct shared_pmu *shared = shared_pmu(known->pmu);
-	enum maker maker = source->context->machine->identity.maker;
+	const struct identity *identity = &source->context->machine->identity;
 	char cure[64];
 
 	if (result == PMU_BAD_EVENT)
@@ -137,8 +138,9 @@ static void explain_absence(const struct source *source, const struct known_even
 			   root_exists(source->context->root, PMU_DIR "/cstate_core");
 
 	snprintf(cure, sizeof(cure), "try: sudo modprobe %s", shared->module);
-	if (!twin_loaded && (maker == MAKER_INTEL ||
-			     (maker == MAKER_AMD && strcmp(known->counter, "pkg_energy") == 0)))
+	if (twin_loaded || (known->unit && !model_may_have_rapl(identity)))
+		return;
+	if (identity->maker == MAKER_INTEL || strcmp(known->counter, "pkg_energy") == 0)
 		reason_give(why, OBSTACLE_ABSENT, cure, "%s", found->cause);
 }
 
