@@ -1,14 +1,16 @@
 /* The one place where pwrstat sleeps: until a deadline, a signal or input. */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #define NO_DEADLINE INT64_MAX
 
 struct waiter {
-	int signal_fd, timer_fd;
-	bool hangup_ignored; /* by the caller, as under nohup */
+	sigset_t signals;
+	int signal_fd, timer_fd; /* for when there is input to watch too */
+	bool hangup_ignored;     /* by the caller, as under nohup */
 };
 
 struct wakeup {

@@ -24,9 +24,11 @@ void vigil_close(struct vigil *vigil);
 
 /*
  * Brings the machine's online set and topology, and `presence`, up to date. Returns whether any CPU
- * came or went since the last call, and if so puts those in `disturbed`.
+ * came or went since the last call, and if so puts those in `disturbed`. Unless the caller
+ * `suspects` a change, only a uevent makes it look.
  */
-bool vigil_check_cpus(struct vigil *vigil, struct cpuset *disturbed, struct notices *notices);
+bool vigil_check_cpus(struct vigil *vigil, bool suspects, struct cpuset *disturbed,
+		      struct notices *notices);
 
 struct instant vigil_now(void);
 

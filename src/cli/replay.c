@@ -314,7 +314,7 @@ int replay_main(struct options *options)
 
 	replay->options = options;
 	replay->fd = -1;
-	replay->waiter = (struct waiter){ -1, -1 };
+	replay->waiter = (struct waiter){ .signal_fd = -1, .timer_fd = -1 };
 	replay->deadline_ns = NO_DEADLINE;
 	int status = run_replay(replay);
 

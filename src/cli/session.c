@@ -87,7 +87,8 @@ static int make_columns(struct session *session)
 
 int session_open(struct session *session, const struct options *options)
 {
-	*session = (struct session){ .options = options, .waiter = { -1, -1 } };
+	*session = (struct session){ .options = options,
+				     .waiter = { .signal_fd = -1, .timer_fd = -1 } };
 	process_prepare(&session->heritage);
 	int status = take_identity(session);
 

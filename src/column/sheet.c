@@ -33,6 +33,8 @@ struct job {
 	struct input inputs[MAX_INPUTS];
 	const struct input *end_of_inputs;
 	struct operands operands;
+	formula_fn *formula;
+	const uint8_t *presence; /* NULL unless the formula is applied to CPUs */
 	bool is_amount;
 };
 
@@ -138,7 +140,7 @@ static inline enum verdict work_out(struct job *job, const struct cpu *cpu, stru
 	}
 	job->operands.cpu = cpu;
 	value->bottom = 1;
-	return job->column->recipe->formula(&job->operands, value) ? verdict : UNKNOWN;
+	return job->formula(&job->operands, value) ? verdict : UNKNOWN;
 }
 
 static inline void add_member(struct tally *tally, enum combine combine, enum verdict verdict,
@@ -180,9 +182,7 @@ static struct cell finish(const struct tally *tally, enum combine combine)
 static enum verdict work_out_member(struct job *job, int unit, const struct cpu *cpu,
 				    struct fraction *value)
 {
-	if (job->column->offer == OFFER_NONE)
-		return UNKNOWN;
-	if (job->column->leaf == SCOPE_CPU && !(job->interval->presence[unit] & CPU_ONLINE))
+	if (job->presence && !(job->presence[unit] & CPU_ONLINE))
 		return NOT_A_MEMBER;
 	return work_out(job, cpu, value);
 }
@@ -204,18 +204,20 @@ static void fill_lone_members(struct job *job, struct cell *cells)
 	enum scope leaf = job->column->leaf;
 	enum combine combine = job->column->combine;
 	const struct unit *units = sheet->topology->units[leaf];
+	const struct cpu *cpus = sheet->topology->cpus;
+	const int *row_of = sheet->row_of[leaf];
+	size_t stride = sheet->columns.count;
 	struct tally summary = { 0 };
 
 	for (int unit = 0, count = sheet->topology->count[leaf]; unit < count; unit++) {
-		struct fraction value;
+		struct fraction value = { 0 };
 
 		if (!units[unit].watched)
 			continue;
-		enum verdict verdict = work_out_member(
-			job, unit, &sheet->topology->cpus[units[unit].first_cpu], &value);
+		enum verdict verdict =
+			work_out_member(job, unit, &cpus[units[unit].first_cpu], &value);
 
-		cells[sheet->row_of[leaf][unit] * sheet->columns.count] =
-			lone_cell(verdict, value, combine);
+		cells[row_of[unit] * stride] = lone_cell(verdict, value, combine);
 		add_member(&summary, combine, verdict, value);
 	}
 	cells[SUMMARY_ROW] = combine == COMBINE_NONE && leaf < SCOPE_SYSTEM
@@ -235,7 +237,7 @@ static void fill_combined_members(struct job *job, struct cell *cells, enum scop
 	memset(sheet->tallies, 0, n_shown * sizeof(struct tally));
 	for (int unit = 0; unit < sheet->topology->count[leaf]; unit++) {
 		const struct cpu *cpu = &sheet->topology->cpus[units[unit].first_cpu];
-		struct fraction value;
+		struct fraction value = { 0 };
 
 		if (!units[unit].watched ||
 		    (combine == COMBINE_NONE && shown != job->column->scope))
@@ -259,12 +261,18 @@ static void fill_labels(struct job *job, struct cell *cells)
 	for (int row = FIRST_ROW; row < sheet->n_rows && job->column->scope >= sheet->by; row++) {
 		struct fraction value = { 0 };
 		const struct cpu *cpu = &sheet->topology->cpus[sheet->cpu_of_row[row]];
-		enum verdict verdict =
-			job->column->offer == OFFER_NONE ? UNKNOWN : work_out(job, cpu, &value);
+		enum verdict verdict = work_out(job, cpu, &value);
 
 		cells[row * sheet->columns.count] =
 			lone_cell(MIN(verdict, KNOWN), value, COMBINE_LABEL);
 	}
+}
+
+static bool no_formula(const struct operands *operands, struct fraction *value)
+{
+	(void)operands;
+	(void)value;
+	return false;
 }
 
 /* The operand of an optional input that is not there stays zeroed. */
@@ -276,6 +284,8 @@ static void look_up_inputs(struct job *job)
 	job->operands =
 		(struct operands){ .topology = job->sheet->topology, .scope = column->scope };
 	job->is_amount = column_style(column)->is_amount;
+	job->formula = column->offer == OFFER_NONE ? no_formula : column->recipe->formula;
+	job->presence = column->leaf == SCOPE_CPU ? job->interval->presence : NULL;
 	for (int i = 0; i < MAX_INPUTS && column->offer != OFFER_NONE; i++) {
 		const struct counter *counter = column->inputs[i];
 

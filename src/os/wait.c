@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/units.h"
+#include "os/clock.h"
 #include "os/root.h"
 
 #include <errno.h>
@@ -23,7 +24,8 @@ int waiter_open(struct waiter *waiter, bool with_command)
 		sigaddset(&signals, awaited[i]);
 	if (with_command)
 		sigaddset(&signals, SIGQUIT);
-	*waiter = (struct waiter){ .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
+	*waiter = (struct waiter){ .signals = signals,
+				   .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
 				   .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
 				   .hangup_ignored = hangup.sa_handler == SIG_IGN };
 	if (waiter->signal_fd < 0 || waiter->timer_fd < 0)
@@ -51,7 +53,7 @@ static void set_deadline(const struct waiter *waiter, int64_t deadline_ns)
 	timerfd_settime(waiter->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
-struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+static struct wakeup wait_with_input(struct waiter *waiter, int64_t deadline_ns, int input_fd)
 {
 	enum { SIGNALS, INPUT, TIMER };
 	struct pollfd fds[] = { [SIGNALS] = { .fd = waiter->signal_fd, .events = POLLIN },
@@ -71,5 +73,27 @@ struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_
 			return (struct wakeup){ .cause = WAKE_DEADLINE };
 		if (fds[INPUT].revents)
 			return (struct wakeup){ .cause = WAKE_INPUT };
+	}
+}
+
+/* Without input, one system call does it. A stop interrupts that, and the rest is waited anew. */
+struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+{
+	siginfo_t signal;
+
+	if (input_fd >= 0)
+		return wait_with_input(waiter, deadline_ns, input_fd);
+	for (;;) {
+		int64_t left_ns = deadline_ns - clock_monotonic_ns();
+		struct timespec left = { 0 };
+
+		if (left_ns > 0)
+			left = (struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S };
+		if (sigtimedwait(&waiter->signals, &signal,
+				 deadline_ns == NO_DEADLINE ? NULL : &left) > 0)
+			return (struct wakeup){ WAKE_SIGNAL, signal.si_signo,
+						signal.si_code == SI_KERNEL };
+		if (errno == EAGAIN)
+			return (struct wakeup){ .cause = WAKE_DEADLINE };
 	}
 }

@@ -2,7 +2,16 @@
 
 #include "base/units.h"
 
+/* How a column is printed, worked out once. */
+struct style {
+	const struct column *column;
+	enum scope scope;
+	int decimals, width;
+	bool is_hex;
+};
+
 struct tables {
+	struct style *styles;
 	const struct turbostat_settings *settings;
 	bool spans_command;
 	struct sheet sheet;
@@ -22,6 +31,17 @@ static void select_columns(struct view *view)
 		selection_add(&view->selection, settings->columns.items[i]);
 }
 
+static struct style style_of(const struct column *column)
+{
+	enum { USEC_WIDTH = 5 };
+	enum column_unit unit = column->template->unit;
+	bool is_whole = unit == UNIT_NUMBER && column->inputs[0]->scale == 1;
+
+	return (struct style){ column, column->scope,
+			       is_whole ? 0 : column_style(column)->table_decimals,
+			       unit == UNIT_MICROSECOND ? USEC_WIDTH : 0, unit == UNIT_HEX };
+}
+
 static void open_tables(void *state, const struct view *view)
 {
 	struct tables *tables = state;
@@ -33,7 +53,9 @@ static void open_tables(void *state, const struct view *view)
 		   tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);
 	tables->order = ALLOC(int, topology->capacity[SCOPE_CPU]);
 	tables->was_seen = ALLOC(bool, topology->capacity[SCOPE_CPU]);
+	tables->styles = ALLOC(struct style, view->selection.count);
 	for (size_t i = 0; i < view->selection.count; i++) {
+		tables->styles[i] = style_of(view->selection.items[i]);
 		text_add(&tables->header, view->selection.items[i]->name);
 		text_add_char(&tables->header, i + 1 < view->selection.count ? '\t' : '\n');
 	}
@@ -45,6 +67,7 @@ static void close_tables(void *state)
 
 	sheet_free(&tables->sheet);
 	text_free(&tables->header);
+	free(tables->styles);
 	free(tables->order);
 	free(tables->was_seen);
 }
@@ -72,13 +95,6 @@ static void order_cpus(struct tables *tables)
 	qsort_r(tables->order, tables->n_cpus, sizeof(int), compare_cpus, (void *)topology);
 }
 
-static int decimals_of(const struct column *column)
-{
-	if (column->template->unit == UNIT_NUMBER && column->inputs[0]->scale == 1)
-		return 0;
-	return column_style(column)->table_decimals;
-}
-
 static void add_hex(struct text *out, const struct column *column, uint64_t bits)
 {
 	for (int shift = column->inputs[0]->origin.range ? 28 : 60; shift >= 0; shift -= 4)
@@ -86,18 +102,14 @@ static void add_hex(struct text *out, const struct column *column, uint64_t bits
 }
 
 /* Parsers split on white space, and some take "nan" only where they expect decimals. */
-static void add_cell(struct text *out, const struct column *column, struct cell cell)
+static inline void add_cell(struct text *out, const struct style *style, struct cell cell)
 {
-	enum { USEC_WIDTH = 5 };
-	enum column_unit unit = column->template->unit;
-
 	if (!cell_has_value(cell))
-		text_add(out, decimals_of(column) ? "nan" : "-");
-	else if (unit == UNIT_HEX)
-		add_hex(out, column, cell.bits);
+		text_add(out, style->decimals ? "nan" : "-");
+	else if (style->is_hex)
+		add_hex(out, style->column, cell.bits);
 	else
-		text_add_fixed(out, cell.value, decimals_of(column),
-			       unit == UNIT_MICROSECOND ? USEC_WIDTH : 0);
+		text_add_fixed(out, cell.value, style->decimals, style->width);
 	text_add_char(out, '\t');
 }
 
@@ -137,7 +149,7 @@ static void add_summary(struct text *out, struct tables *tables, const struct in
 		if (column_has(column, COLUMN_ADDED) && column->combine == COMBINE_SUM &&
 		    cell_has_value(cell))
 			cell.value /= count_members(tables, column, interval);
-		add_cell(out, column, cell);
+		add_cell(out, &tables->styles[i], cell);
 	}
 	end_row(out);
 }
@@ -150,19 +162,22 @@ static bool lacks_state(const struct column *column, const struct interval *inte
 }
 
 /* The sheet has a wider unit's figure on one row; here any of its CPUs may have to show it. */
-static void add_row(struct text *out, const struct sheet *sheet, const struct interval *interval,
+static void add_row(struct text *out, const struct tables *tables, const struct interval *interval,
 		    int cpu, size_t n_cells)
 {
-	const int *unit = sheet->topology->cpus[cpu].unit;
+	const struct sheet *sheet = &tables->sheet;
+	const struct cell *cells_of[N_SCOPES];
 
+	for (enum scope scope = 0; scope < N_SCOPES; scope++)
+		cells_of[scope] = sheet_row(
+			sheet, sheet->row_of[scope][sheet->topology->cpus[cpu].unit[scope]]);
 	for (size_t i = 0; i < n_cells; i++) {
-		const struct column *column = sheet->columns.items[i];
-		struct cell cell =
-			sheet_row(sheet, sheet->row_of[column->scope][unit[column->scope]])[i];
+		const struct style *style = &tables->styles[i];
+		struct cell cell = cells_of[style->scope][i];
 
-		if (!cell_has_value(cell) && lacks_state(column, interval, cpu))
+		if (!cell_has_value(cell) && lacks_state(style->column, interval, cpu))
 			cell = (struct cell){ .state = CELL_VALUE };
-		add_cell(out, column, cell);
+		add_cell(out, style, cell);
 	}
 	if (n_cells)
 		end_row(out);
@@ -192,8 +207,7 @@ static void add_rows(struct text *out, struct tables *tables, const struct inter
 		tables->was_seen[unit[SCOPE_PACKAGE]] = true;
 		last_core = unit[SCOPE_CORE];
 		if (last >= tables->settings->shortest_row)
-			add_row(out, &tables->sheet, interval, cpu,
-				tables->settings->block_end[last]);
+			add_row(out, tables, interval, cpu, tables->settings->block_end[last]);
 	}
 }
 

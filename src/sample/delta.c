@@ -129,9 +129,8 @@ static enum fault judge(struct reading *reading, const struct counter *counter,
 
 	if (counter->max_per_s && rise * counter->scale > most)
 		return after->value < before->value ? FAULT_FELL : FAULT_LEAPT;
-	if (!after->range && !counter->blind_per_s && !counter->traits)
-		return FAULT_NONE;
-	if (may_have_lapped(counter, after, rise, span, history))
+	if ((after->range || counter->blind_per_s) &&
+	    may_have_lapped(counter, after, rise, span, history))
 		return FAULT_LAPPED;
 	history->last_rise_per_ns = rise / (double)reading->elapsed_ns;
 	if (counter->traits & COUNTER_RESTLESS &&
@@ -160,11 +159,14 @@ int delta_run(struct reading *readings, const struct counter *counter, const str
 {
 	const int64_t least_ns =
 		span->slept_ns ? INT64_MAX : MAX(least_elapsed_ns(span->passed_ns), 1);
-	const double most =
-		counter->max_per_s * (to_seconds(least_ns) + STEP_ALLOWANCE_S) / counter->scale;
+	const double most = counter->max_per_s ? counter->max_per_s *
+							 (to_seconds(least_ns) + STEP_ALLOWANCE_S) /
+							 counter->scale
+					       : INFINITY;
 	int unit = 0;
 
-	if (counter->kind != KIND_DELTA || counter->traits || counter->blind_per_s)
+	if (counter->kind != KIND_DELTA ||
+	    counter->traits & (COUNTER_RESTLESS | COUNTER_CREDITED_LATE) || counter->blind_per_s)
 		return 0;
 	for (; unit < count; unit++, before++, after++) {
 		int64_t elapsed_ns = after->at_ns - before->at_ns;

@@ -242,8 +242,13 @@ static void take_step(struct sampler *sampler)
 			     .slept_ns = vigil_slept_ns(earlier.instant, later.instant),
 			     .passed_ns = later.start_raw_ns - earlier.end_raw_ns };
 	bool lost_power = span.slept_ns && vigil_slept_deeply(&sampler->vigil);
+	/* A container's made-up list of CPUs changes without a uevent, so each second gets a look.
+	 */
+	bool suspects = !context->hears_hotplug || !intact || span.slept_ns ||
+			sampler->repairs_left ||
+			earlier.instant.boot_ns / NS_PER_S != later.instant.boot_ns / NS_PER_S;
 	bool cpus_changed =
-		vigil_check_cpus(&sampler->vigil, &context->disturbed, context->notices);
+		vigil_check_cpus(&sampler->vigil, suspects, &context->disturbed, context->notices);
 
 	if (span.slept_ns)
 		notices_add(context->notices, "the machine was suspended for %.1f s%s",

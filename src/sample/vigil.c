@@ -97,12 +97,12 @@ static void announce(struct vigil *vigil, const struct cpuset *disturbed, bool o
 	text_free(&list);
 }
 
-static bool gather_changes(struct vigil *vigil, struct cpuset *disturbed)
+static bool gather_changes(struct vigil *vigil, bool suspects, struct cpuset *disturbed)
 {
 	struct machine *machine = vigil->machine;
 	struct cpuset online;
 	int cpu = vigil->uevent_fd < 0 ? UEVENT_NONE : uevent_next_cpu(vigil->uevent_fd);
-	bool list_changed = reread_online(vigil, &online);
+	bool list_changed = (suspects || cpu != UEVENT_NONE) && reread_online(vigil, &online);
 
 	if (cpu == UEVENT_NONE && !list_changed)
 		return false;
@@ -120,9 +120,11 @@ static bool gather_changes(struct vigil *vigil, struct cpuset *disturbed)
 	return cpuset_next(disturbed, 0) >= 0;
 }
 
-bool vigil_check_cpus(struct vigil *vigil, struct cpuset *disturbed, struct notices *notices)
+bool vigil_check_cpus(struct vigil *vigil, bool suspects, struct cpuset *disturbed,
+		      struct notices *notices)
 {
-	bool changed = gather_changes(vigil, disturbed);
+	/* A CPU may have gone between loading the machine and listening. */
+	bool changed = gather_changes(vigil, suspects || !vigil->online_list.length, disturbed);
 
 	if (changed || !vigil->settled) {
 		placement_extend(&vigil->machine->topology, &vigil->machine->online, vigil->root);

@@ -20,7 +20,7 @@ TEST(an_ordinary_user_gets_what_is_readable_and_one_message)
 	assert_cells("cur_mhz", NULL, "2000");
 	assert_never_printed("pkg_w");
 	assert_said_once("\n");
-	assert_said("no power, frequency or C-state figures: kernel.perf_event_paranoid is 2");
+	assert_said("no power, true frequency or C-state figures: kernel.perf_event_paranoid is 2");
 	assert_said("sudo");
 }
 
