@@ -50,7 +50,8 @@ struct counter {
 
 	/* Set by the source that offers it. */
 	enum offer offer;
-	struct reason why; /* unless it is ready */
+	struct reason why;  /* unless it is ready */
+	bool is_unknowable; /* the sources after this one could only guess */
 	const char *source;
 	enum scope scope;
 	double scale; /* turns counts into base units: joules, seconds, hertz, watts, degrees */

@@ -21,6 +21,8 @@ static void ask_sources(struct roster *roster, struct counter *counter)
 		if (trial.offer > counter->offer)
 			*counter = trial;
 		counter->why = trial.why;
+		if (trial.is_unknowable)
+			return;
 	}
 }
 

@@ -58,6 +58,16 @@ static enum offer try_register(const struct source *source, struct counter *coun
 	return error == -EIO ? OFFER_FAILING : OFFER_NONE;
 }
 
+/* Where the processor does not tell, the kernel's coretemp driver guesses, and so is no way out. */
+static bool knows_tjmax(const struct source *source, struct counter *counter)
+{
+	uint64_t target;
+	enum offer verdict = try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &target);
+
+	counter->is_unknowable = verdict == OFFER_FAILING;
+	return verdict == OFFER_READY && tjmax_of(target);
+}
+
 static enum offer offer(struct source *source, struct counter *counter)
 {
 	const struct identity *identity = &source->context->machine->identity;
@@ -70,12 +80,12 @@ static enum offer offer(struct source *source, struct counter *counter)
 	if (plan.unit_address &&
 	    try_register(source, counter, plan.unit_address, true, &units) != OFFER_READY)
 		return OFFER_NONE;
-	if (plan.encoding == ENCODING_TEMPERATURE && !source->context->tjmax_override_c &&
-	    (try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &value) != OFFER_READY ||
-	     !tjmax_of(value)))
-		return OFFER_NONE;
 	counter->scale = register_scale(&plan, counter, identity, units);
-	return try_register(source, counter, plan.address, plan.never_zero, &value);
+	enum offer verdict = try_register(source, counter, plan.address, plan.never_zero, &value);
+
+	if (plan.encoding != ENCODING_TEMPERATURE || source->context->tjmax_override_c)
+		return verdict;
+	return verdict == OFFER_READY && knows_tjmax(source, counter) ? OFFER_READY : OFFER_NONE;
 }
 
 static bool open_cpu(struct source *source, const struct counter *counter, int cpu)

@@ -36,8 +36,6 @@ def test_frequency_outlives_what_is_missing(guest):
 def test_what_remains_is_true(guest):
     for step in STEPS:
         rows = guest[step].rows()
-        if guest.boot is FAULTING:  # TjMax faults, and the kernel's sensors rest on its own guess.
-            rows = [row | {"core_temp_c": None, "pkg_temp_c": None} for row in rows]
         assert Truth(guest.machine).wrong(rows) == []
 
 
@@ -56,11 +54,11 @@ def test_faulting_register_is_not_shown_as_zero(guest):
 
 
 @on(FAULTING)
-def test_temperatures_without_tjmax_are_the_kernels(guest):
-    sensors = {int(text) / 1000 for text in guest["sensors"].stdout.split()}
+def test_temperatures_that_the_kernel_only_guesses_are_left_out(guest):
+    assert guest["sensors"].stdout.split()
     for step in STEPS:
         rows = guest[step].rows()
-        assert set(shown(rows, "core_temp_c") + shown(rows, "pkg_temp_c")) == sensors
+        assert shown(rows, "core_temp_c") + shown(rows, "pkg_temp_c") == []
 
 
 @on(FAULTING)
