@@ -37,8 +37,8 @@ static int64_t positive(int64_t value)
 /* `models` are of family 6, a byte each. */
 static bool is_among(const struct identity *identity, const char *models)
 {
-	return identity->family == 6 && identity->model <= UINT8_MAX &&
-	       memchr(models, identity->model, strlen(models));
+	return identity->family == 6 && identity->model <= UINT8_MAX && identity->model &&
+	       strchr(models, identity->model);
 }
 
 struct cstate_config settings_decode_cstates(const struct raw_msrs *raw,

@@ -58,10 +58,13 @@ void grid_add_cut(struct text *out, const char *text, int width)
 
 static int number_width(double magnitude, int decimals)
 {
+	double rounded = magnitude + (decimals ? 0.005 : 0.5);
 	int width = decimals ? decimals + 2 : 1;
 
-	for (magnitude += decimals ? 0.005 : 0.5; magnitude >= 10 && width < 320; magnitude /= 10)
+	while (rounded >= 10 && width < 320) {
+		rounded /= 10;
 		width++;
+	}
 	return width;
 }
 

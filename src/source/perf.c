@@ -123,17 +123,14 @@ static void open_event(struct source *source, const struct counter *counter,
 	free(cpus);
 }
 
-/* msr events come second, so that a hardware event leads each mixed group. */
-static void open_missing(struct source *source, bool *covered)
+static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
 {
-	for (size_t i = 0; i < 2 * source->n_counters; i++) {
-		const struct counter *counter = source->counters[i % source->n_counters];
-		const struct binding *binding = binding_of(source->state, counter);
+	for (size_t i = 0; i < source->n_counters; i++) {
+		const struct binding *binding = binding_of(source->state, source->counters[i]);
 
-		if (binding->is_msr != (i >= source->n_counters))
-			continue;
-		for (size_t event = 0; event < binding->n_events; event++)
-			open_event(source, counter,
+		for (size_t event = 0; binding->is_msr == of_msr_pmu && event < binding->n_events;
+		     event++)
+			open_event(source, source->counters[i],
 				   (struct enlistment){ .binding = binding,
 							.event = &binding->events[event] },
 				   covered);
@@ -175,7 +172,9 @@ static void attach(struct source *source, struct raw *latest)
 			for (int member = 0; member < collector->groups[i].n_members; member++)
 				covered[collector->groups[i].members[member].slot] = true;
 	}
-	open_missing(source, covered);
+	/* msr events come second, so that a hardware event leads each mixed group. */
+	open_missing(source, false, covered);
+	open_missing(source, true, covered);
 	for (int cpu = 0; cpu < n_cpus; cpu++)
 		collector_enable(&perf->collectors[cpu], source);
 	plan_sweep(perf, n_cpus);
