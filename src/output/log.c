@@ -23,6 +23,7 @@ struct field {
 	char *key;
 	size_t column;
 	int decimals;
+	bool is_plain; /* a number after a comma, or just the comma: most of a CSV */
 	const struct column *text_column; /* set unless its cells are numbers */
 	struct text lead;   /* what comes before its value, and the value if all rows share it */
 	size_t lead_length; /* without that value */
@@ -101,6 +102,8 @@ static void add_field(struct log *log, const struct view *view, const char *key)
 		log->syntax->add_string(&field->lead, "");
 	if (field->kind == FIELD_COLUMN)
 		bind_column(field, &view->selection);
+	field->is_plain = field->kind == FIELD_COLUMN && !field->text_column &&
+			  !log->syntax->keyed && log->n_fields > 1;
 }
 
 static bool is_row_id(const struct log *log, const struct field *field)
@@ -173,33 +176,37 @@ static void set_shared_values(struct log *log, const struct interval *interval)
 		snprintf(log->phase, sizeof(log->phase), "%s", interval->phase);
 }
 
-static void add_cell(const struct log *log, const struct field *field, struct cell cell,
-		     struct text *out)
+static void add_other_cell(const struct log *log, const struct field *field, struct cell cell,
+			   struct text *out)
 {
 	if (!cell_has_value(cell)) {
 		text_add(out, log->syntax->missing);
-	} else if (field->text_column) {
-		text_add(out, log->syntax->quote);
-		cell_add_text_to(out, field->text_column, cell, 0);
-		text_add(out, log->syntax->quote);
-	} else {
-		text_add_fixed(out, cell.value, field->decimals, 0);
+		return;
 	}
+	text_add(out, log->syntax->quote);
+	cell_add_text_to(out, field->text_column, cell, 0);
+	text_add(out, log->syntax->quote);
 }
 
 static void add_fields(const struct log *log, size_t first, size_t end, int row, struct text *out)
 {
 	const struct cell *cells = sheet_row(&log->sheet, row);
-	enum cell_state least_written = *log->syntax->missing ? CELL_BLANK : CELL_VALUE;
 
 	for (const struct field *field = &log->fields[first], *stop = &log->fields[end];
 	     field < stop; field++) {
-		if (field->lead.length == 1)
-			text_add_char(out, field->lead.bytes[0]);
-		else
-			text_add_bytes(out, field->lead.bytes, field->lead.length);
-		if (field->kind == FIELD_COLUMN && cells[field->column].state >= least_written)
-			add_cell(log, field, cells[field->column], out);
+		const struct cell *cell = &cells[field->column];
+
+		if (field->is_plain) {
+			text_add_char(out, ',');
+			if (cell_has_value(*cell))
+				text_add_fixed(out, cell->value, field->decimals, 0);
+			continue;
+		}
+		text_add_bytes(out, field->lead.bytes, field->lead.length);
+		if (field->kind == FIELD_COLUMN && cell_has_value(*cell) && !field->text_column)
+			text_add_fixed(out, cell->value, field->decimals, 0);
+		else if (field->kind == FIELD_COLUMN)
+			add_other_cell(log, field, *cell, out);
 	}
 }
 
