@@ -6,6 +6,7 @@
 #pragma once
 
 #include "cli/options.h"
+#include "machine/settings.h"
 #include "os/process.h"
 #include "os/wait.h"
 #include "sample/sampler.h"
@@ -41,6 +42,8 @@ struct wakeup session_wait(struct session *session, int64_t deadline_ns, int inp
 
 /* What a command is started with. */
 struct launch session_launch(const struct session *session, char *const *argv);
+
+struct settings_request session_settings_request(const struct session *session);
 
 /* The user of --user, or NULL. */
 const struct user *session_user(const struct session *session);

@@ -11,14 +11,10 @@ enum { USUAL_WIDTH = 80 };
 
 json_t *info_document(struct session *session)
 {
+	struct settings_request request = session_settings_request(session);
 	struct settings settings;
 
-	settings_load(&settings,
-		      &(struct settings_request){ .root = &session->root,
-						  .machine = &session->machine,
-						  .privilege = &session->privilege,
-						  .no_msr = session->options->no_msr,
-						  .no_powercap = session->options->no_powercap });
+	settings_load(&settings, &request);
 	json_t *info = info_make(&session->machine, &settings, &session->columns);
 
 	settings_free(&settings);

@@ -163,3 +163,12 @@ struct launch session_launch(const struct session *session, char *const *argv)
 				.privilege = &session->privilege,
 				.user = session_user(session) };
 }
+
+struct settings_request session_settings_request(const struct session *session)
+{
+	return (struct settings_request){ .root = &session->root,
+					  .machine = &session->machine,
+					  .privilege = &session->privilege,
+					  .no_msr = session->options->no_msr,
+					  .no_powercap = session->options->no_powercap };
+}

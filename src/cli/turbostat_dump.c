@@ -1,29 +1,9 @@
 /* What turbostat prints about the machine before its tables, and its raw counts. */
 #include "cli/turbostat.h"
-#include "machine/model.h"
-#include "machine/msr.h"
+#include "machine/settings_msr.h"
 
 #include <inttypes.h>
 #include <math.h>
-
-/* Intel SDM volume 4, chapter 2. */
-enum {
-	MSR_PLATFORM_INFO = 0xCE,
-	MSR_TURBO_RATIO_LIMIT = 0x1AD,
-	MSR_TURBO_GROUP_CORES = 0x1AE,
-	MSR_RAPL_POWER_UNIT = 0x606,
-	MSR_PKG_POWER_INFO = 0x614,
-	MSR_SECONDARY_TURBO_RATIO_LIMIT = 0x650,
-};
-
-static bool read_msr(const struct session *session, int cpu, uint32_t address, uint64_t *value)
-{
-	privilege_raise(&session->privilege);
-	int error = msr_read_once(&session->root, cpu, address, value);
-
-	privilege_lower(&session->privilege);
-	return !error && *value;
-}
 
 static void add_identity(struct text *out, const struct machine *machine)
 {
@@ -47,117 +27,86 @@ static void add_identity(struct text *out, const struct machine *machine)
 	text_add_char(out, '\n');
 }
 
-/* 0 where ratios are not plain multiples of a known clock: old Atoms and Xeon Phi. */
-static double bus_mhz_of(struct model model)
+static void add_register(struct text *out, const struct package_settings *package, const char *name,
+			 enum setting_msr msr)
 {
-	if (model.limit_codes == CODES_SLV || model.limit_codes == CODES_AMT ||
-	    model.traits & QUIRK_PHI)
-		return 0;
-	return model.limit_codes == CODES_NHM ? 400.0 / 3 : 100;
+	text_add_format(out, "cpu%d: %s: 0x%08" PRIx64, package->cpu_number, name,
+			package->raw.value[msr]);
 }
 
-static void add_ratio(struct text *out, uint64_t ratio, double bus_mhz)
+static void add_ratio(struct text *out, const struct package_settings *package, int64_t ratio)
 {
-	text_add_format(out, "%d * %.1f = %.1f MHz ", (int)ratio, bus_mhz, (double)ratio * bus_mhz);
+	double bus_mhz = (double)package->bus_khz / 1e3;
+
+	text_add_format(out, "\n%d * %.1f = %.1f MHz ", (int)ratio, bus_mhz,
+			(double)ratio * bus_mhz);
 }
 
-/* Each byte of `ratios` holds for as many cores as that byte of `cores` says. */
-static void add_turbo_ratios(struct text *out, uint64_t ratios, uint64_t cores, double bus_mhz)
+static void add_turbo(struct text *out, const struct package_settings *package, const char *name,
+		      enum setting_msr msr, const struct turbo_steps *steps)
 {
-	for (int low = 56; low >= 0; low -= 8) {
-		if (!msr_field(ratios, low + 7, low) || !msr_field(cores, low + 7, low))
-			continue;
-		add_ratio(out, msr_field(ratios, low + 7, low), bus_mhz);
-		text_add_format(out, "max turbo %d active cores\n",
-				(int)msr_field(cores, low + 7, low));
+	if (!steps->count)
+		return;
+	add_register(out, package, name, msr);
+	for (size_t i = steps->count; i-- > 0;) {
+		add_ratio(out, package, steps->items[i].ratio);
+		text_add_format(out, "max turbo %d active cores", steps->items[i].cores);
 	}
+	text_add_char(out, '\n');
 }
 
-static bool has_turbo_groups(const struct identity *identity)
+static void add_clocks(struct text *out, const struct package_settings *package)
 {
-	enum limit_codes codes = model_of(identity).limit_codes;
-
-	return codes == CODES_SKX ||
-	       (codes == CODES_GLM &&
-		(identity->model == 0x5C || identity->model == 0x5F || identity->model == 0x86));
-}
-
-static void add_turbo(struct text *out, const struct session *session, int cpu, double bus_mhz)
-{
-	uint64_t ratios, cores = UINT64_C(0x0807060504030201);
-
-	if (!read_msr(session, cpu, MSR_TURBO_RATIO_LIMIT, &ratios) ||
-	    (has_turbo_groups(&session->machine.identity) &&
-	     !read_msr(session, cpu, MSR_TURBO_GROUP_CORES, &cores)))
+	if (package->bus_khz == UNKNOWN || package->base_ratio == UNKNOWN)
 		return;
-	text_add_format(out, "cpu%d: MSR_TURBO_RATIO_LIMIT: 0x%08" PRIx64 "\n", cpu, ratios);
-	add_turbo_ratios(out, ratios, cores, bus_mhz);
-	if (!topology_is_hybrid(&session->machine.topology) ||
-	    !read_msr(session, cpu, MSR_SECONDARY_TURBO_RATIO_LIMIT, &ratios))
-		return;
-	text_add_format(out, "cpu%d: MSR_SECONDARY_TURBO_RATIO_LIMIT: 0x%08" PRIx64 "\n", cpu,
-			ratios);
-	add_turbo_ratios(out, ratios, cores, bus_mhz);
-}
-
-static void add_clocks(struct text *out, const struct session *session, int cpu)
-{
-	double bus_mhz = bus_mhz_of(model_of(&session->machine.identity));
-	uint64_t info;
-
-	if (!bus_mhz || !read_msr(session, cpu, MSR_PLATFORM_INFO, &info))
-		return;
-	text_add_format(out, "cpu%d: MSR_PLATFORM_INFO: 0x%08" PRIx64 "\n", cpu, info);
-	add_ratio(out, msr_field(info, 47, 40), bus_mhz);
-	text_add(out, "max efficiency frequency\n");
-	add_ratio(out, msr_field(info, 15, 8), bus_mhz);
+	add_register(out, package, "MSR_PLATFORM_INFO", PLATFORM_INFO);
+	if (package->efficient_ratio != UNKNOWN) {
+		add_ratio(out, package, package->efficient_ratio);
+		text_add(out, "max efficiency frequency");
+	}
+	add_ratio(out, package, package->base_ratio);
 	text_add(out, "base frequency\n");
-	if (machine_has(&session->machine, FEATURE_TURBO))
-		add_turbo(out, session, cpu, bus_mhz);
+	add_turbo(out, package, "MSR_TURBO_RATIO_LIMIT", TURBO_RATIOS, &package->turbo);
+	add_turbo(out, package, "MSR_SECONDARY_TURBO_RATIO_LIMIT", TURBO_RATIOS_SMALL,
+		  &package->small_core_turbo);
 }
 
-static void add_rated_power(struct text *out, const struct session *session, int cpu)
+/* The register also holds the least and the most power, and the longest window. */
+static void add_rated_power(struct text *out, const struct package_settings *package)
 {
-	uint64_t units, info;
+	const struct raw_msrs *raw = &package->raw;
 
-	if (!(model_of(&session->machine.identity).traits & HAS_PKG_ENERGY) ||
-	    !read_msr(session, cpu, MSR_RAPL_POWER_UNIT, &units) ||
-	    !read_msr(session, cpu, MSR_PKG_POWER_INFO, &info))
+	if (package->tdp_uw == UNKNOWN)
 		return;
-	double unit_w = ldexp(1, -(int)msr_field(units, 3, 0));
-	double unit_s = ldexp(1, -(int)msr_field(units, 19, 16));
+	double tdp_w = (double)package->tdp_uw / 1e6;
+	double unit_w = tdp_w / (double)settings_field(raw, PKG_POWER_INFO, 14, 0);
+	double unit_s = ldexp(1, -(int)settings_field(raw, RAPL_UNITS, 19, 16));
 
-	text_add_format(out,
-			"cpu%d: MSR_PKG_POWER_INFO: 0x%08" PRIx64
-			" (%.0f W TDP, RAPL %.0f - %.0f W, %f sec.)\n",
-			cpu, info, (double)msr_field(info, 14, 0) * unit_w,
-			(double)msr_field(info, 30, 16) * unit_w,
-			(double)msr_field(info, 46, 32) * unit_w,
-			(double)msr_field(info, 53, 48) * unit_s);
+	add_register(out, package, "MSR_PKG_POWER_INFO", PKG_POWER_INFO);
+	text_add_format(out, " (%.0f W TDP, RAPL %.0f - %.0f W, %f sec.)\n", tdp_w,
+			(double)settings_field(raw, PKG_POWER_INFO, 30, 16) * unit_w,
+			(double)settings_field(raw, PKG_POWER_INFO, 46, 32) * unit_w,
+			(double)settings_field(raw, PKG_POWER_INFO, 53, 48) * unit_s);
 }
 
 void turbostat_add_preamble_to(struct text *out, struct session *session)
 {
-	const struct machine *machine = &session->machine;
+	struct settings_request request = session_settings_request(session);
+	struct settings settings = { 0 };
 	bool is_first = true;
 
 	text_add(out, TURBOSTAT_VERSION_LINE);
-	add_identity(out, machine);
-	if (session->options->no_msr || !model_of(&machine->identity).traits)
-		return;
-	int *readers = machine_readers(machine, SCOPE_PACKAGE, NULL);
-
-	for (int package = 0; package < machine->topology.count[SCOPE_PACKAGE]; package++) {
-		if (readers[package] < 0)
+	add_identity(out, &session->machine);
+	settings_load_msrs(&settings, &request);
+	for (int i = 0; i < settings.n_packages; i++) {
+		if (settings.packages[i].cpu_number < 0)
 			continue;
-		int cpu = machine->topology.cpus[readers[package]].number;
-
 		if (is_first)
-			add_clocks(out, session, cpu);
+			add_clocks(out, &settings.packages[i]);
 		is_first = false;
-		add_rated_power(out, session, cpu);
+		add_rated_power(out, &settings.packages[i]);
 	}
-	free(readers);
+	settings_free(&settings);
 }
 
 static void add_counts_of(struct text *out, const struct catalogue *catalogue,

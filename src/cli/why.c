@@ -142,13 +142,9 @@ static void gather(struct inquiry *inquiry)
 {
 	struct session *session = &inquiry->session;
 	struct evidence *evidence = &inquiry->evidence;
-	struct settings_request request = { .root = &session->root,
-					    .machine = &session->machine,
-					    .privilege = &session->privilege,
-					    .no_msr = session->options->no_msr,
-					    .no_powercap = session->options->no_powercap,
-					    .every_core = true };
+	struct settings_request request = session_settings_request(session);
 
+	request.every_core = true;
 	evidence->machine = &session->machine;
 	evidence->is_copy = session->root.sysroot;
 	evidence->needs_sudo = !session->privilege.is_root || getenv("SUDO_USER");
