@@ -34,22 +34,48 @@ static void say_why_not(const char *name, const char *consequence, const struct 
 	say("%s %s: %s%s%s", name, consequence, why->cause, why->cure[0] ? "; " : "", why->cure);
 }
 
-/* NULL if a column that the word stands for can be measured; else the weightiest reason why not. */
-static const struct reason *obstacle_to(struct columns *columns, const char *word)
+/* NULL if one of them can be measured; else the weightiest reason why not. Frees the selection. */
+static const struct reason *obstacle_to_all(struct columns *columns, struct selection *members)
 {
 	static const struct reason empty_category = { .cause = "this machine has none" };
 	const struct reason *why = &empty_category;
+
+	for (size_t i = 0; i < members->count && why; i++) {
+		if (column_offer(members->items[i], columns->catalogue) == OFFER_READY)
+			why = NULL;
+		else if (members->items[i]->why->obstacle > why->obstacle)
+			why = members->items[i]->why;
+	}
+	selection_free(members);
+	return why;
+}
+
+static const struct reason *obstacle_to(struct columns *columns, const char *word)
+{
 	struct selection members = { 0 };
 
 	selection_add_word(&members, columns, word);
-	for (size_t i = 0; i < members.count && why; i++) {
-		if (column_offer(members.items[i], columns->catalogue) == OFFER_READY)
-			why = NULL;
-		else if (members.items[i]->why->obstacle > why->obstacle)
-			why = members.items[i]->why;
+	return obstacle_to_all(columns, &members);
+}
+
+/*
+ * A category is met by one of its main figures. Any member will not do: "power" also holds the
+ * temperatures, and "frequency" the load and the TSC, which nearly every machine gives.
+ */
+static const struct reason *obstacle_to_required(struct columns *columns, const char *word)
+{
+	struct selection members = { 0 }, main_ones = { 0 };
+
+	selection_add_word(&members, columns, word);
+	for (size_t i = 0; i < members.count; i++) {
+		const struct column_template *template = members.items[i]->template;
+
+		if (template->appears == EVERYWHERE &&
+		    __builtin_popcount(template->categories) == 1)
+			selection_add(&main_ones, members.items[i]);
 	}
 	selection_free(&members);
-	return why;
+	return main_ones.count ? obstacle_to_all(columns, &main_ones) : obstacle_to(columns, word);
 }
 
 static int check_required(struct columns *columns, const struct names *required)
@@ -57,7 +83,7 @@ static int check_required(struct columns *columns, const struct names *required)
 	int status = STATUS_OK;
 
 	for (size_t i = 0; i < required->count; i++) {
-		const struct reason *why = obstacle_to(columns, required->items[i]);
+		const struct reason *why = obstacle_to_required(columns, required->items[i]);
 
 		if (why) {
 			say_why_not(required->items[i], "is required but cannot be measured", why);

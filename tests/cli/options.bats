@@ -99,6 +99,19 @@ refused() {
 	look --require pkgwatt
 }
 
+@test "a temperature does not pass for required power, nor the load for frequency" {
+	export ROOT=$PWD/unprivileged
+	make_machine 1 1 1
+	set_times 1 0 0
+	add_hwmon 1 coretemp coretemp.0 '1:Package id 0:63000'
+	look --require temperature,Busy%
+	for category in power frequency hwidle; do
+		on_tree --require $category
+		exited 1
+		said "$category is required"
+	done
+}
+
 @test "with nothing to measure the rows of ids still print, and it says what is missing" {
 	ROOT=$PWD/bare make_machine 1 2 1
 	look --sysroot bare
