@@ -95,13 +95,20 @@ static void lower_case(char *word)
 		*word = (char)tolower((unsigned char)*word);
 }
 
+static bool is_blank(const char *start, const char *end)
+{
+	while (start < end && isspace((unsigned char)*start))
+		start++;
+	return start == end;
+}
+
 static int take_perf(struct parser *parser, char *part)
 {
 	struct origin *origin = &parser->addition->origin;
 	char *pmu = part + strlen("perf/"), *slash = strchr(pmu, '/');
 	char *end = slash ? strchrnul(slash + 1, '/') : NULL;
 
-	if (!slash || slash == pmu || end == slash + 1 || (*end && end[1]))
+	if (!slash || is_blank(pmu, slash) || is_blank(slash + 1, end) || (*end && end[1]))
 		return refuse(parser, part, "should be perf/PMU/EVENT or perf/PMU/TERM=N,TERM=N/");
 	*slash = *end = '\0';
 	*origin = (struct origin){ ORIGIN_PERF, parse_trim(pmu), parse_trim(slash + 1) };

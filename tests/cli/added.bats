@@ -91,6 +91,8 @@ refused() {
 	refused msr1,pakage,Name "'pakage' and 'Name' cannot both be the name"
 	refused msr1,core,package "'package' contradicts 'core'"
 	refused msr1,/sys/count "'/sys/count' is a second counter"
+	refused 'perf/ /cycles' "'perf/ /cycles' should be perf/PMU/EVENT"
+	refused 'perf/cpu/ /' "'perf/cpu/ /' should be perf/PMU/EVENT"
 	refused perf/cpu,Name "'perf/cpu' should be perf/PMU/EVENT"
 	refused perf/cpu/event=1,umask=x/,Name "'umask=x' should be a term and a number"
 	refused perf/cpu/event=1,umask=2,Name "'umask=2' stands outside the slashes"
