@@ -21,7 +21,8 @@ STEPS = {
 }
 
 pytestmark = on(*(Boot(f"{machine}-{kernel}", STEPS, machine=machine, kernel=kernel,
-                       spec={"smi_per_second": 40}, in_memory=["taskset"])
+                       spec={"smi_per_second": 40}, in_memory=["taskset"],
+                       slow=kernel == "6.1" and machine in ("epyc", "laptop"))
                   for machine in ("epyc", "xeon", "laptop", "twodie")
                   for kernel in ("6.1", "6.12", "new")))
 
