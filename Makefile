@@ -17,16 +17,16 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 ALL_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPWRSTAT_VERSION='"$(VERSION)"' $(DEFINES) \
-	-Iinclude $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS)
+	-Iinclude -Isrc $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu17 $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 
-SOURCES := $(sort $(wildcard src/*/*.c))
+SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-MAIN := $(BUILD)/src/cli/main.o
-ARCHIVE := $(BUILD)/libpwrstat.a
+MAIN := $(BUILD)/src/main.o
+ARCHIVE := $(BUILD)/program.a
 
-.PHONY: all clean unit
+.PHONY: all clean unit unit-programs
 .SECONDARY:
 
 all: $(BUILD)/pwrstat
@@ -42,14 +42,17 @@ $(BUILD)/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
-# A test is tests/unit/test_*.c. The other files there are fakes and helpers; they are linked ahead
-# of the archive, so a fake of a file in src/os takes its place.
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
-UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(filter tests/unit/test_%,$(UNIT_SOURCES)))
-UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(filter-out tests/unit/test_%,$(UNIT_SOURCES)))
+# A test is tests/unit/FOLDER/test_*.c. The other files under tests/unit are fakes and helpers.
+UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c tests/unit/*/*.c))
+UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*/test_*.c))
+UNIT_SUPPORT := $(filter-out $(UNIT_TESTS:=.o),$(UNIT_SOURCES:%.c=$(BUILD)/%.o))
+
+$(BUILD)/tests/unit/%.o: ALL_CPPFLAGS += -Itests/unit
 
 $(UNIT_TESTS): %: %.o $(UNIT_SUPPORT) $(ARCHIVE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $$($(PKG_CONFIG) --libs cmocka)
+
+unit-programs: $(UNIT_TESTS)
 
 unit: $(UNIT_TESTS)
 	@status=0; for test in $^; do $$test || status=1; done; exit $$status

@@ -1,7 +1,7 @@
 # The report's style sheet and script go into the program as the strings report_css and report_js.
 $(ARCHIVE): $(BUILD)/report_css.o $(BUILD)/report_js.o
 
-$(BUILD)/report_%.c: src/output/report.%
+$(BUILD)/report_%.c: src/report/report.%
 	@mkdir -p $(@D)
 	{ echo 'const unsigned char report_$*[] = {' && \
 		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' && echo '0 };'; } >$@

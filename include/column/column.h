@@ -1,7 +1,7 @@
 /* The templates applied to one machine's catalogue. */
 #pragma once
 
-#include "column/template.h"
+#include "column/column_def.h"
 #include "source/catalogue.h"
 
 enum { MAX_COLUMN_NAME = 64 };

@@ -1,7 +1,7 @@
 /* The columns' arithmetic. Each comment gives the inputs, in order. */
 #pragma once
 
-#include "column/template.h"
+#include "column/column_def.h"
 
 formula_fn formula_id;
 formula_fn formula_amount;               /* any */

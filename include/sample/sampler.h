@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sample/interval.h"
-#include "sample/roster.h"
+#include "sample/source_set.h"
 
 struct sampler;
 

@@ -2,7 +2,7 @@
 
 #include "os/clock.h"
 #include "sample/delta.h"
-#include "sample/vigil.h"
+#include "sample/hotplug.h"
 
 #include <errno.h>
 #include <sys/param.h>

@@ -1,6 +1,6 @@
 #include "source/source.h"
 
-#include "os/process.h"
+#include "app/process.h"
 
 #include <errno.h>
 

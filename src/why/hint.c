@@ -1,6 +1,6 @@
 #include "why/hint.h"
 
-#include "why/status_bits.h"
+#include "why/evidence/status_bits.h"
 
 /* A shorter interval holds too few of the scheduler's ticks to tell the load. */
 #define SHORTEST_NS (400 * NS_PER_MS)

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 
 #include "machine/powercap.h"
-#include "source/pmu.h"
+#include "source/perf/pmu.h"
 #include "source/procfs.h"
 
 #include <ftw.h>

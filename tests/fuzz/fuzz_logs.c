@@ -2,8 +2,8 @@
 #include "fuzz.h"
 #include "offered.h"
 
-#include "cli/marks.h"
-#include "output/log.h"
+#include "monitor/marks.h"
+#include "format/log.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #include "fuzz.h"
 #include "offered.h"
 
-#include "cli/options.h"
+#include "app/options.h"
 
 enum { MAX_ARGUMENTS = 64 };
 

@@ -1,7 +1,7 @@
 /* Any bytes as a recording, through the reader and into every format. */
 #include "fuzz.h"
-#include "output/pwr_reader.h"
-#include "sample/excerpt.h"
+#include "recording/reader.h"
+#include "replay/time_range.h"
 
 #include <ctype.h>
 #include <sys/param.h>

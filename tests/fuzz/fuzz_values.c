@@ -3,7 +3,7 @@
 
 #include "base/parse.h"
 #include "base/units.h"
-#include "source/pmu.h"
+#include "source/perf/pmu.h"
 
 #include <jansson.h>
 #include <math.h>

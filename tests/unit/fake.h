@@ -9,7 +9,7 @@
 #include "machine/topology.h"
 #include "os/privilege.h"
 #include "os/root.h"
-#include "os/userfile.h"
+#include "app/userfile.h"
 
 enum { FAKE_CPUS = 64, FAKE_COUNTS = 64, FAKE_FDS = 1024 };
 

@@ -1,9 +1,9 @@
 /* pwrstat as a process of the made-up machine: a thread that takes turns with the test. */
 #include "fake.h"
 
-#include "cli/options.h"
-#include "os/process.h"
-#include "os/wait.h"
+#include "app/options.h"
+#include "app/process.h"
+#include "app/wait.h"
 
 #include <pthread.h>
 #include <semaphore.h>

@@ -1,8 +1,0 @@
-/* --help and --list, made from the tables of options, formats and columns. */
-#pragma once
-
-#include "cli/options.h"
-
-/* Both return the exit status. */
-int help_show(enum subcommand subcommand);
-int help_list_columns(struct columns *columns);

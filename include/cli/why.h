@@ -1,7 +1,0 @@
-/* pwrstat why: watches the machine for one interval, and says what is wrong with it. */
-#pragma once
-
-#include "cli/options.h"
-
-/* Returns the exit status. */
-int why_main(struct options *options);

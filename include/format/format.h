@@ -1,0 +1,87 @@
+/* An output format turns intervals into text. It does no I/O, and knows no column by name. */
+#pragma once
+
+#include "base/notices.h"
+#include "column/rows.h"
+#include "app/userfile.h"
+#include "sample/totals.h"
+
+#include <jansson.h>
+
+struct label {
+	char *key, *value;
+};
+
+/* What all outputs of a run, live or replayed, are told about it. */
+struct run_facts {
+	const struct machine *machine;
+	struct columns *columns; /* and through them the catalogue */
+	const struct wishes *wishes;
+	const struct label *labels;
+	size_t n_labels;
+	bool has_phases;
+	int64_t period_ns;    /* 0 if samples are not taken by the clock */
+	char *const *argv;    /* pwrstat's own command line */
+	char *const *command; /* NULL unless one is measured */
+	json_t *info;         /* what `pwrstat info --json` says; NULL unless a format needs it */
+	struct notices *notices;
+};
+
+/* One output of the run. */
+struct view {
+	const struct run_facts *run;
+	struct selection selection;
+	enum scope by;
+	bool by_was_chosen;
+	struct terminal terminal; /* kept up to date */
+	bool quiet;
+	bool is_written_once; /* under DELIVER_REPLACE: only end() is to add text */
+	struct names keys;    /* under --append: those of the log that is continued */
+	bool has_crlf;        /* and whether its lines end that way */
+	const void *settings; /* for a format that has some of its own */
+};
+
+enum delivery {
+	DELIVER_STREAM,  /* each piece of text follows the last */
+	DELIVER_REPLACE, /* each replaces the whole file, atomically */
+	DELIVER_AT_END,  /* there is one, from end() */
+};
+
+/* All operations are optional. Those that make text add it to `out`. */
+struct format {
+	const char *name, *extension, *help;
+	enum audience audience;
+	enum scope default_by;
+	enum delivery delivery;
+	bool needs_info;
+	size_t state_size; /* `state` starts as that many zero bytes */
+
+	/*
+	 * Changes view->selection, made for the audience, before the counters behind it are opened.
+	 * It may also make further counters wanted.
+	 */
+	void (*select)(struct view *view);
+
+	/* For --append: a log's keys, from its first line. Returns false if it is no such log. */
+	bool (*parse_keys)(const char *line, struct names *keys);
+
+	void (*open)(void *state, const struct view *view);
+
+	/* At the start of each file: so again after SIGHUP, and not for one that is continued. */
+	void (*begin)(void *state, struct text *out);
+	void (*sample)(void *state, const struct interval *interval, const struct totals *so_far,
+		       struct text *out);
+	void (*end)(void *state, const struct totals *totals, struct text *out);
+	void (*close)(void *state);
+};
+
+/* Those that -f and -o know. The first is the table. */
+extern const struct format *const all_formats[];
+extern const size_t n_formats;
+
+/* For people, while the data goes to files: a live line on a terminal, and then the totals. */
+extern const struct format status_format;
+
+/* By name or by the path's extension, in any letter case; NULL if there is none. */
+const struct format *format_by_name(const char *name);
+const struct format *format_for_path(const char *path);

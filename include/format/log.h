@@ -1,0 +1,45 @@
+/* What CSV and JSON Lines share: flat rows of the same fields, in two spellings. */
+#pragma once
+
+#include "format/format.h"
+
+struct log_syntax {
+	const char *row_start, *row_end, *missing;
+	bool keyed; /* each value follows its key */
+	void (*add_string)(struct text *out, const char *string);
+	const char *quote; /* around text of our own, which needs no escaping */
+};
+
+struct field;
+
+struct log {
+	const struct log_syntax *syntax;
+	struct sheet sheet;
+	struct field *fields;
+	size_t n_fields, n_shared, first_figure;
+	struct text shared; /* the leading fields that all rows of a sample have alike */
+	struct names ids;   /* by row: the text of the ids that follow them */
+	int n_cpus;         /* when those were written */
+	char phase[MAX_PHASE_BYTES + 1];
+};
+
+void log_open(struct log *log, const struct view *view, const struct log_syntax *syntax);
+void log_add_keys(const struct log *log, struct text *out);
+
+/* These two are a format's operations, with a struct log for their state. */
+void log_sample(void *state, const struct interval *interval, const struct totals *so_far,
+		struct text *out);
+void log_close(void *state);
+
+/*
+ * For --append: sets the view's columns and rows to those that view->keys name. Returns 0, or -1 if
+ * this run cannot continue such a log, or would lose a label or the phases by doing so.
+ */
+int log_adopt_keys(struct view *view, struct reason *why);
+
+/* Whether logs have a key of that name by themselves, so that no label may take it. */
+bool log_owns_key(const char *key, struct columns *columns);
+
+/* A user's text as a CSV cell that a spreadsheet will not run, and as a JSON string. */
+void csv_add_string(struct text *out, const char *string);
+void json_add_string(struct text *out, const char *string);

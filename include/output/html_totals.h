@@ -1,7 +1,0 @@
-/* A run's totals, as parts of the report. */
-#pragma once
-
-#include "output/format.h"
-
-/* The main figures, those of each phase, and folded away, every figure of each package. */
-void html_add_totals(struct text *out, const struct view *view, const struct totals *totals);

@@ -1,0 +1,48 @@
+/* Turns a recording's bytes into intervals, as they arrive. It trusts none of them. No I/O. */
+#pragma once
+
+#include "recording/header.h"
+
+/* The phase of a lost interval that lies between two phases, and so may belong to either. */
+#define LOST_PHASE "(lost)"
+
+enum pwr_event {
+	PWR_HUNGRY,   /* feed it more */
+	PWR_HEADER,   /* `recording` is ready: lay its catalogue out before going on */
+	PWR_INTERVAL, /* `interval` is the next; one that was lost has no values */
+	PWR_WARNING,  /* `why` tells of damage; reading goes on */
+	PWR_REFUSAL,  /* `why` tells why reading cannot go on */
+	PWR_END,
+};
+
+/* It starts zeroed, and must not move. */
+struct pwr_reader {
+	struct recording recording;
+	const struct interval *interval;
+	struct reason why;
+
+	/* From the last line, if the recording has it. */
+	int64_t own_cpu_ns;
+	bool has_status;
+	int status;
+
+	struct text input;
+	size_t taken, searched; /* offsets in it */
+	bool input_has_ended;
+	uint64_t line_number;
+	json_t *header;
+	bool header_is_suspect;
+	struct interval read, lost;
+	bool lost_is_due, read_is_due; /* to be given out, in this order */
+	char phase[MAX_PHASE_BYTES + 1];
+	bool has_begun, has_met_damage;
+	int64_t end_ns, covered_ns;
+};
+
+/* A length of 0 ends the input. */
+void pwr_reader_feed(struct pwr_reader *reader, const char *bytes, size_t length);
+
+/* Do not go on after PWR_REFUSAL or PWR_END. */
+enum pwr_event pwr_reader_next(struct pwr_reader *reader);
+
+void pwr_reader_free(struct pwr_reader *reader);

@@ -1,0 +1,185 @@
+#include "app/column_check.h"
+
+#include "app/say.h"
+#include "format/log.h"
+
+int choice_watch_cpus(struct topology *topology, const struct options *options)
+{
+	if (!options->cpu_list)
+		return STATUS_OK;
+	FOR_EACH_IN_CPUSET(number, &options->cpus)
+		if (topology->index_of[number] < 0)
+			return say_bad_usage("--cpu '%.64s': CPU %d does not exist or is offline",
+					     options->cpu_list, number);
+	topology_watch(topology, &options->cpus);
+	return STATUS_OK;
+}
+
+int choice_check_names(struct columns *columns, const struct options *options)
+{
+	struct reason why;
+
+	if (wishes_check(&options->wishes, columns, &why) < 0)
+		return say_bad_usage("%s", why.cause);
+	for (size_t i = 0; i < options->n_labels; i++)
+		if (log_owns_key(options->labels[i].key, columns))
+			return say_bad_usage(
+				"--label '%s': logs have a column of that name already",
+				options->labels[i].key);
+	return STATUS_OK;
+}
+
+static void say_why_not(const char *name, const char *consequence, const struct reason *why)
+{
+	say("%s %s: %s%s%s", name, consequence, why->cause, why->cure[0] ? "; " : "", why->cure);
+}
+
+/* NULL if one of them can be measured; else the weightiest reason why not. Frees the selection. */
+static const struct reason *obstacle_to_all(struct columns *columns, struct selection *members)
+{
+	static const struct reason empty_category = { .cause = "this machine has none" };
+	const struct reason *why = &empty_category;
+
+	for (size_t i = 0; i < members->count && why; i++) {
+		if (column_offer(members->items[i], columns->catalogue) == OFFER_READY)
+			why = NULL;
+		else if (members->items[i]->why->obstacle > why->obstacle)
+			why = members->items[i]->why;
+	}
+	selection_free(members);
+	return why;
+}
+
+static const struct reason *obstacle_to(struct columns *columns, const char *word)
+{
+	struct selection members = { 0 };
+
+	selection_add_word(&members, columns, word);
+	return obstacle_to_all(columns, &members);
+}
+
+/*
+ * A category is met by one of its main figures. Any member will not do: "power" also holds the
+ * temperatures, and "frequency" the load and the TSC, which nearly every machine gives.
+ */
+static const struct reason *obstacle_to_required(struct columns *columns, const char *word)
+{
+	struct selection members = { 0 }, main_ones = { 0 };
+
+	selection_add_word(&members, columns, word);
+	for (size_t i = 0; i < members.count; i++) {
+		const struct column_template *template = members.items[i]->template;
+
+		if (template->appears == EVERYWHERE &&
+		    __builtin_popcount(template->categories) == 1)
+			selection_add(&main_ones, members.items[i]);
+	}
+	selection_free(&members);
+	return main_ones.count ? obstacle_to_all(columns, &main_ones) : obstacle_to(columns, word);
+}
+
+static int check_required(struct columns *columns, const struct names *required)
+{
+	int status = STATUS_OK;
+
+	for (size_t i = 0; i < required->count; i++) {
+		const struct reason *why = obstacle_to_required(columns, required->items[i]);
+
+		if (why) {
+			say_why_not(required->items[i], "is required but cannot be measured", why);
+			status = STATUS_FAILURE;
+		}
+	}
+	return status;
+}
+
+struct score {
+	int measured, missing;
+	struct selection warned;
+};
+
+static void judge_word(struct columns *columns, const char *word, struct score *score)
+{
+	struct selection members = { 0 };
+	bool is_category = selection_add_word(&members, columns, word);
+	struct column *column = is_category ? NULL : members.items[0];
+	const struct reason *why = obstacle_to(columns, word);
+
+	if (why && !selection_has(&score->warned, column))
+		say_why_not(column ? column->name : word, "cannot be measured", why);
+	selection_add(&score->warned, column);
+	score->missing += why != NULL;
+	score->measured += !why && !(column && column->combine == COMBINE_LABEL);
+	selection_free(&members);
+}
+
+int choice_check_offers(struct columns *columns, const struct wishes *wishes)
+{
+	struct score score = { 0 };
+
+	if (check_required(columns, &wishes->require) != STATUS_OK)
+		return STATUS_FAILURE;
+	for (size_t i = 0; i < wishes->show.count; i++)
+		judge_word(columns, wishes->show.items[i], &score);
+	for (size_t i = 0; i < wishes->enable.count; i++)
+		judge_word(columns, wishes->enable.items[i], &score);
+	for (size_t i = 0; i < columns->count; i++)
+		if (column_has(columns->items[i], COLUMN_ADDED))
+			judge_word(columns, columns->items[i]->key, &score);
+	selection_free(&score.warned);
+	if (wishes->show.count && score.missing && !score.measured)
+		return say_failure("nothing that was asked for can be measured");
+	return STATUS_OK;
+}
+
+struct gap {
+	const char *figures, *key;
+	const struct reason *why;
+};
+
+/* Names together the figures that are missing for the same cause as the first. */
+static void note_gaps(struct gap *gaps, size_t count, struct notices *notices)
+{
+	const struct reason *why = gaps[0].why;
+	struct text names = { 0 };
+	size_t left = 0;
+
+	for (size_t i = 0; i < count; i++)
+		left += gaps[i].why && strcmp(gaps[i].why->cause, why->cause) == 0;
+	for (size_t i = 0; i < count; i++) {
+		if (!gaps[i].why || strcmp(gaps[i].why->cause, why->cause) != 0)
+			continue;
+		gaps[i].why = NULL;
+		left--;
+		text_add_format(&names, "%s%s", gaps[i].figures,
+				left > 1 ? ", "
+				: left   ? " or "
+					 : "");
+	}
+	notices_add(notices, "no %s figures: %s%s%s", text_string(&names), why->cause,
+		    why->cure[0] ? "; " : "", why->cure);
+	text_free(&names);
+}
+
+void choice_explain_gaps(struct columns *columns, const struct machine *machine,
+			 const struct wishes *wishes, struct notices *notices)
+{
+	struct gap gaps[] = { { "power", "pkg_w" },
+			      { "frequency", "bzy_mhz" },
+			      { "C-state", "core_c6_pct" } };
+	/* Only Intel's processors count residency; on others that is not worth saying each time. */
+	size_t count = ARRAY_SIZE(gaps) - (machine->identity.maker != MAKER_INTEL &&
+					   !machine_has(machine, FEATURE_GUEST));
+
+	if (wishes->show.count)
+		return;
+	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */
+	if (obstacle_to(columns, "bzy_mhz") && !obstacle_to(columns, "cur_mhz"))
+		gaps[1].figures = "true frequency";
+	for (size_t i = 0; i < count; i++)
+		if (!wishes_name(wishes, columns, columns_by_key(columns, gaps[i].key)))
+			gaps[i].why = obstacle_to(columns, gaps[i].key);
+	for (size_t i = 0; i < count; i++)
+		if (gaps[i].why)
+			note_gaps(&gaps[i], count - i, notices);
+}

@@ -1,0 +1,126 @@
+#include "app/help.h"
+
+#include "app/say.h"
+
+#include <unistd.h>
+
+enum { HELP_WIDTH = 80, HELP_INDENT = 26 };
+
+static void add_entry(struct text *out, const char *term, const char *help)
+{
+	text_add_format(out, "  %-*s", HELP_INDENT - 3, term);
+	if ((int)strlen(term) > HELP_INDENT - 3)
+		text_add_format(out, "\n%*s", HELP_INDENT - 1, "");
+	text_add_char(out, ' ');
+	text_add_wrapped(out, help, HELP_WIDTH, HELP_INDENT);
+}
+
+static void add_option(struct text *out, const struct option_row *row)
+{
+	struct text term = { 0 };
+
+	if (row->letter)
+		text_add_format(&term, "-%c, ", row->letter);
+	text_add_format(&term, "%s--%s", row->letter ? "" : "    ", row->name);
+	if (row->argument)
+		text_add_format(&term, row->argument[0] == '[' ? "[=%s" : " %s",
+				row->argument + (row->argument[0] == '['));
+	add_entry(out, text_string(&term), row->help);
+	text_free(&term);
+}
+
+static void add_subcommands(struct text *out)
+{
+	text_add(out, "\nSubcommands, each with its own --help:\n");
+	for (enum subcommand which = RUN + 1; which < N_SUBCOMMANDS; which++)
+		if (subcommand_rows[which].name)
+			add_entry(out, subcommand_rows[which].name, subcommand_rows[which].help);
+	add_entry(out, "--turbostat ...", "Take turbostat's options, and print what it prints.");
+}
+
+static void add_categories(struct text *out)
+{
+	struct text names = { 0 };
+
+	for (size_t i = 0; i < n_category_names; i++)
+		text_add_format(&names, "%s%s", i ? ", " : "", category_names[i].name);
+	text_add(out, "\nCategories of columns:\n  ");
+	text_add_wrapped(out, text_string(&names), HELP_WIDTH, 2);
+	text_free(&names);
+}
+
+int help_show(enum subcommand subcommand)
+{
+	const struct subcommand_row *about = &subcommand_rows[subcommand];
+	struct text out = { 0 };
+
+	text_add_format(&out, "Usage: pwrstat %s%s[OPTION]...%s\n", about->name,
+			*about->name ? " " : "", about->operands);
+	text_add_wrapped(&out, about->help, HELP_WIDTH, 0);
+	if (subcommand == RUN)
+		add_subcommands(&out);
+	text_add(&out, "\nOptions:\n");
+	for (size_t i = 0; i < n_option_rows; i++)
+		if (option_rows[i].help && option_rows[i].subcommands >> subcommand & 1)
+			add_option(&out, &option_rows[i]);
+	if (subcommand == RUN || subcommand == REPLAY) {
+		text_add(&out, "\nFormats:\n");
+		for (size_t i = 0; i < n_formats; i++)
+			add_entry(&out, all_formats[i]->name, all_formats[i]->help);
+		add_categories(&out);
+	}
+	text_add(&out, "\nThe manual is pwrstat(8).\n");
+	return say_data(&out);
+}
+
+static void add_listing(struct text *out, const char *name, const char *key, const char *unit,
+			const char *scope, const char *verdict)
+{
+	enum { VERDICT_AT = 52 };
+	int width = terminal_of(STDOUT_FILENO).columns;
+
+	text_add_format(out, "%-12s %-22s %-6s %-8s ", name, key, *unit ? unit : "-", scope);
+	text_add_wrapped(out, verdict, width > VERDICT_AT + 20 ? width : 0, VERDICT_AT);
+}
+
+static void list_column(struct text *out, struct column *column, struct catalogue *catalogue)
+{
+	bool ready = column_offer(column, catalogue) == OFFER_READY;
+	char *verdict = !ready              ? alloc_format("no: %s", column->why->cause)
+			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
+					    : alloc_string("yes");
+
+	add_listing(out, column->name, column->key, column_style(column)->symbol,
+		    scope_name(column->scope), verdict);
+	free(verdict);
+}
+
+static bool list_columns_of(struct text *out, struct columns *columns,
+			    const struct column_template *template)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		if (template ? columns->items[i]->template == template
+			     : column_has(columns->items[i], COLUMN_ADDED)) {
+			list_column(out, columns->items[i], columns->catalogue);
+			found = true;
+		}
+	}
+	return found;
+}
+
+int help_list_columns(struct columns *columns)
+{
+	struct text out = { 0 };
+
+	add_listing(&out, "Name", "Key", "Unit", "Scope", "Available");
+	for (const struct column_template *template = column_templates;
+	     template <column_templates + n_column_templates; template ++)
+		if (!list_columns_of(&out, columns, template))
+			add_listing(&out, template->name, template->key,
+				    unit_styles[template->unit].symbol, scope_name(template->scope),
+				    "no: this machine has none");
+	list_columns_of(&out, columns, NULL);
+	return say_data(&out);
+}

@@ -1,0 +1,141 @@
+#include "app/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void process_prepare(struct heritage *heritage)
+{
+	/* A closed standard stream stays unusable, but no file of ours can take its number. */
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0)
+			open("/", O_PATH | O_CLOEXEC);
+	sigprocmask(SIG_BLOCK, NULL, &heritage->blocked);
+	heritage->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	getrlimit(RLIMIT_NOFILE, &heritage->open_files);
+
+	/* Root may pass the hard limit, up to the kernel's default ceiling. */
+	rlim_t hard = heritage->open_files.rlim_max;
+	rlim_t ceiling = 1 << 20;
+
+	if (hard >= ceiling || setrlimit(RLIMIT_NOFILE, &(struct rlimit){ ceiling, ceiling }) < 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ hard, hard });
+}
+
+unsigned long process_open_file_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
+}
+
+/* Takes the lowest number that the command would not inherit: sh can only redirect to 0 to 9. */
+static int hand_over_marks(int mark_fd, int spared_fd)
+{
+	char number[16];
+	int fd = STDERR_FILENO + 1;
+
+	while (fd == spared_fd || fcntl(fd, F_GETFD) == 0)
+		fd++;
+	snprintf(number, sizeof(number), "%d", fd);
+	if (dup2(mark_fd, fd) < 0 || fcntl(fd, F_SETFD, 0) < 0 ||
+	    setenv("PWRSTAT_MARK_FD", number, 1) < 0)
+		return -errno;
+	return 0;
+}
+
+static int silence(void)
+{
+	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (null < 0 || dup2(null, fd) < 0)
+			return -errno;
+	return 0;
+}
+
+/* Returns only on failure. */
+static int become_command(const struct launch *launch, int report_fd)
+{
+	struct privilege privilege = *launch->privilege;
+	int error = launch->silent ? silence() : 0;
+
+	if (!error && launch->mark_fd)
+		error = hand_over_marks(*launch->mark_fd, report_fd);
+	privilege_drop(&privilege, false);
+	setrlimit(RLIMIT_NOFILE, &launch->heritage->open_files);
+	if (!error)
+		error = user_become(launch->user);
+	if (error)
+		return error;
+	if (launch->heritage->ignores_sigchld)
+		signal(SIGCHLD, SIG_IGN);
+	sigprocmask(SIG_SETMASK, &launch->heritage->blocked, NULL);
+	execvp(launch->argv[0], launch->argv);
+	return -errno;
+}
+
+pid_t child_start(const struct launch *launch)
+{
+	int report[2];
+	int error = 0;
+
+	if (pipe2(report, O_CLOEXEC) < 0)
+		return -errno;
+	pid_t child = fork();
+
+	if (child == 0) {
+		error = become_command(launch, report[1]);
+		_exit(write(report[1], &error, sizeof(error)) < 0 ? 126 : 127);
+	}
+	if (child < 0)
+		error = -errno;
+	close(report[1]);
+	if (child > 0 && read(report[0], &error, sizeof(error)) > 0)
+		waitpid(child, NULL, 0);
+	close(report[0]);
+	return error ? error : child;
+}
+
+int child_start_status(int error)
+{
+	return error == -ENOENT ? 127 : 126;
+}
+
+bool child_ended(pid_t child, bool wait, int *status)
+{
+	int result;
+
+	if (waitpid(child, &result, wait ? 0 : WNOHANG) != child)
+		return false;
+	*status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
+	return true;
+}
+
+int child_fatal_signal(pid_t child)
+{
+	siginfo_t info = { 0 };
+
+	waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
+	return info.si_code == CLD_KILLED ? info.si_status : 0;
+}
+
+void process_yield_to(int signal)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, signal);
+	sigprocmask(SIG_UNBLOCK, &signals, NULL);
+	raise(signal);
+}
+
+void child_signal(pid_t child, int signal, bool from_terminal)
+{
+	if (!from_terminal || getpgid(child) != getpgrp())
+		kill(child, signal);
+}

@@ -1,0 +1,99 @@
+#include "app/wait.h"
+
+#include "base/alloc.h"
+#include "base/units.h"
+#include "os/clock.h"
+#include "os/root.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+int waiter_open(struct waiter *waiter, bool with_command)
+{
+	static const int awaited[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD };
+	struct sigaction hangup;
+	sigset_t signals;
+
+	sigaction(SIGHUP, NULL, &hangup);
+	sigemptyset(&signals);
+	for (size_t i = 0; i < ARRAY_SIZE(awaited); i++)
+		sigaddset(&signals, awaited[i]);
+	if (with_command)
+		sigaddset(&signals, SIGQUIT);
+	*waiter = (struct waiter){ .signals = signals,
+				   .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
+				   .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+				   .hangup_ignored = hangup.sa_handler == SIG_IGN };
+	if (waiter->signal_fd < 0 || waiter->timer_fd < 0)
+		return -errno;
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return 0;
+}
+
+void waiter_close(struct waiter *waiter)
+{
+	file_close(&waiter->signal_fd);
+	file_close(&waiter->timer_fd);
+}
+
+/* poll()'s own timeout will not do: it is relative, and may run 0.1% late. */
+static void set_deadline(const struct waiter *waiter, int64_t deadline_ns)
+{
+	struct itimerspec timer = { 0 };
+
+	if (deadline_ns != NO_DEADLINE)
+		timer.it_value =
+			(struct timespec){ deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+	timerfd_settime(waiter->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+}
+
+static struct wakeup wait_with_input(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+{
+	enum { SIGNALS, INPUT, TIMER };
+	struct pollfd fds[] = { [SIGNALS] = { .fd = waiter->signal_fd, .events = POLLIN },
+				[INPUT] = { .fd = input_fd, .events = POLLIN },
+				[TIMER] = { .fd = waiter->timer_fd, .events = POLLIN } };
+	struct signalfd_siginfo signal;
+
+	set_deadline(waiter, deadline_ns);
+	for (;;) {
+		if (poll(fds, ARRAY_SIZE(fds), -1) <= 0)
+			continue;
+		if (fds[SIGNALS].revents && read(waiter->signal_fd, &signal, sizeof(signal)) > 0)
+			return (struct wakeup){ .cause = WAKE_SIGNAL,
+						.signal = (int)signal.ssi_signo,
+						.from_terminal = signal.ssi_code == SI_KERNEL };
+		if (fds[TIMER].revents)
+			return (struct wakeup){ .cause = WAKE_DEADLINE };
+		if (fds[INPUT].revents)
+			return (struct wakeup){ .cause = WAKE_INPUT };
+	}
+}
+
+/* Without input, one system call does it. A stop interrupts that, and the rest is waited anew. */
+struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+{
+	siginfo_t signal;
+
+	if (input_fd >= 0)
+		return wait_with_input(waiter, deadline_ns, input_fd);
+	for (;;) {
+		int64_t left_ns = deadline_ns - clock_monotonic_ns();
+		struct timespec left = { 0 };
+
+		if (left_ns > 0)
+			left = (struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S };
+		if (sigtimedwait(&waiter->signals, &signal,
+				 deadline_ns == NO_DEADLINE ? NULL : &left) > 0)
+			return (struct wakeup){ WAKE_SIGNAL, signal.si_signo,
+						signal.si_code == SI_KERNEL };
+		if (errno == EAGAIN)
+			return (struct wakeup){ .cause = WAKE_DEADLINE };
+	}
+}

@@ -1,0 +1,274 @@
+#include "bench/bench.h"
+
+#include "bench/warnings.h"
+#include "bench/rounds.h"
+#include "app/column_check.h"
+#include "info/info.h"
+#include "app/say.h"
+#include "app/sink.h"
+#include "os/clock.h"
+#include "bench/report.h"
+
+#include <unistd.h>
+
+enum { MAX_COMMANDS = 256, MAX_RUNS = 100000, N_SEEDS = 1000000 };
+#define NOT_GIVEN UINT64_MAX
+
+struct bench {
+	const struct options *options;
+	struct session session;
+	struct trial trial;
+	struct meter meter;
+	struct entry *entries; /* by command */
+	struct sink *sinks;    /* by -o */
+	json_t *info;
+};
+
+static int check_pairing(const char *option, const struct names *values, size_t n_commands)
+{
+	if (values->count <= 1 || values->count == n_commands)
+		return STATUS_OK;
+	return say_bad_usage("%s is given %zu times, for %zu command%s; give it once for all, or "
+			     "once for each",
+			     option, values->count, n_commands, n_commands == 1 ? "" : "s");
+}
+
+static const char *paired(const struct names *values, size_t command, const char *otherwise)
+{
+	return values->count ? values->items[values->count > 1 ? command : 0] : otherwise;
+}
+
+static int check_options(const struct options *options)
+{
+	size_t n_commands = options->operands.count;
+
+	if (!n_commands)
+		return say_bad_usage("bench needs commands to run: pwrstat bench 'CMD A' 'CMD B'");
+	if (n_commands > MAX_COMMANDS)
+		return say_bad_usage("bench takes at most %d commands", MAX_COMMANDS);
+	if ((options->runs != NOT_GIVEN && options->runs > MAX_RUNS / n_commands) ||
+	    (options->warmup != NOT_GIVEN && options->warmup > MAX_RUNS / n_commands))
+		return say_bad_usage("--runs and --warmup allow at most %d runs of all commands",
+				     MAX_RUNS);
+	for (size_t i = 0; i < options->out_paths.count; i++)
+		if (!bench_writer_for_path(options->out_paths.items[i]))
+			return say_bad_usage("-o '%s': bench writes files that end in %s",
+					     options->out_paths.items[i], BENCH_EXTENSIONS);
+	int status = check_pairing("--prepare", &options->prepare, n_commands);
+
+	return status == STATUS_OK ? check_pairing("--name", &options->names, n_commands) : status;
+}
+
+static int read_job(struct job *job, const char *line, const struct options *options)
+{
+	if (job_init(job, line, !options->no_shell))
+		return STATUS_OK;
+	return say_bad_usage("a quote is left open in: %.200s", line);
+}
+
+static int read_commands(struct bench *bench)
+{
+	const struct options *options = bench->options;
+	int status = STATUS_OK;
+
+	for (size_t i = 0; i < options->operands.count && status == STATUS_OK; i++) {
+		struct entry *entry = &bench->entries[i];
+
+		status = read_job(&entry->command, options->operands.items[i], options);
+		if (status == STATUS_OK && !entry->command.argv)
+			status = say_bad_usage("command %zu is empty", i + 1);
+		if (status == STATUS_OK)
+			status = read_job(&entry->prepare, paired(&options->prepare, i, ""),
+					  options);
+	}
+	return status;
+}
+
+static int plan(struct bench *bench)
+{
+	const struct options *options = bench->options;
+	struct trial *trial = &bench->trial;
+	int status = choice_check_offers(&bench->session.columns, &options->wishes);
+
+	for (size_t i = 0; i < options->out_paths.count && !bench->info; i++)
+		if (bench_writer_for_path(options->out_paths.items[i]) == bench_add_json)
+			bench->info = info_document(&bench->session);
+	if (status == STATUS_OK)
+		status = meter_plan(&bench->meter, &bench->session, trial);
+	for (size_t i = 0; i < options->operands.count; i++)
+		trial_add_contender(trial, options->operands.items[i],
+				    paired(&options->names, i, options->operands.items[i]));
+	trial->n_rounds = options->runs == NOT_GIVEN ? 0 : options->runs;
+	trial->n_warmups = options->warmup == NOT_GIVEN ? 0 : options->warmup;
+	trial->seed =
+		options->seed == NOT_GIVEN ? (uint64_t)clock_epoch_ns() % N_SEEDS : options->seed;
+	return status;
+}
+
+static int as_user(struct bench *bench, int (*action)(struct bench *bench))
+{
+	const struct user *user = session_user(&bench->session);
+	int error = user_act_as(user);
+	int status = error ? say_failure("cannot act as %s: %s", user->name, strerror(-error))
+			   : action(bench);
+
+	user_act_as_self(user);
+	return status;
+}
+
+/* A bad path shows before the runs; what a file holds stays until there are results for it. */
+static int claim_files(struct bench *bench)
+{
+	for (size_t i = 0; i < bench->options->out_paths.count; i++) {
+		struct sink *sink = &bench->sinks[i];
+
+		*sink = (struct sink){ bench->options->out_paths.items[i], DELIVER_AT_END, -1 };
+		int error = sink_claim(sink);
+
+		if (error)
+			return say_failure("cannot write to '%s': %s", sink->path,
+					   strerror(-error));
+		for (const struct sink *other = bench->sinks; other < sink; other++)
+			if (userfile_same(sink->fd, other->fd))
+				return say_bad_usage("-o names the file '%s' twice", sink->path);
+	}
+	return STATUS_OK;
+}
+
+static int abandon_files(struct bench *bench)
+{
+	for (size_t i = 0; i < bench->options->out_paths.count; i++)
+		sink_abandon(&bench->sinks[i]);
+	return STATUS_OK;
+}
+
+/* The commands, such as a `make clean`, may have removed the files since they were claimed. */
+static int reopen_files(struct bench *bench)
+{
+	for (size_t i = 0; i < bench->options->out_paths.count; i++) {
+		int error = sink_reopen(&bench->sinks[i]);
+
+		if (error) {
+			say("cannot write to '%s': %s", bench->sinks[i].path, strerror(-error));
+			sink_close(&bench->sinks[i]);
+		}
+	}
+	return STATUS_OK;
+}
+
+static int write_file(struct sink *sink, const struct bench_report *report)
+{
+	struct text out = { 0 };
+
+	if (sink->fd < 0)
+		return STATUS_FAILURE;
+	bench_writer_for_path(sink->path)(&out, report);
+	int error = sink_prepare(sink, false);
+
+	if (!error)
+		error = sink_write(sink, &out);
+	text_free(&out);
+	return error ? say_failure("cannot write to '%s': %s", sink->path, strerror(-error))
+		     : STATUS_OK;
+}
+
+/* With -o, standard output stays empty. */
+static int show_report(const struct options *options, struct bench_report report, bool is_needed)
+{
+	bool has_files = options->out_paths.count;
+	struct text out = { 0 };
+	int status = STATUS_OK;
+
+	if (has_files && options->quiet && !is_needed)
+		return STATUS_OK;
+	report.terminal = terminal_of(has_files ? STDERR_FILENO : STDOUT_FILENO);
+	bench_add_text(&out, &report);
+	if (has_files)
+		userfile_write(STDERR_FILENO, &out);
+	else
+		status = say_data(&out);
+	for (size_t i = 0; i < report.trial->warnings.count && !options->quiet; i++)
+		say("warning: %s", report.trial->warnings.items[i]);
+	text_free(&out);
+	return status;
+}
+
+static int publish(struct bench *bench)
+{
+	struct text machine = { 0 };
+
+	trial_conclude(&bench->trial);
+	doubts_raise(&bench->trial);
+	machine_add_summary_to(&bench->session.machine, &machine);
+	struct bench_report report = { &bench->trial, text_string(&machine), bench->info };
+	int status = as_user(bench, reopen_files);
+
+	for (size_t i = 0; i < bench->options->out_paths.count; i++)
+		if (write_file(&bench->sinks[i], &report) != STATUS_OK)
+			status = STATUS_FAILURE;
+	if (show_report(bench->options, report, status != STATUS_OK) != STATUS_OK)
+		status = STATUS_FAILURE;
+	text_free(&machine);
+	return status;
+}
+
+static int run_trial(struct bench *bench)
+{
+	const struct trial *trial = &bench->trial;
+	int status = as_user(bench, claim_files);
+
+	if (status == STATUS_OK)
+		status = rounds_run(&bench->trial, &bench->meter, bench->entries);
+	/* A command that fails at once is a mistake to put right, not a result. */
+	if (trial->n_runs < (status == STATUS_FAILURE ? trial->n_contenders : 1)) {
+		if (status > STATUS_USAGE)
+			say("stopped before any run was complete");
+		as_user(bench, abandon_files);
+		return status;
+	}
+	int published = publish(bench);
+
+	return status == STATUS_OK ? published : status;
+}
+
+static int open_and_run(struct bench *bench)
+{
+	int status = session_open(&bench->session, bench->options);
+
+	if (status == STATUS_OK)
+		status = plan(bench);
+	if (status == STATUS_OK)
+		status = session_start(&bench->session, true);
+	if (status == STATUS_OK)
+		status = run_trial(bench);
+	meter_free(&bench->meter);
+	session_close(&bench->session);
+	return status;
+}
+
+int bench_main(struct options *options)
+{
+	struct bench *bench = ALLOC(struct bench, 1);
+	int status = check_options(options);
+
+	bench->options = options;
+	bench->entries = ALLOC(struct entry, options->operands.count);
+	bench->sinks = ALLOC(struct sink, options->out_paths.count);
+	trial_init(&bench->trial);
+	if (status == STATUS_OK)
+		status = read_commands(bench);
+	if (status == STATUS_OK)
+		status = open_and_run(bench);
+	for (size_t i = 0; i < options->operands.count; i++) {
+		job_free(&bench->entries[i].prepare);
+		job_free(&bench->entries[i].command);
+	}
+	for (size_t i = 0; i < options->out_paths.count; i++)
+		sink_close(&bench->sinks[i]);
+	trial_free(&bench->trial);
+	json_decref(bench->info);
+	free(bench->entries);
+	free(bench->sinks);
+	free(bench);
+	return status;
+}

@@ -1,0 +1,212 @@
+#include "bench/rounds.h"
+
+#include "base/units.h"
+#include "bench/schedule.h"
+#include "app/say.h"
+#include "os/clock.h"
+#include "text/progress.h"
+
+#include <unistd.h>
+
+/* The slices' spread says how well idle power is known. */
+enum { IDLE_SLICES = 10 };
+#define IDLE_SLICE_NS (200 * NS_PER_MS)
+
+#define REDRAW_NS (250 * NS_PER_MS)
+
+struct rounds {
+	struct trial *trial;
+	struct meter *meter;
+	const struct entry *entries;
+	struct session *session;
+	struct runner runner;
+	uint64_t seed;
+	uint64_t n_done; /* runs, those that warm up too */
+	int64_t start_ns, drawn_ns;
+	bool shows_progress;
+	int status;
+};
+
+/* Without progress to show, it empties the line. */
+static void draw(struct rounds *rounds, const struct progress *progress)
+{
+	int width = terminal_of(STDERR_FILENO).columns;
+	struct text out = { 0 };
+
+	if (!rounds->shows_progress || !width)
+		return;
+	if (progress)
+		progress_add_to(&out, progress, width);
+	else
+		progress_erase(&out, width);
+	userfile_write(STDERR_FILENO, &out);
+	text_free(&out);
+	rounds->drawn_ns = progress ? clock_monotonic_ns() : 0;
+}
+
+/* Only between runs, and not often: a terminal that draws uses energy too. */
+static void show_progress(struct rounds *rounds)
+{
+	const struct trial *trial = rounds->trial;
+	uint64_t n_warmups = trial->n_warmups * trial->n_contenders;
+	uint64_t n_measured = trial->n_rounds * trial->n_contenders;
+	int64_t now_ns = clock_monotonic_ns();
+	struct progress progress = { "Warming up", rounds->n_done, n_warmups };
+
+	if (rounds->session->notices.count)
+		draw(rounds, NULL);
+	session_speak(rounds->session);
+	if (rounds->drawn_ns && now_ns - rounds->drawn_ns < REDRAW_NS)
+		return;
+	if (rounds->n_done >= n_warmups)
+		progress = (struct progress){ "Measuring", trial->n_runs, n_measured };
+	if (rounds->n_done && n_measured)
+		progress.left_s = to_seconds(now_ns - rounds->start_ns) / (double)rounds->n_done *
+				  (double)(n_warmups + n_measured - rounds->n_done);
+	draw(rounds, &progress);
+}
+
+static bool has_baseline(const struct trial *trial)
+{
+	for (size_t i = 0; i < trial->n_figures; i++)
+		if (trial->figures[i].power)
+			return true;
+	return false;
+}
+
+static void measure_idle(struct rounds *rounds)
+{
+	struct trial *trial = rounds->trial;
+	double *watts = ALLOC(double, trial->n_figures *IDLE_SLICES);
+	size_t n_slices = 0;
+
+	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
+	runner_pause(&rounds->runner, IDLE_SLICE_NS + rounds->session->options->settle_ns);
+	meter_start(rounds->meter);
+	for (; n_slices < IDLE_SLICES && runner_pause(&rounds->runner, IDLE_SLICE_NS); n_slices++) {
+		struct conditions slice = meter_stop(rounds->meter);
+
+		trial->idle.seconds += slice.seconds;
+		trial->idle.other_cpu_s += slice.other_cpu_s;
+		for (size_t i = 0; i < trial->n_figures; i++)
+			watts[i * IDLE_SLICES + n_slices] =
+				meter_value(rounds->meter, trial->figures[i].power);
+	}
+	for (size_t i = 0; i < trial->n_figures; i++)
+		trial->figures[i].idle_w = spread_of(&watts[i * IDLE_SLICES], n_slices);
+	free(watts);
+}
+
+/* Returns whether to go on. */
+static bool accept_status(struct rounds *rounds, const struct job *job, int status, bool prepares)
+{
+	bool is_excused = !prepares && rounds->session->options->ignore_failure;
+
+	if (rounds->runner.stop_signal)
+		return false;
+	if (!status || (status > 0 && is_excused))
+		return true;
+	draw(rounds, NULL);
+	if (status < 0)
+		rounds->status =
+			say_failure("cannot run '%.200s': %s", job->argv[0], strerror(-status));
+	else
+		rounds->status = say_failure(
+			"%s'%.200s' failed with exit status %d%s; run it alone to see why%s",
+			prepares ? "--prepare " : "", job->line, status,
+			status == 127 ? " (not found)" : "",
+			prepares ? "" : ", or go on with --ignore-failure");
+	return false;
+}
+
+static void record(struct rounds *rounds, struct trial_run run)
+{
+	struct trial *trial = rounds->trial;
+
+	run.round = trial->contenders[run.command].n_runs;
+	run.values = ALLOC(double, trial->n_figures);
+	for (size_t i = 0; i < trial->n_figures; i++)
+		run.values[i] = meter_value(rounds->meter, trial->figures[i].column);
+	trial_add_run(trial, run);
+}
+
+static bool run_once(struct rounds *rounds, size_t command, bool counts)
+{
+	const struct entry *entry = &rounds->entries[command];
+	struct runner *runner = &rounds->runner;
+	struct trial_run run = { .command = command };
+
+	show_progress(rounds);
+	if (entry->prepare.argv &&
+	    !(runner_pause(runner, 0) &&
+	      accept_status(rounds, &entry->prepare, runner_run(runner, &entry->prepare), true)))
+		return false;
+	if (!runner_pause(runner, rounds->session->options->settle_ns))
+		return false;
+	if (counts)
+		meter_start(rounds->meter);
+	run.status = runner_run(runner, &entry->command);
+	if (counts)
+		run.conditions = meter_stop(rounds->meter);
+	if (!accept_status(rounds, &entry->command, run.status, false))
+		return false;
+	if (counts)
+		record(rounds, run);
+	rounds->n_done++;
+	return true;
+}
+
+static bool run_round(struct rounds *rounds, bool counts)
+{
+	size_t count = rounds->trial->n_contenders;
+	size_t *order = ALLOC(size_t, count);
+	bool goes_on = true;
+
+	schedule_shuffle(order, count, &rounds->seed);
+	for (size_t i = 0; i < count && goes_on; i++)
+		goes_on = run_once(rounds, order[i], counts);
+	free(order);
+	return goes_on;
+}
+
+/* The number of rounds never depends on the differences seen, which would bias the verdicts. */
+static void run_all(struct rounds *rounds)
+{
+	struct trial *trial = rounds->trial;
+	bool goes_on = true;
+
+	rounds->start_ns = clock_monotonic_ns();
+	for (uint64_t i = 0; i < trial->n_warmups && goes_on; i++)
+		goes_on = run_round(rounds, false);
+	int64_t first_ns = clock_monotonic_ns();
+
+	goes_on = goes_on && run_round(rounds, true);
+	if (!trial->n_rounds)
+		trial->n_rounds = schedule_default_rounds(clock_monotonic_ns() - first_ns,
+							  trial->n_contenders);
+	for (uint64_t i = 1; i < trial->n_rounds && goes_on; i++)
+		goes_on = run_round(rounds, true);
+}
+
+int rounds_run(struct trial *trial, struct meter *meter, const struct entry *entries)
+{
+	struct session *session = meter->session;
+	struct rounds rounds = { trial,
+				 meter,
+				 entries,
+				 session,
+				 { session },
+				 trial->seed,
+				 .shows_progress = !session->options->quiet };
+
+	if (session->options->baseline && !has_baseline(trial))
+		notices_add(&session->notices, "--baseline does nothing without energy figures");
+	session_speak(session);
+	sampler_begin(session->sampler);
+	if (has_baseline(trial))
+		measure_idle(&rounds);
+	run_all(&rounds);
+	draw(&rounds, NULL);
+	session_speak(session);
+	return rounds.runner.stop_signal ? 128 + rounds.runner.stop_signal : rounds.status;
+}

@@ -1,0 +1,22 @@
+/* An interval's readings in base units, each judged as to what it is good for. */
+#pragma once
+
+#include "column/column_def.h"
+#include "sample/interval.h"
+
+enum verdict { NOT_A_MEMBER, UNKNOWN, KNOWN, KNOWN_IN_PART };
+
+struct quantity {
+	struct operand operand;
+	enum verdict for_rate, for_amount;
+};
+
+/* Fills in one for each unit. With `takes_part`, what was measured of a lost reading will do. */
+void quantities_convert(struct quantity *quantities, const struct counter *counter,
+			const struct interval *interval, const struct topology *topology,
+			bool takes_part);
+
+/* Adds them up by units of a wider scope. A sum is unknown if a part is, or is not watched. */
+void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
+		    enum scope scope, const struct interval *interval,
+		    const struct topology *topology);

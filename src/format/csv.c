@@ -1,0 +1,71 @@
+/* RFC 4180, with line feeds. */
+#include "base/parse.h"
+#include "format/log.h"
+
+/* Spreadsheets run a cell that starts like a formula, unless an apostrophe comes first. */
+void csv_add_string(struct text *out, const char *string)
+{
+	const char *first = string + strspn(string, " ");
+	double number;
+	bool like_formula = *first && strchr("=+-@\t\r", *first) && !parse_double(string, &number);
+	bool quoted = strpbrk(string, ",;\"\t\r\n");
+
+	if (quoted)
+		text_add_char(out, '"');
+	if (like_formula)
+		text_add_char(out, '\'');
+	for (; *string; string++) {
+		if (*string == '"')
+			text_add_char(out, '"');
+		text_add_char(out, *string);
+	}
+	if (quoted)
+		text_add_char(out, '"');
+}
+
+static const struct log_syntax syntax = {
+	.row_start = "", .row_end = "\n", .missing = "", .add_string = csv_add_string, .quote = ""
+};
+
+static const struct log_syntax crlf_syntax = {
+	.row_start = "", .row_end = "\r\n", .missing = "", .add_string = csv_add_string, .quote = ""
+};
+
+/* A spreadsheet may have saved the log with a byte order mark, quotes or CRLF. */
+static bool parse_keys(const char *line, struct names *keys)
+{
+	const char *after_mark = parse_prefix(line, "\xEF\xBB\xBF");
+	size_t n_cells = 1;
+
+	for (const char *at = line; *at; at++)
+		n_cells += *at == ',';
+	names_split(keys, after_mark ? after_mark : line, ",\"");
+	return keys->count == n_cells;
+}
+
+static void open_csv(void *state, const struct view *view)
+{
+	log_open(state, view, view->has_crlf ? &crlf_syntax : &syntax);
+}
+
+static void begin(void *state, struct text *out)
+{
+	const struct log *log = state;
+
+	log_add_keys(log, out);
+	text_add(out, log->syntax->row_end);
+}
+
+const struct format csv_format = {
+	.name = "csv",
+	.extension = "csv",
+	.help = "one row for each interval, for pandas, R and spreadsheets",
+	.audience = FOR_LOG,
+	.default_by = SCOPE_SYSTEM,
+	.state_size = sizeof(struct log),
+	.parse_keys = parse_keys,
+	.open = open_csv,
+	.begin = begin,
+	.sample = log_sample,
+	.close = log_close,
+};

@@ -1,0 +1,72 @@
+#include "format/document.h"
+
+#include "base/parse.h"
+
+#include <math.h>
+
+json_t *document_cell(const struct column *column, struct cell cell)
+{
+	int decimals = column_style(column)->log_decimals;
+	struct text text = { 0 };
+
+	if (!cell_has_value(cell))
+		return json_null();
+	cell_add_to(&text, column, cell, decimals, 0);
+	json_t *value;
+
+	if (column_is_text(column))
+		value = json_string(text_string(&text));
+	else if (decimals)
+		value = json_real(strtod(text_string(&text), NULL));
+	else
+		value = json_integer(llround(cell.value));
+	text_free(&text);
+	return value;
+}
+
+json_t *document_row(const struct sheet *sheet, int row)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < sheet->columns.count; i++) {
+		const struct column *column = sheet->columns.items[i];
+		struct cell cell = sheet_row(sheet, row)[i];
+
+		if (cell.state != CELL_BLANK || column->combine != COMBINE_LABEL)
+			json_object_set_new(object, column->key, document_cell(column, cell));
+	}
+	return object;
+}
+
+json_t *document_string(const char *bytes)
+{
+	json_t *string = bytes ? json_string(bytes) : json_null();
+
+	if (string)
+		return string;
+	size_t length = strlen(bytes);
+	char *clean = ALLOC(char, length + 1);
+
+	parse_one_line(clean, length + 1, bytes, length);
+	string = json_string(clean);
+	free(clean);
+	return string;
+}
+
+json_t *document_strings(char *const *list)
+{
+	json_t *array = list ? json_array() : json_null();
+
+	for (; list && *list; list++)
+		json_array_append_new(array, document_string(*list));
+	return array;
+}
+
+void document_add_to(struct text *out, json_t *document)
+{
+	char *encoded = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+
+	text_add_format(out, "%s\n", encoded ? encoded : "null");
+	free(encoded);
+	json_decref(document);
+}

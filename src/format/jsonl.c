@@ -1,0 +1,48 @@
+/* JSON Lines: one flat object for each row. */
+#include "format/log.h"
+
+void json_add_string(struct text *out, const char *string)
+{
+	json_t *value = json_string(string);
+	char *encoded = json_dumps(value, JSON_ENCODE_ANY);
+
+	text_add(out, encoded ? encoded : "null");
+	free(encoded);
+	json_decref(value);
+}
+
+static const struct log_syntax syntax = { .row_start = "{",
+					  .row_end = "}\n",
+					  .missing = "null",
+					  .keyed = true,
+					  .add_string = json_add_string,
+					  .quote = "\"" };
+
+static bool parse_keys(const char *line, struct names *keys)
+{
+	json_t *row = json_loads(line, 0, NULL);
+
+	for (void *member = json_object_iter(row); member;
+	     member = json_object_iter_next(row, member))
+		names_add(keys, json_object_iter_key(member));
+	json_decref(row);
+	return keys->count;
+}
+
+static void open_jsonl(void *state, const struct view *view)
+{
+	log_open(state, view, &syntax);
+}
+
+const struct format jsonl_format = {
+	.name = "jsonl",
+	.extension = "jsonl",
+	.help = "the same rows as JSON Lines",
+	.audience = FOR_LOG,
+	.default_by = SCOPE_SYSTEM,
+	.state_size = sizeof(struct log),
+	.parse_keys = parse_keys,
+	.open = open_jsonl,
+	.sample = log_sample,
+	.close = log_close,
+};

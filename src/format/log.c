@@ -1,0 +1,297 @@
+#include "format/log.h"
+
+#include "base/units.h"
+
+#include <stdio.h>
+
+enum field_kind {
+	FIELD_TIME,
+	FIELD_ELAPSED,
+	FIELD_INTERVAL,
+	FIELD_PHASE,
+	FIELD_LABEL,
+	FIELD_COLUMN
+};
+
+static const char *const fixed_keys[] = { [FIELD_TIME] = "time",
+					  [FIELD_ELAPSED] = "elapsed_s",
+					  [FIELD_INTERVAL] = "interval_s",
+					  [FIELD_PHASE] = "phase" };
+
+struct field {
+	enum field_kind kind;
+	char *key;
+	size_t column;
+	int decimals;
+	bool is_plain; /* a number after a comma, or just the comma: most of a CSV */
+	const struct column *text_column; /* set unless its cells are numbers */
+	struct text lead;   /* what comes before its value, and the value if all rows share it */
+	size_t lead_length; /* without that value */
+};
+
+static int fixed_kind(const char *key)
+{
+	for (size_t kind = 0; kind < ARRAY_SIZE(fixed_keys); kind++)
+		if (strcmp(key, fixed_keys[kind]) == 0)
+			return (int)kind;
+	return -1;
+}
+
+static const struct label *find_label(const struct run_facts *run, const char *key)
+{
+	for (size_t i = 0; i < run->n_labels; i++)
+		if (strcmp(run->labels[i].key, key) == 0)
+			return &run->labels[i];
+	return NULL;
+}
+
+static struct column *find_column(struct columns *columns, const char *key)
+{
+	struct column *column = columns_find(columns, key);
+
+	return column && strcmp(column->key, key) == 0 ? column : columns_by_key(columns, key);
+}
+
+bool log_owns_key(const char *key, struct columns *columns)
+{
+	return fixed_kind(key) >= 0 || find_column(columns, key);
+}
+
+static void list_keys(struct names *keys, const struct view *view)
+{
+	const struct selection *columns = &view->selection;
+	size_t next = 0;
+
+	for (enum field_kind kind = FIELD_TIME; kind < FIELD_PHASE; kind++)
+		names_add(keys, fixed_keys[kind]);
+	for (; next < columns->count && column_has(columns->items[next], COLUMN_ROW_ID); next++)
+		names_add(keys, columns->items[next]->key);
+	if (view->run->has_phases)
+		names_add(keys, fixed_keys[FIELD_PHASE]);
+	for (size_t i = 0; i < view->run->n_labels; i++)
+		names_add(keys, view->run->labels[i].key);
+	for (; next < columns->count; next++)
+		names_add(keys, columns->items[next]->key);
+}
+
+static void bind_column(struct field *field, const struct selection *columns)
+{
+	while (strcmp(columns->items[field->column]->key, field->key) != 0)
+		field->column++;
+	const struct column *column = columns->items[field->column];
+
+	field->decimals = column_style(column)->log_decimals;
+	field->text_column = column_is_text(column) ? column : NULL;
+}
+
+static void add_field(struct log *log, const struct view *view, const char *key)
+{
+	const struct label *label = find_label(view->run, key);
+	struct field *field = APPEND(log->fields, log->n_fields);
+	int kind = fixed_kind(key);
+
+	field->kind = kind >= 0 ? (enum field_kind)kind : label ? FIELD_LABEL : FIELD_COLUMN;
+	field->key = alloc_string(key);
+	text_add(&field->lead, log->n_fields == 1 ? log->syntax->row_start : ",");
+	if (log->syntax->keyed)
+		text_add_format(&field->lead, "\"%s\":", key);
+	field->lead_length = field->lead.length;
+	if (label)
+		log->syntax->add_string(&field->lead, label->value);
+	if (field->kind == FIELD_PHASE)
+		log->syntax->add_string(&field->lead, "");
+	if (field->kind == FIELD_COLUMN)
+		bind_column(field, &view->selection);
+	field->is_plain = field->kind == FIELD_COLUMN && !field->text_column &&
+			  !log->syntax->keyed && log->n_fields > 1;
+}
+
+static bool is_row_id(const struct log *log, const struct field *field)
+{
+	return field->kind == FIELD_COLUMN &&
+	       column_has(log->sheet.columns.items[field->column], COLUMN_ROW_ID);
+}
+
+void log_open(struct log *log, const struct view *view, const struct log_syntax *syntax)
+{
+	struct names own_keys = { 0 };
+	const struct names *keys = view->keys.count ? &view->keys : &own_keys;
+
+	log->syntax = syntax;
+	sheet_init(&log->sheet, &view->run->machine->topology, &view->selection, view->by);
+	list_keys(&own_keys, view);
+	for (size_t i = 0; i < keys->count; i++)
+		add_field(log, view, keys->items[i]);
+	names_free(&own_keys);
+	while (log->n_shared < log->n_fields && log->fields[log->n_shared].kind != FIELD_COLUMN)
+		log->n_shared++;
+	log->first_figure = log->n_shared;
+	while (log->first_figure < log->n_fields && is_row_id(log, &log->fields[log->first_figure]))
+		log->first_figure++;
+	text_room(&log->shared, 0);
+}
+
+void log_close(void *state)
+{
+	struct log *log = state;
+
+	for (size_t i = 0; i < log->n_fields; i++) {
+		free(log->fields[i].key);
+		text_free(&log->fields[i].lead);
+	}
+	free(log->fields);
+	names_free(&log->ids);
+	text_free(&log->shared);
+	sheet_free(&log->sheet);
+}
+
+void log_add_keys(const struct log *log, struct text *out)
+{
+	for (size_t i = 0; i < log->n_fields; i++)
+		text_add_format(out, "%s%s", i ? "," : "", log->fields[i].key);
+}
+
+static void set_shared_values(struct log *log, const struct interval *interval)
+{
+	bool new_phase = strcmp(log->phase, interval->phase) != 0;
+
+	for (struct field *field = log->fields; field < log->fields + log->n_fields; field++) {
+		if (field->kind > FIELD_PHASE || (field->kind == FIELD_PHASE && !new_phase))
+			continue;
+		field->lead.length = field->lead_length;
+		if (field->kind == FIELD_TIME) {
+			text_add(&field->lead, log->syntax->quote);
+			text_add_time(&field->lead, interval->end_epoch_ns);
+			text_add(&field->lead, log->syntax->quote);
+		} else if (field->kind == FIELD_PHASE) {
+			log->syntax->add_string(&field->lead, interval->phase);
+		} else {
+			int64_t ns = field->kind == FIELD_ELAPSED ? interval->end_ns
+								  : interval->length_ns;
+
+			text_add_fixed(&field->lead, to_seconds(ns), 6, 0);
+		}
+	}
+	if (new_phase)
+		snprintf(log->phase, sizeof(log->phase), "%s", interval->phase);
+}
+
+static void add_other_cell(const struct log *log, const struct field *field, struct cell cell,
+			   struct text *out)
+{
+	if (!cell_has_value(cell)) {
+		text_add(out, log->syntax->missing);
+		return;
+	}
+	text_add(out, log->syntax->quote);
+	cell_add_text_to(out, field->text_column, cell, 0);
+	text_add(out, log->syntax->quote);
+}
+
+static void add_fields(const struct log *log, size_t first, size_t end, int row, struct text *out)
+{
+	const struct cell *cells = sheet_row(&log->sheet, row);
+
+	for (const struct field *field = &log->fields[first], *stop = &log->fields[end];
+	     field < stop; field++) {
+		const struct cell *cell = &cells[field->column];
+
+		if (field->is_plain) {
+			text_add_char(out, ',');
+			if (cell_has_value(*cell))
+				text_add_fixed(out, cell->value, field->decimals, 0);
+			continue;
+		}
+		text_add_bytes(out, field->lead.bytes, field->lead.length);
+		if (field->kind == FIELD_COLUMN && cell_has_value(*cell) && !field->text_column)
+			text_add_fixed(out, cell->value, field->decimals, 0);
+		else if (field->kind == FIELD_COLUMN)
+			add_other_cell(log, field, *cell, out);
+	}
+}
+
+static void write_ids(struct log *log)
+{
+	struct text ids = { 0 };
+
+	names_free(&log->ids);
+	for (int row = 0; row < log->sheet.n_rows; row++) {
+		text_clear(&ids);
+		add_fields(log, log->n_shared, log->first_figure, row, &ids);
+		names_add(&log->ids, text_string(&ids));
+	}
+	log->n_cpus = log->sheet.n_cpus;
+	text_free(&ids);
+}
+
+/* A row starts with what all rows of the sample share, and then with its ids, which never change.
+ */
+void log_sample(void *state, const struct interval *interval, const struct totals *so_far,
+		struct text *out)
+{
+	struct log *log = state;
+
+	(void)so_far;
+	sheet_fill(&log->sheet, interval);
+	set_shared_values(log, interval);
+	text_clear(&log->shared);
+	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
+	if (log->n_cpus != log->sheet.n_cpus)
+		write_ids(log);
+	for (int row = FIRST_ROW; row < log->sheet.n_rows; row++) {
+		text_add_bytes(out, log->shared.bytes, log->shared.length);
+		text_add(out, log->ids.items[row]);
+		add_fields(log, log->first_figure, log->n_fields, row, out);
+		text_add(out, log->syntax->row_end);
+	}
+}
+
+static int check_nothing_is_lost(const struct view *view, enum scope by, struct reason *why)
+{
+	const struct run_facts *run = view->run;
+
+	if (view->by_was_chosen && view->by != by)
+		return reason_fail(why, "its rows are by %s, not by %s", scope_name(by),
+				   scope_name(view->by));
+	if (run->has_phases && !names_have(&view->keys, fixed_keys[FIELD_PHASE]))
+		return reason_fail(why, "it has no phase column for --marks");
+	for (size_t i = 0; i < run->n_labels; i++)
+		if (!names_have(&view->keys, run->labels[i].key))
+			return reason_fail(why, "it has no column for the label '%s'",
+					   run->labels[i].key);
+	return 0;
+}
+
+int log_adopt_keys(struct view *view, struct reason *why)
+{
+	struct columns *columns = view->run->columns;
+	enum scope by = SCOPE_SYSTEM;
+
+	if (!names_have(&view->keys, fixed_keys[FIELD_TIME]))
+		return reason_fail(why,
+				   "its first line does not name the columns of a pwrstat log");
+	selection_free(&view->selection);
+	for (size_t i = 0; i < view->keys.count; i++) {
+		const char *key = view->keys.items[i];
+
+		if (names_have(&(struct names){ view->keys.items, i }, key))
+			return reason_fail(why, "it has two columns '%.64s'", key);
+		if (fixed_kind(key) >= 0 || find_label(view->run, key))
+			continue;
+		struct column *column = find_column(columns, key);
+
+		if (!column)
+			return reason_fail(why,
+					   "'%.64s' is no column of pwrstat's; if it is a label, "
+					   "give it again with --label",
+					   key);
+		column_offer(column, columns->catalogue);
+		selection_add(&view->selection, column);
+		if (column_has(column, COLUMN_ROW_ID) && column->scope < by)
+			by = column->scope;
+	}
+	if (check_nothing_is_lost(view, by, why) < 0)
+		return -1;
+	view->by = by;
+	return 0;
+}

@@ -1,0 +1,189 @@
+#include "format/metrics.h"
+
+#include "column/formulas.h"
+
+#include <fnmatch.h>
+
+#define FROM_PERCENT 0.01
+#define FROM_MHZ 1e6
+
+// clang-format off
+#define PACKAGE_FIGURE(its_unit, counter) \
+	(&(const struct column_template){ .unit = (its_unit), .scope = SCOPE_PACKAGE, \
+					  .recipes = { { formula_amount, { counter } } } })
+
+/* A row is: keys, stem, unit, help; scale, kind, flags. */
+static const struct metric metrics[] = {
+	{ "pkg_j", "package_energy", "joules", "Energy of the package", 1, METRIC_AMOUNT },
+	{ "cores_j", "cores_energy", "joules", "Energy of the cores, which is part of the package's",
+	  1, METRIC_AMOUNT },
+	{ "gpu_j", "gpu_energy", "joules",
+	  "Energy of the integrated graphics, which is part of the package's", 1, METRIC_AMOUNT },
+	{ "ram_j", "ram_energy", "joules", "Energy of the memory, which is not part of the package's",
+	  1, METRIC_AMOUNT },
+	{ "psys_j", "psys_energy", "joules", "Energy of the platform, which includes the others",
+	  1, METRIC_AMOUNT },
+	{ "battery_w", "battery_power", "watts", "The machine's power, while it runs on its battery",
+	  1, METRIC_GAUGE },
+	{ "meter_w", "meter_power", "watts", "The machine's power by its own meter", 1, METRIC_GAUGE },
+	{ "pkg_limit_pct", "package_power_limit", "watts", "The package's long-term power limit",
+	  1, METRIC_GAUGE, .own = PACKAGE_FIGURE(UNIT_WATT, "pkg_limit") },
+
+	{ "pkg_throttled_pct", "package_power_throttled", "seconds",
+	  "Time that the package's power limit held it back", FROM_PERCENT, METRIC_PER_TIME },
+	{ "ram_throttled_pct", "ram_power_throttled", "seconds",
+	  "Time that the memory's power limit held it back", FROM_PERCENT, METRIC_PER_TIME },
+	{ "throttle", "package_thermal_throttle", "events",
+	  "Times that the package was slowed because it was hot",
+	  1, METRIC_AMOUNT, .own = PACKAGE_FIGURE(UNIT_COUNT, "pkg_throttles") },
+	{ "core_throttle_count", "core_thermal_throttle", "events",
+	  "Times that a core was slowed because it was hot", 1, METRIC_AMOUNT },
+	{ "pkg_temp_c", "package_temperature", "celsius", "The package's temperature",
+	  1, METRIC_GAUGE },
+	{ "core_temp_c", "core_temperature", "celsius", "The temperature of the hottest core",
+	  1, METRIC_GAUGE },
+
+	{ "busy_pct", "cpu_busy", "seconds", "CPU time spent running instructions",
+	  FROM_PERCENT, METRIC_PER_TIME },
+	{ "steal_pct", "cpu_steal", "seconds", "CPU time that the host gave to others",
+	  FROM_PERCENT, METRIC_PER_TIME },
+	{ "bzy_mhz", "cpu_busy_clock", "cycles", "Cycles run, measured over busy time only",
+	  FROM_MHZ, METRIC_PER_BUSY_TIME },
+	{ "avg_mhz", "cpu_clock", "cycles", "Cycles run, measured over busy and idle time",
+	  FROM_MHZ, METRIC_PER_TIME, METRIC_ON_REQUEST },
+	{ "cur_mhz", "cpu_frequency", "hertz", "The clock that cpufreq last saw",
+	  FROM_MHZ, METRIC_GAUGE },
+	{ "uncore_mhz", "uncore_frequency", "hertz", "The uncore's clock", FROM_MHZ, METRIC_GAUGE },
+	{ "ipc", "cpu_retired", "instructions", "Instructions retired", 1, METRIC_PER_CYCLE },
+	{ "scalability_pct", "cpu_productive", "cycles", "Cycles that were not stalled",
+	  FROM_PERCENT, METRIC_PER_CYCLE },
+	{ "irq", "cpu_irq", "events", "Interrupts of every kind",
+	  1, METRIC_AMOUNT, METRIC_ON_REQUEST },
+	{ "nmi", "cpu_nmi", "events", "Non-maskable interrupts",
+	  1, METRIC_AMOUNT, METRIC_ON_REQUEST },
+	{ "smi", "smi", "events", "Firmware interrupts, each of which stops every CPU",
+	  1, METRIC_AMOUNT, METRIC_OF_SYSTEM },
+
+	{ "idle_STATE_pct", "cpu_idle", "seconds",
+	  "CPU time for which the kernel asked for an idle state",
+	  FROM_PERCENT, METRIC_PER_TIME, METRIC_BY_STATE },
+	{ "idle_STATE_count", "cpu_idle_entry", "events",
+	  "Times that the kernel asked for an idle state", 1, METRIC_AMOUNT, METRIC_BY_STATE },
+	{ "core_c1_pct", "cpu_cstate", "seconds", "CPU time spent idle, but no deeper than C1",
+	  FROM_PERCENT, METRIC_PER_TIME, METRIC_BY_STATE },
+	{ "core_c[2-9]_pct", "core_cstate", "seconds", "Core time spent in a hardware C-state",
+	  FROM_PERCENT, METRIC_PER_TIME, METRIC_BY_STATE },
+	{ "module_c[0-9]_pct", "module_cstate", "seconds", "Module time spent in a hardware C-state",
+	  FROM_PERCENT, METRIC_PER_TIME, METRIC_BY_STATE },
+	{ "pkg_c[1-9]*_pct", "package_cstate", "seconds", "Package time spent in a hardware C-state",
+	  FROM_PERCENT, METRIC_PER_TIME, METRIC_BY_STATE },
+	{ "gpu_idle_pct", "gpu_idle", "seconds", "Time that the graphics engine slept",
+	  FROM_PERCENT, METRIC_PER_TIME },
+	{ "system_lpi_pct", "system_low_power_idle", "seconds", "Time that the platform was in S0ix",
+	  FROM_PERCENT, METRIC_PER_TIME },
+};
+
+enum { OTHER_COUNT, OTHER_WORD, OTHER_VALUE, FOR_OTHERS = METRIC_ON_REQUEST | METRIC_BY_COLUMN };
+
+/* For the remaining columns. A user's name for one is no fit part of a metric's name. */
+static const struct metric other_metrics[] = {
+	[OTHER_COUNT] = { NULL, "column", "increments", "The sum of a column's values",
+			  1, METRIC_AMOUNT, FOR_OTHERS },
+	[OTHER_WORD] = { NULL, "column", "info", "A column's latest word",
+			 1, METRIC_WORD, FOR_OTHERS },
+	[OTHER_VALUE] = { NULL, "column", "value", "A column's latest value, in its own unit",
+			  1, METRIC_GAUGE, FOR_OTHERS },
+};
+// clang-format on
+
+static bool matches(const struct metric *metric, const struct column *column)
+{
+	return !column_has(column, COLUMN_ADDED) &&
+	       fnmatch(metric->keys, column->template->key, 0) == 0;
+}
+
+/* NULL if the column needs none: ids are labels, and power is the rate of its energy. */
+static const struct metric *metric_of(const struct column *column, const struct selection *chosen)
+{
+	enum column_unit unit = column->template->unit;
+
+	if (column->offer == OFFER_NONE || column->combine == COMBINE_LABEL ||
+	    (unit == UNIT_WATT && selection_has(chosen, column->twin)))
+		return NULL;
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
+		if (!metrics[i].own && matches(&metrics[i], column))
+			return &metrics[i];
+	if (column->recipe->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA)
+		return &other_metrics[OTHER_COUNT];
+	return &other_metrics[unit == UNIT_WORD ? OTHER_WORD : OTHER_VALUE];
+}
+
+static bool is_listed(const struct names *words, struct columns *columns,
+		      const struct column *column)
+{
+	struct selection listed = { 0 };
+
+	for (size_t i = 0; i < words->count; i++)
+		selection_add_word(&listed, columns, words->items[i]);
+	bool found = selection_has(&listed, column);
+
+	selection_free(&listed);
+	return found;
+}
+
+static bool is_requested(const struct run_facts *run, const struct column *column)
+{
+	return column_has(column, COLUMN_ADDED) ||
+	       is_listed(&run->wishes->show, run->columns, column) ||
+	       is_listed(&run->wishes->enable, run->columns, column);
+}
+
+static void feed_from_own(struct feeds *feeds, const struct metric *metric,
+			  const struct run_facts *run)
+{
+	const struct column *patron = columns_by_key(run->columns, metric->keys);
+	struct column own = { .template = metric->own, .variant = "", .scope = metric->own->scope };
+
+	if (is_listed(&run->wishes->hide, run->columns, patron) ||
+	    (run->wishes->show.count && !is_requested(run, patron)) ||
+	    column_offer(&own, run->columns->catalogue) == OFFER_NONE)
+		return;
+	struct column *column = ALLOC(struct column, 1);
+
+	*column = own;
+	*APPEND(feeds->items, feeds->count) = (struct feed){ metric, column };
+}
+
+static void feed_from_selection(struct feeds *feeds, const struct metric *metric,
+				const struct view *view)
+{
+	for (size_t i = 0; i < view->selection.count; i++) {
+		struct column *column = view->selection.items[i];
+
+		if (metric_of(column, &view->selection) == metric &&
+		    (!(metric->flags & METRIC_ON_REQUEST) || is_requested(view->run, column)))
+			*APPEND(feeds->items, feeds->count) = (struct feed){ metric, column };
+	}
+}
+
+void feeds_init(struct feeds *feeds, const struct view *view)
+{
+	*feeds = (struct feeds){ 0 };
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
+		if (metrics[i].own)
+			feed_from_own(feeds, &metrics[i], view->run);
+		else
+			feed_from_selection(feeds, &metrics[i], view);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(other_metrics); i++)
+		feed_from_selection(feeds, &other_metrics[i], view);
+}
+
+void feeds_free(struct feeds *feeds)
+{
+	for (size_t i = 0; i < feeds->count; i++)
+		if (feeds->items[i].metric->own)
+			free(feeds->items[i].column);
+	free(feeds->items);
+	*feeds = (struct feeds){ 0 };
+}

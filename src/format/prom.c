@@ -1,0 +1,320 @@
+/* Prometheus's text format, for node_exporter's textfile collector. It allows no timestamps. */
+#include "base/parse.h"
+#include "base/units.h"
+#include "format/metric_totals.h"
+
+#include <math.h>
+
+enum { DECIMALS = 6, MAX_LABEL_TEXT = 2048 };
+
+struct prom {
+	const struct view *view;
+	struct ledger ledger;
+	struct text user_labels; /* each followed by a comma, as all labels are until a line ends */
+	bool is_final;
+};
+
+/* A metric's name: the prefix, then these. */
+struct name {
+	const char *stem, *middle, *unit, *ending;
+};
+
+/* Those of the series, whose ids no label may take anyway, and two that Prometheus keeps. */
+static bool is_own_label(const char *key)
+{
+	static const char *const keys[] = { "state", "column", "word",          "version", "vendor",
+					    "model", "le",     "energy_source", "quantile" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i]) == 0)
+			return true;
+	return false;
+}
+
+static void add_label(struct text *out, const char *key, const char *value)
+{
+	char clean[MAX_LABEL_TEXT];
+
+	parse_one_line(clean, sizeof(clean), value, strlen(value));
+	text_add(out, key);
+	text_add(out, "=\"");
+	for (const char *at = clean; *at; at++) {
+		if (*at == '"' || *at == '\\')
+			text_add_char(out, '\\');
+		text_add_char(out, *at);
+	}
+	text_add(out, "\",");
+}
+
+static bool is_user_label(const struct run_facts *run, const char *key)
+{
+	for (size_t i = 0; i < run->n_labels; i++)
+		if (strcmp(run->labels[i].key, key) == 0)
+			return true;
+	return false;
+}
+
+static void add_user_label(struct text *out, const struct label *label, const struct run_facts *run)
+{
+	struct text key = { 0 };
+
+	text_add(&key, label->key);
+	if (is_own_label(label->key)) {
+		do {
+			text_add(&key, "_label");
+		} while (is_user_label(run, text_string(&key)));
+		notices_once(run->notices,
+			     "--label '%s' is '%s' in metrics, where its name is taken", label->key,
+			     text_string(&key));
+	}
+	add_label(out, text_string(&key), label->value);
+	text_free(&key);
+}
+
+static void add_name(struct text *out, struct name name)
+{
+	text_add(out, METRIC_PREFIX);
+	text_add(out, name.stem);
+	text_add(out, name.middle);
+	text_add(out, name.unit);
+	text_add(out, name.ending);
+}
+
+static void add_heading(struct text *out, struct name name, const char *help)
+{
+	text_add(out, "# HELP ");
+	add_name(out, name);
+	text_add_format(out, " %s.\n# TYPE ", help);
+	add_name(out, name);
+	text_add(out, strcmp(name.ending, "_total") == 0 ? " counter\n" : " gauge\n");
+}
+
+static void begin_line(struct text *out, struct name name)
+{
+	add_name(out, name);
+	text_add_char(out, '{');
+}
+
+static void end_line(struct text *out, const struct prom *prom, double value)
+{
+	if (prom->user_labels.length)
+		text_add_bytes(out, prom->user_labels.bytes, prom->user_labels.length);
+	text_add(out, out->bytes[--out->length] == ',' ? "} " : " ");
+	text_add_fixed(out, value, DECIMALS, 0);
+	while (out->bytes[out->length - 1] == '0')
+		out->length--;
+	out->length -= out->bytes[out->length - 1] == '.';
+	text_add_char(out, '\n');
+}
+
+/* The kernel's ids of dies and modules need not tell them apart, so those are numbered. */
+static void add_ids(struct text *out, const struct topology *topology, enum scope scope, int unit)
+{
+	for (int wider = SCOPE_PACKAGE; wider >= (int)scope; wider--) {
+		bool is_numbered = wider == SCOPE_DIE || wider == SCOPE_MODULE;
+		int parent = topology_parent(topology, scope, unit, wider);
+
+		if (is_numbered && wider != (int)scope)
+			continue;
+		text_add(out, scope_name(wider));
+		text_add(out, "=\"");
+		text_add_fixed(out, is_numbered ? parent : topology->units[wider][parent].id, 0, 0);
+		text_add(out, "\",");
+	}
+}
+
+/* The kernel's name for an idle state; for the hardware's, the C6 of a key such as pkg_c6_pct. */
+static void add_state(struct text *out, const struct column *column)
+{
+	if (*column->variant) {
+		add_label(out, "state", column->variant);
+		return;
+	}
+	const char *number = strpbrk(column->key, "0123456789");
+
+	text_add_format(out, "state=\"C%.*s\",", (int)strcspn(number, "_"), number);
+}
+
+/*
+ * A pair that the last interval did not measure is left out, since standing still would read as
+ * zero. It goes on from where it was; and the run's last word gives every total.
+ */
+static bool is_shown(const struct prom *prom, const struct series *series)
+{
+	return series->is_current || (prom->is_final && series->measured > 0);
+}
+
+static void add_series(struct text *out, const struct prom *prom, const struct account *account,
+		       struct name name, bool is_measured_half)
+{
+	const struct topology *topology = &prom->view->run->machine->topology;
+	const struct metric *metric = account->feed.metric;
+	const struct column *column = account->feed.column;
+	bool is_whole = strcmp(name.unit, "cycles") == 0 || strcmp(name.unit, "instructions") == 0;
+
+	for (int unit = 0; unit < topology->count[account->scope]; unit++) {
+		const struct series *series = &account->series[unit];
+		double value = is_measured_half ? series->measured : series->value;
+
+		if (!is_shown(prom, series))
+			continue;
+		begin_line(out, name);
+		add_ids(out, topology, account->scope, unit);
+		if (metric->flags & METRIC_BY_STATE)
+			add_state(out, column);
+		if (metric->flags & METRIC_BY_COLUMN)
+			add_label(out, "column", column->key);
+		if (metric->kind == METRIC_WORD)
+			add_label(out, "word", column->template->word((unsigned)value));
+		end_line(out, prom,
+			 metric->kind == METRIC_WORD ? 1
+			 : is_whole                  ? round(value)
+						     : value);
+	}
+}
+
+static void add_family(struct text *out, const struct prom *prom, const struct metric *metric,
+		       bool is_measured_half)
+{
+	struct name name = { metric->stem, "_", metric->unit,
+			     metric_is_pair(metric) ? "_total" : "" };
+	size_t start = out->length;
+
+	if (is_measured_half) {
+		name.middle = "_measured_";
+		name.unit = metric->kind == METRIC_PER_CYCLE ? "cycles" : "seconds";
+	}
+	add_heading(out, name,
+		    is_measured_half ? "What the counter of the same stem was measured over"
+				     : metric->help);
+	size_t heading_end = out->length;
+
+	for (size_t i = 0; i < prom->ledger.feeds.count; i++)
+		if (prom->ledger.accounts[i].feed.metric == metric)
+			add_series(out, prom, &prom->ledger.accounts[i], name, is_measured_half);
+	if (out->length == heading_end)
+		out->length = start;
+}
+
+static void add_info(struct text *out, const struct prom *prom)
+{
+	const struct run_facts *run = prom->view->run;
+	const struct counter *energy = catalogue_find(run->columns->catalogue, "pkg_energy", "");
+	struct name name = { "info", "", "", "" };
+
+	add_heading(out, name, "pwrstat's version, the processor, and the source of its energy");
+	begin_line(out, name);
+	add_label(out, "version", PWRSTAT_VERSION);
+	add_label(out, "vendor", run->machine->identity.vendor);
+	add_label(out, "model", run->machine->identity.name);
+	if (energy && energy->wanted && energy->source)
+		add_label(out, "energy_source", energy->source);
+	end_line(out, prom, 1);
+}
+
+static void add_health(struct text *out, const struct prom *prom, const struct totals *totals)
+{
+	const struct {
+		const char *stem, *ending, *help;
+		double value;
+	} figures[] = {
+		{ "last_sample_timestamp_seconds", "", "When the last interval ended",
+		  to_seconds(totals->all.end_epoch_ns) },
+		{ "intervals", "_total", "Intervals sampled", (double)totals->n_intervals },
+		{ "lost_intervals", "_total", "Intervals in which some count was lost",
+		  (double)totals->n_incomplete },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
+		struct name name = { figures[i].stem, "", "", figures[i].ending };
+
+		add_heading(out, name, figures[i].help);
+		begin_line(out, name);
+		end_line(out, prom, figures[i].value);
+	}
+}
+
+static void add_all(struct text *out, const struct prom *prom, const struct totals *totals)
+{
+	const struct feeds *feeds = &prom->ledger.feeds;
+
+	add_info(out, prom);
+	add_health(out, prom, totals);
+	for (size_t i = 0; i < feeds->count; i++) {
+		const struct metric *metric = feeds->items[i].metric;
+
+		if (i && metric == feeds->items[i - 1].metric)
+			continue;
+		add_family(out, prom, metric, false);
+		if (metric_is_pair(metric))
+			add_family(out, prom, metric, true);
+	}
+}
+
+/* Only what feeds a metric is read. */
+static void select_fed(struct view *view)
+{
+	struct feeds feeds;
+
+	feeds_init(&feeds, view);
+	selection_free(&view->selection);
+	for (size_t i = 0; i < feeds.count; i++) {
+		column_want(feeds.items[i].column, view->run->columns->catalogue);
+		if (!feeds.items[i].metric->own)
+			selection_add(&view->selection, feeds.items[i].column);
+	}
+	feeds_free(&feeds);
+}
+
+static void open_prom(void *state, const struct view *view)
+{
+	struct prom *prom = state;
+
+	prom->view = view;
+	ledger_init(&prom->ledger, view);
+	for (size_t i = 0; i < view->run->n_labels; i++)
+		add_user_label(&prom->user_labels, &view->run->labels[i], view->run);
+}
+
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
+{
+	struct prom *prom = state;
+
+	ledger_add(&prom->ledger, interval);
+	if (!prom->view->is_written_once)
+		add_all(out, prom, so_far);
+}
+
+static void end(void *state, const struct totals *totals, struct text *out)
+{
+	struct prom *prom = state;
+
+	prom->is_final = true;
+	add_all(out, prom, totals);
+}
+
+static void close_prom(void *state)
+{
+	struct prom *prom = state;
+
+	ledger_free(&prom->ledger);
+	text_free(&prom->user_labels);
+}
+
+const struct format prom_format = {
+	.name = "prom",
+	.extension = "prom",
+	.help = "Prometheus metrics: a file is replaced after each sample, and standard output "
+		"gets "
+		"them once, at the end",
+	.audience = FOR_LOG,
+	.default_by = SCOPE_PACKAGE,
+	.delivery = DELIVER_REPLACE,
+	.state_size = sizeof(struct prom),
+	.select = select_fed,
+	.open = open_prom,
+	.sample = sample,
+	.end = end,
+	.close = close_prom,
+};

@@ -1,0 +1,87 @@
+/* Where each family of columns comes from, or why it has no source. */
+#include "info/describe_parts.h"
+
+#include <fnmatch.h>
+
+/* Both are patterns of keys. A family that lacks its chief column has something to explain. */
+static const struct family {
+	const char *name, *chief, *members;
+} families[] = {
+	{ "power", "pkg_w", "@(pkg|cores|gpu|ram|psys)_w" },
+	{ "machine power", "@(battery|meter)_w", "@(battery|meter)_w" },
+	{ "throttling", "pkg_limit_pct", "@(pkg_limit|pkg_throttled|ram_throttled)_pct" },
+	{ "frequency", "bzy_mhz", "@(avg|bzy|cur)_mhz" },
+	{ "load", "busy_pct", "busy_pct" },
+	{ "instructions", "ipc", "ipc" },
+	{ "core states", "core_c6_pct", "@(core|module)_c+([0-9])_pct" },
+	{ "package states", "pkg_c6_pct", "pkg_c+([0-9])_pct" },
+	{ "idle requests", "idle_*_pct", "idle_*_pct" },
+	{ "temperature", "pkg_temp_c", "@(pkg|core)_temp_c" },
+	{ "interrupts", "irq", "@(irq|nmi|smi)" },
+	{ "uncore", "uncore*_mhz", "uncore*_mhz" },
+	{ "graphics", "gpu_idle_pct", "@(gpu|media)_@(idle_pct|mhz|actual_mhz)" },
+};
+
+static bool matches(const struct column *column, const char *pattern)
+{
+	return !column_has(column, COLUMN_ADDED) &&
+	       fnmatch(pattern, column->key, FNM_EXTMATCH) == 0;
+}
+
+static json_t *column_entry(const struct column *column, const struct reason *why)
+{
+	return info_explained(json_pack("{so so so}", "name", info_words(column->name), "key",
+					info_words(column->key), "source",
+					info_words(why ? NULL : column->inputs[0]->source)),
+			      why);
+}
+
+/* Whether it is nearer to being measured, or else has more to explain. */
+static bool outranks(const struct column *column, const struct column *other)
+{
+	if (!other || other->offer == OFFER_READY)
+		return !other;
+	return column->offer == OFFER_READY || column->why->obstacle > other->why->obstacle;
+}
+
+static json_t *family_entry(const struct family *family, struct columns *columns)
+{
+	static const struct reason no_states = { OBSTACLE_ABSENT,
+						 "the kernel lists no idle states" };
+	const struct column *chief = NULL, *measured = NULL;
+	const struct reason *why = NULL;
+	json_t *members = json_array();
+
+	for (size_t i = 0; i < columns->count; i++) {
+		struct column *column = columns->items[i];
+
+		if (!matches(column, family->members))
+			continue;
+		bool is_ready = column_offer(column, columns->catalogue) == OFFER_READY;
+
+		json_array_append_new(members, column_entry(column, is_ready ? NULL : column->why));
+		if (matches(column, family->chief) && outranks(column, chief))
+			chief = column;
+		if (is_ready && (!measured || column == chief))
+			measured = column;
+		/* No machine has every column, so only an obstacle that can be lifted is news. */
+		if (!is_ready && column->why->obstacle > (why ? why->obstacle : OBSTACLE_LEFT_OUT))
+			why = column->why;
+	}
+	if (!chief || chief->offer != OFFER_READY)
+		why = chief ? chief->why : &no_states;
+	json_t *entry = json_pack("{ss so}", "name", family->name, "source",
+				  info_words(measured ? measured->inputs[0]->source : NULL));
+
+	json_object_set_new(info_explained(entry, why), "columns", members);
+	return entry;
+}
+
+json_t *info_families(struct columns *columns)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
+		json_array_append_new(array, family_entry(&families[i], columns));
+	return array;
+}

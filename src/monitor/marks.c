@@ -1,0 +1,129 @@
+#include "monitor/marks.h"
+
+#include "base/parse.h"
+#include "app/say.h"
+#include "os/clock.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <unistd.h>
+
+/* More lines than this, all waiting at once, cannot each have had a phase worth measuring. */
+enum { FLOOD_LINES = 256 };
+#define FLOOD_PAUSE_NS (10 * NS_PER_MS)
+
+static int open_fifo(struct marks *marks, const struct session *session)
+{
+	const char *path = session->options->marks_path;
+	bool created = false;
+	int error = user_act_as(session_user(session));
+
+	marks->fd = error ? error : userfile_open_fifo(path, &created);
+	user_act_as_self(session_user(session));
+	marks->made_fifo = created ? path : NULL;
+	if (marks->fd == -EEXIST)
+		return say_bad_usage("--marks '%s': that is not a FIFO", path);
+	if (marks->fd < 0)
+		return say_failure("cannot open the FIFO '%s': %s", path, strerror(-marks->fd));
+	return STATUS_OK;
+}
+
+int marks_open(struct marks *marks, const struct session *session)
+{
+	const struct options *options = session->options;
+	int ends[2];
+
+	*marks =
+		(struct marks){ .fd = -1, .child_fd = -1, .chunk = ALLOC(char, MARKS_CHUNK_BYTES) };
+	if (options->marks_path)
+		return open_fifo(marks, session);
+	if (!options->command && (options->marks || options->samples_on_enter))
+		marks->fd = STDIN_FILENO;
+	if (!options->command || !options->marks)
+		return STATUS_OK;
+	/* Only a pipe's owner may open it again as /dev/fd/N. */
+	int error = user_act_as(session_user(session));
+
+	if (!error)
+		error = userfile_pipe(ends);
+	user_act_as_self(session_user(session));
+	if (error)
+		return say_failure("cannot make a pipe for --marks: %s", strerror(-error));
+	marks->fd = ends[0];
+	marks->child_fd = ends[1];
+	return STATUS_OK;
+}
+
+static void stop_reading(struct marks *marks)
+{
+	if (marks->fd != STDIN_FILENO)
+		file_close(&marks->fd);
+	marks->fd = -1;
+}
+
+void marks_close(struct marks *marks)
+{
+	stop_reading(marks);
+	file_close(&marks->child_fd);
+	if (marks->made_fifo)
+		userfile_remove(marks->made_fifo);
+	free(marks->chunk);
+}
+
+static void skip_flood(struct marks *marks, struct notices *notices)
+{
+	size_t n_lines = 0, last_start = 0, next_start = 0;
+
+	for (size_t i = 0; i < marks->chunk_length; i++) {
+		if (marks->chunk[i] == '\n') {
+			n_lines++;
+			last_start = next_start;
+			next_start = i + 1;
+		}
+	}
+	if (n_lines <= FLOOD_LINES && marks->chunk_length < MARKS_CHUNK_BYTES / 2)
+		return;
+	marks->resume_ns = clock_monotonic_ns() + FLOOD_PAUSE_NS;
+	if (n_lines <= FLOOD_LINES)
+		return;
+	marks->taken = last_start;
+	marks->line_length = 0;
+	notices_once(notices,
+		     "marks come faster than samples can be taken, so some are passed over");
+}
+
+void marks_read(struct marks *marks, struct notices *notices)
+{
+	long length =
+		marks->fd < 0 ? -EAGAIN : userfile_read(marks->fd, marks->chunk, MARKS_CHUNK_BYTES);
+
+	marks->taken = 0;
+	marks->chunk_length = length > 0 ? length : 0;
+	if (length > 0) {
+		skip_flood(marks, notices);
+	} else if (length != -EAGAIN && length != -EINTR) {
+		stop_reading(marks);
+		if (marks->line_length)
+			marks->chunk[marks->chunk_length++] = '\n';
+	}
+}
+
+bool marks_next(struct marks *marks, char name[MAX_PHASE_BYTES + 1])
+{
+	while (marks->taken < marks->chunk_length) {
+		char byte = marks->chunk[marks->taken++];
+
+		if (byte == '\n') {
+			parse_one_line(name, MAX_PHASE_BYTES + 1, marks->line, marks->line_length);
+			const char *trimmed = parse_trim(name);
+
+			memmove(name, trimmed, strlen(trimmed) + 1);
+			marks->line_length = 0;
+			return true;
+		}
+		if (marks->line_length < MARK_LINE_BYTES &&
+		    (marks->line_length || !isspace((unsigned char)byte)))
+			marks->line[marks->line_length++] = byte;
+	}
+	return false;
+}

@@ -1,0 +1,218 @@
+#include "recording/counters.h"
+
+#include "column/addition.h"
+#include "format/document.h"
+#include "recording/syntax.h"
+#include "source/counters.h"
+
+/* A machine of 8192 CPUs with 10 idle states has about 100 counters, and 500,000 readings. */
+enum { MAX_COUNTERS = 1024, MAX_READINGS = 2 << 20 };
+
+#define LEAST_SCALE 1e-30
+#define MOST_SCALE 1e30
+
+static json_t *describe_counter(const struct counter *counter)
+{
+	const struct reason *why = &counter->why;
+	json_t *object =
+		json_pack("{s:o, s:o, s:b}", "name", document_string(counter->name), "variant",
+			  document_string(counter->variant), "recorded", counter->wanted);
+
+	if (counter->wanted)
+		json_object_update_new(object,
+				       json_pack("{s:s, s:s, s:f, s:s}", "kind",
+						 pwr_counter_kinds.items[counter->kind], "scope",
+						 scope_name(counter->scope), "scale",
+						 counter->scale, "source", counter->source));
+	if (counter->offer == OFFER_NONE || counter->offer == OFFER_FAILING)
+		json_object_set_new(object, "why",
+				    json_pack("{s:s, s:o, s:o}", "obstacle",
+					      pwr_obstacles.items[why->obstacle], "cause",
+					      document_string(why->cause), "cure",
+					      document_string(why->cure)));
+	return object;
+}
+
+/*
+ * Naming an idle state that only other machines have makes a column for it, after all the others.
+ * A replay must not find its counter, or it would put that column elsewhere.
+ */
+static bool was_made_up(const struct columns *columns, const struct counter *counter)
+{
+	bool is_late = false;
+
+	for (size_t i = 1; i < columns->count && !counter->wanted; i++) {
+		const struct column *column = columns->items[i];
+
+		if (!column->template->could_be)
+			continue;
+		is_late |= column_has(columns->items[i - 1], COLUMN_ADDED) ||
+			   column->template <columns->items[i - 1]->template;
+		if (is_late && column->variant == counter->variant)
+			return true;
+	}
+	return false;
+}
+
+json_t *pwr_describe_counters(const struct columns *columns)
+{
+	const struct catalogue *catalogue = columns->catalogue;
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < catalogue->count; i++)
+		if (!was_made_up(columns, catalogue->counters[i]))
+			json_array_append_new(list, describe_counter(catalogue->counters[i]));
+	return list;
+}
+
+static void restore_reason(struct reason *why, const json_t *description)
+{
+	const char *cause = json_string_value(json_object_get(description, "cause"));
+	const char *cure = json_string_value(json_object_get(description, "cure"));
+	int obstacle = pwr_word_value(&pwr_obstacles,
+				      json_string_value(json_object_get(description, "obstacle")));
+	char *clean_cause = pwr_clean(cause ? cause : ""),
+	     *clean_cure = pwr_clean(cure ? cure : "");
+
+	reason_give(why, obstacle > 0 ? (enum obstacle)obstacle : OBSTACLE_ABSENT, clean_cure, "%s",
+		    clean_cause);
+	free(clean_cause);
+	free(clean_cure);
+}
+
+static bool has_variants(const char *name)
+{
+	for (size_t i = 0; i < n_counter_types; i++)
+		if (strcmp(counter_types[i].name, name) == 0)
+			return counter_types[i].has_variants;
+	return false;
+}
+
+/* NULL if it has no name, or has been described before. */
+static struct counter *restore_counter(struct catalogue *catalogue, json_t *description,
+				       enum offer if_troubled)
+{
+	const json_t *why = json_object_get(description, "why");
+	const char *raw_name, *raw_variant;
+
+	if (json_unpack(description, "{s:s, s:s}", "name", &raw_name, "variant", &raw_variant) < 0)
+		return NULL;
+	char *name = pwr_clean(raw_name), *variant = pwr_clean(raw_variant);
+	struct counter *counter = catalogue_add(
+		catalogue, name, !*variant && has_variants(name) ? "unnamed" : variant);
+
+	free(name);
+	free(variant);
+	if (counter->offer != OFFER_UNASKED)
+		return NULL;
+	counter->offer = why ? if_troubled : OFFER_READY;
+	if (why)
+		restore_reason(&counter->why, why);
+	return counter;
+}
+
+static bool restore_recorded(struct pwr_counters *counters, json_t *description)
+{
+	struct counter *counter = restore_counter(&counters->catalogue, description, OFFER_FAILING);
+	const char *kind_word, *scope, *raw_source;
+
+	if (!counter ||
+	    json_unpack(description, "{s:s, s:s, s:F, s:s}", "kind", &kind_word, "scope", &scope,
+			"scale", &counter->scale, "source", &raw_source) < 0)
+		return false;
+	int kind = pwr_word_value(&pwr_counter_kinds, kind_word);
+	char *source = pwr_clean(raw_source);
+
+	counter->source = catalogue_keep(&counters->catalogue, source);
+	counter->kind = kind < 0 ? KIND_DELTA : (enum counter_kind)kind;
+	counter->scope = scope_by_name(scope);
+	free(source);
+	*APPEND(counters->recorded, counters->n_recorded) = counter;
+	return kind >= 0 && counter->scope < N_SCOPES && counter->scale >= LEAST_SCALE &&
+	       counter->scale <= MOST_SCALE;
+}
+
+/*
+ * A counter that the machine had is offered even if it was not recorded. Columns then choose the
+ * recipes that they would have chosen live, and none is worked out as if the hardware lacked it.
+ */
+static bool restore_unrecorded(struct catalogue *catalogue, json_t *description)
+{
+	struct counter *counter = restore_counter(catalogue, description, OFFER_NONE);
+
+	if (counter && counter->offer == OFFER_READY)
+		reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "%s was not recorded",
+			    counter->what);
+	return counter;
+}
+
+static int restore_catalogue(struct pwr_counters *counters, const json_t *list, struct reason *why)
+{
+	int n_readings = 0;
+
+	if (!json_is_array(list))
+		return reason_fail(why, "it has no list of counters");
+	if (json_array_size(list) > MAX_COUNTERS)
+		return reason_fail(why, "it has more than %d counters", MAX_COUNTERS);
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		json_t *description = json_array_get(list, i);
+
+		if (json_is_true(json_object_get(description, "recorded"))
+			    ? !restore_recorded(counters, description)
+			    : !restore_unrecorded(&counters->catalogue, description))
+			return reason_fail(why, "entry %zu of its counters is not valid", i + 1);
+	}
+	for (size_t i = 0; i < counters->n_recorded; i++)
+		n_readings += counters->catalogue.topology->capacity[counters->recorded[i]->scope];
+	if (n_readings > MAX_READINGS)
+		return reason_fail(why, "an interval would hold more than %d readings",
+				   MAX_READINGS);
+	return 0;
+}
+
+/* Only dies and wider units can add up a counter that is finer than they are. */
+static const struct reason *obstacle_to(const struct column *column, const struct counter *input)
+{
+	static const struct reason misfit = { OBSTACLE_FAULT,
+					      "its recorded counters do not fit together" };
+
+	if (!input->source)
+		return &input->why;
+	return input->scope < column->leaf && column->leaf < SCOPE_DIE ? &misfit : NULL;
+}
+
+static void offer_if_recorded(struct column *column, struct catalogue *catalogue)
+{
+	const struct reason *why = NULL;
+
+	if (column_offer(column, catalogue) == OFFER_NONE)
+		return;
+	for (int i = 0; i < MAX_INPUTS && !why; i++)
+		if (column->inputs[i])
+			why = obstacle_to(column, column->inputs[i]);
+	if (!why)
+		return;
+	column->offer = OFFER_NONE;
+	column->why = why;
+	column->scope = column->leaf = column->template->scope;
+}
+
+int pwr_restore_counters(struct pwr_counters *counters, const struct topology *topology,
+			 const json_t *list, struct reason *why)
+{
+	catalogue_init(&counters->catalogue, topology);
+	if (restore_catalogue(counters, list, why) < 0)
+		return -1;
+	columns_init(&counters->columns, &counters->catalogue);
+	additions_make_columns(&counters->columns);
+	for (size_t i = 0; i < counters->columns.count; i++)
+		offer_if_recorded(counters->columns.items[i], &counters->catalogue);
+	return 0;
+}
+
+void pwr_free_counters(struct pwr_counters *counters)
+{
+	columns_free(&counters->columns);
+	catalogue_free(&counters->catalogue);
+	free(counters->recorded);
+}

@@ -1,0 +1,270 @@
+#include "recording/interval.h"
+
+#include "base/parse.h"
+#include "recording/syntax.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+/* No counter comes near these, and between them no formula overflows. */
+#define LEAST_VALUE 1e-30
+#define MOST_VALUE 1e30
+#define LONGEST_NS (INT64_MAX / 4)
+
+static void add_value(struct text *out, const struct reading *reading, enum counter_kind kind)
+{
+	if (kind >= KIND_FLAGS)
+		text_add_format(out, "\"0x%" PRIx64 "\"", reading->bits);
+	else if (fabs(reading->value) < 0x1p51 && reading->value == (double)(int64_t)reading->value)
+		text_add_fixed(out, reading->value, 0, 0);
+	else
+		text_add_format(out, "%.17g", reading->value);
+}
+
+static void add_reading(struct text *out, const struct reading *reading, enum counter_kind kind)
+{
+	if (reading->state == READING_ABSENT) {
+		text_add(out, "null");
+	} else if (reading->state == READING_WHOLE) {
+		add_value(out, reading, kind);
+	} else {
+		text_add_format(out, "{\"state\":\"%s\"", pwr_reading_states.items[reading->state]);
+		if (reading->elapsed_ns) {
+			text_add(out, ",\"value\":");
+			add_value(out, reading, kind);
+		}
+		text_add_char(out, '}');
+	}
+}
+
+static void add_values(struct text *out, const struct interval *interval,
+		       const struct catalogue *catalogue)
+{
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+
+		text_add(out, i ? "," : "");
+		for (int unit = 0; unit < catalogue->topology->count[counter->scope]; unit++) {
+			text_add_char(out, unit ? ',' : '[');
+			add_reading(out, &interval->readings[counter->slot + unit], counter->kind);
+		}
+		text_add_char(out, ']');
+	}
+}
+
+static void add_skew(struct text *out, const struct interval *interval,
+		     const struct reading *reading)
+{
+	int64_t skew_ns = reading->elapsed_ns ? reading->elapsed_ns - interval->length_ns : 0;
+
+	if (llabs(skew_ns) < INT64_C(1) << 51)
+		text_add_fixed(out, (double)skew_ns, 0, 0);
+	else
+		text_add_format(out, "%" PRId64, skew_ns);
+}
+
+/* With a `stride` of 0, all of `readings` are held against the first of `others`. */
+static bool times_agree(const struct reading *readings, const struct reading *others, int count,
+			int stride)
+{
+	for (; count; count--, readings++, others += stride)
+		if (readings->elapsed_ns != others->elapsed_ns)
+			return false;
+	return true;
+}
+
+static void add_skews(struct text *out, const struct interval *interval,
+		      const struct catalogue *catalogue)
+{
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+		const struct counter *last = i ? catalogue->wanted[i - 1] : NULL;
+		const struct reading *readings = &interval->readings[counter->slot];
+		int count = catalogue->topology->count[counter->scope];
+
+		text_add(out, i ? "," : "");
+		if (times_agree(readings, readings, count, 0)) {
+			add_skew(out, interval, readings);
+		} else if (last && last->scope == counter->scope &&
+			   times_agree(readings, &interval->readings[last->slot], count, 1)) {
+			text_add(out, "null");
+		} else {
+			for (int unit = 0; unit < count; unit++) {
+				text_add_char(out, unit ? ',' : '[');
+				add_skew(out, interval, &readings[unit]);
+			}
+			text_add_char(out, ']');
+		}
+	}
+}
+
+static void add_cpus(struct text *out, const char *key, enum presence which,
+		     const struct interval *interval, const struct topology *topology)
+{
+	bool any = false;
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		if (MAX(interval->presence[cpu], CPU_OFFLINE) != which)
+			continue;
+		if (!any)
+			text_add_format(out, ",\"%s\":", key);
+		text_add_char(out, any ? ',' : '[');
+		text_add_fixed(out, topology->cpus[cpu].number, 0, 0);
+		any = true;
+	}
+	text_add(out, any ? "]" : "");
+}
+
+void pwr_add_interval(struct text *out, const struct interval *interval, const char *phase,
+		      const struct catalogue *catalogue)
+{
+	size_t start = out->length;
+
+	text_add_format(out,
+			"{\"type\":\"interval\",\"epoch_ns\":\"%" PRId64 "\",\"end_ns\":\"%" PRId64
+			"\",\"length_ns\":\"%" PRId64 "\"",
+			interval->end_epoch_ns, interval->end_ns, interval->length_ns);
+	if (interval->phase[0])
+		text_add_format(out, ",\"phase\":%s", phase);
+	if (interval->on_demand)
+		text_add(out, ",\"on_demand\":true");
+	add_cpus(out, "offline", CPU_OFFLINE, interval, catalogue->topology);
+	add_cpus(out, "came_or_went", CPU_CAME_OR_WENT, interval, catalogue->topology);
+	text_add(out, ",\"values\":[");
+	add_values(out, interval, catalogue);
+	text_add(out, "],\"skews_ns\":[");
+	add_skews(out, interval, catalogue);
+	text_add_char(out, ']');
+	pwr_seal_line(out, start);
+}
+
+static bool restore_value(struct reading *reading, const json_t *value, enum counter_kind kind)
+{
+	if (kind >= KIND_FLAGS)
+		return json_is_string(value) && parse_u64(json_string_value(value), &reading->bits);
+	reading->value = json_number_value(value);
+	double size = fabs(reading->value);
+
+	return json_is_number(value) && size <= MOST_VALUE && (size >= LEAST_VALUE || size == 0) &&
+	       (kind != KIND_DELTA || reading->value >= 0);
+}
+
+static bool restore_reading(struct reading *reading, const json_t *value, const json_t *skew,
+			    enum counter_kind kind, int64_t length_ns)
+{
+	*reading =
+		(struct reading){ .state = json_is_null(value) ? READING_ABSENT : READING_WHOLE };
+	if (json_is_null(value))
+		return true;
+	if (json_is_object(value)) {
+		int state = pwr_word_value(&pwr_reading_states,
+					   json_string_value(json_object_get(value, "state")));
+
+		if (state < 0)
+			return false;
+		reading->state = state;
+		value = json_object_get(value, "value");
+		if (!value)
+			return state == READING_LOST;
+	}
+	json_int_t skew_ns = json_integer_value(skew);
+
+	if (!json_is_integer(skew) || skew_ns <= -length_ns || skew_ns > LONGEST_NS)
+		return false;
+	reading->elapsed_ns = length_ns + skew_ns;
+	return restore_value(reading, value, kind);
+}
+
+/* Returns the longest time that one of them covers, or -1. */
+static int64_t restore_readings(struct interval *interval, const struct counter *counter,
+				const struct topology *topology, const json_t *values,
+				const json_t *skews)
+{
+	size_t count = topology->count[counter->scope];
+	int64_t longest_ns = 0;
+
+	if (json_array_size(values) != count ||
+	    (json_is_array(skews) && json_array_size(skews) != count))
+		return -1;
+	for (size_t unit = 0; unit < count; unit++) {
+		struct reading reading;
+
+		if (!restore_reading(&reading, json_array_get(values, unit),
+				     json_is_array(skews) ? json_array_get(skews, unit) : skews,
+				     counter->kind, interval->length_ns))
+			return -1;
+		longest_ns = MAX(longest_ns, reading.elapsed_ns);
+		if (counter->wanted && topology->units[counter->scope][unit].watched)
+			interval->readings[counter->slot + unit] = reading;
+	}
+	return longest_ns;
+}
+
+static bool restore_cpus(struct interval *interval, const struct topology *topology,
+			 const json_t *list, enum presence which)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *item = json_array_get(list, i);
+		json_int_t number = json_integer_value(item);
+
+		if (!json_is_integer(item) || number < 0 || number >= MAX_CPUS ||
+		    topology->index_of[number] < 0)
+			return false;
+		interval->presence[topology->index_of[number]] = which;
+	}
+	return !list || json_is_array(list);
+}
+
+static int restore_circumstances(struct interval *interval, const struct topology *topology,
+				 const json_t *line, struct reason *why)
+{
+	const json_t *phase = json_object_get(line, "phase");
+
+	if (!pwr_take_time(line, "epoch_ns", &interval->end_epoch_ns) ||
+	    !pwr_take_time(line, "end_ns", &interval->end_ns) ||
+	    !pwr_take_time(line, "length_ns", &interval->length_ns) || !interval->length_ns ||
+	    MAX(interval->end_ns, interval->length_ns) > LONGEST_NS)
+		return reason_fail(why, "its times are not valid");
+	if (phase && !json_is_string(phase))
+		return reason_fail(why, "its phase is not a string");
+	parse_one_line(interval->phase, sizeof(interval->phase), json_string_value(phase),
+		       json_string_length(phase));
+	interval->on_demand = json_is_true(json_object_get(line, "on_demand"));
+	memset(interval->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
+	if (!restore_cpus(interval, topology, json_object_get(line, "offline"), CPU_OFFLINE) ||
+	    !restore_cpus(interval, topology, json_object_get(line, "came_or_went"),
+			  CPU_CAME_OR_WENT))
+		return reason_fail(why, "it names a CPU that the machine does not have");
+	return 0;
+}
+
+int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counters *counters,
+			     const json_t *line, struct reason *why)
+{
+	const struct topology *topology = counters->catalogue.topology;
+	const json_t *values = json_object_get(line, "values");
+	const json_t *all_skews = json_object_get(line, "skews_ns");
+	const json_t *skews = NULL;
+
+	if (restore_circumstances(interval, topology, line, why) < 0)
+		return -1;
+	if (json_array_size(values) != counters->n_recorded ||
+	    json_array_size(all_skews) != counters->n_recorded)
+		return reason_fail(why, "it does not have the header's %zu counters",
+				   counters->n_recorded);
+	int64_t longest_ns = interval->length_ns;
+
+	for (size_t i = 0; i < counters->n_recorded; i++) {
+		if (!json_is_null(json_array_get(all_skews, i)))
+			skews = json_array_get(all_skews, i);
+		int64_t covered_ns = restore_readings(interval, counters->recorded[i], topology,
+						      json_array_get(values, i), skews);
+
+		if (covered_ns < 0)
+			return reason_fail(why, "its readings of '%s' are not valid",
+					   counters->recorded[i]->name);
+		longest_ns = MAX(longest_ns, covered_ns);
+	}
+	return longest_ns;
+}

@@ -1,0 +1,176 @@
+#include "recording/machine.h"
+
+#include "base/parse.h"
+#include "format/document.h"
+#include "recording/syntax.h"
+
+static json_t *describe_processor(const struct identity *identity)
+{
+	json_t *features = json_array();
+
+	for (int bit = 0; bit < pwr_features.count; bit++)
+		if (identity->features >> bit & 1)
+			json_array_append_new(features, json_string(pwr_features.items[bit]));
+	return json_pack("{s:o, s:o, s:s, s:i, s:i, s:i, s:i, s:i, s:o}", "name",
+			 document_string(identity->name), "vendor",
+			 document_string(identity->vendor), "maker",
+			 pwr_makers.items[identity->maker], "family", identity->family, "model",
+			 identity->model, "stepping", identity->stepping, "base_mhz",
+			 identity->base_mhz, "max_mhz", identity->max_mhz, "features", features);
+}
+
+static json_t *describe_cpu(const struct topology *topology, const struct cpu *cpu)
+{
+	json_t *object = json_pack("{s:i, s:s, s:i}", "cpu", cpu->number, "kind",
+				   pwr_core_kinds.items[cpu->kind], "base_khz", cpu->base_khz);
+
+	for (enum scope scope = SCOPE_CORE; scope < SCOPE_SYSTEM; scope++) {
+		const struct unit *unit = &topology->units[scope][cpu->unit[scope]];
+
+		json_object_set_new(
+			object, scope_name(scope),
+			json_pack("[iii]", cpu->unit[scope], unit->id, unit->kernel_id));
+	}
+	return object;
+}
+
+json_t *pwr_describe_cpus(const struct topology *topology, int first)
+{
+	json_t *list = json_array();
+
+	for (int cpu = first; cpu < topology->count[SCOPE_CPU]; cpu++)
+		json_array_append_new(list, describe_cpu(topology, &topology->cpus[cpu]));
+	return list;
+}
+
+json_t *pwr_describe_machine(const struct machine *machine)
+{
+	const struct topology *topology = &machine->topology;
+	struct text watched = { 0 };
+
+	cpuset_add_list_to(&topology->chosen, &watched);
+	json_t *description = json_pack("{s:o, s:i, s:s?, s:o}", "processor",
+					describe_processor(&machine->identity), "possible_cpus",
+					topology->capacity[SCOPE_CPU], "watched",
+					topology->watches_all ? NULL : text_string(&watched),
+					"cpus", pwr_describe_cpus(topology, 0));
+
+	text_free(&watched);
+	return description;
+}
+
+static int restore_processor(struct identity *identity, json_t *description, struct reason *why)
+{
+	const char *name, *vendor, *maker;
+	json_error_t error;
+	json_t *features;
+
+	if (json_unpack_ex(description, &error, 0, "{s:s, s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:o}",
+			   "name", &name, "vendor", &vendor, "maker", &maker, "family",
+			   &identity->family, "model", &identity->model, "stepping",
+			   &identity->stepping, "base_mhz", &identity->base_mhz, "max_mhz",
+			   &identity->max_mhz, "features", &features) < 0)
+		return reason_fail(why, "the processor: %s", error.text);
+	parse_one_line(identity->name, sizeof(identity->name), name, strlen(name));
+	parse_one_line(identity->vendor, sizeof(identity->vendor), vendor, strlen(vendor));
+	int value = pwr_word_value(&pwr_makers, maker);
+
+	identity->maker = value < 0 ? MAKER_OTHER : (enum maker)value;
+	for (size_t i = 0; i < json_array_size(features); i++) {
+		int bit = pwr_word_value(&pwr_features,
+					 json_string_value(json_array_get(features, i)));
+
+		identity->features |= bit < 0 ? 0 : 1U << bit;
+	}
+	return 0;
+}
+
+static bool parse_cpu(json_t *description, struct cpu *cpu, int *ids, int *kernel_ids)
+{
+	const char *kind_word;
+	json_int_t number;
+
+	if (json_unpack(description, "{s:I, s:s, s:i}", "cpu", &number, "kind", &kind_word,
+			"base_khz", &cpu->base_khz) < 0)
+		return false;
+	int kind = pwr_word_value(&pwr_core_kinds, kind_word);
+
+	if (kind < 0 || number < 0 || number >= MAX_CPUS || cpu->base_khz < 0)
+		return false;
+	cpu->kind = kind;
+	cpu->number = ids[SCOPE_CPU] = kernel_ids[SCOPE_CPU] = (int)number;
+	for (enum scope scope = SCOPE_CORE; scope < SCOPE_SYSTEM; scope++)
+		if (json_unpack(description, "{s:[iii]}", scope_name(scope), &cpu->unit[scope],
+				&ids[scope], &kernel_ids[scope]) < 0)
+			return false;
+	return true;
+}
+
+static bool restore_cpu(struct topology *topology, json_t *description)
+{
+	struct cpu cpu = { .unit[SCOPE_CPU] = topology->count[SCOPE_CPU] };
+	int ids[N_SCOPES] = { 0 }, kernel_ids[N_SCOPES] = { 0 };
+
+	if (!parse_cpu(description, &cpu, ids, kernel_ids))
+		return false;
+	if (topology->index_of[cpu.number] >= 0)
+		return true;
+	if (!topology_add(topology, &cpu, kernel_ids))
+		return false;
+	for (enum scope scope = 0; scope < N_SCOPES; scope++) {
+		struct unit *unit = &topology->units[scope][cpu.unit[scope]];
+
+		if (unit->first_cpu == cpu.unit[SCOPE_CPU])
+			unit->id = ids[scope];
+	}
+	return true;
+}
+
+int pwr_restore_cpus(struct topology *topology, const json_t *list, struct reason *why)
+{
+	if (!json_array_size(list))
+		return reason_fail(why, "it lists no CPUs");
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!restore_cpu(topology, json_array_get(list, i)))
+			return reason_fail(why, "entry %zu of its CPUs does not fit the machine",
+					   i + 1);
+	return 0;
+}
+
+static int restore_watch(struct topology *topology, const char *list, struct reason *why)
+{
+	struct cpuset chosen;
+
+	if (!list)
+		return 0;
+	if (cpuset_parse_list(&chosen, list) == 0)
+		topology_watch(topology, &chosen);
+	if (topology->watches_all || !topology->units[SCOPE_SYSTEM][0].watched)
+		return reason_fail(why, "'watched' is not a list of its CPUs");
+	return 0;
+}
+
+int pwr_restore_machine(struct machine *machine, json_t *description, struct reason *why)
+{
+	json_t *processor, *cpus;
+	json_int_t possible;
+	json_error_t error;
+
+	if (json_unpack_ex(description, &error, 0, "{s:o, s:I, s:o}", "processor", &processor,
+			   "possible_cpus", &possible, "cpus", &cpus) < 0)
+		return reason_fail(why, "the machine: %s", error.text);
+	if (possible > MAX_CPUS || json_array_size(cpus) > MAX_CPUS)
+		return reason_fail(why, "it has more CPUs than the %d that pwrstat handles",
+				   MAX_CPUS);
+	if (possible < 1)
+		return reason_fail(why, "it has room for no CPU");
+	topology_init(&machine->topology, (int)possible);
+	if (restore_processor(&machine->identity, processor, why) < 0 ||
+	    pwr_restore_cpus(&machine->topology, cpus, why) < 0)
+		return -1;
+	topology_settle(&machine->topology);
+	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++)
+		cpuset_add(&machine->online, machine->topology.cpus[cpu].number);
+	return restore_watch(&machine->topology,
+			     json_string_value(json_object_get(description, "watched")), why);
+}

@@ -1,0 +1,317 @@
+#include "recording/reader.h"
+
+#include "base/parse.h"
+#include "base/units.h"
+#include "recording/interval.h"
+#include "recording/machine.h"
+#include "recording/syntax.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/param.h>
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+/* A clock that has not moved gives an interval of 1 ns, so neighbours may overlap a little. */
+#define OVERLAP_NS NS_PER_US
+
+/* From the functions that take a line: it gave nothing to tell. */
+#define NOTHING PWR_HUNGRY
+
+struct line {
+	const char *bytes; /* without white space around it */
+	size_t length;
+	bool is_whole; /* its newline has come */
+};
+
+#define TELL(reader, event, ...) (reason_fail(&(reader)->why, __VA_ARGS__), (event))
+
+void pwr_reader_feed(struct pwr_reader *reader, const char *bytes, size_t length)
+{
+	struct text *input = &reader->input;
+
+	if (reader->taken) {
+		input->length -= reader->taken;
+		reader->searched -= reader->taken;
+		memmove(input->bytes, input->bytes + reader->taken, input->length);
+		reader->taken = 0;
+	}
+	text_add_bytes(input, bytes, length);
+	reader->input_has_ended = !length;
+}
+
+void pwr_reader_free(struct pwr_reader *reader)
+{
+	interval_free(&reader->read);
+	interval_free(&reader->lost);
+	json_decref(reader->header);
+	text_free(&reader->input);
+	recording_free(&reader->recording);
+}
+
+static bool has_string(const json_t *object, const char *key, const char *expected)
+{
+	const char *found = json_string_value(json_object_get(object, key));
+
+	return found && strcmp(found, expected) == 0;
+}
+
+static enum pwr_event refuse_kind(struct pwr_reader *reader, struct line line)
+{
+	const char *hint = "";
+
+	if (parse_prefix(line.bytes, "time,") || parse_prefix(line.bytes, "{\"time\":"))
+		hint = " but a log; to record a run, use -o FILE.pwr";
+	else if (parse_prefix(line.bytes, "\x1f\x8b"))
+		hint = "; it is compressed, so try: zcat FILE | pwrstat replay -";
+	else if (parse_prefix(line.bytes, "{\"type\":\"interval\""))
+		hint = ": the header, which is a recording's first line, is missing";
+	return TELL(reader, PWR_REFUSAL, "it is not a pwrstat recording%s", hint);
+}
+
+static enum pwr_event take_header(struct pwr_reader *reader, struct line line, json_t *header)
+{
+	json_int_t version = json_integer_value(json_object_get(header, "version"));
+	struct reason fault;
+
+	if (!header && parse_prefix(line.bytes, "{\"type\":\"header\""))
+		return TELL(reader, PWR_REFUSAL, "its header is %s",
+			    line.is_whole ? "damaged: it is not JSON" : "cut short");
+	if (!has_string(header, "format", PWR_FORMAT))
+		return refuse_kind(reader, line);
+	if (version > PWR_VERSION)
+		return TELL(reader, PWR_REFUSAL,
+			    "it is a recording of version %lld, which needs a newer pwrstat; this "
+			    "one reads up to version %d",
+			    version, PWR_VERSION);
+	if (version < 1)
+		return TELL(reader, PWR_REFUSAL, "its header is damaged: it gives no version");
+	if (pwr_restore_run(&reader->recording, header, &fault) < 0)
+		return TELL(reader, PWR_REFUSAL, "its header cannot be used: %s", fault.cause);
+	reader->header = json_incref(header);
+	reader->header_is_suspect = pwr_seal_is_broken(line.bytes, line.length);
+	reader->end_ns = reader->recording.start_ns;
+	return PWR_HEADER;
+}
+
+static enum pwr_event damaged(struct pwr_reader *reader, const char *fault)
+{
+	reader->has_met_damage = true;
+	return TELL(reader, PWR_WARNING,
+		    "line %" PRIu64 " is damaged, and what it held is lost: %s",
+		    reader->line_number, fault);
+}
+
+static enum pwr_event take_cpus(struct pwr_reader *reader, const json_t *list)
+{
+	struct reason fault;
+
+	if (pwr_restore_cpus(&reader->recording.machine.topology, list, &fault) < 0)
+		return damaged(reader, fault.cause);
+	return NOTHING;
+}
+
+/* The files of a rotated recording may be joined, oldest first. */
+static enum pwr_event take_later_header(struct pwr_reader *reader, const json_t *header)
+{
+	static const char *const constants[] = { "version", "argv", "counters" };
+	int64_t start_ns;
+	bool continues = pwr_take_time(header, "start_ns", &start_ns) && start_ns >= reader->end_ns;
+
+	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
+		continues &= json_equal(json_object_get(header, constants[i]),
+					json_object_get(reader->header, constants[i]));
+	if (!continues)
+		return TELL(reader, PWR_REFUSAL,
+			    "line %" PRIu64 " begins a recording that does not continue this one",
+			    reader->line_number);
+	return take_cpus(reader, json_object_get(json_object_get(header, "machine"), "cpus"));
+}
+
+static void lose_readings(struct interval *lost, const struct catalogue *catalogue)
+{
+	const struct topology *topology = catalogue->topology;
+
+	memset(lost->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+
+		for (int unit = 0; unit < topology->count[counter->scope]; unit++)
+			if (topology->units[counter->scope][unit].watched)
+				lost->readings[counter->slot + unit].state = READING_LOST;
+	}
+}
+
+/* Makes a lost interval of any time up to `end_ns` that no line accounts for. */
+static enum pwr_event bridge_gap(struct pwr_reader *reader, int64_t end_ns, int64_t epoch_ns,
+				 const char *phase)
+{
+	struct interval *lost = &reader->lost;
+	bool is_explained = reader->has_met_damage;
+
+	reader->has_met_damage = false;
+	/* A recording that was cut from a longer one starts where its first interval does. */
+	if (end_ns - reader->end_ns <= OVERLAP_NS || !(reader->has_begun || is_explained))
+		return NOTHING;
+	lost->end_ns = end_ns;
+	lost->end_epoch_ns = MAX(epoch_ns, 0);
+	lost->length_ns = end_ns - reader->end_ns;
+	snprintf(lost->phase, sizeof(lost->phase), "%s", phase);
+	lose_readings(lost, &reader->recording.counters.catalogue);
+	reader->end_ns = end_ns;
+	reader->lost_is_due = true;
+	if (is_explained)
+		return NOTHING;
+	return TELL(reader, PWR_WARNING, "%.3f s are missing before line %" PRIu64,
+		    to_seconds(lost->length_ns), reader->line_number);
+}
+
+static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *object)
+{
+	struct interval *read = &reader->read;
+	struct reason fault;
+	int64_t covered_ns =
+		pwr_restore_interval(read, &reader->recording.counters, object, &fault);
+
+	if (covered_ns < 0)
+		return damaged(reader, fault.cause);
+	int64_t start_ns = read->end_ns - read->length_ns;
+
+	if (read->end_ns < reader->end_ns || start_ns < reader->end_ns - OVERLAP_NS)
+		return damaged(reader, "it goes back in time");
+	if (covered_ns > INT64_MAX / 2 - reader->covered_ns)
+		return damaged(reader, "its times are too long");
+	enum pwr_event event =
+		bridge_gap(reader, start_ns, read->end_epoch_ns - read->length_ns,
+			   strcmp(reader->phase, read->phase) == 0 ? read->phase : LOST_PHASE);
+
+	memcpy(reader->phase, read->phase, sizeof(reader->phase));
+	reader->covered_ns += covered_ns;
+	reader->end_ns = read->end_ns;
+	reader->has_begun = reader->read_is_due = true;
+	return event;
+}
+
+static enum pwr_event take_end(struct pwr_reader *reader, const json_t *object)
+{
+	const json_t *status = json_object_get(object, "exit_status");
+	int64_t epoch_ns, end_ns, own_cpu_ns;
+
+	if (!pwr_take_time(object, "epoch_ns", &epoch_ns) ||
+	    !pwr_take_time(object, "end_ns", &end_ns) || end_ns > INT64_MAX / 4 ||
+	    !pwr_take_time(object, "own_cpu_ns", &own_cpu_ns))
+		return damaged(reader, "its times are not valid");
+	reader->own_cpu_ns = own_cpu_ns;
+	reader->has_status = json_is_integer(status);
+	reader->status = (int)(json_integer_value(status) & 0xff);
+	return bridge_gap(reader, end_ns, epoch_ns, reader->recording.has_phases ? LOST_PHASE : "");
+}
+
+/* Lines of a type that this release does not know are passed over. */
+static enum pwr_event take_later_line(struct pwr_reader *reader, struct line line,
+				      const json_t *object)
+{
+	if (!object && !line.is_whole)
+		return TELL(reader, PWR_WARNING,
+			    "the last line, %" PRIu64 ", is cut short, and is left out",
+			    reader->line_number);
+	if (!json_is_string(json_object_get(object, "type")))
+		return damaged(reader, object ? "it has no type" : "it is not JSON");
+	if (has_string(object, "type", "header"))
+		return take_later_header(reader, object);
+	if (pwr_seal_is_broken(line.bytes, line.length))
+		return damaged(reader, "it does not match its checksum");
+	if (has_string(object, "type", "interval"))
+		return take_interval(reader, object);
+	if (has_string(object, "type", "cpus"))
+		return take_cpus(reader, json_object_get(object, "cpus"));
+	return has_string(object, "type", "end") ? take_end(reader, object) : NOTHING;
+}
+
+static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
+{
+	json_t *object = json_loadb(line.bytes, line.length, 0, NULL);
+	enum pwr_event event = reader->header ? take_later_line(reader, line, object)
+					      : take_header(reader, line, object);
+
+	json_decref(object);
+	return event;
+}
+
+/* Finds the next line, or as much of it as has come. */
+static struct line peek(struct pwr_reader *reader)
+{
+	const char *input = text_string(&reader->input);
+	const char *start = input + reader->taken;
+	const char *newline =
+		memchr(input + reader->searched, '\n', reader->input.length - reader->searched);
+	const char *end = newline ? newline : input + reader->input.length;
+
+	reader->searched = end - input;
+	if (!reader->line_number && parse_prefix(start, BYTE_ORDER_MARK))
+		start += strlen(BYTE_ORDER_MARK);
+	start += strspn(start, " \t\r");
+	while (end > start && isspace((unsigned char)end[-1]))
+		end--;
+	return (struct line){ start, end - start, newline };
+}
+
+static bool has_line(const struct pwr_reader *reader, struct line line)
+{
+	return line.is_whole || (reader->input_has_ended && reader->taken < reader->input.length);
+}
+
+/* Returns false if there is no line to take. */
+static bool take_next_line(struct pwr_reader *reader, enum pwr_event *event)
+{
+	struct line line = peek(reader);
+
+	if (!reader->header && line.length >= strlen(BYTE_ORDER_MARK) && *line.bytes != '{') {
+		*event = refuse_kind(reader, line);
+	} else if (reader->searched - reader->taken > PWR_MAX_LINE_BYTES) {
+		*event = TELL(reader, PWR_REFUSAL, "line %" PRIu64 " is longer than %d MB",
+			      reader->line_number + 1, PWR_MAX_LINE_BYTES >> 20);
+	} else if (has_line(reader, line)) {
+		reader->taken = reader->searched += line.is_whole;
+		reader->line_number++;
+		*event = line.length ? take_line(reader, line) : NOTHING;
+	} else {
+		return false;
+	}
+	return true;
+}
+
+static enum pwr_event give_out(struct pwr_reader *reader, const struct interval *interval,
+			       bool *is_due)
+{
+	*is_due = false;
+	reader->interval = interval;
+	return PWR_INTERVAL;
+}
+
+enum pwr_event pwr_reader_next(struct pwr_reader *reader)
+{
+	enum pwr_event event = NOTHING;
+
+	if (reader->header && !reader->read.readings) {
+		interval_init(&reader->read, &reader->recording.counters.catalogue);
+		interval_init(&reader->lost, &reader->recording.counters.catalogue);
+		if (reader->header_is_suspect)
+			return TELL(
+				reader, PWR_WARNING,
+				"its header does not match its checksum, so it was edited or is "
+				"damaged");
+	}
+	do {
+		if (event != NOTHING)
+			return event;
+		if (reader->lost_is_due)
+			return give_out(reader, &reader->lost, &reader->lost_is_due);
+		if (reader->read_is_due)
+			return give_out(reader, &reader->read, &reader->read_is_due);
+	} while (take_next_line(reader, &event));
+	if (!reader->input_has_ended)
+		return PWR_HUNGRY;
+	return reader->header ? PWR_END : TELL(reader, PWR_REFUSAL, "it is empty");
+}

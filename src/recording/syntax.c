@@ -1,0 +1,98 @@
+#include "recording/syntax.h"
+
+#include "base/parse.h"
+#include "machine/identity.h"
+#include "sample/interval.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define WORDS(name, ...)                                           \
+	static const char *const name##_items[] = { __VA_ARGS__ }; \
+	const struct pwr_words name = { name##_items, ARRAY_SIZE(name##_items) }
+
+WORDS(pwr_makers, [MAKER_OTHER] = "other", [MAKER_INTEL] = "intel", [MAKER_AMD] = "amd");
+/* By bit of enum feature. */
+WORDS(pwr_features, "guest", "aperf", "core_sensor", "package_sensor", "amd_rapl", "hwp", "sgx",
+      "turbo");
+WORDS(pwr_core_kinds, [CORE_PLAIN] = "plain", [CORE_PERFORMANCE] = "performance",
+      [CORE_EFFICIENT] = "efficient", [CORE_LOW_POWER] = "low_power");
+WORDS(pwr_counter_kinds, [KIND_DELTA] = "delta", [KIND_MEAN] = "mean", [KIND_PEAK] = "peak",
+      [KIND_FLAGS] = "flags", [KIND_LAST] = "last");
+WORDS(pwr_obstacles, [OBSTACLE_NONE] = "none", [OBSTACLE_ABSENT] = "absent",
+      [OBSTACLE_LEFT_OUT] = "left_out", [OBSTACLE_FAULT] = "fault", [OBSTACLE_DENIED] = "denied");
+WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");
+
+#define SEAL_START ",\"check\":\""
+#define SEAL_FORMAT SEAL_START "%08" PRIx32 "\"}"
+
+enum { SEAL_BYTES = sizeof(SEAL_START "01234567\"}") - 1 };
+
+int pwr_word_value(const struct pwr_words *words, const char *word)
+{
+	for (int value = 0; word && value < words->count; value++)
+		if (words->items[value] && strcmp(words->items[value], word) == 0)
+			return value;
+	return -1;
+}
+
+json_t *pwr_time(int64_t ns)
+{
+	return json_sprintf("%" PRId64, ns);
+}
+
+bool pwr_take_time(const json_t *object, const char *key, int64_t *ns)
+{
+	const char *digits = json_string_value(json_object_get(object, key));
+
+	return digits && parse_i64(digits, ns) && *ns >= 0;
+}
+
+char *pwr_clean(const char *string)
+{
+	char clean[4096];
+
+	parse_one_line(clean, sizeof(clean), string, strlen(string));
+	return alloc_string(clean);
+}
+
+/* 32-bit FNV-1a. */
+static uint32_t checksum(const char *bytes, size_t length)
+{
+	uint32_t hash = 2166136261U;
+
+	for (size_t i = 0; i < length; i++)
+		hash = (hash ^ (unsigned char)bytes[i]) * 16777619U;
+	return hash;
+}
+
+void pwr_seal_line(struct text *out, size_t start)
+{
+	text_add_format(out, SEAL_FORMAT "\n", checksum(out->bytes + start, out->length - start));
+}
+
+void pwr_add_line(struct text *out, json_t *object)
+{
+	char *encoded = json_dumps(object, JSON_COMPACT);
+	size_t start = out->length;
+
+	if (encoded) {
+		text_add_bytes(out, encoded, strlen(encoded) - strlen("}"));
+		pwr_seal_line(out, start);
+	}
+	free(encoded);
+	json_decref(object);
+}
+
+bool pwr_seal_is_broken(const char *line, size_t length)
+{
+	char due[SEAL_BYTES + 1];
+
+	if (length < SEAL_BYTES)
+		return false;
+	length -= SEAL_BYTES;
+	if (memcmp(line + length, SEAL_START, strlen(SEAL_START)) != 0)
+		return false;
+	snprintf(due, sizeof(due), SEAL_FORMAT, checksum(line, length));
+	return memcmp(line + length, due, SEAL_BYTES) != 0;
+}

@@ -1,0 +1,283 @@
+#include "report/charts.h"
+
+#include "column/formulas.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+/* With these, the report of any run stays under 3 MB. */
+enum { LINE_SLOTS = 720, HEAT_SLOTS = 360, MAX_PACKAGE_LINES = 4, MAX_EXTRA_CHARTS = 6 };
+enum { MAX_LINES = 8, MAX_LAYERS = 11 };
+
+struct plan {
+	struct charts *charts;
+	const struct view *view;
+	struct selection offered; /* the view's columns that have numbers */
+	struct selection charted;
+	size_t n_tracks;
+};
+
+static bool has_key(const struct column *column, const char *key)
+{
+	return strcmp(column->key, key) == 0;
+}
+
+static struct column *find(const struct plan *plan, const char *key)
+{
+	for (size_t i = 0; i < plan->offered.count; i++)
+		if (has_key(plan->offered.items[i], key))
+			return plan->offered.items[i];
+	return NULL;
+}
+
+static struct chart *add_chart(struct plan *plan, const char *id, const char *title)
+{
+	struct chart *chart = APPEND(plan->charts->items, plan->charts->count);
+
+	*chart = (struct chart){ id, title };
+	return chart;
+}
+
+static void add_series(struct plan *plan, struct chart *chart, struct column *column, int package)
+{
+	const struct topology *topology = &plan->view->run->machine->topology;
+
+	if (!column || chart->n_series >= (chart->is_stacked ? MAX_LAYERS : MAX_LINES))
+		return;
+	struct series *series = APPEND(chart->series, chart->n_series);
+
+	*series = (struct series){ .column = column,
+				   .track = plan->n_tracks++,
+				   .package = package,
+				   .is_limit = column == &plan->charts->limit };
+	selection_add(&plan->charted, column);
+	while (plan->charted.items[series->cell] != column)
+		series->cell++;
+	if (package == WHOLE_MACHINE)
+		snprintf(series->name, sizeof(series->name), "%s", column->name);
+	else
+		snprintf(series->name, sizeof(series->name), "%s %d",
+			 series->is_limit ? "Limit" : "Package",
+			 topology->units[SCOPE_PACKAGE][package].id);
+}
+
+/* Its counter is open whenever Limit% is shown. */
+static struct column *offer_limit(struct plan *plan)
+{
+	static const struct column_template template = {
+		.help = "the long-term power limit then in force",
+		.unit = UNIT_WATT,
+		.scope = SCOPE_PACKAGE,
+		.recipes = { { formula_amount, { "pkg_limit" } } },
+	};
+	struct column *limit = &plan->charts->limit;
+
+	*limit = (struct column){ .template = &template,
+				  .name = "Limit",
+				  .key = "pkg_limit_w",
+				  .variant = "",
+				  .combine = COMBINE_SUM,
+				  .scope = SCOPE_PACKAGE };
+	if (!find(plan, "pkg_limit_pct") || !find(plan, "pkg_w"))
+		return NULL;
+	column_offer(limit, plan->view->run->columns->catalogue);
+	return limit;
+}
+
+static void plan_power(struct plan *plan)
+{
+	const struct topology *topology = &plan->view->run->machine->topology;
+	struct column *limit = offer_limit(plan), *watts = find(plan, "pkg_w");
+	struct chart *chart = add_chart(plan, "power", "Power");
+	int n_packages = topology->count[SCOPE_PACKAGE];
+
+	add_series(plan, chart, watts, WHOLE_MACHINE);
+	add_series(plan, chart, limit, WHOLE_MACHINE);
+	for (size_t i = 0; i < plan->offered.count; i++)
+		if (plan->offered.items[i]->template->unit == UNIT_WATT &&
+		    plan->offered.items[i] != watts)
+			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
+	if (n_packages == 1 || n_packages > MAX_PACKAGE_LINES)
+		return;
+	chart = add_chart(plan, "packages", "Power of each package");
+	for (int package = 0; package < n_packages; package++) {
+		if (!topology->units[SCOPE_PACKAGE][package].watched)
+			continue;
+		add_series(plan, chart, watts, package);
+		add_series(plan, chart, limit, package);
+	}
+}
+
+static void plan_unit(struct plan *plan, const char *id, const char *title, enum column_unit unit)
+{
+	struct chart *chart = add_chart(plan, id, title);
+
+	for (size_t i = 0; i < plan->offered.count; i++)
+		if (plan->offered.items[i]->template->unit == unit &&
+		    !has_key(plan->offered.items[i], "tsc_mhz"))
+			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
+}
+
+/* A module's state overlaps its cores', and so cannot be stacked with them. */
+static void add_states(struct plan *plan, struct chart *chart, enum category category,
+		       enum scope narrowest, enum scope widest)
+{
+	for (size_t i = 0; i < plan->offered.count; i++) {
+		struct column *column = plan->offered.items[i];
+
+		if (column_has(column, COLUMN_SLEEP_STATE) &&
+		    column->template->categories & category && column->scope >= narrowest &&
+		    column->scope <= widest)
+			add_series(plan, chart, column, WHOLE_MACHINE);
+	}
+}
+
+static void plan_residency(struct plan *plan)
+{
+	struct chart *chart = add_chart(plan, "residency", "CPU residency");
+
+	chart->is_stacked = true;
+	add_series(plan, chart, find(plan, "busy_pct"), WHOLE_MACHINE);
+	size_t n_awake = chart->n_series;
+
+	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_CPU, SCOPE_CORE);
+	if (chart->n_series == n_awake)
+		add_states(plan, chart, CATEGORY_PCT_IDLE, SCOPE_CPU, SCOPE_CPU);
+	chart = add_chart(plan, "package-residency", "Package residency");
+	chart->is_stacked = true;
+	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
+}
+
+/* What the user named or added, and no other chart has. */
+static void plan_extras(struct plan *plan)
+{
+	const struct run_facts *run = plan->view->run;
+	int left = MAX_EXTRA_CHARTS;
+
+	for (size_t i = 0; i < plan->offered.count && left; i++) {
+		struct column *column = plan->offered.items[i];
+
+		if (column->twin || selection_has(&plan->charted, column) ||
+		    !wishes_name(run->wishes, run->columns, column))
+			continue;
+		add_series(plan, add_chart(plan, column->key, column->name), column, WHOLE_MACHINE);
+		left--;
+	}
+}
+
+static void open_heat(struct heat *heat, const struct topology *topology, struct column *busy)
+{
+	int n_numbers = topology->capacity[SCOPE_CPU];
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+		n_numbers = MAX(n_numbers, topology->cpus[cpu].number + 1);
+	heat->cpus_per_row = howmany(n_numbers, MAX_HEAT_ROWS);
+	sheet_init(&heat->sheet, topology, &(struct selection){ &busy, busy != NULL }, SCOPE_CPU);
+	timeline_init(&heat->timeline, MAX_HEAT_ROWS + 1, HEAT_SLOTS);
+}
+
+void charts_open(struct charts *charts, const struct view *view)
+{
+	const struct topology *topology = &view->run->machine->topology;
+	struct plan plan = { charts, view };
+
+	for (size_t i = 0; i < view->selection.count; i++) {
+		struct column *column = view->selection.items[i];
+
+		if (column->offer != OFFER_NONE && !column_is_text(column) &&
+		    column->combine < COMBINE_NONE)
+			selection_add(&plan.offered, column);
+	}
+	plan_power(&plan);
+	plan_unit(&plan, "frequency", "Frequency", UNIT_MHZ);
+	plan_unit(&plan, "temperature", "Temperature", UNIT_CELSIUS);
+	plan_residency(&plan);
+	plan_extras(&plan);
+	sheet_init(&charts->sheet, topology, &plan.charted, SCOPE_PACKAGE);
+	timeline_init(&charts->timeline, plan.n_tracks, LINE_SLOTS);
+	open_heat(&charts->heat, topology, find(&plan, "busy_pct"));
+	selection_free(&plan.offered);
+	selection_free(&plan.charted);
+}
+
+static void add_heat(struct heat *heat, const struct interval *interval)
+{
+	struct sheet *sheet = &heat->sheet;
+
+	if (!sheet->columns.count)
+		return;
+	sheet_fill(sheet, interval);
+	timeline_advance(&heat->timeline, interval);
+	timeline_add(&heat->timeline, MAX_HEAT_ROWS, *sheet_row(sheet, SUMMARY_ROW), 1);
+	for (int row = FIRST_ROW; row < sheet->n_rows; row++) {
+		int series =
+			sheet->topology->cpus[sheet->cpu_of_row[row]].number / heat->cpus_per_row;
+
+		if (series < MAX_HEAT_ROWS)
+			timeline_add(&heat->timeline, series, *sheet_row(sheet, row), 1);
+	}
+}
+
+/* The clock while busy is averaged over the busy time, as it is in a longer interval. */
+static double share_of_time(const struct sheet *sheet, const struct series *series)
+{
+	if (!has_key(series->column, "bzy_mhz"))
+		return 1;
+	struct cell busy = sheet_cell(sheet, SUMMARY_ROW, "busy_pct");
+
+	return busy.value > 0 ? busy.value / 100 : 1;
+}
+
+void charts_add(struct charts *charts, const struct interval *interval)
+{
+	struct sheet *sheet = &charts->sheet;
+
+	sheet_fill(sheet, interval);
+	timeline_advance(&charts->timeline, interval);
+	for (const struct chart *chart = charts->items; chart < charts->items + charts->count;
+	     chart++) {
+		for (size_t i = 0; i < chart->n_series; i++) {
+			const struct series *series = &chart->series[i];
+			int row = series->package == WHOLE_MACHINE
+					  ? SUMMARY_ROW
+					  : sheet->row_of[SCOPE_PACKAGE][series->package];
+
+			timeline_add(&charts->timeline, series->track,
+				     sheet_row(sheet, row)[series->cell],
+				     share_of_time(sheet, series));
+		}
+	}
+	add_heat(&charts->heat, interval);
+	stretches_add(&charts->stretches, interval);
+}
+
+void charts_prune(struct charts *charts)
+{
+	size_t n_charts = 0;
+
+	for (size_t i = 0; i < charts->count; i++) {
+		struct chart chart = charts->items[i];
+		size_t n_kept = 0;
+
+		for (size_t j = 0; j < chart.n_series; j++)
+			if (timeline_whole(&charts->timeline, chart.series[j].track).weight > 0)
+				chart.series[n_kept++] = chart.series[j];
+		chart.n_series = n_kept;
+		if (n_kept)
+			charts->items[n_charts++] = chart;
+		else
+			free(chart.series);
+	}
+	charts->count = n_charts;
+}
+
+void charts_close(struct charts *charts)
+{
+	for (size_t i = 0; i < charts->count; i++)
+		free(charts->items[i].series);
+	free(charts->items);
+	sheet_free(&charts->sheet);
+	sheet_free(&charts->heat.sheet);
+	timeline_free(&charts->timeline);
+	timeline_free(&charts->heat.timeline);
+}

@@ -1,0 +1,52 @@
+/* What a report charts, and the values that it gathers for that, sample by sample. */
+#pragma once
+
+#include "format/format.h"
+#include "format/timeline.h"
+
+enum { WHOLE_MACHINE = -1, MAX_HEAT_ROWS = 256 };
+
+struct series {
+	const struct column *column;
+	size_t cell;  /* its place in a row of the sheet */
+	size_t track; /* its series in the timeline */
+	int package;  /* an index, or WHOLE_MACHINE */
+	char name[MAX_COLUMN_NAME + 16];
+	bool is_limit; /* of the series before it */
+};
+
+struct chart {
+	const char *id, *title;
+	bool is_stacked;
+	struct series *series; /* all in one unit */
+	size_t n_series;
+};
+
+/* Busy% of each CPU. Row N has the CPUs whose number divided by `cpus_per_row` is N. */
+struct heat {
+	struct sheet sheet; /* without columns if there is no such figure */
+	int cpus_per_row;
+	struct timeline timeline; /* its series MAX_HEAT_ROWS is the whole machine */
+};
+
+struct charts {
+	struct chart *items;
+	size_t count;
+	struct column limit; /* in watts, which no column of the user's gives */
+	struct sheet sheet;
+	struct timeline timeline;
+	struct heat heat;
+	struct stretches stretches;
+};
+
+/* The charts must not move afterwards. */
+void charts_open(struct charts *charts, const struct view *view);
+void charts_add(struct charts *charts, const struct interval *interval);
+
+/* At the end: drops the series that never had a value, and the charts that this leaves empty. */
+void charts_prune(struct charts *charts);
+void charts_close(struct charts *charts);
+
+/* Both add a <figure>. */
+void chart_draw(struct text *out, const struct charts *charts, const struct chart *chart);
+void heat_draw(struct text *out, const struct charts *charts);

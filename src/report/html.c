@@ -1,0 +1,209 @@
+/* The report: one page of totals and charts, which needs nothing but itself. */
+#include "base/units.h"
+#include "report/charts.h"
+#include "report/html_totals.h"
+#include "text/markup.h"
+#include "format/summary.h"
+
+#include <inttypes.h>
+
+/* scripts/report.mk makes these of report.css and report.js. */
+extern const unsigned char report_css[], report_js[];
+
+enum { MAX_COMMAND_BYTES = 4096 };
+
+#define PAGE_START                                                                    \
+	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"     \
+	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"  \
+	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; " \
+	"img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"   \
+	"<link rel=\"icon\" href=\"data:,\">\n"
+
+#define HATCHING(id, backing)                                                              \
+	"<pattern id=\"" id "\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" " \
+	"patternTransform=\"rotate(45)\">" backing "<rect width=\"2\" height=\"6\"/></pattern>\n"
+
+struct html {
+	const struct view *view;
+	struct charts charts;
+};
+
+static void open_html(void *state, const struct view *view)
+{
+	struct html *html = state;
+
+	html->view = view;
+	charts_open(&html->charts, view);
+}
+
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
+{
+	(void)so_far;
+	(void)out;
+	charts_add(&((struct html *)state)->charts, interval);
+}
+
+static void add_words(struct text *out, char *const *words)
+{
+	struct text line = { 0 };
+
+	for (; *words; words++) {
+		const char *quote = !**words || strchr(*words, ' ') ? "'" : "";
+
+		text_add_format(&line, "%s%s%s%s", line.length ? " " : "", quote, *words, quote);
+	}
+	if (line.length > MAX_COMMAND_BYTES) {
+		line.length = MAX_COMMAND_BYTES;
+		text_add(&line, " ...");
+	}
+	markup_add_text(out, text_string(&line));
+	text_free(&line);
+}
+
+static void add_title(struct text *out, const struct run_facts *run)
+{
+	text_add(out, "pwrstat report");
+	if (run->command) {
+		text_add(out, ": ");
+		add_words(out, run->command);
+	}
+}
+
+static void add_patterns(struct text *out)
+{
+	text_add(out, "<svg class=\"defs\" aria-hidden=\"true\">\n");
+	text_add(out, HATCHING("no-value", ""));
+	text_add(out,
+		 HATCHING("no-value-opaque", "<rect class=\"backing\" width=\"6\" height=\"6\"/>"));
+	text_add(out, "</svg>\n");
+}
+
+static void add_heading(struct text *out, const struct run_facts *run, const struct totals *totals)
+{
+	struct text machine = { 0 };
+
+	text_add(out, "<header><h1>");
+	add_title(out, run);
+	text_add(out, "</h1>\n<ul class=\"facts\"><li>");
+	machine_add_summary_to(run->machine, &machine);
+	if (!run->machine->topology.watches_all) {
+		text_add(&machine, ", of which are shown: ");
+		cpuset_add_list_to(&run->machine->topology.chosen, &machine);
+	}
+	markup_add_text(out, text_string(&machine));
+	text_add(out, "</li><li>from ");
+	text_add_time(out, totals->all.end_epoch_ns - totals->all.length_ns);
+	if (totals->has_status)
+		text_add_format(out, "</li><li>exit status %d", totals->status);
+	for (size_t i = 0; i < run->n_labels; i++) {
+		text_add_format(out, "</li><li>%s: ", run->labels[i].key);
+		markup_add_text(out, run->labels[i].value);
+	}
+	text_add(out, "</li></ul></header>\n");
+	text_free(&machine);
+}
+
+/* Opens <main>, with what report.js needs for all charts. */
+static void begin_main(struct text *out, const struct stretches *stretches,
+		       const struct totals *totals)
+{
+	text_add_format(out, "<main data-run='{\"epoch_s\":%.3f,\"phases\":[",
+			to_seconds(totals->all.end_epoch_ns - totals->all.end_ns));
+	for (size_t i = 0; i < stretches->count; i++) {
+		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
+				to_seconds(stretches->items[i].to_ns));
+		markup_add_json_string(out, stretches->items[i].phase);
+		text_add_char(out, '}');
+	}
+	text_add(out, "]}'>\n");
+}
+
+static void explain_missing_charts(struct text *out, const struct columns *columns)
+{
+	static const struct {
+		const char *figures, *key;
+	} mains[] = { { "power", "pkg_w" },
+		      { "frequency", "bzy_mhz" },
+		      { "temperature", "pkg_temp_c" },
+		      { "hardware C-state", "core_c6_pct" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(mains); i++) {
+		const struct column *column = columns_by_key(columns, mains[i].key);
+
+		if (column->offer == OFFER_UNASKED || column->offer == OFFER_READY)
+			continue;
+		text_add_format(out, "<p>No %s figures: ", mains[i].figures);
+		markup_add_text(out, column->why->cause);
+		text_add(out, column->why->cure[0] ? "; " : "");
+		markup_add_text(out, column->why->cure);
+		text_add(out, ".</p>\n");
+	}
+}
+
+static void add_footer(struct text *out, const struct html *html)
+{
+	const struct run_facts *run = html->view->run;
+	const struct charts *charts = &html->charts;
+
+	text_add(out, "<footer>\n");
+	explain_missing_charts(out, run->columns);
+	if (timeline_is_thinned(&charts->timeline))
+		text_add_format(out,
+				"<p>Each step of a line is the mean of %" PRIu64
+				" samples; the pale "
+				"band around it runs from the lowest of them to the highest.</p>\n",
+				charts->timeline.samples_per_slot);
+	if (timeline_is_thinned(&charts->heat.timeline))
+		text_add_format(out,
+				"<p>Each cell of the CPUs' map is the mean of %" PRIu64
+				" samples, unless peaks are chosen.</p>\n",
+				charts->heat.timeline.samples_per_slot);
+	text_add(out, "<p>" ENERGY_CAVEAT "</p>\n<p>Made by pwrstat " PWRSTAT_VERSION);
+	if (run->argv) {
+		text_add(out, ", from the run <code>");
+		add_words(out, run->argv);
+		text_add(out, "</code>");
+	}
+	text_add(out, "</p>\n</footer>\n");
+}
+
+static void end(void *state, const struct totals *totals, struct text *out)
+{
+	struct html *html = state;
+	struct charts *charts = &html->charts;
+
+	text_add(out, PAGE_START "<title>");
+	add_title(out, html->view->run);
+	text_add_format(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", report_css);
+	add_patterns(out);
+	add_heading(out, html->view->run, totals);
+	begin_main(out, &charts->stretches, totals);
+	html_add_totals(out, html->view, totals);
+	charts_prune(charts);
+	for (size_t i = 0; i < charts->count; i++)
+		chart_draw(out, charts, &charts->items[i]);
+	heat_draw(out, charts);
+	text_add(out, "</main>\n");
+	add_footer(out, html);
+	text_add_format(out, "<script>\n%s</script>\n</body>\n</html>\n", report_js);
+}
+
+static void close_html(void *state)
+{
+	charts_close(&((struct html *)state)->charts);
+}
+
+const struct format html_format = {
+	.name = "html",
+	.extension = "html",
+	.help = "a report with charts, in one file, written at the end",
+	.audience = FOR_LOG,
+	.default_by = SCOPE_SYSTEM,
+	.delivery = DELIVER_AT_END,
+	.state_size = sizeof(struct html),
+	.open = open_html,
+	.sample = sample,
+	.end = end,
+	.close = close_html,
+};

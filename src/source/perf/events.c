@@ -1,0 +1,190 @@
+#include "source/perf/events.h"
+
+#include "machine/model.h"
+#include "source/perf/generic_events.h"
+
+#include <stdio.h>
+
+#define CORE_PMUS "cpu"
+
+/* For each counter, the first row that the kernel has. Events go by name and unit, never by code.
+ */
+static const struct known_event {
+	const char *counter, *pmu, *event, *unit;
+	enum lane lane;
+} known_events[] = {
+#define EVENT(name, of_pmu, its_name, ...)                                           \
+	{                                                                            \
+		.counter = (name), .pmu = (of_pmu), .event = (its_name), __VA_ARGS__ \
+	}
+#define PACKAGE_STATE(name, its_name) \
+	EVENT(name, "cstate_pkg", its_name), EVENT(name, "cstate_die", its_name)
+	EVENT("tsc", "msr", "tsc"),
+	EVENT("aperf", "msr", "aperf"),
+	EVENT("mperf", "msr", "mperf"),
+	EVENT("pperf", "msr", "pperf"),
+	EVENT("smi", "msr", "smi"),
+	EVENT("instructions", "msr", "irperf"),
+	EVENT("instructions", CORE_PMUS, "instructions", .lane = LANE_CORE),
+	EVENT("instructions", CORE_PMUS, "inst_retired", .lane = LANE_CORE),
+	EVENT("cycles", CORE_PMUS, "cpu-cycles", .lane = LANE_CORE),
+	EVENT("cycles", CORE_PMUS, "cpu_cycles", .lane = LANE_CORE),
+	EVENT("llc_references", CORE_PMUS, "cache-references", .lane = LANE_CORE),
+	EVENT("llc_misses", CORE_PMUS, "cache-misses", .lane = LANE_CORE),
+	EVENT("core_c1", "cstate_core", "c1-residency"),
+	EVENT("core_c3", "cstate_core", "c3-residency"),
+	EVENT("core_c6", "cstate_core", "c6-residency"),
+	EVENT("core_c7", "cstate_core", "c7-residency"),
+	EVENT("module_c6", "cstate_module", "c6-residency"),
+	PACKAGE_STATE("pkg_c2", "c2-residency"),
+	PACKAGE_STATE("pkg_c3", "c3-residency"),
+	PACKAGE_STATE("pkg_c6", "c6-residency"),
+	PACKAGE_STATE("pkg_c7", "c7-residency"),
+	PACKAGE_STATE("pkg_c8", "c8-residency"),
+	PACKAGE_STATE("pkg_c9", "c9-residency"),
+	PACKAGE_STATE("pkg_c10", "c10-residency"),
+	EVENT("pkg_energy", "power", "energy-pkg", .unit = "Joules"),
+	EVENT("cores_energy", "power", "energy-cores", .unit = "Joules"),
+	EVENT("cores_energy", "power_core", "energy-core", .unit = "Joules"),
+	EVENT("gpu_energy", "power", "energy-gpu", .unit = "Joules"),
+	EVENT("ram_energy", "power", "energy-ram", .unit = "Joules"),
+	EVENT("psys_energy", "power", "energy-psys", .unit = "Joules"),
+};
+
+/* The PMUs whose counters several CPUs share, and the kernel modules that bring them. */
+static const struct shared_pmu {
+	const char *name;
+	enum scope scope;
+	const char *module;
+} shared_pmus[] = {
+	{ "power", SCOPE_PACKAGE, "rapl" },
+	{ "power_core", SCOPE_CORE, NULL },
+	{ "cstate_core", SCOPE_CORE, "intel_cstate" },
+	{ "cstate_module", SCOPE_MODULE, NULL },
+	{ "cstate_pkg", SCOPE_PACKAGE, "intel_cstate" },
+	{ "cstate_die", SCOPE_DIE, NULL },
+};
+
+static const struct shared_pmu *shared_pmu(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(shared_pmus); i++)
+		if (strcmp(shared_pmus[i].name, name) == 0)
+			return &shared_pmus[i];
+	return NULL;
+}
+
+/*
+ * Intel's MSR-based driver counts by die, and lists one CPU for each. The others count by package,
+ * though they may list a CPU for each of AMD's chiplets, or every CPU.
+ */
+static bool power_counts_by_die(const struct source_context *context)
+{
+	const struct machine *machine = context->machine;
+	struct cpuset mask;
+
+	pmu_read_cpus(&mask, context->root, "power");
+	return machine->identity.maker == MAKER_INTEL &&
+	       cpuset_count(&mask) == machine->topology.count[SCOPE_DIE];
+}
+
+static enum scope scope_of(const struct source_context *context, const struct pmu_event *event)
+{
+	const struct shared_pmu *shared = shared_pmu(event->pmu);
+
+	if (strcmp(event->label, "power/energy-psys") == 0)
+		return SCOPE_SYSTEM;
+	if (strcmp(event->pmu, "power") == 0 && power_counts_by_die(context))
+		return SCOPE_DIE;
+	return shared ? shared->scope : SCOPE_CPU;
+}
+
+/* "cpu" stands for all the core PMUs, and every one of them must have the event. */
+static enum pmu_lookup look_up(struct binding *binding, const struct root *root, const char *pmu,
+			       const char *event, struct reason *why)
+{
+	enum pmu_lookup result = PMU_FOUND;
+	struct names pmus = { 0 };
+
+	if (strcmp(pmu, CORE_PMUS) == 0 || perf_generic_needs_core_pmu(pmu))
+		pmu_list_core(&pmus, root);
+	if (!pmus.count)
+		names_add(&pmus, pmu);
+	binding->events = ALLOC(struct pmu_event, pmus.count);
+	binding->n_events = pmus.count;
+	for (size_t i = 0; i < pmus.count && result == PMU_FOUND; i++)
+		result = perf_is_generic(pmu, event)
+				 ? perf_generic_event(&binding->events[i], root, pmu, event,
+						      pmus.count > 1 ? pmus.items[i] : NULL, why)
+				 : pmu_find_event(&binding->events[i], root, pmus.items[i], event,
+						  why);
+	names_free(&pmus);
+	if (result != PMU_FOUND)
+		free(binding->events);
+	return result;
+}
+
+static void explain_absence(const struct source *source, const struct known_event *known,
+			    enum pmu_lookup result, const struct reason *found, struct reason *why)
+{
+	const struct shared_pmu *shared = shared_pmu(known->pmu);
+	const struct identity *identity = &source->context->machine->identity;
+	char cure[64];
+
+	if (result == PMU_BAD_EVENT)
+		reason_give(why, OBSTACLE_FAULT, "", "%s", found->cause);
+	if (source_blame_guest(source, why) || result != PMU_ABSENT || !shared || !shared->module)
+		return;
+	bool twin_loaded = shared->scope == SCOPE_PACKAGE && !known->unit &&
+			   root_exists(source->context->root, PMU_DIR "/cstate_core");
+
+	snprintf(cure, sizeof(cure), "try: sudo modprobe %s", shared->module);
+	if (twin_loaded || (known->unit && !model_may_have_rapl(identity)))
+		return;
+	if (identity->maker == MAKER_INTEL || strcmp(known->counter, "pkg_energy") == 0)
+		reason_give(why, OBSTACLE_ABSENT, cure, "%s", found->cause);
+}
+
+static bool bind_known(struct binding *binding, const struct source *source,
+		       const struct known_event *known, struct reason *why)
+{
+	struct reason found = { 0 };
+	enum pmu_lookup result =
+		look_up(binding, source->context->root, known->pmu, known->event, &found);
+
+	if (result != PMU_FOUND) {
+		explain_absence(source, known, result, &found, why);
+		return false;
+	}
+	binding->lane = known->lane;
+	binding->is_msr = strcmp(known->pmu, "msr") == 0;
+	if (!known->unit || strcmp(binding->events[0].unit, known->unit) == 0)
+		return true;
+	free(binding->events);
+	return false;
+}
+
+bool perf_bind(struct binding *binding, const struct source *source, const struct counter *counter,
+	       struct reason *why)
+{
+	const struct origin *origin = &counter->origin;
+	bool bound = false;
+
+	*binding = (struct binding){ .counter = counter->name,
+				     .variant = counter->variant,
+				     .lane = LANE_ALONE };
+	if (source->context->root->sysroot) {
+		if (origin->kind == ORIGIN_PERF)
+			reason_give(why, OBSTACLE_ABSENT, "",
+				    "no perf event is opened under --sysroot");
+		return false;
+	}
+	if (origin->kind == ORIGIN_PERF)
+		bound = look_up(binding, source->context->root, origin->pmu, origin->event, why) ==
+			PMU_FOUND;
+	for (size_t i = 0; i < ARRAY_SIZE(known_events) && !bound; i++)
+		if (counter_is(counter, known_events[i].counter))
+			bound = bind_known(binding, source, &known_events[i], why);
+	if (bound)
+		binding->scope = scope_of(source->context, &binding->events[0]);
+	return bound;
+}

@@ -1,0 +1,29 @@
+/* Which perf events stand for a counter on this machine. */
+#pragma once
+
+#include "source/perf/pmu.h"
+#include "source/source.h"
+
+/* Events of one PMU, CPU and lane share a group. */
+enum lane {
+	LANE_MAIN,  /* those that never compete for a hardware counter */
+	LANE_CORE,  /* the built-in ones that do: they fit any core PMU together */
+	LANE_ALONE, /* the user's: they may not fit beside any other */
+};
+
+struct binding {
+	const char *counter, *variant;
+	struct pmu_event *events; /* on a hybrid, one for each kind of core */
+	size_t n_events;
+	enum lane lane;
+	enum scope scope;
+	bool is_msr; /* of the msr PMU, whose events may join a group of another */
+};
+
+/* Returns false, and may give a reason, if there are none. Otherwise the caller frees `events`. */
+bool perf_bind(struct binding *binding, const struct source *source, const struct counter *counter,
+	       struct reason *why);
+
+/* The cause of a refused perf_event_open(), and its cure. */
+void perf_explain_refusal(struct reason *why, int error, const char *label,
+			  const struct source_context *context);

@@ -1,0 +1,61 @@
+#include "text/markup.h"
+
+#include "base/parse.h"
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static void add_escaped(struct text *out, const char *text, bool in_json)
+{
+	size_t length = strlen(text);
+	char *clean = ALLOC(char, length + 1);
+
+	parse_one_line(clean, length + 1, text, length);
+	for (const char *at = clean; *at; at++) {
+		if (in_json && strchr("\"\\", *at))
+			text_add_char(out, '\\');
+		if (strchr("&<>\"'", *at))
+			text_add_format(out, "&#%d;", *at);
+		else
+			text_add_char(out, *at);
+	}
+	free(clean);
+}
+
+void markup_add_text(struct text *out, const char *text)
+{
+	add_escaped(out, text, false);
+}
+
+void markup_add_json_string(struct text *out, const char *text)
+{
+	text_add_char(out, '"');
+	add_escaped(out, text, true);
+	text_add_char(out, '"');
+}
+
+void markup_add_number(struct text *out, double value, int decimals)
+{
+	if (!isfinite(value)) {
+		text_add(out, "null");
+		return;
+	}
+	text_add_fixed(out, value, decimals, 0);
+	while (decimals && out->bytes[out->length - 1] == '0')
+		out->length--;
+	out->length -= out->bytes[out->length - 1] == '.';
+}
+
+void markup_add_duration(struct text *out, int64_t duration_ns)
+{
+	int64_t seconds = (duration_ns + NS_PER_S / 2) / NS_PER_S;
+
+	if (seconds < 120) {
+		markup_add_number(out, to_seconds(duration_ns), 3);
+		text_add(out, " s");
+	} else {
+		text_add_format(out, "%" PRId64 ":%02d:%02d", seconds / 3600,
+				(int)(seconds / 60 % 60), (int)(seconds % 60));
+	}
+}

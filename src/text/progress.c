@@ -1,0 +1,49 @@
+#include "text/progress.h"
+
+#include "format/grid.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { BAR_WIDTH = 30, WORDS_WIDTH = 44 };
+
+static void add_time_left(struct text *line, double left_s)
+{
+	long long seconds = llround(ceil(left_s));
+
+	if (seconds >= 3600)
+		text_add_format(line, ", %lld:%02lld", seconds / 3600, seconds / 60 % 60);
+	else
+		text_add_format(line, ", %lld", seconds / 60);
+	text_add_format(line, ":%02lld left", seconds % 60);
+}
+
+void progress_add_to(struct text *out, const struct progress *progress, int width)
+{
+	struct text line = { 0 };
+
+	if (progress->total && width > BAR_WIDTH + WORDS_WIDTH) {
+		text_add_char(&line, '[');
+		for (uint64_t i = 0; i < BAR_WIDTH; i++)
+			text_add_char(&line,
+				      i < BAR_WIDTH * progress->done / progress->total ? '#' : '.');
+		text_add(&line, "] ");
+	}
+	text_add(&line, progress->activity);
+	if (progress->total)
+		text_add_format(&line, ": %" PRIu64 " of %" PRIu64, progress->done + 1,
+				progress->total);
+	if (progress->left_s > 0)
+		add_time_left(&line, progress->left_s);
+	progress_erase(out, width);
+	grid_add_cut(out, text_string(&line), width - 1);
+	text_free(&line);
+}
+
+/* Spaces do on any terminal what an escape sequence would do on most. */
+void progress_erase(struct text *out, int width)
+{
+	text_add_char(out, '\r');
+	text_add_spaces(out, width - 1);
+	text_add_char(out, '\r');
+}

@@ -1,0 +1,266 @@
+/* Which of pwrstat's columns turbostat would print, and in what order. */
+#include "app/say.h"
+#include "turbostat/turbostat.h"
+#include "column/addition.h"
+#include "machine/ids.h"
+#include "machine/model.h"
+
+#include <strings.h>
+
+/* Templates by name, block by block. The user's own follow, and on AMD CorWatt is a core's. */
+static const char *const order[N_ROW_BLOCKS] = {
+	[BLOCK_OF_CPU] = "usec Time_Of_Day_Seconds Package Die L3 Node Module Core CPU APIC X2APIC "
+			 "Avg_MHz Busy% Bzy_MHz TSC_MHz IPC IRQ NMI SMI LLCMRPS LLC%hit "
+			 "STATE STATE% ADDED CPU%c1",
+	[BLOCK_OF_CORE] = "CPU%c3 CPU%c6 CPU%c7 Mod%c6 CoreTmp CoreThr CorWatt ADDED",
+	[BLOCK_OF_PACKAGE] =
+		"PkgTmp GFX%rc6 GFXMHz GFXAMHz SAM%mc6 SAMMHz SAMAMHz "
+		"Totl%C0 Any%C0 GFX%C0 CPUGFX% "
+		"Pkg%pc2 Pkg%pc3 Pkg%pc6 Pkg%pc7 Pkg%pc8 Pkg%pc9 Pk%pc10 CPU%LPI SYS%LPI "
+		"PkgWatt CorWatt GFXWatt RAMWatt PKG_% RAM_% UncMHz UMHzD.F ADDED",
+	[BLOCK_OF_SUMMARY] = "SysWatt",
+};
+
+static const enum scope block_scopes[N_ROW_BLOCKS] = { SCOPE_CPU, SCOPE_CORE, SCOPE_PACKAGE,
+						       SCOPE_SYSTEM };
+
+static const char *const off_by_default[] = { "usec",   "Time_Of_Day_Seconds",
+					      "APIC",   "X2APIC",
+					      "Module", "cpuidle" };
+
+/* turbostat takes these names. It never prints the first three, and pwrstat none of them. */
+static const char *const never_printed[] = { "ThreadC", "CoreCnt", "PkgCnt",  "L2MRPS",
+					     "L2%hit",  "LLCkRPS", "CPU%c1e", "Die%c6" };
+
+struct place {
+	struct column *column;
+	enum turbostat_block block;
+	bool is_selected, was_named;
+};
+
+struct chooser {
+	struct turbostat *turbostat;
+	struct session *session;
+	struct place *places;
+	size_t n_places;
+};
+
+static void add_place(struct chooser *chooser, struct column *column, enum turbostat_block block)
+{
+	*APPEND(chooser->places, chooser->n_places) = (struct place){ column, block, true, false };
+}
+
+/* Last given, first printed; and registers and files before perf events. */
+static void place_added(struct chooser *chooser, enum turbostat_block block)
+{
+	struct columns *columns = &chooser->session->columns;
+
+	for (int perf = false; perf <= true; perf++) {
+		for (size_t i = columns->count; i-- > 0;) {
+			struct column *column = columns->items[i];
+
+			if (column_has(column, COLUMN_ADDED) &&
+			    column->template->scope == block_scopes[block] &&
+			    (addition_origin(columns, column)->kind == ORIGIN_PERF) == perf)
+				add_place(chooser, column, block);
+		}
+	}
+}
+
+/* `variant` may be NULL, for all of them. */
+static void place_template(struct chooser *chooser, const char *name, const char *variant,
+			   enum turbostat_block block)
+{
+	const struct columns *columns = &chooser->session->columns;
+
+	for (size_t i = 0; i < columns->count; i++)
+		if (strcmp(columns->items[i]->template->name, name) == 0 &&
+		    (!variant || strcmp(columns->items[i]->variant, variant) == 0))
+			add_place(chooser, columns->items[i], block);
+}
+
+static void place_idle_counts(struct chooser *chooser)
+{
+	const struct columns *columns = &chooser->session->columns;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		if (strcmp(columns->items[i]->template->name, "STATE") != 0)
+			continue;
+		place_template(chooser, "STATE-", columns->items[i]->variant, BLOCK_OF_CPU);
+		add_place(chooser, columns->items[i], BLOCK_OF_CPU);
+		place_template(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
+	}
+}
+
+static void place_block(struct chooser *chooser, enum turbostat_block block)
+{
+	struct names names = { 0 };
+
+	names_split(&names, order[block], " ");
+	for (size_t i = 0; i < names.count; i++) {
+		if (strcmp(names.items[i], "ADDED") == 0)
+			place_added(chooser, block);
+		else if (strcmp(names.items[i], "STATE") == 0)
+			place_idle_counts(chooser);
+		else
+			place_template(chooser, names.items[i], NULL, block);
+	}
+	names_free(&names);
+}
+
+static bool is_never_printed(const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(never_printed); i++)
+		if (strcasecmp(word, never_printed[i]) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * Returns whether the word is one of turbostat's. Module is not among "all": Telegraf, which asks
+ * for that, would lose each summary row to its "-".
+ */
+static bool take_step(struct chooser *chooser, enum step_action action, const char *word)
+{
+	struct selection members = { 0 };
+	bool is_category = selection_add_word(&members, &chooser->session->columns,
+					      strcasecmp(word, "UncMHz") == 0 ? "uncore" : word);
+	bool is_known = is_category || is_never_printed(word) ||
+			(members.count && members.items[0]->template->could_be);
+	bool adds_all = action == STEP_ADD && strcasecmp(word, "all") == 0;
+
+	for (size_t i = 0; i < chooser->n_places; i++) {
+		struct place *place = &chooser->places[i];
+		bool by_twin = selection_has(&members, place->column->twin);
+
+		if ((!selection_has(&members, place->column) && !by_twin) ||
+		    (adds_all && strcmp(place->column->template->name, "Module") == 0))
+			continue;
+		is_known = true;
+		place->is_selected = action == STEP_ADD || column_has(place->column, COLUMN_ADDED);
+		place->was_named = action == STEP_ADD && (place->was_named || !is_category);
+		if (by_twin && action == STEP_ADD && place->column->template->unit == UNIT_WATT)
+			chooser->turbostat->options.wishes.joules = true;
+	}
+	selection_free(&members);
+	return is_known;
+}
+
+static int refuse(struct chooser *chooser, char *word)
+{
+	struct wishes wishes = { .show = { &word, 1 } };
+	struct reason why;
+
+	if (wishes_check(&wishes, &chooser->session->columns, &why) < 0)
+		say("%s", why.cause);
+	else
+		say("'%.64s' is not one of turbostat's columns; pwrstat itself shows it", word);
+	return TURBOSTAT_BAD_COLUMN;
+}
+
+static int take_steps(struct chooser *chooser)
+{
+	const struct turbostat *turbostat = chooser->turbostat;
+
+	for (size_t i = 0; i < ARRAY_SIZE(off_by_default); i++)
+		take_step(chooser, STEP_REMOVE, off_by_default[i]);
+	for (size_t i = 0; i < turbostat->n_steps; i++)
+		if (!take_step(chooser, turbostat->steps[i].action, turbostat->steps[i].word))
+			return refuse(chooser, turbostat->steps[i].word);
+	return STATUS_OK;
+}
+
+/* Whether two CPUs of one unit of that scope have different ids. */
+static bool ids_vary(const struct session *session, enum id_kind kind, enum scope within)
+{
+	const struct topology *topology = &session->machine.topology;
+	int *ids = ids_read(&session->machine, &session->root, kind);
+	bool vary = false;
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		int unit = topology->cpus[cpu].unit[within];
+
+		vary |= ids[cpu] != ids[topology->units[within][unit].first_cpu];
+	}
+	free(ids);
+	return vary;
+}
+
+/* PerfSpect knows a header by its first word, and not by L3. */
+static bool is_telling(const struct chooser *chooser, const struct place *place)
+{
+	const struct session *session = chooser->session;
+	const struct turbostat *turbostat = chooser->turbostat;
+	const char *name = place->column->name;
+
+	if (!(place->column->template->categories & CATEGORY_TOPOLOGY))
+		return true;
+	if (turbostat->summary_only)
+		return false;
+	if (strcmp(name, "Package") == 0)
+		return session->machine.topology.count[SCOPE_PACKAGE] > 1;
+	if (strcmp(name, "Die") == 0)
+		return ids_vary(session, ID_DIE, SCOPE_SYSTEM);
+	if (strcmp(name, "L3") == 0)
+		return (turbostat->settings.columns.count || turbostat->has_shown) &&
+		       ids_vary(session, ID_L3, SCOPE_SYSTEM);
+	if (strcmp(name, "Node") == 0)
+		return ids_vary(session, ID_NODE, SCOPE_PACKAGE);
+	return strcmp(name, "Module") != 0 || ids_vary(session, ID_MODULE, SCOPE_SYSTEM);
+}
+
+/* The kernel lists some states that a model never enters. Scripts count fields without them. */
+static bool is_foreign_state(const struct machine *machine, const struct column *column)
+{
+	static const struct {
+		const char *name;
+		enum model_trait trait;
+	} states[] = {
+		{ "CPU%c3", HAS_CORE_C3 }, { "CPU%c7", HAS_CORE_C7 }, { "Pkg%pc2", HAS_PKG_C2 },
+		{ "Pkg%pc3", HAS_PKG_C3 }, { "Pkg%pc6", HAS_PKG_C6 }, { "Pkg%pc7", HAS_PKG_C7 },
+		{ "Pkg%pc8", HAS_PKG_C8 }, { "Pkg%pc9", HAS_PKG_C9 }, { "Pk%pc10", HAS_PKG_C10 },
+	};
+	unsigned traits = model_of(&machine->identity).traits;
+
+	for (size_t i = 0; traits && i < ARRAY_SIZE(states); i++)
+		if (strcmp(column->template->name, states[i].name) == 0)
+			return !(traits & states[i].trait);
+	return false;
+}
+
+static void adopt(struct chooser *chooser, const struct place *place)
+{
+	struct turbostat *turbostat = chooser->turbostat;
+	struct column *column = place->column;
+
+	if (!place->is_selected || !is_telling(chooser, place) ||
+	    is_foreign_state(&chooser->session->machine, column))
+		return;
+	if (turbostat->options.wishes.joules && column->twin)
+		column = column->twin;
+	if (place->was_named || column_has(column, COLUMN_ADDED))
+		selection_add(&turbostat->named, column);
+	if (column_offer(column, &chooser->session->catalogue) != OFFER_READY ||
+	    (column->twin && column->scope != block_scopes[place->block]))
+		return;
+	if (strcmp(column->template->name, "CoreThr") == 0)
+		column->combine = COMBINE_MAX;
+	selection_add(&turbostat->settings.columns, column);
+}
+
+int turbostat_choose(struct turbostat *turbostat, struct session *session)
+{
+	struct chooser chooser = { turbostat, session };
+	struct turbostat_settings *settings = &turbostat->settings;
+
+	for (enum turbostat_block block = 0; block < N_ROW_BLOCKS; block++)
+		place_block(&chooser, block);
+	int status = take_steps(&chooser);
+
+	for (size_t i = 0; i < chooser.n_places && status == STATUS_OK; i++) {
+		adopt(&chooser, &chooser.places[i]);
+		settings->block_end[chooser.places[i].block] = settings->columns.count;
+	}
+	free(chooser.places);
+	return status;
+}

@@ -1,0 +1,269 @@
+#include "turbostat/table.h"
+
+#include "base/units.h"
+
+/* How a column is printed, worked out once. */
+struct style {
+	const struct column *column;
+	enum scope scope;
+	int decimals, width;
+	bool is_hex;
+};
+
+struct tables {
+	struct style *styles;
+	const struct turbostat_settings *settings;
+	bool spans_command;
+	struct sheet sheet;
+	struct text header;
+	uint64_t n_printed;
+
+	int n_cpus;     /* when the order was made */
+	int *order;     /* the indexes of all CPUs */
+	bool *was_seen; /* room for a flag for each unit of any scope */
+};
+
+static void select_columns(struct view *view)
+{
+	const struct turbostat_settings *settings = view->settings;
+
+	for (size_t i = 0; i < settings->columns.count; i++)
+		selection_add(&view->selection, settings->columns.items[i]);
+}
+
+static struct style style_of(const struct column *column)
+{
+	enum { USEC_WIDTH = 5 };
+	enum column_unit unit = column->template->unit;
+	bool is_whole = unit == UNIT_NUMBER && column->inputs[0]->scale == 1;
+
+	return (struct style){ column, column->scope,
+			       is_whole ? 0 : column_style(column)->table_decimals,
+			       unit == UNIT_MICROSECOND ? USEC_WIDTH : 0, unit == UNIT_HEX };
+}
+
+static void open_tables(void *state, const struct view *view)
+{
+	struct tables *tables = state;
+	const struct topology *topology = &view->run->machine->topology;
+
+	tables->settings = view->settings;
+	tables->spans_command = view->run->command;
+	sheet_init(&tables->sheet, topology, &view->selection,
+		   tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);
+	tables->order = ALLOC(int, topology->capacity[SCOPE_CPU]);
+	tables->was_seen = ALLOC(bool, topology->capacity[SCOPE_CPU]);
+	tables->styles = ALLOC(struct style, view->selection.count);
+	for (size_t i = 0; i < view->selection.count; i++) {
+		tables->styles[i] = style_of(view->selection.items[i]);
+		text_add(&tables->header, view->selection.items[i]->name);
+		text_add_char(&tables->header, i + 1 < view->selection.count ? '\t' : '\n');
+	}
+}
+
+static void close_tables(void *state)
+{
+	struct tables *tables = state;
+
+	sheet_free(&tables->sheet);
+	text_free(&tables->header);
+	free(tables->styles);
+	free(tables->order);
+	free(tables->was_seen);
+}
+
+static int compare_cpus(const void *a, const void *b, void *context)
+{
+	const struct topology *topology = context;
+	const struct cpu *one = &topology->cpus[*(const int *)a];
+	const struct cpu *other = &topology->cpus[*(const int *)b];
+	const struct unit *cores = topology->units[SCOPE_CORE];
+	int by_core = topology->cpus[cores[one->unit[SCOPE_CORE]].first_cpu].number -
+		      topology->cpus[cores[other->unit[SCOPE_CORE]].first_cpu].number;
+
+	return by_core ? by_core : one->number - other->number;
+}
+
+/* Cores go by their first CPU's number, each with its threads. */
+static void order_cpus(struct tables *tables)
+{
+	const struct topology *topology = tables->sheet.topology;
+
+	tables->n_cpus = topology->count[SCOPE_CPU];
+	for (int cpu = 0; cpu < tables->n_cpus; cpu++)
+		tables->order[cpu] = cpu;
+	qsort_r(tables->order, tables->n_cpus, sizeof(int), compare_cpus, (void *)topology);
+}
+
+static void add_hex(struct text *out, const struct column *column, uint64_t bits)
+{
+	for (int shift = column->inputs[0]->origin.range ? 28 : 60; shift >= 0; shift -= 4)
+		text_add_char(out, "0123456789abcdef"[bits >> shift & 0xF]);
+}
+
+/* Parsers split on white space, and some take "nan" only where they expect decimals. */
+static inline void add_cell(struct text *out, const struct style *style, struct cell cell)
+{
+	if (!cell_has_value(cell))
+		text_add(out, style->decimals ? "nan" : "-");
+	else if (style->is_hex)
+		add_hex(out, style->column, cell.bits);
+	else
+		text_add_fixed(out, cell.value, style->decimals, style->width);
+	text_add_char(out, '\t');
+}
+
+static void end_row(struct text *out)
+{
+	out->bytes[out->length - 1] = '\n';
+}
+
+/* How many units of the column's scope have a share in its summary. */
+static int count_members(struct tables *tables, const struct column *column,
+			 const struct interval *interval)
+{
+	const struct topology *topology = tables->sheet.topology;
+	int count = 0;
+
+	memset(tables->was_seen, 0, topology->count[column->scope] * sizeof(bool));
+	for (int leaf = 0; leaf < topology->count[column->leaf]; leaf++) {
+		int unit = topology_parent(topology, column->leaf, leaf, column->scope);
+
+		if (interval_reading(interval, column->inputs[0], leaf)->state == READING_ABSENT)
+			continue;
+		count += !tables->was_seen[unit];
+		tables->was_seen[unit] = true;
+	}
+	return count;
+}
+
+/* turbostat averages an added delta over its units, each of which may be a sum of CPUs. */
+static void add_summary(struct text *out, struct tables *tables, const struct interval *interval)
+{
+	const struct sheet *sheet = &tables->sheet;
+
+	for (size_t i = 0; i < sheet->columns.count; i++) {
+		const struct column *column = sheet->columns.items[i];
+		struct cell cell = sheet_row(sheet, SUMMARY_ROW)[i];
+
+		if (column_has(column, COLUMN_ADDED) && column->combine == COMBINE_SUM &&
+		    cell_has_value(cell))
+			cell.value /= count_members(tables, column, interval);
+		add_cell(out, &tables->styles[i], cell);
+	}
+	end_row(out);
+}
+
+/* A CPU that lacks an idle state, as one kind of core may, has never been in it. */
+static bool lacks_state(const struct column *column, const struct interval *interval, int cpu)
+{
+	return column->template->categories & (CATEGORY_CPUIDLE | CATEGORY_PCT_IDLE) &&
+	       interval_reading(interval, column->inputs[0], cpu)->state == READING_ABSENT;
+}
+
+/* The sheet has a wider unit's figure on one row; here any of its CPUs may have to show it. */
+static void add_row(struct text *out, const struct tables *tables, const struct interval *interval,
+		    int cpu, size_t n_cells)
+{
+	const struct sheet *sheet = &tables->sheet;
+	const struct cell *cells_of[N_SCOPES];
+
+	for (enum scope scope = 0; scope < N_SCOPES; scope++)
+		cells_of[scope] = sheet_row(
+			sheet, sheet->row_of[scope][sheet->topology->cpus[cpu].unit[scope]]);
+	for (size_t i = 0; i < n_cells; i++) {
+		const struct style *style = &tables->styles[i];
+		struct cell cell = cells_of[style->scope][i];
+
+		if (!cell_has_value(cell) && lacks_state(style->column, interval, cpu))
+			cell = (struct cell){ .state = CELL_VALUE };
+		add_cell(out, style, cell);
+	}
+	if (n_cells)
+		end_row(out);
+}
+
+/* A CPU that was not online throughout has no figures, and so no row. */
+static void add_rows(struct text *out, struct tables *tables, const struct interval *interval)
+{
+	const struct topology *topology = tables->sheet.topology;
+	int last_core = -1;
+
+	if (tables->n_cpus != topology->count[SCOPE_CPU])
+		order_cpus(tables);
+	memset(tables->was_seen, 0, topology->count[SCOPE_PACKAGE] * sizeof(bool));
+	for (int i = 0; i < tables->n_cpus; i++) {
+		int cpu = tables->order[i];
+		const int *unit = topology->cpus[cpu].unit;
+
+		if (!topology->units[SCOPE_CPU][cpu].watched ||
+		    interval->presence[cpu] != CPU_ONLINE)
+			continue;
+		enum turbostat_block last = !tables->was_seen[unit[SCOPE_PACKAGE]]
+						    ? BLOCK_OF_PACKAGE
+					    : unit[SCOPE_CORE] != last_core ? BLOCK_OF_CORE
+									    : BLOCK_OF_CPU;
+
+		tables->was_seen[unit[SCOPE_PACKAGE]] = true;
+		last_core = unit[SCOPE_CORE];
+		if (last >= tables->settings->shortest_row)
+			add_row(out, tables, interval, cpu, tables->settings->block_end[last]);
+	}
+}
+
+static void add_table(struct text *out, struct tables *tables, const struct interval *interval)
+{
+	bool has_rows = tables->settings->shortest_row != BLOCK_OF_SUMMARY;
+	uint64_t period = tables->settings->header_period;
+
+	if (!tables->sheet.columns.count)
+		return;
+	if (has_rows || !tables->n_printed || (period && tables->n_printed % period == 0))
+		text_add_bytes(out, tables->header.bytes, tables->header.length);
+	tables->n_printed++;
+	sheet_fill(&tables->sheet, interval);
+	add_summary(out, tables, interval);
+	if (has_rows)
+		add_rows(out, tables, interval);
+}
+
+static void begin(void *state, struct text *out)
+{
+	const struct text *preamble = &((struct tables *)state)->settings->preamble;
+
+	if (preamble->length)
+		text_add_bytes(out, preamble->bytes, preamble->length);
+}
+
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
+{
+	struct tables *tables = state;
+
+	(void)so_far;
+	if (!tables->spans_command)
+		add_table(out, tables, interval);
+}
+
+static void end(void *state, const struct totals *totals, struct text *out)
+{
+	struct tables *tables = state;
+
+	if (!tables->spans_command)
+		return;
+	text_add_fixed(out, to_seconds(totals->all.length_ns), 6, 0);
+	text_add(out, " sec\n");
+	add_table(out, tables, &totals->all);
+}
+
+const struct format turbostat_format = {
+	.name = "turbostat",
+	.default_by = SCOPE_CPU,
+	.state_size = sizeof(struct tables),
+	.select = select_columns,
+	.open = open_tables,
+	.begin = begin,
+	.sample = sample,
+	.end = end,
+	.close = close_tables,
+};

@@ -1,0 +1,161 @@
+#include "turbostat/turbostat.h"
+
+#include "app/column_check.h"
+#include "monitor/monitor.h"
+#include "app/say.h"
+#include "app/sink.h"
+#include "column/addition.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+bool turbostat_is_wanted(char *const *argv)
+{
+	if (strcmp(program_invocation_short_name, "turbostat") == 0)
+		return true;
+	for (; *argv && strcmp(*argv, "--") != 0; argv++)
+		if (strcmp(*argv, "--turbostat") == 0)
+			return true;
+	return false;
+}
+
+/* Writes the text to the file of --out, or else to standard output, and frees it. */
+static int put(struct session *session, struct text *text)
+{
+	const struct names *paths = &session->options->out_paths;
+
+	if (!paths->count)
+		return say_data(text);
+	struct sink sink = { .path = paths->items[0], .fd = -1 };
+
+	privilege_drop(&session->privilege, false);
+	int error = sink_claim(&sink);
+
+	if (!error)
+		error = sink_prepare(&sink, false);
+	if (!error)
+		error = sink_write(&sink, text);
+	sink_close(&sink);
+	text_free(text);
+	return error ? say_failure("cannot write to '%s': %s", sink.path, strerror(-error))
+		     : STATUS_OK;
+}
+
+static int list_columns(const struct selection *columns, struct session *session)
+{
+	struct text out = { 0 };
+
+	for (size_t i = 0; i < columns->count; i++)
+		text_add_format(&out, "%s%s", i ? "," : "", columns->items[i]->name);
+	text_add_char(&out, '\n');
+	return put(session, &out);
+}
+
+static int dump_counts(struct turbostat_settings *settings, struct session *session)
+{
+	selection_want(&settings->columns, &session->catalogue);
+	int status = session_start(session, false);
+
+	if (status != STATUS_OK)
+		return status;
+	turbostat_add_counts_to(&settings->preamble, session);
+	return put(session, &settings->preamble);
+}
+
+/* turbostat gives up on an added file that it cannot read, and on an added MSR under --no-msr. */
+static bool is_fatal(const struct column *column, const struct session *session)
+{
+	const struct origin *origin = addition_origin(&session->columns, column);
+
+	return origin->kind == ORIGIN_FILE ||
+	       (origin->kind == ORIGIN_MSR && session->options->no_msr);
+}
+
+/*
+ * Scripts name columns that only some machines have, and some take any message for an error. So
+ * --quiet passes over what the machine simply lacks, as long as there is something to print.
+ */
+static int explain_named(const struct turbostat *turbostat, const struct session *session)
+{
+	int status = STATUS_OK;
+
+	for (size_t i = 0; i < turbostat->named.count; i++) {
+		const struct column *column = turbostat->named.items[i];
+		bool is_added = column_has(column, COLUMN_ADDED);
+
+		if (column->offer == OFFER_READY ||
+		    (turbostat->options.quiet && turbostat->settings.columns.count && !is_added &&
+		     column->why->obstacle != OBSTACLE_DENIED))
+			continue;
+		say("%s cannot be measured: %s%s%s", column->name, column->why->cause,
+		    column->why->cure[0] ? "; " : "", column->why->cure);
+		if (is_added && is_fatal(column, session))
+			status = STATUS_FAILURE;
+	}
+	return status;
+}
+
+static void introduce(struct turbostat *turbostat, struct session *session)
+{
+	struct text *preamble = &turbostat->settings.preamble;
+
+	turbostat_add_preamble_to(preamble, session);
+	if (!turbostat->options.out_paths.count) {
+		userfile_write(STDERR_FILENO, preamble);
+		text_clear(preamble);
+	}
+	if (!turbostat->has_shown)
+		choice_explain_gaps(&session->columns, &session->machine,
+				    &turbostat->options.wishes, &session->notices);
+}
+
+static int measure(struct turbostat *turbostat, struct session *session)
+{
+	if (session_open(session, &turbostat->options) != STATUS_OK)
+		return STATUS_FAILURE;
+	int status = turbostat_choose(turbostat, session);
+
+	if (status != STATUS_OK)
+		return status;
+	if (turbostat->options.list)
+		return list_columns(&turbostat->settings.columns, session);
+	if (!turbostat->options.quiet)
+		introduce(turbostat, session);
+	if (explain_named(turbostat, session) != STATUS_OK)
+		return STATUS_FAILURE;
+	return turbostat->dump ? dump_counts(&turbostat->settings, session) : run_session(session);
+}
+
+static int describe_self(bool in_full)
+{
+	struct text out = { 0 };
+
+	if (in_full)
+		turbostat_add_help_to(&out);
+	else
+		text_add(&out, TURBOSTAT_VERSION_LINE);
+	userfile_write(STDERR_FILENO, &out);
+	text_free(&out);
+	return in_full ? STATUS_FAILURE : STATUS_OK;
+}
+
+int turbostat_main(int argc, char *const *argv)
+{
+	struct turbostat turbostat;
+
+	/* Programs that read both streams know a message by this prefix. */
+	program_invocation_short_name = (char *)"turbostat";
+	int status = turbostat_parse(&turbostat, argc, argv);
+
+	if (status == STATUS_OK && (turbostat.options.help || turbostat.options.version)) {
+		status = describe_self(turbostat.options.help);
+	} else if (status == STATUS_OK) {
+		struct session *session = ALLOC(struct session, 1);
+
+		status = measure(&turbostat, session);
+		session_close(session);
+		free(session);
+	}
+	turbostat_free(&turbostat);
+	return status;
+}

@@ -1,0 +1,210 @@
+/* The files are those of the kernel's admin-guide/cgroup-v2 and scheduler/sched-bwc. */
+#include "why/evidence/cgroups.h"
+
+#include "base/parse.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#define CGROUP_DIR "/sys/fs/cgroup"
+
+/* The rest of the line that starts with `key`, which the caller frees; or NULL. */
+static char *find_value(struct text *text, const char *key)
+{
+	for (const char *line = text_string(text); *line;) {
+		const char *value = parse_prefix(line, key);
+		const char *end = strchrnul(line, '\n');
+
+		if (value)
+			return alloc_format("%.*s", (int)(end - value), value);
+		line = end + (*end == '\n');
+	}
+	return NULL;
+}
+
+static int64_t find_count(struct text *text, const char *key)
+{
+	char *value = find_value(text, key);
+	int64_t count;
+	bool is_valid = value && parse_i64(value, &count) && count >= 0;
+
+	free(value);
+	return is_valid ? count : UNKNOWN;
+}
+
+static bool lists_cpu(const char *controllers)
+{
+	struct names names = { 0 };
+
+	names_split(&names, controllers, ",");
+	bool found = names_have(&names, "cpu");
+
+	names_free(&names);
+	return found;
+}
+
+/*
+ * Cuts up lines of "ID:CONTROLLERS:GROUP". Returns the group that the cpu controller goes by, and
+ * gives its hierarchy's controllers: none in version 2.
+ */
+static char *find_group(char *lines, const char **controllers)
+{
+	char *unified = NULL;
+
+	for (char *line; (line = strsep(&lines, "\n"));) {
+		strsep(&line, ":");
+		*controllers = strsep(&line, ":");
+		if (!line || *line != '/')
+			continue;
+		if (lists_cpu(*controllers))
+			return line;
+		if (!**controllers)
+			unified = line;
+	}
+	*controllers = "";
+	return unified;
+}
+
+/* "max 100000" in version 2, and -1 in version 1, stand for no quota. */
+static int read_quota(struct quota *quota, const struct root *root, bool is_version_1)
+{
+	char line[64], *period = line;
+
+	if (is_version_1) {
+		root_read_i64(root, &quota->period_us, "%s/cpu.cfs_period_us", quota->folder);
+		return root_read_i64(root, &quota->quota_us, "%s/cpu.cfs_quota_us", quota->folder);
+	}
+	int error = root_read_line(root, line, sizeof(line), "%s/cpu.max", quota->folder);
+
+	if (parse_i64(strsep(&period, " "), &quota->quota_us) && period)
+		parse_i64(period, &quota->period_us);
+	return error;
+}
+
+static void add_group(struct cgroups *cgroups, const struct root *root, const char *mount,
+		      const char *group)
+{
+	struct quota quota = { .folder = alloc_format("%s%s", mount, group) };
+	int error = read_quota(&quota, root, cgroups->is_version_1);
+
+	if (error == -EACCES)
+		reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
+			    "the control group's files may not be read");
+	if (quota.quota_us <= 0 || quota.period_us <= 0) {
+		free(quota.folder);
+		return;
+	}
+	quota.group = alloc_string(*group ? group : "/");
+	*APPEND(cgroups->quotas, cgroups->count) = quota;
+}
+
+/* In a container the mount's top may be the group itself, so the walk goes on past what is absent.
+ */
+static void add_ancestry(struct cgroups *cgroups, const struct root *root, const char *controllers,
+			 char *group)
+{
+	char *mount = alloc_format(CGROUP_DIR "%s%s", *controllers ? "/" : "", controllers);
+
+	cgroups->is_version_1 = *controllers;
+	if (!group[1])
+		*group = '\0';
+	if (!root_exists(root, "%s%s", mount, group))
+		reason_give(&cgroups->why, OBSTACLE_ABSENT, "",
+			    "the control group is not under " CGROUP_DIR);
+	for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+		*end = '\0';
+		add_group(cgroups, root, mount, group);
+	}
+	free(mount);
+}
+
+static int count_allowed_cpus(const struct root *root, const char *process)
+{
+	struct text status = { 0 };
+	struct cpuset cpus = { 0 };
+
+	root_read_all(root, &status, "/proc/%s/status", process);
+	char *list = find_value(&status, "Cpus_allowed_list:");
+	int count =
+		list && cpuset_parse_list(&cpus, parse_trim(list)) == 0 ? cpuset_count(&cpus) : 0;
+
+	free(list);
+	text_free(&status);
+	return count;
+}
+
+int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
+{
+	char process[24] = "self";
+	struct text lines = { 0 };
+	const char *controllers;
+
+	*cgroups = (struct cgroups){ .pid = pid };
+	if (pid)
+		snprintf(process, sizeof(process), "%" PRIu64, pid);
+	if (pid && !root_exists(root, "/proc/%s", process))
+		return -ESRCH;
+	int error = root_read_all(root, &lines, "/proc/%s/cgroup", process);
+	char *group = find_group(text_string(&lines), &controllers);
+
+	if (error == -EACCES || error == -EPERM)
+		reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
+			    "/proc/%s/cgroup may not be read", process);
+	else if (!group)
+		reason_give(&cgroups->why, OBSTACLE_ABSENT, "",
+			    "/proc/%s/cgroup names no control group", process);
+	else if (parse_prefix(group, "/../") || strcmp(group, "/..") == 0)
+		reason_give(&cgroups->why, OBSTACLE_ABSENT, "run pwrstat on the host",
+			    "the control group lies outside this container");
+	else
+		add_ancestry(cgroups, root, controllers, group);
+	cgroups->n_allowed_cpus = count_allowed_cpus(root, process);
+	text_free(&lines);
+	return 0;
+}
+
+void cgroups_free(struct cgroups *cgroups)
+{
+	for (size_t i = 0; i < cgroups->count; i++) {
+		free(cgroups->quotas[i].group);
+		free(cgroups->quotas[i].folder);
+	}
+	free(cgroups->quotas);
+	*cgroups = (struct cgroups){ 0 };
+}
+
+static struct throttling read_throttling(const struct quota *quota, const struct root *root)
+{
+	struct text stat = { 0 };
+
+	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
+	struct throttling counts = { find_count(&stat, "nr_periods "),
+				     find_count(&stat, "nr_throttled ") };
+
+	text_free(&stat);
+	return counts;
+}
+
+void cgroups_begin(struct cgroups *cgroups, const struct root *root)
+{
+	for (size_t i = 0; i < cgroups->count; i++)
+		cgroups->quotas[i].start = read_throttling(&cgroups->quotas[i], root);
+}
+
+static int64_t rise(int64_t start, int64_t end)
+{
+	return start == UNKNOWN || end < start ? UNKNOWN : end - start;
+}
+
+void cgroups_end(struct cgroups *cgroups, const struct root *root)
+{
+	for (size_t i = 0; i < cgroups->count; i++) {
+		struct quota *quota = &cgroups->quotas[i];
+		struct throttling end = read_throttling(quota, root);
+
+		quota->rise.periods = rise(quota->start.periods, end.periods);
+		quota->rise.throttled_periods =
+			rise(quota->start.throttled_periods, end.throttled_periods);
+	}
+}

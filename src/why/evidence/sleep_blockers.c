@@ -1,0 +1,230 @@
+#include "why/evidence/sleep_blockers.h"
+
+#include "base/parse.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#define PCI_DIR "/sys/bus/pci/devices"
+#define ASPM_POLICY "/sys/module/pcie_aspm/parameters/policy"
+#define LTR_FILE "/sys/kernel/debug/pmc_core/ltr_show"
+
+/* The deep package states take some hundreds of microseconds to leave. */
+enum { IMPATIENT_NS = 100000 };
+
+enum { RESTLESS_GPU_PCT = 50 };
+
+/* PCI Code and ID Assignment Specification, chapter 1. The first match counts. */
+static const struct pci_class {
+	uint64_t code, mask;
+	const char *noun; /* NULL for the processor's and the chipset's own plumbing */
+	enum device_fault awake;
+} pci_classes[] = {
+	{ 0x0100, 0xFF00, "disk controller", DEVICE_OTHER_PCI_AWAKE },
+	{ 0x0200, 0xFF00, "network card", DEVICE_PCI_AWAKE },
+	{ 0x0300, 0xFF00, "graphics", DEVICE_PCI_AWAKE },
+	{ 0x0400, 0xFF00, "sound or video device", DEVICE_OTHER_PCI_AWAKE },
+	{ 0x0805, 0xFFFF, "card reader", DEVICE_PCI_AWAKE },
+	{ 0xFF00, 0xFFFF, "PCI device", DEVICE_PCI_AWAKE }, /* as Realtek's card readers are */
+	{ 0x0C03, 0xFFFF, "USB controller", DEVICE_OTHER_PCI_AWAKE },
+	{ 0x0600, 0xFF00 },
+	{ 0x0800, 0xFF00 },
+	{ 0x1100, 0xFF00 },
+	{ 0x1300, 0xFF00 },
+	{ 0, 0, "PCI device", DEVICE_OTHER_PCI_AWAKE },
+};
+
+struct scan {
+	struct devices *devices;
+	const struct root *root;
+	char folder[128], name[128]; /* of the device at hand */
+};
+
+static bool says(const struct scan *scan, const char *file, const char *word)
+{
+	char line[32];
+
+	root_read_line(scan->root, line, sizeof(line), "%s/%s", scan->folder, file);
+	return strcmp(line, word) == 0;
+}
+
+static void add(struct scan *scan, enum device_fault fault, const char *file)
+{
+	struct devices *devices = scan->devices;
+	struct device *device = APPEND(devices->items, devices->count);
+
+	for (; device > devices->items && device[-1].fault > fault; device--)
+		device[0] = device[-1];
+	device->fault = fault;
+	parse_one_line(device->name, sizeof(device->name), scan->name, strlen(scan->name));
+	snprintf(device->file, sizeof(device->file), "%s%s%s", scan->folder, *file ? "/" : "",
+		 file);
+}
+
+static void add_if(struct scan *scan, const char *file, const char *word, enum device_fault fault)
+{
+	if (says(scan, file, word))
+		add(scan, fault, file);
+}
+
+/* PCI Express Base Specification, section 7.5.3. */
+static bool has_unused_l1(const uint8_t config[256])
+{
+	enum { FIRST_CAPABILITY = 0x34, EXPRESS = 0x10, MOST_CAPABILITIES = 48 };
+	enum { TYPE = 0x02, LINK_CAPABILITIES = 0x0C, LINK_CONTROL = 0x10, LAST_ENDPOINT = 1 };
+	int at = config[FIRST_CAPABILITY] & ~3;
+
+	for (int i = 0; at && i < MOST_CAPABILITIES; i++, at = config[at + 1] & ~3)
+		if (config[at] == EXPRESS && at + LINK_CONTROL < 256)
+			return config[at + TYPE] >> 4 <= LAST_ENDPOINT &&
+			       config[at + LINK_CAPABILITIES + 1] & 1 << 3 &&
+			       !(config[at + LINK_CONTROL] & 1 << 1);
+	return false;
+}
+
+/* Without link/l1_aspm only the device knows. One that is suspended is not woken to be asked. */
+static void scan_link(struct scan *scan)
+{
+	uint8_t config[256];
+
+	add_if(scan, "link/l1_aspm", "0", DEVICE_LINK_BANNED);
+	if (root_exists(scan->root, "%s/link/l1_aspm", scan->folder) ||
+	    says(scan, "power/runtime_status", "suspended"))
+		return;
+	int fd = root_open(scan->root, "%s/config", scan->folder);
+	int error = fd < 0 ? fd : file_read_at(fd, config, sizeof(config), 0);
+
+	file_close(&fd);
+	if (error == -EIO)
+		reason_give(&scan->devices->why, OBSTACLE_DENIED, "run pwrstat with sudo",
+			    "only root may ask PCIe devices whether their links sleep");
+	else if (!error && has_unused_l1(config))
+		add(scan, DEVICE_LINK_FIRMWARE, "config");
+}
+
+static void scan_pci(struct scan *scan, const char *address)
+{
+	const struct pci_class *kind = pci_classes;
+	char line[32], link[256];
+	uint64_t code = 0;
+
+	root_read_line(scan->root, line, sizeof(line), "%s/class", scan->folder);
+	parse_u64(line, &code);
+	while ((code >> 8 & kind->mask) != kind->code)
+		kind++;
+	if (!kind->noun)
+		return;
+	root_read_link(scan->root, link, sizeof(link), "%s/driver", scan->folder);
+	snprintf(scan->name, sizeof(scan->name), "%s %s (%s)", kind->noun, address,
+		 *link ? basename(link) : "no driver");
+	scan_link(scan);
+	if (!*link && kind->code == 0x0300)
+		add(scan, DEVICE_NO_DRIVER, "driver");
+	add_if(scan, "power/control", "on", kind->awake);
+}
+
+static void name_by(struct scan *scan, const char *noun, const char *entry, const char *file)
+{
+	char line[64];
+
+	root_read_line(scan->root, line, sizeof(line), "%s/%s", scan->folder, file);
+	snprintf(scan->name, sizeof(scan->name), *line ? "%s %s (%s)" : "%s %s", noun, entry, line);
+}
+
+static void scan_usb(struct scan *scan, const char *entry)
+{
+	name_by(scan, "USB device", entry, "product");
+	add_if(scan, "power/control", "on", DEVICE_USB_AWAKE);
+}
+
+static void scan_sata(struct scan *scan, const char *entry)
+{
+	name_by(scan, "SATA port", entry, "proc_name");
+	add_if(scan, "link_power_management_policy", "max_performance", DEVICE_SATA_AWAKE);
+}
+
+static void scan_nvme(struct scan *scan, const char *entry)
+{
+	name_by(scan, "drive", entry, "model");
+	add_if(scan, "power/pm_qos_latency_tolerance_us", "0", DEVICE_NVME_AWAKE);
+}
+
+static void scan_link_policy(struct scan *scan)
+{
+	char line[128];
+
+	root_read_line(scan->root, line, sizeof(line), ASPM_POLICY);
+	strcpy(scan->folder, ASPM_POLICY);
+	strcpy(scan->name, "every PCIe link");
+	if (strstr(line, "[performance]"))
+		add(scan, DEVICE_LINK_POLICY, "");
+}
+
+static bool is_impatient(const char *line, const char *label)
+{
+	const char *number = strstr(line, label);
+	uint64_t wait_ns = number ? strtoull(number + strlen(label), NULL, 10) : 0;
+
+	return wait_ns && wait_ns < IMPATIENT_NS;
+}
+
+/* A line is "[INDEX] NAME LTR: RAW: 0x0 Non-Snoop(ns): 0 Snoop(ns): 0", where 0 is no demand. */
+static void scan_chipset(struct scan *scan)
+{
+	struct text text = { 0 };
+
+	root_read_all(scan->root, &text, LTR_FILE);
+	strcpy(scan->folder, LTR_FILE);
+	for (char *rest = text_string(&text), *line; (line = strsep(&rest, "\n"));) {
+		const char *name = line + strspn(line, "0123456789 \t");
+
+		snprintf(scan->name, sizeof(scan->name), "chipset block %.*s",
+			 (int)strcspn(name, " \t"), name);
+		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
+		    (is_impatient(line, "Non-Snoop(ns):") || is_impatient(line, "\tSnoop(ns):")))
+			add(scan, DEVICE_IMPATIENT, "");
+	}
+	text_free(&text);
+}
+
+static const struct {
+	const char *folder, *prefix;
+	void (*scan)(struct scan *scan, const char *entry);
+} buses[] = {
+	{ PCI_DIR, "", scan_pci },
+	{ "/sys/bus/usb/devices", "", scan_usb },
+	{ "/sys/class/scsi_host", "host", scan_sata },
+	{ "/sys/class/nvme", "nvme", scan_nvme },
+};
+
+void devices_load(struct devices *devices, const struct root *root, double gpu_idle_pct)
+{
+	struct scan scan = { devices, root };
+	struct names entries;
+
+	*devices = (struct devices){ 0 };
+	if (gpu_idle_pct < RESTLESS_GPU_PCT) {
+		snprintf(scan.name, sizeof(scan.name), "graphics (asleep %.0f%% of the time)",
+			 gpu_idle_pct);
+		add(&scan, DEVICE_GRAPHICS_AWAKE, "");
+	}
+	if (!root_exists(root, PCI_DIR))
+		reason_give(&devices->why, OBSTACLE_ABSENT, "", "there is no " PCI_DIR);
+	for (size_t bus = 0; bus < ARRAY_SIZE(buses); bus++) {
+		root_list(root, &entries, buses[bus].prefix, "%s", buses[bus].folder);
+		for (size_t i = 0; i < entries.count; i++) {
+			snprintf(scan.folder, sizeof(scan.folder), "%s/%s", buses[bus].folder,
+				 entries.items[i]);
+			buses[bus].scan(&scan, entries.items[i]);
+		}
+		names_free(&entries);
+	}
+	scan_link_policy(&scan);
+	scan_chipset(&scan);
+}
+
+void devices_free(struct devices *devices)
+{
+	free(devices->items);
+	*devices = (struct devices){ 0 };
+}

@@ -1,0 +1,202 @@
+/* Cores that may sleep deeply, but do not get to. */
+#include "why/rules/rules.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+enum { RESTLESS_PER_S = 1000, ASKED_PCT = 50 };
+
+/* A handful of wake-ups in a short interval make a high rate, but no habit. */
+enum { FEWEST_WAKEUPS = 50 };
+
+struct rest {
+	double wakeups_per_s, mean_us;
+	enum verdict verdict;
+};
+
+/*
+ * The kernel credits a sleep only once it has ended, so one long sleep may be missing from the
+ * states' times. The mean therefore rests on the scheduler's idle time, and the share on what the
+ * shallow states are known to hold.
+ */
+static struct rest weigh_rest(const struct evidence *evidence, int cpu)
+{
+	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+	const struct cpu_figures *figures = &evidence->cpus[cpu];
+	double entries = 0, shallow_pct = 0, idle_pct = 100 - figures->load_pct;
+
+	for (size_t i = 0; i < settings->n_states; i++) {
+		entries += figures->states[i].entries;
+		shallow_pct += i + 1 < settings->n_states ? figures->states[i].time_pct : 0;
+	}
+	struct rest rest = { entries / evidence->seconds,
+			     1e4 * idle_pct * evidence->seconds / entries };
+
+	if (!settings->n_states || isnan(entries))
+		rest.verdict = VERDICT_UNKNOWN;
+	else if (entries < FEWEST_WAKEUPS)
+		rest.verdict = VERDICT_OK;
+	else if (rest.mean_us < (double)settings->states[settings->n_states - 1].residency_us &&
+		 shallow_pct > idle_pct / 2)
+		rest.verdict = VERDICT_CAUSE;
+	else if (rest.wakeups_per_s >= RESTLESS_PER_S)
+		rest.verdict = VERDICT_SUSPECT;
+	return rest;
+}
+
+static void name_interrupt(const struct evidence *evidence, struct finding *finding, int cpu,
+			   double wakeups_per_s)
+{
+	const struct interrupt_leader *leader = &evidence->cpus[cpu].interrupt;
+	double per_s = leader->rise / evidence->seconds;
+	bool is_device = isdigit((unsigned char)leader->label[0]);
+	/* One CPU can wake another without any interrupt. */
+	bool explains = per_s >= wakeups_per_s / 10;
+
+	if (explains && is_device)
+		finding_tell(finding, " Top interrupt: %.32s (IRQ %s), %.0f a second.",
+			     leader->description, leader->label, per_s);
+	else if (explains)
+		finding_tell(finding, " Top source: %.32s (%s), %.0f a second.",
+			     leader->description, leader->label, per_s);
+	if (explains && is_device) {
+		finding_advise(finding, "stop what uses that device, or unplug it.", "");
+	} else {
+		finding_advise(finding, "find the program that wakes it, and stop that.", "");
+		finding_run(finding, evidence, "powertop");
+	}
+}
+
+static void accuse_wakeups(const struct evidence *evidence, struct finding *finding, int cpu)
+{
+	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+	const struct idle_state *deepest = &settings->states[settings->n_states - 1];
+	struct rest rest = weigh_rest(evidence, cpu);
+	struct cpuset alike = { 0 };
+
+	FOR_EACH_SEEN_CPU(other, evidence)
+	if (weigh_rest(evidence, other).verdict == rest.verdict)
+		cpuset_add(&alike, evidence_cpu(evidence, other)->number);
+	finding_accuse(finding, rest.verdict, "constant wake-ups disturb %s",
+		       phrase_cpus(&alike).text);
+	finding_tell(finding, "CPU %d wakes %.0f times a second",
+		     evidence_cpu(evidence, cpu)->number, rest.wakeups_per_s);
+	if (rest.verdict == VERDICT_CAUSE)
+		finding_tell(finding, ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
+			     rest.mean_us, deepest->name, deepest->residency_us);
+	finding_tell(finding, ".");
+	name_interrupt(evidence, finding, cpu, rest.wakeups_per_s);
+}
+
+void judge_wakeups(const struct evidence *evidence, struct finding *finding)
+{
+	struct rest worst = { .verdict = VERDICT_OK };
+	int worst_cpu = -1;
+
+	if (finding_needs_states(finding, evidence) || finding_needs_quiet(finding, evidence))
+		return;
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		struct rest rest = weigh_rest(evidence, cpu);
+
+		if (rest.verdict > worst.verdict ||
+		    (rest.verdict == worst.verdict && rest.wakeups_per_s > worst.wakeups_per_s)) {
+			worst = rest;
+			worst_cpu = cpu;
+		}
+	}
+	if (worst.verdict >= VERDICT_SUSPECT)
+		accuse_wakeups(evidence, finding, worst_cpu);
+	else if (worst.verdict == VERDICT_UNKNOWN)
+		finding_lack(finding, "some CPUs' wake-ups could not be counted", "");
+	else
+		finding_acquit(finding, "No CPU wakes more than %.0f times a second.",
+			       ceil(worst.wakeups_per_s));
+}
+
+/* ACPI's C3 is the firmware's deepest state, whatever the processor calls it. */
+static bool is_deep(const struct evidence *evidence, const char *name, size_t index)
+{
+	bool is_acpi =
+		strstr(name, "ACPI") || strcmp(evidence->settings.idle_driver, "acpi_idle") == 0;
+
+	return idle_state_depth(name, index) >= (is_acpi ? 3 : DEEP);
+}
+
+/* A core sleeps only while all its threads do. This is the least that their sleeps can overlap. */
+static double asked_deep_pct(const struct evidence *evidence, int core)
+{
+	double awake_pct = 0;
+
+	for (int cpu = 0; cpu < evidence->settings.n_cpus; cpu++) {
+		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+
+		if (evidence_cpu(evidence, cpu)->unit[SCOPE_CORE] != core ||
+		    !machine_cpu_online(evidence->machine, cpu))
+			continue;
+		awake_pct += 100;
+		for (size_t i = 0; i < settings->n_states; i++)
+			if (is_deep(evidence, settings->states[i].name, i))
+				awake_pct -= evidence->cpus[cpu].states[i].time_pct;
+	}
+	return 100 - awake_pct;
+}
+
+static void accuse_demotion(const struct evidence *evidence, struct finding *finding, int cpu,
+			    const struct cpuset *demoted)
+{
+	int core = evidence_cpu(evidence, cpu)->unit[SCOPE_CORE];
+	const struct cstate_config *config = &evidence->settings.cores[core].cstates;
+	bool has_switch = evidence->settings.c1_demotion == 1;
+	bool is_on = has_switch || config->demotes_c1 == 1 || config->demotes_c3 == 1;
+
+	finding_accuse(finding, is_on ? VERDICT_CAUSE : VERDICT_SUSPECT,
+		       "the processor sleeps more lightly than asked");
+	finding_tell(finding,
+		     "Linux asked for deep sleep on %s for %.0f%% of the time, and got %.0f%%.%s",
+		     phrase_cpus(demoted).text, asked_deep_pct(evidence, core),
+		     evidence->cpus[cpu].core_deep_pct,
+		     is_on ? " The processor is set to overrule it (demotion)." : "");
+	if (!is_on) {
+		finding_advise(finding,
+			       "in the firmware (BIOS) setup, turn \"C6\" on and \"demotion\" off.",
+			       "waking takes longer.");
+		return;
+	}
+	finding_advise(finding, "turn that off.", "waking takes longer.");
+	if (has_switch)
+		finding_write(finding, evidence, "0", CPU_DIR "/cpuidle/intel_c1_demotion");
+	else if (config->demotes_c1 == 1)
+		finding_run(finding, evidence, "pepc cstates config --c1-demotion off");
+	else
+		finding_tell(finding, " Only the firmware (BIOS) setup has the switch.");
+}
+
+void judge_demotion(const struct evidence *evidence, struct finding *finding)
+{
+	struct cpuset demoted = { 0 };
+	int first = -1, n_measured = 0, n_asked = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		double got_pct = evidence->cpus[cpu].core_deep_pct;
+		double asked_pct =
+			asked_deep_pct(evidence, evidence_cpu(evidence, cpu)->unit[SCOPE_CORE]);
+
+		n_measured += !isnan(got_pct);
+		n_asked += !isnan(got_pct) && asked_pct >= ASKED_PCT;
+		if (asked_pct >= ASKED_PCT && got_pct < asked_pct / 2) {
+			cpuset_add(&demoted, evidence_cpu(evidence, cpu)->number);
+			first = first < 0 ? cpu : first;
+		}
+	}
+	if (first >= 0)
+		accuse_demotion(evidence, finding, first, &demoted);
+	else if (!n_measured)
+		finding_give_up(finding, &evidence->gaps.core_sleep);
+	else if (n_asked)
+		finding_acquit(finding, "The cores slept as deeply as Linux asked.");
+	else if (!finding_needs_states(finding, evidence) &&
+		 !finding_needs_quiet(finding, evidence))
+		finding_acquit(finding, "Linux seldom asked for deep sleep, so none was refused.");
+}

@@ -1,0 +1,205 @@
+#include "why/rules/finding.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#define ADD_ARGUMENTS(text, format)                   \
+	do {                                          \
+		va_list args;                         \
+		va_start(args, format);               \
+		text_add_vformat(text, format, args); \
+		va_end(args);                         \
+	} while (0)
+
+void finding_free(struct finding *finding)
+{
+	text_free(&finding->title);
+	text_free(&finding->evidence);
+	text_free(&finding->advice);
+	text_free(&finding->command);
+	text_free(&finding->risk);
+	*finding = (struct finding){ 0 };
+}
+
+void finding_seal(struct finding *finding)
+{
+	text_string(&finding->title);
+	text_string(&finding->evidence);
+	text_string(&finding->advice);
+	text_string(&finding->command);
+	text_string(&finding->risk);
+}
+
+void finding_accuse(struct finding *finding, enum verdict verdict, const char *title, ...)
+{
+	finding->verdict = verdict;
+	ADD_ARGUMENTS(&finding->title, title);
+}
+
+void finding_acquit(struct finding *finding, const char *evidence, ...)
+{
+	finding->verdict = VERDICT_OK;
+	ADD_ARGUMENTS(&finding->evidence, evidence);
+}
+
+void finding_lack(struct finding *finding, const char *cause, const char *cure)
+{
+	finding->verdict = VERDICT_UNKNOWN;
+	text_add(&finding->evidence, cause);
+	text_add(&finding->advice, cure);
+}
+
+void finding_give_up(struct finding *finding, const struct reason *why)
+{
+	finding_lack(finding, why->cause, why->cure);
+	finding->wants_privilege = why->obstacle == OBSTACLE_DENIED;
+}
+
+bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence)
+{
+	if (isnan(evidence->load.mean_pct))
+		finding_give_up(finding, &evidence->gaps.load);
+	else if (!evidence->load.is_quiet)
+		finding_lack(finding, "the machine was at work", "ask again when it is quiet");
+	return !evidence->load.is_quiet;
+}
+
+bool finding_needs_states(struct finding *finding, const struct evidence *evidence)
+{
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	if (evidence->settings.cpus[cpu].n_states)
+		return false;
+	if (evidence_is_guest(evidence))
+		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+	else if (evidence->is_copy)
+		finding_lack(finding, "the tree has no sleep states",
+			     "run pwrstat on the machine itself");
+	else
+		finding_lack(finding, "the kernel lists no sleep states", "");
+	return true;
+}
+
+void finding_lack_policy(struct finding *finding, const struct evidence *evidence)
+{
+	if (evidence_is_guest(evidence))
+		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+	else
+		finding_lack(finding, "no cpufreq driver shows the clock's settings", "");
+}
+
+void finding_tell(struct finding *finding, const char *format, ...)
+{
+	ADD_ARGUMENTS(&finding->evidence, format);
+}
+
+void finding_advise(struct finding *finding, const char *advice, const char *risk)
+{
+	text_add(&finding->advice, advice);
+	text_add(&finding->risk, risk);
+}
+
+void finding_run(struct finding *finding, const struct evidence *evidence, const char *command, ...)
+{
+	text_add(&finding->command, finding->command.length ? " && " : "");
+	text_add(&finding->command, evidence->needs_sudo ? "sudo " : "");
+	ADD_ARGUMENTS(&finding->command, command);
+}
+
+/* "sudo echo 0 > FILE" would not do: the shell opens the file before sudo runs. */
+static void start_write(struct finding *finding, const struct evidence *evidence, const char *value)
+{
+	text_add_format(&finding->command, "%secho %s | %stee ",
+			finding->command.length ? " && " : "", value,
+			evidence->needs_sudo ? "sudo " : "");
+}
+
+static bool is_plain(const char *word)
+{
+	while (isalnum((unsigned char)*word) || (*word && strchr("/_-.,:@", *word)))
+		word++;
+	return !*word;
+}
+
+void finding_write(struct finding *finding, const struct evidence *evidence, const char *value,
+		   const char *path)
+{
+	const char *quote = is_plain(path) ? "" : "'";
+
+	start_write(finding, evidence, value);
+	text_add(&finding->command, quote);
+	for (; *path; path++)
+		if (*path == '\'')
+			text_add(&finding->command, "'\\''");
+		else
+			text_add_char(&finding->command,
+				      iscntrl((unsigned char)*path) ? '?' : *path);
+	text_add(&finding->command, quote);
+}
+
+/* In bash's braces: "{0,{4..7}}". */
+static void add_numbers(struct text *out, const struct cpuset *cpus)
+{
+	struct text list = { 0 };
+	struct names ranges = { 0 };
+
+	cpuset_add_list_to(cpus, &list);
+	names_split(&ranges, text_string(&list), ",");
+	text_add(out, ranges.count > 1 ? "{" : "");
+	for (size_t i = 0; i < ranges.count; i++) {
+		char *last = ranges.items[i];
+		const char *first = strsep(&last, "-");
+
+		text_add(out, i ? "," : "");
+		text_add_format(out, last ? "{%s..%s}" : "%s", first, last);
+	}
+	text_add(out, ranges.count > 1 ? "}" : "");
+	names_free(&ranges);
+	text_free(&list);
+}
+
+void finding_write_cpus(struct finding *finding, const struct evidence *evidence, const char *value,
+			const struct cpuset *cpus, const char *file)
+{
+	start_write(finding, evidence, value);
+	text_add(&finding->command, CPU_DIR "/cpu");
+	if (cpuset_count(cpus) == cpuset_count(&evidence->machine->online))
+		text_add_char(&finding->command, '*');
+	else
+		add_numbers(&finding->command, cpus);
+	text_add_format(&finding->command, "/%s", file);
+}
+
+struct phrase phrase(const char *format, ...)
+{
+	struct phrase words;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(words.text, sizeof(words.text), format, args);
+	va_end(args);
+	return words;
+}
+
+struct phrase phrase_cpus(const struct cpuset *cpus)
+{
+	enum { LONGEST_LIST = 12 };
+	int count = cpuset_count(cpus);
+	struct text text = { 0 };
+
+	cpuset_add_list_to(cpus, &text);
+	const char *list = text_string(&text);
+	struct phrase words =
+		text.length <= LONGEST_LIST
+			? phrase("CPU%s %s", count == 1 ? "" : "s", list)
+			: phrase("%d CPUs (%.*s,...)", count, (int)strcspn(list, ","), list);
+
+	text_free(&text);
+	return words;
+}
+
+struct phrase phrase_package(const struct evidence *evidence, int package)
+{
+	return evidence->settings.n_packages == 1
+		       ? phrase("the processor")
+		       : phrase("package %d", evidence_package_id(evidence, package));
+}

@@ -1,0 +1,245 @@
+/* Settings that keep the clock below what the processor can do. */
+#include "why/rules/rules.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+/* Clocks within this share, or within one step, of each other count as the same. */
+#define NEAR_SHARE 0.05
+enum { STEP_MHZ = 100 };
+
+/* Each of these also lowers scaling_max_freq, which is therefore blamed last. */
+enum cap_kind {
+	BY_GOVERNOR,
+	BY_FIRMWARE,
+	BY_PERCENTAGE,
+	BY_NO_TURBO,
+	BY_NO_BOOST,
+	BY_MAXIMUM,
+	N_KINDS
+};
+
+struct cap {
+	enum cap_kind kind; /* N_KINDS if there is none */
+	double mhz;
+	enum verdict verdict;
+};
+
+static double to_mhz(int64_t khz)
+{
+	return khz > 0 ? (double)khz / 1e3 : NAN;
+}
+
+static bool is_near(double mhz, double cap_mhz)
+{
+	return fabs(mhz - cap_mhz) <= fmax(NEAR_SHARE * cap_mhz, STEP_MHZ);
+}
+
+static double if_lowered(const struct policy *policy, double mhz)
+{
+	return mhz < (1 - NEAR_SHARE) * policy_ceiling_mhz(policy) ? mhz : NAN;
+}
+
+static double turbo_cap_mhz(const struct evidence *evidence, int cpu)
+{
+	double base_mhz = evidence_base_mhz(evidence, cpu);
+
+	return isnan(base_mhz) ? policy_ceiling_mhz(&evidence->settings.cpus[cpu].policy)
+			       : base_mhz;
+}
+
+static double cap_mhz(const struct evidence *evidence, int cpu, enum cap_kind kind)
+{
+	const struct settings *settings = &evidence->settings;
+	const struct policy *policy = &settings->cpus[cpu].policy;
+	const struct identity *identity = &evidence->machine->identity;
+	bool lacks_turbo = identity->max_mhz && identity->max_mhz == identity->base_mhz &&
+			   !(identity->features & FEATURE_TURBO);
+
+	switch (kind) {
+	case BY_GOVERNOR:
+		return strcmp(policy->governor, "powersave") == 0 && policy->driver[0] &&
+				       !policy_is_autonomous(policy)
+			       ? if_lowered(policy, fmax(to_mhz(policy->min_khz),
+							 to_mhz(policy->hardware_min_khz)))
+			       : NAN;
+	case BY_FIRMWARE:
+		return if_lowered(policy, to_mhz(policy->bios_limit_khz));
+	case BY_PERCENTAGE:
+		return if_lowered(policy, to_mhz(policy->hardware_max_khz *
+						 MAX(settings->max_perf_pct, 0) / 100));
+	case BY_NO_TURBO:
+		return settings->no_turbo == 1 && !lacks_turbo ? turbo_cap_mhz(evidence, cpu) : NAN;
+	case BY_NO_BOOST:
+		return settings->boost == 0 || policy->boost == 0 ? turbo_cap_mhz(evidence, cpu)
+								  : NAN;
+	default:
+		return if_lowered(policy, to_mhz(policy->max_khz));
+	}
+}
+
+static bool is_off_in_firmware(const struct evidence *evidence, int cpu)
+{
+	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
+
+	return evidence->settings.packages[package].turbo_disabled == 1;
+}
+
+/* Those switches also read "off" on a processor that has no turbo. */
+static bool is_proven(const struct evidence *evidence, int cpu, enum cap_kind kind)
+{
+	if (kind == BY_NO_TURBO)
+		return machine_has(evidence->machine, FEATURE_TURBO) ||
+		       is_off_in_firmware(evidence, cpu);
+	return kind != BY_NO_BOOST || evidence->machine->identity.maker != MAKER_OTHER;
+}
+
+static struct cap lowest_cap(const struct evidence *evidence, int cpu)
+{
+	struct cap cap = { N_KINDS, INFINITY, VERDICT_OK };
+	double mhz = evidence->cpus[cpu].mhz;
+
+	for (enum cap_kind kind = 0; kind < N_KINDS; kind++) {
+		double limit_mhz = cap_mhz(evidence, cpu, kind);
+
+		if (limit_mhz < cap.mhz && !is_near(cap.mhz, limit_mhz))
+			cap = (struct cap){ kind, limit_mhz, VERDICT_SUSPECT };
+	}
+	if (cap.verdict && is_near(mhz, cap.mhz) && is_proven(evidence, cpu, cap.kind) &&
+	    cpuset_has(&evidence->load.loaded, evidence_cpu(evidence, cpu)->number))
+		cap.verdict = VERDICT_CAUSE;
+	return cap;
+}
+
+static void lift_maximum(const struct evidence *evidence, struct finding *finding,
+			 const struct cpuset *cpus)
+{
+	double highest_mhz = 0;
+
+	/* The kernel holds each CPU to its own highest. */
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	highest_mhz =
+		fmax(highest_mhz, to_mhz(evidence->settings.cpus[cpu].policy.hardware_max_khz));
+	finding_advise(finding, "lift it.", "more heat; firmware or a cooling rule may keep it.");
+	finding_write_cpus(finding, evidence, phrase("%.0f", highest_mhz * 1e3).text, cpus,
+			   "cpufreq/scaling_max_freq");
+}
+
+static void restore_turbo(const struct evidence *evidence, struct finding *finding, int cpu,
+			  const struct cpuset *cpus)
+{
+	finding_tell(finding, "Turbo, the clock above the base, is off.");
+	if (evidence->settings.no_turbo == 1 &&
+	    (is_off_in_firmware(evidence, cpu) || !machine_has(evidence->machine, FEATURE_TURBO))) {
+		finding_advise(finding, "turn it on in the firmware (BIOS) setup, if it is there.",
+			       "more heat.");
+		return;
+	}
+	finding_advise(finding, "turn it on.", "more heat and power.");
+	if (evidence->settings.no_turbo == 1)
+		finding_write(finding, evidence, "0", CPU_DIR "/intel_pstate/no_turbo");
+	else if (evidence->settings.boost == 0)
+		finding_write(finding, evidence, "1", CPU_DIR "/cpufreq/boost");
+	else
+		finding_write_cpus(finding, evidence, "1", cpus, "cpufreq/boost");
+}
+
+static void explain_cap(const struct evidence *evidence, struct finding *finding, int cpu,
+			enum cap_kind kind, const struct cpuset *cpus)
+{
+	double ceiling = policy_ceiling_mhz(&evidence->settings.cpus[cpu].policy);
+
+	switch (kind) {
+	case BY_GOVERNOR:
+		finding_tell(finding,
+			     "The \"powersave\" governor never raises it towards %.0f MHz.",
+			     ceiling);
+		finding_advise(finding, "let the clock follow the load.", "more heat and power.");
+		finding_write_cpus(finding, evidence, "schedutil", cpus,
+				   "cpufreq/scaling_governor");
+		break;
+	case BY_FIRMWARE:
+		finding_tell(finding, "The firmware (bios_limit) keeps it from %.0f MHz.", ceiling);
+		finding_advise(finding,
+			       "check the charger, the cooling and the firmware (BIOS) setup.", "");
+		break;
+	case BY_PERCENTAGE:
+		finding_tell(finding, "max_perf_pct allows %" PRId64 "%% of %.0f MHz.",
+			     evidence->settings.max_perf_pct, ceiling);
+		finding_advise(finding, "lift it.", "more heat and power.");
+		finding_write(finding, evidence, "100", CPU_DIR "/intel_pstate/max_perf_pct");
+		break;
+	case BY_MAXIMUM:
+		finding_tell(finding, "The hardware can do %.0f MHz.", ceiling);
+		lift_maximum(evidence, finding, cpus);
+		break;
+	default:
+		restore_turbo(evidence, finding, cpu, cpus);
+	}
+}
+
+static void accuse_cap(const struct evidence *evidence, struct finding *finding, int cpu)
+{
+	struct cap cap = lowest_cap(evidence, cpu);
+	struct cpuset alike = { 0 };
+
+	FOR_EACH_SEEN_CPU(other, evidence)
+	if (lowest_cap(evidence, other).kind == cap.kind)
+		cpuset_add(&alike, evidence_cpu(evidence, other)->number);
+	finding_accuse(finding, cap.verdict, "a setting caps the clock at %.0f MHz", cap.mhz);
+	explain_cap(evidence, finding, cpu, cap.kind, &alike);
+	finding_tell(finding, " This binds %s", phrase_cpus(&alike).text);
+	if (cap.verdict == VERDICT_CAUSE)
+		finding_tell(finding, "; CPU %d ran at %.0f MHz under load",
+			     evidence_cpu(evidence, cpu)->number, evidence->cpus[cpu].mhz);
+	finding_tell(finding, ".");
+}
+
+static void accuse_modulation(struct finding *finding, const struct cpuset *cpus)
+{
+	finding_accuse(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
+	finding_tell(finding, "Clock modulation, a last resort against heat, is on for %s.",
+		     phrase_cpus(cpus).text);
+	finding_advise(finding,
+		       "the firmware or thermald sets it: check the charger and the cooling, then "
+		       "power off fully.",
+		       "");
+}
+
+void judge_frequency_cap(const struct evidence *evidence, struct finding *finding)
+{
+	const struct settings *settings = &evidence->settings;
+	enum verdict worst = VERDICT_OK;
+	struct cpuset modulated = { 0 };
+	bool has_policy = false, may_modulate = false;
+	int capped = -1;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		int64_t modulates = settings->cores[evidence_cpu(evidence, cpu)->unit[SCOPE_CORE]]
+					    .modulates_clock;
+		enum verdict verdict = lowest_cap(evidence, cpu).verdict;
+
+		has_policy |= settings->cpus[cpu].policy.max_khz > 0 &&
+			      policy_ceiling_mhz(&settings->cpus[cpu].policy) > 0;
+		may_modulate |=
+			modulates == UNKNOWN && settings->msr_why.obstacle >= OBSTACLE_LEFT_OUT;
+		if (modulates == 1)
+			cpuset_add(&modulated, evidence_cpu(evidence, cpu)->number);
+		if (verdict > worst) {
+			worst = verdict;
+			capped = cpu;
+		}
+	}
+	if (cpuset_count(&modulated))
+		accuse_modulation(finding, &modulated);
+	else if (capped >= 0)
+		accuse_cap(evidence, finding, capped);
+	else if (!has_policy)
+		finding_lack_policy(finding, evidence);
+	else if (may_modulate && (settings->msr_why.obstacle == OBSTACLE_DENIED ||
+				  cpuset_count(&evidence->load.slow)))
+		finding_give_up(finding, &settings->msr_why);
+	else
+		finding_acquit(finding, "No setting of Linux's caps the clock.");
+}

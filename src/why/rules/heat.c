@@ -1,0 +1,207 @@
+/* A processor that is slowed by its own heat, or by another chip's alarm. */
+#include "why/rules/rules.h"
+#include "why/evidence/status_bits.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+enum { HOT_MARGIN_C = 5, COOL_MARGIN_C = 20 };
+
+/* Where the limit is not shown, as on AMD, this is below or at that of nearly every part. */
+enum { USUAL_LIMIT_C = 95 };
+
+/* A clamped processor runs at its lowest clock, or at about 1 GHz. */
+#define NEAR_MINIMUM 1.25
+enum { CLAMPED_MHZ = 1100 };
+
+static double offset_c(const struct evidence *evidence, int package)
+{
+	return (double)MAX(evidence->settings.packages[package].tjmax_offset_c,
+			   evidence->cooling.tcc_offset_c);
+}
+
+static double limit_c(const struct evidence *evidence, int package)
+{
+	int64_t tjmax_c = evidence->settings.packages[package].tjmax_c;
+
+	if (tjmax_c == UNKNOWN)
+		tjmax_c = evidence->cooling.tjmax_c;
+	return tjmax_c > 0 ? (double)tjmax_c - offset_c(evidence, package) : NAN;
+}
+
+static double margin_c(const struct evidence *evidence, int package)
+{
+	return limit_c(evidence, package) - evidence->packages[package].temp_c;
+}
+
+/* On later models only bit 0 of the limit reasons is known to have kept its meaning. */
+static bool has_skylake_reasons(const struct identity *identity)
+{
+	static const char models[] = "\x4E\x5E\x8E\x9E\xA5\xA6";
+
+	return identity->family == 6 && identity->model <= UINT8_MAX &&
+	       memchr(models, identity->model, sizeof(models) - 1);
+}
+
+static bool is_line_pulled(const struct package_figures *figures)
+{
+	return thermal_says(figures, THERMAL_PROCHOT) || reasons_say(figures, REASON_PROCHOT);
+}
+
+static enum verdict weigh_heat(const struct evidence *evidence, int package)
+{
+	const struct package_figures *figures = &evidence->packages[package];
+
+	if (figures->throttles > 0 || thermal_says(figures, THERMAL_HOT))
+		return VERDICT_CAUSE;
+	if (reasons_say(figures, REASON_HOT))
+		return has_skylake_reasons(&evidence->machine->identity) ||
+				       margin_c(evidence, package) < COOL_MARGIN_C
+			       ? VERDICT_CAUSE
+			       : VERDICT_SUSPECT;
+	if (margin_c(evidence, package) <= HOT_MARGIN_C)
+		return is_line_pulled(figures) ? VERDICT_CAUSE : VERDICT_SUSPECT;
+	return figures->throttles == 0 || figures->thermal.is_read ? VERDICT_OK : VERDICT_UNKNOWN;
+}
+
+static void tell_temperature(const struct evidence *evidence, struct finding *finding, int package)
+{
+	if (isnan(evidence->packages[package].temp_c))
+		return;
+	finding_tell(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "",
+		     evidence->packages[package].temp_c);
+	if (!isnan(limit_c(evidence, package)))
+		finding_tell(finding, "; its limit is %.0f C", limit_c(evidence, package));
+	if (offset_c(evidence, package) > 0)
+		finding_tell(finding, ", lowered by %.0f (\"TCC Offset\")",
+			     offset_c(evidence, package));
+	finding_tell(finding, ".");
+}
+
+static void accuse_heat(const struct evidence *evidence, struct finding *finding, int package)
+{
+	const struct package_figures *figures = &evidence->packages[package];
+	enum verdict verdict = weigh_heat(evidence, package);
+
+	finding_accuse(finding, verdict,
+		       verdict == VERDICT_CAUSE ? "%s is too hot, and slows itself down"
+						: "%s may be slowed by heat",
+		       phrase_package(evidence, package).text);
+	if (figures->throttles > 0)
+		finding_tell(finding, "%s overheated %.0f time%s while watched.",
+			     cpuset_count(&figures->throttled_cpus)
+				     ? phrase_cpus(&figures->throttled_cpus).text
+				     : "It",
+			     figures->throttles, figures->throttles > 1 ? "s" : "");
+	else if (verdict == VERDICT_CAUSE || reasons_say(figures, REASON_HOT))
+		finding_tell(finding, "It reports that heat holds it back.");
+	tell_temperature(evidence, finding, package);
+}
+
+void judge_thermal_throttle(const struct evidence *evidence, struct finding *finding)
+{
+	const struct cooling *cooling = &evidence->cooling;
+	int worst =
+		evidence_cpu(evidence, MAX(evidence_next_cpu(evidence, 0), 0))->unit[SCOPE_PACKAGE];
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
+
+		if (weigh_heat(evidence, package) > weigh_heat(evidence, worst))
+			worst = package;
+	}
+	enum verdict verdict = weigh_heat(evidence, worst);
+
+	if (verdict != VERDICT_CAUSE && cooling->state > 0) {
+		finding_accuse(finding, VERDICT_CAUSE,
+			       "Linux slows the processor to cool the machine");
+		finding_tell(finding, "Its %s (%s) is at step %" PRId64 ".", cooling->folder,
+			     cooling->type, cooling->state);
+		tell_temperature(evidence, finding, worst);
+	} else if (verdict >= VERDICT_SUSPECT) {
+		accuse_heat(evidence, finding, worst);
+	} else if (verdict == VERDICT_UNKNOWN) {
+		finding_give_up(finding, &evidence->gaps.status);
+		return;
+	} else {
+		finding_acquit(finding, "The processor did not overheat while watched.");
+		return;
+	}
+	finding_advise(finding, "check the fans, dust, airflow and thermal paste.", "");
+}
+
+/* A hot processor pulls the PROCHOT line itself. */
+static bool is_alarmed(const struct evidence *evidence, int package)
+{
+	return is_line_pulled(&evidence->packages[package]) &&
+	       weigh_heat(evidence, package) != VERDICT_CAUSE;
+}
+
+static bool is_clamped(const struct evidence *evidence, int cpu)
+{
+	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
+	double lowest_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_min_khz / 1e3;
+	double limit = limit_c(evidence, package);
+
+	return evidence->cpus[cpu].mhz <= fmax(NEAR_MINIMUM * lowest_mhz, CLAMPED_MHZ) &&
+	       !(evidence->packages[package].temp_c >
+		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
+}
+
+static void accuse_outsider(const struct evidence *evidence, struct finding *finding, int cpu,
+			    enum verdict verdict)
+{
+	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
+	int number = evidence_cpu(evidence, cpu)->number;
+
+	finding_accuse(finding, verdict,
+		       verdict == VERDICT_CAUSE ? "another chip forces %s to slow down"
+						: "another chip may be slowing %s",
+		       phrase_package(evidence, package).text);
+	if (verdict == VERDICT_CAUSE)
+		finding_tell(finding,
+			     "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
+	else if (reasons_say(&evidence->packages[package], REASON_ELECTRICAL))
+		finding_tell(finding, "It reports a limit of its power supply.");
+	else
+		finding_tell(finding, "No limit that Linux shows explains its low clock.");
+	if (cpuset_has(&evidence->load.slow, number))
+		finding_tell(finding, " CPU %d runs at %.0f MHz under load.", number,
+			     evidence->cpus[cpu].mhz);
+	tell_temperature(evidence, finding, package);
+	finding_advise(
+		finding,
+		"replug or change the charger, and check the battery or power supplies. Then "
+		"power off fully, and update the firmware.",
+		"");
+}
+
+void judge_prochot(const struct evidence *evidence, struct finding *finding)
+{
+	int alarmed = -1, clamped = -1;
+	bool is_read = true;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
+		const struct package_figures *figures = &evidence->packages[package];
+		bool is_slow =
+			cpuset_has(&evidence->load.slow, evidence_cpu(evidence, cpu)->number);
+
+		is_read &= figures->thermal.is_read;
+		if (is_alarmed(evidence, package) && (alarmed < 0 || is_slow))
+			alarmed = cpu;
+		if (is_slow &&
+		    (is_clamped(evidence, cpu) || reasons_say(figures, REASON_ELECTRICAL)))
+			clamped = cpu;
+	}
+	if (alarmed >= 0)
+		accuse_outsider(evidence, finding, alarmed, VERDICT_CAUSE);
+	else if (clamped >= 0)
+		accuse_outsider(evidence, finding, clamped, VERDICT_SUSPECT);
+	else if (is_read)
+		finding_acquit(finding, "No other chip signals the processor to slow down.");
+	else
+		finding_give_up(finding, &evidence->gaps.status);
+}

@@ -1,0 +1,254 @@
+/* Sleep that was ruled out when the machine started: by a kernel parameter, or by the firmware. */
+#include "base/parse.h"
+#include "why/rules/rules.h"
+
+#include <ctype.h>
+
+enum { POLLING_PCT = 10, SPINNING_PCT = 90 };
+
+#define REMOVE_AND_REBOOT "remove that from the boot line (often in /etc/default/grub), and reboot."
+#define SLOWER_WAKING "CPUs wake a little more slowly."
+
+/* The kernel takes '-' and '_' for the same. A name that ends in '=' matches any value. */
+static bool is_parameter(const char *word, const char *name)
+{
+	const char *start = name;
+
+	for (; *name && (*word == *name || (*word == '-' && *name == '_')); name++)
+		word++;
+	return !*name && (!*word || (name > start && name[-1] == '='));
+}
+
+/* The last such word of the kernel's own, without its quotes; empty if there is none. */
+static struct phrase find_parameter(const struct evidence *evidence, const char *name)
+{
+	struct phrase found = { "" };
+	struct text word = { 0 };
+
+	for (const char *at = evidence->settings.command_line; at && *at; at += *at != '\0') {
+		text_clear(&word);
+		for (bool quoted = false; *at && (quoted || !isspace((unsigned char)*at)); at++)
+			if (*at == '"')
+				quoted = !quoted;
+			else
+				text_add_char(&word, *at);
+		if (strcmp(text_string(&word), "--") == 0)
+			break;
+		if (is_parameter(word.bytes, name))
+			parse_one_line(found.text, sizeof(found.text), word.bytes, word.length);
+	}
+	text_free(&word);
+	return found;
+}
+
+static bool has_parameter(const struct evidence *evidence, const char *name)
+{
+	return find_parameter(evidence, name).text[0];
+}
+
+static bool was_seen_asleep(const struct evidence *evidence)
+{
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+
+		for (size_t i = 0; i < settings->n_states; i++)
+			if (idle_state_depth(settings->states[i].name, i) > 0 &&
+			    evidence->cpus[cpu].states[i].entries > 0)
+				return true;
+		if (evidence->cpus[cpu].active_pct < SPINNING_PCT)
+			return true;
+	}
+	return false;
+}
+
+/* Each architecture heeds only one of the two: x86 takes "idle=poll", and the others "nohlt". */
+static const char *polling_parameter(const struct evidence *evidence)
+{
+	bool is_x86 = evidence->machine->identity.maker != MAKER_OTHER;
+	bool sleeps = was_seen_asleep(evidence);
+
+	if (has_parameter(evidence, "idle=poll") && (is_x86 || !sleeps))
+		return "idle=poll";
+	return has_parameter(evidence, "nohlt") && !sleeps ? "nohlt" : NULL;
+}
+
+/* The time for which an idle CPU was seen to spin, or 0. */
+static double spinning_pct(const struct evidence *evidence, int cpu)
+{
+	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+	const struct cpu_figures *figures = &evidence->cpus[cpu];
+
+	if (settings->n_states && idle_state_depth(settings->states[0].name, 0) == 0 &&
+	    figures->states[0].time_pct >= POLLING_PCT)
+		return figures->states[0].time_pct;
+	return evidence->load.is_quiet && figures->active_pct >= SPINNING_PCT
+		       ? figures->active_pct - figures->load_pct
+		       : 0;
+}
+
+void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
+{
+	const char *parameter = polling_parameter(evidence);
+	struct cpuset spinning = { 0 };
+	double most_pct = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	if (spinning_pct(evidence, cpu) > 0) {
+		cpuset_add(&spinning, evidence_cpu(evidence, cpu)->number);
+		most_pct = fmax(most_pct, spinning_pct(evidence, cpu));
+	}
+	if (parameter) {
+		finding_accuse(finding, VERDICT_CAUSE,
+			       "idle CPUs spin at full power, and never sleep");
+		finding_tell(finding, "The kernel was started with %s.", parameter);
+		if (most_pct > 0)
+			finding_tell(finding, " %s ran for up to %.0f%% of the time with no work.",
+				     phrase_cpus(&spinning).text, most_pct);
+		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
+	} else if (most_pct > 0 && !evidence_is_guest(evidence)) {
+		finding_accuse(finding, VERDICT_SUSPECT, "idle CPUs spin instead of sleeping");
+		finding_tell(finding, "%s ran for up to %.0f%% of the time with no work to do.",
+			     phrase_cpus(&spinning).text, most_pct);
+		finding_advise(
+			finding,
+			"look for a low-latency profile (tuned-adm active), or for a program "
+			"that wakes them ceaselessly.",
+			"");
+	} else if (!evidence->settings.command_line) {
+		finding_lack(finding, "there is no /proc/cmdline",
+			     "run pwrstat on the machine itself");
+	} else {
+		finding_acquit(finding, "No kernel parameter makes idle CPUs spin.");
+	}
+}
+
+static void add_parameter(struct text *list, const struct evidence *evidence, const char *name)
+{
+	struct phrase word = find_parameter(evidence, name);
+
+	if (word.text[0])
+		text_add_format(list, "%s%s", list->length ? " and " : "", word.text);
+}
+
+/* Whether the parameter's number is at most `most`. */
+static bool caps_at(const struct evidence *evidence, const char *name, int64_t most)
+{
+	struct phrase word = find_parameter(evidence, name);
+	int64_t number;
+
+	return word.text[0] && parse_i64(word.text + strlen(name), &number) && number <= most;
+}
+
+/* What the kernel has to work with. */
+struct stock {
+	struct cpuset shallow; /* the CPUs that have states, but none beyond C1 */
+	int n_deep;            /* those that have one */
+	int64_t deepest_index;
+};
+
+static struct stock take_stock(const struct evidence *evidence)
+{
+	struct stock stock = { .deepest_index = 1 };
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+		size_t last = settings->n_states - 1;
+
+		if (!settings->n_states)
+			continue;
+		if (idle_state_depth(settings->states[last].name, last) > 1) {
+			stock.n_deep++;
+			stock.deepest_index = (int64_t)last;
+		} else {
+			cpuset_add(&stock.shallow, evidence_cpu(evidence, cpu)->number);
+		}
+	}
+	return stock;
+}
+
+/* Each driver heeds only its own max_cstate, which takes nothing away if it is beyond the list. */
+static void list_parameters(struct text *list, const struct evidence *evidence,
+			    const struct stock *stock)
+{
+	const char *driver = evidence->settings.idle_driver;
+	bool is_intel = evidence->machine->identity.maker == MAKER_INTEL;
+	bool is_native = strcmp(driver, "intel_idle") == 0;
+
+	if (!stock->n_deep) {
+		add_parameter(list, evidence, "cpuidle.off=1");
+		add_parameter(list, evidence, "idle=halt");
+	}
+	if (is_intel && !is_native)
+		add_parameter(list, evidence, "idle=nomwait");
+	if (is_intel && caps_at(evidence, "intel_idle.max_cstate=",
+				!is_native      ? 0
+				: stock->n_deep ? stock->deepest_index
+						: stock->deepest_index + 1))
+		add_parameter(list, evidence, "intel_idle.max_cstate=");
+	if (!is_native && caps_at(evidence, "processor.max_cstate=", stock->deepest_index))
+		add_parameter(list, evidence, "processor.max_cstate=");
+}
+
+/* Outside x86 a machine may have no deeper state at all, or be a guest without saying so. */
+static enum verdict weigh_stock(const struct evidence *evidence, const struct stock *stock,
+				bool has_parameters)
+{
+	const char *driver = evidence->settings.idle_driver;
+	bool is_x86 = evidence->machine->identity.maker != MAKER_OTHER;
+
+	if (cpuset_count(&stock->shallow) || strcmp(driver, "none") == 0)
+		return is_x86 || has_parameters ? VERDICT_CAUSE : VERDICT_SUSPECT;
+	if (stock->n_deep)
+		return has_parameters ? VERDICT_SUSPECT : VERDICT_OK;
+	if (has_parameter(evidence, "cpuidle.off=1") || has_parameter(evidence, "idle=halt"))
+		return VERDICT_CAUSE;
+	if (evidence->is_copy)
+		return VERDICT_UNKNOWN;
+	return is_x86 && driver[0] ? VERDICT_CAUSE : VERDICT_SUSPECT;
+}
+
+static void accuse_driver(const struct evidence *evidence, struct finding *finding,
+			  const struct stock *stock, enum verdict verdict)
+{
+	if (cpuset_count(&stock->shallow)) {
+		finding_accuse(finding, verdict, "the kernel knows no deep sleep state");
+		finding_tell(finding, "It has nothing beyond the lightest one, C1, for %s.",
+			     phrase_cpus(&stock->shallow).text);
+	} else if (stock->n_deep) {
+		finding_accuse(finding, verdict, "a boot setting may hide deep sleep states");
+		finding_tell(finding, "The kernel's driver, %s, offers %d.",
+			     evidence->settings.idle_driver, (int)stock->deepest_index);
+	} else {
+		finding_accuse(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
+		finding_tell(finding, "It lists no sleep states, so idle CPUs only pause.");
+	}
+}
+
+void judge_no_idle_driver(const struct evidence *evidence, struct finding *finding)
+{
+	struct stock stock = take_stock(evidence);
+	struct text parameters = { 0 };
+
+	list_parameters(&parameters, evidence, &stock);
+	enum verdict verdict = weigh_stock(evidence, &stock, parameters.length);
+
+	if (evidence_is_guest(evidence)) {
+		finding_acquit(finding, "A virtual machine leaves deep sleep to its host.");
+	} else if (verdict == VERDICT_OK) {
+		finding_acquit(finding, "The kernel's driver offers deep sleep states.");
+	} else if (verdict == VERDICT_UNKNOWN) {
+		finding_needs_states(finding, evidence);
+	} else if (parameters.length) {
+		accuse_driver(evidence, finding, &stock, verdict);
+		finding_tell(finding, " It was started with %s.", text_string(&parameters));
+		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
+	} else {
+		accuse_driver(evidence, finding, &stock, verdict);
+		finding_advise(finding,
+			       "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\".",
+			       SLOWER_WAKING);
+	}
+	text_free(&parameters);
+}

@@ -1,0 +1,312 @@
+/* A package, its memory or the whole platform, held at a power limit. */
+#include "why/rules/rules.h"
+#include "why/evidence/status_bits.h"
+
+enum { THROTTLED_PCT = 1 };
+
+/* Every zone's folder is this, perhaps "-mmio", and hexadecimal numbers after colons. */
+#define ZONE_STEM "intel-rapl"
+
+/* In rising order of what the user needs to hear. */
+enum grip { GRIP_NONE, GRIP_UNSEEN, GRIP_SUSPECTED, GRIP_BY_DESIGN, GRIP_HOLDS };
+
+struct cap {
+	enum domain domain;
+	int package;                      /* -1 for the platform */
+	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
+	const struct power_limit *limit;
+	double limit_w, rated_w, watts, throttled_pct;
+	enum grip grip;
+};
+
+static double to_watts(int64_t uw)
+{
+	return zone_limit_is_set(uw) ? (double)uw / 1e6 : NAN;
+}
+
+/* The lowest that is set. `enabled` is not consulted, since a locked limit reads as disabled. */
+static const struct power_limit *binding_limit(const struct zone_settings *zone)
+{
+	const struct power_limit *slow = settings_limit(zone, "long_term");
+	const struct power_limit *quick = settings_limit(zone, "short_term");
+
+	if (!slow || !zone_limit_is_set(slow->limit_uw))
+		return NULL;
+	return quick && zone_limit_is_set(quick->limit_uw) && quick->limit_uw < slow->limit_uw
+		       ? quick
+		       : slow;
+}
+
+static bool are_twins(const struct zone *zone, const struct zone *other)
+{
+	return zone->domain == other->domain && zone->package_id == other->package_id &&
+	       zone->die_id == other->die_id;
+}
+
+static int package_of(const struct evidence *evidence, const struct zone *zone)
+{
+	for (int package = 0; package < evidence->settings.n_packages; package++)
+		if (evidence->machine->topology.units[SCOPE_PACKAGE][package].kernel_id ==
+		    zone->package_id)
+			return package;
+	return -1;
+}
+
+static double throttled_pct(const struct evidence *evidence, int package, enum domain domain)
+{
+	if (package < 0)
+		return NAN;
+	return domain == DOMAIN_RAM ? evidence->packages[package].ram_throttled_pct
+				    : evidence->packages[package].throttled_pct;
+}
+
+/* Returns false if the zone has no limit to judge, or its twin has a lower one. */
+static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t index)
+{
+	const struct settings *settings = &evidence->settings;
+	const struct zone_settings *zone = &settings->zones[index];
+	enum domain domain = zone->zone.domain;
+
+	*cap = (struct cap){
+		domain,         domain == DOMAIN_PSYS ? -1 : package_of(evidence, &zone->zone),
+		zone,           binding_limit(zone),
+		.rated_w = NAN, .watts = evidence->zone_watts[index]
+	};
+	if (!cap->limit || domain == DOMAIN_CORES || domain == DOMAIN_GPU ||
+	    (domain != DOMAIN_PSYS &&
+	     (cap->package < 0 || settings->packages[cap->package].cpu_number < 0)))
+		return false;
+	cap->limit_w = to_watts(cap->limit->limit_uw);
+	cap->throttled_pct = throttled_pct(evidence, cap->package, domain);
+	for (const struct zone_settings *twin = settings->zones;
+	     twin < settings->zones + settings->n_zones; twin++) {
+		if (!are_twins(&zone->zone, &twin->zone) || !binding_limit(twin))
+			continue;
+		if (binding_limit(twin)->limit_uw < cap->limit->limit_uw)
+			return false;
+		cap->rated_w =
+			fmax(cap->rated_w, to_watts(settings_limit(twin, "long_term")->max_uw));
+	}
+	if (isnan(cap->rated_w) && domain == DOMAIN_PACKAGE)
+		cap->rated_w = to_watts(settings->packages[cap->package].tdp_uw);
+	return true;
+}
+
+static struct cap cap_of_registers(const struct evidence *evidence, int package, enum domain domain)
+{
+	const struct package_settings *settings = &evidence->settings.packages[package];
+	struct cap cap = {
+		domain,         package,
+		.limit_w = NAN, .rated_w = NAN,
+		.watts = NAN,   .throttled_pct = throttled_pct(evidence, package, domain)
+	};
+
+	if (domain == DOMAIN_PACKAGE) {
+		cap.limit_w = to_watts(settings->limits[0].limit_uw);
+		cap.rated_w = to_watts(settings->tdp_uw);
+		cap.watts = evidence->packages[package].watts;
+	}
+	return cap;
+}
+
+static bool covers(const struct evidence *evidence, const struct cap *cap,
+		   const struct cpuset *cpus)
+{
+	return cap->package < 0 ? cpuset_count(cpus) > 0
+				: evidence_package_has(evidence, cap->package, cpus);
+}
+
+static bool is_flagged(const struct evidence *evidence, const struct cap *cap)
+{
+	return cap->domain == DOMAIN_PACKAGE &&
+	       (thermal_says(&evidence->packages[cap->package], THERMAL_POWER_LIMIT) ||
+		reasons_say(&evidence->packages[cap->package], REASON_POWER_LIMIT));
+}
+
+static bool is_rated(const struct cap *cap)
+{
+	return cap->limit_w >= REACHED * cap->rated_w;
+}
+
+static enum grip weigh_cap(const struct evidence *evidence, const struct cap *cap)
+{
+	bool is_slow = covers(evidence, cap, &evidence->load.slow);
+	bool is_reached = cap->watts >= REACHED * cap->limit_w;
+	bool is_overshot = cap->watts > OVERSHOT * cap->limit_w && !is_slow;
+
+	if (cap->throttled_pct >= THROTTLED_PCT ||
+	    (is_reached && !is_overshot && covers(evidence, cap, &evidence->load.loaded))) {
+		/* Slow at half its rated power, it obeys some other limit, such as a server's BMC.
+		 */
+		bool is_starved = is_slow && cap->watts < cap->rated_w / 2;
+
+		return is_rated(cap) && !is_starved ? GRIP_BY_DESIGN : GRIP_HOLDS;
+	}
+	if (cap->limit_w < cap->rated_w / 2 || is_flagged(evidence, cap) ||
+	    (is_reached && (!is_overshot || cap->limit_w < REACHED * cap->rated_w)))
+		return GRIP_SUSPECTED;
+	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? GRIP_UNSEEN
+										      : GRIP_NONE;
+}
+
+static void keep_worse(struct cap *worst, const struct evidence *evidence, struct cap cap)
+{
+	cap.grip = weigh_cap(evidence, &cap);
+	if (cap.grip > worst->grip)
+		*worst = cap;
+}
+
+static bool has_zone_limit(const struct evidence *evidence, int package, enum domain domain)
+{
+	struct cap cap;
+
+	for (size_t i = 0; i < evidence->settings.n_zones; i++)
+		if (cap_of_zone(&cap, evidence, i) && cap.package == package &&
+		    cap.domain == domain)
+			return true;
+	return false;
+}
+
+static struct cap worst_cap(const struct evidence *evidence)
+{
+	static const enum domain counted[] = { DOMAIN_PACKAGE, DOMAIN_RAM };
+	struct cap worst = { .grip = GRIP_NONE }, cap;
+
+	for (size_t i = 0; i < evidence->settings.n_zones; i++)
+		if (cap_of_zone(&cap, evidence, i))
+			keep_worse(&worst, evidence, cap);
+	for (int package = 0; package < evidence->settings.n_packages; package++)
+		for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
+			if (!has_zone_limit(evidence, package, counted[i]))
+				keep_worse(&worst, evidence,
+					   cap_of_registers(evidence, package, counted[i]));
+	return worst;
+}
+
+static struct phrase phrase_subject(const struct evidence *evidence, const struct cap *cap)
+{
+	if (cap->domain == DOMAIN_PSYS)
+		return phrase("the machine");
+	return cap->domain == DOMAIN_RAM ? phrase("the memory")
+					 : phrase_package(evidence, cap->package);
+}
+
+static void tell_figures(const struct evidence *evidence, struct finding *finding,
+			 const struct cap *cap)
+{
+	if (!isnan(cap->watts))
+		finding_tell(finding, "It draws %.1f W. ", cap->watts);
+	if (isnan(cap->limit_w))
+		finding_tell(finding, "Linux does not show the limit");
+	else
+		finding_tell(finding, "The limit is %.4g W", cap->limit_w);
+	if (cap->zone)
+		finding_tell(finding, " (%s)", cap->zone->zone.folder);
+	if (is_rated(cap))
+		finding_tell(finding, ", as designed");
+	else if (!isnan(cap->rated_w))
+		finding_tell(finding, "; it is rated for %.4g W", cap->rated_w);
+	if (cap->throttled_pct >= THROTTLED_PCT)
+		finding_tell(finding, ". It was held back %.0f%% of the time", cap->throttled_pct);
+	else if (is_flagged(evidence, cap))
+		finding_tell(finding, ". It reports that a power limit holds it back");
+	finding_tell(finding, ".");
+}
+
+/* Only under --sysroot can it be otherwise, and such a name has no place in a command. */
+static bool is_kernels_name(const char *folder)
+{
+	return !folder[strspn(folder, ZONE_STEM "mo:0123456789bcdf")];
+}
+
+/* Its twin zone, and other packages, would hold it back next if they are lowered too. */
+static void raise_limits(const struct evidence *evidence, struct finding *finding,
+			 const struct cap *cap)
+{
+	const struct settings *settings = &evidence->settings;
+	struct text endings = { 0 };
+	int count = 0;
+
+	for (const struct zone_settings *zone = settings->zones;
+	     zone < settings->zones + settings->n_zones; zone++) {
+		const struct power_limit *limit = settings_limit(zone, cap->limit->name);
+
+		if (zone->zone.domain == cap->domain && limit &&
+		    limit->index == cap->limit->index && is_kernels_name(zone->zone.folder) &&
+		    to_watts(limit->limit_uw) < REACHED * cap->rated_w)
+			text_add_format(&endings, "%s%s", count++ ? "," : "",
+					zone->zone.folder + strlen(ZONE_STEM));
+	}
+	finding_write(finding, evidence, phrase("%.0f", cap->rated_w * 1e6).text,
+		      POWERCAP_DIR "/" ZONE_STEM);
+	text_add_format(&finding->command, count > 1 ? "{%s}" : "%s", text_string(&endings));
+	text_add_format(&finding->command, "/constraint_%d_power_limit_uw", cap->limit->index);
+	text_free(&endings);
+}
+
+static void advise(const struct evidence *evidence, struct finding *finding, const struct cap *cap)
+{
+	bool is_locked = cap->domain == DOMAIN_PACKAGE && cap->zone && !cap->zone->zone.mmio &&
+			 evidence->settings.packages[cap->package].power_limit_locked == 1;
+
+	if (cap->grip != GRIP_HOLDS && is_rated(cap)) {
+		finding_advise(finding, "none is needed: more speed would take more power.", "");
+	} else if (is_locked) {
+		finding_advise(finding,
+			       "the limit is locked, so raise it in the firmware (BIOS) setup.",
+			       "more heat.");
+	} else if (!cap->zone || is_rated(cap) || isnan(cap->rated_w) ||
+		   !is_kernels_name(cap->zone->zone.folder)) {
+		finding_advise(finding,
+			       "look for a power cap in the firmware setup, in thermald, or in a "
+			       "server's management controller.",
+			       "more heat.");
+	} else {
+		finding_advise(finding, "raise it.",
+			       "more heat; firmware or thermald may refuse or undo it.");
+		raise_limits(evidence, finding, cap);
+	}
+}
+
+static bool shows_limits(const struct evidence *evidence)
+{
+	for (size_t i = 0; i < evidence->settings.n_zones; i++) {
+		const struct power_limit *limit =
+			settings_limit(&evidence->settings.zones[i], "long_term");
+
+		if (limit && limit->limit_uw != UNKNOWN)
+			return true;
+	}
+	for (int package = 0; package < evidence->settings.n_packages; package++)
+		if (evidence->settings.packages[package].limits[0].limit_uw > 0)
+			return true;
+	return false;
+}
+
+void judge_power_cap(const struct evidence *evidence, struct finding *finding)
+{
+	struct cap cap = worst_cap(evidence);
+
+	if (cap.grip >= GRIP_SUSPECTED) {
+		enum verdict verdict = cap.grip == GRIP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
+
+		finding->is_harmless = cap.grip == GRIP_BY_DESIGN;
+		finding_accuse(finding, verdict,
+			       finding->is_harmless       ? "%s runs at its full rated power"
+			       : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
+							  : "a power limit may hold %s back",
+			       phrase_subject(evidence, &cap).text);
+		tell_figures(evidence, finding, &cap);
+		advise(evidence, finding, &cap);
+	} else if (cap.grip == GRIP_UNSEEN) {
+		finding_give_up(finding, &evidence->gaps.watts);
+	} else if (shows_limits(evidence)) {
+		finding_acquit(finding, "No power limit was reached.");
+	} else if (evidence_is_guest(evidence)) {
+		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+	} else if (evidence->settings.zones_why.obstacle) {
+		finding_give_up(finding, &evidence->settings.zones_why);
+	} else {
+		finding_lack(finding, "this processor does not show its power limit", "");
+	}
+}

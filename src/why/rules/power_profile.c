@@ -1,0 +1,140 @@
+/* Preferences that lean towards speed or towards thrift. None of them forbids anything. */
+#include "why/rules/rules.h"
+
+enum { BIAS_PERFORMANCE = 0, BIAS_THRIFT = 15 };
+
+#define PREFERENCE "cpufreq/energy_performance_preference"
+
+static bool is(const char *word, const char *other)
+{
+	return strcmp(word, other) == 0;
+}
+
+enum leaning_id {
+	SPEED_GOVERNOR,
+	SPEED_PREFERENCE,
+	SPEED_PERCENTAGE,
+	SPEED_FLOOR,
+	SPEED_BIAS,
+	THRIFT_PROFILE,
+	THRIFT_PREFERENCE,
+	THRIFT_BIAS,
+	N_LEANINGS
+};
+
+static const struct leaning {
+	bool to_speed;
+	const char *words;
+	const char *value, *file; /* the cure; a relative file is each CPU's */
+} leanings[N_LEANINGS] = {
+	[SPEED_GOVERNOR] = { true, "The governor is \"performance\"" },
+	[SPEED_PREFERENCE] = { true, "The energy preference is \"performance\"",
+			       "balance_performance", PREFERENCE },
+	[SPEED_PERCENTAGE] = { true, "min_perf_pct is 100", "0",
+			       CPU_DIR "/intel_pstate/min_perf_pct" },
+	[SPEED_FLOOR] = { true, "The lowest clock is set to the highest", "0",
+			  "cpufreq/scaling_min_freq" },
+	[SPEED_BIAS] = { true, "The energy bias is 0 (all for speed)", "6",
+			 "power/energy_perf_bias" },
+	[THRIFT_PROFILE] = { false, "The platform profile is \"low-power\"", "balanced",
+			     "/sys/firmware/acpi/platform_profile" },
+	[THRIFT_PREFERENCE] = { false, "The energy preference is \"power\"", "balance_performance",
+				PREFERENCE },
+	[THRIFT_BIAS] = { false, "The energy bias is 15 (all for thrift)", "6",
+			  "power/energy_perf_bias" },
+};
+
+static bool holds(const struct settings *settings, const struct policy *policy, enum leaning_id id)
+{
+	const bool truths[N_LEANINGS] = {
+		[SPEED_GOVERNOR] = is(policy->governor, "performance"),
+		[SPEED_PREFERENCE] = is(policy->preference, "performance"),
+		[SPEED_PERCENTAGE] = settings->min_perf_pct == 100,
+		[SPEED_FLOOR] = (double)policy->min_khz / 1e3 >= policy_ceiling_mhz(policy) &&
+				policy->min_khz > policy->hardware_min_khz,
+		[SPEED_BIAS] = policy->bias == BIAS_PERFORMANCE,
+		[THRIFT_PROFILE] = is(settings->platform_profile, "low-power"),
+		[THRIFT_PREFERENCE] = is(policy->preference, "power"),
+		[THRIFT_BIAS] = policy->bias == BIAS_THRIFT,
+	};
+
+	return truths[id];
+}
+
+/* The governor goes first: under "performance" the preference cannot be written. */
+static void change_governor(const struct evidence *evidence, struct finding *finding,
+			    const struct cpuset *cpus)
+{
+	int cpu = evidence->machine->topology.index_of[cpuset_next(cpus, 0)];
+	const struct policy *policy = &evidence->settings.cpus[cpu].policy;
+
+	finding_run(finding, evidence, "cpupower frequency-set -g %s",
+		    policy_is_autonomous(policy) ? "powersave" : "schedutil");
+	if (is(policy->preference, "performance"))
+		finding_write_cpus(finding, evidence, "balance_performance", cpus, PREFERENCE);
+}
+
+static void accuse_leaning(const struct evidence *evidence, struct finding *finding,
+			   const struct leaning *leaning, const struct cpuset *cpus)
+{
+	finding_accuse(finding, VERDICT_SUSPECT,
+		       leaning->to_speed ? "the machine is tuned for speed, not thrift"
+					 : "the machine is tuned for thrift, not speed");
+	finding_tell(finding, "%s on %s.", leaning->words, phrase_cpus(cpus).text);
+	finding_advise(finding, "choose a balanced setting.",
+		       leaning->to_speed ? "short bursts of work run slower."
+					 : "more heat and power.");
+	if (!leaning->file)
+		change_governor(evidence, finding, cpus);
+	else if (leaning->file[0] == '/')
+		finding_write(finding, evidence, leaning->value, leaning->file);
+	else
+		finding_write_cpus(finding, evidence, leaning->value, cpus, leaning->file);
+}
+
+static struct cpuset cpus_leaning(const struct evidence *evidence, enum leaning_id id)
+{
+	struct cpuset cpus = { 0 };
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	if (holds(&evidence->settings, &evidence->settings.cpus[cpu].policy, id))
+		cpuset_add(&cpus, evidence_cpu(evidence, cpu)->number);
+	return cpus;
+}
+
+static bool shows_preferences(const struct evidence *evidence)
+{
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+	{
+		const struct policy *policy = &evidence->settings.cpus[cpu].policy;
+
+		if (policy->governor[0] || policy->bias != UNKNOWN)
+			return true;
+	}
+	return false;
+}
+
+void judge_performance_bias(const struct evidence *evidence, struct finding *finding)
+{
+	bool leans = false;
+
+	for (enum leaning_id i = 0; i < N_LEANINGS; i++) {
+		struct cpuset cpus = cpus_leaning(evidence, i);
+
+		if (!cpuset_count(&cpus))
+			continue;
+		leans = true;
+		if (leanings[i].to_speed ? evidence->load.is_quiet
+					 : cpuset_count(&evidence->load.slow) > 0) {
+			accuse_leaning(evidence, finding, &leanings[i], &cpus);
+			return;
+		}
+	}
+	if (leans && isnan(evidence->load.mean_pct))
+		finding_give_up(finding, &evidence->gaps.load);
+	else if (leans || shows_preferences(evidence))
+		finding_acquit(finding,
+			       "No preference for speed or thrift works against this load.");
+	else
+		finding_lack_policy(finding, evidence);
+}

@@ -1,0 +1,16 @@
+/* The state of the machine in a few figures, each NAN if it was not measured. */
+#pragma once
+
+#include "why/evidence/evidence.h"
+
+struct depth {
+	char reached[WORD_BYTES],
+		offered[WORD_BYTES]; /* states' names or "none"; empty if unknown */
+};
+
+struct state {
+	double watts, mhz, temp_c; /* the clock is that of the loaded CPUs, if there are any */
+	struct depth cpus, packages;
+};
+
+struct state state_of(const struct evidence *evidence);

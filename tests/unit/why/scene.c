@@ -1,0 +1,261 @@
+#include "scene.h"
+
+#include <stdio.h>
+
+static void add_cpu(struct scene *scene, int number)
+{
+	static const struct idle_state states[N_STATES] = { { "POLL", "", 0, 0 },
+							    { "C1", "", 2, 2 },
+							    { "C1E", "", 10, 20 },
+							    { "C6", "", 170, 600 } };
+	struct cpu cpu = { number, { [SCOPE_CPU] = number, number / 2, number / 2 } };
+	struct cpu_settings *settings = &scene->settings->cpus[number];
+
+	topology_add(&scene->machine.topology, &cpu, cpu.unit);
+	cpuset_add(&scene->machine.online, number);
+	*settings = (struct cpu_settings){
+		.is_read = true,
+		.policy = { "intel_pstate", "powersave", "balance_performance", .min_khz = 400000,
+			    .max_khz = 4000000, .hardware_min_khz = 400000,
+			    .hardware_max_khz = 4000000, .base_khz = 2000000,
+			    .bios_limit_khz = UNKNOWN, .table_max_khz = UNKNOWN, .boost = UNKNOWN,
+			    .bias = 6 },
+		.latency_limit_us = UNLIMITED
+	};
+	for (int state = 0; state < N_STATES; state++)
+		*APPEND(settings->states, settings->n_states) = states[state];
+	scene->cpus[number] = (struct cpu_figures){
+		.load_pct = 1, .active_pct = 1, .mhz = 900, .tsc_mhz = 2000, .core_deep_pct = 96
+	};
+	scene_sleep(scene, number, C6, 99, 90);
+	scene->settings->cores[number / 2].cstates =
+		(struct cstate_config){ 8, UNLIMITED, "unlimited", .locked = 1 };
+}
+
+static void add_package(struct scene *scene)
+{
+	scene->settings->packages[0] =
+		(struct package_settings){ .tjmax_c = 100, .cstates.limit = UNLIMITED };
+	*scene->package = (struct package_figures){ .watts = 2,
+						    .residency_pct = { 10, 5, 5, NAN, 60, NAN, 10 },
+						    .temp_c = 45,
+						    .thermal.is_read = true,
+						    .reasons.is_read = true };
+	scene_add_zone(scene, "intel-rapl:0", DOMAIN_PACKAGE, 28, 28, 2);
+}
+
+static struct reason because(enum obstacle obstacle, const char *cause, const char *cure)
+{
+	struct reason why = { 0 };
+
+	reason_give(&why, obstacle, cure, "%s", cause);
+	return why;
+}
+
+int scene_setup(void **state)
+{
+	struct scene *scene = *state = ALLOC(struct scene, 1);
+
+	scene->machine.identity =
+		(struct identity){ MAKER_INTEL, "GenuineIntel", "Intel Core",
+				   6,           0x8E,           .features = FEATURE_TURBO };
+	topology_init(&scene->machine.topology, N_CPUS);
+	scene->evidence = (struct evidence){
+		.machine = &scene->machine,
+		.needs_sudo = true,
+		.seconds = 3,
+		.settings = { .boost = UNKNOWN,
+			      .min_perf_pct = 10,
+			      .max_perf_pct = 100,
+			      .idle_driver = "intel_idle",
+			      .c1_demotion = UNKNOWN,
+			      .cpus = ALLOC(struct cpu_settings, N_CPUS),
+			      .n_cpus = N_CPUS,
+			      .packages = ALLOC(struct package_settings, 1),
+			      .n_packages = 1,
+			      .cores = ALLOC(struct core_settings, N_CPUS / 2) },
+		.latency.limit_us = UNLIMITED,
+		.cpus = ALLOC(struct cpu_figures, N_CPUS),
+		.packages = ALLOC(struct package_figures, 1),
+		.gaps.load = because(OBSTACLE_ABSENT, "no load", ""),
+	};
+	scene->settings = &scene->evidence.settings;
+	scene->cpus = scene->evidence.cpus;
+	scene->package = scene->evidence.packages;
+	scene_boot_with(scene, "root=/dev/sda1 quiet");
+	EACH_CPU(cpu)
+	add_cpu(scene, cpu);
+	add_package(scene);
+	return 0;
+}
+
+int scene_teardown(void **state)
+{
+	struct scene *scene = *state;
+
+	diagnosis_free(&scene->diagnosis);
+	evidence_free(&scene->evidence);
+	machine_free(&scene->machine);
+	free(scene);
+	return 0;
+}
+
+void scene_boot_with(struct scene *scene, const char *command_line)
+{
+	free(scene->settings->command_line);
+	scene->settings->command_line = command_line ? alloc_string(command_line) : NULL;
+}
+
+void scene_load(struct scene *scene, int cpu, double load_pct, double mhz)
+{
+	scene->cpus[cpu].load_pct = scene->cpus[cpu].active_pct = load_pct;
+	scene->cpus[cpu].mhz = mhz;
+	scene_sleep(scene, cpu, C6, 100 - load_pct, 10);
+}
+
+void scene_sleep(struct scene *scene, int cpu, int state, double time_pct, double entries)
+{
+	memset(scene->cpus[cpu].states, 0, sizeof(scene->cpus[cpu].states));
+	scene->cpus[cpu].states[state] = (struct state_figures){ time_pct, entries };
+}
+
+static void hide_registers(struct scene *scene, struct reason why)
+{
+	struct gaps *gaps = &scene->evidence.gaps;
+
+	gaps->core_sleep = gaps->package_sleep = gaps->status = gaps->smi = why;
+	scene->settings->msr_why = why;
+	scene->settings->packages[0].tjmax_c = UNKNOWN;
+	scene->package->throttled_pct = scene->package->ram_throttled_pct = NAN;
+	scene->package->thermal.is_read = scene->package->reasons.is_read = false;
+	for (int i = 0; i < N_PACKAGE_STATES; i++)
+		scene->package->residency_pct[i] = NAN;
+	EACH_CPU(cpu)
+	{
+		scene->cpus[cpu].core_deep_pct = scene->cpus[cpu].smis = NAN;
+		scene->settings->cores[cpu / 2] =
+			(struct core_settings){ .cstates.limit = UNKNOWN,
+						.modulates_clock = UNKNOWN };
+	}
+}
+
+void scene_deny(struct scene *scene)
+{
+	struct reason why =
+		because(OBSTACLE_DENIED, "only root may read it", "run pwrstat with sudo");
+
+	hide_registers(scene, why);
+	scene->evidence.gaps.watts = scene->evidence.latency.why = why;
+	scene->evidence.latency.limit_us = UNKNOWN;
+	scene->package->watts = scene->evidence.zone_watts[0] = NAN;
+	EACH_CPU(cpu)
+	scene->cpus[cpu].active_pct = scene->cpus[cpu].mhz = NAN;
+}
+
+void scene_make_amd(struct scene *scene)
+{
+	hide_registers(scene, because(OBSTACLE_ABSENT, ONLY_INTEL, ""));
+	scene->machine.identity.maker = MAKER_AMD;
+	scene->package->throttles = NAN;
+	scene->settings->zones[0].n_limits = 0;
+	scene->settings->no_turbo = UNKNOWN;
+	strcpy(scene->settings->idle_driver, "acpi_idle");
+	EACH_CPU(cpu)
+	{
+		strcpy(scene->settings->cpus[cpu].policy.driver, "amd-pstate-epp");
+		strcpy(scene->settings->cpus[cpu].states[C6].name, "C2");
+		scene->settings->cpus[cpu].policy.base_khz = UNKNOWN;
+	}
+}
+
+struct zone_settings *scene_add_zone(struct scene *scene, const char *folder, enum domain domain,
+				     double limit_w, double rated_w, double watts)
+{
+	struct zone_settings *zone = APPEND(scene->settings->zones, scene->settings->n_zones);
+	size_t count = scene->settings->n_zones - 1;
+
+	*APPEND(scene->evidence.zone_watts, count) = watts;
+	zone->zone =
+		(struct zone){ .domain = domain, .die_id = -1, .mmio = strstr(folder, "mmio") };
+	snprintf(zone->zone.folder, sizeof(zone->zone.folder), "%s", folder);
+	zone->enabled = 1;
+	*APPEND(zone->limits, zone->n_limits) =
+		(struct power_limit){ 0, "long_term", .limit_uw = llround(limit_w * 1e6),
+				      .max_uw = llround(rated_w * 1e6) };
+	return zone;
+}
+
+void scene_add_holder(struct scene *scene, int pid, const char *name)
+{
+	struct holder *holder =
+		APPEND(scene->evidence.latency.holders, scene->evidence.latency.n_holders);
+
+	holder->pid = pid;
+	snprintf(holder->name, sizeof(holder->name), "%s", name);
+}
+
+void scene_add_device(struct scene *scene, enum device_fault fault, const char *name,
+		      const char *file)
+{
+	struct device *device =
+		APPEND(scene->evidence.devices.items, scene->evidence.devices.count);
+
+	device->fault = fault;
+	snprintf(device->name, sizeof(device->name), "%s", name);
+	snprintf(device->file, sizeof(device->file), "%s", file);
+}
+
+struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t quota_us,
+			      int64_t periods, int64_t throttled_periods)
+{
+	struct quota *quota = APPEND(scene->evidence.cgroups.quotas, scene->evidence.cgroups.count);
+
+	*quota = (struct quota){ alloc_string(group), alloc_format("/sys/fs/cgroup%s", group),
+				 quota_us, 100000, .rise = { periods, throttled_periods } };
+	return quota;
+}
+
+const struct finding *scene_finding(struct scene *scene, enum rule_id rule)
+{
+	diagnosis_free(&scene->diagnosis);
+	evidence_weigh_load(&scene->evidence);
+	diagnose(&scene->diagnosis, &scene->evidence, scene->ignored);
+	return &scene->diagnosis.findings[rule];
+}
+
+int measure_text(const char *text, int *width)
+{
+	int lines = 0;
+
+	*width = 0;
+	for (const char *end; (end = strchr(text, '\n')); text = end + 1, lines++)
+		if (end - text > *width)
+			*width = (int)(end - text);
+	return lines;
+}
+
+void scene_expect(struct scene *scene, enum rule_id rule, enum verdict verdict, const char *part,
+		  const char *file, int line)
+{
+	const struct finding *finding = scene_finding(scene, rule);
+	char *words =
+		alloc_format("%s\n%s\n%s\n%s\n%s$", finding->title.bytes, finding->evidence.bytes,
+			     finding->advice.bytes, finding->risk.bytes, finding->command.bytes);
+	struct text shown = { 0 };
+	int width;
+
+	if (finding->verdict >= VERDICT_SUSPECT && !finding->is_ignored)
+		why_add_finding(&shown, finding, rules[rule].id, &(struct terminal){ 0 });
+	bool holds = finding->verdict == verdict && strstr(words, part) &&
+		     finding->evidence.length && !strstr(words, "nan") &&
+		     measure_text(text_string(&shown), &width) <= 6 && width <= 80;
+
+	if (!holds)
+		print_error("%s: expected verdict %d with '%s', found %d:\n%s\n", rules[rule].id,
+			    verdict, part, finding->verdict,
+			    shown.length ? text_string(&shown) : words);
+	free(words);
+	text_free(&shown);
+	if (!holds)
+		_fail(file, line);
+}
