@@ -6,14 +6,14 @@
 
 #include "app/options.h"
 
-int choice_watch_cpus(struct topology *topology, const struct options *options);
+int watch_chosen_cpus(struct topology *topology, const struct options *options);
 
 /* Columns must exist, and labels must not take their keys. */
-int choice_check_names(struct columns *columns, const struct options *options);
+int check_column_names(struct columns *columns, const struct options *options);
 
 /* Enforces --require, warns of each named column that is unavailable, and fails if all are. */
-int choice_check_offers(struct columns *columns, const struct wishes *wishes);
+int check_column_availability(struct columns *columns, const struct column_request *column_request);
 
 /* Without --show: notes, in a line or two, which of the main figures are missing and why. */
-void choice_explain_gaps(struct columns *columns, const struct machine *machine,
-			 const struct wishes *wishes, struct notices *notices);
+void explain_missing_columns(struct columns *columns, const struct machine *machine,
+			     const struct column_request *column_request, struct notices *notices);

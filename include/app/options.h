@@ -16,7 +16,7 @@ struct options {
 	const char *sysroot;
 	const char *cpu_list; /* as typed; NULL for all */
 	struct cpuset cpus;
-	struct wishes wishes;
+	struct column_request column_request;
 	struct names added;
 	bool no_perf, no_msr, no_powercap;
 	int tjmax_c; /* 0: the processor's own */

@@ -11,7 +11,7 @@ struct output;
 
 struct outputs {
 	const struct options *options;
-	const struct run_facts *run;
+	const struct run_info *run;
 	const struct user *user; /* whose the files are; may be NULL */
 	struct output *items;
 	size_t count;
@@ -25,8 +25,8 @@ struct outputs {
  * Chooses formats and columns, and makes the counters behind them wanted. It changes no file.
  * Free the outputs whatever this returns.
  */
-int outputs_plan(struct outputs *outputs, const struct options *options,
-		 const struct run_facts *run, const struct user *user);
+int outputs_plan(struct outputs *outputs, const struct options *options, const struct run_info *run,
+		 const struct user *user);
 void outputs_free(struct outputs *outputs);
 
 bool outputs_need_info(const struct outputs *outputs);

@@ -7,20 +7,20 @@
 #include <sys/resource.h>
 
 /* What pwrstat changes about itself, as it was before. */
-struct heritage {
+struct inherited_state {
 	sigset_t blocked;
 	struct rlimit open_files;
 	bool ignores_sigchld;
 };
 
-/* Notes the heritage, reserves descriptors 0 to 2 and raises the limit on open files. */
-void process_prepare(struct heritage *heritage);
+/* Notes the inherited state, reserves descriptors 0 to 2 and raises the limit on open files. */
+void process_prepare(struct inherited_state *inherited);
 
 unsigned long process_open_file_limit(void);
 
 struct launch {
 	char *const *argv;
-	const struct heritage *heritage;
+	const struct inherited_state *inherited;
 	const struct privilege *privilege;
 	const struct user *user; /* NULL: the caller */
 	const int *mark_fd;      /* if given, it is inherited and named in PWRSTAT_MARK_FD */

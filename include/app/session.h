@@ -6,21 +6,21 @@
 #pragma once
 
 #include "app/options.h"
-#include "machine/settings.h"
 #include "app/process.h"
 #include "app/wait.h"
+#include "machine/settings.h"
 #include "sample/sampler.h"
 
 struct session {
 	const struct options *options;
-	struct heritage heritage;
+	struct inherited_state inherited;
 	struct privilege privilege;
 	struct user user; /* unnamed without --user */
 	struct root root;
 	struct machine machine;
 	struct catalogue catalogue;
 	struct columns columns;
-	struct roster roster;
+	struct source_set source_set;
 	struct notices notices;
 	struct text trace;
 	struct waiter waiter;

@@ -33,4 +33,4 @@ int cpuset_count(const struct cpuset *set);
 int cpuset_parse_list(struct cpuset *set, const char *list);
 int cpuset_parse_mask(struct cpuset *set, const char *mask);
 
-void cpuset_add_list_to(const struct cpuset *set, struct text *text);
+void text_add_cpu_list(struct text *text, const struct cpuset *set);

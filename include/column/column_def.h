@@ -4,7 +4,7 @@
 
 #include "machine/topology.h"
 
-enum { MAX_INPUTS = 6, MAX_RECIPES = 2 };
+enum { MAX_INPUTS = 6, MAX_METHODS = 2 };
 
 /* One input of a formula, in base units. */
 struct operand {
@@ -36,7 +36,7 @@ struct fraction {
 typedef bool formula_fn(const struct operands *operands, struct fraction *value);
 
 /* One way to work a column out. */
-struct recipe {
+struct column_method {
 	formula_fn *formula;
 	const char *inputs[MAX_INPUTS]; /* counters' names; an optional one starts with '?' */
 	bool (*applies)(const struct topology *topology); /* optional */
@@ -55,7 +55,7 @@ enum combine {
 
 enum column_unit {
 	UNIT_ID,
-	UNIT_WORD, /* the template's word() names the value */
+	UNIT_WORD, /* the definition's word() names the value */
 	UNIT_HEX,
 	UNIT_COUNT,
 	UNIT_NUMBER,
@@ -118,7 +118,7 @@ enum column_flag {
 /* On a narrow terminal the lowest go first. */
 enum { KEEP_ALWAYS = 100 };
 
-struct column_template {
+struct column_def {
 	const char *name, *key, *help;
 	enum column_unit unit;
 	enum scope scope;
@@ -127,8 +127,8 @@ struct column_template {
 	enum appearance appears;
 	unsigned flags;
 	int keep;
-	struct recipe recipes[MAX_RECIPES]; /* best first */
-	const char *twin_key;               /* power and energy name each other */
+	struct column_method methods[MAX_METHODS]; /* best first */
+	const char *paired_key;                    /* power and energy name each other */
 	const char *(*word)(unsigned value);
 
 	/*
@@ -144,8 +144,8 @@ struct category_name {
 	unsigned categories; /* 0 for every column */
 };
 
-extern const struct column_template column_templates[];
-extern const size_t n_column_templates;
+extern const struct column_def column_defs[];
+extern const size_t n_column_defs;
 extern const struct category_name category_names[];
 extern const size_t n_category_names;
 extern const struct unit_style unit_styles[];

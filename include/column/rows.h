@@ -24,9 +24,9 @@ enum { SUMMARY_ROW = 0, FIRST_ROW = 1 };
 
 struct tally;
 struct quantity;
-struct supply;
+struct converted_counter;
 
-struct sheet {
+struct rows {
 	const struct topology *topology;
 	struct selection columns; /* its own copy */
 	enum scope by;
@@ -38,29 +38,29 @@ struct sheet {
 	bool has_ids;          /* their cells are filled, and do not change */
 	int *row_of[N_SCOPES]; /* by unit, for `by` and wider scopes: its first row, or 0 */
 	struct tally *tallies; /* by unit of the scope at which a column is shown */
-	struct supply *supplies;
-	size_t n_supplies;
+	struct converted_counter *converted;
+	size_t n_converted;
 	struct quantity *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
 };
 
 /* The columns must have been offered, and their counters wanted, before the catalogue's layout. */
-void sheet_init(struct sheet *sheet, const struct topology *topology,
-		const struct selection *columns, enum scope by);
-void sheet_free(struct sheet *sheet);
+void rows_init(struct rows *rows, const struct topology *topology, const struct selection *columns,
+	       enum scope by);
+void rows_free(struct rows *rows);
 
 /* For one sample: whatever was not measured throughout is missing. */
-void sheet_fill(struct sheet *sheet, const struct interval *interval);
+void rows_fill(struct rows *rows, const struct interval *interval);
 
 /* For totals: what was measured in part is given, and marked. */
-void sheet_fill_totals(struct sheet *sheet, const struct interval *interval);
+void rows_fill_totals(struct rows *rows, const struct interval *interval);
 
-static inline const struct cell *sheet_row(const struct sheet *sheet, int row)
+static inline const struct cell *rows_at(const struct rows *rows, int row)
 {
-	return &sheet->cells[(size_t)row * sheet->columns.count];
+	return &rows->cells[(size_t)row * rows->columns.count];
 }
 
-/* The cell of the column with that key; a missing one if the sheet has no such column. */
-struct cell sheet_cell(const struct sheet *sheet, int row, const char *key);
+/* The cell of the column with that key; a missing one if the rows has no such column. */
+struct cell rows_cell(const struct rows *rows, int row, const char *key);
 
 static inline bool cell_has_value(struct cell cell)
 {
@@ -69,17 +69,18 @@ static inline bool cell_has_value(struct cell cell)
 
 static inline bool column_is_text(const struct column *column)
 {
-	return column->template->unit == UNIT_WORD || column->template->unit == UNIT_HEX;
+	return column->def->unit == UNIT_WORD || column->def->unit == UNIT_HEX;
 }
 
-void cell_add_text_to(struct text *text, const struct column *column, struct cell cell, int width);
+void text_add_cell_word(struct text *text, const struct column *column, struct cell cell,
+			int width);
 
 /* Adds a cell that has a value, right-aligned in `width`. */
-static inline void cell_add_to(struct text *text, const struct column *column, struct cell cell,
-			       int decimals, int width)
+static inline void text_add_cell(struct text *text, const struct column *column, struct cell cell,
+				 int decimals, int width)
 {
 	if (column_is_text(column))
-		cell_add_text_to(text, column, cell, width);
+		text_add_cell_word(text, column, cell, width);
 	else
 		text_add_fixed(text, cell.value, decimals, width);
 }

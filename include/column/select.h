@@ -6,15 +6,15 @@
 #include "machine/machine.h"
 
 /* Each list holds names, keys and categories. */
-struct wishes {
+struct column_request {
 	struct names show, hide, enable, require;
 	bool joules;
 };
 
-enum audience {
+enum column_preset {
 	FOR_TABLE,
 	FOR_LOG,    /* more columns, with both power and energy, and always with the rows' ids */
-	FOR_RECORD, /* everything there is, unless the wishes narrow it */
+	FOR_RECORD, /* everything there is, unless the request narrow it */
 };
 
 struct selection {
@@ -23,21 +23,23 @@ struct selection {
 };
 
 /* Returns 0, or -1 with the nearest name if a word is neither a column nor a category. */
-int wishes_check(const struct wishes *wishes, struct columns *columns, struct reason *why);
+int column_request_check(const struct column_request *column_request, struct columns *columns,
+			 struct reason *why);
 
 /* False if --show narrows the columns to ones that have the same name on every machine. */
-bool wishes_may_need_variants(const struct wishes *wishes);
+bool column_request_may_need_variants(const struct column_request *column_request);
 
-/* Whether --show or --enable names this very column, or its twin. */
-bool wishes_name(const struct wishes *wishes, struct columns *columns, const struct column *column);
+/* Whether --show or --enable names this very column, or its paired column. */
+bool column_request_names(const struct column_request *column_request, struct columns *columns,
+			  const struct column *column);
 
 /* Adds the columns that a word stands for, available or not. Returns whether it is a category. */
 bool selection_add_word(struct selection *selection, struct columns *columns, const char *word);
 
 /* Makes the selection. The ids of all scopes come first; see selection_keep_ids(). */
 void selection_make(struct selection *selection, struct columns *columns,
-		    const struct machine *machine, const struct wishes *wishes,
-		    enum audience audience);
+		    const struct machine *machine, const struct column_request *column_request,
+		    enum column_preset preset);
 
 /* Drops the id columns that do not apply to rows of that scope. */
 void selection_keep_ids(struct selection *selection, enum scope by);

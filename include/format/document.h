@@ -9,11 +9,11 @@
 json_t *document_cell(const struct column *column, struct cell cell);
 
 /* An object of the row's cells by key. Ids that do not apply to the row are left out. */
-json_t *document_row(const struct sheet *sheet, int row);
+json_t *document_row(const struct rows *rows, int row);
 
 /* Any bytes as a string, and a NULL-terminated list of them as an array; null for NULL. */
 json_t *document_string(const char *bytes);
 json_t *document_strings(char *const *list);
 
 /* Adds the document, indented and with a final newline, and releases it. */
-void document_add_to(struct text *out, json_t *document);
+void text_add_document(struct text *out, json_t *document);

@@ -1,9 +1,9 @@
 /* An output format turns intervals into text. It does no I/O, and knows no column by name. */
 #pragma once
 
+#include "app/userfile.h"
 #include "base/notices.h"
 #include "column/rows.h"
-#include "app/userfile.h"
 #include "sample/totals.h"
 
 #include <jansson.h>
@@ -13,10 +13,10 @@ struct label {
 };
 
 /* What all outputs of a run, live or replayed, are told about it. */
-struct run_facts {
+struct run_info {
 	const struct machine *machine;
 	struct columns *columns; /* and through them the catalogue */
-	const struct wishes *wishes;
+	const struct column_request *column_request;
 	const struct label *labels;
 	size_t n_labels;
 	bool has_phases;
@@ -28,8 +28,8 @@ struct run_facts {
 };
 
 /* One output of the run. */
-struct view {
-	const struct run_facts *run;
+struct output_config {
+	const struct run_info *run;
 	struct selection selection;
 	enum scope by;
 	bool by_was_chosen;
@@ -50,22 +50,22 @@ enum delivery {
 /* All operations are optional. Those that make text add it to `out`. */
 struct format {
 	const char *name, *extension, *help;
-	enum audience audience;
+	enum column_preset preset;
 	enum scope default_by;
 	enum delivery delivery;
 	bool needs_info;
 	size_t state_size; /* `state` starts as that many zero bytes */
 
 	/*
-	 * Changes view->selection, made for the audience, before the counters behind it are opened.
+	 * Changes config->selection, made for the preset, before the counters behind it are opened.
 	 * It may also make further counters wanted.
 	 */
-	void (*select)(struct view *view);
+	void (*select)(struct output_config *config);
 
 	/* For --append: a log's keys, from its first line. Returns false if it is no such log. */
 	bool (*parse_keys)(const char *line, struct names *keys);
 
-	void (*open)(void *state, const struct view *view);
+	void (*open)(void *state, const struct output_config *config);
 
 	/* At the start of each file: so again after SIGHUP, and not for one that is continued. */
 	void (*begin)(void *state, struct text *out);

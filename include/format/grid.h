@@ -12,7 +12,7 @@ struct grid_column {
 	int decimals;
 	int width;        /* it only grows, so that columns stay put from sample to sample */
 	bool was_named;   /* by the user: it goes to a further block rather than away */
-	bool has_stirred; /* it has shown something other than 0 */
+	bool was_nonzero; /* it has shown something other than 0 */
 	bool dropped, is_in_block;
 };
 
@@ -31,18 +31,18 @@ struct grid_rows {
 	const char *const *names;
 };
 
-void grid_init(struct grid *grid, const struct selection *columns, const struct run_facts *run);
+void grid_init(struct grid *grid, const struct selection *columns, const struct run_info *run);
 void grid_free(struct grid *grid);
 
 /* How many blocks it is likely to need on a terminal that wide. */
 int grid_count_blocks(struct grid *grid, int width);
 
-void grid_add_to(struct text *out, struct grid *grid, const struct grid_rows *rows,
-		 const struct terminal *terminal);
+void grid_add(struct text *out, struct grid *grid, const struct grid_rows *rows,
+	      const struct terminal *terminal);
 
-/* Adds a sheet's rows: the summary, and the others unless there is only one. */
-void grid_add_sheet_to(struct text *out, struct grid *grid, const struct sheet *sheet,
-		       const struct terminal *terminal);
+/* Adds a set of rows's rows: the summary, and the others unless there is only one. */
+void grid_add_rows(struct text *out, struct grid *grid, const struct rows *rows,
+		   const struct terminal *terminal);
 
 /* The width of UTF-8 text, counting what may be a wide character as two; and its start that fits.
  */

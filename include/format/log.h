@@ -14,7 +14,7 @@ struct field;
 
 struct log {
 	const struct log_syntax *syntax;
-	struct sheet sheet;
+	struct rows rows;
 	struct field *fields;
 	size_t n_fields, n_shared, first_figure;
 	struct text shared; /* the leading fields that all rows of a sample have alike */
@@ -23,7 +23,7 @@ struct log {
 	char phase[MAX_PHASE_BYTES + 1];
 };
 
-void log_open(struct log *log, const struct view *view, const struct log_syntax *syntax);
+void log_open(struct log *log, const struct output_config *config, const struct log_syntax *syntax);
 void log_add_keys(const struct log *log, struct text *out);
 
 /* These two are a format's operations, with a struct log for their state. */
@@ -32,10 +32,10 @@ void log_sample(void *state, const struct interval *interval, const struct total
 void log_close(void *state);
 
 /*
- * For --append: sets the view's columns and rows to those that view->keys name. Returns 0, or -1 if
- * this run cannot continue such a log, or would lose a label or the phases by doing so.
+ * For --append: sets the view's columns and rows to those that config->keys name. Returns 0, or -1
+ * if this run cannot continue such a log, or would lose a label or the phases by doing so.
  */
-int log_adopt_keys(struct view *view, struct reason *why);
+int log_adopt_keys(struct output_config *config, struct reason *why);
 
 /* Whether logs have a key of that name by themselves, so that no label may take it. */
 bool log_owns_key(const char *key, struct columns *columns);

@@ -7,9 +7,9 @@
 	"Energy is that of the hardware, whichever process used it, and is not wall power."
 
 /* A format's select(): a command's totals also give the derived ratios. */
-void summary_select(struct view *view);
+void summary_select(struct output_config *config);
 
 /* Whether the column is in the selection only for the sake of the totals. */
-bool summary_owns(const struct view *view, const struct column *column);
+bool summary_owns(const struct output_config *config, const struct column *column);
 
-void summary_add_to(struct text *out, const struct view *view, const struct totals *totals);
+void summary_add(struct text *out, const struct output_config *config, const struct totals *totals);

@@ -17,7 +17,7 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 void machine_free(struct machine *machine);
 
 /* "Intel Xeon Gold 6148: 2 packages, 4 cores, 8 CPUs" */
-void machine_add_summary_to(const struct machine *machine, struct text *text);
+void text_add_machine_summary(struct text *text, const struct machine *machine);
 
 /* Whether the processor is seen to add noise to its energy counts, against side channels. */
 bool machine_filters_energy(const struct machine *machine, const struct root *root,

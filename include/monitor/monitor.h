@@ -4,7 +4,7 @@
 #include "app/session.h"
 
 /* These return the exit status. */
-int run_main(struct options *options);
+int monitor_main(struct options *options);
 
 /* For a front end that has opened the session and judged the columns itself. */
-int run_session(struct session *session);
+int monitor_run(struct session *session);

@@ -14,12 +14,12 @@ struct recording {
 	bool has_phases;
 	int64_t period_ns;
 	int64_t start_ns;       /* how long the run had lasted when this file began */
-	char **argv, **command; /* as in struct run_facts */
+	char **argv, **command; /* as in struct run_info */
 	json_t *info;
 };
 
 /* Returns a new reference. */
-json_t *pwr_describe_run(const struct view *view, int64_t start_ns);
+json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns);
 
 /* Returns 0, or -1 with what is wrong. The recording starts zeroed; free it either way. */
 int pwr_restore_run(struct recording *recording, const json_t *header, struct reason *why);

@@ -7,11 +7,11 @@
 #define LOST_PHASE "(lost)"
 
 enum pwr_event {
-	PWR_HUNGRY,   /* feed it more */
-	PWR_HEADER,   /* `recording` is ready: lay its catalogue out before going on */
-	PWR_INTERVAL, /* `interval` is the next; one that was lost has no values */
-	PWR_WARNING,  /* `why` tells of damage; reading goes on */
-	PWR_REFUSAL,  /* `why` tells why reading cannot go on */
+	PWR_NEED_INPUT, /* feed it more */
+	PWR_HEADER,     /* `recording` is ready: lay its catalogue out before going on */
+	PWR_INTERVAL,   /* `interval` is the next; one that was lost has no values */
+	PWR_WARNING,    /* `why` tells of damage; reading goes on */
+	PWR_REFUSAL,    /* `why` tells why reading cannot go on */
 	PWR_END,
 };
 

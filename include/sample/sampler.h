@@ -7,7 +7,7 @@
 struct sampler;
 
 /* Opens the catalogue's wanted counters; it must be laid out. The machine is kept up to date. */
-struct sampler *sampler_open(struct roster *roster, const struct catalogue *catalogue,
+struct sampler *sampler_open(struct source_set *source_set, const struct catalogue *catalogue,
 			     struct machine *machine);
 void sampler_close(struct sampler *sampler);
 

@@ -23,11 +23,11 @@ enum counter_trait {
 	COUNTER_JITTERS = 1 << 3,       /* it may fall by a count or two */
 };
 
-enum offer {
-	OFFER_UNASKED,
-	OFFER_NONE,
-	OFFER_FAILING, /* it is there, but gives no value now */
-	OFFER_READY,
+enum availability {
+	NOT_PROBED,
+	UNAVAILABLE,
+	FAILING, /* it is there, but gives no value now */
+	AVAILABLE,
 };
 
 /* Where a counter that the user added comes from. The strings belong to the catalogue. */
@@ -49,7 +49,7 @@ struct counter {
 	struct origin origin;
 
 	/* Set by the source that offers it. */
-	enum offer offer;
+	enum availability availability;
 	struct reason why;  /* unless it is ready */
 	bool is_unknowable; /* the sources after this one could only guess */
 	const char *source;
@@ -89,7 +89,7 @@ struct counter *catalogue_find(const struct catalogue *catalogue, const char *na
 char *catalogue_keep(struct catalogue *catalogue, const char *string);
 
 /* Whether the counter can be had. The sources are asked at most once, and only through this. */
-enum offer catalogue_offer(struct catalogue *catalogue, struct counter *counter);
+enum availability catalogue_probe(struct catalogue *catalogue, struct counter *counter);
 
 /* Gives slots to the wanted counters. Call it once, before the first interval is made. */
 void catalogue_lay_out(struct catalogue *catalogue);

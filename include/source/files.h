@@ -17,7 +17,7 @@ struct search {
 
 	struct source *source;
 	const bool *covered; /* by slot; NULL while merely probing */
-	enum offer offer;
+	enum availability availability;
 };
 
 /*
@@ -29,10 +29,10 @@ void search_add(struct search *search, int unit, const char *path, ...) PRINTF_L
 /* Names CPU_DIR/cpuN/`file` for each unit, where N is one of its online CPUs. */
 void search_add_under_cpus(struct search *search, const char *file);
 
-enum offer files_offer(struct source *source, struct counter *counter);
+enum availability files_probe(struct source *source, struct counter *counter);
 void files_attach(struct source *source, struct raw *latest);
 bool files_read(struct source *source, struct raw *snapshot);
 void files_close(struct source *source);
 
 #define FILE_SOURCE(finder) \
-	.find = (finder), .offer = files_offer, .attach = files_attach, .read = files_read
+	.find = (finder), .probe = files_probe, .attach = files_attach, .read = files_read

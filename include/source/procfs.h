@@ -40,8 +40,8 @@ void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const ch
  * Checks a file's CPUs against those online. Where any is absent, as under a container's made-up
  * /proc, the numbers may stand for other CPUs, and the file is of no use.
  */
-enum offer procfs_offer(struct source *source, struct counter *counter, int read_error,
-			const struct cpuset *listed);
+enum availability procfs_probe(struct source *source, struct counter *counter, int read_error,
+			       const struct cpuset *listed);
 
 /* file_read_all(), but on failure it gives the source's slots the error and returns false. */
 bool procfs_read(const struct source *source, int fd, struct text *text, size_t pause_at,

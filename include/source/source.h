@@ -34,7 +34,7 @@ struct source_context {
 };
 
 struct search;
-struct tap;
+struct open_file;
 
 struct source {
 	const struct source_ops *ops;
@@ -42,8 +42,8 @@ struct source {
 	struct counter **counters; /* the wanted ones that it serves */
 	size_t n_counters;
 	void *state; /* ops->state_size bytes, zeroed at first */
-	struct tap *taps;
-	size_t n_taps;
+	struct open_file *open_files;
+	size_t n_open_files;
 };
 
 struct source_ops {
@@ -58,7 +58,7 @@ struct source_ops {
 	 * Says whether it can serve the counter. If so it sets scope and scale; if the counter is
 	 * its business but cannot be had, `why`. It leaves nothing open.
 	 */
-	enum offer (*offer)(struct source *source, struct counter *counter);
+	enum availability (*probe)(struct source *source, struct counter *counter);
 
 	/*
 	 * Opens what is not open for the watched units that are online; at the start and after any

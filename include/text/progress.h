@@ -9,7 +9,7 @@ struct progress {
 	double left_s;        /* likewise */
 };
 
-void progress_add_to(struct text *out, const struct progress *progress, int width);
+void text_add_progress(struct text *out, const struct progress *progress, int width);
 
 /* Leaves the line empty, with the cursor at its start. */
 void progress_erase(struct text *out, int width);

@@ -33,13 +33,13 @@ int turbostat_main(int argc, char *const *argv);
 /* Free it whatever this returns. */
 int turbostat_parse(struct turbostat *turbostat, int argc, char *const *argv);
 void turbostat_free(struct turbostat *turbostat);
-void turbostat_add_help_to(struct text *out);
+void turbostat_add_help(struct text *out);
 
 /* Fills in the settings' columns: those selected that the machine has, in turbostat's order. */
 int turbostat_choose(struct turbostat *turbostat, struct session *session);
 
 /* The lines of turbostat's start-up dump that programs read. */
-void turbostat_add_preamble_to(struct text *out, struct session *session);
+void turbostat_add_preamble(struct text *out, struct session *session);
 
 /* For --Dump: the wanted counters as they stand. The session must have been started. */
-void turbostat_add_counts_to(struct text *out, struct session *session);
+void turbostat_add_counts(struct text *out, struct session *session);

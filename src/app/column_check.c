@@ -3,7 +3,7 @@
 #include "app/say.h"
 #include "format/log.h"
 
-int choice_watch_cpus(struct topology *topology, const struct options *options)
+int watch_chosen_cpus(struct topology *topology, const struct options *options)
 {
 	if (!options->cpu_list)
 		return STATUS_OK;
@@ -15,11 +15,11 @@ int choice_watch_cpus(struct topology *topology, const struct options *options)
 	return STATUS_OK;
 }
 
-int choice_check_names(struct columns *columns, const struct options *options)
+int check_column_names(struct columns *columns, const struct options *options)
 {
 	struct reason why;
 
-	if (wishes_check(&options->wishes, columns, &why) < 0)
+	if (column_request_check(&options->column_request, columns, &why) < 0)
 		return say_bad_usage("%s", why.cause);
 	for (size_t i = 0; i < options->n_labels; i++)
 		if (log_owns_key(options->labels[i].key, columns))
@@ -41,7 +41,7 @@ static const struct reason *obstacle_to_all(struct columns *columns, struct sele
 	const struct reason *why = &empty_category;
 
 	for (size_t i = 0; i < members->count && why; i++) {
-		if (column_offer(members->items[i], columns->catalogue) == OFFER_READY)
+		if (column_probe(members->items[i], columns->catalogue) == AVAILABLE)
 			why = NULL;
 		else if (members->items[i]->why->obstacle > why->obstacle)
 			why = members->items[i]->why;
@@ -68,10 +68,9 @@ static const struct reason *obstacle_to_required(struct columns *columns, const 
 
 	selection_add_word(&members, columns, word);
 	for (size_t i = 0; i < members.count; i++) {
-		const struct column_template *template = members.items[i]->template;
+		const struct column_def *def = members.items[i]->def;
 
-		if (template->appears == EVERYWHERE &&
-		    __builtin_popcount(template->categories) == 1)
+		if (def->appears == EVERYWHERE && __builtin_popcount(def->categories) == 1)
 			selection_add(&main_ones, members.items[i]);
 	}
 	selection_free(&members);
@@ -113,21 +112,21 @@ static void judge_word(struct columns *columns, const char *word, struct score *
 	selection_free(&members);
 }
 
-int choice_check_offers(struct columns *columns, const struct wishes *wishes)
+int check_column_availability(struct columns *columns, const struct column_request *column_request)
 {
 	struct score score = { 0 };
 
-	if (check_required(columns, &wishes->require) != STATUS_OK)
+	if (check_required(columns, &column_request->require) != STATUS_OK)
 		return STATUS_FAILURE;
-	for (size_t i = 0; i < wishes->show.count; i++)
-		judge_word(columns, wishes->show.items[i], &score);
-	for (size_t i = 0; i < wishes->enable.count; i++)
-		judge_word(columns, wishes->enable.items[i], &score);
+	for (size_t i = 0; i < column_request->show.count; i++)
+		judge_word(columns, column_request->show.items[i], &score);
+	for (size_t i = 0; i < column_request->enable.count; i++)
+		judge_word(columns, column_request->enable.items[i], &score);
 	for (size_t i = 0; i < columns->count; i++)
 		if (column_has(columns->items[i], COLUMN_ADDED))
 			judge_word(columns, columns->items[i]->key, &score);
 	selection_free(&score.warned);
-	if (wishes->show.count && score.missing && !score.measured)
+	if (column_request->show.count && score.missing && !score.measured)
 		return say_failure("nothing that was asked for can be measured");
 	return STATUS_OK;
 }
@@ -161,8 +160,8 @@ static void note_gaps(struct gap *gaps, size_t count, struct notices *notices)
 	text_free(&names);
 }
 
-void choice_explain_gaps(struct columns *columns, const struct machine *machine,
-			 const struct wishes *wishes, struct notices *notices)
+void explain_missing_columns(struct columns *columns, const struct machine *machine,
+			     const struct column_request *column_request, struct notices *notices)
 {
 	struct gap gaps[] = { { "power", "pkg_w" },
 			      { "frequency", "bzy_mhz" },
@@ -171,13 +170,14 @@ void choice_explain_gaps(struct columns *columns, const struct machine *machine,
 	size_t count = ARRAY_SIZE(gaps) - (machine->identity.maker != MAKER_INTEL &&
 					   !machine_has(machine, FEATURE_GUEST));
 
-	if (wishes->show.count)
+	if (column_request->show.count)
 		return;
 	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */
 	if (obstacle_to(columns, "bzy_mhz") && !obstacle_to(columns, "cur_mhz"))
 		gaps[1].figures = "true frequency";
 	for (size_t i = 0; i < count; i++)
-		if (!wishes_name(wishes, columns, columns_by_key(columns, gaps[i].key)))
+		if (!column_request_names(column_request, columns,
+					  columns_by_key(columns, gaps[i].key)))
 			gaps[i].why = obstacle_to(columns, gaps[i].key);
 	for (size_t i = 0; i < count; i++)
 		if (gaps[i].why)

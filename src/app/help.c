@@ -85,7 +85,7 @@ static void add_listing(struct text *out, const char *name, const char *key, con
 
 static void list_column(struct text *out, struct column *column, struct catalogue *catalogue)
 {
-	bool ready = column_offer(column, catalogue) == OFFER_READY;
+	bool ready = column_probe(column, catalogue) == AVAILABLE;
 	char *verdict = !ready              ? alloc_format("no: %s", column->why->cause)
 			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
 					    : alloc_string("yes");
@@ -95,14 +95,13 @@ static void list_column(struct text *out, struct column *column, struct catalogu
 	free(verdict);
 }
 
-static bool list_columns_of(struct text *out, struct columns *columns,
-			    const struct column_template *template)
+static bool list_columns_of(struct text *out, struct columns *columns, const struct column_def *def)
 {
 	bool found = false;
 
 	for (size_t i = 0; i < columns->count; i++) {
-		if (template ? columns->items[i]->template == template
-			     : column_has(columns->items[i], COLUMN_ADDED)) {
+		if (def ? columns->items[i]->def == def
+			: column_has(columns->items[i], COLUMN_ADDED)) {
 			list_column(out, columns->items[i], columns->catalogue);
 			found = true;
 		}
@@ -115,12 +114,10 @@ int help_list_columns(struct columns *columns)
 	struct text out = { 0 };
 
 	add_listing(&out, "Name", "Key", "Unit", "Scope", "Available");
-	for (const struct column_template *template = column_templates;
-	     template <column_templates + n_column_templates; template ++)
-		if (!list_columns_of(&out, columns, template))
-			add_listing(&out, template->name, template->key,
-				    unit_styles[template->unit].symbol, scope_name(template->scope),
-				    "no: this machine has none");
+	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
+		if (!list_columns_of(&out, columns, def))
+			add_listing(&out, def->name, def->key, unit_styles[def->unit].symbol,
+				    scope_name(def->scope), "no: this machine has none");
 	list_columns_of(&out, columns, NULL);
 	return say_data(&out);
 }

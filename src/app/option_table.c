@@ -1,6 +1,6 @@
+#include "app/options.h"
 #include "base/parse.h"
 #include "base/units.h"
-#include "app/options.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -163,17 +163,17 @@ const struct option_row option_rows[] = {
 	{ "Summary", 0, NULL, WITH_ROWS, take_summary, 0, NULL },
 	{ "cpu", 'c', "LIST", WITH_COLUMNS | IN(WHY), take_cpus, 0,
 	  "only these CPUs, with their cores and packages: 0-3,8" },
-	{ "show", 's', "LIST", WITH_COLUMNS, take_list, AT(wishes.show),
+	{ "show", 's', "LIST", WITH_COLUMNS, take_list, AT(column_request.show),
 	  "only these columns or categories, in this order" },
-	{ "hide", 0, "LIST", WITH_COLUMNS, take_list, AT(wishes.hide), "leave these columns out" },
-	{ "enable", 'e', "LIST", WITH_COLUMNS, take_list, AT(wishes.enable), "these columns too" },
-	{ "require", 0, "LIST", WITH_COLUMNS, take_list, AT(wishes.require),
+	{ "hide", 0, "LIST", WITH_COLUMNS, take_list, AT(column_request.hide), "leave these columns out" },
+	{ "enable", 'e', "LIST", WITH_COLUMNS, take_list, AT(column_request.enable), "these columns too" },
+	{ "require", 0, "LIST", WITH_COLUMNS, take_list, AT(column_request.require),
 	  "fail at once unless these columns can be measured" },
 	{ "list", 'l', NULL, WITH_ROWS, take_flag, AT(list),
 	  "list every column, and whether this machine has it" },
-	{ "Joules", 'J', NULL, WITH_ROWS, take_flag, AT(wishes.joules),
+	{ "Joules", 'J', NULL, WITH_ROWS, take_flag, AT(column_request.joules),
 	  "energy in place of power in the table" },
-	{ "joules", 0, NULL, WITH_ROWS, take_flag, AT(wishes.joules), NULL },
+	{ "joules", 0, NULL, WITH_ROWS, take_flag, AT(column_request.joules), NULL },
 	{ "add", 'a', "SPEC", IN(RUN) | IN(BENCH), take_another, AT(added),
 	  "one more column, from a perf event, an MSR or a file" },
 	{ "format", 'f', "FORMAT", WITH_ROWS, take_format, 0, "the format of standard output" },

@@ -20,11 +20,16 @@ void options_init(struct options *options, char *const *argv)
 
 void options_free(struct options *options)
 {
-	struct names *lists[] = { &options->operands,       &options->wishes.show,
-				  &options->wishes.hide,    &options->wishes.enable,
-				  &options->wishes.require, &options->added,
-				  &options->out_paths,      &options->ignored_rules,
-				  &options->prepare,        &options->names };
+	struct names *lists[] = { &options->operands,
+				  &options->column_request.show,
+				  &options->column_request.hide,
+				  &options->column_request.enable,
+				  &options->column_request.require,
+				  &options->added,
+				  &options->out_paths,
+				  &options->ignored_rules,
+				  &options->prepare,
+				  &options->names };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		names_free(lists[i]);

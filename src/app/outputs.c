@@ -1,8 +1,8 @@
 #include "app/outputs.h"
 
-#include "base/parse.h"
 #include "app/say.h"
 #include "app/sink.h"
+#include "base/parse.h"
 #include "format/log.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@ enum { MAX_HEADER_BYTES = 256 << 10 };
 
 struct output {
 	const struct format *format;
-	struct view view;
+	struct output_config config;
 	struct sink sink;
 	void *state; /* NULL until it is open */
 	bool has_failed;
@@ -48,10 +48,10 @@ static int read_keys(const struct outputs *outputs, struct output *output, struc
 		 is_torn_first_line(line.bytes))
 		result = 0;
 	else if (line.bytes[line.length - 1] != '\n' ||
-		 !output->format->parse_keys(text_string(&line), &output->view.keys))
+		 !output->format->parse_keys(text_string(&line), &output->config.keys))
 		result = reason_fail(why, "its first line is not that of a %s log",
 				     output->format->name);
-	output->view.has_crlf = output->view.keys.count && strstr(text_string(&line), "\r\n");
+	output->config.has_crlf = output->config.keys.count && strstr(text_string(&line), "\r\n");
 	text_free(&line);
 	return result;
 }
@@ -74,7 +74,7 @@ static int plan_to_continue(const struct outputs *outputs, struct output *output
 	const struct format *format = output->format;
 	struct reason why;
 
-	if (format->audience == FOR_RECORD && format->delivery == DELIVER_STREAM)
+	if (format->preset == FOR_RECORD && format->delivery == DELIVER_STREAM)
 		return say_bad_usage("--append cannot continue '%s': a recording holds one run",
 				     output->sink.path);
 	if (format->delivery == DELIVER_AT_END && holds_something(outputs, output->sink.path))
@@ -84,7 +84,7 @@ static int plan_to_continue(const struct outputs *outputs, struct output *output
 	if (!format->parse_keys)
 		return STATUS_OK;
 	if (read_keys(outputs, output, &why) < 0 ||
-	    (output->view.keys.count && log_adopt_keys(&output->view, &why) < 0))
+	    (output->config.keys.count && log_adopt_keys(&output->config, &why) < 0))
 		return say_failure("cannot append to '%s', which is left as it is: %s",
 				   output->sink.path, why.cause);
 	return STATUS_OK;
@@ -93,33 +93,34 @@ static int plan_to_continue(const struct outputs *outputs, struct output *output
 static int plan(struct outputs *outputs, const struct format *format, const char *path, int fd)
 {
 	const struct options *options = outputs->options;
-	const struct run_facts *run = outputs->run;
+	const struct run_info *run = outputs->run;
 	struct output *output = &outputs->items[outputs->count++];
-	struct view *view = &output->view;
+	struct output_config *config = &output->config;
 
 	output->format = format;
 	output->sink = (struct sink){ .path = path, .delivery = format->delivery, .fd = fd };
-	*view = (struct view){ .run = run,
-			       .by = options->by < N_SCOPES ? options->by : format->default_by,
-			       .by_was_chosen = options->by < N_SCOPES,
-			       .quiet = options->quiet,
-			       .is_written_once = !path || options->subcommand == REPLAY,
-			       .settings = options->format_settings };
+	*config = (struct output_config){ .run = run,
+					  .by = options->by < N_SCOPES ? options->by
+								       : format->default_by,
+					  .by_was_chosen = options->by < N_SCOPES,
+					  .quiet = options->quiet,
+					  .is_written_once = !path || options->subcommand == REPLAY,
+					  .settings = options->format_settings };
 	if (!options->format_settings) {
-		selection_make(&view->selection, run->columns, run->machine, run->wishes,
-			       format->audience);
-		selection_keep_ids(&view->selection, view->by);
+		selection_make(&config->selection, run->columns, run->machine, run->column_request,
+			       format->preset);
+		selection_keep_ids(&config->selection, config->by);
 	}
 	if (format->select)
-		format->select(view);
+		format->select(config);
 	int status = path && options->append ? plan_to_continue(outputs, output) : STATUS_OK;
 
-	selection_want(&view->selection, run->columns->catalogue);
+	selection_want(&config->selection, run->columns->catalogue);
 	return status;
 }
 
-int outputs_plan(struct outputs *outputs, const struct options *options,
-		 const struct run_facts *run, const struct user *user)
+int outputs_plan(struct outputs *outputs, const struct options *options, const struct run_info *run,
+		 const struct user *user)
 {
 	const struct format *fallback = options->format ? options->format : all_formats[0];
 	const struct names *paths = &options->out_paths;
@@ -148,8 +149,8 @@ void outputs_free(struct outputs *outputs)
 		if (output->state && output->format->close)
 			output->format->close(output->state);
 		free(output->state);
-		selection_free(&output->view.selection);
-		names_free(&output->view.keys);
+		selection_free(&output->config.selection);
+		names_free(&output->config.keys);
 		sink_close(&output->sink);
 	}
 	free(outputs->items);
@@ -264,10 +265,10 @@ int outputs_open(struct outputs *outputs)
 		return status;
 	totals_init(&outputs->totals, outputs->run->columns->catalogue, outputs->run->has_phases);
 	FOR_EACH_OUTPUT(output, outputs) {
-		output->view.terminal = terminal_of(output->sink.fd);
+		output->config.terminal = terminal_of(output->sink.fd);
 		output->state = alloc_zeroed(output->format->state_size, 1);
 		if (output->format->open)
-			output->format->open(output->state, &output->view);
+			output->format->open(output->state, &output->config);
 		begin(outputs, output);
 	}
 	return outputs->status;
@@ -279,8 +280,8 @@ void outputs_sample(struct outputs *outputs, const struct interval *interval)
 	FOR_EACH_OUTPUT(output, outputs) {
 		if (!output->format->sample || output->has_failed)
 			continue;
-		if (output->view.terminal.columns)
-			output->view.terminal = terminal_of(output->sink.fd);
+		if (output->config.terminal.columns)
+			output->config.terminal = terminal_of(output->sink.fd);
 		output->format->sample(output->state, interval, &outputs->totals, &outputs->text);
 		deliver(outputs, output);
 	}

@@ -7,18 +7,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-void process_prepare(struct heritage *heritage)
+void process_prepare(struct inherited_state *inherited)
 {
 	/* A closed standard stream stays unusable, but no file of ours can take its number. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/", O_PATH | O_CLOEXEC);
-	sigprocmask(SIG_BLOCK, NULL, &heritage->blocked);
-	heritage->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
-	getrlimit(RLIMIT_NOFILE, &heritage->open_files);
+	sigprocmask(SIG_BLOCK, NULL, &inherited->blocked);
+	inherited->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+	getrlimit(RLIMIT_NOFILE, &inherited->open_files);
 
 	/* Root may pass the hard limit, up to the kernel's default ceiling. */
-	rlim_t hard = heritage->open_files.rlim_max;
+	rlim_t hard = inherited->open_files.rlim_max;
 	rlim_t ceiling = 1 << 20;
 
 	if (hard >= ceiling || setrlimit(RLIMIT_NOFILE, &(struct rlimit){ ceiling, ceiling }) < 0)
@@ -67,14 +67,14 @@ static int become_command(const struct launch *launch, int report_fd)
 	if (!error && launch->mark_fd)
 		error = hand_over_marks(*launch->mark_fd, report_fd);
 	privilege_drop(&privilege, false);
-	setrlimit(RLIMIT_NOFILE, &launch->heritage->open_files);
+	setrlimit(RLIMIT_NOFILE, &launch->inherited->open_files);
 	if (!error)
 		error = user_become(launch->user);
 	if (error)
 		return error;
-	if (launch->heritage->ignores_sigchld)
+	if (launch->inherited->ignores_sigchld)
 		signal(SIGCHLD, SIG_IGN);
-	sigprocmask(SIG_SETMASK, &launch->heritage->blocked, NULL);
+	sigprocmask(SIG_SETMASK, &launch->inherited->blocked, NULL);
 	execvp(launch->argv[0], launch->argv);
 	return -errno;
 }

@@ -1,7 +1,7 @@
 #include "app/say.h"
 
-#include "base/parse.h"
 #include "app/userfile.h"
+#include "base/parse.h"
 #include "text/progress.h"
 
 #include <errno.h>

@@ -41,7 +41,7 @@ static int load_machine(struct session *session)
 		return say_bad_usage("--sysroot '%s': %s", options->sysroot, strerror(-error));
 	if (machine_load(&session->machine, &session->root, &why) < 0)
 		return say_failure("%s", why.cause);
-	return choice_watch_cpus(&session->machine.topology, options);
+	return watch_chosen_cpus(&session->machine.topology, options);
 }
 
 static void enrol_sources(struct session *session)
@@ -59,14 +59,14 @@ static void enrol_sources(struct session *session)
 	};
 
 	catalogue_init(&session->catalogue, &session->machine.topology);
-	roster_open(&session->roster, &context,
-		    (options->no_perf ? USE_PERF : 0) | (options->no_msr ? USE_MSR : 0) |
-			    (options->no_powercap ? USE_POWERCAP : 0),
-		    &session->catalogue);
+	source_set_open(&session->source_set, &context,
+			(options->no_perf ? USE_PERF : 0) | (options->no_msr ? USE_MSR : 0) |
+				(options->no_powercap ? USE_POWERCAP : 0),
+			&session->catalogue);
 	/* Finding the idle states takes several files for each CPU. */
 	if (options->subcommand != RUN || options->list || options->append ||
-	    options->format_settings || wishes_may_need_variants(&options->wishes))
-		roster_declare(&session->roster, &session->catalogue);
+	    options->format_settings || column_request_may_need_variants(&options->column_request))
+		source_set_declare(&session->source_set, &session->catalogue);
 }
 
 static int make_columns(struct session *session)
@@ -82,14 +82,14 @@ static int make_columns(struct session *session)
 	}
 	columns_init(&session->columns, &session->catalogue);
 	additions_make_columns(&session->columns);
-	return choice_check_names(&session->columns, session->options);
+	return check_column_names(&session->columns, session->options);
 }
 
 int session_open(struct session *session, const struct options *options)
 {
 	*session = (struct session){ .options = options,
 				     .waiter = { .signal_fd = -1, .timer_fd = -1 } };
-	process_prepare(&session->heritage);
+	process_prepare(&session->inherited);
 	int status = take_identity(session);
 
 	if (status == STATUS_OK)
@@ -112,7 +112,7 @@ void session_close(struct session *session)
 	session->notices.count = 0;
 	session_speak(session);
 	sampler_close(session->sampler);
-	roster_close(&session->roster);
+	source_set_close(&session->source_set);
 	columns_free(&session->columns);
 	catalogue_free(&session->catalogue);
 	machine_free(&session->machine);
@@ -129,7 +129,8 @@ int session_start(struct session *session, bool runs_commands)
 	if (error)
 		return say_failure("cannot wait for signals and timers: %s", strerror(-error));
 	catalogue_lay_out(&session->catalogue);
-	session->sampler = sampler_open(&session->roster, &session->catalogue, &session->machine);
+	session->sampler =
+		sampler_open(&session->source_set, &session->catalogue, &session->machine);
 	privilege_drop(&session->privilege, true);
 	return STATUS_OK;
 }
@@ -159,7 +160,7 @@ const struct user *session_user(const struct session *session)
 struct launch session_launch(const struct session *session, char *const *argv)
 {
 	return (struct launch){ .argv = argv,
-				.heritage = &session->heritage,
+				.inherited = &session->inherited,
 				.privilege = &session->privilege,
 				.user = session_user(session) };
 }

@@ -1,14 +1,14 @@
+#include "app/options.h"
 #include "bench/bench.h"
 #include "info/info.h"
-#include "app/options.h"
-#include "replay/replay.h"
 #include "monitor/monitor.h"
+#include "replay/replay.h"
 #include "why/why.h"
 
 const struct subcommand_row subcommand_rows[N_SUBCOMMANDS] = {
 	[RUN] = { "", " [-- COMMAND]",
 		  "Show power, C-states and frequency: once, at intervals, or while COMMAND runs.",
-		  run_main, .takes_command = true },
+		  monitor_main, .takes_command = true },
 	[INFO] = { "info", "",
 		   "Describe the machine, its limits, and each column's source or why it has none.",
 		   info_main },

@@ -95,7 +95,7 @@ int cpuset_parse_mask(struct cpuset *set, const char *mask)
 	return 0;
 }
 
-void cpuset_add_list_to(const struct cpuset *set, struct text *text)
+void text_add_cpu_list(struct text *text, const struct cpuset *set)
 {
 	const char *separator = "";
 

@@ -1,13 +1,13 @@
 #include "bench/bench.h"
 
-#include "bench/warnings.h"
-#include "bench/rounds.h"
 #include "app/column_check.h"
-#include "info/info.h"
 #include "app/say.h"
 #include "app/sink.h"
-#include "os/clock.h"
 #include "bench/report.h"
+#include "bench/rounds.h"
+#include "bench/warnings.h"
+#include "info/info.h"
+#include "os/clock.h"
 
 #include <unistd.h>
 
@@ -18,7 +18,7 @@ struct bench {
 	const struct options *options;
 	struct session session;
 	struct trial trial;
-	struct meter meter;
+	struct run_sampler run_sampler;
 	struct entry *entries; /* by command */
 	struct sink *sinks;    /* by -o */
 	json_t *info;
@@ -88,16 +88,16 @@ static int plan(struct bench *bench)
 {
 	const struct options *options = bench->options;
 	struct trial *trial = &bench->trial;
-	int status = choice_check_offers(&bench->session.columns, &options->wishes);
+	int status = check_column_availability(&bench->session.columns, &options->column_request);
 
 	for (size_t i = 0; i < options->out_paths.count && !bench->info; i++)
 		if (bench_writer_for_path(options->out_paths.items[i]) == bench_add_json)
 			bench->info = info_document(&bench->session);
 	if (status == STATUS_OK)
-		status = meter_plan(&bench->meter, &bench->session, trial);
+		status = run_sampler_plan(&bench->run_sampler, &bench->session, trial);
 	for (size_t i = 0; i < options->operands.count; i++)
-		trial_add_contender(trial, options->operands.items[i],
-				    paired(&options->names, i, options->operands.items[i]));
+		trial_add_command(trial, options->operands.items[i],
+				  paired(&options->names, i, options->operands.items[i]));
 	trial->n_rounds = options->runs == NOT_GIVEN ? 0 : options->runs;
 	trial->n_warmups = options->warmup == NOT_GIVEN ? 0 : options->warmup;
 	trial->seed =
@@ -198,8 +198,8 @@ static int publish(struct bench *bench)
 	struct text machine = { 0 };
 
 	trial_conclude(&bench->trial);
-	doubts_raise(&bench->trial);
-	machine_add_summary_to(&bench->session.machine, &machine);
+	warnings_find(&bench->trial);
+	text_add_machine_summary(&machine, &bench->session.machine);
 	struct bench_report report = { &bench->trial, text_string(&machine), bench->info };
 	int status = as_user(bench, reopen_files);
 
@@ -218,9 +218,9 @@ static int run_trial(struct bench *bench)
 	int status = as_user(bench, claim_files);
 
 	if (status == STATUS_OK)
-		status = rounds_run(&bench->trial, &bench->meter, bench->entries);
+		status = rounds_run(&bench->trial, &bench->run_sampler, bench->entries);
 	/* A command that fails at once is a mistake to put right, not a result. */
-	if (trial->n_runs < (status == STATUS_FAILURE ? trial->n_contenders : 1)) {
+	if (trial->n_runs < (status == STATUS_FAILURE ? trial->n_commands : 1)) {
 		if (status > STATUS_USAGE)
 			say("stopped before any run was complete");
 		as_user(bench, abandon_files);
@@ -241,7 +241,7 @@ static int open_and_run(struct bench *bench)
 		status = session_start(&bench->session, true);
 	if (status == STATUS_OK)
 		status = run_trial(bench);
-	meter_free(&bench->meter);
+	run_sampler_free(&bench->run_sampler);
 	session_close(&bench->session);
 	return status;
 }

@@ -6,7 +6,7 @@
 bool job_init(struct job *job, const char *line, bool with_shell)
 {
 	*job = (struct job){ .line = line };
-	bool is_whole = words_split(&job->words, line);
+	bool is_whole = shell_words_split(&job->words, line);
 
 	if (!job->words.count)
 		return true;

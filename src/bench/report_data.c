@@ -22,7 +22,7 @@ static void add_csv_row(struct text *out, const struct trial *trial, const struc
 {
 	csv_add_string(out, command);
 	text_add_char(out, ',');
-	csv_add_string(out, trial->contenders[run->command].name);
+	csv_add_string(out, trial->commands[run->command].name);
 	text_add_format(out, ",%zu,%zu,%d", run->command + 1, run->round + 1, run->status);
 	for (size_t i = 0; i < trial->n_figures; i++) {
 		text_add_char(out, ',');
@@ -42,7 +42,7 @@ void bench_add_csv(struct text *out, const struct bench_report *report)
 		text_add_format(out, ",%s", trial->figures[i].key);
 	text_add_char(out, '\n');
 	for (const struct trial_run *run = trial->runs; run < trial->runs + trial->n_runs; run++) {
-		json_t *valid = document_string(trial->contenders[run->command].command);
+		json_t *valid = document_string(trial->commands[run->command].command);
 
 		add_csv_row(out, trial, run, json_string_value(valid));
 		json_decref(valid);
@@ -67,10 +67,10 @@ static json_t *describe_run(const struct trial *trial, size_t index)
 
 static json_t *identify(const struct trial *trial, size_t command)
 {
-	const struct contender *contender = &trial->contenders[command];
+	const struct trial_command *candidate = &trial->commands[command];
 
-	return json_pack("{s:o, s:s, s:I}", "command", document_string(contender->command), "name",
-			 contender->name, "number", (json_int_t)command + 1);
+	return json_pack("{s:o, s:s, s:I}", "command", document_string(candidate->command), "name",
+			 candidate->name, "number", (json_int_t)command + 1);
 }
 
 static json_t *describe_result(const struct trial *trial, size_t command)
@@ -81,7 +81,7 @@ static json_t *describe_result(const struct trial *trial, size_t command)
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		json_object_set_new(object, keys[i], json_object());
 	for (size_t figure = 0; figure < trial->n_figures; figure++) {
-		const struct spread *spread = &trial->contenders[command].results[figure].spread;
+		const struct spread *spread = &trial->commands[command].results[figure].spread;
 		const double values[] = { spread->mean, spread->stddev, spread->median, spread->min,
 					  spread->max };
 
@@ -100,7 +100,7 @@ static json_t *describe_result(const struct trial *trial, size_t command)
 
 static json_t *describe_comparison(const struct trial *trial, size_t command, size_t figure)
 {
-	const struct result *result = &trial->contenders[command].results[figure];
+	const struct result *result = &trial->commands[command].results[figure];
 	const struct comparison *comparison = &result->comparison;
 	json_t *object = identify(trial, command);
 	struct names cells = { 0 };
@@ -137,7 +137,7 @@ void bench_add_json(struct text *out, const struct bench_report *report)
 	const struct trial *trial = report->trial;
 	json_t *results = json_array(), *comparisons = json_array(), *warnings = json_array();
 
-	for (size_t command = 0; command < trial->n_contenders; command++) {
+	for (size_t command = 0; command < trial->n_commands; command++) {
 		json_array_append_new(results, describe_result(trial, command));
 		for (size_t figure = 0; command && figure < trial->n_figures; figure++)
 			json_array_append_new(comparisons,
@@ -145,11 +145,11 @@ void bench_add_json(struct text *out, const struct bench_report *report)
 	}
 	for (size_t i = 0; i < trial->warnings.count; i++)
 		json_array_append_new(warnings, document_string(trial->warnings.items[i]));
-	document_add_to(out,
-			json_pack("{s:s, s:b, s:I, s:I, s:s, s:o, s:o, s:o, s:o, s:O?}", "pwrstat",
-				  PWRSTAT_VERSION, "complete", trial_is_complete(trial), "seed",
-				  (json_int_t)trial->seed, "warmup", (json_int_t)trial->n_warmups,
-				  "note", bench_energy_note(trial), "warnings", warnings,
-				  "baseline", describe_baseline(trial), "comparisons", comparisons,
-				  "results", results, "info", report->info));
+	text_add_document(out, json_pack("{s:s, s:b, s:I, s:I, s:s, s:o, s:o, s:o, s:o, s:O?}",
+					 "pwrstat", PWRSTAT_VERSION, "complete",
+					 trial_is_complete(trial), "seed", (json_int_t)trial->seed,
+					 "warmup", (json_int_t)trial->n_warmups, "note",
+					 bench_energy_note(trial), "warnings", warnings, "baseline",
+					 describe_baseline(trial), "comparisons", comparisons,
+					 "results", results, "info", report->info));
 }

@@ -37,12 +37,12 @@ static void add_cells(struct text *out, struct names *cells)
 
 static void add_rows(struct text *out, const struct trial *trial, size_t first, row_maker *make)
 {
-	for (size_t command = first; command < trial->n_contenders; command++) {
+	for (size_t command = first; command < trial->n_commands; command++) {
 		for (size_t figure = 0; figure < trial->n_figures; figure++) {
 			struct names cells = { 0 };
 
 			text_add_format(out, "| %zu: ", command + 1);
-			add_plain(out, trial->contenders[command].name);
+			add_plain(out, trial->commands[command].name);
 			make(&cells, trial, command, figure);
 			add_cells(out, &cells);
 		}
@@ -66,7 +66,7 @@ static void add_comparisons(struct text *out, const struct trial *trial)
 
 	bench_add_comparison_header(&header);
 	text_add(out, "\n| Against 1: ");
-	add_plain(out, trial->contenders[0].name);
+	add_plain(out, trial->commands[0].name);
 	add_cells(out, &header);
 	text_add(out, "|:--|:--|--:|--:|:--|\n");
 	add_rows(out, trial, 1, bench_add_comparison_row);
@@ -81,7 +81,7 @@ void bench_add_markdown(struct text *out, const struct bench_report *report)
 	bench_add_method(out, trial);
 	text_add_char(out, '\n');
 	add_spreads(out, trial);
-	if (trial->n_contenders > 1)
+	if (trial->n_commands > 1)
 		add_comparisons(out, trial);
 	text_add_format(out, "\n%s\n", bench_energy_note(trial));
 	for (size_t i = 0; i < trial->warnings.count; i++) {

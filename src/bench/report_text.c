@@ -68,21 +68,21 @@ static void add_block(struct text *out, const struct bench_report *report,
 static void add_heading(struct text *out, const struct bench_report *report, size_t command,
 			bool compares)
 {
-	const struct contender *contenders = report->trial->contenders;
-	size_t n_runs = contenders[command].n_runs;
+	const struct trial_command *commands = report->trial->commands;
+	size_t n_runs = commands[command].n_runs;
 	int width = report->terminal.columns ? report->terminal.columns : 400;
 	char *lead = alloc_format("%zu: ", command + 1);
 	char *tail = compares ? alloc_string(", against 1: ")
 			      : alloc_format(" (%zu run%s)", n_runs, n_runs == 1 ? "" : "s");
 	int room = MAX(width - (int)(strlen(lead) + strlen(tail)), 8);
-	int first_room = compares ? MIN(grid_text_width(contenders[0].name), room / 2) : 0;
+	int first_room = compares ? MIN(grid_text_width(commands[0].name), room / 2) : 0;
 
 	text_add_format(out, "\n%s%s", report->terminal.colour ? STYLE_BOLD : "", lead);
-	grid_add_cut(out, contenders[command].name, room - first_room);
+	grid_add_cut(out, commands[command].name, room - first_room);
 	text_add(out, tail);
 	if (compares)
-		grid_add_cut(out, contenders[0].name,
-			     MAX(first_room, room - grid_text_width(contenders[command].name)));
+		grid_add_cut(out, commands[0].name,
+			     MAX(first_room, room - grid_text_width(commands[command].name)));
 	text_add(out, report->terminal.colour ? STYLE_PLAIN "\n" : "\n");
 	free(lead);
 	free(tail);
@@ -93,13 +93,13 @@ static void add_spreads(struct text *out, const struct bench_report *report)
 	const struct trial *trial = report->trial;
 	struct table table = { .n_columns = SPREAD_CELLS };
 
-	for (size_t command = 0; command < trial->n_contenders; command++) {
+	for (size_t command = 0; command < trial->n_commands; command++) {
 		bench_add_spread_header(&table.cells);
 		for (size_t figure = 0; figure < trial->n_figures; figure++)
 			bench_add_spread_row(&table.cells, trial, command, figure);
 	}
 	measure(&table);
-	for (size_t command = 0; command < trial->n_contenders; command++) {
+	for (size_t command = 0; command < trial->n_commands; command++) {
 		add_heading(out, report, command, false);
 		add_block(out, report, &table, command);
 	}
@@ -111,13 +111,13 @@ static void add_comparisons(struct text *out, const struct bench_report *report)
 	const struct trial *trial = report->trial;
 	struct table table = { .n_columns = COMPARISON_CELLS, .ends_in_words = true };
 
-	for (size_t command = 1; command < trial->n_contenders; command++) {
+	for (size_t command = 1; command < trial->n_commands; command++) {
 		bench_add_comparison_header(&table.cells);
 		for (size_t figure = 0; figure < trial->n_figures; figure++)
 			bench_add_comparison_row(&table.cells, trial, command, figure);
 	}
 	measure(&table);
-	for (size_t command = 1; command < trial->n_contenders; command++) {
+	for (size_t command = 1; command < trial->n_commands; command++) {
 		add_heading(out, report, command, true);
 		add_block(out, report, &table, command - 1);
 	}

@@ -16,10 +16,10 @@ static int figure_decimals(const struct trial *trial, size_t figure)
 	const struct unit_style *style = &unit_styles[trial->figures[figure].unit];
 	double smallest = INFINITY;
 
-	for (size_t i = 0; i < trial->n_contenders; i++)
-		if (trial->contenders[i].results[figure].spread.mean != 0)
+	for (size_t i = 0; i < trial->n_commands; i++)
+		if (trial->commands[i].results[figure].spread.mean != 0)
 			smallest = fmin(smallest,
-					fabs(trial->contenders[i].results[figure].spread.mean));
+					fabs(trial->commands[i].results[figure].spread.mean));
 	return decimals_for(smallest, 4, style->table_decimals,
 			    style->log_decimals ? style->log_decimals : 1);
 }
@@ -46,7 +46,7 @@ void bench_add_spread_header(struct names *cells)
 void bench_add_spread_row(struct names *cells, const struct trial *trial, size_t command,
 			  size_t figure)
 {
-	const struct spread *spread = &trial->contenders[command].results[figure].spread;
+	const struct spread *spread = &trial->commands[command].results[figure].spread;
 	const double values[] = { spread->mean, spread->stddev, spread->min, spread->max };
 	int decimals = figure_decimals(trial, figure);
 	struct text cell = { 0 };
@@ -98,10 +98,10 @@ static void add_excess(struct text *out, const struct trial *trial, size_t figur
 static void add_difference(struct text *out, const struct trial *trial, size_t command,
 			   size_t figure)
 {
-	const struct result *result = &trial->contenders[command].results[figure];
+	const struct result *result = &trial->commands[command].results[figure];
 	enum column_unit unit = trial->figures[figure].unit;
 	const struct phrasing *phrasing = phrasing_of(unit);
-	double excess = result->spread.mean - trial->contenders[0].results[figure].spread.mean;
+	double excess = result->spread.mean - trial->commands[0].results[figure].spread.mean;
 	double ratio = result->comparison.ratio;
 	const char *words = excess > 0 ? phrasing->more : phrasing->less;
 
@@ -121,9 +121,9 @@ static void add_difference(struct text *out, const struct trial *trial, size_t c
 
 static void add_verdict(struct text *out, const struct trial *trial, size_t command, size_t figure)
 {
-	const struct result *result = &trial->contenders[command].results[figure];
+	const struct result *result = &trial->commands[command].results[figure];
 
-	if (!result->spread.count || !trial->contenders[0].results[figure].spread.count)
+	if (!result->spread.count || !trial->commands[0].results[figure].spread.count)
 		text_add(out, "not measured");
 	else if (!result->comparison.is_judged)
 		text_add(out, "too few runs to tell");
@@ -133,7 +133,7 @@ static void add_verdict(struct text *out, const struct trial *trial, size_t comm
 		add_difference(out, trial, command, figure);
 	if (result->comparison.is_significant && !result->holds_among_all)
 		text_add_format(out, " (may be chance, among %zu comparisons)",
-				trial->n_contenders - 1);
+				trial->n_commands - 1);
 }
 
 void bench_add_comparison_header(struct names *cells)
@@ -144,8 +144,7 @@ void bench_add_comparison_header(struct names *cells)
 void bench_add_comparison_row(struct names *cells, const struct trial *trial, size_t command,
 			      size_t figure)
 {
-	const struct comparison *comparison =
-		&trial->contenders[command].results[figure].comparison;
+	const struct comparison *comparison = &trial->commands[command].results[figure].comparison;
 	bool is_bounded = !isnan(comparison->low);
 	int decimals = is_bounded ? decimals_for(comparison->high - comparison->low, 2, 2, 4) : 2;
 	struct text cell = { 0 };
@@ -185,11 +184,11 @@ static void add_idle_power(struct text *out, const struct trial *trial)
 void bench_add_method(struct text *out, const struct trial *trial)
 {
 	text_add_format(out, "%zu run%s", trial->n_runs, trial->n_runs == 1 ? "" : "s");
-	if (trial->n_contenders > 1)
+	if (trial->n_commands > 1)
 		text_add_format(out, " in shuffled order (--seed %" PRIu64 ")", trial->seed);
 	if (trial->n_warmups)
 		text_add_format(out, ", after %" PRIu64 " to warm up",
-				trial->n_warmups * trial->n_contenders);
+				trial->n_warmups * trial->n_commands);
 	text_add_char(out, '.');
 	add_idle_power(out, trial);
 }

@@ -1,8 +1,8 @@
 #include "bench/rounds.h"
 
+#include "app/say.h"
 #include "base/units.h"
 #include "bench/schedule.h"
-#include "app/say.h"
 #include "os/clock.h"
 #include "text/progress.h"
 
@@ -16,7 +16,7 @@ enum { IDLE_SLICES = 10 };
 
 struct rounds {
 	struct trial *trial;
-	struct meter *meter;
+	struct run_sampler *run_sampler;
 	const struct entry *entries;
 	struct session *session;
 	struct runner runner;
@@ -36,7 +36,7 @@ static void draw(struct rounds *rounds, const struct progress *progress)
 	if (!rounds->shows_progress || !width)
 		return;
 	if (progress)
-		progress_add_to(&out, progress, width);
+		text_add_progress(&out, progress, width);
 	else
 		progress_erase(&out, width);
 	userfile_write(STDERR_FILENO, &out);
@@ -48,8 +48,8 @@ static void draw(struct rounds *rounds, const struct progress *progress)
 static void show_progress(struct rounds *rounds)
 {
 	const struct trial *trial = rounds->trial;
-	uint64_t n_warmups = trial->n_warmups * trial->n_contenders;
-	uint64_t n_measured = trial->n_rounds * trial->n_contenders;
+	uint64_t n_warmups = trial->n_warmups * trial->n_commands;
+	uint64_t n_measured = trial->n_rounds * trial->n_commands;
 	int64_t now_ns = clock_monotonic_ns();
 	struct progress progress = { "Warming up", rounds->n_done, n_warmups };
 
@@ -82,15 +82,15 @@ static void measure_idle(struct rounds *rounds)
 
 	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
 	runner_pause(&rounds->runner, IDLE_SLICE_NS + rounds->session->options->settle_ns);
-	meter_start(rounds->meter);
+	run_sampler_start(rounds->run_sampler);
 	for (; n_slices < IDLE_SLICES && runner_pause(&rounds->runner, IDLE_SLICE_NS); n_slices++) {
-		struct conditions slice = meter_stop(rounds->meter);
+		struct conditions slice = run_sampler_stop(rounds->run_sampler);
 
 		trial->idle.seconds += slice.seconds;
 		trial->idle.other_cpu_s += slice.other_cpu_s;
 		for (size_t i = 0; i < trial->n_figures; i++)
 			watts[i * IDLE_SLICES + n_slices] =
-				meter_value(rounds->meter, trial->figures[i].power);
+				run_sampler_value(rounds->run_sampler, trial->figures[i].power);
 	}
 	for (size_t i = 0; i < trial->n_figures; i++)
 		trial->figures[i].idle_w = spread_of(&watts[i * IDLE_SLICES], n_slices);
@@ -123,10 +123,10 @@ static void record(struct rounds *rounds, struct trial_run run)
 {
 	struct trial *trial = rounds->trial;
 
-	run.round = trial->contenders[run.command].n_runs;
+	run.round = trial->commands[run.command].n_runs;
 	run.values = ALLOC(double, trial->n_figures);
 	for (size_t i = 0; i < trial->n_figures; i++)
-		run.values[i] = meter_value(rounds->meter, trial->figures[i].column);
+		run.values[i] = run_sampler_value(rounds->run_sampler, trial->figures[i].column);
 	trial_add_run(trial, run);
 }
 
@@ -144,10 +144,10 @@ static bool run_once(struct rounds *rounds, size_t command, bool counts)
 	if (!runner_pause(runner, rounds->session->options->settle_ns))
 		return false;
 	if (counts)
-		meter_start(rounds->meter);
+		run_sampler_start(rounds->run_sampler);
 	run.status = runner_run(runner, &entry->command);
 	if (counts)
-		run.conditions = meter_stop(rounds->meter);
+		run.conditions = run_sampler_stop(rounds->run_sampler);
 	if (!accept_status(rounds, &entry->command, run.status, false))
 		return false;
 	if (counts)
@@ -158,7 +158,7 @@ static bool run_once(struct rounds *rounds, size_t command, bool counts)
 
 static bool run_round(struct rounds *rounds, bool counts)
 {
-	size_t count = rounds->trial->n_contenders;
+	size_t count = rounds->trial->n_commands;
 	size_t *order = ALLOC(size_t, count);
 	bool goes_on = true;
 
@@ -182,17 +182,17 @@ static void run_all(struct rounds *rounds)
 
 	goes_on = goes_on && run_round(rounds, true);
 	if (!trial->n_rounds)
-		trial->n_rounds = schedule_default_rounds(clock_monotonic_ns() - first_ns,
-							  trial->n_contenders);
+		trial->n_rounds =
+			schedule_default_rounds(clock_monotonic_ns() - first_ns, trial->n_commands);
 	for (uint64_t i = 1; i < trial->n_rounds && goes_on; i++)
 		goes_on = run_round(rounds, true);
 }
 
-int rounds_run(struct trial *trial, struct meter *meter, const struct entry *entries)
+int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries)
 {
-	struct session *session = meter->session;
+	struct session *session = run_sampler->session;
 	struct rounds rounds = { trial,
-				 meter,
+				 run_sampler,
 				 entries,
 				 session,
 				 { session },

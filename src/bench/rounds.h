@@ -9,7 +9,7 @@ struct entry {
 };
 
 /*
- * Adds runs to the trial, for one entry of each contender. If its number of rounds is 0, that is
+ * Adds runs to the trial, for one entry of each command. If its number of rounds is 0, that is
  * settled after the first. Says what went wrong, and returns the exit status.
  */
-int rounds_run(struct trial *trial, struct meter *meter, const struct entry *entries);
+int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries);

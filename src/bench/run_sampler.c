@@ -1,31 +1,31 @@
 #include "bench/run_sampler.h"
 
-#include "base/units.h"
 #include "app/say.h"
-#include "column/formulas.h"
-#include "bench/usage.h"
+#include "base/units.h"
 #include "bench/report.h"
+#include "bench/usage.h"
+#include "column/formulas.h"
 
 #include <math.h>
 
-#define WITNESS(counter, its_scope)                                                          \
+#define HIDDEN_COLUMN(counter, its_scope)                                                    \
 	{                                                                                    \
 		"bench " counter, "bench_" counter, "", UNIT_NUMBER, its_scope, COMBINE_SUM, \
-			.recipes = {                                                         \
+			.methods = {                                                         \
 				{ formula_amount, { counter } }                              \
 			}                                                                    \
 	}
 
 /* Measured for the warnings alone. The kernel's counts of throttling take no privilege. */
-static const struct column_template witnesses[] = {
-	WITNESS("busy_time", SCOPE_CPU),
-	WITNESS("core_throttles", SCOPE_CORE),
-	WITNESS("pkg_throttles", SCOPE_PACKAGE),
+static const struct column_def hidden_columns[] = {
+	HIDDEN_COLUMN("busy_time", SCOPE_CPU),
+	HIDDEN_COLUMN("core_throttles", SCOPE_CORE),
+	HIDDEN_COLUMN("pkg_throttles", SCOPE_PACKAGE),
 };
 
 static bool has_mean(const struct column *column)
 {
-	enum column_unit unit = column->template->unit;
+	enum column_unit unit = column->def->unit;
 
 	return unit != UNIT_ID && unit != UNIT_WORD && unit != UNIT_HEX &&
 	       column->combine < COMBINE_FLAGS;
@@ -35,19 +35,19 @@ static bool has_mean(const struct column *column)
 static struct selection choose(struct session *session)
 {
 	struct columns *columns = &session->columns;
-	struct wishes wishes = session->options->wishes;
+	struct column_request column_request = session->options->column_request;
 	struct names energies = { 0 };
 	struct selection chosen;
 
 	/* An empty list would bring the table's usual columns. */
 	names_add(&energies, "package");
-	for (size_t i = 0; !wishes.show.count && i < columns->count; i++)
-		if (columns->items[i]->twin && columns->items[i]->template->unit == UNIT_JOULE &&
-		    column_offer(columns->items[i], columns->catalogue) == OFFER_READY)
+	for (size_t i = 0; !column_request.show.count && i < columns->count; i++)
+		if (columns->items[i]->paired && columns->items[i]->def->unit == UNIT_JOULE &&
+		    column_probe(columns->items[i], columns->catalogue) == AVAILABLE)
 			names_add(&energies, columns->items[i]->key);
-	if (!wishes.show.count)
-		wishes.show = energies;
-	selection_make(&chosen, columns, &session->machine, &wishes, FOR_LOG);
+	if (!column_request.show.count)
+		column_request.show = energies;
+	selection_make(&chosen, columns, &session->machine, &column_request, FOR_LOG);
 	names_free(&energies);
 	return chosen;
 }
@@ -67,8 +67,9 @@ static int add_figures(struct session *session, struct trial *trial, struct sele
 		} else if (has_mean(column)) {
 			trial_add_column(trial, column, options->baseline);
 			selection_add(measured, column);
-			selection_add(measured, column->twin);
-		} else if (wishes_name(&options->wishes, &session->columns, column)) {
+			selection_add(measured, column->paired);
+		} else if (column_request_names(&options->column_request, &session->columns,
+						column)) {
 			status = say_bad_usage("'%s' has no mean for the whole machine, so bench "
 					       "cannot compare it",
 					       column->name);
@@ -82,8 +83,8 @@ static void explain_lack_of_energy(struct session *session, struct trial *trial)
 {
 	struct column *energy = columns_by_key(&session->columns, "pkg_j");
 
-	if (session->options->wishes.show.count ||
-	    column_offer(energy, &session->catalogue) == OFFER_READY)
+	if (session->options->column_request.show.count ||
+	    column_probe(energy, &session->catalogue) == AVAILABLE)
 		return;
 	notices_add(&session->notices, "no %s: %s%s%s",
 		    trial->n_figures > 1 ? "package energy"
@@ -91,74 +92,75 @@ static void explain_lack_of_energy(struct session *session, struct trial *trial)
 		    energy->why->cause, energy->why->cure[0] ? "; " : "", energy->why->cure);
 }
 
-static void add_witness(struct selection *measured, struct column *column, struct session *session)
+static void add_hidden_column(struct selection *measured, struct column *column,
+			      struct session *session)
 {
-	if (column_offer(column, &session->catalogue) == OFFER_READY)
+	if (column_probe(column, &session->catalogue) == AVAILABLE)
 		selection_add(measured, column);
 }
 
-int meter_plan(struct meter *meter, struct session *session, struct trial *trial)
+int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial)
 {
 	struct columns *columns = &session->columns;
 	struct selection measured = { 0 };
 	int status = add_figures(session, trial, &measured);
 
 	explain_lack_of_energy(session, trial);
-	add_witness(&measured, columns_by_key(columns, "throttle"), session);
-	add_witness(&measured, columns_by_key(columns, "pkg_throttled_pct"), session);
-	for (size_t i = 0; i < ARRAY_SIZE(witnesses); i++)
-		add_witness(&measured, columns_add(columns, &witnesses[i], ""), session);
+	add_hidden_column(&measured, columns_by_key(columns, "throttle"), session);
+	add_hidden_column(&measured, columns_by_key(columns, "pkg_throttled_pct"), session);
+	for (size_t i = 0; i < ARRAY_SIZE(hidden_columns); i++)
+		add_hidden_column(&measured, columns_add(columns, &hidden_columns[i], ""), session);
 	selection_want(&measured, &session->catalogue);
-	meter->session = session;
-	sheet_init(&meter->sheet, &session->machine.topology, &measured, SCOPE_SYSTEM);
+	run_sampler->session = session;
+	rows_init(&run_sampler->rows, &session->machine.topology, &measured, SCOPE_SYSTEM);
 	selection_free(&measured);
 	return status;
 }
 
-void meter_free(struct meter *meter)
+void run_sampler_free(struct run_sampler *run_sampler)
 {
-	sheet_free(&meter->sheet);
+	rows_free(&run_sampler->rows);
 }
 
-void meter_start(struct meter *meter)
+void run_sampler_start(struct run_sampler *run_sampler)
 {
-	meter->family_cpu_ns = usage_family_cpu_ns();
-	sampler_take(meter->session->sampler);
+	run_sampler->family_cpu_ns = usage_family_cpu_ns();
+	sampler_take(run_sampler->session->sampler);
 }
 
-static double value_of(const struct meter *meter, const char *key)
+static double value_of(const struct run_sampler *run_sampler, const char *key)
 {
-	struct cell cell = sheet_cell(&meter->sheet, SUMMARY_ROW, key);
+	struct cell cell = rows_cell(&run_sampler->rows, SUMMARY_ROW, key);
 
 	return cell_has_value(cell) ? cell.value : NAN;
 }
 
-static unsigned find_throttle(const struct meter *meter)
+static unsigned find_throttle(const struct run_sampler *run_sampler)
 {
-	unsigned reasons = (unsigned)fmax(value_of(meter, "throttle"), 0);
+	unsigned reasons = (unsigned)fmax(value_of(run_sampler, "throttle"), 0);
 
-	if (value_of(meter, "bench_core_throttles") > 0 ||
-	    value_of(meter, "bench_pkg_throttles") > 0)
+	if (value_of(run_sampler, "bench_core_throttles") > 0 ||
+	    value_of(run_sampler, "bench_pkg_throttles") > 0)
 		reasons |= THROTTLE_THERMAL;
-	if (value_of(meter, "pkg_throttled_pct") >= 1)
+	if (value_of(run_sampler, "pkg_throttled_pct") >= 1)
 		reasons |= THROTTLE_POWER;
 	return reasons;
 }
 
-struct conditions meter_stop(struct meter *meter)
+struct conditions run_sampler_stop(struct run_sampler *run_sampler)
 {
-	const struct interval *interval = sampler_take(meter->session->sampler);
-	int64_t used_ns = usage_family_cpu_ns() - meter->family_cpu_ns;
+	const struct interval *interval = sampler_take(run_sampler->session->sampler);
+	int64_t used_ns = usage_family_cpu_ns() - run_sampler->family_cpu_ns;
 
-	meter->family_cpu_ns += used_ns;
-	sheet_fill(&meter->sheet, interval);
+	run_sampler->family_cpu_ns += used_ns;
+	rows_fill(&run_sampler->rows, interval);
 	return (struct conditions){ .seconds = to_seconds(interval->length_ns),
-				    .other_cpu_s = value_of(meter, "bench_busy_time") -
+				    .other_cpu_s = value_of(run_sampler, "bench_busy_time") -
 						   to_seconds(used_ns),
-				    .throttle = find_throttle(meter) };
+				    .throttle = find_throttle(run_sampler) };
 }
 
-double meter_value(const struct meter *meter, const struct column *column)
+double run_sampler_value(const struct run_sampler *run_sampler, const struct column *column)
 {
-	return column ? value_of(meter, column->key) : NAN;
+	return column ? value_of(run_sampler, column->key) : NAN;
 }

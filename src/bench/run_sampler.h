@@ -1,12 +1,12 @@
 /* What bench measures of a span of time: the trial's figures, and what else went on. */
 #pragma once
 
-#include "bench/trial.h"
 #include "app/session.h"
+#include "bench/trial.h"
 
-struct meter {
+struct run_sampler {
 	struct session *session;
-	struct sheet sheet;
+	struct rows rows;
 	int64_t family_cpu_ns; /* when the span began */
 };
 
@@ -14,13 +14,13 @@ struct meter {
  * Gives the trial its figures, and makes the counters behind them wanted. Says what is wrong, and
  * returns the exit status. Free the meter either way.
  */
-int meter_plan(struct meter *meter, struct session *session, struct trial *trial);
-void meter_free(struct meter *meter);
+int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial);
+void run_sampler_free(struct run_sampler *run_sampler);
 
-void meter_start(struct meter *meter);
+void run_sampler_start(struct run_sampler *run_sampler);
 
 /* Ends the span, and starts the next. */
-struct conditions meter_stop(struct meter *meter);
+struct conditions run_sampler_stop(struct run_sampler *run_sampler);
 
 /* For the whole machine, over the span that ended last. NAN if it is missing, or for NULL. */
-double meter_value(const struct meter *meter, const struct column *column);
+double run_sampler_value(const struct run_sampler *run_sampler, const struct column *column);

@@ -32,7 +32,7 @@ static const char *skip_blanks(const char *at)
 	return at;
 }
 
-bool words_split(struct names *words, const char *line)
+bool shell_words_split(struct names *words, const char *line)
 {
 	struct text word = { 0 };
 

@@ -6,4 +6,4 @@
  * Adds the words of a command line, with quotes and backslashes as in sh. Nothing is expanded.
  * Returns false if a quote is left open.
  */
-bool words_split(struct names *words, const char *line);
+bool shell_words_split(struct names *words, const char *line);

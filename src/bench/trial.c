@@ -18,12 +18,12 @@ void trial_free(struct trial *trial)
 {
 	for (size_t i = 0; i < trial->n_runs; i++)
 		free(trial->runs[i].values);
-	for (size_t i = 0; i < trial->n_contenders; i++) {
-		free(trial->contenders[i].name);
-		free(trial->contenders[i].results);
+	for (size_t i = 0; i < trial->n_commands; i++) {
+		free(trial->commands[i].name);
+		free(trial->commands[i].results);
 	}
 	free(trial->runs);
-	free(trial->contenders);
+	free(trial->commands);
 	free(trial->figures);
 	names_free(&trial->warnings);
 }
@@ -32,14 +32,14 @@ void trial_add_column(struct trial *trial, const struct column *column, bool wit
 {
 	struct figure *figure = APPEND(trial->figures, trial->n_figures);
 
-	*figure = (struct figure){ .unit = column->template->unit, .column = column };
+	*figure = (struct figure){ .unit = column->def->unit, .column = column };
 	memcpy(figure->name, column->name, sizeof(figure->name));
 	memcpy(figure->key, column->key, sizeof(figure->key));
-	if (!with_baseline || figure->unit != UNIT_JOULE || !column->twin)
+	if (!with_baseline || figure->unit != UNIT_JOULE || !column->paired)
 		return;
 	figure = APPEND(trial->figures, trial->n_figures);
 	*figure = (struct figure){ .unit = UNIT_JOULE,
-				   .power = column->twin,
+				   .power = column->paired,
 				   .energy_figure = trial->n_figures - 2,
 				   .idle_w = spread_of(NULL, 0) };
 	snprintf(figure->name, sizeof(figure->name), "%s above idle", column->name);
@@ -47,16 +47,16 @@ void trial_add_column(struct trial *trial, const struct column *column, bool wit
 		 (int)(strlen(column->key) - strlen("_j")), column->key);
 }
 
-void trial_add_contender(struct trial *trial, const char *command, const char *name)
+void trial_add_command(struct trial *trial, const char *command, const char *name)
 {
 	size_t length = strlen(name);
 	char *line = ALLOC(char, length + 1);
 
 	parse_one_line(line, length + 1, name, length);
-	*APPEND(trial->contenders, trial->n_contenders) =
-		(struct contender){ .command = command,
-				    .name = alloc_string(parse_trim(line)),
-				    .results = ALLOC(struct result, trial->n_figures) };
+	*APPEND(trial->commands, trial->n_commands) =
+		(struct trial_command){ .command = command,
+					.name = alloc_string(parse_trim(line)),
+					.results = ALLOC(struct result, trial->n_figures) };
 	free(line);
 }
 
@@ -68,7 +68,7 @@ static double parts_per_unit(const struct figure *figure)
 /* Values are kept as logs give them, so that the results can be reproduced from a log. */
 void trial_add_run(struct trial *trial, struct trial_run run)
 {
-	struct contender *contender = &trial->contenders[run.command];
+	struct trial_command *candidate = &trial->commands[run.command];
 
 	run.values[TIME_FIGURE] = run.conditions.seconds;
 	for (size_t i = 0; i < trial->n_figures; i++) {
@@ -80,28 +80,28 @@ void trial_add_run(struct trial *trial, struct trial_run run)
 		run.values[i] =
 			round(run.values[i] * parts_per_unit(figure)) / parts_per_unit(figure);
 	}
-	contender->n_runs++;
-	contender->n_failed += run.status != 0;
-	contender->n_throttled += run.conditions.throttle != 0;
+	candidate->n_runs++;
+	candidate->n_failed += run.status != 0;
+	candidate->n_throttled += run.conditions.throttle != 0;
 	*APPEND(trial->runs, trial->n_runs) = run;
 }
 
 static void find_spreads(struct trial *trial, size_t command)
 {
-	struct contender *contender = &trial->contenders[command];
-	double *by_figure = ALLOC(double, trial->n_figures * contender->n_runs);
+	struct trial_command *candidate = &trial->commands[command];
+	double *by_figure = ALLOC(double, trial->n_figures * candidate->n_runs);
 
 	for (size_t i = 0, taken = 0; i < trial->n_runs; i++) {
 		if (trial->runs[i].command != command)
 			continue;
 		for (size_t figure = 0; figure < trial->n_figures; figure++)
-			by_figure[figure * contender->n_runs + taken] =
+			by_figure[figure * candidate->n_runs + taken] =
 				trial->runs[i].values[figure];
 		taken++;
 	}
 	for (size_t figure = 0; figure < trial->n_figures; figure++)
-		contender->results[figure].spread =
-			spread_of(&by_figure[figure * contender->n_runs], contender->n_runs);
+		candidate->results[figure].spread =
+			spread_of(&by_figure[figure * candidate->n_runs], candidate->n_runs);
 	free(by_figure);
 }
 
@@ -109,7 +109,7 @@ static void find_spreads(struct trial *trial, size_t command)
 static struct estimate estimate_for(const struct trial *trial, size_t command, size_t index)
 {
 	const struct figure *figure = &trial->figures[index];
-	const struct result *results = trial->contenders[command].results;
+	const struct result *results = trial->commands[command].results;
 	double step = figure->unit == UNIT_CELSIUS ? 1 : 1 / parts_per_unit(figure);
 	struct estimate estimate = estimate_of(&results[index].spread, step);
 
@@ -121,10 +121,10 @@ static struct estimate estimate_for(const struct trial *trial, size_t command, s
 
 static void compare_with_first(struct trial *trial, size_t command, size_t figure)
 {
-	struct result *result = &trial->contenders[command].results[figure];
+	struct result *result = &trial->commands[command].results[figure];
 	struct estimate own = estimate_for(trial, command, figure);
 	struct estimate first = estimate_for(trial, 0, figure);
-	double bonferroni_risk = RISK / (double)(trial->n_contenders - 1);
+	double bonferroni_risk = RISK / (double)(trial->n_commands - 1);
 
 	result->comparison = compare(own, first, RISK);
 	result->holds_among_all = compare(own, first, bonferroni_risk).is_significant;
@@ -132,7 +132,7 @@ static void compare_with_first(struct trial *trial, size_t command, size_t figur
 
 void trial_conclude(struct trial *trial)
 {
-	for (size_t command = 0; command < trial->n_contenders; command++) {
+	for (size_t command = 0; command < trial->n_commands; command++) {
 		find_spreads(trial, command);
 		for (size_t figure = 0; command && figure < trial->n_figures; figure++)
 			compare_with_first(trial, command, figure);
@@ -141,15 +141,15 @@ void trial_conclude(struct trial *trial)
 
 bool trial_is_complete(const struct trial *trial)
 {
-	return trial->n_runs == trial->n_rounds * trial->n_contenders;
+	return trial->n_runs == trial->n_rounds * trial->n_commands;
 }
 
 size_t trial_count_measured(const struct trial *trial, size_t figure)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < trial->n_contenders; i++)
-		count += trial->contenders[i].results[figure].spread.count;
+	for (size_t i = 0; i < trial->n_commands; i++)
+		count += trial->commands[i].results[figure].spread.count;
 	return count;
 }
 

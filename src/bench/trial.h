@@ -39,7 +39,7 @@ struct result {
 	bool holds_among_all;         /* it stays significant, allowing for how many are compared */
 };
 
-struct contender {
+struct trial_command {
 	const char *command;
 	char *name; /* fit for one line */
 	size_t n_runs, n_failed, n_throttled;
@@ -49,8 +49,8 @@ struct contender {
 struct trial {
 	struct figure *figures;
 	size_t n_figures;
-	struct contender *contenders;
-	size_t n_contenders;
+	struct trial_command *commands;
+	size_t n_commands;
 	struct trial_run *runs; /* in the order in which they ran */
 	size_t n_runs;
 	uint64_t n_rounds, n_warmups, seed; /* as planned */
@@ -58,13 +58,13 @@ struct trial {
 	struct names warnings;
 };
 
-/* Figures come before contenders, and those before runs. */
+/* Figures come before commands, and those before runs. */
 void trial_init(struct trial *trial);
 void trial_free(struct trial *trial);
 
 /* Energy may bring a second figure: what it is above idle power. */
 void trial_add_column(struct trial *trial, const struct column *column, bool with_baseline);
-void trial_add_contender(struct trial *trial, const char *command, const char *name);
+void trial_add_command(struct trial *trial, const char *command, const char *name);
 
 /* Takes over the run's values. Those of the columns must be set; it works out the others. */
 void trial_add_run(struct trial *trial, struct trial_run run);

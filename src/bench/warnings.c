@@ -22,16 +22,15 @@ static void stopped_early(struct text *out, const struct trial *trial)
 {
 	if (!trial_is_complete(trial))
 		text_add_format(out, "stopped early: the results rest on %zu of %" PRIu64 " runs",
-				trial->n_runs, trial->n_rounds * trial->n_contenders);
+				trial->n_runs, trial->n_rounds * trial->n_commands);
 }
 
 static void too_short(struct text *out, const struct trial *trial)
 {
 	double shortest_s = INFINITY;
 
-	for (size_t i = 0; i < trial->n_contenders; i++)
-		shortest_s =
-			fmin(shortest_s, trial->contenders[i].results[TIME_FIGURE].spread.mean);
+	for (size_t i = 0; i < trial->n_commands; i++)
+		shortest_s = fmin(shortest_s, trial->commands[i].results[TIME_FIGURE].spread.mean);
 	if (trial->n_figures > 1 && shortest_s < SHORTEST_FOR_COUNTERS_S)
 		text_add_format(out,
 				"runs of %.1f ms are too short for the counters' resolution, which "
@@ -91,7 +90,7 @@ static void lost_figures(struct text *out, const struct trial *trial)
 		const struct column *column = trial->figures[i].column;
 		size_t n_lost = trial->n_runs - trial_count_measured(trial, i);
 
-		if (!n_lost || !column || column->offer == OFFER_NONE)
+		if (!n_lost || !column || column->availability == UNAVAILABLE)
 			continue;
 		text_add_format(out, "%s%s", out->length ? ", " : "", column->name);
 		fewest = MIN(fewest, n_lost);
@@ -105,26 +104,26 @@ static void lost_figures(struct text *out, const struct trial *trial)
 
 static void failed(struct text *out, const struct trial *trial, size_t command)
 {
-	const struct contender *contender = &trial->contenders[command];
+	const struct trial_command *candidate = &trial->commands[command];
 
-	if (contender->n_failed)
+	if (candidate->n_failed)
 		text_add_format(out, "it failed in %zu of %zu runs, which count like the others",
-				contender->n_failed, contender->n_runs);
+				candidate->n_failed, candidate->n_runs);
 }
 
 static void throttled(struct text *out, const struct trial *trial, size_t command)
 {
-	const struct contender *contender = &trial->contenders[command];
+	const struct trial_command *candidate = &trial->commands[command];
 	unsigned reasons = 0;
 
-	for (size_t i = 0; contender->n_throttled && i < trial->n_runs; i++)
+	for (size_t i = 0; candidate->n_throttled && i < trial->n_runs; i++)
 		if (trial->runs[i].command == command)
 			reasons |= trial->runs[i].conditions.throttle;
 	if (reasons)
 		text_add_format(out,
 				"the processor was throttled (%s) in %zu of %zu runs; --settle "
 				"gives it time to recover",
-				throttle_word(reasons), contender->n_throttled, contender->n_runs);
+				throttle_word(reasons), candidate->n_throttled, candidate->n_runs);
 }
 
 static bool first_run_is_highest(const struct trial *trial, size_t command, size_t figure)
@@ -133,13 +132,13 @@ static bool first_run_is_highest(const struct trial *trial, size_t command, size
 
 	while (run->command != command)
 		run++;
-	return run->values[figure] == trial->contenders[command].results[figure].spread.max;
+	return run->values[figure] == trial->commands[command].results[figure].spread.max;
 }
 
 static void outliers(struct text *out, const struct trial *trial, size_t command)
 {
 	const struct figure *energy = trial_find_measured(trial, UNIT_JOULE);
-	const struct result *results = trial->contenders[command].results;
+	const struct result *results = trial->commands[command].results;
 	size_t figure = energy && !results[TIME_FIGURE].spread.n_outliers ? energy - trial->figures
 									  : TIME_FIGURE;
 	const struct spread *spread = &results[figure].spread;
@@ -154,7 +153,7 @@ static void outliers(struct text *out, const struct trial *trial, size_t command
 					: "a quieter machine or --prepare may help");
 }
 
-void doubts_raise(struct trial *trial)
+void warnings_find(struct trial *trial)
 {
 	static trial_rule *const trial_rules[] = { stopped_early, too_short,     other_load,
 						   busy_baseline, lost_baseline, lost_figures };
@@ -166,7 +165,7 @@ void doubts_raise(struct trial *trial)
 		if (words.length)
 			names_add(&trial->warnings, text_string(&words));
 	}
-	for (size_t command = 0; command < trial->n_contenders; command++) {
+	for (size_t command = 0; command < trial->n_commands; command++) {
 		for (size_t i = 0; i < ARRAY_SIZE(command_rules); i++, text_clear(&words)) {
 			command_rules[i](&words, trial, command);
 			if (!words.length)

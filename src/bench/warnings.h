@@ -3,4 +3,4 @@
 #include "bench/trial.h"
 
 /* Adds to a concluded trial a warning for each reason to doubt its results. */
-void doubts_raise(struct trial *trial);
+void warnings_find(struct trial *trial);

@@ -22,7 +22,7 @@ enum { SCALED_DELTA = N_ADDED_FORMATS, N_SHAPES, N_ADDED_SCOPES = 3 };
 	ADDED("added_package_" format, SCOPE_PACKAGE, __VA_ARGS__) }
 
 /* The counters' names are stored in recordings, and so never change. */
-static const struct column_template templates[N_SHAPES][N_ADDED_SCOPES] = {
+static const struct column_def defs[N_SHAPES][N_ADDED_SCOPES] = {
 	[ADDED_DELTA] = AT_EACH_SCOPE("delta", UNIT_COUNT, COMBINE_SUM, formula_amount, NULL),
 	[ADDED_PERCENT] = AT_EACH_SCOPE("percent", UNIT_PERCENT, COMBINE_MEAN, formula_residency,
 					"reference_tsc"),
@@ -34,19 +34,19 @@ static const struct column_template templates[N_SHAPES][N_ADDED_SCOPES] = {
 };
 // clang-format on
 
-static const char *counter_name(const struct column_template *template)
+static const char *counter_name(const struct column_def *def)
 {
-	return template->recipes[0].inputs[0];
+	return def->methods[0].inputs[0];
 }
 
-static const struct column_template *template_for(const struct counter *counter)
+static const struct column_def *def_for(const struct counter *counter)
 {
 	for (int format = 0; format < N_ADDED_FORMATS; format++)
 		for (int scope = 0; scope < N_ADDED_SCOPES; scope++)
-			if (counter_is(counter, counter_name(&templates[format][scope])))
-				return &templates[format == ADDED_DELTA && counter->scale != 1
-							  ? SCALED_DELTA
-							  : format][scope];
+			if (counter_is(counter, counter_name(&defs[format][scope])))
+				return &defs[format == ADDED_DELTA && counter->scale != 1
+						     ? SCALED_DELTA
+						     : format][scope];
 	return NULL;
 }
 
@@ -76,15 +76,15 @@ static char *keep(struct catalogue *catalogue, const char *string)
 
 void addition_declare(const struct addition *addition, struct catalogue *catalogue)
 {
-	const struct column_template *template = templates[addition->format];
+	const struct column_def *def = defs[addition->format];
 	char name[MAX_COLUMN_NAME];
 
-	while (template->scope != addition->scope)
-		template ++;
+	while (def->scope != addition->scope)
+		def++;
 	snprintf(name, sizeof(name), "%s", addition->name);
 	for (int suffix = 2; name_is_taken(catalogue, name); suffix++)
 		snprintf(name, sizeof(name), "%s_%d", addition->name, suffix);
-	struct counter *counter = catalogue_add(catalogue, counter_name(template), name);
+	struct counter *counter = catalogue_add(catalogue, counter_name(def), name);
 
 	counter->kind = kind_of(addition);
 	counter->scope = addition->scope;
@@ -96,22 +96,22 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 		counter->max_per_s = FASTEST_CLOCK_HZ;
 	/* A PMU may cover only some CPUs, such as one kind of core. */
 	counter->traits = addition->origin.kind == ORIGIN_PERF ? COUNTER_SPARSE : 0;
-	catalogue_offer(catalogue, counter);
+	catalogue_probe(catalogue, counter);
 }
 
 void additions_make_columns(struct columns *columns)
 {
 	for (size_t i = 0; i < columns->catalogue->count; i++) {
 		const struct counter *counter = columns->catalogue->counters[i];
-		const struct column_template *template = template_for(counter);
+		const struct column_def *def = def_for(counter);
 
-		if (template)
-			columns_add(columns, template, counter->variant);
+		if (def)
+			columns_add(columns, def, counter->variant);
 	}
 }
 
 const struct origin *addition_origin(const struct columns *columns, const struct column *column)
 {
-	return &catalogue_find(columns->catalogue, counter_name(column->template), column->variant)
+	return &catalogue_find(columns->catalogue, counter_name(column->def), column->variant)
 			->origin;
 }

@@ -55,8 +55,7 @@ static void make_key(const struct columns *columns, char key[MAX_COLUMN_NAME], c
 }
 
 /* As turbostat spells it: C1_ACPI is C1ACPI and C6-SKX is C6. NHM-C1 must keep its end. */
-static void shorten(char out[MAX_COLUMN_NAME], const struct column_template *template,
-		    const char *variant)
+static void shorten(char out[MAX_COLUMN_NAME], const struct column_def *def, const char *variant)
 {
 	size_t length = 0;
 
@@ -64,7 +63,7 @@ static void shorten(char out[MAX_COLUMN_NAME], const struct column_template *tem
 		if (*at != '_' && *at != ' ')
 			out[length++] = *at;
 	out[length] = '\0';
-	if (!template->could_be || !template->could_be(out))
+	if (!def->could_be || !def->could_be(out))
 		snprintf(out, MAX_COLUMN_NAME, "%s", variant);
 }
 
@@ -74,38 +73,37 @@ static struct column *find_known(const struct columns *columns, const char *word
 
 	for (size_t i = 0; i < columns->count; i++) {
 		struct column *column = columns->items[i];
-		const struct column_template *template = column->template;
+		const struct column_def *def = column->def;
 
 		if (strcasecmp(word, column->name) == 0 || strcasecmp(word, column->key) == 0)
 			return column;
-		if (!template->placeholder)
+		if (!def->placeholder)
 			continue;
-		substitute(long_name, template->name, template->placeholder, column->variant);
+		substitute(long_name, def->name, def->placeholder, column->variant);
 		if (strcasecmp(word, long_name) == 0)
 			return column;
 	}
 	return NULL;
 }
 
-struct column *columns_add(struct columns *columns, const struct column_template *template,
+struct column *columns_add(struct columns *columns, const struct column_def *def,
 			   const char *variant)
 {
 	struct column *column = ALLOC(struct column, 1);
 	char text[MAX_COLUMN_NAME];
 
-	*column = (struct column){ .template = template,
-				   .variant = variant,
-				   .combine = template->combine,
-				   .scope = template->scope };
-	shorten(text, template, variant);
-	substitute(column->name, template->name, template->placeholder, text);
-	if (template->placeholder && find_known(columns, column->name))
-		substitute(column->name, template->name, template->placeholder, variant);
-	substitute(text, template->key, template->placeholder, variant);
+	*column = (struct column){
+		.def = def, .variant = variant, .combine = def->combine, .scope = def->scope
+	};
+	shorten(text, def, variant);
+	substitute(column->name, def->name, def->placeholder, text);
+	if (def->placeholder && find_known(columns, column->name))
+		substitute(column->name, def->name, def->placeholder, variant);
+	substitute(text, def->key, def->placeholder, variant);
 	make_key(columns, column->key, text);
-	column->twin = template->twin_key ? columns_by_key(columns, template->twin_key) : NULL;
-	if (column->twin)
-		column->twin->twin = column;
+	column->paired = def->paired_key ? columns_by_key(columns, def->paired_key) : NULL;
+	if (column->paired)
+		column->paired->paired = column;
 	*APPEND(columns->items, columns->count) = column;
 	return column;
 }
@@ -113,14 +111,14 @@ struct column *columns_add(struct columns *columns, const struct column_template
 void columns_init(struct columns *columns, struct catalogue *catalogue)
 {
 	*columns = (struct columns){ .catalogue = catalogue };
-	for (size_t i = 0; i < n_column_templates; i++) {
-		const struct column_template *template = &column_templates[i];
+	for (size_t i = 0; i < n_column_defs; i++) {
+		const struct column_def *def = &column_defs[i];
 
-		if (!template->placeholder)
-			columns_add(columns, template, "");
-		for (size_t j = 0; template->placeholder && j < catalogue->count; j++)
-			if (counter_is(catalogue->counters[j], template->recipes[0].inputs[0]))
-				columns_add(columns, template, catalogue->counters[j]->variant);
+		if (!def->placeholder)
+			columns_add(columns, def, "");
+		for (size_t j = 0; def->placeholder && j < catalogue->count; j++)
+			if (counter_is(catalogue->counters[j], def->methods[0].inputs[0]))
+				columns_add(columns, def, catalogue->counters[j]->variant);
 	}
 }
 
@@ -159,16 +157,16 @@ struct column *columns_find(struct columns *columns, const char *word)
 	struct column *column = find_known(columns, word);
 	char variant[MAX_COLUMN_NAME];
 
-	for (size_t i = 0; i < n_column_templates && !column; i++) {
-		const struct column_template *template = &column_templates[i];
+	for (size_t i = 0; i < n_column_defs && !column; i++) {
+		const struct column_def *def = &column_defs[i];
 
-		if (template->could_be &&
-		    (extract_variant(variant, word, template->key, template->placeholder) ||
-		     extract_variant(variant, word, template->name, template->placeholder)) &&
-		    template->could_be(variant))
-			column = columns_add(columns, template,
+		if (def->could_be &&
+		    (extract_variant(variant, word, def->key, def->placeholder) ||
+		     extract_variant(variant, word, def->name, def->placeholder)) &&
+		    def->could_be(variant))
+			column = columns_add(columns, def,
 					     catalogue_add(columns->catalogue,
-							   template->recipes[0].inputs[0], variant)
+							   def->methods[0].inputs[0], variant)
 						     ->variant);
 	}
 	return column;
@@ -183,19 +181,19 @@ static struct counter *find_input(const struct column *column, struct catalogue 
 }
 
 /* Stops at the first input that cannot be had, so that the rest are not probed for nothing. */
-static enum offer try_recipe(struct column *trial, struct catalogue *catalogue)
+static enum availability try_method(struct column *trial, struct catalogue *catalogue)
 {
-	enum offer worst = OFFER_READY;
+	enum availability worst = AVAILABLE;
 
-	for (int i = 0; i < MAX_INPUTS && trial->recipe->inputs[i] && worst != OFFER_NONE; i++) {
-		const char *name = trial->recipe->inputs[i];
+	for (int i = 0; i < MAX_INPUTS && trial->method->inputs[i] && worst != UNAVAILABLE; i++) {
+		const char *name = trial->method->inputs[i];
 		bool optional = *name == '?';
 		struct counter *counter = find_input(trial, catalogue, name + optional);
-		enum offer offer = catalogue_offer(catalogue, counter);
+		enum availability availability = catalogue_probe(catalogue, counter);
 
-		trial->inputs[i] = offer == OFFER_NONE ? NULL : counter;
-		if (!optional && offer < worst) {
-			worst = offer;
+		trial->inputs[i] = availability == UNAVAILABLE ? NULL : counter;
+		if (!optional && availability < worst) {
+			worst = availability;
 			trial->why = &counter->why;
 		}
 	}
@@ -206,43 +204,44 @@ static void settle_scopes(struct column *column)
 {
 	const struct counter *first = column->inputs[0];
 
-	column->leaf = column->scope;
-	if (column->offer == OFFER_NONE || !first || column_has(column, COLUMN_WHOLE_UNIT))
+	column->input_scope = column->scope;
+	if (column->availability == UNAVAILABLE || !first || column_has(column, COLUMN_WHOLE_UNIT))
 		return;
 	if (first->scope < column->scope)
-		column->leaf = first->scope;
+		column->input_scope = first->scope;
 	if (column_has(column, COLUMN_MAY_NARROW) && first->scope == SCOPE_CORE)
 		column->scope = SCOPE_CORE;
 	/* An added column may be of a narrower scope than its counter, which must count only once.
 	 */
 	if (column_has(column, COLUMN_ADDED) && first->scope > column->scope)
-		column->scope = column->leaf = first->scope;
+		column->scope = column->input_scope = first->scope;
 }
 
-enum offer column_offer(struct column *column, struct catalogue *catalogue)
+enum availability column_probe(struct column *column, struct catalogue *catalogue)
 {
-	if (column->offer != OFFER_UNASKED)
-		return column->offer;
-	for (int i = 0; i < MAX_RECIPES && column->offer != OFFER_READY; i++) {
-		const struct recipe *recipe = &column->template->recipes[i];
+	if (column->availability != NOT_PROBED)
+		return column->availability;
+	for (int i = 0; i < MAX_METHODS && column->availability != AVAILABLE; i++) {
+		const struct column_method *method = &column->def->methods[i];
 		struct column trial = *column;
 
-		if (!recipe->formula || (recipe->applies && !recipe->applies(catalogue->topology)))
+		if (!method->formula || (method->applies && !method->applies(catalogue->topology)))
 			continue;
-		trial.recipe = recipe;
+		trial.method = method;
 		memset(trial.inputs, 0, sizeof(trial.inputs));
-		trial.offer = try_recipe(&trial, catalogue);
-		if (trial.offer > column->offer ||
-		    (trial.offer == column->offer && trial.why->obstacle > column->why->obstacle))
+		trial.availability = try_method(&trial, catalogue);
+		if (trial.availability > column->availability ||
+		    (trial.availability == column->availability &&
+		     trial.why->obstacle > column->why->obstacle))
 			*column = trial;
 	}
 	settle_scopes(column);
-	return column->offer;
+	return column->availability;
 }
 
 void column_want(struct column *column, struct catalogue *catalogue)
 {
-	if (column_offer(column, catalogue) == OFFER_NONE)
+	if (column_probe(column, catalogue) == UNAVAILABLE)
 		return;
 	for (int i = 0; i < MAX_INPUTS; i++)
 		if (column->inputs[i])

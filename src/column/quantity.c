@@ -12,12 +12,12 @@ static bool has_a_part(const struct reading *reading, const struct counter *coun
 
 static void judge(struct quantity *quantity, const struct reading *reading, bool takes_part)
 {
-	enum verdict in_part = takes_part ? KNOWN_IN_PART : UNKNOWN;
+	enum validity in_part = takes_part ? KNOWN_IN_PART : NOT_KNOWN;
 
 	quantity->for_amount = reading->state == READING_ABSENT ? NOT_A_MEMBER : in_part;
 	quantity->for_rate = reading->state == READING_SHORT ? KNOWN : quantity->for_amount;
 	if (quantity->for_rate < KNOWN)
-		quantity->operand = (struct operand){ .is_lost = quantity->for_rate == UNKNOWN };
+		quantity->operand = (struct operand){ .is_lost = quantity->for_rate == NOT_KNOWN };
 }
 
 void quantities_convert(struct quantity *quantities, const struct counter *counter,
@@ -48,9 +48,9 @@ void quantities_convert(struct quantity *quantities, const struct counter *count
 	}
 }
 
-static enum verdict verdict_on_sum(enum verdict sum, enum verdict part)
+static enum validity validity_of_sum(enum validity sum, enum validity part)
 {
-	return sum == UNKNOWN || part == UNKNOWN ? UNKNOWN : MAX(sum, part);
+	return sum == NOT_KNOWN || part == NOT_KNOWN ? NOT_KNOWN : MAX(sum, part);
 }
 
 void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
@@ -64,11 +64,12 @@ void quantities_sum(struct quantity *sums, enum scope wider, const struct quanti
 		bool left_out = scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
 				interval->presence[unit] & CPU_ONLINE;
 
-		sum->for_rate = verdict_on_sum(sum->for_rate, left_out ? UNKNOWN : part->for_rate);
+		sum->for_rate =
+			validity_of_sum(sum->for_rate, left_out ? NOT_KNOWN : part->for_rate);
 		sum->for_amount =
-			verdict_on_sum(sum->for_amount, left_out ? UNKNOWN : part->for_amount);
+			validity_of_sum(sum->for_amount, left_out ? NOT_KNOWN : part->for_amount);
 		sum->operand.known = sum->for_rate >= KNOWN;
-		sum->operand.is_lost = sum->for_rate == UNKNOWN;
+		sum->operand.is_lost = sum->for_rate == NOT_KNOWN;
 		sum->operand.amount += part->operand.amount;
 		sum->operand.per_s += part->operand.per_s;
 		sum->operand.seconds = MAX(sum->operand.seconds, part->operand.seconds);

@@ -4,11 +4,11 @@
 #include "column/column_def.h"
 #include "sample/interval.h"
 
-enum verdict { NOT_A_MEMBER, UNKNOWN, KNOWN, KNOWN_IN_PART };
+enum validity { NOT_A_MEMBER, NOT_KNOWN, KNOWN, KNOWN_IN_PART };
 
 struct quantity {
 	struct operand operand;
-	enum verdict for_rate, for_amount;
+	enum validity for_rate, for_amount;
 };
 
 /* Fills in one for each unit. With `takes_part`, what was measured of a lost reading will do. */

@@ -52,7 +52,7 @@ static const struct category_name *find_category(const char *word)
 
 static bool is_energy(const struct column *column)
 {
-	return column->twin && column->template->unit == UNIT_JOULE;
+	return column->paired && column->def->unit == UNIT_JOULE;
 }
 
 bool selection_add_word(struct selection *selection, struct columns *columns, const char *word)
@@ -64,7 +64,7 @@ bool selection_add_word(struct selection *selection, struct columns *columns, co
 	for (size_t i = 0; category && i < columns->count; i++) {
 		struct column *column = columns->items[i];
 
-		if (category->categories ? column->template->categories & category->categories
+		if (category->categories ? column->def->categories & category->categories
 					 : !is_energy(column))
 			selection_add(selection, column);
 	}
@@ -99,10 +99,11 @@ static int refuse(const struct columns *columns, const char *word, struct reason
 		word, guess.nearest);
 }
 
-int wishes_check(const struct wishes *wishes, struct columns *columns, struct reason *why)
+int column_request_check(const struct column_request *column_request, struct columns *columns,
+			 struct reason *why)
 {
-	const struct names *lists[] = { &wishes->show, &wishes->enable, &wishes->hide,
-					&wishes->require };
+	const struct names *lists[] = { &column_request->show, &column_request->enable,
+					&column_request->hide, &column_request->require };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (size_t j = 0; j < lists[i]->count; j++)
@@ -114,24 +115,23 @@ int wishes_check(const struct wishes *wishes, struct columns *columns, struct re
 
 static bool names_a_fixed_column(const char *word)
 {
-	for (const struct column_template *template = column_templates;
-	     template <column_templates + n_column_templates; template ++)
-		if (!template->placeholder &&
-		    (strcasecmp(word, template->name) == 0 || strcasecmp(word, template->key) == 0))
+	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
+		if (!def->placeholder &&
+		    (strcasecmp(word, def->name) == 0 || strcasecmp(word, def->key) == 0))
 			return true;
 	return false;
 }
 
-bool wishes_may_need_variants(const struct wishes *wishes)
+bool column_request_may_need_variants(const struct column_request *column_request)
 {
-	const struct names *lists[] = { &wishes->show, &wishes->enable, &wishes->hide,
-					&wishes->require };
+	const struct names *lists[] = { &column_request->show, &column_request->enable,
+					&column_request->hide, &column_request->require };
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (size_t j = 0; j < lists[i]->count; j++)
 			if (!names_a_fixed_column(lists[i]->items[j]))
 				return true;
-	return !wishes->show.count;
+	return !column_request->show.count;
 }
 
 static bool list_names(const struct names *list, struct columns *columns,
@@ -144,27 +144,29 @@ static bool list_names(const struct names *list, struct columns *columns,
 	return false;
 }
 
-bool wishes_name(const struct wishes *wishes, struct columns *columns, const struct column *column)
+bool column_request_names(const struct column_request *column_request, struct columns *columns,
+			  const struct column *column)
 {
-	return column_has(column, COLUMN_ADDED) || list_names(&wishes->show, columns, column) ||
-	       list_names(&wishes->enable, columns, column) ||
-	       list_names(&wishes->show, columns, column->twin) ||
-	       list_names(&wishes->enable, columns, column->twin);
+	return column_has(column, COLUMN_ADDED) ||
+	       list_names(&column_request->show, columns, column) ||
+	       list_names(&column_request->enable, columns, column) ||
+	       list_names(&column_request->show, columns, column->paired) ||
+	       list_names(&column_request->enable, columns, column->paired);
 }
 
 static bool is_ready(struct catalogue *catalogue, const char *counter)
 {
-	return catalogue_offer(catalogue, catalogue_add(catalogue, counter, "")) == OFFER_READY;
+	return catalogue_probe(catalogue, catalogue_add(catalogue, counter, "")) == AVAILABLE;
 }
 
 static bool appears_unasked(const struct column *column, struct catalogue *catalogue,
-			    const struct machine *machine, enum audience audience)
+			    const struct machine *machine, enum column_preset preset)
 {
-	bool in_log = audience == FOR_LOG;
+	bool in_log = preset == FOR_LOG;
 
-	if (audience == FOR_RECORD)
+	if (preset == FOR_RECORD)
 		return true;
-	switch (column->template->appears) {
+	switch (column->def->appears) {
 	case EVERYWHERE:
 		return true;
 	case IN_LOGS:
@@ -194,22 +196,23 @@ static struct selection expand(struct columns *columns, const struct names *word
 /* In order: the ids; then what --show lists, or else the defaults; then what is enabled or added.
  */
 static struct selection gather(struct columns *columns, const struct machine *machine,
-			       const struct wishes *wishes, enum audience audience)
+			       const struct column_request *column_request,
+			       enum column_preset preset)
 {
 	struct selection candidates = { 0 };
-	struct selection enabled = expand(columns, &wishes->enable);
+	struct selection enabled = expand(columns, &column_request->enable);
 
 	for (size_t i = 0; i < columns->count; i++)
 		if (column_has(columns->items[i], COLUMN_ROW_ID))
 			selection_add(&candidates, columns->items[i]);
-	for (size_t i = 0; i < wishes->show.count; i++)
-		selection_add_word(&candidates, columns, wishes->show.items[i]);
+	for (size_t i = 0; i < column_request->show.count; i++)
+		selection_add_word(&candidates, columns, column_request->show.items[i]);
 	for (size_t i = 0; i < columns->count; i++) {
 		struct column *column = columns->items[i];
 
 		if (column_has(column, COLUMN_ADDED) || selection_has(&enabled, column) ||
-		    (!wishes->show.count &&
-		     appears_unasked(column, columns->catalogue, machine, audience)))
+		    (!column_request->show.count &&
+		     appears_unasked(column, columns->catalogue, machine, preset)))
 			selection_add(&candidates, column);
 	}
 	selection_free(&enabled);
@@ -217,29 +220,29 @@ static struct selection gather(struct columns *columns, const struct machine *ma
 }
 
 void selection_make(struct selection *selection, struct columns *columns,
-		    const struct machine *machine, const struct wishes *wishes,
-		    enum audience audience)
+		    const struct machine *machine, const struct column_request *column_request,
+		    enum column_preset preset)
 {
-	struct selection candidates = gather(columns, machine, wishes, audience);
-	struct selection hidden = expand(columns, &wishes->hide);
+	struct selection candidates = gather(columns, machine, column_request, preset);
+	struct selection hidden = expand(columns, &column_request->hide);
 
 	*selection = (struct selection){ 0 };
 	for (size_t i = 0; i < candidates.count; i++) {
 		struct column *column = candidates.items[i];
-		bool is_needed_id = audience != FOR_TABLE && column_has(column, COLUMN_ROW_ID);
+		bool is_needed_id = preset != FOR_TABLE && column_has(column, COLUMN_ROW_ID);
 
-		if (audience == FOR_TABLE && wishes->joules && column->twin && !is_energy(column) &&
-		    !selection_has(&hidden, column))
-			column = column->twin;
+		if (preset == FOR_TABLE && column_request->joules && column->paired &&
+		    !is_energy(column) && !selection_has(&hidden, column))
+			column = column->paired;
 		if ((selection_has(&hidden, column) && !is_needed_id) ||
-		    (column_offer(column, columns->catalogue) != OFFER_READY &&
-		     !wishes_name(wishes, columns, column)))
+		    (column_probe(column, columns->catalogue) != AVAILABLE &&
+		     !column_request_names(column_request, columns, column)))
 			continue;
 		selection_add(selection, column);
-		if (column->twin)
-			column_offer(column->twin, columns->catalogue);
-		if (audience != FOR_TABLE && !selection_has(&hidden, column->twin))
-			selection_add(selection, column->twin);
+		if (column->paired)
+			column_probe(column->paired, columns->catalogue);
+		if (preset != FOR_TABLE && !selection_has(&hidden, column->paired))
+			selection_add(selection, column->paired);
 	}
 	selection_free(&candidates);
 	selection_free(&hidden);

@@ -18,8 +18,8 @@ static bool has_figures(const struct selection *columns, int block)
 }
 
 /* With nothing to measure, the rows of ids still print. */
-void blocks_init(struct blocks *blocks, const struct run_facts *run,
-		 const struct selection *columns, enum scope by)
+void blocks_init(struct blocks *blocks, const struct run_info *run, const struct selection *columns,
+		 enum scope by)
 {
 	blocks->is_used[PACKAGE_BLOCK] = has_figures(columns, PACKAGE_BLOCK);
 	blocks->is_used[CPU_BLOCK] =
@@ -34,7 +34,7 @@ void blocks_init(struct blocks *blocks, const struct run_facts *run,
 				selection_add(&own, columns->items[i]);
 		selection_keep_ids(&own, scope);
 		blocks->is_used[block] &= own.count > 0;
-		sheet_init(&blocks->sheets[block], &run->machine->topology, &own, scope);
+		rows_init(&blocks->rows[block], &run->machine->topology, &own, scope);
 		grid_init(&blocks->grids[block], &own, run);
 		selection_free(&own);
 	}
@@ -43,7 +43,7 @@ void blocks_init(struct blocks *blocks, const struct run_facts *run,
 void blocks_free(struct blocks *blocks)
 {
 	for (int block = 0; block < N_BLOCKS; block++) {
-		sheet_free(&blocks->sheets[block]);
+		rows_free(&blocks->rows[block]);
 		grid_free(&blocks->grids[block]);
 	}
 }
@@ -56,19 +56,19 @@ int blocks_count_lines(struct blocks *blocks, int width)
 	for (int block = 0; block < N_BLOCKS; block++)
 		if (blocks->is_used[block])
 			lines += grid_count_blocks(&blocks->grids[block], width) *
-				 (blocks->sheets[block].n_rows + HEADER_AND_BLANK);
+				 (blocks->rows[block].n_rows + HEADER_AND_BLANK);
 	return lines;
 }
 
-void blocks_add_to(struct text *out, struct blocks *blocks, const struct interval *interval,
-		   bool as_totals, const struct terminal *terminal)
+void blocks_add(struct text *out, struct blocks *blocks, const struct interval *interval,
+		bool as_totals, const struct terminal *terminal)
 {
 	for (int block = 0; block < N_BLOCKS; block++) {
 		if (!blocks->is_used[block])
 			continue;
 		if (block && blocks->is_used[block - 1])
 			text_add_char(out, '\n');
-		(as_totals ? sheet_fill_totals : sheet_fill)(&blocks->sheets[block], interval);
-		grid_add_sheet_to(out, &blocks->grids[block], &blocks->sheets[block], terminal);
+		(as_totals ? rows_fill_totals : rows_fill)(&blocks->rows[block], interval);
+		grid_add_rows(out, &blocks->grids[block], &blocks->rows[block], terminal);
 	}
 }

@@ -43,9 +43,9 @@ static bool parse_keys(const char *line, struct names *keys)
 	return keys->count == n_cells;
 }
 
-static void open_csv(void *state, const struct view *view)
+static void open_csv(void *state, const struct output_config *config)
 {
-	log_open(state, view, view->has_crlf ? &crlf_syntax : &syntax);
+	log_open(state, config, config->has_crlf ? &crlf_syntax : &syntax);
 }
 
 static void begin(void *state, struct text *out)
@@ -60,7 +60,7 @@ const struct format csv_format = {
 	.name = "csv",
 	.extension = "csv",
 	.help = "one row for each interval, for pandas, R and spreadsheets",
-	.audience = FOR_LOG,
+	.preset = FOR_LOG,
 	.default_by = SCOPE_SYSTEM,
 	.state_size = sizeof(struct log),
 	.parse_keys = parse_keys,

@@ -11,7 +11,7 @@ json_t *document_cell(const struct column *column, struct cell cell)
 
 	if (!cell_has_value(cell))
 		return json_null();
-	cell_add_to(&text, column, cell, decimals, 0);
+	text_add_cell(&text, column, cell, decimals, 0);
 	json_t *value;
 
 	if (column_is_text(column))
@@ -24,13 +24,13 @@ json_t *document_cell(const struct column *column, struct cell cell)
 	return value;
 }
 
-json_t *document_row(const struct sheet *sheet, int row)
+json_t *document_row(const struct rows *rows, int row)
 {
 	json_t *object = json_object();
 
-	for (size_t i = 0; i < sheet->columns.count; i++) {
-		const struct column *column = sheet->columns.items[i];
-		struct cell cell = sheet_row(sheet, row)[i];
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+		struct cell cell = rows_at(rows, row)[i];
 
 		if (cell.state != CELL_BLANK || column->combine != COMBINE_LABEL)
 			json_object_set_new(object, column->key, document_cell(column, cell));
@@ -62,7 +62,7 @@ json_t *document_strings(char *const *list)
 	return array;
 }
 
-void document_add_to(struct text *out, json_t *document)
+void text_add_document(struct text *out, json_t *document)
 {
 	char *encoded = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
 

@@ -6,7 +6,7 @@
 
 enum { GAP = 2, MAX_NAME_WIDTH = 24 };
 
-void grid_init(struct grid *grid, const struct selection *columns, const struct run_facts *run)
+void grid_init(struct grid *grid, const struct selection *columns, const struct run_info *run)
 {
 	*grid = (struct grid){ ALLOC(struct grid_column, columns->count), columns->count, 0 };
 	for (size_t i = 0; i < columns->count; i++) {
@@ -17,9 +17,10 @@ void grid_init(struct grid *grid, const struct selection *columns, const struct 
 			.decimals = column_style(column)->table_decimals,
 			.width = MAX(grid_text_width(column->name),
 				     column_style(column)->table_width),
-			.was_named = run->wishes->show.count ||
-				     wishes_name(run->wishes, run->columns, column) ||
-				     (column->template->appears == OFF && !column->twin),
+			.was_named =
+				run->column_request->show.count ||
+				column_request_names(run->column_request, run->columns, column) ||
+				(column->def->appears == OFF && !column->paired),
 		};
 		grid->n_ids += grid->n_ids == i && column_has(column, COLUMN_ROW_ID);
 	}
@@ -71,27 +72,27 @@ static int number_width(double magnitude, int decimals)
 static void measure(struct grid *grid, size_t index, const struct grid_rows *rows)
 {
 	struct grid_column *at = &grid->columns[index];
-	const struct column_template *template = at->column->template;
+	const struct column_def *def = at->column->def;
 	size_t stride = grid->n_columns, end = rows->count * stride;
 	double lowest = 0, highest = 0;
 	int marked = 0;
 
-	if (template->unit == UNIT_HEX)
+	if (def->unit == UNIT_HEX)
 		return;
 	for (size_t i = index; i < end; i += stride) {
 		lowest = MIN(lowest, rows->cells[i].value);
 		highest = MAX(highest, rows->cells[i].value);
 		marked |= rows->cells[i].state == CELL_PARTIAL;
 	}
-	at->has_stirred |= highest > 0;
+	at->was_nonzero |= highest > 0;
 	at->width = MAX(at->width, marked + number_width(highest, at->decimals));
 	if (lowest < 0)
 		at->width = MAX(at->width, marked + 1 + number_width(-lowest, at->decimals));
-	for (size_t i = index; template->word && i < end; i += stride)
+	for (size_t i = index; def->word && i < end; i += stride)
 		if (cell_has_value(rows->cells[i]))
-			at->width =
-				MAX(at->width, marked + (int)strlen(template->word(
-								(unsigned)rows->cells[i].value)));
+			at->width = MAX(
+				at->width,
+				marked + (int)strlen(def->word((unsigned)rows->cells[i].value)));
 }
 
 /* The deepest state that has been entered stays; those that never were are the first to go. */
@@ -101,9 +102,9 @@ static int worth(const struct grid *grid, size_t index, size_t deepest)
 
 	if (at->was_named || index == deepest)
 		return KEEP_ALWAYS;
-	return column_has(at->column, COLUMN_SLEEP_STATE) && !at->has_stirred
+	return column_has(at->column, COLUMN_SLEEP_STATE) && !at->was_nonzero
 		       ? 0
-		       : at->column->template->keep;
+		       : at->column->def->keep;
 }
 
 static void drop_to_fit(struct grid *grid, int room)
@@ -117,7 +118,7 @@ static void drop_to_fit(struct grid *grid, int room)
 		at->dropped = false;
 		room -= GAP + at->width;
 		if (column_has(at->column, COLUMN_SLEEP_STATE) &&
-		    (at->has_stirred || deepest == SIZE_MAX || !grid->columns[deepest].has_stirred))
+		    (at->was_nonzero || deepest == SIZE_MAX || !grid->columns[deepest].was_nonzero))
 			deepest = i;
 	}
 	while (room < 0) {
@@ -232,9 +233,9 @@ static int add_cells(struct text *out, const struct block *block, int row, size_
 			continue;
 		owed += at->width;
 		if (cell->state == CELL_VALUE) {
-			cell_add_to(out, at->column, *cell, at->decimals, owed);
+			text_add_cell(out, at->column, *cell, at->decimals, owed);
 		} else if (cell->state == CELL_PARTIAL) {
-			cell_add_to(out, at->column, *cell, at->decimals, owed - 1);
+			text_add_cell(out, at->column, *cell, at->decimals, owed - 1);
 			text_add_char(out, '*');
 		} else if (cell->state == CELL_MISSING || is_summary) {
 			add_word(out,
@@ -287,8 +288,8 @@ static void add_row(struct text *out, const struct block *block, int row)
 	text_add_char(out, '\n');
 }
 
-void grid_add_to(struct text *out, struct grid *grid, const struct grid_rows *rows,
-		 const struct terminal *terminal)
+void grid_add(struct text *out, struct grid *grid, const struct grid_rows *rows,
+	      const struct terminal *terminal)
 {
 	struct block block = { grid, rows, grid->n_ids, 0, 0, terminal->colour };
 	int room = terminal->columns ? terminal->columns : INT_MAX / 2;
@@ -318,12 +319,12 @@ void grid_add_to(struct text *out, struct grid *grid, const struct grid_rows *ro
 	} while (block.first < grid->n_columns);
 }
 
-void grid_add_sheet_to(struct text *out, struct grid *grid, const struct sheet *sheet,
-		       const struct terminal *terminal)
+void grid_add_rows(struct text *out, struct grid *grid, const struct rows *rows,
+		   const struct terminal *terminal)
 {
-	bool is_lone = sheet->n_rows == FIRST_ROW + 1;
-	struct grid_rows rows = { sheet_row(sheet, is_lone ? FIRST_ROW : SUMMARY_ROW),
-				  is_lone ? 1 : sheet->n_rows, !is_lone };
+	bool is_lone = rows->n_rows == FIRST_ROW + 1;
+	struct grid_rows shown = { rows_at(rows, is_lone ? FIRST_ROW : SUMMARY_ROW),
+				   is_lone ? 1 : rows->n_rows, !is_lone };
 
-	grid_add_to(out, grid, &rows, terminal);
+	grid_add(out, grid, &shown, terminal);
 }

@@ -5,12 +5,12 @@
 #include "format/summary.h"
 
 struct json {
-	const struct view *view;
+	const struct output_config *config;
 };
 
-static void open_json(void *state, const struct view *view)
+static void open_json(void *state, const struct output_config *config)
 {
-	((struct json *)state)->view = view;
+	((struct json *)state)->config = config;
 }
 
 static json_t *time_of(int64_t epoch_ns)
@@ -25,25 +25,25 @@ static json_t *time_of(int64_t epoch_ns)
 }
 
 /* Adds what the run and each of its phases have alike. */
-static json_t *add_span(json_t *object, struct sheet *sheet, const struct interval *interval,
+static json_t *add_span(json_t *object, struct rows *rows, const struct interval *interval,
 			const struct catalogue *catalogue)
 {
-	sheet_fill_totals(sheet, interval);
+	rows_fill_totals(rows, interval);
 	json_object_set_new(object, "elapsed_s", json_real(to_seconds(interval->length_ns)));
 	json_object_set_new(object, "complete",
 			    json_boolean(interval_is_complete(interval, catalogue)));
-	json_object_set_new(object, "totals", document_row(sheet, SUMMARY_ROW));
-	if (sheet->by == SCOPE_SYSTEM)
+	json_object_set_new(object, "totals", document_row(rows, SUMMARY_ROW));
+	if (rows->by == SCOPE_SYSTEM)
 		return object;
-	json_t *rows = json_array();
+	json_t *list = json_array();
 
-	for (int row = FIRST_ROW; row < sheet->n_rows; row++)
-		json_array_append_new(rows, document_row(sheet, row));
-	json_object_set_new(object, "rows", rows);
+	for (int row = FIRST_ROW; row < rows->n_rows; row++)
+		json_array_append_new(list, document_row(rows, row));
+	json_object_set_new(object, "rows", list);
 	return object;
 }
 
-static json_t *describe_run(const struct run_facts *run, const struct totals *totals)
+static json_t *describe_run(const struct run_info *run, const struct totals *totals)
 {
 	json_t *labels = json_object();
 
@@ -62,28 +62,28 @@ static json_t *describe_run(const struct run_facts *run, const struct totals *to
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
-	const struct view *view = ((struct json *)state)->view;
-	json_t *document = describe_run(view->run, totals);
+	const struct output_config *config = ((struct json *)state)->config;
+	json_t *document = describe_run(config->run, totals);
 	json_t *phases = json_array();
-	struct sheet sheet;
+	struct rows rows;
 
-	sheet_init(&sheet, &view->run->machine->topology, &view->selection, view->by);
-	add_span(document, &sheet, &totals->all, totals->catalogue);
+	rows_init(&rows, &config->run->machine->topology, &config->selection, config->by);
+	add_span(document, &rows, &totals->all, totals->catalogue);
 	for (size_t i = 0; i < totals->n_phases; i++)
 		json_array_append_new(phases,
 				      add_span(json_pack("{s:s}", "name", totals->phases[i].phase),
-					       &sheet, &totals->phases[i], totals->catalogue));
+					       &rows, &totals->phases[i], totals->catalogue));
 	json_object_set_new(document, "phases", phases);
-	json_object_set(document, "info", view->run->info ? view->run->info : json_null());
-	sheet_free(&sheet);
-	document_add_to(out, document);
+	json_object_set(document, "info", config->run->info ? config->run->info : json_null());
+	rows_free(&rows);
+	text_add_document(out, document);
 }
 
 const struct format json_format = {
 	.name = "json",
 	.extension = "json",
 	.help = "one document of totals, written at the end",
-	.audience = FOR_LOG,
+	.preset = FOR_LOG,
 	.default_by = SCOPE_SYSTEM,
 	.delivery = DELIVER_AT_END,
 	.needs_info = true,

@@ -29,16 +29,16 @@ static bool parse_keys(const char *line, struct names *keys)
 	return keys->count;
 }
 
-static void open_jsonl(void *state, const struct view *view)
+static void open_jsonl(void *state, const struct output_config *config)
 {
-	log_open(state, view, &syntax);
+	log_open(state, config, &syntax);
 }
 
 const struct format jsonl_format = {
 	.name = "jsonl",
 	.extension = "jsonl",
 	.help = "the same rows as JSON Lines",
-	.audience = FOR_LOG,
+	.preset = FOR_LOG,
 	.default_by = SCOPE_SYSTEM,
 	.state_size = sizeof(struct log),
 	.parse_keys = parse_keys,

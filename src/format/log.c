@@ -37,7 +37,7 @@ static int fixed_kind(const char *key)
 	return -1;
 }
 
-static const struct label *find_label(const struct run_facts *run, const char *key)
+static const struct label *find_label(const struct run_info *run, const char *key)
 {
 	for (size_t i = 0; i < run->n_labels; i++)
 		if (strcmp(run->labels[i].key, key) == 0)
@@ -57,19 +57,19 @@ bool log_owns_key(const char *key, struct columns *columns)
 	return fixed_kind(key) >= 0 || find_column(columns, key);
 }
 
-static void list_keys(struct names *keys, const struct view *view)
+static void list_keys(struct names *keys, const struct output_config *config)
 {
-	const struct selection *columns = &view->selection;
+	const struct selection *columns = &config->selection;
 	size_t next = 0;
 
 	for (enum field_kind kind = FIELD_TIME; kind < FIELD_PHASE; kind++)
 		names_add(keys, fixed_keys[kind]);
 	for (; next < columns->count && column_has(columns->items[next], COLUMN_ROW_ID); next++)
 		names_add(keys, columns->items[next]->key);
-	if (view->run->has_phases)
+	if (config->run->has_phases)
 		names_add(keys, fixed_keys[FIELD_PHASE]);
-	for (size_t i = 0; i < view->run->n_labels; i++)
-		names_add(keys, view->run->labels[i].key);
+	for (size_t i = 0; i < config->run->n_labels; i++)
+		names_add(keys, config->run->labels[i].key);
 	for (; next < columns->count; next++)
 		names_add(keys, columns->items[next]->key);
 }
@@ -84,9 +84,9 @@ static void bind_column(struct field *field, const struct selection *columns)
 	field->text_column = column_is_text(column) ? column : NULL;
 }
 
-static void add_field(struct log *log, const struct view *view, const char *key)
+static void add_field(struct log *log, const struct output_config *config, const char *key)
 {
-	const struct label *label = find_label(view->run, key);
+	const struct label *label = find_label(config->run, key);
 	struct field *field = APPEND(log->fields, log->n_fields);
 	int kind = fixed_kind(key);
 
@@ -101,7 +101,7 @@ static void add_field(struct log *log, const struct view *view, const char *key)
 	if (field->kind == FIELD_PHASE)
 		log->syntax->add_string(&field->lead, "");
 	if (field->kind == FIELD_COLUMN)
-		bind_column(field, &view->selection);
+		bind_column(field, &config->selection);
 	field->is_plain = field->kind == FIELD_COLUMN && !field->text_column &&
 			  !log->syntax->keyed && log->n_fields > 1;
 }
@@ -109,19 +109,19 @@ static void add_field(struct log *log, const struct view *view, const char *key)
 static bool is_row_id(const struct log *log, const struct field *field)
 {
 	return field->kind == FIELD_COLUMN &&
-	       column_has(log->sheet.columns.items[field->column], COLUMN_ROW_ID);
+	       column_has(log->rows.columns.items[field->column], COLUMN_ROW_ID);
 }
 
-void log_open(struct log *log, const struct view *view, const struct log_syntax *syntax)
+void log_open(struct log *log, const struct output_config *config, const struct log_syntax *syntax)
 {
 	struct names own_keys = { 0 };
-	const struct names *keys = view->keys.count ? &view->keys : &own_keys;
+	const struct names *keys = config->keys.count ? &config->keys : &own_keys;
 
 	log->syntax = syntax;
-	sheet_init(&log->sheet, &view->run->machine->topology, &view->selection, view->by);
-	list_keys(&own_keys, view);
+	rows_init(&log->rows, &config->run->machine->topology, &config->selection, config->by);
+	list_keys(&own_keys, config);
 	for (size_t i = 0; i < keys->count; i++)
-		add_field(log, view, keys->items[i]);
+		add_field(log, config, keys->items[i]);
 	names_free(&own_keys);
 	while (log->n_shared < log->n_fields && log->fields[log->n_shared].kind != FIELD_COLUMN)
 		log->n_shared++;
@@ -142,7 +142,7 @@ void log_close(void *state)
 	free(log->fields);
 	names_free(&log->ids);
 	text_free(&log->shared);
-	sheet_free(&log->sheet);
+	rows_free(&log->rows);
 }
 
 void log_add_keys(const struct log *log, struct text *out)
@@ -184,13 +184,13 @@ static void add_other_cell(const struct log *log, const struct field *field, str
 		return;
 	}
 	text_add(out, log->syntax->quote);
-	cell_add_text_to(out, field->text_column, cell, 0);
+	text_add_cell_word(out, field->text_column, cell, 0);
 	text_add(out, log->syntax->quote);
 }
 
 static void add_fields(const struct log *log, size_t first, size_t end, int row, struct text *out)
 {
-	const struct cell *cells = sheet_row(&log->sheet, row);
+	const struct cell *cells = rows_at(&log->rows, row);
 
 	for (const struct field *field = &log->fields[first], *stop = &log->fields[end];
 	     field < stop; field++) {
@@ -215,12 +215,12 @@ static void write_ids(struct log *log)
 	struct text ids = { 0 };
 
 	names_free(&log->ids);
-	for (int row = 0; row < log->sheet.n_rows; row++) {
+	for (int row = 0; row < log->rows.n_rows; row++) {
 		text_clear(&ids);
 		add_fields(log, log->n_shared, log->first_figure, row, &ids);
 		names_add(&log->ids, text_string(&ids));
 	}
-	log->n_cpus = log->sheet.n_cpus;
+	log->n_cpus = log->rows.n_cpus;
 	text_free(&ids);
 }
 
@@ -232,13 +232,13 @@ void log_sample(void *state, const struct interval *interval, const struct total
 	struct log *log = state;
 
 	(void)so_far;
-	sheet_fill(&log->sheet, interval);
+	rows_fill(&log->rows, interval);
 	set_shared_values(log, interval);
 	text_clear(&log->shared);
 	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
-	if (log->n_cpus != log->sheet.n_cpus)
+	if (log->n_cpus != log->rows.n_cpus)
 		write_ids(log);
-	for (int row = FIRST_ROW; row < log->sheet.n_rows; row++) {
+	for (int row = FIRST_ROW; row < log->rows.n_rows; row++) {
 		text_add_bytes(out, log->shared.bytes, log->shared.length);
 		text_add(out, log->ids.items[row]);
 		add_fields(log, log->first_figure, log->n_fields, row, out);
@@ -246,37 +246,38 @@ void log_sample(void *state, const struct interval *interval, const struct total
 	}
 }
 
-static int check_nothing_is_lost(const struct view *view, enum scope by, struct reason *why)
+static int check_nothing_is_lost(const struct output_config *config, enum scope by,
+				 struct reason *why)
 {
-	const struct run_facts *run = view->run;
+	const struct run_info *run = config->run;
 
-	if (view->by_was_chosen && view->by != by)
+	if (config->by_was_chosen && config->by != by)
 		return reason_fail(why, "its rows are by %s, not by %s", scope_name(by),
-				   scope_name(view->by));
-	if (run->has_phases && !names_have(&view->keys, fixed_keys[FIELD_PHASE]))
+				   scope_name(config->by));
+	if (run->has_phases && !names_have(&config->keys, fixed_keys[FIELD_PHASE]))
 		return reason_fail(why, "it has no phase column for --marks");
 	for (size_t i = 0; i < run->n_labels; i++)
-		if (!names_have(&view->keys, run->labels[i].key))
+		if (!names_have(&config->keys, run->labels[i].key))
 			return reason_fail(why, "it has no column for the label '%s'",
 					   run->labels[i].key);
 	return 0;
 }
 
-int log_adopt_keys(struct view *view, struct reason *why)
+int log_adopt_keys(struct output_config *config, struct reason *why)
 {
-	struct columns *columns = view->run->columns;
+	struct columns *columns = config->run->columns;
 	enum scope by = SCOPE_SYSTEM;
 
-	if (!names_have(&view->keys, fixed_keys[FIELD_TIME]))
+	if (!names_have(&config->keys, fixed_keys[FIELD_TIME]))
 		return reason_fail(why,
 				   "its first line does not name the columns of a pwrstat log");
-	selection_free(&view->selection);
-	for (size_t i = 0; i < view->keys.count; i++) {
-		const char *key = view->keys.items[i];
+	selection_free(&config->selection);
+	for (size_t i = 0; i < config->keys.count; i++) {
+		const char *key = config->keys.items[i];
 
-		if (names_have(&(struct names){ view->keys.items, i }, key))
+		if (names_have(&(struct names){ config->keys.items, i }, key))
 			return reason_fail(why, "it has two columns '%.64s'", key);
-		if (fixed_kind(key) >= 0 || find_label(view->run, key))
+		if (fixed_kind(key) >= 0 || find_label(config->run, key))
 			continue;
 		struct column *column = find_column(columns, key);
 
@@ -285,13 +286,13 @@ int log_adopt_keys(struct view *view, struct reason *why)
 					   "'%.64s' is no column of pwrstat's; if it is a label, "
 					   "give it again with --label",
 					   key);
-		column_offer(column, columns->catalogue);
-		selection_add(&view->selection, column);
+		column_probe(column, columns->catalogue);
+		selection_add(&config->selection, column);
 		if (column_has(column, COLUMN_ROW_ID) && column->scope < by)
 			by = column->scope;
 	}
-	if (check_nothing_is_lost(view, by, why) < 0)
+	if (check_nothing_is_lost(config, by, why) < 0)
 		return -1;
-	view->by = by;
+	config->by = by;
 	return 0;
 }

@@ -7,37 +7,39 @@
 /* A double holds every whole number up to this. */
 #define MOST_EXACT_BITS (UINT64_C(1) << 53)
 
-static void open_account(struct account *account, struct feed feed, const struct view *view)
+static void open_total(struct metric_total *total, struct metric_column source,
+		       const struct output_config *config)
 {
-	const struct topology *topology = &view->run->machine->topology;
-	enum scope scope = feed.metric->flags & METRIC_OF_SYSTEM ? SCOPE_SYSTEM : view->by;
+	const struct topology *topology = &config->run->machine->topology;
+	enum scope scope = source.metric->flags & METRIC_OF_SYSTEM ? SCOPE_SYSTEM : config->by;
 
 	/* What cannot be combined keeps its own units, rather than have no value. */
-	if (feed.column->scope > scope || feed.column->combine == COMBINE_NONE)
-		scope = feed.column->scope;
-	*account = (struct account){ feed, scope, ALLOC(struct series, topology->capacity[scope]) };
+	if (source.column->scope > scope || source.column->combine == COMBINE_NONE)
+		scope = source.column->scope;
+	*total = (struct metric_total){ source, scope,
+					ALLOC(struct metric_series, topology->capacity[scope]) };
 
 	/* Each member adds its own time, so that one which goes unmeasured bends no ratio. */
-	sheet_init(&account->sheet, topology, &(struct selection){ &feed.column, 1 },
-		   feed.metric->kind >= METRIC_PER_TIME ? feed.column->scope : scope);
+	rows_init(&total->rows, topology, &(struct selection){ &source.column, 1 },
+		  source.metric->kind >= METRIC_PER_TIME ? source.column->scope : scope);
 }
 
-void ledger_init(struct ledger *ledger, const struct view *view)
+void metric_totals_init(struct metric_totals *metric_totals, const struct output_config *config)
 {
-	feeds_init(&ledger->feeds, view);
-	ledger->accounts = ALLOC(struct account, ledger->feeds.count);
-	for (size_t i = 0; i < ledger->feeds.count; i++)
-		open_account(&ledger->accounts[i], ledger->feeds.items[i], view);
+	metric_columns_init(&metric_totals->sources, config);
+	metric_totals->totals = ALLOC(struct metric_total, metric_totals->sources.count);
+	for (size_t i = 0; i < metric_totals->sources.count; i++)
+		open_total(&metric_totals->totals[i], metric_totals->sources.items[i], config);
 }
 
-void ledger_free(struct ledger *ledger)
+void metric_totals_free(struct metric_totals *metric_totals)
 {
-	for (size_t i = 0; i < ledger->feeds.count; i++) {
-		sheet_free(&ledger->accounts[i].sheet);
-		free(ledger->accounts[i].series);
+	for (size_t i = 0; i < metric_totals->sources.count; i++) {
+		rows_free(&metric_totals->totals[i].rows);
+		free(metric_totals->totals[i].series);
 	}
-	free(ledger->accounts);
-	feeds_free(&ledger->feeds);
+	free(metric_totals->totals);
+	metric_columns_free(&metric_totals->sources);
 }
 
 static double input_per_s(const struct column *column, int input, const struct cpu *cpu,
@@ -51,33 +53,34 @@ static double input_per_s(const struct column *column, int input, const struct c
 }
 
 /* The seconds or cycles that a cell covers. */
-static double extent(struct feed feed, const struct cpu *cpu, const struct interval *interval)
+static double extent(struct metric_column source, const struct cpu *cpu,
+		     const struct interval *interval)
 {
 	double seconds = to_seconds(interval->length_ns);
 
-	if (feed.metric->kind == METRIC_PER_CYCLE)
-		return seconds * input_per_s(feed.column, 1, cpu, interval);
-	if (feed.metric->kind == METRIC_PER_BUSY_TIME)
-		return seconds * input_per_s(feed.column, 1, cpu, interval) /
-		       input_per_s(feed.column, 2, cpu, interval);
+	if (source.metric->kind == METRIC_PER_CYCLE)
+		return seconds * input_per_s(source.column, 1, cpu, interval);
+	if (source.metric->kind == METRIC_PER_BUSY_TIME)
+		return seconds * input_per_s(source.column, 1, cpu, interval) /
+		       input_per_s(source.column, 2, cpu, interval);
 	return seconds;
 }
 
-static void enter(struct account *account, struct cell cell, const struct cpu *cpu,
+static void enter(struct metric_total *total, struct cell cell, const struct cpu *cpu,
 		  const struct interval *interval)
 {
-	const struct metric *metric = account->feed.metric;
-	struct series *series = &account->series[cpu->unit[account->scope]];
-	bool is_bits = account->feed.column->template->unit == UNIT_HEX;
+	const struct metric *metric = total->source.metric;
+	struct metric_series *series = &total->series[cpu->unit[total->scope]];
+	bool is_bits = total->source.column->def->unit == UNIT_HEX;
 	double value = (is_bits ? (double)cell.bits : cell.value) * metric->scale;
 
 	if (is_bits && cell.bits > MOST_EXACT_BITS)
 		return;
 	if (!metric_is_pair(metric)) {
-		*series = (struct series){ .value = value, .is_current = true };
+		*series = (struct metric_series){ .value = value, .is_current = true };
 		return;
 	}
-	double measured = extent(account->feed, cpu, interval);
+	double measured = extent(total->source, cpu, interval);
 	double rise = metric->kind == METRIC_AMOUNT ? value : value * measured;
 
 	/* A negative scale or a counter that stood still must not spoil the sums for good. */
@@ -88,21 +91,21 @@ static void enter(struct account *account, struct cell cell, const struct cpu *c
 	series->is_current = true;
 }
 
-static void add_to_account(struct account *account, const struct interval *interval)
+static void add_to_total(struct metric_total *total, const struct interval *interval)
 {
-	struct sheet *sheet = &account->sheet;
+	struct rows *rows = &total->rows;
 
-	for (int unit = 0; unit < sheet->topology->count[account->scope]; unit++)
-		account->series[unit].is_current = false;
-	sheet_fill(sheet, interval);
-	for (int row = FIRST_ROW; row < sheet->n_rows; row++)
-		if (cell_has_value(*sheet_row(sheet, row)))
-			enter(account, *sheet_row(sheet, row),
-			      &sheet->topology->cpus[sheet->cpu_of_row[row]], interval);
+	for (int unit = 0; unit < rows->topology->count[total->scope]; unit++)
+		total->series[unit].is_current = false;
+	rows_fill(rows, interval);
+	for (int row = FIRST_ROW; row < rows->n_rows; row++)
+		if (cell_has_value(*rows_at(rows, row)))
+			enter(total, *rows_at(rows, row),
+			      &rows->topology->cpus[rows->cpu_of_row[row]], interval);
 }
 
-void ledger_add(struct ledger *ledger, const struct interval *interval)
+void metric_totals_add(struct metric_totals *metric_totals, const struct interval *interval)
 {
-	for (size_t i = 0; i < ledger->feeds.count; i++)
-		add_to_account(&ledger->accounts[i], interval);
+	for (size_t i = 0; i < metric_totals->sources.count; i++)
+		add_to_total(&metric_totals->totals[i], interval);
 }

@@ -3,24 +3,24 @@
 
 #include "format/metrics.h"
 
-struct series {
+struct metric_series {
 	double value;    /* in base units */
 	double measured; /* the other half of a pair: it rises exactly when the value could */
 	bool is_current; /* the last interval measured it */
 };
 
-struct account {
-	struct feed feed;
-	enum scope scope;      /* what one series stands for */
-	struct series *series; /* by unit */
-	struct sheet sheet;
+struct metric_total {
+	struct metric_column source;
+	enum scope scope;             /* what one series stands for */
+	struct metric_series *series; /* by unit */
+	struct rows rows;
 };
 
-struct ledger {
-	struct feeds feeds;
-	struct account *accounts; /* parallel to the feeds */
+struct metric_totals {
+	struct metric_columns sources;
+	struct metric_total *totals; /* parallel to the feeds */
 };
 
-void ledger_init(struct ledger *ledger, const struct view *view);
-void ledger_add(struct ledger *ledger, const struct interval *interval);
-void ledger_free(struct ledger *ledger);
+void metric_totals_init(struct metric_totals *metric_totals, const struct output_config *config);
+void metric_totals_add(struct metric_totals *metric_totals, const struct interval *interval);
+void metric_totals_free(struct metric_totals *metric_totals);

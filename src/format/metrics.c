@@ -9,8 +9,8 @@
 
 // clang-format off
 #define PACKAGE_FIGURE(its_unit, counter) \
-	(&(const struct column_template){ .unit = (its_unit), .scope = SCOPE_PACKAGE, \
-					  .recipes = { { formula_amount, { counter } } } })
+	(&(const struct column_def){ .unit = (its_unit), .scope = SCOPE_PACKAGE, \
+					  .methods = { { formula_amount, { counter } } } })
 
 /* A row is: keys, stem, unit, help; scale, kind, flags. */
 static const struct metric metrics[] = {
@@ -98,22 +98,21 @@ static const struct metric other_metrics[] = {
 
 static bool matches(const struct metric *metric, const struct column *column)
 {
-	return !column_has(column, COLUMN_ADDED) &&
-	       fnmatch(metric->keys, column->template->key, 0) == 0;
+	return !column_has(column, COLUMN_ADDED) && fnmatch(metric->keys, column->def->key, 0) == 0;
 }
 
 /* NULL if the column needs none: ids are labels, and power is the rate of its energy. */
 static const struct metric *metric_of(const struct column *column, const struct selection *chosen)
 {
-	enum column_unit unit = column->template->unit;
+	enum column_unit unit = column->def->unit;
 
-	if (column->offer == OFFER_NONE || column->combine == COMBINE_LABEL ||
-	    (unit == UNIT_WATT && selection_has(chosen, column->twin)))
+	if (column->availability == UNAVAILABLE || column->combine == COMBINE_LABEL ||
+	    (unit == UNIT_WATT && selection_has(chosen, column->paired)))
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		if (!metrics[i].own && matches(&metrics[i], column))
 			return &metrics[i];
-	if (column->recipe->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA)
+	if (column->method->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA)
 		return &other_metrics[OTHER_COUNT];
 	return &other_metrics[unit == UNIT_WORD ? OTHER_WORD : OTHER_VALUE];
 }
@@ -131,59 +130,60 @@ static bool is_listed(const struct names *words, struct columns *columns,
 	return found;
 }
 
-static bool is_requested(const struct run_facts *run, const struct column *column)
+static bool is_requested(const struct run_info *run, const struct column *column)
 {
 	return column_has(column, COLUMN_ADDED) ||
-	       is_listed(&run->wishes->show, run->columns, column) ||
-	       is_listed(&run->wishes->enable, run->columns, column);
+	       is_listed(&run->column_request->show, run->columns, column) ||
+	       is_listed(&run->column_request->enable, run->columns, column);
 }
 
-static void feed_from_own(struct feeds *feeds, const struct metric *metric,
-			  const struct run_facts *run)
+static void add_own_column(struct metric_columns *sources, const struct metric *metric,
+			   const struct run_info *run)
 {
 	const struct column *patron = columns_by_key(run->columns, metric->keys);
-	struct column own = { .template = metric->own, .variant = "", .scope = metric->own->scope };
+	struct column own = { .def = metric->own, .variant = "", .scope = metric->own->scope };
 
-	if (is_listed(&run->wishes->hide, run->columns, patron) ||
-	    (run->wishes->show.count && !is_requested(run, patron)) ||
-	    column_offer(&own, run->columns->catalogue) == OFFER_NONE)
+	if (is_listed(&run->column_request->hide, run->columns, patron) ||
+	    (run->column_request->show.count && !is_requested(run, patron)) ||
+	    column_probe(&own, run->columns->catalogue) == UNAVAILABLE)
 		return;
 	struct column *column = ALLOC(struct column, 1);
 
 	*column = own;
-	*APPEND(feeds->items, feeds->count) = (struct feed){ metric, column };
+	*APPEND(sources->items, sources->count) = (struct metric_column){ metric, column };
 }
 
-static void feed_from_selection(struct feeds *feeds, const struct metric *metric,
-				const struct view *view)
+static void add_selected_columns(struct metric_columns *sources, const struct metric *metric,
+				 const struct output_config *config)
 {
-	for (size_t i = 0; i < view->selection.count; i++) {
-		struct column *column = view->selection.items[i];
+	for (size_t i = 0; i < config->selection.count; i++) {
+		struct column *column = config->selection.items[i];
 
-		if (metric_of(column, &view->selection) == metric &&
-		    (!(metric->flags & METRIC_ON_REQUEST) || is_requested(view->run, column)))
-			*APPEND(feeds->items, feeds->count) = (struct feed){ metric, column };
+		if (metric_of(column, &config->selection) == metric &&
+		    (!(metric->flags & METRIC_ON_REQUEST) || is_requested(config->run, column)))
+			*APPEND(sources->items, sources->count) =
+				(struct metric_column){ metric, column };
 	}
 }
 
-void feeds_init(struct feeds *feeds, const struct view *view)
+void metric_columns_init(struct metric_columns *sources, const struct output_config *config)
 {
-	*feeds = (struct feeds){ 0 };
+	*sources = (struct metric_columns){ 0 };
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
 		if (metrics[i].own)
-			feed_from_own(feeds, &metrics[i], view->run);
+			add_own_column(sources, &metrics[i], config->run);
 		else
-			feed_from_selection(feeds, &metrics[i], view);
+			add_selected_columns(sources, &metrics[i], config);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(other_metrics); i++)
-		feed_from_selection(feeds, &other_metrics[i], view);
+		add_selected_columns(sources, &other_metrics[i], config);
 }
 
-void feeds_free(struct feeds *feeds)
+void metric_columns_free(struct metric_columns *sources)
 {
-	for (size_t i = 0; i < feeds->count; i++)
-		if (feeds->items[i].metric->own)
-			free(feeds->items[i].column);
-	free(feeds->items);
-	*feeds = (struct feeds){ 0 };
+	for (size_t i = 0; i < sources->count; i++)
+		if (sources->items[i].metric->own)
+			free(sources->items[i].column);
+	free(sources->items);
+	*sources = (struct metric_columns){ 0 };
 }

@@ -26,30 +26,30 @@ enum metric_flag {
 };
 
 struct metric {
-	const char *keys; /* a shell pattern for the keys of its columns' templates */
+	const char *keys; /* a shell pattern for the keys of its columns' definitions */
 	const char *stem, *unit, *help;
 	double scale; /* from the column's unit to the base unit */
 	enum metric_kind kind;
 	unsigned flags;
 
 	/* If given, the figures are this one's, and `keys` only serves --show and --hide. */
-	const struct column_template *own;
+	const struct column_def *own;
 };
 
 /* A metric with one of its columns. */
-struct feed {
+struct metric_column {
 	const struct metric *metric;
 	struct column *column;
 };
 
-struct feeds {
-	struct feed *items; /* those of one metric are together */
+struct metric_columns {
+	struct metric_column *items; /* those of one metric are together */
 	size_t count;
 };
 
 /* The view's selection gives the columns; those that no metric takes by default are left out. */
-void feeds_init(struct feeds *feeds, const struct view *view);
-void feeds_free(struct feeds *feeds);
+void metric_columns_init(struct metric_columns *sources, const struct output_config *config);
+void metric_columns_free(struct metric_columns *sources);
 
 static inline bool metric_is_pair(const struct metric *metric)
 {

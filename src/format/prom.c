@@ -8,8 +8,8 @@
 enum { DECIMALS = 6, MAX_LABEL_TEXT = 2048 };
 
 struct prom {
-	const struct view *view;
-	struct ledger ledger;
+	const struct output_config *config;
+	struct metric_totals metric_totals;
 	struct text user_labels; /* each followed by a comma, as all labels are until a line ends */
 	bool is_final;
 };
@@ -46,7 +46,7 @@ static void add_label(struct text *out, const char *key, const char *value)
 	text_add(out, "\",");
 }
 
-static bool is_user_label(const struct run_facts *run, const char *key)
+static bool is_user_label(const struct run_info *run, const char *key)
 {
 	for (size_t i = 0; i < run->n_labels; i++)
 		if (strcmp(run->labels[i].key, key) == 0)
@@ -54,7 +54,7 @@ static bool is_user_label(const struct run_facts *run, const char *key)
 	return false;
 }
 
-static void add_user_label(struct text *out, const struct label *label, const struct run_facts *run)
+static void add_user_label(struct text *out, const struct label *label, const struct run_info *run)
 {
 	struct text key = { 0 };
 
@@ -139,33 +139,33 @@ static void add_state(struct text *out, const struct column *column)
  * A pair that the last interval did not measure is left out, since standing still would read as
  * zero. It goes on from where it was; and the run's last word gives every total.
  */
-static bool is_shown(const struct prom *prom, const struct series *series)
+static bool is_shown(const struct prom *prom, const struct metric_series *series)
 {
 	return series->is_current || (prom->is_final && series->measured > 0);
 }
 
-static void add_series(struct text *out, const struct prom *prom, const struct account *account,
+static void add_series(struct text *out, const struct prom *prom, const struct metric_total *total,
 		       struct name name, bool is_measured_half)
 {
-	const struct topology *topology = &prom->view->run->machine->topology;
-	const struct metric *metric = account->feed.metric;
-	const struct column *column = account->feed.column;
+	const struct topology *topology = &prom->config->run->machine->topology;
+	const struct metric *metric = total->source.metric;
+	const struct column *column = total->source.column;
 	bool is_whole = strcmp(name.unit, "cycles") == 0 || strcmp(name.unit, "instructions") == 0;
 
-	for (int unit = 0; unit < topology->count[account->scope]; unit++) {
-		const struct series *series = &account->series[unit];
+	for (int unit = 0; unit < topology->count[total->scope]; unit++) {
+		const struct metric_series *series = &total->series[unit];
 		double value = is_measured_half ? series->measured : series->value;
 
 		if (!is_shown(prom, series))
 			continue;
 		begin_line(out, name);
-		add_ids(out, topology, account->scope, unit);
+		add_ids(out, topology, total->scope, unit);
 		if (metric->flags & METRIC_BY_STATE)
 			add_state(out, column);
 		if (metric->flags & METRIC_BY_COLUMN)
 			add_label(out, "column", column->key);
 		if (metric->kind == METRIC_WORD)
-			add_label(out, "word", column->template->word((unsigned)value));
+			add_label(out, "word", column->def->word((unsigned)value));
 		end_line(out, prom,
 			 metric->kind == METRIC_WORD ? 1
 			 : is_whole                  ? round(value)
@@ -189,16 +189,17 @@ static void add_family(struct text *out, const struct prom *prom, const struct m
 				     : metric->help);
 	size_t heading_end = out->length;
 
-	for (size_t i = 0; i < prom->ledger.feeds.count; i++)
-		if (prom->ledger.accounts[i].feed.metric == metric)
-			add_series(out, prom, &prom->ledger.accounts[i], name, is_measured_half);
+	for (size_t i = 0; i < prom->metric_totals.sources.count; i++)
+		if (prom->metric_totals.totals[i].source.metric == metric)
+			add_series(out, prom, &prom->metric_totals.totals[i], name,
+				   is_measured_half);
 	if (out->length == heading_end)
 		out->length = start;
 }
 
 static void add_info(struct text *out, const struct prom *prom)
 {
-	const struct run_facts *run = prom->view->run;
+	const struct run_info *run = prom->config->run;
 	const struct counter *energy = catalogue_find(run->columns->catalogue, "pkg_energy", "");
 	struct name name = { "info", "", "", "" };
 
@@ -236,14 +237,14 @@ static void add_health(struct text *out, const struct prom *prom, const struct t
 
 static void add_all(struct text *out, const struct prom *prom, const struct totals *totals)
 {
-	const struct feeds *feeds = &prom->ledger.feeds;
+	const struct metric_columns *sources = &prom->metric_totals.sources;
 
 	add_info(out, prom);
 	add_health(out, prom, totals);
-	for (size_t i = 0; i < feeds->count; i++) {
-		const struct metric *metric = feeds->items[i].metric;
+	for (size_t i = 0; i < sources->count; i++) {
+		const struct metric *metric = sources->items[i].metric;
 
-		if (i && metric == feeds->items[i - 1].metric)
+		if (i && metric == sources->items[i - 1].metric)
 			continue;
 		add_family(out, prom, metric, false);
 		if (metric_is_pair(metric))
@@ -252,28 +253,28 @@ static void add_all(struct text *out, const struct prom *prom, const struct tota
 }
 
 /* Only what feeds a metric is read. */
-static void select_fed(struct view *view)
+static void select_fed(struct output_config *config)
 {
-	struct feeds feeds;
+	struct metric_columns sources;
 
-	feeds_init(&feeds, view);
-	selection_free(&view->selection);
-	for (size_t i = 0; i < feeds.count; i++) {
-		column_want(feeds.items[i].column, view->run->columns->catalogue);
-		if (!feeds.items[i].metric->own)
-			selection_add(&view->selection, feeds.items[i].column);
+	metric_columns_init(&sources, config);
+	selection_free(&config->selection);
+	for (size_t i = 0; i < sources.count; i++) {
+		column_want(sources.items[i].column, config->run->columns->catalogue);
+		if (!sources.items[i].metric->own)
+			selection_add(&config->selection, sources.items[i].column);
 	}
-	feeds_free(&feeds);
+	metric_columns_free(&sources);
 }
 
-static void open_prom(void *state, const struct view *view)
+static void open_prom(void *state, const struct output_config *config)
 {
 	struct prom *prom = state;
 
-	prom->view = view;
-	ledger_init(&prom->ledger, view);
-	for (size_t i = 0; i < view->run->n_labels; i++)
-		add_user_label(&prom->user_labels, &view->run->labels[i], view->run);
+	prom->config = config;
+	metric_totals_init(&prom->metric_totals, config);
+	for (size_t i = 0; i < config->run->n_labels; i++)
+		add_user_label(&prom->user_labels, &config->run->labels[i], config->run);
 }
 
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
@@ -281,8 +282,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 {
 	struct prom *prom = state;
 
-	ledger_add(&prom->ledger, interval);
-	if (!prom->view->is_written_once)
+	metric_totals_add(&prom->metric_totals, interval);
+	if (!prom->config->is_written_once)
 		add_all(out, prom, so_far);
 }
 
@@ -298,7 +299,7 @@ static void close_prom(void *state)
 {
 	struct prom *prom = state;
 
-	ledger_free(&prom->ledger);
+	metric_totals_free(&prom->metric_totals);
 	text_free(&prom->user_labels);
 }
 
@@ -308,7 +309,7 @@ const struct format prom_format = {
 	.help = "Prometheus metrics: a file is replaced after each sample, and standard output "
 		"gets "
 		"them once, at the end",
-	.audience = FOR_LOG,
+	.preset = FOR_LOG,
 	.default_by = SCOPE_PACKAGE,
 	.delivery = DELIVER_REPLACE,
 	.state_size = sizeof(struct prom),

@@ -1,49 +1,49 @@
 /* While the data goes to files: one live line on a terminal, and the totals at the end. */
 #include "base/units.h"
 #include "format/grid.h"
-#include "text/progress.h"
 #include "format/summary.h"
+#include "text/progress.h"
 
 #define REFRESH_NS (200 * NS_PER_MS)
 
 struct status {
-	const struct view *view;
-	struct sheet sheet;
+	const struct output_config *config;
+	struct rows rows;
 	struct text line;
 	int64_t shown_ns;
 };
 
-static void open_status(void *state, const struct view *view)
+static void open_status(void *state, const struct output_config *config)
 {
 	struct status *status = state;
 	struct selection telling = { 0 };
 
-	status->view = view;
+	status->config = config;
 	status->shown_ns = -REFRESH_NS;
-	for (size_t i = 0; i < view->selection.count; i++) {
-		struct column *column = view->selection.items[i];
+	for (size_t i = 0; i < config->selection.count; i++) {
+		struct column *column = config->selection.items[i];
 
 		if (column->combine != COMBINE_LABEL &&
-		    (view->run->wishes->show.count || column->template->keep == KEEP_ALWAYS))
+		    (config->run->column_request->show.count || column->def->keep == KEEP_ALWAYS))
 			selection_add(&telling, column);
 	}
-	sheet_init(&status->sheet, &view->run->machine->topology, &telling, SCOPE_SYSTEM);
+	rows_init(&status->rows, &config->run->machine->topology, &telling, SCOPE_SYSTEM);
 	selection_free(&telling);
 }
 
 static void add_figures(struct status *status, int width)
 {
-	const struct sheet *sheet = &status->sheet;
+	const struct rows *rows = &status->rows;
 	struct text *line = &status->line;
 
-	for (size_t i = 0; i < sheet->columns.count; i++) {
-		const struct column *column = sheet->columns.items[i];
-		struct cell cell = sheet_row(sheet, SUMMARY_ROW)[i];
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+		struct cell cell = rows_at(rows, SUMMARY_ROW)[i];
 		size_t length = line->length;
 
 		text_add_format(line, "  %s %s", column->name, cell_has_value(cell) ? "" : "-");
 		if (cell_has_value(cell))
-			cell_add_to(line, column, cell, column_style(column)->table_decimals, 0);
+			text_add_cell(line, column, cell, column_style(column)->table_decimals, 0);
 		if (grid_text_width(text_string(line)) >= width)
 			line->length = length;
 	}
@@ -53,12 +53,12 @@ static void sample(void *state, const struct interval *interval, const struct to
 		   struct text *out)
 {
 	struct status *status = state;
-	int width = status->view->terminal.columns;
+	int width = status->config->terminal.columns;
 
-	if (!width || status->view->quiet || interval->end_ns - status->shown_ns < REFRESH_NS)
+	if (!width || status->config->quiet || interval->end_ns - status->shown_ns < REFRESH_NS)
 		return;
 	status->shown_ns = interval->end_ns;
-	sheet_fill(&status->sheet, interval);
+	rows_fill(&status->rows, interval);
 	text_clear(&status->line);
 	text_add_format(&status->line, "%.1f s  #%zu%s", to_seconds(interval->end_ns),
 			so_far->n_intervals, interval->phase[0] ? "  " : "");
@@ -73,21 +73,21 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	const struct status *status = state;
 
 	if (status->line.length)
-		progress_erase(out, status->view->terminal.columns);
-	summary_add_to(out, status->view, totals);
+		progress_erase(out, status->config->terminal.columns);
+	summary_add(out, status->config, totals);
 }
 
 static void close_status(void *state)
 {
 	struct status *status = state;
 
-	sheet_free(&status->sheet);
+	rows_free(&status->rows);
 	text_free(&status->line);
 }
 
 const struct format status_format = {
 	.name = "status",
-	.audience = FOR_TABLE,
+	.preset = FOR_TABLE,
 	.default_by = SCOPE_PACKAGE,
 	.state_size = sizeof(struct status),
 	.select = summary_select,

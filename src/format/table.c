@@ -6,48 +6,48 @@
 #include <time.h>
 
 struct table {
-	const struct view *view;
+	const struct output_config *config;
 	struct blocks blocks;
 	bool has_written;
 };
 
 /* The banner and the line of the time, the notices that a run starts with, and the prompt. */
-static int lines_around(const struct view *view)
+static int lines_around(const struct output_config *config)
 {
-	const struct notices *notices = view->run->notices;
-	int lines = view->quiet ? 1 : 3;
+	const struct notices *notices = config->run->notices;
+	int lines = config->quiet ? 1 : 3;
 
-	for (int i = 0; i < notices->count && !view->quiet; i++)
-		lines += 1 + ((int)strlen(notices->items[i]) + 24) / view->terminal.columns;
+	for (int i = 0; i < notices->count && !config->quiet; i++)
+		lines += 1 + ((int)strlen(notices->items[i]) + 24) / config->terminal.columns;
 	return lines;
 }
 
-static bool shows_samples(const struct view *view)
+static bool shows_samples(const struct output_config *config)
 {
-	return !view->run->command || view->run->period_ns;
+	return !config->run->command || config->run->period_ns;
 }
 
-static void open_table(void *state, const struct view *view)
+static void open_table(void *state, const struct output_config *config)
 {
-	const struct terminal *terminal = &view->terminal;
+	const struct terminal *terminal = &config->terminal;
 	struct table *table = state;
 	struct selection columns = { 0 };
 
-	table->view = view;
+	table->config = config;
 	tzset();
-	for (size_t i = 0; i < view->selection.count; i++)
-		if (!summary_owns(view, view->selection.items[i]))
-			selection_add(&columns, view->selection.items[i]);
-	blocks_init(&table->blocks, view->run, &columns, view->by);
-	if (terminal->rows && !view->by_was_chosen && table->blocks.is_used[CPU_BLOCK] &&
-	    shows_samples(view) &&
-	    blocks_count_lines(&table->blocks, terminal->columns) + lines_around(view) >
+	for (size_t i = 0; i < config->selection.count; i++)
+		if (!summary_owns(config, config->selection.items[i]))
+			selection_add(&columns, config->selection.items[i]);
+	blocks_init(&table->blocks, config->run, &columns, config->by);
+	if (terminal->rows && !config->by_was_chosen && table->blocks.is_used[CPU_BLOCK] &&
+	    shows_samples(config) &&
+	    blocks_count_lines(&table->blocks, terminal->columns) + lines_around(config) >
 		    terminal->rows) {
-		notices_add(view->run->notices,
+		notices_add(config->run->notices,
 			    "%d CPUs do not fit on this screen; --by cpu lists them all",
-			    table->blocks.sheets[CPU_BLOCK].n_rows - FIRST_ROW);
+			    table->blocks.rows[CPU_BLOCK].n_rows - FIRST_ROW);
 		blocks_free(&table->blocks);
-		blocks_init(&table->blocks, view->run, &columns, SCOPE_PACKAGE);
+		blocks_init(&table->blocks, config->run, &columns, SCOPE_PACKAGE);
 	}
 	selection_free(&columns);
 }
@@ -57,11 +57,11 @@ static void begin(void *state, struct text *out)
 	struct table *table = state;
 	struct text banner = { 0 };
 
-	table->has_written = !table->view->quiet && shows_samples(table->view);
+	table->has_written = !table->config->quiet && shows_samples(table->config);
 	if (!table->has_written)
 		return;
-	machine_add_summary_to(table->view->run->machine, &banner);
-	text_add_wrapped(out, text_string(&banner), table->view->terminal.columns, 2);
+	text_add_machine_summary(&banner, table->config->run->machine);
+	text_add_wrapped(out, text_string(&banner), table->config->terminal.columns, 2);
 	text_free(&banner);
 }
 
@@ -95,24 +95,24 @@ static void sample(void *state, const struct interval *interval, const struct to
 	struct table *table = state;
 
 	(void)so_far;
-	if (!shows_samples(table->view) && !interval->on_demand)
+	if (!shows_samples(table->config) && !interval->on_demand)
 		return;
 	if (table->has_written)
 		text_add_char(out, '\n');
 	table->has_written = true;
-	add_time_line(out, interval, table->view->terminal.columns);
-	blocks_add_to(out, &table->blocks, interval, false, &table->view->terminal);
+	add_time_line(out, interval, table->config->terminal.columns);
+	blocks_add(out, &table->blocks, interval, false, &table->config->terminal);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
 	const struct table *table = state;
 
-	if (totals->n_intervals <= 1 && !table->view->run->command)
+	if (totals->n_intervals <= 1 && !table->config->run->command)
 		return;
 	if (table->has_written)
 		text_add_char(out, '\n');
-	summary_add_to(out, table->view, totals);
+	summary_add(out, table->config, totals);
 }
 
 static void close_table(void *state)
@@ -124,7 +124,7 @@ const struct format table_format = {
 	.name = "table",
 	.extension = "txt",
 	.help = "aligned columns, for people",
-	.audience = FOR_TABLE,
+	.preset = FOR_TABLE,
 	.default_by = SCOPE_CPU,
 	.state_size = sizeof(struct table),
 	.select = summary_select,

@@ -27,7 +27,7 @@ json_t *info_cpus(const struct cpuset *cpus)
 {
 	struct text list = { 0 };
 
-	cpuset_add_list_to(cpus, &list);
+	text_add_cpu_list(&list, cpus);
 	json_t *string = json_string(text_string(&list));
 
 	text_free(&list);

@@ -14,4 +14,4 @@ json_t *info_make(const struct machine *machine, const struct settings *settings
 		  struct columns *columns);
 
 /* Lines are at most `width` long. Unless `verbose`, it keeps to a screen of 24 lines. */
-void info_add_to(struct text *out, const json_t *info, int width, bool verbose);
+void info_add_text(struct text *out, const json_t *info, int width, bool verbose);

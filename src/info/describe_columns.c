@@ -39,9 +39,9 @@ static json_t *column_entry(const struct column *column, const struct reason *wh
 /* Whether it is nearer to being measured, or else has more to explain. */
 static bool outranks(const struct column *column, const struct column *other)
 {
-	if (!other || other->offer == OFFER_READY)
+	if (!other || other->availability == AVAILABLE)
 		return !other;
-	return column->offer == OFFER_READY || column->why->obstacle > other->why->obstacle;
+	return column->availability == AVAILABLE || column->why->obstacle > other->why->obstacle;
 }
 
 static json_t *family_entry(const struct family *family, struct columns *columns)
@@ -57,7 +57,7 @@ static json_t *family_entry(const struct family *family, struct columns *columns
 
 		if (!matches(column, family->members))
 			continue;
-		bool is_ready = column_offer(column, columns->catalogue) == OFFER_READY;
+		bool is_ready = column_probe(column, columns->catalogue) == AVAILABLE;
 
 		json_array_append_new(members, column_entry(column, is_ready ? NULL : column->why));
 		if (matches(column, family->chief) && outranks(column, chief))
@@ -68,7 +68,7 @@ static json_t *family_entry(const struct family *family, struct columns *columns
 		if (!is_ready && column->why->obstacle > (why ? why->obstacle : OBSTACLE_LEFT_OUT))
 			why = column->why;
 	}
-	if (!chief || chief->offer != OFFER_READY)
+	if (!chief || chief->availability != AVAILABLE)
 		why = chief ? chief->why : &no_states;
 	json_t *entry = json_pack("{ss so}", "name", family->name, "source",
 				  info_words(measured ? measured->inputs[0]->source : NULL));

@@ -31,9 +31,9 @@ static int show(struct session *session)
 	privilege_drop(&session->privilege, false);
 	session_speak(session);
 	if (options->json)
-		document_add_to(&out, json_incref(info));
+		text_add_document(&out, json_incref(info));
 	else
-		info_add_to(&out, info, width ? width : USUAL_WIDTH, options->verbose);
+		info_add_text(&out, info, width ? width : USUAL_WIDTH, options->verbose);
 	json_decref(info);
 	return say_data(&out);
 }

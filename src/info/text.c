@@ -63,7 +63,7 @@ static void add_places(struct text *words, const json_t *entries, const json_t *
 	if (!count ||
 	    count == info_number_at(info, *thing == 'C' ? "topology.cpus" : "topology.packages"))
 		return;
-	cpuset_add_list_to(&places, &list);
+	text_add_cpu_list(&list, &places);
 	if (list.length > LONGEST_LIST && !verbose)
 		text_add_format(words, " on %d %ss", count, thing);
 	else
@@ -245,7 +245,7 @@ static int count_lines(const struct text *text, size_t start)
 	return lines;
 }
 
-void info_add_to(struct text *out, const json_t *info, int width, bool verbose)
+void info_add_text(struct text *out, const json_t *info, int width, bool verbose)
 {
 	/* Ever more briefly, until it fits. */
 	static const struct page attempts[] = {

@@ -28,7 +28,7 @@ static void add_count(struct text *text, int count, const char *thing, const cha
 	text_add_format(text, "%d %s%s%s", count, thing, count == 1 ? "" : "s", after);
 }
 
-void machine_add_summary_to(const struct machine *machine, struct text *text)
+void text_add_machine_summary(struct text *text, const struct machine *machine)
 {
 	const int *count = machine->topology.count;
 

@@ -16,7 +16,7 @@ struct key {
 	int unit;
 };
 
-struct survey {
+struct why_counters {
 	struct topology *topology;
 	const struct root *root;
 	void *keys;      /* a tsearch() tree of struct key */
@@ -46,23 +46,23 @@ static int unit_by_id(void **keys, enum scope scope, int parent, int id, int uni
 	return (*found)->unit;
 }
 
-static int read_id(const struct survey *survey, int number, const char *file)
+static int read_id(const struct why_counters *why_counters, int number, const char *file)
 {
 	int64_t id = NO_ID;
 
-	root_read_i64(survey->root, &id, TOPOLOGY_FILE, number, file);
+	root_read_i64(why_counters->root, &id, TOPOLOGY_FILE, number, file);
 	return id >= 0 && id < INT_MAX - MAX_CPUS ? (int)id : NO_ID;
 }
 
 /* Old kernels give sibling sets as masks only. */
-static bool read_siblings(const struct survey *survey, int number, const char *file,
+static bool read_siblings(const struct why_counters *why_counters, int number, const char *file,
 			  struct cpuset *set)
 {
 	struct text mask = { 0 };
 
-	if (root_read_cpus(survey->root, set, TOPOLOGY_FILE "_list", number, file) == 0)
+	if (root_read_cpus(why_counters->root, set, TOPOLOGY_FILE "_list", number, file) == 0)
 		return cpuset_has(set, number);
-	bool found = root_read_all(survey->root, &mask, TOPOLOGY_FILE, number, file) == 0 &&
+	bool found = root_read_all(why_counters->root, &mask, TOPOLOGY_FILE, number, file) == 0 &&
 		     cpuset_parse_mask(set, text_string(&mask)) == 0 && cpuset_has(set, number);
 
 	text_free(&mask);
@@ -70,10 +70,10 @@ static bool read_siblings(const struct survey *survey, int number, const char *f
 }
 
 /* The unit of a known CPU in `siblings`, or else a new one. All of them are noted in `unit_of`. */
-static int unit_by_siblings(const struct survey *survey, enum scope scope,
+static int unit_by_siblings(const struct why_counters *why_counters, enum scope scope,
 			    const struct cpuset *siblings, int *unit_of)
 {
-	const struct topology *topology = survey->topology;
+	const struct topology *topology = why_counters->topology;
 	int unit = topology->count[scope];
 
 	FOR_EACH_IN_CPUSET(number, siblings)
@@ -84,89 +84,93 @@ static int unit_by_siblings(const struct survey *survey, enum scope scope,
 	return unit;
 }
 
-static int find_package(struct survey *survey, int number, int id)
+static int find_package(struct why_counters *why_counters, int number, int id)
 {
 	struct cpuset siblings;
 
-	if (id == NO_ID && survey->package_of[number])
-		return survey->package_of[number] - 1;
-	if (id == NO_ID && read_siblings(survey, number, "core_siblings", &siblings))
-		return unit_by_siblings(survey, SCOPE_PACKAGE, &siblings, survey->package_of);
-	return unit_by_id(&survey->keys, SCOPE_PACKAGE, 0, id,
-			  survey->topology->count[SCOPE_PACKAGE]);
+	if (id == NO_ID && why_counters->package_of[number])
+		return why_counters->package_of[number] - 1;
+	if (id == NO_ID && read_siblings(why_counters, number, "core_siblings", &siblings))
+		return unit_by_siblings(why_counters, SCOPE_PACKAGE, &siblings,
+					why_counters->package_of);
+	return unit_by_id(&why_counters->keys, SCOPE_PACKAGE, 0, id,
+			  why_counters->topology->count[SCOPE_PACKAGE]);
 }
 
 /* Finds the units above a core that is new. */
-static void find_ancestors(struct survey *survey, struct cpu *cpu, int ids[N_SCOPES])
+static void find_ancestors(struct why_counters *why_counters, struct cpu *cpu, int ids[N_SCOPES])
 {
-	const int *count = survey->topology->count;
+	const int *count = why_counters->topology->count;
 	int *unit = cpu->unit;
 
-	ids[SCOPE_PACKAGE] = read_id(survey, cpu->number, "physical_package_id");
-	ids[SCOPE_DIE] = read_id(survey, cpu->number, "die_id");
-	ids[SCOPE_MODULE] = read_id(survey, cpu->number, "cluster_id");
+	ids[SCOPE_PACKAGE] = read_id(why_counters, cpu->number, "physical_package_id");
+	ids[SCOPE_DIE] = read_id(why_counters, cpu->number, "die_id");
+	ids[SCOPE_MODULE] = read_id(why_counters, cpu->number, "cluster_id");
 	if (ids[SCOPE_MODULE] == UNKNOWN_CLUSTER)
 		ids[SCOPE_MODULE] = NO_ID;
-	unit[SCOPE_PACKAGE] = find_package(survey, cpu->number, ids[SCOPE_PACKAGE]);
-	unit[SCOPE_DIE] = unit_by_id(&survey->keys, SCOPE_DIE, unit[SCOPE_PACKAGE], ids[SCOPE_DIE],
-				     count[SCOPE_DIE]);
-	unit[SCOPE_MODULE] = ids[SCOPE_MODULE] == NO_ID
-				     ? count[SCOPE_MODULE]
-				     : unit_by_id(&survey->keys, SCOPE_MODULE, unit[SCOPE_DIE],
-						  ids[SCOPE_MODULE], count[SCOPE_MODULE]);
+	unit[SCOPE_PACKAGE] = find_package(why_counters, cpu->number, ids[SCOPE_PACKAGE]);
+	unit[SCOPE_DIE] = unit_by_id(&why_counters->keys, SCOPE_DIE, unit[SCOPE_PACKAGE],
+				     ids[SCOPE_DIE], count[SCOPE_DIE]);
+	unit[SCOPE_MODULE] =
+		ids[SCOPE_MODULE] == NO_ID
+			? count[SCOPE_MODULE]
+			: unit_by_id(&why_counters->keys, SCOPE_MODULE, unit[SCOPE_DIE],
+				     ids[SCOPE_MODULE], count[SCOPE_MODULE]);
 }
 
-static void describe_core(const struct survey *survey, struct cpu *cpu)
+static void describe_core(const struct why_counters *why_counters, struct cpu *cpu)
 {
 	int64_t base_khz = 0;
 
-	root_read_i64(survey->root, &base_khz, CPU_DIR "/cpu%d/cpufreq/base_frequency",
+	root_read_i64(why_counters->root, &base_khz, CPU_DIR "/cpu%d/cpufreq/base_frequency",
 		      cpu->number);
 	cpu->base_khz = base_khz > 0 && base_khz < INT_MAX ? (int)base_khz : 0;
-	if (cpuset_has(&survey->low_power, cpu->number))
+	if (cpuset_has(&why_counters->low_power, cpu->number))
 		cpu->kind = CORE_LOW_POWER;
-	else if (cpuset_has(&survey->efficient, cpu->number))
+	else if (cpuset_has(&why_counters->efficient, cpu->number))
 		cpu->kind = CORE_EFFICIENT;
-	else if (survey->hybrid)
+	else if (why_counters->hybrid)
 		cpu->kind = CORE_PERFORMANCE;
 }
 
 /* A core is its sibling set. Only where there is none does its id decide. */
-static struct cpu find_place(struct survey *survey, int number, int ids[N_SCOPES])
+static struct cpu find_place(struct why_counters *why_counters, int number, int ids[N_SCOPES])
 {
-	const struct topology *topology = survey->topology;
+	const struct topology *topology = why_counters->topology;
 	int new_core = topology->count[SCOPE_CORE];
-	struct cpu cpu = { .number = number, .unit[SCOPE_CORE] = survey->core_of[number] - 1 };
+	struct cpu cpu = { .number = number,
+			   .unit[SCOPE_CORE] = why_counters->core_of[number] - 1 };
 	int *core = &cpu.unit[SCOPE_CORE];
 	struct cpuset siblings;
 
-	if (*core < 0 && read_siblings(survey, number, "thread_siblings", &siblings))
-		*core = unit_by_siblings(survey, SCOPE_CORE, &siblings, survey->core_of);
+	if (*core < 0 && read_siblings(why_counters, number, "thread_siblings", &siblings))
+		*core = unit_by_siblings(why_counters, SCOPE_CORE, &siblings,
+					 why_counters->core_of);
 	if (*core < 0 || *core >= new_core) {
-		ids[SCOPE_CORE] = read_id(survey, number, "core_id");
-		find_ancestors(survey, &cpu, ids);
+		ids[SCOPE_CORE] = read_id(why_counters, number, "core_id");
+		find_ancestors(why_counters, &cpu, ids);
 		if (*core < 0 && ids[SCOPE_CORE] != NO_ID)
-			*core = unit_by_id(&survey->keys, SCOPE_CORE, cpu.unit[SCOPE_DIE],
+			*core = unit_by_id(&why_counters->keys, SCOPE_CORE, cpu.unit[SCOPE_DIE],
 					   ids[SCOPE_CORE], new_core);
 	}
 	if (*core >= 0 && *core < new_core) {
 		cpu = topology->cpus[topology->units[SCOPE_CORE][*core].first_cpu];
 	} else {
 		*core = new_core;
-		describe_core(survey, &cpu);
+		describe_core(why_counters, &cpu);
 	}
 	cpu.number = ids[SCOPE_CPU] = number;
 	cpu.unit[SCOPE_CPU] = topology->count[SCOPE_CPU];
 	return cpu;
 }
 
-static void recall_units(struct survey *survey)
+static void recall_units(struct why_counters *why_counters)
 {
-	const struct topology *topology = survey->topology;
+	const struct topology *topology = why_counters->topology;
 
 	for (enum scope scope = SCOPE_MODULE; scope < SCOPE_SYSTEM; scope++)
 		for (int unit = 0; unit < topology->count[scope]; unit++)
-			unit_by_id(&survey->keys, scope,
+			unit_by_id(&why_counters->keys, scope,
 				   topology_parent(topology, scope, unit, scope + 1),
 				   topology->units[scope][unit].kernel_id, unit);
 }
@@ -174,28 +178,29 @@ static void recall_units(struct survey *survey)
 static void place_new_cpus(struct topology *topology, const struct cpuset *online,
 			   const struct root *root, bool need_files)
 {
-	struct survey survey = { .topology = topology,
-				 .root = root,
-				 .core_of = ALLOC(int, MAX_CPUS),
-				 .package_of = ALLOC(int, MAX_CPUS) };
+	struct why_counters why_counters = { .topology = topology,
+					     .root = root,
+					     .core_of = ALLOC(int, MAX_CPUS),
+					     .package_of = ALLOC(int, MAX_CPUS) };
 
-	survey.hybrid = root_read_cpus(root, &survey.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
-	root_read_cpus(root, &survey.low_power, PMU_DIR "/cpu_lowpower/cpus");
-	recall_units(&survey);
+	why_counters.hybrid =
+		root_read_cpus(root, &why_counters.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
+	root_read_cpus(root, &why_counters.low_power, PMU_DIR "/cpu_lowpower/cpus");
+	recall_units(&why_counters);
 	FOR_EACH_IN_CPUSET(number, online) {
 		int ids[N_SCOPES] = { 0 };
 
 		if (topology->index_of[number] >= 0 ||
 		    (need_files && !root_exists(root, TOPOLOGY_FILE, number, "core_id")))
 			continue;
-		struct cpu cpu = find_place(&survey, number, ids);
+		struct cpu cpu = find_place(&why_counters, number, ids);
 
 		if (!topology_add(topology, &cpu, ids))
 			break;
 	}
-	tdestroy(survey.keys, free);
-	free(survey.core_of);
-	free(survey.package_of);
+	tdestroy(why_counters.keys, free);
+	free(why_counters.core_of);
+	free(why_counters.package_of);
 }
 
 static int shown_parent(const struct topology *topology, enum scope scope, int unit)

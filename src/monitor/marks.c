@@ -1,7 +1,7 @@
 #include "monitor/marks.h"
 
-#include "base/parse.h"
 #include "app/say.h"
+#include "base/parse.h"
 #include "os/clock.h"
 
 #include <ctype.h>

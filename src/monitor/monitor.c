@@ -2,10 +2,10 @@
 
 #include "app/column_check.h"
 #include "app/help.h"
-#include "info/info.h"
-#include "monitor/marks.h"
 #include "app/outputs.h"
 #include "app/say.h"
+#include "info/info.h"
+#include "monitor/marks.h"
 #include "os/clock.h"
 #include "why/hint.h"
 
@@ -16,7 +16,7 @@
 
 struct run {
 	struct session *session;
-	struct run_facts facts;
+	struct run_info run_info;
 	struct outputs outputs;
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
@@ -67,7 +67,7 @@ static void take_sample(struct run *run, bool on_demand)
 	else
 		totals_add(&run->outputs.totals, interval);
 	session_speak(run->session);
-	if (!run->facts.command)
+	if (!run->run_info.command)
 		give_hint(run, interval);
 	if (run->samples_left && (--run->samples_left == 0 || run->outputs.have_ended))
 		stop_sampling(run);
@@ -82,7 +82,7 @@ static void take_last_sample(struct run *run)
 /* Deadlines stay on their grid. After an overrun the next is far enough off to be worth a row. */
 static void advance_deadline(struct run *run)
 {
-	int64_t period_ns = run->facts.period_ns;
+	int64_t period_ns = run->run_info.period_ns;
 	int64_t late_ns = clock_monotonic_ns() - (run->deadline_ns += period_ns);
 
 	if (late_ns < 0)
@@ -93,7 +93,7 @@ static void advance_deadline(struct run *run)
 		"a sample came too late, so its interval is longer; missed deadlines are skipped");
 }
 
-static void heed_input(struct run *run)
+static void on_input(struct run *run)
 {
 	const struct options *options = run->session->options;
 	char name[MAX_PHASE_BYTES + 1];
@@ -110,11 +110,11 @@ static void heed_input(struct run *run)
 		}
 	}
 	/* With no clock and no command to go by, the marks' end is the run's. */
-	if (run->marks.fd < 0 && !run->facts.period_ns && !options->command)
+	if (run->marks.fd < 0 && !run->run_info.period_ns && !options->command)
 		take_last_sample(run);
 }
 
-static void heed_child(struct run *run)
+static void on_child(struct run *run)
 {
 	struct totals *totals = &run->outputs.totals;
 	bool is_bare = run->child && run->session->options->bare_statuses;
@@ -125,15 +125,15 @@ static void heed_child(struct run *run)
 	if (fatal_signal)
 		totals->status = fatal_signal;
 	totals->has_status = true;
-	heed_input(run);
+	on_input(run);
 	take_last_sample(run);
 	run->child = 0;
 }
 
-static void heed_signal(struct run *run, struct wakeup wakeup)
+static void on_signal(struct run *run, struct wakeup wakeup)
 {
 	if (wakeup.signal == SIGCHLD) {
-		heed_child(run);
+		on_child(run);
 	} else if (wakeup.signal == SIGUSR1) {
 		take_sample(run, true);
 	} else if (run->session->options->ends_abruptly && !run->child && wakeup.signal != SIGINT) {
@@ -155,9 +155,9 @@ static void wait_and_act(struct run *run)
 	struct wakeup wakeup = session_wait(run->session, until_ns, pauses ? -1 : run->marks.fd);
 
 	if (wakeup.cause == WAKE_SIGNAL) {
-		heed_signal(run, wakeup);
+		on_signal(run, wakeup);
 	} else if (wakeup.cause == WAKE_INPUT) {
-		heed_input(run);
+		on_input(run);
 	} else if (until_ns == run->deadline_ns) {
 		take_sample(run, false);
 		if (run->samples_left)
@@ -167,7 +167,7 @@ static void wait_and_act(struct run *run)
 
 static void start_command(struct run *run)
 {
-	struct launch launch = session_launch(run->session, run->facts.command);
+	struct launch launch = session_launch(run->session, run->run_info.command);
 
 	launch.mark_fd = run->marks.child_fd >= 0 ? &run->marks.child_fd : NULL;
 	pid_t child = child_start(&launch);
@@ -191,17 +191,18 @@ static int sample_until_done(struct run *run)
 	struct totals *totals = &run->outputs.totals;
 	int64_t start_ns = sampler_begin(run->session->sampler);
 
-	run->deadline_ns = run->facts.period_ns ? start_ns + run->facts.period_ns : NO_DEADLINE;
+	run->deadline_ns =
+		run->run_info.period_ns ? start_ns + run->run_info.period_ns : NO_DEADLINE;
 	if (run->outputs.have_ended)
 		stop_sampling(run);
-	if (run->facts.command)
+	if (run->run_info.command)
 		start_command(run);
 	while (run->samples_left || run->child)
 		wait_and_act(run);
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	int status = totals->n_intervals ? outputs_end(&run->outputs) : run->outputs.status;
 
-	if (run->facts.command && totals->n_intervals)
+	if (run->run_info.command && totals->n_intervals)
 		give_hint(run, &totals->all);
 	return totals->has_status && (totals->status || status == STATUS_OK) ? totals->status
 									     : status;
@@ -214,7 +215,7 @@ static void note_caveats(struct run *run)
 
 	if (!energy->wanted || session->options->quiet)
 		return;
-	if (run->facts.period_ns && run->facts.period_ns < STEADY_POWER_NS)
+	if (run->run_info.period_ns && run->run_info.period_ns < STEADY_POWER_NS)
 		notices_add(&session->notices,
 			    "energy counters step about once a millisecond, so at this "
 			    "interval each row's power is rough; the totals are exact");
@@ -230,25 +231,25 @@ static void plan_schedule(struct run *run, const struct options *options)
 	bool is_open_ended = options->period_ns || options->command || options->marks;
 
 	run->samples_left = options->count ? options->count : is_open_ended ? UINT64_MAX : 1;
-	run->facts.period_ns = options->period_ns;
+	run->run_info.period_ns = options->period_ns;
 	if (!options->period_ns && (options->count || !is_open_ended))
-		run->facts.period_ns = NS_PER_S;
+		run->run_info.period_ns = NS_PER_S;
 }
 
 static int start(struct run *run)
 {
 	struct session *session = run->session;
-	int status =
-		outputs_plan(&run->outputs, session->options, &run->facts, session_user(session));
+	int status = outputs_plan(&run->outputs, session->options, &run->run_info,
+				  session_user(session));
 
 	if (status != STATUS_OK)
 		return status;
 	if (outputs_need_info(&run->outputs))
-		run->facts.info = info_document(session);
+		run->run_info.info = info_document(session);
 	run->may_hint = wants_hint(session->options);
 	if (run->may_hint)
 		hint_want(&session->catalogue);
-	status = session_start(session, run->facts.command);
+	status = session_start(session, run->run_info.command);
 	if (status == STATUS_OK)
 		status = marks_open(&run->marks, session);
 	if (status != STATUS_OK)
@@ -259,19 +260,19 @@ static int start(struct run *run)
 	return status;
 }
 
-int run_session(struct session *session)
+int monitor_run(struct session *session)
 {
 	const struct options *options = session->options;
 	struct run run = { .session = session,
-			   .facts = { .machine = &session->machine,
-				      .columns = &session->columns,
-				      .wishes = &options->wishes,
-				      .labels = options->labels,
-				      .n_labels = options->n_labels,
-				      .has_phases = options->marks,
-				      .argv = options->argv,
-				      .command = options->command,
-				      .notices = &session->notices },
+			   .run_info = { .machine = &session->machine,
+					 .columns = &session->columns,
+					 .column_request = &options->column_request,
+					 .labels = options->labels,
+					 .n_labels = options->n_labels,
+					 .has_phases = options->marks,
+					 .argv = options->argv,
+					 .command = options->command,
+					 .notices = &session->notices },
 			   .marks = { .fd = -1, .child_fd = -1 } };
 
 	plan_schedule(&run, options);
@@ -281,11 +282,11 @@ int run_session(struct session *session)
 		status = sample_until_done(&run);
 	marks_close(&run.marks);
 	outputs_free(&run.outputs);
-	json_decref(run.facts.info);
+	json_decref(run.run_info.info);
 	return status;
 }
 
-int run_main(struct options *options)
+int monitor_main(struct options *options)
 {
 	struct session *session = ALLOC(struct session, 1);
 	int status = session_open(session, options);
@@ -293,11 +294,11 @@ int run_main(struct options *options)
 	if (status == STATUS_OK && options->list) {
 		status = help_list_columns(&session->columns);
 	} else if (status == STATUS_OK) {
-		status = choice_check_offers(&session->columns, &options->wishes);
-		choice_explain_gaps(&session->columns, &session->machine, &options->wishes,
-				    &session->notices);
+		status = check_column_availability(&session->columns, &options->column_request);
+		explain_missing_columns(&session->columns, &session->machine,
+					&options->column_request, &session->notices);
 		if (status == STATUS_OK)
-			status = run_session(session);
+			status = monitor_run(session);
 	}
 	session_close(session);
 	free(session);

@@ -25,7 +25,7 @@ static bool has(cap_t caps, cap_value_t capability, cap_flag_t set)
 	return caps && cap_get_flag(caps, capability, set, &value) == 0 && value == CAP_SET;
 }
 
-static void survey(struct privilege *privilege)
+static void why_counters(struct privilege *privilege)
 {
 	cap_t caps = cap_get_proc();
 	cap_flag_t set = privilege->lent ? CAP_PERMITTED : CAP_EFFECTIVE;
@@ -59,7 +59,7 @@ int privilege_init(struct privilege *privilege)
 		.in_user_namespace = stat("/proc/self/ns/user", &namespace) == 0 &&
 				     namespace.st_ino != INITIAL_USER_NAMESPACE,
 	};
-	survey(privilege);
+	why_counters(privilege);
 	privilege_lower(privilege);
 	return 0;
 }
@@ -100,7 +100,7 @@ void privilege_drop(struct privilege *privilege, bool keep_perfmon)
 	if (keep_perfmon && privilege->perfmon)
 		cap_set_flag(caps, CAP_PERMITTED, 1, &perfmon, CAP_SET);
 	commit(caps);
-	survey(privilege);
+	why_counters(privilege);
 }
 
 int user_find(struct user *user, const char *name)

@@ -24,7 +24,7 @@ static json_t *describe_counter(const struct counter *counter)
 						 pwr_counter_kinds.items[counter->kind], "scope",
 						 scope_name(counter->scope), "scale",
 						 counter->scale, "source", counter->source));
-	if (counter->offer == OFFER_NONE || counter->offer == OFFER_FAILING)
+	if (counter->availability == UNAVAILABLE || counter->availability == FAILING)
 		json_object_set_new(object, "why",
 				    json_pack("{s:s, s:o, s:o}", "obstacle",
 					      pwr_obstacles.items[why->obstacle], "cause",
@@ -44,10 +44,10 @@ static bool was_made_up(const struct columns *columns, const struct counter *cou
 	for (size_t i = 1; i < columns->count && !counter->wanted; i++) {
 		const struct column *column = columns->items[i];
 
-		if (!column->template->could_be)
+		if (!column->def->could_be)
 			continue;
 		is_late |= column_has(columns->items[i - 1], COLUMN_ADDED) ||
-			   column->template <columns->items[i - 1]->template;
+			   column->def < columns->items[i - 1]->def;
 		if (is_late && column->variant == counter->variant)
 			return true;
 	}
@@ -90,7 +90,7 @@ static bool has_variants(const char *name)
 
 /* NULL if it has no name, or has been described before. */
 static struct counter *restore_counter(struct catalogue *catalogue, json_t *description,
-				       enum offer if_troubled)
+				       enum availability if_troubled)
 {
 	const json_t *why = json_object_get(description, "why");
 	const char *raw_name, *raw_variant;
@@ -103,9 +103,9 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 
 	free(name);
 	free(variant);
-	if (counter->offer != OFFER_UNASKED)
+	if (counter->availability != NOT_PROBED)
 		return NULL;
-	counter->offer = why ? if_troubled : OFFER_READY;
+	counter->availability = why ? if_troubled : AVAILABLE;
 	if (why)
 		restore_reason(&counter->why, why);
 	return counter;
@@ -113,7 +113,7 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 
 static bool restore_recorded(struct pwr_counters *counters, json_t *description)
 {
-	struct counter *counter = restore_counter(&counters->catalogue, description, OFFER_FAILING);
+	struct counter *counter = restore_counter(&counters->catalogue, description, FAILING);
 	const char *kind_word, *scope, *raw_source;
 
 	if (!counter ||
@@ -134,13 +134,13 @@ static bool restore_recorded(struct pwr_counters *counters, json_t *description)
 
 /*
  * A counter that the machine had is offered even if it was not recorded. Columns then choose the
- * recipes that they would have chosen live, and none is worked out as if the hardware lacked it.
+ * methods that they would have chosen live, and none is worked out as if the hardware lacked it.
  */
 static bool restore_unrecorded(struct catalogue *catalogue, json_t *description)
 {
-	struct counter *counter = restore_counter(catalogue, description, OFFER_NONE);
+	struct counter *counter = restore_counter(catalogue, description, UNAVAILABLE);
 
-	if (counter && counter->offer == OFFER_READY)
+	if (counter && counter->availability == AVAILABLE)
 		reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "%s was not recorded",
 			    counter->what);
 	return counter;
@@ -178,23 +178,24 @@ static const struct reason *obstacle_to(const struct column *column, const struc
 
 	if (!input->source)
 		return &input->why;
-	return input->scope < column->leaf && column->leaf < SCOPE_DIE ? &misfit : NULL;
+	return input->scope < column->input_scope && column->input_scope < SCOPE_DIE ? &misfit
+										     : NULL;
 }
 
-static void offer_if_recorded(struct column *column, struct catalogue *catalogue)
+static void probe_if_recorded(struct column *column, struct catalogue *catalogue)
 {
 	const struct reason *why = NULL;
 
-	if (column_offer(column, catalogue) == OFFER_NONE)
+	if (column_probe(column, catalogue) == UNAVAILABLE)
 		return;
 	for (int i = 0; i < MAX_INPUTS && !why; i++)
 		if (column->inputs[i])
 			why = obstacle_to(column, column->inputs[i]);
 	if (!why)
 		return;
-	column->offer = OFFER_NONE;
+	column->availability = UNAVAILABLE;
 	column->why = why;
-	column->scope = column->leaf = column->template->scope;
+	column->scope = column->input_scope = column->def->scope;
 }
 
 int pwr_restore_counters(struct pwr_counters *counters, const struct topology *topology,
@@ -206,7 +207,7 @@ int pwr_restore_counters(struct pwr_counters *counters, const struct topology *t
 	columns_init(&counters->columns, &counters->catalogue);
 	additions_make_columns(&counters->columns);
 	for (size_t i = 0; i < counters->columns.count; i++)
-		offer_if_recorded(counters->columns.items[i], &counters->catalogue);
+		probe_if_recorded(counters->columns.items[i], &counters->catalogue);
 	return 0;
 }
 

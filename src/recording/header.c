@@ -9,7 +9,7 @@
 
 enum { MAX_LABELS = 1024, MAX_SHOWN = 1024 };
 
-static json_t *describe_labels(const struct run_facts *run)
+static json_t *describe_labels(const struct run_info *run)
 {
 	json_t *labels = json_object();
 
@@ -28,9 +28,9 @@ static json_t *describe_names(const struct names *names)
 	return words;
 }
 
-json_t *pwr_describe_run(const struct view *view, int64_t start_ns)
+json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 {
-	const struct run_facts *run = view->run;
+	const struct run_info *run = config->run;
 	json_t *header = json_pack("{s:s, s:s, s:i, s:s}", "type", "header", "format", PWR_FORMAT,
 				   "version", PWR_VERSION, "writer", "pwrstat " PWRSTAT_VERSION);
 
@@ -40,8 +40,8 @@ json_t *pwr_describe_run(const struct view *view, int64_t start_ns)
 	json_object_set_new(header, "start_ns", pwr_time(start_ns));
 	json_object_set_new(header, "phases", json_boolean(run->has_phases));
 	json_object_set_new(header, "labels", describe_labels(run));
-	json_object_set_new(header, "show", describe_names(&run->wishes->show));
-	json_object_set_new(header, "enable", describe_names(&run->wishes->enable));
+	json_object_set_new(header, "show", describe_names(&run->column_request->show));
+	json_object_set_new(header, "enable", describe_names(&run->column_request->enable));
 	json_object_set_new(header, "machine", pwr_describe_machine(run->machine));
 	json_object_set_new(header, "counters", pwr_describe_counters(run->columns));
 	json_object_set(header, "info", run->info ? run->info : json_null());
@@ -114,7 +114,8 @@ static int restore_labels(struct recording *recording, json_t *labels, struct re
 }
 
 /* Words that mean nothing to this release are passed over. */
-static void restore_wish(struct names *names, struct columns *columns, const json_t *words)
+static void restore_requested_names(struct names *names, struct columns *columns,
+				    const json_t *words)
 {
 	for (size_t i = 0; i < json_array_size(words) && i < MAX_SHOWN; i++) {
 		const char *word = json_string_value(json_array_get(words, i));
@@ -141,8 +142,8 @@ int pwr_restore_run(struct recording *recording, const json_t *header, struct re
 	if (!pwr_take_time(header, "period_ns", &recording->period_ns) ||
 	    !pwr_take_time(header, "start_ns", &recording->start_ns))
 		return reason_fail(why, "its times are not valid");
-	restore_wish(&recording->show, columns, json_object_get(header, "show"));
-	restore_wish(&recording->enable, columns, json_object_get(header, "enable"));
+	restore_requested_names(&recording->show, columns, json_object_get(header, "show"));
+	restore_requested_names(&recording->enable, columns, json_object_get(header, "enable"));
 	recording->has_phases = json_is_true(json_object_get(header, "phases"));
 	recording->argv = restore_words(json_object_get(header, "argv"));
 	recording->command = restore_words(json_object_get(header, "command"));

@@ -48,7 +48,7 @@ json_t *pwr_describe_machine(const struct machine *machine)
 	const struct topology *topology = &machine->topology;
 	struct text watched = { 0 };
 
-	cpuset_add_list_to(&topology->chosen, &watched);
+	text_add_cpu_list(&watched, &topology->chosen);
 	json_t *description = json_pack("{s:o, s:i, s:s?, s:o}", "processor",
 					describe_processor(&machine->identity), "possible_cpus",
 					topology->capacity[SCOPE_CPU], "watched",

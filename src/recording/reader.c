@@ -17,7 +17,7 @@
 #define OVERLAP_NS NS_PER_US
 
 /* From the functions that take a line: it gave nothing to tell. */
-#define NOTHING PWR_HUNGRY
+#define NOTHING PWR_NEED_INPUT
 
 struct line {
 	const char *bytes; /* without white space around it */
@@ -312,6 +312,6 @@ enum pwr_event pwr_reader_next(struct pwr_reader *reader)
 			return give_out(reader, &reader->read, &reader->read_is_due);
 	} while (take_next_line(reader, &event));
 	if (!reader->input_has_ended)
-		return PWR_HUNGRY;
+		return PWR_NEED_INPUT;
 	return reader->header ? PWR_END : TELL(reader, PWR_REFUSAL, "it is empty");
 }

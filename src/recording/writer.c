@@ -6,7 +6,7 @@
 #include "recording/syntax.h"
 
 struct pwr {
-	const struct view *view;
+	const struct output_config *config;
 	int64_t end_ns, end_epoch_ns; /* of the last interval */
 	int n_cpus_told;              /* in this file */
 	char phase[MAX_PHASE_BYTES + 1];
@@ -14,31 +14,32 @@ struct pwr {
 };
 
 /* --hide is about what is shown now: it must not take anything from a later replay. */
-static void select_all(struct view *view)
+static void select_all(struct output_config *config)
 {
-	const struct run_facts *run = view->run;
-	struct wishes wishes = { .show = run->wishes->show, .enable = run->wishes->enable };
+	const struct run_info *run = config->run;
+	struct column_request column_request = { .show = run->column_request->show,
+						 .enable = run->column_request->enable };
 
-	selection_free(&view->selection);
-	selection_make(&view->selection, run->columns, run->machine, &wishes, FOR_RECORD);
+	selection_free(&config->selection);
+	selection_make(&config->selection, run->columns, run->machine, &column_request, FOR_RECORD);
 }
 
-static void open_pwr(void *state, const struct view *view)
+static void open_pwr(void *state, const struct output_config *config)
 {
-	((struct pwr *)state)->view = view;
+	((struct pwr *)state)->config = config;
 }
 
 static void begin(void *state, struct text *out)
 {
 	struct pwr *pwr = state;
 
-	pwr_add_line(out, pwr_describe_run(pwr->view, pwr->end_ns));
-	pwr->n_cpus_told = pwr->view->run->machine->topology.count[SCOPE_CPU];
+	pwr_add_line(out, pwr_describe_run(pwr->config, pwr->end_ns));
+	pwr->n_cpus_told = pwr->config->run->machine->topology.count[SCOPE_CPU];
 }
 
 static void add_new_cpus(const struct pwr *pwr, struct text *out)
 {
-	const struct topology *topology = &pwr->view->run->machine->topology;
+	const struct topology *topology = &pwr->config->run->machine->topology;
 
 	if (topology->count[SCOPE_CPU] > pwr->n_cpus_told)
 		pwr_add_line(out, json_pack("{s:s, s:o}", "type", "cpus", "cpus",
@@ -84,7 +85,7 @@ const struct format pwr_format = {
 	.name = "pwr",
 	.extension = "pwr",
 	.help = "a recording of every counter, for pwrstat replay",
-	.audience = FOR_RECORD,
+	.preset = FOR_RECORD,
 	.default_by = SCOPE_CPU,
 	.needs_info = true,
 	.state_size = sizeof(struct pwr),

@@ -1,13 +1,13 @@
 #include "replay/replay.h"
 
-#include "base/units.h"
 #include "app/column_check.h"
 #include "app/help.h"
 #include "app/outputs.h"
 #include "app/say.h"
-#include "os/clock.h"
 #include "app/userinput.h"
 #include "app/wait.h"
+#include "base/units.h"
+#include "os/clock.h"
 #include "recording/reader.h"
 #include "replay/time_range.h"
 
@@ -28,9 +28,9 @@ struct replay {
 	struct waiter waiter;
 	int64_t deadline_ns;
 	struct pwr_reader reader;
-	struct excerpt excerpt;
+	struct time_range time_range;
 	struct notices notices;
-	struct run_facts facts;
+	struct run_info run_info;
 	struct outputs outputs;
 	bool outputs_are_open;
 	size_t n_warnings;
@@ -54,13 +54,14 @@ static int parse_bound(struct bound *bound, const char *option, const char *text
 			     option, text);
 }
 
-static int plan_span(struct excerpt *excerpt, const struct options *options)
+static int plan_span(struct time_range *time_range, const struct options *options)
 {
-	excerpt->to.ns = INT64_MAX;
-	if (parse_bound(&excerpt->from, "--from", options->from) != STATUS_OK ||
-	    parse_bound(&excerpt->to, "--to", options->to) != STATUS_OK)
+	time_range->to.ns = INT64_MAX;
+	if (parse_bound(&time_range->from, "--from", options->from) != STATUS_OK ||
+	    parse_bound(&time_range->to, "--to", options->to) != STATUS_OK)
 		return STATUS_USAGE;
-	if (excerpt->from.is_date == excerpt->to.is_date && excerpt->to.ns <= excerpt->from.ns)
+	if (time_range->from.is_date == time_range->to.is_date &&
+	    time_range->to.ns <= time_range->from.ns)
 		return say_bad_usage("--to '%.64s' must lie after --from '%.64s'", options->to,
 				     options->from ? options->from : "0");
 	return STATUS_OK;
@@ -97,20 +98,20 @@ static int watch_cpus(struct topology *topology, const struct options *options)
 			return say_bad_usage("--cpu '%.64s': CPU %d is not in the recording",
 					     options->cpu_list, number);
 	}
-	return choice_watch_cpus(topology, options);
+	return watch_chosen_cpus(topology, options);
 }
 
-static void gather_facts(struct replay *replay)
+static void gather_run_info(struct replay *replay)
 {
 	struct recording *recording = &replay->reader.recording;
 	const struct options *options = replay->options;
 
 	for (size_t i = 0; i < options->n_labels; i++)
 		recording_set_label(recording, options->labels[i].key, options->labels[i].value);
-	replay->facts = (struct run_facts){
+	replay->run_info = (struct run_info){
 		.machine = &recording->machine,
 		.columns = &recording->counters.columns,
-		.wishes = &options->wishes,
+		.column_request = &options->column_request,
 		.labels = recording->labels,
 		.n_labels = recording->n_labels,
 		.has_phases = recording->has_phases,
@@ -147,7 +148,7 @@ static void show_interval(void *context, const struct interval *interval)
 static void plan_merging(struct replay *replay)
 {
 	const struct recording *recording = &replay->reader.recording;
-	struct excerpt *excerpt = &replay->excerpt;
+	struct time_range *time_range = &replay->time_range;
 	int64_t period_ns = replay->options->period_ns;
 
 	if (period_ns && period_ns < recording->period_ns)
@@ -155,52 +156,53 @@ static void plan_merging(struct replay *replay)
 			    "the recording's intervals are %g s long, and -i cannot split them",
 			    to_seconds(recording->period_ns));
 	else if (period_ns)
-		excerpt->period_ns = period_ns;
-	excerpt->slack_ns = recording->period_ns / 100;
-	excerpt->catalogue = &recording->counters.catalogue;
-	excerpt->give = show_interval;
-	excerpt->context = replay;
+		time_range->period_ns = period_ns;
+	time_range->slack_ns = recording->period_ns / 100;
+	time_range->catalogue = &recording->counters.catalogue;
+	time_range->give = show_interval;
+	time_range->context = replay;
 }
 
 /* What --show narrowed the recording to is shown again, even the columns that are off by default.
  */
-static void inherit_wishes(struct wishes *wishes, const struct recording *recording)
+static void inherit_column_request(struct column_request *column_request,
+				   const struct recording *recording)
 {
-	if (wishes->show.count || !recording->show.count)
+	if (column_request->show.count || !recording->show.count)
 		return;
 	for (size_t i = 0; i < recording->show.count; i++)
-		names_add(&wishes->show, recording->show.items[i]);
+		names_add(&column_request->show, recording->show.items[i]);
 	for (size_t i = 0; i < recording->enable.count; i++)
-		names_add(&wishes->enable, recording->enable.items[i]);
+		names_add(&column_request->enable, recording->enable.items[i]);
 }
 
 static int plan_outputs(struct replay *replay)
 {
 	struct recording *recording = &replay->reader.recording;
 	struct columns *columns = &recording->counters.columns;
-	struct wishes *wishes = &replay->options->wishes;
+	struct column_request *column_request = &replay->options->column_request;
 
-	inherit_wishes(wishes, recording);
-	int status = choice_check_offers(columns, wishes);
+	inherit_column_request(column_request, recording);
+	int status = check_column_availability(columns, column_request);
 
 	if (status != STATUS_OK)
 		return status;
-	choice_explain_gaps(columns, &recording->machine, wishes, &replay->notices);
-	gather_facts(replay);
+	explain_missing_columns(columns, &recording->machine, column_request, &replay->notices);
+	gather_run_info(replay);
 	plan_merging(replay);
-	status = outputs_plan(&replay->outputs, replay->options, &replay->facts, NULL);
+	status = outputs_plan(&replay->outputs, replay->options, &replay->run_info, NULL);
 	catalogue_lay_out(columns->catalogue);
 	return status;
 }
 
-static void heed_header(struct replay *replay)
+static void on_header(struct replay *replay)
 {
 	struct recording *recording = &replay->reader.recording;
 	const struct options *options = replay->options;
 	int status = watch_cpus(&recording->machine.topology, options);
 
 	if (status == STATUS_OK)
-		status = choice_check_names(&recording->counters.columns, options);
+		status = check_column_names(&recording->counters.columns, options);
 	if (status == STATUS_OK)
 		status = options->list ? help_list_columns(&recording->counters.columns)
 				       : plan_outputs(replay);
@@ -208,7 +210,7 @@ static void heed_header(struct replay *replay)
 		stop(replay, status);
 }
 
-static void heed_signal(struct replay *replay, int signal)
+static void on_signal(struct replay *replay, int signal)
 {
 	if (signal == SIGHUP && outputs_have_logs(&replay->outputs)) {
 		if (replay->outputs_are_open)
@@ -226,7 +228,7 @@ static bool feed(struct replay *replay)
 	struct wakeup wakeup = waiter_wait(&replay->waiter, replay->deadline_ns, replay->fd);
 
 	if (wakeup.cause == WAKE_SIGNAL)
-		heed_signal(replay, wakeup.signal);
+		on_signal(replay, wakeup.signal);
 	if (wakeup.cause != WAKE_INPUT)
 		return wakeup.cause == WAKE_SIGNAL;
 	long length = userfile_read(replay->fd, replay->chunk, sizeof(replay->chunk));
@@ -245,13 +247,13 @@ static bool step(struct replay *replay)
 	struct pwr_reader *reader = &replay->reader;
 
 	switch (pwr_reader_next(reader)) {
-	case PWR_HUNGRY:
+	case PWR_NEED_INPUT:
 		return feed(replay);
 	case PWR_HEADER:
-		heed_header(replay);
+		on_header(replay);
 		return true;
 	case PWR_INTERVAL:
-		return excerpt_add(&replay->excerpt, reader->interval);
+		return time_range_add(&replay->time_range, reader->interval);
 	case PWR_WARNING:
 		if (++replay->n_warnings <= MAX_WARNINGS)
 			say("%s: %s", replay->name, reader->why.cause);
@@ -270,19 +272,19 @@ static int finish(struct replay *replay)
 	const struct pwr_reader *reader = &replay->reader;
 	struct totals *totals = &replay->outputs.totals;
 
-	excerpt_flush(&replay->excerpt);
+	time_range_flush(&replay->time_range);
 	if (replay->n_warnings > MAX_WARNINGS)
 		say("%s: %zu more lines are damaged", replay->name,
 		    replay->n_warnings - MAX_WARNINGS);
 	if (replay->outputs_are_open) {
 		totals->has_status = reader->has_status;
 		totals->status = reader->status;
-		totals->own_cpu_ns = replay->excerpt.was_cut ? 0 : reader->own_cpu_ns;
+		totals->own_cpu_ns = replay->time_range.was_cut ? 0 : reader->own_cpu_ns;
 		stop(replay, outputs_end(&replay->outputs));
 	}
 	if (replay->is_over || replay->status != STATUS_OK || replay->deadline_ns != NO_DEADLINE)
 		return replay->status;
-	if (!replay->excerpt.was_cut)
+	if (!replay->time_range.was_cut)
 		return say_failure("%s holds no interval", replay->name);
 	return say_failure("%s has no interval in that span; the nearest ends %.3f s into the run",
 			   replay->name, to_seconds(reader->interval->end_ns));
@@ -297,7 +299,7 @@ static int run_replay(struct replay *replay)
 		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
 				   strerror(-error));
 	privilege_drop(&privilege, false);
-	int status = plan_span(&replay->excerpt, replay->options);
+	int status = plan_span(&replay->time_range, replay->options);
 
 	if (status == STATUS_OK)
 		status = open_input(replay);
@@ -319,7 +321,7 @@ int replay_main(struct options *options)
 	int status = run_replay(replay);
 
 	outputs_free(&replay->outputs);
-	excerpt_free(&replay->excerpt);
+	time_range_free(&replay->time_range);
 	pwr_reader_free(&replay->reader);
 	waiter_close(&replay->waiter);
 	file_close(&replay->fd);

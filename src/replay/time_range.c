@@ -41,51 +41,51 @@ static bool lies_before(const struct interval *interval, struct bound bound)
 	return end_ns - interval->length_ns / 2 < bound.ns;
 }
 
-void excerpt_flush(struct excerpt *excerpt)
+void time_range_flush(struct time_range *time_range)
 {
-	if (!excerpt->sum.length_ns)
+	if (!time_range->sum.length_ns)
 		return;
-	excerpt->give(excerpt->context, &excerpt->sum);
-	interval_clear(&excerpt->sum, excerpt->catalogue);
+	time_range->give(time_range->context, &time_range->sum);
+	interval_clear(&time_range->sum, time_range->catalogue);
 }
 
 /* As in a live run, deadlines stay on their grid, and a new phase ends the interval early. */
-static void merge(struct excerpt *excerpt, const struct interval *interval)
+static void merge(struct time_range *time_range, const struct interval *interval)
 {
-	int64_t period_ns = excerpt->period_ns;
-	int64_t start_ns = interval->end_ns - interval->length_ns + excerpt->slack_ns;
+	int64_t period_ns = time_range->period_ns;
+	int64_t start_ns = interval->end_ns - interval->length_ns + time_range->slack_ns;
 
-	if (!excerpt->sum.readings) {
-		interval_init(&excerpt->sum, excerpt->catalogue);
-		excerpt->origin_ns = excerpt->from.ns;
-		if (excerpt->from.is_date)
-			excerpt->origin_ns = interval->end_ns - interval->length_ns;
+	if (!time_range->sum.readings) {
+		interval_init(&time_range->sum, time_range->catalogue);
+		time_range->origin_ns = time_range->from.ns;
+		if (time_range->from.is_date)
+			time_range->origin_ns = interval->end_ns - interval->length_ns;
 	}
-	if (strcmp(excerpt->sum.phase, interval->phase) != 0)
-		excerpt_flush(excerpt);
-	if (!excerpt->sum.length_ns)
-		excerpt->deadline_ns =
-			excerpt->origin_ns +
-			((start_ns - excerpt->origin_ns) / period_ns + 1) * period_ns;
-	interval_merge(&excerpt->sum, interval, excerpt->catalogue);
-	if (interval->end_ns + excerpt->slack_ns >= excerpt->deadline_ns)
-		excerpt_flush(excerpt);
+	if (strcmp(time_range->sum.phase, interval->phase) != 0)
+		time_range_flush(time_range);
+	if (!time_range->sum.length_ns)
+		time_range->deadline_ns =
+			time_range->origin_ns +
+			((start_ns - time_range->origin_ns) / period_ns + 1) * period_ns;
+	interval_merge(&time_range->sum, interval, time_range->catalogue);
+	if (interval->end_ns + time_range->slack_ns >= time_range->deadline_ns)
+		time_range_flush(time_range);
 }
 
-bool excerpt_add(struct excerpt *excerpt, const struct interval *interval)
+bool time_range_add(struct time_range *time_range, const struct interval *interval)
 {
-	bool is_over = !lies_before(interval, excerpt->to);
+	bool is_over = !lies_before(interval, time_range->to);
 
-	if (is_over || lies_before(interval, excerpt->from))
-		excerpt->was_cut = true;
-	else if (excerpt->period_ns)
-		merge(excerpt, interval);
+	if (is_over || lies_before(interval, time_range->from))
+		time_range->was_cut = true;
+	else if (time_range->period_ns)
+		merge(time_range, interval);
 	else
-		excerpt->give(excerpt->context, interval);
+		time_range->give(time_range->context, interval);
 	return !is_over;
 }
 
-void excerpt_free(struct excerpt *excerpt)
+void time_range_free(struct time_range *time_range)
 {
-	interval_free(&excerpt->sum);
+	interval_free(&time_range->sum);
 }

@@ -12,7 +12,7 @@ struct bound {
 /* From a duration such as "90" or "1.5h", or from a time as logs write it. */
 bool bound_parse(struct bound *bound, const char *text);
 
-struct excerpt {
+struct time_range {
 	/* For the caller to fill in; the rest starts zeroed. */
 	struct bound from, to;
 	int64_t period_ns; /* 0 leaves the intervals as they are */
@@ -27,9 +27,9 @@ struct excerpt {
 };
 
 /* An interval belongs to the span if its middle does. Returns false once the span is over. */
-bool excerpt_add(struct excerpt *excerpt, const struct interval *interval);
+bool time_range_add(struct time_range *time_range, const struct interval *interval);
 
 /* Gives out what is left of the last merged interval. */
-void excerpt_flush(struct excerpt *excerpt);
+void time_range_flush(struct time_range *time_range);
 
-void excerpt_free(struct excerpt *excerpt);
+void time_range_free(struct time_range *time_range);

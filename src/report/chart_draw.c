@@ -1,6 +1,6 @@
 /* Charts of lines and of stacked layers. A value is drawn level across the time that it covers. */
-#include "text/markup.h"
 #include "report/plot.h"
+#include "text/markup.h"
 
 #include <math.h>
 #include <sys/param.h>
@@ -205,7 +205,7 @@ static void choose_scale(struct drawing *drawing)
 		low = fmin(low, whole.low);
 		high = fmax(high, whole.high);
 	}
-	low = chart->series->column->template->unit == UNIT_CELSIUS ? low - 5 : fmin(low, 0);
+	low = chart->series->column->def->unit == UNIT_CELSIUS ? low - 5 : fmin(low, 0);
 	high += (high - low) / 50;
 	if (!(high - low > fmax(1e-6, fabs(low) / 1e6)))
 		high = low + fmax(1, fabs(low));
@@ -315,7 +315,7 @@ static void add_legend(const struct drawing *drawing)
 		struct point whole = timeline_whole(drawing->timeline, series->track);
 
 		text_add(out, "<li title=\"");
-		markup_add_text(out, series->column->template->help);
+		markup_add_text(out, series->column->def->help);
 		text_add(out, "\"><i");
 		add_style(out, chart, i, "key");
 		text_add(out, "></i>");

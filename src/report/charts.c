@@ -11,7 +11,7 @@ enum { MAX_LINES = 8, MAX_LAYERS = 11 };
 
 struct plan {
 	struct charts *charts;
-	const struct view *view;
+	const struct output_config *config;
 	struct selection offered; /* the view's columns that have numbers */
 	struct selection charted;
 	size_t n_tracks;
@@ -40,7 +40,7 @@ static struct chart *add_chart(struct plan *plan, const char *id, const char *ti
 
 static void add_series(struct plan *plan, struct chart *chart, struct column *column, int package)
 {
-	const struct topology *topology = &plan->view->run->machine->topology;
+	const struct topology *topology = &plan->config->run->machine->topology;
 
 	if (!column || chart->n_series >= (chart->is_stacked ? MAX_LAYERS : MAX_LINES))
 		return;
@@ -62,17 +62,17 @@ static void add_series(struct plan *plan, struct chart *chart, struct column *co
 }
 
 /* Its counter is open whenever Limit% is shown. */
-static struct column *offer_limit(struct plan *plan)
+static struct column *probe_limit(struct plan *plan)
 {
-	static const struct column_template template = {
+	static const struct column_def def = {
 		.help = "the long-term power limit then in force",
 		.unit = UNIT_WATT,
 		.scope = SCOPE_PACKAGE,
-		.recipes = { { formula_amount, { "pkg_limit" } } },
+		.methods = { { formula_amount, { "pkg_limit" } } },
 	};
 	struct column *limit = &plan->charts->limit;
 
-	*limit = (struct column){ .template = &template,
+	*limit = (struct column){ .def = &def,
 				  .name = "Limit",
 				  .key = "pkg_limit_w",
 				  .variant = "",
@@ -80,21 +80,21 @@ static struct column *offer_limit(struct plan *plan)
 				  .scope = SCOPE_PACKAGE };
 	if (!find(plan, "pkg_limit_pct") || !find(plan, "pkg_w"))
 		return NULL;
-	column_offer(limit, plan->view->run->columns->catalogue);
+	column_probe(limit, plan->config->run->columns->catalogue);
 	return limit;
 }
 
 static void plan_power(struct plan *plan)
 {
-	const struct topology *topology = &plan->view->run->machine->topology;
-	struct column *limit = offer_limit(plan), *watts = find(plan, "pkg_w");
+	const struct topology *topology = &plan->config->run->machine->topology;
+	struct column *limit = probe_limit(plan), *watts = find(plan, "pkg_w");
 	struct chart *chart = add_chart(plan, "power", "Power");
 	int n_packages = topology->count[SCOPE_PACKAGE];
 
 	add_series(plan, chart, watts, WHOLE_MACHINE);
 	add_series(plan, chart, limit, WHOLE_MACHINE);
 	for (size_t i = 0; i < plan->offered.count; i++)
-		if (plan->offered.items[i]->template->unit == UNIT_WATT &&
+		if (plan->offered.items[i]->def->unit == UNIT_WATT &&
 		    plan->offered.items[i] != watts)
 			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
 	if (n_packages == 1 || n_packages > MAX_PACKAGE_LINES)
@@ -113,7 +113,7 @@ static void plan_unit(struct plan *plan, const char *id, const char *title, enum
 	struct chart *chart = add_chart(plan, id, title);
 
 	for (size_t i = 0; i < plan->offered.count; i++)
-		if (plan->offered.items[i]->template->unit == unit &&
+		if (plan->offered.items[i]->def->unit == unit &&
 		    !has_key(plan->offered.items[i], "tsc_mhz"))
 			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
 }
@@ -125,9 +125,8 @@ static void add_states(struct plan *plan, struct chart *chart, enum category cat
 	for (size_t i = 0; i < plan->offered.count; i++) {
 		struct column *column = plan->offered.items[i];
 
-		if (column_has(column, COLUMN_SLEEP_STATE) &&
-		    column->template->categories & category && column->scope >= narrowest &&
-		    column->scope <= widest)
+		if (column_has(column, COLUMN_SLEEP_STATE) && column->def->categories & category &&
+		    column->scope >= narrowest && column->scope <= widest)
 			add_series(plan, chart, column, WHOLE_MACHINE);
 	}
 }
@@ -151,14 +150,14 @@ static void plan_residency(struct plan *plan)
 /* What the user named or added, and no other chart has. */
 static void plan_extras(struct plan *plan)
 {
-	const struct run_facts *run = plan->view->run;
+	const struct run_info *run = plan->config->run;
 	int left = MAX_EXTRA_CHARTS;
 
 	for (size_t i = 0; i < plan->offered.count && left; i++) {
 		struct column *column = plan->offered.items[i];
 
-		if (column->twin || selection_has(&plan->charted, column) ||
-		    !wishes_name(run->wishes, run->columns, column))
+		if (column->paired || selection_has(&plan->charted, column) ||
+		    !column_request_names(run->column_request, run->columns, column))
 			continue;
 		add_series(plan, add_chart(plan, column->key, column->name), column, WHOLE_MACHINE);
 		left--;
@@ -172,19 +171,19 @@ static void open_heat(struct heat *heat, const struct topology *topology, struct
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		n_numbers = MAX(n_numbers, topology->cpus[cpu].number + 1);
 	heat->cpus_per_row = howmany(n_numbers, MAX_HEAT_ROWS);
-	sheet_init(&heat->sheet, topology, &(struct selection){ &busy, busy != NULL }, SCOPE_CPU);
+	rows_init(&heat->rows, topology, &(struct selection){ &busy, busy != NULL }, SCOPE_CPU);
 	timeline_init(&heat->timeline, MAX_HEAT_ROWS + 1, HEAT_SLOTS);
 }
 
-void charts_open(struct charts *charts, const struct view *view)
+void charts_open(struct charts *charts, const struct output_config *config)
 {
-	const struct topology *topology = &view->run->machine->topology;
-	struct plan plan = { charts, view };
+	const struct topology *topology = &config->run->machine->topology;
+	struct plan plan = { charts, config };
 
-	for (size_t i = 0; i < view->selection.count; i++) {
-		struct column *column = view->selection.items[i];
+	for (size_t i = 0; i < config->selection.count; i++) {
+		struct column *column = config->selection.items[i];
 
-		if (column->offer != OFFER_NONE && !column_is_text(column) &&
+		if (column->availability != UNAVAILABLE && !column_is_text(column) &&
 		    column->combine < COMBINE_NONE)
 			selection_add(&plan.offered, column);
 	}
@@ -193,7 +192,7 @@ void charts_open(struct charts *charts, const struct view *view)
 	plan_unit(&plan, "temperature", "Temperature", UNIT_CELSIUS);
 	plan_residency(&plan);
 	plan_extras(&plan);
-	sheet_init(&charts->sheet, topology, &plan.charted, SCOPE_PACKAGE);
+	rows_init(&charts->rows, topology, &plan.charted, SCOPE_PACKAGE);
 	timeline_init(&charts->timeline, plan.n_tracks, LINE_SLOTS);
 	open_heat(&charts->heat, topology, find(&plan, "busy_pct"));
 	selection_free(&plan.offered);
@@ -202,37 +201,37 @@ void charts_open(struct charts *charts, const struct view *view)
 
 static void add_heat(struct heat *heat, const struct interval *interval)
 {
-	struct sheet *sheet = &heat->sheet;
+	struct rows *rows = &heat->rows;
 
-	if (!sheet->columns.count)
+	if (!rows->columns.count)
 		return;
-	sheet_fill(sheet, interval);
+	rows_fill(rows, interval);
 	timeline_advance(&heat->timeline, interval);
-	timeline_add(&heat->timeline, MAX_HEAT_ROWS, *sheet_row(sheet, SUMMARY_ROW), 1);
-	for (int row = FIRST_ROW; row < sheet->n_rows; row++) {
+	timeline_add(&heat->timeline, MAX_HEAT_ROWS, *rows_at(rows, SUMMARY_ROW), 1);
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		int series =
-			sheet->topology->cpus[sheet->cpu_of_row[row]].number / heat->cpus_per_row;
+			rows->topology->cpus[rows->cpu_of_row[row]].number / heat->cpus_per_row;
 
 		if (series < MAX_HEAT_ROWS)
-			timeline_add(&heat->timeline, series, *sheet_row(sheet, row), 1);
+			timeline_add(&heat->timeline, series, *rows_at(rows, row), 1);
 	}
 }
 
 /* The clock while busy is averaged over the busy time, as it is in a longer interval. */
-static double share_of_time(const struct sheet *sheet, const struct series *series)
+static double share_of_time(const struct rows *rows, const struct series *series)
 {
 	if (!has_key(series->column, "bzy_mhz"))
 		return 1;
-	struct cell busy = sheet_cell(sheet, SUMMARY_ROW, "busy_pct");
+	struct cell busy = rows_cell(rows, SUMMARY_ROW, "busy_pct");
 
 	return busy.value > 0 ? busy.value / 100 : 1;
 }
 
 void charts_add(struct charts *charts, const struct interval *interval)
 {
-	struct sheet *sheet = &charts->sheet;
+	struct rows *rows = &charts->rows;
 
-	sheet_fill(sheet, interval);
+	rows_fill(rows, interval);
 	timeline_advance(&charts->timeline, interval);
 	for (const struct chart *chart = charts->items; chart < charts->items + charts->count;
 	     chart++) {
@@ -240,11 +239,10 @@ void charts_add(struct charts *charts, const struct interval *interval)
 			const struct series *series = &chart->series[i];
 			int row = series->package == WHOLE_MACHINE
 					  ? SUMMARY_ROW
-					  : sheet->row_of[SCOPE_PACKAGE][series->package];
+					  : rows->row_of[SCOPE_PACKAGE][series->package];
 
 			timeline_add(&charts->timeline, series->track,
-				     sheet_row(sheet, row)[series->cell],
-				     share_of_time(sheet, series));
+				     rows_at(rows, row)[series->cell], share_of_time(rows, series));
 		}
 	}
 	add_heat(&charts->heat, interval);
@@ -276,8 +274,8 @@ void charts_close(struct charts *charts)
 	for (size_t i = 0; i < charts->count; i++)
 		free(charts->items[i].series);
 	free(charts->items);
-	sheet_free(&charts->sheet);
-	sheet_free(&charts->heat.sheet);
+	rows_free(&charts->rows);
+	rows_free(&charts->heat.rows);
 	timeline_free(&charts->timeline);
 	timeline_free(&charts->heat.timeline);
 }

@@ -8,7 +8,7 @@ enum { WHOLE_MACHINE = -1, MAX_HEAT_ROWS = 256 };
 
 struct series {
 	const struct column *column;
-	size_t cell;  /* its place in a row of the sheet */
+	size_t cell;  /* its place in a row of the rows */
 	size_t track; /* its series in the timeline */
 	int package;  /* an index, or WHOLE_MACHINE */
 	char name[MAX_COLUMN_NAME + 16];
@@ -24,7 +24,7 @@ struct chart {
 
 /* Busy% of each CPU. Row N has the CPUs whose number divided by `cpus_per_row` is N. */
 struct heat {
-	struct sheet sheet; /* without columns if there is no such figure */
+	struct rows rows; /* without columns if there is no such figure */
 	int cpus_per_row;
 	struct timeline timeline; /* its series MAX_HEAT_ROWS is the whole machine */
 };
@@ -33,14 +33,14 @@ struct charts {
 	struct chart *items;
 	size_t count;
 	struct column limit; /* in watts, which no column of the user's gives */
-	struct sheet sheet;
+	struct rows rows;
 	struct timeline timeline;
 	struct heat heat;
 	struct stretches stretches;
 };
 
 /* The charts must not move afterwards. */
-void charts_open(struct charts *charts, const struct view *view);
+void charts_open(struct charts *charts, const struct output_config *config);
 void charts_add(struct charts *charts, const struct interval *interval);
 
 /* At the end: drops the series that never had a value, and the charts that this leaves empty. */

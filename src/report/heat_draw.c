@@ -1,6 +1,6 @@
 /* The heat map: a row for each CPU, and one path for each shade, made of strokes along the rows. */
-#include "text/markup.h"
 #include "report/plot.h"
+#include "text/markup.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -9,16 +9,16 @@
 enum { WIDTH = 1000, N_SHADES = 10, NO_SHADE = -1 };
 enum { MOST_ROW_PX = 16, LEAST_ROW_PX = 2, USUAL_PX = 256, LABEL_PX = 16 };
 
-struct rows {
+struct heat_rows {
 	int series[MAX_HEAT_ROWS]; /* those that have a watched CPU */
 	int count;
 };
 
-static struct rows find_rows(const struct heat *heat)
+static struct heat_rows find_rows(const struct heat *heat)
 {
-	const struct topology *topology = heat->sheet.topology;
+	const struct topology *topology = heat->rows.topology;
 	bool is_used[MAX_CPUS] = { 0 };
-	struct rows rows = { 0 };
+	struct heat_rows rows = { 0 };
 
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		is_used[topology->cpus[cpu].number / heat->cpus_per_row] |=
@@ -58,8 +58,9 @@ static int x_of(const struct timeline *timeline, size_t edge)
 	return (int)lround(WIDTH * timeline_share(timeline, timeline->edges_ns[edge]));
 }
 
-static void draw_shade(struct text *out, const struct timeline *timeline, const struct rows *rows,
-		       double (*figure)(const struct point *point), int shade)
+static void draw_shade(struct text *out, const struct timeline *timeline,
+		       const struct heat_rows *rows, double (*figure)(const struct point *point),
+		       int shade)
 {
 	int pen_x = 0, pen_row = 0;
 
@@ -85,8 +86,9 @@ static void draw_shade(struct text *out, const struct timeline *timeline, const 
 	text_add(out, "\"/>\n");
 }
 
-static void draw_map(struct text *out, const struct timeline *timeline, const struct rows *rows,
-		     double (*figure)(const struct point *point), const char *class)
+static void draw_map(struct text *out, const struct timeline *timeline,
+		     const struct heat_rows *rows, double (*figure)(const struct point *point),
+		     const char *class)
 {
 	text_add_format(
 		out, "<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
@@ -106,7 +108,7 @@ static void add_legend(struct text *out, bool has_peaks)
 	text_add(out, " 100</p>");
 }
 
-static void add_labels(struct text *out, const struct heat *heat, const struct rows *rows,
+static void add_labels(struct text *out, const struct heat *heat, const struct heat_rows *rows,
 		       int row_px)
 {
 	int stride = 1;
@@ -124,11 +126,11 @@ void heat_draw(struct text *out, const struct charts *charts)
 {
 	const struct heat *heat = &charts->heat;
 	const struct timeline *timeline = &heat->timeline;
-	struct rows rows = find_rows(heat);
+	struct heat_rows rows = find_rows(heat);
 
 	if (!rows.count || !(timeline_whole(timeline, MAX_HEAT_ROWS).weight > 0))
 		return;
-	const struct column *busy = heat->sheet.columns.items[0];
+	const struct column *busy = heat->rows.columns.items[0];
 	int row_px = MAX(MIN(USUAL_PX / rows.count, MOST_ROW_PX), LEAST_ROW_PX);
 
 	plot_begin_data(out, "cpu-map", timeline, busy);

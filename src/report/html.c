@@ -1,9 +1,9 @@
 /* The report: one page of totals and charts, which needs nothing but itself. */
 #include "base/units.h"
+#include "format/summary.h"
 #include "report/charts.h"
 #include "report/html_totals.h"
 #include "text/markup.h"
-#include "format/summary.h"
 
 #include <inttypes.h>
 
@@ -24,16 +24,16 @@ enum { MAX_COMMAND_BYTES = 4096 };
 	"patternTransform=\"rotate(45)\">" backing "<rect width=\"2\" height=\"6\"/></pattern>\n"
 
 struct html {
-	const struct view *view;
+	const struct output_config *config;
 	struct charts charts;
 };
 
-static void open_html(void *state, const struct view *view)
+static void open_html(void *state, const struct output_config *config)
 {
 	struct html *html = state;
 
-	html->view = view;
-	charts_open(&html->charts, view);
+	html->config = config;
+	charts_open(&html->charts, config);
 }
 
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
@@ -61,7 +61,7 @@ static void add_words(struct text *out, char *const *words)
 	text_free(&line);
 }
 
-static void add_title(struct text *out, const struct run_facts *run)
+static void add_title(struct text *out, const struct run_info *run)
 {
 	text_add(out, "pwrstat report");
 	if (run->command) {
@@ -79,17 +79,17 @@ static void add_patterns(struct text *out)
 	text_add(out, "</svg>\n");
 }
 
-static void add_heading(struct text *out, const struct run_facts *run, const struct totals *totals)
+static void add_heading(struct text *out, const struct run_info *run, const struct totals *totals)
 {
 	struct text machine = { 0 };
 
 	text_add(out, "<header><h1>");
 	add_title(out, run);
 	text_add(out, "</h1>\n<ul class=\"facts\"><li>");
-	machine_add_summary_to(run->machine, &machine);
+	text_add_machine_summary(&machine, run->machine);
 	if (!run->machine->topology.watches_all) {
 		text_add(&machine, ", of which are shown: ");
-		cpuset_add_list_to(&run->machine->topology.chosen, &machine);
+		text_add_cpu_list(&machine, &run->machine->topology.chosen);
 	}
 	markup_add_text(out, text_string(&machine));
 	text_add(out, "</li><li>from ");
@@ -131,7 +131,7 @@ static void explain_missing_charts(struct text *out, const struct columns *colum
 	for (size_t i = 0; i < ARRAY_SIZE(mains); i++) {
 		const struct column *column = columns_by_key(columns, mains[i].key);
 
-		if (column->offer == OFFER_UNASKED || column->offer == OFFER_READY)
+		if (column->availability == NOT_PROBED || column->availability == AVAILABLE)
 			continue;
 		text_add_format(out, "<p>No %s figures: ", mains[i].figures);
 		markup_add_text(out, column->why->cause);
@@ -143,7 +143,7 @@ static void explain_missing_charts(struct text *out, const struct columns *colum
 
 static void add_footer(struct text *out, const struct html *html)
 {
-	const struct run_facts *run = html->view->run;
+	const struct run_info *run = html->config->run;
 	const struct charts *charts = &html->charts;
 
 	text_add(out, "<footer>\n");
@@ -174,12 +174,12 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	struct charts *charts = &html->charts;
 
 	text_add(out, PAGE_START "<title>");
-	add_title(out, html->view->run);
+	add_title(out, html->config->run);
 	text_add_format(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", report_css);
 	add_patterns(out);
-	add_heading(out, html->view->run, totals);
+	add_heading(out, html->config->run, totals);
 	begin_main(out, &charts->stretches, totals);
-	html_add_totals(out, html->view, totals);
+	html_add_totals(out, html->config, totals);
 	charts_prune(charts);
 	for (size_t i = 0; i < charts->count; i++)
 		chart_draw(out, charts, &charts->items[i]);
@@ -198,7 +198,7 @@ const struct format html_format = {
 	.name = "html",
 	.extension = "html",
 	.help = "a report with charts, in one file, written at the end",
-	.audience = FOR_LOG,
+	.preset = FOR_LOG,
 	.default_by = SCOPE_SYSTEM,
 	.delivery = DELIVER_AT_END,
 	.state_size = sizeof(struct html),

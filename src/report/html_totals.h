@@ -4,4 +4,5 @@
 #include "format/format.h"
 
 /* The main figures, those of each phase, and folded away, every figure of each package. */
-void html_add_totals(struct text *out, const struct view *view, const struct totals *totals);
+void html_add_totals(struct text *out, const struct output_config *config,
+		     const struct totals *totals);

@@ -30,7 +30,7 @@ double plot_round_step(double span, int n_steps)
 
 const char *plot_unit(const struct column *column)
 {
-	enum column_unit unit = column->template->unit;
+	enum column_unit unit = column->def->unit;
 
 	if (unit == UNIT_COUNT || unit == UNIT_RATIO || unit == UNIT_HEX)
 		return "";

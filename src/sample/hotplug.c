@@ -6,108 +6,108 @@
 #include "os/uevent.h"
 #include "sample/interval.h"
 
-static void hang_canary(struct vigil *vigil)
+static void hang_canary(struct hotplug *hotplug)
 {
 	int last = -1;
 
-	FOR_EACH_IN_CPUSET(number, &vigil->machine->online)
+	FOR_EACH_IN_CPUSET(number, &hotplug->machine->online)
 		last = number;
-	file_close(&vigil->canary_fd);
-	vigil->canary_fd = root_open(vigil->root, CPU_DIR "/cpu%d/topology/core_id", last);
+	file_close(&hotplug->canary_fd);
+	hotplug->canary_fd = root_open(hotplug->root, CPU_DIR "/cpu%d/topology/core_id", last);
 }
 
 /* A unit is online throughout if any one of its CPUs is. */
-static void take_roll(struct vigil *vigil, const struct cpuset *disturbed)
+static void take_roll(struct hotplug *hotplug, const struct cpuset *disturbed)
 {
-	const struct topology *topology = &vigil->machine->topology;
+	const struct topology *topology = &hotplug->machine->topology;
 
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
-		memset(vigil->presence[scope], CPU_OFFLINE, topology->count[scope]);
+		memset(hotplug->presence[scope], CPU_OFFLINE, topology->count[scope]);
 	for (const struct cpu *cpu = topology->cpus;
 	     cpu < topology->cpus + topology->count[SCOPE_CPU]; cpu++) {
 		bool moved = disturbed && cpuset_has(disturbed, cpu->number);
 
-		if (!moved && !cpuset_has(&vigil->machine->online, cpu->number))
+		if (!moved && !cpuset_has(&hotplug->machine->online, cpu->number))
 			continue;
 		for (enum scope scope = 0; scope < N_SCOPES; scope++)
-			if (vigil->presence[scope][cpu->unit[scope]] != CPU_ONLINE)
-				vigil->presence[scope][cpu->unit[scope]] =
+			if (hotplug->presence[scope][cpu->unit[scope]] != CPU_ONLINE)
+				hotplug->presence[scope][cpu->unit[scope]] =
 					moved ? CPU_CAME_OR_WENT : CPU_ONLINE;
 	}
-	vigil->settled = !disturbed;
-	vigil->is_full_house = !disturbed && !memchr(vigil->presence[SCOPE_CPU], CPU_OFFLINE,
-						     topology->count[SCOPE_CPU]);
+	hotplug->settled = !disturbed;
+	hotplug->all_online = !disturbed && !memchr(hotplug->presence[SCOPE_CPU], CPU_OFFLINE,
+						    topology->count[SCOPE_CPU]);
 }
 
-void vigil_open(struct vigil *vigil, struct machine *machine, const struct root *root)
+void hotplug_open(struct hotplug *hotplug, struct machine *machine, const struct root *root)
 {
-	*vigil = (struct vigil){ .machine = machine,
-				 .root = root,
-				 .online_fd = root_open(root, CPU_DIR "/online"),
-				 .uevent_fd = root->sysroot ? -1 : uevent_open(),
-				 .canary_fd = -1 };
+	*hotplug = (struct hotplug){ .machine = machine,
+				     .root = root,
+				     .online_fd = root_open(root, CPU_DIR "/online"),
+				     .uevent_fd = root->sysroot ? -1 : uevent_open(),
+				     .canary_fd = -1 };
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
-		vigil->presence[scope] = ALLOC(uint8_t, machine->topology.capacity[scope]);
+		hotplug->presence[scope] = ALLOC(uint8_t, machine->topology.capacity[scope]);
 	/* The longest list names every other CPU. */
-	text_room(&vigil->online_list, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
-	text_room(&vigil->scratch, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
-	hang_canary(vigil);
-	take_roll(vigil, NULL);
+	text_room(&hotplug->online_list, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
+	text_room(&hotplug->scratch, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
+	hang_canary(hotplug);
+	take_roll(hotplug, NULL);
 }
 
-void vigil_close(struct vigil *vigil)
+void hotplug_close(struct hotplug *hotplug)
 {
-	file_close(&vigil->online_fd);
-	file_close(&vigil->uevent_fd);
-	file_close(&vigil->canary_fd);
-	text_free(&vigil->online_list);
-	text_free(&vigil->scratch);
+	file_close(&hotplug->online_fd);
+	file_close(&hotplug->uevent_fd);
+	file_close(&hotplug->canary_fd);
+	text_free(&hotplug->online_list);
+	text_free(&hotplug->scratch);
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
-		free(vigil->presence[scope]);
+		free(hotplug->presence[scope]);
 }
 
 /* Returns whether the list reads differently from last time, and if so parses it. */
-static bool reread_online(struct vigil *vigil, struct cpuset *online)
+static bool reread_online(struct hotplug *hotplug, struct cpuset *online)
 {
-	struct text list = vigil->scratch;
+	struct text list = hotplug->scratch;
 
-	if (file_read_line(vigil->online_fd, list.bytes, list.capacity) < 0)
+	if (file_read_line(hotplug->online_fd, list.bytes, list.capacity) < 0)
 		return false;
 	list.length = strlen(list.bytes);
-	if (!list.length || strcmp(list.bytes, text_string(&vigil->online_list)) == 0)
+	if (!list.length || strcmp(list.bytes, text_string(&hotplug->online_list)) == 0)
 		return false;
-	vigil->scratch = vigil->online_list;
-	vigil->online_list = list;
+	hotplug->scratch = hotplug->online_list;
+	hotplug->online_list = list;
 	return cpuset_parse_list(online, list.bytes) == 0;
 }
 
-static void announce(struct vigil *vigil, const struct cpuset *disturbed, bool online,
+static void announce(struct hotplug *hotplug, const struct cpuset *disturbed, bool online,
 		     struct notices *notices)
 {
 	struct cpuset cpus = { 0 };
 	struct text list = { 0 };
 
 	FOR_EACH_IN_CPUSET(number, disturbed)
-		if (cpuset_has(&vigil->machine->online, number) == online)
+		if (cpuset_has(&hotplug->machine->online, number) == online)
 			cpuset_add(&cpus, number);
-	cpuset_add_list_to(&cpus, &list);
+	text_add_cpu_list(&list, &cpus);
 	if (list.length)
 		notices_add(notices, "CPU%s %s %s", cpuset_count(&cpus) > 1 ? "s" : "",
 			    text_string(&list), online ? "came online" : "went offline");
 	text_free(&list);
 }
 
-static bool gather_changes(struct vigil *vigil, bool suspects, struct cpuset *disturbed)
+static bool gather_changes(struct hotplug *hotplug, bool suspects, struct cpuset *disturbed)
 {
-	struct machine *machine = vigil->machine;
+	struct machine *machine = hotplug->machine;
 	struct cpuset online;
-	int cpu = vigil->uevent_fd < 0 ? UEVENT_NONE : uevent_next_cpu(vigil->uevent_fd);
-	bool list_changed = (suspects || cpu != UEVENT_NONE) && reread_online(vigil, &online);
+	int cpu = hotplug->uevent_fd < 0 ? UEVENT_NONE : uevent_next_cpu(hotplug->uevent_fd);
+	bool list_changed = (suspects || cpu != UEVENT_NONE) && reread_online(hotplug, &online);
 
 	if (cpu == UEVENT_NONE && !list_changed)
 		return false;
 	*disturbed = (struct cpuset){ 0 };
-	for (; cpu != UEVENT_NONE; cpu = uevent_next_cpu(vigil->uevent_fd)) {
+	for (; cpu != UEVENT_NONE; cpu = uevent_next_cpu(hotplug->uevent_fd)) {
 		if (cpu == UEVENT_OVERFLOW)
 			memcpy(disturbed, &machine->online, sizeof(*disturbed));
 		else
@@ -120,26 +120,27 @@ static bool gather_changes(struct vigil *vigil, bool suspects, struct cpuset *di
 	return cpuset_next(disturbed, 0) >= 0;
 }
 
-bool vigil_check_cpus(struct vigil *vigil, bool suspects, struct cpuset *disturbed,
-		      struct notices *notices)
+bool hotplug_check_cpus(struct hotplug *hotplug, bool suspects, struct cpuset *disturbed,
+			struct notices *notices)
 {
 	/* A CPU may have gone between loading the machine and listening. */
-	bool changed = gather_changes(vigil, suspects || !vigil->online_list.length, disturbed);
+	bool changed = gather_changes(hotplug, suspects || !hotplug->online_list.length, disturbed);
 
-	if (changed || !vigil->settled) {
-		placement_extend(&vigil->machine->topology, &vigil->machine->online, vigil->root);
-		take_roll(vigil, changed ? disturbed : NULL);
-		hang_canary(vigil);
+	if (changed || !hotplug->settled) {
+		placement_extend(&hotplug->machine->topology, &hotplug->machine->online,
+				 hotplug->root);
+		take_roll(hotplug, changed ? disturbed : NULL);
+		hang_canary(hotplug);
 	}
 	if (changed) {
-		announce(vigil, disturbed, false, notices);
-		announce(vigil, disturbed, true, notices);
+		announce(hotplug, disturbed, false, notices);
+		announce(hotplug, disturbed, true, notices);
 	}
 	return changed;
 }
 
 /* Being preempted between the two clocks would look like a suspend. */
-struct instant vigil_now(void)
+struct instant hotplug_now(void)
 {
 	struct instant now;
 	int tries = 3;
@@ -151,7 +152,7 @@ struct instant vigil_now(void)
 	return now;
 }
 
-int64_t vigil_slept_ns(struct instant earlier, struct instant later)
+int64_t hotplug_slept_ns(struct instant earlier, struct instant later)
 {
 	int64_t slept_ns =
 		(later.boot_ns - earlier.boot_ns) - (later.monotonic_ns - earlier.monotonic_ns);
@@ -160,12 +161,12 @@ int64_t vigil_slept_ns(struct instant earlier, struct instant later)
 }
 
 /* The CPUs come back under the same numbers and without a word, but their files are new. */
-bool vigil_slept_deeply(struct vigil *vigil)
+bool hotplug_slept_deeply(struct hotplug *hotplug)
 {
 	char line[16];
 
-	if (vigil->canary_fd < 0 || file_read_line(vigil->canary_fd, line, sizeof(line)) == 0)
+	if (hotplug->canary_fd < 0 || file_read_line(hotplug->canary_fd, line, sizeof(line)) == 0)
 		return false;
-	hang_canary(vigil);
+	hang_canary(hotplug);
 	return true;
 }

@@ -18,9 +18,9 @@ struct snapshot {
 };
 
 struct sampler {
-	struct roster *roster;
+	struct source_set *source_set;
 	const struct catalogue *catalogue;
-	struct vigil vigil;
+	struct hotplug hotplug;
 	struct snapshot earlier, later;
 	struct history *histories;
 	struct interval step;   /* between the last two snapshots */
@@ -31,24 +31,24 @@ struct sampler {
 	int repairs_left;
 };
 
-struct sampler *sampler_open(struct roster *roster, const struct catalogue *catalogue,
+struct sampler *sampler_open(struct source_set *source_set, const struct catalogue *catalogue,
 			     struct machine *machine)
 {
 	struct sampler *sampler = ALLOC(struct sampler, 1);
 
-	sampler->roster = roster;
+	sampler->source_set = source_set;
 	sampler->catalogue = catalogue;
 	sampler->earlier.raws = ALLOC(struct raw, catalogue->n_slots);
 	sampler->later.raws = ALLOC(struct raw, catalogue->n_slots);
 	sampler->histories = ALLOC(struct history, catalogue->n_slots);
 	interval_init(&sampler->step, catalogue);
 	interval_init(&sampler->polled, catalogue);
-	vigil_open(&sampler->vigil, machine, roster->context.root);
+	hotplug_open(&sampler->hotplug, machine, source_set->context.root);
 	/* The kernel sends no uevents into the network of another user namespace. */
-	roster->context.hears_hotplug =
-		sampler->vigil.uevent_fd >= 0 && !roster->context.privilege->in_user_namespace;
-	roster_assign(roster, catalogue);
-	roster_attach(roster, sampler->earlier.raws);
+	source_set->context.hears_hotplug = sampler->hotplug.uevent_fd >= 0 &&
+					    !source_set->context.privilege->in_user_namespace;
+	source_set_assign(source_set, catalogue);
+	source_set_attach(source_set, sampler->earlier.raws);
 	return sampler;
 }
 
@@ -56,7 +56,7 @@ void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	vigil_close(&sampler->vigil);
+	hotplug_close(&sampler->hotplug);
 	interval_free(&sampler->step);
 	interval_free(&sampler->polled);
 	free(sampler->earlier.raws);
@@ -91,12 +91,12 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 				raw->error = 0;
 			}
 		}
-		snapshot->instant = vigil_now();
+		snapshot->instant = hotplug_now();
 		snapshot->epoch_ns = clock_epoch_ns();
 		snapshot->start_raw_ns = clock_raw_ns();
-		intact = roster_read(sampler->roster, snapshot->raws);
+		intact = source_set_read(sampler->source_set, snapshot->raws);
 		snapshot->end_raw_ns = clock_raw_ns();
-	} while (vigil_slept_ns(snapshot->instant, vigil_now()) ||
+	} while (hotplug_slept_ns(snapshot->instant, hotplug_now()) ||
 		 was_stopped_in(sampler, snapshot));
 	return intact;
 }
@@ -136,7 +136,7 @@ static void repair(struct sampler *sampler)
 {
 	struct raw *baseline = sampler->earlier.raws;
 
-	roster_attach(sampler->roster, baseline);
+	source_set_attach(sampler->source_set, baseline);
 	take_snapshot(sampler, &sampler->later);
 	for (int slot = 0; slot < sampler->catalogue->n_slots; slot++)
 		if (!baseline[slot].valid && sampler->later.raws[slot].valid)
@@ -183,7 +183,7 @@ static void fill_reading(struct sampler *sampler, const struct counter *counter,
 			 const struct span *span, bool counts_survived)
 {
 	int slot = counter->slot + unit;
-	enum presence presence = sampler->vigil.presence[counter->scope][unit];
+	enum presence presence = sampler->hotplug.presence[counter->scope][unit];
 	const struct raw *before = &sampler->earlier.raws[slot],
 			 *after = &sampler->later.raws[slot];
 	struct reading *reading = &sampler->step.readings[slot];
@@ -202,7 +202,7 @@ static void fill_reading(struct sampler *sampler, const struct counter *counter,
 	else
 		*reading = (struct reading){ .state = READING_LOST };
 	if (fault)
-		report(sampler->roster->context.notices, counter, fault, after->error);
+		report(sampler->source_set->context.notices, counter, fault, after->error);
 }
 
 static void fill_readings(struct sampler *sampler, const struct counter *counter,
@@ -211,7 +211,7 @@ static void fill_readings(struct sampler *sampler, const struct counter *counter
 	const struct topology *topology = sampler->catalogue->topology;
 	int slot = counter->slot, count = topology->count[counter->scope], unit = 0;
 
-	if (sampler->vigil.is_full_house && topology->watches_all && counts_survived)
+	if (sampler->hotplug.all_online && topology->watches_all && counts_survived)
 		unit = delta_run(&sampler->step.readings[slot], counter,
 				 &sampler->earlier.raws[slot], &sampler->later.raws[slot], span,
 				 count);
@@ -227,7 +227,7 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 	step->end_epoch_ns = sampler->later.epoch_ns;
 	step->end_ns = sampler->later.instant.boot_ns - sampler->origin_boot_ns;
 	step->length_ns = span->length_ns;
-	memcpy(step->presence, sampler->vigil.presence[SCOPE_CPU],
+	memcpy(step->presence, sampler->hotplug.presence[SCOPE_CPU],
 	       catalogue->topology->count[SCOPE_CPU]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++)
 		fill_readings(sampler, catalogue->wanted[i], span, counts_survived);
@@ -235,20 +235,20 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 
 static void take_step(struct sampler *sampler)
 {
-	struct source_context *context = &sampler->roster->context;
+	struct source_context *context = &sampler->source_set->context;
 	bool intact = take_snapshot(sampler, &sampler->later);
 	struct snapshot earlier = sampler->earlier, later = sampler->later;
 	struct span span = { .length_ns = MAX(later.instant.boot_ns - earlier.instant.boot_ns, 1),
-			     .slept_ns = vigil_slept_ns(earlier.instant, later.instant),
+			     .slept_ns = hotplug_slept_ns(earlier.instant, later.instant),
 			     .passed_ns = later.start_raw_ns - earlier.end_raw_ns };
-	bool lost_power = span.slept_ns && vigil_slept_deeply(&sampler->vigil);
+	bool lost_power = span.slept_ns && hotplug_slept_deeply(&sampler->hotplug);
 	/* A container's made-up list of CPUs changes without a uevent, so each second gets a look.
 	 */
 	bool suspects = !context->hears_hotplug || !intact || span.slept_ns ||
 			sampler->repairs_left ||
 			earlier.instant.boot_ns / NS_PER_S != later.instant.boot_ns / NS_PER_S;
-	bool cpus_changed =
-		vigil_check_cpus(&sampler->vigil, suspects, &context->disturbed, context->notices);
+	bool cpus_changed = hotplug_check_cpus(&sampler->hotplug, suspects, &context->disturbed,
+					       context->notices);
 
 	if (span.slept_ns)
 		notices_add(context->notices, "the machine was suspended for %.1f s%s",

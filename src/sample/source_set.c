@@ -8,17 +8,17 @@ static const char *switch_name(enum source_switch needs)
 }
 
 /* The first source that is ready serves; failing that, the first that may yet recover. */
-static void ask_sources(struct roster *roster, struct counter *counter)
+static void ask_sources(struct source_set *source_set, struct counter *counter)
 {
-	for (size_t i = 0; i < n_sources && counter->offer != OFFER_READY; i++) {
-		struct source *source = &roster->sources[i];
+	for (size_t i = 0; i < n_sources && counter->availability != AVAILABLE; i++) {
+		struct source *source = &source_set->sources[i];
 		struct counter trial = *counter;
 
-		if (source->ops->needs & roster->left_out)
+		if (source->ops->needs & source_set->left_out)
 			continue;
-		trial.offer = source->ops->offer(source, &trial);
+		trial.availability = source->ops->probe(source, &trial);
 		trial.source = source->ops->name;
-		if (trial.offer > counter->offer)
+		if (trial.availability > counter->availability)
 			*counter = trial;
 		counter->why = trial.why;
 		if (trial.is_unknowable)
@@ -26,12 +26,12 @@ static void ask_sources(struct roster *roster, struct counter *counter)
 	}
 }
 
-static void blame_switches(const struct roster *roster, struct counter *counter)
+static void blame_switches(const struct source_set *source_set, struct counter *counter)
 {
 	struct text switches = { 0 };
 
 	for (unsigned bit = USE_PERF; bit <= USE_POWERCAP; bit <<= 1)
-		if (roster->left_out & bit)
+		if (source_set->left_out & bit)
 			text_add_format(&switches, "%s%s", switches.length ? " " : "",
 					switch_name(bit));
 	reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "no source that %s leaves has %s",
@@ -41,18 +41,18 @@ static void blame_switches(const struct roster *roster, struct counter *counter)
 
 static void probe(void *context, struct counter *counter)
 {
-	struct roster *roster = context;
+	struct source_set *source_set = context;
 
-	privilege_raise(roster->context.privilege);
-	ask_sources(roster, counter);
-	privilege_lower(roster->context.privilege);
-	if (counter->offer == OFFER_READY) {
+	privilege_raise(source_set->context.privilege);
+	ask_sources(source_set, counter);
+	privilege_lower(source_set->context.privilege);
+	if (counter->availability == AVAILABLE) {
 		counter->why = (struct reason){ 0 };
 		return;
 	}
-	if (roster->left_out)
-		blame_switches(roster, counter);
-	if (roster->context.root->sysroot)
+	if (source_set->left_out)
+		blame_switches(source_set, counter);
+	if (source_set->context.root->sysroot)
 		reason_give(&counter->why, OBSTACLE_ABSENT, "",
 			    "the tree under --sysroot does not have those counters");
 	else
@@ -60,23 +60,23 @@ static void probe(void *context, struct counter *counter)
 			    counter->what);
 }
 
-void roster_open(struct roster *roster, const struct source_context *context, unsigned left_out,
-		 struct catalogue *catalogue)
+void source_set_open(struct source_set *source_set, const struct source_context *context,
+		     unsigned left_out, struct catalogue *catalogue)
 {
-	*roster = (struct roster){ *context, ALLOC(struct source, n_sources), left_out };
+	*source_set = (struct source_set){ *context, ALLOC(struct source, n_sources), left_out };
 	for (size_t i = 0; i < n_sources; i++)
-		roster->sources[i] =
+		source_set->sources[i] =
 			(struct source){ .ops = all_sources[i],
-					 .context = &roster->context,
+					 .context = &source_set->context,
 					 .state = alloc_zeroed(all_sources[i]->state_size, 1) };
 	catalogue->probe = probe;
-	catalogue->probe_context = roster;
+	catalogue->probe_context = source_set;
 }
 
-void roster_close(struct roster *roster)
+void source_set_close(struct source_set *source_set)
 {
-	for (size_t i = 0; roster->sources && i < n_sources; i++) {
-		struct source *source = &roster->sources[i];
+	for (size_t i = 0; source_set->sources && i < n_sources; i++) {
+		struct source *source = &source_set->sources[i];
 
 		if (source->ops->close)
 			source->ops->close(source);
@@ -84,20 +84,20 @@ void roster_close(struct roster *roster)
 		free(source->counters);
 		free(source->state);
 	}
-	free(roster->sources);
-	roster->sources = NULL;
+	free(source_set->sources);
+	source_set->sources = NULL;
 }
 
-void roster_declare(struct roster *roster, struct catalogue *catalogue)
+void source_set_declare(struct source_set *source_set, struct catalogue *catalogue)
 {
 	for (size_t i = 0; i < n_sources; i++)
 		if (all_sources[i]->declare)
-			all_sources[i]->declare(&roster->sources[i], catalogue);
+			all_sources[i]->declare(&source_set->sources[i], catalogue);
 }
 
-void roster_assign(struct roster *roster, const struct catalogue *catalogue)
+void source_set_assign(struct source_set *source_set, const struct catalogue *catalogue)
 {
-	for (struct source *source = roster->sources; source < roster->sources + n_sources;
+	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
 	     source++)
 		for (size_t i = 0; i < catalogue->n_wanted; i++)
 			if (catalogue->wanted[i]->source == source->ops->name)
@@ -105,22 +105,22 @@ void roster_assign(struct roster *roster, const struct catalogue *catalogue)
 					catalogue->wanted[i];
 }
 
-void roster_attach(struct roster *roster, struct raw *latest)
+void source_set_attach(struct source_set *source_set, struct raw *latest)
 {
-	privilege_raise(roster->context.privilege);
-	for (struct source *source = roster->sources; source < roster->sources + n_sources;
+	privilege_raise(source_set->context.privilege);
+	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
 	     source++)
 		if (source->n_counters && source->ops->attach)
 			source->ops->attach(source, latest);
-	privilege_lower(roster->context.privilege);
-	roster->context.disturbed = (struct cpuset){ 0 };
+	privilege_lower(source_set->context.privilege);
+	source_set->context.disturbed = (struct cpuset){ 0 };
 }
 
-bool roster_read(struct roster *roster, struct raw *snapshot)
+bool source_set_read(struct source_set *source_set, struct raw *snapshot)
 {
 	bool intact = true;
 
-	for (struct source *source = roster->sources; source < roster->sources + n_sources;
+	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
 	     source++)
 		if (source->n_counters)
 			intact &= source->ops->read(source, snapshot);

@@ -98,12 +98,12 @@ static int64_t read_draw_uw(const struct batteries *batteries)
 	return sum_uw < 1e12 ? llround(sum_uw) : -ENODATA;
 }
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	const struct batteries *batteries = source->state;
 
 	if (!counter_is(counter, "battery_power"))
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	open_batteries(source, NULL);
 	bool present = batteries->count;
 	int64_t draw_uw = read_draw_uw(batteries);
@@ -112,7 +112,7 @@ static enum offer offer(struct source *source, struct counter *counter)
 	counter->scope = SCOPE_SYSTEM;
 	counter->scale = 1e-6;
 	if (draw_uw > 0)
-		return OFFER_READY;
+		return AVAILABLE;
 	if (!present)
 		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine has no battery");
 	else if (draw_uw == 0)
@@ -121,7 +121,7 @@ static enum offer offer(struct source *source, struct counter *counter)
 	else
 		reason_give(&counter->why, OBSTACLE_FAULT, "",
 			    "the battery does not report its power");
-	return present ? OFFER_FAILING : OFFER_NONE;
+	return present ? FAILING : UNAVAILABLE;
 }
 
 static bool read_batteries(struct source *source, struct raw *snapshot)
@@ -139,7 +139,7 @@ static bool read_batteries(struct source *source, struct raw *snapshot)
 const struct source_ops battery_source = {
 	.name = "power_supply",
 	.state_size = sizeof(struct batteries),
-	.offer = offer,
+	.probe = probe,
 	.attach = open_batteries,
 	.read = read_batteries,
 	.close = close_batteries,

@@ -77,17 +77,17 @@ struct counter *catalogue_add(struct catalogue *catalogue, const char *name, con
 		   variant);
 }
 
-enum offer catalogue_offer(struct catalogue *catalogue, struct counter *counter)
+enum availability catalogue_probe(struct catalogue *catalogue, struct counter *counter)
 {
-	if (counter->offer != OFFER_UNASKED)
-		return counter->offer;
-	counter->offer = OFFER_NONE;
+	if (counter->availability != NOT_PROBED)
+		return counter->availability;
+	counter->availability = UNAVAILABLE;
 	if (catalogue->probe)
 		catalogue->probe(catalogue->probe_context, counter);
 	else
 		reason_give(&counter->why, OBSTACLE_ABSENT, "", "%s was not recorded",
 			    counter->what);
-	return counter->offer;
+	return counter->availability;
 }
 
 void catalogue_lay_out(struct catalogue *catalogue)

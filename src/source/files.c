@@ -7,7 +7,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-struct tap {
+struct open_file {
 	int fd;
 	int slot;
 	uint64_t range;
@@ -50,15 +50,15 @@ static void probe(struct search *search, const char *path)
 	int error = fd < 0 ? fd : read_number(fd, &value);
 
 	if (fd >= 0)
-		search->offer = OFFER_FAILING;
+		search->availability = FAILING;
 	if (error)
 		explain(search, search->why, path, error);
 	else if (!search->is_set || search->is_set(value))
-		search->offer = OFFER_READY;
+		search->availability = AVAILABLE;
 	file_close(&fd);
 }
 
-static void open_tap(struct search *search, int slot, const char *path)
+static void open_open_file(struct search *search, int slot, const char *path)
 {
 	struct source *source = search->source;
 	int fd = source_keep_fd(source, root_open(source->context->root, "%s", path));
@@ -69,7 +69,7 @@ static void open_tap(struct search *search, int slot, const char *path)
 		source_complain(source, search->counter, fd, &why);
 		return;
 	}
-	*APPEND(source->taps, source->n_taps) = (struct tap){
+	*APPEND(source->open_files, source->n_open_files) = (struct open_file){
 		.fd = fd,
 		.slot = slot,
 		.range = search->range,
@@ -85,7 +85,7 @@ void search_add(struct search *search, int unit, const char *path, ...)
 	char full[PATH_MAX];
 	va_list args;
 
-	if (search->offer == OFFER_READY || unit < 0 ||
+	if (search->availability == AVAILABLE || unit < 0 ||
 	    !topology->units[search->scope][unit].watched)
 		return;
 	va_start(args, path);
@@ -94,7 +94,7 @@ void search_add(struct search *search, int unit, const char *path, ...)
 	if (!search->covered)
 		probe(search, full);
 	else if (search->scope == counter->scope && !search->covered[counter->slot + unit])
-		open_tap(search, counter->slot + unit, full);
+		open_open_file(search, counter->slot + unit, full);
 }
 
 void search_add_under_cpus(struct search *search, const char *file)
@@ -109,18 +109,20 @@ void search_add_under_cpus(struct search *search, const char *file)
 	free(readers);
 }
 
-enum offer files_offer(struct source *source, struct counter *counter)
+enum availability files_probe(struct source *source, struct counter *counter)
 {
 	struct reason found = { 0 };
-	struct search search = {
-		.counter = counter, .scale = 1, .why = &found, .source = source, .offer = OFFER_NONE
-	};
+	struct search search = { .counter = counter,
+				 .scale = 1,
+				 .why = &found,
+				 .source = source,
+				 .availability = UNAVAILABLE };
 
 	source->ops->find(source, &search);
 	reason_give(&counter->why, found.obstacle, found.cure, "%s", found.cause);
 	counter->scope = search.scope;
 	counter->scale = search.scale;
-	return search.offer;
+	return search.availability;
 }
 
 /* Closes the taps of every slot that has lost one, and returns which slots are still served. */
@@ -129,18 +131,18 @@ static bool *drop_broken_slots(struct source *source)
 	bool *covered = source_slot_flags(source);
 	size_t kept = 0;
 
-	for (size_t i = 0; i < source->n_taps; i++)
-		covered[source->taps[i].slot] = true;
-	for (size_t i = 0; i < source->n_taps; i++)
-		if (source->taps[i].gone)
-			covered[source->taps[i].slot] = false;
-	for (size_t i = 0; i < source->n_taps; i++) {
-		if (covered[source->taps[i].slot])
-			source->taps[kept++] = source->taps[i];
+	for (size_t i = 0; i < source->n_open_files; i++)
+		covered[source->open_files[i].slot] = true;
+	for (size_t i = 0; i < source->n_open_files; i++)
+		if (source->open_files[i].gone)
+			covered[source->open_files[i].slot] = false;
+	for (size_t i = 0; i < source->n_open_files; i++) {
+		if (covered[source->open_files[i].slot])
+			source->open_files[kept++] = source->open_files[i];
 		else
-			file_close(&source->taps[i].fd);
+			file_close(&source->open_files[i].fd);
 	}
-	source->n_taps = kept;
+	source->n_open_files = kept;
 	return covered;
 }
 
@@ -165,25 +167,26 @@ bool files_read(struct source *source, struct raw *snapshot)
 	int64_t now_ns = clock_raw_ns();
 	bool intact = true;
 
-	for (struct tap *tap = source->taps; tap && tap < source->taps + source->n_taps; tap++) {
-		struct raw *raw = &snapshot[tap->slot];
+	for (struct open_file *open_file = source->open_files;
+	     open_file && open_file < source->open_files + source->n_open_files; open_file++) {
+		struct raw *raw = &snapshot[open_file->slot];
 		int64_t value;
-		int error, tries = tap->kind == KIND_DELTA ? READ_TRIES : 1;
+		int error, tries = open_file->kind == KIND_DELTA ? READ_TRIES : 1;
 
 		do
-			error = read_number(tap->fd, &value);
+			error = read_number(open_file->fd, &value);
 		while (read_was_held_up(&now_ns) && --tries);
-		tap->gone = error == -ENODEV;
-		intact &= !tap->gone;
+		open_file->gone = error == -ENODEV;
+		intact &= !open_file->gone;
 		if (error || raw->error) {
 			*raw = (struct raw){ .error = error ? error : raw->error };
 			continue;
 		}
-		if ((tap->is_set && !tap->is_set(value)) ||
-		    (raw->valid && (value > (int64_t)raw->value) != (tap->kind == KIND_PEAK)))
+		if ((open_file->is_set && !open_file->is_set(value)) ||
+		    (raw->valid && (value > (int64_t)raw->value) != (open_file->kind == KIND_PEAK)))
 			continue;
 		*raw = (struct raw){
-			.value = value, .range = tap->range, .at_ns = now_ns, .valid = true
+			.value = value, .range = open_file->range, .at_ns = now_ns, .valid = true
 		};
 	}
 	return intact;
@@ -191,7 +194,7 @@ bool files_read(struct source *source, struct raw *snapshot)
 
 void files_close(struct source *source)
 {
-	for (size_t i = 0; i < source->n_taps; i++)
-		file_close(&source->taps[i].fd);
-	free(source->taps);
+	for (size_t i = 0; i < source->n_open_files; i++)
+		file_close(&source->open_files[i].fd);
+	free(source->open_files);
 }

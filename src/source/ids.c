@@ -31,21 +31,21 @@ static const struct known_id *known_id(const struct counter *counter)
 	return NULL;
 }
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	const struct source_context *context = source->context;
 	const struct known_id *known = known_id(counter);
 	bool found = false;
 
 	if (!known)
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	int *ids = ids_read(context->machine, context->root, known->kind);
 
 	for (int cpu = 0; cpu < context->machine->topology.count[SCOPE_CPU]; cpu++)
 		found |= ids[cpu] >= 0;
 	free(ids);
 	counter->scope = known->scope;
-	return found ? OFFER_READY : OFFER_NONE;
+	return found ? AVAILABLE : UNAVAILABLE;
 }
 
 static void attach(struct source *source, struct raw *latest)
@@ -88,7 +88,7 @@ static void forget_ids(struct source *source)
 const struct source_ops ids_source = {
 	.name = "topology",
 	.state_size = sizeof(struct constants),
-	.offer = offer,
+	.probe = probe,
 	.attach = attach,
 	.read = read_ids,
 	.close = forget_ids,

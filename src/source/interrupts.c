@@ -196,22 +196,22 @@ struct interrupts {
 	struct interrupt_tally *tally;
 };
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	struct interrupts *file = source->state;
 	struct text *text = &file->texts[EARLIER];
 	bool is_nmi = counter_is(counter, "nmi");
 
 	if (!is_nmi && !counter_is(counter, "irq"))
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	int error = text->length ? 0 : root_read_all(source->context->root, text, PATH);
 
 	if (!file->tally)
 		file->tally = ALLOC(struct interrupt_tally, 1);
 	interrupts_add_rise(file->tally, "", text_string(text));
-	enum offer verdict = procfs_offer(source, counter, error, &file->tally->listed);
+	enum availability verdict = procfs_probe(source, counter, error, &file->tally->listed);
 
-	return is_nmi && !file->tally->has_nmi ? OFFER_NONE : verdict;
+	return is_nmi && !file->tally->has_nmi ? UNAVAILABLE : verdict;
 }
 
 static void attach(struct source *source, struct raw *latest)
@@ -286,7 +286,7 @@ static void close_file(struct source *source)
 const struct source_ops interrupts_source = {
 	.name = PATH,
 	.state_size = sizeof(struct interrupts),
-	.offer = offer,
+	.probe = probe,
 	.attach = attach,
 	.read = read_counts,
 	.close = close_file,

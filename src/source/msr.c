@@ -38,54 +38,56 @@ static int tjmax_of(uint64_t temperature_target)
 }
 
 /* Reads a register that the counter depends on, or says why it cannot be had. */
-static enum offer try_register(const struct source *source, struct counter *counter,
-			       uint32_t address, bool never_zero, uint64_t *value)
+static enum availability try_register(const struct source *source, struct counter *counter,
+				      uint32_t address, bool never_zero, uint64_t *value)
 {
 	const struct source_context *context = source->context;
 	int cpu = first_reader(context->machine, counter->scope);
 	int error = msr_read_once(context->root, cpu, address, value);
 
 	if (!error && (*value || !never_zero))
-		return OFFER_READY;
+		return AVAILABLE;
 	/* The driver is no cure for a guest, or for a copy of a machine's files. */
 	if (error == -ENOENT && context->root->sysroot)
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	if (error != -EACCES && error != -EPERM && !counter->origin.kind &&
 	    source_blame_guest(source, &counter->why))
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	if (error)
 		msr_explain(&counter->why, error, address, context->privilege);
-	return error == -EIO ? OFFER_FAILING : OFFER_NONE;
+	return error == -EIO ? FAILING : UNAVAILABLE;
 }
 
 /* Where the processor does not tell, the kernel's coretemp driver guesses, and so is no way out. */
 static bool knows_tjmax(const struct source *source, struct counter *counter)
 {
 	uint64_t target;
-	enum offer verdict = try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &target);
+	enum availability verdict =
+		try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &target);
 
-	counter->is_unknowable = verdict == OFFER_FAILING;
-	return verdict == OFFER_READY && tjmax_of(target);
+	counter->is_unknowable = verdict == FAILING;
+	return verdict == AVAILABLE && tjmax_of(target);
 }
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	const struct identity *identity = &source->context->machine->identity;
 	struct register_plan plan;
 	uint64_t value, units = 0;
 
 	if (!register_plan(&plan, counter, identity, &counter->why))
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	counter->scope = plan.scope;
 	if (plan.unit_address &&
-	    try_register(source, counter, plan.unit_address, true, &units) != OFFER_READY)
-		return OFFER_NONE;
+	    try_register(source, counter, plan.unit_address, true, &units) != AVAILABLE)
+		return UNAVAILABLE;
 	counter->scale = register_scale(&plan, counter, identity, units);
-	enum offer verdict = try_register(source, counter, plan.address, plan.never_zero, &value);
+	enum availability verdict =
+		try_register(source, counter, plan.address, plan.never_zero, &value);
 
 	if (plan.encoding != ENCODING_TEMPERATURE || source->context->tjmax_override_c)
 		return verdict;
-	return verdict == OFFER_READY && knows_tjmax(source, counter) ? OFFER_READY : OFFER_NONE;
+	return verdict == AVAILABLE && knows_tjmax(source, counter) ? AVAILABLE : UNAVAILABLE;
 }
 
 static bool open_cpu(struct source *source, const struct counter *counter, int cpu)
@@ -218,7 +220,7 @@ const struct source_ops msr_source = {
 	.name = "MSR",
 	.needs = USE_MSR,
 	.state_size = sizeof(struct msrs),
-	.offer = offer,
+	.probe = probe,
 	.attach = attach,
 	.read = read_registers,
 	.close = close_cpus,

@@ -52,7 +52,7 @@ static void explain_absence(struct source *source, struct search *search, const 
 			    "there is no RAPL zone in " POWERCAP_DIR);
 }
 
-/* Takes one zone for each unit. An MMIO zone serves only where it has no twin. */
+/* Takes one zone for each unit. An MMIO zone serves only where it has no paired column. */
 static void add_energy(struct source *source, struct search *search, const struct zones *zones,
 		       enum domain domain)
 {
@@ -118,7 +118,7 @@ static void add_limits(struct source *source, struct search *search, const struc
 				POWERCAP_DIR "/%s/constraint_%d_power_limit_uw", zone->folder,
 				constraint);
 	}
-	if (search->offer == OFFER_FAILING)
+	if (search->availability == FAILING)
 		reason_give(search->why, OBSTACLE_ABSENT, "", "no package power limit is set");
 }
 

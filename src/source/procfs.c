@@ -1,7 +1,7 @@
 #include "source/procfs.h"
 
-enum offer procfs_offer(struct source *source, struct counter *counter, int read_error,
-			const struct cpuset *listed)
+enum availability procfs_probe(struct source *source, struct counter *counter, int read_error,
+			       const struct cpuset *listed)
 {
 	const struct cpuset *online = &source->context->machine->online;
 	const char *path = source->ops->name;
@@ -10,20 +10,20 @@ enum offer procfs_offer(struct source *source, struct counter *counter, int read
 	if (read_error) {
 		reason_give(&counter->why, OBSTACLE_ABSENT, "", "cannot read %s: %s", path,
 			    strerror(-read_error));
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	}
 	if (memcmp(listed, online, sizeof(*online)) == 0)
-		return OFFER_READY;
+		return AVAILABLE;
 	notices_once(source->context->notices,
 		     "%s and " CPU_DIR "/online disagree about which CPUs there are", path);
 	FOR_EACH_IN_CPUSET(number, online) {
 		if (!cpuset_has(listed, number)) {
 			reason_give(&counter->why, OBSTACLE_FAULT, "",
 				    "%s does not list the CPUs that are online", path);
-			return OFFER_NONE;
+			return UNAVAILABLE;
 		}
 	}
-	return OFFER_READY;
+	return AVAILABLE;
 }
 
 bool procfs_read(const struct source *source, int fd, struct text *text, size_t pause_at,

@@ -52,7 +52,7 @@ const char *stat_next_cpu(const char *text, struct cpu_times *times)
 	return NULL;
 }
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	struct stat_file *file = source->state;
 	struct cpuset listed = { 0 };
@@ -60,15 +60,15 @@ static enum offer offer(struct source *source, struct counter *counter)
 	bool is_steal = counter_is(counter, "steal_time");
 
 	if (!is_steal && !counter_is(counter, "busy_time") && !counter_is(counter, "idle_time"))
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	int error = file->text.length ? 0 : root_read_all(source->context->root, &file->text, PATH);
 
 	for (const char *at = text_string(&file->text); (at = stat_next_cpu(at, &times));)
 		cpuset_add(&listed, times.cpu);
 	counter->scale = SECONDS_PER_TICK;
-	enum offer verdict = procfs_offer(source, counter, error, &listed);
+	enum availability verdict = procfs_probe(source, counter, error, &listed);
 
-	return is_steal && !times.has_steal ? OFFER_NONE : verdict;
+	return is_steal && !times.has_steal ? UNAVAILABLE : verdict;
 }
 
 static void attach(struct source *source, struct raw *latest)
@@ -124,7 +124,7 @@ static void close_file(struct source *source)
 const struct source_ops stat_source = {
 	.name = PATH,
 	.state_size = sizeof(struct stat_file),
-	.offer = offer,
+	.probe = probe,
 	.attach = attach,
 	.read = read_times,
 	.close = close_file,

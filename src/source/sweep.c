@@ -2,25 +2,25 @@
 #include "os/clock.h"
 #include "source/source.h"
 
-static enum offer offer_if(bool is_own, struct counter *counter)
+static enum availability probe_if(bool is_own, struct counter *counter)
 {
 	if (!is_own)
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	counter->scope = SCOPE_SYSTEM;
 	counter->scale = 1e-6;
-	return OFFER_READY;
+	return AVAILABLE;
 }
 
-static enum offer offer_start(struct source *source, struct counter *counter)
+static enum availability probe_start(struct source *source, struct counter *counter)
 {
 	(void)source;
-	return offer_if(counter_is(counter, "sweep_start") || counter_is(counter, "date"), counter);
+	return probe_if(counter_is(counter, "sweep_start") || counter_is(counter, "date"), counter);
 }
 
-static enum offer offer_end(struct source *source, struct counter *counter)
+static enum availability probe_end(struct source *source, struct counter *counter)
 {
 	(void)source;
-	return offer_if(counter_is(counter, "sweep_end"), counter);
+	return probe_if(counter_is(counter, "sweep_end"), counter);
 }
 
 static bool read_clocks(struct source *source, struct raw *snapshot)
@@ -36,8 +36,8 @@ static bool read_clocks(struct source *source, struct raw *snapshot)
 }
 
 const struct source_ops sweep_start_source = { .name = "clock",
-					       .offer = offer_start,
+					       .probe = probe_start,
 					       .read = read_clocks };
 const struct source_ops sweep_end_source = { .name = "stopwatch",
-					     .offer = offer_end,
+					     .probe = probe_end,
 					     .read = read_clocks };

@@ -5,14 +5,14 @@
 #include "os/clock.h"
 #include "source/source.h"
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	uint64_t ticks;
 
 	counter->scope = SCOPE_SYSTEM;
 	if (!counter_is(counter, "reference_tsc") || source->context->root->sysroot)
-		return OFFER_NONE;
-	return clock_tsc(&ticks) ? OFFER_READY : OFFER_NONE;
+		return UNAVAILABLE;
+	return clock_tsc(&ticks) ? AVAILABLE : UNAVAILABLE;
 }
 
 /* An interrupt between reading the counter and the clock would skew the rate: try again. */
@@ -30,4 +30,4 @@ static bool read_tsc(struct source *source, struct raw *snapshot)
 	return true;
 }
 
-const struct source_ops tsc_source = { .name = "RDTSC", .offer = offer, .read = read_tsc };
+const struct source_ops tsc_source = { .name = "RDTSC", .probe = probe, .read = read_tsc };

@@ -18,7 +18,7 @@ static void add_time_left(struct text *line, double left_s)
 	text_add_format(line, ":%02lld left", seconds % 60);
 }
 
-void progress_add_to(struct text *out, const struct progress *progress, int width)
+void text_add_progress(struct text *out, const struct progress *progress, int width)
 {
 	struct text line = { 0 };
 

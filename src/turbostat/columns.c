@@ -1,9 +1,9 @@
 /* Which of pwrstat's columns turbostat would print, and in what order. */
 #include "app/say.h"
-#include "turbostat/turbostat.h"
 #include "column/addition.h"
 #include "machine/ids.h"
 #include "machine/model.h"
+#include "turbostat/turbostat.h"
 
 #include <strings.h>
 
@@ -60,7 +60,7 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 			struct column *column = columns->items[i];
 
 			if (column_has(column, COLUMN_ADDED) &&
-			    column->template->scope == block_scopes[block] &&
+			    column->def->scope == block_scopes[block] &&
 			    (addition_origin(columns, column)->kind == ORIGIN_PERF) == perf)
 				add_place(chooser, column, block);
 		}
@@ -68,13 +68,13 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 }
 
 /* `variant` may be NULL, for all of them. */
-static void place_template(struct chooser *chooser, const char *name, const char *variant,
-			   enum turbostat_block block)
+static void place_def(struct chooser *chooser, const char *name, const char *variant,
+		      enum turbostat_block block)
 {
 	const struct columns *columns = &chooser->session->columns;
 
 	for (size_t i = 0; i < columns->count; i++)
-		if (strcmp(columns->items[i]->template->name, name) == 0 &&
+		if (strcmp(columns->items[i]->def->name, name) == 0 &&
 		    (!variant || strcmp(columns->items[i]->variant, variant) == 0))
 			add_place(chooser, columns->items[i], block);
 }
@@ -84,11 +84,11 @@ static void place_idle_counts(struct chooser *chooser)
 	const struct columns *columns = &chooser->session->columns;
 
 	for (size_t i = 0; i < columns->count; i++) {
-		if (strcmp(columns->items[i]->template->name, "STATE") != 0)
+		if (strcmp(columns->items[i]->def->name, "STATE") != 0)
 			continue;
-		place_template(chooser, "STATE-", columns->items[i]->variant, BLOCK_OF_CPU);
+		place_def(chooser, "STATE-", columns->items[i]->variant, BLOCK_OF_CPU);
 		add_place(chooser, columns->items[i], BLOCK_OF_CPU);
-		place_template(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
+		place_def(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
 	}
 }
 
@@ -103,7 +103,7 @@ static void place_block(struct chooser *chooser, enum turbostat_block block)
 		else if (strcmp(names.items[i], "STATE") == 0)
 			place_idle_counts(chooser);
 		else
-			place_template(chooser, names.items[i], NULL, block);
+			place_def(chooser, names.items[i], NULL, block);
 	}
 	names_free(&names);
 }
@@ -126,21 +126,21 @@ static bool take_step(struct chooser *chooser, enum step_action action, const ch
 	bool is_category = selection_add_word(&members, &chooser->session->columns,
 					      strcasecmp(word, "UncMHz") == 0 ? "uncore" : word);
 	bool is_known = is_category || is_never_printed(word) ||
-			(members.count && members.items[0]->template->could_be);
+			(members.count && members.items[0]->def->could_be);
 	bool adds_all = action == STEP_ADD && strcasecmp(word, "all") == 0;
 
 	for (size_t i = 0; i < chooser->n_places; i++) {
 		struct place *place = &chooser->places[i];
-		bool by_twin = selection_has(&members, place->column->twin);
+		bool by_paired = selection_has(&members, place->column->paired);
 
-		if ((!selection_has(&members, place->column) && !by_twin) ||
-		    (adds_all && strcmp(place->column->template->name, "Module") == 0))
+		if ((!selection_has(&members, place->column) && !by_paired) ||
+		    (adds_all && strcmp(place->column->def->name, "Module") == 0))
 			continue;
 		is_known = true;
 		place->is_selected = action == STEP_ADD || column_has(place->column, COLUMN_ADDED);
 		place->was_named = action == STEP_ADD && (place->was_named || !is_category);
-		if (by_twin && action == STEP_ADD && place->column->template->unit == UNIT_WATT)
-			chooser->turbostat->options.wishes.joules = true;
+		if (by_paired && action == STEP_ADD && place->column->def->unit == UNIT_WATT)
+			chooser->turbostat->options.column_request.joules = true;
 	}
 	selection_free(&members);
 	return is_known;
@@ -148,10 +148,10 @@ static bool take_step(struct chooser *chooser, enum step_action action, const ch
 
 static int refuse(struct chooser *chooser, char *word)
 {
-	struct wishes wishes = { .show = { &word, 1 } };
+	struct column_request column_request = { .show = { &word, 1 } };
 	struct reason why;
 
-	if (wishes_check(&wishes, &chooser->session->columns, &why) < 0)
+	if (column_request_check(&column_request, &chooser->session->columns, &why) < 0)
 		say("%s", why.cause);
 	else
 		say("'%.64s' is not one of turbostat's columns; pwrstat itself shows it", word);
@@ -193,7 +193,7 @@ static bool is_telling(const struct chooser *chooser, const struct place *place)
 	const struct turbostat *turbostat = chooser->turbostat;
 	const char *name = place->column->name;
 
-	if (!(place->column->template->categories & CATEGORY_TOPOLOGY))
+	if (!(place->column->def->categories & CATEGORY_TOPOLOGY))
 		return true;
 	if (turbostat->summary_only)
 		return false;
@@ -223,7 +223,7 @@ static bool is_foreign_state(const struct machine *machine, const struct column 
 	unsigned traits = model_of(&machine->identity).traits;
 
 	for (size_t i = 0; traits && i < ARRAY_SIZE(states); i++)
-		if (strcmp(column->template->name, states[i].name) == 0)
+		if (strcmp(column->def->name, states[i].name) == 0)
 			return !(traits & states[i].trait);
 	return false;
 }
@@ -236,14 +236,14 @@ static void adopt(struct chooser *chooser, const struct place *place)
 	if (!place->is_selected || !is_telling(chooser, place) ||
 	    is_foreign_state(&chooser->session->machine, column))
 		return;
-	if (turbostat->options.wishes.joules && column->twin)
-		column = column->twin;
+	if (turbostat->options.column_request.joules && column->paired)
+		column = column->paired;
 	if (place->was_named || column_has(column, COLUMN_ADDED))
 		selection_add(&turbostat->named, column);
-	if (column_offer(column, &chooser->session->catalogue) != OFFER_READY ||
-	    (column->twin && column->scope != block_scopes[place->block]))
+	if (column_probe(column, &chooser->session->catalogue) != AVAILABLE ||
+	    (column->paired && column->scope != block_scopes[place->block]))
 		return;
-	if (strcmp(column->template->name, "CoreThr") == 0)
+	if (strcmp(column->def->name, "CoreThr") == 0)
 		column->combine = COMBINE_MAX;
 	selection_add(&turbostat->settings.columns, column);
 }

@@ -1,6 +1,6 @@
 /* What turbostat prints about the machine before its tables, and its raw counts. */
-#include "turbostat/turbostat.h"
 #include "machine/settings_msr.h"
+#include "turbostat/turbostat.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -89,7 +89,7 @@ static void add_rated_power(struct text *out, const struct package_settings *pac
 			(double)settings_field(raw, PKG_POWER_INFO, 53, 48) * unit_s);
 }
 
-void turbostat_add_preamble_to(struct text *out, struct session *session)
+void turbostat_add_preamble(struct text *out, struct session *session)
 {
 	struct settings_request request = session_settings_request(session);
 	struct settings settings = { 0 };
@@ -125,12 +125,12 @@ static void add_counts_of(struct text *out, const struct catalogue *catalogue,
 	}
 }
 
-void turbostat_add_counts_to(struct text *out, struct session *session)
+void turbostat_add_counts(struct text *out, struct session *session)
 {
 	const struct topology *topology = &session->machine.topology;
 	struct raw *snapshot = ALLOC(struct raw, session->catalogue.n_slots);
 
-	roster_read(&session->roster, snapshot);
+	source_set_read(&session->source_set, snapshot);
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
 		text_add_format(out, "%sCPU: %d\n", cpu ? "\n" : "", topology->cpus[cpu].number);
 		add_counts_of(out, &session->catalogue, snapshot, cpu);

@@ -1,7 +1,7 @@
 /* turbostat's options. Long ones take one dash or two, and may be cut to any unique prefix. */
+#include "app/say.h"
 #include "base/parse.h"
 #include "base/units.h"
-#include "app/say.h"
 #include "turbostat/turbostat.h"
 
 #include <getopt.h>
@@ -173,7 +173,7 @@ static const struct row {
 	{ "hide", 0, "LIST", take_hide, 0, "leave these columns out", TURBOSTAT_BAD_COLUMN },
 	{ "interval", 'i', "SEC", take_interval, 0, "the time between tables; 5 by default",
 	  TURBOSTAT_BAD_INTERVAL },
-	{ "Joules", 'J', NULL, take_flag, AT(options.wishes.joules), "energy in place of power" },
+	{ "Joules", 'J', NULL, take_flag, AT(options.column_request.joules), "energy in place of power" },
 	{ "list", 0, NULL, take_list, 0, "list this machine's columns" },
 	{ "no-msr", 'M', NULL, take_flag, AT(options.no_msr), "read no MSR through /dev/cpu" },
 	{ "no-perf", 'P', NULL, take_flag, AT(options.no_perf), "open no perf event" },
@@ -194,7 +194,7 @@ static const struct row {
 };
 // clang-format on
 
-void turbostat_add_help_to(struct text *out)
+void turbostat_add_help(struct text *out)
 {
 	text_add(out, "Usage: turbostat [OPTION]... [COMMAND [ARG]...]\n"
 		      "Prints a table at each interval, or one when COMMAND ends.\n\nOptions:\n");

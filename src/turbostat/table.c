@@ -14,7 +14,7 @@ struct tables {
 	struct style *styles;
 	const struct turbostat_settings *settings;
 	bool spans_command;
-	struct sheet sheet;
+	struct rows rows;
 	struct text header;
 	uint64_t n_printed;
 
@@ -23,18 +23,18 @@ struct tables {
 	bool *was_seen; /* room for a flag for each unit of any scope */
 };
 
-static void select_columns(struct view *view)
+static void select_columns(struct output_config *config)
 {
-	const struct turbostat_settings *settings = view->settings;
+	const struct turbostat_settings *settings = config->settings;
 
 	for (size_t i = 0; i < settings->columns.count; i++)
-		selection_add(&view->selection, settings->columns.items[i]);
+		selection_add(&config->selection, settings->columns.items[i]);
 }
 
 static struct style style_of(const struct column *column)
 {
 	enum { USEC_WIDTH = 5 };
-	enum column_unit unit = column->template->unit;
+	enum column_unit unit = column->def->unit;
 	bool is_whole = unit == UNIT_NUMBER && column->inputs[0]->scale == 1;
 
 	return (struct style){ column, column->scope,
@@ -42,22 +42,22 @@ static struct style style_of(const struct column *column)
 			       unit == UNIT_MICROSECOND ? USEC_WIDTH : 0, unit == UNIT_HEX };
 }
 
-static void open_tables(void *state, const struct view *view)
+static void open_tables(void *state, const struct output_config *config)
 {
 	struct tables *tables = state;
-	const struct topology *topology = &view->run->machine->topology;
+	const struct topology *topology = &config->run->machine->topology;
 
-	tables->settings = view->settings;
-	tables->spans_command = view->run->command;
-	sheet_init(&tables->sheet, topology, &view->selection,
-		   tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);
+	tables->settings = config->settings;
+	tables->spans_command = config->run->command;
+	rows_init(&tables->rows, topology, &config->selection,
+		  tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);
 	tables->order = ALLOC(int, topology->capacity[SCOPE_CPU]);
 	tables->was_seen = ALLOC(bool, topology->capacity[SCOPE_CPU]);
-	tables->styles = ALLOC(struct style, view->selection.count);
-	for (size_t i = 0; i < view->selection.count; i++) {
-		tables->styles[i] = style_of(view->selection.items[i]);
-		text_add(&tables->header, view->selection.items[i]->name);
-		text_add_char(&tables->header, i + 1 < view->selection.count ? '\t' : '\n');
+	tables->styles = ALLOC(struct style, config->selection.count);
+	for (size_t i = 0; i < config->selection.count; i++) {
+		tables->styles[i] = style_of(config->selection.items[i]);
+		text_add(&tables->header, config->selection.items[i]->name);
+		text_add_char(&tables->header, i + 1 < config->selection.count ? '\t' : '\n');
 	}
 }
 
@@ -65,7 +65,7 @@ static void close_tables(void *state)
 {
 	struct tables *tables = state;
 
-	sheet_free(&tables->sheet);
+	rows_free(&tables->rows);
 	text_free(&tables->header);
 	free(tables->styles);
 	free(tables->order);
@@ -87,7 +87,7 @@ static int compare_cpus(const void *a, const void *b, void *context)
 /* Cores go by their first CPU's number, each with its threads. */
 static void order_cpus(struct tables *tables)
 {
-	const struct topology *topology = tables->sheet.topology;
+	const struct topology *topology = tables->rows.topology;
 
 	tables->n_cpus = topology->count[SCOPE_CPU];
 	for (int cpu = 0; cpu < tables->n_cpus; cpu++)
@@ -122,14 +122,17 @@ static void end_row(struct text *out)
 static int count_members(struct tables *tables, const struct column *column,
 			 const struct interval *interval)
 {
-	const struct topology *topology = tables->sheet.topology;
+	const struct topology *topology = tables->rows.topology;
 	int count = 0;
 
 	memset(tables->was_seen, 0, topology->count[column->scope] * sizeof(bool));
-	for (int leaf = 0; leaf < topology->count[column->leaf]; leaf++) {
-		int unit = topology_parent(topology, column->leaf, leaf, column->scope);
+	for (int input_scope = 0; input_scope < topology->count[column->input_scope];
+	     input_scope++) {
+		int unit =
+			topology_parent(topology, column->input_scope, input_scope, column->scope);
 
-		if (interval_reading(interval, column->inputs[0], leaf)->state == READING_ABSENT)
+		if (interval_reading(interval, column->inputs[0], input_scope)->state ==
+		    READING_ABSENT)
 			continue;
 		count += !tables->was_seen[unit];
 		tables->was_seen[unit] = true;
@@ -140,11 +143,11 @@ static int count_members(struct tables *tables, const struct column *column,
 /* turbostat averages an added delta over its units, each of which may be a sum of CPUs. */
 static void add_summary(struct text *out, struct tables *tables, const struct interval *interval)
 {
-	const struct sheet *sheet = &tables->sheet;
+	const struct rows *rows = &tables->rows;
 
-	for (size_t i = 0; i < sheet->columns.count; i++) {
-		const struct column *column = sheet->columns.items[i];
-		struct cell cell = sheet_row(sheet, SUMMARY_ROW)[i];
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+		struct cell cell = rows_at(rows, SUMMARY_ROW)[i];
 
 		if (column_has(column, COLUMN_ADDED) && column->combine == COMBINE_SUM &&
 		    cell_has_value(cell))
@@ -157,7 +160,7 @@ static void add_summary(struct text *out, struct tables *tables, const struct in
 /* A CPU that lacks an idle state, as one kind of core may, has never been in it. */
 static bool lacks_state(const struct column *column, const struct interval *interval, int cpu)
 {
-	return column->template->categories & (CATEGORY_CPUIDLE | CATEGORY_PCT_IDLE) &&
+	return column->def->categories & (CATEGORY_CPUIDLE | CATEGORY_PCT_IDLE) &&
 	       interval_reading(interval, column->inputs[0], cpu)->state == READING_ABSENT;
 }
 
@@ -165,12 +168,12 @@ static bool lacks_state(const struct column *column, const struct interval *inte
 static void add_row(struct text *out, const struct tables *tables, const struct interval *interval,
 		    int cpu, size_t n_cells)
 {
-	const struct sheet *sheet = &tables->sheet;
+	const struct rows *rows = &tables->rows;
 	const struct cell *cells_of[N_SCOPES];
 
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
-		cells_of[scope] = sheet_row(
-			sheet, sheet->row_of[scope][sheet->topology->cpus[cpu].unit[scope]]);
+		cells_of[scope] =
+			rows_at(rows, rows->row_of[scope][rows->topology->cpus[cpu].unit[scope]]);
 	for (size_t i = 0; i < n_cells; i++) {
 		const struct style *style = &tables->styles[i];
 		struct cell cell = cells_of[style->scope][i];
@@ -186,7 +189,7 @@ static void add_row(struct text *out, const struct tables *tables, const struct 
 /* A CPU that was not online throughout has no figures, and so no row. */
 static void add_rows(struct text *out, struct tables *tables, const struct interval *interval)
 {
-	const struct topology *topology = tables->sheet.topology;
+	const struct topology *topology = tables->rows.topology;
 	int last_core = -1;
 
 	if (tables->n_cpus != topology->count[SCOPE_CPU])
@@ -216,12 +219,12 @@ static void add_table(struct text *out, struct tables *tables, const struct inte
 	bool has_rows = tables->settings->shortest_row != BLOCK_OF_SUMMARY;
 	uint64_t period = tables->settings->header_period;
 
-	if (!tables->sheet.columns.count)
+	if (!tables->rows.columns.count)
 		return;
 	if (has_rows || !tables->n_printed || (period && tables->n_printed % period == 0))
 		text_add_bytes(out, tables->header.bytes, tables->header.length);
 	tables->n_printed++;
-	sheet_fill(&tables->sheet, interval);
+	rows_fill(&tables->rows, interval);
 	add_summary(out, tables, interval);
 	if (has_rows)
 		add_rows(out, tables, interval);

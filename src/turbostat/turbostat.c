@@ -1,10 +1,10 @@
 #include "turbostat/turbostat.h"
 
 #include "app/column_check.h"
-#include "monitor/monitor.h"
 #include "app/say.h"
 #include "app/sink.h"
 #include "column/addition.h"
+#include "monitor/monitor.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -58,7 +58,7 @@ static int dump_counts(struct turbostat_settings *settings, struct session *sess
 
 	if (status != STATUS_OK)
 		return status;
-	turbostat_add_counts_to(&settings->preamble, session);
+	turbostat_add_counts(&settings->preamble, session);
 	return put(session, &settings->preamble);
 }
 
@@ -83,7 +83,7 @@ static int explain_named(const struct turbostat *turbostat, const struct session
 		const struct column *column = turbostat->named.items[i];
 		bool is_added = column_has(column, COLUMN_ADDED);
 
-		if (column->offer == OFFER_READY ||
+		if (column->availability == AVAILABLE ||
 		    (turbostat->options.quiet && turbostat->settings.columns.count && !is_added &&
 		     column->why->obstacle != OBSTACLE_DENIED))
 			continue;
@@ -99,14 +99,14 @@ static void introduce(struct turbostat *turbostat, struct session *session)
 {
 	struct text *preamble = &turbostat->settings.preamble;
 
-	turbostat_add_preamble_to(preamble, session);
+	turbostat_add_preamble(preamble, session);
 	if (!turbostat->options.out_paths.count) {
 		userfile_write(STDERR_FILENO, preamble);
 		text_clear(preamble);
 	}
 	if (!turbostat->has_shown)
-		choice_explain_gaps(&session->columns, &session->machine,
-				    &turbostat->options.wishes, &session->notices);
+		explain_missing_columns(&session->columns, &session->machine,
+					&turbostat->options.column_request, &session->notices);
 }
 
 static int measure(struct turbostat *turbostat, struct session *session)
@@ -123,7 +123,7 @@ static int measure(struct turbostat *turbostat, struct session *session)
 		introduce(turbostat, session);
 	if (explain_named(turbostat, session) != STATUS_OK)
 		return STATUS_FAILURE;
-	return turbostat->dump ? dump_counts(&turbostat->settings, session) : run_session(session);
+	return turbostat->dump ? dump_counts(&turbostat->settings, session) : monitor_run(session);
 }
 
 static int describe_self(bool in_full)
@@ -131,7 +131,7 @@ static int describe_self(bool in_full)
 	struct text out = { 0 };
 
 	if (in_full)
-		turbostat_add_help_to(&out);
+		turbostat_add_help(&out);
 	else
 		text_add(&out, TURBOSTAT_VERSION_LINE);
 	userfile_write(STDERR_FILENO, &out);

@@ -10,7 +10,7 @@
 #define NEVER 0.01
 #define MOSTLY 0.8
 
-struct glance {
+struct hint_input {
 	const struct catalogue *catalogue;
 	const struct interval *interval;
 };
@@ -28,14 +28,14 @@ void hint_want(struct catalogue *catalogue)
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		struct counter *counter = catalogue_find(catalogue, names[i], "");
 
-		counter->wanted |= catalogue_offer(catalogue, counter) == OFFER_READY;
+		counter->wanted |= catalogue_probe(catalogue, counter) == AVAILABLE;
 	}
 }
 
 /* A running count's rate, or a level. */
-static double value_of(const struct glance *glance, const struct counter *counter, int unit)
+static double value_of(const struct hint_input *hint_input, const struct counter *counter, int unit)
 {
-	const struct reading *reading = interval_reading(glance->interval, counter, unit);
+	const struct reading *reading = interval_reading(hint_input->interval, counter, unit);
 
 	if (!reading || reading->state != READING_WHOLE || !reading->elapsed_ns)
 		return NAN;
@@ -43,15 +43,17 @@ static double value_of(const struct glance *glance, const struct counter *counte
 	       (counter->kind == KIND_DELTA ? to_seconds(reading->elapsed_ns) : 1);
 }
 
-static struct spread spread_of(const struct glance *glance, const struct counter *counter)
+static struct spread spread_of(const struct hint_input *hint_input, const struct counter *counter)
 {
 	struct spread spread = { 0, NAN, 0 };
 	int count = 0;
 
 	for (int unit = 0;
-	     counter->wanted && unit < glance->catalogue->topology->count[counter->scope]; unit++) {
-		const struct reading *reading = interval_reading(glance->interval, counter, unit);
-		double value = value_of(glance, counter, unit);
+	     counter->wanted && unit < hint_input->catalogue->topology->count[counter->scope];
+	     unit++) {
+		const struct reading *reading =
+			interval_reading(hint_input->interval, counter, unit);
+		double value = value_of(hint_input, counter, unit);
 
 		if (counter->kind == KIND_FLAGS) {
 			spread.bits |= reading->elapsed_ns ? reading->bits : 0;
@@ -65,21 +67,21 @@ static struct spread spread_of(const struct glance *glance, const struct counter
 	return spread;
 }
 
-static const struct counter *find(const struct glance *glance, const char *name)
+static const struct counter *find(const struct hint_input *hint_input, const char *name)
 {
-	return catalogue_find(glance->catalogue, name, "");
+	return catalogue_find(hint_input->catalogue, name, "");
 }
 
-static struct spread spread(const struct glance *glance, const char *name)
+static struct spread spread(const struct hint_input *hint_input, const char *name)
 {
-	return spread_of(glance, find(glance, name));
+	return spread_of(hint_input, find(hint_input, name));
 }
 
-static bool is_at_limit(const struct glance *glance)
+static bool is_at_limit(const struct hint_input *hint_input)
 {
-	const struct counter *energy = find(glance, "pkg_energy"),
-			     *limit = find(glance, "pkg_limit");
-	const struct topology *topology = glance->catalogue->topology;
+	const struct counter *energy = find(hint_input, "pkg_energy"),
+			     *limit = find(hint_input, "pkg_limit");
+	const struct topology *topology = hint_input->catalogue->topology;
 
 	if (!energy->wanted || !limit->wanted)
 		return false;
@@ -89,8 +91,8 @@ static bool is_at_limit(const struct glance *glance)
 		for (int part = 0; part < topology->count[energy->scope]; part++)
 			if (energy->scope <= limit->scope &&
 			    topology_parent(topology, energy->scope, part, limit->scope) == unit)
-				watts += value_of(glance, energy, part);
-		double share = watts / value_of(glance, limit, unit);
+				watts += value_of(hint_input, energy, part);
+		double share = watts / value_of(hint_input, limit, unit);
 
 		if (share >= REACHED && share <= OVERSHOT)
 			return true;
@@ -98,68 +100,69 @@ static bool is_at_limit(const struct glance *glance)
 	return false;
 }
 
-static bool is_throttled(const struct glance *glance)
+static bool is_throttled(const struct hint_input *hint_input)
 {
-	return spread(glance, "pkg_throttles").highest > 0 ||
-	       spread(glance, "core_throttles").highest > 0 ||
-	       spread(glance, "pkg_throttled").highest >= THROTTLED ||
-	       spread(glance, "ram_throttled").highest >= THROTTLED ||
-	       spread(glance, "pkg_status").bits & (THERMAL_HOT | THERMAL_PROCHOT) ||
-	       spread(glance, "limit_reasons").bits & REASON_PROCHOT;
+	return spread(hint_input, "pkg_throttles").highest > 0 ||
+	       spread(hint_input, "core_throttles").highest > 0 ||
+	       spread(hint_input, "pkg_throttled").highest >= THROTTLED ||
+	       spread(hint_input, "ram_throttled").highest >= THROTTLED ||
+	       spread(hint_input, "pkg_status").bits & (THERMAL_HOT | THERMAL_PROCHOT) ||
+	       spread(hint_input, "limit_reasons").bits & REASON_PROCHOT;
 }
 
 /* The time in the hardware's states of these names, together; NAN if the first is not counted. */
-static double residency(const struct glance *glance, const char *const *names)
+static double residency(const struct hint_input *hint_input, const char *const *names)
 {
-	double ticks = spread(glance, *names).mean;
+	double ticks = spread(hint_input, *names).mean;
 
 	while (*++names)
-		ticks += fmax(spread(glance, *names).mean, 0);
-	return ticks / spread(glance, "reference_tsc").mean;
+		ticks += fmax(spread(hint_input, *names).mean, 0);
+	return ticks / spread(hint_input, "reference_tsc").mean;
 }
 
 /* Deep sleep may be credited late, so this goes by the time that the lightest states hold. */
-static bool only_dozes(const struct glance *glance)
+static bool only_dozes(const struct hint_input *hint_input)
 {
 	double share = 0;
 
-	for (size_t i = 0; i < glance->catalogue->n_wanted; i++) {
-		const struct counter *counter = glance->catalogue->wanted[i];
+	for (size_t i = 0; i < hint_input->catalogue->n_wanted; i++) {
+		const struct counter *counter = hint_input->catalogue->wanted[i];
 
 		if (counter_is(counter, "state_time") && idle_state_depth(counter->variant, 1) <= 1)
-			share += spread_of(glance, counter).mean;
+			share += spread_of(hint_input, counter).mean;
 	}
 	return share >= MOSTLY;
 }
 
-static bool never_sleeps_deeply(const struct glance *glance)
+static bool never_sleeps_deeply(const struct hint_input *hint_input)
 {
 	static const char *const core_states[] = { "core_c6", "core_c7", NULL };
 	static const char *const package_states[] = { "pkg_c6", "pkg_c7",  "pkg_c8",
 						      "pkg_c9", "pkg_c10", NULL };
-	double cores = residency(glance, core_states);
+	double cores = residency(hint_input, core_states);
 
-	return cores < NEVER || (cores >= MOSTLY && residency(glance, package_states) < NEVER) ||
-	       spread(glance, "mperf").mean >= MOSTLY * spread(glance, "tsc").mean ||
-	       only_dozes(glance);
+	return cores < NEVER ||
+	       (cores >= MOSTLY && residency(hint_input, package_states) < NEVER) ||
+	       spread(hint_input, "mperf").mean >= MOSTLY * spread(hint_input, "tsc").mean ||
+	       only_dozes(hint_input);
 }
 
 const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
 		     const struct interval *interval)
 {
-	const struct glance glance = { catalogue, interval };
+	const struct hint_input hint_input = { catalogue, interval };
 
 	if (interval->length_ns < SHORTEST_NS)
 		return NULL;
-	if (is_throttled(&glance))
+	if (is_throttled(&hint_input))
 		return "the processor is being throttled; 'pwrstat why' says by what";
-	if (is_at_limit(&glance))
+	if (is_at_limit(&hint_input))
 		return "the processor is at its power limit; 'pwrstat why' says more";
-	struct spread busy = spread(&glance, "busy_time");
+	struct spread busy = spread(&hint_input, "busy_time");
 
 	/* CPUs that --cpu leaves out may be at work. */
 	if (is_quiet(100 * busy.mean, 100 * busy.highest) && catalogue->topology->watches_all &&
-	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(&glance))
+	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(&hint_input))
 		return "quiet, yet never in deep sleep; 'pwrstat why' looks for the cause";
 	return NULL;
 }

@@ -63,12 +63,12 @@ static json_t *list_devices(const struct evidence *evidence)
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < evidence->devices.count; i++) {
-		const struct device *device = &evidence->devices.items[i];
+		const struct sleep_blocker *device = &evidence->devices.items[i];
 		json_t *object = json_pack("{so so}", "name", words(device->name), "file",
 					   words(device->file));
 		struct finding finding = { 0 };
 
-		judge_device(evidence, device, &finding);
+		judge_sleep_blocker(evidence, device, &finding);
 		json_array_append_new(list, with_words(object, &finding));
 		finding_free(&finding);
 	}
@@ -97,7 +97,7 @@ void why_add_json(struct text *out, const struct why_report *report)
 	json_t *document = json_object();
 	struct text machine = { 0 };
 
-	machine_add_summary_to(evidence->machine, &machine);
+	text_add_machine_summary(&machine, evidence->machine);
 	json_object_set_new(document, "machine", document_string(text_string(&machine)));
 	json_object_set_new(document, "interval_s", number(evidence->seconds));
 	json_object_set_new(document, "state", describe_state(evidence));
@@ -107,6 +107,6 @@ void why_add_json(struct text *out, const struct why_report *report)
 		json_object_set_new(document, "devices_untested",
 				    words(evidence->devices.why.cause));
 	}
-	document_add_to(out, document);
+	text_add_document(out, document);
 	text_free(&machine);
 }

@@ -150,7 +150,7 @@ static void add_state(struct text *out, const struct why_report *report)
 	struct state state = state_of(report->evidence);
 	struct text line = { 0 };
 
-	machine_add_summary_to(report->evidence->machine, &line);
+	text_add_machine_summary(&line, report->evidence->machine);
 	add_paragraph(out, &report->terminal, 0, "%s", text_string(&line));
 	add_activity(out, report, &state);
 	text_clear(&line);
@@ -300,7 +300,7 @@ static void add_layout(struct text *out, const struct why_report *report, enum l
 
 static void add_devices(struct text *out, const struct why_report *report)
 {
-	const struct devices *devices = &report->evidence->devices;
+	const struct sleep_blockers *devices = &report->evidence->devices;
 
 	text_add_char(out, '\n');
 	add_paragraph(out, &report->terminal, 0,
@@ -314,7 +314,7 @@ static void add_devices(struct text *out, const struct why_report *report)
 	for (size_t i = 0; i < devices->count; i++) {
 		struct finding finding = { 0 };
 
-		judge_device(report->evidence, &devices->items[i], &finding);
+		judge_sleep_blocker(report->evidence, &devices->items[i], &finding);
 		/* What was said of the one before need not be said again. */
 		if (i > 0 && devices->items[i].fault == devices->items[i - 1].fault) {
 			text_clear(&finding.evidence);

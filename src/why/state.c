@@ -9,8 +9,7 @@ static double mean_mhz(const struct evidence *evidence)
 	bool has_load = cpuset_count(loaded);
 	double sum = 0, weights = 0;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_figures *figures = &evidence->cpus[cpu];
 		double weight = isnan(figures->active_pct) ? 1 : figures->active_pct;
 
@@ -28,8 +27,7 @@ static struct depth depth_of_cpus(const struct evidence *evidence)
 	struct depth depth = { "", "" };
 	size_t n_reached = 0, n_offered = 0;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 
 		for (size_t i = 0; i < settings->n_states; i++) {

@@ -4,8 +4,8 @@
 #include "app/session.h"
 #include "os/clock.h"
 #include "text/progress.h"
-#include "why/report.h"
 #include "why/evidence/counters.h"
+#include "why/report.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -16,9 +16,9 @@
 
 enum { STATUS_CAUSE = 3, STATUS_HIDDEN = 4 };
 
-struct inquiry {
+struct why_run {
 	struct session session;
-	struct survey survey;
+	struct why_counters why_counters;
 	struct interval start;
 	struct evidence evidence;
 	struct diagnosis diagnosis;
@@ -58,90 +58,90 @@ static void show_waiting(const struct options *options, int64_t period_ns)
 }
 
 /* Returns whether the watch goes on. A signal to stop is the command's, while there is one. */
-static bool heed_signal(struct inquiry *inquiry, struct wakeup wakeup)
+static bool on_signal(struct why_run *why_run, struct wakeup wakeup)
 {
 	if (wakeup.signal == SIGCHLD) {
-		if (!inquiry->child || !child_ended(inquiry->child, false, &inquiry->child_status))
+		if (!why_run->child || !child_ended(why_run->child, false, &why_run->child_status))
 			return true;
-		inquiry->child = 0;
-		inquiry->survey.load_has_ended = true;
+		why_run->child = 0;
+		why_run->why_counters.load_has_ended = true;
 		return false;
 	}
 	if (wakeup.signal == SIGUSR1)
 		return false;
-	if (inquiry->child)
-		child_signal(inquiry->child, wakeup.signal, wakeup.from_terminal);
-	return inquiry->child ||
-	       (wakeup.signal == SIGHUP && inquiry->session.waiter.hangup_ignored);
+	if (why_run->child)
+		child_signal(why_run->child, wakeup.signal, wakeup.from_terminal);
+	return why_run->child ||
+	       (wakeup.signal == SIGHUP && why_run->session.waiter.hangup_ignored);
 }
 
-static void wait_until(struct inquiry *inquiry, int64_t deadline_ns)
+static void wait_until(struct why_run *why_run, int64_t deadline_ns)
 {
 	struct wakeup wakeup;
 
 	do
-		wakeup = session_wait(&inquiry->session, deadline_ns, -1);
-	while (wakeup.cause == WAKE_SIGNAL && heed_signal(inquiry, wakeup));
+		wakeup = session_wait(&why_run->session, deadline_ns, -1);
+	while (wakeup.cause == WAKE_SIGNAL && on_signal(why_run, wakeup));
 }
 
-static int start_command(struct inquiry *inquiry)
+static int start_command(struct why_run *why_run)
 {
-	struct launch launch = session_launch(&inquiry->session, inquiry->session.options->command);
+	struct launch launch = session_launch(&why_run->session, why_run->session.options->command);
 	pid_t child = child_start(&launch);
 
 	if (child < 0) {
 		say("cannot run '%s': %s", launch.argv[0], strerror(-child));
 		return child_start_status(child);
 	}
-	inquiry->child = child;
+	why_run->child = child;
 	return STATUS_OK;
 }
 
 /* Nothing is read inside the interval. The instant before it shows which log bits were set. */
-static int watch(struct inquiry *inquiry)
+static int watch(struct why_run *why_run)
 {
-	struct session *session = &inquiry->session;
+	struct session *session = &why_run->session;
 	const struct options *options = session->options;
 	int64_t period_ns =
 		options->period_ns || options->command ? options->period_ns : DEFAULT_PERIOD_NS;
 
 	show_waiting(options, period_ns);
-	root_read_all(&session->root, &inquiry->interrupts[0], INTERRUPTS);
-	interval_init(&inquiry->start, &session->catalogue);
+	root_read_all(&session->root, &why_run->interrupts[0], INTERRUPTS);
+	interval_init(&why_run->start, &session->catalogue);
 	sampler_begin(session->sampler);
-	interval_merge(&inquiry->start, sampler_take(session->sampler), &session->catalogue);
+	interval_merge(&why_run->start, sampler_take(session->sampler), &session->catalogue);
 	session->notices.count = 0;
-	cgroups_begin(&inquiry->evidence.cgroups, &session->root);
-	int status = options->command ? start_command(inquiry) : STATUS_OK;
+	cgroups_begin(&why_run->evidence.cgroups, &session->root);
+	int status = options->command ? start_command(why_run) : STATUS_OK;
 
 	if (status != STATUS_OK)
 		return status;
-	wait_until(inquiry, period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE);
-	cgroups_end(&inquiry->evidence.cgroups, &session->root);
-	inquiry->survey.start = &inquiry->start;
-	inquiry->survey.interval = sampler_take(session->sampler);
-	root_read_all(&session->root, &inquiry->interrupts[1], INTERRUPTS);
+	wait_until(why_run, period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE);
+	cgroups_end(&why_run->evidence.cgroups, &session->root);
+	why_run->why_counters.start = &why_run->start;
+	why_run->why_counters.interval = sampler_take(session->sampler);
+	root_read_all(&session->root, &why_run->interrupts[1], INTERRUPTS);
 	show_waiting(options, 0);
 	return STATUS_OK;
 }
 
-static void find_leaders(struct inquiry *inquiry)
+static void find_leaders(struct why_run *why_run)
 {
 	struct interrupt_leader *leaders = ALLOC(struct interrupt_leader, MAX_CPUS);
-	struct evidence *evidence = &inquiry->evidence;
+	struct evidence *evidence = &why_run->evidence;
 
-	interrupts_find_leaders(leaders, text_string(&inquiry->interrupts[0]),
-				text_string(&inquiry->interrupts[1]));
+	interrupts_find_leaders(leaders, text_string(&why_run->interrupts[0]),
+				text_string(&why_run->interrupts[1]));
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	evidence->cpus[cpu].interrupt = leaders[evidence_cpu(evidence, cpu)->number];
+		evidence->cpus[cpu].interrupt = leaders[evidence_cpu(evidence, cpu)->number];
 	free(leaders);
 }
 
 /* By now lent capabilities are gone, so all this is read with the caller's own authority. */
-static void gather(struct inquiry *inquiry)
+static void gather(struct why_run *why_run)
 {
-	struct session *session = &inquiry->session;
-	struct evidence *evidence = &inquiry->evidence;
+	struct session *session = &why_run->session;
+	struct evidence *evidence = &why_run->evidence;
 	struct settings_request request = session_settings_request(session);
 
 	request.every_core = true;
@@ -151,30 +151,30 @@ static void gather(struct inquiry *inquiry)
 	cooling_load(&evidence->cooling, &session->root);
 	latency_load(&evidence->latency, &session->root);
 	settings_load(&evidence->settings, &request);
-	survey_fill(&inquiry->survey, evidence);
-	find_leaders(inquiry);
+	why_counters_fill(&why_run->why_counters, evidence);
+	find_leaders(why_run);
 }
 
 /* Devices are left undisturbed unless they are asked for or under suspicion. */
-static void conclude(struct inquiry *inquiry)
+static void conclude(struct why_run *why_run)
 {
-	struct evidence *evidence = &inquiry->evidence;
-	struct diagnosis *diagnosis = &inquiry->diagnosis;
+	struct evidence *evidence = &why_run->evidence;
+	struct diagnosis *diagnosis = &why_run->diagnosis;
 
-	diagnose(diagnosis, evidence, inquiry->ignored);
-	if (!inquiry->session.options->devices &&
+	diagnose(diagnosis, evidence, why_run->ignored);
+	if (!why_run->session.options->devices &&
 	    diagnosis->findings[RULE_PACKAGE_BLOCKED].verdict != VERDICT_SUSPECT)
 		return;
-	devices_load(&evidence->devices, &inquiry->session.root, evidence->gpu_idle_pct);
+	sleep_blockers_load(&evidence->devices, &why_run->session.root, evidence->gpu_idle_pct);
 	diagnosis_free(diagnosis);
-	diagnose(diagnosis, evidence, inquiry->ignored);
+	diagnose(diagnosis, evidence, why_run->ignored);
 }
 
-static int report(const struct inquiry *inquiry)
+static int report(const struct why_run *why_run)
 {
-	const struct options *options = inquiry->session.options;
+	const struct options *options = why_run->session.options;
 	int fd = options->command ? STDERR_FILENO : STDOUT_FILENO;
-	struct why_report report = { &inquiry->evidence, &inquiry->diagnosis, options->devices,
+	struct why_report report = { &why_run->evidence, &why_run->diagnosis, options->devices,
 				     terminal_of(fd) };
 	struct text out = { 0 };
 
@@ -186,40 +186,40 @@ static int report(const struct inquiry *inquiry)
 	return STATUS_OK;
 }
 
-static int check(const struct inquiry *inquiry)
+static int check(const struct why_run *why_run)
 {
 	static const int statuses[] = { [HEALTH_GOOD] = STATUS_OK,
 					[HEALTH_HIDDEN_BY_PRIVILEGE] = STATUS_HIDDEN,
 					[HEALTH_FAULTY] = STATUS_CAUSE };
 
-	if (inquiry->child_status || !inquiry->session.options->check)
-		return inquiry->child_status;
-	return statuses[diagnosis_health(&inquiry->diagnosis)];
+	if (why_run->child_status || !why_run->session.options->check)
+		return why_run->child_status;
+	return statuses[diagnosis_health(&why_run->diagnosis)];
 }
 
-static int inquire(struct inquiry *inquiry)
+static int run_why(struct why_run *why_run)
 {
-	struct session *session = &inquiry->session;
+	struct session *session = &why_run->session;
 	const struct options *options = session->options;
 
-	survey_plan(&inquiry->survey, &session->columns);
+	why_counters_plan(&why_run->why_counters, &session->columns);
 	int status = session_start(session, options->command);
 
 	if (status != STATUS_OK)
 		return status;
-	if (cgroups_load(&inquiry->evidence.cgroups, &session->root, options->pid) == -ESRCH)
+	if (cgroups_load(&why_run->evidence.cgroups, &session->root, options->pid) == -ESRCH)
 		return say_bad_usage("--pid %" PRIu64 ": there is no such process", options->pid);
 	session_speak(session);
-	status = watch(inquiry);
+	status = watch(why_run);
 	if (status != STATUS_OK)
 		return status;
-	gather(inquiry);
-	conclude(inquiry);
-	while (inquiry->child)
-		wait_until(inquiry, NO_DEADLINE);
+	gather(why_run);
+	conclude(why_run);
+	while (why_run->child)
+		wait_until(why_run, NO_DEADLINE);
 	session_speak(session);
-	status = report(inquiry);
-	return status == STATUS_OK ? check(inquiry) : status;
+	status = report(why_run);
+	return status == STATUS_OK ? check(why_run) : status;
 }
 
 int why_main(struct options *options)
@@ -229,19 +229,19 @@ int why_main(struct options *options)
 
 	if (status != STATUS_OK)
 		return status;
-	struct inquiry *inquiry = ALLOC(struct inquiry, 1);
+	struct why_run *why_run = ALLOC(struct why_run, 1);
 
-	inquiry->ignored = ignored;
-	status = session_open(&inquiry->session, options);
+	why_run->ignored = ignored;
+	status = session_open(&why_run->session, options);
 	if (status == STATUS_OK)
-		status = inquire(inquiry);
-	diagnosis_free(&inquiry->diagnosis);
-	evidence_free(&inquiry->evidence);
-	interval_free(&inquiry->start);
-	survey_free(&inquiry->survey);
-	text_free(&inquiry->interrupts[0]);
-	text_free(&inquiry->interrupts[1]);
-	session_close(&inquiry->session);
-	free(inquiry);
+		status = run_why(why_run);
+	diagnosis_free(&why_run->diagnosis);
+	evidence_free(&why_run->evidence);
+	interval_free(&why_run->start);
+	why_counters_free(&why_run->why_counters);
+	text_free(&why_run->interrupts[0]);
+	text_free(&why_run->interrupts[1]);
+	session_close(&why_run->session);
+	free(why_run);
 	return status;
 }

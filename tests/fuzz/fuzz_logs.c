@@ -2,30 +2,31 @@
 #include "fuzz.h"
 #include "offered.h"
 
-#include "monitor/marks.h"
 #include "format/log.h"
+#include "monitor/marks.h"
 
 #include <unistd.h>
 
-static void require_one_row(const struct format *format, const struct view *view, const char *phase)
+static void require_one_row(const struct format *format, const struct output_config *config,
+			    const char *phase)
 {
-	struct catalogue *catalogue = view->run->columns->catalogue;
+	struct catalogue *catalogue = config->run->columns->catalogue;
 	void *state = alloc_zeroed(format->state_size, 1);
 	struct interval interval;
 	struct text row = { 0 };
 
-	selection_want(&view->selection, catalogue);
+	selection_want(&config->selection, catalogue);
 	catalogue_lay_out(catalogue);
 	interval_init(&interval, catalogue);
 	snprintf(interval.phase, sizeof(interval.phase), "%s", phase);
-	format->open(state, view);
+	format->open(state, config);
 	format->sample(state, &interval, NULL, &row);
 	REQUIRE(strcspn(text_string(&row), "\r\n") == row.length - 1);
 	if (strcmp(format->name, "jsonl") == 0) {
 		json_t *object = json_loads(row.bytes, JSON_REJECT_DUPLICATES, NULL);
 		const char *logged = json_string_value(json_object_get(object, "phase"));
 
-		REQUIRE(json_object_size(object) == view->keys.count);
+		REQUIRE(json_object_size(object) == config->keys.count);
 		REQUIRE(!logged || strcmp(logged, phase) == 0);
 		json_decref(object);
 	}
@@ -38,15 +39,15 @@ static void require_one_row(const struct format *format, const struct view *view
 static void continue_log(const struct format *format, const char *first_line, const char *phase)
 {
 	struct offered offered;
-	struct run_facts run = { .machine = &offered.machine, .columns = &offered.columns };
-	struct view view = { .run = &run };
+	struct run_info run = { .machine = &offered.machine, .columns = &offered.columns };
+	struct output_config config = { .run = &run };
 	struct reason why;
 
 	offered_init(&offered);
-	if (format->parse_keys(first_line, &view.keys) && log_adopt_keys(&view, &why) == 0)
-		require_one_row(format, &view, phase);
-	selection_free(&view.selection);
-	names_free(&view.keys);
+	if (format->parse_keys(first_line, &config.keys) && log_adopt_keys(&config, &why) == 0)
+		require_one_row(format, &config, phase);
+	selection_free(&config.selection);
+	names_free(&config.keys);
 	offered_free(&offered);
 }
 

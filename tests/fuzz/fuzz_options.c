@@ -17,15 +17,16 @@ static void require_sound_keys(const struct selection *selection)
 	}
 }
 
-static void choose_columns(const struct wishes *wishes, enum audience audience)
+static void choose_columns(const struct column_request *column_request, enum column_preset preset)
 {
 	struct offered offered;
 	struct selection selection;
 	struct reason why = { 0 };
 
 	offered_init(&offered);
-	if (wishes_check(wishes, &offered.columns, &why) == 0) {
-		selection_make(&selection, &offered.columns, &offered.machine, wishes, audience);
+	if (column_request_check(column_request, &offered.columns, &why) == 0) {
+		selection_make(&selection, &offered.columns, &offered.machine, column_request,
+			       preset);
 		require_sound_keys(&selection);
 		selection_free(&selection);
 	} else {
@@ -46,7 +47,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		argv[argc++] = alloc_string(strsep(&rest, "\n"));
 	if (options_parse(&options, argc, argv, &why) == 0) {
 		REQUIRE(options.period_ns == 0 || options.period_ns >= 1000000);
-		choose_columns(&options.wishes, size % 2 ? FOR_TABLE : FOR_LOG);
+		choose_columns(&options.column_request, size % 2 ? FOR_TABLE : FOR_LOG);
 	} else {
 		REQUIRE(why.cause[0]);
 	}

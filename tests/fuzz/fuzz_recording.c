@@ -10,11 +10,11 @@ enum { MAX_FORMATS = 16, CHUNK_BYTES = 1000 };
 
 struct player {
 	struct pwr_reader reader;
-	struct excerpt excerpt;
-	struct wishes wishes;
+	struct time_range time_range;
+	struct column_request column_request;
 	struct notices notices;
-	struct run_facts facts;
-	struct view views[MAX_FORMATS];
+	struct run_info run_info;
+	struct output_config configs[MAX_FORMATS];
 	void *states[MAX_FORMATS];
 	struct text texts[MAX_FORMATS];
 	struct totals totals;
@@ -32,14 +32,16 @@ static void show(void *context, const struct interval *interval)
 					       &player->texts[i]);
 }
 
-static void plan(struct view *view, const struct format *format, const struct run_facts *run)
+static void plan(struct output_config *config, const struct format *format,
+		 const struct run_info *run)
 {
-	*view = (struct view){ .run = run, .by = format->default_by };
-	selection_make(&view->selection, run->columns, run->machine, run->wishes, format->audience);
-	selection_keep_ids(&view->selection, view->by);
+	*config = (struct output_config){ .run = run, .by = format->default_by };
+	selection_make(&config->selection, run->columns, run->machine, run->column_request,
+		       format->preset);
+	selection_keep_ids(&config->selection, config->by);
 	if (format->select)
-		format->select(view);
-	selection_want(&view->selection, run->columns->catalogue);
+		format->select(config);
+	selection_want(&config->selection, run->columns->catalogue);
 }
 
 static void open_formats(struct player *player, bool merges)
@@ -47,32 +49,32 @@ static void open_formats(struct player *player, bool merges)
 	struct recording *recording = &player->reader.recording;
 	struct catalogue *catalogue = &recording->counters.catalogue;
 
-	names_add(&player->wishes.enable, "all");
-	player->facts = (struct run_facts){ .machine = &recording->machine,
-					    .columns = &recording->counters.columns,
-					    .wishes = &player->wishes,
-					    .labels = recording->labels,
-					    .n_labels = recording->n_labels,
-					    .has_phases = recording->has_phases,
-					    .period_ns = recording->period_ns,
-					    .argv = recording->argv,
-					    .command = recording->command,
-					    .info = recording->info,
-					    .notices = &player->notices };
+	names_add(&player->column_request.enable, "all");
+	player->run_info = (struct run_info){ .machine = &recording->machine,
+					      .columns = &recording->counters.columns,
+					      .column_request = &player->column_request,
+					      .labels = recording->labels,
+					      .n_labels = recording->n_labels,
+					      .has_phases = recording->has_phases,
+					      .period_ns = recording->period_ns,
+					      .argv = recording->argv,
+					      .command = recording->command,
+					      .info = recording->info,
+					      .notices = &player->notices };
 	for (size_t i = 0; i < n_formats; i++)
-		plan(&player->views[i], all_formats[i], &player->facts);
+		plan(&player->configs[i], all_formats[i], &player->run_info);
 	catalogue_lay_out(catalogue);
 	totals_init(&player->totals, catalogue, recording->has_phases);
-	player->excerpt = (struct excerpt){ .to.ns = INT64_MAX,
-					    .period_ns = merges ? 1500000000 : 0,
-					    .slack_ns = recording->period_ns / 100,
-					    .catalogue = catalogue,
-					    .give = show,
-					    .context = player };
+	player->time_range = (struct time_range){ .to.ns = INT64_MAX,
+						  .period_ns = merges ? 1500000000 : 0,
+						  .slack_ns = recording->period_ns / 100,
+						  .catalogue = catalogue,
+						  .give = show,
+						  .context = player };
 	for (size_t i = 0; i < n_formats; i++) {
 		player->states[i] = alloc_zeroed(all_formats[i]->state_size, 1);
 		if (all_formats[i]->open)
-			all_formats[i]->open(player->states[i], &player->views[i]);
+			all_formats[i]->open(player->states[i], &player->configs[i]);
 		if (all_formats[i]->begin)
 			all_formats[i]->begin(player->states[i], &player->texts[i]);
 	}
@@ -102,7 +104,7 @@ static void check_text(const char *format, char *text)
 
 static void close_formats(struct player *player)
 {
-	excerpt_flush(&player->excerpt);
+	time_range_flush(&player->time_range);
 	for (size_t i = 0; i < n_formats && player->states[i]; i++) {
 		const struct format *format = all_formats[i];
 
@@ -115,7 +117,7 @@ static void close_formats(struct player *player)
 			format->close(player->states[i]);
 		free(player->states[i]);
 		text_free(&player->texts[i]);
-		selection_free(&player->views[i].selection);
+		selection_free(&player->configs[i].selection);
 	}
 }
 
@@ -130,19 +132,19 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	     (event = pwr_reader_next(reader)) != PWR_END && event != PWR_REFUSAL;) {
 		size_t length = MIN(size - fed, CHUNK_BYTES);
 
-		if (event == PWR_HUNGRY) {
+		if (event == PWR_NEED_INPUT) {
 			pwr_reader_feed(reader, (const char *)data + fed, length);
 			fed += length;
 		} else if (event == PWR_HEADER) {
 			open_formats(player, size % 2);
 		} else if (event == PWR_INTERVAL) {
-			excerpt_add(&player->excerpt, reader->interval);
+			time_range_add(&player->time_range, reader->interval);
 		}
 	}
 	close_formats(player);
-	excerpt_free(&player->excerpt);
+	time_range_free(&player->time_range);
 	totals_free(&player->totals);
-	names_free(&player->wishes.enable);
+	names_free(&player->column_request.enable);
 	pwr_reader_free(reader);
 	free(player);
 	return 0;

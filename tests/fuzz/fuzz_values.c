@@ -29,7 +29,7 @@ static void require_round_trip(const struct cpuset *set)
 	struct text list = { 0 };
 	struct cpuset again;
 
-	cpuset_add_list_to(set, &list);
+	text_add_cpu_list(&list, set);
 	REQUIRE(cpuset_parse_list(&again, text_string(&list)) == 0);
 	REQUIRE(memcmp(set, &again, sizeof(again)) == 0);
 	text_free(&list);

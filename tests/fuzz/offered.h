@@ -12,7 +12,7 @@ struct offered {
 static inline void offer_it(void *context, struct counter *counter)
 {
 	(void)context;
-	counter->offer = OFFER_READY;
+	counter->availability = AVAILABLE;
 }
 
 static inline void offered_init(struct offered *offered)

@@ -134,7 +134,7 @@ static void put_list(const struct cpuset *set, const char *name)
 {
 	struct text list = { 0 };
 
-	cpuset_add_list_to(set, &list);
+	text_add_cpu_list(&list, set);
 	fake_put(text_string(&list), CPU_DIR "/%s", name);
 	text_free(&list);
 }

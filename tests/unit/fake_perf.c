@@ -56,7 +56,7 @@ static void publish_cpus(const struct pmu *pmu)
 {
 	struct text list = { 0 };
 
-	cpuset_add_list_to(&pmu->cpus, &list);
+	text_add_cpu_list(&list, &pmu->cpus);
 	fake_put(text_string(&list), PMU_DIR "/%s/%s", pmu->name,
 		 pmu->scope == SCOPE_CPU ? "cpus" : "cpumask");
 	text_free(&list);

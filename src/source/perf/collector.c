@@ -72,31 +72,31 @@ int collector_try(int cpu, const struct pmu_event *event, const struct source *s
  * a sibling, where they count the wrong CPU without a sign, so this needs hotplug to be heard of.
  * Off the cpumask it cannot be done: older kernels would send the core's events elsewhere.
  */
-static bool may_join(const struct group *group, const struct enlistment *enlistment,
+static bool may_join(const struct group *group, const struct event_request *request,
 		     const struct source *source)
 {
-	const struct binding *binding = enlistment->binding;
+	const struct binding *binding = request->binding;
 
 	if (group->enabled || group->n_members == MAX_MEMBERS || group->lane != binding->lane ||
 	    binding->lane == LANE_ALONE)
 		return false;
-	return group->type == enlistment->event->type ||
+	return group->type == request->event->type ||
 	       (binding->is_msr && group->scope == SCOPE_CORE && source->context->hears_hotplug &&
 		group->on_mask);
 }
 
-int collector_add(struct collector *collector, const struct enlistment *enlistment,
+int collector_add(struct collector *collector, const struct event_request *request,
 		  const struct source *source)
 {
-	const struct binding *binding = enlistment->binding;
+	const struct binding *binding = request->binding;
 	struct group *group = NULL;
 
 	for (size_t i = 0; i < collector->n_groups && !group; i++)
-		if (may_join(&collector->groups[i], enlistment, source))
+		if (may_join(&collector->groups[i], request, source))
 			group = &collector->groups[i];
-	struct member member = { .slot = enlistment->slot };
+	struct member member = { .slot = request->slot };
 
-	member.fd = source_keep_fd(source, open_event(enlistment->event, collector->cpu,
+	member.fd = source_keep_fd(source, open_event(request->event, collector->cpu,
 						      group ? group->members[0].fd : -1, source));
 	int error = member.fd < 0 ? member.fd : perf_event_id(member.fd, &member.id);
 
@@ -106,10 +106,10 @@ int collector_add(struct collector *collector, const struct enlistment *enlistme
 	}
 	if (!group) {
 		group = APPEND(collector->groups, collector->n_groups);
-		*group = (struct group){ .type = enlistment->event->type,
+		*group = (struct group){ .type = request->event->type,
 					 .lane = binding->lane,
 					 .scope = binding->scope,
-					 .on_mask = enlistment->on_mask,
+					 .on_mask = request->on_mask,
 					 .anchor_fd = -1 };
 	}
 	group->has_own_events |= binding->scope == SCOPE_CPU;

@@ -31,7 +31,7 @@ struct collector {
 	size_t n_groups;
 };
 
-struct enlistment {
+struct event_request {
 	const struct binding *binding;
 	const struct pmu_event *event;
 	int slot;
@@ -45,7 +45,7 @@ bool collector_anchors(enum scope scope, const struct topology *topology);
 int collector_try(int cpu, const struct pmu_event *event, const struct source *source);
 
 /* Opens the event in a group that is not yet enabled, or in a new one. Returns 0 or -errno. */
-int collector_add(struct collector *collector, const struct enlistment *enlistment,
+int collector_add(struct collector *collector, const struct event_request *request,
 		  const struct source *source);
 void collector_enable(struct collector *collector, const struct source *source);
 

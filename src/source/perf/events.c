@@ -134,11 +134,11 @@ static void explain_absence(const struct source *source, const struct known_even
 		reason_give(why, OBSTACLE_FAULT, "", "%s", found->cause);
 	if (source_blame_guest(source, why) || result != PMU_ABSENT || !shared || !shared->module)
 		return;
-	bool twin_loaded = shared->scope == SCOPE_PACKAGE && !known->unit &&
-			   root_exists(source->context->root, PMU_DIR "/cstate_core");
+	bool paired_loaded = shared->scope == SCOPE_PACKAGE && !known->unit &&
+			     root_exists(source->context->root, PMU_DIR "/cstate_core");
 
 	snprintf(cure, sizeof(cure), "try: sudo modprobe %s", shared->module);
-	if (twin_loaded || (known->unit && !model_may_have_rapl(identity)))
+	if (paired_loaded || (known->unit && !model_may_have_rapl(identity)))
 		return;
 	if (identity->maker == MAKER_INTEL || strcmp(known->counter, "pkg_energy") == 0)
 		reason_give(why, OBSTACLE_ABSENT, cure, "%s", found->cause);

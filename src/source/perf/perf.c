@@ -63,13 +63,13 @@ static int try_binding(const struct source *source, const struct binding *bindin
 	return result;
 }
 
-static enum offer offer(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
 	struct perf *perf = source->state;
 	struct binding binding;
 
 	if (!perf_bind(&binding, source, counter, &counter->why))
-		return OFFER_NONE;
+		return UNAVAILABLE;
 	const struct pmu_event *event = &binding.events[0];
 	int result = try_binding(source, &binding);
 
@@ -83,7 +83,7 @@ static enum offer offer(struct source *source, struct counter *counter)
 	counter->scale =
 		event->scale * register_cycle_scale(counter, &source->context->machine->identity);
 	counter->blind_per_s = strcmp(event->unit, "Joules") == 0 ? RAPL_TIMER_WATTS : 0;
-	return result ? OFFER_NONE : OFFER_READY;
+	return result ? UNAVAILABLE : AVAILABLE;
 }
 
 static const struct binding *binding_of(const struct perf *perf, const struct counter *counter)
@@ -96,27 +96,27 @@ static const struct binding *binding_of(const struct perf *perf, const struct co
 }
 
 static void open_event(struct source *source, const struct counter *counter,
-		       struct enlistment enlistment, bool *covered)
+		       struct event_request request, bool *covered)
 {
 	const struct topology *topology = &source->context->machine->topology;
 	struct perf *perf = source->state;
 	struct cpuset mask;
-	int *cpus = choose_cpus(source, enlistment.binding, enlistment.event, &mask);
+	int *cpus = choose_cpus(source, request.binding, request.event, &mask);
 
 	for (int unit = 0; unit < topology->count[counter->scope]; unit++) {
-		enlistment.slot = counter->slot + unit;
-		if (cpus[unit] < 0 || covered[enlistment.slot])
+		request.slot = counter->slot + unit;
+		if (cpus[unit] < 0 || covered[request.slot])
 			continue;
 		struct collector *collector = &perf->collectors[cpus[unit]];
 
-		enlistment.on_mask = cpuset_has(&mask, collector->cpu);
-		int error = collector_add(collector, &enlistment, source);
+		request.on_mask = cpuset_has(&mask, collector->cpu);
+		int error = collector_add(collector, &request, source);
 
-		covered[enlistment.slot] = !error;
+		covered[request.slot] = !error;
 		if (error) {
 			struct reason why = { 0 };
 
-			perf_explain_refusal(&why, error, enlistment.event->label, source->context);
+			perf_explain_refusal(&why, error, request.event->label, source->context);
 			source_complain(source, counter, error, &why);
 		}
 	}
@@ -131,8 +131,8 @@ static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
 		for (size_t event = 0; binding->is_msr == of_msr_pmu && event < binding->n_events;
 		     event++)
 			open_event(source, source->counters[i],
-				   (struct enlistment){ .binding = binding,
-							.event = &binding->events[event] },
+				   (struct event_request){ .binding = binding,
+							   .event = &binding->events[event] },
 				   covered);
 	}
 }
@@ -211,7 +211,7 @@ const struct source_ops perf_source = {
 	.name = "perf",
 	.needs = USE_PERF,
 	.state_size = sizeof(struct perf),
-	.offer = offer,
+	.probe = probe,
 	.attach = attach,
 	.read = read_groups,
 	.close = close_collectors,

@@ -4,9 +4,9 @@
 #include "column/rows.h"
 #include "why/evidence/evidence.h"
 
-struct survey {
+struct why_counters {
 	const struct catalogue *catalogue;
-	struct sheet sheet;
+	struct rows rows;
 	const struct interval
 		*start; /* an earlier one, for the status bits that were set by then */
 	const struct interval *interval;
@@ -14,8 +14,8 @@ struct survey {
 };
 
 /* Makes the counters wanted, as far as they can be had. */
-void survey_plan(struct survey *survey, struct columns *columns);
-void survey_free(struct survey *survey);
+void why_counters_plan(struct why_counters *why_counters, struct columns *columns);
+void why_counters_free(struct why_counters *why_counters);
 
 /* Fills in the figures, their gaps and the load. The evidence must have its settings. */
-void survey_fill(struct survey *survey, struct evidence *evidence);
+void why_counters_fill(struct why_counters *why_counters, struct evidence *evidence);

@@ -48,8 +48,7 @@ void evidence_weigh_load(struct evidence *evidence)
 	int count = 0;
 
 	*load = (struct load){ 0 };
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		double load_pct = evidence->cpus[cpu].load_pct;
 		int number = evidence_cpu(evidence, cpu)->number;
 
@@ -72,9 +71,9 @@ void evidence_weigh_load(struct evidence *evidence)
 bool evidence_package_has(const struct evidence *evidence, int package, const struct cpuset *cpus)
 {
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	if (evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE] == package &&
-	    cpuset_has(cpus, evidence_cpu(evidence, cpu)->number))
-		return true;
+		if (evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE] == package &&
+		    cpuset_has(cpus, evidence_cpu(evidence, cpu)->number))
+			return true;
 	return false;
 }
 
@@ -115,7 +114,7 @@ void evidence_free(struct evidence *evidence)
 	settings_free(&evidence->settings);
 	latency_free(&evidence->latency);
 	cgroups_free(&evidence->cgroups);
-	devices_free(&evidence->devices);
+	sleep_blockers_free(&evidence->devices);
 	free(evidence->cpus);
 	free(evidence->packages);
 	free(evidence->zone_watts);

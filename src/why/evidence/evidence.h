@@ -1,11 +1,11 @@
 /* All that the rules may look at, as plain data. A figure that was not measured is NAN. */
 #pragma once
 
+#include "source/procfs.h"
 #include "why/evidence/cgroups.h"
 #include "why/evidence/cooling.h"
-#include "why/evidence/sleep_blockers.h"
 #include "why/evidence/latency.h"
-#include "source/procfs.h"
+#include "why/evidence/sleep_blockers.h"
 
 #include <math.h>
 
@@ -79,7 +79,7 @@ struct evidence {
 	struct latency latency;
 	struct cooling cooling;
 	struct cgroups cgroups;
-	struct devices devices; /* empty unless they were looked for */
+	struct sleep_blockers devices; /* empty unless they were looked for */
 
 	struct cpu_figures *cpus; /* these three are parallel to the settings' */
 	struct package_figures *packages;

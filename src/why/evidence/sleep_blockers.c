@@ -18,24 +18,24 @@ enum { RESTLESS_GPU_PCT = 50 };
 static const struct pci_class {
 	uint64_t code, mask;
 	const char *noun; /* NULL for the processor's and the chipset's own plumbing */
-	enum device_fault awake;
+	enum blocker_kind awake;
 } pci_classes[] = {
-	{ 0x0100, 0xFF00, "disk controller", DEVICE_OTHER_PCI_AWAKE },
-	{ 0x0200, 0xFF00, "network card", DEVICE_PCI_AWAKE },
-	{ 0x0300, 0xFF00, "graphics", DEVICE_PCI_AWAKE },
-	{ 0x0400, 0xFF00, "sound or video device", DEVICE_OTHER_PCI_AWAKE },
-	{ 0x0805, 0xFFFF, "card reader", DEVICE_PCI_AWAKE },
-	{ 0xFF00, 0xFFFF, "PCI device", DEVICE_PCI_AWAKE }, /* as Realtek's card readers are */
-	{ 0x0C03, 0xFFFF, "USB controller", DEVICE_OTHER_PCI_AWAKE },
+	{ 0x0100, 0xFF00, "disk controller", BLOCKER_OTHER_PCI_AWAKE },
+	{ 0x0200, 0xFF00, "network card", BLOCKER_PCI_AWAKE },
+	{ 0x0300, 0xFF00, "graphics", BLOCKER_PCI_AWAKE },
+	{ 0x0400, 0xFF00, "sound or video device", BLOCKER_OTHER_PCI_AWAKE },
+	{ 0x0805, 0xFFFF, "card reader", BLOCKER_PCI_AWAKE },
+	{ 0xFF00, 0xFFFF, "PCI device", BLOCKER_PCI_AWAKE }, /* as Realtek's card readers are */
+	{ 0x0C03, 0xFFFF, "USB controller", BLOCKER_OTHER_PCI_AWAKE },
 	{ 0x0600, 0xFF00 },
 	{ 0x0800, 0xFF00 },
 	{ 0x1100, 0xFF00 },
 	{ 0x1300, 0xFF00 },
-	{ 0, 0, "PCI device", DEVICE_OTHER_PCI_AWAKE },
+	{ 0, 0, "PCI device", BLOCKER_OTHER_PCI_AWAKE },
 };
 
 struct scan {
-	struct devices *devices;
+	struct sleep_blockers *devices;
 	const struct root *root;
 	char folder[128], name[128]; /* of the device at hand */
 };
@@ -48,10 +48,10 @@ static bool says(const struct scan *scan, const char *file, const char *word)
 	return strcmp(line, word) == 0;
 }
 
-static void add(struct scan *scan, enum device_fault fault, const char *file)
+static void add(struct scan *scan, enum blocker_kind fault, const char *file)
 {
-	struct devices *devices = scan->devices;
-	struct device *device = APPEND(devices->items, devices->count);
+	struct sleep_blockers *devices = scan->devices;
+	struct sleep_blocker *device = APPEND(devices->items, devices->count);
 
 	for (; device > devices->items && device[-1].fault > fault; device--)
 		device[0] = device[-1];
@@ -61,7 +61,7 @@ static void add(struct scan *scan, enum device_fault fault, const char *file)
 		 file);
 }
 
-static void add_if(struct scan *scan, const char *file, const char *word, enum device_fault fault)
+static void add_if(struct scan *scan, const char *file, const char *word, enum blocker_kind fault)
 {
 	if (says(scan, file, word))
 		add(scan, fault, file);
@@ -87,7 +87,7 @@ static void scan_link(struct scan *scan)
 {
 	uint8_t config[256];
 
-	add_if(scan, "link/l1_aspm", "0", DEVICE_LINK_BANNED);
+	add_if(scan, "link/l1_aspm", "0", BLOCKER_LINK_BANNED);
 	if (root_exists(scan->root, "%s/link/l1_aspm", scan->folder) ||
 	    says(scan, "power/runtime_status", "suspended"))
 		return;
@@ -99,7 +99,7 @@ static void scan_link(struct scan *scan)
 		reason_give(&scan->devices->why, OBSTACLE_DENIED, "run pwrstat with sudo",
 			    "only root may ask PCIe devices whether their links sleep");
 	else if (!error && has_unused_l1(config))
-		add(scan, DEVICE_LINK_FIRMWARE, "config");
+		add(scan, BLOCKER_LINK_FIRMWARE, "config");
 }
 
 static void scan_pci(struct scan *scan, const char *address)
@@ -119,7 +119,7 @@ static void scan_pci(struct scan *scan, const char *address)
 		 *link ? basename(link) : "no driver");
 	scan_link(scan);
 	if (!*link && kind->code == 0x0300)
-		add(scan, DEVICE_NO_DRIVER, "driver");
+		add(scan, BLOCKER_NO_DRIVER, "driver");
 	add_if(scan, "power/control", "on", kind->awake);
 }
 
@@ -134,19 +134,19 @@ static void name_by(struct scan *scan, const char *noun, const char *entry, cons
 static void scan_usb(struct scan *scan, const char *entry)
 {
 	name_by(scan, "USB device", entry, "product");
-	add_if(scan, "power/control", "on", DEVICE_USB_AWAKE);
+	add_if(scan, "power/control", "on", BLOCKER_USB_AWAKE);
 }
 
 static void scan_sata(struct scan *scan, const char *entry)
 {
 	name_by(scan, "SATA port", entry, "proc_name");
-	add_if(scan, "link_power_management_policy", "max_performance", DEVICE_SATA_AWAKE);
+	add_if(scan, "link_power_management_policy", "max_performance", BLOCKER_SATA_AWAKE);
 }
 
 static void scan_nvme(struct scan *scan, const char *entry)
 {
 	name_by(scan, "drive", entry, "model");
-	add_if(scan, "power/pm_qos_latency_tolerance_us", "0", DEVICE_NVME_AWAKE);
+	add_if(scan, "power/pm_qos_latency_tolerance_us", "0", BLOCKER_NVME_AWAKE);
 }
 
 static void scan_link_policy(struct scan *scan)
@@ -157,7 +157,7 @@ static void scan_link_policy(struct scan *scan)
 	strcpy(scan->folder, ASPM_POLICY);
 	strcpy(scan->name, "every PCIe link");
 	if (strstr(line, "[performance]"))
-		add(scan, DEVICE_LINK_POLICY, "");
+		add(scan, BLOCKER_LINK_POLICY, "");
 }
 
 static bool is_impatient(const char *line, const char *label)
@@ -182,7 +182,7 @@ static void scan_chipset(struct scan *scan)
 			 (int)strcspn(name, " \t"), name);
 		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
 		    (is_impatient(line, "Non-Snoop(ns):") || is_impatient(line, "\tSnoop(ns):")))
-			add(scan, DEVICE_IMPATIENT, "");
+			add(scan, BLOCKER_IMPATIENT, "");
 	}
 	text_free(&text);
 }
@@ -197,16 +197,17 @@ static const struct {
 	{ "/sys/class/nvme", "nvme", scan_nvme },
 };
 
-void devices_load(struct devices *devices, const struct root *root, double gpu_idle_pct)
+void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
+			 double gpu_idle_pct)
 {
 	struct scan scan = { devices, root };
 	struct names entries;
 
-	*devices = (struct devices){ 0 };
+	*devices = (struct sleep_blockers){ 0 };
 	if (gpu_idle_pct < RESTLESS_GPU_PCT) {
 		snprintf(scan.name, sizeof(scan.name), "graphics (asleep %.0f%% of the time)",
 			 gpu_idle_pct);
-		add(&scan, DEVICE_GRAPHICS_AWAKE, "");
+		add(&scan, BLOCKER_GRAPHICS_AWAKE, "");
 	}
 	if (!root_exists(root, PCI_DIR))
 		reason_give(&devices->why, OBSTACLE_ABSENT, "", "there is no " PCI_DIR);
@@ -223,8 +224,8 @@ void devices_load(struct devices *devices, const struct root *root, double gpu_i
 	scan_chipset(&scan);
 }
 
-void devices_free(struct devices *devices)
+void sleep_blockers_free(struct sleep_blockers *devices)
 {
 	free(devices->items);
-	*devices = (struct devices){ 0 };
+	*devices = (struct sleep_blockers){ 0 };
 }

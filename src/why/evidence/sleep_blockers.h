@@ -5,33 +5,34 @@
 #include "os/root.h"
 
 /* The likeliest culprits first. */
-enum device_fault {
-	DEVICE_LINK_POLICY, /* the kernel keeps every PCIe link awake */
-	DEVICE_LINK_BANNED,
-	DEVICE_LINK_FIRMWARE, /* L1 is off on a link that the kernel has no say in */
-	DEVICE_NO_DRIVER,
-	DEVICE_GRAPHICS_AWAKE,
-	DEVICE_NVME_AWAKE,
-	DEVICE_SATA_AWAKE,
-	DEVICE_PCI_AWAKE, /* of a kind that is known to matter */
-	DEVICE_USB_AWAKE,
-	DEVICE_OTHER_PCI_AWAKE,
-	DEVICE_IMPATIENT, /* it tells the chipset that it cannot wait for a deep sleep to end */
-	N_DEVICE_FAULTS
+enum blocker_kind {
+	BLOCKER_LINK_POLICY, /* the kernel keeps every PCIe link awake */
+	BLOCKER_LINK_BANNED,
+	BLOCKER_LINK_FIRMWARE, /* L1 is off on a link that the kernel has no say in */
+	BLOCKER_NO_DRIVER,
+	BLOCKER_GRAPHICS_AWAKE,
+	BLOCKER_NVME_AWAKE,
+	BLOCKER_SATA_AWAKE,
+	BLOCKER_PCI_AWAKE, /* of a kind that is known to matter */
+	BLOCKER_USB_AWAKE,
+	BLOCKER_OTHER_PCI_AWAKE,
+	BLOCKER_IMPATIENT, /* it tells the chipset that it cannot wait for a deep sleep to end */
+	N_BLOCKER_KINDS
 };
 
-struct device {
-	enum device_fault fault;
+struct sleep_blocker {
+	enum blocker_kind fault;
 	char name[96];  /* such as "network card 0000:02:00.0 (r8169)" */
 	char file[160]; /* the one that shows it, if any */
 };
 
-struct devices {
-	struct device *items; /* in the order of their faults */
+struct sleep_blockers {
+	struct sleep_blocker *items; /* in the order of their faults */
 	size_t count;
 	struct reason why; /* why some could not be examined */
 };
 
 /* This may wake devices, so call it after measuring. `gpu_idle_pct` may be NAN. */
-void devices_load(struct devices *devices, const struct root *root, double gpu_idle_pct);
-void devices_free(struct devices *devices);
+void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
+			 double gpu_idle_pct);
+void sleep_blockers_free(struct sleep_blockers *devices);

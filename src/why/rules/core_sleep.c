@@ -54,11 +54,11 @@ static void name_interrupt(const struct evidence *evidence, struct finding *find
 	bool explains = per_s >= wakeups_per_s / 10;
 
 	if (explains && is_device)
-		finding_tell(finding, " Top interrupt: %.32s (IRQ %s), %.0f a second.",
-			     leader->description, leader->label, per_s);
+		finding_add_evidence(finding, " Top interrupt: %.32s (IRQ %s), %.0f a second.",
+				     leader->description, leader->label, per_s);
 	else if (explains)
-		finding_tell(finding, " Top source: %.32s (%s), %.0f a second.",
-			     leader->description, leader->label, per_s);
+		finding_add_evidence(finding, " Top source: %.32s (%s), %.0f a second.",
+				     leader->description, leader->label, per_s);
 	if (explains && is_device) {
 		finding_advise(finding, "stop what uses that device, or unplug it.", "");
 	} else {
@@ -67,7 +67,7 @@ static void name_interrupt(const struct evidence *evidence, struct finding *find
 	}
 }
 
-static void accuse_wakeups(const struct evidence *evidence, struct finding *finding, int cpu)
+static void report_wakeups(const struct evidence *evidence, struct finding *finding, int cpu)
 {
 	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 	const struct idle_state *deepest = &settings->states[settings->n_states - 1];
@@ -75,16 +75,17 @@ static void accuse_wakeups(const struct evidence *evidence, struct finding *find
 	struct cpuset alike = { 0 };
 
 	FOR_EACH_SEEN_CPU(other, evidence)
-	if (weigh_rest(evidence, other).verdict == rest.verdict)
-		cpuset_add(&alike, evidence_cpu(evidence, other)->number);
-	finding_accuse(finding, rest.verdict, "constant wake-ups disturb %s",
-		       phrase_cpus(&alike).text);
-	finding_tell(finding, "CPU %d wakes %.0f times a second",
-		     evidence_cpu(evidence, cpu)->number, rest.wakeups_per_s);
+		if (weigh_rest(evidence, other).verdict == rest.verdict)
+			cpuset_add(&alike, evidence_cpu(evidence, other)->number);
+	finding_fault(finding, rest.verdict, "constant wake-ups disturb %s",
+		      phrase_cpus(&alike).text);
+	finding_add_evidence(finding, "CPU %d wakes %.0f times a second",
+			     evidence_cpu(evidence, cpu)->number, rest.wakeups_per_s);
 	if (rest.verdict == VERDICT_CAUSE)
-		finding_tell(finding, ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
-			     rest.mean_us, deepest->name, deepest->residency_us);
-	finding_tell(finding, ".");
+		finding_add_evidence(finding,
+				     ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
+				     rest.mean_us, deepest->name, deepest->residency_us);
+	finding_add_evidence(finding, ".");
 	name_interrupt(evidence, finding, cpu, rest.wakeups_per_s);
 }
 
@@ -95,8 +96,7 @@ void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 
 	if (finding_needs_states(finding, evidence) || finding_needs_quiet(finding, evidence))
 		return;
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		struct rest rest = weigh_rest(evidence, cpu);
 
 		if (rest.verdict > worst.verdict ||
@@ -106,12 +106,12 @@ void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 		}
 	}
 	if (worst.verdict >= VERDICT_SUSPECT)
-		accuse_wakeups(evidence, finding, worst_cpu);
+		report_wakeups(evidence, finding, worst_cpu);
 	else if (worst.verdict == VERDICT_UNKNOWN)
-		finding_lack(finding, "some CPUs' wake-ups could not be counted", "");
+		finding_absent(finding, "some CPUs' wake-ups could not be counted", "");
 	else
-		finding_acquit(finding, "No CPU wakes more than %.0f times a second.",
-			       ceil(worst.wakeups_per_s));
+		finding_ok(finding, "No CPU wakes more than %.0f times a second.",
+			   ceil(worst.wakeups_per_s));
 }
 
 /* ACPI's C3 is the firmware's deepest state, whatever the processor calls it. */
@@ -142,7 +142,7 @@ static double asked_deep_pct(const struct evidence *evidence, int core)
 	return 100 - awake_pct;
 }
 
-static void accuse_demotion(const struct evidence *evidence, struct finding *finding, int cpu,
+static void report_demotion(const struct evidence *evidence, struct finding *finding, int cpu,
 			    const struct cpuset *demoted)
 {
 	int core = evidence_cpu(evidence, cpu)->unit[SCOPE_CORE];
@@ -150,13 +150,14 @@ static void accuse_demotion(const struct evidence *evidence, struct finding *fin
 	bool has_switch = evidence->settings.c1_demotion == 1;
 	bool is_on = has_switch || config->demotes_c1 == 1 || config->demotes_c3 == 1;
 
-	finding_accuse(finding, is_on ? VERDICT_CAUSE : VERDICT_SUSPECT,
-		       "the processor sleeps more lightly than asked");
-	finding_tell(finding,
-		     "Linux asked for deep sleep on %s for %.0f%% of the time, and got %.0f%%.%s",
-		     phrase_cpus(demoted).text, asked_deep_pct(evidence, core),
-		     evidence->cpus[cpu].core_deep_pct,
-		     is_on ? " The processor is set to overrule it (demotion)." : "");
+	finding_fault(finding, is_on ? VERDICT_CAUSE : VERDICT_SUSPECT,
+		      "the processor sleeps more lightly than asked");
+	finding_add_evidence(
+		finding,
+		"Linux asked for deep sleep on %s for %.0f%% of the time, and got %.0f%%.%s",
+		phrase_cpus(demoted).text, asked_deep_pct(evidence, core),
+		evidence->cpus[cpu].core_deep_pct,
+		is_on ? " The processor is set to overrule it (demotion)." : "");
 	if (!is_on) {
 		finding_advise(finding,
 			       "in the firmware (BIOS) setup, turn \"C6\" on and \"demotion\" off.",
@@ -169,7 +170,7 @@ static void accuse_demotion(const struct evidence *evidence, struct finding *fin
 	else if (config->demotes_c1 == 1)
 		finding_run(finding, evidence, "pepc cstates config --c1-demotion off");
 	else
-		finding_tell(finding, " Only the firmware (BIOS) setup has the switch.");
+		finding_add_evidence(finding, " Only the firmware (BIOS) setup has the switch.");
 }
 
 void judge_demotion(const struct evidence *evidence, struct finding *finding)
@@ -177,8 +178,7 @@ void judge_demotion(const struct evidence *evidence, struct finding *finding)
 	struct cpuset demoted = { 0 };
 	int first = -1, n_measured = 0, n_asked = 0;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		double got_pct = evidence->cpus[cpu].core_deep_pct;
 		double asked_pct =
 			asked_deep_pct(evidence, evidence_cpu(evidence, cpu)->unit[SCOPE_CORE]);
@@ -191,12 +191,12 @@ void judge_demotion(const struct evidence *evidence, struct finding *finding)
 		}
 	}
 	if (first >= 0)
-		accuse_demotion(evidence, finding, first, &demoted);
+		report_demotion(evidence, finding, first, &demoted);
 	else if (!n_measured)
-		finding_give_up(finding, &evidence->gaps.core_sleep);
+		finding_unknown(finding, &evidence->gaps.core_sleep);
 	else if (n_asked)
-		finding_acquit(finding, "The cores slept as deeply as Linux asked.");
+		finding_ok(finding, "The cores slept as deeply as Linux asked.");
 	else if (!finding_needs_states(finding, evidence) &&
 		 !finding_needs_quiet(finding, evidence))
-		finding_acquit(finding, "Linux seldom asked for deep sleep, so none was refused.");
+		finding_ok(finding, "Linux seldom asked for deep sleep, so none was refused.");
 }

@@ -30,64 +30,64 @@ void finding_seal(struct finding *finding)
 	text_string(&finding->risk);
 }
 
-void finding_accuse(struct finding *finding, enum verdict verdict, const char *title, ...)
+void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 {
 	finding->verdict = verdict;
 	ADD_ARGUMENTS(&finding->title, title);
 }
 
-void finding_acquit(struct finding *finding, const char *evidence, ...)
+void finding_ok(struct finding *finding, const char *evidence, ...)
 {
 	finding->verdict = VERDICT_OK;
 	ADD_ARGUMENTS(&finding->evidence, evidence);
 }
 
-void finding_lack(struct finding *finding, const char *cause, const char *cure)
+void finding_absent(struct finding *finding, const char *cause, const char *cure)
 {
 	finding->verdict = VERDICT_UNKNOWN;
 	text_add(&finding->evidence, cause);
 	text_add(&finding->advice, cure);
 }
 
-void finding_give_up(struct finding *finding, const struct reason *why)
+void finding_unknown(struct finding *finding, const struct reason *why)
 {
-	finding_lack(finding, why->cause, why->cure);
+	finding_absent(finding, why->cause, why->cure);
 	finding->wants_privilege = why->obstacle == OBSTACLE_DENIED;
 }
 
 bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence)
 {
 	if (isnan(evidence->load.mean_pct))
-		finding_give_up(finding, &evidence->gaps.load);
+		finding_unknown(finding, &evidence->gaps.load);
 	else if (!evidence->load.is_quiet)
-		finding_lack(finding, "the machine was at work", "ask again when it is quiet");
+		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
 	return !evidence->load.is_quiet;
 }
 
 bool finding_needs_states(struct finding *finding, const struct evidence *evidence)
 {
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	if (evidence->settings.cpus[cpu].n_states)
-		return false;
+		if (evidence->settings.cpus[cpu].n_states)
+			return false;
 	if (evidence_is_guest(evidence))
-		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
 	else if (evidence->is_copy)
-		finding_lack(finding, "the tree has no sleep states",
-			     "run pwrstat on the machine itself");
+		finding_absent(finding, "the tree has no sleep states",
+			       "run pwrstat on the machine itself");
 	else
-		finding_lack(finding, "the kernel lists no sleep states", "");
+		finding_absent(finding, "the kernel lists no sleep states", "");
 	return true;
 }
 
-void finding_lack_policy(struct finding *finding, const struct evidence *evidence)
+void finding_no_policy(struct finding *finding, const struct evidence *evidence)
 {
 	if (evidence_is_guest(evidence))
-		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
 	else
-		finding_lack(finding, "no cpufreq driver shows the clock's settings", "");
+		finding_absent(finding, "no cpufreq driver shows the clock's settings", "");
 }
 
-void finding_tell(struct finding *finding, const char *format, ...)
+void finding_add_evidence(struct finding *finding, const char *format, ...)
 {
 	ADD_ARGUMENTS(&finding->evidence, format);
 }
@@ -142,7 +142,7 @@ static void add_numbers(struct text *out, const struct cpuset *cpus)
 	struct text list = { 0 };
 	struct names ranges = { 0 };
 
-	cpuset_add_list_to(cpus, &list);
+	text_add_cpu_list(&list, cpus);
 	names_split(&ranges, text_string(&list), ",");
 	text_add(out, ranges.count > 1 ? "{" : "");
 	for (size_t i = 0; i < ranges.count; i++) {
@@ -186,7 +186,7 @@ struct phrase phrase_cpus(const struct cpuset *cpus)
 	int count = cpuset_count(cpus);
 	struct text text = { 0 };
 
-	cpuset_add_list_to(cpus, &text);
+	text_add_cpu_list(&text, cpus);
 	const char *list = text_string(&text);
 	struct phrase words =
 		text.length <= LONGEST_LIST

@@ -21,21 +21,21 @@ void finding_seal(struct finding *finding);
 void finding_free(struct finding *finding);
 
 /* A rule ends with one of these three. */
-void finding_accuse(struct finding *finding, enum verdict verdict, const char *title, ...)
+void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 	PRINTF_LIKE(3);
-void finding_acquit(struct finding *finding, const char *evidence, ...) PRINTF_LIKE(2);
-void finding_give_up(struct finding *finding, const struct reason *why);
+void finding_ok(struct finding *finding, const char *evidence, ...) PRINTF_LIKE(2);
+void finding_unknown(struct finding *finding, const struct reason *why);
 
 /* Gives up because the machine has no such thing to read. */
-void finding_lack(struct finding *finding, const char *cause, const char *cure);
-void finding_lack_policy(struct finding *finding, const struct evidence *evidence);
+void finding_absent(struct finding *finding, const char *cause, const char *cure);
+void finding_no_policy(struct finding *finding, const struct evidence *evidence);
 
 /* These give up, and return true, unless the machine is known to be quiet, or has idle states. */
 bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence);
 bool finding_needs_states(struct finding *finding, const struct evidence *evidence);
 
 /* Adds to the evidence. */
-void finding_tell(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
+void finding_add_evidence(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
 
 void finding_advise(struct finding *finding, const char *advice, const char *risk);
 

@@ -118,8 +118,8 @@ static void lift_maximum(const struct evidence *evidence, struct finding *findin
 
 	/* The kernel holds each CPU to its own highest. */
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	highest_mhz =
-		fmax(highest_mhz, to_mhz(evidence->settings.cpus[cpu].policy.hardware_max_khz));
+		highest_mhz = fmax(highest_mhz,
+				   to_mhz(evidence->settings.cpus[cpu].policy.hardware_max_khz));
 	finding_advise(finding, "lift it.", "more heat; firmware or a cooling rule may keep it.");
 	finding_write_cpus(finding, evidence, phrase("%.0f", highest_mhz * 1e3).text, cpus,
 			   "cpufreq/scaling_max_freq");
@@ -128,7 +128,7 @@ static void lift_maximum(const struct evidence *evidence, struct finding *findin
 static void restore_turbo(const struct evidence *evidence, struct finding *finding, int cpu,
 			  const struct cpuset *cpus)
 {
-	finding_tell(finding, "Turbo, the clock above the base, is off.");
+	finding_add_evidence(finding, "Turbo, the clock above the base, is off.");
 	if (evidence->settings.no_turbo == 1 &&
 	    (is_off_in_firmware(evidence, cpu) || !machine_has(evidence->machine, FEATURE_TURBO))) {
 		finding_advise(finding, "turn it on in the firmware (BIOS) setup, if it is there.",
@@ -151,26 +151,27 @@ static void explain_cap(const struct evidence *evidence, struct finding *finding
 
 	switch (kind) {
 	case BY_GOVERNOR:
-		finding_tell(finding,
-			     "The \"powersave\" governor never raises it towards %.0f MHz.",
-			     ceiling);
+		finding_add_evidence(finding,
+				     "The \"powersave\" governor never raises it towards %.0f MHz.",
+				     ceiling);
 		finding_advise(finding, "let the clock follow the load.", "more heat and power.");
 		finding_write_cpus(finding, evidence, "schedutil", cpus,
 				   "cpufreq/scaling_governor");
 		break;
 	case BY_FIRMWARE:
-		finding_tell(finding, "The firmware (bios_limit) keeps it from %.0f MHz.", ceiling);
+		finding_add_evidence(finding, "The firmware (bios_limit) keeps it from %.0f MHz.",
+				     ceiling);
 		finding_advise(finding,
 			       "check the charger, the cooling and the firmware (BIOS) setup.", "");
 		break;
 	case BY_PERCENTAGE:
-		finding_tell(finding, "max_perf_pct allows %" PRId64 "%% of %.0f MHz.",
-			     evidence->settings.max_perf_pct, ceiling);
+		finding_add_evidence(finding, "max_perf_pct allows %" PRId64 "%% of %.0f MHz.",
+				     evidence->settings.max_perf_pct, ceiling);
 		finding_advise(finding, "lift it.", "more heat and power.");
 		finding_write(finding, evidence, "100", CPU_DIR "/intel_pstate/max_perf_pct");
 		break;
 	case BY_MAXIMUM:
-		finding_tell(finding, "The hardware can do %.0f MHz.", ceiling);
+		finding_add_evidence(finding, "The hardware can do %.0f MHz.", ceiling);
 		lift_maximum(evidence, finding, cpus);
 		break;
 	default:
@@ -178,28 +179,28 @@ static void explain_cap(const struct evidence *evidence, struct finding *finding
 	}
 }
 
-static void accuse_cap(const struct evidence *evidence, struct finding *finding, int cpu)
+static void report_cap(const struct evidence *evidence, struct finding *finding, int cpu)
 {
 	struct cap cap = lowest_cap(evidence, cpu);
 	struct cpuset alike = { 0 };
 
 	FOR_EACH_SEEN_CPU(other, evidence)
-	if (lowest_cap(evidence, other).kind == cap.kind)
-		cpuset_add(&alike, evidence_cpu(evidence, other)->number);
-	finding_accuse(finding, cap.verdict, "a setting caps the clock at %.0f MHz", cap.mhz);
+		if (lowest_cap(evidence, other).kind == cap.kind)
+			cpuset_add(&alike, evidence_cpu(evidence, other)->number);
+	finding_fault(finding, cap.verdict, "a setting caps the clock at %.0f MHz", cap.mhz);
 	explain_cap(evidence, finding, cpu, cap.kind, &alike);
-	finding_tell(finding, " This binds %s", phrase_cpus(&alike).text);
+	finding_add_evidence(finding, " This binds %s", phrase_cpus(&alike).text);
 	if (cap.verdict == VERDICT_CAUSE)
-		finding_tell(finding, "; CPU %d ran at %.0f MHz under load",
-			     evidence_cpu(evidence, cpu)->number, evidence->cpus[cpu].mhz);
-	finding_tell(finding, ".");
+		finding_add_evidence(finding, "; CPU %d ran at %.0f MHz under load",
+				     evidence_cpu(evidence, cpu)->number, evidence->cpus[cpu].mhz);
+	finding_add_evidence(finding, ".");
 }
 
-static void accuse_modulation(struct finding *finding, const struct cpuset *cpus)
+static void report_modulation(struct finding *finding, const struct cpuset *cpus)
 {
-	finding_accuse(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
-	finding_tell(finding, "Clock modulation, a last resort against heat, is on for %s.",
-		     phrase_cpus(cpus).text);
+	finding_fault(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
+	finding_add_evidence(finding, "Clock modulation, a last resort against heat, is on for %s.",
+			     phrase_cpus(cpus).text);
 	finding_advise(finding,
 		       "the firmware or thermald sets it: check the charger and the cooling, then "
 		       "power off fully.",
@@ -214,8 +215,7 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 	bool has_policy = false, may_modulate = false;
 	int capped = -1;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		int64_t modulates = settings->cores[evidence_cpu(evidence, cpu)->unit[SCOPE_CORE]]
 					    .modulates_clock;
 		enum verdict verdict = lowest_cap(evidence, cpu).verdict;
@@ -232,14 +232,14 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 		}
 	}
 	if (cpuset_count(&modulated))
-		accuse_modulation(finding, &modulated);
+		report_modulation(finding, &modulated);
 	else if (capped >= 0)
-		accuse_cap(evidence, finding, capped);
+		report_cap(evidence, finding, capped);
 	else if (!has_policy)
-		finding_lack_policy(finding, evidence);
+		finding_no_policy(finding, evidence);
 	else if (may_modulate && (settings->msr_why.obstacle == OBSTACLE_DENIED ||
 				  cpuset_count(&evidence->load.slow)))
-		finding_give_up(finding, &settings->msr_why);
+		finding_unknown(finding, &settings->msr_why);
 	else
-		finding_acquit(finding, "No setting of Linux's caps the clock.");
+		finding_ok(finding, "No setting of Linux's caps the clock.");
 }

@@ -1,6 +1,6 @@
 /* A processor that is slowed by its own heat, or by another chip's alarm. */
-#include "why/rules/rules.h"
 #include "why/evidence/status_bits.h"
+#include "why/rules/rules.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
@@ -68,33 +68,33 @@ static void tell_temperature(const struct evidence *evidence, struct finding *fi
 {
 	if (isnan(evidence->packages[package].temp_c))
 		return;
-	finding_tell(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "",
-		     evidence->packages[package].temp_c);
+	finding_add_evidence(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "",
+			     evidence->packages[package].temp_c);
 	if (!isnan(limit_c(evidence, package)))
-		finding_tell(finding, "; its limit is %.0f C", limit_c(evidence, package));
+		finding_add_evidence(finding, "; its limit is %.0f C", limit_c(evidence, package));
 	if (offset_c(evidence, package) > 0)
-		finding_tell(finding, ", lowered by %.0f (\"TCC Offset\")",
-			     offset_c(evidence, package));
-	finding_tell(finding, ".");
+		finding_add_evidence(finding, ", lowered by %.0f (\"TCC Offset\")",
+				     offset_c(evidence, package));
+	finding_add_evidence(finding, ".");
 }
 
-static void accuse_heat(const struct evidence *evidence, struct finding *finding, int package)
+static void report_heat(const struct evidence *evidence, struct finding *finding, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
 	enum verdict verdict = weigh_heat(evidence, package);
 
-	finding_accuse(finding, verdict,
-		       verdict == VERDICT_CAUSE ? "%s is too hot, and slows itself down"
-						: "%s may be slowed by heat",
-		       phrase_package(evidence, package).text);
+	finding_fault(finding, verdict,
+		      verdict == VERDICT_CAUSE ? "%s is too hot, and slows itself down"
+					       : "%s may be slowed by heat",
+		      phrase_package(evidence, package).text);
 	if (figures->throttles > 0)
-		finding_tell(finding, "%s overheated %.0f time%s while watched.",
-			     cpuset_count(&figures->throttled_cpus)
-				     ? phrase_cpus(&figures->throttled_cpus).text
-				     : "It",
-			     figures->throttles, figures->throttles > 1 ? "s" : "");
+		finding_add_evidence(finding, "%s overheated %.0f time%s while watched.",
+				     cpuset_count(&figures->throttled_cpus)
+					     ? phrase_cpus(&figures->throttled_cpus).text
+					     : "It",
+				     figures->throttles, figures->throttles > 1 ? "s" : "");
 	else if (verdict == VERDICT_CAUSE || reasons_say(figures, REASON_HOT))
-		finding_tell(finding, "It reports that heat holds it back.");
+		finding_add_evidence(finding, "It reports that heat holds it back.");
 	tell_temperature(evidence, finding, package);
 }
 
@@ -104,8 +104,7 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	int worst =
 		evidence_cpu(evidence, MAX(evidence_next_cpu(evidence, 0), 0))->unit[SCOPE_PACKAGE];
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
 
 		if (weigh_heat(evidence, package) > weigh_heat(evidence, worst))
@@ -114,18 +113,18 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	enum verdict verdict = weigh_heat(evidence, worst);
 
 	if (verdict != VERDICT_CAUSE && cooling->state > 0) {
-		finding_accuse(finding, VERDICT_CAUSE,
-			       "Linux slows the processor to cool the machine");
-		finding_tell(finding, "Its %s (%s) is at step %" PRId64 ".", cooling->folder,
-			     cooling->type, cooling->state);
+		finding_fault(finding, VERDICT_CAUSE,
+			      "Linux slows the processor to cool the machine");
+		finding_add_evidence(finding, "Its %s (%s) is at step %" PRId64 ".",
+				     cooling->folder, cooling->type, cooling->state);
 		tell_temperature(evidence, finding, worst);
 	} else if (verdict >= VERDICT_SUSPECT) {
-		accuse_heat(evidence, finding, worst);
+		report_heat(evidence, finding, worst);
 	} else if (verdict == VERDICT_UNKNOWN) {
-		finding_give_up(finding, &evidence->gaps.status);
+		finding_unknown(finding, &evidence->gaps.status);
 		return;
 	} else {
-		finding_acquit(finding, "The processor did not overheat while watched.");
+		finding_ok(finding, "The processor did not overheat while watched.");
 		return;
 	}
 	finding_advise(finding, "check the fans, dust, airflow and thermal paste.", "");
@@ -149,26 +148,26 @@ static bool is_clamped(const struct evidence *evidence, int cpu)
 		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
 }
 
-static void accuse_outsider(const struct evidence *evidence, struct finding *finding, int cpu,
+static void report_outsider(const struct evidence *evidence, struct finding *finding, int cpu,
 			    enum verdict verdict)
 {
 	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
 	int number = evidence_cpu(evidence, cpu)->number;
 
-	finding_accuse(finding, verdict,
-		       verdict == VERDICT_CAUSE ? "another chip forces %s to slow down"
-						: "another chip may be slowing %s",
-		       phrase_package(evidence, package).text);
+	finding_fault(finding, verdict,
+		      verdict == VERDICT_CAUSE ? "another chip forces %s to slow down"
+					       : "another chip may be slowing %s",
+		      phrase_package(evidence, package).text);
 	if (verdict == VERDICT_CAUSE)
-		finding_tell(finding,
-			     "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
+		finding_add_evidence(
+			finding, "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
 	else if (reasons_say(&evidence->packages[package], REASON_ELECTRICAL))
-		finding_tell(finding, "It reports a limit of its power supply.");
+		finding_add_evidence(finding, "It reports a limit of its power supply.");
 	else
-		finding_tell(finding, "No limit that Linux shows explains its low clock.");
+		finding_add_evidence(finding, "No limit that Linux shows explains its low clock.");
 	if (cpuset_has(&evidence->load.slow, number))
-		finding_tell(finding, " CPU %d runs at %.0f MHz under load.", number,
-			     evidence->cpus[cpu].mhz);
+		finding_add_evidence(finding, " CPU %d runs at %.0f MHz under load.", number,
+				     evidence->cpus[cpu].mhz);
 	tell_temperature(evidence, finding, package);
 	finding_advise(
 		finding,
@@ -182,8 +181,7 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 	int alarmed = -1, clamped = -1;
 	bool is_read = true;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
 		const struct package_figures *figures = &evidence->packages[package];
 		bool is_slow =
@@ -197,11 +195,11 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 			clamped = cpu;
 	}
 	if (alarmed >= 0)
-		accuse_outsider(evidence, finding, alarmed, VERDICT_CAUSE);
+		report_outsider(evidence, finding, alarmed, VERDICT_CAUSE);
 	else if (clamped >= 0)
-		accuse_outsider(evidence, finding, clamped, VERDICT_SUSPECT);
+		report_outsider(evidence, finding, clamped, VERDICT_SUSPECT);
 	else if (is_read)
-		finding_acquit(finding, "No other chip signals the processor to slow down.");
+		finding_ok(finding, "No other chip signals the processor to slow down.");
 	else
-		finding_give_up(finding, &evidence->gaps.status);
+		finding_unknown(finding, &evidence->gaps.status);
 }

@@ -48,8 +48,7 @@ static bool has_parameter(const struct evidence *evidence, const char *name)
 
 static bool was_seen_asleep(const struct evidence *evidence)
 {
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 
 		for (size_t i = 0; i < settings->n_states; i++)
@@ -94,32 +93,34 @@ void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
 	double most_pct = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	if (spinning_pct(evidence, cpu) > 0) {
-		cpuset_add(&spinning, evidence_cpu(evidence, cpu)->number);
-		most_pct = fmax(most_pct, spinning_pct(evidence, cpu));
-	}
+		if (spinning_pct(evidence, cpu) > 0) {
+			cpuset_add(&spinning, evidence_cpu(evidence, cpu)->number);
+			most_pct = fmax(most_pct, spinning_pct(evidence, cpu));
+		}
 	if (parameter) {
-		finding_accuse(finding, VERDICT_CAUSE,
-			       "idle CPUs spin at full power, and never sleep");
-		finding_tell(finding, "The kernel was started with %s.", parameter);
+		finding_fault(finding, VERDICT_CAUSE,
+			      "idle CPUs spin at full power, and never sleep");
+		finding_add_evidence(finding, "The kernel was started with %s.", parameter);
 		if (most_pct > 0)
-			finding_tell(finding, " %s ran for up to %.0f%% of the time with no work.",
-				     phrase_cpus(&spinning).text, most_pct);
+			finding_add_evidence(finding,
+					     " %s ran for up to %.0f%% of the time with no work.",
+					     phrase_cpus(&spinning).text, most_pct);
 		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
 	} else if (most_pct > 0 && !evidence_is_guest(evidence)) {
-		finding_accuse(finding, VERDICT_SUSPECT, "idle CPUs spin instead of sleeping");
-		finding_tell(finding, "%s ran for up to %.0f%% of the time with no work to do.",
-			     phrase_cpus(&spinning).text, most_pct);
+		finding_fault(finding, VERDICT_SUSPECT, "idle CPUs spin instead of sleeping");
+		finding_add_evidence(finding,
+				     "%s ran for up to %.0f%% of the time with no work to do.",
+				     phrase_cpus(&spinning).text, most_pct);
 		finding_advise(
 			finding,
 			"look for a low-latency profile (tuned-adm active), or for a program "
 			"that wakes them ceaselessly.",
 			"");
 	} else if (!evidence->settings.command_line) {
-		finding_lack(finding, "there is no /proc/cmdline",
-			     "run pwrstat on the machine itself");
+		finding_absent(finding, "there is no /proc/cmdline",
+			       "run pwrstat on the machine itself");
 	} else {
-		finding_acquit(finding, "No kernel parameter makes idle CPUs spin.");
+		finding_ok(finding, "No kernel parameter makes idle CPUs spin.");
 	}
 }
 
@@ -151,8 +152,7 @@ static struct stock take_stock(const struct evidence *evidence)
 {
 	struct stock stock = { .deepest_index = 1 };
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 		size_t last = settings->n_states - 1;
 
@@ -209,20 +209,20 @@ static enum verdict weigh_stock(const struct evidence *evidence, const struct st
 	return is_x86 && driver[0] ? VERDICT_CAUSE : VERDICT_SUSPECT;
 }
 
-static void accuse_driver(const struct evidence *evidence, struct finding *finding,
+static void report_driver(const struct evidence *evidence, struct finding *finding,
 			  const struct stock *stock, enum verdict verdict)
 {
 	if (cpuset_count(&stock->shallow)) {
-		finding_accuse(finding, verdict, "the kernel knows no deep sleep state");
-		finding_tell(finding, "It has nothing beyond the lightest one, C1, for %s.",
-			     phrase_cpus(&stock->shallow).text);
+		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
+		finding_add_evidence(finding, "It has nothing beyond the lightest one, C1, for %s.",
+				     phrase_cpus(&stock->shallow).text);
 	} else if (stock->n_deep) {
-		finding_accuse(finding, verdict, "a boot setting may hide deep sleep states");
-		finding_tell(finding, "The kernel's driver, %s, offers %d.",
-			     evidence->settings.idle_driver, (int)stock->deepest_index);
+		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
+		finding_add_evidence(finding, "The kernel's driver, %s, offers %d.",
+				     evidence->settings.idle_driver, (int)stock->deepest_index);
 	} else {
-		finding_accuse(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
-		finding_tell(finding, "It lists no sleep states, so idle CPUs only pause.");
+		finding_fault(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
+		finding_add_evidence(finding, "It lists no sleep states, so idle CPUs only pause.");
 	}
 }
 
@@ -235,17 +235,17 @@ void judge_no_idle_driver(const struct evidence *evidence, struct finding *findi
 	enum verdict verdict = weigh_stock(evidence, &stock, parameters.length);
 
 	if (evidence_is_guest(evidence)) {
-		finding_acquit(finding, "A virtual machine leaves deep sleep to its host.");
+		finding_ok(finding, "A virtual machine leaves deep sleep to its host.");
 	} else if (verdict == VERDICT_OK) {
-		finding_acquit(finding, "The kernel's driver offers deep sleep states.");
+		finding_ok(finding, "The kernel's driver offers deep sleep states.");
 	} else if (verdict == VERDICT_UNKNOWN) {
 		finding_needs_states(finding, evidence);
 	} else if (parameters.length) {
-		accuse_driver(evidence, finding, &stock, verdict);
-		finding_tell(finding, " It was started with %s.", text_string(&parameters));
+		report_driver(evidence, finding, &stock, verdict);
+		finding_add_evidence(finding, " It was started with %s.", text_string(&parameters));
 		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
 	} else {
-		accuse_driver(evidence, finding, &stock, verdict);
+		report_driver(evidence, finding, &stock, verdict);
 		finding_advise(finding,
 			       "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\".",
 			       SLOWER_WAKING);

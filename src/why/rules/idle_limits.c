@@ -23,9 +23,9 @@ static void enable_deepest(const struct evidence *evidence, struct finding *find
 		struct cpuset cpus = { 0 };
 
 		FOR_EACH_SEEN_CPU(cpu, evidence)
-		if (evidence->settings.cpus[cpu].n_states == count &&
-		    cpuset_has(disabled, evidence_cpu(evidence, cpu)->number))
-			cpuset_add(&cpus, evidence_cpu(evidence, cpu)->number);
+			if (evidence->settings.cpus[cpu].n_states == count &&
+			    cpuset_has(disabled, evidence_cpu(evidence, cpu)->number))
+				cpuset_add(&cpus, evidence_cpu(evidence, cpu)->number);
 		if (cpuset_count(&cpus))
 			finding_write_cpus(finding, evidence, "0", &cpus,
 					   phrase("cpuidle/state%zu/disable", count - 1).text);
@@ -40,8 +40,7 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 
 	if (finding_needs_states(finding, evidence))
 		return;
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 		const struct idle_state *deepest =
 			settings->n_states ? &settings->states[settings->n_states - 1] : NULL;
@@ -53,22 +52,23 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 		}
 	}
 	if (!state && is_unread) {
-		finding_lack(finding, "the kernel does not show which states are disabled", "");
+		finding_absent(finding, "the kernel does not show which states are disabled", "");
 		return;
 	}
 	if (!state) {
-		finding_acquit(finding, "Each CPU's deepest sleep state is enabled.");
+		finding_ok(finding, "Each CPU's deepest sleep state is enabled.");
 		return;
 	}
-	finding_accuse(finding, VERDICT_CAUSE, "the deepest sleep state is switched off");
-	finding_tell(finding, "%s is disabled on %s", state->name, phrase_cpus(&disabled).text);
+	finding_fault(finding, VERDICT_CAUSE, "the deepest sleep state is switched off");
+	finding_add_evidence(finding, "%s is disabled on %s", state->name,
+			     phrase_cpus(&disabled).text);
 	if (state->disabled_by_default == 1) {
-		finding_tell(finding,
-			     ", and has been since boot: the firmware does not list it, or "
-			     "the kernel was given intel_idle.states_off.");
+		finding_add_evidence(finding,
+				     ", and has been since boot: the firmware does not list it, or "
+				     "the kernel was given intel_idle.states_off.");
 		advise_waking(finding, "turn it on in the firmware (BIOS) setup.", state);
 	} else {
-		finding_tell(finding, ". One light sleeper keeps the whole chip awake.");
+		finding_add_evidence(finding, ". One light sleeper keeps the whole chip awake.");
 		advise_waking(finding, "switch it back on.", state);
 		enable_deepest(evidence, finding, &disabled);
 	}
@@ -94,13 +94,15 @@ static const struct idle_state *barred_state(const struct cpu_settings *cpu, int
 
 static void name_holders(const struct latency *latency, struct finding *finding)
 {
-	finding_tell(finding, latency->n_holders == 1 ? " It is held by" : " Requests are held by");
+	finding_add_evidence(finding,
+			     latency->n_holders == 1 ? " It is held by" : " Requests are held by");
 	for (size_t i = 0; i < latency->n_holders && i < MOST_HOLDERS_NAMED; i++)
-		finding_tell(finding, "%s %s (pid %d)", i ? "," : "", latency->holders[i].name,
-			     latency->holders[i].pid);
+		finding_add_evidence(finding, "%s %s (pid %d)", i ? "," : "",
+				     latency->holders[i].name, latency->holders[i].pid);
 	if (latency->n_holders > MOST_HOLDERS_NAMED)
-		finding_tell(finding, " and %zu more", latency->n_holders - MOST_HOLDERS_NAMED);
-	finding_tell(finding, ".");
+		finding_add_evidence(finding, " and %zu more",
+				     latency->n_holders - MOST_HOLDERS_NAMED);
+	finding_add_evidence(finding, ".");
 }
 
 static void release_holders(const struct evidence *evidence, struct finding *finding,
@@ -126,18 +128,18 @@ static void release_holders(const struct evidence *evidence, struct finding *fin
 		text_add_format(&finding->command, " %d", latency->holders[i].pid);
 }
 
-static void accuse_request(const struct evidence *evidence, struct finding *finding,
+static void report_request(const struct evidence *evidence, struct finding *finding,
 			   const struct idle_state *state)
 {
-	finding_accuse(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_tell(finding,
-		     LATENCY_DEVICE " allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
-		     evidence->latency.limit_us, state->name, state->latency_us);
+	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
+	finding_add_evidence(
+		finding, LATENCY_DEVICE " allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
+		evidence->latency.limit_us, state->name, state->latency_us);
 	if (evidence->latency.n_holders) {
 		name_holders(&evidence->latency, finding);
 		release_holders(evidence, finding, state);
 	} else {
-		finding_tell(finding, " No process in sight holds it, so a driver may.");
+		finding_add_evidence(finding, " No process in sight holds it, so a driver may.");
 		finding_advise(
 			finding,
 			"stop sound, video and network devices one at a time, and ask again.", "");
@@ -145,14 +147,13 @@ static void accuse_request(const struct evidence *evidence, struct finding *find
 }
 
 /* Returns false if no CPU has a limit of its own that bars a state. */
-static bool accuse_own_limits(const struct evidence *evidence, struct finding *finding)
+static bool report_own_limits(const struct evidence *evidence, struct finding *finding)
 {
 	const struct idle_state *state = NULL;
 	struct cpuset limited = { 0 };
 	int64_t limit_us = 0;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 		const struct idle_state *barred =
 			barred_state(settings, settings->latency_limit_us);
@@ -165,9 +166,10 @@ static bool accuse_own_limits(const struct evidence *evidence, struct finding *f
 	}
 	if (!state)
 		return false;
-	finding_accuse(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_tell(finding, "%s must wake within %" PRId64 " us; %s needs %" PRId64 " us.",
-		     phrase_cpus(&limited).text, limit_us, state->name, state->latency_us);
+	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
+	finding_add_evidence(finding,
+			     "%s must wake within %" PRId64 " us; %s needs %" PRId64 " us.",
+			     phrase_cpus(&limited).text, limit_us, state->name, state->latency_us);
 	advise_waking(finding, "lift that limit.", state);
 	finding_write_cpus(finding, evidence, "0", &limited, "power/pm_qos_resume_latency_us");
 	return true;
@@ -178,8 +180,7 @@ static const struct idle_state *shunned_state(const struct evidence *evidence)
 {
 	const struct idle_state *shunned = NULL;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 		const struct state_figures *figures = evidence->cpus[cpu].states;
 		const struct idle_state *deepest = deepest_enabled(settings);
@@ -200,23 +201,25 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 	if (finding_needs_states(finding, evidence))
 		return;
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	state = state ? state : barred_state(&evidence->settings.cpus[cpu], latency->limit_us);
+		state = state ? state
+			      : barred_state(&evidence->settings.cpus[cpu], latency->limit_us);
 	if (state) {
-		accuse_request(evidence, finding, state);
-	} else if (accuse_own_limits(evidence, finding)) {
+		report_request(evidence, finding, state);
+	} else if (report_own_limits(evidence, finding)) {
 		return;
 	} else if (latency->limit_us != UNKNOWN) {
-		finding_acquit(finding, "No limit on the time to wake bars a sleep state.");
+		finding_ok(finding, "No limit on the time to wake bars a sleep state.");
 	} else if (evidence->load.is_quiet && (state = shunned_state(evidence))) {
-		finding_accuse(finding, VERDICT_SUSPECT, "something may be forbidding deep sleep");
-		finding_tell(finding,
-			     "The machine is quiet, yet no CPU entered %s. A program may demand "
-			     "quick waking, but %s.",
-			     state->name, latency->why.cause);
+		finding_fault(finding, VERDICT_SUSPECT, "something may be forbidding deep sleep");
+		finding_add_evidence(
+			finding,
+			"The machine is quiet, yet no CPU entered %s. A program may demand "
+			"quick waking, but %s.",
+			state->name, latency->why.cause);
 		text_add_format(&finding->advice, "to find out, %s.",
 				latency->why.cure[0] ? latency->why.cure : "read that device");
 		finding->wants_privilege = latency->why.obstacle == OBSTACLE_DENIED;
 	} else {
-		finding_give_up(finding, &latency->why);
+		finding_unknown(finding, &latency->why);
 	}
 }

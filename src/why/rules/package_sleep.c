@@ -8,15 +8,16 @@ enum { CORES_ASLEEP_PCT = 80, PACKAGE_ASLEEP_PCT = 10 };
 /* A lit screen keeps a healthy laptop from going deeper. */
 enum { DEEP_ENOUGH = 8 };
 
-static void accuse_firmware(const struct evidence *evidence, struct finding *finding, int package,
+static void report_firmware(const struct evidence *evidence, struct finding *finding, int package,
 			    const struct cstate_config *config, bool cores_agree)
 {
-	finding_accuse(finding, cores_agree ? VERDICT_CAUSE : VERDICT_SUSPECT,
-		       "the firmware forbids the chip's deep sleep");
-	finding_tell(finding,
-		     "It lets %s sleep no deeper than PC%" PRId64 "%s; the savings start at PC6.",
-		     phrase_package(evidence, package).text, config->limit,
-		     cores_agree ? "" : " on some cores");
+	finding_fault(finding, cores_agree ? VERDICT_CAUSE : VERDICT_SUSPECT,
+		      "the firmware forbids the chip's deep sleep");
+	finding_add_evidence(finding,
+			     "It lets %s sleep no deeper than PC%" PRId64
+			     "%s; the savings start at PC6.",
+			     phrase_package(evidence, package).text, config->limit,
+			     cores_agree ? "" : " on some cores");
 	finding_advise(finding, "raise \"package C-state limit\" in the firmware (BIOS) setup.",
 		       "waking takes longer.");
 	if (config->locked == 0)
@@ -30,8 +31,7 @@ static const struct cstate_config *lowest_limit(const struct evidence *evidence,
 	const struct cstate_config *lowest = NULL;
 
 	*highest = UNKNOWN;
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const int *unit = evidence_cpu(evidence, cpu)->unit;
 		const struct cstate_config *config =
 			&evidence->settings.cores[unit[SCOPE_CORE]].cstates;
@@ -58,20 +58,20 @@ void judge_firmware_limit(const struct evidence *evidence, struct finding *findi
 		if (lowest && lowest->limit < DEEP &&
 		    !(package_time_pct(&evidence->packages[package], (int)lowest->limit + 1) >=
 		      SEEN_PCT)) {
-			accuse_firmware(evidence, finding, package, lowest, highest < DEEP);
+			report_firmware(evidence, finding, package, lowest, highest < DEEP);
 			return;
 		}
 	}
 	if (is_known)
-		finding_acquit(finding, "No limit of the firmware's keeps the package out of PC6.");
+		finding_ok(finding, "No limit of the firmware's keeps the package out of PC6.");
 	else if (evidence_is_guest(evidence))
-		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
 	else if (evidence->machine->identity.maker != MAKER_INTEL)
-		finding_lack(finding, ONLY_INTEL, "");
+		finding_absent(finding, ONLY_INTEL, "");
 	else if (evidence->settings.msr_why.obstacle)
-		finding_give_up(finding, &evidence->settings.msr_why);
+		finding_unknown(finding, &evidence->settings.msr_why);
 	else
-		finding_lack(finding, "pwrstat does not know what the firmware's code means", "");
+		finding_absent(finding, "pwrstat does not know what the firmware's code means", "");
 }
 
 /* On servers no package sleeps deeply until all are idle, so every core counts. */
@@ -105,21 +105,21 @@ static int missed_depth(const struct evidence *evidence, int package)
 
 static void name_devices(const struct evidence *evidence, struct finding *finding)
 {
-	const struct devices *devices = &evidence->devices;
+	const struct sleep_blockers *devices = &evidence->devices;
 	struct finding first = { 0 };
 
 	if (!devices->count) {
-		finding_tell(finding, " No device shows a setting that explains it.");
+		finding_add_evidence(finding, " No device shows a setting that explains it.");
 		finding_advise(finding,
 			       "unplug devices one at a time and ask again; update the firmware.",
 			       "");
 		return;
 	}
-	judge_device(evidence, &devices->items[0], &first);
-	finding_tell(finding, " Likeliest: %s", devices->items[0].name);
+	judge_sleep_blocker(evidence, &devices->items[0], &first);
+	finding_add_evidence(finding, " Likeliest: %s", devices->items[0].name);
 	if (devices->count > 1)
-		finding_tell(finding, "; --devices has %zu more", devices->count - 1);
-	finding_tell(finding, ".");
+		finding_add_evidence(finding, "; --devices has %zu more", devices->count - 1);
+	finding_add_evidence(finding, ".");
 	finding_advise(finding, first.advice.bytes, first.risk.bytes);
 	text_add(&finding->command, first.command.bytes);
 	finding_free(&first);
@@ -136,17 +136,17 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 			blocked = package;
 	}
 	if (!n_measured) {
-		finding_give_up(finding, &evidence->gaps.package_sleep);
+		finding_unknown(finding, &evidence->gaps.package_sleep);
 	} else if (finding_needs_quiet(finding, evidence)) {
 		return;
 	} else if (!depth) {
-		finding_acquit(finding, "The package reaches its deep sleep states.");
+		finding_ok(finding, "The package reaches its deep sleep states.");
 	} else if (!(cores_pct >= CORES_ASLEEP_PCT)) {
-		finding_lack(finding, "not every core was seen to sleep deeply", "");
+		finding_absent(finding, "not every core was seen to sleep deeply", "");
 	} else {
-		finding_accuse(finding, VERDICT_SUSPECT, "a device may keep %s awake",
-			       phrase_package(evidence, blocked).text);
-		finding_tell(
+		finding_fault(finding, VERDICT_SUSPECT, "a device may keep %s awake",
+			      phrase_package(evidence, blocked).text);
+		finding_add_evidence(
 			finding,
 			"Its cores sleep deeply %.0f%% of the time, the whole chip %.0f%% (PC%d).",
 			cores_pct, package_time_pct(&evidence->packages[blocked], depth), depth);

@@ -1,6 +1,6 @@
 /* A package, its memory or the whole platform, held at a power limit. */
-#include "why/rules/rules.h"
 #include "why/evidence/status_bits.h"
+#include "why/rules/rules.h"
 
 enum { THROTTLED_PCT = 1 };
 
@@ -8,7 +8,7 @@ enum { THROTTLED_PCT = 1 };
 #define ZONE_STEM "intel-rapl"
 
 /* In rising order of what the user needs to hear. */
-enum grip { GRIP_NONE, GRIP_UNSEEN, GRIP_SUSPECTED, GRIP_BY_DESIGN, GRIP_HOLDS };
+enum cap_status { CAP_NONE, CAP_UNSEEN, CAP_SUSPECTED, CAP_BY_DESIGN, CAP_HOLDS };
 
 struct cap {
 	enum domain domain;
@@ -16,7 +16,7 @@ struct cap {
 	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
 	const struct power_limit *limit;
 	double limit_w, rated_w, watts, throttled_pct;
-	enum grip grip;
+	enum cap_status cap_status;
 };
 
 static double to_watts(int64_t uw)
@@ -37,7 +37,7 @@ static const struct power_limit *binding_limit(const struct zone_settings *zone)
 		       : slow;
 }
 
-static bool are_twins(const struct zone *zone, const struct zone *other)
+static bool are_paired(const struct zone *zone, const struct zone *other)
 {
 	return zone->domain == other->domain && zone->package_id == other->package_id &&
 	       zone->die_id == other->die_id;
@@ -60,7 +60,7 @@ static double throttled_pct(const struct evidence *evidence, int package, enum d
 				    : evidence->packages[package].throttled_pct;
 }
 
-/* Returns false if the zone has no limit to judge, or its twin has a lower one. */
+/* Returns false if the zone has no limit to judge, or its paired column has a lower one. */
 static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t index)
 {
 	const struct settings *settings = &evidence->settings;
@@ -78,14 +78,14 @@ static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t
 		return false;
 	cap->limit_w = to_watts(cap->limit->limit_uw);
 	cap->throttled_pct = throttled_pct(evidence, cap->package, domain);
-	for (const struct zone_settings *twin = settings->zones;
-	     twin < settings->zones + settings->n_zones; twin++) {
-		if (!are_twins(&zone->zone, &twin->zone) || !binding_limit(twin))
+	for (const struct zone_settings *paired = settings->zones;
+	     paired < settings->zones + settings->n_zones; paired++) {
+		if (!are_paired(&zone->zone, &paired->zone) || !binding_limit(paired))
 			continue;
-		if (binding_limit(twin)->limit_uw < cap->limit->limit_uw)
+		if (binding_limit(paired)->limit_uw < cap->limit->limit_uw)
 			return false;
 		cap->rated_w =
-			fmax(cap->rated_w, to_watts(settings_limit(twin, "long_term")->max_uw));
+			fmax(cap->rated_w, to_watts(settings_limit(paired, "long_term")->max_uw));
 	}
 	if (isnan(cap->rated_w) && domain == DOMAIN_PACKAGE)
 		cap->rated_w = to_watts(settings->packages[cap->package].tdp_uw);
@@ -128,7 +128,7 @@ static bool is_rated(const struct cap *cap)
 	return cap->limit_w >= REACHED * cap->rated_w;
 }
 
-static enum grip weigh_cap(const struct evidence *evidence, const struct cap *cap)
+static enum cap_status weigh_cap(const struct evidence *evidence, const struct cap *cap)
 {
 	bool is_slow = covers(evidence, cap, &evidence->load.slow);
 	bool is_reached = cap->watts >= REACHED * cap->limit_w;
@@ -140,19 +140,19 @@ static enum grip weigh_cap(const struct evidence *evidence, const struct cap *ca
 		 */
 		bool is_starved = is_slow && cap->watts < cap->rated_w / 2;
 
-		return is_rated(cap) && !is_starved ? GRIP_BY_DESIGN : GRIP_HOLDS;
+		return is_rated(cap) && !is_starved ? CAP_BY_DESIGN : CAP_HOLDS;
 	}
 	if (cap->limit_w < cap->rated_w / 2 || is_flagged(evidence, cap) ||
 	    (is_reached && (!is_overshot || cap->limit_w < REACHED * cap->rated_w)))
-		return GRIP_SUSPECTED;
-	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? GRIP_UNSEEN
-										      : GRIP_NONE;
+		return CAP_SUSPECTED;
+	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? CAP_UNSEEN
+										      : CAP_NONE;
 }
 
 static void keep_worse(struct cap *worst, const struct evidence *evidence, struct cap cap)
 {
-	cap.grip = weigh_cap(evidence, &cap);
-	if (cap.grip > worst->grip)
+	cap.cap_status = weigh_cap(evidence, &cap);
+	if (cap.cap_status > worst->cap_status)
 		*worst = cap;
 }
 
@@ -170,7 +170,7 @@ static bool has_zone_limit(const struct evidence *evidence, int package, enum do
 static struct cap worst_cap(const struct evidence *evidence)
 {
 	static const enum domain counted[] = { DOMAIN_PACKAGE, DOMAIN_RAM };
-	struct cap worst = { .grip = GRIP_NONE }, cap;
+	struct cap worst = { .cap_status = CAP_NONE }, cap;
 
 	for (size_t i = 0; i < evidence->settings.n_zones; i++)
 		if (cap_of_zone(&cap, evidence, i))
@@ -195,22 +195,23 @@ static void tell_figures(const struct evidence *evidence, struct finding *findin
 			 const struct cap *cap)
 {
 	if (!isnan(cap->watts))
-		finding_tell(finding, "It draws %.1f W. ", cap->watts);
+		finding_add_evidence(finding, "It draws %.1f W. ", cap->watts);
 	if (isnan(cap->limit_w))
-		finding_tell(finding, "Linux does not show the limit");
+		finding_add_evidence(finding, "Linux does not show the limit");
 	else
-		finding_tell(finding, "The limit is %.4g W", cap->limit_w);
+		finding_add_evidence(finding, "The limit is %.4g W", cap->limit_w);
 	if (cap->zone)
-		finding_tell(finding, " (%s)", cap->zone->zone.folder);
+		finding_add_evidence(finding, " (%s)", cap->zone->zone.folder);
 	if (is_rated(cap))
-		finding_tell(finding, ", as designed");
+		finding_add_evidence(finding, ", as designed");
 	else if (!isnan(cap->rated_w))
-		finding_tell(finding, "; it is rated for %.4g W", cap->rated_w);
+		finding_add_evidence(finding, "; it is rated for %.4g W", cap->rated_w);
 	if (cap->throttled_pct >= THROTTLED_PCT)
-		finding_tell(finding, ". It was held back %.0f%% of the time", cap->throttled_pct);
+		finding_add_evidence(finding, ". It was held back %.0f%% of the time",
+				     cap->throttled_pct);
 	else if (is_flagged(evidence, cap))
-		finding_tell(finding, ". It reports that a power limit holds it back");
-	finding_tell(finding, ".");
+		finding_add_evidence(finding, ". It reports that a power limit holds it back");
+	finding_add_evidence(finding, ".");
 }
 
 /* Only under --sysroot can it be otherwise, and such a name has no place in a command. */
@@ -219,7 +220,7 @@ static bool is_kernels_name(const char *folder)
 	return !folder[strspn(folder, ZONE_STEM "mo:0123456789bcdf")];
 }
 
-/* Its twin zone, and other packages, would hold it back next if they are lowered too. */
+/* Its paired column zone, and other packages, would hold it back next if they are lowered too. */
 static void raise_limits(const struct evidence *evidence, struct finding *finding,
 			 const struct cap *cap)
 {
@@ -249,7 +250,7 @@ static void advise(const struct evidence *evidence, struct finding *finding, con
 	bool is_locked = cap->domain == DOMAIN_PACKAGE && cap->zone && !cap->zone->zone.mmio &&
 			 evidence->settings.packages[cap->package].power_limit_locked == 1;
 
-	if (cap->grip != GRIP_HOLDS && is_rated(cap)) {
+	if (cap->cap_status != CAP_HOLDS && is_rated(cap)) {
 		finding_advise(finding, "none is needed: more speed would take more power.", "");
 	} else if (is_locked) {
 		finding_advise(finding,
@@ -287,26 +288,27 @@ void judge_power_cap(const struct evidence *evidence, struct finding *finding)
 {
 	struct cap cap = worst_cap(evidence);
 
-	if (cap.grip >= GRIP_SUSPECTED) {
-		enum verdict verdict = cap.grip == GRIP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
+	if (cap.cap_status >= CAP_SUSPECTED) {
+		enum verdict verdict =
+			cap.cap_status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
 
-		finding->is_harmless = cap.grip == GRIP_BY_DESIGN;
-		finding_accuse(finding, verdict,
-			       finding->is_harmless       ? "%s runs at its full rated power"
-			       : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
-							  : "a power limit may hold %s back",
-			       phrase_subject(evidence, &cap).text);
+		finding->is_harmless = cap.cap_status == CAP_BY_DESIGN;
+		finding_fault(finding, verdict,
+			      finding->is_harmless       ? "%s runs at its full rated power"
+			      : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
+							 : "a power limit may hold %s back",
+			      phrase_subject(evidence, &cap).text);
 		tell_figures(evidence, finding, &cap);
 		advise(evidence, finding, &cap);
-	} else if (cap.grip == GRIP_UNSEEN) {
-		finding_give_up(finding, &evidence->gaps.watts);
+	} else if (cap.cap_status == CAP_UNSEEN) {
+		finding_unknown(finding, &evidence->gaps.watts);
 	} else if (shows_limits(evidence)) {
-		finding_acquit(finding, "No power limit was reached.");
+		finding_ok(finding, "No power limit was reached.");
 	} else if (evidence_is_guest(evidence)) {
-		finding_lack(finding, GUEST_IS_BLIND, ON_THE_HOST);
+		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
 	} else if (evidence->settings.zones_why.obstacle) {
-		finding_give_up(finding, &evidence->settings.zones_why);
+		finding_unknown(finding, &evidence->settings.zones_why);
 	} else {
-		finding_lack(finding, "this processor does not show its power limit", "");
+		finding_absent(finding, "this processor does not show its power limit", "");
 	}
 }

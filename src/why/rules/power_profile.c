@@ -74,13 +74,13 @@ static void change_governor(const struct evidence *evidence, struct finding *fin
 		finding_write_cpus(finding, evidence, "balance_performance", cpus, PREFERENCE);
 }
 
-static void accuse_leaning(const struct evidence *evidence, struct finding *finding,
+static void report_leaning(const struct evidence *evidence, struct finding *finding,
 			   const struct leaning *leaning, const struct cpuset *cpus)
 {
-	finding_accuse(finding, VERDICT_SUSPECT,
-		       leaning->to_speed ? "the machine is tuned for speed, not thrift"
-					 : "the machine is tuned for thrift, not speed");
-	finding_tell(finding, "%s on %s.", leaning->words, phrase_cpus(cpus).text);
+	finding_fault(finding, VERDICT_SUSPECT,
+		      leaning->to_speed ? "the machine is tuned for speed, not thrift"
+					: "the machine is tuned for thrift, not speed");
+	finding_add_evidence(finding, "%s on %s.", leaning->words, phrase_cpus(cpus).text);
 	finding_advise(finding, "choose a balanced setting.",
 		       leaning->to_speed ? "short bursts of work run slower."
 					 : "more heat and power.");
@@ -97,15 +97,14 @@ static struct cpuset cpus_leaning(const struct evidence *evidence, enum leaning_
 	struct cpuset cpus = { 0 };
 
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	if (holds(&evidence->settings, &evidence->settings.cpus[cpu].policy, id))
-		cpuset_add(&cpus, evidence_cpu(evidence, cpu)->number);
+		if (holds(&evidence->settings, &evidence->settings.cpus[cpu].policy, id))
+			cpuset_add(&cpus, evidence_cpu(evidence, cpu)->number);
 	return cpus;
 }
 
 static bool shows_preferences(const struct evidence *evidence)
 {
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-	{
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct policy *policy = &evidence->settings.cpus[cpu].policy;
 
 		if (policy->governor[0] || policy->bias != UNKNOWN)
@@ -126,15 +125,14 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 		leans = true;
 		if (leanings[i].to_speed ? evidence->load.is_quiet
 					 : cpuset_count(&evidence->load.slow) > 0) {
-			accuse_leaning(evidence, finding, &leanings[i], &cpus);
+			report_leaning(evidence, finding, &leanings[i], &cpus);
 			return;
 		}
 	}
 	if (leans && isnan(evidence->load.mean_pct))
-		finding_give_up(finding, &evidence->gaps.load);
+		finding_unknown(finding, &evidence->gaps.load);
 	else if (leans || shows_preferences(evidence))
-		finding_acquit(finding,
-			       "No preference for speed or thrift works against this load.");
+		finding_ok(finding, "No preference for speed or thrift works against this load.");
 	else
-		finding_lack_policy(finding, evidence);
+		finding_no_policy(finding, evidence);
 }

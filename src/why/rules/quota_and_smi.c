@@ -54,7 +54,7 @@ static struct phrase phrase_process(const struct cgroups *cgroups)
 			    : phrase("programs run from here");
 }
 
-static void accuse_quota(const struct evidence *evidence, struct finding *finding,
+static void report_quota(const struct evidence *evidence, struct finding *finding,
 			 const struct quota *quota)
 {
 	const struct cgroups *cgroups = &evidence->cgroups;
@@ -62,15 +62,16 @@ static void accuse_quota(const struct evidence *evidence, struct finding *findin
 	char *path = alloc_format("%s/%s", quota->folder,
 				  cgroups->is_version_1 ? "cpu.cfs_quota_us" : "cpu.max");
 
-	finding_accuse(finding, verdict,
-		       verdict == VERDICT_CAUSE ? "a CPU quota stalls %s"
-						: "a CPU quota may stall %s",
-		       phrase_process(cgroups).text);
-	finding_tell(finding, "Control group %s may use %.3g of %d CPUs.",
-		     phrase_group(quota->group).text, quota_cpus(quota), usable_cpus(evidence));
+	finding_fault(finding, verdict,
+		      verdict == VERDICT_CAUSE ? "a CPU quota stalls %s"
+					       : "a CPU quota may stall %s",
+		      phrase_process(cgroups).text);
+	finding_add_evidence(finding, "Control group %s may use %.3g of %d CPUs.",
+			     phrase_group(quota->group).text, quota_cpus(quota),
+			     usable_cpus(evidence));
 	if (quota->rise.throttled_periods > 0)
-		finding_tell(finding, " It ran out in %" PRId64 " of %.0f periods.",
-			     quota->rise.throttled_periods, periods_of(evidence, quota));
+		finding_add_evidence(finding, " It ran out in %" PRId64 " of %.0f periods.",
+				     quota->rise.throttled_periods, periods_of(evidence, quota));
 	finding_advise(finding, "lift it, or raise the container's limit.",
 		       "others get less time.");
 	finding_write(finding, evidence, cgroups->is_version_1 ? "-1" : "max", path);
@@ -94,12 +95,12 @@ void judge_cgroup_quota(const struct evidence *evidence, struct finding *finding
 		}
 	}
 	if (worst)
-		accuse_quota(evidence, finding, worst);
+		report_quota(evidence, finding, worst);
 	else if (cgroups->why.obstacle)
-		finding_give_up(finding, &cgroups->why);
+		finding_unknown(finding, &cgroups->why);
 	else
-		finding_acquit(finding, "No CPU quota limits %s; --pid checks another process.",
-			       phrase_process(cgroups).text);
+		finding_ok(finding, "No CPU quota limits %s; --pid checks another process.",
+			   phrase_process(cgroups).text);
 }
 
 void judge_smi(const struct evidence *evidence, struct finding *finding)
@@ -107,19 +108,19 @@ void judge_smi(const struct evidence *evidence, struct finding *finding)
 	double smis = NAN;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-	smis = fmax(smis, evidence->cpus[cpu].smis);
+		smis = fmax(smis, evidence->cpus[cpu].smis);
 	if (isnan(smis)) {
-		finding_give_up(finding, &evidence->gaps.smi);
+		finding_unknown(finding, &evidence->gaps.smi);
 	} else if (smis < fmax(FEWEST_SMIS, round(SMIS_PER_S * evidence->seconds))) {
-		finding_acquit(finding, "The firmware made %.0f interrupts in %.1f s.", smis,
-			       evidence->seconds);
+		finding_ok(finding, "The firmware made %.0f interrupts in %.1f s.", smis,
+			   evidence->seconds);
 	} else {
-		finding_accuse(finding, VERDICT_SUSPECT,
-			       "the firmware keeps interrupting all CPUs");
-		finding_tell(finding,
-			     "It did so %.1f times a second (SMIs). The count does not tell for "
-			     "how long.",
-			     smis / evidence->seconds);
+		finding_fault(finding, VERDICT_SUSPECT, "the firmware keeps interrupting all CPUs");
+		finding_add_evidence(
+			finding,
+			"It did so %.1f times a second (SMIs). The count does not tell for "
+			"how long.",
+			smis / evidence->seconds);
 		finding_advise(
 			finding,
 			"measure the cost. If it is high, update the firmware, and try without "

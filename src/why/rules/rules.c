@@ -66,8 +66,8 @@ static void yield_to_causes(struct finding *finding, const struct rule *rule, un
 	    (finding->verdict == VERDICT_CAUSE && !rule->always_yields))
 		return;
 	finding_free(finding);
-	finding_acquit(finding, "What was seen is explained by %s.",
-		       rules[__builtin_ctz(explanations)].id);
+	finding_ok(finding, "What was seen is explained by %s.",
+		   rules[__builtin_ctz(explanations)].id);
 }
 
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, unsigned ignored)

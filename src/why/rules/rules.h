@@ -68,5 +68,5 @@ judge_fn judge_cgroup_quota, judge_smi;               /* lost_time.c */
 judge_fn judge_performance_bias;                      /* bias.c */
 
 /* One of the devices that package_blocked lists, as a suspect of its own. */
-void judge_device(const struct evidence *evidence, const struct device *device,
-		  struct finding *finding);
+void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blocker *device,
+			 struct finding *finding);

@@ -197,7 +197,7 @@ quotient_is() {
 
 @test "metrics: the manual names each one" {
 	cd "$BATS_TEST_DIRNAME/../../.."
-	names=$(sed -nE 's/^\t\{ "[^"]+", "([a-z_]+)", "([a-z]+)",.*/\1[_[:blank:]]\2/p' src/output/metrics.c)
+	names=$(sed -nE 's/^\t\{ "[^"]+", "([a-z_]+)", "([a-z]+)",.*/\1[_[:blank:]]\2/p' src/format/metrics.c)
 	(($(wc -l <<<"$names") > 30))
 	while read -r name; do
 		grep -q "^$name" man/pwrstat-prometheus.7 || complain "the manual lacks $name"

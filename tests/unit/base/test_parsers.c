@@ -166,7 +166,7 @@ TEST(cpu_lists_and_masks_name_the_same_cpus_as_a_plain_array)
 		assert_int_equal(cpuset_parse_list(&set, text_string(&list)), 0);
 		check_members(&set, members);
 		text_clear(&list);
-		cpuset_add_list_to(&set, &list);
+		text_add_cpu_list(&list, &set);
 		assert_int_equal(cpuset_parse_list(&set, text_string(&list)), 0);
 		check_members(&set, members);
 		add_mask(&mask, members);

@@ -39,7 +39,7 @@ static void assert_words(const char *line, const char *expected)
 	struct names words = { 0 };
 	struct text found = { 0 };
 
-	assert_true(words_split(&words, line));
+	assert_true(shell_words_split(&words, line));
 	for (size_t i = 0; i < words.count; i++)
 		text_add_format(&found, "[%s]", words.items[i]);
 	assert_string_equal(text_string(&found), expected);
@@ -63,8 +63,8 @@ static void an_open_quote_is_refused(void **state)
 	struct names words = { 0 };
 
 	(void)state;
-	assert_false(words_split(&words, "a 'b"));
-	assert_false(words_split(&words, "\"a\\\""));
+	assert_false(shell_words_split(&words, "a 'b"));
+	assert_false(shell_words_split(&words, "\"a\\\""));
 	names_free(&words);
 }
 

@@ -278,7 +278,7 @@ TEST(throttle_events_that_both_threads_report_count_once)
 	assert_int_equal(session_open(session, &options), 0);
 	struct counter *events = catalogue_find(&session->catalogue, "core_throttles", "");
 
-	events->wanted = catalogue_offer(&session->catalogue, events) == OFFER_READY;
+	events->wanted = catalogue_probe(&session->catalogue, events) == AVAILABLE;
 	assert_int_equal(session_start(session, false), 0);
 	sampler_begin(session->sampler);
 	put_throttle_counts("63");

@@ -1,9 +1,9 @@
 /* Intervals through a recording and back, and the thinning of charts. */
 #include "base/units.h"
+#include "format/timeline.h"
 #include "recording/interval.h"
 #include "recording/reader.h"
 #include "recording/syntax.h"
-#include "format/timeline.h"
 
 #include <math.h>
 #include <setjmp.h>
@@ -39,7 +39,7 @@ static struct catalogue *open_reader(struct pwr_reader *reader)
 	struct pwr_counters *counters = &reader->recording.counters;
 
 	for (const char *at = header; *at; at++) {
-		assert_int_equal(pwr_reader_next(reader), PWR_HUNGRY);
+		assert_int_equal(pwr_reader_next(reader), PWR_NEED_INPUT);
 		pwr_reader_feed(reader, *at == '\'' ? "\"" : at, 1);
 	}
 	assert_int_equal(pwr_reader_next(reader), PWR_HEADER);
@@ -133,7 +133,7 @@ static void no_changed_byte_gives_another_interval(void **state)
 		pwr_add_interval(&line, &written, "", catalogue);
 		line.bytes[roll(&dice) % (line.length - 1)] ^= 1;
 		pwr_reader_feed(&reader, line.bytes, line.length);
-		for (enum pwr_event event; (event = pwr_reader_next(&reader)) != PWR_HUNGRY;) {
+		for (enum pwr_event event; (event = pwr_reader_next(&reader)) != PWR_NEED_INPUT;) {
 			n_warnings += event == PWR_WARNING;
 			if (event == PWR_INTERVAL && reader.interval != &reader.lost)
 				assert_same(reader.interval, &written, catalogue->n_slots);

@@ -84,7 +84,7 @@ int scene_setup(void **state)
 	scene->package = scene->evidence.packages;
 	scene_boot_with(scene, "root=/dev/sda1 quiet");
 	EACH_CPU(cpu)
-	add_cpu(scene, cpu);
+		add_cpu(scene, cpu);
 	add_package(scene);
 	return 0;
 }
@@ -130,8 +130,7 @@ static void hide_registers(struct scene *scene, struct reason why)
 	scene->package->thermal.is_read = scene->package->reasons.is_read = false;
 	for (int i = 0; i < N_PACKAGE_STATES; i++)
 		scene->package->residency_pct[i] = NAN;
-	EACH_CPU(cpu)
-	{
+	EACH_CPU(cpu) {
 		scene->cpus[cpu].core_deep_pct = scene->cpus[cpu].smis = NAN;
 		scene->settings->cores[cpu / 2] =
 			(struct core_settings){ .cstates.limit = UNKNOWN,
@@ -149,7 +148,7 @@ void scene_deny(struct scene *scene)
 	scene->evidence.latency.limit_us = UNKNOWN;
 	scene->package->watts = scene->evidence.zone_watts[0] = NAN;
 	EACH_CPU(cpu)
-	scene->cpus[cpu].active_pct = scene->cpus[cpu].mhz = NAN;
+		scene->cpus[cpu].active_pct = scene->cpus[cpu].mhz = NAN;
 }
 
 void scene_make_amd(struct scene *scene)
@@ -160,8 +159,7 @@ void scene_make_amd(struct scene *scene)
 	scene->settings->zones[0].n_limits = 0;
 	scene->settings->no_turbo = UNKNOWN;
 	strcpy(scene->settings->idle_driver, "acpi_idle");
-	EACH_CPU(cpu)
-	{
+	EACH_CPU(cpu) {
 		strcpy(scene->settings->cpus[cpu].policy.driver, "amd-pstate-epp");
 		strcpy(scene->settings->cpus[cpu].states[C6].name, "C2");
 		scene->settings->cpus[cpu].policy.base_khz = UNKNOWN;
@@ -194,10 +192,10 @@ void scene_add_holder(struct scene *scene, int pid, const char *name)
 	snprintf(holder->name, sizeof(holder->name), "%s", name);
 }
 
-void scene_add_device(struct scene *scene, enum device_fault fault, const char *name,
+void scene_add_device(struct scene *scene, enum blocker_kind fault, const char *name,
 		      const char *file)
 {
-	struct device *device =
+	struct sleep_blocker *device =
 		APPEND(scene->evidence.devices.items, scene->evidence.devices.count);
 
 	device->fault = fault;

@@ -1,6 +1,6 @@
 /* When the ordinary table points to `pwrstat why`: one CPU, with rates given by counter. */
-#include "why/hint.h"
 #include "scene.h"
+#include "why/hint.h"
 
 struct rate {
 	const char *counter;

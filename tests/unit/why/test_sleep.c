@@ -5,7 +5,7 @@
 static void drop_states_from(struct scene *scene, size_t first)
 {
 	EACH_CPU(cpu)
-	scene->settings->cpus[cpu].n_states = first;
+		scene->settings->cpus[cpu].n_states = first;
 }
 
 static void keep_package_in(struct scene *scene, int state, double pct)
@@ -66,10 +66,10 @@ static void work_is_named_but_is_no_fault(void **state)
 	struct scene *scene = *state;
 
 	EACH_CPU(cpu)
-	scene->cpus[cpu].load_pct = 9.9;
+		scene->cpus[cpu].load_pct = 9.9;
 	expect(BUSY, OK, "");
 	EACH_CPU(cpu)
-	scene->cpus[cpu].load_pct = 10;
+		scene->cpus[cpu].load_pct = 10;
 	expect(BUSY, CAUSE, "10%");
 	scene_load(scene, 2, 51, 3000);
 	expect(BUSY, CAUSE, "CPU 2");
@@ -85,7 +85,7 @@ static void an_unknown_load_is_not_quiet(void **state)
 	struct scene *scene = *state;
 
 	EACH_CPU(cpu)
-	scene->cpus[cpu].load_pct = NAN;
+		scene->cpus[cpu].load_pct = NAN;
 	expect(BUSY, UNKNOWN, "no load");
 	expect(WAKEUPS, UNKNOWN, "no load");
 }
@@ -96,8 +96,7 @@ static void idle_poll_is_the_one_cause_of_what_follows(void **state)
 
 	scene_boot_with(scene, "quiet idle=poll splash");
 	drop_states_from(scene, 0);
-	EACH_CPU(cpu)
-	{
+	EACH_CPU(cpu) {
 		scene->cpus[cpu].active_pct = 100;
 		scene->cpus[cpu].core_deep_pct = 0;
 	}
@@ -249,7 +248,7 @@ static void a_state_that_is_never_entered_is_not_called_disabled(void **state)
 
 	scene_deny(scene);
 	EACH_CPU(cpu)
-	scene_sleep(scene, cpu, C1E, 99, 30);
+		scene_sleep(scene, cpu, C1E, 99, 30);
 	expect(STATE_DISABLED, OK, "");
 	expect(LATENCY_LIMIT, SUSPECT, "no CPU entered C6");
 	expect_health(HIDDEN_BY_PRIVILEGE);
@@ -269,7 +268,7 @@ static void tuned_holding_100_us_keeps_cores_in_c1e(void **state)
 	       "allows 100 us to wake; C6 needs 170 us. It is held by tuned (pid 812)");
 	expect(LATENCY_LIMIT, CAUSE, "sudo tuned-adm profile balanced$");
 	EACH_CPU(cpu)
-	scene->settings->cpus[cpu].states[C6].disabled = 1;
+		scene->settings->cpus[cpu].states[C6].disabled = 1;
 	expect(LATENCY_LIMIT, OK, "");
 }
 
@@ -361,14 +360,13 @@ static void acpis_c3_counts_as_deep_but_intels_does_not(void **state)
 {
 	struct scene *scene = *state;
 
-	EACH_CPU(cpu)
-	{
+	EACH_CPU(cpu) {
 		scene->cpus[cpu].core_deep_pct = 0;
 		strcpy(scene->settings->cpus[cpu].states[C6].name, "C3");
 	}
 	expect(DEMOTION, OK, "");
 	EACH_CPU(cpu)
-	strcpy(scene->settings->cpus[cpu].states[C6].name, "C3_ACPI");
+		strcpy(scene->settings->cpus[cpu].states[C6].name, "C3_ACPI");
 	expect(DEMOTION, SUSPECT, "");
 }
 
@@ -412,7 +410,7 @@ static void a_network_card_that_is_kept_on_holds_the_package_in_pc3(void **state
 	struct scene *scene = *state;
 
 	keep_package_in(scene, PC3, 85);
-	scene_add_device(scene, DEVICE_PCI_AWAKE, "network card 0000:02:00.0 (r8169)",
+	scene_add_device(scene, BLOCKER_PCI_AWAKE, "network card 0000:02:00.0 (r8169)",
 			 "/sys/bus/pci/devices/0000:02:00.0/power/control");
 	expect(PACKAGE_BLOCKED, SUSPECT, "network card 0000:02:00.0 (r8169)");
 	expect(PACKAGE_BLOCKED, SUSPECT,
@@ -424,7 +422,7 @@ static void old_firmware_that_keeps_a_drives_link_awake_is_suspected(void **stat
 	struct scene *scene = *state;
 
 	keep_package_in(scene, PC3, 85);
-	scene_add_device(scene, DEVICE_LINK_FIRMWARE, "disk controller 0000:3a:00.0 (nvme)",
+	scene_add_device(scene, BLOCKER_LINK_FIRMWARE, "disk controller 0000:3a:00.0 (nvme)",
 			 "config");
 	expect(PACKAGE_BLOCKED, SUSPECT, "update the firmware");
 }
@@ -435,10 +433,10 @@ static void two_links_without_l1_hold_the_package_in_pc2(void **state)
 
 	keep_package_in(scene, PC2, 92);
 	EACH_CPU(cpu)
-	scene->cpus[cpu].core_deep_pct = 97;
-	scene_add_device(scene, DEVICE_LINK_BANNED, "graphics 0000:01:00.0 (nvidia)",
+		scene->cpus[cpu].core_deep_pct = 97;
+	scene_add_device(scene, BLOCKER_LINK_BANNED, "graphics 0000:01:00.0 (nvidia)",
 			 "/sys/bus/pci/devices/0000:01:00.0/link/l1_aspm");
-	scene_add_device(scene, DEVICE_LINK_BANNED, "disk controller 0000:04:00.0 (nvme)", "");
+	scene_add_device(scene, BLOCKER_LINK_BANNED, "disk controller 0000:04:00.0 (nvme)", "");
 	expect(PACKAGE_BLOCKED, SUSPECT, "97% of the time");
 	expect(PACKAGE_BLOCKED, SUSPECT, "(nvidia); --devices has 1 more");
 }

@@ -3,8 +3,7 @@
 #include "scene.h"
 
 #define EACH_POLICY(policy, statement)                                      \
-	EACH_CPU(cpu)                                                       \
-	{                                                                   \
+	EACH_CPU(cpu) {                                                     \
 		struct policy *policy = &scene->settings->cpus[cpu].policy; \
 		statement;                                                  \
 	}
@@ -433,7 +432,7 @@ static void smis_are_never_more_than_suspect(void **state)
 	struct scene *scene = *state;
 
 	EACH_CPU(cpu)
-	scene->cpus[cpu].smis = 2;
+		scene->cpus[cpu].smis = 2;
 	expect(SMI, OK, "");
 	scene->cpus[2].smis = 3;
 	expect(SMI, SUSPECT, "1.0 times a second");
