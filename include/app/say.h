@@ -1,6 +1,7 @@
 /* Messages to the user, on standard error, and the statuses that pwrstat exits with. */
 #pragma once
 
+#include "app/userfile.h"
 #include "base/notices.h"
 #include "base/reason.h"
 #include "base/text.h"

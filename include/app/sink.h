@@ -1,6 +1,7 @@
 /* Where one output's text goes. Failures return a negative errno. */
 #pragma once
 
+#include "app/userfile.h"
 #include "format/format.h"
 
 struct sink {

@@ -1,7 +1,7 @@
 /* The user's files, pipes and terminal. Failures return a negative errno. */
 #pragma once
 
-#include "base/text.h"
+#include "text/terminal.h"
 
 /* Opens for writing at the end, without changing what is there. Says whether it was made now. */
 int userfile_open(const char *path, bool *created);
@@ -34,10 +34,5 @@ int userfile_open_fifo(const char *path, bool *created);
 
 /* Returns the number of bytes read without waiting: 0 at the end, -EAGAIN if none are there. */
 long userfile_read(int fd, char *bytes, size_t size);
-
-struct terminal {
-	int columns, rows; /* both 0 if it is not a terminal */
-	bool colour;
-};
 
 struct terminal terminal_of(int fd);

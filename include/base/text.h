@@ -66,6 +66,3 @@ void text_add_fixed(struct text *text, double value, int decimals, int width);
 
 /* RFC 3339 in UTC, to the millisecond. */
 void text_add_time(struct text *text, int64_t epoch_ns);
-
-/* Adds a paragraph in lines of at most `width` (0: one line), later ones indented. */
-void text_add_wrapped(struct text *text, const char *paragraph, int width, int indent);

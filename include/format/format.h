@@ -1,10 +1,10 @@
 /* An output format turns intervals into text. It does no I/O, and knows no column by name. */
 #pragma once
 
-#include "app/userfile.h"
 #include "base/notices.h"
 #include "column/rows.h"
 #include "sample/totals.h"
+#include "text/terminal.h"
 
 #include <jansson.h>
 

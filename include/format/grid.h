@@ -3,10 +3,6 @@
 
 #include "format/format.h"
 
-#define STYLE_BOLD "\033[1m"
-#define STYLE_FAINT "\033[2m"
-#define STYLE_PLAIN "\033[0m"
-
 struct grid_column {
 	const struct column *column;
 	int decimals;
@@ -43,8 +39,3 @@ void grid_add(struct text *out, struct grid *grid, const struct grid_rows *rows,
 /* Adds a set of rows's rows: the summary, and the others unless there is only one. */
 void grid_add_rows(struct text *out, struct grid *grid, const struct rows *rows,
 		   const struct terminal *terminal);
-
-/* The width of UTF-8 text, counting what may be a wide character as two; and its start that fits.
- */
-int grid_text_width(const char *text);
-void grid_add_cut(struct text *out, const char *text, int width);

@@ -39,7 +39,3 @@ int log_adopt_keys(struct output_config *config, struct reason *why);
 
 /* Whether logs have a key of that name by themselves, so that no label may take it. */
 bool log_owns_key(const char *key, struct columns *columns);
-
-/* A user's text as a CSV cell that a spreadsheet will not run, and as a JSON string. */
-void csv_add_string(struct text *out, const char *string);
-void json_add_string(struct text *out, const char *string);

@@ -115,34 +115,3 @@ void text_add_time(struct text *text, int64_t epoch_ns)
 			utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
 			(int)(llabs(epoch_ns % NS_PER_S) / NS_PER_MS));
 }
-
-static int current_column(const struct text *text)
-{
-	size_t start = text->length;
-
-	while (start && text->bytes[start - 1] != '\n')
-		start--;
-	return (int)(text->length - start);
-}
-
-void text_add_wrapped(struct text *text, const char *paragraph, int width, int indent)
-{
-	int column = current_column(text);
-
-	for (const char *word = paragraph; *word;) {
-		int spaces = (int)strspn(word, " ");
-		int length = (int)strcspn(word + spaces, " ");
-
-		if (width && word != paragraph && column + spaces + length > width) {
-			text_add_char(text, '\n');
-			text_add_spaces(text, indent);
-			column = indent;
-			word += spaces;
-			spaces = 0;
-		}
-		text_add_bytes(text, word, (size_t)spaces + length);
-		column += spaces + length;
-		word += spaces + length;
-	}
-	text_add_char(text, '\n');
-}

@@ -1,8 +1,8 @@
 /* A concluded trial, in each of the formats that `pwrstat bench` writes. */
 #pragma once
 
-#include "app/userfile.h"
 #include "bench/trial.h"
+#include "text/terminal.h"
 
 #include <jansson.h>
 

@@ -1,8 +1,8 @@
 /* A trial for programs: its runs as CSV, or everything as JSON. */
 #include "bench/report.h"
 #include "bench/report_words.h"
-#include "format/document.h"
-#include "format/log.h"
+#include "text/csv.h"
+#include "text/json.h"
 
 #include <math.h>
 

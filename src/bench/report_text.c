@@ -20,7 +20,7 @@ static void measure(struct table *table)
 	for (size_t i = 0; i < table->cells.count; i++) {
 		int *width = &table->widths[i % table->n_columns];
 
-		*width = MAX(*width, grid_text_width(table->cells.items[i]));
+		*width = MAX(*width, text_width(table->cells.items[i]));
 	}
 }
 
@@ -39,13 +39,13 @@ static void add_words(struct text *out, const char *words, int column, int width
 
 static void add_row(struct text *out, const struct table *table, char *const *cells, int width)
 {
-	int owed = table->widths[0] - grid_text_width(cells[0]);
+	int owed = table->widths[0] - text_width(cells[0]);
 	int column = GAP + table->widths[0];
 
 	text_add_spaces(out, GAP);
 	text_add(out, cells[0]);
 	for (size_t i = 1; i < table->n_columns - table->ends_in_words; i++, owed = 0) {
-		text_add_spaces(out, owed + GAP + table->widths[i] - grid_text_width(cells[i]));
+		text_add_spaces(out, owed + GAP + table->widths[i] - text_width(cells[i]));
 		text_add(out, cells[i]);
 		column += GAP + table->widths[i];
 	}
@@ -75,14 +75,14 @@ static void add_heading(struct text *out, const struct bench_report *report, siz
 	char *tail = compares ? alloc_string(", against 1: ")
 			      : alloc_format(" (%zu run%s)", n_runs, n_runs == 1 ? "" : "s");
 	int room = MAX(width - (int)(strlen(lead) + strlen(tail)), 8);
-	int first_room = compares ? MIN(grid_text_width(commands[0].name), room / 2) : 0;
+	int first_room = compares ? MIN(text_width(commands[0].name), room / 2) : 0;
 
 	text_add_format(out, "\n%s%s", report->terminal.colour ? STYLE_BOLD : "", lead);
-	grid_add_cut(out, commands[command].name, room - first_room);
+	text_add_cut(out, commands[command].name, room - first_room);
 	text_add(out, tail);
 	if (compares)
-		grid_add_cut(out, commands[0].name,
-			     MAX(first_room, room - grid_text_width(commands[command].name)));
+		text_add_cut(out, commands[0].name,
+			     MAX(first_room, room - text_width(commands[command].name)));
 	text_add(out, report->terminal.colour ? STYLE_PLAIN "\n" : "\n");
 	free(lead);
 	free(tail);

@@ -1,7 +1,5 @@
 #include "format/document.h"
 
-#include "base/parse.h"
-
 #include <math.h>
 
 json_t *document_cell(const struct column *column, struct cell cell)
@@ -36,37 +34,4 @@ json_t *document_row(const struct rows *rows, int row)
 			json_object_set_new(object, column->key, document_cell(column, cell));
 	}
 	return object;
-}
-
-json_t *document_string(const char *bytes)
-{
-	json_t *string = bytes ? json_string(bytes) : json_null();
-
-	if (string)
-		return string;
-	size_t length = strlen(bytes);
-	char *clean = ALLOC(char, length + 1);
-
-	parse_one_line(clean, length + 1, bytes, length);
-	string = json_string(clean);
-	free(clean);
-	return string;
-}
-
-json_t *document_strings(char *const *list)
-{
-	json_t *array = list ? json_array() : json_null();
-
-	for (; list && *list; list++)
-		json_array_append_new(array, document_string(*list));
-	return array;
-}
-
-void text_add_document(struct text *out, json_t *document)
-{
-	char *encoded = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-
-	text_add_format(out, "%s\n", encoded ? encoded : "null");
-	free(encoded);
-	json_decref(document);
 }

@@ -15,8 +15,7 @@ void grid_init(struct grid *grid, const struct selection *columns, const struct 
 		grid->columns[i] = (struct grid_column){
 			.column = column,
 			.decimals = column_style(column)->table_decimals,
-			.width = MAX(grid_text_width(column->name),
-				     column_style(column)->table_width),
+			.width = MAX(text_width(column->name), column_style(column)->table_width),
 			.was_named =
 				run->column_request->show.count ||
 				column_request_names(run->column_request, run->columns, column) ||
@@ -30,31 +29,6 @@ void grid_free(struct grid *grid)
 {
 	free(grid->columns);
 	names_free(&grid->ids);
-}
-
-/* East Asian scripts and emoji all lie beyond U+1100, which UTF-8 starts with 0xE1 or more. */
-static int byte_width(unsigned char byte)
-{
-	return (byte & 0xC0) == 0x80 ? 0 : byte >= 0xE3 || byte == 0xE1 ? 2 : 1;
-}
-
-int grid_text_width(const char *text)
-{
-	int width = 0;
-
-	while (*text)
-		width += byte_width(*text++);
-	return width;
-}
-
-void grid_add_cut(struct text *out, const char *text, int width)
-{
-	bool too_wide = grid_text_width(text) > width;
-
-	for (width -= too_wide ? 3 : 0; *text && (width -= byte_width(*text)) >= 0; text++)
-		text_add_char(out, *text);
-	if (too_wide)
-		text_add(out, "...");
 }
 
 static int number_width(double magnitude, int decimals)
@@ -191,8 +165,8 @@ static void add_name(struct text *out, const struct block *block, const char *na
 
 	if (!block->name_width)
 		return;
-	grid_add_cut(out, name, block->name_width);
-	text_add_spaces(out, block->name_width - grid_text_width(text_string(out) + start));
+	text_add_cut(out, name, block->name_width);
+	text_add_spaces(out, block->name_width - text_width(text_string(out) + start));
 }
 
 static void add_header(struct text *out, const struct block *block)
@@ -206,7 +180,7 @@ static void add_header(struct text *out, const struct block *block)
 
 		if (!at->is_in_block)
 			continue;
-		text_add_spaces(out, gap + at->width - grid_text_width(at->column->name));
+		text_add_spaces(out, gap + at->width - text_width(at->column->name));
 		text_add(out, at->column->name);
 		gap = GAP;
 	}
@@ -295,7 +269,7 @@ void grid_add(struct text *out, struct grid *grid, const struct grid_rows *rows,
 	int room = terminal->columns ? terminal->columns : INT_MAX / 2;
 
 	for (int row = 0; rows->heading && row < rows->count; row++)
-		block.name_width = MAX(block.name_width, grid_text_width(rows->names[row]));
+		block.name_width = MAX(block.name_width, text_width(rows->names[row]));
 	if (rows->heading) {
 		block.name_width =
 			MAX(MIN(block.name_width, terminal->columns ? MAX_NAME_WIDTH : INT_MAX),

@@ -1,15 +1,6 @@
 /* JSON Lines: one flat object for each row. */
 #include "format/log.h"
-
-void json_add_string(struct text *out, const char *string)
-{
-	json_t *value = json_string(string);
-	char *encoded = json_dumps(value, JSON_ENCODE_ANY);
-
-	text_add(out, encoded ? encoded : "null");
-	free(encoded);
-	json_decref(value);
-}
+#include "text/json.h"
 
 static const struct log_syntax syntax = { .row_start = "{",
 					  .row_end = "}\n",

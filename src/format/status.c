@@ -44,7 +44,7 @@ static void add_figures(struct status *status, int width)
 		text_add_format(line, "  %s %s", column->name, cell_has_value(cell) ? "" : "-");
 		if (cell_has_value(cell))
 			text_add_cell(line, column, cell, column_style(column)->table_decimals, 0);
-		if (grid_text_width(text_string(line)) >= width)
+		if (text_width(text_string(line)) >= width)
 			line->length = length;
 	}
 }
@@ -62,10 +62,10 @@ static void sample(void *state, const struct interval *interval, const struct to
 	text_clear(&status->line);
 	text_add_format(&status->line, "%.1f s  #%zu%s", to_seconds(interval->end_ns),
 			so_far->n_intervals, interval->phase[0] ? "  " : "");
-	grid_add_cut(&status->line, interval->phase, 20);
+	text_add_cut(&status->line, interval->phase, 20);
 	add_figures(status, width);
 	progress_erase(out, width);
-	grid_add_cut(out, text_string(&status->line), width - 1);
+	text_add_cut(out, text_string(&status->line), width - 1);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)

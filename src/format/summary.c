@@ -60,7 +60,7 @@ static void add_heading(struct text *out, const struct output_config *config,
 				word);
 	}
 	text_add(out, config->terminal.colour ? STYLE_BOLD : "");
-	grid_add_cut(out, text_string(&line),
+	text_add_cut(out, text_string(&line),
 		     config->terminal.columns ? config->terminal.columns : 400);
 	text_add(out, config->terminal.colour ? STYLE_PLAIN "\n" : "\n");
 	text_free(&line);

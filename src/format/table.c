@@ -84,7 +84,7 @@ static void add_time_line(struct text *out, const struct interval *interval, int
 	text_add_char(out, ' ');
 	text_add_fixed(out, to_seconds(interval->length_ns), 3, 0);
 	text_add(out, interval->phase[0] ? " s  " : " s");
-	grid_add_cut(out, interval->phase,
+	text_add_cut(out, interval->phase,
 		     width > TIME_WIDTH + 8 ? width - TIME_WIDTH : 2 * MAX_PHASE_BYTES);
 	text_add_char(out, '\n');
 }

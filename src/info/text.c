@@ -2,6 +2,7 @@
 #include "info/describe.h"
 
 #include "info/topics.h"
+#include "text/terminal.h"
 
 #include <ctype.h>
 

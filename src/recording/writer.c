@@ -4,6 +4,7 @@
 #include "recording/interval.h"
 #include "recording/machine.h"
 #include "recording/syntax.h"
+#include "text/json.h"
 
 struct pwr {
 	const struct output_config *config;

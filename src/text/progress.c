@@ -1,6 +1,6 @@
 #include "text/progress.h"
 
-#include "format/grid.h"
+#include "text/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -36,7 +36,7 @@ void text_add_progress(struct text *out, const struct progress *progress, int wi
 	if (progress->left_s > 0)
 		add_time_left(&line, progress->left_s);
 	progress_erase(out, width);
-	grid_add_cut(out, text_string(&line), width - 1);
+	text_add_cut(out, text_string(&line), width - 1);
 	text_free(&line);
 }
 

@@ -4,6 +4,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "source/perf/pmu.h"
+#include "text/terminal.h"
 
 #include <jansson.h>
 #include <math.h>

@@ -1,0 +1,31 @@
+/* Text for a terminal: its styles, and widths in the terminal's columns. All text is UTF-8. */
+#pragma once
+
+#include "base/text.h"
+
+/* Zeroed for a file or a pipe, which has no size and no colour. */
+struct terminal {
+	int columns, rows;
+	bool colour;
+};
+
+#define STYLE_BOLD "\033[1m"
+#define STYLE_FAINT "\033[2m"
+#define STYLE_CYAN "\033[36m"
+#define STYLE_ALERT "\033[1;31m"
+#define STYLE_PLAIN "\033[0m"
+
+/* The style, or "" where there is no colour. */
+static inline const char *terminal_style(const struct terminal *terminal, const char *style)
+{
+	return terminal->colour ? style : "";
+}
+
+/* The columns that the text takes, whatever the user's locale. */
+int text_width(const char *text);
+
+/* Adds the text; if it is wider than `width`, as much as fits before "...". */
+void text_add_cut(struct text *out, const char *text, int width);
+
+/* Adds a paragraph in lines of at most `width` (0: one line), later ones indented. */
+void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent);
