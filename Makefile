@@ -23,7 +23,7 @@ LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
-MAIN := $(BUILD)/src/main.o
+MAIN := $(BUILD)/src/main.o $(BUILD)/src/app/out_of_memory.o
 ARCHIVE := $(BUILD)/program.a
 
 .PHONY: all clean unit unit-programs

@@ -1,6 +1,15 @@
-/* Allocation that cannot fail: running out of memory aborts the program. */
+/*
+ * Allocation. One that fails calls alloc_on_failure() and returns NULL.
+ *
+ * The program replaces that hook with one that exits, so code outside the core never sees NULL. The
+ * core's own hook only notes the failure, for the calling thread. Code in the core therefore has to
+ * bail out safely, without a crash or a leak, but need not report anything: the functions of
+ * meter/meter.h check alloc_failed() and return the error. Texts and lists drop what they cannot
+ * hold, and stay valid.
+ */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -10,12 +19,32 @@
 /* Zeroed room for `count` objects. */
 #define ALLOC(type, count) ((type *)alloc_zeroed(count, sizeof(type)))
 
-/* Grows an array made only by this macro by one zeroed element, and yields its address. */
+/*
+ * Grows an array made only by these two macros by one zeroed element, and yields its address. After
+ * a failure the array and its count, a size_t, are as they were.
+ */
 #define APPEND(array, count) \
-	((array) = alloc_one_more(array, count, sizeof(__typeof__(*(array)))), &(array)[(count)++])
+	((__typeof__(*(array)) *)alloc_append(&(array), &(count), sizeof(__typeof__(*(array)))))
 
-void *alloc_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
-void *alloc_resize(void *block, size_t size) __attribute__((returns_nonnull));
-void *alloc_one_more(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
-char *alloc_string(const char *string) __attribute__((returns_nonnull));
-char *alloc_format(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+/* Appends a value, which may be a compound literal. Yields false if it was dropped. */
+#define PUSH(array, count, ...)                                \
+	({                                                     \
+		__typeof__(*(array)) pushed_ = __VA_ARGS__;    \
+		__typeof__(array) end_ = APPEND(array, count); \
+		if (end_)                                      \
+			*end_ = pushed_;                       \
+		end_ != NULL;                                  \
+	})
+
+void *alloc_zeroed(size_t count, size_t size);
+void *alloc_resize(void *block, size_t size); /* after a failure the block is as it was */
+void *alloc_append(void *array_address, size_t *count, size_t size);
+char *alloc_string(const char *string);
+char *alloc_format(const char *format, ...) PRINTF_LIKE(1);
+
+/* The hook. Call it too when a library says that it has run out of memory. */
+void alloc_on_failure(void);
+
+/* Whether an allocation has failed in this thread since alloc_forget_failure(). */
+bool alloc_failed(void);
+void alloc_forget_failure(void);

@@ -4,37 +4,57 @@
 #include <stdio.h>
 #include <string.h>
 
-static void *or_abort(void *block)
+static _Thread_local bool has_failed;
+
+__attribute__((weak)) void alloc_on_failure(void)
 {
-	if (!block) {
-		fputs("pwrstat: out of memory\n", stderr);
-		abort();
-	}
+	has_failed = true;
+}
+
+bool alloc_failed(void)
+{
+	return has_failed;
+}
+
+void alloc_forget_failure(void)
+{
+	has_failed = false;
+}
+
+static void *checked(void *block)
+{
+	if (!block)
+		alloc_on_failure();
 	return block;
 }
 
 void *alloc_zeroed(size_t count, size_t size)
 {
-	return or_abort(calloc(count ? count : 1, size));
+	return checked(calloc(count ? count : 1, size));
 }
 
 void *alloc_resize(void *block, size_t size)
 {
-	return or_abort(realloc(block, size ? size : 1));
+	return checked(realloc(block, size ? size : 1));
 }
 
 /* The capacity is implied: it is the count rounded up to a power of two. */
-void *alloc_one_more(void *array, size_t count, size_t size)
+void *alloc_append(void *array_address, size_t *count, size_t size)
 {
-	if (!array || (count & (count - 1)) == 0)
-		array = alloc_resize(array, (count ? 2 * count : 1) * size);
-	memset((char *)array + count * size, 0, size);
-	return array;
+	char *array;
+
+	memcpy(&array, array_address, sizeof(array));
+	if (!array || (*count & (*count - 1)) == 0)
+		array = alloc_resize(array, (*count ? 2 * *count : 1) * size);
+	if (!array)
+		return NULL;
+	memcpy(array_address, &array, sizeof(array));
+	return memset(array + (*count)++ * size, 0, size);
 }
 
 char *alloc_string(const char *string)
 {
-	return or_abort(strdup(string));
+	return checked(strdup(string));
 }
 
 char *alloc_format(const char *format, ...)
@@ -45,5 +65,5 @@ char *alloc_format(const char *format, ...)
 	va_start(args, format);
 	int length = vasprintf(&string, format, args);
 	va_end(args);
-	return or_abort(length < 0 ? NULL : string);
+	return checked(length < 0 ? NULL : string);
 }

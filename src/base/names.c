@@ -7,7 +7,10 @@
 
 void names_add(struct names *names, const char *name)
 {
-	*APPEND(names->items, names->count) = alloc_string(name);
+	char *copy = alloc_string(name);
+
+	if (copy && !PUSH(names->items, names->count, copy))
+		free(copy);
 }
 
 void names_split(struct names *names, const char *list, const char *separators)

@@ -179,6 +179,9 @@ int root_read_link(const struct root *root, char *target, size_t size, const cha
 	if (error)
 		return error;
 	char *link = alloc_format("%s%s", folder, name);
+
+	if (!link)
+		return -ENOMEM;
 	ssize_t length = readlink(link, target, size - 1);
 
 	error = length < 0 ? -errno : 0;
@@ -200,6 +203,8 @@ int root_list(const struct root *root, struct names *names, const char *prefix, 
 		return error;
 	DIR *folder = opendir(full);
 
+	if (!folder && errno == ENOMEM)
+		alloc_on_failure();
 	if (!folder)
 		return -errno;
 	for (struct dirent *entry; (entry = readdir(folder));)
@@ -233,6 +238,9 @@ int file_read_all(int fd, struct text *text, size_t pause_at)
 	text_clear(text);
 	while (text->length < MAX_FILE_BYTES) {
 		char *end = text_room(text, 512);
+
+		if (!end)
+			return -ENOMEM;
 		size_t until = text->length < pause_at ? MIN(pause_at, text->capacity - 1)
 						       : text->capacity - 1;
 		ssize_t length = pread(fd, end, until - text->length, (off_t)text->length);
