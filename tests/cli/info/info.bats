@@ -148,7 +148,8 @@ Power limits    package 150 W long term, 180 W short term
 	put "$CPUS/intel_uncore_frequency/uncore00/package_id" 0
 	on_tree info --json
 	for key in $(jq -r '[paths[] | strings] | unique[]' <<<"$output"); do
-		grep -qw "$key" "$BATS_TEST_DIRNAME/../../../man/pwrstat-info.8" || complain "no $key"
+		grep -qE "(\\<|fB)$key\\>" "$BATS_TEST_DIRNAME/../../../man/pwrstat-info.8" ||
+			complain "no $key"
 	done
 	[[ $key == zones ]]
 }
