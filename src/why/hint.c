@@ -16,7 +16,7 @@ struct hint_input {
 };
 
 /* Over the units that were measured. Without any, the mean and the highest are NAN. */
-struct spread {
+struct unit_spread {
 	double mean, highest;
 	uint64_t bits;
 };
@@ -33,9 +33,9 @@ void hint_want(struct catalogue *catalogue)
 }
 
 /* A running count's rate, or a level. */
-static double value_of(const struct hint_input *hint_input, const struct counter *counter, int unit)
+static double value_of(const struct hint_input *input, const struct counter *counter, int unit)
 {
-	const struct reading *reading = interval_reading(hint_input->interval, counter, unit);
+	const struct reading *reading = interval_reading(input->interval, counter, unit);
 
 	if (!reading || reading->state != READING_WHOLE || !reading->elapsed_ns)
 		return NAN;
@@ -43,17 +43,15 @@ static double value_of(const struct hint_input *hint_input, const struct counter
 	       (counter->kind == KIND_DELTA ? to_seconds(reading->elapsed_ns) : 1);
 }
 
-static struct spread spread_of(const struct hint_input *hint_input, const struct counter *counter)
+static struct unit_spread spread_of(const struct hint_input *input, const struct counter *counter)
 {
-	struct spread spread = { 0, NAN, 0 };
+	struct unit_spread spread = { 0, NAN, 0 };
 	int count = 0;
 
 	for (int unit = 0;
-	     counter->wanted && unit < hint_input->catalogue->topology->count[counter->scope];
-	     unit++) {
-		const struct reading *reading =
-			interval_reading(hint_input->interval, counter, unit);
-		double value = value_of(hint_input, counter, unit);
+	     counter->wanted && unit < input->catalogue->topology->count[counter->scope]; unit++) {
+		const struct reading *reading = interval_reading(input->interval, counter, unit);
+		double value = value_of(input, counter, unit);
 
 		if (counter->kind == KIND_FLAGS) {
 			spread.bits |= reading->elapsed_ns ? reading->bits : 0;
@@ -67,21 +65,20 @@ static struct spread spread_of(const struct hint_input *hint_input, const struct
 	return spread;
 }
 
-static const struct counter *find(const struct hint_input *hint_input, const char *name)
+static const struct counter *find(const struct hint_input *input, const char *name)
 {
-	return catalogue_find(hint_input->catalogue, name, "");
+	return catalogue_find(input->catalogue, name, "");
 }
 
-static struct spread spread(const struct hint_input *hint_input, const char *name)
+static struct unit_spread spread(const struct hint_input *input, const char *name)
 {
-	return spread_of(hint_input, find(hint_input, name));
+	return spread_of(input, find(input, name));
 }
 
-static bool is_at_limit(const struct hint_input *hint_input)
+static bool is_at_limit(const struct hint_input *input)
 {
-	const struct counter *energy = find(hint_input, "pkg_energy"),
-			     *limit = find(hint_input, "pkg_limit");
-	const struct topology *topology = hint_input->catalogue->topology;
+	const struct counter *energy = find(input, "pkg_energy"), *limit = find(input, "pkg_limit");
+	const struct topology *topology = input->catalogue->topology;
 
 	if (!energy->wanted || !limit->wanted)
 		return false;
@@ -91,78 +88,77 @@ static bool is_at_limit(const struct hint_input *hint_input)
 		for (int part = 0; part < topology->count[energy->scope]; part++)
 			if (energy->scope <= limit->scope &&
 			    topology_parent(topology, energy->scope, part, limit->scope) == unit)
-				watts += value_of(hint_input, energy, part);
-		double share = watts / value_of(hint_input, limit, unit);
+				watts += value_of(input, energy, part);
+		double share = watts / value_of(input, limit, unit);
 
-		if (share >= REACHED && share <= OVERSHOT)
+		if (share >= LIMIT_REACHED && share <= LIMIT_EXCEEDED)
 			return true;
 	}
 	return false;
 }
 
-static bool is_throttled(const struct hint_input *hint_input)
+static bool is_throttled(const struct hint_input *input)
 {
-	return spread(hint_input, "pkg_throttles").highest > 0 ||
-	       spread(hint_input, "core_throttles").highest > 0 ||
-	       spread(hint_input, "pkg_throttled").highest >= THROTTLED ||
-	       spread(hint_input, "ram_throttled").highest >= THROTTLED ||
-	       spread(hint_input, "pkg_status").bits & (THERMAL_HOT | THERMAL_PROCHOT) ||
-	       spread(hint_input, "limit_reasons").bits & REASON_PROCHOT;
+	return spread(input, "pkg_throttles").highest > 0 ||
+	       spread(input, "core_throttles").highest > 0 ||
+	       spread(input, "pkg_throttled").highest >= THROTTLED ||
+	       spread(input, "ram_throttled").highest >= THROTTLED ||
+	       spread(input, "pkg_status").bits & (THERMAL_HOT | THERMAL_PROCHOT) ||
+	       spread(input, "limit_reasons").bits & REASON_PROCHOT;
 }
 
 /* The time in the hardware's states of these names, together; NAN if the first is not counted. */
-static double residency(const struct hint_input *hint_input, const char *const *names)
+static double residency(const struct hint_input *input, const char *const *names)
 {
-	double ticks = spread(hint_input, *names).mean;
+	double ticks = spread(input, *names).mean;
 
 	while (*++names)
-		ticks += fmax(spread(hint_input, *names).mean, 0);
-	return ticks / spread(hint_input, "reference_tsc").mean;
+		ticks += fmax(spread(input, *names).mean, 0);
+	return ticks / spread(input, "reference_tsc").mean;
 }
 
 /* Deep sleep may be credited late, so this goes by the time that the lightest states hold. */
-static bool only_dozes(const struct hint_input *hint_input)
+static bool only_sleeps_lightly(const struct hint_input *input)
 {
 	double share = 0;
 
-	for (size_t i = 0; i < hint_input->catalogue->n_wanted; i++) {
-		const struct counter *counter = hint_input->catalogue->wanted[i];
+	for (size_t i = 0; i < input->catalogue->n_wanted; i++) {
+		const struct counter *counter = input->catalogue->wanted[i];
 
 		if (counter_is(counter, "state_time") && idle_state_depth(counter->variant, 1) <= 1)
-			share += spread_of(hint_input, counter).mean;
+			share += spread_of(input, counter).mean;
 	}
 	return share >= MOSTLY;
 }
 
-static bool never_sleeps_deeply(const struct hint_input *hint_input)
+static bool never_sleeps_deeply(const struct hint_input *input)
 {
 	static const char *const core_states[] = { "core_c6", "core_c7", NULL };
 	static const char *const package_states[] = { "pkg_c6", "pkg_c7",  "pkg_c8",
 						      "pkg_c9", "pkg_c10", NULL };
-	double cores = residency(hint_input, core_states);
+	double cores = residency(input, core_states);
 
-	return cores < NEVER ||
-	       (cores >= MOSTLY && residency(hint_input, package_states) < NEVER) ||
-	       spread(hint_input, "mperf").mean >= MOSTLY * spread(hint_input, "tsc").mean ||
-	       only_dozes(hint_input);
+	return cores < NEVER || (cores >= MOSTLY && residency(input, package_states) < NEVER) ||
+	       spread(input, "mperf").mean >= MOSTLY * spread(input, "tsc").mean ||
+	       only_sleeps_lightly(input);
 }
 
 const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
 		     const struct interval *interval)
 {
-	const struct hint_input hint_input = { catalogue, interval };
+	const struct hint_input input = { catalogue, interval };
 
 	if (interval->length_ns < SHORTEST_NS)
 		return NULL;
-	if (is_throttled(&hint_input))
+	if (is_throttled(&input))
 		return "the processor is being throttled; 'pwrstat why' says by what";
-	if (is_at_limit(&hint_input))
+	if (is_at_limit(&input))
 		return "the processor is at its power limit; 'pwrstat why' says more";
-	struct spread busy = spread(&hint_input, "busy_time");
+	struct unit_spread busy = spread(&input, "busy_time");
 
 	/* CPUs that --cpu leaves out may be at work. */
 	if (is_quiet(100 * busy.mean, 100 * busy.highest) && catalogue->topology->watches_all &&
-	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(&hint_input))
+	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(&input))
 		return "quiet, yet never in deep sleep; 'pwrstat why' looks for the cause";
 	return NULL;
 }

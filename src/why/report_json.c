@@ -77,7 +77,7 @@ static json_t *list_devices(const struct evidence *evidence)
 
 static json_t *describe_state(const struct evidence *evidence)
 {
-	struct state state = state_of(evidence);
+	struct machine_state state = state_of(evidence);
 	json_t *object = json_object();
 
 	json_object_set_new(object, "load_pct", number(evidence->load.mean_pct));

@@ -110,7 +110,7 @@ void why_add_finding(struct text *out, const struct finding *finding, const char
 }
 
 static void add_activity(struct text *out, const struct why_report *report,
-			 const struct state *state)
+			 const struct machine_state *state)
 {
 	const struct load *load = &report->evidence->load;
 	struct text line = { 0 };
@@ -134,7 +134,7 @@ static void add_activity(struct text *out, const struct why_report *report,
 	text_free(&line);
 }
 
-static void add_depth(struct text *line, const char *subject, const struct depth *depth)
+static void add_depth(struct text *line, const char *subject, const struct sleep_depth *depth)
 {
 	if (!depth->offered[0])
 		return;
@@ -147,7 +147,7 @@ static void add_depth(struct text *line, const char *subject, const struct depth
 
 static void add_state(struct text *out, const struct why_report *report)
 {
-	struct state state = state_of(report->evidence);
+	struct machine_state state = state_of(report->evidence);
 	struct text line = { 0 };
 
 	text_add_machine_summary(&line, report->evidence->machine);
@@ -316,7 +316,7 @@ static void add_devices(struct text *out, const struct why_report *report)
 
 		judge_sleep_blocker(report->evidence, &devices->items[i], &finding);
 		/* What was said of the one before need not be said again. */
-		if (i > 0 && devices->items[i].fault == devices->items[i - 1].fault) {
+		if (i > 0 && devices->items[i].kind == devices->items[i - 1].kind) {
 			text_clear(&finding.evidence);
 			text_clear(&finding.advice);
 		} else {

@@ -22,9 +22,9 @@ static double mean_mhz(const struct evidence *evidence)
 	return weights > 0 ? sum / weights : NAN;
 }
 
-static struct depth depth_of_cpus(const struct evidence *evidence)
+static struct sleep_depth depth_of_cpus(const struct evidence *evidence)
 {
-	struct depth depth = { "", "" };
+	struct sleep_depth depth = { "", "" };
 	size_t n_reached = 0, n_offered = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
@@ -41,14 +41,14 @@ static struct depth depth_of_cpus(const struct evidence *evidence)
 			}
 		}
 	}
-	if (n_offered && !n_reached && evidence->load.mean_pct >= CEASELESS_PCT)
+	if (n_offered && !n_reached && evidence->load.mean_pct >= ALWAYS_BUSY_PCT)
 		strcpy(depth.reached, "none");
 	return depth;
 }
 
-static struct depth depth_of_packages(const struct evidence *evidence)
+static struct sleep_depth depth_of_packages(const struct evidence *evidence)
 {
-	struct depth depth = { "", "" };
+	struct sleep_depth depth = { "", "" };
 
 	for (int i = 0; i < N_PACKAGE_STATES; i++) {
 		for (int package = 0; package < evidence->settings.n_packages; package++) {
@@ -66,10 +66,10 @@ static struct depth depth_of_packages(const struct evidence *evidence)
 	return depth;
 }
 
-struct state state_of(const struct evidence *evidence)
+struct machine_state state_of(const struct evidence *evidence)
 {
-	struct state state = { 0, mean_mhz(evidence), NAN, depth_of_cpus(evidence),
-			       depth_of_packages(evidence) };
+	struct machine_state state = { 0, mean_mhz(evidence), NAN, depth_of_cpus(evidence),
+				       depth_of_packages(evidence) };
 
 	for (int package = 0; package < evidence->settings.n_packages; package++) {
 		if (evidence->settings.packages[package].cpu_number < 0)

@@ -3,14 +3,14 @@
 
 #include "why/evidence/evidence.h"
 
-struct depth {
+struct sleep_depth {
 	char reached[WORD_BYTES],
 		offered[WORD_BYTES]; /* states' names or "none"; empty if unknown */
 };
 
-struct state {
+struct machine_state {
 	double watts, mhz, temp_c; /* the clock is that of the loaded CPUs, if there are any */
-	struct depth cpus, packages;
+	struct sleep_depth cpus, packages;
 };
 
-struct state state_of(const struct evidence *evidence);
+struct machine_state state_of(const struct evidence *evidence);

@@ -28,12 +28,12 @@ static bool is_needed(const struct counter *counter)
 	return false;
 }
 
-void why_counters_plan(struct why_counters *why_counters, struct columns *columns)
+void why_counters_plan(struct why_counters *counters, struct columns *columns)
 {
 	struct catalogue *catalogue = columns->catalogue;
 	struct selection chosen = { 0 };
 
-	*why_counters = (struct why_counters){ .catalogue = catalogue };
+	*counters = (struct why_counters){ .catalogue = catalogue };
 	for (size_t i = 0; i < ARRAY_SIZE(column_keys); i++) {
 		struct column *column = columns_by_key(columns, column_keys[i]);
 
@@ -45,81 +45,76 @@ void why_counters_plan(struct why_counters *why_counters, struct columns *column
 		if (is_needed(catalogue->counters[i]) &&
 		    catalogue_probe(catalogue, catalogue->counters[i]) == AVAILABLE)
 			catalogue->counters[i]->wanted = true;
-	rows_init(&why_counters->rows, catalogue->topology, &chosen, SCOPE_CPU);
+	rows_init(&counters->rows, catalogue->topology, &chosen, SCOPE_CPU);
 	selection_free(&chosen);
 }
 
-void why_counters_free(struct why_counters *why_counters)
+void why_counters_free(struct why_counters *counters)
 {
-	rows_free(&why_counters->rows);
+	rows_free(&counters->rows);
 }
 
 /* The column's value for the CPU, or for its core or package. */
-static double cell_of(const struct why_counters *why_counters, const char *key, enum scope scope,
+static double cell_of(const struct why_counters *counters, const char *key, enum scope scope,
 		      int cpu)
 {
-	const struct rows *rows = &why_counters->rows;
+	const struct rows *rows = &counters->rows;
 	int row = rows->row_of[scope][rows->topology->cpus[cpu].unit[scope]];
 	struct cell cell = rows_cell(rows, row, key);
 
 	return row && cell_has_value(cell) ? cell.value : NAN;
 }
 
-static const struct counter *counter_of(const struct why_counters *why_counters, const char *name)
+static const struct counter *counter_of(const struct why_counters *counters, const char *name)
 {
-	return catalogue_find(why_counters->catalogue, name, "");
+	return catalogue_find(counters->catalogue, name, "");
 }
 
 /* That of the unit which holds the CPU; NULL unless it has a value. */
-static const struct reading *reading_of(const struct why_counters *why_counters,
+static const struct reading *reading_of(const struct why_counters *counters,
 					const struct interval *interval,
 					const struct counter *counter, int cpu)
 {
 	if (!counter || !counter->wanted)
 		return NULL;
-	const struct reading *reading =
-		interval_reading(interval, counter,
-				 why_counters->catalogue->topology->cpus[cpu].unit[counter->scope]);
+	const struct reading *reading = interval_reading(
+		interval, counter, counters->catalogue->topology->cpus[cpu].unit[counter->scope]);
 
 	return reading->elapsed_ns && reading->state != READING_LOST ? reading : NULL;
 }
 
-static double amount_of(const struct why_counters *why_counters, const struct counter *counter,
-			int cpu)
+static double amount_of(const struct why_counters *counters, const struct counter *counter, int cpu)
 {
-	const struct reading *reading =
-		reading_of(why_counters, why_counters->interval, counter, cpu);
+	const struct reading *reading = reading_of(counters, counters->interval, counter, cpu);
 
 	return reading ? reading->value * counter->scale : NAN;
 }
 
-static double rate_of(const struct why_counters *why_counters, const struct counter *counter,
-		      int cpu)
+static double rate_of(const struct why_counters *counters, const struct counter *counter, int cpu)
 {
-	const struct reading *reading =
-		reading_of(why_counters, why_counters->interval, counter, cpu);
+	const struct reading *reading = reading_of(counters, counters->interval, counter, cpu);
 
 	return reading ? reading->value * counter->scale / to_seconds(reading->elapsed_ns) : NAN;
 }
 
-static double amount(const struct why_counters *why_counters, const char *name, int cpu)
+static double amount(const struct why_counters *counters, const char *name, int cpu)
 {
-	return amount_of(why_counters, counter_of(why_counters, name), cpu);
+	return amount_of(counters, counter_of(counters, name), cpu);
 }
 
-static double time_pct(const struct why_counters *why_counters, const char *name, int cpu)
+static double time_pct(const struct why_counters *counters, const char *name, int cpu)
 {
-	double share = rate_of(why_counters, counter_of(why_counters, name), cpu);
+	double share = rate_of(counters, counter_of(counters, name), cpu);
 
 	return share > 1 ? 100 : 100 * share;
 }
 
-static void add_status(struct status *status, const struct why_counters *why_counters,
+static void add_status(struct status_bits *status, const struct why_counters *counters,
 		       const char *name, int cpu)
 {
-	const struct counter *counter = counter_of(why_counters, name);
-	const struct reading *start = reading_of(why_counters, why_counters->start, counter, cpu);
-	const struct reading *end = reading_of(why_counters, why_counters->interval, counter, cpu);
+	const struct counter *counter = counter_of(counters, name);
+	const struct reading *start = reading_of(counters, counters->start, counter, cpu);
+	const struct reading *end = reading_of(counters, counters->interval, counter, cpu);
 
 	if (!end)
 		return;
@@ -128,89 +123,87 @@ static void add_status(struct status *status, const struct why_counters *why_cou
 	status->gained |= start ? end->bits & ~start->bits : 0;
 }
 
-static void fill_load(struct cpu_figures *figures, const struct why_counters *why_counters, int cpu)
+static void fill_load(struct cpu_figures *figures, const struct why_counters *counters, int cpu)
 {
-	double steal_s = amount(why_counters, "steal_time", cpu);
-	double used_s = amount(why_counters, "busy_time", cpu) + fmax(steal_s, 0);
-	double all_s = used_s + amount(why_counters, "idle_time", cpu);
+	double steal_s = amount(counters, "steal_time", cpu);
+	double used_s = amount(counters, "busy_time", cpu) + fmax(steal_s, 0);
+	double all_s = used_s + amount(counters, "idle_time", cpu);
 
 	figures->load_pct = all_s >= LEAST_LOAD_S ? 100 * used_s / all_s : NAN;
 	figures->steal_pct = all_s >= LEAST_STEAL_S ? 100 * steal_s / all_s : NAN;
 }
 
 static void fill_states(struct cpu_figures *figures, const struct cpu_settings *settings,
-			const struct why_counters *why_counters, int cpu)
+			const struct why_counters *counters, int cpu)
 {
 	for (size_t i = 0; i < settings->n_states; i++) {
 		const char *name = settings->states[i].name;
 
 		figures->states[i] = (struct state_figures){
-			100 * rate_of(why_counters,
-				      catalogue_find(why_counters->catalogue, "state_time", name),
-				      cpu),
-			amount_of(why_counters,
-				  catalogue_find(why_counters->catalogue, "state_usage", name),
-				  cpu),
+			100 * rate_of(counters,
+				      catalogue_find(counters->catalogue, "state_time", name), cpu),
+			amount_of(counters,
+				  catalogue_find(counters->catalogue, "state_usage", name), cpu),
 		};
 	}
 }
 
-static void fill_cpu(struct evidence *evidence, const struct why_counters *why_counters, int cpu)
+static void fill_cpu(struct evidence *evidence, const struct why_counters *counters, int cpu)
 {
 	struct cpu_figures *figures = &evidence->cpus[cpu];
-	double c7_pct = cell_of(why_counters, "core_c7_pct", SCOPE_CORE, cpu);
+	double c7_pct = cell_of(counters, "core_c7_pct", SCOPE_CORE, cpu);
 
-	fill_load(figures, why_counters, cpu);
-	fill_states(figures, &evidence->settings.cpus[cpu], why_counters, cpu);
-	figures->active_pct = counter_of(why_counters, "mperf")->wanted
-				      ? cell_of(why_counters, "busy_pct", SCOPE_CPU, cpu)
+	fill_load(figures, counters, cpu);
+	fill_states(figures, &evidence->settings.cpus[cpu], counters, cpu);
+	figures->active_pct = counter_of(counters, "mperf")->wanted
+				      ? cell_of(counters, "busy_pct", SCOPE_CPU, cpu)
 				      : NAN;
-	figures->mhz = cell_of(why_counters, "bzy_mhz", SCOPE_CPU, cpu);
+	figures->mhz = cell_of(counters, "bzy_mhz", SCOPE_CPU, cpu);
 	/* cpufreq gives a glimpse, which stands for the interval only if the CPU never rested. */
-	if (isnan(figures->mhz) && (evidence->is_copy ? figures->load_pct > 0
-						      : figures->load_pct >= CEASELESS_PCT &&
-								!why_counters->load_has_ended))
-		figures->mhz = cell_of(why_counters, "cur_mhz", SCOPE_CPU, cpu);
-	figures->tsc_mhz = cell_of(why_counters, "tsc_mhz", SCOPE_CPU, cpu);
-	figures->core_deep_pct = cell_of(why_counters, "core_c6_pct", SCOPE_CORE, cpu) +
-				 (counter_of(why_counters, "core_c7")->wanted ? c7_pct : 0);
-	figures->smis = amount(why_counters, "smi", cpu);
+	if (isnan(figures->mhz) &&
+	    (evidence->is_copy ? figures->load_pct > 0
+			       : figures->load_pct >= ALWAYS_BUSY_PCT && !counters->load_has_ended))
+		figures->mhz = cell_of(counters, "cur_mhz", SCOPE_CPU, cpu);
+	figures->tsc_mhz = cell_of(counters, "tsc_mhz", SCOPE_CPU, cpu);
+	figures->core_deep_pct = cell_of(counters, "core_c6_pct", SCOPE_CORE, cpu) +
+				 (counter_of(counters, "core_c7")->wanted ? c7_pct : 0);
+	figures->smis = amount(counters, "smi", cpu);
 }
 
-static void start_package(struct package_figures *package, const struct why_counters *why_counters,
+static void start_package(struct package_figures *package, const struct why_counters *counters,
 			  int cpu)
 {
 	char key[MAX_COLUMN_NAME];
 
-	package->watts = cell_of(why_counters, "pkg_w", SCOPE_PACKAGE, cpu);
+	package->watts = cell_of(counters, "pkg_w", SCOPE_PACKAGE, cpu);
 	for (int i = 0; i < N_PACKAGE_STATES; i++) {
 		snprintf(key, sizeof(key), "pkg_c%d_pct", package_state_depths[i]);
-		package->residency_pct[i] = cell_of(why_counters, key, SCOPE_PACKAGE, cpu);
+		package->residency_pct[i] = cell_of(counters, key, SCOPE_PACKAGE, cpu);
 	}
 	package->throttled_pct = package->ram_throttled_pct = NAN;
 	package->temp_c = package->throttles = NAN;
 }
 
 /* Each CPU brings the figures of its core and its die, of which the worst stands. */
-static void add_to_package(struct package_figures *package, const struct why_counters *why_counters,
+static void add_to_package(struct package_figures *package, const struct why_counters *counters,
 			   int cpu)
 {
-	double core_throttles = amount(why_counters, "core_throttles", cpu);
+	double core_throttles = amount(counters, "core_throttles", cpu);
 
 	package->throttled_pct =
-		fmax(package->throttled_pct, time_pct(why_counters, "pkg_throttled", cpu));
+		fmax(package->throttled_pct, time_pct(counters, "pkg_throttled", cpu));
 	package->ram_throttled_pct =
-		fmax(package->ram_throttled_pct, time_pct(why_counters, "ram_throttled", cpu));
-	package->temp_c = fmax(package->temp_c, fmax(amount(why_counters, "pkg_temp", cpu),
-						     amount(why_counters, "core_temp", cpu)));
+		fmax(package->ram_throttled_pct, time_pct(counters, "ram_throttled", cpu));
+	package->temp_c = fmax(package->temp_c, fmax(amount(counters, "pkg_temp", cpu),
+						     amount(counters, "core_temp", cpu)));
 	package->throttles = fmax(package->throttles,
-				  fmax(core_throttles, amount(why_counters, "pkg_throttles", cpu)));
+				  fmax(core_throttles, amount(counters, "pkg_throttles", cpu)));
 	if (core_throttles > 0)
 		cpuset_add(&package->throttled_cpus,
-			   why_counters->catalogue->topology->cpus[cpu].number);
-	add_status(&package->thermal, why_counters, "core_status", cpu);
-	add_status(&package->thermal, why_counters, "pkg_status", cpu);
-	add_status(&package->reasons, why_counters, "limit_reasons", cpu);
+			   counters->catalogue->topology->cpus[cpu].number);
+	add_status(&package->thermal, counters, "core_status", cpu);
+	add_status(&package->thermal, counters, "pkg_status", cpu);
+	add_status(&package->reasons, counters, "limit_reasons", cpu);
 }
 
 static bool zone_has(const struct zone *zone, const struct topology *topology, int cpu)
@@ -223,14 +216,14 @@ static bool zone_has(const struct zone *zone, const struct topology *topology, i
 		 topology->units[SCOPE_DIE][unit[SCOPE_DIE]].kernel_id == zone->die_id));
 }
 
-static double zone_watts(const struct why_counters *why_counters, const struct zone *zone)
+static double zone_watts(const struct why_counters *counters, const struct zone *zone)
 {
 	static const char *const names[N_DOMAINS] = { [DOMAIN_PACKAGE] = "pkg_energy",
 						      [DOMAIN_RAM] = "ram_energy",
 						      [DOMAIN_PSYS] = "psys_energy" };
-	const struct topology *topology = why_counters->catalogue->topology;
+	const struct topology *topology = counters->catalogue->topology;
 	const struct counter *energy =
-		names[zone->domain] ? counter_of(why_counters, names[zone->domain]) : NULL;
+		names[zone->domain] ? counter_of(counters, names[zone->domain]) : NULL;
 	double watts = 0;
 	int count = 0;
 
@@ -240,17 +233,17 @@ static double zone_watts(const struct why_counters *why_counters, const struct z
 		int cpu = topology->units[energy->scope][unit].first_cpu;
 
 		if (zone_has(zone, topology, cpu)) {
-			watts += rate_of(why_counters, energy, cpu);
+			watts += rate_of(counters, energy, cpu);
 			count++;
 		}
 	}
 	return count ? watts : NAN;
 }
 
-static struct reason gap_of(const struct why_counters *why_counters,
-			    const struct evidence *evidence, const char *name)
+static struct reason gap_of(const struct why_counters *counters, const struct evidence *evidence,
+			    const char *name)
 {
-	const struct counter *counter = counter_of(why_counters, name);
+	const struct counter *counter = counter_of(counters, name);
 	struct reason why = { 0 };
 
 	if (counter->wanted)
@@ -266,28 +259,28 @@ static struct reason gap_of(const struct why_counters *why_counters,
 	return why;
 }
 
-static struct reason intel_gap_of(const struct why_counters *why_counters,
+static struct reason intel_gap_of(const struct why_counters *counters,
 				  const struct evidence *evidence, const char *name)
 {
 	struct reason why = { 0 };
 
 	if (evidence->machine->identity.maker == MAKER_INTEL || evidence_is_guest(evidence))
-		return gap_of(why_counters, evidence, name);
+		return gap_of(counters, evidence, name);
 	reason_give(&why, OBSTACLE_ABSENT, "", ONLY_INTEL);
 	return why;
 }
 
-static void fill_gaps(struct evidence *evidence, const struct why_counters *why_counters)
+static void fill_gaps(struct evidence *evidence, const struct why_counters *counters)
 {
 	struct gaps *gaps = &evidence->gaps;
 
-	*gaps = (struct gaps){ .watts = gap_of(why_counters, evidence, "pkg_energy"),
-			       .core_sleep = intel_gap_of(why_counters, evidence, "core_c6"),
-			       .package_sleep = intel_gap_of(why_counters, evidence, "pkg_c6"),
-			       .status = intel_gap_of(why_counters, evidence, "core_status"),
-			       .smi = intel_gap_of(why_counters, evidence, "smi") };
-	if (!counter_of(why_counters, "busy_time")->wanted)
-		gaps->load = counter_of(why_counters, "busy_time")->why;
+	*gaps = (struct gaps){ .watts = gap_of(counters, evidence, "pkg_energy"),
+			       .core_sleep = intel_gap_of(counters, evidence, "core_c6"),
+			       .package_sleep = intel_gap_of(counters, evidence, "pkg_c6"),
+			       .status = intel_gap_of(counters, evidence, "core_status"),
+			       .smi = intel_gap_of(counters, evidence, "smi") };
+	if (!counter_of(counters, "busy_time")->wanted)
+		gaps->load = counter_of(counters, "busy_time")->why;
 	if (evidence->is_copy && !gaps->load.obstacle)
 		reason_give(&gaps->load, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
 			    "the tree's counters stand still");
@@ -295,27 +288,27 @@ static void fill_gaps(struct evidence *evidence, const struct why_counters *why_
 		    "the time was too short to tell the load");
 }
 
-void why_counters_fill(struct why_counters *why_counters, struct evidence *evidence)
+void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
 {
 	const struct settings *settings = &evidence->settings;
-	const struct topology *topology = why_counters->catalogue->topology;
+	const struct topology *topology = counters->catalogue->topology;
 
-	rows_fill(&why_counters->rows, why_counters->interval);
-	evidence->seconds = to_seconds(why_counters->interval->length_ns);
+	rows_fill(&counters->rows, counters->interval);
+	evidence->seconds = to_seconds(counters->interval->length_ns);
 	evidence->cpus = ALLOC(struct cpu_figures, settings->n_cpus);
 	evidence->packages = ALLOC(struct package_figures, settings->n_packages);
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
-	evidence->gpu_idle_pct = time_pct(why_counters, "gpu_idle", 0);
+	evidence->gpu_idle_pct = time_pct(counters, "gpu_idle", 0);
 	for (int package = 0; package < settings->n_packages; package++)
-		start_package(&evidence->packages[package], why_counters,
+		start_package(&evidence->packages[package], counters,
 			      topology->units[SCOPE_PACKAGE][package].first_cpu);
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		fill_cpu(evidence, why_counters, cpu);
+		fill_cpu(evidence, counters, cpu);
 		add_to_package(&evidence->packages[topology->cpus[cpu].unit[SCOPE_PACKAGE]],
-			       why_counters, cpu);
+			       counters, cpu);
 	}
 	for (size_t i = 0; i < settings->n_zones; i++)
-		evidence->zone_watts[i] = zone_watts(why_counters, &settings->zones[i].zone);
-	fill_gaps(evidence, why_counters);
+		evidence->zone_watts[i] = zone_watts(counters, &settings->zones[i].zone);
+	fill_gaps(evidence, counters);
 	evidence_weigh_load(evidence);
 }

@@ -14,8 +14,8 @@ struct why_counters {
 };
 
 /* Makes the counters wanted, as far as they can be had. */
-void why_counters_plan(struct why_counters *why_counters, struct columns *columns);
-void why_counters_free(struct why_counters *why_counters);
+void why_counters_plan(struct why_counters *counters, struct columns *columns);
+void why_counters_free(struct why_counters *counters);
 
 /* Fills in the figures, their gaps and the load. The evidence must have its settings. */
-void why_counters_fill(struct why_counters *why_counters, struct evidence *evidence);
+void why_counters_fill(struct why_counters *counters, struct evidence *evidence);

@@ -109,6 +109,18 @@ int idle_state_depth(const char *name, size_t index)
 	return strcmp(name, "POLL") == 0 ? 0 : strstr(name, "haltpoll") ? 1 : (int)index + 1;
 }
 
+void evidence_load_settings(struct evidence *evidence, const struct settings_request *request)
+{
+	evidence->machine = request->machine;
+	evidence->is_copy = request->root->sysroot;
+	evidence->needs_sudo = !request->privilege->is_root || getenv("SUDO_USER");
+	settings_free(&evidence->settings);
+	latency_free(&evidence->latency);
+	cooling_load(&evidence->cooling, request->root);
+	latency_load(&evidence->latency, request->root);
+	settings_load(&evidence->settings, request);
+}
+
 void evidence_free(struct evidence *evidence)
 {
 	settings_free(&evidence->settings);

@@ -14,17 +14,17 @@ enum { N_PACKAGE_STATES = 7 };
 extern const int package_state_depths[N_PACKAGE_STATES];
 
 /* From C6 and PC6 on, the power is cut rather than only the clock. */
-enum { DEEP = 6 };
+enum { DEEP_STATE = 6 };
 
-/* Under this much load a CPU as good as never rests. */
-enum { CEASELESS_PCT = 95 };
+/* From this load on, a CPU is taken never to rest. */
+enum { ALWAYS_BUSY_PCT = 95 };
 
 /* A package state that holds less of the time than this was not reached. */
 #define SEEN_PCT 0.01
 
 /* Shares of a power limit. Well above it, a limit is not in force yet, or not at all. */
-#define REACHED 0.95
-#define OVERSHOT 1.25
+#define LIMIT_REACHED 0.95
+#define LIMIT_EXCEEDED 1.25
 
 struct cpu_figures {
 	double load_pct, steal_pct; /* by the scheduler's account, in which polling is idle */
@@ -38,7 +38,7 @@ struct cpu_figures {
 	struct interrupt_leader interrupt;
 };
 
-struct status {
+struct status_bits {
 	bool is_read;
 	uint64_t now, gained; /* the bits set at the end; of them, those clear at the start */
 };
@@ -49,8 +49,9 @@ struct package_figures {
 	double temp_c;    /* of its hottest part */
 	double throttles; /* the times that it, or its cores, got too hot */
 	struct cpuset throttled_cpus;
-	struct status thermal; /* MSR 0x1B1 and its cores' 0x19C, whose low bits mean the same */
-	struct status reasons; /* MSR 0x64F */
+	struct status_bits
+		thermal; /* MSR 0x1B1 and its cores' 0x19C, whose low bits mean the same */
+	struct status_bits reasons; /* MSR 0x64F */
 };
 
 #define GUEST_IS_BLIND "a virtual machine cannot see the hardware"
@@ -95,6 +96,12 @@ struct evidence {
 	     (cpu) = evidence_next_cpu(evidence, (cpu) + 1))
 
 int evidence_next_cpu(const struct evidence *evidence, int from);
+
+/*
+ * Reads the settings afresh, with the caller's own authority: lent capabilities are not used. The
+ * figures must be filled in again afterwards.
+ */
+void evidence_load_settings(struct evidence *evidence, const struct settings_request *request);
 
 /* Works `load` out from the CPUs' figures. */
 void evidence_weigh_load(struct evidence *evidence);

@@ -10,9 +10,9 @@
 #define LTR_FILE "/sys/kernel/debug/pmc_core/ltr_show"
 
 /* The deep package states take some hundreds of microseconds to leave. */
-enum { IMPATIENT_NS = 100000 };
+enum { LOW_LTR_NS = 100000 };
 
-enum { RESTLESS_GPU_PCT = 50 };
+enum { GPU_ASLEEP_PCT = 50 };
 
 /* PCI Code and ID Assignment Specification, chapter 1. The first match counts. */
 static const struct pci_class {
@@ -48,23 +48,23 @@ static bool says(const struct scan *scan, const char *file, const char *word)
 	return strcmp(line, word) == 0;
 }
 
-static void add(struct scan *scan, enum blocker_kind fault, const char *file)
+static void add(struct scan *scan, enum blocker_kind kind, const char *file)
 {
 	struct sleep_blockers *devices = scan->devices;
 	struct sleep_blocker *device = APPEND(devices->items, devices->count);
 
-	for (; device > devices->items && device[-1].fault > fault; device--)
+	for (; device > devices->items && device[-1].kind > kind; device--)
 		device[0] = device[-1];
-	device->fault = fault;
+	device->kind = kind;
 	parse_one_line(device->name, sizeof(device->name), scan->name, strlen(scan->name));
 	snprintf(device->file, sizeof(device->file), "%s%s%s", scan->folder, *file ? "/" : "",
 		 file);
 }
 
-static void add_if(struct scan *scan, const char *file, const char *word, enum blocker_kind fault)
+static void add_if(struct scan *scan, const char *file, const char *word, enum blocker_kind kind)
 {
 	if (says(scan, file, word))
-		add(scan, fault, file);
+		add(scan, kind, file);
 }
 
 /* PCI Express Base Specification, section 7.5.3. */
@@ -104,23 +104,23 @@ static void scan_link(struct scan *scan)
 
 static void scan_pci(struct scan *scan, const char *address)
 {
-	const struct pci_class *kind = pci_classes;
+	const struct pci_class *class = pci_classes;
 	char line[32], link[256];
 	uint64_t code = 0;
 
 	root_read_line(scan->root, line, sizeof(line), "%s/class", scan->folder);
 	parse_u64(line, &code);
-	while ((code >> 8 & kind->mask) != kind->code)
-		kind++;
-	if (!kind->noun)
+	while ((code >> 8 & class->mask) != class->code)
+		class ++;
+	if (!class->noun)
 		return;
 	root_read_link(scan->root, link, sizeof(link), "%s/driver", scan->folder);
-	snprintf(scan->name, sizeof(scan->name), "%s %s (%s)", kind->noun, address,
+	snprintf(scan->name, sizeof(scan->name), "%s %s (%s)", class->noun, address,
 		 *link ? basename(link) : "no driver");
 	scan_link(scan);
-	if (!*link && kind->code == 0x0300)
+	if (!*link && class->code == 0x0300)
 		add(scan, BLOCKER_NO_DRIVER, "driver");
-	add_if(scan, "power/control", "on", kind->awake);
+	add_if(scan, "power/control", "on", class->awake);
 }
 
 static void name_by(struct scan *scan, const char *noun, const char *entry, const char *file)
@@ -160,12 +160,12 @@ static void scan_link_policy(struct scan *scan)
 		add(scan, BLOCKER_LINK_POLICY, "");
 }
 
-static bool is_impatient(const char *line, const char *label)
+static bool has_low_ltr(const char *line, const char *label)
 {
 	const char *number = strstr(line, label);
 	uint64_t wait_ns = number ? strtoull(number + strlen(label), NULL, 10) : 0;
 
-	return wait_ns && wait_ns < IMPATIENT_NS;
+	return wait_ns && wait_ns < LOW_LTR_NS;
 }
 
 /* A line is "[INDEX] NAME LTR: RAW: 0x0 Non-Snoop(ns): 0 Snoop(ns): 0", where 0 is no demand. */
@@ -181,8 +181,8 @@ static void scan_chipset(struct scan *scan)
 		snprintf(scan->name, sizeof(scan->name), "chipset block %.*s",
 			 (int)strcspn(name, " \t"), name);
 		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
-		    (is_impatient(line, "Non-Snoop(ns):") || is_impatient(line, "\tSnoop(ns):")))
-			add(scan, BLOCKER_IMPATIENT, "");
+		    (has_low_ltr(line, "Non-Snoop(ns):") || has_low_ltr(line, "\tSnoop(ns):")))
+			add(scan, BLOCKER_LOW_LTR, "");
 	}
 	text_free(&text);
 }
@@ -204,7 +204,7 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 	struct names entries;
 
 	*devices = (struct sleep_blockers){ 0 };
-	if (gpu_idle_pct < RESTLESS_GPU_PCT) {
+	if (gpu_idle_pct < GPU_ASLEEP_PCT) {
 		snprintf(scan.name, sizeof(scan.name), "graphics (asleep %.0f%% of the time)",
 			 gpu_idle_pct);
 		add(&scan, BLOCKER_GRAPHICS_AWAKE, "");

@@ -16,18 +16,18 @@ enum blocker_kind {
 	BLOCKER_PCI_AWAKE, /* of a kind that is known to matter */
 	BLOCKER_USB_AWAKE,
 	BLOCKER_OTHER_PCI_AWAKE,
-	BLOCKER_IMPATIENT, /* it tells the chipset that it cannot wait for a deep sleep to end */
+	BLOCKER_LOW_LTR, /* it tells the chipset that it cannot wait for a deep sleep to end */
 	N_BLOCKER_KINDS
 };
 
 struct sleep_blocker {
-	enum blocker_kind fault;
+	enum blocker_kind kind;
 	char name[96];  /* such as "network card 0000:02:00.0 (r8169)" */
 	char file[160]; /* the one that shows it, if any */
 };
 
 struct sleep_blockers {
-	struct sleep_blocker *items; /* in the order of their faults */
+	struct sleep_blocker *items; /* in the order of their kinds */
 	size_t count;
 	struct reason why; /* why some could not be examined */
 };

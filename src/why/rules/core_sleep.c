@@ -4,13 +4,13 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-enum { RESTLESS_PER_S = 1000, ASKED_PCT = 50 };
+enum { SUSPECT_WAKEUPS_PER_S = 1000, ASKED_PCT = 50 };
 
-/* A handful of wake-ups in a short interval make a high rate, but no habit. */
+/* A handful of wake-ups in a short interval make a high rate, but prove nothing. */
 enum { FEWEST_WAKEUPS = 50 };
 
-struct rest {
-	double wakeups_per_s, mean_us;
+struct wakeups {
+	double per_s, mean_us;
 	enum verdict verdict;
 };
 
@@ -19,7 +19,7 @@ struct rest {
  * states' times. The mean therefore rests on the scheduler's idle time, and the share on what the
  * shallow states are known to hold.
  */
-static struct rest weigh_rest(const struct evidence *evidence, int cpu)
+static struct wakeups weigh_wakeups(const struct evidence *evidence, int cpu)
 {
 	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 	const struct cpu_figures *figures = &evidence->cpus[cpu];
@@ -29,19 +29,19 @@ static struct rest weigh_rest(const struct evidence *evidence, int cpu)
 		entries += figures->states[i].entries;
 		shallow_pct += i + 1 < settings->n_states ? figures->states[i].time_pct : 0;
 	}
-	struct rest rest = { entries / evidence->seconds,
-			     1e4 * idle_pct * evidence->seconds / entries };
+	struct wakeups wakeups = { entries / evidence->seconds,
+				   1e4 * idle_pct * evidence->seconds / entries };
 
 	if (!settings->n_states || isnan(entries))
-		rest.verdict = VERDICT_UNKNOWN;
+		wakeups.verdict = VERDICT_UNKNOWN;
 	else if (entries < FEWEST_WAKEUPS)
-		rest.verdict = VERDICT_OK;
-	else if (rest.mean_us < (double)settings->states[settings->n_states - 1].residency_us &&
+		wakeups.verdict = VERDICT_OK;
+	else if (wakeups.mean_us < (double)settings->states[settings->n_states - 1].residency_us &&
 		 shallow_pct > idle_pct / 2)
-		rest.verdict = VERDICT_CAUSE;
-	else if (rest.wakeups_per_s >= RESTLESS_PER_S)
-		rest.verdict = VERDICT_SUSPECT;
-	return rest;
+		wakeups.verdict = VERDICT_CAUSE;
+	else if (wakeups.per_s >= SUSPECT_WAKEUPS_PER_S)
+		wakeups.verdict = VERDICT_SUSPECT;
+	return wakeups;
 }
 
 static void name_interrupt(const struct evidence *evidence, struct finding *finding, int cpu,
@@ -71,37 +71,37 @@ static void report_wakeups(const struct evidence *evidence, struct finding *find
 {
 	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 	const struct idle_state *deepest = &settings->states[settings->n_states - 1];
-	struct rest rest = weigh_rest(evidence, cpu);
+	struct wakeups wakeups = weigh_wakeups(evidence, cpu);
 	struct cpuset alike = { 0 };
 
 	FOR_EACH_SEEN_CPU(other, evidence)
-		if (weigh_rest(evidence, other).verdict == rest.verdict)
+		if (weigh_wakeups(evidence, other).verdict == wakeups.verdict)
 			cpuset_add(&alike, evidence_cpu(evidence, other)->number);
-	finding_fault(finding, rest.verdict, "constant wake-ups disturb %s",
+	finding_fault(finding, wakeups.verdict, "constant wake-ups disturb %s",
 		      phrase_cpus(&alike).text);
 	finding_add_evidence(finding, "CPU %d wakes %.0f times a second",
-			     evidence_cpu(evidence, cpu)->number, rest.wakeups_per_s);
-	if (rest.verdict == VERDICT_CAUSE)
+			     evidence_cpu(evidence, cpu)->number, wakeups.per_s);
+	if (wakeups.verdict == VERDICT_CAUSE)
 		finding_add_evidence(finding,
 				     ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
-				     rest.mean_us, deepest->name, deepest->residency_us);
+				     wakeups.mean_us, deepest->name, deepest->residency_us);
 	finding_add_evidence(finding, ".");
-	name_interrupt(evidence, finding, cpu, rest.wakeups_per_s);
+	name_interrupt(evidence, finding, cpu, wakeups.per_s);
 }
 
 void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 {
-	struct rest worst = { .verdict = VERDICT_OK };
+	struct wakeups worst = { .verdict = VERDICT_OK };
 	int worst_cpu = -1;
 
 	if (finding_needs_states(finding, evidence) || finding_needs_quiet(finding, evidence))
 		return;
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		struct rest rest = weigh_rest(evidence, cpu);
+		struct wakeups wakeups = weigh_wakeups(evidence, cpu);
 
-		if (rest.verdict > worst.verdict ||
-		    (rest.verdict == worst.verdict && rest.wakeups_per_s > worst.wakeups_per_s)) {
-			worst = rest;
+		if (wakeups.verdict > worst.verdict ||
+		    (wakeups.verdict == worst.verdict && wakeups.per_s > worst.per_s)) {
+			worst = wakeups;
 			worst_cpu = cpu;
 		}
 	}
@@ -111,7 +111,7 @@ void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 		finding_absent(finding, "some CPUs' wake-ups could not be counted", "");
 	else
 		finding_ok(finding, "No CPU wakes more than %.0f times a second.",
-			   ceil(worst.wakeups_per_s));
+			   ceil(worst.per_s));
 }
 
 /* ACPI's C3 is the firmware's deepest state, whatever the processor calls it. */
@@ -120,7 +120,7 @@ static bool is_deep(const struct evidence *evidence, const char *name, size_t in
 	bool is_acpi =
 		strstr(name, "ACPI") || strcmp(evidence->settings.idle_driver, "acpi_idle") == 0;
 
-	return idle_state_depth(name, index) >= (is_acpi ? 3 : DEEP);
+	return idle_state_depth(name, index) >= (is_acpi ? 3 : DEEP_STATE);
 }
 
 /* A core sleeps only while all its threads do. This is the least that their sleeps can overlap. */

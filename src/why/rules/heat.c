@@ -43,7 +43,7 @@ static bool has_skylake_reasons(const struct identity *identity)
 	       memchr(models, identity->model, sizeof(models) - 1);
 }
 
-static bool is_line_pulled(const struct package_figures *figures)
+static bool is_prochot_asserted(const struct package_figures *figures)
 {
 	return thermal_says(figures, THERMAL_PROCHOT) || reasons_say(figures, REASON_PROCHOT);
 }
@@ -60,11 +60,11 @@ static enum verdict weigh_heat(const struct evidence *evidence, int package)
 			       ? VERDICT_CAUSE
 			       : VERDICT_SUSPECT;
 	if (margin_c(evidence, package) <= HOT_MARGIN_C)
-		return is_line_pulled(figures) ? VERDICT_CAUSE : VERDICT_SUSPECT;
+		return is_prochot_asserted(figures) ? VERDICT_CAUSE : VERDICT_SUSPECT;
 	return figures->throttles == 0 || figures->thermal.is_read ? VERDICT_OK : VERDICT_UNKNOWN;
 }
 
-static void tell_temperature(const struct evidence *evidence, struct finding *finding, int package)
+static void add_temperature(const struct evidence *evidence, struct finding *finding, int package)
 {
 	if (isnan(evidence->packages[package].temp_c))
 		return;
@@ -95,7 +95,7 @@ static void report_heat(const struct evidence *evidence, struct finding *finding
 				     figures->throttles, figures->throttles > 1 ? "s" : "");
 	else if (verdict == VERDICT_CAUSE || reasons_say(figures, REASON_HOT))
 		finding_add_evidence(finding, "It reports that heat holds it back.");
-	tell_temperature(evidence, finding, package);
+	add_temperature(evidence, finding, package);
 }
 
 void judge_thermal_throttle(const struct evidence *evidence, struct finding *finding)
@@ -117,7 +117,7 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 			      "Linux slows the processor to cool the machine");
 		finding_add_evidence(finding, "Its %s (%s) is at step %" PRId64 ".",
 				     cooling->folder, cooling->type, cooling->state);
-		tell_temperature(evidence, finding, worst);
+		add_temperature(evidence, finding, worst);
 	} else if (verdict >= VERDICT_SUSPECT) {
 		report_heat(evidence, finding, worst);
 	} else if (verdict == VERDICT_UNKNOWN) {
@@ -131,9 +131,9 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 }
 
 /* A hot processor pulls the PROCHOT line itself. */
-static bool is_alarmed(const struct evidence *evidence, int package)
+static bool has_external_prochot(const struct evidence *evidence, int package)
 {
-	return is_line_pulled(&evidence->packages[package]) &&
+	return is_prochot_asserted(&evidence->packages[package]) &&
 	       weigh_heat(evidence, package) != VERDICT_CAUSE;
 }
 
@@ -148,8 +148,8 @@ static bool is_clamped(const struct evidence *evidence, int cpu)
 		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
 }
 
-static void report_outsider(const struct evidence *evidence, struct finding *finding, int cpu,
-			    enum verdict verdict)
+static void report_prochot(const struct evidence *evidence, struct finding *finding, int cpu,
+			   enum verdict verdict)
 {
 	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
 	int number = evidence_cpu(evidence, cpu)->number;
@@ -168,7 +168,7 @@ static void report_outsider(const struct evidence *evidence, struct finding *fin
 	if (cpuset_has(&evidence->load.slow, number))
 		finding_add_evidence(finding, " CPU %d runs at %.0f MHz under load.", number,
 				     evidence->cpus[cpu].mhz);
-	tell_temperature(evidence, finding, package);
+	add_temperature(evidence, finding, package);
 	finding_advise(
 		finding,
 		"replug or change the charger, and check the battery or power supplies. Then "
@@ -188,16 +188,16 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 			cpuset_has(&evidence->load.slow, evidence_cpu(evidence, cpu)->number);
 
 		is_read &= figures->thermal.is_read;
-		if (is_alarmed(evidence, package) && (alarmed < 0 || is_slow))
+		if (has_external_prochot(evidence, package) && (alarmed < 0 || is_slow))
 			alarmed = cpu;
 		if (is_slow &&
 		    (is_clamped(evidence, cpu) || reasons_say(figures, REASON_ELECTRICAL)))
 			clamped = cpu;
 	}
 	if (alarmed >= 0)
-		report_outsider(evidence, finding, alarmed, VERDICT_CAUSE);
+		report_prochot(evidence, finding, alarmed, VERDICT_CAUSE);
 	else if (clamped >= 0)
-		report_outsider(evidence, finding, clamped, VERDICT_SUSPECT);
+		report_prochot(evidence, finding, clamped, VERDICT_SUSPECT);
 	else if (is_read)
 		finding_ok(finding, "No other chip signals the processor to slow down.");
 	else

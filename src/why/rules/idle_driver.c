@@ -141,16 +141,16 @@ static bool caps_at(const struct evidence *evidence, const char *name, int64_t m
 	return word.text[0] && parse_i64(word.text + strlen(name), &number) && number <= most;
 }
 
-/* What the kernel has to work with. */
-struct stock {
+/* The idle states that the kernel offers, over all CPUs. */
+struct offered_states {
 	struct cpuset shallow; /* the CPUs that have states, but none beyond C1 */
 	int n_deep;            /* those that have one */
 	int64_t deepest_index;
 };
 
-static struct stock take_stock(const struct evidence *evidence)
+static struct offered_states list_states(const struct evidence *evidence)
 {
-	struct stock stock = { .deepest_index = 1 };
+	struct offered_states states = { .deepest_index = 1 };
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
@@ -159,48 +159,48 @@ static struct stock take_stock(const struct evidence *evidence)
 		if (!settings->n_states)
 			continue;
 		if (idle_state_depth(settings->states[last].name, last) > 1) {
-			stock.n_deep++;
-			stock.deepest_index = (int64_t)last;
+			states.n_deep++;
+			states.deepest_index = (int64_t)last;
 		} else {
-			cpuset_add(&stock.shallow, evidence_cpu(evidence, cpu)->number);
+			cpuset_add(&states.shallow, evidence_cpu(evidence, cpu)->number);
 		}
 	}
-	return stock;
+	return states;
 }
 
 /* Each driver heeds only its own max_cstate, which takes nothing away if it is beyond the list. */
 static void list_parameters(struct text *list, const struct evidence *evidence,
-			    const struct stock *stock)
+			    const struct offered_states *states)
 {
 	const char *driver = evidence->settings.idle_driver;
 	bool is_intel = evidence->machine->identity.maker == MAKER_INTEL;
 	bool is_native = strcmp(driver, "intel_idle") == 0;
 
-	if (!stock->n_deep) {
+	if (!states->n_deep) {
 		add_parameter(list, evidence, "cpuidle.off=1");
 		add_parameter(list, evidence, "idle=halt");
 	}
 	if (is_intel && !is_native)
 		add_parameter(list, evidence, "idle=nomwait");
 	if (is_intel && caps_at(evidence, "intel_idle.max_cstate=",
-				!is_native      ? 0
-				: stock->n_deep ? stock->deepest_index
-						: stock->deepest_index + 1))
+				!is_native       ? 0
+				: states->n_deep ? states->deepest_index
+						 : states->deepest_index + 1))
 		add_parameter(list, evidence, "intel_idle.max_cstate=");
-	if (!is_native && caps_at(evidence, "processor.max_cstate=", stock->deepest_index))
+	if (!is_native && caps_at(evidence, "processor.max_cstate=", states->deepest_index))
 		add_parameter(list, evidence, "processor.max_cstate=");
 }
 
 /* Outside x86 a machine may have no deeper state at all, or be a guest without saying so. */
-static enum verdict weigh_stock(const struct evidence *evidence, const struct stock *stock,
-				bool has_parameters)
+static enum verdict weigh_states(const struct evidence *evidence,
+				 const struct offered_states *states, bool has_parameters)
 {
 	const char *driver = evidence->settings.idle_driver;
 	bool is_x86 = evidence->machine->identity.maker != MAKER_OTHER;
 
-	if (cpuset_count(&stock->shallow) || strcmp(driver, "none") == 0)
+	if (cpuset_count(&states->shallow) || strcmp(driver, "none") == 0)
 		return is_x86 || has_parameters ? VERDICT_CAUSE : VERDICT_SUSPECT;
-	if (stock->n_deep)
+	if (states->n_deep)
 		return has_parameters ? VERDICT_SUSPECT : VERDICT_OK;
 	if (has_parameter(evidence, "cpuidle.off=1") || has_parameter(evidence, "idle=halt"))
 		return VERDICT_CAUSE;
@@ -210,16 +210,16 @@ static enum verdict weigh_stock(const struct evidence *evidence, const struct st
 }
 
 static void report_driver(const struct evidence *evidence, struct finding *finding,
-			  const struct stock *stock, enum verdict verdict)
+			  const struct offered_states *states, enum verdict verdict)
 {
-	if (cpuset_count(&stock->shallow)) {
+	if (cpuset_count(&states->shallow)) {
 		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
 		finding_add_evidence(finding, "It has nothing beyond the lightest one, C1, for %s.",
-				     phrase_cpus(&stock->shallow).text);
-	} else if (stock->n_deep) {
+				     phrase_cpus(&states->shallow).text);
+	} else if (states->n_deep) {
 		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
 		finding_add_evidence(finding, "The kernel's driver, %s, offers %d.",
-				     evidence->settings.idle_driver, (int)stock->deepest_index);
+				     evidence->settings.idle_driver, (int)states->deepest_index);
 	} else {
 		finding_fault(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
 		finding_add_evidence(finding, "It lists no sleep states, so idle CPUs only pause.");
@@ -228,11 +228,11 @@ static void report_driver(const struct evidence *evidence, struct finding *findi
 
 void judge_no_idle_driver(const struct evidence *evidence, struct finding *finding)
 {
-	struct stock stock = take_stock(evidence);
+	struct offered_states states = list_states(evidence);
 	struct text parameters = { 0 };
 
-	list_parameters(&parameters, evidence, &stock);
-	enum verdict verdict = weigh_stock(evidence, &stock, parameters.length);
+	list_parameters(&parameters, evidence, &states);
+	enum verdict verdict = weigh_states(evidence, &states, parameters.length);
 
 	if (evidence_is_guest(evidence)) {
 		finding_ok(finding, "A virtual machine leaves deep sleep to its host.");
@@ -241,11 +241,11 @@ void judge_no_idle_driver(const struct evidence *evidence, struct finding *findi
 	} else if (verdict == VERDICT_UNKNOWN) {
 		finding_needs_states(finding, evidence);
 	} else if (parameters.length) {
-		report_driver(evidence, finding, &stock, verdict);
+		report_driver(evidence, finding, &states, verdict);
 		finding_add_evidence(finding, " It was started with %s.", text_string(&parameters));
 		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
 	} else {
-		report_driver(evidence, finding, &stock, verdict);
+		report_driver(evidence, finding, &states, verdict);
 		finding_advise(finding,
 			       "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\".",
 			       SLOWER_WAKING);

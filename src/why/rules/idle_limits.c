@@ -176,9 +176,9 @@ static bool report_own_limits(const struct evidence *evidence, struct finding *f
 }
 
 /* The deepest state, if CPUs did go to sleep but none of them in that one; else NULL. */
-static const struct idle_state *shunned_state(const struct evidence *evidence)
+static const struct idle_state *unused_state(const struct evidence *evidence)
 {
-	const struct idle_state *shunned = NULL;
+	const struct idle_state *unused = NULL;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
@@ -188,9 +188,9 @@ static const struct idle_state *shunned_state(const struct evidence *evidence)
 		if (deepest && figures[deepest - settings->states].entries != 0)
 			return NULL;
 		for (size_t i = 0; i < settings->n_states; i++)
-			shunned = figures[i].entries > 0 ? deepest : shunned;
+			unused = figures[i].entries > 0 ? deepest : unused;
 	}
-	return shunned;
+	return unused;
 }
 
 void judge_latency_limit(const struct evidence *evidence, struct finding *finding)
@@ -209,7 +209,7 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 		return;
 	} else if (latency->limit_us != UNKNOWN) {
 		finding_ok(finding, "No limit on the time to wake bars a sleep state.");
-	} else if (evidence->load.is_quiet && (state = shunned_state(evidence))) {
+	} else if (evidence->load.is_quiet && (state = unused_state(evidence))) {
 		finding_fault(finding, VERDICT_SUSPECT, "something may be forbidding deep sleep");
 		finding_add_evidence(
 			finding,

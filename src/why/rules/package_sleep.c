@@ -55,10 +55,10 @@ void judge_firmware_limit(const struct evidence *evidence, struct finding *findi
 		const struct cstate_config *lowest = lowest_limit(evidence, package, &highest);
 
 		is_known |= lowest != NULL;
-		if (lowest && lowest->limit < DEEP &&
+		if (lowest && lowest->limit < DEEP_STATE &&
 		    !(package_time_pct(&evidence->packages[package], (int)lowest->limit + 1) >=
 		      SEEN_PCT)) {
-			report_firmware(evidence, finding, package, lowest, highest < DEEP);
+			report_firmware(evidence, finding, package, lowest, highest < DEEP_STATE);
 			return;
 		}
 	}
@@ -96,8 +96,8 @@ static int missed_depth(const struct evidence *evidence, int package)
 	const struct package_figures *figures = &evidence->packages[package];
 	int64_t limit = evidence->settings.packages[package].cstates.limit;
 
-	if (package_time_pct(figures, DEEP) < PACKAGE_ASLEEP_PCT)
-		return DEEP;
+	if (package_time_pct(figures, DEEP_STATE) < PACKAGE_ASLEEP_PCT)
+		return DEEP_STATE;
 	if (limit != UNKNOWN && limit < DEEP_ENOUGH)
 		return 0;
 	return package_time_pct(figures, DEEP_ENOUGH) < SEEN_PCT ? DEEP_ENOUGH : 0;
@@ -131,7 +131,7 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 	int n_measured = 0, blocked = -1, depth = 0;
 
 	for (int package = 0; package < evidence->settings.n_packages; package++) {
-		n_measured += !isnan(package_time_pct(&evidence->packages[package], DEEP));
+		n_measured += !isnan(package_time_pct(&evidence->packages[package], DEEP_STATE));
 		if (!depth && (depth = missed_depth(evidence, package)))
 			blocked = package;
 	}

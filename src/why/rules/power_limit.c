@@ -16,7 +16,7 @@ struct cap {
 	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
 	const struct power_limit *limit;
 	double limit_w, rated_w, watts, throttled_pct;
-	enum cap_status cap_status;
+	enum cap_status status;
 };
 
 static double to_watts(int64_t uw)
@@ -60,18 +60,21 @@ static double throttled_pct(const struct evidence *evidence, int package, enum d
 				    : evidence->packages[package].throttled_pct;
 }
 
-/* Returns false if the zone has no limit to judge, or its paired column has a lower one. */
+/* Returns false if the zone has no limit to judge, or a second zone for the same part (MMIO beside
+ * MSR) has a lower one. */
 static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t index)
 {
 	const struct settings *settings = &evidence->settings;
 	const struct zone_settings *zone = &settings->zones[index];
 	enum domain domain = zone->zone.domain;
 
-	*cap = (struct cap){
-		domain,         domain == DOMAIN_PSYS ? -1 : package_of(evidence, &zone->zone),
-		zone,           binding_limit(zone),
-		.rated_w = NAN, .watts = evidence->zone_watts[index]
-	};
+	*cap = (struct cap){ .domain = domain,
+			     .package =
+				     domain == DOMAIN_PSYS ? -1 : package_of(evidence, &zone->zone),
+			     .zone = zone,
+			     .limit = binding_limit(zone),
+			     .rated_w = NAN,
+			     .watts = evidence->zone_watts[index] };
 	if (!cap->limit || domain == DOMAIN_CORES || domain == DOMAIN_GPU ||
 	    (domain != DOMAIN_PSYS &&
 	     (cap->package < 0 || settings->packages[cap->package].cpu_number < 0)))
@@ -95,11 +98,12 @@ static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t
 static struct cap cap_of_registers(const struct evidence *evidence, int package, enum domain domain)
 {
 	const struct package_settings *settings = &evidence->settings.packages[package];
-	struct cap cap = {
-		domain,         package,
-		.limit_w = NAN, .rated_w = NAN,
-		.watts = NAN,   .throttled_pct = throttled_pct(evidence, package, domain)
-	};
+	struct cap cap = { .domain = domain,
+			   .package = package,
+			   .limit_w = NAN,
+			   .rated_w = NAN,
+			   .watts = NAN,
+			   .throttled_pct = throttled_pct(evidence, package, domain) };
 
 	if (domain == DOMAIN_PACKAGE) {
 		cap.limit_w = to_watts(settings->limits[0].limit_uw);
@@ -125,14 +129,14 @@ static bool is_flagged(const struct evidence *evidence, const struct cap *cap)
 
 static bool is_rated(const struct cap *cap)
 {
-	return cap->limit_w >= REACHED * cap->rated_w;
+	return cap->limit_w >= LIMIT_REACHED * cap->rated_w;
 }
 
 static enum cap_status weigh_cap(const struct evidence *evidence, const struct cap *cap)
 {
 	bool is_slow = covers(evidence, cap, &evidence->load.slow);
-	bool is_reached = cap->watts >= REACHED * cap->limit_w;
-	bool is_overshot = cap->watts > OVERSHOT * cap->limit_w && !is_slow;
+	bool is_reached = cap->watts >= LIMIT_REACHED * cap->limit_w;
+	bool is_overshot = cap->watts > LIMIT_EXCEEDED * cap->limit_w && !is_slow;
 
 	if (cap->throttled_pct >= THROTTLED_PCT ||
 	    (is_reached && !is_overshot && covers(evidence, cap, &evidence->load.loaded))) {
@@ -143,7 +147,7 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct c
 		return is_rated(cap) && !is_starved ? CAP_BY_DESIGN : CAP_HOLDS;
 	}
 	if (cap->limit_w < cap->rated_w / 2 || is_flagged(evidence, cap) ||
-	    (is_reached && (!is_overshot || cap->limit_w < REACHED * cap->rated_w)))
+	    (is_reached && (!is_overshot || cap->limit_w < LIMIT_REACHED * cap->rated_w)))
 		return CAP_SUSPECTED;
 	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? CAP_UNSEEN
 										      : CAP_NONE;
@@ -151,8 +155,8 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct c
 
 static void keep_worse(struct cap *worst, const struct evidence *evidence, struct cap cap)
 {
-	cap.cap_status = weigh_cap(evidence, &cap);
-	if (cap.cap_status > worst->cap_status)
+	cap.status = weigh_cap(evidence, &cap);
+	if (cap.status > worst->status)
 		*worst = cap;
 }
 
@@ -170,7 +174,7 @@ static bool has_zone_limit(const struct evidence *evidence, int package, enum do
 static struct cap worst_cap(const struct evidence *evidence)
 {
 	static const enum domain counted[] = { DOMAIN_PACKAGE, DOMAIN_RAM };
-	struct cap worst = { .cap_status = CAP_NONE }, cap;
+	struct cap worst = { .status = CAP_NONE }, cap;
 
 	for (size_t i = 0; i < evidence->settings.n_zones; i++)
 		if (cap_of_zone(&cap, evidence, i))
@@ -191,8 +195,8 @@ static struct phrase phrase_subject(const struct evidence *evidence, const struc
 					 : phrase_package(evidence, cap->package);
 }
 
-static void tell_figures(const struct evidence *evidence, struct finding *finding,
-			 const struct cap *cap)
+static void add_figures(const struct evidence *evidence, struct finding *finding,
+			const struct cap *cap)
 {
 	if (!isnan(cap->watts))
 		finding_add_evidence(finding, "It draws %.1f W. ", cap->watts);
@@ -220,7 +224,8 @@ static bool is_kernels_name(const char *folder)
 	return !folder[strspn(folder, ZONE_STEM "mo:0123456789bcdf")];
 }
 
-/* Its paired column zone, and other packages, would hold it back next if they are lowered too. */
+/* A second zone for the same part, and other packages, would hold it back next if they are lowered
+ * too. */
 static void raise_limits(const struct evidence *evidence, struct finding *finding,
 			 const struct cap *cap)
 {
@@ -234,7 +239,7 @@ static void raise_limits(const struct evidence *evidence, struct finding *findin
 
 		if (zone->zone.domain == cap->domain && limit &&
 		    limit->index == cap->limit->index && is_kernels_name(zone->zone.folder) &&
-		    to_watts(limit->limit_uw) < REACHED * cap->rated_w)
+		    to_watts(limit->limit_uw) < LIMIT_REACHED * cap->rated_w)
 			text_add_format(&endings, "%s%s", count++ ? "," : "",
 					zone->zone.folder + strlen(ZONE_STEM));
 	}
@@ -250,7 +255,7 @@ static void advise(const struct evidence *evidence, struct finding *finding, con
 	bool is_locked = cap->domain == DOMAIN_PACKAGE && cap->zone && !cap->zone->zone.mmio &&
 			 evidence->settings.packages[cap->package].power_limit_locked == 1;
 
-	if (cap->cap_status != CAP_HOLDS && is_rated(cap)) {
+	if (cap->status != CAP_HOLDS && is_rated(cap)) {
 		finding_advise(finding, "none is needed: more speed would take more power.", "");
 	} else if (is_locked) {
 		finding_advise(finding,
@@ -288,19 +293,19 @@ void judge_power_cap(const struct evidence *evidence, struct finding *finding)
 {
 	struct cap cap = worst_cap(evidence);
 
-	if (cap.cap_status >= CAP_SUSPECTED) {
+	if (cap.status >= CAP_SUSPECTED) {
 		enum verdict verdict =
-			cap.cap_status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
+			cap.status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
 
-		finding->is_harmless = cap.cap_status == CAP_BY_DESIGN;
+		finding->is_harmless = cap.status == CAP_BY_DESIGN;
 		finding_fault(finding, verdict,
 			      finding->is_harmless       ? "%s runs at its full rated power"
 			      : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
 							 : "a power limit may hold %s back",
 			      phrase_subject(evidence, &cap).text);
-		tell_figures(evidence, finding, &cap);
+		add_figures(evidence, finding, &cap);
 		advise(evidence, finding, &cap);
-	} else if (cap.cap_status == CAP_UNSEEN) {
+	} else if (cap.status == CAP_UNSEEN) {
 		finding_unknown(finding, &evidence->gaps.watts);
 	} else if (shows_limits(evidence)) {
 		finding_ok(finding, "No power limit was reached.");

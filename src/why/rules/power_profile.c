@@ -10,7 +10,7 @@ static bool is(const char *word, const char *other)
 	return strcmp(word, other) == 0;
 }
 
-enum leaning_id {
+enum bias_id {
 	SPEED_GOVERNOR,
 	SPEED_PREFERENCE,
 	SPEED_PERCENTAGE,
@@ -19,34 +19,45 @@ enum leaning_id {
 	THRIFT_PROFILE,
 	THRIFT_PREFERENCE,
 	THRIFT_BIAS,
-	N_LEANINGS
+	N_BIASES
 };
 
-static const struct leaning {
+static const struct bias {
 	bool to_speed;
 	const char *words;
 	const char *value, *file; /* the cure; a relative file is each CPU's */
-} leanings[N_LEANINGS] = {
-	[SPEED_GOVERNOR] = { true, "The governor is \"performance\"" },
-	[SPEED_PREFERENCE] = { true, "The energy preference is \"performance\"",
-			       "balance_performance", PREFERENCE },
-	[SPEED_PERCENTAGE] = { true, "min_perf_pct is 100", "0",
-			       CPU_DIR "/intel_pstate/min_perf_pct" },
-	[SPEED_FLOOR] = { true, "The lowest clock is set to the highest", "0",
-			  "cpufreq/scaling_min_freq" },
-	[SPEED_BIAS] = { true, "The energy bias is 0 (all for speed)", "6",
-			 "power/energy_perf_bias" },
-	[THRIFT_PROFILE] = { false, "The platform profile is \"low-power\"", "balanced",
-			     "/sys/firmware/acpi/platform_profile" },
-	[THRIFT_PREFERENCE] = { false, "The energy preference is \"power\"", "balance_performance",
-				PREFERENCE },
-	[THRIFT_BIAS] = { false, "The energy bias is 15 (all for thrift)", "6",
-			  "power/energy_perf_bias" },
+} biases[N_BIASES] = {
+	[SPEED_GOVERNOR] = { .to_speed = true, .words = "The governor is \"performance\"" },
+	[SPEED_PREFERENCE] = { .to_speed = true,
+			       .words = "The energy preference is \"performance\"",
+			       .value = "balance_performance",
+			       .file = PREFERENCE },
+	[SPEED_PERCENTAGE] = { .to_speed = true,
+			       .words = "min_perf_pct is 100",
+			       .value = "0",
+			       .file = CPU_DIR "/intel_pstate/min_perf_pct" },
+	[SPEED_FLOOR] = { .to_speed = true,
+			  .words = "The lowest clock is set to the highest",
+			  .value = "0",
+			  .file = "cpufreq/scaling_min_freq" },
+	[SPEED_BIAS] = { .to_speed = true,
+			 .words = "The energy bias is 0 (all for speed)",
+			 .value = "6",
+			 .file = "power/energy_perf_bias" },
+	[THRIFT_PROFILE] = { .words = "The platform profile is \"low-power\"",
+			     .value = "balanced",
+			     .file = "/sys/firmware/acpi/platform_profile" },
+	[THRIFT_PREFERENCE] = { .words = "The energy preference is \"power\"",
+				.value = "balance_performance",
+				.file = PREFERENCE },
+	[THRIFT_BIAS] = { .words = "The energy bias is 15 (all for thrift)",
+			  .value = "6",
+			  .file = "power/energy_perf_bias" },
 };
 
-static bool holds(const struct settings *settings, const struct policy *policy, enum leaning_id id)
+static bool holds(const struct settings *settings, const struct policy *policy, enum bias_id id)
 {
-	const bool truths[N_LEANINGS] = {
+	const bool truths[N_BIASES] = {
 		[SPEED_GOVERNOR] = is(policy->governor, "performance"),
 		[SPEED_PREFERENCE] = is(policy->preference, "performance"),
 		[SPEED_PERCENTAGE] = settings->min_perf_pct == 100,
@@ -74,25 +85,25 @@ static void change_governor(const struct evidence *evidence, struct finding *fin
 		finding_write_cpus(finding, evidence, "balance_performance", cpus, PREFERENCE);
 }
 
-static void report_leaning(const struct evidence *evidence, struct finding *finding,
-			   const struct leaning *leaning, const struct cpuset *cpus)
+static void report_bias(const struct evidence *evidence, struct finding *finding,
+			const struct bias *bias, const struct cpuset *cpus)
 {
 	finding_fault(finding, VERDICT_SUSPECT,
-		      leaning->to_speed ? "the machine is tuned for speed, not thrift"
-					: "the machine is tuned for thrift, not speed");
-	finding_add_evidence(finding, "%s on %s.", leaning->words, phrase_cpus(cpus).text);
+		      bias->to_speed ? "the machine is tuned for speed, not thrift"
+				     : "the machine is tuned for thrift, not speed");
+	finding_add_evidence(finding, "%s on %s.", bias->words, phrase_cpus(cpus).text);
 	finding_advise(finding, "choose a balanced setting.",
-		       leaning->to_speed ? "short bursts of work run slower."
-					 : "more heat and power.");
-	if (!leaning->file)
+		       bias->to_speed ? "short bursts of work run slower."
+				      : "more heat and power.");
+	if (!bias->file)
 		change_governor(evidence, finding, cpus);
-	else if (leaning->file[0] == '/')
-		finding_write(finding, evidence, leaning->value, leaning->file);
+	else if (bias->file[0] == '/')
+		finding_write(finding, evidence, bias->value, bias->file);
 	else
-		finding_write_cpus(finding, evidence, leaning->value, cpus, leaning->file);
+		finding_write_cpus(finding, evidence, bias->value, cpus, bias->file);
 }
 
-static struct cpuset cpus_leaning(const struct evidence *evidence, enum leaning_id id)
+static struct cpuset cpus_with_bias(const struct evidence *evidence, enum bias_id id)
 {
 	struct cpuset cpus = { 0 };
 
@@ -117,15 +128,15 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 {
 	bool leans = false;
 
-	for (enum leaning_id i = 0; i < N_LEANINGS; i++) {
-		struct cpuset cpus = cpus_leaning(evidence, i);
+	for (enum bias_id i = 0; i < N_BIASES; i++) {
+		struct cpuset cpus = cpus_with_bias(evidence, i);
 
 		if (!cpuset_count(&cpus))
 			continue;
 		leans = true;
-		if (leanings[i].to_speed ? evidence->load.is_quiet
-					 : cpuset_count(&evidence->load.slow) > 0) {
-			report_leaning(evidence, finding, &leanings[i], &cpus);
+		if (biases[i].to_speed ? evidence->load.is_quiet
+				       : cpuset_count(&evidence->load.slow) > 0) {
+			report_bias(evidence, finding, &biases[i], &cpus);
 			return;
 		}
 	}

@@ -12,29 +12,60 @@ enum {
 };
 
 const struct rule rules[N_RULES] = {
-	[RULE_GUEST] = { "guest", "virtualisation", judge_guest },
-	[RULE_BUSY] = { "busy", "load", judge_busy },
-	[RULE_IDLE_POLL] = { "idle_poll", "idle spinning", judge_idle_poll, STATE_BARRED },
-	[RULE_NO_IDLE_DRIVER] = { "no_idle_driver", "the sleep driver", judge_no_idle_driver,
-				  BY(IDLE_POLL), true },
-	[RULE_STATE_DISABLED] = { "state_disabled", "disabled states", judge_state_disabled },
-	[RULE_LATENCY_LIMIT] = { "latency_limit", "wake-time limits", judge_latency_limit,
-				 BY(IDLE_POLL) },
-	[RULE_WAKEUPS] = { "wakeups", "wake-ups", judge_wakeups, BY(IDLE_POLL) | STATE_BARRED },
-	[RULE_DEMOTION] = { "demotion", "core sleep", judge_demotion, CPUS_KEPT_AWAKE, true },
-	[RULE_FIRMWARE_LIMIT] = { "firmware_limit", "the firmware's sleep limit",
-				  judge_firmware_limit },
-	[RULE_PACKAGE_BLOCKED] = { "package_blocked", "package sleep", judge_package_blocked,
-				   CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
-	[RULE_THERMAL_THROTTLE] = { "thermal_throttle", "overheating", judge_thermal_throttle },
-	[RULE_POWER_CAP] = { "power_cap", "power limits", judge_power_cap },
-	[RULE_FREQUENCY_CAP] = { "frequency_cap", "clock limits", judge_frequency_cap },
-	[RULE_PROCHOT] = { "prochot", "forced slowdowns", judge_prochot,
-			   BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP) },
-	[RULE_CGROUP_QUOTA] = { "cgroup_quota", "CPU quotas", judge_cgroup_quota },
-	[RULE_SMI] = { "smi", "firmware interrupts", judge_smi },
-	[RULE_PERFORMANCE_BIAS] = { "performance_bias", "the power profile",
-				    judge_performance_bias },
+	[RULE_GUEST] = { .id = "guest", .topic = "virtualisation", .judge = judge_guest },
+	[RULE_BUSY] = { .id = "busy", .topic = "load", .judge = judge_busy },
+	[RULE_IDLE_POLL] = { .id = "idle_poll",
+			     .topic = "idle spinning",
+			     .judge = judge_idle_poll,
+			     .explained_by = STATE_BARRED },
+	[RULE_NO_IDLE_DRIVER] = { .id = "no_idle_driver",
+				  .topic = "the sleep driver",
+				  .judge = judge_no_idle_driver,
+				  .explained_by = BY(IDLE_POLL),
+				  .always_yields = true },
+	[RULE_STATE_DISABLED] = { .id = "state_disabled",
+				  .topic = "disabled states",
+				  .judge = judge_state_disabled },
+	[RULE_LATENCY_LIMIT] = { .id = "latency_limit",
+				 .topic = "wake-time limits",
+				 .judge = judge_latency_limit,
+				 .explained_by = BY(IDLE_POLL) },
+	[RULE_WAKEUPS] = { .id = "wakeups",
+			   .topic = "wake-ups",
+			   .judge = judge_wakeups,
+			   .explained_by = BY(IDLE_POLL) | STATE_BARRED },
+	[RULE_DEMOTION] = { .id = "demotion",
+			    .topic = "core sleep",
+			    .judge = judge_demotion,
+			    .explained_by = CPUS_KEPT_AWAKE,
+			    .always_yields = true },
+	[RULE_FIRMWARE_LIMIT] = { .id = "firmware_limit",
+				  .topic = "the firmware's sleep limit",
+				  .judge = judge_firmware_limit },
+	[RULE_PACKAGE_BLOCKED] = { .id = "package_blocked",
+				   .topic = "package sleep",
+				   .judge = judge_package_blocked,
+				   .explained_by =
+					   CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
+	[RULE_THERMAL_THROTTLE] = { .id = "thermal_throttle",
+				    .topic = "overheating",
+				    .judge = judge_thermal_throttle },
+	[RULE_POWER_CAP] = { .id = "power_cap", .topic = "power limits", .judge = judge_power_cap },
+	[RULE_FREQUENCY_CAP] = { .id = "frequency_cap",
+				 .topic = "clock limits",
+				 .judge = judge_frequency_cap },
+	[RULE_PROCHOT] = { .id = "prochot",
+			   .topic = "forced slowdowns",
+			   .judge = judge_prochot,
+			   .explained_by =
+				   BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP) },
+	[RULE_CGROUP_QUOTA] = { .id = "cgroup_quota",
+				.topic = "CPU quotas",
+				.judge = judge_cgroup_quota },
+	[RULE_SMI] = { .id = "smi", .topic = "firmware interrupts", .judge = judge_smi },
+	[RULE_PERFORMANCE_BIAS] = { .id = "performance_bias",
+				    .topic = "the power profile",
+				    .judge = judge_performance_bias },
 };
 
 int rule_by_name(const char *name, struct reason *why)
@@ -58,9 +89,9 @@ int rule_by_name(const char *name, struct reason *why)
 		     : nearest;
 }
 
-static void yield_to_causes(struct finding *finding, const struct rule *rule, unsigned causes)
+static void yield_to_causes(struct finding *finding, const struct rule *rule, rule_set causes)
 {
-	unsigned explanations = causes & rule->explained_by;
+	rule_set explanations = causes & rule->explained_by;
 
 	if (!explanations || finding->verdict < VERDICT_SUSPECT ||
 	    (finding->verdict == VERDICT_CAUSE && !rule->always_yields))
@@ -70,14 +101,14 @@ static void yield_to_causes(struct finding *finding, const struct rule *rule, un
 		   rules[__builtin_ctz(explanations)].id);
 }
 
-void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, unsigned ignored)
+void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set ignored)
 {
-	unsigned causes = 0;
+	rule_set causes = 0;
 
 	*diagnosis = (struct diagnosis){ 0 };
 	for (int rule = 0; rule < N_RULES; rule++) {
 		rules[rule].judge(evidence, &diagnosis->findings[rule]);
-		causes |= (unsigned)(diagnosis->findings[rule].verdict == VERDICT_CAUSE) << rule;
+		causes |= (rule_set)(diagnosis->findings[rule].verdict == VERDICT_CAUSE) << rule;
 	}
 	for (int rule = 0; rule < N_RULES; rule++) {
 		struct finding *finding = &diagnosis->findings[rule];

@@ -27,6 +27,10 @@ enum rule_id {
 /* The rules from here on are about speed and power; those before, about sleep. */
 enum { FIRST_SPEED_RULE = RULE_THERMAL_THROTTLE };
 
+/* A bit for each rule, by its id. */
+typedef unsigned rule_set;
+_Static_assert(N_RULES < 8 * sizeof(rule_set), "a rule_set has a bit for each rule");
+
 typedef void judge_fn(const struct evidence *evidence, struct finding *finding);
 
 struct rule {
@@ -34,9 +38,8 @@ struct rule {
 	const char *topic; /* in plain words, for the list of what was not tested */
 	judge_fn *judge;
 
-	/* Bits of other rules. A cause among them explains what this one would only suspect, */
-	unsigned explained_by;
-	bool always_yields; /* and with this set, even what it would call a cause. */
+	rule_set explained_by; /* a cause among these rules clears what this one suspects */
+	bool always_yields;    /* it also clears what this one would call a cause */
 };
 
 extern const struct rule rules[N_RULES];
@@ -48,24 +51,24 @@ struct diagnosis {
 	struct finding findings[N_RULES];
 };
 
-/* `ignored` has a bit for each rule that is excused. */
-void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, unsigned ignored);
+/* Rules in `ignored` are judged, but count neither in the report nor for the health. */
+void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set ignored);
 void diagnosis_free(struct diagnosis *diagnosis);
 
 enum health { HEALTH_GOOD, HEALTH_HIDDEN_BY_PRIVILEGE, HEALTH_FAULTY };
 
 enum health diagnosis_health(const struct diagnosis *diagnosis);
 
-judge_fn judge_guest, judge_busy;                     /* circumstances.c */
-judge_fn judge_idle_poll, judge_no_idle_driver;       /* boot.c */
-judge_fn judge_state_disabled, judge_latency_limit;   /* barred.c */
-judge_fn judge_wakeups, judge_demotion;               /* cores.c */
-judge_fn judge_firmware_limit, judge_package_blocked; /* package.c */
+judge_fn judge_guest, judge_busy;                     /* guest_and_load.c */
+judge_fn judge_idle_poll, judge_no_idle_driver;       /* idle_driver.c */
+judge_fn judge_state_disabled, judge_latency_limit;   /* idle_limits.c */
+judge_fn judge_wakeups, judge_demotion;               /* core_sleep.c */
+judge_fn judge_firmware_limit, judge_package_blocked; /* package_sleep.c */
 judge_fn judge_thermal_throttle, judge_prochot;       /* heat.c */
-judge_fn judge_power_cap;                             /* power.c */
-judge_fn judge_frequency_cap;                         /* clock.c */
-judge_fn judge_cgroup_quota, judge_smi;               /* lost_time.c */
-judge_fn judge_performance_bias;                      /* bias.c */
+judge_fn judge_power_cap;                             /* power_limit.c */
+judge_fn judge_frequency_cap;                         /* frequency.c */
+judge_fn judge_cgroup_quota, judge_smi;               /* quota_and_smi.c */
+judge_fn judge_performance_bias;                      /* power_profile.c */
 
 /* One of the devices that package_blocked lists, as a suspect of its own. */
 void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blocker *device,

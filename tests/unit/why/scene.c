@@ -192,13 +192,13 @@ void scene_add_holder(struct scene *scene, int pid, const char *name)
 	snprintf(holder->name, sizeof(holder->name), "%s", name);
 }
 
-void scene_add_device(struct scene *scene, enum blocker_kind fault, const char *name,
+void scene_add_device(struct scene *scene, enum blocker_kind kind, const char *name,
 		      const char *file)
 {
 	struct sleep_blocker *device =
 		APPEND(scene->evidence.devices.items, scene->evidence.devices.count);
 
-	device->fault = fault;
+	device->kind = kind;
 	snprintf(device->name, sizeof(device->name), "%s", name);
 	snprintf(device->file, sizeof(device->file), "%s", file);
 }

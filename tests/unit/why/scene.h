@@ -44,7 +44,7 @@ void scene_make_amd(struct scene *scene);
 struct zone_settings *scene_add_zone(struct scene *scene, const char *folder, enum domain domain,
 				     double limit_w, double rated_w, double watts);
 void scene_add_holder(struct scene *scene, int pid, const char *name);
-void scene_add_device(struct scene *scene, enum blocker_kind fault, const char *name,
+void scene_add_device(struct scene *scene, enum blocker_kind kind, const char *name,
 		      const char *file);
 struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t quota_us,
 			      int64_t periods, int64_t throttled_periods);
