@@ -1,4 +1,4 @@
-/* Text and numbers for a web page. */
+/* Text and numbers for a web page or a Markdown document. */
 #pragma once
 
 #include "base/text.h"
@@ -9,7 +9,13 @@ void markup_add_text(struct text *out, const char *text);
 /* The same as a JSON string, for an attribute in single quotes. */
 void markup_add_json_string(struct text *out, const char *text);
 
-/* For JSON: without the zeros that end a fraction, and null for NAN. */
+/* Text that stays text in GitHub's Markdown, also in a cell of a table. */
+void markdown_add_text(struct text *out, const char *text);
+
+/* A number without the zeros that end its fraction. */
+void text_add_trimmed(struct text *out, double value, int decimals);
+
+/* The same for JSON, where NAN is null. */
 void markup_add_number(struct text *out, double value, int decimals);
 
 /* "12.345 s", or "1:02:03" from two minutes up. */

@@ -49,11 +49,6 @@ void bench_add_csv(struct text *out, const struct bench_report *report)
 	}
 }
 
-static json_t *number(double value)
-{
-	return isnan(value) ? json_null() : json_real(value);
-}
-
 static json_t *describe_run(const struct trial *trial, size_t index)
 {
 	const struct trial_run *run = &trial->runs[index];
@@ -61,7 +56,7 @@ static json_t *describe_run(const struct trial *trial, size_t index)
 		json_pack("{s:I, s:i}", "order", (json_int_t)index + 1, "exit_status", run->status);
 
 	for (size_t i = 0; i < trial->n_figures; i++)
-		json_object_set_new(object, trial->figures[i].key, number(run->values[i]));
+		json_object_set_new(object, trial->figures[i].key, document_number(run->values[i]));
 	return object;
 }
 
@@ -87,7 +82,7 @@ static json_t *describe_result(const struct trial *trial, size_t command)
 
 		for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 			json_object_set_new(json_object_get(object, keys[i]),
-					    trial->figures[figure].key, number(values[i]));
+					    trial->figures[figure].key, document_number(values[i]));
 	}
 	json_t *runs = json_array();
 
@@ -103,19 +98,19 @@ static json_t *describe_comparison(const struct trial *trial, size_t command, si
 	const struct result *result = &trial->commands[command].results[figure];
 	const struct comparison *comparison = &result->comparison;
 	json_t *object = identify(trial, command);
-	struct names cells = { 0 };
+	struct text verdict = { 0 };
 
-	bench_add_comparison_row(&cells, trial, command, figure);
+	bench_add_verdict(&verdict, trial, command, figure);
 	json_object_set_new(object, "key", json_string(trial->figures[figure].key));
-	json_object_set_new(object, "ratio", number(comparison->ratio));
+	json_object_set_new(object, "ratio", document_number(comparison->ratio));
 	json_object_set_new(object, "ci95",
 			    isnan(comparison->low)
 				    ? json_null()
 				    : json_pack("[f, f]", comparison->low, comparison->high));
 	json_object_set_new(object, "significant", json_boolean(comparison->is_significant));
 	json_object_set_new(object, "significant_among_all", json_boolean(result->holds_among_all));
-	json_object_set_new(object, "verdict", json_string(cells.items[COMPARISON_CELLS - 1]));
-	names_free(&cells);
+	json_object_set_new(object, "verdict", json_string(text_string(&verdict)));
+	text_free(&verdict);
 	return object;
 }
 
@@ -128,7 +123,7 @@ static json_t *describe_baseline(const struct trial *trial)
 	for (size_t i = 0; i < trial->n_figures; i++)
 		if (trial->figures[i].power)
 			json_object_set_new(object, trial->figures[i].power->key,
-					    number(trial->figures[i].idle_w.mean));
+					    document_number(trial->figures[i].idle_w.mean));
 	return object;
 }
 

@@ -32,29 +32,40 @@ static void add_number(struct text *out, double value, int decimals)
 		text_add_fixed(out, value, decimals, 0);
 }
 
-static void end_cell(struct names *cells, struct text *cell)
+static void add_id_columns(struct table *table, const char *heading)
 {
-	names_add(cells, text_string(cell));
-	text_free(cell);
+	if (heading)
+		table_add_column(table, (struct table_column){ heading, .align = TABLE_LEFT });
+	table_add_column(table,
+			 (struct table_column){ "Figure", .align = TABLE_LEFT, .is_id = true });
 }
 
-void bench_add_spread_header(struct names *cells)
+static void add_ids(struct table *table, const struct trial *trial, size_t command, size_t figure,
+		    bool with_command)
 {
-	names_split(cells, "Figure,Mean,Std dev,Min,Max", ",");
+	if (with_command)
+		table_add_format(table, "%zu: %s", command + 1, trial->commands[command].name);
+	table_add(table, trial->figures[figure].name);
 }
 
-void bench_add_spread_row(struct names *cells, const struct trial *trial, size_t command,
-			  size_t figure)
+void bench_fill_spreads(struct table *table, const struct trial *trial, const char *heading)
 {
-	const struct spread *spread = &trial->commands[command].results[figure].spread;
-	const double values[] = { spread->mean, spread->stddev, spread->min, spread->max };
-	int decimals = figure_decimals(trial, figure);
-	struct text cell = { 0 };
+	static const char *const names[] = { "Mean", "Std dev", "Min", "Max" };
 
-	names_add(cells, trial->figures[figure].name);
-	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-		add_number(&cell, values[i], decimals);
-		end_cell(cells, &cell);
+	add_id_columns(table, heading);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		table_add_column(table, (struct table_column){ names[i] });
+	for (size_t command = 0; command < trial->n_commands; command++) {
+		for (size_t figure = 0; figure < trial->n_figures; figure++) {
+			const struct spread *spread =
+				&trial->commands[command].results[figure].spread;
+			const double values[] = { spread->mean, spread->stddev, spread->min,
+						  spread->max };
+
+			add_ids(table, trial, command, figure, heading);
+			for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+				table_add_number(table, values[i], figure_decimals(trial, figure));
+		}
 	}
 }
 
@@ -119,7 +130,7 @@ static void add_difference(struct text *out, const struct trial *trial, size_t c
 	text_add_format(out, " %s", words);
 }
 
-static void add_verdict(struct text *out, const struct trial *trial, size_t command, size_t figure)
+void bench_add_verdict(struct text *out, const struct trial *trial, size_t command, size_t figure)
 {
 	const struct result *result = &trial->commands[command].results[figure];
 
@@ -136,22 +147,15 @@ static void add_verdict(struct text *out, const struct trial *trial, size_t comm
 				trial->n_commands - 1);
 }
 
-void bench_add_comparison_header(struct names *cells)
-{
-	names_split(cells, "Figure,Ratio,95% interval,Verdict", ",");
-}
-
-void bench_add_comparison_row(struct names *cells, const struct trial *trial, size_t command,
-			      size_t figure)
+static void add_comparison(struct table *table, const struct trial *trial, size_t command,
+			   size_t figure)
 {
 	const struct comparison *comparison = &trial->commands[command].results[figure].comparison;
 	bool is_bounded = !isnan(comparison->low);
 	int decimals = is_bounded ? decimals_for(comparison->high - comparison->low, 2, 2, 4) : 2;
 	struct text cell = { 0 };
 
-	names_add(cells, trial->figures[figure].name);
-	add_number(&cell, comparison->ratio, decimals);
-	end_cell(cells, &cell);
+	table_add_number(table, comparison->ratio, decimals);
 	if (is_bounded) {
 		add_number(&cell, comparison->low, decimals);
 		text_add(&cell, " to ");
@@ -160,9 +164,25 @@ void bench_add_comparison_row(struct names *cells, const struct trial *trial, si
 		text_add(&cell,
 			 comparison->is_judged && !isnan(comparison->ratio) ? "unbounded" : "-");
 	}
-	end_cell(cells, &cell);
-	add_verdict(&cell, trial, command, figure);
-	end_cell(cells, &cell);
+	table_add(table, text_string(&cell));
+	text_clear(&cell);
+	bench_add_verdict(&cell, trial, command, figure);
+	table_add(table, text_string(&cell));
+	text_free(&cell);
+}
+
+void bench_fill_comparisons(struct table *table, const struct trial *trial, const char *heading)
+{
+	add_id_columns(table, heading);
+	table_add_column(table, (struct table_column){ "Ratio" });
+	table_add_column(table, (struct table_column){ "95% interval" });
+	table_add_column(table, (struct table_column){ "Verdict", .align = TABLE_WRAP });
+	for (size_t command = 1; command < trial->n_commands; command++) {
+		for (size_t figure = 0; figure < trial->n_figures; figure++) {
+			add_ids(table, trial, command, figure, heading);
+			add_comparison(table, trial, command, figure);
+		}
+	}
 }
 
 static void add_idle_power(struct text *out, const struct trial *trial)

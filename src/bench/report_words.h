@@ -2,17 +2,17 @@
 #pragma once
 
 #include "bench/trial.h"
+#include "text/table.h"
 
-/* Rows are added to a list of cells, one after another. Each starts with the figure's name. */
-enum { SPREAD_CELLS = 5, COMPARISON_CELLS = 4 };
+/*
+ * Both fill a table with a row for each command and figure; comparisons leave out the first
+ * command. With a heading, a first column of that name gives each row's command.
+ */
+void bench_fill_spreads(struct table *table, const struct trial *trial, const char *heading);
+void bench_fill_comparisons(struct table *table, const struct trial *trial, const char *heading);
 
-void bench_add_spread_header(struct names *cells);
-void bench_add_spread_row(struct names *cells, const struct trial *trial, size_t command,
-			  size_t figure);
-
-void bench_add_comparison_header(struct names *cells);
-void bench_add_comparison_row(struct names *cells, const struct trial *trial, size_t command,
-			      size_t figure);
+/* How a command's figure compares with the first command's, in words. */
+void bench_add_verdict(struct text *out, const struct trial *trial, size_t command, size_t figure);
 
 /* How the runs were made, and the idle power. */
 void bench_add_method(struct text *out, const struct trial *trial);

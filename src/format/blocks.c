@@ -35,7 +35,8 @@ void blocks_init(struct blocks *blocks, const struct run_info *run, const struct
 		selection_keep_ids(&own, scope);
 		blocks->is_used[block] &= own.count > 0;
 		rows_init(&blocks->rows[block], &run->machine->topology, &own, scope);
-		grid_init(&blocks->grids[block], &own, run);
+		blocks->grids[block] = (struct grid){ 0 };
+		grid_add_columns(&blocks->grids[block], &own, run);
 		selection_free(&own);
 	}
 }
@@ -69,6 +70,7 @@ void blocks_add(struct text *out, struct blocks *blocks, const struct interval *
 		if (block && blocks->is_used[block - 1])
 			text_add_char(out, '\n');
 		(as_totals ? rows_fill_totals : rows_fill)(&blocks->rows[block], interval);
-		grid_add_rows(out, &blocks->grids[block], &blocks->rows[block], terminal);
+		grid_set_rows(&blocks->grids[block], &blocks->rows[block]);
+		grid_write(out, &blocks->grids[block], terminal);
 	}
 }

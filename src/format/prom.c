@@ -2,6 +2,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "format/metric_totals.h"
+#include "text/markup.h"
 
 #include <math.h>
 
@@ -100,10 +101,7 @@ static void end_line(struct text *out, const struct prom *prom, double value)
 	if (prom->user_labels.length)
 		text_add_bytes(out, prom->user_labels.bytes, prom->user_labels.length);
 	text_add(out, out->bytes[--out->length] == ',' ? "} " : " ");
-	text_add_fixed(out, value, DECIMALS, 0);
-	while (out->bytes[out->length - 1] == '0')
-		out->length--;
-	out->length -= out->bytes[out->length - 1] == '.';
+	text_add_trimmed(out, value, DECIMALS);
 	text_add_char(out, '\n');
 }
 

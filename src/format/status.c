@@ -1,6 +1,5 @@
 /* While the data goes to files: one live line on a terminal, and the totals at the end. */
 #include "base/units.h"
-#include "format/grid.h"
 #include "format/summary.h"
 #include "text/progress.h"
 

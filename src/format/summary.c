@@ -70,42 +70,27 @@ static void add_heading(struct text *out, const struct output_config *config,
 static void add_phases(struct text *out, const struct output_config *config,
 		       const struct totals *totals, struct selection *figures)
 {
-	static const struct column_def length = { .unit = UNIT_SECOND,
-						  .appears = EVERYWHERE,
-						  .keep = KEEP_ALWAYS };
-	struct column seconds = { .def = &length, .name = "Seconds" };
-	struct selection columns = { 0 };
+	struct grid grid = { 0 };
 	struct rows rows;
-	struct grid grid;
 
 	selection_keep_ids(figures, SCOPE_SYSTEM);
 	rows_init(&rows, &config->run->machine->topology, figures, SCOPE_SYSTEM);
-	selection_add(&columns, &seconds);
-	for (size_t i = 0; i < figures->count; i++)
-		selection_add(&columns, figures->items[i]);
-	struct cell *cells = ALLOC(struct cell, totals->n_phases * columns.count);
-	const char **names = ALLOC(const char *, totals->n_phases);
-
+	table_add_column(&grid.table, (struct table_column){ "Phase", .align = TABLE_LEFT,
+							     .max_width = 24, .is_id = true });
+	table_add_column(&grid.table, (struct table_column){ "Seconds" });
+	grid_add_columns(&grid, figures, config->run);
 	for (size_t i = 0; i < totals->n_phases; i++) {
 		const struct interval *phase = &totals->phases[i];
-		struct cell *row = &cells[i * columns.count];
 
 		rows_fill_totals(&rows, phase);
-		names[i] = phase->phase[0] ? phase->phase : "(start)";
-		row[0] =
-			(struct cell){ .value = to_seconds(phase->length_ns), .state = CELL_VALUE };
-		memcpy(row + 1, rows_at(&rows, SUMMARY_ROW), figures->count * sizeof(*row));
+		table_add(&grid.table, phase->phase[0] ? phase->phase : "(start)");
+		table_add_number(&grid.table, to_seconds(phase->length_ns), 3);
+		grid_add_cells(&grid, rows_at(&rows, SUMMARY_ROW), false);
 	}
-	grid_init(&grid, &columns, config->run);
 	text_add_char(out, '\n');
-	grid_add(out, &grid,
-		 &(struct grid_rows){ cells, (int)totals->n_phases, false, "Phase", names },
-		 &config->terminal);
+	grid_write(out, &grid, &config->terminal);
 	grid_free(&grid);
 	rows_free(&rows);
-	selection_free(&columns);
-	free(cells);
-	free(names);
 }
 
 static bool has_energy(const struct selection *columns)

@@ -5,7 +5,7 @@
 
 #include <time.h>
 
-struct table {
+struct table_state {
 	const struct output_config *config;
 	struct blocks blocks;
 	bool has_written;
@@ -30,7 +30,7 @@ static bool shows_samples(const struct output_config *config)
 static void open_table(void *state, const struct output_config *config)
 {
 	const struct terminal *terminal = &config->terminal;
-	struct table *table = state;
+	struct table_state *table = state;
 	struct selection columns = { 0 };
 
 	table->config = config;
@@ -54,7 +54,7 @@ static void open_table(void *state, const struct output_config *config)
 
 static void begin(void *state, struct text *out)
 {
-	struct table *table = state;
+	struct table_state *table = state;
 	struct text banner = { 0 };
 
 	table->has_written = !table->config->quiet && shows_samples(table->config);
@@ -92,7 +92,7 @@ static void add_time_line(struct text *out, const struct interval *interval, int
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
-	struct table *table = state;
+	struct table_state *table = state;
 
 	(void)so_far;
 	if (!shows_samples(table->config) && !interval->on_demand)
@@ -106,7 +106,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
-	const struct table *table = state;
+	const struct table_state *table = state;
 
 	if (totals->n_intervals <= 1 && !table->config->run->command)
 		return;
@@ -117,7 +117,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 
 static void close_table(void *state)
 {
-	blocks_free(&((struct table *)state)->blocks);
+	blocks_free(&((struct table_state *)state)->blocks);
 }
 
 const struct format table_format = {
@@ -126,7 +126,7 @@ const struct format table_format = {
 	.help = "aligned columns, for people",
 	.preset = FOR_TABLE,
 	.default_by = SCOPE_CPU,
-	.state_size = sizeof(struct table),
+	.state_size = sizeof(struct table_state),
 	.select = summary_select,
 	.open = open_table,
 	.begin = begin,

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -35,16 +36,37 @@ void markup_add_json_string(struct text *out, const char *text)
 	text_add_char(out, '"');
 }
 
-void markup_add_number(struct text *out, double value, int decimals)
+/* Marks are escaped only where they could mean something, so that the source stays readable. */
+void markdown_add_text(struct text *out, const char *text)
 {
-	if (!isfinite(value)) {
-		text_add(out, "null");
-		return;
+	for (const char *at = text; *at; at++) {
+		bool is_inside_word = at > text && isalnum((unsigned char)at[-1]) &&
+				      isalnum((unsigned char)at[1]);
+
+		if (strchr("<>&", *at)) {
+			text_add(out, *at == '<' ? "&lt;" : *at == '>' ? "&gt;" : "&amp;");
+			continue;
+		}
+		if (strchr("\\`*[]|~$#", *at) || (*at == '_' && !is_inside_word))
+			text_add_char(out, '\\');
+		text_add_char(out, *at);
 	}
+}
+
+void text_add_trimmed(struct text *out, double value, int decimals)
+{
 	text_add_fixed(out, value, decimals, 0);
 	while (decimals && out->bytes[out->length - 1] == '0')
 		out->length--;
 	out->length -= out->bytes[out->length - 1] == '.';
+}
+
+void markup_add_number(struct text *out, double value, int decimals)
+{
+	if (isfinite(value))
+		text_add_trimmed(out, value, decimals);
+	else
+		text_add(out, "null");
 }
 
 void markup_add_duration(struct text *out, int64_t duration_ns)

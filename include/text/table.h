@@ -1,0 +1,81 @@
+/*
+ * A table of strings, written as text, Markdown or HTML. Start with a zeroed one, add its columns,
+ * and then its cells, row by row. Cells are plain text, and each writer escapes them as it must.
+ */
+#pragma once
+
+#include "text/terminal.h"
+
+enum table_align {
+	TABLE_RIGHT,
+	TABLE_LEFT,
+	TABLE_WRAP, /* only for the last column: on the left, and wrapped at the terminal's edge */
+	TABLE_CUT,  /* likewise, but cut there */
+};
+
+struct table_column {
+	const char *name, *help; /* not copied; the help is optional, and is HTML's tooltip */
+	enum table_align align;
+	int width;     /* the least; it only grows, so columns stay put when a table is refilled */
+	int max_width; /* if not 0, wider cells are cut on a terminal */
+
+	/*
+	 * On a terminal that is too narrow, columns with a drop_rank are left out, the lowest
+	 * first. What still does not fit goes to further blocks, which repeat the leading id
+	 * columns.
+	 */
+	int drop_rank;
+	bool is_id;
+	bool is_dropped; /* says what the last layout did */
+};
+
+struct table_row {
+	const char *style; /* optional: a STYLE_ for the terminal */
+	const char *help;  /* optional: HTML's tooltip for the first cell */
+};
+
+struct table_cell;
+
+struct table {
+	struct table_column *columns;
+	size_t n_columns;
+	int indent;        /* of the text's lines */
+	bool plain_header; /* not bold */
+
+	struct table_row *rows;
+	size_t n_rows;
+	struct table_cell *cells;
+	size_t n_cells, row_capacity;
+	struct text bytes;
+};
+
+void table_add_column(struct table *table, struct table_column column);
+void table_free(struct table *table);
+
+/* Removes the rows. Adding as many again does not allocate. */
+void table_clear(struct table *table);
+
+/* Each adds the next cell. Control characters become spaces, and NAN becomes "-". */
+void table_add(struct table *table, const char *text);
+void table_add_format(struct table *table, const char *format, ...) PRINTF_LIKE(2);
+void table_add_number(struct table *table, double value, int decimals);
+
+/* The row of the cell that was added last. */
+static inline struct table_row *table_last_row(struct table *table)
+{
+	return &table->rows[table->n_rows - 1];
+}
+
+/* Sets is_dropped for a terminal that wide (0: any width), and returns the number of blocks. */
+int table_fit(struct table *table, int width);
+
+void table_write_text(struct text *out, struct table *table, const struct terminal *terminal);
+
+/* The header and some of the rows, in the widths of the whole table. */
+void table_write_part(struct text *out, struct table *table, const struct terminal *terminal,
+		      size_t first_row, size_t n_rows);
+
+void table_write_markdown(struct text *out, const struct table *table);
+
+/* A <table> with that id. The first cell of each row is a heading. */
+void table_write_html(struct text *out, const struct table *table, const char *id);

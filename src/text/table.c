@@ -1,0 +1,336 @@
+#include "text/table.h"
+
+#include "base/parse.h"
+#include "text/markup.h"
+
+#include <limits.h>
+#include <math.h>
+#include <sys/param.h>
+
+enum { GAP = 2, LEAST_WRAP_WIDTH = 19 };
+
+struct table_cell {
+	size_t start; /* in the table's bytes, where it ends with a zero */
+	int length, width;
+};
+
+void table_add_column(struct table *table, struct table_column column)
+{
+	column.width = MAX(column.width, text_width(column.name));
+	*APPEND(table->columns, table->n_columns) = column;
+}
+
+void table_free(struct table *table)
+{
+	free(table->columns);
+	free(table->rows);
+	free(table->cells);
+	text_free(&table->bytes);
+	*table = (struct table){ 0 };
+}
+
+void table_clear(struct table *table)
+{
+	table->n_rows = table->n_cells = 0;
+	text_clear(&table->bytes);
+}
+
+static void begin_row(struct table *table)
+{
+	if (table->n_rows == table->row_capacity) {
+		size_t capacity = table->row_capacity = 2 * table->row_capacity + 8;
+
+		table->rows = alloc_resize(table->rows, capacity * sizeof(*table->rows));
+		table->cells = alloc_resize(table->cells,
+					    capacity * table->n_columns * sizeof(*table->cells));
+	}
+	table->rows[table->n_rows++] = (struct table_row){ 0 };
+}
+
+/* Makes a cell of the bytes from `start` on. */
+static void end_cell(struct table *table, size_t start, int width)
+{
+	if (table->n_cells == table->n_rows * table->n_columns)
+		begin_row(table);
+	struct table_column *column =
+		&table->columns[table->n_cells - (table->n_rows - 1) * table->n_columns];
+
+	table->cells[table->n_cells++] =
+		(struct table_cell){ start, (int)(table->bytes.length - start), width };
+	text_add_char(&table->bytes, '\0');
+	column->width = MAX(column->width, width);
+}
+
+void table_add(struct table *table, const char *text)
+{
+	size_t start = table->bytes.length, length = strlen(text);
+	char *clean = text_room(&table->bytes, length);
+
+	parse_one_line(clean, length + 1, text, length);
+	table->bytes.length += strlen(clean);
+	end_cell(table, start, text_width(clean));
+}
+
+void table_add_format(struct table *table, const char *format, ...)
+{
+	struct text cell = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	text_add_vformat(&cell, format, args);
+	va_end(args);
+	table_add(table, text_string(&cell));
+	text_free(&cell);
+}
+
+void table_add_number(struct table *table, double value, int decimals)
+{
+	size_t start = table->bytes.length;
+
+	if (isnan(value))
+		text_add_char(&table->bytes, '-');
+	else
+		text_add_fixed(&table->bytes, value, decimals, 0);
+	end_cell(table, start, (int)(table->bytes.length - start));
+}
+
+static const char *cell_text(const struct table *table, size_t row, size_t column)
+{
+	return table->bytes.bytes + table->cells[row * table->n_columns + column].start;
+}
+
+static bool takes_the_rest(const struct table_column *column)
+{
+	return column->align == TABLE_WRAP || column->align == TABLE_CUT;
+}
+
+static int shown_width(const struct table_column *column, int line_width)
+{
+	return line_width && column->max_width ? MIN(column->width, column->max_width)
+					       : column->width;
+}
+
+/* Words that wrap can go below their row, so they need no room in it. */
+static int room_for(const struct table_column *column, int line_width)
+{
+	if (column->is_dropped || column->align == TABLE_WRAP)
+		return 0;
+	return GAP + (column->align == TABLE_CUT ? MAX(text_width(column->name), 8)
+						 : shown_width(column, line_width));
+}
+
+static int room_in_line(const struct table *table, int line_width)
+{
+	return line_width ? line_width - table->indent + GAP : INT_MAX;
+}
+
+static void drop_to_fit(struct table *table, int line_width)
+{
+	int room = room_in_line(table, line_width);
+
+	for (size_t i = 0; i < table->n_columns; i++) {
+		table->columns[i].is_dropped = false;
+		room -= room_for(&table->columns[i], line_width);
+	}
+	while (room < 0) {
+		struct table_column *least = NULL;
+
+		for (size_t i = 0; i < table->n_columns; i++) {
+			struct table_column *column = &table->columns[i];
+
+			if (column->drop_rank && !column->is_dropped &&
+			    (!least || column->drop_rank < least->drop_rank))
+				least = column;
+		}
+		if (!least)
+			return;
+		room += room_for(least, line_width);
+		least->is_dropped = true;
+	}
+}
+
+/* The id columns, and those from `first` to before `end`. */
+struct block {
+	const struct table *table;
+	int line_width;
+	size_t first, end;
+};
+
+/* Moves on to the next block, which takes at least one column besides the ids. */
+static void next_block(struct block *block)
+{
+	const struct table *table = block->table;
+	int room = room_in_line(table, block->line_width);
+	size_t n_ids = 0;
+
+	for (; n_ids < table->n_columns && table->columns[n_ids].is_id; n_ids++)
+		room -= room_for(&table->columns[n_ids], block->line_width);
+	block->first = block->end = MAX(block->end, n_ids);
+	for (bool has_one = false; block->end < table->n_columns; block->end++) {
+		int needed = room_for(&table->columns[block->end], block->line_width);
+
+		room -= needed;
+		if (needed && room < 0 && has_one)
+			break;
+		has_one |= needed;
+	}
+}
+
+int table_fit(struct table *table, int width)
+{
+	struct block block = { table, width };
+	int count = 0;
+
+	drop_to_fit(table, width);
+	for (; block.end < table->n_columns; count++)
+		next_block(&block);
+	return count;
+}
+
+/* A line being written. Spaces are owed until text follows, so that no line ends in any. */
+struct line {
+	struct text *out;
+	int line_width;
+	int owed, at;
+};
+
+static void write_rest(struct line *line, const struct table_column *column, const char *text)
+{
+	int width = line->line_width, at = line->at;
+
+	if (column->align == TABLE_WRAP && width && at + LEAST_WRAP_WIDTH > width) {
+		text_add_char(line->out, '\n');
+		line->owed = at = 2 * GAP;
+	}
+	text_add_spaces(line->out, line->owed);
+	if (column->align == TABLE_CUT) {
+		text_add_cut(line->out, text, width ? width - at : INT_MAX);
+	} else {
+		text_add_wrapped(line->out, text, width, at);
+		line->out->length--;
+	}
+}
+
+static void write_cell(struct line *line, const struct table_column *column, const char *text,
+		       int length, int width)
+{
+	int room = shown_width(column, line->line_width);
+
+	if (length && takes_the_rest(column)) {
+		write_rest(line, column, text);
+	} else if (width > room) {
+		text_add_spaces(line->out, line->owed);
+		size_t start = line->out->length;
+
+		text_add_cut(line->out, text, room);
+		line->owed = room - text_width(text_string(line->out) + start);
+	} else if (length) {
+		int before = column->align == TABLE_RIGHT ? room - width : 0;
+
+		text_add_spaces(line->out, line->owed + before);
+		text_add_bytes(line->out, text, length);
+		line->owed = room - width - before;
+	} else {
+		line->owed += room;
+	}
+	line->owed += GAP;
+	line->at += room + GAP;
+}
+
+/* Without cells, it writes the header. */
+static void write_line(struct text *out, const struct block *block, const struct table_cell *cells,
+		       const char *style)
+{
+	const struct table *table = block->table;
+	struct line line = { out, block->line_width, table->indent, table->indent };
+
+	text_add(out, style ? style : "");
+	for (size_t i = 0; i < block->end; i++) {
+		const struct table_column *column = &table->columns[i];
+
+		if (column->is_dropped || (i < block->first && !column->is_id))
+			continue;
+		if (cells)
+			write_cell(&line, column, table->bytes.bytes + cells[i].start,
+				   cells[i].length, cells[i].width);
+		else
+			write_cell(&line, column, column->name, (int)strlen(column->name),
+				   text_width(column->name));
+	}
+	text_add(out, style ? STYLE_PLAIN "\n" : "\n");
+}
+
+void table_write_part(struct text *out, struct table *table, const struct terminal *terminal,
+		      size_t first_row, size_t n_rows)
+{
+	struct block block = { table, terminal->columns };
+
+	drop_to_fit(table, terminal->columns);
+	while (block.end < table->n_columns) {
+		if (block.end)
+			text_add_char(out, '\n');
+		next_block(&block);
+		write_line(out, &block, NULL,
+			   terminal->colour && !table->plain_header ? STYLE_BOLD : NULL);
+		for (size_t row = first_row; row < first_row + n_rows; row++)
+			write_line(out, &block, &table->cells[row * table->n_columns],
+				   terminal->colour ? table->rows[row].style : NULL);
+	}
+}
+
+void table_write_text(struct text *out, struct table *table, const struct terminal *terminal)
+{
+	table_write_part(out, table, terminal, 0, table->n_rows);
+}
+
+static void write_markdown_cell(struct text *out, const char *text)
+{
+	text_add(out, "| ");
+	markdown_add_text(out, text);
+	text_add_char(out, ' ');
+}
+
+void table_write_markdown(struct text *out, const struct table *table)
+{
+	for (size_t i = 0; i < table->n_columns; i++)
+		write_markdown_cell(out, table->columns[i].name);
+	text_add(out, "|\n");
+	for (size_t i = 0; i < table->n_columns; i++)
+		text_add(out, table->columns[i].align == TABLE_RIGHT ? "|--:" : "|:--");
+	text_add(out, "|\n");
+	for (size_t row = 0; row < table->n_rows; row++) {
+		for (size_t i = 0; i < table->n_columns; i++)
+			write_markdown_cell(out, cell_text(table, row, i));
+		text_add(out, "|\n");
+	}
+}
+
+static void write_html_cell(struct text *out, const char *tag, enum table_align align,
+			    const char *help, const char *text)
+{
+	text_add_format(out, "<%s%s", tag, align == TABLE_RIGHT ? "" : " class=\"words\"");
+	if (help) {
+		text_add(out, " title=\"");
+		markup_add_text(out, help);
+		text_add_char(out, '"');
+	}
+	text_add_char(out, '>');
+	markup_add_text(out, text);
+	text_add_format(out, "</%s>", tag);
+}
+
+void table_write_html(struct text *out, const struct table *table, const char *id)
+{
+	const struct table_column *columns = table->columns;
+
+	text_add_format(out, "<table id=\"%s\"><tr>", id);
+	for (size_t i = 0; i < table->n_columns; i++)
+		write_html_cell(out, "th", columns[i].align, columns[i].help, columns[i].name);
+	for (size_t row = 0; row < table->n_rows; row++) {
+		text_add(out, "</tr>\n<tr>");
+		for (size_t i = 0; i < table->n_columns; i++)
+			write_html_cell(out, i ? "td" : "th", columns[i].align,
+					i ? NULL : table->rows[row].help, cell_text(table, row, i));
+	}
+	text_add(out, "</tr></table>\n");
+}
