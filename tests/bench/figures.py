@@ -11,8 +11,11 @@ class Reading:
     seconds: float
     cpu_s: float
     peak_kb: float
-    instructions: float
     wakeups: float
+    instructions: float
+    awake_ns: float
+    waking_ns: float
+    spread_ns: float
 
     @staticmethod
     def parse(line: str) -> "Reading":

@@ -1,8 +1,8 @@
 /*
  * Runs a command with its output discarded, and prints one line of what it took:
- *   SECONDS CPU_SECONDS PEAK_KB INSTRUCTIONS WAKEUPS
+ *   SECONDS CPU_SECONDS PEAK_KB WAKEUPS INSTRUCTIONS AWAKE_NS WAKING_NS SPREAD_NS
  * usage: meter [--lab] COMMAND...
- * In the lab, the last two count the whole machine, kernel included, until it is quiet again.
+ * In the lab, the last five count the whole machine, kernel included, until it is quiet again.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -14,8 +14,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The probes of tests/lab/silicon.c. */
-enum { MSR_WAKEUPS = 0x1ac000, MSR_INSTRUCTIONS = 0x1ac001 };
+/* The probes of tests/lab/silicon.c, which has them in the order above. */
+enum { FIRST_PROBE = 0x1ac000, N_PROBES = 5 };
 
 /* The kernel frees files, and turns perf's hooks off, up to a second after a program has gone. */
 enum { AFTERMATH_S = 2 };
@@ -58,19 +58,22 @@ int main(int argc, char **argv)
 {
 	bool in_lab = argc > 1 && strcmp(argv[1], "--lab") == 0;
 	int msr_fd = in_lab ? open("/dev/cpu/0/msr", O_RDONLY | O_CLOEXEC) : -1;
+	long long before[N_PROBES];
 
 	if (argc < 2 + in_lab || (in_lab && msr_fd < 0))
 		errx(2, "usage: meter [--lab] COMMAND...");
-	long long instructions = probe(msr_fd, MSR_INSTRUCTIONS),
-		  wakeups = probe(msr_fd, MSR_WAKEUPS);
+	for (int i = 0; i < N_PROBES; i++)
+		before[i] = probe(msr_fd, FIRST_PROBE + i);
 	double start_s = now_s();
 	struct rusage usage = run(argv + 1 + in_lab);
 
 	sleep(in_lab ? AFTERMATH_S : 0);
-	printf("%.6f %.6f %ld %lld %lld\n", now_s() - start_s,
+	printf("%.6f %.6f %ld", now_s() - start_s,
 	       (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
 		       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
-	       usage.ru_maxrss, probe(msr_fd, MSR_INSTRUCTIONS) - instructions,
-	       probe(msr_fd, MSR_WAKEUPS) - wakeups);
+	       usage.ru_maxrss);
+	for (int i = 0; i < N_PROBES; i++)
+		printf(" %lld", probe(msr_fd, FIRST_PROBE + i) - before[i]);
+	putchar('\n');
 	return 0;
 }

@@ -27,6 +27,7 @@ class Setup:
     spec: Mapping[str, Any] = field(default_factory=dict)
     live: bool = False
     real_time: bool = False
+    exit_us: int = 0
     without: Sequence[str] = ()
     cmdline: str = ""
     turbostat: bool = False
@@ -41,7 +42,7 @@ def write_job(job: Path, setup: Setup, command: str, cwd: Path) -> None:
     if unknown := set(setup.without) - set(cache.DRIVERS):
         raise cache.LabError(f"no driver '{unknown.pop()}' to leave out")
     machine = setup.hardware()
-    (job / "silicon").write_text("\n".join(machine.rules(setup.live)) + "\n")
+    (job / "silicon").write_text("\n".join(machine.rules(setup.live, setup.exit_us)) + "\n")
     (job / "idle.asl").write_text(machine.idle_states_asl())
     cache.sh("iasl idle.asl", job)
     tools = f"{cache.HERE}:{cache.peers()}" if setup.turbostat else cache.HERE
