@@ -2,6 +2,8 @@
 
 #include "os/perf.h"
 
+#include <errno.h>
+
 #define READ_FORMAT                                                                            \
 	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | \
 	 PERF_FORMAT_ID)
@@ -85,6 +87,19 @@ static bool may_join(const struct group *group, const struct event_request *requ
 		group->on_mask);
 }
 
+static struct group *start_group(struct collector *collector, const struct event_request *request)
+{
+	struct group *group = APPEND(collector->groups, collector->n_groups);
+
+	if (group)
+		*group = (struct group){ .type = request->event->type,
+					 .lane = request->binding->lane,
+					 .scope = request->binding->scope,
+					 .on_mask = request->on_mask,
+					 .anchor_fd = -1 };
+	return group;
+}
+
 int collector_add(struct collector *collector, const struct event_request *request,
 		  const struct source *source)
 {
@@ -100,17 +115,11 @@ int collector_add(struct collector *collector, const struct event_request *reque
 						      group ? group->members[0].fd : -1, source));
 	int error = member.fd < 0 ? member.fd : perf_event_id(member.fd, &member.id);
 
+	if (!error && !group && !(group = start_group(collector, request)))
+		error = -ENOMEM;
 	if (error) {
 		file_close(&member.fd);
 		return error;
-	}
-	if (!group) {
-		group = APPEND(collector->groups, collector->n_groups);
-		*group = (struct group){ .type = request->event->type,
-					 .lane = binding->lane,
-					 .scope = binding->scope,
-					 .on_mask = request->on_mask,
-					 .anchor_fd = -1 };
 	}
 	group->has_own_events |= binding->scope == SCOPE_CPU;
 	group->members[group->n_members++] = member;

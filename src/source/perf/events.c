@@ -111,6 +111,8 @@ static enum pmu_lookup look_up(struct binding *binding, const struct root *root,
 		names_add(&pmus, pmu);
 	binding->events = ALLOC(struct pmu_event, pmus.count);
 	binding->n_events = pmus.count;
+	if (!binding->events || !pmus.count)
+		result = PMU_LACKS_EVENT;
 	for (size_t i = 0; i < pmus.count && result == PMU_FOUND; i++)
 		result = perf_is_generic(pmu, event)
 				 ? perf_generic_event(&binding->events[i], root, pmu, event,

@@ -3,6 +3,8 @@
 #include "source/perf/collector.h"
 #include "source/registers.h"
 
+#include <errno.h>
+
 /* The kernel extends RAPL's 32 bits by a timer that is sized for this much. */
 #define RAPL_TIMER_WATTS 200
 
@@ -34,6 +36,8 @@ static int *choose_cpus(const struct source *source, const struct binding *bindi
 	enum pmu_reach reach = pmu_read_cpus(mask, source->context->root, event->pmu);
 	int *cpus = machine_readers(machine, binding->scope, mask);
 
+	if (!cpus)
+		return NULL;
 	if (reach == REACH_SHARED && collector_anchors(binding->scope, &machine->topology))
 		keep_to_the_mask(cpus, &machine->topology, mask);
 	if (reach == REACH_ALL_CPUS || binding->scope != SCOPE_CPU)
@@ -54,6 +58,8 @@ static int try_binding(const struct source *source, const struct binding *bindin
 	for (size_t i = 0; i < binding->n_events && result > 0; i++) {
 		int *cpus = choose_cpus(source, binding, &binding->events[i], &mask);
 
+		if (!cpus)
+			return -ENOMEM;
 		for (int unit = 0; unit < topology->count[binding->scope] && result > 0; unit++)
 			if (cpus[unit] >= 0)
 				result = collector_try(topology->cpus[cpus[unit]].number,
@@ -73,7 +79,10 @@ static enum availability probe(struct source *source, struct counter *counter)
 	const struct pmu_event *event = &binding.events[0];
 	int result = try_binding(source, &binding);
 
-	*APPEND(perf->bindings, perf->n_bindings) = binding;
+	if (!PUSH(perf->bindings, perf->n_bindings, binding)) {
+		free(binding.events);
+		return UNAVAILABLE;
+	}
 	if (result < 0)
 		perf_explain_refusal(&counter->why, result, event->label, source->context);
 	else if (result > 0)
@@ -103,7 +112,7 @@ static void open_event(struct source *source, const struct counter *counter,
 	struct cpuset mask;
 	int *cpus = choose_cpus(source, request.binding, request.event, &mask);
 
-	for (int unit = 0; unit < topology->count[counter->scope]; unit++) {
+	for (int unit = 0; cpus && unit < topology->count[counter->scope]; unit++) {
 		request.slot = counter->slot + unit;
 		if (cpus[unit] < 0 || covered[request.slot])
 			continue;
@@ -147,8 +156,7 @@ static void plan_sweep(struct perf *perf, int n_cpus)
 
 			for (size_t i = 0; i < collector->n_groups; i++)
 				if ((collector->groups[i].scope >= SCOPE_DIE) == (pass == 0))
-					*APPEND(perf->sweep, perf->n_groups) =
-						&collector->groups[i];
+					PUSH(perf->sweep, perf->n_groups, &collector->groups[i]);
 		}
 	}
 }
@@ -162,6 +170,10 @@ static void attach(struct source *source, struct raw *latest)
 
 	if (!perf->collectors)
 		perf->collectors = ALLOC(struct collector, topology->capacity[SCOPE_CPU]);
+	if (!covered || !perf->collectors) {
+		free(covered);
+		return;
+	}
 	for (int cpu = 0; cpu < n_cpus; cpu++) {
 		struct collector *collector = &perf->collectors[cpu];
 
