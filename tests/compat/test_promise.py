@@ -1,0 +1,56 @@
+"""Scripts that were written against a release get the same answers from this build."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+import promise
+from cases import CASES
+from runner import PROJECT, RELEASES, Runner, build_commit, has_commit
+
+PROGRAM = Path(os.environ.get("PWRSTAT", PROJECT / "build/pwrstat"))
+
+# Wrong results that have been corrected: a pattern for the case, one for the fact, and the reason.
+CORRECTIONS = [
+]
+
+
+@pytest.fixture(scope="module", params=RELEASES)
+def release(request):
+    if not has_commit(request.param):
+        pytest.skip(f"this copy lacks the history that holds the release {request.param}")
+    return build_commit(request.param)
+
+
+@pytest.fixture(scope="module")
+def runner(release, tmp_path_factory):
+    return Runner(tmp_path_factory.mktemp("compat"), release)
+
+
+def is_corrected(case, fact):
+    return any(re.search(cases, case) and re.search(facts, fact) for cases, facts, _ in CORRECTIONS)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_release_s_status_and_keys_hold(runner, release, case):
+    old, new = runner.run(release, case), runner.run(PROGRAM, case)
+    assert not [fact for fact in promise.broken(case, old, new) if not is_corrected(case, fact)]
+
+
+def test_the_fake_clock_gives_the_tree_s_watts_exactly(runner, release):
+    result = runner.run(release, "pwrstat --sysroot $TREES/xeon --csv -- sleep 10")
+    assert float(promise.facts_of_text(result["stderr"])["[0].pkg_j"]) == (80 + 140) * 10
+
+
+@pytest.mark.parametrize("old, grown, changed", [
+    ("a,b\n1,2\n", "a,c,b\n1,3,2\n", "a,b\n1,3\n"),
+    ("a,b\n1,2\n", "b,a\n2,1\n", "a,b\n1,2\n1,2\n"),
+    ('{"a": {"b": null}}', '{"a": {"b": null, "c": 1}}', '{"a": {}}'),
+    ('{"a": 1}\n{"a": 2}\n', '{"a": 1, "b": 0}\n{"a": 2}\n', '{"a": 1}\n{"a": 3}\n'),
+    ("# HELP a x\na{b=\"c\"} 1\n", "# HELP a y\na{b=\"c\"} 1\nd 2\n", "# HELP a x\na 1\n"),
+])
+def test_output_may_grow_but_not_change(old, grown, changed):
+    assert not promise.broken("", {"status": "0", "out": old}, {"status": "0", "out": grown})
+    assert promise.broken("", {"status": "0", "out": old}, {"status": "0", "out": changed})
