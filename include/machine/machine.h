@@ -36,7 +36,7 @@ static inline bool machine_cpu_online(const struct machine *machine, int cpu)
 /*
  * Picks, for each unit of a scope, the online CPU through which reading it disturbs least, as an
  * index; -1 for a unit that is offline or not watched. On a tie a CPU in `favoured` wins, which may
- * be NULL. The caller frees the array.
+ * be NULL. The caller frees the array, which is NULL if memory ran out.
  */
 int *machine_readers(const struct machine *machine, enum scope scope,
 		     const struct cpuset *favoured);

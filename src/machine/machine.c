@@ -51,7 +51,7 @@ bool machine_filters_energy(const struct machine *machine, const struct root *ro
 	if (may_read_msrs) {
 		int *reader = machine_readers(machine, SCOPE_PACKAGE, NULL);
 
-		if (*reader >= 0)
+		if (reader && *reader >= 0)
 			msr_read_once(root, machine->topology.cpus[*reader].number,
 				      MSR_MISC_PACKAGE_CTLS, &controls);
 		free(reader);
@@ -76,6 +76,8 @@ int *machine_readers(const struct machine *machine, enum scope scope, const stru
 	const struct topology *topology = &machine->topology;
 	int *readers = ALLOC(int, topology->count[scope]);
 
+	if (!readers)
+		return NULL;
 	for (int unit = 0; unit < topology->count[scope]; unit++)
 		readers[unit] = -1;
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {

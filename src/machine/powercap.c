@@ -66,7 +66,7 @@ void zones_load(struct zones *zones, const struct root *root)
 				   folder) < 0)
 			zones->masked = true;
 		else if (identify(&zone, root))
-			*APPEND(zones->items, zones->count) = zone;
+			PUSH(zones->items, zones->count, zone);
 	}
 	names_free(&folders);
 }

@@ -139,9 +139,8 @@ static void load_cpu(struct cpu_settings *cpu, const struct root *root, int numb
 	cpu->latency_limit_us = latency_limit_us(&folder);
 	while (cpu->n_states < MAX_IDLE_STATES) {
 		folder = folder_at(root, CPU_DIR "/cpu%d/cpuidle/state%zu/", number, cpu->n_states);
-		if (!load_idle_state(&state, &folder))
+		if (!load_idle_state(&state, &folder) || !PUSH(cpu->states, cpu->n_states, state))
 			break;
-		*APPEND(cpu->states, cpu->n_states) = state;
 	}
 }
 
@@ -159,8 +158,8 @@ static void load_cpus(struct settings *settings, const struct settings_request *
 {
 	const struct topology *topology = &request->machine->topology;
 
-	settings->n_cpus = topology->count[SCOPE_CPU];
-	settings->cpus = ALLOC(struct cpu_settings, settings->n_cpus);
+	settings->cpus = ALLOC(struct cpu_settings, topology->count[SCOPE_CPU]);
+	settings->n_cpus = settings->cpus ? topology->count[SCOPE_CPU] : 0;
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
 		bool is_read = topology->units[SCOPE_CPU][cpu].watched &&
 			       machine_cpu_online(request->machine, cpu);
@@ -189,7 +188,7 @@ static void load_zone(struct zone_settings *zone, const struct root *root)
 		limit.limit_uw = number_in(&folder, "power_limit_uw");
 		limit.window_us = number_in(&folder, "time_window_us");
 		limit.max_uw = number_in(&folder, "max_power_uw");
-		*APPEND(zone->limits, zone->n_limits) = limit;
+		PUSH(zone->limits, zone->n_limits, limit);
 	}
 }
 
@@ -205,6 +204,8 @@ static void load_zones(struct settings *settings, const struct settings_request 
 	for (size_t i = 0; i < zones.count; i++) {
 		struct zone_settings *zone = APPEND(settings->zones, settings->n_zones);
 
+		if (!zone)
+			break;
 		zone->zone = zones.items[i];
 		load_zone(zone, request->root);
 	}
@@ -243,8 +244,12 @@ static void load_uncores(struct settings *settings, const struct root *root)
 		names_free(&folders);
 		root_list(root, &folders, "package_", UNCORE_DIR);
 	}
-	for (size_t i = 0; i < folders.count; i++)
-		load_uncore(APPEND(settings->uncores, settings->n_uncores), root, folders.items[i]);
+	for (size_t i = 0; i < folders.count; i++) {
+		struct uncore_settings *uncore = APPEND(settings->uncores, settings->n_uncores);
+
+		if (uncore)
+			load_uncore(uncore, root, folders.items[i]);
+	}
 	names_free(&folders);
 }
 

@@ -106,8 +106,9 @@ static void load_cores(struct settings *settings, const struct settings_request 
 	const struct machine *machine = request->machine;
 	int *readers = machine_readers(machine, SCOPE_CORE, NULL);
 
-	settings->cores = ALLOC(struct core_settings, machine->topology.count[SCOPE_CORE]);
-	for (int core = 0; core < machine->topology.count[SCOPE_CORE]; core++) {
+	if (readers)
+		settings->cores = ALLOC(struct core_settings, machine->topology.count[SCOPE_CORE]);
+	for (int core = 0; settings->cores && core < machine->topology.count[SCOPE_CORE]; core++) {
 		struct raw_msrs raw = { 0 };
 
 		read_msrs(&raw, chosen, readers[core], request, &settings->msr_why);
@@ -124,8 +125,9 @@ void settings_load_msrs(struct settings *settings, const struct settings_request
 	unsigned chosen = choose_msrs(request, &settings->msr_why);
 	int *readers = machine_readers(machine, SCOPE_PACKAGE, NULL);
 
-	settings->n_packages = machine->topology.count[SCOPE_PACKAGE];
-	settings->packages = ALLOC(struct package_settings, settings->n_packages);
+	settings->packages = ALLOC(struct package_settings, machine->topology.count[SCOPE_PACKAGE]);
+	if (readers && settings->packages)
+		settings->n_packages = machine->topology.count[SCOPE_PACKAGE];
 	for (int i = 0; i < settings->n_packages; i++) {
 		struct package_settings *package = &settings->packages[i];
 

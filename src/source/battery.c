@@ -56,7 +56,7 @@ static void open_batteries(struct source *source, struct raw *latest)
 			continue;
 		struct battery *battery = APPEND(batteries->items, batteries->count);
 
-		for (int file = 0; file < N_FILES; file++)
+		for (int file = 0; battery && file < N_FILES; file++)
 			battery->fds[file] = root_open(root, SUPPLY_DIR "/%s/%s", supplies.items[i],
 						       files[file]);
 	}

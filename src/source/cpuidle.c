@@ -27,17 +27,22 @@ static uint8_t name_number(struct cpuidle *cpuidle, const char *name)
 			return i + 1;
 	if (cpuidle->names.count == MAX_NAMES)
 		return 0;
+	size_t known = cpuidle->names.count;
+
 	names_add(&cpuidle->names, name);
-	return cpuidle->names.count;
+	return cpuidle->names.count > known ? cpuidle->names.count : 0;
 }
 
 static const uint8_t *states_of(struct source *source, int cpu)
 {
 	const struct topology *topology = &source->context->machine->topology;
+	static const uint8_t none[MAX_STATES];
 	struct cpuidle *cpuidle = source->state;
 
 	if (!cpuidle->name_of)
 		cpuidle->name_of = alloc_zeroed(topology->capacity[SCOPE_CPU], MAX_STATES);
+	if (!cpuidle->name_of)
+		return none;
 	uint8_t *states = cpuidle->name_of[cpu];
 	char line[NAME_BYTES], name[NAME_BYTES];
 

@@ -58,7 +58,7 @@ static void probe(struct search *search, const char *path)
 	file_close(&fd);
 }
 
-static void open_open_file(struct search *search, int slot, const char *path)
+static void keep_open(struct search *search, int slot, const char *path)
 {
 	struct source *source = search->source;
 	int fd = source_keep_fd(source, root_open(source->context->root, "%s", path));
@@ -69,13 +69,14 @@ static void open_open_file(struct search *search, int slot, const char *path)
 		source_complain(source, search->counter, fd, &why);
 		return;
 	}
-	*APPEND(source->open_files, source->n_open_files) = (struct open_file){
-		.fd = fd,
-		.slot = slot,
-		.range = search->range,
-		.is_set = search->is_set,
-		.kind = search->counter->kind,
-	};
+	struct open_file file = { .fd = fd,
+				  .slot = slot,
+				  .range = search->range,
+				  .is_set = search->is_set,
+				  .kind = search->counter->kind };
+
+	if (!PUSH(source->open_files, source->n_open_files, file))
+		file_close(&fd);
 }
 
 void search_add(struct search *search, int unit, const char *path, ...)
@@ -94,7 +95,7 @@ void search_add(struct search *search, int unit, const char *path, ...)
 	if (!search->covered)
 		probe(search, full);
 	else if (search->scope == counter->scope && !search->covered[counter->slot + unit])
-		open_open_file(search, counter->slot + unit, full);
+		keep_open(search, counter->slot + unit, full);
 }
 
 void search_add_under_cpus(struct search *search, const char *file)
@@ -102,7 +103,7 @@ void search_add_under_cpus(struct search *search, const char *file)
 	const struct machine *machine = search->source->context->machine;
 	int *readers = machine_readers(machine, search->scope, NULL);
 
-	for (int unit = 0; unit < machine->topology.count[search->scope]; unit++)
+	for (int unit = 0; readers && unit < machine->topology.count[search->scope]; unit++)
 		if (readers[unit] >= 0)
 			search_add(search, unit, CPU_DIR "/cpu%d/%s",
 				   machine->topology.cpus[readers[unit]].number, file);
@@ -125,12 +126,14 @@ enum availability files_probe(struct source *source, struct counter *counter)
 	return search.availability;
 }
 
-/* Closes the taps of every slot that has lost one, and returns which slots are still served. */
+/* Closes the files of every slot that has lost one, and returns which slots are still served. */
 static bool *drop_broken_slots(struct source *source)
 {
 	bool *covered = source_slot_flags(source);
 	size_t kept = 0;
 
+	if (!covered)
+		return NULL;
 	for (size_t i = 0; i < source->n_open_files; i++)
 		covered[source->open_files[i].slot] = true;
 	for (size_t i = 0; i < source->n_open_files; i++)
@@ -151,7 +154,7 @@ void files_attach(struct source *source, struct raw *latest)
 	bool *covered = drop_broken_slots(source);
 
 	(void)latest; /* a file that had to be opened again had already failed there */
-	for (size_t i = 0; i < source->n_counters; i++) {
+	for (size_t i = 0; covered && i < source->n_counters; i++) {
 		struct reason unheeded = { 0 };
 
 		source->ops->find(source, &(struct search){ .counter = source->counters[i],
@@ -167,26 +170,26 @@ bool files_read(struct source *source, struct raw *snapshot)
 	int64_t now_ns = clock_raw_ns();
 	bool intact = true;
 
-	for (struct open_file *open_file = source->open_files;
-	     open_file && open_file < source->open_files + source->n_open_files; open_file++) {
-		struct raw *raw = &snapshot[open_file->slot];
+	for (struct open_file *file = source->open_files;
+	     file && file < source->open_files + source->n_open_files; file++) {
+		struct raw *raw = &snapshot[file->slot];
 		int64_t value;
-		int error, tries = open_file->kind == KIND_DELTA ? READ_TRIES : 1;
+		int error, tries = file->kind == KIND_DELTA ? READ_TRIES : 1;
 
 		do
-			error = read_number(open_file->fd, &value);
+			error = read_number(file->fd, &value);
 		while (read_was_held_up(&now_ns) && --tries);
-		open_file->gone = error == -ENODEV;
-		intact &= !open_file->gone;
+		file->gone = error == -ENODEV;
+		intact &= !file->gone;
 		if (error || raw->error) {
 			*raw = (struct raw){ .error = error ? error : raw->error };
 			continue;
 		}
-		if ((open_file->is_set && !open_file->is_set(value)) ||
-		    (raw->valid && (value > (int64_t)raw->value) != (open_file->kind == KIND_PEAK)))
+		if ((file->is_set && !file->is_set(value)) ||
+		    (raw->valid && (value > (int64_t)raw->value) != (file->kind == KIND_PEAK)))
 			continue;
 		*raw = (struct raw){
-			.value = value, .range = open_file->range, .at_ns = now_ns, .valid = true
+			.value = value, .range = file->range, .at_ns = now_ns, .valid = true
 		};
 	}
 	return intact;

@@ -60,7 +60,7 @@ static struct devices find_devices(const struct root *root, const char *driver)
 		struct device device;
 
 		if (identify(root, &device, entries.items[i], driver))
-			*APPEND(devices.items, devices.count) = device;
+			PUSH(devices.items, devices.count, device);
 	}
 	names_free(&entries);
 	if (devices.count)
@@ -85,6 +85,8 @@ static size_t find_sensors(const struct root *root, const struct device *device,
 			continue;
 		struct sensor *sensor = APPEND(*sensors, count);
 
+		if (!sensor)
+			break;
 		root_read_line(root, sensor->label, sizeof(sensor->label), "%s/%s", device->folder,
 			       file);
 		snprintf(sensor->input, sizeof(sensor->input), "%s/%.*s_input", device->folder,
@@ -117,13 +119,14 @@ static size_t online_units(const struct machine *machine, enum scope scope, int 
 	size_t count = 0;
 
 	*cpus = ALLOC(int, topology->count[scope]);
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+	for (int cpu = 0; seen && *cpus && cpu < topology->count[SCOPE_CPU]; cpu++) {
 		if (machine_cpu_online(machine, cpu) && !seen[topology->cpus[cpu].unit[scope]]) {
 			seen[topology->cpus[cpu].unit[scope]] = true;
 			(*cpus)[count++] = cpu;
 		}
 	}
-	qsort_r(*cpus, count, sizeof(int), compare_by_kernel_ids, (void *)topology);
+	if (count)
+		qsort_r(*cpus, count, sizeof(int), compare_by_kernel_ids, (void *)topology);
 	free(seen);
 	return count;
 }

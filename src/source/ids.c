@@ -41,7 +41,7 @@ static enum availability probe(struct source *source, struct counter *counter)
 		return UNAVAILABLE;
 	int *ids = ids_read(context->machine, context->root, known->kind);
 
-	for (int cpu = 0; cpu < context->machine->topology.count[SCOPE_CPU]; cpu++)
+	for (int cpu = 0; ids && cpu < context->machine->topology.count[SCOPE_CPU]; cpu++)
 		found |= ids[cpu] >= 0;
 	free(ids);
 	counter->scope = known->scope;
@@ -60,12 +60,13 @@ static void attach(struct source *source, struct raw *latest)
 		const struct counter *counter = source->counters[i];
 		int *ids = ids_read(context->machine, context->root, known_id(counter)->kind);
 
-		for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+		for (int cpu = 0; ids && cpu < topology->count[SCOPE_CPU]; cpu++)
 			if (ids[cpu] >= 0)
-				*APPEND(constants->items, constants->count) = (struct constant){
-					counter->slot + topology->cpus[cpu].unit[counter->scope],
-					ids[cpu]
-				};
+				PUSH(constants->items, constants->count,
+				     (struct constant){
+					     counter->slot +
+						     topology->cpus[cpu].unit[counter->scope],
+					     ids[cpu] });
 		free(ids);
 	}
 }

@@ -167,6 +167,9 @@ void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const ch
 			     const char *later_text)
 {
 	struct interrupt_tally *tally = ALLOC(struct interrupt_tally, 1);
+
+	if (!tally)
+		return;
 	struct table earlier = open_table(earlier_text, tally->columns[EARLIER]);
 	struct table later = open_table(later_text, tally->columns[LATER]);
 
@@ -208,6 +211,8 @@ static enum availability probe(struct source *source, struct counter *counter)
 
 	if (!file->tally)
 		file->tally = ALLOC(struct interrupt_tally, 1);
+	if (!file->tally)
+		return UNAVAILABLE;
 	interrupts_add_rise(file->tally, "", text_string(text));
 	enum availability verdict = procfs_probe(source, counter, error, &file->tally->listed);
 

@@ -26,7 +26,7 @@ static int first_reader(const struct machine *machine, enum scope scope)
 	int *readers = machine_readers(machine, scope, NULL);
 	int cpu = -1;
 
-	for (int unit = 0; unit < machine->topology.count[scope] && cpu < 0; unit++)
+	for (int unit = 0; readers && unit < machine->topology.count[scope] && cpu < 0; unit++)
 		cpu = readers[unit];
 	free(readers);
 	return cpu < 0 ? -1 : machine->topology.cpus[cpu].number;
@@ -128,7 +128,7 @@ static void add_probes(struct source *source, const struct counter *counter)
 	struct register_plan plan = { 0 };
 
 	register_plan(&plan, counter, &machine->identity, &(struct reason){ 0 });
-	for (int unit = 0; unit < machine->topology.count[counter->scope]; unit++) {
+	for (int unit = 0; readers && unit < machine->topology.count[counter->scope]; unit++) {
 		struct probe probe = { readers[unit], counter->slot + unit, plan.address,
 				       plan.encoding, 0 };
 
@@ -137,7 +137,7 @@ static void add_probes(struct source *source, const struct counter *counter)
 		if (plan.encoding == ENCODING_TEMPERATURE &&
 		    !(probe.tjmax_c = find_tjmax_c(source, probe.cpu)))
 			continue;
-		*APPEND(msrs->probes, msrs->n_probes) = probe;
+		PUSH(msrs->probes, msrs->n_probes, probe);
 	}
 	free(readers);
 }
@@ -156,11 +156,12 @@ static void attach(struct source *source, struct raw *latest)
 	struct msrs *msrs = source->state;
 
 	(void)latest; /* any CPU of a unit shows the same count */
-	if (!msrs->fds) {
-		msrs->fds = ALLOC(int, topology->capacity[SCOPE_CPU]);
+	if (!msrs->fds && (msrs->fds = ALLOC(int, topology->capacity[SCOPE_CPU])))
 		memset(msrs->fds, -1, topology->capacity[SCOPE_CPU] * sizeof(int));
+	if (!msrs->tjmax_c)
 		msrs->tjmax_c = ALLOC(int, topology->capacity[SCOPE_DIE]);
-	}
+	if (!msrs->fds || !msrs->tjmax_c)
+		return;
 	msrs->n_probes = 0;
 	for (size_t i = 0; i < source->n_counters; i++)
 		add_probes(source, source->counters[i]);

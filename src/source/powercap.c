@@ -52,14 +52,15 @@ static void explain_absence(struct source *source, struct search *search, const 
 			    "there is no RAPL zone in " POWERCAP_DIR);
 }
 
-/* Takes one zone for each unit. An MMIO zone serves only where it has no paired column. */
+/* Takes one zone for each unit. An MMIO zone serves only where no other zone has the same energy.
+ */
 static void add_energy(struct source *source, struct search *search, const struct zones *zones,
 		       enum domain domain)
 {
 	const struct topology *topology = &source->context->machine->topology;
 	bool *taken = ALLOC(bool, topology->count[search->scope]);
 
-	for (size_t i = 0; i < 2 * zones->count; i++) {
+	for (size_t i = 0; taken && i < 2 * zones->count; i++) {
 		const struct zone *zone = &zones->items[i % zones->count];
 		int unit = unit_of(zone, topology, search->scope);
 		int64_t range_uj = 0;
