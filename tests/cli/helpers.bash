@@ -89,6 +89,7 @@ lacks_column() {
 }
 
 exited() {
+	expected_status=$1
 	((status == $1)) || complain "expected status $1"
 }
 
@@ -101,7 +102,9 @@ printed() {
 	[[ $output == *"$1"* ]] || complain "expected in the output: $1"
 }
 
+# A run that crashed prints nothing either, so these two also check its status.
 never_printed() {
+	((status == 0)) || exited "${expected_status:-0}"
 	[[ $output != *"$1"* ]] || complain "not expected in the output: $1"
 }
 
@@ -110,6 +113,7 @@ said() {
 }
 
 never_said() {
+	((status == 0)) || exited "${expected_status:-0}"
 	[[ $stderr != *"$1"* ]] || complain "not expected on stderr: $1"
 }
 

@@ -14,8 +14,9 @@ fits_a_screen() {
 # No tick passes in a snapshot, so there is no share of them to give.
 has_no_made_up_load() {
 	on_tree -f jsonl --by cpu -i 1ms -n 1
-	[[ $(jq -s 'map(.busy_pct, .bzy_mhz | values) | length' <<<"$output") == 0 ]] ||
-		complain "expected no load"
+	succeeded
+	[[ $(jq -s 'length > 0 and all(.busy_pct == null and .bzy_mhz == null)' <<<"$output") == true ]] ||
+		complain "expected rows without load"
 	on_tree -i 1ms -n 1
 	succeeded
 	! grep -qwiE 'nan|inf' <<<"$output" || complain "expected only numbers"

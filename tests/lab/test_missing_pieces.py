@@ -49,6 +49,7 @@ def test_package_power_outlives_what_is_missing(guest):
 def test_faulting_register_is_not_shown_as_zero(guest):
     for step in STEPS:
         rows = guest[step].rows()
+        assert shown(rows, "pkg_w")
         for key in ("ram_w", "core_c6_pct", "pkg_throttled_pct"):
             assert shown(rows, key) == [], key
 

@@ -193,6 +193,7 @@ holds() {
 	events=thermal_throttle/package_throttle_count
 	put "$CPUS/cpu0/$events" 61
 	on_tree bench -r 3 './use 10'
+	printed './use 10'
 	never_said throttled
 	never_said 'other load'
 	echo "advance $CPUS/cpu0/$events 1" >heat

@@ -109,7 +109,9 @@ in_terminal() {
 	TERM=xterm NO_COLOR='' in_terminal 80 24
 	printed $'\e[1m'
 	TERM=xterm NO_COLOR=1 in_terminal 80 24
+	printed PkgWatt
 	never_printed $'\e'
 	on_tree -i 1ms -n 1
+	printed PkgWatt
 	never_printed $'\e'
 }

@@ -255,7 +255,8 @@ recording() (
 	[[ $(ldd "$PWRSTAT") != *asan* ]] || skip "the sanitizer reads /proc"
 	strace -o /dev/null true || skip "strace cannot trace here"
 	strace -o calls -e trace=%file,perf_event_open "$PWRSTAT" replay run.pwr -o a.json -o a.html
-	grep -q run.pwr calls
+	grep -q '^open.*"run.pwr"' calls
+	[[ $(jq .totals.pkg_j a.json) == [1-9]* ]]
 	run ! grep -E 'perf_event_open|"/(sys|dev/cpu|proc/(cpuinfo|stat|interrupts))' calls
 }
 
