@@ -24,7 +24,10 @@ LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
 SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/main.o $(BUILD)/src/app/out_of_memory.o
-ARCHIVE := $(BUILD)/program.a
+CORE_FOLDERS := base os machine source sample column meter
+CORE_OBJECTS := $(filter $(foreach folder,$(CORE_FOLDERS),$(BUILD)/src/$(folder)/%),$(OBJECTS))
+CORE := $(BUILD)/core.a
+ARCHIVE := $(BUILD)/program.a $(CORE)
 
 .PHONY: all clean unit unit-programs
 .SECONDARY:
@@ -34,7 +37,9 @@ all: $(BUILD)/pwrstat
 $(BUILD)/pwrstat: $(MAIN) $(ARCHIVE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
+$(BUILD)/program.a: $(filter-out $(MAIN) $(CORE_OBJECTS),$(OBJECTS))
+$(CORE): $(CORE_OBJECTS)
+$(ARCHIVE):
 	$(RM) $@
 	$(AR) qcs $@ $^
 

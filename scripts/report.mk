@@ -1,5 +1,5 @@
 # The report's style sheet and script go into the program as the strings report_css and report_js.
-$(ARCHIVE): $(BUILD)/report_css.o $(BUILD)/report_js.o
+$(BUILD)/program.a: $(BUILD)/report_css.o $(BUILD)/report_js.o
 
 $(BUILD)/report_%.c: src/report/report.%
 	@mkdir -p $(@D)

@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "app/credentials.h"
 #include "app/options.h"
-#include "os/privilege.h"
 
 struct output;
 

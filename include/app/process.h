@@ -1,7 +1,8 @@
 /* This process's own state, and the commands that it runs in the state its caller gave it. */
 #pragma once
 
-#include "os/privilege.h"
+#include "app/credentials.h"
+#include "os/limits.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -15,8 +16,6 @@ struct inherited_state {
 
 /* Notes the inherited state, reserves descriptors 0 to 2 and raises the limit on open files. */
 void process_prepare(struct inherited_state *inherited);
-
-unsigned long process_open_file_limit(void);
 
 struct launch {
 	char *const *argv;

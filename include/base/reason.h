@@ -14,7 +14,7 @@ enum obstacle {
 
 struct reason {
 	enum obstacle obstacle;
-	char cause[256];
+	char cause[384];
 	char cure[192]; /* empty if there is none */
 };
 

@@ -1,4 +1,4 @@
-/* A growing text buffer. A zeroed one is empty; clearing keeps its room. */
+/* A growing text buffer. A zeroed one is empty; clearing keeps its room. See base/alloc.h. */
 #pragma once
 
 #include "base/alloc.h"
@@ -14,14 +14,14 @@ struct text {
 	size_t capacity;
 };
 
-void text_grow(struct text *text, size_t more);
+bool text_grow(struct text *text, size_t more);
 void text_free(struct text *text);
 
-/* Makes room for `more` bytes and a terminator, and returns where they go. */
+/* Makes room for `more` bytes and a terminator, and returns where they go, or NULL. */
 static inline char *text_room(struct text *text, size_t more)
 {
-	if (text->capacity - text->length <= more)
-		text_grow(text, more);
+	if (text->capacity - text->length <= more && !text_grow(text, more))
+		return NULL;
 	return text->bytes + text->length;
 }
 
@@ -34,13 +34,19 @@ static inline void text_add_char(struct text *text, char character)
 {
 	char *end = text_room(text, 1);
 
+	if (!end)
+		return;
 	text->length++;
 	*end = character;
 }
 
 static inline void text_add_bytes(struct text *text, const char *bytes, size_t length)
 {
-	memcpy(text_room(text, length), bytes, length);
+	char *end = text_room(text, length);
+
+	if (!end)
+		return;
+	memcpy(end, bytes, length);
 	text->length += length;
 }
 
@@ -52,7 +58,11 @@ static inline void text_add(struct text *text, const char *string)
 /* The contents as a C string, valid until the next change. */
 static inline char *text_string(struct text *text)
 {
-	*text_room(text, 0) = '\0';
+	char *end = text_room(text, 0);
+
+	if (!end)
+		return (char *)"";
+	*end = '\0';
 	return text->bytes;
 }
 

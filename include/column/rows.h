@@ -43,7 +43,10 @@ struct rows {
 	struct quantity *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
 };
 
-/* The columns must have been offered, and their counters wanted, before the catalogue's layout. */
+/*
+ * The columns' counters must be wanted before the catalogue is laid out. If alloc_failed() after
+ * this or after filling, the rows can only be freed.
+ */
 void rows_init(struct rows *rows, const struct topology *topology, const struct selection *columns,
 	       enum scope by);
 void rows_free(struct rows *rows);

@@ -22,6 +22,9 @@ struct selection {
 	size_t count;
 };
 
+/* Says that the word is no column, and which is nearest. Returns -1. */
+int columns_refuse(const struct columns *columns, const char *word, struct reason *why);
+
 /* Returns 0, or -1 with the nearest name if a word is neither a column nor a category. */
 int column_request_check(const struct column_request *column_request, struct columns *columns,
 			 struct reason *why);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/cpuset.h"
+#include "base/reason.h"
 
 /* Narrowest first; each unit lies wholly inside one unit of every wider scope. */
 enum scope {
@@ -65,6 +66,9 @@ void topology_settle(struct topology *topology);
 
 /* Narrows the watched units to these CPUs, their cores and modules, and their whole packages. */
 void topology_watch(struct topology *topology, const struct cpuset *chosen);
+
+/* The same for a list as the user typed it. Returns 0, or -1 with a reason that quotes it. */
+int topology_choose(struct topology *topology, const char *list, struct reason *why);
 
 /* The index of the unit of scope `wider` that holds the given one. */
 static inline int topology_parent(const struct topology *topology, enum scope scope, int unit,

@@ -1,42 +1,23 @@
-/*
- * Capabilities and users. Those granted by the program's file are "lent": they are in effect only
- * while built-in counters are opened. Those that the caller had are never touched.
- */
+/* What this thread is allowed to do. The core only looks; changing it is up to the program. */
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 struct privilege {
-	bool lent;
 	bool perfmon, sys_admin, sys_rawio; /* held, and able to be put in effect */
 	bool gave_up_sys_admin;
 	bool is_root;
 	bool in_user_namespace; /* where capabilities do not count for perf */
+
+	/* Set if capabilities are lent, and so in effect only while counters are opened. */
+	void (*put_in_effect)(bool on);
 };
 
-/* Finds out what is held, and takes lent capabilities out of effect. Returns 0 or -errno. */
-int privilege_init(struct privilege *privilege);
+/* Fills in what is held. The caller sets `put_in_effect` and `gave_up_sys_admin` beforehand. */
+void privilege_read(struct privilege *privilege);
 
-void privilege_raise(const struct privilege *privilege);
-void privilege_lower(const struct privilege *privilege);
-
-/* Gives up lent capabilities for good, but for CAP_PERFMON if it is to be kept. */
-void privilege_drop(struct privilege *privilege, bool keep_perfmon);
-
-struct user {
-	char *name, *home;
-	uid_t uid;
-	gid_t gid;
-};
-
-/* By name or number. Returns 0, -ENOENT, or -EPERM if only root could become that user. */
-int user_find(struct user *user, const char *name);
-void user_free(struct user *user);
-
-/* Handles files with the authority of `user` until user_act_as_self(). NULL changes nothing. */
-int user_act_as(const struct user *user);
-void user_act_as_self(const struct user *user);
-
-/* For a child, before it runs a command. */
-int user_become(const struct user *user);
+static inline void privilege_use(const struct privilege *privilege, bool on)
+{
+	if (privilege->put_in_effect)
+		privilege->put_in_effect(on);
+}

@@ -88,7 +88,8 @@ struct counter *catalogue_find(const struct catalogue *catalogue, const char *na
 /* A copy of the string that lives as long as the catalogue. */
 char *catalogue_keep(struct catalogue *catalogue, const char *string);
 
-/* Whether the counter can be had. The sources are asked at most once, and only through this. */
+/* Whether the counter, or NULL, can be had. The sources are asked at most once, and only through
+ * this. */
 enum availability catalogue_probe(struct catalogue *catalogue, struct counter *counter);
 
 /* Gives slots to the wanted counters. Call it once, before the first interval is made. */

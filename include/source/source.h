@@ -21,12 +21,20 @@ struct raw {
 /* Sources that the user can turn off. */
 enum source_switch { USE_PERF = 1 << 0, USE_MSR = 1 << 1, USE_POWERCAP = 1 << 2 };
 
+/* The caller's words for its settings, since the core knows no option. Any may be NULL. */
+struct wording {
+	const char *left_out; /* what turned sources off, such as "--no-perf --no-msr" */
+	const char *sysroot;
+	const char *fewer; /* how to ask for fewer counters */
+};
+
 struct source_context {
 	const struct root *root;
 	const struct machine *machine;
 	const struct privilege *privilege;
 	struct notices *notices;
-	struct text *trace;      /* for --debug; may be NULL */
+	struct wording wording;
+	struct text *trace;      /* may be NULL */
 	int tjmax_override_c;    /* 0: ask the processor */
 	int max_fd;              /* the highest that a source may keep open */
 	bool hears_hotplug;      /* even that of a CPU which is back before the next sample */

@@ -5,13 +5,10 @@
 
 int watch_chosen_cpus(struct topology *topology, const struct options *options)
 {
-	if (!options->cpu_list)
-		return STATUS_OK;
-	FOR_EACH_IN_CPUSET(number, &options->cpus)
-		if (topology->index_of[number] < 0)
-			return say_bad_usage("--cpu '%.64s': CPU %d does not exist or is offline",
-					     options->cpu_list, number);
-	topology_watch(topology, &options->cpus);
+	struct reason why;
+
+	if (options->cpu_list && topology_choose(topology, options->cpu_list, &why) < 0)
+		return say_bad_usage("--cpu %s", why.cause);
 	return STATUS_OK;
 }
 

@@ -25,14 +25,6 @@ void process_prepare(struct inherited_state *inherited)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ hard, hard });
 }
 
-unsigned long process_open_file_limit(void)
-{
-	struct rlimit limit = { 0 };
-
-	getrlimit(RLIMIT_NOFILE, &limit);
-	return limit.rlim_cur;
-}
-
 /* Takes the lowest number that the command would not inherit: sh can only redirect to 0 to 9. */
 static int hand_over_marks(int mark_fd, int spared_fd)
 {

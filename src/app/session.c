@@ -3,6 +3,7 @@
 #include "app/column_check.h"
 #include "app/say.h"
 #include "column/addition.h"
+#include "os/limits.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -47,7 +48,19 @@ static int load_machine(struct session *session)
 static void enrol_sources(struct session *session)
 {
 	const struct options *options = session->options;
+	static const char *const switches[] = {
+		[USE_PERF] = "--no-perf",
+		[USE_MSR] = "--no-msr",
+		[USE_PERF | USE_MSR] = "--no-perf --no-msr",
+		[USE_POWERCAP] = "--no-powercap",
+		[USE_PERF | USE_POWERCAP] = "--no-perf --no-powercap",
+		[USE_MSR | USE_POWERCAP] = "--no-msr --no-powercap",
+		[USE_PERF | USE_MSR | USE_POWERCAP] = "--no-perf --no-msr --no-powercap",
+	};
+	unsigned left_out = (options->no_perf ? USE_PERF : 0) | (options->no_msr ? USE_MSR : 0) |
+			    (options->no_powercap ? USE_POWERCAP : 0);
 	struct source_context context = {
+		.wording = { switches[left_out], "--sysroot", "use --show or --cpu" },
 		.root = &session->root,
 		.machine = &session->machine,
 		.privilege = &session->privilege,
@@ -59,10 +72,7 @@ static void enrol_sources(struct session *session)
 	};
 
 	catalogue_init(&session->catalogue, &session->machine.topology);
-	source_set_open(&session->source_set, &context,
-			(options->no_perf ? USE_PERF : 0) | (options->no_msr ? USE_MSR : 0) |
-				(options->no_powercap ? USE_POWERCAP : 0),
-			&session->catalogue);
+	source_set_open(&session->source_set, &context, left_out, &session->catalogue);
 	/* Finding the idle states takes several files for each CPU. */
 	if (options->subcommand != RUN || options->list || options->append ||
 	    options->format_settings || column_request_may_need_variants(&options->column_request))

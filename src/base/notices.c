@@ -1,5 +1,6 @@
 #include "base/notices.h"
 
+#include "base/c_locale.h"
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -10,7 +11,7 @@ void notices_add(struct notices *notices, const char *format, ...)
 	if (notices->count == MAX_NOTICES)
 		return;
 	va_start(args, format);
-	vsnprintf(notices->items[notices->count++], NOTICE_BYTES, format, args);
+	c_vsnprintf(notices->items[notices->count++], NOTICE_BYTES, format, args);
 	va_end(args);
 }
 
@@ -31,7 +32,7 @@ void notices_once(struct notices *notices, const char *format, ...)
 	if (notices->count == MAX_NOTICES || notices->n_remembered == MAX_REMEMBERED_NOTICES)
 		return;
 	va_start(args, format);
-	vsnprintf(notices->items[notices->count], NOTICE_BYTES, format, args);
+	c_vsnprintf(notices->items[notices->count], NOTICE_BYTES, format, args);
 	va_end(args);
 	uint64_t hash = fingerprint(notices->items[notices->count]);
 

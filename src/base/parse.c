@@ -1,6 +1,7 @@
 #include "base/parse.h"
 
 #include "base/alloc.h"
+#include "base/c_locale.h"
 #include "base/units.h"
 
 #include <ctype.h>
@@ -64,7 +65,7 @@ bool parse_double(const char *string, double *value)
 	char *end;
 
 	errno = 0;
-	*value = strtod(string, &end);
+	*value = c_strtod(string, &end);
 	return consumed_all(string, end) && isfinite(*value);
 }
 
@@ -76,7 +77,7 @@ bool parse_duration(const char *string, int64_t *duration_ns)
 	} units[] = { { "", 1 },   { "us", 1e-6 }, { "ms", 1e-3 }, { "s", 1 },    { "sec", 1 },
 		      { "m", 60 }, { "min", 60 },  { "h", 3600 },  { "d", 86400 } };
 	char *end;
-	double number = strtod(string, &end);
+	double number = c_strtod(string, &end);
 	const char *unit = skip_space(end);
 
 	if (end == string || strpbrk(string, "xX"))

@@ -1,5 +1,6 @@
 #include "base/reason.h"
 
+#include "base/c_locale.h"
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -13,7 +14,7 @@ void reason_give(struct reason *reason, enum obstacle obstacle, const char *cure
 	reason->obstacle = obstacle;
 	snprintf(reason->cure, sizeof(reason->cure), "%s", cure);
 	va_start(args, cause_format);
-	vsnprintf(reason->cause, sizeof(reason->cause), cause_format, args);
+	c_vsnprintf(reason->cause, sizeof(reason->cause), cause_format, args);
 	va_end(args);
 }
 
@@ -23,7 +24,7 @@ int reason_fail(struct reason *reason, const char *cause_format, ...)
 
 	*reason = (struct reason){ .obstacle = OBSTACLE_FAULT };
 	va_start(args, cause_format);
-	vsnprintf(reason->cause, sizeof(reason->cause), cause_format, args);
+	c_vsnprintf(reason->cause, sizeof(reason->cause), cause_format, args);
 	va_end(args);
 	return -1;
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include "base/c_locale.h"
 #include "base/units.h"
 
 #include <math.h>
@@ -7,10 +8,14 @@
 #include <sys/param.h>
 #include <time.h>
 
-void text_grow(struct text *text, size_t more)
+bool text_grow(struct text *text, size_t more)
 {
-	text->capacity = 2 * (text->length + more) + 256;
-	text->bytes = alloc_resize(text->bytes, text->capacity);
+	size_t capacity = 2 * (text->length + more) + 256;
+	char *bytes = alloc_resize(text->bytes, capacity);
+
+	if (bytes)
+		*text = (struct text){ bytes, text->length, capacity };
+	return bytes;
 }
 
 void text_free(struct text *text)
@@ -26,10 +31,12 @@ void text_add_vformat(struct text *text, const char *format, va_list args)
 	va_copy(again, args);
 	char *end = text_room(text, 64);
 	size_t room = text->capacity - text->length;
-	int length = vsnprintf(end, room, format, args);
+	int length = end ? c_vsnprintf(end, room, format, args) : 0;
 
-	if (length > 0 && (size_t)length >= room)
-		vsnprintf(text_room(text, length), (size_t)length + 1, format, again);
+	if (length > 0 && (size_t)length >= room) {
+		end = text_room(text, length);
+		length = end ? c_vsnprintf(end, (size_t)length + 1, format, again) : 0;
+	}
 	if (length > 0)
 		text->length += length;
 	va_end(again);
@@ -46,9 +53,11 @@ void text_add_format(struct text *text, const char *format, ...)
 
 void text_add_spaces(struct text *text, int count)
 {
-	if (count <= 0)
+	char *end = count > 0 ? text_room(text, count) : NULL;
+
+	if (!end)
 		return;
-	memset(text_room(text, count), ' ', count);
+	memset(end, ' ', count);
 	text->length += count;
 }
 
@@ -100,8 +109,11 @@ void text_add_fixed(struct text *text, double value, int decimals, int width)
 	if (value < 0 && scaled >= 1)
 		*--at = '-';
 	size_t length = MAX(end - at, width);
+	char *room = text_room(text, WIDEST);
 
-	memcpy(text_room(text, WIDEST), end - length, WIDEST);
+	if (!room)
+		return;
+	memcpy(room, end - length, WIDEST);
 	text->length += length;
 }
 

@@ -86,6 +86,8 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 		snprintf(name, sizeof(name), "%s_%d", addition->name, suffix);
 	struct counter *counter = catalogue_add(catalogue, counter_name(def), name);
 
+	if (!counter)
+		return;
 	counter->kind = kind_of(addition);
 	counter->scope = addition->scope;
 	counter->origin = addition->origin;
@@ -96,7 +98,8 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 		counter->max_per_s = FASTEST_CLOCK_HZ;
 	/* A PMU may cover only some CPUs, such as one kind of core. */
 	counter->traits = addition->origin.kind == ORIGIN_PERF ? COUNTER_SPARSE : 0;
-	catalogue_probe(catalogue, counter);
+	if (!alloc_failed())
+		catalogue_probe(catalogue, counter);
 }
 
 void additions_make_columns(struct columns *columns)

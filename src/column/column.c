@@ -92,6 +92,8 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 	struct column *column = ALLOC(struct column, 1);
 	char text[MAX_COLUMN_NAME];
 
+	if (!column)
+		return NULL;
 	*column = (struct column){
 		.def = def, .variant = variant, .combine = def->combine, .scope = def->scope
 	};
@@ -101,10 +103,13 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 		substitute(column->name, def->name, def->placeholder, variant);
 	substitute(text, def->key, def->placeholder, variant);
 	make_key(columns, column->key, text);
+	if (!PUSH(columns->items, columns->count, column)) {
+		free(column);
+		return NULL;
+	}
 	column->paired = def->paired_key ? columns_by_key(columns, def->paired_key) : NULL;
 	if (column->paired)
 		column->paired->paired = column;
-	*APPEND(columns->items, columns->count) = column;
 	return column;
 }
 
@@ -163,11 +168,12 @@ struct column *columns_find(struct columns *columns, const char *word)
 		if (def->could_be &&
 		    (extract_variant(variant, word, def->key, def->placeholder) ||
 		     extract_variant(variant, word, def->name, def->placeholder)) &&
-		    def->could_be(variant))
-			column = columns_add(columns, def,
-					     catalogue_add(columns->catalogue,
-							   def->methods[0].inputs[0], variant)
-						     ->variant);
+		    def->could_be(variant)) {
+			const struct counter *counter = catalogue_add(
+				columns->catalogue, def->methods[0].inputs[0], variant);
+
+			column = counter ? columns_add(columns, def, counter->variant) : NULL;
+		}
 	}
 	return column;
 }
@@ -183,6 +189,7 @@ static struct counter *find_input(const struct column *column, struct catalogue 
 /* Stops at the first input that cannot be had, so that the rest are not probed for nothing. */
 static enum availability try_method(struct column *trial, struct catalogue *catalogue)
 {
+	static const struct reason no_memory = { OBSTACLE_FAULT, "out of memory" };
 	enum availability worst = AVAILABLE;
 
 	for (int i = 0; i < MAX_INPUTS && trial->method->inputs[i] && worst != UNAVAILABLE; i++) {
@@ -194,7 +201,7 @@ static enum availability try_method(struct column *trial, struct catalogue *cata
 		trial->inputs[i] = availability == UNAVAILABLE ? NULL : counter;
 		if (!optional && availability < worst) {
 			worst = availability;
-			trial->why = &counter->why;
+			trial->why = counter ? &counter->why : &no_memory;
 		}
 	}
 	return worst;

@@ -61,8 +61,9 @@ static void lay_out_rows(struct rows *rows)
 	rows->cpu_of_row = ALLOC(int, FIRST_ROW + topology->count[rows->by]);
 	for (enum scope scope = rows->by; scope < N_SCOPES; scope++)
 		rows->row_of[scope] = ALLOC(int, topology->count[scope]);
-	topology_order(topology, order);
-	for (int i = 0; i < rows->n_cpus; i++) {
+	if (order)
+		topology_order(topology, order);
+	for (int i = 0; i < rows->n_cpus && !alloc_failed(); i++) {
 		const int *unit = topology->cpus[order[i]].unit;
 
 		if (!topology->units[rows->by][unit[rows->by]].watched ||
@@ -91,12 +92,16 @@ static const struct converted_counter *converted_for(const struct rows *rows,
 
 static void add_column(struct rows *rows, struct column *column)
 {
-	*APPEND(rows->columns.items, rows->columns.count) = column;
+	PUSH(rows->columns.items, rows->columns.count, column);
 	for (int i = 0; i < MAX_INPUTS && column->availability != UNAVAILABLE; i++) {
 		const struct counter *counter = column->inputs[i];
 
-		if (counter && !converted_for(rows, counter))
-			*APPEND(rows->converted, rows->n_converted) = (struct converted_counter){
+		if (!counter || converted_for(rows, counter))
+			continue;
+		struct converted_counter *converted = APPEND(rows->converted, rows->n_converted);
+
+		if (converted)
+			*converted = (struct converted_counter){
 				counter,
 				ALLOC(struct quantity, rows->topology->capacity[counter->scope])
 			};
@@ -325,6 +330,8 @@ static void fill(struct rows *rows, const struct interval *interval, bool takes_
 
 	if (rows->n_cpus != rows->topology->count[SCOPE_CPU])
 		lay_out_rows(rows);
+	if (alloc_failed())
+		return;
 	for (size_t i = 0; i < rows->n_converted; i++)
 		quantities_convert(rows->converted[i].by_unit, rows->converted[i].counter, interval,
 				   rows->topology, takes_part);

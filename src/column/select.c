@@ -16,7 +16,7 @@ bool selection_has(const struct selection *selection, const struct column *colum
 void selection_add(struct selection *selection, struct column *column)
 {
 	if (column && !selection_has(selection, column))
-		*APPEND(selection->items, selection->count) = column;
+		PUSH(selection->items, selection->count, column);
 }
 
 void selection_free(struct selection *selection)
@@ -84,7 +84,7 @@ static void consider(struct guess *guess, const char *candidate)
 		*guess = (struct guess){ guess->word, candidate, distance };
 }
 
-static int refuse(const struct columns *columns, const char *word, struct reason *why)
+int columns_refuse(const struct columns *columns, const char *word, struct reason *why)
 {
 	struct guess guess = { word, "", INT_MAX };
 
@@ -94,9 +94,8 @@ static int refuse(const struct columns *columns, const char *word, struct reason
 	}
 	for (size_t i = 0; i < n_category_names; i++)
 		consider(&guess, category_names[i].name);
-	return reason_fail(
-		why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all",
-		word, guess.nearest);
+	return reason_fail(why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all", word,
+			   guess.nearest);
 }
 
 int column_request_check(const struct column_request *column_request, struct columns *columns,
@@ -109,7 +108,7 @@ int column_request_check(const struct column_request *column_request, struct col
 		for (size_t j = 0; j < lists[i]->count; j++)
 			if (!find_category(lists[i]->items[j]) &&
 			    !columns_find(columns, lists[i]->items[j]))
-				return refuse(columns, lists[i]->items[j], why);
+				return columns_refuse(columns, lists[i]->items[j], why);
 	return 0;
 }
 

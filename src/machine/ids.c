@@ -64,6 +64,8 @@ int *ids_read(const struct machine *machine, const struct root *root, enum id_ki
 	const struct topology *topology = &machine->topology;
 	int *ids = ALLOC(int, topology->count[SCOPE_CPU]);
 
+	if (!ids)
+		return NULL;
 	for (int i = 0; i < topology->count[SCOPE_CPU]; i++) {
 		const struct cpu *cpu = &topology->cpus[i];
 

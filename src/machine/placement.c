@@ -16,7 +16,7 @@ struct key {
 	int unit;
 };
 
-struct why_counters {
+struct placer {
 	struct topology *topology;
 	const struct root *root;
 	void *keys;      /* a tsearch() tree of struct key */
@@ -36,33 +36,35 @@ static int unit_by_id(void **keys, enum scope scope, int parent, int id, int uni
 {
 	struct key *key = ALLOC(struct key, 1);
 
+	if (!key)
+		return unit;
 	*key = (struct key){ .scope = (int)scope, .parent = parent, .id = id, .unit = unit };
 	struct key **found = tsearch(key, keys, compare_keys);
 
 	if (!found)
-		abort();
-	if (*found != key)
+		alloc_on_failure();
+	if (!found || *found != key)
 		free(key);
-	return (*found)->unit;
+	return found ? (*found)->unit : unit;
 }
 
-static int read_id(const struct why_counters *why_counters, int number, const char *file)
+static int read_id(const struct placer *placer, int number, const char *file)
 {
 	int64_t id = NO_ID;
 
-	root_read_i64(why_counters->root, &id, TOPOLOGY_FILE, number, file);
+	root_read_i64(placer->root, &id, TOPOLOGY_FILE, number, file);
 	return id >= 0 && id < INT_MAX - MAX_CPUS ? (int)id : NO_ID;
 }
 
 /* Old kernels give sibling sets as masks only. */
-static bool read_siblings(const struct why_counters *why_counters, int number, const char *file,
+static bool read_siblings(const struct placer *placer, int number, const char *file,
 			  struct cpuset *set)
 {
 	struct text mask = { 0 };
 
-	if (root_read_cpus(why_counters->root, set, TOPOLOGY_FILE "_list", number, file) == 0)
+	if (root_read_cpus(placer->root, set, TOPOLOGY_FILE "_list", number, file) == 0)
 		return cpuset_has(set, number);
-	bool found = root_read_all(why_counters->root, &mask, TOPOLOGY_FILE, number, file) == 0 &&
+	bool found = root_read_all(placer->root, &mask, TOPOLOGY_FILE, number, file) == 0 &&
 		     cpuset_parse_mask(set, text_string(&mask)) == 0 && cpuset_has(set, number);
 
 	text_free(&mask);
@@ -70,10 +72,10 @@ static bool read_siblings(const struct why_counters *why_counters, int number, c
 }
 
 /* The unit of a known CPU in `siblings`, or else a new one. All of them are noted in `unit_of`. */
-static int unit_by_siblings(const struct why_counters *why_counters, enum scope scope,
+static int unit_by_siblings(const struct placer *placer, enum scope scope,
 			    const struct cpuset *siblings, int *unit_of)
 {
-	const struct topology *topology = why_counters->topology;
+	const struct topology *topology = placer->topology;
 	int unit = topology->count[scope];
 
 	FOR_EACH_IN_CPUSET(number, siblings)
@@ -84,93 +86,89 @@ static int unit_by_siblings(const struct why_counters *why_counters, enum scope 
 	return unit;
 }
 
-static int find_package(struct why_counters *why_counters, int number, int id)
+static int find_package(struct placer *placer, int number, int id)
 {
 	struct cpuset siblings;
 
-	if (id == NO_ID && why_counters->package_of[number])
-		return why_counters->package_of[number] - 1;
-	if (id == NO_ID && read_siblings(why_counters, number, "core_siblings", &siblings))
-		return unit_by_siblings(why_counters, SCOPE_PACKAGE, &siblings,
-					why_counters->package_of);
-	return unit_by_id(&why_counters->keys, SCOPE_PACKAGE, 0, id,
-			  why_counters->topology->count[SCOPE_PACKAGE]);
+	if (id == NO_ID && placer->package_of[number])
+		return placer->package_of[number] - 1;
+	if (id == NO_ID && read_siblings(placer, number, "core_siblings", &siblings))
+		return unit_by_siblings(placer, SCOPE_PACKAGE, &siblings, placer->package_of);
+	return unit_by_id(&placer->keys, SCOPE_PACKAGE, 0, id,
+			  placer->topology->count[SCOPE_PACKAGE]);
 }
 
 /* Finds the units above a core that is new. */
-static void find_ancestors(struct why_counters *why_counters, struct cpu *cpu, int ids[N_SCOPES])
+static void find_ancestors(struct placer *placer, struct cpu *cpu, int ids[N_SCOPES])
 {
-	const int *count = why_counters->topology->count;
+	const int *count = placer->topology->count;
 	int *unit = cpu->unit;
 
-	ids[SCOPE_PACKAGE] = read_id(why_counters, cpu->number, "physical_package_id");
-	ids[SCOPE_DIE] = read_id(why_counters, cpu->number, "die_id");
-	ids[SCOPE_MODULE] = read_id(why_counters, cpu->number, "cluster_id");
+	ids[SCOPE_PACKAGE] = read_id(placer, cpu->number, "physical_package_id");
+	ids[SCOPE_DIE] = read_id(placer, cpu->number, "die_id");
+	ids[SCOPE_MODULE] = read_id(placer, cpu->number, "cluster_id");
 	if (ids[SCOPE_MODULE] == UNKNOWN_CLUSTER)
 		ids[SCOPE_MODULE] = NO_ID;
-	unit[SCOPE_PACKAGE] = find_package(why_counters, cpu->number, ids[SCOPE_PACKAGE]);
-	unit[SCOPE_DIE] = unit_by_id(&why_counters->keys, SCOPE_DIE, unit[SCOPE_PACKAGE],
-				     ids[SCOPE_DIE], count[SCOPE_DIE]);
-	unit[SCOPE_MODULE] =
-		ids[SCOPE_MODULE] == NO_ID
-			? count[SCOPE_MODULE]
-			: unit_by_id(&why_counters->keys, SCOPE_MODULE, unit[SCOPE_DIE],
-				     ids[SCOPE_MODULE], count[SCOPE_MODULE]);
+	unit[SCOPE_PACKAGE] = find_package(placer, cpu->number, ids[SCOPE_PACKAGE]);
+	unit[SCOPE_DIE] = unit_by_id(&placer->keys, SCOPE_DIE, unit[SCOPE_PACKAGE], ids[SCOPE_DIE],
+				     count[SCOPE_DIE]);
+	unit[SCOPE_MODULE] = ids[SCOPE_MODULE] == NO_ID
+				     ? count[SCOPE_MODULE]
+				     : unit_by_id(&placer->keys, SCOPE_MODULE, unit[SCOPE_DIE],
+						  ids[SCOPE_MODULE], count[SCOPE_MODULE]);
 }
 
-static void describe_core(const struct why_counters *why_counters, struct cpu *cpu)
+static void describe_core(const struct placer *placer, struct cpu *cpu)
 {
 	int64_t base_khz = 0;
 
-	root_read_i64(why_counters->root, &base_khz, CPU_DIR "/cpu%d/cpufreq/base_frequency",
+	root_read_i64(placer->root, &base_khz, CPU_DIR "/cpu%d/cpufreq/base_frequency",
 		      cpu->number);
 	cpu->base_khz = base_khz > 0 && base_khz < INT_MAX ? (int)base_khz : 0;
-	if (cpuset_has(&why_counters->low_power, cpu->number))
+	if (cpuset_has(&placer->low_power, cpu->number))
 		cpu->kind = CORE_LOW_POWER;
-	else if (cpuset_has(&why_counters->efficient, cpu->number))
+	else if (cpuset_has(&placer->efficient, cpu->number))
 		cpu->kind = CORE_EFFICIENT;
-	else if (why_counters->hybrid)
+	else if (placer->hybrid)
 		cpu->kind = CORE_PERFORMANCE;
 }
 
 /* A core is its sibling set. Only where there is none does its id decide. */
-static struct cpu find_place(struct why_counters *why_counters, int number, int ids[N_SCOPES])
+static struct cpu find_place(struct placer *placer, int number, int ids[N_SCOPES])
 {
-	const struct topology *topology = why_counters->topology;
+	const struct topology *topology = placer->topology;
 	int new_core = topology->count[SCOPE_CORE];
-	struct cpu cpu = { .number = number,
-			   .unit[SCOPE_CORE] = why_counters->core_of[number] - 1 };
+	struct cpu cpu = { .number = number, .unit[SCOPE_CORE] = placer->core_of[number] - 1 };
 	int *core = &cpu.unit[SCOPE_CORE];
 	struct cpuset siblings;
 
-	if (*core < 0 && read_siblings(why_counters, number, "thread_siblings", &siblings))
-		*core = unit_by_siblings(why_counters, SCOPE_CORE, &siblings,
-					 why_counters->core_of);
+	if (*core < 0 && read_siblings(placer, number, "thread_siblings", &siblings))
+		*core = unit_by_siblings(placer, SCOPE_CORE, &siblings, placer->core_of);
 	if (*core < 0 || *core >= new_core) {
-		ids[SCOPE_CORE] = read_id(why_counters, number, "core_id");
-		find_ancestors(why_counters, &cpu, ids);
+		ids[SCOPE_CORE] = read_id(placer, number, "core_id");
+		find_ancestors(placer, &cpu, ids);
 		if (*core < 0 && ids[SCOPE_CORE] != NO_ID)
-			*core = unit_by_id(&why_counters->keys, SCOPE_CORE, cpu.unit[SCOPE_DIE],
+			*core = unit_by_id(&placer->keys, SCOPE_CORE, cpu.unit[SCOPE_DIE],
 					   ids[SCOPE_CORE], new_core);
 	}
 	if (*core >= 0 && *core < new_core) {
 		cpu = topology->cpus[topology->units[SCOPE_CORE][*core].first_cpu];
 	} else {
 		*core = new_core;
-		describe_core(why_counters, &cpu);
+		describe_core(placer, &cpu);
 	}
 	cpu.number = ids[SCOPE_CPU] = number;
 	cpu.unit[SCOPE_CPU] = topology->count[SCOPE_CPU];
 	return cpu;
 }
 
-static void recall_units(struct why_counters *why_counters)
+static void recall_units(struct placer *placer)
 {
-	const struct topology *topology = why_counters->topology;
+	const struct topology *topology = placer->topology;
 
 	for (enum scope scope = SCOPE_MODULE; scope < SCOPE_SYSTEM; scope++)
 		for (int unit = 0; unit < topology->count[scope]; unit++)
-			unit_by_id(&why_counters->keys, scope,
+			unit_by_id(&placer->keys, scope,
 				   topology_parent(topology, scope, unit, scope + 1),
 				   topology->units[scope][unit].kernel_id, unit);
 }
@@ -178,29 +176,28 @@ static void recall_units(struct why_counters *why_counters)
 static void place_new_cpus(struct topology *topology, const struct cpuset *online,
 			   const struct root *root, bool need_files)
 {
-	struct why_counters why_counters = { .topology = topology,
-					     .root = root,
-					     .core_of = ALLOC(int, MAX_CPUS),
-					     .package_of = ALLOC(int, MAX_CPUS) };
+	struct placer placer = { .topology = topology,
+				 .root = root,
+				 .core_of = ALLOC(int, MAX_CPUS),
+				 .package_of = ALLOC(int, MAX_CPUS) };
 
-	why_counters.hybrid =
-		root_read_cpus(root, &why_counters.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
-	root_read_cpus(root, &why_counters.low_power, PMU_DIR "/cpu_lowpower/cpus");
-	recall_units(&why_counters);
+	placer.hybrid = root_read_cpus(root, &placer.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
+	root_read_cpus(root, &placer.low_power, PMU_DIR "/cpu_lowpower/cpus");
+	recall_units(&placer);
 	FOR_EACH_IN_CPUSET(number, online) {
 		int ids[N_SCOPES] = { 0 };
 
-		if (topology->index_of[number] >= 0 ||
+		if (alloc_failed() || topology->index_of[number] >= 0 ||
 		    (need_files && !root_exists(root, TOPOLOGY_FILE, number, "core_id")))
 			continue;
-		struct cpu cpu = find_place(&why_counters, number, ids);
+		struct cpu cpu = find_place(&placer, number, ids);
 
 		if (!topology_add(topology, &cpu, ids))
 			break;
 	}
-	tdestroy(why_counters.keys, free);
-	free(why_counters.core_of);
-	free(why_counters.package_of);
+	tdestroy(placer.keys, free);
+	free(placer.core_of);
+	free(placer.package_of);
 }
 
 static int shown_parent(const struct topology *topology, enum scope scope, int unit)
@@ -231,7 +228,7 @@ static void number_units(struct topology *topology, enum scope scope, int first_
 		return;
 	int *next_id = ALLOC(int, topology->count[SCOPE_PACKAGE]);
 
-	for (int unit = 0; unit < topology->count[scope]; unit++) {
+	for (int unit = 0; next_id && unit < topology->count[scope]; unit++) {
 		int *id = &topology->units[scope][unit].id;
 		int *next = &next_id[shown_parent(topology, scope, unit)];
 
@@ -317,7 +314,10 @@ int placement_load(struct topology *topology, struct cpuset *online, const struc
 		return reason_fail(why, "found no CPUs in %s" CPU_DIR ": %s", prefix,
 				   error ? strerror(-error) : "none is online");
 	topology_init(topology, count_possible(root, online));
-	extend(topology, online, root, false);
+	if (!alloc_failed())
+		extend(topology, online, root, false);
+	if (alloc_failed())
+		return reason_fail(why, "out of memory");
 	topology_settle(topology);
 	return 0;
 }

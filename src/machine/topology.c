@@ -24,7 +24,8 @@ void topology_init(struct topology *topology, int max_cpus)
 	*topology = (struct topology){ .cpus = ALLOC(struct cpu, max_cpus),
 				       .index_of = ALLOC(int, MAX_CPUS),
 				       .watches_all = true };
-	memset(topology->index_of, -1, MAX_CPUS * sizeof(int));
+	if (topology->index_of)
+		memset(topology->index_of, -1, MAX_CPUS * sizeof(int));
 	for (enum scope scope = 0; scope < N_SCOPES; scope++) {
 		topology->capacity[scope] = scope == SCOPE_SYSTEM ? 1 : max_cpus;
 		topology->units[scope] = ALLOC(struct unit, topology->capacity[scope]);
@@ -113,6 +114,20 @@ void topology_watch(struct topology *topology, const struct cpuset *chosen)
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		watch_units_of(topology, &topology->cpus[cpu]);
 	watch_whole_packages(topology);
+}
+
+int topology_choose(struct topology *topology, const char *list, struct reason *why)
+{
+	struct cpuset chosen;
+
+	if (cpuset_parse_list(&chosen, list) < 0 || cpuset_next(&chosen, 0) < 0)
+		return reason_fail(why, "'%.64s': expected a list of CPUs such as 0-3,8", list);
+	FOR_EACH_IN_CPUSET(number, &chosen)
+		if (topology->index_of[number] < 0)
+			return reason_fail(why, "'%.64s': CPU %d does not exist or is offline",
+					   list, number);
+	topology_watch(topology, &chosen);
+	return 0;
 }
 
 static int compare_cpus(const void *a, const void *b, void *context)

@@ -1,12 +1,8 @@
 #include "os/privilege.h"
 
 #include "base/alloc.h"
-#include "base/parse.h"
 
 #include <errno.h>
-#include <grp.h>
-#include <pwd.h>
-#include <sys/auxv.h>
 #include <sys/capability.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,138 +21,19 @@ static bool has(cap_t caps, cap_value_t capability, cap_flag_t set)
 	return caps && cap_get_flag(caps, capability, set, &value) == 0 && value == CAP_SET;
 }
 
-static void why_counters(struct privilege *privilege)
+void privilege_read(struct privilege *privilege)
 {
 	cap_t caps = cap_get_proc();
-	cap_flag_t set = privilege->lent ? CAP_PERMITTED : CAP_EFFECTIVE;
+	cap_flag_t set = privilege->put_in_effect ? CAP_PERMITTED : CAP_EFFECTIVE;
+	struct stat namespace;
 
+	if (!caps && errno == ENOMEM)
+		alloc_on_failure();
 	privilege->perfmon = has(caps, CAP_PERFMON, set);
 	privilege->sys_admin = has(caps, CAP_SYS_ADMIN, set);
 	privilege->sys_rawio = has(caps, CAP_SYS_RAWIO, set);
+	privilege->is_root = getuid() == 0;
+	privilege->in_user_namespace = stat("/proc/self/ns/user", &namespace) == 0 &&
+				       namespace.st_ino != INITIAL_USER_NAMESPACE;
 	cap_free(caps);
-}
-
-/* Going on with capabilities that should have been given up is worse than stopping. */
-static void commit(cap_t caps)
-{
-	if (!caps || cap_set_proc(caps) < 0)
-		abort();
-	cap_free(caps);
-}
-
-int privilege_init(struct privilege *privilege)
-{
-	struct stat namespace;
-
-	/* A set-user-ID or set-group-ID installation grants nothing. */
-	if (getegid() != getgid() && setregid(getgid(), getgid()) < 0)
-		return -errno;
-	if (geteuid() != getuid() && setreuid(getuid(), getuid()) < 0)
-		return -errno;
-	*privilege = (struct privilege){
-		.is_root = getuid() == 0,
-		.lent = getauxval(AT_SECURE) && getuid() != 0,
-		.in_user_namespace = stat("/proc/self/ns/user", &namespace) == 0 &&
-				     namespace.st_ino != INITIAL_USER_NAMESPACE,
-	};
-	why_counters(privilege);
-	privilege_lower(privilege);
-	return 0;
-}
-
-void privilege_raise(const struct privilege *privilege)
-{
-	if (!privilege->lent)
-		return;
-	cap_t caps = cap_get_proc();
-
-	for (cap_value_t capability = 0; capability < 64; capability++)
-		if (has(caps, capability, CAP_PERMITTED))
-			cap_set_flag(caps, CAP_EFFECTIVE, 1, &capability, CAP_SET);
-	commit(caps);
-}
-
-void privilege_lower(const struct privilege *privilege)
-{
-	if (!privilege->lent)
-		return;
-	cap_t caps = cap_get_proc();
-
-	cap_clear_flag(caps, CAP_EFFECTIVE);
-	commit(caps);
-}
-
-void privilege_drop(struct privilege *privilege, bool keep_perfmon)
-{
-	const cap_value_t perfmon = CAP_PERFMON;
-
-	if (!privilege->lent)
-		return;
-	cap_t caps = cap_get_proc();
-
-	privilege->gave_up_sys_admin |= keep_perfmon && privilege->sys_admin;
-	cap_clear_flag(caps, CAP_EFFECTIVE);
-	cap_clear_flag(caps, CAP_PERMITTED);
-	if (keep_perfmon && privilege->perfmon)
-		cap_set_flag(caps, CAP_PERMITTED, 1, &perfmon, CAP_SET);
-	commit(caps);
-	why_counters(privilege);
-}
-
-int user_find(struct user *user, const char *name)
-{
-	const struct passwd *entry = getpwnam(name);
-	uint64_t uid;
-
-	if (!entry && parse_u64(name, &uid) && uid == (uid_t)uid)
-		entry = getpwuid((uid_t)uid);
-	if (!entry)
-		return -ENOENT;
-	if (getuid() != 0 && entry->pw_uid != getuid())
-		return -EPERM;
-	*user = (struct user){ .name = alloc_string(entry->pw_name),
-			       .home = alloc_string(entry->pw_dir),
-			       .uid = entry->pw_uid,
-			       .gid = entry->pw_gid };
-	return 0;
-}
-
-void user_free(struct user *user)
-{
-	free(user->name);
-	free(user->home);
-	*user = (struct user){ 0 };
-}
-
-static bool is_another(const struct user *user)
-{
-	return user && user->uid != getuid();
-}
-
-int user_act_as(const struct user *user)
-{
-	if (!is_another(user))
-		return 0;
-	if (initgroups(user->name, user->gid) < 0 || setegid(user->gid) < 0 ||
-	    seteuid(user->uid) < 0)
-		return -errno;
-	return 0;
-}
-
-/* The user's groups stay: they add nothing to root's authority. */
-void user_act_as_self(const struct user *user)
-{
-	if (is_another(user) && (seteuid(getuid()) < 0 || setegid(getgid()) < 0))
-		abort();
-}
-
-int user_become(const struct user *user)
-{
-	if (!is_another(user))
-		return 0;
-	if (initgroups(user->name, user->gid) < 0 || setgid(user->gid) < 0 ||
-	    setuid(user->uid) < 0 || setenv("HOME", user->home, 1) < 0 ||
-	    setenv("USER", user->name, 1) < 0 || setenv("LOGNAME", user->name, 1) < 0)
-		return -errno;
-	return 0;
 }

@@ -6,7 +6,7 @@
 #include "os/uevent.h"
 #include "sample/interval.h"
 
-static void hang_canary(struct hotplug *hotplug)
+static void open_canary(struct hotplug *hotplug)
 {
 	int last = -1;
 
@@ -17,7 +17,7 @@ static void hang_canary(struct hotplug *hotplug)
 }
 
 /* A unit is online throughout if any one of its CPUs is. */
-static void take_roll(struct hotplug *hotplug, const struct cpuset *disturbed)
+static void update_presence(struct hotplug *hotplug, const struct cpuset *disturbed)
 {
 	const struct topology *topology = &hotplug->machine->topology;
 
@@ -51,8 +51,9 @@ void hotplug_open(struct hotplug *hotplug, struct machine *machine, const struct
 	/* The longest list names every other CPU. */
 	text_room(&hotplug->online_list, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
 	text_room(&hotplug->scratch, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
-	hang_canary(hotplug);
-	take_roll(hotplug, NULL);
+	open_canary(hotplug);
+	if (!alloc_failed())
+		update_presence(hotplug, NULL);
 }
 
 void hotplug_close(struct hotplug *hotplug)
@@ -129,8 +130,8 @@ bool hotplug_check_cpus(struct hotplug *hotplug, bool suspects, struct cpuset *d
 	if (changed || !hotplug->settled) {
 		placement_extend(&hotplug->machine->topology, &hotplug->machine->online,
 				 hotplug->root);
-		take_roll(hotplug, changed ? disturbed : NULL);
-		hang_canary(hotplug);
+		update_presence(hotplug, changed ? disturbed : NULL);
+		open_canary(hotplug);
 	}
 	if (changed) {
 		announce(hotplug, disturbed, false, notices);
@@ -167,6 +168,6 @@ bool hotplug_slept_deeply(struct hotplug *hotplug)
 
 	if (hotplug->canary_fd < 0 || file_read_line(hotplug->canary_fd, line, sizeof(line)) == 0)
 		return false;
-	hang_canary(hotplug);
+	open_canary(hotplug);
 	return true;
 }

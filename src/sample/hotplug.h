@@ -1,4 +1,4 @@
-/* Notices what befalls the machine between samples: CPUs that come and go, and suspends. */
+/* Notices what happens to the machine between samples: CPUs that come and go, and suspends. */
 #pragma once
 
 #include "base/notices.h"

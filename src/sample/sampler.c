@@ -36,6 +36,8 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 {
 	struct sampler *sampler = ALLOC(struct sampler, 1);
 
+	if (!sampler)
+		return NULL;
 	sampler->source_set = source_set;
 	sampler->catalogue = catalogue;
 	sampler->earlier.raws = ALLOC(struct raw, catalogue->n_slots);
@@ -48,7 +50,8 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 	source_set->context.hears_hotplug = sampler->hotplug.uevent_fd >= 0 &&
 					    !source_set->context.privilege->in_user_namespace;
 	source_set_assign(source_set, catalogue);
-	source_set_attach(source_set, sampler->earlier.raws);
+	if (!alloc_failed())
+		source_set_attach(source_set, sampler->earlier.raws);
 	return sampler;
 }
 
@@ -65,7 +68,7 @@ void sampler_close(struct sampler *sampler)
 	free(sampler);
 }
 
-/* Its counts would not be those of its row's time. What is always slow is let be. */
+/* Whether the process was stopped during the snapshot, unless sweeps are always this slow. */
 static bool was_stopped_in(struct sampler *sampler, const struct snapshot *snapshot)
 {
 	int64_t usual_ns = sampler->sweep_ns;
@@ -137,6 +140,8 @@ static void repair(struct sampler *sampler)
 	struct raw *baseline = sampler->earlier.raws;
 
 	source_set_attach(sampler->source_set, baseline);
+	if (alloc_failed())
+		return;
 	take_snapshot(sampler, &sampler->later);
 	for (int slot = 0; slot < sampler->catalogue->n_slots; slot++)
 		if (!baseline[slot].valid && sampler->later.raws[slot].valid)

@@ -2,11 +2,6 @@
 
 #include "source/files.h"
 
-static const char *switch_name(enum source_switch needs)
-{
-	return needs == USE_PERF ? "--no-perf" : needs == USE_MSR ? "--no-msr" : "--no-powercap";
-}
-
 /* The first source that is ready serves; failing that, the first that may yet recover. */
 static void ask_sources(struct source_set *source_set, struct counter *counter)
 {
@@ -26,45 +21,42 @@ static void ask_sources(struct source_set *source_set, struct counter *counter)
 	}
 }
 
-static void blame_switches(const struct source_set *source_set, struct counter *counter)
+static void explain_absence(const struct source_set *source_set, struct counter *counter)
 {
-	struct text switches = { 0 };
+	const struct wording *wording = &source_set->context.wording;
 
-	for (unsigned bit = USE_PERF; bit <= USE_POWERCAP; bit <<= 1)
-		if (source_set->left_out & bit)
-			text_add_format(&switches, "%s%s", switches.length ? " " : "",
-					switch_name(bit));
-	reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "no source that %s leaves has %s",
-		    text_string(&switches), counter->what);
-	text_free(&switches);
+	if (source_set->left_out)
+		reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "no source that %s leaves has %s",
+			    wording->left_out ? wording->left_out : "the configuration",
+			    counter->what);
+	if (source_set->context.root->sysroot)
+		reason_give(&counter->why, OBSTACLE_ABSENT, "",
+			    "the tree under %s does not have those counters",
+			    wording->sysroot ? wording->sysroot
+					     : source_set->context.root->sysroot);
+	else
+		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine does not report %s",
+			    counter->what);
 }
 
 static void probe(void *context, struct counter *counter)
 {
 	struct source_set *source_set = context;
 
-	privilege_raise(source_set->context.privilege);
+	privilege_use(source_set->context.privilege, true);
 	ask_sources(source_set, counter);
-	privilege_lower(source_set->context.privilege);
-	if (counter->availability == AVAILABLE) {
+	privilege_use(source_set->context.privilege, false);
+	if (counter->availability == AVAILABLE)
 		counter->why = (struct reason){ 0 };
-		return;
-	}
-	if (source_set->left_out)
-		blame_switches(source_set, counter);
-	if (source_set->context.root->sysroot)
-		reason_give(&counter->why, OBSTACLE_ABSENT, "",
-			    "the tree under --sysroot does not have those counters");
 	else
-		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine does not report %s",
-			    counter->what);
+		explain_absence(source_set, counter);
 }
 
 void source_set_open(struct source_set *source_set, const struct source_context *context,
 		     unsigned left_out, struct catalogue *catalogue)
 {
 	*source_set = (struct source_set){ *context, ALLOC(struct source, n_sources), left_out };
-	for (size_t i = 0; i < n_sources; i++)
+	for (size_t i = 0; source_set->sources && i < n_sources; i++)
 		source_set->sources[i] =
 			(struct source){ .ops = all_sources[i],
 					 .context = &source_set->context,
@@ -78,7 +70,7 @@ void source_set_close(struct source_set *source_set)
 	for (size_t i = 0; source_set->sources && i < n_sources; i++) {
 		struct source *source = &source_set->sources[i];
 
-		if (source->ops->close)
+		if (source->ops->close && source->state)
 			source->ops->close(source);
 		files_close(source);
 		free(source->counters);
@@ -101,18 +93,17 @@ void source_set_assign(struct source_set *source_set, const struct catalogue *ca
 	     source++)
 		for (size_t i = 0; i < catalogue->n_wanted; i++)
 			if (catalogue->wanted[i]->source == source->ops->name)
-				*APPEND(source->counters, source->n_counters) =
-					catalogue->wanted[i];
+				PUSH(source->counters, source->n_counters, catalogue->wanted[i]);
 }
 
 void source_set_attach(struct source_set *source_set, struct raw *latest)
 {
-	privilege_raise(source_set->context.privilege);
+	privilege_use(source_set->context.privilege, true);
 	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
 	     source++)
 		if (source->n_counters && source->ops->attach)
 			source->ops->attach(source, latest);
-	privilege_lower(source_set->context.privilege);
+	privilege_use(source_set->context.privilege, false);
 	source_set->context.disturbed = (struct cpuset){ 0 };
 }
 

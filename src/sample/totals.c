@@ -10,11 +10,18 @@ void totals_init(struct totals *totals, const struct catalogue *catalogue, bool 
 
 static struct interval *find_phase(struct totals *totals, const char *name)
 {
+	struct interval phase;
+
 	for (size_t i = totals->n_phases; i-- > 0;)
 		if (strcmp(totals->phases[i].phase, name) == 0)
 			return &totals->phases[i];
-	if (totals->n_phases <= MAX_PHASES)
-		interval_init(APPEND(totals->phases, totals->n_phases), totals->catalogue);
+	if (totals->n_phases <= MAX_PHASES) {
+		interval_init(&phase, totals->catalogue);
+		if (alloc_failed() || !PUSH(totals->phases, totals->n_phases, phase)) {
+			interval_free(&phase);
+			return NULL;
+		}
+	}
 	return &totals->phases[totals->n_phases - 1];
 }
 
@@ -27,6 +34,8 @@ void totals_add(struct totals *totals, const struct interval *interval)
 		return;
 	struct interval *phase = find_phase(totals, interval->phase);
 
+	if (!phase)
+		return;
 	interval_merge(phase, interval, totals->catalogue);
 	if (phase - totals->phases == MAX_PHASES)
 		snprintf(phase->phase, sizeof(phase->phase), POOLED_PHASES);

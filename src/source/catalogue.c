@@ -5,8 +5,12 @@
 static struct counter *add(struct catalogue *catalogue, const struct counter_type *type,
 			   const char *variant)
 {
-	struct counter *counter = ALLOC(struct counter, 1);
+	struct counter *counter = type->name ? ALLOC(struct counter, 1) : NULL;
 
+	if (!counter || !PUSH(catalogue->counters, catalogue->count, counter)) {
+		free(counter);
+		return NULL;
+	}
 	*counter = (struct counter){ .name = type->name,
 				     .variant = variant,
 				     .what = type->what,
@@ -14,7 +18,6 @@ static struct counter *add(struct catalogue *catalogue, const struct counter_typ
 				     .traits = type->traits,
 				     .max_per_s = type->max_per_s,
 				     .scale = 1 };
-	*APPEND(catalogue->counters, catalogue->count) = counter;
 	return counter;
 }
 
@@ -24,9 +27,11 @@ void catalogue_init(struct catalogue *catalogue, const struct topology *topology
 	for (size_t i = 0; i < n_counter_types; i++)
 		if (!counter_types[i].has_variants)
 			add(catalogue, &counter_types[i], "");
+	struct counter *platform = catalogue_find(catalogue, "psys_energy", "");
+
 	/* A server's platform may hold accelerators that draw far more than its processors. */
-	if (topology->count[SCOPE_PACKAGE] > 1)
-		catalogue_find(catalogue, "psys_energy", "")->max_per_s *= 10;
+	if (platform && topology->count[SCOPE_PACKAGE] > 1)
+		platform->max_per_s *= 10;
 }
 
 void catalogue_free(struct catalogue *catalogue)
@@ -45,8 +50,10 @@ char *catalogue_keep(struct catalogue *catalogue, const char *string)
 {
 	char *copy = alloc_string(string);
 
-	*APPEND(catalogue->strings, catalogue->n_strings) = copy;
-	return copy;
+	if (copy && PUSH(catalogue->strings, catalogue->n_strings, copy))
+		return copy;
+	free(copy);
+	return NULL;
 }
 
 struct counter *catalogue_find(const struct catalogue *catalogue, const char *name,
@@ -68,6 +75,8 @@ struct counter *catalogue_add(struct catalogue *catalogue, const char *name, con
 	if (known)
 		return known;
 	variant = catalogue_keep(catalogue, variant);
+	if (!variant)
+		return NULL;
 	for (size_t i = 0; i < n_counter_types; i++)
 		if (strcmp(counter_types[i].name, name) == 0)
 			return add(catalogue, &counter_types[i], variant);
@@ -79,6 +88,8 @@ struct counter *catalogue_add(struct catalogue *catalogue, const char *name, con
 
 enum availability catalogue_probe(struct catalogue *catalogue, struct counter *counter)
 {
+	if (!counter)
+		return UNAVAILABLE;
 	if (counter->availability != NOT_PROBED)
 		return counter->availability;
 	counter->availability = UNAVAILABLE;
@@ -95,9 +106,8 @@ void catalogue_lay_out(struct catalogue *catalogue)
 	for (size_t i = 0; i < catalogue->count; i++) {
 		struct counter *counter = catalogue->counters[i];
 
-		if (!counter->wanted)
+		if (!counter->wanted || !PUSH(catalogue->wanted, catalogue->n_wanted, counter))
 			continue;
-		*APPEND(catalogue->wanted, catalogue->n_wanted) = counter;
 		counter->slot = catalogue->n_slots;
 		catalogue->n_slots += catalogue->topology->capacity[counter->scope];
 	}

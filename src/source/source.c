@@ -1,6 +1,6 @@
 #include "source/source.h"
 
-#include "app/process.h"
+#include "os/limits.h"
 
 #include <errno.h>
 
@@ -23,16 +23,16 @@ void source_complain(const struct source *source, const struct counter *counter,
 		     const struct reason *why)
 {
 	struct notices *notices = source->context->notices;
+	const char *fewer = source->context->wording.fewer;
 
 	/* The CPU has just gone offline, which gets its own notice. */
 	if (error == -ENODEV || error == -ENOENT || error == -ENXIO)
 		return;
 	if (error == -EMFILE)
-		notices_once(
-			notices,
-			"some figures are missing: the limit of %lu open files is too low "
-			"and cannot be raised; raise it with ulimit -Hn, or use --show or --cpu",
-			process_open_file_limit());
+		notices_once(notices,
+			     "some figures are missing: the limit of %lu open files is too low "
+			     "and cannot be raised; raise it with ulimit -Hn%s%s",
+			     process_open_file_limit(), fewer ? ", or " : "", fewer ? fewer : "");
 	else
 		notices_once(notices, "%s is missing in places: %s%s%s",
 			     why->obstacle == OBSTACLE_DENIED ? "some of the data" : counter->what,

@@ -5,10 +5,10 @@
  */
 #pragma once
 
+#include "app/credentials.h"
 #include "app/userfile.h"
 #include "base/units.h"
 #include "machine/topology.h"
-#include "os/privilege.h"
 #include "os/root.h"
 
 enum { FAKE_CPUS = 64, FAKE_COUNTS = 64, FAKE_FDS = 1024 };

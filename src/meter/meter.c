@@ -1,0 +1,172 @@
+#include "meter/meter.h"
+
+#include "base/c_locale.h"
+#include "column/addition.h"
+#include "os/limits.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <sys/param.h>
+
+/* Descriptors that the counters always leave free, for logs and the like. */
+enum { SPARE_FDS = 16 };
+
+static locale_t enter(void)
+{
+	alloc_forget_failure();
+	return c_locale_enter();
+}
+
+/* A lack of memory outranks whatever else seemed to be wrong because of it. */
+static enum meter_status leave(locale_t callers, enum meter_status status, struct reason *why)
+{
+	uselocale(callers);
+	if (!alloc_failed())
+		return status;
+	reason_fail(why, "out of memory");
+	return METER_NO_MEMORY;
+}
+
+static enum meter_status load_machine(struct meter *meter, const struct meter_config *config,
+				      struct reason *why)
+{
+	int error = root_init(&meter->root, config->sysroot);
+
+	if (error == -ENOMEM)
+		alloc_on_failure();
+	if (error) {
+		reason_fail(why, "'%s': %s", config->sysroot, strerror(-error));
+		return METER_BAD_SYSROOT;
+	}
+	if (machine_load(&meter->machine, &meter->root, why) < 0)
+		return METER_NO_MACHINE;
+	if (config->cpus && topology_choose(&meter->machine.topology, config->cpus, why) < 0)
+		return METER_BAD_CPUS;
+	return METER_OK;
+}
+
+static void open_sources(struct meter *meter, const struct meter_config *config)
+{
+	struct source_context context = {
+		.root = &meter->root,
+		.machine = &meter->machine,
+		.privilege = config->privilege ? config->privilege : &meter->own_privilege,
+		.notices = &meter->notices,
+		.wording = config->wording,
+		.trace = config->traces ? &meter->trace : NULL,
+		.tjmax_override_c = config->tjmax_c,
+		.max_fd = (int)MIN(process_open_file_limit(), INT_MAX) - SPARE_FDS - config->spare_fds,
+	};
+
+	if (!config->privilege)
+		privilege_read(&meter->own_privilege);
+	catalogue_init(&meter->catalogue, &meter->machine.topology);
+	source_set_open(&meter->source_set, &context, config->left_out, &meter->catalogue);
+	if (!config->skips_variants && !alloc_failed())
+		source_set_declare(&meter->source_set, &meter->catalogue);
+}
+
+static enum meter_status make_columns(struct meter *meter, const struct names *added,
+				      struct reason *why)
+{
+	for (size_t i = 0; added && i < added->count && !alloc_failed(); i++) {
+		struct addition addition;
+		struct reason fault;
+
+		if (addition_parse(&addition, added->items[i], &fault) < 0) {
+			reason_fail(why, "'%.160s': %s", added->items[i], fault.cause);
+			return METER_BAD_ADDITION;
+		}
+		addition_declare(&addition, &meter->catalogue);
+	}
+	columns_init(&meter->columns, &meter->catalogue);
+	additions_make_columns(&meter->columns);
+	return METER_OK;
+}
+
+enum meter_status meter_open(struct meter *meter, const struct meter_config *config,
+			     struct reason *why)
+{
+	locale_t callers = enter();
+
+	*meter = (struct meter){ 0 };
+	enum meter_status status = load_machine(meter, config, why);
+
+	if (status == METER_OK) {
+		open_sources(meter, config);
+		status = make_columns(meter, config->added, why);
+	}
+	return leave(callers, status, why);
+}
+
+void meter_close(struct meter *meter)
+{
+	sampler_close(meter->sampler);
+	source_set_close(&meter->source_set);
+	selection_free(&meter->wanted);
+	columns_free(&meter->columns);
+	catalogue_free(&meter->catalogue);
+	machine_free(&meter->machine);
+	root_free(&meter->root);
+	text_free(&meter->trace);
+	meter->sampler = NULL;
+}
+
+static enum meter_status want(struct meter *meter, const char *name, struct reason *why)
+{
+	struct column *column = columns_find(&meter->columns, name);
+
+	if (!column) {
+		columns_refuse(&meter->columns, name, why);
+		return METER_NO_SUCH_COLUMN;
+	}
+	column_want(column, &meter->catalogue);
+	selection_add(&meter->wanted, column);
+	if (column->availability != UNAVAILABLE)
+		return METER_OK;
+	*why = *column->why;
+	return METER_UNAVAILABLE;
+}
+
+enum meter_status meter_want(struct meter *meter, const char *name, struct reason *why)
+{
+	locale_t callers = enter();
+
+	return leave(callers, want(meter, name, why), why);
+}
+
+enum meter_status meter_start(struct meter *meter)
+{
+	locale_t callers = enter();
+	struct reason why;
+
+	catalogue_lay_out(&meter->catalogue);
+	meter->sampler = sampler_open(&meter->source_set, &meter->catalogue, &meter->machine);
+	return leave(callers, METER_OK, &why);
+}
+
+int64_t meter_begin(struct meter *meter)
+{
+	alloc_forget_failure();
+	return sampler_begin(meter->sampler);
+}
+
+struct interval *meter_take(struct meter *meter)
+{
+	alloc_forget_failure();
+	struct interval *interval = sampler_take(meter->sampler);
+
+	return alloc_failed() ? NULL : interval;
+}
+
+enum meter_status meter_poll(struct meter *meter)
+{
+	alloc_forget_failure();
+	sampler_poll(meter->sampler);
+	return alloc_failed() ? METER_NO_MEMORY : METER_OK;
+}
+
+int64_t meter_poll_due_ns(const struct meter *meter)
+{
+	return sampler_poll_due_ns(meter->sampler);
+}
