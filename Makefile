@@ -37,7 +37,7 @@ all: $(BUILD)/pwrstat
 $(BUILD)/pwrstat: $(MAIN) $(ARCHIVE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
-$(BUILD)/program.a: $(filter-out $(MAIN) $(CORE_OBJECTS),$(OBJECTS))
+$(BUILD)/program.a: $(filter-out %/out_of_memory.o $(CORE_OBJECTS),$(OBJECTS))
 $(CORE): $(CORE_OBJECTS)
 $(ARCHIVE):
 	$(RM) $@

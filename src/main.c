@@ -1,31 +1,25 @@
-#include "app/help.h"
-#include "app/say.h"
+#include "app/subcommand.h"
+#include "bench/bench.h"
+#include "info/info.h"
+#include "monitor/monitor.h"
+#include "replay/replay.h"
 #include "turbostat/turbostat.h"
+#include "why/why.h"
 
-static int show_version(void)
+// clang-format off
+const struct subcommand *const subcommands[] = {
+	&monitor_subcommand,
+	&info_subcommand,
+	&why_subcommand,
+	&bench_subcommand,
+	&replay_subcommand,
+	&turbostat_subcommand,
+	NULL,
+};
+// clang-format on
+
+/* Weak, so that tests with a main() of their own can link the table. */
+__attribute__((weak)) int main(int argc, char **argv)
 {
-	struct text out = { 0 };
-
-	text_add(&out, "pwrstat " PWRSTAT_VERSION "\n");
-	return say_data(&out);
-}
-
-int main(int argc, char **argv)
-{
-	struct options options;
-	struct reason why;
-	int status;
-
-	if (turbostat_is_wanted(argv))
-		return turbostat_main(argc, argv);
-	if (options_parse(&options, argc, argv, &why) < 0)
-		status = say_bad_usage("%s", why.cause);
-	else if (options.help)
-		status = help_show(options.subcommand);
-	else if (options.version)
-		status = show_version();
-	else
-		status = subcommand_rows[options.subcommand].main(&options);
-	options_free(&options);
-	return status;
+	return argc ? subcommand_run(subcommands, argv) : EXIT_FAILURE;
 }

@@ -1,8 +1,8 @@
 /* --help and --list, made from the tables of options, formats and columns. */
 #pragma once
 
-#include "app/options.h"
+#include "app/subcommand.h"
 
 /* Both return the exit status. */
-int help_show(enum subcommand subcommand);
+int help_show(const struct subcommand *subcommand, const struct subcommand *const *all);
 int help_list_columns(struct columns *columns);

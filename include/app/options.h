@@ -1,16 +1,17 @@
-/* The command line. One table describes every option, for parsing and for help. */
+/*
+ * The options that several subcommands share, and the rows that describe any option for both
+ * parsing and help. A subcommand's own struct of options starts with a `struct options`.
+ */
 #pragma once
 
 #include "format/format.h"
 
-enum subcommand { RUN, INFO, WHY, BENCH, REPLAY, N_SUBCOMMANDS };
-
 struct options {
-	enum subcommand subcommand;
 	char *const *argv;
-	struct names operands; /* bench's commands, or replay's file */
-	char *const *command;  /* what follows "--", or NULL */
-	bool help, version, list, quiet, debug;
+	const struct format *const *formats; /* those that the subcommand writes */
+	struct names operands;
+	char *const *command; /* what follows "--", or NULL */
+	bool help, version, quiet;
 
 	/* What is measured. */
 	const char *sysroot;
@@ -18,69 +19,79 @@ struct options {
 	struct cpuset cpus;
 	struct column_request column_request;
 	struct names added;
-	bool no_perf, no_msr, no_powercap;
-	int tjmax_c; /* 0: the processor's own */
+	bool no_perf, no_msr, no_powercap, debug, list;
+	int tjmax_c;          /* 0: the processor's own */
+	bool shows_only_rows; /* so columns that --show leaves out need not be looked for */
 
 	/* When. */
 	int64_t period_ns; /* 0 if not given */
 	uint64_t count;    /* likewise */
 	bool marks;
 	const char *marks_path;
-	bool samples_on_enter; /* a line of input ends the interval, and "q" the run */
-	bool ends_abruptly;    /* without a command, SIGTERM and SIGHUP take no last sample */
-	bool bare_statuses; /* a command's fatal signal, or the errno of its exec, is the status */
 
 	/* Where it goes. */
 	enum scope by;               /* N_SCOPES if not given */
 	const struct format *format; /* NULL if not given */
-	const void *format_settings;
 	struct names out_paths;
 	bool append;
 	struct label *labels;
 	size_t n_labels;
 	const char *user;
-
-	/* info and why */
-	bool json, verbose, check, devices;
-	struct names ignored_rules;
-	uint64_t pid;
-
-	/* bench; a number that was not given is UINT64_MAX */
-	uint64_t runs, warmup, seed;
-	struct names prepare, names;
-	int64_t settle_ns;
-	bool no_shell, ignore_failure, baseline;
-
-	/* replay */
-	const char *from, *to;
 };
 
+/* Stores one value at `field`, a part of `options`. Returns NULL, or what it should have been. */
+typedef const char *option_taker(void *options, void *field, const char *value);
+
+#define OPTION_TAKER(name)                                      \
+	const char *name(void *options __attribute__((unused)), \
+			 void *field __attribute__((unused)),   \
+			 const char *value __attribute__((unused)))
+
+/* An abbreviation stands for the oldest option that it fits, so a new option never spoils one. */
+enum release { UNRELEASED, SINCE_0_1 };
+
+/* A table of these ends with a zeroed row. */
 struct option_row {
 	const char *name;
-	char letter;          /* or 0 */
-	const char *argument; /* its name in the help; in [] if it is optional; NULL if none */
-	unsigned subcommands; /* bits of enum subcommand */
+	char letter; /* or 0 */
 
-	/* Stores the value at `field`. Returns NULL, or what the value should have been. */
-	const char *(*take)(struct options *options, void *field, const char *value);
+	/*
+	 * The value's name in the help: NULL for none, "[FIFO]" if it is optional, "NAME MIN MAX"
+	 * for several, which are taken one after the other.
+	 */
+	const char *argument;
+	option_taker *take;
 	size_t field_offset;
-	const char *help; /* NULL for another spelling of the row above */
+	const char *help; /* NULL hides the row */
+	enum release release;
+	int refusal;   /* the exit status after a bad value, if it is not the usual one */
+	bool is_exact; /* it cannot be abbreviated */
 };
 
-extern const struct option_row option_rows[];
-extern const size_t n_option_rows;
+option_taker take_flag;     /* bool */
+option_taker take_text;     /* const char *, not empty */
+option_taker take_number;   /* uint64_t, up to INT64_MAX */
+option_taker take_positive; /* likewise, from 1 */
+option_taker take_duration; /* int64_t, in nanoseconds */
+option_taker take_interval; /* likewise, from 1 ms */
 
-struct subcommand_row {
-	const char *name, *operands, *help;
-	int (*main)(struct options *options);
-	bool takes_operands, takes_command;
-};
+/* These three fill a `struct names`, which options_free() frees. */
+option_taker take_list; /* names with commas between them */
+option_taker take_another;
+option_taker take_another_or_empty;
 
-extern const struct subcommand_row subcommand_rows[N_SUBCOMMANDS];
-
-/* As if nothing had been given. */
-void options_init(struct options *options, char *const *argv);
-void options_free(struct options *options);
-
-/* Returns 0, or -1 with a message that quotes what is wrong. */
-int options_parse(struct options *options, int argc, char *const *argv, struct reason *why);
+/* The shared groups. */
+extern const struct option_row interval_option[]; /* -i */
+extern const struct option_row count_options[];   /* -n */
+extern const struct option_row row_options[];     /* --by, -S, -l, -J */
+extern const struct option_row cpu_option[];      /* -c */
+extern const struct option_row column_options[];  /* -s, --hide, -e, --require */
+extern const struct option_row add_option[];      /* -a */
+extern const struct option_row format_option[];   /* -f */
+extern const struct option_row out_option[];      /* -o */
+extern const struct option_row log_options[];     /* --csv, --append */
+extern const struct option_row label_option[];    /* --label */
+extern const struct option_row marks_option[];    /* --marks */
+extern const struct option_row user_option[];     /* --user */
+extern const struct option_row machine_options[]; /* --no-perf and the like, --sysroot, -d */
+extern const struct option_row common_options[];  /* -q, -h, -V */

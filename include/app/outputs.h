@@ -12,6 +12,7 @@ struct output;
 struct outputs {
 	const struct options *options;
 	const struct run_info *run;
+	const void *settings;    /* for the formats */
 	const struct user *user; /* whose the files are; may be NULL */
 	struct output *items;
 	size_t count;
@@ -26,7 +27,7 @@ struct outputs {
  * Free the outputs whatever this returns.
  */
 int outputs_plan(struct outputs *outputs, const struct options *options, const struct run_info *run,
-		 const struct user *user);
+		 const void *settings, const struct user *user);
 void outputs_free(struct outputs *outputs);
 
 bool outputs_need_info(const struct outputs *outputs);

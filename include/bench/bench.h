@@ -1,7 +1,6 @@
 /* pwrstat bench: repeated runs of commands, and a verdict on how they differ. */
 #pragma once
 
-#include "app/options.h"
+#include "app/subcommand.h"
 
-/* Returns the exit status. */
-int bench_main(struct options *options);
+extern const struct subcommand bench_subcommand;

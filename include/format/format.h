@@ -19,7 +19,7 @@ struct run_info {
 	const struct column_request *column_request;
 	const struct label *labels;
 	size_t n_labels;
-	bool has_phases;
+	bool has_phases, is_replay;
 	int64_t period_ns;    /* 0 if samples are not taken by the clock */
 	char *const *argv;    /* pwrstat's own command line */
 	char *const *command; /* NULL unless one is measured */
@@ -54,7 +54,8 @@ struct format {
 	enum scope default_by;
 	enum delivery delivery;
 	bool needs_info;
-	size_t state_size; /* `state` starts as that many zero bytes */
+	bool has_own_columns; /* its selection starts empty, whatever the preset */
+	size_t state_size;    /* `state` starts as that many zero bytes */
 
 	/*
 	 * Changes config->selection, made for the preset, before the counters behind it are opened.
@@ -75,13 +76,5 @@ struct format {
 	void (*close)(void *state);
 };
 
-/* Those that -f and -o know. The first is the table. */
-extern const struct format *const all_formats[];
-extern const size_t n_formats;
-
 /* For people, while the data goes to files: a live line on a terminal, and then the totals. */
 extern const struct format status_format;
-
-/* By name or by the path's extension, in any letter case; NULL if there is none. */
-const struct format *format_by_name(const char *name);
-const struct format *format_for_path(const char *path);

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "app/session.h"
+#include "app/subcommand.h"
 
 #include <jansson.h>
 
-/* Returns the exit status. */
-int info_main(struct options *options);
+extern const struct subcommand info_subcommand;
 
 /* What `pwrstat info --json` prints, as a new reference. Call it before session_start(). */
 json_t *info_document(struct session *session);

@@ -2,9 +2,15 @@
 #pragma once
 
 #include "app/session.h"
+#include "app/subcommand.h"
 
-/* These return the exit status. */
-int monitor_main(struct options *options);
+extern const struct subcommand monitor_subcommand;
+
+struct live_policy {
+	bool samples_on_enter; /* a line of input ends the interval, and "q" the run */
+	bool ends_abruptly;    /* without a command, SIGTERM and SIGHUP take no last sample */
+	bool bare_statuses; /* a command's fatal signal, or the errno of its exec, is the status */
+};
 
 /* For a front end that has opened the session and judged the columns itself. */
-int monitor_run(struct session *session);
+int monitor_run(struct session *session, struct live_policy policy, const void *settings);

@@ -1,7 +1,6 @@
 /* pwrstat replay: a recording, through the options and formats of a live run. */
 #pragma once
 
-#include "app/options.h"
+#include "app/subcommand.h"
 
-/* Returns the exit status. */
-int replay_main(struct options *options);
+extern const struct subcommand replay_subcommand;

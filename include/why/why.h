@@ -1,7 +1,6 @@
 /* pwrstat why: watches the machine for one interval, and says what is wrong with it. */
 #pragma once
 
-#include "app/options.h"
+#include "app/subcommand.h"
 
-/* Returns the exit status. */
-int why_main(struct options *options);
+extern const struct subcommand why_subcommand;

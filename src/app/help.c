@@ -15,7 +15,7 @@ static void add_entry(struct text *out, const char *term, const char *help)
 	text_add_wrapped(out, help, HELP_WIDTH, HELP_INDENT);
 }
 
-static void add_option(struct text *out, const struct option_row *row)
+static void add_option_entry(struct text *out, const struct option_row *row)
 {
 	struct text term = { 0 };
 
@@ -29,13 +29,24 @@ static void add_option(struct text *out, const struct option_row *row)
 	text_free(&term);
 }
 
-static void add_subcommands(struct text *out)
+static void add_subcommands(struct text *out, const struct subcommand *const *all)
 {
 	text_add(out, "\nSubcommands, each with its own --help:\n");
-	for (enum subcommand which = RUN + 1; which < N_SUBCOMMANDS; which++)
-		if (subcommand_rows[which].name)
-			add_entry(out, subcommand_rows[which].name, subcommand_rows[which].help);
-	add_entry(out, "--turbostat ...", "Take turbostat's options, and print what it prints.");
+	for (all++; *all; all++) {
+		char *term =
+			alloc_format("%s%s", (*all)->name, (*all)->stands_in_for ? " ..." : "");
+
+		add_entry(out, term, (*all)->help);
+		free(term);
+	}
+}
+
+static bool takes(const struct subcommand *subcommand, const struct option_row *group)
+{
+	FOR_EACH_OPTION(row, subcommand)
+		if (row == group)
+			return true;
+	return false;
 }
 
 static void add_categories(struct text *out)
@@ -49,26 +60,26 @@ static void add_categories(struct text *out)
 	text_free(&names);
 }
 
-int help_show(enum subcommand subcommand)
+int help_show(const struct subcommand *subcommand, const struct subcommand *const *all)
 {
-	const struct subcommand_row *about = &subcommand_rows[subcommand];
 	struct text out = { 0 };
 
-	text_add_format(&out, "Usage: pwrstat %s%s[OPTION]...%s\n", about->name,
-			*about->name ? " " : "", about->operands);
-	text_add_wrapped(&out, about->help, HELP_WIDTH, 0);
-	if (subcommand == RUN)
-		add_subcommands(&out);
+	text_add_format(&out, "Usage: pwrstat %s%s[OPTION]...%s\n", subcommand->name,
+			*subcommand->name ? " " : "", subcommand->operands);
+	text_add_wrapped(&out, subcommand->help, HELP_WIDTH, 0);
+	if (subcommand == all[0])
+		add_subcommands(&out, all);
 	text_add(&out, "\nOptions:\n");
-	for (size_t i = 0; i < n_option_rows; i++)
-		if (option_rows[i].help && option_rows[i].subcommands >> subcommand & 1)
-			add_option(&out, &option_rows[i]);
-	if (subcommand == RUN || subcommand == REPLAY) {
+	FOR_EACH_OPTION(row, subcommand)
+		if (row->help)
+			add_option_entry(&out, row);
+	if (takes(subcommand, format_option)) {
 		text_add(&out, "\nFormats:\n");
-		for (size_t i = 0; i < n_formats; i++)
-			add_entry(&out, all_formats[i]->name, all_formats[i]->help);
-		add_categories(&out);
+		for (const struct format *const *format = subcommand->formats; *format; format++)
+			add_entry(&out, (*format)->name, (*format)->help);
 	}
+	if (takes(subcommand, row_options))
+		add_categories(&out);
 	text_add(&out, "\nThe manual is pwrstat(8).\n");
 	return say_data(&out);
 }

@@ -1,193 +1,253 @@
 #include "app/options.h"
 
+#include "app/formats.h"
 #include "base/parse.h"
+#include "base/units.h"
 
-#include <getopt.h>
-#include <limits.h>
-#include <strings.h>
+#include <ctype.h>
+#include <errno.h>
 
-/* getopt_long() returns this plus its row for a long option, and 1 for an operand. */
-enum { FIRST_LONG = 256, OPERAND = 1 };
+enum { MAX_LABELS = 64, MAX_LABEL_BYTES = 1024, MAX_REPEATS = 256 };
 
-void options_init(struct options *options, char *const *argv)
+OPTION_TAKER(take_flag)
 {
-	*options = (struct options){ .argv = argv,
-				     .by = N_SCOPES,
-				     .runs = UINT64_MAX,
-				     .warmup = UINT64_MAX,
-				     .seed = UINT64_MAX };
-}
-
-void options_free(struct options *options)
-{
-	struct names *lists[] = { &options->operands,
-				  &options->column_request.show,
-				  &options->column_request.hide,
-				  &options->column_request.enable,
-				  &options->column_request.require,
-				  &options->added,
-				  &options->out_paths,
-				  &options->ignored_rules,
-				  &options->prepare,
-				  &options->names };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		names_free(lists[i]);
-	for (size_t i = 0; i < options->n_labels; i++) {
-		free(options->labels[i].key);
-		free(options->labels[i].value);
-	}
-	free(options->labels);
-}
-
-static struct option *describe_to_getopt(struct text *letters)
-{
-	struct option *longs = ALLOC(struct option, n_option_rows + 1);
-
-	text_add(letters, "-:");
-	for (size_t i = 0; i < n_option_rows; i++) {
-		const struct option_row *row = &option_rows[i];
-		int has_arg = !row->argument            ? no_argument
-			      : row->argument[0] == '[' ? optional_argument
-							: required_argument;
-
-		longs[i] = (struct option){ row->name, has_arg, NULL, FIRST_LONG + (int)i };
-		if (row->letter)
-			text_add_format(letters, "%c%s", row->letter, has_arg ? ":" : "");
-	}
-	return longs;
-}
-
-static const struct option_row *row_for(int code)
-{
-	if (code >= FIRST_LONG)
-		return &option_rows[code - FIRST_LONG];
-	for (size_t i = 0; code && i < n_option_rows; i++)
-		if (option_rows[i].letter == code)
-			return &option_rows[i];
+	*(bool *)field = true;
 	return NULL;
 }
 
-static int refuse_option(const char *typed, int code, struct reason *why)
+OPTION_TAKER(take_text)
 {
-	const struct option_row *row = row_for(optopt);
-	const char *nearest = "";
-	int least = INT_MAX;
-
-	if (row && code == ':')
-		return reason_fail(why, "'%s' needs a value: --%s %s", typed, row->name,
-				   row->argument);
-	if (row)
-		return reason_fail(why, "--%s takes no value, but got '%.64s'", row->name, typed);
-	if (optopt)
-		return reason_fail(why, "there is no option '-%c'; see --help", optopt);
-	char *name = alloc_format("%.*s", (int)strcspn(typed + 2, "="), typed + 2);
-
-	for (size_t i = 0; i < n_option_rows; i++) {
-		int distance = parse_prefix(option_rows[i].name, name)
-				       ? 0
-				       : parse_distance(name, option_rows[i].name);
-
-		if (distance < least) {
-			least = distance;
-			nearest = option_rows[i].name;
-		}
-	}
-	free(name);
-	return reason_fail(why, "there is no option '%.64s'; the nearest is '--%s'", typed,
-			   nearest);
+	*(const char **)field = value;
+	return *value ? NULL : "a value that is not empty";
 }
 
-static int take_operand(struct options *options, const char *word, struct reason *why)
+OPTION_TAKER(take_another_or_empty)
 {
-	if (subcommand_rows[options->subcommand].takes_operands) {
-		names_add(&options->operands, word);
-		return 0;
-	}
-	for (enum subcommand which = RUN + 1; options->subcommand == RUN && which < N_SUBCOMMANDS;
-	     which++) {
-		if (subcommand_rows[which].name &&
-		    strcasecmp(word, subcommand_rows[which].name) == 0) {
-			options->subcommand = which;
-			return 0;
-		}
-	}
-	if (options->marks && !options->marks_path)
-		return reason_fail(
-			why,
-			"'%.64s' is not expected here; a FIFO goes in --marks=FIFO, and a "
-			"command after --",
-			word);
-	if (!subcommand_rows[options->subcommand].takes_command)
-		return reason_fail(why, "'%.64s' is not expected here", word);
-	return reason_fail(
-		why,
-		"'%.64s' is no option or subcommand; to measure it as a command, put -- before it",
-		word);
+	names_add(field, value);
+	return ((struct names *)field)->count > MAX_REPEATS ? "at most 256 uses" : NULL;
 }
 
-static int take_option(struct options *options, const struct option_row *row, struct reason *why)
+OPTION_TAKER(take_another)
 {
-	const char *expected = row->take(options, (char *)options + row->field_offset, optarg);
-
-	return expected ? reason_fail(why, "--%s '%.64s': expected %s", row->name, optarg, expected)
-			: 0;
+	return *value ? take_another_or_empty(options, field, value) : "a value that is not empty";
 }
 
-static int take_rest(struct options *options, char *const *rest, bool after_dashes,
-		     struct reason *why)
+OPTION_TAKER(take_list)
 {
-	if (after_dashes && subcommand_rows[options->subcommand].takes_command) {
-		options->command = rest;
-		return *rest ? 0 : reason_fail(why, "'--' must be followed by a command");
-	}
-	for (; *rest; rest++)
-		if (take_operand(options, *rest, why) < 0)
-			return -1;
-	return 0;
+	struct names *list = field;
+	size_t before = list->count;
+
+	names_split(list, value, ", \t\r\n");
+	if (list->count > 4 * (size_t)MAX_REPEATS)
+		return "at most 1024 names";
+	return list->count > before ? NULL : "names with commas between them";
 }
 
-static int check_fit(const struct options *options, const bool *was_used, struct reason *why)
+OPTION_TAKER(take_number)
 {
-	const char *name = subcommand_rows[options->subcommand].name;
-
-	for (size_t i = 0; i < n_option_rows; i++)
-		if (was_used[i] && !(option_rows[i].subcommands >> options->subcommand & 1))
-			return reason_fail(why,
-					   "'--%s' does not go with %s; see pwrstat %s%s--help",
-					   option_rows[i].name, *name ? name : "a plain run", name,
-					   *name ? " " : "");
-	if (options->append && !options->out_paths.count)
-		return reason_fail(why, "'--append' needs a log to continue: -o FILE");
-	return 0;
+	return parse_u64(value, field) && *(uint64_t *)field <= INT64_MAX ? NULL : "a whole number";
 }
 
-int options_parse(struct options *options, int argc, char *const *argv, struct reason *why)
+OPTION_TAKER(take_positive)
 {
-	struct text letters = { 0 };
-	struct option *longs = describe_to_getopt(&letters);
-	bool *was_used = ALLOC(bool, n_option_rows);
-	int result = 0, next = 1;
-
-	options_init(options, argv);
-	optind = 0;
-	for (int code;
-	     !result && (code = getopt_long(argc, argv, text_string(&letters), longs, NULL)) >= 0;
-	     next = optind) {
-		const struct option_row *row = row_for(code);
-
-		if (row)
-			was_used[row - option_rows] = true;
-		result = row               ? take_option(options, row, why)
-			 : code == OPERAND ? take_operand(options, optarg, why)
-					   : refuse_option(argv[next], code, why);
-	}
-	if (!result)
-		result = take_rest(options, argv + optind, optind > next, why);
-	if (!result)
-		result = check_fit(options, was_used, why);
-	text_free(&letters);
-	free(longs);
-	free(was_used);
-	return result;
+	return !take_number(options, field, value) && *(uint64_t *)field
+		       ? NULL
+		       : "a whole number from 1 up";
 }
+
+OPTION_TAKER(take_duration)
+{
+	return parse_duration(value, field) ? NULL : "a time such as 2, 0.5, 500ms or 1m";
+}
+
+OPTION_TAKER(take_interval)
+{
+	if (!take_duration(options, field, value) && *(int64_t *)field >= NS_PER_MS)
+		return NULL;
+	return "a time from 1ms to a year, such as 1, 0.5, 500ms or 1m";
+}
+
+static OPTION_TAKER(take_by)
+{
+	struct options *shared = options;
+	char *word = alloc_string(value);
+
+	shared->by = scope_by_name(parse_trim(word));
+	free(word);
+	if (shared->by == N_SCOPES || shared->by == SCOPE_MODULE || shared->by == SCOPE_DIE)
+		return "cpu, core, package or system";
+	return NULL;
+}
+
+static OPTION_TAKER(take_summary)
+{
+	((struct options *)options)->by = SCOPE_SYSTEM;
+	return NULL;
+}
+
+static OPTION_TAKER(take_cpus)
+{
+	struct options *shared = options;
+	int error = cpuset_parse_list(&shared->cpus, value);
+
+	shared->cpu_list = value;
+	if (error == -ERANGE)
+		return "CPU numbers below 8192";
+	return error || cpuset_next(&shared->cpus, 0) < 0 ? "a list of CPUs such as 0-3,8" : NULL;
+}
+
+static OPTION_TAKER(take_format)
+{
+	struct options *shared = options;
+	char *word = alloc_string(value);
+
+	shared->format = format_by_name(shared->formats, parse_trim(word));
+	free(word);
+	return shared->format ? NULL : "one of the formats that --help lists";
+}
+
+static OPTION_TAKER(take_csv)
+{
+	return take_format(options, field, "csv");
+}
+
+static OPTION_TAKER(take_marks)
+{
+	struct options *shared = options;
+
+	shared->marks = true;
+	return value ? take_text(options, &shared->marks_path, value) : NULL;
+}
+
+static bool make_key(char *key)
+{
+	for (char *at = key; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	return isalpha((unsigned char)*key) && strlen(key) < MAX_COLUMN_NAME &&
+	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")];
+}
+
+static OPTION_TAKER(take_label)
+{
+	struct options *shared = options;
+	const char *equals = strchr(value, '=');
+	char text[MAX_LABEL_BYTES + 1];
+
+	if (!equals || strlen(value) > MAX_LABEL_BYTES || shared->n_labels == MAX_LABELS)
+		return "KEY=VALUE, of up to 1024 bytes, and at most 64 times";
+	struct label *label = APPEND(shared->labels, shared->n_labels);
+
+	parse_one_line(text, sizeof(text), value, equals - value);
+	label->key = alloc_string(parse_trim(text));
+	parse_one_line(text, sizeof(text), equals + 1, strlen(equals + 1));
+	label->value = alloc_string(parse_trim(text));
+	if (!make_key(label->key))
+		return "a KEY of letters, digits and _ that starts with a letter";
+	for (const struct label *other = shared->labels; other < label; other++)
+		if (strcmp(other->key, label->key) == 0)
+			return "each KEY once";
+	return NULL;
+}
+
+#define AT(field) offsetof(struct options, field)
+
+// clang-format off
+const struct option_row interval_option[] = {
+	{ "interval", 'i', "T", take_interval, AT(period_ns),
+	  "the length of a sample: 1, 0.5, 500ms, 2s, 1m", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row count_options[] = {
+	{ "count", 'n', "N", take_positive, AT(count), "stop after N samples", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row row_options[] = {
+	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, package or system", SINCE_0_1 },
+	{ "summary", 'S', NULL, take_summary, 0, "short for --by system", SINCE_0_1 },
+	{ "Summary", 0, NULL, take_summary, 0, NULL, SINCE_0_1 },
+	{ "list", 'l', NULL, take_flag, AT(list),
+	  "list every column, and whether this machine has it", SINCE_0_1 },
+	{ "Joules", 'J', NULL, take_flag, AT(column_request.joules),
+	  "energy in place of power in the table", SINCE_0_1 },
+	{ "joules", 0, NULL, take_flag, AT(column_request.joules), NULL, SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row cpu_option[] = {
+	{ "cpu", 'c', "LIST", take_cpus, 0, "only these CPUs, with their cores and packages: 0-3,8",
+	  SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row column_options[] = {
+	{ "show", 's', "LIST", take_list, AT(column_request.show),
+	  "only these columns or categories, in this order", SINCE_0_1 },
+	{ "hide", 0, "LIST", take_list, AT(column_request.hide), "leave these columns out", SINCE_0_1 },
+	{ "enable", 'e', "LIST", take_list, AT(column_request.enable), "these columns too", SINCE_0_1 },
+	{ "require", 0, "LIST", take_list, AT(column_request.require),
+	  "fail at once unless these columns can be measured", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row add_option[] = {
+	{ "add", 'a', "SPEC", take_another, AT(added),
+	  "one more column, from a perf event, an MSR or a file", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row format_option[] = {
+	{ "format", 'f', "FORMAT", take_format, 0, "the format of standard output", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row out_option[] = {
+	{ "out", 'o', "FILE", take_another, AT(out_paths),
+	  "write to FILE, in the format of its extension; may be repeated", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row log_options[] = {
+	{ "csv", 0, NULL, take_csv, 0, "short for --format csv", SINCE_0_1 },
+	{ "append", 0, NULL, take_flag, AT(append), "continue a log, in the columns that it has",
+	  SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row label_option[] = {
+	{ "label", 0, "KEY=VALUE", take_label, 0, "a constant column in the logs", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row marks_option[] = {
+	{ "marks", 0, "[FIFO]", take_marks, 0,
+	  "begin a named phase at each line that the command writes to $PWRSTAT_MARK_FD, or "
+	  "that comes from standard input or FIFO", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row user_option[] = {
+	{ "user", 0, "NAME", take_text, AT(user),
+	  "under sudo, run commands and make files as this user", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row machine_options[] = {
+	{ "no-perf", 0, NULL, take_flag, AT(no_perf), "open no perf event", SINCE_0_1 },
+	{ "no-msr", 0, NULL, take_flag, AT(no_msr), "read no MSR through /dev/cpu", SINCE_0_1 },
+	{ "no-powercap", 0, NULL, take_flag, AT(no_powercap), "read nothing from powercap", SINCE_0_1 },
+	{ "sysroot", 0, "DIR", take_text, AT(sysroot),
+	  "read sys, proc and dev under DIR, not this machine's", SINCE_0_1 },
+	{ "debug", 'd', NULL, take_flag, AT(debug),
+	  "show each perf event as it is opened, and the kernel's answer", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row common_options[] = {
+	{ "quiet", 'q', NULL, take_flag, AT(quiet), "no banner or notices", SINCE_0_1 },
+	{ "help", 'h', NULL, take_flag, AT(help), "show this help", SINCE_0_1 },
+	{ "version", 'V', NULL, take_flag, AT(version), "show the version", SINCE_0_1 },
+	{ 0 }
+};
+// clang-format on

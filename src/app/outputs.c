@@ -1,5 +1,6 @@
 #include "app/outputs.h"
 
+#include "app/formats.h"
 #include "app/say.h"
 #include "app/sink.h"
 #include "base/parse.h"
@@ -104,9 +105,9 @@ static int plan(struct outputs *outputs, const struct format *format, const char
 								       : format->default_by,
 					  .by_was_chosen = options->by < N_SCOPES,
 					  .quiet = options->quiet,
-					  .is_written_once = !path || options->subcommand == REPLAY,
-					  .settings = options->format_settings };
-	if (!options->format_settings) {
+					  .is_written_once = !path || run->is_replay,
+					  .settings = outputs->settings };
+	if (!format->has_own_columns) {
 		selection_make(&config->selection, run->columns, run->machine, run->column_request,
 			       format->preset);
 		selection_keep_ids(&config->selection, config->by);
@@ -120,25 +121,24 @@ static int plan(struct outputs *outputs, const struct format *format, const char
 }
 
 int outputs_plan(struct outputs *outputs, const struct options *options, const struct run_info *run,
-		 const struct user *user)
+		 const void *settings, const struct user *user)
 {
-	const struct format *fallback = options->format ? options->format : all_formats[0];
+	const struct format *fallback = options->format ? options->format : options->formats[0];
 	const struct names *paths = &options->out_paths;
-	bool is_replay = options->subcommand == REPLAY;
 	int status = STATUS_OK;
 
-	*outputs = (struct outputs){ options, run, user, ALLOC(struct output, paths->count + 1) };
+	*outputs = (struct outputs){ options, run, settings, user,
+				     ALLOC(struct output, paths->count + 1) };
 	if (!paths->count)
 		return plan(outputs, fallback, NULL,
 			    options->command ? STDERR_FILENO : STDOUT_FILENO);
 	for (size_t i = 0; i < paths->count && status == STATUS_OK; i++) {
-		const struct format *format =
-			options->format_settings ? NULL : format_for_path(paths->items[i]);
+		const struct format *format = format_for_path(options->formats, paths->items[i]);
 
 		status = plan(outputs, format ? format : fallback, paths->items[i], -1);
 	}
-	if (status == STATUS_OK && !options->quiet && !options->format_settings && !is_replay &&
-	    (options->command || terminal_of(STDERR_FILENO).columns))
+	if (status == STATUS_OK && !options->quiet && !fallback->has_own_columns &&
+	    !run->is_replay && (options->command || terminal_of(STDERR_FILENO).columns))
 		status = plan(outputs, &status_format, NULL, STDERR_FILENO);
 	return status;
 }

@@ -74,8 +74,7 @@ static void enrol_sources(struct session *session)
 	catalogue_init(&session->catalogue, &session->machine.topology);
 	source_set_open(&session->source_set, &context, left_out, &session->catalogue);
 	/* Finding the idle states takes several files for each CPU. */
-	if (options->subcommand != RUN || options->list || options->append ||
-	    options->format_settings || column_request_may_need_variants(&options->column_request))
+	if (!options->shows_only_rows || column_request_may_need_variants(&options->column_request))
 		source_set_declare(&session->source_set, &session->catalogue);
 }
 

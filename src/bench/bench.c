@@ -12,10 +12,9 @@
 #include <unistd.h>
 
 enum { MAX_COMMANDS = 256, MAX_RUNS = 100000, N_SEEDS = 1000000 };
-#define NOT_GIVEN UINT64_MAX
 
 struct bench {
-	const struct options *options;
+	const struct bench_options *options;
 	struct session session;
 	struct trial trial;
 	struct run_sampler run_sampler;
@@ -38,9 +37,9 @@ static const char *paired(const struct names *values, size_t command, const char
 	return values->count ? values->items[values->count > 1 ? command : 0] : otherwise;
 }
 
-static int check_options(const struct options *options)
+static int check_options(const struct bench_options *options)
 {
-	size_t n_commands = options->operands.count;
+	size_t n_commands = options->shared.operands.count;
 
 	if (!n_commands)
 		return say_bad_usage("bench needs commands to run: pwrstat bench 'CMD A' 'CMD B'");
@@ -50,16 +49,16 @@ static int check_options(const struct options *options)
 	    (options->warmup != NOT_GIVEN && options->warmup > MAX_RUNS / n_commands))
 		return say_bad_usage("--runs and --warmup allow at most %d runs of all commands",
 				     MAX_RUNS);
-	for (size_t i = 0; i < options->out_paths.count; i++)
-		if (!bench_writer_for_path(options->out_paths.items[i]))
+	for (size_t i = 0; i < options->shared.out_paths.count; i++)
+		if (!bench_writer_for_path(options->shared.out_paths.items[i]))
 			return say_bad_usage("-o '%s': bench writes files that end in %s",
-					     options->out_paths.items[i], BENCH_EXTENSIONS);
+					     options->shared.out_paths.items[i], BENCH_EXTENSIONS);
 	int status = check_pairing("--prepare", &options->prepare, n_commands);
 
 	return status == STATUS_OK ? check_pairing("--name", &options->names, n_commands) : status;
 }
 
-static int read_job(struct job *job, const char *line, const struct options *options)
+static int read_job(struct job *job, const char *line, const struct bench_options *options)
 {
 	if (job_init(job, line, !options->no_shell))
 		return STATUS_OK;
@@ -68,13 +67,13 @@ static int read_job(struct job *job, const char *line, const struct options *opt
 
 static int read_commands(struct bench *bench)
 {
-	const struct options *options = bench->options;
+	const struct bench_options *options = bench->options;
 	int status = STATUS_OK;
 
-	for (size_t i = 0; i < options->operands.count && status == STATUS_OK; i++) {
+	for (size_t i = 0; i < options->shared.operands.count && status == STATUS_OK; i++) {
 		struct entry *entry = &bench->entries[i];
 
-		status = read_job(&entry->command, options->operands.items[i], options);
+		status = read_job(&entry->command, options->shared.operands.items[i], options);
 		if (status == STATUS_OK && !entry->command.argv)
 			status = say_bad_usage("command %zu is empty", i + 1);
 		if (status == STATUS_OK)
@@ -86,18 +85,20 @@ static int read_commands(struct bench *bench)
 
 static int plan(struct bench *bench)
 {
-	const struct options *options = bench->options;
+	const struct bench_options *options = bench->options;
 	struct trial *trial = &bench->trial;
-	int status = check_column_availability(&bench->session.columns, &options->column_request);
+	int status =
+		check_column_availability(&bench->session.columns, &options->shared.column_request);
 
-	for (size_t i = 0; i < options->out_paths.count && !bench->info; i++)
-		if (bench_writer_for_path(options->out_paths.items[i]) == bench_add_json)
+	for (size_t i = 0; i < options->shared.out_paths.count && !bench->info; i++)
+		if (bench_writer_for_path(options->shared.out_paths.items[i]) == bench_add_json)
 			bench->info = info_document(&bench->session);
 	if (status == STATUS_OK)
-		status = run_sampler_plan(&bench->run_sampler, &bench->session, trial);
-	for (size_t i = 0; i < options->operands.count; i++)
-		trial_add_command(trial, options->operands.items[i],
-				  paired(&options->names, i, options->operands.items[i]));
+		status = run_sampler_plan(&bench->run_sampler, &bench->session, trial,
+					  options->baseline);
+	for (size_t i = 0; i < options->shared.operands.count; i++)
+		trial_add_command(trial, options->shared.operands.items[i],
+				  paired(&options->names, i, options->shared.operands.items[i]));
 	trial->n_rounds = options->runs == NOT_GIVEN ? 0 : options->runs;
 	trial->n_warmups = options->warmup == NOT_GIVEN ? 0 : options->warmup;
 	trial->seed =
@@ -119,10 +120,11 @@ static int as_user(struct bench *bench, int (*action)(struct bench *bench))
 /* A bad path shows before the runs; what a file holds stays until there are results for it. */
 static int claim_files(struct bench *bench)
 {
-	for (size_t i = 0; i < bench->options->out_paths.count; i++) {
+	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++) {
 		struct sink *sink = &bench->sinks[i];
 
-		*sink = (struct sink){ bench->options->out_paths.items[i], DELIVER_AT_END, -1 };
+		*sink = (struct sink){ bench->options->shared.out_paths.items[i], DELIVER_AT_END,
+				       -1 };
 		int error = sink_claim(sink);
 
 		if (error)
@@ -137,7 +139,7 @@ static int claim_files(struct bench *bench)
 
 static int abandon_files(struct bench *bench)
 {
-	for (size_t i = 0; i < bench->options->out_paths.count; i++)
+	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++)
 		sink_abandon(&bench->sinks[i]);
 	return STATUS_OK;
 }
@@ -145,7 +147,7 @@ static int abandon_files(struct bench *bench)
 /* The commands, such as a `make clean`, may have removed the files since they were claimed. */
 static int reopen_files(struct bench *bench)
 {
-	for (size_t i = 0; i < bench->options->out_paths.count; i++) {
+	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++) {
 		int error = sink_reopen(&bench->sinks[i]);
 
 		if (error) {
@@ -173,13 +175,14 @@ static int write_file(struct sink *sink, const struct bench_report *report)
 }
 
 /* With -o, standard output stays empty. */
-static int show_report(const struct options *options, struct bench_report report, bool is_needed)
+static int show_report(const struct bench_options *options, struct bench_report report,
+		       bool is_needed)
 {
-	bool has_files = options->out_paths.count;
+	bool has_files = options->shared.out_paths.count;
 	struct text out = { 0 };
 	int status = STATUS_OK;
 
-	if (has_files && options->quiet && !is_needed)
+	if (has_files && options->shared.quiet && !is_needed)
 		return STATUS_OK;
 	report.terminal = terminal_of(has_files ? STDERR_FILENO : STDOUT_FILENO);
 	bench_add_text(&out, &report);
@@ -187,7 +190,7 @@ static int show_report(const struct options *options, struct bench_report report
 		userfile_write(STDERR_FILENO, &out);
 	else
 		status = say_data(&out);
-	for (size_t i = 0; i < report.trial->warnings.count && !options->quiet; i++)
+	for (size_t i = 0; i < report.trial->warnings.count && !options->shared.quiet; i++)
 		say("warning: %s", report.trial->warnings.items[i]);
 	text_free(&out);
 	return status;
@@ -203,7 +206,7 @@ static int publish(struct bench *bench)
 	struct bench_report report = { &bench->trial, text_string(&machine), bench->info };
 	int status = as_user(bench, reopen_files);
 
-	for (size_t i = 0; i < bench->options->out_paths.count; i++)
+	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++)
 		if (write_file(&bench->sinks[i], &report) != STATUS_OK)
 			status = STATUS_FAILURE;
 	if (show_report(bench->options, report, status != STATUS_OK) != STATUS_OK)
@@ -218,7 +221,8 @@ static int run_trial(struct bench *bench)
 	int status = as_user(bench, claim_files);
 
 	if (status == STATUS_OK)
-		status = rounds_run(&bench->trial, &bench->run_sampler, bench->entries);
+		status = rounds_run(&bench->trial, &bench->run_sampler, bench->entries,
+				    bench->options);
 	/* A command that fails at once is a mistake to put right, not a result. */
 	if (trial->n_runs < (status == STATUS_FAILURE ? trial->n_commands : 1)) {
 		if (status > STATUS_USAGE)
@@ -233,7 +237,7 @@ static int run_trial(struct bench *bench)
 
 static int open_and_run(struct bench *bench)
 {
-	int status = session_open(&bench->session, bench->options);
+	int status = session_open(&bench->session, &bench->options->shared);
 
 	if (status == STATUS_OK)
 		status = plan(bench);
@@ -246,24 +250,25 @@ static int open_and_run(struct bench *bench)
 	return status;
 }
 
-int bench_main(struct options *options)
+static int bench_main(void *parsed)
 {
+	const struct bench_options *options = parsed;
 	struct bench *bench = ALLOC(struct bench, 1);
 	int status = check_options(options);
 
 	bench->options = options;
-	bench->entries = ALLOC(struct entry, options->operands.count);
-	bench->sinks = ALLOC(struct sink, options->out_paths.count);
+	bench->entries = ALLOC(struct entry, options->shared.operands.count);
+	bench->sinks = ALLOC(struct sink, options->shared.out_paths.count);
 	trial_init(&bench->trial);
 	if (status == STATUS_OK)
 		status = read_commands(bench);
 	if (status == STATUS_OK)
 		status = open_and_run(bench);
-	for (size_t i = 0; i < options->operands.count; i++) {
+	for (size_t i = 0; i < options->shared.operands.count; i++) {
 		job_free(&bench->entries[i].prepare);
 		job_free(&bench->entries[i].command);
 	}
-	for (size_t i = 0; i < options->out_paths.count; i++)
+	for (size_t i = 0; i < options->shared.out_paths.count; i++)
 		sink_close(&bench->sinks[i]);
 	trial_free(&bench->trial);
 	json_decref(bench->info);
@@ -272,3 +277,15 @@ int bench_main(struct options *options)
 	free(bench);
 	return status;
 }
+
+const struct subcommand bench_subcommand = {
+	.name = "bench",
+	.operands = " 'COMMAND'...",
+	.help = "Run commands many times, and say how they differ in time, energy and power.",
+	.tables = { cpu_option, column_options, add_option, out_option, user_option,
+		    bench_option_rows, machine_options, common_options },
+	.takes_operands = true,
+	.options_size = sizeof(struct bench_options),
+	.defaults = &bench_defaults,
+	.main = bench_main,
+};

@@ -18,6 +18,7 @@ struct rounds {
 	struct trial *trial;
 	struct run_sampler *run_sampler;
 	const struct entry *entries;
+	const struct bench_options *options;
 	struct session *session;
 	struct runner runner;
 	uint64_t seed;
@@ -81,7 +82,7 @@ static void measure_idle(struct rounds *rounds)
 	size_t n_slices = 0;
 
 	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
-	runner_pause(&rounds->runner, IDLE_SLICE_NS + rounds->session->options->settle_ns);
+	runner_pause(&rounds->runner, IDLE_SLICE_NS + rounds->options->settle_ns);
 	run_sampler_start(rounds->run_sampler);
 	for (; n_slices < IDLE_SLICES && runner_pause(&rounds->runner, IDLE_SLICE_NS); n_slices++) {
 		struct conditions slice = run_sampler_stop(rounds->run_sampler);
@@ -100,7 +101,7 @@ static void measure_idle(struct rounds *rounds)
 /* Returns whether to go on. */
 static bool accept_status(struct rounds *rounds, const struct job *job, int status, bool prepares)
 {
-	bool is_excused = !prepares && rounds->session->options->ignore_failure;
+	bool is_excused = !prepares && rounds->options->ignore_failure;
 
 	if (rounds->runner.stop_signal)
 		return false;
@@ -141,7 +142,7 @@ static bool run_once(struct rounds *rounds, size_t command, bool counts)
 	    !(runner_pause(runner, 0) &&
 	      accept_status(rounds, &entry->prepare, runner_run(runner, &entry->prepare), true)))
 		return false;
-	if (!runner_pause(runner, rounds->session->options->settle_ns))
+	if (!runner_pause(runner, rounds->options->settle_ns))
 		return false;
 	if (counts)
 		run_sampler_start(rounds->run_sampler);
@@ -188,18 +189,16 @@ static void run_all(struct rounds *rounds)
 		goes_on = run_round(rounds, true);
 }
 
-int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries)
+int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries,
+	       const struct bench_options *options)
 {
 	struct session *session = run_sampler->session;
-	struct rounds rounds = { trial,
-				 run_sampler,
-				 entries,
-				 session,
-				 { session },
-				 trial->seed,
-				 .shows_progress = !session->options->quiet };
+	struct rounds rounds = { trial,       run_sampler,
+				 entries,     options,
+				 session,     { session },
+				 trial->seed, .shows_progress = !session->options->quiet };
 
-	if (session->options->baseline && !has_baseline(trial))
+	if (options->baseline && !has_baseline(trial))
 		notices_add(&session->notices, "--baseline does nothing without energy figures");
 	session_speak(session);
 	sampler_begin(session->sampler);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bench/child.h"
+#include "bench/options.h"
 #include "bench/run_sampler.h"
 
 struct entry {
@@ -12,4 +13,5 @@ struct entry {
  * Adds runs to the trial, for one entry of each command. If its number of rounds is 0, that is
  * settled after the first. Says what went wrong, and returns the exit status.
  */
-int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries);
+int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries,
+	       const struct bench_options *options);

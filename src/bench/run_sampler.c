@@ -52,7 +52,8 @@ static struct selection choose(struct session *session)
 	return chosen;
 }
 
-static int add_figures(struct session *session, struct trial *trial, struct selection *measured)
+static int add_figures(struct session *session, struct trial *trial, bool with_baseline,
+		       struct selection *measured)
 {
 	const struct options *options = session->options;
 	struct selection chosen = choose(session);
@@ -65,7 +66,7 @@ static int add_figures(struct session *session, struct trial *trial, struct sele
 			status = say_bad_usage("--add: bench has a column '%s' already",
 					       column->key);
 		} else if (has_mean(column)) {
-			trial_add_column(trial, column, options->baseline);
+			trial_add_column(trial, column, with_baseline);
 			selection_add(measured, column);
 			selection_add(measured, column->paired);
 		} else if (column_request_names(&options->column_request, &session->columns,
@@ -99,11 +100,12 @@ static void add_hidden_column(struct selection *measured, struct column *column,
 		selection_add(measured, column);
 }
 
-int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial)
+int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial,
+		     bool with_baseline)
 {
 	struct columns *columns = &session->columns;
 	struct selection measured = { 0 };
-	int status = add_figures(session, trial, &measured);
+	int status = add_figures(session, trial, with_baseline, &measured);
 
 	explain_lack_of_energy(session, trial);
 	add_hidden_column(&measured, columns_by_key(columns, "throttle"), session);

@@ -14,7 +14,8 @@ struct run_sampler {
  * Gives the trial its figures, and makes the counters behind them wanted. Says what is wrong, and
  * returns the exit status. Free the meter either way.
  */
-int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial);
+int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial,
+		     bool with_baseline);
 void run_sampler_free(struct run_sampler *run_sampler);
 
 void run_sampler_start(struct run_sampler *run_sampler);

@@ -28,7 +28,7 @@ static int open_fifo(struct marks *marks, const struct session *session)
 	return STATUS_OK;
 }
 
-int marks_open(struct marks *marks, const struct session *session)
+int marks_open(struct marks *marks, const struct session *session, bool reads_lines)
 {
 	const struct options *options = session->options;
 	int ends[2];
@@ -37,7 +37,7 @@ int marks_open(struct marks *marks, const struct session *session)
 		(struct marks){ .fd = -1, .child_fd = -1, .chunk = ALLOC(char, MARKS_CHUNK_BYTES) };
 	if (options->marks_path)
 		return open_fifo(marks, session);
-	if (!options->command && (options->marks || options->samples_on_enter))
+	if (!options->command && (options->marks || reads_lines))
 		marks->fd = STDIN_FILENO;
 	if (!options->command || !options->marks)
 		return STATUS_OK;

@@ -17,7 +17,7 @@ struct marks {
 };
 
 /* Says what went wrong, and returns the exit status. Close the marks either way. */
-int marks_open(struct marks *marks, const struct session *session);
+int marks_open(struct marks *marks, const struct session *session, bool reads_lines);
 void marks_close(struct marks *marks);
 
 /* Takes in what has been written, without waiting. Of a flood of lines it keeps only the last. */

@@ -1,6 +1,7 @@
 #include "monitor/monitor.h"
 
 #include "app/column_check.h"
+#include "app/formats.h"
 #include "app/help.h"
 #include "app/outputs.h"
 #include "app/say.h"
@@ -16,6 +17,8 @@
 
 struct run {
 	struct session *session;
+	struct live_policy policy;
+	const void *settings;
 	struct run_info run_info;
 	struct outputs outputs;
 	struct marks marks;
@@ -35,8 +38,8 @@ static void stop_sampling(struct run *run)
 /* Only a person who reads the ordinary table is told. */
 static bool wants_hint(const struct options *options)
 {
-	return !options->quiet && !options->out_paths.count && !options->format_settings &&
-	       (!options->format || options->format == all_formats[0]) &&
+	return !options->quiet && !options->out_paths.count &&
+	       (options->format ? options->format : options->formats[0]) == interval_formats[0] &&
 	       terminal_of(STDERR_FILENO).columns &&
 	       (options->command || terminal_of(STDOUT_FILENO).columns);
 }
@@ -100,7 +103,7 @@ static void on_input(struct run *run)
 
 	marks_read(&run->marks, &run->session->notices);
 	while (marks_next(&run->marks, name)) {
-		if (options->samples_on_enter) {
+		if (run->policy.samples_on_enter) {
 			take_sample(run, true);
 			if (name[0] == 'q')
 				stop_sampling(run);
@@ -117,7 +120,7 @@ static void on_input(struct run *run)
 static void on_child(struct run *run)
 {
 	struct totals *totals = &run->outputs.totals;
-	bool is_bare = run->child && run->session->options->bare_statuses;
+	bool is_bare = run->child && run->policy.bare_statuses;
 	int fatal_signal = is_bare ? child_fatal_signal(run->child) : 0;
 
 	if (!run->child || !child_ended(run->child, false, &totals->status))
@@ -136,7 +139,7 @@ static void on_signal(struct run *run, struct wakeup wakeup)
 		on_child(run);
 	} else if (wakeup.signal == SIGUSR1) {
 		take_sample(run, true);
-	} else if (run->session->options->ends_abruptly && !run->child && wakeup.signal != SIGINT) {
+	} else if (run->policy.ends_abruptly && !run->child && wakeup.signal != SIGINT) {
 		process_yield_to(wakeup.signal);
 	} else if (wakeup.signal == SIGHUP && outputs_have_logs(&run->outputs)) {
 		outputs_reopen(&run->outputs);
@@ -179,8 +182,7 @@ static void start_command(struct run *run)
 	}
 	say("cannot run '%s': %s", launch.argv[0], strerror(-child));
 	run->outputs.totals.has_status = true;
-	run->outputs.totals.status =
-		run->session->options->bare_statuses ? -child : child_start_status(child);
+	run->outputs.totals.status = run->policy.bare_statuses ? -child : child_start_status(child);
 	if (outputs_have_files(&run->outputs))
 		take_sample(run, false);
 	stop_sampling(run);
@@ -239,7 +241,7 @@ static void plan_schedule(struct run *run, const struct options *options)
 static int start(struct run *run)
 {
 	struct session *session = run->session;
-	int status = outputs_plan(&run->outputs, session->options, &run->run_info,
+	int status = outputs_plan(&run->outputs, session->options, &run->run_info, run->settings,
 				  session_user(session));
 
 	if (status != STATUS_OK)
@@ -251,7 +253,7 @@ static int start(struct run *run)
 		hint_want(&session->catalogue);
 	status = session_start(session, run->run_info.command);
 	if (status == STATUS_OK)
-		status = marks_open(&run->marks, session);
+		status = marks_open(&run->marks, session, run->policy.samples_on_enter);
 	if (status != STATUS_OK)
 		return status;
 	note_caveats(run);
@@ -260,10 +262,12 @@ static int start(struct run *run)
 	return status;
 }
 
-int monitor_run(struct session *session)
+int monitor_run(struct session *session, struct live_policy policy, const void *settings)
 {
 	const struct options *options = session->options;
 	struct run run = { .session = session,
+			   .policy = policy,
+			   .settings = settings,
 			   .run_info = { .machine = &session->machine,
 					 .columns = &session->columns,
 					 .column_request = &options->column_request,
@@ -286,9 +290,12 @@ int monitor_run(struct session *session)
 	return status;
 }
 
-int monitor_main(struct options *options)
+static int monitor_main(void *parsed)
 {
+	struct options *options = parsed;
 	struct session *session = ALLOC(struct session, 1);
+
+	options->shows_only_rows = !options->list && !options->append;
 	int status = session_open(session, options);
 
 	if (status == STATUS_OK && options->list) {
@@ -298,9 +305,22 @@ int monitor_main(struct options *options)
 		explain_missing_columns(&session->columns, &session->machine,
 					&options->column_request, &session->notices);
 		if (status == STATUS_OK)
-			status = monitor_run(session);
+			status = monitor_run(session, (struct live_policy){ 0 }, NULL);
 	}
 	session_close(session);
 	free(session);
 	return status;
 }
+
+const struct subcommand monitor_subcommand = {
+	.name = "",
+	.operands = " [-- COMMAND]",
+	.help = "Show power, C-states and frequency: once, at intervals, or while COMMAND runs.",
+	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
+		    add_option, format_option, out_option, log_options, label_option, marks_option,
+		    user_option, machine_options, common_options },
+	.formats = interval_formats,
+	.takes_command = true,
+	.options_size = sizeof(struct options),
+	.main = monitor_main,
+};

@@ -1,6 +1,7 @@
 #include "replay/replay.h"
 
 #include "app/column_check.h"
+#include "app/formats.h"
 #include "app/help.h"
 #include "app/outputs.h"
 #include "app/say.h"
@@ -20,6 +21,11 @@ enum { CHUNK_BYTES = 64 << 10, MAX_WARNINGS = 100 };
 
 /* Ctrl-C reaches a pwrstat at the other end of the pipe too, which then writes its last lines. */
 #define LAST_WORDS_NS (250 * NS_PER_MS)
+
+struct replay_options {
+	struct options shared;
+	const char *from, *to;
+};
 
 struct replay {
 	struct options *options;
@@ -54,7 +60,7 @@ static int parse_bound(struct bound *bound, const char *option, const char *text
 			     option, text);
 }
 
-static int plan_span(struct time_range *time_range, const struct options *options)
+static int plan_span(struct time_range *time_range, const struct replay_options *options)
 {
 	time_range->to.ns = INT64_MAX;
 	if (parse_bound(&time_range->from, "--from", options->from) != STATUS_OK ||
@@ -115,6 +121,7 @@ static void gather_run_info(struct replay *replay)
 		.labels = recording->labels,
 		.n_labels = recording->n_labels,
 		.has_phases = recording->has_phases,
+		.is_replay = true,
 		.period_ns = MAX(options->period_ns, recording->period_ns),
 		.argv = recording->argv,
 		.command = recording->command,
@@ -190,7 +197,7 @@ static int plan_outputs(struct replay *replay)
 	explain_missing_columns(columns, &recording->machine, column_request, &replay->notices);
 	gather_run_info(replay);
 	plan_merging(replay);
-	status = outputs_plan(&replay->outputs, replay->options, &replay->run_info, NULL);
+	status = outputs_plan(&replay->outputs, replay->options, &replay->run_info, NULL, NULL);
 	catalogue_lay_out(columns->catalogue);
 	return status;
 }
@@ -290,7 +297,7 @@ static int finish(struct replay *replay)
 			   replay->name, to_seconds(reader->interval->end_ns));
 }
 
-static int run_replay(struct replay *replay)
+static int run_replay(struct replay *replay, const struct replay_options *options)
 {
 	struct privilege privilege;
 	int error = privilege_init(&privilege);
@@ -299,7 +306,7 @@ static int run_replay(struct replay *replay)
 		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
 				   strerror(-error));
 	privilege_drop(&privilege, false);
-	int status = plan_span(&replay->time_range, replay->options);
+	int status = plan_span(&replay->time_range, options);
 
 	if (status == STATUS_OK)
 		status = open_input(replay);
@@ -310,7 +317,7 @@ static int run_replay(struct replay *replay)
 	return finish(replay);
 }
 
-int replay_main(struct options *options)
+static int replay_main(void *options)
 {
 	struct replay *replay = ALLOC(struct replay, 1);
 
@@ -318,7 +325,7 @@ int replay_main(struct options *options)
 	replay->fd = -1;
 	replay->waiter = (struct waiter){ .signal_fd = -1, .timer_fd = -1 };
 	replay->deadline_ns = NO_DEADLINE;
-	int status = run_replay(replay);
+	int status = run_replay(replay, options);
 
 	outputs_free(&replay->outputs);
 	time_range_free(&replay->time_range);
@@ -328,3 +335,25 @@ int replay_main(struct options *options)
 	free(replay);
 	return status;
 }
+
+#define AT(field) offsetof(struct replay_options, field)
+
+static const struct option_row own_options[] = {
+	{ "from", 0, "T", take_text, AT(from), "start this far into the recording", SINCE_0_1 },
+	{ "to", 0, "T", take_text, AT(to), "stop this far into the recording", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct subcommand replay_subcommand = {
+	.name = "replay",
+	.operands = " FILE",
+	.help = "Show a recording, made with -o FILE.pwr, as a live run would; - is standard "
+		"input.",
+	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
+		    format_option, out_option, log_options, label_option, own_options,
+		    common_options },
+	.formats = interval_formats,
+	.takes_operands = true,
+	.options_size = sizeof(struct replay_options),
+	.main = replay_main,
+};

@@ -3,7 +3,7 @@
 #include "column/addition.h"
 #include "machine/ids.h"
 #include "machine/model.h"
-#include "turbostat/turbostat.h"
+#include "turbostat/front_end.h"
 
 #include <strings.h>
 

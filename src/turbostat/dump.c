@@ -1,6 +1,6 @@
 /* What turbostat prints about the machine before its tables, and its raw counts. */
 #include "machine/settings_msr.h"
-#include "turbostat/turbostat.h"
+#include "turbostat/front_end.h"
 
 #include <inttypes.h>
 #include <math.h>

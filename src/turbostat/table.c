@@ -262,6 +262,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 const struct format turbostat_format = {
 	.name = "turbostat",
 	.default_by = SCOPE_CPU,
+	.has_own_columns = true,
 	.state_size = sizeof(struct tables),
 	.select = select_columns,
 	.open = open_tables,

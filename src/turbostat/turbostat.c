@@ -3,21 +3,13 @@
 #include "app/column_check.h"
 #include "app/say.h"
 #include "app/sink.h"
+#include "base/units.h"
 #include "column/addition.h"
 #include "monitor/monitor.h"
+#include "turbostat/front_end.h"
 
 #include <errno.h>
 #include <unistd.h>
-
-bool turbostat_is_wanted(char *const *argv)
-{
-	if (strcmp(program_invocation_short_name, "turbostat") == 0)
-		return true;
-	for (; *argv && strcmp(*argv, "--") != 0; argv++)
-		if (strcmp(*argv, "--turbostat") == 0)
-			return true;
-	return false;
-}
 
 /* Writes the text to the file of --out, or else to standard output, and frees it. */
 static int put(struct session *session, struct text *text)
@@ -123,7 +115,13 @@ static int measure(struct turbostat *turbostat, struct session *session)
 		introduce(turbostat, session);
 	if (explain_named(turbostat, session) != STATUS_OK)
 		return STATUS_FAILURE;
-	return turbostat->dump ? dump_counts(&turbostat->settings, session) : monitor_run(session);
+	if (turbostat->dump)
+		return dump_counts(&turbostat->settings, session);
+	return monitor_run(session,
+			   (struct live_policy){ .samples_on_enter = !turbostat->options.command,
+						 .ends_abruptly = true,
+						 .bare_statuses = true },
+			   &turbostat->settings);
 }
 
 static int describe_self(bool in_full)
@@ -139,23 +137,36 @@ static int describe_self(bool in_full)
 	return in_full ? STATUS_FAILURE : STATUS_OK;
 }
 
-int turbostat_main(int argc, char *const *argv)
+static int turbostat_main(void *parsed)
 {
-	struct turbostat turbostat;
+	struct turbostat *turbostat = parsed;
+	struct options *options = &turbostat->options;
 
-	/* Programs that read both streams know a message by this prefix. */
-	program_invocation_short_name = (char *)"turbostat";
-	int status = turbostat_parse(&turbostat, argc, argv);
-
-	if (status == STATUS_OK && (turbostat.options.help || turbostat.options.version)) {
-		status = describe_self(turbostat.options.help);
-	} else if (status == STATUS_OK) {
-		struct session *session = ALLOC(struct session, 1);
-
-		status = measure(&turbostat, session);
-		session_close(session);
-		free(session);
+	if (options->help || options->version)
+		return describe_self(options->help);
+	if (turbostat->summary_only)
+		turbostat->settings.shortest_row = BLOCK_OF_SUMMARY;
+	if (options->command) {
+		options->period_ns = 0;
+		options->count = 0;
 	}
-	turbostat_free(&turbostat);
+	struct session *session = ALLOC(struct session, 1);
+	int status = measure(turbostat, session);
+
+	session_close(session);
+	free(session);
 	return status;
 }
+
+const struct subcommand turbostat_subcommand = {
+	.name = "--turbostat",
+	.help = "Take turbostat's options, and print what it prints.",
+	.tables = { turbostat_option_rows },
+	.formats = (const struct format *const[]){ &turbostat_format, NULL },
+	.takes_command = true,
+	.stands_in_for = "turbostat",
+	.options_size = sizeof(struct turbostat),
+	.defaults = &(const struct turbostat){ .options.period_ns = 5 * NS_PER_S },
+	.free_options = turbostat_free,
+	.main = turbostat_main,
+};

@@ -16,7 +16,15 @@
 
 enum { STATUS_CAUSE = 3, STATUS_HIDDEN = 4 };
 
+struct why_options {
+	struct options shared;
+	bool json, check, devices;
+	struct names ignored_rules;
+	uint64_t pid;
+};
+
 struct why_run {
+	const struct why_options *options;
 	struct session session;
 	struct why_counters why_counters;
 	struct interval start;
@@ -28,7 +36,7 @@ struct why_run {
 	int child_status;
 };
 
-static int parse_ignored(const struct options *options, unsigned *ignored)
+static int parse_ignored(const struct why_options *options, unsigned *ignored)
 {
 	struct reason why;
 
@@ -162,7 +170,7 @@ static void conclude(struct why_run *why_run)
 	struct diagnosis *diagnosis = &why_run->diagnosis;
 
 	diagnose(diagnosis, evidence, why_run->ignored);
-	if (!why_run->session.options->devices &&
+	if (!why_run->options->devices &&
 	    diagnosis->findings[RULE_PACKAGE_BLOCKED].verdict != VERDICT_SUSPECT)
 		return;
 	sleep_blockers_load(&evidence->devices, &why_run->session.root, evidence->gpu_idle_pct);
@@ -174,11 +182,11 @@ static int report(const struct why_run *why_run)
 {
 	const struct options *options = why_run->session.options;
 	int fd = options->command ? STDERR_FILENO : STDOUT_FILENO;
-	struct why_report report = { &why_run->evidence, &why_run->diagnosis, options->devices,
-				     terminal_of(fd) };
+	struct why_report report = { &why_run->evidence, &why_run->diagnosis,
+				     why_run->options->devices, terminal_of(fd) };
 	struct text out = { 0 };
 
-	(options->json ? why_add_json : why_add_text)(&out, &report);
+	(why_run->options->json ? why_add_json : why_add_text)(&out, &report);
 	if (!options->command)
 		return say_data(&out);
 	userfile_write(fd, &out);
@@ -192,7 +200,7 @@ static int check(const struct why_run *why_run)
 					[HEALTH_HIDDEN_BY_PRIVILEGE] = STATUS_HIDDEN,
 					[HEALTH_FAULTY] = STATUS_CAUSE };
 
-	if (why_run->child_status || !why_run->session.options->check)
+	if (why_run->child_status || !why_run->options->check)
 		return why_run->child_status;
 	return statuses[diagnosis_health(&why_run->diagnosis)];
 }
@@ -207,8 +215,10 @@ static int run_why(struct why_run *why_run)
 
 	if (status != STATUS_OK)
 		return status;
-	if (cgroups_load(&why_run->evidence.cgroups, &session->root, options->pid) == -ESRCH)
-		return say_bad_usage("--pid %" PRIu64 ": there is no such process", options->pid);
+	if (cgroups_load(&why_run->evidence.cgroups, &session->root, why_run->options->pid) ==
+	    -ESRCH)
+		return say_bad_usage("--pid %" PRIu64 ": there is no such process",
+				     why_run->options->pid);
 	session_speak(session);
 	status = watch(why_run);
 	if (status != STATUS_OK)
@@ -222,7 +232,7 @@ static int run_why(struct why_run *why_run)
 	return status == STATUS_OK ? check(why_run) : status;
 }
 
-int why_main(struct options *options)
+static int why_main(void *options)
 {
 	unsigned ignored = 0;
 	int status = parse_ignored(options, &ignored);
@@ -231,6 +241,7 @@ int why_main(struct options *options)
 		return status;
 	struct why_run *why_run = ALLOC(struct why_run, 1);
 
+	why_run->options = options;
 	why_run->ignored = ignored;
 	status = session_open(&why_run->session, options);
 	if (status == STATUS_OK)
@@ -245,3 +256,29 @@ int why_main(struct options *options)
 	free(why_run);
 	return status;
 }
+
+#define AT(field) offsetof(struct why_options, field)
+
+// clang-format off
+static const struct option_row own_options[] = {
+	{ "json", 0, NULL, take_flag, AT(json), "all of it, as JSON", SINCE_0_1 },
+	{ "check", 0, NULL, take_flag, AT(check),
+	  "exit with 3 if there is a cause, or 4 if privilege hides one", SINCE_0_1 },
+	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "excuse these rules", SINCE_0_1 },
+	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup", SINCE_0_1 },
+	{ "devices", 0, NULL, take_flag, AT(devices),
+	  "list the devices that may keep a package awake", SINCE_0_1 },
+	{ 0 }
+};
+// clang-format on
+
+const struct subcommand why_subcommand = {
+	.name = "why",
+	.operands = " [-- COMMAND]",
+	.help = "Say why the machine does not sleep, is throttled or draws too much.",
+	.tables = { interval_option, cpu_option, user_option, own_options, machine_options,
+		    common_options },
+	.takes_command = true,
+	.options_size = sizeof(struct why_options),
+	.main = why_main,
+};

@@ -2,6 +2,7 @@
 #include "fuzz.h"
 #include "offered.h"
 
+#include "app/formats.h"
 #include "format/log.h"
 #include "monitor/marks.h"
 
@@ -74,7 +75,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	char phase[MAX_PHASE_BYTES + 1] = "";
 
 	read_marks(data, size, phase);
-	continue_log(format_by_name(*first_line == '{' ? "jsonl" : "csv"), first_line, phase);
+	continue_log(format_by_name(interval_formats, *first_line == '{' ? "jsonl" : "csv"),
+		     first_line, phase);
 	free(first_line);
 	return 0;
 }

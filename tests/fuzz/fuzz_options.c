@@ -2,7 +2,9 @@
 #include "fuzz.h"
 #include "offered.h"
 
-#include "app/options.h"
+#include "app/subcommand.h"
+
+extern const struct subcommand *const subcommands[];
 
 enum { MAX_ARGUMENTS = 64 };
 
@@ -39,19 +41,21 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *lines = fuzz_string(data, size);
 	char *argv[MAX_ARGUMENTS + 1] = { alloc_string("pwrstat") };
-	struct options options;
 	struct reason why = { 0 };
 	int argc = 1;
 
 	for (char *rest = lines; rest && argc < MAX_ARGUMENTS;)
 		argv[argc++] = alloc_string(strsep(&rest, "\n"));
-	if (options_parse(&options, argc, argv, &why) == 0) {
-		REQUIRE(options.period_ns == 0 || options.period_ns >= 1000000);
-		choose_columns(&options.column_request, size % 2 ? FOR_TABLE : FOR_LOG);
+	const struct subcommand *subcommand = subcommand_find(subcommands, argv);
+	struct options *options = options_new(subcommand, argv);
+
+	if (options_parse(options, subcommand, subcommands, &why) == 0) {
+		REQUIRE(options->period_ns == 0 || options->period_ns >= 1000000);
+		choose_columns(&options->column_request, size % 2 ? FOR_TABLE : FOR_LOG);
 	} else {
 		REQUIRE(why.cause[0]);
 	}
-	options_free(&options);
+	options_free(options, subcommand);
 	while (argc)
 		free(argv[--argc]);
 	free(lines);

@@ -26,10 +26,10 @@ static void show(void *context, const struct interval *interval)
 
 	REQUIRE(interval->length_ns > 0 && interval->end_ns >= player->totals.all.end_ns);
 	totals_add(&player->totals, interval);
-	for (size_t i = 0; i < n_formats; i++)
-		if (all_formats[i]->sample)
-			all_formats[i]->sample(player->states[i], interval, &player->totals,
-					       &player->texts[i]);
+	for (size_t i = 0; interval_formats[i]; i++)
+		if (interval_formats[i]->sample)
+			interval_formats[i]->sample(player->states[i], interval, &player->totals,
+						    &player->texts[i]);
 }
 
 static void plan(struct output_config *config, const struct format *format,
@@ -61,8 +61,8 @@ static void open_formats(struct player *player, bool merges)
 					      .command = recording->command,
 					      .info = recording->info,
 					      .notices = &player->notices };
-	for (size_t i = 0; i < n_formats; i++)
-		plan(&player->configs[i], all_formats[i], &player->run_info);
+	for (size_t i = 0; interval_formats[i]; i++)
+		plan(&player->configs[i], interval_formats[i], &player->run_info);
 	catalogue_lay_out(catalogue);
 	totals_init(&player->totals, catalogue, recording->has_phases);
 	player->time_range = (struct time_range){ .to.ns = INT64_MAX,
@@ -71,12 +71,12 @@ static void open_formats(struct player *player, bool merges)
 						  .catalogue = catalogue,
 						  .give = show,
 						  .context = player };
-	for (size_t i = 0; i < n_formats; i++) {
-		player->states[i] = alloc_zeroed(all_formats[i]->state_size, 1);
-		if (all_formats[i]->open)
-			all_formats[i]->open(player->states[i], &player->configs[i]);
-		if (all_formats[i]->begin)
-			all_formats[i]->begin(player->states[i], &player->texts[i]);
+	for (size_t i = 0; interval_formats[i]; i++) {
+		player->states[i] = alloc_zeroed(interval_formats[i]->state_size, 1);
+		if (interval_formats[i]->open)
+			interval_formats[i]->open(player->states[i], &player->configs[i]);
+		if (interval_formats[i]->begin)
+			interval_formats[i]->begin(player->states[i], &player->texts[i]);
 	}
 }
 
@@ -105,8 +105,8 @@ static void check_text(const char *format, char *text)
 static void close_formats(struct player *player)
 {
 	time_range_flush(&player->time_range);
-	for (size_t i = 0; i < n_formats && player->states[i]; i++) {
-		const struct format *format = all_formats[i];
+	for (size_t i = 0; interval_formats[i] && player->states[i]; i++) {
+		const struct format *format = interval_formats[i];
 
 		if (player->totals.n_intervals) {
 			if (format->end)
@@ -127,7 +127,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct pwr_reader *reader = &player->reader;
 	size_t fed = 0;
 
-	REQUIRE(n_formats <= MAX_FORMATS);
+	for (size_t i = 0; interval_formats[i]; i++)
+		REQUIRE(i < MAX_FORMATS);
 	for (enum pwr_event event;
 	     (event = pwr_reader_next(reader)) != PWR_END && event != PWR_REFUSAL;) {
 		size_t length = MIN(size - fed, CHUNK_BYTES);

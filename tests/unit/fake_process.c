@@ -1,8 +1,8 @@
 /* pwrstat as a process of the made-up machine: a thread that takes turns with the test. */
 #include "fake.h"
 
-#include "app/options.h"
 #include "app/process.h"
+#include "app/subcommand.h"
 #include "app/wait.h"
 
 #include <pthread.h>
@@ -20,6 +20,8 @@ static struct process {
 	bool is_running;
 } process;
 
+extern const struct subcommand *const subcommands[];
+
 FAKED(waiter_open);
 FAKED(waiter_wait);
 FAKED(privilege_init);
@@ -29,16 +31,7 @@ FAKED(terminal_of);
 
 static void *run(void *unused)
 {
-	struct options options;
-	struct reason why;
-
-	if (options_parse(&options, (int)process.argv.count - 1, process.argv.items, &why) < 0) {
-		text_add(&fake.err, why.cause);
-		process.status = 2;
-	} else {
-		process.status = subcommand_rows[options.subcommand].main(&options);
-	}
-	options_free(&options);
+	process.status = subcommand_run(subcommands, process.argv.items);
 	names_free(&process.argv);
 	process.is_running = false;
 	sem_post(&process.tests_turn);

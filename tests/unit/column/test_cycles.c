@@ -270,11 +270,10 @@ TEST(throttle_events_from_before_the_run_are_not_throttling_now)
 TEST(throttle_events_that_both_threads_report_count_once)
 {
 	struct session *session = ALLOC(struct session, 1);
-	struct options options;
+	struct options options = { 0 };
 
 	intel_cpus(1, 2);
 	put_throttle_counts("61");
-	options_init(&options, NULL);
 	assert_int_equal(session_open(session, &options), 0);
 	struct counter *events = catalogue_find(&session->catalogue, "core_throttles", "");
 

@@ -1,6 +1,7 @@
 /* What a steady sample costs, in counts that do not depend on timing. */
 #include "rig.h"
 
+#include "app/formats.h"
 #include "format/format.h"
 
 #include <signal.h>
@@ -88,8 +89,8 @@ static void check_steady_samples(const char *options, const char *format, double
 TEST(a_steady_sample_allocates_and_opens_nothing_in_any_format)
 {
 	machine_with_every_source();
-	for (size_t i = 0; i < n_formats; i++)
-		check_steady_samples("--by cpu --label host=a", all_formats[i]->name, 1);
+	for (size_t i = 0; interval_formats[i]; i++)
+		check_steady_samples("--by cpu --label host=a", interval_formats[i]->name, 1);
 }
 
 TEST(nor_do_polls_or_a_terminal_make_it_allocate)
