@@ -28,5 +28,15 @@ bool parse_duration(const char *string, int64_t *duration_ns);
  */
 void parse_one_line(char *clean, size_t size, const char *bytes, size_t length);
 
+/* Finds the name that is most like a typed one. Start with only `typed` set, and offer each name.
+ */
+struct nearest {
+	const char *typed;
+	const char *name; /* the first of the nearest so far */
+	int distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+
 /* Edits needed to turn one name into the other, letter case aside; for suggestions. */
 int parse_distance(const char *typed, const char *name);

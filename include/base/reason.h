@@ -12,14 +12,31 @@ enum obstacle {
 	OBSTACLE_DENIED,   /* it takes more privilege */
 };
 
+/* For whoever treats a cause specially, so that nobody has to search its words. */
+enum reason_code {
+	REASON_OTHER,
+	REASON_NOT_REPORTED, /* no source knows the counter: such causes differ only in its name */
+};
+
 struct reason {
 	enum obstacle obstacle;
 	char cause[384];
 	char cure[192]; /* empty if there is none */
+	enum reason_code code;
 };
 
-/* Keeps whichever matters more, the reason already there or this one; the earlier on a tie. */
-void reason_give(struct reason *reason, enum obstacle obstacle, const char *cure,
+struct reason_text {
+	char text[sizeof(struct reason)];
+};
+
+/* "cause; cure". Use it within one expression, as reason_text(why).text. */
+struct reason_text reason_text(const struct reason *reason);
+
+/*
+ * Keeps whichever matters more, the reason already there or this one; the earlier on a tie.
+ * Returns whether it was this one.
+ */
+bool reason_give(struct reason *reason, enum obstacle obstacle, const char *cure,
 		 const char *cause_format, ...) PRINTF_LIKE(4);
 
 /* For a failed operation: replaces the reason and returns -1. */

@@ -41,11 +41,24 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 
 struct column *columns_by_key(const struct columns *columns, const char *key);
 
+/* By name or key, in any letter case. */
+struct column *columns_find(const struct columns *columns, const char *word);
+
 /*
- * By name or key, in any letter case. The name of something that only other machines have, such as
- * an idle state, gives a new column that is not available.
+ * The same, but the name of something that only other machines have, such as an idle state, gives a
+ * new column that is not available.
  */
-struct column *columns_find(struct columns *columns, const char *word);
+struct column *columns_declare(struct columns *columns, const char *word);
+
+/* The keys that every log has besides its columns'. */
+enum { KEY_TIME, KEY_ELAPSED, KEY_INTERVAL, KEY_PHASE, N_FIXED_KEYS };
+extern const char *const fixed_keys[N_FIXED_KEYS];
+
+/* Whether it is one of those, or a column's key here or on another machine. */
+bool columns_own_key(const struct columns *columns, const char *key);
+
+/* A lower-case letter, then those, digits and '_', and not too long for a column. */
+bool key_is_valid(const char *key);
 
 /* Picks the best method that this machine allows, asking for its counters. */
 enum availability column_probe(struct column *column, struct catalogue *catalogue);
@@ -56,6 +69,11 @@ void column_want(struct column *column, struct catalogue *catalogue);
 static inline const struct unit_style *column_style(const struct column *column)
 {
 	return &unit_styles[column->def->unit];
+}
+
+static inline bool column_is_energy(const struct column *column)
+{
+	return column->paired && column->def->unit == UNIT_JOULE;
 }
 
 static inline bool column_has(const struct column *column, enum column_flag flag)

@@ -1,5 +1,4 @@
-/* A column as described, once, for every machine. Selection, help and all formats read these rows.
- */
+/* A column, described once for every machine. Selection, help and all formats read these rows. */
 #pragma once
 
 #include "machine/topology.h"
@@ -53,6 +52,13 @@ enum combine {
 	COMBINE_LABEL, /* likewise, and it is repeated on each narrower row */
 };
 
+/* Whether the values are quantities, and not flags, words or labels. */
+static inline bool combine_is_arithmetic(enum combine combine)
+{
+	return combine == COMBINE_SUM || combine == COMBINE_MEAN || combine == COMBINE_RATIO ||
+	       combine == COMBINE_MAX;
+}
+
 enum column_unit {
 	UNIT_ID,
 	UNIT_WORD, /* the definition's word() names the value */
@@ -94,6 +100,25 @@ enum category {
 	CATEGORY_UNCORE = 1 << 11,
 };
 
+/* Columns that come from the same hardware, and so are there or missing together. */
+enum family {
+	FAMILY_NONE,
+	FAMILY_POWER,
+	FAMILY_MACHINE_POWER,
+	FAMILY_THROTTLING,
+	FAMILY_FREQUENCY,
+	FAMILY_LOAD,
+	FAMILY_INSTRUCTIONS,
+	FAMILY_CORE_STATES,
+	FAMILY_PACKAGE_STATES,
+	FAMILY_IDLE_REQUESTS,
+	FAMILY_TEMPERATURE,
+	FAMILY_INTERRUPTS,
+	FAMILY_UNCORE,
+	FAMILY_GRAPHICS,
+	N_FAMILIES
+};
+
 /* Where a column stands without being asked for. */
 enum appearance {
 	OFF,
@@ -113,6 +138,7 @@ enum column_flag {
 		1 << 3,          /* a residency; those of one block are listed shallowest first */
 	COLUMN_ADDED = 1 << 4,   /* by the user, and so shown whatever else is */
 	COLUMN_DERIVED = 1 << 5, /* a ratio that the table gives only in a command's totals */
+	COLUMN_CHIEF = 1 << 6,   /* a family that has none of these has something to explain */
 };
 
 /* On a narrow terminal the lowest go first. */
@@ -128,7 +154,8 @@ struct column_def {
 	unsigned flags;
 	int keep;
 	struct column_method methods[MAX_METHODS]; /* best first */
-	const char *paired_key;                    /* power and energy name each other */
+	enum family family;
+	const char *paired_key; /* power and energy name each other */
 	const char *(*word)(unsigned value);
 
 	/*
@@ -148,4 +175,5 @@ extern const struct column_def column_defs[];
 extern const size_t n_column_defs;
 extern const struct category_name category_names[];
 extern const size_t n_category_names;
+extern const char *const family_names[N_FAMILIES];
 extern const struct unit_style unit_styles[];

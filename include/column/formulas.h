@@ -2,6 +2,7 @@
 #pragma once
 
 #include "column/column_def.h"
+#include "sample/throttle.h"
 
 formula_fn formula_id;
 formula_fn formula_amount;               /* any */
@@ -26,8 +27,6 @@ formula_fn formula_unwoken_state;        /* a state's time, ?idle time, ?busy ti
 formula_fn formula_limit;                /* energy, the limit */
 formula_fn formula_nanojoules;           /* energy, instructions */
 formula_fn formula_throttle; /* thermal status, ?limit reasons, ?throttled time, ?events */
-
-enum throttle { THROTTLE_THERMAL = 1 << 0, THROTTLE_POWER = 1 << 1, THROTTLE_PROCHOT = 1 << 2 };
 
 const char *throttle_word(unsigned reasons);
 const char *core_kind_word(unsigned kind);

@@ -29,6 +29,11 @@ struct cpu {
 	int base_khz; /* 0 if cpufreq does not say */
 };
 
+static inline bool cpu_is_small(const struct cpu *cpu)
+{
+	return cpu->kind == CORE_EFFICIENT || cpu->kind == CORE_LOW_POWER;
+}
+
 struct unit {
 	int kernel_id;
 	int id;        /* as shown: the kernel's, unless that would not tell units apart */

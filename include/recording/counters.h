@@ -9,7 +9,7 @@
 struct pwr_counters {
 	struct catalogue catalogue;
 	struct columns columns;
-	struct counter **recorded; /* in the order of an interval's values */
+	struct counter **recorded; /* in the order of an interval's values; NULL to pass over one */
 	size_t n_recorded;
 };
 

@@ -4,7 +4,10 @@
  */
 #pragma once
 
+#include "base/units.h"
 #include "source/catalogue.h"
+
+#include <math.h>
 
 /* In rising order of trouble: merging keeps the worse. */
 enum reading_state {
@@ -56,4 +59,35 @@ static inline const struct reading *interval_reading(const struct interval *inte
 						     const struct counter *counter, int unit)
 {
 	return counter && counter->wanted ? &interval->readings[counter->slot + unit] : NULL;
+}
+
+/* In base units, whatever the reading's state. */
+static inline double reading_scaled(const struct reading *reading, const struct counter *counter)
+{
+	return (kind_is_bits(counter->kind) ? (double)reading->bits : reading->value) *
+	       counter->scale;
+}
+
+static inline double reading_scaled_per_s(const struct reading *reading,
+					  const struct counter *counter)
+{
+	double amount = reading_scaled(reading, counter);
+
+	return counter->kind == KIND_DELTA ? amount / to_seconds(reading->elapsed_ns) : amount;
+}
+
+/* A count's rise, or a level. NAN unless all the time was measured, and for NULL. */
+static inline double reading_amount(const struct reading *reading, const struct counter *counter)
+{
+	return reading && reading->elapsed_ns && reading->state == READING_WHOLE
+		       ? reading_scaled(reading, counter)
+		       : NAN;
+}
+
+/* A count's rise for each second, or a level. NAN unless nearly all the time was measured. */
+static inline double reading_rate(const struct reading *reading, const struct counter *counter)
+{
+	return reading && reading->elapsed_ns && reading->state != READING_LOST
+		       ? reading_scaled_per_s(reading, counter)
+		       : NAN;
 }

@@ -16,11 +16,17 @@ enum counter_kind {
 	KIND_LAST,  /* 64 exact bits: the later value stands */
 };
 
+static inline bool kind_is_bits(enum counter_kind kind)
+{
+	return kind == KIND_FLAGS || kind == KIND_LAST;
+}
+
 enum counter_trait {
-	COUNTER_SPARSE = 1 << 0,        /* a unit that lacks it is not a gap in the figures */
-	COUNTER_RESTLESS = 1 << 1,      /* if it stands still, it is not counting */
-	COUNTER_CREDITED_LATE = 1 << 2, /* time that is added only when a CPU wakes */
-	COUNTER_JITTERS = 1 << 3,       /* it may fall by a count or two */
+	COUNTER_SPARSE = 1 << 0,           /* a unit that lacks it is not a gap in the figures */
+	COUNTER_RESTLESS = 1 << 1,         /* if it stands still, it is not counting */
+	COUNTER_CREDITED_LATE = 1 << 2,    /* time that is added only when a CPU wakes */
+	COUNTER_JITTERS = 1 << 3,          /* it may fall by a count or two */
+	COUNTER_TELLS_THROTTLING = 1 << 4, /* see sample/throttle.h */
 };
 
 enum availability {
@@ -47,6 +53,7 @@ struct counter {
 	unsigned traits;
 	double max_per_s; /* in base units: a faster rise is a fault. 0: no bound */
 	struct origin origin;
+	bool is_foreign; /* a variant that the user named, and that only other machines have */
 
 	/* Set by the source that offers it. */
 	enum availability availability;

@@ -153,3 +153,11 @@ int parse_distance(const char *typed, const char *name)
 	}
 	return edits[length];
 }
+
+void nearest_offer(struct nearest *nearest, const char *name)
+{
+	int distance = parse_distance(nearest->typed, name);
+
+	if (!nearest->name || distance < nearest->distance)
+		*nearest = (struct nearest){ nearest->typed, name, distance };
+}

@@ -4,18 +4,29 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void reason_give(struct reason *reason, enum obstacle obstacle, const char *cure,
+struct reason_text reason_text(const struct reason *reason)
+{
+	struct reason_text joined;
+
+	snprintf(joined.text, sizeof(joined.text), "%s%s%s", reason->cause,
+		 reason->cure[0] ? "; " : "", reason->cure);
+	return joined;
+}
+
+bool reason_give(struct reason *reason, enum obstacle obstacle, const char *cure,
 		 const char *cause_format, ...)
 {
 	va_list args;
 
 	if (obstacle <= reason->obstacle)
-		return;
+		return false;
 	reason->obstacle = obstacle;
+	reason->code = REASON_OTHER;
 	snprintf(reason->cure, sizeof(reason->cure), "%s", cure);
 	va_start(args, cause_format);
 	c_vsnprintf(reason->cause, sizeof(reason->cause), cause_format, args);
 	va_end(args);
+	return true;
 }
 
 int reason_fail(struct reason *reason, const char *cause_format, ...)

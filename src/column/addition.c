@@ -4,8 +4,7 @@
 
 #include <stdio.h>
 
-/* A delta that the kernel scales, to joules say, has fractions. It shares the plain one's counter.
- */
+/* A delta that the kernel scales, say to joules, has fractions. It uses the plain one's counter. */
 enum { SCALED_DELTA = N_ADDED_FORMATS, N_SHAPES, N_ADDED_SCOPES = 3 };
 
 /* A register of 32 bits may count cycles, and is then read often enough not to wrap unseen. */
@@ -13,8 +12,9 @@ enum { SCALED_DELTA = N_ADDED_FORMATS, N_SHAPES, N_ADDED_SCOPES = 3 };
 
 // clang-format off
 #define ADDED(counter, its_scope, its_unit, its_combine, formula, reference) \
-	{ "NAME", "NAME", "added by the user", its_unit, its_scope, its_combine, 0, OFF, \
-	  COLUMN_ADDED, KEEP_ALWAYS, { { formula, { counter, reference } } }, .placeholder = "NAME" }
+	{ "NAME", "NAME", "added by the user", its_unit, its_scope, its_combine, \
+	  .flags = COLUMN_ADDED, .keep = KEEP_ALWAYS, \
+	  .methods = { { formula, { counter, reference } } }, .placeholder = "NAME" }
 
 #define AT_EACH_SCOPE(format, ...) { \
 	ADDED("added_cpu_" format, SCOPE_CPU, __VA_ARGS__), \

@@ -24,14 +24,23 @@ struct column *columns_by_key(const struct columns *columns, const char *key)
 	return NULL;
 }
 
+const char *const fixed_keys[N_FIXED_KEYS] = { [KEY_TIME] = "time",
+					       [KEY_ELAPSED] = "elapsed_s",
+					       [KEY_INTERVAL] = "interval_s",
+					       [KEY_PHASE] = "phase" };
+
 static bool key_is_taken(const struct columns *columns, const char *key)
 {
-	static const char *const log_keys[] = { "time", "elapsed_s", "interval_s", "phase" };
-
-	for (size_t i = 0; i < ARRAY_SIZE(log_keys); i++)
-		if (strcmp(key, log_keys[i]) == 0)
+	for (size_t i = 0; i < N_FIXED_KEYS; i++)
+		if (strcmp(key, fixed_keys[i]) == 0)
 			return true;
 	return columns_by_key(columns, key);
+}
+
+bool key_is_valid(const char *key)
+{
+	return *key >= 'a' && *key <= 'z' && strlen(key) < MAX_COLUMN_NAME &&
+	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
 static void make_key(const struct columns *columns, char key[MAX_COLUMN_NAME], const char *wish)
@@ -67,7 +76,7 @@ static void shorten(char out[MAX_COLUMN_NAME], const struct column_def *def, con
 		snprintf(out, MAX_COLUMN_NAME, "%s", variant);
 }
 
-static struct column *find_known(const struct columns *columns, const char *word)
+struct column *columns_find(const struct columns *columns, const char *word)
 {
 	char long_name[MAX_COLUMN_NAME];
 
@@ -99,7 +108,7 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 	};
 	shorten(text, def, variant);
 	substitute(column->name, def->name, def->placeholder, text);
-	if (def->placeholder && find_known(columns, column->name))
+	if (def->placeholder && columns_find(columns, column->name))
 		substitute(column->name, def->name, def->placeholder, variant);
 	substitute(text, def->key, def->placeholder, variant);
 	make_key(columns, column->key, text);
@@ -157,25 +166,38 @@ static bool extract_variant(char variant[MAX_COLUMN_NAME], const char *word, con
 	return true;
 }
 
-struct column *columns_find(struct columns *columns, const char *word)
+/* The definition under which another machine might have a column of that name or key. */
+static const struct column_def *foreign_def(char variant[MAX_COLUMN_NAME], const char *word,
+					    bool by_name)
 {
-	struct column *column = find_known(columns, word);
-	char variant[MAX_COLUMN_NAME];
-
-	for (size_t i = 0; i < n_column_defs && !column; i++) {
-		const struct column_def *def = &column_defs[i];
-
+	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
 		if (def->could_be &&
 		    (extract_variant(variant, word, def->key, def->placeholder) ||
-		     extract_variant(variant, word, def->name, def->placeholder)) &&
-		    def->could_be(variant)) {
-			const struct counter *counter = catalogue_add(
-				columns->catalogue, def->methods[0].inputs[0], variant);
+		     (by_name && extract_variant(variant, word, def->name, def->placeholder))) &&
+		    def->could_be(variant))
+			return def;
+	return NULL;
+}
 
-			column = counter ? columns_add(columns, def, counter->variant) : NULL;
-		}
-	}
-	return column;
+struct column *columns_declare(struct columns *columns, const char *word)
+{
+	struct column *column = columns_find(columns, word);
+	char variant[MAX_COLUMN_NAME];
+	const struct column_def *def = column ? NULL : foreign_def(variant, word, true);
+	struct counter *counter =
+		def ? catalogue_add(columns->catalogue, def->methods[0].inputs[0], variant) : NULL;
+
+	if (!counter)
+		return column;
+	counter->is_foreign = true;
+	return columns_add(columns, def, counter->variant);
+}
+
+bool columns_own_key(const struct columns *columns, const char *key)
+{
+	char variant[MAX_COLUMN_NAME];
+
+	return key_is_taken(columns, key) || foreign_def(variant, key, false);
 }
 
 static struct counter *find_input(const struct column *column, struct catalogue *catalogue,
@@ -218,8 +240,7 @@ static void settle_scopes(struct column *column)
 		column->input_scope = first->scope;
 	if (column_has(column, COLUMN_MAY_NARROW) && first->scope == SCOPE_CORE)
 		column->scope = SCOPE_CORE;
-	/* An added column may be of a narrower scope than its counter, which must count only once.
-	 */
+	/* An added column may be narrower than its counter, which must count only once. */
 	if (column_has(column, COLUMN_ADDED) && first->scope > column->scope)
 		column->scope = column->input_scope = first->scope;
 }

@@ -4,22 +4,23 @@
 #include <strings.h>
 
 const struct unit_style unit_styles[] = {
-	[UNIT_ID] = { "", 0, 0, 3, false },
-	[UNIT_WORD] = { "", 0, 0, 4, false },
-	[UNIT_HEX] = { "hex", 0, 0, 18, false },
-	[UNIT_COUNT] = { "count", 0, 0, 5, true },
-	[UNIT_NUMBER] = { "", 2, 6, 6, false },
-	[UNIT_RATIO] = { "ratio", 2, 3, 4, false },
-	[UNIT_PERCENT] = { "%", 2, 2, 5, false },
-	[UNIT_MHZ] = { "MHz", 0, 1, 4, false },
-	[UNIT_WATT] = { "W", 2, 3, 6, false },
-	[UNIT_JOULE] = { "J", 2, 6, 6, true },
-	[UNIT_NANOJOULE] = { "nJ", 2, 4, 5, false },
-	[UNIT_CELSIUS] = { "C", 0, 1, 3, false },
-	[UNIT_SECOND] = { "s", 3, 6, 6, false },
-	[UNIT_MICROSECOND] = { "us", 0, 0, 5, false },
-	[UNIT_MILLION_PER_S] = { "M/s", 0, 3, 4, false },
-	[UNIT_EPOCH] = { "s", 6, 6, 17, false },
+	[UNIT_ID] = { "", .table_width = 3 },
+	[UNIT_WORD] = { "", .table_width = 4 },
+	[UNIT_HEX] = { "hex", .table_width = 18 },
+	[UNIT_COUNT] = { "count", .table_width = 5, .is_amount = true },
+	[UNIT_NUMBER] = { "", .table_decimals = 2, .log_decimals = 6, .table_width = 6 },
+	[UNIT_RATIO] = { "ratio", .table_decimals = 2, .log_decimals = 3, .table_width = 4 },
+	[UNIT_PERCENT] = { "%", .table_decimals = 2, .log_decimals = 2, .table_width = 5 },
+	[UNIT_MHZ] = { "MHz", .log_decimals = 1, .table_width = 4 },
+	[UNIT_WATT] = { "W", .table_decimals = 2, .log_decimals = 3, .table_width = 6 },
+	[UNIT_JOULE] = { "J", .table_decimals = 2, .log_decimals = 6, .table_width = 6,
+			 .is_amount = true },
+	[UNIT_NANOJOULE] = { "nJ", .table_decimals = 2, .log_decimals = 4, .table_width = 5 },
+	[UNIT_CELSIUS] = { "C", .log_decimals = 1, .table_width = 3 },
+	[UNIT_SECOND] = { "s", .table_decimals = 3, .log_decimals = 6, .table_width = 6 },
+	[UNIT_MICROSECOND] = { "us", .table_width = 5 },
+	[UNIT_MILLION_PER_S] = { "M/s", .log_decimals = 3, .table_width = 4 },
+	[UNIT_EPOCH] = { "s", .table_decimals = 6, .log_decimals = 6, .table_width = 17 },
 };
 
 const struct category_name category_names[] = {
@@ -42,6 +43,22 @@ const struct category_name category_names[] = {
 };
 
 const size_t n_category_names = ARRAY_SIZE(category_names);
+
+const char *const family_names[N_FAMILIES] = {
+	[FAMILY_POWER] = "power",
+	[FAMILY_MACHINE_POWER] = "machine power",
+	[FAMILY_THROTTLING] = "throttling",
+	[FAMILY_FREQUENCY] = "frequency",
+	[FAMILY_LOAD] = "load",
+	[FAMILY_INSTRUCTIONS] = "instructions",
+	[FAMILY_CORE_STATES] = "core states",
+	[FAMILY_PACKAGE_STATES] = "package states",
+	[FAMILY_IDLE_REQUESTS] = "idle requests",
+	[FAMILY_TEMPERATURE] = "temperature",
+	[FAMILY_INTERRUPTS] = "interrupts",
+	[FAMILY_UNCORE] = "uncore",
+	[FAMILY_GRAPHICS] = "graphics",
+};
 
 /* POLL, or C and a number with a few letters after it: C1E, C6SP, C3_ACPI. */
 static bool could_be_state(const char *name)
@@ -69,76 +86,90 @@ static bool could_be_domain(const char *name)
 
 // clang-format off
 #define PLACE(its_name, its_key, its_scope, its_categories, its_help) \
-	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, its_categories, OFF, \
+	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, \
+	  .categories = its_categories, \
 	  .methods = { { formula_amount, { its_key "_id" } } } }
 
-#define ENGINE(idle_name, requested_name, actual_name, engine, what) \
+#define ENGINE(idle_name, requested_name, actual_name, engine, what, its_flags) \
 	{ idle_name, engine "_idle_pct", "time that the " what " slept", UNIT_PERCENT, \
-	  SCOPE_SYSTEM, COMBINE_MEAN, CATEGORY_GRAPHICS | CATEGORY_HWIDLE, OFF, \
+	  SCOPE_SYSTEM, COMBINE_MEAN, .categories = CATEGORY_GRAPHICS | CATEGORY_HWIDLE, \
+	  .flags = its_flags, .family = FAMILY_GRAPHICS, \
 	  .methods = { { formula_time_pct, { engine "_idle" } } } }, \
 	{ requested_name, engine "_mhz", "the clock last requested for the " what, UNIT_MHZ, \
-	  SCOPE_SYSTEM, COMBINE_MEAN, CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, OFF, \
+	  SCOPE_SYSTEM, COMBINE_MEAN, .categories = CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, \
+	  .family = FAMILY_GRAPHICS, \
 	  .methods = { { formula_millions, { engine "_frequency" } } } }, \
 	{ actual_name, engine "_actual_mhz", "the " what "'s clock at the interval's end", \
-	  UNIT_MHZ, SCOPE_SYSTEM, COMBINE_MEAN, CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, OFF, \
+	  UNIT_MHZ, SCOPE_SYSTEM, COMBINE_MEAN, \
+	  .categories = CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, .family = FAMILY_GRAPHICS, \
 	  .methods = { { formula_millions, { engine "_actual_frequency" } } } }
 
 #define AWAKE(its_name, counter, formula, its_help) \
 	{ its_name, counter "_pct", its_help, UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, \
-	  CATEGORY_HWIDLE, OFF, .methods = { { formula, { counter, "reference_tsc" } } } }
+	  .categories = CATEGORY_HWIDLE, \
+	  .methods = { { formula, { counter, "reference_tsc" } } } }
 
 #define LOW_POWER_IDLE(its_name, counter, its_help) \
 	{ its_name, counter "_pct", its_help, UNIT_PERCENT, SCOPE_SYSTEM, COMBINE_MEAN, \
-	  CATEGORY_HWIDLE, OFF, .methods = { { formula_time_pct, { counter } } } }
+	  .categories = CATEGORY_HWIDLE, \
+	  .methods = { { formula_time_pct, { counter } } } }
 
 #define ROW_ID(its_name, its_key, its_scope, its_keep, its_help) \
-	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, CATEGORY_TOPOLOGY, \
-	  EVERYWHERE, COLUMN_ROW_ID, its_keep, .methods = { { formula_id } } }
+	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, \
+	  .categories = CATEGORY_TOPOLOGY, .appears = EVERYWHERE, .flags = COLUMN_ROW_ID, \
+	  .keep = its_keep, \
+	  .methods = { { formula_id } } }
 
-#define RESIDENCY(its_name, counter, its_scope, its_help) \
+#define RESIDENCY(its_name, counter, its_scope, its_flags, its_help) \
 	{ its_name, counter "_pct", its_help, UNIT_PERCENT, its_scope, COMBINE_MEAN, \
-	  CATEGORY_HWIDLE, EVERYWHERE, COLUMN_SLEEP_STATE, 30, \
+	  .categories = CATEGORY_HWIDLE, .appears = EVERYWHERE, \
+	  .flags = COLUMN_SLEEP_STATE | (its_flags), .keep = 30, \
+	  .family = (its_scope) == SCOPE_PACKAGE ? FAMILY_PACKAGE_STATES : FAMILY_CORE_STATES, \
 	  .methods = { { formula_residency, { counter, "reference_tsc" } } } }
 
 #define IDLE_COUNT(its_name, its_key, counter, its_help) \
-	{ its_name, its_key, its_help, UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, CATEGORY_CPUIDLE, OFF, \
+	{ its_name, its_key, its_help, UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, \
+	  .categories = CATEGORY_CPUIDLE, \
 	  .methods = { { formula_amount, { counter } } }, \
 	  .placeholder = "STATE", .could_be = could_be_state }
 
 #define ENERGY(watts_name, joules_name, domain, its_scope, its_flags, its_help) \
 	{ watts_name, domain "_w", "power " its_help, UNIT_WATT, its_scope, COMBINE_SUM, \
-	  CATEGORY_POWER, EVERYWHERE, its_flags, KEEP_ALWAYS, \
-	  { { formula_watts, { domain "_energy" } } }, .paired_key = domain "_j" }, \
+	  .categories = CATEGORY_POWER, .appears = EVERYWHERE, .flags = its_flags, \
+	  .keep = KEEP_ALWAYS, .family = FAMILY_POWER, \
+	  .methods = { { formula_watts, { domain "_energy" } } }, .paired_key = domain "_j" }, \
 	{ joules_name, domain "_j", "energy " its_help, UNIT_JOULE, its_scope, COMBINE_SUM, \
-	  0, OFF, its_flags, KEEP_ALWAYS, \
-	  { { formula_amount, { domain "_energy" } } }, .paired_key = domain "_w" }
+	  .flags = its_flags, .keep = KEEP_ALWAYS, \
+	  .methods = { { formula_amount, { domain "_energy" } } }, .paired_key = domain "_w" }
 
 /*
- * In the order in which they are shown. A row is: name, key, help;
- * unit, scope, combining, categories, appearance, flags, keep; methods.
+ * In the order in which they are shown. A row starts with the name, key, help, unit, scope and way
+ * of combining.
  */
 const struct column_def column_defs[] = {
 	ROW_ID("Package", "package", SCOPE_PACKAGE, KEEP_ALWAYS, "the package (socket)"),
 	ROW_ID("Core", "core", SCOPE_CORE, KEEP_ALWAYS, "the core within its package"),
-	ROW_ID("CPU", "cpu", SCOPE_CPU, KEEP_ALWAYS, "the kernel's number for the hardware thread"),
+	ROW_ID("CPU", "cpu", SCOPE_CPU, KEEP_ALWAYS,
+	  "the kernel's number for the hardware thread"),
 	PLACE("Die", "die", SCOPE_DIE, CATEGORY_TOPOLOGY, "the die"),
 	PLACE("L3", "l3", SCOPE_CORE, CATEGORY_TOPOLOGY, "the L3 cache that the core uses"),
 	PLACE("Node", "node", SCOPE_CORE, CATEGORY_TOPOLOGY, "the NUMA node"),
 	PLACE("Module", "module", SCOPE_MODULE, CATEGORY_TOPOLOGY,
 	      "the group of cores that share an L2 cache"),
 	{ "Type", "core_type", "on a hybrid, the type of the core: P, E or LP-E",
-	  UNIT_WORD, SCOPE_CORE, COMBINE_LABEL, CATEGORY_TOPOLOGY, OFF, .word = core_kind_word,
+	  UNIT_WORD, SCOPE_CORE, COMBINE_LABEL, .categories = CATEGORY_TOPOLOGY,
+	  .word = core_kind_word,
 	  .methods = { { formula_word, { "core_kind" } } } },
 	PLACE("APIC", "apic", SCOPE_CPU, 0, "the low 8 bits of the CPU's APIC id"),
 	PLACE("X2APIC", "x2apic", SCOPE_CPU, 0, "the CPU's whole APIC id"),
 	{ "usec", "read_us", "the time that reading all the counters took",
-	  UNIT_MICROSECOND, SCOPE_SYSTEM, COMBINE_MAX, 0, OFF,
+	  UNIT_MICROSECOND, SCOPE_SYSTEM, COMBINE_MAX,
 	  .methods = { { formula_microseconds_between, { "sweep_start", "sweep_end" } } } },
 	{ "Time_Of_Day_Seconds", "epoch_s", "the interval's end, in seconds since 1970",
-	  UNIT_EPOCH, SCOPE_SYSTEM, COMBINE_MAX, 0, OFF,
+	  UNIT_EPOCH, SCOPE_SYSTEM, COMBINE_MAX,
 	  .methods = { { formula_amount, { "date" } } } },
 
-	ENERGY("PkgWatt", "Pkg_J", "pkg", SCOPE_PACKAGE, 0, "of the package"),
+	ENERGY("PkgWatt", "Pkg_J", "pkg", SCOPE_PACKAGE, COLUMN_CHIEF, "of the package"),
 	ENERGY("CorWatt", "Cor_J", "cores", SCOPE_PACKAGE, COLUMN_MAY_NARROW,
 	       "of the cores, which is part of the package's"),
 	ENERGY("GFXWatt", "GFX_J", "gpu", SCOPE_PACKAGE, 0,
@@ -148,35 +179,44 @@ const struct column_def column_defs[] = {
 	ENERGY("SysWatt", "Sys_J", "psys", SCOPE_SYSTEM, 0,
 	       "of the platform, which includes the others"),
 	{ "BatWatt", "battery_w", "the whole machine's power, while it runs on its battery",
-	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, CATEGORY_POWER, EVERYWHERE, 0, KEEP_ALWAYS,
+	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, .categories = CATEGORY_POWER,
+	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_MACHINE_POWER,
 	  .methods = { { formula_amount, { "battery_power" } } } },
 	{ "MeterWatt", "meter_w", "the whole machine's power by its own meter, which can be slow",
-	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, 0, OFF, 0, KEEP_ALWAYS,
+	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_MACHINE_POWER,
 	  .methods = { { formula_amount, { "meter_power" } } } },
 	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
-	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, CATEGORY_POWER, EVERYWHERE, COLUMN_WHOLE_UNIT,
-	  40, .methods = { { formula_limit, { "pkg_energy", "pkg_limit" } } } },
+	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_POWER,
+	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_WHOLE_UNIT, .keep = 40,
+	  .family = FAMILY_THROTTLING,
+	  .methods = { { formula_limit, { "pkg_energy", "pkg_limit" } } } },
 	{ "PKG_%", "pkg_throttled_pct", "time that the package's power limit held it back",
-	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_POWER, IN_LOGS,
+	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, .categories = CATEGORY_POWER,
+	  .appears = IN_LOGS, .family = FAMILY_THROTTLING,
 	  .methods = { { formula_time_pct, { "pkg_throttled" } } } },
 	{ "RAM_%", "ram_throttled_pct", "time that the memory's power limit held it back",
-	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_POWER, IN_LOGS,
+	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, .categories = CATEGORY_POWER,
+	  .appears = IN_LOGS, .family = FAMILY_THROTTLING,
 	  .methods = { { formula_time_pct, { "ram_throttled" } } } },
 	{ "Throttle", "throttle", "what holds the package back: none, thermal, power or prochot",
-	  UNIT_WORD, SCOPE_PACKAGE, COMBINE_FLAGS, 0, OFF, .word = throttle_word,
+	  UNIT_WORD, SCOPE_PACKAGE, COMBINE_FLAGS, .word = throttle_word,
 	  .methods = { { formula_throttle,
-			 { "pkg_status", "?limit_reasons", "?pkg_throttled", "?pkg_throttles" } } } },
+			 { "pkg_status", "?limit_reasons", "?pkg_throttled",
+	  "?pkg_throttles" } } } },
 	{ "nJ/Ins", "nj_per_instruction", "package energy over its CPUs' instructions",
-	  UNIT_NANOJOULE, SCOPE_PACKAGE, COMBINE_RATIO, CATEGORY_OTHER, IN_LOGS,
-	  COLUMN_WHOLE_UNIT | COLUMN_DERIVED, 42,
+	  UNIT_NANOJOULE, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_OTHER,
+	  .appears = IN_LOGS, .flags = COLUMN_WHOLE_UNIT | COLUMN_DERIVED, .keep = 42,
 	  .methods = { { formula_nanojoules, { "pkg_energy", "instructions" } } } },
-	RESIDENCY("Pkg%pc2", "pkg_c2", SCOPE_PACKAGE, "time that the package was in C2"),
-	RESIDENCY("Pkg%pc3", "pkg_c3", SCOPE_PACKAGE, "time that the package was in C3"),
-	RESIDENCY("Pkg%pc6", "pkg_c6", SCOPE_PACKAGE, "time that the package was in C6"),
-	RESIDENCY("Pkg%pc7", "pkg_c7", SCOPE_PACKAGE, "time that the package was in C7"),
-	RESIDENCY("Pkg%pc8", "pkg_c8", SCOPE_PACKAGE, "time that the package was in C8"),
-	RESIDENCY("Pkg%pc9", "pkg_c9", SCOPE_PACKAGE, "time that the package was in C9"),
-	RESIDENCY("Pk%pc10", "pkg_c10", SCOPE_PACKAGE, "time that the package was in C10"),
+	RESIDENCY("Pkg%pc2", "pkg_c2", SCOPE_PACKAGE, 0, "time that the package was in C2"),
+	RESIDENCY("Pkg%pc3", "pkg_c3", SCOPE_PACKAGE, 0, "time that the package was in C3"),
+	RESIDENCY("Pkg%pc6", "pkg_c6", SCOPE_PACKAGE, COLUMN_CHIEF,
+	  "time that the package was in C6"),
+	RESIDENCY("Pkg%pc7", "pkg_c7", SCOPE_PACKAGE, 0, "time that the package was in C7"),
+	RESIDENCY("Pkg%pc8", "pkg_c8", SCOPE_PACKAGE, 0, "time that the package was in C8"),
+	RESIDENCY("Pkg%pc9", "pkg_c9", SCOPE_PACKAGE, 0, "time that the package was in C9"),
+	RESIDENCY("Pk%pc10", "pkg_c10", SCOPE_PACKAGE, 0, "time that the package was in C10"),
 	LOW_POWER_IDLE("CPU%LPI", "cpu_lpi", "time that the processor was in low-power idle"),
 	LOW_POWER_IDLE("SYS%LPI", "system_lpi", "time that the whole platform was in it (S0ix)"),
 	AWAKE("Totl%C0", "total_c0", formula_summed_residency, "the cores' busy times, added up"),
@@ -184,63 +224,85 @@ const struct column_def column_defs[] = {
 	AWAKE("GFX%C0", "gpu_c0", formula_residency, "time that the graphics engine was busy"),
 	AWAKE("CPUGFX%", "core_and_gpu_c0", formula_residency,
 	      "time that a core and the graphics engine were both busy"),
-	ENGINE("GFX%rc6", "GFXMHz", "GFXAMHz", "gpu", "graphics engine"),
-	ENGINE("SAM%mc6", "SAMMHz", "SAMAMHz", "media", "media engine"),
+	ENGINE("GFX%rc6", "GFXMHz", "GFXAMHz", "gpu", "graphics engine", COLUMN_CHIEF),
+	ENGINE("SAM%mc6", "SAMMHz", "SAMAMHz", "media", "media engine", 0),
 	{ "UncMHz", "uncore_mhz", "the uncore's clock at the interval's end",
-	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_UNCORE | CATEGORY_FREQUENCY, OFF,
+	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN,
+	  .categories = CATEGORY_UNCORE | CATEGORY_FREQUENCY, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_UNCORE,
 	  .methods = { { formula_millions, { "uncore_frequency" } } } },
 	{ "UMHzD.F", "uncore_D.F_mhz", "the same for uncore domain D and its fabric cluster F",
-	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN, CATEGORY_UNCORE | CATEGORY_FREQUENCY, OFF,
+	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN,
+	  .categories = CATEGORY_UNCORE | CATEGORY_FREQUENCY, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_UNCORE,
 	  .methods = { { formula_millions, { "uncore_domain_frequency" } } },
 	  .placeholder = "D.F", .could_be = could_be_domain },
 	{ "PkgTmp", "pkg_temp_c", "the package's temperature",
-	  UNIT_CELSIUS, SCOPE_PACKAGE, COMBINE_MAX, CATEGORY_POWER | CATEGORY_TEMPERATURE,
-	  EVERYWHERE, 0, 50, .methods = { { formula_amount, { "pkg_temp" } } } },
+	  UNIT_CELSIUS, SCOPE_PACKAGE, COMBINE_MAX,
+	  .categories = CATEGORY_POWER | CATEGORY_TEMPERATURE, .appears = EVERYWHERE, .keep = 50,
+	  .flags = COLUMN_CHIEF, .family = FAMILY_TEMPERATURE,
+	  .methods = { { formula_amount, { "pkg_temp" } } } },
 
 	{ "Avg_MHz", "avg_mhz", "cycles run over all the time, idle time included",
-	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, CATEGORY_FREQUENCY, EVERYWHERE, 0, 20,
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_FREQUENCY,
+	  .appears = EVERYWHERE, .keep = 20, .family = FAMILY_FREQUENCY,
 	  .methods = { { formula_millions, { "aperf" } } } },
 	{ "Busy%", "busy_pct", "time spent running instructions (C0)",
 	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO,
-	  CATEGORY_FREQUENCY | CATEGORY_HWIDLE | CATEGORY_SWIDLE, EVERYWHERE, 0, KEEP_ALWAYS,
+	  .categories = CATEGORY_FREQUENCY | CATEGORY_HWIDLE | CATEGORY_SWIDLE,
+	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_LOAD,
 	  .methods = { { formula_residency, { "mperf", "tsc" } },
 		       { formula_tick_share, { "busy_time", "idle_time", "?steal_time" } } } },
 	{ "Bzy_MHz", "bzy_mhz", "the clock while busy",
-	  UNIT_MHZ, SCOPE_CPU, COMBINE_RATIO, CATEGORY_FREQUENCY, EVERYWHERE, 0, KEEP_ALWAYS,
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_FREQUENCY,
+	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_FREQUENCY,
 	  .methods = { { formula_busy_mhz, { "aperf", "mperf", "tsc" } } } },
 	{ "TSC_MHz", "tsc_mhz", "the rate of the time stamp counter",
-	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, CATEGORY_FREQUENCY, IN_LOGS,
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_FREQUENCY,
+	  .appears = IN_LOGS,
 	  .methods = { { formula_millions, { "tsc" } } } },
 	{ "Cur_MHz", "cur_mhz", "the clock that cpufreq last saw; not a mean over the interval",
-	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, 0, WITHOUT_APERF, 0, 90,
+	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, .appears = WITHOUT_APERF, .keep = 90,
+	  .family = FAMILY_FREQUENCY,
 	  .methods = { { formula_millions, { "frequency" } } } },
 	{ "Turbo", "turbo_ratio", "the clock while busy over the base frequency",
-	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, CATEGORY_FREQUENCY, IN_LOGS, COLUMN_DERIVED, 25,
+	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_FREQUENCY,
+	  .appears = IN_LOGS, .flags = COLUMN_DERIVED, .keep = 25,
 	  .methods = { { formula_turbo, { "aperf", "mperf", "tsc" } } } },
-	{ "Scal%", "scalability_pct", "cycles that were not stalled: how much a higher clock helps",
-	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, CATEGORY_FREQUENCY, IN_LOGS, COLUMN_DERIVED, 25,
+	{ "Scal%", "scalability_pct",
+	  "cycles that were not stalled: how much a higher clock helps",
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_FREQUENCY,
+	  .appears = IN_LOGS, .flags = COLUMN_DERIVED, .keep = 25,
 	  .methods = { { formula_scalability, { "pperf", "aperf" } } } },
 	{ "Steal%", "steal_pct", "time that the host gave to others while this guest wanted it",
-	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, 0, IN_GUESTS, 0, 60,
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, .appears = IN_GUESTS, .keep = 60,
 	  .methods = { { formula_tick_share, { "steal_time", "busy_time", "idle_time" } } } },
 	{ "IPC", "ipc", "instructions for each cycle",
-	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, CATEGORY_OTHER, EVERYWHERE, 0, 35,
+	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_OTHER,
+	  .appears = EVERYWHERE, .keep = 35, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_INSTRUCTIONS,
 	  .methods = { { formula_ipc, { "instructions", "aperf" } },
 		       { formula_ipc, { "instructions", "cycles" } } } },
 	{ "IRQ", "irq", "interrupts of every kind",
-	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, CATEGORY_OTHER, IN_LOGS_OR_WITHOUT_APERF, 0, 15,
+	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_OTHER,
+	  .appears = IN_LOGS_OR_WITHOUT_APERF, .keep = 15, .flags = COLUMN_CHIEF,
+	  .family = FAMILY_INTERRUPTS,
 	  .methods = { { formula_amount, { "irq" } } } },
 	{ "NMI", "nmi", "non-maskable interrupts",
-	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, CATEGORY_OTHER, IN_LOGS,
+	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_OTHER, .appears = IN_LOGS,
+	  .family = FAMILY_INTERRUPTS,
 	  .methods = { { formula_amount, { "nmi" } } } },
 	{ "SMI", "smi", "firmware interrupts; each stops every CPU, so they are not added up",
-	  UNIT_COUNT, SCOPE_CPU, COMBINE_MAX, CATEGORY_OTHER, IN_LOGS,
+	  UNIT_COUNT, SCOPE_CPU, COMBINE_MAX, .categories = CATEGORY_OTHER, .appears = IN_LOGS,
+	  .family = FAMILY_INTERRUPTS,
 	  .methods = { { formula_amount, { "smi" } } } },
 	{ "LLCMRPS", "llc_mrefs_per_s", "millions of references to the last-level cache a second",
-	  UNIT_MILLION_PER_S, SCOPE_CPU, COMBINE_SUM, CATEGORY_CACHE, OFF,
+	  UNIT_MILLION_PER_S, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_CACHE,
 	  .methods = { { formula_millions, { "llc_references" } } } },
 	{ "LLC%hit", "llc_hit_pct", "the share of them that hit",
-	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, CATEGORY_CACHE, OFF,
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_CACHE,
 	  .methods = { { formula_hit_pct, { "llc_references", "llc_misses" } } } },
 	IDLE_COUNT("STATE", "idle_STATE_count", "state_usage",
 		   "times that the kernel asked for that idle state"),
@@ -250,30 +312,37 @@ const struct column_def column_defs[] = {
 		   "times that it slept so long that a deeper state would have been better"),
 	/* Reading the TSC wakes each CPU, which makes it add its current sleep to the figures. */
 	{ "STATE%", "idle_STATE_pct", "time for which the kernel asked for that idle state",
-	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, CATEGORY_PCT_IDLE,
-	  IN_LOGS_OR_WITHOUT_HARDWARE_STATES, COLUMN_SLEEP_STATE, 30,
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_PCT_IDLE,
+	  .appears = IN_LOGS_OR_WITHOUT_HARDWARE_STATES,
+	  .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30, .family = FAMILY_IDLE_REQUESTS,
 	  .methods = { { formula_time_pct, { "state_time", "tsc" } },
 		       { formula_unwoken_state, { "state_time", "?idle_time", "?busy_time" } } },
 	  .placeholder = "STATE", .could_be = could_be_state },
 	{ "CPU%c1", "core_c1_pct", "time idle, but in no deeper state than C1",
-	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, CATEGORY_HWIDLE, EVERYWHERE, COLUMN_SLEEP_STATE, 30,
+	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
+	  .appears = EVERYWHERE, .flags = COLUMN_SLEEP_STATE, .keep = 30,
+	  .family = FAMILY_CORE_STATES,
 	  .methods = { { formula_residency, { "core_c1", "reference_tsc" } },
 		       { formula_derived_c1,
 			 { "mperf", "tsc", "core_c6", "?core_c3", "?core_c7" } } } },
-	RESIDENCY("CPU%c3", "core_c3", SCOPE_CORE, "time that the core was in C3"),
+	RESIDENCY("CPU%c3", "core_c3", SCOPE_CORE, 0, "time that the core was in C3"),
 	{ "CPU%c6", "core_c6_pct", "time that the core was in C6",
-	  UNIT_PERCENT, SCOPE_CORE, COMBINE_MEAN, CATEGORY_HWIDLE, EVERYWHERE, COLUMN_SLEEP_STATE, 30,
+	  UNIT_PERCENT, SCOPE_CORE, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
+	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30,
+	  .family = FAMILY_CORE_STATES,
 	  .methods = { { formula_atom_c6, { "core_c6", "reference_tsc", "core_c7" },
 			 topology_is_hybrid },
 		       { formula_residency, { "core_c6", "reference_tsc" } } } },
-	RESIDENCY("CPU%c7", "core_c7", SCOPE_CORE, "time that the core was in C7"),
-	RESIDENCY("Mod%c6", "module_c6", SCOPE_MODULE,
+	RESIDENCY("CPU%c7", "core_c7", SCOPE_CORE, 0, "time that the core was in C7"),
+	RESIDENCY("Mod%c6", "module_c6", SCOPE_MODULE, 0,
 		  "time that the cores which share an L2 cache were all in C6"),
 	{ "CoreTmp", "core_temp_c", "the core's temperature",
-	  UNIT_CELSIUS, SCOPE_CORE, COMBINE_MAX, CATEGORY_POWER | CATEGORY_TEMPERATURE | CATEGORY_OTHER,
-	  EVERYWHERE, 0, 45, .methods = { { formula_amount, { "core_temp" } } } },
+	  UNIT_CELSIUS, SCOPE_CORE, COMBINE_MAX,
+	  .categories = CATEGORY_POWER | CATEGORY_TEMPERATURE | CATEGORY_OTHER,
+	  .appears = EVERYWHERE, .keep = 45, .family = FAMILY_TEMPERATURE,
+	  .methods = { { formula_amount, { "core_temp" } } } },
 	{ "CoreThr", "core_throttle_count", "times that the core was throttled for its heat",
-	  UNIT_COUNT, SCOPE_CORE, COMBINE_SUM, CATEGORY_TEMPERATURE, OFF,
+	  UNIT_COUNT, SCOPE_CORE, COMBINE_SUM, .categories = CATEGORY_TEMPERATURE,
 	  .methods = { { formula_amount, { "core_throttles" } } } },
 };
 // clang-format on

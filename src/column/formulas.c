@@ -103,7 +103,7 @@ bool formula_atom_c6(const struct operands *operands, struct fraction *value)
 {
 	const struct operand *c6 = &operands->in[0], *tsc = &operands->in[1],
 			     *c7 = &operands->in[2];
-	double deeper = operands->cpu->kind >= CORE_EFFICIENT ? c7->per_s : 0;
+	double deeper = cpu_is_small(operands->cpu) ? c7->per_s : 0;
 
 	return percent(fmax(c6->per_s - deeper, 0) / tsc->per_s, tsc->amount, value);
 }
@@ -192,24 +192,16 @@ bool formula_nanojoules(const struct operands *operands, struct fraction *value)
 	return value->bottom > 0;
 }
 
-/* Intel SDM volume 4: IA32_PACKAGE_THERM_STATUS and MSR_CORE_PERF_LIMIT_REASONS. */
 bool formula_throttle(const struct operands *operands, struct fraction *value)
 {
-	enum { STATUS_HOT = 1 << 0, STATUS_PROCHOT = 1 << 2 };
-	enum { REASON_PROCHOT = 1 << 0, REASON_HOT = 1 << 1 | 1 << 5, REASON_POWER = 3 << 10 };
-	uint64_t status = operands->in[0].bits, reasons = operands->in[1].bits;
-	const struct operand *throttled_time = &operands->in[2], *events = &operands->in[3];
-	unsigned found = 0;
+	const struct operand *in = operands->in;
+	unsigned found = throttle_decode(&(struct throttle_signs){ .status = in[0].bits,
+								   .reasons = in[1].bits,
+								   .limited_share = in[2].per_s,
+								   .events = in[3].amount });
 
-	if (status & STATUS_HOT || reasons & REASON_HOT || events->amount > 0)
-		found |= THROTTLE_THERMAL;
-	if (reasons & REASON_POWER || throttled_time->per_s >= 0.01)
-		found |= THROTTLE_POWER;
-	/* A hot processor pulls that line itself. */
-	if ((status & STATUS_PROCHOT || reasons & REASON_PROCHOT) && !(status & STATUS_HOT))
-		found |= THROTTLE_PROCHOT;
 	value->top = found;
-	return found || !throttled_time->is_lost;
+	return found || !in[2].is_lost;
 }
 
 const char *throttle_word(unsigned reasons)

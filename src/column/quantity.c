@@ -1,7 +1,5 @@
 #include "column/quantity.h"
 
-#include "base/units.h"
-
 #include <sys/param.h>
 
 /* All that a dead energy counter has to show is the moment before it was found out. */
@@ -26,20 +24,14 @@ void quantities_convert(struct quantity *quantities, const struct counter *count
 {
 	const struct reading *reading = interval_reading(interval, counter, 0);
 	struct quantity *end = quantities + topology->count[counter->scope];
-	enum counter_kind kind = counter->kind;
-	double scale = counter->scale;
 
 	if (!reading)
 		return;
 	for (struct quantity *quantity = quantities; quantity < end; quantity++, reading++) {
-		double amount =
-			(kind >= KIND_FLAGS ? (double)reading->bits : reading->value) * scale;
-		double seconds = to_seconds(reading->elapsed_ns);
-
 		quantity->operand =
-			(struct operand){ .amount = amount,
-					  .per_s = kind == KIND_DELTA ? amount / seconds : amount,
-					  .seconds = seconds,
+			(struct operand){ .amount = reading_scaled(reading, counter),
+					  .per_s = reading_scaled_per_s(reading, counter),
+					  .seconds = to_seconds(reading->elapsed_ns),
 					  .bits = reading->bits,
 					  .known = true };
 		quantity->for_rate = quantity->for_amount = KNOWN;

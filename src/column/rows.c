@@ -158,7 +158,7 @@ static inline void add_member(struct tally *tally, enum combine combine, enum va
 	if (combine == COMBINE_RATIO) {
 		tally->sum.top += value.top;
 		tally->sum.bottom += value.bottom;
-	} else if (combine <= COMBINE_MEAN) {
+	} else if (combine == COMBINE_SUM || combine == COMBINE_MEAN) {
 		tally->sum.top += value.top / value.bottom;
 	} else if (combine == COMBINE_FLAGS) {
 		tally->sum.top = (unsigned)tally->sum.top | (unsigned)value.top;
@@ -197,7 +197,7 @@ static struct cell lone_cell(enum validity validity, struct fraction value, enum
 {
 	if (validity < KNOWN)
 		return (struct cell){ .state = CELL_MISSING };
-	if (combine <= COMBINE_MAX)
+	if (combine_is_arithmetic(combine))
 		value.top /= value.bottom;
 	return (struct cell){ .bits = value.bits,
 			      .state = validity == KNOWN ? CELL_VALUE : CELL_PARTIAL };

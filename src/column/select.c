@@ -2,7 +2,6 @@
 
 #include "base/parse.h"
 
-#include <limits.h>
 #include <strings.h>
 
 bool selection_has(const struct selection *selection, const struct column *column)
@@ -50,52 +49,35 @@ static const struct category_name *find_category(const char *word)
 	return NULL;
 }
 
-static bool is_energy(const struct column *column)
-{
-	return column->paired && column->def->unit == UNIT_JOULE;
-}
-
 bool selection_add_word(struct selection *selection, struct columns *columns, const char *word)
 {
 	const struct category_name *category = find_category(word);
 
 	if (!category)
-		selection_add(selection, columns_find(columns, word));
+		selection_add(selection, columns_declare(columns, word));
 	for (size_t i = 0; category && i < columns->count; i++) {
 		struct column *column = columns->items[i];
 
 		if (category->categories ? column->def->categories & category->categories
-					 : !is_energy(column))
+					 : !column_is_energy(column))
 			selection_add(selection, column);
 	}
 	return category;
 }
 
-struct guess {
-	const char *word, *nearest;
-	int distance;
-};
-
-static void consider(struct guess *guess, const char *candidate)
-{
-	int distance = parse_distance(guess->word, candidate);
-
-	if (distance < guess->distance)
-		*guess = (struct guess){ guess->word, candidate, distance };
-}
-
 int columns_refuse(const struct columns *columns, const char *word, struct reason *why)
 {
-	struct guess guess = { word, "", INT_MAX };
+	struct nearest nearest = { word };
 
 	for (size_t i = 0; i < columns->count; i++) {
-		consider(&guess, columns->items[i]->name);
-		consider(&guess, columns->items[i]->key);
+		nearest_offer(&nearest, columns->items[i]->name);
+		nearest_offer(&nearest, columns->items[i]->key);
 	}
 	for (size_t i = 0; i < n_category_names; i++)
-		consider(&guess, category_names[i].name);
-	return reason_fail(why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all", word,
-			   guess.nearest);
+		nearest_offer(&nearest, category_names[i].name);
+	return reason_fail(
+		why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all",
+		word, nearest.name);
 }
 
 int column_request_check(const struct column_request *column_request, struct columns *columns,
@@ -107,7 +89,7 @@ int column_request_check(const struct column_request *column_request, struct col
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
 		for (size_t j = 0; j < lists[i]->count; j++)
 			if (!find_category(lists[i]->items[j]) &&
-			    !columns_find(columns, lists[i]->items[j]))
+			    !columns_declare(columns, lists[i]->items[j]))
 				return columns_refuse(columns, lists[i]->items[j], why);
 	return 0;
 }
@@ -231,7 +213,7 @@ void selection_make(struct selection *selection, struct columns *columns,
 		bool is_needed_id = preset != FOR_TABLE && column_has(column, COLUMN_ROW_ID);
 
 		if (preset == FOR_TABLE && column_request->joules && column->paired &&
-		    !is_energy(column) && !selection_has(&hidden, column))
+		    !column_is_energy(column) && !selection_has(&hidden, column))
 			column = column->paired;
 		if ((selection_has(&hidden, column) && !is_needed_id) ||
 		    (column_probe(column, columns->catalogue) != AVAILABLE &&

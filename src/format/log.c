@@ -5,18 +5,13 @@
 #include <stdio.h>
 
 enum field_kind {
-	FIELD_TIME,
-	FIELD_ELAPSED,
-	FIELD_INTERVAL,
-	FIELD_PHASE,
+	FIELD_TIME = KEY_TIME,
+	FIELD_ELAPSED = KEY_ELAPSED,
+	FIELD_INTERVAL = KEY_INTERVAL,
+	FIELD_PHASE = KEY_PHASE,
 	FIELD_LABEL,
 	FIELD_COLUMN
 };
-
-static const char *const fixed_keys[] = { [FIELD_TIME] = "time",
-					  [FIELD_ELAPSED] = "elapsed_s",
-					  [FIELD_INTERVAL] = "interval_s",
-					  [FIELD_PHASE] = "phase" };
 
 struct field {
 	enum field_kind kind;
@@ -47,14 +42,14 @@ static const struct label *find_label(const struct run_info *run, const char *ke
 
 static struct column *find_column(struct columns *columns, const char *key)
 {
-	struct column *column = columns_find(columns, key);
+	struct column *column = columns_declare(columns, key);
 
 	return column && strcmp(column->key, key) == 0 ? column : columns_by_key(columns, key);
 }
 
 bool log_owns_key(const char *key, struct columns *columns)
 {
-	return fixed_kind(key) >= 0 || find_column(columns, key);
+	return columns_own_key(columns, key);
 }
 
 static void list_keys(struct names *keys, const struct output_config *config)
@@ -67,7 +62,7 @@ static void list_keys(struct names *keys, const struct output_config *config)
 	for (; next < columns->count && column_has(columns->items[next], COLUMN_ROW_ID); next++)
 		names_add(keys, columns->items[next]->key);
 	if (config->run->has_phases)
-		names_add(keys, fixed_keys[FIELD_PHASE]);
+		names_add(keys, fixed_keys[KEY_PHASE]);
 	for (size_t i = 0; i < config->run->n_labels; i++)
 		names_add(keys, config->run->labels[i].key);
 	for (; next < columns->count; next++)
@@ -254,7 +249,7 @@ static int check_nothing_is_lost(const struct output_config *config, enum scope 
 	if (config->by_was_chosen && config->by != by)
 		return reason_fail(why, "its rows are by %s, not by %s", scope_name(by),
 				   scope_name(config->by));
-	if (run->has_phases && !names_have(&config->keys, fixed_keys[FIELD_PHASE]))
+	if (run->has_phases && !names_have(&config->keys, fixed_keys[KEY_PHASE]))
 		return reason_fail(why, "it has no phase column for --marks");
 	for (size_t i = 0; i < run->n_labels; i++)
 		if (!names_have(&config->keys, run->labels[i].key))
@@ -268,7 +263,7 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 	struct columns *columns = config->run->columns;
 	enum scope by = SCOPE_SYSTEM;
 
-	if (!names_have(&config->keys, fixed_keys[FIELD_TIME]))
+	if (!names_have(&config->keys, fixed_keys[KEY_TIME]))
 		return reason_fail(why,
 				   "its first line does not name the columns of a pwrstat log");
 	selection_free(&config->selection);

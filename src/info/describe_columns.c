@@ -1,33 +1,6 @@
 /* Where each family of columns comes from, or why it has no source. */
 #include "info/describe_parts.h"
 
-#include <fnmatch.h>
-
-/* Both are patterns of keys. A family that lacks its chief column has something to explain. */
-static const struct family {
-	const char *name, *chief, *members;
-} families[] = {
-	{ "power", "pkg_w", "@(pkg|cores|gpu|ram|psys)_w" },
-	{ "machine power", "@(battery|meter)_w", "@(battery|meter)_w" },
-	{ "throttling", "pkg_limit_pct", "@(pkg_limit|pkg_throttled|ram_throttled)_pct" },
-	{ "frequency", "bzy_mhz", "@(avg|bzy|cur)_mhz" },
-	{ "load", "busy_pct", "busy_pct" },
-	{ "instructions", "ipc", "ipc" },
-	{ "core states", "core_c6_pct", "@(core|module)_c+([0-9])_pct" },
-	{ "package states", "pkg_c6_pct", "pkg_c+([0-9])_pct" },
-	{ "idle requests", "idle_*_pct", "idle_*_pct" },
-	{ "temperature", "pkg_temp_c", "@(pkg|core)_temp_c" },
-	{ "interrupts", "irq", "@(irq|nmi|smi)" },
-	{ "uncore", "uncore*_mhz", "uncore*_mhz" },
-	{ "graphics", "gpu_idle_pct", "@(gpu|media)_@(idle_pct|mhz|actual_mhz)" },
-};
-
-static bool matches(const struct column *column, const char *pattern)
-{
-	return !column_has(column, COLUMN_ADDED) &&
-	       fnmatch(pattern, column->key, FNM_EXTMATCH) == 0;
-}
-
 static json_t *column_entry(const struct column *column, const struct reason *why)
 {
 	return info_explained(json_pack("{so so so}", "name", info_words(column->name), "key",
@@ -44,7 +17,7 @@ static bool outranks(const struct column *column, const struct column *other)
 	return column->availability == AVAILABLE || column->why->obstacle > other->why->obstacle;
 }
 
-static json_t *family_entry(const struct family *family, struct columns *columns)
+static json_t *family_entry(enum family family, struct columns *columns)
 {
 	static const struct reason no_states = { OBSTACLE_ABSENT,
 						 "the kernel lists no idle states" };
@@ -55,12 +28,12 @@ static json_t *family_entry(const struct family *family, struct columns *columns
 	for (size_t i = 0; i < columns->count; i++) {
 		struct column *column = columns->items[i];
 
-		if (!matches(column, family->members))
+		if (column->def->family != family)
 			continue;
 		bool is_ready = column_probe(column, columns->catalogue) == AVAILABLE;
 
 		json_array_append_new(members, column_entry(column, is_ready ? NULL : column->why));
-		if (matches(column, family->chief) && outranks(column, chief))
+		if (column_has(column, COLUMN_CHIEF) && outranks(column, chief))
 			chief = column;
 		if (is_ready && (!measured || column == chief))
 			measured = column;
@@ -70,7 +43,7 @@ static json_t *family_entry(const struct family *family, struct columns *columns
 	}
 	if (!chief || chief->availability != AVAILABLE)
 		why = chief ? chief->why : &no_states;
-	json_t *entry = json_pack("{ss so}", "name", family->name, "source",
+	json_t *entry = json_pack("{ss so}", "name", family_names[family], "source",
 				  info_words(measured ? measured->inputs[0]->source : NULL));
 
 	json_object_set_new(info_explained(entry, why), "columns", members);
@@ -81,7 +54,7 @@ json_t *info_families(struct columns *columns)
 {
 	json_t *array = json_array();
 
-	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		json_array_append_new(array, family_entry(&families[i], columns));
+	for (enum family family = FAMILY_POWER; family < N_FAMILIES; family++)
+		json_array_append_new(array, family_entry(family, columns));
 	return array;
 }

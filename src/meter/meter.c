@@ -55,7 +55,8 @@ static void open_sources(struct meter *meter, const struct meter_config *config)
 		.wording = config->wording,
 		.trace = config->traces ? &meter->trace : NULL,
 		.tjmax_override_c = config->tjmax_c,
-		.max_fd = (int)MIN(process_open_file_limit(), INT_MAX) - SPARE_FDS - config->spare_fds,
+		.max_fd = (int)MIN(process_open_file_limit(), INT_MAX) - SPARE_FDS -
+			  config->spare_fds,
 	};
 
 	if (!config->privilege)
@@ -114,7 +115,7 @@ void meter_close(struct meter *meter)
 
 static enum meter_status want(struct meter *meter, const char *name, struct reason *why)
 {
-	struct column *column = columns_find(&meter->columns, name);
+	struct column *column = columns_declare(&meter->columns, name);
 
 	if (!column) {
 		columns_refuse(&meter->columns, name, why);

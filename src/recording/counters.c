@@ -22,7 +22,7 @@ static json_t *describe_counter(const struct counter *counter)
 		json_object_update_new(object,
 				       json_pack("{s:s, s:s, s:f, s:s}", "kind",
 						 pwr_counter_kinds.items[counter->kind], "scope",
-						 scope_name(counter->scope), "scale",
+						 pwr_scopes.items[counter->scope], "scale",
 						 counter->scale, "source", counter->source));
 	if (counter->availability == UNAVAILABLE || counter->availability == FAILING)
 		json_object_set_new(object, "why",
@@ -33,34 +33,14 @@ static json_t *describe_counter(const struct counter *counter)
 	return object;
 }
 
-/*
- * Naming an idle state that only other machines have makes a column for it, after all the others.
- * A replay must not find its counter, or it would put that column elsewhere.
- */
-static bool was_made_up(const struct columns *columns, const struct counter *counter)
-{
-	bool is_late = false;
-
-	for (size_t i = 1; i < columns->count && !counter->wanted; i++) {
-		const struct column *column = columns->items[i];
-
-		if (!column->def->could_be)
-			continue;
-		is_late |= column_has(columns->items[i - 1], COLUMN_ADDED) ||
-			   column->def < columns->items[i - 1]->def;
-		if (is_late && column->variant == counter->variant)
-			return true;
-	}
-	return false;
-}
-
+/* A replay that found a foreign counter would put its column elsewhere than the live run did. */
 json_t *pwr_describe_counters(const struct columns *columns)
 {
 	const struct catalogue *catalogue = columns->catalogue;
 	json_t *list = json_array();
 
 	for (size_t i = 0; i < catalogue->count; i++)
-		if (!was_made_up(columns, catalogue->counters[i]))
+		if (!catalogue->counters[i]->is_foreign || catalogue->counters[i]->wanted)
 			json_array_append_new(list, describe_counter(catalogue->counters[i]));
 	return list;
 }
@@ -111,25 +91,33 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 	return counter;
 }
 
+/* One of a kind or scope that this release does not know is passed over, with its values. */
 static bool restore_recorded(struct pwr_counters *counters, json_t *description)
 {
 	struct counter *counter = restore_counter(&counters->catalogue, description, FAILING);
-	const char *kind_word, *scope, *raw_source;
+	const char *kind_word, *scope_word, *raw_source;
 
 	if (!counter ||
-	    json_unpack(description, "{s:s, s:s, s:F, s:s}", "kind", &kind_word, "scope", &scope,
-			"scale", &counter->scale, "source", &raw_source) < 0)
+	    json_unpack(description, "{s:s, s:s, s:F, s:s}", "kind", &kind_word, "scope",
+			&scope_word, "scale", &counter->scale, "source", &raw_source) < 0)
 		return false;
 	int kind = pwr_word_value(&pwr_counter_kinds, kind_word);
+	int scope = pwr_word_value(&pwr_scopes, scope_word);
+
+	if (kind < 0 || scope < 0) {
+		counter->availability = UNAVAILABLE;
+		reason_give(&counter->why, OBSTACLE_FAULT, "use a newer pwrstat",
+			    "%s was recorded in a way that this one does not know", counter->what);
+		return PUSH(counters->recorded, counters->n_recorded, NULL);
+	}
 	char *source = pwr_clean(raw_source);
 
 	counter->source = catalogue_keep(&counters->catalogue, source);
-	counter->kind = kind < 0 ? KIND_DELTA : (enum counter_kind)kind;
-	counter->scope = scope_by_name(scope);
+	counter->kind = kind;
+	counter->scope = scope;
 	free(source);
-	*APPEND(counters->recorded, counters->n_recorded) = counter;
-	return kind >= 0 && counter->scope < N_SCOPES && counter->scale >= LEAST_SCALE &&
-	       counter->scale <= MOST_SCALE;
+	PUSH(counters->recorded, counters->n_recorded, counter);
+	return counter->scale >= LEAST_SCALE && counter->scale <= MOST_SCALE;
 }
 
 /*
@@ -163,7 +151,9 @@ static int restore_catalogue(struct pwr_counters *counters, const json_t *list, 
 			return reason_fail(why, "entry %zu of its counters is not valid", i + 1);
 	}
 	for (size_t i = 0; i < counters->n_recorded; i++)
-		n_readings += counters->catalogue.topology->capacity[counters->recorded[i]->scope];
+		if (counters->recorded[i])
+			n_readings += counters->catalogue.topology
+					      ->capacity[counters->recorded[i]->scope];
 	if (n_readings > MAX_READINGS)
 		return reason_fail(why, "an interval would hold more than %d readings",
 				   MAX_READINGS);

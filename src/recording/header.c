@@ -1,11 +1,8 @@
 #include "recording/header.h"
 
 #include "format/document.h"
-#include "format/log.h"
 #include "recording/machine.h"
 #include "recording/syntax.h"
-
-#include <ctype.h>
 
 enum { MAX_LABELS = 1024, MAX_SHOWN = 1024 };
 
@@ -82,12 +79,6 @@ void recording_set_label(struct recording *recording, const char *key, const cha
 	recording->labels[at].value = pwr_clean(value);
 }
 
-static bool is_key(const char *key)
-{
-	return islower((unsigned char)*key) && strlen(key) < MAX_COLUMN_NAME &&
-	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")];
-}
-
 /* A label's key may have become a column's since the recording was made. */
 static int restore_labels(struct recording *recording, json_t *labels, struct reason *why)
 {
@@ -99,13 +90,13 @@ static int restore_labels(struct recording *recording, json_t *labels, struct re
 		return reason_fail(why, "it has more than %d labels", MAX_LABELS);
 	json_object_foreach(labels, key, value)
 	{
-		if (!is_key(key) || !json_is_string(value)) {
+		if (!key_is_valid(key) || !json_is_string(value)) {
 			text_free(&free_key);
 			return reason_fail(why, "its label '%.64s' is not valid", key);
 		}
 		text_clear(&free_key);
 		text_add(&free_key, key);
-		while (log_owns_key(text_string(&free_key), &recording->counters.columns))
+		while (columns_own_key(&recording->counters.columns, text_string(&free_key)))
 			text_add_char(&free_key, '_');
 		recording_set_label(recording, text_string(&free_key), json_string_value(value));
 	}

@@ -14,7 +14,7 @@
 
 static void add_value(struct text *out, const struct reading *reading, enum counter_kind kind)
 {
-	if (kind >= KIND_FLAGS)
+	if (kind_is_bits(kind))
 		text_add_format(out, "\"0x%" PRIx64 "\"", reading->bits);
 	else if (fabs(reading->value) < 0x1p51 && reading->value == (double)(int64_t)reading->value)
 		text_add_fixed(out, reading->value, 0, 0);
@@ -141,7 +141,7 @@ void pwr_add_interval(struct text *out, const struct interval *interval, const c
 
 static bool restore_value(struct reading *reading, const json_t *value, enum counter_kind kind)
 {
-	if (kind >= KIND_FLAGS)
+	if (kind_is_bits(kind))
 		return json_is_string(value) && parse_u64(json_string_value(value), &reading->bits);
 	reading->value = json_number_value(value);
 	double size = fabs(reading->value);
@@ -258,6 +258,8 @@ int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counter
 	for (size_t i = 0; i < counters->n_recorded; i++) {
 		if (!json_is_null(json_array_get(all_skews, i)))
 			skews = json_array_get(all_skews, i);
+		if (!counters->recorded[i])
+			continue;
 		int64_t covered_ns = restore_readings(interval, counters->recorded[i], topology,
 						      json_array_get(values, i), skews);
 

@@ -4,6 +4,9 @@
 #include "format/document.h"
 #include "recording/syntax.h"
 
+/* The units that the entry of each CPU must name. */
+static const enum scope places[] = { SCOPE_CORE, SCOPE_MODULE, SCOPE_DIE, SCOPE_PACKAGE };
+
 static json_t *describe_processor(const struct identity *identity)
 {
 	json_t *features = json_array();
@@ -24,11 +27,12 @@ static json_t *describe_cpu(const struct topology *topology, const struct cpu *c
 	json_t *object = json_pack("{s:i, s:s, s:i}", "cpu", cpu->number, "kind",
 				   pwr_core_kinds.items[cpu->kind], "base_khz", cpu->base_khz);
 
-	for (enum scope scope = SCOPE_CORE; scope < SCOPE_SYSTEM; scope++) {
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
+		enum scope scope = places[i];
 		const struct unit *unit = &topology->units[scope][cpu->unit[scope]];
 
 		json_object_set_new(
-			object, scope_name(scope),
+			object, pwr_scopes.items[scope],
 			json_pack("[iii]", cpu->unit[scope], unit->id, unit->kernel_id));
 	}
 	return object;
@@ -95,13 +99,13 @@ static bool parse_cpu(json_t *description, struct cpu *cpu, int *ids, int *kerne
 		return false;
 	int kind = pwr_word_value(&pwr_core_kinds, kind_word);
 
-	if (kind < 0 || number < 0 || number >= MAX_CPUS || cpu->base_khz < 0)
+	if (number < 0 || number >= MAX_CPUS || cpu->base_khz < 0)
 		return false;
-	cpu->kind = kind;
+	cpu->kind = kind < 0 ? CORE_PLAIN : (enum core_kind)kind;
 	cpu->number = ids[SCOPE_CPU] = kernel_ids[SCOPE_CPU] = (int)number;
-	for (enum scope scope = SCOPE_CORE; scope < SCOPE_SYSTEM; scope++)
-		if (json_unpack(description, "{s:[iii]}", scope_name(scope), &cpu->unit[scope],
-				&ids[scope], &kernel_ids[scope]) < 0)
+	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
+		if (json_unpack(description, "{s:[iii]}", pwr_scopes.items[places[i]],
+				&cpu->unit[places[i]], &ids[places[i]], &kernel_ids[places[i]]) < 0)
 			return false;
 	return true;
 }

@@ -19,6 +19,8 @@ WORDS(pwr_core_kinds, [CORE_PLAIN] = "plain", [CORE_PERFORMANCE] = "performance"
       [CORE_EFFICIENT] = "efficient", [CORE_LOW_POWER] = "low_power");
 WORDS(pwr_counter_kinds, [KIND_DELTA] = "delta", [KIND_MEAN] = "mean", [KIND_PEAK] = "peak",
       [KIND_FLAGS] = "flags", [KIND_LAST] = "last");
+WORDS(pwr_scopes, [SCOPE_CPU] = "cpu", [SCOPE_CORE] = "core", [SCOPE_MODULE] = "module",
+      [SCOPE_DIE] = "die", [SCOPE_PACKAGE] = "package", [SCOPE_SYSTEM] = "system");
 WORDS(pwr_obstacles, [OBSTACLE_NONE] = "none", [OBSTACLE_ABSENT] = "absent",
       [OBSTACLE_LEFT_OUT] = "left_out", [OBSTACLE_FAULT] = "fault", [OBSTACLE_DENIED] = "denied");
 WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");

@@ -16,7 +16,7 @@ struct pwr_words {
 };
 
 extern const struct pwr_words pwr_makers, pwr_features, pwr_core_kinds, pwr_counter_kinds,
-	pwr_obstacles, pwr_reading_states;
+	pwr_scopes, pwr_obstacles, pwr_reading_states;
 
 /* The value that is spelled so, or -1. */
 int pwr_word_value(const struct pwr_words *words, const char *word);

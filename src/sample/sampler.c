@@ -114,7 +114,7 @@ static void plan_polls(struct sampler *sampler)
 		const struct counter *counter = catalogue->wanted[i];
 		const struct raw *raws = &sampler->earlier.raws[counter->slot];
 
-		for (int unit = 0; counter->kind <= KIND_PEAK &&
+		for (int unit = 0; !kind_is_bits(counter->kind) &&
 				   unit < catalogue->topology->count[counter->scope];
 		     unit++) {
 			int64_t period_ns = delta_poll_period_ns(counter, &raws[unit]);
