@@ -2,6 +2,10 @@
  */
 #include "info/describe_parts.h"
 
+#include "machine/base_clock.h"
+
+#include <math.h>
+
 struct groups {
 	json_t *index_by_contents;
 	struct group {
@@ -76,9 +80,8 @@ static json_t *clock_of(const struct machine *machine, const struct settings *se
 	const struct package_settings *package = &settings->packages[cpu->unit[SCOPE_PACKAGE]];
 	bool is_plain = cpu->kind == CORE_PLAIN, is_big = is_plain || cpu->kind == CORE_PERFORMANCE;
 	const struct turbo_steps *steps = is_big ? &package->turbo : &package->small_core_turbo;
-	int64_t base_khz = first_known(policy->base_khz,
-				       is_big ? ratio_khz(package, package->base_ratio) : UNKNOWN,
-				       is_plain ? machine->identity.base_mhz * 1000 : UNKNOWN);
+	double base_mhz = base_clock_mhz(cpu, settings, &machine->identity, NAN);
+	int64_t base_khz = isnan(base_mhz) ? UNKNOWN : llround(base_mhz * 1e3);
 	/* With turbo off cpufreq gives the base as its maximum; acpi-cpufreq adds 1 MHz to it. */
 	bool max_is_turbo = base_khz > 0 && policy->hardware_max_khz - 1000 > base_khz;
 	int64_t turbo_khz = first_known(max_is_turbo ? policy->hardware_max_khz : UNKNOWN,

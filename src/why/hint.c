@@ -1,6 +1,7 @@
 #include "why/hint.h"
 
-#include "why/evidence/status_bits.h"
+#include "sample/throttle.h"
+#include "why/evidence/evidence.h"
 
 /* A shorter interval holds too few of the scheduler's ticks to tell the load. */
 #define SHORTEST_NS (400 * NS_PER_MS)
@@ -18,7 +19,6 @@ struct hint_input {
 /* Over the units that were measured. Without any, the mean and the highest are NAN. */
 struct unit_spread {
 	double mean, highest;
-	uint64_t bits;
 };
 
 void hint_want(struct catalogue *catalogue)
@@ -35,27 +35,19 @@ void hint_want(struct catalogue *catalogue)
 /* A running count's rate, or a level. */
 static double value_of(const struct hint_input *input, const struct counter *counter, int unit)
 {
-	const struct reading *reading = interval_reading(input->interval, counter, unit);
-
-	if (!reading || reading->state != READING_WHOLE || !reading->elapsed_ns)
-		return NAN;
-	return reading->value * counter->scale /
-	       (counter->kind == KIND_DELTA ? to_seconds(reading->elapsed_ns) : 1);
+	return reading_rate(interval_reading(input->interval, counter, unit), counter);
 }
 
 static struct unit_spread spread_of(const struct hint_input *input, const struct counter *counter)
 {
-	struct unit_spread spread = { 0, NAN, 0 };
+	struct unit_spread spread = { .highest = NAN };
 	int count = 0;
 
 	for (int unit = 0;
 	     counter->wanted && unit < input->catalogue->topology->count[counter->scope]; unit++) {
-		const struct reading *reading = interval_reading(input->interval, counter, unit);
 		double value = value_of(input, counter, unit);
 
-		if (counter->kind == KIND_FLAGS) {
-			spread.bits |= reading->elapsed_ns ? reading->bits : 0;
-		} else if (!isnan(value)) {
+		if (!isnan(value)) {
 			spread.mean += value;
 			spread.highest = fmax(spread.highest, value);
 			count++;
@@ -99,12 +91,8 @@ static bool is_at_limit(const struct hint_input *input)
 
 static bool is_throttled(const struct hint_input *input)
 {
-	return spread(input, "pkg_throttles").highest > 0 ||
-	       spread(input, "core_throttles").highest > 0 ||
-	       spread(input, "pkg_throttled").highest >= THROTTLED ||
-	       spread(input, "ram_throttled").highest >= THROTTLED ||
-	       spread(input, "pkg_status").bits & (THERMAL_HOT | THERMAL_PROCHOT) ||
-	       spread(input, "limit_reasons").bits & REASON_PROCHOT;
+	return throttle_of_machine(input->interval, input->catalogue) ||
+	       spread(input, "ram_throttled").highest >= THROTTLED;
 }
 
 /* The time in the hardware's states of these names, together; NAN if the first is not counted. */

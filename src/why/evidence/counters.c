@@ -87,14 +87,12 @@ static double amount_of(const struct why_counters *counters, const struct counte
 {
 	const struct reading *reading = reading_of(counters, counters->interval, counter, cpu);
 
-	return reading ? reading->value * counter->scale : NAN;
+	return reading ? reading_scaled(reading, counter) : NAN;
 }
 
 static double rate_of(const struct why_counters *counters, const struct counter *counter, int cpu)
 {
-	const struct reading *reading = reading_of(counters, counters->interval, counter, cpu);
-
-	return reading ? reading->value * counter->scale / to_seconds(reading->elapsed_ns) : NAN;
+	return reading_rate(reading_of(counters, counters->interval, counter, cpu), counter);
 }
 
 static double amount(const struct why_counters *counters, const char *name, int cpu)

@@ -1,5 +1,7 @@
 #include "why/evidence/evidence.h"
 
+#include "machine/base_clock.h"
+
 #include <ctype.h>
 
 enum { WORKING_PCT = 50, LOADED_PCT = 80 };
@@ -16,19 +18,10 @@ int evidence_next_cpu(const struct evidence *evidence, int from)
 	return -1;
 }
 
-/* The TSC runs at the base frequency of a hybrid's large cores, which its small ones lack. */
 double evidence_base_mhz(const struct evidence *evidence, int cpu)
 {
-	const struct policy *policy = &evidence->settings.cpus[cpu].policy;
-	int rated_mhz = evidence->machine->identity.base_mhz;
-
-	if (policy->base_khz > 0)
-		return (double)policy->base_khz / 1e3;
-	if (policy->table_max_khz > 0)
-		return (double)policy->table_max_khz / 1e3;
-	if (evidence_cpu(evidence, cpu)->kind >= CORE_EFFICIENT)
-		return NAN;
-	return fmin(evidence->cpus[cpu].tsc_mhz, rated_mhz ? (double)rated_mhz : NAN);
+	return base_clock_mhz(evidence_cpu(evidence, cpu), &evidence->settings,
+			      &evidence->machine->identity, evidence->cpus[cpu].tsc_mhz);
 }
 
 /* With no base frequency to go by, a third of the highest is below that of nearly any part. */

@@ -4,18 +4,8 @@
  */
 #pragma once
 
+#include "sample/throttle.h"
 #include "why/evidence/evidence.h"
-
-/* IA32_THERM_STATUS and IA32_PACKAGE_THERM_STATUS, where each log bit follows its status bit. */
-enum { THERMAL_HOT = 1 << 0, THERMAL_PROCHOT = 1 << 2, THERMAL_POWER_LIMIT = 1 << 10 };
-
-/* MSR_CORE_PERF_LIMIT_REASONS as Skylake's client parts have it, with the log bits 16 higher. */
-enum {
-	REASON_PROCHOT = 1 << 0,
-	REASON_HOT = 1 << 1 | 1 << 5,
-	REASON_ELECTRICAL = 7 << 6,
-	REASON_POWER_LIMIT = 3 << 10,
-};
 
 static inline bool thermal_says(const struct package_figures *package, uint64_t bits)
 {

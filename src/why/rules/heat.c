@@ -45,16 +45,17 @@ static bool has_skylake_reasons(const struct identity *identity)
 
 static bool is_prochot_asserted(const struct package_figures *figures)
 {
-	return thermal_says(figures, THERMAL_PROCHOT) || reasons_say(figures, REASON_PROCHOT);
+	return thermal_says(figures, THERM_STATUS_PROCHOT) ||
+	       reasons_say(figures, LIMITED_BY_PROCHOT);
 }
 
 static enum verdict weigh_heat(const struct evidence *evidence, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
 
-	if (figures->throttles > 0 || thermal_says(figures, THERMAL_HOT))
+	if (figures->throttles > 0 || thermal_says(figures, THERM_STATUS_HOT))
 		return VERDICT_CAUSE;
-	if (reasons_say(figures, REASON_HOT))
+	if (reasons_say(figures, LIMITED_BY_HEAT))
 		return has_skylake_reasons(&evidence->machine->identity) ||
 				       margin_c(evidence, package) < COOL_MARGIN_C
 			       ? VERDICT_CAUSE
@@ -93,7 +94,7 @@ static void report_heat(const struct evidence *evidence, struct finding *finding
 					     ? phrase_cpus(&figures->throttled_cpus).text
 					     : "It",
 				     figures->throttles, figures->throttles > 1 ? "s" : "");
-	else if (verdict == VERDICT_CAUSE || reasons_say(figures, REASON_HOT))
+	else if (verdict == VERDICT_CAUSE || reasons_say(figures, LIMITED_BY_HEAT))
 		finding_add_evidence(finding, "It reports that heat holds it back.");
 	add_temperature(evidence, finding, package);
 }
@@ -161,7 +162,7 @@ static void report_prochot(const struct evidence *evidence, struct finding *find
 	if (verdict == VERDICT_CAUSE)
 		finding_add_evidence(
 			finding, "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
-	else if (reasons_say(&evidence->packages[package], REASON_ELECTRICAL))
+	else if (reasons_say(&evidence->packages[package], LIMITED_BY_CURRENT))
 		finding_add_evidence(finding, "It reports a limit of its power supply.");
 	else
 		finding_add_evidence(finding, "No limit that Linux shows explains its low clock.");
@@ -191,7 +192,7 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 		if (has_external_prochot(evidence, package) && (alarmed < 0 || is_slow))
 			alarmed = cpu;
 		if (is_slow &&
-		    (is_clamped(evidence, cpu) || reasons_say(figures, REASON_ELECTRICAL)))
+		    (is_clamped(evidence, cpu) || reasons_say(figures, LIMITED_BY_CURRENT)))
 			clamped = cpu;
 	}
 	if (alarmed >= 0)

@@ -123,8 +123,8 @@ static bool covers(const struct evidence *evidence, const struct cap *cap,
 static bool is_flagged(const struct evidence *evidence, const struct cap *cap)
 {
 	return cap->domain == DOMAIN_PACKAGE &&
-	       (thermal_says(&evidence->packages[cap->package], THERMAL_POWER_LIMIT) ||
-		reasons_say(&evidence->packages[cap->package], REASON_POWER_LIMIT));
+	       (thermal_says(&evidence->packages[cap->package], THERM_STATUS_POWER) ||
+		reasons_say(&evidence->packages[cap->package], LIMITED_BY_POWER));
 }
 
 static bool is_rated(const struct cap *cap)

@@ -2,7 +2,7 @@
 
 #include "base/parse.h"
 
-#include <limits.h>
+#include <strings.h>
 
 #define BY(rule) (1U << RULE_##rule)
 
@@ -71,22 +71,19 @@ const struct rule rules[N_RULES] = {
 int rule_by_name(const char *name, struct reason *why)
 {
 	char *word = alloc_string(name);
-	int nearest = 0, least = INT_MAX;
+	struct nearest nearest = { .typed = word };
+	int found = -1;
 
 	for (char *dash = word; (dash = strchr(dash, '-'));)
 		*dash = '_';
 	for (int rule = 0; rule < N_RULES; rule++) {
-		int distance = parse_distance(word, rules[rule].id);
-
-		if (distance < least) {
-			least = distance;
-			nearest = rule;
-		}
+		nearest_offer(&nearest, rules[rule].id);
+		found = strcasecmp(word, rules[rule].id) == 0 ? rule : found;
 	}
 	free(word);
-	return least ? reason_fail(why, "there is no rule '%.64s'; the nearest is '%s'", name,
-				   rules[nearest].id)
-		     : nearest;
+	return found >= 0 ? found
+			  : reason_fail(why, "there is no rule '%.64s'; the nearest is '%s'", name,
+					nearest.name);
 }
 
 static void yield_to_causes(struct finding *finding, const struct rule *rule, rule_set causes)
