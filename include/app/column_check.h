@@ -6,8 +6,6 @@
 
 #include "app/options.h"
 
-int watch_chosen_cpus(struct topology *topology, const struct options *options);
-
 /* Columns must exist, and labels must not take their keys. */
 int check_column_names(struct columns *columns, const struct options *options);
 

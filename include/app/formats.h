@@ -1,7 +1,7 @@
 /* Which formats there are. A list of them ends with NULL, and its first is the default. */
 #pragma once
 
-#include "format/format.h"
+#include "app/options.h"
 
 /* Those for the intervals of a run, live or replayed. */
 extern const struct format *const interval_formats[];
@@ -9,3 +9,6 @@ extern const struct format *const interval_formats[];
 /* By name or by the path's extension, in any letter case; NULL if there is none. */
 const struct format *format_by_name(const struct format *const *formats, const char *name);
 const struct format *format_for_path(const struct format *const *formats, const char *path);
+
+/* That of the path's extension, or else of -f, or else the default. The path may be NULL. */
+const struct format *format_chosen(const struct options *options, const char *path);

@@ -1,30 +1,21 @@
 /*
- * What every subcommand that looks at a live machine starts from. Open it; choose columns and make
- * their counters wanted; start it; then take intervals from its sampler.
+ * What every subcommand that looks at a live machine starts from: a meter and the process's state.
+ * Open it; make the chosen columns wanted; start it; then take intervals from its meter.
  * Functions that return int have said what went wrong, and give the exit status.
  */
 #pragma once
 
+#include "app/loop.h"
 #include "app/options.h"
-#include "app/process.h"
-#include "app/wait.h"
 #include "machine/settings.h"
-#include "sample/sampler.h"
 
 struct session {
 	const struct options *options;
 	struct inherited_state inherited;
 	struct privilege privilege;
 	struct user user; /* unnamed without --user */
-	struct root root;
-	struct machine machine;
-	struct catalogue catalogue;
-	struct columns columns;
-	struct source_set source_set;
-	struct notices notices;
-	struct text trace;
-	struct waiter waiter;
-	struct sampler *sampler;
+	struct meter meter;
+	struct loop loop;
 };
 
 /* Close the session whatever this returns. */
@@ -33,12 +24,9 @@ void session_close(struct session *session);
 
 /*
  * Opens the wanted counters, gives up lent capabilities and takes over the signals. Only after this
- * may the user's files be touched. Follow it with sampler_begin().
+ * may the user's files be touched. Follow it with meter_begin().
  */
 int session_start(struct session *session, bool runs_commands);
-
-/* Like waiter_wait(), but keeps narrow counters from wrapping meanwhile. */
-struct wakeup session_wait(struct session *session, int64_t deadline_ns, int input_fd);
 
 /* What a command is started with. */
 struct launch session_launch(const struct session *session, char *const *argv);
@@ -50,3 +38,4 @@ const struct user *session_user(const struct session *session);
 
 /* Passes on the notices and the debugging trace that have gathered. */
 void session_speak(struct session *session);
+void session_show_trace(struct session *session);

@@ -5,6 +5,13 @@
 
 /* Opens for writing at the end, without changing what is there. Says whether it was made now. */
 int userfile_open(const char *path, bool *created);
+
+/* For reading with userfile_read(). For a FIFO it waits until there is a writer. */
+int userfile_open_input(const char *path);
+
+/* Whether the path names the very regular file that is open. */
+bool userfile_is_at(int fd, const char *path);
+
 int userfile_remove(const char *path);
 bool userfile_same(int fd, int other_fd);
 bool userfile_is_regular(int fd);

@@ -1,6 +1,7 @@
-/* The one place where pwrstat sleeps: until a deadline, a signal or input. */
+/* The system calls behind app/loop.h, apart from it so that tests can stand in for them. */
 #pragma once
 
+#include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -9,12 +10,12 @@
 
 struct waiter {
 	sigset_t signals;
-	int signal_fd, timer_fd; /* for when there is input to watch too */
+	int signal_fd, timer_fd; /* for when there are descriptors to watch too */
 	bool hangup_ignored;     /* by the caller, as under nohup */
 };
 
 struct wakeup {
-	enum { WAKE_DEADLINE, WAKE_SIGNAL, WAKE_INPUT } cause;
+	enum { WAKE_DEADLINE, WAKE_SIGNAL, WAKE_READY } cause;
 	int signal;
 	bool from_terminal;
 };
@@ -27,5 +28,8 @@ struct wakeup {
 int waiter_open(struct waiter *waiter, bool with_command);
 void waiter_close(struct waiter *waiter);
 
-/* The deadline is on the monotonic clock. `input_fd` may be -1. */
-struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_fd);
+enum { WAITER_OWN_FDS = 2 };
+
+/* The deadline is on the monotonic clock. Unless `n_fds` is 0, `fds` has room for its own too. */
+struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, struct pollfd *fds,
+			  size_t n_fds);

@@ -74,6 +74,9 @@ struct format {
 		       struct text *out);
 	void (*end)(void *state, const struct totals *totals, struct text *out);
 	void (*close)(void *state);
+
+	/* In place of all those, for a subcommand's one result: see app/reports.h. */
+	void (*report)(struct text *out, const void *subject, struct terminal terminal);
 };
 
 /* For people, while the data goes to files: a live line on a terminal, and then the totals. */

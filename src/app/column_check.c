@@ -3,15 +3,6 @@
 #include "app/say.h"
 #include "format/log.h"
 
-int watch_chosen_cpus(struct topology *topology, const struct options *options)
-{
-	struct reason why;
-
-	if (options->cpu_list && topology_choose(topology, options->cpu_list, &why) < 0)
-		return say_bad_usage("--cpu %s", why.cause);
-	return STATUS_OK;
-}
-
 int check_column_names(struct columns *columns, const struct options *options)
 {
 	struct reason why;

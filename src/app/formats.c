@@ -25,3 +25,10 @@ const struct format *format_for_path(const struct format *const *formats, const 
 			return *formats;
 	return NULL;
 }
+
+const struct format *format_chosen(const struct options *options, const char *path)
+{
+	const struct format *format = path ? format_for_path(options->formats, path) : NULL;
+
+	return format ? format : options->format ? options->format : options->formats[0];
+}

@@ -98,22 +98,15 @@ int child_start_status(int error)
 	return error == -ENOENT ? 127 : 126;
 }
 
-bool child_ended(pid_t child, bool wait, int *status)
+bool child_ended(pid_t child, int *status, int *signal)
 {
 	int result;
 
-	if (waitpid(child, &result, wait ? 0 : WNOHANG) != child)
+	if (waitpid(child, &result, WNOHANG) != child)
 		return false;
 	*status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
+	*signal = WIFSIGNALED(result) && !WCOREDUMP(result) ? WTERMSIG(result) : 0;
 	return true;
-}
-
-int child_fatal_signal(pid_t child)
-{
-	siginfo_t info = { 0 };
-
-	waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
-	return info.si_code == CLD_KILLED ? info.si_status : 0;
 }
 
 void process_yield_to(int signal)

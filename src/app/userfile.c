@@ -40,6 +40,21 @@ int userfile_open(const char *path, bool *created)
 	return fd < 0 ? -errno : fd;
 }
 
+int userfile_open_input(const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+
+	return fd < 0 ? -errno : fd;
+}
+
+bool userfile_is_at(int fd, const char *path)
+{
+	struct stat opened, named;
+
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && S_ISREG(opened.st_mode) &&
+	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
 int userfile_remove(const char *path)
 {
 	return unlink(path) < 0 ? -errno : 0;

@@ -53,36 +53,31 @@ static void set_deadline(const struct waiter *waiter, int64_t deadline_ns)
 	timerfd_settime(waiter->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
 }
 
-static struct wakeup wait_with_input(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+static struct wakeup wait_with_fds(struct waiter *waiter, int64_t deadline_ns, struct pollfd *fds,
+				   size_t n_fds)
 {
-	enum { SIGNALS, INPUT, TIMER };
-	struct pollfd fds[] = { [SIGNALS] = { .fd = waiter->signal_fd, .events = POLLIN },
-				[INPUT] = { .fd = input_fd, .events = POLLIN },
-				[TIMER] = { .fd = waiter->timer_fd, .events = POLLIN } };
+	struct pollfd *signals = &fds[n_fds], *timer = signals + 1;
 	struct signalfd_siginfo signal;
 
+	*signals = (struct pollfd){ waiter->signal_fd, POLLIN };
+	*timer = (struct pollfd){ waiter->timer_fd, POLLIN };
 	set_deadline(waiter, deadline_ns);
-	for (;;) {
-		if (poll(fds, ARRAY_SIZE(fds), -1) <= 0)
-			continue;
-		if (fds[SIGNALS].revents && read(waiter->signal_fd, &signal, sizeof(signal)) > 0)
-			return (struct wakeup){ .cause = WAKE_SIGNAL,
-						.signal = (int)signal.ssi_signo,
-						.from_terminal = signal.ssi_code == SI_KERNEL };
-		if (fds[TIMER].revents)
-			return (struct wakeup){ .cause = WAKE_DEADLINE };
-		if (fds[INPUT].revents)
-			return (struct wakeup){ .cause = WAKE_INPUT };
-	}
+	while (poll(fds, n_fds + WAITER_OWN_FDS, -1) <= 0)
+		continue;
+	if (signals->revents && read(waiter->signal_fd, &signal, sizeof(signal)) > 0)
+		return (struct wakeup){ WAKE_SIGNAL, (int)signal.ssi_signo,
+					signal.ssi_code == SI_KERNEL };
+	return (struct wakeup){ .cause = timer->revents ? WAKE_DEADLINE : WAKE_READY };
 }
 
-/* Without input, one system call does it. A stop interrupts that, and the rest is waited anew. */
-struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+/* Without descriptors, one system call does it. It is repeated after a stop. */
+struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, struct pollfd *fds,
+			  size_t n_fds)
 {
 	siginfo_t signal;
 
-	if (input_fd >= 0)
-		return wait_with_input(waiter, deadline_ns, input_fd);
+	if (n_fds)
+		return wait_with_fds(waiter, deadline_ns, fds, n_fds);
 	for (;;) {
 		int64_t left_ns = deadline_ns - clock_monotonic_ns();
 		struct timespec left = { 0 };

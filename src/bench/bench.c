@@ -1,8 +1,10 @@
 #include "bench/bench.h"
 
 #include "app/column_check.h"
+#include "app/formats.h"
+#include "app/reports.h"
 #include "app/say.h"
-#include "app/sink.h"
+#include "app/userfile.h"
 #include "bench/report.h"
 #include "bench/rounds.h"
 #include "bench/warnings.h"
@@ -19,7 +21,7 @@ struct bench {
 	struct trial trial;
 	struct run_sampler run_sampler;
 	struct entry *entries; /* by command */
-	struct sink *sinks;    /* by -o */
+	struct reports reports;
 	json_t *info;
 };
 
@@ -50,7 +52,7 @@ static int check_options(const struct bench_options *options)
 		return say_bad_usage("--runs and --warmup allow at most %d runs of all commands",
 				     MAX_RUNS);
 	for (size_t i = 0; i < options->shared.out_paths.count; i++)
-		if (!bench_writer_for_path(options->shared.out_paths.items[i]))
+		if (!format_for_path(bench_formats, options->shared.out_paths.items[i]))
 			return say_bad_usage("-o '%s': bench writes files that end in %s",
 					     options->shared.out_paths.items[i], BENCH_EXTENSIONS);
 	int status = check_pairing("--prepare", &options->prepare, n_commands);
@@ -87,11 +89,11 @@ static int plan(struct bench *bench)
 {
 	const struct bench_options *options = bench->options;
 	struct trial *trial = &bench->trial;
-	int status =
-		check_column_availability(&bench->session.columns, &options->shared.column_request);
+	int status = check_column_availability(&bench->session.meter.columns,
+					       &options->shared.column_request);
 
 	for (size_t i = 0; i < options->shared.out_paths.count && !bench->info; i++)
-		if (bench_writer_for_path(options->shared.out_paths.items[i]) == bench_add_json)
+		if (format_for_path(bench_formats, options->shared.out_paths.items[i])->needs_info)
 			bench->info = info_document(&bench->session);
 	if (status == STATUS_OK)
 		status = run_sampler_plan(&bench->run_sampler, &bench->session, trial,
@@ -104,74 +106,6 @@ static int plan(struct bench *bench)
 	trial->seed =
 		options->seed == NOT_GIVEN ? (uint64_t)clock_epoch_ns() % N_SEEDS : options->seed;
 	return status;
-}
-
-static int as_user(struct bench *bench, int (*action)(struct bench *bench))
-{
-	const struct user *user = session_user(&bench->session);
-	int error = user_act_as(user);
-	int status = error ? say_failure("cannot act as %s: %s", user->name, strerror(-error))
-			   : action(bench);
-
-	user_act_as_self(user);
-	return status;
-}
-
-/* A bad path shows before the runs; what a file holds stays until there are results for it. */
-static int claim_files(struct bench *bench)
-{
-	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++) {
-		struct sink *sink = &bench->sinks[i];
-
-		*sink = (struct sink){ bench->options->shared.out_paths.items[i], DELIVER_AT_END,
-				       -1 };
-		int error = sink_claim(sink);
-
-		if (error)
-			return say_failure("cannot write to '%s': %s", sink->path,
-					   strerror(-error));
-		for (const struct sink *other = bench->sinks; other < sink; other++)
-			if (userfile_same(sink->fd, other->fd))
-				return say_bad_usage("-o names the file '%s' twice", sink->path);
-	}
-	return STATUS_OK;
-}
-
-static int abandon_files(struct bench *bench)
-{
-	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++)
-		sink_abandon(&bench->sinks[i]);
-	return STATUS_OK;
-}
-
-/* The commands, such as a `make clean`, may have removed the files since they were claimed. */
-static int reopen_files(struct bench *bench)
-{
-	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++) {
-		int error = sink_reopen(&bench->sinks[i]);
-
-		if (error) {
-			say("cannot write to '%s': %s", bench->sinks[i].path, strerror(-error));
-			sink_close(&bench->sinks[i]);
-		}
-	}
-	return STATUS_OK;
-}
-
-static int write_file(struct sink *sink, const struct bench_report *report)
-{
-	struct text out = { 0 };
-
-	if (sink->fd < 0)
-		return STATUS_FAILURE;
-	bench_writer_for_path(sink->path)(&out, report);
-	int error = sink_prepare(sink, false);
-
-	if (!error)
-		error = sink_write(sink, &out);
-	text_free(&out);
-	return error ? say_failure("cannot write to '%s': %s", sink->path, strerror(-error))
-		     : STATUS_OK;
 }
 
 /* With -o, standard output stays empty. */
@@ -202,13 +136,12 @@ static int publish(struct bench *bench)
 
 	trial_conclude(&bench->trial);
 	warnings_find(&bench->trial);
-	text_add_machine_summary(&machine, &bench->session.machine);
+	text_add_machine_summary(&machine, &bench->session.meter.machine);
 	struct bench_report report = { &bench->trial, text_string(&machine), bench->info };
-	int status = as_user(bench, reopen_files);
+	int status = bench->options->shared.out_paths.count
+			     ? reports_write(&bench->reports, &report)
+			     : STATUS_OK;
 
-	for (size_t i = 0; i < bench->options->shared.out_paths.count; i++)
-		if (write_file(&bench->sinks[i], &report) != STATUS_OK)
-			status = STATUS_FAILURE;
 	if (show_report(bench->options, report, status != STATUS_OK) != STATUS_OK)
 		status = STATUS_FAILURE;
 	text_free(&machine);
@@ -218,7 +151,8 @@ static int publish(struct bench *bench)
 static int run_trial(struct bench *bench)
 {
 	const struct trial *trial = &bench->trial;
-	int status = as_user(bench, claim_files);
+	int status = reports_open(&bench->reports, &bench->options->shared,
+				  session_user(&bench->session));
 
 	if (status == STATUS_OK)
 		status = rounds_run(&bench->trial, &bench->run_sampler, bench->entries,
@@ -227,7 +161,6 @@ static int run_trial(struct bench *bench)
 	if (trial->n_runs < (status == STATUS_FAILURE ? trial->n_commands : 1)) {
 		if (status > STATUS_USAGE)
 			say("stopped before any run was complete");
-		as_user(bench, abandon_files);
 		return status;
 	}
 	int published = publish(bench);
@@ -245,6 +178,7 @@ static int open_and_run(struct bench *bench)
 		status = session_start(&bench->session, true);
 	if (status == STATUS_OK)
 		status = run_trial(bench);
+	reports_close(&bench->reports);
 	run_sampler_free(&bench->run_sampler);
 	session_close(&bench->session);
 	return status;
@@ -258,7 +192,6 @@ static int bench_main(void *parsed)
 
 	bench->options = options;
 	bench->entries = ALLOC(struct entry, options->shared.operands.count);
-	bench->sinks = ALLOC(struct sink, options->shared.out_paths.count);
 	trial_init(&bench->trial);
 	if (status == STATUS_OK)
 		status = read_commands(bench);
@@ -268,12 +201,9 @@ static int bench_main(void *parsed)
 		job_free(&bench->entries[i].prepare);
 		job_free(&bench->entries[i].command);
 	}
-	for (size_t i = 0; i < options->shared.out_paths.count; i++)
-		sink_close(&bench->sinks[i]);
 	trial_free(&bench->trial);
 	json_decref(bench->info);
 	free(bench->entries);
-	free(bench->sinks);
 	free(bench);
 	return status;
 }
@@ -284,6 +214,7 @@ const struct subcommand bench_subcommand = {
 	.help = "Run commands many times, and say how they differ in time, energy and power.",
 	.tables = { cpu_option, column_options, add_option, out_option, user_option,
 		    bench_option_rows, machine_options, common_options },
+	.formats = bench_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct bench_options),
 	.defaults = &bench_defaults,

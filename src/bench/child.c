@@ -27,49 +27,25 @@ void job_free(struct job *job)
 	free((void *)job->argv);
 }
 
-static bool asks_to_stop(const struct runner *runner, struct wakeup wakeup)
+int job_run(struct session *session, const struct job *job)
 {
-	return wakeup.cause == WAKE_SIGNAL && wakeup.signal != SIGCHLD &&
-	       wakeup.signal != SIGUSR1 &&
-	       (wakeup.signal != SIGHUP || !runner->session->waiter.hangup_ignored);
+	struct launch launch = session_launch(session, job->argv);
+	struct loop *loop = &session->loop;
+
+	launch.silent = loop->second_signal_kills = true;
+	int error = loop_start_child(loop, &launch);
+
+	while (loop->child)
+		loop_wait(loop, NO_DEADLINE);
+	return error ? error : loop->child_status;
 }
 
-/* A command that outlives one signal is killed by the second. */
-int runner_run(struct runner *runner, const struct job *job)
-{
-	struct launch launch = session_launch(runner->session, job->argv);
-
-	launch.silent = true;
-	pid_t child = child_start(&launch);
-	int status = child;
-
-	while (child > 0) {
-		struct wakeup wakeup = session_wait(runner->session, NO_DEADLINE, -1);
-
-		if (wakeup.signal == SIGCHLD && child_ended(child, false, &status))
-			break;
-		if (!asks_to_stop(runner, wakeup))
-			continue;
-		if (runner->stop_signal)
-			child_signal(child, SIGKILL, false);
-		else
-			child_signal(child, wakeup.signal, wakeup.from_terminal);
-		runner->stop_signal = wakeup.signal;
-	}
-	return status;
-}
-
-bool runner_pause(struct runner *runner, int64_t pause_ns)
+bool pause_for(struct session *session, int64_t pause_ns)
 {
 	int64_t deadline_ns = clock_monotonic_ns() + pause_ns;
 
-	while (!runner->stop_signal) {
-		struct wakeup wakeup = session_wait(runner->session, deadline_ns, -1);
-
-		if (wakeup.cause == WAKE_DEADLINE)
+	while (!session->loop.stop_signal)
+		if (loop_wait(&session->loop, deadline_ns) == EVENT_DEADLINE)
 			return true;
-		if (asks_to_stop(runner, wakeup))
-			runner->stop_signal = wakeup.signal;
-	}
 	return false;
 }

@@ -14,13 +14,8 @@ struct job {
 bool job_init(struct job *job, const char *line, bool with_shell);
 void job_free(struct job *job);
 
-struct runner {
-	struct session *session;
-	int stop_signal; /* 0 until one has come */
-};
-
 /* Returns the job's status as a shell gives it, or the -errno for which it could not be run. */
-int runner_run(struct runner *runner, const struct job *job);
+int job_run(struct session *session, const struct job *job);
 
 /* Heeds the signals that are waiting, even for a pause of 0. Returns whether to go on. */
-bool runner_pause(struct runner *runner, int64_t pause_ns);
+bool pause_for(struct session *session, int64_t pause_ns);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "bench/trial.h"
-#include "text/terminal.h"
+#include "format/format.h"
 
 #include <jansson.h>
 
@@ -17,8 +17,8 @@ typedef void bench_writer(struct text *out, const struct bench_report *report);
 
 bench_writer bench_add_text, bench_add_markdown, bench_add_csv, bench_add_json;
 
-/* By the path's extension, in any letter case; NULL if there is none. */
-bench_writer *bench_writer_for_path(const char *path);
+/* For app/reports.h, with a struct bench_report for the subject. */
+extern const struct format *const bench_formats[];
 
 /* Whether a run's record has a key of that name by itself, so that no added column may take it. */
 bool bench_owns_key(const char *key);

@@ -1,6 +1,7 @@
 #include "bench/rounds.h"
 
 #include "app/say.h"
+#include "app/userfile.h"
 #include "base/units.h"
 #include "bench/schedule.h"
 #include "os/clock.h"
@@ -20,7 +21,6 @@ struct rounds {
 	const struct entry *entries;
 	const struct bench_options *options;
 	struct session *session;
-	struct runner runner;
 	uint64_t seed;
 	uint64_t n_done; /* runs, those that warm up too */
 	int64_t start_ns, drawn_ns;
@@ -54,7 +54,7 @@ static void show_progress(struct rounds *rounds)
 	int64_t now_ns = clock_monotonic_ns();
 	struct progress progress = { "Warming up", rounds->n_done, n_warmups };
 
-	if (rounds->session->notices.count)
+	if (rounds->session->meter.notices.count)
 		draw(rounds, NULL);
 	session_speak(rounds->session);
 	if (rounds->drawn_ns && now_ns - rounds->drawn_ns < REDRAW_NS)
@@ -82,9 +82,9 @@ static void measure_idle(struct rounds *rounds)
 	size_t n_slices = 0;
 
 	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
-	runner_pause(&rounds->runner, IDLE_SLICE_NS + rounds->options->settle_ns);
+	pause_for(rounds->session, IDLE_SLICE_NS + rounds->options->settle_ns);
 	run_sampler_start(rounds->run_sampler);
-	for (; n_slices < IDLE_SLICES && runner_pause(&rounds->runner, IDLE_SLICE_NS); n_slices++) {
+	for (; n_slices < IDLE_SLICES && pause_for(rounds->session, IDLE_SLICE_NS); n_slices++) {
 		struct conditions slice = run_sampler_stop(rounds->run_sampler);
 
 		trial->idle.seconds += slice.seconds;
@@ -103,7 +103,7 @@ static bool accept_status(struct rounds *rounds, const struct job *job, int stat
 {
 	bool is_excused = !prepares && rounds->options->ignore_failure;
 
-	if (rounds->runner.stop_signal)
+	if (rounds->session->loop.stop_signal)
 		return false;
 	if (!status || (status > 0 && is_excused))
 		return true;
@@ -134,19 +134,19 @@ static void record(struct rounds *rounds, struct trial_run run)
 static bool run_once(struct rounds *rounds, size_t command, bool counts)
 {
 	const struct entry *entry = &rounds->entries[command];
-	struct runner *runner = &rounds->runner;
+	struct session *session = rounds->session;
 	struct trial_run run = { .command = command };
 
 	show_progress(rounds);
 	if (entry->prepare.argv &&
-	    !(runner_pause(runner, 0) &&
-	      accept_status(rounds, &entry->prepare, runner_run(runner, &entry->prepare), true)))
+	    !(pause_for(session, 0) &&
+	      accept_status(rounds, &entry->prepare, job_run(session, &entry->prepare), true)))
 		return false;
-	if (!runner_pause(runner, rounds->options->settle_ns))
+	if (!pause_for(session, rounds->options->settle_ns))
 		return false;
 	if (counts)
 		run_sampler_start(rounds->run_sampler);
-	run.status = runner_run(runner, &entry->command);
+	run.status = job_run(session, &entry->command);
 	if (counts)
 		run.conditions = run_sampler_stop(rounds->run_sampler);
 	if (!accept_status(rounds, &entry->command, run.status, false))
@@ -193,19 +193,23 @@ int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struc
 	       const struct bench_options *options)
 {
 	struct session *session = run_sampler->session;
-	struct rounds rounds = { trial,       run_sampler,
-				 entries,     options,
-				 session,     { session },
-				 trial->seed, .shows_progress = !session->options->quiet };
+	struct rounds rounds = { trial,
+				 run_sampler,
+				 entries,
+				 options,
+				 session,
+				 trial->seed,
+				 .shows_progress = !session->options->quiet };
 
 	if (options->baseline && !has_baseline(trial))
-		notices_add(&session->notices, "--baseline does nothing without energy figures");
+		notices_add(&session->meter.notices,
+			    "--baseline does nothing without energy figures");
 	session_speak(session);
-	sampler_begin(session->sampler);
+	meter_begin(&session->meter);
 	if (has_baseline(trial))
 		measure_idle(&rounds);
 	run_all(&rounds);
 	draw(&rounds, NULL);
 	session_speak(session);
-	return rounds.runner.stop_signal ? 128 + rounds.runner.stop_signal : rounds.status;
+	return session->loop.stop_signal ? 128 + session->loop.stop_signal : rounds.status;
 }

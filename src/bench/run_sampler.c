@@ -34,7 +34,7 @@ static bool has_mean(const struct column *column)
 /* Without --show: the energy of each domain that has any, and what is enabled or added. */
 static struct selection choose(struct session *session)
 {
-	struct columns *columns = &session->columns;
+	struct columns *columns = &session->meter.columns;
 	struct column_request column_request = session->options->column_request;
 	struct names energies = { 0 };
 	struct selection chosen;
@@ -47,7 +47,7 @@ static struct selection choose(struct session *session)
 			names_add(&energies, columns->items[i]->key);
 	if (!column_request.show.count)
 		column_request.show = energies;
-	selection_make(&chosen, columns, &session->machine, &column_request, FOR_LOG);
+	selection_make(&chosen, columns, &session->meter.machine, &column_request, FOR_LOG);
 	names_free(&energies);
 	return chosen;
 }
@@ -69,7 +69,7 @@ static int add_figures(struct session *session, struct trial *trial, bool with_b
 			trial_add_column(trial, column, with_baseline);
 			selection_add(measured, column);
 			selection_add(measured, column->paired);
-		} else if (column_request_names(&options->column_request, &session->columns,
+		} else if (column_request_names(&options->column_request, &session->meter.columns,
 						column)) {
 			status = say_bad_usage("'%s' has no mean for the whole machine, so bench "
 					       "cannot compare it",
@@ -82,12 +82,12 @@ static int add_figures(struct session *session, struct trial *trial, bool with_b
 
 static void explain_lack_of_energy(struct session *session, struct trial *trial)
 {
-	struct column *energy = columns_by_key(&session->columns, "pkg_j");
+	struct column *energy = columns_by_key(&session->meter.columns, "pkg_j");
 
 	if (session->options->column_request.show.count ||
-	    column_probe(energy, &session->catalogue) == AVAILABLE)
+	    column_probe(energy, &session->meter.catalogue) == AVAILABLE)
 		return;
-	notices_add(&session->notices, "no %s: %s%s%s",
+	notices_add(&session->meter.notices, "no %s: %s%s%s",
 		    trial->n_figures > 1 ? "package energy"
 					 : "energy figures, so only time is compared",
 		    energy->why->cause, energy->why->cure[0] ? "; " : "", energy->why->cure);
@@ -96,14 +96,14 @@ static void explain_lack_of_energy(struct session *session, struct trial *trial)
 static void add_hidden_column(struct selection *measured, struct column *column,
 			      struct session *session)
 {
-	if (column_probe(column, &session->catalogue) == AVAILABLE)
+	if (column_probe(column, &session->meter.catalogue) == AVAILABLE)
 		selection_add(measured, column);
 }
 
 int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial,
 		     bool with_baseline)
 {
-	struct columns *columns = &session->columns;
+	struct columns *columns = &session->meter.columns;
 	struct selection measured = { 0 };
 	int status = add_figures(session, trial, with_baseline, &measured);
 
@@ -112,9 +112,9 @@ int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, s
 	add_hidden_column(&measured, columns_by_key(columns, "pkg_throttled_pct"), session);
 	for (size_t i = 0; i < ARRAY_SIZE(hidden_columns); i++)
 		add_hidden_column(&measured, columns_add(columns, &hidden_columns[i], ""), session);
-	selection_want(&measured, &session->catalogue);
+	selection_want(&measured, &session->meter.catalogue);
 	run_sampler->session = session;
-	rows_init(&run_sampler->rows, &session->machine.topology, &measured, SCOPE_SYSTEM);
+	rows_init(&run_sampler->rows, &session->meter.machine.topology, &measured, SCOPE_SYSTEM);
 	selection_free(&measured);
 	return status;
 }
@@ -127,7 +127,7 @@ void run_sampler_free(struct run_sampler *run_sampler)
 void run_sampler_start(struct run_sampler *run_sampler)
 {
 	run_sampler->family_cpu_ns = usage_family_cpu_ns();
-	sampler_take(run_sampler->session->sampler);
+	meter_take(&run_sampler->session->meter);
 }
 
 static double value_of(const struct run_sampler *run_sampler, const char *key)
@@ -151,7 +151,7 @@ static unsigned find_throttle(const struct run_sampler *run_sampler)
 
 struct conditions run_sampler_stop(struct run_sampler *run_sampler)
 {
-	const struct interval *interval = sampler_take(run_sampler->session->sampler);
+	const struct interval *interval = meter_take(&run_sampler->session->meter);
 	int64_t used_ns = usage_family_cpu_ns() - run_sampler->family_cpu_ns;
 
 	run_sampler->family_cpu_ns += used_ns;

@@ -20,7 +20,7 @@ json_t *info_document(struct session *session)
 	struct settings settings;
 
 	settings_load(&settings, &request);
-	json_t *info = info_make(&session->machine, &settings, &session->columns);
+	json_t *info = info_make(&session->meter.machine, &settings, &session->meter.columns);
 
 	settings_free(&settings);
 	return info;

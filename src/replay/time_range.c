@@ -41,51 +41,55 @@ static bool lies_before(const struct interval *interval, struct bound bound)
 	return end_ns - interval->length_ns / 2 < bound.ns;
 }
 
-void time_range_flush(struct time_range *time_range)
+static bool holds_sum(struct time_range *range)
 {
-	if (!time_range->sum.length_ns)
-		return;
-	time_range->give(time_range->context, &time_range->sum);
-	interval_clear(&time_range->sum, time_range->catalogue);
+	if (range->has_given_sum)
+		interval_clear(&range->sum, range->catalogue);
+	range->has_given_sum = false;
+	return range->sum.length_ns;
 }
 
-/* As in a live run, deadlines stay on their grid, and a new phase ends the interval early. */
-static void merge(struct time_range *time_range, const struct interval *interval)
+const struct interval *time_range_flush(struct time_range *range)
 {
-	int64_t period_ns = time_range->period_ns;
-	int64_t start_ns = interval->end_ns - interval->length_ns + time_range->slack_ns;
+	range->has_given_sum = holds_sum(range);
+	return range->has_given_sum ? &range->sum : NULL;
+}
 
-	if (!time_range->sum.readings) {
-		interval_init(&time_range->sum, time_range->catalogue);
-		time_range->origin_ns = time_range->from.ns;
-		if (time_range->from.is_date)
-			time_range->origin_ns = interval->end_ns - interval->length_ns;
+/* As in a live run, deadlines stay on their grid. */
+static const struct interval *merge(struct time_range *range, const struct interval *interval)
+{
+	int64_t start_ns = interval->end_ns - interval->length_ns;
+	int64_t period_ns = range->period_ns;
+
+	if (!range->sum.readings) {
+		interval_init(&range->sum, range->catalogue);
+		range->origin_ns = range->from.is_date ? start_ns : range->from.ns;
 	}
-	if (strcmp(time_range->sum.phase, interval->phase) != 0)
-		time_range_flush(time_range);
-	if (!time_range->sum.length_ns)
-		time_range->deadline_ns =
-			time_range->origin_ns +
-			((start_ns - time_range->origin_ns) / period_ns + 1) * period_ns;
-	interval_merge(&time_range->sum, interval, time_range->catalogue);
-	if (interval->end_ns + time_range->slack_ns >= time_range->deadline_ns)
-		time_range_flush(time_range);
+	if (!holds_sum(range))
+		range->deadline_ns = range->origin_ns +
+				     ((start_ns + range->slack_ns - range->origin_ns) / period_ns +
+				      1) * period_ns;
+	interval_merge(&range->sum, interval, range->catalogue);
+	return interval->end_ns + range->slack_ns >= range->deadline_ns ? time_range_flush(range)
+									: NULL;
 }
 
-bool time_range_add(struct time_range *time_range, const struct interval *interval)
+const struct interval *time_range_add(struct time_range *range, const struct interval **input)
 {
-	bool is_over = !lies_before(interval, time_range->to);
+	const struct interval *interval = *input;
 
-	if (is_over || lies_before(interval, time_range->from))
-		time_range->was_cut = true;
-	else if (time_range->period_ns)
-		merge(time_range, interval);
-	else
-		time_range->give(time_range->context, interval);
-	return !is_over;
+	if (holds_sum(range) && strcmp(range->sum.phase, interval->phase) != 0)
+		return time_range_flush(range);
+	*input = NULL;
+	range->is_over = !lies_before(interval, range->to);
+	if (range->is_over || lies_before(interval, range->from)) {
+		range->was_cut = true;
+		return NULL;
+	}
+	return range->period_ns ? merge(range, interval) : interval;
 }
 
-void time_range_free(struct time_range *time_range)
+void time_range_free(struct time_range *range)
 {
-	interval_free(&time_range->sum);
+	interval_free(&range->sum);
 }

@@ -53,7 +53,7 @@ static void add_place(struct chooser *chooser, struct column *column, enum turbo
 /* Last given, first printed; and registers and files before perf events. */
 static void place_added(struct chooser *chooser, enum turbostat_block block)
 {
-	struct columns *columns = &chooser->session->columns;
+	struct columns *columns = &chooser->session->meter.columns;
 
 	for (int perf = false; perf <= true; perf++) {
 		for (size_t i = columns->count; i-- > 0;) {
@@ -71,7 +71,7 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 static void place_def(struct chooser *chooser, const char *name, const char *variant,
 		      enum turbostat_block block)
 {
-	const struct columns *columns = &chooser->session->columns;
+	const struct columns *columns = &chooser->session->meter.columns;
 
 	for (size_t i = 0; i < columns->count; i++)
 		if (strcmp(columns->items[i]->def->name, name) == 0 &&
@@ -81,7 +81,7 @@ static void place_def(struct chooser *chooser, const char *name, const char *var
 
 static void place_idle_counts(struct chooser *chooser)
 {
-	const struct columns *columns = &chooser->session->columns;
+	const struct columns *columns = &chooser->session->meter.columns;
 
 	for (size_t i = 0; i < columns->count; i++) {
 		if (strcmp(columns->items[i]->def->name, "STATE") != 0)
@@ -123,7 +123,7 @@ static bool is_never_printed(const char *word)
 static bool take_step(struct chooser *chooser, enum step_action action, const char *word)
 {
 	struct selection members = { 0 };
-	bool is_category = selection_add_word(&members, &chooser->session->columns,
+	bool is_category = selection_add_word(&members, &chooser->session->meter.columns,
 					      strcasecmp(word, "UncMHz") == 0 ? "uncore" : word);
 	bool is_known = is_category || is_never_printed(word) ||
 			(members.count && members.items[0]->def->could_be);
@@ -151,7 +151,7 @@ static int refuse(struct chooser *chooser, char *word)
 	struct column_request column_request = { .show = { &word, 1 } };
 	struct reason why;
 
-	if (column_request_check(&column_request, &chooser->session->columns, &why) < 0)
+	if (column_request_check(&column_request, &chooser->session->meter.columns, &why) < 0)
 		say("%s", why.cause);
 	else
 		say("'%.64s' is not one of turbostat's columns; pwrstat itself shows it", word);
@@ -173,8 +173,8 @@ static int take_steps(struct chooser *chooser)
 /* Whether two CPUs of one unit of that scope have different ids. */
 static bool ids_vary(const struct session *session, enum id_kind kind, enum scope within)
 {
-	const struct topology *topology = &session->machine.topology;
-	int *ids = ids_read(&session->machine, &session->root, kind);
+	const struct topology *topology = &session->meter.machine.topology;
+	int *ids = ids_read(&session->meter.machine, &session->meter.root, kind);
 	bool vary = false;
 
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
@@ -198,7 +198,7 @@ static bool is_telling(const struct chooser *chooser, const struct place *place)
 	if (turbostat->summary_only)
 		return false;
 	if (strcmp(name, "Package") == 0)
-		return session->machine.topology.count[SCOPE_PACKAGE] > 1;
+		return session->meter.machine.topology.count[SCOPE_PACKAGE] > 1;
 	if (strcmp(name, "Die") == 0)
 		return ids_vary(session, ID_DIE, SCOPE_SYSTEM);
 	if (strcmp(name, "L3") == 0)
@@ -234,13 +234,13 @@ static void adopt(struct chooser *chooser, const struct place *place)
 	struct column *column = place->column;
 
 	if (!place->is_selected || !is_telling(chooser, place) ||
-	    is_foreign_state(&chooser->session->machine, column))
+	    is_foreign_state(&chooser->session->meter.machine, column))
 		return;
 	if (turbostat->options.column_request.joules && column->paired)
 		column = column->paired;
 	if (place->was_named || column_has(column, COLUMN_ADDED))
 		selection_add(&turbostat->named, column);
-	if (column_probe(column, &chooser->session->catalogue) != AVAILABLE ||
+	if (column_probe(column, &chooser->session->meter.catalogue) != AVAILABLE ||
 	    (column->paired && column->scope != block_scopes[place->block]))
 		return;
 	if (strcmp(column->def->name, "CoreThr") == 0)

@@ -96,7 +96,7 @@ void turbostat_add_preamble(struct text *out, struct session *session)
 	bool is_first = true;
 
 	text_add(out, TURBOSTAT_VERSION_LINE);
-	add_identity(out, &session->machine);
+	add_identity(out, &session->meter.machine);
 	settings_load_msrs(&settings, &request);
 	for (int i = 0; i < settings.n_packages; i++) {
 		if (settings.packages[i].cpu_number < 0)
@@ -127,13 +127,13 @@ static void add_counts_of(struct text *out, const struct catalogue *catalogue,
 
 void turbostat_add_counts(struct text *out, struct session *session)
 {
-	const struct topology *topology = &session->machine.topology;
-	struct raw *snapshot = ALLOC(struct raw, session->catalogue.n_slots);
+	const struct topology *topology = &session->meter.machine.topology;
+	struct raw *snapshot = ALLOC(struct raw, session->meter.catalogue.n_slots);
 
-	source_set_read(&session->source_set, snapshot);
+	source_set_read(&session->meter.source_set, snapshot);
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
 		text_add_format(out, "%sCPU: %d\n", cpu ? "\n" : "", topology->cpus[cpu].number);
-		add_counts_of(out, &session->catalogue, snapshot, cpu);
+		add_counts_of(out, &session->meter.catalogue, snapshot, cpu);
 	}
 	free(snapshot);
 }

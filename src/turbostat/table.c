@@ -259,6 +259,13 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	add_table(out, tables, &totals->all);
 }
 
+/* What --list and --Dump print is text already. */
+static void copy(struct text *out, const void *string, struct terminal terminal)
+{
+	(void)terminal;
+	text_add(out, string);
+}
+
 const struct format turbostat_format = {
 	.name = "turbostat",
 	.default_by = SCOPE_CPU,
@@ -270,4 +277,5 @@ const struct format turbostat_format = {
 	.sample = sample,
 	.end = end,
 	.close = close_tables,
+	.report = copy,
 };

@@ -1,36 +1,32 @@
 #include "turbostat/turbostat.h"
 
 #include "app/column_check.h"
+#include "app/live.h"
+#include "app/outputs.h"
+#include "app/reports.h"
 #include "app/say.h"
-#include "app/sink.h"
+#include "app/userfile.h"
 #include "base/units.h"
 #include "column/addition.h"
-#include "monitor/monitor.h"
 #include "turbostat/front_end.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 /* Writes the text to the file of --out, or else to standard output, and frees it. */
 static int put(struct session *session, struct text *text)
 {
-	const struct names *paths = &session->options->out_paths;
+	struct options options = *session->options;
+	struct reports reports;
 
-	if (!paths->count)
-		return say_data(text);
-	struct sink sink = { .path = paths->items[0], .fd = -1 };
-
+	options.command = NULL;
 	privilege_drop(&session->privilege, false);
-	int error = sink_claim(&sink);
+	int status = reports_open(&reports, &options, NULL);
 
-	if (!error)
-		error = sink_prepare(&sink, false);
-	if (!error)
-		error = sink_write(&sink, text);
-	sink_close(&sink);
+	if (status == STATUS_OK)
+		status = reports_write(&reports, text_string(text));
+	reports_close(&reports);
 	text_free(text);
-	return error ? say_failure("cannot write to '%s': %s", sink.path, strerror(-error))
-		     : STATUS_OK;
+	return status;
 }
 
 static int list_columns(const struct selection *columns, struct session *session)
@@ -45,7 +41,7 @@ static int list_columns(const struct selection *columns, struct session *session
 
 static int dump_counts(struct turbostat_settings *settings, struct session *session)
 {
-	selection_want(&settings->columns, &session->catalogue);
+	selection_want(&settings->columns, &session->meter.catalogue);
 	int status = session_start(session, false);
 
 	if (status != STATUS_OK)
@@ -57,7 +53,7 @@ static int dump_counts(struct turbostat_settings *settings, struct session *sess
 /* turbostat gives up on an added file that it cannot read, and on an added MSR under --no-msr. */
 static bool is_fatal(const struct column *column, const struct session *session)
 {
-	const struct origin *origin = addition_origin(&session->columns, column);
+	const struct origin *origin = addition_origin(&session->meter.columns, column);
 
 	return origin->kind == ORIGIN_FILE ||
 	       (origin->kind == ORIGIN_MSR && session->options->no_msr);
@@ -97,8 +93,27 @@ static void introduce(struct turbostat *turbostat, struct session *session)
 		text_clear(preamble);
 	}
 	if (!turbostat->has_shown)
-		explain_missing_columns(&session->columns, &session->machine,
-					&turbostat->options.column_request, &session->notices);
+		explain_missing_columns(&session->meter.columns, &session->meter.machine,
+					&turbostat->options.column_request,
+					&session->meter.notices);
+}
+
+static int print_tables(struct turbostat *turbostat, struct session *session)
+{
+	struct live live;
+	struct outputs outputs;
+
+	live_init(&live, session);
+	live.samples_on_enter = !turbostat->options.command;
+	live.bare_statuses = session->loop.dies_by_signal = true;
+	int status = outputs_plan(&outputs, &live.producer, &turbostat->settings);
+
+	if (status == STATUS_OK)
+		status = run_intervals(&live.producer,
+				       (struct consumer *[]){ &outputs.consumer, NULL });
+	outputs_free(&outputs);
+	live_free(&live);
+	return status;
 }
 
 static int measure(struct turbostat *turbostat, struct session *session)
@@ -117,11 +132,7 @@ static int measure(struct turbostat *turbostat, struct session *session)
 		return STATUS_FAILURE;
 	if (turbostat->dump)
 		return dump_counts(&turbostat->settings, session);
-	return monitor_run(session,
-			   (struct live_policy){ .samples_on_enter = !turbostat->options.command,
-						 .ends_abruptly = true,
-						 .bare_statuses = true },
-			   &turbostat->settings);
+	return print_tables(turbostat, session);
 }
 
 static int describe_self(bool in_full)

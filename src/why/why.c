@@ -2,6 +2,7 @@
 
 #include "app/say.h"
 #include "app/session.h"
+#include "app/userfile.h"
 #include "os/clock.h"
 #include "text/progress.h"
 #include "why/evidence/counters.h"
@@ -32,8 +33,6 @@ struct why_run {
 	struct diagnosis diagnosis;
 	struct text interrupts[2]; /* before and after */
 	unsigned ignored;
-	pid_t child; /* 0 unless a command is running */
-	int child_status;
 };
 
 static int parse_ignored(const struct why_options *options, unsigned *ignored)
@@ -65,44 +64,15 @@ static void show_waiting(const struct options *options, int64_t period_ns)
 	text_free(&line);
 }
 
-/* Returns whether the watch goes on. A signal to stop is the command's, while there is one. */
-static bool on_signal(struct why_run *why_run, struct wakeup wakeup)
+static int start_command(struct session *session)
 {
-	if (wakeup.signal == SIGCHLD) {
-		if (!why_run->child || !child_ended(why_run->child, false, &why_run->child_status))
-			return true;
-		why_run->child = 0;
-		why_run->why_counters.load_has_ended = true;
-		return false;
-	}
-	if (wakeup.signal == SIGUSR1)
-		return false;
-	if (why_run->child)
-		child_signal(why_run->child, wakeup.signal, wakeup.from_terminal);
-	return why_run->child ||
-	       (wakeup.signal == SIGHUP && why_run->session.waiter.hangup_ignored);
-}
+	struct launch launch = session_launch(session, session->options->command);
+	int error = loop_start_child(&session->loop, &launch);
 
-static void wait_until(struct why_run *why_run, int64_t deadline_ns)
-{
-	struct wakeup wakeup;
-
-	do
-		wakeup = session_wait(&why_run->session, deadline_ns, -1);
-	while (wakeup.cause == WAKE_SIGNAL && on_signal(why_run, wakeup));
-}
-
-static int start_command(struct why_run *why_run)
-{
-	struct launch launch = session_launch(&why_run->session, why_run->session.options->command);
-	pid_t child = child_start(&launch);
-
-	if (child < 0) {
-		say("cannot run '%s': %s", launch.argv[0], strerror(-child));
-		return child_start_status(child);
-	}
-	why_run->child = child;
-	return STATUS_OK;
+	if (!error)
+		return STATUS_OK;
+	say("cannot run '%s': %s", launch.argv[0], strerror(-error));
+	return child_start_status(error);
 }
 
 /* Nothing is read inside the interval. The instant before it shows which log bits were set. */
@@ -114,21 +84,24 @@ static int watch(struct why_run *why_run)
 		options->period_ns || options->command ? options->period_ns : DEFAULT_PERIOD_NS;
 
 	show_waiting(options, period_ns);
-	root_read_all(&session->root, &why_run->interrupts[0], INTERRUPTS);
-	interval_init(&why_run->start, &session->catalogue);
-	sampler_begin(session->sampler);
-	interval_merge(&why_run->start, sampler_take(session->sampler), &session->catalogue);
-	session->notices.count = 0;
-	cgroups_begin(&why_run->evidence.cgroups, &session->root);
-	int status = options->command ? start_command(why_run) : STATUS_OK;
+	root_read_all(&session->meter.root, &why_run->interrupts[0], INTERRUPTS);
+	interval_init(&why_run->start, &session->meter.catalogue);
+	meter_begin(&session->meter);
+	interval_merge(&why_run->start, meter_take(&session->meter), &session->meter.catalogue);
+	session->meter.notices.count = 0;
+	cgroups_begin(&why_run->evidence.cgroups, &session->meter.root);
+	int status = options->command ? start_command(session) : STATUS_OK;
 
 	if (status != STATUS_OK)
 		return status;
-	wait_until(why_run, period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE);
-	cgroups_end(&why_run->evidence.cgroups, &session->root);
+	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
+
+	why_run->why_counters.load_has_ended =
+		loop_wait(&session->loop, deadline_ns) == EVENT_CHILD_ENDED;
+	cgroups_end(&why_run->evidence.cgroups, &session->meter.root);
 	why_run->why_counters.start = &why_run->start;
-	why_run->why_counters.interval = sampler_take(session->sampler);
-	root_read_all(&session->root, &why_run->interrupts[1], INTERRUPTS);
+	why_run->why_counters.interval = meter_take(&session->meter);
+	root_read_all(&session->meter.root, &why_run->interrupts[1], INTERRUPTS);
 	show_waiting(options, 0);
 	return STATUS_OK;
 }
@@ -153,11 +126,11 @@ static void gather(struct why_run *why_run)
 	struct settings_request request = session_settings_request(session);
 
 	request.every_core = true;
-	evidence->machine = &session->machine;
-	evidence->is_copy = session->root.sysroot;
+	evidence->machine = &session->meter.machine;
+	evidence->is_copy = session->meter.root.sysroot;
 	evidence->needs_sudo = !session->privilege.is_root || getenv("SUDO_USER");
-	cooling_load(&evidence->cooling, &session->root);
-	latency_load(&evidence->latency, &session->root);
+	cooling_load(&evidence->cooling, &session->meter.root);
+	latency_load(&evidence->latency, &session->meter.root);
 	settings_load(&evidence->settings, &request);
 	why_counters_fill(&why_run->why_counters, evidence);
 	find_leaders(why_run);
@@ -173,7 +146,8 @@ static void conclude(struct why_run *why_run)
 	if (!why_run->options->devices &&
 	    diagnosis->findings[RULE_PACKAGE_BLOCKED].verdict != VERDICT_SUSPECT)
 		return;
-	sleep_blockers_load(&evidence->devices, &why_run->session.root, evidence->gpu_idle_pct);
+	sleep_blockers_load(&evidence->devices, &why_run->session.meter.root,
+			    evidence->gpu_idle_pct);
 	diagnosis_free(diagnosis);
 	diagnose(diagnosis, evidence, why_run->ignored);
 }
@@ -200,8 +174,8 @@ static int check(const struct why_run *why_run)
 					[HEALTH_HIDDEN_BY_PRIVILEGE] = STATUS_HIDDEN,
 					[HEALTH_FAULTY] = STATUS_CAUSE };
 
-	if (why_run->child_status || !why_run->options->check)
-		return why_run->child_status;
+	if (why_run->session.loop.child_status || !why_run->options->check)
+		return why_run->session.loop.child_status;
 	return statuses[diagnosis_health(&why_run->diagnosis)];
 }
 
@@ -210,12 +184,12 @@ static int run_why(struct why_run *why_run)
 	struct session *session = &why_run->session;
 	const struct options *options = session->options;
 
-	why_counters_plan(&why_run->why_counters, &session->columns);
+	why_counters_plan(&why_run->why_counters, &session->meter.columns);
 	int status = session_start(session, options->command);
 
 	if (status != STATUS_OK)
 		return status;
-	if (cgroups_load(&why_run->evidence.cgroups, &session->root, why_run->options->pid) ==
+	if (cgroups_load(&why_run->evidence.cgroups, &session->meter.root, why_run->options->pid) ==
 	    -ESRCH)
 		return say_bad_usage("--pid %" PRIu64 ": there is no such process",
 				     why_run->options->pid);
@@ -225,8 +199,8 @@ static int run_why(struct why_run *why_run)
 		return status;
 	gather(why_run);
 	conclude(why_run);
-	while (why_run->child)
-		wait_until(why_run, NO_DEADLINE);
+	while (session->loop.child)
+		loop_wait(&session->loop, NO_DEADLINE);
 	session_speak(session);
 	status = report(why_run);
 	return status == STATUS_OK ? check(why_run) : status;

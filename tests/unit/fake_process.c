@@ -84,6 +84,7 @@ int fake_status(void)
 
 int __wrap_waiter_open(struct waiter *waiter, bool with_command)
 {
+	*waiter = (struct waiter){ .signal_fd = -1, .timer_fd = -1 };
 	return fake.is_on ? 0 : __real_waiter_open(waiter, with_command);
 }
 
@@ -93,10 +94,11 @@ static void pass_until(int64_t monotonic_ns)
 		fake_pass_ns(monotonic_ns - fake.awake_ns);
 }
 
-struct wakeup __wrap_waiter_wait(struct waiter *waiter, int64_t deadline_ns, int input_fd)
+struct wakeup __wrap_waiter_wait(struct waiter *waiter, int64_t deadline_ns, struct pollfd *fds,
+				 size_t n_fds)
 {
 	if (!fake.is_on)
-		return __real_waiter_wait(waiter, deadline_ns, input_fd);
+		return __real_waiter_wait(waiter, deadline_ns, fds, n_fds);
 	while (!process.signal && deadline_ns > process.until_ns) {
 		pass_until(process.until_ns);
 		sem_post(&process.tests_turn);

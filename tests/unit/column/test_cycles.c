@@ -275,15 +275,15 @@ TEST(throttle_events_that_both_threads_report_count_once)
 	intel_cpus(1, 2);
 	put_throttle_counts("61");
 	assert_int_equal(session_open(session, &options), 0);
-	struct counter *events = catalogue_find(&session->catalogue, "core_throttles", "");
+	struct counter *events = catalogue_find(&session->meter.catalogue, "core_throttles", "");
 
-	events->wanted = catalogue_probe(&session->catalogue, events) == AVAILABLE;
+	events->wanted = catalogue_probe(&session->meter.catalogue, events) == AVAILABLE;
 	assert_int_equal(session_start(session, false), 0);
-	sampler_begin(session->sampler);
+	meter_begin(&session->meter);
 	put_throttle_counts("63");
 	fake_pass_ns(NS_PER_S);
-	assert_int_equal(interval_reading(sampler_take(session->sampler), events, 0)->value, 2);
-	assert_int_equal(session->catalogue.n_slots, 1);
+	assert_int_equal(interval_reading(meter_take(&session->meter), events, 0)->value, 2);
+	assert_int_equal(session->meter.catalogue.n_slots, 1);
 	session_close(session);
 	free(session);
 }

@@ -18,18 +18,21 @@ struct time_range {
 	int64_t period_ns; /* 0 leaves the intervals as they are */
 	int64_t slack_ns;  /* an interval that ends this close before a deadline meets it */
 	const struct catalogue *catalogue;
-	void (*give)(void *context, const struct interval *interval);
-	void *context;
 
 	struct interval sum;
 	int64_t origin_ns, deadline_ns;
+	bool has_given_sum;
 	bool was_cut; /* an interval lay outside the span */
+	bool is_over; /* one lay behind it */
 };
 
-/* An interval belongs to the span if its middle does. Returns false once the span is over. */
-bool time_range_add(struct time_range *time_range, const struct interval *interval);
+/*
+ * Takes in `*input` and sets it to NULL, unless a merged interval has to be given out first. An
+ * interval belongs to the span if its middle does. Returns one that is ready, or NULL.
+ */
+const struct interval *time_range_add(struct time_range *range, const struct interval **input);
 
-/* Gives out what is left of the last merged interval. */
-void time_range_flush(struct time_range *time_range);
+/* What is left of the last merged interval, or NULL. */
+const struct interval *time_range_flush(struct time_range *range);
 
-void time_range_free(struct time_range *time_range);
+void time_range_free(struct time_range *range);

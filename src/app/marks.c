@@ -1,7 +1,9 @@
-#include "monitor/marks.h"
+#include "app/marks.h"
 
 #include "app/say.h"
+#include "app/userfile.h"
 #include "base/parse.h"
+#include "base/units.h"
 #include "os/clock.h"
 
 #include <ctype.h>
@@ -28,13 +30,14 @@ static int open_fifo(struct marks *marks, const struct session *session)
 	return STATUS_OK;
 }
 
-int marks_open(struct marks *marks, const struct session *session, bool reads_lines)
+int marks_open(struct marks *marks, struct session *session, bool reads_lines)
 {
 	const struct options *options = session->options;
 	int ends[2];
 
 	*marks =
 		(struct marks){ .fd = -1, .child_fd = -1, .chunk = ALLOC(char, MARKS_CHUNK_BYTES) };
+	loop_watch(&session->loop, &marks->watch);
 	if (options->marks_path)
 		return open_fifo(marks, session);
 	if (!options->command && (options->marks || reads_lines))
@@ -90,6 +93,14 @@ static void skip_flood(struct marks *marks, struct notices *notices)
 	marks->line_length = 0;
 	notices_once(notices,
 		     "marks come faster than samples can be taken, so some are passed over");
+}
+
+int64_t marks_pause_if_flooded(struct marks *marks, int64_t deadline_ns)
+{
+	bool pauses = marks->resume_ns && marks->resume_ns > clock_monotonic_ns();
+
+	marks->watch = (struct watch){ pauses ? -1 : marks->fd, POLLIN };
+	return pauses && marks->resume_ns < deadline_ns ? marks->resume_ns : deadline_ns;
 }
 
 void marks_read(struct marks *marks, struct notices *notices)

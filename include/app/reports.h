@@ -1,0 +1,23 @@
+/*
+ * -f and -o for a subcommand whose result is one document, made by its formats' report(). Without
+ * -o it goes to standard output, or to standard error if a command has that.
+ * Functions that return int have said what went wrong, and give the exit status.
+ */
+#pragma once
+
+#include "app/options.h"
+#include "app/outfile.h"
+
+struct reports {
+	const struct options *options;
+	struct outfiles files;
+};
+
+/*
+ * Shows a bad path before the work is done; what a file holds stays until there is a result for it.
+ * Lent capabilities must be gone. Close the reports whatever this returns; zeroed ones may be too.
+ */
+int reports_open(struct reports *reports, const struct options *options, const struct user *user);
+void reports_close(struct reports *reports);
+
+int reports_write(struct reports *reports, const void *subject);

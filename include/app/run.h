@@ -1,0 +1,47 @@
+/*
+ * A run: intervals flow from one producer (app/live.h, replay/playback.h) to its consumers, such as
+ * app/outputs.h. Each is the first member of its own struct.
+ * Functions that return int have said what went wrong, and give the exit status.
+ */
+#pragma once
+
+#include "app/loop.h"
+#include "app/options.h"
+
+struct producer {
+	/* Comes once the consumers have made their counters wanted, and lays out the catalogue. */
+	int (*start)(struct producer *producer);
+
+	/* Waits in the loop. The interval lasts until the next call; NULL is the end. */
+	const struct interval *(*next)(struct producer *producer);
+
+	/* Fills in what the totals say of the run's end. */
+	int (*finish)(struct producer *producer, struct totals *totals);
+
+	struct run_info run_info;
+	const struct options *options;
+	const struct user *user; /* whose the files are; may be NULL */
+	struct loop *loop;
+	uint64_t count; /* of samples to show; 0 for no limit */
+	bool is_over;
+
+	/* No more samples are wanted. A command is still measured to its end, for the totals. */
+	bool has_given_enough;
+};
+
+/* All operations are optional. */
+struct consumer {
+	int (*open)(struct consumer *consumer);
+
+	/* It may take the run's notices, which otherwise go to standard error. */
+	void (*sample)(struct consumer *consumer, const struct interval *interval,
+		       const struct totals *so_far);
+
+	/* It is called if all were opened, even if there was no interval. */
+	int (*end)(struct consumer *consumer, const struct totals *totals);
+
+	bool has_enough; /* the samples end once all have */
+};
+
+/* The list of consumers ends with NULL. A command's status, unless it is 0, is the run's. */
+int run_intervals(struct producer *producer, struct consumer *const *consumers);

@@ -1,0 +1,201 @@
+#include "app/live.h"
+
+#include "app/say.h"
+#include "base/units.h"
+#include "os/clock.h"
+
+/* Below this, RAPL's steps of about a millisecond move a row's watts by more than 5%. */
+#define STEADY_POWER_NS (20 * NS_PER_MS)
+
+static void note_caveats(struct session *session, int64_t period_ns)
+{
+	struct meter *meter = &session->meter;
+
+	if (!catalogue_find(&meter->catalogue, "pkg_energy", "")->wanted || session->options->quiet)
+		return;
+	if (period_ns && period_ns < STEADY_POWER_NS)
+		notices_add(&meter->notices,
+			    "energy counters step about once a millisecond, so at this "
+			    "interval each row's power is rough; the totals are exact");
+	if (machine_filters_energy(&meter->machine, &meter->root, !session->options->no_msr))
+		notices_add(&meter->notices,
+			    "this processor adds noise to its energy counts, as it does "
+			    "with SGX enabled; long intervals are the more accurate");
+}
+
+static int start(struct producer *producer)
+{
+	struct live *live = (struct live *)producer;
+	int status = session_start(live->session, producer->run_info.command);
+
+	if (status == STATUS_OK)
+		status = marks_open(&live->marks, live->session, live->samples_on_enter);
+	if (status == STATUS_OK)
+		note_caveats(live->session, producer->run_info.period_ns);
+	session_show_trace(live->session);
+	return status;
+}
+
+/* Files get a sample even of a command that could not be run. */
+static void start_command(struct live *live)
+{
+	struct launch launch = session_launch(live->session, live->producer.run_info.command);
+
+	launch.mark_fd = live->marks.child_fd >= 0 ? &live->marks.child_fd : NULL;
+	live->start_error = loop_start_child(live->producer.loop, &launch);
+	file_close(&live->marks.child_fd);
+	if (!live->start_error)
+		return;
+	say("cannot run '%s': %s", launch.argv[0], strerror(-live->start_error));
+	live->is_ending = true;
+	live->producer.is_over = !live->producer.options->out_paths.count;
+}
+
+static void begin(struct live *live)
+{
+	const struct run_info *run = &live->producer.run_info;
+	int64_t start_ns = meter_begin(&live->session->meter);
+
+	live->has_begun = true;
+	live->deadline_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
+	if (run->command)
+		start_command(live);
+}
+
+/* Deadlines stay on their grid. After an overrun the next is far enough off to be worth a row. */
+static void advance_deadline(struct live *live)
+{
+	int64_t period_ns = live->producer.run_info.period_ns;
+	int64_t late_ns = clock_monotonic_ns() - (live->deadline_ns += period_ns);
+
+	if (late_ns < 0)
+		return;
+	live->deadline_ns += ((late_ns + period_ns / 2) / period_ns + 1) * period_ns;
+	notices_once(
+		&live->session->meter.notices,
+		"a sample came too late, so its interval is longer; missed deadlines are skipped");
+}
+
+static const struct interval *take(struct live *live, bool on_demand)
+{
+	struct interval *interval = meter_take(&live->session->meter);
+
+	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
+	interval->on_demand = on_demand;
+	return interval;
+}
+
+/* NULL unless a line that was read ends the interval. */
+static const struct interval *take_at_mark(struct live *live)
+{
+	char name[MAX_PHASE_BYTES + 1];
+
+	while (marks_next(&live->marks, name)) {
+		if (live->samples_on_enter) {
+			live->producer.is_over = name[0] == 'q';
+			return take(live, true);
+		}
+		if (name[0]) {
+			const struct interval *interval = take(live, false);
+
+			memcpy(live->phase, name, sizeof(name));
+			return interval;
+		}
+	}
+	return NULL;
+}
+
+/* NULL unless the event ends the interval at once. */
+static const struct interval *wait_and_take(struct live *live)
+{
+	const struct run_info *run = &live->producer.run_info;
+	int64_t until_ns = marks_pause_if_flooded(&live->marks, live->deadline_ns);
+	enum event event = loop_wait(live->producer.loop, until_ns);
+
+	live->has_ticked = event == EVENT_DEADLINE && until_ns == live->deadline_ns;
+	if (live->has_ticked || event == EVENT_SAMPLE)
+		return take(live, event == EVENT_SAMPLE);
+	if (event == EVENT_INPUT || event == EVENT_CHILD_ENDED)
+		marks_read(&live->marks, run->notices);
+	/* With no clock and no command to go by, the marks' end is the run's. */
+	live->is_ending = event == EVENT_STOP || event == EVENT_CHILD_ENDED ||
+			  (live->marks.fd < 0 && !run->period_ns && !run->command);
+	return NULL;
+}
+
+static const struct interval *next(struct producer *producer)
+{
+	struct live *live = (struct live *)producer;
+	const struct interval *interval = NULL;
+
+	session_show_trace(live->session);
+	if (!live->has_begun)
+		begin(live);
+	if (producer->has_given_enough) {
+		live->deadline_ns = NO_DEADLINE;
+		producer->is_over |= !producer->run_info.command;
+	} else if (live->has_ticked) {
+		advance_deadline(live);
+	}
+	live->has_ticked = false;
+	while (!producer->is_over && !interval) {
+		interval = take_at_mark(live);
+		if (!interval && live->is_ending)
+			producer->is_over = true;
+		if (!interval)
+			interval = live->is_ending ? take(live, false) : wait_and_take(live);
+	}
+	return interval;
+}
+
+static int finish(struct producer *producer, struct totals *totals)
+{
+	const struct live *live = (struct live *)producer;
+	const struct loop *loop = producer->loop;
+
+	totals->own_cpu_ns = clock_own_cpu_ns();
+	totals->has_status = producer->run_info.command;
+	if (live->start_error)
+		totals->status = live->bare_statuses ? -live->start_error
+						     : child_start_status(live->start_error);
+	else
+		totals->status = live->bare_statuses && loop->child_signal ? loop->child_signal
+									   : loop->child_status;
+	return totals->status;
+}
+
+void live_init(struct live *live, struct session *session)
+{
+	const struct options *options = session->options;
+	bool is_open_ended = options->period_ns || options->command || options->marks;
+
+	*live = (struct live){ .session = session, .marks = { .fd = -1, .child_fd = -1 } };
+	live->producer = (struct producer){
+		.start = start,
+		.next = next,
+		.finish = finish,
+		.run_info = { .machine = &session->meter.machine,
+			      .columns = &session->meter.columns,
+			      .column_request = &options->column_request,
+			      .labels = options->labels,
+			      .n_labels = options->n_labels,
+			      .has_phases = options->marks,
+			      .period_ns = options->period_ns,
+			      .argv = options->argv,
+			      .command = options->command,
+			      .notices = &session->meter.notices },
+		.options = options,
+		.user = session_user(session),
+		.loop = &session->loop,
+		/* One look, unless something says how long to go on. */
+		.count = options->count ? options->count : !is_open_ended,
+	};
+	if (!options->period_ns && live->producer.count)
+		live->producer.run_info.period_ns = NS_PER_S;
+}
+
+void live_free(struct live *live)
+{
+	marks_close(&live->marks);
+	json_decref(live->producer.run_info.info);
+}

@@ -1,0 +1,122 @@
+#include "app/loop.h"
+
+#include "app/say.h"
+#include "base/units.h"
+
+/* A poll this close to the deadline would only repeat the sample. */
+#define POLL_GRACE_NS (20 * NS_PER_MS)
+
+int loop_open(struct loop *loop, bool runs_commands)
+{
+	int error = waiter_open(&loop->waiter, runs_commands);
+
+	loop->is_open = true;
+	return error ? say_failure("cannot wait for signals and timers: %s", strerror(-error))
+		     : STATUS_OK;
+}
+
+void loop_close(struct loop *loop)
+{
+	if (loop->is_open)
+		waiter_close(&loop->waiter);
+	free((void *)loop->watches);
+	free(loop->fds);
+}
+
+void loop_watch(struct loop *loop, struct watch *watch)
+{
+	*APPEND(loop->watches, loop->n_watches) = watch;
+	free(loop->fds);
+	loop->fds = ALLOC(struct pollfd, loop->n_watches + WAITER_OWN_FDS);
+}
+
+int loop_start_child(struct loop *loop, const struct launch *launch)
+{
+	pid_t child = child_start(launch);
+
+	loop->child = child > 0 ? child : 0;
+	return child > 0 ? 0 : child;
+}
+
+static enum event on_child(struct loop *loop)
+{
+	if (!loop->child || !child_ended(loop->child, &loop->child_status, &loop->child_signal))
+		return EVENT_NONE;
+	loop->child = 0;
+	return EVENT_CHILD_ENDED;
+}
+
+static enum event on_stop_signal(struct loop *loop, struct wakeup wakeup)
+{
+	bool is_ignored = wakeup.signal == SIGHUP && loop->waiter.hangup_ignored;
+
+	if (loop->child && loop->second_signal_kills && loop->stop_signal && !is_ignored)
+		child_signal(loop->child, SIGKILL, false);
+	else if (loop->child)
+		child_signal(loop->child, wakeup.signal, wakeup.from_terminal);
+	if (is_ignored)
+		return EVENT_NONE;
+	loop->stop_signal = wakeup.signal;
+	return loop->child ? EVENT_NONE : EVENT_STOP;
+}
+
+static enum event on_signal(struct loop *loop, struct wakeup wakeup)
+{
+	if (wakeup.signal == SIGCHLD)
+		return on_child(loop);
+	if (wakeup.signal == SIGUSR1)
+		return EVENT_SAMPLE;
+	if (loop->dies_by_signal && !loop->child && wakeup.signal != SIGINT)
+		process_yield_to(wakeup.signal);
+	else if (wakeup.signal == SIGHUP && loop->rotate)
+		loop->rotate(loop->rotate_context);
+	else
+		return on_stop_signal(loop, wakeup);
+	return EVENT_NONE;
+}
+
+/* Those that are passed over are still ready at the next wait. */
+static enum event on_ready(struct loop *loop)
+{
+	enum event event = EVENT_NONE;
+
+	for (size_t i = 0; i < loop->n_watches && !event; i++) {
+		const struct watch *watch = loop->watches[i];
+
+		if (loop->fds[i].revents)
+			event = watch->on_ready ? watch->on_ready(watch->context) : EVENT_INPUT;
+	}
+	return event;
+}
+
+static struct wakeup sleep_until(struct loop *loop, int64_t deadline_ns)
+{
+	bool has_fds = false;
+
+	for (size_t i = 0; i < loop->n_watches; i++) {
+		loop->fds[i] = (struct pollfd){ loop->watches[i]->fd, loop->watches[i]->events };
+		has_fds |= loop->fds[i].fd >= 0;
+	}
+	return waiter_wait(&loop->waiter, deadline_ns, loop->fds, has_fds ? loop->n_watches : 0);
+}
+
+enum event loop_wait(struct loop *loop, int64_t deadline_ns)
+{
+	enum event event = EVENT_NONE;
+
+	while (!event) {
+		int64_t poll_ns = loop->meter ? meter_poll_due_ns(loop->meter) : NO_DEADLINE;
+		bool polls = poll_ns < deadline_ns - POLL_GRACE_NS;
+		struct wakeup wakeup = sleep_until(loop, polls ? poll_ns : deadline_ns);
+
+		if (wakeup.cause == WAKE_SIGNAL)
+			event = on_signal(loop, wakeup);
+		else if (wakeup.cause == WAKE_READY)
+			event = on_ready(loop);
+		else if (polls)
+			meter_poll(loop->meter);
+		else
+			event = EVENT_DEADLINE;
+	}
+	return event;
+}

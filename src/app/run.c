@@ -1,0 +1,59 @@
+#include "app/run.h"
+
+#include "app/say.h"
+
+static bool all_have_enough(struct consumer *const *consumers)
+{
+	while (*consumers && (*consumers)->has_enough)
+		consumers++;
+	return !*consumers;
+}
+
+static void pass_on(struct producer *producer, struct consumer *const *consumers,
+		    struct totals *totals)
+{
+	const struct interval *interval;
+
+	producer->has_given_enough = all_have_enough(consumers);
+	while ((interval = producer->next(producer))) {
+		totals_add(totals, interval);
+		for (struct consumer *const *each = consumers; *each; each++)
+			if ((*each)->sample && !producer->has_given_enough)
+				(*each)->sample(*each, interval, totals);
+		say_notices(producer->run_info.notices, producer->options->quiet);
+		if (totals->n_intervals == producer->count || all_have_enough(consumers))
+			producer->has_given_enough = true;
+	}
+}
+
+static int open_all(struct producer *producer, struct consumer *const *consumers)
+{
+	int status = STATUS_OK;
+
+	for (; *consumers && status == STATUS_OK; consumers++)
+		status = (*consumers)->open ? (*consumers)->open(*consumers) : STATUS_OK;
+	say_notices(producer->run_info.notices, producer->options->quiet);
+	return status;
+}
+
+int run_intervals(struct producer *producer, struct consumer *const *consumers)
+{
+	const struct run_info *run = &producer->run_info;
+	int status = producer->start(producer);
+	struct totals totals;
+
+	if (status == STATUS_OK && !producer->is_over)
+		status = open_all(producer, consumers);
+	if (status != STATUS_OK || producer->is_over)
+		return status;
+	totals_init(&totals, run->columns->catalogue, run->has_phases);
+	pass_on(producer, consumers, &totals);
+	status = producer->finish(producer, &totals);
+	for (; *consumers; consumers++) {
+		int own = (*consumers)->end ? (*consumers)->end(*consumers, &totals) : STATUS_OK;
+
+		status = status == STATUS_OK ? own : status;
+	}
+	totals_free(&totals);
+	return status;
+}

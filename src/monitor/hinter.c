@@ -1,0 +1,56 @@
+#include "monitor/hinter.h"
+
+#include "app/formats.h"
+#include "app/say.h"
+#include "app/userfile.h"
+#include "why/hint.h"
+
+#include <unistd.h>
+
+static const char *find_hint(struct hinter *hinter, const struct interval *interval)
+{
+	const struct run_info *run = hinter->run;
+	const char *hint =
+		hinter->may_hint ? hint_for(run->machine, run->columns->catalogue, interval) : NULL;
+
+	hinter->may_hint &= !hint;
+	return hint;
+}
+
+static void sample(struct consumer *consumer, const struct interval *interval,
+		   const struct totals *so_far)
+{
+	struct hinter *hinter = (struct hinter *)consumer;
+	const char *hint = hinter->run->command ? NULL : find_hint(hinter, interval);
+
+	(void)so_far;
+	if (hint)
+		notices_add(hinter->run->notices, "%s", hint);
+}
+
+/* A command is judged as a whole. */
+static int end(struct consumer *consumer, const struct totals *totals)
+{
+	struct hinter *hinter = (struct hinter *)consumer;
+	const char *hint = hinter->run->command && totals->n_intervals
+				   ? find_hint(hinter, &totals->all)
+				   : NULL;
+
+	if (hint)
+		say("%s", hint);
+	return STATUS_OK;
+}
+
+void hinter_plan(struct hinter *hinter, const struct producer *producer)
+{
+	const struct options *options = producer->options;
+
+	*hinter = (struct hinter){ { .sample = sample, .end = end, .has_enough = true },
+				   &producer->run_info };
+	hinter->may_hint = !options->quiet && !options->out_paths.count &&
+			   format_chosen(options, NULL) == options->formats[0] &&
+			   terminal_of(STDERR_FILENO).columns &&
+			   (options->command || terminal_of(STDOUT_FILENO).columns);
+	if (hinter->may_hint)
+		hint_want(hinter->run->columns->catalogue);
+}

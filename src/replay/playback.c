@@ -1,0 +1,268 @@
+#include "replay/playback.h"
+
+#include "app/column_check.h"
+#include "app/say.h"
+#include "app/userfile.h"
+#include "base/units.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum { MAX_WARNINGS = 100 };
+
+/* Ctrl-C reaches a pwrstat at the other end of the pipe too, which then writes its last lines. */
+#define LAST_WORDS_NS (250 * NS_PER_MS)
+
+#define AT(field) offsetof(struct playback_options, field)
+
+const struct option_row playback_option_rows[] = {
+	{ "from", 0, "T", take_text, AT(from), "start this far into the recording", SINCE_0_1 },
+	{ "to", 0, "T", take_text, AT(to), "stop this far into the recording", SINCE_0_1 },
+	{ 0 }
+};
+
+/* Returns false if reading should end. */
+static bool feed(struct playback *playback)
+{
+	enum event event = loop_wait(&playback->loop, playback->deadline_ns);
+
+	if (event == EVENT_STOP)
+		playback->deadline_ns =
+			MIN(playback->deadline_ns, clock_monotonic_ns() + LAST_WORDS_NS);
+	if (event != EVENT_INPUT)
+		return event != EVENT_DEADLINE;
+	long length = userfile_read(playback->input.fd, playback->chunk, sizeof(playback->chunk));
+
+	if (length >= 0)
+		pwr_reader_feed(&playback->reader, playback->chunk, length);
+	else if (length != -EAGAIN)
+		playback->status =
+			say_failure("cannot read %s: %s", playback->name, strerror((int)-length));
+	return length >= 0 || length == -EAGAIN;
+}
+
+/* Reads on to the header or the next interval. Returns false at the end. */
+static bool read_on(struct playback *playback)
+{
+	struct pwr_reader *reader = &playback->reader;
+
+	while (!playback->has_read_all) {
+		switch (pwr_reader_next(reader)) {
+		case PWR_HEADER:
+		case PWR_INTERVAL:
+			return true;
+		case PWR_NEED_INPUT:
+			playback->has_read_all = !feed(playback);
+			break;
+		case PWR_WARNING:
+			if (++playback->n_warnings <= MAX_WARNINGS)
+				say("%s: %s", playback->name, reader->why.cause);
+			break;
+		case PWR_REFUSAL:
+			playback->status = say_failure("cannot replay %s: %s", playback->name,
+						       reader->why.cause);
+			/* fall through */
+		default:
+			playback->has_read_all = true;
+		}
+	}
+	return false;
+}
+
+static const struct interval *next(struct producer *producer)
+{
+	struct playback *playback = (struct playback *)producer;
+	struct time_range *range = &playback->time_range;
+	const struct interval *interval = playback->first;
+
+	playback->first = NULL;
+	if (producer->has_given_enough)
+		return NULL;
+	while (!interval && !range->is_over && (playback->unmerged || read_on(playback))) {
+		playback->unmerged = playback->reader.interval;
+		interval = time_range_add(range, &playback->unmerged);
+	}
+	return interval ? interval : time_range_flush(range);
+}
+
+static int count_damage(const struct playback *playback)
+{
+	if (playback->n_warnings > MAX_WARNINGS)
+		say("%s: %zu more lines are damaged", playback->name,
+		    playback->n_warnings - MAX_WARNINGS);
+	return playback->status;
+}
+
+static int end_empty(struct playback *playback)
+{
+	playback->producer.is_over = true;
+	if (count_damage(playback) != STATUS_OK || playback->loop.stop_signal)
+		return playback->status;
+	if (!playback->time_range.was_cut)
+		return say_failure("%s holds no interval", playback->name);
+	return say_failure("%s has no interval in that span; the nearest ends %.3f s into the run",
+			   playback->name, to_seconds(playback->reader.interval->end_ns));
+}
+
+/* No file is touched until there is something to put in it. */
+static int start(struct producer *producer)
+{
+	struct playback *playback = (struct playback *)producer;
+	const struct recording *recording = &playback->reader.recording;
+	struct time_range *range = &playback->time_range;
+	int64_t period_ns = producer->options->period_ns;
+
+	if (period_ns && period_ns < recording->period_ns)
+		notices_add(&playback->notices,
+			    "the recording's intervals are %g s long, and -i cannot split them",
+			    to_seconds(recording->period_ns));
+	else
+		range->period_ns = period_ns;
+	range->slack_ns = recording->period_ns / 100;
+	range->catalogue = &recording->counters.catalogue;
+	catalogue_lay_out(producer->run_info.columns->catalogue);
+	playback->first = next(producer);
+	return playback->first ? STATUS_OK : end_empty(playback);
+}
+
+static int finish(struct producer *producer, struct totals *totals)
+{
+	const struct playback *playback = (struct playback *)producer;
+
+	totals->has_status = playback->reader.has_status;
+	totals->status = playback->reader.status;
+	totals->own_cpu_ns = playback->time_range.was_cut ? 0 : playback->reader.own_cpu_ns;
+	return count_damage(playback);
+}
+
+static int parse_bound(struct bound *bound, const char *option, const char *text)
+{
+	if (!text || bound_parse(bound, text))
+		return STATUS_OK;
+	return say_bad_usage("%s '%.64s': expected a time into the run, such as 90, 500ms or 1.5h, "
+			     "or one in UTC, such as 2030-01-31T23:59:00Z",
+			     option, text);
+}
+
+static int plan_span(struct time_range *range, const struct playback_options *options)
+{
+	range->to.ns = INT64_MAX;
+	if (parse_bound(&range->from, "--from", options->from) != STATUS_OK ||
+	    parse_bound(&range->to, "--to", options->to) != STATUS_OK)
+		return STATUS_USAGE;
+	if (range->from.is_date == range->to.is_date && range->to.ns <= range->from.ns)
+		return say_bad_usage("--to '%.64s' must lie after --from '%.64s'", options->to,
+				     options->from ? options->from : "0");
+	return STATUS_OK;
+}
+
+static int open_input(struct playback *playback, const struct options *options)
+{
+	if (options->operands.count != 1)
+		return say_bad_usage("replay takes one recording: a file, or - for standard input");
+	bool is_piped = strcmp(options->operands.items[0], "-") == 0;
+
+	playback->name = is_piped ? "standard input" : options->operands.items[0];
+	int fd = is_piped ? STDIN_FILENO : userfile_open_input(playback->name);
+
+	if (fd < 0)
+		return say_failure("cannot read %s: %s", playback->name, strerror(-fd));
+	playback->input = (struct watch){ fd, POLLIN };
+	for (size_t i = 0; i < options->out_paths.count; i++)
+		if (userfile_is_at(fd, options->out_paths.items[i]))
+			return say_bad_usage("-o '%s' would overwrite the recording itself",
+					     options->out_paths.items[i]);
+	loop_watch(&playback->loop, &playback->input);
+	return loop_open(&playback->loop, false);
+}
+
+static int choose_cpus(struct topology *topology, const struct options *options)
+{
+	struct reason why;
+
+	FOR_EACH_IN_CPUSET(number, &options->cpus) {
+		int cpu = topology->index_of[number];
+
+		if (cpu < 0 || !topology->units[SCOPE_CPU][cpu].watched)
+			return say_bad_usage("--cpu '%.64s': CPU %d is not in the recording",
+					     options->cpu_list, number);
+	}
+	if (options->cpu_list && topology_choose(topology, options->cpu_list, &why) < 0)
+		return say_bad_usage("--cpu %s", why.cause);
+	return STATUS_OK;
+}
+
+/* What --show narrowed the recording to is shown again, even columns that are off by default. */
+static void inherit_column_request(struct column_request *request,
+				   const struct recording *recording)
+{
+	if (request->show.count || !recording->show.count)
+		return;
+	for (size_t i = 0; i < recording->show.count; i++)
+		names_add(&request->show, recording->show.items[i]);
+	for (size_t i = 0; i < recording->enable.count; i++)
+		names_add(&request->enable, recording->enable.items[i]);
+}
+
+static int adopt_header(struct playback *playback, struct options *options)
+{
+	struct recording *recording = &playback->reader.recording;
+	int status = choose_cpus(&recording->machine.topology, options);
+
+	if (status == STATUS_OK)
+		status = check_column_names(&recording->counters.columns, options);
+	inherit_column_request(&options->column_request, recording);
+	for (size_t i = 0; i < options->n_labels; i++)
+		recording_set_label(recording, options->labels[i].key, options->labels[i].value);
+	playback->producer.run_info = (struct run_info){
+		.machine = &recording->machine,
+		.columns = &recording->counters.columns,
+		.column_request = &options->column_request,
+		.labels = recording->labels,
+		.n_labels = recording->n_labels,
+		.has_phases = recording->has_phases,
+		.is_replay = true,
+		.period_ns = MAX(options->period_ns, recording->period_ns),
+		.argv = recording->argv,
+		.command = recording->command,
+		.info = recording->info,
+		.notices = &playback->notices,
+	};
+	return status;
+}
+
+int playback_open(struct playback *playback, struct playback_options *options)
+{
+	struct privilege privilege;
+	int error = privilege_init(&privilege);
+
+	playback->producer = (struct producer){ start,
+						next,
+						finish,
+						.options = &options->shared,
+						.loop = &playback->loop,
+						.count = options->shared.count };
+	playback->input.fd = -1;
+	playback->deadline_ns = NO_DEADLINE;
+	if (error)
+		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
+				   strerror(-error));
+	privilege_drop(&privilege, false);
+	int status = plan_span(&playback->time_range, options);
+
+	if (status == STATUS_OK)
+		status = open_input(playback, &options->shared);
+	if (status != STATUS_OK)
+		return status;
+	return read_on(playback) ? adopt_header(playback, &options->shared) : end_empty(playback);
+}
+
+void playback_close(struct playback *playback)
+{
+	time_range_free(&playback->time_range);
+	pwr_reader_free(&playback->reader);
+	loop_close(&playback->loop);
+	file_close(&playback->input.fd);
+}
