@@ -272,3 +272,13 @@ recording() (
 	jq -e '[.phases[].name] == ["", "a, \"b\"", "=1+1"] and .labels.rack == "a, 1"
 		and (.rows | length) == 8 and (.rows[5].bzy_mhz - 3500 | fabs) < 15' <<<"$output"
 }
+
+@test "a counter of a kind or scope that is not known is passed over, and the rest is read" {
+	local later='{"name":"ram_energy","variant":"","recorded":true,"kind":"delta","scope":"rack","scale":1,"source":"x"},'
+	later+='{"name":"smi","variant":"","recorded":true,"kind":"median","scope":"cpu","scale":1,"source":"x"},'
+	recording - - | sed "s/\"counters\":\[/&$later/; s/\"values\":\[/&[1,2,3],[{}],/; s/\"skews_ns\":\[0/&,null,null/" >later.pwr
+	replay later.pwr --csv -s Pkg_J,RAM_J
+	cells_are pkg_j '10 20'
+	cells_are ram_j '- -'
+	said 'use a newer pwrstat'
+}
