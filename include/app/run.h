@@ -18,6 +18,13 @@ struct producer {
 	/* Fills in what the totals say of the run's end. */
 	int (*finish)(struct producer *producer, struct totals *totals);
 
+	/*
+	 * May be set by a replay's user. It is shown each recorded interval that goes into the next
+	 * one given out, and the latest line of `pwrstat who` that came before it, if any.
+	 */
+	void (*on_part)(void *context, const struct interval *part, const json_t *who_line);
+	void *part_context;
+
 	struct run_info run_info;
 	const struct options *options;
 	const struct user *user; /* whose the files are; may be NULL */

@@ -25,6 +25,10 @@ struct run_info {
 	char *const *command; /* NULL unless one is measured */
 	json_t *info;         /* what `pwrstat info --json` says; NULL unless a format needs it */
 	struct notices *notices;
+
+	/* What `pwrstat who` adds to a recording: to its header, and a line before this interval.
+	 */
+	json_t *who, *who_line;
 };
 
 /* One output of the run. */

@@ -15,7 +15,7 @@ struct recording {
 	int64_t period_ns;
 	int64_t start_ns;       /* how long the run had lasted when this file began */
 	char **argv, **command; /* as in struct run_info */
-	json_t *info;
+	json_t *info, *who;
 };
 
 /* Returns a new reference. */

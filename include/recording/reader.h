@@ -20,6 +20,7 @@ struct pwr_reader {
 	struct recording recording;
 	const struct interval *interval;
 	struct reason why;
+	json_t *who_line; /* the latest of that type, unread */
 
 	/* From the last line, if the recording has it. */
 	int64_t own_cpu_ns;

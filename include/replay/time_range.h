@@ -21,6 +21,7 @@ struct time_range {
 
 	struct interval sum;
 	int64_t origin_ns, deadline_ns;
+	uint64_t n_taken; /* intervals that lay in the span */
 	bool has_given_sum;
 	bool was_cut; /* an interval lay outside the span */
 	bool is_over; /* one lay behind it */

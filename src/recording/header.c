@@ -42,6 +42,8 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 	json_object_set_new(header, "machine", pwr_describe_machine(run->machine));
 	json_object_set_new(header, "counters", pwr_describe_counters(run->columns));
 	json_object_set(header, "info", run->info ? run->info : json_null());
+	if (run->who)
+		json_object_set(header, "who", run->who);
 	return header;
 }
 
@@ -140,6 +142,7 @@ int pwr_restore_run(struct recording *recording, const json_t *header, struct re
 	recording->command = restore_words(json_object_get(header, "command"));
 	if (json_is_object(json_object_get(header, "info")))
 		recording->info = json_incref(json_object_get(header, "info"));
+	recording->who = json_incref(json_object_get(header, "who"));
 	return 0;
 }
 
@@ -155,6 +158,7 @@ void recording_free(struct recording *recording)
 	free_words(recording->argv);
 	free_words(recording->command);
 	json_decref(recording->info);
+	json_decref(recording->who);
 	pwr_free_counters(&recording->counters);
 	machine_free(&recording->machine);
 }

@@ -46,6 +46,7 @@ void pwr_reader_free(struct pwr_reader *reader)
 	interval_free(&reader->read);
 	interval_free(&reader->lost);
 	json_decref(reader->header);
+	json_decref(reader->who_line);
 	text_free(&reader->input);
 	recording_free(&reader->recording);
 }
@@ -224,6 +225,10 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 		return damaged(reader, "it does not match its checksum");
 	if (has_string(object, "type", "interval"))
 		return take_interval(reader, object);
+	if (has_string(object, "type", "who")) {
+		json_decref(reader->who_line);
+		reader->who_line = json_incref((json_t *)object);
+	}
 	if (has_string(object, "type", "cpus"))
 		return take_cpus(reader, json_object_get(object, "cpus"));
 	return has_string(object, "type", "end") ? take_end(reader, object) : NOTHING;

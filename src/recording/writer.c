@@ -59,6 +59,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 		json_add_string(&pwr->quoted_phase, pwr->phase);
 	}
 	add_new_cpus(pwr, out);
+	if (pwr->config->run->who_line)
+		pwr_add_line(out, json_incref(pwr->config->run->who_line));
 	pwr_add_interval(out, interval, text_string(&pwr->quoted_phase), so_far->catalogue);
 	add_new_cpus(pwr, out);
 	pwr->n_cpus_told = so_far->catalogue->topology->count[SCOPE_CPU];

@@ -81,8 +81,13 @@ static const struct interval *next(struct producer *producer)
 	if (producer->has_given_enough)
 		return NULL;
 	while (!interval && !range->is_over && (playback->unmerged || read_on(playback))) {
+		uint64_t n_taken = range->n_taken;
+
 		playback->unmerged = playback->reader.interval;
 		interval = time_range_add(range, &playback->unmerged);
+		if (producer->on_part && range->n_taken > n_taken)
+			producer->on_part(producer->part_context, playback->reader.interval,
+					  playback->reader.who_line);
 	}
 	return interval ? interval : time_range_flush(range);
 }
@@ -228,6 +233,7 @@ static int adopt_header(struct playback *playback, struct options *options)
 		.argv = recording->argv,
 		.command = recording->command,
 		.info = recording->info,
+		.who = recording->who,
 		.notices = &playback->notices,
 	};
 	return status;

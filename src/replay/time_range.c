@@ -86,6 +86,7 @@ const struct interval *time_range_add(struct time_range *range, const struct int
 		range->was_cut = true;
 		return NULL;
 	}
+	range->n_taken++;
 	return range->period_ns ? merge(range, interval) : interval;
 }
 
