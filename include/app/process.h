@@ -23,7 +23,7 @@ struct launch {
 	const struct privilege *privilege;
 	const struct user *user; /* NULL: the caller */
 	const int *mark_fd;      /* if given, it is inherited and named in PWRSTAT_MARK_FD */
-	bool silent;             /* its three standard streams are /dev/null */
+	const int *streams;      /* if given, its three standard streams; -1 is /dev/null */
 };
 
 /* Returns the child's pid, or the -errno for which the command could not be run. */

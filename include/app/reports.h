@@ -9,12 +9,18 @@
 #include "app/outfile.h"
 
 struct reports {
-	const struct options *options;
 	struct outfiles files;
+	const struct format **formats; /* by file */
+	size_t n_formats;
 };
 
+/* Adds a file in a format of its own, or standard output for NULL, before reports_claim(). */
+void reports_add(struct reports *reports, const char *path, const struct format *format);
+int reports_claim(struct reports *reports, const struct user *user);
+
 /*
- * Shows a bad path before the work is done; what a file holds stays until there is a result for it.
+ * Adds and claims what -f and -o ask for. That shows a bad path before the work is done; what a
+ * file holds stays until there is a result for it.
  * Lent capabilities must be gone. Close the reports whatever this returns; zeroed ones may be too.
  */
 int reports_open(struct reports *reports, const struct options *options, const struct user *user);

@@ -40,12 +40,12 @@ static int hand_over_marks(int mark_fd, int spared_fd)
 	return 0;
 }
 
-static int silence(void)
+static int redirect(const int *streams)
 {
 	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (null < 0 || dup2(null, fd) < 0)
+		if (null < 0 || dup2(streams[fd] < 0 ? null : streams[fd], fd) < 0)
 			return -errno;
 	return 0;
 }
@@ -54,7 +54,7 @@ static int silence(void)
 static int become_command(const struct launch *launch, int report_fd)
 {
 	struct privilege privilege = *launch->privilege;
-	int error = launch->silent ? silence() : 0;
+	int error = launch->streams ? redirect(launch->streams) : 0;
 
 	if (!error && launch->mark_fd)
 		error = hand_over_marks(*launch->mark_fd, report_fd);

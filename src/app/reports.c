@@ -6,23 +6,40 @@
 
 #include <unistd.h>
 
+static void add(struct reports *reports, const char *path, int fd, const struct format *format)
+{
+	outfiles_add(&reports->files, (struct outfile){ path, path ? -1 : fd, DELIVER_AT_END });
+	*APPEND(reports->formats, reports->n_formats) = format;
+}
+
+void reports_add(struct reports *reports, const char *path, const struct format *format)
+{
+	add(reports, path, STDOUT_FILENO, format);
+}
+
+int reports_claim(struct reports *reports, const struct user *user)
+{
+	reports->files.user = user;
+	return outfiles_claim(&reports->files);
+}
+
 int reports_open(struct reports *reports, const struct options *options, const struct user *user)
 {
 	const struct names *paths = &options->out_paths;
-	int standard = options->command ? STDERR_FILENO : STDOUT_FILENO;
 
-	*reports = (struct reports){ options, { user } };
+	*reports = (struct reports){ 0 };
 	for (size_t i = 0; i < paths->count; i++)
-		outfiles_add(&reports->files,
-			     (struct outfile){ paths->items[i], -1, DELIVER_AT_END });
+		reports_add(reports, paths->items[i], format_chosen(options, paths->items[i]));
 	if (!paths->count)
-		outfiles_add(&reports->files, (struct outfile){ NULL, standard, DELIVER_AT_END });
-	return outfiles_claim(&reports->files);
+		add(reports, NULL, options->command ? STDERR_FILENO : STDOUT_FILENO,
+		    format_chosen(options, NULL));
+	return reports_claim(reports, user);
 }
 
 void reports_close(struct reports *reports)
 {
 	outfiles_close(&reports->files);
+	free((void *)reports->formats);
 }
 
 /* A command, such as `make clean`, may have removed the files since they were claimed. */
@@ -41,8 +58,7 @@ int reports_write(struct reports *reports, const void *subject)
 		else if (outfile_start(files, file, NULL) != STATUS_OK)
 			files->status = STATUS_FAILURE;
 		else
-			format_chosen(reports->options, file->path)
-				->report(&text, subject, terminal_of(file->fd));
+			reports->formats[i]->report(&text, subject, terminal_of(file->fd));
 		outfile_write(files, file, &text);
 	}
 	text_free(&text);

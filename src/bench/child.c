@@ -32,7 +32,8 @@ int job_run(struct session *session, const struct job *job)
 	struct launch launch = session_launch(session, job->argv);
 	struct loop *loop = &session->loop;
 
-	launch.silent = loop->second_signal_kills = true;
+	launch.streams = (const int[]){ -1, -1, -1 };
+	loop->second_signal_kills = true;
 	int error = loop_start_child(loop, &launch);
 
 	while (loop->child)
