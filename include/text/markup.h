@@ -20,3 +20,6 @@ void markup_add_number(struct text *out, double value, int decimals);
 
 /* "12.345 s", or "1:02:03" from two minutes up. */
 void markup_add_duration(struct text *out, int64_t duration_ns);
+
+/* For a sentence: "0.25 s", "10.5 s", "3 min 20 s" or "2 h 10 min". */
+void text_add_duration(struct text *out, double seconds);

@@ -26,12 +26,12 @@ struct table_column {
 	 */
 	int drop_rank;
 	bool is_id;
-	bool is_dropped; /* says what the last layout did */
+	bool starts_group; /* a further block rather begins here than with a later column */
+	bool is_dropped;   /* says what the last layout did */
 };
 
 struct table_row {
 	const char *style; /* optional: a STYLE_ for the terminal */
-	const char *help;  /* optional: HTML's tooltip for the first cell */
 };
 
 struct table_cell;
@@ -40,6 +40,7 @@ struct table {
 	struct table_column *columns;
 	size_t n_columns;
 	int indent;        /* of the text's lines */
+	int n_panels;      /* if over 1, the text's rows stand in that many panels, side by side */
 	bool plain_header; /* not bold */
 
 	struct table_row *rows;
@@ -49,6 +50,7 @@ struct table {
 	struct text bytes;
 };
 
+/* The table must have no rows. */
 void table_add_column(struct table *table, struct table_column column);
 void table_free(struct table *table);
 
@@ -68,6 +70,9 @@ static inline struct table_row *table_last_row(struct table *table)
 
 /* Sets is_dropped for a terminal that wide (0: any width), and returns the number of blocks. */
 int table_fit(struct table *table, int width);
+
+/* The most panels that fit into that width, and at least 1. */
+int table_most_panels(struct table *table, int width);
 
 void table_write_text(struct text *out, struct table *table, const struct terminal *terminal);
 

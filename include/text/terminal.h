@@ -29,3 +29,10 @@ void text_add_cut(struct text *out, const char *text, int width);
 
 /* Adds a paragraph in lines of at most `width` (0: one line), later ones indented. */
 void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent);
+
+/* The same at the terminal's width, from the start of a line, in a style or in none (NULL). */
+void text_add_styled(struct text *out, const struct terminal *terminal, const char *style,
+		     const char *paragraph);
+
+/* Adds one faint line, cut at the terminal's width. */
+void text_add_note(struct text *out, const struct terminal *terminal, const char *note);

@@ -1,6 +1,7 @@
 #include "app/help.h"
 
 #include "app/say.h"
+#include "text/table.h"
 
 #include <unistd.h>
 
@@ -84,36 +85,36 @@ int help_show(const struct subcommand *subcommand, const struct subcommand *cons
 	return say_data(&out);
 }
 
-static void add_listing(struct text *out, const char *name, const char *key, const char *unit,
+static void add_listing(struct table *table, const char *name, const char *key, const char *unit,
 			const char *scope, const char *verdict)
 {
-	enum { VERDICT_AT = 52 };
-	int width = terminal_of(STDOUT_FILENO).columns;
+	const char *cells[] = { name, key, *unit ? unit : "-", scope, verdict };
 
-	text_add_format(out, "%-12s %-22s %-6s %-8s ", name, key, *unit ? unit : "-", scope);
-	text_add_wrapped(out, verdict, width > VERDICT_AT + 20 ? width : 0, VERDICT_AT);
+	for (size_t i = 0; i < ARRAY_SIZE(cells); i++)
+		table_add(table, cells[i]);
 }
 
-static void list_column(struct text *out, struct column *column, struct catalogue *catalogue)
+static void list_column(struct table *table, struct column *column, struct catalogue *catalogue)
 {
 	bool ready = column_probe(column, catalogue) == AVAILABLE;
 	char *verdict = !ready              ? alloc_format("no: %s", column->why->cause)
 			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
 					    : alloc_string("yes");
 
-	add_listing(out, column->name, column->key, column_style(column)->symbol,
+	add_listing(table, column->name, column->key, column_style(column)->symbol,
 		    scope_name(column->scope), verdict);
 	free(verdict);
 }
 
-static bool list_columns_of(struct text *out, struct columns *columns, const struct column_def *def)
+static bool list_columns_of(struct table *table, struct columns *columns,
+			    const struct column_def *def)
 {
 	bool found = false;
 
 	for (size_t i = 0; i < columns->count; i++) {
 		if (def ? columns->items[i]->def == def
 			: column_has(columns->items[i], COLUMN_ADDED)) {
-			list_column(out, columns->items[i], columns->catalogue);
+			list_column(table, columns->items[i], columns->catalogue);
 			found = true;
 		}
 	}
@@ -122,13 +123,21 @@ static bool list_columns_of(struct text *out, struct columns *columns, const str
 
 int help_list_columns(struct columns *columns)
 {
+	static const char *const names[] = { "Name", "Key", "Unit", "Scope" };
+	struct terminal terminal = terminal_of(STDOUT_FILENO);
+	struct table table = { 0 };
 	struct text out = { 0 };
 
-	add_listing(&out, "Name", "Key", "Unit", "Scope", "Available");
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		table_add_column(&table, (struct table_column){ names[i], .align = TABLE_LEFT,
+								.is_id = !i });
+	table_add_column(&table, (struct table_column){ "Available", .align = TABLE_WRAP });
 	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
-		if (!list_columns_of(&out, columns, def))
-			add_listing(&out, def->name, def->key, unit_styles[def->unit].symbol,
+		if (!list_columns_of(&table, columns, def))
+			add_listing(&table, def->name, def->key, unit_styles[def->unit].symbol,
 				    scope_name(def->scope), "no: this machine has none");
-	list_columns_of(&out, columns, NULL);
+	list_columns_of(&table, columns, NULL);
+	table_write_text(&out, &table, &terminal);
+	table_free(&table);
 	return say_data(&out);
 }

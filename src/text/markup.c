@@ -81,3 +81,18 @@ void markup_add_duration(struct text *out, int64_t duration_ns)
 				(int)(seconds / 60 % 60), (int)(seconds % 60));
 	}
 }
+
+void text_add_duration(struct text *out, double seconds)
+{
+	bool has_hours = round(seconds) >= 3600;
+	double count = round(has_hours ? seconds / 60 : seconds);
+
+	if (seconds < 120) {
+		text_add_trimmed(out, seconds, seconds < 1 ? 3 : 1);
+		text_add(out, " s");
+		return;
+	}
+	text_add_format(out, "%.0f %s", floor(count / 60), has_hours ? "h" : "min");
+	if (fmod(count, 60) > 0)
+		text_add_format(out, " %.0f %s", fmod(count, 60), has_hours ? "min" : "s");
+}

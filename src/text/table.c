@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { GAP = 2, LEAST_WRAP_WIDTH = 19 };
+enum { GAP = 2, PANEL_GAP = 4, LEAST_WRAP_WIDTH = 19 };
 
 struct table_cell {
 	size_t start; /* in the table's bytes, where it ends with a zero */
@@ -18,6 +18,7 @@ void table_add_column(struct table *table, struct table_column column)
 {
 	column.width = MAX(column.width, text_width(column.name));
 	*APPEND(table->columns, table->n_columns) = column;
+	table->row_capacity = 0;
 }
 
 void table_free(struct table *table)
@@ -161,7 +162,7 @@ static void next_block(struct block *block)
 {
 	const struct table *table = block->table;
 	int room = room_in_line(table, block->line_width);
-	size_t n_ids = 0;
+	size_t n_ids = 0, group = 0;
 
 	for (; n_ids < table->n_columns && table->columns[n_ids].is_id; n_ids++)
 		room -= room_for(&table->columns[n_ids], block->line_width);
@@ -169,9 +170,13 @@ static void next_block(struct block *block)
 	for (bool has_one = false; block->end < table->n_columns; block->end++) {
 		int needed = room_for(&table->columns[block->end], block->line_width);
 
+		if (has_one && table->columns[block->end].starts_group)
+			group = block->end;
 		room -= needed;
-		if (needed && room < 0 && has_one)
-			break;
+		if (needed && room < 0 && has_one) {
+			block->end = group ? group : block->end;
+			return;
+		}
 		has_one |= needed;
 	}
 }
@@ -187,6 +192,16 @@ int table_fit(struct table *table, int width)
 	return count;
 }
 
+int table_most_panels(struct table *table, int width)
+{
+	int panel_width = PANEL_GAP;
+
+	drop_to_fit(table, width);
+	for (size_t i = 0; i < table->n_columns; i++)
+		panel_width += room_for(&table->columns[i], width);
+	return MAX((room_in_line(table, width) + (width ? PANEL_GAP : 0)) / panel_width, 1);
+}
+
 /* A line being written. Spaces are owed until text follows, so that no line ends in any. */
 struct line {
 	struct text *out;
@@ -198,7 +213,8 @@ static void write_rest(struct line *line, const struct table_column *column, con
 {
 	int width = line->line_width, at = line->at;
 
-	if (column->align == TABLE_WRAP && width && at + LEAST_WRAP_WIDTH > width) {
+	if (column->align == TABLE_WRAP && width &&
+	    at + MIN(text_width(text), LEAST_WRAP_WIDTH) > width) {
 		text_add_char(line->out, '\n');
 		line->owed = at = 2 * GAP;
 	}
@@ -238,26 +254,49 @@ static void write_cell(struct line *line, const struct table_column *column, con
 }
 
 /* Without cells, it writes the header. */
-static void write_line(struct text *out, const struct block *block, const struct table_cell *cells,
-		       const char *style)
+static void write_cells(struct line *line, const struct block *block,
+			const struct table_cell *cells, const char *style)
 {
 	const struct table *table = block->table;
-	struct line line = { out, block->line_width, table->indent, table->indent };
 
-	text_add(out, style ? style : "");
+	if (style)
+		text_add(line->out, style);
 	for (size_t i = 0; i < block->end; i++) {
 		const struct table_column *column = &table->columns[i];
 
 		if (column->is_dropped || (i < block->first && !column->is_id))
 			continue;
 		if (cells)
-			write_cell(&line, column, table->bytes.bytes + cells[i].start,
+			write_cell(line, column, table->bytes.bytes + cells[i].start,
 				   cells[i].length, cells[i].width);
 		else
-			write_cell(&line, column, column->name, (int)strlen(column->name),
+			write_cell(line, column, column->name, (int)strlen(column->name),
 				   text_width(column->name));
 	}
-	text_add(out, style ? STYLE_PLAIN "\n" : "\n");
+	if (style)
+		text_add(line->out, STYLE_PLAIN);
+	line->owed += PANEL_GAP;
+}
+
+/* The rows run down the first panel, and then down the next. */
+static void write_block(struct text *out, const struct block *block, bool colour, size_t first_row,
+			size_t n_rows)
+{
+	const struct table *table = block->table;
+	const struct line start = { out, block->line_width, table->indent, table->indent };
+	size_t height = MAX(howmany(n_rows, (size_t)MAX(table->n_panels, 1)), 1);
+	struct line line = start;
+
+	for (size_t row = 0; row < MAX(n_rows, 1); row += height)
+		write_cells(&line, block, NULL, colour && !table->plain_header ? STYLE_BOLD : NULL);
+	text_add_char(out, '\n');
+	for (size_t i = 0; i < MIN(height, n_rows); i++) {
+		line = start;
+		for (size_t row = first_row + i; row < first_row + n_rows; row += height)
+			write_cells(&line, block, &table->cells[row * table->n_columns],
+				    colour ? table->rows[row].style : NULL);
+		text_add_char(out, '\n');
+	}
 }
 
 void table_write_part(struct text *out, struct table *table, const struct terminal *terminal,
@@ -270,11 +309,7 @@ void table_write_part(struct text *out, struct table *table, const struct termin
 		if (block.end)
 			text_add_char(out, '\n');
 		next_block(&block);
-		write_line(out, &block, NULL,
-			   terminal->colour && !table->plain_header ? STYLE_BOLD : NULL);
-		for (size_t row = first_row; row < first_row + n_rows; row++)
-			write_line(out, &block, &table->cells[row * table->n_columns],
-				   terminal->colour ? table->rows[row].style : NULL);
+		write_block(out, &block, terminal->colour, first_row, n_rows);
 	}
 }
 
@@ -329,8 +364,8 @@ void table_write_html(struct text *out, const struct table *table, const char *i
 	for (size_t row = 0; row < table->n_rows; row++) {
 		text_add(out, "</tr>\n<tr>");
 		for (size_t i = 0; i < table->n_columns; i++)
-			write_html_cell(out, i ? "td" : "th", columns[i].align,
-					i ? NULL : table->rows[row].help, cell_text(table, row, i));
+			write_html_cell(out, i ? "td" : "th", columns[i].align, NULL,
+					cell_text(table, row, i));
 	}
 	text_add(out, "</tr></table>\n");
 }

@@ -1,5 +1,6 @@
 #include "text/terminal.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <wchar.h>
 
@@ -65,10 +66,8 @@ static int current_column(struct text *text)
 	return text_width(newline ? newline + 1 : text->bytes);
 }
 
-void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent)
+static void add_words(struct text *out, const char *paragraph, int width, int indent, int column)
 {
-	int column = current_column(out);
-
 	for (const char *word = paragraph; *word;) {
 		int spaces = (int)strspn(word, " ");
 		size_t length = strcspn(word + spaces, " ");
@@ -85,5 +84,27 @@ void text_add_wrapped(struct text *out, const char *paragraph, int width, int in
 		column += spaces + taken;
 		word += spaces + length;
 	}
+}
+
+void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent)
+{
+	add_words(out, paragraph, width, indent, current_column(out));
 	text_add_char(out, '\n');
+}
+
+void text_add_styled(struct text *out, const struct terminal *terminal, const char *style,
+		     const char *paragraph)
+{
+	bool is_styled = style && terminal->colour;
+
+	text_add(out, is_styled ? style : "");
+	add_words(out, paragraph, terminal->columns, 0, 0);
+	text_add(out, is_styled ? STYLE_PLAIN "\n" : "\n");
+}
+
+void text_add_note(struct text *out, const struct terminal *terminal, const char *note)
+{
+	text_add(out, terminal_style(terminal, STYLE_FAINT));
+	text_add_cut(out, note, terminal->columns ? terminal->columns : INT_MAX);
+	text_add(out, terminal->colour ? STYLE_PLAIN "\n" : "\n");
 }
