@@ -9,6 +9,8 @@
 struct column_request {
 	struct names show, hide, enable, require;
 	bool joules;
+	const char *sort; /* the column that orders the rows, or NULL */
+	uint64_t top;     /* the most rows to give, or 0 */
 };
 
 enum column_preset {
@@ -34,6 +36,10 @@ bool column_request_may_need_variants(const struct column_request *column_reques
 
 /* Whether --show or --enable names this very column, or its paired column. */
 bool column_request_names(const struct column_request *column_request, struct columns *columns,
+			  const struct column *column);
+
+/* Whether --hide takes the column away, by its name or by a category. */
+bool column_request_hides(const struct column_request *column_request, struct columns *columns,
 			  const struct column *column);
 
 /* Adds the columns that a word stands for, available or not. Returns whether it is a category. */

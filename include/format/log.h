@@ -1,7 +1,7 @@
 /* What CSV and JSON Lines share: flat rows of the same fields, in two spellings. */
 #pragma once
 
-#include "format/format.h"
+#include "format/order.h"
 
 struct log_syntax {
 	const char *row_start, *row_end, *missing;
@@ -15,6 +15,9 @@ struct field;
 struct log {
 	const struct log_syntax *syntax;
 	struct rows rows;
+	struct order order;
+	const struct column *sorted; /* NULL if the rows keep their order */
+	uint64_t top;
 	struct field *fields;
 	size_t n_fields, n_shared, first_figure;
 	struct text shared; /* the leading fields that all rows of a sample have alike */
@@ -32,8 +35,8 @@ void log_sample(void *state, const struct interval *interval, const struct total
 void log_close(void *state);
 
 /*
- * For --append: sets the view's columns and rows to those that config->keys name. Returns 0, or -1
- * if this run cannot continue such a log, or would lose a label or the phases by doing so.
+ * For --append: sets the output's columns and rows to those that config->keys name. Returns 0, or
+ * -1 if this run cannot continue such a log, or would lose a label or the phases by doing so.
  */
 int log_adopt_keys(struct output_config *config, struct reason *why);
 

@@ -1,15 +1,16 @@
 /* A run's totals, for people. */
 #pragma once
 
-#include "format/format.h"
+#include "format/highlights.h"
 
 #define ENERGY_CAVEAT \
 	"Energy is that of the hardware, whichever process used it, and is not wall power."
 
-/* A format's select(): a command's totals also give the derived ratios. */
+/* A format's select(): a hybrid's core types, what the highlights need, and a command's ratios. */
 void summary_select(struct output_config *config);
 
 /* Whether the column is in the selection only for the sake of the totals. */
 bool summary_owns(const struct output_config *config, const struct column *column);
 
-void summary_add(struct text *out, const struct output_config *config, const struct totals *totals);
+void summary_add(struct text *out, const struct output_config *config,
+		 const struct highlights *highlights, const struct totals *totals);

@@ -34,8 +34,10 @@ enum { MAX_PHASE_BYTES = 256 };
 
 struct interval {
 	int64_t end_epoch_ns;
-	int64_t end_ns;                  /* since the run began, time spent suspended included */
-	int64_t length_ns;               /* likewise; 0 for an empty interval */
+	int64_t end_ns;         /* since the run began, time spent suspended included */
+	int64_t length_ns;      /* likewise; 0 for an empty interval */
+	int64_t slept_ns;       /* the part of it for which the machine was suspended */
+	double slept_battery_j; /* an estimate of what that took from the battery; 0 if unknown */
 	char phase[MAX_PHASE_BYTES + 1]; /* "" before the first mark */
 	bool on_demand;                  /* the user asked for this sample by a signal or a key */
 	uint8_t *presence;               /* enum presence, by CPU index */

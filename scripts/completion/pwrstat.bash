@@ -32,6 +32,7 @@ _pwrstat_value() {
 	case $entry in
 	*'--cpu LIST') ;;
 	*' LIST') _pwrstat_offer "${4%"$last"}" "$last" < <(_pwrstat_columns "$1") ;;
+	*' COLUMN') _pwrstat_offer "" "$4" < <(_pwrstat_columns "$1") ;;
 	*' FORMAT') _pwrstat_offer "" "$4" < <(_pwrstat_section Formats <<<"$2") ;;
 	*' LEVEL') _pwrstat_offer "" "$4" < <(printf '%s\n' cpu core package system) ;;
 	*' FILE') _pwrstat_compgen file "$4" ;;

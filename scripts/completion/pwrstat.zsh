@@ -52,7 +52,7 @@ _pwrstat() {
 		letter=$match[2] name=$match[3] value=${match[4]# } about="[${match[5]//[\[\]]/}]"
 		case "$name $value" in
 		'--cpu LIST') action=' ' ;;
-		*' LIST') action=_pwrstat_columns ;;
+		*' LIST' | *' COLUMN') action=_pwrstat_columns ;;
 		*' FORMAT') action='{_pwrstat_entries Formats}' ;;
 		*' LEVEL') action='(cpu core package system)' ;;
 		*' FILE') action=_files ;;

@@ -9,6 +9,14 @@ int check_column_names(struct columns *columns, const struct options *options)
 
 	if (column_request_check(&options->column_request, columns, &why) < 0)
 		return say_bad_usage("%s", why.cause);
+	if (options->column_request.sort) {
+		const struct column *sorted = columns_find(columns, options->column_request.sort);
+
+		if (!sorted || column_request_hides(&options->column_request, columns, sorted))
+			return say_bad_usage(
+				"--sort '%.64s': expected one column that is not hidden",
+				options->column_request.sort);
+	}
 	for (size_t i = 0; i < options->n_labels; i++)
 		if (log_owns_key(options->labels[i].key, columns))
 			return say_bad_usage(

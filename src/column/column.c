@@ -110,6 +110,8 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 	substitute(column->name, def->name, def->placeholder, text);
 	if (def->placeholder && columns_find(columns, column->name))
 		substitute(column->name, def->name, def->placeholder, variant);
+	for (char *space = column->name; (space = strchr(space, ' '));)
+		*space = '_';
 	substitute(text, def->key, def->placeholder, variant);
 	make_key(columns, column->key, text);
 	if (!PUSH(columns->items, columns->count, column)) {

@@ -174,6 +174,16 @@ static struct selection expand(struct columns *columns, const struct names *word
 	return selection;
 }
 
+bool column_request_hides(const struct column_request *column_request, struct columns *columns,
+			  const struct column *column)
+{
+	struct selection hidden = expand(columns, &column_request->hide);
+	bool hides = selection_has(&hidden, column);
+
+	selection_free(&hidden);
+	return hides;
+}
+
 /* In order: the ids; then what --show lists, or else the defaults; then what is enabled or added.
  */
 static struct selection gather(struct columns *columns, const struct machine *machine,

@@ -1,6 +1,10 @@
 #include "format/blocks.h"
 
+#include <stdio.h>
 #include <sys/param.h>
+
+enum { HEADER_AND_BLANK = 2, CAPTION = 1 }; /* lines */
+enum { LEAST_CPUS_SHOWN = 1, CPUS_IN_TOTALS = 4 };
 
 static int block_of(const struct column *column)
 {
@@ -17,60 +21,193 @@ static bool has_figures(const struct selection *columns, int block)
 	return false;
 }
 
-/* With nothing to measure, the rows of ids still print. */
-void blocks_init(struct blocks *blocks, const struct run_info *run, const struct selection *columns,
-		 enum scope by)
+static bool is_needless_id(const struct run_info *run, const struct column *column)
 {
-	blocks->is_used[PACKAGE_BLOCK] = has_figures(columns, PACKAGE_BLOCK);
-	blocks->is_used[CPU_BLOCK] =
-		has_figures(columns, CPU_BLOCK) || !blocks->is_used[PACKAGE_BLOCK];
-	for (int block = 0; block < N_BLOCKS; block++) {
-		enum scope scope = block == PACKAGE_BLOCK ? MAX(by, SCOPE_PACKAGE) : by;
-		struct selection own = { 0 };
+	return column_has(column, COLUMN_ROW_ID) && column->scope == SCOPE_PACKAGE &&
+	       run->machine->topology.count[SCOPE_PACKAGE] == 1 &&
+	       !column_request_names(run->column_request, run->columns, column);
+}
 
-		for (size_t i = 0; i < columns->count; i++)
-			if (column_has(columns->items[i], COLUMN_ROW_ID) ||
-			    block_of(columns->items[i]) == block)
-				selection_add(&own, columns->items[i]);
-		selection_keep_ids(&own, scope);
-		blocks->is_used[block] &= own.count > 0;
-		rows_init(&blocks->rows[block], &run->machine->topology, &own, scope);
-		blocks->grids[block] = (struct grid){ 0 };
-		grid_add_columns(&blocks->grids[block], &own, run);
-		selection_free(&own);
-	}
+static void init_block(struct blocks *blocks, int which, const struct selection *columns,
+		       enum scope by)
+{
+	const struct run_info *run = blocks->config->run;
+	struct block *block = &blocks->items[which];
+	struct selection own = { 0 };
+
+	for (size_t i = 0; i < columns->count; i++)
+		if ((column_has(columns->items[i], COLUMN_ROW_ID) ||
+		     block_of(columns->items[i]) == which) &&
+		    !is_needless_id(run, columns->items[i]))
+			selection_add(&own, columns->items[i]);
+	selection_keep_ids(&own, by);
+	block->is_used &= own.count > 0;
+	rows_init(&block->rows, &run->machine->topology, &own, by);
+	grid_add_columns(&block->grid, &own, run);
+	selection_free(&own);
+}
+
+/* With nothing to measure, the rows of ids still print. */
+void blocks_init(struct blocks *blocks, const struct output_config *config,
+		 const struct selection *columns, enum scope by)
+{
+	const struct run_info *run = config->run;
+	struct block *packages = &blocks->items[PACKAGE_BLOCK], *cpus = &blocks->items[CPU_BLOCK];
+
+	*blocks = (struct blocks){ config,
+				   .n_packages = run->machine->topology.count[SCOPE_PACKAGE] };
+	packages->is_used = has_figures(columns, PACKAGE_BLOCK);
+	cpus->is_used = has_figures(columns, CPU_BLOCK) || !packages->is_used;
+	init_block(blocks, PACKAGE_BLOCK, columns, MAX(by, SCOPE_PACKAGE));
+	init_block(blocks, CPU_BLOCK, columns, by);
+	cpus->sorted = order_column(run, &cpus->rows.columns);
+	if (!cpus->sorted)
+		packages->sorted = order_column(run, &packages->rows.columns);
+	if (!config->by_was_chosen && !(cpus->sorted && run->column_request->top))
+		blocks->telling =
+			cpus->sorted ? cpus->sorted : order_usual_column(&cpus->rows.columns);
+	rows_init(&blocks->packages, &run->machine->topology, &cpus->rows.columns, SCOPE_PACKAGE);
 }
 
 void blocks_free(struct blocks *blocks)
 {
-	for (int block = 0; block < N_BLOCKS; block++) {
-		rows_free(&blocks->rows[block]);
-		grid_free(&blocks->grids[block]);
+	for (struct block *block = blocks->items; block < blocks->items + N_BLOCKS; block++) {
+		rows_free(&block->rows);
+		grid_free(&block->grid);
+		order_free(&block->order);
+	}
+	rows_free(&blocks->packages);
+}
+
+typedef void rows_filler(struct rows *rows, const struct interval *interval);
+
+/* A lone row needs no summary. */
+static void begin_rows(struct block *block)
+{
+	table_clear(&block->grid.table);
+	block->grid.table.n_panels = 1;
+	if (block->rows.n_rows != FIRST_ROW + 1)
+		grid_add_summary(&block->grid, &block->rows, SUMMARY_ROW);
+}
+
+static void add_ordered_rows(struct block *block, const struct column *sorted, uint64_t top)
+{
+	order_fill(&block->order, &block->rows, sorted, top);
+	for (int i = 0; i < block->order.count; i++)
+		grid_add_row(&block->grid, &block->rows, block->order.items[i].row, sorted);
+}
+
+static int count_package_rows(const struct blocks *blocks)
+{
+	return blocks->packages.n_rows > FIRST_ROW + 1 ? blocks->packages.n_rows - FIRST_ROW : 0;
+}
+
+/* The packages' means, and under them the CPUs that a mean would hide. */
+static void fill_busiest(struct blocks *blocks, const struct interval *interval, rows_filler *fill,
+			 int n_cpus)
+{
+	struct block *block = &blocks->items[CPU_BLOCK];
+
+	fill(&blocks->packages, interval);
+	begin_rows(block);
+	for (int i = 0; i < count_package_rows(blocks); i++)
+		grid_add_summary(&block->grid, &blocks->packages, FIRST_ROW + i);
+	add_ordered_rows(block, blocks->telling, n_cpus);
+}
+
+static void add_caption(struct text *out, const struct blocks *blocks)
+{
+	const struct block *block = &blocks->items[CPU_BLOCK];
+	char caption[2 * MAX_COLUMN_NAME + 64];
+
+	snprintf(caption, sizeof(caption), "The top %d of %d CPUs by %s; --by cpu lists them all",
+		 block->order.count, block->rows.n_rows - FIRST_ROW, blocks->telling->name);
+	text_add_note(out, &blocks->config->terminal, caption);
+}
+
+static int count_lines(struct block *block, int width)
+{
+	if (!block->is_used)
+		return 0;
+	return grid_count_blocks(&block->grid, width) *
+	       (HEADER_AND_BLANK + (int)block->grid.table.n_rows);
+}
+
+/* Sets the CPUs side by side, and cuts their list if that is not enough. Returns whether it did. */
+static bool fit_cpus(struct blocks *blocks, const struct interval *interval, int n_lines)
+{
+	struct block *block = &blocks->items[CPU_BLOCK];
+	struct table *table = &block->grid.table;
+	int width = blocks->config->terminal.columns;
+	int n_blocks = grid_count_blocks(&block->grid, width);
+	int n_panels = table_most_panels(table, width);
+	int needed = howmany((int)table->n_rows, MAX(n_lines / n_blocks - HEADER_AND_BLANK, 1));
+	int n_places = n_panels * ((n_lines - CAPTION) / n_blocks - HEADER_AND_BLANK);
+	int n_cpus = MAX(n_places - 1 - count_package_rows(blocks), LEAST_CPUS_SHOWN);
+	bool cuts = needed > n_panels && blocks->telling &&
+		    n_cpus + count_package_rows(blocks) < block->order.count;
+
+	if (cuts)
+		fill_busiest(blocks, interval, rows_fill, n_cpus);
+	table->n_panels = MIN(needed, n_panels);
+	return cuts;
+}
+
+static void write_blocks(struct text *out, struct blocks *blocks, bool is_cut)
+{
+	struct block *packages = &blocks->items[PACKAGE_BLOCK], *cpus = &blocks->items[CPU_BLOCK];
+
+	if (packages->is_used)
+		grid_write(out, &packages->grid, &blocks->config->terminal);
+	if (packages->is_used && cpus->is_used)
+		text_add_char(out, '\n');
+	if (is_cut)
+		add_caption(out, blocks);
+	if (cpus->is_used)
+		grid_write(out, &cpus->grid, &blocks->config->terminal);
+}
+
+static void fill_blocks(struct blocks *blocks, const struct interval *interval, rows_filler *fill)
+{
+	for (struct block *block = blocks->items; block < blocks->items + N_BLOCKS; block++) {
+		if (block->is_used) {
+			fill(&block->rows, interval);
+			begin_rows(block);
+			add_ordered_rows(block, block->sorted,
+					 blocks->config->run->column_request->top);
+		}
 	}
 }
 
-int blocks_count_lines(struct blocks *blocks, int width)
+/* The packages' figures take further lines, rather than go, if that costs no CPU its row. */
+void blocks_add_sample(struct text *out, struct blocks *blocks, const struct interval *interval,
+		       int n_lines)
 {
-	enum { HEADER_AND_BLANK = 2 };
-	int lines = 0;
+	struct block *packages = &blocks->items[PACKAGE_BLOCK], *cpus = &blocks->items[CPU_BLOCK];
+	int width = blocks->config->terminal.columns;
+	int room = n_lines + 1; /* no blank line comes before the first block */
+	bool is_cut = false;
 
-	for (int block = 0; block < N_BLOCKS; block++)
-		if (blocks->is_used[block])
-			lines += grid_count_blocks(&blocks->grids[block], width) *
-				 (blocks->rows[block].n_rows + HEADER_AND_BLANK);
-	return lines;
+	fill_blocks(blocks, interval, rows_fill);
+	if (n_lines) {
+		packages->grid.fit = GRID_KEEPS_ALL;
+		if (count_lines(packages, width) + count_lines(cpus, width) > room)
+			packages->grid.fit = GRID_KEEPS_MAIN;
+		is_cut = cpus->is_used &&
+			 fit_cpus(blocks, interval, room - count_lines(packages, width));
+	}
+	write_blocks(out, blocks, is_cut);
 }
 
-void blocks_add(struct text *out, struct blocks *blocks, const struct interval *interval,
-		bool as_totals, const struct terminal *terminal)
+void blocks_add_totals(struct text *out, struct blocks *blocks, const struct interval *interval)
 {
-	for (int block = 0; block < N_BLOCKS; block++) {
-		if (!blocks->is_used[block])
-			continue;
-		if (block && blocks->is_used[block - 1])
-			text_add_char(out, '\n');
-		(as_totals ? rows_fill_totals : rows_fill)(&blocks->rows[block], interval);
-		grid_set_rows(&blocks->grids[block], &blocks->rows[block]);
-		grid_write(out, &blocks->grids[block], terminal);
-	}
+	struct block *cpus = &blocks->items[CPU_BLOCK];
+
+	fill_blocks(blocks, interval, rows_fill_totals);
+	bool is_cut = cpus->is_used && blocks->telling && cpus->order.count > CPUS_IN_TOTALS;
+
+	if (is_cut)
+		fill_busiest(blocks, interval, rows_fill_totals, CPUS_IN_TOTALS);
+	blocks->items[PACKAGE_BLOCK].grid.fit = GRID_KEEPS_ALL;
+	write_blocks(out, blocks, is_cut);
 }

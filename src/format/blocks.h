@@ -2,20 +2,32 @@
 #pragma once
 
 #include "format/grid.h"
+#include "format/order.h"
 
 enum { PACKAGE_BLOCK, CPU_BLOCK, N_BLOCKS };
 
-struct blocks {
-	struct rows rows[N_BLOCKS];
-	struct grid grids[N_BLOCKS];
-	bool is_used[N_BLOCKS];
+struct block {
+	bool is_used;
+	struct rows rows;
+	struct grid grid;
+	struct order order;
+	const struct column *sorted; /* NULL unless the user chose an order for these rows */
 };
 
-void blocks_init(struct blocks *blocks, const struct run_info *run, const struct selection *columns,
-		 enum scope by);
+struct blocks {
+	const struct output_config *config;
+	struct block items[N_BLOCKS];
+	const struct column *telling; /* it picks the CPUs to show; NULL if all must be */
+	struct rows packages;         /* the CPU block's columns, for when the CPUs do not fit */
+	int n_packages;               /* when the columns were chosen */
+};
+
+void blocks_init(struct blocks *blocks, const struct output_config *config,
+		 const struct selection *columns, enum scope by);
 void blocks_free(struct blocks *blocks);
 
-int blocks_count_lines(struct blocks *blocks, int width);
+/* One sample, in at most that many lines if it can be done; 0 stands for any number. */
+void blocks_add_sample(struct text *out, struct blocks *blocks, const struct interval *interval,
+		       int n_lines);
 
-void blocks_add(struct text *out, struct blocks *blocks, const struct interval *interval,
-		bool as_totals, const struct terminal *terminal);
+void blocks_add_totals(struct text *out, struct blocks *blocks, const struct interval *interval);

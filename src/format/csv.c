@@ -43,6 +43,7 @@ const struct format csv_format = {
 	.preset = FOR_LOG,
 	.default_by = SCOPE_SYSTEM,
 	.state_size = sizeof(struct log),
+	.select = order_select,
 	.parse_keys = parse_keys,
 	.open = open_csv,
 	.begin = begin,

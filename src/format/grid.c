@@ -1,8 +1,14 @@
 #include "format/grid.h"
 
+#include "format/order.h"
+
+/* On one line, the deepest sleep state is worth less than a temperature. */
+enum { KEEP_DEEPEST_IN_ONE_BLOCK = 48 };
+
 void grid_add_columns(struct grid *grid, const struct selection *columns,
 		      const struct run_info *run)
 {
+	grid->first = grid->table.n_columns;
 	for (size_t i = 0; i < columns->count; i++) {
 		const struct column *column = columns->items[i];
 
@@ -28,6 +34,11 @@ void grid_free(struct grid *grid)
 	text_free(&grid->scratch);
 }
 
+static bool is_id(const struct grid *grid, size_t index)
+{
+	return index < grid->n_columns && column_has(grid->columns[index].column, COLUMN_ROW_ID);
+}
+
 static void add_value(struct grid *grid, const struct column *column, struct cell cell)
 {
 	int decimals = column_style(column)->table_decimals;
@@ -42,51 +53,79 @@ static void add_value(struct grid *grid, const struct column *column, struct cel
 	table_add(&grid->table, text_string(&grid->scratch));
 }
 
-void grid_add_cells(struct grid *grid, const struct cell *cells, bool is_summary)
+static void add_cell(struct grid *grid, size_t index, struct cell cell, const char *if_blank)
+{
+	struct grid_column *at = &grid->columns[index];
+
+	at->was_nonzero |= cell.value > 0;
+	if (cell_has_value(cell))
+		add_value(grid, at->column, cell);
+	else
+		table_add(&grid->table, cell.state == CELL_MISSING ? "-" : if_blank);
+}
+
+void grid_add_row(struct grid *grid, const struct rows *rows, int row, bool is_out_of_place)
+{
+	const struct cell *cells = rows_at(rows, row);
+
+	for (size_t i = 0; i < grid->n_columns; i++)
+		add_cell(grid, i, is_out_of_place ? order_shared_cell(rows, row, i) : cells[i], "");
+}
+
+void grid_add_summary(struct grid *grid, const struct rows *rows, int row)
 {
 	for (size_t i = 0; i < grid->n_columns; i++) {
-		struct grid_column *at = &grid->columns[i];
+		bool names_all = row == SUMMARY_ROW && !i && is_id(grid, i);
 
-		at->was_nonzero |= cells[i].value > 0;
-		if (cell_has_value(cells[i]))
-			add_value(grid, at->column, cells[i]);
-		else if (is_summary && !i && column_has(at->column, COLUMN_ROW_ID))
-			table_add(&grid->table, "all");
-		else
-			table_add(&grid->table,
-				  is_summary || cells[i].state == CELL_MISSING ? "-" : "");
+		add_cell(grid, i, rows_at(rows, row)[i], names_all ? "all" : "-");
 	}
+	table_last_row(&grid->table)->style = STYLE_CYAN;
 }
 
-void grid_set_rows(struct grid *grid, const struct rows *rows)
+static bool is_state(const struct grid *grid, size_t index)
 {
-	table_clear(&grid->table);
-	if (rows->n_rows != FIRST_ROW + 1) {
-		grid_add_cells(grid, rows_at(rows, SUMMARY_ROW), true);
-		table_last_row(&grid->table)->style = STYLE_CYAN;
-	}
-	for (int row = FIRST_ROW; row < rows->n_rows; row++)
-		grid_add_cells(grid, rows_at(rows, row), false);
+	return column_has(grid->columns[index].column, COLUMN_SLEEP_STATE);
 }
 
-/* The deepest state that has been entered stays; those that never were are the first to go. */
+/* KEEP_ALWAYS if it may not be dropped. States that were never entered go first. */
+static int worth(const struct grid *grid, size_t index, size_t deepest)
+{
+	const struct grid_column *at = &grid->columns[index];
+	int keep = at->column->def->keep;
+
+	if (at->was_named)
+		return KEEP_ALWAYS;
+	/* The CPU's number is enough to tell a row. */
+	if (is_id(grid, index) && at->column->scope == SCOPE_CORE && is_id(grid, index + 1))
+		return KEEP_ALWAYS - 1;
+	if (index == deepest)
+		return grid->fit == GRID_ONE_BLOCK ? KEEP_DEEPEST_IN_ONE_BLOCK : KEEP_ALWAYS;
+	if (is_state(grid, index) && !at->was_nonzero)
+		return 0;
+	if (grid->fit != GRID_ONE_BLOCK)
+		return grid->fit == GRID_KEEPS_ALL ? KEEP_ALWAYS : keep;
+	if (keep < KEEP_ALWAYS || !index || at->column->paired == grid->columns[0].column)
+		return keep;
+	/* Of the other main figures, the first to go are the watts of the further domains. */
+	return KEEP_ALWAYS - 1 - (at->column->paired != NULL);
+}
+
 static void rank_columns(struct grid *grid)
 {
-	struct table_column *shown = &grid->table.columns[grid->table.n_columns - grid->n_columns];
 	size_t deepest = SIZE_MAX;
 
-	for (size_t i = 0; i < grid->n_columns; i++) {
-		const struct grid_column *at = &grid->columns[i];
-		bool is_state = column_has(at->column, COLUMN_SLEEP_STATE);
-		int keep = is_state && !at->was_nonzero ? 0 : at->column->def->keep;
-
-		shown[i].drop_rank = at->was_named || keep == KEEP_ALWAYS ? 0 : 1 + keep;
-		if (is_state &&
-		    (at->was_nonzero || deepest == SIZE_MAX || !grid->columns[deepest].was_nonzero))
+	for (size_t i = 0; i < grid->n_columns; i++)
+		if (is_state(grid, i) && (grid->columns[i].was_nonzero || deepest == SIZE_MAX ||
+					  !grid->columns[deepest].was_nonzero))
 			deepest = i;
+	for (size_t i = 0; i < grid->n_columns; i++) {
+		int keep = worth(grid, i, deepest);
+		struct table_column *shown = &grid->table.columns[grid->first + i];
+
+		shown->drop_rank = keep < KEEP_ALWAYS ? 1 + keep : 0;
+		shown->starts_group = grid->fit == GRID_KEEPS_ALL && i && is_state(grid, i) &&
+				      !is_state(grid, i - 1);
 	}
-	if (deepest != SIZE_MAX)
-		shown[deepest].drop_rank = 0;
 }
 
 int grid_count_blocks(struct grid *grid, int width)
@@ -99,4 +138,30 @@ void grid_write(struct text *out, struct grid *grid, const struct terminal *term
 {
 	rank_columns(grid);
 	table_write_text(out, &grid->table, terminal);
+}
+
+static void list_missed(struct text *list, struct grid *grid)
+{
+	for (size_t i = 0; i < grid->n_columns; i++) {
+		struct grid_column *at = &grid->columns[i];
+
+		if (!grid->table.columns[grid->first + i].is_dropped || !at->was_nonzero ||
+		    at->was_missed)
+			continue;
+		at->was_missed = true;
+		text_add_format(list, "%s%s", list->length ? ", " : "No room (see --show) for ",
+				at->column->name);
+	}
+}
+
+void grids_add_missed(struct text *out, struct grid *const *grids,
+		      const struct output_config *config)
+{
+	struct text list = { 0 };
+
+	for (; *grids && !config->quiet; grids++)
+		list_missed(&list, *grids);
+	if (list.length)
+		text_add_note(out, &config->terminal, text_string(&list));
+	text_free(&list);
 }

@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "format/document.h"
 #include "format/format.h"
+#include "format/order.h"
 #include "format/summary.h"
 
 struct json {
@@ -26,19 +27,22 @@ static json_t *time_of(int64_t epoch_ns)
 
 /* Adds what the run and each of its phases have alike. */
 static json_t *add_span(json_t *object, struct rows *rows, const struct interval *interval,
-			const struct catalogue *catalogue)
+			const struct run_info *run)
 {
 	rows_fill_totals(rows, interval);
 	json_object_set_new(object, "elapsed_s", json_real(to_seconds(interval->length_ns)));
 	json_object_set_new(object, "complete",
-			    json_boolean(interval_is_complete(interval, catalogue)));
+			    json_boolean(interval_is_complete(interval, run->columns->catalogue)));
 	json_object_set_new(object, "totals", document_row(rows, SUMMARY_ROW));
 	if (rows->by == SCOPE_SYSTEM)
 		return object;
 	json_t *list = json_array();
+	struct order order = { 0 };
 
-	for (int row = FIRST_ROW; row < rows->n_rows; row++)
-		json_array_append_new(list, document_row(rows, row));
+	order_fill(&order, rows, order_column(run, &rows->columns), run->column_request->top);
+	for (int i = 0; i < order.count; i++)
+		json_array_append_new(list, document_row(rows, order.items[i].row));
+	order_free(&order);
 	json_object_set_new(object, "rows", list);
 	return object;
 }
@@ -68,11 +72,11 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	struct rows rows;
 
 	rows_init(&rows, &config->run->machine->topology, &config->selection, config->by);
-	add_span(document, &rows, &totals->all, totals->catalogue);
+	add_span(document, &rows, &totals->all, config->run);
 	for (size_t i = 0; i < totals->n_phases; i++)
 		json_array_append_new(phases,
 				      add_span(json_pack("{s:s}", "name", totals->phases[i].phase),
-					       &rows, &totals->phases[i], totals->catalogue));
+					       &rows, &totals->phases[i], config->run));
 	json_object_set_new(document, "phases", phases);
 	json_object_set(document, "info", config->run->info ? config->run->info : json_null());
 	rows_free(&rows);
@@ -88,6 +92,7 @@ const struct format json_format = {
 	.delivery = DELIVER_AT_END,
 	.needs_info = true,
 	.state_size = sizeof(struct json),
+	.select = order_select,
 	.open = open_json,
 	.end = end,
 };

@@ -32,6 +32,7 @@ const struct format jsonl_format = {
 	.preset = FOR_LOG,
 	.default_by = SCOPE_SYSTEM,
 	.state_size = sizeof(struct log),
+	.select = order_select,
 	.parse_keys = parse_keys,
 	.open = open_jsonl,
 	.sample = log_sample,

@@ -114,6 +114,8 @@ void log_open(struct log *log, const struct output_config *config, const struct 
 
 	log->syntax = syntax;
 	rows_init(&log->rows, &config->run->machine->topology, &config->selection, config->by);
+	log->sorted = order_column(config->run, &config->selection);
+	log->top = config->run->column_request->top;
 	list_keys(&own_keys, config);
 	for (size_t i = 0; i < keys->count; i++)
 		add_field(log, config, keys->items[i]);
@@ -138,6 +140,7 @@ void log_close(void *state)
 	names_free(&log->ids);
 	text_free(&log->shared);
 	rows_free(&log->rows);
+	order_free(&log->order);
 }
 
 void log_add_keys(const struct log *log, struct text *out)
@@ -233,7 +236,10 @@ void log_sample(void *state, const struct interval *interval, const struct total
 	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
 	if (log->n_cpus != log->rows.n_cpus)
 		write_ids(log);
-	for (int row = FIRST_ROW; row < log->rows.n_rows; row++) {
+	order_fill(&log->order, &log->rows, log->sorted, log->top);
+	for (int i = 0; i < log->order.count; i++) {
+		int row = log->order.items[i].row;
+
 		text_add_bytes(out, log->shared.bytes, log->shared.length);
 		text_add(out, log->ids.items[row]);
 		add_fields(log, log->first_figure, log->n_fields, row, out);
@@ -249,6 +255,8 @@ static int check_nothing_is_lost(const struct output_config *config, enum scope 
 	if (config->by_was_chosen && config->by != by)
 		return reason_fail(why, "its rows are by %s, not by %s", scope_name(by),
 				   scope_name(config->by));
+	if (run->column_request->sort && !order_column(run, &config->selection))
+		return reason_fail(why, "it has no column for --sort");
 	if (run->has_phases && !names_have(&config->keys, fixed_keys[KEY_PHASE]))
 		return reason_fail(why, "it has no phase column for --marks");
 	for (size_t i = 0; i < run->n_labels; i++)

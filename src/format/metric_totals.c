@@ -21,7 +21,9 @@ static void open_total(struct metric_total *total, struct metric_column source,
 
 	/* Each member adds its own time, so that one which goes unmeasured bends no ratio. */
 	rows_init(&total->rows, topology, &(struct selection){ &source.column, 1 },
-		  source.metric->kind >= METRIC_PER_TIME ? source.column->scope : scope);
+		  metric_is_pair(source.metric) && source.metric->kind != METRIC_AMOUNT
+			  ? source.column->scope
+			  : scope);
 }
 
 void metric_totals_init(struct metric_totals *metric_totals, const struct output_config *config)
@@ -46,10 +48,9 @@ static double input_per_s(const struct column *column, int input, const struct c
 			  const struct interval *interval)
 {
 	const struct counter *counter = column->inputs[input];
-	const struct reading *reading =
-		interval_reading(interval, counter, cpu->unit[counter->scope]);
 
-	return reading->value * counter->scale / to_seconds(reading->elapsed_ns);
+	return reading_scaled_per_s(interval_reading(interval, counter, cpu->unit[counter->scope]),
+				    counter);
 }
 
 /* The seconds or cycles that a cell covers. */

@@ -18,7 +18,7 @@ struct metric_total {
 
 struct metric_totals {
 	struct metric_columns sources;
-	struct metric_total *totals; /* parallel to the feeds */
+	struct metric_total *totals; /* parallel to the sources */
 };
 
 void metric_totals_init(struct metric_totals *metric_totals, const struct output_config *config);

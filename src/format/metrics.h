@@ -47,11 +47,11 @@ struct metric_columns {
 	size_t count;
 };
 
-/* The view's selection gives the columns; those that no metric takes by default are left out. */
+/* The output's selection gives the columns; those that no metric takes by default are left out. */
 void metric_columns_init(struct metric_columns *sources, const struct output_config *config);
 void metric_columns_free(struct metric_columns *sources);
 
 static inline bool metric_is_pair(const struct metric *metric)
 {
-	return metric->kind >= METRIC_AMOUNT;
+	return metric->kind != METRIC_GAUGE && metric->kind != METRIC_WORD;
 }

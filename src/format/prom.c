@@ -20,7 +20,7 @@ struct name {
 	const char *stem, *middle, *unit, *ending;
 };
 
-/* Those of the series, whose ids no label may take anyway, and two that Prometheus keeps. */
+/* The labels that pwrstat's series have besides their ids, and Prometheus's le and quantile. */
 static bool is_own_label(const char *key)
 {
 	static const char *const keys[] = { "state", "column", "word",          "version", "vendor",

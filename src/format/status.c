@@ -8,6 +8,7 @@
 struct status {
 	const struct output_config *config;
 	struct rows rows;
+	struct highlights highlights;
 	struct text line;
 	int64_t shown_ns;
 };
@@ -19,6 +20,7 @@ static void open_status(void *state, const struct output_config *config)
 
 	status->config = config;
 	status->shown_ns = -REFRESH_NS;
+	highlights_init(&status->highlights, config);
 	for (size_t i = 0; i < config->selection.count; i++) {
 		struct column *column = config->selection.items[i];
 
@@ -53,6 +55,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 {
 	struct status *status = state;
 	int width = status->config->terminal.columns;
+	bool is_throttled = highlights_add(&status->highlights, interval, so_far);
 
 	if (!width || status->config->quiet || interval->end_ns - status->shown_ns < REFRESH_NS)
 		return;
@@ -62,6 +65,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 	text_add_format(&status->line, "%.1f s  #%zu%s", to_seconds(interval->end_ns),
 			so_far->n_intervals, interval->phase[0] ? "  " : "");
 	text_add_cut(&status->line, interval->phase, 20);
+	text_add(&status->line, is_throttled ? "  THROTTLED" : "");
 	add_figures(status, width);
 	progress_erase(out, width);
 	text_add_cut(out, text_string(&status->line), width - 1);
@@ -69,11 +73,11 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
-	const struct status *status = state;
+	struct status *status = state;
 
 	if (status->line.length)
 		progress_erase(out, status->config->terminal.columns);
-	summary_add(out, status->config, totals);
+	summary_add(out, status->config, &status->highlights, totals);
 }
 
 static void close_status(void *state)
@@ -81,13 +85,14 @@ static void close_status(void *state)
 	struct status *status = state;
 
 	rows_free(&status->rows);
+	highlights_free(&status->highlights);
 	text_free(&status->line);
 }
 
 const struct format status_format = {
 	.name = "status",
 	.preset = FOR_TABLE,
-	.default_by = SCOPE_PACKAGE,
+	.default_by = SCOPE_CPU,
 	.state_size = sizeof(struct status),
 	.select = summary_select,
 	.open = open_status,

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "format/blocks.h"
+#include "format/phases.h"
 
 bool summary_owns(const struct output_config *config, const struct column *column)
 {
@@ -13,11 +14,33 @@ bool summary_owns(const struct output_config *config, const struct column *colum
 	       !column_request_names(run->column_request, run->columns, column);
 }
 
+/* They stand after the rows' ids. */
+static void select_core_types(struct output_config *config)
+{
+	const struct run_info *run = config->run;
+	struct column *type = columns_by_key(run->columns, "core_type");
+	struct selection columns = { 0 };
+
+	if (config->by > type->scope || run->column_request->show.count ||
+	    column_request_hides(run->column_request, run->columns, type) ||
+	    column_probe(type, run->columns->catalogue) != AVAILABLE)
+		return;
+	for (size_t i = 0; i < config->selection.count; i++) {
+		if (!column_has(config->selection.items[i], COLUMN_ROW_ID))
+			selection_add(&columns, type);
+		selection_add(&columns, config->selection.items[i]);
+	}
+	selection_free(&config->selection);
+	config->selection = columns;
+}
+
 void summary_select(struct output_config *config)
 {
 	const struct run_info *run = config->run;
 	struct selection logged;
 
+	select_core_types(config);
+	highlights_want(config);
 	if (!run->command)
 		return;
 	selection_make(&logged, run->columns, run->machine, run->column_request, FOR_LOG);
@@ -27,19 +50,27 @@ void summary_select(struct output_config *config)
 	selection_free(&logged);
 }
 
-/* The view's columns, with each domain's energy before its power. */
-static struct selection with_paired(const struct output_config *config)
+/* The columns with each domain's energy before its power, and no unasked ratio that is empty. */
+static struct selection choose_columns(const struct output_config *config,
+				       const struct totals *totals)
 {
 	struct selection columns = { 0 };
+	struct rows whole;
 
+	rows_init(&whole, &config->run->machine->topology, &config->selection, SCOPE_SYSTEM);
+	rows_fill_totals(&whole, &totals->all);
 	for (size_t i = 0; i < config->selection.count; i++) {
 		struct column *column = config->selection.items[i];
 
+		if (summary_owns(config, column) &&
+		    !cell_has_value(rows_at(&whole, SUMMARY_ROW)[i]))
+			continue;
 		if (column->def->unit == UNIT_WATT)
 			selection_add(&columns, column->paired);
 		selection_add(&columns, column);
 		selection_add(&columns, column->paired);
 	}
+	rows_free(&whole);
 	return columns;
 }
 
@@ -66,31 +97,25 @@ static void add_heading(struct text *out, const struct output_config *config,
 	text_free(&line);
 }
 
-/* One row for each phase: its length, and then its figures for the whole machine. */
-static void add_phases(struct text *out, const struct output_config *config,
-		       const struct totals *totals, struct selection *figures)
+static void end_sentence(struct text *out, const struct terminal *terminal, const char *style,
+			 struct text *sentence)
 {
-	struct grid grid = { 0 };
-	struct rows rows;
+	if (sentence->length)
+		text_add_styled(out, terminal, style, text_string(sentence));
+	text_free(sentence);
+}
 
-	selection_keep_ids(figures, SCOPE_SYSTEM);
-	rows_init(&rows, &config->run->machine->topology, figures, SCOPE_SYSTEM);
-	table_add_column(&grid.table, (struct table_column){ "Phase", .align = TABLE_LEFT,
-							     .max_width = 24, .is_id = true });
-	table_add_column(&grid.table, (struct table_column){ "Seconds" });
-	grid_add_columns(&grid, figures, config->run);
-	for (size_t i = 0; i < totals->n_phases; i++) {
-		const struct interval *phase = &totals->phases[i];
+static void add_highlights(struct text *out, const struct terminal *terminal,
+			   const struct highlights *highlights, const struct totals *totals)
+{
+	struct text sentence = { 0 };
 
-		rows_fill_totals(&rows, phase);
-		table_add(&grid.table, phase->phase[0] ? phase->phase : "(start)");
-		table_add_number(&grid.table, to_seconds(phase->length_ns), 3);
-		grid_add_cells(&grid, rows_at(&rows, SUMMARY_ROW), false);
-	}
-	text_add_char(out, '\n');
-	grid_write(out, &grid, &config->terminal);
-	grid_free(&grid);
-	rows_free(&rows);
+	highlights_add_throttling(&sentence, highlights, totals);
+	end_sentence(out, terminal, STYLE_ALERT, &sentence);
+	highlights_add_suspend(&sentence, totals);
+	end_sentence(out, terminal, NULL, &sentence);
+	highlights_add_battery(&sentence, highlights, totals);
+	end_sentence(out, terminal, NULL, &sentence);
 }
 
 static bool has_energy(const struct selection *columns)
@@ -117,25 +142,30 @@ static void add_notes(struct text *out, const struct output_config *config,
 		text_add_format(&notes, "pwrstat itself used %.3f s of CPU time.",
 				to_seconds(totals->own_cpu_ns));
 	if (notes.length) {
-		text_add(out, config->terminal.colour ? "\n" STYLE_FAINT : "\n");
-		text_add_wrapped(out, parse_trim(text_string(&notes)), config->terminal.columns, 0);
-		text_add(out, config->terminal.colour ? STYLE_PLAIN : "");
+		text_add_char(out, '\n');
+		text_add_styled(out, &config->terminal, STYLE_FAINT,
+				parse_trim(text_string(&notes)));
 	}
 	text_free(&notes);
 }
 
-void summary_add(struct text *out, const struct output_config *config, const struct totals *totals)
+void summary_add(struct text *out, const struct output_config *config,
+		 const struct highlights *highlights, const struct totals *totals)
 {
-	struct selection columns = with_paired(config);
+	struct selection columns = choose_columns(config, totals);
+	struct grid phases = { 0 };
 	struct blocks blocks;
 
 	add_heading(out, config, totals);
-	blocks_init(&blocks, config->run, &columns,
-		    config->by_was_chosen ? config->by : SCOPE_PACKAGE);
-	blocks_add(out, &blocks, &totals->all, true, &config->terminal);
+	add_highlights(out, &config->terminal, highlights, totals);
+	blocks_init(&blocks, config, &columns, config->by);
+	blocks_add_totals(out, &blocks, &totals->all);
 	blocks_free(&blocks);
-	if (totals->n_phases > 1 || (totals->n_phases && totals->phases[0].phase[0]))
-		add_phases(out, config, totals, &columns);
+	if (phases_fill(&phases, &columns, highlights, totals)) {
+		text_add_char(out, '\n');
+		grid_write(out, &phases, &config->terminal);
+	}
+	grid_free(&phases);
 	add_notes(out, config, totals);
 	selection_free(&columns);
 }

@@ -1,123 +1,209 @@
 /* The table, for people. */
 #include "base/units.h"
 #include "format/blocks.h"
+#include "format/lines.h"
 #include "format/summary.h"
 
+#include <sys/param.h>
 #include <time.h>
 
 struct table_state {
 	const struct output_config *config;
-	struct blocks blocks;
+	struct selection columns; /* those of the samples */
+	struct blocks blocks;     /* unless the samples are lines */
+	struct lines lines;
+	struct highlights highlights;
+	struct text scratch;
+	int n_lines_around; /* that share the first screen with a sample */
 	bool has_written;
 };
-
-/* The banner and the line of the time, the notices that a run starts with, and the prompt. */
-static int lines_around(const struct output_config *config)
-{
-	const struct notices *notices = config->run->notices;
-	int lines = config->quiet ? 1 : 3;
-
-	for (int i = 0; i < notices->count && !config->quiet; i++)
-		lines += 1 + ((int)strlen(notices->items[i]) + 24) / config->terminal.columns;
-	return lines;
-}
 
 static bool shows_samples(const struct output_config *config)
 {
 	return !config->run->command || config->run->period_ns;
 }
 
+static bool has_lines(const struct output_config *config)
+{
+	return config->by == SCOPE_SYSTEM;
+}
+
+static int count_lines(struct text *text)
+{
+	int count = 0;
+
+	for (const char *at = text_string(text); *at; at++)
+		count += *at == '\n';
+	return count;
+}
+
+static void add_banner(struct text *out, const struct output_config *config)
+{
+	struct text banner = { 0 };
+
+	text_add_machine_summary(&banner, config->run->machine);
+	text_add_wrapped(out, text_string(&banner), config->terminal.columns, 2);
+	text_free(&banner);
+}
+
+/* The prompt; and unless quiet the banner, the notices so far, and room for two that may follow. */
+static int count_lines_around(const struct output_config *config)
+{
+	enum { BLANK_AND_LATER_NOTICES = 3 };
+	const struct notices *notices = config->run->notices;
+	struct text text = { 0 };
+
+	if (config->quiet)
+		return 1;
+	add_banner(&text, config);
+	for (int i = 0; i < notices->count; i++) {
+		text_add(&text, "pwrstat: ");
+		text_add_wrapped(&text, notices->items[i], config->terminal.columns, 2);
+	}
+	int count = 1 + count_lines(&text) + BLANK_AND_LATER_NOTICES;
+
+	text_free(&text);
+	return count;
+}
+
 static void open_table(void *state, const struct output_config *config)
 {
-	const struct terminal *terminal = &config->terminal;
 	struct table_state *table = state;
-	struct selection columns = { 0 };
 
 	table->config = config;
+	table->n_lines_around = count_lines_around(config);
 	tzset();
 	for (size_t i = 0; i < config->selection.count; i++)
 		if (!summary_owns(config, config->selection.items[i]))
-			selection_add(&columns, config->selection.items[i]);
-	blocks_init(&table->blocks, config->run, &columns, config->by);
-	if (terminal->rows && !config->by_was_chosen && table->blocks.is_used[CPU_BLOCK] &&
-	    shows_samples(config) &&
-	    blocks_count_lines(&table->blocks, terminal->columns) + lines_around(config) >
-		    terminal->rows) {
-		notices_add(config->run->notices,
-			    "%d CPUs do not fit on this screen; --by cpu lists them all",
-			    table->blocks.rows[CPU_BLOCK].n_rows - FIRST_ROW);
-		blocks_free(&table->blocks);
-		blocks_init(&table->blocks, config->run, &columns, SCOPE_PACKAGE);
-	}
-	selection_free(&columns);
+			selection_add(&table->columns, config->selection.items[i]);
+	if (has_lines(config))
+		lines_init(&table->lines, config, &table->columns);
+	else
+		blocks_init(&table->blocks, config, &table->columns, config->by);
+	highlights_init(&table->highlights, config);
 }
 
 static void begin(void *state, struct text *out)
 {
 	struct table_state *table = state;
-	struct text banner = { 0 };
 
+	lines_restart(&table->lines);
 	table->has_written = !table->config->quiet && shows_samples(table->config);
-	if (!table->has_written)
-		return;
-	text_add_machine_summary(&banner, table->config->run->machine);
-	text_add_wrapped(out, text_string(&banner), table->config->terminal.columns, 2);
-	text_free(&banner);
+	if (table->has_written)
+		add_banner(out, table->config);
 }
 
-static void add_two_digits(struct text *out, int number, char after)
+static void add_digits(struct text *out, const char *before, int number, int unit)
 {
-	text_add_bytes(out, (char[]){ (char)('0' + number / 10), (char)('0' + number % 10), after },
-		       3);
+	text_add(out, before);
+	for (; unit; unit /= 10)
+		text_add_char(out, (char)('0' + number / unit % 10));
 }
 
-static void add_time_line(struct text *out, const struct interval *interval, int width)
+/* The local time of day. */
+static void add_clock(struct text *out, int64_t epoch_ns, bool with_milliseconds)
 {
-	enum { TIME_WIDTH = 24 };
-	time_t seconds = interval->end_epoch_ns / NS_PER_S;
+	time_t seconds = epoch_ns / NS_PER_S;
 	struct tm local = { 0 };
 
 	localtime_r(&seconds, &local);
-	add_two_digits(out, local.tm_hour, ':');
-	add_two_digits(out, local.tm_min, ':');
-	add_two_digits(out, local.tm_sec, ' ');
-	text_add_char(out, ' ');
-	text_add_fixed(out, to_seconds(interval->length_ns), 3, 0);
-	text_add(out, interval->phase[0] ? " s  " : " s");
-	text_add_cut(out, interval->phase,
-		     width > TIME_WIDTH + 8 ? width - TIME_WIDTH : 2 * MAX_PHASE_BYTES);
-	text_add_char(out, '\n');
+	add_digits(out, "", local.tm_hour, 10);
+	add_digits(out, ":", local.tm_min, 10);
+	add_digits(out, ":", local.tm_sec, 10);
+	if (with_milliseconds)
+		add_digits(out, ".", (int)llabs(epoch_ns % NS_PER_S / NS_PER_MS), 100);
+}
+
+/* The time, the length, the phase, and what throttled it. Returns the number of lines. */
+static int add_heading(struct text *out, struct table_state *table, const struct interval *interval,
+		       const struct throttling *throttling)
+{
+	enum { TIME_WIDTH = 24 };
+	const struct terminal *terminal = &table->config->terminal;
+	struct text *heading = &table->scratch;
+
+	text_clear(heading);
+	add_clock(heading, interval->end_epoch_ns, false);
+	text_add(heading, "  ");
+	text_add_fixed(heading, to_seconds(interval->length_ns), 3, 0);
+	text_add(heading, interval->phase[0] ? " s  " : " s");
+	text_add_cut(heading, interval->phase,
+		     terminal->columns > TIME_WIDTH + 8 ? terminal->columns - TIME_WIDTH
+							: 2 * MAX_PHASE_BYTES);
+	if (throttling) {
+		text_add(heading, "  THROTTLED: ");
+		throttling_describe(heading, throttling);
+	}
+	size_t start = out->length;
+
+	text_add_styled(out, terminal, throttling ? STYLE_ALERT : NULL, text_string(heading));
+	return count_lines(
+		&(struct text){ out->bytes + start, out->length - start, out->capacity - start });
+}
+
+static void add_blocks(struct text *out, struct table_state *table, const struct interval *interval,
+		       const struct throttling *throttling)
+{
+	const struct output_config *config = table->config;
+	int n_lines = config->terminal.rows - table->n_lines_around;
+
+	if (table->blocks.n_packages != config->run->machine->topology.count[SCOPE_PACKAGE]) {
+		blocks_free(&table->blocks);
+		blocks_init(&table->blocks, config, &table->columns, config->by);
+	}
+	if (table->has_written)
+		text_add_char(out, '\n');
+	n_lines -= add_heading(out, table, interval, throttling);
+	blocks_add_sample(out, &table->blocks, interval,
+			  config->terminal.rows ? MAX(n_lines, 1) : 0);
+	grids_add_missed(out,
+			 (struct grid *[]){ &table->blocks.items[PACKAGE_BLOCK].grid,
+					    &table->blocks.items[CPU_BLOCK].grid, NULL },
+			 config);
 }
 
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
 	struct table_state *table = state;
+	const struct output_config *config = table->config;
+	const struct throttling *throttling = highlights_add(&table->highlights, interval, so_far)
+						      ? &table->highlights.throttling
+						      : NULL;
 
-	(void)so_far;
-	if (!shows_samples(table->config) && !interval->on_demand)
+	if (!shows_samples(config) && !interval->on_demand)
 		return;
-	if (table->has_written)
-		text_add_char(out, '\n');
+	if (has_lines(config)) {
+		text_clear(&table->scratch);
+		add_clock(&table->scratch, interval->end_epoch_ns,
+			  config->run->period_ns && config->run->period_ns < NS_PER_S);
+		lines_add(out, &table->lines, interval, text_string(&table->scratch), throttling);
+	} else {
+		add_blocks(out, table, interval, throttling);
+	}
 	table->has_written = true;
-	add_time_line(out, interval, table->config->terminal.columns);
-	blocks_add(out, &table->blocks, interval, false, &table->config->terminal);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
-	const struct table_state *table = state;
+	struct table_state *table = state;
 
 	if (totals->n_intervals <= 1 && !table->config->run->command)
 		return;
 	if (table->has_written)
 		text_add_char(out, '\n');
-	summary_add(out, table->config, totals);
+	summary_add(out, table->config, &table->highlights, totals);
 }
 
 static void close_table(void *state)
 {
-	blocks_free(&((struct table_state *)state)->blocks);
+	struct table_state *table = state;
+
+	blocks_free(&table->blocks);
+	lines_free(&table->lines);
+	highlights_free(&table->highlights);
+	selection_free(&table->columns);
+	text_free(&table->scratch);
 }
 
 const struct format table_format = {

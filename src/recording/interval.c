@@ -129,6 +129,11 @@ void pwr_add_interval(struct text *out, const struct interval *interval, const c
 		text_add_format(out, ",\"phase\":%s", phase);
 	if (interval->on_demand)
 		text_add(out, ",\"on_demand\":true");
+	if (interval->slept_ns) {
+		text_add_format(out, ",\"slept_ns\":\"%" PRId64 "\",\"slept_battery_j\":",
+				interval->slept_ns);
+		text_add_fixed(out, interval->slept_battery_j, 3, 0);
+	}
 	add_cpus(out, "offline", CPU_OFFLINE, interval, catalogue->topology);
 	add_cpus(out, "came_or_went", CPU_CAME_OR_WENT, interval, catalogue->topology);
 	text_add(out, ",\"values\":[");
@@ -230,6 +235,11 @@ static int restore_circumstances(struct interval *interval, const struct topolog
 		return reason_fail(why, "its phase is not a string");
 	parse_one_line(interval->phase, sizeof(interval->phase), json_string_value(phase),
 		       json_string_length(phase));
+	if (!pwr_take_time(line, "slept_ns", &interval->slept_ns) ||
+	    interval->slept_ns > interval->length_ns)
+		interval->slept_ns = 0;
+	interval->slept_battery_j = fmin(
+		fmax(json_number_value(json_object_get(line, "slept_battery_j")), 0), MOST_VALUE);
 	interval->on_demand = json_is_true(json_object_get(line, "on_demand"));
 	memset(interval->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
 	if (!restore_cpus(interval, topology, json_object_get(line, "offline"), CPU_OFFLINE) ||

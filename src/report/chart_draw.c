@@ -75,11 +75,15 @@ static void pen_slot(struct pen *pen, const struct drawing *drawing, size_t slot
 		pen_step(pen, x_of(drawing, from_ns), x_of(drawing, to_ns), y);
 }
 
-/* A limit has the colour of what it limits. */
+/* A limit has the colour of what it limits, or is grey if that is every package. */
 static int colour_of(const struct chart *chart, size_t index)
 {
+	enum { GREY = 7 };
 	int colour = 0;
 
+	if (chart->series[index].is_limit &&
+	    chart->series[index].package != chart->series[index - (index > 0)].package)
+		return GREY;
 	for (size_t i = 1; i <= index; i++)
 		colour += !chart->series[i].is_limit;
 	return colour;
@@ -328,6 +332,8 @@ static void add_legend(const struct drawing *drawing)
 		}
 		text_add(out, "</li>\n");
 	}
+	if (chart->remainder)
+		text_add_format(out, "<li><i class=\"rest\"></i>%s</li>", chart->remainder);
 	text_add(out, "</ul>");
 }
 

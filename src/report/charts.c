@@ -12,7 +12,7 @@ enum { MAX_LINES = 8, MAX_LAYERS = 11 };
 struct plan {
 	struct charts *charts;
 	const struct output_config *config;
-	struct selection offered; /* the view's columns that have numbers */
+	struct selection offered; /* the output's columns that have numbers */
 	struct selection charted;
 	size_t n_tracks;
 };
@@ -73,7 +73,7 @@ static struct column *probe_limit(struct plan *plan)
 	struct column *limit = &plan->charts->limit;
 
 	*limit = (struct column){ .def = &def,
-				  .name = "Limit",
+				  .name = "Pkg limit",
 				  .key = "pkg_limit_w",
 				  .variant = "",
 				  .combine = COMBINE_SUM,
@@ -84,28 +84,56 @@ static struct column *probe_limit(struct plan *plan)
 	return limit;
 }
 
-static void plan_power(struct plan *plan)
+/* One line for each package, unless they are too many to tell apart. */
+static bool charts_each_package(const struct plan *plan)
+{
+	int n_packages = plan->config->run->machine->topology.count[SCOPE_PACKAGE];
+
+	return n_packages > 1 && n_packages <= MAX_PACKAGE_LINES;
+}
+
+static void add_each_package(struct plan *plan, struct chart *chart, struct column *column,
+			     struct column *limit)
 {
 	const struct topology *topology = &plan->config->run->machine->topology;
+
+	for (int package = 0; package < topology->count[SCOPE_PACKAGE]; package++) {
+		if (!topology->units[SCOPE_PACKAGE][package].watched)
+			continue;
+		add_series(plan, chart, column, package);
+		add_series(plan, chart, limit, package);
+	}
+}
+
+/* A limit binds one package, so their sum would promise room that is not there. */
+static void plan_power(struct plan *plan)
+{
 	struct column *limit = probe_limit(plan), *watts = find(plan, "pkg_w");
 	struct chart *chart = add_chart(plan, "power", "Power");
-	int n_packages = topology->count[SCOPE_PACKAGE];
 
 	add_series(plan, chart, watts, WHOLE_MACHINE);
-	add_series(plan, chart, limit, WHOLE_MACHINE);
+	if (plan->config->run->machine->topology.count[SCOPE_PACKAGE] == 1)
+		add_series(plan, chart, limit, WHOLE_MACHINE);
 	for (size_t i = 0; i < plan->offered.count; i++)
 		if (plan->offered.items[i]->def->unit == UNIT_WATT &&
 		    plan->offered.items[i] != watts)
 			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
-	if (n_packages == 1 || n_packages > MAX_PACKAGE_LINES)
-		return;
-	chart = add_chart(plan, "packages", "Power of each package");
-	for (int package = 0; package < n_packages; package++) {
-		if (!topology->units[SCOPE_PACKAGE][package].watched)
-			continue;
-		add_series(plan, chart, watts, package);
-		add_series(plan, chart, limit, package);
-	}
+	if (charts_each_package(plan))
+		add_each_package(plan, add_chart(plan, "packages", "Power of each package"), watts,
+				 limit);
+}
+
+static void plan_throttling(struct plan *plan, const char *id, const char *title, const char *key)
+{
+	struct chart *chart = add_chart(plan, id, title);
+	const struct run_info *run = plan->config->run;
+
+	chart->needs_nonzero = !column_request_names(run->column_request, run->columns,
+						     columns_by_key(run->columns, key));
+	if (charts_each_package(plan))
+		add_each_package(plan, chart, find(plan, key), NULL);
+	else
+		add_series(plan, chart, find(plan, key), WHOLE_MACHINE);
 }
 
 static void plan_unit(struct plan *plan, const char *id, const char *title, enum column_unit unit)
@@ -136,6 +164,7 @@ static void plan_residency(struct plan *plan)
 	struct chart *chart = add_chart(plan, "residency", "CPU residency");
 
 	chart->is_stacked = true;
+	chart->remainder = "other idle time";
 	add_series(plan, chart, find(plan, "busy_pct"), WHOLE_MACHINE);
 	size_t n_awake = chart->n_series;
 
@@ -144,6 +173,7 @@ static void plan_residency(struct plan *plan)
 		add_states(plan, chart, CATEGORY_PCT_IDLE, SCOPE_CPU, SCOPE_CPU);
 	chart = add_chart(plan, "package-residency", "Package residency");
 	chart->is_stacked = true;
+	chart->remainder = "awake";
 	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
 }
 
@@ -184,10 +214,14 @@ void charts_open(struct charts *charts, const struct output_config *config)
 		struct column *column = config->selection.items[i];
 
 		if (column->availability != UNAVAILABLE && !column_is_text(column) &&
-		    column->combine < COMBINE_NONE)
+		    combine_is_arithmetic(column->combine))
 			selection_add(&plan.offered, column);
 	}
 	plan_power(&plan);
+	plan_throttling(&plan, "throttling", "Time held back by the power limit",
+			"pkg_throttled_pct");
+	plan_throttling(&plan, "memory-throttling", "Time held back by the memory's power limit",
+			"ram_throttled_pct");
 	plan_unit(&plan, "frequency", "Frequency", UNIT_MHZ);
 	plan_unit(&plan, "temperature", "Temperature", UNIT_CELSIUS);
 	plan_residency(&plan);
@@ -249,22 +283,67 @@ void charts_add(struct charts *charts, const struct interval *interval)
 	stretches_add(&charts->stretches, interval);
 }
 
+static bool tracks_agree(const struct timeline *timeline, size_t one, size_t other)
+{
+	for (size_t slot = 0; slot < timeline->n_slots; slot++)
+		if (timeline_point(timeline, slot, one)->sum !=
+		    timeline_point(timeline, slot, other)->sum)
+			return false;
+	return true;
+}
+
+/* Limits that are all alike would lie on top of each other, so the first stands for all. */
+static void share_limit(struct chart *chart, const struct timeline *timeline)
+{
+	struct series *first = NULL, *end = chart->series + chart->n_series;
+
+	for (struct series *series = chart->series; series < end; series++) {
+		if (series->is_limit && first &&
+		    !tracks_agree(timeline, first->track, series->track))
+			return;
+		first = series->is_limit && !first ? series : first;
+	}
+	if (!first || first->package == WHOLE_MACHINE)
+		return;
+	struct series shared = *first;
+
+	shared.package = WHOLE_MACHINE;
+	snprintf(shared.name, sizeof(shared.name), "Limit");
+	chart->n_series = 0;
+	for (struct series *series = chart->series; series < end; series++)
+		if (!series->is_limit)
+			chart->series[chart->n_series++] = *series;
+	chart->series[chart->n_series++] = shared;
+}
+
+/* Returns whether anything is left to draw. */
+static bool prune_chart(struct chart *chart, const struct timeline *timeline)
+{
+	size_t n_kept = 0;
+	bool is_nonzero = false;
+
+	for (size_t i = 0; i < chart->n_series; i++) {
+		struct point whole = timeline_whole(timeline, chart->series[i].track);
+
+		if (whole.weight > 0)
+			chart->series[n_kept++] = chart->series[i];
+		is_nonzero |= whole.high > 0;
+	}
+	chart->n_series = n_kept;
+	if (n_kept)
+		share_limit(chart, timeline);
+	return n_kept && (is_nonzero || !chart->needs_nonzero);
+}
+
 void charts_prune(struct charts *charts)
 {
 	size_t n_charts = 0;
 
 	for (size_t i = 0; i < charts->count; i++) {
-		struct chart chart = charts->items[i];
-		size_t n_kept = 0;
-
-		for (size_t j = 0; j < chart.n_series; j++)
-			if (timeline_whole(&charts->timeline, chart.series[j].track).weight > 0)
-				chart.series[n_kept++] = chart.series[j];
-		chart.n_series = n_kept;
-		if (n_kept)
-			charts->items[n_charts++] = chart;
+		if (prune_chart(&charts->items[i], &charts->timeline))
+			charts->items[n_charts++] = charts->items[i];
 		else
-			free(chart.series);
+			free(charts->items[i].series);
 	}
 	charts->count = n_charts;
 }

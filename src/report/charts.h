@@ -8,7 +8,7 @@ enum { WHOLE_MACHINE = -1, MAX_HEAT_ROWS = 256 };
 
 struct series {
 	const struct column *column;
-	size_t cell;  /* its place in a row of the rows */
+	size_t cell;  /* its place in each row */
 	size_t track; /* its series in the timeline */
 	int package;  /* an index, or WHOLE_MACHINE */
 	char name[MAX_COLUMN_NAME + 16];
@@ -18,6 +18,8 @@ struct series {
 struct chart {
 	const char *id, *title;
 	bool is_stacked;
+	const char *remainder; /* what the room above a stack stands for */
+	bool needs_nonzero;    /* it is left out if all its values are 0 */
 	struct series *series; /* all in one unit */
 	size_t n_series;
 };

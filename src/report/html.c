@@ -3,6 +3,7 @@
 #include "format/summary.h"
 #include "report/charts.h"
 #include "report/html_totals.h"
+#include "report/setup.h"
 #include "text/markup.h"
 
 #include <inttypes.h>
@@ -26,7 +27,13 @@ enum { MAX_COMMAND_BYTES = 4096 };
 struct html {
 	const struct output_config *config;
 	struct charts charts;
+	struct highlights highlights;
 };
+
+static void select_highlights(struct output_config *config)
+{
+	highlights_want(config);
+}
 
 static void open_html(void *state, const struct output_config *config)
 {
@@ -34,14 +41,17 @@ static void open_html(void *state, const struct output_config *config)
 
 	html->config = config;
 	charts_open(&html->charts, config);
+	highlights_init(&html->highlights, config);
 }
 
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
-	(void)so_far;
+	struct html *html = state;
+
 	(void)out;
-	charts_add(&((struct html *)state)->charts, interval);
+	charts_add(&html->charts, interval);
+	highlights_add(&html->highlights, interval, so_far);
 }
 
 static void add_words(struct text *out, char *const *words)
@@ -100,7 +110,9 @@ static void add_heading(struct text *out, const struct run_info *run, const stru
 		text_add_format(out, "</li><li>%s: ", run->labels[i].key);
 		markup_add_text(out, run->labels[i].value);
 	}
-	text_add(out, "</li></ul></header>\n");
+	text_add(out, "</li></ul>\n");
+	html_add_setup(out, run->info);
+	text_add(out, "</header>\n");
 	text_free(&machine);
 }
 
@@ -134,9 +146,7 @@ static void explain_missing_charts(struct text *out, const struct columns *colum
 		if (column->availability == NOT_PROBED || column->availability == AVAILABLE)
 			continue;
 		text_add_format(out, "<p>No %s figures: ", mains[i].figures);
-		markup_add_text(out, column->why->cause);
-		text_add(out, column->why->cure[0] ? "; " : "");
-		markup_add_text(out, column->why->cure);
+		markup_add_text(out, reason_text(column->why).text);
 		text_add(out, ".</p>\n");
 	}
 }
@@ -179,7 +189,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	add_patterns(out);
 	add_heading(out, html->config->run, totals);
 	begin_main(out, &charts->stretches, totals);
-	html_add_totals(out, html->config, totals);
+	html_add_totals(out, html->config, &html->highlights, totals);
 	charts_prune(charts);
 	for (size_t i = 0; i < charts->count; i++)
 		chart_draw(out, charts, &charts->items[i]);
@@ -191,7 +201,10 @@ static void end(void *state, const struct totals *totals, struct text *out)
 
 static void close_html(void *state)
 {
-	charts_close(&((struct html *)state)->charts);
+	struct html *html = state;
+
+	charts_close(&html->charts);
+	highlights_free(&html->highlights);
 }
 
 const struct format html_format = {
@@ -202,6 +215,8 @@ const struct format html_format = {
 	.default_by = SCOPE_SYSTEM,
 	.delivery = DELIVER_AT_END,
 	.state_size = sizeof(struct html),
+	.needs_info = true,
+	.select = select_highlights,
 	.open = open_html,
 	.sample = sample,
 	.end = end,

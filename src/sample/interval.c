@@ -57,6 +57,8 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	sum->end_epoch_ns = later->end_epoch_ns;
 	sum->end_ns = later->end_ns;
 	sum->length_ns += later->length_ns;
+	sum->slept_ns += later->slept_ns;
+	sum->slept_battery_j += later->slept_battery_j;
 	memcpy(sum->phase, later->phase, strlen(later->phase) + 1);
 	if (memcmp(sum->presence, later->presence, count[SCOPE_CPU]) != 0)
 		for (int cpu = 0; cpu < count[SCOPE_CPU]; cpu++)

@@ -106,8 +106,9 @@ def test_charted_values_are_those_of_the_csv(browser, short):
     found = charts(browser)
     assert list(found) == ["power", "packages", "frequency", "temperature", "residency",
                            "package-residency", "cpu-map"]
-    limit = found["power"]["series"].pop(1)
-    assert set(limit["mean"]) == {300, None}
+    assert [series["name"] for series in found["packages"]["series"]] == [
+        "Package 0", "Package 1", "Limit"]
+    assert set(found["packages"]["series"][-1]["mean"]) == {150, None}
     for name in found.keys() - {"packages", "cpu-map"}:
         assert found[name]["edges_s"] == [0, *column(rows, "elapsed_s")]
         for series in found[name]["series"]:
@@ -149,6 +150,17 @@ def test_totals_add_up_and_own_to_what_was_lost(browser, short):
     assert browser.evaluate("document.querySelector('dd[data-key=pkg_j]').innerText"
                             ) == f"{joules:.2f}* J"
     assert "lost in 1 of 20 samples" in browser.evaluate("document.body.innerText")
+
+
+def test_each_phase_has_its_peak(browser, short):
+    page, rows, _ = short
+    browser.open(page)
+    peaks = browser.evaluate("""[...document.querySelectorAll("#phase-totals td:last-child")].map(
+        cell => +cell.textContent)""")
+    watts = column(rows, "pkg_w")
+    assert peaks == pytest.approx([max(filter(None, part))
+                                   for part in (watts[:10], watts[10:15], watts[15:])], abs=0.005)
+    assert browser.evaluate("document.querySelector('#throttled')") is None
 
 
 def test_commands_labels_and_phases_stay_text(browser, short):

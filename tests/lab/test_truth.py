@@ -95,3 +95,10 @@ def test_table_shows_the_whole_machines_watts(guest, truth):
     header, total = next(pair for pair in zip(lines, lines[1:]) if "PkgWatt" in pair[0])
     watts = float(total[header.index("PkgWatt")])
     assert watts == pytest.approx(truth.system()["pkg_w"], rel=0.005)
+
+
+def test_the_table_tells_of_throttling_where_there_is_some(guest):
+    [heading] = [line for line in guest["table"].stdout.splitlines() if " s" in line[8:18]]
+    share = max(guest.machine.spec["die"].get("pkg_throttled", [0]))
+    words = f"THROTTLED: package 1 by the power limit, {share}% of the time" if share else ""
+    assert heading.partition(" s")[2].strip() == words

@@ -115,7 +115,7 @@ refused() {
 @test "with nothing to measure the rows of ids still print, and it says what is missing" {
 	ROOT=$PWD/bare make_machine 1 2 1
 	look --sysroot bare
-	[[ ${lines[-1]} =~ ^\ +0\ +1\ +1$ ]]
+	[[ ${lines[-1]} =~ ^\ +1\ +1$ ]]
 	said 'no power'
 }
 

@@ -102,7 +102,24 @@ in_terminal() {
 				complain "too large for $size"
 		done
 	done
-	printed '64 CPUs do not fit'
+	printed ' 1    15   63 '
+}
+
+@test "no column's name holds a space" {
+	add_idle_states 0 POLL 'haltpoll idle'
+	on_tree -q -i 1ms -n 1 --show 'haltpoll_idle%'
+	printed ' haltpoll_idle%'
+	on_tree -q -i 1ms -n 1 --csv --show 'haltpoll_idle%'
+	printed ,idle_haltpoll_idle_pct
+}
+
+@test "phases with accents and wide characters line up" {
+	printf '%s\n' 'Tiếng Việt' $'cafe\xcc\x81' 日本語 >marks
+	LC_ALL=C on_tree -q --marks --show PkgWatt <marks
+	printed $'\nPhase       Seconds'
+	printed $'\nTiếng Việt    0.'
+	printed $'\ncafe\xcc\x81          0.'
+	printed $'\n日本語        0.'
 }
 
 @test "colour is for terminals only, and NO_COLOR turns it off" {

@@ -99,7 +99,7 @@ holds() {
 		spend 0 1 1 1; mark build; spend 0 10 1 10; mark test; spend 0 3 1 4; mark build; spend 0 20 1 20
 	SCRIPT
 	on_tree --marks --label host=a -o log.csv -o out.json -- bash phases
-	grep -E '^build +[0-9.]+ +60\.00 ' <<<"$stderr"
+	grep -E '^build +2 +[0-9.]+ +60\.00 ' <<<"$stderr"
 	holds '[.phases[] | [.name, .totals.pkg_j, .complete]] == [["", 2, true], ["build", 60, true], ["test", 7, true]]'
 	holds '.totals.pkg_j == 69 and .complete and .exit_status == 0 and .labels == {host: "a"}'
 	holds '([.phases[].elapsed_s] | add) - .elapsed_s | fabs < 1e-6'

@@ -38,7 +38,8 @@ static int check_width(const char *arguments, int columns, int rows)
 
 static void check_one_look_fits(int columns, int rows)
 {
-	assert_in_range(check_width("", columns, rows), 8, rows - 1);
+	if (check_width("", columns, rows) >= rows)
+		fail_msg("more than %d lines:\n%s", rows - 1, fake.out.bytes);
 	assert_printed("PkgWatt");
 	assert_printed("220.00");
 	assert_printed("Busy%");
@@ -55,18 +56,89 @@ TEST(eight_cpus_are_all_listed_at_80_and_200_columns)
 	check_one_look_fits(200, 50);
 	assert_printed("      1     1    7  ");
 	assert_printed("Pkg%pc3");
-	assert_never_said("do not fit");
+	assert_never_printed("The top");
 }
 
-TEST(sixty_four_cpus_fold_into_packages_with_a_hint)
+TEST(a_hot_cpu_stands_under_the_packages_where_the_cpus_do_not_fit)
 {
 	server(64);
+	rig_load("37", 1, 3500);
 	check_one_look_fits(80, 24);
-	assert_said_once("64 CPUs do not fit on this screen; --by cpu lists them all");
+	assert_printed("of 64 CPUs by Busy%; --by cpu lists them all");
+	assert_printed("      0     -    -   30.00     2800");
+	assert_printed("\n      1     2   37  100.00     3500");
+	assert_never_printed("   63  ");
+}
+
+TEST(a_wide_window_sets_all_cpus_side_by_side)
+{
+	server(64);
 	check_one_look_fits(200, 50);
-	assert_said_once("64 CPUs do not fit");
-	check_one_look_fits(200, 80);
+	assert_printed("CoreTmp      Package");
 	assert_printed("      1    15   63  ");
+	assert_never_printed("of 64 CPUs");
+	check_one_look_fits(200, 80);
+	assert_printed("\n      1    15   63  ");
+}
+
+TEST(the_totals_name_the_busiest_cpus)
+{
+	server(64);
+	rig_load("37", 1, 3500);
+	rig_run("-q -n 2 -s Busy%");
+	assert_printed("The top 4 of 64 CPUs by Busy%; --by cpu lists them all\n"
+		       "Package  Core  CPU   Busy%\n"
+		       "    all     -    -   31.41\n"
+		       "      0     -    -   30.00\n"
+		       "      1     -    -   32.81\n"
+		       "      1     2   37  100.00\n"
+		       "      0     0    0   50.00\n");
+}
+
+TEST(columns_without_room_take_more_lines_or_are_named)
+{
+	server(8);
+	check_width("", 80, 50);
+	assert_printed("Pkg%pc2");
+	check_width("-n 2", 60, 24);
+	rig_check_text(&fake.out, "No room (see --show) for ", 1, __FILE__, __LINE__);
+}
+
+TEST(the_summary_is_one_line_for_each_sample_in_the_order_asked_for)
+{
+	rig_xeon(1);
+	rig_run("-q -S --show Busy%,PkgWatt,Bzy_MHz -i 1 -n 3");
+	const char *line = text_string(&fake.out);
+	const char header[] = "Time      Busy%  PkgWatt  Bzy_MHz\n",
+		   row[] = "  30.00   220.00     2800\n";
+
+	assert_memory_equal(line, header, strlen(header));
+	line += strlen(header);
+	for (int sample = 0; sample < 3; sample++, line += strlen("00:00:00") + strlen(row))
+		assert_memory_equal(line + strlen("00:00:00"), row, strlen(row));
+	assert_memory_equal(line, "\nTotals", 7);
+}
+
+TEST(its_header_comes_back_each_screenful_and_no_line_is_split)
+{
+	server(8);
+	check_width("-q -S -i 1 -n 50", 80, 24);
+	rig_check_text(&fake.out, "Time  ", 3, __FILE__, __LINE__);
+	*strstr(text_string(&fake.out), "\nTotals") = '\0';
+	assert_null(strstr(fake.out.bytes, "\n\n"));
+	check_width("-q -S -i 1 -n 50", 0, 0);
+	rig_check_text(&fake.out, "Time  ", 1, __FILE__, __LINE__);
+}
+
+TEST(one_package_needs_no_column_unless_it_is_named)
+{
+	rig_intel(0x55, "");
+	rig_cpus(1, 1, 2, 1);
+	rig_load("0-1", 0.5, 3000);
+	rig_run("-q --show Busy%");
+	assert_printed("\nCore  CPU  Busy%\n all    -  50.00\n");
+	rig_run("-q --show Package,Busy%");
+	assert_printed("\nPackage  Core  CPU  Busy%\n");
 }
 
 TEST(nothing_wraps_or_scrolls_away_at_any_size)
@@ -126,7 +198,13 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(eight_cpus_are_all_listed_at_80_and_200_columns),
-		RIG_TEST(sixty_four_cpus_fold_into_packages_with_a_hint),
+		RIG_TEST(a_hot_cpu_stands_under_the_packages_where_the_cpus_do_not_fit),
+		RIG_TEST(a_wide_window_sets_all_cpus_side_by_side),
+		RIG_TEST(the_totals_name_the_busiest_cpus),
+		RIG_TEST(columns_without_room_take_more_lines_or_are_named),
+		RIG_TEST(the_summary_is_one_line_for_each_sample_in_the_order_asked_for),
+		RIG_TEST(its_header_comes_back_each_screenful_and_no_line_is_split),
+		RIG_TEST(one_package_needs_no_column_unless_it_is_named),
 		RIG_TEST(nothing_wraps_or_scrolls_away_at_any_size),
 		RIG_TEST(by_cpu_and_a_pipe_list_every_cpu),
 		RIG_TEST(columns_that_were_asked_for_go_to_further_blocks_and_totals_fit_too),

@@ -1,0 +1,140 @@
+#include "format/highlights.h"
+
+#include "base/units.h"
+#include "text/markup.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Over less than this, RAPL's steps of a millisecond would pass for a peak. */
+#define SHORTEST_PEAK_NS (20 * NS_PER_MS)
+
+#define JOULES_PER_WH 3600
+
+static struct counter *find(const struct run_info *run, const char *name)
+{
+	return catalogue_find(run->columns->catalogue, name, "");
+}
+
+void highlights_want(const struct output_config *config)
+{
+	const struct run_info *run = config->run;
+	struct counter *left = find(run, "battery_energy");
+
+	throttling_want(run);
+	if (left && selection_has(&config->selection, columns_by_key(run->columns, "battery_w")))
+		left->wanted |= catalogue_probe(run->columns->catalogue, left) == AVAILABLE;
+}
+
+void highlights_init(struct highlights *highlights, const struct output_config *config)
+{
+	struct selection power = { 0 };
+
+	*highlights = (struct highlights){ .run = config->run };
+	throttling_init(&highlights->throttling, config->run);
+	for (size_t i = 0; i < config->selection.count && !power.count; i++) {
+		struct column *column = config->selection.items[i];
+
+		column = column_is_energy(column) ? column->paired : column;
+		if (column->def->unit == UNIT_WATT && column->availability == AVAILABLE)
+			selection_add(&power, column);
+	}
+	if (power.count)
+		snprintf(highlights->peak_name, sizeof(highlights->peak_name), "%s_max",
+			 power.items[0]->name);
+	rows_init(&highlights->power, &config->run->machine->topology, &power, SCOPE_SYSTEM);
+	selection_free(&power);
+}
+
+void highlights_free(struct highlights *highlights)
+{
+	rows_free(&highlights->power);
+	free(highlights->phases);
+}
+
+/* A name that the totals do not have was pooled under their last. */
+static struct phase_highlights *enter_phase(struct highlights *highlights, const char *name,
+					    const struct totals *so_far)
+{
+	size_t index = highlights->current_phase;
+
+	if (!highlights->n_phases || strcmp(so_far->phases[index].phase, name) != 0) {
+		for (index = 0; index + 1 < so_far->n_phases; index++)
+			if (strcmp(so_far->phases[index].phase, name) == 0)
+				break;
+		bool is_new = !highlights->n_phases || index != highlights->current_phase;
+
+		while (highlights->n_phases <= index)
+			APPEND(highlights->phases, highlights->n_phases)->peak_w = NAN;
+		highlights->phases[index].n_times += is_new;
+		highlights->current_phase = index;
+	}
+	return &highlights->phases[index];
+}
+
+bool highlights_add(struct highlights *highlights, const struct interval *interval,
+		    const struct totals *so_far)
+{
+	struct rows *power = &highlights->power;
+	struct phase_highlights *phase =
+		so_far->n_phases ? enter_phase(highlights, interval->phase, so_far) : NULL;
+
+	if (interval->slept_battery_j > 0 && interval->slept_ns)
+		notices_once(highlights->run->notices,
+			     "the suspend took about %.2f Wh from the battery, at %.2f W",
+			     interval->slept_battery_j / JOULES_PER_WH,
+			     interval->slept_battery_j / to_seconds(interval->slept_ns));
+	if (phase && power->columns.count && interval->length_ns >= SHORTEST_PEAK_NS) {
+		rows_fill(power, interval);
+		if (cell_has_value(*rows_at(power, SUMMARY_ROW)))
+			phase->peak_w = fmax(phase->peak_w, rows_at(power, SUMMARY_ROW)->value);
+	}
+	return throttling_add(&highlights->throttling, interval);
+}
+
+void highlights_add_throttling(struct text *out, const struct highlights *highlights,
+			       const struct totals *totals)
+{
+	struct text causes = { 0 };
+
+	throttling_describe_run(&causes, &highlights->throttling, totals);
+	if (causes.length)
+		text_add_format(out, "Throttled: %s.", text_string(&causes));
+	text_free(&causes);
+}
+
+/* The whole machine's level in base units, or NAN. */
+static double level_of(const struct counter *counter, const struct interval *interval)
+{
+	const struct reading *reading = interval_reading(interval, counter, 0);
+
+	return reading && reading->elapsed_ns ? reading_scaled(reading, counter) : NAN;
+}
+
+void highlights_add_battery(struct text *out, const struct highlights *highlights,
+			    const struct totals *totals)
+{
+	double draw_w = level_of(find(highlights->run, "battery_power"), &totals->all);
+	double left_j = level_of(find(highlights->run, "battery_energy"), &totals->all);
+
+	if (!(draw_w > 0 && left_j > 0))
+		return;
+	text_add_format(out, "Battery: at %.2f W, the %.1f Wh that are left would last about ",
+			draw_w, left_j / JOULES_PER_WH);
+	text_add_duration(out, left_j / draw_w);
+	text_add_char(out, '.');
+}
+
+void highlights_add_suspend(struct text *out, const struct totals *totals)
+{
+	const struct interval *all = &totals->all;
+
+	if (!all->slept_ns)
+		return;
+	text_add(out, "Suspended: for ");
+	text_add_duration(out, to_seconds(all->slept_ns));
+	if (all->slept_battery_j > 0)
+		text_add_format(out, ", which took about %.2f Wh from the battery",
+				all->slept_battery_j / JOULES_PER_WH);
+	text_add_char(out, '.');
+}

@@ -1,0 +1,80 @@
+/* What the table and its totals say in words: throttling, the battery and suspends. */
+#include "rig.h"
+
+#define BATTERY "/sys/class/power_supply/BAT0/"
+#define HEAT_EVENTS "/sys/devices/system/cpu/cpu%d/thermal_throttle/package_throttle_count"
+
+/* Package 1 is held back for that share of the time, which the register counts in 1/1024 s. */
+static void throttled_server(double share)
+{
+	rig_xeon(1);
+	fake_msr("0x606", "0-3", 0xA0E03, 0);
+	fake_msr("0x1B1", "0-3", 0x88250000, 0);
+	fake_msr("0x613", "0-3", 1, 0);
+	fake_rate("0x613", "2-3", 1024 * share);
+}
+
+TEST(a_sample_and_the_totals_say_by_what_and_for_how_long)
+{
+	throttled_server(0.25);
+	rig_run("-i 1 -n 8");
+	assert_printed("1.000 s  THROTTLED: package 1 by the power limit, 25% of the time\n");
+	assert_printed("\nThrottled: package 1 by the power limit for 2 s, 25% of the time.\n");
+	rig_run("-S -n 2");
+	assert_printed("  Throttled\n");
+	assert_printed("  power:25%\n");
+}
+
+TEST(a_machine_that_runs_free_gets_no_word)
+{
+	throttled_server(0);
+	rig_run("-i 1 -n 2");
+	assert_never_printed("THROTTLED");
+	assert_never_printed("Throttled");
+}
+
+TEST(nobody_reads_for_it_who_chose_other_columns)
+{
+	throttled_server(0.25);
+	rig_run("-n 2 --show PkgWatt");
+	assert_never_printed("THROTTLED");
+	rig_run("-n 2 --hide Throttle");
+	assert_never_printed("THROTTLED");
+}
+
+TEST(one_throttled_second_in_a_long_run_is_still_told)
+{
+	throttled_server(0.5);
+	fake_start("-q -S -i 1 -n 200");
+	fake_run_for(1);
+	fake_rate("0x613", "2-3", 0);
+	rig_finish();
+	assert_printed("by the power limit for 0.5 s, 0.25% of the time.");
+}
+
+TEST(heat_is_told_without_registers_and_an_old_count_is_not)
+{
+	rig_xeon(1);
+	for (int cpu = 0; cpu < 4; cpu++)
+		fake_put("61", HEAT_EVENTS, cpu);
+	fake_start("--no-msr -i 1 -n 4");
+	fake_run_for(1.5);
+	fake_put("62", HEAT_EVENTS, 0);
+	fake_put("62", HEAT_EVENTS, 1);
+	rig_finish();
+	rig_check_text(&fake.out, "THROTTLED: package 0 by heat\n", 1, __FILE__, __LINE__);
+	assert_printed("Throttled: package 0 by heat in 1 of 4 samples.");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(a_sample_and_the_totals_say_by_what_and_for_how_long),
+		RIG_TEST(a_machine_that_runs_free_gets_no_word),
+		RIG_TEST(nobody_reads_for_it_who_chose_other_columns),
+		RIG_TEST(one_throttled_second_in_a_long_run_is_still_told),
+		RIG_TEST(heat_is_told_without_registers_and_an_old_count_is_not),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
