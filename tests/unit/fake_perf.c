@@ -25,7 +25,7 @@ static int n_pmus;
 static struct event {
 	const struct pmu *pmu; /* NULL for a software event, as is `count` */
 	const struct fake_count *count;
-	double value, unread;
+	double start, value, unread;
 	int cpu;
 	bool is_enabled, is_dead;
 	int64_t enabled_ns, running_ns;
@@ -157,6 +157,7 @@ int __wrap_perf_open(const struct perf_event_attr *attr, int cpu, int leader_fd)
 	if (attr->type >= FIRST_TYPE) {
 		event.pmu = &pmus[attr->type - FIRST_TYPE];
 		event.count = &fake.counts[attr->config];
+		event.start = event.count->value[cpu];
 	} else if (attr->type != PERF_TYPE_SOFTWARE) {
 		return -ENOENT;
 	}
@@ -238,13 +239,19 @@ void fake_perf_lose_cpu(int cpu)
 		fake_perf_gain_cpu(other);
 }
 
-/* The kernel takes the rise of a RAPL register as signed, so one that is read too seldom falls. */
+/*
+ * The kernel takes the rise of a RAPL register as signed, so one that is read too seldom falls. An
+ * event with a range falls by that whenever its register wraps, as those of TPMI do in Linux 6.12.
+ */
 static uint64_t update(struct event *event)
 {
 	bool is_narrow = event->count && is_energy(event->count->name);
 
 	event->value += is_narrow ? remainder(event->unread, RAPL_LAP) : event->unread;
 	event->unread = 0;
+	if (event->count && event->count->range)
+		return (uint64_t)llround(fmod(event->start + event->value, event->count->range) -
+					 event->start);
 	return (uint64_t)llround(event->value);
 }
 

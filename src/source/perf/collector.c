@@ -58,12 +58,22 @@ static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
 	return fd;
 }
 
-int collector_try(int cpu, const struct pmu_event *event, const struct source *source)
+/* Enabling and reading it make its CPU run, so a count of work cannot stay at 0. */
+static bool stands_still(int fd)
+{
+	struct group_values values;
+
+	return perf_enable_group(fd) == 0 && perf_read(fd, &values, sizeof(values)) > 0 &&
+	       !values.members[0].value;
+}
+
+int collector_try(int cpu, const struct pmu_event *event, bool must_move,
+		  const struct source *source)
 {
 	if (source->context->trace)
 		text_add(source->context->trace, "trying ");
 	int fd = open_event(event, cpu, -1, source);
-	int error = fd < 0 ? fd : 0;
+	int error = fd < 0 ? fd : must_move && stands_still(fd) ? -ENODATA : 0;
 
 	file_close(&fd);
 	return error;
@@ -109,7 +119,7 @@ int collector_add(struct collector *collector, const struct event_request *reque
 	for (size_t i = 0; i < collector->n_groups && !group; i++)
 		if (may_join(&collector->groups[i], request, source))
 			group = &collector->groups[i];
-	struct member member = { .slot = request->slot };
+	struct member member = { .slot = request->slot, .range = binding->range };
 
 	member.fd = source_keep_fd(source, open_event(request->event, collector->cpu,
 						      group ? group->members[0].fd : -1, source));
@@ -221,6 +231,12 @@ static const struct member *member_by_id(const struct group *group, uint64_t id,
 	return NULL;
 }
 
+/* A count that has fallen by its range may be negative. */
+static uint64_t within_range(uint64_t count, uint64_t range)
+{
+	return range ? ((uint64_t)((int64_t)count % (int64_t)range) + range) % range : count;
+}
+
 bool group_read(struct group *group, int64_t passed_ns, struct raw *snapshot)
 {
 	struct group_values values;
@@ -242,7 +258,8 @@ bool group_read(struct group *group, int64_t passed_ns, struct raw *snapshot)
 
 		if (member)
 			snapshot[member->slot] = (struct raw){
-				.value = values.members[i].value,
+				.value = within_range(values.members[i].value, member->range),
+				.range = member->range,
 				.at_ns = group->time_enabled_ns,
 				.stopped_ns =
 					(int64_t)(values.time_enabled_ns - values.time_running_ns),

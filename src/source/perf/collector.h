@@ -9,6 +9,7 @@ struct member {
 	int fd;
 	int slot;
 	uint64_t id;
+	uint64_t range; /* see struct binding */
 };
 
 struct group {
@@ -41,8 +42,9 @@ struct event_request {
 /* Whether groups of this scope get an anchor. */
 bool collector_anchors(enum scope scope, const struct topology *topology);
 
-/* Opens the event alone and closes it again. Returns 0 or a negative errno. */
-int collector_try(int cpu, const struct pmu_event *event, const struct source *source);
+/* Opens the event alone and closes it again. Returns 0 or -errno; -ENODATA if it stands still. */
+int collector_try(int cpu, const struct pmu_event *event, bool must_move,
+		  const struct source *source);
 
 /* Opens the event in a group that is not yet enabled, or in a new one. Returns 0 or -errno. */
 int collector_add(struct collector *collector, const struct event_request *request,

@@ -1,17 +1,22 @@
 #include "source/perf/events.h"
 
 #include "machine/model.h"
+#include "machine/powercap.h"
 #include "source/perf/generic_events.h"
 
 #include <stdio.h>
 
 #define CORE_PMUS "cpu"
 
-/* For each counter, the first row that the kernel has. Events go by name and unit, never by code.
- */
+#define TPMI_DRIVER "/sys/bus/auxiliary/drivers/intel_rapl_tpmi"
+
+/* A counter gets its first row that works. Events go by name and unit, never by code. */
 static const struct known_event {
 	const char *counter, *pmu, *event, *unit;
 	enum lane lane;
+	enum domain domain; /* of one in joules */
+	bool may_stand_still;
+	const char *on_amd; /* what it counts there instead */
 } known_events[] = {
 #define EVENT(name, of_pmu, its_name, ...)                                           \
 	{                                                                            \
@@ -19,18 +24,23 @@ static const struct known_event {
 	}
 #define PACKAGE_STATE(name, its_name) \
 	EVENT(name, "cstate_pkg", its_name), EVENT(name, "cstate_die", its_name)
+#define ENERGY(name, its_name, of) EVENT(name, "power", its_name, .unit = "Joules", .domain = (of))
+#define CACHE(name, its_name)                               \
+	EVENT(name, CORE_PMUS, its_name, .lane = LANE_CORE, \
+	      .on_amd = "the L2 cache, not the last level")
 	EVENT("tsc", "msr", "tsc"),
 	EVENT("aperf", "msr", "aperf"),
 	EVENT("mperf", "msr", "mperf"),
 	EVENT("pperf", "msr", "pperf"),
 	EVENT("smi", "msr", "smi"),
-	EVENT("instructions", "msr", "irperf"),
+	/* It counts only if bit 30 of HWCR is set, which many kernels fail to do. */
+	EVENT("instructions", "msr", "irperf", .may_stand_still = true),
 	EVENT("instructions", CORE_PMUS, "instructions", .lane = LANE_CORE),
 	EVENT("instructions", CORE_PMUS, "inst_retired", .lane = LANE_CORE),
 	EVENT("cycles", CORE_PMUS, "cpu-cycles", .lane = LANE_CORE),
 	EVENT("cycles", CORE_PMUS, "cpu_cycles", .lane = LANE_CORE),
-	EVENT("llc_references", CORE_PMUS, "cache-references", .lane = LANE_CORE),
-	EVENT("llc_misses", CORE_PMUS, "cache-misses", .lane = LANE_CORE),
+	CACHE("llc_references", "cache-references"),
+	CACHE("llc_misses", "cache-misses"),
 	EVENT("core_c1", "cstate_core", "c1-residency"),
 	EVENT("core_c3", "cstate_core", "c3-residency"),
 	EVENT("core_c6", "cstate_core", "c6-residency"),
@@ -43,12 +53,12 @@ static const struct known_event {
 	PACKAGE_STATE("pkg_c8", "c8-residency"),
 	PACKAGE_STATE("pkg_c9", "c9-residency"),
 	PACKAGE_STATE("pkg_c10", "c10-residency"),
-	EVENT("pkg_energy", "power", "energy-pkg", .unit = "Joules"),
-	EVENT("cores_energy", "power", "energy-cores", .unit = "Joules"),
+	ENERGY("pkg_energy", "energy-pkg", DOMAIN_PACKAGE),
+	ENERGY("cores_energy", "energy-cores", DOMAIN_CORES),
 	EVENT("cores_energy", "power_core", "energy-core", .unit = "Joules"),
-	EVENT("gpu_energy", "power", "energy-gpu", .unit = "Joules"),
-	EVENT("ram_energy", "power", "energy-ram", .unit = "Joules"),
-	EVENT("psys_energy", "power", "energy-psys", .unit = "Joules"),
+	ENERGY("gpu_energy", "energy-gpu", DOMAIN_GPU),
+	ENERGY("ram_energy", "energy-ram", DOMAIN_RAM),
+	ENERGY("psys_energy", "energy-psys", DOMAIN_PSYS),
 };
 
 /* The PMUs whose counters several CPUs share, and the kernel modules that bring them. */
@@ -146,6 +156,26 @@ static void explain_absence(const struct source *source, const struct known_even
 		reason_give(why, OBSTACLE_ABSENT, cure, "%s", found->cause);
 }
 
+/*
+ * Linux 6.12 takes a wrap of a TPMI register for a fall by its whole range. The register's unit is
+ * rounded down to a multiple of 2^-32 J, so in perf's count that range is a whole number of joules.
+ */
+static uint64_t tpmi_range(const struct root *root, enum domain domain)
+{
+	struct zones zones;
+	int64_t range_uj = 0;
+
+	if (!root_exists(root, TPMI_DRIVER))
+		return 0;
+	zones_load(&zones, root);
+	for (size_t i = 0; i < zones.count && range_uj <= 0; i++)
+		if (zones.items[i].domain == domain)
+			root_read_i64(root, &range_uj, POWERCAP_DIR "/%s/max_energy_range_uj",
+				      zones.items[i].folder);
+	zones_free(&zones);
+	return range_uj > 0 ? (uint64_t)(range_uj / 1000000) << 32 : 0;
+}
+
 static bool bind_known(struct binding *binding, const struct source *source,
 		       const struct known_event *known, struct reason *why)
 {
@@ -159,14 +189,20 @@ static bool bind_known(struct binding *binding, const struct source *source,
 	}
 	binding->lane = known->lane;
 	binding->is_msr = strcmp(known->pmu, "msr") == 0;
-	if (!known->unit || strcmp(binding->events[0].unit, known->unit) == 0)
+	binding->may_stand_still = known->may_stand_still;
+	if (strcmp(known->pmu, "power") == 0)
+		binding->range = tpmi_range(source->context->root, known->domain);
+	if (known->on_amd && source->context->machine->identity.maker == MAKER_AMD)
+		reason_give(why, OBSTACLE_ABSENT, "", "on this processor, %s counts %s",
+			    binding->events[0].label, known->on_amd);
+	else if (!known->unit || strcmp(binding->events[0].unit, known->unit) == 0)
 		return true;
 	free(binding->events);
 	return false;
 }
 
-bool perf_bind(struct binding *binding, const struct source *source, const struct counter *counter,
-	       struct reason *why)
+bool perf_bind(struct binding *binding, size_t *n_tried, const struct source *source,
+	       const struct counter *counter, struct reason *why)
 {
 	const struct origin *origin = &counter->origin;
 	bool bound = false;
@@ -183,9 +219,9 @@ bool perf_bind(struct binding *binding, const struct source *source, const struc
 	if (origin->kind == ORIGIN_PERF)
 		bound = look_up(binding, source->context->root, origin->pmu, origin->event, why) ==
 			PMU_FOUND;
-	for (size_t i = 0; i < ARRAY_SIZE(known_events) && !bound; i++)
-		if (counter_is(counter, known_events[i].counter))
-			bound = bind_known(binding, source, &known_events[i], why);
+	for (; *n_tried < ARRAY_SIZE(known_events) && !bound; ++*n_tried)
+		if (counter_is(counter, known_events[*n_tried].counter))
+			bound = bind_known(binding, source, &known_events[*n_tried], why);
 	if (bound)
 		binding->scope = scope_of(source->context, &binding->events[0]);
 	return bound;

@@ -17,12 +17,17 @@ struct binding {
 	size_t n_events;
 	enum lane lane;
 	enum scope scope;
-	bool is_msr; /* of the msr PMU, whose events may join a group of another */
+	bool is_msr;          /* of the msr PMU, whose events may join a group of another */
+	bool may_stand_still; /* the kernel lists it whether or not it counts */
+	uint64_t range;       /* a count that the kernel may be off by, after a wrap; or 0 */
 };
 
-/* Returns false, and may give a reason, if there are none. Otherwise the caller frees `events`. */
-bool perf_bind(struct binding *binding, const struct source *source, const struct counter *counter,
-	       struct reason *why);
+/*
+ * Finds the next choice of events; `n_tried` starts at 0. Returns false, and may give a reason, if
+ * there is none. Otherwise the caller frees `events`.
+ */
+bool perf_bind(struct binding *binding, size_t *n_tried, const struct source *source,
+	       const struct counter *counter, struct reason *why);
 
 /* The cause of a refused perf_event_open(), and its cure. */
 void perf_explain_refusal(struct reason *why, int error, const char *label,

@@ -63,7 +63,8 @@ static int try_binding(const struct source *source, const struct binding *bindin
 		for (int unit = 0; unit < topology->count[binding->scope] && result > 0; unit++)
 			if (cpus[unit] >= 0)
 				result = collector_try(topology->cpus[cpus[unit]].number,
-						       &binding->events[i], source);
+						       &binding->events[i],
+						       binding->may_stand_still, source);
 		free(cpus);
 	}
 	return result;
@@ -73,11 +74,20 @@ static enum availability probe(struct source *source, struct counter *counter)
 {
 	struct perf *perf = source->state;
 	struct binding binding;
+	size_t n_tried = 0;
+	int result;
 
-	if (!perf_bind(&binding, source, counter, &counter->why))
-		return UNAVAILABLE;
+	for (;;) {
+		if (!perf_bind(&binding, &n_tried, source, counter, &counter->why))
+			return UNAVAILABLE;
+		result = try_binding(source, &binding);
+		if (result != -ENODATA || !binding.may_stand_still)
+			break;
+		reason_give(&counter->why, OBSTACLE_FAULT, "", "%s is listed but does not count",
+			    binding.events[0].label);
+		free(binding.events);
+	}
 	const struct pmu_event *event = &binding.events[0];
-	int result = try_binding(source, &binding);
 
 	if (!PUSH(perf->bindings, perf->n_bindings, binding)) {
 		free(binding.events);
