@@ -1,6 +1,6 @@
 # make bench: what pwrstat costs, in the lab beside its peers and on this machine.
 
-BENCH_TOOLS := build/bench/meter build/bench/floor
+BENCH_TOOLS := build/bench/meter
 
 .PHONY: bench
 

@@ -1,12 +1,12 @@
 #!/usr/bin/python3
-"""What a sample costs pwrstat, turbostat, perf and a floor, side by side in one lab boot.
+"""What a sample costs pwrstat, turbostat and perf, side by side in one lab boot.
 
-usage: beside_peers.py [WORD]   to measure only the work whose name has that word
+usage: beside_peers.py [WORD]   to measure only the work whose name has that word, or "scaling"
 """
 
 import contextlib
 import io
-import statistics
+import struct
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,142 +14,127 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lab"))
 
 from figures import Reading, judge, print_table  # noqa: E402
-from harness import Boot, Guest, start  # noqa: E402
+from harness import Boot, start  # noqa: E402
 
-CPUS = range(64)
-PACKAGE_CPUS = (0, 32)
-FEW = 2
-CORE = "CPU,Avg_MHz,Busy%,Bzy_MHz,TSC_MHz,CPU%c1,CPU%c6,Pkg%pc2,Pkg%pc6,PkgWatt,RAMWatt"
+EXIT_US = 100
+MSR_EXIT_NS = 0x1AC200
+CORE = "--show CPU,Avg_MHz,Busy%,Bzy_MHz,TSC_MHz,CPU%c1,CPU%c6,Pkg%pc2,Pkg%pc6,PkgWatt,RAMWatt"
 POWER = "-S --show PkgWatt,RAMWatt"
-PMU_TYPES = """for pmu in power cstate_pkg cstate_core msr; do
-    declare "$pmu=$(</sys/bus/event_source/devices/$pmu/type)"; done"""
-
-
-def groups(cpus: range | tuple[int, ...], events: str) -> list[str]:
-    return [f"{cpu}:{events}" for cpu in cpus]
-
-
-def cpu_groups(msr_events: str) -> list[str]:
-    return groups(CPUS[::2], f"$cstate_core/2,{msr_events}") + groups(CPUS[1::2], msr_events)
-
-
-POWER_READS = groups(PACKAGE_CPUS, "$power/2,$power/3")
-PACKAGE_READS = POWER_READS + groups(PACKAGE_CPUS, "$cstate_pkg/0,$cstate_pkg/2")
-CORE_READS = PACKAGE_READS + cpu_groups("$msr/0,$msr/1,$msr/2")
-DEFAULT_READS = [
-    *PACKAGE_READS, *cpu_groups("$msr/0,$msr/1,$msr/2,$msr/4"), *groups(CPUS, "0/1,0/2,0/3"),
-    *(f"/dev/cpu/{cpu}/msr@0x19c" for cpu in CPUS[::2]),
-    *(f"/dev/cpu/{cpu}/msr@{msr}" for cpu in PACKAGE_CPUS for msr in (0x1B1, 0x613, 0x61B)),
-    "/proc/interrupts", "$CPUS/cpu*/cpuidle/state*/time",
-    "$CPUS/cpu*[02468]/thermal_throttle/core_throttle_count"]
+PERF = "perf stat -a -I 100 -e power/energy-pkg/,power/energy-ram/"
+Target = tuple[str, float, float]
 
 
 @dataclass(frozen=True)
 class Job:
-    """A command that takes @ samples. Light ones need many, to stand out from an idle kernel."""
+    """A monitor, watched for some seconds. With none, it is a short run that is counted whole."""
 
     work: str
     tool: str
     command: str
-    many: int = 42
-    repeats: int = 3
+    seconds: int = 0
+    exit_us: int = EXIT_US
 
     @property
     def name(self) -> str:
         return f"{self.work}: {self.tool}"
 
     def script(self) -> str:
-        few, many = (self.command.replace(" @ ", f" {n} ") for n in (FEW, self.many))
-        twelve = self.command.replace(" @ ", f" {FEW + 10} ")
-        return "\n".join([
-            PMU_TYPES, *[f"meter --lab {few}; meter --lab {many}"] * self.repeats,
-            *(f"strace -o /tmp/calls {run} &>/dev/null </dev/null; wc -l </tmp/calls"
-              for run in (few, twelve))])
+        exit_ns = "".join(f"\\x{byte:02x}" for byte in struct.pack("<Q", self.exit_us * 1000))
+        how = f"--samples {self.seconds}" if self.seconds else "--lab"
+        return (f"printf '{exit_ns}' | dd of=/dev/cpu/0/msr oflag=seek_bytes seek={MSR_EXIT_NS} "
+                f"status=none; sleep 3; meter {how} {self.command}")
 
 
+CORE_JOB = Job("core columns", "pwrstat", f"pwrstat -q -i 0.1 {CORE}", 10)
 JOBS = [
-    Job("core columns", "turbostat", f"turbostat -n @ -q -i 0.1 --show {CORE}", repeats=1),
-    Job("core columns", "floor", f"floor @ {' '.join(CORE_READS)}", 102),
-    Job("core columns", "pwrstat", f"pwrstat -n @ -q -i 0.1 --show {CORE}", 102),
-    Job("core columns", "pwrstat --csv", f"pwrstat -n @ -q -i 0.1 --csv --by cpu -s {CORE}", 102),
-    Job("default columns", "turbostat", "turbostat -n @ -q -i 0.1", 22, 1),
-    Job("default columns", "floor", f"floor @ {' '.join(DEFAULT_READS)}", repeats=1),
-    Job("default columns", "pwrstat", "pwrstat --turbostat -n @ -q -i 0.1", repeats=1),
-    Job("power alone", "turbostat", f"turbostat -n @ -q -i 0.1 {POWER}", repeats=1),
-    Job("power alone", "perf", "perf stat --interval-count @ -a -I 100 "
-        "-e power/energy-pkg/,power/energy-ram/", 202),
-    Job("power alone", "floor", f"floor @ {' '.join(POWER_READS)}", 202),
-    Job("power alone", "pwrstat", f"pwrstat -n @ -q -i 0.1 {POWER}", 202),
+    Job("core columns", "turbostat", f"turbostat -q -i 0.1 {CORE}", 3),
+    CORE_JOB,
+    Job("core columns", "pwrstat --csv", f"pwrstat -q -i 0.1 --csv --by cpu {CORE}", 10),
+    Job("default columns", "turbostat", "turbostat -q -i 0.1", 2),
+    Job("default columns", "pwrstat", "pwrstat --turbostat -q -i 0.1", 5),
+    Job("power alone", "turbostat", f"turbostat -q -i 0.1 {POWER}", 2),
+    Job("power alone", "perf", PERF, 30),
+    Job("power alone", "pwrstat", f"pwrstat -q -i 0.1 {POWER}", 30),
+    Job("power, waking free", "turbostat", f"turbostat -q -i 0.1 {POWER}", 2, 0),
+    Job("power, waking free", "perf", PERF, 30, 0),
+    Job("power, waking free", "pwrstat", f"pwrstat -q -i 0.1 {POWER}", 30, 0),
+    Job("start-up, waking free", "turbostat", f"turbostat -n 1 -q -i 0.1 {CORE}", 0, 0),
+    Job("start-up, waking free", "pwrstat", f"pwrstat -n 1 -q -i 0.1 {CORE}", 0, 0),
+]
+
+# The work, pwrstat's tool, its peer, the figure, and the greatest share of the peer's.
+SHARES = [
+    *(("core columns", tool, "turbostat", figure, 1 / 5)
+      for tool in ("pwrstat", "pwrstat --csv") for figure in ("awake_ns", "instructions")),
+    ("default columns", "pwrstat", "turbostat", "awake_ns", 1 / 3.5),
+    ("default columns", "pwrstat", "turbostat", "instructions", 1 / 3),
+    ("power, waking free", "pwrstat", "turbostat", "instructions", 1 / 50),
+    ("power, waking free", "pwrstat", "perf", "instructions", 1 / 3),
+    ("start-up, waking free", "pwrstat", "turbostat", "instructions", 1 / 2),
 ]
 
 
-@dataclass(frozen=True)
-class Cost:
-    instructions: float
-    wakeups: float
-    calls: float
-    startup: float
-    peak_kb: float
+def less_idle(run: Reading, idle: Reading) -> Reading:
+    share = run.seconds / idle.seconds
+    return Reading(run.seconds, run.cpu_s, run.peak_kb, run.wakeups - share * idle.wakeups,
+                   run.instructions - share * idle.instructions,
+                   run.awake_ns - share * idle.awake_ns, run.waking_ns - share * idle.waking_ns,
+                   run.spread_ns)
 
 
-def cost_of(job: Job, guest: Guest, idle: Reading) -> Cost:
-    """The difference between many samples and few, less what an idle machine does meanwhile."""
-    step = guest[job.name]
-    if step.stderr:
-        sys.exit(f"{job.name}: {step.stderr}")
-    *lines, few_calls, more_calls = step.stdout.splitlines()
-    runs = list(map(Reading.parse, lines))
-
-    def own(run: Reading, field: str) -> float:
-        return float(getattr(run, field) - getattr(idle, field) * run.seconds / idle.seconds)
-
-    def each(field: str) -> float:
-        return statistics.median((own(many, field) - own(few, field)) / (job.many - FEW)
-                                 for few, many in zip(runs[::2], runs[1::2]))
-
-    startup = statistics.median(own(few, "instructions") for few in runs[::2])
-    return Cost(each("instructions"), each("wakeups"), (int(more_calls) - int(few_calls)) / 10,
-                startup - FEW * each("instructions"), max(run.peak_kb for run in runs))
-
-
-def measure(jobs: list[Job]) -> dict[str, Cost]:
-    settle = "install build/bench/* /tmp/bin; warm turbostat perf strace meter; sleep 30"
-    steps = {"settle": settle, **{job.name: job.script() for job in jobs},
-             "idle": "meter --lab sleep 60"}
-    guest = start(Boot("cost", steps, smp="2x1x16x2", turbostat=True, timeout_s=3600))
+def measure(jobs: list[Job], n_cpus: int) -> dict[str, Reading]:
+    peers = sorted({job.tool for job in jobs} & {"turbostat", "perf"})
+    idle = {exit_us: Job("idle", str(exit_us), "sleep 120", 0, exit_us)
+            for exit_us in {job.exit_us for job in jobs}}
+    steps = {"settle": f"install build/bench/meter /tmp/bin; warm meter dd {' '.join(peers)}\n"
+                       + "".join(f"{peer} --version &>/dev/null\n" for peer in peers) + "sleep 30",
+             **{job.name: job.script() for job in [*jobs, *idle.values()]}}
+    guest = start(Boot("cost", steps, smp=f"2x1x{n_cpus // 4}x2", turbostat="turbostat" in peers,
+                       timeout_s=3600))
     if isinstance(guest, str):
         sys.exit(guest)
-    with contextlib.redirect_stdout(io.StringIO()):  # a guest shows each step that is asked for
-        idle = Reading.parse(guest["idle"].stdout)
-        return {job.name: cost_of(job, guest, idle) for job in jobs}
+
+    def reading(job: Job) -> Reading:
+        with contextlib.redirect_stdout(io.StringIO()):  # a guest shows each step that is asked for
+            step = guest[job.name]
+        if step.status:
+            sys.exit(f"{job.name}: {step.stderr}")
+        return Reading.parse(step.stdout)
+
+    costs = {job.name: less_idle(reading(job), reading(idle[job.exit_us])) for job in jobs}
+    print(f"For each sample on {n_cpus} emulated CPUs that take {EXIT_US} us to wake, kernel included:")
+    print_table([("", "Wake-ups", "Any awake", "Any waking", "First to last", "Instructions",
+                  "Peak memory")] + [
+        (name, f"{cost.wakeups:.1f}",
+         *(f"{ns / 1e6:.2f} ms" for ns in (cost.awake_ns, cost.waking_ns, cost.spread_ns)),
+         f"{cost.instructions / 1e6:.3f} M", f"{cost.peak_kb / 1024:.1f} MB")
+        for name, cost in costs.items()])
+    return costs
 
 
-def targets(costs: dict[str, Cost]) -> list[tuple[str, float, float]]:
-    shares = [("core columns", "pwrstat", "turbostat", 1 / 7),
-              ("core columns", "pwrstat", "floor", 2),
-              ("core columns", "pwrstat --csv", "turbostat", 1 / 7),
-              ("default columns", "pwrstat", "turbostat", 1 / 3.5),
-              ("power alone", "pwrstat", "turbostat", 1 / 50),
-              ("power alone", "pwrstat", "perf", 1 / 3)]
-    found = [(f"{work}: {ours} / {peer}",
-              costs[f"{work}: {ours}"].instructions / costs[f"{work}: {peer}"].instructions, most)
-             for work, ours, peer, most in shares if f"{work}: {peer}" in costs]
-    if "core columns: pwrstat" in costs:
-        found.append(("start-up, core columns: pwrstat / turbostat",
-                      costs["core columns: pwrstat"].startup
-                      / costs["core columns: turbostat"].startup, 1 / 2))
-    peak_kb = max(cost.peak_kb for name, cost in costs.items() if "pwrstat" in name)
-    return [*found, ("pwrstat's peak memory, MB", peak_kb / 1024, 4)]
+def beside_peers(jobs: list[Job]) -> list[Target]:
+    costs = measure(jobs, 64)
+    ours = {name: cost for name, cost in costs.items() if "pwrstat" in name}
+    return [
+        *((f"{name}, wakeups", cost.wakeups, 70) for name, cost in ours.items() if "columns" in name),
+        *((f"{work}: {tool} / {peer}, {figure}", getattr(costs[f"{work}: {tool}"], figure)
+           / getattr(costs[f"{work}: {peer}"], figure), most)
+          for work, tool, peer, figure, most in SHARES if f"{work}: {peer}" in costs),
+        ("pwrstat's peak memory, MB", max(cost.peak_kb for cost in ours.values()) / 1024, 4)]
+
+
+def scaling() -> list[Target]:
+    few, many = (measure([CORE_JOB], n_cpus)[CORE_JOB.name] for n_cpus in (16, 128))
+    return [("time with any CPU waking: 128 CPUs / 16", many.waking_ns / few.waking_ns, 2)]
 
 
 def main() -> int:
-    costs = measure([job for job in JOBS if " ".join(sys.argv[1:]) in job.work])
-    print("For each sample on 64 emulated CPUs, the whole machine, kernel included:")
-    print_table([("", "Instructions", "Wake-ups", "System calls", "Start-up", "Peak memory")] + [
-        (name, f"{cost.instructions / 1e6:.3f} M", f"{cost.wakeups:.1f}", f"{cost.calls:.0f}",
-         f"{cost.startup / 1e6:.1f} M", f"{cost.peak_kb / 1024:.1f} MB")
-        for name, cost in costs.items()])
-    return 0 if judge(targets(costs)) else 1
+    word = " ".join(sys.argv[1:])
+    jobs = [job for job in JOBS if word in job.work]
+    targets = beside_peers(jobs) if jobs else []
+    if word in "scaling":
+        targets += scaling()
+    return 0 if targets and judge(targets) else 1
 
 
 if __name__ == "__main__":

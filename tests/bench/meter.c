@@ -1,79 +1,119 @@
 /*
  * Runs a command with its output discarded, and prints one line of what it took:
  *   SECONDS CPU_SECONDS PEAK_KB WAKEUPS INSTRUCTIONS AWAKE_NS WAKING_NS SPREAD_NS
- * usage: meter [--lab] COMMAND...
- * In the lab, the last five count the whole machine, kernel included, until it is quiet again.
+ * usage: meter [--lab | --samples SECONDS] COMMAND...
+ * With --lab, the last five count the whole machine, kernel included, until it is quiet again.
+ * With --samples, the command is a monitor in the lab. It is left to settle, watched for that long
+ * and interrupted; the seconds and the last five are then those of one sample.
  */
 #include <err.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-/* The probes of tests/lab/silicon.c, which has them in the order above. */
-enum { FIRST_PROBE = 0x1ac000, N_PROBES = 5 };
+/* The probes of tests/lab/silicon.c: the five above, then the count of samples. */
+enum { PROBES_NOW = 0x1ac000, PROBES_AT_SAMPLE = 0x1ac100, SAMPLES = 5, N_PROBES };
 
 /* The kernel frees files, and turns perf's hooks off, up to a second after a program has gone. */
-enum { AFTERMATH_S = 2 };
+enum { AFTERMATH_S = 2, SETTLE_S = 3 };
 
-static long long probe(int msr_fd, off_t address)
+struct counts {
+	double seconds;
+	long long probes[N_PROBES];
+};
+
+static struct counts read_counts(int msr_fd, off_t first)
 {
-	long long value = 0;
-
-	if (msr_fd >= 0 && pread(msr_fd, &value, sizeof(value), address) < 0)
-		err(1, "cannot read the lab's probe");
-	return value;
-}
-
-static double now_s(void)
-{
+	struct counts counts = { 0 };
 	struct timespec now;
 
+	for (int i = 0; msr_fd >= 0 && i < N_PROBES; i++)
+		if (pread(msr_fd, &counts.probes[i], sizeof(counts.probes[i]), first + i) < 0)
+			err(1, "cannot read the lab's probe");
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	counts.seconds = (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+	return counts;
 }
 
-static struct rusage run(char **command)
+static pid_t start(char **command)
+{
+	pid_t child = fork();
+
+	if (child < 0)
+		err(1, "cannot fork");
+	if (child > 0)
+		return child;
+	for (int fd = 0, null = open("/dev/null", O_RDWR); fd <= STDERR_FILENO; fd++)
+		dup2(null, fd);
+	execvp(command[0], command);
+	_exit(127);
+}
+
+static struct rusage finish(pid_t child, const char *name)
 {
 	struct rusage usage;
 	int status;
-	pid_t child = fork();
 
-	if (child == 0) {
-		for (int fd = 0, null = open("/dev/null", O_RDWR); fd <= STDERR_FILENO; fd++)
-			dup2(null, fd);
-		execvp(command[0], command);
-		_exit(127);
-	}
-	if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status)
-		errx(1, "%s failed", command[0]);
+	if (wait4(child, &status, 0, &usage) < 0 || (status && WTERMSIG(status) != SIGINT))
+		errx(1, "%s failed", name);
 	return usage;
+}
+
+static void print(struct counts before, struct counts after, struct rusage usage, double divisor)
+{
+	printf("%.6f %.6f %ld", (after.seconds - before.seconds) / divisor,
+	       (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+		       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
+	       usage.ru_maxrss);
+	for (int i = 0; i < SAMPLES; i++)
+		printf(" %.1f", (double)(after.probes[i] - before.probes[i]) / divisor);
+	putchar('\n');
+}
+
+static void meter_run(char **command, int msr_fd)
+{
+	struct counts before = read_counts(msr_fd, PROBES_NOW);
+	struct rusage usage = finish(start(command), command[0]);
+
+	sleep(msr_fd >= 0 ? AFTERMATH_S : 0);
+	print(before, read_counts(msr_fd, PROBES_NOW), usage, 1);
+}
+
+static void meter_samples(char **command, int msr_fd, unsigned seconds)
+{
+	pid_t child = start(command);
+
+	sleep(SETTLE_S);
+	struct counts before = read_counts(msr_fd, PROBES_AT_SAMPLE);
+
+	sleep(seconds);
+	struct counts after = read_counts(msr_fd, PROBES_AT_SAMPLE);
+	long long samples = after.probes[SAMPLES] - before.probes[SAMPLES];
+
+	kill(child, SIGINT);
+	if (!samples)
+		errx(1, "%s took no sample", command[0]);
+	print(before, after, finish(child, command[0]), (double)samples);
 }
 
 int main(int argc, char **argv)
 {
-	bool in_lab = argc > 1 && strcmp(argv[1], "--lab") == 0;
-	int msr_fd = in_lab ? open("/dev/cpu/0/msr", O_RDONLY | O_CLOEXEC) : -1;
-	long long before[N_PROBES];
+	bool by_sample = argc > 1 && strcmp(argv[1], "--samples") == 0;
+	int n_options = by_sample ? 2 : argc > 1 && strcmp(argv[1], "--lab") == 0;
+	int msr_fd = n_options ? open("/dev/cpu/0/msr", O_RDONLY | O_CLOEXEC) : -1;
 
-	if (argc < 2 + in_lab || (in_lab && msr_fd < 0))
-		errx(2, "usage: meter [--lab] COMMAND...");
-	for (int i = 0; i < N_PROBES; i++)
-		before[i] = probe(msr_fd, FIRST_PROBE + i);
-	double start_s = now_s();
-	struct rusage usage = run(argv + 1 + in_lab);
-
-	sleep(in_lab ? AFTERMATH_S : 0);
-	printf("%.6f %.6f %ld", now_s() - start_s,
-	       (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-		       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
-	       usage.ru_maxrss);
-	for (int i = 0; i < N_PROBES; i++)
-		printf(" %lld", probe(msr_fd, FIRST_PROBE + i) - before[i]);
-	putchar('\n');
+	if (argc < 2 + n_options || (n_options && msr_fd < 0))
+		errx(2, "usage: meter [--lab | --samples SECONDS] COMMAND...");
+	if (by_sample)
+		meter_samples(argv + 3, msr_fd, strtoul(argv[2], NULL, 10));
+	else
+		meter_run(argv + 1 + n_options, msr_fd);
 	return 0;
 }
