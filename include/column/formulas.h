@@ -19,14 +19,15 @@ formula_fn formula_hit_pct;              /* references, misses */
 formula_fn formula_atom_c6;              /* C6 ticks, TSC, C7 ticks */
 formula_fn formula_derived_c1;           /* MPERF, TSC, C6 ticks, ?C3 ticks, ?C7 ticks */
 formula_fn formula_busy_mhz;             /* APERF, MPERF, TSC */
-formula_fn formula_turbo;                /* APERF, MPERF, TSC */
-formula_fn formula_ipc;                  /* instructions, cycles */
-formula_fn formula_scalability;          /* PPERF, APERF */
-formula_fn formula_tick_share;           /* this time, the others, ?stolen time */
-formula_fn formula_unwoken_state;        /* a state's time, ?idle time, ?busy time */
-formula_fn formula_limit;                /* energy, the limit */
-formula_fn formula_nanojoules;           /* energy, instructions */
-formula_fn formula_throttle; /* thermal status, ?limit reasons, ?throttled time, ?events */
+formula_fn formula_feedback_mhz;
+formula_fn formula_turbo;         /* APERF, MPERF, TSC */
+formula_fn formula_ipc;           /* instructions, cycles */
+formula_fn formula_scalability;   /* PPERF, APERF */
+formula_fn formula_tick_share;    /* this time, the others, ?stolen time */
+formula_fn formula_unwoken_state; /* a state's time, ?idle time, ?busy time */
+formula_fn formula_limit;         /* energy, the limit */
+formula_fn formula_nanojoules;    /* energy, instructions */
+formula_fn formula_throttle;      /* thermal status, ?limit reasons, ?throttled time, ?events */
 
 const char *throttle_word(unsigned reasons);
 const char *core_kind_word(unsigned kind);

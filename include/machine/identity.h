@@ -24,6 +24,7 @@ struct identity {
 	int family, model, stepping;
 	unsigned features;
 	int base_mhz, max_mhz; /* as CPUID gives them; 0 if it does not */
+	int rated_khz;         /* from a name that ends in "@ 2.40GHz", or else from CPUID; or 0 */
 };
 
 /* From CPUID on a running x86 machine, else from /proc/cpuinfo. What is unknown stays 0. */

@@ -19,6 +19,15 @@ void machine_free(struct machine *machine);
 /* "Intel Xeon Gold 6148: 2 packages, 4 cores, 8 CPUs" */
 void text_add_machine_summary(struct text *text, const struct machine *machine);
 
+/*
+ * The host's packages in the order of their ids, each as its index or -1. A container may be shown
+ * only some of the CPUs, but all of the host's sensors. The caller frees the array.
+ */
+size_t machine_sockets(const struct machine *machine, const struct root *root, int **packages);
+
+/* The package's index, or -1. */
+int machine_package_by_id(const struct machine *machine, int64_t kernel_id);
+
 /* Whether the processor is seen to add noise to its energy counts, against side channels. */
 bool machine_filters_energy(const struct machine *machine, const struct root *root,
 			    bool may_read_msrs);

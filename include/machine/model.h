@@ -57,3 +57,6 @@ struct model model_of(const struct identity *identity);
 
 /* For advice only: whether loading a RAPL driver could help. */
 bool model_may_have_rapl(const struct identity *identity);
+
+/* For advice only: whether perf's RAPL driver passes over this model, which leaves powercap. */
+bool model_lacks_rapl_events(const struct identity *identity);

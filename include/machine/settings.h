@@ -17,7 +17,8 @@ struct policy {
 	char driver[WORD_BYTES], governor[WORD_BYTES];
 	char preference[WORD_BYTES]; /* energy_performance_preference */
 	int64_t min_khz, max_khz;    /* the limits in force */
-	int64_t hardware_min_khz, hardware_max_khz, base_khz, bios_limit_khz;
+	int64_t hardware_min_khz, hardware_max_khz, bios_limit_khz;
+	int64_t base_khz;      /* under HWP, what is guaranteed just now: throttling may lower it */
 	int64_t table_max_khz; /* the highest step of a driver that lists them; boost lies above */
 	int64_t boost;         /* the policy's own switch */
 	int64_t bias;          /* from 0, for performance, to 15 */
@@ -137,7 +138,7 @@ struct settings {
 
 	struct zone_settings *zones;
 	size_t n_zones;
-	struct reason zones_why; /* why there are none */
+	struct reason zones_why; /* why there are none, or why their limits are unknown */
 
 	struct uncore_settings *uncores;
 	size_t n_uncores;

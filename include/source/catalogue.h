@@ -27,6 +27,7 @@ enum counter_trait {
 	COUNTER_CREDITED_LATE = 1 << 2,    /* time that is added only when a CPU wakes */
 	COUNTER_JITTERS = 1 << 3,          /* it may fall by a count or two */
 	COUNTER_TELLS_THROTTLING = 1 << 4, /* see sample/throttle.h */
+	COUNTER_RUNS_WHEN_READ = 1 << 5,   /* reading wakes its CPU, so on some CPU it must rise */
 };
 
 enum availability {

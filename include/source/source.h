@@ -8,6 +8,8 @@
 #include "os/privilege.h"
 #include "source/catalogue.h"
 
+#include <errno.h>
+
 /* One counter on one unit, as read. A snapshot is an array of these by slot, zeroed beforehand. */
 struct raw {
 	uint64_t value;     /* a level may be negative, in two's complement */
@@ -17,6 +19,9 @@ struct raw {
 	bool valid;
 	int error; /* a negative errno, if a read failed */
 };
+
+/* The error of a read whose source has itself told the user why. */
+#define ERROR_EXPLAINED (-ENOMSG)
 
 /* Sources that the user can turn off. */
 enum source_switch { USE_PERF = 1 << 0, USE_MSR = 1 << 1, USE_POWERCAP = 1 << 2 };
@@ -100,6 +105,10 @@ void source_complain(const struct source *source, const struct counter *counter,
 
 /* Gives the reason for hardware that a virtual machine hides. Returns false on bare metal. */
 bool source_blame_guest(const struct source *source, struct reason *why);
+
+/* Blames a kernel module that is not loaded. The verb is "run" or, if it may not help, "try". */
+void source_advise_module(const struct source *source, struct reason *why, const char *verb,
+			  const char *module, const char *cause);
 
 enum { READ_TRIES = 3 };
 

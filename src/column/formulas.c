@@ -139,6 +139,14 @@ bool formula_turbo(const struct operands *operands, struct fraction *value)
 	return operands->in[2].amount > 0;
 }
 
+/* Weighted by the reference count, which stands still while the CPU sleeps. */
+bool formula_feedback_mhz(const struct operands *operands, struct fraction *value)
+{
+	value->top = operands->in[0].amount / 1e6;
+	value->bottom = operands->in[1].amount;
+	return value->top > 0 && value->bottom > 0;
+}
+
 bool formula_ipc(const struct operands *operands, struct fraction *value)
 {
 	const struct operand *instructions = &operands->in[0], *cycles = &operands->in[1];
@@ -174,12 +182,16 @@ bool formula_unwoken_state(const struct operands *operands, struct fraction *val
 	return percent(fmin(time->per_s, most), 1, value);
 }
 
+/* A limit that is either off or locked is taken to bind, unless the draw is well above it. */
 bool formula_limit(const struct operands *operands, struct fraction *value)
 {
 	if (!formula_watts(operands, value))
 		return false;
+	const struct operand *lowest = &operands->in[1], *enabled = &operands->in[2];
+	bool is_refuted = enabled->known && value->top > IMPOSSIBLE_SHARE * lowest->per_s;
+
 	value->top *= 100;
-	value->bottom = operands->in[1].per_s;
+	value->bottom = (is_refuted ? enabled : lowest)->per_s;
 	return value->bottom > 0;
 }
 

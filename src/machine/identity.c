@@ -37,6 +37,18 @@ static void remove_all(char *string, const char *unwanted)
 		memmove(found, found + length, strlen(found + length) + 1);
 }
 
+static int rated_khz(const char *brand)
+{
+	const char *at = strchrnul(brand, '@'), *unit = strstr(at, "GHz");
+	char number[16];
+	double ghz;
+
+	if (!unit)
+		return 0;
+	parse_one_line(number, sizeof(number), at + 1, unit - (at + 1));
+	return parse_double(number, &ghz) && ghz > 0 && ghz < 100 ? (int)(ghz * 1e6 + 0.5) : 0;
+}
+
 void identity_set_name(struct identity *identity, const char *brand)
 {
 	static const char *const noise[] = { "(R)", "(TM)", "(tm)", " CPU", " Processor" };
@@ -44,6 +56,7 @@ void identity_set_name(struct identity *identity, const char *brand)
 	struct text joined = { 0 };
 	struct names words = { 0 };
 
+	identity->rated_khz = rated_khz(brand);
 	parse_one_line(name, sizeof(name), brand, strcspn(brand, "@"));
 	for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
 		remove_all(name, noise[i]);
@@ -158,6 +171,8 @@ static bool ask_cpuid(struct identity *identity)
 	}
 	identity->base_mhz = (int)(leaf_register(&raw, 0x16, IN_EAX) & 0xffff);
 	identity->max_mhz = (int)(leaf_register(&raw, 0x16, IN_EBX) & 0xffff);
+	if (!identity->rated_khz)
+		identity->rated_khz = identity->base_mhz * 1000;
 	return true;
 }
 #endif

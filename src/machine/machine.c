@@ -3,6 +3,23 @@
 #include "machine/msr.h"
 #include "machine/placement.h"
 
+/*
+ * cpufreq's base frequency is what the processor guarantees just now, which a low power limit or
+ * heat may bring far below its rating. Where the CPUs differ in it, nothing else tells theirs.
+ */
+static void settle_base_clock(struct machine *machine)
+{
+	struct cpu *cpus = machine->topology.cpus;
+	int count = machine->topology.count[SCOPE_CPU], rated_khz = machine->identity.rated_khz;
+
+	for (int cpu = 0; cpu < count; cpu++)
+		if (!cpus[cpu].base_khz || cpus[cpu].base_khz != cpus[0].base_khz || cpus[cpu].kind)
+			return;
+	for (int cpu = 0; cpu < count; cpu++)
+		if (cpus[cpu].base_khz < rated_khz)
+			cpus[cpu].base_khz = rated_khz;
+}
+
 int machine_load(struct machine *machine, const struct root *root, struct reason *why)
 {
 	struct cpuset tickless;
@@ -11,6 +28,7 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	if (placement_load(&machine->topology, &machine->online, root, why) < 0)
 		return -1;
 	identity_load(&machine->identity, root);
+	settle_base_clock(machine);
 	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
 	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");
 	FOR_EACH_IN_CPUSET(number, &tickless)
@@ -37,6 +55,53 @@ void text_add_machine_summary(struct text *text, const struct machine *machine)
 	add_count(text, count[SCOPE_PACKAGE], "package", ", ");
 	add_count(text, count[SCOPE_CORE], "core", ", ");
 	add_count(text, count[SCOPE_CPU], "CPU", "");
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+	return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
+}
+
+static void add_id(int **ids, size_t *count, int id)
+{
+	for (size_t i = 0; i < *count; i++)
+		if ((*ids)[i] == id)
+			return;
+	PUSH(*ids, *count, id);
+}
+
+/* A CPU that is truly offline has no topology files, while one that is only hidden has. */
+size_t machine_sockets(const struct machine *machine, const struct root *root, int **packages)
+{
+	const struct topology *topology = &machine->topology;
+	const struct unit *units = topology->units[SCOPE_PACKAGE];
+	struct cpuset present;
+	size_t count = 0;
+	int64_t id;
+
+	*packages = NULL;
+	for (int package = 0; package < topology->count[SCOPE_PACKAGE]; package++)
+		PUSH(*packages, count, units[package].kernel_id);
+	root_read_cpus(root, &present, CPU_DIR "/present");
+	FOR_EACH_IN_CPUSET(number, &present)
+		if (topology->index_of[number] < 0 &&
+		    root_read_i64(root, &id, CPU_DIR "/cpu%d/topology/physical_package_id",
+				  number) == 0 &&
+		    id >= 0)
+			add_id(packages, &count, (int)id);
+	if (count)
+		qsort(*packages, count, sizeof(int), compare_ids);
+	for (size_t i = 0; i < count; i++)
+		(*packages)[i] = machine_package_by_id(machine, (*packages)[i]);
+	return count;
+}
+
+int machine_package_by_id(const struct machine *machine, int64_t kernel_id)
+{
+	for (int unit = 0; unit < machine->topology.count[SCOPE_PACKAGE]; unit++)
+		if (machine->topology.units[SCOPE_PACKAGE][unit].kernel_id == kernel_id)
+			return unit;
+	return -1;
 }
 
 /* Intel's advisory INTEL-SA-00389: bit 0 of IA32_MISC_PACKAGE_CTLS, or SGX being enabled. */

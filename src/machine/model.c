@@ -37,12 +37,13 @@ static const struct {
 	/* Skylake to Comet Lake */
 	{ { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 }, { C367 | PC_ALL | NEW_CLIENT, CODES_HSW } },
 	/* Cannon Lake to Rocket Lake, Lakefield */
-	{ { 0x66, 0x7E, 0x9D, 0x8C, 0x8D, 0xA7, 0x8A }, { C167 | PC_ALL | NEW_CLIENT, CODES_HSW } },
+	{ { 0x66, 0x7D, 0x7E, 0x9D, 0x8C, 0x8D, 0xA7, 0x8A },
+	  { C167 | PC_ALL | NEW_CLIENT, CODES_HSW } },
 	/* Alder Lake to Arrow Lake, Bartlett Lake */
 	{ { 0x97, 0x9A, 0xBE, 0xB7, 0xBA, 0xBF, 0xD7, 0xAA, 0xAC, 0xB5, 0xC5, 0xC6 },
 	  { C167 | PC236 | HAS_PKG_C8 | HAS_PKG_C10 | NEW_CLIENT, CODES_HSW } },
 	/* Lunar, Panther, Wildcat and Nova Lake */
-	{ { 0xBD, 0xCC, 0xD5, 0x1201, 0x1203 },
+	{ { 0xBD, 0xCC, 0xE5, 0xD5, 0x1201, 0x1203 },
 	  { C167 | PC26 | HAS_PKG_C10 | NEW_CLIENT, CODES_HSW } },
 	/* Skylake and Cascade Lake servers; Ice Lake servers */
 	{ { 0x55 }, { HAS_CORE_C6 | PC26 | OLD_SERVER, CODES_SKX } },
@@ -60,7 +61,7 @@ static const struct {
 		    QUIRK_MICROJOULE_UNIT,
 	    CODES_SLV } },
 	{ { 0x4D }, { HAS_CORE_C6 | PC36 | QUIRK_PKG_C6_MOVED | PKG_CORES, CODES_SLV } },
-	{ { 0x4C }, { C36 | PC36, CODES_AMT } },
+	{ { 0x4C }, { C36 | PC36 | QUIRK_PKG_C6_MOVED, CODES_AMT } },
 	/* Goldmont; Denverton; Tremont; its server */
 	{ { 0x5C, 0x7A }, { C367 | PC_ALL | HAS_PKG_ENERGY, CODES_GLM } },
 	{ { 0x5F }, { C16 | PC26 | SERVER | HAS_CORES_ENERGY, CODES_GLM } },
@@ -70,10 +71,14 @@ static const struct {
 	{ { 0x57, 0x85 }, { HAS_CORE_C6 | PC36 | OLD_SERVER | QUIRK_PHI, CODES_SKX } },
 };
 
+static int model_number(const struct identity *identity)
+{
+	return identity->family == 6 ? identity->model : identity->family << 8 | identity->model;
+}
+
 struct model model_of(const struct identity *identity)
 {
-	int wanted =
-		identity->family == 6 ? identity->model : identity->family << 8 | identity->model;
+	int wanted = model_number(identity);
 
 	if (identity->maker != MAKER_INTEL || identity->family < 6)
 		return (struct model){ 0 };
@@ -96,4 +101,16 @@ bool model_may_have_rapl(const struct identity *identity)
 	if (identity->maker != MAKER_INTEL || identity->family == 15)
 		return false;
 	return !traits || traits & HAS_PKG_ENERGY || identity->family > 15;
+}
+
+/* Against rapl_model_match in arch/x86/events/rapl.c, and the powercap PMU, of Linux 7.2. */
+bool model_lacks_rapl_events(const struct identity *identity)
+{
+	static const uint16_t models[] = { 0xA7,   0x86, 0x96, 0x9C, 0xD7, 0x8A, 0x1201,
+					   0x1203, 0x37, 0x4A, 0x4D, 0x4C, 0x5A };
+
+	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
+		if (identity->maker == MAKER_INTEL && models[i] == model_number(identity))
+			return true;
+	return false;
 }

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "machine/settings_msr.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -192,6 +193,16 @@ static void load_zone(struct zone_settings *zone, const struct root *root)
 	}
 }
 
+/* Some systems keep a zone's limits from ordinary users, and even the limits' names. */
+static bool hides_limits(const struct zone *zone, const struct root *root)
+{
+	int fd = root_open(root, POWERCAP_DIR "/%s/constraint_0_power_limit_uw", zone->folder);
+	bool is_denied = fd == -EACCES || fd == -EPERM;
+
+	file_close(&fd);
+	return is_denied;
+}
+
 static void load_zones(struct settings *settings, const struct settings_request *request)
 {
 	struct zones zones;
@@ -208,6 +219,10 @@ static void load_zones(struct settings *settings, const struct settings_request 
 			break;
 		zone->zone = zones.items[i];
 		load_zone(zone, request->root);
+		if (hides_limits(&zone->zone, request->root))
+			reason_give(&settings->zones_why, OBSTACLE_DENIED,
+				    request->privilege->is_root ? "" : "run pwrstat with sudo",
+				    "permission to read the limits in " POWERCAP_DIR " is denied");
 	}
 	if (!zones.count && zones.masked)
 		reason_give(&settings->zones_why, OBSTACLE_DENIED, "run pwrstat on the host",

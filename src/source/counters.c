@@ -14,6 +14,8 @@
 		.name = (counter), .what = (description), .kind = (merging), __VA_ARGS__ \
 	}
 #define TICKS(counter, description) DELTA(counter, description, .max_per_s = MAX_HZ)
+#define CYCLES(counter, description) \
+	DELTA(counter, description, .traits = COUNTER_RUNS_WHEN_READ, .max_per_s = MAX_HZ)
 #define ENERGY(counter, description, flags) \
 	DELTA(counter, description, .traits = (flags), .max_per_s = MAX_WATTS)
 #define IDLE(counter, description, flags) \
@@ -22,11 +24,12 @@
 const struct counter_type counter_types[] = {
 	TICKS("tsc", "the time stamp counter"),
 	TICKS("reference_tsc", "the time stamp counter"),
-	TICKS("aperf", "APERF"),
-	TICKS("mperf", "MPERF"),
-	TICKS("pperf", "PPERF"),
-	TICKS("cycles", "the cycle count"),
-	DELTA("instructions", "the instruction count", .max_per_s = 16 * MAX_HZ),
+	CYCLES("aperf", "APERF"),
+	CYCLES("mperf", "MPERF"),
+	CYCLES("pperf", "PPERF"),
+	CYCLES("cycles", "the cycle count"),
+	DELTA("instructions", "the instruction count", .traits = COUNTER_RUNS_WHEN_READ,
+	      .max_per_s = 16 * MAX_HZ),
 	TICKS("llc_references", "the count of cache references"),
 	TICKS("llc_misses", "the count of cache misses"),
 	DELTA("smi", "the SMI count", .max_per_s = MAX_EVENTS_PER_S),
@@ -36,6 +39,8 @@ const struct counter_type counter_types[] = {
 	DELTA("idle_time", "idle time", .traits = COUNTER_JITTERS),
 	DELTA("steal_time", "stolen time", .traits = COUNTER_JITTERS, .max_per_s = 100),
 	GAUGE("frequency", "cpufreq's frequency", KIND_MEAN),
+	DELTA("cppc_delivered", "the delivered performance"),
+	DELTA("cppc_reference", "the reference performance"),
 	IDLE("state_time", "an idle state's time", COUNTER_CREDITED_LATE),
 	IDLE("state_usage", "an idle state's count", 0),
 	IDLE("state_above", "an idle state's count", 0),
@@ -64,10 +69,12 @@ const struct counter_type counter_types[] = {
 	ENERGY("ram_energy", "DRAM energy", COUNTER_RESTLESS),
 	ENERGY("psys_energy", "platform energy", COUNTER_RESTLESS),
 	GAUGE("pkg_limit", "the package power limit", KIND_MEAN),
+	GAUGE("pkg_enabled_limit", "the package power limit", KIND_MEAN, .traits = COUNTER_SPARSE),
 	DELTA("pkg_throttled", "the package's throttled time", .traits = COUNTER_TELLS_THROTTLING,
 	      .max_per_s = 2),
 	DELTA("ram_throttled", "the DRAM's throttled time", .max_per_s = 2),
 	GAUGE("battery_power", "the battery's power", KIND_MEAN),
+	GAUGE("battery_energy", "the battery's charge", KIND_LAST),
 	GAUGE("meter_power", "the power meter", KIND_MEAN),
 
 	GAUGE("core_temp", "the core temperature", KIND_PEAK),

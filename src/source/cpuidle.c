@@ -78,11 +78,8 @@ static void declare(struct source *source, struct catalogue *catalogue)
 		for (size_t name = 0; name < cpuidle->names.count; name++)
 			for (size_t i = 0; i < ARRAY_SIZE(figures) && depth_of[name + 1] == depth;
 			     i++)
-				/* The shallowest state is never too shallow: it is the last resort.
-				 */
-				if (depth > 0 || strcmp(figures[i].file, "below") != 0)
-					catalogue_add(catalogue, figures[i].counter,
-						      cpuidle->names.items[name]);
+				catalogue_add(catalogue, figures[i].counter,
+					      cpuidle->names.items[name]);
 }
 
 static void add_files(struct source *source, struct search *search, const char *file)

@@ -1,8 +1,12 @@
 /* Intel's graphics and media engines, through the files of the xe and i915 drivers. */
 #include "base/parse.h"
 #include "source/files.h"
+#include "source/runtime_pm.h"
+
+#include <stdio.h>
 
 #define DRM_DIR "/sys/class/drm"
+#define ASLEEP "the graphics device is asleep, and reading it would wake it"
 
 enum figure { IDLE_MS, REQUESTED_MHZ, ACTUAL_MHZ, N_FIGURES };
 enum engine { GRAPHICS, MEDIA, N_ENGINES };
@@ -47,30 +51,61 @@ static bool media_comes_first(const struct root *root, const char *card)
 	return parse_prefix(name, "gt0-mc");
 }
 
+struct graphics {
+	char card[32];
+	const struct layout *layout;
+	int status_fd;
+	bool is_watching, has_files;
+};
+
 /* The first card with such files serves. Entries like "card0-eDP-1" are connectors. */
+static void choose_card(struct graphics *graphics, const struct root *root)
+{
+	struct names cards;
+
+	root_list(root, &cards, "card", DRM_DIR);
+	for (size_t i = 0; i < cards.count && !graphics->layout; i++) {
+		snprintf(graphics->card, sizeof(graphics->card), "%s", cards.items[i]);
+		if (!strchr(graphics->card, '-'))
+			graphics->layout = layout_of(root, graphics->card);
+	}
+	names_free(&cards);
+}
+
+static int open_status(const struct source *source)
+{
+	return root_open(source->context->root, DRM_DIR "/%s/device/" RUNTIME_STATUS,
+			 ((const struct graphics *)source->state)->card);
+}
+
+/* Reading any of the files would wake a card that sleeps. */
 static void add_file(struct search *search, const struct root *root, enum engine engine,
 		     enum figure figure)
 {
-	const struct layout *layout = NULL;
-	struct names cards;
+	struct graphics *graphics = search->source->state;
 
 	search->scope = SCOPE_SYSTEM;
 	search->scale = figure == IDLE_MS ? 1e-3 : 1e6;
-	root_list(root, &cards, "card", DRM_DIR);
-	for (size_t i = 0; i < cards.count && !layout; i++) {
-		const char *card = cards.items[i];
+	if (!graphics->layout)
+		choose_card(graphics, root);
+	if (!graphics->layout)
+		return;
+	const struct layout *layout = graphics->layout;
+	int fd = open_status(search->source);
 
-		layout = strchr(card, '-') ? NULL : layout_of(root, card);
-		if (!layout)
-			continue;
-		const char *folder = layout->folders[engine ^ media_comes_first(root, card)];
+	search->range = figure == IDLE_MS ? layout->idle_range : 0;
+	if (runtime_pm_is_asleep(fd)) {
+		search->availability = FAILING;
+		reason_give(search->why, OBSTACLE_FAULT, "", ASLEEP);
+	} else {
+		const char *folder =
+			layout->folders[engine ^ media_comes_first(root, graphics->card)];
 
-		search->range = figure == IDLE_MS ? layout->idle_range : 0;
 		if (folder)
-			search_add(search, 0, DRM_DIR "/%s/%s%s", card, folder,
+			search_add(search, 0, DRM_DIR "/%s/%s%s", graphics->card, folder,
 				   layout->files[figure]);
 	}
-	names_free(&cards);
+	file_close(&fd);
 }
 
 static void find(struct source *source, struct search *search)
@@ -81,4 +116,48 @@ static void find(struct source *source, struct search *search)
 				add_file(search, source->context->root, engine, figure);
 }
 
-const struct source_ops graphics_source = { .name = "drm", FILE_SOURCE(find) };
+static void attach(struct source *source, struct raw *latest)
+{
+	struct graphics *graphics = source->state;
+
+	if (!graphics->is_watching)
+		graphics->status_fd = open_status(source);
+	graphics->is_watching = true;
+	graphics->has_files = !runtime_pm_is_asleep(graphics->status_fd);
+	files_attach(source, latest);
+}
+
+static bool read_if_awake(struct source *source, struct raw *snapshot)
+{
+	struct graphics *graphics = source->state;
+
+	if (runtime_pm_is_asleep(graphics->status_fd)) {
+		if (graphics->has_files)
+			notices_once(source->context->notices,
+				     ASLEEP "; its figures are missing meanwhile");
+		for (size_t i = 0; i < source->n_counters; i++)
+			snapshot[source->counters[i]->slot].error = ERROR_EXPLAINED;
+		return true;
+	}
+	if (!graphics->has_files)
+		attach(source, snapshot);
+	return files_read(source, snapshot);
+}
+
+static void stop_watching(struct source *source)
+{
+	struct graphics *graphics = source->state;
+
+	if (graphics->is_watching)
+		file_close(&graphics->status_fd);
+}
+
+const struct source_ops graphics_source = {
+	.name = "drm",
+	.state_size = sizeof(struct graphics),
+	.find = find,
+	.probe = files_probe,
+	.attach = attach,
+	.read = read_if_awake,
+	.close = stop_watching,
+};

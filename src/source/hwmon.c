@@ -1,132 +1,38 @@
-/*
- * Temperatures and the server's power meter from hwmon. Of a device that is not one of those,
- * nothing but the name is read: any other read may wake a sleeping disk or GPU.
- */
+/* The processor's temperatures from hwmon, and AMD's energy where a hwmon driver counts it. */
 #include "base/parse.h"
 #include "source/files.h"
+#include "source/hwmon_list.h"
 
-#include <stdio.h>
-
-#define HWMON_DIR "/sys/class/hwmon"
-
-struct device {
-	char folder[64];
-	char parent[64]; /* "coretemp.1" or a PCI address: it sorts devices in the packages' order
-			  */
-};
-
-struct devices {
-	struct device *items;
-	size_t count;
-};
-
-struct sensor {
-	char label[32];
-	char input[112];
-};
-
-static int compare_devices(const void *a, const void *b)
-{
-	const struct device *one = a, *other = b;
-	int order = strverscmp(one->parent, other->parent);
-
-	return order ? order : strverscmp(one->folder, other->folder);
-}
-
-/* Old drivers keep their files under device/. */
-static bool identify(const struct root *root, struct device *device, const char *entry,
-		     const char *driver)
-{
-	char name[32];
-	char link[256];
-
-	snprintf(device->folder, sizeof(device->folder), HWMON_DIR "/%s", entry);
-	root_read_link(root, link, sizeof(link), "%s/device", device->folder);
-	snprintf(device->parent, sizeof(device->parent), "%s", basename(link));
-	if (root_read_line(root, name, sizeof(name), "%s/name", device->folder) < 0) {
-		snprintf(device->folder, sizeof(device->folder), HWMON_DIR "/%s/device", entry);
-		root_read_line(root, name, sizeof(name), "%s/name", device->folder);
-	}
-	return strcmp(name, driver) == 0;
-}
-
-static struct devices find_devices(const struct root *root, const char *driver)
-{
-	struct devices devices = { 0 };
-	struct names entries;
-
-	root_list(root, &entries, "hwmon", HWMON_DIR);
-	for (size_t i = 0; i < entries.count; i++) {
-		struct device device;
-
-		if (identify(root, &device, entries.items[i], driver))
-			PUSH(devices.items, devices.count, device);
-	}
-	names_free(&entries);
-	if (devices.count)
-		qsort(devices.items, devices.count, sizeof(struct device), compare_devices);
-	return devices;
-}
-
-/* File numbers have gaps and follow no fixed rule, so sensors go by their labels. */
-static size_t find_sensors(const struct root *root, const struct device *device,
-			   struct sensor **sensors)
-{
-	struct names files;
-	size_t count = 0;
-
-	*sensors = NULL;
-	root_list(root, &files, "temp", "%s", device->folder);
-	for (size_t i = 0; i < files.count; i++) {
-		const char *file = files.items[i];
-		const char *suffix = strchr(file, '_');
-
-		if (!suffix || strcmp(suffix, "_label") != 0)
-			continue;
-		struct sensor *sensor = APPEND(*sensors, count);
-
-		if (!sensor)
-			break;
-		root_read_line(root, sensor->label, sizeof(sensor->label), "%s/%s", device->folder,
-			       file);
-		snprintf(sensor->input, sizeof(sensor->input), "%s/%.*s_input", device->folder,
-			 (int)(suffix - file), file);
-	}
-	names_free(&files);
-	return count;
-}
-
-static int compare_by_kernel_ids(const void *a, const void *b, void *context)
+static int compare_dies(const void *a, const void *b, void *context)
 {
 	const struct topology *topology = context;
+	const struct unit *dies = topology->units[SCOPE_DIE],
+			  *packages = topology->units[SCOPE_PACKAGE];
+	const int *one = topology->cpus[*(const int *)a].unit,
+		  *other = topology->cpus[*(const int *)b].unit;
+	int order =
+		packages[one[SCOPE_PACKAGE]].kernel_id - packages[other[SCOPE_PACKAGE]].kernel_id;
 
-	for (enum scope scope = SCOPE_PACKAGE; scope >= SCOPE_DIE; scope--) {
-		const struct unit *units = topology->units[scope];
-		int one = units[topology->cpus[*(const int *)a].unit[scope]].kernel_id;
-		int other = units[topology->cpus[*(const int *)b].unit[scope]].kernel_id;
-
-		if (one != other)
-			return one < other ? -1 : 1;
-	}
-	return 0;
+	return order ? order : dies[one[SCOPE_DIE]].kernel_id - dies[other[SCOPE_DIE]].kernel_id;
 }
 
-/* One CPU of each unit that is online, in the kernel's order of those units. */
-static size_t online_units(const struct machine *machine, enum scope scope, int **cpus)
+/* One CPU of each die that is online, in the kernel's order of the dies. */
+static size_t online_dies(const struct machine *machine, int **cpus)
 {
 	const struct topology *topology = &machine->topology;
-	bool *seen = ALLOC(bool, topology->count[scope]);
+	bool *seen = ALLOC(bool, topology->count[SCOPE_DIE]);
 	size_t count = 0;
 
-	*cpus = ALLOC(int, topology->count[scope]);
+	*cpus = ALLOC(int, topology->count[SCOPE_DIE]);
 	for (int cpu = 0; seen && *cpus && cpu < topology->count[SCOPE_CPU]; cpu++) {
-		if (machine_cpu_online(machine, cpu) && !seen[topology->cpus[cpu].unit[scope]]) {
-			seen[topology->cpus[cpu].unit[scope]] = true;
+		if (machine_cpu_online(machine, cpu) &&
+		    !seen[topology->cpus[cpu].unit[SCOPE_DIE]]) {
+			seen[topology->cpus[cpu].unit[SCOPE_DIE]] = true;
 			(*cpus)[count++] = cpu;
 		}
 	}
 	if (count)
-		qsort_r(*cpus, count, sizeof(int), compare_by_kernel_ids, (void *)topology);
+		qsort_r(*cpus, count, sizeof(int), compare_dies, (void *)topology);
 	free(seen);
 	return count;
 }
@@ -144,118 +50,206 @@ static int find_core(const struct topology *topology, int die, int64_t core_id, 
 	return -1;
 }
 
-static void add_coretemp(struct search *search, const struct device *device, const struct cpu *cpu)
+static void add_coretemp(struct search *search, const struct hwmon *hwmon, const struct cpu *cpu)
 {
 	const struct source_context *context = search->source->context;
-	struct sensor *sensors;
-	size_t count = find_sensors(context->root, device, &sensors);
+	struct hwmon_channel *channels;
+	size_t count = hwmon_channels(context->root, hwmon, "temp", &channels);
 	int core = cpu->unit[SCOPE_CORE];
 
 	for (size_t i = 0; i < count; i++) {
-		const char *label = sensors[i].label;
+		const char *label = channels[i].label;
 		const char *number = parse_prefix(label, "Core ");
 		int64_t core_id;
 
 		if (search->scope == SCOPE_CORE && number && parse_i64(number, &core_id)) {
 			core = find_core(&context->machine->topology, cpu->unit[SCOPE_DIE], core_id,
 					 core < 0 ? 0 : core);
-			search_add(search, core, "%s", sensors[i].input);
+			search_add(search, core, "%s_input", channels[i].stem);
 		} else if (search->scope == SCOPE_PACKAGE && (parse_prefix(label, "Package id") ||
 							      parse_prefix(label, "Physical id"))) {
-			search_add(search, cpu->unit[SCOPE_PACKAGE], "%s", sensors[i].input);
+			search_add(search, cpu->unit[SCOPE_PACKAGE], "%s_input", channels[i].stem);
 		}
 	}
-	free(sensors);
+	free(channels);
 }
 
-/* Tctl may carry an offset for the fans. Where it does, the driver offers Tdie as well. */
-static void add_k10temp(struct search *search, const struct device *device, const struct cpu *cpu)
+static void blame_mismatch(struct search *search, const char *driver)
 {
-	struct sensor *sensors;
-	size_t count = find_sensors(search->source->context->root, device, &sensors);
-	const struct sensor *best = NULL;
-
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(sensors[i].label, "Tdie") == 0 ||
-		    (!best && strcmp(sensors[i].label, "Tctl") == 0))
-			best = &sensors[i];
-	if (best)
-		search_add(search, cpu->unit[SCOPE_PACKAGE], "%s", best->input);
-	free(sensors);
+	reason_give(search->why, OBSTACLE_FAULT, "",
+		    "the %s devices in " HWMON_DIR " cannot be matched to the packages", driver);
 }
 
-/* coretemp has a device for each online die; k10temp one or several for each package. */
-static const struct driver {
-	const char *name;
-	enum scope scope;
-	bool several_to_a_unit;
-	void (*add)(struct search *search, const struct device *device, const struct cpu *cpu);
-} coretemp = { "coretemp", SCOPE_DIE, false, add_coretemp },
-  k10temp = { "k10temp", SCOPE_PACKAGE, true, add_k10temp };
-
-static void add_temperatures(struct search *search, const struct driver *driver)
+/* coretemp has a device for each die that is online. */
+static void add_by_die(struct search *search, const struct hwmons *hwmons)
 {
 	const struct machine *machine = search->source->context->machine;
-	struct devices devices = find_devices(search->source->context->root, driver->name);
+	size_t n_devices = hwmon_count(hwmons, "coretemp"), next = 0;
 	int *cpus;
-	size_t n_units = online_units(machine, driver->scope, &cpus);
-	size_t each = n_units ? devices.count / n_units : 0;
 
-	if (each * n_units == devices.count && (each <= 1 || driver->several_to_a_unit))
-		for (size_t i = 0; i < devices.count; i++)
-			driver->add(search, &devices.items[i],
-				    &machine->topology.cpus[cpus[i / each]]);
-	else
-		reason_give(search->why, OBSTACLE_FAULT, "",
-			    "the %s devices in " HWMON_DIR " cannot be matched to the packages",
-			    driver->name);
+	if (!n_devices)
+		return;
+	bool matches = online_dies(machine, &cpus) == n_devices;
+
+	for (size_t i = 0; matches && i < hwmons->count; i++)
+		if (strcmp(hwmons->items[i].name, "coretemp") == 0)
+			add_coretemp(search, &hwmons->items[i],
+				     &machine->topology.cpus[cpus[next++]]);
+	if (!matches)
+		blame_mismatch(search, "coretemp");
 	free(cpus);
-	free(devices.items);
 }
 
-static void find_temperature(struct source *source, struct search *search, enum scope scope)
+/*
+ * Tctl may carry an offset for the fans; where it does, the driver offers Tdie as well. Before Zen,
+ * and on old kernels, there is one sensor without a label.
+ */
+static void add_main_sensor(struct search *search, const struct hwmon *hwmon, int package)
 {
-	enum maker maker = source->context->machine->identity.maker;
+	struct hwmon_channel *channels;
+	size_t count = hwmon_channels(search->source->context->root, hwmon, "temp", &channels);
+	const struct hwmon_channel *best = NULL;
+
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(channels[i].label, "Tdie") == 0 ||
+		    strcmp(channels[i].label, "SoC Temperature") == 0 ||
+		    (!best && strcmp(channels[i].label, "Tctl") == 0))
+			best = &channels[i];
+	if (best)
+		search_add(search, package, "%s_input", best->stem);
+	else if (!count)
+		search_add(search, package, "%s/temp1_input", hwmon->folder);
+	free(channels);
+}
+
+/* From Zen 2 on a package is one node. Before that it may be several, each with a device. */
+static bool may_have_several_nodes(const struct identity *identity)
+{
+	return identity->maker == MAKER_AMD && identity->family < 0x19 &&
+	       !(identity->family == 0x17 && identity->model >= 0x30);
+}
+
+static void add_by_package(struct search *search, const struct hwmons *hwmons, const char *driver)
+{
+	const struct source_context *context = search->source->context;
+	size_t n_devices = hwmon_count(hwmons, driver), next = 0;
+	int *packages;
+
+	if (!n_devices)
+		return;
+	size_t n_packages = machine_sockets(context->machine, context->root, &packages);
+	size_t each = n_packages ? n_devices / n_packages : 0;
+	bool matches = each * n_packages == n_devices &&
+		       (each == 1 || may_have_several_nodes(&context->machine->identity));
+
+	for (size_t i = 0; each && matches && i < hwmons->count; i++)
+		if (strcmp(hwmons->items[i].name, driver) == 0)
+			add_main_sensor(search, &hwmons->items[i], packages[next++ / each]);
+	if (!matches)
+		blame_mismatch(search, driver);
+	free(packages);
+}
+
+static void find_temperature(struct search *search, const struct hwmons *hwmons, enum scope scope)
+{
+	static const char *const package_drivers[] = { "k10temp", "zenpower", "apm_xgene" };
+	enum maker maker = search->source->context->machine->identity.maker;
+	size_t n_devices = hwmon_count(hwmons, "coretemp");
 
 	search->scope = scope;
 	search->scale = 1e-3;
-	add_temperatures(search, &coretemp);
-	if (scope == SCOPE_PACKAGE)
-		add_temperatures(search, &k10temp);
-	if (source_blame_guest(source, search->why))
+	add_by_die(search, hwmons);
+	for (size_t i = 0; scope == SCOPE_PACKAGE && i < ARRAY_SIZE(package_drivers); i++) {
+		add_by_package(search, hwmons, package_drivers[i]);
+		n_devices += hwmon_count(hwmons, package_drivers[i]);
+	}
+	if (source_blame_guest(search->source, search->why) || n_devices)
 		return;
 	if (maker == MAKER_INTEL || (maker == MAKER_AMD && scope == SCOPE_PACKAGE))
-		reason_give(search->why, OBSTACLE_ABSENT,
-			    maker == MAKER_AMD ? "run: sudo modprobe k10temp"
-					       : "run: sudo modprobe coretemp",
-			    "no temperature driver is loaded");
+		source_advise_module(search->source, search->why, "run",
+				     maker == MAKER_AMD ? "k10temp" : "coretemp",
+				     "no temperature driver is loaded");
 }
 
-/* A second meter may repeat the first or add to it; nothing says which, so only one is used. */
-static void find_meter(struct source *source, struct search *search)
+/* "Esocket1" is the second package, and "Ecore003" the core of CPU 3. */
+static void add_amd_energy(struct search *search, const struct hwmon *hwmon)
 {
-	struct devices devices = find_devices(source->context->root, "power_meter");
+	const struct source_context *context = search->source->context;
+	const struct topology *topology = &context->machine->topology;
+	struct hwmon_channel *channels;
+	size_t count = hwmon_channels(context->root, hwmon, "energy", &channels);
+	int *packages;
+	size_t n_packages = machine_sockets(context->machine, context->root, &packages);
 
-	search->scope = SCOPE_SYSTEM;
+	for (size_t i = 0; i < count; i++) {
+		const char *socket = parse_prefix(channels[i].label, "Esocket");
+		const char *core = parse_prefix(channels[i].label, "Ecore");
+		size_t number = strtoul(socket ? socket : core ? core : "", NULL, 10);
+		int cpu = core && number < MAX_CPUS ? topology->index_of[number] : -1;
+
+		if (search->scope == SCOPE_PACKAGE && socket && number < n_packages)
+			search_add(search, packages[number], "%s_input", channels[i].stem);
+		else if (search->scope == SCOPE_CORE && cpu >= 0)
+			search_add(search, topology->cpus[cpu].unit[SCOPE_CORE], "%s_input",
+				   channels[i].stem);
+	}
+	free(packages);
+	free(channels);
+}
+
+static void find_energy(struct search *search, const struct hwmons *hwmons, enum scope scope)
+{
+	search->scope = scope;
 	search->scale = 1e-6;
-	if (devices.count) {
-		const char *folder = devices.items[0].folder;
-		bool beside = root_exists(source->context->root, "%s/power1_average", folder);
+	for (size_t i = 0; i < hwmons->count; i++) {
+		if (strcmp(hwmons->items[i].name, "amd_energy") == 0 ||
+		    strcmp(hwmons->items[i].name, "zenergy") == 0) {
+			add_amd_energy(search, &hwmons->items[i]);
+			return;
+		}
+	}
+}
+
+static void find_meter(struct search *search, const struct hwmons *hwmons, enum scope scope)
+{
+	search->scope = scope;
+	search->scale = 1e-6;
+	for (size_t i = 0; i < hwmons->count; i++) {
+		const char *folder = hwmons->items[i].folder;
+
+		if (strcmp(hwmons->items[i].name, "power_meter") != 0)
+			continue;
+		bool beside =
+			root_exists(search->source->context->root, "%s/power1_average", folder);
 
 		search_add(search, 0, "%s/%spower1_average", folder, beside ? "" : "device/");
+		break;
 	}
 	reason_give(search->why, OBSTACLE_ABSENT, "", "this machine has no ACPI power meter");
-	free(devices.items);
 }
 
 static void find(struct source *source, struct search *search)
 {
-	if (counter_is(search->counter, "core_temp"))
-		find_temperature(source, search, SCOPE_CORE);
-	else if (counter_is(search->counter, "pkg_temp"))
-		find_temperature(source, search, SCOPE_PACKAGE);
-	else if (counter_is(search->counter, "meter_power"))
-		find_meter(source, search);
+	static const struct {
+		const char *counter;
+		enum scope scope;
+		void (*find)(struct search *search, const struct hwmons *hwmons, enum scope scope);
+	} finders[] = {
+		{ "core_temp", SCOPE_CORE, find_temperature },
+		{ "pkg_temp", SCOPE_PACKAGE, find_temperature },
+		{ "cores_energy", SCOPE_CORE, find_energy },
+		{ "pkg_energy", SCOPE_PACKAGE, find_energy },
+		{ "meter_power", SCOPE_SYSTEM, find_meter },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
+		if (counter_is(search->counter, finders[i].counter)) {
+			struct hwmons hwmons = hwmon_list(source->context->root);
+
+			finders[i].find(search, &hwmons, finders[i].scope);
+			free(hwmons.items);
+		}
+	}
 }
 
 const struct source_ops hwmon_source = { .name = "hwmon", FILE_SOURCE(find) };

@@ -3,6 +3,8 @@
 #include "machine/model.h"
 #include "source/files.h"
 
+#define NO_ZONES "there is no RAPL zone in " POWERCAP_DIR
+
 static const char *const energy_counters[N_DOMAINS] = {
 	[DOMAIN_PACKAGE] = "pkg_energy", [DOMAIN_CORES] = "cores_energy",
 	[DOMAIN_GPU] = "gpu_energy",     [DOMAIN_RAM] = "ram_energy",
@@ -44,12 +46,12 @@ static void explain_absence(struct source *source, struct search *search, const 
 	else if (zones->count)
 		reason_give(search->why, OBSTACLE_ABSENT, "", "this machine does not report %s",
 			    search->counter->what);
-	else if (!source_blame_guest(source, search->why))
-		reason_give(search->why, OBSTACLE_ABSENT,
-			    model_may_have_rapl(&source->context->machine->identity)
-				    ? "try: sudo modprobe intel_rapl_msr"
-				    : "",
-			    "there is no RAPL zone in " POWERCAP_DIR);
+	else if (source_blame_guest(source, search->why))
+		return;
+	else if (model_may_have_rapl(&source->context->machine->identity))
+		source_advise_module(source, search->why, "try", "intel_rapl_msr", NO_ZONES);
+	else
+		reason_give(search->why, OBSTACLE_ABSENT, "", NO_ZONES);
 }
 
 /* Takes one zone for each unit. An MMIO zone serves only where no other zone has the same energy.
@@ -77,8 +79,7 @@ static void add_energy(struct source *source, struct search *search, const struc
 	free(taken);
 }
 
-/* The kernel reads a zone's registers on its first CPU. Returns one that is to be left alone, or
- * -1. */
+/* The kernel reads a zone on its first CPU. Returns such a CPU that is to be left alone, or -1. */
 static int isolated_lead_cpu(const struct machine *machine, enum scope scope)
 {
 	const struct topology *topology = &machine->topology;
@@ -94,7 +95,65 @@ static int isolated_lead_cpu(const struct machine *machine, enum scope scope)
 	return -1;
 }
 
-/* The lowest limit binds, whatever a zone's `enabled` says: a locked limit reads as disabled. */
+/* `enabled` reads 0 both for a limit that is off, and for one that is locked and binds. */
+static bool may_be_off(const struct zone *zone, const struct root *root)
+{
+	int64_t enabled = 1;
+
+	root_read_i64(root, &enabled, POWERCAP_DIR "/%s/enabled", zone->folder);
+	return !enabled;
+}
+
+static bool has_limit(const struct zone *zone, const struct root *root, int *constraint)
+{
+	*constraint =
+		zone->domain == DOMAIN_PACKAGE ? zone_constraint(zone, root, "long_term") : -1;
+	return *constraint >= 0;
+}
+
+static void add_limit(struct search *search, const struct zone *zone, int constraint)
+{
+	const struct topology *topology = &search->source->context->machine->topology;
+
+	search_add(search, unit_of(zone, topology, search->scope),
+		   POWERCAP_DIR "/%s/constraint_%d_power_limit_uw", zone->folder, constraint);
+}
+
+/* A zone of the same unit whose limit is certainly on, or NULL. */
+static const struct zone *enabled_peer(const struct zone *zone, const struct zones *zones,
+				       const struct root *root, int *constraint)
+{
+	for (const struct zone *peer = zones->items; peer < zones->items + zones->count; peer++)
+		if (peer->package_id == zone->package_id && peer->die_id == zone->die_id &&
+		    has_limit(peer, root, constraint) && !may_be_off(peer, root))
+			return peer;
+	return NULL;
+}
+
+/* What is left if a limit that may be off is off: the other zone's, or the 0 in `enabled`. */
+static void add_enabled_limits(struct search *search, const struct zones *zones)
+{
+	const struct source_context *context = search->source->context;
+	int constraint;
+
+	for (size_t i = 0; i < zones->count; i++) {
+		const struct zone *zone = &zones->items[i];
+
+		if (!has_limit(zone, context->root, &constraint) ||
+		    !may_be_off(zone, context->root))
+			continue;
+		const struct zone *peer = enabled_peer(zone, zones, context->root, &constraint);
+
+		if (peer)
+			add_limit(search, peer, constraint);
+		else
+			search_add(search,
+				   unit_of(zone, &context->machine->topology, search->scope),
+				   POWERCAP_DIR "/%s/enabled", zone->folder);
+	}
+}
+
+/* Of a unit's several limits the lowest counts. */
 static void add_limits(struct source *source, struct search *search, const struct zones *zones)
 {
 	int isolated = isolated_lead_cpu(source->context->machine, search->scope);
@@ -105,19 +164,16 @@ static void add_limits(struct source *source, struct search *search, const struc
 			    isolated);
 		return;
 	}
+	if (counter_is(search->counter, "pkg_enabled_limit")) {
+		add_enabled_limits(search, zones);
+		return;
+	}
 	search->is_set = zone_limit_is_set;
 	for (size_t i = 0; i < zones->count; i++) {
-		const struct zone *zone = &zones->items[i];
-		int constraint = zone->domain == DOMAIN_PACKAGE
-					 ? zone_constraint(zone, source->context->root, "long_term")
-					 : -1;
+		int constraint;
 
-		if (constraint >= 0)
-			search_add(
-				search,
-				unit_of(zone, &source->context->machine->topology, search->scope),
-				POWERCAP_DIR "/%s/constraint_%d_power_limit_uw", zone->folder,
-				constraint);
+		if (has_limit(&zones->items[i], source->context->root, &constraint))
+			add_limit(search, &zones->items[i], constraint);
 	}
 	if (search->availability == FAILING)
 		reason_give(search->why, OBSTACLE_ABSENT, "", "no package power limit is set");
@@ -126,7 +182,8 @@ static void add_limits(struct source *source, struct search *search, const struc
 static void find(struct source *source, struct search *search)
 {
 	enum maker maker = source->context->machine->identity.maker;
-	bool is_limit = counter_is(search->counter, "pkg_limit");
+	bool is_limit = counter_is(search->counter, "pkg_limit") ||
+			counter_is(search->counter, "pkg_enabled_limit");
 	enum domain domain = DOMAIN_PACKAGE;
 	struct zones zones;
 

@@ -2,7 +2,7 @@
 
 #include "os/limits.h"
 
-#include <errno.h>
+#include <stdio.h>
 
 int source_keep_fd(const struct source *source, int fd)
 {
@@ -46,4 +46,18 @@ bool source_blame_guest(const struct source *source, struct reason *why)
 	reason_give(why, OBSTACLE_ABSENT, "run pwrstat on the host",
 		    "this virtual machine hides those counters");
 	return true;
+}
+
+void source_advise_module(const struct source *source, struct reason *why, const char *verb,
+			  const char *module, const char *cause)
+{
+	char cure[64];
+
+	snprintf(cure, sizeof(cure), "%s: sudo modprobe %s", verb, module);
+	if (root_exists(source->context->root, "/sys/module/%s", module))
+		reason_give(why, OBSTACLE_ABSENT, "",
+			    "the driver %s is loaded, but finds nothing to read on this processor",
+			    module);
+	else
+		reason_give(why, OBSTACLE_ABSENT, cure, "%s", cause);
 }

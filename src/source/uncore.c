@@ -35,14 +35,6 @@ static void declare(struct source *source, struct catalogue *catalogue)
 	names_free(&folders);
 }
 
-static int package_by_id(const struct topology *topology, int64_t id)
-{
-	for (int unit = 0; unit < topology->count[SCOPE_PACKAGE]; unit++)
-		if (topology->units[SCOPE_PACKAGE][unit].kernel_id == id)
-			return unit;
-	return -1;
-}
-
 static void add_domains(struct search *search, const struct source_context *context)
 {
 	struct names folders;
@@ -58,7 +50,7 @@ static void add_domains(struct search *search, const struct source_context *cont
 		    strcmp(variant, search->counter->variant) == 0 &&
 		    root_read_i64(context->root, &package, UNCORE_DIR "/%s/package_id", folder) ==
 			    0)
-			search_add(search, package_by_id(&context->machine->topology, package),
+			search_add(search, machine_package_by_id(context->machine, package),
 				   UNCORE_DIR "/%s/current_freq_khz", folder);
 	}
 	names_free(&folders);

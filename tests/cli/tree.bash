@@ -98,6 +98,10 @@ set_amd() {
 	set_cpuinfo AuthenticAMD 0x19 0x01 "${1-aperfmperf rapl}" 'AMD EPYC 7313 16-Core Processor'
 }
 
+set_arm() {
+	put proc/cpuinfo $'processor\t: 0\nCPU implementer\t: 0x41'
+}
+
 # set_stat 'CPU USER NICE SYSTEM IDLE IOWAIT IRQ SOFTIRQ STEAL GUEST GUEST_NICE'...
 set_stat() {
 	put proc/stat "cpu  0 0 0 0 0 0 0 0 0 0

@@ -104,7 +104,6 @@ share_is() {
 	cells_are idle_c1e_count 9
 	cells_are idle_c1e_above_count 4
 	cells_are idle_c1e_below_count 1
-	lacks_column idle_poll_below_count
 }
 
 @test "ids are the kernel's, and a hybrid's cores have types" {

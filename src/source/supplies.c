@@ -1,0 +1,195 @@
+#include "source/supplies.h"
+
+#include "base/parse.h"
+
+#include <errno.h>
+#include <math.h>
+
+#define SUPPLY_DIR "/sys/class/power_supply"
+
+/* More than these is a driver's way to say "unknown". */
+#define MAX_DRAW_UW 1e9
+#define MAX_ENERGY_UWH 2e9
+
+enum { STATUS, POWER_UW, CURRENT_UA, VOLTAGE_UV, ENERGY_UWH, CHARGE_UAH, RATED_UV, N_FILES };
+
+static const char *const files[N_FILES] = {
+	"status",     "power_now",  "current_now",       "voltage_now",
+	"energy_now", "charge_now", "voltage_min_design"
+};
+
+struct battery {
+	int fds[N_FILES];
+	char serial[48], model[48];
+};
+
+/* Two drivers may describe one battery, as ACPI's and a fuel gauge's own do. */
+static bool is_listed(const struct supplies *supplies, const struct battery *battery)
+{
+	bool has_serial = battery->serial[strspn(battery->serial, " 0")];
+
+	for (size_t i = 0; has_serial && i < supplies->n_batteries; i++)
+		if (strcmp(supplies->batteries[i].serial, battery->serial) == 0 &&
+		    strcmp(supplies->batteries[i].model, battery->model) == 0)
+			return true;
+	return false;
+}
+
+static void add_battery(struct supplies *supplies, const struct root *root, const char *name)
+{
+	struct battery battery;
+	int64_t present = 1;
+
+	root_read_i64(root, &present, SUPPLY_DIR "/%s/present", name);
+	root_read_line(root, battery.serial, sizeof(battery.serial), SUPPLY_DIR "/%s/serial_number",
+		       name);
+	root_read_line(root, battery.model, sizeof(battery.model), SUPPLY_DIR "/%s/model_name",
+		       name);
+	if (!present || is_listed(supplies, &battery) ||
+	    !PUSH(supplies->batteries, supplies->n_batteries, battery))
+		return;
+	for (int file = 0; file < N_FILES; file++)
+		supplies->batteries[supplies->n_batteries - 1].fds[file] =
+			root_open(root, SUPPLY_DIR "/%s/%s", name, files[file]);
+}
+
+static void add_charger(struct supplies *supplies, const struct root *root, const char *name)
+{
+	int fd = root_open(root, SUPPLY_DIR "/%s/online", name);
+
+	if (fd >= 0 && !PUSH(supplies->charger_fds, supplies->n_chargers, fd))
+		file_close(&fd);
+}
+
+enum kind { KIND_OTHER, KIND_BATTERY, KIND_CHARGER };
+
+/* Mice and headsets have batteries too. */
+static enum kind kind_of(const struct root *root, const char *name)
+{
+	char type[16], scope[16];
+
+	root_read_line(root, type, sizeof(type), SUPPLY_DIR "/%s/type", name);
+	root_read_line(root, scope, sizeof(scope), SUPPLY_DIR "/%s/scope", name);
+	if (strcmp(scope, "Device") == 0 || strcmp(type, "UPS") == 0)
+		return KIND_OTHER;
+	return strcmp(type, "Battery") == 0 ? KIND_BATTERY : KIND_CHARGER;
+}
+
+bool supplies_include_battery(const struct root *root)
+{
+	struct names names;
+	bool found = false;
+
+	root_list(root, &names, "", SUPPLY_DIR);
+	for (size_t i = 0; i < names.count && !found; i++)
+		found = kind_of(root, names.items[i]) == KIND_BATTERY;
+	names_free(&names);
+	return found;
+}
+
+void supplies_open(struct supplies *supplies, const struct root *root)
+{
+	struct names names;
+
+	*supplies = (struct supplies){ 0 };
+	root_list(root, &names, "", SUPPLY_DIR);
+	for (size_t i = 0; i < names.count; i++) {
+		enum kind kind = kind_of(root, names.items[i]);
+
+		if (kind == KIND_BATTERY)
+			add_battery(supplies, root, names.items[i]);
+		else if (kind == KIND_CHARGER)
+			add_charger(supplies, root, names.items[i]);
+	}
+	names_free(&names);
+}
+
+void supplies_close(struct supplies *supplies)
+{
+	for (size_t i = 0; i < supplies->n_batteries; i++)
+		for (int file = 0; file < N_FILES; file++)
+			file_close(&supplies->batteries[i].fds[file]);
+	for (size_t i = 0; i < supplies->n_chargers; i++)
+		file_close(&supplies->charger_fds[i]);
+	free(supplies->batteries);
+	free(supplies->charger_fds);
+	*supplies = (struct supplies){ 0 };
+}
+
+/* Drivers disagree about signs. */
+static double read_magnitude(int fd)
+{
+	char line[32];
+	int64_t value;
+
+	if (fd < 0 || file_read_line(fd, line, sizeof(line)) < 0 || !parse_i64(line, &value))
+		return NAN;
+	return fabs((double)value);
+}
+
+static bool is_plugged_in(const struct supplies *supplies)
+{
+	for (size_t i = 0; i < supplies->n_chargers; i++)
+		if (read_magnitude(supplies->charger_fds[i]) > 0)
+			return true;
+	return false;
+}
+
+/* Some drivers have a power file that stays at 0. */
+static double battery_draw_uw(const int *fds)
+{
+	double uw = read_magnitude(fds[POWER_UW]);
+
+	if (uw > 0 && uw < MAX_DRAW_UW)
+		return uw;
+	double product_uw = read_magnitude(fds[CURRENT_UA]) * read_magnitude(fds[VOLTAGE_UV]) / 1e6;
+
+	return isnan(product_uw) ? uw : product_uw;
+}
+
+/* A battery also discharges beside a charger that is too weak, and then gives only a part. */
+int64_t supplies_draw_uw(const struct supplies *supplies)
+{
+	bool discharges = false;
+	double sum_uw = 0;
+
+	if (is_plugged_in(supplies))
+		return 0;
+	for (size_t i = 0; i < supplies->n_batteries; i++) {
+		const int *fds = supplies->batteries[i].fds;
+		char status[32] = "";
+		int error =
+			fds[STATUS] < 0 ? 0 : file_read_line(fds[STATUS], status, sizeof(status));
+
+		if (error || strcmp(status, "Charging") == 0)
+			return error;
+		if (strcmp(status, "Discharging") == 0) {
+			sum_uw += battery_draw_uw(fds);
+			discharges = true;
+		} else if (supplies->n_chargers) {
+			/* With every charger unplugged, "Full" or "Unknown" may be out of date. */
+			sum_uw += fmax(battery_draw_uw(fds), 0);
+		}
+	}
+	return sum_uw < MAX_DRAW_UW && (sum_uw > 0 || !discharges) ? llround(sum_uw) : -ENODATA;
+}
+
+/* The present voltage moves with the load, so a charge is converted at the rated one. */
+int64_t supplies_energy_uwh(const struct supplies *supplies)
+{
+	double sum_uwh = 0;
+
+	for (size_t i = 0; i < supplies->n_batteries; i++) {
+		const int *fds = supplies->batteries[i].fds;
+		double uwh = read_magnitude(fds[ENERGY_UWH]);
+
+		if (isnan(uwh)) {
+			double uv = read_magnitude(fds[RATED_UV]);
+
+			uwh = read_magnitude(fds[CHARGE_UAH]) *
+			      (uv > 0 ? uv : read_magnitude(fds[VOLTAGE_UV])) / 1e6;
+		}
+		sum_uwh += uwh;
+	}
+	return sum_uwh < MAX_ENERGY_UWH ? llround(sum_uwh) : -ENODATA;
+}

@@ -1,0 +1,25 @@
+/* The machine's batteries and chargers, in /sys/class/power_supply. */
+#pragma once
+
+#include "os/root.h"
+
+struct battery;
+
+struct supplies {
+	struct battery *batteries;
+	size_t n_batteries;
+	int *charger_fds;
+	size_t n_chargers;
+};
+
+/* Asks nothing of the battery itself. */
+bool supplies_include_battery(const struct root *root);
+
+void supplies_open(struct supplies *supplies, const struct root *root);
+void supplies_close(struct supplies *supplies);
+
+/* What the whole machine draws from its batteries; 0 unless it runs on them alone; or -errno. */
+int64_t supplies_draw_uw(const struct supplies *supplies);
+
+/* What is left in all the batteries, or a negative errno. */
+int64_t supplies_energy_uwh(const struct supplies *supplies);
