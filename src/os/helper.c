@@ -1,0 +1,126 @@
+#include "os/helper.h"
+
+#include "base/units.h"
+#include "os/root.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/capability.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { CALLER, HELPER };
+
+/* A pipe that it held open would keep the caller's reader waiting. */
+static void close_other_files(const struct helper *helper)
+{
+	int null_fd = open("/dev/null", O_RDWR);
+	struct names open_fds;
+
+	root_list(&(struct root){ 0 }, &open_fds, "", "/proc/self/fd");
+	for (size_t i = 0; i < open_fds.count; i++) {
+		int fd = (int)strtol(open_fds.items[i], NULL, 10);
+
+		if (fd == helper->bell_fd || fd == helper->lifeline_fd || fd == null_fd)
+			continue;
+		if (fd > STDERR_FILENO || dup2(null_fd, fd) < 0)
+			close(fd);
+	}
+	names_free(&open_fds);
+}
+
+/* The kernel sends SIGIO when the lifeline's other end closes, and that ends even a blocked call.
+ */
+static void heed_only_the_lifeline(const struct helper *helper)
+{
+	sigset_t blocked;
+
+	sigfillset(&blocked);
+	sigdelset(&blocked, SIGIO);
+	sigprocmask(SIG_SETMASK, &blocked, NULL);
+	signal(SIGIO, SIG_DFL);
+	setsid();
+	fcntl(helper->lifeline_fd, F_SETOWN, getpid());
+	fcntl(helper->lifeline_fd, F_SETFL, O_ASYNC);
+}
+
+static bool drop_capabilities(void)
+{
+	cap_t none = cap_init();
+
+	return none && cap_set_proc(none) == 0;
+}
+
+/* The process in between ends at once, which leaves the helper to init. */
+__attribute__((noreturn)) static void become_helper(const struct helper *helper,
+						    const struct helper_job *job)
+{
+	if (fork() != 0)
+		_exit(0);
+	heed_only_the_lifeline(helper);
+	close_other_files(helper);
+	prctl(PR_SET_NAME, job->name);
+	if ((!job->drops_capabilities || drop_capabilities()) && helper_wait(helper, 0))
+		job->run(helper, job->argument);
+	_exit(0);
+}
+
+/* Sockets serve in place of pipes, which the service's filter of system calls refuses. */
+int helper_start(struct helper *helper, const struct helper_job *job)
+{
+	int bell[2] = { -1, -1 }, lifeline[2] = { -1, -1 };
+	void *shared = mmap(NULL, job->shared_size, PROT_READ | PROT_WRITE,
+			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t between = -1;
+
+	*helper = (struct helper){ 0 };
+	if (shared == MAP_FAILED)
+		return -errno;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bell) == 0 &&
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) == 0)
+		between = fork();
+	if (between == 0)
+		become_helper(&(struct helper){ shared, job->shared_size, bell[HELPER],
+						lifeline[HELPER] },
+			      job);
+	int error = between < 0 ? -errno : 0;
+
+	while (!error && waitpid(between, NULL, 0) < 0 && errno == EINTR)
+		continue;
+	file_close(&bell[HELPER]);
+	file_close(&lifeline[HELPER]);
+	*helper = (struct helper){ shared, job->shared_size, bell[CALLER], lifeline[CALLER] };
+	if (error)
+		helper_stop(helper);
+	return error;
+}
+
+void helper_stop(struct helper *helper)
+{
+	if (!helper->shared)
+		return;
+	file_close(&helper->bell_fd);
+	file_close(&helper->lifeline_fd);
+	munmap(helper->shared, helper->shared_size);
+	helper->shared = NULL;
+}
+
+void helper_ring(const struct helper *helper)
+{
+	send(helper->bell_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
+bool helper_wait(const struct helper *helper, int64_t timeout_ns)
+{
+	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
+	char rings[64];
+
+	if (ppoll(&(struct pollfd){ helper->bell_fd, POLLIN }, 1, &timeout, NULL) <= 0)
+		return true;
+	return recv(helper->bell_fd, rings, sizeof(rings), MSG_DONTWAIT) > 0;
+}

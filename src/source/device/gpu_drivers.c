@@ -1,0 +1,189 @@
+/* AMD's and Intel's cards, through hwmon and their drivers' own files. Any read wakes the card. */
+#include "base/parse.h"
+#include "os/clock.h"
+#include "source/device/sensor.h"
+#include "source/device/throttle.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+
+static double in_hwmon(const struct link *link, const char *file)
+{
+	return sensor_read_number(link->root, NULL, "%s/%s", link->sensor->path, file);
+}
+
+static double either(double first, double second)
+{
+	return isnan(first) ? second : first;
+}
+
+/* A limit of 0 is one that is turned off. */
+static double limit_w(double microwatts)
+{
+	return microwatts > 0 ? microwatts / 1e6 : NAN;
+}
+
+/* Of two files the one that exists. Its error explains a failure. */
+static double main_figure(const struct link *link, const char *first, const char *second,
+			  struct reason *why)
+{
+	const char *folder = link->sensor->path;
+	const char *file = root_exists(link->root, "%s/%s", folder, first) ? first : second;
+	int error;
+	double value = sensor_read_number(link->root, &error, "%s/%s", folder, file);
+
+	if (error)
+		sensor_blame_file(why, file, error);
+	return value;
+}
+
+/*
+ * See struct gpu_metrics_v1_4 and _v1_5 in the kernel's kgd_pp_interface.h. Earlier revisions have
+ * the count too, but state no unit for it. A field that is not set is all ones.
+ */
+static double amd_joules(const struct link *link)
+{
+	uint8_t table[96];
+	uint64_t count;
+	int fd = root_open(link->root, "%s/gpu_metrics", link->sensor->pci_folder);
+	int error = fd < 0 ? fd : file_read_at(fd, table, sizeof(table), 0);
+
+	file_close(&fd);
+	if (error || table[2] != 1 || (table[3] != 4 && table[3] != 5))
+		return NAN;
+	memcpy(&count, table + (table[3] == 4 ? 24 : 88), sizeof(count));
+	return count == UINT64_MAX ? NAN : (double)le64toh(count) * 0x1p-16;
+}
+
+struct amd_card {
+	bool is_known, has_counter;
+};
+
+static int read_amd(const struct link *link, struct measurement *measurement, struct reason *why)
+{
+	const char *pci_folder = link->sensor->pci_folder;
+	struct amd_card *card = link->state;
+	char name[sizeof(measurement->name)];
+
+	if (!card->is_known || card->has_counter)
+		measurement->joules = amd_joules(link);
+	measurement->watts = main_figure(link, "power1_average", "power1_input", why) / 1e6;
+	if (isnan(measurement->watts) && isnan(measurement->joules))
+		return -1;
+	if (!card->is_known) {
+		*card = (struct amd_card){ true, !isnan(measurement->joules) };
+		root_read_line(link->root, name, sizeof(name), "%s/product_name", pci_folder);
+		parse_one_line(measurement->name, sizeof(measurement->name), name, strlen(name));
+	}
+	measurement->levels[LEVEL_LIMIT_W] = limit_w(in_hwmon(link, "power1_cap"));
+	measurement->levels[LEVEL_HZ] = in_hwmon(link, "freq1_input");
+	/* Cards without an edge sensor begin with the junction's. */
+	measurement->levels[LEVEL_CELSIUS] =
+		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
+	measurement->levels[LEVEL_BUSY_SHARE] =
+		sensor_read_number(link->root, NULL, "%s/gpu_busy_percent", pci_folder) / 100;
+	return 0;
+}
+
+/* The files of the first engine group, under the PCI folder for xe and the card's for i915. */
+static const struct gt_files {
+	const char *idle_ms, *mhz, *throttle_prefix;
+} xe_files = { "gtidle/idle_residency_ms", "freq0/act_freq", "freq0/throttle/reason_" },
+  i915_files = { "rc6_residency_ms", "rps_act_freq_mhz", "throttle_reason_" };
+
+struct intel_card {
+	const struct gt_files *files;
+	char gt_folder[2 * SENSOR_PATH_BYTES];
+	double idle_ms, busy_share;
+	int64_t idle_at_ns;
+};
+
+static void find_gt(const struct link *link, struct intel_card *card)
+{
+	const char *pci_folder = link->sensor->pci_folder;
+	struct names cards;
+
+	card->files = &xe_files;
+	snprintf(card->gt_folder, sizeof(card->gt_folder), "%s/tile0/gt0", pci_folder);
+	root_list(link->root, &cards, "card", "%s/drm", pci_folder);
+	if (cards.count && !root_exists(link->root, "%s", card->gt_folder)) {
+		card->files = &i915_files;
+		snprintf(card->gt_folder, sizeof(card->gt_folder), "%s/drm/%s/gt/gt0", pci_folder,
+			 cards.items[0]);
+	}
+	names_free(&cards);
+}
+
+static double in_gt(const struct link *link, const char *prefix, const char *file)
+{
+	const struct intel_card *card = link->state;
+
+	return sensor_read_number(link->root, NULL, "%s/%s%s", card->gt_folder, prefix, file);
+}
+
+/* The time out of RC6. It is counted in whole milliseconds, so it takes many to make a share. */
+static double intel_busy_share(const struct link *link, struct intel_card *card)
+{
+	double idle_ms = in_gt(link, "", card->files->idle_ms);
+	int64_t now_ns = clock_raw_ns();
+	double passed_ms = (double)(now_ns - card->idle_at_ns) / 1e6;
+
+	if (passed_ms < 90)
+		return card->busy_share;
+	card->busy_share = card->idle_at_ns && idle_ms >= card->idle_ms
+				   ? fmax(1 - (idle_ms - card->idle_ms) / passed_ms, 0)
+				   : NAN;
+	card->idle_ms = idle_ms;
+	card->idle_at_ns = now_ns;
+	return card->busy_share;
+}
+
+static double intel_throttle(const struct link *link, const struct intel_card *card)
+{
+	static const struct {
+		const char *file;
+		unsigned bit;
+	} reasons[] = {
+		{ "pl1", DEVICE_THROTTLE_POWER },
+		{ "pl2", DEVICE_THROTTLE_POWER },
+		{ "thermal", DEVICE_THROTTLE_THERMAL },
+		{ "prochot", DEVICE_THROTTLE_BRAKE },
+	};
+	unsigned bits = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
+		double is_set = in_gt(link, card->files->throttle_prefix, reasons[i].file);
+
+		if (isnan(is_set))
+			return NAN;
+		bits |= is_set > 0 ? reasons[i].bit : 0;
+	}
+	return bits;
+}
+
+/* With xe, channel 1 is the card and channel 2 the chip on it; a card may have only one. */
+static int read_intel(const struct link *link, struct measurement *measurement, struct reason *why)
+{
+	struct intel_card *card = link->state;
+	bool is_chip = !root_exists(link->root, "%s/energy1_input", link->sensor->path);
+
+	measurement->joules = main_figure(link, "energy1_input", "energy2_input", why) / 1e6;
+	if (isnan(measurement->joules))
+		return -1;
+	if (!card->files)
+		find_gt(link, card);
+	measurement->levels[LEVEL_LIMIT_W] =
+		either(limit_w(in_hwmon(link, is_chip ? "power2_max" : "power1_max")),
+		       limit_w(in_hwmon(link, is_chip ? "power2_cap" : "power1_cap")));
+	measurement->levels[LEVEL_CELSIUS] =
+		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
+	measurement->levels[LEVEL_HZ] = in_gt(link, "", card->files->mhz) * 1e6;
+	measurement->levels[LEVEL_BUSY_SHARE] = intel_busy_share(link, card);
+	measurement->throttle = intel_throttle(link, card);
+	return 0;
+}
+
+const struct driver amdgpu_driver = { "hwmon", sizeof(struct amd_card), 0, read_amd };
+const struct driver intel_gpu_driver = { "hwmon", sizeof(struct intel_card), 0, read_intel };

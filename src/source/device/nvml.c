@@ -1,0 +1,191 @@
+/*
+ * NVIDIA's cards, through the NVML library that comes with their driver. It is loaded only here, in
+ * a card's helper process. The tests check these declarations against NVIDIA's header.
+ */
+#include "base/parse.h"
+#include "source/device/sensor.h"
+#include "source/device/throttle.h"
+#include "source/runtime_pm.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <sys/auxv.h>
+
+#define LIBRARY "libnvidia-ml.so.1"
+
+enum { SUCCESS = 0, UNSUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6, BLOCKED = 17 };
+enum { GRAPHICS_CLOCK = 0, DIE_SENSOR = 0 };
+enum { POWER_CAP = 0x4, SLOWDOWN = 0x8, THERMAL = 0x20 | 0x40, POWER_BRAKE = 0x80 };
+
+struct usage {
+	unsigned gpu_pct, memory_pct;
+};
+
+struct nvml {
+	void *library, *card;
+	bool is_started;
+	int (*start)(void);
+	int (*stop)(void);
+	const char *(*error_text)(int result);
+	int (*find_card)(const char *address, void **card);
+	int (*name)(void *card, char *name, unsigned size);
+	int (*energy)(void *card, unsigned long long *millijoules);
+	int (*power)(void *card, unsigned *milliwatts);
+	int (*limit)(void *card, unsigned *milliwatts);
+	int (*usage)(void *card, struct usage *usage);
+	int (*clock)(void *card, int which, unsigned *mhz);
+	int (*temperature)(void *card, int which, unsigned *celsius);
+	int (*reasons)(void *card, unsigned long long *reasons);
+};
+
+#define BIND(nvml, member, symbol) \
+	((nvml)->member = (__typeof__((nvml)->member))dlsym((nvml)->library, symbol))
+
+/* A library of this machine knows nothing of the cards in a copy of another's files. */
+static int load(struct nvml *nvml, const struct root *root, struct reason *why)
+{
+	const char *chosen = secure_getenv("PWRSTAT_NVML");
+
+	if (!chosen && root->sysroot)
+		return reason_fail(why, "NVML is not loaded for a copy of a machine's files");
+	/* A static program would crash in a library that was built for another C library. */
+	if (!getauxval(AT_BASE))
+		return reason_fail(why, "a statically linked pwrstat cannot load " LIBRARY);
+	nvml->library = dlopen(chosen ? chosen : LIBRARY, RTLD_LAZY);
+	if (!nvml->library) {
+		reason_give(why, OBSTACLE_FAULT, "install the NVML library of NVIDIA's driver",
+			    "%s", dlerror());
+		return -1;
+	}
+	BIND(nvml, name, "nvmlDeviceGetName");
+	BIND(nvml, energy, "nvmlDeviceGetTotalEnergyConsumption");
+	BIND(nvml, limit, "nvmlDeviceGetEnforcedPowerLimit");
+	BIND(nvml, usage, "nvmlDeviceGetUtilizationRates");
+	BIND(nvml, clock, "nvmlDeviceGetClockInfo");
+	BIND(nvml, temperature, "nvmlDeviceGetTemperature");
+	if (!BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksEventReasons"))
+		BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksThrottleReasons");
+	if (BIND(nvml, start, "nvmlInit_v2") && BIND(nvml, stop, "nvmlShutdown") &&
+	    BIND(nvml, error_text, "nvmlErrorString") &&
+	    BIND(nvml, find_card, "nvmlDeviceGetHandleByPciBusId_v2") &&
+	    BIND(nvml, power, "nvmlDeviceGetPowerUsage"))
+		return 0;
+	nvml->library = NULL;
+	return reason_fail(why, LIBRARY " lacks functions that every version of NVML has");
+}
+
+static int blame(const struct nvml *nvml, int result, struct reason *why)
+{
+	if (result == NO_PERMISSION || result == NOT_FOUND || result == BLOCKED)
+		reason_give(why, OBSTACLE_DENIED,
+			    "give it access to the card, or leave the card out",
+			    "NVML does not let this process see the card");
+	else if (result == UNSUPPORTED)
+		reason_give(why, OBSTACLE_ABSENT, "", "the card reports neither energy nor power");
+	else
+		reason_fail(why, "NVML says: %s", nvml->error_text(result));
+	return -1;
+}
+
+/* Starting NVML wakes every NVIDIA card, and not only the one that is asked about. */
+static bool any_card_sleeps(const struct root *root)
+{
+	struct names cards;
+	bool sleeps = false;
+
+	root_list(root, &cards, "", NVIDIA_DIR);
+	for (size_t i = 0; i < cards.count && !sleeps; i++) {
+		int fd = root_open(root, NVIDIA_DIR "/%s/" RUNTIME_STATUS, cards.items[i]);
+
+		sleeps = runtime_pm_is_asleep(fd);
+		file_close(&fd);
+	}
+	names_free(&cards);
+	return sleeps;
+}
+
+static int find_card(const struct link *link, struct measurement *measurement, struct reason *why)
+{
+	struct nvml *nvml = link->state;
+	char name[96] = "";
+
+	if (!nvml->is_started && any_card_sleeps(link->root))
+		return reason_fail(why, "starting NVML would wake another card, which is asleep");
+	if (!nvml->library && load(nvml, link->root, why) < 0)
+		return -1;
+	int result = nvml->is_started ? SUCCESS : nvml->start();
+
+	nvml->is_started = result == SUCCESS;
+	if (result == SUCCESS)
+		result = nvml->find_card(link->sensor->bus, &nvml->card);
+	if (result != SUCCESS) {
+		nvml->card = NULL;
+		return blame(nvml, result, why);
+	}
+	if (nvml->name && nvml->name(nvml->card, name, sizeof(name)) == SUCCESS)
+		parse_one_line(measurement->name, sizeof(measurement->name), name,
+			       strnlen(name, sizeof(name)));
+	return 0;
+}
+
+/* The general slowdown bit is also set along with the two that say why. */
+static unsigned throttle_bits(unsigned long long reasons)
+{
+	bool is_braked = reasons & POWER_BRAKE || (reasons & SLOWDOWN && !(reasons & THERMAL));
+
+	return (reasons & THERMAL ? DEVICE_THROTTLE_THERMAL : 0) |
+	       (reasons & POWER_CAP ? DEVICE_THROTTLE_POWER : 0) |
+	       (is_braked ? DEVICE_THROTTLE_BRAKE : 0);
+}
+
+/* Which of these a card supports differs even within one machine. */
+static void read_levels(const struct nvml *nvml, struct measurement *measurement)
+{
+	unsigned long long reasons;
+	struct usage usage;
+	unsigned number;
+
+	if (nvml->limit && nvml->limit(nvml->card, &number) == SUCCESS && number)
+		measurement->levels[LEVEL_LIMIT_W] = number / 1e3;
+	if (nvml->usage && nvml->usage(nvml->card, &usage) == SUCCESS && usage.gpu_pct <= 100)
+		measurement->levels[LEVEL_BUSY_SHARE] = usage.gpu_pct / 100.0;
+	if (nvml->clock && nvml->clock(nvml->card, GRAPHICS_CLOCK, &number) == SUCCESS)
+		measurement->levels[LEVEL_HZ] = number * 1e6;
+	if (nvml->temperature && nvml->temperature(nvml->card, DIE_SENSOR, &number) == SUCCESS)
+		measurement->levels[LEVEL_CELSIUS] = number;
+	if (nvml->reasons && nvml->reasons(nvml->card, &reasons) == SUCCESS)
+		measurement->throttle = throttle_bits(reasons);
+}
+
+/* The energy comes last, since the reading is timed by its end. */
+static int read_card(const struct link *link, struct measurement *measurement, struct reason *why)
+{
+	struct nvml *nvml = link->state;
+	unsigned long long millijoules;
+	unsigned milliwatts;
+
+	if (!nvml->card && find_card(link, measurement, why) < 0)
+		return -1;
+	read_levels(nvml, measurement);
+	int result = nvml->power(nvml->card, &milliwatts);
+
+	if (result == SUCCESS)
+		measurement->watts = milliwatts / 1e3;
+	if (nvml->energy && nvml->energy(nvml->card, &millijoules) == SUCCESS)
+		measurement->joules = (double)millijoules / 1e3;
+	else if (result != SUCCESS)
+		return blame(nvml, result, why);
+	return 0;
+}
+
+static void release(const struct link *link)
+{
+	struct nvml *nvml = link->state;
+
+	if (nvml->is_started)
+		nvml->stop();
+	nvml->is_started = false;
+	nvml->card = NULL;
+}
+
+const struct driver nvml_driver = { "NVML", sizeof(struct nvml), 0, read_card, release };

@@ -1,0 +1,169 @@
+/* The energy of Arm and POWER packages, from the hwmon sensors that mean the same as RAPL's. */
+#include "source/device/find.h"
+#include "source/device/reader.h"
+
+#include <stdio.h>
+#include <sys/param.h>
+
+static const struct {
+	const char *counter;
+	enum feed feed;
+} feeds[] = { { "pkg_energy", FEEDS_PKG },
+	      { "cores_energy", FEEDS_CORES },
+	      { "ram_energy", FEEDS_RAM } };
+
+static unsigned feed_of(const struct counter *counter)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(feeds); i++)
+		if (counter_is(counter, feeds[i].counter))
+			return feeds[i].feed;
+	return 0;
+}
+
+/* How many different sockets with a lower number have a sensor of that feed. */
+static size_t sockets_below(const struct sensors *sensors, unsigned feed, int socket)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < sensors->count; i++) {
+		const struct sensor *sensor = &sensors->items[i];
+		bool counts = sensor->feeds & feed && sensor->socket < socket;
+
+		for (size_t earlier = 0; counts && earlier < i; earlier++)
+			counts = !(sensors->items[earlier].feeds & feed &&
+				   sensors->items[earlier].socket == sensor->socket);
+		count += counts;
+	}
+	return count;
+}
+
+static bool has_reader(const struct readers *readers, const struct sensor *sensor)
+{
+	for (size_t i = 0; i < readers->count; i++)
+		if (strcmp(readers->items[i].sensor.path, sensor->path) == 0)
+			return true;
+	return false;
+}
+
+/* The firmware's numbers for sockets are not the kernel's, so the two are paired in order. */
+static void add_readers(struct source *source, const struct sensors *sensors, unsigned feed,
+			struct reason *why)
+{
+	struct readers *readers = source->state;
+	size_t n_sockets = sockets_below(sensors, feed, INT32_MAX);
+	int *packages;
+
+	if (!n_sockets)
+		return;
+	bool matches = machine_sockets(source->context->machine, source->context->root,
+				       &packages) == n_sockets;
+
+	for (size_t i = 0; matches && i < sensors->count; i++) {
+		struct reader reader = { .sensor = sensors->items[i] };
+
+		if (!(reader.sensor.feeds & feed) || has_reader(readers, &reader.sensor))
+			continue;
+		reader.unit = packages[sockets_below(sensors, feed, reader.sensor.socket)];
+		snprintf(reader.id, sizeof(reader.id), "the sensor '%s'", reader.sensor.name);
+		if (reader.unit >= 0)
+			PUSH(readers->items, readers->count, reader);
+	}
+	if (!matches)
+		reason_give(why, OBSTACLE_FAULT, "",
+			    "the power sensors in " HWMON_DIR " cannot be matched to the packages");
+	free(packages);
+}
+
+static enum availability probe(struct source *source, struct counter *counter)
+{
+	const struct source_context *context = source->context;
+	struct readers *readers = source->state;
+	enum availability verdict = UNAVAILABLE;
+	struct sensors sensors = { 0 };
+	unsigned feed = feed_of(counter);
+
+	if (!feed || context->machine->identity.maker)
+		return UNAVAILABLE;
+	struct hwmons hwmons = hwmon_list(context->root);
+
+	find_hwmon_sensors(&sensors, context->root, &hwmons);
+	add_readers(source, &sensors, feed, &counter->why);
+	free(sensors.items);
+	free(hwmons.items);
+	readers_start(readers, context);
+	counter->scope = SCOPE_PACKAGE;
+	counter->scale = 1e-6;
+	for (size_t i = 0; i < readers->count; i++) {
+		const struct reason *why = &readers->items[i].why;
+
+		if (!(readers->items[i].sensor.feeds & feed))
+			continue;
+		verdict = MAX(verdict, why->obstacle ? FAILING : AVAILABLE);
+		reason_give(&counter->why, why->obstacle, why->cure, "%s: %s", readers->items[i].id,
+			    why->cause);
+	}
+	return verdict;
+}
+
+/* Stops the readers that only a probe needed. */
+static void attach(struct source *source, struct raw *latest)
+{
+	struct readers *readers = source->state;
+	unsigned wanted = 0;
+	size_t kept = 0;
+
+	(void)latest;
+	for (size_t i = 0; i < source->n_counters; i++)
+		wanted |= feed_of(source->counters[i]);
+	for (size_t i = 0; i < readers->count; i++) {
+		if (readers->items[i].sensor.feeds & wanted)
+			readers->items[kept++] = readers->items[i];
+		else
+			helper_stop(&readers->items[i].helper);
+	}
+	readers->count = kept;
+}
+
+/* A package may be the sum of several rails. A gap in either is a gap in the sum. */
+static void add_rail(struct raw *sum, const struct raw *rail)
+{
+	if (sum->error)
+		return;
+	if (!sum->valid || !rail->valid) {
+		*sum = *rail;
+		return;
+	}
+	sum->value += rail->value;
+	sum->at_ns = MIN(sum->at_ns, rail->at_ns);
+}
+
+static bool read_packages(struct source *source, struct raw *snapshot)
+{
+	struct readers *readers = source->state;
+
+	readers_update(readers);
+	for (size_t i = 0; i < readers->count; i++) {
+		struct reader *reader = &readers->items[i];
+
+		for (size_t n = 0; n < source->n_counters; n++)
+			if (reader->sensor.feeds & feed_of(source->counters[n]))
+				add_rail(&snapshot[source->counters[n]->slot + reader->unit],
+					 &reader->energy);
+		reader_explain(reader, source->context->notices);
+	}
+	return true;
+}
+
+static void close_readers(struct source *source)
+{
+	readers_close(source->state);
+}
+
+const struct source_ops processor_source = {
+	.name = "hwmon power",
+	.state_size = sizeof(struct readers),
+	.probe = probe,
+	.attach = attach,
+	.read = read_packages,
+	.close = close_readers,
+};

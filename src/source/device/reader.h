@@ -1,0 +1,54 @@
+/*
+ * Reads one sensor in a helper process, so that a slow or hung one delays nothing else. The helper
+ * keeps the sensor's tally in shared memory, and the sampler takes copies of it.
+ */
+#pragma once
+
+#include "os/helper.h"
+#include "source/device/tally.h"
+#include "source/source.h"
+
+/* What the helper publishes after each attempt to read. */
+struct bulletin {
+	struct tally tally;
+	unsigned answered; /* the number of the last request that it had seen before the attempt */
+	int64_t took_ns;
+};
+
+struct reader {
+	struct sensor sensor;
+	char id[80]; /* for messages */
+	int unit;    /* in the scope of the counters that it feeds */
+
+	/* As of the last readers_start() or readers_update(). */
+	struct bulletin latest;
+	struct reason why; /* OBSTACLE_NONE while there are figures */
+	bool has_worked;
+	struct raw energy; /* in microjoules */
+
+	/* Private. */
+	struct helper helper;
+	unsigned asked;
+	bool is_awaited, has_ended;
+	int64_t first_ns, last_ns, withheld_ns;
+	uint64_t n_updates;
+	int64_t told_unseen_ns;
+	unsigned told_restarts;
+};
+
+struct readers {
+	struct reader *items;
+	size_t count;
+};
+
+/* Starts those that are not running, and waits a limited time for their first readings. */
+void readers_start(struct readers *readers, const struct source_context *context);
+
+/* Brings them up to date. It waits for a few milliseconds at most, and does not allocate. */
+void readers_update(struct readers *readers);
+
+/* Stops and frees them. */
+void readers_close(struct readers *readers);
+
+/* Tells the user, once each, what is missing or rough in the reader's figures. */
+void reader_explain(struct reader *reader, struct notices *notices);
