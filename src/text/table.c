@@ -7,7 +7,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { GAP = 2, PANEL_GAP = 4, LEAST_WRAP_WIDTH = 19 };
+enum { GAP = 2, PANEL_GAP = 4, LEAST_WRAP_WIDTH = 28 };
 
 struct table_cell {
 	size_t start; /* in the table's bytes, where it ends with a zero */

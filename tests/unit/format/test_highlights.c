@@ -66,6 +66,24 @@ TEST(heat_is_told_without_registers_and_an_old_count_is_not)
 	assert_printed("Throttled: package 0 by heat in 1 of 4 samples.");
 }
 
+static void on_battery(void)
+{
+	rig_intel(0x9A, "");
+	rig_cpus(1, 1, 2, 1);
+	fake_put("Battery", BATTERY "type");
+	fake_put("Discharging", BATTERY "status");
+	fake_put("18000000", BATTERY "power_now");
+	fake_put("45000000", BATTERY "energy_now");
+}
+
+TEST(the_totals_give_the_time_left_at_the_batterys_rate)
+{
+	on_battery();
+	rig_run("-i 1 -n 2");
+	assert_printed(
+		"Battery: at 18.00 W, the 45.0 Wh that are left would last about 2 h 30 min.");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -74,6 +92,7 @@ int main(void)
 		RIG_TEST(nobody_reads_for_it_who_chose_other_columns),
 		RIG_TEST(one_throttled_second_in_a_long_run_is_still_told),
 		RIG_TEST(heat_is_told_without_registers_and_an_old_count_is_not),
+		RIG_TEST(the_totals_give_the_time_left_at_the_batterys_rate),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

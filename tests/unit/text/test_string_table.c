@@ -76,18 +76,20 @@ static struct table with_words(enum table_align align)
 			 (struct table_column){ "Id", .align = TABLE_LEFT, .max_width = 5 });
 	table_add_column(&table, (struct table_column){ "Words", .align = align });
 	table_add(&table, "abcdefg");
-	table_add(&table, "one two three four five six");
+	table_add(&table, "one two three four five six seven");
 	return table;
 }
 
 static void the_last_column_wraps_or_is_cut_at_the_edge(void **state)
 {
 	(void)state;
+	check_text(with_words(TABLE_WRAP), 35,
+		   "Id     Words\nab...  one two three four five six\n       seven\n");
 	check_text(with_words(TABLE_WRAP), 26,
-		   "Id     Words\nab...  one two three four\n       five six\n");
+		   "Id     Words\nab...\n    one two three four\n    five six seven\n");
 	check_text(with_words(TABLE_CUT), 17, "Id     Words\nab...  one two...\n");
 	check_text(with_words(TABLE_CUT), 0,
-		   "Id       Words\nabcdefg  one two three four five six\n");
+		   "Id       Words\nabcdefg  one two three four five six seven\n");
 }
 
 static void markdown_and_html_keep_text_as_text(void **state)
