@@ -88,6 +88,7 @@ extern const struct option_row cpu_option[];      /* -c */
 extern const struct option_row column_options[];  /* -s, --hide, -e, --require */
 extern const struct option_row add_option[];      /* -a */
 extern const struct option_row format_option[];   /* -f */
+extern const struct option_row json_option[];     /* --json */
 extern const struct option_row out_option[];      /* -o */
 extern const struct option_row log_options[];     /* --csv, --append */
 extern const struct option_row label_option[];    /* --label */

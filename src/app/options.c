@@ -111,6 +111,11 @@ static OPTION_TAKER(take_csv)
 	return take_format(options, field, "csv");
 }
 
+static OPTION_TAKER(take_json)
+{
+	return take_format(options, field, "json");
+}
+
 static OPTION_TAKER(take_marks)
 {
 	struct options *shared = options;
@@ -199,6 +204,11 @@ const struct option_row add_option[] = {
 
 const struct option_row format_option[] = {
 	{ "format", 'f', "FORMAT", take_format, 0, "the format of standard output", SINCE_0_1 },
+	{ 0 }
+};
+
+const struct option_row json_option[] = {
+	{ "json", 0, NULL, take_json, 0, "short for --format json", SINCE_0_1 },
 	{ 0 }
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "format/document.h"
+#include "machine/latency.h"
 
 json_t *info_number(int64_t number)
 {
@@ -118,9 +119,23 @@ static json_t *uncores(const struct settings *settings)
 	return array;
 }
 
-json_t *info_make(const struct machine *machine, const struct settings *settings,
-		  struct columns *columns)
+static json_t *latency_limit(const struct root *root)
 {
+	struct latency_limit limit;
+
+	latency_limit_load(&limit, root);
+	bool is_set = limit.us != UNKNOWN && limit.us != UNLIMITED;
+
+	return info_explained(json_pack("{so so}", "limit_us",
+					info_number(is_set ? limit.us : UNKNOWN), "device",
+					info_words(is_set ? limit.device : NULL)),
+			      &limit.why);
+}
+
+static json_t *describe(const struct settings_request *request, const struct settings *settings,
+			struct columns *columns)
+{
+	const struct machine *machine = request->machine;
 	json_t *info = json_object();
 
 	json_object_set_new(info, "version", json_string(PWRSTAT_VERSION));
@@ -131,9 +146,24 @@ json_t *info_make(const struct machine *machine, const struct settings *settings
 				      "parameters", boot_parameters(settings->command_line)));
 	json_object_set_new(info, "frequency", info_frequency(machine, settings));
 	json_object_set_new(info, "idle", info_idle(machine, settings));
+	json_object_set_new(info, "latency_limit", latency_limit(request->root));
 	json_object_set_new(info, "power_limits", info_power_limits(machine, settings));
 	json_object_set_new(info, "uncore", uncores(settings));
 	json_object_set_new(info, "registers", info_registers(machine, settings));
+	json_object_set_new(
+		info, "energy_is_noisy",
+		json_boolean(machine_filters_energy(machine, request->root, !request->no_msr)));
 	json_object_set_new(info, "families", info_families(columns));
+	return info;
+}
+
+json_t *info_make(const struct settings_request *request, struct columns *columns)
+{
+	struct settings settings;
+
+	settings_load(&settings, request);
+	json_t *info = describe(request, &settings, columns);
+
+	settings_free(&settings);
 	return info;
 }

@@ -9,9 +9,9 @@
 
 #include <jansson.h>
 
-/* Asks the sources about the columns of each family. Returns a new reference. */
-json_t *info_make(const struct machine *machine, const struct settings *settings,
-		  struct columns *columns);
+/* Reads the settings, and asks the sources about the columns of each family. Returns a new
+ * reference. */
+json_t *info_make(const struct settings_request *request, struct columns *columns);
 
-/* Lines are at most `width` long. Unless `verbose`, it keeps to a screen of 24 lines. */
+/* Lines are at most `width` long. Unless `verbose`, it fits a usual machine on one screen. */
 void info_add_text(struct text *out, const json_t *info, int width, bool verbose);

@@ -46,7 +46,9 @@ static json_t *family_entry(enum family family, struct columns *columns)
 	json_t *entry = json_pack("{ss so}", "name", family_names[family], "source",
 				  info_words(measured ? measured->inputs[0]->source : NULL));
 
-	json_object_set_new(info_explained(entry, why), "columns", members);
+	json_object_set_new(info_explained(entry, why), "is_unreported",
+			    json_boolean(why && why->code == REASON_NOT_REPORTED));
+	json_object_set_new(entry, "columns", members);
 	return entry;
 }
 

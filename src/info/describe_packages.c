@@ -55,8 +55,11 @@ json_t *info_power_limits(const struct machine *machine, const struct settings *
 					  "die", "enabled", "limits",
 					  limits_of(package->limits, ARRAY_SIZE(package->limits))));
 	}
+	bool is_known =
+		json_array_size(zones) && !(settings->n_zones && settings->zones_why.obstacle);
+
 	return info_explained(json_pack("{so}", "zones", zones),
-			      json_array_size(zones) ? NULL : &settings->zones_why);
+			      is_known ? NULL : &settings->zones_why);
 }
 
 static json_t *ratio_mhz(const struct package_settings *package, int64_t ratio)

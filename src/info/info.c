@@ -1,45 +1,65 @@
 #include "info/info.h"
 
+#include "app/reports.h"
 #include "app/say.h"
-#include "app/userfile.h"
 #include "format/document.h"
 #include "info/describe.h"
-
-#include <unistd.h>
 
 enum { USUAL_WIDTH = 80 };
 
 struct info_options {
 	struct options shared;
-	bool json, verbose;
+	bool verbose;
 };
 
 json_t *info_document(struct session *session)
 {
 	struct settings_request request = session_settings_request(session);
-	struct settings settings;
 
-	settings_load(&settings, &request);
-	json_t *info = info_make(&session->meter.machine, &settings, &session->meter.columns);
-
-	settings_free(&settings);
-	return info;
+	return info_make(&request, &session->meter.columns);
 }
+
+struct info_report {
+	json_t *document;
+	bool verbose;
+};
+
+static void add_text(struct text *out, const void *subject, struct terminal terminal)
+{
+	const struct info_report *report = subject;
+
+	info_add_text(out, report->document, terminal.columns ? terminal.columns : USUAL_WIDTH,
+		      report->verbose);
+}
+
+static void add_json(struct text *out, const void *subject, struct terminal terminal)
+{
+	const struct info_report *report = subject;
+
+	(void)terminal;
+	text_add_document(out, json_incref(report->document));
+}
+
+static const struct format *const formats[] = {
+	&(const struct format){ "table", "txt", "for people", .report = add_text },
+	&(const struct format){ "json", "json", "all of it", .report = add_json },
+	NULL,
+};
 
 static int show(struct session *session, const struct info_options *options)
 {
-	int width = terminal_of(STDOUT_FILENO).columns;
-	json_t *info = info_document(session);
-	struct text out = { 0 };
+	struct info_report report = { info_document(session), options->verbose };
+	struct reports reports;
 
 	privilege_drop(&session->privilege, false);
 	session_speak(session);
-	if (options->json)
-		text_add_document(&out, json_incref(info));
-	else
-		info_add_text(&out, info, width ? width : USUAL_WIDTH, options->verbose);
-	json_decref(info);
-	return say_data(&out);
+	int status = reports_open(&reports, &options->shared, NULL);
+
+	if (status == STATUS_OK)
+		status = reports_write(&reports, &report);
+	reports_close(&reports);
+	json_decref(report.document);
+	return status;
 }
 
 static int info_main(void *options)
@@ -56,17 +76,19 @@ static int info_main(void *options)
 
 #define AT(field) offsetof(struct info_options, field)
 
-static const struct option_row own_options[] = { { "verbose", 'v', NULL, take_flag, AT(verbose),
-						   "also the processor's settings", SINCE_0_1 },
-						 { "json", 0, NULL, take_flag, AT(json),
-						   "all of it, as JSON", SINCE_0_1 },
-						 { 0 } };
+static const struct option_row own_options[] = {
+	{ "verbose", 'v', NULL, take_flag, AT(verbose), "also the processor's settings",
+	  SINCE_0_1 },
+	{ 0 },
+};
 
 const struct subcommand info_subcommand = {
 	.name = "info",
 	.operands = "",
 	.help = "Describe the machine, its limits, and each column's source or why it has none.",
-	.tables = { own_options, machine_options, common_options },
+	.tables = { own_options, format_option, json_option, out_option, machine_options,
+		    common_options },
+	.formats = formats,
 	.options_size = sizeof(struct info_options),
 	.main = info_main,
 };

@@ -1,4 +1,4 @@
-/* Lays the topics and the families of columns out, and fits them to one screen. */
+/* Lays the topics and the families of columns out. A terminal and a file get the same. */
 #include "info/describe.h"
 
 #include "info/topics.h"
@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-enum { LABEL_WIDTH = 16, SCREEN_LINES = 23, LONGEST_LIST = 24 };
+enum { LABEL_WIDTH = 16, MOST_VARIANTS = 3 };
 
 #define FOR_EACH_KEY json_object_foreach
 
@@ -15,8 +15,6 @@ struct page {
 	int width;
 	const char *label; /* the last one written */
 	bool verbose;
-	size_t max_variants; /* of one topic */
-	bool lists_columns;
 };
 
 static void add_paragraph(struct page *page, const char *label, struct text *words)
@@ -35,8 +33,7 @@ static json_t *bucket(json_t *buckets, const char *key)
 	return json_object_get(buckets, key);
 }
 
-/* Returns what the numbers are of. */
-static const char *gather_places(struct cpuset *places, const json_t *entries)
+static void gather_places(struct cpuset *places, const json_t *entries)
 {
 	const json_t *entry;
 	struct cpuset cpus;
@@ -50,26 +47,24 @@ static const char *gather_places(struct cpuset *places, const json_t *entries)
 			for (size_t i = 0; i < ARRAY_SIZE(cpus.words); i++)
 				places->words[i] |= cpus.words[i];
 	}
-	return info_at(json_array_get(entries, 0), "cpus") ? "CPU" : "package";
 }
 
 /* Says which CPUs or packages the entries are about, unless it is all of them. */
-static void add_places(struct text *words, const json_t *entries, const json_t *info, bool verbose)
+static void add_places(struct text *words, const json_t *entries, const json_t *info)
 {
 	struct cpuset places = { 0 };
 	struct text list = { 0 };
-	const char *thing = gather_places(&places, entries);
+	bool are_cpus = info_at(json_array_get(entries, 0), "cpus");
+
+	gather_places(&places, entries);
 	int count = cpuset_count(&places);
 
 	if (!count ||
-	    count == info_number_at(info, *thing == 'C' ? "topology.cpus" : "topology.packages"))
+	    count == info_number_at(info, are_cpus ? "topology.cpus" : "topology.packages"))
 		return;
 	text_add_cpu_list(&list, &places);
-	if (list.length > LONGEST_LIST && !verbose)
-		text_add_format(words, " on %d %ss", count, thing);
-	else
-		text_add_format(words, " on %s%s %s", thing, count == 1 ? "" : "s",
-				text_string(&list));
+	text_add_format(words, " on %s%s %s", are_cpus ? "CPU" : "package", count == 1 ? "" : "s",
+			text_string(&list));
 	text_free(&list);
 }
 
@@ -103,11 +98,13 @@ static void add_topic(struct page *page, const struct topic *topic, const json_t
 
 	FOR_EACH_KEY(variants, phrase, entries) {
 		text_add(&words, phrase);
-		add_places(&words, entries, info, page->verbose);
-		if (--left && ++shown == page->max_variants)
+		add_places(&words, entries, info);
+		bool is_last = --left > 1 && ++shown == MOST_VARIANTS && !page->verbose;
+
+		if (is_last)
 			text_add_format(&words, "; %zu more with -v", left);
 		add_paragraph(page, topic->label, &words);
-		if (shown == page->max_variants)
+		if (is_last)
 			break;
 	}
 	json_decref(variants);
@@ -145,7 +142,7 @@ static void add_family_sources(struct text *words, const json_t *family)
 	names_free(&sources);
 }
 
-static void add_measured(struct page *page, const json_t *families)
+static void add_columns_by_family(struct page *page, const json_t *families)
 {
 	struct text words = { 0 }, label = { 0 };
 	const json_t *family;
@@ -155,36 +152,46 @@ static void add_measured(struct page *page, const json_t *families)
 
 		if (!info_at(family, "source"))
 			continue;
-		if (!page->lists_columns) {
-			clause_add(&words, "%s from %s", name, info_string_at(family, "source"));
-			continue;
-		}
 		text_clear(&label);
 		text_add_format(&label, "%c%s", toupper((unsigned char)*name), name + 1);
 		add_family_sources(&words, family);
 		add_paragraph(page, text_string(&label), &words);
 		page->label = "";
 	}
-	if (words.length)
-		add_paragraph(page, "Measured", &words);
 	text_free(&words);
 	text_free(&label);
+}
+
+static void add_families_by_source(struct page *page, const json_t *families)
+{
+	json_t *by_source = json_object(), *alike, *family;
+	struct text words = { 0 };
+	const char *source;
+
+	FOR_EACH_ENTRY(family, families)
+		if (info_at(family, "source"))
+			json_array_append(bucket(by_source, info_string_at(family, "source")),
+					  family);
+	FOR_EACH_KEY(by_source, source, alike) {
+		FOR_EACH_ENTRY(family, alike)
+			clause_string(&words, family, "name", "");
+		text_add_format(&words, " from %s", source);
+		add_paragraph(page, "Measured", &words);
+	}
+	json_decref(by_source);
+	text_free(&words);
 }
 
 /* Causes that differ only in what is not reported count as one. */
 static json_t *group_by_cause(const json_t *families)
 {
-	static const char verb[] = "does not report ";
 	json_t *groups = json_object(), *family;
 
-	FOR_EACH_ENTRY(family, families) {
-		const char *cause = info_string_at(family, "cause"), *at = strstr(cause, verb);
-		char *shared = at ? alloc_format("%.*s%sthem", (int)(at - cause), cause, verb)
-				  : alloc_string(cause);
-
-		json_array_append(bucket(groups, shared), family);
-		free(shared);
-	}
+	FOR_EACH_ENTRY(family, families)
+		json_array_append(bucket(groups, json_is_true(info_at(family, "is_unreported"))
+							 ? "this machine does not report them"
+							 : info_string_at(family, "cause")),
+				  family);
 	return groups;
 }
 
@@ -216,17 +223,18 @@ static void add_missing(struct page *page, const json_t *families, const char *c
 	text_free(&words);
 }
 
-static void add_page(struct page page, const json_t *info)
+void info_add_text(struct text *out, const json_t *info, int width, bool verbose)
 {
+	struct page page = { .out = out, .width = width, .label = "", .verbose = verbose };
 	json_t *by_cure = json_object(), *family, *families;
 	const char *cure;
 
-	page.label = "";
 	for (size_t i = 0; i < n_info_topics; i++)
 		if (page.verbose || !info_topics[i].is_detail)
 			add_topic(&page, &info_topics[i], info);
 	text_add_char(page.out, '\n');
-	add_measured(&page, info_at(info, "families"));
+	(verbose ? add_columns_by_family : add_families_by_source)(&page,
+								   info_at(info, "families"));
 	FOR_EACH_ENTRY(family, info_at(info, "families"))
 		if (info_at(family, "cause"))
 			json_array_append(bucket(by_cure, info_string_at(family, "cure")), family);
@@ -235,38 +243,4 @@ static void add_page(struct page page, const json_t *info)
 			add_missing(&page, families, cure);
 	add_missing(&page, json_object_get(by_cure, ""), "");
 	json_decref(by_cure);
-}
-
-static int count_lines(const struct text *text, size_t start)
-{
-	int lines = 0;
-
-	for (size_t i = start; i < text->length; i++)
-		lines += text->bytes[i] == '\n';
-	return lines;
-}
-
-void info_add_text(struct text *out, const json_t *info, int width, bool verbose)
-{
-	/* Ever more briefly, until it fits. */
-	static const struct page attempts[] = {
-		{ .max_variants = 4, .lists_columns = true },
-		{ .max_variants = 4 },
-		{ .max_variants = 2 },
-		{ .max_variants = 1 },
-	};
-	size_t start = out->length;
-
-	for (size_t i = 0; i < ARRAY_SIZE(attempts); i++) {
-		struct page page = attempts[i];
-
-		page.out = out;
-		page.width = width;
-		page.verbose = verbose;
-		page.max_variants = verbose ? SIZE_MAX : page.max_variants;
-		out->length = start;
-		add_page(page, info);
-		if (verbose || count_lines(out, start) <= SCREEN_LINES)
-			return;
-	}
 }

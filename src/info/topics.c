@@ -192,13 +192,33 @@ static void add_explanation(struct text *out, const json_t *part, const char *be
 static void no_power_limits(struct text *out, const json_t *info)
 {
 	const json_t *zone;
+	bool has_limit = false;
 
 	FOR_EACH_ENTRY(zone, info_at(info, "power_limits.zones"))
-		if (json_array_size(info_at(zone, "limits")))
-			return;
-	add_explanation(out, info_at(info, "power_limits"), "unknown: ");
-	if (!out->length)
+		has_limit |= json_array_size(info_at(zone, "limits")) > 0;
+	add_explanation(out, info_at(info, "power_limits"),
+			has_limit ? "others unknown: " : "unknown: ");
+	if (!out->length && !has_limit)
 		text_add(out, "none is set");
+}
+
+static void latency_limit(struct text *out, const json_t *info)
+{
+	clause_number(out, info, "latency_limit.limit_us", "every CPU must wake within ", " us");
+	clause_string(out, info, "latency_limit.device", "asked for through ");
+}
+
+static void no_latency_limit(struct text *out, const json_t *info)
+{
+	add_explanation(out, info_at(info, "latency_limit"), "unknown: ");
+	if (!out->length && !info_at(info, "latency_limit.limit_us"))
+		text_add(out, "none for all CPUs");
+}
+
+static void energy_noise(struct text *out, const json_t *info)
+{
+	clause_flag(out, info, "energy_is_noisy",
+		    "the processor adds noise to its energy counts, as it does with SGX enabled");
 }
 
 static void rating(struct text *out, const json_t *package)
@@ -329,6 +349,8 @@ const struct topic info_topics[] = {
 	{ .label = "Uncore", .entries_path = "uncore", .phrase = uncore, .is_detail = true },
 	{ .label = "cpuidle", .phrase = idle_driver },
 	{ .label = "Idle states", .entries_path = "idle.policies", .phrase = idle_states },
+	{ .label = "Latency limit", .phrase = latency_limit },
+	{ .label = "Latency limit", .phrase = no_latency_limit, .is_detail = true },
 	{ .label = "Wake-up takes",
 	  .entries_path = "idle.policies",
 	  .phrase = latencies,
@@ -350,6 +372,7 @@ const struct topic info_topics[] = {
 	  .phrase = limit_windows,
 	  .is_detail = true },
 	{ .label = "Rating", .entries_path = PACKAGES, .phrase = rating, .is_detail = true },
+	{ .label = "Caveat", .phrase = energy_noise },
 	{ .label = "Registers", .phrase = unread_registers, .is_detail = true },
 };
 

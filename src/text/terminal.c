@@ -66,11 +66,23 @@ static int current_column(struct text *text)
 	return text_width(newline ? newline + 1 : text->bytes);
 }
 
+/* A word that no line could hold, such as a long list of CPUs, is taken up to each comma. */
+static size_t piece_length(const char *word, int room, bool *is_split)
+{
+	size_t length = strcspn(word, " "), to_comma = strcspn(word, ", ") + 1;
+	bool splits = *is_split || (room > 0 && width_of(word, length) > room);
+
+	*is_split = splits && to_comma < length;
+	return *is_split ? to_comma : length;
+}
+
 static void add_words(struct text *out, const char *paragraph, int width, int indent, int column)
 {
+	bool is_split = false;
+
 	for (const char *word = paragraph; *word;) {
 		int spaces = (int)strspn(word, " ");
-		size_t length = strcspn(word + spaces, " ");
+		size_t length = piece_length(word + spaces, width - indent, &is_split);
 		int taken = width_of(word + spaces, length);
 
 		if (width && word != paragraph && column + spaces + taken > width) {

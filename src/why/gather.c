@@ -7,7 +7,7 @@ void gather_plan(struct gatherer *gatherer, struct columns *columns,
 {
 	*gatherer = (struct gatherer){ .request = *request };
 	gatherer->request.every_core = true;
-	why_counters_plan(&gatherer->counters, columns);
+	why_counters_plan(&gatherer->counters, columns, COUNTERS_ALL);
 }
 
 int gather_prepare(struct gatherer *gatherer, uint64_t pid)
@@ -57,12 +57,12 @@ void gather_judge(struct gatherer *gatherer, rule_set ignored, bool wants_device
 	struct evidence *evidence = &gatherer->evidence;
 	struct diagnosis *diagnosis = &gatherer->diagnosis;
 
-	diagnose(diagnosis, evidence, ignored);
-	if (!wants_devices && diagnosis->findings[RULE_PACKAGE_BLOCKED].verdict != VERDICT_SUSPECT)
+	diagnose(diagnosis, evidence, ALL_RULES, ignored);
+	if (!wants_devices && !diagnosis_suspects_devices(diagnosis))
 		return;
 	sleep_blockers_load(&evidence->devices, gatherer->request.root, evidence->gpu_idle_pct);
 	diagnosis_free(diagnosis);
-	diagnose(diagnosis, evidence, ignored);
+	diagnose(diagnosis, evidence, ALL_RULES, ignored);
 }
 
 void gather_free(struct gatherer *gatherer)

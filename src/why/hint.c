@@ -1,7 +1,7 @@
 #include "why/hint.h"
 
 #include "sample/throttle.h"
-#include "why/evidence/evidence.h"
+#include "why/evidence/gaps.h"
 
 /* A shorter interval holds too few of the scheduler's ticks to tell the load. */
 #define SHORTEST_NS (400 * NS_PER_MS)
@@ -12,6 +12,7 @@
 #define MOSTLY 0.8
 
 struct hint_input {
+	const struct machine *machine;
 	const struct catalogue *catalogue;
 	const struct interval *interval;
 };
@@ -126,7 +127,9 @@ static bool never_sleeps_deeply(const struct hint_input *input)
 						      "pkg_c9", "pkg_c10", NULL };
 	double cores = residency(input, core_states);
 
-	return cores < NEVER || (cores >= MOSTLY && residency(input, package_states) < NEVER) ||
+	return cores < NEVER ||
+	       (cores >= MOSTLY && residency(input, package_states) < NEVER &&
+		!gaps_unread_package_state(input->machine, input->catalogue)) ||
 	       spread(input, "mperf").mean >= MOSTLY * spread(input, "tsc").mean ||
 	       only_sleeps_lightly(input);
 }
@@ -134,12 +137,12 @@ static bool never_sleeps_deeply(const struct hint_input *input)
 const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
 		     const struct interval *interval)
 {
-	const struct hint_input input = { catalogue, interval };
+	const struct hint_input input = { machine, catalogue, interval };
 
 	if (interval->length_ns < SHORTEST_NS)
 		return NULL;
 	if (is_throttled(&input))
-		return "the processor is being throttled; 'pwrstat why' says by what";
+		return "the processor is being throttled; 'pwrstat why' says what would help";
 	if (is_at_limit(&input))
 		return "the processor is at its power limit; 'pwrstat why' says more";
 	struct unit_spread busy = spread(&input, "busy_time");

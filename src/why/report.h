@@ -8,12 +8,18 @@ struct why_report {
 	const struct evidence *evidence;
 	const struct diagnosis *diagnosis;
 	bool lists_devices;
-	struct terminal terminal; /* zeroed for a file, which gets the layout of 80 by 24 */
+	struct terminal terminal; /* zeroed for a file, which gets lines of 80 columns */
 };
 
 void why_add_text(struct text *out, const struct why_report *report);
 void why_add_json(struct text *out, const struct why_report *report);
 
-/* A cause or a suspect as the text has it. `id` may be NULL. */
+/* The parts of the text. */
+void why_add_state(struct text *out, const struct why_report *report);
+int why_text_width(const struct terminal *terminal);
+void why_add_paragraph(struct text *out, const struct terminal *terminal, int indent,
+		       const char *format, ...) PRINTF_LIKE(4);
+
+/* A finding that has a rank, as the text has it. `id` may be NULL. */
 void why_add_finding(struct text *out, const struct finding *finding, const char *id,
 		     const struct terminal *terminal);

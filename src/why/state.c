@@ -50,6 +50,8 @@ static struct sleep_depth depth_of_packages(const struct evidence *evidence)
 {
 	struct sleep_depth depth = { "", "" };
 
+	if (gap_hides_something(evidence_gap(evidence, INPUT_PACKAGE_SLEEP)))
+		return depth;
 	for (int i = 0; i < N_PACKAGE_STATES; i++) {
 		for (int package = 0; package < evidence->settings.n_packages; package++) {
 			double pct = evidence->packages[package].residency_pct[i];
@@ -68,8 +70,14 @@ static struct sleep_depth depth_of_packages(const struct evidence *evidence)
 
 struct machine_state state_of(const struct evidence *evidence)
 {
-	struct machine_state state = { 0, mean_mhz(evidence), NAN, depth_of_cpus(evidence),
-				       depth_of_packages(evidence) };
+	struct machine_state state = { .mhz = mean_mhz(evidence),
+				       .temp_c = NAN,
+				       .battery_left_s =
+					       evidence->battery_w > 0
+						       ? evidence->battery_j / evidence->battery_w
+						       : NAN,
+				       .cpus = depth_of_cpus(evidence),
+				       .packages = depth_of_packages(evidence) };
 
 	for (int package = 0; package < evidence->settings.n_packages; package++) {
 		if (evidence->settings.packages[package].cpu_number < 0)

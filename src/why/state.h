@@ -10,6 +10,7 @@ struct sleep_depth {
 
 struct machine_state {
 	double watts, mhz, temp_c; /* the clock is that of the loaded CPUs, if there are any */
+	double battery_left_s;     /* at the present draw */
 	struct sleep_depth cpus, packages;
 };
 

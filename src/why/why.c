@@ -1,11 +1,12 @@
 #include "why/why.h"
 
+#include "app/reports.h"
 #include "app/say.h"
 #include "app/session.h"
 #include "app/userfile.h"
 #include "os/clock.h"
 #include "text/progress.h"
-#include "why/evidence/counters.h"
+#include "why/gather.h"
 #include "why/report.h"
 
 #include <errno.h>
@@ -13,13 +14,12 @@
 #include <unistd.h>
 
 #define DEFAULT_PERIOD_NS (3 * NS_PER_S)
-#define INTERRUPTS "/proc/interrupts"
 
 enum { STATUS_CAUSE = 3, STATUS_HIDDEN = 4 };
 
 struct why_options {
 	struct options shared;
-	bool json, check, devices;
+	bool check, devices;
 	struct names ignored_rules;
 	uint64_t pid;
 };
@@ -27,15 +27,13 @@ struct why_options {
 struct why_run {
 	const struct why_options *options;
 	struct session session;
-	struct why_counters why_counters;
-	struct interval start;
-	struct evidence evidence;
-	struct diagnosis diagnosis;
-	struct text interrupts[2]; /* before and after */
-	unsigned ignored;
+	struct gatherer gatherer;
+	struct reports reports;
+	rule_set ignored;
+	int cut_short_by; /* the signal that ended the watch early, or 0 */
 };
 
-static int parse_ignored(const struct why_options *options, unsigned *ignored)
+static int parse_ignored(const struct why_options *options, rule_set *ignored)
 {
 	struct reason why;
 
@@ -84,87 +82,19 @@ static int watch(struct why_run *why_run)
 		options->period_ns || options->command ? options->period_ns : DEFAULT_PERIOD_NS;
 
 	show_waiting(options, period_ns);
-	root_read_all(&session->meter.root, &why_run->interrupts[0], INTERRUPTS);
-	interval_init(&why_run->start, &session->meter.catalogue);
 	meter_begin(&session->meter);
-	interval_merge(&why_run->start, meter_take(&session->meter), &session->meter.catalogue);
+	gather_begin(&why_run->gatherer, meter_take(&session->meter));
 	session->meter.notices.count = 0;
-	cgroups_begin(&why_run->evidence.cgroups, &session->meter.root);
 	int status = options->command ? start_command(session) : STATUS_OK;
 
 	if (status != STATUS_OK)
 		return status;
 	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
+	enum event event = loop_wait(&session->loop, deadline_ns);
 
-	why_run->why_counters.load_has_ended =
-		loop_wait(&session->loop, deadline_ns) == EVENT_CHILD_ENDED;
-	cgroups_end(&why_run->evidence.cgroups, &session->meter.root);
-	why_run->why_counters.start = &why_run->start;
-	why_run->why_counters.interval = meter_take(&session->meter);
-	root_read_all(&session->meter.root, &why_run->interrupts[1], INTERRUPTS);
+	gather_end(&why_run->gatherer, meter_take(&session->meter), event == EVENT_CHILD_ENDED);
+	why_run->cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
 	show_waiting(options, 0);
-	return STATUS_OK;
-}
-
-static void find_leaders(struct why_run *why_run)
-{
-	struct interrupt_leader *leaders = ALLOC(struct interrupt_leader, MAX_CPUS);
-	struct evidence *evidence = &why_run->evidence;
-
-	interrupts_find_leaders(leaders, text_string(&why_run->interrupts[0]),
-				text_string(&why_run->interrupts[1]));
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-		evidence->cpus[cpu].interrupt = leaders[evidence_cpu(evidence, cpu)->number];
-	free(leaders);
-}
-
-/* By now lent capabilities are gone, so all this is read with the caller's own authority. */
-static void gather(struct why_run *why_run)
-{
-	struct session *session = &why_run->session;
-	struct evidence *evidence = &why_run->evidence;
-	struct settings_request request = session_settings_request(session);
-
-	request.every_core = true;
-	evidence->machine = &session->meter.machine;
-	evidence->is_copy = session->meter.root.sysroot;
-	evidence->needs_sudo = !session->privilege.is_root || getenv("SUDO_USER");
-	cooling_load(&evidence->cooling, &session->meter.root);
-	latency_load(&evidence->latency, &session->meter.root);
-	settings_load(&evidence->settings, &request);
-	why_counters_fill(&why_run->why_counters, evidence);
-	find_leaders(why_run);
-}
-
-/* Devices are left undisturbed unless they are asked for or under suspicion. */
-static void conclude(struct why_run *why_run)
-{
-	struct evidence *evidence = &why_run->evidence;
-	struct diagnosis *diagnosis = &why_run->diagnosis;
-
-	diagnose(diagnosis, evidence, why_run->ignored);
-	if (!why_run->options->devices &&
-	    diagnosis->findings[RULE_PACKAGE_BLOCKED].verdict != VERDICT_SUSPECT)
-		return;
-	sleep_blockers_load(&evidence->devices, &why_run->session.meter.root,
-			    evidence->gpu_idle_pct);
-	diagnosis_free(diagnosis);
-	diagnose(diagnosis, evidence, why_run->ignored);
-}
-
-static int report(const struct why_run *why_run)
-{
-	const struct options *options = why_run->session.options;
-	int fd = options->command ? STDERR_FILENO : STDOUT_FILENO;
-	struct why_report report = { &why_run->evidence, &why_run->diagnosis,
-				     why_run->options->devices, terminal_of(fd) };
-	struct text out = { 0 };
-
-	(why_run->options->json ? why_add_json : why_add_text)(&out, &report);
-	if (!options->command)
-		return say_data(&out);
-	userfile_write(fd, &out);
-	text_free(&out);
 	return STATUS_OK;
 }
 
@@ -176,39 +106,46 @@ static int check(const struct why_run *why_run)
 
 	if (why_run->session.loop.child_status || !why_run->options->check)
 		return why_run->session.loop.child_status;
-	return statuses[diagnosis_health(&why_run->diagnosis)];
+	int status = statuses[diagnosis_health(&why_run->gatherer.diagnosis)];
+
+	return status == STATUS_OK && why_run->cut_short_by ? 128 + why_run->cut_short_by : status;
 }
 
 static int run_why(struct why_run *why_run)
 {
 	struct session *session = &why_run->session;
 	const struct options *options = session->options;
+	struct settings_request request = session_settings_request(session);
+	struct gatherer *gatherer = &why_run->gatherer;
+	struct why_report report = { .evidence = &gatherer->evidence,
+				     .diagnosis = &gatherer->diagnosis,
+				     .lists_devices = why_run->options->devices };
 
-	why_counters_plan(&why_run->why_counters, &session->meter.columns);
+	gather_plan(gatherer, &session->meter.columns, &request);
 	int status = session_start(session, options->command);
 
+	if (status == STATUS_OK)
+		status = reports_open(&why_run->reports, options, session_user(session));
 	if (status != STATUS_OK)
 		return status;
-	if (cgroups_load(&why_run->evidence.cgroups, &session->meter.root, why_run->options->pid) ==
-	    -ESRCH)
+	if (gather_prepare(gatherer, why_run->options->pid) == -ESRCH)
 		return say_bad_usage("--pid %" PRIu64 ": there is no such process",
 				     why_run->options->pid);
 	session_speak(session);
 	status = watch(why_run);
 	if (status != STATUS_OK)
 		return status;
-	gather(why_run);
-	conclude(why_run);
+	gather_judge(gatherer, why_run->ignored, why_run->options->devices);
 	while (session->loop.child)
 		loop_wait(&session->loop, NO_DEADLINE);
 	session_speak(session);
-	status = report(why_run);
+	status = reports_write(&why_run->reports, &report);
 	return status == STATUS_OK ? check(why_run) : status;
 }
 
 static int why_main(void *options)
 {
-	unsigned ignored = 0;
+	rule_set ignored = 0;
 	int status = parse_ignored(options, &ignored);
 
 	if (status != STATUS_OK)
@@ -220,22 +157,37 @@ static int why_main(void *options)
 	status = session_open(&why_run->session, options);
 	if (status == STATUS_OK)
 		status = run_why(why_run);
-	diagnosis_free(&why_run->diagnosis);
-	evidence_free(&why_run->evidence);
-	interval_free(&why_run->start);
-	why_counters_free(&why_run->why_counters);
-	text_free(&why_run->interrupts[0]);
-	text_free(&why_run->interrupts[1]);
+	reports_close(&why_run->reports);
+	gather_free(&why_run->gatherer);
 	session_close(&why_run->session);
 	free(why_run);
 	return status;
 }
 
+static void add_text(struct text *out, const void *subject, struct terminal terminal)
+{
+	struct why_report report = *(const struct why_report *)subject;
+
+	report.terminal = terminal;
+	why_add_text(out, &report);
+}
+
+static void add_json(struct text *out, const void *report, struct terminal terminal)
+{
+	(void)terminal;
+	why_add_json(out, report);
+}
+
+static const struct format *const formats[] = {
+	&(const struct format){ "table", "txt", "for people", .report = add_text },
+	&(const struct format){ "json", "json", "every rule's verdict", .report = add_json },
+	NULL,
+};
+
 #define AT(field) offsetof(struct why_options, field)
 
 // clang-format off
 static const struct option_row own_options[] = {
-	{ "json", 0, NULL, take_flag, AT(json), "all of it, as JSON", SINCE_0_1 },
 	{ "check", 0, NULL, take_flag, AT(check),
 	  "exit with 3 if there is a cause, or 4 if privilege hides one", SINCE_0_1 },
 	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "excuse these rules", SINCE_0_1 },
@@ -250,8 +202,9 @@ const struct subcommand why_subcommand = {
 	.name = "why",
 	.operands = " [-- COMMAND]",
 	.help = "Say why the machine does not sleep, is throttled or draws too much.",
-	.tables = { interval_option, cpu_option, user_option, own_options, machine_options,
-		    common_options },
+	.tables = { interval_option, cpu_option, format_option, json_option, out_option,
+		    user_option, own_options, machine_options, common_options },
+	.formats = formats,
 	.takes_command = true,
 	.options_size = sizeof(struct why_options),
 	.main = why_main,

@@ -1,6 +1,7 @@
 """info, scripts/capture and make install-caps, against the real kernel's files."""
 
 import json
+import re
 
 from harness import Boot, on
 
@@ -48,7 +49,7 @@ def test_settings_are_the_machines(guest):
 
 
 def test_root_sees_sources_and_a_user_the_cure_on_one_screen(guest):
-    assert "PkgWatt RAMWatt from perf" in guest["text"].stdout
+    assert re.search(r"^Measured +power,[^\n]*\n?[^\n]* from perf", guest["text"].stdout, re.M)
     assert "perf_event_paranoid is 3" in guest["user"].stdout
     assert "Cure          run pwrstat with sudo" in guest["user"].stdout
     for step in "text", "user":

@@ -6,9 +6,21 @@ import pytest
 
 from harness import Boot, on
 
+# Asks as root, with CAP_PERFMON and with nothing, all at once, so that they see the same machine.
+# Debian's kernels heed that capability only up to perf_event_paranoid 2.
+ASK_THREE_WAYS = """
+echo 2 >/proc/sys/kernel/perf_event_paranoid
+cp $PWRSTAT /tmp/perfmon && setcap cap_perfmon=ep /tmp/perfmon
+as_nobody /tmp/perfmon why -i 0.5 $ARGS --json >$OUT/perfmon.json &
+first=$!
+as_nobody pwrstat why -i 0.5 $ARGS --json >$OUT/nobody.json &
+pwrstat why -i 0.5 $ARGS --json >$OUT/root.json
+wait $first $!
+echo 3 >/proc/sys/kernel/perf_event_paranoid
+"""
+
 # The cure is taken from the report for people: its commands are the lines indented by four.
-TRY_CURE = """
-pwrstat why -i 0.5 $ARGS --json >$OUT/before.json
+TRY_CURE = ASK_THREE_WAYS + """
 pwrstat why -i 0.5 $ARGS --check >$OUT/report
 echo $? >$OUT/status
 grep '^    ' $OUT/report | bash >/dev/null
@@ -20,6 +32,7 @@ STEPS = {
     "idle": "pwrstat why --check --json",
     "idle text": "pwrstat why",
     "nobody": "as_nobody pwrstat why --check --json",
+    "healthy": ASK_THREE_WAYS,
     "lent": """
         cp $PWRSTAT /tmp/lent
         setcap cap_sys_admin,cap_sys_rawio,cap_dac_read_search=p /tmp/lent
@@ -31,7 +44,6 @@ STEPS = {
         sleep 1000 &
         echo $! >$OUT/pid
         exec 9>&-
-        as_nobody pwrstat why -i 0.5 --json >$OUT/nobody.json
         {TRY_CURE}""",
     "latency equal": """
         exec 9<>/dev/cpu_dma_latency
@@ -60,10 +72,36 @@ STEPS = {
 LAPTOP = Boot("why", STEPS, machine="laptop", live=True, cmdline="nohlt",
               in_memory=["taskset", "setpriv", "grep", "tee", "mkdir", "cp", "setcap"])
 NO_CPUIDLE = Boot("why-cpuidle-off", machine="laptop", live=True, cmdline="cpuidle.off=1",
-                  steps={"why": "pwrstat why --check --json"})
+                  steps={"why": "pwrstat why --check --json", "fault": ASK_THREE_WAYS})
 POLLING = Boot("why-idle-poll", machine="laptop", live=True, real_time=True, smp="1x1x1x2",
                spec={"offline": []}, cmdline="idle=poll", slow=True,
-               steps={"why": "pwrstat why -i 1 --check --json"})
+               steps={"why": "pwrstat why -i 1 --check --json", "fault": ASK_THREE_WAYS})
+
+TOOLS = ["setpriv", "cp", "setcap"]
+VALID = 1 << 31 | 30 << 16  # a thermal status with a temperature
+
+# Package 1 is held back a quarter of the time. The firmware allows no more than PC2, which only
+# package 1 obeys; it interrupts five times a second, and another chip pulls PROCHOT.
+SERVER = Boot("why-server", machine="xeon", live=True, in_memory=TOOLS,
+              spec={"pkg_cstate_limit": 1, "smi_per_second": 5, "msrs": {"0x1B1": VALID | 4}},
+              steps={"fault": ASK_THREE_WAYS,
+                     "capped": f"echo 70000000 >{LIMIT}\n{ASK_THREE_WAYS}\npwrstat why -i 0.5"})
+HOT = Boot("why-hot", machine="laptop", live=True, in_memory=TOOLS, slow=True,
+           spec={"msrs": {"0x1B1": VALID | 1, "0x19A": 0x18}}, steps={"fault": ASK_THREE_WAYS})
+ASLEEP = {"c6": [0], "c7": [98], "temp": [40]}
+DIE = {"pkg_watts": [1], "temp": [40], "pkg_throttled": [0]}
+
+# A healthy Skylake laptop, for which perf offers no state beyond PC7.
+SKYLAKE = Boot("why-skylake", machine="laptop", live=True, in_memory=TOOLS, slow=True,
+               spec={"model": 0x4E, "offline": [], "pkg_cstate_limit": 8, "core": ASLEEP,
+                     "die": DIE | {"pc2": [5], "pc6": [1], "pc8": [85]}},
+               steps={"fault": ASK_THREE_WAYS})
+BLOCKED = Boot("why-blocked", machine="laptop", live=True, in_memory=TOOLS, slow=True,
+               spec={"pkg_cstate_limit": 8, "core": ASLEEP | {"kind": ["P"]},
+                     "die": DIE | {"pc2": [90]}}, steps={"fault": ASK_THREE_WAYS})
+DEMOTED = Boot("why-demoted", machine="laptop", live=True, in_memory=TOOLS, slow=True,
+               spec={"msrs": {"0xE2": 1 << 26 | 8}, "core": ASLEEP | {"c7": [5], "kind": ["P"]}},
+               steps={"fault": ASK_THREE_WAYS})
 
 
 def findings(document):
@@ -90,6 +128,16 @@ def test_the_state_is_the_machines(guest):
     assert document["state"]["pkg_w"] == pytest.approx(guest.truth["die"][0]["pkg_watts"], rel=0.02)
     assert document["state"]["cpu_state_reached"] == "C3"
     assert document["state"]["pkg_state_reached"] == "PC10"
+
+
+@on(LAPTOP)
+def test_the_share_of_each_depth_of_sleep_is_the_machines(guest):
+    [package] = json.loads(guest["idle"].stdout)["state"]["sleep"]["packages"]
+    true = {name.upper(): pct for name, pct in guest.truth["die"][0].items() if name[:2] == "pc"}
+    true["awake"] = 100 - sum(true.values())
+    assert {share["state"]: share["pct"] for share in package["shares"]} \
+        == pytest.approx(true, abs=0.5)
+    assert "awake 76%, PC2 9%, PC3 4%, PC6 3%, PC8 6%, PC10 2%" in guest["idle text"].stdout
 
 
 @on(LAPTOP)
@@ -120,8 +168,8 @@ def test_file_capabilities_open_the_counters_and_nothing_else(guest):
 def test_the_cause_is_named_and_its_cure_clears_it(guest, name, rule, culprit):
     files = guest[name].files
     print(files["report"])
-    assert faults(files["before.json"]) == [rule]
-    assert culprit in findings(files["before.json"])[rule]["evidence"]
+    assert faults(files["root.json"]) == [rule]
+    assert culprit in findings(files["root.json"])[rule]["evidence"]
     assert int(files["status"]) == 3
     assert findings(files["after.json"])[rule]["verdict"] == "ok"
 
@@ -133,9 +181,10 @@ def test_the_holder_is_named(guest):
 
 
 @on(LAPTOP)
-def test_nobody_suspects_a_latency_request(guest):
+def test_nobody_gets_a_lead_to_a_latency_request(guest):
     found = findings(guest["latency_limit"].files["nobody.json"])
-    assert found["latency_limit"]["verdict"] == "suspect"
+    assert found["latency_limit"]["verdict"] == "unknown"
+    assert "no CPU entered C3" in found["latency_limit"]["evidence"]
 
 
 @on(LAPTOP)
@@ -155,3 +204,56 @@ def test_a_boot_parameter_is_named(guest):
     assert step.status == 3
     assert faults(step.stdout) == [rule]
     assert guest.boot.cmdline in findings(step.stdout)[rule]["evidence"]
+
+
+def verdicts(document):
+    document = json.loads(document)
+    return {(finding["id"], finding.get("package")): finding["verdict"]
+            for finding in document["findings"] + document.get("package_findings", [])}
+
+
+ROOT_FINDS = {
+    "why-cpuidle-off": {"no_idle_driver": "cause"},
+    "why-idle-poll": {"idle_poll": "cause"},
+    "why-server": {"power_cap": "cause", "firmware_limit": "cause", "prochot": "cause",
+                   "smi": "suspect"},
+    "why-hot": {"thermal_throttle": "cause", "frequency_cap": "cause"},
+    "why-skylake": {"package_blocked": "ok"},
+    "why-blocked": {"package_blocked": "suspect"},
+    "why-demoted": {"demotion": "cause"},
+}
+
+
+@on(NO_CPUIDLE, POLLING, SERVER, HOT, SKYLAKE, BLOCKED, DEMOTED)
+def test_root_finds_the_machines_faults(guest):
+    found, expected = findings(guest["fault"].files["root.json"]), ROOT_FINDS[guest.boot.name]
+    assert {rule: found[rule]["verdict"] for rule in expected} == expected
+
+
+@on(LAPTOP, NO_CPUIDLE, POLLING, SERVER, HOT, SKYLAKE, BLOCKED, DEMOTED)
+def test_less_privilege_turns_a_verdict_only_into_unknown(guest):
+    steps = [name for name, script in guest.boot.steps.items() if ASK_THREE_WAYS in script]
+    assert steps
+    for step in steps:
+        files = guest[step].files
+        as_root = verdicts(files["root.json"])
+        assert json.loads(files["perfmon.json"])["state"]["pkg_w"], "the capability had no effect"
+        for user in "perfmon", "nobody":
+            changed = {rule: (as_root[rule], verdict)
+                       for rule, verdict in verdicts(files[f"{user}.json"]).items()
+                       if verdict not in (as_root[rule], "unknown")}
+            assert not changed, (step, user)
+
+
+@on(SKYLAKE)
+def test_no_device_is_blamed_for_time_in_a_state_that_perf_lacks(guest):
+    assert findings(guest["fault"].files["perfmon.json"])["package_blocked"]["summary"] is None
+
+
+@on(SERVER)
+def test_each_package_is_judged_apart(guest):
+    found = verdicts(guest["capped"].files["root.json"])
+    assert [found["firmware_limit", package] for package in (0, 1)] == ["ok", "cause"]
+    assert found["power_cap", None] == "suspect"
+    assert "a power limit may hold package 0 back" in guest["capped"].stdout
+    assert "held back 25% of the time" in " ".join(guest["capped"].stdout.split())

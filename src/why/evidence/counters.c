@@ -1,5 +1,7 @@
 #include "why/evidence/counters.h"
 
+#include "why/evidence/gaps.h"
+
 #include <stdio.h>
 
 /* /proc/stat counts hundredths of a second, so fewer of them make no share worth judging. */
@@ -13,22 +15,32 @@ static const char *const column_keys[] = {
 	"pkg_c7_pct",  "pkg_c8_pct", "pkg_c9_pct", "pkg_c10_pct",
 };
 
-static const char *const counter_names[] = {
-	"busy_time",   "idle_time",  "steal_time",     "state_time",    "state_usage",
-	"smi",         "ram_energy", "psys_energy",    "pkg_throttled", "ram_throttled",
-	"core_temp",   "pkg_temp",   "core_throttles", "pkg_throttles", "gpu_idle",
-	"core_status", "pkg_status", "limit_reasons",
+static const struct {
+	const char *name;
+	enum counters_wanted from;
+} needed_counters[] = {
+	{ "busy_time", COUNTERS_CHEAP },     { "idle_time", COUNTERS_CHEAP },
+	{ "steal_time", COUNTERS_CHEAP },    { "ram_energy", COUNTERS_CHEAP },
+	{ "psys_energy", COUNTERS_CHEAP },   { "pkg_throttled", COUNTERS_CHEAP },
+	{ "ram_throttled", COUNTERS_CHEAP }, { "pkg_temp", COUNTERS_CHEAP },
+	{ "pkg_throttles", COUNTERS_CHEAP }, { "pkg_status", COUNTERS_CHEAP },
+	{ "limit_reasons", COUNTERS_CHEAP }, { "state_time", COUNTERS_ALL },
+	{ "state_usage", COUNTERS_ALL },     { "smi", COUNTERS_ALL },
+	{ "core_temp", COUNTERS_ALL },       { "core_throttles", COUNTERS_ALL },
+	{ "core_status", COUNTERS_ALL },     { "gpu_idle", COUNTERS_ALL },
+	{ "battery_power", COUNTERS_ALL },   { "battery_energy", COUNTERS_ALL },
 };
 
-static bool is_needed(const struct counter *counter)
+static bool is_needed(const struct counter *counter, enum counters_wanted wanted)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(counter_names); i++)
-		if (counter_is(counter, counter_names[i]))
-			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(needed_counters); i++)
+		if (counter_is(counter, needed_counters[i].name))
+			return wanted >= needed_counters[i].from;
 	return false;
 }
 
-void why_counters_plan(struct why_counters *counters, struct columns *columns)
+void why_counters_plan(struct why_counters *counters, struct columns *columns,
+		       enum counters_wanted wanted)
 {
 	struct catalogue *catalogue = columns->catalogue;
 	struct selection chosen = { 0 };
@@ -42,7 +54,7 @@ void why_counters_plan(struct why_counters *counters, struct columns *columns)
 	}
 	selection_want(&chosen, catalogue);
 	for (size_t i = 0; i < catalogue->count; i++)
-		if (is_needed(catalogue->counters[i]) &&
+		if (is_needed(catalogue->counters[i], wanted) &&
 		    catalogue_probe(catalogue, catalogue->counters[i]) == AVAILABLE)
 			catalogue->counters[i]->wanted = true;
 	rows_init(&counters->rows, catalogue->topology, &chosen, SCOPE_CPU);
@@ -238,54 +250,6 @@ static double zone_watts(const struct why_counters *counters, const struct zone 
 	return count ? watts : NAN;
 }
 
-static struct reason gap_of(const struct why_counters *counters, const struct evidence *evidence,
-			    const char *name)
-{
-	const struct counter *counter = counter_of(counters, name);
-	struct reason why = { 0 };
-
-	if (counter->wanted)
-		reason_give(&why, OBSTACLE_ABSENT, "", "%s could not be measured in this interval",
-			    counter->what);
-	else if (evidence_is_guest(evidence) && counter->why.obstacle != OBSTACLE_DENIED)
-		reason_give(&why, OBSTACLE_ABSENT, ON_THE_HOST, GUEST_IS_BLIND);
-	else if (counter->why.obstacle)
-		why = counter->why;
-	else
-		reason_give(&why, OBSTACLE_ABSENT, "", "this machine does not report %s",
-			    counter->what);
-	return why;
-}
-
-static struct reason intel_gap_of(const struct why_counters *counters,
-				  const struct evidence *evidence, const char *name)
-{
-	struct reason why = { 0 };
-
-	if (evidence->machine->identity.maker == MAKER_INTEL || evidence_is_guest(evidence))
-		return gap_of(counters, evidence, name);
-	reason_give(&why, OBSTACLE_ABSENT, "", ONLY_INTEL);
-	return why;
-}
-
-static void fill_gaps(struct evidence *evidence, const struct why_counters *counters)
-{
-	struct gaps *gaps = &evidence->gaps;
-
-	*gaps = (struct gaps){ .watts = gap_of(counters, evidence, "pkg_energy"),
-			       .core_sleep = intel_gap_of(counters, evidence, "core_c6"),
-			       .package_sleep = intel_gap_of(counters, evidence, "pkg_c6"),
-			       .status = intel_gap_of(counters, evidence, "core_status"),
-			       .smi = intel_gap_of(counters, evidence, "smi") };
-	if (!counter_of(counters, "busy_time")->wanted)
-		gaps->load = counter_of(counters, "busy_time")->why;
-	if (evidence->is_copy && !gaps->load.obstacle)
-		reason_give(&gaps->load, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
-			    "the tree's counters stand still");
-	reason_give(&gaps->load, OBSTACLE_ABSENT, "watch for a second or more",
-		    "the time was too short to tell the load");
-}
-
 void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
 {
 	const struct settings *settings = &evidence->settings;
@@ -293,9 +257,14 @@ void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
 
 	rows_fill(&counters->rows, counters->interval);
 	evidence->seconds = to_seconds(counters->interval->length_ns);
+	free(evidence->cpus);
+	free(evidence->packages);
+	free(evidence->zone_watts);
 	evidence->cpus = ALLOC(struct cpu_figures, settings->n_cpus);
 	evidence->packages = ALLOC(struct package_figures, settings->n_packages);
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
+	evidence->battery_w = amount(counters, "battery_power", 0);
+	evidence->battery_j = amount(counters, "battery_energy", 0);
 	evidence->gpu_idle_pct = time_pct(counters, "gpu_idle", 0);
 	for (int package = 0; package < settings->n_packages; package++)
 		start_package(&evidence->packages[package], counters,
@@ -307,6 +276,6 @@ void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
 	}
 	for (size_t i = 0; i < settings->n_zones; i++)
 		evidence->zone_watts[i] = zone_watts(counters, &settings->zones[i].zone);
-	fill_gaps(evidence, counters);
 	evidence_weigh_load(evidence);
+	gaps_fill(evidence, counters->catalogue);
 }

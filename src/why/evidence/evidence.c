@@ -7,6 +7,7 @@
 enum { WORKING_PCT = 50, LOADED_PCT = 80 };
 
 #define SLOW_SHARE 0.9
+#define NEAR_LOWEST 1.25
 
 const int package_state_depths[N_PACKAGE_STATES] = { 2, 3, 6, 7, 8, 9, 10 };
 
@@ -24,14 +25,38 @@ double evidence_base_mhz(const struct evidence *evidence, int cpu)
 			      &evidence->machine->identity, evidence->cpus[cpu].tsc_mhz);
 }
 
-/* With no base frequency to go by, a third of the highest is below that of nearly any part. */
+bool evidence_near_lowest_clock(const struct evidence *evidence, int cpu)
+{
+	double lowest_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_min_khz / 1e3;
+
+	return evidence->cpus[cpu].mhz <= NEAR_LOWEST * lowest_mhz;
+}
+
+/*
+ * With no base frequency to go by, a third of the highest is below that of nearly any part. And
+ * intel_pstate's base is what the processor guarantees now, which sinks with whatever slows it.
+ */
 static bool is_slow(const struct evidence *evidence, int cpu)
 {
-	double base_mhz = evidence_base_mhz(evidence, cpu);
+	double mhz = evidence->cpus[cpu].mhz, base_mhz = evidence_base_mhz(evidence, cpu);
+	double highest_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_max_khz / 1e3;
 
-	if (isnan(base_mhz))
-		base_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_max_khz / 1e3 / 3;
-	return evidence->cpus[cpu].mhz < SLOW_SHARE * base_mhz;
+	return mhz < SLOW_SHARE * (isnan(base_mhz) ? highest_mhz / 3 : base_mhz) ||
+	       (evidence_near_lowest_clock(evidence, cpu) && mhz < highest_mhz / 3);
+}
+
+const struct reason *evidence_gap(const struct evidence *evidence, enum input input)
+{
+	switch (input) {
+	case INPUT_REGISTERS:
+		return &evidence->settings.msr_why;
+	case INPUT_POWER_LIMITS:
+		return &evidence->settings.zones_why;
+	case INPUT_LATENCY:
+		return &evidence->latency.limit.why;
+	default:
+		return &evidence->gaps[input];
+	}
 }
 
 void evidence_weigh_load(struct evidence *evidence)
@@ -102,11 +127,19 @@ int idle_state_depth(const char *name, size_t index)
 	return strcmp(name, "POLL") == 0 ? 0 : strstr(name, "haltpoll") ? 1 : (int)index + 1;
 }
 
+/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
+static const char *sudo_for(const struct privilege *privilege)
+{
+	if (getenv("DOAS_USER"))
+		return "doas ";
+	return !privilege->is_root || getenv("SUDO_USER") || getenv("PKEXEC_UID") ? "sudo " : "";
+}
+
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request)
 {
 	evidence->machine = request->machine;
 	evidence->is_copy = request->root->sysroot;
-	evidence->needs_sudo = !request->privilege->is_root || getenv("SUDO_USER");
+	evidence->sudo = sudo_for(request->privilege);
 	settings_free(&evidence->settings);
 	latency_free(&evidence->latency);
 	cooling_load(&evidence->cooling, request->root);

@@ -22,6 +22,9 @@ enum { ALWAYS_BUSY_PCT = 95 };
 /* A package state that holds less of the time than this was not reached. */
 #define SEEN_PCT 0.01
 
+/* Clocks within this share of each other count as the same. */
+#define CLOCK_TOLERANCE 0.05
+
 /* Shares of a power limit. Well above it, a limit is not in force yet, or not at all. */
 #define LIMIT_REACHED 0.95
 #define LIMIT_EXCEEDED 1.25
@@ -58,9 +61,22 @@ struct package_figures {
 #define ONLY_INTEL "only Intel processors report that"
 #define ON_THE_HOST "run pwrstat on the host"
 
-/* Why figures are missing, where they are. */
-struct gaps {
-	struct reason load, watts, core_sleep, package_sleep, status, smi;
+/* What the rules look at, and may have to do without. */
+enum input {
+	INPUT_LOAD,
+	INPUT_ACTIVE_TIME, /* APERF and MPERF */
+	INPUT_CLOCK,       /* of the loaded CPUs, from any source */
+	INPUT_WATTS,
+	INPUT_THROTTLED_TIME,
+	INPUT_CORE_SLEEP,
+	INPUT_PACKAGE_SLEEP, /* in every deep state that the processor has */
+	INPUT_STATUS,
+	INPUT_SMI,
+	N_COUNTED_INPUTS,
+	INPUT_REGISTERS = N_COUNTED_INPUTS,
+	INPUT_POWER_LIMITS,
+	INPUT_LATENCY,
+	N_INPUTS
 };
 
 /* The sets hold CPU numbers. If the load is not known, they are empty and nothing is quiet. */
@@ -72,8 +88,8 @@ struct load {
 
 struct evidence {
 	const struct machine *machine;
-	bool is_copy;    /* a --sysroot tree, from which files may have been left out */
-	bool needs_sudo; /* in the commands that cure */
+	bool is_copy;     /* a --sysroot tree, from which files may have been left out */
+	const char *sudo; /* "sudo " or the like, to put before a cure; "" in root's own shell */
 	double seconds;
 
 	struct settings settings; /* with every core's */
@@ -86,7 +102,8 @@ struct evidence {
 	struct package_figures *packages;
 	double *zone_watts;
 	double gpu_idle_pct;
-	struct gaps gaps;
+	double battery_w, battery_j; /* while the machine runs on it: the draw, and what is left */
+	struct reason gaps[N_COUNTED_INPUTS]; /* see evidence_gap() */
 	struct load load;
 };
 
@@ -122,6 +139,18 @@ static inline bool evidence_is_guest(const struct evidence *evidence)
 	return machine_has(evidence->machine, FEATURE_GUEST) ||
 	       strcmp(evidence->settings.idle_driver, "haltpoll") == 0;
 }
+
+/* Why the input is missing, in whole or in part. The obstacle is none if it was read. */
+const struct reason *evidence_gap(const struct evidence *evidence, enum input input);
+
+/* Whether the machine has the thing, which was not read. What it lacks can hide no fault. */
+static inline bool gap_hides_something(const struct reason *gap)
+{
+	return gap->obstacle > OBSTACLE_ABSENT;
+}
+
+/* Whether it runs as slowly as the hardware can. */
+bool evidence_near_lowest_clock(const struct evidence *evidence, int cpu);
 
 /* Whether the package has any of these CPUs. */
 bool evidence_package_has(const struct evidence *evidence, int package, const struct cpuset *cpus);

@@ -1,9 +1,7 @@
 /* The limit on every CPU's time to wake, and the processes that may have asked for it. */
 #pragma once
 
-#include "machine/settings.h"
-
-#define LATENCY_DEVICE "/dev/cpu_dma_latency"
+#include "machine/latency.h"
 
 struct holder {
 	int pid;
@@ -11,8 +9,7 @@ struct holder {
 };
 
 struct latency {
-	int64_t limit_us;       /* may be UNLIMITED or UNKNOWN */
-	struct reason why;      /* if it is unknown */
+	struct latency_limit limit;
 	struct holder *holders; /* looked for only under a limit; never pwrstat itself */
 	size_t n_holders;
 };

@@ -37,7 +37,7 @@ static const struct pci_class {
 struct scan {
 	struct sleep_blockers *devices;
 	const struct root *root;
-	char folder[128], name[128]; /* of the device at hand */
+	char folder[128], name[128], model[96]; /* of the device at hand */
 };
 
 static bool says(const struct scan *scan, const char *file, const char *word)
@@ -57,6 +57,7 @@ static void add(struct scan *scan, enum blocker_kind kind, const char *file)
 		device[0] = device[-1];
 	device->kind = kind;
 	parse_one_line(device->name, sizeof(device->name), scan->name, strlen(scan->name));
+	memcpy(device->model, scan->model, sizeof(device->model));
 	snprintf(device->file, sizeof(device->file), "%s%s%s", scan->folder, *file ? "/" : "",
 		 file);
 }
@@ -102,6 +103,22 @@ static void scan_link(struct scan *scan)
 		add(scan, BLOCKER_LINK_FIRMWARE, "config");
 }
 
+/* udev has looked the device's ids up in its hardware database. */
+static void find_model(struct scan *scan, const char *address)
+{
+	static const char key[] = "E:ID_MODEL_FROM_DATABASE=";
+	struct text record = { 0 };
+
+	root_read_all(scan->root, &record, "/run/udev/data/+pci:%s", address);
+	const char *model = strstr(text_string(&record), key);
+
+	if (model) {
+		model += strlen(key);
+		parse_one_line(scan->model, sizeof(scan->model), model, strcspn(model, "\n"));
+	}
+	text_free(&record);
+}
+
 static void scan_pci(struct scan *scan, const char *address)
 {
 	const struct pci_class *class = pci_classes;
@@ -117,6 +134,7 @@ static void scan_pci(struct scan *scan, const char *address)
 	root_read_link(scan->root, link, sizeof(link), "%s/driver", scan->folder);
 	snprintf(scan->name, sizeof(scan->name), "%s %s (%s)", class->noun, address,
 		 *link ? basename(link) : "no driver");
+	find_model(scan, address);
 	scan_link(scan);
 	if (!*link && class->code == 0x0300)
 		add(scan, BLOCKER_NO_DRIVER, "driver");
@@ -140,7 +158,9 @@ static void scan_usb(struct scan *scan, const char *entry)
 static void scan_sata(struct scan *scan, const char *entry)
 {
 	name_by(scan, "SATA port", entry, "proc_name");
-	add_if(scan, "link_power_management_policy", "max_performance", BLOCKER_SATA_AWAKE);
+	add_if(scan, "link_power_management_policy", "max_performance",
+	       says(scan, "link_power_management_supported", "0") ? BLOCKER_SATA_HOTPLUG
+								  : BLOCKER_SATA_AWAKE);
 }
 
 static void scan_nvme(struct scan *scan, const char *entry)
@@ -168,7 +188,8 @@ static bool has_low_ltr(const char *line, const char *label)
 	return wait_ns && wait_ns < LOW_LTR_NS;
 }
 
-/* A line is "[INDEX] NAME LTR: RAW: 0x0 Non-Snoop(ns): 0 Snoop(ns): 0", where 0 is no demand. */
+/* A line is "[INDEX] NAME LTR: RAW: 0x0 Non-Snoop(ns): 0 Snoop(ns): 0", where 0 is no demand.
+ * Newer kernels add "LTR_IGNORE: 1" if the chipset has been told to disregard the block. */
 static void scan_chipset(struct scan *scan)
 {
 	struct text text = { 0 };
@@ -181,6 +202,7 @@ static void scan_chipset(struct scan *scan)
 		snprintf(scan->name, sizeof(scan->name), "chipset block %.*s",
 			 (int)strcspn(name, " \t"), name);
 		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
+		    !strstr(line, "LTR_IGNORE: 1") &&
 		    (has_low_ltr(line, "Non-Snoop(ns):") || has_low_ltr(line, "\tSnoop(ns):")))
 			add(scan, BLOCKER_LOW_LTR, "");
 	}
@@ -217,6 +239,7 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 			snprintf(scan.folder, sizeof(scan.folder), "%s/%s", buses[bus].folder,
 				 entries.items[i]);
 			buses[bus].scan(&scan, entries.items[i]);
+			scan.model[0] = '\0';
 		}
 		names_free(&entries);
 	}

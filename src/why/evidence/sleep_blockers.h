@@ -13,7 +13,8 @@ enum blocker_kind {
 	BLOCKER_GRAPHICS_AWAKE,
 	BLOCKER_NVME_AWAKE,
 	BLOCKER_SATA_AWAKE,
-	BLOCKER_PCI_AWAKE, /* of a kind that is known to matter */
+	BLOCKER_SATA_HOTPLUG, /* the kernel refuses to let such a port's link sleep */
+	BLOCKER_PCI_AWAKE,    /* of a kind that is known to matter */
 	BLOCKER_USB_AWAKE,
 	BLOCKER_OTHER_PCI_AWAKE,
 	BLOCKER_LOW_LTR, /* it tells the chipset that it cannot wait for a deep sleep to end */
@@ -23,6 +24,7 @@ enum blocker_kind {
 struct sleep_blocker {
 	enum blocker_kind kind;
 	char name[96];  /* such as "network card 0000:02:00.0 (r8169)" */
+	char model[96]; /* as udev knows it, such as "RTL8111 Ethernet Controller"; or empty */
 	char file[160]; /* the one that shows it, if any */
 };
 

@@ -159,6 +159,8 @@ static void report_demotion(const struct evidence *evidence, struct finding *fin
 		evidence->cpus[cpu].core_deep_pct,
 		is_on ? " The processor is set to overrule it (demotion)." : "");
 	if (!is_on) {
+		if (evidence->settings.msr_why.obstacle == OBSTACLE_DENIED)
+			finding_doubt(finding, &evidence->settings.msr_why);
 		finding_advise(finding,
 			       "in the firmware (BIOS) setup, turn \"C6\" on and \"demotion\" off.",
 			       "waking takes longer.");
@@ -193,7 +195,7 @@ void judge_demotion(const struct evidence *evidence, struct finding *finding)
 	if (first >= 0)
 		report_demotion(evidence, finding, first, &demoted);
 	else if (!n_measured)
-		finding_unknown(finding, &evidence->gaps.core_sleep);
+		finding_unknown(finding, &evidence->gaps[INPUT_CORE_SLEEP]);
 	else if (n_asked)
 		finding_ok(finding, "The cores slept as deeply as Linux asked.");
 	else if (!finding_needs_states(finding, evidence) &&

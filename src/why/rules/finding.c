@@ -11,14 +11,27 @@
 		va_end(args);                         \
 	} while (0)
 
-void finding_free(struct finding *finding)
+enum rank finding_rank(const struct finding *finding)
+{
+	if (!finding->title.length)
+		return RANK_UNSHOWN;
+	if (finding->is_harmless)
+		return RANK_NOTE;
+	if (finding->verdict == VERDICT_UNKNOWN)
+		return RANK_UNCONFIRMED;
+	return finding->verdict == VERDICT_CAUSE ? RANK_CAUSE : RANK_SUSPECT;
+}
+
+void finding_withdraw(struct finding *finding)
 {
 	text_free(&finding->title);
 	text_free(&finding->evidence);
 	text_free(&finding->advice);
 	text_free(&finding->command);
 	text_free(&finding->risk);
-	*finding = (struct finding){ 0 };
+	finding->verdict = VERDICT_OK;
+	finding->is_harmless = false;
+	finding->gap = (struct reason){ 0 };
 }
 
 void finding_seal(struct finding *finding)
@@ -45,20 +58,28 @@ void finding_ok(struct finding *finding, const char *evidence, ...)
 void finding_absent(struct finding *finding, const char *cause, const char *cure)
 {
 	finding->verdict = VERDICT_UNKNOWN;
-	text_add(&finding->evidence, cause);
-	text_add(&finding->advice, cure);
+	reason_give(&finding->gap, OBSTACLE_ABSENT, cure, "%s", cause);
+}
+
+void finding_doubt(struct finding *finding, const struct reason *gap)
+{
+	if (finding->verdict == VERDICT_OK)
+		text_clear(&finding->evidence);
+	finding->verdict = VERDICT_UNKNOWN;
+	if (gap->obstacle > finding->gap.obstacle)
+		finding->gap = *gap;
 }
 
 void finding_unknown(struct finding *finding, const struct reason *why)
 {
-	finding_absent(finding, why->cause, why->cure);
-	finding->wants_privilege = why->obstacle == OBSTACLE_DENIED;
+	finding_doubt(finding, why);
+	finding_absent(finding, "that could not be measured in this interval", "");
 }
 
 bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence)
 {
 	if (isnan(evidence->load.mean_pct))
-		finding_unknown(finding, &evidence->gaps.load);
+		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
 	else if (!evidence->load.is_quiet)
 		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
 	return !evidence->load.is_quiet;
@@ -101,7 +122,7 @@ void finding_advise(struct finding *finding, const char *advice, const char *ris
 void finding_run(struct finding *finding, const struct evidence *evidence, const char *command, ...)
 {
 	text_add(&finding->command, finding->command.length ? " && " : "");
-	text_add(&finding->command, evidence->needs_sudo ? "sudo " : "");
+	text_add(&finding->command, evidence->sudo);
 	ADD_ARGUMENTS(&finding->command, command);
 }
 
@@ -109,8 +130,7 @@ void finding_run(struct finding *finding, const struct evidence *evidence, const
 static void start_write(struct finding *finding, const struct evidence *evidence, const char *value)
 {
 	text_add_format(&finding->command, "%secho %s | %stee ",
-			finding->command.length ? " && " : "", value,
-			evidence->needs_sudo ? "sudo " : "");
+			finding->command.length ? " && " : "", value, evidence->sudo);
 }
 
 static bool is_plain(const char *word)
@@ -136,7 +156,7 @@ void finding_write(struct finding *finding, const struct evidence *evidence, con
 	text_add(&finding->command, quote);
 }
 
-/* In bash's braces: "{0,{4..7}}". */
+/* In bash's braces: "{0,{4..7}}". A "*" would take in offline CPUs, whose files refuse writes. */
 static void add_numbers(struct text *out, const struct cpuset *cpus)
 {
 	struct text list = { 0 };
@@ -162,10 +182,7 @@ void finding_write_cpus(struct finding *finding, const struct evidence *evidence
 {
 	start_write(finding, evidence, value);
 	text_add(&finding->command, CPU_DIR "/cpu");
-	if (cpuset_count(cpus) == cpuset_count(&evidence->machine->online))
-		text_add_char(&finding->command, '*');
-	else
-		add_numbers(&finding->command, cpus);
+	add_numbers(&finding->command, cpus);
 	text_add_format(&finding->command, "/%s", file);
 }
 
@@ -180,20 +197,15 @@ struct phrase phrase(const char *format, ...)
 	return words;
 }
 
-struct phrase phrase_cpus(const struct cpuset *cpus)
+struct cpus_phrase phrase_cpus(const struct cpuset *cpus)
 {
-	enum { LONGEST_LIST = 12 };
-	int count = cpuset_count(cpus);
-	struct text text = { 0 };
+	struct cpus_phrase words;
+	struct text list = { 0 };
 
-	text_add_cpu_list(&text, cpus);
-	const char *list = text_string(&text);
-	struct phrase words =
-		text.length <= LONGEST_LIST
-			? phrase("CPU%s %s", count == 1 ? "" : "s", list)
-			: phrase("%d CPUs (%.*s,...)", count, (int)strcspn(list, ","), list);
-
-	text_free(&text);
+	text_add_cpu_list(&list, cpus);
+	snprintf(words.text, sizeof(words.text), "CPU%s %s", cpuset_count(cpus) == 1 ? "" : "s",
+		 text_string(&list));
+	text_free(&list);
 	return words;
 }
 

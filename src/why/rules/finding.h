@@ -5,26 +5,45 @@
 
 enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
 
+enum { WHOLE_MACHINE = -1 };
+
 struct finding {
+	int rule;           /* enum rule_id */
+	int package;        /* the index of the one that the rule judges, or WHOLE_MACHINE */
+	struct cpuset cpus; /* those that it concerns; empty for all */
 	enum verdict verdict;
-	bool is_harmless;     /* a cause that is no fault, such as running at the rated power */
-	bool wants_privilege; /* it is undecided for want of it */
+	bool is_harmless; /* a cause that is no fault, such as running at the rated power */
 	bool is_ignored;
-	struct text title;    /* of a cause or a suspect: what is wrong, in a line */
-	struct text evidence; /* of an unknown: what could not be read */
-	struct text advice;   /* of an unknown: what would make it readable */
-	struct text command, risk;
+	bool was_cause;    /* by its rule alone, before the others were considered */
+	struct reason gap; /* of an unknown: what could not be read, and what would help */
+	struct text title; /* what is wrong, in a line; an unknown has one if something was seen */
+	struct text evidence, advice, command, risk;
 };
+
+/* The order in which findings are shown. */
+enum rank { RANK_CAUSE, RANK_SUSPECT, RANK_UNCONFIRMED, RANK_NOTE, RANK_UNSHOWN };
+
+enum rank finding_rank(const struct finding *finding);
+
+static inline bool finding_wants_privilege(const struct finding *finding)
+{
+	return finding->gap.obstacle == OBSTACLE_DENIED;
+}
 
 /* Makes each text's `bytes` a C string. Findings leave this folder sealed. */
 void finding_seal(struct finding *finding);
-void finding_free(struct finding *finding);
+
+/* Takes the verdict back, and frees the words. */
+void finding_withdraw(struct finding *finding);
 
 /* A rule ends with one of these three. */
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 	PRINTF_LIKE(3);
 void finding_ok(struct finding *finding, const char *evidence, ...) PRINTF_LIKE(2);
 void finding_unknown(struct finding *finding, const struct reason *why);
+
+/* Turns the verdict into unknown. What was seen of a fault is kept, and shown as unconfirmed. */
+void finding_doubt(struct finding *finding, const struct reason *gap);
 
 /* Gives up because the machine has no such thing to read. */
 void finding_absent(struct finding *finding, const char *cause, const char *cure);
@@ -55,8 +74,12 @@ struct phrase {
 
 struct phrase phrase(const char *format, ...) PRINTF_LIKE(1);
 
-/* "CPU 2", "CPUs 0-3,8", or "37 CPUs (0,2,...)" where the list is long. */
-struct phrase phrase_cpus(const struct cpuset *cpus);
+/* "CPU 2" or "CPUs 0-3,8", in full: no list takes four bytes for each CPU. */
+struct cpus_phrase {
+	char text[4 * MAX_CPUS];
+};
+
+struct cpus_phrase phrase_cpus(const struct cpuset *cpus);
 
 /* "the processor", or "package 1" where there are several. */
 struct phrase phrase_package(const struct evidence *evidence, int package);

@@ -1,12 +1,9 @@
 /* Settings that keep the clock below what the processor can do. */
+#include "why/rules/claim.h"
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
-
-/* Clocks within this share, or within one step, of each other count as the same. */
-#define NEAR_SHARE 0.05
-enum { STEP_MHZ = 100 };
 
 /* Each of these also lowers scaling_max_freq, which is therefore blamed last. */
 enum cap_kind {
@@ -30,14 +27,9 @@ static double to_mhz(int64_t khz)
 	return khz > 0 ? (double)khz / 1e3 : NAN;
 }
 
-static bool is_near(double mhz, double cap_mhz)
-{
-	return fabs(mhz - cap_mhz) <= fmax(NEAR_SHARE * cap_mhz, STEP_MHZ);
-}
-
 static double if_lowered(const struct policy *policy, double mhz)
 {
-	return mhz < (1 - NEAR_SHARE) * policy_ceiling_mhz(policy) ? mhz : NAN;
+	return mhz < (1 - CLOCK_TOLERANCE) * policy_ceiling_mhz(policy) ? mhz : NAN;
 }
 
 static double turbo_cap_mhz(const struct evidence *evidence, int cpu)
@@ -94,7 +86,23 @@ static bool is_proven(const struct evidence *evidence, int cpu, enum cap_kind ki
 	return kind != BY_NO_BOOST || evidence->machine->identity.maker != MAKER_OTHER;
 }
 
-static struct cap lowest_cap(const struct evidence *evidence, int cpu)
+/*
+ * A bit for each switch of turbo that reads "off" and was seen to have no effect, as acpi-cpufreq's
+ * did in Linux 6.6 to 6.9. It then binds the CPUs that happened not to show that just as little.
+ */
+static unsigned find_dead_switches(const struct evidence *evidence)
+{
+	unsigned dead = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		for (enum cap_kind kind = BY_NO_TURBO; kind <= BY_NO_BOOST; kind++)
+			if (claim_is_refuted(evidence, CLAIM_MHZ, cpu,
+					     cap_mhz(evidence, cpu, kind)))
+				dead |= 1U << kind;
+	return dead;
+}
+
+static struct cap lowest_cap(const struct evidence *evidence, int cpu, unsigned dead_switches)
 {
 	struct cap cap = { N_KINDS, INFINITY, VERDICT_OK };
 	double mhz = evidence->cpus[cpu].mhz;
@@ -102,10 +110,13 @@ static struct cap lowest_cap(const struct evidence *evidence, int cpu)
 	for (enum cap_kind kind = 0; kind < N_KINDS; kind++) {
 		double limit_mhz = cap_mhz(evidence, cpu, kind);
 
-		if (limit_mhz < cap.mhz && !is_near(cap.mhz, limit_mhz))
+		if (dead_switches >> kind & 1 ||
+		    claim_is_refuted(evidence, CLAIM_MHZ, cpu, limit_mhz))
+			continue;
+		if (limit_mhz < cap.mhz && !clocks_agree(cap.mhz, limit_mhz))
 			cap = (struct cap){ kind, limit_mhz, VERDICT_SUSPECT };
 	}
-	if (cap.verdict && is_near(mhz, cap.mhz) && is_proven(evidence, cpu, cap.kind) &&
+	if (cap.verdict && clocks_agree(mhz, cap.mhz) && is_proven(evidence, cpu, cap.kind) &&
 	    cpuset_has(&evidence->load.loaded, evidence_cpu(evidence, cpu)->number))
 		cap.verdict = VERDICT_CAUSE;
 	return cap;
@@ -179,17 +190,17 @@ static void explain_cap(const struct evidence *evidence, struct finding *finding
 	}
 }
 
-static void report_cap(const struct evidence *evidence, struct finding *finding, int cpu)
+static void report_cap(const struct evidence *evidence, struct finding *finding, int cpu,
+		       unsigned dead_switches)
 {
-	struct cap cap = lowest_cap(evidence, cpu);
-	struct cpuset alike = { 0 };
+	struct cap cap = lowest_cap(evidence, cpu, dead_switches);
 
 	FOR_EACH_SEEN_CPU(other, evidence)
-		if (lowest_cap(evidence, other).kind == cap.kind)
-			cpuset_add(&alike, evidence_cpu(evidence, other)->number);
+		if (lowest_cap(evidence, other, dead_switches).kind == cap.kind)
+			cpuset_add(&finding->cpus, evidence_cpu(evidence, other)->number);
 	finding_fault(finding, cap.verdict, "a setting caps the clock at %.0f MHz", cap.mhz);
-	explain_cap(evidence, finding, cpu, cap.kind, &alike);
-	finding_add_evidence(finding, " This binds %s", phrase_cpus(&alike).text);
+	explain_cap(evidence, finding, cpu, cap.kind, &finding->cpus);
+	finding_add_evidence(finding, " This binds %s", phrase_cpus(&finding->cpus).text);
 	if (cap.verdict == VERDICT_CAUSE)
 		finding_add_evidence(finding, "; CPU %d ran at %.0f MHz under load",
 				     evidence_cpu(evidence, cpu)->number, evidence->cpus[cpu].mhz);
@@ -198,6 +209,7 @@ static void report_cap(const struct evidence *evidence, struct finding *finding,
 
 static void report_modulation(struct finding *finding, const struct cpuset *cpus)
 {
+	finding->cpus = *cpus;
 	finding_fault(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
 	finding_add_evidence(finding, "Clock modulation, a last resort against heat, is on for %s.",
 			     phrase_cpus(cpus).text);
@@ -213,17 +225,17 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 	enum verdict worst = VERDICT_OK;
 	struct cpuset modulated = { 0 };
 	bool has_policy = false, may_modulate = false;
+	unsigned dead_switches = find_dead_switches(evidence);
 	int capped = -1;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		int64_t modulates = settings->cores[evidence_cpu(evidence, cpu)->unit[SCOPE_CORE]]
 					    .modulates_clock;
-		enum verdict verdict = lowest_cap(evidence, cpu).verdict;
+		enum verdict verdict = lowest_cap(evidence, cpu, dead_switches).verdict;
 
 		has_policy |= settings->cpus[cpu].policy.max_khz > 0 &&
 			      policy_ceiling_mhz(&settings->cpus[cpu].policy) > 0;
-		may_modulate |=
-			modulates == UNKNOWN && settings->msr_why.obstacle >= OBSTACLE_LEFT_OUT;
+		may_modulate |= modulates == UNKNOWN && gap_hides_something(&settings->msr_why);
 		if (modulates == 1)
 			cpuset_add(&modulated, evidence_cpu(evidence, cpu)->number);
 		if (verdict > worst) {
@@ -234,11 +246,10 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 	if (cpuset_count(&modulated))
 		report_modulation(finding, &modulated);
 	else if (capped >= 0)
-		report_cap(evidence, finding, capped);
+		report_cap(evidence, finding, capped, dead_switches);
 	else if (!has_policy)
 		finding_no_policy(finding, evidence);
-	else if (may_modulate && (settings->msr_why.obstacle == OBSTACLE_DENIED ||
-				  cpuset_count(&evidence->load.slow)))
+	else if (may_modulate && cpuset_count(&evidence->load.slow))
 		finding_unknown(finding, &settings->msr_why);
 	else
 		finding_ok(finding, "No setting of Linux's caps the clock.");

@@ -42,7 +42,7 @@ void judge_busy(const struct evidence *evidence, struct finding *finding)
 	const struct load *load = &evidence->load;
 
 	if (isnan(load->mean_pct)) {
-		finding_unknown(finding, &evidence->gaps.load);
+		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
 		return;
 	}
 	if (load->is_quiet) {

@@ -11,7 +11,6 @@ enum { HOT_MARGIN_C = 5, COOL_MARGIN_C = 20 };
 enum { USUAL_LIMIT_C = 95 };
 
 /* A clamped processor runs at its lowest clock, or at about 1 GHz. */
-#define NEAR_MINIMUM 1.25
 enum { CLAMPED_MHZ = 1100 };
 
 static double offset_c(const struct evidence *evidence, int package)
@@ -102,27 +101,19 @@ static void report_heat(const struct evidence *evidence, struct finding *finding
 void judge_thermal_throttle(const struct evidence *evidence, struct finding *finding)
 {
 	const struct cooling *cooling = &evidence->cooling;
-	int worst =
-		evidence_cpu(evidence, MAX(evidence_next_cpu(evidence, 0), 0))->unit[SCOPE_PACKAGE];
-
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
-
-		if (weigh_heat(evidence, package) > weigh_heat(evidence, worst))
-			worst = package;
-	}
-	enum verdict verdict = weigh_heat(evidence, worst);
+	int package = finding->package;
+	enum verdict verdict = weigh_heat(evidence, package);
 
 	if (verdict != VERDICT_CAUSE && cooling->state > 0) {
-		finding_fault(finding, VERDICT_CAUSE,
-			      "Linux slows the processor to cool the machine");
+		finding_fault(finding, VERDICT_CAUSE, "Linux slows %s to cool the machine",
+			      phrase_package(evidence, package).text);
 		finding_add_evidence(finding, "Its %s (%s) is at step %" PRId64 ".",
 				     cooling->folder, cooling->type, cooling->state);
-		add_temperature(evidence, finding, worst);
+		add_temperature(evidence, finding, package);
 	} else if (verdict >= VERDICT_SUSPECT) {
-		report_heat(evidence, finding, worst);
+		report_heat(evidence, finding, package);
 	} else if (verdict == VERDICT_UNKNOWN) {
-		finding_unknown(finding, &evidence->gaps.status);
+		finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);
 		return;
 	} else {
 		finding_ok(finding, "The processor did not overheat while watched.");
@@ -141,10 +132,10 @@ static bool has_external_prochot(const struct evidence *evidence, int package)
 static bool is_clamped(const struct evidence *evidence, int cpu)
 {
 	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
-	double lowest_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_min_khz / 1e3;
 	double limit = limit_c(evidence, package);
 
-	return evidence->cpus[cpu].mhz <= fmax(NEAR_MINIMUM * lowest_mhz, CLAMPED_MHZ) &&
+	return (evidence_near_lowest_clock(evidence, cpu) ||
+		evidence->cpus[cpu].mhz <= CLAMPED_MHZ) &&
 	       !(evidence->packages[package].temp_c >
 		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
 }
@@ -179,17 +170,14 @@ static void report_prochot(const struct evidence *evidence, struct finding *find
 
 void judge_prochot(const struct evidence *evidence, struct finding *finding)
 {
+	const struct package_figures *figures = &evidence->packages[finding->package];
 	int alarmed = -1, clamped = -1;
-	bool is_read = true;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
-		const struct package_figures *figures = &evidence->packages[package];
-		bool is_slow =
-			cpuset_has(&evidence->load.slow, evidence_cpu(evidence, cpu)->number);
+	FOR_EACH_IN_CPUSET(number, &finding->cpus) {
+		int cpu = evidence->machine->topology.index_of[number];
+		bool is_slow = cpuset_has(&evidence->load.slow, number);
 
-		is_read &= figures->thermal.is_read;
-		if (has_external_prochot(evidence, package) && (alarmed < 0 || is_slow))
+		if (has_external_prochot(evidence, finding->package) && (alarmed < 0 || is_slow))
 			alarmed = cpu;
 		if (is_slow &&
 		    (is_clamped(evidence, cpu) || reasons_say(figures, LIMITED_BY_CURRENT)))
@@ -199,8 +187,8 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 		report_prochot(evidence, finding, alarmed, VERDICT_CAUSE);
 	else if (clamped >= 0)
 		report_prochot(evidence, finding, clamped, VERDICT_SUSPECT);
-	else if (is_read)
+	else if (figures->thermal.is_read)
 		finding_ok(finding, "No other chip signals the processor to slow down.");
 	else
-		finding_unknown(finding, &evidence->gaps.status);
+		finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);
 }

@@ -1,5 +1,6 @@
 /* Sleep that was ruled out when the machine started: by a kernel parameter, or by the firmware. */
 #include "base/parse.h"
+#include "why/rules/claim.h"
 #include "why/rules/rules.h"
 
 #include <ctype.h>
@@ -46,32 +47,6 @@ static bool has_parameter(const struct evidence *evidence, const char *name)
 	return find_parameter(evidence, name).text[0];
 }
 
-static bool was_seen_asleep(const struct evidence *evidence)
-{
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-
-		for (size_t i = 0; i < settings->n_states; i++)
-			if (idle_state_depth(settings->states[i].name, i) > 0 &&
-			    evidence->cpus[cpu].states[i].entries > 0)
-				return true;
-		if (evidence->cpus[cpu].active_pct < SPINNING_PCT)
-			return true;
-	}
-	return false;
-}
-
-/* Each architecture heeds only one of the two: x86 takes "idle=poll", and the others "nohlt". */
-static const char *polling_parameter(const struct evidence *evidence)
-{
-	bool is_x86 = evidence->machine->identity.maker != MAKER_OTHER;
-	bool sleeps = was_seen_asleep(evidence);
-
-	if (has_parameter(evidence, "idle=poll") && (is_x86 || !sleeps))
-		return "idle=poll";
-	return has_parameter(evidence, "nohlt") && !sleeps ? "nohlt" : NULL;
-}
-
 /* The time for which an idle CPU was seen to spin, or 0. */
 static double spinning_pct(const struct evidence *evidence, int cpu)
 {
@@ -84,6 +59,22 @@ static double spinning_pct(const struct evidence *evidence, int cpu)
 	return evidence->load.is_quiet && figures->active_pct >= SPINNING_PCT
 		       ? figures->active_pct - figures->load_pct
 		       : 0;
+}
+
+static bool was_seen_asleep(const struct evidence *evidence)
+{
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		if (claim_is_refuted(evidence, CLAIM_IDLE_STATE, cpu, 0))
+			return true;
+	return false;
+}
+
+/* Each architecture heeds only one of the two: x86 takes "idle=poll", and the others "nohlt". */
+static const char *polling_parameter(const struct evidence *evidence)
+{
+	const char *name = evidence->machine->identity.maker == MAKER_OTHER ? "nohlt" : "idle=poll";
+
+	return has_parameter(evidence, name) && !was_seen_asleep(evidence) ? name : NULL;
 }
 
 void judge_idle_poll(const struct evidence *evidence, struct finding *finding)

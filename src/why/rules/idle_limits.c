@@ -1,4 +1,5 @@
 /* Sleep states that the kernel has, but may not use. */
+#include "why/rules/claim.h"
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
@@ -13,6 +14,18 @@ static void advise_waking(struct finding *finding, const char *advice,
 		state->latency_us > 0
 			? phrase("waking takes up to %" PRId64 " us.", state->latency_us).text
 			: "waking takes longer.");
+}
+
+/* Whether the CPU kept entering the state, so that what bars it was set only just now. */
+static bool was_entered(const struct evidence *evidence, int cpu, const struct idle_state *state)
+{
+	return claim_is_refuted(evidence, CLAIM_IDLE_STATE, cpu,
+				(double)(state - evidence->settings.cpus[cpu].states) - 1);
+}
+
+static void ask_again(struct finding *finding)
+{
+	finding_absent(finding, "CPUs entered a state that is barred now", "ask again");
 }
 
 /* A hybrid's kinds of core may have their deepest states in different places. */
@@ -36,7 +49,7 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 {
 	const struct idle_state *state = NULL;
 	struct cpuset disabled = { 0 };
-	bool is_unread = false;
+	bool is_unread = false, is_refuted = false;
 
 	if (finding_needs_states(finding, evidence))
 		return;
@@ -46,10 +59,18 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 			settings->n_states ? &settings->states[settings->n_states - 1] : NULL;
 
 		is_unread |= deepest && deepest->disabled == UNKNOWN;
-		if (deepest && deepest->disabled == 1) {
+		if (!deepest || deepest->disabled != 1)
+			continue;
+		if (was_entered(evidence, cpu, deepest)) {
+			is_refuted = true;
+		} else {
 			cpuset_add(&disabled, evidence_cpu(evidence, cpu)->number);
 			state = state ? state : deepest;
 		}
+	}
+	if (!state && is_refuted) {
+		ask_again(finding);
+		return;
 	}
 	if (!state && is_unread) {
 		finding_absent(finding, "the kernel does not show which states are disabled", "");
@@ -132,9 +153,9 @@ static void report_request(const struct evidence *evidence, struct finding *find
 			   const struct idle_state *state)
 {
 	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_add_evidence(
-		finding, LATENCY_DEVICE " allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
-		evidence->latency.limit_us, state->name, state->latency_us);
+	finding_add_evidence(finding, "%s allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
+			     evidence->latency.limit.device, evidence->latency.limit.us,
+			     state->name, state->latency_us);
 	if (evidence->latency.n_holders) {
 		name_holders(&evidence->latency, finding);
 		release_holders(evidence, finding, state);
@@ -158,7 +179,7 @@ static bool report_own_limits(const struct evidence *evidence, struct finding *f
 		const struct idle_state *barred =
 			barred_state(settings, settings->latency_limit_us);
 
-		if (!barred)
+		if (!barred || was_entered(evidence, cpu, barred))
 			continue;
 		cpuset_add(&limited, evidence_cpu(evidence, cpu)->number);
 		limit_us = settings->latency_limit_us;
@@ -200,14 +221,23 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 
 	if (finding_needs_states(finding, evidence))
 		return;
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-		state = state ? state
-			      : barred_state(&evidence->settings.cpus[cpu], latency->limit_us);
+	bool is_barred = false;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+		const struct idle_state *barred = barred_state(settings, latency->limit.us);
+
+		is_barred |= barred || barred_state(settings, settings->latency_limit_us);
+		if (!state && barred && !was_entered(evidence, cpu, barred))
+			state = barred;
+	}
 	if (state) {
 		report_request(evidence, finding, state);
 	} else if (report_own_limits(evidence, finding)) {
 		return;
-	} else if (latency->limit_us != UNKNOWN) {
+	} else if (is_barred) {
+		ask_again(finding);
+	} else if (latency->limit.us != UNKNOWN) {
 		finding_ok(finding, "No limit on the time to wake bars a sleep state.");
 	} else if (evidence->load.is_quiet && (state = unused_state(evidence))) {
 		finding_fault(finding, VERDICT_SUSPECT, "something may be forbidding deep sleep");
@@ -215,11 +245,11 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 			finding,
 			"The machine is quiet, yet no CPU entered %s. A program may demand "
 			"quick waking, but %s.",
-			state->name, latency->why.cause);
+			state->name, latency->limit.why.cause);
 		text_add_format(&finding->advice, "to find out, %s.",
-				latency->why.cure[0] ? latency->why.cure : "read that device");
-		finding->wants_privilege = latency->why.obstacle == OBSTACLE_DENIED;
+				latency->limit.why.cure[0] ? latency->limit.why.cure
+							   : "read that device");
 	} else {
-		finding_unknown(finding, &latency->why);
+		finding_unknown(finding, &latency->limit.why);
 	}
 }

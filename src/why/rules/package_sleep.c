@@ -1,4 +1,5 @@
 /* A package that stays awake although its cores sleep. */
+#include "why/rules/claim.h"
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
@@ -48,21 +49,14 @@ static const struct cstate_config *lowest_limit(const struct evidence *evidence,
 
 void judge_firmware_limit(const struct evidence *evidence, struct finding *finding)
 {
-	bool is_known = false;
+	int64_t highest;
+	const struct cstate_config *lowest = lowest_limit(evidence, finding->package, &highest);
 
-	for (int package = 0; package < evidence->settings.n_packages; package++) {
-		int64_t highest;
-		const struct cstate_config *lowest = lowest_limit(evidence, package, &highest);
-
-		is_known |= lowest != NULL;
-		if (lowest && lowest->limit < DEEP_STATE &&
-		    !(package_time_pct(&evidence->packages[package], (int)lowest->limit + 1) >=
-		      SEEN_PCT)) {
-			report_firmware(evidence, finding, package, lowest, highest < DEEP_STATE);
-			return;
-		}
-	}
-	if (is_known)
+	if (lowest && lowest->limit < DEEP_STATE &&
+	    !claim_is_refuted(evidence, CLAIM_PACKAGE_STATE, finding->package,
+			      (double)lowest->limit))
+		report_firmware(evidence, finding, finding->package, lowest, highest < DEEP_STATE);
+	else if (lowest)
 		finding_ok(finding, "No limit of the firmware's keeps the package out of PC6.");
 	else if (evidence_is_guest(evidence))
 		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
@@ -116,40 +110,39 @@ static void name_devices(const struct evidence *evidence, struct finding *findin
 		return;
 	}
 	judge_sleep_blocker(evidence, &devices->items[0], &first);
-	finding_add_evidence(finding, " Likeliest: %s", devices->items[0].name);
+	finding_add_evidence(finding, " Likeliest: %s", first.title.bytes);
 	if (devices->count > 1)
 		finding_add_evidence(finding, "; --devices has %zu more", devices->count - 1);
 	finding_add_evidence(finding, ".");
 	finding_advise(finding, first.advice.bytes, first.risk.bytes);
 	text_add(&finding->command, first.command.bytes);
-	finding_free(&first);
+	finding_withdraw(&first);
 }
 
 void judge_package_blocked(const struct evidence *evidence, struct finding *finding)
 {
 	double cores_pct = least_core_sleep_pct(evidence);
-	int n_measured = 0, blocked = -1, depth = 0;
+	const struct package_figures *figures = &evidence->packages[finding->package];
+	const struct reason *gap = evidence_gap(evidence, INPUT_PACKAGE_SLEEP);
+	int depth = missed_depth(evidence, finding->package);
 
-	for (int package = 0; package < evidence->settings.n_packages; package++) {
-		n_measured += !isnan(package_time_pct(&evidence->packages[package], DEEP_STATE));
-		if (!depth && (depth = missed_depth(evidence, package)))
-			blocked = package;
-	}
-	if (!n_measured) {
-		finding_unknown(finding, &evidence->gaps.package_sleep);
+	/* The missing time may have gone to a deeper state that was not read. */
+	if (isnan(package_time_pct(figures, DEEP_STATE)) || gap_hides_something(gap)) {
+		finding_unknown(finding, gap);
 	} else if (finding_needs_quiet(finding, evidence)) {
 		return;
 	} else if (!depth) {
-		finding_ok(finding, "The package reaches its deep sleep states.");
+		finding_ok(finding, "The package spends %.0f%% of the time in PC6 or deeper.",
+			   package_time_pct(figures, DEEP_STATE));
 	} else if (!(cores_pct >= CORES_ASLEEP_PCT)) {
 		finding_absent(finding, "not every core was seen to sleep deeply", "");
 	} else {
 		finding_fault(finding, VERDICT_SUSPECT, "a device may keep %s awake",
-			      phrase_package(evidence, blocked).text);
+			      phrase_package(evidence, finding->package).text);
 		finding_add_evidence(
 			finding,
 			"Its cores sleep deeply %.0f%% of the time, the whole chip %.0f%% (PC%d).",
-			cores_pct, package_time_pct(&evidence->packages[blocked], depth), depth);
+			cores_pct, package_time_pct(figures, depth), depth);
 		name_devices(evidence, finding);
 	}
 }

@@ -1,31 +1,11 @@
 /* A package, its memory or the whole platform, held at a power limit. */
+#include "why/rules/power_limit.h"
 #include "why/evidence/status_bits.h"
+#include "why/rules/claim.h"
 #include "why/rules/rules.h"
 
-enum { THROTTLED_PCT = 1 };
-
-/* Every zone's folder is this, perhaps "-mmio", and hexadecimal numbers after colons. */
-#define ZONE_STEM "intel-rapl"
-
-/* In rising order of what the user needs to hear. */
-enum cap_status { CAP_NONE, CAP_UNSEEN, CAP_SUSPECTED, CAP_BY_DESIGN, CAP_HOLDS };
-
-struct cap {
-	enum domain domain;
-	int package;                      /* -1 for the platform */
-	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
-	const struct power_limit *limit;
-	double limit_w, rated_w, watts, throttled_pct;
-	enum cap_status status;
-};
-
-static double to_watts(int64_t uw)
-{
-	return zone_limit_is_set(uw) ? (double)uw / 1e6 : NAN;
-}
-
-/* The lowest that is set. `enabled` is not consulted, since a locked limit reads as disabled. */
-static const struct power_limit *binding_limit(const struct zone_settings *zone)
+/* The lower of the two that are set; NULL without a long-term one. */
+static const struct power_limit *lowest_limit(const struct zone_settings *zone)
 {
 	const struct power_limit *slow = settings_limit(zone, "long_term");
 	const struct power_limit *quick = settings_limit(zone, "short_term");
@@ -52,6 +32,44 @@ static int package_of(const struct evidence *evidence, const struct zone *zone)
 	return -1;
 }
 
+/* Known only for the zone whose register is read; any other gives UNKNOWN. */
+static int64_t lock_of(const struct evidence *evidence, const struct zone *zone)
+{
+	int package = package_of(evidence, zone);
+
+	return zone->domain == DOMAIN_PACKAGE && !zone->mmio && package >= 0
+		       ? evidence->settings.packages[package].power_limit_locked
+		       : UNKNOWN;
+}
+
+/* A zone reads as disabled both when its limit is off and when it is locked. */
+static bool may_be_off(const struct evidence *evidence, const struct zone_settings *zone)
+{
+	return zone->enabled == 0 && lock_of(evidence, &zone->zone) != 1;
+}
+
+/*
+ * The zone's limit, unless it is off. A draw far above it shows that, except that a limit which is
+ * on allows such a draw for its window, and cannot slow a CPU below its lowest clock.
+ */
+static const struct power_limit *binding_limit(const struct evidence *evidence,
+					       const struct zone_settings *zone)
+{
+	const struct power_limit *limit = lowest_limit(zone);
+
+	if (!limit || (zone->enabled == 0 && lock_of(evidence, &zone->zone) == 0))
+		return NULL;
+	bool had_time = limit->window_us > 0 &&
+			evidence->seconds * 1e6 > 2 * (double)limit->window_us &&
+			!cpuset_count(&evidence->load.slow);
+
+	if ((had_time || may_be_off(evidence, zone)) &&
+	    claim_is_refuted(evidence, CLAIM_WATTS, (int)(zone - evidence->settings.zones),
+			     to_watts(limit->limit_uw)))
+		return NULL;
+	return limit;
+}
+
 static double throttled_pct(const struct evidence *evidence, int package, enum domain domain)
 {
 	if (package < 0)
@@ -62,19 +80,20 @@ static double throttled_pct(const struct evidence *evidence, int package, enum d
 
 /* Returns false if the zone has no limit to judge, or a second zone for the same part (MMIO beside
  * MSR) has a lower one. */
-static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t index)
+static bool cap_of_zone(struct power_cap *cap, const struct evidence *evidence, size_t index)
 {
 	const struct settings *settings = &evidence->settings;
 	const struct zone_settings *zone = &settings->zones[index];
 	enum domain domain = zone->zone.domain;
 
-	*cap = (struct cap){ .domain = domain,
-			     .package =
-				     domain == DOMAIN_PSYS ? -1 : package_of(evidence, &zone->zone),
-			     .zone = zone,
-			     .limit = binding_limit(zone),
-			     .rated_w = NAN,
-			     .watts = evidence->zone_watts[index] };
+	*cap = (struct power_cap){ .domain = domain,
+				   .package = domain == DOMAIN_PSYS
+						      ? -1
+						      : package_of(evidence, &zone->zone),
+				   .zone = zone,
+				   .limit = binding_limit(evidence, zone),
+				   .rated_w = NAN,
+				   .watts = evidence->zone_watts[index] };
 	if (!cap->limit || domain == DOMAIN_CORES || domain == DOMAIN_GPU ||
 	    (domain != DOMAIN_PSYS &&
 	     (cap->package < 0 || settings->packages[cap->package].cpu_number < 0)))
@@ -83,9 +102,11 @@ static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t
 	cap->throttled_pct = throttled_pct(evidence, cap->package, domain);
 	for (const struct zone_settings *paired = settings->zones;
 	     paired < settings->zones + settings->n_zones; paired++) {
-		if (!are_paired(&zone->zone, &paired->zone) || !binding_limit(paired))
+		if (!are_paired(&zone->zone, &paired->zone) || !lowest_limit(paired))
 			continue;
-		if (binding_limit(paired)->limit_uw < cap->limit->limit_uw)
+		const struct power_limit *other = binding_limit(evidence, paired);
+
+		if (other && other->limit_uw < cap->limit->limit_uw)
 			return false;
 		cap->rated_w =
 			fmax(cap->rated_w, to_watts(settings_limit(paired, "long_term")->max_uw));
@@ -95,15 +116,16 @@ static bool cap_of_zone(struct cap *cap, const struct evidence *evidence, size_t
 	return true;
 }
 
-static struct cap cap_of_registers(const struct evidence *evidence, int package, enum domain domain)
+static struct power_cap cap_of_registers(const struct evidence *evidence, int package,
+					 enum domain domain)
 {
 	const struct package_settings *settings = &evidence->settings.packages[package];
-	struct cap cap = { .domain = domain,
-			   .package = package,
-			   .limit_w = NAN,
-			   .rated_w = NAN,
-			   .watts = NAN,
-			   .throttled_pct = throttled_pct(evidence, package, domain) };
+	struct power_cap cap = { .domain = domain,
+				 .package = package,
+				 .limit_w = NAN,
+				 .rated_w = NAN,
+				 .watts = NAN,
+				 .throttled_pct = throttled_pct(evidence, package, domain) };
 
 	if (domain == DOMAIN_PACKAGE) {
 		cap.limit_w = to_watts(settings->limits[0].limit_uw);
@@ -113,26 +135,21 @@ static struct cap cap_of_registers(const struct evidence *evidence, int package,
 	return cap;
 }
 
-static bool covers(const struct evidence *evidence, const struct cap *cap,
+static bool covers(const struct evidence *evidence, const struct power_cap *cap,
 		   const struct cpuset *cpus)
 {
 	return cap->package < 0 ? cpuset_count(cpus) > 0
 				: evidence_package_has(evidence, cap->package, cpus);
 }
 
-static bool is_flagged(const struct evidence *evidence, const struct cap *cap)
+static bool is_flagged(const struct evidence *evidence, const struct power_cap *cap)
 {
 	return cap->domain == DOMAIN_PACKAGE &&
 	       (thermal_says(&evidence->packages[cap->package], THERM_STATUS_POWER) ||
 		reasons_say(&evidence->packages[cap->package], LIMITED_BY_POWER));
 }
 
-static bool is_rated(const struct cap *cap)
-{
-	return cap->limit_w >= LIMIT_REACHED * cap->rated_w;
-}
-
-static enum cap_status weigh_cap(const struct evidence *evidence, const struct cap *cap)
+static enum cap_status weigh_cap(const struct evidence *evidence, const struct power_cap *cap)
 {
 	bool is_slow = covers(evidence, cap, &evidence->load.slow);
 	bool is_reached = cap->watts >= LIMIT_REACHED * cap->limit_w;
@@ -144,134 +161,47 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct c
 		 */
 		bool is_starved = is_slow && cap->watts < cap->rated_w / 2;
 
-		return is_rated(cap) && !is_starved ? CAP_BY_DESIGN : CAP_HOLDS;
+		return cap_is_rated(cap) && !is_starved ? CAP_BY_DESIGN : CAP_HOLDS;
 	}
-	if (cap->limit_w < cap->rated_w / 2 || is_flagged(evidence, cap) ||
+	bool is_tiny =
+		cap->limit_w < cap->rated_w / 2 && !(cap->zone && may_be_off(evidence, cap->zone));
+
+	if (is_tiny || cap->is_flagged ||
 	    (is_reached && (!is_overshot || cap->limit_w < LIMIT_REACHED * cap->rated_w)))
 		return CAP_SUSPECTED;
 	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? CAP_UNSEEN
 										      : CAP_NONE;
 }
 
-static void keep_worse(struct cap *worst, const struct evidence *evidence, struct cap cap)
+static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
+		       struct power_cap cap)
 {
+	cap.is_flagged = is_flagged(evidence, &cap);
+	cap.is_locked = cap.zone && lock_of(evidence, &cap.zone->zone) == 1;
 	cap.status = weigh_cap(evidence, &cap);
 	if (cap.status > worst->status)
 		*worst = cap;
 }
 
-static bool has_zone_limit(const struct evidence *evidence, int package, enum domain domain)
-{
-	struct cap cap;
-
-	for (size_t i = 0; i < evidence->settings.n_zones; i++)
-		if (cap_of_zone(&cap, evidence, i) && cap.package == package &&
-		    cap.domain == domain)
-			return true;
-	return false;
-}
-
-static struct cap worst_cap(const struct evidence *evidence)
+/* The platform's limit is judged once, with the first package that is watched. */
+static struct power_cap worst_cap(const struct evidence *evidence, int package)
 {
 	static const enum domain counted[] = { DOMAIN_PACKAGE, DOMAIN_RAM };
-	struct cap worst = { .status = CAP_NONE }, cap;
+	int first = evidence_cpu(evidence, evidence_next_cpu(evidence, 0))->unit[SCOPE_PACKAGE];
+	struct power_cap worst = { .status = CAP_NONE }, cap;
+	bool has_zone[N_DOMAINS] = { false };
 
 	for (size_t i = 0; i < evidence->settings.n_zones; i++)
-		if (cap_of_zone(&cap, evidence, i))
+		if (cap_of_zone(&cap, evidence, i) &&
+		    (cap.package < 0 ? first : cap.package) == package) {
 			keep_worse(&worst, evidence, cap);
-	for (int package = 0; package < evidence->settings.n_packages; package++)
-		for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
-			if (!has_zone_limit(evidence, package, counted[i]))
-				keep_worse(&worst, evidence,
-					   cap_of_registers(evidence, package, counted[i]));
+			has_zone[cap.domain] = true;
+		}
+	for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
+		if (!has_zone[counted[i]])
+			keep_worse(&worst, evidence,
+				   cap_of_registers(evidence, package, counted[i]));
 	return worst;
-}
-
-static struct phrase phrase_subject(const struct evidence *evidence, const struct cap *cap)
-{
-	if (cap->domain == DOMAIN_PSYS)
-		return phrase("the machine");
-	return cap->domain == DOMAIN_RAM ? phrase("the memory")
-					 : phrase_package(evidence, cap->package);
-}
-
-static void add_figures(const struct evidence *evidence, struct finding *finding,
-			const struct cap *cap)
-{
-	if (!isnan(cap->watts))
-		finding_add_evidence(finding, "It draws %.1f W. ", cap->watts);
-	if (isnan(cap->limit_w))
-		finding_add_evidence(finding, "Linux does not show the limit");
-	else
-		finding_add_evidence(finding, "The limit is %.4g W", cap->limit_w);
-	if (cap->zone)
-		finding_add_evidence(finding, " (%s)", cap->zone->zone.folder);
-	if (is_rated(cap))
-		finding_add_evidence(finding, ", as designed");
-	else if (!isnan(cap->rated_w))
-		finding_add_evidence(finding, "; it is rated for %.4g W", cap->rated_w);
-	if (cap->throttled_pct >= THROTTLED_PCT)
-		finding_add_evidence(finding, ". It was held back %.0f%% of the time",
-				     cap->throttled_pct);
-	else if (is_flagged(evidence, cap))
-		finding_add_evidence(finding, ". It reports that a power limit holds it back");
-	finding_add_evidence(finding, ".");
-}
-
-/* Only under --sysroot can it be otherwise, and such a name has no place in a command. */
-static bool is_kernels_name(const char *folder)
-{
-	return !folder[strspn(folder, ZONE_STEM "mo:0123456789bcdf")];
-}
-
-/* A second zone for the same part, and other packages, would hold it back next if they are lowered
- * too. */
-static void raise_limits(const struct evidence *evidence, struct finding *finding,
-			 const struct cap *cap)
-{
-	const struct settings *settings = &evidence->settings;
-	struct text endings = { 0 };
-	int count = 0;
-
-	for (const struct zone_settings *zone = settings->zones;
-	     zone < settings->zones + settings->n_zones; zone++) {
-		const struct power_limit *limit = settings_limit(zone, cap->limit->name);
-
-		if (zone->zone.domain == cap->domain && limit &&
-		    limit->index == cap->limit->index && is_kernels_name(zone->zone.folder) &&
-		    to_watts(limit->limit_uw) < LIMIT_REACHED * cap->rated_w)
-			text_add_format(&endings, "%s%s", count++ ? "," : "",
-					zone->zone.folder + strlen(ZONE_STEM));
-	}
-	finding_write(finding, evidence, phrase("%.0f", cap->rated_w * 1e6).text,
-		      POWERCAP_DIR "/" ZONE_STEM);
-	text_add_format(&finding->command, count > 1 ? "{%s}" : "%s", text_string(&endings));
-	text_add_format(&finding->command, "/constraint_%d_power_limit_uw", cap->limit->index);
-	text_free(&endings);
-}
-
-static void advise(const struct evidence *evidence, struct finding *finding, const struct cap *cap)
-{
-	bool is_locked = cap->domain == DOMAIN_PACKAGE && cap->zone && !cap->zone->zone.mmio &&
-			 evidence->settings.packages[cap->package].power_limit_locked == 1;
-
-	if (cap->status != CAP_HOLDS && is_rated(cap)) {
-		finding_advise(finding, "none is needed: more speed would take more power.", "");
-	} else if (is_locked) {
-		finding_advise(finding,
-			       "the limit is locked, so raise it in the firmware (BIOS) setup.",
-			       "more heat.");
-	} else if (!cap->zone || is_rated(cap) || isnan(cap->rated_w) ||
-		   !is_kernels_name(cap->zone->zone.folder)) {
-		finding_advise(finding,
-			       "look for a power cap in the firmware setup, in thermald, or in a "
-			       "server's management controller.",
-			       "more heat.");
-	} else {
-		finding_advise(finding, "raise it.",
-			       "more heat; firmware or thermald may refuse or undo it.");
-		raise_limits(evidence, finding, cap);
-	}
 }
 
 static bool shows_limits(const struct evidence *evidence)
@@ -291,22 +221,12 @@ static bool shows_limits(const struct evidence *evidence)
 
 void judge_power_cap(const struct evidence *evidence, struct finding *finding)
 {
-	struct cap cap = worst_cap(evidence);
+	struct power_cap cap = worst_cap(evidence, finding->package);
 
-	if (cap.status >= CAP_SUSPECTED) {
-		enum verdict verdict =
-			cap.status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
-
-		finding->is_harmless = cap.status == CAP_BY_DESIGN;
-		finding_fault(finding, verdict,
-			      finding->is_harmless       ? "%s runs at its full rated power"
-			      : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
-							 : "a power limit may hold %s back",
-			      phrase_subject(evidence, &cap).text);
-		add_figures(evidence, finding, &cap);
-		advise(evidence, finding, &cap);
+	if (cap.status >= CAP_BY_DESIGN) {
+		report_power_cap(evidence, finding, &cap);
 	} else if (cap.status == CAP_UNSEEN) {
-		finding_unknown(finding, &evidence->gaps.watts);
+		finding_unknown(finding, &evidence->gaps[INPUT_WATTS]);
 	} else if (shows_limits(evidence)) {
 		finding_ok(finding, "No power limit was reached.");
 	} else if (evidence_is_guest(evidence)) {

@@ -79,8 +79,9 @@ static void change_governor(const struct evidence *evidence, struct finding *fin
 	int cpu = evidence->machine->topology.index_of[cpuset_next(cpus, 0)];
 	const struct policy *policy = &evidence->settings.cpus[cpu].policy;
 
-	finding_run(finding, evidence, "cpupower frequency-set -g %s",
-		    policy_is_autonomous(policy) ? "powersave" : "schedutil");
+	finding_write_cpus(finding, evidence,
+			   policy_is_autonomous(policy) ? "powersave" : "schedutil", cpus,
+			   "cpufreq/scaling_governor");
 	if (is(policy->preference, "performance"))
 		finding_write_cpus(finding, evidence, "balance_performance", cpus, PREFERENCE);
 }
@@ -141,7 +142,7 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 		}
 	}
 	if (leans && isnan(evidence->load.mean_pct))
-		finding_unknown(finding, &evidence->gaps.load);
+		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
 	else if (leans || shows_preferences(evidence))
 		finding_ok(finding, "No preference for speed or thrift works against this load.");
 	else

@@ -110,7 +110,7 @@ void judge_smi(const struct evidence *evidence, struct finding *finding)
 	FOR_EACH_SEEN_CPU(cpu, evidence)
 		smis = fmax(smis, evidence->cpus[cpu].smis);
 	if (isnan(smis)) {
-		finding_unknown(finding, &evidence->gaps.smi);
+		finding_unknown(finding, &evidence->gaps[INPUT_SMI]);
 	} else if (smis < fmax(FEWEST_SMIS, round(SMIS_PER_S * evidence->seconds))) {
 		finding_ok(finding, "The firmware made %.0f interrupts in %.1f s.", smis,
 			   evidence->seconds);

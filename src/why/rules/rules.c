@@ -4,7 +4,8 @@
 
 #include <strings.h>
 
-#define BY(rule) (1U << RULE_##rule)
+#define BY(rule) RULE_BIT(rule)
+#define IN(input) (1U << INPUT_##input)
 
 enum {
 	STATE_BARRED = BY(STATE_DISABLED) | BY(LATENCY_LIMIT),
@@ -17,6 +18,8 @@ const struct rule rules[N_RULES] = {
 	[RULE_IDLE_POLL] = { .id = "idle_poll",
 			     .topic = "idle spinning",
 			     .judge = judge_idle_poll,
+			     .also_reads = IN(ACTIVE_TIME),
+			     .shows_causes_to_all = true,
 			     .explained_by = STATE_BARRED },
 	[RULE_NO_IDLE_DRIVER] = { .id = "no_idle_driver",
 				  .topic = "the sleep driver",
@@ -29,6 +32,7 @@ const struct rule rules[N_RULES] = {
 	[RULE_LATENCY_LIMIT] = { .id = "latency_limit",
 				 .topic = "wake-time limits",
 				 .judge = judge_latency_limit,
+				 .needs = IN(LATENCY),
 				 .explained_by = BY(IDLE_POLL) },
 	[RULE_WAKEUPS] = { .id = "wakeups",
 			   .topic = "wake-ups",
@@ -37,35 +41,53 @@ const struct rule rules[N_RULES] = {
 	[RULE_DEMOTION] = { .id = "demotion",
 			    .topic = "core sleep",
 			    .judge = judge_demotion,
+			    .needs = IN(CORE_SLEEP),
 			    .explained_by = CPUS_KEPT_AWAKE,
 			    .always_yields = true },
 	[RULE_FIRMWARE_LIMIT] = { .id = "firmware_limit",
 				  .topic = "the firmware's sleep limit",
-				  .judge = judge_firmware_limit },
+				  .judge = judge_firmware_limit,
+				  .per_package = true },
 	[RULE_PACKAGE_BLOCKED] = { .id = "package_blocked",
 				   .topic = "package sleep",
 				   .judge = judge_package_blocked,
+				   .per_package = true,
+				   .needs = IN(PACKAGE_SLEEP),
 				   .explained_by =
 					   CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
 	[RULE_THERMAL_THROTTLE] = { .id = "thermal_throttle",
 				    .topic = "overheating",
-				    .judge = judge_thermal_throttle },
-	[RULE_POWER_CAP] = { .id = "power_cap", .topic = "power limits", .judge = judge_power_cap },
+				    .judge = judge_thermal_throttle,
+				    .per_package = true,
+				    .also_reads = IN(STATUS) },
+	[RULE_POWER_CAP] = { .id = "power_cap",
+			     .topic = "power limits",
+			     .judge = judge_power_cap,
+			     .per_package = true,
+			     .needs = IN(THROTTLED_TIME),
+			     .also_reads = IN(WATTS) | IN(STATUS) | IN(POWER_LIMITS) },
 	[RULE_FREQUENCY_CAP] = { .id = "frequency_cap",
 				 .topic = "clock limits",
-				 .judge = judge_frequency_cap },
+				 .judge = judge_frequency_cap,
+				 .also_reads = IN(ACTIVE_TIME) | IN(REGISTERS) },
 	[RULE_PROCHOT] = { .id = "prochot",
 			   .topic = "forced slowdowns",
 			   .judge = judge_prochot,
+			   .per_package = true,
+			   .needs = IN(STATUS) | IN(CLOCK),
 			   .explained_by =
 				   BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP) },
 	[RULE_CGROUP_QUOTA] = { .id = "cgroup_quota",
 				.topic = "CPU quotas",
 				.judge = judge_cgroup_quota },
-	[RULE_SMI] = { .id = "smi", .topic = "firmware interrupts", .judge = judge_smi },
+	[RULE_SMI] = { .id = "smi",
+		       .topic = "firmware interrupts",
+		       .judge = judge_smi,
+		       .needs = IN(SMI) },
 	[RULE_PERFORMANCE_BIAS] = { .id = "performance_bias",
 				    .topic = "the power profile",
-				    .judge = judge_performance_bias },
+				    .judge = judge_performance_bias,
+				    .needs = IN(CLOCK) },
 };
 
 int rule_by_name(const char *name, struct reason *why)
@@ -84,57 +106,4 @@ int rule_by_name(const char *name, struct reason *why)
 	return found >= 0 ? found
 			  : reason_fail(why, "there is no rule '%.64s'; the nearest is '%s'", name,
 					nearest.name);
-}
-
-static void yield_to_causes(struct finding *finding, const struct rule *rule, rule_set causes)
-{
-	rule_set explanations = causes & rule->explained_by;
-
-	if (!explanations || finding->verdict < VERDICT_SUSPECT ||
-	    (finding->verdict == VERDICT_CAUSE && !rule->always_yields))
-		return;
-	finding_free(finding);
-	finding_ok(finding, "What was seen is explained by %s.",
-		   rules[__builtin_ctz(explanations)].id);
-}
-
-void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set ignored)
-{
-	rule_set causes = 0;
-
-	*diagnosis = (struct diagnosis){ 0 };
-	for (int rule = 0; rule < N_RULES; rule++) {
-		rules[rule].judge(evidence, &diagnosis->findings[rule]);
-		causes |= (rule_set)(diagnosis->findings[rule].verdict == VERDICT_CAUSE) << rule;
-	}
-	for (int rule = 0; rule < N_RULES; rule++) {
-		struct finding *finding = &diagnosis->findings[rule];
-
-		yield_to_causes(finding, &rules[rule], causes);
-		finding_seal(finding);
-		finding->is_ignored = ignored >> rule & 1;
-	}
-}
-
-void diagnosis_free(struct diagnosis *diagnosis)
-{
-	for (int rule = 0; rule < N_RULES; rule++)
-		finding_free(&diagnosis->findings[rule]);
-}
-
-enum health diagnosis_health(const struct diagnosis *diagnosis)
-{
-	enum health health = HEALTH_GOOD;
-
-	for (int rule = 0; rule < N_RULES; rule++) {
-		const struct finding *finding = &diagnosis->findings[rule];
-
-		if (finding->is_ignored)
-			continue;
-		if (finding->verdict == VERDICT_CAUSE && !finding->is_harmless)
-			return HEALTH_FAULTY;
-		if (finding->wants_privilege)
-			health = HEALTH_HIDDEN_BY_PRIVILEGE;
-	}
-	return health;
 }

@@ -31,12 +31,25 @@ enum { FIRST_SPEED_RULE = RULE_THERMAL_THROTTLE };
 typedef unsigned rule_set;
 _Static_assert(N_RULES < 8 * sizeof(rule_set), "a rule_set has a bit for each rule");
 
+#define RULE_BIT(name) (1U << RULE_##name)
+#define ALL_RULES ((1U << N_RULES) - 1)
+
+/* The finding comes empty, but for its `package` and that package's `cpus`. */
 typedef void judge_fn(const struct evidence *evidence, struct finding *finding);
 
 struct rule {
 	const char *id;
 	const char *topic; /* in plain words, for the list of what was not tested */
 	judge_fn *judge;
+	bool per_package; /* it is asked once for each watched package */
+
+	/*
+	 * Bits of enum input. Nothing is cleared unless what the rule `needs` was read. If
+	 * privilege hides any of either set, only a proven fault stands, and any other verdict is
+	 * unknown.
+	 */
+	unsigned needs, also_reads;
+	bool shows_causes_to_all; /* privilege would add no more than a suspect */
 
 	rule_set explained_by; /* a cause among these rules clears what this one suspects */
 	bool always_yields;    /* it also clears what this one would call a cause */
@@ -48,12 +61,29 @@ extern const struct rule rules[N_RULES];
 int rule_by_name(const char *name, struct reason *why);
 
 struct diagnosis {
-	struct finding findings[N_RULES];
+	struct finding *findings; /* in the order of the rules, and of the packages */
+	size_t count;
+	const struct finding **shown; /* those that have something to report, the worst first */
+	size_t n_shown;
 };
 
+#define FOR_EACH_FINDING(one, diagnosis)                          \
+	for (const struct finding *(one) = (diagnosis)->findings; \
+	     (one) < (diagnosis)->findings + (diagnosis)->count; (one)++)
+
 /* Rules in `ignored` are judged, but count neither in the report nor for the health. */
-void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set ignored);
+void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
+	      rule_set ignored);
+
+/* The finding that stands for the rule as a whole; NULL if it was not judged. */
+const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum rule_id rule);
+
 void diagnosis_free(struct diagnosis *diagnosis);
+
+static inline bool diagnosis_suspects_devices(const struct diagnosis *diagnosis)
+{
+	return finding_rank(diagnosis_worst(diagnosis, RULE_PACKAGE_BLOCKED)) != RANK_UNSHOWN;
+}
 
 enum health { HEALTH_GOOD, HEALTH_HIDDEN_BY_PRIVILEGE, HEALTH_FAULTY };
 

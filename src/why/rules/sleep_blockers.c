@@ -37,6 +37,11 @@ static const struct remedy {
 				 .advice = "let its link sleep.",
 				 .risk = "hot-plugging stops working.",
 				 .value = "med_power_with_dipm" },
+	[BLOCKER_SATA_HOTPLUG] = { .evidence = "Its link is kept at full power, and Linux refuses "
+					       "to change that, as it does for a hot-plug port.",
+				   .advice = "turn hot-plug off for that port in the firmware "
+					     "(BIOS) setup.",
+				   .risk = "hot-plugging stops working." },
 	[BLOCKER_PCI_AWAKE] = { .evidence = "It is kept on while unused.",
 				.advice = "let it sleep when unused.",
 				.risk = "it may be slow to wake.",
@@ -62,7 +67,8 @@ void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blo
 {
 	const struct remedy *remedy = &remedies[device->kind];
 
-	finding_fault(finding, VERDICT_SUSPECT, "%s", device->name);
+	finding_fault(finding, VERDICT_SUSPECT, "%s%s%s", device->name,
+		      device->model[0] ? ": " : "", device->model);
 	finding_add_evidence(finding, "%s", remedy->evidence);
 	finding_advise(finding, remedy->advice, remedy->risk);
 	if (remedy->value)

@@ -35,10 +35,12 @@ cpuidle         intel_idle, governor menu
 Idle states     POLL, C1, C6
 Power limits    package 150 W long term, 180 W short term
 "
-	printed "Power           PkgWatt from powercap"
+	printed "Measured        power, throttling from powercap"
 	printed "temperature: no temperature driver is loaded
   Cure          run: sudo modprobe coretemp"
 	fits_a_screen
+	on_tree info -v
+	printed "Power           PkgWatt from powercap"
 }
 
 @test "one CPU or package that is set up differently is named" {
@@ -54,14 +56,13 @@ Power limits    package 150 W long term, 180 W short term
 	json_is '[.idle.policies[] | [.cpus, .states[1].disabled]]' '[["0-2,4-7",false],["3",true]]'
 }
 
-@test "info keeps to one screen when every CPU differs, and -v then tells all" {
+@test "info stays short when every CPU differs, and -v then tells all" {
 	for cpu in {0..7}; do
 		set_cpufreq "$cpu" "scaling_governor=g$cpu" "cpuinfo_max_freq=3${cpu}00000"
 		add_idle_states "$cpu" POLL "C$cpu"
 	done
 	on_tree info
-	fits_a_screen
-	printed "more with -v"
+	printed "governor g2 on CPU 2; 5 more with -v"
 	on_tree info -v
 	printed "governor g7 on CPU 7"
 }
@@ -139,7 +140,10 @@ Power limits    package 150 W long term, 180 W short term
 @test "a run's JSON document carries the same description" {
 	add_zone 0 package-0 && add_zone 1 package-1
 	on_tree -f json -i 1ms -n 1
-	json_is . "$(jq -c .info <<<"$output")"
+	succeeded
+	local described
+	described=$(jq -ce '.info | select(.topology.cpus == 8)' <<<"$output")
+	json_is . "$described"
 }
 
 @test "the manual names every key of the JSON" {
@@ -152,4 +156,42 @@ Power limits    package 150 W long term, 180 W short term
 			complain "no $key"
 	done
 	[[ $key == zones ]]
+}
+
+@test "a limit on every CPU's time to wake is shown while it is held" {
+	mkdir -p "$ROOT/dev"
+	printf '\x0a\0\0\0' >"$ROOT/dev/cpu_dma_latency"
+	on_tree info
+	printed 'Latency limit   every CPU must wake within 10 us'
+	json_is '.latency_limit | [.limit_us, .device]' '[10,"/dev/cpu_dma_latency"]'
+	printf '\0\x94\x35\x77' >"$ROOT/dev/cpu_dma_latency"
+	on_tree info -v
+	printed 'Latency limit   none'
+}
+
+@test "a long list of CPUs is given in full, within the width" {
+	make_machine 1 64 1
+	set_cpufreq "$(echo {0..63..2})" scaling_driver=intel_pstate scaling_governor=performance
+	on_tree info
+	succeeded
+	[[ $(tr -d ' \n' <<<"$output") == *"performanceonCPUs$(seq -s, 0 2 62)"* ]] || complain 'no list'
+	! grep -q '^.\{81\}' <<<"$output"
+}
+
+@test "noise in the energy counts is a caveat" {
+	json_is .energy_is_noisy false
+	set_msr 0 0xBC 1
+	on_tree info
+	printed 'Caveat          the processor adds noise to its energy counts'
+}
+
+@test "-f and -o choose the format and the file" {
+	on_tree info -o "$BATS_TEST_TMPDIR/a.json" -o "$BATS_TEST_TMPDIR/a.txt"
+	succeeded
+	[[ $(jq .topology.cpus "$BATS_TEST_TMPDIR/a.json") == 8 ]]
+	grep -q '^Topology  *2 packages' "$BATS_TEST_TMPDIR/a.txt"
+	on_tree info -f json
+	[[ $(jq .topology.cpus <<<"$output") == 8 ]]
+	on_tree info -f csv
+	exited 2
 }

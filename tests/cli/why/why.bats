@@ -1,73 +1,16 @@
 #!/usr/bin/env bats
-# `pwrstat why` from the files to the report. The rules' thresholds are in tests/unit/test_why_*.c.
+# `pwrstat why` from the files to the report. The rules' thresholds are in tests/unit/why.
 # shellcheck disable=SC2154,SC2016,SC2030,SC2031
 
 load ../helpers
 load ../terminal
-
-export CGROUPS=sys/fs/cgroup PCI=sys/bus/pci/devices
-
-# Two CPUs, one on each core, which offer POLL, C1 and C6.
-setup() {
-	make_machine 1 2 1
-	add_idle_states '0 1' POLL C1 C6
-	put_in "$CPUS" cpuidle/current_driver=intel_idle cpu{0,1}/cpuidle/state2/{latency=170,residency=600}
-	put proc/cmdline quiet proc/self/cgroup 0::/ "$CGROUPS/cpu.stat" ''
-	set_times 2 0 0
-}
-
-teardown() {
-	close_terminal
-}
-
-QUIET='set_times 2 3 297'
-LOADED='set_times 2 300 0'
-
-# why [OPTION]... STEP: one interval around the step. The report is in $output.
-why() {
-	on_tree why --quiet "${@:1:$#-1}" -- bash -ec "${!#}"
-	output=$stderr
-}
-
-# verdict_is RULE VERDICT, of the JSON in $output.
-verdict_is() {
-	local found
-	found=$(grep -A1 -F "\"id\": \"$1\"" <<<"$output")
-	[[ $found == *"\"verdict\": \"$2\""* ]] || complain "expected $1 to be $2"
-}
-
-# As 32 bits, low byte first.
-set_latency() {
-	mkdir -p "$ROOT/dev"
-	printf %b "$(printf '\\x%02x' $(($1 & 255)) $(($1 >> 8 & 255)) $(($1 >> 16 & 255)) $(($1 >> 24)))" \
-		>"$ROOT/dev/cpu_dma_latency"
-}
-
-# add_process PID NAME FILE: a process that has that file open.
-add_process() {
-	put "proc/$1/comm" "$2"
-	mkdir "$ROOT/proc/$1/fd"
-	ln -s "$3" "$ROOT/proc/$1/fd/9"
-}
-
-# add_pci ADDRESS CLASS DRIVER [NAME=LINE]...
-add_pci() {
-	put_in "$PCI/$1" class="$2" "${@:4}"
-	[[ -z $3 ]] || ln -s "../../drivers/$3" "$ROOT/$PCI/$1/driver"
-}
-
-# add_express ADDRESS LINK_CONTROL: an endpoint whose link supports L1, as its second capability.
-add_express() {
-	printf '%052d@%011d\001P%014d\020\0\002\0%08d\0\010\0\0%b%0159d' 0 0 0 0 "$2" 0 |
-		tr 0 '\0' >"$ROOT/$PCI/$1/config"
-}
+load scene
 
 @test "a healthy machine gets a short all-clear that says what was not tested" {
 	why --check "$QUIET; advance $CPUS/cpu0/cpuidle/state2/usage 5"
 	succeeded
 	printed 'Quiet for'
 	printed 'load 1%'
-	printed 'CPUs C6 of C6'
 	printed 'No fault found in what could be tested.'
 	printed '- speed: no CPU was seen under load'
 	printed 'wake-time limits: there is no /dev/cpu_dma_latency'
@@ -86,9 +29,12 @@ thermal_throttle power_cap frequency_cap prochot cgroup_quota smi performance_bi
 
 @test "the manual explains each rule" {
 	on_tree why --json -i 1ms
-	while read -r rule; do
+	succeeded
+	mapfile -t ids < <(jq -r '.findings[].id' <<<"$output")
+	((${#ids[@]} >= 17))
+	for rule in "${ids[@]}"; do
 		grep -qx ".B $rule" "$BATS_TEST_DIRNAME/../../../man/pwrstat-why.8" || complain "no $rule"
-	done < <(sed -n 's/^ *"id": "\(.*\)",/\1/p' <<<"$output")
+	done
 }
 
 @test "--check exits with 3 for a cause, unless it is ignored in any spelling" {
@@ -272,7 +218,7 @@ thermal_throttle power_cap frequency_cap prochot cgroup_quota smi performance_bi
 	put sys/kernel/debug/pmc_core/ltr_show \
 		$'0\tSOUTHPORT_A  \tLTR: RAW: 0x1\tNon-Snoop(ns): 0  \tSnoop(ns): 61440\n1\tSATA\tLTR: RAW: 0x0\tNon-Snoop(ns): 0\tSnoop(ns): 3145728'
 	on_tree why -i 1ms --devices
-	[[ $(sed -n 's/^SUSPECT: //p' <<<"$output") == 'every PCIe link
+	[[ $(sed -n 's/^DEVICE: //p' <<<"$output") == 'every PCIe link
 network card 0000:02:00.0 (r8169)
 graphics 0000:01:00.0 (no driver)
 drive nvme0
@@ -306,8 +252,9 @@ chipset block SOUTHPORT_A' ]] || complain 'expected other devices'
 		$CPUS/cpu1/thermal_throttle/package_throttle_count 1"
 	open_terminal -- bash -c "$step"
 	see 'ended 0'
-	printed "throttled; 'pwrstat why' says by what"
+	printed "throttled; 'pwrstat why' says what would help"
 	on_tree -- bash -c "$step"
+	succeeded
 	never_said 'pwrstat why'
 }
 

@@ -27,7 +27,7 @@ static void add_cpu(struct scene *scene, int number)
 	scene->cpus[number] = (struct cpu_figures){
 		.load_pct = 1, .active_pct = 1, .mhz = 900, .tsc_mhz = 2000, .core_deep_pct = 96
 	};
-	scene_sleep(scene, number, C6, 99, 90);
+	scene_sleep(scene, number, C6, 99, 9);
 	scene->settings->cores[number / 2].cstates =
 		(struct cstate_config){ 8, UNLIMITED, "unlimited", .locked = 1 };
 }
@@ -62,7 +62,9 @@ int scene_setup(void **state)
 	topology_init(&scene->machine.topology, N_CPUS);
 	scene->evidence = (struct evidence){
 		.machine = &scene->machine,
-		.needs_sudo = true,
+		.sudo = "sudo ",
+		.battery_w = NAN,
+		.battery_j = NAN,
 		.seconds = 3,
 		.settings = { .boost = UNKNOWN,
 			      .min_perf_pct = 10,
@@ -74,10 +76,9 @@ int scene_setup(void **state)
 			      .packages = ALLOC(struct package_settings, 1),
 			      .n_packages = 1,
 			      .cores = ALLOC(struct core_settings, N_CPUS / 2) },
-		.latency.limit_us = UNLIMITED,
+		.latency.limit = { .us = UNLIMITED, .device = LATENCY_DEVICE },
 		.cpus = ALLOC(struct cpu_figures, N_CPUS),
 		.packages = ALLOC(struct package_figures, 1),
-		.gaps.load = because(OBSTACLE_ABSENT, "no load", ""),
 	};
 	scene->settings = &scene->evidence.settings;
 	scene->cpus = scene->evidence.cpus;
@@ -121,39 +122,63 @@ void scene_sleep(struct scene *scene, int cpu, int state, double time_pct, doubl
 
 static void hide_registers(struct scene *scene, struct reason why)
 {
-	struct gaps *gaps = &scene->evidence.gaps;
+	struct reason *gaps = scene->evidence.gaps;
 
-	gaps->core_sleep = gaps->package_sleep = gaps->status = gaps->smi = why;
+	gaps[INPUT_STATUS] = gaps[INPUT_THROTTLED_TIME] = why;
 	scene->settings->msr_why = why;
 	scene->settings->packages[0].tjmax_c = UNKNOWN;
+	scene->settings->packages[0].cstates.limit =
+		scene->settings->packages[0].power_limit_locked = UNKNOWN;
 	scene->package->throttled_pct = scene->package->ram_throttled_pct = NAN;
 	scene->package->thermal.is_read = scene->package->reasons.is_read = false;
-	for (int i = 0; i < N_PACKAGE_STATES; i++)
-		scene->package->residency_pct[i] = NAN;
+	scene->package->thermal.now = scene->package->reasons.now = 0;
 	EACH_CPU(cpu) {
-		scene->cpus[cpu].core_deep_pct = scene->cpus[cpu].smis = NAN;
 		scene->settings->cores[cpu / 2] =
 			(struct core_settings){ .cstates.limit = UNKNOWN,
 						.modulates_clock = UNKNOWN };
 	}
 }
 
-void scene_deny(struct scene *scene)
+static void hide_intel_counters(struct scene *scene, struct reason why)
+{
+	struct reason *gaps = scene->evidence.gaps;
+
+	gaps[INPUT_CORE_SLEEP] = gaps[INPUT_PACKAGE_SLEEP] = gaps[INPUT_SMI] = why;
+	for (int i = 0; i < N_PACKAGE_STATES; i++)
+		scene->package->residency_pct[i] = NAN;
+	EACH_CPU(cpu)
+		scene->cpus[cpu].core_deep_pct = scene->cpus[cpu].smis = NAN;
+}
+
+void scene_allow_only_perf(struct scene *scene)
 {
 	struct reason why =
 		because(OBSTACLE_DENIED, "only root may read it", "run pwrstat with sudo");
 
 	hide_registers(scene, why);
-	scene->evidence.gaps.watts = scene->evidence.latency.why = why;
-	scene->evidence.latency.limit_us = UNKNOWN;
+	scene->evidence.latency.limit.why = why;
+	scene->evidence.latency.limit.us = UNKNOWN;
+}
+
+void scene_deny(struct scene *scene)
+{
+	struct reason *gaps = scene->evidence.gaps;
+
+	scene_allow_only_perf(scene);
+	hide_intel_counters(scene, gaps[INPUT_STATUS]);
+	gaps[INPUT_WATTS] = gaps[INPUT_ACTIVE_TIME] = gaps[INPUT_STATUS];
 	scene->package->watts = scene->evidence.zone_watts[0] = NAN;
-	EACH_CPU(cpu)
+	EACH_CPU(cpu) {
 		scene->cpus[cpu].active_pct = scene->cpus[cpu].mhz = NAN;
+		if (scene->cpus[cpu].load_pct > 80)
+			gaps[INPUT_CLOCK] = gaps[INPUT_STATUS];
+	}
 }
 
 void scene_make_amd(struct scene *scene)
 {
 	hide_registers(scene, because(OBSTACLE_ABSENT, ONLY_INTEL, ""));
+	hide_intel_counters(scene, because(OBSTACLE_ABSENT, ONLY_INTEL, ""));
 	scene->machine.identity.maker = MAKER_AMD;
 	scene->package->throttles = NAN;
 	scene->settings->zones[0].n_limits = 0;
@@ -217,8 +242,8 @@ const struct finding *scene_finding(struct scene *scene, enum rule_id rule)
 {
 	diagnosis_free(&scene->diagnosis);
 	evidence_weigh_load(&scene->evidence);
-	diagnose(&scene->diagnosis, &scene->evidence, scene->ignored);
-	return &scene->diagnosis.findings[rule];
+	diagnose(&scene->diagnosis, &scene->evidence, ALL_RULES, scene->ignored);
+	return diagnosis_worst(&scene->diagnosis, rule);
 }
 
 int measure_text(const char *text, int *width)
@@ -237,16 +262,17 @@ void scene_expect(struct scene *scene, enum rule_id rule, enum verdict verdict, 
 {
 	const struct finding *finding = scene_finding(scene, rule);
 	char *words =
-		alloc_format("%s\n%s\n%s\n%s\n%s$", finding->title.bytes, finding->evidence.bytes,
-			     finding->advice.bytes, finding->risk.bytes, finding->command.bytes);
+		alloc_format("%s %s\n%s\n%s\n%s\n%s\n%s$", finding->gap.cause, finding->gap.cure,
+			     finding->title.bytes, finding->evidence.bytes, finding->advice.bytes,
+			     finding->risk.bytes, finding->command.bytes);
 	struct text shown = { 0 };
 	int width;
 
-	if (finding->verdict >= VERDICT_SUSPECT && !finding->is_ignored)
+	if (finding_rank(finding) != RANK_UNSHOWN && !finding->is_ignored)
 		why_add_finding(&shown, finding, rules[rule].id, &(struct terminal){ 0 });
 	bool holds = finding->verdict == verdict && strstr(words, part) &&
-		     finding->evidence.length && !strstr(words, "nan") &&
-		     measure_text(text_string(&shown), &width) <= 6 && width <= 80;
+		     (finding->evidence.length || finding->gap.cause[0]) && !strstr(words, "nan") &&
+		     measure_text(text_string(&shown), &width) <= 7 && width <= 80;
 
 	if (!holds)
 		print_error("%s: expected verdict %d with '%s', found %d:\n%s\n", rules[rule].id,

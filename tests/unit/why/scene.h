@@ -37,7 +37,8 @@ void scene_load(struct scene *scene, int cpu, double load_pct, double mhz);
 /* The CPU spends that share of the time in that state, and enters no other. */
 void scene_sleep(struct scene *scene, int cpu, int state, double time_pct, double entries);
 
-/* As for a user who may read no counter or register; and as on AMD, which has few of them. */
+/* As with CAP_PERFMON; as for a user who may read no counter; and as on AMD, which has few. */
+void scene_allow_only_perf(struct scene *scene);
 void scene_deny(struct scene *scene);
 void scene_make_amd(struct scene *scene);
 
@@ -53,8 +54,8 @@ struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t qu
 const struct finding *scene_finding(struct scene *scene, enum rule_id rule);
 
 /*
- * The finding's words, or its command, must hold `part`. A cause or a suspect must also fit six
- * lines of 80 columns, so that any three fit a screen.
+ * The finding's words, or its command, must hold `part`. A cause or a suspect must also fit
+ * seven lines of 80 columns.
  */
 #define expect(rule, verdict, part) \
 	scene_expect(scene, RULE_##rule, VERDICT_##verdict, part, __FILE__, __LINE__)

@@ -86,6 +86,7 @@ static void an_unknown_load_is_not_quiet(void **state)
 
 	EACH_CPU(cpu)
 		scene->cpus[cpu].load_pct = NAN;
+	reason_give(&scene->evidence.gaps[INPUT_LOAD], OBSTACLE_ABSENT, "", "no load");
 	expect(BUSY, UNKNOWN, "no load");
 	expect(WAKEUPS, UNKNOWN, "no load");
 }
@@ -104,7 +105,10 @@ static void idle_poll_is_the_one_cause_of_what_follows(void **state)
 	expect(BUSY, OK, "");
 	expect(NO_IDLE_DRIVER, OK, "explained by idle_poll");
 	scene_boot_with(scene, "nohlt");
+	expect(IDLE_POLL, SUSPECT, "");
+	scene->machine.identity.maker = MAKER_OTHER;
 	expect(IDLE_POLL, CAUSE, "nohlt");
+	scene->machine.identity.maker = MAKER_INTEL;
 	scene_boot_with(scene, "idle=\"poll\"");
 	expect(IDLE_POLL, CAUSE, "idle=poll");
 	scene_boot_with(scene, "quiet");
@@ -139,7 +143,7 @@ static void polling_is_suspected_unless_a_limit_explains_it(void **state)
 	expect(IDLE_POLL, OK, "");
 	scene->cpus[3].states[POLL].time_pct = 10;
 	expect(IDLE_POLL, SUSPECT, "CPU 3");
-	scene->evidence.latency.limit_us = 0;
+	scene->evidence.latency.limit.us = 0;
 	expect(IDLE_POLL, OK, "explained by latency_limit");
 }
 
@@ -225,7 +229,7 @@ static void the_deepest_state_disabled_on_one_cpu_is_a_cause(void **state)
 	cpus[0].states[C6].disabled = cpus[3].states[C6].disabled = 1;
 	expect(STATE_DISABLED, CAUSE, "/cpu{0,{2..3}}/");
 	cpus[1].states[C6].disabled = 1;
-	expect(STATE_DISABLED, CAUSE, "/cpu*/");
+	expect(STATE_DISABLED, CAUSE, "/cpu{0..3}/");
 	cpus[0].states[C6].disabled_by_default = 1;
 	expect(STATE_DISABLED, CAUSE, "firmware (BIOS) setup");
 }
@@ -250,7 +254,7 @@ static void a_state_that_is_never_entered_is_not_called_disabled(void **state)
 	EACH_CPU(cpu)
 		scene_sleep(scene, cpu, C1E, 99, 30);
 	expect(STATE_DISABLED, OK, "");
-	expect(LATENCY_LIMIT, SUSPECT, "no CPU entered C6");
+	expect(LATENCY_LIMIT, UNKNOWN, "no CPU entered C6");
 	expect_health(HIDDEN_BY_PRIVILEGE);
 	scene->cpus[1].states[C6].entries = 1;
 	expect(LATENCY_LIMIT, UNKNOWN, "sudo");
@@ -261,9 +265,9 @@ static void tuned_holding_100_us_keeps_cores_in_c1e(void **state)
 	struct scene *scene = *state;
 
 	scene_add_holder(scene, 812, "tuned");
-	scene->evidence.latency.limit_us = 170;
+	scene->evidence.latency.limit.us = 170;
 	expect(LATENCY_LIMIT, OK, "");
-	scene->evidence.latency.limit_us = 100;
+	scene->evidence.latency.limit.us = 100;
 	expect(LATENCY_LIMIT, CAUSE,
 	       "allows 100 us to wake; C6 needs 170 us. It is held by tuned (pid 812)");
 	expect(LATENCY_LIMIT, CAUSE, "sudo tuned-adm profile balanced$");
@@ -276,7 +280,7 @@ static void holders_are_stopped_but_never_init(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->evidence.latency.limit_us = 0;
+	scene->evidence.latency.limit.us = 0;
 	expect(LATENCY_LIMIT, CAUSE, "driver");
 	scene_add_holder(scene, 1234567, "a-very-long-nam");
 	expect(LATENCY_LIMIT, CAUSE, "sudo kill 1234567$");

@@ -1,0 +1,176 @@
+/* Applies the rules, and holds each verdict to what could be read. */
+#include "why/rules/rules.h"
+
+static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, enum rule_id rule,
+		  int package)
+{
+	struct finding finding = { .rule = rule, .package = package };
+
+	if (package != WHOLE_MACHINE) {
+		FOR_EACH_SEEN_CPU(cpu, evidence)
+			if (evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE] == package)
+				cpuset_add(&finding.cpus, evidence_cpu(evidence, cpu)->number);
+		if (!cpuset_count(&finding.cpus))
+			return;
+	}
+	rules[rule].judge(evidence, &finding);
+	finding.was_cause = finding.verdict == VERDICT_CAUSE;
+	*APPEND(diagnosis->findings, diagnosis->count) = finding;
+}
+
+static bool share_cpus(const struct finding *finding, const struct finding *other)
+{
+	FOR_EACH_IN_CPUSET(cpu, &finding->cpus)
+		if (cpuset_has(&other->cpus, cpu))
+			return true;
+	return !cpuset_count(&finding->cpus) || !cpuset_count(&other->cpus);
+}
+
+/* Whether `other` would explain the finding, if it were a cause. */
+static bool could_explain(const struct finding *other, const struct finding *finding)
+{
+	const struct rule *rule = &rules[finding->rule];
+
+	return rule->explained_by >> other->rule & 1 &&
+	       (finding->verdict == VERDICT_SUSPECT ||
+		(finding->verdict == VERDICT_CAUSE && rule->always_yields)) &&
+	       share_cpus(finding, other);
+}
+
+static void yield_to_causes(struct finding *finding, const struct diagnosis *diagnosis)
+{
+	FOR_EACH_FINDING(other, diagnosis)
+		if (other->was_cause && could_explain(other, finding)) {
+			finding_withdraw(finding);
+			finding_ok(finding, "What was seen is explained by %s.",
+				   rules[other->rule].id);
+		}
+}
+
+/* Only a fault that is proven stands whatever else was missed. */
+static void heed_gaps(struct finding *finding, const struct evidence *evidence)
+{
+	const struct rule *rule = &rules[finding->rule];
+
+	if (finding->verdict == VERDICT_UNKNOWN ||
+	    (finding->verdict == VERDICT_CAUSE && !finding->is_harmless))
+		return;
+	bool clears = finding->verdict == VERDICT_OK;
+
+	for (enum input input = 0; input < N_INPUTS; input++) {
+		const struct reason *gap = evidence_gap(evidence, input);
+
+		if (gap->obstacle == OBSTACLE_DENIED
+			    ? (rule->needs | rule->also_reads) >> input & 1
+			    : clears && gap_hides_something(gap) && rule->needs >> input & 1)
+			finding_doubt(finding, gap);
+	}
+}
+
+/* With more privilege another rule might have found the cause that clears this finding. */
+static void heed_hidden_causes(struct finding *finding, const struct diagnosis *diagnosis)
+{
+	FOR_EACH_FINDING(other, diagnosis)
+		if (finding_wants_privilege(other) && !rules[other->rule].shows_causes_to_all &&
+		    could_explain(other, finding))
+			finding_doubt(finding, &other->gap);
+}
+
+/* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
+static void list_shown(struct diagnosis *diagnosis, const struct evidence *evidence)
+{
+	bool is_busy = !evidence->load.is_quiet && !isnan(evidence->load.mean_pct);
+
+	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
+	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++)
+		for (int pass = 0; pass < 2; pass++)
+			FOR_EACH_FINDING(finding, diagnosis) {
+				bool is_first = (finding->rule >= FIRST_SPEED_RULE) == is_busy;
+
+				if (is_first == !pass && finding_rank(finding) == rank &&
+				    !finding->is_ignored && finding->rule != RULE_BUSY)
+					diagnosis->shown[diagnosis->n_shown++] = finding;
+			}
+}
+
+void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
+	      rule_set ignored)
+{
+	*diagnosis = (struct diagnosis){ 0 };
+	for (enum rule_id rule = 0; rule < N_RULES; rule++) {
+		if (!(judged >> rule & 1))
+			continue;
+		size_t before = diagnosis->count;
+
+		for (int i = 0; rules[rule].per_package && i < evidence->settings.n_packages; i++)
+			judge(diagnosis, evidence, rule, i);
+		if (!rules[rule].per_package)
+			judge(diagnosis, evidence, rule, WHOLE_MACHINE);
+		if (diagnosis->count > before)
+			continue;
+		struct finding *finding = APPEND(diagnosis->findings, diagnosis->count);
+
+		*finding = (struct finding){ .rule = rule, .package = WHOLE_MACHINE };
+		finding_absent(finding, "none of the chosen CPUs is online", "");
+	}
+	for (size_t i = 0; i < diagnosis->count; i++) {
+		struct finding *finding = &diagnosis->findings[i];
+
+		yield_to_causes(finding, diagnosis);
+		heed_gaps(finding, evidence);
+	}
+	for (size_t i = 0; i < diagnosis->count; i++) {
+		struct finding *finding = &diagnosis->findings[i];
+
+		heed_hidden_causes(finding, diagnosis);
+		finding_seal(finding);
+		finding->is_ignored = ignored >> finding->rule & 1;
+	}
+	list_shown(diagnosis, evidence);
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->count; i++)
+		finding_withdraw(&diagnosis->findings[i]);
+	free(diagnosis->findings);
+	free(diagnosis->shown);
+	*diagnosis = (struct diagnosis){ 0 };
+}
+
+/* A harmless note must hide neither a suspect nor what privilege would show. */
+static int weight_of(const struct finding *finding)
+{
+	enum rank rank = finding_rank(finding);
+
+	if (rank < RANK_NOTE)
+		return 4 + RANK_NOTE - (int)rank;
+	if (finding_wants_privilege(finding))
+		return rank == RANK_NOTE ? 4 : 3;
+	return rank == RANK_NOTE ? 2 : finding->verdict == VERDICT_UNKNOWN;
+}
+
+const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum rule_id rule)
+{
+	const struct finding *worst = NULL;
+
+	FOR_EACH_FINDING(finding, diagnosis)
+		if (finding->rule == (int)rule && (!worst || weight_of(finding) > weight_of(worst)))
+			worst = finding;
+	return worst;
+}
+
+enum health diagnosis_health(const struct diagnosis *diagnosis)
+{
+	enum health health = HEALTH_GOOD;
+
+	FOR_EACH_FINDING(finding, diagnosis) {
+		if (finding->is_ignored)
+			continue;
+		if (finding_rank(finding) == RANK_CAUSE)
+			return HEALTH_FAULTY;
+		if (finding_wants_privilege(finding))
+			health = HEALTH_HIDDEN_BY_PRIVILEGE;
+	}
+	return health;
+}
