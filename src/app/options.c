@@ -168,10 +168,24 @@ const struct option_row count_options[] = {
 	{ 0 }
 };
 
+/* The column is shown too, so that it is measured and its name is checked. */
+static OPTION_TAKER(take_sort)
+{
+	struct column_request *request = field;
+
+	request->sort = value;
+	names_add(&request->enable, value);
+	return NULL;
+}
+
 const struct option_row row_options[] = {
 	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, package or system", SINCE_0_1 },
 	{ "summary", 'S', NULL, take_summary, 0, "short for --by system", SINCE_0_1 },
 	{ "Summary", 0, NULL, take_summary, 0, NULL, SINCE_0_1 },
+	{ "sort", 0, "COLUMN", take_sort, AT(column_request),
+	  "order the rows by that column, highest first" },
+	{ "top", 0, "N", take_positive, AT(column_request.top),
+	  "keep the first N rows; without --sort, the busiest" },
 	{ "list", 'l', NULL, take_flag, AT(list),
 	  "list every column, and whether this machine has it", SINCE_0_1 },
 	{ "Joules", 'J', NULL, take_flag, AT(column_request.joules),

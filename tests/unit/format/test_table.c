@@ -130,6 +130,38 @@ TEST(its_header_comes_back_each_screenful_and_no_line_is_split)
 	rig_check_text(&fake.out, "Time  ", 1, __FILE__, __LINE__);
 }
 
+TEST(sort_and_top_order_and_cut_the_rows_but_not_the_summary)
+{
+	rig_xeon(2);
+	rig_load("5", 0.9, 3000);
+	rig_run("-q --show Busy%,CPU%c6 --top 2");
+	assert_printed("    all     -    -  40.00   30.00\n"
+		       "      1     0    5  90.00   30.00\n"
+		       "      0     0    0  50.00   30.00\n");
+	assert_never_printed("10.00");
+	rig_run("--csv --top 3");
+	assert_cells("cpu", NULL, "5 0 2");
+	rig_run("--csv --show Busy% --sort pkgwatt");
+	assert_cells("pkg_w", NULL, "140 80");
+	rig_run("--csv --by cpu --sort PkgWatt --top 5");
+	assert_cells("cpu", NULL, "4 5 6 7 0");
+	assert_cells("pkg_w", NULL, "140 - - - 80");
+	rig_run("-f json --top 1");
+	assert_printed("\"cpu\": 5");
+	assert_never_printed("\"cpu\": 0");
+}
+
+TEST(sort_takes_one_column_that_exists)
+{
+	rig_xeon(1);
+	fake_start("--sort power");
+	assert_int_equal(fake_status(), 2);
+	assert_said("expected one column");
+	fake_start("--sort PkgWat");
+	assert_int_equal(fake_status(), 2);
+	assert_said("PkgWatt");
+}
+
 TEST(one_package_needs_no_column_unless_it_is_named)
 {
 	rig_intel(0x55, "");
@@ -204,6 +236,8 @@ int main(void)
 		RIG_TEST(columns_without_room_take_more_lines_or_are_named),
 		RIG_TEST(the_summary_is_one_line_for_each_sample_in_the_order_asked_for),
 		RIG_TEST(its_header_comes_back_each_screenful_and_no_line_is_split),
+		RIG_TEST(sort_and_top_order_and_cut_the_rows_but_not_the_summary),
+		RIG_TEST(sort_takes_one_column_that_exists),
 		RIG_TEST(one_package_needs_no_column_unless_it_is_named),
 		RIG_TEST(nothing_wraps_or_scrolls_away_at_any_size),
 		RIG_TEST(by_cpu_and_a_pipe_list_every_cpu),
