@@ -13,6 +13,7 @@ struct column {
 	const char *variant;
 	struct column *paired; /* power's energy, and energy's power */
 	enum combine combine;
+	unsigned gained_flags; /* in this run, besides those of its definition */
 
 	/* Set by column_probe(). */
 	enum availability availability;
@@ -27,6 +28,7 @@ struct columns {
 	struct catalogue *catalogue;
 	struct column **items; /* in the order of the definitions */
 	size_t count;
+	bool predate_devices; /* they are of a recording by a release that knew none */
 };
 
 void columns_init(struct columns *columns, struct catalogue *catalogue);
@@ -40,6 +42,9 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 			   const char *variant);
 
 struct column *columns_by_key(const struct columns *columns, const char *key);
+
+/* By the key of its definition, which is its own unless it has given way. */
+struct column *columns_built_in(const struct columns *columns, const char *key);
 
 /* By name or key, in any letter case. */
 struct column *columns_find(const struct columns *columns, const char *word);
@@ -56,6 +61,21 @@ extern const char *const fixed_keys[N_FIXED_KEYS];
 
 /* Whether it is one of those, or a column's key here or on another machine. */
 bool columns_own_key(const struct columns *columns, const char *key);
+
+/* Frees the key for the user's own, if a column that has it may take another. Else as above. */
+bool columns_keep_key(struct columns *columns, const char *key);
+
+/* The column that tells a grouping's rows apart; NULL for BY_SYSTEM. */
+struct column *columns_id_of(const struct columns *columns, enum grouping by);
+bool column_is_id_of(const struct column *column, enum grouping by);
+
+/* Whether rows of that grouping have a place for the column. */
+bool column_applies_to(const struct column *column, enum grouping by);
+
+static inline bool column_is_of_devices(const struct column *column)
+{
+	return column->scope == SCOPE_DEVICE;
+}
 
 /* A lower-case letter, then those, digits and '_', and not too long for a column. */
 bool key_is_valid(const char *key);
@@ -78,5 +98,5 @@ static inline bool column_is_energy(const struct column *column)
 
 static inline bool column_has(const struct column *column, enum column_flag flag)
 {
-	return column->def->flags & flag;
+	return (column->def->flags | column->gained_flags) & flag;
 }

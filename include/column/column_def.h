@@ -3,7 +3,7 @@
 
 #include "machine/topology.h"
 
-enum { MAX_INPUTS = 6, MAX_METHODS = 2 };
+enum { MAX_INPUTS = 6, MAX_METHODS = 4 };
 
 /* One input of a formula, in base units. */
 struct operand {
@@ -18,15 +18,17 @@ struct operand {
 struct operands {
 	struct operand in[MAX_INPUTS];
 	const struct topology *topology;
-	const struct cpu *cpu; /* the unit's first */
-	enum scope scope;      /* the column's */
+	const struct cpu *cpu;       /* the unit's first */
+	const struct device *device; /* for a column of SCOPE_DEVICE */
+	enum scope scope;            /* the column's */
 };
 
 /* One unit's value is top / bottom. Under COMBINE_RATIO the bottom is also its weight. */
 struct fraction {
 	union {
 		double top;
-		uint64_t bits; /* for UNIT_HEX */
+		uint64_t bits;    /* for UNIT_HEX */
+		const char *text; /* for UNIT_TEXT */
 	};
 	double bottom;
 };
@@ -34,11 +36,17 @@ struct fraction {
 /* Returns false if there is no value. `bottom` starts at 1. */
 typedef bool formula_fn(const struct operands *operands, struct fraction *value);
 
-/* One way to work a column out. */
+/*
+ * One way to work a column out. An input whose name starts with '?' is optional. One that starts
+ * with '+' is left out if the machine lacks it, and is otherwise needed.
+ */
 struct column_method {
 	formula_fn *formula;
-	const char *inputs[MAX_INPUTS]; /* counters' names; an optional one starts with '?' */
+	const char *inputs[MAX_INPUTS];                   /* counters' names */
 	bool (*applies)(const struct topology *topology); /* optional */
+	enum device_set devices; /* if set, an input of the devices is added up over these */
+	bool explains; /* if no method works, its reason outranks an earlier one that is as weighty
+			*/
 };
 
 /* How the values of finer units make up a row's. */
@@ -62,6 +70,7 @@ static inline bool combine_is_arithmetic(enum combine combine)
 enum column_unit {
 	UNIT_ID,
 	UNIT_WORD, /* the definition's word() names the value */
+	UNIT_TEXT, /* the machine's own words, which an output must quote or escape */
 	UNIT_HEX,
 	UNIT_COUNT,
 	UNIT_NUMBER,
@@ -98,6 +107,7 @@ enum category {
 	CATEGORY_OTHER = 1 << 9,
 	CATEGORY_GRAPHICS = 1 << 10,
 	CATEGORY_UNCORE = 1 << 11,
+	CATEGORY_DEVICES = 1 << 12,
 };
 
 /* Columns that come from the same hardware, and so are there or missing together. */
@@ -125,6 +135,8 @@ enum appearance {
 	EVERYWHERE,
 	IN_LOGS,
 	IN_GUESTS,
+	WITH_DEVICES,
+	IN_LOGS_OR_WITH_DEVICES,
 	WITHOUT_APERF,
 	IN_LOGS_OR_WITHOUT_APERF,
 	IN_LOGS_OR_WITHOUT_HARDWARE_STATES,
@@ -135,10 +147,11 @@ enum column_flag {
 	COLUMN_WHOLE_UNIT = 1 << 1, /* its inputs are added up to its scope before the formula */
 	COLUMN_MAY_NARROW = 1 << 2, /* it is a core's figure if its counter is */
 	COLUMN_SLEEP_STATE =
-		1 << 3,          /* a residency; those of one block are listed shallowest first */
-	COLUMN_ADDED = 1 << 4,   /* by the user, and so shown whatever else is */
-	COLUMN_DERIVED = 1 << 5, /* a ratio that the table gives only in a command's totals */
-	COLUMN_CHIEF = 1 << 6,   /* a family that has none of these has something to explain */
+		1 << 3,            /* a residency; those of one block are listed shallowest first */
+	COLUMN_ADDED = 1 << 4,     /* by the user, and so shown whatever else is */
+	COLUMN_DERIVED = 1 << 5,   /* a ratio that the table gives only in a command's totals */
+	COLUMN_CHIEF = 1 << 6,     /* a family that has none of these has something to explain */
+	COLUMN_GIVES_WAY = 1 << 7, /* its key is newer than users' labels, which may have it */
 };
 
 /* On a narrow terminal the lowest go first. */

@@ -5,11 +5,16 @@
 #include "sample/throttle.h"
 
 formula_fn formula_id;
-formula_fn formula_amount;               /* any */
-formula_fn formula_bits;                 /* any */
-formula_fn formula_word;                 /* the number of a word */
-formula_fn formula_millions;             /* a count or a level: its rate / 1e6 */
-formula_fn formula_watts;                /* energy */
+formula_fn formula_amount;        /* any */
+formula_fn formula_bits;          /* any */
+formula_fn formula_word;          /* the number of a word */
+formula_fn formula_millions;      /* a count or a level: its rate / 1e6 */
+formula_fn formula_watts;         /* energy */
+formula_fn formula_level_joules;  /* a power */
+formula_fn formula_summed_watts;  /* up to three energies */
+formula_fn formula_summed_joules; /* likewise */
+formula_fn formula_device_id, formula_device_name, formula_device_bus;
+formula_fn formula_device_state;         /* its throttle bits, ?its energy */
 formula_fn formula_time_pct;             /* a time */
 formula_fn formula_residency;            /* ticks, TSC */
 formula_fn formula_summed_residency;     /* ticks of several cores, TSC: it may pass 100 */
@@ -30,4 +35,4 @@ formula_fn formula_nanojoules;    /* energy, instructions */
 formula_fn formula_throttle;      /* thermal status, ?limit reasons, ?throttled time, ?events */
 
 const char *throttle_word(unsigned reasons);
-const char *core_kind_word(unsigned kind);
+const char *device_state_word(unsigned state);

@@ -15,7 +15,8 @@ enum cell_state {
 struct cell {
 	union {
 		double value;
-		uint64_t bits; /* for UNIT_HEX */
+		uint64_t bits;    /* for UNIT_HEX */
+		const char *text; /* for UNIT_TEXT; it belongs to the machine */
 	};
 	enum cell_state state;
 };
@@ -26,18 +27,26 @@ struct tally;
 struct quantity;
 struct converted_counter;
 
+/*
+ * A figure whose units each lie within one group is combined into that group's row. Any other
+ * stands once, on the first row that has a CPU of its unit. A device's figures are on its own row
+ * only, and are not added up; rows of devices have the others' figures in their summary.
+ */
 struct rows {
 	const struct topology *topology;
 	struct selection columns; /* its own copy */
-	enum scope by;
-	int n_rows;      /* SUMMARY_ROW, for all that is watched, and one for each watched unit */
-	int *cpu_of_row; /* the index of the row's first CPU */
-	struct cell *cells; /* row by row */
+	enum grouping by;
+	int n_rows; /* SUMMARY_ROW, for all that is watched, and one for each watched group */
+	int *group_of_row;     /* an index into the topology's units of that grouping */
+	int *cpu_of_row;       /* the index of the row's first CPU; 0 for a device */
+	struct cell *cells;    /* row by row */
+	int *row_of[N_SCOPES]; /* by unit: its first row, or 0 */
+	unsigned layout;       /* the topology's n_changes when the rows were laid out */
 
-	int n_cpus;            /* when the rows were laid out */
+	/* Private. */
 	bool has_ids;          /* their cells are filled, and do not change */
-	int *row_of[N_SCOPES]; /* by unit, for `by` and wider scopes: its first row, or 0 */
-	struct tally *tallies; /* by unit of the scope at which a column is shown */
+	bool fits[N_SCOPES];   /* each watched unit lies within one row's group */
+	struct tally *tallies; /* by row */
 	struct converted_counter *converted;
 	size_t n_converted;
 	struct quantity *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
@@ -47,9 +56,15 @@ struct rows {
  * The columns' counters must be wanted before the catalogue is laid out. If alloc_failed() after
  * this or after filling, the rows can only be freed.
  */
-void rows_init(struct rows *rows, const struct topology *topology, const struct selection *columns,
-	       enum scope by);
+void rows_init_by(struct rows *rows, const struct topology *topology,
+		  const struct selection *columns, enum grouping by);
 void rows_free(struct rows *rows);
+
+static inline void rows_init(struct rows *rows, const struct topology *topology,
+			     const struct selection *columns, enum scope scope)
+{
+	rows_init_by(rows, topology, columns, grouping_of(scope));
+}
 
 /* For one sample: whatever was not measured throughout is missing. */
 void rows_fill(struct rows *rows, const struct interval *interval);
@@ -72,7 +87,8 @@ static inline bool cell_has_value(struct cell cell)
 
 static inline bool column_is_text(const struct column *column)
 {
-	return column->def->unit == UNIT_WORD || column->def->unit == UNIT_HEX;
+	return column->def->unit == UNIT_WORD || column->def->unit == UNIT_TEXT ||
+	       column->def->unit == UNIT_HEX;
 }
 
 void text_add_cell_word(struct text *text, const struct column *column, struct cell cell,

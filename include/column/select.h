@@ -45,10 +45,16 @@ bool column_request_hides(const struct column_request *column_request, struct co
 /* Adds the columns that a word stands for, available or not. Returns whether it is a category. */
 bool selection_add_word(struct selection *selection, struct columns *columns, const char *word);
 
-/* Makes the selection. The ids of all scopes come first; see selection_keep_ids(). */
+/* Makes the selection. The ids of CPUs, cores and packages come first; see selection_group(). */
 void selection_make(struct selection *selection, struct columns *columns,
 		    const struct machine *machine, const struct column_request *column_request,
 		    enum column_preset preset);
+
+/* Puts the ids of that grouping's rows first, and drops those that do not apply to them. */
+void selection_group(struct selection *selection, struct columns *columns, enum grouping by);
+
+/* Drops the figures of devices unless the rows are devices, and all others if they are. */
+void selection_keep_figures(struct selection *selection, enum grouping by);
 
 /* Drops the id columns that do not apply to rows of that scope. */
 void selection_keep_ids(struct selection *selection, enum scope by);

@@ -22,7 +22,7 @@ struct log {
 	size_t n_fields, n_shared, first_figure;
 	struct text shared; /* the leading fields that all rows of a sample have alike */
 	struct names ids;   /* by row: the text of the ids that follow them */
-	int n_cpus;         /* when those were written */
+	unsigned layout;    /* of the rows, when those were written */
 	char phase[MAX_PHASE_BYTES + 1];
 };
 

@@ -6,9 +6,12 @@
 #pragma once
 
 #include "base/cpuset.h"
-#include "base/reason.h"
+#include "machine/device.h"
 
-/* Narrowest first; each unit lies wholly inside one unit of every wider scope. */
+/*
+ * Where a counter lives. Up to SCOPE_SYSTEM, each unit lies wholly inside one unit of every later
+ * scope. A device stands apart: it has no CPU.
+ */
 enum scope {
 	SCOPE_CPU,
 	SCOPE_CORE,
@@ -16,15 +19,52 @@ enum scope {
 	SCOPE_DIE,
 	SCOPE_PACKAGE,
 	SCOPE_SYSTEM,
+	SCOPE_DEVICE,
 	N_SCOPES
 };
 
+/* What a row stands for. Every scope is a grouping; the last three cut across the scopes. */
+enum grouping {
+	BY_CPU = SCOPE_CPU,
+	BY_CORE = SCOPE_CORE,
+	BY_MODULE = SCOPE_MODULE,
+	BY_DIE = SCOPE_DIE,
+	BY_PACKAGE = SCOPE_PACKAGE,
+	BY_SYSTEM = SCOPE_SYSTEM,
+	BY_DEVICE = SCOPE_DEVICE,
+	BY_NODE,
+	BY_L3,
+	BY_TYPE,
+	N_GROUPINGS
+};
+
+/* For loops over the scopes that hold CPUs. */
+#define N_CPU_SCOPES SCOPE_DEVICE
+
+static inline enum grouping grouping_of(enum scope scope)
+{
+	return (enum grouping)scope;
+}
+
+static inline bool grouping_cuts_across(enum grouping by)
+{
+	return by == BY_NODE || by == BY_L3 || by == BY_TYPE;
+}
+
+/* Whether each group is known to lie within one unit of the scope. */
+static inline bool grouping_lies_within(enum grouping by, enum scope scope)
+{
+	if (by == BY_DEVICE || scope == SCOPE_DEVICE)
+		return by == grouping_of(scope);
+	return scope == SCOPE_SYSTEM || (!grouping_cuts_across(by) && by <= grouping_of(scope));
+}
+
 /* All cores are CORE_PLAIN unless the machine is a hybrid. */
-enum core_kind { CORE_PLAIN, CORE_PERFORMANCE, CORE_EFFICIENT, CORE_LOW_POWER };
+enum core_kind { CORE_PLAIN, CORE_PERFORMANCE, CORE_EFFICIENT, CORE_LOW_POWER, N_CORE_KINDS };
 
 struct cpu {
 	int number;
-	int unit[N_SCOPES]; /* the index of its unit in each scope */
+	int unit[N_GROUPINGS]; /* the index of its unit in each scope, and of its groups */
 	enum core_kind kind;
 	int base_khz; /* 0 if cpufreq does not say */
 };
@@ -37,24 +77,32 @@ static inline bool cpu_is_small(const struct cpu *cpu)
 struct unit {
 	int kernel_id;
 	int id;        /* as shown: the kernel's, unless that would not tell units apart */
-	int first_cpu; /* an index into `cpus` */
-	bool watched;  /* it is chosen by --cpu, or is needed for a CPU that is */
+	int first_cpu; /* an index into `cpus`; 0 for a device */
+	bool watched;  /* it is chosen, or is needed for a CPU that is */
 };
 
 struct topology {
-	struct cpu *cpus; /* parallel to units[SCOPE_CPU] */
-	struct unit *units[N_SCOPES];
-	int count[N_SCOPES];
-	int capacity[N_SCOPES]; /* what `count` can reach if every possible CPU appears */
-	int *index_of;          /* by CPU number, up to MAX_CPUS; -1 for one never seen */
+	struct cpu *cpus;       /* parallel to units[SCOPE_CPU] */
+	struct device *devices; /* parallel to units[SCOPE_DEVICE] */
+	struct unit *units[N_GROUPINGS];
+	int count[N_GROUPINGS];
+	int capacity[N_GROUPINGS]; /* what `count` can reach if every possible CPU appears */
+	int *index_of;             /* by CPU number, up to MAX_CPUS; -1 for one never seen */
+	unsigned n_changes;        /* rises whenever rows would have to be laid out anew */
 	bool watches_all;
 	struct cpuset chosen;
 };
 
 const char *scope_name(enum scope scope);
+const char *grouping_name(enum grouping by);
 
-/* The scope of that name, letter case aside, or N_SCOPES. */
+/* The grouping of that name, letter case aside, or N_GROUPINGS. */
+enum grouping grouping_by_name(const char *name);
+
 enum scope scope_by_name(const char *name);
+
+/* "P", "E" or "LP-E" */
+const char *core_kind_word(unsigned kind);
 
 void topology_init(struct topology *topology, int max_cpus);
 void topology_free(struct topology *topology);
@@ -72,8 +120,23 @@ void topology_settle(struct topology *topology);
 /* Narrows the watched units to these CPUs, their cores and modules, and their whole packages. */
 void topology_watch(struct topology *topology, const struct cpuset *chosen);
 
-/* The same for a list as the user typed it. Returns 0, or -1 with a reason that quotes it. */
-int topology_choose(struct topology *topology, const char *list, struct reason *why);
+/* Puts a CPU into the node or L3 cache of that id. Until then it is in a group whose id is -1. */
+void topology_set_group(struct topology *topology, int cpu, enum grouping by, int id);
+
+static inline int topology_group_id(const struct topology *topology, int cpu, enum grouping by)
+{
+	return topology->units[by][topology->cpus[cpu].unit[by]].id;
+}
+
+/*
+ * Adds a watched device and gives it its id; before the catalogue is laid out. The pointer lasts
+ * until the next call, and is NULL if there is no room.
+ */
+struct device *topology_add_device(struct topology *topology, enum device_kind kind);
+
+/* Only watched devices are in any set. */
+bool topology_device_is_in(const struct topology *topology, int unit, enum device_set set);
+bool topology_has_devices(const struct topology *topology, enum device_set set);
 
 /* The index of the unit of scope `wider` that holds the given one. */
 static inline int topology_parent(const struct topology *topology, enum scope scope, int unit,
@@ -84,5 +147,8 @@ static inline int topology_parent(const struct topology *topology, enum scope sc
 
 /* Fills `order` with the indexes of all CPUs, sorted by package, core and number as shown. */
 void topology_order(const struct topology *topology, int *order);
+
+/* The same, but with the CPUs of each group together, and the groups in the order of their ids. */
+void topology_order_by(const struct topology *topology, enum grouping by, int *order);
 
 bool topology_is_hybrid(const struct topology *topology);

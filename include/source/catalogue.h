@@ -107,3 +107,11 @@ static inline bool counter_is(const struct counter *counter, const char *name)
 {
 	return strcmp(counter->name, name) == 0;
 }
+
+/* The grouping whose ids the counter holds, where the topology does not; or N_GROUPINGS. */
+static inline enum grouping counter_grouping(const struct counter *counter)
+{
+	return counter_is(counter, "node_id") ? BY_NODE
+	       : counter_is(counter, "l3_id") ? BY_L3
+					      : N_GROUPINGS;
+}

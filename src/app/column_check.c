@@ -1,7 +1,6 @@
 #include "app/column_check.h"
 
 #include "app/say.h"
-#include "format/log.h"
 
 int check_column_names(struct columns *columns, const struct options *options)
 {
@@ -18,7 +17,7 @@ int check_column_names(struct columns *columns, const struct options *options)
 				options->column_request.sort);
 	}
 	for (size_t i = 0; i < options->n_labels; i++)
-		if (log_owns_key(options->labels[i].key, columns))
+		if (columns_keep_key(columns, options->labels[i].key))
 			return say_bad_usage(
 				"--label '%s': logs have a column of that name already",
 				options->labels[i].key);

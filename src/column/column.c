@@ -24,6 +24,14 @@ struct column *columns_by_key(const struct columns *columns, const char *key)
 	return NULL;
 }
 
+struct column *columns_built_in(const struct columns *columns, const char *key)
+{
+	for (size_t i = 0; i < columns->count; i++)
+		if (strcmp(columns->items[i]->def->key, key) == 0)
+			return columns->items[i];
+	return NULL;
+}
+
 const char *const fixed_keys[N_FIXED_KEYS] = { [KEY_TIME] = "time",
 					       [KEY_ELAPSED] = "elapsed_s",
 					       [KEY_INTERVAL] = "interval_s",
@@ -43,6 +51,25 @@ bool key_is_valid(const char *key)
 	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
+/* The column is then known as KEY_2, or the next that is free. */
+static void give_way(const struct columns *columns, struct column *column)
+{
+	char key[MAX_COLUMN_NAME];
+	int suffix = 1;
+
+	do
+		snprintf(key, sizeof(key), "%s_%d", column->def->key, ++suffix);
+	while (key_is_taken(columns, key));
+	memcpy(column->key, key, sizeof(key));
+	snprintf(column->name, sizeof(column->name), "%s_%d", column->def->name, suffix);
+}
+
+static void make_way(const struct columns *columns, struct column *column)
+{
+	if (column && column_has(column, COLUMN_GIVES_WAY))
+		give_way(columns, column);
+}
+
 static void make_key(const struct columns *columns, char key[MAX_COLUMN_NAME], const char *wish)
 {
 	size_t length = 0;
@@ -59,6 +86,7 @@ static void make_key(const struct columns *columns, char key[MAX_COLUMN_NAME], c
 	if (!length)
 		key[length++] = 'x';
 	key[length] = '\0';
+	make_way(columns, columns_by_key(columns, key));
 	for (int suffix = 2; key_is_taken(columns, key); suffix++)
 		snprintf(key + length, MAX_COLUMN_NAME - length, "_%d", suffix);
 }
@@ -106,6 +134,8 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 	*column = (struct column){
 		.def = def, .variant = variant, .combine = def->combine, .scope = def->scope
 	};
+	if (column_has(column, COLUMN_ADDED))
+		make_way(columns, columns_find(columns, variant));
 	shorten(text, def, variant);
 	substitute(column->name, def->name, def->placeholder, text);
 	if (def->placeholder && columns_find(columns, column->name))
@@ -202,6 +232,36 @@ bool columns_own_key(const struct columns *columns, const char *key)
 	return key_is_taken(columns, key) || foreign_def(variant, key, false);
 }
 
+bool columns_keep_key(struct columns *columns, const char *key)
+{
+	make_way(columns, columns_by_key(columns, key));
+	return columns_own_key(columns, key);
+}
+
+static const char *id_key(enum grouping by)
+{
+	return by == BY_TYPE ? "core_type" : grouping_name(by);
+}
+
+bool column_is_id_of(const struct column *column, enum grouping by)
+{
+	return strcmp(column->def->key, id_key(by)) == 0;
+}
+
+struct column *columns_id_of(const struct columns *columns, enum grouping by)
+{
+	return columns_built_in(columns, id_key(by));
+}
+
+bool column_applies_to(const struct column *column, enum grouping by)
+{
+	if (column->combine != COMBINE_LABEL)
+		return column_is_of_devices(column) == (by == BY_DEVICE);
+	if (grouping_cuts_across(by))
+		return column_is_id_of(column, by) || column_is_id_of(column, BY_PACKAGE);
+	return grouping_lies_within(by, column->scope);
+}
+
 static struct counter *find_input(const struct column *column, struct catalogue *catalogue,
 				  const char *name)
 {
@@ -210,22 +270,56 @@ static struct counter *find_input(const struct column *column, struct catalogue 
 	return counter ? counter : catalogue_add(catalogue, name, "");
 }
 
+/* Why a sum has no members: the weightiest reason of a device that might have been one. */
+static const struct reason *lack_of(const struct topology *topology, enum device_set set)
+{
+	static const struct reason no_gpu = { OBSTACLE_ABSENT, "this machine has no discrete GPU" };
+	static const struct reason no_meter = { OBSTACLE_ABSENT,
+						"this machine has no meter of its own" };
+	enum device_kind kind = set == DEVICES_DISCRETE_GPUS ? DEVICE_GPU : DEVICE_METER;
+	const struct reason *why = NULL;
+
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (topology->devices[unit].kind == kind &&
+		    topology->devices[unit].why.obstacle > (why ? why->obstacle : OBSTACLE_NONE))
+			why = &topology->devices[unit].why;
+	return why ? why : kind == DEVICE_GPU ? &no_gpu : &no_meter;
+}
+
+static enum availability probe_input(const struct column_method *method, struct counter *counter,
+				     struct catalogue *catalogue, const struct reason **why)
+{
+	static const struct reason no_memory = { OBSTACLE_FAULT, "out of memory" };
+	enum availability availability = catalogue_probe(catalogue, counter);
+
+	*why = counter ? &counter->why : &no_memory;
+	if (!counter || !method->devices || !counter_is(counter, "device_energy") ||
+	    topology_has_devices(catalogue->topology, method->devices))
+		return availability;
+	if (catalogue->probe || counter->source)
+		*why = lack_of(catalogue->topology, method->devices);
+	return UNAVAILABLE;
+}
+
 /* Stops at the first input that cannot be had, so that the rest are not probed for nothing. */
 static enum availability try_method(struct column *trial, struct catalogue *catalogue)
 {
-	static const struct reason no_memory = { OBSTACLE_FAULT, "out of memory" };
 	enum availability worst = AVAILABLE;
 
 	for (int i = 0; i < MAX_INPUTS && trial->method->inputs[i] && worst != UNAVAILABLE; i++) {
 		const char *name = trial->method->inputs[i];
-		bool optional = *name == '?';
+		bool optional = *name == '?' || *name == '+';
 		struct counter *counter = find_input(trial, catalogue, name + optional);
-		enum availability availability = catalogue_probe(catalogue, counter);
+		const struct reason *why;
+		enum availability availability =
+			probe_input(trial->method, counter, catalogue, &why);
+		bool is_left_out =
+			availability == UNAVAILABLE || (*name == '+' && availability == FAILING);
 
-		trial->inputs[i] = availability == UNAVAILABLE ? NULL : counter;
+		trial->inputs[i] = is_left_out ? NULL : counter;
 		if (!optional && availability < worst) {
 			worst = availability;
-			trial->why = counter ? &counter->why : &no_memory;
+			trial->why = why;
 		}
 	}
 	return worst;
@@ -262,7 +356,8 @@ enum availability column_probe(struct column *column, struct catalogue *catalogu
 		trial.availability = try_method(&trial, catalogue);
 		if (trial.availability > column->availability ||
 		    (trial.availability == column->availability &&
-		     trial.why->obstacle > column->why->obstacle))
+		     (trial.why->obstacle > column->why->obstacle ||
+		      (method->explains && trial.why->obstacle == column->why->obstacle))))
 			*column = trial;
 	}
 	settle_scopes(column);

@@ -6,6 +6,7 @@
 const struct unit_style unit_styles[] = {
 	[UNIT_ID] = { "", .table_width = 3 },
 	[UNIT_WORD] = { "", .table_width = 4 },
+	[UNIT_TEXT] = { "", .table_width = 4 },
 	[UNIT_HEX] = { "hex", .table_width = 18 },
 	[UNIT_COUNT] = { "count", .table_width = 5, .is_amount = true },
 	[UNIT_NUMBER] = { "", .table_decimals = 2, .log_decimals = 6, .table_width = 6 },
@@ -39,6 +40,7 @@ const struct category_name category_names[] = {
 	{ "uncore", CATEGORY_UNCORE },
 	{ "cache", CATEGORY_CACHE },
 	{ "llc", CATEGORY_CACHE },
+	{ "devices", CATEGORY_DEVICES },
 	{ "other", CATEGORY_OTHER },
 };
 
@@ -82,6 +84,12 @@ static bool could_be_domain(const char *name)
 
 	return between > name && (*between == '.' || *between == '_') && between[1] &&
 	       !between[1 + strspn(between + 1, digits)];
+}
+
+/* Nothing says whether the platform's counter sees a discrete GPU. */
+static bool has_no_gpu_to_add(const struct topology *topology)
+{
+	return !topology_has_devices(topology, DEVICES_IN_TOTAL);
 }
 
 // clang-format off
@@ -142,6 +150,27 @@ static bool could_be_domain(const char *name)
 	  .flags = its_flags, .keep = KEEP_ALWAYS, \
 	  .methods = { { formula_amount, { domain "_energy" } } }, .paired_key = domain "_w" }
 
+#define MACHINE_SUM(its_name, its_key, its_help, its_unit, its_flags, ...) \
+	{ its_name, its_key, its_help, its_unit, SCOPE_SYSTEM, COMBINE_SUM, \
+	  .flags = COLUMN_WHOLE_UNIT | (its_flags), .keep = KEEP_ALWAYS, __VA_ARGS__ }
+
+/* A meter; the platform; the parts; and where the processors cannot be read, the GPUs alone. */
+#define TOTAL_METHODS(formula) .methods = { \
+	{ formula, { "device_energy" }, .devices = DEVICES_WHOLE }, \
+	{ formula, { "psys_energy" }, has_no_gpu_to_add }, \
+	{ formula, { "pkg_energy", "+ram_energy", "+device_energy" }, \
+	  .devices = DEVICES_IN_TOTAL, .explains = true }, \
+	{ formula, { "device_energy" }, .devices = DEVICES_IN_TOTAL } }
+
+#define DEVICE_ID(its_name, its_key, formula, its_keep, its_help) \
+	{ its_name, its_key, its_help, UNIT_TEXT, SCOPE_DEVICE, COMBINE_LABEL, \
+	  .flags = COLUMN_ROW_ID | COLUMN_GIVES_WAY, .keep = its_keep, .methods = { { formula } } }
+
+#define DEVICE(its_name, its_key, its_help, its_unit, its_combine, category, its_keep, ...) \
+	{ its_name, its_key, its_help, its_unit, SCOPE_DEVICE, its_combine, \
+	  .categories = CATEGORY_DEVICES | (category), .appears = WITH_DEVICES, \
+	  .flags = COLUMN_GIVES_WAY, .keep = its_keep, __VA_ARGS__ }
+
 /*
  * In the order in which they are shown. A row starts with the name, key, help, unit, scope and way
  * of combining.
@@ -151,6 +180,9 @@ const struct column_def column_defs[] = {
 	ROW_ID("Core", "core", SCOPE_CORE, KEEP_ALWAYS, "the core within its package"),
 	ROW_ID("CPU", "cpu", SCOPE_CPU, KEEP_ALWAYS,
 	  "the kernel's number for the hardware thread"),
+	DEVICE_ID("Device", "device", formula_device_id, KEEP_ALWAYS, "a GPU or a meter: gpu0, meter0"),
+	DEVICE_ID("DevName", "device_name", formula_device_name, 20, "what the device calls itself"),
+	DEVICE_ID("DevBus", "device_bus", formula_device_bus, 10, "the device's PCI address"),
 	PLACE("Die", "die", SCOPE_DIE, CATEGORY_TOPOLOGY, "the die"),
 	PLACE("L3", "l3", SCOPE_CORE, CATEGORY_TOPOLOGY, "the L3 cache that the core uses"),
 	PLACE("Node", "node", SCOPE_CORE, CATEGORY_TOPOLOGY, "the NUMA node"),
@@ -183,10 +215,29 @@ const struct column_def column_defs[] = {
 	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
 	  .family = FAMILY_MACHINE_POWER,
 	  .methods = { { formula_amount, { "battery_power" } } } },
-	{ "MeterWatt", "meter_w", "the whole machine's power by its own meter, which can be slow",
-	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_MACHINE_POWER,
-	  .methods = { { formula_amount, { "meter_power" } } } },
+	MACHINE_SUM("dGPUWatt", "dgpu_w", "power of the discrete GPUs", UNIT_WATT, COLUMN_GIVES_WAY,
+		    .categories = CATEGORY_POWER | CATEGORY_DEVICES, .appears = WITH_DEVICES,
+		    .methods = { { formula_watts, { "device_energy" },
+				   .devices = DEVICES_DISCRETE_GPUS } }, .paired_key = "dgpu_j"),
+	MACHINE_SUM("dGPU_J", "dgpu_j", "energy of the discrete GPUs", UNIT_JOULE, COLUMN_GIVES_WAY,
+		    .methods = { { formula_amount, { "device_energy" },
+				   .devices = DEVICES_DISCRETE_GPUS } }, .paired_key = "dgpu_w"),
+	/* Older recordings have the meter's power as a level. */
+	MACHINE_SUM("MeterWatt", "meter_w", "the whole machine's power by its own meter", UNIT_WATT,
+		    COLUMN_CHIEF, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
+		    .appears = WITH_DEVICES, .family = FAMILY_MACHINE_POWER,
+		    .methods = { { formula_watts, { "device_energy" }, .devices = DEVICES_METERS },
+				 { formula_amount, { "meter_power" } } }, .paired_key = "meter_j"),
+	MACHINE_SUM("Meter_J", "meter_j", "the whole machine's energy by its own meter", UNIT_JOULE,
+		    COLUMN_GIVES_WAY,
+		    .methods = { { formula_amount, { "device_energy" }, .devices = DEVICES_METERS },
+				 { formula_level_joules, { "meter_power" } } },
+		    .paired_key = "meter_w"),
+	MACHINE_SUM("TotalWatt", "total_w", "the best figure for the whole machine's power",
+		    UNIT_WATT, COLUMN_GIVES_WAY, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
+		    .appears = WITH_DEVICES, TOTAL_METHODS(formula_summed_watts)),
+	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
+		    UNIT_JOULE, COLUMN_GIVES_WAY, TOTAL_METHODS(formula_summed_joules)),
 	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
 	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_POWER,
 	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_WHOLE_UNIT, .keep = 40,
@@ -345,6 +396,26 @@ const struct column_def column_defs[] = {
 	{ "CoreThr", "core_throttle_count", "times that the core was throttled for its heat",
 	  UNIT_COUNT, SCOPE_CORE, COMBINE_SUM, .categories = CATEGORY_TEMPERATURE,
 	  .methods = { { formula_amount, { "core_throttles" } } } },
+
+	DEVICE("DevWatt", "device_w", "power of the device", UNIT_WATT, COMBINE_SUM,
+	       CATEGORY_POWER, KEEP_ALWAYS,
+	       .methods = { { formula_watts, { "device_energy" } } }, .paired_key = "device_j"),
+	{ "Dev_J", "device_j", "energy of the device", UNIT_JOULE, SCOPE_DEVICE, COMBINE_SUM,
+	  .flags = COLUMN_GIVES_WAY, .keep = KEEP_ALWAYS,
+	  .methods = { { formula_amount, { "device_energy" } } }, .paired_key = "device_w" },
+	DEVICE("DevLim%", "device_limit_pct", "the device's power over its limit", UNIT_PERCENT,
+	       COMBINE_RATIO, CATEGORY_POWER, 40,
+	       .methods = { { formula_limit, { "device_energy", "device_limit" } } }),
+	DEVICE("DevBusy%", "device_busy_pct", "time that the device had work", UNIT_PERCENT,
+	       COMBINE_MEAN, 0, 90, .methods = { { formula_time_pct, { "device_busy" } } }),
+	DEVICE("DevMHz", "device_mhz", "the device's clock", UNIT_MHZ, COMBINE_MEAN, 0, 45,
+	       .methods = { { formula_millions, { "device_frequency" } } }),
+	DEVICE("DevTmp", "device_temp_c", "the device's temperature", UNIT_CELSIUS, COMBINE_MAX,
+	       CATEGORY_TEMPERATURE, 50, .methods = { { formula_amount, { "device_temp" } } }),
+	DEVICE("DevThr", "device_throttle",
+	       "what holds the device back: none, thermal, power or prochot; or asleep", UNIT_WORD,
+	       COMBINE_FLAGS, 0, KEEP_ALWAYS, .word = device_state_word,
+	       .methods = { { formula_device_state, { "device_throttle", "?device_energy" } } }),
 };
 // clang-format on
 

@@ -50,6 +50,57 @@ bool formula_watts(const struct operands *operands, struct fraction *value)
 	return operands->in[0].seconds >= SHORTEST_POWER_S;
 }
 
+bool formula_level_joules(const struct operands *operands, struct fraction *value)
+{
+	value->top = operands->in[0].amount * operands->in[0].seconds;
+	return true;
+}
+
+bool formula_summed_watts(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *in = operands->in;
+
+	value->top = in[0].per_s + in[1].per_s + in[2].per_s;
+	return in[0].seconds >= SHORTEST_POWER_S;
+}
+
+bool formula_summed_joules(const struct operands *operands, struct fraction *value)
+{
+	const struct operand *in = operands->in;
+
+	value->top = in[0].amount + in[1].amount + in[2].amount;
+	return true;
+}
+
+bool formula_device_id(const struct operands *operands, struct fraction *value)
+{
+	value->text = operands->device->id;
+	return true;
+}
+
+bool formula_device_name(const struct operands *operands, struct fraction *value)
+{
+	value->text = operands->device->name;
+	return *value->text;
+}
+
+bool formula_device_bus(const struct operands *operands, struct fraction *value)
+{
+	value->text = operands->device->bus;
+	return *value->text;
+}
+
+/* A card that drew anything did not sleep all the time. */
+bool formula_device_state(const struct operands *operands, struct fraction *value)
+{
+	uint64_t bits = operands->in[0].bits;
+	unsigned reasons = bits & (THROTTLE_THERMAL | THROTTLE_POWER | THROTTLE_PROCHOT);
+
+	value->top = !reasons && bits & DEVICE_ASLEEP && operands->in[1].amount == 0 ? DEVICE_ASLEEP
+										     : reasons;
+	return true;
+}
+
 static bool percent(double share, double weight, struct fraction *value)
 {
 	value->top = 100 * (share < 1 ? share : 1) * weight;
@@ -226,14 +277,7 @@ const char *throttle_word(unsigned reasons)
 	return words[reasons % ARRAY_SIZE(words)];
 }
 
-const char *core_kind_word(unsigned kind)
+const char *device_state_word(unsigned state)
 {
-	static const char *const words[] = {
-		[CORE_PLAIN] = "plain",
-		[CORE_PERFORMANCE] = "P",
-		[CORE_EFFICIENT] = "E",
-		[CORE_LOW_POWER] = "LP-E",
-	};
-
-	return words[kind % ARRAY_SIZE(words)];
+	return state == DEVICE_ASLEEP ? "asleep" : throttle_word(state);
 }

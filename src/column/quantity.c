@@ -45,25 +45,34 @@ static enum validity validity_of_sum(enum validity sum, enum validity part)
 	return sum == NOT_KNOWN || part == NOT_KNOWN ? NOT_KNOWN : MAX(sum, part);
 }
 
+static void add_part(struct quantity *sum, const struct quantity *part, bool is_left_out)
+{
+	sum->for_rate = validity_of_sum(sum->for_rate, is_left_out ? NOT_KNOWN : part->for_rate);
+	sum->for_amount =
+		validity_of_sum(sum->for_amount, is_left_out ? NOT_KNOWN : part->for_amount);
+	sum->operand.known = sum->for_rate >= KNOWN;
+	sum->operand.is_lost = sum->for_rate == NOT_KNOWN;
+	sum->operand.amount += part->operand.amount;
+	sum->operand.per_s += part->operand.per_s;
+	sum->operand.seconds = MAX(sum->operand.seconds, part->operand.seconds);
+}
+
 void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
 		    enum scope scope, const struct interval *interval,
 		    const struct topology *topology)
 {
 	memset(sums, 0, topology->count[wider] * sizeof(*sums));
-	for (int unit = 0; unit < topology->count[scope]; unit++) {
-		const struct quantity *part = &parts[unit];
-		struct quantity *sum = &sums[topology_parent(topology, scope, unit, wider)];
-		bool left_out = scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
-				interval->presence[unit] & CPU_ONLINE;
+	for (int unit = 0; unit < topology->count[scope]; unit++)
+		add_part(&sums[topology_parent(topology, scope, unit, wider)], &parts[unit],
+			 scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
+				 interval->presence[unit] & CPU_ONLINE);
+}
 
-		sum->for_rate =
-			validity_of_sum(sum->for_rate, left_out ? NOT_KNOWN : part->for_rate);
-		sum->for_amount =
-			validity_of_sum(sum->for_amount, left_out ? NOT_KNOWN : part->for_amount);
-		sum->operand.known = sum->for_rate >= KNOWN;
-		sum->operand.is_lost = sum->for_rate == NOT_KNOWN;
-		sum->operand.amount += part->operand.amount;
-		sum->operand.per_s += part->operand.per_s;
-		sum->operand.seconds = MAX(sum->operand.seconds, part->operand.seconds);
-	}
+void quantities_sum_devices(struct quantity *sum, const struct quantity *parts, enum device_set set,
+			    const struct topology *topology)
+{
+	*sum = (struct quantity){ 0 };
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (topology_device_is_in(topology, unit, set))
+			add_part(sum, &parts[unit], parts[unit].for_rate == NOT_A_MEMBER);
 }

@@ -20,3 +20,7 @@ void quantities_convert(struct quantity *quantities, const struct counter *count
 void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
 		    enum scope scope, const struct interval *interval,
 		    const struct topology *topology);
+
+/* Adds up a set of devices. The sum is unknown if a member is. */
+void quantities_sum_devices(struct quantity *sum, const struct quantity *parts, enum device_set set,
+			    const struct topology *topology);

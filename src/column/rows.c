@@ -44,41 +44,86 @@ static void free_rows(struct rows *rows)
 		free(rows->row_of[scope]);
 	for (int i = 0; i < MAX_INPUTS; i++)
 		free(rows->sums[i]);
+	free(rows->group_of_row);
 	free(rows->cpu_of_row);
 	free(rows->cells);
 	free(rows->tallies);
 }
 
-static void lay_out_rows(struct rows *rows)
+static bool has_row(const struct topology *topology, const struct cpu *cpu, enum grouping by)
+{
+	if (grouping_cuts_across(by))
+		by = BY_CPU;
+	return topology->units[by][cpu->unit[by]].watched;
+}
+
+static int add_row(struct rows *rows, int group, int cpu)
+{
+	rows->group_of_row[rows->n_rows] = group;
+	rows->cpu_of_row[rows->n_rows] = cpu;
+	return rows->n_rows++;
+}
+
+static void lay_out_groups(struct rows *rows, int *order, int *row_of_group)
 {
 	const struct topology *topology = rows->topology;
-	int *order = ALLOC(int, topology->count[SCOPE_CPU]);
+
+	topology_order_by(topology, rows->by, order);
+	for (int i = 0; i < topology->count[SCOPE_CPU]; i++) {
+		const struct cpu *cpu = &topology->cpus[order[i]];
+		int *row = &row_of_group[cpu->unit[rows->by]];
+
+		if (!has_row(topology, cpu, rows->by))
+			continue;
+		if (!*row)
+			*row = add_row(rows, cpu->unit[rows->by], order[i]);
+		for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
+			if (!rows->row_of[scope][cpu->unit[scope]])
+				rows->row_of[scope][cpu->unit[scope]] = *row;
+	}
+	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++) {
+		rows->fits[scope] = true;
+		for (int i = 0; i < topology->count[SCOPE_CPU] && rows->fits[scope]; i++) {
+			const int *unit = topology->cpus[i].unit;
+			int row = row_of_group[unit[rows->by]];
+
+			rows->fits[scope] = !topology->units[scope][unit[scope]].watched ||
+					    (row && row == rows->row_of[scope][unit[scope]]);
+		}
+	}
+}
+
+static void lay_out_devices(struct rows *rows)
+{
+	for (int unit = 0; unit < rows->topology->count[SCOPE_DEVICE]; unit++)
+		if (rows->topology->units[SCOPE_DEVICE][unit].watched)
+			rows->row_of[SCOPE_DEVICE][unit] = add_row(rows, unit, 0);
+}
+
+static void lay_out_rows(struct rows *rows)
+{
+	const int *count = rows->topology->count;
+	int most_rows = FIRST_ROW + count[rows->by];
+	int *order = ALLOC(int, count[SCOPE_CPU]), *row_of_group = ALLOC(int, count[rows->by]);
 
 	free_rows(rows);
-	rows->n_cpus = topology->count[SCOPE_CPU];
+	rows->layout = rows->topology->n_changes;
 	rows->n_rows = FIRST_ROW;
 	rows->has_ids = false;
-	rows->cpu_of_row = ALLOC(int, FIRST_ROW + topology->count[rows->by]);
-	for (enum scope scope = rows->by; scope < N_SCOPES; scope++)
-		rows->row_of[scope] = ALLOC(int, topology->count[scope]);
-	if (order)
-		topology_order(topology, order);
-	for (int i = 0; i < rows->n_cpus && !alloc_failed(); i++) {
-		const int *unit = topology->cpus[order[i]].unit;
-
-		if (!topology->units[rows->by][unit[rows->by]].watched ||
-		    rows->row_of[rows->by][unit[rows->by]])
-			continue;
-		for (enum scope scope = rows->by; scope < N_SCOPES; scope++)
-			if (!rows->row_of[scope][unit[scope]])
-				rows->row_of[scope][unit[scope]] = rows->n_rows;
-		rows->cpu_of_row[rows->n_rows++] = order[i];
-	}
+	rows->group_of_row = ALLOC(int, most_rows);
+	rows->cpu_of_row = ALLOC(int, most_rows);
+	rows->tallies = ALLOC(struct tally, most_rows);
+	for (enum scope scope = 0; scope < N_SCOPES; scope++)
+		rows->row_of[scope] = ALLOC(int, count[scope]);
 	for (int i = 0; i < MAX_INPUTS; i++)
-		rows->sums[i] = ALLOC(struct quantity, topology->count[SCOPE_DIE]);
+		rows->sums[i] = ALLOC(struct quantity, count[SCOPE_DIE]);
+	if (!alloc_failed() && rows->by == BY_DEVICE)
+		lay_out_devices(rows);
+	else if (!alloc_failed())
+		lay_out_groups(rows, order, row_of_group);
 	rows->cells = ALLOC(struct cell, (size_t)rows->n_rows * rows->columns.count);
-	rows->tallies = ALLOC(struct tally, topology->count[rows->by]);
 	free(order);
+	free(row_of_group);
 }
 
 static const struct converted_counter *converted_for(const struct rows *rows,
@@ -108,8 +153,8 @@ static void add_column(struct rows *rows, struct column *column)
 	}
 }
 
-void rows_init(struct rows *rows, const struct topology *topology, const struct selection *columns,
-	       enum scope by)
+void rows_init_by(struct rows *rows, const struct topology *topology,
+		  const struct selection *columns, enum grouping by)
 {
 	*rows = (struct rows){ .topology = topology, .by = by };
 	for (size_t i = 0; i < columns->count; i++)
@@ -127,12 +172,12 @@ void rows_free(struct rows *rows)
 	*rows = (struct rows){ 0 };
 }
 
-static inline enum validity work_out(struct job *job, const struct cpu *cpu, struct fraction *value)
+static inline enum validity work_out(struct job *job, const int *units, struct fraction *value)
 {
 	enum validity validity = KNOWN;
 
 	for (const struct input *input = job->inputs; input < job->end_of_inputs; input++) {
-		const struct quantity *quantity = &input->by_unit[cpu->unit[input->scope]];
+		const struct quantity *quantity = &input->by_unit[units[input->scope]];
 
 		*input->operand = quantity->operand;
 		if (quantity->for_amount == KNOWN)
@@ -144,7 +189,6 @@ static inline enum validity work_out(struct job *job, const struct cpu *cpu, str
 		else if (found != KNOWN && !input->is_optional)
 			return input == job->inputs ? found : NOT_KNOWN;
 	}
-	job->operands.cpu = cpu;
 	value->bottom = 1;
 	return job->formula(&job->operands, value) ? validity : NOT_KNOWN;
 }
@@ -190,7 +234,8 @@ static enum validity work_out_member(struct job *job, int unit, const struct cpu
 {
 	if (job->presence && !(job->presence[unit] & CPU_ONLINE))
 		return NOT_A_MEMBER;
-	return work_out(job, cpu, value);
+	job->operands.cpu = cpu;
+	return work_out(job, cpu->unit, value);
 }
 
 static struct cell lone_cell(enum validity validity, struct fraction value, enum combine combine)
@@ -231,46 +276,97 @@ static void fill_lone_members(struct job *job, struct cell *cells)
 				     : finish(&summary, combine);
 }
 
-static void fill_combined_members(struct job *job, struct cell *cells, enum scope shown)
+/* A counter that is finer than its column gives each group its own part, where the parts fit. */
+static enum scope scope_to_place(const struct rows *rows, const struct column *column)
+{
+	bool has_parts = rows->by == BY_DIE || grouping_cuts_across(rows->by);
+
+	return has_parts && rows->fits[column->input_scope] ? column->input_scope : column->scope;
+}
+
+static void fill_combined_members(struct job *job, struct cell *cells)
 {
 	const struct rows *rows = job->rows;
-	enum scope input_scope = job->column->input_scope;
+	enum scope input_scope = job->column->input_scope,
+		   placed = scope_to_place(rows, job->column);
 	enum combine combine = job->column->combine;
 	const struct unit *units = rows->topology->units[input_scope];
-	int n_shown = rows->topology->count[shown];
 	struct tally summary = { 0 };
 
-	memset(rows->tallies, 0, n_shown * sizeof(struct tally));
+	if (combine == COMBINE_NONE && !grouping_lies_within(rows->by, job->column->scope))
+		return;
+	memset(rows->tallies, 0, rows->n_rows * sizeof(struct tally));
 	for (int unit = 0; unit < rows->topology->count[input_scope]; unit++) {
 		const struct cpu *cpu = &rows->topology->cpus[units[unit].first_cpu];
 		struct fraction value = { 0 };
 
-		if (!units[unit].watched ||
-		    (combine == COMBINE_NONE && shown != job->column->scope))
+		if (!units[unit].watched)
 			continue;
 		enum validity validity = work_out_member(job, unit, cpu, &value);
 
-		add_member(&rows->tallies[cpu->unit[shown]], combine, validity, value);
+		add_member(&rows->tallies[rows->row_of[placed][cpu->unit[placed]]], combine,
+			   validity, value);
 		if (combine != COMBINE_NONE)
 			add_member(&summary, combine, validity, value);
 	}
-	for (int unit = 0; unit < n_shown; unit++)
-		cells[rows->row_of[shown][unit] * rows->columns.count] =
-			finish(&rows->tallies[unit], combine);
+	for (int row = FIRST_ROW; row < rows->n_rows; row++)
+		cells[row * rows->columns.count] = finish(&rows->tallies[row], combine);
 	cells[SUMMARY_ROW] = finish(&summary, combine);
+}
+
+static void fill_devices(struct job *job, struct cell *cells)
+{
+	const struct rows *rows = job->rows;
+
+	for (int row = FIRST_ROW; row < rows->n_rows && rows->by == BY_DEVICE; row++) {
+		int units[N_SCOPES] = { [SCOPE_DEVICE] = rows->group_of_row[row] };
+		struct fraction value = { 0 };
+
+		job->operands.device = &rows->topology->devices[units[SCOPE_DEVICE]];
+		enum validity validity = work_out(job, units, &value);
+
+		cells[row * rows->columns.count] = lone_cell(validity, value, job->column->combine);
+	}
 }
 
 static void fill_labels(struct job *job, struct cell *cells)
 {
 	const struct rows *rows = job->rows;
 
-	for (int row = FIRST_ROW; row < rows->n_rows && job->column->scope >= rows->by; row++) {
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		struct fraction value = { 0 };
-		const struct cpu *cpu = &rows->topology->cpus[rows->cpu_of_row[row]];
-		enum validity validity = work_out(job, cpu, &value);
+
+		job->operands.cpu = &rows->topology->cpus[rows->cpu_of_row[row]];
+		enum validity validity = work_out(job, job->operands.cpu->unit, &value);
 
 		cells[row * rows->columns.count] =
 			lone_cell(MIN(validity, KNOWN), value, COMBINE_LABEL);
+	}
+}
+
+/* The topology knows these even while the group's first CPU is offline. */
+static void fill_group_ids(const struct rows *rows, struct cell *cells)
+{
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		int id = rows->topology->units[rows->by][rows->group_of_row[row]].id;
+
+		cells[row * rows->columns.count] =
+			id < 0 ? (struct cell){ .state = CELL_MISSING }
+			       : (struct cell){ .value = id, .state = CELL_VALUE };
+	}
+}
+
+/* A group that spans packages has no package. */
+static void clear_spanned_labels(const struct rows *rows, enum scope scope, struct cell *cells)
+{
+	const struct topology *topology = rows->topology;
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		int row = rows->row_of[SCOPE_CPU][cpu];
+
+		if (row && topology->cpus[cpu].unit[scope] !=
+				   topology->cpus[rows->cpu_of_row[row]].unit[scope])
+			cells[row * rows->columns.count] = (struct cell){ .state = CELL_MISSING };
 	}
 }
 
@@ -301,7 +397,12 @@ static void look_up_inputs(struct job *job)
 					 &job->operands.in[i],
 					 MAX(counter->scope, column->input_scope),
 					 column->method->inputs[i][0] == '?' };
-		if (counter->scope < column->input_scope) {
+		if (counter->scope == SCOPE_DEVICE && !column_is_of_devices(column)) {
+			quantities_sum_devices(job->rows->sums[i], input->by_unit,
+					       column->method->devices, job->rows->topology);
+			input->by_unit = job->rows->sums[i];
+			input->scope = SCOPE_SYSTEM;
+		} else if (counter->scope < column->input_scope) {
 			quantities_sum(job->rows->sums[i], column->input_scope, input->by_unit,
 				       counter->scope, job->interval, job->rows->topology);
 			input->by_unit = job->rows->sums[i];
@@ -313,22 +414,33 @@ static void look_up_inputs(struct job *job)
 
 static void fill_column(struct job *job, struct cell *cells)
 {
-	enum scope shown = MAX(job->column->scope, job->rows->by);
+	const struct column *column = job->column;
+	const struct rows *rows = job->rows;
 
 	look_up_inputs(job);
-	if (job->column->combine == COMBINE_LABEL)
+	if (column_is_of_devices(column)) {
+		fill_devices(job, cells);
+	} else if (column->combine != COMBINE_LABEL) {
+		bool is_lone = grouping_lies_within(rows->by, column->input_scope) &&
+			       column->input_scope == column->scope;
+
+		(is_lone ? fill_lone_members : fill_combined_members)(job, cells);
+	} else if (!column_applies_to(column, rows->by)) {
+		return;
+	} else if (column->gained_flags & COLUMN_ROW_ID && column_is_id_of(column, rows->by)) {
+		fill_group_ids(rows, cells);
+	} else {
 		fill_labels(job, cells);
-	else if (job->column->input_scope == shown)
-		fill_lone_members(job, cells);
-	else
-		fill_combined_members(job, cells, shown);
+		if (grouping_cuts_across(rows->by))
+			clear_spanned_labels(rows, column->scope, cells);
+	}
 }
 
 static void fill(struct rows *rows, const struct interval *interval, bool takes_part)
 {
 	struct job job = { .rows = rows, .interval = interval };
 
-	if (rows->n_cpus != rows->topology->count[SCOPE_CPU])
+	if (rows->layout != rows->topology->n_changes)
 		lay_out_rows(rows);
 	if (alloc_failed())
 		return;
@@ -365,6 +477,8 @@ void text_add_cell_word(struct text *text, const struct column *column, struct c
 {
 	if (column->def->unit == UNIT_WORD)
 		text_add_format(text, "%*s", width, column->def->word((unsigned)cell.value));
+	else if (column->def->unit == UNIT_TEXT)
+		text_add_format(text, "%*s", width, cell.text);
 	else
 		text_add_format(text, "%*s0x%016" PRIx64, MAX(width - 18, 0), "", cell.bits);
 }

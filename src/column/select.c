@@ -24,15 +24,49 @@ void selection_free(struct selection *selection)
 	*selection = (struct selection){ 0 };
 }
 
-void selection_keep_ids(struct selection *selection, enum scope by)
+static void keep_applicable(struct selection *selection, enum grouping by, bool labels)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < selection->count; i++)
-		if (selection->items[i]->combine != COMBINE_LABEL ||
-		    selection->items[i]->scope >= by)
+		if ((selection->items[i]->combine == COMBINE_LABEL) != labels ||
+		    column_applies_to(selection->items[i], by))
 			selection->items[kept++] = selection->items[i];
 	selection->count = kept;
+}
+
+void selection_keep_ids(struct selection *selection, enum scope by)
+{
+	keep_applicable(selection, grouping_of(by), true);
+}
+
+void selection_keep_figures(struct selection *selection, enum grouping by)
+{
+	keep_applicable(selection, by, false);
+}
+
+void selection_group(struct selection *selection, struct columns *columns, enum grouping by)
+{
+	struct column *id = columns_id_of(columns, by);
+	struct selection grouped = { 0 };
+
+	for (size_t i = 0; i < selection->count; i++)
+		if (column_has(selection->items[i], COLUMN_ROW_ID) && by != BY_DEVICE)
+			selection_add(&grouped, selection->items[i]);
+	for (size_t i = 0; by == BY_DEVICE && i < columns->count; i++)
+		if (column_has(columns->items[i], COLUMN_ROW_ID))
+			selection_add(&grouped, columns->items[i]);
+	if (id && !(id->def->flags & COLUMN_ROW_ID)) {
+		id->gained_flags |= COLUMN_ROW_ID;
+		selection_add(&grouped, id);
+	}
+	for (size_t i = 0; i < grouped.count; i++)
+		column_probe(grouped.items[i], columns->catalogue);
+	for (size_t i = 0; i < selection->count; i++)
+		selection_add(&grouped, selection->items[i]);
+	keep_applicable(&grouped, by, true);
+	selection_free(selection);
+	*selection = grouped;
 }
 
 void selection_want(const struct selection *selection, struct catalogue *catalogue)
@@ -140,9 +174,10 @@ static bool is_ready(struct catalogue *catalogue, const char *counter)
 	return catalogue_probe(catalogue, catalogue_add(catalogue, counter, "")) == AVAILABLE;
 }
 
-static bool appears_unasked(const struct column *column, struct catalogue *catalogue,
+static bool appears_unasked(const struct column *column, const struct columns *columns,
 			    const struct machine *machine, enum column_preset preset)
 {
+	struct catalogue *catalogue = columns->catalogue;
 	bool in_log = preset == FOR_LOG;
 
 	if (preset == FOR_RECORD)
@@ -154,6 +189,11 @@ static bool appears_unasked(const struct column *column, struct catalogue *catal
 		return in_log;
 	case IN_GUESTS:
 		return machine_has(machine, FEATURE_GUEST);
+	case WITH_DEVICES:
+		return catalogue->topology->count[SCOPE_DEVICE];
+	case IN_LOGS_OR_WITH_DEVICES:
+		return (in_log && !columns->predate_devices) ||
+		       catalogue->topology->count[SCOPE_DEVICE];
 	case WITHOUT_APERF:
 		return !is_ready(catalogue, "aperf");
 	case IN_LOGS_OR_WITHOUT_APERF:
@@ -194,7 +234,8 @@ static struct selection gather(struct columns *columns, const struct machine *ma
 	struct selection enabled = expand(columns, &column_request->enable);
 
 	for (size_t i = 0; i < columns->count; i++)
-		if (column_has(columns->items[i], COLUMN_ROW_ID))
+		if (column_has(columns->items[i], COLUMN_ROW_ID) &&
+		    !column_is_of_devices(columns->items[i]))
 			selection_add(&candidates, columns->items[i]);
 	for (size_t i = 0; i < column_request->show.count; i++)
 		selection_add_word(&candidates, columns, column_request->show.items[i]);
@@ -203,7 +244,7 @@ static struct selection gather(struct columns *columns, const struct machine *ma
 
 		if (column_has(column, COLUMN_ADDED) || selection_has(&enabled, column) ||
 		    (!column_request->show.count &&
-		     appears_unasked(column, columns->catalogue, machine, preset)))
+		     appears_unasked(column, columns, machine, preset)))
 			selection_add(&candidates, column);
 	}
 	selection_free(&enabled);

@@ -218,7 +218,7 @@ static void write_ids(struct log *log)
 		add_fields(log, log->n_shared, log->first_figure, row, &ids);
 		names_add(&log->ids, text_string(&ids));
 	}
-	log->n_cpus = log->rows.n_cpus;
+	log->layout = log->rows.layout;
 	text_free(&ids);
 }
 
@@ -234,7 +234,7 @@ void log_sample(void *state, const struct interval *interval, const struct total
 	set_shared_values(log, interval);
 	text_clear(&log->shared);
 	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
-	if (log->n_cpus != log->rows.n_cpus)
+	if (log->layout != log->rows.layout)
 		write_ids(log);
 	order_fill(&log->order, &log->rows, log->sorted, log->top);
 	for (int i = 0; i < log->order.count; i++) {

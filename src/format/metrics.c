@@ -8,8 +8,8 @@
 #define FROM_MHZ 1e6
 
 // clang-format off
-#define PACKAGE_FIGURE(its_unit, counter) \
-	(&(const struct column_def){ .unit = (its_unit), .scope = SCOPE_PACKAGE, \
+#define FIGURE(its_unit, its_scope, counter) \
+	(&(const struct column_def){ .unit = (its_unit), .scope = (its_scope), \
 					  .methods = { { formula_amount, { counter } } } })
 
 /* A row is: keys, stem, unit, help; scale, kind, flags. */
@@ -26,8 +26,13 @@ static const struct metric metrics[] = {
 	{ "battery_w", "battery_power", "watts", "The machine's power, while it runs on its battery",
 	  1, METRIC_GAUGE },
 	{ "meter_w", "meter_power", "watts", "The machine's power by its own meter", 1, METRIC_GAUGE },
+	{ "meter_j", "meter_energy", "joules", "The machine's energy by its own meter",
+	  1, METRIC_AMOUNT },
+	{ "dgpu_j", "dgpu_energy", "joules", "Energy of the discrete GPUs", 1, METRIC_AMOUNT },
+	{ "total_j", "machine_energy", "joules", "The best figure for the whole machine's energy",
+	  1, METRIC_AMOUNT },
 	{ "pkg_limit_pct", "package_power_limit", "watts", "The package's long-term power limit",
-	  1, METRIC_GAUGE, .own = PACKAGE_FIGURE(UNIT_WATT, "pkg_limit") },
+	  1, METRIC_GAUGE, .own = FIGURE(UNIT_WATT, SCOPE_PACKAGE, "pkg_limit") },
 
 	{ "pkg_throttled_pct", "package_power_throttled", "seconds",
 	  "Time that the package's power limit held it back", FROM_PERCENT, METRIC_PER_TIME },
@@ -35,7 +40,7 @@ static const struct metric metrics[] = {
 	  "Time that the memory's power limit held it back", FROM_PERCENT, METRIC_PER_TIME },
 	{ "throttle", "package_thermal_throttle", "events",
 	  "Times that the package was slowed because it was hot",
-	  1, METRIC_AMOUNT, .own = PACKAGE_FIGURE(UNIT_COUNT, "pkg_throttles") },
+	  1, METRIC_AMOUNT, .own = FIGURE(UNIT_COUNT, SCOPE_PACKAGE, "pkg_throttles") },
 	{ "core_throttle_count", "core_thermal_throttle", "events",
 	  "Times that a core was slowed because it was hot", 1, METRIC_AMOUNT },
 	{ "pkg_temp_c", "package_temperature", "celsius", "The package's temperature",
@@ -81,6 +86,17 @@ static const struct metric metrics[] = {
 	  FROM_PERCENT, METRIC_PER_TIME },
 	{ "system_lpi_pct", "system_low_power_idle", "seconds", "Time that the platform was in S0ix",
 	  FROM_PERCENT, METRIC_PER_TIME },
+
+	{ "device_j", "device_energy", "joules", "Energy of a GPU or a meter", 1, METRIC_AMOUNT },
+	{ "device_limit_pct", "device_power_limit", "watts", "The device's power limit",
+	  1, METRIC_GAUGE, .own = FIGURE(UNIT_WATT, SCOPE_DEVICE, "device_limit") },
+	{ "device_busy_pct", "device_busy", "seconds", "Time that the device had work",
+	  FROM_PERCENT, METRIC_PER_TIME },
+	{ "device_mhz", "device_frequency", "hertz", "The device's clock", FROM_MHZ, METRIC_GAUGE },
+	{ "device_temp_c", "device_temperature", "celsius", "The device's temperature",
+	  1, METRIC_GAUGE },
+	{ "device_throttle", "device_throttle", "info", "What holds the device back, or that it sleeps",
+	  1, METRIC_WORD },
 };
 
 enum { OTHER_COUNT, OTHER_WORD, OTHER_VALUE, FOR_OTHERS = METRIC_ON_REQUEST | METRIC_BY_COLUMN };
@@ -106,12 +122,13 @@ static const struct metric *metric_of(const struct column *column, const struct 
 {
 	enum column_unit unit = column->def->unit;
 
-	if (column->availability == UNAVAILABLE || column->combine == COMBINE_LABEL ||
-	    (unit == UNIT_WATT && selection_has(chosen, column->paired)))
+	if (column->availability == UNAVAILABLE || column->combine == COMBINE_LABEL)
 		return NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		if (!metrics[i].own && matches(&metrics[i], column))
 			return &metrics[i];
+	if (unit == UNIT_WATT && selection_has(chosen, column->paired))
+		return NULL;
 	if (column->method->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA)
 		return &other_metrics[OTHER_COUNT];
 	return &other_metrics[unit == UNIT_WORD ? OTHER_WORD : OTHER_VALUE];
@@ -140,7 +157,7 @@ static bool is_requested(const struct run_info *run, const struct column *column
 static void add_own_column(struct metric_columns *sources, const struct metric *metric,
 			   const struct run_info *run)
 {
-	const struct column *patron = columns_by_key(run->columns, metric->keys);
+	const struct column *patron = columns_built_in(run->columns, metric->keys);
 	struct column own = { .def = metric->own, .variant = "", .scope = metric->own->scope };
 
 	if (is_listed(&run->column_request->hide, run->columns, patron) ||

@@ -4,6 +4,8 @@
 
 #include <limits.h>
 
+#define NODE_DIR "/sys/devices/system/node"
+
 static int as_id(int64_t number)
 {
 	return number >= 0 && number <= INT_MAX ? (int)number : -1;
@@ -30,6 +32,29 @@ static int read_node(const struct root *root, int number, int likely)
 		id = -1;
 	names_free(&links);
 	return as_id(id);
+}
+
+/* Some kernels and copies of /sys have no link from a CPU to its node. */
+static void read_node_maps(int *ids, const struct topology *topology, const struct root *root)
+{
+	struct names nodes;
+	struct text mask = { 0 };
+
+	root_list(root, &nodes, "node", NODE_DIR);
+	for (size_t i = 0; i < nodes.count; i++) {
+		struct cpuset cpus;
+		int64_t id;
+
+		if (!parse_i64(nodes.items[i] + strlen("node"), &id) ||
+		    root_read_all(root, &mask, NODE_DIR "/%s/cpumap", nodes.items[i]) < 0 ||
+		    cpuset_parse_mask(&cpus, text_string(&mask)) < 0)
+			continue;
+		FOR_EACH_IN_CPUSET(number, &cpus)
+			if (topology->index_of[number] >= 0)
+				ids[topology->index_of[number]] = as_id(id);
+	}
+	text_free(&mask);
+	names_free(&nodes);
 }
 
 /* CPUID would have to run on each CPU; the kernel kept its answers. */
@@ -81,7 +106,18 @@ int *ids_read(const struct machine *machine, const struct root *root, enum id_ki
 		else
 			ids[i] = -1;
 	}
+	if (kind == ID_NODE && ids[0] < 0)
+		read_node_maps(ids, topology, root);
 	if (kind == ID_APIC || kind == ID_X2APIC)
 		read_apics(ids, topology, root, kind == ID_APIC ? 0xFF : INT_MAX);
 	return ids;
+}
+
+void ids_group(struct machine *machine, const struct root *root, enum grouping by)
+{
+	int *ids = ids_read(machine, root, by == BY_NODE ? ID_NODE : ID_L3);
+
+	for (int cpu = 0; ids && cpu < machine->topology.count[SCOPE_CPU]; cpu++)
+		topology_set_group(&machine->topology, cpu, by, ids[cpu]);
+	free(ids);
 }

@@ -1,22 +1,49 @@
 #include "machine/topology.h"
 
+#include <stdio.h>
 #include <strings.h>
 
-static const char *const scope_names[N_SCOPES] = { "cpu", "core",    "module",
-						   "die", "package", "system" };
+static const char *const grouping_names[N_GROUPINGS] = {
+	[BY_CPU] = "cpu",       [BY_CORE] = "core",       [BY_MODULE] = "module",
+	[BY_DIE] = "die",       [BY_PACKAGE] = "package", [BY_SYSTEM] = "system",
+	[BY_DEVICE] = "device", [BY_NODE] = "node",       [BY_L3] = "l3",
+	[BY_TYPE] = "type",
+};
+
+const char *grouping_name(enum grouping by)
+{
+	return grouping_names[by];
+}
 
 const char *scope_name(enum scope scope)
 {
-	return scope_names[scope];
+	return grouping_names[scope];
+}
+
+enum grouping grouping_by_name(const char *name)
+{
+	enum grouping by = BY_CPU;
+
+	while (by < N_GROUPINGS && strcasecmp(name, grouping_names[by]) != 0)
+		by++;
+	return by;
 }
 
 enum scope scope_by_name(const char *name)
 {
-	enum scope scope = SCOPE_CPU;
+	return grouping_by_name(name) < BY_DEVICE ? (enum scope)grouping_by_name(name) : N_SCOPES;
+}
 
-	while (scope < N_SCOPES && strcasecmp(name, scope_names[scope]) != 0)
-		scope++;
-	return scope;
+const char *core_kind_word(unsigned kind)
+{
+	static const char *const words[N_CORE_KINDS] = {
+		[CORE_PLAIN] = "plain",
+		[CORE_PERFORMANCE] = "P",
+		[CORE_EFFICIENT] = "E",
+		[CORE_LOW_POWER] = "LP-E",
+	};
+
+	return words[kind % N_CORE_KINDS];
 }
 
 void topology_init(struct topology *topology, int max_cpus)
@@ -26,17 +53,24 @@ void topology_init(struct topology *topology, int max_cpus)
 				       .watches_all = true };
 	if (topology->index_of)
 		memset(topology->index_of, -1, MAX_CPUS * sizeof(int));
-	for (enum scope scope = 0; scope < N_SCOPES; scope++) {
-		topology->capacity[scope] = scope == SCOPE_SYSTEM ? 1 : max_cpus;
-		topology->units[scope] = ALLOC(struct unit, topology->capacity[scope]);
+	for (enum grouping by = 0; by < N_GROUPINGS; by++) {
+		bool has_unknown = grouping_cuts_across(by);
+
+		topology->capacity[by] = by == BY_SYSTEM   ? 1
+					 : by == BY_DEVICE ? 0
+							   : max_cpus + has_unknown;
+		topology->units[by] = ALLOC(struct unit, topology->capacity[by]);
+		if (has_unknown && topology->units[by])
+			topology->units[by][topology->count[by]++].id = -1;
 	}
 }
 
 void topology_free(struct topology *topology)
 {
-	for (enum scope scope = 0; scope < N_SCOPES; scope++)
-		free(topology->units[scope]);
+	for (enum grouping by = 0; by < N_GROUPINGS; by++)
+		free(topology->units[by]);
 	free(topology->cpus);
+	free(topology->devices);
 	free(topology->index_of);
 	*topology = (struct topology){ 0 };
 }
@@ -46,7 +80,7 @@ static bool fits(const struct topology *topology, const struct cpu *cpu)
 	if (cpu->number < 0 || cpu->number >= MAX_CPUS || topology->index_of[cpu->number] >= 0 ||
 	    cpu->unit[SCOPE_CPU] != topology->count[SCOPE_CPU])
 		return false;
-	for (enum scope scope = 0; scope < N_SCOPES; scope++) {
+	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++) {
 		int unit = cpu->unit[scope];
 
 		if (unit < 0 || unit > topology->count[scope] || unit >= topology->capacity[scope])
@@ -61,7 +95,7 @@ static bool fits(const struct topology *topology, const struct cpu *cpu)
 static void watch_units_of(struct topology *topology, const struct cpu *cpu)
 {
 	if (topology->watches_all || cpuset_has(&topology->chosen, cpu->number))
-		for (enum scope scope = 0; scope < N_SCOPES; scope++)
+		for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
 			topology->units[scope][cpu->unit[scope]].watched = true;
 }
 
@@ -84,13 +118,16 @@ bool topology_add(struct topology *topology, const struct cpu *cpu, const int ke
 		return false;
 	topology->cpus[index] = *cpu;
 	topology->index_of[cpu->number] = index;
-	for (enum scope scope = 0; scope < N_SCOPES; scope++)
+	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
 		if (cpu->unit[scope] == topology->count[scope])
 			topology->units[scope][topology->count[scope]++] = (struct unit){
 				.kernel_id = kernel_ids[scope],
 				.id = kernel_ids[scope],
 				.first_cpu = index,
 			};
+	if (cpu->kind != CORE_PLAIN)
+		topology_set_group(topology, index, BY_TYPE, (int)cpu->kind);
+	topology->n_changes++;
 	watch_units_of(topology, cpu);
 	watch_whole_packages(topology);
 	return true;
@@ -108,7 +145,7 @@ void topology_watch(struct topology *topology, const struct cpuset *chosen)
 {
 	topology->watches_all = false;
 	topology->chosen = *chosen;
-	for (enum scope scope = 0; scope < N_SCOPES; scope++)
+	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
 		for (int unit = 0; unit < topology->count[scope]; unit++)
 			topology->units[scope][unit].watched = false;
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
@@ -116,30 +153,74 @@ void topology_watch(struct topology *topology, const struct cpuset *chosen)
 	watch_whole_packages(topology);
 }
 
-int topology_choose(struct topology *topology, const char *list, struct reason *why)
+void topology_set_group(struct topology *topology, int cpu, enum grouping by, int id)
 {
-	struct cpuset chosen;
+	int unit = 0;
 
-	if (cpuset_parse_list(&chosen, list) < 0 || cpuset_next(&chosen, 0) < 0)
-		return reason_fail(why, "'%.64s': expected a list of CPUs such as 0-3,8", list);
-	FOR_EACH_IN_CPUSET(number, &chosen)
-		if (topology->index_of[number] < 0)
-			return reason_fail(why, "'%.64s': CPU %d does not exist or is offline",
-					   list, number);
-	topology_watch(topology, &chosen);
-	return 0;
+	if (id < 0 || topology->cpus[cpu].unit[by])
+		return;
+	while (unit < topology->count[by] && topology->units[by][unit].id != id)
+		unit++;
+	if (unit == topology->count[by])
+		topology->units[by][topology->count[by]++] =
+			(struct unit){ .kernel_id = id, .id = id, .first_cpu = cpu };
+	topology->cpus[cpu].unit[by] = unit;
+	topology->n_changes++;
 }
+
+struct device *topology_add_device(struct topology *topology, enum device_kind kind)
+{
+	int count = topology->count[SCOPE_DEVICE], number = 0;
+	size_t n_units = count, n_devices = count;
+
+	for (int unit = 0; unit < count; unit++)
+		number += topology->devices[unit].kind == kind;
+	if (count == MAX_DEVICES ||
+	    !PUSH(topology->units[SCOPE_DEVICE], n_units, { .id = number, .watched = true }) ||
+	    !PUSH(topology->devices, n_devices, { .kind = kind }))
+		return NULL;
+	struct device *device = &topology->devices[count];
+
+	snprintf(device->id, sizeof(device->id), "%s%d", kind == DEVICE_GPU ? "gpu" : "meter",
+		 number);
+	topology->capacity[SCOPE_DEVICE] = ++topology->count[SCOPE_DEVICE];
+	topology->n_changes++;
+	return device;
+}
+
+bool topology_device_is_in(const struct topology *topology, int unit, enum device_set set)
+{
+	const struct device *device = &topology->devices[unit];
+
+	return topology->units[SCOPE_DEVICE][unit].watched &&
+	       (set == DEVICES_DISCRETE_GPUS ? device->is_dgpu
+		: set == DEVICES_METERS      ? device->in_meter
+					     : device->in_total);
+}
+
+bool topology_has_devices(const struct topology *topology, enum device_set set)
+{
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (topology_device_is_in(topology, unit, set) &&
+		    (set != DEVICES_WHOLE || topology->devices[unit].covers_cpus))
+			return true;
+	return false;
+}
+
+struct ordering {
+	const struct topology *topology;
+	enum grouping keys[4];
+};
 
 static int compare_cpus(const void *a, const void *b, void *context)
 {
-	static const enum scope keys[] = { SCOPE_PACKAGE, SCOPE_CORE, SCOPE_CPU };
-	const struct topology *topology = context;
-	const struct cpu *one = &topology->cpus[*(const int *)a];
-	const struct cpu *other = &topology->cpus[*(const int *)b];
+	const struct ordering *ordering = context;
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		int one_id = topology->units[keys[i]][one->unit[keys[i]]].id;
-		int other_id = topology->units[keys[i]][other->unit[keys[i]]].id;
+	for (size_t i = 0; i < ARRAY_SIZE(ordering->keys); i++) {
+		int one_id =
+			topology_group_id(ordering->topology, *(const int *)a, ordering->keys[i]);
+		int other_id =
+			topology_group_id(ordering->topology, *(const int *)b, ordering->keys[i]);
 
 		if (one_id != other_id)
 			return one_id < other_id ? -1 : 1;
@@ -147,11 +228,22 @@ static int compare_cpus(const void *a, const void *b, void *context)
 	return 0;
 }
 
-void topology_order(const struct topology *topology, int *order)
+void topology_order_by(const struct topology *topology, enum grouping by, int *order)
 {
+	struct ordering ordering = { topology, { BY_PACKAGE, BY_PACKAGE, BY_CORE, BY_CPU } };
+
+	if (grouping_cuts_across(by))
+		ordering.keys[0] = by;
+	else if (by == BY_DIE)
+		ordering.keys[1] = by;
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		order[cpu] = cpu;
-	qsort_r(order, topology->count[SCOPE_CPU], sizeof(int), compare_cpus, (void *)topology);
+	qsort_r(order, topology->count[SCOPE_CPU], sizeof(int), compare_cpus, &ordering);
+}
+
+void topology_order(const struct topology *topology, int *order)
+{
+	topology_order_by(topology, BY_CPU, order);
 }
 
 bool topology_is_hybrid(const struct topology *topology)

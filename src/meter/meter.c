@@ -2,6 +2,8 @@
 
 #include "base/c_locale.h"
 #include "column/addition.h"
+#include "machine/choice.h"
+#include "machine/ids.h"
 #include "os/limits.h"
 
 #include <errno.h>
@@ -40,7 +42,9 @@ static enum meter_status load_machine(struct meter *meter, const struct meter_co
 	}
 	if (machine_load(&meter->machine, &meter->root, why) < 0)
 		return METER_NO_MACHINE;
-	if (config->cpus && topology_choose(&meter->machine.topology, config->cpus, why) < 0)
+	if (config->cpus && strcasestr(config->cpus, grouping_name(BY_NODE)))
+		ids_group(&meter->machine, &meter->root, BY_NODE);
+	if (config->cpus && choose_cpus(&meter->machine.topology, config->cpus, why) < 0)
 		return METER_BAD_CPUS;
 	return METER_OK;
 }
@@ -85,6 +89,14 @@ static enum meter_status make_columns(struct meter *meter, const struct names *a
 	return METER_OK;
 }
 
+static enum meter_status find_devices(struct meter *meter, const struct meter_config *config,
+				      struct reason *why)
+{
+	if (config->gpus && choose_gpus(&meter->machine.topology, config->gpus, why) < 0)
+		return METER_BAD_GPUS;
+	return METER_OK;
+}
+
 enum meter_status meter_open(struct meter *meter, const struct meter_config *config,
 			     struct reason *why)
 {
@@ -97,6 +109,8 @@ enum meter_status meter_open(struct meter *meter, const struct meter_config *con
 		open_sources(meter, config);
 		status = make_columns(meter, config->added, why);
 	}
+	if (status == METER_OK && !alloc_failed())
+		status = find_devices(meter, config, why);
 	return leave(callers, status, why);
 }
 

@@ -1,5 +1,6 @@
 #include "recording/counters.h"
 
+#include "base/parse.h"
 #include "column/addition.h"
 #include "format/document.h"
 #include "recording/syntax.h"
@@ -13,7 +14,6 @@ enum { MAX_COUNTERS = 1024, MAX_READINGS = 2 << 20 };
 
 static json_t *describe_counter(const struct counter *counter)
 {
-	const struct reason *why = &counter->why;
 	json_t *object =
 		json_pack("{s:o, s:o, s:b}", "name", document_string(counter->name), "variant",
 			  document_string(counter->variant), "recorded", counter->wanted);
@@ -25,11 +25,7 @@ static json_t *describe_counter(const struct counter *counter)
 						 pwr_scopes.items[counter->scope], "scale",
 						 counter->scale, "source", counter->source));
 	if (counter->availability == UNAVAILABLE || counter->availability == FAILING)
-		json_object_set_new(object, "why",
-				    json_pack("{s:s, s:o, s:o}", "obstacle",
-					      pwr_obstacles.items[why->obstacle], "cause",
-					      document_string(why->cause), "cure",
-					      document_string(why->cure)));
+		json_object_set_new(object, "why", pwr_describe_reason(&counter->why));
 	return object;
 }
 
@@ -43,21 +39,6 @@ json_t *pwr_describe_counters(const struct columns *columns)
 		if (!catalogue->counters[i]->is_foreign || catalogue->counters[i]->wanted)
 			json_array_append_new(list, describe_counter(catalogue->counters[i]));
 	return list;
-}
-
-static void restore_reason(struct reason *why, const json_t *description)
-{
-	const char *cause = json_string_value(json_object_get(description, "cause"));
-	const char *cure = json_string_value(json_object_get(description, "cure"));
-	int obstacle = pwr_word_value(&pwr_obstacles,
-				      json_string_value(json_object_get(description, "obstacle")));
-	char *clean_cause = pwr_clean(cause ? cause : ""),
-	     *clean_cure = pwr_clean(cure ? cure : "");
-
-	reason_give(why, obstacle > 0 ? (enum obstacle)obstacle : OBSTACLE_ABSENT, clean_cure, "%s",
-		    clean_cause);
-	free(clean_cause);
-	free(clean_cure);
 }
 
 static bool has_variants(const char *name)
@@ -87,8 +68,15 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 		return NULL;
 	counter->availability = why ? if_troubled : AVAILABLE;
 	if (why)
-		restore_reason(&counter->why, why);
+		pwr_restore_reason(&counter->why, why);
 	return counter;
+}
+
+static bool suits_scope(const struct topology *topology, const struct counter *counter,
+			enum scope scope)
+{
+	return topology->count[scope] &&
+	       (scope == SCOPE_DEVICE) == !!parse_prefix(counter->name, "device_");
 }
 
 /* One of a kind or scope that this release does not know is passed over, with its values. */
@@ -104,7 +92,7 @@ static bool restore_recorded(struct pwr_counters *counters, json_t *description)
 	int kind = pwr_word_value(&pwr_counter_kinds, kind_word);
 	int scope = pwr_word_value(&pwr_scopes, scope_word);
 
-	if (kind < 0 || scope < 0) {
+	if (kind < 0 || scope < 0 || !suits_scope(counters->catalogue.topology, counter, scope)) {
 		counter->availability = UNAVAILABLE;
 		reason_give(&counter->why, OBSTACLE_FAULT, "use a newer pwrstat",
 			    "%s was recorded in a way that this one does not know", counter->what);
@@ -128,6 +116,8 @@ static bool restore_unrecorded(struct catalogue *catalogue, json_t *description)
 {
 	struct counter *counter = restore_counter(catalogue, description, UNAVAILABLE);
 
+	if (counter && parse_prefix(counter->name, "device_"))
+		counter->scope = SCOPE_DEVICE;
 	if (counter && counter->availability == AVAILABLE)
 		reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "%s was not recorded",
 			    counter->what);
@@ -195,6 +185,9 @@ int pwr_restore_counters(struct pwr_counters *counters, const struct topology *t
 	if (restore_catalogue(counters, list, why) < 0)
 		return -1;
 	columns_init(&counters->columns, &counters->catalogue);
+	counters->columns.predate_devices =
+		catalogue_find(&counters->catalogue, "device_energy", "")->availability ==
+		NOT_PROBED;
 	additions_make_columns(&counters->columns);
 	for (size_t i = 0; i < counters->columns.count; i++)
 		probe_if_recorded(counters->columns.items[i], &counters->catalogue);

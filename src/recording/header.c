@@ -98,7 +98,7 @@ static int restore_labels(struct recording *recording, json_t *labels, struct re
 		}
 		text_clear(&free_key);
 		text_add(&free_key, key);
-		while (columns_own_key(&recording->counters.columns, text_string(&free_key)))
+		while (columns_keep_key(&recording->counters.columns, text_string(&free_key)))
 			text_add_char(&free_key, '_');
 		recording_set_label(recording, text_string(&free_key), json_string_value(value));
 	}

@@ -2,10 +2,14 @@
 
 #include "base/parse.h"
 #include "format/document.h"
+#include "recording/devices.h"
 #include "recording/syntax.h"
 
 /* The units that the entry of each CPU must name. */
 static const enum scope places[] = { SCOPE_CORE, SCOPE_MODULE, SCOPE_DIE, SCOPE_PACKAGE };
+
+/* It gives the ids of these where they are known. */
+static const enum grouping groups[] = { BY_NODE, BY_L3 };
 
 static json_t *describe_processor(const struct identity *identity)
 {
@@ -35,6 +39,12 @@ static json_t *describe_cpu(const struct topology *topology, const struct cpu *c
 			object, pwr_scopes.items[scope],
 			json_pack("[iii]", cpu->unit[scope], unit->id, unit->kernel_id));
 	}
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+		int id = topology_group_id(topology, cpu->unit[SCOPE_CPU], groups[i]);
+
+		if (id >= 0)
+			json_object_set_new(object, grouping_name(groups[i]), json_integer(id));
+	}
 	return object;
 }
 
@@ -59,6 +69,8 @@ json_t *pwr_describe_machine(const struct machine *machine)
 					topology->watches_all ? NULL : text_string(&watched),
 					"cpus", pwr_describe_cpus(topology, 0));
 
+	if (topology->count[SCOPE_DEVICE])
+		json_object_set_new(description, "devices", pwr_describe_devices(topology));
 	text_free(&watched);
 	return description;
 }
@@ -121,11 +133,17 @@ static bool restore_cpu(struct topology *topology, json_t *description)
 		return true;
 	if (!topology_add(topology, &cpu, kernel_ids))
 		return false;
-	for (enum scope scope = 0; scope < N_SCOPES; scope++) {
+	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++) {
 		struct unit *unit = &topology->units[scope][cpu.unit[scope]];
 
 		if (unit->first_cpu == cpu.unit[SCOPE_CPU])
 			unit->id = ids[scope];
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(groups); i++) {
+		int id;
+
+		if (json_unpack(description, "{s:i}", grouping_name(groups[i]), &id) == 0)
+			topology_set_group(topology, cpu.unit[SCOPE_CPU], groups[i], id);
 	}
 	return true;
 }
@@ -170,7 +188,9 @@ int pwr_restore_machine(struct machine *machine, json_t *description, struct rea
 		return reason_fail(why, "it has room for no CPU");
 	topology_init(&machine->topology, (int)possible);
 	if (restore_processor(&machine->identity, processor, why) < 0 ||
-	    pwr_restore_cpus(&machine->topology, cpus, why) < 0)
+	    pwr_restore_cpus(&machine->topology, cpus, why) < 0 ||
+	    pwr_restore_devices(&machine->topology, json_object_get(description, "devices"), why) <
+		    0)
 		return -1;
 	topology_settle(&machine->topology);
 	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++)

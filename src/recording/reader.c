@@ -168,6 +168,25 @@ static enum pwr_event bridge_gap(struct pwr_reader *reader, int64_t end_ns, int6
 		    to_seconds(lost->length_ns), reader->line_number);
 }
 
+/* The first release's header has no nodes or caches, but each interval has their ids. */
+static void group_cpus(struct topology *topology, const struct catalogue *catalogue,
+		       const struct interval *interval)
+{
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+		enum grouping by =
+			counter->kind == KIND_LAST ? counter_grouping(counter) : N_GROUPINGS;
+
+		for (int cpu = 0; by != N_GROUPINGS && cpu < topology->count[SCOPE_CPU]; cpu++) {
+			const struct reading *id = interval_reading(
+				interval, counter, topology->cpus[cpu].unit[counter->scope]);
+
+			if (id->elapsed_ns && id->bits <= INT32_MAX)
+				topology_set_group(topology, cpu, by, (int)id->bits);
+		}
+	}
+}
+
 static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *object)
 {
 	struct interval *read = &reader->read;
@@ -187,6 +206,8 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *obj
 		bridge_gap(reader, start_ns, read->end_epoch_ns - read->length_ns,
 			   strcmp(reader->phase, read->phase) == 0 ? read->phase : LOST_PHASE);
 
+	group_cpus(&reader->recording.machine.topology, &reader->recording.counters.catalogue,
+		   read);
 	memcpy(reader->phase, read->phase, sizeof(reader->phase));
 	reader->covered_ns += covered_ns;
 	reader->end_ns = read->end_ns;

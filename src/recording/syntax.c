@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "machine/identity.h"
 #include "sample/interval.h"
+#include "text/json.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,7 +21,9 @@ WORDS(pwr_core_kinds, [CORE_PLAIN] = "plain", [CORE_PERFORMANCE] = "performance"
 WORDS(pwr_counter_kinds, [KIND_DELTA] = "delta", [KIND_MEAN] = "mean", [KIND_PEAK] = "peak",
       [KIND_FLAGS] = "flags", [KIND_LAST] = "last");
 WORDS(pwr_scopes, [SCOPE_CPU] = "cpu", [SCOPE_CORE] = "core", [SCOPE_MODULE] = "module",
-      [SCOPE_DIE] = "die", [SCOPE_PACKAGE] = "package", [SCOPE_SYSTEM] = "system");
+      [SCOPE_DIE] = "die", [SCOPE_PACKAGE] = "package", [SCOPE_SYSTEM] = "system",
+      [SCOPE_DEVICE] = "device");
+WORDS(pwr_device_kinds, [DEVICE_GPU] = "gpu", [DEVICE_METER] = "meter");
 WORDS(pwr_obstacles, [OBSTACLE_NONE] = "none", [OBSTACLE_ABSENT] = "absent",
       [OBSTACLE_LEFT_OUT] = "left_out", [OBSTACLE_FAULT] = "fault", [OBSTACLE_DENIED] = "denied");
 WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");
@@ -97,4 +100,25 @@ bool pwr_seal_is_broken(const char *line, size_t length)
 		return false;
 	snprintf(due, sizeof(due), SEAL_FORMAT, checksum(line, length));
 	return memcmp(line + length, due, SEAL_BYTES) != 0;
+}
+
+json_t *pwr_describe_reason(const struct reason *why)
+{
+	return json_pack("{s:s, s:o, s:o}", "obstacle", pwr_obstacles.items[why->obstacle], "cause",
+			 document_string(why->cause), "cure", document_string(why->cure));
+}
+
+void pwr_restore_reason(struct reason *why, const json_t *description)
+{
+	const char *cause = json_string_value(json_object_get(description, "cause"));
+	const char *cure = json_string_value(json_object_get(description, "cure"));
+	int obstacle = pwr_word_value(&pwr_obstacles,
+				      json_string_value(json_object_get(description, "obstacle")));
+	char *clean_cause = pwr_clean(cause ? cause : ""),
+	     *clean_cure = pwr_clean(cure ? cure : "");
+
+	reason_give(why, obstacle > 0 ? (enum obstacle)obstacle : OBSTACLE_ABSENT, clean_cure, "%s",
+		    clean_cause);
+	free(clean_cause);
+	free(clean_cure);
 }

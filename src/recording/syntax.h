@@ -1,6 +1,7 @@
 /* What the writer and the reader of recordings share. man/pwrstat.5 describes the format. */
 #pragma once
 
+#include "base/reason.h"
 #include "base/text.h"
 
 #include <jansson.h>
@@ -16,7 +17,7 @@ struct pwr_words {
 };
 
 extern const struct pwr_words pwr_makers, pwr_features, pwr_core_kinds, pwr_counter_kinds,
-	pwr_scopes, pwr_obstacles, pwr_reading_states;
+	pwr_scopes, pwr_device_kinds, pwr_obstacles, pwr_reading_states;
 
 /* The value that is spelled so, or -1. */
 int pwr_word_value(const struct pwr_words *words, const char *word);
@@ -29,6 +30,10 @@ bool pwr_take_time(const json_t *object, const char *key, int64_t *ns);
 
 /* The string, made safe on one line of any output and cut at 4095 bytes; the caller frees it. */
 char *pwr_clean(const char *string);
+
+/* A reason as an object, and back. */
+json_t *pwr_describe_reason(const struct reason *why);
+void pwr_restore_reason(struct reason *why, const json_t *description);
 
 /* Ends the object that begins at `start` in the text: adds its checksum, brace and newline. */
 void pwr_seal_line(struct text *out, size_t start);

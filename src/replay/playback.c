@@ -4,6 +4,7 @@
 #include "app/say.h"
 #include "app/userfile.h"
 #include "base/units.h"
+#include "machine/choice.h"
 #include "os/clock.h"
 
 #include <errno.h>
@@ -183,7 +184,7 @@ static int open_input(struct playback *playback, const struct options *options)
 	return loop_open(&playback->loop, false);
 }
 
-static int choose_cpus(struct topology *topology, const struct options *options)
+static int narrow(struct topology *topology, const struct options *options)
 {
 	struct reason why;
 
@@ -194,7 +195,7 @@ static int choose_cpus(struct topology *topology, const struct options *options)
 			return say_bad_usage("--cpu '%.64s': CPU %d is not in the recording",
 					     options->cpu_list, number);
 	}
-	if (options->cpu_list && topology_choose(topology, options->cpu_list, &why) < 0)
+	if (options->cpu_list && choose_cpus(topology, options->cpu_list, &why) < 0)
 		return say_bad_usage("--cpu %s", why.cause);
 	return STATUS_OK;
 }
@@ -214,7 +215,7 @@ static void inherit_column_request(struct column_request *request,
 static int adopt_header(struct playback *playback, struct options *options)
 {
 	struct recording *recording = &playback->reader.recording;
-	int status = choose_cpus(&recording->machine.topology, options);
+	int status = narrow(&recording->machine.topology, options);
 
 	if (status == STATUS_OK)
 		status = check_column_names(&recording->counters.columns, options);

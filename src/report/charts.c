@@ -1,6 +1,7 @@
 #include "report/charts.h"
 
 #include "column/formulas.h"
+#include "column/total.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -105,6 +106,17 @@ static void add_each_package(struct plan *plan, struct chart *chart, struct colu
 	}
 }
 
+/* Without devices the total is plain to see, and with a meter it is the meter's line. */
+static bool repeats_others(const struct plan *plan, const struct column *column)
+{
+	const struct run_info *run = plan->config->run;
+
+	return has_key(column, "total_w") &&
+	       !column_request_names(run->column_request, run->columns, column) &&
+	       (!run->machine->topology.count[SCOPE_DEVICE] ||
+		(total_is_metered(run->columns) && find(plan, "meter_w")));
+}
+
 /* A limit binds one package, so their sum would promise room that is not there. */
 static void plan_power(struct plan *plan)
 {
@@ -116,7 +128,8 @@ static void plan_power(struct plan *plan)
 		add_series(plan, chart, limit, WHOLE_MACHINE);
 	for (size_t i = 0; i < plan->offered.count; i++)
 		if (plan->offered.items[i]->def->unit == UNIT_WATT &&
-		    plan->offered.items[i] != watts)
+		    plan->offered.items[i] != watts &&
+		    !repeats_others(plan, plan->offered.items[i]))
 			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
 	if (charts_each_package(plan))
 		add_each_package(plan, add_chart(plan, "packages", "Power of each package"), watts,

@@ -22,14 +22,15 @@ static void update_presence(struct hotplug *hotplug, const struct cpuset *distur
 	const struct topology *topology = &hotplug->machine->topology;
 
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
-		memset(hotplug->presence[scope], CPU_OFFLINE, topology->count[scope]);
+		memset(hotplug->presence[scope], scope == SCOPE_DEVICE ? CPU_ONLINE : CPU_OFFLINE,
+		       topology->count[scope]);
 	for (const struct cpu *cpu = topology->cpus;
 	     cpu < topology->cpus + topology->count[SCOPE_CPU]; cpu++) {
 		bool moved = disturbed && cpuset_has(disturbed, cpu->number);
 
 		if (!moved && !cpuset_has(&hotplug->machine->online, cpu->number))
 			continue;
-		for (enum scope scope = 0; scope < N_SCOPES; scope++)
+		for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
 			if (hotplug->presence[scope][cpu->unit[scope]] != CPU_ONLINE)
 				hotplug->presence[scope][cpu->unit[scope]] =
 					moved ? CPU_CAME_OR_WENT : CPU_ONLINE;

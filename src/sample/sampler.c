@@ -1,5 +1,6 @@
 #include "sample/sampler.h"
 
+#include "machine/ids.h"
 #include "os/clock.h"
 #include "sample/delta.h"
 #include "sample/hotplug.h"
@@ -31,6 +32,17 @@ struct sampler {
 	int repairs_left;
 };
 
+/* Rows can be grouped by the ids that are wanted. */
+static void group_cpus(struct sampler *sampler)
+{
+	for (size_t i = 0; i < sampler->catalogue->n_wanted; i++) {
+		enum grouping by = counter_grouping(sampler->catalogue->wanted[i]);
+
+		if (by != N_GROUPINGS)
+			ids_group(sampler->hotplug.machine, sampler->hotplug.root, by);
+	}
+}
+
 struct sampler *sampler_open(struct source_set *source_set, const struct catalogue *catalogue,
 			     struct machine *machine)
 {
@@ -49,6 +61,7 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 	/* The kernel sends no uevents into the network of another user namespace. */
 	source_set->context.hears_hotplug = sampler->hotplug.uevent_fd >= 0 &&
 					    !source_set->context.privilege->in_user_namespace;
+	group_cpus(sampler);
 	source_set_assign(source_set, catalogue);
 	if (!alloc_failed())
 		source_set_attach(source_set, sampler->earlier.raws);
@@ -160,7 +173,9 @@ static void report(struct notices *notices, const struct counter *counter, enum 
 		[FAULT_STUCK] = "is not counting",
 	};
 
-	/* Those two errors mean that a CPU went offline, which gets its own notice. */
+	/* A device's source gives its own notices, and so does a CPU that went offline. */
+	if (fault == FAULT_UNREAD && counter->scope == SCOPE_DEVICE)
+		return;
 	if (fault == FAULT_UNREAD && error && error != -ENODEV && error != -ENXIO)
 		notices_once(notices,
 			     "cannot read %s from %s: %s; its figures are missing meanwhile",
@@ -255,6 +270,8 @@ static void take_step(struct sampler *sampler)
 	bool cpus_changed = hotplug_check_cpus(&sampler->hotplug, suspects, &context->disturbed,
 					       context->notices);
 
+	if (cpus_changed)
+		group_cpus(sampler);
 	if (span.slept_ns)
 		notices_add(context->notices, "the machine was suspended for %.1f s%s",
 			    to_seconds(span.slept_ns),

@@ -77,6 +77,13 @@ const struct counter_type counter_types[] = {
 	GAUGE("battery_energy", "the battery's charge", KIND_LAST),
 	GAUGE("meter_power", "the power meter", KIND_MEAN),
 
+	DELTA("device_energy", "a device's energy", .traits = COUNTER_SPARSE),
+	GAUGE("device_limit", "a device's power limit", KIND_MEAN, .traits = COUNTER_SPARSE),
+	GAUGE("device_busy", "a device's load", KIND_MEAN, .traits = COUNTER_SPARSE),
+	GAUGE("device_frequency", "a device's clock", KIND_MEAN, .traits = COUNTER_SPARSE),
+	GAUGE("device_temp", "a device's temperature", KIND_PEAK, .traits = COUNTER_SPARSE),
+	GAUGE("device_throttle", "a device's throttling", KIND_FLAGS, .traits = COUNTER_SPARSE),
+
 	GAUGE("core_temp", "the core temperature", KIND_PEAK),
 	GAUGE("pkg_temp", "the package temperature", KIND_PEAK),
 	GAUGE("core_status", "the core's thermal status", KIND_FLAGS),

@@ -7,7 +7,7 @@ from harness import Boot, on
 COMMAS = """
 printf '%s\\n' LC_NUMERIC 'decimal_point ","' 'thousands_sep "."' 'grouping 3' 'END LC_NUMERIC' |
     localedef -c /tmp/commas 2>/dev/null
-as_nobody --inh-caps +perfmon --ambient-caps +perfmon \\
+as_nobody --inh-caps +sys_admin --ambient-caps +sys_admin \\
     env -u LC_ALL LOCPATH=/tmp LANG=C LC_NUMERIC=commas /tmp/bin/watts
 """
 

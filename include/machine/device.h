@@ -1,0 +1,39 @@
+/* A GPU or a meter, as plain data. Each is a unit of SCOPE_DEVICE, and has no CPU. */
+#pragma once
+
+#include "base/reason.h"
+
+#include <stdint.h>
+
+enum { MAX_DEVICES = 256 };
+
+enum device_kind { DEVICE_GPU, DEVICE_METER };
+
+struct device {
+	enum device_kind kind;
+	char id[16];     /* "gpu0", "meter0" */
+	char name[64];   /* safe on one line of any output */
+	char bus[16];    /* a PCI address such as "0000:17:00.0", or "" */
+	char source[16]; /* "NVML", "hwmon" */
+
+	/* These are known once a counter of the devices has been probed, and then hold for the run.
+	 */
+	struct reason why;  /* if it gives nothing */
+	bool is_dgpu;       /* it is part of dgpu_w */
+	bool in_meter;      /* it is part of meter_w */
+	bool in_total;      /* it is part of total_w */
+	bool covers_cpus;   /* its power contains that of the processors */
+	bool is_integrated; /* its energy is worked out from readings of power */
+	int64_t step_ns;    /* how often it has a new figure; 0 if that is not known */
+};
+
+/* In the counter device_throttle, beside the bits of enum throttle. */
+enum { DEVICE_ASLEEP = 1 << 3 };
+
+/* Which devices a sum is made of. */
+enum device_set {
+	DEVICES_DISCRETE_GPUS = 1,
+	DEVICES_METERS,
+	DEVICES_IN_TOTAL,
+	DEVICES_WHOLE, /* those in the total, provided that they contain the processors */
+};
