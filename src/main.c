@@ -4,6 +4,7 @@
 #include "monitor/monitor.h"
 #include "replay/replay.h"
 #include "turbostat/turbostat.h"
+#include "who/who.h"
 #include "why/why.h"
 
 // clang-format off
@@ -11,6 +12,7 @@ const struct subcommand *const subcommands[] = {
 	&monitor_subcommand,
 	&info_subcommand,
 	&why_subcommand,
+	&who_subcommand,
 	&bench_subcommand,
 	&replay_subcommand,
 	&turbostat_subcommand,

@@ -6,6 +6,17 @@
 #include "app/outputs.h"
 #include "app/say.h"
 #include "replay/playback.h"
+#include "who/who.h"
+
+struct replay_options {
+	struct playback_options playback;
+	uint64_t top;
+};
+
+static const struct option_row own_options[] = { { "top", 0, "N", take_positive,
+						   offsetof(struct replay_options, top),
+						   "of a recording of who, show the first N" },
+						 { 0 } };
 
 static int replay(struct producer *producer)
 {
@@ -13,6 +24,7 @@ static int replay(struct producer *producer)
 	struct outputs outputs;
 	int status = check_column_availability(run->columns, run->column_request);
 
+	producer->run_info.who = NULL; /* its lines are not passed on to a new recording */
 	if (status != STATUS_OK)
 		return status;
 	explain_missing_columns(run->columns, run->machine, run->column_request, run->notices);
@@ -23,15 +35,25 @@ static int replay(struct producer *producer)
 	return status;
 }
 
-static int replay_main(void *options)
+static int replay_main(void *parsed)
 {
+	struct replay_options *own = parsed;
+	struct options *options = &own->playback.shared;
 	struct playback *playback = ALLOC(struct playback, 1);
 	struct producer *producer = &playback->producer;
-	int status = playback_open(playback, options);
+	bool names_columns = options->column_request.show.count;
+	int status = playback_open(playback, &own->playback);
 
-	if (status == STATUS_OK && !producer->is_over)
-		status = producer->options->list ? help_list_columns(producer->run_info.columns)
-						 : replay(producer);
+	if (status == STATUS_OK && !producer->is_over) {
+		if (options->list)
+			status = help_list_columns(producer->run_info.columns);
+		else if (producer->run_info.who && !names_columns)
+			status = who_replay(producer, options, own->top);
+		else if (own->top)
+			status = say_bad_usage("--top is for the rows of a recording of who");
+		else
+			status = replay(producer);
+	}
 	playback_close(playback);
 	free(playback);
 	return status;
@@ -44,9 +66,9 @@ const struct subcommand replay_subcommand = {
 		"input.",
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
 		    format_option, out_option, log_options, label_option, playback_option_rows,
-		    common_options },
+		    own_options, common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
-	.options_size = sizeof(struct playback_options),
+	.options_size = sizeof(struct replay_options),
 	.main = replay_main,
 };

@@ -1,0 +1,145 @@
+#include "who/names/groups.h"
+
+#include "base/parse.h"
+#include "who/names/containers.h"
+
+#include <dirent.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define CGROUP_DIR "/sys/fs/cgroup"
+
+/* An engine may write a container's name only after starting it, so it is sought a few times. */
+enum { NAME_TRIES = 3, SPARE_ENTRIES = 4096 };
+
+struct group {
+	char name[USAGE_NAME_BYTES];
+	int tries_left;
+	unsigned tried_at_age;
+};
+
+void groups_free(struct groups *groups)
+{
+	lookup_free(&groups->paths, free);
+	lookup_free(&groups->names, free);
+	text_free(&groups->text);
+}
+
+void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path)
+{
+	free(lookup_put(&groups->paths, id, alloc_string(path)));
+}
+
+/* A cgroup's id is the inode number of its folder. */
+static void visit(struct groups *groups, const char *path, struct names *to_visit)
+{
+	int fd = root_open(groups->root, CGROUP_DIR "%s", path);
+	DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
+
+	if (!folder) {
+		file_close(&fd);
+		return;
+	}
+	for (const struct dirent *entry; (entry = readdir(folder));) {
+		if (strcmp(entry->d_name, ".") == 0)
+			groups_add_cgroup(groups, entry->d_ino, path[0] ? path : "/");
+		else if (entry->d_type == DT_DIR && strcmp(entry->d_name, "..") != 0)
+			*APPEND(to_visit->items, to_visit->count) =
+				alloc_format("%s/%s", path, entry->d_name);
+	}
+	closedir(folder);
+}
+
+void groups_walk(struct groups *groups)
+{
+	struct names to_visit = { 0 };
+
+	lookup_free(&groups->paths, free);
+	names_add(&to_visit, "");
+	for (size_t i = 0; i < to_visit.count; i++)
+		visit(groups, to_visit.items[i], &to_visit);
+	names_free(&to_visit);
+}
+
+/* Returns false if a better name may turn up later. */
+static bool describe(const struct groups *groups, const char *subject, struct group *group)
+{
+	struct container container;
+	const char *name = subject;
+	bool is_final = true;
+
+	if (groups->by == WHO_BY_USER) {
+		const struct passwd *user = getpwuid((uid_t)strtoul(subject, NULL, 10));
+
+		name = user ? user->pw_name : subject;
+	} else if (groups->by == WHO_BY_UNIT) {
+		name = cgroup_unit(subject, container.name) ? container.name : "(no unit)";
+	} else if (groups->by == WHO_BY_CONTAINER && cgroup_container(subject, &container)) {
+		is_final = container_find_name(&container, subject, groups->root);
+		name = container.name;
+	} else if (groups->by == WHO_BY_CONTAINER) {
+		name = "(host)";
+	}
+	parse_one_line(group->name, sizeof(group->name), name, strlen(name));
+	return is_final;
+}
+
+/* `subject` is a cgroup's path or a user id. */
+static const char *name_of(struct groups *groups, const char *subject)
+{
+	uint64_t key = lookup_key_of(subject, 0);
+	struct group *group = lookup_get(&groups->names, key);
+
+	if (!group) {
+		group = ALLOC(struct group, 1);
+		group->tries_left = NAME_TRIES;
+		lookup_put(&groups->names, key, group);
+	} else if (!group->tries_left || group->tried_at_age == groups->age) {
+		return group->name;
+	}
+	group->tries_left = describe(groups, subject, group) ? 0 : group->tries_left - 1;
+	group->tried_at_age = groups->age;
+	return group->name;
+}
+
+const char *groups_name_by_id(struct groups *groups, uint64_t cgroup_id)
+{
+	const char *path = lookup_get(&groups->paths, cgroup_id);
+
+	return path ? name_of(groups, path) : NULL;
+}
+
+/* The effective user id, as ps and top show. It follows the real one. */
+static const char *effective_uid(char *status)
+{
+	char *rest = strstr(status, "\nUid:\t");
+
+	for (int field = 0; field < 2; field++)
+		strsep(&rest, "\t");
+	return strsep(&rest, "\t");
+}
+
+const char *groups_name_by_pid(struct groups *groups, int pid)
+{
+	bool is_user = groups->by == WHO_BY_USER;
+
+	if (root_read_all(groups->root, &groups->text, "/proc/%d/%s", pid,
+			  is_user ? "status" : "cgroup") < 0)
+		return NULL;
+	char *text = text_string(&groups->text);
+	const char *subject = is_user ? effective_uid(text) : cgroup_of_process(text);
+
+	return subject ? name_of(groups, subject) : NULL;
+}
+
+void groups_tidy(struct groups *groups)
+{
+	groups->age++;
+	if (groups->paths.count + groups->names.count < groups->tidy_at + SPARE_ENTRIES)
+		return;
+	lookup_free(&groups->names, free);
+	if (groups->paths.count)
+		groups_walk(groups);
+	groups->tidy_at = 2 * groups->paths.count;
+}

@@ -1,0 +1,204 @@
+#!/usr/bin/env bats
+# pwrstat who on made-up files, where it polls /proc. Tracing needs a kernel: see tests/lab.
+# shellcheck disable=SC2016,SC2154 # steps are expanded by the shell that runs them
+
+load ../helpers
+
+ID=4f1c2a9be07d5a3c6e8f90123456789abcdef0123456789abcdef0123456789
+
+# process PID NAME TICKS [PARENT [CHILD_TICKS [START]]]
+process() {
+	put "proc/$1/stat" "$1 ($2) S ${4:-1} 0 0 0 -1 0 0 0 0 0 $3 0 ${5:-0} 0 20 0 1 0 ${6:-5}$(
+		printf ' 0%.0s' {23..52}
+	)"
+}
+export -f process
+
+setup() {
+	make_machine 2 1 1
+	add_zone 0 package-0
+	add_zone 1 package-1
+	set_times 2 0 0
+	process 1 init 7 0
+}
+
+# around [OPTION]... STEP: one interval, in which the step runs, the packages use 60 J and 40 J, and
+# each CPU is busy for 50 ticks. With no idle power, a tick is worth 1 J. The CSV is in $output.
+around() {
+	on_tree who --idle-watts 0,0 -o "$LOG" "${@:1:$#-1}" -- \
+		bash -ec "${!#}; spend 0 60 1 40; set_times 2 50 0"
+	succeeded
+	output=$(<"$LOG")
+}
+
+@test "energy follows CPU time, and what no process accounts for is a row of its own" {
+	process 10 cc1 100
+	process 11 cc1 0
+	process 12 postgres 500
+	around 'process 10 cc1 120; process 11 cc1 10; process 12 postgres 550; process 13 new 5'
+	[[ $(cells name) == '(idle machine) (command) postgres cc1 new (not seen)' ]]
+	cells_are est_j '0 0 50 30 5 15'
+	cells_are processes '- - 1 2 1 -'
+	cells_are wakeups_per_s '- - - - - -'
+	said 'cc1 (2 processes)'
+	said 'cannot be traced'
+}
+
+@test "rows add up to the last digit, with the others pooled" {
+	around --top 2 'process 10 a 40; process 11 b 40; process 12 c 40; process 13 d 20'
+	[[ $(cells name) == '(idle machine) (command) a b (others)' ]]
+	cells_are est_j name=a 28.571429
+	cells_are pkg_j name=a 100
+	[[ $(cells est_j | tr -d . | sed -E 's/([0-9]+)/10#\1/g; s/ /+/g' | xargs -I{} bash -c 'echo $(({}))') == 100000000 ]]
+}
+
+@test "a pid that is used again does not inherit the time of the process before" {
+	process 10 old 900
+	around --by process 'process 10 young 30 1 0 77'
+	cells_are est_j name=young 30
+	cells_are pid name=young 10
+	never_printed old
+}
+
+@test "the command has its descendants, living and waited for" {
+	process 5 pwrstat 0
+	ln -s 5 "$ROOT/proc/self"
+	around 'process 5 pwrstat 0 1 10; process 21 make 5 5 20; process 20 cc 15 21; process 30 cc 50'
+	cells_are est_j kind=command 50
+	cells_are est_j name=cc 50
+}
+
+@test "units, cgroups and users are named" {
+	put proc/10/cgroup 0::/system.slice/a.service/x proc/11/cgroup 0::/system.slice/a.service/y
+	put proc/12/cgroup 0::/
+	put proc/10/status $'Name:\tx\nUid:\t4242\t0\t0\t0' proc/11/status $'Name:\tx\nUid:\t0\t4242\t0\t0'
+	put proc/12/status $'Name:\tx\nUid:\t0\t0\t0\t0'
+	local by expected
+	while read -r by expected; do
+		setup
+		for pid in 10 11 12; do process $pid x 0; done
+		around --by "$by" 'process 10 x 50; process 11 x 30; process 12 x 20'
+		[[ $(cells name kind=process) == "$expected" ]] || complain "by $by"
+	done <<-'CASES'
+		Unit a.service (no unit)
+		cgroup /system.slice/a.service/x /system.slice/a.service/y /
+		user root 4242
+	CASES
+}
+
+@test "containers have the names that their engines keep, or else a short id" {
+	local podman=var/lib/containers/storage/overlay-containers
+	put proc/10/cgroup "0::/system.slice/docker-${ID}a.scope" \
+		"var/lib/docker/containers/${ID}a/config.v2.json" '{"Config":{"Name":"x"},"Name":"/web"}' \
+		proc/11/cgroup "0::/machine.slice/libpod-${ID}b.scope/container" \
+		$podman/containers.json '[1,{"id":"other","names":["x"]}]' \
+		$podman/volatile-containers.json "[{\"id\":\"${ID}b\",\"names\":[\"db\"]}]" \
+		proc/12/cgroup "0::/kubepods.slice/cri-containerd-${ID}c.scope" \
+		"var/log/containers/api-7d_shop_server-${ID}c.log" '' \
+		proc/13/cgroup 0::/lxc/101/ns etc/pve/lxc/101.conf $'arch: amd64\r\nhostname: mail\r' \
+		proc/14/cgroup "0::/docker/${ID}d" \
+		"var/lib/docker/containers/${ID}d/config.v2.json" '{"Name":' \
+		proc/15/cgroup 0::/user.slice
+	around --by container 'for pid in {10..15}; do process $pid x $((25 - pid)); done'
+	[[ $(cells name kind=process) == 'web db shop/api-7d/server mail 4f1c2a9be07d (host)' ]]
+}
+
+@test "a process's name stays text in every format" {
+	cd "$BATS_TEST_TMPDIR"
+	export NAME=$'=a",\\\e[2J\n\xff) 1'
+	around --by name -o t.txt -o t.jsonl -o t.json -o t.prom -o t.pwr 'process 10 "$NAME" 100'
+	local clean=$'=a",\\ [2J ?) 1'
+	printed $'"\'=a"",\\ [2J ?) 1",process'
+	[[ $(jq -r 'select(.kind == "process").name' t.jsonl) == "$clean" ]]
+	[[ $(jq -r '.[2].name' t.json) == "$clean" ]]
+	grep -qF "  $clean" t.txt
+	grep -qxF 'pwrstat_who_estimated_joules_total{by="name",name="=a\",\\ [2J ?) 1",kind="process"} 100' t.prom
+	[[ $("$PWRSTAT" replay t.pwr --csv) == "$output" ]]
+}
+
+@test "metrics are by unit, and no more series than --top are made" {
+	for pid in 10 11 12; do put proc/$pid/cgroup "0::/system.slice/u$pid.service"; done
+	around --top 1 --label rack=a -o "$LOG.prom" 'process 10 x 50; process 11 x 30; process 12 x 20'
+	output=$(grep joules_total{ "$LOG.prom")
+	printed '{by="unit",name="u10.service",kind="process",rack="a"} 50'
+	printed '{by="unit",name="(others)",kind="others",rack="a"} 50'
+	never_printed u11
+}
+
+@test "without energy it gives CPU time, and the cause" {
+	rm -r "${ROOT:?}/$POWERCAP"/*
+	on_tree who -- bash -c 'process 10 cc1 50; exit 3'
+	exited 3
+	said 'there are no watts: '
+	said 'CPU time over'
+	said ' cc1'
+	never_said Watt
+}
+
+@test "without tracing, --wakeups calls its figure sleeps" {
+	process 10 poller 0
+	put proc/10/task/10/status $'Name:\tx\nvoluntary_ctxt_switches:\t5\nnonvoluntary_ctxt_switches:\t9'
+	on_tree who --wakeups -o "$LOG" -- bash -c \
+		'put proc/10/task/11/status "$(printf "Name:\tx\nvoluntary_ctxt_switches:\t200")"'
+	succeeded
+	said 'Sleeps/s'
+	output=$(<"$LOG")
+	cells_are wakeups_per_s name=poller -
+	[[ $(awk -F, '$4 == "poller" { printf "%.0f", $3 * $8 }' "$LOG") == 200 ]]
+}
+
+# Three intervals, in which a gets 10 J, 20 J and 30 J, and then a last one with nothing.
+record() {
+	on_tree who --idle-watts 0,0 -o "$LOG" -o "$LOG.pwr" -- bash -ec '
+		for ticks in 10 30 60; do
+			process 10 a $ticks
+			spend 0 $((ticks / 20 * 10 + (ticks < 60) * 10)) 1 1
+			before=$(<"$LOG")
+			kill -USR1 $PPID
+			until [[ $(<"$LOG") != "$before" ]]; do sleep 0.002; done
+		done
+		spend 0 1 1 1'
+	succeeded
+}
+
+@test "a recording replays whole, merged, or as plain power" {
+	record
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --csv
+	[[ $output == "$(<"$LOG")" ]]
+	cells_are est_j name=a '11 21 31'
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --csv -i 1h
+	cells_are est_j name=a 63
+	cells_are processes name=a 1
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --csv --show pkg_j
+	cells_are pkg_j '11 21 31 2'
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" -o "$LOG.html"
+	exited 2
+}
+
+@test "a damaged line of a recording is a lost interval, and not the one before again" {
+	record
+	sed -i '4s/"a"/"b"/' "$LOG.pwr"
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --csv
+	succeeded
+	cells_are est_j name=a '11 31'
+	cells_are est_j kind=lost -
+	said checksum
+}
+
+@test "options that cannot work are refused" {
+	local options expected
+	while IFS='|' read -r options expected; do
+		# shellcheck disable=SC2086
+		on_tree who $options
+		exited 2
+		said "$expected"
+	done <<-'CASES'
+		--by cpu|name, process, unit
+		--idle-watts 1,2,3|has 2 packages
+		--idle-watts -1|such as 220
+		--idle-watts 1 --wakeups|no power
+		--by process -f prom|--by unit
+		--label name=x|that key already
+		--top 0|--top
+	CASES
+}
