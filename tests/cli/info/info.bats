@@ -175,7 +175,7 @@ Power limits    package 150 W long term, 180 W short term
 	on_tree info
 	succeeded
 	[[ $(tr -d ' \n' <<<"$output") == *"performanceonCPUs$(seq -s, 0 2 62)"* ]] || complain 'no list'
-	! grep -q '^.\{81\}' <<<"$output"
+	(($(wc -L <<<"$output") <= 80))
 }
 
 @test "noise in the energy counts is a caveat" {

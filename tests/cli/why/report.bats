@@ -28,17 +28,16 @@ load scene
 	put_in "$CPUS" cpu{2..63..2}/cpuidle/state0/disable=1
 	why true
 	[[ $(tr -d ' \n' <<<"$output") == *"disabledonCPUs$(seq -s, 2 2 62)."* ]] || complain 'no list'
-	! grep -v '^    ' <<<"$output" | grep -q '^.\{81\}'
+	(($(grep -v '^    ' <<<"$output" | wc -L) <= 80))
 }
 
 @test "a long report keeps the reasons for what was not tested" {
 	set_latency 0
-	put_in "$CPUS" cpu0/cpuidle/state1/latency=2 cpu1/cpuidle/state2/disable=1 cpufreq/boost=0
+	put_in "$CPUS" cpu0/cpuidle/state1/latency=2 cpu1/cpuidle/state2/disable=1
 	set_cpufreq '0 1' scaling_governor=performance cpuinfo_max_freq=3000000
-	put "$CGROUPS/cpu.max" '5000 100000'
 	why "$QUIET"
-	(($(wc -l <<<"$output") > 24))
 	printed 'sudo modprobe msr'
+	(($(wc -l <<<"$output") > 24))
 }
 
 @test "a cure names its CPUs, since an offline one would refuse it, and needs no other tool" {
