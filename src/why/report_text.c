@@ -73,11 +73,12 @@ static void add_command(struct text *out, const char *command, const struct term
 	text_add(out, terminal->colour ? STYLE_PLAIN "\n" : "\n");
 }
 
+/* The style ends before the last newline, so that it is not counted in the next line's width. */
 static void add_styled(struct text *out, const struct terminal *terminal, const char *style,
 		       struct text *lines)
 {
-	text_add_format(out, "%s%s%s", terminal_style(terminal, style), text_string(lines),
-			terminal_style(terminal, STYLE_PLAIN));
+	text_add_format(out, "%s%.*s%s\n", terminal_style(terminal, style), (int)lines->length - 1,
+			text_string(lines), terminal_style(terminal, STYLE_PLAIN));
 	text_free(lines);
 }
 
@@ -223,7 +224,8 @@ static void add_all_clear(struct text *out, const struct why_report *report)
 		is_partial |= is_untested(finding);
 	text_add_format(&line, "\nNo fault found%s.\n",
 			is_partial ? " in what could be tested" : "");
-	add_styled(out, &report->terminal, "\033[1;32m", &line);
+	add_styled(out, &report->terminal,
+		   diagnosis_health(diagnosis) == HEALTH_GOOD ? "\033[1;32m" : STYLE_BOLD, &line);
 }
 
 /* Many devices are set like this on healthy machines, so the chip's sleep says what they mean. */

@@ -138,6 +138,7 @@ def test_the_share_of_each_depth_of_sleep_is_the_machines(guest):
     assert {share["state"]: share["pct"] for share in package["shares"]} \
         == pytest.approx(true, abs=0.5)
     assert "awake 76%, PC2 9%, PC3 4%, PC6 3%, PC8 6%, PC10 2%" in guest["idle text"].stdout
+    assert findings(guest["idle"].stdout)["package_blocked"]["verdict"] == "unknown"
 
 
 @on(LAPTOP)

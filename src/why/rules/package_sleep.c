@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-enum { CORES_ASLEEP_PCT = 80, PACKAGE_ASLEEP_PCT = 10 };
+enum { CORES_ASLEEP_PCT = 80, PACKAGE_ASLEEP_PCT = 10, MOSTLY_PCT = 50 };
 
 /* A lit screen keeps a healthy laptop from going deeper. */
 enum { DEEP_ENOUGH = 8 };
@@ -131,11 +131,14 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 		finding_unknown(finding, gap);
 	} else if (finding_needs_quiet(finding, evidence)) {
 		return;
-	} else if (!depth) {
+	} else if (!depth &&
+		   (cores_pct >= CORES_ASLEEP_PCT || package_time_pct(figures, 0) >= MOSTLY_PCT)) {
 		finding_ok(finding, "The package spends %.0f%% of the time in PC6 or deeper.",
 			   package_time_pct(figures, DEEP_STATE));
 	} else if (!(cores_pct >= CORES_ASLEEP_PCT)) {
-		finding_absent(finding, "not every core was seen to sleep deeply", "");
+		finding_absent(finding,
+			       "not every core was seen to sleep deeply, and the chip seldom did",
+			       "");
 	} else {
 		finding_fault(finding, VERDICT_SUSPECT, "a device may keep %s awake",
 			      phrase_package(evidence, finding->package).text);

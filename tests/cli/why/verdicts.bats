@@ -90,3 +90,12 @@ add_rated_zone() {
 	terminal send-keys C-c
 	see 'ended 130'
 }
+
+@test "a suspended GPU is not woken to read its idle time, nor blamed for it" {
+	put_in sys/class/drm/card0 gt/gt0/rc6_residency_ms=5 device/power/runtime_status=active
+	why --devices 'sleep 0.01'
+	printed 'graphics (asleep 0% of the time)'
+	put sys/class/drm/card0/device/power/runtime_status suspended
+	why --devices 'sleep 0.01'
+	printed 'No device was found'
+}

@@ -460,6 +460,10 @@ static void devices_are_not_blamed_without_sleeping_cores_and_a_waking_package(v
 	keep_package_in(scene, PC2, 50);
 	scene->cpus[0].core_deep_pct = 79;
 	expect(PACKAGE_BLOCKED, UNKNOWN, "not every core");
+	keep_package_in(scene, PC8, 49);
+	expect(PACKAGE_BLOCKED, UNKNOWN, "the chip seldom did");
+	keep_package_in(scene, PC8, 50);
+	expect(PACKAGE_BLOCKED, OK, "50% of the time");
 	scene_make_amd(scene);
 	expect(PACKAGE_BLOCKED, UNKNOWN, "only Intel");
 	expect_health(GOOD);
