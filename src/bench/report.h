@@ -1,26 +1,16 @@
-/* A concluded trial, in each of the formats that `pwrstat bench` writes. */
+/* The formats of a concluded benchmark. Their subject is a struct trial_report made here. */
 #pragma once
 
-#include "bench/trial.h"
-#include "format/format.h"
+#include "bench/benchmark.h"
 
-#include <jansson.h>
-
-struct bench_report {
-	const struct trial *trial;
-	const char *machine;      /* one line about it */
-	json_t *info;             /* what `pwrstat info --json` says; NULL unless it is needed */
-	struct terminal terminal; /* zeroed for a file */
-};
-
-typedef void bench_writer(struct text *out, const struct bench_report *report);
-
-bench_writer bench_add_text, bench_add_markdown, bench_add_csv, bench_add_json;
-
-/* For app/reports.h, with a struct bench_report for the subject. */
 extern const struct format *const bench_formats[];
 
-/* Whether a run's record has a key of that name by itself, so that no added column may take it. */
-bool bench_owns_key(const char *key);
+/* hyperfine's, by enum export. */
+extern const struct format export_formats[N_EXPORTS];
 
-#define BENCH_EXTENSIONS ".csv, .json, .md or .txt"
+struct trial_report bench_report_make(const struct benchmark *benchmark,
+				      const struct machine *machine);
+
+/* A cell that a spreadsheet will not run, and without codes that a terminal would obey. */
+void bench_add_csv_text(struct text *out, const char *text);
+void bench_add_csv_parameters(struct text *out, const char *prefix, const struct names *words);

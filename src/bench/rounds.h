@@ -1,17 +1,13 @@
-/* The course of a trial: the baseline, the rounds that warm up, and those that are measured. */
+/* The course of a benchmark: the baseline, the rounds that warm up, and those that are measured. */
 #pragma once
 
-#include "bench/child.h"
-#include "bench/options.h"
 #include "bench/run_sampler.h"
 
-struct entry {
-	struct job prepare, command;
-};
+#include <regex.h>
 
 /*
- * Adds runs to the trial, for one entry of each command. If its number of rounds is 0, that is
- * settled after the first. Says what went wrong, and returns the exit status.
+ * Adds runs to the benchmark. `work` is NULL unless a number is to be found in their output, and
+ * `shown_fd` is where that goes if it is shown. Says what went wrong, and returns the exit status.
  */
-int rounds_run(struct trial *trial, struct run_sampler *run_sampler, const struct entry *entries,
-	       const struct bench_options *options);
+int rounds_run(struct benchmark *benchmark, struct run_sampler *run_sampler, const regex_t *work,
+	       int shown_fd);

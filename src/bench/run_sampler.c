@@ -2,11 +2,12 @@
 
 #include "app/say.h"
 #include "base/units.h"
-#include "bench/report.h"
-#include "bench/usage.h"
 #include "column/formulas.h"
+#include "os/clock.h"
+#include "sample/throttle.h"
 
 #include <math.h>
+#include <sys/resource.h>
 
 #define HIDDEN_COLUMN(counter, its_scope)                                                    \
 	{                                                                                    \
@@ -27,50 +28,72 @@ static bool has_mean(const struct column *column)
 {
 	enum column_unit unit = column->def->unit;
 
-	return unit != UNIT_ID && unit != UNIT_WORD && unit != UNIT_HEX &&
+	return unit != UNIT_ID && unit != UNIT_WORD && unit != UNIT_HEX && unit != UNIT_TEXT &&
 	       column->combine < COMBINE_FLAGS;
 }
 
-/* Without --show: the energy of each domain that has any, and what is enabled or added. */
-static struct selection choose(struct session *session)
+/* Reading a battery can take long enough to lengthen a run, so it is the last resort. */
+static void add_energies(struct names *keys, struct columns *columns)
+{
+	struct column *battery = columns_by_key(columns, "battery_w");
+
+	for (size_t i = 0; i < columns->count; i++)
+		if (column_is_energy(columns->items[i]) &&
+		    column_probe(columns->items[i], columns->catalogue) == AVAILABLE)
+			names_add(keys, columns->items[i]->key);
+	if (!keys->count && column_probe(battery, columns->catalogue) == AVAILABLE)
+		names_add(keys, battery->key);
+}
+
+/* Without --show: the energy of each domain that has any, and what is enabled, added or gated. */
+static struct selection choose(struct session *session, const struct trial_options *options)
 {
 	struct columns *columns = &session->meter.columns;
-	struct column_request column_request = session->options->column_request;
+	struct column_request column_request = options->shared.column_request;
 	struct names energies = { 0 };
 	struct selection chosen;
 
-	/* An empty list would bring the table's usual columns. */
-	names_add(&energies, "package");
-	for (size_t i = 0; !column_request.show.count && i < columns->count; i++)
-		if (columns->items[i]->paired && columns->items[i]->def->unit == UNIT_JOULE &&
-		    column_probe(columns->items[i], columns->catalogue) == AVAILABLE)
-			names_add(&energies, columns->items[i]->key);
-	if (!column_request.show.count)
+	if (!column_request.show.count) {
+		add_energies(&energies, columns);
+		names_add(&energies, "package"); /* an empty list would bring the usual columns */
 		column_request.show = energies;
+	}
 	selection_make(&chosen, columns, &session->meter.machine, &column_request, FOR_LOG);
+	for (size_t i = 0; i < options->n_gates; i++) {
+		struct column *gated = columns_find(columns, options->gates[i].word);
+
+		if (gated)
+			column_probe(gated, columns->catalogue);
+		selection_add(&chosen, gated);
+	}
 	names_free(&energies);
 	return chosen;
 }
 
-static int add_figures(struct session *session, struct trial *trial, bool with_baseline,
+static int add_figures(struct session *session, struct benchmark *benchmark,
 		       struct selection *measured)
 {
-	const struct options *options = session->options;
-	struct selection chosen = choose(session);
+	const struct column_request *request = &session->options->column_request;
+	struct selection chosen = choose(session, &benchmark->options->trial);
 	int status = STATUS_OK;
 
 	for (size_t i = 0; i < chosen.count && status == STATUS_OK; i++) {
 		struct column *column = chosen.items[i];
+		bool is_named = column_request_names(request, &session->meter.columns, column);
+		bool is_battery = strcmp(column->key, "battery_w") == 0;
 
-		if (bench_owns_key(column->key)) {
+		if (benchmark_owns_key(benchmark, column->key)) {
 			status = say_bad_usage("--add: bench has a column '%s' already",
 					       column->key);
 		} else if (has_mean(column)) {
-			trial_add_column(trial, column, with_baseline);
+			benchmark_add_column(benchmark, column,
+					     is_named || request->show.count ||
+						     !(column->paired || is_battery));
+			if (is_battery && !column->paired)
+				benchmark_add_energy_of(benchmark, column, "battery_j");
 			selection_add(measured, column);
 			selection_add(measured, column->paired);
-		} else if (column_request_names(&options->column_request, &session->meter.columns,
-						column)) {
+		} else if (is_named) {
 			status = say_bad_usage("'%s' has no mean for the whole machine, so bench "
 					       "cannot compare it",
 					       column->name);
@@ -80,17 +103,17 @@ static int add_figures(struct session *session, struct trial *trial, bool with_b
 	return status;
 }
 
-static void explain_lack_of_energy(struct session *session, struct trial *trial)
+static void explain_lack_of_energy(struct session *session, const struct trial *trial)
 {
 	struct column *energy = columns_by_key(&session->meter.columns, "pkg_j");
 
 	if (session->options->column_request.show.count ||
 	    column_probe(energy, &session->meter.catalogue) == AVAILABLE)
 		return;
-	notices_add(&session->meter.notices, "no %s: %s%s%s",
+	notices_add(&session->meter.notices, "no %s: %s",
 		    trial->n_figures > 1 ? "package energy"
 					 : "energy figures, so only time is compared",
-		    energy->why->cause, energy->why->cure[0] ? "; " : "", energy->why->cure);
+		    reason_text(energy->why).text);
 }
 
 static void add_hidden_column(struct selection *measured, struct column *column,
@@ -100,19 +123,26 @@ static void add_hidden_column(struct selection *measured, struct column *column,
 		selection_add(measured, column);
 }
 
-int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial,
-		     bool with_baseline)
+int run_sampler_plan(struct run_sampler *run_sampler, struct session *session,
+		     struct benchmark *benchmark)
 {
 	struct columns *columns = &session->meter.columns;
+	struct counter *left = catalogue_find(columns->catalogue, "battery_energy", "");
 	struct selection measured = { 0 };
-	int status = add_figures(session, trial, with_baseline, &measured);
+	int status = add_figures(session, benchmark, &measured);
 
-	explain_lack_of_energy(session, trial);
+	explain_lack_of_energy(session, &benchmark->trial);
 	add_hidden_column(&measured, columns_by_key(columns, "throttle"), session);
 	add_hidden_column(&measured, columns_by_key(columns, "pkg_throttled_pct"), session);
 	for (size_t i = 0; i < ARRAY_SIZE(hidden_columns); i++)
 		add_hidden_column(&measured, columns_add(columns, &hidden_columns[i], ""), session);
 	selection_want(&measured, &session->meter.catalogue);
+	if (selection_has(&measured, columns_by_key(columns, "battery_w")))
+		left->wanted |= catalogue_probe(columns->catalogue, left) == AVAILABLE;
+	benchmark->energy_has_noise =
+		benchmark_best_energy(benchmark) != NO_FIGURE &&
+		machine_filters_energy(&session->meter.machine, &session->meter.root,
+				       !session->options->no_msr);
 	run_sampler->session = session;
 	rows_init(&run_sampler->rows, &session->meter.machine.topology, &measured, SCOPE_SYSTEM);
 	selection_free(&measured);
@@ -124,9 +154,25 @@ void run_sampler_free(struct run_sampler *run_sampler)
 	rows_free(&run_sampler->rows);
 }
 
+static double seconds_of(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* That of the commands which have ended, and in other_cpu_s that of pwrstat. */
+static struct conditions cpu_time_used(void)
+{
+	struct rusage children = { 0 };
+
+	getrusage(RUSAGE_CHILDREN, &children);
+	return (struct conditions){ .user_s = seconds_of(children.ru_utime),
+				    .system_s = seconds_of(children.ru_stime),
+				    .other_cpu_s = to_seconds(clock_own_cpu_ns()) };
+}
+
 void run_sampler_start(struct run_sampler *run_sampler)
 {
-	run_sampler->family_cpu_ns = usage_family_cpu_ns();
+	run_sampler->used = cpu_time_used();
 	meter_take(&run_sampler->session->meter);
 }
 
@@ -137,29 +183,29 @@ static double value_of(const struct run_sampler *run_sampler, const char *key)
 	return cell_has_value(cell) ? cell.value : NAN;
 }
 
-static unsigned find_throttle(const struct run_sampler *run_sampler)
+static double battery_left_j(const struct interval *interval, const struct catalogue *catalogue)
 {
-	unsigned reasons = (unsigned)fmax(value_of(run_sampler, "throttle"), 0);
+	const struct counter *left = catalogue_find(catalogue, "battery_energy", "");
+	const struct reading *reading = interval_reading(interval, left, 0);
 
-	if (value_of(run_sampler, "bench_core_throttles") > 0 ||
-	    value_of(run_sampler, "bench_pkg_throttles") > 0)
-		reasons |= THROTTLE_THERMAL;
-	if (value_of(run_sampler, "pkg_throttled_pct") >= 1)
-		reasons |= THROTTLE_POWER;
-	return reasons;
+	return reading && reading->elapsed_ns ? reading_scaled(reading, left) : NAN;
 }
 
 struct conditions run_sampler_stop(struct run_sampler *run_sampler)
 {
-	const struct interval *interval = meter_take(&run_sampler->session->meter);
-	int64_t used_ns = usage_family_cpu_ns() - run_sampler->family_cpu_ns;
+	struct meter *meter = &run_sampler->session->meter;
+	const struct interval *interval = meter_take(meter);
+	struct conditions before = run_sampler->used, now = cpu_time_used();
+	struct conditions span = { to_seconds(interval->length_ns), now.user_s - before.user_s,
+				   now.system_s - before.system_s,
+				   .throttle = throttle_of_machine(interval, &meter->catalogue) };
 
-	run_sampler->family_cpu_ns += used_ns;
+	run_sampler->used = now;
+	span.battery_j = battery_left_j(interval, &meter->catalogue);
 	rows_fill(&run_sampler->rows, interval);
-	return (struct conditions){ .seconds = to_seconds(interval->length_ns),
-				    .other_cpu_s = value_of(run_sampler, "bench_busy_time") -
-						   to_seconds(used_ns),
-				    .throttle = find_throttle(run_sampler) };
+	span.other_cpu_s = value_of(run_sampler, "bench_busy_time") - span.user_s - span.system_s -
+			   (now.other_cpu_s - before.other_cpu_s);
+	return span;
 }
 
 double run_sampler_value(const struct run_sampler *run_sampler, const struct column *column)

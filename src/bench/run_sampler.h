@@ -1,21 +1,21 @@
-/* What bench measures of a span of time: the trial's figures, and what else went on. */
+/* What bench measures of a span of time: the benchmark's figures, and what else went on. */
 #pragma once
 
 #include "app/session.h"
-#include "bench/trial.h"
+#include "bench/benchmark.h"
 
 struct run_sampler {
 	struct session *session;
 	struct rows rows;
-	int64_t family_cpu_ns; /* when the span began */
+	struct conditions used; /* CPU time, when the span began */
 };
 
 /*
- * Gives the trial its figures, and makes the counters behind them wanted. Says what is wrong, and
- * returns the exit status. Free the meter either way.
+ * Gives the benchmark its figures, and makes the counters behind them wanted. Says what is wrong,
+ * and returns the exit status. Free the sampler either way.
  */
-int run_sampler_plan(struct run_sampler *run_sampler, struct session *session, struct trial *trial,
-		     bool with_baseline);
+int run_sampler_plan(struct run_sampler *run_sampler, struct session *session,
+		     struct benchmark *benchmark);
 void run_sampler_free(struct run_sampler *run_sampler);
 
 void run_sampler_start(struct run_sampler *run_sampler);

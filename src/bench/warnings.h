@@ -1,6 +1,6 @@
 #pragma once
 
-#include "bench/trial.h"
+#include "bench/benchmark.h"
 
-/* Adds to a concluded trial a warning for each reason to doubt its results. */
-void warnings_find(struct trial *trial);
+/* Adds a warning for each reason to doubt the results of a concluded benchmark. */
+void warnings_find(struct names *warnings, const struct benchmark *benchmark);

@@ -213,7 +213,7 @@ static void choose_scale(struct drawing *drawing)
 	high += (high - low) / 50;
 	if (!(high - low > fmax(1e-6, fabs(low) / 1e6)))
 		high = low + fmax(1, fabs(low));
-	drawing->step = plot_round_step(high - low, MAX_VALUE_STEPS);
+	drawing->step = page_round_step(high - low, MAX_VALUE_STEPS);
 	drawing->bottom = floor(low / drawing->step) * drawing->step;
 	drawing->top = ceil(high / drawing->step) * drawing->step;
 }
@@ -353,5 +353,5 @@ void chart_draw(struct text *out, const struct charts *charts, const struct char
 	draw_paths(&drawing);
 	if (!chart->is_stacked)
 		name_lines(&drawing);
-	plot_end(out, charts, &charts->timeline, chart->series->track);
+	plot_end(out, charts, chart->has_own_ends ? NULL : &charts->timeline, chart->series->track);
 }

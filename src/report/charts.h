@@ -20,6 +20,7 @@ struct chart {
 	bool is_stacked;
 	const char *remainder; /* what the room above a stack stands for */
 	bool needs_nonzero;    /* it is left out if all its values are 0 */
+	bool has_own_ends;     /* its series are of different runs, so a gap in one is not hatched */
 	struct series *series; /* all in one unit */
 	size_t n_series;
 };

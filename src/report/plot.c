@@ -21,13 +21,6 @@ double plot_high(const struct point *point)
 	return point->weight > 0 ? point->high : NAN;
 }
 
-double plot_round_step(double span, int n_steps)
-{
-	double least = span / n_steps, power = pow(10, floor(log10(least)));
-
-	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
-}
-
 const char *plot_unit(const struct column *column)
 {
 	enum column_unit unit = column->def->unit;
@@ -105,11 +98,11 @@ static double time_step_s(double span_s)
 					  1800, 3600, 7200, 10800, 21600, 43200, 86400 };
 
 	if (span_s <= 5 * MAX_TIME_STEPS)
-		return fmax(plot_round_step(span_s, MAX_TIME_STEPS), 1e-3);
+		return fmax(page_round_step(span_s, MAX_TIME_STEPS), 1e-3);
 	for (size_t i = 0; i < ARRAY_SIZE(steps_s); i++)
 		if (span_s <= steps_s[i] * MAX_TIME_STEPS)
 			return steps_s[i];
-	return 86400 * plot_round_step(span_s / 86400, MAX_TIME_STEPS);
+	return 86400 * page_round_step(span_s / 86400, MAX_TIME_STEPS);
 }
 
 static void add_time_axis(struct text *out, const struct timeline *timeline)
@@ -187,7 +180,8 @@ static void add_gaps(struct text *out, const struct timeline *timeline, size_t s
 void plot_end(struct text *out, const struct charts *charts, const struct timeline *timeline,
 	      size_t series)
 {
-	add_gaps(out, timeline, series);
+	if (timeline)
+		add_gaps(out, timeline, series);
 	text_add(out, "<svg viewBox=\"0 0 10000 1\" preserveAspectRatio=\"none\">"
 		      "<path class=\"mark\" d=\"M0 0");
 	for (size_t i = 1; i < charts->stretches.count; i++)

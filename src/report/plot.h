@@ -6,6 +6,7 @@
 #pragma once
 
 #include "report/charts.h"
+#include "report/page.h"
 
 /* Opens the <figure> and its data, up to where the items of the list of series go. */
 void plot_begin_data(struct text *out, const char *id, const struct timeline *timeline,
@@ -24,16 +25,13 @@ void plot_begin(struct text *out, const struct charts *charts, int height_px);
 /* A label beside the plot, at a share of its height from the top. */
 void plot_add_label(struct text *out, const char *class, double share, const char *text);
 
-/* Hatches the times in which the series has no value, and closes the plot and the figure. */
+/* Hatches the series' gaps, unless the timeline is NULL, and closes the plot and the figure. */
 void plot_end(struct text *out, const struct charts *charts, const struct timeline *timeline,
 	      size_t series);
 
 /* For plot_add_numbers(). */
 double plot_low(const struct point *point);
 double plot_high(const struct point *point);
-
-/* The step, of 1, 2 or 5 times a power of ten, that cuts the span into at most that many. */
-double plot_round_step(double span, int n_steps);
 
 /* As the page spells it: "" for a plain number. */
 const char *plot_unit(const struct column *column);

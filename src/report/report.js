@@ -121,4 +121,4 @@ function equip(figure) {
 readout.id = "readout";
 readout.setAttribute("role", "status");
 show(false);
-document.querySelectorAll("figure").forEach(equip);
+document.querySelectorAll("figure[data-chart]").forEach(equip);

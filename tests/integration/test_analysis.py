@@ -115,4 +115,4 @@ def test_benchmark_names_stay_text_in_markdown(shell, tmp_path):
                            tmp_path / "bench.md"], check=True, capture_output=True, text=True)
     cells = re.findall(r"<td[^>]*>\d: ([^<]*)</td>", page.stdout)
 
-    assert [html.unescape(cell) for cell in cells] == names + names[1:]
+    assert [html.unescape(cell) for cell in cells] == 2 * (names + names[1:])

@@ -32,11 +32,11 @@ holds() {
 }
 
 @test "bench gives each command's mean, spread and range, and a verdict" {
-	on_tree bench -r 3 './use 9 10 11' './use 14 15 16' './use 11 9 10'
+	on_tree bench -v -r 3 './use 9 10 11' './use 14 15 16' './use 11 9 10'
 	succeeded
 	output=$(tr -s ' ' <<<"$output")
-	printed 'Pkg_J 10.00 1.00 9.00 11.00'
-	printed 'Pkg_J 15.00 1.00 14.00 16.00'
+	printed 'Pkg_J 3 10.00 1.00 9.00 11.00'
+	printed 'Pkg_J 3 15.00 1.00 14.00 16.00'
 	printed 'uses 50% more energy'
 	printed 'Pkg_J 1.00 0.80 to 1.26 no clear difference'
 	printed 'not wall power'

@@ -100,13 +100,15 @@ TEST(released_abbreviations_keep_their_meaning)
 	assert_true(n_checked > 300);
 }
 
+/* A row such as "show or --setup" takes a letter over on purpose, to give it a second meaning. */
 static int count_namesakes(const struct subcommand *subcommand, const struct option_row *option)
 {
 	int count = 0;
 
 	FOR_EACH_OPTION(row, subcommand)
 		count += !strcmp(row->name, option->name) ||
-			 (row->letter && row->letter == option->letter);
+			 (row->letter && row->letter == option->letter &&
+			  !strchr(row->name, ' ') == !strchr(option->name, ' '));
 	return count;
 }
 

@@ -29,9 +29,9 @@ static void every_order_is_equally_likely(void **state)
 static void default_rounds_fill_three_seconds_within_bounds(void **state)
 {
 	(void)state;
-	assert_int_equal(schedule_default_rounds(200 * NS_PER_MS, 2), 30);
-	assert_int_equal(schedule_default_rounds(600 * NS_PER_S, 2), 10);
-	assert_int_equal(schedule_default_rounds(0, 1), 500);
+	assert_int_equal(schedule_default_rounds(200 * NS_PER_MS, 2, 10), 30);
+	assert_int_equal(schedule_default_rounds(600 * NS_PER_S, 2, 10), 10);
+	assert_int_equal(schedule_default_rounds(0, 1, 10), 500);
 }
 
 static void assert_words(const char *line, const char *expected)

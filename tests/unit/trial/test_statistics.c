@@ -1,6 +1,6 @@
 /* Fixed samples are checked against SciPy 1.10; error rates against seeded simulations. */
 #include "base/alloc.h"
-#include "bench/statistics.h"
+#include "trial/statistics.h"
 
 #include <math.h>
 #include <setjmp.h>

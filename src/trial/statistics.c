@@ -1,4 +1,4 @@
-#include "bench/statistics.h"
+#include "trial/statistics.h"
 
 #include "base/alloc.h"
 
@@ -118,6 +118,14 @@ double student_t_critical(double freedom, double risk)
 	return high;
 }
 
+double estimate_margin(struct estimate estimate, double risk)
+{
+	if (estimate.freedom < 1)
+		return NAN;
+	return student_t_critical(estimate.freedom, risk) *
+	       sqrt(estimate.variance + square(estimate.shared_error));
+}
+
 /* Welch and Satterthwaite's, for other - ratio * reference. */
 static double joint_freedom(struct estimate other, struct estimate reference, double ratio)
 {
@@ -141,14 +149,15 @@ static void bound(struct comparison *result, struct estimate other, struct estim
 
 	if (a <= 0)
 		return;
-	result->low = ratio + (b - sqrt(square(b) + a * c)) / a;
+	result->low = fmax(ratio + (b - sqrt(square(b) + a * c)) / a, 0);
 	result->high = ratio + (b + sqrt(square(b) + a * c)) / a;
 }
 
 struct comparison compare(struct estimate other, struct estimate reference, double risk)
 {
-	struct comparison result = { reference.mean > 0 ? other.mean / reference.mean : NAN, NAN,
-				     NAN, other.freedom >= 1 && reference.freedom >= 1 };
+	bool has_ratio = reference.mean > 0 && other.mean >= 0;
+	struct comparison result = { has_ratio ? other.mean / reference.mean : NAN, NAN, NAN,
+				     other.freedom >= 1 && reference.freedom >= 1 };
 
 	if (!result.is_judged)
 		return result;

@@ -23,9 +23,12 @@ struct estimate {
 /* `step` is the least change that the values could have shown. */
 struct estimate estimate_of(const struct spread *spread, double step);
 
+/* How far the interval of the mean reaches either way; NAN unless there are two values. */
+double estimate_margin(struct estimate estimate, double risk);
+
 struct comparison {
-	double ratio;     /* missing unless the reference is above 0 */
-	double low, high; /* missing unless the reference is clearly above 0 */
+	double ratio;     /* missing unless the reference is above 0, and the other not below */
+	double low, high; /* missing unless the reference is clearly above 0; never negative */
 	bool is_judged;   /* each side has two values or more */
 	bool is_significant;
 };

@@ -1,0 +1,106 @@
+/*
+ * Candidates, the figures that were measured of each, and what follows from them, as plain data.
+ * A candidate is a command of bench's or a file of compare's. NAN is missing.
+ */
+#pragma once
+
+#include "base/names.h"
+#include "column/column.h"
+#include "trial/statistics.h"
+
+#define NO_FIGURE SIZE_MAX
+#define RISK 0.05
+
+/* Something that is known of each run. The first is its time. */
+struct figure {
+	char name[MAX_COLUMN_NAME], key[MAX_COLUMN_NAME];
+	enum column_unit unit;
+	int decimals; /* in logs */
+	bool more_is_better;
+	bool is_above_idle;
+	bool is_asked_for; /* so even the short report has it */
+
+	/* The standard error of idle watts that were subtracted, which more runs do not lessen. */
+	double idle_error_w;
+};
+
+enum { TIME_FIGURE };
+
+/* One figure of one candidate. */
+struct result {
+	double *values; /* one for each run */
+	size_t n_values;
+	struct estimate from_samples; /* of a single run's log; its freedom is 0 if there is none */
+	const char *why_unjudged;     /* in place of "too few runs to tell", or NULL */
+
+	/* Set by trial_conclude(). */
+	struct spread spread;
+	struct estimate estimate;
+	struct comparison comparison; /* against the first candidate's */
+	bool holds_among_all;         /* it stays significant, allowing for how many are compared */
+};
+
+struct candidate {
+	char *name;              /* fit for one line */
+	char *command;           /* or NULL */
+	struct names parameters; /* its values of the trial's */
+	struct result *results;  /* by figure */
+	bool is_on_front;        /* no other is both faster and more frugal */
+};
+
+struct trial {
+	char *name; /* of the phase or command that it is about; NULL for whole runs */
+	struct figure *figures;
+	size_t n_figures;
+	struct candidate *candidates;
+	size_t n_candidates;
+	struct names parameters; /* their names, in a sweep */
+	bool is_ungated;         /* its phases are judged in its place */
+
+	/* Set by trial_conclude(). Those of energy and power may be NO_FIGURE. */
+	size_t n_comparisons;
+	size_t energy, power; /* the best that every candidate has */
+	size_t speed;         /* work each second, or else time */
+	size_t headline;      /* what the bottom line is about */
+};
+
+/* What a key or a column's name stands for. Returns false if its unit had to be guessed. */
+bool figure_by_word(struct figure *figure, const char *word);
+struct figure figure_of_column(const struct column *column);
+
+/* Whether a run's value is the sum of its samples', as for joules, and not their mean. */
+bool figure_is_amount(const struct figure *figure);
+
+/* Lower for a figure of energy or power that covers more of the machine; INT_MAX for others. */
+int figure_rank(const struct figure *figure);
+
+/* Figures come before candidates, and those before runs. */
+void trial_init(struct trial *trial);
+void trial_free(struct trial *trial);
+size_t trial_add_figure(struct trial *trial, struct figure figure);
+struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command);
+void trial_add_run(struct trial *trial, size_t candidate, const double *values);
+
+/* Fills in the results, as often as one likes. It is one of `n_trials` that are read together. */
+void trial_conclude(struct trial *trial, size_t n_trials);
+
+/* By key or name, in any letter case; NO_FIGURE if there is none. */
+size_t trial_find(const struct trial *trial, const char *word);
+
+static inline struct result *trial_result(const struct trial *trial, size_t candidate,
+					  size_t figure)
+{
+	return &trial->candidates[candidate].results[figure];
+}
+
+/* The rest need a concluded trial. */
+size_t trial_count_measured(const struct trial *trial, size_t figure);
+
+/* The candidate with the best mean, other than `except`; n_candidates if none has a mean. */
+size_t trial_best(const struct trial *trial, size_t figure, size_t except);
+
+/* Whether there are parameters, and both a speed and an energy to weigh against each other. */
+bool trial_is_sweep(const struct trial *trial);
+
+/* Whether the short report gives verdicts on the figure. */
+bool trial_is_main(const struct trial *trial, size_t figure);

@@ -1,0 +1,158 @@
+#include "compare/load.h"
+
+#include "app/say.h"
+#include "app/userfile.h"
+#include "base/units.h"
+#include "replay/playback.h"
+
+#include <errno.h>
+#include <math.h>
+#include <poll.h>
+#include <unistd.h>
+
+enum { CHUNK_BYTES = 64 << 10, MAX_BYTES = 1 << 30 };
+
+struct gatherer {
+	struct consumer consumer;
+	struct saved *saved;
+	struct rows rows; /* its columns are the figures after the time */
+	struct reason why;
+	bool has_failed;
+};
+
+static void gather(struct consumer *consumer, const struct interval *interval,
+		   const struct totals *so_far)
+{
+	struct gatherer *gatherer = (struct gatherer *)consumer;
+	struct saved *saved = gatherer->saved;
+	double values[MAX_FIGURES] = { to_seconds(interval->length_ns) };
+
+	(void)so_far;
+	rows_fill(&gatherer->rows, interval);
+	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++) {
+		struct cell cell = rows_cell(&gatherer->rows, SUMMARY_ROW, saved->figures[i].key);
+
+		values[i] = cell_has_value(cell) ? cell.value : NAN;
+	}
+	if (saved_add_sample(saved, interval->phase, values, &gatherer->why) < 0)
+		gatherer->has_failed = consumer->has_enough = true;
+}
+
+static int end(struct consumer *consumer, const struct totals *totals)
+{
+	struct gatherer *gatherer = (struct gatherer *)consumer;
+
+	saved_end_run(gatherer->saved);
+	if (totals->has_status && totals->status)
+		saved_warn(gatherer->saved, "its command failed");
+	if (!gatherer->has_failed)
+		return STATUS_OK;
+	return say_failure("cannot compare %s: %s", gatherer->saved->path, gatherer->why.cause);
+}
+
+static int gather_all(struct saved *saved, struct producer *producer)
+{
+	const struct run_info *run = &producer->run_info;
+	struct gatherer gatherer = { { .sample = gather, .end = end }, saved };
+	struct selection chosen = { 0 };
+
+	saved_add_figure(saved, "elapsed_s");
+	for (size_t i = 0; i < run->columns->count; i++) {
+		struct column *column = run->columns->items[i];
+
+		if (column_probe(column, run->columns->catalogue) == AVAILABLE &&
+		    saved_add_figure(saved, column->key) != NO_FIGURE)
+			selection_add(&chosen, column);
+	}
+	selection_want(&chosen, run->columns->catalogue);
+	rows_init(&gatherer.rows, &run->machine->topology, &chosen, SCOPE_SYSTEM);
+	saved->info = json_incref(run->info);
+	saved->labels = json_object();
+	for (size_t i = 0; i < run->n_labels; i++)
+		json_object_set_new(saved->labels, run->labels[i].key,
+				    json_string(run->labels[i].value));
+	int status = run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });
+
+	rows_free(&gatherer.rows);
+	selection_free(&chosen);
+	return status;
+}
+
+static int load_recording(struct saved *saved, const struct options *options)
+{
+	struct playback *playback = ALLOC(struct playback, 1);
+	struct playback_options own = { { options->argv, .quiet = options->quiet } };
+
+	names_add(&own.shared.operands, saved->path);
+	int status = playback_open(playback, &own);
+
+	if (status == STATUS_OK && !playback->producer.is_over)
+		status = gather_all(saved, &playback->producer);
+	if (playback->producer.loop->stop_signal)
+		status = 128 + playback->producer.loop->stop_signal;
+	playback_close(playback);
+	names_free(&own.shared.operands);
+	names_free(&own.shared.column_request.show);
+	names_free(&own.shared.column_request.enable);
+	free(playback);
+	return status;
+}
+
+/* A recording, which can be large, is read no further than its first line. Returns 0 or -errno. */
+static int read_all(int fd, struct text *bytes, bool *is_recording)
+{
+	bool has_first_line = false;
+
+	while (!*is_recording) {
+		char *room = text_room(bytes, CHUNK_BYTES);
+		long length = userfile_read(fd, room, CHUNK_BYTES);
+
+		if (length == -EAGAIN)
+			poll(&(struct pollfd){ fd, POLLIN }, 1, -1);
+		else if (length <= 0)
+			return (int)length;
+		else if ((bytes->length += length) > MAX_BYTES)
+			return -EFBIG;
+		else if (memchr(room, '\0', length))
+			return 0;
+		else if (!has_first_line && (has_first_line = memchr(room, '\n', length)))
+			*is_recording = saved_is_recording(text_string(bytes), bytes->length);
+	}
+	return 0;
+}
+
+static int load_open_file(struct saved *saved, const struct options *options, int fd)
+{
+	struct text bytes = { 0 };
+	bool is_recording = strcasestr(basename(saved->path), ".pwr.zst");
+	int error = read_all(fd, &bytes, &is_recording), status = STATUS_OK;
+	struct reason why;
+
+	if (error)
+		status = say_failure("cannot read %s: %s", saved->path, strerror(-error));
+	else if (is_recording && !userfile_is_regular(fd))
+		status = say_failure("cannot compare %s: a recording must be in a file, not a pipe",
+				     saved->path);
+	else if (is_recording)
+		status = load_recording(saved, options);
+	else if (saved_read(saved, text_string(&bytes), bytes.length, &why) < 0)
+		status = say_failure("cannot compare %s: %s", saved->path, why.cause);
+	text_free(&bytes);
+	return status;
+}
+
+int load_saved(struct saved *saved, const struct options *options)
+{
+	int fd = userfile_open_input(saved->path), status = STATUS_OK;
+
+	if (fd < 0)
+		return say_failure("cannot read %s: %s", saved->path, strerror(-fd));
+	for (size_t i = 0; i < options->out_paths.count; i++)
+		if (userfile_is_at(fd, options->out_paths.items[i]))
+			status = say_bad_usage("-o '%s' would overwrite a file that is compared",
+					       options->out_paths.items[i]);
+	if (status == STATUS_OK)
+		status = load_open_file(saved, options, fd);
+	close(fd);
+	return status;
+}

@@ -1,0 +1,32 @@
+/* The rows of a CSV or JSON Lines log, put together as the samples of one run or of several. */
+#pragma once
+
+#include "compare/saved.h"
+
+struct log_row {
+	double elapsed_s;
+	const char *phase;          /* may be NULL */
+	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
+};
+
+/* It starts zeroed, but for the first two members. */
+struct log_rows {
+	struct saved *saved;
+	bool has_ids; /* so a sample has a row for each package, core or CPU */
+
+	struct log_row sample;
+	char *phase;
+	size_t counts[MAX_FIGURES], usual_counts[MAX_FIGURES]; /* of values in a sample */
+	bool has_sample;
+};
+
+bool log_rows_is_id(const char *key);
+
+/* As saved_add_figure(), but without those that cannot be added up over a sample's rows. */
+size_t log_rows_add_figure(struct log_rows *rows, const char *key);
+
+/* Both return 0, or -1 with what is wrong. End the rows either way. */
+int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why);
+int log_rows_end(struct log_rows *rows, struct reason *why);
+
+int csv_log_read(struct saved *saved, const char *bytes, size_t length, struct reason *why);

@@ -1,0 +1,150 @@
+#include "compare/matching.h"
+
+#include "compare/differences.h"
+
+#include <math.h>
+
+static struct trial *add_trial(struct matching *matching, const char *name)
+{
+	struct trial *trial = APPEND(matching->trials, matching->n_trials);
+
+	trial_init(trial);
+	trial->name = name ? alloc_string(name) : NULL;
+	for (const struct saved *file = matching->files; file < matching->files + matching->n_files;
+	     file++)
+		for (size_t i = 0; i < file->n_figures; i++)
+			if (trial_find(trial, file->figures[i].key) == NO_FIGURE)
+				trial_add_figure(trial, file->figures[i]);
+	return trial;
+}
+
+/* The part is NULL if the file lacks it. */
+static void add_candidate(struct trial *trial, const char *name, const struct saved *file,
+			  const struct part *part)
+{
+	struct candidate *candidate = trial_add_candidate(trial, name, NULL);
+	size_t *indexes = ALLOC(size_t, trial->n_figures);
+	double *values = ALLOC(double, trial->n_figures);
+
+	for (size_t i = 0; part && i < trial->n_figures; i++) {
+		struct result *result = &candidate->results[i];
+		bool has_samples = part->from_samples && !figure_is_amount(&trial->figures[i]);
+
+		indexes[i] = saved_find_figure(file, trial->figures[i].key);
+		if (part->n_runs > 1 || file->has_commands || indexes[i] == NO_FIGURE)
+			continue;
+		result->why_unjudged =
+			has_samples ? "too few independent samples" : "only one total of each run";
+		if (has_samples)
+			result->from_samples = part->from_samples[indexes[i]];
+	}
+	for (size_t run = 0; part && run < part->n_runs; run++) {
+		for (size_t i = 0; i < trial->n_figures; i++)
+			values[i] = indexes[i] == NO_FIGURE
+					    ? NAN
+					    : part->runs[run * file->n_figures + indexes[i]];
+		trial_add_run(trial, trial->n_candidates - 1, values);
+	}
+	free(indexes);
+	free(values);
+}
+
+static int match_within(struct matching *matching, struct reason *why)
+{
+	const struct saved *file = matching->files;
+
+	if (!file->has_commands || file->n_parts < 2)
+		return reason_fail(why,
+				   "%.200s holds one result; name another file to compare it with",
+				   file->path);
+	struct trial *trial = add_trial(matching, NULL);
+
+	for (size_t i = 0; i < file->n_parts; i++)
+		add_candidate(trial, file->parts[i].name, file, &file->parts[i]);
+	return 0;
+}
+
+/* Unless some benchmark has several commands, a lone one is a whole run, whatever its name. */
+static void unname_lone_commands(struct matching *matching)
+{
+	for (size_t i = 0; i < matching->n_files; i++)
+		if (matching->files[i].has_commands && matching->files[i].n_parts > 1)
+			return;
+	for (size_t i = 0; i < matching->n_files; i++) {
+		if (matching->files[i].has_commands) {
+			free(matching->files[i].parts->name);
+			matching->files[i].parts->name = NULL;
+		}
+	}
+}
+
+/* Warns of the parts of `file` that `other` lacks, and returns how many they share. */
+static size_t count_shared(struct saved *file, struct saved *other)
+{
+	const struct part *lacking = NULL;
+	size_t n_lacking = 0;
+
+	for (size_t i = file->n_parts; i-- > 0;) {
+		if (!saved_find_part(other, file->parts[i].name)) {
+			lacking = &file->parts[i];
+			n_lacking++;
+		}
+	}
+	if (lacking && n_lacking == 1)
+		saved_warn(other, "it lacks '%.80s', which %s has",
+			   lacking->name ? lacking->name : "a whole run", file->path);
+	else if (lacking)
+		saved_warn(other, "it lacks '%.80s' and %zu more that %s has",
+			   lacking->name ? lacking->name : "a whole run", n_lacking - 1,
+			   file->path);
+	return file->n_parts - n_lacking;
+}
+
+static bool has_phases_of_one_run(const struct saved *file)
+{
+	return !file->has_commands && file->n_parts > 1 && file->parts->n_runs == 1;
+}
+
+static int match_across(struct matching *matching, struct reason *why)
+{
+	struct saved *files = matching->files;
+
+	unname_lone_commands(matching);
+	for (size_t i = 1; i < matching->n_files; i++)
+		if (!count_shared(files, &files[i]) || !count_shared(&files[i], files))
+			return reason_fail(
+				why,
+				"%.80s and %.80s have no command in common; those of two "
+				"benchmarks are matched by name, which bench --name sets",
+				files->path, files[i].path);
+	for (const struct part *part = files->parts; part < files->parts + files->n_parts; part++) {
+		struct trial *trial = add_trial(matching, part->name);
+
+		trial->is_ungated = !part->name && has_phases_of_one_run(files);
+		for (size_t i = 0; i < matching->n_files; i++)
+			add_candidate(trial, files[i].path, &files[i],
+				      saved_find_part(&files[i], part->name));
+	}
+	return 0;
+}
+
+int matching_make(struct matching *matching, struct reason *why)
+{
+	if ((matching->n_files == 1 ? match_within : match_across)(matching, why) < 0)
+		return -1;
+	for (size_t i = 0; i < matching->n_trials; i++)
+		trial_conclude(&matching->trials[i], matching->n_trials);
+	matching->differences = differences_find(matching->files, matching->n_files);
+	return 0;
+}
+
+void matching_free(struct matching *matching)
+{
+	for (size_t i = 0; i < matching->n_trials; i++)
+		trial_free(&matching->trials[i]);
+	for (size_t i = 0; i < matching->n_files; i++)
+		saved_free(&matching->files[i]);
+	free(matching->trials);
+	free(matching->files);
+	json_decref(matching->differences);
+}

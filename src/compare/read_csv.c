@@ -1,0 +1,243 @@
+/* A log or bench's runs as CSV, also after a spreadsheet has saved them. */
+#include "base/parse.h"
+#include "compare/csv_records.h"
+#include "compare/log_rows.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <strings.h>
+
+/* A title and notes may stand above the header. */
+enum { MAX_RECORDS_ABOVE = 20 };
+#define NO_CELL SIZE_MAX
+
+struct reader {
+	struct csv_records records;
+	struct names header;
+	size_t elapsed, interval, phase, name, number; /* cells */
+	size_t cells[MAX_FIGURES];                     /* by figure */
+	struct log_rows rows;
+	struct names numbers, names; /* of bench's commands, in pairs */
+
+	char decimal_mark;   /* 0 until a number has shown it */
+	bool mark_is_proven; /* some number cannot be read with it as a mark for thousands */
+	struct reason *why;
+};
+
+static size_t find_cell(const struct names *cells, const char *key)
+{
+	for (size_t i = 0; i < cells->count; i++)
+		if (strcasecmp(cells->items[i], key) == 0)
+			return i;
+	return NO_CELL;
+}
+
+/* The separator is the one with which some early record has a cell with that key. */
+static bool find_header(struct csv_records *records, const char *bytes, size_t length,
+			const char *key)
+{
+	for (const char *separator = ",;\t|"; *separator; separator++) {
+		*records = (struct csv_records){ bytes, bytes + length, *separator };
+		for (int i = 0; i < MAX_RECORDS_ABOVE && csv_records_next(records); i++)
+			if (records->cells.count > 1 && find_cell(&records->cells, key) != NO_CELL)
+				return true;
+		names_free(&records->cells);
+	}
+	return false;
+}
+
+static int refuse_headless(const char *bytes, size_t length, struct reason *why)
+{
+	struct csv_records records;
+	bool is_export = find_header(&records, bytes, length, "stddev");
+
+	names_free(&records.cells);
+	return reason_fail(why,
+			   is_export ? "it has only the means of a benchmark; save the runs with "
+				       "bench -o FILE.json"
+				     : "it has no header with elapsed_s, and is no JSON or "
+				       "recording; a table for people cannot be read back");
+}
+
+static int read_header(struct reader *reader)
+{
+	const struct names *header = &reader->header;
+	struct saved *saved = reader->rows.saved;
+
+	reader->elapsed = find_cell(header, "elapsed_s");
+	reader->interval = find_cell(header, "interval_s");
+	reader->phase = find_cell(header, "phase");
+	reader->name = find_cell(header, "name");
+	reader->number = find_cell(header, "number");
+	saved->has_commands = reader->interval == NO_CELL;
+	if (saved->has_commands && reader->name == NO_CELL)
+		return reason_fail(reader->why,
+				   "the header lacks interval_s, which a log has, and name, which "
+				   "bench's runs have");
+	for (size_t i = 0; i < header->count; i++)
+		reader->rows.has_ids |= !saved->has_commands && log_rows_is_id(header->items[i]);
+	for (size_t i = 0; i < MAX_FIGURES; i++)
+		reader->cells[i] = NO_CELL;
+	reader->cells[TIME_FIGURE] = saved->has_commands ? reader->elapsed : reader->interval;
+	for (size_t i = 0; i < header->count; i++) {
+		size_t figure = log_rows_add_figure(&reader->rows, header->items[i]);
+
+		if (figure != NO_FIGURE && reader->cells[figure] != NO_CELL)
+			return reason_fail(reader->why, "the header has '%.40s' twice",
+					   header->items[i]);
+		if (figure != NO_FIGURE)
+			reader->cells[figure] = i;
+	}
+	return 0;
+}
+
+static const char *cell_at(const struct reader *reader, size_t cell)
+{
+	return cell < reader->records.cells.count ? reader->records.cells.items[cell] : "";
+}
+
+/* Without the apostrophe that keeps a spreadsheet from running it. */
+static const char *text_at(const struct reader *reader, size_t cell)
+{
+	const char *text = cell_at(reader, cell);
+
+	return text + (text[0] == '\'' && text[1] && strchr("=+-@", text[1]));
+}
+
+static bool is_blank(const char *text)
+{
+	static const char *const words[] = { "", "-", "NA", "N/A", "#N/A", "NaN", "null" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		if (strcasecmp(text, words[i]) == 0)
+			return true;
+	return false;
+}
+
+/* All numbers of a file must have the same decimal mark, and no other. */
+static int read_number(struct reader *reader, size_t cell, double *value)
+{
+	const char *text = cell_at(reader, cell);
+	char plain[64];
+	bool fits = snprintf(plain, sizeof(plain), "%s", text) < (int)sizeof(plain);
+	char *mark = strpbrk(plain, ".,");
+
+	*value = NAN;
+	if (is_blank(text))
+		return 0;
+	if (mark && !reader->decimal_mark)
+		reader->decimal_mark = *mark;
+	if (mark && (*mark != reader->decimal_mark || strpbrk(mark + 1, ".,")))
+		return reason_fail(
+			reader->why,
+			"%.40s is '%.40s', but the file's numbers have another form; save "
+			"it with one decimal mark and no marks for thousands",
+			reader->header.items[cell], text);
+	if (mark) {
+		reader->mark_is_proven |=
+			strspn(mark + 1, "0123456789") != 3 || mark - plain > 3 || plain[0] == '0';
+		*mark = '.';
+	}
+	if (!fits || strpbrk(plain, "xX") || !parse_double(plain, value))
+		return reason_fail(reader->why, "%.40s is '%.40s', which is not a plain number",
+				   reader->header.items[cell], text);
+	return 0;
+}
+
+/* Commands that share a name are told apart by their numbers. */
+static const char *command_name(struct reader *reader)
+{
+	const char *name = text_at(reader, reader->name);
+	const char *number = reader->number == NO_CELL ? name : cell_at(reader, reader->number);
+	size_t index = find_cell(&reader->numbers, number);
+
+	if (index != NO_CELL)
+		return reader->names.items[index];
+	char *own = names_have(&reader->names, name) ? alloc_format("%s #%s", name, number)
+						     : alloc_string(name);
+
+	names_add(&reader->numbers, number);
+	names_add(&reader->names, own);
+	free(own);
+	return reader->names.items[reader->names.count - 1];
+}
+
+static bool has_surplus(const struct reader *reader)
+{
+	for (size_t i = reader->header.count; i < reader->records.cells.count; i++)
+		if (*cell_at(reader, i))
+			return true;
+	return false;
+}
+
+static int read_row(struct reader *reader)
+{
+	const struct csv_records *records = &reader->records;
+	struct saved *saved = reader->rows.saved;
+	struct log_row row = { .phase = text_at(reader, reader->phase) };
+
+	if (strcasecmp(cell_at(reader, reader->elapsed), "elapsed_s") == 0) {
+		for (size_t i = 0; i < reader->header.count; i++)
+			if (strcasecmp(cell_at(reader, i), reader->header.items[i]) != 0)
+				return reason_fail(reader->why,
+						   "a second header has other columns");
+		return 0;
+	}
+	if (records->has_open_quote)
+		return reason_fail(reader->why, "a quote is left open");
+	if (has_surplus(reader))
+		return reason_fail(reader->why, "it has more cells than the header");
+	if (!records->is_whole && records->cells.count < reader->header.count) {
+		saved_warn(saved, "line %zu is cut short, and is left out", records->line);
+		return 0;
+	}
+	for (size_t i = 0; i < saved->n_figures; i++)
+		if (read_number(reader, reader->cells[i], &row.values[i]) < 0)
+			return -1;
+	if (!saved->has_commands)
+		return read_number(reader, reader->elapsed, &row.elapsed_s) < 0
+			       ? -1
+			       : log_rows_add(&reader->rows, &row, reader->why);
+	if (isnan(row.values[TIME_FIGURE]) || !*cell_at(reader, reader->name))
+		return reason_fail(reader->why, "it lacks name or elapsed_s, so it is no run");
+	return saved_add_run(saved, command_name(reader), row.values, reader->why);
+}
+
+static int read_rows(struct reader *reader)
+{
+	while (csv_records_next(&reader->records)) {
+		if (read_row(reader) < 0) {
+			struct reason inner = *reader->why;
+
+			return reason_fail(reader->why, "line %zu: %s", reader->records.line,
+					   inner.cause);
+		}
+	}
+	if (reader->decimal_mark && !reader->mark_is_proven &&
+	    !(reader->decimal_mark == '.' && reader->records.separator == ','))
+		return reason_fail(
+			reader->why,
+			"a number such as 1%c234 may have decimals or thousands; save the "
+			"file with commas between cells and a point before decimals",
+			reader->decimal_mark);
+	return 0;
+}
+
+int csv_log_read(struct saved *saved, const char *bytes, size_t length, struct reason *why)
+{
+	struct reader reader = { .rows = { saved }, .why = why };
+	struct reason later;
+
+	if (!find_header(&reader.records, bytes, length, "elapsed_s"))
+		return refuse_headless(bytes, length, why);
+	reader.header = reader.records.cells;
+	reader.records.cells = (struct names){ 0 };
+	int result = read_header(&reader) < 0 ? -1 : read_rows(&reader);
+
+	result |= log_rows_end(&reader.rows, result ? &later : why);
+	names_free(&reader.records.cells);
+	names_free(&reader.header);
+	names_free(&reader.numbers);
+	names_free(&reader.names);
+	return result;
+}
