@@ -28,6 +28,7 @@ struct who_config {
 	bool finds_wakeups; /* of every kind. It then wakes no CPU itself, and weighs time, not
 			       cycles */
 	bool has_command;   /* this program's children and their descendants are one row */
+	bool shares_gpus;   /* only root can see every process's use of them */
 	bool no_perf;
 	const struct privilege *privilege; /* for messages: lent capabilities are not used */
 
@@ -47,10 +48,14 @@ struct who;
 /* Returns NULL, or why there is no package energy. */
 const struct reason *who_want_energy(struct meter *meter);
 
+/* Returns whether there are discrete GPUs whose energy is measured. */
+bool who_want_gpus(struct meter *meter);
+
 /* The meter must outlive it. Notices go to the meter's. */
 struct who *who_open(struct meter *meter, const struct who_config *config);
 void who_close(struct who *who);
 const struct who_limits *who_limits(const struct who *who);
+int who_count_gpus(const struct who *who);
 
 /* Call it right after meter_begin() or meter_take(). */
 void who_begin(struct who *who);

@@ -165,15 +165,16 @@ void polling_cut(struct polling *polling)
 	double unseen_s = read_packages(polling);
 
 	unseen_s -= read_processes(polling, &command_ticks);
-	if (processes->has_command) {
-		double command_s = to_cpu_s(rise(polling->command_ticks, command_ticks));
+	double command_s = to_cpu_s(rise(polling->command_ticks, command_ticks));
 
-		if (command_s > 0)
-			polling->command_ticks = command_ticks;
+	/* A child that is reaped during the look may be missed once. */
+	if (command_s > 0)
+		polling->command_ticks = command_ticks;
+	if (processes->has_command) {
 		add_row(usage, USAGE_COMMAND, COMMAND_NAME, command_s);
 		unseen_s -= command_s;
 	}
 	/* Less than half a tick is a rounding error. */
 	if (unseen_s > to_cpu_s(0.5))
-		add_row(usage, USAGE_UNKNOWN, "(not seen)", unseen_s);
+		add_row(usage, USAGE_UNKNOWN, UNSEEN_NAME, unseen_s);
 }

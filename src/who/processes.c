@@ -12,7 +12,7 @@
 enum { FIRST_SWEEP = 1024, MAX_ANCESTORS = 256 };
 
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
-		    enum who_by by, bool has_command)
+		    enum who_by by)
 {
 	struct proc_stat self;
 
@@ -21,7 +21,7 @@ void processes_init(struct processes *processes, const struct root *root, struct
 		.usage = usage,
 		.groups = { .root = root, .by = by },
 		.own_pid = proc_stat_read(&self, root, "self") ? self.pid : 0,
-		.has_command = has_command,
+
 		.round = 1,
 		.sweep_at = FIRST_SWEEP,
 	};

@@ -22,8 +22,8 @@ struct process {
 	unsigned group_read_in_round;
 
 	bool was_counted, was_counted_now; /* in the run, and in this interval */
-	bool has_used_gpu;
-	int64_t gpu_search_due_ns; /* see who/gpus.h */
+	bool has_used_gpu, may_have_opened_gpu;
+	int64_t gpu_search_due_ns;
 	double cpu_s, wakeups;
 	double work[]; /* by domain */
 };
@@ -32,8 +32,8 @@ struct processes {
 	const struct root *root;
 	struct usage *usage;
 	struct groups groups;
-	int own_pid; /* 0 if /proc does not show it */
-	bool has_command;
+	int own_pid;      /* 0 if /proc does not show it */
+	bool has_command; /* this program's children from now on, and their descendants, are it */
 	bool has_missed_news; /* so that some may have gone unannounced */
 	unsigned round;       /* of reading: /proc is asked about a group once in each */
 	struct process **all;
@@ -41,9 +41,8 @@ struct processes {
 	struct lookup by_pid;
 };
 
-/* With `has_command`, this program's children and their descendants are the command. */
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
-		    enum who_by by, bool has_command);
+		    enum who_by by);
 void processes_free(struct processes *processes);
 
 /* Notes the name of each that is there now, which cannot be had once it has gone. */

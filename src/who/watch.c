@@ -1,47 +1,26 @@
 #include "who/watch.h"
 
-#include "column/rows.h"
-#include "who/model/idle.h"
+#include "who/energy.h"
+#include "who/gpu/clients.h"
 #include "who/names/symbols.h"
 #include "who/polling.h"
 #include "who/trace/tracer.h"
 
 #include <math.h>
 
-#define ENERGY_KEY "pkg_j"
-
 struct who {
 	struct meter *meter;
 	struct who_limits limits;
 	struct usage usage;
+	bool has_command;
 	bool was_taken; /* so the usage is that of the last interval */
 	struct processes processes;
 	struct tracer *tracer; /* NULL when polling */
 	struct polling polling;
-	struct rows energy;       /* by package; zeroed if there is none */
-	struct idle_model *idles; /* likewise */
+	struct gpu_clients gpu_clients;
+	struct energy energy;
 	struct symbols symbols;
 };
-
-const struct reason *who_want_energy(struct meter *meter)
-{
-	struct column *column = columns_by_key(&meter->columns, ENERGY_KEY);
-
-	if (column_probe(column, &meter->catalogue) == UNAVAILABLE)
-		return column->why;
-	column_want(column, &meter->catalogue);
-	return NULL;
-}
-
-static void open_energy(struct who *who)
-{
-	struct meter *meter = who->meter;
-	struct column *column = columns_by_key(&meter->columns, ENERGY_KEY);
-	struct selection selection = { .items = &column, .count = 1 };
-
-	if (column->availability > UNAVAILABLE && column->inputs[0]->wanted)
-		rows_init(&who->energy, &meter->machine.topology, &selection, SCOPE_PACKAGE);
-}
 
 struct who *who_open(struct meter *meter, const struct who_config *config)
 {
@@ -49,13 +28,14 @@ struct who *who_open(struct meter *meter, const struct who_config *config)
 	const struct topology *topology = &meter->machine.topology;
 
 	who->meter = meter;
-	who->idles = ALLOC(struct idle_model, topology->count[SCOPE_PACKAGE]);
+	who->has_command = config->has_command;
+	energy_open(&who->energy, meter, config->shares_gpus);
+	who->gpu_clients = (struct gpu_clients){ &who->processes, &who->energy.gpu_buses };
 	who->polling = (struct polling){ &who->processes, topology, config->finds_wakeups };
-	usage_init(&who->usage, topology->count[SCOPE_PACKAGE], 0);
+	usage_init(&who->usage, topology->count[SCOPE_PACKAGE], (int)who->energy.gpu_buses.count);
 	if (config->n_idle)
 		usage_give_idle(&who->usage, config->idle_w, config->n_idle);
-	processes_init(&who->processes, &meter->root, &who->usage, config->by, config->has_command);
-	open_energy(who);
+	processes_init(&who->processes, &meter->root, &who->usage, config->by);
 	if (meter->root.sysroot)
 		reason_give(&who->limits.tracing, OBSTACLE_LEFT_OUT, "",
 			    "a copy of a machine's files cannot be traced");
@@ -76,15 +56,20 @@ void who_close(struct who *who)
 	polling_free(&who->polling);
 	processes_free(&who->processes);
 	usage_free(&who->usage);
-	rows_free(&who->energy);
+	energy_close(&who->energy);
+	gpu_clients_free(&who->gpu_clients);
 	symbols_free(&who->symbols);
-	free(who->idles);
 	free(who);
 }
 
 const struct who_limits *who_limits(const struct who *who)
 {
 	return &who->limits;
+}
+
+int who_count_gpus(const struct who *who)
+{
+	return (int)who->energy.gpu_buses.count;
 }
 
 int who_fd(const struct who *who)
@@ -114,6 +99,8 @@ static void cut(struct who *who, const struct interval *interval)
 		tracer_cut(who->tracer, interval);
 	else
 		polling_cut(&who->polling);
+	if (who->energy.gpu_buses.count)
+		gpu_clients_cut(&who->gpu_clients, clock_monotonic_ns());
 	processes_flush(&who->processes, clock_monotonic_ns());
 }
 
@@ -121,44 +108,8 @@ void who_begin(struct who *who)
 {
 	cut(who, NULL);
 	processes_restart_count(&who->processes);
-}
-
-/* Returns whether the machine's is known: where one package's is missing, so is the sum. */
-static bool read_energy(struct who *who, const struct interval *interval)
-{
-	const struct topology *topology = &who->meter->machine.topology;
-	struct rows *rows = &who->energy;
-
-	if (!rows->columns.count)
-		return false;
-	rows_fill(rows, interval);
-	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		int package = topology->cpus[rows->cpu_of_row[row]].unit[SCOPE_PACKAGE];
-
-		who->usage.domains[usage_package(&who->usage, package)].joules +=
-			rows_at(rows, row)->value;
-	}
-	return cell_has_value(*rows_at(rows, SUMMARY_ROW));
-}
-
-static void learn_idle_power(struct who *who)
-{
-	struct usage *usage = &who->usage;
-	int n_cpus = who->meter->machine.topology.count[SCOPE_CPU] / usage->n_packages;
-
-	for (int index = 0; index < usage->n_packages; index++) {
-		struct domain_usage *package = &usage->domains[index];
-
-		if (package->has_a_gap)
-			continue;
-		idle_model_add(&who->idles[index],
-			       &(struct domain_load){ usage->measured_s, package->joules,
-						      package->work, package->busy_s });
-		double watts = idle_model_watts(&who->idles[index], n_cpus);
-
-		if (!isnan(watts))
-			package->idle_w = watts;
-	}
+	/* The children that are there already read devices for the meter. */
+	who->processes.has_command = who->has_command;
 }
 
 struct usage *who_take(struct who *who, const struct interval *interval)
@@ -171,12 +122,10 @@ struct usage *who_take(struct who *who, const struct interval *interval)
 	usage->length_ns = interval->length_ns;
 	if (who->processes.has_command)
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
-	usage->measured_s = read_energy(who, interval) ? to_seconds(interval->length_ns) : 0;
+	energy_take(&who->energy, usage, interval);
 	usage_share_out(usage);
 	for (size_t i = 0; i < usage->count && !who->tracer && !who->polling.counts_sleeps; i++)
 		usage->rows[i]->wakeups = NAN;
-	if (usage->measured_s > 0 && !usage->idle_is_given)
-		learn_idle_power(who);
 	return usage;
 }
 

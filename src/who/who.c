@@ -26,7 +26,7 @@ struct who_run {
 	struct watch rings;
 	struct who_report report;
 	struct interval sum; /* of the steps */
-	bool learns_in_steps, has_begun;
+	bool shares_gpus, learns_in_steps, has_begun;
 };
 
 struct opener {
@@ -70,6 +70,7 @@ static int open_watch(struct consumer *consumer)
 			    &(struct who_config){ .by = plan->by,
 						  .finds_wakeups = options->wakeups,
 						  .has_command = options->shared.command,
+						  .shares_gpus = run->shares_gpus,
 						  .no_perf = options->shared.no_perf,
 						  .privilege = &run->session.privilege,
 						  .idle_w = options->idle_w,
@@ -78,6 +79,8 @@ static int open_watch(struct consumer *consumer)
 	loop_watch(&run->session.loop, &run->rings);
 	explain_limits(run);
 	plan->is_polled = who_limits(run->who)->tracing.obstacle;
+	plan->n_gpus = who_count_gpus(run->who);
+	who_report_init(&run->report);
 	run->live.producer.run_info.who = who_describe_plan(plan);
 	interval_init(&run->sum, &run->session.meter.catalogue);
 	return STATUS_OK;
@@ -169,7 +172,9 @@ static int plan_energy(struct who_run *run)
 
 	if (why_not)
 		notices_add(&meter->notices, "there are no watts: %s", reason_text(why_not).text);
-	run->learns_in_steps = !why_not && !options->n_idle;
+	run->shares_gpus =
+		(run->session.privilege.is_root || options->shared.sysroot) && who_want_gpus(meter);
+	run->learns_in_steps = (!why_not || run->shares_gpus) && !options->n_idle;
 	return STATUS_OK;
 }
 
@@ -184,7 +189,6 @@ static int run_live(struct who_run *run)
 
 	if (status != STATUS_OK)
 		return status;
-	who_report_init(&run->report);
 	live_init(&run->live, &run->session);
 	if (!options->period_ns && !options->count && !options->command)
 		producer->run_info.period_ns = ONE_LOOK_NS;

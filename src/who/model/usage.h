@@ -11,6 +11,7 @@ enum { MAX_USAGE_ROWS = 8192, USAGE_NAME_BYTES = 256 };
 
 #define OTHERS_NAME "(others)"
 #define LOST_NAME "(lost)"
+#define UNSEEN_NAME "(not seen)"
 #define COMMAND_NAME "(command)"
 
 /*

@@ -155,6 +155,8 @@ static void add_lines(struct text *out, struct log *log, const struct usage *usa
 	who_round(ranking, offsetof(struct ranked, joules), JOULE_DECIMALS);
 	if (ranking->idle == IDLE_UNKNOWN && !isnan(ranking->total.joules))
 		notices_once(log->config->run->notices, "the " IDLE_UNKNOWN_TEXT);
+	if (ranking->gpu_idle == IDLE_UNKNOWN && !isnan(ranking->total.gpu_joules))
+		notices_once(log->config->run->notices, "a " GPU_IDLE_UNKNOWN_TEXT);
 	text_add_time(&time, usage->end_epoch_ns);
 	for (size_t i = 0; i < ranking->count; i++) {
 		add_line(out, log, usage, text_string(&time), &ranking->rows[i]);

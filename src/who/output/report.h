@@ -47,3 +47,4 @@ void who_add_table(struct text *out, const struct who_plan *plan, const struct u
 #define IDLE_UNKNOWN_TEXT                                                                   \
 	"idle power is not known yet, so the other rows include it; let the load vary, or " \
 	"give --idle-watts"
+#define GPU_IDLE_UNKNOWN_TEXT "GPU's idle power is not known yet, so its users' rows include it"

@@ -40,7 +40,7 @@ static void add_heading(struct text *out, const struct layout *layout, const str
 {
 	const struct ranked *total = &layout->ranking.total;
 	double seconds = to_seconds(usage->length_ns);
-	int decimals = seconds < 1 ? 3 : 1;
+	int decimals = seconds < 0.95 ? 3 : 1;
 
 	if (layout->plan->ranks_wakeups)
 		text_add_format(out, "%s over %.*f s: %.1f a second.",
@@ -134,6 +134,8 @@ void who_add_table(struct text *out, const struct who_plan *plan, const struct u
 	if (layout.shows[WATTS] && layout.ranking.idle == IDLE_UNKNOWN)
 		text_add_format(&heading, " %s " IDLE_UNKNOWN_TEXT ".",
 				isnan(layout.ranking.rows[0].watts) ? "The" : "One package's");
+	if (!isnan(layout.ranking.total.gpu_watts) && layout.ranking.gpu_idle == IDLE_UNKNOWN)
+		text_add(&heading, " A " GPU_IDLE_UNKNOWN_TEXT ".");
 	text_add_wrapped(out, text_string(&heading), terminal->columns, 0);
 	text_add_char(out, '\n');
 	add_columns(&table, &layout);

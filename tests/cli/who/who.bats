@@ -62,10 +62,12 @@ around() {
 
 @test "the command has its descendants, living and waited for" {
 	process 5 pwrstat 0
+	process 6 helper 0 5
 	ln -s 5 "$ROOT/proc/self"
-	around 'process 5 pwrstat 0 1 10; process 21 make 5 5 20; process 20 cc 15 21; process 30 cc 50'
+	around 'process 5 pwrstat 0 1 10; process 21 make 5 5 20; process 20 cc 15 21; process 30 cc 40
+		process 6 helper 10 5'
 	cells_are est_j kind=command 50
-	cells_are est_j name=cc 50
+	cells_are est_j name=cc 40
 }
 
 @test "units, cgroups and users are named" {

@@ -54,7 +54,7 @@ static struct scene *open_scene(enum who_by by)
 		slices_begin(&scene->slices, cpu, cpu, 0);
 	}
 	usage_init(&scene->usage, 2, 0);
-	processes_init(&scene->processes, &scene->root, &scene->usage, by, true);
+	processes_init(&scene->processes, &scene->root, &scene->usage, by);
 	wakeups_init(&scene->wakeups, &scene->processes, &scene->topology);
 	start(scene, SHELL, 0, "sh");
 	return scene;
@@ -207,6 +207,7 @@ TEST(the_command_has_its_orphans_but_not_a_later_owner_of_its_pid)
 	struct scene *scene = open_scene(WHO_BY_NAME);
 
 	scene->processes.own_pid = OWN_PID;
+	scene->processes.has_command = true;
 	start(scene, 20, OWN_PID, "make");
 	start(scene, 21, 20, "cc");
 	run_ms(scene, 0, 20, 1);

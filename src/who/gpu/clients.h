@@ -1,0 +1,21 @@
+/* Charges each process with its use of the GPUs, from the DRM devices that it has open. */
+#pragma once
+
+#include "who/processes.h"
+
+struct client;
+
+/* It starts zeroed but for its first two fields. */
+struct gpu_clients {
+	struct processes *processes;
+	const struct names *buses; /* of the usage's GPUs, in their order */
+	struct client *items;
+	size_t count;
+	bool has_begun;
+	struct text text;
+};
+
+void gpu_clients_free(struct gpu_clients *clients);
+
+/* Call it before the processes are flushed. It adds to each GPU's work and busy time too. */
+void gpu_clients_cut(struct gpu_clients *clients, int64_t now_ns);
