@@ -157,6 +157,7 @@ void why_add_json(struct text *out, const struct why_report *report)
 	json_object_set_new(document, "state", describe_state(evidence));
 	json_object_set_new(document, "findings", list_findings(report->diagnosis));
 	json_object_set_new(document, "package_findings", list_package_findings(report));
+	culprits_add_json(document, report->culprits);
 	if (report->lists_devices) {
 		json_object_set_new(document, "devices", list_devices(evidence));
 		json_object_set_new(document, "devices_untested",

@@ -222,8 +222,9 @@ static void add_all_clear(struct text *out, const struct why_report *report)
 		return;
 	FOR_EACH_FINDING(finding, diagnosis)
 		is_partial |= is_untested(finding);
-	text_add_format(&line, "\nNo fault found%s.\n",
-			is_partial ? " in what could be tested" : "");
+	text_add_format(
+		&line, "\nNo fault found%s%s.\n", is_partial ? " in what could be tested" : "",
+		culprits_were_found(report->culprits) ? ", but the machine is not asleep" : "");
 	add_styled(out, &report->terminal,
 		   diagnosis_health(diagnosis) == HEALTH_GOOD ? "\033[1;32m" : STYLE_BOLD, &line);
 }
@@ -274,6 +275,7 @@ static void add_devices(struct text *out, const struct why_report *report)
 void why_add_text(struct text *out, const struct why_report *report)
 {
 	why_add_state(out, report);
+	culprits_add_text(out, report->culprits, &report->terminal);
 	add_findings(out, report);
 	add_all_clear(out, report);
 	add_untested(out, report);

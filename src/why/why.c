@@ -28,6 +28,7 @@ struct why_run {
 	const struct why_options *options;
 	struct session session;
 	struct gatherer gatherer;
+	struct culprits culprits;
 	struct reports reports;
 	rule_set ignored;
 	int cut_short_by; /* the signal that ended the watch early, or 0 */
@@ -82,6 +83,7 @@ static int watch(struct why_run *why_run)
 		options->period_ns || options->command ? options->period_ns : DEFAULT_PERIOD_NS;
 
 	show_waiting(options, period_ns);
+	culprits_begin(&why_run->culprits, session);
 	meter_begin(&session->meter);
 	gather_begin(&why_run->gatherer, meter_take(&session->meter));
 	session->meter.notices.count = 0;
@@ -91,8 +93,10 @@ static int watch(struct why_run *why_run)
 		return status;
 	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
 	enum event event = loop_wait(&session->loop, deadline_ns);
+	const struct interval *interval = meter_take(&session->meter);
 
-	gather_end(&why_run->gatherer, meter_take(&session->meter), event == EVENT_CHILD_ENDED);
+	gather_end(&why_run->gatherer, interval, event == EVENT_CHILD_ENDED);
+	culprits_end(&why_run->culprits, interval);
 	why_run->cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
 	show_waiting(options, 0);
 	return STATUS_OK;
@@ -119,6 +123,7 @@ static int run_why(struct why_run *why_run)
 	struct gatherer *gatherer = &why_run->gatherer;
 	struct why_report report = { .evidence = &gatherer->evidence,
 				     .diagnosis = &gatherer->diagnosis,
+				     .culprits = &why_run->culprits,
 				     .lists_devices = why_run->options->devices };
 
 	gather_plan(gatherer, &session->meter.columns, &request);
@@ -159,6 +164,7 @@ static int why_main(void *options)
 		status = run_why(why_run);
 	reports_close(&why_run->reports);
 	gather_free(&why_run->gatherer);
+	culprits_free(&why_run->culprits);
 	session_close(&why_run->session);
 	free(why_run);
 	return status;

@@ -1,6 +1,7 @@
 """`pwrstat who` beside loads of known size, on a machine whose watts follow its real load."""
 
 import json
+import re
 import subprocess
 
 import pytest
@@ -51,6 +52,7 @@ MAIN_STEPS = {
         wait""",
 }
 MORE_STEPS = {
+    "asleep": "pwrstat why",
     "steady": """
         on_cpu 1 duty fast 2 20 110
         on_cpu 3 duty slow 2 20 110
@@ -216,10 +218,12 @@ def test_a_poller_is_first_and_each_of_its_wakeups_counts_once(guest):
     assert first["wakeups_per_s"] == approx(200, rel=0.1)
 
 
-@pytest.mark.skip(reason="why does not use who yet")
 def test_why_names_a_poller_and_a_runaway_loop(guest):
-    assert "poller" in guest["poller"].files["why"]
-    assert "runaway" in guest["runaway"].files["why"]
+    report = guest["poller"].files["why"]
+    print(report)
+    assert int(re.findall(r"wake-ups: poller (\d+)/s", report)[0]) == approx(200, rel=0.1)
+    assert "CPU time: runaway " in guest["runaway"].files["why"]
+    assert "Kept awake" not in guest["asleep"].stdout and guest["asleep"].status == 0
 
 
 def test_the_wakeups_are_those_of_the_silicon(guest):
