@@ -35,6 +35,7 @@ _pwrstat_value() {
 	*' COLUMN') _pwrstat_offer "" "$4" < <(_pwrstat_columns "$1") ;;
 	*' FORMAT') _pwrstat_offer "" "$4" < <(_pwrstat_section Formats <<<"$2") ;;
 	*' LEVEL') _pwrstat_offer "" "$4" < <(printf '%s\n' cpu core package system) ;;
+	*'--by WHAT') _pwrstat_offer "" "$4" < <(printf '%s\n' name process unit container cgroup user) ;;
 	*' FILE') _pwrstat_compgen file "$4" ;;
 	*' DIR') _pwrstat_compgen directory "$4" ;;
 	*'--user NAME') _pwrstat_compgen user "$4" ;;

@@ -55,6 +55,7 @@ _pwrstat() {
 		*' LIST' | *' COLUMN') action=_pwrstat_columns ;;
 		*' FORMAT') action='{_pwrstat_entries Formats}' ;;
 		*' LEVEL') action='(cpu core package system)' ;;
+		*' WHAT') action='(name process unit container cgroup user)' ;;
 		*' FILE') action=_files ;;
 		*' DIR') action='_files -/' ;;
 		'--user NAME') action=_users ;;
