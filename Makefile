@@ -5,7 +5,7 @@ BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libcap jansson
+LIBRARIES := libcap jansson libzstd
 ifneq ($(filter x86_64-% i%86-linux-gnu i686-%,$(shell $(CC) -dumpmachine)),)
 LIBRARIES += libcpuid
 DEFINES := -DHAVE_LIBCPUID

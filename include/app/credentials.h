@@ -18,14 +18,15 @@ void privilege_drop(struct privilege *privilege, bool keep_perfmon);
 struct user {
 	char *name, *home;
 	uid_t uid;
-	gid_t gid;
+	gid_t gid, *groups;
+	int n_groups;
 };
 
 /* By name or number. Returns 0, -ENOENT, or -EPERM if only root could become that user. */
 int user_find(struct user *user, const char *name);
 void user_free(struct user *user);
 
-/* Handles files with the authority of `user` until user_act_as_self(). NULL changes nothing. */
+/* The calling thread has the authority of `user` until user_act_as_self(). NULL changes nothing. */
 int user_act_as(const struct user *user);
 void user_act_as_self(const struct user *user);
 

@@ -6,9 +6,13 @@
 /* Those for the intervals of a run, live or replayed. */
 extern const struct format *const interval_formats[];
 
-/* By name or by the path's extension, in any letter case; NULL if there is none. */
+/* By name, or by the path's extension before any .zst, in any letter case; NULL if there is none.
+ */
 const struct format *format_by_name(const struct format *const *formats, const char *name);
 const struct format *format_for_path(const struct format *const *formats, const char *path);
 
 /* That of the path's extension, or else of -f, or else the default. The path may be NULL. */
 const struct format *format_chosen(const struct options *options, const char *path);
+
+/* Warns if the path, which may be NULL, ends as files of another format do. */
+void format_check_path(const struct format *format, const char *path);

@@ -1,13 +1,15 @@
 /* The producer that samples this machine: by the clock, by marks, or around a command. */
 #pragma once
 
+#include "app/keys.h"
 #include "app/marks.h"
 #include "app/run.h"
 
 struct live {
 	struct producer producer;
 
-	/* May be set after live_init(), for turbostat's habits. */
+	/* May be set after live_init(). */
+	bool leaves_keys_alone;
 	bool samples_on_enter; /* a line of input ends the interval, and "q" the run */
 	bool bare_statuses; /* a command's fatal signal, or the errno of its exec, is the status */
 
@@ -15,7 +17,10 @@ struct live {
 	struct session *session;
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
-	int64_t deadline_ns;
+	struct keys keys;
+	int64_t start_epoch_ns, tick_ns, end_ns;
+	struct interval held; /* since the last tick, in case a mark comes at once */
+	int64_t held_until_ns, marked_ns;
 	int start_error; /* of the command */
 	bool has_begun, has_ticked, is_ending;
 };

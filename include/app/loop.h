@@ -22,19 +22,26 @@ struct watch {
 	void *context;
 };
 
+struct callback {
+	void (*call)(void *context); /* may be NULL */
+	void *context;
+};
+
 /* A zeroed one may be closed. */
 struct loop {
 	/* For its user to set. */
 	struct meter *meter; /* is polled while waiting, so that no counter wraps unseen */
 	bool second_signal_kills;
-	bool dies_by_signal;           /* without a command, SIGTERM and SIGHUP end the process */
-	void (*rotate)(void *context); /* if it is set, SIGHUP calls it and stops nothing */
-	void *rotate_context;
+	bool dies_by_signal; /* without a command, SIGTERM and SIGHUP end the process */
+	struct callback
+		rotate; /* for SIGHUP, which then stops nothing unless the terminal closed */
+	struct callback resume; /* after the process was stopped */
 
-	pid_t child;      /* 0 unless a command is running */
-	int child_status; /* as a shell gives it */
-	int child_signal; /* that killed it without a core dump, or 0 */
-	int stop_signal;  /* the last that asked for a stop, or 0 */
+	pid_t child;           /* 0 unless a command is running */
+	int child_status;      /* as a shell gives it */
+	int child_signal;      /* that killed it without a core dump, or 0 */
+	bool missed_child_end; /* this process was stopped at the time */
+	int stop_signal;       /* the last that asked for a stop, or 0 */
 
 	/* Private. */
 	bool is_open;
@@ -56,3 +63,6 @@ int loop_start_child(struct loop *loop, const struct launch *launch);
 
 /* The deadline is on the monotonic clock, or NO_DEADLINE. It never returns EVENT_NONE. */
 enum event loop_wait(struct loop *loop, int64_t deadline_ns);
+
+/* The same, with this watch in place of all others. */
+enum event loop_wait_for(struct loop *loop, struct watch watch, int64_t deadline_ns);

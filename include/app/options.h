@@ -24,8 +24,9 @@ struct options {
 	bool shows_only_rows; /* so columns that --show leaves out need not be looked for */
 
 	/* When. */
-	int64_t period_ns; /* 0 if not given */
-	uint64_t count;    /* likewise */
+	int64_t period_ns;   /* 0 if not given */
+	int64_t duration_ns; /* likewise */
+	uint64_t count;      /* likewise */
 	bool marks;
 	const char *marks_path;
 
@@ -33,7 +34,7 @@ struct options {
 	enum scope by;               /* N_SCOPES if not given */
 	const struct format *format; /* NULL if not given */
 	struct names out_paths;
-	bool append;
+	bool append, totals_only;
 	struct label *labels;
 	size_t n_labels;
 	const char *user;
@@ -82,7 +83,7 @@ option_taker take_another_or_empty;
 
 /* The shared groups. */
 extern const struct option_row interval_option[]; /* -i */
-extern const struct option_row count_options[];   /* -n */
+extern const struct option_row count_options[];   /* -n, --duration */
 extern const struct option_row row_options[];     /* --by, -S, -l, -J */
 extern const struct option_row cpu_option[];      /* -c */
 extern const struct option_row column_options[];  /* -s, --hide, -e, --require */

@@ -14,7 +14,10 @@ struct inherited_state {
 	bool ignores_sigchld;
 };
 
-/* Notes the inherited state, reserves descriptors 0 to 2 and raises the limit on open files. */
+/*
+ * Notes the inherited state, reserves descriptors 0 to 2 and raises the limit on open files. SIGHUP
+ * and SIGUSR1 are held back until there is a loop to take them.
+ */
 void process_prepare(struct inherited_state *inherited);
 
 struct launch {
@@ -41,5 +44,5 @@ bool child_ended(pid_t child, int *status, int *signal);
 /* Lets a blocked signal that has been taken do to this process what it would have done. */
 void process_yield_to(int signal);
 
-/* Passes a signal on, unless the terminal has already sent it to the child too. */
+/* Passes a signal on, unless the terminal has sent it to the child too, and continues the child. */
 void child_signal(pid_t child, int signal, bool from_terminal);

@@ -32,7 +32,8 @@ struct producer {
 	uint64_t count; /* of samples to show; 0 for no limit */
 	bool is_over;
 
-	/* No more samples are wanted. A command is still measured to its end, for the totals. */
+	/* No more rows are wanted. The rest of a command still comes, for the sake of its totals.
+	 */
 	bool has_given_enough;
 };
 
@@ -47,7 +48,8 @@ struct consumer {
 	/* It is called if all were opened, even if there was no interval. */
 	int (*end)(struct consumer *consumer, const struct totals *totals);
 
-	bool has_enough; /* the samples end once all have */
+	bool has_enough;   /* the samples end once all have */
+	bool needs_phases; /* in the totals */
 };
 
 /* The list of consumers ends with NULL. A command's status, unless it is 0, is the run's. */

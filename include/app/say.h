@@ -11,6 +11,10 @@ enum { STATUS_OK = 0, STATUS_FAILURE = 1, STATUS_USAGE = 2 };
 /* One line after the program's name; on a terminal it is wrapped, and replaces any live line. */
 void say(const char *format, ...) PRINTF_LIKE(1);
 
+/* Adds what say() would write. */
+void say_into(struct text *out, const char *format, va_list args)
+	__attribute__((format(printf, 2, 0)));
+
 /* These say it and return their status. */
 int say_failure(const char *format, ...) PRINTF_LIKE(1);
 int say_bad_usage(const char *format, ...) PRINTF_LIKE(1);

@@ -3,11 +3,12 @@
 
 #include "app/options.h"
 
-enum { MAX_OPTION_TABLES = 24 };
+enum { MAX_OPTION_TABLES = 24, MAX_EXAMPLES = 6 };
 
 struct subcommand {
 	const char *name; /* "" for the one that runs when none is named */
 	const char *operands, *help;
+	const char *examples[MAX_EXAMPLES][2]; /* arguments after the name, and what they do */
 	const struct option_row *tables[MAX_OPTION_TABLES]; /* in the order of the help */
 	const struct format *const *formats; /* for -f and -o: the default first, and NULL last */
 	bool takes_operands, takes_command;

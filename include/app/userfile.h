@@ -1,43 +1,58 @@
-/* The user's files, pipes and terminal. Failures return a negative errno. */
+/* System calls on the user's files, pipes and terminal. Failures return a negative errno. */
 #pragma once
 
+#include "base/text.h"
 #include "text/terminal.h"
 
-/* Opens for writing at the end, without changing what is there. Says whether it was made now. */
+#include <sys/types.h>
+
+/*
+ * Opens a file, made if need be, without changing what is there. Writes go to its end. For a FIFO
+ * it waits until there is a reader.
+ */
 int userfile_open(const char *path, bool *created);
+
+/* The same for a file that is only to be locked, and so need not be writable. */
+int userfile_open_to_lock(const char *path, bool *created);
+
+/* Empties a regular file. */
+int userfile_truncate(int fd);
 
 /* For reading with userfile_read(). For a FIFO it waits until there is a writer. */
 int userfile_open_input(const char *path);
 
-/* Whether the path names the very regular file that is open. */
-bool userfile_is_at(int fd, const char *path);
+/* Opens a FIFO, made if need be, so that writers may come and go. -EEXIST if it is no FIFO. */
+int userfile_open_fifo(const char *path, bool *created);
 
-int userfile_remove(const char *path);
-bool userfile_same(int fd, int other_fd);
-bool userfile_is_regular(int fd);
+/* Another descriptor for the same pipe or terminal. It never blocks, and the first is unchanged. */
+int userfile_open_unblocked(int fd);
 
-/* These three treat anything but a regular file as empty. */
-bool userfile_is_empty(int fd);
-int userfile_truncate(int fd);
-int userfile_cut_torn_line(int fd, const char *path); /* 1 if there was one */
+/* Another descriptor for the same file, for reading, even if the file has been removed. */
+int userfile_open_again(int fd);
 
-/* The first line, with its newline if it has one; empty if there is no such regular file. */
-int userfile_first_line(const char *path, struct text *line, size_t limit);
-
-/* Writes it all at once if the system will; if that fails halfway, the part is taken back. */
-int userfile_write(int fd, const struct text *text);
-
-/* Readers of `path` see either its old contents or all of the new. */
-int userfile_replace(const char *path, const struct text *text);
-
-/* Whether userfile_replace() has what it needs. The file itself is not touched. */
-int userfile_can_replace(const char *path);
+/* The inherited descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */
+int userfile_named_fd(const char *path);
 
 /* A pipe whose reading end, ends[0], does not block. */
 int userfile_pipe(int ends[2]);
 
-/* Opens a FIFO, made if need be, so that writers may come and go. -EEXIST if it is no FIFO. */
-int userfile_open_fifo(const char *path, bool *created);
+/* Returns -EBUSY if another process has it. A file system that has no locks is no failure. */
+int userfile_lock(int fd);
+
+/* Whether the path names the very regular file that is open. */
+bool userfile_is_at(int fd, const char *path);
+bool userfile_same(int fd, int other_fd);
+bool userfile_is_regular(int fd);
+bool userfile_is_removed(int fd);
+
+/* Whether it is a pipe, a socket or a terminal. */
+bool userfile_has_reader(int fd);
+
+/* Writes it all at once if the system will; if that fails halfway, the part is taken back. */
+int userfile_write(int fd, const struct text *text);
+
+/* Writes all that the regular file `from_fd` holds. */
+int userfile_copy(int fd, int from_fd);
 
 /* Returns the number of bytes read without waiting: 0 at the end, -EAGAIN if none are there. */
 long userfile_read(int fd, char *bytes, size_t size);

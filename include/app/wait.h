@@ -12,21 +12,29 @@ struct waiter {
 	sigset_t signals;
 	int signal_fd, timer_fd; /* for when there are descriptors to watch too */
 	bool hangup_ignored;     /* by the caller, as under nohup */
+	pid_t parent;            /* at the start, if there was a controlling terminal; or 0 */
 };
 
 struct wakeup {
 	enum { WAKE_DEADLINE, WAKE_SIGNAL, WAKE_READY } cause;
 	int signal;
 	bool from_terminal;
+	pid_t sender;
 };
 
 /*
- * From here on SIGINT, SIGTERM, SIGHUP, SIGUSR1 and SIGCHLD only arrive as wake-ups, and so does
- * SIGQUIT if a command is to get it. Writes fail where they would raise SIGPIPE or SIGXFSZ.
+ * From here on SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCONT and SIGCHLD only arrive as wake-ups, and
+ * so does SIGQUIT if a command is to get it. Writes fail where they would raise SIGPIPE or SIGXFSZ.
  * Returns 0 or -errno.
  */
 int waiter_open(struct waiter *waiter, bool with_command);
 void waiter_close(struct waiter *waiter);
+
+/* Whether a SIGHUP tells that the terminal has been closed. */
+bool waiter_is_hung_up(const struct waiter *waiter, struct wakeup wakeup);
+
+/* Whether the process has been stopped, and no wake-up has told of that yet. */
+bool waiter_was_stopped(void);
 
 enum { WAITER_OWN_FDS = 2 };
 

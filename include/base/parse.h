@@ -28,6 +28,9 @@ bool parse_duration(const char *string, int64_t *duration_ns);
  */
 void parse_one_line(char *clean, size_t size, const char *bytes, size_t length);
 
+/* The same, but an invalid byte is spelt as in \xe9, so that names which differ stay apart. */
+void parse_one_line_spelt(char *clean, size_t size, const char *bytes, size_t length);
+
 /* Finds the name that is most like a typed one. Start with only `typed` set, and offer each name.
  */
 struct nearest {
@@ -40,3 +43,6 @@ void nearest_offer(struct nearest *nearest, const char *name);
 
 /* Edits needed to turn one name into the other, letter case aside; for suggestions. */
 int parse_distance(const char *typed, const char *name);
+
+/* NULL unless it is near enough to have been meant. */
+const char *nearest_if_near(const struct nearest *nearest);

@@ -43,6 +43,10 @@ struct output_config {
 	struct names keys;    /* under --append: those of the log that is continued */
 	bool has_crlf;        /* and whether its lines end that way */
 	const void *settings; /* for a format that has some of its own */
+	bool totals_only;     /* what begin() and sample() make is not shown */
+
+	/* May be NULL. Takes the start of a long document, and clears it. */
+	void (*send_part)(const struct output_config *config, struct text *out);
 };
 
 enum delivery {

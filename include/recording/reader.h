@@ -23,8 +23,8 @@ struct pwr_reader {
 	json_t *who_line; /* the latest of that type, unread */
 
 	/* From the last line, if the recording has it. */
-	int64_t own_cpu_ns;
-	bool has_status;
+	int64_t own_cpu_ns, start_epoch_ns;
+	bool has_end, is_incomplete, has_status;
 	int status;
 
 	struct text input;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "app/input.h"
 #include "app/run.h"
 #include "recording/reader.h"
 #include "replay/time_range.h"
@@ -11,12 +12,11 @@
 struct playback_options {
 	struct options shared; /* its one operand is the recording */
 	const char *from, *to;
+	struct names phases;
 };
 
 /* For a subcommand whose options start with the struct above. */
 extern const struct option_row playback_option_rows[];
-
-enum { PLAYBACK_CHUNK_BYTES = 64 << 10 };
 
 struct playback {
 	struct producer producer;
@@ -24,16 +24,18 @@ struct playback {
 	/* Private. */
 	const char *name; /* of the input, for messages */
 	struct loop loop;
-	struct watch input;
+	struct input input;
+	struct watch watch;
+	struct names phases_seen; /* the first few */
 	int64_t deadline_ns;
 	struct pwr_reader reader;
 	struct time_range time_range;
 	const struct interval *unmerged, *first;
 	struct notices notices;
 	size_t n_warnings;
-	bool has_read_all;
+	bool has_read_all, lacks_start;
 	int status;
-	char chunk[PLAYBACK_CHUNK_BYTES];
+	char chunk[INPUT_CHUNK_BYTES];
 };
 
 /*

@@ -1,6 +1,7 @@
 /* A span of a recorded run, with its intervals merged into longer ones if so wished. No I/O. */
 #pragma once
 
+#include "base/names.h"
 #include "sample/interval.h"
 
 /* An instant: on the run's own clock, which logs call elapsed_s, or by the date. */
@@ -15,12 +16,14 @@ bool bound_parse(struct bound *bound, const char *text);
 struct time_range {
 	/* For the caller to fill in; the rest starts zeroed. */
 	struct bound from, to;
-	int64_t period_ns; /* 0 leaves the intervals as they are */
-	int64_t slack_ns;  /* an interval that ends this close before a deadline meets it */
+	int64_t duration_ns;        /* from the first interval in the span; 0 for no limit */
+	const struct names *phases; /* only these, unless it is NULL or empty */
+	int64_t period_ns;          /* 0 leaves the intervals as they are */
+	int64_t slack_ns; /* an interval that ends this close before a deadline meets it */
 	const struct catalogue *catalogue;
 
 	struct interval sum;
-	int64_t origin_ns, deadline_ns;
+	int64_t origin_ns, deadline_ns, start_ns;
 	uint64_t n_taken; /* intervals that lay in the span */
 	bool has_given_sum;
 	bool was_cut; /* an interval lay outside the span */

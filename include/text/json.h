@@ -12,6 +12,9 @@ json_t *document_strings(char *const *list);
 /* null for a value that is not finite. */
 json_t *document_number(double value);
 
+/* Adds the value as json_dumps() gives it, with no character that a terminal would act on. */
+void text_add_json(struct text *out, const json_t *value, size_t flags);
+
 /* Adds the document, indented and with a final newline, and releases it. */
 void text_add_document(struct text *out, json_t *document);
 

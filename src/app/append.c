@@ -1,39 +1,165 @@
 #include "app/append.h"
 
+#include "app/input.h"
 #include "app/say.h"
 #include "base/parse.h"
 #include "format/log.h"
 
-enum { MAX_HEADER_BYTES = 256 << 10 };
+#include <errno.h>
+#include <sys/param.h>
+#include <unistd.h>
 
-/* A first line that was cut short is removed, and the log starts anew. */
-static bool is_torn(struct text *line)
+enum { MAX_LINE_BYTES = 256 << 10 };
+
+/* The last lines that were read, each cut at MAX_LINE_BYTES. */
+struct lines {
+	struct text whole;   /* the last that has its newline */
+	struct text unended; /* what follows it */
+	off_t n_whole_bytes, n_bytes;
+	size_t n_whole;
+};
+
+static void lines_free(struct lines *lines)
+{
+	text_free(&lines->whole);
+	text_free(&lines->unended);
+}
+
+static void take_bytes(struct lines *lines, const char *bytes, size_t length, size_t max_lines)
+{
+	while (length && lines->n_whole < max_lines) {
+		const char *newline = memchr(bytes, '\n', length);
+		size_t part = newline ? (size_t)(newline + 1 - bytes) : length;
+		struct text line = lines->unended;
+
+		text_add_bytes(&line, bytes, MIN(part, MAX_LINE_BYTES - line.length));
+		lines->n_bytes += (off_t)part;
+		lines->unended = newline ? lines->whole : line;
+		if (newline) {
+			lines->whole = line;
+			lines->n_whole_bytes = lines->n_bytes;
+			lines->n_whole++;
+			text_clear(&lines->unended);
+		}
+		bytes += part;
+		length -= part;
+	}
+}
+
+/* Reads the first line alone, or on to the end from a little before it. Returns 0 or -1. */
+static int read_lines(struct outfiles *files, const struct outfile *file, struct lines *lines,
+		      size_t max_lines, off_t max_bytes, struct reason *why)
+{
+	struct input input = { outfile_open_input(files, file) };
+	char chunk[INPUT_CHUNK_BYTES];
+	long length = input.fd < 0 ? input.fd : -EAGAIN;
+
+	lines_free(lines);
+	*lines = (struct lines){ 0 };
+	if (input.fd >= 0 && max_bytes && !file->is_compressed) {
+		lines->n_bytes = MAX(lseek(input.fd, -max_bytes, SEEK_END), 0);
+		input.has_begun = true;
+	}
+	while ((length > 0 || length == -EAGAIN) && lines->n_whole < max_lines &&
+	       (max_lines > 1 || lines->n_bytes < MAX_LINE_BYTES)) {
+		length = input_read(&input, chunk);
+		take_bytes(lines, chunk, MAX(length, 0), max_lines);
+	}
+	bool is_as_named = !input.has_begun || file->is_compressed == (input.decoder != NULL);
+
+	input_close(&input);
+	if (length < 0 && length != -ENOENT)
+		return reason_fail(why, "%s", input_error_text(length));
+	if (!length && input.is_mid_frame)
+		return reason_fail(why, "its compressed data is cut short");
+	return is_as_named
+		       ? 0
+		       : reason_fail(why, "it is %scompressed", file->is_compressed ? "not " : "");
+}
+
+static int refuse(const struct outfile *file, const struct reason *why)
+{
+	return say_failure("cannot append to '%s', which is left as it is: %s", file->path,
+			   why->cause);
+}
+
+static bool is_text(struct text *line)
+{
+	return line->length < MAX_LINE_BYTES && strlen(text_string(line)) == line->length;
+}
+
+static bool is_json(const char *line)
+{
+	json_t *row = json_loads(line, 0, NULL);
+
+	json_decref(row);
+	return row;
+}
+
+/* A log that has no more than the start of its first line begins anew. */
+static bool is_torn_first_line(struct text *line)
 {
 	const char *bytes = text_string(line);
 	const char *start = *bytes == '{' ? "{\"time\":\"" : "time,elapsed_s,";
 
-	return line->length < MAX_HEADER_BYTES && strlen(bytes) == line->length &&
-	       !strchr(bytes, '\n') && (parse_prefix(bytes, start) || parse_prefix(start, bytes));
+	return is_text(line) && !strchr(bytes, '\r') && !is_json(bytes) &&
+	       (parse_prefix(bytes, start) || parse_prefix(start, bytes));
 }
 
-static int adopt_keys(struct text *line, const struct format *format, struct output_config *config,
-		      struct reason *why)
+/* What a spreadsheet or an editor may have done to a log's header; NULL if it is not that. */
+static const char *find_change(const char *line)
 {
+	const char *time = line + strspn(line, "\xEF\xBB\xBF\"");
+
+	if (parse_prefix(line, "\xFF\xFE") || parse_prefix(line, "\xFE\xFF"))
+		return "it was saved as UTF-16; save it as UTF-8";
+	if (strncasecmp(time, "time", strlen("time")) != 0)
+		return NULL;
+	char separator = time[strlen("time") + (time[strlen("time")] == '"')];
+
+	if (separator == ';' || separator == '\t')
+		return separator == ';'
+			       ? "its cells have semicolons between them; save it with commas"
+			       : "its cells have tabs between them; save it with commas";
+	if (strpbrk(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") && separator == ',')
+		return "its header has capital letters; pwrstat's keys are in lower case";
+	return NULL;
+}
+
+static int check_added(const struct output_config *config, struct reason *why)
+{
+	const struct columns *columns = config->run->columns;
+
+	for (size_t i = 0; i < columns->count && !config->run->is_replay; i++)
+		if (column_has(columns->items[i], COLUMN_ADDED) &&
+		    !names_have(&config->keys, columns->items[i]->key))
+			return reason_fail(why, "it has no column '%s' for --add",
+					   columns->items[i]->key);
+	return 0;
+}
+
+static int adopt_keys(struct lines *lines, const struct format *format,
+		      struct output_config *config, struct reason *why)
+{
+	struct text *line = lines->n_whole ? &lines->whole : &lines->unended;
+	const char *change = find_change(text_string(line));
+
 	if (!format->parse_keys)
 		return line->length ? reason_fail(why, "a document holds one run") : 0;
-	if (is_torn(line))
+	if (!lines->n_whole && is_torn_first_line(line))
 		return 0;
-	if (line->bytes[line->length - 1] != '\n' ||
-	    !format->parse_keys(text_string(line), &config->keys))
+	if (change)
+		return reason_fail(why, "%s", change);
+	if (!is_text(line) || !format->parse_keys(text_string(line), &config->keys))
 		return reason_fail(why, "its first line is not that of a %s log", format->name);
 	config->has_crlf = strstr(text_string(line), "\r\n");
-	return log_adopt_keys(config, why);
+	return log_adopt_keys(config, why) < 0 ? -1 : check_added(config, why);
 }
 
 int append_plan(struct outfiles *files, const struct outfile *file, const struct format *format,
 		struct output_config *config)
 {
-	struct text line = { 0 };
+	struct lines lines = { 0 };
 	struct reason why;
 
 	if (format->preset == FOR_RECORD && format->delivery == DELIVER_STREAM)
@@ -41,12 +167,93 @@ int append_plan(struct outfiles *files, const struct outfile *file, const struct
 				     file->path);
 	if (!format->parse_keys && format->delivery != DELIVER_AT_END)
 		return STATUS_OK;
-	int error = outfile_first_line(files, file, &line, MAX_HEADER_BYTES);
+	bool fits = read_lines(files, file, &lines, 1, 0, &why) == 0 &&
+		    adopt_keys(&lines, format, config, &why) == 0;
 
-	error = error ? reason_fail(&why, "%s", strerror(-error))
-		      : adopt_keys(&line, format, config, &why);
-	text_free(&line);
-	return error ? say_failure("cannot append to '%s', which is left as it is: %s", file->path,
-				   why.cause)
-		     : STATUS_OK;
+	lines_free(&lines);
+	return fits ? STATUS_OK : refuse(file, &why);
+}
+
+/* 0 if a quote is left open. */
+static size_t count_cells(const char *row)
+{
+	bool is_quoted = false;
+	size_t count = 1;
+
+	for (; *row; row++) {
+		is_quoted ^= *row == '"';
+		count += *row == ',' && !is_quoted;
+	}
+	return is_quoted ? 0 : count;
+}
+
+static const char *last_cell(const char *row)
+{
+	const char *comma = strrchr(row, ',');
+
+	return comma ? comma + 1 : row;
+}
+
+static size_t count_decimals(const char *cell)
+{
+	const char *point = strchr(cell, '.');
+
+	return point ? strspn(point + 1, "0123456789") : 0;
+}
+
+/*
+ * A column's numbers are written with the same decimals, so a last one with fewer has been cut. In
+ * a file with CRLF, which a spreadsheet has saved, they vary.
+ */
+static bool is_whole_row(struct lines *lines, const struct output_config *config)
+{
+	const char *row = text_string(&lines->unended);
+
+	if (*row == '{')
+		return is_json(row);
+	return count_cells(row) == config->keys.count &&
+	       (config->has_crlf || !*last_cell(row) ||
+		count_decimals(last_cell(row)) >=
+			count_decimals(last_cell(text_string(&lines->whole))));
+}
+
+static int mend(struct outfiles *files, struct outfile *file, struct lines *lines, bool is_whole,
+		const struct output_config *config)
+{
+	struct text *last = &lines->unended;
+
+	if (last->length && !is_whole && file->is_compressed)
+		return refuse(file, &(struct reason){ .cause = "its last line is cut short" });
+	if (last->length && !is_whole) {
+		say("the last line of '%s' was cut short, and is removed: %.200s", file->path,
+		    text_string(last));
+		return outfile_start(files, file, lines->n_whole_bytes);
+	}
+	int status = outfile_start(files, file, INT64_MAX);
+
+	if (last->length) {
+		bool needs_return = config->has_crlf && last->bytes[last->length - 1] != '\r';
+
+		text_clear(last);
+		text_add(last, needs_return ? "\r\n" : "\n");
+		outfile_write(files, file, last);
+	}
+	return status;
+}
+
+int append_start(struct outfiles *files, struct outfile *file, const struct format *format,
+		 const struct output_config *config)
+{
+	struct lines lines = { 0 };
+	struct reason why;
+	int result = read_lines(files, file, &lines, SIZE_MAX, MAX_LINE_BYTES, &why);
+
+	if (result == 0 && lines.n_whole < 2)
+		result = read_lines(files, file, &lines, SIZE_MAX, 0, &why);
+	bool is_whole =
+		is_text(&lines.unended) && (!format->parse_keys || is_whole_row(&lines, config));
+	int status = result < 0 ? refuse(file, &why) : mend(files, file, &lines, is_whole, config);
+
+	lines_free(&lines);
+	return status;
 }

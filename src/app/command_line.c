@@ -162,21 +162,13 @@ const struct subcommand *subcommand_find(const struct subcommand *const *all, ch
 	return all[0];
 }
 
-/* NULL unless one is near enough to have been meant. */
 static const char *nearest_option(const struct subcommand *subcommand, const char *name)
 {
-	int least = 1 + ((int)strlen(name) + 1) / 3;
-	const char *nearest = NULL;
+	struct nearest nearest = { name };
 
-	FOR_EACH_OPTION(row, subcommand) {
-		int distance = parse_distance(name, row->name);
-
-		if (distance < least) {
-			least = distance;
-			nearest = row->name;
-		}
-	}
-	return nearest;
+	FOR_EACH_OPTION(row, subcommand)
+		nearest_offer(&nearest, row->name);
+	return nearest_if_near(&nearest);
 }
 
 static int refuse_option(const struct scan *scan, const struct typed_option *typed,

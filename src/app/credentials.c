@@ -8,10 +8,18 @@
 #include <pwd.h>
 #include <sys/auxv.h>
 #include <sys/capability.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef CAP_PERFMON
 #define CAP_PERFMON 38
+#endif
+
+/* libc's own functions would wake every thread, to change its ids too. */
+#ifdef SYS_setresuid32
+#define CALL_FOR_THREAD(name, ...) syscall(SYS_##name##32, __VA_ARGS__)
+#else
+#define CALL_FOR_THREAD(name, ...) syscall(SYS_##name, __VA_ARGS__)
 #endif
 
 /* Going on with capabilities that should have been given up is worse than stopping. */
@@ -83,6 +91,10 @@ int user_find(struct user *user, const char *name)
 			       .home = alloc_string(entry->pw_dir),
 			       .uid = entry->pw_uid,
 			       .gid = entry->pw_gid };
+	getgrouplist(user->name, user->gid, &(gid_t){ 0 }, &user->n_groups);
+	user->groups = ALLOC(gid_t, user->n_groups);
+	if (getgrouplist(user->name, user->gid, user->groups, &user->n_groups) < 0)
+		user->n_groups = 0;
 	return 0;
 }
 
@@ -90,6 +102,7 @@ void user_free(struct user *user)
 {
 	free(user->name);
 	free(user->home);
+	free(user->groups);
 	*user = (struct user){ 0 };
 }
 
@@ -102,8 +115,9 @@ int user_act_as(const struct user *user)
 {
 	if (!is_another(user))
 		return 0;
-	if (initgroups(user->name, user->gid) < 0 || setegid(user->gid) < 0 ||
-	    seteuid(user->uid) < 0)
+	if (CALL_FOR_THREAD(setgroups, user->n_groups, user->groups) < 0 ||
+	    CALL_FOR_THREAD(setresgid, -1, user->gid, -1) < 0 ||
+	    CALL_FOR_THREAD(setresuid, -1, user->uid, -1) < 0)
 		return -errno;
 	return 0;
 }
@@ -111,7 +125,8 @@ int user_act_as(const struct user *user)
 /* The user's groups stay: they add nothing to root's authority. */
 void user_act_as_self(const struct user *user)
 {
-	if (is_another(user) && (seteuid(getuid()) < 0 || setegid(getgid()) < 0))
+	if (is_another(user) && (CALL_FOR_THREAD(setresuid, -1, getuid(), -1) < 0 ||
+				 CALL_FOR_THREAD(setresgid, -1, getgid(), -1) < 0))
 		abort();
 }
 
@@ -119,7 +134,7 @@ int user_become(const struct user *user)
 {
 	if (!is_another(user))
 		return 0;
-	if (initgroups(user->name, user->gid) < 0 || setgid(user->gid) < 0 ||
+	if (setgroups(user->n_groups, user->groups) < 0 || setgid(user->gid) < 0 ||
 	    setuid(user->uid) < 0 || setenv("HOME", user->home, 1) < 0 ||
 	    setenv("USER", user->name, 1) < 0 || setenv("LOGNAME", user->name, 1) < 0)
 		return -errno;

@@ -1,5 +1,8 @@
 #include "app/formats.h"
 
+#include "app/outfile.h"
+#include "app/say.h"
+
 #include <strings.h>
 
 extern const struct format table_format, csv_format, jsonl_format, json_format, prom_format,
@@ -16,14 +19,22 @@ const struct format *format_by_name(const struct format *const *formats, const c
 	return *formats;
 }
 
+static bool has_extension(const char *path, const char *extension)
+{
+	const char *end = strrchr(path, '.');
+	size_t length = strlen(extension);
+
+	if (!end || strcasecmp(end, COMPRESSED_EXTENSION) != 0)
+		end = path + strlen(path);
+	return (size_t)(end - path) > length && *(end - length - 1) == '.' &&
+	       strncasecmp(end - length, extension, length) == 0;
+}
+
 const struct format *format_for_path(const struct format *const *formats, const char *path)
 {
-	const char *dot = strrchr(path, '.');
-
-	for (; dot && *formats; formats++)
-		if ((*formats)->extension && strcasecmp(dot + 1, (*formats)->extension) == 0)
-			return *formats;
-	return NULL;
+	while (*formats && !((*formats)->extension && has_extension(path, (*formats)->extension)))
+		formats++;
+	return *formats;
 }
 
 const struct format *format_chosen(const struct options *options, const char *path)
@@ -31,4 +42,30 @@ const struct format *format_chosen(const struct options *options, const char *pa
 	const struct format *format = path ? format_for_path(options->formats, path) : NULL;
 
 	return format ? format : options->format ? options->format : options->formats[0];
+}
+
+void format_check_path(const struct format *format, const char *path)
+{
+	static const char *const packed[] = { "gz",   "bz2", "xz", "lz4", "lzma",
+					      "zstd", "zip", "7z", "tar", "tgz" };
+	static const char *const others[] = { "csv",    "tsv",     "json",    "jsonl", "ndjson",
+					      "prom",   "pwr",     "html",    "htm",   "md",
+					      "xml",    "yaml",    "yml",     "toml",  "db",
+					      "sqlite", "sqlite3", "parquet", "arrow", "feather",
+					      "avro",   "h5",      "hdf5",    "npy",   "xls",
+					      "xlsx",   "ods",     "pdf",     "svg",   "png",
+					      "jpg",    "jpeg",    "gif",     "webp",  "tex" };
+
+	if (!path || !format->extension || has_extension(path, format->extension))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(packed); i++)
+		if (has_extension(path, packed[i]))
+			say("warning: '%s' will hold the format %s, not compressed; only .zst is "
+			    "written, as in FILE.%s.zst",
+			    path, format->name, format->extension);
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
+		if (has_extension(path, others[i]))
+			say("warning: '%s' will hold the format %s, not %s; --help lists the "
+			    "formats",
+			    path, format->name, others[i]);
 }

@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-enum { HELP_WIDTH = 80, HELP_INDENT = 26 };
+enum { HELP_WIDTH = 80, HELP_INDENT = 26, EXAMPLE_WIDTH = 44 };
 
 static void add_entry(struct text *out, const char *term, const char *help)
 {
@@ -50,6 +50,20 @@ static bool takes(const struct subcommand *subcommand, const struct option_row *
 	return false;
 }
 
+static void add_examples(struct text *out, const struct subcommand *subcommand)
+{
+	for (size_t i = 0; i < MAX_EXAMPLES && subcommand->examples[i][0]; i++) {
+		char *line =
+			alloc_format("pwrstat %s%s%s", subcommand->name,
+				     *subcommand->name && *subcommand->examples[i][0] ? " " : "",
+				     subcommand->examples[i][0]);
+
+		text_add_format(out, "%s  %-*s %s\n", i ? "" : "\nExamples:\n", EXAMPLE_WIDTH, line,
+				subcommand->examples[i][1]);
+		free(line);
+	}
+}
+
 static void add_categories(struct text *out)
 {
 	struct text names = { 0 };
@@ -68,6 +82,7 @@ int help_show(const struct subcommand *subcommand, const struct subcommand *cons
 	text_add_format(&out, "Usage: pwrstat %s%s[OPTION]...%s\n", subcommand->name,
 			*subcommand->name ? " " : "", subcommand->operands);
 	text_add_wrapped(&out, subcommand->help, HELP_WIDTH, 0);
+	add_examples(&out, subcommand);
 	if (subcommand == all[0])
 		add_subcommands(&out, all);
 	text_add(&out, "\nOptions:\n");

@@ -4,8 +4,14 @@
 #include "base/units.h"
 #include "os/clock.h"
 
+#include <sys/param.h>
+#include <unistd.h>
+
 /* Below this, RAPL's steps of about a millisecond move a row's watts by more than 5%. */
 #define STEADY_POWER_NS (20 * NS_PER_MS)
+
+/* The longest that a row is held back in case a mark follows it. */
+#define MAX_HOLD_NS (100 * NS_PER_MS)
 
 static void note_caveats(struct session *session, int64_t period_ns)
 {
@@ -53,11 +59,22 @@ static void start_command(struct live *live)
 
 static void begin(struct live *live)
 {
-	const struct run_info *run = &live->producer.run_info;
+	const struct producer *producer = &live->producer;
+	const struct run_info *run = &producer->run_info;
+	int64_t duration_ns = producer->options->duration_ns;
+
+	if (!run->command && producer->count != 1 && live->marks.fd != STDIN_FILENO &&
+	    !live->leaves_keys_alone)
+		keys_open(&live->keys, producer->loop);
+	if (run->has_phases && run->period_ns)
+		interval_init(&live->held, run->columns->catalogue);
 	int64_t start_ns = meter_begin(&live->session->meter);
 
 	live->has_begun = true;
-	live->deadline_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
+	live->start_epoch_ns = clock_epoch_ns();
+	live->tick_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
+	live->end_ns = duration_ns ? start_ns + duration_ns : NO_DEADLINE;
+	live->held_until_ns = NO_DEADLINE;
 	if (run->command)
 		start_command(live);
 }
@@ -66,23 +83,78 @@ static void begin(struct live *live)
 static void advance_deadline(struct live *live)
 {
 	int64_t period_ns = live->producer.run_info.period_ns;
-	int64_t late_ns = clock_monotonic_ns() - (live->deadline_ns += period_ns);
+	int64_t late_ns = clock_monotonic_ns() - (live->tick_ns += period_ns);
 
 	if (late_ns < 0)
 		return;
-	live->deadline_ns += ((late_ns + period_ns / 2) / period_ns + 1) * period_ns;
+	live->tick_ns += ((late_ns + period_ns / 2) / period_ns + 1) * period_ns;
 	notices_once(
 		&live->session->meter.notices,
 		"a sample came too late, so its interval is longer; missed deadlines are skipped");
 }
 
+/* A row that was held back takes in the little that has followed it. */
 static const struct interval *take(struct live *live, bool on_demand)
 {
 	struct interval *interval = meter_take(&live->session->meter);
 
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
+	if (live->held_until_ns != NO_DEADLINE) {
+		interval_merge(&live->held, interval, &live->session->meter.catalogue);
+		interval = &live->held;
+	}
+	live->held_until_ns = NO_DEADLINE;
 	interval->on_demand = on_demand;
 	return interval;
+}
+
+/* No row is to be a sliver: a tick just after a mark or just before the end is left out. */
+static const struct interval *take_at_tick(struct live *live)
+{
+	const struct catalogue *catalogue = &live->session->meter.catalogue;
+	int64_t sliver_ns = live->producer.run_info.period_ns / 4;
+
+	if (live->tick_ns - live->marked_ns < sliver_ns ||
+	    live->end_ns - live->tick_ns < sliver_ns) {
+		advance_deadline(live);
+		return NULL;
+	}
+	const struct interval *interval = take(live, false);
+
+	live->has_ticked = !live->held.readings;
+	if (live->has_ticked)
+		return interval;
+	if (interval != &live->held) {
+		interval_clear(&live->held, catalogue);
+		interval_merge(&live->held, interval, catalogue);
+	}
+	live->held_until_ns = clock_monotonic_ns() + MIN(sliver_ns, MAX_HOLD_NS);
+	advance_deadline(live);
+	return NULL;
+}
+
+/* A command is asked to end, and is measured until it has. */
+static void end_by_clock(struct live *live)
+{
+	pid_t child = live->producer.loop->child;
+
+	live->end_ns = NO_DEADLINE;
+	live->is_ending = !child;
+	if (child)
+		child_signal(child, SIGTERM, false);
+}
+
+static const struct interval *on_deadline(struct live *live, int64_t deadline_ns)
+{
+	if (deadline_ns == live->end_ns) {
+		end_by_clock(live);
+	} else if (deadline_ns == live->held_until_ns) {
+		live->held_until_ns = NO_DEADLINE;
+		return &live->held;
+	} else if (deadline_ns == live->tick_ns) {
+		return take_at_tick(live);
+	}
+	return NULL;
 }
 
 /* NULL unless a line that was read ends the interval. */
@@ -99,6 +171,7 @@ static const struct interval *take_at_mark(struct live *live)
 			const struct interval *interval = take(live, false);
 
 			memcpy(live->phase, name, sizeof(name));
+			live->marked_ns = clock_monotonic_ns();
 			return interval;
 		}
 	}
@@ -109,12 +182,14 @@ static const struct interval *take_at_mark(struct live *live)
 static const struct interval *wait_and_take(struct live *live)
 {
 	const struct run_info *run = &live->producer.run_info;
-	int64_t until_ns = marks_pause_if_flooded(&live->marks, live->deadline_ns);
+	int64_t until_ns = marks_pause_if_flooded(
+		&live->marks, MIN(live->end_ns, MIN(live->tick_ns, live->held_until_ns)));
 	enum event event = loop_wait(live->producer.loop, until_ns);
 
-	live->has_ticked = event == EVENT_DEADLINE && until_ns == live->deadline_ns;
-	if (live->has_ticked || event == EVENT_SAMPLE)
-		return take(live, event == EVENT_SAMPLE);
+	if (event == EVENT_DEADLINE)
+		return on_deadline(live, until_ns);
+	if (event == EVENT_SAMPLE)
+		return take(live, true);
 	if (event == EVENT_INPUT || event == EVENT_CHILD_ENDED)
 		marks_read(&live->marks, run->notices);
 	/* With no clock and no command to go by, the marks' end is the run's. */
@@ -132,7 +207,7 @@ static const struct interval *next(struct producer *producer)
 	if (!live->has_begun)
 		begin(live);
 	if (producer->has_given_enough) {
-		live->deadline_ns = NO_DEADLINE;
+		live->tick_ns = NO_DEADLINE;
 		producer->is_over |= !producer->run_info.command;
 	} else if (live->has_ticked) {
 		advance_deadline(live);
@@ -150,9 +225,16 @@ static const struct interval *next(struct producer *producer)
 
 static int finish(struct producer *producer, struct totals *totals)
 {
-	const struct live *live = (struct live *)producer;
+	struct live *live = (struct live *)producer;
 	const struct loop *loop = producer->loop;
 
+	keys_close(&live->keys);
+	if (loop->missed_child_end) {
+		totals->caveat =
+			"pwrstat was stopped when the command ended, and measured on past that";
+		notices_add(producer->run_info.notices, "%s", totals->caveat);
+	}
+	totals->start_epoch_ns = live->start_epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;
 	if (live->start_error)
@@ -167,7 +249,8 @@ static int finish(struct producer *producer, struct totals *totals)
 void live_init(struct live *live, struct session *session)
 {
 	const struct options *options = session->options;
-	bool is_open_ended = options->period_ns || options->command || options->marks;
+	bool is_open_ended =
+		options->period_ns || options->duration_ns || options->command || options->marks;
 
 	*live = (struct live){ .session = session, .marks = { .fd = -1, .child_fd = -1 } };
 	live->producer = (struct producer){
@@ -190,12 +273,14 @@ void live_init(struct live *live, struct session *session)
 		/* One look, unless something says how long to go on. */
 		.count = options->count ? options->count : !is_open_ended,
 	};
-	if (!options->period_ns && live->producer.count)
+	if (!options->period_ns && (live->producer.count ||
+				    (options->duration_ns && !options->command && !options->marks)))
 		live->producer.run_info.period_ns = NS_PER_S;
 }
 
 void live_free(struct live *live)
 {
+	interval_free(&live->held);
 	marks_close(&live->marks);
 	json_decref(live->producer.run_info.info);
 }

@@ -43,6 +43,7 @@ static enum event on_child(struct loop *loop)
 	if (!loop->child || !child_ended(loop->child, &loop->child_status, &loop->child_signal))
 		return EVENT_NONE;
 	loop->child = 0;
+	loop->missed_child_end = waiter_was_stopped();
 	return EVENT_CHILD_ENDED;
 }
 
@@ -60,19 +61,29 @@ static enum event on_stop_signal(struct loop *loop, struct wakeup wakeup)
 	return loop->child ? EVENT_NONE : EVENT_STOP;
 }
 
+static enum event call(struct callback callback)
+{
+	if (callback.call)
+		callback.call(callback.context);
+	return EVENT_NONE;
+}
+
 static enum event on_signal(struct loop *loop, struct wakeup wakeup)
 {
 	if (wakeup.signal == SIGCHLD)
 		return on_child(loop);
 	if (wakeup.signal == SIGUSR1)
 		return EVENT_SAMPLE;
-	if (loop->dies_by_signal && !loop->child && wakeup.signal != SIGINT)
+	if (wakeup.signal == SIGCONT)
+		return call(loop->resume);
+	if (loop->dies_by_signal && !loop->child && wakeup.signal != SIGINT) {
 		process_yield_to(wakeup.signal);
-	else if (wakeup.signal == SIGHUP && loop->rotate)
-		loop->rotate(loop->rotate_context);
-	else
-		return on_stop_signal(loop, wakeup);
-	return EVENT_NONE;
+		return EVENT_NONE;
+	}
+	if (wakeup.signal == SIGHUP && loop->rotate.call &&
+	    (loop->waiter.hangup_ignored || !waiter_is_hung_up(&loop->waiter, wakeup)))
+		return call(loop->rotate);
+	return on_stop_signal(loop, wakeup);
 }
 
 /* Those that are passed over are still ready at the next wait. */
@@ -118,5 +129,22 @@ enum event loop_wait(struct loop *loop, int64_t deadline_ns)
 		else
 			event = EVENT_DEADLINE;
 	}
+	return event;
+}
+
+enum event loop_wait_for(struct loop *loop, struct watch watch, int64_t deadline_ns)
+{
+	struct watch **others = loop->watches, *only = &watch;
+	struct pollfd *their_fds = loop->fds, fds[1 + WAITER_OWN_FDS];
+	size_t n_others = loop->n_watches;
+
+	loop->watches = &only;
+	loop->fds = fds;
+	loop->n_watches = 1;
+	enum event event = loop_wait(loop, deadline_ns);
+
+	loop->watches = others;
+	loop->fds = their_fds;
+	loop->n_watches = n_others;
 	return event;
 }

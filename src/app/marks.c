@@ -27,6 +27,8 @@ static int open_fifo(struct marks *marks, const struct session *session)
 		return say_bad_usage("--marks '%s': that is not a FIFO", path);
 	if (marks->fd < 0)
 		return say_failure("cannot open the FIFO '%s': %s", path, strerror(-marks->fd));
+	if (userfile_lock(marks->fd) < 0)
+		return say_failure("--marks '%s': another run takes its marks from there", path);
 	return STATUS_OK;
 }
 
@@ -69,7 +71,7 @@ void marks_close(struct marks *marks)
 	stop_reading(marks);
 	file_close(&marks->child_fd);
 	if (marks->made_fifo)
-		userfile_remove(marks->made_fifo);
+		unlink(marks->made_fifo);
 	free(marks->chunk);
 }
 
@@ -125,7 +127,8 @@ bool marks_next(struct marks *marks, char name[MAX_PHASE_BYTES + 1])
 		char byte = marks->chunk[marks->taken++];
 
 		if (byte == '\n') {
-			parse_one_line(name, MAX_PHASE_BYTES + 1, marks->line, marks->line_length);
+			parse_one_line_spelt(name, MAX_PHASE_BYTES + 1, marks->line,
+					     marks->line_length);
 			const char *trimmed = parse_trim(name);
 
 			memmove(name, trimmed, strlen(trimmed) + 1);

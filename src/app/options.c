@@ -165,6 +165,7 @@ const struct option_row interval_option[] = {
 
 const struct option_row count_options[] = {
 	{ "count", 'n', "N", take_positive, AT(count), "stop after N samples", SINCE_0_1 },
+	{ "duration", 0, "T", take_interval, AT(duration_ns), "stop after this long: 30, 10m, 8h" },
 	{ 0 }
 };
 

@@ -4,53 +4,106 @@
 #include "app/formats.h"
 #include "app/say.h"
 #include "app/userfile.h"
+#include "base/units.h"
 
 #include <unistd.h>
 
+enum { MAX_BACKLOG_BYTES = 4 << 20 };
+
+/* Compressed text is held for at most this long, and a kill loses no more. */
+#define FLUSH_NS (5 * NS_PER_S)
+
+#define MIXED_PHASE "(mixed)"
+
 struct output {
-	const struct format *format;
 	struct output_config config;
+	struct outputs *outputs;
+	const struct format *format;
 	struct outfile *file;
 	void *state; /* NULL until it is open */
+	int64_t flushed_ns;
+
+	/* While its reader is too far behind. */
+	struct interval held;
+	size_t n_merged, n_dropped;
 };
 
 #define FOR_EACH_OUTPUT(output, outputs)               \
 	for (struct output *output = (outputs)->items; \
 	     output && output < (outputs)->items + (outputs)->count; output++)
 
-/* Sends the text that a format has just made. */
-static void deliver(struct outputs *outputs, struct output *output)
+static bool is_log(const struct output *output)
 {
-	outfile_write(&outputs->files, output->file, &outputs->text);
-	outputs->consumer.has_enough |= output->file->has_failed && !output->file->is_optional;
+	return output->format->parse_keys;
+}
+
+static bool is_recording(const struct output *output)
+{
+	return output->format->preset == FOR_RECORD;
+}
+
+/* Others give totals, and so take all of a run, whatever -n and --totals say. */
+static bool shows_rows(const struct output *output)
+{
+	return output->format->delivery == DELIVER_STREAM && !is_recording(output);
+}
+
+static void send_part(const struct output_config *config, struct text *text)
+{
+	const struct output *output = (const struct output *)config;
+
+	outfile_write(&output->outputs->files, output->file, text);
 }
 
 static void begin(struct outputs *outputs, struct output *output)
 {
-	if (!output->format->begin || !outfile_is_empty(output->file))
+	if (!output->format->begin || (output->config.totals_only && !is_log(output)))
 		return;
 	output->format->begin(output->state, &outputs->text);
-	deliver(outputs, output);
+	outfile_write_heading(&outputs->files, output->file, &outputs->text);
 }
 
-static void reopen_logs(void *context)
+static void begin_if_empty(struct outputs *outputs, struct output *output)
+{
+	if (output->format->begin && outfile_needs_heading(output->file))
+		begin(outputs, output);
+}
+
+static void rotate(void *context)
 {
 	struct outputs *outputs = context;
 
 	FOR_EACH_OUTPUT(output, outputs) {
-		struct outfile *file = output->file;
-
-		if (!output->state || !file->path || file->delivery != DELIVER_STREAM ||
-		    file->has_failed || !userfile_is_regular(file->fd))
-			continue;
-		int error = outfile_reopen(&outputs->files, file);
-
-		if (error)
-			say("cannot reopen '%s': %s; the old file stays in use", file->path,
-			    strerror(-error));
-		else
-			begin(outputs, output);
+		if (output->state) {
+			outfile_rotate(&outputs->files, output->file);
+			begin_if_empty(outputs, output);
+		}
 	}
+}
+
+static void pass_on_news(struct outputs *outputs)
+{
+	struct notices *notices = outputs->producer->run_info.notices;
+
+	for (int i = 0; i < notices->count && !outputs->producer->options->quiet; i++)
+		outfiles_say(&outputs->files, "%s", notices->items[i]);
+	notices->count = 0;
+	outputs->consumer.has_enough = true;
+	FOR_EACH_OUTPUT(output, outputs)
+		outputs->consumer.has_enough &=
+			output->file->has_failed || output->file->is_optional;
+}
+
+static int start_file(struct outputs *outputs, struct output *output)
+{
+	struct outfile *file = output->file;
+
+	if (file->continues && file->is_regular)
+		return append_start(&outputs->files, file, output->format, &output->config);
+	if (is_recording(output) && file->is_regular && !outfile_needs_heading(file))
+		notices_add(output->config.run->notices,
+			    "what '%s' held is replaced by this recording", file->path);
+	return outfile_start(&outputs->files, file, 0);
 }
 
 static int open_all(struct consumer *consumer)
@@ -60,8 +113,7 @@ static int open_all(struct consumer *consumer)
 
 	FOR_EACH_OUTPUT(output, outputs)
 		if (status == STATUS_OK)
-			status = outfile_start(&outputs->files, output->file,
-					       output->config.run->notices);
+			status = start_file(outputs, output);
 	if (status != STATUS_OK)
 		return status;
 	FOR_EACH_OUTPUT(output, outputs) {
@@ -69,9 +121,81 @@ static int open_all(struct consumer *consumer)
 		output->state = alloc_zeroed(output->format->state_size, 1);
 		if (output->format->open)
 			output->format->open(output->state, &output->config);
-		begin(outputs, output);
+		if (!output->file->is_regular || outfile_needs_heading(output->file))
+			begin(outputs, output);
 	}
-	return outputs->files.status;
+	pass_on_news(outputs);
+	return consumer->has_enough ? outputs->files.status : STATUS_OK;
+}
+
+static void write_sample(struct outputs *outputs, struct output *output,
+			 const struct interval *interval, const struct totals *so_far)
+{
+	int64_t period_ns = output->config.run->period_ns;
+
+	begin_if_empty(outputs, output);
+	if (output->config.terminal.columns)
+		output->config.terminal = terminal_of(output->file->fd);
+	output->format->sample(output->state, interval, so_far, &outputs->text);
+	outfile_write(&outputs->files, output->file, &outputs->text);
+	if (output->file->delivery == DELIVER_REPLACE ||
+	    (output->file->delivery == DELIVER_STREAM &&
+	     (!period_ns || interval->end_ns + period_ns / 2 - output->flushed_ns >= FLUSH_NS ||
+	      so_far->n_intervals == outputs->producer->count))) {
+		outfile_flush(&outputs->files, output->file);
+		output->flushed_ns = interval->end_ns;
+	}
+}
+
+/* The samples that a log's reader cannot take become one, so that the rows still add up. */
+static void hold(struct output *output, const struct interval *interval,
+		 const struct totals *so_far)
+{
+	struct interval *held = &output->held;
+	bool is_mixed = held->length_ns && strcmp(held->phase, interval->phase) != 0;
+
+	if (!held->readings)
+		interval_init(held, so_far->catalogue);
+	output->n_merged += held->length_ns > 0;
+	interval_merge(held, interval, so_far->catalogue);
+	if (is_mixed)
+		memcpy(held->phase, MIXED_PHASE, sizeof(MIXED_PHASE));
+}
+
+static void release(struct outputs *outputs, struct output *output, const struct totals *so_far)
+{
+	if (output->held.length_ns) {
+		write_sample(outputs, output, &output->held, so_far);
+		interval_clear(&output->held, so_far->catalogue);
+	}
+}
+
+static void offer(struct outputs *outputs, struct output *output, const struct interval *interval,
+		  const struct totals *so_far)
+{
+	bool is_unwanted = shows_rows(output) &&
+			   (outputs->producer->has_given_enough || output->config.totals_only);
+	bool is_behind =
+		outfile_backlog(output->file) > (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
+
+	if (!is_unwanted && !is_behind) {
+		release(outputs, output, so_far);
+		write_sample(outputs, output, interval, so_far);
+	} else if (!is_unwanted && (is_log(output) || is_recording(output)) && !outputs->settings) {
+		hold(output, interval, so_far);
+	} else if (!is_log(output)) {
+		/* It may gather something for its totals. */
+		output->format->sample(output->state, interval, so_far, &outputs->text);
+		output->n_dropped += !is_unwanted && outputs->text.length;
+		text_clear(&outputs->text);
+	} else {
+		output->n_dropped += !is_unwanted;
+	}
+}
+
+static bool takes_more(const struct output *output)
+{
+	return !output->file->has_failed || output->file->delivery == DELIVER_REPLACE;
 }
 
 static void sample(struct consumer *consumer, const struct interval *interval,
@@ -79,27 +203,61 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 {
 	struct outputs *outputs = (struct outputs *)consumer;
 
-	FOR_EACH_OUTPUT(output, outputs) {
-		if (!output->format->sample || output->file->has_failed)
-			continue;
-		if (output->config.terminal.columns)
-			output->config.terminal = terminal_of(output->file->fd);
-		output->format->sample(output->state, interval, so_far, &outputs->text);
-		deliver(outputs, output);
+	FOR_EACH_OUTPUT(output, outputs)
+		if (output->format->sample && takes_more(output))
+			offer(outputs, output, interval, so_far);
+	pass_on_news(outputs);
+}
+
+static void tell_losses(struct outputs *outputs, const struct output *output)
+{
+	if (output->n_merged)
+		outfiles_say(&outputs->files,
+			     "%s was read too slowly, so %zu samples were merged into longer ones",
+			     output->file->name, output->n_merged);
+	if (output->n_dropped && !output->file->is_optional) {
+		outfiles_say(&outputs->files,
+			     "%s was read too slowly, so %zu samples were left out",
+			     output->file->name, output->n_dropped);
+		outputs->files.status = STATUS_FAILURE;
 	}
 }
 
+/* A log's totals are a row for each phase, or else one for the run. */
+static void finish(struct outputs *outputs, struct output *output, const struct totals *totals)
+{
+	bool logs_totals = output->config.totals_only && is_log(output);
+
+	release(outputs, output, totals);
+	for (size_t i = 0; logs_totals && i < totals->n_phases; i++)
+		write_sample(outputs, output, totals_phase(totals, i), totals);
+	if (logs_totals && !totals->n_phases)
+		write_sample(outputs, output, &totals->all, totals);
+	begin_if_empty(outputs, output);
+	if (output->format->end)
+		output->format->end(output->state, totals, &outputs->text);
+	outfile_write(&outputs->files, output->file, &outputs->text);
+	outfile_flush(&outputs->files, output->file);
+	if (output->config.run->command && !output->config.run->is_replay)
+		outfile_restore(&outputs->files, output->file);
+}
+
+/* Regular files come first, since a reader may keep the others waiting. */
 static int end(struct consumer *consumer, const struct totals *totals)
 {
 	struct outputs *outputs = (struct outputs *)consumer;
 
-	FOR_EACH_OUTPUT(output, outputs) {
-		if (!output->format->end || output->file->has_failed || !totals->n_intervals)
-			continue;
-		output->format->end(output->state, totals, &outputs->text);
-		deliver(outputs, output);
+	outputs->producer->loop->rotate.call = NULL;
+	for (int pass = 0; pass < 2 && totals->n_intervals; pass++) {
+		outputs->files.waits_for_readers |= pass;
+		FOR_EACH_OUTPUT(output, outputs)
+			if (output->file->is_regular == !pass && takes_more(output))
+				finish(outputs, output, totals);
 	}
-	return outputs->files.status;
+	FOR_EACH_OUTPUT(output, outputs)
+		tell_losses(outputs, output);
+	pass_on_news(outputs);
+	return outfiles_drain(&outputs->files);
 }
 
 static int plan(struct outputs *outputs, const struct format *format, struct outfile file)
@@ -112,15 +270,19 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 
 	file.delivery = format->delivery;
 	file.continues = options->append && format->delivery == DELIVER_STREAM;
+	output->outputs = outputs;
 	output->format = format;
+	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);
 	*config = (struct output_config){ .run = run,
 					  .by = options->by < N_SCOPES ? options->by
 								       : format->default_by,
 					  .by_was_chosen = options->by < N_SCOPES,
 					  .quiet = options->quiet,
-					  .is_written_once = !file.path || run->is_replay,
-					  .settings = outputs->settings };
+					  .is_written_once = !output->file->path || run->is_replay,
+					  .settings = outputs->settings,
+					  .totals_only = options->totals_only && shows_rows(output),
+					  .send_part = send_part };
 	if (!format->has_own_columns) {
 		selection_make(&config->selection, run->columns, run->machine, run->column_request,
 			       format->preset);
@@ -128,13 +290,14 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	}
 	if (format->select)
 		format->select(config);
-	if (file.path && options->append)
+	if (output->file->path && options->append)
 		status = append_plan(&outputs->files, output->file, format, config);
 	selection_want(&config->selection, run->columns->catalogue);
-	if (file.path && format->delivery != DELIVER_AT_END) {
-		outputs->producer->loop->rotate = reopen_logs;
-		outputs->producer->loop->rotate_context = outputs;
-	}
+	if (output->file->path && format->delivery != DELIVER_AT_END)
+		outputs->producer->loop->rotate = (struct callback){ rotate, outputs };
+	outputs->consumer.needs_phases |=
+		config->totals_only ||
+		!(is_log(output) || is_recording(output) || format->delivery == DELIVER_REPLACE);
 	return status;
 }
 
@@ -147,7 +310,8 @@ int outputs_plan(struct outputs *outputs, struct producer *producer, const void 
 	*outputs = (struct outputs){ .consumer = { open_all, sample, end },
 				     .producer = producer,
 				     .settings = settings,
-				     .files.user = producer->user,
+				     .files = { producer->user, producer->loop,
+						producer->run_info.is_replay },
 				     .items = ALLOC(struct output, paths->count + 1) };
 	if (!paths->count)
 		return plan(
@@ -175,6 +339,7 @@ void outputs_free(struct outputs *outputs)
 		if (output->state && output->format->close)
 			output->format->close(output->state);
 		free(output->state);
+		interval_free(&output->held);
 		selection_free(&output->config.selection);
 		names_free(&output->config.keys);
 	}

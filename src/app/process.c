@@ -9,11 +9,16 @@
 
 void process_prepare(struct inherited_state *inherited)
 {
+	sigset_t early;
+
 	/* A closed standard stream stays unusable, but no file of ours can take its number. */
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/", O_PATH | O_CLOEXEC);
-	sigprocmask(SIG_BLOCK, NULL, &inherited->blocked);
+	sigemptyset(&early);
+	sigaddset(&early, SIGHUP);
+	sigaddset(&early, SIGUSR1);
+	sigprocmask(SIG_BLOCK, &early, &inherited->blocked);
 	inherited->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	getrlimit(RLIMIT_NOFILE, &inherited->open_files);
 
@@ -121,6 +126,10 @@ void process_yield_to(int signal)
 
 void child_signal(pid_t child, int signal, bool from_terminal)
 {
+	siginfo_t stop = { 0 };
+
 	if (!from_terminal || getpgid(child) != getpgrp())
 		kill(child, signal);
+	if (waitid(P_PID, child, &stop, WSTOPPED | WNOHANG | WNOWAIT) == 0 && stop.si_pid)
+		kill(child, SIGCONT);
 }

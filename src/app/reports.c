@@ -8,6 +8,7 @@
 
 static void add(struct reports *reports, const char *path, int fd, const struct format *format)
 {
+	format_check_path(format, path);
 	outfiles_add(&reports->files, (struct outfile){ path, path ? -1 : fd, DELIVER_AT_END });
 	*APPEND(reports->formats, reports->n_formats) = format;
 }
@@ -42,24 +43,17 @@ void reports_close(struct reports *reports)
 	free((void *)reports->formats);
 }
 
-/* A command, such as `make clean`, may have removed the files since they were claimed. */
 int reports_write(struct reports *reports, const void *subject)
 {
 	struct outfiles *files = &reports->files;
 	struct text text = { 0 };
 
-	for (size_t i = 0; i < files->count; i++) {
+	for (size_t i = 0; i < reports->n_formats; i++) {
 		struct outfile *file = files->items[i];
-		int error = file->path ? outfile_reopen(files, file) : 0;
 
-		if (error)
-			files->status = say_failure("cannot write to '%s': %s", file->path,
-						    strerror(-error));
-		else if (outfile_start(files, file, NULL) != STATUS_OK)
-			files->status = STATUS_FAILURE;
-		else
-			reports->formats[i]->report(&text, subject, terminal_of(file->fd));
+		reports->formats[i]->report(&text, subject, terminal_of(file->fd));
 		outfile_write(files, file, &text);
+		outfile_flush(files, file);
 	}
 	text_free(&text);
 	return files->status;

@@ -9,6 +9,13 @@ static bool all_have_enough(struct consumer *const *consumers)
 	return !*consumers;
 }
 
+static bool any_needs_phases(struct consumer *const *consumers)
+{
+	while (*consumers && !(*consumers)->needs_phases)
+		consumers++;
+	return *consumers;
+}
+
 static void pass_on(struct producer *producer, struct consumer *const *consumers,
 		    struct totals *totals)
 {
@@ -18,7 +25,7 @@ static void pass_on(struct producer *producer, struct consumer *const *consumers
 	while ((interval = producer->next(producer))) {
 		totals_add(totals, interval);
 		for (struct consumer *const *each = consumers; *each; each++)
-			if ((*each)->sample && !producer->has_given_enough)
+			if ((*each)->sample)
 				(*each)->sample(*each, interval, totals);
 		say_notices(producer->run_info.notices, producer->options->quiet);
 		if (totals->n_intervals == producer->count || all_have_enough(consumers))
@@ -46,7 +53,8 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 		status = open_all(producer, consumers);
 	if (status != STATUS_OK || producer->is_over)
 		return status;
-	totals_init(&totals, run->columns->catalogue, run->has_phases);
+	totals_init(&totals, run->columns->catalogue,
+		    run->has_phases && any_needs_phases(consumers));
 	pass_on(producer, consumers, &totals);
 	status = producer->finish(producer, &totals);
 	for (; *consumers; consumers++) {
@@ -54,6 +62,7 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 
 		status = status == STATUS_OK ? own : status;
 	}
+	say_notices(run->notices, producer->options->quiet);
 	totals_free(&totals);
 	return status;
 }

@@ -7,26 +7,32 @@
 #include <errno.h>
 #include <unistd.h>
 
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list args)
+void say_into(struct text *out, const char *format, va_list args)
 {
 	struct terminal terminal = terminal_of(STDERR_FILENO);
-	struct text message = { 0 }, line = { 0 }, out = { 0 };
+	struct text message = { 0 }, line = { 0 };
 
 	text_add_format(&message, "%s: ", program_invocation_short_name);
 	text_add_vformat(&message, format, args);
 	parse_one_line(text_room(&line, message.length), message.length + 1, message.bytes,
 		       message.length);
-	text_add_wrapped(&out, line.bytes, terminal.columns, 2);
-	if (terminal.columns) {
-		if (terminal.colour)
-			text_add(&line, "\r\033[K");
-		else
-			progress_erase(&line, terminal.columns);
-		userfile_write(STDERR_FILENO, &line);
-	}
-	userfile_write(STDERR_FILENO, &out);
+	if (terminal.colour)
+		text_add(out, "\r\033[K");
+	else if (terminal.columns)
+		progress_erase(out, terminal.columns);
+	text_clear(&message);
+	text_add_wrapped(&message, line.bytes, terminal.columns, 2);
+	text_add_bytes(out, message.bytes, message.length);
 	text_free(&message);
 	text_free(&line);
+}
+
+__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list args)
+{
+	struct text out = { 0 };
+
+	say_into(&out, format, args);
+	userfile_write(STDERR_FILENO, &out);
 	text_free(&out);
 }
 

@@ -1,19 +1,22 @@
 #include "app/userfile.h"
 
+#include "base/parse.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { WRITING = O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY };
+enum { ALWAYS = O_CLOEXEC | O_NOCTTY };
 
 /* A FIFO blocks until it has a reader, and the user must be able to give up on that. */
-static int open_existing(const char *path)
+static int open_existing(const char *path, int flags)
 {
 	struct stat status;
 	sigset_t stoppers, blocked;
@@ -24,25 +27,83 @@ static int open_existing(const char *path)
 		sigaddset(&stoppers, SIGTERM);
 	}
 	sigprocmask(SIG_UNBLOCK, &stoppers, &blocked);
-	int fd = open(path, WRITING | O_CREAT, 0666);
+	int fd = open(path, flags, DEFFILEMODE);
 
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	return fd;
 }
 
-int userfile_open(const char *path, bool *created)
+static int open_or_create(const char *path, int flags, bool *created)
 {
-	int fd = open(path, WRITING | O_CREAT | O_EXCL, 0666);
+	int fd = open(path, flags | O_EXCL, DEFFILEMODE);
 
 	*created = fd >= 0;
 	if (fd < 0 && errno == EEXIST)
-		fd = open_existing(path);
+		fd = open_existing(path, flags);
 	return fd < 0 ? -errno : fd;
+}
+
+int userfile_open(const char *path, bool *created)
+{
+	return open_or_create(path, ALWAYS | O_CREAT | O_WRONLY | O_APPEND, created);
+}
+
+int userfile_open_to_lock(const char *path, bool *created)
+{
+	return open_or_create(path, ALWAYS | O_CREAT | O_RDONLY, created);
+}
+
+int userfile_truncate(int fd)
+{
+	return userfile_is_regular(fd) && ftruncate(fd, 0) < 0 ? -errno : 0;
+}
+
+static int open_by_fd(int fd, int flags)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	fd = open(path, ALWAYS | flags);
+	return fd < 0 ? -errno : fd;
+}
+
+/* Opening the master side of a pseudo-terminal would make a new one. */
+int userfile_open_unblocked(int fd)
+{
+	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY || ioctl(fd, TIOCGPTN, &(int){ 0 }) == 0)
+		return -EINVAL;
+	return open_by_fd(fd, O_WRONLY | O_NONBLOCK);
+}
+
+int userfile_open_again(int fd)
+{
+	return open_by_fd(fd, O_RDONLY);
+}
+
+/* All descriptors of pwrstat's own are closed on exec. */
+int userfile_named_fd(const char *path)
+{
+	const char *number = parse_prefix(path, "/dev/fd/");
+	uint64_t fd;
+
+	if (!strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+		return STDOUT_FILENO;
+	if (!strcmp(path, "/dev/stderr"))
+		return STDERR_FILENO;
+	number = number ? number : parse_prefix(path, "/proc/self/fd/");
+	return number && parse_u64(number, &fd) && fd <= INT_MAX && fcntl((int)fd, F_GETFD) == 0
+		       ? (int)fd
+		       : -1;
+}
+
+int userfile_lock(int fd)
+{
+	return flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK ? -EBUSY : 0;
 }
 
 int userfile_open_input(const char *path)
 {
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	int fd = open(path, O_RDONLY | ALWAYS);
 
 	return fd < 0 ? -errno : fd;
 }
@@ -55,17 +116,12 @@ bool userfile_is_at(int fd, const char *path)
 	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-int userfile_remove(const char *path)
-{
-	return unlink(path) < 0 ? -errno : 0;
-}
-
 bool userfile_same(int fd, int other_fd)
 {
 	struct stat one, other;
 
-	return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && S_ISREG(one.st_mode) &&
-	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+	return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && one.st_dev == other.st_dev &&
+	       one.st_ino == other.st_ino;
 }
 
 bool userfile_is_regular(int fd)
@@ -75,82 +131,27 @@ bool userfile_is_regular(int fd)
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-static off_t regular_size(int fd)
+bool userfile_is_removed(int fd)
 {
 	struct stat status;
 
-	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+	return fstat(fd, &status) == 0 && !status.st_nlink;
 }
 
-bool userfile_is_empty(int fd)
-{
-	return regular_size(fd) == 0;
-}
-
-int userfile_truncate(int fd)
-{
-	return regular_size(fd) && ftruncate(fd, 0) < 0 ? -errno : 0;
-}
-
-/* The offset just past the last newline before `end`, or a negative errno. */
-static off_t end_of_last_line(int fd, off_t end)
-{
-	char block[4096];
-
-	while (end > 0) {
-		off_t start = end > (off_t)sizeof(block) ? end - (off_t)sizeof(block) : 0;
-
-		if (pread(fd, block, end - start, start) != end - start)
-			return -EIO;
-		const char *newline = memrchr(block, '\n', end - start);
-
-		if (newline)
-			return start + (newline - block) + 1;
-		end = start;
-	}
-	return 0;
-}
-
-int userfile_cut_torn_line(int fd, const char *path)
-{
-	off_t size = regular_size(fd);
-
-	if (!size)
-		return 0;
-	int reader = open(path, O_RDONLY | O_CLOEXEC);
-
-	if (reader < 0)
-		return -errno;
-	off_t whole = end_of_last_line(reader, size);
-
-	close(reader);
-	if (whole < 0)
-		return (int)whole;
-	return whole < size && ftruncate(fd, whole) < 0 ? -errno : whole < size;
-}
-
-int userfile_first_line(const char *path, struct text *line, size_t limit)
+bool userfile_has_reader(int fd)
 {
 	struct stat status;
 
-	text_clear(line);
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-		return 0;
-	FILE *file = fopen(path, "re");
-
-	if (!file)
-		return -errno;
-	for (int byte = 0; byte != '\n' && line->length < limit && (byte = getc(file)) != EOF;)
-		text_add_char(line, (char)byte);
-	fclose(file);
-	return 0;
+	return fstat(fd, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+					   (S_ISCHR(status.st_mode) && isatty(fd)));
 }
 
 static void take_back(int fd, size_t written)
 {
 	off_t end = lseek(fd, 0, SEEK_CUR);
+	struct stat status;
 
-	if (written && end >= (off_t)written && end == regular_size(fd) &&
+	if (written && end >= (off_t)written && fstat(fd, &status) == 0 && end == status.st_size &&
 	    ftruncate(fd, end - (off_t)written) == 0)
 		lseek(fd, 0, SEEK_END);
 }
@@ -173,49 +174,16 @@ int userfile_write(int fd, const struct text *text)
 	return 0;
 }
 
-/* The name keeps no extension, so that a reader that goes by extensions passes it over. */
-static int open_beside(const char *path, char temporary[PATH_MAX])
+int userfile_copy(int fd, int from_fd)
 {
-	struct stat status;
+	char bytes[64 << 10];
+	ssize_t length = 0;
+	int error = 0;
 
-	if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-		return S_ISDIR(status.st_mode) ? -EISDIR : -EINVAL;
-	if (snprintf(temporary, PATH_MAX, "%s.%d~", path, (int)getpid()) >= PATH_MAX)
-		return -ENAMETOOLONG;
-	int fd = open(temporary, WRITING | O_CREAT | O_EXCL, 0666);
-
-	if (fd < 0 && errno == EEXIST && unlink(temporary) == 0)
-		fd = open(temporary, WRITING | O_CREAT | O_EXCL, 0666);
-	return fd < 0 ? -errno : fd;
-}
-
-int userfile_replace(const char *path, const struct text *text)
-{
-	char temporary[PATH_MAX];
-	int fd = open_beside(path, temporary);
-
-	if (fd < 0)
-		return fd;
-	int error = userfile_write(fd, text);
-
-	if (close(fd) < 0 && !error)
-		error = -errno;
-	if (!error && rename(temporary, path) < 0)
-		error = -errno;
-	if (error)
-		unlink(temporary);
-	return error;
-}
-
-int userfile_can_replace(const char *path)
-{
-	char temporary[PATH_MAX];
-	int fd = open_beside(path, temporary);
-
-	if (fd < 0)
-		return fd;
-	close(fd);
-	return userfile_remove(temporary);
+	for (off_t at = 0; !error && (length = pread(from_fd, bytes, sizeof(bytes), at)) > 0;
+	     at += length)
+		error = userfile_write(fd, &(struct text){ bytes, length });
+	return length < 0 ? -errno : error;
 }
 
 int userfile_pipe(int ends[2])

@@ -6,15 +6,23 @@
 #include "os/root.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+static bool has_terminal(void)
+{
+	int fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+
+	return fd >= 0 && close(fd) == 0;
+}
+
 int waiter_open(struct waiter *waiter, bool with_command)
 {
-	static const int awaited[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCHLD };
+	static const int awaited[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCONT, SIGCHLD };
 	struct sigaction hangup;
 	sigset_t signals;
 
@@ -27,7 +35,8 @@ int waiter_open(struct waiter *waiter, bool with_command)
 	*waiter = (struct waiter){ .signals = signals,
 				   .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
 				   .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
-				   .hangup_ignored = hangup.sa_handler == SIG_IGN };
+				   .hangup_ignored = hangup.sa_handler == SIG_IGN,
+				   .parent = has_terminal() ? getppid() : 0 };
 	if (waiter->signal_fd < 0 || waiter->timer_fd < 0)
 		return -errno;
 	sigaddset(&signals, SIGPIPE);
@@ -40,6 +49,21 @@ void waiter_close(struct waiter *waiter)
 {
 	file_close(&waiter->signal_fd);
 	file_close(&waiter->timer_fd);
+}
+
+/* The kernel tells the session's leader, and a shell or sudo passes that on. */
+bool waiter_is_hung_up(const struct waiter *waiter, struct wakeup wakeup)
+{
+	return wakeup.from_terminal ||
+	       (waiter->parent && (wakeup.sender == waiter->parent || wakeup.sender == getsid(0)) &&
+		!has_terminal());
+}
+
+bool waiter_was_stopped(void)
+{
+	sigset_t pending;
+
+	return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
 }
 
 /* poll()'s own timeout will not do: it is relative, and may run 0.1% late. */
@@ -66,7 +90,7 @@ static struct wakeup wait_with_fds(struct waiter *waiter, int64_t deadline_ns, s
 		continue;
 	if (signals->revents && read(waiter->signal_fd, &signal, sizeof(signal)) > 0)
 		return (struct wakeup){ WAKE_SIGNAL, (int)signal.ssi_signo,
-					signal.ssi_code == SI_KERNEL };
+					signal.ssi_code == SI_KERNEL, (pid_t)signal.ssi_pid };
 	return (struct wakeup){ .cause = timer->revents ? WAKE_DEADLINE : WAKE_READY };
 }
 
@@ -87,7 +111,7 @@ struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, struct pol
 		if (sigtimedwait(&waiter->signals, &signal,
 				 deadline_ns == NO_DEADLINE ? NULL : &left) > 0)
 			return (struct wakeup){ WAKE_SIGNAL, signal.si_signo,
-						signal.si_code == SI_KERNEL };
+						signal.si_code == SI_KERNEL, signal.si_pid };
 		if (errno == EAGAIN)
 			return (struct wakeup){ .cause = WAKE_DEADLINE };
 	}

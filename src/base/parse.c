@@ -112,8 +112,9 @@ static size_t character_length(const unsigned char *bytes, size_t available)
 	return length;
 }
 
-void parse_one_line(char *clean, size_t size, const char *bytes, size_t length)
+static void copy_clean(char *clean, size_t size, const char *bytes, size_t length, bool spells)
 {
+	static const char digits[] = "0123456789abcdef";
 	size_t used = 0;
 
 	for (size_t at = 0; at < length;) {
@@ -121,15 +122,31 @@ void parse_one_line(char *clean, size_t size, const char *bytes, size_t length)
 		size_t step = character_length(next, length - at);
 		bool control = *next < ' ' || *next == 0x7f ||
 			       (step == 2 && next[0] == 0xc2 && next[1] < 0xa0);
-		size_t kept = step && !control ? step : 1;
+		char spelt[] = { '\\', 'x', digits[*next >> 4], digits[*next & 0xf] };
+		size_t kept = control ? 1 : step ? step : spells ? sizeof(spelt) : 1;
 
 		if (used + kept >= size)
 			break;
-		memcpy(clean + used, control ? " " : step ? bytes + at : "?", kept);
+		memcpy(clean + used,
+		       control  ? " "
+		       : step   ? bytes + at
+		       : spells ? spelt
+				: "?",
+		       kept);
 		used += kept;
 		at += step ? step : 1;
 	}
 	clean[used] = '\0';
+}
+
+void parse_one_line(char *clean, size_t size, const char *bytes, size_t length)
+{
+	copy_clean(clean, size, bytes, length, false);
+}
+
+void parse_one_line_spelt(char *clean, size_t size, const char *bytes, size_t length)
+{
+	copy_clean(clean, size, bytes, length, true);
 }
 
 int parse_distance(const char *typed, const char *name)
@@ -160,4 +177,9 @@ void nearest_offer(struct nearest *nearest, const char *name)
 
 	if (!nearest->name || distance < nearest->distance)
 		*nearest = (struct nearest){ nearest->typed, name, distance };
+}
+
+const char *nearest_if_near(const struct nearest *nearest)
+{
+	return nearest->distance <= ((int)strlen(nearest->typed) + 1) / 3 ? nearest->name : NULL;
 }

@@ -109,6 +109,8 @@ int columns_refuse(const struct columns *columns, const char *word, struct reaso
 	}
 	for (size_t i = 0; i < n_category_names; i++)
 		nearest_offer(&nearest, category_names[i].name);
+	if (!nearest_if_near(&nearest))
+		return reason_fail(why, "there is no column '%.64s'; --list shows them all", word);
 	return reason_fail(
 		why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all",
 		word, nearest.name);

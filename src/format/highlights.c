@@ -52,23 +52,14 @@ void highlights_free(struct highlights *highlights)
 	free(highlights->phases);
 }
 
-/* A name that the totals do not have was pooled under their last. */
-static struct phase_highlights *enter_phase(struct highlights *highlights, const char *name,
-					    const struct totals *so_far)
+static struct phase_highlights *enter_phase(struct highlights *highlights, size_t index)
 {
-	size_t index = highlights->current_phase;
+	bool is_new = !highlights->n_phases || index != highlights->current_phase;
 
-	if (!highlights->n_phases || strcmp(so_far->phases[index].phase, name) != 0) {
-		for (index = 0; index + 1 < so_far->n_phases; index++)
-			if (strcmp(so_far->phases[index].phase, name) == 0)
-				break;
-		bool is_new = !highlights->n_phases || index != highlights->current_phase;
-
-		while (highlights->n_phases <= index)
-			APPEND(highlights->phases, highlights->n_phases)->peak_w = NAN;
-		highlights->phases[index].n_times += is_new;
-		highlights->current_phase = index;
-	}
+	while (highlights->n_phases <= index)
+		APPEND(highlights->phases, highlights->n_phases)->peak_w = NAN;
+	highlights->phases[index].n_times += is_new;
+	highlights->current_phase = index;
 	return &highlights->phases[index];
 }
 
@@ -77,7 +68,7 @@ bool highlights_add(struct highlights *highlights, const struct interval *interv
 {
 	struct rows *power = &highlights->power;
 	struct phase_highlights *phase =
-		so_far->n_phases ? enter_phase(highlights, interval->phase, so_far) : NULL;
+		so_far->n_phases ? enter_phase(highlights, so_far->current_phase) : NULL;
 
 	if (interval->slept_battery_j > 0 && interval->slept_ns)
 		notices_once(highlights->run->notices,

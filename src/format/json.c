@@ -1,9 +1,14 @@
-/* One document of totals, with all that is needed to report the run. */
+/*
+ * One document of totals, with all that is needed to report the run. Its rows are written as they
+ * are made, since a tree of them would take twenty times their size.
+ */
+#include "text/json.h"
 #include "base/units.h"
-#include "format/document.h"
 #include "format/format.h"
 #include "format/order.h"
 #include "format/summary.h"
+
+enum { PART_BYTES = 256 << 10 };
 
 struct json {
 	const struct output_config *config;
@@ -25,26 +30,101 @@ static json_t *time_of(int64_t epoch_ns)
 	return time;
 }
 
-/* Adds what the run and each of its phases have alike. */
-static json_t *add_span(json_t *object, struct rows *rows, const struct interval *interval,
-			const struct run_info *run)
+static void add_line(struct text *out, int depth, const char *start)
 {
-	rows_fill_totals(rows, interval);
-	json_object_set_new(object, "elapsed_s", json_real(to_seconds(interval->length_ns)));
-	json_object_set_new(object, "complete",
-			    json_boolean(interval_is_complete(interval, run->columns->catalogue)));
-	json_object_set_new(object, "totals", document_row(rows, SUMMARY_ROW));
-	if (rows->by == SCOPE_SYSTEM)
-		return object;
-	json_t *list = json_array();
+	text_add_char(out, '\n');
+	text_add_spaces(out, 2 * depth);
+	text_add(out, start);
+}
+
+/* Begins a member, or an array's item for NULL. */
+static void add_key(struct text *out, int depth, const char *key)
+{
+	char last = out->length ? out->bytes[out->length - 1] : '}';
+
+	text_add(out, last == '{' || last == '[' ? "" : ",");
+	add_line(out, depth, key ? "\"" : "");
+	text_add(out, key ? key : "");
+	text_add(out, key ? "\": " : "");
+}
+
+static void add_close(struct text *out, int depth, const char *bracket, bool is_empty)
+{
+	if (!is_empty)
+		add_line(out, depth, "");
+	text_add(out, bracket);
+}
+
+/* Releases the value. */
+static void add_member(struct text *out, int depth, const char *key, json_t *value)
+{
+	struct text text = { 0 };
+
+	text_add_document(&text, value);
+	add_key(out, depth, key);
+	for (size_t i = 0; i + 1 < text.length; i++)
+		if (text.bytes[i] == '\n')
+			add_line(out, depth, "");
+		else
+			text_add_char(out, text.bytes[i]);
+	text_free(&text);
+}
+
+static void add_cell(struct text *out, const struct column *column, struct cell cell)
+{
+	int decimals = column_style(column)->log_decimals;
+	const char *quote = column_is_text(column) ? "\"" : "";
+
+	if (!cell_has_value(cell)) {
+		text_add(out, "null");
+		return;
+	}
+	text_add(out, quote);
+	text_add_cell(out, column, cell, decimals, 0);
+	text_add(out, quote);
+	while (decimals-- > 1 && out->bytes[out->length - 1] == '0')
+		out->length--;
+}
+
+static void add_row(struct text *out, int depth, const char *key, const struct rows *rows, int row)
+{
+	add_key(out, depth, key);
+	text_add_char(out, '{');
+	size_t start = out->length;
+
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+		struct cell cell = rows_at(rows, row)[i];
+
+		if (cell.state != CELL_BLANK || column->combine != COMBINE_LABEL) {
+			add_key(out, depth + 1, column->key);
+			add_cell(out, column, cell);
+		}
+	}
+	add_close(out, depth, "}", out->length == start);
+}
+
+/* Adds what the run and each of its phases have alike. */
+static void add_span(struct text *out, int depth, struct rows *rows,
+		     const struct interval *interval, bool is_whole, const struct run_info *run)
+{
 	struct order order = { 0 };
 
+	rows_fill_totals(rows, interval);
+	add_member(out, depth, "elapsed_s", json_real(to_seconds(interval->length_ns)));
+	add_member(
+		out, depth, "complete",
+		json_boolean(is_whole && interval_is_complete(interval, run->columns->catalogue)));
+	add_row(out, depth, "totals", rows, SUMMARY_ROW);
+	if (rows->by == BY_SYSTEM)
+		return;
 	order_fill(&order, rows, order_column(run, &rows->columns), run->column_request->top);
+	add_key(out, depth, "rows");
+	text_add_char(out, '[');
 	for (int i = 0; i < order.count; i++)
-		json_array_append_new(list, document_row(rows, order.items[i].row));
+		add_row(out, depth + 1, NULL, rows, order.items[i].row);
+	add_close(out, depth, "]", !order.count);
 	order_free(&order);
-	json_object_set_new(object, "rows", list);
-	return object;
 }
 
 static json_t *describe_run(const struct run_info *run, const struct totals *totals)
@@ -53,34 +133,45 @@ static json_t *describe_run(const struct run_info *run, const struct totals *tot
 
 	for (size_t i = 0; i < run->n_labels; i++)
 		json_object_set_new(labels, run->labels[i].key, json_string(run->labels[i].value));
-	return json_pack("{s:s, s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:s}", "pwrstat",
-			 PWRSTAT_VERSION, "command", document_strings(run->command), "exit_status",
-			 totals->has_status ? json_integer(totals->status) : json_null(), "labels",
-			 labels, "start", time_of(totals->all.end_epoch_ns - totals->all.length_ns),
-			 "end", time_of(totals->all.end_epoch_ns), "samples",
-			 (json_int_t)totals->n_intervals, "own_cpu_s",
-			 totals->own_cpu_ns ? json_real(to_seconds(totals->own_cpu_ns))
-					    : json_null(),
-			 "note", ENERGY_CAVEAT);
+	return json_pack(
+		"{s:s, s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:s}", "pwrstat", PWRSTAT_VERSION,
+		"command", document_strings(run->command), "exit_status",
+		totals->has_status ? json_integer(totals->status) : json_null(), "labels", labels,
+		"start", time_of(totals->start_epoch_ns), "end", time_of(totals->all.end_epoch_ns),
+		"samples", (json_int_t)totals->n_intervals, "own_cpu_s",
+		totals->own_cpu_ns ? json_real(to_seconds(totals->own_cpu_ns)) : json_null(),
+		"note", ENERGY_CAVEAT);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
 	const struct output_config *config = ((struct json *)state)->config;
-	json_t *document = describe_run(config->run, totals);
-	json_t *phases = json_array();
+	const struct run_info *run = config->run;
 	struct rows rows;
 
-	rows_init(&rows, &config->run->machine->topology, &config->selection, config->by);
-	add_span(document, &rows, &totals->all, config->run);
-	for (size_t i = 0; i < totals->n_phases; i++)
-		json_array_append_new(phases,
-				      add_span(json_pack("{s:s}", "name", totals->phases[i].phase),
-					       &rows, &totals->phases[i], config->run));
-	json_object_set_new(document, "phases", phases);
-	json_object_set(document, "info", config->run->info ? config->run->info : json_null());
+	rows_init(&rows, &run->machine->topology, &config->selection, config->by);
+	text_add_document(out, describe_run(run, totals));
+	out->length -= strlen("\n}\n");
+	if (totals->caveat)
+		add_member(out, 1, "caveat", json_string(totals->caveat));
+	add_span(out, 1, &rows, &totals->all, !totals->caveat, run);
+	add_key(out, 1, "phases");
+	text_add_char(out, '[');
+	for (size_t i = 0; i < totals->n_phases; i++) {
+		const struct interval *phase = totals_phase(totals, i);
+
+		add_key(out, 2, NULL);
+		text_add_char(out, '{');
+		add_member(out, 3, "name", json_string(phase->phase));
+		add_span(out, 3, &rows, phase, !totals->caveat || totals->has_whole_phases, run);
+		add_line(out, 2, "}");
+		if (config->send_part && out->length > PART_BYTES)
+			config->send_part(config, out);
+	}
+	add_close(out, 1, "]", !totals->n_phases);
+	add_member(out, 1, "info", run->info ? json_incref(run->info) : json_null());
+	text_add(out, "\n}\n");
 	rows_free(&rows);
-	text_add_document(out, document);
 }
 
 const struct format json_format = {

@@ -48,7 +48,7 @@ bool phases_fill(struct grid *grid, const struct selection *columns,
 	struct selection figures = { 0 };
 	struct rows rows;
 
-	if (!totals->n_phases || (totals->n_phases == 1 && !totals->phases[0].phase[0]))
+	if (!totals->n_phases || (totals->n_phases == 1 && !totals->phases[0].head.phase[0]))
 		return false;
 	for (size_t i = 0; i < columns->count; i++)
 		if (column_is_main(run, columns->items[i]))
@@ -56,7 +56,7 @@ bool phases_fill(struct grid *grid, const struct selection *columns,
 	rows_init(&rows, &run->machine->topology, &figures, SCOPE_SYSTEM);
 	add_columns(grid, &figures, highlights);
 	for (size_t i = 0; i < totals->n_phases; i++) {
-		const struct interval *phase = &totals->phases[i];
+		const struct interval *phase = totals_phase(totals, i);
 		const struct phase_highlights *seen =
 			i < highlights->n_phases ? &highlights->phases[i] : NULL;
 

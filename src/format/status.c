@@ -1,4 +1,7 @@
-/* While the data goes to files: one live line on a terminal, and the totals at the end. */
+/*
+ * While the data goes to files: one live line on a terminal, and the totals at the end. A command
+ * has the terminal to itself, so there is no live line then.
+ */
 #include "base/units.h"
 #include "format/summary.h"
 #include "text/progress.h"
@@ -57,7 +60,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 	int width = status->config->terminal.columns;
 	bool is_throttled = highlights_add(&status->highlights, interval, so_far);
 
-	if (!width || status->config->quiet || interval->end_ns - status->shown_ns < REFRESH_NS)
+	if (!width || status->config->run->command ||
+	    interval->end_ns - status->shown_ns < REFRESH_NS)
 		return;
 	status->shown_ns = interval->end_ns;
 	rows_fill(&status->rows, interval);

@@ -83,6 +83,7 @@ static void add_heading(struct text *out, const struct output_config *config,
 	text_add_format(&line, "Totals: %.3f s", to_seconds(totals->all.length_ns));
 	if (totals->n_intervals > 1)
 		text_add_format(&line, " in %zu samples", totals->n_intervals);
+	text_add(&line, totals->caveat ? ", incomplete" : "");
 	if (totals->has_status)
 		text_add_format(&line, ", exit status %d", totals->status);
 	for (char *const *argument = config->run->command; argument && *argument; argument++) {
@@ -131,6 +132,8 @@ static void add_notes(struct text *out, const struct output_config *config,
 {
 	struct text notes = { 0 };
 
+	if (totals->caveat)
+		text_add_format(&notes, "These are not the run's own totals: %s. ", totals->caveat);
 	if (totals->n_incomplete)
 		text_add_format(&notes,
 				"The totals are incomplete: counts were lost in %zu of %zu "

@@ -20,7 +20,7 @@ struct table_state {
 
 static bool shows_samples(const struct output_config *config)
 {
-	return !config->run->command || config->run->period_ns;
+	return !config->totals_only && (!config->run->command || config->run->period_ns);
 }
 
 static bool has_lines(const struct output_config *config)
@@ -171,7 +171,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 						      ? &table->highlights.throttling
 						      : NULL;
 
-	if (!shows_samples(config) && !interval->on_demand)
+	if (config->totals_only || (!shows_samples(config) && !interval->on_demand))
 		return;
 	if (has_lines(config)) {
 		text_clear(&table->scratch);
@@ -188,7 +188,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct table_state *table = state;
 
-	if (totals->n_intervals <= 1 && !table->config->run->command)
+	if (totals->n_intervals <= 1 && !table->config->run->command && !table->config->totals_only)
 		return;
 	if (table->has_written)
 		text_add_char(out, '\n');

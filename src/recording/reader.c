@@ -198,6 +198,9 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *obj
 		return damaged(reader, fault.cause);
 	int64_t start_ns = read->end_ns - read->length_ns;
 
+	/* Compressed intervals may have been held back while a new header was written. */
+	if (!reader->has_begun && !reader->has_end && start_ns >= 0)
+		reader->end_ns = MIN(reader->end_ns, start_ns);
 	if (read->end_ns < reader->end_ns || start_ns < reader->end_ns - OVERLAP_NS)
 		return damaged(reader, "it goes back in time");
 	if (covered_ns > INT64_MAX / 2 - reader->covered_ns)
@@ -224,6 +227,10 @@ static enum pwr_event take_end(struct pwr_reader *reader, const json_t *object)
 	    !pwr_take_time(object, "end_ns", &end_ns) || end_ns > INT64_MAX / 4 ||
 	    !pwr_take_time(object, "own_cpu_ns", &own_cpu_ns))
 		return damaged(reader, "its times are not valid");
+	if (!pwr_take_time(object, "start_epoch_ns", &reader->start_epoch_ns))
+		reader->start_epoch_ns = 0;
+	reader->has_end = true;
+	reader->is_incomplete = json_is_true(json_object_get(object, "incomplete"));
 	reader->own_cpu_ns = own_cpu_ns;
 	reader->has_status = json_is_integer(status);
 	reader->status = (int)(json_integer_value(status) & 0xff);
@@ -255,8 +262,37 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 	return has_string(object, "type", "end") ? take_end(reader, object) : NOTHING;
 }
 
+/* About how many bytes jansson takes for the line, which can be eighty times its length. */
+static size_t estimate_tree(struct line line)
+{
+	static const uint8_t costs[UINT8_MAX + 1] = {
+		['{'] = 240, ['['] = 140, [','] = 56, [':'] = 96, ['"'] = 40
+	};
+	size_t bytes = 0;
+
+	for (size_t i = 0; i < line.length; i++)
+		bytes += costs[(uint8_t)line.bytes[i]];
+	return bytes;
+}
+
+/* The limit grows with the machine, so that a line of nothing but lost readings always fits. */
+static bool is_too_complex(const struct pwr_reader *reader, struct line line)
+{
+	enum { BASE_BYTES = 48 << 20, BYTES_PER_READING = 1 << 10 };
+	const struct recording *recording = &reader->recording;
+	size_t limit = BASE_BYTES + BYTES_PER_READING * recording->counters.n_recorded *
+					    recording->machine.topology.count[SCOPE_CPU];
+
+	return line.length > limit / UINT8_MAX && estimate_tree(line) > limit;
+}
+
 static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
 {
+	if (is_too_complex(reader, line))
+		return reader->header
+			       ? damaged(reader, "it has more parts than a line can need")
+			       : TELL(reader, PWR_REFUSAL,
+				      "its first line has more parts than a header can need");
 	json_t *object = json_loadb(line.bytes, line.length, 0, NULL);
 	enum pwr_event event = reader->header ? take_later_line(reader, line, object)
 					      : take_header(reader, line, object);

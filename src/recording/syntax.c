@@ -78,14 +78,13 @@ void pwr_seal_line(struct text *out, size_t start)
 
 void pwr_add_line(struct text *out, json_t *object)
 {
-	char *encoded = json_dumps(object, JSON_COMPACT);
 	size_t start = out->length;
 
-	if (encoded) {
-		text_add_bytes(out, encoded, strlen(encoded) - strlen("}"));
+	if (object) {
+		text_add_json(out, object, JSON_COMPACT);
+		out->length -= strlen("}");
 		pwr_seal_line(out, start);
 	}
-	free(encoded);
 	json_decref(object);
 }
 

@@ -11,7 +11,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_WARNINGS = 100 };
+enum { MAX_WARNINGS = 100, MAX_PHASES_NAMED = 12 };
 
 /* Ctrl-C reaches a pwrstat at the other end of the pipe too, which then writes its last lines. */
 #define LAST_WORDS_NS (250 * NS_PER_MS)
@@ -21,26 +21,30 @@ enum { MAX_WARNINGS = 100 };
 const struct option_row playback_option_rows[] = {
 	{ "from", 0, "T", take_text, AT(from), "start this far into the recording", SINCE_0_1 },
 	{ "to", 0, "T", take_text, AT(to), "stop this far into the recording", SINCE_0_1 },
+	{ "phase", 0, "NAME", take_another, AT(phases), "only this phase; may be repeated" },
 	{ 0 }
 };
 
 /* Returns false if reading should end. */
 static bool feed(struct playback *playback)
 {
-	enum event event = loop_wait(&playback->loop, playback->deadline_ns);
+	struct input *input = &playback->input;
 
-	if (event == EVENT_STOP)
-		playback->deadline_ns =
-			MIN(playback->deadline_ns, clock_monotonic_ns() + LAST_WORDS_NS);
-	if (event != EVENT_INPUT)
+	if (playback->loop.stop_signal && playback->deadline_ns == NO_DEADLINE)
+		playback->deadline_ns = clock_monotonic_ns() + LAST_WORDS_NS;
+	if (playback->loop.stop_signal && clock_monotonic_ns() >= playback->deadline_ns)
+		return false;
+	enum event event = loop_wait(&playback->loop, input->has_more ? 1 : playback->deadline_ns);
+
+	if (event != EVENT_INPUT && !input->has_more)
 		return event != EVENT_DEADLINE;
-	long length = userfile_read(playback->input.fd, playback->chunk, sizeof(playback->chunk));
+	long length = input_read(input, playback->chunk);
 
 	if (length >= 0)
 		pwr_reader_feed(&playback->reader, playback->chunk, length);
 	else if (length != -EAGAIN)
 		playback->status =
-			say_failure("cannot read %s: %s", playback->name, strerror((int)-length));
+			say_failure("cannot read %s: %s", playback->name, input_error_text(length));
 	return length >= 0 || length == -EAGAIN;
 }
 
@@ -72,6 +76,19 @@ static bool read_on(struct playback *playback)
 	return false;
 }
 
+static void look_at(struct playback *playback, const struct interval *interval)
+{
+	const struct time_range *range = &playback->time_range;
+	struct names *seen = &playback->phases_seen;
+
+	if (range->n_taken)
+		return;
+	if (!seen->count)
+		playback->lacks_start = interval->end_ns - interval->length_ns > NS_PER_MS;
+	if (seen->count < MAX_PHASES_NAMED && !names_have(seen, interval->phase))
+		names_add(seen, interval->phase);
+}
+
 static const struct interval *next(struct producer *producer)
 {
 	struct playback *playback = (struct playback *)producer;
@@ -79,12 +96,18 @@ static const struct interval *next(struct producer *producer)
 	const struct interval *interval = playback->first;
 
 	playback->first = NULL;
-	if (producer->has_given_enough)
+	if (producer->has_given_enough) {
+		/* A look ahead shows whether -n has left anything out. */
+		range->was_cut |= playback->unmerged ||
+				  (playback->reader.recording.command &&
+				   userfile_is_regular(playback->input.fd) && read_on(playback));
 		return NULL;
+	}
 	while (!interval && !range->is_over && (playback->unmerged || read_on(playback))) {
 		uint64_t n_taken = range->n_taken;
 
 		playback->unmerged = playback->reader.interval;
+		look_at(playback, playback->unmerged);
 		interval = time_range_add(range, &playback->unmerged);
 		if (producer->on_part && range->n_taken > n_taken)
 			producer->on_part(producer->part_context, playback->reader.interval,
@@ -101,11 +124,29 @@ static int count_damage(const struct playback *playback)
 	return playback->status;
 }
 
+static int refuse_phases(const struct playback *playback)
+{
+	const struct names *seen = &playback->phases_seen;
+	struct text list = { 0 };
+
+	for (size_t i = 0; i < seen->count; i++)
+		text_add_format(&list, "%s'%s'", i ? ", " : "",
+				*seen->items[i] ? seen->items[i] : "(start)");
+	say("%s has no phase '%.256s'%s; it has %s%s", playback->name,
+	    playback->time_range.phases->items[0],
+	    playback->time_range.was_cut ? " in that span" : "", text_string(&list),
+	    seen->count == MAX_PHASES_NAMED ? " ..." : "");
+	text_free(&list);
+	return STATUS_FAILURE;
+}
+
 static int end_empty(struct playback *playback)
 {
 	playback->producer.is_over = true;
 	if (count_damage(playback) != STATUS_OK || playback->loop.stop_signal)
 		return playback->status;
+	if (playback->time_range.phases->count && playback->phases_seen.count)
+		return refuse_phases(playback);
 	if (!playback->time_range.was_cut)
 		return say_failure("%s holds no interval", playback->name);
 	return say_failure("%s has no interval in that span; the nearest ends %.3f s into the run",
@@ -133,13 +174,44 @@ static int start(struct producer *producer)
 	return playback->first ? STATUS_OK : end_empty(playback);
 }
 
+/* A part that the user chose is whole in itself, unless it would pass for a command. */
+static const char *find_caveat(const struct playback *playback)
+{
+	const struct pwr_reader *reader = &playback->reader;
+	bool has_command = reader->recording.command;
+
+	if (playback->has_read_all && !reader->has_end && !playback->producer.has_given_enough)
+		return "the recording has no end, so its run was killed, was rotated or is still "
+		       "going";
+	if (reader->is_incomplete)
+		return "the recording says that it does not match its run";
+	if (has_command && playback->lacks_start)
+		return "the recording lacks the start of the command";
+	if (has_command && (playback->time_range.was_cut || !reader->has_end))
+		return "they cover only the chosen part of the command";
+	return NULL;
+}
+
 static int finish(struct producer *producer, struct totals *totals)
 {
-	const struct playback *playback = (struct playback *)producer;
+	struct playback *playback = (struct playback *)producer;
+	const struct pwr_reader *reader = &playback->reader;
+	const struct time_range *range = &playback->time_range;
+	bool is_narrowed = range->was_cut || range->phases->count;
 
-	totals->has_status = playback->reader.has_status;
-	totals->status = playback->reader.status;
-	totals->own_cpu_ns = playback->time_range.was_cut ? 0 : playback->reader.own_cpu_ns;
+	totals->caveat = find_caveat(playback);
+	if (totals->caveat && reader->recording.command && !range->was_cut &&
+	    !producer->has_given_enough)
+		notices_add(&playback->notices, "%s: %s", playback->name, totals->caveat);
+	if (!totals->caveat && range->phases->count && reader->recording.command) {
+		totals->caveat = "they cover only the chosen phases of the command";
+		totals->has_whole_phases = true;
+	}
+	if (reader->start_epoch_ns && !is_narrowed && !playback->lacks_start)
+		totals->start_epoch_ns = reader->start_epoch_ns;
+	totals->has_status = reader->has_status;
+	totals->status = reader->status;
+	totals->own_cpu_ns = is_narrowed ? 0 : reader->own_cpu_ns;
 	return count_damage(playback);
 }
 
@@ -155,6 +227,8 @@ static int parse_bound(struct bound *bound, const char *option, const char *text
 static int plan_span(struct time_range *range, const struct playback_options *options)
 {
 	range->to.ns = INT64_MAX;
+	range->duration_ns = options->shared.duration_ns;
+	range->phases = &options->phases;
 	if (parse_bound(&range->from, "--from", options->from) != STATUS_OK ||
 	    parse_bound(&range->to, "--to", options->to) != STATUS_OK)
 		return STATUS_USAGE;
@@ -175,12 +249,13 @@ static int open_input(struct playback *playback, const struct options *options)
 
 	if (fd < 0)
 		return say_failure("cannot read %s: %s", playback->name, strerror(-fd));
-	playback->input = (struct watch){ fd, POLLIN };
+	playback->input.fd = fd;
+	playback->watch = (struct watch){ fd, POLLIN };
 	for (size_t i = 0; i < options->out_paths.count; i++)
 		if (userfile_is_at(fd, options->out_paths.items[i]))
 			return say_bad_usage("-o '%s' would overwrite the recording itself",
 					     options->out_paths.items[i]);
-	loop_watch(&playback->loop, &playback->input);
+	loop_watch(&playback->loop, &playback->watch);
 	return loop_open(&playback->loop, false);
 }
 
@@ -271,5 +346,6 @@ void playback_close(struct playback *playback)
 	time_range_free(&playback->time_range);
 	pwr_reader_free(&playback->reader);
 	loop_close(&playback->loop);
-	file_close(&playback->input.fd);
+	input_close(&playback->input);
+	names_free(&playback->phases_seen);
 }

@@ -13,10 +13,14 @@ struct replay_options {
 	uint64_t top;
 };
 
-static const struct option_row own_options[] = { { "top", 0, "N", take_positive,
-						   offsetof(struct replay_options, top),
-						   "of a recording of who, show the first N" },
-						 { 0 } };
+#define AT(field) offsetof(struct replay_options, field)
+
+static const struct option_row own_options[] = {
+	{ "totals", 0, NULL, take_flag, AT(playback.shared.totals_only),
+	  "only the totals, with a row for each phase" },
+	{ "top", 0, "N", take_positive, AT(top), "of a recording of who, show the first N" },
+	{ 0 }
+};
 
 static int replay(struct producer *producer)
 {
@@ -64,6 +68,10 @@ const struct subcommand replay_subcommand = {
 	.operands = " FILE",
 	.help = "Show a recording, made with -o FILE.pwr, as a live run would; - is standard "
 		"input.",
+	.examples = { { "run.pwr --totals", "the totals of each phase" },
+		      { "run.pwr --phase build --csv", "the rows of one phase" },
+		      { "run.pwr -i 1m -S", "a line for each minute" },
+		      { "run.pwr -o run.html", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
 		    format_option, out_option, log_options, label_option, playback_option_rows,
 		    own_options, common_options },

@@ -74,6 +74,14 @@ static const struct interval *merge(struct time_range *range, const struct inter
 									: NULL;
 }
 
+static bool has_phase(const struct time_range *range, const char *phase)
+{
+	for (size_t i = 0; range->phases && i < range->phases->count; i++)
+		if (strcasecmp(range->phases->items[i], *phase ? phase : "(start)") == 0)
+			return true;
+	return !range->phases || !range->phases->count;
+}
+
 const struct interval *time_range_add(struct time_range *range, const struct interval **input)
 {
 	const struct interval *interval = *input;
@@ -81,11 +89,18 @@ const struct interval *time_range_add(struct time_range *range, const struct int
 	if (holds_sum(range) && strcmp(range->sum.phase, interval->phase) != 0)
 		return time_range_flush(range);
 	*input = NULL;
-	range->is_over = !lies_before(interval, range->to);
+	if (!range->n_taken)
+		range->start_ns = interval->end_ns - interval->length_ns;
+	range->is_over =
+		!lies_before(interval, range->to) ||
+		(range->duration_ns && range->n_taken &&
+		 !lies_before(interval, (struct bound){ range->start_ns + range->duration_ns }));
 	if (range->is_over || lies_before(interval, range->from)) {
 		range->was_cut = true;
 		return NULL;
 	}
+	if (!has_phase(range, interval->phase))
+		return NULL;
 	range->n_taken++;
 	return range->period_ns ? merge(range, interval) : interval;
 }

@@ -103,7 +103,7 @@ static void add_heading(struct text *out, const struct run_info *run, const stru
 	}
 	markup_add_text(out, text_string(&machine));
 	text_add(out, "</li><li>from ");
-	text_add_time(out, totals->all.end_epoch_ns - totals->all.length_ns);
+	text_add_time(out, totals->start_epoch_ns);
 	if (totals->has_status)
 		text_add_format(out, "</li><li>exit status %d", totals->status);
 	for (size_t i = 0; i < run->n_labels; i++) {

@@ -145,6 +145,10 @@ void html_add_totals(struct text *out, const struct output_config *config,
 	rows_fill_totals(&rows, &totals->all);
 	add_highlights(out, highlights, totals);
 	add_tiles(out, config, &rows, totals);
+	if (totals->caveat)
+		text_add_format(
+			out, "<p class=\"warning\">These are not the run's own totals: %s.</p>\n",
+			totals->caveat);
 	if (totals->n_incomplete)
 		text_add_format(
 			out,

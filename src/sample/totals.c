@@ -1,50 +1,108 @@
 #include "sample/totals.h"
 
-#include <stdio.h>
+#include "sample/packed.h"
 
 void totals_init(struct totals *totals, const struct catalogue *catalogue, bool keeps_phases)
 {
-	*totals = (struct totals){ .catalogue = catalogue, .keeps_phases = keeps_phases };
+	*totals = (struct totals){ .catalogue = catalogue };
 	interval_init(&totals->all, catalogue);
+	totals->unpacked = keeps_phases ? ALLOC(struct interval, 1) : NULL;
+	if (totals->unpacked) {
+		interval_init(totals->unpacked, catalogue);
+		interval_init(&totals->current, catalogue);
+	}
 }
 
-static struct interval *find_phase(struct totals *totals, const char *name)
+static void copy_head(struct interval *interval, const struct interval *from)
 {
-	struct interval phase;
+	struct interval head = *from;
 
-	for (size_t i = totals->n_phases; i-- > 0;)
-		if (strcmp(totals->phases[i].phase, name) == 0)
-			return &totals->phases[i];
-	if (totals->n_phases <= MAX_PHASES) {
-		interval_init(&phase, totals->catalogue);
-		if (alloc_failed() || !PUSH(totals->phases, totals->n_phases, phase)) {
-			interval_free(&phase);
-			return NULL;
-		}
+	head.presence = interval->presence;
+	head.readings = interval->readings;
+	*interval = head;
+}
+
+static void load(struct interval *interval, const struct phase *phase,
+		 const struct catalogue *catalogue)
+{
+	interval_clear(interval, catalogue);
+	copy_head(interval, &phase->head);
+	if (phase->packed)
+		interval_unpack(interval, phase->packed, catalogue);
+}
+
+static void put_away(struct totals *totals)
+{
+	struct phase *phase = &totals->phases[totals->current_phase];
+
+	text_clear(&totals->packing);
+	interval_pack(&totals->packing, &totals->current, totals->catalogue);
+	free(phase->packed);
+	phase->packed = alloc_failed() ? NULL : ALLOC(uint8_t, totals->packing.length);
+	if (phase->packed)
+		memcpy(phase->packed, totals->packing.bytes, totals->packing.length);
+}
+
+/* The index of the phase that the name counts for, which may be one past the last. */
+static size_t find_phase(const struct totals *totals, const char *name, bool *is_pooled)
+{
+	size_t pool = MAX_PHASES + (totals->n_phases && !totals->phases[0].head.phase[0]);
+	size_t index = totals->current_phase;
+
+	if (totals->n_phases && strcmp(totals->phases[index].head.phase, name) != 0)
+		for (index = 0; index < totals->n_phases && index < pool; index++)
+			if (strcmp(totals->phases[index].head.phase, name) == 0)
+				break;
+	*is_pooled = index == pool;
+	return index;
+}
+
+static void add_to_phase(struct totals *totals, const struct interval *interval)
+{
+	bool is_pooled;
+	size_t index = find_phase(totals, interval->phase, &is_pooled);
+
+	if (index == totals->n_phases &&
+	    !PUSH(totals->phases, totals->n_phases, (struct phase){ 0 }))
+		return;
+	if (index != totals->current_phase) {
+		put_away(totals);
+		load(&totals->current, &totals->phases[index], totals->catalogue);
+		totals->current_phase = index;
 	}
-	return &totals->phases[totals->n_phases - 1];
+	interval_merge(&totals->current, interval, totals->catalogue);
+	if (is_pooled)
+		memcpy(totals->current.phase, POOLED_PHASES, sizeof(POOLED_PHASES));
+	copy_head(&totals->phases[index].head, &totals->current);
 }
 
 void totals_add(struct totals *totals, const struct interval *interval)
 {
+	if (!totals->n_intervals++)
+		totals->start_epoch_ns = interval->end_epoch_ns - interval->length_ns;
 	interval_merge(&totals->all, interval, totals->catalogue);
-	totals->n_intervals++;
 	totals->n_incomplete += !interval_is_complete(interval, totals->catalogue);
-	if (!totals->keeps_phases)
-		return;
-	struct interval *phase = find_phase(totals, interval->phase);
+	if (totals->unpacked)
+		add_to_phase(totals, interval);
+}
 
-	if (!phase)
-		return;
-	interval_merge(phase, interval, totals->catalogue);
-	if (phase - totals->phases == MAX_PHASES)
-		snprintf(phase->phase, sizeof(phase->phase), POOLED_PHASES);
+const struct interval *totals_phase(const struct totals *totals, size_t index)
+{
+	if (index == totals->current_phase)
+		return &totals->current;
+	load(totals->unpacked, &totals->phases[index], totals->catalogue);
+	return totals->unpacked;
 }
 
 void totals_free(struct totals *totals)
 {
 	for (size_t i = 0; i < totals->n_phases; i++)
-		interval_free(&totals->phases[i]);
+		free(totals->phases[i].packed);
 	free(totals->phases);
+	if (totals->unpacked)
+		interval_free(totals->unpacked);
+	free(totals->unpacked);
+	interval_free(&totals->current);
 	interval_free(&totals->all);
+	text_free(&totals->packing);
 }

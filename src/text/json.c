@@ -28,12 +28,23 @@ json_t *document_strings(char *const *list)
 	return array;
 }
 
+/* jansson leaves DEL and the control characters from U+0080 to U+009F as they are. */
+void text_add_json(struct text *out, const json_t *value, size_t flags)
+{
+	char *encoded = json_dumps(value, flags | JSON_ENCODE_ANY);
+
+	for (const unsigned char *at = (const void *)(encoded ? encoded : "null"); *at; at++)
+		if (*at == 0x7f || (*at == 0xc2 && at[1] < 0xa0 && ++at))
+			text_add_format(out, "\\u%04x", *at);
+		else
+			text_add_char(out, (char)*at);
+	free(encoded);
+}
+
 void text_add_document(struct text *out, json_t *document)
 {
-	char *encoded = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-
-	text_add_format(out, "%s\n", encoded ? encoded : "null");
-	free(encoded);
+	text_add_json(out, document, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+	text_add_char(out, '\n');
 	json_decref(document);
 }
 
@@ -45,9 +56,7 @@ json_t *document_number(double value)
 void json_add_string(struct text *out, const char *string)
 {
 	json_t *value = document_string(string);
-	char *encoded = json_dumps(value, JSON_ENCODE_ANY);
 
-	text_add(out, encoded ? encoded : "null");
-	free(encoded);
+	text_add_json(out, value, 0);
 	json_decref(value);
 }

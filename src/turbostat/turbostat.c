@@ -130,6 +130,8 @@ static int measure(struct turbostat *turbostat, struct session *session)
 		introduce(turbostat, session);
 	if (explain_named(turbostat, session) != STATUS_OK)
 		return STATUS_FAILURE;
+	if (!turbostat->settings.columns.count && !turbostat->options.command && !turbostat->dump)
+		return say_failure("nothing that was asked for can be measured");
 	if (turbostat->dump)
 		return dump_counts(&turbostat->settings, session);
 	return print_tables(turbostat, session);

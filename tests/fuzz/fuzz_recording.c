@@ -1,12 +1,14 @@
-/* Any bytes as a recording, through the reader and into every format. */
+/* Any bytes as a recording, through the reader and into a format that their number picks. */
 #include "fuzz.h"
+
+#include "app/formats.h"
 #include "recording/reader.h"
 #include "replay/time_range.h"
 
 #include <ctype.h>
 #include <sys/param.h>
 
-enum { MAX_FORMATS = 16, CHUNK_BYTES = 1000 };
+enum { CHUNK_BYTES = 1000 };
 
 struct player {
 	struct pwr_reader reader;
@@ -14,22 +16,21 @@ struct player {
 	struct column_request column_request;
 	struct notices notices;
 	struct run_info run_info;
-	struct output_config configs[MAX_FORMATS];
-	void *states[MAX_FORMATS];
-	struct text texts[MAX_FORMATS];
+	const struct format *format;
+	struct output_config config;
+	void *state;
+	struct text text;
 	struct totals totals;
 };
 
-static void show(void *context, const struct interval *interval)
+static void show(struct player *player, const struct interval *interval)
 {
-	struct player *player = context;
-
+	if (!interval)
+		return;
 	REQUIRE(interval->length_ns > 0 && interval->end_ns >= player->totals.all.end_ns);
 	totals_add(&player->totals, interval);
-	for (size_t i = 0; interval_formats[i]; i++)
-		if (interval_formats[i]->sample)
-			interval_formats[i]->sample(player->states[i], interval, &player->totals,
-						    &player->texts[i]);
+	if (player->format->sample)
+		player->format->sample(player->state, interval, &player->totals, &player->text);
 }
 
 static void plan(struct output_config *config, const struct format *format,
@@ -44,7 +45,7 @@ static void plan(struct output_config *config, const struct format *format,
 	selection_want(&config->selection, run->columns->catalogue);
 }
 
-static void open_formats(struct player *player, bool merges)
+static void open_format(struct player *player, bool merges)
 {
 	struct recording *recording = &player->reader.recording;
 	struct catalogue *catalogue = &recording->counters.catalogue;
@@ -61,23 +62,18 @@ static void open_formats(struct player *player, bool merges)
 					      .command = recording->command,
 					      .info = recording->info,
 					      .notices = &player->notices };
-	for (size_t i = 0; interval_formats[i]; i++)
-		plan(&player->configs[i], interval_formats[i], &player->run_info);
+	plan(&player->config, player->format, &player->run_info);
 	catalogue_lay_out(catalogue);
 	totals_init(&player->totals, catalogue, recording->has_phases);
 	player->time_range = (struct time_range){ .to.ns = INT64_MAX,
 						  .period_ns = merges ? 1500000000 : 0,
 						  .slack_ns = recording->period_ns / 100,
-						  .catalogue = catalogue,
-						  .give = show,
-						  .context = player };
-	for (size_t i = 0; interval_formats[i]; i++) {
-		player->states[i] = alloc_zeroed(interval_formats[i]->state_size, 1);
-		if (interval_formats[i]->open)
-			interval_formats[i]->open(player->states[i], &player->configs[i]);
-		if (interval_formats[i]->begin)
-			interval_formats[i]->begin(player->states[i], &player->texts[i]);
-	}
+						  .catalogue = catalogue };
+	player->state = alloc_zeroed(player->format->state_size, 1);
+	if (player->format->open)
+		player->format->open(player->state, &player->config);
+	if (player->format->begin)
+		player->format->begin(player->state, &player->text);
 }
 
 static size_t count(const char *text, const char *part)
@@ -93,6 +89,12 @@ static void check_text(const char *format, char *text)
 {
 	if (strcmp(format, "html") == 0)
 		REQUIRE(count(text, "<script") == 1 && count(text, "</script") == 1);
+	if (strcmp(format, "json") == 0) {
+		json_t *document = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
+
+		REQUIRE(document);
+		json_decref(document);
+	}
 	for (char *line; (strcmp(format, "jsonl") == 0 || strcmp(format, "pwr") == 0) &&
 			 (line = strsep(&text, "\n")) && *line;) {
 		json_t *row = json_loads(line, JSON_DECODE_INT_AS_REAL, NULL);
@@ -102,33 +104,34 @@ static void check_text(const char *format, char *text)
 	}
 }
 
-static void close_formats(struct player *player)
+static void close_format(struct player *player)
 {
-	time_range_flush(&player->time_range);
-	for (size_t i = 0; interval_formats[i] && player->states[i]; i++) {
-		const struct format *format = interval_formats[i];
+	const struct format *format = player->format;
 
-		if (player->totals.n_intervals) {
-			if (format->end)
-				format->end(player->states[i], &player->totals, &player->texts[i]);
-			check_text(format->name, text_string(&player->texts[i]));
-		}
-		if (format->close)
-			format->close(player->states[i]);
-		free(player->states[i]);
-		text_free(&player->texts[i]);
-		selection_free(&player->configs[i].selection);
+	if (!player->state)
+		return;
+	show(player, time_range_flush(&player->time_range));
+	if (player->totals.n_intervals) {
+		if (format->end)
+			format->end(player->state, &player->totals, &player->text);
+		check_text(format->name, text_string(&player->text));
 	}
+	if (format->close)
+		format->close(player->state);
+	free(player->state);
+	text_free(&player->text);
+	selection_free(&player->config.selection);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct player *player = ALLOC(struct player, 1);
 	struct pwr_reader *reader = &player->reader;
-	size_t fed = 0;
+	size_t fed = 0, n_formats = 1;
 
-	for (size_t i = 0; interval_formats[i]; i++)
-		REQUIRE(i < MAX_FORMATS);
+	while (interval_formats[n_formats])
+		n_formats++;
+	player->format = interval_formats[size / 2 % n_formats];
 	for (enum pwr_event event;
 	     (event = pwr_reader_next(reader)) != PWR_END && event != PWR_REFUSAL;) {
 		size_t length = MIN(size - fed, CHUNK_BYTES);
@@ -137,12 +140,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 			pwr_reader_feed(reader, (const char *)data + fed, length);
 			fed += length;
 		} else if (event == PWR_HEADER) {
-			open_formats(player, size % 2);
+			open_format(player, size % 2);
 		} else if (event == PWR_INTERVAL) {
-			time_range_add(&player->time_range, reader->interval);
+			for (const struct interval *left = reader->interval; left;)
+				show(player, time_range_add(&player->time_range, &left));
 		}
 	}
-	close_formats(player);
+	close_format(player);
 	time_range_free(&player->time_range);
 	totals_free(&player->totals);
 	names_free(&player->column_request.enable);

@@ -27,6 +27,7 @@ FAKED(waiter_wait);
 FAKED(privilege_init);
 FAKED(process_open_file_limit);
 FAKED(userfile_write);
+FAKED(userfile_has_reader);
 FAKED(terminal_of);
 
 static void *run(void *unused)
@@ -103,6 +104,8 @@ struct wakeup __wrap_waiter_wait(struct waiter *waiter, int64_t deadline_ns, str
 		pass_until(process.until_ns);
 		sem_post(&process.tests_turn);
 		sem_wait(&process.its_turn);
+		if (!process.signal && poll(fds, n_fds, 0) > 0)
+			return (struct wakeup){ WAKE_READY };
 	}
 	struct wakeup wakeup = { process.signal ? WAKE_SIGNAL : WAKE_DEADLINE, process.signal };
 
@@ -137,6 +140,11 @@ int __wrap_userfile_write(int fd, const struct text *text)
 		text_add_bytes(fd == STDOUT_FILENO ? &fake.out : &fake.err, text->bytes,
 			       text->length);
 	return 0;
+}
+
+bool __wrap_userfile_has_reader(int fd)
+{
+	return !is_captured(fd) && __real_userfile_has_reader(fd);
 }
 
 struct terminal __wrap_terminal_of(int fd)

@@ -139,7 +139,7 @@ holds() {
 	printed ",'=1+1,"
 	printed ",'@x,"
 	printed ',"a,""b""",'
-	jq -se '[.[1:][].phase] == ["=1+1", "@x", "a,\"b\"", "[31m?", "x" + "é" * 127]' log.jsonl
+	jq -se '[.[1:][].phase] == ["=1+1", "@x", "a,\"b\"", "[31m\\xff", "x" + "é" * 127]' log.jsonl
 }
 
 @test "--marks=FIFO serves writers that come and go, and removes only a FIFO that it made" {
@@ -172,13 +172,23 @@ holds() {
 	: >hold
 }
 
-@test "a terminal gets one live line, then totals that fit, and Ctrl-C ends the command" {
+@test "a terminal gets one live line, which fits" {
 	for zone in 0:0 1:0; do add_zone $zone dram; done
 	add_zone 2 psys
-	open_terminal -i 0.05 --marks -o log.csv -- sh -c \
-		'echo "a phase with a name that is far too long for any column" >&$PWRSTAT_MARK_FD; exec sleep 60'
+	open_terminal -i 0.05 --marks=fifo -o log.csv
+	see ' s  #'
+	echo 'a phase with a name that is far too long for any column' >fifo
 	see '^[0-9.]+ s  #[0-9]+  a phase.*PkgWatt'
 	[[ $(grep -c PkgWatt <<<"$output") == 1 ]]
+	terminal send-keys C-c
+	see 'ended 0'
+	never_printed ' s  #'
+}
+
+@test "no live line gets in a command's way, and Ctrl-C ends the command" {
+	echo 'until [ $(wc -l <log.csv) -gt 3 ]; do sleep 0.01; done; echo its own; exec sleep 60' >job
+	open_terminal -i 0.02 -o log.csv -- sh job
+	see '^its own$'
 	terminal send-keys C-c
 	see 'ended 130'
 	printed 'exit status 130'

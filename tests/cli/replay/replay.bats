@@ -121,7 +121,8 @@ recording() (
 	small_server
 	on_tree -o run.pwr -o "$LOG" -n 1 -i 0.01 -- \
 		sh -c 'until grep -q Z, "$LOG"; do sleep 0.01; done'
-	replays_as_logged
+	replay run.pwr --csv
+	[[ $(head -n 2 <<<"$output") == "$(<"$LOG")" && ${#lines[@]} == 3 && $stderr != *missing\ before* ]]
 }
 
 @test "after rotation each file stands alone, and joined they give the whole run" {
