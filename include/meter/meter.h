@@ -81,6 +81,13 @@ int64_t meter_begin(struct meter *meter);
  */
 struct interval *meter_take(struct meter *meter);
 
+/*
+ * The same for a caller that samples at fixed deadlines, on the monotonic clock, and has several to
+ * come. Where that saves sleep, this starts threads that wake the CPUs together at the next ones.
+ * No other call starts those.
+ */
+struct interval *meter_take_due(struct meter *meter, int64_t deadline_ns, int64_t period_ns);
+
 /* Reads the counters without ending the interval, so that none wraps unseen. */
 enum meter_status meter_poll(struct meter *meter);
 

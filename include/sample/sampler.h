@@ -20,6 +20,9 @@ int64_t sampler_begin(struct sampler *sampler);
  */
 struct interval *sampler_take(struct sampler *sampler);
 
+/* The same at a deadline, when the next is a period later: see meter_take_due(). */
+struct interval *sampler_take_due(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns);
+
 /* Reads the counters without ending the interval, so that none wraps unseen. Call it when due. */
 void sampler_poll(struct sampler *sampler);
 int64_t sampler_poll_due_ns(const struct sampler *sampler);

@@ -5,8 +5,9 @@
 
 struct source_set {
 	struct source_context context;
-	struct source *sources; /* parallel to all_sources */
-	unsigned left_out;      /* enum source_switch */
+	struct source *sources;    /* parallel to all_sources */
+	unsigned left_out;         /* enum source_switch */
+	struct prefetch *prefetch; /* or NULL */
 };
 
 /* From then on the catalogue's probes come here. Nothing stays open until source_set_attach(). */
@@ -19,6 +20,9 @@ void source_set_declare(struct source_set *source_set, struct catalogue *catalog
 
 /* Hands each wanted counter to the source that offered it. The catalogue must be laid out. */
 void source_set_assign(struct source_set *source_set, const struct catalogue *catalogue);
+
+/* Has the CPUs wake together for the samples from this deadline on, until the next attach. */
+void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64_t period_ns);
 
 /* These run the operations of that name on each source that serves a counter. */
 void source_set_attach(struct source_set *source_set, struct raw *latest);

@@ -34,5 +34,8 @@ void files_attach(struct source *source, struct raw *latest);
 bool files_read(struct source *source, struct raw *snapshot);
 void files_close(struct source *source);
 
+/* The list_reads() of a source whose driver answers by running on a CPU of the file's unit. */
+void files_list_reads(struct source *source);
+
 #define FILE_SOURCE(finder) \
 	.find = (finder), .probe = files_probe, .attach = files_attach, .read = files_read

@@ -46,6 +46,7 @@ struct source_context {
 	struct cpuset disturbed; /* the CPUs that went off or on during the last interval */
 };
 
+struct prefetch;
 struct search;
 struct open_file;
 
@@ -57,6 +58,7 @@ struct source {
 	void *state; /* ops->state_size bytes, zeroed at first */
 	struct open_file *open_files;
 	size_t n_open_files;
+	struct prefetch *prefetch; /* NULL until list_reads(), and again from attach() on */
 };
 
 struct source_ops {
@@ -78,6 +80,9 @@ struct source_ops {
 	 * change. Where a count starts anew, its slot in `latest` is made invalid. Optional.
 	 */
 	void (*attach)(struct source *source, struct raw *latest);
+
+	/* Hands the reads that wake a CPU to prefetch_add(): see source/prefetch.h. Optional. */
+	void (*list_reads)(struct source *source);
 
 	/* Does not allocate. Returns false if something broke that attach() might mend. */
 	bool (*read)(struct source *source, struct raw *snapshot);

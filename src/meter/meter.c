@@ -174,6 +174,14 @@ struct interval *meter_take(struct meter *meter)
 	return alloc_failed() ? NULL : interval;
 }
 
+struct interval *meter_take_due(struct meter *meter, int64_t deadline_ns, int64_t period_ns)
+{
+	alloc_forget_failure();
+	struct interval *interval = sampler_take_due(meter->sampler, deadline_ns, period_ns);
+
+	return alloc_failed() ? NULL : interval;
+}
+
 enum meter_status meter_poll(struct meter *meter)
 {
 	alloc_forget_failure();

@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "sample/delta.h"
 #include "sample/hotplug.h"
+#include "source/prefetch.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -28,7 +29,8 @@ struct sampler {
 	struct interval polled; /* the steps of an interval that has needed polls */
 	bool polling;
 	int64_t origin_boot_ns, poll_period_ns;
-	int64_t sweep_ns; /* what the last snapshot took */
+	int64_t sweep_ns;    /* what the last snapshot took */
+	int64_t deadline_ns; /* that of the next snapshot, if it has one; else 0 */
 	int repairs_left;
 };
 
@@ -90,6 +92,19 @@ static bool was_stopped_in(struct sampler *sampler, const struct snapshot *snaps
 	return sampler->sweep_ns > 4 * usual_ns + NS_PER_S / 4;
 }
 
+/* A snapshot starts with its first reading, which a thread may have made a moment ago. */
+static void start_snapshot(struct sampler *sampler, struct snapshot *snapshot)
+{
+	struct prefetch *prefetch = sampler->source_set->prefetch;
+	int64_t last_end_boot_ns = sampler->earlier.instant.boot_ns + sampler->sweep_ns;
+
+	snapshot->instant = hotplug_now();
+	snapshot->epoch_ns = clock_epoch_ns();
+	prefetch_begin(prefetch, sampler->deadline_ns, last_end_boot_ns);
+	snapshot->start_raw_ns = prefetch_earliest_ns(prefetch, clock_raw_ns());
+	sampler->deadline_ns = 0;
+}
+
 /* Returns false if a source broke. A snapshot cut in two by a suspend or a stop is taken again. */
 static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 {
@@ -107,9 +122,7 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 				raw->error = 0;
 			}
 		}
-		snapshot->instant = hotplug_now();
-		snapshot->epoch_ns = clock_epoch_ns();
-		snapshot->start_raw_ns = clock_raw_ns();
+		start_snapshot(sampler, snapshot);
 		intact = source_set_read(sampler->source_set, snapshot->raws);
 		snapshot->end_raw_ns = clock_raw_ns();
 	} while (hotplug_slept_ns(snapshot->instant, hotplug_now()) ||
@@ -310,6 +323,16 @@ struct interval *sampler_take(struct sampler *sampler)
 	sampler_poll(sampler);
 	sampler->polling = false;
 	return &sampler->polled;
+}
+
+struct interval *sampler_take_due(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns)
+{
+	sampler->deadline_ns = deadline_ns;
+	struct interval *interval = sampler_take(sampler);
+
+	if (!sampler->repairs_left && !alloc_failed())
+		source_set_expect(sampler->source_set, deadline_ns + period_ns, period_ns);
+	return interval;
 }
 
 int64_t sampler_poll_due_ns(const struct sampler *sampler)

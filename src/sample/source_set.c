@@ -1,6 +1,7 @@
 #include "sample/source_set.h"
 
 #include "source/files.h"
+#include "source/prefetch.h"
 
 /* The first source that is ready serves; failing that, the first that may yet recover. */
 static void ask_sources(struct source_set *source_set, struct counter *counter)
@@ -65,8 +66,42 @@ void source_set_open(struct source_set *source_set, const struct source_context 
 	catalogue->probe_context = source_set;
 }
 
+static void stop_prefetch(struct source_set *source_set)
+{
+	for (size_t i = 0; source_set->prefetch && i < n_sources; i++)
+		source_set->sources[i].prefetch = NULL;
+	prefetch_close(source_set->prefetch);
+	source_set->prefetch = NULL;
+}
+
+static void start_prefetch(struct source_set *source_set, int64_t period_ns)
+{
+	source_set->prefetch = prefetch_open(source_set->context.machine, period_ns);
+	for (size_t i = 0; source_set->prefetch && i < n_sources; i++) {
+		struct source *source = &source_set->sources[i];
+
+		if (source->n_counters && source->ops->list_reads) {
+			source->prefetch = source_set->prefetch;
+			source->ops->list_reads(source);
+		}
+	}
+}
+
+void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64_t period_ns)
+{
+	if (source_set->context.root->sysroot)
+		return;
+	if (!prefetch_fits(source_set->prefetch, deadline_ns, period_ns)) {
+		stop_prefetch(source_set);
+		start_prefetch(source_set, period_ns);
+	}
+	if (source_set->prefetch)
+		prefetch_expect(source_set->prefetch, deadline_ns, source_set->context.trace);
+}
+
 void source_set_close(struct source_set *source_set)
 {
+	stop_prefetch(source_set);
 	for (size_t i = 0; source_set->sources && i < n_sources; i++) {
 		struct source *source = &source_set->sources[i];
 
@@ -98,6 +133,7 @@ void source_set_assign(struct source_set *source_set, const struct catalogue *ca
 
 void source_set_attach(struct source_set *source_set, struct raw *latest)
 {
+	stop_prefetch(source_set);
 	privilege_use(source_set->context.privilege, true);
 	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
 	     source++)

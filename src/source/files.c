@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "os/clock.h"
+#include "source/prefetch.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -14,6 +15,7 @@ struct open_file {
 	bool (*is_set)(int64_t value);
 	enum counter_kind kind;
 	bool gone;
+	int ticket;
 };
 
 static int read_number(int fd, int64_t *value)
@@ -165,20 +167,72 @@ void files_attach(struct source *source, struct raw *latest)
 	free(covered);
 }
 
+struct file_number {
+	int64_t value, at_ns;
+	int error;
+};
+
+/* `at_ns` holds the time beforehand too. */
+static void read_in_time(const struct open_file *file, struct file_number *number)
+{
+	int tries = file->kind == KIND_DELTA ? READ_TRIES : 1;
+
+	do
+		number->error = read_number(file->fd, &number->value);
+	while (read_was_held_up(&number->at_ns) && --tries);
+}
+
+static void fetch(const void *file, void *result)
+{
+	struct file_number *number = result;
+
+	number->at_ns = clock_raw_ns();
+	read_in_time(file, number);
+}
+
+static void list_counter(struct source *source, const struct counter *counter)
+{
+	const struct machine *machine = source->context->machine;
+	int *readers = machine_readers(machine, counter->scope, NULL);
+
+	for (size_t i = 0; readers && i < source->n_open_files; i++) {
+		struct open_file *file = &source->open_files[i];
+		int unit = file->slot - counter->slot;
+
+		if (unit >= 0 && unit < machine->topology.count[counter->scope] &&
+		    readers[unit] >= 0)
+			file->ticket = prefetch_add(source->prefetch, readers[unit], fetch, file,
+						    sizeof(struct file_number));
+	}
+	free(readers);
+}
+
+void files_list_reads(struct source *source)
+{
+	for (size_t i = 0; i < source->n_open_files; i++)
+		source->open_files[i].ticket = NO_TICKET;
+	for (size_t i = 0; i < source->n_counters; i++)
+		if (source->counters[i]->scope <= SCOPE_PACKAGE)
+			list_counter(source, source->counters[i]);
+}
+
 bool files_read(struct source *source, struct raw *snapshot)
 {
-	int64_t now_ns = clock_raw_ns();
+	struct file_number own = { .at_ns = clock_raw_ns() };
 	bool intact = true;
 
 	for (struct open_file *file = source->open_files;
 	     file && file < source->open_files + source->n_open_files; file++) {
 		struct raw *raw = &snapshot[file->slot];
-		int64_t value;
-		int error, tries = file->kind == KIND_DELTA ? READ_TRIES : 1;
+		const struct file_number *number = prefetch_result(source->prefetch, file->ticket);
 
-		do
-			error = read_number(file->fd, &value);
-		while (read_was_held_up(&now_ns) && --tries);
+		if (!number) {
+			read_in_time(file, &own);
+			number = &own;
+		}
+		int64_t value = number->value;
+		int error = number->error;
+
 		file->gone = error == -ENODEV;
 		intact &= !file->gone;
 		if (error || raw->error) {
@@ -189,7 +243,7 @@ bool files_read(struct source *source, struct raw *snapshot)
 		    (raw->valid && (value > (int64_t)raw->value) != (file->kind == KIND_PEAK)))
 			continue;
 		*raw = (struct raw){
-			.value = value, .range = file->range, .at_ns = now_ns, .valid = true
+			.value = value, .range = file->range, .at_ns = number->at_ns, .valid = true
 		};
 	}
 	return intact;

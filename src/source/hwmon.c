@@ -252,4 +252,6 @@ static void find(struct source *source, struct search *search)
 	}
 }
 
-const struct source_ops hwmon_source = { .name = "hwmon", FILE_SOURCE(find) };
+const struct source_ops hwmon_source = { .name = "hwmon",
+					 .list_reads = files_list_reads,
+					 FILE_SOURCE(find) };

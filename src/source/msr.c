@@ -1,6 +1,7 @@
 /* Counters read straight from their registers, through /dev/cpu/N/msr. */
 #include "machine/msr.h"
 #include "os/clock.h"
+#include "source/prefetch.h"
 #include "source/registers.h"
 #include "source/source.h"
 
@@ -12,6 +13,7 @@ struct probe {
 	uint32_t address;
 	enum encoding encoding;
 	int tjmax_c;
+	int fd, ticket;
 };
 
 struct msrs {
@@ -129,14 +131,17 @@ static void add_probes(struct source *source, const struct counter *counter)
 
 	register_plan(&plan, counter, &machine->identity, &(struct reason){ 0 });
 	for (int unit = 0; readers && unit < machine->topology.count[counter->scope]; unit++) {
-		struct probe probe = { readers[unit], counter->slot + unit, plan.address,
-				       plan.encoding, 0 };
+		struct probe probe = { .cpu = readers[unit],
+				       .slot = counter->slot + unit,
+				       .address = plan.address,
+				       .encoding = plan.encoding };
 
 		if (probe.cpu < 0 || !open_cpu(source, counter, probe.cpu))
 			continue;
 		if (plan.encoding == ENCODING_TEMPERATURE &&
 		    !(probe.tjmax_c = find_tjmax_c(source, probe.cpu)))
 			continue;
+		probe.fd = msrs->fds[probe.cpu];
 		PUSH(msrs->probes, msrs->n_probes, probe);
 	}
 	free(readers);
@@ -181,6 +186,37 @@ static void decode(const struct probe *probe, struct raw *raw)
 	}
 }
 
+static void read_register(const struct probe *probe, struct raw *raw, int64_t *now_ns)
+{
+	int tries = READ_TRIES;
+
+	do
+		raw->error =
+			file_read_at(probe->fd, &raw->value, sizeof(raw->value), probe->address);
+	while (read_was_held_up(now_ns) && --tries);
+	raw->at_ns = *now_ns;
+	raw->valid = !raw->error;
+	if (raw->valid)
+		decode(probe, raw);
+}
+
+static void fetch(const void *probe, void *raw)
+{
+	read_register(probe, raw, &(int64_t){ clock_raw_ns() });
+}
+
+static void list_reads(struct source *source)
+{
+	struct msrs *msrs = source->state;
+
+	for (size_t i = 0; i < msrs->n_probes; i++) {
+		struct probe *probe = &msrs->probes[i];
+
+		probe->ticket = prefetch_add(source->prefetch, probe->cpu, fetch, probe,
+					     sizeof(struct raw));
+	}
+}
+
 static bool read_registers(struct source *source, struct raw *snapshot)
 {
 	const struct msrs *msrs = source->state;
@@ -190,17 +226,13 @@ static bool read_registers(struct source *source, struct raw *snapshot)
 	for (size_t i = 0; i < msrs->n_probes; i++) {
 		const struct probe *probe = &msrs->probes[i];
 		struct raw *raw = &snapshot[probe->slot];
-		int tries = READ_TRIES;
+		const struct raw *fetched = prefetch_result(source->prefetch, probe->ticket);
 
-		do
-			raw->error = file_read_at(msrs->fds[probe->cpu], &raw->value,
-						  sizeof(raw->value), probe->address);
-		while (read_was_held_up(&now_ns) && --tries);
-		raw->at_ns = now_ns;
-		raw->valid = !raw->error;
+		if (fetched)
+			*raw = *fetched;
+		else
+			read_register(probe, raw, &now_ns);
 		intact &= raw->error != -ENXIO;
-		if (raw->valid)
-			decode(probe, raw);
 	}
 	return intact;
 }
@@ -223,6 +255,7 @@ const struct source_ops msr_source = {
 	.state_size = sizeof(struct msrs),
 	.probe = probe,
 	.attach = attach,
+	.list_reads = list_reads,
 	.read = read_registers,
 	.close = close_cpus,
 };

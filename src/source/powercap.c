@@ -207,5 +207,6 @@ static void find(struct source *source, struct search *search)
 const struct source_ops powercap_source = {
 	.name = "powercap",
 	.needs = USE_POWERCAP,
+	.list_reads = files_list_reads,
 	FILE_SOURCE(find),
 };

@@ -98,4 +98,5 @@ static void find(struct source *source, struct search *search)
 
 const struct source_ops uncore_source = { .name = "intel_uncore_frequency",
 					  .declare = declare,
+					  .list_reads = files_list_reads,
 					  FILE_SOURCE(find) };

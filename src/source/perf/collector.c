@@ -1,6 +1,7 @@
 #include "source/perf/collector.h"
 
 #include "os/perf.h"
+#include "source/prefetch.h"
 
 #include <errno.h>
 
@@ -97,6 +98,13 @@ static bool may_join(const struct group *group, const struct event_request *requ
 		group->on_mask);
 }
 
+static enum turn turn_of(const struct event_request *request)
+{
+	if (request->binding->scope < SCOPE_DIE)
+		return TURN_CPU;
+	return strcmp(request->event->unit, "Joules") == 0 ? TURN_ENERGY : TURN_PACKAGE;
+}
+
 static struct group *start_group(struct collector *collector, const struct event_request *request)
 {
 	struct group *group = APPEND(collector->groups, collector->n_groups);
@@ -105,6 +113,7 @@ static struct group *start_group(struct collector *collector, const struct event
 		*group = (struct group){ .type = request->event->type,
 					 .lane = request->binding->lane,
 					 .scope = request->binding->scope,
+					 .turn = turn_of(request),
 					 .on_mask = request->on_mask,
 					 .anchor_fd = -1 };
 	return group;
@@ -237,34 +246,66 @@ static uint64_t within_range(uint64_t count, uint64_t range)
 	return range ? ((uint64_t)((int64_t)count % (int64_t)range) + range) % range : count;
 }
 
-bool group_read(struct group *group, int64_t passed_ns, struct raw *snapshot)
-{
+struct answer {
+	long length; /* or a negative errno */
 	struct group_values values;
+};
+
+static void fetch(const void *item, void *result)
+{
+	const struct group *group = item;
+	struct answer *answer = result;
+
+	answer->length = perf_read(group->members[0].fd, &answer->values, sizeof(answer->values));
+}
+
+void group_list_read(struct group *group, struct prefetch *prefetch, int cpu)
+{
+	group->ticket = group->turn == TURN_ENERGY
+				? NO_TICKET
+				: prefetch_add(prefetch, cpu, fetch, group, sizeof(struct answer));
+}
+
+static bool store(struct group *group, const struct group_values *values, long length,
+		  int64_t passed_ns, struct raw *snapshot)
+{
 	int n_values = group->n_members + (group->anchor_fd >= 0);
-	long expected = (char *)&values.members[n_values] - (char *)&values;
-	long length = perf_read(group->members[0].fd, &values, sizeof(values));
+	long expected = (const char *)&values->members[n_values] - (const char *)values;
 
 	for (int i = 0; length < 0 && i < group->n_members; i++)
 		snapshot[group->members[i].slot].error = (int)length;
 	if (length < 0)
 		return true;
-	group->broken |=
-		length != expected || !kept_time(group, (int64_t)values.time_enabled_ns, passed_ns);
+	group->broken |= length != expected ||
+			 !kept_time(group, (int64_t)values->time_enabled_ns, passed_ns);
 	if (group->broken)
 		return false;
-	group->time_enabled_ns = (int64_t)values.time_enabled_ns;
+	group->time_enabled_ns = (int64_t)values->time_enabled_ns;
 	for (int i = 0; i < group->n_members; i++) {
-		const struct member *member = member_by_id(group, values.members[i].id, i);
+		const struct member *member = member_by_id(group, values->members[i].id, i);
 
 		if (member)
 			snapshot[member->slot] = (struct raw){
-				.value = within_range(values.members[i].value, member->range),
+				.value = within_range(values->members[i].value, member->range),
 				.range = member->range,
 				.at_ns = group->time_enabled_ns,
-				.stopped_ns =
-					(int64_t)(values.time_enabled_ns - values.time_running_ns),
+				.stopped_ns = (int64_t)(values->time_enabled_ns -
+							values->time_running_ns),
 				.valid = true,
 			};
 	}
 	return true;
+}
+
+bool group_read(struct group *group, struct prefetch *prefetch, int64_t passed_ns,
+		struct raw *snapshot)
+{
+	const struct answer *answer = prefetch_result(prefetch, group->ticket);
+	struct answer own;
+
+	if (!answer) {
+		fetch(group, &own);
+		answer = &own;
+	}
+	return store(group, &answer->values, answer->length, passed_ns, snapshot);
 }

@@ -12,16 +12,26 @@ struct member {
 	uint64_t range; /* see struct binding */
 };
 
+/* The order of reading. */
+enum turn {
+	TURN_ENERGY,  /* never left to a thread, so that its joules are those of the row's time */
+	TURN_PACKAGE, /* before the sweep has woken the package's cores */
+	TURN_CPU,
+	N_TURNS
+};
+
 struct group {
-	uint32_t type; /* its leader's, as are lane and scope */
+	uint32_t type; /* its leader's, as are lane, scope and turn */
 	enum lane lane;
 	enum scope scope;
+	enum turn turn;
 	bool enabled; /* from then on it takes no more members */
 	bool on_mask;
 	bool has_own_events; /* some count this very CPU, not something that it shares */
 	bool broken;
 	int64_t time_enabled_ns; /* at the last read; 0 before the first */
 	int anchor_fd;           /* a last member that counts nothing, or -1 */
+	int ticket;
 	int n_members;
 	struct member members[MAX_MEMBERS];
 };
@@ -55,5 +65,9 @@ void collector_enable(struct collector *collector, const struct source *source);
 void collector_prune(struct collector *collector, bool disturbed, struct raw *latest);
 void collector_close(struct collector *collector);
 
+/* `cpu` is the index of the collector's CPU. */
+void group_list_read(struct group *group, struct prefetch *prefetch, int cpu);
+
 /* `passed_ns` is the least time since the last read. Returns false if the group has broken. */
-bool group_read(struct group *group, int64_t passed_ns, struct raw *snapshot);
+bool group_read(struct group *group, struct prefetch *prefetch, int64_t passed_ns,
+		struct raw *snapshot);

@@ -1,6 +1,7 @@
 /* Counters from the kernel's perf PMUs, with one collector for each CPU. */
 #include "os/clock.h"
 #include "source/perf/collector.h"
+#include "source/prefetch.h"
 #include "source/registers.h"
 
 #include <errno.h>
@@ -156,16 +157,15 @@ static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
 	}
 }
 
-/* Packages come first, before the sweep has woken their cores. */
 static void plan_sweep(struct perf *perf, int n_cpus)
 {
 	perf->n_groups = 0;
-	for (int pass = 0; pass < 2; pass++) {
+	for (enum turn turn = 0; turn < N_TURNS; turn++) {
 		for (int cpu = 0; cpu < n_cpus; cpu++) {
 			struct collector *collector = &perf->collectors[cpu];
 
 			for (size_t i = 0; i < collector->n_groups; i++)
-				if ((collector->groups[i].scope >= SCOPE_DIE) == (pass == 0))
+				if (collector->groups[i].turn == turn)
 					PUSH(perf->sweep, perf->n_groups, &collector->groups[i]);
 		}
 	}
@@ -203,14 +203,24 @@ static void attach(struct source *source, struct raw *latest)
 	free(covered);
 }
 
+static void list_reads(struct source *source)
+{
+	struct perf *perf = source->state;
+	int n_cpus = source->context->machine->topology.count[SCOPE_CPU];
+
+	for (int cpu = 0; cpu < n_cpus; cpu++)
+		for (size_t i = 0; i < perf->collectors[cpu].n_groups; i++)
+			group_list_read(&perf->collectors[cpu].groups[i], source->prefetch, cpu);
+}
+
 static bool read_groups(struct source *source, struct raw *snapshot)
 {
 	struct perf *perf = source->state;
-	int64_t passed_ns = clock_raw_ns() - perf->swept_ns;
+	int64_t passed_ns = prefetch_earliest_ns(source->prefetch, clock_raw_ns()) - perf->swept_ns;
 	bool intact = true;
 
 	for (size_t i = 0; i < perf->n_groups; i++)
-		intact &= group_read(perf->sweep[i], passed_ns, snapshot);
+		intact &= group_read(perf->sweep[i], source->prefetch, passed_ns, snapshot);
 	perf->swept_ns = clock_raw_ns();
 	return intact;
 }
@@ -235,6 +245,7 @@ const struct source_ops perf_source = {
 	.state_size = sizeof(struct perf),
 	.probe = probe,
 	.attach = attach,
+	.list_reads = list_reads,
 	.read = read_groups,
 	.close = close_collectors,
 };

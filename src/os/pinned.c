@@ -1,0 +1,72 @@
+#include "os/pinned.h"
+
+#include "base/units.h"
+
+#include <errno.h>
+#include <linux/capability.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { STACK_BYTES = 256 * 1024 };
+
+/* struct cpuset has the layout of the kernel's masks, and room for more CPUs than cpu_set_t. */
+static cpu_set_t *as_mask(struct cpuset *cpus)
+{
+	return (cpu_set_t *)cpus->words;
+}
+
+void pinned_allowed_cpus(struct cpuset *cpus)
+{
+	if (sched_getaffinity(0, sizeof(cpus->words), as_mask(cpus)) < 0)
+		*cpus = (struct cpuset){ 0 };
+}
+
+int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argument)
+{
+	struct cpuset only = { 0 };
+	pthread_attr_t attributes;
+	sigset_t all, blocked;
+
+	cpuset_add(&only, cpu);
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	pthread_attr_setstacksize(&attributes, STACK_BYTES);
+	pthread_sigmask(SIG_SETMASK, &all, &blocked);
+	int error = pthread_attr_setaffinity_np(&attributes, sizeof(only.words), as_mask(&only));
+
+	if (!error)
+		error = pthread_create(thread, &attributes, run, argument);
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	pthread_attr_destroy(&attributes);
+	return -error;
+}
+
+/* libcap would allocate, and so give each thread an arena of its own. */
+void pinned_give_way(void)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
+	syscall(SYS_capset, &header, none);
+}
+
+void pinned_recall(pthread_t thread)
+{
+	struct cpuset here = { 0 };
+
+	cpuset_add(&here, sched_getcpu());
+	pthread_setaffinity_np(thread, sizeof(here.words), as_mask(&here));
+}
+
+bool semaphore_wait_until(sem_t *semaphore, int64_t deadline_ns)
+{
+	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+
+	while (sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline) < 0)
+		if (errno != EINTR)
+			return false;
+	return true;
+}

@@ -1,0 +1,286 @@
+#include "source/prefetch.h"
+
+#include "base/units.h"
+#include "os/clock.h"
+#include "os/pinned.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define SHORTEST_PERIOD_NS (4 * NS_PER_MS)
+
+/* A sweep over fewer CPUs than this is short, and takes fewer instructions. */
+enum { FEWEST_CPUS = 8 };
+
+/* A CPU too busy to run its thread is awake anyway, so the thread leaves it alone for a while. */
+enum { FIRST_REST_PERIODS = 4, LONGEST_REST_PERIODS = 256 };
+
+struct job {
+	fetch_fn *fetch;
+	const void *item;
+	void *result;
+	int cpu;
+	struct worker *worker; /* or NULL */
+	struct job *next;      /* of the same worker */
+};
+
+struct worker {
+	struct prefetch *prefetch;
+	int cpu;
+	struct job *jobs;
+	pthread_t thread;
+	sem_t stop;
+
+	/* The thread writes these two, and its results, only while that deadline is due. */
+	_Atomic int64_t done_ns; /* the deadline of its results */
+	int64_t began_boot_ns;
+
+	_Atomic int64_t wakes_ns;
+	atomic_bool is_awaited;
+};
+
+struct prefetch {
+	const struct machine *machine;
+	int64_t period_ns;
+	struct job *jobs;
+	size_t n_jobs;
+	struct worker *workers; /* NULL until they are planned */
+	int n_workers, n_started;
+
+	/* Of the present snapshot. */
+	bool is_due, has_waited;
+	int64_t earliest_raw_ns, oldest_boot_ns;
+
+	_Atomic int64_t due_ns;
+	atomic_int n_awaited;
+	sem_t all_done;
+};
+
+struct prefetch *prefetch_open(const struct machine *machine, int64_t period_ns)
+{
+	struct prefetch *prefetch = ALLOC(struct prefetch, 1);
+
+	if (!prefetch)
+		return NULL;
+	prefetch->machine = machine;
+	prefetch->period_ns = period_ns;
+	sem_init(&prefetch->all_done, 0, 0);
+	return prefetch;
+}
+
+static void stop_workers(struct prefetch *prefetch)
+{
+	for (int i = 0; i < prefetch->n_started; i++) {
+		pinned_recall(prefetch->workers[i].thread);
+		sem_post(&prefetch->workers[i].stop);
+	}
+	for (int i = 0; i < prefetch->n_started; i++)
+		pthread_join(prefetch->workers[i].thread, NULL);
+	prefetch->n_started = prefetch->n_workers = 0;
+}
+
+void prefetch_close(struct prefetch *prefetch)
+{
+	if (!prefetch)
+		return;
+	stop_workers(prefetch);
+	for (size_t i = 0; i < prefetch->n_jobs; i++)
+		free(prefetch->jobs[i].result);
+	free(prefetch->jobs);
+	free(prefetch->workers);
+	free(prefetch);
+}
+
+int prefetch_add(struct prefetch *prefetch, int cpu, fetch_fn *fetch, const void *item,
+		 size_t result_size)
+{
+	struct job job = { fetch, item, alloc_zeroed(1, result_size), cpu, NULL, NULL };
+
+	if (job.result && PUSH(prefetch->jobs, prefetch->n_jobs, job))
+		return (int)prefetch->n_jobs - 1;
+	free(job.result);
+	return NO_TICKET;
+}
+
+bool prefetch_fits(const struct prefetch *prefetch, int64_t deadline_ns, int64_t period_ns)
+{
+	return prefetch && period_ns == prefetch->period_ns &&
+	       (deadline_ns - prefetch->due_ns) % period_ns == 0;
+}
+
+static void *work(void *argument)
+{
+	struct worker *worker = argument;
+	struct prefetch *prefetch = worker->prefetch;
+	int64_t period_ns = prefetch->period_ns, deadline_ns = worker->wakes_ns;
+
+	pinned_give_way();
+	for (int64_t rest = 0; !semaphore_wait_until(&worker->stop, deadline_ns);
+	     deadline_ns = worker->wakes_ns) {
+		if (deadline_ns != prefetch->due_ns) {
+			int64_t missed = (clock_monotonic_ns() - deadline_ns) / period_ns;
+
+			rest = MIN(MAX(2 * rest, FIRST_REST_PERIODS), LONGEST_REST_PERIODS);
+			worker->wakes_ns += (missed + rest) * period_ns;
+			continue;
+		}
+		rest = 0;
+		worker->wakes_ns += period_ns;
+		worker->began_boot_ns = clock_boot_ns();
+		for (const struct job *job = worker->jobs; job; job = job->next)
+			job->fetch(job->item, job->result);
+		worker->done_ns = deadline_ns;
+		if (atomic_exchange(&worker->is_awaited, false) && --prefetch->n_awaited == 0)
+			sem_post(&prefetch->all_done);
+	}
+	return NULL;
+}
+
+struct cpu_plan {
+	int n_jobs; /* 0 if no thread may run there */
+	struct worker *worker;
+};
+
+/* Returns how many CPUs have jobs that a thread may do. */
+static int count_jobs(const struct prefetch *prefetch, struct cpu_plan *plans)
+{
+	const struct machine *machine = prefetch->machine;
+	struct cpuset allowed;
+	int n_cpus = 0;
+
+	pinned_allowed_cpus(&allowed);
+	for (size_t i = 0; i < prefetch->n_jobs; i++) {
+		int cpu = prefetch->jobs[i].cpu, number = machine->topology.cpus[cpu].number;
+
+		if (cpuset_has(&allowed, number) && !cpuset_has(&machine->isolated, number))
+			n_cpus += plans[cpu].n_jobs++ == 0;
+	}
+	return n_cpus;
+}
+
+/*
+ * Each read from elsewhere wakes a CPU anew, so one with several reads gets its own thread. A
+ * single read is cheaper from a thread on the same core.
+ */
+static void assign_jobs(struct prefetch *prefetch, struct cpu_plan *plans, struct worker **by_core)
+{
+	const struct topology *topology = &prefetch->machine->topology;
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		struct worker **worker = &by_core[topology->cpus[cpu].unit[SCOPE_CORE]];
+
+		if (plans[cpu].n_jobs > (*worker ? 1 : 0)) {
+			*worker = &prefetch->workers[prefetch->n_workers++];
+			(*worker)->prefetch = prefetch;
+			(*worker)->cpu = topology->cpus[cpu].number;
+		}
+		plans[cpu].worker = plans[cpu].n_jobs ? *worker : NULL;
+	}
+	for (size_t i = prefetch->n_jobs; i--;) {
+		struct job *job = &prefetch->jobs[i];
+
+		job->worker = plans[job->cpu].worker;
+		if (job->worker) {
+			job->next = job->worker->jobs;
+			job->worker->jobs = job;
+		}
+	}
+}
+
+static void plan_workers(struct prefetch *prefetch)
+{
+	const int *count = prefetch->machine->topology.count;
+	struct cpu_plan *plans = ALLOC(struct cpu_plan, count[SCOPE_CPU]);
+	struct worker **by_core = ALLOC(struct worker *, count[SCOPE_CORE]);
+	int n_cpus = plans ? count_jobs(prefetch, plans) : 0;
+
+	prefetch->workers = ALLOC(struct worker, n_cpus + 1);
+	if (prefetch->workers && by_core && n_cpus >= FEWEST_CPUS &&
+	    prefetch->period_ns >= SHORTEST_PERIOD_NS)
+		assign_jobs(prefetch, plans, by_core);
+	free(plans);
+	free(by_core);
+}
+
+/*
+ * Starts as many as it can without making the next sample late. After a refusal all are ended,
+ * since what is left under a limit on threads belongs to the user's own work.
+ */
+static void start_workers(struct prefetch *prefetch, struct text *trace)
+{
+	int64_t halfway_ns = clock_monotonic_ns() / 2 + prefetch->due_ns / 2;
+
+	while (prefetch->n_started < prefetch->n_workers && clock_monotonic_ns() < halfway_ns) {
+		struct worker *worker = &prefetch->workers[prefetch->n_started];
+
+		sem_init(&worker->stop, 0, 0);
+		worker->wakes_ns = prefetch->due_ns;
+		int error = pinned_start(&worker->thread, worker->cpu, work, worker);
+
+		if (trace)
+			text_add_format(trace, "starting a thread on CPU %d: %s\n", worker->cpu,
+					strerror(-error));
+		if (error)
+			stop_workers(prefetch);
+		else
+			prefetch->n_started++;
+	}
+}
+
+void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text *trace)
+{
+	prefetch->due_ns = deadline_ns;
+	if (!prefetch->workers)
+		plan_workers(prefetch);
+	start_workers(prefetch, trace);
+	for (int i = 0; i < prefetch->n_started; i++) {
+		struct worker *worker = &prefetch->workers[i];
+		bool will_come = worker->wakes_ns == deadline_ns;
+
+		prefetch->n_awaited += will_come - atomic_exchange(&worker->is_awaited, will_come);
+	}
+}
+
+/*
+ * The longest that a sample waits for the threads, and the greatest age of a result: about half of
+ * what it would take to wake their CPUs in turn.
+ */
+static int64_t patience_ns(const struct prefetch *prefetch)
+{
+	return MIN(NS_PER_MS + prefetch->n_started * 50 * NS_PER_US, prefetch->period_ns / 2);
+}
+
+void prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns)
+{
+	if (!prefetch)
+		return;
+	int64_t age_ns = MIN(clock_monotonic_ns() - deadline_ns, patience_ns(prefetch));
+
+	prefetch->is_due = deadline_ns == prefetch->due_ns && prefetch->n_started;
+	prefetch->has_waited = false;
+	prefetch->earliest_raw_ns = clock_raw_ns() - age_ns;
+	prefetch->oldest_boot_ns = MAX(last_end_boot_ns, clock_boot_ns() - patience_ns(prefetch));
+}
+
+int64_t prefetch_earliest_ns(const struct prefetch *prefetch, int64_t raw_ns)
+{
+	return prefetch && prefetch->is_due ? MIN(raw_ns, prefetch->earliest_raw_ns) : raw_ns;
+}
+
+const void *prefetch_result(struct prefetch *prefetch, int ticket)
+{
+	if (!prefetch || !prefetch->is_due || ticket == NO_TICKET)
+		return NULL;
+	const struct job *job = &prefetch->jobs[ticket];
+	int64_t due_ns = prefetch->due_ns;
+
+	while (!prefetch->has_waited)
+		prefetch->has_waited =
+			prefetch->n_awaited <= 0 ||
+			!semaphore_wait_until(&prefetch->all_done, due_ns + patience_ns(prefetch));
+	bool is_fresh = job->worker && job->worker->done_ns == due_ns &&
+			job->worker->began_boot_ns > prefetch->oldest_boot_ns;
+
+	return is_fresh ? job->result : NULL;
+}
