@@ -163,11 +163,13 @@ void summary_add(struct text *out, const struct output_config *config,
 	add_highlights(out, &config->terminal, highlights, totals);
 	blocks_init(&blocks, config, &columns, config->by);
 	blocks_add_totals(out, &blocks, &totals->all);
-	blocks_free(&blocks);
 	if (phases_fill(&phases, &columns, highlights, totals)) {
 		text_add_char(out, '\n');
 		grid_write(out, &phases, &config->terminal);
 	}
+	grids_add_missed(out, (struct grid *[]){ &blocks.items[CPU_BLOCK].grid, &phases, NULL },
+			 config);
+	blocks_free(&blocks);
 	grid_free(&phases);
 	add_notes(out, config, totals);
 	selection_free(&columns);

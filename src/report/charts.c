@@ -186,7 +186,7 @@ static void plan_residency(struct plan *plan)
 		add_states(plan, chart, CATEGORY_PCT_IDLE, SCOPE_CPU, SCOPE_CPU);
 	chart = add_chart(plan, "package-residency", "Package residency");
 	chart->is_stacked = true;
-	chart->remainder = "awake";
+	chart->remainder = "awake, or not shown";
 	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
 }
 

@@ -101,7 +101,8 @@ TEST(columns_without_room_take_more_lines_or_are_named)
 	check_width("", 80, 50);
 	assert_printed("Pkg%pc2");
 	check_width("-n 2", 60, 24);
-	rig_check_text(&fake.out, "No room (see --show) for ", 1, __FILE__, __LINE__);
+	/* Once for the samples, and once for the totals. */
+	rig_check_text(&fake.out, "No room (see --show) for ", 2, __FILE__, __LINE__);
 }
 
 TEST(the_summary_is_one_line_for_each_sample_in_the_order_asked_for)
