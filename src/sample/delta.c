@@ -181,3 +181,17 @@ int delta_run(struct reading *readings, const struct counter *counter, const str
 	}
 	return unit;
 }
+
+enum fault delta_level(struct reading *reading, const struct counter *counter,
+		       const struct raw *raw, const struct span *span)
+{
+	*reading = (struct reading){ .state = READING_LOST };
+	if (!raw->valid)
+		return FAULT_UNREAD;
+	*reading = (struct reading){ .bits = raw->value,
+				     .elapsed_ns = span->length_ns,
+				     .state = READING_WHOLE };
+	if (counter->kind == KIND_MEAN || counter->kind == KIND_PEAK)
+		reading->value = (double)(int64_t)raw->value;
+	return FAULT_NONE;
+}

@@ -42,5 +42,9 @@ enum fault delta_between(struct reading *reading, const struct counter *counter,
 int delta_run(struct reading *readings, const struct counter *counter, const struct raw *before,
 	      const struct raw *after, const struct span *span, int count);
 
+/* For the other kinds, of which only the later count matters. */
+enum fault delta_level(struct reading *reading, const struct counter *counter,
+		       const struct raw *raw, const struct span *span);
+
 /* The longest that such a counter can safely go unread. */
 int64_t delta_poll_period_ns(const struct counter *counter, const struct raw *raw);

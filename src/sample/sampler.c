@@ -3,6 +3,7 @@
 #include "machine/ids.h"
 #include "os/clock.h"
 #include "sample/delta.h"
+#include "sample/fallback.h"
 #include "sample/hotplug.h"
 #include "source/prefetch.h"
 
@@ -23,6 +24,7 @@ struct sampler {
 	struct source_set *source_set;
 	const struct catalogue *catalogue;
 	struct hotplug hotplug;
+	struct fallbacks fallbacks;
 	struct snapshot earlier, later;
 	struct history *histories;
 	struct interval step;   /* between the last two snapshots */
@@ -52,7 +54,7 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 
 	if (!sampler)
 		return NULL;
-	sampler->source_set = source_set;
+	sampler->source_set = sampler->fallbacks.source_set = source_set;
 	sampler->catalogue = catalogue;
 	sampler->earlier.raws = ALLOC(struct raw, catalogue->n_slots);
 	sampler->later.raws = ALLOC(struct raw, catalogue->n_slots);
@@ -74,6 +76,7 @@ void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
+	fallbacks_close(&sampler->fallbacks);
 	hotplug_close(&sampler->hotplug);
 	interval_free(&sampler->step);
 	interval_free(&sampler->polled);
@@ -175,8 +178,16 @@ static void repair(struct sampler *sampler)
 	plan_polls(sampler);
 }
 
-static void report(struct notices *notices, const struct counter *counter, enum fault fault,
-		   int error)
+/* Those errors mean that a CPU is going offline, which gets its own notice. */
+static bool is_explained(const struct counter *counter, int error)
+{
+	return error == ERROR_EXPLAINED || error == -ENODEV || error == -ENXIO ||
+	       (error == -EBUSY && counter->scope == SCOPE_CPU);
+}
+
+/* Says why a reading is lost, and has another source tried if this one seems broken. */
+static void report(struct sampler *sampler, const struct counter *counter, enum fault fault,
+		   const struct raw *before, const struct raw *after)
 {
 	static const char *const accounts[] = {
 		[FAULT_CROWDED_OUT] = "got no hardware counter, since other programs hold them all",
@@ -185,31 +196,24 @@ static void report(struct notices *notices, const struct counter *counter, enum 
 		[FAULT_LAPPED] = "went unread for so long that it may have wrapped unseen",
 		[FAULT_STUCK] = "is not counting",
 	};
+	struct notices *notices = sampler->source_set->context.notices;
+	bool has_failed =
+		fault == FAULT_UNREAD && after->error && !is_explained(counter, after->error);
+	const char *account = accounts[fault];
 
-	/* A device's source gives its own notices, and so does a CPU that went offline. */
-	if (fault == FAULT_UNREAD && counter->scope == SCOPE_DEVICE)
-		return;
-	if (fault == FAULT_UNREAD && error && error != -ENODEV && error != -ENXIO)
+	if (has_failed || fault == FAULT_STUCK)
+		fallbacks_call_for(&sampler->fallbacks, counter);
+	if (counter->kind != KIND_DELTA && before->valid && !after->error &&
+	    !(counter->traits & COUNTER_SPARSE))
+		account = "has no value";
+	/* Whoever asked for a counter that failed from the start has been told already. */
+	if (has_failed && (counter->availability == AVAILABLE || before->valid))
 		notices_once(notices,
 			     "cannot read %s from %s: %s; its figures are missing meanwhile",
-			     counter->what, counter->source, strerror(-error));
-	else if (accounts[fault])
+			     counter->what, counter->source, strerror(-after->error));
+	else if (account)
 		notices_once(notices, "%s from %s %s; its figures are missing where that happens",
-			     counter->what, counter->source, accounts[fault]);
-}
-
-static enum fault read_level(struct reading *reading, const struct counter *counter,
-			     const struct raw *raw, const struct span *span)
-{
-	*reading = (struct reading){ .state = READING_LOST };
-	if (!raw->valid)
-		return FAULT_UNREAD;
-	*reading = (struct reading){ .bits = raw->value,
-				     .elapsed_ns = span->length_ns,
-				     .state = READING_WHOLE };
-	if (counter->kind == KIND_MEAN || counter->kind == KIND_PEAK)
-		reading->value = (double)(int64_t)raw->value;
-	return FAULT_NONE;
+			     counter->what, counter->source, account);
 }
 
 static void fill_reading(struct sampler *sampler, const struct counter *counter, int unit,
@@ -228,14 +232,38 @@ static void fill_reading(struct sampler *sampler, const struct counter *counter,
 	    presence == CPU_OFFLINE || lacks_it)
 		*reading = (struct reading){ .state = READING_ABSENT };
 	else if (counter->kind != KIND_DELTA)
-		fault = read_level(reading, counter, after, span);
+		fault = delta_level(reading, counter, after, span);
 	else if (presence == CPU_ONLINE && counts_survived)
 		fault = delta_between(reading, counter, before, after, span,
 				      &sampler->histories[slot]);
 	else
 		*reading = (struct reading){ .state = READING_LOST };
 	if (fault)
-		report(sampler->source_set->context.notices, counter, fault, after->error);
+		report(sampler, counter, fault, before, after);
+}
+
+/* A counter that has never moved on any CPU is one that the machine lacks, and so is no gap. */
+static void drop_if_all_still(struct sampler *sampler, const struct counter *counter)
+{
+	struct reading *readings = &sampler->step.readings[counter->slot];
+	bool *has_moved = &sampler->histories[counter->slot].has_moved, is_still = false;
+	int count = sampler->catalogue->topology->count[counter->scope];
+
+	for (int unit = 0; unit < count; unit++) {
+		if (readings[unit].value > 0) {
+			*has_moved = true;
+			return;
+		}
+		is_still |= readings[unit].elapsed_ns > 0;
+	}
+	if (!is_still)
+		return;
+	for (int unit = 0; unit < count; unit++)
+		if (readings[unit].elapsed_ns)
+			readings[unit] = (struct reading){ .state = *has_moved ? READING_LOST
+									       : READING_ABSENT };
+	report(sampler, counter, FAULT_STUCK, &sampler->earlier.raws[counter->slot],
+	       &sampler->later.raws[counter->slot]);
 }
 
 static void fill_readings(struct sampler *sampler, const struct counter *counter,
@@ -250,6 +278,8 @@ static void fill_readings(struct sampler *sampler, const struct counter *counter
 				 count);
 	for (; unit < count; unit++)
 		fill_reading(sampler, counter, unit, span, counts_survived);
+	if (counter->traits & COUNTER_RUNS_WHEN_READ)
+		drop_if_all_still(sampler, counter);
 }
 
 static void fill_step(struct sampler *sampler, const struct span *span, bool counts_survived)
@@ -264,6 +294,7 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 	       catalogue->topology->count[SCOPE_CPU]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++)
 		fill_readings(sampler, catalogue->wanted[i], span, counts_survived);
+	fallbacks_fill(&sampler->fallbacks, step, counts_survived ? span : NULL, &sampler->hotplug);
 }
 
 static void take_step(struct sampler *sampler)

@@ -140,7 +140,6 @@ static void explain_absence(const struct source *source, const struct known_even
 {
 	const struct shared_pmu *shared = shared_pmu(known->pmu);
 	const struct identity *identity = &source->context->machine->identity;
-	char cure[64];
 
 	if (result == PMU_BAD_EVENT)
 		reason_give(why, OBSTACLE_FAULT, "", "%s", found->cause);
@@ -149,11 +148,11 @@ static void explain_absence(const struct source *source, const struct known_even
 	bool paired_loaded = shared->scope == SCOPE_PACKAGE && !known->unit &&
 			     root_exists(source->context->root, PMU_DIR "/cstate_core");
 
-	snprintf(cure, sizeof(cure), "try: sudo modprobe %s", shared->module);
-	if (paired_loaded || (known->unit && !model_may_have_rapl(identity)))
+	if (paired_loaded ||
+	    (known->unit && (!model_may_have_rapl(identity) || model_lacks_rapl_events(identity))))
 		return;
 	if (identity->maker == MAKER_INTEL || strcmp(known->counter, "pkg_energy") == 0)
-		reason_give(why, OBSTACLE_ABSENT, cure, "%s", found->cause);
+		source_advise_module(source, why, "try", shared->module, found->cause);
 }
 
 /*
