@@ -19,6 +19,8 @@ KERNEL_SUITES = {"6.1": "bookworm", "6.12": "trixie", "new": UNSTABLE}
 STABLE_KERNELS = [name for name, suite in KERNEL_SUITES.items() if suite != UNSTABLE]
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
 DRIVERS = ["msr", "rapl", "intel_cstate", "intel_rapl_msr", "coretemp"]
+METER_DRIVERS = {"meter_watts": ["acpi_power_meter"], "bmc_watts": ["ipmi_si", "ipmi_devintf"]}
+MODULES = BOOT_MODULES + DRIVERS + [name for names in METER_DRIVERS.values() for name in names]
 
 
 class LabError(Exception):
@@ -95,7 +97,7 @@ def build_kernel(suite: str, into: Path) -> None:
         version=$(ls lib/modules); depmod -b . $version
         cp $(find . -type f -name 'vmlinuz*' | head -1) kernel
         mkdir -p initrd/{{bin,mod}}; cp /bin/busybox initrd/bin; cp {quote(HERE)}/init initrd
-        for name in {' '.join(BOOT_MODULES + DRIVERS)}; do
+        for name in {' '.join(MODULES)}; do
             modprobe -C /dev/null -d . -S $version --show-depends $name |
             awk '$1 == "insmod" {{ print $2 }}' | while read -r file; do
                 xz -dcf $file > initrd/mod/$(basename $file .xz); basename $file .xz
@@ -136,7 +138,9 @@ def qemu() -> Path:
 def kernel(name: str) -> Path:
     """A folder that holds `kernel` and `initrd.img`."""
     suite = KERNEL_SUITES[name]
-    return ensure(f"linux-{name}", f"fetching the kernel of Debian {suite}",
+    packed = " ".join(MODULES).encode() + (HERE / "init").read_bytes()
+    version = hashlib.sha256(packed).hexdigest()[:8]
+    return ensure(f"linux-{name}-{version}", f"fetching the kernel of Debian {suite}",
                   lambda into: build_kernel(suite, into))
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import cache
+import meters
 from machine import Machine
 
 KERNEL_PARAMETERS = ("console=ttyS0 panic=-1 mitigations=off nokaslr nmi_watchdog=0 nosoftlockup "
@@ -45,9 +46,15 @@ def write_job(job: Path, setup: Setup, command: str, cwd: Path) -> None:
     (job / "silicon").write_text("\n".join(machine.rules(setup.live, setup.exit_us)) + "\n")
     (job / "idle.asl").write_text(machine.idle_states_asl())
     cache.sh("iasl idle.asl", job)
+    drivers = [name for name in cache.DRIVERS if name not in setup.without]
+    for key in cache.METER_DRIVERS.keys() & machine.spec.keys():
+        drivers += cache.METER_DRIVERS[key]
+    if "meter_watts" in machine.spec:
+        (job / "meter.asl").write_text(meters.acpi_meter_asl(machine.spec["meter_watts"]))
+        cache.sh("iasl meter.asl", job)
     tools = f"{cache.HERE}:{cache.peers()}" if setup.turbostat else cache.HERE
     settings = {"CWD": str(cwd), "COMMAND": command, "GUEST_PATH": f"{tools}:{SYSTEM_PATH}",
-                "DRIVERS": " ".join(name for name in cache.DRIVERS if name not in setup.without),
+                "DRIVERS": " ".join(drivers),
                 "OFFLINE": " ".join(map(str, machine.spec.get("offline", [])))}
     (job / "settings").write_text("".join(f"{k}={shlex.quote(v)}\n" for k, v in settings.items()))
 
@@ -64,6 +71,8 @@ def qemu_command(job: Path, setup: Setup, cwd: Path) -> list[str]:
                "-kernel", f"{kernel}/kernel", "-initrd", f"{kernel}/initrd.img",
                "-append", parameters, "-acpitable", f"file={job}/idle.aml",
                *clock, *machine.qemu_args()]
+    if "meter_watts" in machine.spec:
+        command += ["-acpitable", f"file={job}/meter.aml"]
     for tag, path in (("root", "/,readonly=on"), ("cwd", str(cwd).replace(",", ",,")),
                       ("job", str(job))):
         command += ["-virtfs",
@@ -80,9 +89,10 @@ def run(setup: Setup, command: str, cwd: Path) -> subprocess.CompletedProcess[by
         console = job / "console"
         console.touch()
         try:
-            errors = subprocess.run(qemu, env={"LAB_SILICON": str(job / "silicon")}, text=True,
-                                    timeout=setup.timeout_s, stdin=subprocess.DEVNULL,
-                                    capture_output=True, check=False).stderr
+            with meters.bmc(job, setup.hardware().spec.get("bmc_watts")) as bmc:
+                errors = subprocess.run(qemu + bmc, env={"LAB_SILICON": str(job / "silicon")},
+                                        timeout=setup.timeout_s, stdin=subprocess.DEVNULL,
+                                        text=True, capture_output=True, check=False).stderr
         except subprocess.TimeoutExpired:
             errors = f"no end after {setup.timeout_s} s"
         if not (job / "status").exists():
