@@ -18,6 +18,8 @@ struct addition {
 	struct origin origin; /* its strings lie in `words` */
 	enum scope scope;     /* CPU, core or package */
 	enum added_format format;
+	enum { NO_METER, METER_OF_WATTS, METER_OF_JOULES } meter; /* a device, and not a column */
+	double meter_scale;
 	char name[MAX_ADDED_NAME + 1]; /* never empty, and without white space */
 	char words[MAX_ADDITION_BYTES + 1];
 };

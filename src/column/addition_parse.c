@@ -32,7 +32,7 @@ static const struct keyword {
 struct parser {
 	struct addition *addition;
 	const struct keyword *chosen[N_CHOICES];
-	const char *name;
+	const char *name, *meter_word, *scale_part;
 	struct reason *why;
 };
 
@@ -179,6 +179,14 @@ static int take_name(struct parser *parser, const char *part)
 	return 0;
 }
 
+static int take_meter_word(struct parser *parser, const char *part)
+{
+	if (parser->meter_word)
+		return reason_fail(parser->why, "'%s' contradicts '%s'", part, parser->meter_word);
+	parser->meter_word = part;
+	return 0;
+}
+
 static int take_part(struct parser *parser, char *part)
 {
 	if (names_a_counter(parser, part))
@@ -186,7 +194,36 @@ static int take_part(struct parser *parser, char *part)
 	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
 		if (strcasecmp(part, keywords[i].word) == 0)
 			return take_keyword(parser, &keywords[i]);
-	return *part ? take_name(parser, part) : 0;
+	if (starts_with(part, "scale=") && !parser->scale_part)
+		parser->scale_part = part;
+	else if (strcasecmp(part, "watts") == 0 || strcasecmp(part, "joules") == 0)
+		return take_meter_word(parser, part);
+	else if (*part)
+		return take_name(parser, part);
+	return 0;
+}
+
+/* Beside another keyword, or after a counter that is no file, "watts" is a column's name. */
+static int settle_meter(struct parser *parser)
+{
+	struct addition *addition = parser->addition;
+	bool is_meter = parser->meter_word && addition->origin.kind == ORIGIN_FILE;
+
+	for (enum choice choice = 0; choice < N_CHOICES; choice++)
+		is_meter &= !parser->chosen[choice];
+	if (!is_meter && parser->scale_part)
+		return refuse(parser, parser->scale_part,
+			      "goes only with /PATH,watts or /PATH,joules");
+	if (!is_meter)
+		return parser->meter_word ? take_name(parser, parser->meter_word) : 0;
+	addition->meter =
+		strcasecmp(parser->meter_word, "watts") ? METER_OF_JOULES : METER_OF_WATTS;
+	addition->meter_scale = 1;
+	if (parser->scale_part &&
+	    (!parse_double(parser->scale_part + strlen("scale="), &addition->meter_scale) ||
+	     addition->meter_scale <= 0))
+		return refuse(parser, parser->scale_part, "should give a number above 0");
+	return 0;
 }
 
 static int chosen_value(const struct parser *parser, enum choice choice)
@@ -233,6 +270,8 @@ int addition_parse(struct addition *addition, const char *spec, struct reason *w
 	if (!addition->origin.kind)
 		return refuse(&parser, parser.name ? parser.name : spec,
 			      "is no counter: expected msrADDRESS, /PATH or perf/PMU/EVENT");
+	if (settle_meter(&parser) < 0)
+		return -1;
 	addition->scope = chosen_value(&parser, CHOICE_SCOPE);
 	addition->format = chosen_value(&parser, CHOICE_FORMAT);
 	if (chosen_value(&parser, CHOICE_WIDTH) == 32)

@@ -5,6 +5,7 @@
 #include "machine/choice.h"
 #include "machine/ids.h"
 #include "os/limits.h"
+#include "source/device.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -71,6 +72,15 @@ static void open_sources(struct meter *meter, const struct meter_config *config)
 		source_set_declare(&meter->source_set, &meter->catalogue);
 }
 
+static struct source *devices_of(struct meter *meter)
+{
+	struct source *source = meter->source_set.sources;
+
+	while (source->ops != &device_source)
+		source++;
+	return source;
+}
+
 static enum meter_status make_columns(struct meter *meter, const struct names *added,
 				      struct reason *why)
 {
@@ -82,7 +92,12 @@ static enum meter_status make_columns(struct meter *meter, const struct names *a
 			reason_fail(why, "'%.160s': %s", added->items[i], fault.cause);
 			return METER_BAD_ADDITION;
 		}
-		addition_declare(&addition, &meter->catalogue);
+		if (addition.meter)
+			devices_add_file(devices_of(meter), &meter->machine.topology,
+					 addition.origin.path, addition.name, addition.meter_scale,
+					 addition.meter == METER_OF_JOULES);
+		else
+			addition_declare(&addition, &meter->catalogue);
 	}
 	columns_init(&meter->columns, &meter->catalogue);
 	additions_make_columns(&meter->columns);
@@ -92,6 +107,7 @@ static enum meter_status make_columns(struct meter *meter, const struct names *a
 static enum meter_status find_devices(struct meter *meter, const struct meter_config *config,
 				      struct reason *why)
 {
+	devices_find(devices_of(meter), &meter->machine.topology);
 	if (config->gpus && choose_gpus(&meter->machine.topology, config->gpus, why) < 0)
 		return METER_BAD_GPUS;
 	return METER_OK;

@@ -34,18 +34,16 @@ static void close_other_files(const struct helper *helper)
 	names_free(&open_fds);
 }
 
-/* The kernel sends SIGIO when the lifeline's other end closes, and that ends even a blocked call.
- */
+/* The kernel kills it when the lifeline's other end closes, even in the middle of a call. */
 static void heed_only_the_lifeline(const struct helper *helper)
 {
 	sigset_t blocked;
 
 	sigfillset(&blocked);
-	sigdelset(&blocked, SIGIO);
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	signal(SIGIO, SIG_DFL);
 	setsid();
 	fcntl(helper->lifeline_fd, F_SETOWN, getpid());
+	fcntl(helper->lifeline_fd, F_SETSIG, SIGKILL);
 	fcntl(helper->lifeline_fd, F_SETFL, O_ASYNC);
 }
 
@@ -84,10 +82,13 @@ int helper_start(struct helper *helper, const struct helper_job *job)
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bell) == 0 &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) == 0)
 		between = fork();
-	if (between == 0)
+	if (between == 0) {
+		close(bell[CALLER]);
+		close(lifeline[CALLER]);
 		become_helper(&(struct helper){ shared, job->shared_size, bell[HELPER],
 						lifeline[HELPER] },
 			      job);
+	}
 	int error = between < 0 ? -errno : 0;
 
 	while (!error && waitpid(between, NULL, 0) < 0 && errno == EINTR)

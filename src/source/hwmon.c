@@ -210,24 +210,6 @@ static void find_energy(struct search *search, const struct hwmons *hwmons, enum
 	}
 }
 
-static void find_meter(struct search *search, const struct hwmons *hwmons, enum scope scope)
-{
-	search->scope = scope;
-	search->scale = 1e-6;
-	for (size_t i = 0; i < hwmons->count; i++) {
-		const char *folder = hwmons->items[i].folder;
-
-		if (strcmp(hwmons->items[i].name, "power_meter") != 0)
-			continue;
-		bool beside =
-			root_exists(search->source->context->root, "%s/power1_average", folder);
-
-		search_add(search, 0, "%s/%spower1_average", folder, beside ? "" : "device/");
-		break;
-	}
-	reason_give(search->why, OBSTACLE_ABSENT, "", "this machine has no ACPI power meter");
-}
-
 static void find(struct source *source, struct search *search)
 {
 	static const struct {
@@ -239,7 +221,6 @@ static void find(struct source *source, struct search *search)
 		{ "pkg_temp", SCOPE_PACKAGE, find_temperature },
 		{ "cores_energy", SCOPE_CORE, find_energy },
 		{ "pkg_energy", SCOPE_PACKAGE, find_energy },
-		{ "meter_power", SCOPE_SYSTEM, find_meter },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {

@@ -75,16 +75,22 @@ static enum kind kind_of(const struct root *root, const char *name)
 	return strcmp(type, "Battery") == 0 ? KIND_BATTERY : KIND_CHARGER;
 }
 
-bool supplies_include_battery(const struct root *root)
+bool supplies_are_batteries_alone(const struct root *root)
 {
 	struct names names;
-	bool found = false;
+	bool has_battery = false;
+	int64_t online = 0;
 
 	root_list(root, &names, "", SUPPLY_DIR);
-	for (size_t i = 0; i < names.count && !found; i++)
-		found = kind_of(root, names.items[i]) == KIND_BATTERY;
+	for (size_t i = 0; i < names.count && !online; i++) {
+		enum kind kind = kind_of(root, names.items[i]);
+
+		has_battery |= kind == KIND_BATTERY;
+		if (kind == KIND_CHARGER)
+			root_read_i64(root, &online, SUPPLY_DIR "/%s/online", names.items[i]);
+	}
 	names_free(&names);
-	return found;
+	return has_battery && !online;
 }
 
 void supplies_open(struct supplies *supplies, const struct root *root)

@@ -12,8 +12,8 @@ struct supplies {
 	size_t n_chargers;
 };
 
-/* Asks nothing of the battery itself. */
-bool supplies_include_battery(const struct root *root);
+/* Whether there is a battery, and no charger is plugged in. It asks nothing of the battery. */
+bool supplies_are_batteries_alone(const struct root *root);
 
 void supplies_open(struct supplies *supplies, const struct root *root);
 void supplies_close(struct supplies *supplies);

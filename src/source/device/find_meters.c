@@ -217,7 +217,7 @@ void find_other_meters(struct sensors *sensors, const struct root *root)
 {
 	if (root_exists(root, "/dev/ipmi0"))
 		add_slow_meter(sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");
-	if (supplies_include_battery(root))
+	if (supplies_are_batteries_alone(root))
 		add_slow_meter(sensors, &battery_driver, ROLE_BATTERY, "Battery", "");
 	add_scmi_zones(sensors, root);
 }

@@ -150,6 +150,9 @@ static bool read_packages(struct source *source, struct raw *snapshot)
 				add_rail(&snapshot[source->counters[n]->slot + reader->unit],
 					 &reader->energy);
 		reader_explain(reader, source->context->notices);
+		if (reader->latest.tally.is_integrated)
+			notices_once(source->context->notices,
+				     "the processor's energy is integrated from readings of power");
 	}
 	return true;
 }

@@ -38,7 +38,7 @@ enum feed { FEEDS_PKG = 1 << 0, FEEDS_CORES = 1 << 1, FEEDS_RAM = 1 << 2 };
 
 #define NVIDIA_DIR "/sys/bus/pci/drivers/nvidia"
 
-enum { SENSOR_PATH_BYTES = 256 };
+enum { SENSOR_PATH_BYTES = 1024 };
 
 struct sensor {
 	const struct driver *driver;

@@ -46,6 +46,14 @@ describe() {
 	[[ $(tar -tvf "$ARCHIVE" | awk '{ print $2 }' | sort -u) == 0/0 ]]
 }
 
+@test "an archive has a GPU's sensors, unless reading them would wake it" {
+	for n in 2 3; do add_hwmon $n amdgpu "0000:0$n:00.0" && put "$HWMON/hwmon$n/power1_average" 9; done
+	put "$HWMON/hwmon3/device/power/runtime_status" suspended
+	capture --sysroot "$ROOT"
+	[[ -f $COPY/$HWMON/hwmon2/power1_average && -f $COPY/$HWMON/hwmon3/name ]]
+	[[ ! -e $COPY/$HWMON/hwmon3/power1_average ]]
+}
+
 @test "an archive of the running machine has its topology" {
 	capture
 	run "$PWRSTAT" info --json --sysroot "$COPY"

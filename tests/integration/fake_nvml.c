@@ -1,0 +1,183 @@
+/*
+ * Stands in for NVML, with NVIDIA's own declarations. A card's number is its PCI bus.
+ *
+ * Card N idles at 80 + N W. From the time in the file $FAKE_NVML_START on, which is in seconds on
+ * the monotonic clock, it draws 620 W more for 2 s in each of three rounds of 2.7 s. Energy steps
+ * every 100 ms, as on real cards. Each call that starts or stops the library is added to
+ * $FAKE_NVML_LOG.
+ */
+#include <math.h>
+#include <nvml.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { NO_COUNTER = 1, GETS_LOST = 3, BLOCKS = 5, RESTARTS = 6, N_CARDS = 8, ROUNDS = 3 };
+
+#define FAULTS_AFTER_S 2.5
+#define ROUND_S 2.7
+#define BURST_S 2.0
+#define BURST_WATTS 620
+
+struct nvmlDevice_st {
+	int number;
+};
+
+static struct nvmlDevice_st cards[N_CARDS];
+
+static double now_s(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static double start_s(void)
+{
+	FILE *file = fopen(getenv("FAKE_NVML_START"), "r");
+	char line[64];
+	double start = file && fgets(line, sizeof(line), file) ? strtod(line, NULL) : INFINITY;
+
+	if (file)
+		fclose(file);
+	return start;
+}
+
+static void note(const char *call)
+{
+	FILE *log = fopen(getenv("FAKE_NVML_LOG"), "a");
+
+	if (log) {
+		fprintf(log, "%s\n", call);
+		fclose(log);
+	}
+}
+
+static double joules_at(const struct nvmlDevice_st *card, double at_s)
+{
+	double joules = (80 + card->number) * at_s, start = start_s();
+
+	for (int round = 0; round < ROUNDS; round++)
+		joules += BURST_WATTS * fmin(fmax(at_s - start - round * ROUND_S, 0), BURST_S);
+	return joules;
+}
+
+static int is_busy(void)
+{
+	double since_s = now_s() - start_s();
+
+	return since_s >= 0 && since_s < ROUNDS * ROUND_S && fmod(since_s, ROUND_S) < BURST_S;
+}
+
+static int has_failed(const struct nvmlDevice_st *card, int victim)
+{
+	return card->number == victim && now_s() > start_s() + FAULTS_AFTER_S;
+}
+
+static nvmlReturn_t answer(const struct nvmlDevice_st *card, unsigned *result, unsigned value)
+{
+	sigset_t all;
+
+	sigfillset(&all);
+	while (has_failed(card, BLOCKS))
+		sigsuspend(&all);
+	*result = value;
+	return has_failed(card, GETS_LOST) ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlInit_v2(void)
+{
+	note("start");
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlShutdown(void)
+{
+	note("stop");
+	return NVML_SUCCESS;
+}
+
+const char *nvmlErrorString(nvmlReturn_t result)
+{
+	return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Unknown Error";
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t *device)
+{
+	char *bus;
+
+	strtoul(pciBusId, &bus, 16);
+	int number = (int)strtoul(bus + 1, NULL, 16);
+
+	if (number >= N_CARDS)
+		return NVML_ERROR_NOT_FOUND;
+	cards[number].number = number;
+	*device = &cards[number];
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)
+{
+	snprintf(name, length, "Stand-in %d", device->number);
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)
+{
+	double joules = joules_at(device, floor(now_s() * 10) / 10);
+	unsigned unused;
+
+	if (device->number == NO_COUNTER)
+		return NVML_ERROR_NOT_SUPPORTED;
+	if (has_failed(device, RESTARTS))
+		joules = fmax(joules - joules_at(device, start_s() + FAULTS_AFTER_S), 0);
+	*energy = (unsigned long long)(joules * 1e3);
+	return answer(device, &unused, 0);
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int *power)
+{
+	return answer(device, power, 1000 * (80 + device->number + BURST_WATTS * is_busy()));
+}
+
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *limit)
+{
+	return answer(device, limit, 700000);
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)
+{
+	utilization->memory = 7;
+	return answer(device, &utilization->gpu, 100 * is_busy());
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, unsigned int *clock)
+{
+	return answer(device, clock, type == NVML_CLOCK_GRAPHICS ? 1400 + device->number : 1);
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType,
+				      unsigned int *temp)
+{
+	return answer(device, temp, sensorType == NVML_TEMPERATURE_GPU ? 60 + device->number : 1);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
+						       unsigned long long *clocksThrottleReasons)
+{
+	static const unsigned long long reasons[N_CARDS] = {
+		[0] = nvmlClocksThrottleReasonGpuIdle,
+		[2] = nvmlClocksThrottleReasonSwPowerCap,
+		[4] = nvmlClocksThrottleReasonHwSlowdown |
+		      nvmlClocksThrottleReasonHwThermalSlowdown,
+		[7] = nvmlClocksThrottleReasonHwSlowdown |
+		      nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
+	};
+	unsigned unused;
+
+	*clocksThrottleReasons = reasons[device->number];
+	return answer(device, &unused, 0);
+}
