@@ -1,4 +1,5 @@
 /* Writes recordings. */
+#include "format/highlights.h"
 #include "format/log.h"
 #include "recording/header.h"
 #include "recording/interval.h"
@@ -23,6 +24,7 @@ static void select_all(struct output_config *config)
 
 	selection_free(&config->selection);
 	selection_make(&config->selection, run->columns, run->machine, &column_request, FOR_RECORD);
+	highlights_want(config);
 }
 
 static void open_pwr(void *state, const struct output_config *config)

@@ -8,6 +8,7 @@
 #include "source/prefetch.h"
 
 #include <errno.h>
+#include <math.h>
 #include <sys/param.h>
 
 /* A CPU shows as online before its drivers are ready, so one attempt at mending is not enough. */
@@ -282,6 +283,27 @@ static void fill_readings(struct sampler *sampler, const struct counter *counter
 		drop_if_all_still(sampler, counter);
 }
 
+/* In base units; NAN unless the machine's counter of that name was read. */
+static double level_in(const struct sampler *sampler, const struct snapshot *snapshot,
+		       const char *name)
+{
+	const struct counter *counter = catalogue_find(sampler->catalogue, name, "");
+
+	if (!counter || !counter->wanted || !snapshot->raws[counter->slot].valid)
+		return NAN;
+	return (double)snapshot->raws[counter->slot].value * counter->scale;
+}
+
+/* The battery's fall, less the step's waking part at the power that it drew before. */
+static double slept_battery_j(const struct sampler *sampler, const struct span *span)
+{
+	double fall_j = level_in(sampler, &sampler->earlier, "battery_energy") -
+			level_in(sampler, &sampler->later, "battery_energy");
+	double awake_w = fmax(level_in(sampler, &sampler->earlier, "battery_power"), 0);
+
+	return fmax(fall_j - awake_w * to_seconds(span->length_ns - span->slept_ns), 0);
+}
+
 static void fill_step(struct sampler *sampler, const struct span *span, bool counts_survived)
 {
 	const struct catalogue *catalogue = sampler->catalogue;
@@ -290,6 +312,8 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 	step->end_epoch_ns = sampler->later.epoch_ns;
 	step->end_ns = sampler->later.instant.boot_ns - sampler->origin_boot_ns;
 	step->length_ns = span->length_ns;
+	step->slept_ns = span->slept_ns;
+	step->slept_battery_j = span->slept_ns ? slept_battery_j(sampler, span) : 0;
 	memcpy(step->presence, sampler->hotplug.presence[SCOPE_CPU],
 	       catalogue->topology->count[SCOPE_CPU]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++)

@@ -84,6 +84,31 @@ TEST(the_totals_give_the_time_left_at_the_batterys_rate)
 		"Battery: at 18.00 W, the 45.0 Wh that are left would last about 2 h 30 min.");
 }
 
+/* The one waking second at 18 W is 5 mWh. */
+TEST(a_suspend_is_told_with_what_it_took_even_in_the_first_sample)
+{
+	on_battery();
+	fake_start("-i 1 -n 2");
+	fake_run_for(0.5);
+	fake_suspend_to_ram(7200);
+	fake_put("43795000", BATTERY "energy_now");
+	rig_finish();
+	assert_said_once("the suspend took about 1.20 Wh from the battery, at 0.60 W");
+	assert_printed("Suspended: for 2 h, which took about 1.20 Wh from the battery.");
+}
+
+TEST(a_recording_keeps_the_suspend)
+{
+	on_battery();
+	fake_start("-i 1 -n 2 -f pwr");
+	fake_run_for(0.5);
+	fake_suspend_to_ram(7200);
+	fake_put("43795000", BATTERY "energy_now");
+	rig_finish();
+	rig_check_text(&fake.out, "\"slept_ns\":\"7200000000000\",\"slept_battery_j\":4320.000", 1,
+		       __FILE__, __LINE__);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -93,6 +118,8 @@ int main(void)
 		RIG_TEST(one_throttled_second_in_a_long_run_is_still_told),
 		RIG_TEST(heat_is_told_without_registers_and_an_old_count_is_not),
 		RIG_TEST(the_totals_give_the_time_left_at_the_batterys_rate),
+		RIG_TEST(a_suspend_is_told_with_what_it_took_even_in_the_first_sample),
+		RIG_TEST(a_recording_keeps_the_suspend),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
