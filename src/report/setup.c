@@ -67,7 +67,7 @@ static void add_zone(struct text *words, const json_t *zone)
 		text_add_format(words, "%s %.4g W ", i ? "," : domain,
 				json_number_value(json_object_get(limit, "limit_w")));
 		for (; name && *name; name++)
-			text_add_char(words, *name == '_' ? ' ' : *name);
+			text_add_bytes(words, *name == '_' ? " " : name, 1);
 	}
 	if (words->length && json_is_false(json_object_get(zone, "enabled")))
 		text_add(words, " (off or locked)");
