@@ -83,12 +83,14 @@ static void place_idle_counts(struct chooser *chooser)
 {
 	const struct columns *columns = &chooser->session->meter.columns;
 
-	for (size_t i = 0; i < columns->count; i++) {
+	for (size_t i = 0, depth = 0; i < columns->count; i++) {
 		if (strcmp(columns->items[i]->def->name, "STATE") != 0)
 			continue;
 		place_def(chooser, "STATE-", columns->items[i]->variant, BLOCK_OF_CPU);
 		add_place(chooser, columns->items[i], BLOCK_OF_CPU);
-		place_def(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
+		/* turbostat has no such column for the shallowest state. */
+		if (depth++)
+			place_def(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
 	}
 }
 

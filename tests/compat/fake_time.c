@@ -20,6 +20,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,6 +85,15 @@ int nanosleep(const struct timespec *requested_time, struct timespec *remaining)
 	while (shared->sleeper_wakes_ns)
 		REAL(nanosleep)(&moment, NULL);
 	return 0;
+}
+
+/* A device's helper process could not keep up with this clock, so none is allowed to start. */
+int socketpair(int domain, int type, int protocol, int fds[2])
+{
+	(void)domain, (void)type, (void)protocol;
+	fds[0] = fds[1] = -1;
+	errno = ENOSYS;
+	return -1;
 }
 
 static bool drives_clock(void)
