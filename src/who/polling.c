@@ -157,11 +157,12 @@ static void add_row(struct usage *usage, enum usage_kind kind, const char *name,
 		row->shares[package].work += cpu_s;
 }
 
-void polling_cut(struct polling *polling)
+int64_t polling_cut(struct polling *polling)
 {
 	struct processes *processes = polling->processes;
 	struct usage *usage = processes->usage;
 	uint64_t command_ticks = 0;
+	int64_t now_ns = clock_monotonic_ns();
 	double unseen_s = read_packages(polling);
 
 	unseen_s -= read_processes(polling, &command_ticks);
@@ -177,4 +178,5 @@ void polling_cut(struct polling *polling)
 	/* Less than half a tick is a rounding error. */
 	if (unseen_s > to_cpu_s(0.5))
 		add_row(usage, USAGE_UNKNOWN, UNSEEN_NAME, unseen_s);
+	return now_ns;
 }

@@ -25,5 +25,6 @@ struct polling {
 void polling_free(struct polling *polling);
 
 /* Adds all that was used since the last call to the processes and the usage.
- * What the first adds means nothing. */
-void polling_cut(struct polling *polling);
+ * What the first adds means nothing. Returns the time of the look on the monotonic clock.
+ */
+int64_t polling_cut(struct polling *polling);

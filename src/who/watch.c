@@ -13,6 +13,7 @@ struct who {
 	struct who_limits limits;
 	struct usage usage;
 	bool has_command;
+	int64_t cut_ns;
 	bool was_taken; /* so the usage is that of the last interval */
 	struct processes processes;
 	struct tracer *tracer; /* NULL when polling */
@@ -95,13 +96,14 @@ static void cut(struct who *who, const struct interval *interval)
 {
 	drop_last_usage(who);
 	who->was_taken = true;
-	if (who->tracer)
-		tracer_cut(who->tracer, interval);
-	else
-		polling_cut(&who->polling);
+	int64_t now_ns =
+		who->tracer ? tracer_cut(who->tracer, interval) : polling_cut(&who->polling);
+
+	who->usage.watched_s = to_seconds(now_ns - who->cut_ns);
+	who->cut_ns = now_ns;
 	if (who->energy.gpu_buses.count)
-		gpu_clients_cut(&who->gpu_clients, clock_monotonic_ns());
-	processes_flush(&who->processes, clock_monotonic_ns());
+		gpu_clients_cut(&who->gpu_clients, now_ns);
+	processes_flush(&who->processes, now_ns);
 }
 
 void who_begin(struct who *who)

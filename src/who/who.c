@@ -135,6 +135,11 @@ static const struct interval *take_in_steps(struct who_run *run)
 	return run->sum.length_ns ? &run->sum : NULL;
 }
 
+static bool is_by_the_clock(const struct options *options)
+{
+	return options->period_ns || options->count || (options->duration_ns && !options->command);
+}
+
 static const struct interval *next(struct producer *producer)
 {
 	struct who_run *run = (struct who_run *)producer;
@@ -145,9 +150,9 @@ static const struct interval *next(struct producer *producer)
 		who_begin(run->who);
 	run->has_begun = true;
 	usage_clear(&run->report.now);
-	bool is_one_interval = !run->options->shared.period_ns && !run->options->shared.count;
 	const struct interval *interval =
-		run->learns_in_steps && is_one_interval ? take_in_steps(run) : take(run);
+		run->learns_in_steps && !is_by_the_clock(&run->options->shared) ? take_in_steps(run)
+										: take(run);
 
 	if (interval)
 		who_report_interval(&run->report, producer);
@@ -190,7 +195,7 @@ static int run_live(struct who_run *run)
 	if (status != STATUS_OK)
 		return status;
 	live_init(&run->live, &run->session);
-	if (!options->period_ns && !options->count && !options->command)
+	if (!is_by_the_clock(options) && !options->command)
 		producer->run_info.period_ns = ONE_LOOK_NS;
 	run->live_next = producer->next;
 	producer->next = next;
@@ -234,6 +239,10 @@ const struct subcommand who_subcommand = {
 	.name = "who",
 	.operands = " [-- COMMAND]",
 	.help = "Show which processes, services or containers use the power, or wake the CPUs.",
+	.examples = { { "", "who uses the power, over 5 s" },
+		      { "--by unit -i 10", "each service, every 10 s" },
+		      { "--wakeups", "what ends the CPUs' sleep" },
+		      { "-- make -j8", "a command's own share" } },
 	.tables = { who_option_rows, interval_option, count_options, format_option, out_option,
 		    label_option, user_option, machine_options, common_options },
 	.formats = who_formats,

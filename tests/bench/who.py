@@ -46,10 +46,10 @@ STEPS = {
     "switches": ECHO,
     **{f"switches, {name}": f"{name} -i 1h >/dev/null & sleep 5; {ECHO}; kill $!; wait"
        for name in OURS},
-    "between": f"""
+    "between": """
         pwrstat who -i 1h >/dev/null &
         sleep 10
-        switches() {{ awk '{{ n += $3 }} END {{ print n }}' /proc/$!/task/*/schedstat; }}
+        switches() { awk '{ n += $3 } END { print n }' /proc/$!/task/*/schedstat; }
         switches; meter --lab sleep 20; switches
         kill $!; wait""",
 }

@@ -76,7 +76,15 @@ MORE_STEPS = {
         echo $! >$OUT/pid
         pwrstat why -i 0.1 >$OUT/why
         wait""",
+    "no controller": f"""
+        group=/sys/fs/cgroup/plain.service
+        mkdir $group
+        (echo $BASHPID >$group/cgroup.procs; exec {LOAD} duty plain 2 20 50 >/dev/null) &
+        sleep 0.1
+        pwrstat who --by unit -i 0.5 -n 1 --csv
+        wait""",
     "brief unit": f"""
+        echo +pids >/sys/fs/cgroup/cgroup.subtree_control
         group=/sys/fs/cgroup/system.slice/once.service
         for by in unit user; do pwrstat who --by $by -i 1 -n 1 -o $OUT/$by.csv & done
         sleep 0.3
@@ -272,6 +280,10 @@ def test_a_unit_and_a_user_are_known_after_their_processes_have_gone(guest):
     assert cpu_s(by_name(step.rows("unit.csv"))["once.service"]) == approx(
         float(step.stdout), rel=0.05)
     assert 0.05 < cpu_s(by_name(step.rows("user.csv"))["nobody"]) < float(step.files["brief"])
+
+
+def test_a_unit_is_known_where_perf_has_no_cgroups_yet(guest):
+    assert by_name(guest["no controller"].rows())["plain.service"]["cpu_pct"] == approx(10, rel=0.1)
 
 
 def test_lost_records_are_a_row_of_their_own(guest):

@@ -1,6 +1,5 @@
 /* Splits each domain's energy between the idle machine and those who ran, and orders the rows. */
 #include "base/alloc.h"
-#include "base/units.h"
 #include "who/model/usage.h"
 
 #include <math.h>
@@ -191,7 +190,7 @@ static void keep_top(struct ranking *ranking, enum ranking_order order, size_t t
 
 static void add_rates(struct ranked *row, const struct usage *usage)
 {
-	double seconds = usage->length_ns ? to_seconds(usage->length_ns) : NAN;
+	double seconds = usage->watched_s > 0 ? usage->watched_s : NAN;
 
 	if (usage->measured_s == 0)
 		row->joules = NAN;

@@ -35,7 +35,7 @@ void usage_clear(struct usage *usage)
 		usage->domains[domain] =
 			(struct domain_usage){ .idle_w = usage->domains[domain].idle_w };
 	usage->length_ns = 0;
-	usage->measured_s = usage->gpu_measured_s = 0;
+	usage->watched_s = usage->measured_s = usage->gpu_measured_s = 0;
 }
 
 void usage_free(struct usage *usage)
@@ -168,6 +168,7 @@ void usage_merge(struct usage *sum, const struct usage *later)
 	sum->end_epoch_ns = later->end_epoch_ns;
 	sum->end_ns = later->end_ns;
 	sum->length_ns += later->length_ns;
+	sum->watched_s += later->watched_s;
 	sum->measured_s += later->measured_s;
 	sum->gpu_measured_s += later->gpu_measured_s;
 	sum->idle_is_given = later->idle_is_given;

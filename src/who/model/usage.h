@@ -43,6 +43,7 @@ struct domain_usage {
 
 struct usage {
 	int64_t end_epoch_ns, end_ns, length_ns;
+	double watched_s;      /* of the rows' CPU time, which is read a moment after the energy */
 	double measured_s;     /* the time for which the energy of every package is known */
 	double gpu_measured_s; /* and of every GPU */
 	bool idle_is_given;

@@ -31,7 +31,10 @@ void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path)
 	free(lookup_put(&groups->paths, id, alloc_string(path)));
 }
 
-/* A cgroup's id is the inode number of its folder. */
+/*
+ * A cgroup's id is the inode number of its folder. The root's is left out, since it says nothing:
+ * perf gives it for every task until some controller has been enabled, as systemd does at boot.
+ */
 static void visit(struct groups *groups, const char *path, struct names *to_visit)
 {
 	int fd = root_open(groups->root, CGROUP_DIR "%s", path);
@@ -42,9 +45,11 @@ static void visit(struct groups *groups, const char *path, struct names *to_visi
 		return;
 	}
 	for (const struct dirent *entry; (entry = readdir(folder));) {
-		if (strcmp(entry->d_name, ".") == 0)
-			groups_add_cgroup(groups, entry->d_ino, path[0] ? path : "/");
-		else if (entry->d_type == DT_DIR && strcmp(entry->d_name, "..") != 0)
+		bool is_self = strcmp(entry->d_name, ".") == 0;
+
+		if (is_self && path[0])
+			groups_add_cgroup(groups, entry->d_ino, path);
+		else if (entry->d_type == DT_DIR && !is_self && strcmp(entry->d_name, "..") != 0)
 			*APPEND(to_visit->items, to_visit->count) =
 				alloc_format("%s/%s", path, entry->d_name);
 	}

@@ -36,8 +36,10 @@ int who_check_outputs(const struct options *options, const struct who_plan *plan
 		const struct format *other = format_for_path(interval_formats, path);
 
 		if (other && !format_for_path(who_formats, path))
-			return say_bad_usage("-o '%s': who's rows cannot be written as %s", path,
-					     other->name);
+			return say_bad_usage(
+				"-o '%s': who's rows cannot be written as %s; to chart the power "
+				"of a recording, replay it with --show PkgWatt",
+				path, other->name);
 	}
 	if (plan->by == WHO_BY_PROCESS && who_writes(options, &who_prom_format))
 		return say_bad_usage("metrics cannot be by process, since each would be a new "

@@ -60,10 +60,10 @@ json_t *who_describe_usage(const struct usage *usage)
 	}
 	for (size_t i = 0; i < usage->count; i++)
 		json_array_append_new(rows, describe_row(usage->rows[i], usage->n_domains));
-	return json_pack("{s:s, s:o, s:f, s:b, s:o, s:f, s:o, s:o}", "type", "who", "end_ns",
-			 json_sprintf("%" PRId64, usage->end_ns), "measured_s", usage->measured_s,
-			 "idle_given", usage->idle_is_given, "idle_total_w",
-			 document_number(usage->idle_total_w), "gpu_measured_s",
+	return json_pack("{s:s, s:o, s:f, s:f, s:b, s:o, s:f, s:o, s:o}", "type", "who", "end_ns",
+			 json_sprintf("%" PRId64, usage->end_ns), "watched_s", usage->watched_s,
+			 "measured_s", usage->measured_s, "idle_given", usage->idle_is_given,
+			 "idle_total_w", document_number(usage->idle_total_w), "gpu_measured_s",
 			 usage->gpu_measured_s, "domains", domains, "rows", rows);
 }
 
@@ -122,6 +122,7 @@ bool who_restore_usage(struct usage *usage, const json_t *line)
 	int64_t end_ns;
 	bool is_valid =
 		end && parse_i64(end, &end_ns) && end_ns == usage->end_ns && json_is_array(rows) &&
+		take_figure(&usage->watched_s, json_object_get(line, "watched_s")) &&
 		take_figure(&usage->measured_s, json_object_get(line, "measured_s")) &&
 		take_optional(&usage->idle_total_w, json_object_get(line, "idle_total_w")) &&
 

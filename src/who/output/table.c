@@ -182,6 +182,8 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	if (shows_intervals(config) || totals->n_intervals > 1)
 		text_add_char(out, '\n');
 	who_add_table(out, &report->plan, &report->total, true, &config->terminal);
+	if (totals->caveat)
+		text_add_format(out, "These are not the run's own totals: %s.\n", totals->caveat);
 }
 
 const struct format who_table_format = {

@@ -15,6 +15,9 @@
 /* The fixed inode number of the initial one (PROC_PID_INIT_INO in the kernel). */
 #define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 
+/* On a busy machine the rings are read far more often than /proc should be. */
+#define ROUND_NS (100 * NS_PER_MS)
+
 struct traced_cpu {
 	struct probe probe;
 	uint64_t counts[N_COUNTS];
@@ -30,7 +33,7 @@ struct tracer {
 	struct slices slices;
 	struct wakeups wakeups;
 	int epoll_fd;
-	int64_t cut_ns, slept_ns;
+	int64_t round_ns, cut_ns, slept_ns;
 	uint64_t cut_ticks;
 };
 
@@ -208,7 +211,10 @@ static void read_records(struct tracer *tracer, int64_t until_ns)
 {
 	struct trace_event event;
 
-	tracer->processes->round++;
+	if (until_ns - tracer->round_ns > ROUND_NS) {
+		tracer->processes->round++;
+		tracer->round_ns = until_ns;
+	}
 	rings_begin(&tracer->rings, until_ns);
 	while (rings_next(&tracer->rings, &event)) {
 		/* That record has the host's thread id. */
@@ -325,7 +331,7 @@ static double measure_tick_s(struct tracer *tracer)
 	       (double)MAX(tracer->cut_ticks - earlier_ticks, 1);
 }
 
-void tracer_cut(struct tracer *tracer, const struct interval *interval)
+int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 {
 	bool has_counts = layout_has_counts(&tracer->plan.layout);
 
@@ -348,4 +354,5 @@ void tracer_cut(struct tracer *tracer, const struct interval *interval)
 		if (cpu->has_stopped)
 			restart_cpu(tracer, index, interval);
 	}
+	return now_ns;
 }

@@ -16,6 +16,6 @@ void tracer_drain(struct tracer *tracer);
 
 /*
  * Charges all CPUs up to now, and follows those that came or went in the meter's interval. That is
- * NULL for what came before the first.
+ * NULL for what came before the first. Returns the time of the cut on the monotonic clock.
  */
-void tracer_cut(struct tracer *tracer, const struct interval *interval);
+int64_t tracer_cut(struct tracer *tracer, const struct interval *interval);

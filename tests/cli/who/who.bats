@@ -121,7 +121,7 @@ around() {
 @test "metrics are by unit, and no more series than --top are made" {
 	for pid in 10 11 12; do put proc/$pid/cgroup "0::/system.slice/u$pid.service"; done
 	around --top 1 --label rack=a -o "$LOG.prom" 'process 10 x 50; process 11 x 30; process 12 x 20'
-	output=$(grep joules_total{ "$LOG.prom")
+	output=$(grep -F "joules_total{" "$LOG.prom")
 	printed '{by="unit",name="u10.service",kind="process",rack="a"} 50'
 	printed '{by="unit",name="(others)",kind="others",rack="a"} 50'
 	never_printed u11
@@ -140,13 +140,15 @@ around() {
 @test "without tracing, --wakeups calls its figure sleeps" {
 	process 10 poller 0
 	put proc/10/task/10/status $'Name:\tx\nvoluntary_ctxt_switches:\t5\nnonvoluntary_ctxt_switches:\t9'
+	process 20 other 0
+	export STATUS=$'Name:\tx\nvoluntary_ctxt_switches:\t200'
 	on_tree who --wakeups -o "$LOG" -- bash -c \
-		'put proc/10/task/11/status "$(printf "Name:\tx\nvoluntary_ctxt_switches:\t200")"'
+		'put proc/10/task/11/status "$STATUS" proc/20/task/20/status "$STATUS"'
 	succeeded
 	said 'Sleeps/s'
 	output=$(<"$LOG")
-	cells_are wakeups_per_s name=poller -
-	[[ $(awk -F, '$4 == "poller" { printf "%.0f", $3 * $8 }' "$LOG") == 200 ]]
+	cells_are wakeups_per_s kind=process '- -'
+	cells_are sleeps_per_s name=poller "$(cells sleeps_per_s name=other)"
 }
 
 # Three intervals, in which a gets 10 J, 20 J and 30 J, and then a last one with nothing.
@@ -203,4 +205,53 @@ record() {
 		--label name=x|that key already
 		--top 0|--top
 	CASES
+}
+
+# add_gpu WATTS BUSY_PCT: a discrete card, whose power stands still in a file.
+add_gpu() {
+	local card=sys/devices/pci0000:00/0000:03:00.0
+	put_in "$HWMON/hwmon1" name=amdgpu power1_average="${1}000000" power1_cap=300000000
+	put_in "$card" gpu_busy_percent="$2" power/runtime_status=active power/control=on
+	ln -s "../../../${card#sys/}" "$ROOT/$HWMON/hwmon1/device"
+}
+
+# client PID FD CLIENT_ID GFX_NS COMPUTE_NS [BUS]
+client() {
+	put "proc/$1/fdinfo/$2" "pos:	0
+drm-driver:	amdgpu
+drm-client-id:	$3
+drm-pdev:	${6:-0000:03:00.0}
+drm-engine-gfx:	$4 ns
+drm-engine-capacity-compute:	4
+drm-engine-compute:	$5 ns"
+	mkdir -p "$ROOT/proc/$1/fd"
+	ln -sfn /dev/dri/renderD128 "$ROOT/proc/$1/fd/$2"
+}
+export -f client
+
+@test "a GPU's energy follows its clients' use, with a shared descriptor counted once" {
+	add_gpu 120 97
+	for pid in 10 11 12; do process $pid "p$pid" 0; done
+	client 10 5 1 9000 9000
+	client 11 5 1 9000 9000
+	client 11 6 2 500 0
+	client 12 5 3 0 0 0000:99:00.0
+	around -o "$LOG.pwr" 'client 10 5 1 9100 9200; client 11 5 1 9100 9200; client 11 6 2 600 0
+		client 12 5 3 999 0 0000:99:00.0; process 13 late 1; client 13 7 4 0 200'
+	cells_are est_gpu_w name=p10 60~1
+	cells_are est_gpu_w name=p11 20~1
+	cells_are est_gpu_w name=late 40~1
+	cells_are est_j name=p10 0
+	never_printed p12
+	said "GPU's idle power is not known"
+	[[ $("$PWRSTAT" replay -q "$LOG.pwr" --csv) == "$output" ]]
+}
+
+@test "a busy GPU with no client in sight is nobody's, and an idle one is the idle machine's" {
+	add_gpu 120 97
+	around :
+	cells_are est_gpu_w kind=unknown 120~1
+	put sys/devices/pci0000:00/0000:03:00.0/gpu_busy_percent 0
+	around 'sleep 0.1'
+	cells_are est_gpu_w kind=idle 120~1
 }

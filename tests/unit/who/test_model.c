@@ -1,5 +1,4 @@
 /* The split of energy, and learning the idle power. Expected values come from the made-up model. */
-#include "base/units.h"
 #include "check.h"
 #include "who/model/idle.h"
 #include "who/model/usage.h"
@@ -25,7 +24,7 @@ static void run(struct usage *usage, const char *name, int package, double work)
 
 static void end_second(struct usage *usage, double first_j, double second_j)
 {
-	usage->length_ns = NS_PER_S;
+	usage->watched_s = 1;
 	usage->domains[0].joules = first_j;
 	usage->domains[1].joules = second_j;
 	usage->measured_s = 1;
@@ -161,7 +160,7 @@ SCENE_TEST(an_interval_without_energy_adds_time_but_no_watts)
 
 	usage_give_idle(usage, (double[]){ 80, 140 }, 2);
 	run(usage, "a", 0, 1);
-	usage->length_ns = NS_PER_S;
+	usage->watched_s = 1;
 	usage->domains[0].joules = 90;
 	usage_share_out(usage);
 	assert_true(isnan(watts_of(scene, usage, "a")));
