@@ -1,5 +1,6 @@
 #include "app/subcommand.h"
 #include "bench/bench.h"
+#include "compare/compare.h"
 #include "info/info.h"
 #include "monitor/monitor.h"
 #include "replay/replay.h"
@@ -14,6 +15,7 @@ const struct subcommand *const subcommands[] = {
 	&why_subcommand,
 	&who_subcommand,
 	&bench_subcommand,
+	&compare_subcommand,
 	&replay_subcommand,
 	&turbostat_subcommand,
 	NULL,

@@ -115,7 +115,7 @@ static char *list_parameters(const struct sweep *sweep, size_t combination, cons
 		char *mention = alloc_format("{%s}", sweep->names.items[i]);
 
 		if (!strstr(pattern, mention))
-			text_add_format(&out, "%s%s=%s", out.length ? ", " : "",
+			text_add_format(&out, "%s%s=%s", out.length ? " " : "",
 					sweep->names.items[i], sweep_value(sweep, combination, i));
 		free(mention);
 	}

@@ -78,7 +78,8 @@ static bool is_part_of_more(const char *line, regmatch_t number, regmatch_t whol
 	if ((start > line && is_digit(start[-1])) || is_digit(*end))
 		return true;
 	if (number.rm_so == whole.rm_so && start > line &&
-	    (start[-1] == '.' || (start > line + 1 && start[-1] == ',' && is_digit(start[-2]))))
+	    (strchr(".-", start[-1]) ||
+	     (start > line + 1 && start[-1] == ',' && is_digit(start[-2]))))
 		return true;
 	if (number.rm_eo != whole.rm_eo || !*end)
 		return false;

@@ -2,33 +2,15 @@
 # pwrstat bench, with commands that themselves move the tree's energy counter.
 # shellcheck disable=SC2016,SC2030,SC2031
 
-load ../helpers
+load helpers
 load ../terminal
 
 setup() {
-	make_machine 1 2 1
-	add_zone 0 package-0
-	cd "$BATS_TEST_TMPDIR" || return
-	# "./use JOULES..." spends the first amount on its first run with that list, and so on.
-	cat >use <<-'SCRIPT'
-		#!/bin/sh
-		counter=$ROOT/$POWERCAP/intel-rapl:0/energy_uj
-		read -r energy <"$counter"
-		echo "$*" >>uses
-		shift $((($(grep -cxF "$*" uses) - 1) % $#))
-		echo $((energy + $1 * 1000000)) >"$counter"
-	SCRIPT
-	chmod +x use
+	make_spender
 }
 
 teardown() {
 	close_terminal
-}
-
-# holds JQ_CONDITION: of out.json, where compared(KEY) gives the comparisons of that figure.
-holds() {
-	jq -e "def compared(\$key): .comparisons[] | select(.key == \$key); $1" out.json >/dev/null ||
-		complain "not true: $1 of $(<out.json)"
 }
 
 @test "bench gives each command's mean, spread and range, and a verdict" {

@@ -1,0 +1,191 @@
+#!/usr/bin/env bats
+# From a benchmark to a decision: the bottom line, sweeps, work, precision and the gate.
+# shellcheck disable=SC2016,SC2030,SC2031
+
+load helpers
+
+setup() {
+	make_spender
+}
+
+@test "bench is short, and ends with one sentence on the widest energy figure" {
+	add_zone 0:0 core
+	add_zone 0:1 dram
+	add_zone 1 psys
+	on_tree bench -r 3 --name a --name b -N "bash -c 'spend 0 9 1 20'" "bash -c 'spend 0 9 1 15'"
+	ends_with "'b' uses 25% less energy than 'a' (Sys_J ratio 0.7500, 95% interval 0.7500 to 0.7500)."
+	((${#lines[@]} <= 12))
+	never_printed Pkg_J
+}
+
+@test "bench's bottom line on one command gives its mean, and on many the best two" {
+	on_tree bench -r 3 './use 9 10 11'
+	# 10 +- t(2) / sqrt(3)
+	ends_with "'./use 9 10 11' uses 10.00 J (Pkg_J, 95% interval of the mean 7.52 to 12.48)."
+	on_tree bench -r 2 './use 30' './use 10' './use 20'
+	printed "'./use 10' uses 50% less energy than the next best, './use 20'"
+}
+
+@test "bench's interval of a ratio is never negative" {
+	on_tree bench -r 3 -o out.json './use 10 11 12' './use 1 2 60'
+	holds 'compared("pkg_j") | .ci95[0] == 0 and .ci95[1] > .ratio'
+}
+
+@test "bench gives data on standard output, with labels, and keeps commands' output out of it" {
+	on_tree bench -r 1 --json --label commit=1a2b --show-output 'echo hello; ./use 4'
+	echo "$output" >out.json
+	holds '.labels == {commit: "1a2b"} and .results[0].mean.pkg_j == 4'
+	said hello
+	on_tree bench -r 1 -f csv -o - --label commit=1a2b $'./use 4 #\e[2J\xc2\x9b'
+	header_is command,name,number,run,exit_status,commit,elapsed_s,pkg_j,pkg_w
+	cells_are pkg_j commit=1a2b 4
+	never_printed $'\e'
+	never_printed $'\xc2\x9b'
+}
+
+@test "bench sweeps every combination, with a column for each parameter" {
+	on_tree bench -r 1 -o out.csv -P n 1 5 -D 2 -L m 10,20 './use $(({n} + {m}))'
+	said '2: n=3 m=10'
+	output=$(<out.csv)
+	cells_are pkg_j parameter_n=5 parameter_m=20 25
+	[[ $(cells pkg_j | xargs -n1 | sort | xargs) == '11.000000 13.000000 15.000000 21.000000 23.000000 25.000000' ]]
+}
+
+@test "bench names the fastest setting, the most frugal and the front between them" {
+	# By rate, so that the host's speed does not matter: only 40 is beaten in both.
+	echo '[ "$1" = 40 ] && echo 40 ops/s && ./use 190 && exit; echo "$1" ops/s; ./use "$2"' >job
+	on_tree bench -r 2 -o out.json --rate '(\d+) ops' -L x '10000 1,1000000 200,100000 14,40' 'sleep 0.05; sh job {x}'
+	holds '.sweep | .fastest.number == 2 and ([.front[].number] | index(4) == null and index(2) != null)'
+	said "Fastest: 'x=1000000 200'"
+	said 'Most work per joule: '
+}
+
+@test "bench runs the hooks around each turn, with the setting's values" {
+	on_tree bench -r 4 -L v a,b --setup 'echo -n S{v} >>log' -p 'echo -n p{v} >>log' \
+		--conclude 'echo -n c{v} >>log' --cleanup 'echo X{v} >>log' 'echo -n r{v} >>log'
+	succeeded
+	run ! grep -vxE 'Sa(paraca)+Xa|Sb(pbrbcb)+Xb' log
+	(($(grep -o r log | wc -l) == 8 && $(wc -l <log) >= 5))
+}
+
+@test "bench cleans up after a failure and after Ctrl-C" {
+	on_tree bench --cleanup 'touch clean' --conclude 'touch concluded' false
+	exited 1
+	rm clean concluded
+	on_tree bench --setup false --cleanup 'touch clean' 'touch ran'
+	said "--setup 'false' failed"
+	rm clean
+	on_tree bench --cleanup 'sleep 0.05; touch clean' --conclude 'touch concluded' 'kill -INT $PPID; exec sleep 30'
+	exited 130
+	[[ -e clean && -e concluded && ! -e ran ]]
+	on_tree bench -r 1 --cleanup false true
+	exited 1
+}
+
+@test "bench's -s and -c keep their meanings, and take hyperfine's for a command" {
+	on_tree bench -r 1 -o out.json -s 'PkgWatt, power' -c 0-1 -s 'touch set' -c 'touch clean' true
+	succeeded
+	[[ -e set && -e clean ]]
+	on_tree bench -s PkgWat true
+	exited 2
+	said PkgWatt
+}
+
+@test "bench divides work by time and by joules" {
+	on_tree bench -r 2 -o out.json --work '([0-9,]+) requests' \
+		'echo 7 requests; echo "served 1,200 requests" >&2; ./use 4' 'echo 900 requests; ./use 2'
+	holds '[.results[].mean | .work, .work_per_j] == [1200, 300, 900, 450] and .main_key == "work_per_j"'
+	holds 'all(.results[].runs[]; (.work_per_s * .elapsed_s / .work - 1 | fabs) < 0.001)'
+	said 'does 50% more work per joule than'
+	on_tree bench -r 1 -o out.json --rate 'rate: \d+' 'seq 600000; echo rate: 50; ./use 4'
+	holds '.results[0].mean | .work_per_s == 50 and (.work_per_j * .pkg_w / 50 - 1 | fabs) < 0.001'
+}
+
+@test "bench stops at a run without the number, and shows the end of its output as text" {
+	on_tree bench --work '(\d+) tokens' 'seq 100; printf "out of \033[2Jmemory"'
+	exited 1
+	said 'matches no line'
+	said '| 100'
+	never_said '| 90'
+	never_said $'\e'
+}
+
+@test "bench --precision goes on until the interval is tight, or says that it is not" {
+	on_tree bench --precision 40% -M 60 -o out.json -p 'sleep 0.001' './use 10' './use 2 40'
+	holds '(.results[0].runs | length) > 10 and .complete'
+	holds 'compared("pkg_j") | (.ci95[1] - .ci95[0]) / 2 / .ratio <= 0.4'
+	on_tree bench --precision 0.001% --max-time 50ms './use 10' './use 2 40'
+	succeeded
+	said 'the precision of 0.001% was not reached'
+}
+
+@test "bench's gate passes, fails, or says that it cannot tell" {
+	while IFS='|' read -r rule other expected words; do
+		rm -f uses
+		on_tree bench -r 3 --fail-if "$rule" './use 99 100 101' "./use $other"
+		exited "$expected"
+		printed "$words"
+	done <<-'CASES'
+		pkg_j>+3%|100 99 101|0|Gate pkg_j>+3% passed.
+		 Pkg_J > 3 % |109 110 111|3|failed: './use 109 110 111' uses 10% more energy
+		pkg_j>+3%|80 100 120|4|cannot be ruled out
+		pkg_j>+3%|49 50 51|0|passed
+		pkg_j<-3%|49 50 51|3|uses 50% less energy
+		pkg_j>+3%|-1|1|pkg_j was not measured for './use -1'
+	CASES
+	on_tree bench -q -r 2 -o out.json --fail-if 'pkg_j>+3%' './use 1' './use 2'
+	said 'Gate pkg_j>+3% failed'
+	holds '.gates[0].outcome == "failed"'
+}
+
+@test "bench refuses a gate, sweep or pattern that cannot work, before it runs anything" {
+	while IFS='|' read -r arguments expected message; do
+		eval "on_tree bench 'touch ran' $arguments"
+		exited "$expected"
+		said "$message"
+		[[ ! -e ran ]]
+	done <<-'CASES'
+		true --fail-if 'ram_j>3%'|1|ram_j cannot be measured
+		true --fail-if 'joules>3%'|2|no figure 'joules'
+		true --fail-if 'work_per_j<-3%'|2|needs --work
+		true --fail-if 'pkg_j>3'|2|such as 'pkg_j>+3%'
+		--fail-if 'pkg_j>3%'|2|needs a second command
+		-P n 1 999999999999|2|at most 1000
+		-P n 0.1 0.5|2|need a step
+		-L n a -L n b|2|given twice
+		-D 2|2|step of -P
+		--work '(a'|2|no extended regular expression
+		--precision 1|2|a percentage
+		--precision 1% -r 5|2|does not go with
+		--label run=1|2|has a column 'run'
+	CASES
+}
+
+@test "bench uses the battery where there is no energy counter, and gives the time left" {
+	rm -r "${ROOT:?}/$POWERCAP"
+	put_in "$SUPPLIES/BAT0" type=Battery status=Discharging power_now=20000000 energy_now=50000000
+	on_tree bench -r 2 -o out.json true
+	holds '.main_key == "battery_j" and all(.results[0].runs[]; (.battery_j / .elapsed_s - 20 | fabs) < 0.1)'
+	said 'would last about 2 h 30 min at the 20.00 W of command 1'
+	said 'Bat_J is an estimate'
+	said 'too short for a battery'
+}
+
+@test "bench warns when the processor adds noise to its energy" {
+	set_msr 0 0xBC 1
+	on_tree bench -r 1 './use 1'
+	said 'adds noise'
+}
+
+@test "bench --input and --output give each run its streams" {
+	echo '5 items' >in
+	on_tree bench -r 2 --input in --output kept --work '\d+' -o out.json cat
+	holds '[.results[0].runs[].work] == [5, 5]'
+	cmp in kept
+}
+
+@test "bench says how to quote a command after --" {
+	on_tree bench -- sleep 0.01
+	exited 1
+	said 'each word after -- is a command of its own'
+}

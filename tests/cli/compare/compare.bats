@@ -1,0 +1,152 @@
+#!/usr/bin/env bats
+# pwrstat compare, on files that bench and plain runs have saved, and on logs made by arithmetic.
+# shellcheck disable=SC2016,SC2030,SC2031
+
+load ../bench/helpers
+
+setup() {
+	make_spender
+}
+
+compare() {
+	run --separate-stderr "$PWRSTAT" compare "$@"
+}
+
+# log PHASE:WATTS...: 20 samples of half a second each, a watt above and below by turns.
+log() {
+	awk 'BEGIN {
+		print "time,elapsed_s,interval_s,phase,pkg_w,pkg_j"
+		for (i = 1; i < ARGC; i++)
+			for (j = split(ARGV[i], part, ":") - 2; j < 20; j++) {
+				watts = part[2] + (j % 2 ? 1 : -1)
+				printf "2030-01-01T00:00:00Z,%.6f,0.500000,%s,%.3f,%.6f\n", ++n / 2, part[1], watts, watts / 2
+			}
+	}' "$@"
+}
+
+@test "compare holds benchmarks against each other, in each of their formats" {
+	on_tree bench -r 3 -o a.json -o a.csv --export-json a.hf './use 9 10 11'
+	on_tree bench -r 3 -o b.json -o b.csv --export-json b.hf './use 14 15 16'
+	for files in 'a.json b.json' 'a.csv b.hf' 'a.hf b.csv'; do
+		# shellcheck disable=SC2086
+		compare $files --fail-if 'pkg_j>+3%'
+		exited 3
+		ends_with "'${files#* }' uses 50% more energy than '${files% *}' (Pkg_J ratio 1.50, 95% interval 1.23 to 1.86)."
+	done
+}
+
+@test "compare matches commands by name, and a gate does not pass over one that is gone" {
+	on_tree bench -r 2 -o a.json -n x -n y -n z './use 10' './use 20' './use 5'
+	on_tree bench -r 2 -o b.json -n y -n x './use 30' './use 10'
+	compare a.json b.json -o out.json --fail-if 'pkg_j>+90%'
+	exited 1
+	said "b.json: it lacks 'z'"
+	holds '[.parts[] | [.name, (compared("pkg_j").ratio)]] == [["x", 1], ["y", 1.5], ["z", null]]'
+	said "In 'y', 'b.json' uses 50% more energy"
+	compare a.json
+	printed "'z' uses 50% less energy than the next best, 'x'"
+}
+
+@test "compare lists what differs between the machines, and only that" {
+	set_cpufreq '0 1' scaling_governor=powersave scaling_driver=intel_pstate
+	set_limit 0 150
+	on_tree bench -r 1 -o a.json --label commit=1a true
+	set_cpufreq '0 1' scaling_governor=performance
+	set_limit 0 95 150
+	on_tree -o b.pwr --label commit=2b -- true
+	compare a.json b.pwr -o out.json
+	holds '[.differences[] | [.name] + .values] == [["Governor", "powersave", "performance"],
+		["Power limits, W", "150", "95, 150"], ["Label commit", "1a", "2b"]]'
+	said 'What differs'
+}
+
+@test "compare gives no verdict on one total, and its gate cannot pass" {
+	on_tree -o a.json -- ./use 10
+	on_tree -o b.json -- ./use 5
+	compare a.json b.json --fail-if 'pkg_j>+3%'
+	exited 4
+	ends_with "There is no verdict on energy between 'b.json' and 'a.json': only one total of each run (Pkg_J ratio 0.50)."
+	compare a.json b.json --fail-if 'ram_j>+3%'
+	exited 1
+}
+
+@test "compare judges the power of logs phase by phase" {
+	log idle:10 build:100 >a.csv
+	log idle:10 build:120 >b.csv
+	compare a.csv b.csv -o out.json -o out.csv --fail-if 'pkg_w>+15%'
+	exited 3
+	holds '[.parts[] | [.name, (compared("pkg_w") | (.ratio * 110 | round), .significant)]] ==
+		[[null, 130, false], ["idle", 110, false], ["build", 132, true]]'
+	holds '[.parts[].results[1].mean.pkg_j] == [1300, 100, 1200]'
+	holds 'all(.parts[] | compared("pkg_j"); .ci95 == null)'
+	said "In 'build', 'b.csv' draws 20% more power"
+	output=$(<out.csv)
+	cells_are ratio part=build key=pkg_w 1.2
+}
+
+@test "compare takes the runs of an appended log as measurements" {
+	for joules in 9 10 11; do
+		on_tree --append -o a.csv -- ./use "$joules"
+		on_tree --append -o b.jsonl -- ./use $((joules + 5))
+	done
+	compare a.csv b.jsonl
+	printed '(Pkg_J ratio 1.50, 95% interval 1.23 to 1.86).'
+}
+
+@test "compare reads a released recording as its logs give it, by package too" {
+	recording=$BATS_TEST_DIRNAME/../version1.pwr
+	"$PWRSTAT" replay "$recording" -q --show power -o system.jsonl
+	"$PWRSTAT" replay "$recording" -q --show power --by cpu -o cpu.csv
+	compare "$recording" system.jsonl cpu.csv -o out.json
+	succeeded
+	holds '[.parts[0].results[].mean.pkg_w] | max - min < 0.01 and max > 200'
+	holds '[.parts[0].results[].mean.elapsed_s * 1000 | round] == [8588, 8588, 8588]'
+}
+
+@test "compare does not pass a total with a gap off as the whole" {
+	log :100 >a.csv
+	sed '5s/,[0-9.]*,[0-9.]*$/,,/' a.csv >b.csv
+	compare a.csv b.csv -o out.json
+	holds '.parts[0].results[1].mean | .pkg_j == null and (.pkg_w | round) == 100'
+	said 'Pkg_J is missing in some samples'
+}
+
+@test "compare reads a log that a spreadsheet has saved" {
+	log 'one phase:1500' >a.csv
+	{ printf '\xef\xbb\xbfMy run;;\r\n\r\n' && sed 's/,/;/g; s/\./,/g; 1s/.*/\U&/; s/$/;\r/' a.csv; } >german.csv
+	awk -F, -v OFS='\t' '{ print $6, " " $5, "\"" $4 "\"", $3, $2; print "" }' a.csv >tabs.txt
+	sed -E 's/([0-9]+)\.([0-9]+)/"\1,\2"/g' a.csv | head -c -1 >quoted.csv
+	compare a.csv german.csv tabs.txt quoted.csv -o out.json
+	holds '[.parts[].results[].mean] | length == 8 and all(. == {elapsed_s: 10, pkg_w: 1500, pkg_j: 15000})'
+}
+
+@test "compare names the cause when it cannot read a file" {
+	log :1500 >a.csv
+	while IFS='|' read -r maker message; do
+		eval "$maker" <a.csv >bad
+		compare a.csv bad
+		exited 1
+		said "$message"
+	done <<-'CASES'
+		sed '3s/1501.000/"1,501.000"/'|line 3: pkg_w is '1,501.000'
+		sed '3s/1501.000/1501 W/'|line 3: pkg_w is '1501 W', which is not a plain number
+		sed '3{h;d};5G'|line 5: the rows are out of order
+		sed '$aTotal,,,,,15000'|line 22: it lacks elapsed_s
+		sed '4s/,,/,",/'|line 4: a quote is left open
+		printf 'elapsed_s;interval_s;pkg_w\n1;1;1,234\n'|decimals or thousands
+		cut -d, -f1,2,5|lacks interval_s
+		head -1|holds no run or sample
+		iconv -t UTF-16|UTF-16
+		printf 'PK\3\4'|save it as CSV
+		echo '{"results": [{}]}'|lacks its name
+		echo '{"totals": '|line 2
+		true|is empty
+	CASES
+}
+
+@test "compare does not overwrite what it compares" {
+	log :10 >a.csv
+	compare a.csv a.csv -o a.csv
+	exited 2
+	cmp a.csv <(log :10)
+}

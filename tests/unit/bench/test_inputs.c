@@ -1,0 +1,110 @@
+/* A sweep's values, and the number in a command's output. */
+#include "check.h"
+
+#include "base/text.h"
+#include "bench/sweep.h"
+#include "bench/work.h"
+
+/* Frees the sweep. */
+static void assert_lines(struct sweep *sweep, const char *pattern, const char *expected)
+{
+	struct text found = { 0 };
+
+	for (size_t i = 0; i < sweep_count(sweep); i++) {
+		char *line = sweep_substitute(sweep, i, pattern);
+
+		text_add_format(&found, "[%s]", line);
+		free(line);
+	}
+	assert_string_equal(text_string(&found), expected);
+	text_free(&found);
+	sweep_free(sweep);
+}
+
+static void assert_scan(const char *min, const char *max, const char *step, const char *expected)
+{
+	struct sweep sweep = { 0 };
+	struct reason why;
+
+	assert_int_equal(sweep_add_scan(&sweep, "n", min, max, step, &why), expected ? 0 : -1);
+	if (expected)
+		assert_lines(&sweep, "{n}", expected);
+	else
+		sweep_free(&sweep);
+}
+
+TEST(a_scan_counts_decimals_exactly)
+{
+	assert_scan("-1", " 1 ", NULL, "[-1][0][1]");
+	assert_scan("0.1", "0.3", "0.1", "[0.1][0.2][0.3]");
+	assert_scan("1", "2.09", "0.5", "[1][1.5][2.0]");
+	assert_scan("-0.3", "-0.15", "0.1", "[-0.3][-0.2]");
+	assert_scan("2", "1", NULL, NULL);
+	assert_scan("1", "2", "0", NULL);
+	assert_scan("1", "1e3", NULL, NULL);
+	assert_scan("1", "99999999999999999999", NULL, NULL);
+	assert_scan("0.000000001", "999999999999", "1", NULL);
+}
+
+TEST(values_are_put_in_once_and_other_braces_stay)
+{
+	struct sweep sweep = { 0 };
+	struct reason why;
+
+	sweep_add_list(&sweep, "a", "{ab},x\\,y", &why);
+	sweep_add_list(&sweep, "ab", ",\\\\", &why);
+	assert_lines(&sweep, "{a}|{{ab}}{c}{a",
+		     "[{ab}|{}{c}{a][x,y|{}{c}{a][{ab}|{\\}{c}{a][x,y|{\\}{c}{a]");
+}
+
+/* -1 stands for a refusal. */
+static void assert_work(const char *pattern, const char *output, double expected)
+{
+	struct reason why = { 0 };
+	regex_t regex;
+	double found;
+
+	assert_int_equal(work_compile(&regex, pattern, &why), 0);
+	if (work_find(&regex, output, &found, &why) < 0)
+		found = -1;
+	if (found != expected)
+		fail_msg("%s in '%s' gives %g: %s", pattern, output, found, why.cause);
+	regfree(&regex);
+}
+
+TEST(the_last_matching_line_gives_the_number)
+{
+	assert_work("(\\d+) ops$", "1 ops\r2 ops\r\n3 ops\r\nbye\n\n", 3);
+	assert_work("^(\\d+)$", "7\nx", 7);
+	assert_work("[\\d.]+ ops", "did 12.5 ops", 12.5);
+	assert_work("total: [0-9,]+", "total: 1,234,567, or so", 1234567);
+	assert_work("rate ([^ ]+)", "rate 1.5e3 x", 1500);
+	assert_work("^\\d+,(\\d+),", "3,500,7", 500);
+	assert_work("(\\d+)", "Did 12.", 12);
+}
+
+TEST(a_part_of_a_number_is_not_taken_for_the_whole)
+{
+	assert_work("(\\d+) ops", "12.5 ops", -1);
+	assert_work("(\\d+) ops", "1,234 ops", -1);
+	assert_work("(\\d+) ops", "-5 ops", -1);
+	assert_work(".*(\\d+) ops", "123 ops", -1);
+	assert_work("ops: (\\d+)", "ops: 12.5", -1);
+	assert_work("ops: ([0-9.]+)", "ops: 1.2k", -1);
+	assert_work("ops: ([0-9.]+)", "ops: 1.2e+06", -1);
+	assert_work("ops: ([0-9,]+)", "ops: 12,5", -1);
+	assert_work("ops", "ops", -1);
+	assert_work("(\\d+)", "", -1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_scan_counts_decimals_exactly),
+		cmocka_unit_test(values_are_put_in_once_and_other_braces_stay),
+		cmocka_unit_test(the_last_matching_line_gives_the_number),
+		cmocka_unit_test(a_part_of_a_number_is_not_taken_for_the_whole),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
