@@ -55,6 +55,7 @@ struct trial {
 	struct candidate *candidates;
 	size_t n_candidates;
 	struct names parameters; /* their names, in a sweep */
+	bool rests_on_samples;   /* some candidate is one run, known sample by sample */
 	bool is_ungated;         /* its phases are judged in its place */
 
 	/* Set by trial_conclude(). Those of energy and power may be NO_FIGURE. */

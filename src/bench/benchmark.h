@@ -47,8 +47,9 @@ struct benchmark {
 	size_t n_runs;
 	uint64_t n_rounds, n_warmups, seed; /* as planned */
 	struct conditions idle;             /* over no time without a baseline */
-	bool energy_has_noise;              /* which the processor adds on purpose */
-	json_t *info; /* what `pwrstat info --json` says; NULL unless it is needed */
+	size_t n_overlong;     /* runs whose end pwrstat missed, because it was stopped */
+	bool energy_has_noise; /* which the processor adds on purpose */
+	json_t *info;          /* what `pwrstat info --json` says; NULL unless it is needed */
 };
 
 /* Figures come before the settings' candidates, and those before runs. */

@@ -151,6 +151,7 @@ int runner_run(struct runner *runner, const struct job *job)
 	struct loop *loop = &runner->session->loop;
 
 	launch.streams = runner->streams;
+	loop->missed_child_end = false;
 	int error = loop_start_child(loop, &launch);
 
 	while (loop->child)

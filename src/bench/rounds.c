@@ -222,6 +222,7 @@ static void record(struct rounds *rounds, struct bench_run run, double found)
 
 	for (size_t i = 0; i < benchmark->n_measures; i++)
 		values[i] = run_sampler_value(rounds->run_sampler, benchmark->measures[i].column);
+	benchmark->n_overlong += rounds->session->loop.missed_child_end;
 	benchmark_add_run(benchmark, run, values, found);
 	free(values);
 }

@@ -65,6 +65,15 @@ static void too_short(struct text *out, const struct benchmark *benchmark)
 				shortest_s * 1e3);
 }
 
+static void overlong(struct text *out, const struct benchmark *benchmark)
+{
+	if (benchmark->n_overlong)
+		text_add_format(out,
+				"pwrstat was stopped at the end of %zu of %zu runs, so their time "
+				"and energy are too high",
+				benchmark->n_overlong, benchmark->n_runs);
+}
+
 static void added_noise(struct text *out, const struct benchmark *benchmark)
 {
 	if (benchmark->energy_has_noise)
@@ -224,7 +233,7 @@ void warnings_find(struct names *warnings, const struct benchmark *benchmark)
 {
 	static benchmark_rule *const rules[] = { stopped_early, imprecise,     too_short,
 						 other_load,    busy_baseline, lost_baseline,
-						 lost_figures,  added_noise };
+						 lost_figures,  overlong,      added_noise };
 	static setting_rule *const setting_rules[] = { failed, throttled, outliers };
 	struct text words = { 0 };
 

@@ -1,5 +1,6 @@
 #include "compare/load.h"
 
+#include "app/input.h"
 #include "app/say.h"
 #include "app/userfile.h"
 #include "base/units.h"
@@ -8,9 +9,8 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
-#include <unistd.h>
 
-enum { CHUNK_BYTES = 64 << 10, MAX_BYTES = 1 << 30 };
+enum { MAX_BYTES = 1 << 30 };
 
 struct gatherer {
 	struct consumer consumer;
@@ -43,6 +43,8 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	struct gatherer *gatherer = (struct gatherer *)consumer;
 
 	saved_end_run(gatherer->saved);
+	if (totals->caveat)
+		saved_warn(gatherer->saved, "%s", totals->caveat);
 	if (totals->has_status && totals->status)
 		saved_warn(gatherer->saved, "its command failed");
 	if (!gatherer->has_failed)
@@ -99,44 +101,52 @@ static int load_recording(struct saved *saved, const struct options *options)
 }
 
 /* A recording, which can be large, is read no further than its first line. Returns 0 or -errno. */
-static int read_all(int fd, struct text *bytes, bool *is_recording)
+static long read_all(struct input *input, struct text *bytes, bool *is_recording)
 {
 	bool has_first_line = false;
 
 	while (!*is_recording) {
-		char *room = text_room(bytes, CHUNK_BYTES);
-		long length = userfile_read(fd, room, CHUNK_BYTES);
+		char *room = text_room(bytes, INPUT_CHUNK_BYTES);
+		long length = input_read(input, room);
 
-		if (length == -EAGAIN)
-			poll(&(struct pollfd){ fd, POLLIN }, 1, -1);
-		else if (length <= 0)
-			return (int)length;
-		else if ((bytes->length += length) > MAX_BYTES)
+		if (length == -EAGAIN) {
+			poll(&(struct pollfd){ input->fd, POLLIN }, 1, input->has_more ? 0 : -1);
+			continue;
+		}
+		if (length <= 0)
+			return length;
+		bytes->length += length;
+		if (bytes->length > MAX_BYTES)
 			return -EFBIG;
-		else if (memchr(room, '\0', length))
-			return 0;
-		else if (!has_first_line && (has_first_line = memchr(room, '\n', length)))
+		if (memchr(room, '\0', length))
+			break;
+		if (!has_first_line && memchr(room, '\n', length)) {
+			has_first_line = true;
 			*is_recording = saved_is_recording(text_string(bytes), bytes->length);
+		}
 	}
 	return 0;
 }
 
-static int load_open_file(struct saved *saved, const struct options *options, int fd)
+static int load_input(struct saved *saved, const struct options *options, struct input *input)
 {
 	struct text bytes = { 0 };
-	bool is_recording = strcasestr(basename(saved->path), ".pwr.zst");
-	int error = read_all(fd, &bytes, &is_recording), status = STATUS_OK;
+	bool is_recording = false;
+	long error = read_all(input, &bytes, &is_recording);
+	int status = STATUS_OK;
 	struct reason why;
 
 	if (error)
-		status = say_failure("cannot read %s: %s", saved->path, strerror(-error));
-	else if (is_recording && !userfile_is_regular(fd))
+		status = say_failure("cannot read %s: %s", saved->path, input_error_text(error));
+	else if (is_recording && !userfile_is_regular(input->fd))
 		status = say_failure("cannot compare %s: a recording must be in a file, not a pipe",
 				     saved->path);
 	else if (is_recording)
 		status = load_recording(saved, options);
 	else if (saved_read(saved, text_string(&bytes), bytes.length, &why) < 0)
 		status = say_failure("cannot compare %s: %s", saved->path, why.cause);
+	else if (input->is_mid_frame)
+		saved_warn(saved, "it is cut short");
 	text_free(&bytes);
 	return status;
 }
@@ -147,12 +157,16 @@ int load_saved(struct saved *saved, const struct options *options)
 
 	if (fd < 0)
 		return say_failure("cannot read %s: %s", saved->path, strerror(-fd));
+	struct input *input = ALLOC(struct input, 1);
+
+	input->fd = fd;
 	for (size_t i = 0; i < options->out_paths.count; i++)
 		if (userfile_is_at(fd, options->out_paths.items[i]))
 			status = say_bad_usage("-o '%s' would overwrite a file that is compared",
 					       options->out_paths.items[i]);
 	if (status == STATUS_OK)
-		status = load_open_file(saved, options, fd);
-	close(fd);
+		status = load_input(saved, options, input);
+	input_close(input);
+	free(input);
 	return status;
 }

@@ -6,7 +6,13 @@
 
 bool log_rows_is_id(const char *key)
 {
-	return !strcasecmp(key, "package") || !strcasecmp(key, "core") || !strcasecmp(key, "cpu");
+	static const char *const ids[] = { "package", "core",      "cpu",   "node",
+					   "l3",      "core_type", "device" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		if (strcasecmp(key, ids[i]) == 0)
+			return true;
+	return false;
 }
 
 size_t log_rows_add_figure(struct log_rows *rows, const char *key)

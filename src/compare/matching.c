@@ -35,6 +35,7 @@ static void add_candidate(struct trial *trial, const char *name, const struct sa
 			continue;
 		result->why_unjudged =
 			has_samples ? "too few independent samples" : "only one total of each run";
+		trial->rests_on_samples |= has_samples;
 		if (has_samples)
 			result->from_samples = part->from_samples[indexes[i]];
 	}

@@ -14,8 +14,8 @@ enum { MAX_RECORDS_ABOVE = 20 };
 struct reader {
 	struct csv_records records;
 	struct names header;
-	size_t elapsed, interval, phase, name, number; /* cells */
-	size_t cells[MAX_FIGURES];                     /* by figure */
+	size_t time, elapsed, interval, phase, name, number; /* cells */
+	size_t cells[MAX_FIGURES];                           /* by figure */
 	struct log_rows rows;
 	struct names numbers, names; /* of bench's commands, in pairs */
 
@@ -64,6 +64,7 @@ static int read_header(struct reader *reader)
 	const struct names *header = &reader->header;
 	struct saved *saved = reader->rows.saved;
 
+	reader->time = find_cell(header, "time");
 	reader->elapsed = find_cell(header, "elapsed_s");
 	reader->interval = find_cell(header, "interval_s");
 	reader->phase = find_cell(header, "phase");
@@ -191,6 +192,10 @@ static int read_row(struct reader *reader)
 		saved_warn(saved, "line %zu is cut short, and is left out", records->line);
 		return 0;
 	}
+	if (reader->time != NO_CELL && !strpbrk(cell_at(reader, reader->time), "0123456789"))
+		return reason_fail(
+			reader->why,
+			"it has no time, so it is no sample; remove rows of totals or units");
 	for (size_t i = 0; i < saved->n_figures; i++)
 		if (read_number(reader, reader->cells[i], &row.values[i]) < 0)
 			return -1;

@@ -151,14 +151,6 @@ static void add_machine_note(struct names *notes, const struct matching *matchin
 		names_add(notes, "The machines and their settings are alike.");
 }
 
-static bool rests_on_samples(const struct matching *matching)
-{
-	for (size_t i = 0; i < matching->n_files; i++)
-		if (matching->files[i].parts->from_samples && matching->files[i].parts->n_runs == 1)
-			return true;
-	return false;
-}
-
 struct trial_report compare_report_make(const struct matching *matching)
 {
 	struct trial_report report = {
@@ -171,7 +163,7 @@ struct trial_report compare_report_make(const struct matching *matching)
 		fill_differences(&report.differences, matching);
 		add_machine_note(&report.notes, matching);
 	}
-	if (rests_on_samples(matching))
+	if (matching->trials->rests_on_samples)
 		names_add(&report.notes, "The samples of one run cannot show how much another run "
 					 "would differ.");
 	names_add(&report.notes, trial_energy_note(matching->trials));

@@ -127,15 +127,6 @@ static size_t widest(const struct trial *trial, enum column_unit unit)
 	return best;
 }
 
-static size_t count_judged(const struct trial *trial, size_t figure)
-{
-	size_t count = 0;
-
-	for (size_t i = 0; figure != NO_FIGURE && i < trial->n_candidates; i++)
-		count += trial_result(trial, i, figure)->estimate.freedom >= 1;
-	return count;
-}
-
 /* A log of one run has a single total of energy, but many samples of power. */
 static void choose_figures(struct trial *trial)
 {
@@ -147,7 +138,7 @@ static void choose_figures(struct trial *trial)
 	if (all_have(trial, per_j))
 		trial->headline = per_j;
 	else if (trial->energy != NO_FIGURE &&
-		 count_judged(trial, trial->energy) >= count_judged(trial, trial->power))
+		 !(trial->rests_on_samples && trial->power != NO_FIGURE))
 		trial->headline = trial->energy;
 	else
 		trial->headline = trial->power != NO_FIGURE ? trial->power : trial->speed;

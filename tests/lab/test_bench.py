@@ -15,6 +15,13 @@ LIVE = Boot("bench", machine="xeon", smp="1x1x1x1", live=True, steps={
         pwrstat bench --no-shell --runs 4 --warmup 1 --baseline -o $OUT/bench.json \\
             './sleep 0.12' './sh loop'
     """,
+    "sweep": """
+        cd $(mktemp -d) && cp $(type -P busybox) . && ln -s busybox sh && ln -s busybox sleep
+        echo 'trap "echo 1000 items; exec ./sleep 0.$((100 - $1))" USR1
+              (./sleep 0.$1; kill -USR1 $$) & while :; do :; done' >duty
+        pwrstat bench --no-shell --runs 2 --warmup 1 -L duty 15,10,20 --work '([0-9]+) items' \\
+            -o $OUT/sweep.json './sh duty {duty}'
+    """,
 })
 
 pytestmark = on(LIVE)
@@ -54,3 +61,16 @@ def test_only_the_loop_uses_much_energy_above_idle(guest):
 
 def test_the_commands_own_load_is_not_taken_for_other_load(guest):
     assert not [warning for warning in report(guest)["warnings"] if "other load" in warning]
+
+
+def test_a_sweep_over_the_duty_finds_the_true_order_and_work_per_joule(guest):
+    """Each run takes a second, and the watts are doubled for its duty, in percent."""
+    assert guest["sweep"].status == 0
+    sweep = json.loads(guest["sweep"].files["sweep.json"])
+    found = {int(result["parameters"]["duty"]): result["mean"]["work_per_j"]
+             for result in sweep["results"]}
+
+    assert sorted(found, key=found.get, reverse=True) == [10, 15, 20]
+    assert sweep["sweep"]["least_energy"]["parameters"] == {"duty": "10"}
+    assert found == pytest.approx(
+        {duty: 1000 / (idle_watts(guest) * (1 + duty / 100)) for duty in found}, rel=0.02)

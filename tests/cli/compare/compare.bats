@@ -131,7 +131,8 @@ log() {
 		sed '3s/1501.000/"1,501.000"/'|line 3: pkg_w is '1,501.000'
 		sed '3s/1501.000/1501 W/'|line 3: pkg_w is '1501 W', which is not a plain number
 		sed '3{h;d};5G'|line 5: the rows are out of order
-		sed '$aTotal,,,,,15000'|line 22: it lacks elapsed_s
+		sed '$aTotal,105,10,,30000,15000'|line 22: it has no time
+		sed '3s/,0.500000,/,,/'|line 3: it lacks elapsed_s or interval_s
 		sed '4s/,,/,",/'|line 4: a quote is left open
 		printf 'elapsed_s;interval_s;pkg_w\n1;1;1,234\n'|decimals or thousands
 		cut -d, -f1,2,5|lacks interval_s
@@ -149,4 +150,13 @@ log() {
 	compare a.csv a.csv -o a.csv
 	exited 2
 	cmp a.csv <(log :10)
+}
+
+@test "compare reads compressed files, and says when a recording is cut short" {
+	recording=$BATS_TEST_DIRNAME/../version1.pwr
+	"$PWRSTAT" replay "$recording" -q -o a.csv.zst -o a.pwr.zst
+	head -n 4 "$recording" >cut.pwr
+	compare a.csv.zst a.pwr.zst cut.pwr -o out.json
+	holds '[.parts[0].results[].mean.elapsed_s * 1000 | round][:2] == [8588, 8588]'
+	holds 'any(.warnings[]; startswith("cut.pwr: ") and (contains("lacks") | not))'
 }

@@ -5,7 +5,7 @@
 
 static const char *const samples[] = {
 	"time,elapsed_s,interval_s,package,phase,pkg_w,pkg_j\n"
-	"x,1.0,1.0,0,\"a,b\",5.5,5.5\nx,1.0,1.0,1,\"a,b\",2,2\nx,3.0,2.0,0,c,5,10\nx,3.0,2.0,1,c,,"
+	"1,1.0,1.0,0,\"a,b\",5.5,5.5\n1,1.0,1.0,1,\"a,b\",2,2\n3,3.0,2.0,0,c,5,10\n3,3.0,2.0,1,c,,"
 	"\n",
 	"name;number;elapsed_s;pkg_j\r\na;1;1,5;3\r\nb;2;2,5;4\r\na;1;1,25;5\r\nb;2;2;6\r\n",
 	"{\"elapsed_s\":1,\"interval_s\":1,\"phase\":\"a\",\"pkg_w\":3}\n"
