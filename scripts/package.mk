@@ -12,14 +12,17 @@ HARDENED_MAKE = $(MAKE) BUILD=$(BUILD)/hardened $(HARDENED) LDFLAGS='-pie $(HARD
 .PHONY: hardened deb rpm static
 
 hardened:
-	+$(HARDENED_MAKE) $(BUILD)/hardened/pwrstat $(BUILD)/hardened/scripts/packaging/static.o
+	+$(HARDENED_MAKE) $(BUILD)/hardened/pwrstat libraries $(BUILD)/hardened/scripts/packaging/static.o
 
-deb: LAYOUT = ZSHDIR=/usr/share/zsh/vendor-completions
+deb: LAYOUT = ZSHDIR=/usr/share/zsh/vendor-completions LIBDIR=/usr/lib/$(shell $(CC) -print-multiarch)
+rpm: LAYOUT = LIBDIR=/usr/lib64
 deb rpm: hardened
 	$(RM) -r $(BUILD)/$@
 	+umask 022 && $(HARDENED_MAKE) -s install DESTDIR=$(BUILD)/$@/root PREFIX=/usr $(LAYOUT)
 	gzip -9nr $(BUILD)/$@/root/usr/share/man
-	strip --remove-section=.comment --remove-section=.note $(BUILD)/$@/root/usr/bin/pwrstat
+	strip --remove-section=.comment --remove-section=.note $(BUILD)/$@/root/usr/bin/pwrstat \
+		$$(find $(BUILD)/$@/root -name $(SONAME))
+	strip --strip-debug --remove-section=.comment $$(find $(BUILD)/$@/root -name libpwrstat.a)
 	scripts/packaging/make-$@ $(BUILD)/$@ $(VERSION) '$(MAINTAINER)'
 
 # The linker warns that getpwnam and its kin need shared libraries; static.c sees that they do not.

@@ -12,6 +12,23 @@ License: MIT
 %description
 %(sed 1d '%{packaging}/description')
 
+%package -n libpwrstat
+Summary: Library that measures energy from inside a program
+%description -n libpwrstat
+Programs use libpwrstat to get the energy, power and sleep states of a region of their own code.
+
+%package -n libpwrstat-devel
+Summary: Header and static library of libpwrstat
+Requires: libpwrstat = %{version}-%{release}
+%description -n libpwrstat-devel
+These files are needed to build a program with libpwrstat.
+
+%package -n python3-pwrstat
+Summary: Python module that measures energy from inside a program
+Requires: libpwrstat = %{version}-%{release}, python3
+%description -n python3-pwrstat
+This module gives the energy, power and sleep states of a block of Python, through libpwrstat.
+
 %install
 mkdir -p '%{buildroot}'
 cp -a '%{_topdir}/root/.' '%{buildroot}'
@@ -32,6 +49,20 @@ fi
 /usr/bin/pwrstat
 /usr/lib/systemd/system/pwrstat.service
 /usr/share/bash-completion/completions/pwrstat
-/usr/share/man/man*/pwrstat*
+/usr/share/man/man[578]/pwrstat*
 /usr/share/pwrstat
 /usr/share/zsh/site-functions/_pwrstat
+
+%files -n libpwrstat
+%license /usr/share/licenses/pwrstat
+/usr/lib64/libpwrstat.so.*
+
+%files -n libpwrstat-devel
+/usr/include/pwrstat.h
+/usr/lib64/libpwrstat.a
+/usr/lib64/libpwrstat.so
+/usr/lib64/pkgconfig/pwrstat.pc
+/usr/share/man/man3/pwrstat*
+
+%files -n python3-pwrstat
+/usr/lib/python3*/*-packages/pwrstat

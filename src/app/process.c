@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,17 +31,23 @@ void process_prepare(struct inherited_state *inherited)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ hard, hard });
 }
 
-/* Takes the lowest number that the command would not inherit: sh can only redirect to 0 to 9. */
+/*
+ * Takes the lowest number that the command would not inherit: sh can only redirect to 0 to 9. The
+ * inode lets a descendant tell that the number still is this pipe.
+ */
 static int hand_over_marks(int mark_fd, int spared_fd)
 {
-	char number[16];
+	char number[16], inode[24];
+	struct stat pipe;
 	int fd = STDERR_FILENO + 1;
 
 	while (fd == spared_fd || fcntl(fd, F_GETFD) == 0)
 		fd++;
 	snprintf(number, sizeof(number), "%d", fd);
-	if (dup2(mark_fd, fd) < 0 || fcntl(fd, F_SETFD, 0) < 0 ||
-	    setenv("PWRSTAT_MARK_FD", number, 1) < 0)
+	if (dup2(mark_fd, fd) < 0 || fcntl(fd, F_SETFD, 0) < 0 || fstat(fd, &pipe) < 0)
+		return -errno;
+	snprintf(inode, sizeof(inode), "%llu", (unsigned long long)pipe.st_ino);
+	if (setenv("PWRSTAT_MARK_FD", number, 1) < 0 || setenv("PWRSTAT_MARK_INODE", inode, 1) < 0)
 		return -errno;
 	return 0;
 }

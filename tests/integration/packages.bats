@@ -30,8 +30,8 @@ is_hardened() {
 	[[ $(grep GNU_STACK <<<"$output") == *' RW  '* ]]
 }
 
-@test "the .deb passes lintian" {
-	lintian --allow-root --fail-on error "$BUILT"/pwrstat_*.deb
+@test "each .deb passes lintian" {
+	lintian --allow-root --fail-on error "$BUILT"/*pwrstat*.deb
 }
 
 @test "the .deb installs without privilege or a service, runs, and purges cleanly" {

@@ -1,0 +1,166 @@
+/* What a meter can tell, and its figures between two readings. */
+#include "base/units.h"
+#include "lib/failure.h"
+#include "lib/objects.h"
+
+#include <errno.h>
+#include <strings.h>
+
+#define SECONDS_KEY "interval_s"
+
+struct figure {
+	const struct column *column; /* NULL for the seconds */
+	struct cell cell;
+};
+
+static void merge_region(const struct pwrstat_reading *from, const struct pwrstat_reading *to)
+{
+	struct pwrstat_meter *meter = from->meter;
+
+	if (meter->region_from == from->serial && meter->region_to == to->serial)
+		return;
+	meter->region_from = from->serial;
+	meter->region_to = to->serial;
+	memset(meter->places.is_filled, 0, sizeof(meter->places.is_filled));
+	interval_clear(&meter->region, &meter->core.catalogue);
+	for (; from != to; from = from->next)
+		interval_merge(&meter->region, &from->next->interval, &meter->core.catalogue);
+}
+
+/* A package's energy is not that of one of its CPUs, but a CPU does sleep when its core does. */
+static bool belongs_to(const struct column *column, const struct place *place)
+{
+	if (column->scope == SCOPE_DEVICE || place->scope == SCOPE_DEVICE)
+		return column->scope == place->scope;
+	return column->scope <= place->scope || column->scope <= SCOPE_MODULE;
+}
+
+/* One about that counter, or else any, such as that a CPU went offline. */
+static const char *latest_notice(const struct notices *notices, const char *counter)
+{
+	for (int i = notices->count - 1; i >= 0; i--)
+		if (strstr(notices->items[i], counter))
+			return notices->items[i];
+	return notices->count ? notices->items[notices->count - 1]
+			      : "its counters were offline or did not move";
+}
+
+static int fail_for_gap(const struct meter *core, const struct column *column)
+{
+	if (column->availability != AVAILABLE)
+		return fail_to_measure(column->key, column->why);
+	return fail(
+		ENODATA, "%s was not measured throughout this region: %s", column->key,
+		latest_notice(&core->notices, column->inputs[0] ? column->inputs[0]->what : ""));
+}
+
+static int find_cell(struct pwrstat_meter *meter, size_t index, const char *place_name,
+		     struct figure *figure)
+{
+	const struct meter *core = &meter->core;
+	const struct column *column = figure->column = core->wanted.items[index];
+
+	places_update(&meter->places, &core->machine.topology);
+	const struct place *place = places_find(&meter->places, place_name);
+
+	if (!place)
+		return fail(EINVAL,
+			    "there is no place '%.64s'; they are named like package0, cpu3 "
+			    "and gpu0",
+			    place_name);
+	if (column->availability == UNAVAILABLE)
+		return fail_for_gap(core, column);
+	if (!belongs_to(column, place))
+		return fail(EINVAL, "%s is a figure of a %s, and not of %s", column->key,
+			    scope_name(column->scope), place->name);
+	figure->cell = places_cell(&meter->places, place, &core->wanted, index, &meter->region,
+				   &core->machine.topology);
+	return figure->cell.state == CELL_VALUE ? 0 : fail_for_gap(core, column);
+}
+
+static int find_figure(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
+		       const char *key, const char *place, struct figure *figure)
+{
+	struct pwrstat_meter *meter = from->meter;
+	const struct selection *wanted = &meter->core.wanted;
+
+	if (to->meter != meter || !from->serial || to->serial <= from->serial)
+		return fail(EINVAL,
+			    "a region needs two readings of one meter, taken in that order");
+	merge_region(from, to);
+	if (strcasecmp(key, SECONDS_KEY) == 0) {
+		figure->cell.value = to_seconds(meter->region.length_ns);
+		return 0;
+	}
+	for (size_t i = 0; i < wanted->count; i++)
+		if (strcasecmp(key, wanted->items[i]->key) == 0 ||
+		    strcasecmp(key, wanted->items[i]->name) == 0)
+			return find_cell(meter, i, place, figure);
+	return fail(EINVAL, "'%.64s' is not among the columns that the meter was opened for", key);
+}
+
+int pwrstat_get(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
+		const char *key, const char *place, double *value)
+{
+	struct figure figure = { 0 };
+
+	if (meter_lock(from->meter) < 0 ||
+	    meter_unlock(from->meter, find_figure(from, to, key, place, &figure)) < 0)
+		return -1;
+	if (figure.column && column_is_text(figure.column))
+		return fail(EINVAL, "%s is text and not a number", figure.column->key);
+	*value = figure.cell.value;
+	return 0;
+}
+
+static int write_figure(struct figure figure, char *text, size_t size)
+{
+	struct text written = { 0 };
+
+	if (figure.column)
+		text_add_cell(&written, figure.column, figure.cell,
+			      column_style(figure.column)->log_decimals, 0);
+	else
+		text_add_fixed(&written, figure.cell.value, 6, 0);
+	size_t needed = strlen(text_string(&written)) + 1;
+
+	if (needed <= size && !alloc_failed())
+		memcpy(text, text_string(&written), needed);
+	text_free(&written);
+	return needed <= size ? 0 : fail(ERANGE, "the text needs %zu bytes", needed);
+}
+
+int pwrstat_get_text(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
+		     const char *key, const char *place, char *text, size_t size)
+{
+	struct figure figure = { 0 };
+
+	if (meter_lock(from->meter) < 0)
+		return -1;
+	int result = find_figure(from, to, key, place, &figure);
+
+	return meter_unlock(from->meter, result < 0 ? result : write_figure(figure, text, size));
+}
+
+const char *pwrstat_meter_key(struct pwrstat_meter *meter, size_t index)
+{
+	const struct selection *wanted = &meter->core.wanted;
+	const char *key = NULL;
+
+	if (meter_lock(meter) < 0)
+		return NULL;
+	for (size_t i = 0; i < wanted->count && !key; i++)
+		if (wanted->items[i]->availability != UNAVAILABLE && index-- == 0)
+			key = wanted->items[i]->key;
+	return meter_unlock(meter, 0) < 0 ? NULL : key;
+}
+
+const char *pwrstat_meter_place(struct pwrstat_meter *meter, size_t index)
+{
+	if (meter_lock(meter) < 0)
+		return NULL;
+	places_update(&meter->places, &meter->core.machine.topology);
+	const char *name = index < meter->places.count ? meter->places.items[index].name : NULL;
+
+	return meter_unlock(meter, 0) < 0 ? NULL : name;
+}

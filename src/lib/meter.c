@@ -1,0 +1,200 @@
+/* Opening and closing a meter, and the thread that keeps its counters from wrapping unseen. */
+#include "base/units.h"
+#include "lib/failure.h"
+#include "lib/objects.h"
+#include "os/clock.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#define DEFAULT_COLUMNS "pkg_j,cores_j,gpu_j,ram_j,psys_j"
+
+enum { MAX_LIST_BYTES = 16 << 10 };
+
+int meter_lock(struct pwrstat_meter *meter)
+{
+	if (meter->owner != getpid())
+		return fail(EINVAL, "this meter was opened before a fork; open another");
+	pthread_mutex_lock(&meter->lock);
+	alloc_forget_failure();
+	return meter->ran_out_of_memory ? meter_unlock(meter, fail_without_memory()) : 0;
+}
+
+int meter_unlock(struct pwrstat_meter *meter, int result)
+{
+	pthread_mutex_unlock(&meter->lock);
+	return alloc_failed() ? fail_without_memory() : result;
+}
+
+/* A reading puts the next poll off, so the thread may wake to find nothing due. */
+static void *poll_until_closed(void *argument)
+{
+	struct pwrstat_meter *meter = argument;
+
+	pthread_mutex_lock(&meter->lock);
+	while (!meter->is_closing && !meter->ran_out_of_memory) {
+		int64_t due_ns = meter_poll_due_ns(&meter->core);
+		struct timespec due = { due_ns / NS_PER_S, due_ns % NS_PER_S };
+
+		if (due_ns > clock_monotonic_ns())
+			pthread_cond_clockwait(&meter->closing, &meter->lock, CLOCK_MONOTONIC,
+					       &due);
+		else
+			meter->ran_out_of_memory = meter_poll(&meter->core) != METER_OK;
+	}
+	pthread_mutex_unlock(&meter->lock);
+	return NULL;
+}
+
+static int start_poller(struct pwrstat_meter *meter)
+{
+	pthread_attr_t attributes;
+	sigset_t all;
+
+	sigfillset(&all);
+	pthread_attr_init(&attributes);
+	int error = pthread_attr_setsigmask_np(&attributes, &all);
+
+	if (!error)
+		error = pthread_create(&meter->poller, &attributes, poll_until_closed, meter);
+	pthread_attr_destroy(&attributes);
+	meter->has_poller = !error;
+	return error ? fail(error, "cannot start a thread: %s", strerror(error)) : 0;
+}
+
+static int fail_as(enum meter_status status, const struct reason *why)
+{
+	if (status == METER_NO_MEMORY)
+		return fail_without_memory();
+	if (status == METER_BAD_SYSROOT)
+		return fail(ENOENT, "PWRSTAT_SYSROOT %s", why->cause);
+	return fail(status == METER_NO_MACHINE ? ENODEV : EINVAL, "%s", why->cause);
+}
+
+/* Power and energy come from one counter, so asking for either gives both. */
+static int want_word(struct meter *core, const char *word)
+{
+	struct selection members = { 0 };
+	struct reason why;
+
+	if (!selection_add_word(&members, &core->columns, word) && !members.count)
+		return alloc_failed() ? fail_without_memory()
+				      : fail_as(meter_want(core, word, &why), &why);
+	for (size_t i = 0, count = members.count; i < count; i++)
+		selection_add(&members, members.items[i]->paired);
+	bool has_memory = !alloc_failed();
+
+	for (size_t i = 0; i < members.count && has_memory; i++)
+		has_memory = meter_want(core, members.items[i]->key, &why) != METER_NO_MEMORY;
+	selection_free(&members);
+	return has_memory ? 0 : fail_without_memory();
+}
+
+static int require_one(const struct selection *wanted)
+{
+	const struct column *weightiest = NULL;
+
+	for (size_t i = 0; i < wanted->count; i++) {
+		const struct column *column = wanted->items[i];
+
+		if (column->availability != UNAVAILABLE)
+			return 0;
+		if (!weightiest || column->why->obstacle > weightiest->why->obstacle)
+			weightiest = column;
+	}
+	return weightiest ? fail_to_measure(weightiest->key, weightiest->why)
+			  : fail(ENODATA, "this machine has none of those columns");
+}
+
+static int open_core(struct meter *core, const struct column_request *request)
+{
+	struct meter_config config = { .sysroot = secure_getenv("PWRSTAT_SYSROOT"),
+				       .skips_variants = !column_request_may_need_variants(request),
+				       .wording.sysroot = "PWRSTAT_SYSROOT" };
+	struct reason why;
+	enum meter_status status = meter_open(core, &config, &why);
+
+	if (status != METER_OK)
+		return fail_as(status, &why);
+	for (size_t i = 0; i < request->show.count; i++)
+		if (want_word(core, request->show.items[i]) < 0)
+			return -1;
+	return require_one(&core->wanted);
+}
+
+static int start(struct pwrstat_meter *meter)
+{
+	struct meter *core = &meter->core;
+
+	if (meter_start(core) != METER_OK)
+		return fail_without_memory();
+	interval_init(&meter->present.interval, &core->catalogue);
+	interval_init(&meter->region, &core->catalogue);
+	if (alloc_failed())
+		return fail_without_memory();
+	meter_begin(core);
+	return alloc_failed() ? fail_without_memory() : start_poller(meter);
+}
+
+static int open_meter(struct pwrstat_meter *meter, const char *columns)
+{
+	struct column_request request = { 0 };
+
+	if (strnlen(columns, MAX_LIST_BYTES) == MAX_LIST_BYTES)
+		return fail(EINVAL, "the list of columns has %d bytes or more", MAX_LIST_BYTES);
+	names_split(&request.show, columns, ", \t\r\n");
+	int result = alloc_failed()       ? fail_without_memory()
+		     : request.show.count ? open_core(&meter->core, &request)
+					  : fail(EINVAL, "the list of columns is empty");
+
+	names_free(&request.show);
+	return result < 0 ? result : start(meter);
+}
+
+struct pwrstat_meter *pwrstat_meter_open(const char *columns)
+{
+	alloc_forget_failure();
+	struct pwrstat_meter *meter = ALLOC(struct pwrstat_meter, 1);
+
+	if (!meter) {
+		fail_without_memory();
+		return NULL;
+	}
+	meter->owner = getpid();
+	meter->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+	meter->closing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+	meter->present.previous = meter->present.next = &meter->present;
+	if (open_meter(meter, columns ? columns : DEFAULT_COLUMNS) == 0)
+		return meter;
+	int error = errno;
+
+	pwrstat_meter_close(meter);
+	errno = error;
+	return NULL;
+}
+
+void pwrstat_meter_close(struct pwrstat_meter *meter)
+{
+	if (!meter || meter->owner != getpid())
+		return;
+	while (meter->present.next != &meter->present)
+		pwrstat_reading_free(meter->present.next);
+	if (meter->has_poller) {
+		pthread_mutex_lock(&meter->lock);
+		meter->is_closing = true;
+		pthread_cond_signal(&meter->closing);
+		pthread_mutex_unlock(&meter->lock);
+		pthread_join(meter->poller, NULL);
+	}
+	places_free(&meter->places);
+	interval_free(&meter->present.interval);
+	interval_free(&meter->region);
+	meter_close(&meter->core);
+	free(meter);
+}
+
+const char *pwrstat_version(void)
+{
+	return PWRSTAT_VERSION;
+}

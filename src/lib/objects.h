@@ -1,0 +1,42 @@
+/* What lies behind the two opaque types of pwrstat.h. */
+#pragma once
+
+#include "lib/places.h"
+#include "lib/pwrstat.h"
+#include "meter/meter.h"
+
+#include <pthread.h>
+
+/*
+ * A meter's readings form a ring in the order of their taking, and each holds the interval since
+ * the one before. Any region is then a merge of neighbours, just as a run's totals are.
+ */
+struct pwrstat_reading {
+	struct pwrstat_meter *meter;
+	struct pwrstat_reading *previous, *next;
+	struct interval interval;
+	uint64_t serial; /* 0 until it is taken */
+};
+
+struct pwrstat_meter {
+	pid_t owner; /* after a fork, the child has neither the thread nor a usable lock */
+	pthread_mutex_t lock;
+	pthread_cond_t closing;
+	pthread_t poller;
+	bool has_poller, is_closing, ran_out_of_memory;
+
+	struct meter core;
+	struct places places;
+	struct pwrstat_reading present; /* closes the ring, with the time since the last reading */
+	uint64_t n_taken;
+
+	/* The region that was asked about last, since a caller usually wants several figures. */
+	struct interval region;
+	uint64_t region_from, region_to;
+};
+
+/* Takes the lock. If the meter cannot be used, it fails as pwrstat.h says, without the lock. */
+int meter_lock(struct pwrstat_meter *meter);
+
+/* Returns `result`, or fails if memory ran out while the lock was held. */
+int meter_unlock(struct pwrstat_meter *meter, int result);
