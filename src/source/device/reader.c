@@ -116,7 +116,10 @@ void readers_start(struct readers *readers, const struct source_context *context
 	}
 }
 
-/* Power that is integrated gains nothing from a fresh reading, except after a suspend. */
+/*
+ * Power that is integrated gains nothing from a fresh reading, except after a suspend. Nor does a
+ * count that was read a small part of its step ago.
+ */
 static void ask(struct reader *reader, int64_t now_ns)
 {
 	struct board *board = reader->helper.shared;
@@ -125,6 +128,7 @@ static void ask(struct reader *reader, int64_t now_ns)
 	copy_bulletin(reader);
 	reader->is_awaited = board && is_answered(reader) && tally->state != SENSOR_FAILING &&
 			     reader->latest.took_ns < LONGEST_WAIT_NS &&
+			     now_ns - tally->at_ns >= reader->sensor.step_ns / 10 &&
 			     (!tally->is_integrated || is_stale(reader, now_ns));
 	if (reader->is_awaited) {
 		board->asked = ++reader->asked;

@@ -67,6 +67,36 @@ TEST(the_batteries_energies_add_up_whether_they_are_given_as_energy_or_as_charge
 	supplies_close(&supplies);
 }
 
+TEST(the_rapl_module_is_not_advised_for_a_model_that_it_passes_over)
+{
+	rig_intel(0xA7, "");
+	rig_cpus(1, 1, 1, 1);
+	rig_load("0", 1, 3600);
+	fake_msr("0x606", "0", 0, 0);
+	rig_run("--csv -n 1 --show PkgWatt,Busy%");
+	assert_said("modprobe intel_rapl_msr");
+	assert_never_said("modprobe rapl");
+}
+
+static void check_package_c6(int model, const char *address)
+{
+	rig_intel(model, "");
+	rig_cpus(1, 1, 1, 1);
+	fake_msr(address, "0", 1, FAKE_TSC_HZ / 4);
+	rig_run("--csv -n 1 --show Pkg%pc6");
+	assert_cells("pkg_c6_pct", NULL, "25");
+}
+
+TEST(package_c6_is_read_on_airmont_where_the_kernel_reads_it)
+{
+	check_package_c6(0x4C, "0x3FA");
+}
+
+TEST(the_registers_of_panther_lake_r_are_known)
+{
+	check_package_c6(0xE5, "0x3F9");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -76,6 +106,9 @@ int main(void)
 		RIG_TEST(turbo_is_measured_against_the_rating_when_the_guaranteed_clock_has_sunk),
 		RIG_TEST(
 			the_batteries_energies_add_up_whether_they_are_given_as_energy_or_as_charge),
+		RIG_TEST(the_rapl_module_is_not_advised_for_a_model_that_it_passes_over),
+		RIG_TEST(package_c6_is_read_on_airmont_where_the_kernel_reads_it),
+		RIG_TEST(the_registers_of_panther_lake_r_are_known),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
