@@ -13,6 +13,9 @@
 /* The longest that a row is held back in case a mark follows it. */
 #define MAX_HOLD_NS (100 * NS_PER_MS)
 
+/* Fewer samples do not repay the start of the threads that wake the CPUs together. */
+enum { FEWEST_SAMPLES_TOGETHER = 5 };
+
 static void note_caveats(struct session *session, int64_t period_ns)
 {
 	struct meter *meter = &session->meter;
@@ -94,10 +97,8 @@ static void advance_deadline(struct live *live)
 }
 
 /* A row that was held back takes in the little that has followed it. */
-static const struct interval *take(struct live *live, bool on_demand)
+static const struct interval *complete(struct live *live, struct interval *interval, bool on_demand)
 {
-	struct interval *interval = meter_take(&live->session->meter);
-
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
 	if (live->held_until_ns != NO_DEADLINE) {
 		interval_merge(&live->held, interval, &live->session->meter.catalogue);
@@ -106,6 +107,23 @@ static const struct interval *take(struct live *live, bool on_demand)
 	live->held_until_ns = NO_DEADLINE;
 	interval->on_demand = on_demand;
 	return interval;
+}
+
+static const struct interval *take(struct live *live, bool on_demand)
+{
+	return complete(live, meter_take(&live->session->meter), on_demand);
+}
+
+static const struct interval *take_due(struct live *live)
+{
+	const struct producer *producer = &live->producer;
+
+	if (producer->count && producer->count < FEWEST_SAMPLES_TOGETHER)
+		return take(live, false);
+	return complete(
+		live,
+		meter_take_due(&live->session->meter, live->tick_ns, producer->run_info.period_ns),
+		false);
 }
 
 /* No row is to be a sliver: a tick just after a mark or just before the end is left out. */
@@ -119,7 +137,7 @@ static const struct interval *take_at_tick(struct live *live)
 		advance_deadline(live);
 		return NULL;
 	}
-	const struct interval *interval = take(live, false);
+	const struct interval *interval = take_due(live);
 
 	live->has_ticked = !live->held.readings;
 	if (live->has_ticked)

@@ -28,7 +28,3 @@ struct binding {
  */
 bool perf_bind(struct binding *binding, size_t *n_tried, const struct source *source,
 	       const struct counter *counter, struct reason *why);
-
-/* The cause of a refused perf_event_open(), and its cure. */
-void perf_explain_refusal(struct reason *why, int error, const char *label,
-			  const struct source_context *context);

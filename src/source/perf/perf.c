@@ -1,6 +1,7 @@
 /* Counters from the kernel's perf PMUs, with one collector for each CPU. */
 #include "os/clock.h"
 #include "source/perf/collector.h"
+#include "source/perf/refusal.h"
 #include "source/prefetch.h"
 #include "source/registers.h"
 

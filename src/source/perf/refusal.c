@@ -1,5 +1,5 @@
 /* Tells a refusal's true cause from the setting, the capabilities held and the error. */
-#include "source/perf/events.h"
+#include "source/perf/refusal.h"
 
 #include <errno.h>
 
