@@ -37,6 +37,7 @@ _pwrstat_value() {
 	*' LEVEL') _pwrstat_offer "" "$4" < <(printf '%s\n' cpu core package system) ;;
 	*'--by WHAT') _pwrstat_offer "" "$4" < <(printf '%s\n' name process unit container cgroup user) ;;
 	*' FILE') _pwrstat_compgen file "$4" ;;
+	*' CMD' | *' SHELL') _pwrstat_compgen command "$4" ;;
 	*' DIR') _pwrstat_compgen directory "$4" ;;
 	*'--user NAME') _pwrstat_compgen user "$4" ;;
 	esac

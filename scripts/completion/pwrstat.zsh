@@ -57,6 +57,7 @@ _pwrstat() {
 		*' LEVEL') action='(cpu core package system)' ;;
 		*' WHAT') action='(name process unit container cgroup user)' ;;
 		*' FILE') action=_files ;;
+		*' CMD' | *' SHELL') action=_command_names ;;
 		*' DIR') action='_files -/' ;;
 		'--user NAME') action=_users ;;
 		*) action=' ' ;;

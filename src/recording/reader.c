@@ -275,14 +275,15 @@ static size_t estimate_tree(struct line line)
 	return bytes;
 }
 
-/* The limit grows with the machine, so that a line of nothing but lost readings always fits. */
+/* The limit grows with the machine, so that a line of nothing but lost readings fits. */
 static bool is_too_complex(const struct pwr_reader *reader, struct line line)
 {
-	enum { BASE_BYTES = 48 << 20, BYTES_PER_READING = 1 << 10 };
+	enum { BASE_BYTES = 48 << 20, BYTES_PER_READING = 1 << 10, MAX_BYTES = 256 << 20 };
 	const struct recording *recording = &reader->recording;
 	size_t limit = BASE_BYTES + BYTES_PER_READING * recording->counters.n_recorded *
 					    recording->machine.topology.count[SCOPE_CPU];
 
+	limit = MIN(limit, MAX_BYTES);
 	return line.length > limit / UINT8_MAX && estimate_tree(line) > limit;
 }
 

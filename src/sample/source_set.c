@@ -35,8 +35,10 @@ static void explain_absence(const struct source_set *source_set, struct counter 
 			    "the tree under %s does not have those counters",
 			    wording->sysroot ? wording->sysroot
 					     : source_set->context.root->sysroot);
-	else if (reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine does not report %s",
-			     counter->what))
+	else if (reason_give(
+			 &counter->why, OBSTACLE_ABSENT, "", "this %smachine does not report %s",
+			 machine_has(source_set->context.machine, FEATURE_GUEST) ? "virtual " : "",
+			 counter->what))
 		counter->why.code = REASON_NOT_REPORTED;
 }
 

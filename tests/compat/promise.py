@@ -44,7 +44,7 @@ def json_values(text: str) -> list[object]:
 
 def facts_of_text(text: str) -> Facts:
     """A table or a page is for people, and a recording for replay, so those promise nothing."""
-    if text.startswith("{") and not text.startswith('{"format":"pwrstat"'):
+    if text.startswith("{") and not text.startswith('{"type":"header"'):
         values = json_values(text)
         return {"rows": len(values)} | dict(leaves("", values))
     if text.startswith("# HELP"):

@@ -14,6 +14,7 @@ PROGRAM = Path(os.environ.get("PWRSTAT", PROJECT / "build/pwrstat"))
 
 # Wrong results that have been corrected: a pattern for the case, one for the fact, and the reason.
 CORRECTIONS = [
+    (r"replay .*--from", r"complete: True became False", "a part passed for the whole command"),
 ]
 
 

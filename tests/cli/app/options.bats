@@ -159,6 +159,17 @@ refused() {
 	[[ $output =~ ^pwrstat\ [0-9]+\.[0-9]+ ]]
 }
 
+@test "each subcommand's help opens with examples, fits, and has -f and -o" {
+	for name in $("$PWRSTAT" --help | sed -nE '/^Subcommands/,/^$/s/^  ([a-z]+).*/\1/p'); do
+		output=$("$PWRSTAT" "$name" --help)
+		printed $'Examples:\n'"  pwrstat $name"
+		printed '-f, --format'
+		printed '-o, --out'
+		(($(wc -L <<<"$output") <= 80))
+	done
+	[[ $name ]]
+}
+
 @test "a bad value gives status 2 and is quoted, and no file is touched" {
 	echo kept >old.csv
 	for value in 0 nan inf -1 0.5ms 1,5 2x ''; do refused "'$value'" -i "$value"; done
@@ -175,6 +186,9 @@ refused() {
 		refused "'PkgWat'; the nearest is 'PkgWatt'" $option PkgWat
 	done
 	refused "'--intreval'; the nearest is '--interval'" --intreval 1
+	refused "'watts'; --list" --show watts
+	refused "'--banana'; see --help" --banana
+	refused 'pwrstat --turbostat' --num_iterations 1
 	refused "'-Z'" -Z
 	refused "'-i' needs a value" -i
 	refused "'--csv=1'" --csv=1

@@ -21,6 +21,9 @@ offers() {
 	offers --inte --interval
 	offers bench --warm --warmup
 	offers --warm ''
+	offers --dur --duration
+	offers replay --tot --totals
+	offers why -f js json
 }
 
 @test "bash completes columns, keys and categories in a list, in any letter case" {

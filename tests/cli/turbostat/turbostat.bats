@@ -91,6 +91,11 @@ start_waiting() {
 	table_is CoreThr 0 0 CoreThr 0
 }
 
+@test "with nothing to print, it fails and says why" {
+	exits 1 -q --no-powercap --show PkgWatt -i 0.001 -n 1
+	said 'nothing that was asked for'
+}
+
 @test "selections act from left to right" {
 	columns_are Package,Core,CPU,POLL%,C1E%,CoreThr,PkgWatt
 	columns_are CPU,PkgWatt --hide PkgWatt --enable C1E --show pkgwatt -sh CPU
