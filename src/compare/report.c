@@ -151,6 +151,31 @@ static void add_machine_note(struct names *notes, const struct matching *matchin
 		names_add(notes, "The machines and their settings are alike.");
 }
 
+/* A machine's total is the sum of whatever could be read, which may not be the same each time. */
+static void warn_of_unlike_totals(struct names *warnings, const struct trial *trial)
+{
+	size_t total = trial_find(trial, "total_w");
+
+	for (size_t i = 1; total != NO_FIGURE && i < trial->n_candidates; i++) {
+		const struct result *own = trial->candidates[i].results;
+		const struct result *first = trial->candidates->results;
+
+		for (size_t figure = 0; figure < trial->n_figures; figure++) {
+			if (trial->figures[figure].unit != UNIT_WATT || !own[total].spread.count ||
+			    !first[total].spread.count ||
+			    !own[figure].spread.count == !first[figure].spread.count)
+				continue;
+			char *warning = alloc_format("only some files have %s, so their totals may "
+						     "cover different parts of the machine",
+						     trial->figures[figure].name);
+
+			names_add(warnings, warning);
+			free(warning);
+			return;
+		}
+	}
+}
+
 struct trial_report compare_report_make(const struct matching *matching)
 {
 	struct trial_report report = {
@@ -170,5 +195,6 @@ struct trial_report compare_report_make(const struct matching *matching)
 	for (size_t i = 0; i < matching->n_files; i++)
 		for (size_t j = 0; j < matching->files[i].warnings.count; j++)
 			names_add(&report.warnings, matching->files[i].warnings.items[j]);
+	warn_of_unlike_totals(&report.warnings, matching->trials);
 	return report;
 }

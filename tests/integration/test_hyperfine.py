@@ -23,7 +23,8 @@ LINES = [
     "-r 2 -N --output pipe --time-unit millisecond 'sleep 0.01'",
     "-r 2 -w 1 -s 'echo setup >>log' -p 'echo prepare >>log' -c 'echo cleanup >>log' "
     "'echo run >>log; sleep 0.01'",
-    "-r 2 -L v 1,2 --setup 'echo {v} >is' --cleanup 'rm is' --show-output 'sleep 0.01; grep {v} is'",
+    "-r 2 -L v 1,2 --setup 'echo {v} >is' --cleanup 'rm is' --show-output "
+    "'sleep 0.01; grep {v} is'",
 ]
 
 
@@ -53,7 +54,8 @@ def test_the_exports_have_the_same_shapes_and_the_hooks_the_same_order(folders):
 
     theirs, ours = (list(csv.reader((folder / "x.csv").open())) for folder in folders)
     assert ours[0][:len(theirs[0])] == theirs[0]
-    assert [row[:1] + row[8:len(theirs[0])] for row in ours] == [row[:1] + row[8:] for row in theirs]
+    assert [row[:1] + row[8:len(theirs[0])] for row in ours] == \
+        [row[:1] + row[8:] for row in theirs]
 
     theirs, ours = ([(folder / name).read_text() for name in ("x.md", "x.adoc", "x.org")]
                     for folder in folders)

@@ -160,3 +160,12 @@ log() {
 	holds '[.parts[0].results[].mean.elapsed_s * 1000 | round][:2] == [8588, 8588]'
 	holds 'any(.warnings[]; startswith("cut.pwr: ") and (contains("lacks") | not))'
 }
+
+@test "compare warns when the machine's total may be made of other parts" {
+	printf 'elapsed_s,interval_s,total_w,pkg_w\n1,1,300,100\n' >a.csv
+	printf 'elapsed_s,interval_s,total_w,pkg_w\n1,1,200,\n' >b.csv
+	compare a.csv b.csv
+	said 'only some files have PkgWatt'
+	compare a.csv a.csv
+	never_said 'only some'
+}
