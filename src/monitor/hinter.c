@@ -7,37 +7,35 @@
 
 #include <unistd.h>
 
-static const char *find_hint(struct hinter *hinter, const struct interval *interval)
+static void judge(struct hinter *hinter, const struct interval *interval)
 {
 	const struct run_info *run = hinter->run;
 	const char *hint =
 		hinter->may_hint ? hint_for(run->machine, run->columns->catalogue, interval) : NULL;
 
-	hinter->may_hint &= !hint;
-	return hint;
+	if (hint) {
+		notices_add(run->notices, "%s", hint);
+		hinter->may_hint = false;
+	}
 }
 
 static void sample(struct consumer *consumer, const struct interval *interval,
 		   const struct totals *so_far)
 {
 	struct hinter *hinter = (struct hinter *)consumer;
-	const char *hint = hinter->run->command ? NULL : find_hint(hinter, interval);
 
 	(void)so_far;
-	if (hint)
-		notices_add(hinter->run->notices, "%s", hint);
+	if (!hinter->run->command)
+		judge(hinter, interval);
 }
 
 /* A command is judged as a whole. */
 static int end(struct consumer *consumer, const struct totals *totals)
 {
 	struct hinter *hinter = (struct hinter *)consumer;
-	const char *hint = hinter->run->command && totals->n_intervals
-				   ? find_hint(hinter, &totals->all)
-				   : NULL;
 
-	if (hint)
-		say("%s", hint);
+	if (hinter->run->command && totals->n_intervals)
+		judge(hinter, &totals->all);
 	return STATUS_OK;
 }
 

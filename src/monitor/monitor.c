@@ -25,7 +25,7 @@ static int monitor(struct session *session)
 		hinter_plan(&hinter, &live.producer);
 		status = run_intervals(
 			&live.producer,
-			(struct consumer *[]){ &outputs.consumer, &hinter.consumer, NULL });
+			(struct consumer *[]){ &hinter.consumer, &outputs.consumer, NULL });
 	}
 	outputs_free(&outputs);
 	live_free(&live);

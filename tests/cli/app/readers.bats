@@ -56,6 +56,16 @@ is_gone() {
 	exited 1
 }
 
+@test "a signal ends a subcommand whose report is not read, once its files are written" {
+	stall pipe
+	dd if=/dev/zero of=pipe oflag=nonblock bs=4096 2>/dev/null || true
+	"$PWRSTAT" why --sysroot "$ROOT" -i 1ms -o - -o why.json >pipe 3>&- &
+	logger=$!
+	eventually test -s why.json
+	kill $logger
+	eventually is_gone $logger
+}
+
 @test "a reader that leaves ends only its own output, and that is said" {
 	mkfifo pipe.csv
 	head -n 2 pipe.csv >/dev/null 3>&- &
