@@ -9,6 +9,16 @@ enum { MAX_DEVICES = 256 };
 
 enum device_kind { DEVICE_GPU, DEVICE_METER };
 
+/* The processes that used a GPU most recently, where only the card's own library tells of them. */
+struct gpu_users {
+	struct gpu_user {
+		int pid;          /* 0 in a free place */
+		uint64_t serial;  /* new whenever the place changes hands */
+		uint64_t use;     /* so far, in units of the card's own */
+		uint64_t last_us; /* the time of its latest sample */
+	} items[64];
+};
+
 struct device {
 	enum device_kind kind;
 	char id[16];     /* "gpu0", "meter0" */
@@ -25,6 +35,9 @@ struct device {
 	bool covers_cpus;   /* its power contains that of the processors */
 	bool is_integrated; /* its energy is worked out from readings of power */
 	int64_t step_ns;    /* how often it has a new figure; 0 if that is not known */
+
+	bool wants_users;       /* may be set before the first probe */
+	struct gpu_users users; /* as of the last sample */
 };
 
 /* In the counter device_throttle, beside the bits of enum throttle. */

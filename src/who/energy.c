@@ -25,6 +25,8 @@ const struct reason *who_want_energy(struct meter *meter)
 
 bool who_want_gpus(struct meter *meter)
 {
+	for (int device = 0; device < meter->machine.topology.count[SCOPE_DEVICE]; device++)
+		meter->machine.topology.devices[device].wants_users = true;
 	if (want(meter, "dgpu_j") || want(meter, "device_j"))
 		return false;
 	want(meter, "device_busy_pct");
@@ -61,10 +63,9 @@ void energy_open(struct energy *energy, struct meter *meter, bool with_gpus)
 	}
 	for (int row = FIRST_ROW; row < energy->devices.n_rows; row++)
 		if (is_domain(topology, energy->devices.group_of_row[row]))
-			names_add(&energy->gpu_buses,
-				  topology->devices[energy->devices.group_of_row[row]].bus);
-	energy->idles =
-		ALLOC(struct idle_model, topology->count[SCOPE_PACKAGE] + energy->gpu_buses.count);
+			*APPEND(energy->gpus, energy->n_gpus) =
+				&topology->devices[energy->devices.group_of_row[row]];
+	energy->idles = ALLOC(struct idle_model, topology->count[SCOPE_PACKAGE] + energy->n_gpus);
 	selection_free(&packages);
 	selection_free(&devices);
 }
@@ -73,7 +74,7 @@ void energy_close(struct energy *energy)
 {
 	rows_free(&energy->packages);
 	rows_free(&energy->devices);
-	names_free(&energy->gpu_buses);
+	free((void *)energy->gpus);
 	free(energy->idles);
 }
 
@@ -139,7 +140,7 @@ void energy_take(struct energy *energy, struct usage *usage, const struct interv
 {
 	if (energy->packages.n_rows && read_packages(&energy->packages, usage, interval))
 		usage->measured_s = to_seconds(interval->length_ns);
-	if (energy->gpu_buses.count && read_gpus(&energy->devices, usage, interval))
+	if (energy->n_gpus && read_gpus(&energy->devices, usage, interval))
 		usage->gpu_measured_s = to_seconds(interval->length_ns);
 	for (int domain = 0; domain < usage->n_domains; domain++)
 		learn_idle_power(energy, usage, domain);

@@ -9,8 +9,9 @@
 struct energy {
 	const struct topology *topology;
 	struct rows packages, devices; /* zeroed where the meter does not measure them */
-	struct names gpu_buses;        /* of the GPUs that are domains */
-	struct idle_model *idles;      /* by domain */
+	const struct device **gpus;    /* those that are domains */
+	size_t n_gpus;
+	struct idle_model *idles; /* by domain */
 };
 
 void energy_open(struct energy *energy, struct meter *meter, bool with_gpus);

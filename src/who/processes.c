@@ -11,6 +11,17 @@
 
 enum { FIRST_SWEEP = 1024, MAX_ANCESTORS = 256 };
 
+/* The fixed inode number of the initial one (PROC_PID_INIT_INO in the kernel). */
+#define INITIAL_PID_NAMESPACE "pid:[4026531836]"
+
+static bool is_in_a_namespace(const struct root *root)
+{
+	char target[64];
+
+	return root_read_link(root, target, sizeof(target), "/proc/self/ns/pid") == 0 &&
+	       strcmp(target, INITIAL_PID_NAMESPACE) != 0;
+}
+
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
 		    enum who_by by)
 {
@@ -22,6 +33,7 @@ void processes_init(struct processes *processes, const struct root *root, struct
 		.groups = { .root = root, .by = by },
 		.own_pid = proc_stat_read(&self, root, "self") ? self.pid : 0,
 
+		.is_in_a_namespace = is_in_a_namespace(root),
 		.round = 1,
 		.sweep_at = FIRST_SWEEP,
 	};

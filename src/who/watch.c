@@ -31,9 +31,10 @@ struct who *who_open(struct meter *meter, const struct who_config *config)
 	who->meter = meter;
 	who->has_command = config->has_command;
 	energy_open(&who->energy, meter, config->shares_gpus);
-	who->gpu_clients = (struct gpu_clients){ &who->processes, &who->energy.gpu_buses };
+	who->gpu_clients =
+		(struct gpu_clients){ &who->processes, who->energy.gpus, who->energy.n_gpus };
 	who->polling = (struct polling){ &who->processes, topology, config->finds_wakeups };
-	usage_init(&who->usage, topology->count[SCOPE_PACKAGE], (int)who->energy.gpu_buses.count);
+	usage_init(&who->usage, topology->count[SCOPE_PACKAGE], (int)who->energy.n_gpus);
 	if (config->n_idle)
 		usage_give_idle(&who->usage, config->idle_w, config->n_idle);
 	processes_init(&who->processes, &meter->root, &who->usage, config->by);
@@ -70,7 +71,7 @@ const struct who_limits *who_limits(const struct who *who)
 
 int who_count_gpus(const struct who *who)
 {
-	return (int)who->energy.gpu_buses.count;
+	return (int)who->energy.n_gpus;
 }
 
 int who_fd(const struct who *who)
@@ -101,7 +102,7 @@ static void cut(struct who *who, const struct interval *interval)
 
 	who->usage.watched_s = to_seconds(now_ns - who->cut_ns);
 	who->cut_ns = now_ns;
-	if (who->energy.gpu_buses.count)
+	if (who->energy.n_gpus)
 		gpu_clients_cut(&who->gpu_clients, now_ns);
 	processes_flush(&who->processes, now_ns);
 }

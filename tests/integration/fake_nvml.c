@@ -181,3 +181,24 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 	*clocksThrottleReasons = reasons[device->number];
 	return answer(device, &unused, 0);
 }
+
+/* While card 0 is busy, the processes 100 and 200 share it as three to one. Samples are 100 ms
+ * apart. */
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
+					     nvmlProcessUtilizationSample_t *utilization,
+					     unsigned int *processSamplesCount,
+					     unsigned long long lastSeenTimeStamp)
+{
+	unsigned long long at_us = (unsigned long long)(now_s() * 10) * 100000;
+
+	note("processes");
+	if (device->number != 0)
+		return NVML_ERROR_NOT_SUPPORTED;
+	if (!is_busy() || at_us <= lastSeenTimeStamp)
+		return NVML_ERROR_NOT_FOUND;
+	utilization[0] = (nvmlProcessUtilizationSample_t){ 100, at_us, .smUtil = 75, .memUtil = 5 };
+	utilization[1] =
+		(nvmlProcessUtilizationSample_t){ 200, at_us, .smUtil = 25, .memUtil = 90 };
+	*processSamplesCount = 2;
+	return NVML_SUCCESS;
+}

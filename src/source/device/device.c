@@ -77,6 +77,9 @@ static void start(struct devices *devices, const struct source_context *context)
 		if (topology->units[SCOPE_DEVICE][readers->items[i].unit].watched)
 			readers->items[kept++] = readers->items[i];
 	readers->count = kept;
+	for (size_t i = 0; i < readers->count; i++)
+		readers->items[i].sensor.wants_users =
+			topology->devices[readers->items[i].unit].wants_users;
 	readers_start(readers, context);
 	sums_choose_members(topology->devices, readers);
 	for (size_t i = 0; i < readers->count; i++) {
@@ -160,10 +163,11 @@ static bool read_devices(struct source *source, struct raw *snapshot)
 	readers_update(readers);
 	for (size_t i = 0; i < readers->count; i++) {
 		struct reader *reader = &readers->items[i];
-		const struct device *device =
-			&source->context->machine->topology.devices[reader->unit];
+		struct device *device = &source->context->machine->topology.devices[reader->unit];
 		bool matters = reader->has_worked || device->is_dgpu || device->in_meter;
 
+		if (device->wants_users)
+			device->users = reader->latest.tally.users;
 		for (size_t n = 0; matters && n < source->n_counters; n++)
 			snapshot[source->counters[n]->slot + reader->unit] =
 				raw_of(reader, figure_of(source->counters[n]));

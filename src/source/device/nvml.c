@@ -10,15 +10,22 @@
 #include <dlfcn.h>
 #include <math.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 
 #define LIBRARY "libnvidia-ml.so.1"
 
 enum { SUCCESS = 0, UNSUPPORTED = 3, NO_PERMISSION = 4, NOT_FOUND = 6, BLOCKED = 17 };
-enum { GRAPHICS_CLOCK = 0, DIE_SENSOR = 0 };
+enum { GRAPHICS_CLOCK = 0, DIE_SENSOR = 0, MAX_PROCESS_SAMPLES = 1024 };
 enum { POWER_CAP = 0x4, SLOWDOWN = 0x8, THERMAL = 0x20 | 0x40, POWER_BRAKE = 0x80 };
 
 struct usage {
 	unsigned gpu_pct, memory_pct;
+};
+
+struct process_sample {
+	unsigned pid;
+	unsigned long long at_us;
+	unsigned gpu_pct, memory_pct, encoder_pct, decoder_pct;
 };
 
 struct nvml {
@@ -36,6 +43,11 @@ struct nvml {
 	int (*clock)(void *card, int which, unsigned *mhz);
 	int (*temperature)(void *card, int which, unsigned *celsius);
 	int (*reasons)(void *card, unsigned long long *reasons);
+	int (*processes)(void *card, struct process_sample *samples, unsigned *count,
+			 unsigned long long after_us);
+
+	struct gpu_users users;
+	uint64_t last_serial, last_sample_us;
 };
 
 #define BIND(nvml, member, symbol) \
@@ -61,6 +73,7 @@ static int load(struct nvml *nvml, const struct root *root, struct reason *why)
 	BIND(nvml, energy, "nvmlDeviceGetTotalEnergyConsumption");
 	BIND(nvml, limit, "nvmlDeviceGetEnforcedPowerLimit");
 	BIND(nvml, usage, "nvmlDeviceGetUtilizationRates");
+	BIND(nvml, processes, "nvmlDeviceGetProcessUtilization");
 	BIND(nvml, clock, "nvmlDeviceGetClockInfo");
 	BIND(nvml, temperature, "nvmlDeviceGetTemperature");
 	if (!BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksEventReasons"))
@@ -157,6 +170,41 @@ static void read_levels(const struct nvml *nvml, struct measurement *measurement
 		measurement->throttle = throttle_bits(reasons);
 }
 
+/* A newcomer takes the place of whoever has been idle longest. */
+static struct gpu_user *place_of(struct nvml *nvml, int pid)
+{
+	struct gpu_user *users = nvml->users.items, *oldest = users;
+
+	for (size_t i = 0; i < ARRAY_SIZE(nvml->users.items); i++) {
+		if (users[i].pid == pid)
+			return &users[i];
+		if (users[i].last_us < oldest->last_us)
+			oldest = &users[i];
+	}
+	*oldest = (struct gpu_user){ pid, ++nvml->last_serial };
+	return oldest;
+}
+
+/* The driver samples its processes at a steady pace, so the sum of a process's loads is its use. */
+static void read_users(struct nvml *nvml)
+{
+	struct process_sample samples[MAX_PROCESS_SAMPLES];
+	unsigned count = MAX_PROCESS_SAMPLES;
+
+	if (nvml->processes(nvml->card, samples, &count, nvml->last_sample_us) != SUCCESS)
+		return;
+	for (const struct process_sample *sample = samples;
+	     sample < samples + MIN(count, MAX_PROCESS_SAMPLES); sample++) {
+		if (!sample->pid)
+			continue;
+		struct gpu_user *user = place_of(nvml, (int)sample->pid);
+
+		user->use += (uint64_t)sample->gpu_pct + sample->encoder_pct + sample->decoder_pct;
+		user->last_us = sample->at_us;
+		nvml->last_sample_us = MAX(nvml->last_sample_us, sample->at_us);
+	}
+}
+
 /* The energy comes last, since the reading is timed by its end. */
 static int read_card(const struct link *link, struct measurement *measurement, struct reason *why)
 {
@@ -167,6 +215,10 @@ static int read_card(const struct link *link, struct measurement *measurement, s
 	if (!nvml->card && find_card(link, measurement, why) < 0)
 		return -1;
 	read_levels(nvml, measurement);
+	if (link->sensor->wants_users && nvml->processes) {
+		read_users(nvml);
+		measurement->users = &nvml->users;
+	}
 	int result = nvml->power(nvml->card, &milliwatts);
 
 	if (result == SUCCESS)

@@ -3,6 +3,7 @@
 
 #include "base/reason.h"
 #include "base/units.h"
+#include "machine/device.h"
 #include "os/root.h"
 
 enum level { LEVEL_LIMIT_W, LEVEL_BUSY_SHARE, LEVEL_HZ, LEVEL_CELSIUS, N_LEVELS };
@@ -12,8 +13,9 @@ struct measurement {
 	double joules; /* a running count */
 	double watts;
 	double levels[N_LEVELS];
-	double throttle; /* the bits of the counter device_throttle */
-	char name[64];   /* "" unless it knows a better one than the sensor's */
+	double throttle;               /* the bits of the counter device_throttle */
+	char name[64];                 /* "" unless it knows a better one than the sensor's */
+	const struct gpu_users *users; /* NULL unless the driver follows them */
 };
 
 /* How a sensor's watts stand to the machine's. */
@@ -55,6 +57,7 @@ struct sensor {
 	int64_t power_period_ns; /* how often to read its power, where that is integrated */
 	unsigned feeds;          /* for ROLE_PROCESSOR, as is the socket */
 	int socket;
+	bool wants_users;
 };
 
 struct sensors {

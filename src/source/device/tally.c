@@ -174,6 +174,8 @@ void tally_add(struct tally *tally, const struct sensor *sensor,
 	bool counts = !isnan(measurement->joules) && !(tally->counter_stuck && has_watts);
 	struct reason why;
 
+	if (measurement->users)
+		tally->users = *measurement->users;
 	if (measurement->name[0])
 		snprintf(tally->name, sizeof(tally->name), "%s", measurement->name);
 	if (!counts && !has_watts) {

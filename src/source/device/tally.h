@@ -24,6 +24,7 @@ struct tally {
 	bool counter_stuck;  /* and that is because the counter stood still */
 	unsigned n_restarts; /* of the counter */
 	struct window window;
+	struct gpu_users users;
 
 	/* Private. */
 	double counted_j, settled_j; /* the counter when it last moved, and `joules` then */

@@ -11,10 +11,13 @@
 
 #define REMEMBER_NS (600 * NS_PER_S)
 
+/* It keeps those ids apart from the ids of DRM clients. */
+#define TOLD_BY_NVML (UINT64_C(1) << 63)
+
 struct client {
 	int gpu;
-	int pid; /* 0 once that process has closed it */
-	char fd[16];
+	int pid;     /* 0 once that process has closed it */
+	char fd[16]; /* "" for one that NVML tells of */
 	uint64_t id, use;
 	int64_t seen_ns;
 };
@@ -32,8 +35,8 @@ static int read_client(struct gpu_clients *clients, int pid, const char *fd, str
 		    0 ||
 	    !fdinfo_parse(drm, text_string(&clients->text)))
 		return -1;
-	for (size_t gpu = 0; gpu < clients->buses->count; gpu++)
-		if (strcmp(clients->buses->items[gpu], drm->bus) == 0)
+	for (size_t gpu = 0; gpu < clients->n_gpus; gpu++)
+		if (strcmp(clients->gpus[gpu]->bus, drm->bus) == 0)
 			return (int)gpu;
 	return -1;
 }
@@ -93,6 +96,21 @@ static void search(struct gpu_clients *clients, int pid)
 	names_free(&fds);
 }
 
+static void read_told(struct gpu_clients *clients, int gpu)
+{
+	const struct gpu_users *users = &clients->gpus[gpu]->users;
+
+	for (const struct gpu_user *user = users->items;
+	     user < users->items + ARRAY_SIZE(users->items); user++) {
+		if (!user->pid)
+			continue;
+		struct client *client = find_or_add(clients, gpu, user->serial | TOLD_BY_NVML);
+
+		client->pid = user->pid;
+		charge(clients, client, &(struct drm_client){ .use = user->use });
+	}
+}
+
 /* One that its process has closed may live on in another, so its count is kept for a while. */
 static void read_known(struct gpu_clients *clients, int64_t now_ns)
 {
@@ -102,7 +120,7 @@ static void read_known(struct gpu_clients *clients, int64_t now_ns)
 	for (size_t i = 0; i < clients->count; i++) {
 		struct client *client = &clients->items[i];
 
-		if (client->pid &&
+		if (client->pid && client->fd[0] &&
 		    read_client(clients, client->pid, client->fd, &drm) == client->gpu &&
 		    drm.id == client->id) {
 			charge(clients, client, &drm);
@@ -123,6 +141,8 @@ void gpu_clients_cut(struct gpu_clients *clients, int64_t now_ns)
 	struct processes *processes = clients->processes;
 
 	read_known(clients, now_ns);
+	for (size_t gpu = 0; gpu < clients->n_gpus && !processes->is_in_a_namespace; gpu++)
+		read_told(clients, (int)gpu);
 	for (size_t i = 0; i < processes->count; i++) {
 		struct process *process = processes->all[i];
 

@@ -1,14 +1,16 @@
-/* Charges each process with its use of the GPUs, from the DRM devices that it has open. */
+/* Charges each process with its use of the GPUs: as the DRM devices that it has open tell, or NVML.
+ */
 #pragma once
 
 #include "who/processes.h"
 
 struct client;
 
-/* It starts zeroed but for its first two fields. */
+/* It starts zeroed but for its first three fields. */
 struct gpu_clients {
 	struct processes *processes;
-	const struct names *buses; /* of the usage's GPUs, in their order */
+	const struct device *const *gpus; /* the usage's, in their order */
+	size_t n_gpus;
 	struct client *items;
 	size_t count;
 	bool has_begun;

@@ -149,7 +149,7 @@ static void add_interrupts(const struct slices *slices, const struct cpu_slices 
 
 	if (!has_count[COUNT_CYCLES] && !has_count[COUNT_IDLE_EVENTS])
 		return;
-	struct usage_row *row = slices->is_in_a_namespace
+	struct usage_row *row = slices->processes->is_in_a_namespace
 					? usage_row(usage, USAGE_UNKNOWN, 0, "(outside)")
 					: usage_row(usage, USAGE_INTERRUPT, 0, "(interrupts)");
 

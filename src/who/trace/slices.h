@@ -28,7 +28,6 @@ struct slices {
 	struct processes *processes;
 	const struct record_layout *layout;
 	bool counts_wakeups; /* a switch from the idle task is one, for the process that follows */
-	bool is_in_a_namespace; /* so that processes outside it look like the idle task */
 	struct cpu_slices *cpus;
 };
 

@@ -12,9 +12,6 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 
-/* The fixed inode number of the initial one (PROC_PID_INIT_INO in the kernel). */
-#define INITIAL_PID_NAMESPACE "pid:[4026531836]"
-
 /* On a busy machine the rings are read far more often than /proc should be. */
 #define ROUND_NS (100 * NS_PER_MS)
 
@@ -141,14 +138,6 @@ static int open_what_is_allowed(struct tracer *tracer, const struct who_config *
 	return error;
 }
 
-static bool is_in_a_namespace(const struct root *root)
-{
-	char target[64];
-
-	return root_read_link(root, target, sizeof(target), "/proc/self/ns/pid") == 0 &&
-	       strcmp(target, INITIAL_PID_NAMESPACE) != 0;
-}
-
 struct tracer *tracer_open(struct meter *meter, const struct who_config *config,
 			   struct processes *processes, struct who_limits *limits)
 {
@@ -161,7 +150,7 @@ struct tracer *tracer_open(struct meter *meter, const struct who_config *config,
 				   .cpus = ALLOC(struct traced_cpu, max_cpus),
 				   .slices = { .processes = processes,
 					       .layout = layout,
-					       .is_in_a_namespace = is_in_a_namespace(&meter->root),
+
 					       .cpus = ALLOC(struct cpu_slices, max_cpus) },
 				   .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 				   .cut_ns = clock_monotonic_ns() };
@@ -178,7 +167,7 @@ struct tracer *tracer_open(struct meter *meter, const struct who_config *config,
 		return NULL;
 	}
 	tracer->slices.counts_wakeups = !layout->n_tracepoints;
-	if (tracer->slices.is_in_a_namespace)
+	if (tracer->processes->is_in_a_namespace)
 		notices_add(&meter->notices,
 			    "the processes outside this PID namespace cannot be named; run pwrstat "
 			    "on the host, or give its container the host's namespace");
@@ -218,7 +207,7 @@ static void read_records(struct tracer *tracer, int64_t until_ns)
 	rings_begin(&tracer->rings, until_ns);
 	while (rings_next(&tracer->rings, &event)) {
 		/* That record has the host's thread id. */
-		if (event.type == TRACE_WAKE_THREAD && tracer->slices.is_in_a_namespace)
+		if (event.type == TRACE_WAKE_THREAD && tracer->processes->is_in_a_namespace)
 			continue;
 		slices_take(&tracer->slices, &event);
 		if (tracer->plan.layout.n_tracepoints)
