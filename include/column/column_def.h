@@ -1,7 +1,7 @@
 /* A column, described once for every machine. Selection, help and all formats read these rows. */
 #pragma once
 
-#include "machine/topology.h"
+#include "sample/interval.h"
 
 enum { MAX_INPUTS = 6, MAX_METHODS = 4 };
 
@@ -18,6 +18,7 @@ struct operand {
 struct operands {
 	struct operand in[MAX_INPUTS];
 	const struct topology *topology;
+	const struct interval *interval;
 	const struct cpu *cpu;       /* the unit's first */
 	const struct device *device; /* for a column of SCOPE_DEVICE */
 	enum scope scope;            /* the column's */
@@ -45,6 +46,7 @@ struct column_method {
 	const char *inputs[MAX_INPUTS];                   /* counters' names */
 	bool (*applies)(const struct topology *topology); /* optional */
 	enum device_set devices; /* if set, an input of the devices is added up over these */
+	bool needs_all_variants; /* of its first input */
 	bool explains; /* if no method works, its reason outranks an earlier one that is as weighty
 			*/
 };
@@ -52,7 +54,7 @@ struct column_method {
 /* How the values of finer units make up a row's. */
 enum combine {
 	COMBINE_SUM,   /* missing if any online member is */
-	COMBINE_MEAN,  /* these use the members that were measured */
+	COMBINE_MEAN,  /* these use the members that were measured, if that is most of them */
 	COMBINE_RATIO, /* summed tops over summed bottoms */
 	COMBINE_MAX,
 	COMBINE_FLAGS,

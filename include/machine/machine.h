@@ -16,6 +16,9 @@ struct machine {
 int machine_load(struct machine *machine, const struct root *root, struct reason *why);
 void machine_free(struct machine *machine);
 
+/* Completes the topology from the identity. machine_load() does it. */
+void machine_note_model(struct machine *machine);
+
 /* "Intel Xeon Gold 6148: 2 packages, 4 cores, 8 CPUs" */
 void text_add_machine_summary(struct text *text, const struct machine *machine);
 

@@ -33,6 +33,7 @@ enum presence { CPU_OFFLINE = 1, CPU_ONLINE = 2, CPU_CAME_OR_WENT = CPU_OFFLINE 
 enum { MAX_PHASE_BYTES = 256 };
 
 struct interval {
+	const struct catalogue *catalogue;
 	int64_t end_epoch_ns;
 	int64_t end_ns;         /* since the run began, time spent suspended included */
 	int64_t length_ns;      /* likewise; 0 for an empty interval */
@@ -41,7 +42,8 @@ struct interval {
 	char phase[MAX_PHASE_BYTES + 1]; /* "" before the first mark */
 	bool on_demand;                  /* the user asked for this sample by a signal or a key */
 	uint8_t *presence;               /* enum presence, by CPU index */
-	struct reading *readings;        /* by slot */
+	uint8_t *throttles; /* by die: enum throttle, as any interval merged into this one had it */
+	struct reading *readings; /* by slot */
 };
 
 /* Makes an empty one. The catalogue must be laid out. */

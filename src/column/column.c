@@ -371,4 +371,11 @@ void column_want(struct column *column, struct catalogue *catalogue)
 	for (int i = 0; i < MAX_INPUTS; i++)
 		if (column->inputs[i])
 			column->inputs[i]->wanted = true;
+	for (size_t i = 0; column->method->needs_all_variants && i < catalogue->count; i++) {
+		struct counter *counter = catalogue->counters[i];
+
+		if (counter_is(counter, column->inputs[0]->name) &&
+		    catalogue_probe(catalogue, counter) == AVAILABLE && counter->source)
+			counter->wanted = true;
+	}
 }

@@ -86,6 +86,11 @@ static bool could_be_domain(const char *name)
 	       !between[1 + strspn(between + 1, digits)];
 }
 
+static bool has_atoms(const struct topology *topology)
+{
+	return topology->has_only_atoms || topology_is_hybrid(topology);
+}
+
 /* Nothing says whether the platform's counter sees a discrete GPU. */
 static bool has_no_gpu_to_add(const struct topology *topology)
 {
@@ -368,7 +373,8 @@ const struct column_def column_defs[] = {
 	  .appears = IN_LOGS_OR_WITHOUT_HARDWARE_STATES,
 	  .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30, .family = FAMILY_IDLE_REQUESTS,
 	  .methods = { { formula_time_pct, { "state_time", "tsc" } },
-		       { formula_unwoken_state, { "state_time", "?idle_time", "?busy_time" } } },
+		       { formula_unwoken_state, { "state_time", "?idle_time", "?busy_time" },
+			 .needs_all_variants = true } },
 	  .placeholder = "STATE", .could_be = could_be_state },
 	{ "CPU%c1", "core_c1_pct", "time idle, but in no deeper state than C1",
 	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
@@ -383,7 +389,7 @@ const struct column_def column_defs[] = {
 	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30,
 	  .family = FAMILY_CORE_STATES,
 	  .methods = { { formula_atom_c6, { "core_c6", "reference_tsc", "core_c7" },
-			 topology_is_hybrid },
+			 has_atoms },
 		       { formula_residency, { "core_c6", "reference_tsc" } } } },
 	RESIDENCY("CPU%c7", "core_c7", SCOPE_CORE, 0, "time that the core was in C7"),
 	RESIDENCY("Mod%c6", "module_c6", SCOPE_MODULE, 0,

@@ -1,5 +1,7 @@
 #include "column/formulas.h"
 
+#include "sample/idle.h"
+
 #include <math.h>
 
 /* Counters that are read a moment apart can make a share of slightly over 1, but not of this. */
@@ -149,12 +151,17 @@ bool formula_hit_pct(const struct operands *operands, struct fraction *value)
 	return missed <= 1 && percent(1 - missed, references->amount, value);
 }
 
-/* The C6 count of a hybrid's efficient cores includes their C7. */
+/* The C6 count of an Atom, such as a hybrid's efficient core, includes its C7. */
+static bool is_atom(const struct operands *operands)
+{
+	return cpu_is_small(operands->cpu) || operands->topology->has_only_atoms;
+}
+
 bool formula_atom_c6(const struct operands *operands, struct fraction *value)
 {
 	const struct operand *c6 = &operands->in[0], *tsc = &operands->in[1],
 			     *c7 = &operands->in[2];
-	double deeper = cpu_is_small(operands->cpu) ? c7->per_s : 0;
+	double deeper = is_atom(operands) ? c7->per_s : 0;
 
 	return percent(fmax(c6->per_s - deeper, 0) / tsc->per_s, tsc->amount, value);
 }
@@ -162,7 +169,8 @@ bool formula_atom_c6(const struct operands *operands, struct fraction *value)
 bool formula_derived_c1(const struct operands *operands, struct fraction *value)
 {
 	const struct operand *in = operands->in;
-	double elsewhere = (in[0].per_s + in[2].per_s + in[3].per_s + in[4].per_s) / in[1].per_s;
+	double c7_per_s = is_atom(operands) ? 0 : in[4].per_s;
+	double elsewhere = (in[0].per_s + in[2].per_s + in[3].per_s + c7_per_s) / in[1].per_s;
 
 	return !in[3].is_lost && !in[4].is_lost && elsewhere <= IMPOSSIBLE_SHARE &&
 	       percent(elsewhere < 1 ? 1 - elsewhere : 0, in[1].amount, value);
@@ -228,6 +236,8 @@ bool formula_unwoken_state(const struct operands *operands, struct fraction *val
 			     *busy = &operands->in[2];
 	double most = 1;
 
+	if (idle_is_unaccounted(operands->interval, operands->cpu->unit[SCOPE_CPU], idle->amount))
+		return false;
 	if (idle->known && busy->amount > 0)
 		most = (idle->amount + 2 * SECONDS_PER_TICK) / (idle->amount + busy->amount);
 	return percent(fmin(time->per_s, most), 1, value);
@@ -263,6 +273,7 @@ bool formula_throttle(const struct operands *operands, struct fraction *value)
 								   .limited_share = in[2].per_s,
 								   .events = in[3].amount });
 
+	found |= operands->interval->throttles[operands->cpu->unit[SCOPE_DIE]];
 	value->top = found;
 	return found || !in[2].is_lost;
 }

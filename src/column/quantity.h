@@ -4,7 +4,13 @@
 #include "column/column_def.h"
 #include "sample/interval.h"
 
-enum validity { NOT_A_MEMBER, NOT_KNOWN, KNOWN, KNOWN_IN_PART };
+enum validity {
+	NOT_A_MEMBER,
+	NO_WEIGHT, /* measured, but with no ratio to give, like the clock of a CPU that never ran */
+	NOT_KNOWN,
+	KNOWN,
+	KNOWN_IN_PART,
+};
 
 struct quantity {
 	struct operand operand;

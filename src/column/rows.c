@@ -8,7 +8,7 @@
 /* A row's members, as far as they have been combined. */
 struct tally {
 	struct fraction sum;
-	int n_measured;
+	int n_measured, n_lost, n_weightless;
 	unsigned verdicts; /* a bit for each that a member got */
 };
 
@@ -34,7 +34,8 @@ struct job {
 	const struct input *end_of_inputs;
 	struct operands operands;
 	formula_fn *formula;
-	const uint8_t *presence; /* NULL unless the formula is applied to CPUs */
+	const uint8_t *presence;     /* NULL unless the formula is applied to CPUs */
+	enum validity without_value; /* of a member for which the formula gives none */
 	bool is_amount;
 };
 
@@ -190,15 +191,18 @@ static inline enum validity work_out(struct job *job, const int *units, struct f
 			return input == job->inputs ? found : NOT_KNOWN;
 	}
 	value->bottom = 1;
-	return job->formula(&job->operands, value) ? validity : NOT_KNOWN;
+	return job->formula(&job->operands, value) ? validity : job->without_value;
 }
 
 static inline void add_member(struct tally *tally, enum combine combine, enum validity validity,
 			      struct fraction value)
 {
 	tally->verdicts |= 1U << validity;
-	if (validity < KNOWN)
+	if (validity < KNOWN) {
+		tally->n_lost += validity == NOT_KNOWN;
+		tally->n_weightless += validity == NO_WEIGHT;
 		return;
+	}
 	if (combine == COMBINE_RATIO) {
 		tally->sum.top += value.top;
 		tally->sum.bottom += value.bottom;
@@ -214,13 +218,23 @@ static inline void add_member(struct tally *tally, enum combine combine, enum va
 	tally->n_measured++;
 }
 
+/* A sum needs all its members, and any other figure most. A flag that was seen needs no more. */
+static bool has_enough_members(const struct tally *tally, enum combine combine)
+{
+	if (!tally->n_measured || !tally->n_lost)
+		return tally->n_measured;
+	if (combine == COMBINE_FLAGS && tally->sum.top != 0)
+		return true;
+	return combine != COMBINE_SUM && tally->n_measured + tally->n_weightless > tally->n_lost;
+}
+
 static struct cell finish(const struct tally *tally, enum combine combine)
 {
 	struct cell cell = { .bits = tally->sum.bits,
 			     .state = tally->verdicts & 1U << KNOWN_IN_PART ? CELL_PARTIAL
 									    : CELL_VALUE };
 
-	if (!tally->n_measured || (combine == COMBINE_SUM && tally->verdicts & 1U << NOT_KNOWN))
+	if (!has_enough_members(tally, combine))
 		return (struct cell){ .state = tally->verdicts ? CELL_MISSING : CELL_BLANK };
 	if (combine == COMBINE_MEAN)
 		cell.value /= tally->n_measured;
@@ -383,8 +397,10 @@ static void look_up_inputs(struct job *job)
 	const struct column *column = job->column;
 	struct input *input = job->inputs;
 
-	job->operands =
-		(struct operands){ .topology = job->rows->topology, .scope = column->scope };
+	job->operands = (struct operands){ .topology = job->rows->topology,
+					   .interval = job->interval,
+					   .scope = column->scope };
+	job->without_value = column->combine == COMBINE_RATIO ? NO_WEIGHT : NOT_KNOWN;
 	job->is_amount = column_style(column)->is_amount;
 	job->formula = column->availability == UNAVAILABLE ? no_formula : column->method->formula;
 	job->presence = column->input_scope == SCOPE_CPU ? job->interval->presence : NULL;

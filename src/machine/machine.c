@@ -20,6 +20,16 @@ static void settle_base_clock(struct machine *machine)
 			cpus[cpu].base_khz = rated_khz;
 }
 
+/* The kernel names Atoms only on hybrids. These are Elkhart Lake, Jasper Lake and Alder Lake-N. */
+void machine_note_model(struct machine *machine)
+{
+	const struct identity *identity = &machine->identity;
+
+	machine->topology.has_only_atoms =
+		identity->maker == MAKER_INTEL && identity->family == 6 &&
+		(identity->model == 0x96 || identity->model == 0x9C || identity->model == 0xBE);
+}
+
 int machine_load(struct machine *machine, const struct root *root, struct reason *why)
 {
 	struct cpuset tickless;
@@ -28,6 +38,7 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	if (placement_load(&machine->topology, &machine->online, root, why) < 0)
 		return -1;
 	identity_load(&machine->identity, root);
+	machine_note_model(machine);
 	settle_base_clock(machine);
 	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
 	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");

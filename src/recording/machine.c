@@ -193,6 +193,7 @@ int pwr_restore_machine(struct machine *machine, json_t *description, struct rea
 		    0)
 		return -1;
 	topology_settle(&machine->topology);
+	machine_note_model(machine);
 	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++)
 		cpuset_add(&machine->online, machine->topology.cpus[cpu].number);
 	return restore_watch(&machine->topology,

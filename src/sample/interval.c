@@ -1,8 +1,12 @@
 #include "sample/interval.h"
 
+#include "sample/throttle.h"
+
 void interval_init(struct interval *interval, const struct catalogue *catalogue)
 {
 	*interval = (struct interval){
+		.catalogue = catalogue,
+		.throttles = ALLOC(uint8_t, catalogue->topology->capacity[SCOPE_DIE]),
 		.presence = ALLOC(uint8_t, catalogue->topology->capacity[SCOPE_CPU]),
 		.readings = ALLOC(struct reading, catalogue->n_slots),
 	};
@@ -11,6 +15,7 @@ void interval_init(struct interval *interval, const struct catalogue *catalogue)
 void interval_free(struct interval *interval)
 {
 	free(interval->presence);
+	free(interval->throttles);
 	free(interval->readings);
 	*interval = (struct interval){ 0 };
 }
@@ -19,8 +24,11 @@ void interval_clear(struct interval *interval, const struct catalogue *catalogue
 {
 	const int *count = catalogue->topology->count;
 
-	*interval =
-		(struct interval){ .presence = interval->presence, .readings = interval->readings };
+	*interval = (struct interval){ .catalogue = catalogue,
+				       .throttles = interval->throttles,
+				       .presence = interval->presence,
+				       .readings = interval->readings };
+	memset(interval->throttles, 0, count[SCOPE_DIE]);
 	memset(interval->presence, 0, count[SCOPE_CPU]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
 		const struct counter *counter = catalogue->wanted[i];
@@ -60,6 +68,8 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	sum->slept_ns += later->slept_ns;
 	sum->slept_battery_j += later->slept_battery_j;
 	memcpy(sum->phase, later->phase, strlen(later->phase) + 1);
+	for (int die = 0; die < count[SCOPE_DIE]; die++)
+		sum->throttles[die] |= throttle_of_die(later, catalogue, die);
 	if (memcmp(sum->presence, later->presence, count[SCOPE_CPU]) != 0)
 		for (int cpu = 0; cpu < count[SCOPE_CPU]; cpu++)
 			sum->presence[cpu] |= later->presence[cpu];

@@ -47,7 +47,7 @@ unsigned throttle_of_die(const struct interval *interval, const struct catalogue
 						  topology_parent(catalogue->topology, SCOPE_DIE,
 								  die, counter->scope)));
 	}
-	return throttle_decode(&signs);
+	return throttle_decode(&signs) | interval->throttles[die];
 }
 
 unsigned throttle_of_machine(const struct interval *interval, const struct catalogue *catalogue)

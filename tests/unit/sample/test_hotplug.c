@@ -45,8 +45,8 @@ TEST(a_whole_package_goes_offline_and_returns)
 		fake_cpu_on(cpu);
 	rig_finish();
 	assert_cells("pkg_w", NULL, "220 - 80 - 220");
-	assert_cells("pkg_c6_pct", NULL, "5 8 8 8 5");
-	assert_cells("busy_pct", NULL, "30 30 30 30 30");
+	assert_cells("pkg_c6_pct", NULL, "5 - 8 - 5");
+	assert_cells("busy_pct", NULL, "30 - 30 - 30");
 }
 
 TEST(registers_are_read_through_another_cpu_when_theirs_goes_offline)

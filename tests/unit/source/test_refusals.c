@@ -15,7 +15,8 @@ TEST(an_ordinary_user_gets_what_is_readable_and_one_message)
 {
 	rig_xeon(1);
 	rig_zone("0", "package-0", 80, 0)->open_error = -EACCES;
-	fake_put("2000000", CPU_DIR "/cpu0/cpufreq/scaling_cur_freq");
+	for (int cpu = 0; cpu < 4; cpu++)
+		fake_put("2000000", CPU_DIR "/cpu%d/cpufreq/scaling_cur_freq", cpu);
 	refuse(-EACCES, "2", (struct privilege){ 0 });
 	assert_cells("cur_mhz", NULL, "2000");
 	assert_never_printed("pkg_w");
