@@ -15,8 +15,7 @@ struct options {
 
 	/* What is measured. */
 	const char *sysroot;
-	const char *cpu_list; /* as typed; NULL for all */
-	struct cpuset cpus;
+	const char *cpu_list, *gpu_list; /* as typed; NULL for all */
 	struct column_request column_request;
 	struct names added;
 	bool no_perf, no_msr, no_powercap, debug, list;
@@ -31,7 +30,7 @@ struct options {
 	const char *marks_path;
 
 	/* Where it goes. */
-	enum scope by;               /* N_SCOPES if not given */
+	enum grouping by;            /* N_GROUPINGS if not given */
 	const struct format *format; /* NULL if not given */
 	struct names out_paths;
 	bool append, totals_only;

@@ -60,6 +60,10 @@ void rows_init_by(struct rows *rows, const struct topology *topology,
 		  const struct selection *columns, enum grouping by);
 void rows_free(struct rows *rows);
 
+/* Rows of devices, with their ids and the selection's figures of them; no rows if it has none. */
+void rows_init_devices(struct rows *rows, struct columns *columns,
+		       const struct selection *selection);
+
 static inline void rows_init(struct rows *rows, const struct topology *topology,
 			     const struct selection *columns, enum scope scope)
 {

@@ -35,7 +35,7 @@ struct run_info {
 struct output_config {
 	const struct run_info *run;
 	struct selection selection;
-	enum scope by;
+	enum grouping by;
 	bool by_was_chosen;
 	struct terminal terminal; /* kept up to date */
 	bool quiet;
@@ -59,7 +59,7 @@ enum delivery {
 struct format {
 	const char *name, *extension, *help;
 	enum column_preset preset;
-	enum scope default_by;
+	enum grouping default_by;
 	enum delivery delivery;
 	bool needs_info;
 	bool has_own_columns; /* its selection starts empty, whatever the preset */

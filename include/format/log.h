@@ -26,6 +26,9 @@ struct log {
 	char phase[MAX_PHASE_BYTES + 1];
 };
 
+/* A format's select(). A log has rows of devices, or rows of CPUs, but not both. */
+void log_select(struct output_config *config);
+
 void log_open(struct log *log, const struct output_config *config, const struct log_syntax *syntax);
 void log_add_keys(const struct log *log, struct text *out);
 
@@ -39,6 +42,3 @@ void log_close(void *state);
  * -1 if this run cannot continue such a log, or would lose a label or the phases by doing so.
  */
 int log_adopt_keys(struct output_config *config, struct reason *why);
-
-/* Whether logs have a key of that name by themselves, so that no label may take it. */
-bool log_owns_key(const char *key, struct columns *columns);

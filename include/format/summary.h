@@ -3,8 +3,12 @@
 
 #include "format/highlights.h"
 
-#define ENERGY_CAVEAT \
-	"Energy is that of the hardware, whichever process used it, and is not wall power."
+#define ENERGY_IS_SHARED "Energy is that of the hardware, whichever process used it"
+#define ENERGY_CAVEAT ENERGY_IS_SHARED ", and is not wall power."
+
+/* That caveat, what the total is made of if it is shown, and whose energy is integrated. */
+void summary_add_energy_note(struct text *out, const struct columns *columns,
+			     const struct selection *shown);
 
 /* A format's select(): a hybrid's core types, what the highlights need, and a command's ratios. */
 void summary_select(struct output_config *config);

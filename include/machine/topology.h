@@ -100,8 +100,6 @@ const char *grouping_name(enum grouping by);
 /* The grouping of that name, letter case aside, or N_GROUPINGS. */
 enum grouping grouping_by_name(const char *name);
 
-enum scope scope_by_name(const char *name);
-
 /* "P", "E" or "LP-E" */
 const char *core_kind_word(unsigned kind);
 
@@ -134,6 +132,14 @@ static inline int topology_group_id(const struct topology *topology, int cpu, en
  * until the next call, and is NULL if there is no room.
  */
 struct device *topology_add_device(struct topology *topology, enum device_kind kind);
+
+static inline bool topology_gpu_is_unread(const struct topology *topology, int unit)
+{
+	const struct device *device = &topology->devices[unit];
+
+	return topology->units[SCOPE_DEVICE][unit].watched && device->kind == DEVICE_GPU &&
+	       device->why.obstacle && !device->in_total;
+}
 
 /* Only watched devices are in any set. */
 bool topology_device_is_in(const struct topology *topology, int unit, enum device_set set);

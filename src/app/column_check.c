@@ -2,6 +2,18 @@
 
 #include "app/say.h"
 
+/* Without nodes, caches or types there is one group, so that a fleet can share a command line. */
+static int check_grouping(struct columns *columns, enum grouping by)
+{
+	struct column *id = grouping_cuts_across(by) ? columns_id_of(columns, by) : NULL;
+
+	if (by == BY_DEVICE && !columns->catalogue->topology->count[SCOPE_DEVICE])
+		return say_failure("--by device: no GPU or meter was found");
+	if (id && column_probe(id, columns->catalogue) == UNAVAILABLE)
+		say("--by %s gives one row: %s", grouping_name(by), reason_text(id->why).text);
+	return STATUS_OK;
+}
+
 int check_column_names(struct columns *columns, const struct options *options)
 {
 	struct reason why;
@@ -21,7 +33,7 @@ int check_column_names(struct columns *columns, const struct options *options)
 			return say_bad_usage(
 				"--label '%s': logs have a column of that name already",
 				options->labels[i].key);
-	return STATUS_OK;
+	return check_grouping(columns, options->by);
 }
 
 static void say_why_not(const char *name, const char *consequence, const struct reason *why)
@@ -155,6 +167,15 @@ static void note_gaps(struct gap *gaps, size_t count, struct notices *notices)
 	text_free(&names);
 }
 
+static void explain_unread_gpus(const struct topology *topology, struct notices *notices)
+{
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (topology_gpu_is_unread(topology, unit) &&
+		    !topology_has_devices(topology, DEVICES_WHOLE))
+			notices_once(notices, "dGPUWatt and TotalWatt leave out a GPU: %s",
+				     reason_text(&topology->devices[unit].why).text);
+}
+
 void explain_missing_columns(struct columns *columns, const struct machine *machine,
 			     const struct column_request *column_request, struct notices *notices)
 {
@@ -165,6 +186,11 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 	size_t count = ARRAY_SIZE(gaps) - (machine->identity.maker != MAKER_INTEL &&
 					   !machine_has(machine, FEATURE_GUEST));
 
+	struct column *gpus = columns_built_in(columns, "dgpu_w");
+
+	if (!column_request->show.count && machine->topology.count[SCOPE_DEVICE] && !column_request_hides(column_request, columns, gpus))
+		column_probe(gpus, columns->catalogue);
+	explain_unread_gpus(&machine->topology, notices);
 	if (column_request->show.count)
 		return;
 	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */

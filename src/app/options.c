@@ -72,28 +72,17 @@ static OPTION_TAKER(take_by)
 	struct options *shared = options;
 	char *word = alloc_string(value);
 
-	shared->by = scope_by_name(parse_trim(word));
+	shared->by = grouping_by_name(parse_trim(word));
 	free(word);
-	if (shared->by == N_SCOPES || shared->by == SCOPE_MODULE || shared->by == SCOPE_DIE)
-		return "cpu, core, package or system";
+	if (shared->by == N_GROUPINGS || shared->by == BY_MODULE)
+		return "cpu, core, l3, type, node, die, package, system or device";
 	return NULL;
 }
 
 static OPTION_TAKER(take_summary)
 {
-	((struct options *)options)->by = SCOPE_SYSTEM;
+	((struct options *)options)->by = BY_SYSTEM;
 	return NULL;
-}
-
-static OPTION_TAKER(take_cpus)
-{
-	struct options *shared = options;
-	int error = cpuset_parse_list(&shared->cpus, value);
-
-	shared->cpu_list = value;
-	if (error == -ERANGE)
-		return "CPU numbers below 8192";
-	return error || cpuset_next(&shared->cpus, 0) < 0 ? "a list of CPUs such as 0-3,8" : NULL;
 }
 
 static OPTION_TAKER(take_format)
@@ -180,7 +169,7 @@ static OPTION_TAKER(take_sort)
 }
 
 const struct option_row row_options[] = {
-	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, package or system", SINCE_0_1 },
+	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, l3, type, node, die, package, system or device", SINCE_0_1 },
 	{ "summary", 'S', NULL, take_summary, 0, "short for --by system", SINCE_0_1 },
 	{ "Summary", 0, NULL, take_summary, 0, NULL, SINCE_0_1 },
 	{ "sort", 0, "COLUMN", take_sort, AT(column_request),
@@ -196,7 +185,7 @@ const struct option_row row_options[] = {
 };
 
 const struct option_row cpu_option[] = {
-	{ "cpu", 'c', "LIST", take_cpus, 0, "only these CPUs, with their cores and packages: 0-3,8",
+	{ "cpu", 'c', "LIST", take_text, AT(cpu_list), "only these CPUs, with their cores and packages: 0-3,8 or P, E, node1, package0",
 	  SINCE_0_1 },
 	{ 0 }
 };
@@ -208,6 +197,7 @@ const struct option_row column_options[] = {
 	{ "enable", 'e', "LIST", take_list, AT(column_request.enable), "these columns too", SINCE_0_1 },
 	{ "require", 0, "LIST", take_list, AT(column_request.require),
 	  "fail at once unless these columns can be measured", SINCE_0_1 },
+	{ "gpu", 0, "LIST", take_text, AT(gpu_list), "only these GPUs, by index or PCI address" },
 	{ 0 }
 };
 

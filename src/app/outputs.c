@@ -275,9 +275,9 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);
 	*config = (struct output_config){ .run = run,
-					  .by = options->by < N_SCOPES ? options->by
-								       : format->default_by,
-					  .by_was_chosen = options->by < N_SCOPES,
+					  .by = options->by != N_GROUPINGS ? options->by
+									   : format->default_by,
+					  .by_was_chosen = options->by != N_GROUPINGS,
 					  .quiet = options->quiet,
 					  .is_written_once = !output->file->path || run->is_replay,
 					  .settings = outputs->settings,
@@ -286,7 +286,7 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	if (!format->has_own_columns) {
 		selection_make(&config->selection, run->columns, run->machine, run->column_request,
 			       format->preset);
-		selection_keep_ids(&config->selection, config->by);
+		selection_group(&config->selection, run->columns, config->by);
 	}
 	if (format->select)
 		format->select(config);

@@ -44,6 +44,7 @@ static struct meter_config configure(const struct session *session)
 	return (struct meter_config){
 		.sysroot = options->sysroot,
 		.cpus = options->cpu_list,
+		.gpus = options->gpu_list,
 		.added = &options->added,
 		.left_out = left_out,
 		.tjmax_c = options->tjmax_c,
@@ -68,6 +69,8 @@ static int open_meter(struct session *session)
 		return say_bad_usage("--sysroot %s", why.cause);
 	case METER_BAD_CPUS:
 		return say_bad_usage("--cpu %s", why.cause);
+	case METER_BAD_GPUS:
+		return say_bad_usage("--gpu %s", why.cause);
 	case METER_BAD_ADDITION:
 		return say_bad_usage("--add %s", why.cause);
 	default:

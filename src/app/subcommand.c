@@ -13,7 +13,7 @@ struct options *options_new(const struct subcommand *subcommand, char *const *ar
 		memcpy(options, subcommand->defaults, subcommand->options_size);
 	options->argv = argv;
 	options->formats = subcommand->formats;
-	options->by = N_SCOPES;
+	options->by = N_GROUPINGS;
 	return options;
 }
 

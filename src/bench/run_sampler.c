@@ -26,23 +26,35 @@ static const struct column_def hidden_columns[] = {
 
 static bool has_mean(const struct column *column)
 {
-	enum column_unit unit = column->def->unit;
-
-	return unit != UNIT_ID && unit != UNIT_WORD && unit != UNIT_HEX && unit != UNIT_TEXT &&
-	       column->combine < COMBINE_FLAGS;
+	return combine_is_arithmetic(column->combine) && !column_is_of_devices(column);
 }
 
 /* Reading a battery can take long enough to lengthen a run, so it is the last resort. */
 static void add_energies(struct names *keys, struct columns *columns)
 {
 	struct column *battery = columns_by_key(columns, "battery_w");
+	struct column *total = columns_built_in(columns, "total_j");
+	const struct topology *topology = columns->catalogue->topology;
+	bool has_total = topology->count[SCOPE_DEVICE] &&
+			 column_probe(total, columns->catalogue) == AVAILABLE;
+	bool has_devices = topology_has_devices(topology, DEVICES_DISCRETE_GPUS) ||
+			   topology_has_devices(topology, DEVICES_METERS);
 
-	for (size_t i = 0; i < columns->count; i++)
-		if (column_is_energy(columns->items[i]) &&
-		    column_probe(columns->items[i], columns->catalogue) == AVAILABLE)
-			names_add(keys, columns->items[i]->key);
+	/* With GPUs or a meter the whole machine comes first, and so decides the comparison. */
+	if (has_total && has_devices)
+		names_add(keys, total->key);
+	for (size_t i = 0; i < columns->count; i++) {
+		struct column *column = columns->items[i];
+
+		if (column_is_energy(column) && has_mean(column) &&
+		    (has_devices || column->paired->def->appears == EVERYWHERE) &&
+		    column_probe(column, columns->catalogue) == AVAILABLE)
+			names_add(keys, column->key);
+	}
 	if (!keys->count && column_probe(battery, columns->catalogue) == AVAILABLE)
 		names_add(keys, battery->key);
+	if (!keys->count && has_total)
+		names_add(keys, total->key);
 }
 
 /* Without --show: the energy of each domain that has any, and what is enabled, added or gated. */

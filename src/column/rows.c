@@ -163,6 +163,22 @@ void rows_init_by(struct rows *rows, const struct topology *topology,
 	lay_out_rows(rows);
 }
 
+void rows_init_devices(struct rows *rows, struct columns *columns,
+		       const struct selection *selection)
+{
+	struct selection own = { 0 };
+
+	*rows = (struct rows){ 0 };
+	for (size_t i = 0; i < selection->count; i++)
+		if (column_is_of_devices(selection->items[i]))
+			selection_add(&own, selection->items[i]);
+	if (own.count) {
+		selection_group(&own, columns, BY_DEVICE);
+		rows_init_by(rows, columns->catalogue->topology, &own, BY_DEVICE);
+	}
+	selection_free(&own);
+}
+
 void rows_free(struct rows *rows)
 {
 	free_rows(rows);

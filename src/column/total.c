@@ -80,6 +80,16 @@ void text_add_total_parts(struct text *text, const struct columns *columns)
 		text_add(text, ", without the packages that were not chosen");
 	if (total->method->devices == DEVICES_IN_TOTAL && !uses(total, "pkg_energy"))
 		text_add(text, ", without the processors, whose power cannot be read");
+	for (int unit = 0;
+	     total->method->devices != DEVICES_WHOLE && unit < topology->count[SCOPE_DEVICE];
+	     unit++)
+		if (topology_gpu_is_unread(topology, unit))
+			names_add(&parts, topology->devices[unit].id);
+	if (!parts.count)
+		return;
+	text_add(text, ", without ");
+	add_list(text, &parts);
+	text_add(text, ", which cannot be read");
 }
 
 void text_add_integrated_devices(struct text *text, const struct topology *topology)

@@ -8,6 +8,8 @@ enum { LEAST_CPUS_SHOWN = 1, CPUS_IN_TOTALS = 4 };
 
 static int block_of(const struct column *column)
 {
+	if (column_is_of_devices(column))
+		return DEVICE_BLOCK;
 	return column->scope >= SCOPE_DIE && column->combine != COMBINE_LABEL ? PACKAGE_BLOCK
 									      : CPU_BLOCK;
 }
@@ -29,7 +31,7 @@ static bool is_needless_id(const struct run_info *run, const struct column *colu
 }
 
 static void init_block(struct blocks *blocks, int which, const struct selection *columns,
-		       enum scope by)
+		       enum grouping by)
 {
 	const struct run_info *run = blocks->config->run;
 	struct block *block = &blocks->items[which];
@@ -40,29 +42,38 @@ static void init_block(struct blocks *blocks, int which, const struct selection 
 		     block_of(columns->items[i]) == which) &&
 		    !is_needless_id(run, columns->items[i]))
 			selection_add(&own, columns->items[i]);
-	selection_keep_ids(&own, by);
+	selection_group(&own, run->columns, by);
 	block->is_used &= own.count > 0;
-	rows_init(&block->rows, &run->machine->topology, &own, by);
+	rows_init_by(&block->rows, &run->machine->topology, &own, by);
 	grid_add_columns(&block->grid, &own, run);
 	selection_free(&own);
 }
 
 /* With nothing to measure, the rows of ids still print. */
 void blocks_init(struct blocks *blocks, const struct output_config *config,
-		 const struct selection *columns, enum scope by)
+		 const struct selection *columns, enum grouping by)
 {
 	const struct run_info *run = config->run;
 	struct block *packages = &blocks->items[PACKAGE_BLOCK], *cpus = &blocks->items[CPU_BLOCK];
+	struct block *devices = &blocks->items[DEVICE_BLOCK];
 
+	if (by == BY_DEVICE)
+		by = BY_SYSTEM;
 	*blocks = (struct blocks){ config,
 				   .n_packages = run->machine->topology.count[SCOPE_PACKAGE] };
 	packages->is_used = has_figures(columns, PACKAGE_BLOCK);
-	cpus->is_used = has_figures(columns, CPU_BLOCK) || !packages->is_used;
-	init_block(blocks, PACKAGE_BLOCK, columns, MAX(by, SCOPE_PACKAGE));
+	devices->is_used =
+		has_figures(columns, DEVICE_BLOCK) && run->machine->topology.count[SCOPE_DEVICE];
+	cpus->is_used = has_figures(columns, CPU_BLOCK) || !(packages->is_used || devices->is_used);
+	init_block(blocks, PACKAGE_BLOCK, columns,
+		   by == BY_DIE || by == BY_SYSTEM ? by : BY_PACKAGE);
+	init_block(blocks, DEVICE_BLOCK, columns, BY_DEVICE);
 	init_block(blocks, CPU_BLOCK, columns, by);
 	cpus->sorted = order_column(run, &cpus->rows.columns);
 	if (!cpus->sorted)
 		packages->sorted = order_column(run, &packages->rows.columns);
+	if (!cpus->sorted && !packages->sorted)
+		devices->sorted = order_column(run, &devices->rows.columns);
 	if (!config->by_was_chosen && !(cpus->sorted && run->column_request->top))
 		blocks->telling =
 			cpus->sorted ? cpus->sorted : order_usual_column(&cpus->rows.columns);
@@ -81,12 +92,12 @@ void blocks_free(struct blocks *blocks)
 
 typedef void rows_filler(struct rows *rows, const struct interval *interval);
 
-/* A lone row needs no summary. */
+/* A lone row needs no summary, and devices have none: a meter contains the GPUs. */
 static void begin_rows(struct block *block)
 {
 	table_clear(&block->grid.table);
 	block->grid.table.n_panels = 1;
-	if (block->rows.n_rows != FIRST_ROW + 1)
+	if (block->rows.n_rows != FIRST_ROW + 1 && block->rows.by != BY_DEVICE)
 		grid_add_summary(&block->grid, &block->rows, SUMMARY_ROW);
 }
 
@@ -155,16 +166,17 @@ static bool fit_cpus(struct blocks *blocks, const struct interval *interval, int
 
 static void write_blocks(struct text *out, struct blocks *blocks, bool is_cut)
 {
-	struct block *packages = &blocks->items[PACKAGE_BLOCK], *cpus = &blocks->items[CPU_BLOCK];
+	const char *gap = "";
 
-	if (packages->is_used)
-		grid_write(out, &packages->grid, &blocks->config->terminal);
-	if (packages->is_used && cpus->is_used)
-		text_add_char(out, '\n');
-	if (is_cut)
-		add_caption(out, blocks);
-	if (cpus->is_used)
-		grid_write(out, &cpus->grid, &blocks->config->terminal);
+	for (int which = 0; which < N_BLOCKS; which++) {
+		if (!blocks->items[which].is_used)
+			continue;
+		text_add(out, gap);
+		gap = "\n";
+		if (is_cut && which == CPU_BLOCK)
+			add_caption(out, blocks);
+		grid_write(out, &blocks->items[which].grid, &blocks->config->terminal);
+	}
 }
 
 static void fill_blocks(struct blocks *blocks, const struct interval *interval, rows_filler *fill)
@@ -190,6 +202,7 @@ void blocks_add_sample(struct text *out, struct blocks *blocks, const struct int
 
 	fill_blocks(blocks, interval, rows_fill);
 	if (n_lines) {
+		room -= count_lines(&blocks->items[DEVICE_BLOCK], width);
 		packages->grid.fit = GRID_KEEPS_ALL;
 		if (count_lines(packages, width) + count_lines(cpus, width) > room)
 			packages->grid.fit = GRID_KEEPS_MAIN;

@@ -1,10 +1,10 @@
-/* The table's two blocks: one of the packages' figures, and one of the CPUs' and cores'. */
+/* The table's blocks: the packages' figures, the devices', and those of the CPUs and cores. */
 #pragma once
 
 #include "format/grid.h"
 #include "format/order.h"
 
-enum { PACKAGE_BLOCK, CPU_BLOCK, N_BLOCKS };
+enum { PACKAGE_BLOCK, DEVICE_BLOCK, CPU_BLOCK, N_BLOCKS };
 
 struct block {
 	bool is_used;
@@ -23,7 +23,7 @@ struct blocks {
 };
 
 void blocks_init(struct blocks *blocks, const struct output_config *config,
-		 const struct selection *columns, enum scope by);
+		 const struct selection *columns, enum grouping by);
 void blocks_free(struct blocks *blocks);
 
 /* One sample, in at most that many lines if it can be done; 0 stands for any number. */

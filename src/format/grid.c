@@ -57,7 +57,7 @@ static void add_cell(struct grid *grid, size_t index, struct cell cell, const ch
 {
 	struct grid_column *at = &grid->columns[index];
 
-	at->was_nonzero |= cell.value > 0;
+	at->was_nonzero |= at->column->def->unit != UNIT_TEXT && cell.value > 0;
 	if (cell_has_value(cell))
 		add_value(grid, at->column, cell);
 	else

@@ -4,6 +4,7 @@
  */
 #include "text/json.h"
 #include "base/units.h"
+#include "column/total.h"
 #include "format/format.h"
 #include "format/order.h"
 #include "format/summary.h"
@@ -12,6 +13,7 @@ enum { PART_BYTES = 256 << 10 };
 
 struct json {
 	const struct output_config *config;
+	struct rows rows, devices;
 };
 
 static void open_json(void *state, const struct output_config *config)
@@ -79,6 +81,10 @@ static void add_cell(struct text *out, const struct column *column, struct cell 
 		text_add(out, "null");
 		return;
 	}
+	if (column->def->unit == UNIT_TEXT) {
+		json_add_string(out, cell.text);
+		return;
+	}
 	text_add(out, quote);
 	text_add_cell(out, column, cell, decimals, 0);
 	text_add(out, quote);
@@ -96,7 +102,9 @@ static void add_row(struct text *out, int depth, const char *key, const struct r
 		const struct column *column = rows->columns.items[i];
 		struct cell cell = rows_at(rows, row)[i];
 
-		if (cell.state != CELL_BLANK || column->combine != COMBINE_LABEL) {
+		if (cell.state != CELL_BLANK ||
+		    (column->combine != COMBINE_LABEL &&
+		     column_applies_to(column, row == SUMMARY_ROW ? BY_SYSTEM : rows->by))) {
 			add_key(out, depth + 1, column->key);
 			add_cell(out, column, cell);
 		}
@@ -104,27 +112,50 @@ static void add_row(struct text *out, int depth, const char *key, const struct r
 	add_close(out, depth, "}", out->length == start);
 }
 
-/* Adds what the run and each of its phases have alike. */
-static void add_span(struct text *out, int depth, struct rows *rows,
-		     const struct interval *interval, bool is_whole, const struct run_info *run)
+static void add_rows(struct text *out, int depth, const char *key, const struct rows *rows,
+		     const struct run_info *run)
 {
 	struct order order = { 0 };
 
-	rows_fill_totals(rows, interval);
-	add_member(out, depth, "elapsed_s", json_real(to_seconds(interval->length_ns)));
-	add_member(
-		out, depth, "complete",
-		json_boolean(is_whole && interval_is_complete(interval, run->columns->catalogue)));
-	add_row(out, depth, "totals", rows, SUMMARY_ROW);
-	if (rows->by == BY_SYSTEM)
-		return;
 	order_fill(&order, rows, order_column(run, &rows->columns), run->column_request->top);
-	add_key(out, depth, "rows");
+	add_key(out, depth, key);
 	text_add_char(out, '[');
 	for (int i = 0; i < order.count; i++)
 		add_row(out, depth + 1, NULL, rows, order.items[i].row);
 	add_close(out, depth, "]", !order.count);
 	order_free(&order);
+}
+
+/* Adds what the run and each of its phases have alike. */
+static void add_span(struct text *out, int depth, struct json *json,
+		     const struct interval *interval, bool is_whole)
+{
+	const struct run_info *run = json->config->run;
+
+	rows_fill_totals(&json->rows, interval);
+	add_member(out, depth, "elapsed_s", json_real(to_seconds(interval->length_ns)));
+	add_member(
+		out, depth, "complete",
+		json_boolean(is_whole && interval_is_complete(interval, run->columns->catalogue)));
+	add_row(out, depth, "totals", &json->rows, SUMMARY_ROW);
+	if (json->rows.by != BY_SYSTEM)
+		add_rows(out, depth, "rows", &json->rows, run);
+	if (json->devices.n_rows > FIRST_ROW) {
+		rows_fill_totals(&json->devices, interval);
+		add_rows(out, depth, "devices", &json->devices, run);
+	}
+}
+
+static json_t *describe_total(const struct columns *columns)
+{
+	struct names parts = { 0 };
+	json_t *list = json_array();
+
+	total_parts(&parts, columns);
+	for (size_t i = 0; i < parts.count; i++)
+		json_array_append_new(list, json_string(parts.items[i]));
+	names_free(&parts);
+	return list;
 }
 
 static json_t *describe_run(const struct run_info *run, const struct totals *totals)
@@ -140,21 +171,24 @@ static json_t *describe_run(const struct run_info *run, const struct totals *tot
 		"start", time_of(totals->start_epoch_ns), "end", time_of(totals->all.end_epoch_ns),
 		"samples", (json_int_t)totals->n_intervals, "own_cpu_s",
 		totals->own_cpu_ns ? json_real(to_seconds(totals->own_cpu_ns)) : json_null(),
-		"note", ENERGY_CAVEAT);
+		"note", total_is_metered(run->columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
-	const struct output_config *config = ((struct json *)state)->config;
+	struct json *json = state;
+	const struct output_config *config = json->config;
 	const struct run_info *run = config->run;
-	struct rows rows;
 
-	rows_init(&rows, &run->machine->topology, &config->selection, config->by);
+	rows_init_by(&json->rows, &run->machine->topology, &config->selection, config->by);
+	rows_init_devices(&json->devices, run->columns, &config->selection);
 	text_add_document(out, describe_run(run, totals));
 	out->length -= strlen("\n}\n");
 	if (totals->caveat)
 		add_member(out, 1, "caveat", json_string(totals->caveat));
-	add_span(out, 1, &rows, &totals->all, !totals->caveat, run);
+	if (selection_has(&config->selection, columns_built_in(run->columns, "total_j")))
+		add_member(out, 1, "total_parts", describe_total(run->columns));
+	add_span(out, 1, json, &totals->all, !totals->caveat);
 	add_key(out, 1, "phases");
 	text_add_char(out, '[');
 	for (size_t i = 0; i < totals->n_phases; i++) {
@@ -163,7 +197,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 		add_key(out, 2, NULL);
 		text_add_char(out, '{');
 		add_member(out, 3, "name", json_string(phase->phase));
-		add_span(out, 3, &rows, phase, !totals->caveat || totals->has_whole_phases, run);
+		add_span(out, 3, json, phase, !totals->caveat || totals->has_whole_phases);
 		add_line(out, 2, "}");
 		if (config->send_part && out->length > PART_BYTES)
 			config->send_part(config, out);
@@ -171,7 +205,8 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	add_close(out, 1, "]", !totals->n_phases);
 	add_member(out, 1, "info", run->info ? json_incref(run->info) : json_null());
 	text_add(out, "\n}\n");
-	rows_free(&rows);
+	rows_free(&json->rows);
+	rows_free(&json->devices);
 }
 
 const struct format json_format = {
@@ -179,7 +214,7 @@ const struct format json_format = {
 	.extension = "json",
 	.help = "one document of totals, written at the end",
 	.preset = FOR_LOG,
-	.default_by = SCOPE_SYSTEM,
+	.default_by = BY_SYSTEM,
 	.delivery = DELIVER_AT_END,
 	.needs_info = true,
 	.state_size = sizeof(struct json),

@@ -47,9 +47,38 @@ static struct column *find_column(struct columns *columns, const char *key)
 	return column && strcmp(column->key, key) == 0 ? column : columns_by_key(columns, key);
 }
 
-bool log_owns_key(const char *key, struct columns *columns)
+static bool has_only_devices(const struct selection *columns)
 {
-	return columns_own_key(columns, key);
+	size_t n_figures = 0, n_of_devices = 0;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		n_figures += columns->items[i]->combine != COMBINE_LABEL;
+		n_of_devices += column_is_of_devices(columns->items[i]);
+	}
+	return n_of_devices && n_of_devices >= n_figures;
+}
+
+void log_select(struct output_config *config)
+{
+	const struct run_info *run = config->run;
+	struct selection *columns = &config->selection;
+
+	order_select(config);
+	if (!config->by_was_chosen && has_only_devices(columns)) {
+		config->by = BY_DEVICE;
+		selection_group(columns, run->columns, config->by);
+	}
+	for (size_t i = 0; i < columns->count; i++) {
+		const struct column *column = columns->items[i];
+
+		if (!column_applies_to(column, config->by) && !column_is_energy(column) &&
+		    column_request_names(run->column_request, run->columns, column))
+			notices_once(run->notices, "%s is left out of the log: it %s --by device",
+				     column->name,
+				     config->by == BY_DEVICE ? "has no place in the rows of"
+							     : "needs");
+	}
+	selection_keep_figures(columns, config->by);
 }
 
 static void list_keys(struct names *keys, const struct output_config *config)
@@ -113,7 +142,7 @@ void log_open(struct log *log, const struct output_config *config, const struct 
 	const struct names *keys = config->keys.count ? &config->keys : &own_keys;
 
 	log->syntax = syntax;
-	rows_init(&log->rows, &config->run->machine->topology, &config->selection, config->by);
+	rows_init_by(&log->rows, &config->run->machine->topology, &config->selection, config->by);
 	log->sorted = order_column(config->run, &config->selection);
 	log->top = config->run->column_request->top;
 	list_keys(&own_keys, config);
@@ -179,11 +208,13 @@ static void add_other_cell(const struct log *log, const struct field *field, str
 {
 	if (!cell_has_value(cell)) {
 		text_add(out, log->syntax->missing);
-		return;
+	} else if (field->text_column->def->unit == UNIT_TEXT) {
+		log->syntax->add_string(out, cell.text);
+	} else {
+		text_add(out, log->syntax->quote);
+		text_add_cell_word(out, field->text_column, cell, 0);
+		text_add(out, log->syntax->quote);
 	}
-	text_add(out, log->syntax->quote);
-	text_add_cell_word(out, field->text_column, cell, 0);
-	text_add(out, log->syntax->quote);
 }
 
 static void add_fields(const struct log *log, size_t first, size_t end, int row, struct text *out)
@@ -222,8 +253,7 @@ static void write_ids(struct log *log)
 	text_free(&ids);
 }
 
-/* A row starts with what all rows of the sample share, and then with its ids, which never change.
- */
+/* A row starts with what all rows of the sample share, and then its ids, which never change. */
 void log_sample(void *state, const struct interval *interval, const struct totals *so_far,
 		struct text *out)
 {
@@ -247,14 +277,14 @@ void log_sample(void *state, const struct interval *interval, const struct total
 	}
 }
 
-static int check_nothing_is_lost(const struct output_config *config, enum scope by,
+static int check_nothing_is_lost(const struct output_config *config, enum grouping by,
 				 struct reason *why)
 {
 	const struct run_info *run = config->run;
 
 	if (config->by_was_chosen && config->by != by)
-		return reason_fail(why, "its rows are by %s, not by %s", scope_name(by),
-				   scope_name(config->by));
+		return reason_fail(why, "its rows are by %s, not by %s", grouping_name(by),
+				   grouping_name(config->by));
 	if (run->column_request->sort && !order_column(run, &config->selection))
 		return reason_fail(why, "it has no column for --sort");
 	if (run->has_phases && !names_have(&config->keys, fixed_keys[KEY_PHASE]))
@@ -266,10 +296,24 @@ static int check_nothing_is_lost(const struct output_config *config, enum scope 
 	return 0;
 }
 
+/* Narrower rows may have the ids of wider groups too, so the narrowest id decides. */
+static enum grouping grouping_of_log(const struct selection *selection,
+				     const struct columns *columns)
+{
+	static const enum grouping order[] = { BY_CPU,  BY_CORE, BY_TYPE,   BY_L3,
+					       BY_NODE, BY_DIE,  BY_PACKAGE };
+
+	if (selection_has(selection, columns_built_in(columns, "device_bus")))
+		return BY_DEVICE;
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++)
+		if (selection_has(selection, columns_id_of(columns, order[i])))
+			return order[i];
+	return BY_SYSTEM;
+}
+
 int log_adopt_keys(struct output_config *config, struct reason *why)
 {
 	struct columns *columns = config->run->columns;
-	enum scope by = SCOPE_SYSTEM;
 
 	if (!names_have(&config->keys, fixed_keys[KEY_TIME]))
 		return reason_fail(why,
@@ -291,11 +335,19 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 					   key);
 		column_probe(column, columns->catalogue);
 		selection_add(&config->selection, column);
-		if (column_has(column, COLUMN_ROW_ID) && column->scope < by)
-			by = column->scope;
 	}
+	enum grouping by = grouping_of_log(&config->selection, columns);
+
+	for (size_t i = 0; i < config->selection.count; i++)
+		if (column_is_of_devices(config->selection.items[i]) && by != BY_DEVICE)
+			return reason_fail(why,
+					   "its rows are not of devices; if '%s' is a label, give "
+					   "it again with --label",
+					   config->selection.items[i]->key);
 	if (check_nothing_is_lost(config, by, why) < 0)
 		return -1;
 	config->by = by;
+	if (by == BY_DIE || grouping_cuts_across(by))
+		selection_group(&config->selection, columns, by);
 	return 0;
 }

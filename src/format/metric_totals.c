@@ -7,23 +7,34 @@
 /* A double holds every whole number up to this. */
 #define MOST_EXACT_BITS (UINT64_C(1) << 53)
 
+/* What is wider than the rows, or cannot be combined, keeps its own units. */
+static enum grouping grouping_of_series(struct metric_column source, enum grouping by)
+{
+	const struct column *column = source.column;
+
+	if (source.metric->flags & METRIC_OF_SYSTEM)
+		return BY_SYSTEM;
+	if (by == BY_DEVICE)
+		by = BY_PACKAGE;
+	if (column_is_of_devices(column) || column->combine == COMBINE_NONE ||
+	    grouping_lies_within(grouping_cuts_across(by) ? BY_DIE : by, column->scope))
+		return grouping_of(column->scope);
+	return by;
+}
+
 static void open_total(struct metric_total *total, struct metric_column source,
 		       const struct output_config *config)
 {
 	const struct topology *topology = &config->run->machine->topology;
-	enum scope scope = source.metric->flags & METRIC_OF_SYSTEM ? SCOPE_SYSTEM : config->by;
+	enum grouping by = grouping_of_series(source, config->by);
 
-	/* What cannot be combined keeps its own units, rather than have no value. */
-	if (source.column->scope > scope || source.column->combine == COMBINE_NONE)
-		scope = source.column->scope;
-	*total = (struct metric_total){ source, scope,
-					ALLOC(struct metric_series, topology->capacity[scope]) };
+	*total = (struct metric_total){ source, by,
+					ALLOC(struct metric_series, topology->capacity[by]) };
 
 	/* Each member adds its own time, so that one which goes unmeasured bends no ratio. */
-	rows_init(&total->rows, topology, &(struct selection){ &source.column, 1 },
-		  metric_is_pair(source.metric) && source.metric->kind != METRIC_AMOUNT
-			  ? source.column->scope
-			  : scope);
+	rows_init_by(&total->rows, topology, &(struct selection){ &source.column, 1 },
+		     source.metric->kind >= METRIC_PER_TIME ? grouping_of(source.column->scope)
+							    : by);
 }
 
 void metric_totals_init(struct metric_totals *metric_totals, const struct output_config *config)
@@ -67,11 +78,15 @@ static double extent(struct metric_column source, const struct cpu *cpu,
 	return seconds;
 }
 
-static void enter(struct metric_total *total, struct cell cell, const struct cpu *cpu,
-		  const struct interval *interval)
+static void enter(struct metric_total *total, int row, const struct interval *interval)
 {
 	const struct metric *metric = total->source.metric;
-	struct metric_series *series = &total->series[cpu->unit[total->scope]];
+	const struct rows *rows = &total->rows;
+	const struct cpu *cpu = &rows->topology->cpus[rows->cpu_of_row[row]];
+	struct metric_series *series =
+		&total->series[rows->by == total->by ? rows->group_of_row[row]
+						     : cpu->unit[total->by]];
+	struct cell cell = *rows_at(rows, row);
 	bool is_bits = total->source.column->def->unit == UNIT_HEX;
 	double value = (is_bits ? (double)cell.bits : cell.value) * metric->scale;
 
@@ -96,13 +111,12 @@ static void add_to_total(struct metric_total *total, const struct interval *inte
 {
 	struct rows *rows = &total->rows;
 
-	for (int unit = 0; unit < rows->topology->count[total->scope]; unit++)
+	for (int unit = 0; unit < rows->topology->count[total->by]; unit++)
 		total->series[unit].is_current = false;
 	rows_fill(rows, interval);
 	for (int row = FIRST_ROW; row < rows->n_rows; row++)
 		if (cell_has_value(*rows_at(rows, row)))
-			enter(total, *rows_at(rows, row),
-			      &rows->topology->cpus[rows->cpu_of_row[row]], interval);
+			enter(total, row, interval);
 }
 
 void metric_totals_add(struct metric_totals *metric_totals, const struct interval *interval)

@@ -11,7 +11,7 @@ struct metric_series {
 
 struct metric_total {
 	struct metric_column source;
-	enum scope scope;             /* what one series stands for */
+	enum grouping by;             /* what one series stands for */
 	struct metric_series *series; /* by unit */
 	struct rows rows;
 };

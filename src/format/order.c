@@ -38,8 +38,8 @@ void order_select(struct output_config *config)
 	const struct column *column = order_column(run, &config->selection);
 
 	if (column)
-		config->by = column->scope;
-	selection_keep_ids(&config->selection, config->by);
+		config->by = grouping_of(column->scope);
+	selection_group(&config->selection, run->columns, config->by);
 }
 
 /* A wider unit's rows lie together, and its figure stands on the first. */
@@ -88,7 +88,8 @@ void order_fill(struct order *order, const struct rows *rows, const struct colum
 	for (size_t i = 0; order->count && i < rows->columns.count; i++) {
 		if (rows->columns.items[i] != column)
 			continue;
-		sort(order, rows, i);
+		if (column->def->unit != UNIT_TEXT)
+			sort(order, rows, i);
 		if (top && top < (uint64_t)order->count)
 			order->count = (int)top;
 	}

@@ -121,6 +121,28 @@ static void add_ids(struct text *out, const struct topology *topology, enum scop
 	}
 }
 
+static void add_device_ids(struct text *out, const struct columns *columns,
+			   const struct device *device)
+{
+	add_label(out, columns_built_in(columns, "device")->key, device->id);
+	add_label(out, columns_built_in(columns, "device_name")->key, device->name);
+	if (*device->bus)
+		add_label(out, columns_built_in(columns, "device_bus")->key, device->bus);
+}
+
+static void add_group_id(struct text *out, const struct columns *columns, enum grouping by,
+			 int unit)
+{
+	const struct column *column = columns_id_of(columns, by);
+	int id = columns->catalogue->topology->units[by][unit].id;
+
+	if (id < 0)
+		return;
+	text_add_format(out, "%s=\"", column->key);
+	text_add_cell(out, column, (struct cell){ .value = id }, 0, 0);
+	text_add(out, "\",");
+}
+
 /* The kernel's name for an idle state; for the hardware's, the C6 of a key such as pkg_c6_pct. */
 static void add_state(struct text *out, const struct column *column)
 {
@@ -150,14 +172,19 @@ static void add_series(struct text *out, const struct prom *prom, const struct m
 	const struct column *column = total->source.column;
 	bool is_whole = strcmp(name.unit, "cycles") == 0 || strcmp(name.unit, "instructions") == 0;
 
-	for (int unit = 0; unit < topology->count[total->scope]; unit++) {
+	for (int unit = 0; unit < topology->count[total->by]; unit++) {
 		const struct metric_series *series = &total->series[unit];
 		double value = is_measured_half ? series->measured : series->value;
 
 		if (!is_shown(prom, series))
 			continue;
 		begin_line(out, name);
-		add_ids(out, topology, total->scope, unit);
+		if (total->by == BY_DEVICE)
+			add_device_ids(out, prom->config->run->columns, &topology->devices[unit]);
+		else if (grouping_cuts_across(total->by))
+			add_group_id(out, prom->config->run->columns, total->by, unit);
+		else
+			add_ids(out, topology, (enum scope)total->by, unit);
 		if (metric->flags & METRIC_BY_STATE)
 			add_state(out, column);
 		if (metric->flags & METRIC_BY_COLUMN)
@@ -308,7 +335,7 @@ const struct format prom_format = {
 		"gets "
 		"them once, at the end",
 	.preset = FOR_LOG,
-	.default_by = SCOPE_PACKAGE,
+	.default_by = BY_PACKAGE,
 	.delivery = DELIVER_REPLACE,
 	.state_size = sizeof(struct prom),
 	.select = select_fed,

@@ -27,7 +27,7 @@ static void open_status(void *state, const struct output_config *config)
 	for (size_t i = 0; i < config->selection.count; i++) {
 		struct column *column = config->selection.items[i];
 
-		if (column->combine != COMBINE_LABEL &&
+		if (column->combine != COMBINE_LABEL && !column_is_of_devices(column) &&
 		    (config->run->column_request->show.count || column->def->keep == KEEP_ALWAYS))
 			selection_add(&telling, column);
 	}
@@ -96,7 +96,7 @@ static void close_status(void *state)
 const struct format status_format = {
 	.name = "status",
 	.preset = FOR_TABLE,
-	.default_by = SCOPE_CPU,
+	.default_by = BY_CPU,
 	.state_size = sizeof(struct status),
 	.select = summary_select,
 	.open = open_status,

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/units.h"
+#include "column/total.h"
 #include "format/blocks.h"
 #include "format/phases.h"
 
@@ -21,7 +22,7 @@ static void select_core_types(struct output_config *config)
 	struct column *type = columns_by_key(run->columns, "core_type");
 	struct selection columns = { 0 };
 
-	if (config->by > type->scope || run->column_request->show.count ||
+	if (!column_applies_to(type, config->by) || run->column_request->show.count ||
 	    column_request_hides(run->column_request, run->columns, type) ||
 	    column_probe(type, run->columns->catalogue) != AVAILABLE)
 		return;
@@ -34,11 +35,26 @@ static void select_core_types(struct output_config *config)
 	config->selection = columns;
 }
 
+static void keep_devices_and_sums(struct selection *columns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < columns->count; i++)
+		if (column_is_of_devices(columns->items[i]) ||
+		    columns->items[i]->def->methods[0].devices)
+			columns->items[kept++] = columns->items[i];
+	columns->count = kept;
+}
+
 void summary_select(struct output_config *config)
 {
 	const struct run_info *run = config->run;
 	struct selection logged;
 
+	if (config->by == BY_DEVICE) {
+		keep_devices_and_sums(&config->selection);
+		return;
+	}
 	select_core_types(config);
 	highlights_want(config);
 	if (!run->command)
@@ -127,6 +143,26 @@ static bool has_energy(const struct selection *columns)
 	return false;
 }
 
+void summary_add_energy_note(struct text *out, const struct columns *columns,
+			     const struct selection *shown)
+{
+	const struct column *total = columns_built_in(columns, "total_w");
+	struct text integrated = { 0 };
+
+	text_add(out, total_is_metered(columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT);
+	if ((selection_has(shown, total) || selection_has(shown, total->paired)) &&
+	    total->availability != UNAVAILABLE) {
+		text_add(out, " The machine's total is ");
+		text_add_total_parts(out, columns);
+		text_add_char(out, '.');
+	}
+	text_add_integrated_devices(&integrated, columns->catalogue->topology);
+	if (integrated.length)
+		text_add_format(out, " The energy of %s is integrated from readings of power.",
+				text_string(&integrated));
+	text_free(&integrated);
+}
+
 static void add_notes(struct text *out, const struct output_config *config,
 		      const struct totals *totals)
 {
@@ -139,8 +175,10 @@ static void add_notes(struct text *out, const struct output_config *config,
 				"The totals are incomplete: counts were lost in %zu of %zu "
 				"samples, and a * marks a figure that covers only the rest. ",
 				totals->n_incomplete, totals->n_intervals);
-	if (has_energy(&config->selection) && !config->quiet)
-		text_add(&notes, ENERGY_CAVEAT " ");
+	if (has_energy(&config->selection) && !config->quiet) {
+		summary_add_energy_note(&notes, config->run->columns, &config->selection);
+		text_add_char(&notes, ' ');
+	}
 	if (totals->own_cpu_ns && !config->quiet)
 		text_add_format(&notes, "pwrstat itself used %.3f s of CPU time.",
 				to_seconds(totals->own_cpu_ns));
@@ -163,6 +201,7 @@ void summary_add(struct text *out, const struct output_config *config,
 	add_highlights(out, &config->terminal, highlights, totals);
 	blocks_init(&blocks, config, &columns, config->by);
 	blocks_add_totals(out, &blocks, &totals->all);
+	selection_keep_figures(&columns, BY_SYSTEM);
 	if (phases_fill(&phases, &columns, highlights, totals)) {
 		text_add_char(out, '\n');
 		grid_write(out, &phases, &config->terminal);

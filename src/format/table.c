@@ -25,7 +25,7 @@ static bool shows_samples(const struct output_config *config)
 
 static bool has_lines(const struct output_config *config)
 {
-	return config->by == SCOPE_SYSTEM;
+	return config->by == BY_SYSTEM;
 }
 
 static int count_lines(struct text *text)
@@ -76,10 +76,12 @@ static void open_table(void *state, const struct output_config *config)
 	for (size_t i = 0; i < config->selection.count; i++)
 		if (!summary_owns(config, config->selection.items[i]))
 			selection_add(&table->columns, config->selection.items[i]);
-	if (has_lines(config))
+	if (has_lines(config)) {
+		selection_keep_figures(&table->columns, BY_SYSTEM);
 		lines_init(&table->lines, config, &table->columns);
-	else
+	} else {
 		blocks_init(&table->blocks, config, &table->columns, config->by);
+	}
 	highlights_init(&table->highlights, config);
 }
 
@@ -158,6 +160,7 @@ static void add_blocks(struct text *out, struct table_state *table, const struct
 			  config->terminal.rows ? MAX(n_lines, 1) : 0);
 	grids_add_missed(out,
 			 (struct grid *[]){ &table->blocks.items[PACKAGE_BLOCK].grid,
+					    &table->blocks.items[DEVICE_BLOCK].grid,
 					    &table->blocks.items[CPU_BLOCK].grid, NULL },
 			 config);
 }
@@ -211,7 +214,7 @@ const struct format table_format = {
 	.extension = "txt",
 	.help = "aligned columns, for people",
 	.preset = FOR_TABLE,
-	.default_by = SCOPE_CPU,
+	.default_by = BY_CPU,
 	.state_size = sizeof(struct table_state),
 	.select = summary_select,
 	.open = open_table,

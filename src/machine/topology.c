@@ -29,11 +29,6 @@ enum grouping grouping_by_name(const char *name)
 	return by;
 }
 
-enum scope scope_by_name(const char *name)
-{
-	return grouping_by_name(name) < BY_DEVICE ? (enum scope)grouping_by_name(name) : N_SCOPES;
-}
-
 const char *core_kind_word(unsigned kind)
 {
 	static const char *const words[N_CORE_KINDS] = {

@@ -261,17 +261,18 @@ static int open_input(struct playback *playback, const struct options *options)
 
 static int narrow(struct topology *topology, const struct options *options)
 {
+	struct cpuset recorded = topology->chosen;
+	bool has_all = topology->watches_all;
 	struct reason why;
 
-	FOR_EACH_IN_CPUSET(number, &options->cpus) {
-		int cpu = topology->index_of[number];
-
-		if (cpu < 0 || !topology->units[SCOPE_CPU][cpu].watched)
-			return say_bad_usage("--cpu '%.64s': CPU %d is not in the recording",
-					     options->cpu_list, number);
-	}
+	if (options->gpu_list && choose_gpus(topology, options->gpu_list, &why) < 0)
+		return say_bad_usage("--gpu %s", why.cause);
 	if (options->cpu_list && choose_cpus(topology, options->cpu_list, &why) < 0)
 		return say_bad_usage("--cpu %s", why.cause);
+	FOR_EACH_IN_CPUSET(number, &topology->chosen)
+		if (!has_all && !cpuset_has(&recorded, number))
+			return say_bad_usage("--cpu '%.64s': CPU %d is not in the recording",
+					     options->cpu_list, number);
 	return STATUS_OK;
 }
 

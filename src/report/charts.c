@@ -56,6 +56,8 @@ static void add_series(struct plan *plan, struct chart *chart, struct column *co
 		series->cell++;
 	if (package == WHOLE_MACHINE)
 		snprintf(series->name, sizeof(series->name), "%s", column->name);
+	else if (column_is_of_devices(column))
+		snprintf(series->name, sizeof(series->name), "%s", topology->devices[package].id);
 	else
 		snprintf(series->name, sizeof(series->name), "%s %d",
 			 series->is_limit ? "Limit" : "Package",
@@ -190,6 +192,32 @@ static void plan_residency(struct plan *plan)
 	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
 }
 
+static void plan_devices(struct plan *plan)
+{
+	static const struct {
+		const char *key, *id, *title;
+		enum device_kind kind;
+	} wanted[] = {
+		{ "device_w", "gpus", "Power of each GPU", DEVICE_GPU },
+		{ "device_w", "meters", "Power at each meter", DEVICE_METER },
+		{ "device_busy_pct", "gpu-load", "Load of each GPU", DEVICE_GPU },
+		{ "device_mhz", "gpu-frequency", "Frequency of each GPU", DEVICE_GPU },
+		{ "device_temp_c", "gpu-temperature", "Temperature of each GPU", DEVICE_GPU },
+	};
+	const struct topology *topology = &plan->config->run->machine->topology;
+
+	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
+		struct column *column = columns_built_in(plan->config->run->columns, wanted[i].key);
+		struct chart *chart = add_chart(plan, wanted[i].id, wanted[i].title);
+
+		for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+			if (selection_has(&plan->config->selection, column) &&
+			    topology->units[SCOPE_DEVICE][unit].watched &&
+			    topology->devices[unit].kind == wanted[i].kind)
+				add_series(plan, chart, column, unit);
+	}
+}
+
 /* What the user named or added, and no other chart has. */
 static void plan_extras(struct plan *plan)
 {
@@ -227,7 +255,7 @@ void charts_open(struct charts *charts, const struct output_config *config)
 		struct column *column = config->selection.items[i];
 
 		if (column->availability != UNAVAILABLE && !column_is_text(column) &&
-		    combine_is_arithmetic(column->combine))
+		    !column_is_of_devices(column) && combine_is_arithmetic(column->combine))
 			selection_add(&plan.offered, column);
 	}
 	plan_power(&plan);
@@ -238,7 +266,9 @@ void charts_open(struct charts *charts, const struct output_config *config)
 	plan_unit(&plan, "frequency", "Frequency", UNIT_MHZ);
 	plan_unit(&plan, "temperature", "Temperature", UNIT_CELSIUS);
 	plan_residency(&plan);
+	plan_devices(&plan);
 	plan_extras(&plan);
+	rows_init(&charts->devices, topology, &plan.charted, SCOPE_DEVICE);
 	rows_init(&charts->rows, topology, &plan.charted, SCOPE_PACKAGE);
 	timeline_init(&charts->timeline, plan.n_tracks, LINE_SLOTS);
 	open_heat(&charts->heat, topology, find(&plan, "busy_pct"));
@@ -279,17 +309,22 @@ void charts_add(struct charts *charts, const struct interval *interval)
 	struct rows *rows = &charts->rows;
 
 	rows_fill(rows, interval);
+	if (charts->devices.n_rows > FIRST_ROW)
+		rows_fill(&charts->devices, interval);
 	timeline_advance(&charts->timeline, interval);
 	for (const struct chart *chart = charts->items; chart < charts->items + charts->count;
 	     chart++) {
 		for (size_t i = 0; i < chart->n_series; i++) {
 			const struct series *series = &chart->series[i];
+			bool is_device = column_is_of_devices(series->column);
+			const struct rows *own = is_device ? &charts->devices : rows;
 			int row = series->package == WHOLE_MACHINE
 					  ? SUMMARY_ROW
-					  : rows->row_of[SCOPE_PACKAGE][series->package];
+					  : own->row_of[is_device ? SCOPE_DEVICE : SCOPE_PACKAGE]
+						       [series->package];
 
 			timeline_add(&charts->timeline, series->track,
-				     rows_at(rows, row)[series->cell], share_of_time(rows, series));
+				     rows_at(own, row)[series->cell], share_of_time(rows, series));
 		}
 	}
 	add_heat(&charts->heat, interval);
@@ -367,6 +402,7 @@ void charts_close(struct charts *charts)
 		free(charts->items[i].series);
 	free(charts->items);
 	rows_free(&charts->rows);
+	rows_free(&charts->devices);
 	rows_free(&charts->heat.rows);
 	timeline_free(&charts->timeline);
 	timeline_free(&charts->heat.timeline);

@@ -10,7 +10,7 @@ struct series {
 	const struct column *column;
 	size_t cell;  /* its place in each row */
 	size_t track; /* its series in the timeline */
-	int package;  /* an index, or WHOLE_MACHINE */
+	int package;  /* an index, or WHOLE_MACHINE; for a figure of devices, the device's */
 	char name[MAX_COLUMN_NAME + 16];
 	bool is_limit; /* of the series before it */
 };
@@ -20,7 +20,7 @@ struct chart {
 	bool is_stacked;
 	const char *remainder; /* what the room above a stack stands for */
 	bool needs_nonzero;    /* it is left out if all its values are 0 */
-	bool has_own_ends;     /* its series are of different runs, so a gap in one is not hatched */
+	bool has_own_ends; /* its series are of different runs, so a gap in one is not hatched */
 	struct series *series; /* all in one unit */
 	size_t n_series;
 };
@@ -35,8 +35,8 @@ struct heat {
 struct charts {
 	struct chart *items;
 	size_t count;
-	struct column limit; /* in watts, which no column of the user's gives */
-	struct rows rows;
+	struct column limit;       /* in watts, which no column of the user's gives */
+	struct rows rows, devices; /* with the same columns */
 	struct timeline timeline;
 	struct heat heat;
 	struct stretches stretches;

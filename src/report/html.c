@@ -169,7 +169,9 @@ static void add_footer(struct text *out, const struct html *html)
 				"<p>Each cell of the CPUs' map is the mean of %" PRIu64
 				" samples, unless peaks are chosen.</p>\n",
 				charts->heat.timeline.samples_per_slot);
-	text_add(out, "<p>" ENERGY_CAVEAT "</p>\n<p>Made by pwrstat " PWRSTAT_VERSION);
+	text_add(out, "<p>");
+	summary_add_energy_note(out, run->columns, &html->config->selection);
+	text_add(out, "</p>\n<p>Made by pwrstat " PWRSTAT_VERSION);
 	if (run->argv) {
 		text_add(out, ", from the run <code>");
 		add_words(out, run->argv);
@@ -212,7 +214,7 @@ const struct format html_format = {
 	.extension = "html",
 	.help = "a report with charts, in one file, written at the end",
 	.preset = FOR_LOG,
-	.default_by = SCOPE_SYSTEM,
+	.default_by = BY_SYSTEM,
 	.delivery = DELIVER_AT_END,
 	.state_size = sizeof(struct html),
 	.needs_info = true,

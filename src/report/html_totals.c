@@ -62,6 +62,24 @@ static void add_table(struct text *out, const struct table *table, const char *i
 	text_add(out, "</div>\n");
 }
 
+static void add_devices(struct text *out, const struct output_config *config,
+			const struct totals *totals)
+{
+	struct grid grid = { 0 };
+	struct rows rows;
+
+	rows_init_devices(&rows, config->run->columns, &config->selection);
+	if (rows.n_rows > FIRST_ROW) {
+		rows_fill_totals(&rows, &totals->all);
+		grid_add_columns(&grid, &rows.columns, config->run);
+		for (int row = FIRST_ROW; row < rows.n_rows; row++)
+			grid_add_row(&grid, &rows, row, false);
+		add_table(out, &grid.table, "device-totals");
+	}
+	grid_free(&grid);
+	rows_free(&rows);
+}
+
 static void add_figure(struct table *table, const struct rows *rows, size_t index, int n_rows)
 {
 	const struct column *column = rows->columns.items[index];
@@ -139,7 +157,8 @@ void html_add_totals(struct text *out, const struct output_config *config,
 	struct rows rows;
 
 	for (size_t i = 0; i < config->selection.count; i++)
-		if (config->selection.items[i]->combine != COMBINE_LABEL)
+		if (config->selection.items[i]->combine != COMBINE_LABEL &&
+		    !column_is_of_devices(config->selection.items[i]))
 			selection_add(&figures, config->selection.items[i]);
 	rows_init(&rows, &config->run->machine->topology, &figures, SCOPE_PACKAGE);
 	rows_fill_totals(&rows, &totals->all);
@@ -156,6 +175,7 @@ void html_add_totals(struct text *out, const struct output_config *config,
 			"%zu of %zu samples. A * marks a figure that covers only the rest, "
 			"and the charts are hatched where nothing was measured.</p>\n",
 			totals->n_incomplete, totals->n_intervals);
+	add_devices(out, config, totals);
 	if (phases_fill(&phases, &figures, highlights, totals))
 		add_table(out, &phases.table, "phase-totals");
 	grid_free(&phases);

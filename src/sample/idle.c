@@ -20,3 +20,33 @@ bool idle_is_unaccounted(const struct interval *interval, int cpu, double idle_s
 	}
 	return left_s > 0;
 }
+
+const struct counter *idle_time_if_unwoken(const struct catalogue *catalogue)
+{
+	const struct counter *idle = catalogue_find(catalogue, "idle_time", "");
+	const struct counter *tsc = catalogue_find(catalogue, "tsc", "");
+
+	for (size_t i = 0; idle && tsc && idle->wanted && !tsc->wanted && i < catalogue->n_wanted;
+	     i++)
+		if (catalogue->wanted[i]->traits & COUNTER_CREDITED_LATE)
+			return idle;
+	return NULL;
+}
+
+bool idle_explain(const struct interval *interval, const struct counter *idle,
+		  struct notices *notices)
+{
+	const struct topology *topology = interval->catalogue->topology;
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		if (!idle_is_unaccounted(
+			    interval, cpu,
+			    reading_amount(interval_reading(interval, idle, cpu), idle)))
+			continue;
+		notices_add(notices, "idle states are missing where a CPU slept on, since the "
+				     "kernel counts a sleep only when it ends; with access to perf "
+				     "or the MSRs, as under sudo, pwrstat can wake it");
+		return true;
+	}
+	return false;
+}

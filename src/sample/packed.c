@@ -62,6 +62,8 @@ void interval_pack(struct text *out, const struct interval *interval,
 
 	add_number(out, count[SCOPE_CPU]);
 	text_add_bytes(out, (const char *)interval->presence, count[SCOPE_CPU]);
+	add_number(out, count[SCOPE_DIE]);
+	text_add_bytes(out, (const char *)interval->throttles, count[SCOPE_DIE]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
 		const struct counter *counter = catalogue->wanted[i];
 		const struct reading *reading = &interval->readings[counter->slot];
@@ -80,6 +82,10 @@ void interval_unpack(struct interval *interval, const uint8_t *bytes,
 
 	memcpy(interval->presence, bytes, n_cpus);
 	bytes += n_cpus;
+	size_t n_dies = take_number(&bytes);
+
+	memcpy(interval->throttles, bytes, n_dies);
+	bytes += n_dies;
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
 		struct reading *into = &interval->readings[catalogue->wanted[i]->slot];
 

@@ -2,9 +2,11 @@
 
 #include "machine/ids.h"
 #include "os/clock.h"
+#include "sample/bridge.h"
 #include "sample/delta.h"
 #include "sample/fallback.h"
 #include "sample/hotplug.h"
+#include "sample/idle.h"
 #include "source/prefetch.h"
 
 #include <errno.h>
@@ -25,6 +27,7 @@ struct sampler {
 	struct source_set *source_set;
 	const struct catalogue *catalogue;
 	struct hotplug hotplug;
+	struct bridge *bridge;
 	struct fallbacks fallbacks;
 	struct snapshot earlier, later;
 	struct history *histories;
@@ -35,6 +38,7 @@ struct sampler {
 	int64_t sweep_ns;    /* what the last snapshot took */
 	int64_t deadline_ns; /* that of the next snapshot, if it has one; else 0 */
 	int repairs_left;
+	const struct counter *unwoken_idle; /* NULL once the user has been told of its trouble */
 };
 
 /* Rows can be grouped by the ids that are wanted. */
@@ -70,6 +74,9 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 	source_set_assign(source_set, catalogue);
 	if (!alloc_failed())
 		source_set_attach(source_set, sampler->earlier.raws);
+	if (!alloc_failed())
+		sampler->bridge = bridge_open(source_set, catalogue);
+	sampler->unwoken_idle = idle_time_if_unwoken(catalogue);
 	return sampler;
 }
 
@@ -78,6 +85,7 @@ void sampler_close(struct sampler *sampler)
 	if (!sampler)
 		return;
 	fallbacks_close(&sampler->fallbacks);
+	bridge_close(sampler->bridge);
 	hotplug_close(&sampler->hotplug);
 	interval_free(&sampler->step);
 	interval_free(&sampler->polled);
@@ -156,6 +164,7 @@ static void plan_polls(struct sampler *sampler)
 
 int64_t sampler_begin(struct sampler *sampler)
 {
+	bridge_begin(sampler->bridge);
 	if (!take_snapshot(sampler, &sampler->earlier))
 		sampler->repairs_left = REPAIR_ATTEMPTS;
 	sampler->origin_boot_ns = sampler->earlier.instant.boot_ns;
@@ -343,13 +352,23 @@ static void take_step(struct sampler *sampler)
 	if (span.slept_ns)
 		notices_add(context->notices, "the machine was suspended for %.1f s%s",
 			    to_seconds(span.slept_ns),
-			    lost_power ? " with its CPUs off, so that interval's counts are missing"
+			    lost_power ? " with its CPUs off, so most of that interval's counts "
+					 "are missing"
 				       : "");
 	else if (!intact && !cpus_changed && !sampler->repairs_left)
 		notices_once(context->notices,
 			     "some counters stopped, as they do when their CPU goes "
 			     "down; their figures are missing until they are reopened");
 	fill_step(sampler, &span, !lost_power);
+	bridge_mend(sampler->bridge, &sampler->step,
+		    &(struct step_facts){ .span = span,
+					  .snapshot_ns = later.start_raw_ns,
+					  .is_disturbed = !intact || cpus_changed || lost_power ||
+							  sampler->repairs_left,
+					  .lost_power = lost_power });
+	if (sampler->unwoken_idle &&
+	    idle_explain(&sampler->step, sampler->unwoken_idle, context->notices))
+		sampler->unwoken_idle = NULL;
 	sampler->earlier = later;
 	sampler->later = earlier;
 	if (!intact || cpus_changed || lost_power)

@@ -19,6 +19,7 @@ static void copy_head(struct interval *interval, const struct interval *from)
 
 	head.presence = interval->presence;
 	head.readings = interval->readings;
+	head.throttles = interval->throttles;
 	*interval = head;
 }
 
@@ -27,6 +28,7 @@ static void load(struct interval *interval, const struct phase *phase,
 {
 	interval_clear(interval, catalogue);
 	copy_head(interval, &phase->head);
+	interval->catalogue = catalogue;
 	if (phase->packed)
 		interval_unpack(interval, phase->packed, catalogue);
 }

@@ -82,6 +82,7 @@ static OPTION_TAKER(take_out)
 
 static OPTION_TAKER(take_cpus)
 {
+	struct cpuset cpus;
 	struct turbostat *turbostat = options;
 	struct options *shared = options;
 	enum turbostat_block *shortest = &turbostat->settings.shortest_row;
@@ -90,7 +91,7 @@ static OPTION_TAKER(take_cpus)
 		*shortest = BLOCK_OF_PACKAGE;
 	else if (strcasecmp(value, "core") == 0)
 		*shortest = *shortest == BLOCK_OF_PACKAGE ? BLOCK_OF_PACKAGE : BLOCK_OF_CORE;
-	else if (cpuset_parse_list(&shared->cpus, value) < 0 || cpuset_next(&shared->cpus, 0) < 0)
+	else if (cpuset_parse_list(&cpus, value) < 0 || cpuset_next(&cpus, 0) < 0)
 		return "core, package, or a list of CPUs such as 0-3,8";
 	else
 		shared->cpu_list = value;

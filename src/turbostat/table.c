@@ -268,7 +268,7 @@ static void copy(struct text *out, const void *string, struct terminal terminal)
 
 const struct format turbostat_format = {
 	.name = "turbostat",
-	.default_by = SCOPE_CPU,
+	.default_by = BY_CPU,
 	.has_own_columns = true,
 	.state_size = sizeof(struct tables),
 	.select = select_columns,

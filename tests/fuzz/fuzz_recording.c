@@ -39,7 +39,7 @@ static void plan(struct output_config *config, const struct format *format,
 	*config = (struct output_config){ .run = run, .by = format->default_by };
 	selection_make(&config->selection, run->columns, run->machine, run->column_request,
 		       format->preset);
-	selection_keep_ids(&config->selection, config->by);
+	selection_group(&config->selection, run->columns, config->by);
 	if (format->select)
 		format->select(config);
 	selection_want(&config->selection, run->columns->catalogue);

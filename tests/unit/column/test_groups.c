@@ -63,6 +63,7 @@ TEST(a_cpu_that_sleeps_on_unseen_is_not_in_every_state_for_no_time)
 	run_with_states("--csv -n 1 --show C1%,C6%", 0);
 	assert_cells("idle_c1_pct", NULL, "-");
 	assert_cells("idle_c6_pct", NULL, "-");
+	assert_said_once("only when it ends");
 	run_with_states("--csv -n 1 --show C1%", 0.98);
 	assert_cells("idle_c1_pct", NULL, "0");
 }

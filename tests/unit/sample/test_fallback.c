@@ -110,7 +110,7 @@ TEST(cpufreq_is_not_blamed_for_a_cpu_that_is_going_down)
 	struct fake_count *khz = fake_counting_file(CPU_DIR "/cpu1/cpufreq/scaling_cur_freq", 0);
 
 	khz->value[0] = 2000000;
-	fake_start("--csv -n 2 --show Cur_MHz");
+	fake_start("--csv -n 2 -c 1 --show Cur_MHz");
 	fake_run_for(1.5);
 	khz->read_error = -EBUSY;
 	rig_finish();

@@ -59,7 +59,7 @@ TEST(registers_are_read_through_another_cpu_when_theirs_goes_offline)
 	fake_run_for(1.5);
 	fake_cpu_off(0);
 	rig_finish();
-	assert_cells("pkg_w", NULL, "30 - 30");
+	assert_cells("pkg_w", NULL, "30 30 30");
 }
 
 TEST(a_cpu_that_was_offline_at_the_start_gets_a_row_when_it_comes)
@@ -151,6 +151,50 @@ TEST(a_suspend_to_ram_loses_one_interval_and_no_more)
 	assert_cells("pkg_w", "cpu=0", "80 - 80 80");
 	assert_cells("pkg_w", "cpu=4", "140 - 140 140");
 	assert_said_once("suspended for 60.0 s with its CPUs off");
+}
+
+/* The registers behind perf's events, which count on whatever becomes of those. */
+static struct fake_count *add_energy_registers(void)
+{
+	fake_msr("0x606", "0-7", 0xA0E03, 0);
+	fake_msr("0x611", "0-3", 0xFFFF0000, 80 * 0x1p14);
+	struct fake_count *energy = fake_msr("0x611", "4-7", 1e9, 140 * 0x1p14);
+
+	energy->range = 0x1p32;
+	return energy;
+}
+
+TEST(a_package_that_goes_off_and_on_loses_no_joules)
+{
+	rig_xeon(2);
+	add_energy_registers();
+	fake_start("--csv -i 10 -n 4 --show Pkg_J");
+	fake_run_for(25);
+	for (int cpu = 0; cpu < 8; cpu++)
+		if (cpu != 3)
+			fake_cpu_off(cpu);
+	for (int cpu = 0; cpu < 8; cpu++)
+		if (cpu != 3)
+			fake_cpu_on(cpu);
+	rig_finish();
+	assert_cells("pkg_j", NULL, "2200 2200 2200 2200");
+}
+
+TEST(a_suspend_loses_no_joules_unless_the_register_starts_again)
+{
+	rig_xeon(2);
+	struct fake_count *energy = add_energy_registers();
+
+	fake_start("--csv --by package -n 5 --show Pkg_J");
+	fake_run_for(1.5);
+	fake_suspend_to_ram(2);
+	fake_run_for(2);
+	fake_suspend_to_ram(2);
+	for (int cpu = 4; cpu < 8; cpu++)
+		energy->value[cpu] = 0;
+	rig_finish();
+	assert_cells("pkg_j", "package=0", "80 240 80 240 80");
+	assert_cells("pkg_j", "package=1", "140 420 140 - 140");
 }
 
 TEST(a_step_of_the_wall_clock_moves_only_the_date)
@@ -256,6 +300,8 @@ int main(void)
 		RIG_TEST(a_bounce_whose_uevents_overflowed_puts_every_cpu_in_doubt),
 		RIG_TEST(counters_that_live_through_a_suspend_to_idle_span_the_sleep),
 		RIG_TEST(a_suspend_to_ram_loses_one_interval_and_no_more),
+		RIG_TEST(a_package_that_goes_off_and_on_loses_no_joules),
+		RIG_TEST(a_suspend_loses_no_joules_unless_the_register_starts_again),
 		RIG_TEST(a_step_of_the_wall_clock_moves_only_the_date),
 		RIG_TEST(a_stopped_process_gives_one_long_row_and_returns_to_its_grid),
 		RIG_TEST(slow_reads_do_not_make_the_rows_drift),

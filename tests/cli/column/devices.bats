@@ -1,0 +1,118 @@
+#!/usr/bin/env bats
+# GPUs and meters in every output, from a made-up recording.
+
+load ../helpers
+
+counter() {
+	printf '{"name":"%s","variant":"","recorded":true,"kind":"%s","scope":"%s","scale":1,"source":"test"}' "$@"
+}
+
+# record METER_FLAGS GPU_FLAGS VALUES...: a package, two GPUs and a meter. Each interval is 2 s.
+record() {
+	local end=0 values
+	{
+		printf %s '{"type":"header","format":"pwrstat","version":1,"period_ns":"2000000000",' \
+			'"start_ns":"0","machine":{"processor":{"name":"Test","vendor":"","maker":"other",' \
+			'"family":0,"model":0,"stepping":0,"base_mhz":0,"max_mhz":0,"features":[]},' \
+			'"possible_cpus":1,"cpus":[{"cpu":0,"kind":"plain","base_khz":0,"core":[0,0,0],' \
+			'"module":[0,0,0],"die":[0,0,0],"package":[0,0,0]}],"devices":[' \
+			'{"kind":"gpu","name":"A, \"<b>\"","bus":"0000:17:00.0","in_dgpu":true'"$2"'},' \
+			'{"kind":"gpu","name":"B","bus":"0000:2a:00.0","in_dgpu":true'"$2"'},' \
+			'{"kind":"meter","name":"BMC","integrated":true'"$1"'}]},"counters":[' \
+			"$(counter pkg_energy delta package),$(counter device_energy delta device)," \
+			"$(counter device_throttle flags device)]}" $'\n'
+		for values in "${@:3}"; do
+			printf '{"type":"interval","epoch_ns":"%s000000000","end_ns":"%s000000000",' $((end += 2)) $end
+			printf '"length_ns":"2000000000","values":[%s],"skews_ns":[0,0,0]}\n' "$values"
+		done
+	} >run.pwr
+}
+
+WORKING='[100],[600,400,1500],["0x2","0x0",null]'
+ONE_ASLEEP='[100],[600,0,1000],["0x0","0x8",null]'
+ONE_LOST='[100],[600,{"state":"lost"},1200],["0x0",{"state":"lost"},null]'
+
+with_meter() {
+	record ',"in_meter":true,"in_total":true,"covers_cpus":true' '' "$@"
+}
+
+without_meter() {
+	record '' ',"in_total":true' "$@"
+}
+
+replay() {
+	run --separate-stderr "$PWRSTAT" replay run.pwr "$@"
+}
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+}
+
+@test "the total is the meter where there is one, whatever becomes of a GPU" {
+	with_meter "$WORKING" "$ONE_ASLEEP" "$ONE_LOST"
+	replay --csv
+	cells_are total_w '750 500 600'
+	cells_are meter_j '1500 1000 1200'
+	cells_are dgpu_w '500 300 -'
+	lacks_column device_w
+	replay
+	printed "total is the reading of meter0"
+	printed 'The energy of meter0 is integrated'
+	never_printed 'not wall power'
+}
+
+@test "without a meter the total is the sum of the parts, and needs them all" {
+	without_meter "$WORKING" "$ONE_ASLEEP" "$ONE_LOST"
+	replay --csv
+	cells_are total_j '1100 700 -'
+	replay
+	printed 'the sum of the packages, gpu0 and gpu1'
+	replay -f json
+	[[ $(jq -c '[.total_parts, .devices[0].device_name, .devices[1].device_j]' <<<"$output") == '[["pkg","gpu0","gpu1"],"A, \"<b>\"",400]' ]]
+}
+
+@test "--gpu narrows the cards, by index or by any spelling of the address" {
+	without_meter "$WORKING"
+	for list in 1 gpu1 2a:00.0 00000000:2A:00.0; do
+		replay --csv --gpu $list
+		cells_are dgpu_j 400
+		cells_are total_j 500
+	done
+	replay --gpu 2
+	exited 2
+	said 'there is no gpu2'
+}
+
+@test "a log by device has a row for each, and can be continued" {
+	with_meter "$ONE_ASLEEP"
+	replay --by device -o log.csv
+	replay --append -o log.csv
+	grep -qF ',gpu0,"A, ""<b>""",0000:17:00.0,300.000,600.000000,none' log.csv
+	output=$(grep -v gpu0 log.csv)
+	cells_are device 'gpu1 meter0 gpu1 meter0'
+	cells_are device_throttle 'asleep - asleep -'
+	lacks_column pkg_w
+	replay --csv --show DevWatt --gpu 1
+	cells_are device_w '0 500'
+}
+
+@test "a card that slept for only part of the run is not asleep in the totals" {
+	with_meter "$WORKING" "$ONE_ASLEEP"
+	replay -f json
+	[[ $(jq -r '[.devices[].device_throttle] | join(" ")' <<<"$output") == 'power none ' ]]
+}
+
+@test "the table, the metrics and the report have the devices, and their names stay text" {
+	with_meter "$WORKING" "$WORKING"
+	replay
+	[[ $output =~ gpu1\ +B\ +0000:2a:00.0\ +200.00\ +none ]]
+	replay -f prom --label device=rack
+	printed 'pwrstat_device_energy_joules_total{device_2="gpu0",device_name="A, \"<b>\"",device_bus="0000:17:00.0",device="rack"} 1200'
+	printed 'pwrstat_machine_energy_joules_total{device="rack"} 3000'
+	printed 'pwrstat_meter_power_watts{device="rack"} 750'
+	replay -f html
+	printed 'Power of each GPU'
+	printed 'Power at each meter'
+	printed 'id="device-totals"'
+	never_printed '<b>"'
+}
