@@ -102,7 +102,7 @@ def measure(jobs: list[Job], n_cpus: int) -> dict[str, Reading]:
         return Reading.parse(step.stdout)
 
     costs = {job.name: less_idle(reading(job), reading(idle[job.exit_us])) for job in jobs}
-    print(f"For each sample on {n_cpus} emulated CPUs that take {EXIT_US} us to wake, kernel included:")
+    print(f"For each sample on {n_cpus} emulated CPUs that take {EXIT_US} us to wake:")
     print_table([("", "Wake-ups", "Any awake", "Any waking", "First to last", "Instructions",
                   "Peak memory")] + [
         (name, f"{cost.wakeups:.1f}",
@@ -116,7 +116,7 @@ def beside_peers(jobs: list[Job]) -> list[Target]:
     costs = measure(jobs, 64)
     ours = {name: cost for name, cost in costs.items() if "pwrstat" in name}
     return [
-        *((f"{name}, wakeups", cost.wakeups, 70) for name, cost in ours.items() if "columns" in name),
+        *((f"{name}, wakeups", ours[name].wakeups, 70) for name in ours if "columns" in name),
         *((f"{work}: {tool} / {peer}, {figure}", getattr(costs[f"{work}: {tool}"], figure)
            / getattr(costs[f"{work}: {peer}"], figure), most)
           for work, tool, peer, figure, most in SHARES if f"{work}: {peer}" in costs),
