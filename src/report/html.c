@@ -3,26 +3,13 @@
 #include "format/summary.h"
 #include "report/charts.h"
 #include "report/html_totals.h"
+#include "report/page.h"
 #include "report/setup.h"
 #include "text/markup.h"
 
 #include <inttypes.h>
 
-/* scripts/report.mk makes these of report.css and report.js. */
-extern const unsigned char report_css[], report_js[];
-
 enum { MAX_COMMAND_BYTES = 4096 };
-
-#define PAGE_START                                                                    \
-	"<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"     \
-	"<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"  \
-	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; " \
-	"img-src data:; style-src 'unsafe-inline'; script-src 'unsafe-inline'\">\n"   \
-	"<link rel=\"icon\" href=\"data:,\">\n"
-
-#define HATCHING(id, backing)                                                              \
-	"<pattern id=\"" id "\" width=\"6\" height=\"6\" patternUnits=\"userSpaceOnUse\" " \
-	"patternTransform=\"rotate(45)\">" backing "<rect width=\"2\" height=\"6\"/></pattern>\n"
 
 struct html {
 	const struct output_config *config;
@@ -54,7 +41,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 	highlights_add(&html->highlights, interval, so_far);
 }
 
-static void add_words(struct text *out, char *const *words)
+/* Returns a string to free. */
+static char *join_words(char *const *words)
 {
 	struct text line = { 0 };
 
@@ -67,34 +55,26 @@ static void add_words(struct text *out, char *const *words)
 		line.length = MAX_COMMAND_BYTES;
 		text_add(&line, " ...");
 	}
-	markup_add_text(out, text_string(&line));
-	text_free(&line);
+	return text_string(&line);
 }
 
-static void add_title(struct text *out, const struct run_info *run)
+static char *make_title(const struct run_info *run)
 {
-	text_add(out, "pwrstat report");
-	if (run->command) {
-		text_add(out, ": ");
-		add_words(out, run->command);
-	}
+	char *command = run->command ? join_words(run->command) : NULL;
+	char *title =
+		alloc_format("pwrstat report%s%s", command ? ": " : "", command ? command : "");
+
+	free(command);
+	return title;
 }
 
-static void add_patterns(struct text *out)
-{
-	text_add(out, "<svg class=\"defs\" aria-hidden=\"true\">\n");
-	text_add(out, HATCHING("no-value", ""));
-	text_add(out,
-		 HATCHING("no-value-opaque", "<rect class=\"backing\" width=\"6\" height=\"6\"/>"));
-	text_add(out, "</svg>\n");
-}
-
-static void add_heading(struct text *out, const struct run_info *run, const struct totals *totals)
+static void add_heading(struct text *out, const char *title, const struct run_info *run,
+			const struct totals *totals)
 {
 	struct text machine = { 0 };
 
 	text_add(out, "<header><h1>");
-	add_title(out, run);
+	markup_add_text(out, title);
 	text_add(out, "</h1>\n<ul class=\"facts\"><li>");
 	text_add_machine_summary(&machine, run->machine);
 	if (!run->machine->topology.watches_all) {
@@ -173,8 +153,11 @@ static void add_footer(struct text *out, const struct html *html)
 	summary_add_energy_note(out, run->columns, &html->config->selection);
 	text_add(out, "</p>\n<p>Made by pwrstat " PWRSTAT_VERSION);
 	if (run->argv) {
+		char *line = join_words(run->argv);
+
 		text_add(out, ", from the run <code>");
-		add_words(out, run->argv);
+		markup_add_text(out, line);
+		free(line);
 		text_add(out, "</code>");
 	}
 	text_add(out, "</p>\n</footer>\n");
@@ -184,12 +167,10 @@ static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct html *html = state;
 	struct charts *charts = &html->charts;
+	char *title = make_title(html->config->run);
 
-	text_add(out, PAGE_START "<title>");
-	add_title(out, html->config->run);
-	text_add_format(out, "</title>\n<style>\n%s</style>\n</head>\n<body>\n", report_css);
-	add_patterns(out);
-	add_heading(out, html->config->run, totals);
+	page_begin(out, title);
+	add_heading(out, title, html->config->run, totals);
 	begin_main(out, &charts->stretches, totals);
 	html_add_totals(out, html->config, &html->highlights, totals);
 	charts_prune(charts);
@@ -198,7 +179,8 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	heat_draw(out, charts);
 	text_add(out, "</main>\n");
 	add_footer(out, html);
-	text_add_format(out, "<script>\n%s</script>\n</body>\n</html>\n", report_js);
+	page_end(out);
+	free(title);
 }
 
 static void close_html(void *state)
