@@ -1,5 +1,6 @@
 /* The table, for people. */
 #include "base/units.h"
+#include "column/formulas.h"
 #include "format/blocks.h"
 #include "format/lines.h"
 #include "format/summary.h"
@@ -15,7 +16,7 @@ struct table_state {
 	struct highlights highlights;
 	struct text scratch;
 	int n_lines_around; /* that share the first screen with a sample */
-	bool has_written;
+	bool has_written, has_explained_sleep;
 };
 
 static bool shows_samples(const struct output_config *config)
@@ -143,6 +144,27 @@ static int add_heading(struct text *out, struct table_state *table, const struct
 		&(struct text){ out->bytes + start, out->length - start, out->capacity - start });
 }
 
+/* Whether an idle CPU has no figure for any of the states that are read without waking it. */
+static bool has_uncounted_sleep(const struct rows *rows)
+{
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		bool is_missing = false, is_counted = false;
+
+		for (size_t i = 0; i < rows->columns.count; i++) {
+			const struct column *column = rows->columns.items[i];
+
+			if (column->availability != AVAILABLE ||
+			    column->method->formula != formula_unwoken_state)
+				continue;
+			is_missing |= rows_at(rows, row)[i].state == CELL_MISSING;
+			is_counted |= cell_has_value(rows_at(rows, row)[i]);
+		}
+		if (is_missing && !is_counted && cell_has_value(rows_cell(rows, row, "busy_pct")))
+			return true;
+	}
+	return false;
+}
+
 static void add_blocks(struct text *out, struct table_state *table, const struct interval *interval,
 		       const struct throttling *throttling)
 {
@@ -163,6 +185,13 @@ static void add_blocks(struct text *out, struct table_state *table, const struct
 					    &table->blocks.items[DEVICE_BLOCK].grid,
 					    &table->blocks.items[CPU_BLOCK].grid, NULL },
 			 config);
+	if (!config->quiet && !table->has_explained_sleep &&
+	    has_uncounted_sleep(&table->blocks.items[CPU_BLOCK].rows)) {
+		text_add_note(out, &config->terminal,
+			      "A CPU with dashes is still asleep: Linux counts a sleep only when "
+			      "it ends");
+		table->has_explained_sleep = true;
+	}
 }
 
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,

@@ -163,6 +163,22 @@ TEST(sort_takes_one_column_that_exists)
 	assert_said("PkgWatt");
 }
 
+TEST(a_sleep_that_is_not_yet_counted_is_explained_once)
+{
+	rig_intel(0x55, "");
+	rig_cpus(1, 1, 1, 1);
+	fake_put("C6", CPU_DIR "/cpu0/cpuidle/state0/name");
+	fake_put("0", CPU_DIR "/cpu0/cpuidle/state0/time");
+	fake_put("cpu  0 0 0 0 0 0 0 0 0 0\ncpu0 0 0 0 0 0 0 0 0 0 0", "/proc/stat");
+	fake_start("-n 2");
+	fake_run_for(0.5);
+	fake_put("cpu  0 0 0 100 0 0 0 0 0 0\ncpu0 0 0 0 100 0 0 0 0 0 0", "/proc/stat");
+	fake_run_for(1);
+	fake_put("cpu  0 0 0 200 0 0 0 0 0 0\ncpu0 0 0 0 200 0 0 0 0 0 0", "/proc/stat");
+	rig_finish();
+	rig_check_text(&fake.out, "A CPU with dashes is still asleep", 1, __FILE__, __LINE__);
+}
+
 TEST(one_package_needs_no_column_unless_it_is_named)
 {
 	rig_intel(0x55, "");
@@ -239,6 +255,7 @@ int main(void)
 		RIG_TEST(its_header_comes_back_each_screenful_and_no_line_is_split),
 		RIG_TEST(sort_and_top_order_and_cut_the_rows_but_not_the_summary),
 		RIG_TEST(sort_takes_one_column_that_exists),
+		RIG_TEST(a_sleep_that_is_not_yet_counted_is_explained_once),
 		RIG_TEST(one_package_needs_no_column_unless_it_is_named),
 		RIG_TEST(nothing_wraps_or_scrolls_away_at_any_size),
 		RIG_TEST(by_cpu_and_a_pipe_list_every_cpu),
