@@ -5,7 +5,7 @@ BUILD ?= build
 PKG_CONFIG ?= pkg-config
 CFLAGS ?= -O2 -g
 
-LIBRARIES := libcap jansson libzstd
+LIBRARIES := libcap jansson libzstd ncursesw
 ifneq ($(filter x86_64-% i%86-linux-gnu i686-%,$(shell $(CC) -dumpmachine)),)
 LIBRARIES += libcpuid
 DEFINES := -DHAVE_LIBCPUID
@@ -17,7 +17,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wfo
 SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sanitize-recover=all)
 
 ALL_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPWRSTAT_VERSION='"$(VERSION)"' $(DEFINES) \
-	-Iinclude -Isrc $(shell $(PKG_CONFIG) --cflags $(LIBRARIES)) $(CPPFLAGS)
+	-Iinclude -Isrc $(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu17 $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -ldl
 

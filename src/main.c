@@ -4,6 +4,7 @@
 #include "info/info.h"
 #include "monitor/monitor.h"
 #include "replay/replay.h"
+#include "top/top.h"
 #include "turbostat/turbostat.h"
 #include "who/who.h"
 #include "why/why.h"
@@ -11,6 +12,7 @@
 // clang-format off
 const struct subcommand *const subcommands[] = {
 	&monitor_subcommand,
+	&top_subcommand,
 	&info_subcommand,
 	&why_subcommand,
 	&who_subcommand,

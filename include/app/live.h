@@ -4,6 +4,7 @@
 #include "app/keys.h"
 #include "app/marks.h"
 #include "app/run.h"
+#include "os/clock.h"
 
 struct live {
 	struct producer producer;
@@ -28,3 +29,11 @@ struct live {
 /* The session must be open; the producer starts it. A run_info.info that is set is freed too. */
 void live_init(struct live *live, struct session *session);
 void live_free(struct live *live);
+
+/* For a watch of the loop, which then returns EVENT_INPUT. The next sample is a period away. */
+static inline void live_set_period(struct live *live, int64_t period_ns)
+{
+	if (period_ns != live->producer.run_info.period_ns)
+		live->tick_ns = clock_monotonic_ns() + period_ns;
+	live->producer.run_info.period_ns = period_ns;
+}

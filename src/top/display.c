@@ -1,0 +1,269 @@
+#include "top/display.h"
+
+#include "app/column_check.h"
+#include "app/say.h"
+#include "base/parse.h"
+#include "base/units.h"
+#include "os/clock.h"
+#include "who/watch.h"
+#include "why/live.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#define MESSAGE_NS (10 * NS_PER_S)
+
+void display_redraw(struct display *display)
+{
+	struct state *state = &display->state;
+	int64_t now_ns = clock_monotonic_ns();
+
+	if (messages_take(&display->messages, &state->message))
+		display->message_expires_ns = now_ns + MESSAGE_NS;
+	else if (now_ns > display->message_expires_ns)
+		text_clear(&state->message);
+	draw_frame(state);
+}
+
+static void stop_tracing(struct display *display)
+{
+	who_close(display->who);
+	display->who = NULL;
+	display->who_rings.fd = -1;
+	display->state.n_users = 0;
+}
+
+static enum event drain_rings(void *context)
+{
+	who_drain(((struct display *)context)->who);
+	return EVENT_NONE;
+}
+
+/* It must begin where an interval does. */
+static void start_tracing(struct display *display)
+{
+	struct session *session = display->session;
+
+	display->who = who_open(&session->meter,
+				&(struct who_config){ .no_perf = session->options->no_perf,
+						      .privilege = &session->privilege });
+	display->who_rings.fd = who_fd(display->who);
+	who_begin(display->who);
+}
+
+static void list_users(struct display *display, const struct usage *usage)
+{
+	struct state *state = &display->state;
+	const struct ranking *ranking = &display->ranking;
+
+	ranking_make(&display->ranking, usage, RANK_BY_POWER, MAX_USERS);
+	state->idle = ranking->idle;
+	for (state->n_users = 0; state->n_users < MIN(ranking->count, MAX_USERS);
+	     state->n_users++) {
+		const struct ranked *row = &ranking->rows[state->n_users];
+		struct user_row *user = &state->users[state->n_users];
+
+		*user = (struct user_row){ .watts = row->watts, .cpu_pct = row->cpu_pct };
+		parse_one_line(user->name, sizeof(user->name), row->name, strlen(row->name));
+	}
+}
+
+/* What the hardware says of throttling comes first, and then what the rules of why find. */
+static void judge(struct display *display, const struct interval *interval, bool is_throttled)
+{
+	struct text *verdict = &display->state.verdict;
+	const struct why_line *lines = NULL;
+	size_t count = display->why ? why_live_ask(display->why, interval, &lines) : 0;
+
+	text_clear(verdict);
+	if (is_throttled) {
+		text_add(verdict, "Throttled: ");
+		throttling_describe(verdict, &display->throttling);
+		text_add(verdict, ". ");
+	}
+	for (size_t i = 0; i < count; i++) {
+		size_t start = verdict->length;
+
+		if (lines[i].kind == WHY_HARMLESS)
+			continue;
+		text_add_format(verdict, "%s. ", lines[i].summary);
+		verdict->bytes[start] = (char)toupper((unsigned char)verdict->bytes[start]);
+	}
+	display->state.is_held_back = verdict->length;
+	if (!verdict->length)
+		text_add(verdict, display->why ? "Nothing that can be read holds the machine back."
+					       : "No throttling is recorded for this interval.");
+}
+
+static void sample(struct consumer *consumer, const struct interval *interval,
+		   const struct totals *so_far)
+{
+	struct display *display = (struct display *)consumer;
+	struct state *state = &display->state;
+	const struct usage *usage = display->who ? who_take(display->who, interval) : NULL;
+	bool is_throttled = throttling_add(&display->throttling, interval);
+
+	figures_record(&state->figures, interval);
+	if (!state->is_paused || state->source == FILE_PLAYING) {
+		figures_show(&state->figures, interval, so_far);
+		judge(display, interval, is_throttled);
+		if (usage)
+			list_users(display, usage);
+	}
+	say_notices(display->producer->run_info.notices, display->producer->options->quiet);
+	display_redraw(display);
+	if (!display->who && state->users_are_on_screen)
+		start_tracing(display);
+}
+
+/* Returns false if the signal ends the run. */
+static bool on_signal(int signal)
+{
+	if (signal == SIGTSTP)
+		screen_suspend();
+	else if (signal == SIGWINCH)
+		screen_follow_resize();
+	return signal != SIGQUIT;
+}
+
+static bool terminal_is_gone(const struct screen *screen)
+{
+	struct pollfd keyboard = { fileno(screen->keyboard), 0, 0 };
+
+	return poll(&keyboard, 1, 0) > 0;
+}
+
+static enum event on_input(void *context)
+{
+	struct display *display = context;
+	struct state *state = &display->state;
+	bool goes_on = !terminal_is_gone(&state->screen);
+	struct signalfd_siginfo signal;
+
+	while (read(display->signal_fd, &signal, sizeof(signal)) > 0)
+		goes_on &= on_signal((int)signal.ssi_signo);
+	for (int key; goes_on && (key = screen_next_key()) >= 0;)
+		goes_on = press_key(state, key);
+	if (!goes_on) {
+		display->input.fd = -1;
+		display->producer->loop->stop_signal = SIGINT;
+		return EVENT_STOP;
+	}
+	display_redraw(display);
+	if (display->who && !state->users_are_on_screen)
+		stop_tracing(display);
+	if (display->on_keys.call)
+		display->on_keys.call(display->on_keys.context);
+	return state->source == PIPE_PLAYING ? EVENT_NONE : EVENT_INPUT;
+}
+
+/* The signals are blocked before curses starts, so the handlers that it installs never run. */
+static int open_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGTSTP);
+	sigaddset(&signals, SIGWINCH);
+	sigaddset(&signals, SIGQUIT);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+static int watch_input(struct display *display)
+{
+	int fds[] = { display->signal_fd, fileno(display->state.screen.keyboard) };
+
+	display->input_fd = epoll_create1(EPOLL_CLOEXEC);
+	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
+		if (epoll_ctl(display->input_fd, EPOLL_CTL_ADD, fds[i],
+			      &(struct epoll_event){ .events = EPOLLIN }) < 0)
+			return say_failure("cannot wait for keys: %s", strerror(errno));
+	display->input = (struct watch){ display->input_fd, POLLIN, on_input, display };
+	loop_watch(display->producer->loop, &display->input);
+	loop_watch(display->producer->loop, &display->who_rings);
+	return STATUS_OK;
+}
+
+static int open_display(struct consumer *consumer)
+{
+	struct display *display = (struct display *)consumer;
+
+	figures_open(&display->state.figures);
+	throttling_init(&display->throttling, &display->producer->run_info);
+	display->signal_fd = open_signals();
+	messages_open(&display->messages);
+	int status = screen_open(&display->state.screen);
+
+	if (status == STATUS_OK)
+		status = watch_input(display);
+	if (status == STATUS_OK)
+		display_redraw(display);
+	return status;
+}
+
+static int close_display(struct consumer *consumer, const struct totals *totals)
+{
+	struct display *display = (struct display *)consumer;
+
+	(void)totals;
+	display->input.fd = -1;
+	screen_close(&display->state.screen);
+	messages_close(&display->messages);
+	stop_tracing(display);
+	return STATUS_OK;
+}
+
+static void explain_lack(struct text *lack, const struct run_info *run)
+{
+	struct notices *notices = ALLOC(struct notices, 1);
+
+	explain_missing_columns(run->columns, run->machine, run->column_request, notices);
+	if (notices->count)
+		text_add_format(lack, "There are %s", notices->items[0]);
+	free(notices);
+}
+
+void display_plan(struct display *display, struct producer *producer, struct session *session)
+{
+	const struct run_info *run = &producer->run_info;
+	struct figures *figures = &display->state.figures;
+
+	display->consumer = (struct consumer){ open_display, sample, close_display };
+	display->producer = producer;
+	display->session = session;
+	display->signal_fd = display->input_fd = -1;
+	display->who_rings = (struct watch){ -1, POLLIN, drain_rings, display };
+	figures_plan(figures, run);
+	for (size_t i = 0; i < figures->table.count; i++)
+		if (figures->table.items[i] == figures->trends[TREND_BUSY])
+			display->state.tables[CPU_TABLE].sorted = (int)i;
+	throttling_want(run);
+	explain_lack(&display->state.lack, run);
+	if (session) {
+		struct settings_request request = session_settings_request(session);
+
+		display->why = why_live_open(run->columns, &request);
+		who_want_energy(&session->meter);
+	}
+}
+
+void display_free(struct display *display)
+{
+	struct state *state = &display->state;
+
+	close_display(&display->consumer, NULL);
+	file_close(&display->signal_fd);
+	file_close(&display->input_fd);
+	why_live_close(display->why);
+	ranking_free(&display->ranking);
+	figures_free(&state->figures);
+	order_free(&state->order);
+	text_free(&state->verdict);
+	text_free(&state->lack);
+	text_free(&state->message);
+}

@@ -1,0 +1,35 @@
+/* The consumer that keeps the screen up to date, and answers keys and the terminal's signals. */
+#pragma once
+
+#include "app/run.h"
+#include "app/session.h"
+#include "format/throttling.h"
+#include "top/messages.h"
+#include "top/state.h"
+
+struct display {
+	struct consumer consumer;
+	struct producer *producer;
+	struct session *session; /* NULL for a recording */
+	struct state state;
+
+	struct watch input; /* one descriptor for the keyboard and the signals */
+	int input_fd, signal_fd;
+	struct callback on_keys; /* for its user to set */
+	struct messages messages;
+	int64_t message_expires_ns;
+
+	struct throttling throttling;
+	struct why_live *why;
+	struct who *who; /* NULL unless the users are on the screen */
+	struct watch who_rings;
+	struct ranking ranking;
+};
+
+/* Makes the counters wanted. It must start zeroed, and not move. */
+void display_plan(struct display *display, struct producer *producer, struct session *session);
+
+/* Gives the terminal back, if the run's end has not. */
+void display_free(struct display *display);
+
+void display_redraw(struct display *display);

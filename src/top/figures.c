@@ -1,0 +1,267 @@
+#include "top/figures.h"
+
+#include "format/order.h"
+
+enum { MAX_CHOICES = 5 };
+
+/* For each trend, the first of these that is measured. */
+static const char *const trend_keys[N_TRENDS][MAX_CHOICES] = {
+	[TREND_POWER] = { "pkg_w", "total_w", "psys_w", "meter_w", "battery_w" },
+	[TREND_CLOCK] = { "bzy_mhz", "cur_mhz" },
+	[TREND_HEAT] = { "pkg_temp_c", "core_temp_c" },
+	[TREND_GPUS] = { "dgpu_w" },
+	[TREND_BUSY] = { "busy_pct" },
+	[TREND_LIMIT] = { "pkg_limit_pct" },
+};
+
+static const char *const energy_keys[MAX_CHOICES] = { "total_j", "pkg_j", "psys_j", "dgpu_j" };
+
+static const char *const panel_keys[] = {
+	"pkg_w",           "cores_w",       "gpu_w",           "ram_w",    "psys_w",
+	"battery_w",       "total_w",       "core_temp_c",     "device_w", "device_limit_pct",
+	"device_busy_pct", "device_temp_c", "device_throttle",
+};
+
+static const enum grouping groupings[N_ROW_SETS] = { BY_PACKAGE, BY_CPU, BY_DEVICE };
+
+static struct column *find_measured(const struct run_info *run, const char *key)
+{
+	struct column *column = key ? columns_built_in(run->columns, key) : NULL;
+
+	return column && !column_request_hides(run->column_request, run->columns, column) &&
+			       column_probe(column, run->columns->catalogue) == AVAILABLE
+		       ? column
+		       : NULL;
+}
+
+static struct column *first_measured(const struct run_info *run,
+				     const char *const keys[MAX_CHOICES])
+{
+	struct column *column = NULL;
+
+	for (int i = 0; i < MAX_CHOICES && !column; i++)
+		column = find_measured(run, keys[i]);
+	return column;
+}
+
+static void add_column(struct figures *figures, struct column *column)
+{
+	if (!column)
+		return;
+	selection_add(&figures->columns[column_is_of_devices(column) ? DEVICE_ROWS : PACKAGE_ROWS],
+		      column);
+	if (column->scope <= SCOPE_MODULE)
+		selection_add(&figures->columns[CPU_ROWS], column);
+}
+
+static void add_cpu_ids(const struct run_info *run, struct selection *selection)
+{
+	if (run->machine->topology.count[SCOPE_PACKAGE] > 1)
+		selection_add(selection, find_measured(run, "package"));
+	selection_add(selection, find_measured(run, "core"));
+	selection_add(selection, find_measured(run, "cpu"));
+}
+
+/* Deep sleep is C6 and beyond where the hardware counts it, and else the kernel's last state. */
+static void find_sleep_states(struct figures *figures, const struct selection *usual)
+{
+	for (size_t i = 0; i < usual->count; i++) {
+		struct column *column = usual->items[i];
+
+		if (column_has(column, COLUMN_SLEEP_STATE) && column->scope != SCOPE_MODULE)
+			selection_add(column->scope <= SCOPE_CORE ? &figures->cpu_states
+								  : &figures->package_states,
+				      column);
+	}
+	const struct selection *states = &figures->cpu_states;
+
+	selection_add(&figures->deep_states, figures_column(figures, CPU_ROWS, "core_c6_pct"));
+	selection_add(&figures->deep_states, figures_column(figures, CPU_ROWS, "core_c7_pct"));
+	if (!figures->deep_states.count && states->count)
+		selection_add(&figures->deep_states, states->items[states->count - 1]);
+}
+
+/* The columns are those of the ordinary table, and the few that the panels need besides. */
+void figures_plan(struct figures *figures, const struct run_info *run)
+{
+	struct selection usual = { 0 };
+
+	figures->run = run;
+	selection_make(&usual, run->columns, run->machine, run->column_request, FOR_TABLE);
+	for (size_t i = 0; i < usual.count; i++) {
+		struct column *column = usual.items[i];
+
+		if (!column_has(column, COLUMN_ROW_ID) && column->availability == AVAILABLE)
+			add_column(figures, column);
+	}
+	add_cpu_ids(run, &figures->table);
+	for (size_t i = 0; i < figures->columns[CPU_ROWS].count; i++)
+		selection_add(&figures->table, figures->columns[CPU_ROWS].items[i]);
+	for (int trend = 0; trend < N_TRENDS; trend++)
+		add_column(figures,
+			   figures->trends[trend] = first_measured(run, trend_keys[trend]));
+	for (size_t i = 0; i < ARRAY_SIZE(panel_keys); i++)
+		add_column(figures, find_measured(run, panel_keys[i]));
+	if (figures->columns[CPU_ROWS].count)
+		add_cpu_ids(run, &figures->columns[CPU_ROWS]);
+	if (figures->columns[DEVICE_ROWS].count)
+		selection_group(&figures->columns[DEVICE_ROWS], run->columns, BY_DEVICE);
+	for (int set = 0; set < N_ROW_SETS; set++)
+		selection_want(&figures->columns[set], run->columns->catalogue);
+	find_sleep_states(figures, &figures->columns[PACKAGE_ROWS]);
+	figures->energy = first_measured(run, energy_keys);
+	if (figures->energy)
+		column_want(figures->energy, run->columns->catalogue);
+	selection_free(&usual);
+}
+
+static void open_moment(struct moment *moment, const struct figures *figures)
+{
+	const struct catalogue *catalogue = figures->run->columns->catalogue;
+
+	interval_init(&moment->interval, catalogue);
+	for (int set = 0; set < N_ROW_SETS; set++)
+		rows_init_by(&moment->rows[set], catalogue->topology, &figures->columns[set],
+			     groupings[set]);
+}
+
+void figures_open(struct figures *figures)
+{
+	const struct topology *topology = &figures->run->machine->topology;
+	struct selection trends = { 0 };
+
+	open_moment(&figures->now, figures);
+	open_moment(&figures->reference, figures);
+	for (int trend = 0; trend < N_TRENDS; trend++)
+		selection_add(&trends, figures->trends[trend]);
+	rows_init_by(&figures->trend_rows, topology, &trends, BY_SYSTEM);
+	rows_init_by(&figures->energy_rows, topology,
+		     &(struct selection){ &figures->energy, figures->energy != NULL }, BY_SYSTEM);
+	selection_free(&trends);
+}
+
+void figures_free(struct figures *figures)
+{
+	for (int set = 0; set < N_ROW_SETS; set++) {
+		selection_free(&figures->columns[set]);
+		rows_free(&figures->now.rows[set]);
+		rows_free(&figures->reference.rows[set]);
+	}
+	interval_free(&figures->now.interval);
+	interval_free(&figures->reference.interval);
+	selection_free(&figures->table);
+	selection_free(&figures->cpu_states);
+	selection_free(&figures->package_states);
+	selection_free(&figures->deep_states);
+	rows_free(&figures->trend_rows);
+	rows_free(&figures->energy_rows);
+}
+
+static double number_in(struct cell cell)
+{
+	return cell_has_value(cell) ? cell.value : NAN;
+}
+
+void figures_record(struct figures *figures, const struct interval *interval)
+{
+	float *values = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
+
+	rows_fill(&figures->trend_rows, interval);
+	for (int trend = 0; trend < N_TRENDS; trend++) {
+		const struct column *column = figures->trends[trend];
+
+		values[trend] = column ? (float)number_in(rows_cell(&figures->trend_rows,
+								    SUMMARY_ROW, column->key))
+				       : NAN;
+	}
+	float limit_pct = values[TREND_LIMIT];
+
+	values[TREND_LIMIT] = limit_pct > 0 ? 100 * values[TREND_POWER] / limit_pct : NAN;
+}
+
+/* NULL empties it. */
+static void keep(struct moment *moment, const struct interval *interval,
+		 const struct catalogue *catalogue)
+{
+	interval_clear(&moment->interval, catalogue);
+	if (interval)
+		interval_merge(&moment->interval, interval, catalogue);
+	memset(moment->is_filled, 0, sizeof(moment->is_filled));
+}
+
+void figures_show(struct figures *figures, const struct interval *interval,
+		  const struct totals *so_far)
+{
+	keep(&figures->now, interval, so_far->catalogue);
+	figures->n_shown = figures->n_samples;
+	figures->run_ns = so_far->all.length_ns;
+	if (figures->energy) {
+		rows_fill_totals(&figures->energy_rows, &so_far->all);
+		figures->joules = *rows_at(&figures->energy_rows, SUMMARY_ROW);
+	}
+}
+
+void figures_toggle_reference(struct figures *figures)
+{
+	keep(&figures->reference, figures_have_reference(figures) ? NULL : &figures->now.interval,
+	     figures->run->columns->catalogue);
+}
+
+struct column *figures_column(const struct figures *figures, enum row_set set, const char *key)
+{
+	struct column *column = columns_built_in(figures->run->columns, key);
+
+	return column && selection_has(&figures->columns[set], column) ? column : NULL;
+}
+
+/* Both moments are laid out anew when CPUs appear, so their rows stay parallel. */
+static const struct rows *filled_rows(struct moment *moment, enum row_set set)
+{
+	struct rows *rows = &moment->rows[set];
+
+	if (!moment->is_filled[set] || rows->layout != rows->topology->n_changes)
+		rows_fill(rows, &moment->interval);
+	moment->is_filled[set] = true;
+	return rows;
+}
+
+const struct rows *figures_rows(struct figures *figures, enum row_set set)
+{
+	return filled_rows(&figures->now, set);
+}
+
+static struct cell cell_at(struct moment *moment, enum row_set set, int row,
+			   const struct column *column)
+{
+	const struct rows *rows = filled_rows(moment, set);
+
+	for (size_t i = 0; i < rows->columns.count; i++)
+		if (rows->columns.items[i] == column)
+			return set == CPU_ROWS ? order_shared_cell(rows, row, i)
+					       : rows_at(rows, row)[i];
+	return (struct cell){ .state = CELL_MISSING };
+}
+
+struct cell figures_cell(struct figures *figures, enum row_set set, int row,
+			 const struct column *column)
+{
+	return cell_at(&figures->now, set, row, column);
+}
+
+struct figure figures_get(struct figures *figures, enum row_set set, int row,
+			  const struct column *column)
+{
+	return (struct figure){ number_in(cell_at(&figures->now, set, row, column)),
+				figures_have_reference(figures)
+					? number_in(cell_at(&figures->reference, set, row, column))
+					: NAN };
+}
+
+double figures_past(const struct figures *figures, enum trend trend, uint64_t age)
+{
+	uint64_t sample = figures->n_shown - 1 - age;
+
+	if (age >= figures->n_shown || figures->n_samples - sample > HISTORY_SAMPLES)
+		return NAN;
+	return figures->history[sample % HISTORY_SAMPLES][trend];
+}

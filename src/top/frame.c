@@ -1,0 +1,84 @@
+/* What surrounds every view: the machine, the time, the verdict, messages and the keys. */
+#include "base/units.h"
+#include "top/widgets.h"
+
+static void add_clock(struct text *out, const struct state *state)
+{
+	const struct figures *figures = &state->figures;
+	const struct interval *now = &figures->now.interval;
+
+	if (figures_have_reference(figures))
+		text_add_format(out, "  change since %s",
+				time_words(&figures->reference.interval).text);
+	if (*now->phase) {
+		text_add(out, "  ");
+		text_add_cut(out, now->phase, 20);
+	}
+	if (state->source != LIVE)
+		text_add_format(out, "  at %s", duration_words(now->end_ns).text);
+	if (now->length_ns)
+		text_add_format(out, "  %s", time_words(now).text);
+	if (state->has_ended || state->is_paused)
+		text_add(out, state->has_ended ? "  END" : "  PAUSED");
+	else if (state->source != PIPE_PLAYING)
+		text_add_format(out, "  every %g s", to_seconds(state->period_ns));
+}
+
+static void draw_header(const struct state *state, struct area line)
+{
+	struct text machine = { 0 }, clock = { 0 };
+
+	text_add_machine_summary(&machine, state->figures.run->machine);
+	add_clock(&clock, state);
+	int end = screen_put_right(&state->screen, line.y, line.width, PLAIN, text_string(&clock));
+
+	screen_put(&state->screen, line.y, line.x, end, BOLD, text_string(&machine));
+	text_free(&machine);
+	text_free(&clock);
+}
+
+/* Takes up to two lines off the area, at its top or its bottom. */
+static void draw_paragraph(const struct screen *screen, struct area *area, struct text *paragraph,
+			   enum style style, struct area (*take)(struct area *area, int height))
+{
+	struct text wrapped = { 0 };
+
+	if (!paragraph->length)
+		return;
+	text_add_wrapped(&wrapped, text_string(paragraph), area->width, 0);
+	char *rest = text_string(&wrapped), *first = strsep(&rest, "\n");
+	struct area lines = take(area, rest && *rest ? 2 : 1);
+
+	for (char *at = rest; at && (at = strchr(at, '\n'));)
+		*at = at[1] ? ' ' : '\0';
+	for (int i = 0; i < lines.height; i++)
+		screen_put(screen, lines.y + i, lines.x, lines.width, style, i ? rest : first);
+	text_free(&wrapped);
+}
+
+void draw_frame(struct state *state)
+{
+	static void (*const views[N_VIEWS])(struct state * state,
+					    struct area area) = { draw_overview, draw_map,
+								  draw_table, draw_table };
+	const struct screen *screen = &state->screen;
+	struct area area;
+
+	if (!screen_begin(&area))
+		return;
+	draw_header(state, area_take_top(&area, 1));
+	draw_key_bar(state, area_take_bottom(&area, 1));
+	draw_paragraph(screen, &area, &state->lack, FAINT, area_take_bottom);
+	draw_paragraph(screen, &area, &state->message, BOLD, area_take_bottom);
+	draw_paragraph(screen, &area, &state->verdict, state->is_held_back ? ALERT : FAINT,
+		       area_take_top);
+	area_take_top(&area, area.height > 30);
+	state->users_are_on_screen = false;
+	if (state->shows_help)
+		draw_help(state, area);
+	else if (state->figures.n_shown)
+		views[state->view](state, area);
+	else
+		screen_put(screen, area.y + 1, area.x, area.width, PLAIN, "Measuring...");
+	screen_show();
+}

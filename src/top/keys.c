@@ -1,0 +1,233 @@
+/* One table of keys, from which the bar at the bottom and the help are made. */
+#include "base/units.h"
+#include "top/widgets.h"
+
+#include <curses.h>
+#include <limits.h>
+#include <sys/param.h>
+
+#define IN(view) (1U << (view))
+
+enum { TABLES = IN(CPU_TABLE) | IN(DEVICE_TABLE), MAX_CODES = 6 };
+
+static const char *const view_names[N_VIEWS] = { "Overview", "Map", "CPUs", "Devices" };
+static const int periods_ms[] = {
+	10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000, 60000
+};
+
+bool view_exists(const struct state *state, enum view view)
+{
+	return view == OVERVIEW ||
+	       state->figures.columns[view == DEVICE_TABLE ? DEVICE_ROWS : CPU_ROWS].count;
+}
+
+static void choose_view(struct state *state, int key)
+{
+	if (view_exists(state, key - '1'))
+		state->view = key - '1';
+}
+
+static void next_view(struct state *state, int key)
+{
+	do
+		state->view = (state->view + (key == KEY_BTAB ? N_VIEWS - 1 : 1)) % N_VIEWS;
+	while (!view_exists(state, state->view));
+}
+
+static int direction(int key)
+{
+	return key == KEY_LEFT || key == '<' ? -1 : 1;
+}
+
+static void next_figure(struct state *state, int key)
+{
+	state->map_figure += direction(key);
+}
+
+static void next_column(struct state *state, int key)
+{
+	state->tables[state->view].sorted += direction(key);
+}
+
+static void invert(struct state *state, int key)
+{
+	(void)key;
+	state->tables[state->view].is_inverted ^= true;
+}
+
+static void move_rows(struct state *state, int key)
+{
+	int *first = &state->tables[state->view].first_row;
+	int rows = key == KEY_UP || key == KEY_DOWN    ? 1
+		   : key == KEY_HOME || key == KEY_END ? MAX_CPUS
+						       : state->page_rows;
+
+	*first += key == KEY_UP || key == KEY_PPAGE || key == KEY_HOME ? -rows : rows;
+	*first = MAX(MIN(*first, MAX_CPUS), 0);
+}
+
+static void toggle_reference(struct state *state, int key)
+{
+	(void)key;
+	figures_toggle_reference(&state->figures);
+}
+
+static void toggle_pause(struct state *state, int key)
+{
+	(void)key;
+	state->is_paused ^= true;
+}
+
+static void step(struct state *state, int key)
+{
+	(void)key;
+	state->is_paused = true;
+	state->steps_wanted++;
+}
+
+static void change_period(struct state *state, int key)
+{
+	int64_t now_ns = state->period_ns;
+
+	for (size_t i = 0; i < ARRAY_SIZE(periods_ms); i++) {
+		int64_t ns =
+			periods_ms[key == '-' ? i : ARRAY_SIZE(periods_ms) - 1 - i] * NS_PER_MS;
+
+		if (key == '-' ? ns < now_ns : ns > now_ns)
+			state->period_ns = ns;
+	}
+}
+
+static void show_help(struct state *state, int key)
+{
+	(void)key;
+	state->shows_help = true;
+}
+
+static const struct key {
+	const char *name, *label; /* without a label it is not in the bar */
+	const char *all_names, *help;
+	int codes[MAX_CODES];
+	void (*act)(struct state *state, int key); /* NULL quits */
+	unsigned views, sources;                   /* 0 for all */
+} keys[] = {
+	{ "", NULL, "1 2 3 4", "go to a view", { '1', '2', '3', '4' }, choose_view },
+	{ "", NULL, "Tab", "go to the next view", { '\t', KEY_BTAB }, next_view },
+	{ "<>",
+	  "Figure",
+	  "Left Right < >",
+	  "on the map, show another figure",
+	  { KEY_LEFT, KEY_RIGHT, '<', '>' },
+	  next_figure,
+	  IN(CPU_MAP) },
+	{ "<>",
+	  "Sort",
+	  "Left Right < > F6",
+	  "in a table, sort by another column",
+	  { KEY_LEFT, KEY_RIGHT, '<', '>', KEY_F(6) },
+	  next_column,
+	  TABLES },
+	{ "", NULL, "I", "in a table, invert the order", { 'I', 'i' }, invert, TABLES },
+	{ "",
+	  NULL,
+	  "Up Down PgUp PgDn",
+	  "scroll a table; so do Home and End",
+	  { KEY_UP, KEY_DOWN, KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END },
+	  move_rows,
+	  TABLES },
+	{ "r",
+	  "Reference",
+	  "r",
+	  "show changes from the present figures; again to stop",
+	  { 'r', 'R' },
+	  toggle_reference },
+	{ "p", "Pause", "p Space Z", "pause, or go on", { 'p', 'P', ' ', 'Z' }, toggle_pause },
+	{ "n",
+	  "Step",
+	  "n .",
+	  "show a recording's next interval",
+	  { 'n', 'N', '.' },
+	  step,
+	  .sources = IN(FILE_PLAYING) },
+	{ "+-",
+	  "Interval",
+	  "+ -",
+	  "wait longer or shorter between two pictures",
+	  { '+', '=', '-' },
+	  change_period,
+	  .sources = IN(LIVE) | IN(FILE_PLAYING) },
+	{ "?", "Help", "? h F1", "show this help", { '?', 'h', KEY_F(1) }, show_help },
+	{ "q", "Quit", "q F10", "quit", { 'q', 'Q', KEY_F(10) } },
+};
+
+static bool applies(const struct key *key, const struct state *state)
+{
+	return (!key->views || key->views & IN(state->view)) &&
+	       (!key->sources || key->sources & IN(state->source));
+}
+
+bool press_key(struct state *state, int code)
+{
+	if (state->shows_help) {
+		state->shows_help = false;
+		return true;
+	}
+	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
+		for (int i = 0; i < MAX_CODES && key->codes[i]; i++) {
+			if (key->codes[i] != code || !applies(key, state))
+				continue;
+			if (key->act)
+				key->act(state, code);
+			return key->act;
+		}
+	}
+	return true;
+}
+
+static int draw_key(const struct screen *screen, int y, int x, const char *name, const char *label,
+		    enum style style)
+{
+	x += screen_put(screen, y, x, INT_MAX, TITLE, name) + 1;
+	return x + screen_put(screen, y, x, INT_MAX, style, label);
+}
+
+/* In a narrow window the keys before Help go, from the right. */
+void draw_key_bar(const struct state *state, struct area area)
+{
+	enum { LAST_KEYS = 2, LAST_WIDTH = 14 };
+	int x = area.x, gap = area.width < 100 ? 1 : 3;
+
+	for (enum view view = 0; view < N_VIEWS && area.height; view++)
+		if (view_exists(state, view))
+			x = draw_key(&state->screen, area.y, x, words_of("%d", view + 1).text,
+				     view_names[view], view == state->view ? SELECTED : PLAIN) +
+			    gap;
+	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {
+		const struct key *key = &keys[i];
+		int reserved = i + LAST_KEYS < ARRAY_SIZE(keys) ? LAST_WIDTH : 0;
+
+		if (key->label && applies(key, state) &&
+		    x + (int)(strlen(key->name) + 1 + strlen(key->label)) + reserved <= area.width)
+			x = draw_key(&state->screen, area.y, x, key->name, key->label, PLAIN) + gap;
+	}
+}
+
+void draw_help(const struct state *state, struct area area)
+{
+	enum { HELP_AT = 21 };
+
+	draw_title(&state->screen, &area, "Keys", "any key goes back");
+	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {
+		int y = area_take_top(&area, 1).y;
+
+		screen_put(&state->screen, y, area.x + 2, HELP_AT - 2, BOLD, keys[i].all_names);
+		screen_put(&state->screen, y, area.x + HELP_AT, area.width, PLAIN, keys[i].help);
+	}
+	if (area.height >= 3) {
+		screen_put(
+			&state->screen, area.y + 1, area.x, area.width, PLAIN,
+			"A - or a ? is a figure that was not measured. 'pwrstat info' says why.");
+		screen_put(&state->screen, area.y + 2, area.x, area.width, PLAIN,
+			   "The manual is pwrstat-top(8).");
+	}
+}

@@ -1,0 +1,215 @@
+/* Every CPU at once, by package and type of core, in the largest cells that fit. */
+#include "top/widgets.h"
+
+#include <sys/param.h>
+
+enum map_figure { MAP_BUSY, MAP_CLOCK, MAP_SLEEP, MAP_HEAT, N_MAP_FIGURES };
+
+static const char *const titles[N_MAP_FIGURES] = { "Busy", "Clock", "Deep sleep", "Heat" };
+
+enum { ID_WIDTH = 5, VALUE_WIDTH = 6 };
+
+/* From this width on a cell has a bar; from the next, the CPU's number; from the last, its value.
+ */
+enum { WITH_BAR = 20, WITH_ID = ID_WIDTH + VALUE_WIDTH + 2, WITH_VALUE = VALUE_WIDTH };
+
+struct map {
+	struct state *state;
+	const struct rows *rows;
+	enum map_figure figure;
+	struct selection columns; /* they are added up; it is not the map's own */
+	double low, high;
+	int cell_width, per_line;
+};
+
+static struct selection columns_for(struct figures *figures, enum map_figure figure,
+				    struct column **room)
+{
+	*room = figure == MAP_BUSY    ? figures->trends[TREND_BUSY]
+		: figure == MAP_CLOCK ? figures->trends[TREND_CLOCK]
+				      : figures_column(figures, CPU_ROWS, "core_temp_c");
+	return figure == MAP_SLEEP ? figures->deep_states
+				   : (struct selection){ room, *room != NULL };
+}
+
+static struct figure figure_of(const struct map *map, int row)
+{
+	struct figure sum = { 0, 0 };
+
+	for (size_t i = 0; i < map->columns.count; i++) {
+		struct figure part =
+			figures_get(&map->state->figures, CPU_ROWS, row, map->columns.items[i]);
+
+		sum = (struct figure){ sum.value + part.value, sum.before + part.before };
+	}
+	return sum;
+}
+
+static const struct cpu *cpu_at(const struct map *map, int row)
+{
+	return &map->rows->topology->cpus[map->rows->cpu_of_row[row]];
+}
+
+/* A group is the CPUs of one kind in one package, in the order of their rows. */
+static bool share_group(const struct cpu *one, const struct cpu *other)
+{
+	return one->unit[SCOPE_PACKAGE] == other->unit[SCOPE_PACKAGE] && one->kind == other->kind;
+}
+
+static int group_end(const struct map *map, int first)
+{
+	int row = first;
+
+	while (row < map->rows->n_rows && share_group(cpu_at(map, row), cpu_at(map, first)))
+		row++;
+	return row;
+}
+
+static int count_lines(const struct map *map)
+{
+	int lines = 0;
+
+	for (int first = FIRST_ROW, end; first < map->rows->n_rows; first = end) {
+		end = group_end(map, first);
+		lines += 1 + (end - first + map->per_line - 1) / map->per_line;
+	}
+	return lines;
+}
+
+/* A line holds a power of two, or three times one, so that a core's threads stay together. */
+static void choose_cells(struct map *map, struct area area)
+{
+	for (int per_line = 1; per_line <= area.width; per_line++) {
+		int odd_part = per_line >> __builtin_ctz((unsigned)per_line);
+
+		if (per_line == 3 || odd_part > 3)
+			continue;
+		map->per_line = per_line;
+		map->cell_width = area.width / per_line;
+		if (count_lines(map) <= area.height && map->cell_width <= 3 * WITH_BAR)
+			return;
+	}
+}
+
+static void draw_cell(const struct map *map, int y, int x, int row)
+{
+	const struct screen *screen = &map->state->screen;
+	struct figure figure = figure_of(map, row);
+	double share = fmin(fmax((figure.value - map->low) / (map->high - map->low), 0), 1);
+	enum style style = isnan(figure.value)        ? FAINT
+			   : map->figure == MAP_SLEEP ? level_style(1 - share)
+						      : level_style(share);
+	wchar_t glyph = isnan(figure.value) ? L'?' : screen->glyphs->heights[1 + lround(share * 7)];
+	int width = map->cell_width, end = x + width - (width >= WITH_ID ? 2 : 1);
+
+	if (width < WITH_VALUE) {
+		screen_repeat(screen, y, x, MAX(width - 1, 1), style, glyph);
+		return;
+	}
+	if (width >= WITH_ID) {
+		screen_print(screen, y, x, ID_WIDTH, FAINT, "%4d", cpu_at(map, row)->number);
+		x += ID_WIDTH;
+	}
+	struct words value = figures_have_reference(&map->state->figures)
+				     ? change_words(figure, 0)
+				     : number_words(figure.value, 0, "");
+	int value_x =
+		screen_put_right(screen, y, end, width >= WITH_BAR ? BOLD : PLAIN, value.text);
+
+	if (width < WITH_BAR)
+		screen_repeat(screen, y, x, MIN(value_x - x, MAX(end - x - 5, 1)), style, glyph);
+	else if (!isnan(figure.value))
+		draw_bar(screen, y, x, end - VALUE_WIDTH - x, share, style);
+}
+
+static void draw_group(const struct map *map, struct area *area, int first, int end)
+{
+	const struct cpu *cpu = cpu_at(map, first);
+	const struct topology *topology = map->rows->topology;
+	struct words title =
+		words_of("Package %d", topology->units[SCOPE_PACKAGE][cpu->unit[SCOPE_PACKAGE]].id);
+	int highest = first;
+
+	if (cpu->kind != CORE_PLAIN)
+		title = words_of("%s, %s-cores", title.text, core_kind_word(cpu->kind));
+	for (int row = first; row < end; row++)
+		if (!(figure_of(map, row).value <= figure_of(map, highest).value) &&
+		    !isnan(figure_of(map, row).value))
+			highest = row;
+	struct words unit = unit_words(&map->state->screen, map->columns.items[0]);
+
+	draw_title(&map->state->screen, area, title.text,
+		   words_of("%d CPUs; highest %s on CPU %d", end - first,
+			    number_words(figure_of(map, highest).value, 0, unit.text).text,
+			    cpu_at(map, highest)->number)
+			   .text);
+	for (int row = first; row < end && area->height; area_take_top(area, 1))
+		for (int i = 0; i < map->per_line && row < end; i++)
+			draw_cell(map, area->y, area->x + i * map->cell_width, row++);
+}
+
+static void draw_legend(const struct map *map, struct area line)
+{
+	const struct screen *screen = &map->state->screen;
+	struct words unit = unit_words(screen, map->columns.items[0]);
+	int x = line.x, end = line.x + line.width;
+
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
+		struct column *room;
+
+		if (columns_for(&map->state->figures, figure, &room).count)
+			x += screen_print(screen, line.y, x, end - x,
+					  figure == map->figure ? SELECTED : PLAIN,
+					  figure == map->figure ? "[%s]" : " %s ", titles[figure]);
+	}
+	end = screen_put_right(screen, line.y, end, PLAIN,
+			       words_of(" %.0f%s", map->high, unit.text).text);
+	for (int level = N_LEVELS - 1; level >= 0; level--)
+		screen_repeat(screen, line.y, --end, 1,
+			      LEVEL + (map->figure == MAP_SLEEP ? N_LEVELS - 1 - level : level),
+			      screen->glyphs->heights[1 + level]);
+	screen_put_right(screen, line.y, end, PLAIN, words_of("%.0f ", map->low).text);
+}
+
+static void choose_scale(struct map *map)
+{
+	map->low = map->figure == MAP_HEAT ? 20 : 0;
+	map->high = map->figure == MAP_CLOCK ? 1000 : 100;
+	for (int row = FIRST_ROW; map->figure == MAP_CLOCK && row < map->rows->n_rows; row++)
+		map->high = fmax(map->high, 500 * ceil(figure_of(map, row).value / 500 - 0.01));
+}
+
+/* The user's choice counts through the figures that the machine has, in either direction. */
+static bool choose_figure(struct map *map, struct column **room)
+{
+	enum map_figure measured[N_MAP_FIGURES];
+	int count = 0;
+
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
+		if (columns_for(&map->state->figures, figure, room).count)
+			measured[count++] = figure;
+	if (!count)
+		return false;
+	map->figure = measured[(map->state->map_figure % count + count) % count];
+	map->columns = columns_for(&map->state->figures, map->figure, room);
+	return true;
+}
+
+void draw_map(struct state *state, struct area area)
+{
+	struct map map = { state, figures_rows(&state->figures, CPU_ROWS), .per_line = 1 };
+	struct column *room;
+
+	if (area.height < 3 || !choose_figure(&map, &room))
+		return;
+	choose_scale(&map);
+	draw_legend(&map, area_take_top(&area, 1));
+	choose_cells(&map, area);
+	int spare_lines = area.height - count_lines(&map);
+
+	for (int first = FIRST_ROW, end; first < map.rows->n_rows; first = end) {
+		end = group_end(&map, first);
+		area_take_top(&area, spare_lines-- > 0);
+		draw_group(&map, &area, first, end);
+	}
+}

@@ -1,0 +1,139 @@
+/* Lays out the first view: graphs above, and below them the panels that have something to say. */
+#include "top/panels.h"
+
+#include <sys/param.h>
+
+enum {
+	LEAST_GRAPH_WIDTH = 24,
+	LEAST_GRAPH_HEIGHT = 6,
+	MOST_GRAPH_HEIGHT = 18,
+	LEAST_PANEL_WIDTH = 38,
+	LEAST_PANEL_HEIGHT = 3,
+};
+
+enum { CPU_TIME, PACKAGE_TIME, POWER, USERS, N_PANELS };
+
+static panel_maker *const makers[N_PANELS] = { panel_of_cpu_time, panel_of_package_time,
+					       panel_of_power, panel_of_users };
+
+struct layout {
+	struct panel panels[N_PANELS];
+	int heights[N_PANELS], columns[N_PANELS], n_columns;
+};
+
+static int column_height(const struct layout *layout, int column)
+{
+	int height = 0;
+
+	for (int i = 0; i < N_PANELS; i++)
+		height += layout->columns[i] == column ? layout->heights[i] : 0;
+	return height;
+}
+
+/* The two panels of time share a column, and in a narrow window so do the other two. */
+static void assign_columns(struct layout *layout, int width)
+{
+	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1;
+
+	for (int i = 0; i < N_PANELS; i++) {
+		bool joins = i == PACKAGE_TIME && layout->heights[CPU_TIME];
+
+		if (layout->heights[i] && !joins && column + 1 < most)
+			column++;
+		layout->columns[i] = column;
+	}
+	layout->n_columns = column + 1;
+}
+
+/* The list of users gives way first, and then the longest panel; one too short to read goes. */
+static void fit_column(struct layout *layout, int column, int height)
+{
+	while (column_height(layout, column) > height) {
+		int longest = -1;
+
+		for (int i = 0; i < N_PANELS; i++)
+			if (layout->columns[i] == column &&
+			    (longest < 0 || layout->heights[i] >= layout->heights[longest] ||
+			     (i == USERS && layout->heights[i] > LEAST_PANEL_HEIGHT + 1)))
+				longest = i;
+		if (--layout->heights[longest] < LEAST_PANEL_HEIGHT)
+			layout->heights[longest] = 0;
+	}
+}
+
+static void draw_panels(struct state *state, struct layout *layout, struct area area)
+{
+	struct panel *users = &layout->panels[USERS];
+
+	for (int column = 0; column < layout->n_columns; column++) {
+		struct area rest = area_column(area, column, layout->n_columns);
+
+		fit_column(layout, column, area.height);
+		users->count = MIN(users->count, MAX(layout->heights[USERS] - 1, 0));
+		for (int i = 0; i < N_PANELS; i++) {
+			if (layout->columns[i] != column || !layout->heights[i])
+				continue;
+			bool has_spare_line = column_height(layout, column) < area.height;
+
+			draw_panel(&state->screen, area_take_top(&rest, layout->heights[i]),
+				   &layout->panels[i]);
+			area_take_top(&rest, has_spare_line && i == CPU_TIME);
+		}
+	}
+	state->users_are_on_screen = layout->heights[USERS];
+}
+
+static void draw_graph_row(struct state *state, struct area area, const enum trend *trends,
+			   int count)
+{
+	count = MIN(count, MAX((area.width + 2) / (LEAST_GRAPH_WIDTH + 2), 1));
+	for (int i = 0; i < count; i++)
+		draw_graph(state, area_column(area, i, count), trends[i]);
+}
+
+/* In a tall window, the graphs of power have a row to themselves. */
+static void draw_graphs(struct state *state, struct area area)
+{
+	static const enum trend order[] = { TREND_POWER, TREND_GPUS, TREND_CLOCK, TREND_HEAT,
+					    TREND_BUSY };
+	enum trend trends[ARRAY_SIZE(order)];
+	int count = 0, n_of_power = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		if (state->figures.trends[order[i]]) {
+			trends[count++] = order[i];
+			n_of_power += order[i] == TREND_POWER || order[i] == TREND_GPUS;
+		}
+	}
+	if (area.height < 3 * LEAST_GRAPH_HEIGHT || !n_of_power || n_of_power == count) {
+		draw_graph_row(state, area, trends, count);
+		return;
+	}
+	draw_graph_row(state, area_take_top(&area, area.height * 5 / 9), trends, n_of_power);
+	area_take_top(&area, 1);
+	draw_graph_row(state, area, trends + n_of_power, count - n_of_power);
+}
+
+void draw_overview(struct state *state, struct area area)
+{
+	struct layout *layout = ALLOC(struct layout, 1);
+	int height = 0;
+
+	for (int i = 0; i < N_PANELS; i++) {
+		makers[i](&layout->panels[i], state);
+		layout->heights[i] = layout->panels[i].count ? 1 + layout->panels[i].count : 0;
+	}
+	/* That list changes with each sample, and its room must not. */
+	if (state->source == LIVE)
+		layout->heights[USERS] = MIN(1 + area.height / 4, MAX_USERS);
+	assign_columns(layout, area.width);
+	for (int column = 0; column < layout->n_columns; column++)
+		height = MAX(height, column_height(layout, column) + 1);
+	height = MIN(height, MAX(area.height - LEAST_GRAPH_HEIGHT - 1, area.height / 2));
+	struct area graphs = area_take_top(&area, MIN(area.height - height, 2 * MOST_GRAPH_HEIGHT));
+
+	area_take_bottom(&graphs, 1);
+	draw_graphs(state, graphs);
+	draw_panels(state, layout, area);
+	free(layout);
+}

@@ -1,0 +1,252 @@
+#include "top/panels.h"
+
+#include <sys/param.h>
+
+enum { LEAST_BAR_WIDTH = 5, MOST_LABEL_WIDTH = 24 };
+
+/* A state with less of the time than this is left out, as most of a processor's are never used. */
+#define SEEN_PCT 0.05
+
+static struct panel_line *add_line(struct panel *panel, const struct state *state,
+				   const char *label, struct figure figure, const char *unit)
+{
+	struct panel_line *line = &panel->lines[MIN(panel->count, MAX_PANEL_LINES - 1)];
+
+	panel->count++;
+	*line = (struct panel_line){ words_of("%s", label), number_words(figure.value, 1, unit),
+				     .share = NAN };
+	if (figures_have_reference(&state->figures))
+		line->change = change_words(figure, 1);
+	return line;
+}
+
+static void add_share(struct panel *panel, const struct state *state, const char *label,
+		      struct figure pct, double warmth)
+{
+	struct panel_line *line = add_line(panel, state, label, pct, "%");
+
+	line->share = pct.value / 100;
+	line->style = level_style(warmth);
+}
+
+/* "CPU%c6" is shown as C6, "Pkg%pc2" as PC2, and "C1E%" as C1E. */
+static struct words state_name(const struct column *column)
+{
+	const char *percent = strchr(column->name, '%');
+	struct words name = words_of("%s", *column->variant ? column->variant : percent + 1);
+
+	for (char *letter = name.text; !*column->variant && *letter; letter++)
+		if (*letter >= 'a' && *letter <= 'z')
+			*letter += 'A' - 'a';
+	return name;
+}
+
+static void add_states(struct panel *panel, struct state *state, const struct selection *states)
+{
+	for (size_t i = 0; i < states->count; i++) {
+		struct figure pct =
+			figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, states->items[i]);
+
+		if (!(pct.value < SEEN_PCT) || pct.before >= SEEN_PCT)
+			add_share(panel, state, state_name(states->items[i]).text, pct,
+				  0.6 * (double)(states->count - 1 - i) / (double)states->count);
+	}
+}
+
+void panel_of_cpu_time(struct panel *panel, struct state *state)
+{
+	struct figures *figures = &state->figures;
+	const struct selection *states = &figures->cpu_states;
+	const struct column *busy = figures->trends[TREND_BUSY];
+	const struct column *steal = figures_column(figures, PACKAGE_ROWS, "steal_pct");
+
+	panel->title = words_of("CPU time");
+	if (states->count && *states->items[0]->variant)
+		panel->remark = words_of("states as requested");
+	if (busy)
+		add_share(panel, state, "Busy",
+			  figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, busy), 1);
+	if (steal)
+		add_share(panel, state, "Stolen",
+			  figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, steal), 0.8);
+	add_states(panel, state, states);
+}
+
+/* The rest is not called awake, since the hardware may have a state that nothing here counts. */
+void panel_of_package_time(struct panel *panel, struct state *state)
+{
+	const struct selection *states = &state->figures.package_states;
+	struct figure rest = { 100, 100 };
+
+	panel->title = words_of("Package time");
+	for (size_t i = 0; i < states->count; i++) {
+		struct figure pct =
+			figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, states->items[i]);
+
+		rest = (struct figure){ rest.value - pct.value, rest.before - pct.before };
+	}
+	add_states(panel, state, states);
+	if (states->count)
+		add_share(panel, state, "The rest", rest, 1);
+}
+
+/* The line of a package or a device: its bar is the share of its limit. */
+static void add_unit(struct panel *panel, struct state *state, const char *label, enum row_set set,
+		     int row)
+{
+	struct figures *figures = &state->figures;
+	bool is_device = set == DEVICE_ROWS;
+	const struct column *watts = figures_column(figures, set, is_device ? "device_w" : "pkg_w");
+	const struct column *limit =
+		figures_column(figures, set, is_device ? "device_limit_pct" : "pkg_limit_pct");
+	const struct column *heat = is_device ? figures_column(figures, set, "device_temp_c")
+					      : figures->trends[TREND_HEAT];
+
+	if (!watts)
+		return;
+	struct panel_line *line =
+		add_line(panel, state, label, figures_get(figures, set, row, watts), " W");
+	double celsius = figures_get(figures, set, row, heat).value;
+
+	line->share = figures_get(figures, set, row, limit).value / 100;
+	line->style = level_style(line->share);
+	if (!isnan(celsius))
+		line->remark = number_words(celsius, 0, state->screen.glyphs->degrees);
+}
+
+static void add_devices(struct panel *panel, struct state *state)
+{
+	struct figures *figures = &state->figures;
+	const struct rows *rows = figures_rows(figures, DEVICE_ROWS);
+	const struct column *throttle = figures_column(figures, DEVICE_ROWS, "device_throttle");
+
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		struct cell reasons = figures_cell(figures, DEVICE_ROWS, row, throttle);
+		int count = panel->count;
+
+		add_unit(panel, state, rows->topology->devices[rows->group_of_row[row]].id,
+			 DEVICE_ROWS, row);
+		if (panel->count > count && cell_has_value(reasons) && reasons.value)
+			panel->lines[MIN(count, MAX_PANEL_LINES - 1)].remark =
+				words_of("%s", throttle->def->word((unsigned)reasons.value));
+	}
+}
+
+static struct words energy_words(const struct figures *figures)
+{
+	double joules = figures->joules.value;
+	struct words amount = joules < 1e4   ? words_of("%.0f J", joules)
+			      : joules < 1e7 ? words_of("%.1f kJ", joules / 1e3)
+					     : words_of("%.2f kWh", joules / 3.6e6);
+
+	if (!cell_has_value(figures->joules))
+		return words_of("%s", "");
+	return words_of("%s%s in %s", figures->joules.state == CELL_PARTIAL ? "over " : "",
+			amount.text, duration_words(figures->run_ns).text);
+}
+
+void panel_of_power(struct panel *panel, struct state *state)
+{
+	static const char *const parts[][2] = {
+		{ "cores_w", "  Cores" }, { "gpu_w", "  Graphics" },  { "ram_w", "Memory" },
+		{ "psys_w", "Platform" }, { "battery_w", "Battery" },
+	};
+	struct figures *figures = &state->figures;
+	const struct rows *rows = figures_rows(figures, PACKAGE_ROWS);
+	const struct column *total = figures_column(figures, PACKAGE_ROWS, "total_w");
+
+	panel->title = words_of("Power");
+	panel->remark = energy_words(figures);
+	if (total)
+		add_line(panel, state, "Total",
+			 figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, total), " W");
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		int id = rows->topology->units[SCOPE_PACKAGE][rows->group_of_row[row]].id;
+
+		add_unit(panel, state,
+			 rows->n_rows > FIRST_ROW + 1 ? words_of("Package %d", id).text : "Package",
+			 PACKAGE_ROWS, row);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		const struct column *column = figures_column(figures, PACKAGE_ROWS, parts[i][0]);
+
+		if (column)
+			add_line(panel, state, parts[i][1],
+				 figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column), " W");
+	}
+	add_devices(panel, state);
+}
+
+void panel_of_users(struct panel *panel, struct state *state)
+{
+	bool has_watts = state->n_users && !isnan(state->users[0].watts);
+	double all = 0;
+
+	panel->title = words_of(has_watts ? "Users of power" : "Users of the CPUs");
+	if (has_watts)
+		panel->remark = words_of(state->idle == IDLE_UNKNOWN ? "estimates, with idle"
+								     : "estimates");
+	for (size_t i = 0; i < state->n_users; i++)
+		all += has_watts ? state->users[i].watts : state->users[i].cpu_pct;
+	for (size_t i = 0; i < state->n_users; i++) {
+		const struct user_row *user = &state->users[i];
+		double value = has_watts ? user->watts : user->cpu_pct;
+
+		panel->lines[panel->count++] = (struct panel_line){
+			words_of("%s", user->name), number_words(value, 1, has_watts ? " W" : "%"),
+			.share = value / fmax(all, has_watts ? 0 : 100), .style = level_style(0.2)
+		};
+	}
+}
+
+struct widths {
+	int label, value, change, remark;
+};
+
+static int gap_and(const struct words *words)
+{
+	return *words->text ? 1 + text_width(words->text) : 0;
+}
+
+static struct widths measure(const struct panel *panel, int count, int width)
+{
+	struct widths widths = { .label = 8, .value = 7 };
+
+	for (const struct panel_line *line = panel->lines; line < panel->lines + count; line++)
+		widths = (struct widths){ MAX(widths.label, gap_and(&line->label)),
+					  MAX(widths.value, gap_and(&line->value)),
+					  MAX(widths.change, gap_and(&line->change)),
+					  MAX(widths.remark, gap_and(&line->remark)) };
+	widths.label =
+		MIN(MIN(widths.label, MOST_LABEL_WIDTH), width - widths.value - widths.change);
+	if (widths.label + widths.value + widths.change + widths.remark > width)
+		widths.remark = 0;
+	return widths;
+}
+
+void draw_panel(const struct screen *screen, struct area area, const struct panel *panel)
+{
+	draw_title(screen, &area, panel->title.text, panel->remark.text);
+	int room = MIN(area.height, MAX_PANEL_LINES);
+	int count = panel->count <= room ? panel->count : MAX(room - 1, 0);
+	struct widths widths = measure(panel, count, area.width);
+	int value_end = area.x + area.width - widths.remark - widths.change;
+	int bar_width = value_end - widths.value - area.x - widths.label;
+
+	for (int i = 0; i < count; i++) {
+		const struct panel_line *line = &panel->lines[i];
+		int y = area.y + i;
+
+		screen_put(screen, y, area.x, widths.label - 1, PLAIN, line->label.text);
+		if (bar_width >= LEAST_BAR_WIDTH)
+			draw_bar(screen, y, area.x + widths.label, bar_width, line->share,
+				 line->style);
+		screen_put_right(screen, y, value_end, BOLD, line->value.text);
+		screen_put_right(screen, y, value_end + widths.change, TITLE, line->change.text);
+		if (widths.remark)
+			screen_put_right(screen, y, area.x + area.width, PLAIN, line->remark.text);
+	}
+	if (count < panel->count && room > 0)
+		screen_print(screen, area.y + count, area.x, area.width, FAINT, "and %d more",
+			     panel->count - count);
+}

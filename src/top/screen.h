@@ -1,0 +1,69 @@
+/* The terminal, through ncurses: styles and glyphs that suit it, and text that is cut to fit. */
+#pragma once
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <wchar.h>
+
+/* The levels run from cool to hot. No meaning may rest on a style alone. */
+enum style { PLAIN, BOLD, FAINT, TITLE, SELECTED, ALERT, LEVEL, N_STYLES = LEVEL + 8 };
+
+enum { N_LEVELS = N_STYLES - LEVEL };
+
+struct glyphs {
+	const wchar_t *heights; /* from 0 to 8 eighths of a cell */
+	wchar_t bar, rule, limit, track;
+	const char *degrees, *descending, *ascending;
+};
+
+struct area {
+	int y, x, height, width;
+};
+
+struct screen {
+	void *curses; /* NULL until it is open */
+	FILE *keyboard;
+	const struct glyphs *glyphs;
+	bool has_utf8;
+	unsigned attributes[N_STYLES];
+	short pairs[N_STYLES];
+};
+
+/* Says what went wrong, and returns the exit status. Keys come from /dev/tty. */
+int screen_open(struct screen *screen);
+void screen_close(struct screen *screen);
+
+/* Gives the terminal back and stops the process, as Ctrl-Z does. Returns once it is continued. */
+void screen_suspend(void);
+void screen_follow_resize(void);
+
+/* Begins an empty picture, unless the terminal is too busy to take one without a wait. */
+bool screen_begin(struct area *whole);
+void screen_show(void);
+
+/* The next key as a character or one of curses' KEY_ codes, or -1. */
+int screen_next_key(void);
+
+/* Both write one line of at most `width` columns, and return how many they took. */
+int screen_put(const struct screen *screen, int y, int x, int width, enum style style,
+	       const char *text);
+int screen_print(const struct screen *screen, int y, int x, int width, enum style style,
+		 const char *format, ...) PRINTF_LIKE(6);
+
+/* Writes the text so that it ends before column `end`, and returns where it starts. */
+int screen_put_right(const struct screen *screen, int y, int end, enum style style,
+		     const char *text);
+
+void screen_repeat(const struct screen *screen, int y, int x, int count, enum style style,
+		   wchar_t glyph);
+
+/* The style for a share from 0 to 1. */
+enum style level_style(double share);
+
+/* Takes that many lines off the top, or the bottom, of an area. */
+struct area area_take_top(struct area *area, int height);
+struct area area_take_bottom(struct area *area, int height);
+
+/* One of `count` areas side by side, with a gap between them. */
+struct area area_column(struct area area, int index, int count);

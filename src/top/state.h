@@ -1,0 +1,61 @@
+/* All that is on the screen, as plain data, and the views that draw it. */
+#pragma once
+
+#include "format/order.h"
+#include "top/figures.h"
+#include "top/screen.h"
+#include "who/ranking.h"
+
+enum view { OVERVIEW, CPU_MAP, CPU_TABLE, DEVICE_TABLE, N_VIEWS };
+
+enum { MAX_USERS = 24 };
+
+struct user_row {
+	char name[64];
+	double watts, cpu_pct;
+};
+
+struct state {
+	struct screen screen;
+	struct figures figures;
+
+	/* What the user has chosen. */
+	enum view view;
+	bool is_paused, shows_help;
+	int map_figure;
+	struct table_position {
+		int sorted, first_row;
+		bool is_inverted;
+	} tables[N_VIEWS];
+	int page_rows; /* of the table that was drawn last */
+
+	enum { LIVE, FILE_PLAYING, PIPE_PLAYING } source;
+	int64_t period_ns; /* between samples, or between the frames of a file */
+	int steps_wanted;  /* of a file that is paused */
+	bool has_ended;
+
+	struct text verdict; /* what holds the machine back */
+	bool is_held_back;
+	struct text lack;    /* what is missing, and how to get it */
+	struct text message; /* the latest notice */
+
+	bool users_are_on_screen;
+	struct user_row users[MAX_USERS];
+	size_t n_users;
+	enum idle_source idle;
+	struct order order; /* room for sorting */
+};
+
+/* Draws the whole screen. */
+void draw_frame(struct state *state);
+
+void draw_overview(struct state *state, struct area area);
+void draw_map(struct state *state, struct area area);
+void draw_table(struct state *state, struct area area);
+void draw_help(const struct state *state, struct area area);
+void draw_key_bar(const struct state *state, struct area area);
+
+bool view_exists(const struct state *state, enum view view);
+
+/* Returns false if the key ends the program. */
+bool press_key(struct state *state, int key);

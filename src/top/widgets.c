@@ -1,0 +1,84 @@
+#include "top/widgets.h"
+
+#include "base/units.h"
+
+#include <sys/param.h>
+#include <time.h>
+
+struct words words_of(const char *format, ...)
+{
+	struct words words;
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(words.text, sizeof(words.text), format, args);
+	va_end(args);
+	return words;
+}
+
+struct words number_words(double value, int decimals, const char *unit)
+{
+	return isnan(value) ? words_of("-") : words_of("%.*f%s", decimals, value, unit);
+}
+
+struct words change_words(struct figure figure, int decimals)
+{
+	double change = figure.value - figure.before;
+
+	if (isnan(change))
+		return words_of("-");
+	return words_of("%+.*f", decimals, fabs(change) < 0.5 / pow(10, decimals) ? 0 : change);
+}
+
+struct words unit_words(const struct screen *screen, const struct column *column)
+{
+	if (column->def->unit == UNIT_CELSIUS)
+		return words_of("%s", screen->glyphs->degrees);
+	return words_of(column->def->unit == UNIT_PERCENT ? "%s" : " %s",
+			column_style(column)->symbol);
+}
+
+struct words duration_words(int64_t ns)
+{
+	long seconds = (long)((ns + NS_PER_S / 2) / NS_PER_S);
+
+	if (seconds < 3600)
+		return words_of("%ld:%02ld", seconds / 60, seconds % 60);
+	return words_of("%ld:%02ld:%02ld", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+struct words time_words(const struct interval *interval)
+{
+	time_t seconds = interval->end_epoch_ns / NS_PER_S;
+	struct words words = { "" };
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(words.text, sizeof(words.text), "%T", &local);
+	return words;
+}
+
+void draw_title(const struct screen *screen, struct area *area, const char *title,
+		const char *remark)
+{
+	struct area line = area_take_top(area, 1);
+	int end = line.x + line.width;
+
+	if (!line.height)
+		return;
+	int x = line.x + screen_put(screen, line.y, line.x, line.width, TITLE, title) + 1;
+
+	if (*remark && x + text_width(remark) <= end)
+		end = screen_put_right(screen, line.y, end, PLAIN, remark) - 1;
+	screen_repeat(screen, line.y, x, end - x, FAINT, screen->glyphs->rule);
+}
+
+void draw_bar(const struct screen *screen, int y, int x, int width, double share, enum style style)
+{
+	if (isnan(share) || width <= 0)
+		return;
+	int full = (int)lround(fmin(fmax(share, 0), 1) * width);
+
+	screen_repeat(screen, y, x, full, style, screen->glyphs->bar);
+	screen_repeat(screen, y, x + full, width - full, FAINT, screen->glyphs->track);
+}

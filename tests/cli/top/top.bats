@@ -1,0 +1,134 @@
+#!/usr/bin/env bats
+# `pwrstat top` in tmux, on recordings whose figures follow from arithmetic, and live on a tree.
+# shellcheck disable=SC2154,SC2016
+
+load ../helpers
+load ../terminal
+
+# In the first second of `two` all 32 CPUs are 20% busy; in the second CPU 5 is 90% busy and the
+# others 50%. A package draws 40 W, plus 110 W times its load, of a limit of 150 W.
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" && PYTHONPATH=$BATS_TEST_DIRNAME/../../bench python3 -Bc '
+from recordings import Server
+def record(name, *loads):
+    server = Server(len(loads[0]))
+    with open(name, "w") as file:
+        file.write(server.header())
+        file.writelines(server.interval(n, server.readings(load)) for n, load in enumerate(loads))
+record("two.pwr", [0.2] * 32, [0.5] * 5 + [0.9] + [0.5] * 26)
+record("large.pwr", [0.0] * 511 + [1.0])'
+}
+
+setup() {
+	cd "$BATS_FILE_TMPDIR" || return
+	export LC_ALL=C.UTF-8 TZ=UTC
+}
+
+teardown() {
+	close_terminal
+}
+
+# in_window COLUMNS ROWS LINE: runs a line of bash, in which $PWRSTAT is set.
+in_window() {
+	terminal -u new-session -d -x "$1" -y "$2" bash -c \
+		'trap : INT; before=$(stty -g); eval "$0"; echo "ended $?"
+		[[ $(stty -g) == "$before" ]] && echo restored; read -r' "$3"
+}
+
+# shows PATTERN...: waits for each.
+shows() {
+	local pattern
+	for pattern; do eventually screen_has "$pattern" || { screen_text && return 1; }; done
+	output=$(screen_text)
+}
+
+press() {
+	terminal send-keys "$@"
+}
+
+@test "the overview gives the recording's figures, and a reference the change from them" {
+	mkfifo "$BATS_TEST_TMPDIR/pipe" && exec 7<>"$BATS_TEST_TMPDIR/pipe"
+	in_window 80 24 "\$PWRSTAT top - <$BATS_TEST_TMPDIR/pipe" 7>&-
+	head -n 2 two.pwr >&7
+	shows 'CPUs 124.0 W +limit 300 W' 'Busy .* 20.0%' 'C6 .* 64.0%' 'Package 1 .* 62.0 W 53°C'
+	press r
+	shows 'change since'
+	tail -n 1 two.pwr >&7
+	shows 'CPUs 192.[78] W .* \+68.[78]' 'Package 1 .* 95.0 W \+33.0' '369 J in 0:02'
+	exec 7>&-
+	shows END
+	press q
+	shows 'ended 0' restored
+}
+
+@test "a file plays with pause and step, and the table sorts and scrolls" {
+	{ cat two.pwr && tail -n 1 two.pwr | sed 's/"2000000000"/"3000000000"/'; } >"$BATS_TEST_TMPDIR/three.pwr"
+	in_window 80 24 "sleep 0.2; \$PWRSTAT top $BATS_TEST_TMPDIR/three.pwr"
+	press p 3
+	shows 'at 0:01 .* PAUSED' 'all .* 20.00'
+	press n
+	shows 'at 0:02 .* PAUSED' 'Rows 1 to 18 of 32'
+	[[ $(sed -n 5p <<<"$output") =~ ^\ +0\ +2\ +5\ .*\ 90.00 ]] || complain 'CPU 5 should be first'
+	press I End
+	shows 'Rows 15 to 32 of 32' '▲Busy%'
+	[[ $(sed -n 22p <<<"$output") == *' 90.00 '* ]] || complain 'CPU 5 should be last'
+	press p
+	shows 'at 0:03 .* END'
+}
+
+@test "the map holds 512 CPUs, follows a resize, and needs neither colour nor UTF-8" {
+	in_window 160 50 'LC_ALL=C NO_COLOR=1 $PWRSTAT top large.pwr'
+	shows END
+	press Tab
+	shows 'highest 100% on CPU 511'
+	(($(grep -oE '_+ +0\b' <<<"$output" | wc -l) == 511)) || complain 'expected 511 idle CPUs'
+	run -1 grep -P '[^\x00-\x7f]|\x1b\[[0-9;]*3[0-8][;m]' < <(terminal capture-pane -p -e)
+	terminal resize-window -x 80 -y 24
+	press Right Right
+	shows '^ Busy  Clock \[Deep sleep\] Heat .{20,50}100%$' 'highest 80% on CPU 256'
+}
+
+@test "a guest gets what there is and one cure, and -o logs meanwhile" {
+	make_machine 1 2 1 && set_intel 0x55 hypervisor && set_times 2 0 0
+	in_window 80 24 "\$PWRSTAT top --sysroot $ROOT -i 50ms -o $LOG"
+	shows 'CPU time' 'There are no power.* run' 'every 0.05 s'
+	never_printed Package
+	never_printed Clock
+	press + '?'
+	shows 'every 0.1 s' 'any key goes back'
+	eventually has_lines "$LOG" 4
+	press x q
+	shows 'ended 0' restored
+	grep -q busy_pct "$LOG"
+}
+
+@test "the terminal is restored after a signal, Ctrl-Z or an error" {
+	terminal -u new-session -d -x 80 -y 24 'PS1=prompt: bash --norc'
+	press '"$PWRSTAT" top two.pwr' Enter
+	shows Overview
+	press C-z
+	shows Stopped
+	never_printed Overview
+	press fg Enter
+	shows Overview
+	press q exit Enter
+	for ending in 'C-c' 'C-\'; do
+		close_terminal || true
+		eventually eval '! terminal has-session 2>/dev/null'
+		in_window 80 24 '$PWRSTAT top two.pwr'
+		shows Overview
+		press "$ending"
+		shows 'ended 0' restored
+	done
+	terminal respawn-pane -k bash -c '"$PWRSTAT" top two.pwr -o missing/a.csv; echo "ended $?"; read -r'
+	shows 'cannot write to' 'ended 1'
+	[[ $(terminal display-message -p '#{alternate_on}#{cursor_flag}') == 01 ]]
+}
+
+@test "off a terminal, or on one that cannot be drawn on, top points to pwrstat -i 1" {
+	run --separate-stderr "$PWRSTAT" top
+	exited 2
+	said 'pwrstat -i 1'
+	in_window 80 24 'TERM=dumb $PWRSTAT top two.pwr'
+	shows "type 'dumb'" 'ended 2' restored
+}
