@@ -248,7 +248,7 @@ void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text
  */
 static int64_t patience_ns(const struct prefetch *prefetch)
 {
-	return MIN(NS_PER_MS + prefetch->n_started * 50 * NS_PER_US, prefetch->period_ns / 2);
+	return MIN(NS_PER_MS + 50 * NS_PER_US * prefetch->n_started, prefetch->period_ns / 2);
 }
 
 void prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns)
