@@ -30,11 +30,11 @@ _pwrstat_value() {
 	[[ $3 =~ ^--?[[:alpha:]-]+$ ]] || return
 	entry=$(grep -oE -m1 -- "^ +($3, --[[:alpha:]-]+|(-., )?$3) [A-Z=]+" <<<"$2") || return
 	case $entry in
-	*'--cpu LIST') ;;
+	*'--cpu LIST' | *'--gpu LIST') ;;
 	*' LIST') _pwrstat_offer "${4%"$last"}" "$last" < <(_pwrstat_columns "$1") ;;
 	*' COLUMN') _pwrstat_offer "" "$4" < <(_pwrstat_columns "$1") ;;
 	*' FORMAT') _pwrstat_offer "" "$4" < <(_pwrstat_section Formats <<<"$2") ;;
-	*' LEVEL') _pwrstat_offer "" "$4" < <(printf '%s\n' cpu core package system) ;;
+	*' LEVEL') _pwrstat_offer "" "$4" < <(printf '%s\n' cpu core l3 type node die package system device) ;;
 	*'--by WHAT') _pwrstat_offer "" "$4" < <(printf '%s\n' name process unit container cgroup user) ;;
 	*' FILE') _pwrstat_compgen file "$4" ;;
 	*' CMD' | *' SHELL') _pwrstat_compgen command "$4" ;;

@@ -51,10 +51,10 @@ _pwrstat() {
 		[[ $entry =~ '^((-.), )?(--[[:alpha:]-]+)( [A-Z=]+|\[=[A-Z]+\])? +(.*)' ]] || continue
 		letter=$match[2] name=$match[3] value=${match[4]# } about="[${match[5]//[\[\]]/}]"
 		case "$name $value" in
-		'--cpu LIST') action=' ' ;;
+		'--cpu LIST' | '--gpu LIST') action=' ' ;;
 		*' LIST' | *' COLUMN') action=_pwrstat_columns ;;
 		*' FORMAT') action='{_pwrstat_entries Formats}' ;;
-		*' LEVEL') action='(cpu core package system)' ;;
+		*' LEVEL') action='(cpu core l3 type node die package system device)' ;;
 		*' WHAT') action='(name process unit container cgroup user)' ;;
 		*' FILE') action=_files ;;
 		*' CMD' | *' SHELL') action=_command_names ;;

@@ -154,6 +154,8 @@ static json_t *describe(const struct settings_request *request, const struct set
 		info, "energy_is_noisy",
 		json_boolean(machine_filters_energy(machine, request->root, !request->no_msr)));
 	json_object_set_new(info, "families", info_families(columns));
+	json_object_set_new(info, "devices", info_devices(&machine->topology));
+	json_object_set_new(info, "total", info_total(columns));
 	return info;
 }
 

@@ -17,6 +17,13 @@ static bool outranks(const struct column *column, const struct column *other)
 	return column->availability == AVAILABLE || column->why->obstacle > other->why->obstacle;
 }
 
+/* A run that shows no device is described without them. */
+static bool would_touch_devices(const struct column *column, const struct catalogue *catalogue)
+{
+	return column->def->methods[0].devices && catalogue->topology->count[SCOPE_DEVICE] &&
+	       catalogue_find(catalogue, "device_energy", "")->availability == NOT_PROBED;
+}
+
 static json_t *family_entry(enum family family, struct columns *columns)
 {
 	static const struct reason no_states = { OBSTACLE_ABSENT,
@@ -28,7 +35,8 @@ static json_t *family_entry(enum family family, struct columns *columns)
 	for (size_t i = 0; i < columns->count; i++) {
 		struct column *column = columns->items[i];
 
-		if (column->def->family != family)
+		if (column->def->family != family ||
+		    would_touch_devices(column, columns->catalogue))
 			continue;
 		bool is_ready = column_probe(column, columns->catalogue) == AVAILABLE;
 

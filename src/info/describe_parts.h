@@ -21,3 +21,5 @@ json_t *info_cpus(const struct cpuset *cpus);
 
 /* Sets the object's "cause" and "cure", and returns it. `why` may be NULL. */
 json_t *info_explained(json_t *object, const struct reason *why);
+json_t *info_devices(const struct topology *topology);
+json_t *info_total(const struct columns *columns);

@@ -48,6 +48,8 @@ static const struct format *const formats[] = {
 
 static int show(struct session *session, const struct info_options *options)
 {
+	column_probe(columns_built_in(&session->meter.columns, "total_w"),
+		     &session->meter.catalogue);
 	struct info_report report = { info_document(session), options->verbose };
 	struct reports reports;
 

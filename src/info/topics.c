@@ -314,6 +314,28 @@ static void unread_registers(struct text *out, const json_t *info)
 									     : "not read: ");
 }
 
+static void device(struct text *out, const json_t *entry)
+{
+	text_add_format(out, "%s: ", info_string_at(entry, "device"));
+	text_add(out, info_string_at(entry, "name"));
+	clause_string(out, entry, "bus", "at ");
+	clause_string(out, entry, "source", "from ");
+	clause_flag(out, entry, "integrated", "energy integrated from power");
+	add_explanation(out, entry, "unread: ");
+}
+
+static void total(struct text *out, const json_t *info)
+{
+	if (json_array_size(info_at(info, "devices")))
+		clause_string(out, info, "total", "");
+}
+
+static void plain_total(struct text *out, const json_t *info)
+{
+	if (!json_array_size(info_at(info, "devices")))
+		clause_string(out, info, "total", "");
+}
+
 #define PACKAGES "registers.packages"
 
 /* A topic with the label of the one before continues it. */
@@ -372,6 +394,9 @@ const struct topic info_topics[] = {
 	  .phrase = limit_windows,
 	  .is_detail = true },
 	{ .label = "Rating", .entries_path = PACKAGES, .phrase = rating, .is_detail = true },
+	{ .label = "Devices", .entries_path = "devices", .phrase = device },
+	{ .label = "Total power", .phrase = total },
+	{ .label = "Total power", .phrase = plain_total, .is_detail = true },
 	{ .label = "Caveat", .phrase = energy_noise },
 	{ .label = "Registers", .phrase = unread_registers, .is_detail = true },
 };

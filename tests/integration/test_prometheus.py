@@ -41,6 +41,10 @@ for n in 0 1; do
     put "$CPUS/cpu$n/thermal_throttle/package_throttle_count" 0
     set_msr $n 0x60D 0
 done
+card=devices/pci0000:00/0000:03:00.0
+put_in "$HWMON/hwmon2" name=amdgpu power1_average=120000000 power1_cap=150000000
+put "sys/$card/power/runtime_status" active "sys/$card/gpu_busy_percent" 97
+ln -s "../../../$card" "$ROOT/$HWMON/hwmon2/device"
 """
 
 

@@ -116,3 +116,39 @@ setup() {
 	printed 'id="device-totals"'
 	never_printed '<b>"'
 }
+
+add_gpu() {
+	local card=devices/pci0000:00/0000:03:00.0
+	make_machine 1 1 1
+	add_zone 0 package-0
+	put_in "$HWMON/hwmon0" name=amdgpu power1_average=120000000 power1_cap=150000000
+	put "sys/$card/power/runtime_status" active
+	ln -s "../../../$card" "$ROOT/$HWMON/hwmon0/device"
+}
+
+@test "info lists the devices and says what the total is made of" {
+	add_gpu
+	on_tree info
+	printed 'at 0000:03:00.0'
+	printed 'the sum of the packages and gpu0'
+}
+
+@test "bench compares by the total where there is a GPU, and a recording has the GPU" {
+	add_gpu
+	local file=$ROOT/$POWERCAP/intel-rapl:0/energy_uj
+	local use="read -r uj <$file; echo >$file \$((uj + 1000000 *"
+	on_tree bench -r 2 -o out.json "$use 1))" "$use 90))"
+	succeeded
+	jq -e '.main_key == "total_j" and all(.results[1].runs[]; (.total_j - .dgpu_j - 90 | fabs) < 0.001)' out.json
+	measure -o run.pwr --by device -- 'spend 0 1; sleep 0.05'
+	cells_are device_w 120~0.5
+	"$PWRSTAT" replay run.pwr --csv --by device | cmp - "$LOG"
+}
+
+@test "a document without device columns describes the machine without reading them" {
+	add_gpu
+	ASAN_OPTIONS=detect_leaks=0 strace -fo trace -e trace=openat \
+		"$PWRSTAT" --sysroot "$ROOT" --show pkg_w -n 1 -i 0.01 -f json >/dev/null
+	grep -q energy_uj trace
+	run ! grep power1_average trace
+}
