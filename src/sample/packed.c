@@ -1,10 +1,16 @@
 /*
  * A reading is a byte of flags, and then what differs from the reading before it, as numbers of
- * seven bits to the byte.
+ * seven bits to the byte. A row of equal readings is the first and their count.
  */
 #include "sample/packed.h"
 
-enum { STATE_BITS = 3, NEW_TIME = 1 << 2, NEW_INTEGER = 1 << 3, NEW_BITS = 1 << 4 };
+enum {
+	STATE_BITS = 3,
+	NEW_TIME = 1 << 2,
+	NEW_INTEGER = 1 << 3,
+	NEW_BITS = 1 << 4,
+	REPEATS = 1 << 5
+};
 
 _Static_assert((int)READING_LOST <= STATE_BITS, "a reading's state fits its bits");
 
@@ -26,7 +32,19 @@ static uint64_t take_number(const uint8_t **at)
 	}
 }
 
-static void add_reading(struct text *out, const struct reading *reading, const struct reading *last)
+static int count_equal(const struct reading *readings, int most)
+{
+	int count = 1;
+
+	while (count < most && readings[count].bits == readings->bits &&
+	       readings[count].elapsed_ns == readings->elapsed_ns &&
+	       readings[count].state == readings->state)
+		count++;
+	return count;
+}
+
+static void add_reading(struct text *out, const struct reading *reading, int count,
+			const struct reading *last)
 {
 	bool is_integer = reading->value >= 1 && reading->value < 0x1p53 &&
 			  reading->value == floor(reading->value);
@@ -34,14 +52,17 @@ static void add_reading(struct text *out, const struct reading *reading, const s
 
 	if (reading->bits != last->bits)
 		flags |= is_integer ? NEW_INTEGER : NEW_BITS;
-	add_number(out, flags);
+	add_number(out, flags | (count > 1 ? REPEATS : 0));
 	if (flags & NEW_TIME)
 		add_number(out, reading->elapsed_ns ^ last->elapsed_ns);
 	if (flags & (NEW_INTEGER | NEW_BITS))
 		add_number(out, is_integer ? (uint64_t)reading->value : reading->bits);
+	if (count > 1)
+		add_number(out, count);
 }
 
-static void take_reading(struct reading *reading, const uint8_t **at)
+/* Returns how often it stands. */
+static uint64_t take_reading(struct reading *reading, const uint8_t **at)
 {
 	uint64_t flags = take_number(at);
 
@@ -52,6 +73,7 @@ static void take_reading(struct reading *reading, const uint8_t **at)
 		reading->value = (double)take_number(at);
 	if (flags & NEW_BITS)
 		reading->bits = take_number(at);
+	return flags & REPEATS ? take_number(at) : 1;
 }
 
 void interval_pack(struct text *out, const struct interval *interval,
@@ -69,8 +91,12 @@ void interval_pack(struct text *out, const struct interval *interval,
 		const struct reading *reading = &interval->readings[counter->slot];
 
 		add_number(out, count[counter->scope]);
-		for (int left = count[counter->scope]; left; left--, last = reading++)
-			add_reading(out, reading, last);
+		for (int left = count[counter->scope], n_equal; left; left -= n_equal) {
+			n_equal = count_equal(reading, left);
+			add_reading(out, reading, n_equal, last);
+			last = reading;
+			reading += n_equal;
+		}
 	}
 }
 
@@ -89,9 +115,8 @@ void interval_unpack(struct interval *interval, const uint8_t *bytes,
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
 		struct reading *into = &interval->readings[catalogue->wanted[i]->slot];
 
-		for (uint64_t left = take_number(&bytes); left; left--) {
-			take_reading(&reading, &bytes);
-			*into++ = reading;
-		}
+		for (const struct reading *end = into + take_number(&bytes); into < end;)
+			for (uint64_t left = take_reading(&reading, &bytes); left; left--)
+				*into++ = reading;
 	}
 }
