@@ -81,22 +81,22 @@ load ../helpers
 }
 
 @test "a frequency of 0 or <unknown> is missing, and leaves the mean alone" {
-	make_machine 1 3 1
+	make_machine 1 5 1
 	set_cpufreq 0 scaling_cur_freq=0
 	set_cpufreq 1 'scaling_cur_freq=<unknown>'
-	set_cpufreq 2 scaling_cur_freq=2400000
+	set_cpufreq '2 3 4' scaling_cur_freq=2400000
 	measure --by cpu -- :
-	cells_are cur_mhz '- - 2400'
+	cells_are cur_mhz '- - 2400 2400 2400'
 	measure -- :
 	cells_are cur_mhz 2400
 }
 
 @test "a sum is missing if one of its members is, while a ratio uses the others" {
-	make_machine 2 1 1
+	make_machine 2 2 1
 	add_zone 0 package-0
 	add_zone 1 package-1
-	set_times 2 50 50
-	measure -- "spend 0 5; put $(zone 1)/energy_uj ''; set_stat '0 51 0 0 53' '1 0 0 0 0'"
+	set_times 4 50 50
+	measure -- "spend 0 5; put $(zone 1)/energy_uj ''; set_stat {0..2}' 51 0 0 53' '3 0 0 0 0'"
 	cells_are pkg_j -
 	cells_are busy_pct 25
 }
