@@ -62,13 +62,15 @@ static void list_users(struct display *display, const struct usage *usage)
 
 	ranking_make(&display->ranking, usage, RANK_BY_POWER, MAX_USERS);
 	state->idle = ranking->idle;
-	for (state->n_users = 0; state->n_users < MIN(ranking->count, MAX_USERS);
-	     state->n_users++) {
-		const struct ranked *row = &ranking->rows[state->n_users];
+	state->users_have_watts = !isnan(ranking->total.watts);
+	state->n_users = 0;
+	for (size_t i = 0; i < MIN(ranking->count, MAX_USERS); i++) {
+		const struct ranked *row = &ranking->rows[i];
 		struct user_row *user = &state->users[state->n_users];
 
-		*user = (struct user_row){ .watts = row->watts, .cpu_pct = row->cpu_pct };
+		user->value = state->users_have_watts ? row->watts : row->cpu_pct;
 		parse_one_line(user->name, sizeof(user->name), row->name, strlen(row->name));
+		state->n_users += !isnan(user->value);
 	}
 }
 

@@ -17,8 +17,9 @@ static const char *const trend_keys[N_TRENDS][MAX_CHOICES] = {
 static const char *const energy_keys[MAX_CHOICES] = { "total_j", "pkg_j", "psys_j", "dgpu_j" };
 
 static const char *const panel_keys[] = {
-	"pkg_w",           "cores_w",       "gpu_w",           "ram_w",    "psys_w",
-	"battery_w",       "total_w",       "core_temp_c",     "device_w", "device_limit_pct",
+	"pkg_w",           "cores_w",       "gpu_w",
+	"ram_w",           "psys_w",        "total_w",
+	"core_temp_c",     "device_w",      "device_limit_pct",
 	"device_busy_pct", "device_temp_c", "device_throttle",
 };
 

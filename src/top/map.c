@@ -113,12 +113,16 @@ static void draw_cell(const struct map *map, int y, int x, int row)
 	struct words value = figures_have_reference(&map->state->figures)
 				     ? change_words(figure, 0)
 				     : number_words(figure.value, 0, "");
-	int value_x =
-		screen_put_right(screen, y, end, width >= WITH_BAR ? BOLD : PLAIN, value.text);
 
-	if (width < WITH_BAR)
-		screen_repeat(screen, y, x, MIN(value_x - x, MAX(end - x - 5, 1)), style, glyph);
-	else if (!isnan(figure.value))
+	if (width < WITH_BAR) {
+		int block_width = MAX(end - x - VALUE_WIDTH + 1, 1);
+
+		screen_repeat(screen, y, x, block_width, style, glyph);
+		screen_put(screen, y, x + block_width, VALUE_WIDTH - 1, PLAIN, value.text);
+		return;
+	}
+	screen_put_right(screen, y, end, BOLD, value.text);
+	if (!isnan(figure.value))
 		draw_bar(screen, y, x, end - VALUE_WIDTH - x, share, style);
 }
 

@@ -30,7 +30,7 @@ static int column_height(const struct layout *layout, int column)
 	return height;
 }
 
-/* The two panels of time share a column, and in a narrow window so do the other two. */
+/* The two panels of time share a column. In a narrow window the users join the shorter one. */
 static void assign_columns(struct layout *layout, int width)
 {
 	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1;
@@ -43,6 +43,9 @@ static void assign_columns(struct layout *layout, int width)
 		layout->columns[i] = column;
 	}
 	layout->n_columns = column + 1;
+	if (column == 1 && layout->columns[POWER] == 1 &&
+	    column_height(layout, 0) < layout->heights[POWER])
+		layout->columns[USERS] = 0;
 }
 
 /* The list of users gives way first, and then the longest panel; one too short to read goes. */

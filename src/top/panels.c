@@ -122,9 +122,10 @@ static void add_devices(struct panel *panel, struct state *state)
 
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		struct cell reasons = figures_cell(figures, DEVICE_ROWS, row, throttle);
+		const struct device *device = &rows->topology->devices[rows->group_of_row[row]];
 		int count = panel->count;
 
-		add_unit(panel, state, rows->topology->devices[rows->group_of_row[row]].id,
+		add_unit(panel, state, device->kind == DEVICE_GPU ? device->id : device->name,
 			 DEVICE_ROWS, row);
 		if (panel->count > count && cell_has_value(reasons) && reasons.value)
 			panel->lines[MIN(count, MAX_PANEL_LINES - 1)].remark =
@@ -148,8 +149,10 @@ static struct words energy_words(const struct figures *figures)
 void panel_of_power(struct panel *panel, struct state *state)
 {
 	static const char *const parts[][2] = {
-		{ "cores_w", "  Cores" }, { "gpu_w", "  Graphics" },  { "ram_w", "Memory" },
-		{ "psys_w", "Platform" }, { "battery_w", "Battery" },
+		{ "cores_w", "  Cores" },
+		{ "gpu_w", "  Graphics" },
+		{ "ram_w", "Memory" },
+		{ "psys_w", "Platform" },
 	};
 	struct figures *figures = &state->figures;
 	const struct rows *rows = figures_rows(figures, PACKAGE_ROWS);
@@ -179,7 +182,7 @@ void panel_of_power(struct panel *panel, struct state *state)
 
 void panel_of_users(struct panel *panel, struct state *state)
 {
-	bool has_watts = state->n_users && !isnan(state->users[0].watts);
+	bool has_watts = state->users_have_watts;
 	double all = 0;
 
 	panel->title = words_of(has_watts ? "Users of power" : "Users of the CPUs");
@@ -187,15 +190,15 @@ void panel_of_users(struct panel *panel, struct state *state)
 		panel->remark = words_of(state->idle == IDLE_UNKNOWN ? "estimates, with idle"
 								     : "estimates");
 	for (size_t i = 0; i < state->n_users; i++)
-		all += has_watts ? state->users[i].watts : state->users[i].cpu_pct;
+		all += state->users[i].value;
 	for (size_t i = 0; i < state->n_users; i++) {
 		const struct user_row *user = &state->users[i];
-		double value = has_watts ? user->watts : user->cpu_pct;
 
-		panel->lines[panel->count++] = (struct panel_line){
-			words_of("%s", user->name), number_words(value, 1, has_watts ? " W" : "%"),
-			.share = value / fmax(all, has_watts ? 0 : 100), .style = level_style(0.2)
-		};
+		panel->lines[panel->count++] =
+			(struct panel_line){ words_of("%s", user->name),
+					     number_words(user->value, 1, has_watts ? " W" : "%"),
+					     .share = user->value / fmax(all, has_watts ? 0 : 100),
+					     .style = level_style(0.2) };
 	}
 }
 

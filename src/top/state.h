@@ -12,7 +12,7 @@ enum { MAX_USERS = 24 };
 
 struct user_row {
 	char name[64];
-	double watts, cpu_pct;
+	double value; /* watts, or else the share of a CPU in percent */
 };
 
 struct state {
@@ -42,6 +42,7 @@ struct state {
 	bool users_are_on_screen;
 	struct user_row users[MAX_USERS];
 	size_t n_users;
+	bool users_have_watts;
 	enum idle_source idle;
 	struct order order; /* room for sorting */
 };

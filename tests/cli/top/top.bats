@@ -81,7 +81,7 @@ press() {
 	shows END
 	press Tab
 	shows 'highest 100% on CPU 511'
-	(($(grep -oE '_+ +0\b' <<<"$output" | wc -l) == 511)) || complain 'expected 511 idle CPUs'
+	(($(grep -oE '_+0\b' <<<"$output" | wc -l) == 511)) || complain 'expected 511 idle CPUs'
 	run -1 grep -P '[^\x00-\x7f]|\x1b\[[0-9;]*3[0-8][;m]' < <(terminal capture-pane -p -e)
 	terminal resize-window -x 80 -y 24
 	press Right Right
