@@ -14,7 +14,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lab"))
 
 from figures import Reading, judge, print_table  # noqa: E402
-from harness import Boot, start  # noqa: E402
+from harness import Boot, Guest, start  # noqa: E402
 
 EXIT_US = 100
 MSR_EXIT_NS = 0x1AC200
@@ -74,6 +74,14 @@ SHARES = [
 ]
 
 
+def reading_of(job: Job, guest: Guest) -> Reading:
+    with contextlib.redirect_stdout(io.StringIO()):  # a guest shows each step that is asked for
+        step = guest[job.name]
+    if step.status:
+        sys.exit(f"{job.name}: {step.stderr}")
+    return Reading.parse(step.stdout)
+
+
 def less_idle(run: Reading, idle: Reading) -> Reading:
     share = run.seconds / idle.seconds
     return Reading(run.seconds, run.cpu_s, run.peak_kb, run.wakeups - share * idle.wakeups,
@@ -93,15 +101,8 @@ def measure(jobs: list[Job], n_cpus: int) -> dict[str, Reading]:
                        timeout_s=3600))
     if isinstance(guest, str):
         sys.exit(guest)
-
-    def reading(job: Job) -> Reading:
-        with contextlib.redirect_stdout(io.StringIO()):  # a guest shows each step that is asked for
-            step = guest[job.name]
-        if step.status:
-            sys.exit(f"{job.name}: {step.stderr}")
-        return Reading.parse(step.stdout)
-
-    costs = {job.name: less_idle(reading(job), reading(idle[job.exit_us])) for job in jobs}
+    costs = {job.name: less_idle(reading_of(job, guest), reading_of(idle[job.exit_us], guest))
+             for job in jobs}
     print(f"For each sample on {n_cpus} emulated CPUs that take {EXIT_US} us to wake:")
     print_table([("", "Wake-ups", "Any awake", "Any waking", "First to last", "Instructions",
                   "Peak memory")] + [
