@@ -142,7 +142,10 @@ struct cpu_plan {
 	struct worker *worker;
 };
 
-/* Returns how many CPUs have jobs that a thread may do. */
+/*
+ * Returns how many CPUs have jobs that a thread may do. Waking among many threads, the caller is
+ * often moved to another CPU, so there are none if that could be an isolated one.
+ */
 static int count_jobs(const struct prefetch *prefetch, struct cpu_plan *plans)
 {
 	const struct machine *machine = prefetch->machine;
@@ -150,10 +153,13 @@ static int count_jobs(const struct prefetch *prefetch, struct cpu_plan *plans)
 	int n_cpus = 0;
 
 	pinned_allowed_cpus(&allowed);
+	FOR_EACH_IN_CPUSET(number, &machine->isolated)
+		if (cpuset_has(&allowed, number))
+			return 0;
 	for (size_t i = 0; i < prefetch->n_jobs; i++) {
 		int cpu = prefetch->jobs[i].cpu, number = machine->topology.cpus[cpu].number;
 
-		if (cpuset_has(&allowed, number) && !cpuset_has(&machine->isolated, number))
+		if (cpuset_has(&allowed, number))
 			n_cpus += plans[cpu].n_jobs++ == 0;
 	}
 	return n_cpus;

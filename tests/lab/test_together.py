@@ -36,7 +36,7 @@ HINDERED = {
     "cpuset": CGROUP.format("cpuset.cpus", "1-10") + during(":"),
     "cpuset shrinks": CGROUP.format("cpuset.cpus", "0-13") + during(
         "echo 0-1 >/sys/fs/cgroup/$$/cpuset.cpus"),
-    "few threads": CGROUP.format("pids.max", 6) + during(":"),
+    "few threads": CGROUP.format("pids.max", 6) + during(":", f"taskset -c 0-13 {LOG}"),
     "no locked memory": "ulimit -l 0; " + during(":"),
     "real-time task": during(
         "(chrt -f 60 timeout 0.22 chrt -f 50 taskset -c 4 bash -c 'while :; do :; done')",
@@ -73,8 +73,7 @@ def boot(name, steps, cmdline, **options):
 # Under nohz_full another CPU keeps its tick, which would drown the count of wake-ups.
 BOOTS = [boot(f"together-{kernel}", STEPS, "isolcpus", kernel=kernel, slow=kernel != "6.12")
          for kernel in ("6.12", "6.1", "new")]
-TICKLESS = boot("tickless", {name: STEPS[name] for name in ("settle", *SOURCES, "all cpus")},
-                "nohz_full", slow=True)
+TICKLESS = boot("tickless", {"all cpus": during(":")}, "nohz_full", slow=True)
 
 
 def rise(step):
@@ -123,15 +122,21 @@ def test_figures_read_by_threads_are_true(guest, sources):
     assert wrong(truth, rows, JOULES if sources == "raw MSRs" else ()) == []
 
 
-@on(*BOOTS, TICKLESS)
+@on(*BOOTS)
 @pytest.mark.parametrize("sources", SOURCES)
 def test_quiet_cpus_that_are_left_out_are_not_woken(guest, sources):
     assert max(rise(guest[sources])[2]) < 8
 
 
-@on(*BOOTS, TICKLESS)
+@on(*BOOTS)
 def test_quiet_cpus_are_read_without_a_thread(guest):
     assert pinned_cpus(guest["all cpus"]) == list(range(14))
+    assert faults(guest, guest["all cpus"].rows()) == []
+
+
+@on(TICKLESS)
+def test_no_thread_starts_where_the_reader_could_be_moved_to_a_quiet_cpu(guest):
+    assert len(guest["all cpus"].files["threads"].splitlines()) == 1
     assert faults(guest, guest["all cpus"].rows()) == []
 
 
