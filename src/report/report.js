@@ -19,10 +19,13 @@ function clamp(value, least, most) {
 function describeTime(chart, slot) {
 	const [from, to] = chart.edges_s.slice(slot, slot + 2);
 	const decimals = to - from < 10 ? 3 : 0;
-	const date = new Date((run.epoch_s + to) * 1000).toISOString();
 
 	make("div", `${from.toFixed(decimals)} to ${to.toFixed(decimals)} s`, readout);
-	make("small", `ending ${date.slice(0, 10)} ${date.slice(11, 19)} UTC`, readout);
+	// Curves of several runs have no date in common.
+	if ("epoch_s" in run) {
+		const date = new Date((run.epoch_s + to) * 1000).toISOString();
+		make("small", `ending ${date.slice(0, 10)} ${date.slice(11, 19)} UTC`, readout);
+	}
 	const phase = run.phases.find(candidate => candidate.to_s > (from + to) / 2);
 	if (phase && phase.name)
 		make("b", phase.name, make("div", "", readout));

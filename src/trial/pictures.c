@@ -308,8 +308,8 @@ static void draw_setting(struct text *out, const struct scatter *scatter, size_t
 	text_free(&tooltip);
 	if (trial->n_candidates > MOST_NAMED && !candidate->is_on_front)
 		return;
-	text_add_format(out, "<text x=\"%.2f%%\" y=\"%.2f%%\" dy=\"-8\" %s>", x, y,
-			x > 75 ? "dx=\"-4\" text-anchor=\"end\"" : "dx=\"4\"");
+	text_add_format(out, "<text x=\"%.2f%%\" y=\"%.2f%%\" %s>", x, y,
+			x > 50 ? "dx=\"-6\" dy=\"16\" text-anchor=\"end\"" : "dx=\"6\" dy=\"-8\"");
 	if (candidate->is_on_front)
 		add_label(out, trial, index);
 	else
