@@ -19,7 +19,7 @@ from harness import ROOT, Boot, start  # noqa: E402
 Targets = list[tuple[str, float, float]]
 
 SLEEPERS = 2000
-FEW, MANY = 2, 12
+FEW, MANY, OUR_MANY = 2, 12, 202  # our samples stand out from an idle kernel only in number
 EXCHANGES = 20000  # of a byte between two processes on one CPU, which is two switches
 QUIET_S = 60
 
@@ -40,17 +40,20 @@ STEPS = {
         load crowd sleeper 0 1e7 {SLEEPERS} &>/dev/null &
         powertop --csv=/tmp/warm.csv --time=1 &>/dev/null
         sleep 30""",
-    **{name: "\n".join(f"meter --lab {command.replace('@', str(n))}" for n in (FEW, MANY))
+    **{name: "\n".join(f"meter --lab {command.replace('@', str(n))}"
+                       for n in (FEW, MANY, *[OUR_MANY] * (name in OURS)))
        for name, command in TOOLS.items()},
     "idle": f"meter --lab sleep {QUIET_S}",
     "switches": ECHO,
     **{f"switches, {name}": f"{name} -i 1h >/dev/null & sleep 5; {ECHO}; kill $!; wait"
        for name in OURS},
+    # The interval is short of the 30 s at which energy counters are read in any case.
     "between": """
-        pwrstat who -i 1h >/dev/null &
-        sleep 10
+        meter --lab sleep 15
+        pwrstat who -i 25 >/dev/null &
+        sleep 3
         switches() { awk '{ n += $3 } END { print n }' /proc/$!/task/*/schedstat; }
-        switches; meter --lab sleep 20; switches
+        switches; meter --lab sleep 15; switches
         kill $!; wait""",
 }
 
@@ -68,20 +71,20 @@ def in_lab() -> Targets:
 
     each, whole, rows = {}, {}, [("", "A sample", f"A run of {MANY} s", "A switch", "Peak memory")]
     for name in TOOLS:
-        few, many = map(Reading.parse, lines[name])
-        each[name], whole[name] = (own(many) - own(few)) / (MANY - FEW), own(many)
+        runs = list(map(Reading.parse, lines[name]))
+        each[name] = (own(runs[-1]) - own(runs[0])) / ((OUR_MANY if name in OURS else MANY) - FEW)
+        whole[name] = own(runs[1])
         switch = "-"
         if name in OURS:
             traced = Reading.parse(lines[f"switches, {name}"][0])
             switch = f"{(own(traced) - own(bare)) / (2 * EXCHANGES):.0f}"
         rows.append((name, f"{each[name] / 1e6:.2f} M", f"{whole[name] / 1e6:.0f} M", switch,
-                     f"{many.peak_kb / 1024:.1f} MB"))
+                     f"{runs[1].peak_kb / 1024:.1f} MB"))
     print(f"Instructions on 8 emulated CPUs, kernel included, with {SLEEPERS} sleeping processes:")
     print_table(rows)
-    before, line, after = lines["between"]
-    between = Reading.parse(line)
-    print(f"The CPUs wake {between.wakeups / between.seconds:.1f} times a second between samples, "
-          f"and {idle.wakeups / idle.seconds:.1f} without pwrstat.\n")
+    without, before, between, after = lines["between"]
+    print(f"In 17 s between two samples the CPUs wake {Reading.parse(between).wakeups:.0f} times, "
+          f"and {Reading.parse(without).wakeups:.0f} times without pwrstat.\n")
     return [("a sample: pwrstat who / powertop", each["pwrstat who"] / each["powertop"], 0.1),
             ("a run: pwrstat who / powertop", whole["pwrstat who"] / whole["powertop"], 0.1),
             ("a sample: pwrstat who --wakeups / powertop",

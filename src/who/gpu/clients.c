@@ -114,7 +114,7 @@ static void read_told(struct gpu_clients *clients, int gpu)
 /* One that its process has closed may live on in another, so its count is kept for a while. */
 static void read_known(struct gpu_clients *clients, int64_t now_ns)
 {
-	struct drm_client drm;
+	struct drm_client drm = { 0 };
 	size_t kept = 0;
 
 	for (size_t i = 0; i < clients->count; i++) {

@@ -137,8 +137,8 @@ static int compare_rows(const void *left_row, const void *right_row, void *by)
 		lead = score_of(left, order) - score_of(right, order);
 	if (lead == 0)
 		lead = score_of(left, RANK_BY_CPU) - score_of(right, RANK_BY_CPU);
-	if (lead == 0)
-		lead = strcmp(right->name, left->name);
+	if (lead == 0 && strcmp(left->name, right->name) != 0)
+		return strcmp(left->name, right->name);
 	if (lead == 0)
 		lead = right->pid - left->pid;
 	return (lead < 0) - (lead > 0);

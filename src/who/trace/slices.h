@@ -38,5 +38,5 @@ void slices_take(struct slices *slices, const struct trace_event *event);
  * Ends the CPU's interval: charges the open slice up to now, and adds what was no process's to the
  * usage. `counts` is NULL unless the CPU was woken to read them. A tick is of COUNT_BUSY_TICKS.
  */
-void slices_cut(struct slices *slices, int cpu, int64_t now_ns, const uint64_t *counts,
+void slices_cut(struct slices *slices, int index, int64_t now_ns, const uint64_t *counts,
 		double tick_s);

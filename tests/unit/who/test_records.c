@@ -35,10 +35,12 @@ static bool put(struct rings *rings, int cpu, uint32_t type, uint16_t misc, cons
 
 	if (page->data_head - page->data_tail + header.size >= DATA_BYTES)
 		return false;
+	char record[128] = { 0 };
+
+	memcpy(record, &header, sizeof(header));
+	memcpy(record + sizeof(header), words, bytes);
 	for (size_t i = 0; i < header.size; i++)
-		((char *)page)[PAGE_BYTES + page->data_head++ % DATA_BYTES] =
-			(char)(i < sizeof(header) ? ((const char *)&header)[i]
-						  : ((const char *)words)[i - sizeof(header)]);
+		((char *)page)[PAGE_BYTES + page->data_head++ % DATA_BYTES] = record[i];
 	return true;
 }
 

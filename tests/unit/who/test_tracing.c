@@ -73,7 +73,7 @@ static void close_scene(struct scene *scene)
 /* A tick is a nanosecond. CPU 0 runs at 3 GHz and CPU 1 at 1 GHz. */
 static void spend(struct scene *scene, int cpu, int ms)
 {
-	scene->counts[cpu][COUNT_CYCLES] += (cpu ? 1 : 3) * ms * NS_PER_MS;
+	scene->counts[cpu][COUNT_CYCLES] += ms * NS_PER_MS * (cpu ? 1 : 3);
 	scene->counts[cpu][COUNT_BUSY_TICKS] += ms * NS_PER_MS;
 }
 
