@@ -29,6 +29,7 @@ struct who_config {
 			       cycles */
 	bool has_command;   /* this program's children and their descendants are one row */
 	bool shares_gpus;   /* only root can see every process's use of them */
+	bool leaves_self_out;
 	bool no_perf;
 	const struct privilege *privilege; /* for messages: lent capabilities are not used */
 

@@ -98,6 +98,8 @@ static struct usage_row *row_of(struct processes *processes, const struct proces
 
 static void settle(struct processes *processes, struct process *process)
 {
+	if (processes->leaves_self_out && process->pid == processes->own_pid)
+		return;
 	if (process->cpu_s == 0 && process->wakeups == 0 && !process->has_used_gpu)
 		return;
 	struct usage_row *row = row_of(processes, process);

@@ -35,8 +35,9 @@ struct processes {
 	int own_pid;      /* 0 if /proc does not show it */
 	bool has_command; /* this program's children from now on, and their descendants, are it */
 	bool is_in_a_namespace; /* so that the host's ids are not ours, and outsiders have none */
-	bool has_missed_news;   /* so that some may have gone unannounced */
-	unsigned round;         /* of reading: /proc is asked about a group once in each */
+	bool leaves_self_out;
+	bool has_missed_news; /* so that some may have gone unannounced */
+	unsigned round;       /* of reading: /proc is asked about a group once in each */
 	struct process **all;
 	size_t count, sweep_at;
 	struct lookup by_pid;

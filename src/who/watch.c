@@ -38,6 +38,7 @@ struct who *who_open(struct meter *meter, const struct who_config *config)
 	if (config->n_idle)
 		usage_give_idle(&who->usage, config->idle_w, config->n_idle);
 	processes_init(&who->processes, &meter->root, &who->usage, config->by);
+	who->processes.leaves_self_out = config->leaves_self_out;
 	if (meter->root.sysroot)
 		reason_give(&who->limits.tracing, OBSTACLE_LEFT_OUT, "",
 			    "a copy of a machine's files cannot be traced");

@@ -26,6 +26,7 @@ void culprits_begin(struct culprits *culprits, struct session *session)
 		return;
 	culprits->who =
 		who_open(&session->meter, &(struct who_config){ .finds_wakeups = true,
+								.leaves_self_out = true,
 								.no_perf = options->no_perf,
 								.privilege = &session->privilege });
 	culprits->n_cpus = cpuset_count(&session->meter.machine.online);

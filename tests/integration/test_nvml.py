@@ -207,3 +207,22 @@ while True: (square @ square).sum().item()'""")])
         load.kill()
     watts = statistics.fmean(map(float, peer.communicate()[0].split()))
     assert float(rows_of(ours.stdout)[0]["dgpu_w"]) == pytest.approx(watts, rel=0.05)
+
+
+def test_who_splits_a_card_among_its_processes(server):
+    root = server.folder / "root"
+    for card in CARDS:
+        if card not in (0, 2):
+            shutil.rmtree(root / f"sys/bus/pci/drivers/nvidia/0000:0{card}:00.0")
+    for pid, name in (100, "train"), (200, "serve"):
+        (root / f"proc/{pid}").mkdir()
+        (root / f"proc/{pid}/stat").write_text(f"{pid} ({name}) S{' 1' * 49}\n")
+    log = server.folder / "who.csv"
+    subprocess.run([os.environ["PWRSTAT"], "who", "--sysroot", root, "-o", log, "--", *TRAIN],
+                   env=server.environment, check=True)
+    rows = rows_of(log.read_text())
+    joules = {row["name"]: float(row["est_gpu_j"]) for row in rows}
+    assert joules["train"] == pytest.approx(0.75 * BURST_JOULES, rel=0.05)
+    assert joules["serve"] == pytest.approx(0.25 * BURST_JOULES, rel=0.05)
+    assert joules["(not seen)"] == pytest.approx(BURST_JOULES, rel=0.05)
+    assert joules["(idle machine)"] == pytest.approx(162 * float(rows[0]["interval_s"]), rel=0.1)

@@ -170,7 +170,9 @@ def test_each_load_gets_what_it_adds(guest):
     step = guest["loads"]
     rows = by_name(step.rows("run.csv"))
     print(step.files["table.txt"])
-    for name, package, busy_s in ("alpha", 0, 0.6), ("beta", 0, 0.2), ("gamma", 1, 0.4):
+    for name, package, duty_s in ("alpha", 0, 0.6), ("beta", 0, 0.2), ("gamma", 1, 0.4):
+        busy_s = float(step.files[name])  # with the few milliseconds of starting it
+        assert busy_s == approx(duty_s, abs=0.02)
         assert rows[name]["est_j"] == approx(BUSY_CPU_W[package] * busy_s, rel=0.05)
         assert rows[name]["wakeups_per_s"] == approx(100 / 5, rel=0.1)
     assert rows["(idle machine)"]["est_w"] == approx(sum(IDLE_W), rel=0.005)
