@@ -249,10 +249,10 @@ struct cell figures_cell(struct figures *figures, enum row_set set, int row,
 	return cell_at(&figures->now, set, row, column);
 }
 
-struct figure figures_get(struct figures *figures, enum row_set set, int row,
+struct number figures_get(struct figures *figures, enum row_set set, int row,
 			  const struct column *column)
 {
-	return (struct figure){ number_in(cell_at(&figures->now, set, row, column)),
+	return (struct number){ number_in(cell_at(&figures->now, set, row, column)),
 				figures_have_reference(figures)
 					? number_in(cell_at(&figures->reference, set, row, column))
 					: NAN };

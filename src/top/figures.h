@@ -20,7 +20,7 @@ struct moment {
 };
 
 /* A number, and the same at the reference. Either is NAN if it is missing. */
-struct figure {
+struct number {
 	double value, before;
 };
 
@@ -68,7 +68,7 @@ const struct rows *figures_rows(struct figures *figures, enum row_set set);
 /* A CPU's row also gives the figures of its core. The column may be NULL. */
 struct cell figures_cell(struct figures *figures, enum row_set set, int row,
 			 const struct column *column);
-struct figure figures_get(struct figures *figures, enum row_set set, int row,
+struct number figures_get(struct figures *figures, enum row_set set, int row,
 			  const struct column *column);
 
 /* The value that many samples before the one on the screen; NAN if there is none. */

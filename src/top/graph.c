@@ -64,7 +64,7 @@ static void draw_line(const struct screen *screen, struct area plot, const struc
 		wchar_t glyph = glyph_at(screen->glyphs, bars[from], line);
 		enum style style = bars[from].height > 8 * line
 					   ? level_style(warmth * (line + 0.5) / plot.height)
-				   : glyph == screen->glyphs->limit ? LEVEL + N_LEVELS - 1
+				   : glyph == screen->glyphs->limit ? LEVEL + N_WARMTHS - 1
 								    : FAINT;
 
 		for (to = from + 1; to < plot.width; to++)
@@ -78,7 +78,7 @@ static void draw_heading(struct state *state, struct area *area, enum trend tren
 {
 	struct figures *figures = &state->figures;
 	const struct column *column = figures->trends[trend];
-	struct figure now = figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column);
+	struct number now = figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column);
 	const char *title = strcmp(column->def->key, "pkg_w") == 0 ? "CPUs" : kinds[trend].title;
 	int decimals = kinds[trend].decimals;
 	double limit_w = limit_at(figures, trend, 0);

@@ -32,15 +32,15 @@ static struct selection columns_for(struct figures *figures, enum map_figure fig
 				   : (struct selection){ room, *room != NULL };
 }
 
-static struct figure figure_of(const struct map *map, int row)
+static struct number figure_of(const struct map *map, int row)
 {
-	struct figure sum = { 0, 0 };
+	struct number sum = { 0, 0 };
 
 	for (size_t i = 0; i < map->columns.count; i++) {
-		struct figure part =
+		struct number part =
 			figures_get(&map->state->figures, CPU_ROWS, row, map->columns.items[i]);
 
-		sum = (struct figure){ sum.value + part.value, sum.before + part.before };
+		sum = (struct number){ sum.value + part.value, sum.before + part.before };
 	}
 	return sum;
 }
@@ -94,7 +94,7 @@ static void choose_cells(struct map *map, struct area area)
 static void draw_cell(const struct map *map, int y, int x, int row)
 {
 	const struct screen *screen = &map->state->screen;
-	struct figure figure = figure_of(map, row);
+	struct number figure = figure_of(map, row);
 	double share = fmin(fmax((figure.value - map->low) / (map->high - map->low), 0), 1);
 	enum style style = isnan(figure.value)        ? FAINT
 			   : map->figure == MAP_SLEEP ? level_style(1 - share)
@@ -168,9 +168,9 @@ static void draw_legend(const struct map *map, struct area line)
 	}
 	end = screen_put_right(screen, line.y, end, PLAIN,
 			       words_of(" %.0f%s", map->high, unit.text).text);
-	for (int level = N_LEVELS - 1; level >= 0; level--)
+	for (int level = N_WARMTHS - 1; level >= 0; level--)
 		screen_repeat(screen, line.y, --end, 1,
-			      LEVEL + (map->figure == MAP_SLEEP ? N_LEVELS - 1 - level : level),
+			      LEVEL + (map->figure == MAP_SLEEP ? N_WARMTHS - 1 - level : level),
 			      screen->glyphs->heights[1 + level]);
 	screen_put_right(screen, line.y, end, PLAIN, words_of("%.0f ", map->low).text);
 }

@@ -8,7 +8,7 @@ enum { LEAST_BAR_WIDTH = 5, MOST_LABEL_WIDTH = 24 };
 #define SEEN_PCT 0.05
 
 static struct panel_line *add_line(struct panel *panel, const struct state *state,
-				   const char *label, struct figure figure, const char *unit)
+				   const char *label, struct number figure, const char *unit)
 {
 	struct panel_line *line = &panel->lines[MIN(panel->count, MAX_PANEL_LINES - 1)];
 
@@ -21,7 +21,7 @@ static struct panel_line *add_line(struct panel *panel, const struct state *stat
 }
 
 static void add_share(struct panel *panel, const struct state *state, const char *label,
-		      struct figure pct, double warmth)
+		      struct number pct, double warmth)
 {
 	struct panel_line *line = add_line(panel, state, label, pct, "%");
 
@@ -44,7 +44,7 @@ static struct words state_name(const struct column *column)
 static void add_states(struct panel *panel, struct state *state, const struct selection *states)
 {
 	for (size_t i = 0; i < states->count; i++) {
-		struct figure pct =
+		struct number pct =
 			figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, states->items[i]);
 
 		if (!(pct.value < SEEN_PCT) || pct.before >= SEEN_PCT)
@@ -76,14 +76,14 @@ void panel_of_cpu_time(struct panel *panel, struct state *state)
 void panel_of_package_time(struct panel *panel, struct state *state)
 {
 	const struct selection *states = &state->figures.package_states;
-	struct figure rest = { 100, 100 };
+	struct number rest = { 100, 100 };
 
 	panel->title = words_of("Package time");
 	for (size_t i = 0; i < states->count; i++) {
-		struct figure pct =
+		struct number pct =
 			figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, states->items[i]);
 
-		rest = (struct figure){ rest.value - pct.value, rest.before - pct.before };
+		rest = (struct number){ rest.value - pct.value, rest.before - pct.before };
 	}
 	add_states(panel, state, states);
 	if (states->count)

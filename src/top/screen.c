@@ -228,7 +228,7 @@ void screen_repeat(const struct screen *screen, int y, int x, int count, enum st
 
 enum style level_style(double share)
 {
-	return LEVEL + (share >= 1 ? N_LEVELS - 1 : share > 0 ? (int)(share * N_LEVELS) : 0);
+	return LEVEL + (share >= 1 ? N_WARMTHS - 1 : share > 0 ? (int)(share * N_WARMTHS) : 0);
 }
 
 struct area area_take_top(struct area *area, int height)

@@ -9,7 +9,7 @@
 /* The levels run from cool to hot. No meaning may rest on a style alone. */
 enum style { PLAIN, BOLD, FAINT, TITLE, SELECTED, ALERT, LEVEL, N_STYLES = LEVEL + 8 };
 
-enum { N_LEVELS = N_STYLES - LEVEL };
+enum { N_WARMTHS = N_STYLES - LEVEL };
 
 struct glyphs {
 	const wchar_t *heights; /* from 0 to 8 eighths of a cell */

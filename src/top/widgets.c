@@ -21,7 +21,7 @@ struct words number_words(double value, int decimals, const char *unit)
 	return isnan(value) ? words_of("-") : words_of("%.*f%s", decimals, value, unit);
 }
 
-struct words change_words(struct figure figure, int decimals)
+struct words change_words(struct number figure, int decimals)
 {
 	double change = figure.value - figure.before;
 

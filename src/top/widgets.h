@@ -12,7 +12,7 @@ struct words words_of(const char *format, ...) PRINTF_LIKE(1);
 
 /* Both give "-" for what is missing. A change always has its sign. */
 struct words number_words(double value, int decimals, const char *unit);
-struct words change_words(struct figure figure, int decimals);
+struct words change_words(struct number figure, int decimals);
 
 /* The column's unit as it follows a number, such as " W" or "%". */
 struct words unit_words(const struct screen *screen, const struct column *column);

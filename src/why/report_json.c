@@ -73,7 +73,7 @@ static json_t *list_package_findings(const struct why_report *report)
 	json_t *list = json_array();
 
 	FOR_EACH_FINDING(finding, report->diagnosis) {
-		if (finding->package == WHOLE_MACHINE || report->evidence->settings.n_packages == 1)
+		if (finding->package == NO_PACKAGE || report->evidence->settings.n_packages == 1)
 			continue;
 		json_t *object = describe_finding(finding);
 

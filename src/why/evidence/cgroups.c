@@ -174,13 +174,13 @@ void cgroups_free(struct cgroups *cgroups)
 	*cgroups = (struct cgroups){ 0 };
 }
 
-static struct throttling read_throttling(const struct quota *quota, const struct root *root)
+static struct cgroup_throttling read_throttling(const struct quota *quota, const struct root *root)
 {
 	struct text stat = { 0 };
 
 	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
-	struct throttling counts = { find_count(&stat, "nr_periods "),
-				     find_count(&stat, "nr_throttled ") };
+	struct cgroup_throttling counts = { find_count(&stat, "nr_periods "),
+					    find_count(&stat, "nr_throttled ") };
 
 	text_free(&stat);
 	return counts;
@@ -201,7 +201,7 @@ void cgroups_end(struct cgroups *cgroups, const struct root *root)
 {
 	for (size_t i = 0; i < cgroups->count; i++) {
 		struct quota *quota = &cgroups->quotas[i];
-		struct throttling end = read_throttling(quota, root);
+		struct cgroup_throttling end = read_throttling(quota, root);
 
 		quota->rise.periods = rise(quota->start.periods, end.periods);
 		quota->rise.throttled_periods =

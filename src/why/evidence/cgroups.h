@@ -3,7 +3,7 @@
 
 #include "machine/settings.h"
 
-struct throttling {
+struct cgroup_throttling {
 	int64_t periods, throttled_periods;
 };
 
@@ -11,7 +11,7 @@ struct quota {
 	char *group;  /* such as "/system.slice/a.service" */
 	char *folder; /* where its files are */
 	int64_t quota_us, period_us;
-	struct throttling start, rise; /* UNKNOWN if they could not be read */
+	struct cgroup_throttling start, rise; /* UNKNOWN if they could not be read */
 };
 
 struct cgroups {

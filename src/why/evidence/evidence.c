@@ -45,7 +45,7 @@ static bool is_slow(const struct evidence *evidence, int cpu)
 	       (evidence_near_lowest_clock(evidence, cpu) && mhz < highest_mhz / 3);
 }
 
-const struct reason *evidence_gap(const struct evidence *evidence, enum input input)
+const struct reason *evidence_gap(const struct evidence *evidence, enum rule_input input)
 {
 	switch (input) {
 	case INPUT_REGISTERS:

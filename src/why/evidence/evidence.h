@@ -62,7 +62,7 @@ struct package_figures {
 #define ON_THE_HOST "run pwrstat on the host"
 
 /* What the rules look at, and may have to do without. */
-enum input {
+enum rule_input {
 	INPUT_LOAD,
 	INPUT_ACTIVE_TIME, /* APERF and MPERF */
 	INPUT_CLOCK,       /* of the loaded CPUs, from any source */
@@ -141,7 +141,7 @@ static inline bool evidence_is_guest(const struct evidence *evidence)
 }
 
 /* Why the input is missing, in whole or in part. The obstacle is none if it was read. */
-const struct reason *evidence_gap(const struct evidence *evidence, enum input input);
+const struct reason *evidence_gap(const struct evidence *evidence, enum rule_input input);
 
 /* Whether the machine has the thing, which was not read. What it lacks can hide no fault. */
 static inline bool gap_hides_something(const struct reason *gap)

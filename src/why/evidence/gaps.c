@@ -39,7 +39,7 @@ const struct counter *gaps_unread_package_state(const struct machine *machine,
 	return NULL;
 }
 
-static bool has_input(const struct evidence *evidence, enum input input, int cpu)
+static bool has_input(const struct evidence *evidence, enum rule_input input, int cpu)
 {
 	const struct cpu *place = evidence_cpu(evidence, cpu);
 	const struct cpu_figures *figures = &evidence->cpus[cpu];
@@ -67,7 +67,7 @@ static bool has_input(const struct evidence *evidence, enum input input, int cpu
 	}
 }
 
-static bool is_whole(const struct evidence *evidence, enum input input)
+static bool is_whole(const struct evidence *evidence, enum rule_input input)
 {
 	FOR_EACH_SEEN_CPU(cpu, evidence)
 		if (!has_input(evidence, input, cpu))
@@ -110,7 +110,7 @@ void gaps_fill(struct evidence *evidence, const struct catalogue *catalogue)
 {
 	const struct counter *deeper = gaps_unread_package_state(evidence->machine, catalogue);
 
-	for (enum input input = 0; input < N_COUNTED_INPUTS; input++) {
+	for (enum rule_input input = 0; input < N_COUNTED_INPUTS; input++) {
 		const struct counter *counter =
 			catalogue_find(catalogue, counted_inputs[input].counter, "");
 		struct reason *gap = &evidence->gaps[input];

@@ -6,7 +6,7 @@ static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, 
 {
 	struct finding finding = { .rule = rule, .package = package };
 
-	if (package != WHOLE_MACHINE) {
+	if (package != NO_PACKAGE) {
 		FOR_EACH_SEEN_CPU(cpu, evidence)
 			if (evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE] == package)
 				cpuset_add(&finding.cpus, evidence_cpu(evidence, cpu)->number);
@@ -57,7 +57,7 @@ static void heed_gaps(struct finding *finding, const struct evidence *evidence)
 		return;
 	bool clears = finding->verdict == VERDICT_OK;
 
-	for (enum input input = 0; input < N_INPUTS; input++) {
+	for (enum rule_input input = 0; input < N_INPUTS; input++) {
 		const struct reason *gap = evidence_gap(evidence, input);
 
 		if (gap->obstacle == OBSTACLE_DENIED
@@ -105,12 +105,12 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 		for (int i = 0; rules[rule].per_package && i < evidence->settings.n_packages; i++)
 			judge(diagnosis, evidence, rule, i);
 		if (!rules[rule].per_package)
-			judge(diagnosis, evidence, rule, WHOLE_MACHINE);
+			judge(diagnosis, evidence, rule, NO_PACKAGE);
 		if (diagnosis->count > before)
 			continue;
 		struct finding *finding = APPEND(diagnosis->findings, diagnosis->count);
 
-		*finding = (struct finding){ .rule = rule, .package = WHOLE_MACHINE };
+		*finding = (struct finding){ .rule = rule, .package = NO_PACKAGE };
 		finding_absent(finding, "none of the chosen CPUs is online", "");
 	}
 	for (size_t i = 0; i < diagnosis->count; i++) {

@@ -5,11 +5,11 @@
 
 enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
 
-enum { WHOLE_MACHINE = -1 };
+enum { NO_PACKAGE = -1 };
 
 struct finding {
 	int rule;           /* enum rule_id */
-	int package;        /* the index of the one that the rule judges, or WHOLE_MACHINE */
+	int package;        /* the index of the one that the rule judges, or NO_PACKAGE */
 	struct cpuset cpus; /* those that it concerns; empty for all */
 	enum verdict verdict;
 	bool is_harmless; /* a cause that is no fault, such as running at the rated power */

@@ -44,7 +44,7 @@ struct rule {
 	bool per_package; /* it is asked once for each watched package */
 
 	/*
-	 * Bits of enum input. Nothing is cleared unless what the rule `needs` was read. If
+	 * Bits of enum rule_input. Nothing is cleared unless what the rule `needs` was read. If
 	 * privilege hides any of either set, only a proven fault stands, and any other verdict is
 	 * unknown.
 	 */
