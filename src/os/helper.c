@@ -37,10 +37,6 @@ static void close_other_files(const struct helper *helper)
 /* The kernel kills it when the lifeline's other end closes, even in the middle of a call. */
 static void heed_only_the_lifeline(const struct helper *helper)
 {
-	sigset_t blocked;
-
-	sigfillset(&blocked);
-	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	setsid();
 	fcntl(helper->lifeline_fd, F_SETOWN, getpid());
 	fcntl(helper->lifeline_fd, F_SETSIG, SIGKILL);
@@ -68,6 +64,21 @@ __attribute__((noreturn)) static void become_helper(const struct helper *helper,
 	_exit(0);
 }
 
+/* The child has every signal blocked from its start, so none of the caller's handlers runs in it.
+ */
+static pid_t fork_without_signals(void)
+{
+	sigset_t all, callers;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	pid_t child = fork();
+
+	if (child != 0)
+		pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	return child;
+}
+
 /* Sockets serve in place of pipes, which the service's filter of system calls refuses. */
 int helper_start(struct helper *helper, const struct helper_job *job)
 {
@@ -81,7 +92,7 @@ int helper_start(struct helper *helper, const struct helper_job *job)
 		return -errno;
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bell) == 0 &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) == 0)
-		between = fork();
+		between = fork_without_signals();
 	if (between == 0) {
 		close(bell[CALLER]);
 		close(lifeline[CALLER]);

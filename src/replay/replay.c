@@ -8,19 +8,10 @@
 #include "replay/playback.h"
 #include "who/who.h"
 
-struct replay_options {
-	struct playback_options playback;
-	uint64_t top;
-};
-
-#define AT(field) offsetof(struct replay_options, field)
-
-static const struct option_row own_options[] = {
-	{ "totals", 0, NULL, take_flag, AT(playback.shared.totals_only),
-	  "only the totals, with a row for each phase" },
-	{ "top", 0, "N", take_positive, AT(top), "of a recording of who, show the first N" },
-	{ 0 }
-};
+static const struct option_row own_options[] = { { "totals", 0, NULL, take_flag,
+						   offsetof(struct options, totals_only),
+						   "only the totals, with a row for each phase" },
+						 { 0 } };
 
 static int replay(struct producer *producer)
 {
@@ -41,20 +32,18 @@ static int replay(struct producer *producer)
 
 static int replay_main(void *parsed)
 {
-	struct replay_options *own = parsed;
-	struct options *options = &own->playback.shared;
+	struct playback_options *own = parsed;
+	struct options *options = &own->shared;
 	struct playback *playback = ALLOC(struct playback, 1);
 	struct producer *producer = &playback->producer;
 	bool names_columns = options->column_request.show.count;
-	int status = playback_open(playback, &own->playback);
+	int status = playback_open(playback, own);
 
 	if (status == STATUS_OK && !producer->is_over) {
 		if (options->list)
 			status = help_list_columns(producer->run_info.columns);
 		else if (producer->run_info.who && !names_columns)
-			status = who_replay(producer, options, own->top);
-		else if (own->top)
-			status = say_bad_usage("--top is for the rows of a recording of who");
+			status = who_replay(producer, options, options->column_request.top);
 		else
 			status = replay(producer);
 	}
@@ -77,6 +66,6 @@ const struct subcommand replay_subcommand = {
 		    own_options, common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
-	.options_size = sizeof(struct replay_options),
+	.options_size = sizeof(struct playback_options),
 	.main = replay_main,
 };

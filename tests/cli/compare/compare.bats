@@ -65,7 +65,7 @@ log() {
 	on_tree -o b.json -- ./use 5
 	compare a.json b.json --fail-if 'pkg_j>+3%'
 	exited 4
-	ends_with "There is no verdict on energy between 'b.json' and 'a.json': only one total of each run (Pkg_J ratio 0.50)."
+	ends_with "There is no verdict on energy between 'b.json' and 'a.json': only one total of each run (Total_J ratio 0.50)."
 	compare a.json b.json --fail-if 'ram_j>+3%'
 	exited 1
 }
@@ -90,7 +90,7 @@ log() {
 		on_tree --append -o b.jsonl -- ./use $((joules + 5))
 	done
 	compare a.csv b.jsonl
-	printed '(Pkg_J ratio 1.50, 95% interval 1.23 to 1.86).'
+	printed '(Total_J ratio 1.50, 95% interval 1.23 to 1.86).'
 }
 
 @test "compare reads a released recording as its logs give it, by package too" {

@@ -5,7 +5,8 @@ load ../helpers
 
 @test "the core neither prints, exits, aborts nor changes the process" {
 	[[ -e ${PWRSTAT%/*}/watts ]] || skip 'this is not a build tree'
-	needed=$(nm -u "${PWRSTAT%/*}/core.a" | awk '{ print $2 }' | sort -u)
+	# A device's helper gives up its capabilities in a process of its own.
+	needed=$(nm -uA "${PWRSTAT%/*}/core.a" | grep -v 'helper\.o: .* cap_set_proc$' | awk '{ print $NF }')
 	grep -qx calloc <<<"$needed"
 	run -1 grep -xE 'abort|exit|__assert_fail|std(err|out)|(__)?f?printf(_chk)?|f?puts|perror|signal|sigaction|sigprocmask|setrlimit(64)?|setlocale|cap_set_proc|set(e|re|res)?[ug]id' <<<"$needed"
 }
