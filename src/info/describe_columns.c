@@ -28,6 +28,8 @@ static json_t *family_entry(enum family family, struct columns *columns)
 {
 	static const struct reason no_states = { OBSTACLE_ABSENT,
 						 "the kernel lists no idle states" };
+	static const struct reason untouched = { OBSTACLE_LEFT_OUT,
+						 "this run did not ask for the devices" };
 	const struct column *chief = NULL, *measured = NULL;
 	const struct reason *why = NULL;
 	json_t *members = json_array();
@@ -35,9 +37,12 @@ static json_t *family_entry(enum family family, struct columns *columns)
 	for (size_t i = 0; i < columns->count; i++) {
 		struct column *column = columns->items[i];
 
-		if (column->def->family != family ||
-		    would_touch_devices(column, columns->catalogue))
+		if (column->def->family != family)
 			continue;
+		if (would_touch_devices(column, columns->catalogue)) {
+			json_array_append_new(members, column_entry(column, &untouched));
+			continue;
+		}
 		bool is_ready = column_probe(column, columns->catalogue) == AVAILABLE;
 
 		json_array_append_new(members, column_entry(column, is_ready ? NULL : column->why));
@@ -50,7 +55,7 @@ static json_t *family_entry(enum family family, struct columns *columns)
 			why = column->why;
 	}
 	if (!chief || chief->availability != AVAILABLE)
-		why = chief ? chief->why : &no_states;
+		why = chief ? chief->why : json_array_size(members) ? &untouched : &no_states;
 	json_t *entry = json_pack("{ss so}", "name", family_names[family], "source",
 				  info_words(measured ? measured->inputs[0]->source : NULL));
 

@@ -15,6 +15,8 @@ PROGRAM = Path(os.environ.get("PWRSTAT", PROJECT / "build/pwrstat"))
 # Wrong results that have been corrected: a pattern for the case, one for the fact, and the reason.
 CORRECTIONS = [
     (r"replay .*--from", r"complete: True became False", "a part passed for the whole command"),
+    (r"version1", r"\[[458]\]\.nj_per_instruction: .* became (''|None)",
+     "while CPUs came and went, a package's energy was divided by only some of their instructions"),
 ]
 
 
