@@ -188,7 +188,8 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 
 	struct column *gpus = columns_built_in(columns, "dgpu_w");
 
-	if (!column_request->show.count && machine->topology.count[SCOPE_DEVICE] && !column_request_hides(column_request, columns, gpus))
+	if (!column_request->show.count && machine->topology.count[SCOPE_DEVICE] &&
+	    !column_request_hides(column_request, columns, gpus))
 		column_probe(gpus, columns->catalogue);
 	explain_unread_gpus(&machine->topology, notices);
 	if (column_request->show.count)

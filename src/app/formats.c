@@ -60,7 +60,9 @@ void format_check_path(const struct format *format, const char *path)
 		return;
 	for (size_t i = 0; i < ARRAY_SIZE(packed); i++)
 		if (has_extension(path, packed[i]))
-			say("warning: '%s' will hold the format %s, not compressed; to compress, add .zst to the extension, as in run.csv.zst", path, format->name);
+			say("warning: '%s' will hold the format %s, not compressed; to compress, "
+			    "add .zst to the extension, as in run.csv.zst",
+			    path, format->name);
 	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
 		if (has_extension(path, others[i]))
 			say("warning: '%s' will hold the format %s, not %s; --help lists the "

@@ -119,7 +119,7 @@ class Region:
         self._is_running = False
 
     def __getitem__(self, key: str | tuple[str, str]) -> float:
-        """`region["pkg_j"]` is the machine's figure, and `region["pkg_j", "package1"]` a place's."""
+        """`region["pkg_j"]` is the machine's figure, and `region["ipc", "cpu1"]` a place's."""
         value = ctypes.c_double()
         _check(_get(*self._arguments(*((key,) if isinstance(key, str) else key)), value) == 0)
         return value.value

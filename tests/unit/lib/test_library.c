@@ -110,7 +110,8 @@ TEST(a_gap_spoils_only_the_regions_and_places_that_hold_it)
 	fake_event("power/energy-pkg", "4-7", 140);
 	struct pwrstat_reading *last = take_after(meter, 1);
 
-	assert_fails(pwrstat_get(first, last, "pkg_j", NULL, &value) < 0, ENODATA, "package energy");
+	assert_fails(pwrstat_get(first, last, "pkg_j", NULL, &value) < 0, ENODATA,
+		     "package energy");
 	assert_float_equal(value, 7, 0);
 	assert_float_equal(get(first, last, "pkg_j", "package0"), 3 * 80, 0.01);
 	assert_float_equal(get(first, before, "pkg_j", NULL), 220, 0.01);
