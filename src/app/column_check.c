@@ -143,10 +143,10 @@ struct gap {
 	const struct reason *why;
 };
 
-/* Names together the figures that are missing for the same cause as the first. */
-static void note_gaps(struct gap *gaps, size_t count, struct notices *notices)
+/* Names together the figures that are missing for the same cause as `why`. */
+static void note_gaps(struct gap *gaps, size_t count, const struct reason *why,
+		      struct notices *notices)
 {
-	const struct reason *why = gaps[0].why;
 	struct text names = { 0 };
 	size_t left = 0;
 
@@ -162,8 +162,7 @@ static void note_gaps(struct gap *gaps, size_t count, struct notices *notices)
 				: left   ? " or "
 					 : "");
 	}
-	notices_add(notices, "no %s figures: %s%s%s", text_string(&names), why->cause,
-		    why->cure[0] ? "; " : "", why->cure);
+	notices_add(notices, "no %s figures: %s", text_string(&names), reason_text(why).text);
 	text_free(&names);
 }
 
@@ -203,5 +202,5 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 			gaps[i].why = obstacle_to(columns, gaps[i].key);
 	for (size_t i = 0; i < count; i++)
 		if (gaps[i].why)
-			note_gaps(&gaps[i], count - i, notices);
+			note_gaps(&gaps[i], count - i, gaps[i].why, notices);
 }

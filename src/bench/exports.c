@@ -171,7 +171,7 @@ static void add_code(struct text *out, const struct table_syntax *syntax, const 
 		if (*at == '|')
 			text_add(out, syntax->bar);
 		else
-			text_add_char(out, *at == '`' ? '\'' : *at);
+			text_add_char(out, (char)(*at == '`' ? '\'' : *at));
 	}
 	text_add_char(out, syntax->code);
 	free(line);

@@ -35,10 +35,10 @@ static OPTION_TAKER(take_show_output)
 static OPTION_TAKER(take_time_unit)
 {
 	static const char *const units[] = { "second", "millisecond", "microsecond" };
-	double per_s = 1;
+	static const double per_s[] = { 1, 1e3, 1e6 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++, per_s *= 1000) {
-		*(double *)field = per_s;
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		*(double *)field = per_s[i];
 		if (strcasecmp(value, units[i]) == 0)
 			return NULL;
 	}

@@ -119,7 +119,10 @@ static char *list_parameters(const struct sweep *sweep, size_t combination, cons
 					sweep->names.items[i], sweep_value(sweep, combination, i));
 		free(mention);
 	}
-	return text_string(&out);
+	char *list = alloc_string(text_string(&out));
+
+	text_free(&out);
+	return list;
 }
 
 static void name_setting(const struct settings_maker *maker, struct setting *setting, size_t index)

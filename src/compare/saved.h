@@ -50,7 +50,7 @@ size_t saved_find_figure(const struct saved *saved, const char *key);
 struct part *saved_find_part(struct saved *saved, const char *name);
 
 /* These return 0, or -1 if there are too many parts. */
-int saved_add_run(struct saved *saved, const char *part, const double *values, struct reason *why);
+int saved_add_run(struct saved *saved, const char *name, const double *values, struct reason *why);
 
 /* values[TIME_FIGURE] is its length, above 0. It is a part of the whole run, and of its phase. */
 int saved_add_sample(struct saved *saved, const char *phase, const double *values,

@@ -8,4 +8,4 @@
 enum { SERIES_BATCHES = 64 };
 
 /* The freedom is 0 if the samples are too few, or too much alike, to say. */
-struct estimate series_estimate(const struct timeline *batches, size_t series);
+struct estimate series_estimate(const struct timeline *timeline, size_t series);

@@ -42,7 +42,7 @@ static void add_line(struct text *out, int depth, const char *start)
 /* Begins a member, or an array's item for NULL. */
 static void add_key(struct text *out, int depth, const char *key)
 {
-	char last = out->length ? out->bytes[out->length - 1] : '}';
+	int last = out->length ? out->bytes[out->length - 1] : '}';
 
 	text_add(out, last == '{' || last == '[' ? "" : ",");
 	add_line(out, depth, key ? "\"" : "");

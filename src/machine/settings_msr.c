@@ -106,8 +106,9 @@ static void load_cores(struct settings *settings, const struct settings_request 
 	const struct machine *machine = request->machine;
 	int *readers = machine_readers(machine, SCOPE_CORE, NULL);
 
-	if (readers)
-		settings->cores = ALLOC(struct core_settings, machine->topology.count[SCOPE_CORE]);
+	if (!readers)
+		return;
+	settings->cores = ALLOC(struct core_settings, machine->topology.count[SCOPE_CORE]);
 	for (int core = 0; settings->cores && core < machine->topology.count[SCOPE_CORE]; core++) {
 		struct raw_msrs raw = { 0 };
 
@@ -125,8 +126,10 @@ void settings_load_msrs(struct settings *settings, const struct settings_request
 	unsigned chosen = choose_msrs(request, &settings->msr_why);
 	int *readers = machine_readers(machine, SCOPE_PACKAGE, NULL);
 
+	if (!readers)
+		return;
 	settings->packages = ALLOC(struct package_settings, machine->topology.count[SCOPE_PACKAGE]);
-	if (readers && settings->packages)
+	if (settings->packages)
 		settings->n_packages = machine->topology.count[SCOPE_PACKAGE];
 	for (int i = 0; i < settings->n_packages; i++) {
 		struct package_settings *package = &settings->packages[i];

@@ -9,7 +9,7 @@ load logger
 @test "a second writer is refused before it touches anything" {
 	start_logger -i 1h -o log.csv -o run.json -o run.prom --marks=fifo
 	eventually has_lines log.csv 1
-	kill -USR1 $logger
+	kill -USR1 "$logger"
 	eventually test -s run.prom
 	for file in log.csv 'log.csv --append --marks' run.json run.prom; do
 		read -ra words <<<"$file"
@@ -93,7 +93,7 @@ load logger
 	eventually has_lines log.csv 1
 	mv log.csv old.csv
 	printf 'a,b\n1,2' >log.csv
-	kill -HUP $logger
+	kill -HUP "$logger"
 	stop_logger
 	[[ $(<log.csv) == $'a,b\n1,2' && $(wc -l <old.csv) == 2 ]]
 }

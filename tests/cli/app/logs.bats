@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154 # the helpers set $logger
 # Logs that last: several at once, labels, --append, rotation, and what a crash leaves.
 # shellcheck disable=SC2030,SC2031
 
@@ -85,10 +86,10 @@ is_whole() {
 @test "SIGUSR1 takes a sample now, and SIGHUP starts a rotated log with its header" {
 	start_logger -i 1h -o log.csv
 	eventually has_lines log.csv 1
-	kill -USR1 $logger
+	kill -USR1 "$logger"
 	eventually has_lines log.csv 2
 	mv log.csv old.csv
-	kill -HUP $logger
+	kill -HUP "$logger"
 	eventually has_lines log.csv 1
 	spend 0 4
 	stop_logger
@@ -103,7 +104,7 @@ is_whole() {
 	reader=$!
 	start_logger -i 1h -o log.csv -o pipe.csv
 	eventually has_lines piped.csv 1
-	kill -HUP $logger
+	kill -HUP "$logger"
 	stop_logger
 	wait $reader
 	[[ $(grep -c ^time log.csv) == 1 && $(grep -c ^time piped.csv) == 1 ]]
@@ -112,9 +113,9 @@ is_whole() {
 @test "SIGHUP ends a run that has no log" {
 	start_logger -i 1h -o run.json
 	eventually test -e run.json
-	kill -HUP $logger
+	kill -HUP "$logger"
 	eventually test -s run.json
-	wait $logger
+	wait "$logger"
 }
 
 @test "waiting for a FIFO's reader can be interrupted" {

@@ -28,7 +28,7 @@ is_gone() {
 	eventually test -s run.json
 	jq -e '.samples >= 200' run.json
 	timeout 20 head -c "$(wc -c <log.csv)" <&5 | cmp - log.csv
-	wait $logger
+	wait "$logger"
 }
 
 @test "a reader that is far behind gets longer rows, which still add up" {
@@ -41,7 +41,7 @@ is_gone() {
 	exec 6<pipe.jsonl 5>&-
 	jq -se --slurpfile run run.json '$run[0] as $run | length < $run.samples and
 		(map(.interval_s) | add - $run.elapsed_s | fabs) < 0.001' <&6
-	wait $logger
+	wait "$logger"
 	grep 'samples were merged' said
 }
 
@@ -52,7 +52,7 @@ is_gone() {
 	eventually has_lines log.csv 100
 	kill $logger
 	eventually is_gone $logger
-	wait $logger || status=$?
+	wait "$logger" || status=$?
 	exited 1
 }
 
@@ -82,19 +82,19 @@ is_gone() {
 	eventually is_stopped "$(<pid)"
 	kill $logger
 	eventually is_gone $logger
-	wait $logger || status=$?
+	wait "$logger" || status=$?
 	exited 143
 }
 
 @test "totals that run on past the command, since pwrstat was stopped, say so" {
 	start_logger -o run.json -o run.pwr -- sh -c 'echo $$ >pid; until [ -e go ]; do sleep 0.01; done'
 	eventually test -s pid
-	kill -STOP $logger
+	kill -STOP "$logger"
 	eventually is_stopped $logger
 	touch go
 	eventually is_gone "$(<pid)"
-	kill -CONT $logger
-	wait $logger
+	kill -CONT "$logger"
+	wait "$logger"
 	jq -e '.complete == false and (.caveat | test("stopped"))' run.json
 	"$PWRSTAT" replay -q -f json run.pwr | jq -e '.complete == false'
 }

@@ -4,7 +4,7 @@ load ../helpers
 
 # complete_line WORD...: sets $output to bash's offers for the last word.
 complete_line() {
-	# shellcheck source=../../scripts/completion/pwrstat.bash
+	# shellcheck source=../../../scripts/completion/pwrstat.bash
 	source "$BATS_TEST_DIRNAME/../../../scripts/completion/pwrstat.bash"
 	COMP_WORDS=("$PWRSTAT" "$@") COMP_CWORD=$#
 	_pwrstat "$PWRSTAT" "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}" || true

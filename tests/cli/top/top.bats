@@ -112,7 +112,7 @@ press() {
 	press fg Enter
 	shows Overview
 	press q exit Enter
-	for ending in 'C-c' 'C-\'; do
+	for ending in C-c "C-\\"; do
 		close_terminal || true
 		eventually eval '! terminal has-session 2>/dev/null'
 		in_window 80 24 '$PWRSTAT top two.pwr'
