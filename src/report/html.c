@@ -55,7 +55,10 @@ static char *join_words(char *const *words)
 		line.length = MAX_COMMAND_BYTES;
 		text_add(&line, " ...");
 	}
-	return text_string(&line);
+	char *joined = alloc_string(text_string(&line));
+
+	text_free(&line);
+	return joined;
 }
 
 static char *make_title(const struct run_info *run)

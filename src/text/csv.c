@@ -27,7 +27,7 @@ void csv_add_string(struct text *out, const char *string)
 	for (; *string; string++) {
 		if (*string == '"')
 			text_add_char(out, '"');
-		text_add_char(out, is_control(&string) ? ' ' : *string);
+		text_add_char(out, (char)(is_control(&string) ? ' ' : *string));
 	}
 	if (quoted)
 		text_add_char(out, '"');

@@ -6,7 +6,9 @@
 
 json_t *document_string(const char *bytes)
 {
-	json_t *string = bytes ? json_string(bytes) : json_null();
+	if (!bytes)
+		return json_null();
+	json_t *string = json_string(bytes);
 
 	if (string)
 		return string;
