@@ -57,7 +57,7 @@ struct cell places_cell(struct places *places, const struct place *place,
 
 	if (!rows->topology)
 		rows_init(rows, topology, columns, scope);
-	if (!places->is_filled[scope] && !alloc_failed())
+	if ((!places->is_filled[scope] || rows->layout != topology->n_changes) && !alloc_failed())
 		rows_fill(rows, interval);
 	places->is_filled[scope] = !alloc_failed();
 	if (alloc_failed()) {

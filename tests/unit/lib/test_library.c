@@ -119,6 +119,22 @@ TEST(a_gap_spoils_only_the_regions_and_places_that_hold_it)
 	pwrstat_meter_close(meter);
 }
 
+TEST(a_cpu_that_comes_after_a_region_has_no_figure_in_it)
+{
+	xeon();
+	fake_cpu_off(2);
+	struct pwrstat_meter *meter = pwrstat_meter_open("busy_pct");
+	struct pwrstat_reading *from = take_after(meter, 1), *to = take_after(meter, 1);
+	double value;
+
+	assert_float_equal(get(from, to, "busy_pct", "cpu3"), 10, 0.01);
+	fake_cpu_on(2);
+	assert_non_null(take_after(meter, 1));
+	assert_fails(pwrstat_get(from, to, "busy_pct", "cpu2", &value) < 0, ENODATA, "busy_pct");
+	assert_float_equal(get(from, to, "busy_pct", "cpu3"), 10, 0.01);
+	pwrstat_meter_close(meter);
+}
+
 TEST(each_mistake_has_its_cause)
 {
 	xeon();
@@ -193,6 +209,7 @@ int main(void)
 		RIG_TEST(figures_are_given_for_the_machine_and_its_places),
 		RIG_TEST(any_region_is_right_however_readings_are_taken_and_freed),
 		RIG_TEST(a_gap_spoils_only_the_regions_and_places_that_hold_it),
+		RIG_TEST(a_cpu_that_comes_after_a_region_has_no_figure_in_it),
 		RIG_TEST(each_mistake_has_its_cause),
 		RIG_TEST(each_failed_allocation_gives_an_error),
 	};
