@@ -96,7 +96,7 @@ static void judge(struct display *display, const struct interval *interval, bool
 		verdict->bytes[start] = (char)toupper((unsigned char)verdict->bytes[start]);
 	}
 	display->state.is_held_back = verdict->length;
-	if (!verdict->length)
+	if (!verdict->length && !display->hides_throttling)
 		text_add(verdict, display->why ? "Nothing that can be read holds the machine back."
 					       : "No throttling is recorded for this interval.");
 }
@@ -230,6 +230,17 @@ static void explain_lack(struct text *lack, const struct run_info *run)
 	free(notices);
 }
 
+/* --show chooses only the tables' columns, so the verdict needs its counters all the same. */
+static void want_throttling(struct display *display, struct run_info run)
+{
+	struct column_request request = { .hide = run.column_request->hide };
+
+	run.column_request = &request;
+	throttling_want(&run);
+	display->hides_throttling = column_request_hides(&request, run.columns,
+							 columns_by_key(run.columns, "throttle"));
+}
+
 void display_plan(struct display *display, struct producer *producer, struct session *session)
 {
 	const struct run_info *run = &producer->run_info;
@@ -244,7 +255,7 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 	for (size_t i = 0; i < figures->table.count; i++)
 		if (figures->table.items[i] == figures->trends[TREND_BUSY])
 			display->state.tables[CPU_TABLE].sorted = (int)i;
-	throttling_want(run);
+	want_throttling(display, *run);
 	explain_lack(&display->state.lack, run);
 	if (session) {
 		struct settings_request request = session_settings_request(session);

@@ -20,6 +20,7 @@ struct display {
 	int64_t message_expires_ns;
 
 	struct throttling throttling;
+	bool hides_throttling;
 	struct why_live *why;
 	struct who *who; /* NULL unless the users are on the screen */
 	struct watch who_rings;

@@ -95,7 +95,8 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 		if (!column_has(column, COLUMN_ROW_ID) && column->availability == AVAILABLE)
 			add_column(figures, column);
 	}
-	add_cpu_ids(run, &figures->table);
+	if (figures->columns[CPU_ROWS].count)
+		add_cpu_ids(run, &figures->table);
 	for (size_t i = 0; i < figures->columns[CPU_ROWS].count; i++)
 		selection_add(&figures->table, figures->columns[CPU_ROWS].items[i]);
 	for (int trend = 0; trend < N_TRENDS; trend++)
@@ -175,9 +176,13 @@ void figures_record(struct figures *figures, const struct interval *interval)
 								    SUMMARY_ROW, column->key))
 				       : NAN;
 	}
+	const struct column *power = figures->trends[TREND_POWER];
 	float limit_pct = values[TREND_LIMIT];
 
-	values[TREND_LIMIT] = limit_pct > 0 ? 100 * values[TREND_POWER] / limit_pct : NAN;
+	/* The share is the packages', and says nothing of any other power. */
+	values[TREND_LIMIT] = limit_pct > 0 && power && strcmp(power->key, "pkg_w") == 0
+				      ? 100 * values[TREND_POWER] / limit_pct
+				      : NAN;
 }
 
 /* NULL empties it. */

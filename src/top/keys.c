@@ -17,6 +17,8 @@ static const int periods_ms[] = {
 
 bool view_exists(const struct state *state, enum view view)
 {
+	if (view == CPU_TABLE)
+		return state->figures.table.count;
 	return view == OVERVIEW ||
 	       state->figures.columns[view == DEVICE_TABLE ? DEVICE_ROWS : CPU_ROWS].count;
 }
@@ -194,7 +196,7 @@ static int draw_key(const struct screen *screen, int y, int x, const char *name,
 /* In a narrow window the keys before Help go, from the right. */
 void draw_key_bar(const struct state *state, struct area area)
 {
-	enum { LAST_KEYS = 2, LAST_WIDTH = 14 };
+	enum { LAST_KEYS = 2, LAST_WIDTH = 12 };
 	int x = area.x, gap = area.width < 100 ? 1 : 3;
 
 	for (enum view view = 0; view < N_VIEWS && area.height; view++)
@@ -204,7 +206,7 @@ void draw_key_bar(const struct state *state, struct area area)
 			    gap;
 	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {
 		const struct key *key = &keys[i];
-		int reserved = i + LAST_KEYS < ARRAY_SIZE(keys) ? LAST_WIDTH : 0;
+		int reserved = i + LAST_KEYS < ARRAY_SIZE(keys) ? LAST_WIDTH + LAST_KEYS * gap : 0;
 
 		if (key->label && applies(key, state) &&
 		    x + (int)(strlen(key->name) + 1 + strlen(key->label)) + reserved <= area.width)

@@ -143,7 +143,8 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 	struct words unit = unit_words(&map->state->screen, map->columns.items[0]);
 
 	draw_title(&map->state->screen, area, title.text,
-		   words_of("%d CPUs; highest %s on CPU %d", end - first,
+		   words_of("%d CPU%s; highest %s on CPU %d", end - first,
+			    end - first > 1 ? "s" : "",
 			    number_words(figure_of(map, highest).value, 0, unit.text).text,
 			    cpu_at(map, highest)->number)
 			   .text);

@@ -88,6 +88,19 @@ press() {
 	shows '^ Busy  Clock \[Deep sleep\] Heat .{20,50}100%$' 'highest 80% on CPU 256'
 }
 
+@test "columns that are left out leave no empty table, false limit or false verdict" {
+	in_window 100 24 '$PWRSTAT top two.pwr --show pkg_w --hide package,core,cpu'
+	shows 'CPUs .* limit 300 W' '2 Map +r Reference'
+	press 3 2
+	shows '<> Figure .* q Quit$'
+	terminal respawn-pane -k "$PWRSTAT" top two.pwr --hide pkg_w,throttle
+	shows '^Power [0-9.]+ W .* Clock'
+	never_printed limit
+	never_printed throttling
+	terminal respawn-pane -k "$PWRSTAT" top "$BATS_TEST_DIRNAME/../version1.pwr" --show pkg_w
+	shows 'Throttled: package 1 by the power limit, 25%'
+}
+
 @test "a guest gets what there is and one cure, and -o logs meanwhile" {
 	make_machine 1 2 1 && set_intel 0x55 hypervisor && set_times 2 0 0
 	in_window 80 24 "\$PWRSTAT top --sysroot $ROOT -i 50ms -o $LOG"
