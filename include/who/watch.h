@@ -25,11 +25,11 @@ enum who_by {
 /* A zeroed one is for power by name. */
 struct who_config {
 	enum who_by by;
-	bool finds_wakeups; /* of every kind. It then wakes no CPU itself, and weighs time, not
-			       cycles */
-	bool has_command;   /* this program's children and their descendants are one row */
-	bool shares_gpus;   /* only root can see every process's use of them */
-	bool leaves_self_out;
+	bool finds_wakeups;   /* of every kind. It then wakes no CPU itself, and weighs time, not
+				 cycles */
+	bool has_command;     /* this program's children and their descendants are one row */
+	bool shares_gpus;     /* only root can see every process's use of them */
+	bool leaves_self_out; /* and the helpers that read devices */
 	bool no_perf;
 	const struct privilege *privilege; /* for messages: lent capabilities are not used */
 

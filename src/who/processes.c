@@ -96,9 +96,15 @@ static struct usage_row *row_of(struct processes *processes, const struct proces
 			 processes->groups.by == WHO_BY_PROCESS ? process->pid : 0, name);
 }
 
+/* The helpers that read devices are left to init, so only their names tell them. */
+static bool is_ours(const struct processes *processes, const struct process *process)
+{
+	return process->pid == processes->own_pid || parse_prefix(process->name, "pwrstat-");
+}
+
 static void settle(struct processes *processes, struct process *process)
 {
-	if (processes->leaves_self_out && process->pid == processes->own_pid)
+	if (processes->leaves_self_out && is_ours(processes, process))
 		return;
 	if (process->cpu_s == 0 && process->wakeups == 0 && !process->has_used_gpu)
 		return;

@@ -3,12 +3,14 @@
 
 #include "app/userfile.h"
 #include "why/culprits.h"
+#include "why/devices.h"
 #include "why/rules/rules.h"
 
 struct why_report {
 	const struct evidence *evidence;
 	const struct diagnosis *diagnosis;
 	const struct culprits *culprits; /* may be NULL */
+	struct rows devices;             /* zeroed if there are none */
 	bool lists_devices;
 	struct terminal terminal; /* zeroed for a file, which gets lines of 80 columns */
 };

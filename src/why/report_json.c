@@ -126,8 +126,9 @@ static json_t *describe_sleep(const struct evidence *evidence)
 			 list_shares(sleep_shares_of_cores(evidence)), "packages", packages);
 }
 
-static json_t *describe_state(const struct evidence *evidence)
+static json_t *describe_state(const struct why_report *report)
 {
+	const struct evidence *evidence = report->evidence;
 	struct machine_state state = state_of(evidence);
 	json_t *object = json_object();
 
@@ -142,6 +143,7 @@ static json_t *describe_state(const struct evidence *evidence)
 	json_object_set_new(object, "pkg_state_reached", words(state.packages.reached));
 	json_object_set_new(object, "pkg_state_offered", words(state.packages.offered));
 	json_object_set_new(object, "sleep", describe_sleep(evidence));
+	json_object_set_new(object, "devices", why_devices_describe(&report->devices));
 	return object;
 }
 
@@ -154,7 +156,7 @@ void why_add_json(struct text *out, const struct why_report *report)
 	text_add_machine_summary(&machine, evidence->machine);
 	json_object_set_new(document, "machine", document_string(text_string(&machine)));
 	json_object_set_new(document, "interval_s", number(evidence->seconds));
-	json_object_set_new(document, "state", describe_state(evidence));
+	json_object_set_new(document, "state", describe_state(report));
 	json_object_set_new(document, "findings", list_findings(report->diagnosis));
 	json_object_set_new(document, "package_findings", list_package_findings(report));
 	culprits_add_json(document, report->culprits);

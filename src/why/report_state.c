@@ -104,6 +104,7 @@ void why_add_state(struct text *out, const struct why_report *report)
 		add_battery(&line, evidence->battery_w, state.battery_left_s);
 		why_add_paragraph(out, &report->terminal, 0, "%s", text_string(&line));
 	}
+	why_devices_add_text(out, &report->devices, &report->terminal);
 	add_sleep(out, report);
 	text_free(&line);
 }

@@ -222,9 +222,11 @@ static void add_all_clear(struct text *out, const struct why_report *report)
 		return;
 	FOR_EACH_FINDING(finding, diagnosis)
 		is_partial |= is_untested(finding);
-	text_add_format(
-		&line, "\nNo fault found%s%s.\n", is_partial ? " in what could be tested" : "",
-		culprits_were_found(report->culprits) ? ", but the machine is not asleep" : "");
+	text_add_format(&line, "\nNo fault found%s%s.\n",
+			is_partial ? " in what could be tested" : "",
+			why_devices_are_throttled(&report->devices) ? ", but a GPU is throttled"
+			: culprits_were_found(report->culprits) ? ", but the machine is not asleep"
+								: "");
 	add_styled(out, &report->terminal,
 		   diagnosis_health(diagnosis) == HEALTH_GOOD ? "\033[1;32m" : STYLE_BOLD, &line);
 }

@@ -29,6 +29,7 @@ struct why_run {
 	struct session session;
 	struct gatherer gatherer;
 	struct culprits culprits;
+	struct rows devices;
 	struct reports reports;
 	rule_set ignored;
 	int cut_short_by; /* the signal that ended the watch early, or 0 */
@@ -96,6 +97,7 @@ static int watch(struct why_run *why_run)
 	const struct interval *interval = meter_take(&session->meter);
 
 	gather_end(&why_run->gatherer, interval, event == EVENT_CHILD_ENDED);
+	why_devices_fill(&why_run->devices, interval);
 	culprits_end(&why_run->culprits, interval);
 	why_run->cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
 	show_waiting(options, 0);
@@ -126,6 +128,7 @@ static int run_why(struct why_run *why_run)
 				     .culprits = &why_run->culprits,
 				     .lists_devices = why_run->options->devices };
 
+	why_devices_plan(&why_run->devices, &session->meter);
 	gather_plan(gatherer, &session->meter.columns, &request);
 	int status = session_start(session, options->command);
 
@@ -144,6 +147,7 @@ static int run_why(struct why_run *why_run)
 	while (session->loop.child)
 		loop_wait(&session->loop, NO_DEADLINE);
 	session_speak(session);
+	report.devices = why_run->devices;
 	status = reports_write(&why_run->reports, &report);
 	return status == STATUS_OK ? check(why_run) : status;
 }
@@ -164,6 +168,7 @@ static int why_main(void *options)
 		status = run_why(why_run);
 	reports_close(&why_run->reports);
 	gather_free(&why_run->gatherer);
+	rows_free(&why_run->devices);
 	culprits_free(&why_run->culprits);
 	session_close(&why_run->session);
 	free(why_run);

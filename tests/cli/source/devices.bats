@@ -71,6 +71,24 @@ amd_laptop() {
 	cells_are total_j 4
 }
 
+@test "why gives each device's watts and what throttles a GPU, and leaves a sleeping card alone" {
+	amd_laptop suspended
+	add_card 2 xe 0000:08:00.0 active energy1_input=5
+	put_in "$PCI/0000:08:00.0/tile0/gt0/freq0/throttle" reason_{pl1,thermal}=1 reason_{pl2,prochot}=0
+	add_meter 3 300
+	ASAN_OPTIONS=detect_leaks=0 strace -fo "$ROOT/trace" -e trace=openat \
+		"$PWRSTAT" why --sysroot "$ROOT" -i 0.2 -o "$ROOT/why.txt" -o "$ROOT/why.json"
+	run grep -oP '(hwmon1|0000:03:00.0)/\K[^"]+' "$ROOT/trace"
+	[[ $(sort -u <<<"$output" | xargs) == 'name power/runtime_status' ]]
+	grep -x 'gpu0 (.*): asleep' "$ROOT/why.txt"
+	grep -x 'gpu1 (.*): .*; throttled by heat and its power limit' "$ROOT/why.txt"
+	grep -x 'gpu2 (.*): 15.0 W' "$ROOT/why.txt"
+	grep -x 'meter0 (.*): 300.0 W' "$ROOT/why.txt"
+	grep -x 'No fault found.*, but a GPU is throttled.' "$ROOT/why.txt"
+	jq -e '.state.devices | map(.device_throttle) == ["asleep", "thermal+power", null, null] and
+		(.[3] | .device == "meter0" and (.device_w | round) == 300)' "$ROOT/why.json"
+}
+
 @test "a run without device columns opens no device's file and starts no process" {
 	amd_laptop active
 	add_meter 2 300

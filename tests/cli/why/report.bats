@@ -20,6 +20,7 @@ load scene
 	never_printed 'power unknown'
 	why --json true
 	json_is '.state | [.battery_w, .battery_left_s]' '[18.5,9000]'
+	json_is .state.devices '[]'
 }
 
 @test "CPUs are listed in full, within the width" {
@@ -65,4 +66,12 @@ load scene
 	on_tree why -o "$BATS_TEST_TMPDIR/no/such.json" -- touch "$ROOT/ran"
 	exited 1
 	[[ ! -e $ROOT/ran ]]
+}
+
+@test "the helpers that read devices are not blamed for keeping the machine awake" {
+	run --separate-stderr "$PWRSTAT" why -q --json -- bash -c \
+		'printf pwrstat-gpu0 >/proc/self/comm; for ((i = 0; i < 100000; i++)); do :; done'
+	succeeded
+	output=$stderr
+	json_is '[.top_processes[]?.name] | index("pwrstat-gpu0")' null
 }
