@@ -5,7 +5,7 @@
 #include "trial/trial.h"
 
 /* The same for every candidate: enough to give the smallest mean four digits. */
-int words_decimals(const struct trial *trial, size_t figure);
+int words_decimals(const struct trial *trial, size_t index);
 
 /* In quotes, and cut if it is long. */
 void words_add_name(struct text *out, const char *name);

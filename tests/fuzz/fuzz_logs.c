@@ -3,8 +3,8 @@
 #include "offered.h"
 
 #include "app/formats.h"
+#include "app/marks.h"
 #include "format/log.h"
-#include "monitor/marks.h"
 
 #include <unistd.h>
 

@@ -1,0 +1,29 @@
+"""A package whose energy register counts on loses no joules to hotplug or a suspend."""
+
+import pytest
+
+from harness import Boot, on
+
+TEST_MODE = "echo 0 >/sys/module/suspend/parameters/pm_test_delay; echo {} >/sys/power/pm_test; "
+
+
+def during(event):
+    return ("pwrstat -n 5 --by package --show Pkg_J -o $OUT/log.csv &\n"
+            f"sleep 1.2\n{event}\nwait $!")
+
+
+STEPS = {
+    "reader goes": during("set_online 0 4; set_online 1 4"),
+    "package goes and returns": during("set_online 0 4 5 6 7; set_online 1 4 5 6 7"),
+    "cpus taken down": during(TEST_MODE.format("processors") + "echo mem >/sys/power/state"),
+}
+
+
+@on(Boot("bridge", STEPS, slow=True, in_memory=[]))
+@pytest.mark.parametrize("event", STEPS)
+def test_every_row_has_its_true_joules(guest, event):
+    rows = guest[event].rows("log.csv")
+    assert len(rows) == 10
+    for row in rows:
+        watts = guest.truth["die"][int(row["package"])]["pkg_watts"]
+        assert row["pkg_j"] == pytest.approx(watts * row["interval_s"], rel=0.01), row
