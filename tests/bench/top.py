@@ -8,7 +8,7 @@ import tempfile
 from figures import judge, print_table
 from recordings import Server
 
-REFRESHES, PERIOD_S = 10, 2  # That period is the default of both peers.
+REFRESHES, PERIOD_S = 5, 2  # That period is the default of both peers.
 WINDOW = "stty rows 50 cols 200; export TERM=xterm-256color LC_ALL=C.UTF-8"
 PROGRAMS = {"nothing": "sleep 999", "pwrstat top": f"pwrstat top -i {PERIOD_S}", "btop": "btop",
             "s-tui": "s-tui"}
@@ -20,7 +20,7 @@ cd /tmp && mkfifo keys && exec 3<>keys
 for program; do
     script -qfc "{WINDOW}; exec $program" /dev/null <&3 >screen &
     until [[ $program == sleep* ]] || (($(stat -c %s screen) > 3000)); do sleep 5; done
-    sleep 20
+    sleep 10
     before=$(probe 0x1ac001)
     sleep {REFRESHES * PERIOD_S}
     echo $(($(probe 0x1ac001) - before))

@@ -125,8 +125,10 @@ static void attach(struct source *source, struct raw *latest)
 }
 
 /* A package may be the sum of several rails. A gap in either is a gap in the sum. */
-static void add_rail(struct raw *sum, const struct raw *rail)
+static void add_rail(struct raw *sum, const struct reader *reader)
 {
+	const struct raw *rail = &reader->energy;
+
 	if (sum->error)
 		return;
 	if (!sum->valid || !rail->valid) {
@@ -134,7 +136,7 @@ static void add_rail(struct raw *sum, const struct raw *rail)
 		return;
 	}
 	sum->value += rail->value;
-	sum->at_ns = MIN(sum->at_ns, rail->at_ns);
+	sum->at_ns -= reader->latest.tally.unseen_ns + reader->withheld_ns;
 }
 
 static bool read_packages(struct source *source, struct raw *snapshot)
@@ -148,7 +150,7 @@ static bool read_packages(struct source *source, struct raw *snapshot)
 		for (size_t n = 0; n < source->n_counters; n++)
 			if (reader->sensor.feeds & feed_of(source->counters[n]))
 				add_rail(&snapshot[source->counters[n]->slot + reader->unit],
-					 &reader->energy);
+					 reader);
 		reader_explain(reader, source->context->notices);
 		if (reader->latest.tally.is_integrated)
 			notices_once(source->context->notices,
