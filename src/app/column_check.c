@@ -19,7 +19,7 @@ int check_column_names(struct columns *columns, const struct options *options)
 	struct reason why;
 
 	if (column_request_check(&options->column_request, columns, &why) < 0)
-		return say_bad_usage("%s", why.cause);
+		return say_bad_usage("%s; --list shows them all", why.cause);
 	if (options->column_request.sort) {
 		const struct column *sorted = columns_find(columns, options->column_request.sort);
 

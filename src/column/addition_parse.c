@@ -140,7 +140,7 @@ static bool names_a_counter(const struct parser *parser, const char *part)
 static int take_counter(struct parser *parser, char *part)
 {
 	if (parser->addition->origin.kind)
-		return refuse(parser, part, "is a second counter; each takes an --add of its own");
+		return refuse(parser, part, "is a second counter; add each by itself");
 	if (*part != '/')
 		return starts_with(part, "msr") ? take_msr(parser, part) : take_perf(parser, part);
 	if (part[strlen(part) - 1] == '/')

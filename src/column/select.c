@@ -110,10 +110,9 @@ int columns_refuse(const struct columns *columns, const char *word, struct reaso
 	for (size_t i = 0; i < n_category_names; i++)
 		nearest_offer(&nearest, category_names[i].name);
 	if (!nearest_if_near(&nearest))
-		return reason_fail(why, "there is no column '%.64s'; --list shows them all", word);
-	return reason_fail(
-		why, "there is no column '%.64s'; the nearest is '%s', and --list shows them all",
-		word, nearest.name);
+		return reason_fail(why, "there is no column '%.64s'", word);
+	return reason_fail(why, "there is no column '%.64s'; the nearest is '%s'", word,
+			   nearest.name);
 }
 
 int column_request_check(const struct column_request *column_request, struct columns *columns,

@@ -208,7 +208,8 @@ static void load_zones(struct settings *settings, const struct settings_request 
 	struct zones zones;
 
 	if (request->no_powercap) {
-		reason_give(&settings->zones_why, OBSTACLE_LEFT_OUT, "", "--no-powercap was given");
+		reason_give(&settings->zones_why, OBSTACLE_LEFT_OUT, "",
+			    "reading powercap is turned off");
 		return;
 	}
 	zones_load(&zones, request->root);

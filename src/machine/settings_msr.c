@@ -64,7 +64,7 @@ static unsigned choose_msrs(const struct settings_request *request, struct reaso
 		return 0;
 	}
 	if (request->no_msr) {
-		reason_give(why, OBSTACLE_LEFT_OUT, "", "--no-msr was given");
+		reason_give(why, OBSTACLE_LEFT_OUT, "", "reading MSRs is turned off");
 		return 0;
 	}
 	if (!model_of(identity).traits)

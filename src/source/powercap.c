@@ -159,7 +159,7 @@ static void add_limits(struct source *source, struct search *search, const struc
 	int isolated = isolated_lead_cpu(source->context->machine, search->scope);
 
 	if (isolated >= 0) {
-		reason_give(search->why, OBSTACLE_LEFT_OUT, "add it to --cpu",
+		reason_give(search->why, OBSTACLE_LEFT_OUT, "name it in the list of CPUs to watch",
 			    "reading the power limit would wake CPU %d, which is isolated",
 			    isolated);
 		return;

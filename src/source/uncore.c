@@ -78,7 +78,7 @@ static void add_dies(struct search *search, const struct source_context *context
 {
 	search->scope = SCOPE_DIE;
 	if (root_exists(context->root, UNCORE_DIR "/uncore00")) {
-		reason_give(search->why, OBSTACLE_ABSENT, "use --show uncore",
+		reason_give(search->why, OBSTACLE_ABSENT, "ask for the category 'uncore'",
 			    "each uncore domain has a clock of its own here");
 		return;
 	}

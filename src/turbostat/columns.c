@@ -154,7 +154,7 @@ static int refuse(struct chooser *chooser, char *word)
 	struct reason why;
 
 	if (column_request_check(&column_request, &chooser->session->meter.columns, &why) < 0)
-		say("%s", why.cause);
+		say("%s; --list shows them all", why.cause);
 	else
 		say("'%.64s' is not one of turbostat's columns; pwrstat itself shows it", word);
 	return TURBOSTAT_BAD_COLUMN;

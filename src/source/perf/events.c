@@ -210,9 +210,11 @@ bool perf_bind(struct binding *binding, size_t *n_tried, const struct source *so
 				     .variant = counter->variant,
 				     .lane = LANE_ALONE };
 	if (source->context->root->sysroot) {
+		const char *name = source->context->wording.sysroot;
+
 		if (origin->kind == ORIGIN_PERF)
-			reason_give(why, OBSTACLE_ABSENT, "",
-				    "no perf event is opened under --sysroot");
+			reason_give(why, OBSTACLE_ABSENT, "", "no perf event is opened under %s",
+				    name ? name : source->context->root->sysroot);
 		return false;
 	}
 	if (origin->kind == ORIGIN_PERF)

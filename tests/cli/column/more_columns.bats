@@ -65,7 +65,7 @@ share_is() {
 	cells_are uncore_0_0_mhz '1400 2200'
 	cells_are uncore_3_1_mhz '- 800'
 	on_tree --show UncMHz
-	said 'use --show uncore'
+	said "ask for the category 'uncore'"
 	on_tree --turbostat -q --show UncMHz -i 0.001 -n 1
 	[[ $output == $'UMHz0.0\tUMHz3.1\n1800\t800\n1400\t-\n2200\t800' ]]
 }

@@ -113,7 +113,7 @@ Power limits    package 150 W long term, 180 W short term
 	printed "TjMax 95 C"
 	json_is '[.power_limits.zones[] | [.interface, .limits[].limit_w]]' '[["MSR",150],["MSR",150]]' \
 		--no-powercap
-	json_is .registers '{"packages":[],"cause":"--no-msr was given","cure":null}' --no-msr
+	json_is .registers '{"packages":[],"cause":"reading MSRs is turned off","cure":null}' --no-msr
 }
 
 @test "registers that cannot be read say why and what would help" {
