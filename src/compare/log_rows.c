@@ -4,7 +4,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-bool log_rows_is_id(const char *key)
+static bool is_id(const char *key)
 {
 	static const char *const ids[] = { "package", "core",      "cpu",   "node",
 					   "l3",      "core_type", "device" };
@@ -13,6 +13,18 @@ bool log_rows_is_id(const char *key)
 		if (strcasecmp(key, ids[i]) == 0)
 			return true;
 	return false;
+}
+
+int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why)
+{
+	if (strcasecmp(key, "wakeups_per_s") == 0)
+		return reason_fail(why, "its rows are those of who, which cannot be compared; "
+					"a recording of who gives its power");
+	if (strcasecmp(key, "device_w") == 0)
+		return reason_fail(why, "its rows are devices, which cannot be added up; use a "
+					"recording, or a log made without --by device");
+	rows->has_ids |= is_id(key);
+	return 0;
 }
 
 size_t log_rows_add_figure(struct log_rows *rows, const char *key)

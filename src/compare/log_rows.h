@@ -9,7 +9,7 @@ struct log_row {
 	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
 };
 
-/* It starts zeroed, but for the first two members. */
+/* It starts zeroed, but for the first member. */
 struct log_rows {
 	struct saved *saved;
 	bool has_ids; /* so a sample has a row for each package, core or CPU */
@@ -20,7 +20,8 @@ struct log_rows {
 	bool has_sample;
 };
 
-bool log_rows_is_id(const char *key);
+/* Give it every key of the log first. Returns 0, or -1 if such a log cannot be compared. */
+int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why);
 
 /* As saved_add_figure(), but without those that cannot be added up over a sample's rows. */
 size_t log_rows_add_figure(struct log_rows *rows, const char *key);

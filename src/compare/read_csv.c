@@ -75,8 +75,9 @@ static int read_header(struct reader *reader)
 		return reason_fail(reader->why,
 				   "the header lacks interval_s, which a log has, and name, which "
 				   "bench's runs have");
-	for (size_t i = 0; i < header->count; i++)
-		reader->rows.has_ids |= !saved->has_commands && log_rows_is_id(header->items[i]);
+	for (size_t i = 0; !saved->has_commands && i < header->count; i++)
+		if (log_rows_note_key(&reader->rows, header->items[i], reader->why) < 0)
+			return -1;
 	for (size_t i = 0; i < MAX_FIGURES; i++)
 		reader->cells[i] = NO_CELL;
 	reader->cells[TIME_FIGURE] = saved->has_commands ? reader->elapsed : reader->interval;

@@ -151,7 +151,11 @@ static int read_line(struct log_rows *rows, json_t *object, bool *is_taken, stru
 
 	if (!saved->n_figures) {
 		saved_add_figure(saved, "elapsed_s");
-		json_object_foreach(object, key, value) rows->has_ids |= log_rows_is_id(key);
+		json_object_foreach(object, key, value)
+		{
+			if (log_rows_note_key(rows, key, why) < 0)
+				return -1;
+		}
 		json_object_foreach(object, key, value)
 		{
 			size_t figure = log_rows_add_figure(rows, key);

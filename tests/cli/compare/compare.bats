@@ -136,6 +136,9 @@ log() {
 		sed '4s/,,/,",/'|line 4: a quote is left open
 		printf 'elapsed_s;interval_s;pkg_w\n1;1;1,234\n'|decimals or thousands
 		cut -d, -f1,2,5|lacks interval_s
+		sed '1s/pkg_w/wakeups_per_s/'|its rows are those of who
+		sed '1s/pkg_w/device_w/'|its rows are devices
+		echo '{"time":"1","elapsed_s":1,"interval_s":1,"device_w":9}'|its rows are devices
 		head -1|holds no run or sample
 		iconv -t UTF-16|UTF-16
 		printf 'PK\3\4'|save it as CSV
