@@ -51,11 +51,11 @@ static int choose_formats(struct options *options, const struct who_plan *plan)
 	options->formats = who_formats;
 	options->format = asked ? format_by_name(who_formats, asked->name) : NULL;
 	if ((asked && !options->format) || options->append || options->cpu_list ||
-	    options->by != N_GROUPINGS)
+	    options->by != N_GROUPINGS || options->column_request.sort)
 		return say_bad_usage(
 			"this is a recording of who, by %s, which takes no --by, --cpu, "
-			"--append or format that who lacks; --show PkgWatt gives its "
-			"power as for any other",
+			"--sort, --append or format that who lacks; --show PkgWatt gives "
+			"its power as for any other",
 			who_by_names[plan->by]);
 	return who_check_outputs(options, plan);
 }

@@ -193,6 +193,18 @@ static void sample(void *state, const struct interval *interval, const struct to
 	add_lines(out, log, &((const struct who_report *)log->config->settings)->now, "\n");
 }
 
+static void end_log(void *state, const struct totals *totals, struct text *out)
+{
+	struct log *log = state;
+
+	(void)totals;
+	if (!log->config->totals_only)
+		return;
+	if (log->syntax == CSV_ROW)
+		begin_csv(log, out);
+	add_lines(out, log, &((const struct who_report *)log->config->settings)->total, "\n");
+}
+
 static void end_json(void *state, const struct totals *totals, struct text *out)
 {
 	struct log *log = state;
@@ -217,6 +229,7 @@ const struct format who_csv_format = {
 	.open = open_csv,
 	.begin = begin_csv,
 	.sample = sample,
+	.end = end_log,
 	.close = close_log,
 };
 
@@ -228,6 +241,7 @@ const struct format who_jsonl_format = {
 	.state_size = sizeof(struct log),
 	.open = open_json,
 	.sample = sample,
+	.end = end_log,
 	.close = close_log,
 };
 

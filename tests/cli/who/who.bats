@@ -179,6 +179,17 @@ record() {
 	exited 2
 }
 
+@test "a recording gives its totals alone as a log, and refuses to be sorted" {
+	record
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --totals --csv
+	cells_are est_j name=a 63
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --totals -f jsonl
+	[[ $(jq 'select(.name == "a").est_j' <<<"$output") == 63 ]]
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --sort PkgWatt
+	exited 2
+	said 'takes no --by, --cpu, --sort'
+}
+
 @test "a damaged line of a recording is a lost interval, and not the one before again" {
 	record
 	sed -i '4s/"a"/"b"/' "$LOG.pwr"
