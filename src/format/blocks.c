@@ -56,8 +56,9 @@ void blocks_init(struct blocks *blocks, const struct output_config *config,
 	const struct run_info *run = config->run;
 	struct block *packages = &blocks->items[PACKAGE_BLOCK], *cpus = &blocks->items[CPU_BLOCK];
 	struct block *devices = &blocks->items[DEVICE_BLOCK];
+	bool is_by_device = by == BY_DEVICE;
 
-	if (by == BY_DEVICE)
+	if (is_by_device)
 		by = BY_SYSTEM;
 	*blocks = (struct blocks){ config,
 				   .n_packages = run->machine->topology.count[SCOPE_PACKAGE] };
@@ -72,7 +73,7 @@ void blocks_init(struct blocks *blocks, const struct output_config *config,
 	cpus->sorted = order_column(run, &cpus->rows.columns);
 	if (!cpus->sorted)
 		packages->sorted = order_column(run, &packages->rows.columns);
-	if (!cpus->sorted && !packages->sorted)
+	if (is_by_device || (!cpus->sorted && !packages->sorted))
 		devices->sorted = order_column(run, &devices->rows.columns);
 	if (!config->by_was_chosen && !(cpus->sorted && run->column_request->top))
 		blocks->telling =

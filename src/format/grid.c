@@ -64,12 +64,25 @@ static void add_cell(struct grid *grid, size_t index, struct cell cell, const ch
 		table_add(&grid->table, cell.state == CELL_MISSING ? "-" : if_blank);
 }
 
+/* On the row of one package among several, the whole machine's watts would pass for its own. */
+static bool is_left_to_summary(const struct column *column, const struct rows *rows, int row)
+{
+	return column->scope == SCOPE_SYSTEM && row != SUMMARY_ROW &&
+	       rows->n_rows > FIRST_ROW + 1 &&
+	       (column->def->unit == UNIT_WATT || column->def->unit == UNIT_JOULE);
+}
+
 void grid_add_row(struct grid *grid, const struct rows *rows, int row, bool is_out_of_place)
 {
 	const struct cell *cells = rows_at(rows, row);
 
-	for (size_t i = 0; i < grid->n_columns; i++)
-		add_cell(grid, i, is_out_of_place ? order_shared_cell(rows, row, i) : cells[i], "");
+	for (size_t i = 0; i < grid->n_columns; i++) {
+		struct cell cell = is_out_of_place ? order_shared_cell(rows, row, i) : cells[i];
+
+		if (is_left_to_summary(grid->columns[i].column, rows, row))
+			cell = (struct cell){ .state = CELL_BLANK };
+		add_cell(grid, i, cell, "");
+	}
 }
 
 void grid_add_summary(struct grid *grid, const struct rows *rows, int row)

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # GPUs and meters in every output, from a made-up recording.
+# shellcheck disable=SC2154 # bats sets stderr
 
 load ../helpers
 
@@ -151,4 +152,19 @@ add_gpu() {
 		"$PWRSTAT" --sysroot "$ROOT" --show pkg_w -n 1 -i 0.01 -f json >/dev/null
 	grep -q energy_uj trace
 	run ! grep power1_average trace
+}
+
+@test "--top cuts the table's devices under --by device" {
+	without_meter "$WORKING"
+	replay --by device --top 2
+	printed 0000:17:00.0
+	never_printed 0000:2a:00.0
+}
+
+@test "the table gives the whole machine's energy to no single package" {
+	make_machine 2 1 1
+	add_zone 0 package-0
+	add_zone 1 package-1
+	on_tree -q --show Pkg_J,Total_J --sort Pkg_J -- bash -c 'spend 0 3 1 4'
+	[[ $(awk '$1 ~ /^(all|0|1)$/ { print $1, NF }' <<<"$stderr" | xargs) == 'all 5 1 3 0 3' ]]
 }
