@@ -58,8 +58,10 @@ static void add_examples(struct text *out, const struct subcommand *subcommand)
 				     *subcommand->name && *subcommand->examples[i][0] ? " " : "",
 				     subcommand->examples[i][0]);
 
-		text_add_format(out, "%s  %-*s %s\n", i ? "" : "\nExamples:\n", EXAMPLE_WIDTH, line,
-				subcommand->examples[i][1]);
+		text_add_format(out, "%s  %-*s", i ? "" : "\nExamples:\n", EXAMPLE_WIDTH, line);
+		if (strlen(line) > EXAMPLE_WIDTH)
+			text_add_format(out, "\n  %*s", EXAMPLE_WIDTH, "");
+		text_add_format(out, " %s\n", subcommand->examples[i][1]);
 		free(line);
 	}
 }
@@ -96,7 +98,8 @@ int help_show(const struct subcommand *subcommand, const struct subcommand *cons
 	}
 	if (takes(subcommand, row_options))
 		add_categories(&out);
-	text_add(&out, "\nThe manual is pwrstat(8).\n");
+	text_add_format(&out, "\nThe manual is pwrstat%s%s(8).\n", *subcommand->name ? "-" : "",
+			subcommand->name);
 	return say_data(&out);
 }
 

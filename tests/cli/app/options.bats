@@ -165,6 +165,8 @@ refused() {
 		printed $'Examples:\n'"  pwrstat $name"
 		printed '-f, --format'
 		printed '-o, --out'
+		printed "The manual is pwrstat-$name(8)."
+		[[ -f $BATS_TEST_DIRNAME/../../../man/pwrstat-$name.8 ]]
 		(($(wc -L <<<"$output") <= 80))
 	done
 	[[ $name ]]
