@@ -83,12 +83,15 @@ static void start(struct devices *devices, const struct source_context *context)
 	readers_start(readers, context);
 	sums_choose_members(topology->devices, readers);
 	for (size_t i = 0; i < readers->count; i++) {
-		const struct reader *reader = &readers->items[i];
+		struct reader *reader = &readers->items[i];
 		struct device *device = &topology->devices[reader->unit];
 
 		snprintf(device->name, sizeof(device->name), "%s", reader->sensor.name);
 		device->why = reader->why;
 		device->is_integrated = reader->latest.tally.is_integrated;
+		/* The user asked for it, and its columns may be left out unless they were named. */
+		if (reader->sensor.role == ROLE_ADDED_METER && reader->why.obstacle)
+			reader_explain(reader, context->notices);
 	}
 }
 

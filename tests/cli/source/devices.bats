@@ -236,6 +236,13 @@ amd_laptop() {
 	said 'nothing has written to /run/plug'
 }
 
+@test "an added meter that cannot be read is not passed over in silence" {
+	make_machine 1 1 1
+	set_times 1 0 0
+	look --add /run/typo,watts
+	said '/run/typo: No such file'
+}
+
 @test "a bad scale is refused, and watts is still a name for any other counter" {
 	make_machine 1 1 1
 	put run/plug 60
