@@ -56,9 +56,6 @@ void selection_group(struct selection *selection, struct columns *columns, enum 
 /* Drops the figures of devices unless the rows are devices, and all others if they are. */
 void selection_keep_figures(struct selection *selection, enum grouping by);
 
-/* Drops the id columns that do not apply to rows of that scope. */
-void selection_keep_ids(struct selection *selection, enum scope by);
-
 /* Makes the counters behind its columns wanted. */
 void selection_want(const struct selection *selection, struct catalogue *catalogue);
 

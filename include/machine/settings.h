@@ -163,5 +163,3 @@ void settings_free(struct settings *settings);
 
 /* The zone's limit of that name, or NULL. */
 const struct power_limit *settings_limit(const struct zone_settings *zone, const char *name);
-
-uint32_t setting_msr_address(enum setting_msr msr);

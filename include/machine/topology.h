@@ -152,10 +152,10 @@ static inline int topology_parent(const struct topology *topology, enum scope sc
 	return topology->cpus[topology->units[scope][unit].first_cpu].unit[wider];
 }
 
-/* Fills `order` with the indexes of all CPUs, sorted by package, core and number as shown. */
-void topology_order(const struct topology *topology, int *order);
-
-/* The same, but with the CPUs of each group together, and the groups in the order of their ids. */
+/*
+ * Fills `order` with the indexes of all CPUs, sorted by package, core and number as shown, but with
+ * the CPUs of each group together, and the groups in the order of their ids.
+ */
 void topology_order_by(const struct topology *topology, enum grouping by, int *order);
 
 bool topology_is_hybrid(const struct topology *topology);

@@ -35,11 +35,6 @@ static void keep_applicable(struct selection *selection, enum grouping by, bool 
 	selection->count = kept;
 }
 
-void selection_keep_ids(struct selection *selection, enum scope by)
-{
-	keep_applicable(selection, grouping_of(by), true);
-}
-
 void selection_keep_figures(struct selection *selection, enum grouping by)
 {
 	keep_applicable(selection, by, false);

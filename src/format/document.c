@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-json_t *document_cell(const struct column *column, struct cell cell)
+static json_t *document_cell(const struct column *column, struct cell cell)
 {
 	int decimals = column_style(column)->log_decimals;
 	struct text text = { 0 };

@@ -1,8 +1,8 @@
 #include "info/describe_parts.h"
 
 #include "base/parse.h"
-#include "format/document.h"
 #include "machine/latency.h"
+#include "text/json.h"
 
 json_t *info_number(int64_t number)
 {

@@ -2,8 +2,8 @@
 
 #include "app/reports.h"
 #include "app/say.h"
-#include "format/document.h"
 #include "info/describe.h"
+#include "text/json.h"
 
 enum { USUAL_WIDTH = 80 };
 

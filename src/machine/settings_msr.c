@@ -31,11 +31,6 @@ static const struct {
 	[BUS_FREQUENCY] = { 0xCD, .trait = QUIRK_PKG_C6_MOVED, .is_optional = true },
 };
 
-uint32_t setting_msr_address(enum setting_msr msr)
-{
-	return msrs[msr].address;
-}
-
 static bool has_msr(const struct machine *machine, enum setting_msr msr)
 {
 	struct model model = model_of(&machine->identity);

@@ -236,11 +236,6 @@ void topology_order_by(const struct topology *topology, enum grouping by, int *o
 	qsort_r(order, topology->count[SCOPE_CPU], sizeof(int), compare_cpus, &ordering);
 }
 
-void topology_order(const struct topology *topology, int *order)
-{
-	topology_order_by(topology, BY_CPU, order);
-}
-
 bool topology_is_hybrid(const struct topology *topology)
 {
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)

@@ -2,9 +2,9 @@
 
 #include "base/parse.h"
 #include "column/addition.h"
-#include "format/document.h"
 #include "recording/syntax.h"
 #include "source/counters.h"
+#include "text/json.h"
 
 /* A machine of 8192 CPUs with 10 idle states has about 100 counters, and 500,000 readings. */
 enum { MAX_COUNTERS = 1024, MAX_READINGS = 2 << 20 };

@@ -1,8 +1,8 @@
 #include "recording/header.h"
 
-#include "format/document.h"
 #include "recording/machine.h"
 #include "recording/syntax.h"
+#include "text/json.h"
 
 enum { MAX_LABELS = 1024, MAX_SHOWN = 1024 };
 

@@ -1,9 +1,9 @@
 #include "recording/machine.h"
 
 #include "base/parse.h"
-#include "format/document.h"
 #include "recording/devices.h"
 #include "recording/syntax.h"
+#include "text/json.h"
 
 /* The units that the entry of each CPU must name. */
 static const enum scope places[] = { SCOPE_CORE, SCOPE_MODULE, SCOPE_DIE, SCOPE_PACKAGE };

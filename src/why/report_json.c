@@ -1,5 +1,5 @@
 /* The report of `pwrstat why --json`. What is missing, or does not apply, is null. */
-#include "format/document.h"
+#include "text/json.h"
 #include "why/report.h"
 #include "why/sleep_shares.h"
 #include "why/state.h"
