@@ -76,6 +76,12 @@ cells_are() {
 	complain "${*:1:$#-1}: expected '${!#}', found '$found'"
 }
 
+# jq_holds [OPTION]... FILTER [FILE]: as `jq -e`, which in jq 1.6 also passes on an empty file.
+jq_holds() {
+	local answer
+	answer=$(jq -e "$@") && [[ $answer ]]
+}
+
 header_is() {
 	[[ ${output%%$'\n'*} == "$1" ]] || complain "expected the header $1"
 }

@@ -81,6 +81,7 @@ is_hardened() {
 	printed 'Intel Xeon Gold 6148'
 
 	run strace -e trace=%file "$BUILT/static/pwrstat" --user 'no one'
+	exited 2
 	printed /etc/passwd
 	printed 'there is no such user'
 	never_printed libnss

@@ -34,14 +34,14 @@ load logger
 	exited 1
 	run prlimit --fsize=500 "$PWRSTAT" bench --sysroot "$ROOT" -q -r 2 -o run.json true
 	exited 1
-	jq -e '.totals.pkg_j == 1' run.json
+	jq_holds '.totals.pkg_j == 1' run.json
 	[[ $(echo run.json*) == run.json ]]
 }
 
 @test "a command that removes the outputs still leaves its results" {
 	on_tree -o run.json -o log.csv -o run.prom -- bash -c 'spend 0 3; rm run.json log.csv run.prom'
 	succeeded
-	jq -e '.totals.pkg_j == 3' run.json
+	jq_holds '.totals.pkg_j == 3' run.json
 	grep -E '^pwrstat_.*joules_total.* 3$' run.prom
 	output=$(<log.csv)
 	cells_are pkg_j 3
@@ -56,7 +56,7 @@ load logger
 	done
 	ln real.json hard.json
 	log_joules 2 -o real.json
-	jq -e '.totals.pkg_j == 2' hard.json
+	jq_holds '.totals.pkg_j == 2' hard.json
 }
 
 @test "a folder that is away for a while costs metrics only those samples, and the log none" {
@@ -84,7 +84,7 @@ load logger
 	output=$(<new.csv)
 	cells_are pkg_j '2 4'
 	for recording in run.pwr run.pwr.zst; do
-		"$PWRSTAT" replay -q -f json $recording | jq -e '.totals.pkg_j == 6 and .complete == false'
+		"$PWRSTAT" replay -q -f json $recording | jq_holds '.totals.pkg_j == 6 and .complete == false'
 	done
 }
 
@@ -137,7 +137,7 @@ load logger
 	log_joules 2 --append -o log.csv.ZST
 	output=$(zstd -dc <log.csv.ZST)
 	cells_are pkg_j '1 2'
-	zstd -dc run.json.zst | jq -e '.totals.pkg_j == 1'
+	zstd -dc run.json.zst | jq_holds '.totals.pkg_j == 1'
 	run "$PWRSTAT" replay -q --csv - < <(cat run.pwr.zst)
 	cells_are pkg_j 1
 	start_logger --marks=fifo -o kill.pwr.zst -o seen.csv
@@ -146,7 +146,7 @@ load logger
 	eventually has_lines seen.csv 2
 	stop_logger KILL || true
 	zstd -qt kill.pwr.zst
-	"$PWRSTAT" replay -q -f json kill.pwr.zst | jq -e '.totals.pkg_j == 4 and .complete == false'
+	"$PWRSTAT" replay -q -f json kill.pwr.zst | jq_holds '.totals.pkg_j == 4 and .complete == false'
 }
 
 @test "damaged or falsely named .zst files are refused with that cause" {
@@ -176,5 +176,5 @@ load logger
 	on_tree -o run.json -o run.pwr -- true $'\xc2\x9b2J\x7f'
 	on_tree bench -r 2 -o bench.csv $'true #\e[2J\xc2\x9b'
 	run -1 env LC_ALL=C grep -e $'\xc2\x9b' -e $'\x7f' -e $'\e' run.json run.pwr bench.csv
-	jq -e '.command[1] == "\u009b2J\u007f"' run.json
+	jq_holds '.command[1] == "\u009b2J\u007f"' run.json
 }

@@ -18,7 +18,7 @@ is_whole() {
 	header_is time,elapsed_s,interval_s,host,note,sum,pkg_w,pkg_j,total_w,total_j
 	printed ",a b,,'=1+1,"
 	cells_are pkg_j 7
-	jq -e --arg time "$(cells time)" '.time == $time and .pkg_j == 7 and .sum == "=1+1"' log.jsonl
+	jq_holds --arg time "$(cells time)" '.time == $time and .pkg_j == 7 and .sum == "=1+1"' log.jsonl
 	[[ $(jq -r 'keys_unsorted | join(",")' log.jsonl) == "$(head -n 1 log.csv)" ]]
 }
 

@@ -26,7 +26,7 @@ is_gone() {
 	start_logger -i 1ms --label "a=$long" -o pipe.csv -o log.csv -o run.json -- bash -c \
 		'until (($(wc -l <log.csv) > 200)) || ((SECONDS > 20)); do sleep 0.01; done; spend 0 1' 5>&-
 	eventually test -s run.json
-	jq -e '.samples >= 200' run.json
+	jq_holds '.samples >= 200' run.json
 	timeout 20 head -c "$(wc -c <log.csv)" <&5 | cmp - log.csv
 	wait "$logger"
 }
@@ -95,8 +95,8 @@ is_gone() {
 	eventually is_gone "$(<pid)"
 	kill -CONT "$logger"
 	wait "$logger"
-	jq -e '.complete == false and (.caveat | test("stopped"))' run.json
-	"$PWRSTAT" replay -q -f json run.pwr | jq -e '.complete == false'
+	jq_holds '.complete == false and (.caveat | test("stopped"))' run.json
+	"$PWRSTAT" replay -q -f json run.pwr | jq_holds '.complete == false'
 }
 
 @test "SIGUSR1 and SIGHUP during start-up do not kill it" {
@@ -115,5 +115,5 @@ is_gone() {
 	logger=$(<pid)
 	terminal kill-server
 	eventually is_gone "$logger"
-	jq -e '.samples == 1' run.json
+	jq_holds '.samples == 1' run.json
 }

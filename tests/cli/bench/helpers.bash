@@ -21,7 +21,7 @@ make_spender() {
 
 # holds JQ_CONDITION: of out.json, where compared(KEY) gives the comparisons of that figure.
 holds() {
-	jq -e "def compared(\$key): .comparisons[] | select(.key == \$key); $1" out.json >/dev/null ||
+	jq_holds "def compared(\$key): .comparisons[] | select(.key == \$key); $1" out.json >/dev/null ||
 		complain "not true: $1 of $(<out.json)"
 }
 

@@ -140,7 +140,7 @@ add_gpu() {
 	local use="read -r uj <$file; echo >$file \$((uj + 1000000 *"
 	on_tree bench -r 2 -o out.json "$use 1))" "$use 90))"
 	succeeded
-	jq -e '.main_key == "total_j" and all(.results[1].runs[]; (.total_j - .dgpu_j - 90 | fabs) < 0.001)' out.json
+	jq_holds '.main_key == "total_j" and all(.results[1].runs[]; (.total_j - .dgpu_j - 90 | fabs) < 0.001)' out.json
 	measure -o run.pwr --by device -- 'spend 0 1; sleep 0.05'
 	cells_are device_w 120~0.5
 	"$PWRSTAT" replay run.pwr --csv --by device | cmp - "$LOG"

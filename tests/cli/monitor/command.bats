@@ -17,7 +17,7 @@ teardown() {
 }
 
 holds() {
-	jq -e "$1" out.json >/dev/null || complain "not true: $1 of $(<out.json)"
+	jq_holds "$1" out.json >/dev/null || complain "not true: $1 of $(<out.json)"
 }
 
 @test "a command keeps its streams and status, and its totals go to standard error" {
@@ -117,7 +117,7 @@ holds() {
 @test "a document describes the machine as info --json does" {
 	on_tree -o out.json -- true
 	on_tree info --json
-	jq -e --argjson info "$output" '.info == $info' out.json
+	jq_holds --argjson info "$output" '.info == $info' out.json
 }
 
 @test "a counter that never moves gives no totals, however short the first phase" {

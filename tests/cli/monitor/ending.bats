@@ -18,7 +18,7 @@ teardown() {
 @test "--duration ends a command with SIGTERM, and measures it to its end" {
 	on_tree --duration 50ms -o run.json -- sleep 60
 	exited 143
-	jq -e '.exit_status == 143 and .elapsed_s >= 0.05 and .elapsed_s < 30' run.json
+	jq_holds '.exit_status == 143 and .elapsed_s >= 0.05 and .elapsed_s < 30' run.json
 }
 
 @test "q ends a run at once, and the terminal is as it was" {

@@ -30,7 +30,7 @@ replay() {
 }
 
 holds() {
-	jq -e "$1" <<<"$output" >/dev/null || complain "not true: $1"
+	jq_holds "$1" <<<"$output" >/dev/null || complain "not true: $1"
 }
 
 @test "a recording and metrics cover the whole command, even when -n ends the rows" {

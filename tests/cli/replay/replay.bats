@@ -148,7 +148,7 @@ recording() (
 	replay run.pwr --csv --from 1970-01-02T00:00:02Z -n 2
 	cells_are pkg_j '30 40'
 	replay run.pwr -f json --from 5
-	jq -e '.totals.pkg_j == 130 and .start == "1970-01-02T00:00:05.000Z"' <<<"$output"
+	jq_holds '.totals.pkg_j == 130 and .start == "1970-01-02T00:00:05.000Z"' <<<"$output"
 	replay run.pwr --csv -i 0.1
 	cells_are interval_s '1 1 1 1 1 1 1'
 	said 'cannot split'
@@ -197,7 +197,7 @@ recording() (
 		said_once 'line 3 is damaged'
 	done
 	replay run.pwr -f json
-	jq -e '.totals.pkg_j == 40 and .totals.pkg_w == 20 and .complete == false' <<<"$output"
+	jq_holds '.totals.pkg_j == 40 and .totals.pkg_w == 20 and .complete == false' <<<"$output"
 }
 
 @test "time that is lost between two phases is given to neither, and missing lines are noticed" {
@@ -270,7 +270,7 @@ recording() (
 	cells_are pkg_temp_c '63 80 63 80'
 	has_column switches
 	replay "$BATS_TEST_DIRNAME/../version1.pwr" -f json --by cpu
-	jq -e '[.phases[].name] == ["", "a, \"b\"", "=1+1"] and .labels.rack == "a, 1"
+	jq_holds '[.phases[].name] == ["", "a, \"b\"", "=1+1"] and .labels.rack == "a, 1"
 		and (.rows | length) == 8 and (.rows[5].bzy_mhz - 3500 | fabs) < 15' <<<"$output"
 }
 

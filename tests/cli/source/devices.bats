@@ -85,7 +85,7 @@ amd_laptop() {
 	grep -x 'gpu2 (.*): 15.0 W' "$ROOT/why.txt"
 	grep -x 'meter0 (.*): 300.0 W' "$ROOT/why.txt"
 	grep -x 'No fault found.*, but a GPU is throttled.' "$ROOT/why.txt"
-	jq -e '.state.devices | map(.device_throttle) == ["asleep", "thermal+power", null, null] and
+	jq_holds '.state.devices | map(.device_throttle) == ["asleep", "thermal+power", null, null] and
 		(.[3] | .device == "meter0" and (.device_w | round) == 300)' "$ROOT/why.json"
 }
 
