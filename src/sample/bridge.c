@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-/* Sources round the registers' units differently, so their counts drift apart by up to 0.3%. */
+/* What is left of the sources' different rounding adds up for at most this long. */
 #define ANCHOR_LIFE_NS (15 * NS_PER_S)
 
 /* A register that is read later than this after the snapshot says too little about that moment. */
@@ -133,11 +133,27 @@ static bool read_registers(struct bridge *bridge)
 	return bridge->source.ops->read(&bridge->source, bridge->raws);
 }
 
+/*
+ * powercap takes a server's DRAM unit for 15.3 uJ, and perf for 2^-16 J. All of that 0.27% since an
+ * anchor was set would land in the one mended interval, so the register gets the other's unit.
+ */
+static void match_unit(struct counter *counter, const struct raw *raw)
+{
+	double unit_j = ldexp((double)raw->range * counter->scale, -32);
+	double ratio = raw->range ? exp2(round(log2(unit_j))) / unit_j : 1;
+
+	if (fabs(ratio - 1) < 0.005)
+		counter->scale *= ratio;
+}
+
 void bridge_begin(struct bridge *bridge)
 {
 	if (!bridge)
 		return;
 	read_registers(bridge);
+	for (size_t i = 0; i < bridge->source.n_counters; i++)
+		if (strcmp(bridge->originals[i]->source, bridge->source.ops->name) != 0)
+			match_unit(bridge->served[i], &bridge->raws[bridge->served[i]->slot]);
 	for (int slot = 0; slot < bridge->n_slots; slot++)
 		bridge->anchors[slot] = (struct anchor){ (double)bridge->raws[slot].value,
 							 bridge->raws[slot].valid };

@@ -8,8 +8,8 @@ TEST_MODE = "echo 0 >/sys/module/suspend/parameters/pm_test_delay; echo {} >/sys
 
 
 def during(event):
-    return ("pwrstat -n 5 --by package --show Pkg_J -o $OUT/log.csv &\n"
-            f"sleep 1.2\n{event}\nwait $!")
+    return ("pwrstat -n 12 --by package --show Pkg_J,RAM_J -o $OUT/log.csv &\n"
+            f"sleep 8.2\n{event}\nwait $!")
 
 
 STEPS = {
@@ -23,7 +23,8 @@ STEPS = {
 @pytest.mark.parametrize("event", STEPS)
 def test_every_row_has_its_true_joules(guest, event):
     rows = guest[event].rows("log.csv")
-    assert len(rows) == 10
+    assert len(rows) == 2 * 12
     for row in rows:
-        watts = guest.truth["die"][int(row["package"])]["pkg_watts"]
-        assert row["pkg_j"] == pytest.approx(watts * row["interval_s"], rel=0.01), row
+        die = guest.truth["die"][int(row["package"])]
+        for key, watts in (("pkg_j", die["pkg_watts"]), ("ram_j", die["ram_watts"])):
+            assert row[key] == pytest.approx(watts * row["interval_s"], rel=0.005), row

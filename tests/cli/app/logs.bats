@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# shellcheck disable=SC2154 # the helpers set $logger
+# shellcheck disable=SC2154,SC2016 # the helpers set $logger, and jq has variables
 # Logs that last: several at once, labels, --append, rotation, and what a crash leaves.
 # shellcheck disable=SC2030,SC2031
 
