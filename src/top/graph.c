@@ -82,23 +82,22 @@ static void draw_heading(struct state *state, struct area *area, enum trend tren
 	const char *title = strcmp(column->def->key, "pkg_w") == 0 ? "CPUs" : kinds[trend].title;
 	int decimals = kinds[trend].decimals;
 	double limit_w = limit_at(figures, trend, 0);
-	struct words remark = figures_have_reference(figures) ? change_words(now, decimals)
-			      : isnan(limit_w)                ? words_of("%s", column->name)
-							      : words_of("limit %.0f W", limit_w);
-	struct words value =
+	struct phrase remark = figures_have_reference(figures) ? change_words(now, decimals)
+			       : isnan(limit_w)                ? phrase("%s", column->name)
+							       : phrase("limit %.0f W", limit_w);
+	struct phrase value =
 		number_words(now.value, decimals, unit_words(&state->screen, column).text);
 
-	draw_title(&state->screen, area, words_of("%s %s", title, value.text).text, remark.text);
+	draw_title(&state->screen, area, phrase("%s %s", title, value.text).text, remark.text);
 }
 
 static void draw_axis(const struct screen *screen, struct area plot, double bottom, double top)
 {
 	int end = plot.x - 1;
 
-	screen_put_right(screen, plot.y + plot.height - 1, end, FAINT,
-			 words_of("%.0f", bottom).text);
+	screen_put_right(screen, plot.y + plot.height - 1, end, FAINT, phrase("%.0f", bottom).text);
 	screen_put_right(screen, plot.y, end, FAINT,
-			 (top < 1e4 ? words_of("%.0f", top) : words_of("%.0fk", top / 1e3)).text);
+			 (top < 1e4 ? phrase("%.0f", top) : phrase("%.0fk", top / 1e3)).text);
 }
 
 void draw_graph(struct state *state, struct area area, enum trend trend)

@@ -201,7 +201,7 @@ void draw_key_bar(const struct state *state, struct area area)
 
 	for (enum view view = 0; view < N_VIEWS && area.height; view++)
 		if (view_exists(state, view))
-			x = draw_key(&state->screen, area.y, x, words_of("%d", view + 1).text,
+			x = draw_key(&state->screen, area.y, x, phrase("%d", view + 1).text,
 				     view_names[view], view == state->view ? SELECTED : PLAIN) +
 			    gap;
 	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {

@@ -110,9 +110,9 @@ static void draw_cell(const struct map *map, int y, int x, int row)
 		screen_print(screen, y, x, ID_WIDTH, FAINT, "%4d", cpu_at(map, row)->number);
 		x += ID_WIDTH;
 	}
-	struct words value = figures_have_reference(&map->state->figures)
-				     ? change_words(figure, 0)
-				     : number_words(figure.value, 0, "");
+	struct phrase value = figures_have_reference(&map->state->figures)
+				      ? change_words(figure, 0)
+				      : number_words(figure.value, 0, "");
 
 	if (width < WITH_BAR) {
 		int block_width = MAX(end - x - VALUE_WIDTH + 1, 1);
@@ -130,23 +130,22 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 {
 	const struct cpu *cpu = cpu_at(map, first);
 	const struct topology *topology = map->rows->topology;
-	struct words title =
-		words_of("Package %d", topology->units[SCOPE_PACKAGE][cpu->unit[SCOPE_PACKAGE]].id);
+	struct phrase title =
+		phrase("Package %d", topology->units[SCOPE_PACKAGE][cpu->unit[SCOPE_PACKAGE]].id);
 	int highest = first;
 
 	if (cpu->kind != CORE_PLAIN)
-		title = words_of("%s, %s-cores", title.text, core_kind_word(cpu->kind));
+		title = phrase("%s, %s-cores", title.text, core_kind_word(cpu->kind));
 	for (int row = first; row < end; row++)
 		if (!(figure_of(map, row).value <= figure_of(map, highest).value) &&
 		    !isnan(figure_of(map, row).value))
 			highest = row;
-	struct words unit = unit_words(&map->state->screen, map->columns.items[0]);
+	struct phrase unit = unit_words(&map->state->screen, map->columns.items[0]);
 
 	draw_title(&map->state->screen, area, title.text,
-		   words_of("%d CPU%s; highest %s on CPU %d", end - first,
-			    end - first > 1 ? "s" : "",
-			    number_words(figure_of(map, highest).value, 0, unit.text).text,
-			    cpu_at(map, highest)->number)
+		   phrase("%d CPU%s; highest %s on CPU %d", end - first, end - first > 1 ? "s" : "",
+			  number_words(figure_of(map, highest).value, 0, unit.text).text,
+			  cpu_at(map, highest)->number)
 			   .text);
 	for (int row = first; row < end && area->height; area_take_top(area, 1))
 		for (int i = 0; i < map->per_line && row < end; i++)
@@ -156,7 +155,7 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 static void draw_legend(const struct map *map, struct area line)
 {
 	const struct screen *screen = &map->state->screen;
-	struct words unit = unit_words(screen, map->columns.items[0]);
+	struct phrase unit = unit_words(screen, map->columns.items[0]);
 	int x = line.x, end = line.x + line.width;
 
 	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
@@ -168,12 +167,12 @@ static void draw_legend(const struct map *map, struct area line)
 					  figure == map->figure ? "[%s]" : " %s ", titles[figure]);
 	}
 	end = screen_put_right(screen, line.y, end, PLAIN,
-			       words_of(" %.0f%s", map->high, unit.text).text);
+			       phrase(" %.0f%s", map->high, unit.text).text);
 	for (int level = N_WARMTHS - 1; level >= 0; level--)
 		screen_repeat(screen, line.y, --end, 1,
 			      LEVEL + (map->figure == MAP_SLEEP ? N_WARMTHS - 1 - level : level),
 			      screen->glyphs->heights[1 + level]);
-	screen_put_right(screen, line.y, end, PLAIN, words_of("%.0f ", map->low).text);
+	screen_put_right(screen, line.y, end, PLAIN, phrase("%.0f ", map->low).text);
 }
 
 static void choose_scale(struct map *map)

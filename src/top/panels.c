@@ -13,7 +13,7 @@ static struct panel_line *add_line(struct panel *panel, const struct state *stat
 	struct panel_line *line = &panel->lines[MIN(panel->count, MAX_PANEL_LINES - 1)];
 
 	panel->count++;
-	*line = (struct panel_line){ words_of("%s", label), number_words(figure.value, 1, unit),
+	*line = (struct panel_line){ phrase("%s", label), number_words(figure.value, 1, unit),
 				     .share = NAN };
 	if (figures_have_reference(&state->figures))
 		line->change = change_words(figure, 1);
@@ -30,10 +30,10 @@ static void add_share(struct panel *panel, const struct state *state, const char
 }
 
 /* "CPU%c6" is shown as C6, "Pkg%pc2" as PC2, and "C1E%" as C1E. */
-static struct words state_name(const struct column *column)
+static struct phrase state_name(const struct column *column)
 {
 	const char *percent = strchr(column->name, '%');
-	struct words name = words_of("%s", *column->variant ? column->variant : percent + 1);
+	struct phrase name = phrase("%s", *column->variant ? column->variant : percent + 1);
 
 	for (char *letter = name.text; !*column->variant && *letter; letter++)
 		if (*letter >= 'a' && *letter <= 'z')
@@ -60,9 +60,9 @@ void panel_of_cpu_time(struct panel *panel, struct state *state)
 	const struct column *busy = figures->trends[TREND_BUSY];
 	const struct column *steal = figures_column(figures, PACKAGE_ROWS, "steal_pct");
 
-	panel->title = words_of("CPU time");
+	panel->title = phrase("CPU time");
 	if (states->count && *states->items[0]->variant)
-		panel->remark = words_of("states as requested");
+		panel->remark = phrase("states as requested");
 	if (busy)
 		add_share(panel, state, "Busy",
 			  figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, busy), 1);
@@ -78,7 +78,7 @@ void panel_of_package_time(struct panel *panel, struct state *state)
 	const struct selection *states = &state->figures.package_states;
 	struct number rest = { 100, 100 };
 
-	panel->title = words_of("Package time");
+	panel->title = phrase("Package time");
 	for (size_t i = 0; i < states->count; i++) {
 		struct number pct =
 			figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, states->items[i]);
@@ -129,21 +129,21 @@ static void add_devices(struct panel *panel, struct state *state)
 			 DEVICE_ROWS, row);
 		if (panel->count > count && cell_has_value(reasons) && reasons.value)
 			panel->lines[MIN(count, MAX_PANEL_LINES - 1)].remark =
-				words_of("%s", throttle->def->word((unsigned)reasons.value));
+				phrase("%s", throttle->def->word((unsigned)reasons.value));
 	}
 }
 
-static struct words energy_words(const struct figures *figures)
+static struct phrase energy_words(const struct figures *figures)
 {
 	double joules = figures->joules.value;
-	struct words amount = joules < 1e4   ? words_of("%.0f J", joules)
-			      : joules < 1e7 ? words_of("%.1f kJ", joules / 1e3)
-					     : words_of("%.2f kWh", joules / 3.6e6);
+	struct phrase amount = joules < 1e4   ? phrase("%.0f J", joules)
+			       : joules < 1e7 ? phrase("%.1f kJ", joules / 1e3)
+					      : phrase("%.2f kWh", joules / 3.6e6);
 
 	if (!cell_has_value(figures->joules))
-		return words_of("%s", "");
-	return words_of("%s%s in %s", figures->joules.state == CELL_PARTIAL ? "over " : "",
-			amount.text, duration_words(figures->run_ns).text);
+		return phrase("%s", "");
+	return phrase("%s%s in %s", figures->joules.state == CELL_PARTIAL ? "over " : "",
+		      amount.text, duration_words(figures->run_ns).text);
 }
 
 void panel_of_power(struct panel *panel, struct state *state)
@@ -158,7 +158,7 @@ void panel_of_power(struct panel *panel, struct state *state)
 	const struct rows *rows = figures_rows(figures, PACKAGE_ROWS);
 	const struct column *total = figures_column(figures, PACKAGE_ROWS, "total_w");
 
-	panel->title = words_of("Power");
+	panel->title = phrase("Power");
 	panel->remark = energy_words(figures);
 	if (total)
 		add_line(panel, state, "Total",
@@ -167,7 +167,7 @@ void panel_of_power(struct panel *panel, struct state *state)
 		int id = rows->topology->units[SCOPE_PACKAGE][rows->group_of_row[row]].id;
 
 		add_unit(panel, state,
-			 rows->n_rows > FIRST_ROW + 1 ? words_of("Package %d", id).text : "Package",
+			 rows->n_rows > FIRST_ROW + 1 ? phrase("Package %d", id).text : "Package",
 			 PACKAGE_ROWS, row);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
@@ -185,17 +185,17 @@ void panel_of_users(struct panel *panel, struct state *state)
 	bool has_watts = state->users_have_watts;
 	double all = 0;
 
-	panel->title = words_of(has_watts ? "Users of power" : "Users of the CPUs");
+	panel->title = phrase(has_watts ? "Users of power" : "Users of the CPUs");
 	if (has_watts)
-		panel->remark = words_of(state->idle == IDLE_UNKNOWN ? "estimates, with idle"
-								     : "estimates");
+		panel->remark =
+			phrase(state->idle == IDLE_UNKNOWN ? "estimates, with idle" : "estimates");
 	for (size_t i = 0; i < state->n_users; i++)
 		all += state->users[i].value;
 	for (size_t i = 0; i < state->n_users; i++) {
 		const struct user_row *user = &state->users[i];
 
 		panel->lines[panel->count++] =
-			(struct panel_line){ words_of("%s", user->name),
+			(struct panel_line){ phrase("%s", user->name),
 					     number_words(user->value, 1, has_watts ? " W" : "%"),
 					     .share = user->value / fmax(all, has_watts ? 0 : 100),
 					     .style = level_style(0.2) };
@@ -206,7 +206,7 @@ struct widths {
 	int label, value, change, remark;
 };
 
-static int gap_and(const struct words *words)
+static int gap_and(const struct phrase *words)
 {
 	return *words->text ? 1 + text_width(words->text) : 0;
 }

@@ -7,13 +7,13 @@
 enum { MAX_PANEL_LINES = 48 };
 
 struct panel_line {
-	struct words label, value, change, remark;
+	struct phrase label, value, change, remark;
 	double share; /* the bar's, from 0 to 1; NAN for none */
 	enum style style;
 };
 
 struct panel {
-	struct words title, remark;
+	struct phrase title, remark;
 	struct panel_line lines[MAX_PANEL_LINES];
 	int count; /* it may pass what `lines` holds; with 0 the panel is left out */
 };

@@ -14,7 +14,7 @@ struct table_view {
 	int widths[MOST_COLUMNS];
 };
 
-static struct words cell_words(const struct table_view *view, int row, const struct column *column)
+static struct phrase cell_words(const struct table_view *view, int row, const struct column *column)
 {
 	struct figures *figures = &view->state->figures;
 	struct cell cell = figures_cell(figures, view->set, row, column);
@@ -22,12 +22,12 @@ static struct words cell_words(const struct table_view *view, int row, const str
 	struct text text = { 0 };
 
 	if (!cell_has_value(cell))
-		return words_of(cell.state == CELL_BLANK || row == SUMMARY_ROW ? " " : "-");
+		return phrase(cell.state == CELL_BLANK || row == SUMMARY_ROW ? " " : "-");
 	if (figures_have_reference(figures) && !column_is_text(column) &&
 	    column->def->unit != UNIT_ID)
 		return change_words(figures_get(figures, view->set, row, column), decimals);
 	text_add_cell(&text, column, cell, decimals, 0);
-	struct words words = words_of("%s", text_string(&text));
+	struct phrase words = phrase("%s", text_string(&text));
 
 	text_free(&text);
 	return words;
@@ -84,9 +84,10 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 				screen_put_right(screen, line.y, line.x + line.width, TITLE, ">");
 			return;
 		}
-		struct words words = row < 0 ? words_of("%s%s", is_sorted ? mark : "", column->name)
-				     : row == SUMMARY_ROW && i == 0 ? words_of("all")
-								    : cell_words(view, row, column);
+		struct phrase words = row < 0 ? phrase("%s%s", is_sorted ? mark : "", column->name)
+				      : row == SUMMARY_ROW && i == 0
+					      ? phrase("all")
+					      : cell_words(view, row, column);
 		enum style style = row < 0 ? (is_sorted ? SELECTED : TITLE)
 				   : row == SUMMARY_ROW || is_sorted ? BOLD
 								     : PLAIN;

@@ -5,52 +5,41 @@
 #include <sys/param.h>
 #include <time.h>
 
-struct words words_of(const char *format, ...)
+struct phrase number_words(double value, int decimals, const char *unit)
 {
-	struct words words;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(words.text, sizeof(words.text), format, args);
-	va_end(args);
-	return words;
+	return isnan(value) ? phrase("-") : phrase("%.*f%s", decimals, value, unit);
 }
 
-struct words number_words(double value, int decimals, const char *unit)
-{
-	return isnan(value) ? words_of("-") : words_of("%.*f%s", decimals, value, unit);
-}
-
-struct words change_words(struct number figure, int decimals)
+struct phrase change_words(struct number figure, int decimals)
 {
 	double change = figure.value - figure.before;
 
 	if (isnan(change))
-		return words_of("-");
-	return words_of("%+.*f", decimals, fabs(change) < 0.5 / pow(10, decimals) ? 0 : change);
+		return phrase("-");
+	return phrase("%+.*f", decimals, fabs(change) < 0.5 / pow(10, decimals) ? 0 : change);
 }
 
-struct words unit_words(const struct screen *screen, const struct column *column)
+struct phrase unit_words(const struct screen *screen, const struct column *column)
 {
 	if (column->def->unit == UNIT_CELSIUS)
-		return words_of("%s", screen->glyphs->degrees);
-	return words_of(column->def->unit == UNIT_PERCENT ? "%s" : " %s",
-			column_style(column)->symbol);
+		return phrase("%s", screen->glyphs->degrees);
+	return phrase(column->def->unit == UNIT_PERCENT ? "%s" : " %s",
+		      column_style(column)->symbol);
 }
 
-struct words duration_words(int64_t ns)
+struct phrase duration_words(int64_t ns)
 {
 	long seconds = (long)((ns + NS_PER_S / 2) / NS_PER_S);
 
 	if (seconds < 3600)
-		return words_of("%ld:%02ld", seconds / 60, seconds % 60);
-	return words_of("%ld:%02ld:%02ld", seconds / 3600, seconds / 60 % 60, seconds % 60);
+		return phrase("%ld:%02ld", seconds / 60, seconds % 60);
+	return phrase("%ld:%02ld:%02ld", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 
-struct words time_words(const struct interval *interval)
+struct phrase time_words(const struct interval *interval)
 {
 	time_t seconds = interval->end_epoch_ns / NS_PER_S;
-	struct words words = { "" };
+	struct phrase words = { "" };
 	struct tm local;
 
 	if (localtime_r(&seconds, &local))

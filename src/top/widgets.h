@@ -1,25 +1,19 @@
 /* The pieces that the views are made of. */
 #pragma once
 
+#include "text/phrase.h"
 #include "top/state.h"
 
-/* A few words, by value, so that they can stand in the arguments of a format. */
-struct words {
-	char text[64];
-};
-
-struct words words_of(const char *format, ...) PRINTF_LIKE(1);
-
 /* Both give "-" for what is missing. A change always has its sign. */
-struct words number_words(double value, int decimals, const char *unit);
-struct words change_words(struct number figure, int decimals);
+struct phrase number_words(double value, int decimals, const char *unit);
+struct phrase change_words(struct number figure, int decimals);
 
 /* The column's unit as it follows a number, such as " W" or "%". */
-struct words unit_words(const struct screen *screen, const struct column *column);
+struct phrase unit_words(const struct screen *screen, const struct column *column);
 
 /* As on a clock, "1:02" or "3:01:02"; and the local time at which an interval ended. */
-struct words duration_words(int64_t ns);
-struct words time_words(const struct interval *interval);
+struct phrase duration_words(int64_t ns);
+struct phrase time_words(const struct interval *interval);
 
 /* Takes a line off the area for a title, a rule and, if there is room, a remark on the right. */
 void draw_title(const struct screen *screen, struct area *area, const char *title,

@@ -186,17 +186,6 @@ void finding_write_cpus(struct finding *finding, const struct evidence *evidence
 	text_add_format(&finding->command, "/%s", file);
 }
 
-struct phrase phrase(const char *format, ...)
-{
-	struct phrase words;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(words.text, sizeof(words.text), format, args);
-	va_end(args);
-	return words;
-}
-
 struct cpus_phrase phrase_cpus(const struct cpuset *cpus)
 {
 	struct cpus_phrase words;

@@ -1,6 +1,7 @@
 /* What a rule found, and the means by which rules put it into words. */
 #pragma once
 
+#include "text/phrase.h"
 #include "why/evidence/evidence.h"
 
 enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
@@ -66,13 +67,6 @@ void finding_write(struct finding *finding, const struct evidence *evidence, con
 		   const char *path);
 void finding_write_cpus(struct finding *finding, const struct evidence *evidence, const char *value,
 			const struct cpuset *cpus, const char *file);
-
-/* A few words, returned by value so that they can stand in the arguments of a format. */
-struct phrase {
-	char text[64];
-};
-
-struct phrase phrase(const char *format, ...) PRINTF_LIKE(1);
 
 /* "CPU 2" or "CPUs 0-3,8", in full: no list takes four bytes for each CPU. */
 struct cpus_phrase {
