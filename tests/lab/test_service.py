@@ -103,7 +103,8 @@ def test_hotplug_is_noticed_and_bends_no_ratio(guest):
 def test_the_unit_gives_what_the_dashboard_shows(guest):
     dashboard = (ROOT / "scripts/fleet/dashboard.json").read_text()
     given = {name.split("{")[0] for name in series(guest["unit"], 1)}
-    assert set(re.findall(r"pwrstat_(\w+)", dashboard)) <= given
+    # This machine has no GPU; tests/integration/test_prometheus.py has one.
+    assert set(re.findall(r"pwrstat_(?!device_|dgpu_)(\w+)", dashboard)) <= given
 
 
 @on(DROP_INS)

@@ -11,7 +11,8 @@ setup() {
 json_is() {
 	on_tree info --json "${@:3}"
 	succeeded
-	output=$(jq -c "$1" <<<"$output")
+	# From 1.7 on, jq keeps the spelling 15.0 of a number that it has not computed with.
+	output=$(jq -c "(.. | numbers) *= 1 | $1" <<<"$output")
 	[[ $output == "$2" ]] || complain "$1: expected $2"
 }
 
