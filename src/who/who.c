@@ -231,6 +231,7 @@ static int who_main(void *parsed)
 			status = run_live(run);
 		session_close(&run->session);
 	}
+	names_free(&options->shared.column_request.show);
 	free(run);
 	return status;
 }
