@@ -56,14 +56,14 @@ static void await(struct reader *reader, int64_t deadline_ns)
 
 static bool is_stale(const struct reader *reader, int64_t now_ns)
 {
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 
 	return now_ns - tally->at_ns > tally_lifetime_ns(tally, &reader->sensor);
 }
 
 static void judge(struct reader *reader, int64_t now_ns)
 {
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 
 	if (!reader->helper.shared)
 		return;
@@ -123,7 +123,7 @@ void readers_start(struct readers *readers, const struct source_context *context
 static void ask(struct reader *reader, int64_t now_ns)
 {
 	struct board *board = reader->helper.shared;
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 
 	copy_bulletin(reader);
 	reader->is_awaited = board && is_answered(reader) && tally->state != SENSOR_FAILING &&
@@ -139,7 +139,7 @@ static void ask(struct reader *reader, int64_t now_ns)
 /* A file of the user's may be rewritten seldom, but hardware that is awake never draws nothing. */
 static bool stands_still(const struct reader *reader, uint64_t microjoules, int64_t passed_ns)
 {
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 
 	return reader->energy.valid && microjoules <= reader->energy.value &&
 	       !tally->is_integrated &&
@@ -154,7 +154,7 @@ static bool stands_still(const struct reader *reader, uint64_t microjoules, int6
  */
 static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 {
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 	bool is_fresh = reader->is_awaited && is_answered(reader);
 	int64_t age_ns = MAX(now_ns - tally->at_ns, 0), passed_ns = now_ns - reader->last_ns;
 	double joules = tally->joules + (is_fresh ? 0 : tally->watts * to_seconds(age_ns));
@@ -232,7 +232,7 @@ static bool is_too_coarse(const struct reader *reader)
 
 static const char *gap_cause(const struct reader *reader)
 {
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 
 	if (tally->n_restarts != reader->told_restarts)
 		return "its energy counter started anew";
@@ -246,7 +246,7 @@ static void say_missing(const struct reader *reader, struct notices *notices, co
 
 void reader_explain(struct reader *reader, struct notices *notices)
 {
-	const struct tally *tally = &reader->latest.tally;
+	const struct sensor_tally *tally = &reader->latest.tally;
 
 	if (reader->why.obstacle)
 		say_missing(reader, notices, reason_text(&reader->why).text);

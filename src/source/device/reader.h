@@ -10,7 +10,7 @@
 
 /* What the helper publishes after each attempt to read. */
 struct bulletin {
-	struct tally tally;
+	struct sensor_tally tally;
 	unsigned answered; /* the number of the last request that it had seen before the attempt */
 	int64_t took_ns;
 };

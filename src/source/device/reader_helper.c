@@ -19,7 +19,7 @@ static void release(const struct link *link)
 static void attempt(struct server *server)
 {
 	const struct link *link = &server->link;
-	struct tally *tally = &server->bulletin.tally;
+	struct sensor_tally *tally = &server->bulletin.tally;
 	struct measurement measurement = measurement_empty();
 	struct reason why = { 0 };
 	int64_t began_ns = clock_boot_ns();

@@ -24,7 +24,7 @@ struct measurement measurement_empty(void)
 }
 
 /* Power is read as often as it changes. A counter is read for the sake of the other figures. */
-int64_t tally_period_ns(const struct tally *tally, const struct sensor *sensor)
+int64_t tally_period_ns(const struct sensor_tally *tally, const struct sensor *sensor)
 {
 	if (tally->state == SENSOR_FAILING)
 		return FAILING_PERIOD_NS;
@@ -33,12 +33,12 @@ int64_t tally_period_ns(const struct tally *tally, const struct sensor *sensor)
 	return tally->is_integrated ? sensor->power_period_ns : COUNTER_PERIOD_NS;
 }
 
-int64_t tally_lifetime_ns(const struct tally *tally, const struct sensor *sensor)
+int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor)
 {
 	return tally_period_ns(tally, sensor) + MAX(sensor->driver->patience_ns, USUAL_PATIENCE_NS);
 }
 
-void tally_clear_window(struct tally *tally)
+void tally_clear_window(struct sensor_tally *tally)
 {
 	tally->window = (struct window){ .peak_celsius = NAN, .throttle = NAN };
 }
@@ -60,7 +60,7 @@ static void add_level(struct window *window, enum level level, double value, int
 }
 
 /* Returns the time since the last attempt. */
-static int64_t advance(struct tally *tally, enum sensor_state state, int64_t now_ns)
+static int64_t advance(struct sensor_tally *tally, enum sensor_state state, int64_t now_ns)
 {
 	int64_t passed_ns = tally->state == SENSOR_STARTING ? 0 : now_ns - tally->at_ns;
 
@@ -72,8 +72,8 @@ static int64_t advance(struct tally *tally, enum sensor_state state, int64_t now
 }
 
 /* The last power stands until the next reading, so that no later one can change the past. */
-static int64_t hold_watts(struct tally *tally, const struct sensor *sensor, enum sensor_state state,
-			  int64_t now_ns)
+static int64_t hold_watts(struct sensor_tally *tally, const struct sensor *sensor,
+			  enum sensor_state state, int64_t now_ns)
 {
 	bool is_known = tally->state > SENSOR_FAILING &&
 			now_ns - tally->at_ns <= tally_lifetime_ns(tally, sensor);
@@ -87,7 +87,7 @@ static int64_t hold_watts(struct tally *tally, const struct sensor *sensor, enum
 	return passed_ns;
 }
 
-void tally_add_failure(struct tally *tally, const struct reason *why, int64_t now_ns)
+void tally_add_failure(struct sensor_tally *tally, const struct reason *why, int64_t now_ns)
 {
 	tally->unseen_ns += advance(tally, SENSOR_FAILING, now_ns);
 	tally->why = *why;
@@ -95,7 +95,7 @@ void tally_add_failure(struct tally *tally, const struct reason *why, int64_t no
 }
 
 /* The counter may start anew when the card wakes. */
-void tally_add_sleep(struct tally *tally, const struct sensor *sensor, int64_t now_ns)
+void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns)
 {
 	int64_t passed_ns = hold_watts(tally, sensor, SENSOR_ASLEEP, now_ns);
 
@@ -115,7 +115,7 @@ static bool is_possible(const struct sensor *sensor, double watts)
 	return watts < max_watts(sensor) && (watts > 0 || (watts == 0 && sensor->may_be_zero));
 }
 
-static void start_counting(struct tally *tally, double count_j)
+static void start_counting(struct sensor_tally *tally, double count_j)
 {
 	tally->has_count = true;
 	tally->counted_j = tally->rate_from_j = count_j;
@@ -124,7 +124,7 @@ static void start_counting(struct tally *tally, double count_j)
 }
 
 /* Without a reading of power, the counter's own rate over a few of its steps serves. */
-static void follow_rate(struct tally *tally, const struct sensor *sensor, double count_j)
+static void follow_rate(struct sensor_tally *tally, const struct sensor *sensor, double count_j)
 {
 	int64_t passed_ns = tally->at_ns - tally->rate_from_ns;
 
@@ -139,7 +139,7 @@ static void follow_rate(struct tally *tally, const struct sensor *sensor, double
  * While the counter stands between two of its steps, power that was read carries the joules on.
  * When it moves, its rise takes the place of that.
  */
-static int64_t add_count(struct tally *tally, const struct sensor *sensor, double count_j,
+static int64_t add_count(struct sensor_tally *tally, const struct sensor *sensor, double count_j,
 			 bool has_watts, int64_t now_ns)
 {
 	double rise_j = count_j - tally->counted_j;
@@ -167,7 +167,7 @@ static int64_t add_count(struct tally *tally, const struct sensor *sensor, doubl
 	return passed_ns;
 }
 
-void tally_add(struct tally *tally, const struct sensor *sensor,
+void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	       const struct measurement *measurement, int64_t now_ns)
 {
 	bool has_watts = is_possible(sensor, measurement->watts);

@@ -12,7 +12,7 @@ struct window {
 };
 
 /* It starts zeroed. Times are on the clock that runs on through a suspend. */
-struct tally {
+struct sensor_tally {
 	enum sensor_state state;
 	struct reason why; /* while it fails */
 	char name[64];
@@ -35,17 +35,17 @@ struct tally {
 };
 
 /* How often to read the sensor. */
-int64_t tally_period_ns(const struct tally *tally, const struct sensor *sensor);
+int64_t tally_period_ns(const struct sensor_tally *tally, const struct sensor *sensor);
 
 /* For how long a reading may stand in for the next one. */
-int64_t tally_lifetime_ns(const struct tally *tally, const struct sensor *sensor);
+int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor);
 
 /* Each of these records one attempt to read. A reading that cannot be true counts as a failure. */
-void tally_add(struct tally *tally, const struct sensor *sensor,
+void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	       const struct measurement *measurement, int64_t now_ns);
-void tally_add_failure(struct tally *tally, const struct reason *why, int64_t now_ns);
-void tally_add_sleep(struct tally *tally, const struct sensor *sensor, int64_t now_ns);
+void tally_add_failure(struct sensor_tally *tally, const struct reason *why, int64_t now_ns);
+void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns);
 
-void tally_clear_window(struct tally *tally);
+void tally_clear_window(struct sensor_tally *tally);
 
 struct measurement measurement_empty(void);

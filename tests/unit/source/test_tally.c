@@ -11,7 +11,7 @@ static const struct sensor gpu = { .driver = &nvml_driver,
 				   .step_ns = 100 * NS_PER_MS,
 				   .power_period_ns = 20 * NS_PER_MS };
 
-static void add(struct tally *tally, int64_t at_ms, double joules, double watts)
+static void add(struct sensor_tally *tally, int64_t at_ms, double joules, double watts)
 {
 	struct measurement measurement = measurement_empty();
 
@@ -26,7 +26,7 @@ TEST(power_that_steps_at_random_is_integrated_within_one_percent)
 {
 	for (uint64_t seed = 1; seed <= 20; seed++) {
 		uint64_t bits = seed;
-		struct tally tally = { 0 };
+		struct sensor_tally tally = { 0 };
 		double true_j = 0, watts = 80;
 		int64_t next_step_ms = 0;
 
@@ -46,7 +46,7 @@ TEST(power_that_steps_at_random_is_integrated_within_one_percent)
 
 TEST(a_counter_overrules_the_power_that_bridged_its_steps)
 {
-	struct tally tally = { 0 };
+	struct sensor_tally tally = { 0 };
 
 	add(&tally, 0, 5000, 300);
 	add(&tally, 50, 5000, 300);
@@ -58,7 +58,7 @@ TEST(a_counter_overrules_the_power_that_bridged_its_steps)
 
 TEST(a_counter_that_sticks_gives_way_to_power_and_loses_nothing)
 {
-	struct tally tally = { 0 };
+	struct sensor_tally tally = { 0 };
 
 	for (int64_t ms = 0; ms <= 5000; ms += 100)
 		add(&tally, ms, 5000, 200);
@@ -69,7 +69,7 @@ TEST(a_counter_that_sticks_gives_way_to_power_and_loses_nothing)
 
 TEST(a_counter_that_restarts_or_leaps_leaves_a_gap_and_no_joules)
 {
-	struct tally tally = { 0 };
+	struct sensor_tally tally = { 0 };
 
 	add(&tally, 0, 5000, NAN);
 	add(&tally, 100, 2, NAN);
@@ -81,7 +81,7 @@ TEST(a_counter_that_restarts_or_leaps_leaves_a_gap_and_no_joules)
 
 TEST(power_is_not_held_over_a_failure_or_a_long_silence)
 {
-	struct tally tally = { 0 };
+	struct sensor_tally tally = { 0 };
 
 	add(&tally, 0, NAN, 100);
 	add(&tally, 20, NAN, 4294967.295);
@@ -94,7 +94,7 @@ TEST(power_is_not_held_over_a_failure_or_a_long_silence)
 
 TEST(a_sleep_adds_nothing_and_is_no_gap_though_the_counter_restarts)
 {
-	struct tally tally = { 0 };
+	struct sensor_tally tally = { 0 };
 
 	add(&tally, 0, 5000, 10);
 	for (int64_t ms = 100; ms < 3000; ms += 200)
