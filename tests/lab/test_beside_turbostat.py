@@ -113,7 +113,9 @@ def test_steady_values_agree_within_one_percent(guest, name):
             if UNSTEADY.fullmatch(key) or real[key] == ours[key] or (
                     is_summary and key in OTHER_SUMMARY):
                 continue
-            if number(ours[key]) != pytest.approx(number(real[key]), rel=0.01, abs=0.011):
+            # One step of the last digit: the epyc's CPU 6 has a true Avg_MHz of exactly 7.5.
+            step = 1 if key == "Avg_MHz" else 0.011
+            if number(ours[key]) != pytest.approx(number(real[key]), rel=0.01, abs=step):
                 wrong.append((index, key, real[key], ours[key]))
     assert not wrong
 
