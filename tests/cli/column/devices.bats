@@ -69,7 +69,7 @@ setup() {
 	replay
 	printed 'the sum of the packages, gpu0 and gpu1'
 	replay -f json
-	[[ $(jq -c '[.total_parts, .devices[0].device_name, .devices[1].device_j]' <<<"$output") == '[["pkg","gpu0","gpu1"],"A, \"<b>\"",400]' ]]
+	[[ $(jq -c '[.total_parts, .devices[0].device_name, .devices[1].device_j * 1]' <<<"$output") == '[["pkg","gpu0","gpu1"],"A, \"<b>\"",400]' ]]
 }
 
 @test "--gpu narrows the cards, by index or by any spelling of the address" {

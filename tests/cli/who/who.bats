@@ -184,7 +184,7 @@ record() {
 	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --totals --csv
 	cells_are est_j name=a 63
 	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --totals -f jsonl
-	[[ $(jq 'select(.name == "a").est_j' <<<"$output") == 63 ]]
+	[[ $(jq 'select(.name == "a").est_j * 1' <<<"$output") == 63 ]]
 	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --sort PkgWatt
 	exited 2
 	said 'takes no --by, --cpu, --sort'

@@ -33,7 +33,7 @@ verdict_is() {
 
 # json_is FILTER EXPECTED, of the JSON in $output.
 json_is() {
-	[[ $(jq -c "$1" <<<"$output") == "$2" ]] || complain "$1: expected $2"
+	[[ $(jq -c "(.. | numbers) *= 1 | $1" <<<"$output") == "$2" ]] || complain "$1: expected $2"
 }
 
 # set_latency MICROSECONDS [DEVICE]: as 32 bits, low byte first.
