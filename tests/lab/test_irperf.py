@@ -23,4 +23,5 @@ def test_ipc_is_true(guest):
 def test_the_l2_cache_is_not_shown_as_the_last_level(guest):
     step = guest["log"]
     assert {row["llc_hit_pct"] for row in step.rows()} == {None}
-    assert "L2" in step.stderr
+    has_cache_events = guest.machine.spec["general_counters"]
+    assert ("L2" if has_cache_events else "does not report") in step.stderr
