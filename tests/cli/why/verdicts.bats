@@ -37,7 +37,7 @@ add_rated_zone() {
 	add_rated_zone 0 package-0 4000 4000
 	add_rated_zone mmio:0 package-0 1 28
 	put "$(zone mmio:0)/enabled" 0
-	why --json "$QUIET; spend 0 100"
+	why --json "$QUIET; spend 0 100; sleep 0.1" # at most 1000 W
 	json_is '.findings[] | select(.id == "power_cap").summary' null
 }
 
