@@ -9,6 +9,15 @@
 int perf_open(const struct perf_event_attr *attr, int cpu, int leader_fd);
 int perf_event_id(int fd, uint64_t *id);
 int perf_enable_group(int leader_fd);
+int perf_set_period(int fd, uint64_t period);
 
 /* Returns the number of bytes read. */
 long perf_read(int leader_fd, void *buffer, size_t size);
+
+/* Maps a ring of that many bytes, a power of two, or of one page if that is more. */
+int perf_map_ring(int fd, size_t bytes, struct perf_event_mmap_page **ring);
+void perf_unmap_ring(struct perf_event_mmap_page *ring);
+
+/* Copies what may run over the ring's end. This is no system call. */
+void perf_ring_copy(const struct perf_event_mmap_page *ring, uint64_t position, void *to,
+		    size_t size);

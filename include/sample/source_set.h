@@ -23,6 +23,7 @@ void source_set_assign(struct source_set *source_set, const struct catalogue *ca
 
 /* Has the CPUs wake together for the samples from this deadline on, until the next attach. */
 void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64_t period_ns);
+void source_set_expect_none(struct source_set *source_set);
 
 /* These run the operations of that name on each source that serves a counter. */
 void source_set_attach(struct source_set *source_set, struct raw *latest);

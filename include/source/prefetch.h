@@ -4,9 +4,8 @@
  * sample's deadline and make those reads, and the sources pick up the results. Whatever is not
  * there in time, the source reads itself, so no figure depends on a thread.
  *
- * A timer event that writes each group to a perf ring would cost fewer instructions. It cannot read
- * MSRs, though, and the kernel throttles it on a CPU that sleeps without a tick, which since Linux
- * 6.16 stops the whole group's counters.
+ * A source may have a kernel timer make a read instead, which is cheaper still. A thread sleeps on
+ * while all its reads are made that way.
  */
 #pragma once
 
@@ -34,6 +33,24 @@ const void *prefetch_result(struct prefetch *prefetch, int ticket);
 /* The earlier of that time and the earliest at which a result was read, by clock_raw_ns(). */
 int64_t prefetch_earliest_ns(const struct prefetch *prefetch, int64_t raw_ns);
 
+/* For a source with timers. Times are on the monotonic clock. */
+
+size_t prefetch_count(const struct prefetch *prefetch);
+int64_t prefetch_period_ns(const struct prefetch *prefetch);
+bool prefetch_has_thread(const struct prefetch *prefetch, int ticket);
+
+/* Whether more can be set up now without making the next sample late. */
+bool prefetch_has_time(const struct prefetch *prefetch);
+
+/*
+ * Says that a timer makes this read at whole periods after `last_ns`, or with 0 that none does.
+ * The thread comes all the same if that is not just after the deadlines.
+ */
+void prefetch_excuse(struct prefetch *prefetch, int ticket, int64_t last_ns);
+
+/* Whether a read that was made at that time belongs to the present snapshot. */
+bool prefetch_is_timely(const struct prefetch *prefetch, int64_t monotonic_ns);
+
 /* For the sampler. Times are on the monotonic clock. */
 
 struct prefetch *prefetch_open(const struct machine *machine, int64_t period_ns);
@@ -41,6 +58,9 @@ void prefetch_close(struct prefetch *prefetch);
 
 /* Whether its threads, which wake once a period, can meet this deadline. */
 bool prefetch_fits(const struct prefetch *prefetch, int64_t deadline_ns, int64_t period_ns);
+
+/* Whether the sample that it expects is long overdue. `prefetch` may be NULL. */
+bool prefetch_is_abandoned(const struct prefetch *prefetch);
 
 /*
  * Names the next sample's deadline, once all reads have been added. It starts threads if they are

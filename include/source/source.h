@@ -84,6 +84,9 @@ struct source_ops {
 	/* Hands the reads that wake a CPU to prefetch_add(): see source/prefetch.h. Optional. */
 	void (*list_reads)(struct source *source);
 
+	/* Called whenever `prefetch` has been given its next deadline, or has ended. Optional. */
+	void (*follow_prefetch)(struct source *source);
+
 	/* Does not allocate. Returns false if something broke that attach() might mend. */
 	bool (*read)(struct source *source, struct raw *snapshot);
 

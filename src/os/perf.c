@@ -1,7 +1,10 @@
 #include "os/perf.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -27,7 +30,41 @@ int perf_enable_group(int leader_fd)
 	return (int)or_errno(ioctl(leader_fd, PERF_EVENT_IOC_ENABLE, 0));
 }
 
+int perf_set_period(int fd, uint64_t period)
+{
+	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
+}
+
 long perf_read(int leader_fd, void *buffer, size_t size)
 {
 	return or_errno(read(leader_fd, buffer, size));
+}
+
+int perf_map_ring(int fd, size_t bytes, struct perf_event_mmap_page **ring)
+{
+	size_t page_bytes = sysconf(_SC_PAGESIZE);
+	void *mapped = mmap(NULL, page_bytes + MAX(bytes, page_bytes), PROT_READ | PROT_WRITE,
+			    MAP_SHARED, fd, 0);
+
+	if (mapped == MAP_FAILED)
+		return -errno;
+	*ring = mapped;
+	return 0;
+}
+
+void perf_unmap_ring(struct perf_event_mmap_page *ring)
+{
+	if (ring)
+		munmap(ring, ring->data_offset + ring->data_size);
+}
+
+void perf_ring_copy(const struct perf_event_mmap_page *ring, uint64_t position, void *to,
+		    size_t size)
+{
+	const char *data = (const char *)ring + ring->data_offset;
+	size_t at = position & (ring->data_size - 1), first = MIN(size, ring->data_size - at);
+
+	memcpy(to, data + at, first);
+	if (size > first)
+		memcpy((char *)to + first, data, size - first);
 }

@@ -381,6 +381,8 @@ static void take_step(struct sampler *sampler)
 
 void sampler_poll(struct sampler *sampler)
 {
+	if (prefetch_is_abandoned(sampler->source_set->prefetch))
+		source_set_expect_none(sampler->source_set);
 	if (!sampler->polling)
 		interval_clear(&sampler->polled, sampler->catalogue);
 	sampler->polling = true;

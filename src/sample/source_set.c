@@ -68,12 +68,23 @@ void source_set_open(struct source_set *source_set, const struct source_context 
 	catalogue->probe_context = source_set;
 }
 
-static void stop_prefetch(struct source_set *source_set)
+static void tell_of_prefetch(struct source_set *source_set)
 {
-	for (size_t i = 0; source_set->prefetch && i < n_sources; i++)
+	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
+	     source++)
+		if (source->n_counters && source->ops->follow_prefetch)
+			source->ops->follow_prefetch(source);
+}
+
+void source_set_expect_none(struct source_set *source_set)
+{
+	if (!source_set->prefetch)
+		return;
+	for (size_t i = 0; i < n_sources; i++)
 		source_set->sources[i].prefetch = NULL;
 	prefetch_close(source_set->prefetch);
 	source_set->prefetch = NULL;
+	tell_of_prefetch(source_set);
 }
 
 static void start_prefetch(struct source_set *source_set, int64_t period_ns)
@@ -94,16 +105,18 @@ void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64
 	if (source_set->context.root->sysroot)
 		return;
 	if (!prefetch_fits(source_set->prefetch, deadline_ns, period_ns)) {
-		stop_prefetch(source_set);
+		source_set_expect_none(source_set);
 		start_prefetch(source_set, period_ns);
 	}
-	if (source_set->prefetch)
-		prefetch_expect(source_set->prefetch, deadline_ns, source_set->context.trace);
+	if (!source_set->prefetch)
+		return;
+	prefetch_expect(source_set->prefetch, deadline_ns, source_set->context.trace);
+	tell_of_prefetch(source_set);
 }
 
 void source_set_close(struct source_set *source_set)
 {
-	stop_prefetch(source_set);
+	source_set_expect_none(source_set);
 	for (size_t i = 0; source_set->sources && i < n_sources; i++) {
 		struct source *source = &source_set->sources[i];
 
@@ -135,7 +148,7 @@ void source_set_assign(struct source_set *source_set, const struct catalogue *ca
 
 void source_set_attach(struct source_set *source_set, struct raw *latest)
 {
-	stop_prefetch(source_set);
+	source_set_expect_none(source_set);
 	privilege_use(source_set->context.privilege, true);
 	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
 	     source++)

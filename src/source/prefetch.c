@@ -9,6 +9,7 @@
 #include <sys/param.h>
 
 #define SHORTEST_PERIOD_NS (4 * NS_PER_MS)
+#define NEVER INT64_MAX
 
 /* A sweep over fewer CPUs than this is short, and takes fewer instructions. */
 enum { FEWEST_CPUS = 8 };
@@ -23,6 +24,7 @@ struct job {
 	int cpu;
 	struct worker *worker; /* or NULL */
 	struct job *next;      /* of the same worker */
+	int64_t excused_ns;    /* see prefetch_excuse() */
 };
 
 struct worker {
@@ -30,13 +32,13 @@ struct worker {
 	int cpu;
 	struct job *jobs;
 	pthread_t thread;
-	sem_t stop;
+	sem_t call; /* has it look at `wakes_ns` and `is_stopping` again */
 
 	/* The thread writes these two, and its results, only while that deadline is due. */
 	_Atomic int64_t done_ns; /* the deadline of its results */
 	int64_t began_boot_ns;
 
-	_Atomic int64_t wakes_ns;
+	_Atomic int64_t wakes_ns; /* NEVER while all its jobs are excused */
 	atomic_bool is_awaited;
 };
 
@@ -48,12 +50,17 @@ struct prefetch {
 	struct worker *workers; /* NULL until they are planned */
 	int n_workers, n_started;
 
+	int64_t halfway_ns;     /* from the last sample to the deadline */
+	int64_t excused_due_ns; /* by when the excused reads should all have been made */
+	int64_t suspended_ns;   /* the boot clock's lead, before the deadline */
+
 	/* Of the present snapshot. */
 	bool is_due, has_waited;
 	int64_t earliest_raw_ns, oldest_boot_ns;
 
 	_Atomic int64_t due_ns;
 	atomic_int n_awaited;
+	atomic_bool is_stopping;
 	sem_t all_done;
 };
 
@@ -71,9 +78,10 @@ struct prefetch *prefetch_open(const struct machine *machine, int64_t period_ns)
 
 static void stop_workers(struct prefetch *prefetch)
 {
+	prefetch->is_stopping = true;
 	for (int i = 0; i < prefetch->n_started; i++) {
 		pinned_recall(prefetch->workers[i].thread);
-		sem_post(&prefetch->workers[i].stop);
+		sem_post(&prefetch->workers[i].call);
 	}
 	for (int i = 0; i < prefetch->n_started; i++)
 		pthread_join(prefetch->workers[i].thread, NULL);
@@ -95,7 +103,7 @@ void prefetch_close(struct prefetch *prefetch)
 int prefetch_add(struct prefetch *prefetch, int cpu, fetch_fn *fetch, const void *item,
 		 size_t result_size)
 {
-	struct job job = { fetch, item, alloc_zeroed(1, result_size), cpu, NULL, NULL };
+	struct job job = { fetch, item, alloc_zeroed(1, result_size), cpu };
 
 	if (job.result && PUSH(prefetch->jobs, prefetch->n_jobs, job))
 		return (int)prefetch->n_jobs - 1;
@@ -109,30 +117,45 @@ bool prefetch_fits(const struct prefetch *prefetch, int64_t deadline_ns, int64_t
 	       (deadline_ns - prefetch->due_ns) % period_ns == 0;
 }
 
+bool prefetch_is_abandoned(const struct prefetch *prefetch)
+{
+	return prefetch && clock_monotonic_ns() - prefetch->due_ns > NS_PER_S + prefetch->period_ns;
+}
+
+static void do_jobs(struct worker *worker, int64_t deadline_ns)
+{
+	struct prefetch *prefetch = worker->prefetch;
+
+	worker->began_boot_ns = clock_boot_ns();
+	for (const struct job *job = worker->jobs; job; job = job->next)
+		job->fetch(job->item, job->result);
+	worker->done_ns = deadline_ns;
+	if (atomic_exchange(&worker->is_awaited, false) && --prefetch->n_awaited == 0)
+		sem_post(&prefetch->all_done);
+}
+
 static void *work(void *argument)
 {
 	struct worker *worker = argument;
 	struct prefetch *prefetch = worker->prefetch;
-	int64_t period_ns = prefetch->period_ns, deadline_ns = worker->wakes_ns;
+	int64_t period_ns = prefetch->period_ns, rest = 0;
 
 	pinned_give_way();
-	for (int64_t rest = 0; !semaphore_wait_until(&worker->stop, deadline_ns);
-	     deadline_ns = worker->wakes_ns) {
-		if (deadline_ns != prefetch->due_ns) {
-			int64_t missed = (clock_monotonic_ns() - deadline_ns) / period_ns;
+	while (!prefetch->is_stopping) {
+		int64_t deadline_ns = worker->wakes_ns, periods = 1;
 
-			rest = MIN(MAX(2 * rest, FIRST_REST_PERIODS), LONGEST_REST_PERIODS);
-			worker->wakes_ns += (missed + rest) * period_ns;
+		if (semaphore_wait_until(&worker->call, deadline_ns))
 			continue;
-		}
-		rest = 0;
-		worker->wakes_ns += period_ns;
-		worker->began_boot_ns = clock_boot_ns();
-		for (const struct job *job = worker->jobs; job; job = job->next)
-			job->fetch(job->item, job->result);
-		worker->done_ns = deadline_ns;
-		if (atomic_exchange(&worker->is_awaited, false) && --prefetch->n_awaited == 0)
-			sem_post(&prefetch->all_done);
+		bool is_late = deadline_ns != prefetch->due_ns;
+
+		rest = is_late ? MIN(MAX(2 * rest, FIRST_REST_PERIODS), LONGEST_REST_PERIODS) : 0;
+		if (is_late)
+			periods = (clock_monotonic_ns() - deadline_ns) / period_ns + rest;
+		/* This fails if the thread was excused while it slept. */
+		if (atomic_compare_exchange_strong(&worker->wakes_ns, &(int64_t){ deadline_ns },
+						   deadline_ns + periods * period_ns) &&
+		    !is_late)
+			do_jobs(worker, deadline_ns);
 	}
 	return NULL;
 }
@@ -215,12 +238,10 @@ static void plan_workers(struct prefetch *prefetch)
  */
 static void start_workers(struct prefetch *prefetch, struct text *trace)
 {
-	int64_t halfway_ns = clock_monotonic_ns() / 2 + prefetch->due_ns / 2;
-
-	while (prefetch->n_started < prefetch->n_workers && clock_monotonic_ns() < halfway_ns) {
+	while (prefetch->n_started < prefetch->n_workers && prefetch_has_time(prefetch)) {
 		struct worker *worker = &prefetch->workers[prefetch->n_started];
 
-		sem_init(&worker->stop, 0, 0);
+		sem_init(&worker->call, 0, 0);
 		worker->wakes_ns = prefetch->due_ns;
 		int error = pinned_start(&worker->thread, worker->cpu, work, worker);
 
@@ -234,20 +255,6 @@ static void start_workers(struct prefetch *prefetch, struct text *trace)
 	}
 }
 
-void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text *trace)
-{
-	prefetch->due_ns = deadline_ns;
-	if (!prefetch->workers)
-		plan_workers(prefetch);
-	start_workers(prefetch, trace);
-	for (int i = 0; i < prefetch->n_started; i++) {
-		struct worker *worker = &prefetch->workers[i];
-		bool will_come = worker->wakes_ns == deadline_ns;
-
-		prefetch->n_awaited += will_come - atomic_exchange(&worker->is_awaited, will_come);
-	}
-}
-
 /*
  * The longest that a sample waits for the threads, and the greatest age of a result: about half of
  * what it would take to wake their CPUs in turn.
@@ -255,6 +262,51 @@ void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text
 static int64_t patience_ns(const struct prefetch *prefetch)
 {
 	return MIN(NS_PER_MS + 50 * NS_PER_US * prefetch->n_started, prefetch->period_ns / 2);
+}
+
+/* How long after a deadline the last of its jobs is made without it; NEVER if some job is not. */
+static int64_t excused_lag_ns(const struct worker *worker)
+{
+	const struct prefetch *prefetch = worker->prefetch;
+	int64_t period_ns = prefetch->period_ns, lag_ns = 0;
+
+	for (const struct job *job = worker->jobs; job; job = job->next) {
+		if (!job->excused_ns)
+			return NEVER;
+		lag_ns = MAX(lag_ns, period_ns - (prefetch->due_ns - job->excused_ns) % period_ns);
+	}
+	return lag_ns < patience_ns(prefetch) ? lag_ns : NEVER;
+}
+
+static void tell_worker(struct prefetch *prefetch, struct worker *worker)
+{
+	int64_t due_ns = prefetch->due_ns, lag_ns = excused_lag_ns(worker);
+
+	if (lag_ns != NEVER) {
+		worker->wakes_ns = NEVER;
+		prefetch->excused_due_ns = MAX(prefetch->excused_due_ns, due_ns + lag_ns);
+	} else if (worker->wakes_ns == NEVER) {
+		worker->wakes_ns = due_ns;
+		sem_post(&worker->call);
+	}
+	bool will_come = worker->wakes_ns == due_ns;
+
+	prefetch->n_awaited += will_come - atomic_exchange(&worker->is_awaited, will_come);
+}
+
+void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text *trace)
+{
+	int64_t boot_ns = clock_boot_ns(), now_ns = clock_monotonic_ns();
+
+	prefetch->due_ns = deadline_ns;
+	prefetch->halfway_ns = now_ns / 2 + deadline_ns / 2;
+	prefetch->suspended_ns = boot_ns - now_ns;
+	prefetch->excused_due_ns = 0;
+	if (!prefetch->workers)
+		plan_workers(prefetch);
+	start_workers(prefetch, trace);
+	for (int i = 0; i < prefetch->n_started; i++)
+		tell_worker(prefetch, &prefetch->workers[i]);
 }
 
 void prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns)
@@ -274,6 +326,17 @@ int64_t prefetch_earliest_ns(const struct prefetch *prefetch, int64_t raw_ns)
 	return prefetch && prefetch->is_due ? MIN(raw_ns, prefetch->earliest_raw_ns) : raw_ns;
 }
 
+static void wait_for_reads(struct prefetch *prefetch)
+{
+	int64_t latest_ns = prefetch->due_ns + patience_ns(prefetch);
+
+	while (prefetch->n_awaited > 0 && semaphore_wait_until(&prefetch->all_done, latest_ns))
+		continue;
+	while (clock_monotonic_ns() < prefetch->excused_due_ns)
+		semaphore_wait_until(&prefetch->all_done, prefetch->excused_due_ns);
+	prefetch->has_waited = true;
+}
+
 const void *prefetch_result(struct prefetch *prefetch, int ticket)
 {
 	if (!prefetch || !prefetch->is_due || ticket == NO_TICKET)
@@ -281,12 +344,42 @@ const void *prefetch_result(struct prefetch *prefetch, int ticket)
 	const struct job *job = &prefetch->jobs[ticket];
 	int64_t due_ns = prefetch->due_ns;
 
-	while (!prefetch->has_waited)
-		prefetch->has_waited =
-			prefetch->n_awaited <= 0 ||
-			!semaphore_wait_until(&prefetch->all_done, due_ns + patience_ns(prefetch));
+	if (!prefetch->has_waited)
+		wait_for_reads(prefetch);
 	bool is_fresh = job->worker && job->worker->done_ns == due_ns &&
 			job->worker->began_boot_ns > prefetch->oldest_boot_ns;
 
 	return is_fresh ? job->result : NULL;
+}
+
+size_t prefetch_count(const struct prefetch *prefetch)
+{
+	return prefetch->n_jobs;
+}
+
+int64_t prefetch_period_ns(const struct prefetch *prefetch)
+{
+	return prefetch->period_ns;
+}
+
+bool prefetch_has_time(const struct prefetch *prefetch)
+{
+	return clock_monotonic_ns() < prefetch->halfway_ns;
+}
+
+bool prefetch_has_thread(const struct prefetch *prefetch, int ticket)
+{
+	return ticket != NO_TICKET && prefetch->n_started && prefetch->jobs[ticket].worker;
+}
+
+void prefetch_excuse(struct prefetch *prefetch, int ticket, int64_t last_ns)
+{
+	prefetch->jobs[ticket].excused_ns = last_ns;
+}
+
+/* A suspend since the last sample makes that time seem older than it is, never younger. */
+bool prefetch_is_timely(const struct prefetch *prefetch, int64_t monotonic_ns)
+{
+	return prefetch->is_due && monotonic_ns >= prefetch->due_ns &&
+	       monotonic_ns + prefetch->suspended_ns > prefetch->oldest_boot_ns;
 }

@@ -1,22 +1,8 @@
 #include "source/perf/collector.h"
 
-#include "os/perf.h"
-#include "source/prefetch.h"
-
 #include <errno.h>
 
-#define READ_FORMAT                                                                            \
-	(PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | \
-	 PERF_FORMAT_ID)
 #define READ_FORMAT_NAMES "GROUP|TOTAL_TIME_ENABLED|TOTAL_TIME_RUNNING|ID"
-
-/* What read() gives in that format. */
-struct group_values {
-	uint64_t count, time_enabled_ns, time_running_ns;
-	struct {
-		uint64_t value, id;
-	} members[MAX_MEMBERS + 1];
-};
 
 static void trace(struct text *text, const struct perf_event_attr *attr,
 		  const struct pmu_event *event, int cpu, int leader_fd, int result)
@@ -40,18 +26,25 @@ static void trace(struct text *text, const struct perf_event_attr *attr,
 		text_add_format(text, "fd %d\n", result);
 }
 
-static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
-		      const struct source *source)
+struct perf_event_attr attr_of(const struct pmu_event *event)
 {
-	struct perf_event_attr attr = {
+	return (struct perf_event_attr){
 		.type = event->type,
-		.size = sizeof(attr),
+		.size = sizeof(struct perf_event_attr),
 		.config = event->config[0],
 		.config1 = event->config[1],
 		.config2 = event->config[2],
-		.read_format = READ_FORMAT,
-		.disabled = leader_fd < 0,
+		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
+			       PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID,
 	};
+}
+
+static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
+		      const struct source *source)
+{
+	struct perf_event_attr attr = attr_of(event);
+
+	attr.disabled = leader_fd < 0;
 	int fd = perf_open(&attr, cpu, leader_fd);
 
 	if (source->context->trace)
@@ -128,7 +121,9 @@ int collector_add(struct collector *collector, const struct event_request *reque
 	for (size_t i = 0; i < collector->n_groups && !group; i++)
 		if (may_join(&collector->groups[i], request, source))
 			group = &collector->groups[i];
-	struct member member = { .slot = request->slot, .range = binding->range };
+	struct member member = { .event = request->event,
+				 .slot = request->slot,
+				 .range = binding->range };
 
 	member.fd = source_keep_fd(source, open_event(request->event, collector->cpu,
 						      group ? group->members[0].fd : -1, source));
@@ -246,31 +241,17 @@ static uint64_t within_range(uint64_t count, uint64_t range)
 	return range ? ((uint64_t)((int64_t)count % (int64_t)range) + range) % range : count;
 }
 
-struct answer {
-	long length; /* or a negative errno */
-	struct group_values values;
-};
-
-static void fetch(const void *item, void *result)
+void answer_read(struct answer *answer, int leader_fd)
 {
-	const struct group *group = item;
-	struct answer *answer = result;
-
-	answer->length = perf_read(group->members[0].fd, &answer->values, sizeof(answer->values));
+	answer->length = perf_read(leader_fd, &answer->values, sizeof(answer->values));
 }
 
-void group_list_read(struct group *group, struct prefetch *prefetch, int cpu)
+bool group_store(struct group *group, const struct answer *answer, int64_t passed_ns,
+		 struct raw *snapshot)
 {
-	group->ticket = group->turn == TURN_ENERGY
-				? NO_TICKET
-				: prefetch_add(prefetch, cpu, fetch, group, sizeof(struct answer));
-}
-
-static bool store(struct group *group, const struct group_values *values, long length,
-		  int64_t passed_ns, struct raw *snapshot)
-{
-	int n_values = group->n_members + (group->anchor_fd >= 0);
-	long expected = (const char *)&values->members[n_values] - (const char *)values;
+	const struct group_values *values = &answer->values;
+	long length = answer->length;
+	long expected = answer_length(group->n_members + (group->anchor_fd >= 0));
 
 	for (int i = 0; length < 0 && i < group->n_members; i++)
 		snapshot[group->members[i].slot].error = (int)length;
@@ -295,17 +276,4 @@ static bool store(struct group *group, const struct group_values *values, long l
 			};
 	}
 	return true;
-}
-
-bool group_read(struct group *group, struct prefetch *prefetch, int64_t passed_ns,
-		struct raw *snapshot)
-{
-	const struct answer *answer = prefetch_result(prefetch, group->ticket);
-	struct answer own;
-
-	if (!answer) {
-		fetch(group, &own);
-		answer = &own;
-	}
-	return store(group, &answer->values, answer->length, passed_ns, snapshot);
 }

@@ -1,11 +1,34 @@
 /* One CPU's perf counter groups. A group is read with one system call, and so at one instant. */
 #pragma once
 
+#include "os/perf.h"
 #include "source/perf/events.h"
 
 enum { MAX_MEMBERS = 12 };
 
+/* What read() gives for a group that was opened by attr_of(). */
+struct group_values {
+	uint64_t count, time_enabled_ns, time_running_ns;
+	struct {
+		uint64_t value, id;
+	} members[MAX_MEMBERS + 1];
+};
+
+struct answer {
+	long length; /* or a negative errno */
+	struct group_values values;
+};
+
+static inline long answer_length(int n_events)
+{
+	return (long)sizeof(uint64_t) * (3 + 2 * n_events);
+}
+
+void answer_read(struct answer *answer, int leader_fd);
+struct perf_event_attr attr_of(const struct pmu_event *event);
+
 struct member {
+	const struct pmu_event *event;
 	int fd;
 	int slot;
 	uint64_t id;
@@ -31,7 +54,6 @@ struct group {
 	bool broken;
 	int64_t time_enabled_ns; /* at the last read; 0 before the first */
 	int anchor_fd;           /* a last member that counts nothing, or -1 */
-	int ticket;
 	int n_members;
 	struct member members[MAX_MEMBERS];
 };
@@ -65,9 +87,6 @@ void collector_enable(struct collector *collector, const struct source *source);
 void collector_prune(struct collector *collector, bool disturbed, struct raw *latest);
 void collector_close(struct collector *collector);
 
-/* `cpu` is the index of the collector's CPU. */
-void group_list_read(struct group *group, struct prefetch *prefetch, int cpu);
-
 /* `passed_ns` is the least time since the last read. Returns false if the group has broken. */
-bool group_read(struct group *group, struct prefetch *prefetch, int64_t passed_ns,
-		struct raw *snapshot);
+bool group_store(struct group *group, const struct answer *answer, int64_t passed_ns,
+		 struct raw *snapshot);

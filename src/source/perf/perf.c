@@ -1,8 +1,6 @@
 /* Counters from the kernel's perf PMUs, with one collector for each CPU. */
-#include "os/clock.h"
-#include "source/perf/collector.h"
+#include "source/perf/reads.h"
 #include "source/perf/refusal.h"
-#include "source/prefetch.h"
 #include "source/registers.h"
 
 #include <errno.h>
@@ -14,9 +12,7 @@ struct perf {
 	struct binding *bindings;
 	size_t n_bindings;
 	struct collector *collectors; /* by CPU */
-	struct group **sweep;         /* in the order of reading */
-	size_t n_groups;
-	int64_t swept_ns;
+	struct reads reads;
 };
 
 /* Older kernels move a die's event to the listed CPU, and its anchor must be opened there too. */
@@ -158,20 +154,6 @@ static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
 	}
 }
 
-static void plan_sweep(struct perf *perf, int n_cpus)
-{
-	perf->n_groups = 0;
-	for (enum turn turn = 0; turn < N_TURNS; turn++) {
-		for (int cpu = 0; cpu < n_cpus; cpu++) {
-			struct collector *collector = &perf->collectors[cpu];
-
-			for (size_t i = 0; i < collector->n_groups; i++)
-				if (collector->groups[i].turn == turn)
-					PUSH(perf->sweep, perf->n_groups, &collector->groups[i]);
-		}
-	}
-}
-
 static void attach(struct source *source, struct raw *latest)
 {
 	const struct topology *topology = &source->context->machine->topology;
@@ -200,30 +182,29 @@ static void attach(struct source *source, struct raw *latest)
 	open_missing(source, true, covered);
 	for (int cpu = 0; cpu < n_cpus; cpu++)
 		collector_enable(&perf->collectors[cpu], source);
-	plan_sweep(perf, n_cpus);
+	reads_plan(&perf->reads, perf->collectors, n_cpus);
 	free(covered);
 }
 
 static void list_reads(struct source *source)
 {
 	struct perf *perf = source->state;
-	int n_cpus = source->context->machine->topology.count[SCOPE_CPU];
 
-	for (int cpu = 0; cpu < n_cpus; cpu++)
-		for (size_t i = 0; i < perf->collectors[cpu].n_groups; i++)
-			group_list_read(&perf->collectors[cpu].groups[i], source->prefetch, cpu);
+	reads_list(&perf->reads, source->prefetch);
+}
+
+static void follow_prefetch(struct source *source)
+{
+	struct perf *perf = source->state;
+
+	reads_follow_prefetch(&perf->reads, source);
 }
 
 static bool read_groups(struct source *source, struct raw *snapshot)
 {
 	struct perf *perf = source->state;
-	int64_t passed_ns = prefetch_earliest_ns(source->prefetch, clock_raw_ns()) - perf->swept_ns;
-	bool intact = true;
 
-	for (size_t i = 0; i < perf->n_groups; i++)
-		intact &= group_read(perf->sweep[i], source->prefetch, passed_ns, snapshot);
-	perf->swept_ns = clock_raw_ns();
-	return intact;
+	return reads_make(&perf->reads, source->prefetch, snapshot);
 }
 
 static void close_collectors(struct source *source)
@@ -237,7 +218,7 @@ static void close_collectors(struct source *source)
 		free(perf->bindings[i].events);
 	free(perf->bindings);
 	free(perf->collectors);
-	free(perf->sweep);
+	reads_free(&perf->reads);
 }
 
 const struct source_ops perf_source = {
@@ -247,6 +228,7 @@ const struct source_ops perf_source = {
 	.probe = probe,
 	.attach = attach,
 	.list_reads = list_reads,
+	.follow_prefetch = follow_prefetch,
 	.read = read_groups,
 	.close = close_collectors,
 };
