@@ -8,6 +8,8 @@ struct source_set {
 	struct source *sources;    /* parallel to all_sources */
 	unsigned left_out;         /* enum source_switch */
 	struct prefetch *prefetch; /* or NULL */
+	struct source **in_use;    /* those that serve a counter */
+	size_t n_in_use;
 };
 
 /* From then on the catalogue's probes come here. Nothing stays open until source_set_attach(). */

@@ -30,9 +30,6 @@ int prefetch_add(struct prefetch *prefetch, int cpu, fetch_fn *fetch, const void
  */
 const void *prefetch_result(struct prefetch *prefetch, int ticket);
 
-/* The earlier of that time and the earliest at which a result was read, by clock_raw_ns(). */
-int64_t prefetch_earliest_ns(const struct prefetch *prefetch, int64_t raw_ns);
-
 /* For a source with timers. Times are on the monotonic clock. */
 
 size_t prefetch_count(const struct prefetch *prefetch);
@@ -70,6 +67,7 @@ void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text
 
 /*
  * Call it as each snapshot starts, with a deadline of 0 unless that is the expected sample. No
- * result will be older than the last snapshot's end, which is on the boot clock.
+ * result will be older than the last snapshot's end, which is on the boot clock. Returns how old
+ * one may be.
  */
-void prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns);
+int64_t prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns);

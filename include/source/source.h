@@ -44,6 +44,7 @@ struct source_context {
 	int max_fd;              /* the highest that a source may keep open */
 	bool hears_hotplug;      /* even that of a CPU which is back before the next sample */
 	struct cpuset disturbed; /* the CPUs that went off or on during the last interval */
+	int64_t unread_ns;       /* the least time between the last snapshot and this one */
 };
 
 struct prefetch;

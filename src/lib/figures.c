@@ -24,7 +24,7 @@ static void merge_region(const struct pwrstat_reading *from, const struct pwrsta
 	memset(meter->places.is_filled, 0, sizeof(meter->places.is_filled));
 	interval_clear(&meter->region, &meter->core.catalogue);
 	for (; from != to; from = from->next)
-		interval_merge(&meter->region, &from->next->interval, &meter->core.catalogue);
+		interval_merge(&meter->region, from->next->interval, &meter->core.catalogue);
 }
 
 /* A package's energy is not that of one of its CPUs, but a CPU does sleep when its core does. */

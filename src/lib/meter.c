@@ -6,7 +6,7 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <unistd.h>
+#include <sys/mman.h>
 
 #define DEFAULT_COLUMNS "pkg_j,cores_j,gpu_j,ram_j,psys_j"
 
@@ -14,7 +14,7 @@ enum { MAX_LIST_BYTES = 16 << 10 };
 
 int meter_lock(struct pwrstat_meter *meter)
 {
-	if (meter->owner != getpid())
+	if (!*meter->is_own)
 		return fail(EINVAL, "this meter was opened before a fork; open another");
 	pthread_mutex_lock(&meter->lock);
 	alloc_forget_failure();
@@ -129,7 +129,7 @@ static int start(struct pwrstat_meter *meter)
 
 	if (meter_start(core) != METER_OK)
 		return fail_without_memory();
-	interval_init(&meter->present.interval, &core->catalogue);
+	meter->present.interval = reading_interval_new(&core->catalogue);
 	interval_init(&meter->region, &core->catalogue);
 	if (alloc_failed())
 		return fail_without_memory();
@@ -152,16 +152,29 @@ static int open_meter(struct pwrstat_meter *meter, const char *columns)
 	return result < 0 ? result : start(meter);
 }
 
+/* The kernel clears this flag in a child, so no call has to ask for the process id. */
+static bool *new_flag_of_this_process(void)
+{
+	bool *flag = mmap(NULL, sizeof(*flag), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			  -1, 0);
+
+	if (flag == MAP_FAILED)
+		return NULL;
+	madvise(flag, sizeof(*flag), MADV_WIPEONFORK);
+	*flag = true;
+	return flag;
+}
+
 struct pwrstat_meter *pwrstat_meter_open(const char *columns)
 {
 	alloc_forget_failure();
 	struct pwrstat_meter *meter = ALLOC(struct pwrstat_meter, 1);
 
-	if (!meter) {
+	if (!meter || !(meter->is_own = new_flag_of_this_process())) {
+		free(meter);
 		fail_without_memory();
 		return NULL;
 	}
-	meter->owner = getpid();
 	meter->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	meter->closing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	meter->present.previous = meter->present.next = &meter->present;
@@ -176,7 +189,7 @@ struct pwrstat_meter *pwrstat_meter_open(const char *columns)
 
 void pwrstat_meter_close(struct pwrstat_meter *meter)
 {
-	if (!meter || meter->owner != getpid())
+	if (!meter || !*meter->is_own)
 		return;
 	while (meter->present.next != &meter->present)
 		pwrstat_reading_free(meter->present.next);
@@ -188,9 +201,10 @@ void pwrstat_meter_close(struct pwrstat_meter *meter)
 		pthread_join(meter->poller, NULL);
 	}
 	places_free(&meter->places);
-	interval_free(&meter->present.interval);
+	reading_interval_free(meter->present.interval);
 	interval_free(&meter->region);
 	meter_close(&meter->core);
+	munmap(meter->is_own, sizeof(*meter->is_own));
 	free(meter);
 }
 

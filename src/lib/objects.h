@@ -14,12 +14,12 @@
 struct pwrstat_reading {
 	struct pwrstat_meter *meter;
 	struct pwrstat_reading *previous, *next;
-	struct interval interval;
-	uint64_t serial; /* 0 until it is taken */
+	struct interval *interval; /* neighbours exchange theirs, which saves copying */
+	uint64_t serial;           /* 0 until it is taken */
 };
 
 struct pwrstat_meter {
-	pid_t owner; /* after a fork, the child has neither the thread nor a usable lock */
+	bool *is_own; /* false in a forked child, which has neither the thread nor a usable lock */
 	pthread_mutex_t lock;
 	pthread_cond_t closing;
 	pthread_t poller;
@@ -34,6 +34,10 @@ struct pwrstat_meter {
 	struct interval region;
 	uint64_t region_from, region_to;
 };
+
+/* An empty interval for a reading, or NULL. */
+struct interval *reading_interval_new(const struct catalogue *catalogue);
+void reading_interval_free(struct interval *interval);
 
 /* Takes the lock. If the meter cannot be used, it fails as pwrstat.h says, without the lock. */
 int meter_lock(struct pwrstat_meter *meter);

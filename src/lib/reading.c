@@ -2,11 +2,25 @@
 #include "lib/failure.h"
 #include "lib/objects.h"
 
-#include <unistd.h>
+struct interval *reading_interval_new(const struct catalogue *catalogue)
+{
+	struct interval *interval = ALLOC(struct interval, 1);
+
+	if (interval)
+		interval_init(interval, catalogue);
+	return interval;
+}
+
+void reading_interval_free(struct interval *interval)
+{
+	if (interval)
+		interval_free(interval);
+	free(interval);
+}
 
 static void swap_intervals(struct pwrstat_reading *one, struct pwrstat_reading *other)
 {
-	struct interval kept = one->interval;
+	struct interval *kept = one->interval;
 
 	one->interval = other->interval;
 	other->interval = kept;
@@ -23,7 +37,7 @@ static void insert_before(struct pwrstat_reading *reading, struct pwrstat_readin
 static void take_out(struct pwrstat_reading *reading)
 {
 	if (reading->previous->serial) {
-		interval_merge(&reading->interval, &reading->next->interval,
+		interval_merge(reading->interval, reading->next->interval,
 			       &reading->meter->core.catalogue);
 		swap_intervals(reading, reading->next);
 	}
@@ -39,7 +53,7 @@ struct pwrstat_reading *pwrstat_reading_new(struct pwrstat_meter *meter)
 
 	if (reading) {
 		reading->meter = meter;
-		interval_init(&reading->interval, &meter->core.catalogue);
+		reading->interval = reading_interval_new(&meter->core.catalogue);
 		insert_before(reading, meter->present.next);
 	}
 	if (meter_unlock(meter, 0) == 0)
@@ -60,9 +74,9 @@ int pwrstat_reading_take(struct pwrstat_reading *reading)
 	meter->ran_out_of_memory = !latest;
 	if (latest) {
 		take_out(reading);
-		interval_merge(&present->interval, latest, &meter->core.catalogue);
+		interval_merge(present->interval, latest, &meter->core.catalogue);
 		swap_intervals(reading, present);
-		interval_clear(&present->interval, &meter->core.catalogue);
+		interval_clear(present->interval, &meter->core.catalogue);
 		insert_before(reading, present);
 		reading->serial = ++meter->n_taken;
 	}
@@ -71,11 +85,11 @@ int pwrstat_reading_take(struct pwrstat_reading *reading)
 
 void pwrstat_reading_free(struct pwrstat_reading *reading)
 {
-	if (!reading || reading->meter->owner != getpid())
+	if (!reading || !*reading->meter->is_own)
 		return;
 	pthread_mutex_lock(&reading->meter->lock);
 	take_out(reading);
 	pthread_mutex_unlock(&reading->meter->lock);
-	interval_free(&reading->interval);
+	reading_interval_free(reading->interval);
 	free(reading);
 }

@@ -35,9 +35,10 @@ int perf_set_period(int fd, uint64_t period)
 	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
 }
 
+/* It never blocks, so it need not pay for being a cancellation point, as read() does. */
 long perf_read(int leader_fd, void *buffer, size_t size)
 {
-	return or_errno(read(leader_fd, buffer, size));
+	return or_errno(syscall(SYS_read, leader_fd, buffer, size));
 }
 
 int perf_map_ring(int fd, size_t bytes, struct perf_event_mmap_page **ring)

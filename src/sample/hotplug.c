@@ -6,6 +6,8 @@
 #include "os/uevent.h"
 #include "sample/interval.h"
 
+#define SHORTEST_SUSPEND_NS (2 * NS_PER_MS)
+
 static void open_canary(struct hotplug *hotplug)
 {
 	int last = -1;
@@ -122,9 +124,13 @@ static bool gather_changes(struct hotplug *hotplug, bool suspects, struct cpuset
 	return cpuset_next(disturbed, 0) >= 0;
 }
 
-bool hotplug_check_cpus(struct hotplug *hotplug, bool suspects, struct cpuset *disturbed,
-			struct notices *notices)
+bool hotplug_check_cpus(struct hotplug *hotplug, int64_t boot_ns, bool suspects,
+			struct cpuset *disturbed, struct notices *notices)
 {
+	/* A uevent comes only when a CPU's change is over, many milliseconds after it began. */
+	if (!suspects && hotplug->settled && boot_ns - hotplug->checked_boot_ns < NS_PER_MS)
+		return false;
+	hotplug->checked_boot_ns = boot_ns;
 	/* A CPU may have gone between loading the machine and listening. */
 	bool changed = gather_changes(hotplug, suspects || !hotplug->online_list.length, disturbed);
 
@@ -141,12 +147,19 @@ bool hotplug_check_cpus(struct hotplug *hotplug, bool suspects, struct cpuset *d
 	return changed;
 }
 
-/* Being preempted between the two clocks would look like a suspend. */
-struct instant hotplug_now(void)
+/*
+ * The clocks run alike but for suspends, so one is enough after too short a time for that. Being
+ * preempted between the two would look like a suspend.
+ */
+struct instant hotplug_now(struct instant earlier)
 {
-	struct instant now;
+	int64_t boot_ns = clock_boot_ns(), passed_ns = boot_ns - earlier.boot_ns;
+	struct instant now = { earlier.monotonic_ns + passed_ns, boot_ns };
 	int tries = 3;
 
+	if (passed_ns <= SHORTEST_SUSPEND_NS ||
+	    llabs(clock_monotonic_ns() - now.monotonic_ns) < 50 * NS_PER_US)
+		return now;
 	do {
 		now.monotonic_ns = clock_monotonic_ns();
 		now.boot_ns = clock_boot_ns();
@@ -159,7 +172,7 @@ int64_t hotplug_slept_ns(struct instant earlier, struct instant later)
 	int64_t slept_ns =
 		(later.boot_ns - earlier.boot_ns) - (later.monotonic_ns - earlier.monotonic_ns);
 
-	return slept_ns > 2 * NS_PER_MS ? slept_ns : 0;
+	return slept_ns > SHORTEST_SUSPEND_NS ? slept_ns : 0;
 }
 
 /* The CPUs come back under the same numbers and without a word, but their files are new. */

@@ -17,6 +17,7 @@ struct hotplug {
 	uint8_t *presence[N_SCOPES]; /* enum presence by unit, during the last interval */
 	bool all_online;             /* every known CPU was online throughout */
 	bool settled;                /* nothing came or went in it */
+	int64_t checked_boot_ns;
 };
 
 void hotplug_open(struct hotplug *hotplug, struct machine *machine, const struct root *root);
@@ -27,10 +28,11 @@ void hotplug_close(struct hotplug *hotplug);
  * came or went since the last call, and if so puts those in `disturbed`. Unless the caller
  * `suspects` a change, only a uevent makes it look.
  */
-bool hotplug_check_cpus(struct hotplug *hotplug, bool suspects, struct cpuset *disturbed,
-			struct notices *notices);
+bool hotplug_check_cpus(struct hotplug *hotplug, int64_t boot_ns, bool suspects,
+			struct cpuset *disturbed, struct notices *notices);
 
-struct instant hotplug_now(void);
+/* `earlier` is any instant that this has given, or zeros. */
+struct instant hotplug_now(struct instant earlier);
 
 /* The time spent suspended between two instants; 0 if there was none. */
 int64_t hotplug_slept_ns(struct instant earlier, struct instant later);

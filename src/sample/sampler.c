@@ -35,6 +35,8 @@ struct sampler {
 	struct interval polled; /* the steps of an interval that has needed polls */
 	bool polling;
 	int64_t origin_boot_ns, poll_period_ns;
+	struct instant ended; /* the last snapshot, like the next */
+	int64_t ended_raw_ns;
 	int64_t sweep_ns;    /* what the last snapshot took */
 	int64_t deadline_ns; /* that of the next snapshot, if it has one; else 0 */
 	int repairs_left;
@@ -108,13 +110,24 @@ static bool was_stopped_in(struct sampler *sampler, const struct snapshot *snaps
 static void start_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 {
 	struct prefetch *prefetch = sampler->source_set->prefetch;
-	int64_t last_end_boot_ns = sampler->earlier.instant.boot_ns + sampler->sweep_ns;
 
-	snapshot->instant = hotplug_now();
+	snapshot->instant = hotplug_now(sampler->ended);
 	snapshot->epoch_ns = clock_epoch_ns();
-	prefetch_begin(prefetch, sampler->deadline_ns, last_end_boot_ns);
-	snapshot->start_raw_ns = prefetch_earliest_ns(prefetch, clock_raw_ns());
+	int64_t raw_ns = clock_raw_ns();
+
+	snapshot->start_raw_ns =
+		raw_ns - prefetch_begin(prefetch, sampler->deadline_ns, sampler->ended.boot_ns);
+	snapshot->end_raw_ns = raw_ns;
+	sampler->source_set->context.unread_ns = snapshot->start_raw_ns - sampler->ended_raw_ns;
 	sampler->deadline_ns = 0;
+}
+
+/* Over a snapshot, the raw clock runs as good as the monotonic one. */
+static void end_snapshot(struct sampler *sampler, struct snapshot *snapshot)
+{
+	sampler->ended = hotplug_now(snapshot->instant);
+	snapshot->end_raw_ns += sampler->ended.monotonic_ns - snapshot->instant.monotonic_ns;
+	sampler->ended_raw_ns = snapshot->end_raw_ns;
 }
 
 /* Returns false if a source broke. A snapshot cut in two by a suspend or a stop is taken again. */
@@ -136,8 +149,8 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 		}
 		start_snapshot(sampler, snapshot);
 		intact = source_set_read(sampler->source_set, snapshot->raws);
-		snapshot->end_raw_ns = clock_raw_ns();
-	} while (hotplug_slept_ns(snapshot->instant, hotplug_now()) ||
+		end_snapshot(sampler, snapshot);
+	} while (hotplug_slept_ns(snapshot->instant, sampler->ended) ||
 		 was_stopped_in(sampler, snapshot));
 	return intact;
 }
@@ -344,8 +357,8 @@ static void take_step(struct sampler *sampler)
 	bool suspects = !context->hears_hotplug || !intact || span.slept_ns ||
 			sampler->repairs_left ||
 			earlier.instant.boot_ns / NS_PER_S != later.instant.boot_ns / NS_PER_S;
-	bool cpus_changed = hotplug_check_cpus(&sampler->hotplug, suspects, &context->disturbed,
-					       context->notices);
+	bool cpus_changed = hotplug_check_cpus(&sampler->hotplug, later.instant.boot_ns, suspects,
+					       &context->disturbed, context->notices);
 
 	if (cpus_changed)
 		group_cpus(sampler);

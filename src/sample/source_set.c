@@ -70,10 +70,9 @@ void source_set_open(struct source_set *source_set, const struct source_context 
 
 static void tell_of_prefetch(struct source_set *source_set)
 {
-	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
-	     source++)
-		if (source->n_counters && source->ops->follow_prefetch)
-			source->ops->follow_prefetch(source);
+	for (size_t i = 0; i < source_set->n_in_use; i++)
+		if (source_set->in_use[i]->ops->follow_prefetch)
+			source_set->in_use[i]->ops->follow_prefetch(source_set->in_use[i]);
 }
 
 void source_set_expect_none(struct source_set *source_set)
@@ -90,10 +89,10 @@ void source_set_expect_none(struct source_set *source_set)
 static void start_prefetch(struct source_set *source_set, int64_t period_ns)
 {
 	source_set->prefetch = prefetch_open(source_set->context.machine, period_ns);
-	for (size_t i = 0; source_set->prefetch && i < n_sources; i++) {
-		struct source *source = &source_set->sources[i];
+	for (size_t i = 0; source_set->prefetch && i < source_set->n_in_use; i++) {
+		struct source *source = source_set->in_use[i];
 
-		if (source->n_counters && source->ops->list_reads) {
+		if (source->ops->list_reads) {
 			source->prefetch = source_set->prefetch;
 			source->ops->list_reads(source);
 		}
@@ -127,7 +126,8 @@ void source_set_close(struct source_set *source_set)
 		free(source->state);
 	}
 	free(source_set->sources);
-	source_set->sources = NULL;
+	free((void *)source_set->in_use);
+	*source_set = (struct source_set){ 0 };
 }
 
 void source_set_declare(struct source_set *source_set, struct catalogue *catalogue)
@@ -140,20 +140,22 @@ void source_set_declare(struct source_set *source_set, struct catalogue *catalog
 void source_set_assign(struct source_set *source_set, const struct catalogue *catalogue)
 {
 	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
-	     source++)
+	     source++) {
 		for (size_t i = 0; i < catalogue->n_wanted; i++)
 			if (catalogue->wanted[i]->source == source->ops->name)
 				PUSH(source->counters, source->n_counters, catalogue->wanted[i]);
+		if (source->n_counters)
+			PUSH(source_set->in_use, source_set->n_in_use, source);
+	}
 }
 
 void source_set_attach(struct source_set *source_set, struct raw *latest)
 {
 	source_set_expect_none(source_set);
 	privilege_use(source_set->context.privilege, true);
-	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
-	     source++)
-		if (source->n_counters && source->ops->attach)
-			source->ops->attach(source, latest);
+	for (size_t i = 0; i < source_set->n_in_use; i++)
+		if (source_set->in_use[i]->ops->attach)
+			source_set->in_use[i]->ops->attach(source_set->in_use[i], latest);
 	privilege_use(source_set->context.privilege, false);
 	source_set->context.disturbed = (struct cpuset){ 0 };
 }
@@ -162,9 +164,7 @@ bool source_set_read(struct source_set *source_set, struct raw *snapshot)
 {
 	bool intact = true;
 
-	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
-	     source++)
-		if (source->n_counters)
-			intact &= source->ops->read(source, snapshot);
+	for (size_t i = 0; i < source_set->n_in_use; i++)
+		intact &= source_set->in_use[i]->ops->read(source_set->in_use[i], snapshot);
 	return intact;
 }

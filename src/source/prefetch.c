@@ -56,7 +56,7 @@ struct prefetch {
 
 	/* Of the present snapshot. */
 	bool is_due, has_waited;
-	int64_t earliest_raw_ns, oldest_boot_ns;
+	int64_t oldest_boot_ns;
 
 	_Atomic int64_t due_ns;
 	atomic_int n_awaited;
@@ -309,21 +309,16 @@ void prefetch_expect(struct prefetch *prefetch, int64_t deadline_ns, struct text
 		tell_worker(prefetch, &prefetch->workers[i]);
 }
 
-void prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns)
+int64_t prefetch_begin(struct prefetch *prefetch, int64_t deadline_ns, int64_t last_end_boot_ns)
 {
 	if (!prefetch)
-		return;
-	int64_t age_ns = MIN(clock_monotonic_ns() - deadline_ns, patience_ns(prefetch));
-
+		return 0;
 	prefetch->is_due = deadline_ns == prefetch->due_ns && prefetch->n_started;
+	if (!prefetch->is_due)
+		return 0;
 	prefetch->has_waited = false;
-	prefetch->earliest_raw_ns = clock_raw_ns() - age_ns;
 	prefetch->oldest_boot_ns = MAX(last_end_boot_ns, clock_boot_ns() - patience_ns(prefetch));
-}
-
-int64_t prefetch_earliest_ns(const struct prefetch *prefetch, int64_t raw_ns)
-{
-	return prefetch && prefetch->is_due ? MIN(raw_ns, prefetch->earliest_raw_ns) : raw_ns;
+	return MIN(clock_monotonic_ns() - deadline_ns, patience_ns(prefetch));
 }
 
 static void wait_for_reads(struct prefetch *prefetch)

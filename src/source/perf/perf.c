@@ -204,7 +204,7 @@ static bool read_groups(struct source *source, struct raw *snapshot)
 {
 	struct perf *perf = source->state;
 
-	return reads_make(&perf->reads, source->prefetch, snapshot);
+	return reads_make(&perf->reads, source, snapshot);
 }
 
 static void close_collectors(struct source *source)

@@ -123,16 +123,14 @@ static const struct answer *answer_of(const struct group_read *read, struct pref
 	return fetched ? &fetched->original : own;
 }
 
-bool reads_make(struct reads *reads, struct prefetch *prefetch, struct raw *snapshot)
+bool reads_make(const struct reads *reads, const struct source *source, struct raw *snapshot)
 {
-	int64_t passed_ns = prefetch_earliest_ns(prefetch, clock_raw_ns()) - reads->ended_ns;
 	struct answer own;
 	bool intact = true;
 
 	for (const struct group_read *read = reads->items; read < reads->items + reads->count;
 	     read++)
-		intact &= group_store(read->group, answer_of(read, prefetch, &own), passed_ns,
-				      snapshot);
-	reads->ended_ns = clock_raw_ns();
+		intact &= group_store(read->group, answer_of(read, source->prefetch, &own),
+				      source->context->unread_ns, snapshot);
 	return intact;
 }

@@ -7,7 +7,6 @@ struct reads {
 	struct group_read *items; /* in the order of reading */
 	size_t count;
 	size_t n_offered; /* those that have had their chance of a timer */
-	int64_t ended_ns; /* the last snapshot's reads, by clock_raw_ns() */
 };
 
 /* Call it whenever the groups have changed. The source has no prefetch then. */
@@ -17,4 +16,4 @@ void reads_free(struct reads *reads);
 /* These three are what struct source_ops has as list_reads, follow_prefetch and read. */
 void reads_list(struct reads *reads, struct prefetch *prefetch);
 void reads_follow_prefetch(struct reads *reads, const struct source *source);
-bool reads_make(struct reads *reads, struct prefetch *prefetch, struct raw *snapshot);
+bool reads_make(const struct reads *reads, const struct source *source, struct raw *snapshot);
