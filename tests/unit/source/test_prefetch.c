@@ -179,6 +179,49 @@ TEST(a_result_that_has_grown_old_is_dropped)
 	assert_int_equal(count_results(scene), 0);
 }
 
+static void excuse_all(struct scene *scene, int64_t last_ns)
+{
+	for (int i = 0; i < scene->n_tickets; i++)
+		prefetch_excuse(scene->prefetch, scene->tickets[i], last_ns);
+}
+
+TEST(an_excused_thread_stays_away_until_it_is_needed_again)
+{
+	struct scene *scene = *state;
+
+	add_reads(scene, N_CPUS);
+	sample_until_served(scene);
+	excuse_all(scene, scene->deadline_ns + NS_PER_MS / 2);
+	for (int i = 0; i < 20; i++) {
+		assert_int_equal(take_sample(scene), 0);
+		assert_true(clock_monotonic_ns() >= scene->deadline_ns + NS_PER_MS / 2);
+	}
+	excuse_all(scene, 0);
+	sample_until_served(scene);
+}
+
+TEST(a_timer_that_is_off_the_deadlines_excuses_no_thread)
+{
+	struct scene *scene = *state;
+
+	add_reads(scene, N_CPUS);
+	sample_until_served(scene);
+	excuse_all(scene, scene->deadline_ns - NS_PER_MS);
+	sample_until_served(scene);
+}
+
+TEST(only_a_read_since_the_deadline_is_timely)
+{
+	struct scene *scene = *state;
+
+	add_reads(scene, N_CPUS);
+	sample_until_served(scene);
+	assert_false(prefetch_is_timely(scene->prefetch, scene->deadline_ns - 1));
+	assert_true(prefetch_is_timely(scene->prefetch, clock_monotonic_ns() + NS_PER_S));
+	prefetch_begin(scene->prefetch, 0, 0);
+	assert_false(prefetch_is_timely(scene->prefetch, clock_monotonic_ns()));
+}
+
 #define WITH_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -192,6 +235,9 @@ int main(void)
 		WITH_SCENE(a_sample_without_a_deadline_gets_no_result),
 		WITH_SCENE(a_result_from_before_the_last_snapshot_is_dropped),
 		WITH_SCENE(a_result_that_has_grown_old_is_dropped),
+		WITH_SCENE(an_excused_thread_stays_away_until_it_is_needed_again),
+		WITH_SCENE(a_timer_that_is_off_the_deadlines_excuses_no_thread),
+		WITH_SCENE(only_a_read_since_the_deadline_is_timely),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
