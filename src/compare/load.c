@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
+#include <stdio.h>
 
 enum { MAX_BYTES = 1 << 30 };
 
@@ -52,12 +53,33 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	return say_failure("cannot compare %s: %s", gatherer->saved->path, gatherer->why.cause);
 }
 
+static void note_extent(struct saved *saved, const struct topology *topology)
+{
+	struct text cpus = { 0 };
+
+	for (int unit = 0; unit < topology->count[SCOPE_PACKAGE]; unit++) {
+		const struct unit *package = &topology->units[SCOPE_PACKAGE][unit];
+		char id[16];
+
+		snprintf(id, sizeof(id), "%d", package->id);
+		if (package->watched)
+			names_add(&saved->packages, id);
+	}
+	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
+	text_add_cpu_list(&cpus, &topology->chosen);
+	if (!topology->watches_all)
+		saved_warn(saved, "it was made with --cpu %s, and covers no more",
+			   text_string(&cpus));
+	text_free(&cpus);
+}
+
 static int gather_all(struct saved *saved, struct producer *producer)
 {
 	const struct run_info *run = &producer->run_info;
 	struct gatherer gatherer = { { .sample = gather, .end = end }, saved };
 	struct selection chosen = { 0 };
 
+	note_extent(saved, &run->machine->topology);
 	saved_add_figure(saved, "elapsed_s");
 	for (size_t i = 0; i < run->columns->count; i++) {
 		struct column *column = run->columns->items[i];

@@ -1,30 +1,51 @@
 #include "compare/log_rows.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 #include <sys/param.h>
 
-static bool is_id(const char *key)
-{
-	static const char *const ids[] = { "package", "core",      "cpu",   "node",
-					   "l3",      "core_type", "device" };
+enum { MAX_PACKAGES = 1024 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		if (strcasecmp(key, ids[i]) == 0)
-			return true;
-	return false;
+#define USE_WHOLE_LOG "; use a recording, or a log made without --top"
+
+/* From wide to narrow, or 0 for a key that is no id. */
+static size_t rank_id(const char *key, const char **spelling)
+{
+	static const char *const ids[] = { "package",   "die",  "node", "l3",
+					   "core_type", "core", "cpu",  "device" };
+
+	for (size_t i = 0; key && i < ARRAY_SIZE(ids); i++) {
+		if (strcasecmp(key, ids[i]) == 0) {
+			*spelling = ids[i];
+			return i + 1;
+		}
+	}
+	return 0;
 }
 
 int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why)
 {
+	const char *id_key = NULL;
+	size_t rank_so_far = rank_id(rows->id_key, &id_key);
+
 	if (strcasecmp(key, "wakeups_per_s") == 0)
 		return reason_fail(why, "its rows are those of who, which cannot be compared; "
 					"a recording of who gives its power");
 	if (strcasecmp(key, "device_w") == 0)
 		return reason_fail(why, "its rows are devices, which cannot be added up; use a "
 					"recording, or a log made without --by device");
-	rows->has_ids |= is_id(key);
+	if (rank_id(key, &id_key) > rank_so_far)
+		rows->id_key = id_key;
 	return 0;
+}
+
+static bool is_of_packages(const char *key)
+{
+	for (size_t i = 0; i < n_column_defs; i++)
+		if (strcmp(key, column_defs[i].key) == 0)
+			return column_defs[i].scope == SCOPE_PACKAGE;
+	return false;
 }
 
 size_t log_rows_add_figure(struct log_rows *rows, const char *key)
@@ -32,9 +53,10 @@ size_t log_rows_add_figure(struct log_rows *rows, const char *key)
 	struct saved *saved = rows->saved;
 	size_t index = saved_add_figure(saved, key);
 
-	if (index == TIME_FIGURE)
+	if (index == TIME_FIGURE || index == NO_FIGURE)
 		return NO_FIGURE;
-	if (index == NO_FIGURE || !rows->has_ids || saved->figures[index].unit == UNIT_WATT ||
+	rows->is_of_packages[index] = is_of_packages(saved->figures[index].key);
+	if (!rows->id_key || saved->figures[index].unit == UNIT_WATT ||
 	    saved->figures[index].unit == UNIT_JOULE)
 		return index;
 	saved_warn(saved,
@@ -43,19 +65,38 @@ size_t log_rows_add_figure(struct log_rows *rows, const char *key)
 	return NO_FIGURE;
 }
 
-/* An empty cell may be another row's figure or a missing one, which only their number tells. */
+/*
+ * An empty cell may be another row's figure or a missing one, which only their number tells. A
+ * sample with more of them than any before shows that all those were parts.
+ */
+static void keep_if_whole(struct log_rows *rows, size_t figure)
+{
+	size_t count = rows->counts[figure], before = rows->usual_counts[figure];
+	size_t least = rows->is_of_packages[figure] ? rows->saved->packages.count : 0;
+	size_t usual = MAX(MAX(count, before), least);
+	bool has_grown = before && usual > before;
+
+	if (has_grown)
+		saved_forget_figure(rows->saved, figure);
+	if (has_grown || (count && count < usual))
+		saved_warn(
+			rows->saved,
+			"%s is left out of the samples that have it for only a part of the machine",
+			rows->saved->figures[figure].name);
+	if (count || before)
+		rows->usual_counts[figure] = usual;
+	if (!count || count < usual)
+		rows->sample.values[figure] = NAN;
+}
+
 static int end_sample(struct log_rows *rows, struct reason *why)
 {
 	if (!rows->has_sample)
 		return 0;
-	for (size_t i = TIME_FIGURE + 1; i < rows->saved->n_figures; i++) {
-		if (rows->counts[i] > rows->usual_counts[i] && rows->usual_counts[i])
-			saved_warn(rows->saved, "%s covers more of the machine in later samples",
-				   rows->saved->figures[i].name);
-		rows->usual_counts[i] = MAX(rows->usual_counts[i], rows->counts[i]);
-		if (!rows->counts[i] || rows->counts[i] < rows->usual_counts[i])
-			rows->sample.values[i] = NAN;
-	}
+	for (size_t i = TIME_FIGURE + 1; i < rows->saved->n_figures; i++)
+		keep_if_whole(rows, i);
+	rows->most_rows = MAX(rows->most_rows, rows->n_rows);
+	rows->n_rows = 0;
 	rows->has_sample = false;
 	return saved_add_sample(rows->saved, rows->phase, rows->sample.values, why);
 }
@@ -80,16 +121,39 @@ static int begin_sample(struct log_rows *rows, const struct log_row *row, struct
 	return 0;
 }
 
+static void note_place(struct log_rows *rows, const struct log_row *row)
+{
+	struct names *packages = &rows->saved->packages;
+	char package[32], place[128];
+
+	snprintf(package, sizeof(package), "%.0f", row->package);
+	snprintf(place, sizeof(place), "%s %s", package, row->id);
+	if (!rows->ids)
+		rows->ids = json_object();
+	if (json_object_get(rows->ids, place))
+		return;
+	json_object_set_new_nocheck(rows->ids, place, json_null());
+	if (!isnan(row->package) && packages->count < MAX_PACKAGES &&
+	    !names_have(packages, package))
+		names_add(packages, package);
+}
+
 int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why)
 {
 	bool continues =
-		rows->has_ids && rows->has_sample && row->elapsed_s == rows->sample.elapsed_s;
+		rows->id_key && rows->has_sample && row->elapsed_s == rows->sample.elapsed_s;
 
 	if (!(row->elapsed_s >= 0 && row->values[TIME_FIGURE] >= 0))
 		return reason_fail(why,
 				   "it lacks elapsed_s or interval_s, so it is no row of a log");
+	if (row->n_left_out > 0)
+		return reason_fail(why, "--top has left rows out, so the rest do not add up to the "
+					"machine" USE_WHOLE_LOG);
 	if (!continues && begin_sample(rows, row, why) < 0)
 		return -1;
+	if (rows->id_key)
+		note_place(rows, row);
+	rows->n_rows++;
 	for (size_t i = TIME_FIGURE + 1; i < rows->saved->n_figures; i++) {
 		rows->counts[i] += !isnan(row->values[i]);
 		rows->sample.values[i] += isnan(row->values[i]) ? 0 : row->values[i];
@@ -101,7 +165,13 @@ int log_rows_end(struct log_rows *rows, struct reason *why)
 {
 	int result = end_sample(rows, why);
 
+	if (!result && rows->most_rows < json_object_size(rows->ids))
+		result = reason_fail(why,
+				     "no sample has all of its %zu different rows, so none adds up "
+				     "to the machine" USE_WHOLE_LOG,
+				     json_object_size(rows->ids));
 	saved_end_run(rows->saved);
+	json_decref(rows->ids);
 	free(rows->phase);
 	return result;
 }

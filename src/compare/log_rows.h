@@ -5,14 +5,19 @@
 
 struct log_row {
 	double elapsed_s;
-	const char *phase;          /* may be NULL */
+	const char *phase; /* may be NULL */
+	const char *id;    /* its cell under the log's id_key, or "" */
+	double package, n_left_out;
 	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
 };
 
 /* It starts zeroed, but for the first member. */
 struct log_rows {
 	struct saved *saved;
-	bool has_ids; /* so a sample has a row for each package, core or CPU */
+	const char *id_key; /* the narrowest, if a sample has a row for each package, CPU or such */
+	json_t *ids;        /* of all rows so far, as keys */
+	size_t n_rows, most_rows;         /* in a sample */
+	bool is_of_packages[MAX_FIGURES]; /* so each package has at least one value */
 
 	struct log_row sample;
 	char *phase;

@@ -106,10 +106,40 @@ static bool has_phases_of_one_run(const struct saved *file)
 	return !file->has_commands && file->n_parts > 1 && file->parts->n_runs == 1;
 }
 
+/* Two whole machines may be of any size. */
+static const char *find_lacking_package(const struct saved *file, const struct saved *other)
+{
+	for (size_t i = 0; i < other->packages.count; i++)
+		if (file->packages.count && !file->is_whole_machine &&
+		    !names_have(&file->packages, other->packages.items[i]))
+			return other->packages.items[i];
+	return NULL;
+}
+
+static int check_extents(const struct matching *matching, struct reason *why)
+{
+	const struct saved *files = matching->files, *end = files + matching->n_files;
+
+	for (const struct saved *file = files; file < end; file++) {
+		for (const struct saved *other = files; other < end; other++) {
+			const char *package = find_lacking_package(file, other);
+
+			if (package)
+				return reason_fail(why,
+						   "%.60s lacks package %s, which %.60s has; use "
+						   "recordings made without --cpu",
+						   file->path, package, other->path);
+		}
+	}
+	return 0;
+}
+
 static int match_across(struct matching *matching, struct reason *why)
 {
 	struct saved *files = matching->files;
 
+	if (check_extents(matching, why) < 0)
+		return -1;
 	unname_lone_commands(matching);
 	for (size_t i = 1; i < matching->n_files; i++)
 		if (!count_shared(files, &files[i]) || !count_shared(&files[i], files))

@@ -14,8 +14,8 @@ enum { MAX_RECORDS_ABOVE = 20 };
 struct reader {
 	struct csv_records records;
 	struct names header;
-	size_t time, elapsed, interval, phase, name, number; /* cells */
-	size_t cells[MAX_FIGURES];                           /* by figure */
+	size_t time, elapsed, interval, phase, name, number, id, package, left_out; /* cells */
+	size_t cells[MAX_FIGURES];                                                  /* by figure */
 	struct log_rows rows;
 	struct names numbers, names; /* of bench's commands, in pairs */
 
@@ -78,6 +78,9 @@ static int read_header(struct reader *reader)
 	for (size_t i = 0; !saved->has_commands && i < header->count; i++)
 		if (log_rows_note_key(&reader->rows, header->items[i], reader->why) < 0)
 			return -1;
+	reader->id = reader->rows.id_key ? find_cell(header, reader->rows.id_key) : NO_CELL;
+	reader->package = find_cell(header, "package");
+	reader->left_out = find_cell(header, fixed_keys[KEY_LEFT_OUT]);
 	for (size_t i = 0; i < MAX_FIGURES; i++)
 		reader->cells[i] = NO_CELL;
 	reader->cells[TIME_FIGURE] = saved->has_commands ? reader->elapsed : reader->interval;
@@ -172,6 +175,16 @@ static bool has_surplus(const struct reader *reader)
 	return false;
 }
 
+static int add_to_log(struct reader *reader, struct log_row *row)
+{
+	row->id = cell_at(reader, reader->id);
+	if (read_number(reader, reader->elapsed, &row->elapsed_s) < 0 ||
+	    read_number(reader, reader->package, &row->package) < 0 ||
+	    read_number(reader, reader->left_out, &row->n_left_out) < 0)
+		return -1;
+	return log_rows_add(&reader->rows, row, reader->why);
+}
+
 static int read_row(struct reader *reader)
 {
 	const struct csv_records *records = &reader->records;
@@ -201,9 +214,7 @@ static int read_row(struct reader *reader)
 		if (read_number(reader, reader->cells[i], &row.values[i]) < 0)
 			return -1;
 	if (!saved->has_commands)
-		return read_number(reader, reader->elapsed, &row.elapsed_s) < 0
-			       ? -1
-			       : log_rows_add(&reader->rows, &row, reader->why);
+		return add_to_log(reader, &row);
 	if (isnan(row.values[TIME_FIGURE]) || !*cell_at(reader, reader->name))
 		return reason_fail(reader->why, "it lacks name or elapsed_s, so it is no run");
 	return saved_add_run(saved, command_name(reader), row.values, reader->why);

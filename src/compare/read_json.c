@@ -2,6 +2,7 @@
 #include "compare/log_rows.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* The library takes some twenty times as much memory. */
 enum { MAX_DOCUMENT_BYTES = 64 << 20 };
@@ -141,6 +142,20 @@ static int read_document(struct saved *saved, const char *bytes, size_t length, 
 	return result;
 }
 
+static int add_to_log(struct log_rows *rows, struct log_row *row, const json_t *object,
+		      struct reason *why)
+{
+	const json_t *id = rows->id_key ? json_object_get(object, rows->id_key) : NULL;
+	char number[32];
+
+	snprintf(number, sizeof(number), "%lld", (long long)json_integer_value(id));
+	row->id = json_is_string(id) ? json_string_value(id) : number;
+	row->package = number_of(json_object_get(object, "package"));
+	row->n_left_out = number_of(json_object_get(object, fixed_keys[KEY_LEFT_OUT]));
+	row->values[TIME_FIGURE] = number_of(json_object_get(object, "interval_s"));
+	return log_rows_add(rows, row, why);
+}
+
 static int read_line(struct log_rows *rows, json_t *object, bool *is_taken, struct reason *why)
 {
 	struct saved *saved = rows->saved;
@@ -167,8 +182,7 @@ static int read_line(struct log_rows *rows, json_t *object, bool *is_taken, stru
 	take_values(saved, row.values, object);
 	for (size_t i = 0; i < saved->n_figures; i++)
 		row.values[i] = is_taken[i] ? row.values[i] : NAN;
-	row.values[TIME_FIGURE] = number_of(json_object_get(object, "interval_s"));
-	return log_rows_add(rows, &row, why);
+	return add_to_log(rows, &row, object, why);
 }
 
 static int read_lines(struct saved *saved, const char *at, const char *end, struct reason *why)

@@ -9,6 +9,9 @@
 
 enum { CURVE_SLOTS = 720 };
 
+/* Of a run's time, for its samples' mean to stand for it. */
+#define LEAST_SHARE 0.9
+
 static void forget_samples(struct part *part)
 {
 	timeline_free(&part->batches);
@@ -30,6 +33,7 @@ void saved_free(struct saved *saved)
 	timeline_free(&saved->curves);
 	json_decref(saved->info);
 	json_decref(saved->labels);
+	names_free(&saved->packages);
 	names_free(&saved->warnings);
 }
 
@@ -167,6 +171,51 @@ int saved_add_sample(struct saved *saved, const char *phase, const double *value
 	return phase && *phase ? add_sample(saved, phase, values, why) : 0;
 }
 
+static void forget_series(struct timeline *timeline, size_t series)
+{
+	for (size_t slot = 0; slot < timeline->n_slots; slot++)
+		timeline->points[slot * timeline->n_series + series] =
+			(struct point){ .gap_from_ns = timeline->edges_ns[slot],
+					.gap_to_ns = timeline->edges_ns[slot + 1] };
+}
+
+void saved_forget_figure(struct saved *saved, size_t figure)
+{
+	forget_series(&saved->curves, figure);
+	for (struct part *part = saved->parts; part && part < saved->parts + saved->n_parts;
+	     part++) {
+		forget_series(&part->batches, figure);
+		if (part->amounts)
+			part->amounts[figure] = NAN;
+		if (part->from_samples)
+			part->from_samples[figure] = (struct estimate){ NAN };
+		for (size_t run = 0; run < part->n_runs; run++)
+			part->runs[run * saved->n_figures + figure] = NAN;
+	}
+}
+
+static double total_of(struct saved *saved, const struct part *part, size_t figure)
+{
+	if (!part->name && isnan(part->amounts[figure]) &&
+	    timeline_whole(&part->batches, figure).weight > 0)
+		saved_warn(saved, "%s is missing in some samples, so its total is unknown",
+			   saved->figures[figure].name);
+	return part->amounts[figure];
+}
+
+static struct estimate mean_of(struct saved *saved, const struct part *part, size_t figure)
+{
+	double known_s = timeline_whole(&part->batches, figure).weight;
+
+	if (known_s >= LEAST_SHARE * to_seconds(part->length_ns))
+		return series_estimate(&part->batches, figure);
+	if (known_s > 0)
+		saved_warn(saved,
+			   "%s is missing for over a tenth of a %s, so its mean there is unknown",
+			   saved->figures[figure].name, part->name ? "phase" : "run");
+	return (struct estimate){ NAN };
+}
+
 static void sum_up(struct saved *saved, struct part *part)
 {
 	double values[MAX_FIGURES];
@@ -174,16 +223,11 @@ static void sum_up(struct saved *saved, struct part *part)
 	if (!part->from_samples)
 		part->from_samples = ALLOC(struct estimate, saved->n_figures);
 	for (size_t i = 0; i < saved->n_figures; i++) {
-		const struct figure *figure = &saved->figures[i];
-		bool is_amount = figure_is_amount(figure);
+		bool is_amount = figure_is_amount(&saved->figures[i]);
 
 		if (!is_amount)
-			part->from_samples[i] = series_estimate(&part->batches, i);
-		values[i] = is_amount ? part->amounts[i] : part->from_samples[i].mean;
-		if (is_amount && !part->name && isnan(values[i]) &&
-		    timeline_whole(&part->batches, i).weight > 0)
-			saved_warn(saved, "%s is missing in some samples, so its total is unknown",
-				   figure->name);
+			part->from_samples[i] = mean_of(saved, part, i);
+		values[i] = is_amount ? total_of(saved, part, i) : part->from_samples[i].mean;
 	}
 	add_run(saved, part, values);
 	forget_samples(part);

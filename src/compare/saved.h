@@ -28,7 +28,9 @@ struct saved {
 	const struct names
 		*asked_for; /* figures to keep, besides those of energy, power and work */
 
-	bool has_commands; /* its parts are not phases */
+	bool has_commands;     /* its parts are not phases */
+	bool is_whole_machine; /* for certain */
+	struct names packages; /* the ids of those that it covers, if it tells */
 	struct figure figures[MAX_FIGURES];
 	size_t n_figures;
 	struct part *parts;
@@ -55,6 +57,9 @@ int saved_add_run(struct saved *saved, const char *name, const double *values, s
 /* values[TIME_FIGURE] is its length, above 0. It is a part of the whole run, and of its phase. */
 int saved_add_sample(struct saved *saved, const char *phase, const double *values,
 		     struct reason *why);
+
+/* Makes the figure missing in all samples so far. */
+void saved_forget_figure(struct saved *saved, size_t figure);
 
 /* Sums the samples so far up as one run. */
 void saved_end_run(struct saved *saved);

@@ -8,6 +8,7 @@ enum field_kind {
 	FIELD_TIME = KEY_TIME,
 	FIELD_ELAPSED = KEY_ELAPSED,
 	FIELD_INTERVAL = KEY_INTERVAL,
+	FIELD_LEFT_OUT = KEY_LEFT_OUT,
 	FIELD_PHASE = KEY_PHASE,
 	FIELD_LABEL,
 	FIELD_COLUMN
@@ -86,7 +87,7 @@ static void list_keys(struct names *keys, const struct output_config *config)
 	const struct selection *columns = &config->selection;
 	size_t next = 0;
 
-	for (enum field_kind kind = FIELD_TIME; kind < FIELD_PHASE; kind++)
+	for (enum field_kind kind = FIELD_TIME; kind <= FIELD_INTERVAL; kind++)
 		names_add(keys, fixed_keys[kind]);
 	for (; next < columns->count && column_has(columns->items[next], COLUMN_ROW_ID); next++)
 		names_add(keys, columns->items[next]->key);
@@ -96,6 +97,8 @@ static void list_keys(struct names *keys, const struct output_config *config)
 		names_add(keys, config->run->labels[i].key);
 	for (; next < columns->count; next++)
 		names_add(keys, columns->items[next]->key);
+	if (config->run->column_request->top && config->by != BY_SYSTEM)
+		names_add(keys, fixed_keys[KEY_LEFT_OUT]);
 }
 
 static void bind_column(struct field *field, const struct selection *columns)
@@ -192,6 +195,9 @@ static void set_shared_values(struct log *log, const struct interval *interval)
 			text_add(&field->lead, log->syntax->quote);
 		} else if (field->kind == FIELD_PHASE) {
 			log->syntax->add_string(&field->lead, interval->phase);
+		} else if (field->kind == FIELD_LEFT_OUT) {
+			text_add_format(&field->lead, "%d",
+					log->rows.n_rows - FIRST_ROW - log->order.count);
 		} else {
 			int64_t ns = field->kind == FIELD_ELAPSED ? interval->end_ns
 								  : interval->length_ns;
@@ -261,12 +267,12 @@ void log_sample(void *state, const struct interval *interval, const struct total
 
 	(void)so_far;
 	rows_fill(&log->rows, interval);
+	order_fill(&log->order, &log->rows, log->sorted, log->top);
 	set_shared_values(log, interval);
 	text_clear(&log->shared);
 	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
 	if (log->layout != log->rows.layout)
 		write_ids(log);
-	order_fill(&log->order, &log->rows, log->sorted, log->top);
 	for (int i = 0; i < log->order.count; i++) {
 		int row = log->order.items[i].row;
 

@@ -40,7 +40,9 @@ static void require_one_row(const struct format *format, const struct output_con
 static void continue_log(const struct format *format, const char *first_line, const char *phase)
 {
 	struct offered offered;
-	struct run_info run = { .machine = &offered.machine, .columns = &offered.columns };
+	struct run_info run = { .machine = &offered.machine,
+				.columns = &offered.columns,
+				.column_request = &(struct column_request){ 0 } };
 	struct output_config config = { .run = &run };
 	struct reason why;
 

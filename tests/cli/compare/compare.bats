@@ -111,6 +111,61 @@ log() {
 	said 'Pkg_J is missing in some samples'
 }
 
+# by_package 'WATTS WATTS'...: a second for each argument. "-" is an empty cell, and "x" no row.
+by_package() {
+	printf '%s\n' "$@" | awk 'BEGIN { print "elapsed_s,interval_s,package,pkg_w,pkg_j" }
+		{ for (i = 1; i <= NF; i++) if ($i != "x") print NR ",1," i - 1 "," $i "," $i }'
+}
+
+@test "compare refuses a log that --top has cut, even if the same row always leads" {
+	recording=$BATS_TEST_DIRNAME/../version1.pwr
+	"$PWRSTAT" replay "$recording" -q --by package --sort Package --top 1 -o cut.csv -o cut.jsonl
+	jq_holds -s 'all(.rows_left_out == 1)' cut.jsonl
+	for log in cut.csv cut.jsonl; do
+		compare $log $log
+		exited 1
+		said '--top has left rows out'
+	done
+	"$PWRSTAT" replay "$recording" -q --by package --sort Package --top 2 -o whole.csv
+	compare "$recording" whole.csv -o out.json
+	holds '[.parts[0].results[].mean.pkg_w] | max - min < 0.01 and max > 200'
+}
+
+@test "--append goes on counting the rows that --top leaves out" {
+	on_tree --by cpu --top 1 -o log.csv -- true
+	on_tree --append -o log.csv -- true
+	output=$(<log.csv)
+	cells_are rows_left_out '1 0 0'
+}
+
+@test "compare refuses a log whose rows take turns, and files of different packages" {
+	by_package '50 x' 'x 60' '50 x' >turns.csv
+	compare turns.csv turns.csv
+	exited 1
+	said 'no sample has all of its 2 different rows'
+	by_package '50 40' >both.csv
+	by_package '50 x' >one.csv
+	"$PWRSTAT" replay "$BATS_TEST_DIRNAME/../version1.pwr" -q --cpu package0 -o one.pwr
+	for part in one.csv one.pwr; do
+		compare both.csv $part
+		exited 1
+		said "$part lacks package 1, which both.csv has"
+	done
+}
+
+@test "compare leaves out the samples that lack a package, wherever they are" {
+	for _ in {1..19}; do whole+=('50 40'); done
+	by_package '50 x' "${whole[@]}" >first.csv
+	by_package "${whole[@]}" '50 -' >last.csv
+	by_package '50 x' '50 x' '50 40' >most.csv
+	by_package '50 -' '50 -' >all.csv
+	compare first.csv last.csv most.csv all.csv -o out.json --fail-if 'pkg_w>+3%'
+	exited 1
+	holds '[.parts[0].results[].mean | [.pkg_w, .pkg_j]] == [[90, null], [90, null], [null, null], [null, null]]'
+	said 'all.csv: PkgWatt is left out of the samples that have it for only a part'
+	said 'most.csv: PkgWatt is missing for over a tenth of a run'
+}
+
 @test "compare reads a log that a spreadsheet has saved" {
 	log 'one phase:1500' >a.csv
 	{ printf '\xef\xbb\xbfMy run;;\r\n\r\n' && sed 's/,/;/g; s/\./,/g; 1s/.*/\U&/; s/$/;\r/' a.csv; } >german.csv
