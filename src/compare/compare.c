@@ -7,9 +7,15 @@
 
 enum { MAX_FILES = 256 };
 
-static int load_all(struct matching *matching, const struct options *options,
+struct compare_options {
+	struct trial_options trial;
+	const char *device;
+};
+
+static int load_all(struct matching *matching, const struct compare_options *own,
 		    const struct names *asked_for)
 {
+	const struct options *options = &own->trial.shared;
 	struct privilege privilege;
 	int error = privilege_init(&privilege), status = STATUS_OK;
 
@@ -21,6 +27,7 @@ static int load_all(struct matching *matching, const struct options *options,
 		struct saved *saved = APPEND(matching->files, matching->n_files);
 
 		saved->path = options->operands.items[i];
+		saved->device = own->device;
 		saved->asked_for = asked_for;
 		status = load_saved(saved, options);
 	}
@@ -38,10 +45,11 @@ static int check_shown(const struct trial *trial, const struct names *shown)
 }
 
 static int compare_files(struct matching *matching, struct reports *reports,
-			 const struct trial_options *options, const struct names *asked_for)
+			 const struct compare_options *own, const struct names *asked_for)
 {
+	const struct trial_options *options = &own->trial;
 	struct reason why;
-	int status = load_all(matching, &options->shared, asked_for);
+	int status = load_all(matching, own, asked_for);
 
 	if (status != STATUS_OK)
 		return status;
@@ -77,17 +85,20 @@ static int compare_main(void *parsed)
 	int status = publish_plan(&reports, options);
 
 	if (status == STATUS_OK)
-		status = compare_files(&matching, &reports, options, &asked_for);
+		status = compare_files(&matching, &reports, parsed, &asked_for);
 	reports_close(&reports);
 	matching_free(&matching);
 	names_free(&asked_for);
 	return status;
 }
 
-static const struct option_row own_options[] = { { "show", 's', "LIST", take_list,
-						   offsetof(struct options, column_request.show),
-						   "compare these columns too, by name or key" },
-						 { 0 } };
+static const struct option_row own_options[] = {
+	{ "show", 's', "LIST", take_list, offsetof(struct options, column_request.show),
+	  "compare these columns too, by name or key" },
+	{ "device", 0, "NAME", take_text, offsetof(struct compare_options, device),
+	  "of logs by device, compare this one, such as gpu0" },
+	{ 0 },
+};
 
 const struct subcommand compare_subcommand = {
 	.name = "compare",
@@ -99,6 +110,6 @@ const struct subcommand compare_subcommand = {
 	.tables = { own_options, trial_option_rows, format_option, out_option, common_options },
 	.formats = compare_formats,
 	.takes_operands = true,
-	.options_size = sizeof(struct trial_options),
+	.options_size = sizeof(struct compare_options),
 	.main = compare_main,
 };

@@ -188,6 +188,10 @@ int load_saved(struct saved *saved, const struct options *options)
 					       options->out_paths.items[i]);
 	if (status == STATUS_OK)
 		status = load_input(saved, options, input);
+	if (status == STATUS_OK && saved->device && !saved->is_of_device)
+		status = say_failure("--device: %s is no log of devices; make one with --by "
+				     "device, also from a recording with pwrstat replay",
+				     saved->path);
 	input_close(input);
 	free(input);
 	return status;

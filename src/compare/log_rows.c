@@ -9,34 +9,27 @@ enum { MAX_PACKAGES = 1024 };
 
 #define USE_WHOLE_LOG "; use a recording, or a log made without --top"
 
-/* From wide to narrow, or 0 for a key that is no id. */
-static size_t rank_id(const char *key, const char **spelling)
-{
-	static const char *const ids[] = { "package",   "die",  "node", "l3",
-					   "core_type", "core", "cpu",  "device" };
+static const char *const id_keys[] = { "package", "die", "node", "l3", "core_type", "core", "cpu" };
 
-	for (size_t i = 0; key && i < ARRAY_SIZE(ids); i++) {
-		if (strcasecmp(key, ids[i]) == 0) {
-			*spelling = ids[i];
+/* The narrower the higher, or 0 for a key that is no id. */
+static size_t rank_id(const char *key)
+{
+	for (size_t i = 0; key && i < ARRAY_SIZE(id_keys); i++)
+		if (strcasecmp(key, id_keys[i]) == 0)
 			return i + 1;
-		}
-	}
 	return 0;
 }
 
+/* "device" alone may be a label. */
 int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why)
 {
-	const char *id_key = NULL;
-	size_t rank_so_far = rank_id(rows->id_key, &id_key);
-
-	if (strcasecmp(key, "wakeups_per_s") == 0)
-		return reason_fail(why, "its rows are those of who, which cannot be compared; "
-					"a recording of who gives its power");
-	if (strcasecmp(key, "device_w") == 0)
-		return reason_fail(why, "its rows are devices, which cannot be added up; use a "
-					"recording, or a log made without --by device");
-	if (rank_id(key, &id_key) > rank_so_far)
-		rows->id_key = id_key;
+	if (strcasecmp(key, KEY_OF_WHO) == 0)
+		return reason_fail(why, ROWS_OF_WHO);
+	rows->saved->is_of_device |= !strcasecmp(key, "device_w") || !strcasecmp(key, "device_bus");
+	if (rows->saved->is_of_device)
+		rows->id_key = "device";
+	else if (rank_id(key) > rank_id(rows->id_key))
+		rows->id_key = id_keys[rank_id(key) - 1];
 	return 0;
 }
 
@@ -56,7 +49,7 @@ size_t log_rows_add_figure(struct log_rows *rows, const char *key)
 	if (index == TIME_FIGURE || index == NO_FIGURE)
 		return NO_FIGURE;
 	rows->is_of_packages[index] = is_of_packages(saved->figures[index].key);
-	if (!rows->id_key || saved->figures[index].unit == UNIT_WATT ||
+	if (!rows->id_key || saved->is_of_device || saved->figures[index].unit == UNIT_WATT ||
 	    saved->figures[index].unit == UNIT_JOULE)
 		return index;
 	saved_warn(saved,
@@ -151,8 +144,16 @@ int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason
 					"machine" USE_WHOLE_LOG);
 	if (!continues && begin_sample(rows, row, why) < 0)
 		return -1;
+	if (rows->saved->is_of_device && rows->saved->device &&
+	    strcmp(row->id, rows->saved->device) != 0)
+		return 0;
 	if (rows->id_key)
 		note_place(rows, row);
+	if (rows->saved->is_of_device && json_object_size(rows->ids) > 1)
+		return reason_fail(why,
+				   "its rows are of several devices, which cannot be added up; "
+				   "choose one, as in --device %.20s",
+				   row->id);
 	rows->n_rows++;
 	for (size_t i = TIME_FIGURE + 1; i < rows->saved->n_figures; i++) {
 		rows->counts[i] += !isnan(row->values[i]);
@@ -170,6 +171,9 @@ int log_rows_end(struct log_rows *rows, struct reason *why)
 				     "no sample has all of its %zu different rows, so none adds up "
 				     "to the machine" USE_WHOLE_LOG,
 				     json_object_size(rows->ids));
+	if (!result && rows->saved->is_of_device && rows->saved->device && !rows->most_rows)
+		result = reason_fail(why, "it has no row of the device '%.40s'",
+				     rows->saved->device);
 	saved_end_run(rows->saved);
 	json_decref(rows->ids);
 	free(rows->phase);

@@ -3,6 +3,10 @@
 
 #include "compare/saved.h"
 
+#define KEY_OF_WHO "wakeups_per_s"
+#define ROWS_OF_WHO \
+	"its rows are those of who, which cannot be compared; a recording of who gives its power"
+
 struct log_row {
 	double elapsed_s;
 	const char *phase; /* may be NULL */

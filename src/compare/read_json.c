@@ -132,6 +132,8 @@ static int read_document(struct saved *saved, const char *bytes, size_t length, 
 		result = read_benchmark(saved, results, why);
 	else if (json_is_object(json_object_get(document, "totals")))
 		result = read_totals(saved, document, why);
+	else if (json_object_get(json_array_get(document, 0), KEY_OF_WHO))
+		result = reason_fail(why, ROWS_OF_WHO);
 	else
 		result = reason_fail(why, "it is JSON, but has neither bench's results nor totals");
 	if (json_is_false(json_object_get(document, "complete")))
@@ -222,6 +224,14 @@ static bool first_line_has(const char *bytes, size_t length, const char *key)
 	return has;
 }
 
+/* A title above a CSV header may start with a bracket too. */
+static bool starts_as_json(const char *bytes)
+{
+	bytes += strspn(bytes, " \t\r\n");
+	return *bytes == '{' ||
+	       (*bytes == '[' && strchr("{]", bytes[1 + strspn(bytes + 1, " \t\r\n")]));
+}
+
 bool saved_is_recording(const char *bytes, size_t length)
 {
 	return first_line_has(bytes, length, "counters");
@@ -241,7 +251,7 @@ int saved_read(struct saved *saved, const char *bytes, size_t length, struct rea
 				   "it is compressed, binary or in UTF-16; save it as UTF-8 text");
 	if (!bytes[strspn(bytes, " \t\r\n")])
 		return reason_fail(why, "it is empty");
-	if (bytes[strspn(bytes, " \t\r\n")] != '{')
+	if (!starts_as_json(bytes))
 		result = csv_log_read(saved, bytes, length, why);
 	else if (first_line_has(bytes, length, "interval_s"))
 		result = read_lines(saved, bytes, bytes + length, why);

@@ -63,7 +63,7 @@ size_t saved_add_figure(struct saved *saved, const char *key)
 	if (found != NO_FIGURE)
 		return found;
 	/* Devices may contain each other, so their rows cannot be added up. */
-	if (parse_prefix(figure.key, "device_"))
+	if (parse_prefix(figure.key, "device_") && !saved->is_of_device)
 		return NO_FIGURE;
 	if (!(is_usual || figure.is_asked_for) || figure.is_above_idle || figure.unit == UNIT_ID ||
 	    figure.unit == UNIT_WORD || figure.unit == UNIT_HEX || figure.unit == UNIT_TEXT ||

@@ -22,13 +22,15 @@ struct part {
 	int64_t length_ns;
 };
 
-/* It starts zeroed, but for the first two members. */
+/* It starts zeroed, but for the first three members. */
 struct saved {
 	const char *path;
+	const char *device; /* the one whose rows are to be read; may be NULL */
 	const struct names
 		*asked_for; /* figures to keep, besides those of energy, power and work */
 
-	bool has_commands;     /* its parts are not phases */
+	bool has_commands; /* its parts are not phases */
+	bool is_of_device;
 	bool is_whole_machine; /* for certain */
 	struct names packages; /* the ids of those that it covers, if it tells */
 	struct figure figures[MAX_FIGURES];

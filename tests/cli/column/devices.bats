@@ -154,6 +154,31 @@ add_gpu() {
 	run ! grep power1_average trace
 }
 
+@test "compare takes one device of a log, and does not add several up" {
+	without_meter "$WORKING" "$WORKING"
+	replay --by device -o a.csv
+	without_meter '[100],[900,200,1500],["0x2","0x0",null]'
+	replay --by device -o b.jsonl
+	run --separate-stderr "$PWRSTAT" compare a.csv b.jsonl
+	exited 1
+	said 'choose one, as in --device gpu1'
+	run --separate-stderr "$PWRSTAT" compare a.csv b.jsonl --device gpu1 -f csv
+	cells_are ratio key=device_w 0.5
+	cells_are first_mean key=device_j 800
+	sed 3d a.csv >gap.csv
+	run --separate-stderr "$PWRSTAT" compare gap.csv b.jsonl --device gpu1 -f csv
+	cells_are first_mean key=device_j -
+	grep -v 'gpu1\|meter0' a.csv >a0.csv
+	grep gpu0 b.jsonl >b0.jsonl
+	run --separate-stderr "$PWRSTAT" compare a0.csv b0.jsonl -f csv
+	cells_are ratio key=device_w 1.5
+	run --separate-stderr "$PWRSTAT" compare a.csv b.jsonl --device gpu7
+	said "no row of the device 'gpu7'"
+	run --separate-stderr "$PWRSTAT" compare a.csv run.pwr --device gpu0
+	exited 1
+	said 'run.pwr is no log of devices'
+}
+
 @test "--top cuts the table's devices under --by device" {
 	without_meter "$WORKING"
 	replay --by device --top 2

@@ -192,8 +192,8 @@ by_package() {
 		printf 'elapsed_s;interval_s;pkg_w\n1;1;1,234\n'|decimals or thousands
 		cut -d, -f1,2,5|lacks interval_s
 		sed '1s/pkg_w/wakeups_per_s/'|its rows are those of who
-		sed '1s/pkg_w/device_w/'|its rows are devices
-		echo '{"time":"1","elapsed_s":1,"interval_s":1,"device_w":9}'|its rows are devices
+		printf '[\n{"elapsed_s":1,"wakeups_per_s":9}\n]\n'|its rows are those of who
+		echo '[{"a": 1}]'|neither bench's results nor totals
 		head -1|holds no run or sample
 		iconv -t UTF-16|UTF-16
 		printf 'PK\3\4'|save it as CSV
