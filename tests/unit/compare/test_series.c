@@ -4,9 +4,12 @@
 #include "base/units.h"
 #include "compare/series.h"
 
-enum { TRIALS = 500 };
+enum { TRIALS = 300 };
 
-/* A drift of 2% with that correlation from one sample to the next, under quick noise. */
+/*
+ * A drift of 2% with that correlation from one sample to the next, under quick noise. A correlation
+ * of 1 is a random walk from the true level, in steps of 0.5%.
+ */
 struct process {
 	int n_samples;
 	double correlation, quick_noise;
@@ -14,7 +17,9 @@ struct process {
 
 static struct estimate simulate(struct process process, double watts, uint64_t *seed)
 {
-	double drift = noise_normal(seed), fresh = sqrt(1 - pow(process.correlation, 2));
+	bool walks = process.correlation == 1;
+	double drift = walks ? 0 : noise_normal(seed);
+	double fresh = walks ? 0.25 : sqrt(1 - pow(process.correlation, 2));
 	struct timeline batches;
 
 	timeline_init(&batches, 1, SERIES_BATCHES);
@@ -34,37 +39,71 @@ static struct estimate simulate(struct process process, double watts, uint64_t *
 	return estimate;
 }
 
-static int count_significant(struct process process, double ratio)
+/* In percent of the trials, as a gate at that limit would. */
+static double share_that_differ(struct process process, double ratio, double limit, int n_trials)
 {
 	uint64_t seed = 3;
 	int count = 0;
 
-	for (int left = TRIALS; left; left--) {
+	for (int left = n_trials; left; left--) {
 		struct estimate first = simulate(process, 100, &seed);
+		struct comparison result =
+			compare(simulate(process, 100 * ratio, &seed), first, 0.05);
 
-		count += compare(simulate(process, 100 * ratio, &seed), first, 0.05).is_significant;
+		count += result.is_significant && fabs(result.ratio - 1) >= limit;
 	}
-	print_message("%d samples, correlation %g, ratio %g: %d in %d differ\n", process.n_samples,
-		      process.correlation, ratio, count, TRIALS);
-	return count;
+	return 100.0 * count / n_trials;
+}
+
+static void assert_few_alarms(int n_samples, double correlation, double quick_noise,
+			      double most_pct, int n_trials)
+{
+	double pct = share_that_differ((struct process){ n_samples, correlation, quick_noise }, 1,
+				       0, n_trials);
+
+	if (pct > most_pct)
+		fail_msg("%d samples, correlation %g, quick noise %g: %g%% differ", n_samples,
+			 correlation, quick_noise, pct);
 }
 
 TEST(equal_runs_differ_in_at_most_7_percent_however_correlated)
 {
+	static const int lengths[] = { 8, 12, 20, 60, 120 };
+	static const double correlations[] = { 0, 0.9, 0.99, 1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		for (size_t j = 0; j < ARRAY_SIZE(correlations); j++) {
+			assert_few_alarms(lengths[i], correlations[j], 0, 7, TRIALS);
+			assert_few_alarms(lengths[i], correlations[j], 0.02, 7, TRIALS);
+		}
+	}
+	assert_few_alarms(30, 0.95, 0.01, 7, TRIALS);
+	assert_few_alarms(300, 0.999, 0, 7, TRIALS);
+	assert_few_alarms(300, 0.99, 0.02, 7, TRIALS);
+}
+
+/* Such a run looks like plain noise around another level, which is what a true rise looks like. */
+TEST(a_drift_larger_than_the_noise_misleads_as_seldom_as_the_manual_says)
+{
+	assert_few_alarms(30, 0.99, 0.005, 20, 5 * TRIALS);
+	assert_few_alarms(30, 0.99, 0.01, 20, 5 * TRIALS);
+	assert_few_alarms(120, 0.99, 0.005, 7, 5 * TRIALS);
+	assert_few_alarms(120, 0.99, 0.01, 7, 5 * TRIALS);
+}
+
+TEST(a_rise_of_10_percent_trips_a_gate_at_3)
+{
 	static const struct process processes[] = {
-		{ 20, 0 },    { 20, 0.9 },   { 60, 0.8 },    { 60, 0.99 },
-		{ 300, 0.9 }, { 300, 0.99 }, { 300, 0.999 }, { 300, 0.99, 0.02 },
+		{ 20, 0 }, { 30, 0 }, { 60, 0 }, { 60, 0.5 }, { 600, 0.9 }
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(processes); i++)
-		assert_in_range(count_significant(processes[i], 1), 0, 0.07 * TRIALS);
+		assert_in_range(share_that_differ(processes[i], 1.1, 0.03, TRIALS), 95, 100);
 }
 
-TEST(a_rise_of_10_percent_is_found)
+TEST(a_long_run_shows_a_rise_of_1_percent)
 {
-	assert_in_range(count_significant((struct process){ 60, 0 }, 1.1), 0.95 * TRIALS, TRIALS);
-	assert_in_range(count_significant((struct process){ 600, 0.9 }, 1.1), 0.95 * TRIALS,
-			TRIALS);
+	assert_in_range(share_that_differ((struct process){ 1000, 0 }, 1.01, 0, TRIALS), 95, 100);
 }
 
 TEST(a_few_samples_give_a_mean_but_no_verdict)
@@ -79,7 +118,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(equal_runs_differ_in_at_most_7_percent_however_correlated),
-		cmocka_unit_test(a_rise_of_10_percent_is_found),
+		cmocka_unit_test(
+			a_drift_larger_than_the_noise_misleads_as_seldom_as_the_manual_says),
+		cmocka_unit_test(a_rise_of_10_percent_trips_a_gate_at_3),
+		cmocka_unit_test(a_long_run_shows_a_rise_of_1_percent),
 		cmocka_unit_test(a_few_samples_give_a_mean_but_no_verdict),
 	};
 
