@@ -2,19 +2,25 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 #include <zstd.h>
 
-enum { INPUT_CHUNK_BYTES = 64 << 10 };
+enum { INPUT_CHUNK_BYTES = 64 << 10, INPUT_MAGIC_BYTES = 4 };
+
+/* The start of each zstd frame. */
+#define INPUT_MAGIC "\x28\xB5\x2F\xFD"
 
 /* It starts zeroed but for the descriptor, which it then owns. */
 struct input {
 	int fd;
 	ZSTD_DCtx *decoder; /* NULL unless it is compressed */
 	bool is_mid_frame;
-	bool has_more; /* the next read needs nothing from the descriptor */
+	off_t frames_end; /* the offset after the last whole frame */
+	bool has_more;    /* the next read needs nothing from the descriptor */
 
 	/* Private. */
 	bool has_begun;
+	off_t n_read;
 	ZSTD_inBuffer packed;
 	char chunk[INPUT_CHUNK_BYTES];
 };

@@ -9,7 +9,8 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_LINE_BYTES = 256 << 10 };
+/* The frames that pwrstat writes are much smaller. */
+enum { MAX_LINE_BYTES = 256 << 10, MAX_TORN_FRAME_BYTES = 16 << 20 };
 
 /* The last lines that were read, each cut at MAX_LINE_BYTES. */
 struct lines {
@@ -17,12 +18,18 @@ struct lines {
 	struct text unended; /* what follows it */
 	off_t n_whole_bytes, n_bytes;
 	size_t n_whole;
+
+	/* If the file ends within a frame: where that starts, and what can be read of it. */
+	bool is_torn;
+	off_t frames_end;
+	struct text torn;
 };
 
 static void lines_free(struct lines *lines)
 {
 	text_free(&lines->whole);
 	text_free(&lines->unended);
+	text_free(&lines->torn);
 }
 
 static void take_bytes(struct lines *lines, const char *bytes, size_t length, size_t max_lines)
@@ -46,6 +53,31 @@ static void take_bytes(struct lines *lines, const char *bytes, size_t length, si
 	}
 }
 
+static void follow_frames(struct lines *lines, const struct input *input, const char *bytes,
+			  size_t length)
+{
+	lines->is_torn = input->is_mid_frame;
+	lines->frames_end = input->frames_end;
+	if (!lines->is_torn)
+		text_clear(&lines->torn);
+	else if (lines->torn.length < MAX_TORN_FRAME_BYTES)
+		text_add_bytes(&lines->torn, bytes, length);
+}
+
+/* A damaged length makes a frame swallow those after it, and then look torn. */
+static bool hides_a_frame(int fd, off_t start)
+{
+	char bytes[INPUT_CHUNK_BYTES];
+	ssize_t length;
+
+	for (off_t at = start + 1;
+	     (length = pread(fd, bytes, sizeof(bytes), at)) >= INPUT_MAGIC_BYTES;
+	     at += length - (INPUT_MAGIC_BYTES - 1))
+		if (memmem(bytes, length, INPUT_MAGIC, INPUT_MAGIC_BYTES))
+			return true;
+	return length < 0;
+}
+
 /* Reads the first line alone, or on to the end from a little before it. Returns 0 or -1. */
 static int read_lines(struct outfiles *files, const struct outfile *file, struct lines *lines,
 		      size_t max_lines, off_t max_bytes, struct reason *why)
@@ -64,14 +96,15 @@ static int read_lines(struct outfiles *files, const struct outfile *file, struct
 	       (max_lines > 1 || lines->n_bytes < MAX_LINE_BYTES)) {
 		length = input_read(&input, chunk);
 		take_bytes(lines, chunk, MAX(length, 0), max_lines);
+		follow_frames(lines, &input, chunk, MAX(length, 0));
 	}
+	if (!length && lines->is_torn && hides_a_frame(input.fd, lines->frames_end))
+		length = -EBADMSG;
 	bool is_as_named = !input.has_begun || file->is_compressed == (input.decoder != NULL);
 
 	input_close(&input);
 	if (length < 0 && length != -ENOENT)
 		return reason_fail(why, "%s", input_error_text(length));
-	if (!length && input.is_mid_frame)
-		return reason_fail(why, "its compressed data is cut short");
 	return is_as_named
 		       ? 0
 		       : reason_fail(why, "it is %scompressed", file->is_compressed ? "not " : "");
@@ -145,7 +178,8 @@ static int adopt_keys(struct lines *lines, const struct format *format,
 	const char *change = find_change(text_string(line));
 
 	if (!format->parse_keys)
-		return line->length ? reason_fail(why, "a document holds one run") : 0;
+		return line->length || lines->is_torn ? reason_fail(why, "a document holds one run")
+						      : 0;
 	if (!lines->n_whole && is_torn_first_line(line))
 		return 0;
 	if (change)
@@ -217,11 +251,33 @@ static bool is_whole_row(struct lines *lines, const struct output_config *config
 			count_decimals(last_cell(text_string(&lines->whole))));
 }
 
+/* The whole lines of the torn frame become a frame of their own, in its place. */
+static int mend_frame(struct outfiles *files, struct outfile *file, struct lines *lines)
+{
+	size_t n_cut = lines->n_bytes - lines->n_whole_bytes;
+
+	if (lines->torn.length >= MAX_TORN_FRAME_BYTES || lines->torn.length < n_cut)
+		return refuse(file,
+			      &(struct reason){ .cause = "its compressed data is cut short; unpack "
+							 "it with zstdcat, and continue that" });
+	say("the end of '%s' was cut short; the log goes on after its last whole line", file->path);
+	int status = outfile_start(files, file, lines->frames_end);
+
+	if (status != STATUS_OK)
+		return status;
+	lines->torn.length -= n_cut;
+	outfile_write(files, file, &lines->torn);
+	outfile_flush(files, file);
+	return files->status;
+}
+
 static int mend(struct outfiles *files, struct outfile *file, struct lines *lines, bool is_whole,
 		const struct output_config *config)
 {
 	struct text *last = &lines->unended;
 
+	if (lines->is_torn)
+		return mend_frame(files, file, lines);
 	if (last->length && !is_whole && file->is_compressed)
 		return refuse(file, &(struct reason){ .cause = "its last line is cut short" });
 	if (last->length && !is_whole) {

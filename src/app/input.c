@@ -14,6 +14,8 @@ static long unpack(struct input *input, char *bytes)
 	if (ZSTD_isError(to_come))
 		return -EBADMSG;
 	input->is_mid_frame = to_come;
+	if (!to_come)
+		input->frames_end = input->n_read - (off_t)(input->packed.size - input->packed.pos);
 	input->has_more =
 		input->packed.pos < input->packed.size || (to_come && plain.pos == plain.size);
 	return plain.pos ? (long)plain.pos : -EAGAIN;
@@ -21,20 +23,19 @@ static long unpack(struct input *input, char *bytes)
 
 long input_read(struct input *input, char *bytes)
 {
-	static const char magic[] = { '\x28', '\xB5', '\x2F', '\xFD' };
-
 	if (input->has_more)
 		return unpack(input, bytes);
 	long length = userfile_read(input->fd, bytes, INPUT_CHUNK_BYTES);
 
 	if (length <= 0)
 		return length;
-	if (!input->has_begun && memcmp(bytes, magic, MIN((size_t)length, sizeof(magic))) == 0) {
+	if (!input->has_begun && memcmp(bytes, INPUT_MAGIC, MIN(length, INPUT_MAGIC_BYTES)) == 0) {
 		input->decoder = ZSTD_createDCtx();
 		if (!input->decoder)
 			return -ENOMEM;
 	}
 	input->has_begun = true;
+	input->n_read += length;
 	if (!input->decoder)
 		return length;
 	input->packed = (ZSTD_inBuffer){ memcpy(input->chunk, bytes, length), length };

@@ -149,13 +149,42 @@ load logger
 	"$PWRSTAT" replay -q -f json kill.pwr.zst | jq_holds '.totals.pkg_j == 4 and .complete == false'
 }
 
+@test "--append goes on after a torn frame, with every whole row that can be read" {
+	log_joules 1 -o whole.csv.zst
+	first=$(wc -c <whole.csv.zst)
+	log_joules 2 --append -o whole.csv.zst
+	# A frame ends with four bytes of checksum.
+	for case in '2:3' '12:3' "$((first + 2)):1 3" "$((first + 12)):1 3" '-3:1 2 3'; do
+		head -c "${case%:*}" whole.csv.zst >log.csv.zst
+		log_joules 3 --append -o log.csv.zst
+		succeeded
+		said 'was cut short'
+		output=$(zstd -dc log.csv.zst)
+		cells_are pkg_j "${case#*:}"
+	done
+}
+
+@test "--append keeps the whole blocks of a long frame that is torn" {
+	log_joules 1 -o plain.csv
+	awk 'NR == 1; END { while (i++ < 5000) print }' plain.csv >long.csv
+	zstd -c long.csv | head -c -6 >log.csv.zst
+	log_joules 2 --append -o log.csv.zst
+	succeeded
+	kept=$(head -c $(($(wc -c <long.csv) / 131072 * 131072)) long.csv | wc -l)
+	zstd -dc log.csv.zst >unpacked
+	head -n -1 unpacked | cmp - <(head -n "$kept" long.csv)
+}
+
 @test "damaged or falsely named .zst files are refused with that cause" {
 	log_joules 1 -o log.csv.zst -o run.pwr.zst -o plain.csv
 	cp plain.csv plain.csv.zst
-	truncate -s -3 log.csv.zst
+	# The first block claims 64 kB, and so takes in the frame after it.
+	{ printf '\x28\xb5\x2f\xfd\x00\x58\x01\x00\x08' && cat plain.csv log.csv.zst; } >bad.csv.zst
+	cp bad.csv.zst before
 	printf 'XXXX' | dd of=run.pwr.zst bs=1 seek=200 conv=notrunc status=none
-	log_joules 1 --append -o log.csv.zst
-	said 'cut short'
+	log_joules 1 --append -o bad.csv.zst
+	said damaged
+	cmp bad.csv.zst before
 	log_joules 1 --append -o plain.csv.zst
 	said 'not compressed'
 	run --separate-stderr "$PWRSTAT" replay run.pwr.zst
