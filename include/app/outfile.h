@@ -15,6 +15,7 @@
 #define COMPRESSED_EXTENSION ".zst"
 
 struct backlog;
+struct spool;
 
 struct outfile {
 	const char *path; /* NULL for an inherited descriptor */
@@ -27,6 +28,8 @@ struct outfile {
 	const char *name; /* for messages */
 	bool is_compressed, is_regular;
 	bool has_failed; /* or its reader has gone; only under DELIVER_REPLACE can that pass */
+	struct spool
+		*spool; /* while it is detached; the spool's thread then owns the sizes below */
 
 	/* Private. */
 	bool was_created, is_used, has_complained;
@@ -70,13 +73,22 @@ int outfile_open_input(struct outfiles *files, const struct outfile *file);
 /* Before a log's first text: keeps that many of its bytes. */
 int outfile_start(struct outfiles *files, struct outfile *file, off_t n_kept);
 
+/* If it is a stream to a remote file, a thread takes the writes over, so that none waits. */
+void outfile_detach(struct outfiles *files, struct outfile *file, bool has_heading);
+
+/* Waits until that thread has written everything, or needs a heading. */
+void outfile_wait(struct outfile *file);
+
+/* Waits until it has written everything, and ends it. */
+void outfile_attach(struct outfiles *files, struct outfile *file);
+
 /* Sends the text or, if it is to be compressed, holds it. The text is cleared. */
 void outfile_write(struct outfiles *files, struct outfile *file, struct text *text);
 
 /* Sends what is held. A document is then whole, and takes the old one's place. */
 void outfile_flush(struct outfiles *files, struct outfile *file);
 
-/* How many bytes its reader has yet to take. */
+/* How many bytes its reader or file system has yet to take. */
 size_t outfile_backlog(const struct outfile *file);
 
 /* Whether a log is empty, as it is again after logrotate's copytruncate. */
@@ -85,8 +97,8 @@ bool outfile_needs_heading(struct outfile *file);
 /* Sends it at once, ahead of any text that is held. */
 void outfile_write_heading(struct outfiles *files, struct outfile *file, struct text *text);
 
-/* If a log has been moved away, goes on in a new one at its path. */
+/* If a log has been moved away, goes on in a new one at its path. It must be attached. */
 void outfile_rotate(struct outfiles *files, struct outfile *file);
 
-/* If a log has been removed, puts it back. */
+/* If a log has been removed, puts it back. It must be attached. */
 void outfile_restore(struct outfiles *files, struct outfile *file);

@@ -45,6 +45,9 @@ bool userfile_same(int fd, int other_fd);
 bool userfile_is_regular(int fd);
 bool userfile_is_removed(int fd);
 
+/* Whether it is a regular file for which a server or a FUSE program must answer. */
+bool userfile_is_remote(int fd);
+
 /* Whether it is a pipe, a socket or a terminal. */
 bool userfile_has_reader(int fd);
 

@@ -2,6 +2,7 @@
 
 #include "app/backlog.h"
 #include "app/say.h"
+#include "app/spool.h"
 #include "app/userfile.h"
 
 #include <errno.h>
@@ -208,8 +209,18 @@ static int commit_draft(struct outfile *file)
 	return error;
 }
 
+static int write_bytes(void *context, const struct text *bytes)
+{
+	struct outfile *file = context;
+
+	file->size += file->last_length = (off_t)bytes->length;
+	return userfile_write(is_drafted(file) ? file->draft.fd : file->fd, bytes);
+}
+
 static int send_bytes(struct outfiles *files, struct outfile *file, const struct text *bytes)
 {
+	if (file->spool)
+		return spool_add(file->spool, bytes);
 	if (file->backlog) {
 		backlog_add(file->backlog, bytes);
 		if (files->waits_for_readers)
@@ -218,8 +229,7 @@ static int send_bytes(struct outfiles *files, struct outfile *file, const struct
 	}
 	int error = is_drafted(file) && file->draft.fd < 0 ? as_user(files, file, begin_draft) : 0;
 
-	file->size += file->last_length = (off_t)bytes->length;
-	return error ? error : userfile_write(is_drafted(file) ? file->draft.fd : file->fd, bytes);
+	return error ? error : write_bytes(file, bytes);
 }
 
 static int send_frame(struct outfiles *files, struct outfile *file, const struct text *text)
@@ -270,12 +280,16 @@ void outfile_flush(struct outfiles *files, struct outfile *file)
 
 size_t outfile_backlog(const struct outfile *file)
 {
+	if (file->spool)
+		return spool_size(file->spool);
 	return file->backlog ? backlog_size(file->backlog) : 0;
 }
 
 /* It may be emptied between this look and the write. That write is then all that it holds. */
-bool outfile_needs_heading(struct outfile *file)
+static bool is_empty_log(void *context)
 {
+	struct outfile *file = context;
+
 	if (!file->is_regular || is_drafted(file))
 		return false;
 	off_t size = lseek(file->fd, 0, SEEK_END);
@@ -286,9 +300,41 @@ bool outfile_needs_heading(struct outfile *file)
 	return !size;
 }
 
+bool outfile_needs_heading(struct outfile *file)
+{
+	return file->spool ? spool_needs_heading(file->spool) : is_empty_log(file);
+}
+
 void outfile_write_heading(struct outfiles *files, struct outfile *file, struct text *text)
 {
+	size_t n_held = outfile_backlog(file);
+
 	send_text(files, file, text);
+	if (file->spool)
+		spool_release(file->spool, n_held);
+}
+
+void outfile_detach(struct outfiles *files, struct outfile *file, bool has_heading)
+{
+	if (file->delivery == DELIVER_STREAM && !file->is_optional && !files->waits_for_readers &&
+	    userfile_is_remote(file->fd))
+		file->spool = spool_start((struct spool_target){ has_heading ? is_empty_log : NULL,
+								 write_bytes, file });
+}
+
+void outfile_wait(struct outfile *file)
+{
+	if (file->spool)
+		spool_wait(file->spool);
+}
+
+void outfile_attach(struct outfiles *files, struct outfile *file)
+{
+	int error = file->spool ? spool_stop(file->spool) : 0;
+
+	file->spool = NULL;
+	if (error)
+		note_result(files, file, error);
 }
 
 /* Claims the path anew. Returns -EEXIST if something else has taken it. */
@@ -386,6 +432,8 @@ void outfiles_close(struct outfiles *files)
 	while (files->count) {
 		struct outfile *file = files->items[files->count - 1];
 
+		if (file->spool)
+			spool_stop(file->spool);
 		if (file->backlog)
 			close_backlog(files, file->backlog);
 		if (file->path)

@@ -57,9 +57,8 @@ static void send_part(const struct output_config *config, struct text *text)
 
 static void begin(struct outputs *outputs, struct output *output)
 {
-	if (!output->format->begin || (output->config.totals_only && !is_log(output)))
-		return;
-	output->format->begin(output->state, &outputs->text);
+	if (output->format->begin && (!output->config.totals_only || is_log(output)))
+		output->format->begin(output->state, &outputs->text);
 	outfile_write_heading(&outputs->files, output->file, &outputs->text);
 }
 
@@ -69,14 +68,25 @@ static void begin_if_empty(struct outputs *outputs, struct output *output)
 		begin(outputs, output);
 }
 
+static void attach(struct outputs *outputs, struct output *output)
+{
+	if (!output->file->spool)
+		return;
+	outfile_wait(output->file);
+	begin_if_empty(outputs, output);
+	outfile_attach(&outputs->files, output->file);
+}
+
 static void rotate(void *context)
 {
 	struct outputs *outputs = context;
 
 	FOR_EACH_OUTPUT(output, outputs) {
 		if (output->state) {
+			attach(outputs, output);
 			outfile_rotate(&outputs->files, output->file);
 			begin_if_empty(outputs, output);
+			outfile_detach(&outputs->files, output->file, output->format->begin);
 		}
 	}
 }
@@ -123,6 +133,7 @@ static int open_all(struct consumer *consumer)
 			output->format->open(output->state, &output->config);
 		if (!output->file->is_regular || outfile_needs_heading(output->file))
 			begin(outputs, output);
+		outfile_detach(&outputs->files, output->file, output->format->begin);
 	}
 	pass_on_news(outputs);
 	return consumer->has_enough ? outputs->files.status : STATUS_OK;
@@ -228,6 +239,7 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 {
 	bool logs_totals = output->config.totals_only && is_log(output);
 
+	attach(outputs, output);
 	release(outputs, output, totals);
 	for (size_t i = 0; logs_totals && i < totals->n_phases; i++)
 		write_sample(outputs, output, totals_phase(totals, i), totals);
@@ -242,7 +254,7 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 		outfile_restore(&outputs->files, output->file);
 }
 
-/* Regular files come first, since a reader may keep the others waiting. */
+/* Local files come first, since a reader or a server may keep the others waiting. */
 static int end(struct consumer *consumer, const struct totals *totals)
 {
 	struct outputs *outputs = (struct outputs *)consumer;
@@ -251,7 +263,8 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	for (int pass = 0; pass < 2 && totals->n_intervals; pass++) {
 		outputs->files.waits_for_readers |= pass;
 		FOR_EACH_OUTPUT(output, outputs)
-			if (output->file->is_regular == !pass && takes_more(output))
+			if ((output->file->is_regular && !output->file->spool) == !pass &&
+			    takes_more(output))
 				finish(outputs, output, totals);
 	}
 	FOR_EACH_OUTPUT(output, outputs)

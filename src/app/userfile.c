@@ -11,6 +11,7 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 enum { ALWAYS = O_CLOEXEC | O_NOCTTY };
@@ -136,6 +137,30 @@ bool userfile_is_removed(int fd)
 	struct stat status;
 
 	return fstat(fd, &status) == 0 && !status.st_nlink;
+}
+
+bool userfile_is_remote(int fd)
+{
+	static const uint32_t types[] = {
+		0x00006969, /* NFS */
+		0x65735546, /* FUSE */
+		0xFF534D42, /* CIFS */
+		0xFE534D42, /* SMB2 */
+		0x00C36400, /* Ceph */
+		0x6B414653, /* the kernel's AFS */
+		0x5346414F, /* OpenAFS */
+		0x0BD00BD0, /* Lustre */
+		0x47504653, /* GPFS */
+		0x19830326, /* BeeGFS */
+	};
+	struct statfs system;
+
+	if (!userfile_is_regular(fd) || fstatfs(fd, &system) < 0)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
+		if ((uint32_t)system.f_type == types[i])
+			return true;
+	return false;
 }
 
 bool userfile_has_reader(int fd)
