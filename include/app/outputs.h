@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "app/limit_check.h"
 #include "app/outfile.h"
 #include "app/run.h"
 
@@ -17,6 +18,7 @@ struct outputs {
 	struct output *items;
 	size_t count;
 	struct text text;
+	struct limit_check limit_check;
 };
 
 /*

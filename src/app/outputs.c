@@ -135,6 +135,7 @@ static int open_all(struct consumer *consumer)
 			begin(outputs, output);
 		outfile_detach(&outputs->files, output->file, output->format->begin);
 	}
+	limit_check_init(&outputs->limit_check, outputs->producer->run_info.columns);
 	pass_on_news(outputs);
 	return consumer->has_enough ? outputs->files.status : STATUS_OK;
 }
@@ -217,6 +218,7 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 	FOR_EACH_OUTPUT(output, outputs)
 		if (output->format->sample && takes_more(output))
 			offer(outputs, output, interval, so_far);
+	limit_check_sample(&outputs->limit_check, interval, outputs->producer->run_info.notices);
 	pass_on_news(outputs);
 }
 
@@ -356,6 +358,7 @@ void outputs_free(struct outputs *outputs)
 		selection_free(&output->config.selection);
 		names_free(&output->config.keys);
 	}
+	limit_check_free(&outputs->limit_check);
 	outfiles_close(&outputs->files);
 	free(outputs->items);
 	text_free(&outputs->text);

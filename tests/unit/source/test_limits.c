@@ -31,6 +31,10 @@ TEST(a_limit_that_is_off_leaves_none_if_it_is_the_only_one)
 {
 	put_limit("intel-rapl:0", "0", "12000000");
 	check_limit_pct(27, "-");
+	rig_run("--csv -n 3");
+	assert_said_once("whether that limit is off or locked");
+	rig_run("--csv -n 1 --show PkgWatt");
+	assert_never_said("Limit%");
 }
 
 TEST(a_limit_that_reads_as_off_but_holds_the_draw_is_a_locked_one)
@@ -38,6 +42,10 @@ TEST(a_limit_that_reads_as_off_but_holds_the_draw_is_a_locked_one)
 	put_limit("intel-rapl:0", "1", "30000000");
 	put_limit("intel-rapl-mmio:0", "0", "12000000");
 	check_limit_pct(12, "100");
+	put_limit("intel-rapl:0", "0", "30000000");
+	rig_run("--csv -n 1");
+	assert_cells("pkg_limit_pct", NULL, "100");
+	assert_never_said("Limit%");
 }
 
 TEST(turbo_is_measured_against_the_rating_when_the_guaranteed_clock_has_sunk)
