@@ -173,8 +173,13 @@ const struct option_row turbostat_option_rows[] = {
 
 void turbostat_add_help(struct text *out)
 {
-	text_add(out, "Usage: turbostat [OPTION]... [COMMAND [ARG]...]\n"
-		      "Prints a table at each interval, or one when COMMAND ends.\n\nOptions:\n");
+	text_add(out,
+		 "Usage: turbostat [OPTION]... [COMMAND [ARG]...]\n"
+		 "Prints a table at each interval, or one when COMMAND ends.\n\nExamples:\n"
+		 "  pwrstat --turbostat -q -i 1                  every CPU, each second\n"
+		 "  pwrstat --turbostat -q -S -s PkgWatt,Busy%   two columns, for the machine\n"
+		 "  pwrstat --turbostat -q -J make               the joules of a command\n"
+		 "\nOptions:\n");
 	for (const struct option_row *row = turbostat_option_rows; row->name; row++) {
 		char *term = alloc_format("--%s %s", row->name, row->argument ? row->argument : "");
 

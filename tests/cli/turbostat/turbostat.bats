@@ -176,6 +176,7 @@ start_waiting() {
 	turbostat --help
 	exited 1
 	said --num_iterations
+	said $'Examples:\n  pwrstat --turbostat'
 }
 
 @test "a command's end has turbostat's statuses" {
