@@ -10,7 +10,7 @@
 struct log_row {
 	double elapsed_s;
 	const char *phase; /* may be NULL */
-	const char *id;    /* its cell under the log's id_key, or "" */
+	char id[64];       /* its cell under the log's id_key, or "" */
 	double package, n_left_out;
 	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
 };

@@ -177,7 +177,7 @@ static bool has_surplus(const struct reader *reader)
 
 static int add_to_log(struct reader *reader, struct log_row *row)
 {
-	row->id = cell_at(reader, reader->id);
+	snprintf(row->id, sizeof(row->id), "%s", cell_at(reader, reader->id));
 	if (read_number(reader, reader->elapsed, &row->elapsed_s) < 0 ||
 	    read_number(reader, reader->package, &row->package) < 0 ||
 	    read_number(reader, reader->left_out, &row->n_left_out) < 0)

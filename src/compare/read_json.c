@@ -148,10 +148,11 @@ static int add_to_log(struct log_rows *rows, struct log_row *row, const json_t *
 		      struct reason *why)
 {
 	const json_t *id = rows->id_key ? json_object_get(object, rows->id_key) : NULL;
-	char number[32];
 
-	snprintf(number, sizeof(number), "%lld", (long long)json_integer_value(id));
-	row->id = json_is_string(id) ? json_string_value(id) : number;
+	if (json_is_string(id))
+		snprintf(row->id, sizeof(row->id), "%s", json_string_value(id));
+	else
+		snprintf(row->id, sizeof(row->id), "%.0f", json_number_value(id));
 	row->package = number_of(json_object_get(object, "package"));
 	row->n_left_out = number_of(json_object_get(object, fixed_keys[KEY_LEFT_OUT]));
 	row->values[TIME_FIGURE] = number_of(json_object_get(object, "interval_s"));

@@ -25,9 +25,9 @@ static void wait_for_server(int fd)
 		usleep(2000);
 }
 
-int fstatfs(int fd, struct statfs *buf)
+int fstatfs(int fildes, struct statfs *buf)
 {
-	*buf = (struct statfs){ .f_type = is_remote(fd) ? NFS : 0 };
+	*buf = (struct statfs){ .f_type = is_remote(fildes) ? NFS : 0 };
 	return 0;
 }
 
