@@ -86,6 +86,18 @@ static void take_keyboard(int fd)
 	def_prog_mode();
 }
 
+/*
+ * Until it has been resumed once, ncurses makes a write of each move of the cursor, and each write
+ * wakes the terminal. This comes before start_color(), after which it would reset the palette.
+ */
+static void make_refresh_cheap(void)
+{
+	endwin();
+	refresh();
+	idcok(stdscr, false); /* the search for characters to shift costs more than it saves */
+	leaveok(stdscr, true);
+}
+
 int screen_open(struct screen *screen)
 {
 	const char *name = getenv("TERM");
@@ -103,6 +115,7 @@ int screen_open(struct screen *screen)
 			name ? name : "");
 	}
 	atexit(restore_terminal);
+	make_refresh_cheap();
 	screen->has_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	screen->glyphs = !screen->has_utf8                      ? &ascii_glyphs
 			 : strncmp(termname(), "linux", 5) == 0 ? &console_glyphs
