@@ -5,6 +5,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "os/clock.h"
+#include "who/recorded_users.h"
 #include "who/watch.h"
 #include "why/live.h"
 
@@ -59,16 +60,24 @@ static void list_users(struct display *display, const struct usage *usage)
 {
 	struct state *state = &display->state;
 	const struct ranking *ranking = &display->ranking;
+	enum ranking_order order = display->recorded_users
+					   ? recorded_users_order(display->recorded_users)
+					   : RANK_BY_POWER;
 
-	ranking_make(&display->ranking, usage, RANK_BY_POWER, MAX_USERS);
+	ranking_make(&display->ranking, usage, order, MAX_USERS);
 	state->idle = ranking->idle;
-	state->users_have_watts = !isnan(ranking->total.watts);
+	state->user_figure = order == RANK_BY_WAKEUPS      ? USER_WAKEUPS
+			     : isnan(ranking->total.watts) ? USER_CPU
+							   : USER_WATTS;
 	state->n_users = 0;
 	for (size_t i = 0; i < MIN(ranking->count, MAX_USERS); i++) {
 		const struct ranked *row = &ranking->rows[i];
 		struct user_row *user = &state->users[state->n_users];
+		double values[] = { [USER_CPU] = row->cpu_pct,
+				    [USER_WATTS] = row->watts,
+				    [USER_WAKEUPS] = row->wakeups_per_s };
 
-		user->value = state->users_have_watts ? row->watts : row->cpu_pct;
+		user->value = values[state->user_figure];
 		parse_one_line(user->name, sizeof(user->name), row->name, strlen(row->name));
 		state->n_users += !isnan(user->value);
 	}
@@ -101,12 +110,19 @@ static void judge(struct display *display, const struct interval *interval, bool
 					       : "No throttling is recorded for this interval.");
 }
 
+static const struct usage *take_usage(struct display *display, const struct interval *interval)
+{
+	if (display->recorded_users)
+		return recorded_users_take(display->recorded_users);
+	return display->who ? who_take(display->who, interval) : NULL;
+}
+
 static void sample(struct consumer *consumer, const struct interval *interval,
 		   const struct totals *so_far)
 {
 	struct display *display = (struct display *)consumer;
 	struct state *state = &display->state;
-	const struct usage *usage = display->who ? who_take(display->who, interval) : NULL;
+	const struct usage *usage = take_usage(display, interval);
 	bool is_throttled = throttling_add(&display->throttling, interval);
 
 	figures_record(&state->figures, interval);
@@ -118,7 +134,7 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 	}
 	say_notices(display->producer->run_info.notices, display->producer->options->quiet);
 	display_redraw(display);
-	if (!display->who && state->users_are_on_screen)
+	if (display->session && !display->who && state->users_are_on_screen)
 		start_tracing(display);
 }
 
@@ -163,6 +179,12 @@ static enum event on_input(void *context)
 	return state->source == PIPE_PLAYING ? EVENT_NONE : EVENT_INPUT;
 }
 
+void display_poll(struct display *display)
+{
+	if (poll(&(struct pollfd){ display->input.fd, POLLIN, 0 }, 1, 0) > 0)
+		on_input(display);
+}
+
 /* The signals are blocked before curses starts, so the handlers that it installs never run. */
 static int open_signals(void)
 {
@@ -191,12 +213,8 @@ static int watch_input(struct display *display)
 	return STATUS_OK;
 }
 
-static int open_display(struct consumer *consumer)
+int display_take_terminal(struct display *display)
 {
-	struct display *display = (struct display *)consumer;
-
-	figures_open(&display->state.figures);
-	throttling_init(&display->throttling, &display->producer->run_info);
 	display->signal_fd = open_signals();
 	messages_open(&display->messages);
 	int status = screen_open(&display->state.screen);
@@ -206,6 +224,15 @@ static int open_display(struct consumer *consumer)
 	if (status == STATUS_OK)
 		display_redraw(display);
 	return status;
+}
+
+static int open_display(struct consumer *consumer)
+{
+	struct display *display = (struct display *)consumer;
+
+	figures_open(&display->state.figures);
+	throttling_init(&display->throttling, &display->producer->run_info);
+	return display->state.screen.curses ? STATUS_OK : display_take_terminal(display);
 }
 
 static int close_display(struct consumer *consumer, const struct totals *totals)
@@ -251,6 +278,7 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 	display->session = session;
 	display->signal_fd = display->input_fd = -1;
 	display->who_rings = (struct watch){ -1, POLLIN, drain_rings, display };
+	display->state.has_users = session || display->recorded_users;
 	figures_plan(figures, run);
 	for (size_t i = 0; i < figures->table.count; i++)
 		if (figures->table.items[i] == figures->trends[TREND_BUSY])
@@ -273,6 +301,7 @@ void display_free(struct display *display)
 	file_close(&display->signal_fd);
 	file_close(&display->input_fd);
 	why_live_close(display->why);
+	recorded_users_close(display->recorded_users);
 	ranking_free(&display->ranking);
 	figures_free(&state->figures);
 	order_free(&state->order);

@@ -24,11 +24,18 @@ struct display {
 	struct why_live *why;
 	struct who *who; /* NULL unless the users are on the screen */
 	struct watch who_rings;
+	struct recorded_users *recorded_users; /* for its user to set; may be NULL */
 	struct ranking ranking;
 };
 
 /* Makes the counters wanted. It must start zeroed, and not move. */
 void display_plan(struct display *display, struct producer *producer, struct session *session);
+
+/* Takes the terminal, if the run is not to do so only with its first interval. */
+int display_take_terminal(struct display *display);
+
+/* Answers any keys that have come, without waiting. */
+void display_poll(struct display *display);
 
 /* Gives the terminal back, if the run's end has not. */
 void display_free(struct display *display);

@@ -14,7 +14,7 @@ static void add_clock(struct text *out, const struct state *state)
 		text_add(out, "  ");
 		text_add_cut(out, now->phase, 20);
 	}
-	if (state->source != LIVE)
+	if (state->source != LIVE && now->length_ns)
 		text_add_format(out, "  at %s", duration_words(now->end_ns).text);
 	if (now->length_ns)
 		text_add_format(out, "  %s", time_words(now).text);
@@ -79,6 +79,8 @@ void draw_frame(struct state *state)
 	else if (state->figures.n_shown)
 		views[state->view](state, area);
 	else
-		screen_put(screen, area.y + 1, area.x, area.width, PLAIN, "Measuring...");
+		screen_put(screen, area.y + 1, area.x, area.width, PLAIN,
+			   state->source == LIVE ? "Measuring..."
+						 : "Waiting for the first interval...");
 	screen_show();
 }

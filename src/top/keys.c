@@ -71,7 +71,8 @@ static void move_rows(struct state *state, int key)
 static void toggle_reference(struct state *state, int key)
 {
 	(void)key;
-	figures_toggle_reference(&state->figures);
+	if (state->figures.n_shown)
+		figures_toggle_reference(&state->figures);
 }
 
 static void toggle_pause(struct state *state, int key)

@@ -120,20 +120,25 @@ static void draw_graphs(struct state *state, struct area area)
 void draw_overview(struct state *state, struct area area)
 {
 	struct layout *layout = ALLOC(struct layout, 1);
+	bool has_graphs = false;
 	int height = 0;
 
 	for (int i = 0; i < N_PANELS; i++) {
 		makers[i](&layout->panels[i], state);
 		layout->heights[i] = layout->panels[i].count ? 1 + layout->panels[i].count : 0;
 	}
+	for (enum trend trend = 0; trend <= TREND_BUSY; trend++)
+		has_graphs |= state->figures.trends[trend] != NULL;
 	/* That list changes with each sample, and its room must not. */
-	if (state->source == LIVE)
-		layout->heights[USERS] = MIN(1 + area.height / 4, MAX_USERS);
+	if (state->has_users)
+		layout->heights[USERS] =
+			MIN(has_graphs ? 1 + area.height / 4 : area.height, MAX_USERS);
 	assign_columns(layout, area.width);
 	for (int column = 0; column < layout->n_columns; column++)
 		height = MAX(height, column_height(layout, column) + 1);
 	height = MIN(height, MAX(area.height - LEAST_GRAPH_HEIGHT - 1, area.height / 2));
-	struct area graphs = area_take_top(&area, MIN(area.height - height, 2 * MOST_GRAPH_HEIGHT));
+	struct area graphs = area_take_top(
+		&area, has_graphs ? MIN(area.height - height, 2 * MOST_GRAPH_HEIGHT) : 0);
 
 	area_take_bottom(&graphs, 1);
 	draw_graphs(state, graphs);

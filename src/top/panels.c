@@ -182,11 +182,17 @@ void panel_of_power(struct panel *panel, struct state *state)
 
 void panel_of_users(struct panel *panel, struct state *state)
 {
-	bool has_watts = state->users_have_watts;
+	static const struct {
+		const char *title, *unit;
+		double least_whole;
+	} kinds[] = { [USER_WATTS] = { "Users of power", " W", 0 },
+		      [USER_CPU] = { "Users of the CPUs", "%", 100 },
+		      [USER_WAKEUPS] = { "Causes of wake-ups", "/s", 0 } };
+	enum user_figure figure = state->user_figure;
 	double all = 0;
 
-	panel->title = phrase(has_watts ? "Users of power" : "Users of the CPUs");
-	if (has_watts)
+	panel->title = phrase("%s", kinds[figure].title);
+	if (figure == USER_WATTS)
 		panel->remark =
 			phrase(state->idle == IDLE_UNKNOWN ? "estimates, with idle" : "estimates");
 	for (size_t i = 0; i < state->n_users; i++)
@@ -194,11 +200,11 @@ void panel_of_users(struct panel *panel, struct state *state)
 	for (size_t i = 0; i < state->n_users; i++) {
 		const struct user_row *user = &state->users[i];
 
-		panel->lines[panel->count++] =
-			(struct panel_line){ phrase("%s", user->name),
-					     number_words(user->value, 1, has_watts ? " W" : "%"),
-					     .share = user->value / fmax(all, has_watts ? 0 : 100),
-					     .style = level_style(0.2) };
+		panel->lines[panel->count++] = (struct panel_line){
+			phrase("%s", user->name), number_words(user->value, 1, kinds[figure].unit),
+			.share = user->value / fmax(all, kinds[figure].least_whole),
+			.style = level_style(0.2)
+		};
 	}
 }
 

@@ -12,8 +12,11 @@ enum { MAX_USERS = 24 };
 
 struct user_row {
 	char name[64];
-	double value; /* watts, or else the share of a CPU in percent */
+	double value;
 };
+
+/* The share of a CPU in percent, watts, or wake-ups a second. */
+enum user_figure { USER_CPU, USER_WATTS, USER_WAKEUPS };
 
 struct state {
 	struct screen screen;
@@ -39,10 +42,10 @@ struct state {
 	struct text lack;    /* what is missing, and how to get it */
 	struct text message; /* the latest notice */
 
-	bool users_are_on_screen;
+	bool has_users, users_are_on_screen;
 	struct user_row users[MAX_USERS];
 	size_t n_users;
-	bool users_have_watts;
+	enum user_figure user_figure;
 	enum idle_source idle;
 	struct order order; /* room for sorting */
 };

@@ -11,8 +11,13 @@
 #include "os/clock.h"
 #include "replay/playback.h"
 #include "top/display.h"
+#include "who/recorded_users.h"
 
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+enum { PATIENCE_MS = 100 };
 
 struct player {
 	struct playback playback;
@@ -34,6 +39,8 @@ static int show(struct display *display, struct producer *producer, struct sessi
 		status = outputs_plan(&outputs, producer, NULL);
 	if (status == STATUS_OK && session && outputs_need_info(&outputs))
 		producer->run_info.info = info_document(session);
+	if (status == STATUS_OK && display->state.source == PIPE_PLAYING)
+		status = display_take_terminal(display);
 	if (status == STATUS_OK)
 		status = run_intervals(producer,
 				       (struct consumer *[]){ &display->consumer,
@@ -97,6 +104,9 @@ static const struct interval *play_next(struct producer *producer)
 	struct state *state = &player->display->state;
 	bool is_paced = state->source == FILE_PLAYING && player->shown_ns;
 
+	/* The loop serves the pipe first, and a fast one is always ready. */
+	if (state->source == PIPE_PLAYING)
+		display_poll(player->display);
 	if (is_paced && !producer->has_given_enough && !await_turn(player))
 		producer->has_given_enough = true;
 	const struct interval *interval = player->read_next(producer);
@@ -110,10 +120,22 @@ static const struct interval *play_next(struct producer *producer)
 	return NULL;
 }
 
+/* The keyboard is left alone until the header comes, since ssh or sudo may ask for a password. */
+static void announce_wait(const struct options *options)
+{
+	if (!options->quiet && strcmp(options->operands.items[0], "-") == 0 &&
+	    poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, PATIENCE_MS) == 0)
+		say("waiting for a recording on standard input; Ctrl-C quits");
+}
+
 static int show_recording(struct display *display, struct playback_options *options)
 {
 	struct player *player = ALLOC(struct player, 1);
 	struct producer *producer = &player->playback.producer;
+	struct names *shown = &options->shared.column_request.show;
+	bool names_columns = shown->count;
+
+	announce_wait(&options->shared);
 	int status = playback_open(&player->playback, options);
 
 	if (status == STATUS_OK && !producer->is_over) {
@@ -122,6 +144,9 @@ static int show_recording(struct display *display, struct playback_options *opti
 		player->display = display;
 		player->read_next = producer->next;
 		producer->next = play_next;
+		display->recorded_users = recorded_users_open(producer);
+		if (producer->run_info.who && !names_columns)
+			names_free(shown); /* who's own choice, which may not have been measured */
 		producer->run_info.who = NULL;
 		display->state.source = userfile_is_regular(player->playback.input.fd)
 						? FILE_PLAYING
@@ -134,22 +159,50 @@ static int show_recording(struct display *display, struct playback_options *opti
 	return status;
 }
 
-static int top_main(void *parsed)
+static bool is_the_terminal(const char *path)
 {
-	struct playback_options *options = parsed;
-	bool plays = options->shared.operands.count;
+	int fd = userfile_named_fd(path);
+	struct stat file, controlling;
+	unsigned device;
+
+	if ((fd >= 0 ? fstat(fd, &file) : stat(path, &file)) < 0 || !S_ISCHR(file.st_mode))
+		return false;
+	return (ioctl(STDOUT_FILENO, TIOCGDEV, &device) == 0 && file.st_rdev == device) ||
+	       (stat("/dev/tty", &controlling) == 0 && file.st_rdev == controlling.st_rdev) ||
+	       (fd >= 0 && userfile_same(fd, STDOUT_FILENO));
+}
+
+static int check_usage(const struct playback_options *options)
+{
+	const struct names *logs = &options->shared.out_paths;
 
 	if (!terminal_of(STDOUT_FILENO).columns)
 		return say_bad_usage(
 			"top needs a terminal; for a pipe or a file, run: pwrstat -i 1");
-	if (!plays && (options->from || options->to || options->phases.count))
+	if (!options->shared.operands.count &&
+	    (options->from || options->to || options->phases.count))
 		return say_bad_usage("--from, --to and --phase need a recording: pwrstat top FILE");
-	if (options->shared.format && !options->shared.out_paths.count)
+	if (options->shared.format && !logs->count)
 		return say_bad_usage("top's -f gives the format of a log: add -o FILE");
-	struct display *display = ALLOC(struct display, 1);
-	int status =
-		plays ? show_recording(display, options) : show_live(display, &options->shared);
+	for (size_t i = 0; i < logs->count; i++)
+		if (is_the_terminal(logs->items[i]))
+			return say_bad_usage("-o '%s' is the terminal that top draws on; name a "
+					     "file, or run: pwrstat -i 1",
+					     logs->items[i]);
+	return STATUS_OK;
+}
 
+static int top_main(void *parsed)
+{
+	struct playback_options *options = parsed;
+	int status = check_usage(options);
+
+	if (status != STATUS_OK)
+		return status;
+	struct display *display = ALLOC(struct display, 1);
+
+	status = options->shared.operands.count ? show_recording(display, options)
+						: show_live(display, &options->shared);
 	free(display);
 	return status;
 }

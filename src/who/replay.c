@@ -2,36 +2,15 @@
 #include "app/say.h"
 #include "who/output/outputs.h"
 #include "who/output/recorded.h"
+#include "who/recorded_users.h"
 #include "who/who.h"
-
-#include <math.h>
 
 struct replay {
 	struct consumer consumer;
 	struct producer *producer;
 	struct who_report report;
-	struct usage part;
-	bool was_shown; /* so `now` begins afresh */
+	struct recorded_users *users;
 };
-
-static void take_part(void *context, const struct interval *part, const json_t *line)
-{
-	struct replay *replay = context;
-	struct usage *usage = &replay->part;
-
-	if (replay->was_shown)
-		usage_clear(&replay->report.now);
-	replay->was_shown = false;
-	usage_clear(usage);
-	usage->end_epoch_ns = part->end_epoch_ns;
-	usage->end_ns = part->end_ns;
-	if (!who_restore_usage(usage, line)) {
-		usage_clear(usage);
-		usage_lost_row(usage);
-	}
-	usage->length_ns = part->length_ns;
-	usage_merge(&replay->report.now, usage);
-}
 
 static void sample(struct consumer *consumer, const struct interval *interval,
 		   const struct totals *so_far)
@@ -40,8 +19,9 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 
 	(void)interval;
 	(void)so_far;
+	usage_clear(&replay->report.now);
+	usage_merge(&replay->report.now, recorded_users_take(replay->users));
 	who_report_interval(&replay->report, replay->producer);
-	replay->was_shown = true;
 }
 
 static int choose_formats(struct options *options, const struct who_plan *plan)
@@ -78,11 +58,9 @@ int who_replay(struct producer *producer, struct options *options, uint64_t top)
 	if (status != STATUS_OK)
 		return status;
 	who_report_init(&replay.report);
-	usage_init(&replay.part, plan->n_packages, plan->n_gpus);
-	producer->on_part = take_part;
-	producer->part_context = &replay;
+	replay.users = recorded_users_open(producer);
 	status = who_show(&replay.report, producer, &replay.consumer);
-	usage_free(&replay.part);
+	recorded_users_close(replay.users);
 	who_report_free(&replay.report);
 	return status;
 }

@@ -154,3 +154,49 @@ press() {
 	[[ $output == *'Package time'* && $output != *'33]104'* ]] || complain 'the palette was reset'
 	((${#lines[@]} < 30)) || complain "${#lines[@]} writes for three pictures"
 }
+
+@test "keys work while a pipe has given no interval yet" {
+	mkfifo "$BATS_TEST_TMPDIR/pipe" && exec 7<>"$BATS_TEST_TMPDIR/pipe"
+	in_window 80 24 "for _ in 1 2 3; do \$PWRSTAT top - <$BATS_TEST_TMPDIR/pipe; echo \"left \$?\"; done" 7>&-
+	shows 'waiting for a recording on standard input; Ctrl-C quits'
+	head -n 1 two.pwr >&7
+	shows 'Waiting for the first interval'
+	press r 3 '?' x q
+	shows 'left 0'
+	head -n 1 two.pwr >&7
+	shows 'Waiting for the first interval'
+	press C-c
+	eventually eval '[[ $(screen_text | tr -d "\n") == *"left 0"*"left 0"*waiting* ]]'
+	press C-c
+	shows 'ended 0' restored
+}
+
+@test "keys work while a pipe is never empty" {
+	in_window 80 24 '{ cat two.pwr; tail -n 1 two.pwr | awk -F "\"2000000000\"" "{
+		for (s = 3; ; s++) print \$1 \"\\\"\" s \"000000000\\\"\" \$2 }"; } | $PWRSTAT top -'
+	shows 'at [0-9:]*[1-9]:[0-9]{2} '
+	press q
+	shows 'ended 0' restored
+}
+
+@test "a log on top's own terminal is refused, under any name" {
+	in_window 200 24 'for log in - /dev/stdout /dev/stderr /dev/tty $(tty) /dev/null; do
+		$PWRSTAT top two.pwr -n 1 -o $log; echo "$log gave $?"; done'
+	shows ended '/dev/null gave 0'
+	(($(grep -c 'is the terminal that top draws on' <<<"$output") == 5))
+	(($(grep -c 'gave 2' <<<"$output") == 5))
+}
+
+@test "a recording of who shows its users, even without watts" {
+	make_machine 1 2 1 && set_intel 0x55 hypervisor && set_times 2 0 0
+	"$PWRSTAT" who --sysroot "$ROOT" -i 10ms -n 1 -o "$BATS_TEST_TMPDIR/empty.pwr"
+	jq -c 'del(.check) | if .type == "who" then .watched_s = 2 |
+		.rows = [["process", "compiler", 0, 1, 1, 1.5, 60, [[0, 0]]]] else . end' \
+		"$BATS_TEST_TMPDIR/empty.pwr" >who.pwr
+	in_window 80 24 '$PWRSTAT top who.pwr'
+	shows 'Users of the CPUs' '^compiler .* 75.0%' 'There are no power.* run'
+	[[ $(head -n 4 <<<"$output") == *Users* ]] || complain 'room was left for graphs'
+	sed 's/"wakeups":false/"wakeups":true/' who.pwr >wakeups.pwr
+	terminal respawn-pane -k "$PWRSTAT" top wakeups.pwr
+	shows 'Causes of wake-ups' '^compiler .* 30.0/s'
+}
