@@ -172,8 +172,11 @@ press() {
 }
 
 @test "keys work while a pipe is never empty" {
-	in_window 80 24 '{ cat two.pwr; tail -n 1 two.pwr | awk -F "\"2000000000\"" "{
-		for (s = 3; ; s++) print \$1 \"\\\"\" s \"000000000\\\"\" \$2 }"; } | $PWRSTAT top -'
+	export PYTHONPATH=$BATS_TEST_DIRNAME/../../bench FLOOD='
+import fcntl, sys, recordings
+fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20)
+sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
+	in_window 80 24 'python3 -Bc "$FLOOD" 2>/dev/null | $PWRSTAT top -'
 	shows 'at [0-9:]*[1-9]:[0-9]{2} '
 	press q
 	shows 'ended 0' restored
