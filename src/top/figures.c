@@ -17,9 +17,8 @@ static const char *const trend_keys[N_TRENDS][MAX_CHOICES] = {
 static const char *const energy_keys[MAX_CHOICES] = { "total_j", "pkg_j", "psys_j", "dgpu_j" };
 
 static const char *const panel_keys[] = {
-	"pkg_w",           "cores_w",       "gpu_w",
-	"ram_w",           "psys_w",        "total_w",
-	"core_temp_c",     "device_w",      "device_limit_pct",
+	"pkg_w",           "cores_w",       "gpu_w",           "ram_w",    "psys_w",
+	"total_w",         "battery_w",     "core_temp_c",     "device_w", "device_limit_pct",
 	"device_busy_pct", "device_temp_c", "device_throttle",
 };
 
@@ -137,6 +136,7 @@ void figures_open(struct figures *figures)
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		selection_add(&trends, figures->trends[trend]);
 	rows_init_by(&figures->trend_rows, topology, &trends, BY_SYSTEM);
+	rows_init_by(&figures->device_rows, topology, &figures->columns[DEVICE_ROWS], BY_DEVICE);
 	rows_init_by(&figures->energy_rows, topology,
 		     &(struct selection){ &figures->energy, figures->energy != NULL }, BY_SYSTEM);
 	selection_free(&trends);
@@ -156,12 +156,39 @@ void figures_free(struct figures *figures)
 	selection_free(&figures->package_states);
 	selection_free(&figures->deep_states);
 	rows_free(&figures->trend_rows);
+	rows_free(&figures->device_rows);
 	rows_free(&figures->energy_rows);
 }
 
 static double number_in(struct cell cell)
 {
 	return cell_has_value(cell) ? cell.value : NAN;
+}
+
+static float limit_of(double watts, double limit_pct)
+{
+	return limit_pct > 0 ? (float)(100 * watts / limit_pct) : NAN;
+}
+
+static void record_devices(struct rows *rows, float *values, const struct interval *interval)
+{
+	rows_fill(rows, interval);
+	values[GPU_LIMIT_SERIES] = 0;
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		double watts = number_in(rows_cell(rows, row, "device_w"));
+		float limit_w =
+			limit_of(watts, number_in(rows_cell(rows, row, "device_limit_pct")));
+
+		if (topology_device_is_in(rows->topology, rows->group_of_row[row],
+					  DEVICES_DISCRETE_GPUS))
+			values[GPU_LIMIT_SERIES] += limit_w;
+		if (series_of_device(row) < N_SERIES) {
+			values[series_of_device(row)] = (float)watts;
+			values[series_of_device(row) + 1] = limit_w;
+		}
+	}
+	if (values[GPU_LIMIT_SERIES] == 0)
+		values[GPU_LIMIT_SERIES] = NAN;
 }
 
 void figures_record(struct figures *figures, const struct interval *interval)
@@ -177,12 +204,12 @@ void figures_record(struct figures *figures, const struct interval *interval)
 				       : NAN;
 	}
 	const struct column *power = figures->trends[TREND_POWER];
-	float limit_pct = values[TREND_LIMIT];
 
 	/* The share is the packages', and says nothing of any other power. */
-	values[TREND_LIMIT] = limit_pct > 0 && power && strcmp(power->key, "pkg_w") == 0
-				      ? 100 * values[TREND_POWER] / limit_pct
+	values[TREND_LIMIT] = power && strcmp(power->key, "pkg_w") == 0
+				      ? limit_of(values[TREND_POWER], values[TREND_LIMIT])
 				      : NAN;
+	record_devices(&figures->device_rows, values, interval);
 }
 
 /* NULL empties it. */
@@ -263,11 +290,11 @@ struct number figures_get(struct figures *figures, enum row_set set, int row,
 					: NAN };
 }
 
-double figures_past(const struct figures *figures, enum trend trend, uint64_t age)
+double figures_past(const struct figures *figures, int series, uint64_t age)
 {
 	uint64_t sample = figures->n_shown - 1 - age;
 
 	if (age >= figures->n_shown || figures->n_samples - sample > HISTORY_SAMPLES)
 		return NAN;
-	return figures->history[sample % HISTORY_SAMPLES][trend];
+	return figures->history[sample % HISTORY_SAMPLES][series];
 }

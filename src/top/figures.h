@@ -8,7 +8,21 @@
 /* Wider than any window, at a sample for each column. */
 enum { HISTORY_SAMPLES = 1024 };
 
-enum trend { TREND_POWER, TREND_CLOCK, TREND_HEAT, TREND_GPUS, TREND_BUSY, TREND_LIMIT, N_TRENDS };
+enum trend { TREND_POWER, TREND_GPUS, TREND_CLOCK, TREND_HEAT, TREND_BUSY, TREND_LIMIT, N_TRENDS };
+
+enum { MAX_GRAPHED_DEVICES = 16 };
+
+/* The history holds the trends, the GPUs' summed limit, and then each device's watts and limit. */
+enum {
+	GPU_LIMIT_SERIES = N_TRENDS,
+	DEVICE_SERIES,
+	N_SERIES = DEVICE_SERIES + 2 * MAX_GRAPHED_DEVICES
+};
+
+static inline int series_of_device(int row)
+{
+	return DEVICE_SERIES + 2 * (row - FIRST_ROW);
+}
 
 enum row_set { PACKAGE_ROWS, CPU_ROWS, DEVICE_ROWS, N_ROW_SETS };
 
@@ -33,8 +47,8 @@ struct figures {
 	struct column *energy;
 
 	struct moment now, reference;
-	struct rows trend_rows, energy_rows;
-	float history[HISTORY_SAMPLES][N_TRENDS];
+	struct rows trend_rows, device_rows, energy_rows;
+	float history[HISTORY_SAMPLES][N_SERIES];
 	uint64_t n_samples, n_shown;
 	struct cell joules; /* since the start */
 	int64_t run_ns;
@@ -72,4 +86,4 @@ struct number figures_get(struct figures *figures, enum row_set set, int row,
 			  const struct column *column);
 
 /* The value that many samples before the one on the screen; NAN if there is none. */
-double figures_past(const struct figures *figures, enum trend trend, uint64_t age);
+double figures_past(const struct figures *figures, int series, uint64_t age);

@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-enum { AXIS_WIDTH = 5 };
+enum { AXIS_WIDTH = 5, LEAST_GRAPH_WIDTH = 24, NO_SERIES = -1 };
 
 static const struct graph_kind {
 	const char *title;
@@ -18,25 +18,45 @@ static const struct graph_kind {
 	[TREND_BUSY] = { "Busy", 1, 0, 100, 100, 0.6 },
 };
 
+/* What sets a column apart from the others that its graph may show. */
+static const char *const remarks[][2] = {
+	{ "total_w", "whole machine" }, { "psys_w", "platform" },
+	{ "meter_w", "at the meter" },  { "battery_w", "from the battery" },
+	{ "bzy_mhz", "while busy" },    { "cur_mhz", "as last seen" },
+	{ "pkg_temp_c", "package" },    { "core_temp_c", "core" },
+};
+
+struct graph {
+	const struct graph_kind *kind;
+	int series, limit_series;
+	const char *title;
+	const struct column *column;
+	struct number now;
+};
+
 /* Heights are in eighths of a line; -1 is none. */
 struct bar {
 	int height, limit;
 	bool is_gap;
 };
 
-static double limit_at(const struct figures *figures, enum trend trend, int age)
+static double limit_at(const struct figures *figures, const struct graph *graph, int age)
 {
-	return trend == TREND_POWER ? figures_past(figures, TREND_LIMIT, age) : NAN;
+	return graph->limit_series == NO_SERIES ? NAN
+						: figures_past(figures, graph->limit_series, age);
 }
 
-static double find_top(const struct figures *figures, enum trend trend, int width)
+/* It has two digits at most, and then zeros. */
+static double find_top(const struct figures *figures, const struct graph *graph, int width)
 {
-	double top = kinds[trend].least_top;
+	double top = graph->kind->least_top;
 
-	for (int age = 0; age < width; age++)
-		top = fmax(top,
-			   fmax(figures_past(figures, trend, age), limit_at(figures, trend, age)));
-	return ceil(top / kinds[trend].step - 0.01) * kinds[trend].step;
+	for (int age = 0; age < width && (uint64_t)age < figures->n_shown; age++)
+		top = fmax(top, fmax(figures_past(figures, graph->series, age),
+				     limit_at(figures, graph, age)));
+	double step = fmax(graph->kind->step, pow(10, floor(log10(top)) - 1));
+
+	return ceil(top / step - 0.01) * step;
 }
 
 static int eighths_of(double value, double bottom, double top, int lines)
@@ -74,21 +94,27 @@ static void draw_line(const struct screen *screen, struct area plot, const struc
 	}
 }
 
-static void draw_heading(struct state *state, struct area *area, enum trend trend)
+static struct phrase remark_on(const struct figures *figures, const struct graph *graph)
 {
-	struct figures *figures = &state->figures;
-	const struct column *column = figures->trends[trend];
-	struct number now = figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column);
-	const char *title = strcmp(column->def->key, "pkg_w") == 0 ? "CPUs" : kinds[trend].title;
-	int decimals = kinds[trend].decimals;
-	double limit_w = limit_at(figures, trend, 0);
-	struct phrase remark = figures_have_reference(figures) ? change_words(now, decimals)
-			       : isnan(limit_w)                ? phrase("%s", column->name)
-							       : phrase("limit %.0f W", limit_w);
-	struct phrase value =
-		number_words(now.value, decimals, unit_words(&state->screen, column).text);
+	double limit_w = limit_at(figures, graph, 0);
 
-	draw_title(&state->screen, area, phrase("%s %s", title, value.text).text, remark.text);
+	if (figures_have_reference(figures))
+		return change_words(graph->now, graph->kind->decimals);
+	if (!isnan(limit_w))
+		return phrase("limit %.0f W", limit_w);
+	for (size_t i = 0; i < ARRAY_SIZE(remarks); i++)
+		if (strcmp(remarks[i][0], graph->column->key) == 0)
+			return phrase("%s", remarks[i][1]);
+	return (struct phrase){ "" };
+}
+
+static void draw_heading(struct state *state, struct area *area, const struct graph *graph)
+{
+	struct phrase value = number_words(graph->now.value, graph->kind->decimals,
+					   unit_words(&state->screen, graph->column).text);
+
+	draw_title(&state->screen, area, phrase("%s %s", graph->title, value.text).text,
+		   remark_on(&state->figures, graph).text);
 }
 
 static void draw_axis(const struct screen *screen, struct area plot, double bottom, double top)
@@ -100,24 +126,24 @@ static void draw_axis(const struct screen *screen, struct area plot, double bott
 			 (top < 1e4 ? phrase("%.0f", top) : phrase("%.0fk", top / 1e3)).text);
 }
 
-void draw_graph(struct state *state, struct area area, enum trend trend)
+static void draw_graph(struct state *state, struct area area, const struct graph *graph)
 {
 	const struct figures *figures = &state->figures;
 	struct bar bars[HISTORY_SAMPLES];
 
-	draw_heading(state, &area, trend);
+	draw_heading(state, &area, graph);
 	struct area plot = { area.y, area.x + AXIS_WIDTH, area.height,
 			     MIN(area.width - AXIS_WIDTH, HISTORY_SAMPLES) };
 
 	if (plot.height < 2 || plot.width < 1)
 		return;
-	double bottom = kinds[trend].bottom, top = find_top(figures, trend, plot.width);
+	double bottom = graph->kind->bottom, top = find_top(figures, graph, plot.width);
 
 	for (int x = 0; x < plot.width; x++) {
 		int age = plot.width - 1 - x;
 		bool has_sample = (uint64_t)age < figures->n_shown;
-		double value = figures_past(figures, trend, age);
-		double limit_w = limit_at(figures, trend, has_sample ? age : 0);
+		double value = figures_past(figures, graph->series, age);
+		double limit_w = limit_at(figures, graph, has_sample ? age : 0);
 
 		bars[x] = (struct bar){ eighths_of(value, bottom, top, plot.height),
 					eighths_of(limit_w, bottom, top, plot.height),
@@ -125,5 +151,66 @@ void draw_graph(struct state *state, struct area area, enum trend trend)
 	}
 	draw_axis(&state->screen, plot, bottom, top);
 	for (int line = 0; line < plot.height; line++)
-		draw_line(&state->screen, plot, bars, line, kinds[trend].warmth);
+		draw_line(&state->screen, plot, bars, line, graph->kind->warmth);
+}
+
+static int most_side_by_side(struct area area)
+{
+	return MAX((area.width + 2) / (LEAST_GRAPH_WIDTH + 2), 1);
+}
+
+static void draw_trend(struct state *state, struct area area, enum trend trend)
+{
+	const struct column *column = state->figures.trends[trend];
+	int limit_series = trend == TREND_POWER  ? TREND_LIMIT
+			   : trend == TREND_GPUS ? GPU_LIMIT_SERIES
+						 : NO_SERIES;
+
+	draw_graph(state, area,
+		   &(struct graph){
+			   &kinds[trend], trend, limit_series,
+			   strcmp(column->key, "pkg_w") == 0 ? "CPUs" : kinds[trend].title, column,
+			   figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
+}
+
+int count_trends(const struct figures *figures, enum trend first, enum trend last)
+{
+	int count = 0;
+
+	for (enum trend trend = first; trend <= last; trend++)
+		count += figures->trends[trend] != NULL;
+	return count;
+}
+
+void draw_trends(struct state *state, struct area area, enum trend first, enum trend last)
+{
+	int count = MIN(count_trends(&state->figures, first, last), most_side_by_side(area));
+
+	for (int trend = first, drawn = 0; drawn < count; trend++)
+		if (state->figures.trends[trend])
+			draw_trend(state, area_column(area, drawn++, count), trend);
+}
+
+void draw_device_graphs(struct state *state, struct area area)
+{
+	struct figures *figures = &state->figures;
+	const struct rows *rows = figures_rows(figures, DEVICE_ROWS);
+	const struct column *watts = figures_column(figures, DEVICE_ROWS, "device_w");
+	int count = MIN(rows->n_rows - FIRST_ROW, MAX_GRAPHED_DEVICES);
+	int per_line = MIN((int)ceil(sqrt(2 * count)), MIN(most_side_by_side(area), count));
+
+	if (!watts || !count)
+		return;
+	int n_lines = (count + per_line - 1) / per_line, height = area.height / n_lines;
+
+	for (int i = 0; i < count && height > 2; i++) {
+		int row = FIRST_ROW + i, series = series_of_device(row);
+		struct area line = { area.y + i / per_line * height, area.x,
+				     height - (height > LEAST_GRAPH_HEIGHT), area.width };
+
+		draw_graph(state, area_column(line, i % per_line, per_line),
+			   &(struct graph){ &kinds[TREND_GPUS], series, series + 1,
+					    rows->topology->devices[rows->group_of_row[row]].id,
+					    watts, figures_get(figures, DEVICE_ROWS, row, watts) });
+	}
 }

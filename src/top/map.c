@@ -20,6 +20,7 @@ struct map {
 	struct selection columns; /* they are added up; it is not the map's own */
 	double low, high;
 	int cell_width, per_line;
+	int margin; /* for the number of each line's first CPU, where cells have none */
 };
 
 static struct selection columns_for(struct figures *figures, enum map_figure figure,
@@ -86,6 +87,10 @@ static void choose_cells(struct map *map, struct area area)
 			continue;
 		map->per_line = per_line;
 		map->cell_width = area.width / per_line;
+		map->margin = map->cell_width < WITH_ID && area.width - ID_WIDTH >= per_line
+				      ? ID_WIDTH
+				      : 0;
+		map->cell_width = (area.width - map->margin) / per_line;
 		if (count_lines(map) <= area.height && map->cell_width <= 3 * WITH_BAR)
 			return;
 	}
@@ -117,7 +122,7 @@ static void draw_cell(const struct map *map, int y, int x, int row)
 	if (width < WITH_BAR) {
 		int block_width = MAX(end - x - VALUE_WIDTH + 1, 1);
 
-		screen_repeat(screen, y, x, block_width, style, glyph);
+		screen_repeat(screen, y, x, block_width - (block_width > 2), style, glyph);
 		screen_put(screen, y, x + block_width, VALUE_WIDTH - 1, PLAIN, value.text);
 		return;
 	}
@@ -147,25 +152,33 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 			  number_words(figure_of(map, highest).value, 0, unit.text).text,
 			  cpu_at(map, highest)->number)
 			   .text);
-	for (int row = first; row < end && area->height; area_take_top(area, 1))
+	for (int row = first; row < end && area->height; area_take_top(area, 1)) {
+		screen_print(&map->state->screen, area->y, area->x, map->margin, FAINT, "%4d",
+			     cpu_at(map, row)->number);
 		for (int i = 0; i < map->per_line && row < end; i++)
-			draw_cell(map, area->y, area->x + i * map->cell_width, row++);
+			draw_cell(map, area->y, area->x + map->margin + i * map->cell_width, row++);
+	}
+}
+
+static void draw_choices(const struct map *map, struct area line)
+{
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
+		struct column *room;
+
+		if (columns_for(&map->state->figures, figure, &room).count)
+			line.x += screen_print(&map->state->screen, line.y, line.x, line.width,
+					       figure == map->figure ? SELECTED : PLAIN,
+					       figure == map->figure ? "[%s]" : " %s ",
+					       titles[figure]);
+	}
 }
 
 static void draw_legend(const struct map *map, struct area line)
 {
 	const struct screen *screen = &map->state->screen;
 	struct phrase unit = unit_words(screen, map->columns.items[0]);
-	int x = line.x, end = line.x + line.width;
+	int end = line.x + line.width;
 
-	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
-		struct column *room;
-
-		if (columns_for(&map->state->figures, figure, &room).count)
-			x += screen_print(screen, line.y, x, end - x,
-					  figure == map->figure ? SELECTED : PLAIN,
-					  figure == map->figure ? "[%s]" : " %s ", titles[figure]);
-	}
 	end = screen_put_right(screen, line.y, end, PLAIN,
 			       phrase(" %.0f%s", map->high, unit.text).text);
 	for (int level = N_WARMTHS - 1; level >= 0; level--)
@@ -183,37 +196,57 @@ static void choose_scale(struct map *map)
 		map->high = fmax(map->high, 500 * ceil(figure_of(map, row).value / 500 - 0.01));
 }
 
-/* The user's choice counts through the figures that the machine has, in either direction. */
-static bool choose_figure(struct map *map, struct column **room)
+static void draw_figure(struct map map, struct area area, enum map_figure figure, bool is_chosen)
 {
-	enum map_figure measured[N_MAP_FIGURES];
-	int count = 0;
-
-	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
-		if (columns_for(&map->state->figures, figure, room).count)
-			measured[count++] = figure;
-	if (!count)
-		return false;
-	map->figure = measured[(map->state->map_figure % count + count) % count];
-	map->columns = columns_for(&map->state->figures, map->figure, room);
-	return true;
-}
-
-void draw_map(struct state *state, struct area area)
-{
-	struct map map = { state, figures_rows(&state->figures, CPU_ROWS), .per_line = 1 };
+	struct area heading = area_take_top(&area, 1);
 	struct column *room;
 
-	if (area.height < 3 || !choose_figure(&map, &room))
-		return;
+	map.figure = figure;
+	map.columns = columns_for(&map.state->figures, figure, &room);
 	choose_scale(&map);
-	draw_legend(&map, area_take_top(&area, 1));
-	choose_cells(&map, area);
+	if (is_chosen)
+		draw_choices(&map, heading);
+	else
+		screen_put(&map.state->screen, heading.y, heading.x, heading.width, BOLD,
+			   titles[figure]);
+	draw_legend(&map, heading);
 	int spare_lines = area.height - count_lines(&map);
 
 	for (int first = FIRST_ROW, end; first < map.rows->n_rows; first = end) {
 		end = group_end(&map, first);
-		area_take_top(&area, spare_lines-- > 0);
+		area_take_top(&area, first > FIRST_ROW && spare_lines-- > 0);
 		draw_group(&map, &area, first, end);
 	}
+}
+
+/* Further figures are shown for as long as every cell keeps its bar. Returns how many in all. */
+static int share_out(struct map *map, struct area area, int count)
+{
+	for (;; count--) {
+		struct area each = { .height = (area.height + 1) / count - 2, .width = area.width };
+
+		choose_cells(map, each);
+		if (count == 1 || (map->cell_width >= WITH_BAR && count_lines(map) <= each.height))
+			return count;
+	}
+}
+
+/* The user's choice counts through the figures that the machine has, in either direction. */
+void draw_map(struct state *state, struct area area)
+{
+	struct map map = { state, figures_rows(&state->figures, CPU_ROWS), .per_line = 1 };
+	enum map_figure measured[N_MAP_FIGURES];
+	struct column *room;
+	int count = 0;
+
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
+		if (columns_for(&state->figures, figure, &room).count)
+			measured[count++] = figure;
+	if (area.height < 3 || !count)
+		return;
+	int n_shown = share_out(&map, area, count), height = (area.height + 1) / n_shown - 1;
+
+	for (int i = 0; i < n_shown; i++, area_take_top(&area, 1))
+		draw_figure(map, area_take_top(&area, height),
+			    measured[(state->map_figure % count + count + i) % count], i == 0);
 }

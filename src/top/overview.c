@@ -3,13 +3,7 @@
 
 #include <sys/param.h>
 
-enum {
-	LEAST_GRAPH_WIDTH = 24,
-	LEAST_GRAPH_HEIGHT = 6,
-	MOST_GRAPH_HEIGHT = 18,
-	LEAST_PANEL_WIDTH = 38,
-	LEAST_PANEL_HEIGHT = 3,
-};
+enum { LEAST_PANEL_WIDTH = 38, LEAST_PANEL_HEIGHT = 3 };
 
 enum { CPU_TIME, PACKAGE_TIME, POWER, USERS, N_PANELS };
 
@@ -30,19 +24,25 @@ static int column_height(const struct layout *layout, int column)
 	return height;
 }
 
-/* The two panels of time share a column. In a narrow window the users join the shorter one. */
+/* The panels of time share a column if there are few, or if that takes no more lines. */
 static void assign_columns(struct layout *layout, int width)
 {
-	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1;
+	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1, count = 0;
+	const int *heights = layout->heights;
 
+	for (int i = 0; i < N_PANELS; i++)
+		count += heights[i] > 0;
 	for (int i = 0; i < N_PANELS; i++) {
-		bool joins = i == PACKAGE_TIME && layout->heights[CPU_TIME];
+		bool joins = i == PACKAGE_TIME && heights[CPU_TIME] &&
+			     (count > most ||
+			      heights[CPU_TIME] + heights[PACKAGE_TIME] < heights[POWER]);
 
-		if (layout->heights[i] && !joins && column + 1 < most)
+		if (heights[i] && !joins && column + 1 < most)
 			column++;
 		layout->columns[i] = column;
 	}
 	layout->n_columns = column + 1;
+	/* In a narrow window the users join the shorter column. */
 	if (column == 1 && layout->columns[POWER] == 1 &&
 	    column_height(layout, 0) < layout->heights[POWER])
 		layout->columns[USERS] = 0;
@@ -86,49 +86,30 @@ static void draw_panels(struct state *state, struct layout *layout, struct area 
 	state->users_are_on_screen = layout->heights[USERS];
 }
 
-static void draw_graph_row(struct state *state, struct area area, const enum trend *trends,
-			   int count)
-{
-	count = MIN(count, MAX((area.width + 2) / (LEAST_GRAPH_WIDTH + 2), 1));
-	for (int i = 0; i < count; i++)
-		draw_graph(state, area_column(area, i, count), trends[i]);
-}
-
 /* In a tall window, the graphs of power have a row to themselves. */
 static void draw_graphs(struct state *state, struct area area)
 {
-	static const enum trend order[] = { TREND_POWER, TREND_GPUS, TREND_CLOCK, TREND_HEAT,
-					    TREND_BUSY };
-	enum trend trends[ARRAY_SIZE(order)];
-	int count = 0, n_of_power = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
-		if (state->figures.trends[order[i]]) {
-			trends[count++] = order[i];
-			n_of_power += order[i] == TREND_POWER || order[i] == TREND_GPUS;
-		}
-	}
-	if (area.height < 3 * LEAST_GRAPH_HEIGHT || !n_of_power || n_of_power == count) {
-		draw_graph_row(state, area, trends, count);
+	if (area.height < 3 * LEAST_GRAPH_HEIGHT ||
+	    !count_trends(&state->figures, TREND_POWER, TREND_GPUS) ||
+	    !count_trends(&state->figures, TREND_CLOCK, TREND_BUSY)) {
+		draw_trends(state, area, TREND_POWER, TREND_BUSY);
 		return;
 	}
-	draw_graph_row(state, area_take_top(&area, area.height * 5 / 9), trends, n_of_power);
+	draw_trends(state, area_take_top(&area, area.height * 5 / 9), TREND_POWER, TREND_GPUS);
 	area_take_top(&area, 1);
-	draw_graph_row(state, area, trends + n_of_power, count - n_of_power);
+	draw_trends(state, area, TREND_CLOCK, TREND_BUSY);
 }
 
 void draw_overview(struct state *state, struct area area)
 {
 	struct layout *layout = ALLOC(struct layout, 1);
-	bool has_graphs = false;
+	bool has_graphs = count_trends(&state->figures, TREND_POWER, TREND_BUSY);
 	int height = 0;
 
 	for (int i = 0; i < N_PANELS; i++) {
 		makers[i](&layout->panels[i], state);
 		layout->heights[i] = layout->panels[i].count ? 1 + layout->panels[i].count : 0;
 	}
-	for (enum trend trend = 0; trend <= TREND_BUSY; trend++)
-		has_graphs |= state->figures.trends[trend] != NULL;
 	/* That list changes with each sample, and its room must not. */
 	if (state->has_users)
 		layout->heights[USERS] =
@@ -137,8 +118,7 @@ void draw_overview(struct state *state, struct area area)
 	for (int column = 0; column < layout->n_columns; column++)
 		height = MAX(height, column_height(layout, column) + 1);
 	height = MIN(height, MAX(area.height - LEAST_GRAPH_HEIGHT - 1, area.height / 2));
-	struct area graphs = area_take_top(
-		&area, has_graphs ? MIN(area.height - height, 2 * MOST_GRAPH_HEIGHT) : 0);
+	struct area graphs = area_take_top(&area, has_graphs ? area.height - height : 0);
 
 	area_take_bottom(&graphs, 1);
 	draw_graphs(state, graphs);

@@ -72,7 +72,8 @@ void panel_of_cpu_time(struct panel *panel, struct state *state)
 	add_states(panel, state, states);
 }
 
-/* The rest is not called awake, since the hardware may have a state that nothing here counts. */
+/* The rest is not just called awake, since the hardware may have a state that nothing here counts.
+ */
 void panel_of_package_time(struct panel *panel, struct state *state)
 {
 	const struct selection *states = &state->figures.package_states;
@@ -85,9 +86,9 @@ void panel_of_package_time(struct panel *panel, struct state *state)
 
 		rest = (struct number){ rest.value - pct.value, rest.before - pct.before };
 	}
-	add_states(panel, state, states);
 	if (states->count)
-		add_share(panel, state, "The rest", rest, 1);
+		add_share(panel, state, "Awake etc.", rest, 1);
+	add_states(panel, state, states);
 }
 
 /* The line of a package or a device: its bar is the share of its limit. */
@@ -149,10 +150,8 @@ static struct phrase energy_words(const struct figures *figures)
 void panel_of_power(struct panel *panel, struct state *state)
 {
 	static const char *const parts[][2] = {
-		{ "cores_w", "  Cores" },
-		{ "gpu_w", "  Graphics" },
-		{ "ram_w", "Memory" },
-		{ "psys_w", "Platform" },
+		{ "cores_w", "  Cores" }, { "gpu_w", "  Graphics" },  { "ram_w", "Memory" },
+		{ "psys_w", "Platform" }, { "battery_w", "Battery" },
 	};
 	struct figures *figures = &state->figures;
 	const struct rows *rows = figures_rows(figures, PACKAGE_ROWS);
@@ -219,7 +218,7 @@ static int gap_and(const struct phrase *words)
 
 static struct widths measure(const struct panel *panel, int count, int width)
 {
-	struct widths widths = { .label = 8, .value = 7 };
+	struct widths widths = { .label = 11, .value = 7 };
 
 	for (const struct panel_line *line = panel->lines; line < panel->lines + count; line++)
 		widths = (struct widths){ MAX(widths.label, gap_and(&line->label)),

@@ -147,8 +147,9 @@ void screen_follow_resize(void)
 {
 	struct terminal terminal = terminal_of(STDOUT_FILENO);
 
+	/* With one column, ncurses reads before the start of a line. */
 	if (terminal.rows && terminal.columns)
-		resize_term(terminal.rows, terminal.columns);
+		resize_term(terminal.rows, MAX(terminal.columns, 2));
 	clearok(curscr, true);
 }
 

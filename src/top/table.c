@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-enum { GAP = 1, MOST_COLUMNS = 128, MOST_TEXT_WIDTH = 28 };
+enum { GAP = 1, MOST_COLUMNS = 128, MOST_TEXT_WIDTH = 28, LEAST_BAR_WIDTH = 10 };
 
 struct table_view {
 	struct state *state;
@@ -11,7 +11,9 @@ struct table_view {
 	const struct selection *columns;
 	struct table_position *position;
 	int count, n_ids, first_figure; /* columns from n_ids up to first_figure are scrolled out */
-	int widths[MOST_COLUMNS];
+	int widths[MOST_COLUMNS];       /* 0 for a column that has given way */
+	int width;                      /* of them all */
+	double full_bar;                /* in the sorted column's unit; 0 for no bars */
 };
 
 static struct phrase cell_words(const struct table_view *view, int row, const struct column *column)
@@ -46,7 +48,19 @@ static int width_of(const struct table_view *view, const struct column *column)
 
 static bool is_shown(const struct table_view *view, int index)
 {
-	return index < view->n_ids || index >= view->first_figure;
+	return view->widths[index] && (index < view->n_ids || index >= view->first_figure);
+}
+
+/* A device's address, and then its name, give way to its figures. */
+static void drop_long_ids(struct table_view *view, int width)
+{
+	for (int i = view->n_ids - 1; i >= 0 && view->width > width; i--) {
+		if (view->columns->items[i]->def->keep == KEEP_ALWAYS ||
+		    i == view->position->sorted)
+			continue;
+		view->width -= view->widths[i];
+		view->widths[i] = 0;
+	}
 }
 
 static void lay_out(struct table_view *view, int width)
@@ -59,18 +73,57 @@ static void lay_out(struct table_view *view, int width)
 		view->widths[i] = width_of(view, view->columns->items[i]);
 		view->n_ids +=
 			column_has(view->columns->items[i], COLUMN_ROW_ID) && i == view->n_ids;
-		needed += i <= *sorted ? view->widths[i] : 0;
+		view->width += view->widths[i];
 	}
+	drop_long_ids(view, width);
+	for (int i = 0; i <= *sorted; i++)
+		needed += view->widths[i];
 	for (view->first_figure = view->n_ids; needed > width && view->first_figure < *sorted;)
 		needed -= view->widths[view->first_figure++];
+}
+
+static const struct column *sorted_column(const struct table_view *view)
+{
+	return view->columns->items[view->position->sorted];
+}
+
+static double sorted_value(const struct table_view *view, int row)
+{
+	return figures_get(&view->state->figures, view->set, row, sorted_column(view)).value;
+}
+
+/* The rows are in order, with the highest first. */
+static double find_full_bar(const struct table_view *view, const struct order *order)
+{
+	const struct column *column = sorted_column(view);
+
+	if (!order->count || column->combine == COMBINE_LABEL || column_is_text(column))
+		return 0;
+	return fmax(sorted_value(view, order->items[0].row),
+		    column->def->unit == UNIT_PERCENT ? 100 : 0);
+}
+
+static void draw_sorted_bar(const struct table_view *view, struct area line, int row)
+{
+	const struct screen *screen = &view->state->screen;
+	int x = line.x + view->width, width = line.width - view->width;
+
+	if (view->full_bar <= 0 || width < LEAST_BAR_WIDTH || !line.height)
+		return;
+	if (row < 0)
+		screen_put(screen, line.y, x, width, FAINT, sorted_column(view)->name);
+	else if (row != SUMMARY_ROW)
+		draw_bar(screen, line.y, x, width, sorted_value(view, row) / view->full_bar,
+			 level_style(0.2));
 }
 
 /* The header is row -1. */
 static void draw_row(const struct table_view *view, struct area line, int row)
 {
 	const struct screen *screen = &view->state->screen;
-	const char *mark = view->position->is_inverted ? screen->glyphs->ascending
-						       : screen->glyphs->descending;
+	bool ascends =
+		view->position->is_inverted != (sorted_column(view)->combine == COMBINE_LABEL);
+	const char *mark = ascends ? screen->glyphs->ascending : screen->glyphs->descending;
 	int end = line.x;
 
 	for (int i = 0; i < view->count && line.height; i++) {
@@ -95,6 +148,38 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 
 		screen_put(screen, line.y, end - GAP - width, width, style, words.text);
 	}
+	draw_sorted_bar(view, line, row);
+}
+
+static void draw_page(const struct table_view *view, struct area area, int first)
+{
+	const struct order *order = &view->state->order;
+
+	draw_row(view, area_take_top(&area, 1), -1);
+	draw_row(view, area_take_top(&area, view->set == CPU_ROWS), SUMMARY_ROW);
+	for (int i = first; i < order->count && area.height; i++)
+		draw_row(view, area_take_top(&area, 1),
+			 order->items[view->position->is_inverted ? order->count - 1 - i : i].row);
+}
+
+/* In a wide window a long table goes on beside itself. Returns the area that is left. */
+static struct area draw_pages(const struct table_view *view, struct area area)
+{
+	int count = view->state->order.count, *first = &view->position->first_row;
+	int n_headings = 1 + (view->set == CPU_ROWS), room = MAX(area.height - n_headings, 1);
+	int n_pages = MAX(MIN((area.width + 2) / (view->width + 2), (count + room - 1) / room), 1);
+	struct area footer = area_take_bottom(&area, count > n_pages * room);
+	int n_rows = MAX(MIN(room - footer.height, (count + n_pages - 1) / n_pages), 1);
+	struct area pages = area_take_top(&area, n_headings + n_rows);
+
+	view->state->page_rows = n_pages * n_rows;
+	*first = MAX(MIN(*first, count - n_pages * n_rows), 0);
+	for (int page = 0; page < n_pages; page++)
+		draw_page(view, area_column(pages, page, n_pages), *first + page * n_rows);
+	if (footer.height)
+		screen_print(&view->state->screen, footer.y, footer.x, footer.width, FAINT,
+			     "Rows %d to %d of %d", *first + 1, *first + n_pages * n_rows, count);
+	return area;
 }
 
 void draw_table(struct state *state, struct area area)
@@ -104,22 +189,15 @@ void draw_table(struct state *state, struct area area)
 	struct table_view view = { state, of_cpus ? CPU_ROWS : DEVICE_ROWS,
 				   of_cpus ? &figures->table : &figures->columns[DEVICE_ROWS],
 				   &state->tables[state->view] };
-	const struct order *order = &state->order;
-	int *first = &view.position->first_row;
 
 	lay_out(&view, area.width);
-	order_fill(&state->order, figures_rows(figures, view.set),
-		   view.columns->items[view.position->sorted], 0);
-	draw_row(&view, area_take_top(&area, 1), -1);
-	draw_row(&view, area_take_top(&area, of_cpus), SUMMARY_ROW);
-	struct area footer = area_take_bottom(&area, order->count > area.height);
-
-	state->page_rows = MAX(area.height, 1);
-	*first = MAX(MIN(*first, order->count - area.height), 0);
-	if (footer.height)
-		screen_print(&state->screen, footer.y, footer.x, footer.width, FAINT,
-			     "Rows %d to %d of %d", *first + 1, *first + area.height, order->count);
-	for (int i = *first; i < order->count && area.height; i++)
-		draw_row(&view, area_take_top(&area, 1),
-			 order->items[view.position->is_inverted ? order->count - 1 - i : i].row);
+	order_fill(&state->order, figures_rows(figures, view.set), sorted_column(&view), 0);
+	view.full_bar = find_full_bar(&view, &state->order);
+	area = draw_pages(&view, area);
+	area_take_top(&area, 1);
+	area_take_bottom(&area, area.height > 2 * LEAST_GRAPH_HEIGHT);
+	if (!of_cpus)
+		draw_device_graphs(state, area);
+	else if (area.height >= LEAST_GRAPH_HEIGHT)
+		draw_trends(state, area, TREND_CLOCK, TREND_BUSY);
 }

@@ -22,5 +22,13 @@ void draw_title(const struct screen *screen, struct area *area, const char *titl
 /* Nothing is drawn if the share, from 0 to 1, is NAN. */
 void draw_bar(const struct screen *screen, int y, int x, int width, double share, enum style style);
 
-/* The trend's recent values, with the newest on the right, under a title with the present one. */
-void draw_graph(struct state *state, struct area area, enum trend trend);
+enum { LEAST_GRAPH_HEIGHT = 6 };
+
+/* How many of the trends from the first to the last the machine has. */
+int count_trends(const struct figures *figures, enum trend first, enum trend last);
+
+/* Their graphs side by side, as far as they fit. Each has its newest value on the right. */
+void draw_trends(struct state *state, struct area area, enum trend first, enum trend last);
+
+/* A graph of each device's power, if there is room for all. */
+void draw_device_graphs(struct state *state, struct area area);

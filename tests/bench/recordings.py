@@ -4,12 +4,15 @@ import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 NS_PER_S = 10**9
 EPOCH_NS = 1_900_000_000 * NS_PER_S
 TSC_HZ = 2_400_000_000
 STATES = ("POLL", "C1", "C1E", "C6")
+
+# For each name, variant, kind, scope and scale, the values of one second.
+Counts = dict[tuple[str, str, str, str, float], list[float]]
 
 
 def line(record: dict[str, Any]) -> str:
@@ -23,9 +26,9 @@ class Server:
     n_cpus: int
     period_s: int = 1
     idle_states: Sequence[str] = STATES
+    name: ClassVar[str] = "Made-up server"
 
-    def counts(self, load: Sequence[float]) -> dict[tuple[str, str, str, str, float], list[float]]:
-        """For each name, variant, kind, scope and scale, the values of one second."""
+    def counts(self, load: Sequence[float]) -> Counts:
         half = self.n_cpus // 2
         cores = [max(load[cpu:cpu + 2]) for cpu in range(0, self.n_cpus, 2)]
         packages = [sum(load[:half]) / half, sum(load[half:]) / half]
@@ -53,13 +56,16 @@ class Server:
                     most * (1 - busy) for busy in load]
         return counts
 
-    def header(self, phases: bool = False) -> str:
+    def units(self) -> dict[str, Any]:
         half = self.n_cpus // 2
-        cpus = [{"cpu": cpu, "kind": "plain", "base_khz": 0,
-                 "core": [cpu // 2, cpu % half // 2, cpu % half // 2], "module": [cpu // 2, 0, 0],
-                 "die": [cpu // half, 0, 0], "package": [cpu // half] * 3}
-                for cpu in range(self.n_cpus)]
-        processor = {"name": "Made-up server", "vendor": "", "maker": "other", "family": 0,
+        return {"cpus": [
+            {"cpu": cpu, "kind": "plain", "base_khz": 0,
+             "core": [cpu // 2, cpu % half // 2, cpu % half // 2], "module": [cpu // 2, 0, 0],
+             "die": [cpu // half, 0, 0], "package": [cpu // half] * 3}
+            for cpu in range(self.n_cpus)]}
+
+    def header(self, phases: bool = False) -> str:
+        processor = {"name": self.name, "vendor": "", "maker": "other", "family": 0,
                      "model": 0, "stepping": 0, "base_mhz": 0, "max_mhz": 0, "features": []}
         counters = [{"name": name, "variant": variant, "recorded": True, "kind": kind,
                      "scope": scope, "scale": scale, "source": "made up"}
@@ -67,7 +73,7 @@ class Server:
         return line({"type": "header", "format": "pwrstat", "version": 1, "phases": phases,
                      "period_ns": str(self.period_s * NS_PER_S), "start_ns": "0",
                      "machine": {"processor": processor, "possible_cpus": self.n_cpus,
-                                 "cpus": cpus}, "counters": counters})
+                                 **self.units()}, "counters": counters})
 
     def readings(self, load: Sequence[float], skew_ns: int = 0) -> str:
         """The end of an interval's line. Each reading's time is off by up to skew_ns."""
@@ -92,3 +98,23 @@ class Server:
         yield self.header()
         for index in range(n_intervals):
             yield self.interval(index, pool[index // hold % len(pool)])
+
+
+class GpuServer(Server):
+    """Each of eight GPUs draws 100 W, plus 600 W times the load of the CPU of its number."""
+
+    def counts(self, load: Sequence[float]) -> Counts:
+        return super().counts(load) | {
+            (f"device_{name}", "", kind, "device", scale): [
+                (idle + rise * busy) / scale for busy in load[:8]]
+            for name, kind, scale, idle, rise in (
+                ("energy", "delta", 1e-3, 100, 600), ("limit", "mean", 1.0, 700, 0),
+                ("busy", "mean", 0.01, 0, 1), ("frequency", "mean", 1e6, 12e8, 7e8),
+                ("temp", "peak", 1.0, 35, 45))}
+
+    def units(self) -> dict[str, Any]:
+        return super().units() | {"devices": [
+            {"kind": "gpu", "name": "Made-up accelerator 80GB", "bus": f"0000:{gpu + 1}b:00.0",
+             "source": "made up", "in_dgpu": True, "in_meter": False, "in_total": True,
+             "covers_cpus": False, "watched": True, "integrated": False, "step_ns": "0"}
+            for gpu in range(8)]}

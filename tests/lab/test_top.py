@@ -42,9 +42,10 @@ def test_the_overview_has_the_true_figures(guest):
 def test_the_map_and_the_table_have_each_cpu_s_load(guest):
     files, truth = guest["screens"].files, Truth(guest.machine)
     busy = [guest.truth["cpu"][cpu]["busy"] for cpu in truth.online]
-    on_map = dict(re.findall(r"(\d+) [▇·]+ +(\d+)", files["2"]))
+    on_map = dict(re.findall(r"(\d+) [▇·]+ +(\d+)", files["2"].split("\nClock")[0]))
     assert [float(on_map[str(cpu)]) for cpu in truth.online] == pytest.approx(busy, abs=0.51)
-    in_table = [float(row.split()[4]) for row in re.findall(r"^ +\d.*", files["3"], re.M)]
+    table = files["3"].split("\nClock")[0]
+    in_table = [float(row.split()[4]) for row in re.findall(r"^ +\d.*", table, re.M)]
     assert in_table == pytest.approx(sorted(busy, reverse=True), abs=0.05)
 
 

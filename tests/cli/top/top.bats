@@ -9,13 +9,14 @@ load ../terminal
 # others 50%. A package draws 40 W, plus 110 W times its load, of a limit of 150 W.
 setup_file() {
 	cd "$BATS_FILE_TMPDIR" && PYTHONPATH=$BATS_TEST_DIRNAME/../../bench python3 -Bc '
-from recordings import Server
-def record(name, *loads):
-    server = Server(len(loads[0]))
+from recordings import GpuServer, Server
+def record(name, *loads, machine=Server):
+    server = machine(len(loads[0]))
     with open(name, "w") as file:
         file.write(server.header())
         file.writelines(server.interval(n, server.readings(load)) for n, load in enumerate(loads))
 record("two.pwr", [0.2] * 32, [0.5] * 5 + [0.9] + [0.5] * 26)
+record("gpus.pwr", [0.5] + [0.1] * 7, machine=GpuServer)
 record("large.pwr", [0.0] * 511 + [1.0])'
 }
 
@@ -81,7 +82,7 @@ press() {
 	shows END
 	press Tab
 	shows 'highest 100% on CPU 511'
-	(($(grep -oE '_+0\b' <<<"$output" | wc -l) == 511)) || complain 'expected 511 idle CPUs'
+	(($(grep -oE '_+ 0\b' <<<"$output" | wc -l) == 511)) || complain 'expected 511 idle CPUs'
 	run -1 grep -P '[^\x00-\x7f]|\x1b\[[0-9;]*3[0-8][;m]' < <(terminal capture-pane -p -e)
 	terminal resize-window -x 80 -y 24
 	press Right Right
@@ -202,4 +203,31 @@ sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
 	sed 's/"wakeups":false/"wakeups":true/' who.pwr >wakeups.pwr
 	terminal respawn-pane -k "$PWRSTAT" top wakeups.pwr
 	shows 'Causes of wake-ups' '^compiler .* 30.0/s'
+}
+
+@test "each GPU has a graph against its limit, and its address gives way to its figures" {
+	in_window 80 24 '$PWRSTAT top gpus.pwr'
+	shows END
+	press 4
+	shows 'gpu0 400.0 W .*limit 700 W +gpu1 160.0 W' 'gpu7 160.0 W' '▲Device .* DevTmp$'
+	never_printed DevBus' '
+	terminal resize-window -x 200 -y 50
+	shows 0000:1b:00.0
+	press 1
+	shows 'GPUs 1520.0 W .* limit 5600 W'
+}
+
+@test "a large window shows more figures and more rows, and a small one cuts no word" {
+	in_window 200 50 '$PWRSTAT top two.pwr'
+	press 2
+	shows END '^Clock .* MHz$' '^Deep sleep .*%$' '^Heat .*°C$' ' 5 ▇+·+ +90\b'
+	terminal resize-window -x 68 -y 24
+	shows '^Made-up server: 2 packages, 16 cores +at 0:02'
+	terminal respawn-pane -k "$PWRSTAT" top large.pwr
+	terminal resize-window -x 200 -y 50
+	shows END
+	press 2
+	shows '^ 496 ▁'
+	press 3
+	shows 'Rows 1 to 86 of 512' '^ +1 +127 +511 .* ▇+ +0 +21 +42 '
 }
