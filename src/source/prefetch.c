@@ -17,6 +17,10 @@ enum { FEWEST_CPUS = 8 };
 /* A CPU too busy to run its thread is awake anyway, so the thread leaves it alone for a while. */
 enum { FIRST_REST_PERIODS = 4, LONGEST_REST_PERIODS = 256 };
 
+/* Every sample waits for the latest timer, so one that starts late gets some more tries. */
+#define PROMPT_START_NS (400 * NS_PER_US)
+enum { MOST_LATE_STARTS = 12 };
+
 struct job {
 	fetch_fn *fetch;
 	const void *item;
@@ -40,6 +44,7 @@ struct worker {
 
 	_Atomic int64_t wakes_ns; /* NEVER while all its jobs are excused */
 	atomic_bool is_awaited;
+	int n_late_starts;
 };
 
 struct prefetch {
@@ -160,56 +165,46 @@ static void *work(void *argument)
 	return NULL;
 }
 
-struct cpu_plan {
-	int n_jobs; /* 0 if no thread may run there */
-	struct worker *worker;
-};
-
-/*
- * Returns how many CPUs have jobs that a thread may do. Waking among many threads, the caller is
- * often moved to another CPU, so there are none if that could be an isolated one.
- */
-static int count_jobs(const struct prefetch *prefetch, struct cpu_plan *plans)
+/* Waking among many threads, the caller is often moved to another CPU. */
+static bool could_move_to_isolated(const struct machine *machine, const struct cpuset *allowed)
 {
-	const struct machine *machine = prefetch->machine;
-	struct cpuset allowed;
-	int n_cpus = 0;
-
-	pinned_allowed_cpus(&allowed);
 	FOR_EACH_IN_CPUSET(number, &machine->isolated)
-		if (cpuset_has(&allowed, number))
-			return 0;
-	for (size_t i = 0; i < prefetch->n_jobs; i++) {
-		int cpu = prefetch->jobs[i].cpu, number = machine->topology.cpus[cpu].number;
-
-		if (cpuset_has(&allowed, number))
-			n_cpus += plans[cpu].n_jobs++ == 0;
-	}
-	return n_cpus;
+		if (cpuset_has(allowed, number))
+			return true;
+	return false;
 }
 
-/*
- * Each read from elsewhere wakes a CPU anew, so one with several reads gets its own thread. A
- * single read is cheaper from a thread on the same core.
- */
-static void assign_jobs(struct prefetch *prefetch, struct cpu_plan *plans, struct worker **by_core)
+/* The CPUs, by index, that have a job and may have a thread. */
+static void find_worker_cpus(const struct prefetch *prefetch, struct cpuset *cpus)
+{
+	struct cpuset allowed;
+
+	pinned_allowed_cpus(&allowed);
+	if (prefetch->period_ns < SHORTEST_PERIOD_NS ||
+	    could_move_to_isolated(prefetch->machine, &allowed))
+		return;
+	for (size_t i = 0; i < prefetch->n_jobs; i++) {
+		int cpu = prefetch->jobs[i].cpu;
+
+		if (cpuset_has(&allowed, prefetch->machine->topology.cpus[cpu].number))
+			cpuset_add(cpus, cpu);
+	}
+}
+
+static void assign_jobs(struct prefetch *prefetch, const struct cpuset *cpus,
+			struct worker **by_cpu)
 {
 	const struct topology *topology = &prefetch->machine->topology;
 
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
-		struct worker **worker = &by_core[topology->cpus[cpu].unit[SCOPE_CORE]];
-
-		if (plans[cpu].n_jobs > (*worker ? 1 : 0)) {
-			*worker = &prefetch->workers[prefetch->n_workers++];
-			(*worker)->prefetch = prefetch;
-			(*worker)->cpu = topology->cpus[cpu].number;
-		}
-		plans[cpu].worker = plans[cpu].n_jobs ? *worker : NULL;
+	FOR_EACH_IN_CPUSET(cpu, cpus) {
+		by_cpu[cpu] = &prefetch->workers[prefetch->n_workers++];
+		by_cpu[cpu]->prefetch = prefetch;
+		by_cpu[cpu]->cpu = topology->cpus[cpu].number;
 	}
 	for (size_t i = prefetch->n_jobs; i--;) {
 		struct job *job = &prefetch->jobs[i];
 
-		job->worker = plans[job->cpu].worker;
+		job->worker = by_cpu[job->cpu];
 		if (job->worker) {
 			job->next = job->worker->jobs;
 			job->worker->jobs = job;
@@ -219,17 +214,17 @@ static void assign_jobs(struct prefetch *prefetch, struct cpu_plan *plans, struc
 
 static void plan_workers(struct prefetch *prefetch)
 {
-	const int *count = prefetch->machine->topology.count;
-	struct cpu_plan *plans = ALLOC(struct cpu_plan, count[SCOPE_CPU]);
-	struct worker **by_core = ALLOC(struct worker *, count[SCOPE_CORE]);
-	int n_cpus = plans ? count_jobs(prefetch, plans) : 0;
+	const struct topology *topology = &prefetch->machine->topology;
+	struct worker **by_cpu = ALLOC(struct worker *, topology->count[SCOPE_CPU]);
+	struct cpuset cpus = { 0 };
+
+	find_worker_cpus(prefetch, &cpus);
+	int n_cpus = cpuset_count(&cpus);
 
 	prefetch->workers = ALLOC(struct worker, n_cpus + 1);
-	if (prefetch->workers && by_core && n_cpus >= FEWEST_CPUS &&
-	    prefetch->period_ns >= SHORTEST_PERIOD_NS)
-		assign_jobs(prefetch, plans, by_core);
-	free(plans);
-	free(by_core);
+	if (prefetch->workers && by_cpu && n_cpus >= FEWEST_CPUS)
+		assign_jobs(prefetch, &cpus, by_cpu);
+	free(by_cpu);
 }
 
 /*
@@ -278,12 +273,19 @@ static int64_t excused_lag_ns(const struct worker *worker)
 	return lag_ns < patience_ns(prefetch) ? lag_ns : NEVER;
 }
 
+static bool may_start_sooner(struct worker *worker, int64_t lag_ns)
+{
+	return worker->wakes_ns != NEVER && lag_ns > PROMPT_START_NS &&
+	       worker->n_late_starts++ < MOST_LATE_STARTS;
+}
+
 static void tell_worker(struct prefetch *prefetch, struct worker *worker)
 {
 	int64_t due_ns = prefetch->due_ns, lag_ns = excused_lag_ns(worker);
 
-	if (lag_ns != NEVER) {
+	if (lag_ns != NEVER && !may_start_sooner(worker, lag_ns)) {
 		worker->wakes_ns = NEVER;
+		worker->n_late_starts = 0;
 		prefetch->excused_due_ns = MAX(prefetch->excused_due_ns, due_ns + lag_ns);
 	} else if (worker->wakes_ns == NEVER) {
 		worker->wakes_ns = due_ns;

@@ -234,20 +234,20 @@ def test_six_events_on_four_counters_are_scaled_to_the_truth(guest):
 def thread_sleeps(step):
     before, after = ([int(line.split()[1]) for line in step.files[name].splitlines()]
                      for name in ("before", "after"))
-    assert len(before) == len(after) == 7
+    assert len(before) == len(after) == 14
     return sum(after) - sum(before)
 
 
 @on(*BOOTS)
 def test_threads_sleep_on_while_timers_read(guest):
-    assert thread_sleeps(guest["timers"]) <= 7
+    assert thread_sleeps(guest["timers"]) <= 14
     assert faults(guest, guest["timers"].rows()) == []
 
 
 @on(*BOOTS)
 def test_throttled_timers_are_started_again(guest):
     """At that rate, the kernel allows three samples between two ticks."""
-    assert 4 * 7 <= thread_sleeps(guest["throttled timers"]) < 20 * 7
+    assert 4 * 14 <= thread_sleeps(guest["throttled timers"]) < 20 * 14
 
 
 @on(*BOOTS)
@@ -256,8 +256,8 @@ def test_waking_ends_with_the_last_sample_though_the_command_goes_on(guest):
 
 
 @on(*BOOTS)
-@pytest.mark.parametrize("name, stride", [("hotplug", 1), ("hotplug, timed", 2)])
-def test_threads_come_back_after_hotplug(guest, name, stride):
+@pytest.mark.parametrize("name", ["hotplug", "hotplug, timed"])
+def test_threads_come_back_after_hotplug(guest, name):
     step = guest[name]
-    assert len(pinned_cpus(step)) >= 14 / stride
+    assert pinned_cpus(step) == list(range(14))
     assert faults(guest, samples(step.rows())[-1]) == []

@@ -27,17 +27,15 @@ static void fetch(const void *item, void *read_at_ns)
 	*(int64_t *)read_at_ns = clock_monotonic_ns();
 }
 
-/* Two CPUs to a core. */
 static int set_up(void **state)
 {
 	struct scene *scene = *state = ALLOC(struct scene, 1);
 	int number = sched_getcpu();
 
 	for (int cpu = 0; cpu < N_CPUS; cpu++)
-		scene->cpus[cpu] = (struct cpu){ .number = number, .unit[SCOPE_CORE] = cpu / 2 };
+		scene->cpus[cpu] = (struct cpu){ .number = number };
 	scene->machine.topology =
-		(struct topology){ .cpus = scene->cpus,
-				   .count = { [SCOPE_CPU] = N_CPUS, [SCOPE_CORE] = N_CPUS / 2 } };
+		(struct topology){ .cpus = scene->cpus, .count[SCOPE_CPU] = N_CPUS };
 	scene->prefetch = prefetch_open(&scene->machine, PERIOD_NS);
 	scene->deadline_ns = clock_monotonic_ns();
 	return 0;
@@ -110,17 +108,11 @@ static int count_threads(struct scene *scene)
 	return count;
 }
 
-TEST(a_single_read_is_made_by_the_thread_of_its_core)
+TEST(each_cpu_with_something_to_read_has_one_thread)
 {
-	add_reads(*state, N_CPUS);
-	assert_int_equal(count_threads(*state), N_CPUS / 2);
-}
-
-TEST(a_cpu_with_several_reads_has_its_own_thread)
-{
-	add_reads(*state, N_CPUS);
-	add_reads(*state, N_CPUS);
-	assert_int_equal(count_threads(*state), N_CPUS);
+	add_reads(*state, N_CPUS - 1);
+	add_reads(*state, N_CPUS / 2);
+	assert_int_equal(count_threads(*state), N_CPUS - 1);
 }
 
 TEST(few_cpus_get_no_thread)
@@ -227,8 +219,7 @@ TEST(only_a_read_since_the_deadline_is_timely)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		WITH_SCENE(a_single_read_is_made_by_the_thread_of_its_core),
-		WITH_SCENE(a_cpu_with_several_reads_has_its_own_thread),
+		WITH_SCENE(each_cpu_with_something_to_read_has_one_thread),
 		WITH_SCENE(few_cpus_get_no_thread),
 		WITH_SCENE(an_isolated_cpu_gets_no_thread),
 		WITH_SCENE(results_are_those_of_their_own_sample),
