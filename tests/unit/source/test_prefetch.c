@@ -183,13 +183,26 @@ TEST(an_excused_thread_stays_away_until_it_is_needed_again)
 
 	add_reads(scene, N_CPUS);
 	sample_until_served(scene);
-	excuse_all(scene, scene->deadline_ns + NS_PER_MS / 2);
+	excuse_all(scene, scene->deadline_ns + 300 * NS_PER_US);
 	for (int i = 0; i < 20; i++) {
 		assert_int_equal(take_sample(scene), 0);
-		assert_true(clock_monotonic_ns() >= scene->deadline_ns + NS_PER_MS / 2);
+		assert_true(clock_monotonic_ns() >= scene->deadline_ns + 300 * NS_PER_US);
 	}
 	excuse_all(scene, 0);
 	sample_until_served(scene);
+}
+
+TEST(a_timer_that_starts_late_is_kept_after_twelve_more_tries)
+{
+	struct scene *scene = *state;
+
+	add_reads(scene, N_CPUS);
+	sample_until_served(scene);
+	excuse_all(scene, scene->deadline_ns + 700 * NS_PER_US);
+	for (int i = 0; i < 12; i++)
+		take_sample(scene);
+	for (int i = 0; i < 20; i++)
+		assert_int_equal(take_sample(scene), 0);
 }
 
 TEST(a_timer_that_is_off_the_deadlines_excuses_no_thread)
@@ -227,6 +240,7 @@ int main(void)
 		WITH_SCENE(a_result_from_before_the_last_snapshot_is_dropped),
 		WITH_SCENE(a_result_that_has_grown_old_is_dropped),
 		WITH_SCENE(an_excused_thread_stays_away_until_it_is_needed_again),
+		WITH_SCENE(a_timer_that_starts_late_is_kept_after_twelve_more_tries),
 		WITH_SCENE(a_timer_that_is_off_the_deadlines_excuses_no_thread),
 		WITH_SCENE(only_a_read_since_the_deadline_is_timely),
 	};
