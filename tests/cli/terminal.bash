@@ -26,10 +26,22 @@ open_terminal() {
 		"$PWRSTAT" --sysroot "$ROOT" "$@"
 }
 
-# A pwrstat with a log takes a hang-up for rotation, and would run on.
+# A hang-up will not do. A pwrstat with a log takes it for rotation, and LeakSanitizer spins for
+# ever if the SIGCONT that comes with it arrives during its check.
+kill_pane() {
+	terminal set-option -g remain-on-exit on
+	pkill -KILL -s "$(terminal display-message -p '#{pane_pid}')" || true
+}
+
+# run_instead COMMAND...: in the terminal that is open.
+run_instead() {
+	kill_pane
+	terminal respawn-pane -k "$@"
+}
+
 close_terminal() {
-	[[ -S $BATS_TEST_TMPDIR/tmux ]] || return 0
-	pkill -P "$(terminal display-message -p '#{pane_pid}')" || true
+	terminal has-session 2>/dev/null || return 0
+	kill_pane
 	terminal kill-server
 }
 

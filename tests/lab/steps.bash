@@ -41,12 +41,13 @@ shell=(bash)
 # in_memory PROGRAM...: gives the steps a root without host files, so that the clock never jumps.
 in_memory() {
 	local root=/run/memory folder
-	mkdir $root
-	files_of pwrstat bash cat sleep "$@" |
-		xargs cp -rL --parents -t $root /etc/{passwd,group} /usr/lib/locale/C.utf8 || exit
-	for folder in /dev /proc /sys /tmp; do
+	for folder in /dev /proc /sys; do
 		mkdir -p $root$folder && mount --rbind $folder $root$folder || exit
 	done
+	# Without what is mounted below it, since that may be the project's folder.
+	mkdir $root/tmp && mount --bind /tmp $root/tmp || exit
+	files_of pwrstat bash cat sleep "$@" | grep -vxF "$PWRSTAT" |
+		xargs cp -rL --parents -t $root /etc/{passwd,group} /usr/lib/locale/C.utf8 || exit
 	shell=(chroot "$root" bash)
 }
 

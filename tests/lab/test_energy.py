@@ -7,7 +7,12 @@ from truth import Truth, samples
 
 SOURCES = {"perf": "--no-powercap --no-msr", "powercap": "--no-perf --no-msr",
            "msr": "--no-perf --no-powercap"}
-RAW = "cat /sys/class/powercap/intel-rapl:0/energy_uj"
+ZONE = "/sys/class/powercap/intel-rapl:0"
+RAW = f"cat {ZONE}/energy_uj"
+TEN_SECONDS_BEFORE_THE_WRAP = f"""
+first=$({RAW}); sleep 10; now=$({RAW})
+sleep $((($(cat {ZONE}/max_energy_range_uj) - now) * 10 / (now - first) - 10))
+"""
 
 
 def each_source(options):
@@ -16,10 +21,11 @@ def each_source(options):
                    f"SysWatt -o $OUT/{name}.csv & sleep 0.2\n" for name, alone in SOURCES.items())
 
 
-STEPS = {"wrap": f"{RAW}\n{each_source('-i 2 -n 10')}wait; {RAW}",
+STEPS = {"wait": TEN_SECONDS_BEFORE_THE_WRAP,
+         "wrap": f"{RAW}\n{each_source('-i 2 -n 10')}wait; {RAW}",
          "hour": f"{each_source('-i 3600 -n 1')}wait"}
 
-pytestmark = [on(*(Boot(f"energy-{machine}", STEPS, machine=machine, spec={"wrap_after": 20},
+pytestmark = [on(*(Boot(f"energy-{machine}", STEPS, machine=machine, spec={"wrap_after": 600},
                         slow=machine == "laptop", in_memory=[])
                    for machine in ("epyc", "xeon", "laptop"))),
               pytest.mark.parametrize("source", SOURCES)]

@@ -13,7 +13,10 @@ PERFMON_ONLY, WITH_MSRS = re.findall(r"\[Service\]\nCapability.*?(?=^\.fi)", MAN
 
 
 def serving(script, drop_in=""):
-    """A step in which systemd runs the unit. `keep N` saves the file as sample N leaves it."""
+    """A step in which systemd runs the unit. `keep N` saves the file as sample N leaves it.
+
+    It starts no program, since the clock could jump past a sample meanwhile.
+    """
     return f"""
         mkdir -p /run/units/pwrstat.service.d /run/bin
         cp $PWRSTAT /run/bin
@@ -21,15 +24,19 @@ def serving(script, drop_in=""):
         printf '%s\\n' [Unit] DefaultDependencies=no {shlex.quote(drop_in)} \\
             >/run/units/pwrstat.service.d/lab.conf
         mountpoint -q /var/tmp || mount -t tmpfs tmpfs /var/tmp
-        rm -rf /run/pwrstat /run/systemd
+        rm -rf /run/pwrstat /run/systemd /run/never
+        mkfifo /run/never; exec 9<>/run/never
         container=lab SYSTEMD_UNIT_PATH=/run/units \\
             unshare --pid --kill-child --mount-proc /lib/systemd/systemd --unit=pwrstat.service &
+        metrics=/run/pwrstat/pwrstat.prom
         keep() {{
-            until as_nobody grep -qsx "pwrstat_intervals_total $1" /run/pwrstat/pwrstat.prom
-            do ((SECONDS < 300)) && sleep 5 || exit; done
-            cp /run/pwrstat/pwrstat.prom $OUT/$1
+            until [[ -e $metrics ]] && text=$(<$metrics) &&
+                [[ $text =~ pwrstat_intervals_total.$1([^0-9]|$) ]]
+            do ((SECONDS < 3000)) || exit; read -t 2 -u 9; done
+            echo "$text" >$OUT/$1
         }}
         {script}
+        as_nobody test -r $metrics || exit
         cat /proc/sys/kernel/perf_event_paranoid /proc/$(pidof pwrstat)/status
         kill -KILL $!
     """

@@ -27,6 +27,7 @@ grep '^    ' $OUT/report | bash >/dev/null
 pwrstat why -i 0.5 $ARGS --json >$OUT/after.json
 """
 LIMIT = "/sys/class/powercap/intel-rapl:0/constraint_0_power_limit_uw"
+TOOLS = ["setpriv", "cp", "setcap"]
 
 STEPS = {
     "idle": "pwrstat why --check --json",
@@ -72,12 +73,12 @@ STEPS = {
 LAPTOP = Boot("why", STEPS, machine="laptop", live=True, cmdline="nohlt",
               in_memory=["taskset", "setpriv", "grep", "tee", "mkdir", "cp", "setcap"])
 NO_CPUIDLE = Boot("why-cpuidle-off", machine="laptop", live=True, cmdline="cpuidle.off=1",
+                  in_memory=TOOLS,
                   steps={"why": "pwrstat why --check --json", "fault": ASK_THREE_WAYS})
 POLLING = Boot("why-idle-poll", machine="laptop", live=True, real_time=True, smp="1x1x1x2",
                spec={"offline": []}, cmdline="idle=poll", slow=True,
                steps={"why": "pwrstat why -i 1 --check --json", "fault": ASK_THREE_WAYS})
 
-TOOLS = ["setpriv", "cp", "setcap"]
 VALID = 1 << 31 | 30 << 16  # a thermal status with a temperature
 
 # Package 1 is held back a quarter of the time. The firmware allows no more than PC2, which only

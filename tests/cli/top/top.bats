@@ -94,11 +94,11 @@ press() {
 	shows 'CPUs .* limit 300 W' '2 Map +r Reference'
 	press 3 2
 	shows '<> Figure .* q Quit$'
-	terminal respawn-pane -k "$PWRSTAT" top two.pwr --hide pkg_w,throttle
+	run_instead "$PWRSTAT" top two.pwr --hide pkg_w,throttle
 	shows '^Power [0-9.]+ W .* Clock'
 	never_printed limit
 	never_printed throttling
-	terminal respawn-pane -k "$PWRSTAT" top "$BATS_TEST_DIRNAME/../version1.pwr" --show pkg_w
+	run_instead "$PWRSTAT" top "$BATS_TEST_DIRNAME/../version1.pwr" --show pkg_w
 	shows 'Throttled: package 1 by the power limit, 25%'
 }
 
@@ -134,7 +134,7 @@ press() {
 		press "$ending"
 		shows 'ended 0' restored
 	done
-	terminal respawn-pane -k bash -c '"$PWRSTAT" top two.pwr -o missing/a.csv; echo "ended $?"; read -r'
+	run_instead bash -c '"$PWRSTAT" top two.pwr -o missing/a.csv; echo "ended $?"; read -r'
 	shows 'cannot write to' 'ended 1'
 	[[ $(terminal display-message -p '#{alternate_on}#{cursor_flag}') == 01 ]]
 }
@@ -201,7 +201,7 @@ sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
 	shows 'Users of the CPUs' '^compiler .* 75.0%' 'There are no power.* run'
 	[[ $(head -n 4 <<<"$output") == *Users* ]] || complain 'room was left for graphs'
 	sed 's/"wakeups":false/"wakeups":true/' who.pwr >wakeups.pwr
-	terminal respawn-pane -k "$PWRSTAT" top wakeups.pwr
+	run_instead "$PWRSTAT" top wakeups.pwr
 	shows 'Causes of wake-ups' '^compiler .* 30.0/s'
 }
 
@@ -223,7 +223,7 @@ sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
 	shows END '^Clock .* MHz$' '^Deep sleep .*%$' '^Heat .*°C$' ' 5 ▇+·+ +90\b'
 	terminal resize-window -x 68 -y 24
 	shows '^Made-up server: 2 packages, 16 cores +at 0:02'
-	terminal respawn-pane -k "$PWRSTAT" top large.pwr
+	run_instead "$PWRSTAT" top large.pwr
 	terminal resize-window -x 200 -y 50
 	shows END
 	press 2
