@@ -105,7 +105,7 @@ void catalogue_lay_out(struct catalogue *catalogue);
 
 static inline bool counter_is(const struct counter *counter, const char *name)
 {
-	return strcmp(counter->name, name) == 0;
+	return counter->name[0] == name[0] && strcmp(counter->name, name) == 0;
 }
 
 /* The grouping whose ids the counter holds, where the topology does not; or N_GROUPINGS. */
