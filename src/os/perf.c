@@ -35,6 +35,11 @@ int perf_set_period(int fd, uint64_t period)
 	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
 }
 
+int perf_share_ring(int fd, int ring_fd)
+{
+	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd));
+}
+
 /* It never blocks, so it need not pay for being a cancellation point, as read() does. */
 long perf_read(int leader_fd, void *buffer, size_t size)
 {

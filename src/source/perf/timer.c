@@ -37,6 +37,7 @@ static bool add_event(struct timer *timer, struct perf_event_attr attr, int cpu,
 	return fd >= 0;
 }
 
+/* Since Linux 6.16 it is the group's leader that records a throttling, so it shares the ring. */
 static bool open_events(struct timer *timer, int cpu, const struct source *source)
 {
 	struct perf_event_attr clock = attr_of(&(struct pmu_event){
@@ -51,6 +52,7 @@ static bool open_events(struct timer *timer, int cpu, const struct source *sourc
 			return false;
 	return add_event(timer, clock, cpu, source) &&
 	       perf_map_ring(timer->fds[timer->n_fds - 1], RING_BYTES, &timer->ring) == 0 &&
+	       perf_share_ring(timer->fds[0], timer->fds[timer->n_fds - 1]) == 0 &&
 	       perf_enable_group(timer->fds[0]) == 0;
 }
 

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
@@ -87,10 +86,7 @@ static int add_tracepoint(struct probe *probe, const struct probe_plan *plan, un
 	struct perf_event_attr attr = sampling(plan, PERF_TYPE_TRACEPOINT, id);
 	int error = add_event(probe, &attr, cpu_number, probe->fds[0]);
 
-	if (!error &&
-	    ioctl(probe->fds[probe->n_fds - 1], PERF_EVENT_IOC_SET_OUTPUT, probe->fds[0]) < 0)
-		return -errno;
-	return error;
+	return error ? error : perf_share_ring(probe->fds[probe->n_fds - 1], probe->fds[0]);
 }
 
 int probe_open(struct probe *probe, struct ring *ring, const struct probe_plan *plan,
