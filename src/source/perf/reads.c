@@ -1,7 +1,13 @@
 #include "source/perf/reads.h"
 
+#include "os/limits.h"
 #include "source/perf/timer.h"
 #include "source/prefetch.h"
+
+#include <sys/param.h>
+
+/* Those that were opened after the counters, such as logs. */
+enum { OTHER_FDS = 64 };
 
 struct group_read {
 	struct group *group;
@@ -44,8 +50,23 @@ static void fetch(const void *item, void *result)
 		answer_read(&start->original, read->group->members[0].fd);
 }
 
+static void make_room_for_timers(const struct reads *reads)
+{
+	int last_fd = -1, n_fds = 0;
+
+	for (size_t i = 0; i < reads->count; i++) {
+		const struct group *group = reads->items[i].group;
+
+		last_fd = MAX(last_fd, group->members[0].fd);
+		n_fds += group->turn == TURN_ENERGY ? 0 : group->n_members + 1;
+	}
+	if (n_fds)
+		process_make_room_for_fds(last_fd, last_fd + n_fds + OTHER_FDS);
+}
+
 void reads_list(struct reads *reads, struct prefetch *prefetch)
 {
+	make_room_for_timers(reads);
 	for (size_t i = 0; i < reads->count; i++) {
 		struct group_read *read = &reads->items[i];
 
