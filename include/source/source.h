@@ -121,16 +121,19 @@ void source_advise_module(const struct source *source, struct reason *why, const
 
 enum { READ_TRIES = 3 };
 
+/* A read may have to wake another CPU, or call a driver. */
+#define LONGEST_READ_NS (NS_PER_MS / 2)
+
 /*
  * Moves `clock_ns` from the start of a read to its end. Returns whether that took so long that the
  * process must have been stopped or preempted, so that the count may be far older than its time.
  */
-static inline bool read_was_held_up(int64_t *clock_ns)
+static inline bool read_was_held_up(int64_t *clock_ns, int64_t longest_ns)
 {
 	int64_t began_ns = *clock_ns;
 
 	*clock_ns = clock_raw_ns();
-	return *clock_ns - began_ns > NS_PER_MS / 2;
+	return *clock_ns - began_ns > longest_ns;
 }
 
 /* The least that an undisturbed counter's clock may advance while clock_raw_ns() does this much. */

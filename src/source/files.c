@@ -179,7 +179,7 @@ static void read_in_time(const struct open_file *file, struct file_number *numbe
 
 	do
 		number->error = read_number(file->fd, &number->value);
-	while (read_was_held_up(&number->at_ns) && --tries);
+	while (read_was_held_up(&number->at_ns, LONGEST_READ_NS) && --tries);
 }
 
 static void fetch(const void *file, void *result)

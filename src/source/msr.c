@@ -7,6 +7,9 @@
 
 #include <errno.h>
 
+/* A thread reads a register of its own CPU in microseconds, but any other work may preempt it. */
+#define LONGEST_OWN_READ_NS (100 * NS_PER_US)
+
 struct probe {
 	int cpu; /* an index */
 	int slot;
@@ -186,14 +189,15 @@ static void decode(const struct probe *probe, struct raw *raw)
 	}
 }
 
-static void read_register(const struct probe *probe, struct raw *raw, int64_t *now_ns)
+static void read_register(const struct probe *probe, struct raw *raw, int64_t *now_ns,
+			  int64_t longest_ns)
 {
 	int tries = READ_TRIES;
 
 	do
 		raw->error =
 			file_read_at(probe->fd, &raw->value, sizeof(raw->value), probe->address);
-	while (read_was_held_up(now_ns) && --tries);
+	while (read_was_held_up(now_ns, longest_ns) && --tries);
 	raw->at_ns = *now_ns;
 	raw->valid = !raw->error;
 	if (raw->valid)
@@ -202,7 +206,7 @@ static void read_register(const struct probe *probe, struct raw *raw, int64_t *n
 
 static void fetch(const void *probe, void *raw)
 {
-	read_register(probe, raw, &(int64_t){ clock_raw_ns() });
+	read_register(probe, raw, &(int64_t){ clock_raw_ns() }, LONGEST_OWN_READ_NS);
 }
 
 static void list_reads(struct source *source)
@@ -231,7 +235,7 @@ static bool read_registers(struct source *source, struct raw *snapshot)
 		if (fetched)
 			*raw = *fetched;
 		else
-			read_register(probe, raw, &now_ns);
+			read_register(probe, raw, &now_ns, LONGEST_READ_NS);
 		intact &= raw->error != -ENXIO;
 	}
 	return intact;
