@@ -98,6 +98,7 @@ MORE_STEPS = {
             probe 0x1ac000
             {LOAD} duty poller 0 1 1000 >/dev/null
             for line in 1 2 3 4 5 6; do echo; sleep 0.1; done >/dev/ttyS0
+            echo 1 >/proc/sys/vm/stat_refresh
             probe 0x1ac000'""",
     "hidden symbols": """
         echo 2 >/proc/sys/kernel/kptr_restrict
@@ -243,7 +244,7 @@ def test_the_wakeups_are_those_of_the_silicon(guest):
     print(step.files["run.csv"])
     assert sum(row["wakeups_per_s"] * row["interval_s"] for row in rows) == approx(
         after - before, rel=0.1)
-    assert {("ttyS0", "interrupt"), ("vmstat_update", "work")} <= {
+    assert {("ttyS0", "interrupt"), ("refresh_vm_stats", "work")} <= {
         (row["name"], row["kind"]) for row in rows}
     assert any(row["kind"] == "timer" and row["name"].startswith("tick_") for row in rows)
 
