@@ -121,8 +121,9 @@ void source_advise_module(const struct source *source, struct reason *why, const
 
 enum { READ_TRIES = 3 };
 
-/* A read may have to wake another CPU, or call a driver. */
-#define LONGEST_READ_NS (NS_PER_MS / 2)
+/* A pinned thread reads its own CPU in microseconds. Any other read may have to wake one first. */
+#define LONGEST_LOCAL_READ_NS (100 * NS_PER_US)
+#define LONGEST_REMOTE_READ_NS (500 * NS_PER_US)
 
 /*
  * Moves `clock_ns` from the start of a read to its end. Returns whether that took so long that the

@@ -173,13 +173,14 @@ struct file_number {
 };
 
 /* `at_ns` holds the time beforehand too. */
-static void read_in_time(const struct open_file *file, struct file_number *number)
+static void read_in_time(const struct open_file *file, struct file_number *number,
+			 int64_t longest_ns)
 {
 	int tries = file->kind == KIND_DELTA ? READ_TRIES : 1;
 
 	do
 		number->error = read_number(file->fd, &number->value);
-	while (read_was_held_up(&number->at_ns, LONGEST_READ_NS) && --tries);
+	while (read_was_held_up(&number->at_ns, longest_ns) && --tries);
 }
 
 static void fetch(const void *file, void *result)
@@ -187,7 +188,7 @@ static void fetch(const void *file, void *result)
 	struct file_number *number = result;
 
 	number->at_ns = clock_raw_ns();
-	read_in_time(file, number);
+	read_in_time(file, number, LONGEST_LOCAL_READ_NS);
 }
 
 static void list_counter(struct source *source, const struct counter *counter)
@@ -227,7 +228,7 @@ bool files_read(struct source *source, struct raw *snapshot)
 		const struct file_number *number = prefetch_result(source->prefetch, file->ticket);
 
 		if (!number) {
-			read_in_time(file, &own);
+			read_in_time(file, &own, LONGEST_REMOTE_READ_NS);
 			number = &own;
 		}
 		int64_t value = number->value;

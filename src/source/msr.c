@@ -7,9 +7,6 @@
 
 #include <errno.h>
 
-/* A thread reads a register of its own CPU in microseconds, but any other work may preempt it. */
-#define LONGEST_OWN_READ_NS (100 * NS_PER_US)
-
 struct probe {
 	int cpu; /* an index */
 	int slot;
@@ -206,7 +203,7 @@ static void read_register(const struct probe *probe, struct raw *raw, int64_t *n
 
 static void fetch(const void *probe, void *raw)
 {
-	read_register(probe, raw, &(int64_t){ clock_raw_ns() }, LONGEST_OWN_READ_NS);
+	read_register(probe, raw, &(int64_t){ clock_raw_ns() }, LONGEST_LOCAL_READ_NS);
 }
 
 static void list_reads(struct source *source)
@@ -235,7 +232,7 @@ static bool read_registers(struct source *source, struct raw *snapshot)
 		if (fetched)
 			*raw = *fetched;
 		else
-			read_register(probe, raw, &now_ns, LONGEST_READ_NS);
+			read_register(probe, raw, &now_ns, LONGEST_REMOTE_READ_NS);
 		intact &= raw->error != -ENXIO;
 	}
 	return intact;
