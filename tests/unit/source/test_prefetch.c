@@ -192,6 +192,22 @@ TEST(an_excused_thread_stays_away_until_it_is_needed_again)
 	sample_until_served(scene);
 }
 
+/* A loaded host can keep the threads from any one sample, so this tries until they come. */
+TEST(a_timer_that_starts_late_is_started_again)
+{
+	struct scene *scene = *state;
+	int n_results = 0;
+
+	add_reads(scene, N_CPUS);
+	for (int left = 100; left && !n_results; left--) {
+		excuse_all(scene, 0);
+		sample_until_served(scene);
+		excuse_all(scene, scene->deadline_ns + 700 * NS_PER_US);
+		n_results = take_sample(scene);
+	}
+	assert_true(n_results > 0);
+}
+
 TEST(a_timer_that_starts_late_is_kept_after_twelve_more_tries)
 {
 	struct scene *scene = *state;
@@ -240,6 +256,7 @@ int main(void)
 		WITH_SCENE(a_result_from_before_the_last_snapshot_is_dropped),
 		WITH_SCENE(a_result_that_has_grown_old_is_dropped),
 		WITH_SCENE(an_excused_thread_stays_away_until_it_is_needed_again),
+		WITH_SCENE(a_timer_that_starts_late_is_started_again),
 		WITH_SCENE(a_timer_that_starts_late_is_kept_after_twelve_more_tries),
 		WITH_SCENE(a_timer_that_is_off_the_deadlines_excuses_no_thread),
 		WITH_SCENE(only_a_read_since_the_deadline_is_timely),
