@@ -8,7 +8,8 @@ import tempfile
 from figures import judge, print_table
 from recordings import Server
 
-REFRESHES, PERIOD_S = 5, 2  # That period is the default of both peers.
+PERIOD_S = 2  # the default of both peers
+REFRESHES = 15  # so that they include one reading of the settings, which comes every 30 s
 WINDOW = "stty rows 50 cols 200; export TERM=xterm-256color LC_ALL=C.UTF-8"
 PROGRAMS = {"nothing": "sleep 999", "pwrstat top": f"pwrstat top -i {PERIOD_S}", "btop": "btop",
             "s-tui": "s-tui"}
