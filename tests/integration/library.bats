@@ -105,12 +105,12 @@ $(cat)"
 		    status = open(f"/proc/{task}/status").read()
 		    return re.findall(r"^(?:Sig[BIC]|Cap|Cpus_allowed:).*", status, re.M), open("/proc/self/limits").read()
 		import threading; threading.Thread().start()  # The C library sets up a handler for any first thread.
-		before, fds = state(), set(os.listdir("/proc/self/fd"))
+		before, fds, tasks = state(), set(os.listdir("/proc/self/fd")), set(os.listdir("/proc/self/task"))
 		with pwrstat.measure() as m:
 		    assert state() == before
 		    new = [fd for fd in set(os.listdir("/proc/self/fd")) - fds if os.path.exists(f"/proc/self/fd/{fd}")]
 		    assert new and not any(os.get_inheritable(int(fd)) for fd in new)
-		    [other] = [t for t in os.listdir("/proc/self/task") if int(t) != os.getpid()]
+		    [other] = set(os.listdir("/proc/self/task")) - tasks
 		    blocked = int(state(f"self/task/{other}")[0][0].split()[1], 16)
 		    assert all(blocked >> s - 1 & 1 for s in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP})
 		    if not os.fork():
