@@ -124,9 +124,13 @@ def pinned_cpus(step):
 
 
 def wrong(truth, rows, excused=()):
-    """Throttled time moves in steps of a millisecond, too coarse for these short intervals."""
-    return [str(cell) for cell in truth.cells(rows)
-            if not cell.is_right() and cell.key not in ("pkg_throttled_pct", *excused)]
+    """Throttled time moves in steps of a millisecond, too coarse for these short intervals.
+
+    A CPU's counts can be 50 us apart, which is more than the tolerance of a row under 25 ms.
+    """
+    return [str(cell) for sample in samples(rows) for cell in truth.cells(sample)
+            if not cell.is_right(slack=max(1, 0.025 / sample[0]["interval_s"]))
+            and cell.key not in ("pkg_throttled_pct", *excused)]
 
 
 def faults(guest, rows, excused=()):

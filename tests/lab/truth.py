@@ -35,10 +35,11 @@ class Cell:
         off = abs(self.shown - self.true)
         return off if self.key.endswith("_pct") or not self.true else off / self.true
 
-    def is_right(self) -> bool:
+    def is_right(self, slack: float = 1) -> bool:
         if self.key == "smi":
             return abs(self.shown - self.true) <= 1
-        return self.error() <= (TOLERANCE_POINTS if self.key.endswith("_pct") else TOLERANCE)
+        tolerance = TOLERANCE_POINTS if self.key.endswith("_pct") else TOLERANCE
+        return self.error() <= slack * tolerance
 
     def __str__(self) -> str:
         return f"{self.where}: {self.key} is {self.shown:g}, not {self.true:g}"
