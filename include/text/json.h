@@ -1,4 +1,4 @@
-/* Pieces of JSON documents. Those that return a value return a new reference. */
+/* JSON: values, of which a new reference is returned, and the one writer of documents. */
 #pragma once
 
 #include "base/text.h"
@@ -12,11 +12,40 @@ json_t *document_strings(char *const *list);
 /* null for a value that is not finite. */
 json_t *document_number(double value);
 
-/* Adds the value as json_dumps() gives it, with no character that a terminal would act on. */
-void text_add_json(struct text *out, const json_t *value, size_t flags);
+/*
+ * Writes a document piece by piece, so that no tree need hold it whole. Start with only `out` set.
+ * The text may be sent and cleared between calls. It has no character that a terminal would act on.
+ * A key is NULL for the document itself, and for an item of an array.
+ */
+struct json_writer {
+	struct text *out;
+	bool is_compact; /* on one line; otherwise it is indented */
 
-/* Adds the document, indented and with a final newline, and releases it. */
+	/* Private. */
+	int depth;
+	uint64_t arrays; /* a bit for each depth */
+	bool needs_comma;
+};
+
+void json_open_object(struct json_writer *json, const char *key);
+void json_open_array(struct json_writer *json, const char *key);
+
+/* Closes the innermost of those. The outermost is followed by a newline. */
+void json_close(struct json_writer *json);
+
+/* Both release the value. The second writes an object's members into the one that is open. */
+void json_write(struct json_writer *json, const char *key, json_t *value);
+void json_write_members(struct json_writer *json, json_t *object);
+
+/* Begins a member or an item, and returns the text to which the caller adds its value. */
+struct text *json_write_key(struct json_writer *json, const char *key);
+
+/* Adds a whole document, and releases it. */
 void text_add_document(struct text *out, json_t *document);
 
-/* Adds any bytes as a JSON string, with its quotes. */
+/* Any bytes as a string, and as a key with its colon. One line of UTF-8 takes no allocation. */
 void json_add_string(struct text *out, const char *string);
+void json_add_key(struct text *out, const char *key);
+
+/* Adds the text as one line, to stand between quotes. Returns false if it had to be changed. */
+bool text_add_escaped(struct text *out, const char *text);

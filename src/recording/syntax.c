@@ -78,14 +78,12 @@ void pwr_seal_line(struct text *out, size_t start)
 
 void pwr_add_line(struct text *out, json_t *object)
 {
+	struct json_writer json = { out, .is_compact = true };
 	size_t start = out->length;
 
-	if (object) {
-		text_add_json(out, object, JSON_COMPACT);
-		out->length -= strlen("}");
-		pwr_seal_line(out, start);
-	}
-	json_decref(object);
+	json_open_object(&json, NULL);
+	json_write_members(&json, object);
+	pwr_seal_line(out, start);
 }
 
 bool pwr_seal_is_broken(const char *line, size_t length)

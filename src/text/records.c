@@ -1,0 +1,371 @@
+/* Keeps rows of cells, and writes them in each syntax that pwrstat has for data. */
+#include "text/records.h"
+
+#include "base/parse.h"
+#include "text/markup.h"
+
+#define FOR_EACH_FIELD(each, of)                                                              \
+	for (struct field *each = (of)->fields; each && each < (of)->fields + (of)->n_fields; \
+	     each++)
+
+static const char *const line_ends[] = {
+	[RECORDS_CSV] = "\n", [RECORDS_CSV_CRLF] = "\r\n", [RECORDS_JSON_LINES] = "}\n"
+};
+
+struct field field_of_column(const struct column *column)
+{
+	return (struct field){ column->key, column_style(column)->log_decimals,
+			       .unit = column->def->unit, .column = column };
+}
+
+static struct field *declare(struct records *records, const struct field *description)
+{
+	struct field *field = APPEND(records->fields, records->n_fields);
+
+	*field = description->is_left_out ? (struct field){ 0 } : *description;
+	field->is_stale = true;
+	return field;
+}
+
+void records_add(struct records *records, const struct field *field, struct cell cell)
+{
+	if (!records->is_declared)
+		declare(records, field)->cell = records->row_length++;
+	if (records->n_cells == records->capacity) {
+		records->capacity = 2 * records->capacity + 16;
+		records->cells = alloc_resize(records->cells, records->capacity * sizeof(cell));
+	}
+	records->cells[records->n_cells++] = cell;
+}
+
+void records_add_number(struct records *records, struct field field, double value)
+{
+	records_add(records, &field, cell_of_number(value));
+}
+
+void records_add_text(struct records *records, struct field field, const char *text)
+{
+	field.unit = UNIT_TEXT;
+	records_add(records, &field, cell_of_text(text));
+}
+
+void records_end_row(struct records *records)
+{
+	records->is_declared = true;
+	records->n_rows++;
+}
+
+size_t records_add_shared(struct records *records, struct field field, struct cell cell)
+{
+	field.is_shared = true;
+	field.shared = cell;
+	return declare(records, &field) - records->fields;
+}
+
+void records_share(struct records *records, size_t index, struct cell cell)
+{
+	records->fields[index].shared = cell;
+	records->fields[index].is_stale = true;
+}
+
+const char *records_keep(struct records *records, const char *format, ...)
+{
+	va_list args;
+
+	text_clear(&records->scratch);
+	va_start(args, format);
+	text_add_vformat(&records->scratch, format, args);
+	va_end(args);
+	names_add(&records->kept, text_string(&records->scratch));
+	return records->kept.items[records->kept.count - 1];
+}
+
+void records_clear(struct records *records)
+{
+	records->n_rows = records->n_cells = 0;
+}
+
+void records_free(struct records *records)
+{
+	FOR_EACH_FIELD(field, records)
+		text_free(&field->lead);
+	free(records->fields);
+	free(records->cells);
+	text_free(&records->leading);
+	text_free(&records->scratch);
+	names_free(&records->kept);
+	*records = (struct records){ 0 };
+}
+
+static struct cell cell_at(const struct records *records, size_t row, const struct field *field)
+{
+	return field->is_shared ? field->shared
+				: records->cells[row * records->row_length + field->cell];
+}
+
+/* Whether its values are text of our own, which needs quotes in JSON but never an escape. */
+static bool is_word(const struct field *field)
+{
+	return field->is_date || field->unit == UNIT_WORD || field->unit == UNIT_HEX;
+}
+
+/* Any value but one of UNIT_TEXT. */
+static void add_value(struct text *out, const struct field *field, struct cell cell)
+{
+	if (field->is_date)
+		text_add_time(out, (int64_t)cell.bits);
+	else if (is_word(field))
+		text_add_cell_word(out, field->column, cell, 0);
+	else if (field->digits)
+		text_add_format(out, "%.*g", field->digits, cell.value);
+	else
+		text_add_fixed(out, cell.value, field->decimals, 0);
+}
+
+/* Line breaks and tabs stay. Spreadsheets run what starts like a formula, unless ' comes first. */
+static void add_csv_text(struct text *out, struct text *scratch, const char *text)
+{
+	double number;
+
+	text_clear(scratch);
+	while (*text) {
+		size_t length = strcspn(text, "\t\r\n");
+		char *room = text_room(scratch, length);
+
+		parse_one_line(room, length + 1, text, length);
+		scratch->length += strlen(room);
+		text += length;
+		if (*text)
+			text_add_char(scratch, *text++);
+	}
+	const char *clean = text_string(scratch), *first = clean + strspn(clean, " ");
+	const char *quote = strpbrk(clean, ",;\"\t\r\n") ? "\"" : "";
+
+	text_add(out, quote);
+	if (*first && strchr("=+-@\t\r", *first) && !parse_double(clean, &number))
+		text_add_char(out, '\'');
+	for (; *clean; clean++) {
+		if (*clean == '"')
+			text_add_char(out, '"');
+		text_add_char(out, *clean);
+	}
+	text_add(out, quote);
+}
+
+static void add_json_cell(struct text *out, const struct field *field, struct cell cell)
+{
+	if (!cell_has_value(cell)) {
+		text_add(out, "null");
+	} else if (field->unit == UNIT_TEXT) {
+		json_add_string(out, cell.text);
+	} else if (is_word(field)) {
+		text_add_char(out, '"');
+		add_value(out, field, cell);
+		text_add_char(out, '"');
+	} else {
+		add_value(out, field, cell);
+	}
+}
+
+static void add_line_cell(struct text *out, struct records *records, const struct field *field,
+			  struct cell cell)
+{
+	if (records->syntax == RECORDS_JSON_LINES)
+		add_json_cell(out, field, cell);
+	else if (cell_has_value(cell) && field->unit == UNIT_TEXT)
+		add_csv_text(out, &records->scratch, cell.text);
+	else if (cell_has_value(cell))
+		add_value(out, field, cell);
+}
+
+void records_write_heading(struct text *out, const struct records *records,
+			   enum records_syntax syntax)
+{
+	struct text scratch = { 0 };
+	const char *comma = "";
+
+	if (syntax == RECORDS_JSON_LINES)
+		return;
+	FOR_EACH_FIELD(field, records) {
+		if (!field->key)
+			continue;
+		text_add(out, comma);
+		add_csv_text(out, &scratch, field->key);
+		comma = ",";
+	}
+	text_add(out, line_ends[syntax]);
+	text_free(&scratch);
+}
+
+static void make_lead(struct records *records, struct field *field, bool is_first)
+{
+	bool is_json = records->syntax == RECORDS_JSON_LINES;
+
+	text_clear(&field->lead);
+	text_add(&field->lead, !is_first ? "," : is_json ? "{" : "");
+	if (is_json)
+		json_add_key(&field->lead, field->key);
+	if (field->is_shared)
+		add_line_cell(&field->lead, records, field, field->shared);
+	field->is_plain =
+		!field->is_shared && !is_word(field) && field->unit != UNIT_TEXT && !field->digits;
+	field->is_stale = false;
+}
+
+/* The shared fields that a line starts with become one piece of text. */
+void records_begin_lines(struct records *records, enum records_syntax syntax)
+{
+	bool is_first = true, is_new_syntax = syntax != records->syntax;
+
+	records->syntax = syntax;
+	text_clear(&records->leading);
+	FOR_EACH_FIELD(field, records) {
+		if (field->key && (field->is_stale || is_new_syntax))
+			make_lead(records, field, is_first);
+		is_first &= !field->key;
+	}
+	records->n_leading = 0;
+	for (const struct field *field = records->fields; field->is_shared && field->key; field++) {
+		text_add_bytes(&records->leading, field->lead.bytes, field->lead.length);
+		if (++records->n_leading == records->n_fields)
+			break;
+	}
+	text_room(&records->leading, 0);
+}
+
+/* Cells are most of a log's cost, and nearly all are plain numbers. */
+void records_write_line(struct text *out, struct records *records, const struct cell *cells)
+{
+	const struct field *end = records->fields + records->n_fields;
+
+	text_add_bytes(out, records->leading.bytes, records->leading.length);
+	for (const struct field *field = records->fields + records->n_leading; field < end;
+	     field++) {
+		const struct cell *cell = &cells[field->cell];
+
+		if (field->lead.length == 1)
+			text_add_char(out, field->lead.bytes[0]);
+		else if (field->key)
+			text_add_bytes(out, field->lead.bytes, field->lead.length);
+		if (field->is_plain && cell_has_value(*cell))
+			text_add_fixed(out, cell->value, field->decimals, 0);
+		else if (field->key && !field->is_shared)
+			add_line_cell(out, records, field, *cell);
+	}
+	text_add(out, line_ends[records->syntax]);
+}
+
+void records_write(struct text *out, struct records *records, enum records_syntax syntax)
+{
+	if (records->n_rows)
+		records_begin_lines(records, syntax);
+	for (size_t row = 0; row < records->n_rows; row++)
+		records_write_line(out, records, &records->cells[row * records->row_length]);
+}
+
+/* As in the rest of a document, a fraction does not end in zeros. */
+void json_write_cell(struct json_writer *json, const struct field *field, struct cell cell)
+{
+	struct text *out = json_write_key(json, field->key);
+	int decimals = field->digits ? 0 : field->decimals;
+
+	add_json_cell(out, field, cell);
+	while (decimals-- > 1 && out->bytes[out->length - 1] == '0')
+		out->length--;
+}
+
+void json_write_records(struct json_writer *json, const char *key, const struct records *records)
+{
+	json_open_array(json, key);
+	for (size_t row = 0; row < records->n_rows; row++) {
+		json_open_object(json, NULL);
+		FOR_EACH_FIELD(field, records)
+			if (field->key)
+				json_write_cell(json, field, cell_at(records, row, field));
+		json_close(json);
+	}
+	json_close(json);
+}
+
+void records_fill_table(struct table *table, const struct records *records)
+{
+	struct text value = { 0 };
+
+	FOR_EACH_FIELD(field, records)
+		if (field->shown.name)
+			table_add_column(table, field->shown);
+	for (size_t row = 0; row < records->n_rows; row++) {
+		FOR_EACH_FIELD(field, records) {
+			struct cell cell = cell_at(records, row, field);
+
+			if (!field->shown.name)
+				continue;
+			text_clear(&value);
+			if (!cell_has_value(cell) || field->unit == UNIT_TEXT)
+				text_add(&value, cell_has_value(cell) ? cell.text : "-");
+			else
+				add_value(&value, field, cell);
+			table_add(table, text_string(&value));
+		}
+	}
+	text_free(&value);
+}
+
+/* Each label is followed by a comma, until the series has them all. */
+static void add_label(struct text *out, const struct field *field, struct cell cell)
+{
+	text_add(out, field->label);
+	text_add(out, "=\"");
+	if (field->unit == UNIT_TEXT)
+		text_add_escaped(out, cell.text);
+	else
+		add_value(out, field, cell);
+	text_add(out, "\",");
+}
+
+void metrics_page_add_label(struct metrics_page *page, const char *key, const char *value)
+{
+	add_label(&page->labels, &(struct field){ .label = key, .unit = UNIT_TEXT },
+		  cell_of_text(value));
+}
+
+static void begin_family(struct text *out, struct metrics_page *page, const struct field *field)
+{
+	const char *ending = strrchr(field->metric, '_');
+
+	text_add_format(out, "# HELP pwrstat_%s %s.\n# TYPE pwrstat_%s %s\n", field->metric,
+			field->help, field->metric,
+			ending && strcmp(ending, "_total") == 0 ? "counter" : "gauge");
+	memccpy(page->family, field->metric, '\0', sizeof(page->family) - 1);
+}
+
+void records_write_metric(struct text *out, struct metrics_page *page,
+			  const struct records *records, const struct field *field)
+{
+	for (size_t row = 0; row < records->n_rows; row++) {
+		struct cell cell = cell_at(records, row, field);
+
+		if (!cell_has_value(cell))
+			continue;
+		if (!out->length || strcmp(page->family, field->metric) != 0)
+			begin_family(out, page, field);
+		text_add(out, "pwrstat_");
+		text_add(out, field->metric);
+		text_add_char(out, '{');
+		FOR_EACH_FIELD(id, records)
+			if (id->label && cell_has_value(cell_at(records, row, id)))
+				add_label(out, id, cell_at(records, row, id));
+		text_add(out, text_string(&page->labels));
+		text_add(out, out->bytes[--out->length] == ',' ? "} " : " ");
+		text_add_trimmed(out, cell.value, field->decimals);
+		text_add_char(out, '\n');
+	}
+}
+
+void records_write_metrics(struct text *out, struct metrics_page *page,
+			   const struct records *records)
+{
+	FOR_EACH_FIELD(field, records)
+		if (field->metric)
+			records_write_metric(out, page, records, field);
+}
