@@ -36,6 +36,16 @@ ON_THE_XEON = [
     "--turbostat -q --enable all -n 1", "--turbostat --show nothing", "--turbostat -i x",
 ]
 
+WHO = [
+    *(f"who -i 1 -n 2 --idle-watts 50,100 --label rack=a -f {form}" for form in FORMATS),
+    *(f"who --wakeups -n 1 -f {form}" for form in FORMATS[:5]),
+    "who", "who --csv", "who --by process --top 1 -i 1 -n 2", "who --by process --csv -n 1",
+    "who --by unit -o a.csv -o a.json -o a.prom -- sleep 7.1", "who --duration 2.1 -- sleep 9",
+    "who --label name=x", "who --by process -f prom", "who -o a.html",
+]
+ON_USAGE = [*(f"-f {form}" for form in FORMATS), "--totals", "--totals --csv", "-i 2 --csv",
+            "--top 1 --from 1 -f jsonl", "--show PkgWatt --csv", "--by cpu", "-n 1"]
+
 # These are recorded once, by the first of the two builds.
 RECORDINGS = {name: f"--sysroot $TREES/{name} -q -i 1 --label rack=a -o {name}.pwr {PHASES}"
               for name in MACHINES}
@@ -61,3 +71,11 @@ CASES = [
     *(f"pwrstat replay $RECORDINGS/xeon.pwr {words}" for words in ON_ONE_RECORDING),
     *(f"pwrstat {words}" for words in ON_NOTHING),
 ]
+
+# The first release had none of these.
+NEWER_CASES = [
+    *(on_tree("xeon", words) for words in WHO),
+    *(f"pwrstat replay $RECORDINGS/who.pwr {words}" for words in ON_USAGE),
+    "pwrstat replay $RECORDINGS/compressed.pwr.zst --csv",
+]
+CASES += NEWER_CASES

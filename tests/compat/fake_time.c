@@ -244,3 +244,14 @@ ssize_t pread64(int fd, void *buf, size_t nbytes, off64_t offset)
 	memcpy(buf, text + from, MIN(nbytes, length - from));
 	return (ssize_t)MIN(nbytes, length - from);
 }
+
+/* A process's stat file is the one that is read in this way, and in one go. */
+ssize_t read(int fd, void *buf, size_t nbytes)
+{
+	char link[32], path[256] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, path, sizeof(path) - 1) > 0 && strstr(path, "/moving/"))
+		return pread64(fd, buf, nbytes, 0);
+	return REAL(read)(fd, buf, nbytes);
+}

@@ -92,6 +92,13 @@ def coretemp(package: int, cores: int) -> Files:
     return files
 
 
+def process(pid: int, name: str, unit: str, cpu_pct: float) -> Files:
+    stat = f"{pid} ({name}) S 1{' 0' * 9} {rising(cpu_pct)}{' 0' * 38}"
+    status = f"Name:\t{name}\nUid:\t0\t0\t0\t0\nvoluntary_ctxt_switches:\t{rising(pid)}"
+    return folder(f"proc/{pid}", stat=stat, status=status, cgroup=f"0::/system.slice/{unit}") | {
+        f"proc/{pid}/task/{pid}/status": status}
+
+
 INTEL_MSRS = {0x34: rising(1), 0x3FC: rising(0), 0x3FD: rising(0.1 * TSC_HZ), 0x3FE: rising(0),
               0x60D: rising(0.04 * TSC_HZ), 0x3F8: rising(0), 0x3F9: rising(0.02 * TSC_HZ),
               0x3FA: rising(0), 0x606: 0xA0E03, 0x613: rising(256), 0x61B: rising(0),
@@ -104,6 +111,8 @@ def xeon() -> Files:
             | cpus(2, 2, 2) | drivers(8, "performance") | registers(8, INTEL_MSRS)
             | zone("0", "package-0", 80, 150) | zone("0:0", "dram", 11) | coretemp(0, 2)
             | zone("1", "package-1", 140, 150) | zone("1:0", "dram", 23) | coretemp(1, 2)
+            | process(10, "cc1", "build.service", 100) | process(11, "cc1", "build.service", 50)
+            | process(12, 'a, "b"', "db.service", 25)
             | {"sys/kernel/counter": rising(5000)})
 
 

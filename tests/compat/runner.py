@@ -9,7 +9,7 @@ import cases
 import machines
 
 PROJECT = Path(__file__).resolve().parents[2]
-RELEASES = ["9b6c6dc"]
+RELEASES = ["9b6c6dc", "2f40a92"]
 
 # "status", "stdout", "stderr", and each file that the case left.
 Result = dict[str, str]
@@ -39,7 +39,8 @@ class Runner:
         self.folder = folder
         subprocess.run(["make", "-s", "build/fake_time.so"], cwd=PROJECT, check=True)
         machines.make_trees(folder / "moving")
-        shutil.copy(PROJECT / "tests/cli/version1.pwr", folder)
+        for sample in PROJECT.glob("tests/cli/*.pwr*"):
+            shutil.copy(sample, folder)
         for name, words in cases.RECORDINGS.items():
             recording = self.run(recorder, f"pwrstat {words}")[f"{name}.pwr"]
             (folder / f"{name}.pwr").write_text(recording)

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import promise
-from cases import CASES
+from cases import CASES, NEWER_CASES
 from runner import PROJECT, RELEASES, Runner, build_commit, has_commit
 
 PROGRAM = Path(os.environ.get("PWRSTAT", PROJECT / "build/pwrstat"))
@@ -38,6 +38,8 @@ def is_corrected(case, fact):
 
 @pytest.mark.parametrize("case", CASES)
 def test_the_release_s_status_and_keys_hold(runner, release, case):
+    if case in NEWER_CASES and RELEASES[0] in release.parts:
+        pytest.skip("that release had no such command")
     old, new = runner.run(release, case), runner.run(PROGRAM, case)
     assert not [fact for fact in promise.broken(case, old, new) if not is_corrected(case, fact)]
 

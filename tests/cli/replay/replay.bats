@@ -274,6 +274,19 @@ recording() (
 		and (.rows | length) == 8 and (.rows[5].bzy_mhz - 3500 | fabs) < 15' <<<"$output"
 }
 
+# Both are of a made-up machine whose packages draw 220 W. Of its 3.48 busy CPUs, cc1 has 1.5.
+@test "a released recording that is compressed, or is of who, still opens whole" {
+	replay "$BATS_TEST_DIRNAME/../compressed.pwr.zst" -f json
+	succeeded
+	jq_holds '.complete and .samples == 12 and .totals.pkg_j == 12 * 220' <<<"$output"
+	replay "$BATS_TEST_DIRNAME/../who.pwr" --csv
+	succeeded
+	[[ -z $stderr ]]
+	cells_are est_w kind=idle '150 150 150'
+	cells_are est_w name=cc1 '30.172 30.172 30.172'
+	cells_are processes name=cc1 '2 2 2'
+}
+
 @test "a counter of a kind or scope that is not known is passed over, and the rest is read" {
 	local later='{"name":"ram_energy","variant":"","recorded":true,"kind":"delta","scope":"rack","scale":1,"source":"x"},'
 	later+='{"name":"smi","variant":"","recorded":true,"kind":"median","scope":"cpu","scale":1,"source":"x"},'
