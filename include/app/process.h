@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/credentials.h"
-#include "os/limits.h"
+#include "os/privilege.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -9,7 +9,6 @@
 int perf_open(const struct perf_event_attr *attr, int cpu, int leader_fd);
 int perf_event_id(int fd, uint64_t *id);
 int perf_enable_group(int leader_fd);
-int perf_set_period(int fd, uint64_t period);
 
 /* Sends an event's records to the ring of another on the same CPU. */
 int perf_share_ring(int fd, int ring_fd);

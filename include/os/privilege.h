@@ -16,6 +16,9 @@ struct privilege {
 /* Fills in what is held. The caller sets `put_in_effect` and `gave_up_sys_admin` beforehand. */
 void privilege_read(struct privilege *privilege);
 
+/* How many files the process may have open. */
+unsigned long process_open_file_limit(void);
+
 static inline void privilege_use(const struct privilege *privilege, bool on)
 {
 	if (privilege->put_in_effect)

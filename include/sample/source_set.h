@@ -5,10 +5,9 @@
 
 struct source_set {
 	struct source_context context;
-	struct source *sources;    /* parallel to all_sources */
-	unsigned left_out;         /* enum source_switch */
-	struct prefetch *prefetch; /* or NULL */
-	struct source **in_use;    /* those that serve a counter */
+	struct source *sources; /* parallel to all_sources */
+	unsigned left_out;      /* enum source_switch */
+	struct source **in_use; /* those that serve a counter */
 	size_t n_in_use;
 };
 

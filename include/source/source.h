@@ -39,15 +39,15 @@ struct source_context {
 	const struct privilege *privilege;
 	struct notices *notices;
 	struct wording wording;
-	struct text *trace;      /* may be NULL */
-	int tjmax_override_c;    /* 0: ask the processor */
-	int max_fd;              /* the highest that a source may keep open */
-	bool hears_hotplug;      /* even that of a CPU which is back before the next sample */
-	struct cpuset disturbed; /* the CPUs that went off or on during the last interval */
-	int64_t unread_ns;       /* the least time between the last snapshot and this one */
+	struct text *trace;        /* may be NULL */
+	int tjmax_override_c;      /* 0: ask the processor */
+	int max_fd;                /* the highest that a source may keep open */
+	bool hears_hotplug;        /* even that of a CPU which is back before the next sample */
+	struct cpuset disturbed;   /* the CPUs that went off or on during the last interval */
+	int64_t unread_ns;         /* the least time between the last snapshot and this one */
+	struct prefetch *prefetch; /* NULL until list_reads(), and again from attach() on */
 };
 
-struct prefetch;
 struct search;
 struct open_file;
 
@@ -59,7 +59,6 @@ struct source {
 	void *state; /* ops->state_size bytes, zeroed at first */
 	struct open_file *open_files;
 	size_t n_open_files;
-	struct prefetch *prefetch; /* NULL until list_reads(), and again from attach() on */
 };
 
 struct source_ops {
@@ -84,9 +83,6 @@ struct source_ops {
 
 	/* Hands the reads that wake a CPU to prefetch_add(): see source/prefetch.h. Optional. */
 	void (*list_reads)(struct source *source);
-
-	/* Called whenever `prefetch` has been given its next deadline, or has ended. Optional. */
-	void (*follow_prefetch)(struct source *source);
 
 	/* Does not allocate. Returns false if something broke that attach() might mend. */
 	bool (*read)(struct source *source, struct raw *snapshot);

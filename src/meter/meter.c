@@ -4,7 +4,6 @@
 #include "column/addition.h"
 #include "machine/choice.h"
 #include "machine/ids.h"
-#include "os/limits.h"
 #include "source/device.h"
 
 #include <errno.h>

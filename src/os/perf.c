@@ -30,11 +30,6 @@ int perf_enable_group(int leader_fd)
 	return (int)or_errno(ioctl(leader_fd, PERF_EVENT_IOC_ENABLE, 0));
 }
 
-int perf_set_period(int fd, uint64_t period)
-{
-	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_PERIOD, &period));
-}
-
 int perf_share_ring(int fd, int ring_fd)
 {
 	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd));

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <sys/capability.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -36,4 +37,12 @@ void privilege_read(struct privilege *privilege)
 	privilege->in_user_namespace = stat("/proc/self/ns/user", &namespace) == 0 &&
 				       namespace.st_ino != INITIAL_USER_NAMESPACE;
 	cap_free(caps);
+}
+
+unsigned long process_open_file_limit(void)
+{
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return limit.rlim_cur;
 }

@@ -109,7 +109,7 @@ static bool was_stopped_in(struct sampler *sampler, const struct snapshot *snaps
 /* A snapshot starts with its first reading, which a thread may have made a moment ago. */
 static void start_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 {
-	struct prefetch *prefetch = sampler->source_set->prefetch;
+	struct prefetch *prefetch = sampler->source_set->context.prefetch;
 
 	snapshot->instant = hotplug_now(sampler->ended);
 	snapshot->epoch_ns = clock_epoch_ns();
@@ -394,7 +394,7 @@ static void take_step(struct sampler *sampler)
 
 void sampler_poll(struct sampler *sampler)
 {
-	if (prefetch_is_abandoned(sampler->source_set->prefetch))
+	if (prefetch_is_abandoned(sampler->source_set->context.prefetch))
 		source_set_expect_none(sampler->source_set);
 	if (!sampler->polling)
 		interval_clear(&sampler->polled, sampler->catalogue);

@@ -68,49 +68,27 @@ void source_set_open(struct source_set *source_set, const struct source_context 
 	catalogue->probe_context = source_set;
 }
 
-static void tell_of_prefetch(struct source_set *source_set)
-{
-	for (size_t i = 0; i < source_set->n_in_use; i++)
-		if (source_set->in_use[i]->ops->follow_prefetch)
-			source_set->in_use[i]->ops->follow_prefetch(source_set->in_use[i]);
-}
-
 void source_set_expect_none(struct source_set *source_set)
 {
-	if (!source_set->prefetch)
-		return;
-	for (size_t i = 0; i < n_sources; i++)
-		source_set->sources[i].prefetch = NULL;
-	prefetch_close(source_set->prefetch);
-	source_set->prefetch = NULL;
-	tell_of_prefetch(source_set);
-}
-
-static void start_prefetch(struct source_set *source_set, int64_t period_ns)
-{
-	source_set->prefetch = prefetch_open(source_set->context.machine, period_ns);
-	for (size_t i = 0; source_set->prefetch && i < source_set->n_in_use; i++) {
-		struct source *source = source_set->in_use[i];
-
-		if (source->ops->list_reads) {
-			source->prefetch = source_set->prefetch;
-			source->ops->list_reads(source);
-		}
-	}
+	prefetch_close(source_set->context.prefetch);
+	source_set->context.prefetch = NULL;
 }
 
 void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64_t period_ns)
 {
-	if (source_set->context.root->sysroot)
+	struct source_context *context = &source_set->context;
+
+	if (context->root->sysroot)
 		return;
-	if (!prefetch_fits(source_set->prefetch, deadline_ns, period_ns)) {
-		source_set_expect_none(source_set);
-		start_prefetch(source_set, period_ns);
+	if (!prefetch_fits(context->prefetch, deadline_ns, period_ns)) {
+		prefetch_close(context->prefetch);
+		context->prefetch = prefetch_open(context->machine, period_ns);
+		for (size_t i = 0; context->prefetch && i < source_set->n_in_use; i++)
+			if (source_set->in_use[i]->ops->list_reads)
+				source_set->in_use[i]->ops->list_reads(source_set->in_use[i]);
 	}
-	if (!source_set->prefetch)
-		return;
-	prefetch_expect(source_set->prefetch, deadline_ns, source_set->context.trace);
-	tell_of_prefetch(source_set);
+	if (context->prefetch)
+		prefetch_expect(context->prefetch, deadline_ns, context->trace);
 }
 
 void source_set_close(struct source_set *source_set)

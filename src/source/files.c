@@ -15,7 +15,7 @@ struct open_file {
 	bool (*is_set)(int64_t value);
 	enum counter_kind kind;
 	bool gone;
-	int ticket;
+	const struct prefetch_read *prefetched;
 };
 
 static int read_number(int fd, int64_t *value)
@@ -202,8 +202,8 @@ static void list_counter(struct source *source, const struct counter *counter)
 
 		if (unit >= 0 && unit < machine->topology.count[counter->scope] &&
 		    readers[unit] >= 0)
-			file->ticket = prefetch_add(source->prefetch, readers[unit], fetch, file,
-						    sizeof(struct file_number));
+			file->prefetched = prefetch_add(source->context->prefetch, readers[unit],
+							fetch, file, sizeof(struct file_number));
 	}
 	free(readers);
 }
@@ -211,7 +211,7 @@ static void list_counter(struct source *source, const struct counter *counter)
 void files_list_reads(struct source *source)
 {
 	for (size_t i = 0; i < source->n_open_files; i++)
-		source->open_files[i].ticket = NO_TICKET;
+		source->open_files[i].prefetched = NULL;
 	for (size_t i = 0; i < source->n_counters; i++)
 		if (source->counters[i]->scope <= SCOPE_PACKAGE)
 			list_counter(source, source->counters[i]);
@@ -225,7 +225,8 @@ bool files_read(struct source *source, struct raw *snapshot)
 	for (struct open_file *file = source->open_files;
 	     file && file < source->open_files + source->n_open_files; file++) {
 		struct raw *raw = &snapshot[file->slot];
-		const struct file_number *number = prefetch_result(source->prefetch, file->ticket);
+		const struct file_number *number =
+			prefetch_result(source->context->prefetch, file->prefetched);
 
 		if (!number) {
 			read_in_time(file, &own, LONGEST_REMOTE_READ_NS);

@@ -13,7 +13,8 @@ struct probe {
 	uint32_t address;
 	enum encoding encoding;
 	int tjmax_c;
-	int fd, ticket;
+	int fd;
+	const struct prefetch_read *prefetched;
 };
 
 struct msrs {
@@ -213,8 +214,8 @@ static void list_reads(struct source *source)
 	for (size_t i = 0; i < msrs->n_probes; i++) {
 		struct probe *probe = &msrs->probes[i];
 
-		probe->ticket = prefetch_add(source->prefetch, probe->cpu, fetch, probe,
-					     sizeof(struct raw));
+		probe->prefetched = prefetch_add(source->context->prefetch, probe->cpu, fetch,
+						 probe, sizeof(struct raw));
 	}
 }
 
@@ -227,7 +228,8 @@ static bool read_registers(struct source *source, struct raw *snapshot)
 	for (size_t i = 0; i < msrs->n_probes; i++) {
 		const struct probe *probe = &msrs->probes[i];
 		struct raw *raw = &snapshot[probe->slot];
-		const struct raw *fetched = prefetch_result(source->prefetch, probe->ticket);
+		const struct raw *fetched =
+			prefetch_result(source->context->prefetch, probe->prefetched);
 
 		if (fetched)
 			*raw = *fetched;

@@ -1,7 +1,5 @@
 #include "source/source.h"
 
-#include "os/limits.h"
-
 #include <stdio.h>
 
 int source_keep_fd(const struct source *source, int fd)

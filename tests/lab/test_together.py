@@ -13,9 +13,6 @@ SOURCES = {"core columns": CORE_COLUMNS, "default": "", "raw MSRs": "--no-perf -
 KEYS = {"avg_mhz", "busy_pct", "core_c6_pct", "pkg_c6_pct", "pkg_w"}
 JOULES = ("pkg_j", "ram_j")
 LOG = "pwrstat --csv --by cpu -i 0.1 -n 12"
-TIMED_LOG = f"{LOG} {CORE_COLUMNS},Pkg_J"
-MLOCK_KB = "/proc/sys/kernel/perf_event_mlock_kb"
-SAMPLE_RATE = "/proc/sys/kernel/perf_event_max_sample_rate"
 THREADS = "grep -h ^Cpus_allowed_list /proc/$!/task/*/status >$OUT/threads"
 CGROUP = ("cd /sys/fs/cgroup; echo +cpuset +pids >cgroup.subtree_control; mkdir -p $$; "
           "echo {1} >$$/{0}; echo $$ >$$/cgroup.procs; cd /tmp; ")
@@ -27,8 +24,7 @@ SHELL_APART = "taskset -cp 0 $$ >/dev/null"
 
 
 def watched(command):
-    """From when the timers have settled: while one is being started, its thread wakes as well."""
-    return (f"{command} -o $OUT/log.csv & {SHELL_APART}; sleep 2.63; {PROBES}; sleep 3; {PROBES}\n"
+    return (f"{command} -o $OUT/log.csv & {SHELL_APART}; sleep 0.63; {PROBES}; sleep 3; {PROBES}\n"
             "sleep 0.01; kill $!; wait $!")
 
 
@@ -36,44 +32,19 @@ def during(event, command=LOG):
     return f"{command} & sleep 0.45; {THREADS}; {event}; wait $!"
 
 
-def hindered(log):
-    return {
-        "cpuset": CGROUP.format("cpuset.cpus", "1-10") + during(":", log),
-        "cpuset shrinks": CGROUP.format("cpuset.cpus", "0-13") + during(
-            "echo 0-1 >/sys/fs/cgroup/$$/cpuset.cpus", log),
-        "few threads": CGROUP.format("pids.max", 6) + during(":", f"taskset -c 0-13 {log}"),
-        "no locked memory": f"ulimit -l 0; echo 0 >{MLOCK_KB}; " + during(
-            f"echo 516 >{MLOCK_KB}", f"setpriv --bounding-set -ipc_lock {log}"),
-        "real-time task": during(
-            "(chrt -f 60 timeout 0.22 chrt -f 50 taskset -c 4 bash -c 'while :; do :; done')",
-            f"{log} -n 7"),
-    }
-
-
-def off_the_deadlines(log):
-    return {"stop": during("kill -STOP $!; sleep 2.03; kill -CONT $!", log),
-            "samples on demand": during(
-                "for n in 1 2 3; do kill -USR1 $!; sleep 0.13; done", log)}
-
-
-def hotplugged(log):
-    return {"hotplug": during(f"set_online 0 2; sleep 0.3; set_online 1 2; sleep 1; {THREADS}",
-                              f"{log} -n 24")}
-
-
-def both_ways(steps_of):
-    """Threads read the default columns. Timers read the core ones, which are all perf's."""
-    return steps_of(LOG) | {f"{name}, timed": step for name, step in steps_of(TIMED_LOG).items()}
-
-
-def switches_counted(event):
-    """The threads' sleeps are counted twice, two seconds apart."""
-    count = "grep -h ^voluntary $(grep -l '^CapPrm:.0*$' /proc/$!/task/*/status) >$OUT/{}".format
-    return (f"{TIMED_LOG} -n 60 & {SHELL_APART}; sleep 0.85; {count('before')}; sleep 2\n"
-            f"{count('after')}; {event}; wait $!")
-
-
-HINDERED, OFF_THE_DEADLINES = both_ways(hindered), both_ways(off_the_deadlines)
+HINDERED = {
+    "cpuset": CGROUP.format("cpuset.cpus", "1-10") + during(":"),
+    "cpuset shrinks": CGROUP.format("cpuset.cpus", "0-13") + during(
+        "echo 0-1 >/sys/fs/cgroup/$$/cpuset.cpus"),
+    "few threads": CGROUP.format("pids.max", 6) + during(":", f"taskset -c 0-13 {LOG}"),
+    "real-time task": during(
+        "(chrt -f 60 timeout 0.22 chrt -f 50 taskset -c 4 bash -c 'while :; do :; done')",
+        f"{LOG} -n 7"),
+}
+OFF_THE_DEADLINES = {
+    "stop": during("kill -STOP $!; sleep 2.03; kill -CONT $!"),
+    "samples on demand": during("for n in 1 2 3; do kill -USR1 $!; sleep 0.13; done"),
+}
 STEPS = {
     "settle": "sleep 30",
     **{name: watched(f"pwrstat -i 0.1 --by cpu --cpu 0-13 {options}")
@@ -83,10 +54,7 @@ STEPS = {
     "power": during(":", f"{LOG} --show PkgWatt,RAMWatt"),
     **HINDERED,
     **OFF_THE_DEADLINES,
-    "timers": switches_counted(":"),
-    "throttled timers": f"echo 750 >{SAMPLE_RATE}; " + switches_counted(
-        "kill -STOP $!; sleep 0.73; kill -CONT $!") + f"; echo 100000 >{SAMPLE_RATE}",
-    "no more samples": f"{TIMED_LOG} -n 6 -- sleep 40 & sleep 39; {THREADS}; wait $!",
+    "no more samples": f"{LOG} -n 6 -- sleep 40 & sleep 39; {THREADS}; wait $!",
     "as a user": "strace -f -e trace=none -o $OUT/signals "
                  "pwrstat -i 0.1 -n 6 --user nobody -o $OUT/metrics.prom",
     "lent": "install $PWRSTAT /tmp/lent; setcap cap_perfmon,cap_sys_admin=ep /tmp/lent; cd /tmp\n"
@@ -94,7 +62,8 @@ STEPS = {
             "sleep 0.45; grep -h ^CapPrm /proc/$!/task/*/status; wait $!",
     "multiplexed": "pwrstat --csv --by cpu -i 0.2 -n 5 --show Busy% " + " ".join(
         f"--add perf/cpu/event={0x10 + n},e{n}" for n in range(6)),
-    **both_ways(hotplugged),
+    "hotplug": during(f"set_online 0 2; sleep 0.3; set_online 1 2; sleep 1; {THREADS}",
+                      f"{LOG} -n 24"),
 }
 TOOLS = "chrt dd echo grep install mkdir od setcap setpriv strace taskset timeout tr xargs".split()
 
@@ -123,19 +92,15 @@ def pinned_cpus(step):
     return sorted(int(cpus) for cpus in lists if cpus.isdigit())
 
 
-def wrong(truth, rows, excused=()):
-    """Throttled time moves in steps of a millisecond, too coarse for these short intervals.
-
-    A CPU's counts can be 50 us apart, which is more than the tolerance of a row under 25 ms.
-    """
-    return [str(cell) for sample in samples(rows) for cell in truth.cells(sample)
-            if not cell.is_right(slack=max(1, 0.025 / sample[0]["interval_s"]))
-            and cell.key not in ("pkg_throttled_pct", *excused)]
+def wrong(truth, rows, excused=(), slack=1):
+    """Throttled time moves in steps of a millisecond, too coarse for these short intervals."""
+    return [str(cell) for cell in truth.cells(rows)
+            if not cell.is_right(slack) and cell.key not in ("pkg_throttled_pct", *excused)]
 
 
-def faults(guest, rows, excused=()):
+def faults(guest, rows, excused=(), slack=1):
     truth = Truth(guest.machine)
-    return wrong(truth, rows, excused) + truth.missing(rows, KEYS)
+    return wrong(truth, rows, excused, slack) + truth.missing(rows, KEYS)
 
 
 @on(*BOOTS)
@@ -143,7 +108,7 @@ def faults(guest, rows, excused=()):
 def test_each_cpu_wakes_once_whatever_the_sources(guest, sources):
     """The main thread, the probes and the kernel add four to six. A second round would add 14."""
     wakeups, _, _ = rise(guest[sources])
-    assert wakeups <= 14 + 8
+    assert wakeups <= 14 + 6
 
 
 @on(*BOOTS)
@@ -204,10 +169,13 @@ def test_hindrance_delays_no_sample_and_loses_no_figure(guest, name):
 
 
 @on(*BOOTS)
-@pytest.mark.parametrize("name", [*OFF_THE_DEADLINES, "throttled timers"])
+@pytest.mark.parametrize("name", OFF_THE_DEADLINES)
 def test_sample_off_the_deadlines_gets_no_stale_count(guest, name):
+    """A CPU's counts can be 50 us apart, which shows in a row that a signal cuts to under 25 ms."""
     rows = guest[name].rows()
-    assert faults(guest, rows, JOULES) == []  # in a row of a millisecond, one wake-up shows
+    for sample in samples(rows):
+        slack = min(max(0.025 / sample[0]["interval_s"], 1), 5) if "demand" in name else 1
+        assert faults(guest, sample, JOULES, slack) == []  # in a short row, one wake-up shows
     joules, seconds = sum(row["pkg_j"] or 0 for row in rows), rows[-1]["elapsed_s"]
     assert joules == pytest.approx(Truth(guest.machine).system(seconds)["pkg_j"], rel=0.005)
 
@@ -237,33 +205,13 @@ def test_six_events_on_four_counters_are_scaled_to_the_truth(guest):
         assert [row[f"e{n}"] for n in range(6)] == pytest.approx([true] * 6, rel=0.02)
 
 
-def thread_sleeps(step):
-    before, after = ([int(line.split()[1]) for line in step.files[name].splitlines()]
-                     for name in ("before", "after"))
-    assert len(before) == len(after) == 14
-    return sum(after) - sum(before)
-
-
-@on(*BOOTS)
-def test_threads_sleep_on_while_timers_read(guest):
-    assert thread_sleeps(guest["timers"]) <= 14
-    assert faults(guest, guest["timers"].rows()) == []
-
-
-@on(*BOOTS)
-def test_throttled_timers_are_started_again(guest):
-    """At that rate, the kernel allows three samples between two ticks."""
-    assert 4 * 14 <= thread_sleeps(guest["throttled timers"]) < 20 * 14
-
-
 @on(*BOOTS)
 def test_waking_ends_with_the_last_sample_though_the_command_goes_on(guest):
     assert len(guest["no more samples"].files["threads"].splitlines()) == 1
 
 
 @on(*BOOTS)
-@pytest.mark.parametrize("name", ["hotplug", "hotplug, timed"])
-def test_threads_come_back_after_hotplug(guest, name):
-    step = guest[name]
+def test_threads_come_back_after_hotplug(guest):
+    step = guest["hotplug"]
     assert pinned_cpus(step) == list(range(14))
     assert faults(guest, samples(step.rows())[-1]) == []

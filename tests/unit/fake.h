@@ -47,11 +47,14 @@ struct fake {
 	bool uevents_are_off;     /* as in a container */
 	bool uevents_overflow;    /* so that nothing says which CPU it was */
 	unsigned long file_limit; /* 0: the real one */
+	struct cpuset affinity;   /* where threads may start; empty at first */
+	int64_t thread_delay_ns[FAKE_CPUS]; /* by how much a thread on that CPU oversleeps */
+	int most_threads;                   /* 0: no limit */
 	struct privilege privilege;
 	struct terminal terminal; /* on both standard streams */
 
 	/* What pwrstat did. */
-	int n_perf_opens, n_perf_reads, n_writes;
+	int n_perf_opens, n_perf_reads, n_writes, n_threads;
 	struct text out, err;
 };
 

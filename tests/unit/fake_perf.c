@@ -3,7 +3,6 @@
 
 #include "base/parse.h"
 #include "os/perf.h"
-#include "os/pinned.h"
 
 #include <errno.h>
 #include <math.h>
@@ -37,16 +36,6 @@ FAKED(perf_open);
 FAKED(perf_event_id);
 FAKED(perf_enable_group);
 FAKED(perf_read);
-FAKED(pinned_allowed_cpus);
-
-/* Its time does not pass for threads, so none may run. */
-void __wrap_pinned_allowed_cpus(struct cpuset *cpus)
-{
-	if (fake.is_on)
-		*cpus = (struct cpuset){ 0 };
-	else
-		__real_pinned_allowed_cpus(cpus);
-}
 
 void fake_perf_reset(void)
 {

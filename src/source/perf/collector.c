@@ -1,8 +1,22 @@
 #include "source/perf/collector.h"
+#include "os/perf.h"
 
 #include <errno.h>
 
 #define READ_FORMAT_NAMES "GROUP|TOTAL_TIME_ENABLED|TOTAL_TIME_RUNNING|ID"
+
+/* What read() gives in that format. */
+struct group_values {
+	uint64_t count, time_enabled_ns, time_running_ns;
+	struct {
+		uint64_t value, id;
+	} members[MAX_MEMBERS + 1];
+};
+
+struct answer {
+	long length; /* or a negative errno */
+	struct group_values values;
+};
 
 static void trace(struct text *text, const struct perf_event_attr *attr,
 		  const struct pmu_event *event, int cpu, int leader_fd, int result)
@@ -26,25 +40,19 @@ static void trace(struct text *text, const struct perf_event_attr *attr,
 		text_add_format(text, "fd %d\n", result);
 }
 
-struct perf_event_attr attr_of(const struct pmu_event *event)
+static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
+		      const struct source *source)
 {
-	return (struct perf_event_attr){
+	struct perf_event_attr attr = {
 		.type = event->type,
-		.size = sizeof(struct perf_event_attr),
+		.size = sizeof(attr),
 		.config = event->config[0],
 		.config1 = event->config[1],
 		.config2 = event->config[2],
 		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
 			       PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID,
+		.disabled = leader_fd < 0,
 	};
-}
-
-static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
-		      const struct source *source)
-{
-	struct perf_event_attr attr = attr_of(event);
-
-	attr.disabled = leader_fd < 0;
 	int fd = perf_open(&attr, cpu, leader_fd);
 
 	if (source->context->trace)
@@ -121,9 +129,7 @@ int collector_add(struct collector *collector, const struct event_request *reque
 	for (size_t i = 0; i < collector->n_groups && !group; i++)
 		if (may_join(&collector->groups[i], request, source))
 			group = &collector->groups[i];
-	struct member member = { .event = request->event,
-				 .slot = request->slot,
-				 .range = binding->range };
+	struct member member = { .slot = request->slot, .range = binding->range };
 
 	member.fd = source_keep_fd(source, open_event(request->event, collector->cpu,
 						      group ? group->members[0].fd : -1, source));
@@ -241,24 +247,41 @@ static uint64_t within_range(uint64_t count, uint64_t range)
 	return range ? ((uint64_t)((int64_t)count % (int64_t)range) + range) % range : count;
 }
 
-void answer_read(struct answer *answer, int leader_fd)
+static void fetch(const void *group, void *result)
 {
-	answer->length = perf_read(leader_fd, &answer->values, sizeof(answer->values));
+	struct answer *answer = result;
+
+	answer->length = perf_read(((const struct group *)group)->members[0].fd, &answer->values,
+				   sizeof(answer->values));
 }
 
-bool group_store(struct group *group, const struct answer *answer, int64_t passed_ns,
-		 struct raw *snapshot)
+void group_list_read(struct group *group, struct prefetch *prefetch, int cpu)
 {
+	if (group->turn != TURN_ENERGY)
+		group->prefetched =
+			prefetch_add(prefetch, cpu, fetch, group, sizeof(struct answer));
+}
+
+bool group_read(struct group *group, const struct source_context *context, struct raw *snapshot)
+{
+	const struct answer *answer = prefetch_result(context->prefetch, group->prefetched);
+	struct answer own;
+
+	if (!answer) {
+		fetch(group, &own);
+		answer = &own;
+	}
 	const struct group_values *values = &answer->values;
 	long length = answer->length;
-	long expected = answer_length(group->n_members + (group->anchor_fd >= 0));
+	long expected =
+		(long)sizeof(uint64_t) * (3 + 2 * (group->n_members + (group->anchor_fd >= 0)));
 
 	for (int i = 0; length < 0 && i < group->n_members; i++)
 		snapshot[group->members[i].slot].error = (int)length;
 	if (length < 0)
 		return true;
 	group->broken |= length != expected ||
-			 !kept_time(group, (int64_t)values->time_enabled_ns, passed_ns);
+			 !kept_time(group, (int64_t)values->time_enabled_ns, context->unread_ns);
 	if (group->broken)
 		return false;
 	group->time_enabled_ns = (int64_t)values->time_enabled_ns;

@@ -1,34 +1,12 @@
 /* One CPU's perf counter groups. A group is read with one system call, and so at one instant. */
 #pragma once
 
-#include "os/perf.h"
 #include "source/perf/events.h"
+#include "source/prefetch.h"
 
 enum { MAX_MEMBERS = 12 };
 
-/* What read() gives for a group that was opened by attr_of(). */
-struct group_values {
-	uint64_t count, time_enabled_ns, time_running_ns;
-	struct {
-		uint64_t value, id;
-	} members[MAX_MEMBERS + 1];
-};
-
-struct answer {
-	long length; /* or a negative errno */
-	struct group_values values;
-};
-
-static inline long answer_length(int n_events)
-{
-	return (long)sizeof(uint64_t) * (3 + 2 * n_events);
-}
-
-void answer_read(struct answer *answer, int leader_fd);
-struct perf_event_attr attr_of(const struct pmu_event *event);
-
 struct member {
-	const struct pmu_event *event;
 	int fd;
 	int slot;
 	uint64_t id;
@@ -52,8 +30,9 @@ struct group {
 	bool on_mask;
 	bool has_own_events; /* some count this very CPU, not something that it shares */
 	bool broken;
-	int64_t time_enabled_ns; /* at the last read; 0 before the first */
-	int anchor_fd;           /* a last member that counts nothing, or -1 */
+	int64_t time_enabled_ns;                /* at the last read; 0 before the first */
+	int anchor_fd;                          /* a last member that counts nothing, or -1 */
+	const struct prefetch_read *prefetched; /* or NULL */
 	int n_members;
 	struct member members[MAX_MEMBERS];
 };
@@ -87,6 +66,8 @@ void collector_enable(struct collector *collector, const struct source *source);
 void collector_prune(struct collector *collector, bool disturbed, struct raw *latest);
 void collector_close(struct collector *collector);
 
-/* `passed_ns` is the least time since the last read. Returns false if the group has broken. */
-bool group_store(struct group *group, const struct answer *answer, int64_t passed_ns,
-		 struct raw *snapshot);
+/* Offers the group's read to the thread of its collector's CPU, which is an index. */
+void group_list_read(struct group *group, struct prefetch *prefetch, int cpu);
+
+/* Returns false if the group has broken. */
+bool group_read(struct group *group, const struct source_context *context, struct raw *snapshot);

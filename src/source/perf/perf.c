@@ -1,5 +1,5 @@
 /* Counters from the kernel's perf PMUs, with one collector for each CPU. */
-#include "source/perf/reads.h"
+#include "source/perf/collector.h"
 #include "source/perf/refusal.h"
 #include "source/registers.h"
 
@@ -12,7 +12,8 @@ struct perf {
 	struct binding *bindings;
 	size_t n_bindings;
 	struct collector *collectors; /* by CPU */
-	struct reads reads;
+	struct group **sweep;         /* in the order of reading */
+	size_t n_groups;
 };
 
 /* Older kernels move a die's event to the listed CPU, and its anchor must be opened there too. */
@@ -154,6 +155,17 @@ static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
 	}
 }
 
+static void plan_sweep(struct perf *perf, int n_cpus)
+{
+	perf->n_groups = 0;
+	for (enum turn turn = 0; turn < N_TURNS; turn++)
+		for (int cpu = 0; cpu < n_cpus; cpu++)
+			for (size_t i = 0; i < perf->collectors[cpu].n_groups; i++)
+				if (perf->collectors[cpu].groups[i].turn == turn)
+					PUSH(perf->sweep, perf->n_groups,
+					     &perf->collectors[cpu].groups[i]);
+}
+
 static void attach(struct source *source, struct raw *latest)
 {
 	const struct topology *topology = &source->context->machine->topology;
@@ -182,7 +194,7 @@ static void attach(struct source *source, struct raw *latest)
 	open_missing(source, true, covered);
 	for (int cpu = 0; cpu < n_cpus; cpu++)
 		collector_enable(&perf->collectors[cpu], source);
-	reads_plan(&perf->reads, perf->collectors, n_cpus);
+	plan_sweep(perf, n_cpus);
 	free(covered);
 }
 
@@ -190,21 +202,20 @@ static void list_reads(struct source *source)
 {
 	struct perf *perf = source->state;
 
-	reads_list(&perf->reads, source->prefetch);
-}
-
-static void follow_prefetch(struct source *source)
-{
-	struct perf *perf = source->state;
-
-	reads_follow_prefetch(&perf->reads, source);
+	for (int cpu = 0; cpu < source->context->machine->topology.count[SCOPE_CPU]; cpu++)
+		for (size_t i = 0; i < perf->collectors[cpu].n_groups; i++)
+			group_list_read(&perf->collectors[cpu].groups[i], source->context->prefetch,
+					cpu);
 }
 
 static bool read_groups(struct source *source, struct raw *snapshot)
 {
 	struct perf *perf = source->state;
+	bool intact = true;
 
-	return reads_make(&perf->reads, source, snapshot);
+	for (size_t i = 0; i < perf->n_groups; i++)
+		intact &= group_read(perf->sweep[i], source->context, snapshot);
+	return intact;
 }
 
 static void close_collectors(struct source *source)
@@ -218,7 +229,7 @@ static void close_collectors(struct source *source)
 		free(perf->bindings[i].events);
 	free(perf->bindings);
 	free(perf->collectors);
-	reads_free(&perf->reads);
+	free((void *)perf->sweep);
 }
 
 const struct source_ops perf_source = {
@@ -228,7 +239,6 @@ const struct source_ops perf_source = {
 	.probe = probe,
 	.attach = attach,
 	.list_reads = list_reads,
-	.follow_prefetch = follow_prefetch,
 	.read = read_groups,
 	.close = close_collectors,
 };

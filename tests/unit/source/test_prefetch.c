@@ -1,24 +1,23 @@
-/* Real threads, for a made-up machine whose CPUs are all the one that runs the test. */
-#include "base/units.h"
+/* The threads that wake the CPUs together, on the made-up clock of fake_threads.c. */
 #include "check.h"
+#include "fake.h"
 #include "os/clock.h"
 #include "os/pinned.h"
 #include "source/prefetch.h"
 
-#include <sched.h>
-#include <string.h>
-
-enum { N_CPUS = 12, MOST_SAMPLES = 6000 };
+enum { N_CPUS = 12, SLOW_CPU = 5 };
 
 #define PERIOD_NS (10 * NS_PER_MS)
+#define WAKING_NS (100 * NS_PER_US)
+#define PATIENCE_NS (NS_PER_MS + 50 * NS_PER_US * N_CPUS)
 
 struct scene {
 	struct cpu cpus[N_CPUS];
 	struct machine machine;
 	struct prefetch *prefetch;
-	int tickets[2 * N_CPUS], n_tickets;
+	const struct prefetch_read *reads[2 * N_CPUS];
+	int n_reads;
 	int64_t deadline_ns;
-	struct text trace;
 };
 
 static void fetch(const void *item, void *read_at_ns)
@@ -30,10 +29,13 @@ static void fetch(const void *item, void *read_at_ns)
 static int set_up(void **state)
 {
 	struct scene *scene = *state = ALLOC(struct scene, 1);
-	int number = sched_getcpu();
 
-	for (int cpu = 0; cpu < N_CPUS; cpu++)
-		scene->cpus[cpu] = (struct cpu){ .number = number };
+	fake_open();
+	for (int cpu = 0; cpu < N_CPUS; cpu++) {
+		scene->cpus[cpu] = (struct cpu){ .number = cpu };
+		cpuset_add(&fake.affinity, cpu);
+		fake.thread_delay_ns[cpu] = WAKING_NS;
+	}
 	scene->machine.topology =
 		(struct topology){ .cpus = scene->cpus, .count[SCOPE_CPU] = N_CPUS };
 	scene->prefetch = prefetch_open(&scene->machine, PERIOD_NS);
@@ -46,15 +48,15 @@ static int tear_down(void **state)
 	struct scene *scene = *state;
 
 	prefetch_close(scene->prefetch);
-	text_free(&scene->trace);
 	free(scene);
-	return 0;
+	fake_close();
+	return fake.n_threads;
 }
 
 static void add_reads(struct scene *scene, int n_cpus)
 {
 	for (int cpu = 0; cpu < n_cpus; cpu++)
-		scene->tickets[scene->n_tickets++] =
+		scene->reads[scene->n_reads++] =
 			prefetch_add(scene->prefetch, cpu, fetch, NULL, sizeof(int64_t));
 }
 
@@ -66,15 +68,16 @@ static void sleep_until(int64_t deadline_ns)
 	semaphore_wait_until(&never, deadline_ns);
 }
 
-/* No result may stem from before its sample's deadline. */
+/* Each result must have been read as its CPU woke for this very sample. */
 static int count_results(const struct scene *scene)
 {
 	int count = 0;
 
-	for (int i = 0; i < scene->n_tickets; i++) {
-		const int64_t *read_at_ns = prefetch_result(scene->prefetch, scene->tickets[i]);
+	for (int i = 0; i < scene->n_reads; i++) {
+		const int64_t *read_at_ns = prefetch_result(scene->prefetch, scene->reads[i]);
 
-		assert_true(!read_at_ns || *read_at_ns >= scene->deadline_ns);
+		if (read_at_ns)
+			assert_int_equal(*read_at_ns, scene->deadline_ns + WAKING_NS);
 		count += read_at_ns != NULL;
 	}
 	return count;
@@ -82,60 +85,68 @@ static int count_results(const struct scene *scene)
 
 static int take_sample(struct scene *scene)
 {
-	while (scene->deadline_ns < clock_monotonic_ns())
-		scene->deadline_ns += PERIOD_NS;
-	prefetch_expect(scene->prefetch, scene->deadline_ns, &scene->trace);
+	scene->deadline_ns += PERIOD_NS;
+	prefetch_expect(scene->prefetch, scene->deadline_ns, NULL);
 	sleep_until(scene->deadline_ns);
 	prefetch_begin(scene->prefetch, scene->deadline_ns, 0);
 	return count_results(scene);
 }
 
-/* On a loaded host the threads are often late, so this waits for a sample that has a result. */
-static void sample_until_served(struct scene *scene)
+static int64_t waited_ns(const struct scene *scene)
 {
-	for (int left = MOST_SAMPLES; !take_sample(scene); left--)
-		assert_true(left > 0);
-}
-
-static int count_threads(struct scene *scene)
-{
-	int count = 0;
-
-	/* The longer the time to the deadline, the surer that all are started at once. */
-	prefetch_expect(scene->prefetch, clock_monotonic_ns() + 3600 * NS_PER_S, &scene->trace);
-	for (const char *at = text_string(&scene->trace); (at = strchr(at, '\n')); at++)
-		count++;
-	return count;
+	return clock_monotonic_ns() - scene->deadline_ns;
 }
 
 TEST(each_cpu_with_something_to_read_has_one_thread)
 {
 	add_reads(*state, N_CPUS - 1);
 	add_reads(*state, N_CPUS / 2);
-	assert_int_equal(count_threads(*state), N_CPUS - 1);
+	assert_int_equal(take_sample(*state), N_CPUS - 1 + N_CPUS / 2);
+	assert_int_equal(fake.n_threads, N_CPUS - 1);
 }
 
 TEST(few_cpus_get_no_thread)
 {
 	add_reads(*state, 7);
 	add_reads(*state, 7);
-	assert_int_equal(count_threads(*state), 0);
+	take_sample(*state);
+	assert_int_equal(fake.n_threads, 0);
 }
 
-TEST(an_isolated_cpu_gets_no_thread)
+TEST(a_cpu_outside_the_affinity_is_left_to_the_source)
+{
+	cpuset_parse_list(&fake.affinity, "2-9");
+	add_reads(*state, N_CPUS);
+	assert_int_equal(take_sample(*state), 8);
+}
+
+TEST(no_thread_starts_if_the_affinity_has_an_isolated_cpu)
 {
 	struct scene *scene = *state;
 
 	add_reads(scene, N_CPUS);
-	cpuset_add(&scene->machine.isolated, scene->cpus[0].number);
-	assert_int_equal(count_threads(scene), 0);
+	cpuset_add(&scene->machine.isolated, 3);
+	take_sample(scene);
+	assert_int_equal(fake.n_threads, 0);
 }
 
-TEST(results_are_those_of_their_own_sample)
+TEST(a_refused_thread_ends_all_for_good)
+{
+	fake.most_threads = N_CPUS - 1;
+	add_reads(*state, N_CPUS);
+	take_sample(*state);
+	fake.most_threads = 0;
+	take_sample(*state);
+	assert_int_equal(fake.n_threads, 0);
+}
+
+TEST(a_sample_waits_just_until_its_own_results_are_there)
 {
 	add_reads(*state, N_CPUS);
-	for (int i = 0; i < 5; i++)
-		sample_until_served(*state);
+	for (int i = 0; i < 5; i++) {
+		assert_int_equal(take_sample(*state), N_CPUS);
+		assert_int_equal(waited_ns(*state), WAKING_NS);
+	}
 }
 
 TEST(a_sample_without_a_deadline_gets_no_result)
@@ -143,7 +154,7 @@ TEST(a_sample_without_a_deadline_gets_no_result)
 	struct scene *scene = *state;
 
 	add_reads(scene, N_CPUS);
-	sample_until_served(scene);
+	assert_int_equal(take_sample(scene), N_CPUS);
 	prefetch_begin(scene->prefetch, 0, 0);
 	assert_int_equal(count_results(scene), 0);
 }
@@ -153,8 +164,9 @@ TEST(a_result_from_before_the_last_snapshot_is_dropped)
 	struct scene *scene = *state;
 
 	add_reads(scene, N_CPUS);
-	scene->n_tickets = 1;
-	sample_until_served(scene);
+	assert_int_equal(take_sample(scene), N_CPUS);
+	prefetch_begin(scene->prefetch, scene->deadline_ns, clock_boot_ns() - 1);
+	assert_int_equal(count_results(scene), N_CPUS);
 	prefetch_begin(scene->prefetch, scene->deadline_ns, clock_boot_ns());
 	assert_int_equal(count_results(scene), 0);
 }
@@ -164,83 +176,57 @@ TEST(a_result_that_has_grown_old_is_dropped)
 	struct scene *scene = *state;
 
 	add_reads(scene, N_CPUS);
-	scene->n_tickets = 1;
-	sample_until_served(scene);
-	sleep_until(clock_monotonic_ns() + PERIOD_NS);
+	assert_int_equal(take_sample(scene), N_CPUS);
+	fake_pass_ns(PATIENCE_NS - 1);
+	prefetch_begin(scene->prefetch, scene->deadline_ns, 0);
+	assert_int_equal(count_results(scene), N_CPUS);
+	fake_pass_ns(1);
 	prefetch_begin(scene->prefetch, scene->deadline_ns, 0);
 	assert_int_equal(count_results(scene), 0);
 }
 
-static void excuse_all(struct scene *scene, int64_t last_ns)
-{
-	for (int i = 0; i < scene->n_tickets; i++)
-		prefetch_excuse(scene->prefetch, scene->tickets[i], last_ns);
-}
-
-TEST(an_excused_thread_stays_away_until_it_is_needed_again)
+TEST(a_result_from_before_a_suspend_is_dropped)
 {
 	struct scene *scene = *state;
 
 	add_reads(scene, N_CPUS);
-	sample_until_served(scene);
-	excuse_all(scene, scene->deadline_ns + 300 * NS_PER_US);
-	for (int i = 0; i < 20; i++) {
-		assert_int_equal(take_sample(scene), 0);
-		assert_true(clock_monotonic_ns() >= scene->deadline_ns + 300 * NS_PER_US);
+	assert_int_equal(take_sample(scene), N_CPUS);
+	fake_suspend_to_idle(1);
+	prefetch_begin(scene->prefetch, scene->deadline_ns, 0);
+	assert_int_equal(count_results(scene), 0);
+}
+
+/* It wakes once the next deadline has been named, and so knows that it was late. */
+TEST(a_late_thread_is_awaited_briefly_and_then_rests_for_four_periods)
+{
+	struct scene *scene = *state;
+
+	add_reads(scene, N_CPUS);
+	fake.thread_delay_ns[SLOW_CPU] = PERIOD_NS / 2;
+	assert_int_equal(take_sample(scene), N_CPUS - 1);
+	assert_int_equal(waited_ns(scene), PATIENCE_NS);
+	for (int i = 0; i < 3; i++) {
+		assert_int_equal(take_sample(scene), N_CPUS - 1);
+		assert_int_equal(waited_ns(scene), WAKING_NS);
 	}
-	excuse_all(scene, 0);
-	sample_until_served(scene);
+	fake.thread_delay_ns[SLOW_CPU] = WAKING_NS;
+	assert_int_equal(take_sample(scene), N_CPUS);
 }
 
-/* A loaded host can keep the threads from any one sample, so this tries until they come. */
-TEST(a_timer_that_starts_late_is_started_again)
+TEST(a_thread_that_is_always_late_delays_ever_fewer_samples)
 {
-	struct scene *scene = *state;
-	int n_results = 0;
+	int delayed[16], n_delayed = 0;
 
-	add_reads(scene, N_CPUS);
-	for (int left = 100; left && !n_results; left--) {
-		excuse_all(scene, 0);
-		sample_until_served(scene);
-		excuse_all(scene, scene->deadline_ns + 700 * NS_PER_US);
-		n_results = take_sample(scene);
+	add_reads(*state, N_CPUS);
+	fake.thread_delay_ns[SLOW_CPU] = PERIOD_NS / 2;
+	for (int sample = 0; sample < 800 && n_delayed < 16; sample++) {
+		assert_int_equal(take_sample(*state), N_CPUS - 1);
+		if (waited_ns(*state) > WAKING_NS)
+			delayed[n_delayed++] = sample;
 	}
-	assert_true(n_results > 0);
-}
-
-TEST(a_timer_that_starts_late_is_kept_after_twelve_more_tries)
-{
-	struct scene *scene = *state;
-
-	add_reads(scene, N_CPUS);
-	sample_until_served(scene);
-	excuse_all(scene, scene->deadline_ns + 700 * NS_PER_US);
-	for (int i = 0; i < 12; i++)
-		take_sample(scene);
-	for (int i = 0; i < 20; i++)
-		assert_int_equal(take_sample(scene), 0);
-}
-
-TEST(a_timer_that_is_off_the_deadlines_excuses_no_thread)
-{
-	struct scene *scene = *state;
-
-	add_reads(scene, N_CPUS);
-	sample_until_served(scene);
-	excuse_all(scene, scene->deadline_ns - NS_PER_MS);
-	sample_until_served(scene);
-}
-
-TEST(only_a_read_since_the_deadline_is_timely)
-{
-	struct scene *scene = *state;
-
-	add_reads(scene, N_CPUS);
-	sample_until_served(scene);
-	assert_false(prefetch_is_timely(scene->prefetch, scene->deadline_ns - 1));
-	assert_true(prefetch_is_timely(scene->prefetch, clock_monotonic_ns() + NS_PER_S));
-	prefetch_begin(scene->prefetch, 0, 0);
-	assert_false(prefetch_is_timely(scene->prefetch, clock_monotonic_ns()));
+	assert_int_equal(n_delayed, 9);
+	assert_memory_equal(delayed, ((int[]){ 0, 4, 12, 28, 60, 124, 252, 508, 764 }),
+			    9 * sizeof(int));
 }
 
 #define WITH_SCENE(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
@@ -250,16 +236,16 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WITH_SCENE(each_cpu_with_something_to_read_has_one_thread),
 		WITH_SCENE(few_cpus_get_no_thread),
-		WITH_SCENE(an_isolated_cpu_gets_no_thread),
-		WITH_SCENE(results_are_those_of_their_own_sample),
+		WITH_SCENE(a_cpu_outside_the_affinity_is_left_to_the_source),
+		WITH_SCENE(no_thread_starts_if_the_affinity_has_an_isolated_cpu),
+		WITH_SCENE(a_refused_thread_ends_all_for_good),
+		WITH_SCENE(a_sample_waits_just_until_its_own_results_are_there),
 		WITH_SCENE(a_sample_without_a_deadline_gets_no_result),
 		WITH_SCENE(a_result_from_before_the_last_snapshot_is_dropped),
 		WITH_SCENE(a_result_that_has_grown_old_is_dropped),
-		WITH_SCENE(an_excused_thread_stays_away_until_it_is_needed_again),
-		WITH_SCENE(a_timer_that_starts_late_is_started_again),
-		WITH_SCENE(a_timer_that_starts_late_is_kept_after_twelve_more_tries),
-		WITH_SCENE(a_timer_that_is_off_the_deadlines_excuses_no_thread),
-		WITH_SCENE(only_a_read_since_the_deadline_is_timely),
+		WITH_SCENE(a_result_from_before_a_suspend_is_dropped),
+		WITH_SCENE(a_late_thread_is_awaited_briefly_and_then_rests_for_four_periods),
+		WITH_SCENE(a_thread_that_is_always_late_delays_ever_fewer_samples),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
