@@ -9,7 +9,10 @@
 /* Where the caller may run: its cpuset and affinity, which as a rule leave isolated CPUs out. */
 void pinned_allowed_cpus(struct cpuset *cpus);
 
-/* The thread takes no signal. Returns 0 or -errno. */
+/*
+ * The thread takes no signal. Returns 0 or -errno; none is started that a filter of system calls
+ * would keep from giving up its capabilities.
+ */
 int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argument);
 
 /*

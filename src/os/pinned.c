@@ -23,6 +23,21 @@ void pinned_allowed_cpus(struct cpuset *cpus)
 		*cpus = (struct cpuset){ 0 };
 }
 
+/*
+ * Gives up the thread's capabilities, or only tries setting them as they are. libcap would
+ * allocate, and so give each thread an arena of its own.
+ */
+static int set_capabilities(bool drops)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	if (!drops && syscall(SYS_capget, &header, sets) == 0 && !sets[0].permitted &&
+	    !sets[1].permitted)
+		return 0;
+	return syscall(SYS_capset, &header, sets) < 0 ? errno : 0;
+}
+
 int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argument)
 {
 	struct cpuset only = { 0 };
@@ -34,8 +49,11 @@ int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argumen
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	int error = pthread_attr_setaffinity_np(&attributes, sizeof(only.words), as_mask(&only));
+	int error = set_capabilities(false);
 
+	if (!error)
+		error = pthread_attr_setaffinity_np(&attributes, sizeof(only.words),
+						    as_mask(&only));
 	if (!error)
 		error = pthread_create(thread, &attributes, run, argument);
 	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
@@ -43,14 +61,10 @@ int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argumen
 	return -error;
 }
 
-/* libcap would allocate, and so give each thread an arena of its own. */
 void pinned_give_way(void)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
+	set_capabilities(true);
 	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
-	syscall(SYS_capset, &header, none);
 }
 
 void pinned_recall(pthread_t thread)

@@ -37,6 +37,7 @@ def serving(script, drop_in=""):
         }}
         {script}
         as_nobody test -r $metrics || exit
+        grep -h ^CapPrm /proc/$(pidof pwrstat)/task/*/status >$OUT/threads
         cat /proc/sys/kernel/perf_event_paranoid /proc/$(pidof pwrstat)/status
         kill -KILL $!
     """
@@ -44,10 +45,11 @@ def serving(script, drop_in=""):
 
 # The CPUs are back before the next sample, so that only the kernel's announcement tells.
 STOCK = Boot("service", machine="xeon", steps={"unit": serving("""
-    keep 1; set_online 0 4 5 6 7; set_online 1 4 5 6 7; keep 2; keep 3; keep 4
+    keep 1; set_online 0 4 5 6 7; set_online 1 4 5 6 7; keep 2; keep 3; keep 4; keep 6
 """)})
 DROP_INS = Boot("service-drop-ins", machine="xeon", slow=True, steps={
     "msrs": serving("keep 1", WITH_MSRS),
+    "no capset": serving("keep 2", "[Service]\nSystemCallFilter=~capset"),
     "perfmon": "sysctl -q kernel.perf_event_paranoid=2" + serving("keep 1", PERFMON_ONLY),
 })
 
@@ -92,6 +94,19 @@ def test_one_capability_gives_true_figures_that_anyone_can_read(guest):
     assert f"CapEff:\t{1 << 21:016x}" in step.stdout
     assert "Uid:\t0" not in step.stdout and "Seccomp:\t2" in step.stdout
     assert_true_figures(guest, series(step, 1))
+
+
+@on(STOCK)
+def test_only_the_main_thread_holds_the_capability(guest):
+    permitted = [int(line.split()[1], 16) for line in guest["unit"].files["threads"].splitlines()]
+    assert sorted(permitted) == [0] * 8 + [1 << 21]
+
+
+@on(DROP_INS)
+def test_no_thread_starts_that_could_not_drop_the_capability(guest):
+    step = guest["no capset"]
+    assert len(step.files["threads"].splitlines()) == 1
+    assert_true_figures(guest, series(step, 2))
 
 
 @on(STOCK)
