@@ -16,6 +16,8 @@ static const char *const energies[] = { "pkg_energy", "cores_energy", "gpu_energ
 /* A register's count at the last snapshot: as once read, plus what has been measured since. */
 struct anchor {
 	double count;
+	double late_ns; /* by which the count is later than that, if no rate was known to go back by
+			 */
 	bool is_set;
 };
 
@@ -155,7 +157,7 @@ void bridge_begin(struct bridge *bridge)
 		if (strcmp(bridge->originals[i]->source, bridge->source.ops->name) != 0)
 			match_unit(bridge->served[i], &bridge->raws[bridge->served[i]->slot]);
 	for (int slot = 0; slot < bridge->n_slots; slot++)
-		bridge->anchors[slot] = (struct anchor){ (double)bridge->raws[slot].value,
+		bridge->anchors[slot] = (struct anchor){ (double)bridge->raws[slot].value, 0,
 							 bridge->raws[slot].valid };
 }
 
@@ -186,19 +188,24 @@ static void mend_reading(struct reading *reading, struct anchor *anchor, const s
 	double awake_ns = (double)(facts->span.length_ns - facts->span.slept_ns);
 	bool is_timely = now->valid && delay_ns < LONGEST_DELAY_NS && awake_ns > 0;
 	double per_count = counter->scale / original->scale;
+	double covered_ns = awake_ns + delay_ns - anchor->late_ns;
 
-	if (is_timely && facts->is_disturbed && reading->state > READING_WHOLE) {
-		double rise =
-			rise_since(anchor, counter, now, facts) * awake_ns / (awake_ns + delay_ns);
+	if (is_timely && facts->is_disturbed && reading->state > READING_WHOLE &&
+	    covered_ns > awake_ns / 2) {
+		double rise = rise_since(anchor, counter, now, facts) * awake_ns / covered_ns;
 
 		if (!isnan(rise))
 			*reading = (struct reading){ .value = round(rise * per_count),
 						     .elapsed_ns = facts->span.length_ns,
 						     .state = READING_WHOLE };
 	}
-	double since_snapshot = is_timely ? reading->value / per_count * delay_ns / awake_ns : 0;
+	double measured_ns = (double)(reading->elapsed_ns - facts->span.slept_ns);
 
-	*anchor = (struct anchor){ (double)now->value - since_snapshot, is_timely };
+	*anchor = (struct anchor){ (double)now->value, delay_ns, is_timely };
+	if (is_timely && measured_ns > 0)
+		*anchor = (struct anchor){
+			anchor->count - reading->value / per_count * delay_ns / measured_ns, 0, true
+		};
 }
 
 /* Adds what was measured to the anchors. Returns whether anything was lost. */
