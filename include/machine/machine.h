@@ -52,3 +52,24 @@ static inline bool machine_cpu_online(const struct machine *machine, int cpu)
  */
 int *machine_readers(const struct machine *machine, enum scope scope,
 		     const struct cpuset *favoured);
+
+/*
+ * The kernel removes a die's powercap and uncore files when its last CPU goes offline. It waits for
+ * their readers while it holds a lock that they need, so a read at that moment hangs both for ever.
+ * A guard says when such a file may be read. A zeroed one always allows it.
+ */
+struct die_guard {
+	const struct machine *machine; /* NULL if the die cannot go offline */
+	const struct root *root;
+	int package_id, die_id; /* the kernel's; a negative die stands for the whole package */
+};
+
+enum die_state { DIE_STAYS, DIE_HAS_ONE_CPU, DIE_IS_GONE };
+
+#define LAST_CPU_HAZARD "a read as a package's last CPU goes offline would hang the kernel"
+
+struct die_guard die_guard_for(const struct machine *machine, const struct root *root,
+			       int package_id, int die_id);
+
+/* Ask just before each read, from the thread that makes it, and read only if the die stays. */
+enum die_state die_guard_check(const struct die_guard *guard);

@@ -1,7 +1,7 @@
 /* The RAPL zones under /sys/class/powercap. A zone's identity is its name and its parent's. */
 #pragma once
 
-#include "os/root.h"
+#include "machine/machine.h"
 
 #define POWERCAP_DIR "/sys/class/powercap"
 
@@ -13,6 +13,7 @@ struct zone {
 	enum domain domain;
 	int package_id, die_id; /* the kernel's; -1 where the name gives none */
 	bool mmio;              /* it repeats another zone's energy, but has limits of its own */
+	struct die_guard guard; /* for its energy, `enabled` and the numbers of its constraints */
 };
 
 struct zones {
@@ -21,7 +22,7 @@ struct zones {
 	bool masked; /* links to zones are there but lead nowhere, as in a container */
 };
 
-void zones_load(struct zones *zones, const struct root *root);
+void zones_load(struct zones *zones, const struct machine *machine, const struct root *root);
 void zones_free(struct zones *zones);
 
 /* The K of the zone's constraint_K_* files for "long_term", "short_term" and so on; or -1. */

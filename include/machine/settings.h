@@ -163,3 +163,9 @@ void settings_free(struct settings *settings);
 
 /* The zone's limit of that name, or NULL. */
 const struct power_limit *settings_limit(const struct zone_settings *zone, const char *name);
+
+#define UNCORE_DIR CPU_DIR "/intel_uncore_frequency"
+
+/* For the clocks in one of its folders. */
+struct die_guard uncore_guard(const struct machine *machine, const struct root *root,
+			      const char *folder);

@@ -122,6 +122,12 @@ void topology_watch(struct topology *topology, const struct cpuset *chosen);
 /* Puts a CPU into the node or L3 cache of that id. Until then it is in a group whose id is -1. */
 void topology_set_group(struct topology *topology, int cpu, enum grouping by, int id);
 
+static inline int topology_kernel_id(const struct topology *topology, const struct cpu *cpu,
+				     enum scope scope)
+{
+	return topology->units[scope][cpu->unit[scope]].kernel_id;
+}
+
 static inline int topology_group_id(const struct topology *topology, int cpu, enum grouping by)
 {
 	return topology->units[by][topology->cpus[cpu].unit[by]].id;

@@ -12,6 +12,7 @@ struct search {
 	enum scope scope;
 	double scale;                  /* starts at 1 */
 	uint64_t range;                /* for the files named from now on; see struct raw */
+	struct die_guard guard;        /* likewise */
 	bool (*is_set)(int64_t value); /* if given, other values mean "there is none" */
 	struct reason *why;            /* in case there turns out to be no file */
 

@@ -79,11 +79,6 @@ static void read_apics(int *ids, const struct topology *topology, const struct r
 	text_free(&cpuinfo);
 }
 
-static int kernel_id(const struct topology *topology, const struct cpu *cpu, enum scope scope)
-{
-	return topology->units[scope][cpu->unit[scope]].kernel_id;
-}
-
 int *ids_read(const struct machine *machine, const struct root *root, enum id_kind kind)
 {
 	const struct topology *topology = &machine->topology;
@@ -95,8 +90,8 @@ int *ids_read(const struct machine *machine, const struct root *root, enum id_ki
 		const struct cpu *cpu = &topology->cpus[i];
 
 		if (kind == ID_DIE || kind == ID_MODULE)
-			ids[i] =
-				kernel_id(topology, cpu, kind == ID_DIE ? SCOPE_DIE : SCOPE_MODULE);
+			ids[i] = topology_kernel_id(topology, cpu,
+						    kind == ID_DIE ? SCOPE_DIE : SCOPE_MODULE);
 		else if (kind == ID_L3)
 			ids[i] = read_l3(root, cpu->number);
 		else if (kind == ID_NODE)

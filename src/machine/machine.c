@@ -2,6 +2,7 @@
 
 #include "machine/msr.h"
 #include "machine/placement.h"
+#include "os/pinned.h"
 
 /*
  * cpufreq's base frequency is what the processor guarantees just now, which a low power limit or
@@ -169,4 +170,64 @@ int *machine_readers(const struct machine *machine, enum scope scope, const stru
 			readers[unit] = cpu;
 	}
 	return readers;
+}
+
+#define TARGET_FILE CPU_DIR "/cpu%d/hotplug/target"
+
+/* The next CPU of the guard's die that was online when last seen, from this index on; or NULL. */
+static const struct cpu *next_guarded_cpu(const struct die_guard *guard, int from)
+{
+	const struct topology *topology = &guard->machine->topology;
+
+	for (const struct cpu *cpu = &topology->cpus[from];
+	     cpu < topology->cpus + topology->count[SCOPE_CPU]; cpu++)
+		if (cpuset_has(&guard->machine->online, cpu->number) &&
+		    topology_kernel_id(topology, cpu, SCOPE_PACKAGE) == guard->package_id &&
+		    (guard->die_id < 0 ||
+		     topology_kernel_id(topology, cpu, SCOPE_DIE) == guard->die_id))
+			return cpu;
+	return NULL;
+}
+
+/* A CPU without an `online` file, as CPU 0 is on most kernels, keeps its die for good. */
+struct die_guard die_guard_for(const struct machine *machine, const struct root *root,
+			       int package_id, int die_id)
+{
+	struct die_guard guard = { machine, root, package_id, die_id };
+	const struct cpu *first = next_guarded_cpu(&guard, 0);
+	int number = first ? first->number : machine->topology.cpus[0].number;
+
+	if (!root_exists(root, TARGET_FILE, number) ||
+	    (first && !root_exists(root, CPU_DIR "/cpu%d/online", number)))
+		guard.machine = NULL;
+	return guard;
+}
+
+/*
+ * Nothing that a process can hold keeps hotplug back. But CPUs leave one at a time, and a reader
+ * that waits for the hotplug lock gets it between two of them. So with two CPUs that have not begun
+ * to leave, one must go through all its removal before the read could meet the last one's.
+ *
+ * The first steps of a removal set the CPU's target to 0 and take it out of every affinity, while
+ * it still shows as online. See _cpu_down() and sched_cpu_deactivate() in the kernel.
+ */
+enum die_state die_guard_check(const struct die_guard *guard)
+{
+	struct cpuset active = { 0 };
+	int n_staying = 0;
+
+	if (!guard->machine)
+		return DIE_STAYS;
+	if (!guard->root->sysroot)
+		pinned_allowed_cpus(&active);
+	for (const struct cpu *cpu = next_guarded_cpu(guard, 0); cpu;
+	     cpu = next_guarded_cpu(guard, cpu->unit[SCOPE_CPU] + 1)) {
+		int64_t target = cpuset_has(&active, cpu->number);
+
+		if (!target)
+			root_read_i64(guard->root, &target, TARGET_FILE, cpu->number);
+		if (target > 0 && ++n_staying == 2)
+			return DIE_STAYS;
+	}
+	return n_staying ? DIE_HAS_ONE_CPU : DIE_IS_GONE;
 }

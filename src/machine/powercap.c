@@ -49,7 +49,22 @@ static bool identify(struct zone *zone, const struct root *root)
 	return false;
 }
 
-void zones_load(struct zones *zones, const struct root *root)
+/* The plain "psys" belongs to the first die. */
+static struct die_guard guard_of(const struct zone *zone, const struct machine *machine,
+				 const struct root *root)
+{
+	const struct topology *topology = &machine->topology;
+	const char *package = parse_prefix(zone->name, "psys-");
+
+	if (zone->domain != DOMAIN_PSYS)
+		return die_guard_for(machine, root, zone->package_id, zone->die_id);
+	if (package)
+		return die_guard_for(machine, root, take_id(&package), -1);
+	return die_guard_for(machine, root, topology->units[SCOPE_PACKAGE][0].kernel_id,
+			     topology->units[SCOPE_DIE][0].kernel_id);
+}
+
+void zones_load(struct zones *zones, const struct machine *machine, const struct root *root)
 {
 	struct names folders;
 
@@ -68,6 +83,8 @@ void zones_load(struct zones *zones, const struct root *root)
 		else if (identify(&zone, root))
 			PUSH(zones->items, zones->count, zone);
 	}
+	for (size_t i = 0; i < zones->count; i++)
+		zones->items[i].guard = guard_of(&zones->items[i], machine, root);
 	names_free(&folders);
 }
 

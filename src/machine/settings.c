@@ -7,13 +7,12 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-#define UNCORE_DIR CPU_DIR "/intel_uncore_frequency"
-
 enum { FOLDER_BYTES = 128, MAX_CONSTRAINTS = 4 };
 
 struct folder {
 	const struct root *root; /* NULL: nothing is read, so all is unknown */
 	char path[FOLDER_BYTES];
+	struct die_guard guard; /* for its numbers */
 };
 
 PRINTF_LIKE(2) static struct folder folder_at(const struct root *root, const char *path, ...)
@@ -31,7 +30,7 @@ static int64_t number_in(const struct folder *folder, const char *file)
 {
 	int64_t number = UNKNOWN;
 
-	if (folder->root)
+	if (folder->root && die_guard_check(&folder->guard) == DIE_STAYS)
 		root_read_i64(folder->root, &number, "%s%s", folder->path, file);
 	return number < 0 ? UNKNOWN : number;
 }
@@ -177,12 +176,14 @@ static void load_zone(struct zone_settings *zone, const struct root *root)
 {
 	struct folder folder = folder_at(root, POWERCAP_DIR "/%s/", zone->zone.folder);
 
+	folder.guard = zone->zone.guard;
 	zone->enabled = switch_in(&folder, "enabled");
 	for (int index = 0; index < MAX_CONSTRAINTS; index++) {
 		struct power_limit limit = { .index = index };
 
 		folder = folder_at(root, POWERCAP_DIR "/%s/constraint_%d_", zone->zone.folder,
 				   index);
+		folder.guard = zone->zone.guard;
 		READ_WORDS(&folder, "name", limit.name);
 		if (!limit.name[0])
 			continue;
@@ -212,7 +213,7 @@ static void load_zones(struct settings *settings, const struct settings_request 
 			    "reading powercap is turned off");
 		return;
 	}
-	zones_load(&zones, request->root);
+	zones_load(&zones, request->machine, request->root);
 	for (size_t i = 0; i < zones.count; i++) {
 		struct zone_settings *zone = APPEND(settings->zones, settings->n_zones);
 
@@ -224,6 +225,9 @@ static void load_zones(struct settings *settings, const struct settings_request 
 			reason_give(&settings->zones_why, OBSTACLE_DENIED,
 				    request->privilege->is_root ? "" : "run pwrstat with sudo",
 				    "permission to read the limits in " POWERCAP_DIR " is denied");
+		if (die_guard_check(&zone->zone.guard) == DIE_HAS_ONE_CPU)
+			reason_give(&settings->zones_why, OBSTACLE_FAULT, "",
+				    "a package has only one CPU online, and " LAST_CPU_HAZARD);
 	}
 	if (!zones.count && zones.masked)
 		reason_give(&settings->zones_why, OBSTACLE_DENIED, "run pwrstat on the host",
@@ -234,12 +238,26 @@ static void load_zones(struct settings *settings, const struct settings_request 
 	zones_free(&zones);
 }
 
-static void load_uncore(struct uncore_settings *uncore, const struct root *root, const char *name)
+/* The folders of TPMI, which are named otherwise, outlive their CPUs. */
+struct die_guard uncore_guard(const struct machine *machine, const struct root *root,
+			      const char *folder)
 {
-	struct folder folder = folder_at(root, UNCORE_DIR "/%s/", name);
+	const char *package = parse_prefix(folder, "package_"), *die = strstr(folder, "_die_");
+
+	if (!package || !die)
+		return (struct die_guard){ 0 };
+	return die_guard_for(machine, root, (int)strtol(package, NULL, 10),
+			     (int)strtol(die + strlen("_die_"), NULL, 10));
+}
+
+static void load_uncore(struct uncore_settings *uncore, const struct settings_request *request,
+			const char *name)
+{
+	struct folder folder = folder_at(request->root, UNCORE_DIR "/%s/", name);
 	const char *package = parse_prefix(name, "package_");
 	const char *die = strstr(name, "_die_");
 
+	folder.guard = uncore_guard(request->machine, request->root, name);
 	parse_one_line(uncore->folder, sizeof(uncore->folder), name, strlen(name));
 	uncore->package_id = package ? strtol(package, NULL, 10) : number_in(&folder, "package_id");
 	uncore->domain_id =
@@ -251,8 +269,9 @@ static void load_uncore(struct uncore_settings *uncore, const struct root *root,
 }
 
 /* With TPMI the package_* folders only sum up the uncore* ones. */
-static void load_uncores(struct settings *settings, const struct root *root)
+static void load_uncores(struct settings *settings, const struct settings_request *request)
 {
+	const struct root *root = request->root;
 	struct names folders;
 
 	root_list(root, &folders, "uncore", UNCORE_DIR);
@@ -264,7 +283,7 @@ static void load_uncores(struct settings *settings, const struct root *root)
 		struct uncore_settings *uncore = APPEND(settings->uncores, settings->n_uncores);
 
 		if (uncore)
-			load_uncore(uncore, root, folders.items[i]);
+			load_uncore(uncore, request, folders.items[i]);
 	}
 	names_free(&folders);
 }
@@ -317,7 +336,7 @@ void settings_load(struct settings *settings, const struct settings_request *req
 	load_system(settings, request->root);
 	load_cpus(settings, request);
 	load_zones(settings, request);
-	load_uncores(settings, request->root);
+	load_uncores(settings, request);
 	settings_load_msrs(settings, request);
 }
 

@@ -12,15 +12,25 @@ struct open_file {
 	int fd;
 	int slot;
 	uint64_t range;
+	struct die_guard guard;
 	bool (*is_set)(int64_t value);
 	enum counter_kind kind;
 	bool gone;
 	const struct prefetch_read *prefetched;
 };
 
-static int read_number(int fd, int64_t *value)
+/* What a read gives that its guard holds back. */
+#define ERROR_ONE_CPU (-EDEADLK)
+#define ONE_CPU \
+	"a package or die with only one CPU online is not read there, since " LAST_CPU_HAZARD
+
+static int read_number(int fd, const struct die_guard *guard, int64_t *value)
 {
+	enum die_state die = die_guard_check(guard);
 	char line[32];
+
+	if (die != DIE_STAYS)
+		return die == DIE_HAS_ONE_CPU ? ERROR_ONE_CPU : ERROR_EXPLAINED;
 	int error = file_read_line(fd, line, sizeof(line));
 	const char *at = line;
 
@@ -41,7 +51,10 @@ static void explain(const struct search *search, struct reason *why, const char 
 			    "permission to read %s is denied", path);
 	else if (error == -ENODATA)
 		reason_give(why, OBSTACLE_FAULT, "", "%s holds no number", path);
-	else if (error != -ENOENT)
+	else if (error == ERROR_ONE_CPU)
+		reason_give(why, OBSTACLE_FAULT, "", "%s has it, but " ONE_CPU,
+			    search->source->ops->name);
+	else if (error != -ENOENT && error != ERROR_EXPLAINED)
 		reason_give(why, OBSTACLE_FAULT, "", "cannot read %s: %s", path, strerror(-error));
 }
 
@@ -49,7 +62,7 @@ static void probe(struct search *search, const char *path)
 {
 	int fd = root_open(search->source->context->root, "%s", path);
 	int64_t value;
-	int error = fd < 0 ? fd : read_number(fd, &value);
+	int error = fd < 0 ? fd : read_number(fd, &search->guard, &value);
 
 	if (fd >= 0)
 		search->availability = FAILING;
@@ -74,6 +87,7 @@ static void keep_open(struct search *search, int slot, const char *path)
 	struct open_file file = { .fd = fd,
 				  .slot = slot,
 				  .range = search->range,
+				  .guard = search->guard,
 				  .is_set = search->is_set,
 				  .kind = search->counter->kind };
 
@@ -128,7 +142,10 @@ enum availability files_probe(struct source *source, struct counter *counter)
 	return search.availability;
 }
 
-/* Closes the files of every slot that has lost one, and returns which slots are still served. */
+/*
+ * Closes the files of every slot that has lost one, and returns which slots are still served. A
+ * guarded file may have gone unseen.
+ */
 static bool *drop_broken_slots(struct source *source)
 {
 	bool *covered = source_slot_flags(source);
@@ -139,7 +156,7 @@ static bool *drop_broken_slots(struct source *source)
 	for (size_t i = 0; i < source->n_open_files; i++)
 		covered[source->open_files[i].slot] = true;
 	for (size_t i = 0; i < source->n_open_files; i++)
-		if (source->open_files[i].gone)
+		if (source->open_files[i].gone || source->open_files[i].guard.machine)
 			covered[source->open_files[i].slot] = false;
 	for (size_t i = 0; i < source->n_open_files; i++) {
 		if (covered[source->open_files[i].slot])
@@ -179,7 +196,7 @@ static void read_in_time(const struct open_file *file, struct file_number *numbe
 	int tries = file->kind == KIND_DELTA ? READ_TRIES : 1;
 
 	do
-		number->error = read_number(file->fd, &number->value);
+		number->error = read_number(file->fd, &file->guard, &number->value);
 	while (read_was_held_up(&number->at_ns, longest_ns) && --tries);
 }
 
@@ -191,6 +208,7 @@ static void fetch(const void *file, void *result)
 	read_in_time(file, number, LONGEST_LOCAL_READ_NS);
 }
 
+/* A guarded file is left out: such a thread may be held up for long between check and read. */
 static void list_counter(struct source *source, const struct counter *counter)
 {
 	const struct machine *machine = source->context->machine;
@@ -201,7 +219,7 @@ static void list_counter(struct source *source, const struct counter *counter)
 		int unit = file->slot - counter->slot;
 
 		if (unit >= 0 && unit < machine->topology.count[counter->scope] &&
-		    readers[unit] >= 0)
+		    readers[unit] >= 0 && !file->guard.machine)
 			file->prefetched = prefetch_add(source->context->prefetch, readers[unit],
 							fetch, file, sizeof(struct file_number));
 	}
@@ -235,6 +253,11 @@ bool files_read(struct source *source, struct raw *snapshot)
 		int64_t value = number->value;
 		int error = number->error;
 
+		if (error == ERROR_ONE_CPU) {
+			notices_once(source->context->notices,
+				     "figures from %s are missing: " ONE_CPU, source->ops->name);
+			error = ERROR_EXPLAINED;
+		}
 		file->gone = error == -ENODEV;
 		intact &= !file->gone;
 		if (error || raw->error) {

@@ -3,6 +3,8 @@
 #include "machine/model.h"
 #include "source/files.h"
 
+#include <stdio.h>
+
 #define NO_ZONES "there is no RAPL zone in " POWERCAP_DIR
 
 static const char *const energy_counters[N_DOMAINS] = {
@@ -35,6 +37,15 @@ static int unit_of(const struct zone *zone, const struct topology *topology, enu
 			return unit;
 	}
 	return -1;
+}
+
+static void add_file(struct search *search, const struct zone *zone, const char *file)
+{
+	const struct topology *topology = &search->source->context->machine->topology;
+
+	search->guard = zone->guard;
+	search_add(search, unit_of(zone, topology, search->scope), POWERCAP_DIR "/%s/%s",
+		   zone->folder, file);
 }
 
 static void explain_absence(struct source *source, struct search *search, const struct zones *zones)
@@ -74,7 +85,7 @@ static void add_energy(struct source *source, struct search *search, const struc
 		root_read_i64(source->context->root, &range_uj,
 			      POWERCAP_DIR "/%s/max_energy_range_uj", zone->folder);
 		search->range = range_uj > 0 ? range_uj : 0;
-		search_add(search, unit, POWERCAP_DIR "/%s/energy_uj", zone->folder);
+		add_file(search, zone, "energy_uj");
 	}
 	free(taken);
 }
@@ -100,7 +111,8 @@ static bool may_be_off(const struct zone *zone, const struct root *root)
 {
 	int64_t enabled = 1;
 
-	root_read_i64(root, &enabled, POWERCAP_DIR "/%s/enabled", zone->folder);
+	if (die_guard_check(&zone->guard) == DIE_STAYS)
+		root_read_i64(root, &enabled, POWERCAP_DIR "/%s/enabled", zone->folder);
 	return !enabled;
 }
 
@@ -113,10 +125,10 @@ static bool has_limit(const struct zone *zone, const struct root *root, int *con
 
 static void add_limit(struct search *search, const struct zone *zone, int constraint)
 {
-	const struct topology *topology = &search->source->context->machine->topology;
+	char file[48];
 
-	search_add(search, unit_of(zone, topology, search->scope),
-		   POWERCAP_DIR "/%s/constraint_%d_power_limit_uw", zone->folder, constraint);
+	snprintf(file, sizeof(file), "constraint_%d_power_limit_uw", constraint);
+	add_file(search, zone, file);
 }
 
 /* A zone of the same unit whose limit is certainly on, or NULL. */
@@ -147,9 +159,7 @@ static void add_enabled_limits(struct search *search, const struct zones *zones)
 		if (peer)
 			add_limit(search, peer, constraint);
 		else
-			search_add(search,
-				   unit_of(zone, &context->machine->topology, search->scope),
-				   POWERCAP_DIR "/%s/enabled", zone->folder);
+			add_file(search, zone, "enabled");
 	}
 }
 
@@ -193,7 +203,7 @@ static void find(struct source *source, struct search *search)
 	/* AMD's "core" zone is one core's register, not the sum over all. */
 	if (domain == N_DOMAINS || (domain == DOMAIN_CORES && maker == MAKER_AMD))
 		return;
-	zones_load(&zones, source->context->root);
+	zones_load(&zones, source->context->machine, source->context->root);
 	search->scope = scope_of(&zones, domain, maker);
 	search->scale = 1e-6;
 	if (is_limit)

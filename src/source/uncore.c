@@ -2,12 +2,11 @@
  * The clock of what lies between the cores: one for each die, or on servers with TPMI, one for each
  * domain and fabric cluster of a package.
  */
+#include "machine/settings.h"
 #include "source/files.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-#define UNCORE_DIR CPU_DIR "/intel_uncore_frequency"
 
 enum { VARIANT_BYTES = 48, MAX_DOMAINS = 1024 };
 
@@ -67,10 +66,12 @@ static void add_dies_of(struct search *search, const struct source_context *cont
 	snprintf(prefix, sizeof(prefix), "package_%02d_die_",
 		 topology->units[SCOPE_PACKAGE][package].kernel_id);
 	root_list(context->root, &folders, prefix, UNCORE_DIR);
-	for (int die = 0; die < topology->count[SCOPE_DIE] && next < folders.count; die++)
-		if (topology_parent(topology, SCOPE_DIE, die, SCOPE_PACKAGE) == package)
-			search_add(search, die, UNCORE_DIR "/%s/current_freq_khz",
-				   folders.items[next++]);
+	for (int die = 0; die < topology->count[SCOPE_DIE] && next < folders.count; die++) {
+		if (topology_parent(topology, SCOPE_DIE, die, SCOPE_PACKAGE) != package)
+			continue;
+		search->guard = uncore_guard(context->machine, context->root, folders.items[next]);
+		search_add(search, die, UNCORE_DIR "/%s/current_freq_khz", folders.items[next++]);
+	}
 	names_free(&folders);
 }
 

@@ -86,11 +86,14 @@ static void try_pmu_event(char *definition, const char *format)
 
 static void try_zone_names(char *name, const char *subzone_name)
 {
+	struct machine machine = { 0 };
 	struct zones zones;
 
+	topology_init(&machine.topology, 1);
 	put(ZONE "/name", name);
 	put(ZONE ":0/name", subzone_name);
-	zones_load(&zones, &tree);
+	zones_load(&zones, &machine, &tree);
+	machine_free(&machine);
 	for (size_t i = 0; i < zones.count; i++)
 		REQUIRE(zones.items[i].domain == DOMAIN_PSYS ||
 			(zones.items[i].domain < N_DOMAINS && zones.items[i].package_id >= 0));

@@ -159,14 +159,15 @@ static void explain_absence(const struct source *source, const struct known_even
  * Linux 6.12 takes a wrap of a TPMI register for a fall by its whole range. The register's unit is
  * rounded down to a multiple of 2^-32 J, so in perf's count that range is a whole number of joules.
  */
-static uint64_t tpmi_range(const struct root *root, enum domain domain)
+static uint64_t tpmi_range(const struct source_context *context, enum domain domain)
 {
+	const struct root *root = context->root;
 	struct zones zones;
 	int64_t range_uj = 0;
 
 	if (!root_exists(root, TPMI_DRIVER))
 		return 0;
-	zones_load(&zones, root);
+	zones_load(&zones, context->machine, root);
 	for (size_t i = 0; i < zones.count && range_uj <= 0; i++)
 		if (zones.items[i].domain == domain)
 			root_read_i64(root, &range_uj, POWERCAP_DIR "/%s/max_energy_range_uj",
@@ -190,7 +191,7 @@ static bool bind_known(struct binding *binding, const struct source *source,
 	binding->is_msr = strcmp(known->pmu, "msr") == 0;
 	binding->may_stand_still = known->may_stand_still;
 	if (strcmp(known->pmu, "power") == 0)
-		binding->range = tpmi_range(source->context->root, known->domain);
+		binding->range = tpmi_range(source->context, known->domain);
 	if (known->on_amd && source->context->machine->identity.maker == MAKER_AMD)
 		reason_give(why, OBSTACLE_ABSENT, "", "on this processor, %s counts %s",
 			    binding->events[0].label, known->on_amd);

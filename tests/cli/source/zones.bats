@@ -173,3 +173,36 @@ load ../helpers
 	measure -- : "put $SUPPLIES/BAT0/status Charging"
 	cells_are battery_w '18 -'
 }
+
+# As on a real machine, CPU 0 cannot go offline. A CPU's target is 0 from when it begins to leave.
+make_removable() {
+	local cpu
+	put "$CPUS/cpu0/hotplug/target" 236
+	for cpu; do put "$CPUS/cpu$cpu/online" 1 "$CPUS/cpu$cpu/hotplug/target" 236; done
+}
+
+@test "a zone and an uncore are left alone once their last CPU could be next to go" {
+	make_machine 2 3 1
+	place_cpus '0 0 0 0 0' '1 0 1 1 0' '2 0 2 2 0' '3 1 0 3 0' '4 1 1 4 0' '5 1 2 5 0'
+	make_removable 1 2 3 4 5
+	add_zone 0 package-0
+	add_zone 1 package-1
+	put_in "$CPUS/intel_uncore_frequency" package_0{0,1}_die_00/current_freq_khz=1000000
+	measure --by package --show Pkg_J,UncMHz -- \
+		"spend 0 10 1 20; put $CPUS/cpu1/hotplug/target 0 $CPUS/cpu3/hotplug/target 0" \
+		"spend 0 10 1 20; put $CPUS/cpu2/hotplug/target 0 $CPUS/cpu4/hotplug/target 0"
+	cells_are pkg_j '10 20 10 -'
+	cells_are uncore_mhz '1000 1000 1000 -'
+	said_once 'from powercap are missing: a package or die with only one CPU online'
+}
+
+@test "each die has a last CPU of its own" {
+	make_machine 1 4 1
+	place_cpus '0 0 0 0 0' '1 0 1 1 0' '2 0 2 2 1' '3 0 3 3 1'
+	make_removable 1 2 3
+	add_zone 0 package-0-die-0
+	add_zone 1 package-0-die-1
+	measure --by die --show Pkg_J -- 'spend 0 10 1 20' \
+		"spend 0 10 1 20; put $CPUS/cpu3/hotplug/target 0"
+	cells_are pkg_j '10 20 10 -'
+}
