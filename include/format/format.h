@@ -2,15 +2,8 @@
 #pragma once
 
 #include "base/notices.h"
-#include "column/rows.h"
 #include "sample/totals.h"
-#include "text/terminal.h"
-
-#include <jansson.h>
-
-struct label {
-	char *key, *value;
-};
+#include "text/records.h"
 
 /* What all outputs of a run, live or replayed, are told about it. */
 struct run_info {
@@ -30,6 +23,15 @@ struct run_info {
 	 */
 	json_t *who, *who_line;
 };
+
+/* NULL if the run has no label with that key. */
+static inline const struct label *run_label(const struct run_info *run, const char *key)
+{
+	for (size_t i = 0; i < run->n_labels; i++)
+		if (strcmp(run->labels[i].key, key) == 0)
+			return &run->labels[i];
+	return NULL;
+}
 
 /* One output of the run. */
 struct output_config {
@@ -86,6 +88,9 @@ struct format {
 	/* In place of all those, for a subcommand's one result: see app/reports.h. */
 	void (*report)(struct text *out, const void *subject, struct terminal terminal);
 };
+
+/* A row as an object of its cells by key. What does not apply to the row is left out. */
+void json_write_row(struct json_writer *json, const char *key, const struct rows *rows, int row);
 
 /* For people, while the data goes to files: a live line on a terminal, and then the totals. */
 extern const struct format status_format;

@@ -1,6 +1,7 @@
 /* JSON: values, of which a new reference is returned, and the one writer of documents. */
 #pragma once
 
+#include "base/names.h"
 #include "base/text.h"
 
 #include <jansson.h>
@@ -8,6 +9,14 @@
 /* Any bytes as a string, and a NULL-terminated list of them as an array; null for NULL. */
 json_t *document_string(const char *bytes);
 json_t *document_strings(char *const *list);
+json_t *document_names(const struct names *names);
+
+struct label {
+	char *key, *value;
+};
+
+/* An object of their values. */
+json_t *document_labels(const struct label *labels, size_t count);
 
 /* null for a value that is not finite. */
 json_t *document_number(double value);

@@ -35,12 +35,13 @@ struct field {
 
 	/* Set by this module. */
 	size_t cell; /* its place in a row */
-	bool is_shared, is_stale, is_plain;
+	bool is_shared, is_plain;
 	struct cell shared;
-	struct text lead; /* in a line: what comes before its value, and a shared value too */
+	struct text lead;   /* in a line: what comes before its value, and a shared value too */
+	size_t lead_length; /* without that value */
 };
 
-enum records_syntax { RECORDS_CSV, RECORDS_CSV_CRLF, RECORDS_JSON_LINES };
+enum records_syntax { RECORDS_CSV = 1, RECORDS_CSV_CRLF, RECORDS_JSON_LINES };
 
 /* A zeroed one is empty. */
 struct records {
@@ -50,7 +51,7 @@ struct records {
 	size_t n_rows, row_length;
 
 	/* Private. */
-	size_t n_cells, capacity, n_leading;
+	size_t n_cells, capacity, n_leading, n_ids;
 	bool is_declared;
 	enum records_syntax syntax;
 	struct text leading, scratch;
@@ -93,9 +94,15 @@ void records_write_heading(struct text *out, const struct records *records,
 			   enum records_syntax syntax);
 void records_write(struct text *out, struct records *records, enum records_syntax syntax);
 
-/* The same for rows that lie elsewhere: begin once the shared values are set, then write each. */
+/*
+ * The same for rows that lie elsewhere, and so need not be copied. Declare each field with its
+ * place in such a row. Once the shared values are set, begin the lines and write each. `ids` starts
+ * empty, and keeps the text of that row's ids for the next time; it may be NULL.
+ */
+void records_add_lent(struct records *records, struct field field, size_t place);
 void records_begin_lines(struct records *records, enum records_syntax syntax);
-void records_write_line(struct text *out, struct records *records, const struct cell *cells);
+void records_write_line(struct text *out, struct records *records, const struct cell *cells,
+			struct text *ids);
 
 /* An array with an object for each row; and one cell, as a member of an object. */
 void json_write_records(struct json_writer *json, const char *key, const struct records *records);

@@ -1,28 +1,22 @@
+/* The logs: a flat row for each unit in each interval, as CSV or JSON Lines. */
 #include "format/log.h"
 
+#include "base/parse.h"
 #include "base/units.h"
+#include "format/order.h"
 
-#include <stdio.h>
-
-enum field_kind {
-	FIELD_TIME = KEY_TIME,
-	FIELD_ELAPSED = KEY_ELAPSED,
-	FIELD_INTERVAL = KEY_INTERVAL,
-	FIELD_LEFT_OUT = KEY_LEFT_OUT,
-	FIELD_PHASE = KEY_PHASE,
-	FIELD_LABEL,
-	FIELD_COLUMN
-};
-
-struct field {
-	enum field_kind kind;
-	char *key;
-	size_t column;
-	int decimals;
-	bool is_plain; /* a number after a comma, or just the comma: most of a CSV */
-	const struct column *text_column; /* set unless its cells are numbers */
-	struct text lead;   /* what comes before its value, and the value if all rows share it */
-	size_t lead_length; /* without that value */
+struct log {
+	const struct output_config *config;
+	enum records_syntax syntax;
+	struct records records;
+	struct rows rows;
+	struct order order;
+	const struct column *sorted; /* NULL if the rows keep their order */
+	struct text *ids;            /* by row */
+	size_t n_ids;
+	unsigned layout;             /* of the rows that those are of */
+	size_t places[N_FIXED_KEYS]; /* among the fields, from 1; 0 for a key that it lacks */
+	char phase[MAX_PHASE_BYTES + 1];
 };
 
 static int fixed_kind(const char *key)
@@ -31,14 +25,6 @@ static int fixed_kind(const char *key)
 		if (strcmp(key, fixed_keys[kind]) == 0)
 			return (int)kind;
 	return -1;
-}
-
-static const struct label *find_label(const struct run_info *run, const char *key)
-{
-	for (size_t i = 0; i < run->n_labels; i++)
-		if (strcmp(run->labels[i].key, key) == 0)
-			return &run->labels[i];
-	return NULL;
 }
 
 static struct column *find_column(struct columns *columns, const char *key)
@@ -59,7 +45,8 @@ static bool has_only_devices(const struct selection *columns)
 	return n_of_devices && n_of_devices >= n_figures;
 }
 
-void log_select(struct output_config *config)
+/* A log has rows of devices, or rows of CPUs, but not both. */
+static void select_log(struct output_config *config)
 {
 	const struct run_info *run = config->run;
 	struct selection *columns = &config->selection;
@@ -87,7 +74,7 @@ static void list_keys(struct names *keys, const struct output_config *config)
 	const struct selection *columns = &config->selection;
 	size_t next = 0;
 
-	for (enum field_kind kind = FIELD_TIME; kind <= FIELD_INTERVAL; kind++)
+	for (int kind = KEY_TIME; kind <= KEY_INTERVAL; kind++)
 		names_add(keys, fixed_keys[kind]);
 	for (; next < columns->count && column_has(columns->items[next], COLUMN_ROW_ID); next++)
 		names_add(keys, columns->items[next]->key);
@@ -101,185 +88,120 @@ static void list_keys(struct names *keys, const struct output_config *config)
 		names_add(keys, fixed_keys[KEY_LEFT_OUT]);
 }
 
-static void bind_column(struct field *field, const struct selection *columns)
+static void add_field(struct log *log, const char *key)
 {
-	while (strcmp(columns->items[field->column]->key, field->key) != 0)
-		field->column++;
-	const struct column *column = columns->items[field->column];
-
-	field->decimals = column_style(column)->log_decimals;
-	field->text_column = column_is_text(column) ? column : NULL;
-}
-
-static void add_field(struct log *log, const struct output_config *config, const char *key)
-{
-	const struct label *label = find_label(config->run, key);
-	struct field *field = APPEND(log->fields, log->n_fields);
+	const struct selection *columns = &log->config->selection;
+	const struct label *label = run_label(log->config->run, key);
+	struct records *records = &log->records;
 	int kind = fixed_kind(key);
 
-	field->kind = kind >= 0 ? (enum field_kind)kind : label ? FIELD_LABEL : FIELD_COLUMN;
-	field->key = alloc_string(key);
-	text_add(&field->lead, log->n_fields == 1 ? log->syntax->row_start : ",");
-	if (log->syntax->keyed)
-		text_add_format(&field->lead, "\"%s\":", key);
-	field->lead_length = field->lead.length;
-	if (label)
-		log->syntax->add_string(&field->lead, label->value);
-	if (field->kind == FIELD_PHASE)
-		log->syntax->add_string(&field->lead, "");
-	if (field->kind == FIELD_COLUMN)
-		bind_column(field, &config->selection);
-	field->is_plain = field->kind == FIELD_COLUMN && !field->text_column &&
-			  !log->syntax->keyed && log->n_fields > 1;
+	if (kind >= 0) {
+		struct field field = { fixed_keys[kind], kind == KEY_LEFT_OUT ? 0 : 6,
+				       .is_date = kind == KEY_TIME,
+				       .unit = kind == KEY_PHASE ? UNIT_TEXT : UNIT_NUMBER };
+
+		log->places[kind] =
+			1 + records_add_shared(records, field,
+					       cell_of_text(kind == KEY_PHASE ? "" : NULL));
+	} else if (label) {
+		records_add_shared(records, (struct field){ label->key, .unit = UNIT_TEXT },
+				   cell_of_text(label->value));
+	} else {
+		size_t index = 0;
+
+		while (strcmp(columns->items[index]->key, key) != 0)
+			index++;
+		records_add_lent(records, field_of_column(columns->items[index]), index);
+	}
 }
 
-static bool is_row_id(const struct log *log, const struct field *field)
-{
-	return field->kind == FIELD_COLUMN &&
-	       column_has(log->rows.columns.items[field->column], COLUMN_ROW_ID);
-}
-
-void log_open(struct log *log, const struct output_config *config, const struct log_syntax *syntax)
+static void open_log(struct log *log, const struct output_config *config,
+		     enum records_syntax syntax)
 {
 	struct names own_keys = { 0 };
 	const struct names *keys = config->keys.count ? &config->keys : &own_keys;
 
+	log->config = config;
 	log->syntax = syntax;
 	rows_init_by(&log->rows, &config->run->machine->topology, &config->selection, config->by);
 	log->sorted = order_column(config->run, &config->selection);
-	log->top = config->run->column_request->top;
 	list_keys(&own_keys, config);
 	for (size_t i = 0; i < keys->count; i++)
-		add_field(log, config, keys->items[i]);
+		add_field(log, keys->items[i]);
 	names_free(&own_keys);
-	while (log->n_shared < log->n_fields && log->fields[log->n_shared].kind != FIELD_COLUMN)
-		log->n_shared++;
-	log->first_figure = log->n_shared;
-	while (log->first_figure < log->n_fields && is_row_id(log, &log->fields[log->first_figure]))
-		log->first_figure++;
-	text_room(&log->shared, 0);
 }
 
-void log_close(void *state)
+static void open_csv(void *state, const struct output_config *config)
+{
+	open_log(state, config, config->has_crlf ? RECORDS_CSV_CRLF : RECORDS_CSV);
+}
+
+static void open_json(void *state, const struct output_config *config)
+{
+	open_log(state, config, RECORDS_JSON_LINES);
+}
+
+static void forget_ids(struct log *log)
+{
+	while (log->n_ids)
+		text_free(&log->ids[--log->n_ids]);
+	free(log->ids);
+}
+
+static void close_log(void *state)
 {
 	struct log *log = state;
 
-	for (size_t i = 0; i < log->n_fields; i++) {
-		free(log->fields[i].key);
-		text_free(&log->fields[i].lead);
-	}
-	free(log->fields);
-	names_free(&log->ids);
-	text_free(&log->shared);
+	forget_ids(log);
+	records_free(&log->records);
 	rows_free(&log->rows);
 	order_free(&log->order);
 }
 
-void log_add_keys(const struct log *log, struct text *out)
+static void begin(void *state, struct text *out)
 {
-	for (size_t i = 0; i < log->n_fields; i++)
-		text_add_format(out, "%s%s", i ? "," : "", log->fields[i].key);
+	const struct log *log = state;
+
+	records_write_heading(out, &log->records, log->syntax);
 }
 
-static void set_shared_values(struct log *log, const struct interval *interval)
+static void share(struct log *log, int key, struct cell cell)
 {
-	bool new_phase = strcmp(log->phase, interval->phase) != 0;
-
-	for (struct field *field = log->fields; field < log->fields + log->n_fields; field++) {
-		if (field->kind > FIELD_PHASE || (field->kind == FIELD_PHASE && !new_phase))
-			continue;
-		field->lead.length = field->lead_length;
-		if (field->kind == FIELD_TIME) {
-			text_add(&field->lead, log->syntax->quote);
-			text_add_time(&field->lead, interval->end_epoch_ns);
-			text_add(&field->lead, log->syntax->quote);
-		} else if (field->kind == FIELD_PHASE) {
-			log->syntax->add_string(&field->lead, interval->phase);
-		} else if (field->kind == FIELD_LEFT_OUT) {
-			text_add_format(&field->lead, "%d",
-					log->rows.n_rows - FIRST_ROW - log->order.count);
-		} else {
-			int64_t ns = field->kind == FIELD_ELAPSED ? interval->end_ns
-								  : interval->length_ns;
-
-			text_add_fixed(&field->lead, to_seconds(ns), 6, 0);
-		}
-	}
-	if (new_phase)
-		snprintf(log->phase, sizeof(log->phase), "%s", interval->phase);
+	if (log->places[key])
+		records_share(&log->records, log->places[key] - 1, cell);
 }
 
-static void add_other_cell(const struct log *log, const struct field *field, struct cell cell,
-			   struct text *out)
+static void share_times(struct log *log, const struct interval *interval)
 {
-	if (!cell_has_value(cell)) {
-		text_add(out, log->syntax->missing);
-	} else if (field->text_column->def->unit == UNIT_TEXT) {
-		log->syntax->add_string(out, cell.text);
-	} else {
-		text_add(out, log->syntax->quote);
-		text_add_cell_word(out, field->text_column, cell, 0);
-		text_add(out, log->syntax->quote);
+	share(log, KEY_TIME, (struct cell){ .bits = interval->end_epoch_ns, .state = CELL_VALUE });
+	share(log, KEY_ELAPSED, cell_of_number(to_seconds(interval->end_ns)));
+	share(log, KEY_INTERVAL, cell_of_number(to_seconds(interval->length_ns)));
+	if (strcmp(log->phase, interval->phase) != 0) {
+		memcpy(log->phase, interval->phase, sizeof(log->phase));
+		share(log, KEY_PHASE, cell_of_text(log->phase));
 	}
 }
 
-static void add_fields(const struct log *log, size_t first, size_t end, int row, struct text *out)
-{
-	const struct cell *cells = rows_at(&log->rows, row);
-
-	for (const struct field *field = &log->fields[first], *stop = &log->fields[end];
-	     field < stop; field++) {
-		const struct cell *cell = &cells[field->column];
-
-		if (field->is_plain) {
-			text_add_char(out, ',');
-			if (cell_has_value(*cell))
-				text_add_fixed(out, cell->value, field->decimals, 0);
-			continue;
-		}
-		text_add_bytes(out, field->lead.bytes, field->lead.length);
-		if (field->kind == FIELD_COLUMN && cell_has_value(*cell) && !field->text_column)
-			text_add_fixed(out, cell->value, field->decimals, 0);
-		else if (field->kind == FIELD_COLUMN)
-			add_other_cell(log, field, *cell, out);
-	}
-}
-
-static void write_ids(struct log *log)
-{
-	struct text ids = { 0 };
-
-	names_free(&log->ids);
-	for (int row = 0; row < log->rows.n_rows; row++) {
-		text_clear(&ids);
-		add_fields(log, log->n_shared, log->first_figure, row, &ids);
-		names_add(&log->ids, text_string(&ids));
-	}
-	log->layout = log->rows.layout;
-	text_free(&ids);
-}
-
-/* A row starts with what all rows of the sample share, and then its ids, which never change. */
-void log_sample(void *state, const struct interval *interval, const struct totals *so_far,
-		struct text *out)
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
 {
 	struct log *log = state;
 
 	(void)so_far;
 	rows_fill(&log->rows, interval);
-	order_fill(&log->order, &log->rows, log->sorted, log->top);
-	set_shared_values(log, interval);
-	text_clear(&log->shared);
-	add_fields(log, 0, log->n_shared, SUMMARY_ROW, &log->shared);
-	if (log->layout != log->rows.layout)
-		write_ids(log);
+	if (!log->ids || log->layout != log->rows.layout) {
+		forget_ids(log);
+		log->ids = ALLOC(struct text, log->n_ids = log->rows.n_rows);
+		log->layout = log->rows.layout;
+	}
+	order_fill(&log->order, &log->rows, log->sorted, log->config->run->column_request->top);
+	share_times(log, interval);
+	share(log, KEY_LEFT_OUT, cell_of_number(log->rows.n_rows - FIRST_ROW - log->order.count));
+	records_begin_lines(&log->records, log->syntax);
 	for (int i = 0; i < log->order.count; i++) {
 		int row = log->order.items[i].row;
 
-		text_add_bytes(out, log->shared.bytes, log->shared.length);
-		text_add(out, log->ids.items[row]);
-		add_fields(log, log->first_figure, log->n_fields, row, out);
-		text_add(out, log->syntax->row_end);
+		records_write_line(out, &log->records, rows_at(&log->rows, row), &log->ids[row]);
 	}
 }
 
@@ -330,7 +252,7 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 
 		if (names_have(&(struct names){ config->keys.items, i }, key))
 			return reason_fail(why, "it has two columns '%.64s'", key);
-		if (fixed_kind(key) >= 0 || find_label(config->run, key))
+		if (fixed_kind(key) >= 0 || run_label(config->run, key))
 			continue;
 		struct column *column = find_column(columns, key);
 
@@ -357,3 +279,55 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 		selection_group(&config->selection, columns, by);
 	return 0;
 }
+
+/* A spreadsheet may have saved the log with a byte order mark, quotes or CRLF. */
+static bool parse_csv_keys(const char *line, struct names *keys)
+{
+	const char *after_mark = parse_prefix(line, "\xEF\xBB\xBF");
+	size_t n_cells = 1;
+
+	for (const char *at = line; *at; at++)
+		n_cells += *at == ',';
+	names_split(keys, after_mark ? after_mark : line, ",\"");
+	return keys->count == n_cells;
+}
+
+static bool parse_json_keys(const char *line, struct names *keys)
+{
+	json_t *row = json_loads(line, 0, NULL);
+
+	for (void *member = json_object_iter(row); member;
+	     member = json_object_iter_next(row, member))
+		names_add(keys, json_object_iter_key(member));
+	json_decref(row);
+	return keys->count;
+}
+
+const struct format csv_format = {
+	.name = "csv",
+	.extension = "csv",
+	.help = "one row for each interval, for pandas, R and spreadsheets",
+	.preset = FOR_LOG,
+	.default_by = BY_SYSTEM,
+	.state_size = sizeof(struct log),
+	.select = select_log,
+	.parse_keys = parse_csv_keys,
+	.open = open_csv,
+	.begin = begin,
+	.sample = sample,
+	.close = close_log,
+};
+
+const struct format jsonl_format = {
+	.name = "jsonl",
+	.extension = "jsonl",
+	.help = "the same rows as JSON Lines",
+	.preset = FOR_LOG,
+	.default_by = BY_SYSTEM,
+	.state_size = sizeof(struct log),
+	.select = select_log,
+	.parse_keys = parse_json_keys,
+	.open = open_json,
+	.sample = sample,
+	.close = close_log,
+};

@@ -1,11 +1,49 @@
-#include "format/metrics.h"
-
+/*
+ * Prometheus's metrics, for node_exporter's textfile collector: which there are, the columns that
+ * they come from, and their running values. Their names never change.
+ */
+#include "base/units.h"
 #include "column/formulas.h"
+#include "format/format.h"
 
 #include <fnmatch.h>
 
 #define FROM_PERCENT 0.01
 #define FROM_MHZ 1e6
+
+/* A double holds every whole number up to this. */
+#define MOST_EXACT_BITS (UINT64_C(1) << 53)
+
+/*
+ * A gauge is its column's latest value. The other kinds are pairs of counters: STEM_UNIT_total, and
+ * what it was measured over, STEM_measured_seconds_total or STEM_measured_cycles_total.
+ */
+enum metric_kind {
+	METRIC_GAUGE,
+	METRIC_WORD,          /* a gauge of 1, with the column's word in a label */
+	METRIC_AMOUNT,        /* the column's amounts added up, over the time that passed */
+	METRIC_PER_TIME,      /* the column's rate or share, over each member's time */
+	METRIC_PER_BUSY_TIME, /* its inputs 1 and 2 are MPERF and the TSC */
+	METRIC_PER_CYCLE,     /* its input 1 counts cycles */
+};
+
+enum metric_flag {
+	METRIC_ON_REQUEST = 1 << 0, /* only if --show or --enable asks for it */
+	METRIC_BY_STATE = 1 << 1,   /* a label names each column's idle state */
+	METRIC_BY_COLUMN = 1 << 2,  /* a label gives each column's key */
+	METRIC_OF_SYSTEM = 1 << 3,  /* one series, whatever --by says */
+};
+
+struct metric {
+	const char *keys; /* a shell pattern for the keys of its columns' definitions */
+	const char *stem, *unit, *help;
+	double scale; /* from the column's unit to the base unit */
+	enum metric_kind kind;
+	unsigned flags;
+
+	/* If given, the figures are this one's, and `keys` only serves --show and --hide. */
+	const struct column_def *own;
+};
 
 // clang-format off
 #define FIGURE(its_unit, its_scope, counter) \
@@ -13,7 +51,7 @@
 					  .methods = { { formula_amount, { counter } } } })
 
 /* A row is: keys, stem, unit, help; scale, kind, flags. */
-static const struct metric metrics[] = {
+static const struct metric named[] = {
 	{ "pkg_j", "package_energy", "joules", "Energy of the package", 1, METRIC_AMOUNT },
 	{ "cores_j", "cores_energy", "joules", "Energy of the cores, which is part of the package's",
 	  1, METRIC_AMOUNT },
@@ -112,9 +150,35 @@ static const struct metric other_metrics[] = {
 };
 // clang-format on
 
-static bool matches(const struct metric *metric, const struct column *column)
+struct series {
+	double value;    /* in base units */
+	double measured; /* the other half of a pair: it rises exactly when the value could */
+	bool is_current; /* the last interval measured it */
+};
+
+/* A metric with one of its columns. Unless CPUs appear, a sample does not allocate. */
+struct feed {
+	const struct metric *metric;
+	struct column *column;
+	enum grouping by;      /* what one series stands for */
+	struct series *series; /* by unit */
+	struct rows rows;
+	struct records records; /* a row for each series, which ends with the two halves */
+	struct field halves[2];
+	const char *state;
+};
+
+struct metrics {
+	const struct output_config *config;
+	struct feed *feeds; /* those of one metric are together */
+	size_t n_feeds;
+	struct records info, health;
+	struct metrics_page page;
+};
+
+static bool is_pair(const struct metric *metric)
 {
-	return !column_has(column, COLUMN_ADDED) && fnmatch(metric->keys, column->def->key, 0) == 0;
+	return metric->kind != METRIC_GAUGE && metric->kind != METRIC_WORD;
 }
 
 /* NULL if the column needs none: ids are labels, and power is the rate of its energy. */
@@ -124,9 +188,9 @@ static const struct metric *metric_of(const struct column *column, const struct 
 
 	if (column->availability == UNAVAILABLE || column->combine == COMBINE_LABEL)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
-		if (!metrics[i].own && matches(&metrics[i], column))
-			return &metrics[i];
+	for (size_t i = 0; i < ARRAY_SIZE(named) && !column_has(column, COLUMN_ADDED); i++)
+		if (!named[i].own && fnmatch(named[i].keys, column->def->key, 0) == 0)
+			return &named[i];
 	if (unit == UNIT_WATT && selection_has(chosen, column->paired))
 		return NULL;
 	if (column->method->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA)
@@ -154,9 +218,9 @@ static bool is_requested(const struct run_info *run, const struct column *column
 	       is_listed(&run->column_request->enable, run->columns, column);
 }
 
-static void add_own_column(struct metric_columns *sources, const struct metric *metric,
-			   const struct run_info *run)
+static void add_own_feed(struct metrics *metrics, const struct metric *metric)
 {
+	const struct run_info *run = metrics->config->run;
 	const struct column *patron = columns_built_in(run->columns, metric->keys);
 	struct column own = { .def = metric->own, .variant = "", .scope = metric->own->scope };
 
@@ -167,40 +231,355 @@ static void add_own_column(struct metric_columns *sources, const struct metric *
 	struct column *column = ALLOC(struct column, 1);
 
 	*column = own;
-	*APPEND(sources->items, sources->count) = (struct metric_column){ metric, column };
+	*APPEND(metrics->feeds, metrics->n_feeds) = (struct feed){ metric, column };
 }
 
-static void add_selected_columns(struct metric_columns *sources, const struct metric *metric,
-				 const struct output_config *config)
+/* The output's selection gives the columns; those that no metric takes by default are left out. */
+static void find_feeds(struct metrics *metrics, const struct metric *table, size_t count)
 {
-	for (size_t i = 0; i < config->selection.count; i++) {
-		struct column *column = config->selection.items[i];
+	const struct output_config *config = metrics->config;
 
-		if (metric_of(column, &config->selection) == metric &&
-		    (!(metric->flags & METRIC_ON_REQUEST) || is_requested(config->run, column)))
-			*APPEND(sources->items, sources->count) =
-				(struct metric_column){ metric, column };
+	for (const struct metric *metric = table; metric < table + count; metric++) {
+		if (metric->own)
+			add_own_feed(metrics, metric);
+		for (size_t i = 0; i < config->selection.count && !metric->own; i++) {
+			struct column *column = config->selection.items[i];
+
+			if (metric_of(column, &config->selection) == metric &&
+			    (!(metric->flags & METRIC_ON_REQUEST) ||
+			     is_requested(config->run, column)))
+				*APPEND(metrics->feeds, metrics->n_feeds) =
+					(struct feed){ metric, column };
+		}
 	}
 }
 
-void metric_columns_init(struct metric_columns *sources, const struct output_config *config)
+static void close_metrics(void *state)
 {
-	*sources = (struct metric_columns){ 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++) {
-		if (metrics[i].own)
-			add_own_column(sources, &metrics[i], config->run);
-		else
-			add_selected_columns(sources, &metrics[i], config);
+	struct metrics *metrics = state;
+
+	for (size_t i = 0; i < metrics->n_feeds; i++) {
+		struct feed *feed = &metrics->feeds[i];
+
+		rows_free(&feed->rows);
+		records_free(&feed->records);
+		free(feed->series);
+		if (feed->metric->own)
+			free(feed->column);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(other_metrics); i++)
-		add_selected_columns(sources, &other_metrics[i], config);
+	free(metrics->feeds);
+	records_free(&metrics->info);
+	records_free(&metrics->health);
+	text_free(&metrics->page.labels);
 }
 
-void metric_columns_free(struct metric_columns *sources)
+/* Only what feeds a metric is read. */
+static void select_fed(struct output_config *config)
 {
-	for (size_t i = 0; i < sources->count; i++)
-		if (sources->items[i].metric->own)
-			free(sources->items[i].column);
-	free(sources->items);
-	*sources = (struct metric_columns){ 0 };
+	struct metrics metrics = { config };
+
+	find_feeds(&metrics, named, ARRAY_SIZE(named));
+	find_feeds(&metrics, other_metrics, ARRAY_SIZE(other_metrics));
+	selection_free(&config->selection);
+	for (size_t i = 0; i < metrics.n_feeds; i++) {
+		column_want(metrics.feeds[i].column, config->run->columns->catalogue);
+		if (!metrics.feeds[i].metric->own)
+			selection_add(&config->selection, metrics.feeds[i].column);
+	}
+	close_metrics(&metrics);
 }
+
+/* What is wider than the rows, or cannot be combined, keeps its own units. */
+static enum grouping grouping_of_series(const struct feed *feed, enum grouping by)
+{
+	const struct column *column = feed->column;
+
+	if (feed->metric->flags & METRIC_OF_SYSTEM)
+		return BY_SYSTEM;
+	if (by == BY_DEVICE)
+		by = BY_PACKAGE;
+	if (column_is_of_devices(column) || column->combine == COMBINE_NONE ||
+	    grouping_lies_within(grouping_cuts_across(by) ? BY_DIE : by, column->scope))
+		return grouping_of(column->scope);
+	return by;
+}
+
+static struct field name_half(struct feed *feed, const char *middle, const char *unit,
+			      const char *help)
+{
+	bool is_whole = strcmp(unit, "cycles") == 0 || strcmp(unit, "instructions") == 0;
+	const char *name = records_keep(&feed->records, "%s_%s%s%s", feed->metric->stem, middle,
+					unit, is_pair(feed->metric) ? "_total" : "");
+
+	return (struct field){ .decimals = is_whole ? 0 : 6, .metric = name, .help = help };
+}
+
+static void open_feed(struct feed *feed, const struct output_config *config)
+{
+	const struct topology *topology = &config->run->machine->topology;
+	const struct metric *metric = feed->metric;
+	const char *number = strpbrk(feed->column->key, "0123456789");
+
+	feed->by = grouping_of_series(feed, config->by);
+	feed->series = ALLOC(struct series, topology->capacity[feed->by]);
+	feed->halves[0] = name_half(feed, "", metric->unit, metric->help);
+	feed->halves[1] = name_half(feed, "measured_",
+				    metric->kind == METRIC_PER_CYCLE ? "cycles" : "seconds",
+				    "What the counter of the same stem was measured over");
+	/* The kernel's name for an idle state; for the hardware's, the C6 of pkg_c6_pct. */
+	if (metric->flags & METRIC_BY_STATE)
+		feed->state = *feed->column->variant
+				      ? feed->column->variant
+				      : records_keep(&feed->records, "C%.*s",
+						     (int)strcspn(number, "_"), number);
+	/* Each member adds its own time, so that one which goes unmeasured bends no ratio. */
+	rows_init_by(&feed->rows, topology, &(struct selection){ &feed->column, 1 },
+		     metric->kind >= METRIC_PER_TIME ? grouping_of(feed->column->scope) : feed->by);
+}
+
+/* The labels that pwrstat's series have besides their ids, and Prometheus's le and quantile. */
+static bool is_own_label(const char *key)
+{
+	static const char *const keys[] = { "state", "column", "word",          "version", "vendor",
+					    "model", "le",     "energy_source", "quantile" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcmp(key, keys[i]) == 0)
+			return true;
+	return false;
+}
+
+static void open_metrics(void *state, const struct output_config *config)
+{
+	const struct run_info *run = config->run;
+	struct metrics *metrics = state;
+
+	metrics->config = config;
+	find_feeds(metrics, named, ARRAY_SIZE(named));
+	find_feeds(metrics, other_metrics, ARRAY_SIZE(other_metrics));
+	for (size_t i = 0; i < metrics->n_feeds; i++)
+		open_feed(&metrics->feeds[i], config);
+	for (size_t i = 0; i < run->n_labels; i++) {
+		const char *key = run->labels[i].key;
+
+		while (is_own_label(key) || (key != run->labels[i].key && run_label(run, key)))
+			key = records_keep(&metrics->info, "%s_label", key);
+		if (key != run->labels[i].key)
+			notices_once(run->notices,
+				     "--label '%s' is '%s' in metrics, where its name is taken",
+				     run->labels[i].key, key);
+		metrics_page_add_label(&metrics->page, key, run->labels[i].value);
+	}
+}
+
+static double input_per_s(const struct column *column, int input, const struct cpu *cpu,
+			  const struct interval *interval)
+{
+	const struct counter *counter = column->inputs[input];
+
+	return reading_scaled_per_s(interval_reading(interval, counter, cpu->unit[counter->scope]),
+				    counter);
+}
+
+/* The seconds or cycles that a cell covers. */
+static double extent(const struct feed *feed, const struct cpu *cpu,
+		     const struct interval *interval)
+{
+	double seconds = to_seconds(interval->length_ns);
+
+	if (feed->metric->kind == METRIC_PER_CYCLE)
+		return seconds * input_per_s(feed->column, 1, cpu, interval);
+	if (feed->metric->kind == METRIC_PER_BUSY_TIME)
+		return seconds * input_per_s(feed->column, 1, cpu, interval) /
+		       input_per_s(feed->column, 2, cpu, interval);
+	return seconds;
+}
+
+static void enter(struct feed *feed, int row, const struct interval *interval)
+{
+	const struct metric *metric = feed->metric;
+	const struct rows *rows = &feed->rows;
+	const struct cpu *cpu = &rows->topology->cpus[rows->cpu_of_row[row]];
+	struct series *series =
+		&feed->series[rows->by == feed->by ? rows->group_of_row[row] : cpu->unit[feed->by]];
+	struct cell cell = *rows_at(rows, row);
+	bool is_bits = feed->column->def->unit == UNIT_HEX;
+	double value = (is_bits ? (double)cell.bits : cell.value) * metric->scale;
+
+	if (is_bits && cell.bits > MOST_EXACT_BITS)
+		return;
+	if (!is_pair(metric)) {
+		*series = (struct series){ .value = value, .is_current = true };
+		return;
+	}
+	double measured = extent(feed, cpu, interval);
+	double rise = metric->kind == METRIC_AMOUNT ? value : value * measured;
+
+	/* A negative scale or a counter that stood still must not spoil the sums for good. */
+	if (!isfinite(rise) || rise < 0 || measured < 0)
+		return;
+	series->value += rise;
+	series->measured += measured;
+	series->is_current = true;
+}
+
+static void add_label(struct records *records, const char *label, const char *value)
+{
+	records_add_text(records, (struct field){ .label = label }, value);
+}
+
+/* The kernel's ids of dies and modules need not tell them apart, so those are numbered. */
+static void add_ids(struct records *records, const struct columns *columns, enum grouping by,
+		    int unit)
+{
+	const struct topology *topology = columns->catalogue->topology;
+
+	if (by == BY_DEVICE) {
+		const struct device *device = &topology->devices[unit];
+
+		add_label(records, columns_built_in(columns, "device")->key, device->id);
+		add_label(records, columns_built_in(columns, "device_name")->key, device->name);
+		add_label(records, columns_built_in(columns, "device_bus")->key,
+			  *device->bus ? device->bus : NULL);
+	} else if (grouping_cuts_across(by)) {
+		struct field field = field_of_column(columns_id_of(columns, by));
+		int id = topology->units[by][unit].id;
+
+		field.label = field.key;
+		records_add_number(records, field, id < 0 ? NAN : (double)id);
+	} else {
+		for (int wider = SCOPE_PACKAGE; wider >= (int)by; wider--) {
+			bool is_numbered = wider == SCOPE_DIE || wider == SCOPE_MODULE;
+			int parent = topology_parent(topology, (enum scope)by, unit, wider);
+
+			if (!is_numbered || wider == (int)by)
+				records_add_number(
+					records, (struct field){ .label = scope_name(wider) },
+					is_numbered ? parent : topology->units[wider][parent].id);
+		}
+	}
+}
+
+/*
+ * A pair that the last interval did not measure is left out, since standing still would read as
+ * zero. It later goes on from where it was. The last page has every pair that was ever measured.
+ */
+static void list_series(struct feed *feed, const struct columns *columns, bool is_last)
+{
+	struct records *records = &feed->records;
+	bool is_word = feed->metric->kind == METRIC_WORD;
+
+	records_clear(records);
+	for (int unit = 0; unit < feed->rows.topology->count[feed->by]; unit++) {
+		const struct series *series = &feed->series[unit];
+
+		if (!series->is_current && !(is_last && series->measured > 0))
+			continue;
+		add_ids(records, columns, feed->by, unit);
+		if (feed->state)
+			add_label(records, "state", feed->state);
+		if (feed->metric->flags & METRIC_BY_COLUMN)
+			add_label(records, "column", feed->column->key);
+		if (is_word)
+			add_label(records, "word",
+				  feed->column->def->word((unsigned)series->value));
+		records_add(records, &feed->halves[0], cell_of_number(is_word ? 1 : series->value));
+		records_add(records, &feed->halves[1],
+			    cell_of_number(is_pair(feed->metric) ? series->measured : NAN));
+		records_end_row(records);
+	}
+}
+
+static void add_figure(struct records *records, const char *metric, const char *help, double value)
+{
+	records_add_number(records, (struct field){ NULL, 6, .metric = metric, .help = help },
+			   value);
+}
+
+static void write_run(struct text *out, struct metrics *metrics, const struct totals *totals)
+{
+	const struct run_info *run = metrics->config->run;
+	const struct counter *energy = catalogue_find(run->columns->catalogue, "pkg_energy", "");
+	struct records *info = &metrics->info, *health = &metrics->health;
+
+	records_clear(info);
+	add_label(info, "version", PWRSTAT_VERSION);
+	add_label(info, "vendor", run->machine->identity.vendor);
+	add_label(info, "model", run->machine->identity.name);
+	add_label(info, "energy_source", energy && energy->wanted ? energy->source : NULL);
+	add_figure(info, "info", "pwrstat's version, the processor, and the source of its energy",
+		   1);
+	records_end_row(info);
+	records_write_metrics(out, &metrics->page, info);
+	records_clear(health);
+	add_figure(health, "last_sample_timestamp_seconds", "When the last interval ended",
+		   to_seconds(totals->all.end_epoch_ns));
+	add_figure(health, "intervals_total", "Intervals sampled", (double)totals->n_intervals);
+	add_figure(health, "lost_intervals_total", "Intervals in which some count was lost",
+		   (double)totals->n_incomplete);
+	records_end_row(health);
+	records_write_metrics(out, &metrics->page, health);
+}
+
+/* A family's series must stand together, so each half is written for all of a metric's feeds. */
+static void write_page(struct text *out, struct metrics *metrics, const struct totals *totals,
+		       bool is_last)
+{
+	struct feed *feeds = metrics->feeds;
+
+	write_run(out, metrics, totals);
+	for (size_t first = 0, end = 0; first < metrics->n_feeds; first = end) {
+		for (; end < metrics->n_feeds && feeds[end].metric == feeds[first].metric; end++)
+			list_series(&feeds[end], metrics->config->run->columns, is_last);
+		for (size_t from_end = 2; from_end; from_end--) {
+			for (size_t i = first; i < end; i++) {
+				const struct records *records = &feeds[i].records;
+
+				if (records->n_rows)
+					records_write_metric(
+						out, &metrics->page, records,
+						&records->fields[records->n_fields - from_end]);
+			}
+		}
+	}
+}
+
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
+{
+	struct metrics *metrics = state;
+
+	for (size_t i = 0; i < metrics->n_feeds; i++) {
+		struct feed *feed = &metrics->feeds[i];
+
+		for (int unit = 0; unit < feed->rows.topology->count[feed->by]; unit++)
+			feed->series[unit].is_current = false;
+		rows_fill(&feed->rows, interval);
+		for (int row = FIRST_ROW; row < feed->rows.n_rows; row++)
+			if (cell_has_value(*rows_at(&feed->rows, row)))
+				enter(feed, row, interval);
+	}
+	if (!metrics->config->is_written_once)
+		write_page(out, metrics, so_far, false);
+}
+
+static void end(void *state, const struct totals *totals, struct text *out)
+{
+	write_page(out, state, totals, true);
+}
+
+const struct format prom_format = {
+	.name = "prom",
+	.extension = "prom",
+	.help = "Prometheus metrics: a file is replaced after each sample, and standard output "
+		"gets them once, at the end",
+	.preset = FOR_LOG,
+	.default_by = BY_PACKAGE,
+	.delivery = DELIVER_REPLACE,
+	.state_size = sizeof(struct metrics),
+	.select = select_fed,
+	.open = open_metrics,
+	.sample = sample,
+	.end = end,
+	.close = close_metrics,
+};

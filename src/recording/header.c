@@ -6,25 +6,6 @@
 
 enum { MAX_LABELS = 1024, MAX_SHOWN = 1024 };
 
-static json_t *describe_labels(const struct run_info *run)
-{
-	json_t *labels = json_object();
-
-	for (size_t i = 0; i < run->n_labels; i++)
-		json_object_set_new(labels, run->labels[i].key,
-				    document_string(run->labels[i].value));
-	return labels;
-}
-
-static json_t *describe_names(const struct names *names)
-{
-	json_t *words = json_array();
-
-	for (size_t i = 0; i < names->count; i++)
-		json_array_append_new(words, document_string(names->items[i]));
-	return words;
-}
-
 json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 {
 	const struct run_info *run = config->run;
@@ -36,9 +17,9 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 	json_object_set_new(header, "period_ns", pwr_time(run->period_ns));
 	json_object_set_new(header, "start_ns", pwr_time(start_ns));
 	json_object_set_new(header, "phases", json_boolean(run->has_phases));
-	json_object_set_new(header, "labels", describe_labels(run));
-	json_object_set_new(header, "show", describe_names(&run->column_request->show));
-	json_object_set_new(header, "enable", describe_names(&run->column_request->enable));
+	json_object_set_new(header, "labels", document_labels(run->labels, run->n_labels));
+	json_object_set_new(header, "show", document_names(&run->column_request->show));
+	json_object_set_new(header, "enable", document_names(&run->column_request->enable));
 	json_object_set_new(header, "machine", pwr_describe_machine(run->machine));
 	json_object_set_new(header, "counters", pwr_describe_counters(run->columns));
 	json_object_set(header, "info", run->info ? run->info : json_null());

@@ -31,6 +31,24 @@ json_t *document_strings(char *const *list)
 	return array;
 }
 
+json_t *document_names(const struct names *names)
+{
+	json_t *array = json_array();
+
+	for (size_t i = 0; i < names->count; i++)
+		json_array_append_new(array, document_string(names->items[i]));
+	return array;
+}
+
+json_t *document_labels(const struct label *labels, size_t count)
+{
+	json_t *object = json_object();
+
+	for (size_t i = 0; i < count; i++)
+		json_object_set_new(object, labels[i].key, document_string(labels[i].value));
+	return object;
+}
+
 json_t *document_number(double value)
 {
 	return isfinite(value) ? json_real(value) : json_null();

@@ -8,13 +8,10 @@
 	for (struct field *each = (of)->fields; each && each < (of)->fields + (of)->n_fields; \
 	     each++)
 
-static const char *const line_ends[] = {
-	[RECORDS_CSV] = "\n", [RECORDS_CSV_CRLF] = "\r\n", [RECORDS_JSON_LINES] = "}\n"
-};
-
 struct field field_of_column(const struct column *column)
 {
 	return (struct field){ column->key, column_style(column)->log_decimals,
+			       .shown.is_id = column_has(column, COLUMN_ROW_ID),
 			       .unit = column->def->unit, .column = column };
 }
 
@@ -23,7 +20,6 @@ static struct field *declare(struct records *records, const struct field *descri
 	struct field *field = APPEND(records->fields, records->n_fields);
 
 	*field = description->is_left_out ? (struct field){ 0 } : *description;
-	field->is_stale = true;
 	return field;
 }
 
@@ -62,10 +58,9 @@ size_t records_add_shared(struct records *records, struct field field, struct ce
 	return declare(records, &field) - records->fields;
 }
 
-void records_share(struct records *records, size_t index, struct cell cell)
+void records_add_lent(struct records *records, struct field field, size_t place)
 {
-	records->fields[index].shared = cell;
-	records->fields[index].is_stale = true;
+	declare(records, &field)->cell = place;
 }
 
 const char *records_keep(struct records *records, const char *format, ...)
@@ -110,7 +105,7 @@ static bool is_word(const struct field *field)
 }
 
 /* Any value but one of UNIT_TEXT. */
-static void add_value(struct text *out, const struct field *field, struct cell cell)
+static inline void add_value(struct text *out, const struct field *field, struct cell cell)
 {
 	if (field->is_date)
 		text_add_time(out, (int64_t)cell.bits);
@@ -152,7 +147,7 @@ static void add_csv_text(struct text *out, struct text *scratch, const char *tex
 	text_add(out, quote);
 }
 
-static void add_json_cell(struct text *out, const struct field *field, struct cell cell)
+static inline void add_json_cell(struct text *out, const struct field *field, struct cell cell)
 {
 	if (!cell_has_value(cell)) {
 		text_add(out, "null");
@@ -167,8 +162,8 @@ static void add_json_cell(struct text *out, const struct field *field, struct ce
 	}
 }
 
-static void add_line_cell(struct text *out, struct records *records, const struct field *field,
-			  struct cell cell)
+static inline void add_line_cell(struct text *out, struct records *records,
+				 const struct field *field, struct cell cell)
 {
 	if (records->syntax == RECORDS_JSON_LINES)
 		add_json_cell(out, field, cell);
@@ -176,6 +171,23 @@ static void add_line_cell(struct text *out, struct records *records, const struc
 		add_csv_text(out, &records->scratch, cell.text);
 	else if (cell_has_value(cell))
 		add_value(out, field, cell);
+}
+
+void records_share(struct records *records, size_t index, struct cell cell)
+{
+	struct field *field = &records->fields[index];
+
+	field->shared = cell;
+	field->lead.length = field->lead_length;
+	if (records->syntax)
+		add_line_cell(&field->lead, records, field, cell);
+}
+
+static inline void end_line(struct text *out, enum records_syntax syntax)
+{
+	if (syntax != RECORDS_CSV)
+		text_add_char(out, syntax == RECORDS_CSV_CRLF ? '\r' : '}');
+	text_add_char(out, '\n');
 }
 
 void records_write_heading(struct text *out, const struct records *records,
@@ -193,7 +205,7 @@ void records_write_heading(struct text *out, const struct records *records,
 		add_csv_text(out, &scratch, field->key);
 		comma = ",";
 	}
-	text_add(out, line_ends[syntax]);
+	end_line(out, syntax);
 	text_free(&scratch);
 }
 
@@ -205,54 +217,77 @@ static void make_lead(struct records *records, struct field *field, bool is_firs
 	text_add(&field->lead, !is_first ? "," : is_json ? "{" : "");
 	if (is_json)
 		json_add_key(&field->lead, field->key);
+	field->lead_length = field->lead.length;
 	if (field->is_shared)
 		add_line_cell(&field->lead, records, field, field->shared);
-	field->is_plain =
-		!field->is_shared && !is_word(field) && field->unit != UNIT_TEXT && !field->digits;
-	field->is_stale = false;
+	field->is_plain = !is_json && !is_first && !field->is_shared && !is_word(field) &&
+			  field->unit != UNIT_TEXT && !field->digits;
+}
+
+static void lay_out_lines(struct records *records, enum records_syntax syntax)
+{
+	bool is_first = true;
+
+	records->syntax = syntax;
+	records->n_leading = records->n_ids = 0;
+	FOR_EACH_FIELD(field, records) {
+		size_t index = field - records->fields;
+
+		if (!field->key)
+			continue;
+		make_lead(records, field, is_first);
+		is_first = false;
+		records->n_leading += field->is_shared && index == records->n_leading;
+		records->n_ids +=
+			field->shown.is_id && index == records->n_leading + records->n_ids;
+	}
 }
 
 /* The shared fields that a line starts with become one piece of text. */
 void records_begin_lines(struct records *records, enum records_syntax syntax)
 {
-	bool is_first = true, is_new_syntax = syntax != records->syntax;
-
-	records->syntax = syntax;
+	if (syntax != records->syntax)
+		lay_out_lines(records, syntax);
 	text_clear(&records->leading);
-	FOR_EACH_FIELD(field, records) {
-		if (field->key && (field->is_stale || is_new_syntax))
-			make_lead(records, field, is_first);
-		is_first &= !field->key;
-	}
-	records->n_leading = 0;
-	for (const struct field *field = records->fields; field->is_shared && field->key; field++) {
-		text_add_bytes(&records->leading, field->lead.bytes, field->lead.length);
-		if (++records->n_leading == records->n_fields)
-			break;
-	}
 	text_room(&records->leading, 0);
+	for (size_t i = 0; i < records->n_leading; i++)
+		text_add_bytes(&records->leading, records->fields[i].lead.bytes,
+			       records->fields[i].lead.length);
 }
 
 /* Cells are most of a log's cost, and nearly all are plain numbers. */
-void records_write_line(struct text *out, struct records *records, const struct cell *cells)
+static inline void add_fields(struct text *out, struct records *records, const struct cell *cells,
+			      const struct field *field, const struct field *end)
 {
-	const struct field *end = records->fields + records->n_fields;
-
-	text_add_bytes(out, records->leading.bytes, records->leading.length);
-	for (const struct field *field = records->fields + records->n_leading; field < end;
-	     field++) {
+	for (; field < end; field++) {
 		const struct cell *cell = &cells[field->cell];
 
-		if (field->lead.length == 1)
-			text_add_char(out, field->lead.bytes[0]);
-		else if (field->key)
+		if (field->is_plain) {
+			text_add_char(out, ',');
+			if (cell_has_value(*cell))
+				text_add_fixed(out, cell->value, field->decimals, 0);
+		} else if (field->key) {
 			text_add_bytes(out, field->lead.bytes, field->lead.length);
-		if (field->is_plain && cell_has_value(*cell))
-			text_add_fixed(out, cell->value, field->decimals, 0);
-		else if (field->key && !field->is_shared)
-			add_line_cell(out, records, field, *cell);
+			if (!field->is_shared)
+				add_line_cell(out, records, field, *cell);
+		}
 	}
-	text_add(out, line_ends[records->syntax]);
+}
+
+void records_write_line(struct text *out, struct records *records, const struct cell *cells,
+			struct text *ids)
+{
+	const struct field *field = records->fields + records->n_leading;
+
+	text_add_bytes(out, records->leading.bytes, records->leading.length);
+	if (ids && records->n_ids) {
+		if (!ids->length)
+			add_fields(ids, records, cells, field, field + records->n_ids);
+		text_add_bytes(out, ids->bytes, ids->length);
+		field += records->n_ids;
+	}
+	add_fields(out, records, cells, field, records->fields + records->n_fields);
+	end_line(out, records->syntax);
 }
 
 void records_write(struct text *out, struct records *records, enum records_syntax syntax)
@@ -260,7 +295,7 @@ void records_write(struct text *out, struct records *records, enum records_synta
 	if (records->n_rows)
 		records_begin_lines(records, syntax);
 	for (size_t row = 0; row < records->n_rows; row++)
-		records_write_line(out, records, &records->cells[row * records->row_length]);
+		records_write_line(out, records, &records->cells[row * records->row_length], NULL);
 }
 
 /* As in the rest of a document, a fraction does not end in zeros. */
