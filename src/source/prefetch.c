@@ -24,7 +24,7 @@ struct prefetch_read {
 
 /* One CPU's reads, and the thread that may make them. */
 struct worker {
-	struct prefetch *prefetch;
+	struct prefetch *prefetch; /* NULL unless it is chosen */
 	struct prefetch_read **reads;
 	size_t n_reads;
 	int cpu_number;
@@ -151,10 +151,27 @@ static void *work(void *argument)
 	return NULL;
 }
 
+/*
+ * Each read from elsewhere wakes a CPU anew, so one with several reads gets its own thread. A
+ * single read is cheaper from the thread of a sibling.
+ */
+static void choose_worker(struct prefetch *prefetch, struct worker *worker, struct worker *sibling)
+{
+	if (worker->n_reads == 1 && sibling != worker && sibling->prefetch &&
+	    PUSH(sibling->reads, sibling->n_reads, worker->reads[0])) {
+		worker->reads[--worker->n_reads]->worker = sibling;
+		return;
+	}
+	worker->prefetch = prefetch;
+	PUSH(prefetch->chosen, prefetch->n_chosen, worker);
+}
+
 static void choose_workers(struct prefetch *prefetch)
 {
 	const struct machine *machine = prefetch->machine;
+	const struct topology *topology = &machine->topology;
 	struct cpuset allowed;
+	int n_cpus = 0;
 
 	pinned_allowed_cpus(&allowed);
 	/* Waking among many threads, the caller is often moved, and must not reach such a CPU. */
@@ -163,13 +180,16 @@ static void choose_workers(struct prefetch *prefetch)
 			return;
 	for (int cpu = 0; cpu < prefetch->n_workers; cpu++) {
 		struct worker *worker = &prefetch->workers[cpu];
+		int first =
+			topology->units[SCOPE_CORE][topology->cpus[cpu].unit[SCOPE_CORE]].first_cpu;
 
-		worker->prefetch = prefetch;
-		worker->cpu_number = machine->topology.cpus[cpu].number;
-		if (worker->n_reads && cpuset_has(&allowed, worker->cpu_number))
-			PUSH(prefetch->chosen, prefetch->n_chosen, worker);
+		worker->cpu_number = topology->cpus[cpu].number;
+		if (!worker->n_reads || !cpuset_has(&allowed, worker->cpu_number))
+			continue;
+		choose_worker(prefetch, worker, &prefetch->workers[first]);
+		n_cpus++;
 	}
-	if (prefetch->n_chosen < FEWEST_CPUS)
+	if (n_cpus < FEWEST_CPUS)
 		prefetch->n_chosen = 0;
 }
 

@@ -13,6 +13,7 @@ enum { N_CPUS = 12, SLOW_CPU = 5 };
 
 struct scene {
 	struct cpu cpus[N_CPUS];
+	struct unit cores[N_CPUS];
 	struct machine machine;
 	struct prefetch *prefetch;
 	const struct prefetch_read *reads[2 * N_CPUS];
@@ -32,12 +33,14 @@ static int set_up(void **state)
 
 	fake_open();
 	for (int cpu = 0; cpu < N_CPUS; cpu++) {
-		scene->cpus[cpu] = (struct cpu){ .number = cpu };
+		scene->cpus[cpu] = (struct cpu){ .number = cpu, .unit[SCOPE_CORE] = cpu };
+		scene->cores[cpu].first_cpu = cpu;
 		cpuset_add(&fake.affinity, cpu);
 		fake.thread_delay_ns[cpu] = WAKING_NS;
 	}
-	scene->machine.topology =
-		(struct topology){ .cpus = scene->cpus, .count[SCOPE_CPU] = N_CPUS };
+	scene->machine.topology = (struct topology){ .cpus = scene->cpus,
+						     .units[SCOPE_CORE] = scene->cores,
+						     .count[SCOPE_CPU] = N_CPUS };
 	scene->prefetch = prefetch_open(&scene->machine, PERIOD_NS);
 	scene->deadline_ns = clock_monotonic_ns();
 	return 0;
@@ -103,6 +106,18 @@ TEST(each_cpu_with_something_to_read_has_one_thread)
 	add_reads(*state, N_CPUS / 2);
 	assert_int_equal(take_sample(*state), N_CPUS - 1 + N_CPUS / 2);
 	assert_int_equal(fake.n_threads, N_CPUS - 1);
+}
+
+TEST(a_single_read_is_left_to_the_thread_of_a_sibling)
+{
+	struct scene *scene = *state;
+
+	for (int cpu = 1; cpu < N_CPUS; cpu += 2)
+		scene->cpus[cpu].unit[SCOPE_CORE] = cpu - 1;
+	add_reads(scene, N_CPUS);
+	add_reads(scene, 4);
+	assert_int_equal(take_sample(scene), N_CPUS + 4);
+	assert_int_equal(fake.n_threads, 4 + (N_CPUS - 4) / 2);
 }
 
 TEST(few_cpus_get_no_thread)
@@ -235,6 +250,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_SCENE(each_cpu_with_something_to_read_has_one_thread),
+		WITH_SCENE(a_single_read_is_left_to_the_thread_of_a_sibling),
 		WITH_SCENE(few_cpus_get_no_thread),
 		WITH_SCENE(a_cpu_outside_the_affinity_is_left_to_the_source),
 		WITH_SCENE(no_thread_starts_if_the_affinity_has_an_isolated_cpu),
