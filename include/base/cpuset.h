@@ -22,6 +22,8 @@ static inline void cpuset_add(struct cpuset *set, int cpu)
 	set->words[cpu / 64] |= UINT64_C(1) << (cpu % 64);
 }
 
+void cpuset_add_all(struct cpuset *set, const struct cpuset *more);
+
 /* The lowest member that is at least `from`, or -1. */
 int cpuset_next(const struct cpuset *set, int from);
 int cpuset_count(const struct cpuset *set);

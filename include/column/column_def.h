@@ -156,6 +156,19 @@ enum column_flag {
 	COLUMN_GIVES_WAY = 1 << 7, /* its key is newer than users' labels, which may have it */
 };
 
+/* What a figure is good for. Of those with one role, columns_best() picks by rank. */
+enum column_role {
+	NO_ROLE,
+	ROLE_POWER, /* of the machine, or of as much of it as can be measured */
+	ROLE_ENERGY,
+	ROLE_CLOCK,
+	ROLE_HEAT,
+	ROLE_LOAD,
+	ROLE_PACKAGE_PART, /* power that is part of the package's */
+};
+
+enum { WORST_RANK = 5 };
+
 /* On a narrow terminal the lowest go first. */
 enum { KEEP_ALWAYS = 100 };
 
@@ -170,6 +183,9 @@ struct column_def {
 	int keep;
 	struct column_method methods[MAX_METHODS]; /* best first */
 	enum family family;
+	enum column_role role;
+	int rank; /* within its role, from 1 for the best; 0 if it never stands for the role */
+	const char *label;      /* a word or two that set it apart from its like; optional */
 	const char *paired_key; /* power and energy name each other */
 	const char *(*word)(unsigned value);
 

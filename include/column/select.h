@@ -24,6 +24,13 @@ struct selection {
 	size_t count;
 };
 
+/*
+ * The best figure for a role, such as the machine's energy, of those that can be measured; or NULL.
+ * `among` is NULL for all columns. Worse ones are not probed.
+ */
+struct column *columns_best(struct columns *columns, enum column_role role,
+			    const struct selection *among);
+
 /* Says that the word is no column, and which is nearest. Returns -1. */
 int columns_refuse(const struct columns *columns, const char *word, struct reason *why);
 

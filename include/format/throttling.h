@@ -1,30 +1,22 @@
-/* Whether the packages were held back, by what and for how long: in a sample, and over a run. */
+/* What held the packages back and for how long, in words: in a sample, and over a run. */
 #pragma once
 
 #include "format/format.h"
+#include "sample/throttle.h"
 
-enum throttle_cause { BY_POWER, BY_HEAT, BY_PROCHOT, BY_MEMORY_POWER, N_THROTTLE_CAUSES };
+enum { N_THROTTLE_CAUSES = 4 };
 
-struct throttled {
-	struct cpuset packages; /* their ids */
-	size_t n_samples;       /* in which it happened: 0 if it never did */
-
-	/* Of the worst package, where the hardware counts the time; else 0. */
-	double seconds, share_pct;
-	bool is_partial; /* some of that count was lost */
-};
-
+/* It starts zeroed. */
 struct throttling {
-	const struct catalogue *catalogue;
-	const struct counter *timers[N_THROTTLE_CAUSES];
-	size_t n_samples;
-	struct throttled latest[N_THROTTLE_CAUSES], ever[N_THROTTLE_CAUSES];
+	const struct topology *topology;
+	struct throttled latest[N_THROTTLE_CAUSES];
+	struct cpuset ever[N_THROTTLE_CAUSES]; /* the packages */
+	size_t n_throttled[N_THROTTLE_CAUSES], n_samples;
 };
 
 /* Makes its counters wanted, unless --show or --hide leaves throttling out. */
 void throttling_want(const struct run_info *run);
 
-/* It goes by whichever of those counters are wanted. */
 void throttling_init(struct throttling *throttling, const struct run_info *run);
 
 /* Returns whether anything was throttled in this sample. */

@@ -33,6 +33,7 @@ enum model_trait {
 	QUIRK_MICROJOULE_UNIT = 1 << 23, /* the unit register holds a multiplier, not a divisor */
 	QUIRK_PKG_C6_MOVED = 1 << 24,    /* to where package C7 usually is */
 	QUIRK_PHI = 1 << 25,             /* core C6 moved; APERF and MPERF tick every 1024 cycles */
+	HAS_SKYLAKE_REASONS = 1 << 26,   /* later parts are known to keep only bit 0 of MSR 0x64F */
 };
 
 /* The ways in which MSR 0xE2 encodes the package C-state limit. */

@@ -3,6 +3,12 @@
 #include <ctype.h>
 #include <errno.h>
 
+void cpuset_add_all(struct cpuset *set, const struct cpuset *more)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(set->words); i++)
+		set->words[i] |= more->words[i];
+}
+
 int cpuset_next(const struct cpuset *set, int from)
 {
 	for (; from < MAX_CPUS; from = (from / 64 + 1) * 64) {

@@ -133,9 +133,9 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .keep = its_keep, \
 	  .methods = { { formula_id } } }
 
-#define RESIDENCY(its_name, counter, its_scope, its_flags, its_help) \
+#define RESIDENCY(its_name, counter, its_label, its_scope, its_flags, its_help) \
 	{ its_name, counter "_pct", its_help, UNIT_PERCENT, its_scope, COMBINE_MEAN, \
-	  .categories = CATEGORY_HWIDLE, .appears = EVERYWHERE, \
+	  .label = its_label, .categories = CATEGORY_HWIDLE, .appears = EVERYWHERE, \
 	  .flags = COLUMN_SLEEP_STATE | (its_flags), .keep = 30, \
 	  .family = (its_scope) == SCOPE_PACKAGE ? FAMILY_PACKAGE_STATES : FAMILY_CORE_STATES, \
 	  .methods = { { formula_residency, { counter, "reference_tsc" } } } }
@@ -146,13 +146,16 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .methods = { { formula_amount, { counter } } }, \
 	  .placeholder = "STATE", .could_be = could_be_state }
 
-#define ENERGY(watts_name, joules_name, domain, its_scope, its_flags, its_help) \
+#define ENERGY(watts_name, joules_name, domain, its_label, its_role, its_rank, its_scope, \
+	       its_flags, its_help) \
 	{ watts_name, domain "_w", "power " its_help, UNIT_WATT, its_scope, COMBINE_SUM, \
 	  .categories = CATEGORY_POWER, .appears = EVERYWHERE, .flags = its_flags, \
 	  .keep = KEEP_ALWAYS, .family = FAMILY_POWER, \
+	  .role = its_role, .rank = its_rank, .label = its_label, \
 	  .methods = { { formula_watts, { domain "_energy" } } }, .paired_key = domain "_j" }, \
 	{ joules_name, domain "_j", "energy " its_help, UNIT_JOULE, its_scope, COMBINE_SUM, \
 	  .flags = its_flags, .keep = KEEP_ALWAYS, \
+	  .role = (its_rank) ? ROLE_ENERGY : NO_ROLE, .rank = its_rank, \
 	  .methods = { { formula_amount, { domain "_energy" } } }, .paired_key = domain "_w" }
 
 #define MACHINE_SUM(its_name, its_key, its_help, its_unit, its_flags, ...) \
@@ -206,19 +209,21 @@ const struct column_def column_defs[] = {
 	  UNIT_EPOCH, SCOPE_SYSTEM, COMBINE_MAX,
 	  .methods = { { formula_amount, { "date" } } } },
 
-	ENERGY("PkgWatt", "Pkg_J", "pkg", SCOPE_PACKAGE, COLUMN_CHIEF, "of the package"),
-	ENERGY("CorWatt", "Cor_J", "cores", SCOPE_PACKAGE, COLUMN_MAY_NARROW,
-	       "of the cores, which is part of the package's"),
-	ENERGY("GFXWatt", "GFX_J", "gpu", SCOPE_PACKAGE, 0,
+	ENERGY("PkgWatt", "Pkg_J", "pkg", "package", ROLE_POWER, 3, SCOPE_PACKAGE, COLUMN_CHIEF,
+	       "of the package"),
+	ENERGY("CorWatt", "Cor_J", "cores", "cores", ROLE_PACKAGE_PART, 0, SCOPE_PACKAGE,
+	       COLUMN_MAY_NARROW, "of the cores, which is part of the package's"),
+	ENERGY("GFXWatt", "GFX_J", "gpu", "graphics", ROLE_PACKAGE_PART, 0, SCOPE_PACKAGE, 0,
 	       "of the integrated graphics, which is part of the package's"),
-	ENERGY("RAMWatt", "RAM_J", "ram", SCOPE_PACKAGE, 0,
+	ENERGY("RAMWatt", "RAM_J", "ram", "memory", NO_ROLE, 0, SCOPE_PACKAGE, 0,
 	       "of the memory, which is not part of the package's"),
-	ENERGY("SysWatt", "Sys_J", "psys", SCOPE_SYSTEM, 0,
+	ENERGY("SysWatt", "Sys_J", "psys", "platform", ROLE_POWER, 2, SCOPE_SYSTEM, 0,
 	       "of the platform, which includes the others"),
+	/* A battery covers the whole machine, but its readings lag by seconds. */
 	{ "BatWatt", "battery_w", "the whole machine's power, while it runs on its battery",
 	  UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, .categories = CATEGORY_POWER,
 	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_MACHINE_POWER,
+	  .family = FAMILY_MACHINE_POWER, .role = ROLE_POWER, .rank = 5, .label = "battery",
 	  .methods = { { formula_amount, { "battery_power" } } } },
 	MACHINE_SUM("dGPUWatt", "dgpu_w", "power of the discrete GPUs", UNIT_WATT, COLUMN_GIVES_WAY,
 		    .categories = CATEGORY_POWER | CATEGORY_DEVICES, .appears = WITH_DEVICES,
@@ -231,20 +236,21 @@ const struct column_def column_defs[] = {
 	MACHINE_SUM("MeterWatt", "meter_w", "the whole machine's power by its own meter", UNIT_WATT,
 		    COLUMN_CHIEF, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
 		    .appears = WITH_DEVICES, .family = FAMILY_MACHINE_POWER,
+		    .role = ROLE_POWER, .rank = 4, .label = "meter",
 		    .methods = { { formula_watts, { "device_energy" }, .devices = DEVICES_METERS },
 				 { formula_amount, { "meter_power" } } }, .paired_key = "meter_j"),
 	MACHINE_SUM("Meter_J", "meter_j", "the whole machine's energy by its own meter", UNIT_JOULE,
-		    COLUMN_GIVES_WAY,
+		    COLUMN_GIVES_WAY, .role = ROLE_ENERGY, .rank = 4,
 		    .methods = { { formula_amount, { "device_energy" }, .devices = DEVICES_METERS },
 				 { formula_level_joules, { "meter_power" } } },
 		    .paired_key = "meter_w"),
 	MACHINE_SUM("TotalWatt", "total_w", "the best figure for the whole machine's power",
 		    UNIT_WATT, COLUMN_GIVES_WAY, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
 		    .appears = IN_LOGS_OR_WITH_DEVICES, TOTAL_METHODS(formula_summed_watts),
-		    .paired_key = "total_j"),
+		    .role = ROLE_POWER, .rank = 1, .label = "total", .paired_key = "total_j"),
 	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
 		    UNIT_JOULE, COLUMN_GIVES_WAY, TOTAL_METHODS(formula_summed_joules),
-		    .paired_key = "total_w"),
+		    .role = ROLE_ENERGY, .rank = 1, .paired_key = "total_w"),
 	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
 	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_POWER,
 	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_WHOLE_UNIT, .keep = 40,
@@ -267,14 +273,14 @@ const struct column_def column_defs[] = {
 	  UNIT_NANOJOULE, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_OTHER,
 	  .appears = IN_LOGS, .flags = COLUMN_WHOLE_UNIT | COLUMN_DERIVED, .keep = 42,
 	  .methods = { { formula_nanojoules, { "pkg_energy", "instructions" } } } },
-	RESIDENCY("Pkg%pc2", "pkg_c2", SCOPE_PACKAGE, 0, "time that the package was in C2"),
-	RESIDENCY("Pkg%pc3", "pkg_c3", SCOPE_PACKAGE, 0, "time that the package was in C3"),
-	RESIDENCY("Pkg%pc6", "pkg_c6", SCOPE_PACKAGE, COLUMN_CHIEF,
+	RESIDENCY("Pkg%pc2", "pkg_c2", "PC2", SCOPE_PACKAGE, 0, "time that the package was in C2"),
+	RESIDENCY("Pkg%pc3", "pkg_c3", "PC3", SCOPE_PACKAGE, 0, "time that the package was in C3"),
+	RESIDENCY("Pkg%pc6", "pkg_c6", "PC6", SCOPE_PACKAGE, COLUMN_CHIEF,
 	  "time that the package was in C6"),
-	RESIDENCY("Pkg%pc7", "pkg_c7", SCOPE_PACKAGE, 0, "time that the package was in C7"),
-	RESIDENCY("Pkg%pc8", "pkg_c8", SCOPE_PACKAGE, 0, "time that the package was in C8"),
-	RESIDENCY("Pkg%pc9", "pkg_c9", SCOPE_PACKAGE, 0, "time that the package was in C9"),
-	RESIDENCY("Pk%pc10", "pkg_c10", SCOPE_PACKAGE, 0, "time that the package was in C10"),
+	RESIDENCY("Pkg%pc7", "pkg_c7", "PC7", SCOPE_PACKAGE, 0, "time that the package was in C7"),
+	RESIDENCY("Pkg%pc8", "pkg_c8", "PC8", SCOPE_PACKAGE, 0, "time that the package was in C8"),
+	RESIDENCY("Pkg%pc9", "pkg_c9", "PC9", SCOPE_PACKAGE, 0, "time that the package was in C9"),
+	RESIDENCY("Pk%pc10", "pkg_c10", "PC10", SCOPE_PACKAGE, 0, "time that the package was in C10"),
 	LOW_POWER_IDLE("CPU%LPI", "cpu_lpi", "time that the processor was in low-power idle"),
 	LOW_POWER_IDLE("SYS%LPI", "system_lpi", "time that the whole platform was in it (S0ix)"),
 	AWAKE("Totl%C0", "total_c0", formula_summed_residency, "the cores' busy times, added up"),
@@ -299,6 +305,7 @@ const struct column_def column_defs[] = {
 	  UNIT_CELSIUS, SCOPE_PACKAGE, COMBINE_MAX,
 	  .categories = CATEGORY_POWER | CATEGORY_TEMPERATURE, .appears = EVERYWHERE, .keep = 50,
 	  .flags = COLUMN_CHIEF, .family = FAMILY_TEMPERATURE,
+	  .role = ROLE_HEAT, .rank = 1, .label = "package",
 	  .methods = { { formula_amount, { "pkg_temp" } } } },
 
 	{ "Avg_MHz", "avg_mhz", "cycles run over all the time, idle time included",
@@ -309,13 +316,13 @@ const struct column_def column_defs[] = {
 	  UNIT_PERCENT, SCOPE_CPU, COMBINE_RATIO,
 	  .categories = CATEGORY_FREQUENCY | CATEGORY_HWIDLE | CATEGORY_SWIDLE,
 	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_LOAD,
+	  .family = FAMILY_LOAD, .role = ROLE_LOAD, .rank = 1,
 	  .methods = { { formula_residency, { "mperf", "tsc" } },
 		       { formula_tick_share, { "busy_time", "idle_time", "?steal_time" } } } },
 	{ "Bzy_MHz", "bzy_mhz", "the clock while busy",
 	  UNIT_MHZ, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_FREQUENCY,
 	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_FREQUENCY,
+	  .family = FAMILY_FREQUENCY, .role = ROLE_CLOCK, .rank = 1, .label = "while busy",
 	  .methods = { { formula_busy_mhz, { "aperf", "mperf", "tsc" } },
 		       { formula_feedback_mhz, { "cppc_delivered", "cppc_reference" } } } },
 	{ "TSC_MHz", "tsc_mhz", "the rate of the time stamp counter",
@@ -324,7 +331,7 @@ const struct column_def column_defs[] = {
 	  .methods = { { formula_millions, { "tsc" } } } },
 	{ "Cur_MHz", "cur_mhz", "the clock that cpufreq last saw; not a mean over the interval",
 	  UNIT_MHZ, SCOPE_CPU, COMBINE_MEAN, .appears = WITHOUT_APERF, .keep = 90,
-	  .family = FAMILY_FREQUENCY,
+	  .family = FAMILY_FREQUENCY, .role = ROLE_CLOCK, .rank = 2, .label = "as last seen",
 	  .methods = { { formula_millions, { "frequency" } } } },
 	{ "Turbo", "turbo_ratio", "the clock while busy over the base frequency",
 	  UNIT_RATIO, SCOPE_CPU, COMBINE_RATIO, .categories = CATEGORY_FREQUENCY,
@@ -381,25 +388,26 @@ const struct column_def column_defs[] = {
 	{ "CPU%c1", "core_c1_pct", "time idle, but in no deeper state than C1",
 	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
 	  .appears = EVERYWHERE, .flags = COLUMN_SLEEP_STATE, .keep = 30,
-	  .family = FAMILY_CORE_STATES,
+	  .family = FAMILY_CORE_STATES, .label = "C1",
 	  .methods = { { formula_residency, { "core_c1", "reference_tsc" } },
 		       { formula_derived_c1,
 			 { "mperf", "tsc", "core_c6", "?core_c3", "?core_c7" } } } },
-	RESIDENCY("CPU%c3", "core_c3", SCOPE_CORE, 0, "time that the core was in C3"),
+	RESIDENCY("CPU%c3", "core_c3", "C3", SCOPE_CORE, 0, "time that the core was in C3"),
 	{ "CPU%c6", "core_c6_pct", "time that the core was in C6",
 	  UNIT_PERCENT, SCOPE_CORE, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
 	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30,
-	  .family = FAMILY_CORE_STATES,
+	  .family = FAMILY_CORE_STATES, .label = "C6",
 	  .methods = { { formula_atom_c6, { "core_c6", "reference_tsc", "core_c7" },
 			 has_atoms },
 		       { formula_residency, { "core_c6", "reference_tsc" } } } },
-	RESIDENCY("CPU%c7", "core_c7", SCOPE_CORE, 0, "time that the core was in C7"),
-	RESIDENCY("Mod%c6", "module_c6", SCOPE_MODULE, 0,
+	RESIDENCY("CPU%c7", "core_c7", "C7", SCOPE_CORE, 0, "time that the core was in C7"),
+	RESIDENCY("Mod%c6", "module_c6", "C6", SCOPE_MODULE, 0,
 		  "time that the cores which share an L2 cache were all in C6"),
 	{ "CoreTmp", "core_temp_c", "the core's temperature",
 	  UNIT_CELSIUS, SCOPE_CORE, COMBINE_MAX,
 	  .categories = CATEGORY_POWER | CATEGORY_TEMPERATURE | CATEGORY_OTHER,
 	  .appears = EVERYWHERE, .keep = 45, .family = FAMILY_TEMPERATURE,
+	  .role = ROLE_HEAT, .rank = 2, .label = "core",
 	  .methods = { { formula_amount, { "core_temp" } } } },
 	{ "CoreThr", "core_throttle_count", "times that the core was throttled for its heat",
 	  UNIT_COUNT, SCOPE_CORE, COMBINE_SUM, .categories = CATEGORY_TEMPERATURE,

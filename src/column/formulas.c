@@ -96,7 +96,7 @@ bool formula_device_bus(const struct operands *operands, struct fraction *value)
 bool formula_device_state(const struct operands *operands, struct fraction *value)
 {
 	uint64_t bits = operands->in[0].bits;
-	unsigned reasons = bits & (THROTTLE_THERMAL | THROTTLE_POWER | THROTTLE_PROCHOT);
+	unsigned reasons = bits & THROTTLES_OF_CHIP;
 
 	value->top = !reasons && bits & DEVICE_ASLEEP && operands->in[1].amount == 0 ? DEVICE_ASLEEP
 										     : reasons;
@@ -273,7 +273,7 @@ bool formula_throttle(const struct operands *operands, struct fraction *value)
 								   .limited_share = in[2].per_s,
 								   .events = in[3].amount });
 
-	found |= operands->interval->throttles[operands->cpu->unit[SCOPE_DIE]];
+	found |= operands->interval->throttles[operands->cpu->unit[SCOPE_DIE]] & THROTTLES_OF_CHIP;
 	value->top = found;
 	return found || !in[2].is_lost;
 }
@@ -285,7 +285,7 @@ const char *throttle_word(unsigned reasons)
 		"prochot", "thermal+prochot", "power+prochot", "thermal+power+prochot",
 	};
 
-	return words[reasons % ARRAY_SIZE(words)];
+	return reasons == THROTTLE_MEMORY ? "memory" : words[reasons & THROTTLES_OF_CHIP];
 }
 
 const char *device_state_word(unsigned state)

@@ -24,6 +24,22 @@ void selection_free(struct selection *selection)
 	*selection = (struct selection){ 0 };
 }
 
+struct column *columns_best(struct columns *columns, enum column_role role,
+			    const struct selection *among)
+{
+	for (int rank = 1; rank <= WORST_RANK; rank++) {
+		for (size_t i = 0; i < columns->count; i++) {
+			struct column *column = columns->items[i];
+
+			if (column->def->role == role && column->def->rank == rank &&
+			    (!among || selection_has(among, column)) &&
+			    column_probe(column, columns->catalogue) == AVAILABLE)
+				return column;
+		}
+	}
+	return NULL;
+}
+
 static void keep_applicable(struct selection *selection, enum grouping by, bool labels)
 {
 	size_t kept = 0;

@@ -19,31 +19,41 @@ static struct counter *find(const struct run_info *run, const char *name)
 void highlights_want(const struct output_config *config)
 {
 	const struct run_info *run = config->run;
-	struct counter *left = find(run, "battery_energy");
 
 	throttling_want(run);
-	if (left && selection_has(&config->selection, columns_by_key(run->columns, "battery_w")))
-		left->wanted |= catalogue_probe(run->columns->catalogue, left) == AVAILABLE;
+	if (selection_has(&config->selection, columns_by_key(run->columns, "battery_w")))
+		catalogue_want(run->columns->catalogue, find(run, "battery_energy"));
 }
 
-void highlights_init(struct highlights *highlights, const struct output_config *config)
+/* The machine's power as far as it is shown, or else the first power that is. */
+static struct column *choose_power(const struct output_config *config)
 {
-	struct selection power = { 0 };
+	struct selection powers = { 0 };
 
-	*highlights = (struct highlights){ .run = config->run };
-	throttling_init(&highlights->throttling, config->run);
-	for (size_t i = 0; i < config->selection.count && !power.count; i++) {
+	for (size_t i = 0; i < config->selection.count; i++) {
 		struct column *column = config->selection.items[i];
 
 		column = column_is_energy(column) ? column->paired : column;
 		if (column->def->unit == UNIT_WATT && column->availability == AVAILABLE)
-			selection_add(&power, column);
+			selection_add(&powers, column);
 	}
-	if (power.count)
+	struct column *best = columns_best(config->run->columns, ROLE_POWER, &powers);
+
+	best = best || !powers.count ? best : powers.items[0];
+	selection_free(&powers);
+	return best;
+}
+
+void highlights_init(struct highlights *highlights, const struct output_config *config)
+{
+	struct column *power = choose_power(config);
+
+	*highlights = (struct highlights){ .run = config->run };
+	if (power)
 		snprintf(highlights->peak_name, sizeof(highlights->peak_name), "%s_max",
-			 power.items[0]->name);
-	rows_init(&highlights->power, &config->run->machine->topology, &power, SCOPE_SYSTEM);
-	selection_free(&power);
+			 power->name);
+	rows_init(&highlights->power, &config->run->machine->topology,
+		  &(struct selection){ &power, power != NULL }, SCOPE_SYSTEM);
 }
 
 void highlights_free(struct highlights *highlights)

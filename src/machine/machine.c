@@ -43,8 +43,7 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	settle_base_clock(machine);
 	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
 	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");
-	FOR_EACH_IN_CPUSET(number, &tickless)
-		cpuset_add(&machine->isolated, number);
+	cpuset_add_all(&machine->isolated, &tickless);
 	return 0;
 }
 

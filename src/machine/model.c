@@ -35,7 +35,8 @@ static const struct {
 	{ { 0x3F }, { C367 | PC2367 | OLD_SERVER, CODES_HSW } },
 	{ { 0x4F, 0x56 }, { C36 | PC236 | OLD_SERVER, CODES_HSW } },
 	/* Skylake to Comet Lake */
-	{ { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 }, { C367 | PC_ALL | NEW_CLIENT, CODES_HSW } },
+	{ { 0x4E, 0x5E, 0x8E, 0x9E, 0xA5, 0xA6 },
+	  { C367 | PC_ALL | NEW_CLIENT | HAS_SKYLAKE_REASONS, CODES_HSW } },
 	/* Cannon Lake to Rocket Lake, Lakefield */
 	{ { 0x66, 0x7D, 0x7E, 0x9D, 0x8C, 0x8D, 0xA7, 0x8A },
 	  { C167 | PC_ALL | NEW_CLIENT, CODES_HSW } },

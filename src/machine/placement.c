@@ -291,8 +291,7 @@ static int count_possible(const struct root *root, const struct cpuset *online)
 	if (root_read_cpus(root, &possible, CPU_DIR "/possible") == -ENOENT &&
 	    root_read_cpus(root, &possible, CPU_DIR "/present") == -ENOENT)
 		root_read_cpus(root, &possible, CPU_DIR "/offline");
-	FOR_EACH_IN_CPUSET(number, online)
-		cpuset_add(&possible, number);
+	cpuset_add_all(&possible, online);
 	return cpuset_count(&possible);
 }
 

@@ -101,6 +101,12 @@ enum availability catalogue_probe(struct catalogue *catalogue, struct counter *c
 	return counter->availability;
 }
 
+void catalogue_want(struct catalogue *catalogue, struct counter *counter)
+{
+	if (catalogue_probe(catalogue, counter) == AVAILABLE)
+		counter->wanted = true;
+}
+
 void catalogue_lay_out(struct catalogue *catalogue)
 {
 	for (size_t i = 0; i < catalogue->count; i++) {

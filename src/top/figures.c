@@ -2,46 +2,16 @@
 
 #include "format/order.h"
 
-enum { MAX_CHOICES = 5 };
-
-/* For each trend, the first of these that is measured. */
-static const char *const trend_keys[N_TRENDS][MAX_CHOICES] = {
-	[TREND_POWER] = { "pkg_w", "total_w", "psys_w", "meter_w", "battery_w" },
-	[TREND_CLOCK] = { "bzy_mhz", "cur_mhz" },
-	[TREND_HEAT] = { "pkg_temp_c", "core_temp_c" },
-	[TREND_GPUS] = { "dgpu_w" },
-	[TREND_BUSY] = { "busy_pct" },
-	[TREND_LIMIT] = { "pkg_limit_pct" },
-};
-
-static const char *const energy_keys[MAX_CHOICES] = { "total_j", "pkg_j", "psys_j", "dgpu_j" };
-
-static const char *const panel_keys[] = {
-	"pkg_w",           "cores_w",       "gpu_w",           "ram_w",    "psys_w",
-	"total_w",         "battery_w",     "core_temp_c",     "device_w", "device_limit_pct",
-	"device_busy_pct", "device_temp_c", "device_throttle",
-};
-
 static const enum grouping groupings[N_ROW_SETS] = { BY_PACKAGE, BY_CPU, BY_DEVICE };
 
-static struct column *find_measured(const struct run_info *run, const char *key)
+static struct column *find_measured(const struct figures *figures, const char *key)
 {
-	struct column *column = key ? columns_built_in(run->columns, key) : NULL;
+	struct column *column = columns_built_in(figures->run->columns, key);
 
-	return column && !column_request_hides(run->column_request, run->columns, column) &&
-			       column_probe(column, run->columns->catalogue) == AVAILABLE
+	return selection_has(&figures->unhidden, column) &&
+			       column_probe(column, figures->run->columns->catalogue) == AVAILABLE
 		       ? column
 		       : NULL;
-}
-
-static struct column *first_measured(const struct run_info *run,
-				     const char *const keys[MAX_CHOICES])
-{
-	struct column *column = NULL;
-
-	for (int i = 0; i < MAX_CHOICES && !column; i++)
-		column = find_measured(run, keys[i]);
-	return column;
 }
 
 static void add_column(struct figures *figures, struct column *column)
@@ -54,12 +24,12 @@ static void add_column(struct figures *figures, struct column *column)
 		selection_add(&figures->columns[CPU_ROWS], column);
 }
 
-static void add_cpu_ids(const struct run_info *run, struct selection *selection)
+static void add_cpu_ids(const struct figures *figures, struct selection *selection)
 {
-	if (run->machine->topology.count[SCOPE_PACKAGE] > 1)
-		selection_add(selection, find_measured(run, "package"));
-	selection_add(selection, find_measured(run, "core"));
-	selection_add(selection, find_measured(run, "cpu"));
+	if (figures->run->machine->topology.count[SCOPE_PACKAGE] > 1)
+		selection_add(selection, find_measured(figures, "package"));
+	selection_add(selection, find_measured(figures, "core"));
+	selection_add(selection, find_measured(figures, "cpu"));
 }
 
 /* Deep sleep is C6 and beyond where the hardware counts it, and else the kernel's last state. */
@@ -81,12 +51,40 @@ static void find_sleep_states(struct figures *figures, const struct selection *u
 		selection_add(&figures->deep_states, states->items[states->count - 1]);
 }
 
+/* The packages' power has a graph of its own kind, since it has a limit. */
+static void find_trends(struct figures *figures)
+{
+	struct columns *columns = figures->run->columns;
+	struct column **trends = figures->trends;
+
+	trends[TREND_POWER] = find_measured(figures, "pkg_w");
+	if (trends[TREND_POWER])
+		trends[TREND_LIMIT] = find_measured(figures, "pkg_limit_pct");
+	else
+		trends[TREND_POWER] = columns_best(columns, ROLE_POWER, &figures->unhidden);
+	trends[TREND_GPUS] = find_measured(figures, "dgpu_w");
+	trends[TREND_CLOCK] = columns_best(columns, ROLE_CLOCK, &figures->unhidden);
+	trends[TREND_HEAT] = columns_best(columns, ROLE_HEAT, &figures->unhidden);
+	trends[TREND_BUSY] = columns_best(columns, ROLE_LOAD, &figures->unhidden);
+	figures->energy = columns_best(columns, ROLE_ENERGY, &figures->unhidden);
+}
+
+static bool is_for_panels(const struct column_def *def)
+{
+	return (def->unit == UNIT_WATT && def->label) || def->role == ROLE_HEAT ||
+	       (def->scope == SCOPE_DEVICE && def->appears == WITH_DEVICES);
+}
+
 /* The columns are those of the ordinary table, and the few that the panels need besides. */
 void figures_plan(struct figures *figures, const struct run_info *run)
 {
 	struct selection usual = { 0 };
 
 	figures->run = run;
+	for (size_t i = 0; i < run->columns->count; i++)
+		if (!column_request_hides(run->column_request, run->columns,
+					  run->columns->items[i]))
+			selection_add(&figures->unhidden, run->columns->items[i]);
 	selection_make(&usual, run->columns, run->machine, run->column_request, FOR_TABLE);
 	for (size_t i = 0; i < usual.count; i++) {
 		struct column *column = usual.items[i];
@@ -95,22 +93,23 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 			add_column(figures, column);
 	}
 	if (figures->columns[CPU_ROWS].count)
-		add_cpu_ids(run, &figures->table);
+		add_cpu_ids(figures, &figures->table);
 	for (size_t i = 0; i < figures->columns[CPU_ROWS].count; i++)
 		selection_add(&figures->table, figures->columns[CPU_ROWS].items[i]);
+	find_trends(figures);
 	for (int trend = 0; trend < N_TRENDS; trend++)
-		add_column(figures,
-			   figures->trends[trend] = first_measured(run, trend_keys[trend]));
-	for (size_t i = 0; i < ARRAY_SIZE(panel_keys); i++)
-		add_column(figures, find_measured(run, panel_keys[i]));
+		add_column(figures, figures->trends[trend]);
+	for (size_t i = 0; i < run->columns->count; i++)
+		if (is_for_panels(run->columns->items[i]->def))
+			add_column(figures,
+				   find_measured(figures, run->columns->items[i]->def->key));
 	if (figures->columns[CPU_ROWS].count)
-		add_cpu_ids(run, &figures->columns[CPU_ROWS]);
+		add_cpu_ids(figures, &figures->columns[CPU_ROWS]);
 	if (figures->columns[DEVICE_ROWS].count)
 		selection_group(&figures->columns[DEVICE_ROWS], run->columns, BY_DEVICE);
 	for (int set = 0; set < N_ROW_SETS; set++)
 		selection_want(&figures->columns[set], run->columns->catalogue);
 	find_sleep_states(figures, &figures->columns[PACKAGE_ROWS]);
-	figures->energy = first_measured(run, energy_keys);
 	if (figures->energy)
 		column_want(figures->energy, run->columns->catalogue);
 	selection_free(&usual);
@@ -151,6 +150,7 @@ void figures_free(struct figures *figures)
 	}
 	interval_free(&figures->now.interval);
 	interval_free(&figures->reference.interval);
+	selection_free(&figures->unhidden);
 	selection_free(&figures->table);
 	selection_free(&figures->cpu_states);
 	selection_free(&figures->package_states);
@@ -203,12 +203,7 @@ void figures_record(struct figures *figures, const struct interval *interval)
 								    SUMMARY_ROW, column->key))
 				       : NAN;
 	}
-	const struct column *power = figures->trends[TREND_POWER];
-
-	/* The share is the packages', and says nothing of any other power. */
-	values[TREND_LIMIT] = power && strcmp(power->key, "pkg_w") == 0
-				      ? limit_of(values[TREND_POWER], values[TREND_LIMIT])
-				      : NAN;
+	values[TREND_LIMIT] = limit_of(values[TREND_POWER], values[TREND_LIMIT]);
 	record_devices(&figures->device_rows, values, interval);
 }
 

@@ -40,7 +40,7 @@ struct number {
 
 struct figures {
 	const struct run_info *run;
-	struct selection columns[N_ROW_SETS];
+	struct selection unhidden, columns[N_ROW_SETS];
 	struct selection table; /* the CPUs' columns that their table has */
 	struct selection cpu_states, package_states, deep_states;
 	struct column *trends[N_TRENDS]; /* NULL for one that the machine lacks */

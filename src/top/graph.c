@@ -18,18 +18,10 @@ static const struct graph_kind {
 	[TREND_BUSY] = { "Busy", 1, 0, 100, 100, 0.6 },
 };
 
-/* What sets a column apart from the others that its graph may show. */
-static const char *const remarks[][2] = {
-	{ "total_w", "whole machine" }, { "psys_w", "platform" },
-	{ "meter_w", "at the meter" },  { "battery_w", "from the battery" },
-	{ "bzy_mhz", "while busy" },    { "cur_mhz", "as last seen" },
-	{ "pkg_temp_c", "package" },    { "core_temp_c", "core" },
-};
-
 struct graph {
 	const struct graph_kind *kind;
 	int series, limit_series;
-	const char *title;
+	const char *title, *remark;
 	const struct column *column;
 	struct number now;
 };
@@ -102,10 +94,7 @@ static struct phrase remark_on(const struct figures *figures, const struct graph
 		return change_words(graph->now, graph->kind->decimals);
 	if (!isnan(limit_w))
 		return phrase("limit %.0f W", limit_w);
-	for (size_t i = 0; i < ARRAY_SIZE(remarks); i++)
-		if (strcmp(remarks[i][0], graph->column->key) == 0)
-			return phrase("%s", remarks[i][1]);
-	return (struct phrase){ "" };
+	return phrase("%s", graph->remark ? graph->remark : "");
 }
 
 static void draw_heading(struct state *state, struct area *area, const struct graph *graph)
@@ -165,12 +154,14 @@ static void draw_trend(struct state *state, struct area area, enum trend trend)
 	int limit_series = trend == TREND_POWER  ? TREND_LIMIT
 			   : trend == TREND_GPUS ? GPU_LIMIT_SERIES
 						 : NO_SERIES;
+	bool is_of_cpus = trend == TREND_POWER && column->scope == SCOPE_PACKAGE;
 
-	draw_graph(state, area,
-		   &(struct graph){
-			   &kinds[trend], trend, limit_series,
-			   strcmp(column->key, "pkg_w") == 0 ? "CPUs" : kinds[trend].title, column,
-			   figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
+	draw_graph(
+		state, area,
+		&(struct graph){ &kinds[trend], trend, limit_series,
+				 is_of_cpus ? "CPUs" : kinds[trend].title,
+				 is_of_cpus ? NULL : column->def->label, column,
+				 figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
 }
 
 int count_trends(const struct figures *figures, enum trend first, enum trend last)
@@ -211,6 +202,7 @@ void draw_device_graphs(struct state *state, struct area area)
 		draw_graph(state, area_column(line, i % per_line, per_line),
 			   &(struct graph){ &kinds[TREND_GPUS], series, series + 1,
 					    rows->topology->devices[rows->group_of_row[row]].id,
-					    watts, figures_get(figures, DEVICE_ROWS, row, watts) });
+					    NULL, watts,
+					    figures_get(figures, DEVICE_ROWS, row, watts) });
 	}
 }

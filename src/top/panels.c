@@ -1,5 +1,6 @@
 #include "top/panels.h"
 
+#include <ctype.h>
 #include <sys/param.h>
 
 enum { LEAST_BAR_WIDTH = 5, MOST_LABEL_WIDTH = 24 };
@@ -29,18 +30,6 @@ static void add_share(struct panel *panel, const struct state *state, const char
 	line->style = level_style(warmth);
 }
 
-/* "CPU%c6" is shown as C6, "Pkg%pc2" as PC2, and "C1E%" as C1E. */
-static struct phrase state_name(const struct column *column)
-{
-	const char *percent = strchr(column->name, '%');
-	struct phrase name = phrase("%s", *column->variant ? column->variant : percent + 1);
-
-	for (char *letter = name.text; !*column->variant && *letter; letter++)
-		if (*letter >= 'a' && *letter <= 'z')
-			*letter += 'A' - 'a';
-	return name;
-}
-
 static void add_states(struct panel *panel, struct state *state, const struct selection *states)
 {
 	for (size_t i = 0; i < states->count; i++) {
@@ -48,7 +37,10 @@ static void add_states(struct panel *panel, struct state *state, const struct se
 			figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, states->items[i]);
 
 		if (!(pct.value < SEEN_PCT) || pct.before >= SEEN_PCT)
-			add_share(panel, state, state_name(states->items[i]).text, pct,
+			add_share(panel, state,
+				  *states->items[i]->variant ? states->items[i]->variant
+							     : states->items[i]->def->label,
+				  pct,
 				  0.6 * (double)(states->count - 1 - i) / (double)states->count);
 	}
 }
@@ -149,10 +141,6 @@ static struct phrase energy_words(const struct figures *figures)
 
 void panel_of_power(struct panel *panel, struct state *state)
 {
-	static const char *const parts[][2] = {
-		{ "cores_w", "  Cores" }, { "gpu_w", "  Graphics" },  { "ram_w", "Memory" },
-		{ "psys_w", "Platform" }, { "battery_w", "Battery" },
-	};
 	struct figures *figures = &state->figures;
 	const struct rows *rows = figures_rows(figures, PACKAGE_ROWS);
 	const struct column *total = figures_column(figures, PACKAGE_ROWS, "total_w");
@@ -169,11 +157,18 @@ void panel_of_power(struct panel *panel, struct state *state)
 			 rows->n_rows > FIRST_ROW + 1 ? phrase("Package %d", id).text : "Package",
 			 PACKAGE_ROWS, row);
 	}
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		const struct column *column = figures_column(figures, PACKAGE_ROWS, parts[i][0]);
+	/* The devices, meters among them, have lines of their own. */
+	for (size_t i = 0; i < figures->run->columns->count; i++) {
+		const struct column *column = figures->run->columns->items[i];
+		const struct column_def *def = column->def;
 
-		if (column)
-			add_line(panel, state, parts[i][1],
+		if (def->unit == UNIT_WATT && def->label && selection_has(&rows->columns, column) &&
+		    !def->methods[0].devices &&
+		    column != figures_column(figures, PACKAGE_ROWS, "pkg_w"))
+			add_line(panel, state,
+				 phrase("%s%c%s", def->role == ROLE_PACKAGE_PART ? "  " : "",
+					toupper(*def->label), def->label + 1)
+					 .text,
 				 figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column), " W");
 	}
 	add_devices(panel, state);

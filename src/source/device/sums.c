@@ -1,6 +1,6 @@
 #include "source/device/sums.h"
 
-enum { NO_ROLE = -1 };
+enum { NO_SENSORS = -1 };
 
 /* Several ACPI meters may repeat each other, so one is used. Those of other roles add up. */
 static bool is_member(const struct readers *readers, const struct reader *reader, int role)
@@ -31,7 +31,7 @@ static int choose_role(const struct readers *readers, enum role last, bool must_
 		if (members && (working == members || !must_work || role == ROLE_ADDED_METER))
 			return role;
 	}
-	return NO_ROLE;
+	return NO_SENSORS;
 }
 
 /* If no meter works, one is chosen all the same, so that it is used should it recover. */
@@ -40,7 +40,7 @@ void sums_choose_members(struct device *devices, const struct readers *readers)
 	int whole = choose_role(readers, ROLE_MODULE, true);
 	int meter = choose_role(readers, ROLE_SUPPLY, true);
 
-	if (meter == NO_ROLE)
+	if (meter == NO_SENSORS)
 		meter = choose_role(readers, ROLE_SUPPLY, false);
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reader *reader = &readers->items[i];
@@ -49,6 +49,6 @@ void sums_choose_members(struct device *devices, const struct readers *readers)
 		device->is_dgpu = reader->sensor.role == ROLE_DISCRETE_GPU;
 		device->in_meter = is_member(readers, reader, meter);
 		device->covers_cpus = is_member(readers, reader, whole);
-		device->in_total = whole == NO_ROLE ? device->is_dgpu : device->covers_cpus;
+		device->in_total = whole == NO_SENSORS ? device->is_dgpu : device->covers_cpus;
 	}
 }
