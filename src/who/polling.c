@@ -1,7 +1,6 @@
 #include "who/polling.h"
 
 #include "source/procfs.h"
-#include "who/proc_stat.h"
 
 #include <unistd.h>
 

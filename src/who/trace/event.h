@@ -1,10 +1,10 @@
-/* The kernel's perf records, decoded. */
+/* The kernel's perf records, decoded, and the tracepoints that tell of wake-ups. */
 #pragma once
 
+#include "base/reason.h"
+#include "os/root.h"
+
 #include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 enum trace_type {
 	TRACE_NONE,
@@ -60,6 +60,10 @@ struct record_layout {
 	bool has_cgroup;
 	struct tracepoint *tracepoints; /* if there are any, samples have raw data */
 	size_t n_tracepoints;
+	struct {
+		uint32_t type;
+		uint64_t config;
+	} members[N_COUNTS]; /* the events behind the counts */
 };
 
 bool layout_has_counts(const struct record_layout *layout);
@@ -75,3 +79,10 @@ size_t counts_decode(uint64_t counts[N_COUNTS], const uint64_t *words, size_t n_
 
 /* Finds the id, and the field unless that is NULL, in the text of a tracepoint's format file. */
 bool tracepoint_parse(struct tracepoint *tracepoint, const char *format, const char *field);
+
+/*
+ * Finds the one of entering and leaving sleep, which comes first, and with `all` the others that
+ * there are. Returns their number, which is 0 with a reason. The caller frees the list.
+ */
+size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool all,
+			struct reason *why);

@@ -1,9 +1,18 @@
-/* A task's fork, name and switches may be in different rings, and only make sense in order. */
 #include "who/trace/rings.h"
 
 #include "base/alloc.h"
+#include "os/perf.h"
+#include "os/root.h"
 
-#include <string.h>
+#include <errno.h>
+#include <sys/epoll.h>
+#include <time.h>
+
+/*
+ * A switch takes about 140 bytes. The reader is woken at a quarter full, which leaves it 1,400
+ * switches of time, and any user may lock twice this much for each CPU.
+ */
+enum { RING_BYTES = 256 << 10, WAKE_AT_BYTES = RING_BYTES / 4 };
 
 /* With less room than this, a record may not have fitted. */
 enum { FULL_MARGIN_BYTES = 512, MAX_RECORD_BYTES = UINT16_MAX + 1 };
@@ -13,15 +22,119 @@ void rings_init(struct rings *rings, int count, const struct record_layout *layo
 	*rings = (struct rings){ .items = ALLOC(struct ring, count),
 				 .count = count,
 				 .layout = layout,
+				 .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 				 .heap = ALLOC(int, count),
 				 .record = alloc_resize(NULL, MAX_RECORD_BYTES) };
 }
 
 void rings_free(struct rings *rings)
 {
+	file_close(&rings->epoll_fd);
 	free(rings->items);
 	free(rings->heap);
 	free(rings->record);
+}
+
+/* Events that share a group or a ring must share the clock. */
+static struct perf_event_attr counting(uint32_t type, uint64_t config)
+{
+	return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
+					 .type = type,
+					 .config = config,
+					 .read_format = PERF_FORMAT_GROUP,
+					 .use_clockid = 1,
+					 .clockid = CLOCK_MONOTONIC };
+}
+
+static struct perf_event_attr sampling(const struct record_layout *layout, uint32_t type,
+				       uint64_t config)
+{
+	struct perf_event_attr attr = counting(type, config);
+
+	attr.sample_period = 1;
+	attr.sample_type = layout_sample_type(layout);
+	attr.sample_id_all = 1;
+	return attr;
+}
+
+static int add_event(struct ring *ring, const struct perf_event_attr *attr, int cpu_number,
+		     int leader_fd)
+{
+	int fd = perf_open(attr, cpu_number, leader_fd);
+
+	if (fd < 0)
+		return fd;
+	*APPEND(ring->fds, ring->n_fds) = fd;
+	return 0;
+}
+
+/* The sample at each switch has the counts and the cgroup; only the notice names the next task. */
+static int open_group(struct ring *ring, const struct record_layout *layout, int cpu_number)
+{
+	struct perf_event_attr attr =
+		sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+
+	attr.disabled = attr.context_switch = attr.task = attr.comm = attr.watermark = 1;
+	attr.cgroup = layout->has_cgroup;
+	attr.wakeup_watermark = WAKE_AT_BYTES;
+	int error = add_event(ring, &attr, cpu_number, -1);
+
+	for (int count = 0; count < N_COUNTS && !error; count++) {
+		attr = counting(layout->members[count].type, layout->members[count].config);
+		if (layout->has_count[count])
+			error = add_event(ring, &attr, cpu_number, ring->fds[0]);
+	}
+	return error;
+}
+
+static int map_ring(struct ring *ring, int epoll_fd)
+{
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
+	int error = perf_map_ring(ring->fds[0], RING_BYTES, &ring->page);
+
+	if (error)
+		return error == -EPERM ? -ENOMEM : error; /* over the limit on locked memory */
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring->fds[0], &wanted) < 0 ? -errno : 0;
+}
+
+int ring_open(struct ring *ring, const struct rings *rings, int cpu_number)
+{
+	const struct record_layout *layout = rings->layout;
+	int error = open_group(ring, layout, cpu_number);
+
+	if (!error)
+		error = map_ring(ring, rings->epoll_fd);
+	for (size_t i = 0; i < layout->n_tracepoints && !error; i++) {
+		struct perf_event_attr attr =
+			sampling(layout, PERF_TYPE_TRACEPOINT, layout->tracepoints[i].id);
+
+		error = add_event(ring, &attr, cpu_number, ring->fds[0]);
+		if (!error)
+			error = perf_share_ring(ring->fds[ring->n_fds - 1], ring->fds[0]);
+	}
+	if (!error)
+		error = perf_enable_group(ring->fds[0]);
+	if (error)
+		ring_close(ring);
+	return error;
+}
+
+void ring_close(struct ring *ring)
+{
+	perf_unmap_ring(ring->page);
+	while (ring->n_fds)
+		file_close(&ring->fds[--ring->n_fds]);
+	free(ring->fds);
+	*ring = (struct ring){ 0 };
+}
+
+bool ring_read_counts(const struct ring *ring, const struct record_layout *layout,
+		      uint64_t counts[N_COUNTS])
+{
+	uint64_t words[2 + N_COUNTS];
+	long length = perf_read(ring->fds[0], words, sizeof(words));
+
+	return length > 0 && counts_decode(counts, words, length / sizeof(*words), layout);
 }
 
 /* Records are whole words long, so a word never crosses the ring's end. */
@@ -65,6 +178,7 @@ static void sift_down(struct rings *rings, int at)
 	heap[at] = moved;
 }
 
+/* A task's fork, name and switches may be in different rings, and only make sense in order. */
 void rings_begin(struct rings *rings, int64_t until_ns)
 {
 	rings->until_ns = until_ns;
@@ -84,18 +198,6 @@ void rings_begin(struct rings *rings, int64_t until_ns)
 		sift_down(rings, at);
 }
 
-static void take_record(struct rings *rings, struct ring *ring, struct trace_event *event)
-{
-	size_t size = ((const struct perf_event_header *)ring_at(ring, ring->tail))->size;
-	size_t to_end = ring->page->data_size - (ring->tail & (ring->page->data_size - 1));
-
-	memcpy(rings->record, ring_at(ring, ring->tail), size < to_end ? size : to_end);
-	if (size > to_end)
-		memcpy((char *)rings->record + to_end, ring_at(ring, 0), size - to_end);
-	ring->tail += size;
-	event_decode(event, (const struct perf_event_header *)rings->record, rings->layout);
-}
-
 /* The kernel tells of a loss only with its next record, which may come intervals later. */
 bool rings_next(struct rings *rings, struct trace_event *event)
 {
@@ -105,7 +207,11 @@ bool rings_next(struct rings *rings, struct trace_event *event)
 	struct ring *ring = &rings->items[cpu];
 
 	if (ring->tail < ring->head) {
-		take_record(rings, ring, event);
+		size_t size = ((const struct perf_event_header *)ring_at(ring, ring->tail))->size;
+
+		perf_ring_copy(ring->page, ring->tail, rings->record, size);
+		ring->tail += size;
+		event_decode(event, (const struct perf_event_header *)rings->record, rings->layout);
 	} else {
 		*event = (struct trace_event){ .type = TRACE_LOST, .time_ns = ring->next_ns };
 		ring->was_full = false;

@@ -2,10 +2,8 @@
 
 #include "source/perf/pmu.h"
 #include "source/perf/refusal.h"
-#include "who/proc_stat.h"
-#include "who/trace/probe.h"
+#include "who/trace/rings.h"
 #include "who/trace/slices.h"
-#include "who/trace/tracepoints.h"
 #include "who/trace/wakeups.h"
 
 #include <errno.h>
@@ -16,7 +14,6 @@
 #define ROUND_NS (100 * NS_PER_MS)
 
 struct traced_cpu {
-	struct probe probe;
 	uint64_t counts[N_COUNTS];
 	bool has_stopped;
 };
@@ -24,12 +21,11 @@ struct traced_cpu {
 struct tracer {
 	struct meter *meter;
 	struct processes *processes;
-	struct probe_plan plan;
+	struct record_layout layout;
 	struct traced_cpu *cpus; /* by index */
 	struct rings rings;
 	struct slices slices;
 	struct wakeups wakeups;
-	int epoll_fd;
 	int64_t round_ns, cut_ns, slept_ns;
 	uint64_t cut_ticks;
 };
@@ -48,14 +44,14 @@ static int package_of(const struct tracer *tracer, int cpu)
 static int open_cpu(struct tracer *tracer, int cpu)
 {
 	slices_begin(&tracer->slices, cpu, package_of(tracer, cpu), clock_monotonic_ns());
-	return probe_open(&tracer->cpus[cpu].probe, &tracer->rings.items[cpu], &tracer->plan,
-			  topology_of(tracer)->cpus[cpu].number, tracer->epoll_fd);
+	return ring_open(&tracer->rings.items[cpu], &tracer->rings,
+			 topology_of(tracer)->cpus[cpu].number);
 }
 
 static void close_cpus(struct tracer *tracer)
 {
 	for (int cpu = 0; cpu < tracer->rings.count; cpu++)
-		probe_close(&tracer->cpus[cpu].probe, &tracer->rings.items[cpu]);
+		ring_close(&tracer->rings.items[cpu]);
 }
 
 /* All or none. */
@@ -78,15 +74,15 @@ static bool plan_member(struct tracer *tracer, enum count count, const char *nam
 
 	if (pmu_find_event(&event, &tracer->meter->root, "msr", name, &why) != PMU_FOUND)
 		return false;
-	tracer->plan.members[count].type = event.type;
-	tracer->plan.members[count].config = event.config[0];
+	tracer->layout.members[count].type = event.type;
+	tracer->layout.members[count].config = event.config[0];
 	return true;
 }
 
 /* APERF and MPERF take no hardware counter, so they are never multiplexed and crowd nobody out. */
 static void plan_cycles(struct tracer *tracer)
 {
-	bool *has_count = tracer->plan.layout.has_count;
+	bool *has_count = tracer->layout.has_count;
 
 	has_count[COUNT_CYCLES] = has_count[COUNT_BUSY_TICKS] =
 		clock_tsc(&tracer->cut_ticks) && plan_member(tracer, COUNT_CYCLES, "aperf") &&
@@ -96,14 +92,14 @@ static void plan_cycles(struct tracer *tracer)
 /* For power, wake-ups are only counted. Their causes take a dozen records for each. */
 static void plan_wakeups(struct tracer *tracer, bool finds_causes, struct reason *why)
 {
-	struct record_layout *layout = &tracer->plan.layout;
+	struct record_layout *layout = &tracer->layout;
 	size_t count =
 		tracepoints_find(&layout->tracepoints, &tracer->meter->root, finds_causes, why);
 
 	layout->n_tracepoints = finds_causes ? count : 0;
 	layout->has_count[COUNT_IDLE_EVENTS] = !finds_causes && count;
-	tracer->plan.members[COUNT_IDLE_EVENTS].type = PERF_TYPE_TRACEPOINT;
-	tracer->plan.members[COUNT_IDLE_EVENTS].config = layout->tracepoints[0].id;
+	tracer->layout.members[COUNT_IDLE_EVENTS].type = PERF_TYPE_TRACEPOINT;
+	tracer->layout.members[COUNT_IDLE_EVENTS].config = layout->tracepoints[0].id;
 }
 
 static void explain(const struct tracer *tracer, const struct who_config *config, int error,
@@ -121,7 +117,7 @@ static void explain(const struct tracer *tracer, const struct who_config *config
 static int open_what_is_allowed(struct tracer *tracer, const struct who_config *config,
 				struct who_limits *limits)
 {
-	struct record_layout *layout = &tracer->plan.layout;
+	struct record_layout *layout = &tracer->layout;
 	int error = open_cpus(tracer);
 
 	if (error == -EINVAL && layout->has_cgroup) {
@@ -142,7 +138,7 @@ struct tracer *tracer_open(struct meter *meter, const struct who_config *config,
 			   struct processes *processes, struct who_limits *limits)
 {
 	struct tracer *tracer = ALLOC(struct tracer, 1);
-	struct record_layout *layout = &tracer->plan.layout;
+	struct record_layout *layout = &tracer->layout;
 	int max_cpus = meter->machine.topology.capacity[SCOPE_CPU];
 
 	*tracer = (struct tracer){ .meter = meter,
@@ -150,9 +146,8 @@ struct tracer *tracer_open(struct meter *meter, const struct who_config *config,
 				   .cpus = ALLOC(struct traced_cpu, max_cpus),
 				   .slices = { .processes = processes,
 					       .layout = layout,
-
 					       .cpus = ALLOC(struct cpu_slices, max_cpus) },
-				   .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+
 				   .cut_ns = clock_monotonic_ns() };
 	rings_init(&tracer->rings, max_cpus, layout);
 	wakeups_init(&tracer->wakeups, processes, &meter->machine.topology);
@@ -182,10 +177,9 @@ void tracer_close(struct tracer *tracer)
 	if (!tracer)
 		return;
 	close_cpus(tracer);
-	file_close(&tracer->epoll_fd);
 	wakeups_free(&tracer->wakeups);
 	rings_free(&tracer->rings);
-	free(tracer->plan.layout.tracepoints);
+	free(tracer->layout.tracepoints);
 	free(tracer->slices.cpus);
 	free(tracer->cpus);
 	free(tracer);
@@ -193,7 +187,7 @@ void tracer_close(struct tracer *tracer)
 
 int tracer_fd(const struct tracer *tracer)
 {
-	return tracer->epoll_fd;
+	return tracer->rings.epoll_fd;
 }
 
 static void read_records(struct tracer *tracer, int64_t until_ns)
@@ -210,7 +204,7 @@ static void read_records(struct tracer *tracer, int64_t until_ns)
 		if (event.type == TRACE_WAKE_THREAD && tracer->processes->is_in_a_namespace)
 			continue;
 		slices_take(&tracer->slices, &event);
-		if (tracer->plan.layout.n_tracepoints)
+		if (tracer->layout.n_tracepoints)
 			wakeups_take(&tracer->wakeups, &event);
 	}
 }
@@ -219,7 +213,7 @@ void tracer_drain(struct tracer *tracer)
 {
 	struct epoll_event ready[64];
 
-	while (epoll_wait(tracer->epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
+	while (epoll_wait(tracer->rings.epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
 	read_records(tracer, clock_monotonic_ns());
 }
@@ -254,8 +248,7 @@ static void find_running_threads(struct tracer *tracer, int pid)
 	free(tids);
 }
 
-/* A CPU that has not switched since tracing began has been idle, or held by one thread throughout.
- */
+/* A CPU that has not switched since tracing began was idle, or held by one thread throughout. */
 static void find_who_never_switched(struct tracer *tracer)
 {
 	struct cpu_slices *cpus = tracer->slices.cpus;
@@ -283,11 +276,12 @@ static void read_counts(struct tracer *tracer, const struct interval *interval)
 	tracer->slept_ns = slept_ns;
 	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
 		struct traced_cpu *cpu = &tracer->cpus[index];
+		const struct ring *ring = &tracer->rings.items[index];
 
-		cpu->has_stopped = !cpu->probe.n_fds || has_slept ||
+		cpu->has_stopped = !ring->page || has_slept ||
 				   (interval && interval->presence[index] != CPU_ONLINE) ||
-				   (layout_has_counts(&tracer->plan.layout) &&
-				    !probe_read(&cpu->probe, &tracer->plan, cpu->counts));
+				   (layout_has_counts(&tracer->layout) &&
+				    !ring_read_counts(ring, &tracer->layout, cpu->counts));
 	}
 }
 
@@ -295,11 +289,11 @@ static void restart_cpu(struct tracer *tracer, int cpu, const struct interval *i
 {
 	struct usage *usage = tracer->processes->usage;
 
-	if (!tracer->cpus[cpu].probe.n_fds && (!interval || interval->presence[cpu] == CPU_OFFLINE))
+	if (!tracer->rings.items[cpu].page && (!interval || interval->presence[cpu] == CPU_OFFLINE))
 		return;
 	usage->domains[package_of(tracer, cpu)].has_a_gap = true;
 	tracer->processes->has_missed_news = true;
-	probe_close(&tracer->cpus[cpu].probe, &tracer->rings.items[cpu]);
+	ring_close(&tracer->rings.items[cpu]);
 	wakeups_take(&tracer->wakeups, &(struct trace_event){ .type = TRACE_LOST, .cpu = cpu });
 	int error = machine_cpu_online(&tracer->meter->machine, cpu) ? open_cpu(tracer, cpu) : 0;
 
@@ -322,7 +316,7 @@ static double measure_tick_s(struct tracer *tracer)
 
 int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 {
-	bool has_counts = layout_has_counts(&tracer->plan.layout);
+	bool has_counts = layout_has_counts(&tracer->layout);
 
 	read_counts(tracer, interval);
 	double tick_s = measure_tick_s(tracer);
@@ -336,7 +330,7 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 		const struct traced_cpu *cpu = &tracer->cpus[index];
 		struct cpu_slices *slices = &tracer->slices.cpus[index];
 
-		if (cpu->probe.n_fds)
+		if (tracer->rings.items[index].page)
 			slices_cut(&tracer->slices, index,
 				   cpu->has_stopped ? slices->since_ns : now_ns,
 				   has_counts && !cpu->has_stopped ? cpu->counts : NULL, tick_s);
@@ -344,4 +338,13 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 			restart_cpu(tracer, index, interval);
 	}
 	return now_ns;
+}
+
+void tracer_name_functions(struct tracer *tracer)
+{
+	wakeups_name_functions(&tracer->wakeups);
+	if (tracer->wakeups.names_are_hidden)
+		notices_once(&tracer->meter->notices,
+			     "the kernel hides its functions' names; they take root, and "
+			     "kernel.kptr_restrict at 1 or 0");
 }

@@ -13,6 +13,7 @@ void tracer_close(struct tracer *tracer);
 
 int tracer_fd(const struct tracer *tracer);
 void tracer_drain(struct tracer *tracer);
+void tracer_name_functions(struct tracer *tracer);
 
 /*
  * Charges all CPUs up to now, and follows those that came or went in the meter's interval. That is

@@ -1,9 +1,10 @@
 #include "who/trace/wakeups.h"
 
 #include "base/parse.h"
-#include "who/names/symbols.h"
 
+#include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 
 enum { N_THREADS = 4096, IRQ_NAME_BYTES = 64 };
 
@@ -53,6 +54,8 @@ void wakeups_free(struct wakeups *wakeups)
 {
 	free(wakeups->episodes);
 	free(wakeups->threads);
+	text_free(&wakeups->functions);
+	lookup_free(&wakeups->names, free);
 }
 
 static void credit_process(struct processes *processes, int pid)
@@ -68,11 +71,12 @@ static void credit_process(struct processes *processes, int pid)
 	process->wakeups++;
 }
 
+/* Until it is named, the row has the function's address as /proc/kallsyms spells it. */
 static void credit_function(struct usage *usage, enum usage_kind kind, uint64_t function)
 {
 	char name[USAGE_NAME_BYTES];
 
-	symbols_spell(name, function);
+	snprintf(name, sizeof(name), "%" PRIx64, function);
 	usage_row(usage, kind, 0, name)->wakeups++;
 }
 
@@ -226,4 +230,70 @@ void wakeups_cut(struct wakeups *wakeups)
 	for (int cpu = 0; cpu < wakeups->topology->count[SCOPE_CPU]; cpu++)
 		if (wakeups->episodes[cpu].state == FIRST_PROCESS)
 			credit(wakeups, &wakeups->episodes[cpu]);
+}
+
+/* A line is "ADDRESS TYPE NAME", and for a module's function a tab and the module follow. */
+static void load_functions(struct wakeups *wakeups)
+{
+	struct text all = { 0 };
+
+	root_read_all(wakeups->processes->root, &all, "/proc/kallsyms");
+	text_clear(&wakeups->functions);
+	for (char *rest = text_string(&all), *line; (line = strsep(&rest, "\n"));) {
+		const char *address = line + strspn(line, "0"), *type = strchr(address, ' ');
+
+		if (!type || type == address || !type[1] || !strchr("tTwW", type[1]) || !type[2] ||
+		    parse_prefix(type + 3, "__pfx_"))
+			continue;
+		text_add_char(&wakeups->functions, '\n');
+		text_add_bytes(&wakeups->functions, address, type + 1 - address);
+		text_add_bytes(&wakeups->functions, type + 3, strcspn(type + 3, "\t"));
+	}
+	text_free(&all);
+}
+
+static const char *find_function(struct wakeups *wakeups, const char *address)
+{
+	char start[32];
+	int length = snprintf(start, sizeof(start), "\n%s ", address);
+	const char *line = strstr(text_string(&wakeups->functions), start);
+
+	return line ? line + length : NULL;
+}
+
+/* Unpacking the list costs the kernel much, so it is read again only for a later module's sake. */
+static char *make_name(struct wakeups *wakeups, const char *address, bool *has_loaded)
+{
+	char name[USAGE_NAME_BYTES] = "(unnamed function)";
+
+	if (!find_function(wakeups, address) && !*has_loaded && !wakeups->names_are_hidden) {
+		load_functions(wakeups);
+		*has_loaded = true;
+		wakeups->names_are_hidden = !wakeups->functions.length;
+	}
+	const char *found = find_function(wakeups, address);
+
+	if (found)
+		parse_one_line(name, sizeof(name), found, strcspn(found, "\n"));
+	return alloc_string(name);
+}
+
+void wakeups_name_functions(struct wakeups *wakeups)
+{
+	struct usage *usage = wakeups->processes->usage;
+	bool has_loaded = false;
+
+	for (size_t i = 0; i < usage->count; i++) {
+		struct usage_row *row = usage->rows[i];
+
+		if (row->kind != USAGE_TIMER && row->kind != USAGE_WORK)
+			continue;
+		uint64_t address = strtoull(row->name, NULL, 16);
+
+		if (!lookup_get(&wakeups->names, address))
+			lookup_put(&wakeups->names, address,
+				   make_name(wakeups, row->name, &has_loaded));
+		free(row->name);
+		row->name = alloc_string(lookup_get(&wakeups->names, address));
+	}
 }

@@ -16,6 +16,9 @@ struct wakeups {
 	const struct topology *topology;
 	struct episode *episodes; /* by CPU index */
 	struct thread *threads;   /* the process of each thread that ran lately */
+	struct text functions;    /* the kernel's: lines of an address and a name */
+	struct lookup names;      /* by address, of those that were asked for */
+	bool names_are_hidden;
 };
 
 void wakeups_init(struct wakeups *wakeups, struct processes *processes,
@@ -26,3 +29,6 @@ void wakeups_take(struct wakeups *wakeups, const struct trace_event *event);
 
 /* At an interval's end: credits those whose process is still running. */
 void wakeups_cut(struct wakeups *wakeups);
+
+/* Names the rows of timers and work items, and leaves no address in any. */
+void wakeups_name_functions(struct wakeups *wakeups);

@@ -1,7 +1,7 @@
 /* What cgroup paths and /proc's files say, as real systems write them. */
 #include "check.h"
 #include "who/names/cgroup.h"
-#include "who/proc_stat.h"
+#include "who/processes.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,4 @@
-/* Charges each process with its use of the GPUs: as the DRM devices that it has open tell, or NVML.
- */
+/* Charges each process with its use of the GPUs, as its DRM devices or NVML tell it. */
 #pragma once
 
 #include "who/processes.h"

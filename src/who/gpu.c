@@ -1,10 +1,10 @@
-#include "who/gpu/clients.h"
+#include "who/gpu.h"
 
 #include "base/parse.h"
 #include "base/units.h"
-#include "who/gpu/fdinfo.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* A server may have many thousand descriptors, so they are not looked through for each sample. */
 #define SEARCH_PERIOD_NS (5 * NS_PER_S)
@@ -21,6 +21,43 @@ struct client {
 	uint64_t id, use;
 	int64_t seen_ns;
 };
+
+/* What a DRM driver says of one client, as the kernel's drm-usage-stats.rst describes it. */
+struct drm_client {
+	char bus[16]; /* the GPU's PCI address */
+	uint64_t id;
+	uint64_t use; /* so far, on all engines: nanoseconds, or else cycles */
+	bool use_is_time;
+};
+
+/* Takes the text of /proc/PID/fdinfo/FD, and cuts it. False unless it has a bus and an id. */
+static bool fdinfo_parse(struct drm_client *client, char *text)
+{
+	uint64_t cycles = 0;
+	bool has_id = false;
+
+	*client = (struct drm_client){ 0 };
+	for (char *value; (value = strsep(&text, "\n"));) {
+		const char *key = strsep(&value, ":");
+
+		if (!value)
+			continue;
+		if (strcmp(key, "drm-pdev") == 0) {
+			snprintf(client->bus, sizeof(client->bus), "%s", parse_trim(value));
+		} else if (strcmp(key, "drm-client-id") == 0) {
+			has_id = parse_u64(value, &client->id);
+		} else if (parse_prefix(key, "drm-cycles-")) {
+			cycles += strtoull(value, NULL, 10);
+		} else if (parse_prefix(key, "drm-engine-") &&
+			   !parse_prefix(key, "drm-engine-capacity-")) {
+			client->use += strtoull(value, NULL, 10);
+			client->use_is_time = true;
+		}
+	}
+	if (!client->use_is_time)
+		client->use = cycles;
+	return has_id && client->bus[0];
+}
 
 void gpu_clients_free(struct gpu_clients *clients)
 {
