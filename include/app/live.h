@@ -19,7 +19,7 @@ struct live {
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
 	struct keys keys;
-	int64_t start_epoch_ns, tick_ns, end_ns;
+	int64_t start_epoch_ns, tick_ns, save_ns, end_ns;
 	struct interval held; /* since the last tick, in case a mark comes at once */
 	int64_t held_until_ns, marked_ns;
 	int start_error; /* of the command */

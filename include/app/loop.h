@@ -35,7 +35,8 @@ struct loop {
 	bool dies_by_signal; /* without a command, SIGTERM and SIGHUP end the process */
 	struct callback
 		rotate; /* for SIGHUP, which then stops nothing unless the terminal closed */
-	struct callback resume; /* after the process was stopped */
+	struct callback on_start; /* once a command has been started */
+	struct callback resume;   /* after the process was stopped */
 
 	pid_t child;           /* 0 unless a command is running */
 	int child_status;      /* as a shell gives it */

@@ -10,7 +10,8 @@ struct marks {
 	int child_fd; /* the end that a command inherits, or -1 */
 	struct watch watch;
 	const char *made_fifo;
-	int64_t resume_ns; /* input is left alone until then, during a flood */
+	const struct user *user; /* who made it */
+	int64_t resume_ns;       /* input is left alone until then, during a flood */
 	char *chunk;
 	size_t chunk_length, taken;
 	char line[MARK_LINE_BYTES];

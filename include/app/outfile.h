@@ -1,25 +1,24 @@
 /*
  * The files and standard streams that results go to. No other code opens or writes them. A file has
  * one writer, a document replaces the old one only once it is whole, a name that ends in .zst is
- * compressed, and each file fails alone.
+ * compressed, and each file fails or stalls alone.
  * Functions that return int have said what went wrong, and give the exit status.
  */
 #pragma once
 
-#include "app/draft.h"
-#include "app/loop.h"
+#include "app/credentials.h"
 #include "format/format.h"
 
 #include <zstd.h>
 
 #define COMPRESSED_EXTENSION ".zst"
 
-struct backlog;
-struct spool;
+/* The most that is kept for a reader or a file system that is behind. */
+enum { MAX_BACKLOG_BYTES = 4 << 20 };
 
 struct outfile {
 	const char *path; /* NULL for an inherited descriptor */
-	int fd;           /* that descriptor; -1 with a path */
+	int fd;           /* that descriptor, or the one with which the path is claimed */
 	enum delivery delivery;
 	bool continues;   /* what the file holds is kept */
 	bool is_optional; /* its failure is no news */
@@ -27,22 +26,20 @@ struct outfile {
 	/* Set by this module. */
 	const char *name; /* for messages */
 	bool is_compressed, is_regular;
+	bool was_empty;  /* when it was claimed */
 	bool has_failed; /* or its reader has gone; only under DELIVER_REPLACE can that pass */
-	struct spool
-		*spool; /* while it is detached; the spool's thread then owns the sizes below */
 
 	/* Private. */
-	bool was_created, is_used, has_complained;
-	off_t size, last_length;
-	struct backlog *backlog;
-	struct draft draft;
-	struct text unpacked;
+	bool has_complained, has_reader;
+	struct disk_file *disk; /* once it is claimed */
+	struct queue *queue;
+	struct text held;
 };
 
 struct outfiles {
 	const struct user *user; /* whose the files are; may be NULL */
-	struct loop *loop;       /* with one, a signal ends the wait for a reader */
-	bool waits_for_readers;  /* at each write; without a loop it always does */
+	bool are_private;        /* new ones are for their owner alone */
+	bool waits_for_readers;  /* at each write */
 	int status;              /* of all writes so far */
 
 	/* Private. */
@@ -52,16 +49,25 @@ struct outfiles {
 	struct text packed;
 };
 
+/* Whether it is a regular file that grows. */
+static inline bool outfile_is_log(const struct outfile *file)
+{
+	return file->is_regular && file->delivery == DELIVER_STREAM;
+}
+
 /* Nothing is touched yet. */
 struct outfile *outfiles_add(struct outfiles *files, struct outfile file);
 
 /* Locks all files and makes sure that they can be written, without changing any that exists. */
 int outfiles_claim(struct outfiles *files);
 
+/* From here on threads write the files; those in memory, which cannot stall, only if `all`. */
+void outfiles_detach(struct outfiles *files, bool all);
+
 /* Like say(), but it does not wait for the reader of standard error. */
 void outfiles_say(struct outfiles *files, const char *format, ...) PRINTF_LIKE(2);
 
-/* Waits until the readers have taken everything. The status covers all writes so far. */
+/* Waits until everything is written. The status covers all writes so far. */
 int outfiles_drain(struct outfiles *files);
 
 /* Files that were made but never used are removed. */
@@ -71,18 +77,21 @@ void outfiles_close(struct outfiles *files);
 int outfile_open_input(struct outfiles *files, const struct outfile *file);
 
 /* Before a log's first text: keeps that many of its bytes. */
-int outfile_start(struct outfiles *files, struct outfile *file, off_t n_kept);
+void outfile_start(struct outfiles *files, struct outfile *file, off_t n_kept);
 
-/* If it is a stream to a remote file, a thread takes the writes over, so that none waits. */
-void outfile_detach(struct outfiles *files, struct outfile *file, bool has_heading);
+/* Takes back the start of a log that was empty. */
+void outfile_cancel(struct outfiles *files, struct outfile *file);
 
-/* Waits until that thread has written everything, or needs a heading. */
-void outfile_wait(struct outfile *file);
+/*
+ * Sends a stream's heading, and clears the text. A regular file gets it whenever it is empty: also
+ * after logrotate's copytruncate, and not if it is continued.
+ */
+void outfile_set_heading(struct outfiles *files, struct outfile *file, struct text *text);
 
-/* Waits until it has written everything, and ends it. */
-void outfile_attach(struct outfiles *files, struct outfile *file);
+/* Whether the file has got its heading again since this was last asked. */
+bool outfile_began_anew(struct outfile *file);
 
-/* Sends the text or, if it is to be compressed, holds it. The text is cleared. */
+/* Sends the text or, if it is to be compressed or to replace a file, holds it. It is cleared. */
 void outfile_write(struct outfiles *files, struct outfile *file, struct text *text);
 
 /* Sends what is held. A document is then whole, and takes the old one's place. */
@@ -91,14 +100,8 @@ void outfile_flush(struct outfiles *files, struct outfile *file);
 /* How many bytes its reader or file system has yet to take. */
 size_t outfile_backlog(const struct outfile *file);
 
-/* Whether a log is empty, as it is again after logrotate's copytruncate. */
-bool outfile_needs_heading(struct outfile *file);
-
-/* Sends it at once, ahead of any text that is held. */
-void outfile_write_heading(struct outfiles *files, struct outfile *file, struct text *text);
-
-/* If a log has been moved away, goes on in a new one at its path. It must be attached. */
+/* If a log has been moved away, goes on in a new one at its path. */
 void outfile_rotate(struct outfiles *files, struct outfile *file);
 
-/* If a log has been removed, puts it back. It must be attached. */
+/* If a log has been removed, puts it back. */
 void outfile_restore(struct outfiles *files, struct outfile *file);

@@ -15,13 +15,14 @@ struct inherited_state {
 };
 
 /*
- * Notes the inherited state, reserves descriptors 0 to 2 and raises the limit on open files. SIGHUP
- * and SIGUSR1 are held back until there is a loop to take them.
+ * Notes the inherited state, reserves descriptors 0 to 2 and raises the limit on open files. The
+ * signals that need not end a run are held back until there is a loop to take them.
  */
 void process_prepare(struct inherited_state *inherited);
 
 struct launch {
 	char *const *argv;
+	char *const *own_argv; /* pwrstat's */
 	const struct inherited_state *inherited;
 	const struct privilege *privilege;
 	const struct user *user; /* NULL: the caller */

@@ -31,6 +31,8 @@ struct producer {
 	struct loop *loop;
 	uint64_t count; /* of samples to show; 0 for no limit */
 	bool is_over;
+	bool saves;     /* a consumer wants interim intervals, if there is no period */
+	bool is_secret; /* new files are for their owner alone; it is known after start() */
 
 	/* No more rows are wanted. The rest of a command still comes, for the sake of its totals.
 	 */

@@ -33,6 +33,12 @@ struct launch session_launch(const struct session *session, char *const *argv);
 
 struct settings_request session_settings_request(const struct session *session);
 
+/* Whether ordinary users are refused some of the counters that have been opened. */
+bool session_reads_secrets(const struct session *session);
+
+/* Whether they cannot see each other's processes. */
+bool session_sees_hidden_processes(const struct session *session);
+
 /* The user of --user, or NULL. */
 const struct user *session_user(const struct session *session);
 

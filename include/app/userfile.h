@@ -6,17 +6,11 @@
 
 #include <sys/types.h>
 
-/*
- * Opens a file, made if need be, without changing what is there. Writes go to its end. For a FIFO
- * it waits until there is a reader.
- */
-int userfile_open(const char *path, bool *created);
+/* Opens a file, made with that mode if need be. For a FIFO it waits until there is a reader. */
+int userfile_open(const char *path, int flags, mode_t mode, bool *created);
 
-/* The same for a file that is only to be locked, and so need not be writable. */
-int userfile_open_to_lock(const char *path, bool *created);
-
-/* Empties a regular file. */
-int userfile_truncate(int fd);
+/* Under sudo, a file that root has just made goes to the person who ran sudo. */
+void userfile_give_to_invoker(int fd);
 
 /* For reading with userfile_read(). For a FIFO it waits until there is a writer. */
 int userfile_open_input(const char *path);
@@ -39,14 +33,10 @@ int userfile_pipe(int ends[2]);
 /* Returns -EBUSY if another process has it. A file system that has no locks is no failure. */
 int userfile_lock(int fd);
 
-/* Whether the path names the very regular file that is open. */
+/* Whether the path names the very regular file or FIFO that is open. */
 bool userfile_is_at(int fd, const char *path);
 bool userfile_same(int fd, int other_fd);
 bool userfile_is_regular(int fd);
-bool userfile_is_removed(int fd);
-
-/* Whether it is a regular file for which a server or a FUSE program must answer. */
-bool userfile_is_remote(int fd);
 
 /* Whether it is a pipe, a socket or a terminal. */
 bool userfile_has_reader(int fd);

@@ -18,14 +18,14 @@ struct waiter {
 struct wakeup {
 	enum { WAKE_DEADLINE, WAKE_SIGNAL, WAKE_READY } cause;
 	int signal;
-	bool from_terminal;
+	bool from_kernel; /* as for a key or a hang-up of the terminal */
 	pid_t sender;
 };
 
 /*
- * From here on SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCONT and SIGCHLD only arrive as wake-ups, and
- * so does SIGQUIT if a command is to get it. Writes fail where they would raise SIGPIPE or SIGXFSZ.
- * Returns 0 or -errno.
+ * From here on the signals that ask for something, and those with which schedulers warn, only
+ * arrive as wake-ups. If a command is to get them, so do all that would end the process. Writes
+ * fail where they would raise SIGPIPE or SIGXFSZ. Returns 0 or -errno.
  */
 int waiter_open(struct waiter *waiter, bool with_command);
 void waiter_close(struct waiter *waiter);
@@ -35,6 +35,12 @@ bool waiter_is_hung_up(const struct waiter *waiter, struct wakeup wakeup);
 
 /* Whether the process has been stopped, and no wake-up has told of that yet. */
 bool waiter_was_stopped(void);
+
+/* Whether a signal to stop has come, and no wake-up has told of it yet. */
+bool stop_is_pending(void);
+
+/* For after the last wait: makes that true again. */
+void waiter_keep_stop_pending(const struct waiter *waiter);
 
 enum { WAITER_OWN_FDS = 2 };
 

@@ -41,7 +41,8 @@ struct interval {
 	double slept_battery_j; /* an estimate of what that took from the battery; 0 if unknown */
 	char phase[MAX_PHASE_BYTES + 1]; /* "" before the first mark */
 	bool on_demand;                  /* the user asked for this sample by a signal or a key */
-	uint8_t *presence;               /* enum presence, by CPU index */
+	bool is_interim;    /* it was taken only to be saved, and its row goes on in the next */
+	uint8_t *presence;  /* enum presence, by CPU index */
 	uint8_t *throttles; /* by die: enum throttle, as any interval merged into this one had it */
 	struct reading *readings; /* by slot */
 };

@@ -61,6 +61,7 @@ struct counter {
 	struct reason why;  /* unless it is ready */
 	bool is_unknowable; /* the sources after this one could only guess */
 	const char *source;
+	enum { ACCESS_FOR_ALL, ACCESS_BY_PERF, ACCESS_PRIVILEGED } access;
 	enum scope scope;
 	double scale; /* turns counts into base units: joules, seconds, hertz, watts, degrees */
 	double blind_per_s; /* above this rate, the kernel may miss a wrap unless it is read */

@@ -19,6 +19,7 @@ struct search {
 	struct source *source;
 	const bool *covered; /* by slot; NULL while merely probing */
 	enum availability availability;
+	bool is_restricted;
 };
 
 /*

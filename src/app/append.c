@@ -4,6 +4,7 @@
 #include "app/say.h"
 #include "base/parse.h"
 #include "format/log.h"
+#include "text/csv_reader.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -208,97 +209,65 @@ int append_plan(struct outfiles *files, const struct outfile *file, const struct
 	return fits ? STATUS_OK : refuse(file, &why);
 }
 
-/* 0 if a quote is left open. */
-static size_t count_cells(const char *row)
-{
-	bool is_quoted = false;
-	size_t count = 1;
-
-	for (; *row; row++) {
-		is_quoted ^= *row == '"';
-		count += *row == ',' && !is_quoted;
-	}
-	return is_quoted ? 0 : count;
-}
-
-static const char *last_cell(const char *row)
-{
-	const char *comma = strrchr(row, ',');
-
-	return comma ? comma + 1 : row;
-}
-
-static size_t count_decimals(const char *cell)
-{
-	const char *point = strchr(cell, '.');
-
-	return point ? strspn(point + 1, "0123456789") : 0;
-}
-
-/*
- * A column's numbers are written with the same decimals, so a last one with fewer has been cut. In
- * a file with CRLF, which a spreadsheet has saved, they vary.
- */
 static bool is_whole_row(struct lines *lines, const struct output_config *config)
 {
-	const char *row = text_string(&lines->unended);
+	struct text *both = &lines->whole;
 
-	if (*row == '{')
-		return is_json(row);
-	return count_cells(row) == config->keys.count &&
-	       (config->has_crlf || !*last_cell(row) ||
-		count_decimals(last_cell(row)) >=
-			count_decimals(last_cell(text_string(&lines->whole))));
+	if (*text_string(&lines->unended) == '{')
+		return is_json(lines->unended.bytes);
+	text_add(both, lines->unended.bytes);
+	struct csv_reader reader = { text_string(both), both->bytes + both->length, ',' };
+	bool is_whole = true;
+
+	while (csv_read(&reader))
+		is_whole = reader.cells.count == config->keys.count && !reader.has_open_quote &&
+			   (!reader.last_cell_may_be_torn || !lines->n_whole);
+	return is_whole;
 }
 
 /* The whole lines of the torn frame become a frame of their own, in its place. */
-static int mend_frame(struct outfiles *files, struct outfile *file, struct lines *lines)
+static int mend_frame(const struct outfile *file, struct lines *lines, struct log_start *start,
+		      struct reason *why)
 {
 	size_t n_cut = lines->n_bytes - lines->n_whole_bytes;
 
 	if (lines->torn.length >= MAX_TORN_FRAME_BYTES || lines->torn.length < n_cut)
-		return refuse(file,
-			      &(struct reason){ .cause = "its compressed data is cut short; unpack "
-							 "it with zstdcat, and continue that" });
-	say("the end of '%s' was cut short; the log goes on after its last whole line", file->path);
-	int status = outfile_start(files, file, lines->frames_end);
-
-	if (status != STATUS_OK)
-		return status;
-	lines->torn.length -= n_cut;
-	outfile_write(files, file, &lines->torn);
-	outfile_flush(files, file);
-	return files->status;
+		return reason_fail(why, "its compressed data is cut short; unpack it with zstdcat, "
+					"and continue that");
+	start->n_kept = lines->frames_end;
+	text_add_bytes(&start->text, text_string(&lines->torn), lines->torn.length - n_cut);
+	start->news = alloc_format(
+		"the end of '%s' was cut short; the log goes on after its last whole line",
+		file->path);
+	return 0;
 }
 
-static int mend(struct outfiles *files, struct outfile *file, struct lines *lines, bool is_whole,
-		const struct output_config *config)
+static int mend_line(const struct outfile *file, struct lines *lines, const struct format *format,
+		     const struct output_config *config, struct log_start *start,
+		     struct reason *why)
 {
 	struct text *last = &lines->unended;
 
-	if (lines->is_torn)
-		return mend_frame(files, file, lines);
-	if (last->length && !is_whole && file->is_compressed)
-		return refuse(file, &(struct reason){ .cause = "its last line is cut short" });
-	if (last->length && !is_whole) {
-		say("the last line of '%s' was cut short, and is removed: %.200s", file->path,
-		    text_string(last));
-		return outfile_start(files, file, lines->n_whole_bytes);
-	}
-	int status = outfile_start(files, file, INT64_MAX);
-
-	if (last->length) {
+	start->n_kept = INT64_MAX;
+	if (!last->length)
+		return 0;
+	if (is_text(last) && (!format->parse_keys || is_whole_row(lines, config))) {
 		bool needs_return = config->has_crlf && last->bytes[last->length - 1] != '\r';
 
-		text_clear(last);
-		text_add(last, needs_return ? "\r\n" : "\n");
-		outfile_write(files, file, last);
+		text_add(&start->text, needs_return ? "\r\n" : "\n");
+		return 0;
 	}
-	return status;
+	if (file->is_compressed)
+		return reason_fail(why, "its last line is cut short");
+	start->n_kept = lines->n_whole_bytes;
+	start->news = alloc_format("the last line of '%s' was cut short, and is removed: %.1000s",
+				   file->path, text_string(last));
+	return 0;
 }
 
-int append_start(struct outfiles *files, struct outfile *file, const struct format *format,
-		 const struct output_config *config)
+int append_find_start(struct outfiles *files, const struct outfile *file,
+		      const struct format *format, const struct output_config *config,
+		      struct log_start *start)
 {
 	struct lines lines = { 0 };
 	struct reason why;
@@ -306,10 +275,9 @@ int append_start(struct outfiles *files, struct outfile *file, const struct form
 
 	if (result == 0 && lines.n_whole < 2)
 		result = read_lines(files, file, &lines, SIZE_MAX, 0, &why);
-	bool is_whole =
-		is_text(&lines.unended) && (!format->parse_keys || is_whole_row(&lines, config));
-	int status = result < 0 ? refuse(file, &why) : mend(files, file, &lines, is_whole, config);
-
+	if (result == 0)
+		result = lines.is_torn ? mend_frame(file, &lines, start, &why)
+				       : mend_line(file, &lines, format, config, start, &why);
 	lines_free(&lines);
-	return status;
+	return result < 0 ? refuse(file, &why) : STATUS_OK;
 }

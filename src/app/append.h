@@ -10,6 +10,15 @@
 int append_plan(struct outfiles *files, const struct outfile *file, const struct format *format,
 		struct output_config *config);
 
-/* Once the file is claimed: ends a last line that is whole, and removes one that is torn. */
-int append_start(struct outfiles *files, struct outfile *file, const struct format *format,
-		 const struct output_config *config);
+/* What is to be done to a log before its first new row. A zeroed one empties it. */
+struct log_start {
+	off_t n_kept;     /* of its bytes */
+	struct text text; /* follows them */
+	char *news;       /* for the user; may be NULL */
+};
+
+/* Once the file is claimed: a last line that is whole gets its end, and one that may be torn goes.
+ */
+int append_find_start(struct outfiles *files, const struct outfile *file,
+		      const struct format *format, const struct output_config *config,
+		      struct log_start *start);

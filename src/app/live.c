@@ -13,6 +13,10 @@
 /* The longest that a row is held back in case a mark follows it. */
 #define MAX_HOLD_NS (100 * NS_PER_MS)
 
+/* A kill loses at most a tenth of a run that has no period, within these bounds. */
+#define SHORTEST_SAVE_NS (5 * NS_PER_S)
+#define LONGEST_SAVE_NS (60 * NS_PER_S)
+
 /* Fewer samples do not repay the start of the threads that wake the CPUs together. */
 enum { FEWEST_SAMPLES_TOGETHER = 5 };
 
@@ -32,6 +36,15 @@ static void note_caveats(struct session *session, int64_t period_ns)
 			    "with SGX enabled; long intervals are the more accurate");
 }
 
+/* Marks and top's keys can make them as short as they like. */
+static bool has_short_steps(const struct live *live)
+{
+	const struct run_info *run = &live->producer.run_info;
+
+	return (run->period_ns && run->period_ns < NS_PER_S) || run->has_phases ||
+	       live->leaves_keys_alone;
+}
+
 static int start(struct producer *producer)
 {
 	struct live *live = (struct live *)producer;
@@ -42,10 +55,11 @@ static int start(struct producer *producer)
 	if (status == STATUS_OK)
 		note_caveats(live->session, producer->run_info.period_ns);
 	session_show_trace(live->session);
+	producer->is_secret |= has_short_steps(live) && producer->options->out_paths.count &&
+			       session_reads_secrets(live->session);
 	return status;
 }
 
-/* Files get a sample even of a command that could not be run. */
 static void start_command(struct live *live)
 {
 	struct launch launch = session_launch(live->session, live->producer.run_info.command);
@@ -56,8 +70,7 @@ static void start_command(struct live *live)
 	if (!live->start_error)
 		return;
 	say("cannot run '%s': %s", launch.argv[0], strerror(-live->start_error));
-	live->is_ending = true;
-	live->producer.is_over = !live->producer.options->out_paths.count;
+	live->producer.is_over = true;
 }
 
 static void begin(struct live *live)
@@ -77,6 +90,8 @@ static void begin(struct live *live)
 	live->start_epoch_ns = clock_epoch_ns();
 	live->tick_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
 	live->end_ns = duration_ns ? start_ns + duration_ns : NO_DEADLINE;
+	live->save_ns =
+		producer->saves && !run->period_ns ? start_ns + SHORTEST_SAVE_NS : NO_DEADLINE;
 	live->held_until_ns = NO_DEADLINE;
 	if (run->command)
 		start_command(live);
@@ -97,7 +112,7 @@ static void advance_deadline(struct live *live)
 }
 
 /* A row that was held back takes in the little that has followed it. */
-static const struct interval *complete(struct live *live, struct interval *interval, bool on_demand)
+static struct interval *complete(struct live *live, struct interval *interval, bool on_demand)
 {
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
 	if (live->held_until_ns != NO_DEADLINE) {
@@ -106,6 +121,7 @@ static const struct interval *complete(struct live *live, struct interval *inter
 	}
 	live->held_until_ns = NO_DEADLINE;
 	interval->on_demand = on_demand;
+	interval->is_interim = false;
 	return interval;
 }
 
@@ -151,6 +167,16 @@ static const struct interval *take_at_tick(struct live *live)
 	return NULL;
 }
 
+static const struct interval *take_interim(struct live *live)
+{
+	struct interval *interval = complete(live, meter_take(&live->session->meter), false);
+
+	interval->is_interim = true;
+	live->save_ns = clock_monotonic_ns() +
+			MIN(MAX(interval->end_ns / 10, SHORTEST_SAVE_NS), LONGEST_SAVE_NS);
+	return interval;
+}
+
 /* A command is asked to end, and is measured until it has. */
 static void end_by_clock(struct live *live)
 {
@@ -171,6 +197,8 @@ static const struct interval *on_deadline(struct live *live, int64_t deadline_ns
 		return &live->held;
 	} else if (deadline_ns == live->tick_ns) {
 		return take_at_tick(live);
+	} else if (deadline_ns == live->save_ns) {
+		return take_interim(live);
 	}
 	return NULL;
 }
@@ -200,8 +228,9 @@ static const struct interval *take_at_mark(struct live *live)
 static const struct interval *wait_and_take(struct live *live)
 {
 	const struct run_info *run = &live->producer.run_info;
-	int64_t until_ns = marks_pause_if_flooded(
-		&live->marks, MIN(live->end_ns, MIN(live->tick_ns, live->held_until_ns)));
+	int64_t until_ns =
+		marks_pause_if_flooded(&live->marks, MIN(MIN(live->end_ns, live->save_ns),
+							 MIN(live->tick_ns, live->held_until_ns)));
 	enum event event = loop_wait(live->producer.loop, until_ns);
 
 	if (event == EVENT_DEADLINE)

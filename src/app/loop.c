@@ -3,6 +3,8 @@
 #include "app/say.h"
 #include "base/units.h"
 
+#include <unistd.h>
+
 /* A poll this close to the deadline would only repeat the sample. */
 #define POLL_GRACE_NS (20 * NS_PER_MS)
 
@@ -30,11 +32,20 @@ void loop_watch(struct loop *loop, struct watch *watch)
 	loop->fds = ALLOC(struct pollfd, loop->n_watches + WAITER_OWN_FDS);
 }
 
+static enum event call(struct callback callback)
+{
+	if (callback.call)
+		callback.call(callback.context);
+	return EVENT_NONE;
+}
+
 int loop_start_child(struct loop *loop, const struct launch *launch)
 {
 	pid_t child = child_start(launch);
 
 	loop->child = child > 0 ? child : 0;
+	if (loop->child)
+		call(loop->on_start);
 	return child > 0 ? 0 : child;
 }
 
@@ -54,17 +65,33 @@ static enum event on_stop_signal(struct loop *loop, struct wakeup wakeup)
 	if (loop->child && loop->second_signal_kills && loop->stop_signal && !is_ignored)
 		child_signal(loop->child, SIGKILL, false);
 	else if (loop->child)
-		child_signal(loop->child, wakeup.signal, wakeup.from_terminal);
+		child_signal(loop->child, wakeup.signal, wakeup.from_kernel);
 	if (is_ignored)
 		return EVENT_NONE;
 	loop->stop_signal = wakeup.signal;
 	return loop->child ? EVENT_NONE : EVENT_STOP;
 }
 
-static enum event call(struct callback callback)
+static bool asks_to_stop(int signal)
 {
-	if (callback.call)
-		callback.call(callback.context);
+	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
+/*
+ * Such as a scheduler's warning. The command has no use for its own signals, or for those of
+ * pwrstat's writes and limit on CPU time. An alarm that was set before the start is meant for it.
+ */
+static enum event on_other_signal(struct loop *loop, struct wakeup wakeup)
+{
+	bool is_own = wakeup.from_kernel ? wakeup.signal == SIGXCPU : wakeup.sender == getpid();
+
+	if (!loop->child)
+		return wakeup.from_kernel && wakeup.signal != SIGWINCH
+			       ? on_stop_signal(loop, wakeup)
+			       : EVENT_NONE;
+	if (!is_own && wakeup.sender != loop->child &&
+	    !(wakeup.signal == SIGWINCH && wakeup.from_kernel))
+		kill(loop->child, wakeup.signal);
 	return EVENT_NONE;
 }
 
@@ -76,6 +103,8 @@ static enum event on_signal(struct loop *loop, struct wakeup wakeup)
 		return EVENT_SAMPLE;
 	if (wakeup.signal == SIGCONT)
 		return call(loop->resume);
+	if (!asks_to_stop(wakeup.signal))
+		return on_other_signal(loop, wakeup);
 	if (loop->dies_by_signal && !loop->child && wakeup.signal != SIGINT) {
 		process_yield_to(wakeup.signal);
 		return EVENT_NONE;

@@ -23,6 +23,7 @@ static int open_fifo(struct marks *marks, const struct session *session)
 	marks->fd = error ? error : userfile_open_fifo(path, &created);
 	user_act_as_self(session_user(session));
 	marks->made_fifo = created ? path : NULL;
+	marks->user = session_user(session);
 	if (marks->fd == -EEXIST)
 		return say_bad_usage("--marks '%s': that is not a FIFO", path);
 	if (marks->fd < 0)
@@ -68,10 +69,12 @@ static void stop_reading(struct marks *marks)
 
 void marks_close(struct marks *marks)
 {
+	if (marks->made_fifo && user_act_as(marks->user) == 0 &&
+	    userfile_is_at(marks->fd, marks->made_fifo))
+		unlink(marks->made_fifo);
+	user_act_as_self(marks->user);
 	stop_reading(marks);
 	file_close(&marks->child_fd);
-	if (marks->made_fifo)
-		unlink(marks->made_fifo);
 	free(marks->chunk);
 }
 

@@ -8,8 +8,6 @@
 
 #include <unistd.h>
 
-enum { MAX_BACKLOG_BYTES = 4 << 20 };
-
 /* Compressed text is held for at most this long, and a kill loses no more. */
 #define FLUSH_NS (5 * NS_PER_S)
 
@@ -21,9 +19,12 @@ struct output {
 	const struct format *format;
 	struct outfile *file;
 	void *state; /* NULL until it is open */
+	struct log_start start;
+	bool has_started;
+	int n_cpus_in_heading;
 	int64_t flushed_ns;
 
-	/* While its reader is too far behind. */
+	/* Interim intervals, and those for which its reader is too far behind. */
 	struct interval held;
 	size_t n_merged, n_dropped;
 };
@@ -55,26 +56,17 @@ static void send_part(const struct output_config *config, struct text *text)
 	outfile_write(&output->outputs->files, output->file, text);
 }
 
-static void begin(struct outputs *outputs, struct output *output)
+static int count_cpus(const struct output *output)
+{
+	return output->config.run->machine->topology.count[SCOPE_CPU];
+}
+
+static void make_heading(struct outputs *outputs, struct output *output)
 {
 	if (output->format->begin && (!output->config.totals_only || is_log(output)))
 		output->format->begin(output->state, &outputs->text);
-	outfile_write_heading(&outputs->files, output->file, &outputs->text);
-}
-
-static void begin_if_empty(struct outputs *outputs, struct output *output)
-{
-	if (output->format->begin && outfile_needs_heading(output->file))
-		begin(outputs, output);
-}
-
-static void attach(struct outputs *outputs, struct output *output)
-{
-	if (!output->file->spool)
-		return;
-	outfile_wait(output->file);
-	begin_if_empty(outputs, output);
-	outfile_attach(&outputs->files, output->file);
+	output->n_cpus_in_heading = count_cpus(output);
+	outfile_set_heading(&outputs->files, output->file, &outputs->text);
 }
 
 static void rotate(void *context)
@@ -82,11 +74,9 @@ static void rotate(void *context)
 	struct outputs *outputs = context;
 
 	FOR_EACH_OUTPUT(output, outputs) {
-		if (output->state) {
-			attach(outputs, output);
+		if (output->has_started && outfile_is_log(output->file)) {
 			outfile_rotate(&outputs->files, output->file);
-			begin_if_empty(outputs, output);
-			outfile_detach(&outputs->files, output->file, output->format->begin);
+			make_heading(outputs, output);
 		}
 	}
 }
@@ -104,26 +94,46 @@ static void pass_on_news(struct outputs *outputs)
 			output->file->has_failed || output->file->is_optional;
 }
 
-static int start_file(struct outputs *outputs, struct output *output)
+static void start_file(struct outputs *outputs, struct output *output)
 {
 	struct outfile *file = output->file;
 
-	if (file->continues && file->is_regular)
-		return append_start(&outputs->files, file, output->format, &output->config);
-	if (is_recording(output) && file->is_regular && !outfile_needs_heading(file))
-		notices_add(output->config.run->notices,
-			    "what '%s' held is replaced by this recording", file->path);
-	return outfile_start(&outputs->files, file, 0);
+	output->has_started = true;
+	if (output->start.news)
+		outfiles_say(&outputs->files, "%s", output->start.news);
+	else if (is_recording(output) && !file->was_empty && !output->config.quiet)
+		outfiles_say(&outputs->files, "what '%s' held is replaced by this recording",
+			     file->path);
+	outfile_start(&outputs->files, file, output->start.n_kept);
+	outfile_write(&outputs->files, file, &output->start.text);
+	if (file->continues)
+		outfile_flush(&outputs->files, file);
+	make_heading(outputs, output);
 }
 
+static void start_other_files(void *context)
+{
+	struct outputs *outputs = context;
+
+	FOR_EACH_OUTPUT(output, outputs)
+		if (!output->has_started)
+			start_file(outputs, output);
+}
+
+/* A file that holds something is left alone until the command is known to run. */
 static int open_all(struct consumer *consumer)
 {
 	struct outputs *outputs = (struct outputs *)consumer;
+	const struct run_info *run = &outputs->producer->run_info;
+	bool awaits_command = run->command && !run->is_replay;
+
+	outputs->files.are_private = outputs->producer->is_secret;
 	int status = outfiles_claim(&outputs->files);
 
 	FOR_EACH_OUTPUT(output, outputs)
-		if (status == STATUS_OK)
-			status = start_file(outputs, output);
+		if (status == STATUS_OK && output->file->continues && output->file->is_regular)
+			status = append_find_start(&outputs->files, output->file, output->format,
+						   &output->config, &output->start);
 	if (status != STATUS_OK)
 		return status;
 	FOR_EACH_OUTPUT(output, outputs) {
@@ -131,12 +141,14 @@ static int open_all(struct consumer *consumer)
 		output->state = alloc_zeroed(output->format->state_size, 1);
 		if (output->format->open)
 			output->format->open(output->state, &output->config);
-		if (!output->file->is_regular || outfile_needs_heading(output->file))
-			begin(outputs, output);
-		outfile_detach(&outputs->files, output->file, output->format->begin);
+		if (output->file->was_empty || !awaits_command)
+			start_file(outputs, output);
 	}
-	limit_check_init(&outputs->limit_check, outputs->producer->run_info.columns);
+	outputs->producer->loop->on_start = (struct callback){ start_other_files, outputs };
+	limit_check_init(&outputs->limit_check, run->columns);
 	pass_on_news(outputs);
+	if (!run->is_replay)
+		outfiles_detach(&outputs->files, awaits_command);
 	return consumer->has_enough ? outputs->files.status : STATUS_OK;
 }
 
@@ -145,7 +157,6 @@ static void write_sample(struct outputs *outputs, struct output *output,
 {
 	int64_t period_ns = output->config.run->period_ns;
 
-	begin_if_empty(outputs, output);
 	if (output->config.terminal.columns)
 		output->config.terminal = terminal_of(output->file->fd);
 	output->format->sample(output->state, interval, so_far, &outputs->text);
@@ -157,6 +168,9 @@ static void write_sample(struct outputs *outputs, struct output *output,
 		outfile_flush(&outputs->files, output->file);
 		output->flushed_ns = interval->end_ns;
 	}
+	if (outfile_is_log(output->file) &&
+	    (outfile_began_anew(output->file) || output->n_cpus_in_heading != count_cpus(output)))
+		make_heading(outputs, output);
 }
 
 /* The samples that a log's reader cannot take become one, so that the rows still add up. */
@@ -168,8 +182,10 @@ static void hold(struct output *output, const struct interval *interval,
 
 	if (!held->readings)
 		interval_init(held, so_far->catalogue);
-	output->n_merged += held->length_ns > 0;
+	output->n_merged += held->length_ns && !held->is_interim;
 	interval_merge(held, interval, so_far->catalogue);
+	held->is_interim = interval->is_interim;
+	held->on_demand = interval->on_demand;
 	if (is_mixed)
 		memcpy(held->phase, MIXED_PHASE, sizeof(MIXED_PHASE));
 }
@@ -190,7 +206,12 @@ static void offer(struct outputs *outputs, struct output *output, const struct i
 	bool is_behind =
 		outfile_backlog(output->file) > (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
 
-	if (!is_unwanted && !is_behind) {
+	if (!is_unwanted && shows_rows(output) &&
+	    (interval->is_interim || output->held.is_interim)) {
+		hold(output, interval, so_far);
+		if (!interval->is_interim && !is_behind)
+			release(outputs, output, so_far);
+	} else if (!is_unwanted && !is_behind) {
 		release(outputs, output, so_far);
 		write_sample(outputs, output, interval, so_far);
 	} else if (!is_unwanted && (is_log(output) || is_recording(output)) && !outputs->settings) {
@@ -198,7 +219,8 @@ static void offer(struct outputs *outputs, struct output *output, const struct i
 	} else if (!is_log(output)) {
 		/* It may gather something for its totals. */
 		output->format->sample(output->state, interval, so_far, &outputs->text);
-		output->n_dropped += !is_unwanted && outputs->text.length;
+		output->n_dropped += !is_unwanted && outputs->text.length &&
+				     output->file->delivery != DELIVER_REPLACE;
 		text_clear(&outputs->text);
 	} else {
 		output->n_dropped += !is_unwanted;
@@ -241,13 +263,11 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 {
 	bool logs_totals = output->config.totals_only && is_log(output);
 
-	attach(outputs, output);
 	release(outputs, output, totals);
 	for (size_t i = 0; logs_totals && i < totals->n_phases; i++)
 		write_sample(outputs, output, totals_phase(totals, i), totals);
 	if (logs_totals && !totals->n_phases)
 		write_sample(outputs, output, &totals->all, totals);
-	begin_if_empty(outputs, output);
 	if (output->format->end)
 		output->format->end(output->state, totals, &outputs->text);
 	outfile_write(&outputs->files, output->file, &outputs->text);
@@ -256,18 +276,16 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 		outfile_restore(&outputs->files, output->file);
 }
 
-/* Local files come first, since a reader or a server may keep the others waiting. */
 static int end(struct consumer *consumer, const struct totals *totals)
 {
 	struct outputs *outputs = (struct outputs *)consumer;
 
 	outputs->producer->loop->rotate.call = NULL;
-	for (int pass = 0; pass < 2 && totals->n_intervals; pass++) {
-		outputs->files.waits_for_readers |= pass;
-		FOR_EACH_OUTPUT(output, outputs)
-			if ((output->file->is_regular && !output->file->spool) == !pass &&
-			    takes_more(output))
-				finish(outputs, output, totals);
+	FOR_EACH_OUTPUT(output, outputs) {
+		if (totals->n_intervals && takes_more(output))
+			finish(outputs, output, totals);
+		else if (!totals->n_intervals && output->file->was_empty)
+			outfile_cancel(&outputs->files, output->file);
 	}
 	FOR_EACH_OUTPUT(output, outputs)
 		tell_losses(outputs, output);
@@ -310,6 +328,8 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	selection_want(&config->selection, run->columns->catalogue);
 	if (output->file->path && format->delivery != DELIVER_AT_END)
 		outputs->producer->loop->rotate = (struct callback){ rotate, outputs };
+	outputs->producer->saves |= is_recording(output) && output->file->path &&
+				    format->delivery == DELIVER_STREAM && !outputs->settings;
 	outputs->consumer.needs_phases |=
 		config->totals_only ||
 		!(is_log(output) || is_recording(output) || format->delivery == DELIVER_REPLACE);
@@ -325,8 +345,8 @@ int outputs_plan(struct outputs *outputs, struct producer *producer, const void 
 	*outputs = (struct outputs){ .consumer = { open_all, sample, end },
 				     .producer = producer,
 				     .settings = settings,
-				     .files = { producer->user, producer->loop,
-						producer->run_info.is_replay },
+				     .files = { producer->user,
+						.waits_for_readers = producer->run_info.is_replay },
 				     .items = ALLOC(struct output, paths->count + 1) };
 	if (!paths->count)
 		return plan(
@@ -355,6 +375,8 @@ void outputs_free(struct outputs *outputs)
 			output->format->close(output->state);
 		free(output->state);
 		interval_free(&output->held);
+		text_free(&output->start.text);
+		free(output->start.news);
 		selection_free(&output->config.selection);
 		names_free(&output->config.keys);
 	}

@@ -1,15 +1,21 @@
 #include "app/process.h"
 
+#include "base/alloc.h"
+#include "base/parse.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 void process_prepare(struct inherited_state *inherited)
 {
+	static const int held_back[] = { SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU };
 	sigset_t early;
 
 	/* A closed standard stream stays unusable, but no file of ours can take its number. */
@@ -17,8 +23,8 @@ void process_prepare(struct inherited_state *inherited)
 		if (fcntl(fd, F_GETFD) < 0)
 			open("/", O_PATH | O_CLOEXEC);
 	sigemptyset(&early);
-	sigaddset(&early, SIGHUP);
-	sigaddset(&early, SIGUSR1);
+	for (size_t i = 0; i < ARRAY_SIZE(held_back); i++)
+		sigaddset(&early, held_back[i]);
 	sigprocmask(SIG_BLOCK, &early, &inherited->blocked);
 	inherited->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	getrlimit(RLIMIT_NOFILE, &inherited->open_files);
@@ -62,15 +68,38 @@ static int redirect(const int *streams)
 	return 0;
 }
 
+/*
+ * The loader takes LD_LIBRARY_PATH, TMPDIR and others from a program that has file capabilities.
+ * Their text stays where the kernel put it: between the arguments and the program's path. Some
+ * loaders cut GLIBC_TUNABLES there, at each colon.
+ */
+static void restore_environment(char *const *own_argv)
+{
+	const char *end = (const char *)getauxval(AT_EXECFN); // NOLINT(performance-no-int-to-ptr)
+	char *at = program_invocation_name;
+
+	for (char *const *word = own_argv; *word; word++)
+		at += strlen(at) + 1;
+	for (; at < end; at += strlen(at) + 1) {
+		while (parse_prefix(at, "GLIBC_TUNABLES=") &&
+		       parse_prefix(at + strlen(at) + 1, "glibc."))
+			at[strlen(at)] = ':';
+		if (strchr(at, '='))
+			putenv(at);
+	}
+}
+
 /* Returns only on failure. */
 static int become_command(const struct launch *launch, int report_fd)
 {
 	struct privilege privilege = *launch->privilege;
 	int error = launch->streams ? redirect(launch->streams) : 0;
 
+	privilege_drop(&privilege, false);
+	if (getauxval(AT_SECURE))
+		restore_environment(launch->own_argv);
 	if (!error && launch->mark_fd)
 		error = hand_over_marks(*launch->mark_fd, report_fd);
-	privilege_drop(&privilege, false);
 	setrlimit(RLIMIT_NOFILE, &launch->inherited->open_files);
 	if (!error)
 		error = user_become(launch->user);

@@ -43,7 +43,7 @@ void reports_close(struct reports *reports)
 	free((void *)reports->formats);
 }
 
-static void write_some(struct reports *reports, const void *subject, bool regular_ones)
+int reports_write(struct reports *reports, const void *subject)
 {
 	struct outfiles *files = &reports->files;
 	struct text text = { 0 };
@@ -51,26 +51,10 @@ static void write_some(struct reports *reports, const void *subject, bool regula
 	for (size_t i = 0; i < reports->n_formats; i++) {
 		struct outfile *file = files->items[i];
 
-		if (file->is_regular != regular_ones)
-			continue;
 		reports->formats[i]->report(&text, subject, terminal_of(file->fd));
 		outfile_write(files, file, &text);
 		outfile_flush(files, file);
 	}
 	text_free(&text);
-}
-
-/* Once the files are safe, a signal may end the wait for a reader. */
-int reports_write(struct reports *reports, const void *subject)
-{
-	sigset_t stoppers, blocked;
-
-	write_some(reports, subject, true);
-	sigemptyset(&stoppers);
-	sigaddset(&stoppers, SIGINT);
-	sigaddset(&stoppers, SIGTERM);
-	sigprocmask(SIG_UNBLOCK, &stoppers, &blocked);
-	write_some(reports, subject, false);
-	sigprocmask(SIG_SETMASK, &blocked, NULL);
-	return reports->files.status;
+	return outfiles_drain(files);
 }

@@ -56,6 +56,8 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 	totals_init(&totals, run->columns->catalogue,
 		    run->has_phases && any_needs_phases(consumers));
 	pass_on(producer, consumers, &totals);
+	if (producer->loop->stop_signal)
+		waiter_keep_stop_pending(&producer->loop->waiter);
 	status = producer->finish(producer, &totals);
 	for (; *consumers; consumers++) {
 		int own = (*consumers)->end ? (*consumers)->end(*consumers, &totals) : STATUS_OK;

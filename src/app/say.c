@@ -1,5 +1,6 @@
 #include "app/say.h"
 
+#include "app/queue.h"
 #include "app/userfile.h"
 #include "base/parse.h"
 #include "text/progress.h"
@@ -7,22 +8,65 @@
 #include <errno.h>
 #include <unistd.h>
 
-void say_into(struct text *out, const char *format, va_list args)
+static _Thread_local struct names *kept;
+
+void say_keep(struct names *messages)
+{
+	kept = messages;
+}
+
+int say_text(int fd, const struct text *text)
+{
+	if (!text->length || !userfile_has_reader(fd))
+		return userfile_write(fd, text);
+	struct queue *queue = queue_open(fd);
+
+	queue_send(queue, text);
+	queue_wait(queue);
+	int error = queue_error(queue);
+
+	queue_close(queue);
+	return error;
+}
+
+static void add_line(struct text *out, const char *words)
 {
 	struct terminal terminal = terminal_of(STDERR_FILENO);
-	struct text message = { 0 }, line = { 0 };
+	char *line = alloc_format("%s: %s", program_invocation_short_name, words);
+	struct text wrapped = { 0 };
 
-	text_add_format(&message, "%s: ", program_invocation_short_name);
-	text_add_vformat(&message, format, args);
-	parse_one_line(text_room(&line, message.length), message.length + 1, message.bytes,
-		       message.length);
 	if (terminal.colour)
 		text_add(out, "\r\033[K");
 	else if (terminal.columns)
 		progress_erase(out, terminal.columns);
-	text_clear(&message);
-	text_add_wrapped(&message, line.bytes, terminal.columns, 2);
-	text_add_bytes(out, message.bytes, message.length);
+	text_add_wrapped(&wrapped, line, terminal.columns, 2);
+	text_add_bytes(out, wrapped.bytes, wrapped.length);
+	text_free(&wrapped);
+	free(line);
+}
+
+void say_all(struct names *messages)
+{
+	struct text out = { 0 };
+
+	for (size_t i = 0; i < messages->count; i++)
+		add_line(&out, messages->items[i]);
+	say_text(STDERR_FILENO, &out);
+	text_free(&out);
+	names_free(messages);
+}
+
+void say_into(struct text *out, const char *format, va_list args)
+{
+	struct text message = { 0 }, line = { 0 };
+
+	text_add_vformat(&message, format, args);
+	parse_one_line(text_room(&line, message.length), message.length + 1, message.bytes,
+		       message.length);
+	if (kept)
+		names_add(kept, line.bytes);
+	else
+		add_line(out, line.bytes);
 	text_free(&message);
 	text_free(&line);
 }
@@ -32,7 +76,7 @@ __attribute__((format(printf, 1, 0))) static void say_list(const char *format, v
 	struct text out = { 0 };
 
 	say_into(&out, format, args);
-	userfile_write(STDERR_FILENO, &out);
+	say_text(STDERR_FILENO, &out);
 	text_free(&out);
 }
 
@@ -70,7 +114,7 @@ void say_notices(struct notices *notices, bool quiet)
 
 int say_data(struct text *text)
 {
-	int error = userfile_write(STDOUT_FILENO, text);
+	int error = say_text(STDOUT_FILENO, text);
 
 	text_free(text);
 	if (error && error != -EPIPE)

@@ -89,7 +89,7 @@ int session_open(struct session *session, const struct options *options)
 
 void session_show_trace(struct session *session)
 {
-	userfile_write(STDERR_FILENO, &session->meter.trace);
+	say_text(STDERR_FILENO, &session->meter.trace);
 	text_clear(&session->meter.trace);
 }
 
@@ -118,6 +118,37 @@ int session_start(struct session *session, bool runs_commands)
 	return STATUS_OK;
 }
 
+bool session_reads_secrets(const struct session *session)
+{
+	const struct catalogue *catalogue = &session->meter.catalogue;
+	int64_t paranoid = 2;
+
+	root_read_i64(&session->meter.root, &paranoid, "/proc/sys/kernel/perf_event_paranoid");
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+
+		if (counter->access == ACCESS_PRIVILEGED ||
+		    (counter->access == ACCESS_BY_PERF && paranoid > 0))
+			return true;
+	}
+	return false;
+}
+
+/* The kernel lists the option only if it hides something. */
+bool session_sees_hidden_processes(const struct session *session)
+{
+	struct text mounts = { 0 };
+
+	root_read_all(&session->meter.root, &mounts, "/proc/self/mounts");
+	bool are_hidden = false;
+
+	for (char *line, *rest = text_string(&mounts); (line = strsep(&rest, "\n"));)
+		if (strstr(line, " /proc proc "))
+			are_hidden = strstr(line, "hidepid=");
+	text_free(&mounts);
+	return are_hidden;
+}
+
 const struct user *session_user(const struct session *session)
 {
 	return session->user.name ? &session->user : NULL;
@@ -126,6 +157,7 @@ const struct user *session_user(const struct session *session)
 struct launch session_launch(const struct session *session, char *const *argv)
 {
 	return (struct launch){ .argv = argv,
+				.own_argv = session->options->argv,
 				.inherited = &session->inherited,
 				.privilege = &session->privilege,
 				.user = session_user(session) };

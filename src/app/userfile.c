@@ -11,13 +11,12 @@
 #include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 enum { ALWAYS = O_CLOEXEC | O_NOCTTY };
 
 /* A FIFO blocks until it has a reader, and the user must be able to give up on that. */
-static int open_existing(const char *path, int flags)
+static int open_existing(const char *path, int flags, mode_t mode)
 {
 	struct stat status;
 	sigset_t stoppers, blocked;
@@ -28,35 +27,39 @@ static int open_existing(const char *path, int flags)
 		sigaddset(&stoppers, SIGTERM);
 	}
 	sigprocmask(SIG_UNBLOCK, &stoppers, &blocked);
-	int fd = open(path, flags, DEFFILEMODE);
+	int fd = open(path, flags, mode);
 
 	sigprocmask(SIG_SETMASK, &blocked, NULL);
 	return fd;
 }
 
-static int open_or_create(const char *path, int flags, bool *created)
+/* Only O_EXCL proves a file to be new, so one that is made behind a link is not given away. */
+int userfile_open(const char *path, int flags, mode_t mode, bool *created)
 {
-	int fd = open(path, flags | O_EXCL, DEFFILEMODE);
+	int fd = open(path, flags | ALWAYS | O_CREAT | O_EXCL, mode);
 
 	*created = fd >= 0;
-	if (fd < 0 && errno == EEXIST)
-		fd = open_existing(path, flags);
+	if (*created)
+		userfile_give_to_invoker(fd);
+	else if (errno == EEXIST)
+		fd = open_existing(path, flags | ALWAYS | O_CREAT, mode);
 	return fd < 0 ? -errno : fd;
 }
 
-int userfile_open(const char *path, bool *created)
+static id_t id_from_sudo(const char *variable)
 {
-	return open_or_create(path, ALWAYS | O_CREAT | O_WRONLY | O_APPEND, created);
+	const char *text = getenv(variable);
+	uint64_t id;
+
+	return text && parse_u64(text, &id) && id == (id_t)id ? (id_t)id : (id_t)-1;
 }
 
-int userfile_open_to_lock(const char *path, bool *created)
+void userfile_give_to_invoker(int fd)
 {
-	return open_or_create(path, ALWAYS | O_CREAT | O_RDONLY, created);
-}
+	uid_t uid = geteuid() == 0 ? id_from_sudo("SUDO_UID") : (uid_t)-1;
 
-int userfile_truncate(int fd)
-{
-	return userfile_is_regular(fd) && ftruncate(fd, 0) < 0 ? -errno : 0;
+	if (uid != (uid_t)-1)
+		(void)!fchown(fd, uid, id_from_sudo("SUDO_GID"));
 }
 
 static int open_by_fd(int fd, int flags)
@@ -113,7 +116,8 @@ bool userfile_is_at(int fd, const char *path)
 {
 	struct stat opened, named;
 
-	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 && S_ISREG(opened.st_mode) &&
+	return fstat(fd, &opened) == 0 && stat(path, &named) == 0 &&
+	       (S_ISREG(opened.st_mode) || S_ISFIFO(opened.st_mode)) &&
 	       opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
@@ -130,37 +134,6 @@ bool userfile_is_regular(int fd)
 	struct stat status;
 
 	return fstat(fd, &status) == 0 && S_ISREG(status.st_mode);
-}
-
-bool userfile_is_removed(int fd)
-{
-	struct stat status;
-
-	return fstat(fd, &status) == 0 && !status.st_nlink;
-}
-
-bool userfile_is_remote(int fd)
-{
-	static const uint32_t types[] = {
-		0x00006969, /* NFS */
-		0x65735546, /* FUSE */
-		0xFF534D42, /* CIFS */
-		0xFE534D42, /* SMB2 */
-		0x00C36400, /* Ceph */
-		0x6B414653, /* the kernel's AFS */
-		0x5346414F, /* OpenAFS */
-		0x0BD00BD0, /* Lustre */
-		0x47504653, /* GPFS */
-		0x19830326, /* BeeGFS */
-	};
-	struct statfs system;
-
-	if (!userfile_is_regular(fd) || fstatfs(fd, &system) < 0)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-		if ((uint32_t)system.f_type == types[i])
-			return true;
-	return false;
 }
 
 bool userfile_has_reader(int fd)
@@ -226,8 +199,10 @@ int userfile_open_fifo(const char *path, bool *created)
 		return -errno;
 	if (stat(path, &status) == 0 && !S_ISFIFO(status.st_mode))
 		return -EEXIST;
-	int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | (*created ? O_NOFOLLOW : 0));
 
+	if (*created && fd >= 0 && fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode))
+		userfile_give_to_invoker(fd);
 	return fd < 0 ? -errno : fd;
 }
 

@@ -20,9 +20,19 @@ static bool has_terminal(void)
 	return fd >= 0 && close(fd) == 0;
 }
 
+/* All but those that stop and continue a process. A real fault ends it even so. */
+static void fill_for_command(sigset_t *signals)
+{
+	sigfillset(signals);
+	sigdelset(signals, SIGTSTP);
+	sigdelset(signals, SIGTTIN);
+	sigdelset(signals, SIGTTOU);
+}
+
 int waiter_open(struct waiter *waiter, bool with_command)
 {
-	static const int awaited[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR1, SIGCONT, SIGCHLD };
+	static const int awaited[] = { SIGINT,  SIGTERM, SIGHUP,  SIGUSR1, SIGCONT,
+				       SIGCHLD, SIGUSR2, SIGALRM, SIGXCPU };
 	struct sigaction hangup;
 	sigset_t signals;
 
@@ -31,7 +41,7 @@ int waiter_open(struct waiter *waiter, bool with_command)
 	for (size_t i = 0; i < ARRAY_SIZE(awaited); i++)
 		sigaddset(&signals, awaited[i]);
 	if (with_command)
-		sigaddset(&signals, SIGQUIT);
+		fill_for_command(&signals);
 	*waiter = (struct waiter){ .signals = signals,
 				   .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
 				   .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
@@ -54,16 +64,32 @@ void waiter_close(struct waiter *waiter)
 /* The kernel tells the session's leader, and a shell or sudo passes that on. */
 bool waiter_is_hung_up(const struct waiter *waiter, struct wakeup wakeup)
 {
-	return wakeup.from_terminal ||
+	return wakeup.from_kernel ||
 	       (waiter->parent && (wakeup.sender == waiter->parent || wakeup.sender == getsid(0)) &&
 		!has_terminal());
 }
 
-bool waiter_was_stopped(void)
+static bool is_pending(int signal)
 {
 	sigset_t pending;
 
-	return sigpending(&pending) == 0 && sigismember(&pending, SIGCONT) == 1;
+	return sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
+bool waiter_was_stopped(void)
+{
+	return is_pending(SIGCONT);
+}
+
+bool stop_is_pending(void)
+{
+	return is_pending(SIGINT) || is_pending(SIGTERM) || is_pending(SIGQUIT);
+}
+
+void waiter_keep_stop_pending(const struct waiter *waiter)
+{
+	if (sigismember(&waiter->signals, SIGTERM) == 1)
+		raise(SIGTERM);
 }
 
 /* poll()'s own timeout will not do: it is relative, and may run 0.1% late. */

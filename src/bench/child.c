@@ -5,6 +5,8 @@
 #include "os/clock.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { CHUNK_BYTES = 64 << 10, KEPT_BYTES = 1 << 20 };
@@ -87,13 +89,12 @@ static int open_stream(struct runner *runner, int stream, const char *path)
 
 	if (!fd)
 		fd = stream == STDIN_FILENO ? userfile_open_input(path)
-					    : userfile_open(path, &was_created);
+					    : userfile_open(path, O_WRONLY | O_TRUNC | O_APPEND,
+							    DEFFILEMODE, &was_created);
 	user_act_as_self(user);
 	if (fd < 0)
 		return say_failure("cannot open '%s': %s", path, strerror(-fd));
 	runner->streams[stream] = runner->own_fds[stream] = fd;
-	if (stream != STDIN_FILENO)
-		userfile_truncate(fd);
 	return STATUS_OK;
 }
 

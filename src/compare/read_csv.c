@@ -1,7 +1,7 @@
 /* A log or bench's runs as CSV, also after a spreadsheet has saved them. */
 #include "base/parse.h"
-#include "compare/csv_records.h"
 #include "compare/log_rows.h"
+#include "text/csv_reader.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -12,7 +12,7 @@ enum { MAX_RECORDS_ABOVE = 20 };
 #define NO_CELL SIZE_MAX
 
 struct reader {
-	struct csv_records records;
+	struct csv_reader records;
 	struct names header;
 	size_t time, elapsed, interval, phase, name, number, id, package, left_out; /* cells */
 	size_t cells[MAX_FIGURES];                                                  /* by figure */
@@ -33,12 +33,12 @@ static size_t find_cell(const struct names *cells, const char *key)
 }
 
 /* The separator is the one with which some early record has a cell with that key. */
-static bool find_header(struct csv_records *records, const char *bytes, size_t length,
+static bool find_header(struct csv_reader *records, const char *bytes, size_t length,
 			const char *key)
 {
 	for (const char *separator = ",;\t|"; *separator; separator++) {
-		*records = (struct csv_records){ bytes, bytes + length, *separator };
-		for (int i = 0; i < MAX_RECORDS_ABOVE && csv_records_next(records); i++)
+		*records = (struct csv_reader){ bytes, bytes + length, *separator };
+		for (int i = 0; i < MAX_RECORDS_ABOVE && csv_read(records); i++)
 			if (records->cells.count > 1 && find_cell(&records->cells, key) != NO_CELL)
 				return true;
 		names_free(&records->cells);
@@ -48,7 +48,7 @@ static bool find_header(struct csv_records *records, const char *bytes, size_t l
 
 static int refuse_headless(const char *bytes, size_t length, struct reason *why)
 {
-	struct csv_records records;
+	struct csv_reader records;
 	bool is_export = find_header(&records, bytes, length, "stddev");
 
 	names_free(&records.cells);
@@ -175,6 +175,19 @@ static bool has_surplus(const struct reader *reader)
 	return false;
 }
 
+/* A last cell that is not read may be as it likes. */
+static bool is_torn(const struct reader *reader)
+{
+	size_t last = reader->records.cells.count - 1;
+	bool is_read = last == reader->elapsed || last == reader->phase || last == reader->name ||
+		       last == reader->id || last == reader->package || last == reader->left_out;
+
+	for (size_t i = 0; i < reader->rows.saved->n_figures; i++)
+		is_read |= reader->cells[i] == last;
+	return (!reader->records.has_line_end && last + 1 < reader->header.count) ||
+	       (reader->records.last_cell_may_be_torn && is_read);
+}
+
 static int add_to_log(struct reader *reader, struct log_row *row)
 {
 	snprintf(row->id, sizeof(row->id), "%s", cell_at(reader, reader->id));
@@ -187,7 +200,7 @@ static int add_to_log(struct reader *reader, struct log_row *row)
 
 static int read_row(struct reader *reader)
 {
-	const struct csv_records *records = &reader->records;
+	const struct csv_reader *records = &reader->records;
 	struct saved *saved = reader->rows.saved;
 	struct log_row row = { .phase = text_at(reader, reader->phase) };
 
@@ -202,8 +215,9 @@ static int read_row(struct reader *reader)
 		return reason_fail(reader->why, "a quote is left open");
 	if (has_surplus(reader))
 		return reason_fail(reader->why, "it has more cells than the header");
-	if (!records->is_whole && records->cells.count < reader->header.count) {
-		saved_warn(saved, "line %zu is cut short, and is left out", records->line);
+	if (is_torn(reader)) {
+		saved_warn(saved, "line %zu lacks its end and may be cut short, so it is left out",
+			   records->line);
 		return 0;
 	}
 	if (reader->time != NO_CELL && !strpbrk(cell_at(reader, reader->time), "0123456789"))
@@ -222,7 +236,7 @@ static int read_row(struct reader *reader)
 
 static int read_rows(struct reader *reader)
 {
-	while (csv_records_next(&reader->records)) {
+	while (csv_read(&reader->records)) {
 		if (read_row(reader) < 0) {
 			struct reason inner = *reader->why;
 

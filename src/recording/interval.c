@@ -129,6 +129,8 @@ void pwr_add_interval(struct text *out, const struct interval *interval, const c
 		text_add_format(out, ",\"phase\":%s", phase);
 	if (interval->on_demand)
 		text_add(out, ",\"on_demand\":true");
+	if (interval->is_interim)
+		text_add(out, ",\"interim\":true");
 	if (interval->slept_ns) {
 		text_add_format(out, ",\"slept_ns\":\"%" PRId64 "\",\"slept_battery_j\":",
 				interval->slept_ns);
@@ -241,6 +243,7 @@ static int restore_circumstances(struct interval *interval, const struct topolog
 	interval->slept_battery_j = fmin(
 		fmax(json_number_value(json_object_get(line, "slept_battery_j")), 0), MOST_VALUE);
 	interval->on_demand = json_is_true(json_object_get(line, "on_demand"));
+	interval->is_interim = json_is_true(json_object_get(line, "interim"));
 	memset(interval->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
 	if (!restore_cpus(interval, topology, json_object_get(line, "offline"), CPU_OFFLINE) ||
 	    !restore_cpus(interval, topology, json_object_get(line, "came_or_went"),

@@ -37,7 +37,8 @@ static void begin(void *state, struct text *out)
 	struct pwr *pwr = state;
 
 	pwr_add_line(out, pwr_describe_run(pwr->config, pwr->end_ns));
-	pwr->n_cpus_told = pwr->config->run->machine->topology.count[SCOPE_CPU];
+	if (!pwr->end_ns)
+		pwr->n_cpus_told = pwr->config->run->machine->topology.count[SCOPE_CPU];
 }
 
 static void add_new_cpus(const struct pwr *pwr, struct text *out)

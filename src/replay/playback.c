@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_WARNINGS = 100, MAX_PHASES_NAMED = 12 };
@@ -249,7 +250,10 @@ static int open_input(struct playback *playback, const struct options *options)
 
 	if (fd < 0)
 		return say_failure("cannot read %s: %s", playback->name, strerror(-fd));
+	struct stat status;
+
 	playback->input.fd = fd;
+	playback->producer.is_secret = fstat(fd, &status) < 0 || !(status.st_mode & S_IROTH);
 	playback->watch = (struct watch){ fd, POLLIN };
 	for (size_t i = 0; i < options->out_paths.count; i++)
 		if (userfile_is_at(fd, options->out_paths.items[i]))
@@ -296,6 +300,10 @@ static int adopt_header(struct playback *playback, struct options *options)
 	if (status == STATUS_OK)
 		status = check_column_names(&recording->counters.columns, options);
 	inherit_column_request(&options->column_request, recording);
+	/* A pipe's mode tells nothing. */
+	playback->producer.is_secret &= userfile_is_regular(playback->input.fd) ||
+					recording->has_phases ||
+					(recording->period_ns && recording->period_ns < NS_PER_S);
 	for (size_t i = 0; i < options->n_labels; i++)
 		recording_set_label(recording, options->labels[i].key, options->labels[i].value);
 	playback->producer.run_info = (struct run_info){

@@ -12,6 +12,9 @@ static void ask_sources(struct source_set *source_set, struct counter *counter)
 
 		if (source->ops->needs & source_set->left_out)
 			continue;
+		trial.access = source->ops->needs & USE_PERF  ? ACCESS_BY_PERF
+			       : source->ops->needs & USE_MSR ? ACCESS_PRIVILEGED
+							      : ACCESS_FOR_ALL;
 		trial.availability = source->ops->probe(source, &trial);
 		trial.source = source->ops->name;
 		if (trial.availability > counter->availability)

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 struct open_file {
 	int fd;
@@ -63,7 +64,9 @@ static void probe(struct search *search, const char *path)
 	int fd = root_open(search->source->context->root, "%s", path);
 	int64_t value;
 	int error = fd < 0 ? fd : read_number(fd, &search->guard, &value);
+	struct stat status;
 
+	search->is_restricted |= !error && fstat(fd, &status) == 0 && !(status.st_mode & S_IROTH);
 	if (fd >= 0)
 		search->availability = FAILING;
 	if (error)
@@ -139,6 +142,7 @@ enum availability files_probe(struct source *source, struct counter *counter)
 	reason_give(&counter->why, found.obstacle, found.cure, "%s", found.cause);
 	counter->scope = search.scope;
 	counter->scale = search.scale;
+	counter->access = search.is_restricted ? ACCESS_PRIVILEGED : ACCESS_FOR_ALL;
 	return search.availability;
 }
 

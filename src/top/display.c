@@ -21,12 +21,15 @@
 void display_redraw(struct display *display)
 {
 	struct state *state = &display->state;
+	const struct names *messages = &state->screen.messages;
 	int64_t now_ns = clock_monotonic_ns();
 
-	if (messages_take(&display->messages, &state->message))
+	if (display->n_messages_shown < messages->count) {
+		display->n_messages_shown = messages->count;
 		display->message_expires_ns = now_ns + MESSAGE_NS;
-	else if (now_ns > display->message_expires_ns)
-		text_clear(&state->message);
+	}
+	state->message =
+		now_ns < display->message_expires_ns ? messages->items[messages->count - 1] : NULL;
 	draw_frame(state);
 }
 
@@ -139,10 +142,10 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 }
 
 /* Returns false if the signal ends the run. */
-static bool on_signal(int signal)
+static bool on_signal(struct screen *screen, int signal)
 {
 	if (signal == SIGTSTP)
-		screen_suspend();
+		screen_suspend(screen);
 	else if (signal == SIGWINCH)
 		screen_follow_resize();
 	return signal != SIGQUIT;
@@ -163,7 +166,7 @@ static enum event on_input(void *context)
 	struct signalfd_siginfo signal;
 
 	while (read(display->signal_fd, &signal, sizeof(signal)) > 0)
-		goes_on &= on_signal((int)signal.ssi_signo);
+		goes_on &= on_signal(&state->screen, (int)signal.ssi_signo);
 	for (int key; goes_on && (key = screen_next_key()) >= 0;)
 		goes_on = press_key(state, key);
 	if (!goes_on) {
@@ -216,7 +219,6 @@ static int watch_input(struct display *display)
 int display_take_terminal(struct display *display)
 {
 	display->signal_fd = open_signals();
-	messages_open(&display->messages);
 	int status = screen_open(&display->state.screen);
 
 	if (status == STATUS_OK)
@@ -233,18 +235,6 @@ static int open_display(struct consumer *consumer)
 	figures_open(&display->state.figures);
 	throttling_init(&display->throttling, &display->producer->run_info);
 	return display->state.screen.curses ? STATUS_OK : display_take_terminal(display);
-}
-
-static int close_display(struct consumer *consumer, const struct totals *totals)
-{
-	struct display *display = (struct display *)consumer;
-
-	(void)totals;
-	display->input.fd = -1;
-	screen_close(&display->state.screen);
-	messages_close(&display->messages);
-	stop_tracing(display);
-	return STATUS_OK;
 }
 
 static void explain_lack(struct text *lack, const struct run_info *run)
@@ -273,7 +263,7 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 	const struct run_info *run = &producer->run_info;
 	struct figures *figures = &display->state.figures;
 
-	display->consumer = (struct consumer){ open_display, sample, close_display };
+	display->consumer = (struct consumer){ open_display, sample };
 	display->producer = producer;
 	display->session = session;
 	display->signal_fd = display->input_fd = -1;
@@ -297,7 +287,8 @@ void display_free(struct display *display)
 {
 	struct state *state = &display->state;
 
-	close_display(&display->consumer, NULL);
+	stop_tracing(display);
+	screen_close(&state->screen);
 	file_close(&display->signal_fd);
 	file_close(&display->input_fd);
 	why_live_close(display->why);
@@ -307,5 +298,4 @@ void display_free(struct display *display)
 	order_free(&state->order);
 	text_free(&state->verdict);
 	text_free(&state->lack);
-	text_free(&state->message);
 }

@@ -4,7 +4,6 @@
 #include "app/run.h"
 #include "app/session.h"
 #include "format/throttling.h"
-#include "top/messages.h"
 #include "top/state.h"
 
 struct display {
@@ -16,7 +15,7 @@ struct display {
 	struct watch input; /* one descriptor for the keyboard and the signals */
 	int input_fd, signal_fd;
 	struct callback on_keys; /* for its user to set */
-	struct messages messages;
+	size_t n_messages_shown;
 	int64_t message_expires_ns;
 
 	struct throttling throttling;
@@ -37,7 +36,7 @@ int display_take_terminal(struct display *display);
 /* Answers any keys that have come, without waiting. */
 void display_poll(struct display *display);
 
-/* Gives the terminal back, if the run's end has not. */
+/* Gives the terminal back. That may have to wait for it, so the logs end first. */
 void display_free(struct display *display);
 
 void display_redraw(struct display *display);

@@ -47,14 +47,14 @@ static void draw_header(const struct state *state, struct area line)
 }
 
 /* Takes up to two lines off the area, at its top or its bottom. */
-static void draw_paragraph(const struct screen *screen, struct area *area, struct text *paragraph,
+static void draw_paragraph(const struct screen *screen, struct area *area, const char *paragraph,
 			   enum style style, struct area (*take)(struct area *area, int height))
 {
 	struct text wrapped = { 0 };
 
-	if (!paragraph->length)
+	if (!paragraph || !*paragraph)
 		return;
-	text_add_wrapped(&wrapped, text_string(paragraph), area->width, 0);
+	text_add_wrapped(&wrapped, paragraph, area->width, 0);
 	char *rest = text_string(&wrapped), *first = strsep(&rest, "\n");
 	struct area lines = take(area, rest && *rest ? 2 : 1);
 
@@ -70,17 +70,17 @@ void draw_frame(struct state *state)
 	static void (*const views[N_VIEWS])(struct state * state,
 					    struct area area) = { draw_overview, draw_map,
 								  draw_table, draw_table };
-	const struct screen *screen = &state->screen;
+	struct screen *screen = &state->screen;
 	struct area area;
 
-	if (!screen_begin(&area))
+	if (!screen_begin(screen, &area))
 		return;
 	draw_header(state, area_take_top(&area, 1));
 	draw_key_bar(state, area_take_bottom(&area, 1));
-	draw_paragraph(screen, &area, &state->lack, FAINT, area_take_bottom);
-	draw_paragraph(screen, &area, &state->message, BOLD, area_take_bottom);
-	draw_paragraph(screen, &area, &state->verdict, state->is_held_back ? ALERT : FAINT,
-		       area_take_top);
+	draw_paragraph(screen, &area, text_string(&state->lack), FAINT, area_take_bottom);
+	draw_paragraph(screen, &area, state->message, BOLD, area_take_bottom);
+	draw_paragraph(screen, &area, text_string(&state->verdict),
+		       state->is_held_back ? ALERT : FAINT, area_take_top);
 	area_take_top(&area, area.height > 30);
 	state->users_are_on_screen = false;
 	if (state->shows_help)
@@ -91,5 +91,5 @@ void draw_frame(struct state *state)
 		screen_put(screen, area.y + 1, area.x, area.width, PLAIN,
 			   state->source == LIVE ? "Measuring..."
 						 : "Waiting for the first interval...");
-	screen_show();
+	screen_show(screen);
 }

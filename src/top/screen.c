@@ -1,16 +1,17 @@
 #include "top/screen.h"
 
+#include "app/queue.h"
 #include "app/say.h"
+#include "os/root.h"
 #include "text/terminal.h"
 
 #include <curses.h>
 #include <errno.h>
 #include <langinfo.h>
 #include <locale.h>
-#include <poll.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/param.h>
-#include <termios.h>
 #include <unistd.h>
 
 enum { COLUMN_GAP = 2, LINE_BYTES = 1024 };
@@ -60,42 +61,47 @@ static void choose_styles(struct screen *screen, bool wants_colour)
 	}
 }
 
-/* Also at exit, since running out of memory ends the program from anywhere. */
-static void restore_terminal(void)
+/* Sends on what curses has written. */
+static void send_output(struct screen *screen)
 {
-	if (stdscr && !isendwin())
-		endwin();
+	fflush(screen->output);
+	file_read_all(fileno(screen->output), &screen->bytes, 0);
+	rewind(screen->output);
+	if (ftruncate(fileno(screen->output), 0) == 0)
+		queue_send(screen->queue, &screen->bytes);
 }
 
-/* Ctrl-S would block the next write, and with it the measuring. */
-static void take_keyboard(int fd)
+/* curses moves the cursor with bare line feeds. Ctrl-S would hold the picture for no reason. */
+static void take_terminal(struct screen *screen)
 {
-	struct termios modes;
+	screen->has_modes = tcgetattr(fileno(screen->keyboard), &screen->modes) == 0;
+	struct termios modes = screen->modes;
 
-	cbreak();
-	noecho();
-	keypad(stdscr, true);
-	nodelay(stdscr, true);
-	set_escdelay(25);
-	typeahead(-1);
-	curs_set(0);
-	if (tcgetattr(fd, &modes) == 0) {
-		modes.c_iflag &= ~(tcflag_t)IXON;
-		tcsetattr(fd, TCSANOW, &modes);
-	}
-	def_prog_mode();
+	modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+	modes.c_iflag &= ~(tcflag_t)IXON;
+	modes.c_oflag &= ~(tcflag_t)OPOST;
+	modes.c_cc[VMIN] = 1;
+	modes.c_cc[VTIME] = 0;
+	if (screen->has_modes)
+		tcsetattr(fileno(screen->keyboard), TCSANOW, &modes);
+	screen_follow_resize();
 }
 
-/*
- * Until it has been resumed once, ncurses makes a write of each move of the cursor, and each write
- * wakes the terminal. This comes before start_color(), after which it would reset the palette.
- */
-static void make_refresh_cheap(void)
+static void give_terminal_back(struct screen *screen)
 {
 	endwin();
-	refresh();
-	idcok(stdscr, false); /* the search for characters to shift costs more than it saves */
-	leaveok(stdscr, true);
+	send_output(screen);
+	queue_wait(screen->queue);
+	if (screen->has_modes)
+		tcsetattr(fileno(screen->keyboard), TCSANOW, &screen->modes);
+}
+
+/* Running out of memory ends the program from anywhere. */
+static void close_at_exit(int status, void *screen)
+{
+	(void)status;
+	if (stdscr && !isendwin())
+		screen_close(screen);
 }
 
 int screen_open(struct screen *screen)
@@ -106,41 +112,60 @@ int screen_open(struct screen *screen)
 	screen->keyboard = fopen("/dev/tty", "re");
 	if (!screen->keyboard)
 		return say_failure("cannot read keys from /dev/tty: %s", strerror(errno));
-	screen->curses = newterm(NULL, stdout, screen->keyboard);
-	if (!screen->curses || !tigetstr("cup")) {
-		restore_terminal();
+	screen->output = fdopen(memfd_create("screen", MFD_CLOEXEC), "w+");
+	SCREEN *curses = screen->output ? newterm(NULL, screen->output, screen->keyboard) : NULL;
+
+	if (!curses || !tigetstr("cup"))
 		return say_bad_usage(
 			"top cannot draw on a terminal of the type '%.64s'; set TERM, or "
 			"run: pwrstat -i 1",
 			name ? name : "");
-	}
-	atexit(restore_terminal);
-	make_refresh_cheap();
+	screen->curses = curses;
+	screen->queue = queue_open(STDOUT_FILENO);
+	say_keep(&screen->messages);
+	on_exit(close_at_exit, screen);
+	/* Until it has been resumed once, ncurses makes a write of each move of the cursor. */
+	endwin();
+	refresh();
+	idcok(stdscr, false); /* the search for characters to shift costs more than it saves */
+	leaveok(stdscr, true);
 	screen->has_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
 	screen->glyphs = !screen->has_utf8                      ? &ascii_glyphs
 			 : strncmp(termname(), "linux", 5) == 0 ? &console_glyphs
 								: &fine_glyphs;
 	choose_styles(screen, terminal_of(STDOUT_FILENO).colour);
-	take_keyboard(fileno(screen->keyboard));
+	noecho();
+	keypad(stdscr, true);
+	nodelay(stdscr, true);
+	set_escdelay(25);
+	typeahead(-1);
+	curs_set(0);
+	take_terminal(screen);
 	return STATUS_OK;
 }
 
 void screen_close(struct screen *screen)
 {
 	if (screen->curses) {
-		restore_terminal();
+		give_terminal_back(screen);
 		delscreen(screen->curses);
+		say_keep(NULL);
+		say_all(&screen->messages);
 	}
 	if (screen->keyboard)
 		fclose(screen->keyboard);
+	if (screen->output)
+		fclose(screen->output);
+	queue_close(screen->queue);
+	text_free(&screen->bytes);
 	*screen = (struct screen){ 0 };
 }
 
-void screen_suspend(void)
+void screen_suspend(struct screen *screen)
 {
-	endwin();
+	give_terminal_back(screen);
 	raise(SIGSTOP);
-	screen_follow_resize();
+	take_terminal(screen);
 }
 
 void screen_follow_resize(void)
@@ -153,18 +178,19 @@ void screen_follow_resize(void)
 	clearok(curscr, true);
 }
 
-bool screen_begin(struct area *whole)
+bool screen_begin(const struct screen *screen, struct area *whole)
 {
-	if (poll(&(struct pollfd){ STDOUT_FILENO, POLLOUT, 0 }, 1, 0) != 1)
+	if (queue_size(screen->queue))
 		return false;
 	*whole = (struct area){ 0, 0, LINES, COLS };
 	erase();
 	return true;
 }
 
-void screen_show(void)
+void screen_show(struct screen *screen)
 {
 	refresh();
+	send_output(screen);
 }
 
 int screen_next_key(void)

@@ -1,9 +1,11 @@
 /* The terminal, through ncurses: styles and glyphs that suit it, and text that is cut to fit. */
 #pragma once
 
+#include "base/names.h"
 #include "base/text.h"
 
 #include <stdio.h>
+#include <termios.h>
 #include <wchar.h>
 
 /* The levels run from cool to hot. No meaning may rest on a style alone. */
@@ -24,6 +26,15 @@ struct area {
 struct screen {
 	void *curses; /* NULL until it is open */
 	FILE *keyboard;
+	struct names messages; /* what has been said, which is said again when it closes */
+
+	/* curses writes to memory, and the queue to the terminal, which may stall. */
+	FILE *output;
+	struct text bytes;
+	struct queue *queue;
+	struct termios modes; /* as they were */
+	bool has_modes;
+
 	const struct glyphs *glyphs;
 	bool has_utf8;
 	unsigned attributes[N_STYLES];
@@ -35,12 +46,12 @@ int screen_open(struct screen *screen);
 void screen_close(struct screen *screen);
 
 /* Gives the terminal back and stops the process, as Ctrl-Z does. Returns once it is continued. */
-void screen_suspend(void);
+void screen_suspend(struct screen *screen);
 void screen_follow_resize(void);
 
-/* Begins an empty picture, unless the terminal is too busy to take one without a wait. */
-bool screen_begin(struct area *whole);
-void screen_show(void);
+/* Begins an empty picture, unless the terminal has yet to take the last. */
+bool screen_begin(const struct screen *screen, struct area *whole);
+void screen_show(struct screen *screen);
 
 /* The next key as a character or one of curses' KEY_ codes, or -1. */
 int screen_next_key(void);

@@ -40,7 +40,7 @@ struct state {
 	struct text verdict; /* what holds the machine back */
 	bool is_held_back;
 	struct text lack;    /* what is missing, and how to get it */
-	struct text message; /* the latest notice */
+	const char *message; /* the latest notice, or NULL */
 
 	bool has_users, users_are_on_screen;
 	struct user_row users[MAX_USERS];

@@ -69,6 +69,7 @@ static int show_live(struct display *display, struct options *options)
 	if (status == STATUS_OK) {
 		live_init(&live, session);
 		live.leaves_keys_alone = true;
+		live.producer.is_secret = session_sees_hidden_processes(session);
 		display->state.period_ns = options->period_ns;
 		display->on_keys = (struct callback){ follow_period, display };
 		status = show(display, &live.producer, session);

@@ -197,6 +197,7 @@ static int run_live(struct who_run *run)
 	live_init(&run->live, &run->session);
 	if (!is_by_the_clock(options) && !options->command)
 		producer->run_info.period_ns = ONE_LOOK_NS;
+	producer->is_secret = session_sees_hidden_processes(&run->session);
 	run->live_next = producer->next;
 	producer->next = next;
 	status = who_show(&run->report, producer, &opener.consumer);

@@ -20,6 +20,7 @@ measure() {
 	local options=()
 	while [[ $1 != -- ]]; do options+=("$1") && shift; done
 	(($# == 2)) || options+=(--marks)
+	rm -f "$LOG"
 	on_tree -o "$LOG" "${options[@]}" -- bash -ec 'take_steps "$@"' "$@"
 	succeeded
 	output=$(<"$LOG")

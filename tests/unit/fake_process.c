@@ -28,6 +28,7 @@ FAKED(privilege_init);
 FAKED(process_open_file_limit);
 FAKED(userfile_write);
 FAKED(userfile_has_reader);
+FAKED(userfile_is_regular);
 FAKED(terminal_of);
 
 static void *run(void *unused)
@@ -145,6 +146,11 @@ int __wrap_userfile_write(int fd, const struct text *text)
 bool __wrap_userfile_has_reader(int fd)
 {
 	return !is_captured(fd) && __real_userfile_has_reader(fd);
+}
+
+bool __wrap_userfile_is_regular(int fd)
+{
+	return !is_captured(fd) && __real_userfile_is_regular(fd);
 }
 
 struct terminal __wrap_terminal_of(int fd)

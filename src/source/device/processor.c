@@ -93,6 +93,7 @@ static enum availability probe(struct source *source, struct counter *counter)
 	readers_start(readers, context);
 	counter->scope = SCOPE_PACKAGE;
 	counter->scale = 1e-6;
+	counter->access = context->privilege->is_root ? ACCESS_PRIVILEGED : ACCESS_FOR_ALL;
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reason *why = &readers->items[i].why;
 

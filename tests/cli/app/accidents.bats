@@ -118,6 +118,34 @@ load logger
 	cells_are pkg_j '1 3'
 }
 
+@test "a whole number that was torn is believed neither by --append nor by compare" {
+	printf 'time,elapsed_s,interval_s,pkg_j,irq\n' >log.csv
+	printf '2030-01-31T15:04:0%d.000Z,%d.000000,1.000000,5.000000,98\n' 1 1 2 2 >>log.csv
+	truncate -s -2 log.csv
+	log_joules 3 --append -o log.csv
+	said 'was cut short'
+	output=$(<log.csv)
+	cells_are irq '98 -'
+	printf 'time,elapsed_s,interval_s,pkg_w\n' >whole.csv
+	for n in {10..29}; do echo "2030-01-31T15:04:$n.000Z,$((n - 9)),1,220.$((n % 3))00"; done >>whole.csv
+	for cut in {1..7}; do
+		head -c "-$cut" whole.csv >torn.csv
+		run --separate-stderr "$PWRSTAT" compare -f csv whole.csv torn.csv
+		succeeded
+		cells_are mean key=pkg_w '220.1~0.01'
+		((cut == 1)) || said 'cut short'
+	done
+}
+
+@test "a row that copytruncate overtakes is written again, after its header" {
+	cc -shared -fPIC -D_GNU_SOURCE -o mock.so "$BATS_TEST_DIRNAME/remote_files.c"
+	touch overtaken
+	ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD=$PWD/mock.so \
+		"$PWRSTAT" --sysroot "$ROOT" -q -i 1ms -n 3 -o remote.csv -o log.csv
+	[[ ! -e overtaken ]]
+	cmp remote.csv log.csv
+}
+
 @test "--append names what a spreadsheet did to the log, and an added column that it lacks" {
 	log_joules 1 -o plain.csv
 	for case in 'semicolons , ;' 'tabs , \t' 'capital a-z A-Z'; do

@@ -140,7 +140,7 @@ is_whole() {
 }
 
 @test "each sample is one write, so that none waits in a buffer" {
-	ASAN_OPTIONS=detect_leaks=0 strace -o calls -e write -y \
+	ASAN_OPTIONS=detect_leaks=0 strace -f -o calls -e write -y \
 		"$PWRSTAT" --sysroot "$ROOT" -q -i 1ms -n 5 --by cpu -o log.jsonl
 	[[ $(grep -c log.jsonl calls) == 5 && $(wc -l <log.jsonl) == 10 ]]
 }

@@ -117,3 +117,24 @@ is_gone() {
 	eventually is_gone "$logger"
 	jq_holds '.samples == 1' run.json
 }
+
+@test "a terminal that takes no output stops neither top's log nor a signal to end" {
+	cat >stall.py <<-'PYTHON'
+		import fcntl, os, pty, struct, sys, termios
+		pid, terminal = pty.fork()
+		if not pid:
+		    fcntl.ioctl(1, termios.TIOCSWINSZ, struct.pack("4H", 100, 400, 0, 0))
+		    os.execvp(sys.argv[1], sys.argv[1:])
+		print(pid, flush=True)
+		os.waitpid(pid, 0)
+	PYTHON
+	TERM=xterm-256color python3 stall.py "$PWRSTAT" top --sysroot "$ROOT" -i 1ms -o log.csv >pid 3>&- &
+	eventually test -s pid
+	logger=$(<pid)
+	for rows in {50..1000..50}; do
+		eventually has_lines log.csv "$rows"
+		kill -WINCH "$logger" # for a whole picture
+	done
+	kill "$logger"
+	eventually is_gone "$logger"
+}

@@ -10,7 +10,7 @@ setup_file() {
 	cc -shared -fPIC -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -o "$BATS_FILE_TMPDIR/mock.so" \
 		"$BATS_TEST_DIRNAME/remote_files.c"
 	cat >"$BATS_FILE_TMPDIR/pwrstat" <<-SCRIPT
-		#!/bin/sh
+		#!/usr/bin/env bash
 		export ASAN_OPTIONS=\$ASAN_OPTIONS:verify_asan_link_order=0
 		LD_PRELOAD='$BATS_FILE_TMPDIR/mock.so' exec '$PWRSTAT' "\$@"
 	SCRIPT
@@ -28,6 +28,18 @@ setup_file() {
 	wait "$logger"
 	cmp remote.csv log.csv
 	[[ $(zstd -dc remote.jsonl.zst | wc -l) == "$(jq .samples run.json)" ]]
+}
+
+@test "a hung file of metrics or totals does not lengthen the command, or hold the others back" {
+	start_logger -i 1ms -o remote.prom -o remote.json -o log.csv -o run.json -- bash -c \
+		'touch hung; rows=$(wc -l <log.csv)
+		until (($(wc -l <log.csv) > rows + 20)); do ((SECONDS < 20)) && sleep 0.01 || exit; done
+		spend 0 3'
+	eventually test -s run.json
+	rm hung
+	wait "$logger"
+	cmp <(jq '.elapsed_s, .totals' remote.json) <(jq '.elapsed_s, .totals' run.json)
+	grep -E '^pwrstat_.*joules_total.* 3$' remote.prom
 }
 
 @test "remote logs and recordings get their headings again after copytruncate and SIGHUP" {

@@ -1,15 +1,12 @@
 /*
- * For LD_PRELOAD: files with "remote" in their name seem to lie on NFS, and calls on them wait for
- * as long as the current folder has a file "hung".
+ * For LD_PRELOAD: calls on files with "remote" in their name wait for as long as the current folder
+ * has a file "hung". If it has one "overtaken", the file is emptied just before its first row.
  */
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-enum { NFS = 0x6969 };
 
 static bool is_remote(int fd)
 {
@@ -25,15 +22,12 @@ static void wait_for_server(int fd)
 		usleep(2000);
 }
 
-int fstatfs(int fildes, struct statfs *buf)
-{
-	*buf = (struct statfs){ .f_type = is_remote(fildes) ? NFS : 0 };
-	return 0;
-}
-
 ssize_t write(int fd, const void *buf, size_t n)
 {
 	wait_for_server(fd);
+	if (is_remote(fd) && *(const char *)buf != 't' && unlink("overtaken") == 0 &&
+	    ftruncate(fd, 0))
+		return -1;
 	return syscall(SYS_write, fd, buf, n);
 }
 

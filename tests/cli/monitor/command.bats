@@ -36,7 +36,59 @@ holds() {
 	exited 126
 	run -127 "$PWRSTAT" --sysroot "$ROOT" -o out.json -- no-such-program
 	printed "cannot run 'no-such-program'"
-	holds '.exit_status == 127'
+}
+
+@test "a command that cannot be started touches no file" {
+	printf '#!/no/such/shell\n' >script && chmod +x script
+	mkdir night && cd night
+	files=(-o log.csv -o log.jsonl.zst -o run.pwr -o run.json -o run.prom -o run.html)
+	on_tree -i 1ms -n 2 "${files[@]}"
+	: >empty.csv
+	printf 'time,elapsed_s,interval_s,pkg_j\n2030-01-31T15:04' >torn.csv
+	before=$(sha1sum -- *)
+	for command in ./trian.sh ../script "$ROOT/proc/cpuinfo"; do
+		for options in "${files[*]} -o empty.csv -o new.csv -o new.json" '--append -o torn.csv'; do
+			read -ra words <<<"$options"
+			"$PWRSTAT" --sysroot "$ROOT" -i 1ms "${words[@]}" -- "$command" 2>../said || status=$?
+			((status >= 126))
+			[[ $(<../said) == "pwrstat: cannot run"* || $(<../said) == *$'\n'"pwrstat: cannot run"* ]]
+			run -1 grep -E 'replaced|removed' ../said
+			[[ $(sha1sum -- *) == "$before" ]]
+		done
+	done
+}
+
+@test "a scheduler's warnings reach the command, and its measurement goes on" {
+	signals=(USR2 XCPU ALRM URG PWR RTMIN+2 ABRT PIPE)
+	env --default-signal "$PWRSTAT" --sysroot "$ROOT" -q -o out.json -- bash -c '
+		for signal; do trap "echo $signal >>got" $signal; done
+		touch got; until [[ -e done ]] || ((SECONDS > 30)); do sleep 0.01; done; spend 0 5 1 1' \
+		- "${signals[@]}" 3>&- &
+	eventually test -e got
+	for signal in "${signals[@]}"; do
+		kill -s "$signal" $!
+		eventually grep -qxF "$signal" got
+	done
+	touch 'done'
+	wait $!
+	holds '.totals.pkg_j == 6 and .complete and .samples == 1'
+}
+
+@test "a signal that the command sends to its parent does not come back" {
+	on_tree -o out.json -- bash -c 'kill -USR2 $PPID; sleep 0.2; spend 0 5 1 1'
+	succeeded
+	holds '.totals.pkg_j == 6'
+}
+
+@test "a long command is saved to its recording as it goes, while its log still gets one row" {
+	job='spend 0 5 1 1; until (($(wc -l <$0) > 1 || SECONDS > 30)); do sleep 0.1; done; spend 0 2 1 2'
+	"$PWRSTAT" --sysroot "$ROOT" -q -o run.pwr -o log.csv -- bash -c "$job" run.pwr
+	output=$(<log.csv)
+	cells_are pkg_j 10
+	"$PWRSTAT" replay -q --csv run.pwr | cmp - log.csv
+	head -n 2 run.pwr >killed.pwr
+	on_kill=$("$PWRSTAT" replay -q -f json killed.pwr)
+	jq_holds '.totals.pkg_j == 6 and .complete == false' <<<"$on_kill"
 }
 
 @test "a command has the affinity, limits, signal state and descriptors that it would have alone" {

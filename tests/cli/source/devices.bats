@@ -95,7 +95,8 @@ amd_laptop() {
 	ASAN_OPTIONS=detect_leaks=0 strace -fo "$ROOT/trace" -e trace=openat,clone,clone3,fork \
 		"$PWRSTAT" --sysroot "$ROOT" --csv --show pkg_w -n 1 -i 0.01
 	grep -q energy_uj "$ROOT/trace"
-	run ! grep -E 'clone|fork|power1_(average|input)|runtime_status|nvidia-ml' "$ROOT/trace"
+	grep -v CLONE_THREAD "$ROOT/trace" >"$ROOT/calls"
+	run ! grep -E 'clone3?\(|fork|power1_(average|input)|runtime_status|nvidia-ml' "$ROOT/calls"
 }
 
 @test "each of two Intel cards counts once, by its own counter" {

@@ -149,9 +149,9 @@ press() {
 
 @test "a picture takes a write or two, not one for each move of the cursor" {
 	export ASAN_OPTIONS=detect_leaks=0
-	in_window 200 50 "strace -o $BATS_TEST_TMPDIR/calls -s 9999 -e trace=write \$PWRSTAT top two.pwr -n 2"
+	in_window 200 50 "strace -o $BATS_TEST_TMPDIR/calls -s 99999 -e trace=write -P \$(tty) \$PWRSTAT top two.pwr -n 2"
 	shows 'ended 0'
-	run grep '^write(1,' "$BATS_TEST_TMPDIR/calls"
+	run grep '^write(' "$BATS_TEST_TMPDIR/calls"
 	[[ $output == *'Package time'* && $output != *'33]104'* ]] || complain 'the palette was reset'
 	((${#lines[@]} < 30)) || complain "${#lines[@]} writes for three pictures"
 }

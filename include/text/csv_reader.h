@@ -3,7 +3,7 @@
 
 #include "base/names.h"
 
-struct csv_records {
+struct csv_reader {
 	const char *at, *end;
 	char separator;
 	size_t next_line; /* the number of lines before `at` */
@@ -11,10 +11,11 @@ struct csv_records {
 	/* Of the last record. */
 	struct names cells; /* without the spaces around them */
 	size_t line;
-	bool is_whole; /* it has its line end */
 	bool has_open_quote;
+	bool has_line_end;
+	bool last_cell_may_be_torn; /* it lacks that end, and nothing shows the cell to be whole */
 };
 
 /* Passes over records that have only empty cells. Returns false at the end, with nothing to free.
  */
-bool csv_records_next(struct csv_records *records);
+bool csv_read(struct csv_reader *reader);

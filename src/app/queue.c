@@ -1,0 +1,194 @@
+#include "app/queue.h"
+
+#include "app/userfile.h"
+#include "app/wait.h"
+#include "os/root.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <pthread.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum { PATIENCE_S = 1 };
+
+/* In a list of calls, its bytes follow it. */
+struct call {
+	queue_task *task;
+	void *context;
+	size_t length;
+};
+
+struct queue {
+	int reader_fd;
+	int unblocked_fd; /* the same reader, or -1 */
+	_Atomic int error;
+	bool has_thread;
+	pthread_t thread;
+	struct text running; /* the thread's own list */
+
+	pthread_mutex_t lock; /* for all that follows */
+	pthread_cond_t changed;
+	struct text waiting;
+	size_t n_calls, n_bytes; /* in both lists */
+	bool is_closed;
+};
+
+struct queue *queue_open(int reader_fd)
+{
+	struct queue *queue = ALLOC(struct queue, 1);
+	pthread_condattr_t clock;
+
+	queue->reader_fd = reader_fd;
+	queue->unblocked_fd = reader_fd < 0 ? -1 : userfile_open_unblocked(reader_fd);
+	pthread_mutex_init(&queue->lock, NULL);
+	pthread_condattr_init(&clock);
+	pthread_condattr_setclock(&clock, CLOCK_MONOTONIC);
+	pthread_cond_init(&queue->changed, &clock);
+	return queue;
+}
+
+/* It gives the lock up during each call. */
+static void run_waiting(struct queue *queue)
+{
+	struct text spare = queue->running;
+	struct call call;
+
+	queue->running = queue->waiting;
+	queue->waiting = spare;
+	for (size_t at = 0; at < queue->running.length; at += sizeof(call) + call.length) {
+		char *start = queue->running.bytes + at;
+
+		memcpy(&call, start, sizeof(call));
+		pthread_mutex_unlock(&queue->lock);
+		call.task(call.context, &(struct text){ start + sizeof(call), call.length });
+		pthread_mutex_lock(&queue->lock);
+		queue->n_calls--;
+		queue->n_bytes -= call.length;
+	}
+	text_clear(&queue->running);
+	pthread_cond_broadcast(&queue->changed);
+}
+
+static void *run(void *context)
+{
+	struct queue *queue = context;
+
+	pthread_mutex_lock(&queue->lock);
+	while (!queue->is_closed) {
+		if (queue->n_calls)
+			run_waiting(queue);
+		else
+			pthread_cond_wait(&queue->changed, &queue->lock);
+	}
+	pthread_mutex_unlock(&queue->lock);
+	return NULL;
+}
+
+static bool start_thread(struct queue *queue)
+{
+	sigset_t all, callers;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	queue->has_thread = pthread_create(&queue->thread, NULL, run, queue) == 0;
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	return queue->has_thread;
+}
+
+/* Under a limit on processes there may be no thread, and then the caller has to wait after all. */
+void queue_call(struct queue *queue, queue_task *task, void *context, const struct text *bytes)
+{
+	struct call call = { task, context, bytes->length };
+
+	if (!queue->has_thread && !start_thread(queue)) {
+		task(context, bytes);
+		return;
+	}
+	pthread_mutex_lock(&queue->lock);
+	text_add_bytes(&queue->waiting, (const char *)&call, sizeof(call));
+	if (bytes->length)
+		text_add_bytes(&queue->waiting, bytes->bytes, bytes->length);
+	queue->n_calls++;
+	queue->n_bytes += bytes->length;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
+}
+
+static void send_slowly(void *context, const struct text *bytes)
+{
+	struct queue *queue = context;
+	int fd = queue->unblocked_fd >= 0 ? queue->unblocked_fd : queue->reader_fd;
+	int error = queue->error ? 0 : userfile_write(fd, bytes);
+
+	if (error)
+		queue->error = error;
+}
+
+/* The rest goes in small pieces, so that a slow reader can be told from one that stands still. */
+void queue_send(struct queue *queue, const struct text *bytes)
+{
+	ssize_t sent = 0;
+
+	if (queue->error || !bytes->length)
+		return;
+	if (!queue_size(queue))
+		sent = queue->unblocked_fd >= 0
+			       ? write(queue->unblocked_fd, bytes->bytes, bytes->length)
+			       : send(queue->reader_fd, bytes->bytes, bytes->length, MSG_DONTWAIT);
+	if (sent < 0 && errno == EPIPE)
+		queue->error = -EPIPE;
+	for (size_t at = MAX(sent, 0); at < bytes->length && !queue->error; at += PIPE_BUF)
+		queue_call(queue, send_slowly, queue,
+			   &(struct text){ bytes->bytes + at, MIN(bytes->length - at, PIPE_BUF) });
+}
+
+int queue_error(struct queue *queue)
+{
+	return queue->error;
+}
+
+size_t queue_size(struct queue *queue)
+{
+	if (!queue->has_thread)
+		return 0;
+	pthread_mutex_lock(&queue->lock);
+	size_t size = queue->n_bytes;
+
+	pthread_mutex_unlock(&queue->lock);
+	return size;
+}
+
+void queue_wait(struct queue *queue)
+{
+	pthread_mutex_lock(&queue->lock);
+	while (queue->n_calls && queue->error != -ECANCELED) {
+		size_t n_before = queue->n_calls;
+		struct timespec until;
+
+		clock_gettime(CLOCK_MONOTONIC, &until);
+		until.tv_sec += PATIENCE_S;
+		if (pthread_cond_timedwait(&queue->changed, &queue->lock, &until) == ETIMEDOUT &&
+		    queue->n_calls == n_before && queue->reader_fd >= 0 && stop_is_pending())
+			queue->error = -ECANCELED;
+	}
+	pthread_mutex_unlock(&queue->lock);
+}
+
+/* A thread whose reader was given up is left waiting, with its queue, until the program ends. */
+void queue_close(struct queue *queue)
+{
+	if (!queue || queue->error == -ECANCELED)
+		return;
+	pthread_mutex_lock(&queue->lock);
+	queue->is_closed = true;
+	pthread_mutex_unlock(&queue->lock);
+	pthread_cond_broadcast(&queue->changed);
+	if (queue->has_thread)
+		pthread_join(queue->thread, NULL);
+	file_close(&queue->unblocked_fd);
+	text_free(&queue->waiting);
+	text_free(&queue->running);
+	free(queue);
+}
