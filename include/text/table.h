@@ -39,9 +39,8 @@ struct table_cell;
 struct table {
 	struct table_column *columns;
 	size_t n_columns;
-	int indent;        /* of the text's lines */
-	int n_panels;      /* if over 1, the text's rows stand in that many panels, side by side */
-	bool plain_header; /* not bold */
+	int indent;   /* of the text's lines */
+	int n_panels; /* if over 1, the text's rows stand in that many panels, side by side */
 
 	struct table_row *rows;
 	size_t n_rows;
@@ -75,10 +74,6 @@ int table_fit(struct table *table, int width);
 int table_most_panels(struct table *table, int width);
 
 void table_write_text(struct text *out, struct table *table, const struct terminal *terminal);
-
-/* The header and some of the rows, in the widths of the whole table. */
-void table_write_part(struct text *out, struct table *table, const struct terminal *terminal,
-		      size_t first_row, size_t n_rows);
 
 void table_write_markdown(struct text *out, const struct table *table);
 

@@ -1,32 +1,43 @@
-/* The table, for people. */
+/*
+ * A run for people: its samples as blocks of CPUs, as lines for the whole machine, or as one live
+ * line while the data goes to files; and then the totals.
+ */
 #include "base/units.h"
 #include "column/formulas.h"
 #include "format/blocks.h"
-#include "format/lines.h"
 #include "format/summary.h"
+#include "text/progress.h"
 
 #include <sys/param.h>
 #include <time.h>
 
+#define REFRESH_NS (200 * NS_PER_MS)
+
+enum { MAX_PHASE_WIDTH = 16 };
+
 struct table_state {
 	const struct output_config *config;
 	struct selection columns; /* those of the samples */
-	struct blocks blocks;     /* unless the samples are lines */
-	struct lines lines;
 	struct highlights highlights;
 	struct text scratch;
+	bool has_written;
+
+	struct blocks blocks;
 	int n_lines_around; /* that share the first screen with a sample */
-	bool has_written, has_explained_sleep;
+	bool has_explained_sleep;
+
+	/* For lines. */
+	struct rows rows;
+	struct grid grid;
+	bool shows_seconds, shows_throttling;
+	struct text header;
+	int n_since_header;
+	int64_t shown_ns; /* when the live line last was */
 };
 
 static bool shows_samples(const struct output_config *config)
 {
 	return !config->totals_only && (!config->run->command || config->run->period_ns);
-}
-
-static bool has_lines(const struct output_config *config)
-{
-	return config->by == BY_SYSTEM;
 }
 
 static int count_lines(struct text *text)
@@ -67,6 +78,28 @@ static int count_lines_around(const struct output_config *config)
 	return count;
 }
 
+/* The columns keep their places when throttling first appears, after them. */
+static void open_lines(struct table_state *table)
+{
+	const struct run_info *run = table->config->run;
+	struct table *lines = &table->grid.table;
+
+	selection_keep_figures(&table->columns, BY_SYSTEM);
+	table->grid.fit = GRID_ONE_BLOCK;
+	table->shows_seconds = run->has_phases || !run->period_ns;
+	for (size_t i = 0; i < table->columns.count; i++)
+		table->shows_seconds |= column_style(table->columns.items[i])->is_amount;
+	table_add_column(lines,
+			 (struct table_column){ "Time", .align = TABLE_LEFT, .is_id = true });
+	if (run->has_phases)
+		table_add_column(lines, (struct table_column){ "Phase", .align = TABLE_LEFT,
+							       .max_width = MAX_PHASE_WIDTH });
+	if (table->shows_seconds)
+		table_add_column(lines, (struct table_column){ "Seconds" });
+	grid_add_columns(&table->grid, &table->columns, run);
+	rows_init(&table->rows, &run->machine->topology, &table->columns, SCOPE_SYSTEM);
+}
+
 static void open_table(void *state, const struct output_config *config)
 {
 	struct table_state *table = state;
@@ -77,12 +110,10 @@ static void open_table(void *state, const struct output_config *config)
 	for (size_t i = 0; i < config->selection.count; i++)
 		if (!summary_owns(config, config->selection.items[i]))
 			selection_add(&table->columns, config->selection.items[i]);
-	if (has_lines(config)) {
-		selection_keep_figures(&table->columns, BY_SYSTEM);
-		lines_init(&table->lines, config, &table->columns);
-	} else {
+	if (config->by == BY_SYSTEM)
+		open_lines(table);
+	else
 		blocks_init(&table->blocks, config, &table->columns, config->by);
-	}
 	highlights_init(&table->highlights, config);
 }
 
@@ -90,7 +121,7 @@ static void begin(void *state, struct text *out)
 {
 	struct table_state *table = state;
 
-	lines_restart(&table->lines);
+	text_clear(&table->header);
 	table->has_written = !table->config->quiet && shows_samples(table->config);
 	if (table->has_written)
 		add_banner(out, table->config);
@@ -194,6 +225,63 @@ static void add_blocks(struct text *out, struct table_state *table, const struct
 	}
 }
 
+static void fill_line(struct table_state *table, const struct interval *interval,
+		      const struct throttling *throttling)
+{
+	const struct run_info *run = table->config->run;
+	struct table *line = &table->grid.table;
+
+	table_clear(line);
+	if (throttling && !table->shows_throttling) {
+		table_add_column(line, (struct table_column){ "Throttled" });
+		table->shows_throttling = true;
+	}
+	rows_fill(&table->rows, interval);
+	text_clear(&table->scratch);
+	add_clock(&table->scratch, interval->end_epoch_ns,
+		  run->period_ns && run->period_ns < NS_PER_S);
+	table_add(line, text_string(&table->scratch));
+	if (run->has_phases)
+		table_add(line, interval->phase[0] ? interval->phase : "(start)");
+	if (table->shows_seconds)
+		table_add_number(line, to_seconds(interval->length_ns), 3);
+	grid_add_row(&table->grid, &table->rows, SUMMARY_ROW, false);
+	text_clear(&table->scratch);
+	if (throttling) {
+		throttling_abbreviate(&table->scratch, throttling);
+		table_last_row(line)->style = STYLE_ALERT;
+	}
+	if (table->shows_throttling)
+		table_add(line, text_string(&table->scratch));
+}
+
+/* The header is left out while it is the same and still on the screen. */
+static void add_line(struct text *out, struct table_state *table, const struct interval *interval,
+		     const struct throttling *throttling)
+{
+	const struct terminal *terminal = &table->config->terminal;
+	struct text *both = &table->scratch;
+
+	fill_line(table, interval, throttling);
+	text_clear(both);
+	grid_write(both, &table->grid, terminal);
+	grids_add_missed(out, (struct grid *[]){ &table->grid, NULL }, table->config);
+	size_t length = strcspn(text_string(both), "\n") + 1;
+
+	if (grid_count_blocks(&table->grid, terminal->columns) > 1) {
+		text_add(out, table->header.length ? "\n" : "");
+	} else if (length == table->header.length &&
+		   memcmp(both->bytes, table->header.bytes, length) == 0 &&
+		   (!terminal->rows || ++table->n_since_header < terminal->rows - 2)) {
+		text_add(out, both->bytes + length);
+		return;
+	}
+	text_clear(&table->header);
+	text_add_bytes(&table->header, both->bytes, length);
+	table->n_since_header = 0;
+	text_add(out, both->bytes);
+}
+
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
@@ -205,14 +293,10 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 	if (config->totals_only || (!shows_samples(config) && !interval->on_demand))
 		return;
-	if (has_lines(config)) {
-		text_clear(&table->scratch);
-		add_clock(&table->scratch, interval->end_epoch_ns,
-			  config->run->period_ns && config->run->period_ns < NS_PER_S);
-		lines_add(out, &table->lines, interval, text_string(&table->scratch), throttling);
-	} else {
+	if (config->by == BY_SYSTEM)
+		add_line(out, table, interval, throttling);
+	else
 		add_blocks(out, table, interval, throttling);
-	}
 	table->has_written = true;
 }
 
@@ -232,7 +316,9 @@ static void close_table(void *state)
 	struct table_state *table = state;
 
 	blocks_free(&table->blocks);
-	lines_free(&table->lines);
+	rows_free(&table->rows);
+	grid_free(&table->grid);
+	text_free(&table->header);
 	highlights_free(&table->highlights);
 	selection_free(&table->columns);
 	text_free(&table->scratch);
@@ -250,5 +336,84 @@ const struct format table_format = {
 	.begin = begin,
 	.sample = sample,
 	.end = end,
+	.close = close_table,
+};
+
+static void open_status(void *state, const struct output_config *config)
+{
+	struct table_state *table = state;
+
+	table->config = config;
+	table->shown_ns = -REFRESH_NS;
+	highlights_init(&table->highlights, config);
+	for (size_t i = 0; i < config->selection.count; i++) {
+		struct column *column = config->selection.items[i];
+
+		if (column->combine != COMBINE_LABEL && !column_is_of_devices(column) &&
+		    (config->run->column_request->show.count || column->def->keep == KEEP_ALWAYS))
+			selection_add(&table->columns, column);
+	}
+	rows_init(&table->rows, &config->run->machine->topology, &table->columns, SCOPE_SYSTEM);
+}
+
+static void add_figures(struct table_state *table, int width)
+{
+	const struct rows *rows = &table->rows;
+	struct text *line = &table->scratch;
+
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+		struct cell cell = rows_at(rows, SUMMARY_ROW)[i];
+		size_t length = line->length;
+
+		text_add_format(line, "  %s %s", column->name, cell_has_value(cell) ? "" : "-");
+		if (cell_has_value(cell))
+			text_add_cell(line, column, cell, column_style(column)->table_decimals, 0);
+		if (text_width(text_string(line)) >= width)
+			line->length = length;
+	}
+}
+
+/* A command has the terminal to itself, so there is no live line then. */
+static void sample_status(void *state, const struct interval *interval, const struct totals *so_far,
+			  struct text *out)
+{
+	struct table_state *table = state;
+	int width = table->config->terminal.columns;
+	bool is_throttled = highlights_add(&table->highlights, interval, so_far);
+
+	if (!width || table->config->run->command ||
+	    interval->end_ns - table->shown_ns < REFRESH_NS)
+		return;
+	table->shown_ns = interval->end_ns;
+	rows_fill(&table->rows, interval);
+	text_clear(&table->scratch);
+	text_add_format(&table->scratch, "%.1f s  #%zu%s", to_seconds(interval->end_ns),
+			so_far->n_intervals, interval->phase[0] ? "  " : "");
+	text_add_cut(&table->scratch, interval->phase, 20);
+	text_add(&table->scratch, is_throttled ? "  THROTTLED" : "");
+	add_figures(table, width);
+	progress_erase(out, width);
+	text_add_cut(out, text_string(&table->scratch), width - 1);
+}
+
+static void end_status(void *state, const struct totals *totals, struct text *out)
+{
+	struct table_state *table = state;
+
+	if (table->scratch.length)
+		progress_erase(out, table->config->terminal.columns);
+	summary_add(out, table->config, &table->highlights, totals);
+}
+
+const struct format status_format = {
+	.name = "status",
+	.preset = FOR_TABLE,
+	.default_by = BY_CPU,
+	.state_size = sizeof(struct table_state),
+	.select = summary_select,
+	.open = open_status,
+	.sample = sample_status,
+	.end = end_status,
 	.close = close_table,
 };

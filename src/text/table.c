@@ -279,28 +279,27 @@ static void write_cells(struct line *line, const struct block *block,
 }
 
 /* The rows run down the first panel, and then down the next. */
-static void write_block(struct text *out, const struct block *block, bool colour, size_t first_row,
-			size_t n_rows)
+static void write_block(struct text *out, const struct block *block, bool colour)
 {
 	const struct table *table = block->table;
+	size_t n_rows = table->n_rows;
 	const struct line start = { out, block->line_width, table->indent, table->indent };
 	size_t height = MAX(howmany(n_rows, (size_t)MAX(table->n_panels, 1)), 1);
 	struct line line = start;
 
 	for (size_t row = 0; row < MAX(n_rows, 1); row += height)
-		write_cells(&line, block, NULL, colour && !table->plain_header ? STYLE_BOLD : NULL);
+		write_cells(&line, block, NULL, colour ? STYLE_BOLD : NULL);
 	text_add_char(out, '\n');
 	for (size_t i = 0; i < MIN(height, n_rows); i++) {
 		line = start;
-		for (size_t row = first_row + i; row < first_row + n_rows; row += height)
+		for (size_t row = i; row < n_rows; row += height)
 			write_cells(&line, block, &table->cells[row * table->n_columns],
 				    colour ? table->rows[row].style : NULL);
 		text_add_char(out, '\n');
 	}
 }
 
-void table_write_part(struct text *out, struct table *table, const struct terminal *terminal,
-		      size_t first_row, size_t n_rows)
+void table_write_text(struct text *out, struct table *table, const struct terminal *terminal)
 {
 	struct block block = { table, terminal->columns };
 
@@ -309,13 +308,8 @@ void table_write_part(struct text *out, struct table *table, const struct termin
 		if (block.end)
 			text_add_char(out, '\n');
 		next_block(&block);
-		write_block(out, &block, terminal->colour, first_row, n_rows);
+		write_block(out, &block, terminal->colour);
 	}
-}
-
-void table_write_text(struct text *out, struct table *table, const struct terminal *terminal)
-{
-	table_write_part(out, table, terminal, 0, table->n_rows);
 }
 
 static void write_markdown_cell(struct text *out, const char *text)

@@ -40,7 +40,7 @@ WHO = [
     *(f"who -i 1 -n 2 --idle-watts 50,100 --label rack=a -f {form}" for form in FORMATS),
     *(f"who --wakeups -n 1 -f {form}" for form in FORMATS[:5]),
     "who", "who --csv", "who --by process --top 1 -i 1 -n 2", "who --by process --csv -n 1",
-    "who --by unit -o a.csv -o a.json -o a.prom -- sleep 7.1", "who --duration 2.1 -- sleep 9",
+    "who --by unit -o a.csv -o a.json -o a.prom -- sleep 7.1", "who --duration 2.1",
     "who --label name=x", "who --by process -f prom", "who -o a.html",
 ]
 ON_USAGE = [*(f"-f {form}" for form in FORMATS), "--totals", "--totals --csv", "-i 2 --csv",
