@@ -40,7 +40,16 @@ struct device {
 	struct gpu_users users; /* as of the last sample */
 };
 
-/* In the counter device_throttle, beside the bits of enum throttle. */
+/* What holds a processor or a device back. Their columns' values are made of the first three. */
+enum throttle {
+	THROTTLE_THERMAL = 1 << 0,
+	THROTTLE_POWER = 1 << 1,
+	THROTTLE_PROCHOT = 1 << 2,
+	THROTTLE_MEMORY = 1 << 3, /* the memory's own power limit */
+	THROTTLES_OF_CHIP = THROTTLE_THERMAL | THROTTLE_POWER | THROTTLE_PROCHOT,
+};
+
+/* In the counter device_throttle, beside those three. */
 enum { DEVICE_ASLEEP = 1 << 3 };
 
 /* Which devices a sum is made of. */

@@ -53,6 +53,9 @@ static inline bool machine_cpu_online(const struct machine *machine, int cpu)
 int *machine_readers(const struct machine *machine, enum scope scope,
 		     const struct cpuset *favoured);
 
+/* The number of the first of those CPUs, or -1. */
+int machine_first_reader(const struct machine *machine, enum scope scope);
+
 /*
  * The kernel removes a die's powercap and uncore files when its last CPU goes offline. It waits for
  * their readers while it holds a lock that they need, so a read at that moment hangs both for ever.

@@ -13,7 +13,8 @@
 struct helper {
 	void *shared; /* memory that both see, zeroed at first; NULL unless it is running */
 	size_t shared_size;
-	int bell_fd, lifeline_fd;
+	int notify_fd; /* a socket to the other side */
+	int hangup_fd; /* another, whose closing kills the helper */
 };
 
 struct helper_job {
@@ -31,7 +32,7 @@ int helper_start(struct helper *helper, const struct helper_job *job);
 void helper_stop(struct helper *helper);
 
 /* Ends the other side's wait, without blocking. */
-void helper_ring(const struct helper *helper);
+void helper_notify(const struct helper *helper);
 
-/* Waits for the other side to ring, for at most that long. Returns false if it has ended. */
+/* Waits for the other side to notify it, for at most that long. Returns false if it has ended. */
 bool helper_wait(const struct helper *helper, int64_t timeout_ns);

@@ -1,4 +1,6 @@
-/* What this thread is allowed to do. The core only looks; changing it is up to the program. */
+/*
+ * What this thread is allowed to do. The core changes that only in threads and helpers of its own.
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -15,6 +17,9 @@ struct privilege {
 
 /* Fills in what is held. The caller sets `put_in_effect` and `gave_up_sys_admin` beforehand. */
 void privilege_read(struct privilege *privilege);
+
+/* Drops the calling thread's capabilities, or only finds out if it could. Returns 0 or -errno. */
+int privilege_give_up(bool only_tries);
 
 /* How many files the process may have open. */
 unsigned long process_open_file_limit(void);

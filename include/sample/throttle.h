@@ -6,15 +6,6 @@
 
 #include "sample/interval.h"
 
-/* A device's and the Throttle column's values are made of the first three. */
-enum throttle {
-	THROTTLE_THERMAL = 1 << 0,
-	THROTTLE_POWER = 1 << 1,
-	THROTTLE_PROCHOT = 1 << 2,
-	THROTTLE_MEMORY = 1 << 3, /* the memory's own power limit */
-	THROTTLES_OF_CHIP = THROTTLE_THERMAL | THROTTLE_POWER | THROTTLE_PROCHOT,
-};
-
 /* A limit trims brief peaks on any busy machine; less of the time than this is no throttling. */
 #define LEAST_THROTTLED_SHARE 0.01
 

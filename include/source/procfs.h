@@ -1,4 +1,4 @@
-/* The per-CPU tables in /proc: pure parsers, and what their two sources share. */
+/* The parsers of the per-CPU tables in /proc. No I/O. */
 #pragma once
 
 #include "source/source.h"
@@ -35,14 +35,3 @@ struct interrupt_leader {
 /* Finds the row that rose most on each CPU. `leaders` is zeroed, and goes by CPU number. */
 void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier,
 			     const char *later);
-
-/*
- * Checks a file's CPUs against those online. Where any is absent, as under a container's made-up
- * /proc, the numbers may stand for other CPUs, and the file is of no use.
- */
-enum availability procfs_probe(struct source *source, struct counter *counter, int read_error,
-			       const struct cpuset *listed);
-
-/* file_read_all(), but on failure it gives the source's slots the error and returns false. */
-bool procfs_read(const struct source *source, int fd, struct text *text, size_t pause_at,
-		 struct raw *snapshot);

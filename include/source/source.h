@@ -115,6 +115,9 @@ bool source_blame_guest(const struct source *source, struct reason *why);
 void source_advise_module(const struct source *source, struct reason *why, const char *verb,
 			  const char *module, const char *cause);
 
+/* From the counts of APERF or MPERF to cycles; 1 for any other counter. */
+double source_cycle_scale(const struct counter *counter, const struct identity *identity);
+
 enum { READ_TRIES = 3 };
 
 /* A pinned thread reads its own CPU in microseconds. Any other read may have to wake one first. */

@@ -124,14 +124,9 @@ bool machine_filters_energy(const struct machine *machine, const struct root *ro
 
 	if (machine->identity.maker != MAKER_INTEL)
 		return false;
-	if (may_read_msrs) {
-		int *reader = machine_readers(machine, SCOPE_PACKAGE, NULL);
-
-		if (reader && *reader >= 0)
-			msr_read_once(root, machine->topology.cpus[*reader].number,
-				      MSR_MISC_PACKAGE_CTLS, &controls);
-		free(reader);
-	}
+	if (may_read_msrs)
+		msr_read_once(root, machine_first_reader(machine, SCOPE_PACKAGE),
+			      MSR_MISC_PACKAGE_CTLS, &controls);
 	/* The kernel drops the flag from /proc/cpuinfo while SGX is off, but CPUID keeps it. */
 	return controls & 1 || (machine_has(machine, FEATURE_SGX) &&
 				(root->sysroot || root_exists(root, "/dev/sgx_enclave")));
@@ -169,6 +164,17 @@ int *machine_readers(const struct machine *machine, enum scope scope, const stru
 			readers[unit] = cpu;
 	}
 	return readers;
+}
+
+int machine_first_reader(const struct machine *machine, enum scope scope)
+{
+	int *readers = machine_readers(machine, scope, NULL);
+	int cpu = -1;
+
+	for (int unit = 0; readers && unit < machine->topology.count[scope] && cpu < 0; unit++)
+		cpu = readers[unit];
+	free(readers);
+	return cpu < 0 ? -1 : machine->topology.cpus[cpu].number;
 }
 
 #define TARGET_FILE CPU_DIR "/cpu%d/hotplug/target"

@@ -1,13 +1,13 @@
 #include "os/helper.h"
 
 #include "base/units.h"
+#include "os/privilege.h"
 #include "os/root.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -26,7 +26,7 @@ static void close_other_files(const struct helper *helper)
 	for (size_t i = 0; i < open_fds.count; i++) {
 		int fd = (int)strtol(open_fds.items[i], NULL, 10);
 
-		if (fd == helper->bell_fd || fd == helper->lifeline_fd || fd == null_fd)
+		if (fd == helper->notify_fd || fd == helper->hangup_fd || fd == null_fd)
 			continue;
 		if (fd > STDERR_FILENO || dup2(null_fd, fd) < 0)
 			close(fd);
@@ -34,20 +34,13 @@ static void close_other_files(const struct helper *helper)
 	names_free(&open_fds);
 }
 
-/* The kernel kills it when the lifeline's other end closes, even in the middle of a call. */
-static void heed_only_the_lifeline(const struct helper *helper)
+/* The kernel kills it when that socket's other end closes, even in the middle of a call. */
+static void end_with_the_caller(const struct helper *helper)
 {
 	setsid();
-	fcntl(helper->lifeline_fd, F_SETOWN, getpid());
-	fcntl(helper->lifeline_fd, F_SETSIG, SIGKILL);
-	fcntl(helper->lifeline_fd, F_SETFL, O_ASYNC);
-}
-
-static bool drop_capabilities(void)
-{
-	cap_t none = cap_init();
-
-	return none && cap_set_proc(none) == 0;
+	fcntl(helper->hangup_fd, F_SETOWN, getpid());
+	fcntl(helper->hangup_fd, F_SETSIG, SIGKILL);
+	fcntl(helper->hangup_fd, F_SETFL, O_ASYNC);
 }
 
 /* The process in between ends at once, which leaves the helper to init. */
@@ -56,10 +49,10 @@ __attribute__((noreturn)) static void become_helper(const struct helper *helper,
 {
 	if (fork() != 0)
 		_exit(0);
-	heed_only_the_lifeline(helper);
+	end_with_the_caller(helper);
 	close_other_files(helper);
 	prctl(PR_SET_NAME, job->name);
-	if ((!job->drops_capabilities || drop_capabilities()) && helper_wait(helper, 0))
+	if ((!job->drops_capabilities || privilege_give_up(false) == 0) && helper_wait(helper, 0))
 		job->run(helper, job->argument);
 	_exit(0);
 }
@@ -82,7 +75,7 @@ static pid_t fork_without_signals(void)
 /* Sockets serve in place of pipes, which the service's filter of system calls refuses. */
 int helper_start(struct helper *helper, const struct helper_job *job)
 {
-	int bell[2] = { -1, -1 }, lifeline[2] = { -1, -1 };
+	int notify[2] = { -1, -1 }, hangup[2] = { -1, -1 };
 	void *shared = mmap(NULL, job->shared_size, PROT_READ | PROT_WRITE,
 			    MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	pid_t between = -1;
@@ -90,23 +83,23 @@ int helper_start(struct helper *helper, const struct helper_job *job)
 	*helper = (struct helper){ 0 };
 	if (shared == MAP_FAILED)
 		return -errno;
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, bell) == 0 &&
-	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) == 0)
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, notify) == 0 &&
+	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, hangup) == 0)
 		between = fork_without_signals();
 	if (between == 0) {
-		close(bell[CALLER]);
-		close(lifeline[CALLER]);
-		become_helper(&(struct helper){ shared, job->shared_size, bell[HELPER],
-						lifeline[HELPER] },
+		close(notify[CALLER]);
+		close(hangup[CALLER]);
+		become_helper(&(struct helper){ shared, job->shared_size, notify[HELPER],
+						hangup[HELPER] },
 			      job);
 	}
 	int error = between < 0 ? -errno : 0;
 
 	while (!error && waitpid(between, NULL, 0) < 0 && errno == EINTR)
 		continue;
-	file_close(&bell[HELPER]);
-	file_close(&lifeline[HELPER]);
-	*helper = (struct helper){ shared, job->shared_size, bell[CALLER], lifeline[CALLER] };
+	file_close(&notify[HELPER]);
+	file_close(&hangup[HELPER]);
+	*helper = (struct helper){ shared, job->shared_size, notify[CALLER], hangup[CALLER] };
 	if (error)
 		helper_stop(helper);
 	return error;
@@ -116,23 +109,23 @@ void helper_stop(struct helper *helper)
 {
 	if (!helper->shared)
 		return;
-	file_close(&helper->bell_fd);
-	file_close(&helper->lifeline_fd);
+	file_close(&helper->notify_fd);
+	file_close(&helper->hangup_fd);
 	munmap(helper->shared, helper->shared_size);
 	helper->shared = NULL;
 }
 
-void helper_ring(const struct helper *helper)
+void helper_notify(const struct helper *helper)
 {
-	send(helper->bell_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+	send(helper->notify_fd, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 bool helper_wait(const struct helper *helper, int64_t timeout_ns)
 {
 	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
-	char rings[64];
+	char bytes[64];
 
-	if (ppoll(&(struct pollfd){ helper->bell_fd, POLLIN }, 1, &timeout, NULL) <= 0)
+	if (ppoll(&(struct pollfd){ helper->notify_fd, POLLIN }, 1, &timeout, NULL) <= 0)
 		return true;
-	return recv(helper->bell_fd, rings, sizeof(rings), MSG_DONTWAIT) > 0;
+	return recv(helper->notify_fd, bytes, sizeof(bytes), MSG_DONTWAIT) > 0;
 }

@@ -1,13 +1,11 @@
 #include "os/pinned.h"
 
 #include "base/units.h"
+#include "os/privilege.h"
 
 #include <errno.h>
-#include <linux/capability.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 enum { STACK_BYTES = 256 * 1024 };
 
@@ -23,21 +21,6 @@ void pinned_allowed_cpus(struct cpuset *cpus)
 		*cpus = (struct cpuset){ 0 };
 }
 
-/*
- * Gives up the thread's capabilities, or only tries setting them as they are. libcap would
- * allocate, and so give each thread an arena of its own.
- */
-static int set_capabilities(bool drops)
-{
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	if (!drops && syscall(SYS_capget, &header, sets) == 0 && !sets[0].permitted &&
-	    !sets[1].permitted)
-		return 0;
-	return syscall(SYS_capset, &header, sets) < 0 ? errno : 0;
-}
-
 int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argument)
 {
 	struct cpuset only = { 0 };
@@ -49,7 +32,7 @@ int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argumen
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	int error = set_capabilities(false);
+	int error = -privilege_give_up(true);
 
 	if (!error)
 		error = pthread_attr_setaffinity_np(&attributes, sizeof(only.words),
@@ -63,7 +46,7 @@ int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argumen
 
 void pinned_give_way(void)
 {
-	set_capabilities(true);
+	privilege_give_up(false);
 	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
 }
 

@@ -6,6 +6,7 @@
 #include <sys/capability.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #ifndef CAP_PERFMON
@@ -45,4 +46,16 @@ unsigned long process_open_file_limit(void)
 
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return limit.rlim_cur;
+}
+
+/* libcap would allocate, and so give each thread an arena of its own. */
+int privilege_give_up(bool only_tries)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	if (only_tries && syscall(SYS_capget, &header, sets) == 0 && !sets[0].permitted &&
+	    !sets[1].permitted)
+		return 0;
+	return syscall(SYS_capset, &header, sets) < 0 ? -errno : 0;
 }

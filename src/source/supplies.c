@@ -1,6 +1,8 @@
+/* What the batteries hold, and what they deliver while the machine runs on them alone. */
 #include "source/supplies.h"
 
 #include "base/parse.h"
+#include "source/source.h"
 
 #include <errno.h>
 #include <math.h>
@@ -53,15 +55,7 @@ static void add_battery(struct supplies *supplies, const struct root *root, cons
 			root_open(root, SUPPLY_DIR "/%s/%s", name, files[file]);
 }
 
-static void add_charger(struct supplies *supplies, const struct root *root, const char *name)
-{
-	int fd = root_open(root, SUPPLY_DIR "/%s/online", name);
-
-	if (fd >= 0 && !PUSH(supplies->charger_fds, supplies->n_chargers, fd))
-		file_close(&fd);
-}
-
-enum kind { KIND_OTHER, KIND_BATTERY, KIND_CHARGER };
+enum kind { SUPPLY_OTHER, SUPPLY_BATTERY, SUPPLY_CHARGER };
 
 /* Mice and headsets have batteries too. */
 static enum kind kind_of(const struct root *root, const char *name)
@@ -71,8 +65,8 @@ static enum kind kind_of(const struct root *root, const char *name)
 	root_read_line(root, type, sizeof(type), SUPPLY_DIR "/%s/type", name);
 	root_read_line(root, scope, sizeof(scope), SUPPLY_DIR "/%s/scope", name);
 	if (strcmp(scope, "Device") == 0 || strcmp(type, "UPS") == 0)
-		return KIND_OTHER;
-	return strcmp(type, "Battery") == 0 ? KIND_BATTERY : KIND_CHARGER;
+		return SUPPLY_OTHER;
+	return strcmp(type, "Battery") == 0 ? SUPPLY_BATTERY : SUPPLY_CHARGER;
 }
 
 bool supplies_are_batteries_alone(const struct root *root)
@@ -85,8 +79,8 @@ bool supplies_are_batteries_alone(const struct root *root)
 	for (size_t i = 0; i < names.count && !online; i++) {
 		enum kind kind = kind_of(root, names.items[i]);
 
-		has_battery |= kind == KIND_BATTERY;
-		if (kind == KIND_CHARGER)
+		has_battery |= kind == SUPPLY_BATTERY;
+		if (kind == SUPPLY_CHARGER)
 			root_read_i64(root, &online, SUPPLY_DIR "/%s/online", names.items[i]);
 	}
 	names_free(&names);
@@ -101,11 +95,14 @@ void supplies_open(struct supplies *supplies, const struct root *root)
 	root_list(root, &names, "", SUPPLY_DIR);
 	for (size_t i = 0; i < names.count; i++) {
 		enum kind kind = kind_of(root, names.items[i]);
+		int fd = kind == SUPPLY_CHARGER
+				 ? root_open(root, SUPPLY_DIR "/%s/online", names.items[i])
+				 : -1;
 
-		if (kind == KIND_BATTERY)
+		if (kind == SUPPLY_BATTERY)
 			add_battery(supplies, root, names.items[i]);
-		else if (kind == KIND_CHARGER)
-			add_charger(supplies, root, names.items[i]);
+		else if (fd >= 0 && !PUSH(supplies->charger_fds, supplies->n_chargers, fd))
+			file_close(&fd);
 	}
 	names_free(&names);
 }
@@ -133,14 +130,6 @@ static double read_magnitude(int fd)
 	return fabs((double)value);
 }
 
-static bool is_plugged_in(const struct supplies *supplies)
-{
-	for (size_t i = 0; i < supplies->n_chargers; i++)
-		if (read_magnitude(supplies->charger_fds[i]) > 0)
-			return true;
-	return false;
-}
-
 /* Some drivers have a power file that stays at 0. */
 static double battery_draw_uw(const int *fds)
 {
@@ -159,8 +148,9 @@ int64_t supplies_draw_uw(const struct supplies *supplies)
 	bool discharges = false;
 	double sum_uw = 0;
 
-	if (is_plugged_in(supplies))
-		return 0;
+	for (size_t i = 0; i < supplies->n_chargers; i++)
+		if (read_magnitude(supplies->charger_fds[i]) > 0)
+			return 0;
 	for (size_t i = 0; i < supplies->n_batteries; i++) {
 		const int *fds = supplies->batteries[i].fds;
 		char status[32] = "";
@@ -199,3 +189,87 @@ int64_t supplies_energy_uwh(const struct supplies *supplies)
 	}
 	return sum_uwh < MAX_ENERGY_UWH ? llround(sum_uwh) : -ENODATA;
 }
+
+#define JOULES_PER_UWH 3.6e-3
+
+static enum availability probe_supplies(const struct supplies *supplies, struct counter *counter,
+					bool is_power)
+{
+	if (!supplies->n_batteries) {
+		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine has no battery");
+		return UNAVAILABLE;
+	}
+	int64_t value = is_power ? supplies_draw_uw(supplies) : supplies_energy_uwh(supplies);
+
+	if (value < 0)
+		reason_give(&counter->why, OBSTACLE_FAULT, "", "the battery does not report its %s",
+			    is_power ? "power" : "charge");
+	else if (is_power && !value)
+		reason_give(&counter->why, OBSTACLE_ABSENT, "unplug the charger",
+			    "the machine is not running on its battery");
+	else
+		return AVAILABLE;
+	return FAILING;
+}
+
+static enum availability probe(struct source *source, struct counter *counter)
+{
+	bool is_power = counter_is(counter, "battery_power");
+	struct supplies supplies;
+
+	if (!is_power && !counter_is(counter, "battery_energy"))
+		return UNAVAILABLE;
+	counter->scope = SCOPE_SYSTEM;
+	counter->scale = is_power ? 1e-6 : JOULES_PER_UWH;
+	supplies_open(&supplies, source->context->root);
+	enum availability verdict = probe_supplies(&supplies, counter, is_power);
+
+	supplies_close(&supplies);
+	return verdict;
+}
+
+static void close_supplies(struct source *source)
+{
+	supplies_close(source->state);
+}
+
+static void open_supplies(struct source *source, struct raw *latest)
+{
+	(void)latest;
+	supplies_close(source->state);
+	supplies_open(source->state, source->context->root);
+}
+
+static bool read_supplies(struct source *source, struct raw *snapshot)
+{
+	bool intact = true;
+
+	for (size_t i = 0; i < source->n_counters; i++) {
+		const struct counter *counter = source->counters[i];
+		bool is_power = counter_is(counter, "battery_power");
+		int64_t value = (is_power ? supplies_draw_uw : supplies_energy_uwh)(source->state);
+
+		snapshot[counter->slot] = (struct raw){ .value = value,
+							.at_ns = clock_raw_ns(),
+							.valid = value >= is_power,
+							.error = value < 0 ? (int)value : 0 };
+		if (is_power && !value) {
+			snapshot[counter->slot].error = ERROR_EXPLAINED;
+			if (counter->availability == AVAILABLE)
+				notices_once(source->context->notices,
+					     "the battery's power is missing while a charger is "
+					     "plugged in");
+		}
+		intact &= value != -ENODEV;
+	}
+	return intact;
+}
+
+const struct source_ops battery_source = {
+	.name = "power_supply",
+	.state_size = sizeof(struct supplies),
+	.probe = probe,
+	.attach = open_supplies,
+	.read = read_supplies,
+	.close = close_supplies,
+};

@@ -1,8 +1,11 @@
-/* The source of every device's counters. Each device has a reader of its own. */
+/*
+ * The source of every device's counters. Each device has a reader of its own, and its first reading
+ * settles which sums it is part of.
+ */
 #include "source/device.h"
 
 #include "source/device/find.h"
-#include "source/device/sums.h"
+#include "source/device/reader.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -44,18 +47,12 @@ static void add_device(struct devices *devices, struct topology *topology,
 
 void devices_find(struct source *source, struct topology *topology)
 {
-	const struct root *root = source->context->root;
-	struct hwmons hwmons = hwmon_list(root);
-	struct sensors sensors = { 0 };
+	struct sensors sensors = find_sensors(source->context->root);
 
-	find_gpus(&sensors, root, &hwmons);
-	find_hwmon_sensors(&sensors, root, &hwmons);
-	find_other_meters(&sensors, root);
 	for (size_t i = 0; i < sensors.count; i++)
 		if (sensors.items[i].role != ROLE_PROCESSOR)
 			add_device(source->state, topology, &sensors.items[i]);
 	free(sensors.items);
-	free(hwmons.items);
 }
 
 void devices_add_file(struct source *source, struct topology *topology, const char *path,
@@ -64,6 +61,62 @@ void devices_add_file(struct source *source, struct topology *topology, const ch
 	struct sensor sensor = sensor_for_added_file(path, name, scale, holds_joules);
 
 	add_device(source->state, topology, &sensor);
+}
+
+enum { NO_SENSORS = -1 };
+
+/* Several ACPI meters may repeat each other, so one is used. Those of other roles add up. */
+static bool is_member(const struct readers *readers, const struct reader *reader, int role)
+{
+	if ((int)reader->sensor.role != role)
+		return false;
+	for (const struct reader *other = readers->items;
+	     role == ROLE_ACPI_METER && other < readers->items + readers->count; other++)
+		if (other->sensor.role == ROLE_ACPI_METER &&
+		    (other->has_worked == reader->has_worked ? other < reader : other->has_worked))
+			return false;
+	return true;
+}
+
+/* The most trusted role that has members, all of which work if they must. */
+static int choose_role(const struct readers *readers, enum role last, bool must_work)
+{
+	for (int role = 0; role <= (int)last; role++) {
+		size_t members = 0, working = 0;
+
+		for (size_t i = 0; i < readers->count; i++) {
+			bool counts = is_member(readers, &readers->items[i], role);
+
+			members += counts;
+			working += counts && readers->items[i].has_worked;
+		}
+		/* The user's own meter is never passed over: its writer may be about to start. */
+		if (members && (working == members || !must_work || role == ROLE_ADDED_METER))
+			return role;
+	}
+	return NO_SENSORS;
+}
+
+/*
+ * Decides by the readers' first readings. A reader's unit is its index in `devices`. If no meter
+ * works, one is chosen all the same, so that it is used should it recover.
+ */
+static void choose_members(struct device *devices, const struct readers *readers)
+{
+	int whole = choose_role(readers, ROLE_MODULE, true);
+	int meter = choose_role(readers, ROLE_SUPPLY, true);
+
+	if (meter == NO_SENSORS)
+		meter = choose_role(readers, ROLE_SUPPLY, false);
+	for (size_t i = 0; i < readers->count; i++) {
+		const struct reader *reader = &readers->items[i];
+		struct device *device = &devices[reader->unit];
+
+		device->is_dgpu = reader->sensor.role == ROLE_DISCRETE_GPU;
+		device->in_meter = is_member(readers, reader, meter);
+		device->covers_cpus = is_member(readers, reader, whole);
+		device->in_total = whole == NO_SENSORS ? device->is_dgpu : device->covers_cpus;
+	}
 }
 
 static void start(struct devices *devices, const struct source_context *context)
@@ -81,7 +134,7 @@ static void start(struct devices *devices, const struct source_context *context)
 		readers->items[i].sensor.wants_users =
 			topology->devices[readers->items[i].unit].wants_users;
 	readers_start(readers, context);
-	sums_choose_members(topology->devices, readers);
+	choose_members(topology->devices, readers);
 	for (size_t i = 0; i < readers->count; i++) {
 		struct reader *reader = &readers->items[i];
 		struct device *device = &topology->devices[reader->unit];

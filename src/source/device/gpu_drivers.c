@@ -2,7 +2,6 @@
 #include "base/parse.h"
 #include "os/clock.h"
 #include "source/device/sensor.h"
-#include "source/device/throttle.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -146,10 +145,10 @@ static double intel_throttle(const struct link *link, const struct intel_card *c
 		const char *file;
 		unsigned bit;
 	} reasons[] = {
-		{ "pl1", DEVICE_THROTTLE_POWER },
-		{ "pl2", DEVICE_THROTTLE_POWER },
-		{ "thermal", DEVICE_THROTTLE_THERMAL },
-		{ "prochot", DEVICE_THROTTLE_BRAKE },
+		{ "pl1", THROTTLE_POWER },
+		{ "pl2", THROTTLE_POWER },
+		{ "thermal", THROTTLE_THERMAL },
+		{ "prochot", THROTTLE_PROCHOT },
 	};
 	unsigned bits = 0;
 

@@ -4,7 +4,6 @@
  */
 #include "base/parse.h"
 #include "source/device/sensor.h"
-#include "source/device/throttle.h"
 #include "source/runtime_pm.h"
 
 #include <dlfcn.h>
@@ -146,9 +145,8 @@ static unsigned throttle_bits(unsigned long long reasons)
 {
 	bool is_braked = reasons & POWER_BRAKE || (reasons & SLOWDOWN && !(reasons & THERMAL));
 
-	return (reasons & THERMAL ? DEVICE_THROTTLE_THERMAL : 0) |
-	       (reasons & POWER_CAP ? DEVICE_THROTTLE_POWER : 0) |
-	       (is_braked ? DEVICE_THROTTLE_BRAKE : 0);
+	return (reasons & THERMAL ? THROTTLE_THERMAL : 0) |
+	       (reasons & POWER_CAP ? THROTTLE_POWER : 0) | (is_braked ? THROTTLE_PROCHOT : 0);
 }
 
 /* Which of these a card supports differs even within one machine. */

@@ -1,8 +1,5 @@
 #include "source/device/reader.h"
 
-#include "source/device/reader_helper.h"
-#include "source/device/throttle.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -18,19 +15,19 @@
 /* A count is rough over fewer of its steps than this. */
 enum { STEADY_STEPS = 5 };
 
-/* Returns the edition. If the helper keeps overtaking the copy, the older one stays. */
-static unsigned copy_bulletin(struct reader *reader)
+/* Returns its sequence number. If the helper keeps overtaking the copy, the older one stays. */
+static unsigned copy_status(struct reader *reader)
 {
-	const struct board *board = reader->helper.shared;
+	const struct reader_shared *shared = reader->helper.shared;
 
-	for (int tries = 0; board && tries < READ_TRIES; tries++) {
-		unsigned edition = board->edition;
-		struct bulletin bulletin = board->copies[edition % 2];
+	for (int tries = 0; shared && tries < READ_TRIES; tries++) {
+		unsigned sequence = shared->sequence;
+		struct reader_status status = shared->copies[sequence % 2];
 
 		atomic_thread_fence(memory_order_acquire);
-		if (board->edition == edition) {
-			reader->latest = bulletin;
-			return edition;
+		if (shared->sequence == sequence) {
+			reader->latest = status;
+			return sequence;
 		}
 	}
 	return 0;
@@ -47,7 +44,7 @@ static void await(struct reader *reader, int64_t deadline_ns)
 	for (;;) {
 		int64_t left_ns = deadline_ns - clock_monotonic_ns();
 
-		copy_bulletin(reader);
+		copy_status(reader);
 		if (is_answered(reader) || reader->has_ended || left_ns <= 0)
 			return;
 		reader->has_ended = !helper_wait(&reader->helper, left_ns);
@@ -87,7 +84,7 @@ static void start(struct reader *reader, const struct source_context *context)
 
 	snprintf(name, sizeof(name), "pwrstat-%s", reader->sensor.feeds ? "cpu" : reader->id);
 	/* Lent capabilities are for the processor's counters alone. */
-	struct helper_job job = { name, sizeof(struct board),
+	struct helper_job job = { name, sizeof(struct reader_shared),
 				  context->privilege->put_in_effect != NULL, reader_serve, &link };
 	int error = helper_start(&reader->helper, &job);
 
@@ -111,7 +108,7 @@ void readers_start(struct readers *readers, const struct source_context *context
 	for (struct reader *reader = readers->items; reader < end; reader++)
 		await(reader, reader->is_awaited ? deadline_ns : 0);
 	for (struct reader *reader = readers->items; reader < end; reader++) {
-		copy_bulletin(reader);
+		copy_status(reader);
 		judge(reader, clock_boot_ns());
 	}
 }
@@ -122,17 +119,17 @@ void readers_start(struct readers *readers, const struct source_context *context
  */
 static void ask(struct reader *reader, int64_t now_ns)
 {
-	struct board *board = reader->helper.shared;
+	struct reader_shared *shared = reader->helper.shared;
 	const struct sensor_tally *tally = &reader->latest.tally;
 
-	copy_bulletin(reader);
-	reader->is_awaited = board && is_answered(reader) && tally->state != SENSOR_FAILING &&
+	copy_status(reader);
+	reader->is_awaited = shared && is_answered(reader) && tally->state != SENSOR_FAILING &&
 			     reader->latest.took_ns < LONGEST_WAIT_NS &&
 			     now_ns - tally->at_ns >= reader->sensor.step_ns / 10 &&
 			     (!tally->is_integrated || is_stale(reader, now_ns));
 	if (reader->is_awaited) {
-		board->asked = ++reader->asked;
-		helper_ring(&reader->helper);
+		shared->asked = ++reader->asked;
+		helper_notify(&reader->helper);
 	}
 }
 
@@ -177,12 +174,12 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 
 static void take(struct reader *reader)
 {
-	struct board *board = reader->helper.shared;
-	unsigned edition = copy_bulletin(reader);
+	struct reader_shared *shared = reader->helper.shared;
+	unsigned sequence = copy_status(reader);
 	int64_t now_ns = clock_boot_ns(), raw_now_ns = clock_raw_ns();
 
-	if (board)
-		board->taken = edition;
+	if (shared)
+		shared->taken = sequence;
 	judge(reader, now_ns);
 	make_energy(reader, now_ns, raw_now_ns);
 	if (!reader->n_updates++) {

@@ -8,12 +8,26 @@
 #include "source/device/tally.h"
 #include "source/source.h"
 
+#include <stdatomic.h>
+
 /* What the helper publishes after each attempt to read. */
-struct bulletin {
+struct reader_status {
 	struct sensor_tally tally;
 	unsigned answered; /* the number of the last request that it had seen before the attempt */
 	int64_t took_ns;
 };
+
+/* The helper fills in the copy that is not in use and then raises the sequence number, so nobody
+ * waits. */
+struct reader_shared {
+	atomic_uint sequence;
+	struct reader_status copies[2];
+	atomic_uint taken; /* the last sequence number that went into a sample */
+	atomic_uint asked; /* counts the requests for a fresh reading */
+};
+
+/* Reads the sensor for as long as the other side lives. The argument is a struct link. */
+void reader_serve(const struct helper *helper, const void *link);
 
 struct reader {
 	struct sensor sensor;
@@ -21,7 +35,7 @@ struct reader {
 	int unit;    /* in the scope of the counters that it feeds */
 
 	/* As of the last readers_start() or readers_update(). */
-	struct bulletin latest;
+	struct reader_status latest;
 	struct reason why; /* OBSTACLE_NONE while there are figures */
 	bool has_worked;
 	struct raw energy; /* in microjoules */

@@ -93,3 +93,6 @@ double sensor_read_number(const struct root *root, int *error, const char *path,
 
 /* Gives the reason for such an error, and returns -1. */
 int sensor_blame_file(struct reason *why, const char *path, int error);
+
+/* A BMC's reply starts with its completion code. Returns 0, or -1 with the reason. */
+int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct reason *why);

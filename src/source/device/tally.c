@@ -1,7 +1,5 @@
 #include "source/device/tally.h"
 
-#include "source/device/throttle.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>

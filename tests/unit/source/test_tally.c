@@ -1,7 +1,7 @@
 /* From a sensor's readings to joules, and a BMC's replies. */
 #include "check.h"
 
-#include "source/device/ipmi.h"
+#include "source/device/sensor.h"
 #include "source/device/tally.h"
 
 #include <math.h>

@@ -1,10 +1,86 @@
+/* Finds the machine's GPUs and meters. Only names and labels are read, so nothing is woken. */
+#include "source/device/find.h"
+
 #include "base/parse.h"
 #include "machine/powercap.h"
-#include "source/device/find.h"
 #include "source/supplies.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
+
+/* The container runtime leaves only a container's own cards in this folder. */
+#define NVIDIA_PROC_DIR "/proc/driver/nvidia/gpus"
+
+/* Cards without an energy counter give the power of the instant, about 50 times a second. */
+static void find_nvidia(struct sensors *sensors, const struct root *root)
+{
+	struct names cards;
+
+	if (root_list(root, &cards, "", NVIDIA_PROC_DIR) < 0)
+		root_list(root, &cards, "", NVIDIA_DIR);
+	for (size_t i = 0; i < cards.count; i++) {
+		struct sensor card = { .driver = &nvml_driver,
+				       .role = ROLE_DISCRETE_GPU,
+				       .name = "NVIDIA GPU",
+				       .step_ns = 100 * NS_PER_MS,
+				       .power_period_ns = 20 * NS_PER_MS };
+
+		if (!strchr(cards.items[i], ':') || strlen(cards.items[i]) >= sizeof(card.bus))
+			continue;
+		snprintf(card.bus, sizeof(card.bus), "%s", cards.items[i]);
+		snprintf(card.pci_folder, sizeof(card.pci_folder), NVIDIA_DIR "/%s", card.bus);
+		PUSH(sensors->items, sensors->count, card);
+	}
+	names_free(&cards);
+}
+
+/* Only an APU has a north bridge's voltage, and every discrete card has a power limit. */
+static bool is_apu(const struct root *root, const struct hwmon *hwmon)
+{
+	return root_exists(root, "%s/in1_input", hwmon->folder) ||
+	       !root_exists(root, "%s/power1_cap", hwmon->folder);
+}
+
+static bool describe_card(struct sensor *card, const struct root *root, const struct hwmon *hwmon)
+{
+	*card = (struct sensor){ .role = ROLE_DISCRETE_GPU, .power_period_ns = 50 * NS_PER_MS };
+	if (strcmp(hwmon->name, "amdgpu") == 0) {
+		card->driver = &amdgpu_driver;
+		card->step_ns = 100 * NS_PER_MS;
+		card->role = is_apu(root, hwmon) ? ROLE_INSIDE : ROLE_DISCRETE_GPU;
+		snprintf(card->name, sizeof(card->name), "%s",
+			 card->role == ROLE_INSIDE ? "AMD APU with its CPU" : "AMD GPU");
+	} else if (strcmp(hwmon->name, "i915") == 0 || strcmp(hwmon->name, "xe") == 0) {
+		card->driver = &intel_gpu_driver;
+		card->step_ns = 10 * NS_PER_MS;
+		snprintf(card->name, sizeof(card->name), "Intel GPU");
+	}
+	snprintf(card->bus, sizeof(card->bus), "%s", hwmon->parent);
+	snprintf(card->path, sizeof(card->path), "%s", hwmon->folder);
+	snprintf(card->pci_folder, sizeof(card->pci_folder), "%s/device", hwmon->folder);
+	return card->driver;
+}
+
+static int compare_cards(const void *a, const void *b)
+{
+	const struct sensor *one = a, *other = b;
+
+	return one->role != other->role ? (int)one->role - (int)other->role
+					: strcmp(one->bus, other->bus);
+}
+
+/* The discrete cards by their addresses, and then the integrated ones. */
+static void find_gpus(struct sensors *sensors, const struct root *root, const struct hwmons *hwmons)
+{
+	struct sensor card;
+
+	find_nvidia(sensors, root);
+	for (size_t i = 0; i < hwmons->count; i++)
+		if (describe_card(&card, root, &hwmons->items[i]))
+			PUSH(sensors->items, sensors->count, card);
+	if (sensors->count)
+		qsort(sensors->items, sensors->count, sizeof(card), compare_cards);
+}
 
 #define NUMBER "+([0-9])"
 
@@ -213,13 +289,20 @@ void find_hwmon_sensors(struct sensors *sensors, const struct root *root,
 	}
 }
 
-void find_other_meters(struct sensors *sensors, const struct root *root)
+struct sensors find_sensors(const struct root *root)
 {
+	struct hwmons hwmons = hwmon_list(root);
+	struct sensors sensors = { 0 };
+
+	find_gpus(&sensors, root, &hwmons);
+	find_hwmon_sensors(&sensors, root, &hwmons);
 	if (root_exists(root, "/dev/ipmi0"))
-		add_slow_meter(sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");
+		add_slow_meter(&sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");
 	if (supplies_are_batteries_alone(root))
-		add_slow_meter(sensors, &battery_driver, ROLE_BATTERY, "Battery", "");
-	add_scmi_zones(sensors, root);
+		add_slow_meter(&sensors, &battery_driver, ROLE_BATTERY, "Battery", "");
+	add_scmi_zones(&sensors, root);
+	free(hwmons.items);
+	return sensors;
 }
 
 /* Nothing says how often the file is written, so it is read often and never called coarse. */
