@@ -33,6 +33,9 @@ struct launch session_launch(const struct session *session, char *const *argv);
 
 struct settings_request session_settings_request(const struct session *session);
 
+/* What `pwrstat info --json` prints, as a new reference. Call it before session_start(). */
+json_t *session_describe(struct session *session);
+
 /* Whether ordinary users are refused some of the counters that have been opened. */
 bool session_reads_secrets(const struct session *session);
 

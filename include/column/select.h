@@ -8,6 +8,7 @@
 /* Each list holds names, keys and categories. */
 struct column_request {
 	struct names show, hide, enable, require;
+	bool has_no_defaults; /* so an empty `show` brings no columns */
 	bool joules;
 	const char *sort; /* the column that orders the rows, or NULL */
 	uint64_t top;     /* the most rows to give, or 0 */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/notices.h"
+#include "document/document.h"
 #include "sample/totals.h"
 #include "text/records.h"
 
@@ -35,6 +36,7 @@ static inline const struct label *run_label(const struct run_info *run, const ch
 
 /* One output of the run. */
 struct output_config {
+	const struct format *format;
 	const struct run_info *run;
 	struct selection selection;
 	enum grouping by;
@@ -85,8 +87,9 @@ struct format {
 	void (*end)(void *state, const struct totals *totals, struct text *out);
 	void (*close)(void *state);
 
-	/* In place of all those, for a subcommand's one result: see app/reports.h. */
-	void (*report)(struct text *out, const void *subject, struct terminal terminal);
+	/* A subcommand's one result is either a document or its own data: see app/reports.h. */
+	const struct medium *medium;
+	void (*report)(struct text *out, const void *subject);
 };
 
 /* A row as an object of its cells by key. What does not apply to the row is left out. */

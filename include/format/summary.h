@@ -10,6 +10,12 @@
 void summary_add_energy_note(struct text *out, const struct columns *columns,
 			     const struct selection *shown);
 
+/* The sentences that say how the totals are incomplete, if they are. */
+void summary_add_doubts(struct text *out, const struct totals *totals);
+
+void summary_add_highlights(struct doc *doc, const struct highlights *highlights,
+			    const struct totals *totals);
+
 /* A format's select(): a hybrid's core types, what the highlights need, and a command's ratios. */
 void summary_select(struct output_config *config);
 

@@ -1,20 +1,41 @@
-/* What any of pwrstat's web pages is made with. A page needs nothing but itself. */
+/* A run's report as a format, and what the charts of any page are drawn with. */
 #pragma once
 
+#include "format/format.h"
 #include "format/timeline.h"
 
-/* Opens the <body>. The page must then have a <main> with a data-run for report.js. */
-void page_begin(struct text *out, const char *title);
-void page_end(struct text *out);
+/* A struct format's operations. The state is a pointer. */
+void report_select(struct output_config *config);
+void report_open(void *state, const struct output_config *config);
+void report_sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out);
+void report_end(void *state, const struct totals *totals, struct text *out);
+void report_close(void *state);
 
-/* The step, of 1, 2 or 5 times a power of ten, that cuts the span into at most that many. */
-double page_round_step(double span, int n_steps);
+#define RUN_REPORT_FORMATS                                                                       \
+	DOCUMENT_FORMATS(.preset = FOR_LOG, .default_by = BY_SYSTEM, .delivery = DELIVER_AT_END, \
+			 .state_size = sizeof(void *), .needs_info = true,                       \
+			 .select = report_select, .open = report_open, .sample = report_sample,  \
+			 .end = report_end, .close = report_close)
+
+struct axis {
+	double low, high, step;
+};
+
+/* At least that range, in about that many steps of 1, 2 or 5 times a power of ten. */
+struct axis axis_around(double low, double high, int n_steps);
+
+/* How far along it the value lies, from 0 to 100. */
+double axis_percent(const struct axis *axis, double value);
+
+/* Adds its lines and numbers to a plot. */
+void axis_draw(struct text *out, const struct axis *axis, bool is_upright);
 
 enum { MAX_CURVES = 8 };
 
 /* One series of a timeline that is not empty. */
 struct curve {
-	const char *name;
+	struct phrase name;
 	const struct timeline *timeline;
 	size_t series;
 };

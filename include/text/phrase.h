@@ -4,7 +4,13 @@
 #include "base/text.h"
 
 struct phrase {
-	char text[64];
+	char text[256];
 };
 
 struct phrase phrase(const char *format, ...) PRINTF_LIKE(1);
+
+/* As text_add_fixed() gives it, or "-" for NAN. */
+struct phrase phrase_fixed(double value, int decimals);
+
+/* "2:03", or "1:02:03". */
+struct phrase phrase_clock(double seconds);

@@ -1,58 +1,87 @@
-/* Concluded trials and what surrounds them, in the formats that bench and compare share. */
+/*
+ * What bench and compare do alike with their concluded trials: the gates, the report and its files.
+ * Functions that return int have said what went wrong, and give the exit status.
+ */
 #pragma once
 
-#include "format/format.h"
-#include "text/table.h"
-#include "trial/gate.h"
+#include "app/reports.h"
+#include "text/records.h"
+#include "trial/trial.h"
 
-#include <jansson.h>
+enum { STATUS_GATE_FAILED = 3, STATUS_GATE_UNDECIDED = 4, MAX_GATES = 32 };
 
+/* --fail-if: a limit on how far a figure may move from the first candidate's. */
+struct gate {
+	char word[MAX_COLUMN_NAME]; /* a key or a name */
+	double percent;             /* its size, from 0 up */
+	int direction;              /* 1 limits a rise, and -1 a fall */
+};
+
+/* In rising order of trouble. */
+enum gate_outcome { GATE_PASSED, GATE_UNDECIDED, GATE_FAILED, GATE_UNMEASURED };
+
+/* Reads a rule such as "pkg_j>+3%" or "work_per_j<-5%". */
+bool gate_parse(struct gate *gate, const char *text);
+
+/* For a later candidate of a concluded trial. */
+enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial, size_t candidate);
+
+struct trial_options {
+	struct options shared;
+	struct gate gates[MAX_GATES];
+	size_t n_gates;
+	bool verbose;
+};
+
+/* For a subcommand whose options start with the struct above. */
+extern const struct option_row trial_option_rows[];
+
+/* The subject of bench's and compare's formats. */
 struct trial_report {
 	const char *title; /* of a page */
 	const char *kind;  /* what a candidate is: "Command" or "File" */
+	const struct trial_options *options;
 	const struct trial *trials;
 	size_t n_trials;
-
-	struct names facts;       /* lines that go before the tables */
-	struct table differences; /* between the candidates' machines; it may have no rows */
-	struct names notes;       /* lines that go after the tables */
+	struct names facts, notes; /* lines that go before the tables, and after them */
 	struct names warnings;
-	struct gate_finding *findings;
-	size_t n_findings;
-	const struct label *labels;
-	size_t n_labels;
 
-	bool is_verbose;
-
-	/* For the writers of the subcommand that made the report. */
+	/* The subcommand's own data, and its own blocks before the trials'; that may be NULL. */
 	const void *source;
-	void (*add_charts)(struct text *out, const void *source); /* to a page; may be NULL */
+	void (*add_blocks)(struct doc *doc, const void *source);
 };
 
-/* A format's report(), whose subject is a struct trial_report. */
-typedef void trial_writer(struct text *out, const void *subject, struct terminal terminal);
+/* Adds what -f and -o ask for to zeroed reports. The text for people needs no entry. */
+int publish_plan(struct reports *reports, const struct trial_options *options);
 
-#define TRIAL_WRITER(name)                               \
-	void name(struct text *out, const void *subject, \
-		  struct terminal terminal __attribute__((unused)))
+/* As reports_add(), where "-" is standard output. */
+void publish_add(struct reports *reports, const char *path, const struct format *format);
 
-extern const struct format trial_text_format, trial_markdown_format, trial_html_format;
+bool publish_has_data_on_stdout(const struct reports *reports);
 
-/* A terminal gets the warnings, on standard error, between these two halves of the text. */
-trial_writer trial_write_text_body, trial_write_text_end;
+/* Applies the gates, writes the files, shows the text, and frees the report. */
+int publish(struct reports *reports, struct trial_report *report);
 
-/* A new object with the version, labels, warnings, gates and bottom line. */
-json_t *trial_describe_report(const struct trial_report *report);
+void trial_report_add_blocks(struct doc *doc, const void *report);
+void trial_report_free(struct trial_report *report);
 
-/* Sets the object's "results" and "comparisons", and the "front" of a sweep. */
-void trial_describe(json_t *object, const struct trial *trial);
+/* Writes the rows, and frees them. */
+void trial_write_csv(struct text *out, struct records *rows, bool with_heading);
 
-json_t *trial_describe_parameters(const struct trial *trial, const struct candidate *candidate);
+/* Opens a document, and writes the version, labels, warnings, gates and bottom line. */
+void trial_report_open_json(struct json_writer *json, const struct trial_report *report);
 
-/* Its verdict against the first candidate, as a string to free. */
-char *trial_verdict(const struct trial *trial, size_t candidate, size_t figure);
+/* Writes the "results" and "comparisons", and a sweep's "front". `add_to_result` may be NULL. */
+void trial_write_json(struct json_writer *json, const struct trial_report *report,
+		      const struct trial *trial,
+		      void (*add_to_result)(struct json_writer *, const struct trial_report *,
+					    size_t candidate));
+
+/* A new object of a candidate's parameters; NULL if there are none. */
+json_t *trial_describe_parameters(const struct trial *trial, size_t candidate);
+
+/* Against the first candidate. */
+struct phrase trial_verdict(const struct trial *trial, size_t candidate, size_t figure);
 
 /* What the reader must know about the energy figures, or that there are none. */
 const char *trial_energy_note(const struct trial *trial);
-
-void trial_report_free(struct trial_report *report);

@@ -15,7 +15,10 @@
 struct figure {
 	char name[MAX_COLUMN_NAME], key[MAX_COLUMN_NAME];
 	enum column_unit unit;
-	int decimals; /* in logs */
+	int decimals;       /* in logs */
+	int shown_decimals; /* set by trial_conclude(): enough for four digits of the smallest mean
+			     */
+	int rank; /* of energy and power: from 1, for what covers most of the machine; else 0 */
 	bool more_is_better;
 	bool is_above_idle;
 	bool is_asked_for; /* so even the short report has it */
@@ -67,18 +70,15 @@ struct trial {
 
 /* What a key or a column's name stands for. Returns false if its unit had to be guessed. */
 bool figure_by_word(struct figure *figure, const char *word);
-struct figure figure_of_column(const struct column *column);
+struct figure figure_of(const struct column_def *def, const char *name, const char *key);
 
 /* Whether a run's value is the sum of its samples', as for joules, and not their mean. */
 bool figure_is_amount(const struct figure *figure);
 
-/* Lower for a figure of energy or power that covers more of the machine; INT_MAX for others. */
-int figure_rank(const struct figure *figure);
-
 /* Figures come before candidates, and those before runs. */
 void trial_init(struct trial *trial);
 void trial_free(struct trial *trial);
-size_t trial_add_figure(struct trial *trial, struct figure figure);
+void trial_add_figure(struct trial *trial, struct figure figure);
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command);
 void trial_add_run(struct trial *trial, size_t candidate, const double *values);
 
@@ -94,7 +94,15 @@ static inline struct result *trial_result(const struct trial *trial, size_t cand
 	return &trial->candidates[candidate].results[figure];
 }
 
+/* Those that give a number that many digits, within the limits. */
+int decimals_for(double magnitude, int digits, int least, int most);
+
 /* The rest need a concluded trial. */
+static inline double trial_mean(const struct trial *trial, size_t candidate, size_t figure)
+{
+	return trial_result(trial, candidate, figure)->spread.mean;
+}
+
 size_t trial_count_measured(const struct trial *trial, size_t figure);
 
 /* The candidate with the best mean, other than `except`; n_candidates if none has a mean. */

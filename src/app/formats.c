@@ -2,15 +2,16 @@
 
 #include "app/outfile.h"
 #include "app/say.h"
+#include "report/page.h"
 
 #include <strings.h>
 
 extern const struct format table_format, csv_format, jsonl_format, json_format, prom_format,
-	pwr_format, html_format;
+	pwr_format;
 
-const struct format *const interval_formats[] = { &table_format, &csv_format,  &jsonl_format,
-						  &json_format,  &prom_format, &pwr_format,
-						  &html_format,  NULL };
+const struct format *const interval_formats[] = { &table_format,      &csv_format,  &jsonl_format,
+						  &json_format,       &prom_format, &pwr_format,
+						  RUN_REPORT_FORMATS, NULL };
 
 const struct format *format_by_name(const struct format *const *formats, const char *name)
 {

@@ -307,7 +307,8 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	output->format = format;
 	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);
-	*config = (struct output_config){ .run = run,
+	*config = (struct output_config){ .format = format,
+					  .run = run,
 					  .by = options->by != N_GROUPINGS ? options->by
 									   : format->default_by,
 					  .by_was_chosen = options->by != N_GROUPINGS,

@@ -28,7 +28,6 @@ int reports_open(struct reports *reports, const struct options *options, const s
 {
 	const struct names *paths = &options->out_paths;
 
-	*reports = (struct reports){ 0 };
 	for (size_t i = 0; i < paths->count; i++)
 		reports_add(reports, paths->items[i], format_chosen(options, paths->items[i]));
 	if (!paths->count)
@@ -43,15 +42,26 @@ void reports_close(struct reports *reports)
 	free((void *)reports->formats);
 }
 
-int reports_write(struct reports *reports, const void *subject)
+int reports_write(struct reports *reports, const char *title,
+		  void (*add_blocks)(struct doc *doc, const void *subject), const void *subject)
 {
 	struct outfiles *files = &reports->files;
 	struct text text = { 0 };
 
 	for (size_t i = 0; i < reports->n_formats; i++) {
+		const struct format *format = reports->formats[i];
 		struct outfile *file = files->items[i];
 
-		reports->formats[i]->report(&text, subject, terminal_of(file->fd));
+		if (format->medium) {
+			struct doc doc =
+				doc_begin(&text, format->medium, terminal_of(file->fd), title);
+
+			doc_say(&doc, DOC_TITLE, "%s", format->medium->is_page ? title : "");
+			add_blocks(&doc, subject);
+			doc_end(&doc);
+		} else {
+			format->report(&text, subject);
+		}
 		outfile_write(files, file, &text);
 		outfile_flush(files, file);
 	}

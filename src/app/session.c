@@ -3,6 +3,7 @@
 #include "app/column_check.h"
 #include "app/say.h"
 #include "app/userfile.h"
+#include "describe/describe.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -170,4 +171,11 @@ struct settings_request session_settings_request(const struct session *session)
 					  .privilege = &session->privilege,
 					  .no_msr = session->options->no_msr,
 					  .no_powercap = session->options->no_powercap };
+}
+
+json_t *session_describe(struct session *session)
+{
+	struct settings_request request = session_settings_request(session);
+
+	return describe_machine(&request, &session->meter.columns);
 }

@@ -1,35 +1,23 @@
+/* pwrstat bench: checks its options, and takes a benchmark from its plan to its report. */
 #include "bench/bench.h"
 
 #include "app/column_check.h"
 #include "app/say.h"
-#include "bench/report.h"
-#include "bench/rounds.h"
-#include "bench/work.h"
-#include "info/info.h"
+#include "bench/benchmark.h"
 #include "os/clock.h"
 
 #include <unistd.h>
 
 enum { N_SEEDS = 1000000 };
 
-struct bench {
-	const struct bench_options *options;
-	struct session session;
-	struct benchmark benchmark;
-	struct run_sampler run_sampler;
-	struct reports reports;
-	regex_t work;
-	bool has_work;
-};
-
 static bool exceeds(uint64_t given, uint64_t limit)
 {
 	return given != NOT_GIVEN && given > limit;
 }
 
-static int check_counts(const struct bench_options *options, size_t n_settings)
+static int check_counts(const struct bench_options *options, size_t n_variants)
 {
-	uint64_t limit = MAX_RUNS / n_settings;
+	uint64_t limit = MAX_RUNS / n_variants;
 
 	if (exceeds(options->runs, limit) || exceeds(options->warmup, limit) ||
 	    exceeds(options->min_runs, limit))
@@ -39,60 +27,62 @@ static int check_counts(const struct bench_options *options, size_t n_settings)
 					   options->max_runs != NOT_GIVEN))
 		return say_bad_usage("--runs fixes the number of runs, so it does not go with "
 				     "--precision, --min-runs or --max-runs");
+	if (options->trial.shared.duration_ns && (options->precision || options->runs != NOT_GIVEN))
+		return say_bad_usage("--duration sets the number of runs, so it does not go with "
+				     "--runs or --precision; --max-time limits those");
 	if (exceeds(options->min_runs, options->max_runs))
 		return say_bad_usage("--min-runs is above --max-runs");
-	if (options->trial.n_gates && n_settings < 2)
+	if (options->trial.n_gates && n_variants < 2)
 		return say_bad_usage("--fail-if needs a second command to hold against the first; "
 				     "for saved results, use pwrstat compare");
 	return STATUS_OK;
 }
 
-static int read_options(struct bench *bench)
+static int read_options(struct benchmark *benchmark, struct reports *reports)
 {
-	const struct bench_options *options = bench->options;
+	const struct bench_options *options = benchmark->options;
 	const char *pattern = options->work ? options->work : options->rate;
 	struct reason why;
 
 	if (options->work && options->rate)
 		return say_bad_usage("give either --work or --rate; the other follows from it");
-	if (settings_list_make(&bench->benchmark.settings, options, &why) < 0 ||
-	    (pattern && work_compile(&bench->work, pattern, &why) < 0))
+	if (variants_make(&benchmark->variants, options, &why) < 0 ||
+	    (pattern && work_compile(&benchmark->work, pattern, &why) < 0))
 		return say_bad_usage("%s", why.cause);
-	bench->has_work = pattern;
-	int status = check_counts(options, bench->benchmark.settings.count);
+	benchmark->has_work = pattern;
+	int status = check_counts(options, benchmark->variants.count);
 
 	if (status == STATUS_OK)
-		status = publish_plan(&bench->reports, &options->trial);
+		status = publish_plan(reports, &options->trial);
 	for (int i = 0; i < N_EXPORTS; i++)
 		if (options->exports[i])
-			publish_add(&bench->reports, options->exports[i], &export_formats[i]);
+			publish_add(reports, options->exports[i], &export_formats[i]);
 	return status;
 }
 
-static int check_labels(const struct bench *bench)
+static int check_labels(const struct benchmark *benchmark)
 {
-	const struct options *options = &bench->options->trial.shared;
+	const struct options *options = &benchmark->options->trial.shared;
 
 	for (size_t i = 0; i < options->n_labels; i++) {
 		const char *key = options->labels[i].key;
 
-		if (benchmark_owns_key(&bench->benchmark, key) ||
-		    columns_own_key(&bench->session.meter.columns, key) ||
-		    trial_find(&bench->benchmark.trial, key) != NO_FIGURE)
+		if (benchmark_owns_key(benchmark, key) ||
+		    columns_own_key(&benchmark->session.meter.columns, key) ||
+		    trial_find(&benchmark->trial, key) != NO_FIGURE)
 			return say_bad_usage("--label: bench has a column '%s' already", key);
 	}
 	return STATUS_OK;
 }
 
 /* A gate that could never be checked is refused before the time is spent. */
-static int check_gate(struct bench *bench, const char *word)
+static int check_gate(struct benchmark *benchmark, const char *word)
 {
-	struct benchmark *benchmark = &bench->benchmark;
 	size_t figure = trial_find(&benchmark->trial, word);
 	struct figure named;
 
 	figure_by_word(&named, word);
-	if (figure == NO_FIGURE && named.more_is_better && bench->has_work)
+	if (figure == NO_FIGURE && named.more_is_better && benchmark->has_work)
 		return say_failure("--fail-if: %s cannot be measured without energy figures", word);
 	if (figure == NO_FIGURE)
 		return say_bad_usage("--fail-if: bench has no figure '%s'; %s", word,
@@ -108,83 +98,72 @@ static int check_gate(struct bench *bench, const char *word)
 	return STATUS_OK;
 }
 
-static int plan(struct bench *bench)
+static int plan(struct benchmark *benchmark, const struct reports *reports)
 {
-	const struct bench_options *options = bench->options;
-	struct benchmark *benchmark = &bench->benchmark;
-	int status = check_column_availability(&bench->session.meter.columns,
+	const struct bench_options *options = benchmark->options;
+	int status = check_column_availability(&benchmark->session.meter.columns,
 					       &options->trial.shared.column_request);
 
-	for (size_t i = 0; i < bench->reports.n_formats && !benchmark->info; i++)
-		if (bench->reports.formats[i]->needs_info)
-			benchmark->info = info_document(&bench->session);
+	for (size_t i = 0; i < reports->n_formats && !benchmark->info; i++)
+		if (reports->formats[i]->needs_info)
+			benchmark->info = session_describe(&benchmark->session);
 	if (status == STATUS_OK)
-		status = run_sampler_plan(&bench->run_sampler, &bench->session, benchmark);
-	benchmark_add_candidates(benchmark);
+		status = benchmark_plan(benchmark);
 	for (size_t i = 0; i < options->trial.n_gates && status == STATUS_OK; i++)
-		status = check_gate(bench, options->trial.gates[i].word);
+		status = check_gate(benchmark, options->trial.gates[i].word);
 	benchmark->n_rounds = options->runs == NOT_GIVEN ? 0 : options->runs;
 	benchmark->n_warmups = options->warmup == NOT_GIVEN ? 0 : options->warmup;
 	benchmark->seed =
 		options->seed == NOT_GIVEN ? (uint64_t)clock_epoch_ns() % N_SEEDS : options->seed;
-	return status == STATUS_OK ? check_labels(bench) : status;
+	return status == STATUS_OK ? check_labels(benchmark) : status;
 }
 
-static int run_and_publish(struct bench *bench)
+static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
 {
-	struct benchmark *benchmark = &bench->benchmark;
-	int status = rounds_run(
-		benchmark, &bench->run_sampler, bench->has_work ? &bench->work : NULL,
-		publish_has_data_on_stdout(&bench->reports) ? STDERR_FILENO : STDOUT_FILENO);
+	int status = rounds_run(benchmark, publish_has_data_on_stdout(reports) ? STDERR_FILENO
+									       : STDOUT_FILENO);
 
 	/* A command that fails at once is a mistake to put right, not a result. */
-	if (benchmark->n_runs < (status == STATUS_FAILURE ? benchmark->settings.count : 1)) {
+	if (benchmark->n_runs < (status == STATUS_FAILURE ? benchmark->variants.count : 1)) {
 		if (status > STATUS_USAGE)
 			say("stopped before any run was complete");
 		return status;
 	}
 	trial_conclude(&benchmark->trial, 1);
-	struct trial_report report = bench_report_make(benchmark, &bench->session.meter.machine);
-	int published = publish(&bench->reports, &bench->options->trial, &report);
+	struct trial_report report = bench_report_make(benchmark);
+	int published = publish(reports, &report);
 
-	trial_report_free(&report);
 	return status == STATUS_OK ? published : status;
 }
 
-static int open_and_run(struct bench *bench)
+static int run(struct benchmark *benchmark, struct reports *reports)
 {
-	int status = session_open(&bench->session, &bench->options->trial.shared);
+	struct session *session = &benchmark->session;
+	int status = session_open(session, &benchmark->options->trial.shared);
 
-	if (status == STATUS_OK)
-		status = plan(bench);
-	if (status == STATUS_OK)
-		status = session_start(&bench->session, true);
-	if (status == STATUS_OK)
-		status = reports_claim(&bench->reports, session_user(&bench->session));
-	if (status == STATUS_OK)
-		status = run_and_publish(bench);
-	reports_close(&bench->reports);
-	run_sampler_free(&bench->run_sampler);
-	session_close(&bench->session);
-	return status;
+	if (status || (status = plan(benchmark, reports)) ||
+	    (status = session_start(session, true)))
+		return status;
+	reports->files.are_private = session_reads_secrets(session);
+	status = reports_claim(reports, session_user(session));
+	return status == STATUS_OK ? run_and_publish(benchmark, reports) : status;
 }
 
 static int bench_main(void *options)
 {
-	struct bench *bench = ALLOC(struct bench, 1);
+	struct benchmark *benchmark = ALLOC(struct benchmark, 1);
+	struct reports reports = { 0 };
 
-	bench->options = options;
-	benchmark_init(&bench->benchmark, options);
-	int status = read_options(bench);
+	benchmark->options = options;
+	int status = read_options(benchmark, &reports);
 
 	if (status == STATUS_OK)
-		status = open_and_run(bench);
-	else
-		reports_close(&bench->reports);
-	if (bench->has_work)
-		regfree(&bench->work);
-	benchmark_free(&bench->benchmark);
-	free(bench);
+		status = run(benchmark, &reports);
+	reports_close(&reports);
+	if (benchmark->session.options)
+		session_close(&benchmark->session);
+	benchmark_free(benchmark);
+	free(benchmark);
 	return status;
 }
 
@@ -196,9 +175,9 @@ const struct subcommand bench_subcommand = {
 		      { "-P n 1 8 'make -B -j{n}'", "the best number of jobs" },
 		      { "--work '([0-9]+) ops' ./a ./b", "work per joule" },
 		      { "--fail-if 'pkg_j>+3%' ./old ./new", "exit with 3 if new is worse" } },
-	.tables = { bench_letter_rows, bench_option_rows, trial_option_rows, format_option,
-		    out_option, label_option, cpu_option, column_options, add_option, user_option,
-		    machine_options, common_options },
+	.tables = { bench_letter_rows, bench_option_rows, trial_option_rows, json_option,
+		    format_option, out_option, label_option, cpu_option, column_options, add_option,
+		    user_option, machine_options, common_options },
 	.formats = bench_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct bench_options),

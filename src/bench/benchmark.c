@@ -1,24 +1,26 @@
+/* Chooses the figures of a benchmark, and measures them and the conditions of each run. */
 #include "bench/benchmark.h"
 
+#include "app/say.h"
 #include "base/parse.h"
+#include "base/units.h"
 
-#include <limits.h>
+#include "os/clock.h"
+#include "sample/throttle.h"
+
 #include <math.h>
 #include <stdio.h>
-
-void benchmark_init(struct benchmark *benchmark, const struct bench_options *options)
-{
-	*benchmark = (struct benchmark){ options };
-	trial_init(&benchmark->trial);
-	APPEND(benchmark->measures, benchmark->n_measures)->origin = FROM_CLOCK;
-}
+#include <sys/resource.h>
 
 void benchmark_free(struct benchmark *benchmark)
 {
-	settings_list_free(&benchmark->settings);
+	variants_free(&benchmark->variants);
 	trial_free(&benchmark->trial);
 	free(benchmark->measures);
 	free(benchmark->runs);
+	rows_free(&benchmark->rows);
+	if (benchmark->has_work)
+		regfree(&benchmark->work);
 	json_decref(benchmark->info);
 }
 
@@ -51,47 +53,25 @@ static void add_above_idle(struct benchmark *benchmark, const struct column *pow
 		add(benchmark, figure, FROM_IDLE_POWER, power);
 }
 
-void benchmark_add_column(struct benchmark *benchmark, const struct column *column,
-			  bool is_asked_for)
-{
-	struct figure figure = figure_of_column(column);
-
-	figure.is_asked_for = is_asked_for;
-	add(benchmark, figure, FROM_COLUMN, column);
-	if (column_is_energy(column))
-		add_above_idle(benchmark, column->paired);
-}
-
-void benchmark_add_energy_of(struct benchmark *benchmark, const struct column *power,
-			     const char *key)
-{
-	add_by_key(benchmark, key, FROM_POWER, power);
-	add_above_idle(benchmark, power);
-}
-
 size_t benchmark_best_energy(const struct benchmark *benchmark)
 {
+	const struct figure *figures = benchmark->trial.figures;
 	size_t best = NO_FIGURE;
-	int best_rank = INT_MAX;
 
-	for (size_t i = 0; i < benchmark->n_measures; i++) {
-		const struct figure *figure = &benchmark->trial.figures[i];
-
-		if (figure->unit == UNIT_JOULE && figure_rank(figure) < best_rank &&
-		    benchmark->measures[i].column->availability != UNAVAILABLE) {
+	for (size_t i = 0; i < benchmark->n_measures; i++)
+		if (figures[i].unit == UNIT_JOULE && figures[i].rank &&
+		    (best == NO_FIGURE || figures[i].rank < figures[best].rank) &&
+		    benchmark->measures[i].column->availability != UNAVAILABLE)
 			best = i;
-			best_rank = figure_rank(figure);
-		}
-	}
 	return best;
 }
 
-void benchmark_add_candidates(struct benchmark *benchmark)
+static void add_candidates(struct benchmark *benchmark)
 {
-	const struct settings_list *settings = &benchmark->settings;
-	const struct sweep *sweep = &settings->sweep;
+	const struct variants *variants = &benchmark->variants;
+	const struct sweep *sweep = &variants->sweep;
 
-	if (benchmark->options->work || benchmark->options->rate) {
+	if (benchmark->has_work) {
 		add_by_key(benchmark, "work", FROM_WORK, NULL);
 		add_by_key(benchmark, "work_per_s", FROM_WORK_PER_S, NULL);
 		if (benchmark_best_energy(benchmark) != NO_FIGURE)
@@ -99,54 +79,15 @@ void benchmark_add_candidates(struct benchmark *benchmark)
 	}
 	for (size_t i = 0; i < sweep->n_parameters; i++)
 		names_add(&benchmark->trial.parameters, sweep->names.items[i]);
-	for (const struct setting *setting = settings->items;
-	     setting < settings->items + settings->count; setting++) {
-		struct candidate *candidate = trial_add_candidate(&benchmark->trial, setting->name,
-								  setting->command.line);
+	for (const struct variant *variant = variants->items;
+	     variant < variants->items + variants->count; variant++) {
+		struct candidate *candidate = trial_add_candidate(&benchmark->trial, variant->name,
+								  variant->command.line);
 
 		for (size_t i = 0; i < sweep->n_parameters; i++)
 			names_add(&candidate->parameters,
-				  sweep_value(sweep, setting->combination, i));
+				  sweep_value(sweep, variant->combination, i));
 	}
-}
-
-void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double *values,
-		       double found)
-{
-	double seconds = run.conditions.seconds;
-	double work = benchmark->options->rate ? found * seconds : found;
-
-	for (size_t i = 0; i < benchmark->n_measures; i++) {
-		switch (benchmark->measures[i].origin) {
-		case FROM_CLOCK:
-			values[i] = seconds;
-			break;
-		case FROM_COLUMN:
-			break;
-		case FROM_POWER:
-			values[i] *= seconds;
-			break;
-		case FROM_IDLE_POWER:
-			values[i] = values[i - 1] - benchmark->measures[i].idle_w.mean * seconds;
-			break;
-		case FROM_WORK:
-			values[i] = work;
-			break;
-		case FROM_WORK_PER_S:
-			values[i] = work / seconds;
-			break;
-		case FROM_WORK_PER_J:
-			values[i] = work / values[benchmark_best_energy(benchmark)];
-		}
-	}
-	run.round = trial_result(&benchmark->trial, run.setting, TIME_FIGURE)->n_values;
-	trial_add_run(&benchmark->trial, run.setting, values);
-	*APPEND(benchmark->runs, benchmark->n_runs) = run;
-}
-
-bool benchmark_is_complete(const struct benchmark *benchmark)
-{
-	return benchmark->n_runs == benchmark->n_rounds * benchmark->settings.count;
 }
 
 bool benchmark_owns_key(const struct benchmark *benchmark, const char *key)
@@ -158,8 +99,245 @@ bool benchmark_owns_key(const struct benchmark *benchmark, const char *key)
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (strcmp(key, keys[i]) == 0)
 			return true;
-	if ((benchmark->options->work || benchmark->options->rate) &&
+	if (benchmark->has_work &&
 	    (!strcmp(key, "work") || !strcmp(key, "work_per_s") || !strcmp(key, "work_per_j")))
 		return true;
-	return parameter && names_have(&benchmark->settings.sweep.names, parameter);
+	return parameter && names_have(&benchmark->variants.sweep.names, parameter);
+}
+
+static bool has_mean(const struct column *column)
+{
+	return combine_is_arithmetic(column->combine) && !column_is_of_devices(column);
+}
+
+/* Reading a battery can take long enough to lengthen a run, so it is the last resort. */
+static void add_energies(struct names *keys, struct columns *columns)
+{
+	struct column *battery = columns_by_key(columns, "battery_w");
+	struct column *total = columns_built_in(columns, "total_j");
+	const struct topology *topology = columns->catalogue->topology;
+	bool has_total = topology->count[SCOPE_DEVICE] &&
+			 column_probe(total, columns->catalogue) == AVAILABLE;
+	bool has_devices = topology_has_devices(topology, DEVICES_DISCRETE_GPUS) ||
+			   topology_has_devices(topology, DEVICES_METERS);
+
+	/* With GPUs or a meter the whole machine comes first, and so decides the comparison. */
+	if (has_total && has_devices)
+		names_add(keys, total->key);
+	for (size_t i = 0; i < columns->count; i++) {
+		struct column *column = columns->items[i];
+
+		if (column_is_energy(column) && has_mean(column) &&
+		    (has_devices || column->paired->def->appears == EVERYWHERE) &&
+		    column_probe(column, columns->catalogue) == AVAILABLE)
+			names_add(keys, column->key);
+	}
+	if (!keys->count && column_probe(battery, columns->catalogue) == AVAILABLE)
+		names_add(keys, battery->key);
+	if (!keys->count && has_total)
+		names_add(keys, total->key);
+}
+
+/* Without --show: the energy of each domain that has any, and what is enabled, added or gated. */
+static struct selection choose(struct session *session, const struct trial_options *options)
+{
+	struct columns *columns = &session->meter.columns;
+	struct column_request column_request = options->shared.column_request;
+	struct names energies = { 0 };
+	struct selection chosen;
+
+	if (!column_request.show.count) {
+		add_energies(&energies, columns);
+		column_request.has_no_defaults = true;
+		column_request.show = energies;
+	}
+	selection_make(&chosen, columns, &session->meter.machine, &column_request, FOR_LOG);
+	for (size_t i = 0; i < options->n_gates; i++) {
+		struct column *gated = columns_find(columns, options->gates[i].word);
+
+		if (gated)
+			column_probe(gated, columns->catalogue);
+		selection_add(&chosen, gated);
+	}
+	names_free(&energies);
+	return chosen;
+}
+
+/* Energy may bring a second figure, which is what it is above idle power. */
+static int add_figures(struct benchmark *benchmark, struct selection *measured)
+{
+	struct session *session = &benchmark->session;
+	const struct column_request *request = &session->options->column_request;
+	struct selection chosen = choose(session, &benchmark->options->trial);
+	int status = STATUS_OK;
+
+	for (size_t i = 0; i < chosen.count && status == STATUS_OK; i++) {
+		struct column *column = chosen.items[i];
+		struct figure figure = figure_of(column->def, column->name, column->key);
+		bool is_named = column_request_names(request, &session->meter.columns, column);
+		bool is_battery = strcmp(column->key, "battery_w") == 0;
+
+		figure.is_asked_for =
+			is_named || request->show.count || !(column->paired || is_battery);
+		if (benchmark_owns_key(benchmark, column->key)) {
+			status = say_bad_usage("--add: bench has a column '%s' already",
+					       column->key);
+		} else if (has_mean(column)) {
+			add(benchmark, figure, FROM_COLUMN, column);
+			if (is_battery && !column->paired) {
+				add_by_key(benchmark, "battery_j", FROM_POWER, column);
+				add_above_idle(benchmark, column);
+			} else if (column_is_energy(column)) {
+				add_above_idle(benchmark, column->paired);
+			}
+			selection_add(measured, column);
+			selection_add(measured, column->paired);
+		} else if (is_named) {
+			status = say_bad_usage("'%s' has no mean for the whole machine, so bench "
+					       "cannot compare it",
+					       column->name);
+		}
+	}
+	selection_free(&chosen);
+	return status;
+}
+
+static void explain_lack_of_energy(struct session *session, const struct trial *trial)
+{
+	struct column *energy = columns_by_key(&session->meter.columns, "pkg_j");
+
+	if (session->options->column_request.show.count ||
+	    column_probe(energy, &session->meter.catalogue) == AVAILABLE)
+		return;
+	notices_add(&session->meter.notices, "no %s: %s",
+		    trial->n_figures > 1 ? "package energy"
+					 : "energy figures, so only time is compared",
+		    reason_text(energy->why).text);
+}
+
+int benchmark_plan(struct benchmark *benchmark)
+{
+	struct session *session = &benchmark->session;
+	struct columns *columns = &session->meter.columns;
+	struct catalogue *catalogue = columns->catalogue;
+	struct selection measured = { 0 };
+
+	trial_init(&benchmark->trial);
+	APPEND(benchmark->measures, benchmark->n_measures)->origin = FROM_CLOCK;
+	int status = add_figures(benchmark, &measured);
+
+	explain_lack_of_energy(session, &benchmark->trial);
+	selection_want(&measured, catalogue);
+	/* These are measured for the warnings alone. */
+	throttle_want(catalogue);
+	catalogue_want(catalogue, catalogue_find(catalogue, "core_throttles", ""));
+	catalogue_want(catalogue, catalogue_find(catalogue, "busy_time", ""));
+	if (selection_has(&measured, columns_by_key(columns, "battery_w")))
+		catalogue_want(catalogue, catalogue_find(catalogue, "battery_energy", ""));
+	benchmark->energy_has_noise =
+		benchmark_best_energy(benchmark) != NO_FIGURE &&
+		machine_filters_energy(&session->meter.machine, &session->meter.root,
+				       !session->options->no_msr);
+	add_candidates(benchmark);
+	rows_init(&benchmark->rows, &session->meter.machine.topology, &measured, SCOPE_SYSTEM);
+	selection_free(&measured);
+	return status;
+}
+
+static double seconds_of(struct timeval time)
+{
+	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+}
+
+/* That of the commands which have ended, and in other_cpu_s that of pwrstat. */
+static struct conditions cpu_time_used(void)
+{
+	struct rusage children = { 0 };
+
+	getrusage(RUSAGE_CHILDREN, &children);
+	return (struct conditions){ .user_s = seconds_of(children.ru_utime),
+				    .system_s = seconds_of(children.ru_stime),
+				    .other_cpu_s = to_seconds(clock_own_cpu_ns()) };
+}
+
+void benchmark_start_span(struct benchmark *benchmark)
+{
+	benchmark->used = cpu_time_used();
+	meter_take(&benchmark->session.meter);
+}
+
+/* Over the counter's units that were read; NAN if none was. */
+static double sum_of(const struct interval *interval, const struct catalogue *catalogue,
+		     const char *name)
+{
+	const struct counter *counter = catalogue_find(catalogue, name, "");
+	double sum = NAN;
+
+	for (int unit = 0; counter->wanted && unit < catalogue->topology->count[counter->scope];
+	     unit++) {
+		const struct reading *reading = interval_reading(interval, counter, unit);
+
+		if (reading && reading->elapsed_ns)
+			sum = fmax(sum, 0) + reading_scaled(reading, counter);
+	}
+	return sum;
+}
+
+struct conditions benchmark_end_span(struct benchmark *benchmark)
+{
+	struct meter *meter = &benchmark->session.meter;
+	const struct interval *interval = meter_take(meter);
+	struct conditions before = benchmark->used, now = cpu_time_used();
+	struct conditions span = { to_seconds(interval->length_ns), now.user_s - before.user_s,
+				   now.system_s - before.system_s,
+				   .throttle = throttle_of_machine(interval, &meter->catalogue) };
+
+	benchmark->used = now;
+	span.battery_j = sum_of(interval, &meter->catalogue, "battery_energy");
+	rows_fill(&benchmark->rows, interval);
+	span.other_cpu_s = sum_of(interval, &meter->catalogue, "busy_time") - span.user_s -
+			   span.system_s - (now.other_cpu_s - before.other_cpu_s);
+	return span;
+}
+
+double benchmark_value(const struct benchmark *benchmark, size_t figure)
+{
+	const struct column *column = benchmark->measures[figure].column;
+	struct cell cell = rows_cell(&benchmark->rows, SUMMARY_ROW, column ? column->key : "");
+
+	return cell_has_value(cell) ? cell.value : NAN;
+}
+
+void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double found)
+{
+	double seconds = run.conditions.seconds, *values = ALLOC(double, benchmark->n_measures);
+	struct run_tally *tally = &benchmark->variants.items[run.variant].tally;
+	double work = benchmark->options->rate ? found * seconds : found;
+
+	for (size_t i = 0; i < benchmark->n_measures; i++) {
+		const struct measure *measure = &benchmark->measures[i];
+
+		if (measure->origin == FROM_CLOCK)
+			values[i] = seconds;
+		else if (measure->origin == FROM_COLUMN || measure->origin == FROM_POWER)
+			values[i] = benchmark_value(benchmark, i) *
+				    (measure->origin == FROM_POWER ? seconds : 1);
+		else if (measure->origin == FROM_IDLE_POWER)
+			values[i] = values[i - 1] - measure->idle_w.mean * seconds;
+		else if (measure->origin == FROM_WORK_PER_J)
+			values[i] = work / values[benchmark_best_energy(benchmark)];
+		else
+			values[i] = work / (measure->origin == FROM_WORK_PER_S ? seconds : 1);
+	}
+	run.round = tally->n_runs;
+	trial_add_run(&benchmark->trial, run.variant, values);
+	*APPEND(benchmark->runs, benchmark->n_runs) = run;
+	tally->n_runs++;
+	tally->n_failed += run.status != 0;
+	tally->n_throttled += run.conditions.throttle != 0;
+	tally->throttle |= run.conditions.throttle;
+	tally->user_s += run.conditions.user_s;
+	tally->system_s += run.conditions.system_s;
+	benchmark->n_overlong += benchmark->session.loop.missed_child_end;
+	free(values);
 }

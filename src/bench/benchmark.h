@@ -1,9 +1,10 @@
 /* A trial of commands, with how it was planned and what went on in each run. NAN is missing. */
 #pragma once
 
-#include "bench/settings.h"
+#include "app/session.h"
+#include "bench/options.h"
 
-enum { MAX_RUNS = 100000 };
+enum { MAX_RUNS = 100000, LEAST_DEFAULT_ROUNDS = 10, MOST_DEFAULT_ROUNDS = 500 };
 
 enum figure_origin {
 	FROM_CLOCK,
@@ -32,15 +33,18 @@ struct conditions {
 };
 
 struct bench_run {
-	size_t setting, round; /* both count from 0 */
+	size_t variant, round; /* both count from 0 */
 	int status;
 	struct conditions conditions;
 };
 
 struct benchmark {
 	const struct bench_options *options;
-	struct settings_list settings;
-	struct trial trial;       /* it has a candidate for each setting */
+	struct session session;
+	struct variants variants;
+	regex_t work; /* if has_work */
+	bool has_work;
+	struct trial trial;       /* it has a candidate for each variant */
 	struct measure *measures; /* by figure */
 	size_t n_measures;
 	struct bench_run *runs; /* in the order in which they ran */
@@ -50,31 +54,57 @@ struct benchmark {
 	size_t n_overlong;     /* runs whose end pwrstat missed, because it was stopped */
 	bool energy_has_noise; /* which the processor adds on purpose */
 	json_t *info;          /* what `pwrstat info --json` says; NULL unless it is needed */
+
+	struct rows rows;       /* of the span of time that ended last */
+	struct conditions used; /* CPU time, when the next began */
 };
 
-/* Figures come before the settings' candidates, and those before runs. */
-void benchmark_init(struct benchmark *benchmark, const struct bench_options *options);
+/* Functions that return int have said what went wrong, and give the exit status. */
+
+/* Chooses the figures, makes the counters behind them wanted, and adds the candidates. */
+int benchmark_plan(struct benchmark *benchmark);
 void benchmark_free(struct benchmark *benchmark);
 
-/* Energy may bring a second figure: what it is above idle power. */
-void benchmark_add_column(struct benchmark *benchmark, const struct column *column,
-			  bool is_asked_for);
+/* A span of time is measured from its start, or from the end of the last. */
+void benchmark_start_span(struct benchmark *benchmark);
+struct conditions benchmark_end_span(struct benchmark *benchmark);
 
-/* For a column of watts that has no energy beside it. */
-void benchmark_add_energy_of(struct benchmark *benchmark, const struct column *power,
-			     const char *key);
+/* The figure's column over the last span, for the whole machine; NAN if it has none. */
+double benchmark_value(const struct benchmark *benchmark, size_t figure);
 
-/* Adds the figures of work, if they are asked for, and then the candidates. */
-void benchmark_add_candidates(struct benchmark *benchmark);
-
-/* `values` has what each measure's column gave, and is overwritten. `found` is from the output. */
-void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double *values,
-		       double found);
+/* Takes the last span as a run. `found` is the number in its output. */
+void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double found);
 
 /* The figure of energy that work is divided by, or NO_FIGURE. */
 size_t benchmark_best_energy(const struct benchmark *benchmark);
 
-bool benchmark_is_complete(const struct benchmark *benchmark);
-
 /* Whether a run's record has a key of that name by itself, so that no column or label may. */
 bool benchmark_owns_key(const struct benchmark *benchmark, const char *key);
+
+/* Runs the commands. `shown_fd` is where their output goes if it is shown. */
+int rounds_run(struct benchmark *benchmark, int shown_fd);
+
+/* Fills `order` with 0 to count - 1, shuffled. `*seed` moves on; equal seeds give equal orders. */
+void schedule_shuffle(size_t *order, size_t count, uint64_t *seed);
+
+/* Enough to give each command about three seconds, from how long the first round took. */
+uint64_t schedule_default_rounds(int64_t round_ns, size_t n_commands, uint64_t least);
+
+/* The widest of a concluded trial's main intervals, either way, as a share of its ratio or mean. */
+double schedule_precision(const struct trial *trial);
+
+/*
+ * How many rounds to have run before looking again, after `n_rounds`; the same once it is precise
+ * enough. That depends on the widths alone, never on which way the differences go.
+ */
+uint64_t schedule_rounds_for(const struct trial *trial, double precision, uint64_t n_rounds);
+
+/* bench's formats, and hyperfine's by enum export. Their subject is a report of a concluded one. */
+extern const struct format *const bench_formats[];
+extern const struct format export_formats[N_EXPORTS];
+
+struct trial_report bench_report_make(const struct benchmark *benchmark);
+
+/* Adds a candidate's value of one parameter, under the key parameter_NAME. */
+void bench_add_parameter(struct records *rows, const struct trial *trial, size_t candidate,
+			 size_t parameter);

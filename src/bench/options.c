@@ -128,6 +128,8 @@ const struct option_row bench_option_rows[] = {
 	  "go on until each ratio is known this well, such as 1%" },
 	{ "max-time", 0, "T", take_interval, AT(max_time_ns),
 	  "begin no new round after this long; 10m with --precision" },
+	{ "duration", 0, "T", take_interval, AT(trial.shared.duration_ns),
+	  "go on with new rounds for this long" },
 	{ "warmup", 'w', "N", take_number, AT(warmup), "first run each N times unmeasured", SINCE_0_1 },
 	{ "seed", 0, "N", take_number, AT(seed), "repeat the same shuffled order", SINCE_0_1 },
 	{ "settle", 0, "T", take_duration, AT(settle_ns), "wait this long before each run", SINCE_0_1 },

@@ -1,7 +1,9 @@
-/* bench's command line. */
+/* bench's command line, and the commands, sweeps and patterns that it stands for. */
 #pragma once
 
-#include "trial/publish.h"
+#include "trial/report.h"
+
+#include <regex.h>
 
 #define NOT_GIVEN UINT64_MAX
 
@@ -34,3 +36,74 @@ extern const struct bench_options bench_defaults;
 
 /* The first goes before the shared tables, since it takes over two of their letters. */
 extern const struct option_row bench_letter_rows[], bench_option_rows[];
+
+enum { MAX_VARIANTS = 1000 };
+
+/* Parameters and their values. A zeroed one has one combination, of no values. */
+struct sweep {
+	struct names names;
+	struct names *values; /* by parameter */
+	size_t n_parameters;
+};
+
+/* Both return 0, or -1 with what is wrong. The step is NULL if none was given. */
+int sweep_add_scan(struct sweep *sweep, const char *name, const char *min, const char *max,
+		   const char *step, struct reason *why);
+int sweep_add_list(struct sweep *sweep, const char *name, const char *list, struct reason *why);
+void sweep_free(struct sweep *sweep);
+
+/* Any number above MAX_VARIANTS stands for too many. */
+size_t sweep_count(const struct sweep *sweep);
+
+/* The first parameter changes fastest, as in hyperfine. */
+const char *sweep_value(const struct sweep *sweep, size_t combination, size_t parameter);
+
+/* Returns a copy to free, with values in place of {NAME}. They are not searched in their turn. */
+char *sweep_substitute(const struct sweep *sweep, size_t combination, const char *pattern);
+
+/*
+ * Adds the words of a command line, with quotes and backslashes as in sh. Nothing is expanded.
+ * Returns false if a quote is left open.
+ */
+bool shell_words_split(struct names *words, const char *line);
+
+/* A command line made ready to run. */
+struct invocation {
+	char *line;
+	struct names argv; /* its last is NULL; it has none if the line is blank */
+};
+
+/* A command under one combination of the parameters, with its hooks. */
+struct variant {
+	struct invocation command, hooks[N_HOOKS];
+	size_t combination;
+	char *given_name; /* or NULL */
+	char *full_name;  /* that, or the command with the parameters that it does not show */
+	char *name; /* for reports: where the command is always the same, the parameters alone */
+
+	/* Sums over its runs so far. */
+	struct run_tally {
+		size_t n_runs, n_failed, n_throttled;
+		unsigned throttle; /* enum throttle */
+		double user_s, system_s;
+	} tally;
+};
+
+struct variants {
+	struct sweep sweep;
+	struct variant *items;
+	size_t count;
+};
+
+/* Returns 0, or -1 with what is wrong in the options. Start zeroed, and free them either way. */
+int variants_make(struct variants *list, const struct bench_options *options, struct reason *why);
+void variants_free(struct variants *list);
+
+/* For --work and --rate: an extended regular expression, in which \d also stands for a digit. */
+int work_compile(regex_t *regex, const char *pattern, struct reason *why);
+
+/*
+ * The last line that matches counts. The number is its first group, or else the first number in
+ * what matched. Returns 0, or -1 with what is wrong.
+ */
+int work_find(const regex_t *regex, const char *output, double *number, struct reason *why);

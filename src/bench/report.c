@@ -1,102 +1,235 @@
-#include "bench/report.h"
-
-#include "base/parse.h"
-#include "bench/warnings.h"
-#include "text/csv.h"
-#include "text/json.h"
+/* A benchmark's report: how it was made, the reasons to doubt it, and its runs as CSV and JSON. */
+#include "bench/benchmark.h"
+#include "column/formulas.h"
 #include "text/markup.h"
+#include "text/records.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <sys/param.h>
 
-void bench_add_csv_text(struct text *out, const char *text)
+/* Energy counters step about once a millisecond, which is 1% of this. */
+#define SHORTEST_FOR_COUNTERS_S 0.1
+#define SHORTEST_FOR_TIME_S 0.005
+#define SHORTEST_FOR_BATTERY_S 30
+
+/* Busy time comes in ticks of 10 ms, so a few of them prove nothing. */
+#define NOTABLE_LOAD_CPUS 0.2
+#define NOTABLE_LOAD_S 0.1
+
+/* In a long sweep, the same doubt about every command would bury the results. */
+enum { MOST_ALIKE = 4 };
+
+static void warn(struct names *warnings, struct phrase words)
 {
-	struct text clean = { 0 };
-
-	while (*text) {
-		size_t length = strcspn(text, "\t\n");
-		char *room = text_room(&clean, length);
-
-		parse_one_line(room, length + 1, text, length);
-		clean.length += strlen(room);
-		text += length;
-		if (*text)
-			text_add_char(&clean, *text++);
-	}
-	csv_add_string(out, text_string(&clean));
-	text_free(&clean);
+	names_add(warnings, words.text);
 }
 
-void bench_add_csv_parameters(struct text *out, const char *prefix, const struct names *words)
+static void end_line(struct names *lines, struct text *line)
 {
-	for (size_t i = 0; i < words->count; i++) {
-		char *cell = alloc_format("%s%s", prefix, words->items[i]);
-
-		text_add_char(out, ',');
-		bench_add_csv_text(out, cell);
-		free(cell);
-	}
+	if (line->length)
+		names_add(lines, text_string(line));
+	text_clear(line);
 }
 
-static void add_csv_row(struct text *out, const struct trial_report *report,
-			const struct bench_run *run)
+static bool is_complete(const struct benchmark *benchmark)
 {
-	const struct trial *trial = report->trials;
-	const struct candidate *candidate = &trial->candidates[run->setting];
-
-	bench_add_csv_text(out, candidate->command);
-	text_add_char(out, ',');
-	csv_add_string(out, candidate->name);
-	text_add_format(out, ",%zu,%zu,%d", run->setting + 1, run->round + 1, run->status);
-	bench_add_csv_parameters(out, "", &candidate->parameters);
-	for (size_t i = 0; i < report->n_labels; i++) {
-		text_add_char(out, ',');
-		csv_add_string(out, report->labels[i].value);
-	}
-	for (size_t i = 0; i < trial->n_figures; i++) {
-		double value = candidate->results[i].values[run->round];
-
-		text_add_char(out, ',');
-		if (!isnan(value))
-			text_add_fixed(out, value, trial->figures[i].decimals, 0);
-	}
-	text_add_char(out, '\n');
+	return benchmark->n_runs == benchmark->n_rounds * benchmark->variants.count;
 }
 
-static TRIAL_WRITER(write_csv)
-{
-	const struct trial_report *report = subject;
-	const struct benchmark *benchmark = report->source;
-
-	text_add(out, "command,name,number,run,exit_status");
-	bench_add_csv_parameters(out, "parameter_", &benchmark->trial.parameters);
-	for (size_t i = 0; i < report->n_labels; i++)
-		text_add_format(out, ",%s", report->labels[i].key);
-	for (size_t i = 0; i < benchmark->trial.n_figures; i++)
-		text_add_format(out, ",%s", benchmark->trial.figures[i].key);
-	text_add_char(out, '\n');
-	for (size_t i = 0; i < benchmark->n_runs; i++)
-		add_csv_row(out, report, &benchmark->runs[i]);
-}
-
-static void add_runs(json_t *results, const struct benchmark *benchmark)
+static void warn_of_length(struct names *warnings, const struct benchmark *benchmark)
 {
 	const struct trial *trial = &benchmark->trial;
+	double wanted = benchmark->options->precision, reached = schedule_precision(trial);
+	double shortest_s =
+		trial_mean(trial, trial_best(trial, TIME_FIGURE, trial->n_candidates), TIME_FIGURE);
+	bool has_counters = trial->n_figures > 1 && benchmark->measures[1].column;
 
-	for (size_t i = 0; i < trial->n_candidates; i++)
-		json_object_set_new(json_array_get(results, i), "runs", json_array());
+	if (!is_complete(benchmark))
+		warn(warnings,
+		     phrase("stopped early: the results rest on %zu of %" PRIu64 " runs",
+			    benchmark->n_runs, benchmark->n_rounds * benchmark->variants.count));
+	if (wanted && reached > wanted)
+		warn(warnings,
+		     phrase("the precision of %g%% was not reached%s; allow more with --max-time "
+			    "or --max-runs",
+			    100 * wanted,
+			    isfinite(reached) ? phrase(", only %.3g%%", 100 * reached).text : ""));
+	if (trial->energy != NO_FIGURE && benchmark->measures[trial->energy].origin == FROM_POWER &&
+	    shortest_s < SHORTEST_FOR_BATTERY_S)
+		warn(warnings, phrase("runs of %.3g s are too short for a battery, whose readings "
+				      "lag by seconds; give each run 30 s of work or more",
+				      shortest_s));
+	else if (has_counters && shortest_s < SHORTEST_FOR_COUNTERS_S)
+		warn(warnings,
+		     phrase("runs of %.1f ms are too short for the counters' resolution, which is "
+			    "a millisecond at best; give each run 0.1 s of work or more",
+			    shortest_s * 1e3));
+	else if (shortest_s < SHORTEST_FOR_TIME_S)
+		warn(warnings, phrase("runs of %.1f ms are too short: much of that goes into "
+				      "starting a process; give each run more work",
+				      shortest_s * 1e3));
+}
+
+static bool is_loaded(struct conditions conditions)
+{
+	return conditions.other_cpu_s > NOTABLE_LOAD_S &&
+	       conditions.other_cpu_s > NOTABLE_LOAD_CPUS * conditions.seconds;
+}
+
+static void warn_of_load(struct names *warnings, const struct benchmark *benchmark)
+{
+	struct conditions sum = { 0 }, idle = benchmark->idle;
+
 	for (size_t i = 0; i < benchmark->n_runs; i++) {
-		const struct bench_run *run = &benchmark->runs[i];
-		const struct result *own = trial->candidates[run->setting].results;
-		json_t *object = json_pack("{s:I, s:i}", "order", (json_int_t)i + 1, "exit_status",
-					   run->status);
-
-		for (size_t figure = 0; figure < trial->n_figures; figure++)
-			json_object_set_new(object, trial->figures[figure].key,
-					    document_number(own[figure].values[run->round]));
-		json_array_append_new(
-			json_object_get(json_array_get(results, run->setting), "runs"), object);
+		if (isnan(benchmark->runs[i].conditions.other_cpu_s))
+			continue;
+		sum.seconds += benchmark->runs[i].conditions.seconds;
+		sum.other_cpu_s += benchmark->runs[i].conditions.other_cpu_s;
 	}
+	if (is_loaded(sum))
+		warn(warnings, phrase("other load kept %.1f CPUs busy during the runs, and is part "
+				      "of the figures; stop it, unless it works for the commands",
+				      sum.other_cpu_s / sum.seconds));
+	if (is_loaded(idle))
+		warn(warnings,
+		     phrase("other load kept %.1f CPUs busy while idle power was measured",
+			    idle.other_cpu_s / idle.seconds));
+}
+
+static void warn_of_figures(struct names *warnings, const struct benchmark *benchmark)
+{
+	size_t n_runs = benchmark->n_runs, fewest = n_runs, most = 0;
+	struct text idle = { 0 }, lost = { 0 };
+
+	for (size_t i = 0; i < benchmark->n_measures; i++) {
+		const struct measure *measure = &benchmark->measures[i];
+		size_t n_lost = n_runs - trial_count_measured(&benchmark->trial, i);
+
+		if (measure->origin == FROM_IDLE_POWER && !measure->idle_w.count)
+			text_add_format(&idle, "%s%s",
+					idle.length ? ", " : "no idle power was measured for ",
+					measure->column->name);
+		if (!n_lost || measure->origin != FROM_COLUMN ||
+		    measure->column->availability == UNAVAILABLE)
+			continue;
+		text_add_item(&lost, ", ", "%s", measure->column->name);
+		fewest = MIN(fewest, n_lost);
+		most = MAX(most, n_lost);
+	}
+	if (most)
+		text_add_format(&lost, " went missing in %s%zu of %zu runs%s",
+				fewest < most ? "up to " : "", most, n_runs,
+				fewest < n_runs ? "; only the other runs count there" : "");
+	end_line(warnings, &idle);
+	end_line(warnings, &lost);
+	if (benchmark->n_overlong)
+		warn(warnings, phrase("pwrstat was stopped at the end of %zu of %zu runs, so their "
+				      "time and energy are too high",
+				      benchmark->n_overlong, n_runs));
+	if (benchmark->energy_has_noise)
+		names_add(warnings, "this processor adds noise to its energy counts, as it does "
+				    "with SGX enabled; long runs are the more accurate");
+	text_free(&idle);
+	text_free(&lost);
+}
+
+enum doubt { FAILED_RUNS, THROTTLED_RUNS, OUTLYING_RUNS, N_DOUBTS };
+
+/* Empty if there is no such doubt about the variant. */
+static struct phrase find_doubt(const struct benchmark *benchmark, size_t variant, enum doubt doubt)
+{
+	const struct run_tally *tally = &benchmark->variants.items[variant].tally;
+	const struct trial *trial = &benchmark->trial;
+	bool is_time = trial->energy == NO_FIGURE ||
+		       trial_result(trial, variant, TIME_FIGURE)->spread.n_outliers;
+	const struct result *result =
+		trial_result(trial, variant, is_time ? TIME_FIGURE : trial->energy);
+	const struct spread *spread = &result->spread;
+
+	if (doubt == FAILED_RUNS && tally->n_failed)
+		return phrase("it failed in %zu of %zu runs, which count like the others",
+			      tally->n_failed, tally->n_runs);
+	if (doubt == THROTTLED_RUNS && tally->n_throttled)
+		return phrase("the processor was throttled (%s) in %zu of %zu runs; --settle gives "
+			      "it time to recover",
+			      throttle_word(tally->throttle), tally->n_throttled, tally->n_runs);
+	if (doubt != OUTLYING_RUNS || !spread->n_outliers)
+		return (struct phrase){ "" };
+	return phrase("%zu of %zu runs %s in %s; %s", spread->n_outliers, spread->count,
+		      spread->n_outliers == 1 ? "is an outlier" : "are outliers",
+		      is_time ? "time" : "energy",
+		      !benchmark->n_warmups && result->values[0] == spread->max
+			      ? "the first took the most, so try --warmup"
+			      : "a quieter machine or --prepare may help");
+}
+
+static void warn_of_variants(struct names *warnings, const struct benchmark *benchmark,
+			     enum doubt doubt)
+{
+	size_t n_found = 0;
+
+	for (size_t i = 0; i < benchmark->variants.count; i++) {
+		struct phrase words = find_doubt(benchmark, i, doubt);
+
+		if (*words.text && ++n_found <= MOST_ALIKE)
+			warn(warnings, phrase("command %zu: %s", i + 1, words.text));
+	}
+	if (n_found > MOST_ALIKE)
+		warn(warnings,
+		     phrase("the like holds for %zu more of the commands", n_found - MOST_ALIKE));
+}
+
+/* In JSON a run stands under its command, and so does not name it. */
+static void add_run(struct records *rows, const struct trial_report *report, size_t index,
+		    bool is_csv)
+{
+	const struct bench_run *run = &((const struct benchmark *)report->source)->runs[index];
+	const struct options *options = &report->options->shared;
+	const struct trial *trial = report->trials;
+	const struct candidate *candidate = &trial->candidates[run->variant];
+
+	if (is_csv) {
+		records_add_text(rows, (struct field){ "command" }, candidate->command);
+		records_add_text(rows, (struct field){ "name" }, candidate->name);
+		records_add_number(rows, (struct field){ "number" }, (double)run->variant + 1);
+	}
+	records_add_number(rows, (struct field){ is_csv ? "run" : "order" },
+			   (double)(is_csv ? run->round : index) + 1);
+	records_add_number(rows, (struct field){ "exit_status" }, run->status);
+	for (size_t i = 0; is_csv && i < trial->parameters.count; i++)
+		bench_add_parameter(rows, trial, run->variant, i);
+	for (size_t i = 0; is_csv && i < options->n_labels; i++)
+		records_add_text(rows, (struct field){ options->labels[i].key },
+				 options->labels[i].value);
+	for (size_t i = 0; i < trial->n_figures; i++)
+		records_add_number(
+			rows, (struct field){ trial->figures[i].key, trial->figures[i].decimals },
+			candidate->results[i].values[run->round]);
+	records_end_row(rows);
+}
+
+static void write_csv(struct text *out, const void *subject)
+{
+	const struct trial_report *report = subject;
+	struct records rows = { 0 };
+
+	for (size_t i = 0; i < ((const struct benchmark *)report->source)->n_runs; i++)
+		add_run(&rows, report, i, true);
+	trial_write_csv(out, &rows, true);
+}
+
+static void write_runs(struct json_writer *json, const struct trial_report *report,
+		       size_t candidate)
+{
+	const struct benchmark *benchmark = report->source;
+	struct records rows = { 0 };
+
+	for (size_t i = 0; i < benchmark->n_runs; i++)
+		if (benchmark->runs[i].variant == candidate)
+			add_run(&rows, report, i, false);
+	json_write_records(json, "runs", &rows);
+	records_free(&rows);
 }
 
 static json_t *describe_baseline(const struct benchmark *benchmark)
@@ -112,42 +245,37 @@ static json_t *describe_baseline(const struct benchmark *benchmark)
 	return object;
 }
 
-static TRIAL_WRITER(write_json)
+static void write_json(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
 	const struct benchmark *benchmark = report->source;
-	json_t *document = trial_describe_report(report);
+	struct json_writer json = { out };
 
-	json_object_set_new(document, "complete", json_boolean(benchmark_is_complete(benchmark)));
-	json_object_set_new(document, "seed", json_integer((json_int_t)benchmark->seed));
-	json_object_set_new(document, "warmup", json_integer((json_int_t)benchmark->n_warmups));
-	json_object_set_new(document, "baseline", describe_baseline(benchmark));
-	trial_describe(document, &benchmark->trial);
-	add_runs(json_object_get(document, "results"), benchmark);
-	json_object_set(document, "info", benchmark->info);
-	text_add_document(out, document);
+	trial_report_open_json(&json, report);
+	json_write_members(&json, json_pack("{sb sI sI so}", "complete", is_complete(benchmark),
+					    "seed", (json_int_t)benchmark->seed, "warmup",
+					    (json_int_t)benchmark->n_warmups, "baseline",
+					    describe_baseline(benchmark)));
+	trial_write_json(&json, report, &benchmark->trial, write_runs);
+	json_write(&json, "info", json_incref(benchmark->info));
+	json_close(&json);
 }
 
-const struct format *const bench_formats[] = {
-	&trial_text_format,
+const struct format *const bench_formats[] = REPORT_FORMATS(
 	&(const struct format){ "csv", "csv", "one row for each run", .report = write_csv },
 	&(const struct format){ "json", "json", "every run, the statistics and the machine",
-				.needs_info = true, .report = write_json },
-	&trial_markdown_format,
-	&trial_html_format,
-	NULL,
-};
+				.needs_info = true, .report = write_json });
 
 static void add_method(struct text *out, const struct benchmark *benchmark)
 {
 	const char *lead = " Idle: ";
 
 	text_add_format(out, "%zu run%s", benchmark->n_runs, benchmark->n_runs == 1 ? "" : "s");
-	if (benchmark->settings.count > 1)
+	if (benchmark->variants.count > 1)
 		text_add_format(out, " in shuffled order (--seed %" PRIu64 ")", benchmark->seed);
 	if (benchmark->n_warmups)
 		text_add_format(out, ", after %" PRIu64 " to warm up",
-				benchmark->n_warmups * benchmark->settings.count);
+				benchmark->n_warmups * benchmark->variants.count);
 	text_add_char(out, '.');
 	for (size_t i = 0; i < benchmark->n_measures; i++) {
 		const struct measure *measure = &benchmark->measures[i];
@@ -159,17 +287,6 @@ static void add_method(struct text *out, const struct benchmark *benchmark)
 		lead = ", ";
 	}
 	text_add(out, *lead == ',' ? "." : "");
-}
-
-static void end_line(struct names *lines, struct text *line)
-{
-	char *clean = ALLOC(char, line->length + 1);
-
-	parse_one_line(clean, line->length + 1, text_string(line), line->length);
-	if (*clean)
-		names_add(lines, clean);
-	free(clean);
-	text_clear(line);
 }
 
 static void add_energy_source(struct text *out, const struct benchmark *benchmark)
@@ -197,7 +314,7 @@ static void add_time_left(struct text *out, const struct benchmark *benchmark)
 	       watts[2] = { INFINITY };
 
 	for (size_t i = 0; power != NO_FIGURE && i < trial->n_candidates; i++) {
-		double mean = trial_result(trial, i, power)->spread.mean;
+		double mean = trial_mean(trial, i, power);
 
 		for (int end = 0; end < 2; end++) {
 			if (end ? mean > watts[end] : mean < watts[end]) {
@@ -218,15 +335,14 @@ static void add_time_left(struct text *out, const struct benchmark *benchmark)
 	text_add_char(out, '.');
 }
 
-struct trial_report bench_report_make(const struct benchmark *benchmark,
-				      const struct machine *machine)
+struct trial_report bench_report_make(const struct benchmark *benchmark)
 {
 	const struct names *commands = &benchmark->options->trial.shared.operands;
-	struct trial_report report = { "pwrstat bench", "Command", &benchmark->trial, 1,
-				       .source = benchmark };
+	struct trial_report report = { "pwrstat bench",   "Command", &benchmark->options->trial,
+				       &benchmark->trial, 1,         .source = benchmark };
 	struct text line = { 0 };
 
-	text_add_machine_summary(&line, machine);
+	text_add_machine_summary(&line, &benchmark->session.meter.machine);
 	end_line(&report.facts, &line);
 	if (benchmark->trial.parameters.count && commands->count == 1) {
 		text_add_format(&line, "Command: %.400s", commands->items[0]);
@@ -241,6 +357,10 @@ struct trial_report bench_report_make(const struct benchmark *benchmark,
 	text_add(&line, trial_energy_note(&benchmark->trial));
 	end_line(&report.notes, &line);
 	text_free(&line);
-	warnings_find(&report.warnings, benchmark);
+	warn_of_length(&report.warnings, benchmark);
+	warn_of_load(&report.warnings, benchmark);
+	warn_of_figures(&report.warnings, benchmark);
+	for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
+		warn_of_variants(&report.warnings, benchmark, doubt);
 	return report;
 }

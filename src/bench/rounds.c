@@ -1,17 +1,16 @@
-#include "bench/rounds.h"
-
+/* Runs a benchmark's commands in rounds: each once, and in a new order each time. */
 #include "app/say.h"
-#include "app/userfile.h"
 #include "base/parse.h"
 #include "base/units.h"
-#include "bench/child.h"
-#include "bench/schedule.h"
-#include "bench/work.h"
+#include "bench/benchmark.h"
 #include "os/clock.h"
 #include "text/progress.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The slices' spread says how well idle power is known. */
@@ -19,25 +18,240 @@ enum { IDLE_SLICES = 10 };
 #define IDLE_SLICE_NS (200 * NS_PER_MS)
 
 #define REDRAW_NS (250 * NS_PER_MS)
-
 #define DEFAULT_MAX_TIME_NS (600 * NS_PER_S)
+#define TIME_FOR_EACH_NS (3 * NS_PER_S)
 
 enum { QUOTED_LINES = 10, QUOTED_LINE_BYTES = 200 };
+enum { CHUNK_BYTES = 64 << 10, KEPT_BYTES = 1 << 20 };
 
 struct rounds {
 	struct benchmark *benchmark;
-	struct run_sampler *run_sampler;
 	const struct bench_options *options;
-	const regex_t *work;
 	struct session *session;
-	struct runner runner;
-	const struct setting *set_up; /* the one whose cleanup is owed */
+	const struct variant *set_up; /* the one whose cleanup is owed */
 	uint64_t seed;
 	uint64_t n_done; /* runs, those that warm up too */
 	int64_t start_ns, drawn_ns;
-	bool shows_progress;
 	int status;
+
+	int shown_fd;       /* where a command's output goes if it is shown */
+	struct text output; /* the end of the last command's, if it went through the pipe */
+	struct watch pipe;
+	int copy_fd, streams[3], own_fds[3];
 };
+
+/* SplitMix64, which unlike the C library's generators is the same everywhere. */
+static uint64_t next_random(uint64_t *seed)
+{
+	uint64_t mixed = *seed += UINT64_C(0x9e3779b97f4a7c15);
+
+	mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+	mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94d049bb133111eb);
+	return mixed ^ mixed >> 31;
+}
+
+void schedule_shuffle(size_t *order, size_t count, uint64_t *seed)
+{
+	for (size_t i = 0; i < count; i++) {
+		size_t place = next_random(seed) % (i + 1);
+
+		order[i] = i;
+		order[i] = order[place];
+		order[place] = i;
+	}
+}
+
+uint64_t schedule_default_rounds(int64_t round_ns, size_t n_commands, uint64_t least)
+{
+	int64_t rounds = TIME_FOR_EACH_NS * (int64_t)n_commands / MAX(round_ns, 1);
+
+	return MAX((uint64_t)MIN(rounds, MOST_DEFAULT_ROUNDS), least);
+}
+
+/* NAN if there is nothing that more runs would narrow. */
+static double precision_of(const struct trial *trial, size_t candidate, size_t figure)
+{
+	const struct result *result = trial_result(trial, candidate, figure);
+	const struct comparison *comparison = &result->comparison;
+
+	if (!(result->spread.mean > 0) || (candidate && !(comparison->ratio > 0)))
+		return NAN;
+	double share = candidate ? (comparison->high - comparison->low) / 2 / comparison->ratio
+				 : estimate_margin(result->estimate, RISK) / result->spread.mean;
+
+	return isnan(share) ? INFINITY : share;
+}
+
+double schedule_precision(const struct trial *trial)
+{
+	double widest = 0;
+
+	for (size_t candidate = trial->n_candidates > 1; candidate < trial->n_candidates;
+	     candidate++)
+		for (size_t figure = 0; figure < trial->n_figures; figure++)
+			if (trial_is_main(trial, figure))
+				widest = fmax(widest, precision_of(trial, candidate, figure));
+	return widest;
+}
+
+/*
+ * Looking after every round would stop whenever the spread happened to be low, and so make too
+ * many differences significant. As in Stein's two-stage test, the spread so far sets the number of
+ * rounds, with some to spare, and they are all run before the next look.
+ */
+uint64_t schedule_rounds_for(const struct trial *trial, double precision, uint64_t n_rounds)
+{
+	double excess = schedule_precision(trial) / precision;
+
+	return excess <= 1 ? n_rounds
+			   : (uint64_t)ceil((double)n_rounds * fmin(1.2 * excess * excess, 3));
+}
+
+static bool is_word(const char *value, const char *word)
+{
+	return value && strcmp(value, word) == 0;
+}
+
+static bool shows_output(const struct rounds *rounds)
+{
+	return is_word(rounds->options->output, "inherit");
+}
+
+/* Whole lines only, since the end of a number is another number. */
+static void forget_early_output(struct text *output)
+{
+	char *end = output->bytes + output->length;
+	char *kept = memchr(end - KEPT_BYTES, '\n', KEPT_BYTES);
+
+	output->length = kept ? end - kept : 0;
+	memmove(output->bytes, kept ? kept : end, output->length);
+}
+
+static bool read_output(struct rounds *rounds)
+{
+	struct text *output = &rounds->output;
+	char *bytes = text_room(output, CHUNK_BYTES);
+	long length = userfile_read(rounds->pipe.fd, bytes, CHUNK_BYTES);
+
+	if (length <= 0 && length != -EAGAIN)
+		file_close(&rounds->pipe.fd);
+	if (length <= 0)
+		return false;
+	if (rounds->copy_fd >= 0)
+		userfile_write(rounds->copy_fd, &(struct text){ bytes, length });
+	output->length += length;
+	if (output->length > 2 * (size_t)KEPT_BYTES)
+		forget_early_output(output);
+	return true;
+}
+
+static enum event on_output(void *rounds)
+{
+	read_output(rounds);
+	return EVENT_NONE;
+}
+
+static void use_hook_streams(struct rounds *rounds)
+{
+	bool shows = shows_output(rounds);
+
+	rounds->streams[STDIN_FILENO] = -1;
+	rounds->streams[STDOUT_FILENO] = shows ? rounds->shown_fd : -1;
+	rounds->streams[STDERR_FILENO] = shows ? STDERR_FILENO : -1;
+}
+
+/* As a shell's < or > would. */
+static int open_stream(struct rounds *rounds, int stream, const char *path)
+{
+	const struct user *user = session_user(rounds->session);
+	bool was_created;
+	int fd = user_act_as(user);
+
+	if (!fd)
+		fd = stream == STDIN_FILENO ? userfile_open_input(path)
+					    : userfile_open(path, O_WRONLY | O_TRUNC | O_APPEND,
+							    DEFFILEMODE, &was_created);
+	user_act_as_self(user);
+	if (fd < 0)
+		return say_failure("cannot open '%s': %s", path, strerror(-fd));
+	rounds->streams[stream] = rounds->own_fds[stream] = fd;
+	return STATUS_OK;
+}
+
+static int open_pipe(struct rounds *rounds, bool takes_errors)
+{
+	int ends[2];
+	int error = userfile_pipe(ends);
+
+	if (error)
+		return say_failure("cannot make a pipe: %s", strerror(-error));
+	rounds->pipe.fd = ends[0];
+	rounds->copy_fd = rounds->streams[STDOUT_FILENO];
+	rounds->streams[STDOUT_FILENO] = rounds->own_fds[STDERR_FILENO] = ends[1];
+	if (takes_errors)
+		rounds->streams[STDERR_FILENO] = ends[1];
+	return STATUS_OK;
+}
+
+/* For a command that is to be measured, outside its time. Without this the next is a hook. */
+static int open_streams(struct rounds *rounds)
+{
+	const char *input = rounds->options->input, *output = rounds->options->output;
+	bool is_searched = rounds->benchmark->has_work;
+	bool is_piped = is_word(output, "pipe");
+	int status = STATUS_OK;
+
+	text_clear(&rounds->output);
+	if (input && !is_word(input, "null"))
+		status = open_stream(rounds, STDIN_FILENO, input);
+	if (!status && output && !is_word(output, "null") && !is_piped && !shows_output(rounds))
+		status = open_stream(rounds, STDOUT_FILENO, output);
+	return !status && (is_piped || is_searched) ? open_pipe(rounds, is_searched) : status;
+}
+
+/* A process that the command left behind may go on writing, so the reading is bounded. */
+static void close_streams(struct rounds *rounds)
+{
+	struct text *output = &rounds->output;
+
+	for (int left = KEPT_BYTES / CHUNK_BYTES; left && rounds->pipe.fd >= 0; left--)
+		if (!read_output(rounds))
+			break;
+	file_close(&rounds->pipe.fd);
+	for (size_t i = 0; i < ARRAY_SIZE(rounds->own_fds); i++)
+		file_close(&rounds->own_fds[i]);
+	for (size_t i = 0; i < output->length; i++)
+		if (!output->bytes[i])
+			output->bytes[i] = ' ';
+	use_hook_streams(rounds);
+}
+
+/* Returns the status as a shell gives it, or the -errno for which it could not be run. */
+static int invoke(struct rounds *rounds, const struct invocation *call)
+{
+	struct launch launch = session_launch(rounds->session, call->argv.items);
+	struct loop *loop = &rounds->session->loop;
+
+	launch.streams = rounds->streams;
+	loop->missed_child_end = false;
+	int error = loop_start_child(loop, &launch);
+
+	while (loop->child)
+		loop_wait(loop, NO_DEADLINE);
+	return error ? error : loop->child_status;
+}
+
+/* Heeds the signals that are waiting, even for a pause of 0. Returns whether to go on. */
+static bool pause_for(struct rounds *rounds, int64_t pause_ns)
+{
+	struct loop *loop = &rounds->session->loop;
+	int64_t deadline_ns = clock_monotonic_ns() + pause_ns;
+
+	while (!loop->stop_signal)
+		if (loop_wait(loop, deadline_ns) == EVENT_DEADLINE)
+			return true;
+	return false;
+}
 
 /* Without progress to show, it empties the line. */
 static void draw(struct rounds *rounds, const struct progress *progress)
@@ -45,13 +259,13 @@ static void draw(struct rounds *rounds, const struct progress *progress)
 	int width = terminal_of(STDERR_FILENO).columns;
 	struct text out = { 0 };
 
-	if (!rounds->shows_progress || !width)
+	if (!width || rounds->session->options->quiet || shows_output(rounds))
 		return;
 	if (progress)
 		text_add_progress(&out, progress, width);
 	else
 		progress_erase(&out, width);
-	userfile_write(STDERR_FILENO, &out);
+	say_text(STDERR_FILENO, &out);
 	text_free(&out);
 	rounds->drawn_ns = progress ? clock_monotonic_ns() : 0;
 }
@@ -60,8 +274,8 @@ static void draw(struct rounds *rounds, const struct progress *progress)
 static void show_progress(struct rounds *rounds)
 {
 	const struct benchmark *benchmark = rounds->benchmark;
-	uint64_t n_warmups = benchmark->n_warmups * benchmark->settings.count;
-	uint64_t n_measured = benchmark->n_rounds * benchmark->settings.count;
+	uint64_t n_warmups = benchmark->n_warmups * benchmark->variants.count;
+	uint64_t n_measured = benchmark->n_rounds * benchmark->variants.count;
 	int64_t now_ns = clock_monotonic_ns();
 	struct progress progress = { "Warming up", rounds->n_done, n_warmups };
 
@@ -94,16 +308,15 @@ static void measure_idle(struct rounds *rounds)
 	size_t n_slices = 0;
 
 	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
-	runner_pause(&rounds->runner, IDLE_SLICE_NS + rounds->options->settle_ns);
-	run_sampler_start(rounds->run_sampler);
-	for (; n_slices < IDLE_SLICES && runner_pause(&rounds->runner, IDLE_SLICE_NS); n_slices++) {
-		struct conditions slice = run_sampler_stop(rounds->run_sampler);
+	pause_for(rounds, IDLE_SLICE_NS + rounds->options->settle_ns);
+	benchmark_start_span(rounds->benchmark);
+	for (; n_slices < IDLE_SLICES && pause_for(rounds, IDLE_SLICE_NS); n_slices++) {
+		struct conditions slice = benchmark_end_span(rounds->benchmark);
 
 		benchmark->idle.seconds += slice.seconds;
 		benchmark->idle.other_cpu_s += slice.other_cpu_s;
 		for (size_t i = 0; i < benchmark->n_measures; i++)
-			watts[i * IDLE_SLICES + n_slices] =
-				run_sampler_value(rounds->run_sampler, measures[i].column);
+			watts[i * IDLE_SLICES + n_slices] = benchmark_value(benchmark, i);
 	}
 	for (size_t i = 0; i < benchmark->n_measures; i++) {
 		if (measures[i].origin != FROM_IDLE_POWER)
@@ -132,10 +345,11 @@ static bool may_lack_quotes(const struct options *options)
 }
 
 /* The option is that of a hook, or NULL. */
-static void say_failed(struct rounds *rounds, const char *option, const struct job *job, int status)
+static void say_failed(struct rounds *rounds, const char *option, const struct invocation *call,
+		       int status)
 {
-	const char *advice = runner_shows_output(&rounds->runner) ? "see its output above"
-								  : "see why with --show-output";
+	const char *advice =
+		shows_output(rounds) ? "see its output above" : "see why with --show-output";
 	const char *more = option ? "" : ", or go on with --ignore-failure";
 
 	if (!option && may_lack_quotes(rounds->session->options))
@@ -143,37 +357,37 @@ static void say_failed(struct rounds *rounds, const char *option, const struct j
 		       "quotes";
 	draw(rounds, NULL);
 	if (status < 0)
-		rounds->status =
-			say_failure("cannot run '%.200s': %s", job->argv[0], strerror(-status));
+		rounds->status = say_failure("cannot run '%.200s': %s", call->argv.items[0],
+					     strerror(-status));
 	else
 		rounds->status =
 			say_failure("%s%s'%.200s' failed with exit status %d%s; %s%s",
-				    option ? option : "", option ? " " : "", job->line, status,
+				    option ? option : "", option ? " " : "", call->line, status,
 				    status == 127 ? " (not found)" : "", advice, more);
 }
 
 /* A hook that the first signal ends has not failed; one that runs after that signal can. */
-static void run_hook(struct rounds *rounds, const struct setting *setting, enum hook hook)
+static void run_hook(struct rounds *rounds, const struct variant *variant, enum hook hook)
 {
-	const struct job *job = &setting->hooks[hook];
-	bool was_stopped = job->argv && !runner_pause(&rounds->runner, 0);
+	const struct invocation *call = &variant->hooks[hook];
+	bool was_stopped = call->argv.count && !pause_for(rounds, 0);
 
-	if (!job->argv || (hook < CONCLUDE && !goes_on(rounds)))
+	if (!call->argv.count || (hook < CONCLUDE && !goes_on(rounds)))
 		return;
-	int status = runner_run(&rounds->runner, job);
+	int status = invoke(rounds, call);
 
 	if (status && (was_stopped || !rounds->session->loop.stop_signal))
-		say_failed(rounds, hook_options[hook], job, status);
+		say_failed(rounds, hook_options[hook], call, status);
 }
 
-/* Cleans up after the last setting and sets the next one up, which may be NULL. */
-static void change_turn(struct rounds *rounds, const struct setting *next)
+/* Cleans up after the last variant and sets the next one up, which may be NULL. */
+static void change_turn(struct rounds *rounds, const struct variant *next)
 {
 	if (rounds->set_up == next)
 		return;
 	if (rounds->set_up)
 		run_hook(rounds, rounds->set_up, CLEANUP);
-	rounds->set_up = next && runner_pause(&rounds->runner, 0) && goes_on(rounds) ? next : NULL;
+	rounds->set_up = next && pause_for(rounds, 0) && goes_on(rounds) ? next : NULL;
 	if (rounds->set_up)
 		run_hook(rounds, next, SETUP);
 }
@@ -195,14 +409,14 @@ static void quote_end(const char *output)
 }
 
 /* A run whose failure is ignored may lack the number. */
-static double find_work(struct rounds *rounds, const struct job *job, int status)
+static double find_work(struct rounds *rounds, const struct invocation *call, int status)
 {
-	const char *output = text_string(&rounds->runner.output);
+	const char *output = text_string(&rounds->output);
 	const struct bench_options *options = rounds->options;
 	struct reason why;
 	double number;
 
-	if (!work_find(rounds->work, output, &number, &why))
+	if (!work_find(&rounds->benchmark->work, output, &number, &why))
 		return number;
 	if (status)
 		return NAN;
@@ -210,63 +424,53 @@ static double find_work(struct rounds *rounds, const struct job *job, int status
 	rounds->status = say_failure("%s '%.64s' %s; the output of '%.200s' %s",
 				     options->work ? "--work" : "--rate",
 				     options->work ? options->work : options->rate, why.cause,
-				     job->line, *output ? "ends:" : "is empty");
+				     call->line, *output ? "ends:" : "is empty");
 	quote_end(output);
 	return NAN;
 }
 
-static void record(struct rounds *rounds, struct bench_run run, double found)
+static void run_command(struct rounds *rounds, size_t variant, bool counts)
 {
-	struct benchmark *benchmark = rounds->benchmark;
-	double *values = ALLOC(double, benchmark->n_measures);
+	const struct invocation *call = &rounds->benchmark->variants.items[variant].command;
+	struct bench_run run = { variant };
 
-	for (size_t i = 0; i < benchmark->n_measures; i++)
-		values[i] = run_sampler_value(rounds->run_sampler, benchmark->measures[i].column);
-	benchmark->n_overlong += rounds->session->loop.missed_child_end;
-	benchmark_add_run(benchmark, run, values, found);
-	free(values);
-}
-
-static void run_command(struct rounds *rounds, size_t setting, bool counts)
-{
-	const struct job *job = &rounds->benchmark->settings.items[setting].command;
-	struct bench_run run = { setting };
-
-	rounds->status = runner_open_streams(&rounds->runner);
-	if (goes_on(rounds) && runner_pause(&rounds->runner, rounds->options->settle_ns)) {
+	rounds->status = open_streams(rounds);
+	if (goes_on(rounds) && pause_for(rounds, rounds->options->settle_ns)) {
 		if (counts)
-			run_sampler_start(rounds->run_sampler);
-		run.status = runner_run(&rounds->runner, job);
+			benchmark_start_span(rounds->benchmark);
+		run.status = invoke(rounds, call);
 		if (counts)
-			run.conditions = run_sampler_stop(rounds->run_sampler);
+			run.conditions = benchmark_end_span(rounds->benchmark);
 	}
-	runner_close_streams(&rounds->runner);
+	close_streams(rounds);
 	if (goes_on(rounds) && (run.status < 0 || (run.status && !rounds->options->ignore_failure)))
-		say_failed(rounds, NULL, job, run.status);
-	double found = goes_on(rounds) && rounds->work ? find_work(rounds, job, run.status) : NAN;
+		say_failed(rounds, NULL, call, run.status);
+	double found = goes_on(rounds) && rounds->benchmark->has_work
+			       ? find_work(rounds, call, run.status)
+			       : NAN;
 
 	if (goes_on(rounds) && counts)
-		record(rounds, run, found);
+		benchmark_add_run(rounds->benchmark, run, found);
 	rounds->n_done++;
 }
 
 static void take_turn(struct rounds *rounds, size_t index, bool counts)
 {
-	const struct setting *setting = &rounds->benchmark->settings.items[index];
+	const struct variant *variant = &rounds->benchmark->variants.items[index];
 
 	show_progress(rounds);
-	change_turn(rounds, setting);
+	change_turn(rounds, variant);
 	if (!goes_on(rounds))
 		return;
-	run_hook(rounds, setting, PREPARE);
+	run_hook(rounds, variant, PREPARE);
 	if (goes_on(rounds))
 		run_command(rounds, index, counts);
-	run_hook(rounds, setting, CONCLUDE);
+	run_hook(rounds, variant, CONCLUDE);
 }
 
 static void run_round(struct rounds *rounds, bool counts)
 {
-	size_t count = rounds->benchmark->settings.count;
+	size_t count = rounds->benchmark->variants.count;
 	size_t *order = ALLOC(size_t, count);
 
 	schedule_shuffle(order, count, &rounds->seed);
@@ -281,7 +485,7 @@ static uint64_t within_limits(const struct rounds *rounds, uint64_t n_rounds)
 
 	if (options->min_runs != NOT_GIVEN)
 		n_rounds = MAX(n_rounds, options->min_runs);
-	return MIN(n_rounds, MIN(options->max_runs, MAX_RUNS / rounds->benchmark->settings.count));
+	return MIN(n_rounds, MIN(options->max_runs, MAX_RUNS / rounds->benchmark->variants.count));
 }
 
 /* The number of rounds never depends on the differences seen, which would bias the verdicts. */
@@ -289,8 +493,13 @@ static void plan_after(struct rounds *rounds, uint64_t n_done, int64_t round_ns)
 {
 	struct benchmark *benchmark = rounds->benchmark;
 	const struct bench_options *options = rounds->options;
+	int64_t duration_ns = options->trial.shared.duration_ns;
+	int64_t left_ns = duration_ns - (clock_monotonic_ns() - rounds->start_ns);
 
-	if (!benchmark->n_rounds) {
+	if (duration_ns && goes_on(rounds)) {
+		benchmark->n_rounds =
+			within_limits(rounds, n_done + howmany(MAX(left_ns, 0), MAX(round_ns, 1)));
+	} else if (!benchmark->n_rounds) {
 		uint64_t least =
 			options->min_runs == NOT_GIVEN ? LEAST_DEFAULT_ROUNDS : options->min_runs;
 
@@ -298,7 +507,7 @@ static void plan_after(struct rounds *rounds, uint64_t n_done, int64_t round_ns)
 			rounds, options->precision
 					? LEAST_DEFAULT_ROUNDS
 					: schedule_default_rounds(
-						  round_ns, benchmark->settings.count, least));
+						  round_ns, benchmark->variants.count, least));
 	}
 	if (options->precision && n_done == benchmark->n_rounds && goes_on(rounds)) {
 		trial_conclude(&benchmark->trial, 1);
@@ -335,15 +544,20 @@ static void run_all(struct rounds *rounds)
 	change_turn(rounds, NULL);
 }
 
-int rounds_run(struct benchmark *benchmark, struct run_sampler *run_sampler, const regex_t *work,
-	       int shown_fd)
+int rounds_run(struct benchmark *benchmark, int shown_fd)
 {
-	struct session *session = run_sampler->session;
-	struct rounds rounds = { benchmark, run_sampler, benchmark->options,
-				 work,      session,     .seed = benchmark->seed };
+	struct session *session = &benchmark->session;
+	struct rounds rounds = { benchmark,
+				 benchmark->options,
+				 session,
+				 .seed = benchmark->seed,
+				 .shown_fd = shown_fd,
+				 .pipe = { -1, POLLIN, on_output, &rounds },
+				 .own_fds = { -1, -1, -1 } };
 
-	runner_open(&rounds.runner, session, benchmark->options, shown_fd);
-	rounds.shows_progress = !session->options->quiet && !runner_shows_output(&rounds.runner);
+	session->loop.second_signal_kills = true;
+	loop_watch(&session->loop, &rounds.pipe);
+	use_hook_streams(&rounds);
 	if (benchmark->options->baseline && !has_baseline(benchmark))
 		notices_add(&session->meter.notices,
 			    "--baseline does nothing without energy figures");
@@ -354,6 +568,6 @@ int rounds_run(struct benchmark *benchmark, struct run_sampler *run_sampler, con
 	run_all(&rounds);
 	draw(&rounds, NULL);
 	session_speak(session);
-	runner_close(&rounds.runner);
+	text_free(&rounds.output);
 	return session->loop.stop_signal ? 128 + session->loop.stop_signal : rounds.status;
 }

@@ -1,7 +1,6 @@
-#include "bench/work.h"
-
+/* --work and --rate: finds a number in what a command printed. */
 #include "base/parse.h"
-#include "base/text.h"
+#include "bench/options.h"
 
 #include <ctype.h>
 
@@ -88,8 +87,8 @@ static bool is_part_of_more(const char *line, regmatch_t number, regmatch_t whol
 	       (strchr("kKMG", *end) && !isalpha((unsigned char)end[1]));
 }
 
-static int take_number(const char *line, const regmatch_t *matches, double *number,
-		       struct reason *why)
+static int read_match(const char *line, const regmatch_t *matches, double *number,
+		      struct reason *why)
 {
 	regmatch_t span = matches[1].rm_so >= 0 ? matches[1] : first_number(line, matches[0]);
 	const char *quoted = line + matches[0].rm_so;
@@ -120,7 +119,7 @@ int work_find(const regex_t *regex, const char *output, double *number, struct r
 			line--;
 		is_found = regexec(regex, line, ARRAY_SIZE(matches), matches, 0) == 0;
 	}
-	int result = is_found ? take_number(line, matches, number, why)
+	int result = is_found ? read_match(line, matches, number, why)
 			      : reason_fail(why, "matches no line");
 
 	free(copy);

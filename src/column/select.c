@@ -255,7 +255,7 @@ static struct selection gather(struct columns *columns, const struct machine *ma
 		struct column *column = columns->items[i];
 
 		if (column_has(column, COLUMN_ADDED) || selection_has(&enabled, column) ||
-		    (!column_request->show.count &&
+		    (!column_request->show.count && !column_request->has_no_defaults &&
 		     appears_unasked(column, columns, machine, preset)))
 			selection_add(&candidates, column);
 	}

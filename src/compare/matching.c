@@ -1,6 +1,6 @@
 #include "compare/matching.h"
 
-#include "compare/differences.h"
+#include "describe/describe.h"
 
 #include <math.h>
 
@@ -91,12 +91,11 @@ static size_t count_shared(struct saved *file, struct saved *other)
 			n_lacking++;
 		}
 	}
-	if (lacking && n_lacking == 1)
-		saved_warn(other, "it lacks '%.80s', which %s has",
-			   lacking->name ? lacking->name : "a whole run", file->path);
-	else if (lacking)
-		saved_warn(other, "it lacks '%.80s' and %zu more that %s has",
-			   lacking->name ? lacking->name : "a whole run", n_lacking - 1,
+	if (lacking)
+		saved_warn(other, "it lacks '%.80s'%s %s has",
+			   lacking->name ? lacking->name : "a whole run",
+			   n_lacking == 1 ? ", which"
+					  : phrase(" and %zu more that", n_lacking - 1).text,
 			   file->path);
 	return file->n_parts - n_lacking;
 }
@@ -159,13 +158,56 @@ static int match_across(struct matching *matching, struct reason *why)
 	return 0;
 }
 
+/* A file's labels count as settings. */
+static json_t *settings_of(const struct saved *file)
+{
+	json_t *settings = describe_compared(file->info), *value;
+	const char *key;
+
+	FOR_EACH_KEY(file->labels, key, value)
+		json_object_set_new(settings, phrase("Label %s", key).text,
+				    document_string(json_string_value(value)));
+	return settings;
+}
+
+static json_t *find_differences(const struct matching *matching)
+{
+	json_t *files = json_array(), *all = json_object(), *differences = json_array(), *file,
+	       *some;
+	const char *name;
+
+	for (size_t i = 0; i < matching->n_files; i++) {
+		json_array_append_new(files, settings_of(&matching->files[i]));
+		json_object_update(all, json_array_get(files, i));
+	}
+	FOR_EACH_KEY(all, name, some) {
+		json_t *values = json_array(), *known = NULL;
+		bool differs = false;
+
+		FOR_EACH_ENTRY(file, files) {
+			json_t *value = json_object_get(file, name);
+
+			json_array_append(values, value ? value : json_null());
+			differs |= json_is_string(value) && known && !json_equal(known, value);
+			known = json_is_string(value) ? value : known;
+		}
+		if (differs)
+			json_array_append_new(differences,
+					      json_pack("{ss sO}", "name", name, "values", values));
+		json_decref(values);
+	}
+	json_decref(files);
+	json_decref(all);
+	return differences;
+}
+
 int matching_make(struct matching *matching, struct reason *why)
 {
 	if ((matching->n_files == 1 ? match_within : match_across)(matching, why) < 0)
 		return -1;
 	for (size_t i = 0; i < matching->n_trials; i++)
 		trial_conclude(&matching->trials[i], matching->n_trials);
-	matching->differences = differences_find(matching->files, matching->n_files);
+	matching->differences = find_differences(matching);
 	return 0;
 }
 

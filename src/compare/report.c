@@ -1,140 +1,127 @@
-#include "compare/report.h"
-
+/* A comparison's report: what differs between the files, their curves, and its CSV and JSON. */
+#include "compare/matching.h"
+#include "describe/describe.h"
 #include "report/page.h"
-#include "text/csv.h"
-#include "text/json.h"
 
-#include <math.h>
-
-static void add_csv_row(struct text *out, const struct trial *trial, size_t candidate,
-			size_t figure)
+static void add_row(struct records *rows, const struct trial *trial, size_t candidate,
+		    size_t figure)
 {
+	static const char *const keys[] = { "first_mean", "mean", "ratio", "ci95_low",
+					    "ci95_high" };
 	const struct result *result = trial_result(trial, candidate, figure);
-	const struct comparison *comparison = &result->comparison;
-	const double numbers[] = { trial_result(trial, 0, figure)->spread.mean, result->spread.mean,
-				   comparison->ratio, comparison->low, comparison->high };
-	char *verdict = trial_verdict(trial, candidate, figure);
+	const struct comparison *own = &result->comparison;
+	const double numbers[] = { trial_mean(trial, 0, figure), result->spread.mean, own->ratio,
+				   own->low, own->high };
 
-	csv_add_string(out, trial->name ? trial->name : "");
-	text_add_char(out, ',');
-	csv_add_string(out, trial->candidates[candidate].name);
-	text_add_format(out, ",%zu,", candidate + 1);
-	csv_add_string(out, trial->figures[figure].key);
-	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
-		text_add_format(out, isnan(numbers[i]) ? "," : ",%.10g", numbers[i]);
-	text_add_format(out, ",%s,",
-			!comparison->is_judged    ? ""
-			: result->holds_among_all ? "true"
-						  : "false");
-	csv_add_string(out, verdict);
-	text_add_char(out, '\n');
-	free(verdict);
+	records_add_text(rows, (struct field){ "part" }, trial->name);
+	records_add_text(rows, (struct field){ "name" }, trial->candidates[candidate].name);
+	records_add_number(rows, (struct field){ "number" }, (double)candidate + 1);
+	records_add_text(rows, (struct field){ "key" }, trial->figures[figure].key);
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		records_add_number(rows, (struct field){ keys[i], .digits = 10 }, numbers[i]);
+	records_add_text(rows, (struct field){ "significant_among_all" },
+			 !own->is_judged           ? NULL
+			 : result->holds_among_all ? "true"
+						   : "false");
+	records_add_text(rows, (struct field){ "verdict" },
+			 records_keep(rows, "%s", trial_verdict(trial, candidate, figure).text));
+	records_end_row(rows);
 }
 
-static TRIAL_WRITER(write_csv)
+static void write_csv(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
 
-	text_add(out, "part,name,number,key,first_mean,mean,ratio,ci95_low,ci95_high,"
-		      "significant_among_all,verdict\n");
 	for (const struct trial *trial = report->trials; trial < report->trials + report->n_trials;
-	     trial++)
+	     trial++) {
+		struct records rows = { 0 };
+
 		for (size_t candidate = 1; candidate < trial->n_candidates; candidate++)
 			for (size_t figure = 0; figure < trial->n_figures; figure++)
-				add_csv_row(out, trial, candidate, figure);
+				add_row(&rows, trial, candidate, figure);
+		trial_write_csv(out, &rows, trial == report->trials);
+	}
 }
 
-static TRIAL_WRITER(write_json)
+static void write_json(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
 	const struct matching *matching = report->source;
-	json_t *document = trial_describe_report(report), *files = json_array();
-	json_t *parts = json_array();
+	struct json_writer json = { out };
 
+	trial_report_open_json(&json, report);
+	json_open_array(&json, "files");
 	for (size_t i = 0; i < matching->n_files; i++)
-		json_array_append_new(files, document_string(matching->files[i].path));
+		json_write(&json, NULL, document_string(matching->files[i].path));
+	json_close(&json);
+	json_write(&json, "differences", json_incref(matching->differences));
+	json_open_array(&json, "parts");
 	for (size_t i = 0; i < report->n_trials; i++) {
-		json_t *part = json_pack("{s:o}", "name", document_string(report->trials[i].name));
-
-		trial_describe(part, &report->trials[i]);
-		json_array_append_new(parts, part);
+		json_open_object(&json, NULL);
+		json_write(&json, "name", document_string(report->trials[i].name));
+		trial_write_json(&json, report, &report->trials[i], NULL);
+		json_close(&json);
 	}
-	json_object_set_new(document, "files", files);
-	json_object_set(document, "differences", matching->differences);
-	json_object_set_new(document, "parts", parts);
-	text_add_document(out, document);
+	json_close(&json);
+	json_close(&json);
 }
 
-const struct format *const compare_formats[] = {
-	&trial_text_format,
+const struct format *const compare_formats[] = REPORT_FORMATS(
 	&(const struct format){ "csv", "csv", "one row for each comparison", .report = write_csv },
 	&(const struct format){ "json", "json", "the statistics, and what differs",
-				.report = write_json },
-	&trial_markdown_format,
-	&trial_html_format,
-	NULL,
-};
+				.report = write_json });
 
-static void add_curves_of(struct text *out, const struct matching *matching,
-			  const struct figure *figure)
+static void add_curves(struct text *out, const struct matching *matching,
+		       const struct figure *figure)
 {
 	struct curve curves[MAX_CURVES];
-	struct names names = { 0 };
+	size_t count = 0;
 
-	for (size_t i = 0; i < matching->n_files && names.count < MAX_CURVES; i++) {
+	for (size_t i = 0; i < matching->n_files && count < MAX_CURVES; i++) {
 		const struct saved *file = &matching->files[i];
 		size_t series = saved_find_figure(file, figure->key);
 
-		if (series == NO_FIGURE || file->curves.n_slots < 2 ||
-		    !(timeline_whole(&file->curves, series).weight > 0))
-			continue;
-		char *name = alloc_format("%zu: %s", i + 1,
-					  basename(matching->trials->candidates[i].name));
-
-		names_add(&names, name);
-		curves[names.count - 1] =
-			(struct curve){ names.items[names.count - 1], &file->curves, series };
-		free(name);
+		if (series != NO_FIGURE && file->curves.n_slots > 1 &&
+		    timeline_whole(&file->curves, series).weight > 0)
+			curves[count++] = (struct curve){
+				phrase("%zu: %s", i + 1,
+				       basename(matching->trials->candidates[i].name)),
+				&file->curves, series
+			};
 	}
-	if (names.count && key_is_valid(figure->key))
+	if (count && key_is_valid(figure->key))
 		page_overlay(out,
 			     &(struct column_def){ figure->name, figure->key, "", figure->unit },
-			     curves, names.count);
-	names_free(&names);
+			     curves, count);
 }
 
-static void add_curves(struct text *out, const void *source)
-{
-	const struct matching *matching = source;
-	const struct trial *trial = matching->trials;
-
-	for (size_t i = 0; i < trial->n_figures; i++)
-		if ((i == trial->power || trial->figures[i].is_asked_for) &&
-		    !figure_is_amount(&trial->figures[i]))
-			add_curves_of(out, matching, &trial->figures[i]);
-}
-
-static void fill_differences(struct table *table, const struct matching *matching)
+static void add_blocks(struct doc *doc, const void *source)
 {
 	enum { ROOM = 56 };
+	const struct matching *matching = source;
+	const struct trial *trial = matching->trials;
+	const json_t *difference, *value;
+	struct table table = { 0 };
 
-	table_add_column(
-		table, (struct table_column){ "What differs", .align = TABLE_LEFT, .is_id = true });
+	table_add_column(&table, (struct table_column){ "What differs", .align = TABLE_LEFT,
+							.is_id = true });
 	for (size_t i = 0; i < matching->n_files; i++)
-		table_add_column(table,
-				 (struct table_column){ matching->trials->candidates[i].name,
+		table_add_column(&table,
+				 (struct table_column){ trial->candidates[i].name,
 							.align = TABLE_LEFT, .max_width = ROOM });
-	for (size_t row = 0; row < json_array_size(matching->differences); row++) {
-		const json_t *difference = json_array_get(matching->differences, row);
-
-		table_add(table, json_string_value(json_object_get(difference, "name")));
-		for (size_t i = 0; i < matching->n_files; i++) {
-			const char *value = json_string_value(
-				json_array_get(json_object_get(difference, "values"), i));
-
-			table_add(table, value ? value : "-");
-		}
+	FOR_EACH_ENTRY(difference, matching->differences) {
+		table_add(&table, describe_string(difference, "name"));
+		FOR_EACH_ENTRY(value, json_object_get(difference, "values"))
+			table_add(&table, json_is_string(value) ? json_string_value(value) : "-");
 	}
+	doc_table(doc, &table, NULL);
+	doc_gap(doc);
+	table_free(&table);
+	for (size_t i = 0; doc->medium->is_page && i < trial->n_figures; i++)
+		if ((i == trial->power || trial->figures[i].is_asked_for) &&
+		    !figure_is_amount(&trial->figures[i]))
+			add_curves(&doc->words, matching, &trial->figures[i]);
+	doc_flush(doc, DOC_CHART);
 }
 
 static void add_machine_note(struct names *notes, const struct matching *matching)
@@ -165,29 +152,28 @@ static void warn_of_unlike_totals(struct names *warnings, const struct trial *tr
 			    !first[total].spread.count ||
 			    !own[figure].spread.count == !first[figure].spread.count)
 				continue;
-			char *warning = alloc_format("only some files have %s, so their totals may "
-						     "cover different parts of the machine",
-						     trial->figures[figure].name);
-
-			names_add(warnings, warning);
-			free(warning);
+			names_add(warnings, phrase("only some files have %s, so their totals may "
+						   "cover different parts of the machine",
+						   trial->figures[figure].name)
+						    .text);
 			return;
 		}
 	}
 }
 
-struct trial_report compare_report_make(const struct matching *matching)
+struct trial_report compare_report_make(const struct matching *matching,
+					const struct trial_options *options)
 {
-	struct trial_report report = {
-		"pwrstat compare",  matching->n_files > 1 ? "File" : "Command",
-		matching->trials,   matching->n_trials,
-		.source = matching, .add_charts = add_curves
-	};
+	struct trial_report report = { "pwrstat compare",
+				       matching->n_files > 1 ? "File" : "Command",
+				       options,
+				       matching->trials,
+				       matching->n_trials,
+				       .source = matching,
+				       .add_blocks = add_blocks };
 
-	if (matching->n_files > 1) {
-		fill_differences(&report.differences, matching);
+	if (matching->n_files > 1)
 		add_machine_note(&report.notes, matching);
-	}
 	if (matching->trials->rests_on_samples)
 		names_add(&report.notes, "The samples of one run cannot show how much another run "
 					 "would differ.");

@@ -1,8 +1,8 @@
+/* Gathers the runs and samples of a saved result, by command or phase. */
 #include "compare/saved.h"
 
 #include "base/parse.h"
 #include "base/units.h"
-#include "compare/series.h"
 
 #include <math.h>
 #include <strings.h>

@@ -72,3 +72,9 @@ void saved_warn(struct saved *saved, const char *format, ...) PRINTF_LIKE(2);
 /* For files other than recordings, whose bytes end with a NUL. Returns 0, or -1 with the cause. */
 int saved_read(struct saved *saved, const char *bytes, size_t length, struct reason *why);
 bool saved_is_recording(const char *bytes, size_t length);
+
+/* The capacity of a timeline that is to be estimated from. */
+enum { SERIES_BATCHES = 64 };
+
+/* The freedom is 0 if the samples are too few, or too much alike, to say. */
+struct estimate series_estimate(const struct timeline *timeline, size_t series);

@@ -1,12 +1,12 @@
 /*
+ * Estimates how well the mean of one run's samples is known, given that each resembles the last.
+ *
  * The samples come in batches, whose means are taken as a first-order autoregression. That gives
  * the number of independent values that they are worth. Quick noise can hide a slow drift from that
  * model, so it is fitted again to batches twice as long, and so on, and the worst result stands.
  * A short run has no batches long enough to show such a drift, so it is presumed to have one.
  */
-#include "compare/series.h"
-
-#include "trial/trial.h"
+#include "compare/saved.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 #include "format/summary.h"
 
-#include "base/parse.h"
 #include "base/units.h"
 #include "column/total.h"
 #include "format/blocks.h"
 #include "format/phases.h"
+#include "text/markup.h"
 
 bool summary_owns(const struct output_config *config, const struct column *column)
 {
@@ -90,49 +90,28 @@ static struct selection choose_columns(const struct output_config *config,
 	return columns;
 }
 
-static void add_heading(struct text *out, const struct output_config *config,
-			const struct totals *totals)
+static void add_title(struct doc *doc, char *const *command, const struct totals *totals)
 {
-	struct text line = { 0 };
-	char word[256];
-
-	text_add_format(&line, "Totals: %.3f s", to_seconds(totals->all.length_ns));
+	text_add_format(&doc->words, "Totals: %.3f s", to_seconds(totals->all.length_ns));
 	if (totals->n_intervals > 1)
-		text_add_format(&line, " in %zu samples", totals->n_intervals);
-	text_add(&line, totals->caveat ? ", incomplete" : "");
+		text_add_format(&doc->words, " in %zu samples", totals->n_intervals);
+	text_add(&doc->words, totals->caveat ? ", incomplete" : "");
 	if (totals->has_status)
-		text_add_format(&line, ", exit status %d", totals->status);
-	for (char *const *argument = config->run->command; argument && *argument; argument++) {
-		parse_one_line(word, sizeof(word), *argument, strlen(*argument));
-		text_add_format(&line, "%s%s", argument == config->run->command ? ", of: " : " ",
-				word);
-	}
-	text_add(out, config->terminal.colour ? STYLE_BOLD : "");
-	text_add_cut(out, text_string(&line),
-		     config->terminal.columns ? config->terminal.columns : 400);
-	text_add(out, config->terminal.colour ? STYLE_PLAIN "\n" : "\n");
-	text_free(&line);
+		text_add_format(&doc->words, ", exit status %d", totals->status);
+	for (char *const *word = command; word && *word; word++)
+		text_add_item(&doc->words, word == command ? ", of: " : " ", "%.255s", *word);
+	doc_flush(doc, DOC_TITLE);
 }
 
-static void end_sentence(struct text *out, const struct terminal *terminal, const char *style,
-			 struct text *sentence)
+void summary_add_highlights(struct doc *doc, const struct highlights *highlights,
+			    const struct totals *totals)
 {
-	if (sentence->length)
-		text_add_styled(out, terminal, style, text_string(sentence));
-	text_free(sentence);
-}
-
-static void add_highlights(struct text *out, const struct terminal *terminal,
-			   const struct highlights *highlights, const struct totals *totals)
-{
-	struct text sentence = { 0 };
-
-	highlights_add_throttling(&sentence, highlights, totals);
-	end_sentence(out, terminal, STYLE_ALERT, &sentence);
-	highlights_add_suspend(&sentence, totals);
-	end_sentence(out, terminal, NULL, &sentence);
-	highlights_add_battery(&sentence, highlights, totals);
-	end_sentence(out, terminal, NULL, &sentence);
+	highlights_add_throttling(&doc->words, highlights, totals);
+	doc_add(doc, (struct doc_block){ DOC_ALERT, .id = "throttled" });
+	highlights_add_suspend(&doc->words, totals);
+	doc_flush(doc, DOC_PLAIN);
+	highlights_add_battery(&doc->words, highlights, totals);
+	doc_flush(doc, DOC_PLAIN);
 }
 
 static bool has_energy(const struct selection *columns)
@@ -149,7 +128,7 @@ void summary_add_energy_note(struct text *out, const struct columns *columns,
 	const struct column *total = columns_built_in(columns, "total_w");
 	struct text integrated = { 0 };
 
-	text_add(out, total_is_metered(columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT);
+	text_add_item(out, " ", total_is_metered(columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT);
 	if ((selection_has(shown, total) || selection_has(shown, total->paired)) &&
 	    total->availability != UNAVAILABLE) {
 		text_add(out, " The machine's total is ");
@@ -163,53 +142,53 @@ void summary_add_energy_note(struct text *out, const struct columns *columns,
 	text_free(&integrated);
 }
 
-static void add_notes(struct text *out, const struct output_config *config,
+void summary_add_doubts(struct text *out, const struct totals *totals)
+{
+	if (totals->caveat)
+		text_add_item(out, " ", "These are not the run's own totals: %s.", totals->caveat);
+	if (totals->n_incomplete)
+		text_add_item(out, " ",
+			      "The totals are incomplete: counts were lost in %zu of %zu samples, "
+			      "and a * marks a figure that covers only the rest.",
+			      totals->n_incomplete, totals->n_intervals);
+}
+
+static void add_notes(struct doc *doc, const struct output_config *config,
 		      const struct totals *totals)
 {
-	struct text notes = { 0 };
-
-	if (totals->caveat)
-		text_add_format(&notes, "These are not the run's own totals: %s. ", totals->caveat);
-	if (totals->n_incomplete)
-		text_add_format(&notes,
-				"The totals are incomplete: counts were lost in %zu of %zu "
-				"samples, and a * marks a figure that covers only the rest. ",
-				totals->n_incomplete, totals->n_intervals);
-	if (has_energy(&config->selection) && !config->quiet) {
-		summary_add_energy_note(&notes, config->run->columns, &config->selection);
-		text_add_char(&notes, ' ');
-	}
+	summary_add_doubts(&doc->words, totals);
+	if (has_energy(&config->selection) && !config->quiet)
+		summary_add_energy_note(&doc->words, config->run->columns, &config->selection);
 	if (totals->own_cpu_ns && !config->quiet)
-		text_add_format(&notes, "pwrstat itself used %.3f s of CPU time.",
-				to_seconds(totals->own_cpu_ns));
-	if (notes.length) {
-		text_add_char(out, '\n');
-		text_add_styled(out, &config->terminal, STYLE_FAINT,
-				parse_trim(text_string(&notes)));
-	}
-	text_free(&notes);
+		text_add_item(&doc->words, " ", "pwrstat itself used %.3f s of CPU time.",
+			      to_seconds(totals->own_cpu_ns));
+	doc_gap(doc);
+	doc_flush(doc, DOC_NOTE);
 }
 
 void summary_add(struct text *out, const struct output_config *config,
 		 const struct highlights *highlights, const struct totals *totals)
 {
 	struct selection columns = choose_columns(config, totals);
+	struct doc doc = doc_begin(out, &text_medium, config->terminal, "");
 	struct grid phases = { 0 };
 	struct blocks blocks;
 
-	add_heading(out, config, totals);
-	add_highlights(out, &config->terminal, highlights, totals);
+	add_title(&doc, config->run->command, totals);
+	summary_add_highlights(&doc, highlights, totals);
 	blocks_init(&blocks, config, &columns, config->by);
 	blocks_add_totals(out, &blocks, &totals->all);
 	selection_keep_figures(&columns, BY_SYSTEM);
 	if (phases_fill(&phases, &columns, highlights, totals)) {
-		text_add_char(out, '\n');
-		grid_write(out, &phases, &config->terminal);
+		grid_count_blocks(&phases, config->terminal.columns);
+		doc_gap(&doc);
+		doc_table(&doc, &phases.table, NULL);
 	}
 	grids_add_missed(out, (struct grid *[]){ &blocks.items[CPU_BLOCK].grid, &phases, NULL },
 			 config);
 	blocks_free(&blocks);
 	grid_free(&phases);
-	add_notes(out, config, totals);
+	add_notes(&doc, config, totals);
+	doc_end(&doc);
 	selection_free(&columns);
 }

@@ -3,7 +3,7 @@
 #include "app/formats.h"
 #include "app/say.h"
 #include "app/userfile.h"
-#include "why/hint.h"
+#include "why/verdict.h"
 
 #include <unistd.h>
 

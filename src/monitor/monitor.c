@@ -6,7 +6,6 @@
 #include "app/live.h"
 #include "app/outputs.h"
 #include "app/say.h"
-#include "info/info.h"
 #include "monitor/hinter.h"
 
 static int monitor(struct session *session)
@@ -21,7 +20,7 @@ static int monitor(struct session *session)
 	if (status == STATUS_OK) {
 		outputs_add_status(&outputs);
 		if (outputs_need_info(&outputs))
-			live.producer.run_info.info = info_document(session);
+			live.producer.run_info.info = session_describe(session);
 		hinter_plan(&hinter, &live.producer);
 		status = run_intervals(
 			&live.producer,

@@ -1,3 +1,4 @@
+/* Chooses what a run's page charts, and gathers the values sample by sample. */
 #include "report/charts.h"
 
 #include "column/formulas.h"

@@ -1,8 +1,7 @@
 /* What a report charts, and the values that it gathers for that, sample by sample. */
 #pragma once
 
-#include "format/format.h"
-#include "format/timeline.h"
+#include "report/page.h"
 
 enum { WHOLE_MACHINE = -1, MAX_HEAT_ROWS = 256 };
 
@@ -50,6 +49,8 @@ void charts_add(struct charts *charts, const struct interval *interval);
 void charts_prune(struct charts *charts);
 void charts_close(struct charts *charts);
 
-/* Both add a <figure>. */
-void chart_draw(struct text *out, const struct charts *charts, const struct chart *chart);
-void heat_draw(struct text *out, const struct charts *charts);
+/* Adds a <figure> for each. `epoch_s` is the date at which the run's time is 0. */
+void charts_draw(struct text *out, const struct charts *charts, double epoch_s);
+
+/* As a page spells it: "" for a plain number. */
+const char *chart_unit(const struct column *column);

@@ -1,27 +1,92 @@
-#include "report/plot.h"
-
+/*
+ * Draws the charts of a page. A value is drawn level across the time that it covers. The outer
+ * <svg> of a plot is measured in percent, so that it takes any width without distorting its text.
+ * page.js reads the values from the attributes data-chart and data-run.
+ */
 #include "base/units.h"
+#include "report/charts.h"
 #include "text/markup.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <sys/param.h>
 
-enum { MAX_TIME_STEPS = 8 };
+enum { MAX_TIME_STEPS = 8, MAX_VALUE_STEPS = 5 };
 
 /* Shares of the plot's width. */
 #define NARROWEST_GAP 0.002
 #define NARROWEST_NAMED_PHASE 0.015
 
-double plot_low(const struct point *point)
+static double round_step(double span, int n_steps)
+{
+	double least = span / n_steps, power = pow(10, floor(log10(least)));
+
+	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+}
+
+struct axis axis_around(double low, double high, int n_steps)
+{
+	double step = round_step(high - low, n_steps);
+
+	return (struct axis){ floor(low / step) * step, ceil(high / step) * step, step };
+}
+
+double axis_percent(const struct axis *axis, double value)
+{
+	return 100 * fmin(fmax((value - axis->low) / (axis->high - axis->low), 0), 1);
+}
+
+/* A label beside the plot, that many percent from its top. */
+static void add_label(struct text *out, double down, const char *label)
+{
+	text_add_format(out, "<text class=\"scale\" y=\"%.2f%%\" dy=\"4\">%s</text>\n", down,
+			label);
+}
+
+static void add_tick(struct text *out, double across, const char *label)
+{
+	text_add_format(out,
+			"<line class=\"grid\" x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>"
+			"<text class=\"time\" x=\"%.2f%%\" y=\"100%%\" dy=\"16\">%s</text>\n",
+			across, across, across, label);
+}
+
+void axis_draw(struct text *out, const struct axis *axis, bool is_upright)
+{
+	for (long i = 0; i <= lround((axis->high - axis->low) / axis->step); i++) {
+		double value = axis->low + (double)i * axis->step, at = axis_percent(axis, value);
+		struct phrase label = phrase("%.6g", fabs(value) < axis->step / 2 ? 0 : value);
+
+		if (!is_upright) {
+			add_tick(out, at, label.text);
+			continue;
+		}
+		text_add_format(out,
+				"<line class=\"grid\" x2=\"100%%\" y1=\"%.2f%%\" y2=\"%.2f%%\"/>",
+				100 - at, 100 - at);
+		add_label(out, 100 - at, label.text);
+	}
+}
+
+static void add_number(struct text *out, double value, int decimals)
+{
+	if (isfinite(value))
+		text_add_trimmed(out, value, decimals);
+	else
+		text_add(out, "null");
+}
+
+static double plot_low(const struct point *point)
 {
 	return point->weight > 0 ? point->low : NAN;
 }
 
-double plot_high(const struct point *point)
+static double plot_high(const struct point *point)
 {
 	return point->weight > 0 ? point->high : NAN;
 }
 
-const char *plot_unit(const struct column *column)
+const char *chart_unit(const struct column *column)
 {
 	enum column_unit unit = column->def->unit;
 
@@ -30,46 +95,45 @@ const char *plot_unit(const struct column *column)
 	return unit == UNIT_CELSIUS ? "°C" : column_style(column)->symbol;
 }
 
-void plot_begin_data(struct text *out, const char *id, const struct timeline *timeline,
-		     const struct column *column)
+/* Opens the <figure> and its data, up to where the items of the list of series go. */
+static void plot_begin_data(struct text *out, const char *id, const struct timeline *timeline,
+			    const struct column *column)
 {
 	text_add_format(out, "<figure id=\"%s\" data-chart='{\"unit\":\"%s\",\"decimals\":%d", id,
-			plot_unit(column), column_style(column)->table_decimals);
+			chart_unit(column), column_style(column)->table_decimals);
 	text_add(out, ",\"edges_s\":");
 	for (size_t edge = 0; edge <= timeline->n_slots; edge++) {
 		text_add_char(out, edge ? ',' : '[');
-		markup_add_number(out, to_seconds(timeline->edges_ns[edge]), 6);
+		add_number(out, to_seconds(timeline->edges_ns[edge]), 6);
 	}
 	text_add(out, "],\"series\":[");
 }
 
-void plot_add_numbers(struct text *out, const char *key, const struct timeline *timeline,
-		      size_t series, double (*number)(const struct point *point), int decimals)
+/* Adds ,"key":[...] with one number for each slot. */
+static void plot_add_numbers(struct text *out, const char *key, const struct timeline *timeline,
+			     size_t series, double (*number)(const struct point *point),
+			     int decimals)
 {
 	text_add_format(out, ",\"%s\":", key);
 	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
 		text_add_char(out, slot ? ',' : '[');
-		markup_add_number(out, number(timeline_point(timeline, slot, series)), decimals);
+		add_number(out, number(timeline_point(timeline, slot, series)), decimals);
 	}
 	text_add_char(out, ']');
 }
 
-void plot_begin_caption(struct text *out, const char *title, const struct column *column)
+/* Ends the data, and opens the caption. */
+static void plot_begin_caption(struct text *out, const char *title, const struct column *column)
 {
 	text_add(out, "]}'>\n<figcaption><h2>");
 	markup_add_text(out, title);
-	text_add_format(out, " <small>%s</small></h2>\n", plot_unit(column));
+	text_add_format(out, " <small>%s</small></h2>\n", chart_unit(column));
 }
 
 static void add_span(struct text *out, const char *start, double from, double to)
 {
 	text_add_format(out, "%s x=\"%.2f%%\" width=\"%.2f%%\"", start, 100 * from,
 			100 * (to - from));
-}
-
-static bool has_phases(const struct stretches *stretches)
-{
-	return stretches->count > 1 || stretches->items[0].phase[0];
 }
 
 static void add_phases(struct text *out, const struct charts *charts)
@@ -98,11 +162,11 @@ static double time_step_s(double span_s)
 					  1800, 3600, 7200, 10800, 21600, 43200, 86400 };
 
 	if (span_s <= 5 * MAX_TIME_STEPS)
-		return fmax(page_round_step(span_s, MAX_TIME_STEPS), 1e-3);
+		return fmax(round_step(span_s, MAX_TIME_STEPS), 1e-3);
 	for (size_t i = 0; i < ARRAY_SIZE(steps_s); i++)
 		if (span_s <= steps_s[i] * MAX_TIME_STEPS)
 			return steps_s[i];
-	return 86400 * page_round_step(span_s / 86400, MAX_TIME_STEPS);
+	return 86400 * round_step(span_s / 86400, MAX_TIME_STEPS);
 }
 
 static void add_time_axis(struct text *out, const struct timeline *timeline)
@@ -110,26 +174,18 @@ static void add_time_axis(struct text *out, const struct timeline *timeline)
 	int64_t start_ns = timeline->edges_ns[0], end_ns = timeline->edges_ns[timeline->n_slots];
 	int64_t step_ns = llround(time_step_s(to_seconds(end_ns - start_ns + 1)) * 1e9);
 	int64_t unit_s = step_ns >= 3600 * NS_PER_S ? 3600 : step_ns >= 60 * NS_PER_S ? 60 : 1;
+	const char *unit = unit_s == 1 ? "s" : unit_s == 60 ? "min" : "h";
 
 	for (int64_t at_ns = (start_ns + step_ns - 1) / step_ns * step_ns; at_ns <= end_ns;
-	     at_ns += step_ns) {
-		double percent = 100 * timeline_share(timeline, at_ns);
-
-		text_add_format(out,
-				"<line class=\"grid\" x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>"
-				"<text class=\"time\" x=\"%.2f%%\" y=\"100%%\" dy=\"16\">",
-				percent, percent, percent);
-		markup_add_number(out, to_seconds(at_ns) / (double)unit_s, 3);
-		text_add_format(out, " %s</text>\n",
-				unit_s == 1    ? "s"
-				: unit_s == 60 ? "min"
-					       : "h");
-	}
+	     at_ns += step_ns)
+		add_tick(out, 100 * timeline_share(timeline, at_ns),
+			 phrase("%.12g %s", to_seconds(at_ns) / (double)unit_s, unit).text);
 }
 
-void plot_begin(struct text *out, const struct charts *charts, int height_px)
+/* Ends the caption, and opens the plot, with its phases and its axis of time. */
+static void plot_begin(struct text *out, const struct charts *charts, int height_px)
 {
-	bool phased = has_phases(&charts->stretches);
+	bool phased = charts->stretches.count > 1 || charts->stretches.items[0].phase[0];
 
 	text_add_format(
 		out,
@@ -139,13 +195,6 @@ void plot_begin(struct text *out, const struct charts *charts, int height_px)
 	if (phased)
 		add_phases(out, charts);
 	add_time_axis(out, &charts->timeline);
-}
-
-void plot_add_label(struct text *out, const char *class, double share, const char *text)
-{
-	text_add_format(out, "<text class=\"%s\" y=\"%.2f%%\" dy=\"4\">", class, 100 * share);
-	markup_add_text(out, text);
-	text_add(out, "</text>\n");
 }
 
 static void add_gap(struct text *out, double from, double to)
@@ -177,8 +226,9 @@ static void add_gaps(struct text *out, const struct timeline *timeline, size_t s
 		add_gap(out, from, to);
 }
 
-void plot_end(struct text *out, const struct charts *charts, const struct timeline *timeline,
-	      size_t series)
+/* Hatches the series' gaps, unless the timeline is NULL, and closes the plot and the figure. */
+static void plot_end(struct text *out, const struct charts *charts, const struct timeline *timeline,
+		     size_t series)
 {
 	if (timeline)
 		add_gaps(out, timeline, series);
@@ -188,4 +238,521 @@ void plot_end(struct text *out, const struct charts *charts, const struct timeli
 		text_add_format(out, "M%.0f 0v1",
 				1e4 * timeline_share(timeline, charts->stretches.items[i].from_ns));
 	text_add(out, "\"/></svg>\n</svg></figure>\n");
+}
+
+/* The size of the paths' own coordinates, and of the plot on the page. */
+enum { WIDTH = 10000, HEIGHT = 1000, LINES_PX = 170, STACK_PX = 130, LABEL_PX = 13 };
+
+struct drawing {
+	struct text *out;
+	const struct timeline *timeline;
+	const struct chart *chart;
+	struct axis axis;
+};
+
+/* A path of steps, as far as it has come. */
+struct pen {
+	struct text *out;
+	bool fills;
+	bool is_down;
+	int x, y;
+};
+
+static int x_of(const struct drawing *drawing, int64_t at_ns)
+{
+	return (int)lround(WIDTH * timeline_share(drawing->timeline, at_ns));
+}
+
+static double depth_of(const struct drawing *drawing, double value)
+{
+	return 1 - axis_percent(&drawing->axis, value) / 100;
+}
+
+static int y_of(const struct drawing *drawing, double value)
+{
+	return (int)lround(HEIGHT * depth_of(drawing, value));
+}
+
+static void pen_lift(struct pen *pen)
+{
+	if (pen->is_down)
+		text_add_format(pen->out, pen->fills ? "H%dV%dz" : "H%d", pen->x, HEIGHT);
+	pen->is_down = false;
+}
+
+static void pen_step(struct pen *pen, int from_x, int to_x, int y)
+{
+	if (!pen->is_down && pen->fills)
+		text_add_format(pen->out, "M%d %dV%d", from_x, HEIGHT, y);
+	else if (!pen->is_down)
+		text_add_format(pen->out, "M%d %d", from_x, y);
+	else if (y != pen->y)
+		text_add_format(pen->out, "H%dV%d", from_x, y);
+	*pen = (struct pen){ pen->out, pen->fills, true, to_x, y };
+}
+
+/* Draws the value across its slot, but not across the point's gap. */
+static void pen_slot(struct pen *pen, const struct drawing *drawing, size_t slot,
+		     const struct point *point, double value)
+{
+	int64_t from_ns = drawing->timeline->edges_ns[slot];
+	int64_t to_ns = drawing->timeline->edges_ns[slot + 1];
+	int y = y_of(drawing, value);
+
+	if (point->gap_to_ns) {
+		if (point->gap_from_ns > from_ns)
+			pen_step(pen, x_of(drawing, from_ns), x_of(drawing, point->gap_from_ns), y);
+		pen_lift(pen);
+		from_ns = point->gap_to_ns;
+	}
+	if (from_ns < to_ns)
+		pen_step(pen, x_of(drawing, from_ns), x_of(drawing, to_ns), y);
+}
+
+/* A limit has the colour of what it limits, or is grey if that is every package. */
+static int colour_of(const struct chart *chart, size_t index)
+{
+	enum { GREY = 7 };
+	int colour = 0;
+
+	if (chart->series[index].is_limit &&
+	    chart->series[index].package != chart->series[index - (index > 0)].package)
+		return GREY;
+	for (size_t i = 1; i <= index; i++)
+		colour += !chart->series[i].is_limit;
+	return colour;
+}
+
+/* Adds the attributes that give a series its looks. A deeper state is darker. */
+static void add_style(struct text *out, const struct chart *chart, size_t index, const char *role)
+{
+	const struct series *series = &chart->series[index];
+	size_t first_state = !column_has(chart->series[0].column, COLUMN_SLEEP_STATE);
+
+	if (!chart->is_stacked)
+		text_add_format(out, " class=\"%s c%d%s\"", role, colour_of(chart, index),
+				series->is_limit ? " limit" : "");
+	else if (index < first_state)
+		text_add_format(out, " class=\"%s awake\"", role);
+	else
+		text_add_format(out, " class=\"%s asleep\" style=\"--depth:%.2f\"", role,
+				(double)(index - first_state) /
+					(double)MAX(chart->n_series - first_state - 1, 1));
+}
+
+static void begin_path(const struct drawing *drawing, size_t index, const char *role)
+{
+	text_add(drawing->out, "<path");
+	add_style(drawing->out, drawing->chart, index, role);
+	text_add_format(drawing->out, " data-key=\"%s\" d=\"",
+			drawing->chart->series[index].column->key);
+}
+
+/* The middle of the slot, or of the longer of its parts beside a gap. */
+static int64_t measured_middle_ns(const struct timeline *timeline, size_t slot,
+				  const struct point *point)
+{
+	int64_t from_ns = timeline->edges_ns[slot], to_ns = timeline->edges_ns[slot + 1];
+
+	if (point->gap_to_ns && point->gap_from_ns - from_ns > to_ns - point->gap_to_ns)
+		to_ns = point->gap_from_ns;
+	else if (point->gap_to_ns)
+		from_ns = point->gap_to_ns;
+	return from_ns + (to_ns - from_ns) / 2;
+}
+
+/* From the lowest to the highest sample of each slot. */
+static void draw_range(const struct drawing *drawing, size_t index)
+{
+	const struct timeline *timeline = drawing->timeline;
+
+	begin_path(drawing, index, "range");
+	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
+		const struct point *point =
+			timeline_point(timeline, slot, drawing->chart->series[index].track);
+		int x = x_of(drawing, measured_middle_ns(timeline, slot, point));
+		int high = y_of(drawing, point->high), low = y_of(drawing, point->low);
+
+		if (point->weight > 0 && (high != low || point->gap_to_ns))
+			text_add_format(drawing->out, "M%d %dV%d", x, high, low);
+	}
+	text_add(drawing->out, "\"/>\n");
+}
+
+/* A layer is filled from the floor, and those under it are painted over it. */
+static void draw_series(const struct drawing *drawing, size_t index)
+{
+	const struct series *series = drawing->chart->series;
+	const struct timeline *timeline = drawing->timeline;
+	struct pen pen = { drawing->out, .fills = drawing->chart->is_stacked };
+
+	begin_path(drawing, index, pen.fills ? "layer" : "line");
+	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
+		const struct point *point =
+			timeline_point(timeline, slot, series[pen.fills ? 0 : index].track);
+		double height = pen.fills ? 0 : point_mean(point);
+
+		for (size_t i = 0; pen.fills && i <= index; i++)
+			height += fmax(point_mean(timeline_point(timeline, slot, series[i].track)),
+				       0);
+		pen_slot(&pen, drawing, slot, point, height);
+	}
+	pen_lift(&pen);
+	text_add(drawing->out, "\"/>\n");
+}
+
+static void draw_paths(const struct drawing *drawing)
+{
+	const struct chart *chart = drawing->chart;
+	bool has_ranges = !chart->is_stacked && timeline_is_thinned(drawing->timeline);
+
+	text_add_format(
+		drawing->out,
+		"<svg class=\"paths%s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
+		has_ranges ? " thinned" : "", WIDTH, HEIGHT);
+	for (size_t i = chart->n_series; has_ranges && i-- > 0;)
+		draw_range(drawing, i);
+	for (size_t i = chart->n_series; i-- > 0;)
+		draw_series(drawing, i);
+	text_add(drawing->out, "</svg>\n");
+}
+
+/* It starts at 0, unless it is of temperatures or of values below that. */
+static void choose_scale(struct drawing *drawing)
+{
+	const struct chart *chart = drawing->chart;
+	double low = INFINITY, high = -INFINITY;
+
+	for (size_t i = 0; i < chart->n_series; i++) {
+		struct point whole = timeline_whole(drawing->timeline, chart->series[i].track);
+
+		low = fmin(low, whole.low);
+		high = fmax(high, whole.high);
+	}
+	low = chart->series->column->def->unit == UNIT_CELSIUS ? low - 5 : fmin(low, 0);
+	high += (high - low) / 50;
+	if (!(high - low > fmax(1e-6, fabs(low) / 1e6)))
+		high = low + fmax(1, fabs(low));
+	drawing->axis = axis_around(low, high, MAX_VALUE_STEPS);
+}
+
+struct line_end {
+	size_t index;
+	double depth;
+};
+
+static int compare_ends(const void *one, const void *other)
+{
+	const struct line_end *a = one, *b = other;
+
+	return a->depth != b->depth ? (a->depth > b->depth) - (a->depth < b->depth)
+				    : (int)a->index - (int)b->index;
+}
+
+static double last_value(const struct timeline *timeline, size_t track)
+{
+	size_t slot = timeline->n_slots - 1;
+
+	while (slot && !(timeline_point(timeline, slot, track)->weight > 0))
+		slot--;
+	return point_mean(timeline_point(timeline, slot, track));
+}
+
+/* Each line is named where it ends, so that colour is not all that tells them apart. */
+static void name_lines(const struct drawing *drawing)
+{
+	const double room = (double)LABEL_PX / LINES_PX;
+	const struct chart *chart = drawing->chart;
+	size_t count = chart->n_series;
+	struct line_end *ends = ALLOC(struct line_end, count);
+
+	for (size_t i = 0; i < count; i++)
+		ends[i] = (struct line_end){
+			i, depth_of(drawing, last_value(drawing->timeline, chart->series[i].track))
+		};
+	qsort(ends, count, sizeof(*ends), compare_ends);
+	for (size_t i = 1; i < count; i++)
+		ends[i].depth = fmax(ends[i].depth, ends[i - 1].depth + room);
+	for (size_t i = count; i-- > 0;) {
+		ends[i].depth = fmin(ends[i].depth, i + 1 < count ? ends[i + 1].depth - room : 1);
+		text_add_format(drawing->out, "<text x=\"100%%\" dx=\"6\" y=\"%.2f%%\" dy=\"4\"",
+				100 * ends[i].depth);
+		add_style(drawing->out, chart, ends[i].index, "name");
+		text_add_char(drawing->out, '>');
+		markup_add_text(drawing->out, chart->series[ends[i].index].name);
+		text_add(drawing->out, "</text>\n");
+	}
+	free(ends);
+}
+
+static void add_data(const struct drawing *drawing, const struct series *series)
+{
+	const struct unit_style *style = column_style(series->column);
+	const struct timeline *timeline = drawing->timeline;
+	bool is_thinned = timeline_is_thinned(timeline);
+	int decimals = is_thinned ? style->table_decimals : style->log_decimals;
+	struct text *out = drawing->out;
+
+	text_add_format(out, "%s\n{\"key\":\"%s\",\"name\":",
+			series == drawing->chart->series ? "" : ",", series->column->key);
+	markup_add_json_string(out, series->name);
+	plot_add_numbers(out, "mean", timeline, series->track, point_mean, decimals);
+	if (is_thinned) {
+		plot_add_numbers(out, "low", timeline, series->track, plot_low, decimals);
+		plot_add_numbers(out, "high", timeline, series->track, plot_high, decimals);
+	}
+	text_add_char(out, '}');
+}
+
+static void add_legend(const struct drawing *drawing)
+{
+	const struct chart *chart = drawing->chart;
+	struct text *out = drawing->out;
+
+	text_add(out, "<ul class=\"legend\">");
+	for (size_t i = 0; i < chart->n_series; i++) {
+		const struct series *series = &chart->series[i];
+		struct point whole = timeline_whole(drawing->timeline, series->track);
+
+		text_add(out, "<li title=\"");
+		markup_add_text(out, series->column->def->help);
+		text_add(out, "\"><i");
+		add_style(out, chart, i, "key");
+		text_add(out, "></i>");
+		markup_add_text(out, series->name);
+		if (!series->is_limit) {
+			text_add(out, " <small>peak ");
+			add_number(out, whole.high, column_style(series->column)->table_decimals);
+			text_add(out, "</small>");
+		}
+		text_add(out, "</li>\n");
+	}
+	if (chart->remainder)
+		text_add_format(out, "<li><i class=\"rest\"></i>%s</li>", chart->remainder);
+	text_add(out, "</ul>");
+}
+
+static void chart_draw(struct text *out, const struct charts *charts, const struct chart *chart)
+{
+	struct drawing drawing = { out, &charts->timeline, chart, { .high = 100, .step = 25 } };
+
+	plot_begin_data(out, chart->id, &charts->timeline, chart->series->column);
+	for (size_t i = 0; i < chart->n_series; i++)
+		add_data(&drawing, &chart->series[i]);
+	plot_begin_caption(out, chart->title, chart->series->column);
+	add_legend(&drawing);
+	plot_begin(out, charts, chart->is_stacked ? STACK_PX : LINES_PX);
+	if (!chart->is_stacked)
+		choose_scale(&drawing);
+	axis_draw(out, &drawing.axis, true);
+	draw_paths(&drawing);
+	if (!chart->is_stacked)
+		name_lines(&drawing);
+	plot_end(out, charts, chart->has_own_ends ? NULL : &charts->timeline, chart->series->track);
+}
+
+/* The heat map has a row for each CPU, and a path for each shade, of strokes along the rows. */
+enum { HEAT_WIDTH = 1000, N_SHADES = 10, NO_SHADE = -1 };
+enum { MOST_ROW_PX = 16, LEAST_ROW_PX = 2, USUAL_PX = 256, ROW_LABEL_PX = 16 };
+
+struct heat_rows {
+	int series[MAX_HEAT_ROWS]; /* those that have a watched CPU */
+	int count;
+};
+
+static struct heat_rows find_rows(const struct heat *heat)
+{
+	const struct topology *topology = heat->rows.topology;
+	bool is_used[MAX_CPUS] = { 0 };
+	struct heat_rows rows = { 0 };
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+		is_used[topology->cpus[cpu].number / heat->cpus_per_row] |=
+			topology->units[SCOPE_CPU][cpu].watched;
+	for (int series = 0; series < MAX_HEAT_ROWS; series++)
+		if (is_used[series])
+			rows.series[rows.count++] = series;
+	return rows;
+}
+
+static void add_heat_data(struct text *out, const struct heat *heat, int series)
+{
+	const struct timeline *timeline = &heat->timeline;
+	int first = series * heat->cpus_per_row;
+
+	if (heat->cpus_per_row == 1)
+		text_add_format(out, "\n{\"name\":\"CPU %d\"", first);
+	else
+		text_add_format(out, "\n{\"name\":\"CPUs %d to %d\"", first,
+				first + heat->cpus_per_row - 1);
+	if (timeline_is_thinned(timeline)) {
+		plot_add_numbers(out, "mean", timeline, series, point_mean, 0);
+		plot_add_numbers(out, "high", timeline, series, plot_high, 0);
+	} else {
+		plot_add_numbers(out, "mean", timeline, series, point_mean, 2);
+	}
+	text_add_char(out, '}');
+}
+
+static int shade_of(double busy_pct)
+{
+	return busy_pct >= 0 ? (int)fmin(busy_pct * N_SHADES / 100, N_SHADES - 1) : NO_SHADE;
+}
+
+static int edge_x(const struct timeline *timeline, size_t edge)
+{
+	return (int)lround(HEAT_WIDTH * timeline_share(timeline, timeline->edges_ns[edge]));
+}
+
+static void draw_shade(struct text *out, const struct timeline *timeline,
+		       const struct heat_rows *rows, double (*figure)(const struct point *point),
+		       int shade)
+{
+	int pen_x = 0, pen_row = 0;
+
+	text_add_format(out, "<path class=\"h%d\" d=\"M0 .5", shade);
+	for (int row = 0; row < rows->count; row++) {
+		for (size_t slot = 0; slot < timeline->n_slots; slot++) {
+			size_t first = slot;
+
+			while (slot < timeline->n_slots &&
+			       shade_of(figure(
+				       timeline_point(timeline, slot, rows->series[row]))) == shade)
+				slot++;
+			if (slot == first)
+				continue;
+			int from_x = edge_x(timeline, first), to_x = edge_x(timeline, slot);
+
+			text_add_format(out, "m%d %dh%d", from_x - pen_x, row - pen_row,
+					to_x - from_x);
+			pen_x = to_x;
+			pen_row = row;
+		}
+	}
+	text_add(out, "\"/>\n");
+}
+
+static void draw_map(struct text *out, const struct timeline *timeline,
+		     const struct heat_rows *rows, double (*figure)(const struct point *point),
+		     const char *class)
+{
+	text_add_format(
+		out, "<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
+		class, HEAT_WIDTH, rows->count);
+	for (int shade = 0; shade < N_SHADES; shade++)
+		draw_shade(out, timeline, rows, figure, shade);
+	text_add(out, "</svg>\n");
+}
+
+static void heat_draw(struct text *out, const struct charts *charts)
+{
+	const struct heat *heat = &charts->heat;
+	const struct timeline *timeline = &heat->timeline;
+	struct heat_rows rows = find_rows(heat);
+
+	if (!rows.count || !(timeline_whole(timeline, MAX_HEAT_ROWS).weight > 0))
+		return;
+	const struct column *busy = heat->rows.columns.items[0];
+	int row_px = MAX(MIN(USUAL_PX / rows.count, MOST_ROW_PX), LEAST_ROW_PX), stride = 1;
+
+	plot_begin_data(out, "cpu-map", timeline, busy);
+	for (int row = 0; row < rows.count; row++) {
+		text_add(out, row ? "," : "");
+		add_heat_data(out, heat, rows.series[row]);
+	}
+	plot_begin_caption(out, "Busy time of each CPU", busy);
+	if (timeline_is_thinned(timeline))
+		text_add(out, "<label><input type=\"checkbox\"> Show peaks, not means</label>");
+	text_add(out, "<p class=\"shades\">0 ");
+	for (int shade = 0; shade < N_SHADES; shade++)
+		text_add_format(out, "<i class=\"h%d\"></i>", shade);
+	text_add(out, " 100</p>");
+	plot_begin(out, charts, row_px * rows.count);
+	text_add(out, "<rect class=\"unmeasured\" width=\"100%\" height=\"100%\"/>\n");
+	draw_map(out, timeline, &rows, point_mean, "means");
+	if (timeline_is_thinned(timeline))
+		draw_map(out, timeline, &rows, plot_high, "peaks");
+	while (stride * row_px < ROW_LABEL_PX)
+		stride *= 2;
+	for (int row = 0; row < rows.count; row += stride)
+		add_label(out, 100 * (row + 0.5) / rows.count,
+			  phrase("%d", rows.series[row] * heat->cpus_per_row).text);
+	plot_end(out, charts, timeline, MAX_HEAT_ROWS);
+}
+
+void charts_draw(struct text *out, const struct charts *charts, double epoch_s)
+{
+	text_add_format(out, "<div hidden data-run='{\"epoch_s\":%.3f,\"phases\":[", epoch_s);
+	for (size_t i = 0; i < charts->stretches.count; i++) {
+		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
+				to_seconds(charts->stretches.items[i].to_ns));
+		markup_add_json_string(out, charts->stretches.items[i].phase);
+		text_add_char(out, '}');
+	}
+	text_add(out, "]}'></div>\n");
+	for (size_t i = 0; i < charts->count; i++)
+		chart_draw(out, charts, &charts->items[i]);
+	heat_draw(out, charts);
+}
+
+/* What fits beside a plot. */
+enum { NAME_WIDTH = 12 };
+
+/* The end of a curve's slot, from its start. */
+static int64_t end_of(const struct curve *curve, size_t slot)
+{
+	return curve->timeline->edges_ns[slot + 1] - curve->timeline->edges_ns[0];
+}
+
+/*
+ * Curves of several runs share a timeline that has the edges of them all. `slots` says how far each
+ * has come. Returns false once all have ended.
+ */
+static bool add_slot(struct timeline *merged, const struct curve *curves, size_t *slots)
+{
+	int64_t from_ns = merged->edges_ns[merged->n_slots], to_ns = INT64_MAX;
+	struct point *points = &merged->points[merged->n_slots * merged->n_series];
+
+	for (size_t i = 0; i < merged->n_series; i++)
+		if (slots[i] < curves[i].timeline->n_slots)
+			to_ns = MIN(to_ns, end_of(&curves[i], slots[i]));
+	if (to_ns == INT64_MAX)
+		return false;
+	for (size_t i = 0; i < merged->n_series; i++) {
+		if (slots[i] < curves[i].timeline->n_slots) {
+			points[i] = *timeline_point(curves[i].timeline, slots[i], curves[i].series);
+			slots[i] += end_of(&curves[i], slots[i]) == to_ns;
+		}
+		points[i].gap_from_ns = points[i].weight > 0 ? 0 : from_ns;
+		points[i].gap_to_ns = points[i].weight > 0 ? 0 : to_ns;
+	}
+	merged->edges_ns[++merged->n_slots] = to_ns;
+	return true;
+}
+
+void page_overlay(struct text *out, const struct column_def *figure, const struct curve *curves,
+		  size_t n_curves)
+{
+	struct charts *charts = ALLOC(struct charts, 1);
+	struct series series[MAX_CURVES] = { 0 };
+	struct chart chart = { figure->key, figure->name, .series = series, .n_series = n_curves,
+			       .has_own_ends = true };
+	struct column column = { figure };
+	size_t slots[MAX_CURVES] = { 0 }, n_slots = 0;
+	struct text name = { 0 };
+
+	snprintf(column.key, sizeof(column.key), "%s", figure->key);
+	for (size_t i = 0; i < n_curves; i++, text_clear(&name)) {
+		series[i] = (struct series){ &column, .track = i };
+		text_add_cut(&name, curves[i].name.text, NAME_WIDTH);
+		snprintf(series[i].name, sizeof(series[i].name), "%s", text_string(&name));
+		n_slots += curves[i].timeline->n_slots;
+	}
+	timeline_init(&charts->timeline, n_curves, 2 * n_slots);
+	while (add_slot(&charts->timeline, curves, slots))
+		continue;
+	chart_draw(out, charts, &chart);
+	timeline_free(&charts->timeline);
+	text_free(&name);
+	free(charts);
 }

@@ -1,19 +1,35 @@
 #include "text/markup.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <math.h>
+
+const char *text_add_one_line(struct text *out, const char *text)
+{
+	size_t length = strlen(text);
+	char *clean = text_room(out, length);
+
+	parse_one_line(clean, length + 1, text, length);
+	out->length += strlen(clean);
+	return clean;
+}
+
+void text_add_item(struct text *list, const char *joint, const char *format, ...)
+{
+	va_list args;
+
+	text_add(list, list->length ? joint : "");
+	va_start(args, format);
+	text_add_vformat(list, format, args);
+	va_end(args);
+}
 
 static void add_escaped(struct text *out, const char *text, bool in_json)
 {
-	size_t length = strlen(text);
-	char *clean = ALLOC(char, length + 1);
+	struct text line = { 0 };
 
-	parse_one_line(clean, length + 1, text, length);
-	for (const char *at = clean; *at; at++) {
+	for (const char *at = text_add_one_line(&line, text); *at; at++) {
 		if (in_json && strchr("\"\\", *at))
 			text_add_char(out, '\\');
 		if (strchr("&<>\"'", *at))
@@ -21,7 +37,7 @@ static void add_escaped(struct text *out, const char *text, bool in_json)
 		else
 			text_add_char(out, *at);
 	}
-	free(clean);
+	text_free(&line);
 }
 
 void markup_add_text(struct text *out, const char *text)
@@ -59,27 +75,6 @@ void text_add_trimmed(struct text *out, double value, int decimals)
 	while (decimals && out->bytes[out->length - 1] == '0')
 		out->length--;
 	out->length -= out->bytes[out->length - 1] == '.';
-}
-
-void markup_add_number(struct text *out, double value, int decimals)
-{
-	if (isfinite(value))
-		text_add_trimmed(out, value, decimals);
-	else
-		text_add(out, "null");
-}
-
-void markup_add_duration(struct text *out, int64_t duration_ns)
-{
-	int64_t seconds = (duration_ns + NS_PER_S / 2) / NS_PER_S;
-
-	if (seconds < 120) {
-		markup_add_number(out, to_seconds(duration_ns), 3);
-		text_add(out, " s");
-	} else {
-		text_add_format(out, "%" PRId64 ":%02d:%02d", seconds / 3600,
-				(int)(seconds / 60 % 60), (int)(seconds % 60));
-	}
 }
 
 void text_add_duration(struct text *out, double seconds)

@@ -1,5 +1,6 @@
 #include "text/phrase.h"
 
+#include <math.h>
 #include <stdio.h>
 
 struct phrase phrase(const char *format, ...)
@@ -11,4 +12,24 @@ struct phrase phrase(const char *format, ...)
 	vsnprintf(words.text, sizeof(words.text), format, args);
 	va_end(args);
 	return words;
+}
+
+struct phrase phrase_fixed(double value, int decimals)
+{
+	struct text digits = { 0 };
+
+	text_add_fixed(&digits, value, decimals, 0);
+	struct phrase words = phrase("%s", isnan(value) ? "-" : text_string(&digits));
+
+	text_free(&digits);
+	return words;
+}
+
+struct phrase phrase_clock(double seconds)
+{
+	long long whole = llround(seconds);
+
+	if (whole < 3600)
+		return phrase("%lld:%02lld", whole / 60, whole % 60);
+	return phrase("%lld:%02lld:%02lld", whole / 3600, whole / 60 % 60, whole % 60);
 }

@@ -7,7 +7,7 @@
 #include "os/clock.h"
 #include "who/recorded_users.h"
 #include "who/watch.h"
-#include "why/live.h"
+#include "why/verdict.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -7,7 +7,6 @@
 #include "app/outputs.h"
 #include "app/say.h"
 #include "base/units.h"
-#include "info/info.h"
 #include "os/clock.h"
 #include "replay/playback.h"
 #include "top/display.h"
@@ -38,7 +37,7 @@ static int show(struct display *display, struct producer *producer, struct sessi
 	if (status == STATUS_OK && has_logs)
 		status = outputs_plan(&outputs, producer, NULL);
 	if (status == STATUS_OK && session && outputs_need_info(&outputs))
-		producer->run_info.info = info_document(session);
+		producer->run_info.info = session_describe(session);
 	if (status == STATUS_OK && display->state.source == PIPE_PLAYING)
 		status = display_take_terminal(display);
 	if (status == STATUS_OK)

@@ -1,5 +1,4 @@
-#include "trial/gate.h"
-
+/* Judges the rules of --fail-if. */
 #include "base/parse.h"
 #include "trial/words.h"
 
@@ -38,12 +37,6 @@ bool gate_parse(struct gate *gate, const char *text)
 	return is_valid;
 }
 
-/* How far a ratio has moved in the gate's direction, in percent. */
-static double movement(const struct gate *gate, double ratio)
-{
-	return (ratio - 1) * 100 * gate->direction;
-}
-
 enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial, size_t candidate)
 {
 	size_t figure = trial_find(trial, gate->word);
@@ -59,74 +52,69 @@ enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial,
 		return GATE_UNMEASURED;
 	if (result->holds_among_all && change >= fabs(first->spread.mean) * gate->percent / 100)
 		return GATE_FAILED;
-	return movement(gate, worst) < gate->percent || (result->holds_among_all && change < 0)
+	return (worst - 1) * 100 * gate->direction < gate->percent ||
+			       (result->holds_among_all && change < 0)
 		       ? GATE_PASSED
 		       : GATE_UNDECIDED;
+}
+
+struct phrase gate_rule(const struct gate *gate)
+{
+	return phrase("%s%s%g%%", gate->word, gate->direction > 0 ? ">+" : "<-", gate->percent);
 }
 
 static void add_cause(struct text *out, const struct gate *gate, const struct trial *trial,
 		      size_t candidate, enum gate_outcome outcome)
 {
 	size_t figure = trial_find(trial, gate->word);
+	bool blames_first = outcome == GATE_UNMEASURED &&
+			    (figure == NO_FIGURE || !trial_result(trial, 0, figure)->spread.count);
+	struct phrase name = words_name(trial->candidates[blames_first ? 0 : candidate].name);
 
+	text_add_format(out, trial->name ? ": in %s, " : ": ",
+			words_name(trial->name ? trial->name : "").text);
 	if (outcome == GATE_UNMEASURED) {
-		bool is_first =
-			figure == NO_FIGURE || !trial_result(trial, 0, figure)->spread.count;
-
-		text_add_format(out, "%s was not measured for ", gate->word);
-		words_add_name(out, trial->candidates[is_first ? 0 : candidate].name);
+		text_add_format(out, "%s was not measured for %s", gate->word, name.text);
 		return;
 	}
-	const struct result *result = trial_result(trial, candidate, figure);
+	const struct comparison *comparison = &trial_result(trial, candidate, figure)->comparison;
 
-	if (outcome == GATE_FAILED) {
-		words_add_name(out, trial->candidates[candidate].name);
-		text_add_char(out, ' ');
-		words_add_difference(out, trial, figure, candidate, 0);
-	} else {
-		text_add(out, "such a difference cannot be ruled out for ");
-		words_add_name(out, trial->candidates[candidate].name);
-	}
-	if (!result->comparison.is_judged)
+	if (outcome == GATE_FAILED)
+		text_add_format(out, "%s %s", name.text,
+				words_difference(trial, figure, candidate, 0, false).text);
+	else
+		text_add_format(out, "such a difference cannot be ruled out for %s", name.text);
+	if (!comparison->is_judged)
 		text_add_format(out, ": %s", words_why_unjudged(trial, figure, candidate, 0));
-	words_add_evidence(out, trial, figure, &result->comparison);
+	text_add_format(out, " %s", words_evidence(trial, figure, comparison).text);
 }
 
-struct gate_finding gate_apply(const struct gate *gate, const struct trial *trials, size_t n_trials)
+enum gate_outcome gate_apply(struct text *out, const struct gate *gate,
+			     const struct trial_report *report)
 {
 	static const char *const words[] = { "passed", "undecided", "failed", "not checked" };
-	struct gate_finding finding = { GATE_PASSED, alloc_format("%s%s%g%%", gate->word,
-								  gate->direction > 0 ? ">+" : "<-",
-								  gate->percent) };
-	struct text cause = { 0 };
-	size_t n_alike = 0;
+	enum gate_outcome worst = GATE_PASSED;
+	size_t start = out->length, n_alike = 0;
 
-	for (const struct trial *trial = trials; trial < trials + n_trials; trial++) {
+	text_add_format(out, "Gate %s %s", gate_rule(gate).text, words[worst]);
+	for (const struct trial *trial = report->trials; trial < report->trials + report->n_trials;
+	     trial++) {
 		for (size_t i = 1; !trial->is_ungated && i < trial->n_candidates; i++) {
 			enum gate_outcome outcome = gate_judge(gate, trial, i);
 
-			n_alike += outcome && outcome == finding.outcome;
-			if (outcome <= finding.outcome)
+			n_alike += outcome && outcome == worst;
+			if (outcome <= worst)
 				continue;
-			finding.outcome = outcome;
+			worst = outcome;
 			n_alike = 0;
-			text_clear(&cause);
-			text_add(&cause, ": ");
-			words_add_place(&cause, "in ", trial);
-			add_cause(&cause, gate, trial, i, outcome);
+			out->length = start;
+			text_add_format(out, "Gate %s %s", gate_rule(gate).text, words[worst]);
+			add_cause(out, gate, trial, i, worst);
 		}
 	}
 	if (n_alike)
-		text_add_format(&cause, ", and likewise in %zu more comparison%s", n_alike,
+		text_add_format(out, ", and likewise in %zu more comparison%s", n_alike,
 				n_alike == 1 ? "" : "s");
-	finding.sentence = alloc_format("Gate %s %s%s.", finding.rule, words[finding.outcome],
-					text_string(&cause));
-	text_free(&cause);
-	return finding;
-}
-
-void gate_finding_free(struct gate_finding *finding)
-{
-	free(finding->rule);
-	free(finding->sentence);
+	text_add_char(out, '.');
+	return worst;
 }

@@ -1,11 +1,82 @@
+/* Holds the runs of a trial, and works out what follows from them. */
 #include "trial/trial.h"
 
 #include "base/parse.h"
+#include "text/markup.h"
 
-#include <limits.h>
 #include <math.h>
+#include <stdio.h>
 #include <strings.h>
 #include <sys/param.h>
+
+/* Work for a joule can be a very small number. */
+enum { WORK_DECIMALS = 9 };
+
+/* Saved results have nothing more than a figure's key, so the rest is known from that. */
+static const struct figure own_figures[] = {
+	{ "Seconds", "elapsed_s", UNIT_SECOND, 6 },
+	{ "Bat_J", "battery_j", UNIT_JOULE, 6, .rank = WORST_RANK },
+	{ "Work", "work", UNIT_NUMBER, WORK_DECIMALS, .more_is_better = true },
+	{ "Work/s", "work_per_s", UNIT_NUMBER, WORK_DECIMALS, .more_is_better = true },
+	{ "Work/J", "work_per_j", UNIT_NUMBER, WORK_DECIMALS, .more_is_better = true },
+};
+
+/* Energy and power that stand for no machine come after those that do. */
+struct figure figure_of(const struct column_def *def, const char *name, const char *key)
+{
+	struct figure figure = { .unit = def->unit,
+				 .decimals = unit_styles[def->unit].log_decimals };
+
+	if (def->unit == UNIT_JOULE || def->unit == UNIT_WATT)
+		figure.rank = def->rank ? def->rank : WORST_RANK + 1;
+	snprintf(figure.name, sizeof(figure.name), "%s", name);
+	snprintf(figure.key, sizeof(figure.key), "%s", key);
+	return figure;
+}
+
+static bool ends_with(const char *key, const char *ending)
+{
+	return strlen(key) > strlen(ending) &&
+	       strcasecmp(key + strlen(key) - strlen(ending), ending) == 0;
+}
+
+static enum column_unit guess_unit(const char *key)
+{
+	static const struct {
+		const char *ending;
+		enum column_unit unit;
+	} endings[] = { { "_j", UNIT_JOULE }, { "_w", UNIT_WATT },    { "_pct", UNIT_PERCENT },
+			{ "_mhz", UNIT_MHZ }, { "_c", UNIT_CELSIUS }, { "_count", UNIT_COUNT } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+		if (ends_with(key, endings[i].ending))
+			return endings[i].unit;
+	return UNIT_NUMBER;
+}
+
+bool figure_by_word(struct figure *figure, const char *word)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(own_figures); i++) {
+		*figure = own_figures[i];
+		if (!strcasecmp(word, figure->key) || !strcasecmp(word, figure->name))
+			return true;
+	}
+	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++) {
+		if (!strcasecmp(word, def->key) || !strcasecmp(word, def->name)) {
+			*figure = figure_of(def, def->name, def->key);
+			return true;
+		}
+	}
+	*figure = figure_of(&(struct column_def){ .unit = guess_unit(word) }, word, word);
+	figure->is_above_idle = ends_with(word, "_above_idle_j");
+	figure->rank = figure->is_above_idle ? 0 : figure->rank;
+	return false;
+}
+
+bool figure_is_amount(const struct figure *figure)
+{
+	return unit_styles[figure->unit].is_amount || figure->unit == UNIT_SECOND;
+}
 
 void trial_init(struct trial *trial)
 {
@@ -31,23 +102,21 @@ void trial_free(struct trial *trial)
 	names_free(&trial->parameters);
 }
 
-size_t trial_add_figure(struct trial *trial, struct figure figure)
+void trial_add_figure(struct trial *trial, struct figure figure)
 {
 	*APPEND(trial->figures, trial->n_figures) = figure;
-	return trial->n_figures - 1;
 }
 
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command)
 {
 	struct candidate *candidate = APPEND(trial->candidates, trial->n_candidates);
-	size_t length = strlen(name);
-	char *line = ALLOC(char, length + 1);
+	struct text line = { 0 };
 
-	parse_one_line(line, length + 1, name, length);
-	candidate->name = alloc_string(parse_trim(line));
+	text_add_one_line(&line, name);
+	candidate->name = alloc_string(parse_trim(text_string(&line)));
 	candidate->command = command ? alloc_string(command) : NULL;
 	candidate->results = ALLOC(struct result, trial->n_figures);
-	free(line);
+	text_free(&line);
 	return candidate;
 }
 
@@ -86,8 +155,7 @@ static void estimate(struct trial *trial, size_t candidate, size_t index)
 	}
 	if (figure->is_above_idle)
 		result->estimate.shared_error =
-			figure->idle_error_w *
-			trial_result(trial, candidate, TIME_FIGURE)->spread.mean;
+			figure->idle_error_w * trial_mean(trial, candidate, TIME_FIGURE);
 }
 
 static void compare_with_first(struct trial *trial, size_t candidate, size_t figure)
@@ -113,18 +181,12 @@ static bool all_have(const struct trial *trial, size_t figure)
 
 static size_t widest(const struct trial *trial, enum column_unit unit)
 {
-	size_t best = NO_FIGURE;
-	int best_rank = INT_MAX;
-
-	for (size_t i = 0; i < trial->n_figures; i++) {
-		int rank = figure_rank(&trial->figures[i]);
-
-		if (trial->figures[i].unit == unit && rank < best_rank && all_have(trial, i)) {
-			best = i;
-			best_rank = rank;
-		}
-	}
-	return best;
+	for (int rank = 1; rank <= WORST_RANK + 1; rank++)
+		for (size_t i = 0; i < trial->n_figures; i++)
+			if (trial->figures[i].unit == unit && trial->figures[i].rank == rank &&
+			    all_have(trial, i))
+				return i;
+	return NO_FIGURE;
 }
 
 /* A log of one run has a single total of energy, but many samples of power. */
@@ -147,7 +209,7 @@ static void choose_figures(struct trial *trial)
 /* The lower, the better. */
 static double cost(const struct trial *trial, size_t candidate, size_t figure)
 {
-	double mean = trial_result(trial, candidate, figure)->spread.mean;
+	double mean = trial_mean(trial, candidate, figure);
 
 	return trial->figures[figure].more_is_better ? -mean : mean;
 }
@@ -168,6 +230,23 @@ static bool is_on_front(const struct trial *trial, size_t candidate)
 	return !isnan(time) && !isnan(energy);
 }
 
+int decimals_for(double magnitude, int digits, int least, int most)
+{
+	return (int)fmin(fmax(digits - 1 - floor(log10(magnitude)), least), most);
+}
+
+static void choose_decimals(struct trial *trial, size_t index)
+{
+	struct figure *figure = &trial->figures[index];
+	int least = figure->more_is_better ? 0 : unit_styles[figure->unit].table_decimals;
+	double smallest = INFINITY;
+
+	for (size_t i = 0; i < trial->n_candidates; i++)
+		if (trial_mean(trial, i, index) != 0)
+			smallest = fmin(smallest, fabs(trial_mean(trial, i, index)));
+	figure->shown_decimals = decimals_for(smallest, 4, least, MAX(figure->decimals, 1));
+}
+
 void trial_conclude(struct trial *trial, size_t n_trials)
 {
 	trial->n_comparisons = MAX(trial->n_candidates - 1, 1) * n_trials;
@@ -178,6 +257,8 @@ void trial_conclude(struct trial *trial, size_t n_trials)
 				compare_with_first(trial, candidate, figure);
 		}
 	}
+	for (size_t figure = 0; figure < trial->n_figures; figure++)
+		choose_decimals(trial, figure);
 	choose_figures(trial);
 	for (size_t i = 0; i < trial->n_candidates; i++)
 		trial->candidates[i].is_on_front = trial_is_sweep(trial) && is_on_front(trial, i);

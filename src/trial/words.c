@@ -1,100 +1,79 @@
+/* Puts a concluded trial into words: its verdicts, and the sentences that sum it up. */
 #include "trial/words.h"
 
-#include "text/terminal.h"
+#include "format/summary.h"
 
 #include <math.h>
 
-enum { NAME_WIDTH = 48 };
+enum { NAME_WIDTH = 48, MOST_ON_FRONT = 12 };
 
-static int decimals_for(double magnitude, int digits, int least, int most)
+struct phrase words_name(const char *name)
 {
-	return (int)fmin(fmax(digits - 1 - floor(log10(magnitude)), least), most);
+	struct text cut = { 0 };
+
+	text_add_cut(&cut, name, NAME_WIDTH);
+	struct phrase words = phrase("'%.250s'", text_string(&cut));
+
+	text_free(&cut);
+	return words;
 }
 
-int words_decimals(const struct trial *trial, size_t index)
+struct phrase words_value(const struct trial *trial, size_t figure, double value)
 {
-	const struct figure *figure = &trial->figures[index];
-	int least = figure->more_is_better ? 0 : unit_styles[figure->unit].table_decimals;
-	double smallest = INFINITY;
-
-	for (size_t i = 0; i < trial->n_candidates; i++)
-		if (trial_result(trial, i, index)->spread.mean != 0)
-			smallest = fmin(smallest, fabs(trial_result(trial, i, index)->spread.mean));
-	return decimals_for(smallest, 4, least, figure->decimals ? figure->decimals : 1);
+	return phrase_fixed(value, trial->figures[figure].shown_decimals);
 }
 
-void words_add_name(struct text *out, const char *name)
+static struct phrase spell_ratio(const struct comparison *comparison, double ratio)
 {
-	text_add_char(out, '\'');
-	text_add_cut(out, name, NAME_WIDTH);
-	text_add_char(out, '\'');
+	double width = comparison->high - comparison->low;
+
+	return phrase_fixed(ratio, isnan(width) ? 2 : decimals_for(width, 2, 2, 4));
 }
 
-void words_add_place(struct text *out, const char *lead, const struct trial *trial)
+struct phrase words_ratio(const struct comparison *comparison)
 {
-	if (!trial->name)
-		return;
-	text_add(out, lead);
-	words_add_name(out, trial->name);
-	text_add(out, ", ");
+	return spell_ratio(comparison, comparison->ratio);
 }
 
-static int ratio_decimals(const struct comparison *comparison)
+struct phrase words_interval(const struct comparison *comparison)
 {
-	return isnan(comparison->low) ? 2
-				      : decimals_for(comparison->high - comparison->low, 2, 2, 4);
+	if (isnan(comparison->low))
+		return phrase(comparison->is_judged && !isnan(comparison->ratio) ? "unbounded"
+										 : "-");
+	return phrase("%s to %s", spell_ratio(comparison, comparison->low).text,
+		      spell_ratio(comparison, comparison->high).text);
 }
 
-void words_add_ratio(struct text *out, const struct comparison *comparison)
+struct phrase words_evidence(const struct trial *trial, size_t figure,
+			     const struct comparison *comparison)
 {
-	if (isnan(comparison->ratio))
-		text_add(out, "-");
-	else
-		text_add_fixed(out, comparison->ratio, ratio_decimals(comparison), 0);
+	return phrase(isnan(comparison->ratio) ? "(%s)"
+		      : isnan(comparison->low) ? "(%s ratio %s)"
+					       : "(%s ratio %s, 95%% interval %s)",
+		      trial->figures[figure].name, words_ratio(comparison).text,
+		      words_interval(comparison).text);
 }
 
-void words_add_interval(struct text *out, const struct comparison *comparison)
-{
-	if (isnan(comparison->low)) {
-		text_add(out,
-			 comparison->is_judged && !isnan(comparison->ratio) ? "unbounded" : "-");
-		return;
-	}
-	text_add_fixed(out, comparison->low, ratio_decimals(comparison), 0);
-	text_add(out, " to ");
-	text_add_fixed(out, comparison->high, ratio_decimals(comparison), 0);
-}
+// clang-format off
+static const struct phrasing {
+	const char *key; /* or NULL for any figure of the unit */
+	enum column_unit unit;
+	const char *verb, *noun, *more, *less, *times, *times_link;
+} phrasings[] = {
+	{ "work", UNIT_NUMBER, "does", "work", "more work", "less work", "the work", " of" },
+	{ "work_per_s", UNIT_NUMBER, "does", "work per second", "more work per second",
+	  "less work per second", "the work per second", " of" },
+	{ "work_per_j", UNIT_NUMBER, "does", "work per joule", "more work per joule",
+	  "less work per joule", "the work per joule", " of" },
+	{ NULL, UNIT_SECOND, "takes", "time", "more time", "less time", "as long", " as" },
+	{ NULL, UNIT_JOULE, "uses", "energy", "more energy", "less energy", "the energy", " of" },
+	{ NULL, UNIT_WATT, "draws", "power", "more power", "less power", "the power", " of" },
+	{ NULL, UNIT_NUMBER, "is", "value", "higher", "lower", "as high", " as" },
+};
+// clang-format on
 
-void words_add_evidence(struct text *out, const struct trial *trial, size_t figure,
-			const struct comparison *comparison)
+static const struct phrasing *phrasing_of(const struct figure *figure)
 {
-	text_add_format(out, " (%s", trial->figures[figure].name);
-	if (!isnan(comparison->ratio)) {
-		text_add(out, " ratio ");
-		words_add_ratio(out, comparison);
-	}
-	if (!isnan(comparison->low)) {
-		text_add(out, ", 95% interval ");
-		words_add_interval(out, comparison);
-	}
-	text_add_char(out, ')');
-}
-
-const struct phrasing *words_phrasing(const struct figure *figure)
-{
-	// clang-format off
-	static const struct phrasing phrasings[] = {
-		{ "work", UNIT_NUMBER, "does", "more work", "less work", "times the work", "work" },
-		{ "work_per_s", UNIT_NUMBER, "does", "more work per second", "less work per second",
-		  "times the work per second", "work per second" },
-		{ "work_per_j", UNIT_NUMBER, "does", "more work per joule", "less work per joule",
-		  "times the work per joule", "work per joule" },
-		{ NULL, UNIT_SECOND, "takes", "more time", "less time", "times as long", "time" },
-		{ NULL, UNIT_JOULE, "uses", "more energy", "less energy", "times the energy", "energy" },
-		{ NULL, UNIT_WATT, "draws", "more power", "less power", "times the power", "power" },
-		{ NULL, UNIT_NUMBER, "is", "higher", "lower", "times as high", "value" },
-	};
-	// clang-format on
 	const struct phrasing *phrasing = phrasings;
 
 	while (phrasing < phrasings + ARRAY_SIZE(phrasings) - 1 &&
@@ -104,46 +83,36 @@ const struct phrasing *words_phrasing(const struct figure *figure)
 	return phrasing;
 }
 
-static void add_digits(struct text *out, double value, int digits)
+static struct phrase spell_digits(double value, int digits)
 {
-	text_add_fixed(out, value, decimals_for(value, digits, 0, 6), 0);
-}
-
-static void add_excess(struct text *out, const struct trial *trial, size_t figure, double excess)
-{
-	enum column_unit unit = trial->figures[figure].unit;
-
-	text_add_fixed(out, fabs(excess), words_decimals(trial, figure), 0);
-	if (unit == UNIT_PERCENT)
-		text_add(out, " points");
-	else if (unit != UNIT_COUNT && unit != UNIT_RATIO && unit != UNIT_NUMBER)
-		text_add_format(out, " %s", unit_styles[unit].symbol);
+	return phrase_fixed(value, decimals_for(value, digits, 0, 6));
 }
 
 /* A ratio says little without an interval, or on a scale whose zero is arbitrary. */
-const char *words_add_difference(struct text *out, const struct trial *trial, size_t figure,
-				 size_t candidate, size_t reference)
+struct phrase words_difference(const struct trial *trial, size_t figure, size_t candidate,
+			       size_t reference, bool linked)
 {
 	const struct result *own = trial_result(trial, candidate, figure);
 	const struct result *other = trial_result(trial, reference, figure);
 	struct comparison comparison = compare(own->estimate, other->estimate, RISK);
-	const struct phrasing *phrasing = words_phrasing(&trial->figures[figure]);
+	const struct phrasing *phrasing = phrasing_of(&trial->figures[figure]);
 	enum column_unit unit = trial->figures[figure].unit;
 	double excess = own->spread.mean - other->spread.mean, ratio = comparison.ratio;
-	const char *words = excess > 0 ? phrasing->more : phrasing->less;
+	struct phrase size = words_value(trial, figure, fabs(excess));
 
-	text_add_format(out, "%s ", phrasing->verb);
-	if (isnan(comparison.low) || ratio <= 0 || unit == UNIT_CELSIUS || unit == UNIT_PERCENT) {
-		add_excess(out, trial, figure, excess);
-	} else if (ratio < 1.995) {
-		add_digits(out, fabs(ratio - 1) * 100, ratio < 0.1 ? 3 : 2);
-		text_add_char(out, '%');
-	} else {
-		add_digits(out, ratio, 3);
-		words = phrasing->times;
+	if (!isnan(comparison.low) && ratio > 0 && unit != UNIT_CELSIUS && unit != UNIT_PERCENT) {
+		if (ratio >= 1.995)
+			return phrase("%s %s times %s%s", phrasing->verb,
+				      spell_digits(ratio, 3).text, phrasing->times,
+				      linked ? phrasing->times_link : "");
+		size = phrase("%s%%",
+			      spell_digits(fabs(ratio - 1) * 100, ratio < 0.1 ? 3 : 2).text);
+	} else if (unit != UNIT_COUNT && unit != UNIT_RATIO && unit != UNIT_NUMBER) {
+		size = phrase("%s %s", size.text,
+			      unit == UNIT_PERCENT ? "points" : unit_styles[unit].symbol);
 	}
-	text_add_format(out, " %s", words);
-	return words != phrasing->times ? "than" : strstr(words, " as ") ? "as" : "of";
+	return phrase("%s %s %s%s", phrasing->verb, size.text,
+		      excess > 0 ? phrasing->more : phrasing->less, linked ? " than" : "");
 }
 
 const char *words_why_unjudged(const struct trial *trial, size_t figure, size_t candidate,
@@ -158,17 +127,170 @@ const char *words_why_unjudged(const struct trial *trial, size_t figure, size_t 
 	return lacking->why_unjudged ? lacking->why_unjudged : "too few runs to tell";
 }
 
-void words_add_verdict(struct text *out, const struct trial *trial, size_t figure, size_t candidate)
+struct phrase trial_verdict(const struct trial *trial, size_t candidate, size_t figure)
 {
 	const struct result *result = trial_result(trial, candidate, figure);
 
 	if (!result->comparison.is_judged)
-		text_add(out, words_why_unjudged(trial, figure, candidate, 0));
-	else if (!result->comparison.is_significant)
-		text_add(out, "no clear difference");
+		return phrase("%s", words_why_unjudged(trial, figure, candidate, 0));
+	if (!result->comparison.is_significant)
+		return phrase("no clear difference");
+	return phrase(result->holds_among_all ? "%s" : "%s (may be chance, among %zu comparisons)",
+		      words_difference(trial, figure, candidate, 0, false).text,
+		      trial->n_comparisons);
+}
+
+const char *trial_energy_note(const struct trial *trial)
+{
+	bool has_other = false;
+
+	for (size_t i = TIME_FIGURE + 1; i < trial->n_figures; i++) {
+		enum column_unit unit = trial->figures[i].unit;
+
+		if (!trial_count_measured(trial, i))
+			continue;
+		if (unit == UNIT_JOULE || unit == UNIT_WATT)
+			return ENERGY_CAVEAT;
+		has_other = true;
+	}
+	return has_other ? "No energy was measured."
+			 : "No energy was measured, so this compares time only.";
+}
+
+/* Two candidates are compared in their order, and of more, the best with the next best. */
+struct pair {
+	size_t candidate, reference;
+	struct comparison comparison;
+	bool is_clear;
+};
+
+/* The best two were picked after the fact, so the risk is shared among all possible pairs. */
+static struct pair choose_pair(const struct trial *trial)
+{
+	size_t count = trial->n_candidates, figure = trial->headline;
+	struct pair pair = { 1, 0 };
+
+	if (count > 2) {
+		pair.candidate = trial_best(trial, figure, count);
+		pair.reference = trial_best(trial, figure, pair.candidate);
+	}
+	if (pair.candidate >= count || pair.reference >= count)
+		return (struct pair){ pair.candidate >= count ? 0 : pair.candidate, count };
+	struct estimate own = trial_result(trial, pair.candidate, figure)->estimate;
+	struct estimate other = trial_result(trial, pair.reference, figure)->estimate;
+
+	pair.comparison = compare(own, other, RISK);
+	pair.is_clear = compare(own, other, RISK / ((double)(trial->n_comparisons * count) / 2))
+				.is_significant;
+	return pair;
+}
+
+static void add_lone(struct text *out, const struct trial *trial, size_t candidate)
+{
+	const struct figure *figure = &trial->figures[trial->headline];
+	const struct phrasing *phrasing = phrasing_of(figure);
+	struct estimate estimate = trial_result(trial, candidate, trial->headline)->estimate;
+	double margin = estimate_margin(estimate, RISK);
+
+	text_add_format(out, "%s %s %s %s (%s", words_name(trial->candidates[candidate].name).text,
+			phrasing->verb, words_value(trial, trial->headline, estimate.mean).text,
+			figure->more_is_better ? phrasing->noun : unit_styles[figure->unit].symbol,
+			figure->name);
+	if (!isnan(margin))
+		text_add_format(
+			out, ", 95%% interval of the mean %s to %s",
+			words_value(trial, trial->headline, fmax(estimate.mean - margin, 0)).text,
+			words_value(trial, trial->headline, estimate.mean + margin).text);
+	text_add_char(out, ')');
+}
+
+static void add_pair(struct text *out, const struct trial *trial, const struct pair *pair)
+{
+	struct phrase own = words_name(trial->candidates[pair->candidate].name);
+	struct phrase other = words_name(trial->candidates[pair->reference].name);
+	bool is_judged = pair->comparison.is_judged, are_best = trial->n_candidates > 2;
+	size_t figure = trial->headline;
+
+	if (pair->is_clear)
+		text_add_format(
+			out, "%s %s %s%s", own.text,
+			words_difference(trial, figure, pair->candidate, pair->reference, true)
+				.text,
+			are_best ? "the next best, " : "", other.text);
 	else
-		words_add_difference(out, trial, figure, candidate, 0);
-	if (result->comparison.is_significant && !result->holds_among_all)
-		text_add_format(out, " (may be chance, among %zu comparisons)",
-				trial->n_comparisons);
+		text_add_format(out, "%shere is no %s %s between %s%s and %s",
+				trial->name ? "t" : "T",
+				is_judged ? "clear difference in" : "verdict on",
+				phrasing_of(&trial->figures[figure])->noun,
+				are_best ? "the best two, " : "", own.text, other.text);
+	if (!is_judged)
+		text_add_format(
+			out, ": %s",
+			words_why_unjudged(trial, figure, pair->candidate, pair->reference));
+	else if (!pair->is_clear && pair->comparison.is_significant)
+		text_add(out, ", allowing for the number of comparisons");
+	text_add_format(out, " %s", words_evidence(trial, figure, &pair->comparison).text);
+}
+
+/* A clear difference comes first, and then one that was at least judged. */
+static double weight(const struct pair *pair)
+{
+	return pair->is_clear ? 2 + fabs(log(pair->comparison.ratio)) : pair->comparison.is_judged;
+}
+
+void words_add_bottom_line(struct text *out, const struct trial_report *report)
+{
+	const struct trial *trial = report->trials;
+	struct pair pair = choose_pair(trial);
+	bool whole_is_clear = !trial->name && pair.is_clear;
+
+	for (size_t i = 1; i < report->n_trials && !whole_is_clear; i++) {
+		struct pair other = choose_pair(&report->trials[i]);
+
+		if (weight(&other) > weight(&pair)) {
+			pair = other;
+			trial = &report->trials[i];
+		}
+	}
+	if (trial->name)
+		text_add_format(out, "In %s, ", words_name(trial->name).text);
+	if (pair.reference >= trial->n_candidates)
+		add_lone(out, trial, pair.candidate);
+	else
+		add_pair(out, trial, &pair);
+	text_add_char(out, '.');
+}
+
+static void add_best(struct doc *doc, const char *lead, const struct trial *trial, size_t candidate)
+{
+	size_t speed = trial->speed, headline = trial->headline;
+
+	doc_say(doc, DOC_PLAIN, "%s: %s (%s %s, %s %s).", lead,
+		words_name(trial->candidates[candidate].name).text, trial->figures[speed].name,
+		words_value(trial, speed, trial_mean(trial, candidate, speed)).text,
+		trial->figures[headline].name,
+		words_value(trial, headline, trial_mean(trial, candidate, headline)).text);
+}
+
+void words_add_sweep(struct doc *doc, const struct trial *trial)
+{
+	size_t fastest = trial_best(trial, trial->speed, trial->n_candidates);
+	size_t frugal = trial_best(trial, trial->headline, trial->n_candidates), n_between = 0;
+
+	add_best(doc, "Fastest", trial, fastest);
+	add_best(doc,
+		 trial->figures[trial->headline].more_is_better ? "Most work per joule"
+								: "Least energy",
+		 trial, frugal);
+	if (fastest == frugal)
+		return;
+	for (size_t i = 0; i < trial->n_candidates; i++)
+		if (i != fastest && i != frugal && trial->candidates[i].is_on_front &&
+		    ++n_between <= MOST_ON_FRONT)
+			text_add_format(&doc->words, "%s%s",
+					n_between > 1 ? ", " : "On the front between them: ",
+					words_name(trial->candidates[i].name).text);
+	if (n_between > MOST_ON_FRONT)
+		text_add_format(&doc->words, " and %zu more", n_between - MOST_ON_FRONT);
+	doc_say(doc, DOC_PLAIN, n_between ? "." : "No other setting is on the front between them.");
 }

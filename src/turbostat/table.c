@@ -260,9 +260,8 @@ static void end(void *state, const struct totals *totals, struct text *out)
 }
 
 /* What --list and --Dump print is text already. */
-static void copy(struct text *out, const void *string, struct terminal terminal)
+static void copy(struct text *out, const void *string)
 {
-	(void)terminal;
 	text_add(out, string);
 }
 

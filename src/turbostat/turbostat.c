@@ -16,14 +16,14 @@
 static int put(struct session *session, struct text *text)
 {
 	struct options options = *session->options;
-	struct reports reports;
+	struct reports reports = { 0 };
 
 	options.command = NULL;
 	privilege_drop(&session->privilege, false);
 	int status = reports_open(&reports, &options, NULL);
 
 	if (status == STATUS_OK)
-		status = reports_write(&reports, text_string(text));
+		status = reports_write(&reports, NULL, NULL, text_string(text));
 	reports_close(&reports);
 	text_free(text);
 	return status;

@@ -1,29 +1,59 @@
-/* A diagnosis, for people and as JSON. */
+/* A diagnosis and the state of the machine, for people and as JSON. */
 #pragma once
 
-#include "app/userfile.h"
-#include "why/culprits.h"
-#include "why/devices.h"
+#include "document/document.h"
+#include "who/watch.h"
 #include "why/rules/rules.h"
 
 struct why_report {
 	const struct evidence *evidence;
 	const struct diagnosis *diagnosis;
-	const struct culprits *culprits; /* may be NULL */
-	struct rows devices;             /* zeroed if there are none */
-	bool lists_devices;
-	struct terminal terminal; /* zeroed for a file, which gets lines of 80 columns */
+	bool lists_devices; /* those that may keep a package awake */
+	struct rows
+		devices; /* the GPUs and meters, which no rule judges; zeroed if there are none */
+
+	/* The processes that ran most, and what woke the CPUs most; empty unless they were awake.
+	 */
+	struct ranking running, waking;
+	bool counts_sleeps; /* of processes, where wake-ups cannot be traced */
 };
 
-void why_add_text(struct text *out, const struct why_report *report);
-void why_add_json(struct text *out, const struct why_report *report);
+void why_add_blocks(struct doc *doc, const void *report);
+void why_write_json(struct text *out, const void *report);
 
-/* The parts of the text. */
-void why_add_state(struct text *out, const struct why_report *report);
-int why_text_width(const struct terminal *terminal);
-void why_add_paragraph(struct text *out, const struct terminal *terminal, int indent,
-		       const char *format, ...) PRINTF_LIKE(4);
+/* The two halves of a finding that has a rank. */
+void why_add_claim(struct doc *doc, const struct finding *finding);
+void why_add_cure(struct doc *doc, const struct finding *finding);
 
-/* A finding that has a rank, as the text has it. `id` may be NULL. */
-void why_add_finding(struct text *out, const struct finding *finding, const char *id,
-		     const struct terminal *terminal);
+/* The state of the machine in a few figures, each NAN if it was not measured. */
+struct machine_state {
+	double watts, mhz, temp_c; /* the clock is that of the loaded CPUs, if there are any */
+	double battery_left_s;     /* at the present draw */
+};
+
+struct machine_state state_of(const struct evidence *evidence);
+
+/* The deepest states, by name or "none"; empty if unknown. */
+struct sleep_depth {
+	char reached[WORD_BYTES], offered[WORD_BYTES];
+};
+
+struct sleep_depth depth_of_cpus(const struct evidence *evidence);
+struct sleep_depth depth_of_packages(const struct evidence *evidence);
+
+/* Where the time went: awake first, then the states from the lightest. Empty if nothing was
+ * measured. */
+struct sleep_shares {
+	struct sleep_share {
+		char state[WORD_BYTES];
+		double pct;
+	} items[2 * MAX_IDLE_STATES];
+	size_t count;
+};
+
+/* The states that Linux asked for, as a mean over the CPUs. */
+struct sleep_shares sleep_shares_of_cpus(const struct evidence *evidence);
+
+/* What the hardware did: the cores' mean, and one package's. */
+struct sleep_shares sleep_shares_of_cores(const struct evidence *evidence);
+struct sleep_shares sleep_shares_of_package(const struct evidence *evidence, int package);

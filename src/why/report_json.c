@@ -1,8 +1,6 @@
 /* The report of `pwrstat why --json`. What is missing, or does not apply, is null. */
-#include "text/json.h"
+#include "format/format.h"
 #include "why/report.h"
-#include "why/sleep_shares.h"
-#include "why/state.h"
 
 static const char *const verdict_names[] = {
 	[VERDICT_OK] = "ok",
@@ -37,12 +35,13 @@ static json_t *cure(const struct finding *finding)
 
 static json_t *with_words(json_t *object, const struct finding *finding)
 {
-	json_object_set_new(
-		object, "evidence",
-		words(finding->evidence.length ? finding->evidence.bytes : finding->gap.cause));
-	json_object_set_new(object, "cure", cure(finding));
-	json_object_set_new(object, "command", words(finding->command.bytes));
-	json_object_set_new(object, "risk", words(finding->risk.bytes));
+	const char *evidence =
+		finding->evidence.length ? finding->evidence.bytes : finding->gap.cause;
+
+	json_object_update_new(object,
+			       json_pack("{so so so so}", "evidence", words(evidence), "cure",
+					 cure(finding), "command", words(finding->command.bytes),
+					 "risk", words(finding->risk.bytes)));
 	return object;
 }
 
@@ -56,33 +55,6 @@ static json_t *describe_finding(const struct finding *finding)
 
 	json_object_set_new(with_words(object, finding), "unread", words(finding->gap.cause));
 	return object;
-}
-
-static json_t *list_findings(const struct diagnosis *diagnosis)
-{
-	json_t *list = json_array();
-
-	for (enum rule_id rule = 0; rule < N_RULES; rule++)
-		json_array_append_new(list, describe_finding(diagnosis_worst(diagnosis, rule)));
-	return list;
-}
-
-/* With one package, the list above has said it all. */
-static json_t *list_package_findings(const struct why_report *report)
-{
-	json_t *list = json_array();
-
-	FOR_EACH_FINDING(finding, report->diagnosis) {
-		if (finding->package == NO_PACKAGE || report->evidence->settings.n_packages == 1)
-			continue;
-		json_t *object = describe_finding(finding);
-
-		json_object_set_new(
-			object, "package",
-			json_integer(evidence_package_id(report->evidence, finding->package)));
-		json_array_append_new(list, object);
-	}
-	return list;
 }
 
 static json_t *list_devices(const struct evidence *evidence)
@@ -126,45 +98,89 @@ static json_t *describe_sleep(const struct evidence *evidence)
 			 list_shares(sleep_shares_of_cores(evidence)), "packages", packages);
 }
 
-static json_t *describe_state(const struct why_report *report)
+static void write_state(struct json_writer *json, const struct why_report *report)
 {
 	const struct evidence *evidence = report->evidence;
 	struct machine_state state = state_of(evidence);
-	json_t *object = json_object();
+	struct sleep_depth cpus = depth_of_cpus(evidence), packages = depth_of_packages(evidence);
 
-	json_object_set_new(object, "load_pct", number(evidence->load.mean_pct));
-	json_object_set_new(object, "pkg_w", number(state.watts));
-	json_object_set_new(object, "bzy_mhz", number(state.mhz));
-	json_object_set_new(object, "temp_c", number(state.temp_c));
-	json_object_set_new(object, "battery_w", number(evidence->battery_w));
-	json_object_set_new(object, "battery_left_s", number(state.battery_left_s));
-	json_object_set_new(object, "cpu_state_reached", words(state.cpus.reached));
-	json_object_set_new(object, "cpu_state_offered", words(state.cpus.offered));
-	json_object_set_new(object, "pkg_state_reached", words(state.packages.reached));
-	json_object_set_new(object, "pkg_state_offered", words(state.packages.offered));
-	json_object_set_new(object, "sleep", describe_sleep(evidence));
-	json_object_set_new(object, "devices", why_devices_describe(&report->devices));
-	return object;
+	json_open_object(json, "state");
+	json_write(json, "load_pct", number(evidence->load.mean_pct));
+	json_write(json, "pkg_w", number(state.watts));
+	json_write(json, "bzy_mhz", number(state.mhz));
+	json_write(json, "temp_c", number(state.temp_c));
+	json_write(json, "battery_w", number(evidence->battery_w));
+	json_write(json, "battery_left_s", number(state.battery_left_s));
+	json_write(json, "cpu_state_reached", words(cpus.reached));
+	json_write(json, "cpu_state_offered", words(cpus.offered));
+	json_write(json, "pkg_state_reached", words(packages.reached));
+	json_write(json, "pkg_state_offered", words(packages.offered));
+	json_write(json, "sleep", describe_sleep(evidence));
+	json_open_array(json, "devices");
+	for (int row = FIRST_ROW; row < report->devices.n_rows; row++)
+		json_write_row(json, NULL, &report->devices, row);
+	json_close(json);
+	json_close(json);
 }
 
-void why_add_json(struct text *out, const struct why_report *report)
+/* With one package, the first list has said it all. */
+static void write_findings(struct json_writer *json, const struct why_report *report)
 {
+	json_open_array(json, "findings");
+	for (enum rule_id rule = 0; rule < N_RULES; rule++)
+		json_write(json, NULL, describe_finding(diagnosis_worst(report->diagnosis, rule)));
+	json_close(json);
+	json_open_array(json, "package_findings");
+	FOR_EACH_FINDING(finding, report->diagnosis) {
+		if (finding->package == NO_PACKAGE || report->evidence->settings.n_packages == 1)
+			continue;
+		json_t *object = describe_finding(finding);
+
+		json_object_set_new(
+			object, "package",
+			json_integer(evidence_package_id(report->evidence, finding->package)));
+		json_write(json, NULL, object);
+	}
+	json_close(json);
+}
+
+static json_t *list_ranked(const struct ranking *ranking, const char *key, bool is_of_wakeups)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < ranking->count; i++) {
+		const struct ranked *row = &ranking->rows[i];
+		double figure = is_of_wakeups ? row->wakeups_per_s : row->cpu_pct;
+
+		json_array_append_new(list, json_pack("{ss ss so}", "name", row->name, "kind",
+						      usage_kind_name(row->kind), key,
+						      document_number(round(100 * figure) / 100)));
+	}
+	return list;
+}
+
+void why_write_json(struct text *out, const void *subject)
+{
+	const struct why_report *report = subject;
 	const struct evidence *evidence = report->evidence;
-	json_t *document = json_object();
+	const char *waking_key = report->counts_sleeps ? "sleeps_per_s" : "wakeups_per_s";
+	struct json_writer json = { out };
 	struct text machine = { 0 };
 
 	text_add_machine_summary(&machine, evidence->machine);
-	json_object_set_new(document, "machine", document_string(text_string(&machine)));
-	json_object_set_new(document, "interval_s", number(evidence->seconds));
-	json_object_set_new(document, "state", describe_state(report));
-	json_object_set_new(document, "findings", list_findings(report->diagnosis));
-	json_object_set_new(document, "package_findings", list_package_findings(report));
-	culprits_add_json(document, report->culprits);
-	if (report->lists_devices) {
-		json_object_set_new(document, "devices", list_devices(evidence));
-		json_object_set_new(document, "devices_untested",
-				    words(evidence->devices.why.cause));
+	json_open_object(&json, NULL);
+	json_write(&json, "machine", document_string(text_string(&machine)));
+	json_write(&json, "interval_s", number(evidence->seconds));
+	write_state(&json, report);
+	write_findings(&json, report);
+	if (report->running.count || report->waking.count) {
+		json_write(&json, "top_processes", list_ranked(&report->running, "cpu_pct", false));
+		json_write(&json, "top_wakeups", list_ranked(&report->waking, waking_key, true));
 	}
-	text_add_document(out, document);
+	if (report->lists_devices) {
+		json_write(&json, "devices", list_devices(evidence));
+		json_write(&json, "devices_untested", words(evidence->devices.why.cause));
+	}
+	json_close(&json);
 	text_free(&machine);
 }

@@ -1,4 +1,5 @@
-#include "why/state.h"
+/* Sums the evidence up as the state of the machine, and where its time went. */
+#include "why/report.h"
 
 #include <stdio.h>
 
@@ -10,34 +11,30 @@ static double mean_mhz(const struct evidence *evidence)
 	double sum = 0, weights = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_figures *figures = &evidence->cpus[cpu];
-		double weight = isnan(figures->active_pct) ? 1 : figures->active_pct;
+		double weight = isnan(cpu->active_pct) ? 1 : cpu->active_pct;
 
-		if (isnan(figures->mhz) ||
-		    (has_load && !cpuset_has(loaded, evidence_cpu(evidence, cpu)->number)))
+		if (isnan(cpu->mhz) || (has_load && !cpuset_has(loaded, cpu->number)))
 			continue;
-		sum += weight * figures->mhz;
+		sum += weight * cpu->mhz;
 		weights += weight;
 	}
 	return weights > 0 ? sum / weights : NAN;
 }
 
-static struct sleep_depth depth_of_cpus(const struct evidence *evidence)
+struct sleep_depth depth_of_cpus(const struct evidence *evidence)
 {
 	struct sleep_depth depth = { "", "" };
 	size_t n_reached = 0, n_offered = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-
-		for (size_t i = 0; i < settings->n_states; i++) {
+		for (size_t i = 0; i < cpu->n_states; i++) {
 			if (i >= n_offered) {
 				n_offered = i + 1;
-				memcpy(depth.offered, settings->states[i].name, WORD_BYTES);
+				memcpy(depth.offered, cpu->offered[i].name, WORD_BYTES);
 			}
-			if (i >= n_reached && evidence->cpus[cpu].states[i].entries > 0) {
+			if (i >= n_reached && cpu->states[i].entries > 0) {
 				n_reached = i + 1;
-				memcpy(depth.reached, settings->states[i].name, WORD_BYTES);
+				memcpy(depth.reached, cpu->offered[i].name, WORD_BYTES);
 			}
 		}
 	}
@@ -46,7 +43,7 @@ static struct sleep_depth depth_of_cpus(const struct evidence *evidence)
 	return depth;
 }
 
-static struct sleep_depth depth_of_packages(const struct evidence *evidence)
+struct sleep_depth depth_of_packages(const struct evidence *evidence)
 {
 	struct sleep_depth depth = { "", "" };
 
@@ -70,14 +67,8 @@ static struct sleep_depth depth_of_packages(const struct evidence *evidence)
 
 struct machine_state state_of(const struct evidence *evidence)
 {
-	struct machine_state state = { .mhz = mean_mhz(evidence),
-				       .temp_c = NAN,
-				       .battery_left_s =
-					       evidence->battery_w > 0
-						       ? evidence->battery_j / evidence->battery_w
-						       : NAN,
-				       .cpus = depth_of_cpus(evidence),
-				       .packages = depth_of_packages(evidence) };
+	double left_s = evidence->battery_w > 0 ? evidence->battery_j / evidence->battery_w : NAN;
+	struct machine_state state = { 0, mean_mhz(evidence), NAN, left_s };
 
 	for (int package = 0; package < evidence->settings.n_packages; package++) {
 		if (evidence->settings.packages[package].cpu_number < 0)
@@ -86,4 +77,95 @@ struct machine_state state_of(const struct evidence *evidence)
 		state.temp_c = fmax(state.temp_c, evidence->packages[package].temp_c);
 	}
 	return state;
+}
+
+/* Less than this can be the rounding of the scheduler's ticks. */
+enum { LEAST_UNCOUNTED_PCT = 2 };
+
+static void add_share(struct sleep_shares *shares, const char *state, double pct)
+{
+	size_t i = 0;
+
+	while (i < shares->count && strcmp(shares->items[i].state, state) != 0)
+		i++;
+	if (i == ARRAY_SIZE(shares->items))
+		return;
+	if (i == shares->count)
+		snprintf(shares->items[shares->count++].state, WORD_BYTES, "%s", state);
+	shares->items[i].pct += pct;
+}
+
+/*
+ * The kernel counts a sleep when it ends, so the states' times can hold an earlier sleep and lack
+ * the present one. They are therefore cut to the CPU's idle time; returns what they leave of that.
+ */
+static double add_cpu(struct sleep_shares *shares, const struct seen_cpu *cpu)
+{
+	double idle_pct = 100 - cpu->load_pct, counted_pct = 0;
+
+	for (size_t i = 0; i < cpu->n_states; i++)
+		counted_pct += fmax(cpu->states[i].time_pct, 0);
+	double scale = counted_pct > idle_pct ? idle_pct / counted_pct : 1;
+
+	add_share(shares, "awake", cpu->load_pct);
+	for (size_t i = 0; i < cpu->n_states; i++)
+		if (!isnan(cpu->states[i].time_pct))
+			add_share(shares, cpu->offered[i].name, scale * cpu->states[i].time_pct);
+	return idle_pct - scale * counted_pct;
+}
+
+struct sleep_shares sleep_shares_of_cpus(const struct evidence *evidence)
+{
+	struct sleep_shares shares = { 0 };
+	double uncounted_pct = 0;
+	int n_cpus = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		if (cpu->n_states && !isnan(cpu->load_pct)) {
+			uncounted_pct += add_cpu(&shares, cpu);
+			n_cpus++;
+		}
+	if (uncounted_pct > LEAST_UNCOUNTED_PCT * n_cpus)
+		add_share(&shares, "depth unknown", uncounted_pct);
+	for (size_t i = 0; i < shares.count; i++)
+		shares.items[i].pct /= n_cpus;
+	return shares;
+}
+
+struct sleep_shares sleep_shares_of_cores(const struct evidence *evidence)
+{
+	struct sleep_shares shares = { 0 };
+	struct cpuset cores = { 0 };
+	double deep_pct = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		deep_pct += cpuset_has(&cores, cpu->core) ? 0 : cpu->core_deep_pct;
+		cpuset_add(&cores, cpu->core);
+	}
+	deep_pct /= cpuset_count(&cores);
+	if (!isnan(deep_pct)) {
+		add_share(&shares, "awake or light sleep", fmax(100 - deep_pct, 0));
+		add_share(&shares, "C6 or deeper", fmin(deep_pct, 100));
+	}
+	return shares;
+}
+
+struct sleep_shares sleep_shares_of_package(const struct evidence *evidence, int package)
+{
+	const struct package_figures *figures = &evidence->packages[package];
+	double asleep_pct = package_time_pct(figures, 0);
+	struct sleep_shares shares = { 0 };
+
+	if (isnan(asleep_pct))
+		return shares;
+	add_share(&shares,
+		  gap_hides_something(evidence_gap(evidence, INPUT_PACKAGE_SLEEP))
+			  ? "awake or in a state not read"
+			  : "awake",
+		  fmax(100 - asleep_pct, 0));
+	for (int i = 0; i < N_PACKAGE_STATES; i++)
+		if (!isnan(figures->residency_pct[i]))
+			add_share(&shares, phrase("PC%d", package_state_depths[i]).text,
+				  figures->residency_pct[i]);
+	return shares;
 }

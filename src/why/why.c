@@ -1,12 +1,11 @@
+/* pwrstat why: gathers the evidence around one interval, judges it, and reports. */
 #include "why/why.h"
 
 #include "app/reports.h"
 #include "app/say.h"
 #include "app/session.h"
-#include "app/userfile.h"
 #include "os/clock.h"
 #include "text/progress.h"
-#include "why/gather.h"
 #include "why/report.h"
 
 #include <errno.h>
@@ -14,8 +13,16 @@
 #include <unistd.h>
 
 #define DEFAULT_PERIOD_NS (3 * NS_PER_S)
+#define INTERRUPTS "/proc/interrupts"
 
-enum { STATUS_CAUSE = 3, STATUS_HIDDEN = 4 };
+/* The machine counts as asleep below both: of one CPU, and of all together. */
+#define AWAKE_CPU_PCT 5.0
+#define AWAKE_WAKEUPS_PER_S 100.0
+
+/* The watch itself wakes each CPU a few times, to read its counters. */
+enum { OWN_WAKEUPS_PER_CPU = 4 };
+
+enum { STATUS_CAUSE = 3, STATUS_HIDDEN = 4, N_RANKED = 3 };
 
 struct why_options {
 	struct options shared;
@@ -27,11 +34,14 @@ struct why_options {
 struct why_run {
 	const struct why_options *options;
 	struct session session;
-	struct gatherer gatherer;
-	struct culprits culprits;
-	struct rows devices;
+	struct why_counters counters;
+	struct text interrupts[2]; /* before and after */
+	struct who *who;
+	struct watch rings;
+	struct evidence evidence;
+	struct diagnosis diagnosis;
+	struct why_report report;
 	struct reports reports;
-	rule_set ignored;
 	int cut_short_by; /* the signal that ended the watch early, or 0 */
 };
 
@@ -49,6 +59,110 @@ static int parse_ignored(const struct why_options *options, rule_set *ignored)
 	return STATUS_OK;
 }
 
+/* The report has the battery already, without a helper that reads it each second. */
+static void plan_devices(struct rows *devices, struct meter *meter)
+{
+	static const char *const keys[] = { "device_w", "device_limit_pct", "device_temp_c",
+					    "device_throttle" };
+	struct topology *topology = &meter->machine.topology;
+	struct selection chosen = { 0 };
+	bool has_any = false;
+
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (strcmp(topology->devices[unit].source, "power_supply") == 0)
+			topology->units[SCOPE_DEVICE][unit].watched = false;
+		else
+			has_any = true;
+	if (!has_any)
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		selection_add(&chosen, columns_built_in(&meter->columns, keys[i]));
+	selection_want(&chosen, &meter->catalogue);
+	rows_init_devices(devices, &meter->columns, &chosen);
+	selection_free(&chosen);
+}
+
+static enum event drain(void *who)
+{
+	who_drain(who);
+	return EVENT_NONE;
+}
+
+/* A copy of a machine, or some CPUs alone, have no processes to blame. */
+static void watch_processes(struct why_run *run)
+{
+	struct session *session = &run->session;
+	struct who_config config = { .finds_wakeups = true,
+				     .leaves_self_out = true,
+				     .no_perf = session->options->no_perf,
+				     .privilege = &session->privilege };
+
+	if (session->options->sysroot || session->options->cpu_list)
+		return;
+	run->who = who_open(&session->meter, &config);
+	run->report.counts_sleeps = who_limits(run->who)->tracing.obstacle;
+	run->rings = (struct watch){ who_fd(run->who), POLLIN, drain, run->who };
+	loop_watch(&session->loop, &run->rings);
+	who_begin(run->who);
+}
+
+/* Rows that name somebody come first. */
+static void rank(struct ranking *ranking, const struct usage *usage, enum ranking_order order)
+{
+	ranking_make(ranking, usage, order, N_RANKED);
+	while (ranking->count && ranking->rows[ranking->count - 1].kind >= USAGE_OTHERS)
+		ranking->count--;
+}
+
+static bool has_function(const struct ranking *ranking)
+{
+	for (size_t i = 0; i < ranking->count; i++)
+		if (ranking->rows[i].kind == USAGE_TIMER || ranking->rows[i].kind == USAGE_WORK)
+			return true;
+	return false;
+}
+
+static void rank_processes(struct why_run *run, const struct interval *interval)
+{
+	struct ranking *running = &run->report.running, *waking = &run->report.waking;
+	const struct usage *usage = who_take(run->who, interval);
+	double awake_wakeups =
+		AWAKE_WAKEUPS_PER_S * to_seconds(interval->length_ns) +
+		OWN_WAKEUPS_PER_CPU * cpuset_count(&run->session.meter.machine.online);
+
+	run->rings.fd = -1;
+	rank(running, usage, RANK_BY_CPU);
+	rank(waking, usage, RANK_BY_WAKEUPS);
+	if (running->total.cpu_pct < AWAKE_CPU_PCT && waking->total.wakeups < awake_wakeups) {
+		running->count = waking->count = 0;
+	} else if (has_function(waking)) {
+		who_name_functions(run->who);
+		rank(waking, usage, RANK_BY_WAKEUPS);
+	}
+}
+
+static void gather(struct why_run *run, const struct interval *interval)
+{
+	struct interrupt_leader *leaders = ALLOC(struct interrupt_leader, MAX_CPUS);
+	struct settings_request request = session_settings_request(&run->session);
+	struct evidence *evidence = &run->evidence;
+
+	request.every_core = true;
+	cgroups_end(&evidence->cgroups, request.root);
+	root_read_all(request.root, &run->interrupts[1], INTERRUPTS);
+	evidence_load_settings(evidence, &request);
+	why_counters_fill(&run->counters, interval, evidence);
+	interrupts_find_leaders(leaders, text_string(&run->interrupts[0]),
+				text_string(&run->interrupts[1]));
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		cpu->interrupt = leaders[cpu->number];
+	free(leaders);
+	if (run->report.devices.n_rows)
+		rows_fill(&run->report.devices, interval);
+	if (run->who)
+		rank_processes(run, interval);
+}
+
 /* A line that the report replaces. A command has the terminal to itself. */
 static void show_waiting(const struct options *options, int64_t period_ns)
 {
@@ -60,7 +174,7 @@ static void show_waiting(const struct options *options, int64_t period_ns)
 	progress_erase(&line, terminal.columns);
 	if (period_ns)
 		text_add_format(&line, "Watching for %g s...", to_seconds(period_ns));
-	userfile_write(STDERR_FILENO, &line);
+	say_text(STDERR_FILENO, &line);
 	text_free(&line);
 }
 
@@ -76,17 +190,17 @@ static int start_command(struct session *session)
 }
 
 /* Nothing is read inside the interval. The instant before it shows which log bits were set. */
-static int watch(struct why_run *why_run)
+static int watch(struct why_run *run)
 {
-	struct session *session = &why_run->session;
+	struct session *session = &run->session;
 	const struct options *options = session->options;
 	int64_t period_ns =
 		options->period_ns || options->command ? options->period_ns : DEFAULT_PERIOD_NS;
 
 	show_waiting(options, period_ns);
-	culprits_begin(&why_run->culprits, session);
+	watch_processes(run);
 	meter_begin(&session->meter);
-	gather_begin(&why_run->gatherer, meter_take(&session->meter));
+	why_counters_start(&run->counters, meter_take(&session->meter));
 	session->meter.notices.count = 0;
 	int status = options->command ? start_command(session) : STATUS_OK;
 
@@ -94,62 +208,60 @@ static int watch(struct why_run *why_run)
 		return status;
 	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
 	enum event event = loop_wait(&session->loop, deadline_ns);
-	const struct interval *interval = meter_take(&session->meter);
 
-	gather_end(&why_run->gatherer, interval, event == EVENT_CHILD_ENDED);
-	why_devices_fill(&why_run->devices, interval);
-	culprits_end(&why_run->culprits, interval);
-	why_run->cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
+	run->counters.load_has_ended = event == EVENT_CHILD_ENDED;
+	gather(run, meter_take(&session->meter));
+	run->cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
 	show_waiting(options, 0);
 	return STATUS_OK;
 }
 
-static int check(const struct why_run *why_run)
+static int check(const struct why_run *run)
 {
 	static const int statuses[] = { [HEALTH_GOOD] = STATUS_OK,
 					[HEALTH_HIDDEN_BY_PRIVILEGE] = STATUS_HIDDEN,
 					[HEALTH_FAULTY] = STATUS_CAUSE };
 
-	if (why_run->session.loop.child_status || !why_run->options->check)
-		return why_run->session.loop.child_status;
-	int status = statuses[diagnosis_health(&why_run->gatherer.diagnosis)];
+	if (run->session.loop.child_status || !run->options->check)
+		return run->session.loop.child_status;
+	int status = statuses[diagnosis_health(&run->diagnosis)];
 
-	return status == STATUS_OK && why_run->cut_short_by ? 128 + why_run->cut_short_by : status;
+	return status == STATUS_OK && run->cut_short_by ? 128 + run->cut_short_by : status;
 }
 
-static int run_why(struct why_run *why_run)
+static int run_why(struct why_run *run, rule_set ignored)
 {
-	struct session *session = &why_run->session;
-	const struct options *options = session->options;
-	struct settings_request request = session_settings_request(session);
-	struct gatherer *gatherer = &why_run->gatherer;
-	struct why_report report = { .evidence = &gatherer->evidence,
-				     .diagnosis = &gatherer->diagnosis,
-				     .culprits = &why_run->culprits,
-				     .lists_devices = why_run->options->devices };
+	struct session *session = &run->session;
+	const struct root *root = &session->meter.root;
+	struct evidence *evidence = &run->evidence;
 
-	why_devices_plan(&why_run->devices, &session->meter);
-	gather_plan(gatherer, &session->meter.columns, &request);
-	int status = session_start(session, options->command);
+	plan_devices(&run->report.devices, &session->meter);
+	why_counters_plan(&run->counters, &session->meter.columns, true);
+	int status = session_start(session, session->options->command);
 
-	if (status == STATUS_OK)
-		status = reports_open(&why_run->reports, options, session_user(session));
-	if (status != STATUS_OK)
+	run->reports.files.are_private = session_sees_hidden_processes(session);
+	if (status ||
+	    (status = reports_open(&run->reports, session->options, session_user(session))))
 		return status;
-	if (gather_prepare(gatherer, why_run->options->pid) == -ESRCH)
+	if (cgroups_load(&evidence->cgroups, root, run->options->pid) == -ESRCH)
 		return say_bad_usage("--pid %" PRIu64 ": there is no such process",
-				     why_run->options->pid);
+				     run->options->pid);
+	root_read_all(root, &run->interrupts[0], INTERRUPTS);
+	cgroups_begin(&evidence->cgroups, root);
 	session_speak(session);
-	status = watch(why_run);
-	if (status != STATUS_OK)
+	if ((status = watch(run)))
 		return status;
-	gather_judge(gatherer, why_run->ignored, why_run->options->devices);
+	diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
+	/* Examining devices may wake them, so that takes a request or a suspicion. */
+	if (run->options->devices || diagnosis_suspects_devices(&run->diagnosis)) {
+		sleep_blockers_load(&evidence->devices, root, evidence->gpu_idle_pct);
+		diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
+	}
 	while (session->loop.child)
 		loop_wait(&session->loop, NO_DEADLINE);
 	session_speak(session);
-	report.devices = why_run->devices;
-	status = reports_write(&why_run->reports, &report);
-	return status == STATUS_OK ? check(why_run) : status;
+	status = reports_write(&run->reports, "pwrstat why", why_add_blocks, &run->report);
+	return status == STATUS_OK ? check(run) : status;
 }
 
 static int why_main(void *options)
@@ -159,49 +271,39 @@ static int why_main(void *options)
 
 	if (status != STATUS_OK)
 		return status;
-	struct why_run *why_run = ALLOC(struct why_run, 1);
+	struct why_run *run = ALLOC(struct why_run, 1);
 
-	why_run->options = options;
-	why_run->ignored = ignored;
-	status = session_open(&why_run->session, options);
+	run->options = options;
+	run->report = (struct why_report){ &run->evidence, &run->diagnosis, run->options->devices };
+	status = session_open(&run->session, options);
 	if (status == STATUS_OK)
-		status = run_why(why_run);
-	reports_close(&why_run->reports);
-	gather_free(&why_run->gatherer);
-	rows_free(&why_run->devices);
-	culprits_free(&why_run->culprits);
-	session_close(&why_run->session);
-	free(why_run);
+		status = run_why(run, ignored);
+	reports_close(&run->reports);
+	rows_free(&run->report.devices);
+	ranking_free(&run->report.running);
+	ranking_free(&run->report.waking);
+	diagnosis_free(&run->diagnosis);
+	evidence_free(&run->evidence);
+	why_counters_free(&run->counters);
+	text_free(&run->interrupts[0]);
+	text_free(&run->interrupts[1]);
+	who_close(run->who);
+	session_close(&run->session);
+	free(run);
 	return status;
 }
 
-static void add_text(struct text *out, const void *subject, struct terminal terminal)
-{
-	struct why_report report = *(const struct why_report *)subject;
-
-	report.terminal = terminal;
-	why_add_text(out, &report);
-}
-
-static void add_json(struct text *out, const void *report, struct terminal terminal)
-{
-	(void)terminal;
-	why_add_json(out, report);
-}
-
-static const struct format *const formats[] = {
-	&(const struct format){ "table", "txt", "for people", .report = add_text },
-	&(const struct format){ "json", "json", "every rule's verdict", .report = add_json },
-	NULL,
-};
+static const struct format *const formats[] = REPORT_FORMATS(
+	&(const struct format){ "json", "json", "every rule's verdict", .report = why_write_json });
 
 #define AT(field) offsetof(struct why_options, field)
 
 // clang-format off
 static const struct option_row own_options[] = {
+	{ "duration", 0, "T", take_interval, AT(shared.period_ns), "watch for this long, as -i does" },
 	{ "check", 0, NULL, take_flag, AT(check),
 	  "exit with 3 if there is a cause, or 4 if privilege hides one", SINCE_0_1 },
-	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "excuse these rules", SINCE_0_1 },
+	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "leave these rules out", SINCE_0_1 },
 	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup", SINCE_0_1 },
 	{ "devices", 0, NULL, take_flag, AT(devices),
 	  "list the devices that may keep a package awake", SINCE_0_1 },

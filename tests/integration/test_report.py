@@ -147,7 +147,8 @@ def test_totals_add_up_and_own_to_what_was_lost(browser, short):
     page, rows, _ = short
     browser.open(page)
     joules = sum(filter(None, column(rows, "pkg_j")))
-    assert browser.evaluate("document.querySelector('dd[data-key=pkg_j]').innerText"
+    assert browser.evaluate("""[...document.querySelectorAll(".tiles li")].find(
+        tile => tile.firstChild.innerText == "PkgWatt").lastChild.innerText"""
                             ) == f"{joules:.2f}* J"
     assert "lost in 1 of 20 samples" in browser.evaluate("document.body.innerText")
 

@@ -1,47 +1,22 @@
 /* The files are those of the kernel's admin-guide/cgroup-v2 and scheduler/sched-bwc. */
-#include "why/evidence/cgroups.h"
+#include "why/evidence/evidence.h"
 
 #include "base/parse.h"
+#include "text/phrase.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #define CGROUP_DIR "/sys/fs/cgroup"
 
-/* The rest of the line that starts with `key`, which the caller frees; or NULL. */
-static char *find_value(struct text *text, const char *key)
-{
-	for (const char *line = text_string(text); *line;) {
-		const char *value = parse_prefix(line, key);
-		const char *end = strchrnul(line, '\n');
-
-		if (value)
-			return alloc_format("%.*s", (int)(end - value), value);
-		line = end + (*end == '\n');
-	}
-	return NULL;
-}
-
 static int64_t find_count(struct text *text, const char *key)
 {
-	char *value = find_value(text, key);
-	int64_t count;
-	bool is_valid = value && parse_i64(value, &count) && count >= 0;
+	const char *at = strstr(text_string(text), key);
 
-	free(value);
-	return is_valid ? count : UNKNOWN;
-}
-
-static bool lists_cpu(const char *controllers)
-{
-	struct names names = { 0 };
-
-	names_split(&names, controllers, ",");
-	bool found = names_have(&names, "cpu");
-
-	names_free(&names);
-	return found;
+	return at && isdigit((unsigned char)at[strlen(key)]) ? strtoll(at + strlen(key), NULL, 10)
+							     : UNKNOWN;
 }
 
 /*
@@ -57,7 +32,7 @@ static char *find_group(char *lines, const char **controllers)
 		*controllers = strsep(&line, ":");
 		if (!line || *line != '/')
 			continue;
-		if (lists_cpu(*controllers))
+		if (strstr(phrase(",%s,", *controllers).text, ",cpu,"))
 			return line;
 		if (!**controllers)
 			unified = line;
@@ -119,25 +94,11 @@ static void add_ancestry(struct cgroups *cgroups, const struct root *root, const
 	free(mount);
 }
 
-static int count_allowed_cpus(const struct root *root, const char *process)
-{
-	struct text status = { 0 };
-	struct cpuset cpus = { 0 };
-
-	root_read_all(root, &status, "/proc/%s/status", process);
-	char *list = find_value(&status, "Cpus_allowed_list:");
-	int count =
-		list && cpuset_parse_list(&cpus, parse_trim(list)) == 0 ? cpuset_count(&cpus) : 0;
-
-	free(list);
-	text_free(&status);
-	return count;
-}
-
 int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 {
 	char process[24] = "self";
 	struct text lines = { 0 };
+	struct cpuset allowed;
 	const char *controllers;
 
 	*cgroups = (struct cgroups){ .pid = pid };
@@ -159,7 +120,11 @@ int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 			    "the control group lies outside this container");
 	else
 		add_ancestry(cgroups, root, controllers, group);
-	cgroups->n_allowed_cpus = count_allowed_cpus(root, process);
+	root_read_all(root, &lines, "/proc/%s/status", process);
+	char *list = strstr(text_string(&lines), "Cpus_allowed_list:");
+
+	if (strsep(&list, ":") && cpuset_parse_list(&allowed, parse_trim(strsep(&list, "\n"))) == 0)
+		cgroups->n_allowed_cpus = cpuset_count(&allowed);
 	text_free(&lines);
 	return 0;
 }

@@ -1,8 +1,7 @@
-#include "why/evidence/counters.h"
-
-#include "why/evidence/gaps.h"
-
-#include <stdio.h>
+/* Fills in the evidence that comes from an interval, and says why any of it is missing. */
+#include "machine/model.h"
+#include "text/phrase.h"
+#include "why/evidence/evidence.h"
 
 /* /proc/stat counts hundredths of a second, so fewer of them make no share worth judging. */
 #define LEAST_LOAD_S 0.1
@@ -15,32 +14,25 @@ static const char *const column_keys[] = {
 	"pkg_c7_pct",  "pkg_c8_pct", "pkg_c9_pct", "pkg_c10_pct",
 };
 
-static const struct {
-	const char *name;
-	enum counters_wanted from;
-} needed_counters[] = {
-	{ "busy_time", COUNTERS_CHEAP },     { "idle_time", COUNTERS_CHEAP },
-	{ "steal_time", COUNTERS_CHEAP },    { "ram_energy", COUNTERS_CHEAP },
-	{ "psys_energy", COUNTERS_CHEAP },   { "pkg_throttled", COUNTERS_CHEAP },
-	{ "ram_throttled", COUNTERS_CHEAP }, { "pkg_temp", COUNTERS_CHEAP },
-	{ "pkg_throttles", COUNTERS_CHEAP }, { "pkg_status", COUNTERS_CHEAP },
-	{ "limit_reasons", COUNTERS_CHEAP }, { "state_time", COUNTERS_ALL },
-	{ "state_usage", COUNTERS_ALL },     { "smi", COUNTERS_ALL },
-	{ "core_temp", COUNTERS_ALL },       { "core_throttles", COUNTERS_ALL },
-	{ "core_status", COUNTERS_ALL },     { "gpu_idle", COUNTERS_ALL },
-	{ "battery_power", COUNTERS_ALL },   { "battery_energy", COUNTERS_ALL },
+static const char *const cheap_counters[] = {
+	"busy_time",     "idle_time",     "steal_time",    "ram_energy",
+	"psys_energy",   "pkg_throttled", "ram_throttled", "pkg_temp",
+	"pkg_throttles", "pkg_status",    "limit_reasons", NULL,
 };
 
-static bool is_needed(const struct counter *counter, enum counters_wanted wanted)
+static const char *const costly_counters[] = {
+	"state_time",  "state_usage", "smi",           "core_temp",      "core_throttles",
+	"core_status", "gpu_idle",    "battery_power", "battery_energy", NULL,
+};
+
+static bool is_among(const struct counter *counter, const char *const *names)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(needed_counters); i++)
-		if (counter_is(counter, needed_counters[i].name))
-			return wanted >= needed_counters[i].from;
-	return false;
+	while (*names && !counter_is(counter, *names))
+		names++;
+	return *names;
 }
 
-void why_counters_plan(struct why_counters *counters, struct columns *columns,
-		       enum counters_wanted wanted)
+void why_counters_plan(struct why_counters *counters, struct columns *columns, bool all)
 {
 	struct catalogue *catalogue = columns->catalogue;
 	struct selection chosen = { 0 };
@@ -54,9 +46,9 @@ void why_counters_plan(struct why_counters *counters, struct columns *columns,
 	}
 	selection_want(&chosen, catalogue);
 	for (size_t i = 0; i < catalogue->count; i++)
-		if (is_needed(catalogue->counters[i], wanted) &&
-		    catalogue_probe(catalogue, catalogue->counters[i]) == AVAILABLE)
-			catalogue->counters[i]->wanted = true;
+		if (is_among(catalogue->counters[i], cheap_counters) ||
+		    (all && is_among(catalogue->counters[i], costly_counters)))
+			catalogue_want(catalogue, catalogue->counters[i]);
 	rows_init(&counters->rows, catalogue->topology, &chosen, SCOPE_CPU);
 	selection_free(&chosen);
 }
@@ -64,6 +56,16 @@ void why_counters_plan(struct why_counters *counters, struct columns *columns,
 void why_counters_free(struct why_counters *counters)
 {
 	rows_free(&counters->rows);
+	interval_free(&counters->start);
+}
+
+void why_counters_start(struct why_counters *counters, const struct interval *interval)
+{
+	if (!counters->start.readings)
+		interval_init(&counters->start, counters->catalogue);
+	interval_clear(&counters->start, counters->catalogue);
+	if (interval)
+		interval_merge(&counters->start, interval, counters->catalogue);
 }
 
 /* The column's value for the CPU, or for its core or package. */
@@ -95,26 +97,31 @@ static const struct reading *reading_of(const struct why_counters *counters,
 	return reading->elapsed_ns && reading->state != READING_LOST ? reading : NULL;
 }
 
-static double amount_of(const struct why_counters *counters, const struct counter *counter, int cpu)
+static double amount_of(const struct why_counters *counters, const char *name, const char *variant,
+			int cpu)
 {
+	const struct counter *counter = catalogue_find(counters->catalogue, name, variant);
 	const struct reading *reading = reading_of(counters, counters->interval, counter, cpu);
 
 	return reading ? reading_scaled(reading, counter) : NAN;
 }
 
-static double rate_of(const struct why_counters *counters, const struct counter *counter, int cpu)
+static double rate_of(const struct why_counters *counters, const char *name, const char *variant,
+		      int cpu)
 {
+	const struct counter *counter = catalogue_find(counters->catalogue, name, variant);
+
 	return reading_rate(reading_of(counters, counters->interval, counter, cpu), counter);
 }
 
 static double amount(const struct why_counters *counters, const char *name, int cpu)
 {
-	return amount_of(counters, counter_of(counters, name), cpu);
+	return amount_of(counters, name, "", cpu);
 }
 
 static double time_pct(const struct why_counters *counters, const char *name, int cpu)
 {
-	double share = rate_of(counters, counter_of(counters, name), cpu);
+	double share = rate_of(counters, name, "", cpu);
 
 	return share > 1 ? 100 : 100 * share;
 }
@@ -123,7 +130,7 @@ static void add_status(struct status_bits *status, const struct why_counters *co
 		       const char *name, int cpu)
 {
 	const struct counter *counter = counter_of(counters, name);
-	const struct reading *start = reading_of(counters, counters->start, counter, cpu);
+	const struct reading *start = reading_of(counters, &counters->start, counter, cpu);
 	const struct reading *end = reading_of(counters, counters->interval, counter, cpu);
 
 	if (!end)
@@ -133,38 +140,23 @@ static void add_status(struct status_bits *status, const struct why_counters *co
 	status->gained |= start ? end->bits & ~start->bits : 0;
 }
 
-static void fill_load(struct cpu_figures *figures, const struct why_counters *counters, int cpu)
+static void fill_cpu(struct evidence *evidence, const struct why_counters *counters, int cpu)
 {
+	struct seen_cpu *figures = &evidence->cpus[cpu];
+	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+	double c7_pct = cell_of(counters, "core_c7_pct", SCOPE_CORE, cpu);
 	double steal_s = amount(counters, "steal_time", cpu);
 	double used_s = amount(counters, "busy_time", cpu) + fmax(steal_s, 0);
 	double all_s = used_s + amount(counters, "idle_time", cpu);
 
 	figures->load_pct = all_s >= LEAST_LOAD_S ? 100 * used_s / all_s : NAN;
 	figures->steal_pct = all_s >= LEAST_STEAL_S ? 100 * steal_s / all_s : NAN;
-}
-
-static void fill_states(struct cpu_figures *figures, const struct cpu_settings *settings,
-			const struct why_counters *counters, int cpu)
-{
 	for (size_t i = 0; i < settings->n_states; i++) {
 		const char *name = settings->states[i].name;
 
-		figures->states[i] = (struct state_figures){
-			100 * rate_of(counters,
-				      catalogue_find(counters->catalogue, "state_time", name), cpu),
-			amount_of(counters,
-				  catalogue_find(counters->catalogue, "state_usage", name), cpu),
-		};
+		figures->states[i].time_pct = 100 * rate_of(counters, "state_time", name, cpu);
+		figures->states[i].entries = amount_of(counters, "state_usage", name, cpu);
 	}
-}
-
-static void fill_cpu(struct evidence *evidence, const struct why_counters *counters, int cpu)
-{
-	struct cpu_figures *figures = &evidence->cpus[cpu];
-	double c7_pct = cell_of(counters, "core_c7_pct", SCOPE_CORE, cpu);
-
-	fill_load(figures, counters, cpu);
-	fill_states(figures, &evidence->settings.cpus[cpu], counters, cpu);
 	figures->active_pct = counter_of(counters, "mperf")->wanted
 				      ? cell_of(counters, "busy_pct", SCOPE_CPU, cpu)
 				      : NAN;
@@ -183,13 +175,11 @@ static void fill_cpu(struct evidence *evidence, const struct why_counters *count
 static void start_package(struct package_figures *package, const struct why_counters *counters,
 			  int cpu)
 {
-	char key[MAX_COLUMN_NAME];
-
 	package->watts = cell_of(counters, "pkg_w", SCOPE_PACKAGE, cpu);
-	for (int i = 0; i < N_PACKAGE_STATES; i++) {
-		snprintf(key, sizeof(key), "pkg_c%d_pct", package_state_depths[i]);
-		package->residency_pct[i] = cell_of(counters, key, SCOPE_PACKAGE, cpu);
-	}
+	for (int i = 0; i < N_PACKAGE_STATES; i++)
+		package->residency_pct[i] =
+			cell_of(counters, phrase("pkg_c%d_pct", package_state_depths[i]).text,
+				SCOPE_PACKAGE, cpu);
 	package->throttled_pct = package->ram_throttled_pct = NAN;
 	package->temp_c = package->throttles = NAN;
 }
@@ -243,24 +233,145 @@ static double zone_watts(const struct why_counters *counters, const struct zone 
 		int cpu = topology->units[energy->scope][unit].first_cpu;
 
 		if (zone_has(zone, topology, cpu)) {
-			watts += rate_of(counters, energy, cpu);
+			watts += rate_of(counters, names[zone->domain], "", cpu);
 			count++;
 		}
 	}
 	return count ? watts : NAN;
 }
 
-void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
+static const struct {
+	const char *counter;
+	bool is_intels;
+} counted_inputs[N_COUNTED_INPUTS] = {
+	[INPUT_LOAD] = { .counter = "busy_time" },
+	[INPUT_ACTIVE_TIME] = { .counter = "mperf" },
+	[INPUT_CLOCK] = { .counter = "aperf" },
+	[INPUT_WATTS] = { .counter = "pkg_energy" },
+	[INPUT_THROTTLED_TIME] = { .counter = "pkg_throttled", .is_intels = true },
+	[INPUT_CORE_SLEEP] = { .counter = "core_c6", .is_intels = true },
+	[INPUT_PACKAGE_SLEEP] = { .counter = "pkg_c6", .is_intels = true },
+	[INPUT_STATUS] = { .counter = "core_status", .is_intels = true },
+	[INPUT_SMI] = { .counter = "smi", .is_intels = true },
+};
+
+/* perf offers fewer package states than some models have, so here only the model can tell. */
+const struct counter *unread_package_state(const struct machine *machine,
+					   const struct catalogue *catalogue)
+{
+	static const struct {
+		const char *counter;
+		unsigned trait;
+	} states[] = { { "pkg_c7", HAS_PKG_C7 },
+		       { "pkg_c8", HAS_PKG_C8 },
+		       { "pkg_c9", HAS_PKG_C9 },
+		       { "pkg_c10", HAS_PKG_C10 } };
+	unsigned traits = model_of(&machine->identity).traits;
+
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		const struct counter *counter = catalogue_find(catalogue, states[i].counter, "");
+
+		if (traits & states[i].trait && !counter->wanted)
+			return counter;
+	}
+	return NULL;
+}
+
+/* Bits of the counted inputs that are missing for some CPU. */
+static unsigned find_missing(const struct evidence *evidence)
+{
+	unsigned missing = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		const struct package_figures *package = &evidence->packages[cpu->package];
+		const double values[N_COUNTED_INPUTS] = {
+			[INPUT_LOAD] = evidence->load.mean_pct,
+			[INPUT_ACTIVE_TIME] = cpu->active_pct,
+			[INPUT_CLOCK] =
+				cpuset_has(&evidence->load.loaded, cpu->number) ? cpu->mhz : 0,
+			[INPUT_WATTS] = package->watts,
+			[INPUT_THROTTLED_TIME] = package->throttled_pct,
+			[INPUT_CORE_SLEEP] = cpu->core_deep_pct,
+			[INPUT_PACKAGE_SLEEP] = package_time_pct(package, DEEP_STATE),
+			[INPUT_STATUS] = package->thermal.is_read ? 0 : NAN,
+			[INPUT_SMI] = cpu->smis,
+		};
+
+		for (enum rule_input input = 0; input < N_COUNTED_INPUTS; input++)
+			missing |= isnan(values[input]) ? 1U << input : 0;
+	}
+	return missing;
+}
+
+static void explain_load(struct reason *gap, const struct evidence *evidence,
+			 const struct counter *counter)
+{
+	if (!counter->wanted)
+		*gap = counter->why;
+	if (evidence->is_copy)
+		reason_give(gap, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
+			    "the tree's counters stand still");
+	reason_give(gap, OBSTACLE_ABSENT, "watch for a second or more",
+		    "the time was too short to tell the load");
+}
+
+static void explain(struct reason *gap, const struct evidence *evidence,
+		    const struct counter *counter, bool is_intels)
+{
+	bool is_guest = evidence_is_guest(evidence);
+
+	if (is_intels && evidence->machine->identity.maker != MAKER_INTEL && !is_guest)
+		reason_give(gap, OBSTACLE_ABSENT, "", ONLY_INTEL);
+	else if (counter->wanted)
+		reason_give(gap, OBSTACLE_FAULT, "", "%s could not be measured in this interval",
+			    counter->what);
+	else if (is_guest && counter->why.obstacle != OBSTACLE_DENIED)
+		reason_give(gap, OBSTACLE_ABSENT, ON_THE_HOST, GUEST_IS_BLIND);
+	else if (counter->why.obstacle)
+		*gap = counter->why;
+	else
+		reason_give(gap, OBSTACLE_ABSENT, "", "this machine does not report %s",
+			    counter->what);
+}
+
+static void fill_gaps(struct evidence *evidence, const struct catalogue *catalogue)
+{
+	const struct counter *deeper = unread_package_state(evidence->machine, catalogue);
+	unsigned missing = find_missing(evidence);
+
+	for (enum rule_input input = 0; input < N_COUNTED_INPUTS; input++) {
+		const struct counter *counter =
+			catalogue_find(catalogue, counted_inputs[input].counter, "");
+		struct reason *gap = &evidence->gaps[input];
+
+		*gap = (struct reason){ 0 };
+		if (missing >> input & 1 && input == INPUT_LOAD)
+			explain_load(gap, evidence, counter);
+		else if (missing >> input & 1)
+			explain(gap, evidence, counter, counted_inputs[input].is_intels);
+		else if (input == INPUT_PACKAGE_SLEEP && deeper)
+			reason_give(gap,
+				    deeper->why.obstacle == OBSTACLE_DENIED ? OBSTACLE_DENIED
+									    : OBSTACLE_FAULT,
+				    deeper->why.cure, "%s",
+				    deeper->why.obstacle ? deeper->why.cause
+							 : "a deep package state was not counted");
+	}
+}
+
+void why_counters_fill(struct why_counters *counters, const struct interval *interval,
+		       struct evidence *evidence)
 {
 	const struct settings *settings = &evidence->settings;
 	const struct topology *topology = counters->catalogue->topology;
 
-	rows_fill(&counters->rows, counters->interval);
+	counters->interval = interval;
+	rows_fill(&counters->rows, interval);
 	evidence->seconds = to_seconds(counters->interval->length_ns);
 	free(evidence->cpus);
 	free(evidence->packages);
 	free(evidence->zone_watts);
-	evidence->cpus = ALLOC(struct cpu_figures, settings->n_cpus);
+	evidence->cpus = ALLOC(struct seen_cpu, settings->n_cpus);
 	evidence->packages = ALLOC(struct package_figures, settings->n_packages);
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
 	evidence->battery_w = amount(counters, "battery_power", 0);
@@ -269,7 +380,9 @@ void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
 	for (int package = 0; package < settings->n_packages; package++)
 		start_package(&evidence->packages[package], counters,
 			      topology->units[SCOPE_PACKAGE][package].first_cpu);
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
+	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
+		if (!settings->cpus[cpu].is_read)
+			continue;
 		fill_cpu(evidence, counters, cpu);
 		add_to_package(&evidence->packages[topology->cpus[cpu].unit[SCOPE_PACKAGE]],
 			       counters, cpu);
@@ -277,5 +390,5 @@ void why_counters_fill(struct why_counters *counters, struct evidence *evidence)
 	for (size_t i = 0; i < settings->n_zones; i++)
 		evidence->zone_watts[i] = zone_watts(counters, &settings->zones[i].zone);
 	evidence_weigh_load(evidence);
-	gaps_fill(evidence, counters->catalogue);
+	fill_gaps(evidence, counters->catalogue);
 }

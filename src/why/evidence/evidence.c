@@ -1,5 +1,7 @@
+/* Reads the settings that the rules look at, and weighs the load. */
 #include "why/evidence/evidence.h"
 
+#include "base/parse.h"
 #include "machine/base_clock.h"
 
 #include <ctype.h>
@@ -11,38 +13,32 @@ enum { WORKING_PCT = 50, LOADED_PCT = 80 };
 
 const int package_state_depths[N_PACKAGE_STATES] = { 2, 3, 6, 7, 8, 9, 10 };
 
-int evidence_next_cpu(const struct evidence *evidence, int from)
+struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct seen_cpu *after)
 {
-	for (int cpu = from; cpu < evidence->settings.n_cpus; cpu++)
-		if (evidence->settings.cpus[cpu].is_read)
-			return cpu;
-	return -1;
+	for (ptrdiff_t i = after ? after - evidence->cpus + 1 : 0; i < evidence->settings.n_cpus;
+	     i++)
+		if (evidence->settings.cpus[i].is_read)
+			return &evidence->cpus[i];
+	return NULL;
 }
 
-double evidence_base_mhz(const struct evidence *evidence, int cpu)
+bool is_near_lowest_clock(const struct seen_cpu *cpu)
 {
-	return base_clock_mhz(evidence_cpu(evidence, cpu), &evidence->settings,
-			      &evidence->machine->identity, evidence->cpus[cpu].tsc_mhz);
-}
+	double lowest_mhz = (double)cpu->settings->policy.hardware_min_khz / 1e3;
 
-bool evidence_near_lowest_clock(const struct evidence *evidence, int cpu)
-{
-	double lowest_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_min_khz / 1e3;
-
-	return evidence->cpus[cpu].mhz <= NEAR_LOWEST * lowest_mhz;
+	return cpu->mhz <= NEAR_LOWEST * lowest_mhz;
 }
 
 /*
  * With no base frequency to go by, a third of the highest is below that of nearly any part. And
  * intel_pstate's base is what the processor guarantees now, which sinks with whatever slows it.
  */
-static bool is_slow(const struct evidence *evidence, int cpu)
+static bool is_slow(const struct seen_cpu *cpu)
 {
-	double mhz = evidence->cpus[cpu].mhz, base_mhz = evidence_base_mhz(evidence, cpu);
-	double highest_mhz = (double)evidence->settings.cpus[cpu].policy.hardware_max_khz / 1e3;
+	double highest_mhz = (double)cpu->settings->policy.hardware_max_khz / 1e3;
 
-	return mhz < SLOW_SHARE * (isnan(base_mhz) ? highest_mhz / 3 : base_mhz) ||
-	       (evidence_near_lowest_clock(evidence, cpu) && mhz < highest_mhz / 3);
+	return cpu->mhz < SLOW_SHARE * (isnan(cpu->base_mhz) ? highest_mhz / 3 : cpu->base_mhz) ||
+	       (is_near_lowest_clock(cpu) && cpu->mhz < highest_mhz / 3);
 }
 
 const struct reason *evidence_gap(const struct evidence *evidence, enum rule_input input)
@@ -66,33 +62,32 @@ void evidence_weigh_load(struct evidence *evidence)
 	int count = 0;
 
 	*load = (struct load){ 0 };
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		double load_pct = evidence->cpus[cpu].load_pct;
-		int number = evidence_cpu(evidence, cpu)->number;
+	for (int i = 0; i < evidence->settings.n_cpus; i++) {
+		const struct cpu *place = &evidence->machine->topology.cpus[i];
+		struct seen_cpu *cpu = &evidence->cpus[i];
 
-		if (isnan(load_pct))
+		cpu->number = place->number;
+		cpu->core = place->unit[SCOPE_CORE];
+		cpu->package = place->unit[SCOPE_PACKAGE];
+		cpu->settings = &evidence->settings.cpus[i];
+		cpu->offered = cpu->settings->states;
+		cpu->n_states = cpu->settings->n_states;
+		cpu->base_mhz = base_clock_mhz(place, &evidence->settings,
+					       &evidence->machine->identity, cpu->tsc_mhz);
+		if (!cpu->settings->is_read || isnan(cpu->load_pct))
 			continue;
-		sum_pct += load_pct;
-		highest_pct = fmax(highest_pct, load_pct);
+		sum_pct += cpu->load_pct;
+		highest_pct = fmax(highest_pct, cpu->load_pct);
 		count++;
-		if (load_pct > WORKING_PCT)
-			cpuset_add(&load->working, number);
-		if (load_pct > LOADED_PCT)
-			cpuset_add(&load->loaded, number);
-		if (load_pct > LOADED_PCT && is_slow(evidence, cpu))
-			cpuset_add(&load->slow, number);
+		if (cpu->load_pct > WORKING_PCT)
+			cpuset_add(&load->working, cpu->number);
+		if (cpu->load_pct > LOADED_PCT)
+			cpuset_add(&load->loaded, cpu->number);
+		if (cpu->load_pct > LOADED_PCT && is_slow(cpu))
+			cpuset_add(&load->slow, cpu->number);
 	}
 	load->mean_pct = count ? sum_pct / count : NAN;
 	load->is_quiet = is_quiet(load->mean_pct, highest_pct);
-}
-
-bool evidence_package_has(const struct evidence *evidence, int package, const struct cpuset *cpus)
-{
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-		if (evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE] == package &&
-		    cpuset_has(cpus, evidence_cpu(evidence, cpu)->number))
-			return true;
-	return false;
 }
 
 double policy_ceiling_mhz(const struct policy *policy)
@@ -127,32 +122,121 @@ int idle_state_depth(const char *name, size_t index)
 	return strcmp(name, "POLL") == 0 ? 0 : strstr(name, "haltpoll") ? 1 : (int)index + 1;
 }
 
-/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
-static const char *sudo_for(const struct privilege *privilege)
+#define THERMAL_DIR "/sys/class/thermal"
+#define HWMON_DIR "/sys/class/hwmon"
+
+/* Fans are left alone: asking one for its state runs firmware. */
+static void load_device(struct cooling *cooling, const struct root *root, const char *folder)
 {
-	if (getenv("DOAS_USER"))
-		return "doas ";
-	return !privilege->is_root || getenv("SUDO_USER") || getenv("PKEXEC_UID") ? "sudo " : "";
+	char type[sizeof(cooling->type)];
+	int64_t state = 0;
+
+	root_read_line(root, type, sizeof(type), THERMAL_DIR "/%s/type", folder);
+	bool is_offset = strcmp(type, "TCC Offset") == 0;
+
+	if (is_offset || strcmp(type, "Processor") == 0 || strcmp(type, "intel_powerclamp") == 0)
+		root_read_i64(root, &state, THERMAL_DIR "/%s/cur_state", folder);
+	if (state <= 0)
+		return;
+	if (is_offset) {
+		cooling->tcc_offset_c = state;
+	} else if (!cooling->state) {
+		parse_one_line(cooling->folder, sizeof(cooling->folder), folder, strlen(folder));
+		memcpy(cooling->type, type, sizeof(type));
+		cooling->state = state;
+	}
+}
+
+static int64_t read_tjmax_c(const struct root *root, const char *folder)
+{
+	char name[32];
+	int64_t millidegrees = 0;
+
+	root_read_line(root, name, sizeof(name), HWMON_DIR "/%s/name", folder);
+	/* Sensor 1 is the package's, which old processors lack. */
+	for (int sensor = 1; sensor <= 2 && !millidegrees && strcmp(name, "coretemp") == 0;
+	     sensor++)
+		root_read_i64(root, &millidegrees, HWMON_DIR "/%s/temp%d_crit", folder, sensor);
+	return millidegrees / 1000;
+}
+
+static void cooling_load(struct cooling *cooling, const struct root *root)
+{
+	struct names folders;
+
+	*cooling = (struct cooling){ 0 };
+	root_list(root, &folders, "cooling_device", THERMAL_DIR);
+	for (size_t i = 0; i < folders.count; i++)
+		load_device(cooling, root, folders.items[i]);
+	names_free(&folders);
+	root_list(root, &folders, "hwmon", HWMON_DIR);
+	for (size_t i = 0; i < folders.count && !cooling->tjmax_c; i++)
+		cooling->tjmax_c = read_tjmax_c(root, folders.items[i]);
+	names_free(&folders);
+}
+
+static bool holds_device(const struct root *root, const char *pid, const char *device)
+{
+	char target[64];
+	struct names fds;
+	bool holds = false;
+
+	root_list(root, &fds, "", "/proc/%s/fd", pid);
+	for (size_t i = 0; i < fds.count && !holds; i++) {
+		root_read_link(root, target, sizeof(target), "/proc/%s/fd/%s", pid, fds.items[i]);
+		holds = strcmp(target, device) == 0;
+	}
+	names_free(&fds);
+	return holds;
+}
+
+static void find_holders(struct latency *latency, const struct root *root)
+{
+	char own_pid[16], name[32];
+	struct names pids;
+	int64_t pid;
+
+	root_read_link(root, own_pid, sizeof(own_pid), "/proc/self");
+	root_list(root, &pids, "", "/proc");
+	for (size_t i = 0; i < pids.count; i++) {
+		if (!parse_i64(pids.items[i], &pid) || pid <= 0 || pid > INT32_MAX ||
+		    strcmp(pids.items[i], own_pid) == 0 ||
+		    !holds_device(root, pids.items[i], latency->limit.device))
+			continue;
+		struct holder *holder = APPEND(latency->holders, latency->n_holders);
+
+		holder->pid = (int)pid;
+		root_read_line(root, name, sizeof(name), "/proc/%d/comm", holder->pid);
+		parse_one_line(holder->name, sizeof(holder->name), name, strlen(name));
+	}
+	names_free(&pids);
 }
 
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request)
 {
+	bool is_users_shell =
+		!request->privilege->is_root || getenv("SUDO_USER") || getenv("PKEXEC_UID");
+
 	evidence->machine = request->machine;
 	evidence->is_copy = request->root->sysroot;
-	evidence->sudo = sudo_for(request->privilege);
+	/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
+	evidence->sudo = getenv("DOAS_USER") ? "doas " : is_users_shell ? "sudo " : "";
 	settings_free(&evidence->settings);
-	latency_free(&evidence->latency);
+	free(evidence->latency.holders);
+	evidence->latency = (struct latency){ 0 };
 	cooling_load(&evidence->cooling, request->root);
-	latency_load(&evidence->latency, request->root);
+	latency_limit_load(&evidence->latency.limit, request->root);
+	if (evidence->latency.limit.us != UNKNOWN && evidence->latency.limit.us != UNLIMITED)
+		find_holders(&evidence->latency, request->root);
 	settings_load(&evidence->settings, request);
 }
 
 void evidence_free(struct evidence *evidence)
 {
 	settings_free(&evidence->settings);
-	latency_free(&evidence->latency);
 	cgroups_free(&evidence->cgroups);
-	sleep_blockers_free(&evidence->devices);
+	free(evidence->latency.holders);
+	free(evidence->devices.items);
 	free(evidence->cpus);
 	free(evidence->packages);
 	free(evidence->zone_watts);

@@ -1,11 +1,10 @@
 /* All that the rules may look at, as plain data. A figure that was not measured is NAN. */
 #pragma once
 
+#include "column/rows.h"
+#include "machine/latency.h"
+#include "machine/settings.h"
 #include "source/procfs.h"
-#include "why/evidence/cgroups.h"
-#include "why/evidence/cooling.h"
-#include "why/evidence/latency.h"
-#include "why/evidence/sleep_blockers.h"
 
 #include <math.h>
 
@@ -25,11 +24,101 @@ enum { ALWAYS_BUSY_PCT = 95 };
 /* Clocks within this share of each other count as the same. */
 #define CLOCK_TOLERANCE 0.05
 
+/* Shares of the time from which a part counts as asleep, or as spinning when idle. */
+enum { CORES_ASLEEP_PCT = 80, SPINNING_PCT = 90 };
+
 /* Shares of a power limit. Well above it, a limit is not in force yet, or not at all. */
 #define LIMIT_REACHED 0.95
 #define LIMIT_EXCEEDED 1.25
 
-struct cpu_figures {
+struct cgroup_throttling {
+	int64_t periods, throttled_periods;
+};
+
+struct quota {
+	char *group;  /* such as "/system.slice/a.service" */
+	char *folder; /* where its files are */
+	int64_t quota_us, period_us;
+	struct cgroup_throttling start, rise; /* UNKNOWN if they could not be read */
+};
+
+/* The quotas of CPU time on a process's control group and on its ancestors, in either version. */
+struct cgroups {
+	uint64_t pid; /* 0 for pwrstat itself */
+	bool is_version_1;
+	struct quota *quotas; /* innermost first */
+	size_t count;
+	int n_allowed_cpus; /* 0 if unknown */
+	struct reason why;  /* why there may be quotas that were not seen */
+};
+
+/* Returns 0, or -ESRCH if a process was named and there is none. Free the groups either way. */
+int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid);
+void cgroups_free(struct cgroups *cgroups);
+
+/* Call these at the two ends of the interval. */
+void cgroups_begin(struct cgroups *cgroups, const struct root *root);
+void cgroups_end(struct cgroups *cgroups, const struct root *root);
+
+/* Devices whose power saving is off, and which may so keep a package awake: the likeliest first. */
+enum blocker_kind {
+	BLOCKER_LINK_POLICY, /* the kernel keeps every PCIe link awake */
+	BLOCKER_LINK_BANNED,
+	BLOCKER_LINK_FIRMWARE, /* L1 is off on a link that the kernel has no say in */
+	BLOCKER_NO_DRIVER,
+	BLOCKER_GRAPHICS_AWAKE,
+	BLOCKER_NVME_AWAKE,
+	BLOCKER_SATA_AWAKE,
+	BLOCKER_SATA_HOTPLUG, /* the kernel refuses to let such a port's link sleep */
+	BLOCKER_PCI_AWAKE,    /* of a kind that is known to matter */
+	BLOCKER_USB_AWAKE,
+	BLOCKER_OTHER_PCI_AWAKE,
+	BLOCKER_LOW_LTR, /* it tells the chipset that it cannot wait for a deep sleep to end */
+	N_BLOCKER_KINDS
+};
+
+struct sleep_blocker {
+	enum blocker_kind kind;
+	char name[96];  /* such as "network card 0000:02:00.0 (r8169)" */
+	char model[96]; /* as udev knows it, such as "RTL8111 Ethernet Controller"; or empty */
+	char file[160]; /* the one that shows it, if any */
+};
+
+struct sleep_blockers {
+	struct sleep_blocker *items; /* in the order of their kinds */
+	size_t count;
+	struct reason why; /* why some could not be examined */
+};
+
+/* This may wake devices, so call it after measuring. `gpu_idle_pct` may be NAN. */
+void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
+			 double gpu_idle_pct);
+
+/* What the kernel does about the processor's heat, as far as anyone may read it. */
+struct cooling {
+	char folder[32], type[32]; /* of a device that slows the CPUs now; empty if none does */
+	int64_t state;
+	int64_t tjmax_c;      /* as coretemp gives it; 0 if it does not */
+	int64_t tcc_offset_c; /* by how much the cooling device "TCC Offset" lowers that */
+};
+
+/* The limit on every CPU's time to wake, and the processes that may have asked for it. */
+struct latency {
+	struct latency_limit limit;
+	struct holder {
+		int pid;
+		char name[16];
+	} * holders; /* looked for only under a limit; never pwrstat itself */
+	size_t n_holders;
+};
+
+struct seen_cpu {
+	int number, core, package; /* the last two are indexes */
+	const struct cpu_settings *settings;
+	const struct idle_state *offered; /* from those settings */
+	size_t n_states;
+	double base_mhz; /* the clock that it is built to keep under any load */
+
 	double load_pct, steal_pct; /* by the scheduler's account, in which polling is idle */
 	double active_pct;          /* in C0 */
 	double mhz, tsc_mhz;
@@ -37,7 +126,7 @@ struct cpu_figures {
 	double smis;
 	struct state_figures {
 		double time_pct, entries;
-	} states[MAX_IDLE_STATES]; /* parallel to its settings' */
+	} states[MAX_IDLE_STATES]; /* parallel to those offered */
 	struct interrupt_leader interrupt;
 };
 
@@ -98,7 +187,7 @@ struct evidence {
 	struct cgroups cgroups;
 	struct sleep_blockers devices; /* empty unless they were looked for */
 
-	struct cpu_figures *cpus; /* these three are parallel to the settings' */
+	struct seen_cpu *cpus; /* these three are parallel to the settings' */
 	struct package_figures *packages;
 	double *zone_watts;
 	double gpu_idle_pct;
@@ -107,12 +196,12 @@ struct evidence {
 	struct load load;
 };
 
-/* The indexes of the CPUs that are online and watched. */
-#define FOR_EACH_SEEN_CPU(cpu, evidence)                           \
-	for (int cpu = evidence_next_cpu(evidence, 0); (cpu) >= 0; \
-	     (cpu) = evidence_next_cpu(evidence, (cpu) + 1))
+/* The CPUs that are online and watched. */
+#define FOR_EACH_SEEN_CPU(cpu, evidence)                                \
+	for (struct seen_cpu *cpu = next_seen_cpu(evidence, NULL); cpu; \
+	     (cpu) = next_seen_cpu(evidence, cpu))
 
-int evidence_next_cpu(const struct evidence *evidence, int from);
+struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct seen_cpu *after);
 
 /*
  * Reads the settings afresh, with the caller's own authority: lent capabilities are not used. The
@@ -120,14 +209,9 @@ int evidence_next_cpu(const struct evidence *evidence, int from);
  */
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request);
 
-/* Works `load` out from the CPUs' figures. */
+/* Once the CPUs have their figures: gives each its place and its settings, and works `load` out. */
 void evidence_weigh_load(struct evidence *evidence);
 void evidence_free(struct evidence *evidence);
-
-static inline const struct cpu *evidence_cpu(const struct evidence *evidence, int cpu)
-{
-	return &evidence->machine->topology.cpus[cpu];
-}
 
 static inline int evidence_package_id(const struct evidence *evidence, int package)
 {
@@ -150,13 +234,7 @@ static inline bool gap_hides_something(const struct reason *gap)
 }
 
 /* Whether it runs as slowly as the hardware can. */
-bool evidence_near_lowest_clock(const struct evidence *evidence, int cpu);
-
-/* Whether the package has any of these CPUs. */
-bool evidence_package_has(const struct evidence *evidence, int package, const struct cpuset *cpus);
-
-/* The clock that the CPU is built to keep under any load. */
-double evidence_base_mhz(const struct evidence *evidence, int cpu);
+bool is_near_lowest_clock(const struct seen_cpu *cpu);
 
 /* The highest value that scaling_max_freq takes. Boost may run above it, and needs no more. */
 double policy_ceiling_mhz(const struct policy *policy);
@@ -170,7 +248,36 @@ double package_time_pct(const struct package_figures *package, int depth);
 /* The N of a state named like CN, and 0 for polling. Other names go by the state's place. */
 int idle_state_depth(const char *name, size_t index);
 
+static inline bool is_at_power_limit(double watts, double limit_w)
+{
+	return limit_w > 0 && watts >= LIMIT_REACHED * limit_w && watts <= LIMIT_EXCEEDED * limit_w;
+}
+
 static inline bool is_quiet(double mean_load_pct, double highest_load_pct)
 {
 	return mean_load_pct < 10 && highest_load_pct <= 50;
 }
+
+/* A deep package state that this model has and that is not being counted; or NULL. */
+const struct counter *unread_package_state(const struct machine *machine,
+					   const struct catalogue *catalogue);
+
+/* Where the part of the evidence that is counted comes from. */
+struct why_counters {
+	const struct catalogue *catalogue;
+	struct rows rows;
+	struct interval start; /* an earlier one, for the status bits that were set by then */
+	const struct interval *interval;
+	bool load_has_ended; /* so cpufreq's last glimpse of the clock says nothing about it */
+};
+
+/* Makes the counters wanted, as far as they can be had: all, or those that are cheap to read. */
+void why_counters_plan(struct why_counters *counters, struct columns *columns, bool all);
+void why_counters_free(struct why_counters *counters);
+
+/* Keeps a copy as the start; NULL is an empty one. */
+void why_counters_start(struct why_counters *counters, const struct interval *interval);
+
+/* Fills in the figures, their gaps and the load. The evidence must have its settings. */
+void why_counters_fill(struct why_counters *counters, const struct interval *interval,
+		       struct evidence *evidence);

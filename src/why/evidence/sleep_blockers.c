@@ -1,4 +1,5 @@
-#include "why/evidence/sleep_blockers.h"
+/* Finds the devices whose power saving is off. */
+#include "why/evidence/evidence.h"
 
 #include "base/parse.h"
 
@@ -245,10 +246,4 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 	}
 	scan_link_policy(&scan);
 	scan_chipset(&scan);
-}
-
-void sleep_blockers_free(struct sleep_blockers *devices)
-{
-	free(devices->items);
-	*devices = (struct sleep_blockers){ 0 };
 }

@@ -19,24 +19,22 @@ struct wakeups {
  * states' times. The mean therefore rests on the scheduler's idle time, and the share on what the
  * shallow states are known to hold.
  */
-static struct wakeups weigh_wakeups(const struct evidence *evidence, int cpu)
+static struct wakeups weigh_wakeups(const struct evidence *evidence, const struct seen_cpu *cpu)
 {
-	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-	const struct cpu_figures *figures = &evidence->cpus[cpu];
-	double entries = 0, shallow_pct = 0, idle_pct = 100 - figures->load_pct;
+	double entries = 0, shallow_pct = 0, idle_pct = 100 - cpu->load_pct;
 
-	for (size_t i = 0; i < settings->n_states; i++) {
-		entries += figures->states[i].entries;
-		shallow_pct += i + 1 < settings->n_states ? figures->states[i].time_pct : 0;
+	for (size_t i = 0; i < cpu->n_states; i++) {
+		entries += cpu->states[i].entries;
+		shallow_pct += i + 1 < cpu->n_states ? cpu->states[i].time_pct : 0;
 	}
 	struct wakeups wakeups = { entries / evidence->seconds,
 				   1e4 * idle_pct * evidence->seconds / entries };
 
-	if (!settings->n_states || isnan(entries))
+	if (!cpu->n_states || isnan(entries))
 		wakeups.verdict = VERDICT_UNKNOWN;
 	else if (entries < FEWEST_WAKEUPS)
 		wakeups.verdict = VERDICT_OK;
-	else if (wakeups.mean_us < (double)settings->states[settings->n_states - 1].residency_us &&
+	else if (wakeups.mean_us < (double)cpu->offered[cpu->n_states - 1].residency_us &&
 		 shallow_pct > idle_pct / 2)
 		wakeups.verdict = VERDICT_CAUSE;
 	else if (wakeups.per_s >= SUSPECT_WAKEUPS_PER_S)
@@ -44,55 +42,50 @@ static struct wakeups weigh_wakeups(const struct evidence *evidence, int cpu)
 	return wakeups;
 }
 
-static void name_interrupt(const struct evidence *evidence, struct finding *finding, int cpu,
-			   double wakeups_per_s)
+static void name_interrupt(struct finding *finding, const struct interrupt_leader *leader,
+			   double per_s, double wakeups_per_s)
 {
-	const struct interrupt_leader *leader = &evidence->cpus[cpu].interrupt;
-	double per_s = leader->rise / evidence->seconds;
 	bool is_device = isdigit((unsigned char)leader->label[0]);
 	/* One CPU can wake another without any interrupt. */
 	bool explains = per_s >= wakeups_per_s / 10;
 
-	if (explains && is_device)
-		finding_add_evidence(finding, " Top interrupt: %.32s (IRQ %s), %.0f a second.",
-				     leader->description, leader->label, per_s);
-	else if (explains)
-		finding_add_evidence(finding, " Top source: %.32s (%s), %.0f a second.",
-				     leader->description, leader->label, per_s);
+	if (explains)
+		finding_show(finding, " Top %s: %.32s (%s%s), %.0f a second.",
+			     is_device ? "interrupt" : "source", leader->description,
+			     is_device ? "IRQ " : "", leader->label, per_s);
 	if (explains && is_device) {
 		finding_advise(finding, "stop what uses that device, or unplug it.", "");
 	} else {
 		finding_advise(finding, "find the program that wakes it, and stop that.", "");
-		finding_run(finding, evidence, "powertop");
+		finding_run(finding, "powertop");
 	}
 }
 
-static void report_wakeups(const struct evidence *evidence, struct finding *finding, int cpu)
+static void report_wakeups(const struct evidence *evidence, struct finding *finding,
+			   const struct seen_cpu *cpu)
 {
-	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-	const struct idle_state *deepest = &settings->states[settings->n_states - 1];
+	const struct idle_state *deepest = &cpu->offered[cpu->n_states - 1];
 	struct wakeups wakeups = weigh_wakeups(evidence, cpu);
 	struct cpuset alike = { 0 };
 
 	FOR_EACH_SEEN_CPU(other, evidence)
 		if (weigh_wakeups(evidence, other).verdict == wakeups.verdict)
-			cpuset_add(&alike, evidence_cpu(evidence, other)->number);
+			cpuset_add(&alike, other->number);
 	finding_fault(finding, wakeups.verdict, "constant wake-ups disturb %s",
 		      phrase_cpus(&alike).text);
-	finding_add_evidence(finding, "CPU %d wakes %.0f times a second",
-			     evidence_cpu(evidence, cpu)->number, wakeups.per_s);
+	finding_show(finding, "CPU %d wakes %.0f times a second", cpu->number, wakeups.per_s);
 	if (wakeups.verdict == VERDICT_CAUSE)
-		finding_add_evidence(finding,
-				     ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
-				     wakeups.mean_us, deepest->name, deepest->residency_us);
-	finding_add_evidence(finding, ".");
-	name_interrupt(evidence, finding, cpu, wakeups.per_s);
+		finding_show(finding, ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
+			     wakeups.mean_us, deepest->name, deepest->residency_us);
+	finding_show(finding, ".");
+	name_interrupt(finding, &cpu->interrupt, cpu->interrupt.rise / evidence->seconds,
+		       wakeups.per_s);
 }
 
 void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 {
 	struct wakeups worst = { .verdict = VERDICT_OK };
-	int worst_cpu = -1;
+	const struct seen_cpu *worst_cpu = NULL;
 
 	if (finding_needs_states(finding, evidence) || finding_needs_quiet(finding, evidence))
 		return;
@@ -105,7 +98,7 @@ void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 			worst_cpu = cpu;
 		}
 	}
-	if (worst.verdict >= VERDICT_SUSPECT)
+	if (worst_cpu && worst.verdict >= VERDICT_SUSPECT)
 		report_wakeups(evidence, finding, worst_cpu);
 	else if (worst.verdict == VERDICT_UNKNOWN)
 		finding_absent(finding, "some CPUs' wake-ups could not be counted", "");
@@ -114,50 +107,43 @@ void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 			   ceil(worst.per_s));
 }
 
-/* ACPI's C3 is the firmware's deepest state, whatever the processor calls it. */
-static bool is_deep(const struct evidence *evidence, const char *name, size_t index)
-{
-	bool is_acpi =
-		strstr(name, "ACPI") || strcmp(evidence->settings.idle_driver, "acpi_idle") == 0;
-
-	return idle_state_depth(name, index) >= (is_acpi ? 3 : DEEP_STATE);
-}
-
-/* A core sleeps only while all its threads do. This is the least that their sleeps can overlap. */
+/*
+ * A core sleeps only while all its threads do. This is the least that their sleeps can overlap.
+ * ACPI's C3 is the firmware's deepest state, whatever the processor calls it.
+ */
 static double asked_deep_pct(const struct evidence *evidence, int core)
 {
+	bool is_acpi = strcmp(evidence->settings.idle_driver, "acpi_idle") == 0;
 	double awake_pct = 0;
 
-	for (int cpu = 0; cpu < evidence->settings.n_cpus; cpu++) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+	for (int index = 0; index < evidence->settings.n_cpus; index++) {
+		const struct seen_cpu *cpu = &evidence->cpus[index];
 
-		if (evidence_cpu(evidence, cpu)->unit[SCOPE_CORE] != core ||
-		    !machine_cpu_online(evidence->machine, cpu))
+		if (cpu->core != core || !machine_cpu_online(evidence->machine, index))
 			continue;
 		awake_pct += 100;
-		for (size_t i = 0; i < settings->n_states; i++)
-			if (is_deep(evidence, settings->states[i].name, i))
-				awake_pct -= evidence->cpus[cpu].states[i].time_pct;
+		for (size_t i = 0; i < cpu->n_states; i++)
+			if (idle_state_depth(cpu->offered[i].name, i) >=
+			    (is_acpi || strstr(cpu->offered[i].name, "ACPI") ? 3 : DEEP_STATE))
+				awake_pct -= cpu->states[i].time_pct;
 	}
 	return 100 - awake_pct;
 }
 
-static void report_demotion(const struct evidence *evidence, struct finding *finding, int cpu,
-			    const struct cpuset *demoted)
+static void report_demotion(const struct evidence *evidence, struct finding *finding,
+			    const struct seen_cpu *cpu, const struct cpuset *demoted)
 {
-	int core = evidence_cpu(evidence, cpu)->unit[SCOPE_CORE];
-	const struct cstate_config *config = &evidence->settings.cores[core].cstates;
+	const struct cstate_config *config = &evidence->settings.cores[cpu->core].cstates;
 	bool has_switch = evidence->settings.c1_demotion == 1;
 	bool is_on = has_switch || config->demotes_c1 == 1 || config->demotes_c3 == 1;
 
 	finding_fault(finding, is_on ? VERDICT_CAUSE : VERDICT_SUSPECT,
 		      "the processor sleeps more lightly than asked");
-	finding_add_evidence(
-		finding,
-		"Linux asked for deep sleep on %s for %.0f%% of the time, and got %.0f%%.%s",
-		phrase_cpus(demoted).text, asked_deep_pct(evidence, core),
-		evidence->cpus[cpu].core_deep_pct,
-		is_on ? " The processor is set to overrule it (demotion)." : "");
+	finding_show(finding,
+		     "Linux asked for deep sleep on %s for %.0f%% of the time, and got %.0f%%.%s",
+		     phrase_cpus(demoted).text, asked_deep_pct(evidence, cpu->core),
+		     cpu->core_deep_pct,
+		     is_on ? " The processor is set to overrule it (demotion)." : "");
 	if (!is_on) {
 		if (evidence->settings.msr_why.obstacle == OBSTACLE_DENIED)
 			finding_doubt(finding, &evidence->settings.msr_why);
@@ -168,31 +154,31 @@ static void report_demotion(const struct evidence *evidence, struct finding *fin
 	}
 	finding_advise(finding, "turn that off.", "waking takes longer.");
 	if (has_switch)
-		finding_write(finding, evidence, "0", CPU_DIR "/cpuidle/intel_c1_demotion");
+		finding_write(finding, "0", CPU_DIR "/cpuidle/intel_c1_demotion");
 	else if (config->demotes_c1 == 1)
-		finding_run(finding, evidence, "pepc cstates config --c1-demotion off");
+		finding_run(finding, "pepc cstates config --c1-demotion off");
 	else
-		finding_add_evidence(finding, " Only the firmware (BIOS) setup has the switch.");
+		finding_show(finding, " Only the firmware (BIOS) setup has the switch.");
 }
 
 void judge_demotion(const struct evidence *evidence, struct finding *finding)
 {
 	struct cpuset demoted = { 0 };
-	int first = -1, n_measured = 0, n_asked = 0;
+	const struct seen_cpu *first = NULL;
+	int n_measured = 0, n_asked = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		double got_pct = evidence->cpus[cpu].core_deep_pct;
-		double asked_pct =
-			asked_deep_pct(evidence, evidence_cpu(evidence, cpu)->unit[SCOPE_CORE]);
+		double got_pct = cpu->core_deep_pct;
+		double asked_pct = asked_deep_pct(evidence, cpu->core);
 
 		n_measured += !isnan(got_pct);
 		n_asked += !isnan(got_pct) && asked_pct >= ASKED_PCT;
 		if (asked_pct >= ASKED_PCT && got_pct < asked_pct / 2) {
-			cpuset_add(&demoted, evidence_cpu(evidence, cpu)->number);
-			first = first < 0 ? cpu : first;
+			cpuset_add(&demoted, cpu->number);
+			first = first ? first : cpu;
 		}
 	}
-	if (first >= 0)
+	if (first)
 		report_demotion(evidence, finding, first, &demoted);
 	else if (!n_measured)
 		finding_unknown(finding, &evidence->gaps[INPUT_CORE_SLEEP]);

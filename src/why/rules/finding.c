@@ -1,7 +1,10 @@
-#include "why/rules/finding.h"
+/* The means by which rules reach a finding and put it into words. */
+#include "why/rules/rules.h"
 
 #include <ctype.h>
 #include <stdio.h>
+
+#define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/_-.,:@"
 
 #define ADD_ARGUMENTS(text, format)                   \
 	do {                                          \
@@ -88,7 +91,7 @@ bool finding_needs_quiet(struct finding *finding, const struct evidence *evidenc
 bool finding_needs_states(struct finding *finding, const struct evidence *evidence)
 {
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-		if (evidence->settings.cpus[cpu].n_states)
+		if (cpu->n_states)
 			return false;
 	if (evidence_is_guest(evidence))
 		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
@@ -108,7 +111,7 @@ void finding_no_policy(struct finding *finding, const struct evidence *evidence)
 		finding_absent(finding, "no cpufreq driver shows the clock's settings", "");
 }
 
-void finding_add_evidence(struct finding *finding, const char *format, ...)
+void finding_show(struct finding *finding, const char *format, ...)
 {
 	ADD_ARGUMENTS(&finding->evidence, format);
 }
@@ -119,33 +122,25 @@ void finding_advise(struct finding *finding, const char *advice, const char *ris
 	text_add(&finding->risk, risk);
 }
 
-void finding_run(struct finding *finding, const struct evidence *evidence, const char *command, ...)
+void finding_run(struct finding *finding, const char *command, ...)
 {
 	text_add(&finding->command, finding->command.length ? " && " : "");
-	text_add(&finding->command, evidence->sudo);
+	text_add(&finding->command, finding->sudo);
 	ADD_ARGUMENTS(&finding->command, command);
 }
 
 /* "sudo echo 0 > FILE" would not do: the shell opens the file before sudo runs. */
-static void start_write(struct finding *finding, const struct evidence *evidence, const char *value)
+static void start_write(struct finding *finding, const char *value)
 {
 	text_add_format(&finding->command, "%secho %s | %stee ",
-			finding->command.length ? " && " : "", value, evidence->sudo);
+			finding->command.length ? " && " : "", value, finding->sudo);
 }
 
-static bool is_plain(const char *word)
+void finding_write(struct finding *finding, const char *value, const char *path)
 {
-	while (isalnum((unsigned char)*word) || (*word && strchr("/_-.,:@", *word)))
-		word++;
-	return !*word;
-}
+	const char *quote = path[strspn(path, PLAIN_IN_SHELL)] ? "'" : "";
 
-void finding_write(struct finding *finding, const struct evidence *evidence, const char *value,
-		   const char *path)
-{
-	const char *quote = is_plain(path) ? "" : "'";
-
-	start_write(finding, evidence, value);
+	start_write(finding, value);
 	text_add(&finding->command, quote);
 	for (; *path; path++)
 		if (*path == '\'')
@@ -177,10 +172,10 @@ static void add_numbers(struct text *out, const struct cpuset *cpus)
 	text_free(&list);
 }
 
-void finding_write_cpus(struct finding *finding, const struct evidence *evidence, const char *value,
-			const struct cpuset *cpus, const char *file)
+void finding_write_cpus(struct finding *finding, const char *value, const struct cpuset *cpus,
+			const char *file)
 {
-	start_write(finding, evidence, value);
+	start_write(finding, value);
 	text_add(&finding->command, CPU_DIR "/cpu");
 	add_numbers(&finding->command, cpus);
 	text_add_format(&finding->command, "/%s", file);
@@ -203,4 +198,27 @@ struct phrase phrase_package(const struct evidence *evidence, int package)
 	return evidence->settings.n_packages == 1
 		       ? phrase("the processor")
 		       : phrase("package %d", evidence_package_id(evidence, package));
+}
+
+bool clocks_agree(double mhz, double other_mhz)
+{
+	enum { CLOCK_STEP_MHZ = 100 };
+
+	return fabs(mhz - other_mhz) <= fmax(CLOCK_TOLERANCE * other_mhz, CLOCK_STEP_MHZ);
+}
+
+bool clock_went_beyond(const struct seen_cpu *cpu, double mhz)
+{
+	return cpu->mhz > mhz && !clocks_agree(cpu->mhz, mhz);
+}
+
+/* A sleep that began before the state was barred is still counted when it ends. */
+bool sleep_went_beyond(const struct seen_cpu *cpu, ptrdiff_t state)
+{
+	enum { STRAY_ENTRIES = 10 };
+	double entries = 0;
+
+	for (size_t i = state > 0 ? state + 1 : 1; i < cpu->n_states; i++)
+		entries += cpu->states[i].entries;
+	return entries > STRAY_ENTRIES;
 }

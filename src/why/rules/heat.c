@@ -1,5 +1,5 @@
 /* A processor that is slowed by its own heat, or by another chip's alarm. */
-#include "why/evidence/status_bits.h"
+#include "machine/model.h"
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
@@ -33,15 +33,6 @@ static double margin_c(const struct evidence *evidence, int package)
 	return limit_c(evidence, package) - evidence->packages[package].temp_c;
 }
 
-/* On later models only bit 0 of the limit reasons is known to have kept its meaning. */
-static bool has_skylake_reasons(const struct identity *identity)
-{
-	static const char models[] = "\x4E\x5E\x8E\x9E\xA5\xA6";
-
-	return identity->family == 6 && identity->model <= UINT8_MAX &&
-	       memchr(models, identity->model, sizeof(models) - 1);
-}
-
 static bool is_prochot_asserted(const struct package_figures *figures)
 {
 	return thermal_says(figures, THERM_STATUS_PROCHOT) ||
@@ -55,7 +46,7 @@ static enum verdict weigh_heat(const struct evidence *evidence, int package)
 	if (figures->throttles > 0 || thermal_says(figures, THERM_STATUS_HOT))
 		return VERDICT_CAUSE;
 	if (reasons_say(figures, LIMITED_BY_HEAT))
-		return has_skylake_reasons(&evidence->machine->identity) ||
+		return model_of(&evidence->machine->identity).traits & HAS_SKYLAKE_REASONS ||
 				       margin_c(evidence, package) < COOL_MARGIN_C
 			       ? VERDICT_CAUSE
 			       : VERDICT_SUSPECT;
@@ -68,33 +59,33 @@ static void add_temperature(const struct evidence *evidence, struct finding *fin
 {
 	if (isnan(evidence->packages[package].temp_c))
 		return;
-	finding_add_evidence(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "",
-			     evidence->packages[package].temp_c);
+	finding_show(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "",
+		     evidence->packages[package].temp_c);
 	if (!isnan(limit_c(evidence, package)))
-		finding_add_evidence(finding, "; its limit is %.0f C", limit_c(evidence, package));
+		finding_show(finding, "; its limit is %.0f C", limit_c(evidence, package));
 	if (offset_c(evidence, package) > 0)
-		finding_add_evidence(finding, ", lowered by %.0f (\"TCC Offset\")",
-				     offset_c(evidence, package));
-	finding_add_evidence(finding, ".");
+		finding_show(finding, ", lowered by %.0f (\"TCC Offset\")",
+			     offset_c(evidence, package));
+	finding_show(finding, ".");
 }
 
-static void report_heat(const struct evidence *evidence, struct finding *finding, int package)
+static void report_heat(const struct evidence *evidence, struct finding *finding, int package,
+			enum verdict verdict)
 {
 	const struct package_figures *figures = &evidence->packages[package];
-	enum verdict verdict = weigh_heat(evidence, package);
 
 	finding_fault(finding, verdict,
 		      verdict == VERDICT_CAUSE ? "%s is too hot, and slows itself down"
 					       : "%s may be slowed by heat",
 		      phrase_package(evidence, package).text);
 	if (figures->throttles > 0)
-		finding_add_evidence(finding, "%s overheated %.0f time%s while watched.",
-				     cpuset_count(&figures->throttled_cpus)
-					     ? phrase_cpus(&figures->throttled_cpus).text
-					     : "It",
-				     figures->throttles, figures->throttles > 1 ? "s" : "");
+		finding_show(finding, "%s overheated %.0f time%s while watched.",
+			     cpuset_count(&figures->throttled_cpus)
+				     ? phrase_cpus(&figures->throttled_cpus).text
+				     : "It",
+			     figures->throttles, figures->throttles > 1 ? "s" : "");
 	else if (verdict == VERDICT_CAUSE || reasons_say(figures, LIMITED_BY_HEAT))
-		finding_add_evidence(finding, "It reports that heat holds it back.");
+		finding_show(finding, "It reports that heat holds it back.");
 	add_temperature(evidence, finding, package);
 }
 
@@ -107,11 +98,11 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	if (verdict != VERDICT_CAUSE && cooling->state > 0) {
 		finding_fault(finding, VERDICT_CAUSE, "Linux slows %s to cool the machine",
 			      phrase_package(evidence, package).text);
-		finding_add_evidence(finding, "Its %s (%s) is at step %" PRId64 ".",
-				     cooling->folder, cooling->type, cooling->state);
+		finding_show(finding, "Its %s (%s) is at step %" PRId64 ".", cooling->folder,
+			     cooling->type, cooling->state);
 		add_temperature(evidence, finding, package);
 	} else if (verdict >= VERDICT_SUSPECT) {
-		report_heat(evidence, finding, package);
+		report_heat(evidence, finding, package, verdict);
 	} else if (verdict == VERDICT_UNKNOWN) {
 		finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);
 		return;
@@ -122,44 +113,34 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	finding_advise(finding, "check the fans, dust, airflow and thermal paste.", "");
 }
 
-/* A hot processor pulls the PROCHOT line itself. */
-static bool has_external_prochot(const struct evidence *evidence, int package)
+static bool is_clamped(const struct evidence *evidence, const struct seen_cpu *cpu)
 {
-	return is_prochot_asserted(&evidence->packages[package]) &&
-	       weigh_heat(evidence, package) != VERDICT_CAUSE;
-}
+	double limit = limit_c(evidence, cpu->package);
 
-static bool is_clamped(const struct evidence *evidence, int cpu)
-{
-	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
-	double limit = limit_c(evidence, package);
-
-	return (evidence_near_lowest_clock(evidence, cpu) ||
-		evidence->cpus[cpu].mhz <= CLAMPED_MHZ) &&
-	       !(evidence->packages[package].temp_c >
+	return (is_near_lowest_clock(cpu) || cpu->mhz <= CLAMPED_MHZ) &&
+	       !(evidence->packages[cpu->package].temp_c >
 		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
 }
 
-static void report_prochot(const struct evidence *evidence, struct finding *finding, int cpu,
-			   enum verdict verdict)
+static void report_prochot(const struct evidence *evidence, struct finding *finding,
+			   const struct seen_cpu *cpu, enum verdict verdict)
 {
-	int package = evidence_cpu(evidence, cpu)->unit[SCOPE_PACKAGE];
-	int number = evidence_cpu(evidence, cpu)->number;
+	int package = cpu->package;
 
 	finding_fault(finding, verdict,
 		      verdict == VERDICT_CAUSE ? "another chip forces %s to slow down"
 					       : "another chip may be slowing %s",
 		      phrase_package(evidence, package).text);
 	if (verdict == VERDICT_CAUSE)
-		finding_add_evidence(
-			finding, "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
+		finding_show(finding,
+			     "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
 	else if (reasons_say(&evidence->packages[package], LIMITED_BY_CURRENT))
-		finding_add_evidence(finding, "It reports a limit of its power supply.");
+		finding_show(finding, "It reports a limit of its power supply.");
 	else
-		finding_add_evidence(finding, "No limit that Linux shows explains its low clock.");
-	if (cpuset_has(&evidence->load.slow, number))
-		finding_add_evidence(finding, " CPU %d runs at %.0f MHz under load.", number,
-				     evidence->cpus[cpu].mhz);
+		finding_show(finding, "No limit that Linux shows explains its low clock.");
+	if (cpuset_has(&evidence->load.slow, cpu->number))
+		finding_show(finding, " CPU %d runs at %.0f MHz under load.", cpu->number,
+			     cpu->mhz);
 	add_temperature(evidence, finding, package);
 	finding_advise(
 		finding,
@@ -171,22 +152,25 @@ static void report_prochot(const struct evidence *evidence, struct finding *find
 void judge_prochot(const struct evidence *evidence, struct finding *finding)
 {
 	const struct package_figures *figures = &evidence->packages[finding->package];
-	int alarmed = -1, clamped = -1;
+	const struct seen_cpu *alarmed = NULL, *clamped = NULL;
+	/* A hot processor pulls the PROCHOT line itself. */
+	bool is_alarmed = is_prochot_asserted(figures) &&
+			  weigh_heat(evidence, finding->package) != VERDICT_CAUSE;
 
-	FOR_EACH_IN_CPUSET(number, &finding->cpus) {
-		int cpu = evidence->machine->topology.index_of[number];
-		bool is_slow = cpuset_has(&evidence->load.slow, number);
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		bool is_slow = cpuset_has(&evidence->load.slow, cpu->number);
 
-		if (has_external_prochot(evidence, finding->package) && (alarmed < 0 || is_slow))
+		if (cpu->package != finding->package)
+			continue;
+		if (is_alarmed && (!alarmed || is_slow))
 			alarmed = cpu;
 		if (is_slow &&
 		    (is_clamped(evidence, cpu) || reasons_say(figures, LIMITED_BY_CURRENT)))
 			clamped = cpu;
 	}
-	if (alarmed >= 0)
-		report_prochot(evidence, finding, alarmed, VERDICT_CAUSE);
-	else if (clamped >= 0)
-		report_prochot(evidence, finding, clamped, VERDICT_SUSPECT);
+	if (alarmed || clamped)
+		report_prochot(evidence, finding, alarmed ? alarmed : clamped,
+			       alarmed ? VERDICT_CAUSE : VERDICT_SUSPECT);
 	else if (figures->thermal.is_read)
 		finding_ok(finding, "No other chip signals the processor to slow down.");
 	else

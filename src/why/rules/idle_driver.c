@@ -1,13 +1,14 @@
 /* Sleep that was ruled out when the machine started: by a kernel parameter, or by the firmware. */
 #include "base/parse.h"
-#include "why/rules/claim.h"
+#include "text/markup.h"
 #include "why/rules/rules.h"
 
 #include <ctype.h>
 
-enum { POLLING_PCT = 10, SPINNING_PCT = 90 };
+enum { POLLING_PCT = 10 };
 
 #define REMOVE_AND_REBOOT "remove that from the boot line (often in /etc/default/grub), and reboot."
+#define TURN_ON_IN_FIRMWARE "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\"."
 #define SLOWER_WAKING "CPUs wake a little more slowly."
 
 /* The kernel takes '-' and '_' for the same. A name that ends in '=' matches any value. */
@@ -48,60 +49,43 @@ static bool has_parameter(const struct evidence *evidence, const char *name)
 }
 
 /* The time for which an idle CPU was seen to spin, or 0. */
-static double spinning_pct(const struct evidence *evidence, int cpu)
+static double spinning_pct(const struct evidence *evidence, const struct seen_cpu *cpu)
 {
-	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-	const struct cpu_figures *figures = &evidence->cpus[cpu];
-
-	if (settings->n_states && idle_state_depth(settings->states[0].name, 0) == 0 &&
-	    figures->states[0].time_pct >= POLLING_PCT)
-		return figures->states[0].time_pct;
-	return evidence->load.is_quiet && figures->active_pct >= SPINNING_PCT
-		       ? figures->active_pct - figures->load_pct
+	if (cpu->n_states && idle_state_depth(cpu->offered[0].name, 0) == 0 &&
+	    cpu->states[0].time_pct >= POLLING_PCT)
+		return cpu->states[0].time_pct;
+	return evidence->load.is_quiet && cpu->active_pct >= SPINNING_PCT
+		       ? cpu->active_pct - cpu->load_pct
 		       : 0;
-}
-
-static bool was_seen_asleep(const struct evidence *evidence)
-{
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-		if (claim_is_refuted(evidence, CLAIM_IDLE_STATE, cpu, 0))
-			return true;
-	return false;
-}
-
-/* Each architecture heeds only one of the two: x86 takes "idle=poll", and the others "nohlt". */
-static const char *polling_parameter(const struct evidence *evidence)
-{
-	const char *name = evidence->machine->identity.maker == MAKER_OTHER ? "nohlt" : "idle=poll";
-
-	return has_parameter(evidence, name) && !was_seen_asleep(evidence) ? name : NULL;
 }
 
 void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
 {
-	const char *parameter = polling_parameter(evidence);
+	/* Each architecture heeds only one of the two. */
+	const char *parameter =
+		evidence->machine->identity.maker == MAKER_OTHER ? "nohlt" : "idle=poll";
+	bool polls = has_parameter(evidence, parameter);
 	struct cpuset spinning = { 0 };
 	double most_pct = 0;
 
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-		if (spinning_pct(evidence, cpu) > 0) {
-			cpuset_add(&spinning, evidence_cpu(evidence, cpu)->number);
-			most_pct = fmax(most_pct, spinning_pct(evidence, cpu));
-		}
-	if (parameter) {
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		if (spinning_pct(evidence, cpu) > 0)
+			cpuset_add(&spinning, cpu->number);
+		most_pct = fmax(most_pct, spinning_pct(evidence, cpu));
+		polls &= !sleep_went_beyond(cpu, 0);
+	}
+	if (polls) {
 		finding_fault(finding, VERDICT_CAUSE,
 			      "idle CPUs spin at full power, and never sleep");
-		finding_add_evidence(finding, "The kernel was started with %s.", parameter);
+		finding_show(finding, "The kernel was started with %s.", parameter);
 		if (most_pct > 0)
-			finding_add_evidence(finding,
-					     " %s ran for up to %.0f%% of the time with no work.",
-					     phrase_cpus(&spinning).text, most_pct);
+			finding_show(finding, " %s ran for up to %.0f%% of the time with no work.",
+				     phrase_cpus(&spinning).text, most_pct);
 		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
 	} else if (most_pct > 0 && !evidence_is_guest(evidence)) {
 		finding_fault(finding, VERDICT_SUSPECT, "idle CPUs spin instead of sleeping");
-		finding_add_evidence(finding,
-				     "%s ran for up to %.0f%% of the time with no work to do.",
-				     phrase_cpus(&spinning).text, most_pct);
+		finding_show(finding, "%s ran for up to %.0f%% of the time with no work to do.",
+			     phrase_cpus(&spinning).text, most_pct);
 		finding_advise(
 			finding,
 			"look for a low-latency profile (tuned-adm active), or for a program "
@@ -120,7 +104,7 @@ static void add_parameter(struct text *list, const struct evidence *evidence, co
 	struct phrase word = find_parameter(evidence, name);
 
 	if (word.text[0])
-		text_add_format(list, "%s%s", list->length ? " and " : "", word.text);
+		text_add_item(list, " and ", "%s", word.text);
 }
 
 /* Whether the parameter's number is at most `most`. */
@@ -144,16 +128,15 @@ static struct offered_states list_states(const struct evidence *evidence)
 	struct offered_states states = { .deepest_index = 1 };
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-		size_t last = settings->n_states - 1;
+		size_t last = cpu->n_states - 1;
 
-		if (!settings->n_states)
+		if (!cpu->n_states)
 			continue;
-		if (idle_state_depth(settings->states[last].name, last) > 1) {
+		if (idle_state_depth(cpu->offered[last].name, last) > 1) {
 			states.n_deep++;
 			states.deepest_index = (int64_t)last;
 		} else {
-			cpuset_add(&states.shallow, evidence_cpu(evidence, cpu)->number);
+			cpuset_add(&states.shallow, cpu->number);
 		}
 	}
 	return states;
@@ -205,15 +188,15 @@ static void report_driver(const struct evidence *evidence, struct finding *findi
 {
 	if (cpuset_count(&states->shallow)) {
 		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
-		finding_add_evidence(finding, "It has nothing beyond the lightest one, C1, for %s.",
-				     phrase_cpus(&states->shallow).text);
+		finding_show(finding, "It has nothing beyond the lightest one, C1, for %s.",
+			     phrase_cpus(&states->shallow).text);
 	} else if (states->n_deep) {
 		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
-		finding_add_evidence(finding, "The kernel's driver, %s, offers %d.",
-				     evidence->settings.idle_driver, (int)states->deepest_index);
+		finding_show(finding, "The kernel's driver, %s, offers %d.",
+			     evidence->settings.idle_driver, (int)states->deepest_index);
 	} else {
 		finding_fault(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
-		finding_add_evidence(finding, "It lists no sleep states, so idle CPUs only pause.");
+		finding_show(finding, "It lists no sleep states, so idle CPUs only pause.");
 	}
 }
 
@@ -231,14 +214,11 @@ void judge_no_idle_driver(const struct evidence *evidence, struct finding *findi
 		finding_ok(finding, "The kernel's driver offers deep sleep states.");
 	} else if (verdict == VERDICT_UNKNOWN) {
 		finding_needs_states(finding, evidence);
-	} else if (parameters.length) {
-		report_driver(evidence, finding, &states, verdict);
-		finding_add_evidence(finding, " It was started with %s.", text_string(&parameters));
-		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
 	} else {
 		report_driver(evidence, finding, &states, verdict);
-		finding_advise(finding,
-			       "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\".",
+		if (parameters.length)
+			finding_show(finding, " It was started with %s.", text_string(&parameters));
+		finding_advise(finding, parameters.length ? REMOVE_AND_REBOOT : TURN_ON_IN_FIRMWARE,
 			       SLOWER_WAKING);
 	}
 	text_free(&parameters);

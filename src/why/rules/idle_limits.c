@@ -1,8 +1,9 @@
 /* Sleep states that the kernel has, but may not use. */
-#include "why/rules/claim.h"
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
+
+#define JUST_BARRED "CPUs entered a state that is barred now"
 
 enum { MOST_HOLDERS_NAMED = 2, MOST_HOLDERS_ENDED = 8 };
 
@@ -17,15 +18,9 @@ static void advise_waking(struct finding *finding, const char *advice,
 }
 
 /* Whether the CPU kept entering the state, so that what bars it was set only just now. */
-static bool was_entered(const struct evidence *evidence, int cpu, const struct idle_state *state)
+static bool was_entered(const struct seen_cpu *cpu, const struct idle_state *state)
 {
-	return claim_is_refuted(evidence, CLAIM_IDLE_STATE, cpu,
-				(double)(state - evidence->settings.cpus[cpu].states) - 1);
-}
-
-static void ask_again(struct finding *finding)
-{
-	finding_absent(finding, "CPUs entered a state that is barred now", "ask again");
+	return sleep_went_beyond(cpu, state - cpu->offered - 1);
 }
 
 /* A hybrid's kinds of core may have their deepest states in different places. */
@@ -36,11 +31,10 @@ static void enable_deepest(const struct evidence *evidence, struct finding *find
 		struct cpuset cpus = { 0 };
 
 		FOR_EACH_SEEN_CPU(cpu, evidence)
-			if (evidence->settings.cpus[cpu].n_states == count &&
-			    cpuset_has(disabled, evidence_cpu(evidence, cpu)->number))
-				cpuset_add(&cpus, evidence_cpu(evidence, cpu)->number);
+			if (cpu->n_states == count && cpuset_has(disabled, cpu->number))
+				cpuset_add(&cpus, cpu->number);
 		if (cpuset_count(&cpus))
-			finding_write_cpus(finding, evidence, "0", &cpus,
+			finding_write_cpus(finding, "0", &cpus,
 					   phrase("cpuidle/state%zu/disable", count - 1).text);
 	}
 }
@@ -54,87 +48,70 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 	if (finding_needs_states(finding, evidence))
 		return;
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 		const struct idle_state *deepest =
-			settings->n_states ? &settings->states[settings->n_states - 1] : NULL;
+			cpu->n_states ? &cpu->offered[cpu->n_states - 1] : NULL;
 
 		is_unread |= deepest && deepest->disabled == UNKNOWN;
 		if (!deepest || deepest->disabled != 1)
 			continue;
-		if (was_entered(evidence, cpu, deepest)) {
+		if (was_entered(cpu, deepest)) {
 			is_refuted = true;
 		} else {
-			cpuset_add(&disabled, evidence_cpu(evidence, cpu)->number);
+			cpuset_add(&disabled, cpu->number);
 			state = state ? state : deepest;
 		}
 	}
-	if (!state && is_refuted) {
-		ask_again(finding);
-		return;
-	}
-	if (!state && is_unread) {
-		finding_absent(finding, "the kernel does not show which states are disabled", "");
-		return;
-	}
 	if (!state) {
-		finding_ok(finding, "Each CPU's deepest sleep state is enabled.");
+		if (is_refuted)
+			finding_absent(finding, JUST_BARRED, "ask again");
+		else if (is_unread)
+			finding_absent(finding,
+				       "the kernel does not show which states are disabled", "");
+		else
+			finding_ok(finding, "Each CPU's deepest sleep state is enabled.");
 		return;
 	}
 	finding_fault(finding, VERDICT_CAUSE, "the deepest sleep state is switched off");
-	finding_add_evidence(finding, "%s is disabled on %s", state->name,
-			     phrase_cpus(&disabled).text);
+	finding_show(finding, "%s is disabled on %s", state->name, phrase_cpus(&disabled).text);
 	if (state->disabled_by_default == 1) {
-		finding_add_evidence(finding,
-				     ", and has been since boot: the firmware does not list it, or "
-				     "the kernel was given intel_idle.states_off.");
+		finding_show(finding,
+			     ", and has been since boot: the firmware does not list it, or "
+			     "the kernel was given intel_idle.states_off.");
 		advise_waking(finding, "turn it on in the firmware (BIOS) setup.", state);
 	} else {
-		finding_add_evidence(finding, ". One light sleeper keeps the whole chip awake.");
+		finding_show(finding, ". One light sleeper keeps the whole chip awake.");
 		advise_waking(finding, "switch it back on.", state);
 		enable_deepest(evidence, finding, &disabled);
 	}
 }
 
-/* The deepest state that nothing but its latency could bar, or NULL. */
-static const struct idle_state *deepest_enabled(const struct cpu_settings *cpu)
-{
-	for (size_t i = cpu->n_states; i-- > 0;)
-		if (cpu->states[i].disabled != 1)
-			return &cpu->states[i];
-	return NULL;
-}
-
 /* The state that the limit bars, or NULL. One that takes exactly as long is allowed. */
-static const struct idle_state *barred_state(const struct cpu_settings *cpu, int64_t limit_us)
+static const struct idle_state *barred_state(const struct seen_cpu *cpu, int64_t limit_us)
 {
 	for (size_t i = cpu->n_states; limit_us != UNKNOWN && i-- > 0;)
-		if (cpu->states[i].disabled != 1 && cpu->states[i].latency_us > limit_us)
-			return &cpu->states[i];
+		if (cpu->offered[i].disabled != 1 && cpu->offered[i].latency_us > limit_us)
+			return &cpu->offered[i];
 	return NULL;
 }
 
 static void name_holders(const struct latency *latency, struct finding *finding)
 {
-	finding_add_evidence(finding,
-			     latency->n_holders == 1 ? " It is held by" : " Requests are held by");
+	finding_show(finding, latency->n_holders == 1 ? " It is held by" : " Requests are held by");
 	for (size_t i = 0; i < latency->n_holders && i < MOST_HOLDERS_NAMED; i++)
-		finding_add_evidence(finding, "%s %s (pid %d)", i ? "," : "",
-				     latency->holders[i].name, latency->holders[i].pid);
+		finding_show(finding, "%s %s (pid %d)", i ? "," : "", latency->holders[i].name,
+			     latency->holders[i].pid);
 	if (latency->n_holders > MOST_HOLDERS_NAMED)
-		finding_add_evidence(finding, " and %zu more",
-				     latency->n_holders - MOST_HOLDERS_NAMED);
-	finding_add_evidence(finding, ".");
+		finding_show(finding, " and %zu more", latency->n_holders - MOST_HOLDERS_NAMED);
+	finding_show(finding, ".");
 }
 
-static void release_holders(const struct evidence *evidence, struct finding *finding,
+static void release_holders(const struct latency *latency, struct finding *finding,
 			    const struct idle_state *state)
 {
-	const struct latency *latency = &evidence->latency;
-
 	for (size_t i = 0; i < latency->n_holders; i++)
 		if (strcmp(latency->holders[i].name, "tuned") == 0) {
 			advise_waking(finding, "leave the low-latency profile.", state);
-			finding_run(finding, evidence, "tuned-adm profile balanced");
+			finding_run(finding, "tuned-adm profile balanced");
 			return;
 		}
 	finding_advise(finding,
@@ -144,7 +121,7 @@ static void release_holders(const struct evidence *evidence, struct finding *fin
 		       "its work ends.");
 	if (latency->holders[0].pid == 1 || latency->n_holders > MOST_HOLDERS_ENDED)
 		return;
-	finding_run(finding, evidence, "kill");
+	finding_run(finding, "kill");
 	for (size_t i = 0; i < latency->n_holders; i++)
 		text_add_format(&finding->command, " %d", latency->holders[i].pid);
 }
@@ -153,14 +130,14 @@ static void report_request(const struct evidence *evidence, struct finding *find
 			   const struct idle_state *state)
 {
 	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_add_evidence(finding, "%s allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
-			     evidence->latency.limit.device, evidence->latency.limit.us,
-			     state->name, state->latency_us);
+	finding_show(finding, "%s allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
+		     evidence->latency.limit.device, evidence->latency.limit.us, state->name,
+		     state->latency_us);
 	if (evidence->latency.n_holders) {
 		name_holders(&evidence->latency, finding);
-		release_holders(evidence, finding, state);
+		release_holders(&evidence->latency, finding, state);
 	} else {
-		finding_add_evidence(finding, " No process in sight holds it, so a driver may.");
+		finding_show(finding, " No process in sight holds it, so a driver may.");
 		finding_advise(
 			finding,
 			"stop sound, video and network devices one at a time, and ask again.", "");
@@ -175,41 +152,37 @@ static bool report_own_limits(const struct evidence *evidence, struct finding *f
 	int64_t limit_us = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
 		const struct idle_state *barred =
-			barred_state(settings, settings->latency_limit_us);
+			barred_state(cpu, cpu->settings->latency_limit_us);
 
-		if (!barred || was_entered(evidence, cpu, barred))
+		if (!barred || was_entered(cpu, barred))
 			continue;
-		cpuset_add(&limited, evidence_cpu(evidence, cpu)->number);
-		limit_us = settings->latency_limit_us;
+		cpuset_add(&limited, cpu->number);
+		limit_us = cpu->settings->latency_limit_us;
 		state = barred;
 	}
 	if (!state)
 		return false;
 	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_add_evidence(finding,
-			     "%s must wake within %" PRId64 " us; %s needs %" PRId64 " us.",
-			     phrase_cpus(&limited).text, limit_us, state->name, state->latency_us);
+	finding_show(finding, "%s must wake within %" PRId64 " us; %s needs %" PRId64 " us.",
+		     phrase_cpus(&limited).text, limit_us, state->name, state->latency_us);
 	advise_waking(finding, "lift that limit.", state);
-	finding_write_cpus(finding, evidence, "0", &limited, "power/pm_qos_resume_latency_us");
+	finding_write_cpus(finding, "0", &limited, "power/pm_qos_resume_latency_us");
 	return true;
 }
 
-/* The deepest state, if CPUs did go to sleep but none of them in that one; else NULL. */
+/* The deepest state that is enabled, if CPUs did go to sleep but none in that one; else NULL. */
 static const struct idle_state *unused_state(const struct evidence *evidence)
 {
 	const struct idle_state *unused = NULL;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-		const struct state_figures *figures = evidence->cpus[cpu].states;
-		const struct idle_state *deepest = deepest_enabled(settings);
+		const struct idle_state *deepest = barred_state(cpu, INT64_MIN); /* bars them all */
 
-		if (deepest && figures[deepest - settings->states].entries != 0)
+		if (deepest && cpu->states[deepest - cpu->offered].entries != 0)
 			return NULL;
-		for (size_t i = 0; i < settings->n_states; i++)
-			unused = figures[i].entries > 0 ? deepest : unused;
+		for (size_t i = 0; i < cpu->n_states; i++)
+			unused = cpu->states[i].entries > 0 ? deepest : unused;
 	}
 	return unused;
 }
@@ -224,11 +197,10 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 	bool is_barred = false;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
-		const struct idle_state *barred = barred_state(settings, latency->limit.us);
+		const struct idle_state *barred = barred_state(cpu, latency->limit.us);
 
-		is_barred |= barred || barred_state(settings, settings->latency_limit_us);
-		if (!state && barred && !was_entered(evidence, cpu, barred))
+		is_barred |= barred || barred_state(cpu, cpu->settings->latency_limit_us);
+		if (!state && barred && !was_entered(cpu, barred))
 			state = barred;
 	}
 	if (state) {
@@ -236,16 +208,15 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 	} else if (report_own_limits(evidence, finding)) {
 		return;
 	} else if (is_barred) {
-		ask_again(finding);
+		finding_absent(finding, JUST_BARRED, "ask again");
 	} else if (latency->limit.us != UNKNOWN) {
 		finding_ok(finding, "No limit on the time to wake bars a sleep state.");
 	} else if (evidence->load.is_quiet && (state = unused_state(evidence))) {
 		finding_fault(finding, VERDICT_SUSPECT, "something may be forbidding deep sleep");
-		finding_add_evidence(
-			finding,
-			"The machine is quiet, yet no CPU entered %s. A program may demand "
-			"quick waking, but %s.",
-			state->name, latency->limit.why.cause);
+		finding_show(finding,
+			     "The machine is quiet, yet no CPU entered %s. A program may demand "
+			     "quick waking, but %s.",
+			     state->name, latency->limit.why.cause);
 		text_add_format(&finding->advice, "to find out, %s.",
 				latency->limit.why.cure[0] ? latency->limit.why.cure
 							   : "read that device");

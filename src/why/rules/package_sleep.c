@@ -1,61 +1,45 @@
-/* A package that stays awake although its cores sleep. */
-#include "why/rules/claim.h"
+/* A package that stays awake although its cores sleep, and the devices that may be to blame. */
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
 
-enum { CORES_ASLEEP_PCT = 80, PACKAGE_ASLEEP_PCT = 10, MOSTLY_PCT = 50 };
+enum { PACKAGE_ASLEEP_PCT = 10, MOSTLY_PCT = 50 };
 
 /* A lit screen keeps a healthy laptop from going deeper. */
 enum { DEEP_ENOUGH = 8 };
 
-static void report_firmware(const struct evidence *evidence, struct finding *finding, int package,
+static void report_firmware(const struct evidence *evidence, struct finding *finding,
 			    const struct cstate_config *config, bool cores_agree)
 {
 	finding_fault(finding, cores_agree ? VERDICT_CAUSE : VERDICT_SUSPECT,
 		      "the firmware forbids the chip's deep sleep");
-	finding_add_evidence(finding,
-			     "It lets %s sleep no deeper than PC%" PRId64
-			     "%s; the savings start at PC6.",
-			     phrase_package(evidence, package).text, config->limit,
-			     cores_agree ? "" : " on some cores");
+	finding_show(finding,
+		     "It lets %s sleep no deeper than PC%" PRId64 "%s; the savings start at PC6.",
+		     phrase_package(evidence, finding->package).text, config->limit,
+		     cores_agree ? "" : " on some cores");
 	finding_advise(finding, "raise \"package C-state limit\" in the firmware (BIOS) setup.",
 		       "waking takes longer.");
 	if (config->locked == 0)
-		finding_run(finding, evidence, "pepc cstates config --pkg-cstate-limit PC6");
-}
-
-/* Returns the lowest limit among the package's cores, or NULL if none is known. */
-static const struct cstate_config *lowest_limit(const struct evidence *evidence, int package,
-						int64_t *highest)
-{
-	const struct cstate_config *lowest = NULL;
-
-	*highest = UNKNOWN;
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const int *unit = evidence_cpu(evidence, cpu)->unit;
-		const struct cstate_config *config =
-			&evidence->settings.cores[unit[SCOPE_CORE]].cstates;
-
-		if (unit[SCOPE_PACKAGE] != package || config->limit == UNKNOWN)
-			continue;
-		if (!lowest || config->limit < lowest->limit)
-			lowest = config;
-		if (config->limit > *highest)
-			*highest = config->limit;
-	}
-	return lowest;
+		finding_run(finding, "pepc cstates config --pkg-cstate-limit PC6");
 }
 
 void judge_firmware_limit(const struct evidence *evidence, struct finding *finding)
 {
-	int64_t highest;
-	const struct cstate_config *lowest = lowest_limit(evidence, finding->package, &highest);
+	const struct cstate_config *lowest = NULL;
+	int64_t highest = UNKNOWN;
 
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		const struct cstate_config *config = &evidence->settings.cores[cpu->core].cstates;
+
+		if (cpu->package != finding->package || config->limit == UNKNOWN)
+			continue;
+		lowest = !lowest || config->limit < lowest->limit ? config : lowest;
+		highest = config->limit > highest ? config->limit : highest;
+	}
 	if (lowest && lowest->limit < DEEP_STATE &&
-	    !claim_is_refuted(evidence, CLAIM_PACKAGE_STATE, finding->package,
-			      (double)lowest->limit))
-		report_firmware(evidence, finding, finding->package, lowest, highest < DEEP_STATE);
+	    !(package_time_pct(&evidence->packages[finding->package], (int)lowest->limit + 1) >=
+	      SEEN_PCT))
+		report_firmware(evidence, finding, lowest, highest < DEEP_STATE);
 	else if (lowest)
 		finding_ok(finding, "No limit of the firmware's keeps the package out of PC6.");
 	else if (evidence_is_guest(evidence))
@@ -72,16 +56,13 @@ void judge_firmware_limit(const struct evidence *evidence, struct finding *findi
 static double least_core_sleep_pct(const struct evidence *evidence)
 {
 	double least_pct = 100;
+	int n_unseen = cpuset_count(&evidence->machine->online);
 
-	for (int cpu = 0; cpu < evidence->settings.n_cpus; cpu++) {
-		if (!machine_cpu_online(evidence->machine, cpu))
-			continue;
-		if (!evidence->settings.cpus[cpu].is_read ||
-		    isnan(evidence->cpus[cpu].core_deep_pct))
-			return NAN;
-		least_pct = fmin(least_pct, evidence->cpus[cpu].core_deep_pct);
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		least_pct = fmin(least_pct, cpu->core_deep_pct);
+		n_unseen -= !isnan(cpu->core_deep_pct);
 	}
-	return least_pct;
+	return n_unseen > 0 ? NAN : least_pct;
 }
 
 /* The depth that the package should have reached and did not, or 0. */
@@ -97,23 +78,76 @@ static int missed_depth(const struct evidence *evidence, int package)
 	return package_time_pct(figures, DEEP_ENOUGH) < SEEN_PCT ? DEEP_ENOUGH : 0;
 }
 
+// clang-format off
+static const struct remedy {
+	const char *evidence, *advice, *risk;
+	const char *value; /* for the device's file; NULL if writing it is no cure */
+} remedies[N_BLOCKER_KINDS] = {
+	[BLOCKER_LINK_POLICY] = { "The kernel's policy for links (ASPM) is \"performance\".",
+		"let the links sleep.", "some devices hang.", "powersave" },
+	[BLOCKER_LINK_BANNED] = { "Its PCIe link may not sleep (ASPM L1 is off). If it stays so, "
+		"write \"powersave\" to /sys/module/pcie_aspm/parameters/policy.",
+		"let its link sleep.", "some devices hang.", "1" },
+	[BLOCKER_LINK_FIRMWARE] = {
+		"Its PCIe link could sleep (ASPM L1), but that is off, and Linux has no say in it.",
+		"turn on \"native ASPM\" in the firmware setup, or update the firmware.",
+		"some devices hang." },
+	[BLOCKER_NO_DRIVER] = { "Without a driver, nothing puts it to sleep.",
+		"install and load its driver.", "" },
+	[BLOCKER_GRAPHICS_AWAKE] = { "Something keeps it drawing.",
+		"close what animates, or turn the screen off, and ask again.", "" },
+	[BLOCKER_NVME_AWAKE] = {
+		"Its own power saving (APST) is off, often by nvme_core.default_ps_max_latency_us=0.",
+		"let it sleep.", "a faulty drive may drop out.", "100000" },
+	[BLOCKER_SATA_AWAKE] = { "Its link is kept at full power.",
+		"let its link sleep.", "hot-plugging stops working.", "med_power_with_dipm" },
+	[BLOCKER_SATA_HOTPLUG] = { "Its link is kept at full power, and Linux refuses to change "
+		"that, as it does for a hot-plug port.",
+		"turn hot-plug off for that port in the firmware (BIOS) setup.",
+		"hot-plugging stops working." },
+	[BLOCKER_PCI_AWAKE] = { "It is kept on while unused.",
+		"let it sleep when unused.", "it may be slow to wake.", "auto" },
+	[BLOCKER_USB_AWAKE] = { "It is kept on while unused.",
+		"let it sleep when unused.", "a keyboard or mouse may stall.", "auto" },
+	[BLOCKER_OTHER_PCI_AWAKE] = { "It is kept on while unused, as many harmless devices are.",
+		"let it sleep when unused.", "it may be slow to wake.", "auto" },
+	[BLOCKER_LOW_LTR] = { "It demands an answer sooner than a sleeping chip can give one (LTR).",
+		"unplug or unload what is attached to it; update the firmware.", "" },
+};
+// clang-format on
+
+void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blocker *device,
+			 struct finding *finding)
+{
+	const struct remedy *remedy = &remedies[device->kind];
+
+	finding->sudo = evidence->sudo;
+	finding_fault(finding, VERDICT_SUSPECT, "%s%s%s", device->name,
+		      device->model[0] ? ": " : "", device->model);
+	finding_show(finding, "%s", remedy->evidence);
+	finding_advise(finding, remedy->advice, remedy->risk);
+	if (remedy->value)
+		finding_write(finding, remedy->value, device->file);
+	finding_seal(finding);
+}
+
 static void name_devices(const struct evidence *evidence, struct finding *finding)
 {
 	const struct sleep_blockers *devices = &evidence->devices;
 	struct finding first = { 0 };
 
 	if (!devices->count) {
-		finding_add_evidence(finding, " No device shows a setting that explains it.");
+		finding_show(finding, " No device shows a setting that explains it.");
 		finding_advise(finding,
 			       "unplug devices one at a time and ask again; update the firmware.",
 			       "");
 		return;
 	}
 	judge_sleep_blocker(evidence, &devices->items[0], &first);
-	finding_add_evidence(finding, " Likeliest: %s", first.title.bytes);
+	finding_show(finding, " Likeliest: %s", first.title.bytes);
 	if (devices->count > 1)
-		finding_add_evidence(finding, "; --devices has %zu more", devices->count - 1);
-	finding_add_evidence(finding, ".");
+		finding_show(finding, "; --devices has %zu more", devices->count - 1);
+	finding_show(finding, ".");
 	finding_advise(finding, first.advice.bytes, first.risk.bytes);
 	text_add(&finding->command, first.command.bytes);
 	finding_withdraw(&first);
@@ -142,7 +176,7 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 	} else {
 		finding_fault(finding, VERDICT_SUSPECT, "a device may keep %s awake",
 			      phrase_package(evidence, finding->package).text);
-		finding_add_evidence(
+		finding_show(
 			finding,
 			"Its cores sleep deeply %.0f%% of the time, the whole chip %.0f%% (PC%d).",
 			cores_pct, package_time_pct(figures, depth), depth);

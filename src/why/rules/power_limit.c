@@ -1,8 +1,29 @@
 /* A package, its memory or the whole platform, held at a power limit. */
-#include "why/rules/power_limit.h"
-#include "why/evidence/status_bits.h"
-#include "why/rules/claim.h"
 #include "why/rules/rules.h"
+
+/* In rising order of what the user needs to hear. */
+enum cap_status { CAP_NONE, CAP_UNSEEN, CAP_BY_DESIGN, CAP_SUSPECTED, CAP_HOLDS };
+
+struct power_cap {
+	enum domain domain;
+	int package;                      /* -1 for the platform */
+	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
+	const struct power_limit *limit;
+	double limit_w, rated_w, watts, throttled_pct;
+	bool is_locked;
+	bool is_flagged; /* the package reports that a power limit holds it back */
+	enum cap_status status;
+};
+
+static double to_watts(int64_t uw)
+{
+	return zone_limit_is_set(uw) ? (double)uw / 1e6 : NAN;
+}
+
+static bool cap_is_rated(const struct power_cap *cap)
+{
+	return cap->limit_w >= LIMIT_REACHED * cap->rated_w;
+}
 
 /* The lower of the two that are set; NULL without a long-term one. */
 static const struct power_limit *lowest_limit(const struct zone_settings *zone)
@@ -64,18 +85,22 @@ static const struct power_limit *binding_limit(const struct evidence *evidence,
 			!cpuset_count(&evidence->load.slow);
 
 	if ((had_time || may_be_off(evidence, zone)) &&
-	    claim_is_refuted(evidence, CLAIM_WATTS, (int)(zone - evidence->settings.zones),
-			     to_watts(limit->limit_uw)))
+	    evidence->zone_watts[zone - evidence->settings.zones] >
+		    LIMIT_EXCEEDED * to_watts(limit->limit_uw))
 		return NULL;
 	return limit;
 }
 
-static double throttled_pct(const struct evidence *evidence, int package, enum domain domain)
+/* It has no figure yet but the time for which it was throttled. */
+static struct power_cap blank_cap(const struct evidence *evidence, int package, enum domain domain)
 {
-	if (package < 0)
-		return NAN;
-	return domain == DOMAIN_RAM ? evidence->packages[package].ram_throttled_pct
-				    : evidence->packages[package].throttled_pct;
+	struct power_cap cap = { domain, package, .limit_w = NAN, NAN, NAN, NAN };
+
+	if (package >= 0)
+		cap.throttled_pct = domain == DOMAIN_RAM
+					    ? evidence->packages[package].ram_throttled_pct
+					    : evidence->packages[package].throttled_pct;
+	return cap;
 }
 
 /* Returns false if the zone has no limit to judge, or a second zone for the same part (MMIO beside
@@ -86,20 +111,16 @@ static bool cap_of_zone(struct power_cap *cap, const struct evidence *evidence, 
 	const struct zone_settings *zone = &settings->zones[index];
 	enum domain domain = zone->zone.domain;
 
-	*cap = (struct power_cap){ .domain = domain,
-				   .package = domain == DOMAIN_PSYS
-						      ? -1
-						      : package_of(evidence, &zone->zone),
-				   .zone = zone,
-				   .limit = binding_limit(evidence, zone),
-				   .rated_w = NAN,
-				   .watts = evidence->zone_watts[index] };
+	*cap = blank_cap(evidence, domain == DOMAIN_PSYS ? -1 : package_of(evidence, &zone->zone),
+			 domain);
+	cap->zone = zone;
+	cap->limit = binding_limit(evidence, zone);
+	cap->watts = evidence->zone_watts[index];
 	if (!cap->limit || domain == DOMAIN_CORES || domain == DOMAIN_GPU ||
 	    (domain != DOMAIN_PSYS &&
 	     (cap->package < 0 || settings->packages[cap->package].cpu_number < 0)))
 		return false;
 	cap->limit_w = to_watts(cap->limit->limit_uw);
-	cap->throttled_pct = throttled_pct(evidence, cap->package, domain);
 	for (const struct zone_settings *paired = settings->zones;
 	     paired < settings->zones + settings->n_zones; paired++) {
 		if (!are_paired(&zone->zone, &paired->zone) || !lowest_limit(paired))
@@ -120,12 +141,7 @@ static struct power_cap cap_of_registers(const struct evidence *evidence, int pa
 					 enum domain domain)
 {
 	const struct package_settings *settings = &evidence->settings.packages[package];
-	struct power_cap cap = { .domain = domain,
-				 .package = package,
-				 .limit_w = NAN,
-				 .rated_w = NAN,
-				 .watts = NAN,
-				 .throttled_pct = throttled_pct(evidence, package, domain) };
+	struct power_cap cap = blank_cap(evidence, package, domain);
 
 	if (domain == DOMAIN_PACKAGE) {
 		cap.limit_w = to_watts(settings->limits[0].limit_uw);
@@ -138,25 +154,21 @@ static struct power_cap cap_of_registers(const struct evidence *evidence, int pa
 static bool covers(const struct evidence *evidence, const struct power_cap *cap,
 		   const struct cpuset *cpus)
 {
-	return cap->package < 0 ? cpuset_count(cpus) > 0
-				: evidence_package_has(evidence, cap->package, cpus);
-}
-
-static bool is_flagged(const struct evidence *evidence, const struct power_cap *cap)
-{
-	return cap->domain == DOMAIN_PACKAGE &&
-	       (thermal_says(&evidence->packages[cap->package], THERM_STATUS_POWER) ||
-		reasons_say(&evidence->packages[cap->package], LIMITED_BY_POWER));
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		if ((cap->package < 0 || cpu->package == cap->package) &&
+		    cpuset_has(cpus, cpu->number))
+			return true;
+	return false;
 }
 
 static enum cap_status weigh_cap(const struct evidence *evidence, const struct power_cap *cap)
 {
 	bool is_slow = covers(evidence, cap, &evidence->load.slow);
-	bool is_reached = cap->watts >= LIMIT_REACHED * cap->limit_w;
-	bool is_overshot = cap->watts > LIMIT_EXCEEDED * cap->limit_w && !is_slow;
+	bool is_above = cap->watts > LIMIT_EXCEEDED * cap->limit_w;
+	bool is_reached = is_at_power_limit(cap->watts, cap->limit_w) || (is_above && is_slow);
 
-	if (cap->throttled_pct >= THROTTLED_PCT ||
-	    (is_reached && !is_overshot && covers(evidence, cap, &evidence->load.loaded))) {
+	if (cap->throttled_pct / 100 >= LEAST_THROTTLED_SHARE ||
+	    (is_reached && covers(evidence, cap, &evidence->load.loaded))) {
 		/* Slow at half its rated power, it obeys some other limit, such as a server's BMC.
 		 */
 		bool is_starved = is_slow && cap->watts < cap->rated_w / 2;
@@ -166,8 +178,8 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct p
 	bool is_tiny =
 		cap->limit_w < cap->rated_w / 2 && !(cap->zone && may_be_off(evidence, cap->zone));
 
-	if (is_tiny || cap->is_flagged ||
-	    (is_reached && (!is_overshot || cap->limit_w < LIMIT_REACHED * cap->rated_w)))
+	if (is_tiny || cap->is_flagged || is_reached ||
+	    (is_above && cap->limit_w < LIMIT_REACHED * cap->rated_w))
 		return CAP_SUSPECTED;
 	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? CAP_UNSEEN
 										      : CAP_NONE;
@@ -176,7 +188,9 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct p
 static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 		       struct power_cap cap)
 {
-	cap.is_flagged = is_flagged(evidence, &cap);
+	cap.is_flagged = cap.domain == DOMAIN_PACKAGE &&
+			 (thermal_says(&evidence->packages[cap.package], THERM_STATUS_POWER) ||
+			  reasons_say(&evidence->packages[cap.package], LIMITED_BY_POWER));
 	cap.is_locked = cap.zone && lock_of(evidence, &cap.zone->zone) == 1;
 	cap.status = weigh_cap(evidence, &cap);
 	if (cap.status > worst->status)
@@ -187,7 +201,7 @@ static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 static struct power_cap worst_cap(const struct evidence *evidence, int package)
 {
 	static const enum domain counted[] = { DOMAIN_PACKAGE, DOMAIN_RAM };
-	int first = evidence_cpu(evidence, evidence_next_cpu(evidence, 0))->unit[SCOPE_PACKAGE];
+	int first = next_seen_cpu(evidence, NULL)->package;
 	struct power_cap worst = { .status = CAP_NONE }, cap;
 	bool has_zone[N_DOMAINS] = { false };
 
@@ -219,21 +233,125 @@ static bool shows_limits(const struct evidence *evidence)
 	return false;
 }
 
+/* Every zone's folder is this, perhaps "-mmio", and hexadecimal numbers after colons. */
+#define ZONE_STEM "intel-rapl"
+
+static struct phrase phrase_subject(const struct evidence *evidence, const struct power_cap *cap)
+{
+	if (cap->domain == DOMAIN_RAM && evidence->settings.n_packages > 1)
+		return phrase("the memory of %s", phrase_package(evidence, cap->package).text);
+	if (cap->domain == DOMAIN_PSYS)
+		return phrase("the machine");
+	return cap->domain == DOMAIN_RAM ? phrase("the memory")
+					 : phrase_package(evidence, cap->package);
+}
+
+static void add_figures(struct finding *finding, const struct power_cap *cap)
+{
+	if (!isnan(cap->watts))
+		finding_show(finding, "It draws %.1f W. ", cap->watts);
+	if (isnan(cap->limit_w))
+		finding_show(finding, "Linux does not show the limit");
+	else
+		finding_show(finding, "The limit is %.4g W", cap->limit_w);
+	if (cap->zone)
+		finding_show(finding, " (%s)", cap->zone->zone.folder);
+	if (cap_is_rated(cap))
+		finding_show(finding, ", as designed");
+	else if (!isnan(cap->rated_w))
+		finding_show(finding, "; it is rated for %.4g W", cap->rated_w);
+	if (cap->throttled_pct / 100 >= LEAST_THROTTLED_SHARE)
+		finding_show(finding, ". It was held back %.0f%% of the time", cap->throttled_pct);
+	else if (cap->is_flagged)
+		finding_show(finding, ". It reports that a power limit holds it back");
+	finding_show(finding, ".");
+}
+
+/* Only under --sysroot can it be otherwise, and such a name has no place in a command. */
+static bool is_kernels_name(const char *folder)
+{
+	return !folder[strspn(folder, ZONE_STEM "mo:0123456789bcdf")];
+}
+
+/* A second zone for the same part, and other packages, would hold it back next if they are lowered
+ * too. */
+static void raise_limits(const struct evidence *evidence, struct finding *finding,
+			 const struct power_cap *cap)
+{
+	const struct settings *settings = &evidence->settings;
+	struct text endings = { 0 };
+	int count = 0;
+
+	for (const struct zone_settings *zone = settings->zones;
+	     zone < settings->zones + settings->n_zones; zone++) {
+		const struct power_limit *limit = settings_limit(zone, cap->limit->name);
+
+		if (zone->zone.domain == cap->domain && limit &&
+		    limit->index == cap->limit->index && is_kernels_name(zone->zone.folder) &&
+		    to_watts(limit->limit_uw) < LIMIT_REACHED * cap->rated_w)
+			text_add_format(&endings, "%s%s", count++ ? "," : "",
+					zone->zone.folder + strlen(ZONE_STEM));
+	}
+	finding_write(finding, phrase("%.0f", cap->rated_w * 1e6).text, POWERCAP_DIR "/" ZONE_STEM);
+	text_add_format(&finding->command, count > 1 ? "{%s}" : "%s", text_string(&endings));
+	text_add_format(&finding->command, "/constraint_%d_power_limit_uw", cap->limit->index);
+	text_free(&endings);
+}
+
+static void advise(const struct evidence *evidence, struct finding *finding,
+		   const struct power_cap *cap)
+{
+	if (cap->status != CAP_HOLDS && cap_is_rated(cap)) {
+		finding_advise(finding,
+			       "there is nothing to fix: more speed would take more power.", "");
+	} else if (cap->is_locked) {
+		finding_advise(finding,
+			       "the limit is locked, so raise it in the firmware (BIOS) setup.",
+			       "more heat.");
+	} else if (!cap->zone || cap_is_rated(cap) || isnan(cap->rated_w) ||
+		   !is_kernels_name(cap->zone->zone.folder)) {
+		finding_advise(finding,
+			       "look for a power cap in the firmware setup, in thermald, or in a "
+			       "server's management controller.",
+			       "more heat.");
+	} else {
+		finding_advise(finding, "raise it.",
+			       "more heat; firmware or thermald may refuse or undo it.");
+		raise_limits(evidence, finding, cap);
+	}
+}
+
+static void report_power_cap(const struct evidence *evidence, struct finding *finding,
+			     const struct power_cap *cap)
+{
+	enum verdict verdict = cap->status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
+
+	if (cap->domain == DOMAIN_PSYS)
+		finding->cpus = (struct cpuset){ 0 };
+	finding->is_harmless = cap->status == CAP_BY_DESIGN;
+	finding_fault(finding, verdict,
+		      finding->is_harmless       ? "%s runs at its full rated power"
+		      : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
+						 : "a power limit may hold %s back",
+		      phrase_subject(evidence, cap).text);
+	add_figures(finding, cap);
+	advise(evidence, finding, cap);
+}
+
 void judge_power_cap(const struct evidence *evidence, struct finding *finding)
 {
 	struct power_cap cap = worst_cap(evidence, finding->package);
 
-	if (cap.status >= CAP_BY_DESIGN) {
+	if (cap.status >= CAP_BY_DESIGN)
 		report_power_cap(evidence, finding, &cap);
-	} else if (cap.status == CAP_UNSEEN) {
+	else if (cap.status == CAP_UNSEEN)
 		finding_unknown(finding, &evidence->gaps[INPUT_WATTS]);
-	} else if (shows_limits(evidence)) {
+	else if (shows_limits(evidence))
 		finding_ok(finding, "No power limit was reached.");
-	} else if (evidence_is_guest(evidence)) {
+	else if (evidence_is_guest(evidence))
 		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
-	} else if (evidence->settings.zones_why.obstacle) {
+	else if (evidence->settings.zones_why.obstacle)
 		finding_unknown(finding, &evidence->settings.zones_why);
-	} else {
+	else
 		finding_absent(finding, "this processor does not show its power limit", "");
-	}
 }

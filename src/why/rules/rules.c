@@ -1,3 +1,4 @@
+/* Lists the rules, applies them, and holds each verdict to what could be read. */
 #include "why/rules/rules.h"
 
 #include "base/parse.h"
@@ -12,83 +13,43 @@ enum {
 	CPUS_KEPT_AWAKE = BY(IDLE_POLL) | BY(NO_IDLE_DRIVER) | STATE_BARRED | BY(WAKEUPS),
 };
 
+// clang-format off
 const struct rule rules[N_RULES] = {
-	[RULE_GUEST] = { .id = "guest", .topic = "virtualisation", .judge = judge_guest },
-	[RULE_BUSY] = { .id = "busy", .topic = "load", .judge = judge_busy },
-	[RULE_IDLE_POLL] = { .id = "idle_poll",
-			     .topic = "idle spinning",
-			     .judge = judge_idle_poll,
-			     .also_reads = IN(ACTIVE_TIME),
-			     .shows_causes_to_all = true,
-			     .explained_by = STATE_BARRED },
-	[RULE_NO_IDLE_DRIVER] = { .id = "no_idle_driver",
-				  .topic = "the sleep driver",
-				  .judge = judge_no_idle_driver,
-				  .explained_by = BY(IDLE_POLL),
-				  .always_yields = true },
-	[RULE_STATE_DISABLED] = { .id = "state_disabled",
-				  .topic = "disabled states",
-				  .judge = judge_state_disabled },
-	[RULE_LATENCY_LIMIT] = { .id = "latency_limit",
-				 .topic = "wake-time limits",
-				 .judge = judge_latency_limit,
-				 .needs = IN(LATENCY),
-				 .explained_by = BY(IDLE_POLL) },
-	[RULE_WAKEUPS] = { .id = "wakeups",
-			   .topic = "wake-ups",
-			   .judge = judge_wakeups,
-			   .explained_by = BY(IDLE_POLL) | STATE_BARRED },
-	[RULE_DEMOTION] = { .id = "demotion",
-			    .topic = "core sleep",
-			    .judge = judge_demotion,
-			    .needs = IN(CORE_SLEEP),
-			    .explained_by = CPUS_KEPT_AWAKE,
-			    .always_yields = true },
-	[RULE_FIRMWARE_LIMIT] = { .id = "firmware_limit",
-				  .topic = "the firmware's sleep limit",
-				  .judge = judge_firmware_limit,
-				  .per_package = true },
-	[RULE_PACKAGE_BLOCKED] = { .id = "package_blocked",
-				   .topic = "package sleep",
-				   .judge = judge_package_blocked,
-				   .per_package = true,
-				   .needs = IN(PACKAGE_SLEEP),
-				   .explained_by =
-					   CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
-	[RULE_THERMAL_THROTTLE] = { .id = "thermal_throttle",
-				    .topic = "overheating",
-				    .judge = judge_thermal_throttle,
-				    .per_package = true,
-				    .also_reads = IN(STATUS) },
-	[RULE_POWER_CAP] = { .id = "power_cap",
-			     .topic = "power limits",
-			     .judge = judge_power_cap,
-			     .per_package = true,
-			     .needs = IN(THROTTLED_TIME),
-			     .also_reads = IN(WATTS) | IN(STATUS) | IN(POWER_LIMITS) },
-	[RULE_FREQUENCY_CAP] = { .id = "frequency_cap",
-				 .topic = "clock limits",
-				 .judge = judge_frequency_cap,
-				 .also_reads = IN(ACTIVE_TIME) | IN(REGISTERS) },
-	[RULE_PROCHOT] = { .id = "prochot",
-			   .topic = "forced slowdowns",
-			   .judge = judge_prochot,
-			   .per_package = true,
-			   .needs = IN(STATUS) | IN(CLOCK),
-			   .explained_by =
-				   BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP) },
-	[RULE_CGROUP_QUOTA] = { .id = "cgroup_quota",
-				.topic = "CPU quotas",
-				.judge = judge_cgroup_quota },
-	[RULE_SMI] = { .id = "smi",
-		       .topic = "firmware interrupts",
-		       .judge = judge_smi,
-		       .needs = IN(SMI) },
-	[RULE_PERFORMANCE_BIAS] = { .id = "performance_bias",
-				    .topic = "the power profile",
-				    .judge = judge_performance_bias,
-				    .needs = IN(CLOCK) },
+	[RULE_GUEST] = { "guest", "virtualisation", judge_guest },
+	[RULE_BUSY] = { "busy", "load", judge_busy },
+	[RULE_IDLE_POLL] = { "idle_poll", "idle spinning", judge_idle_poll,
+		.also_reads = IN(ACTIVE_TIME), .shows_causes_to_all = true,
+		.explained_by = STATE_BARRED },
+	[RULE_NO_IDLE_DRIVER] = { "no_idle_driver", "the sleep driver", judge_no_idle_driver,
+		.explained_by = BY(IDLE_POLL), .always_yields = true },
+	[RULE_STATE_DISABLED] = { "state_disabled", "disabled states", judge_state_disabled },
+	[RULE_LATENCY_LIMIT] = { "latency_limit", "wake-time limits", judge_latency_limit,
+		.needs = IN(LATENCY), .explained_by = BY(IDLE_POLL) },
+	[RULE_WAKEUPS] = { "wakeups", "wake-ups", judge_wakeups,
+		.explained_by = BY(IDLE_POLL) | STATE_BARRED },
+	[RULE_DEMOTION] = { "demotion", "core sleep", judge_demotion,
+		.needs = IN(CORE_SLEEP), .explained_by = CPUS_KEPT_AWAKE, .always_yields = true },
+	[RULE_FIRMWARE_LIMIT] = { "firmware_limit", "the firmware's sleep limit",
+		judge_firmware_limit, .per_package = true },
+	[RULE_PACKAGE_BLOCKED] = { "package_blocked", "package sleep", judge_package_blocked,
+		.per_package = true, .needs = IN(PACKAGE_SLEEP),
+		.explained_by = CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
+	[RULE_THERMAL_THROTTLE] = { "thermal_throttle", "overheating", judge_thermal_throttle,
+		.per_package = true, .also_reads = IN(STATUS) },
+	[RULE_POWER_CAP] = { "power_cap", "power limits", judge_power_cap,
+		.per_package = true, .needs = IN(THROTTLED_TIME),
+		.also_reads = IN(WATTS) | IN(STATUS) | IN(POWER_LIMITS) },
+	[RULE_FREQUENCY_CAP] = { "frequency_cap", "clock limits", judge_frequency_cap,
+		.also_reads = IN(ACTIVE_TIME) | IN(REGISTERS) },
+	[RULE_PROCHOT] = { "prochot", "forced slowdowns", judge_prochot,
+		.per_package = true, .needs = IN(STATUS) | IN(CLOCK),
+		.explained_by = BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP) },
+	[RULE_CGROUP_QUOTA] = { "cgroup_quota", "CPU quotas", judge_cgroup_quota },
+	[RULE_SMI] = { "smi", "firmware interrupts", judge_smi, .needs = IN(SMI) },
+	[RULE_PERFORMANCE_BIAS] = { "performance_bias", "the power profile",
+		judge_performance_bias, .needs = IN(CLOCK) },
 };
+// clang-format on
 
 int rule_by_name(const char *name, struct reason *why)
 {
@@ -106,4 +67,177 @@ int rule_by_name(const char *name, struct reason *why)
 	return found >= 0 ? found
 			  : reason_fail(why, "there is no rule '%.64s'; the nearest is '%s'", name,
 					nearest.name);
+}
+
+static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, enum rule_id rule,
+		  int package)
+{
+	struct finding finding = { rule, package, .sudo = evidence->sudo };
+
+	if (package != NO_PACKAGE) {
+		FOR_EACH_SEEN_CPU(cpu, evidence)
+			if (cpu->package == package)
+				cpuset_add(&finding.cpus, cpu->number);
+		if (!cpuset_count(&finding.cpus))
+			return;
+	}
+	rules[rule].judge(evidence, &finding);
+	finding.was_cause = finding.verdict == VERDICT_CAUSE;
+	*APPEND(diagnosis->findings, diagnosis->count) = finding;
+}
+
+static bool share_cpus(const struct finding *finding, const struct finding *other)
+{
+	FOR_EACH_IN_CPUSET(cpu, &finding->cpus)
+		if (cpuset_has(&other->cpus, cpu))
+			return true;
+	return !cpuset_count(&finding->cpus) || !cpuset_count(&other->cpus);
+}
+
+/* Whether `other` would explain the finding, if it were a cause. */
+static bool could_explain(const struct finding *other, const struct finding *finding)
+{
+	const struct rule *rule = &rules[finding->rule];
+
+	return rule->explained_by >> other->rule & 1 &&
+	       (finding->verdict == VERDICT_SUSPECT ||
+		(finding->verdict == VERDICT_CAUSE && rule->always_yields)) &&
+	       share_cpus(finding, other);
+}
+
+static void yield_to_causes(struct finding *finding, const struct diagnosis *diagnosis)
+{
+	FOR_EACH_FINDING(other, diagnosis)
+		if (other->was_cause && could_explain(other, finding)) {
+			finding_withdraw(finding);
+			finding_ok(finding, "What was seen is explained by %s.",
+				   rules[other->rule].id);
+		}
+}
+
+/* Only a fault that is proven stands whatever else was missed. */
+static void heed_gaps(struct finding *finding, const struct evidence *evidence)
+{
+	const struct rule *rule = &rules[finding->rule];
+
+	if (finding->verdict == VERDICT_UNKNOWN ||
+	    (finding->verdict == VERDICT_CAUSE && !finding->is_harmless))
+		return;
+	bool clears = finding->verdict == VERDICT_OK;
+
+	for (enum rule_input input = 0; input < N_INPUTS; input++) {
+		const struct reason *gap = evidence_gap(evidence, input);
+
+		if (gap->obstacle == OBSTACLE_DENIED
+			    ? (rule->needs | rule->also_reads) >> input & 1
+			    : clears && gap_hides_something(gap) && rule->needs >> input & 1)
+			finding_doubt(finding, gap);
+	}
+}
+
+/* With more privilege another rule might have found the cause that clears this finding. */
+static void heed_hidden_causes(struct finding *finding, const struct diagnosis *diagnosis)
+{
+	FOR_EACH_FINDING(other, diagnosis)
+		if (finding_wants_privilege(other) && !rules[other->rule].shows_causes_to_all &&
+		    could_explain(other, finding))
+			finding_doubt(finding, &other->gap);
+}
+
+static void list_shown(struct diagnosis *diagnosis, enum rank rank, bool about_speed)
+{
+	FOR_EACH_FINDING(finding, diagnosis)
+		if ((finding->rule >= FIRST_SPEED_RULE) == about_speed &&
+		    finding_rank(finding) == rank && !finding->is_ignored &&
+		    finding->rule != RULE_BUSY)
+			diagnosis->shown[diagnosis->n_shown++] = finding;
+}
+
+void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
+	      rule_set ignored)
+{
+	bool is_busy = !evidence->load.is_quiet && !isnan(evidence->load.mean_pct);
+
+	diagnosis_free(diagnosis);
+	for (enum rule_id rule = 0; rule < N_RULES; rule++) {
+		if (!(judged >> rule & 1))
+			continue;
+		size_t before = diagnosis->count;
+
+		for (int i = 0; rules[rule].per_package && i < evidence->settings.n_packages; i++)
+			judge(diagnosis, evidence, rule, i);
+		if (!rules[rule].per_package)
+			judge(diagnosis, evidence, rule, NO_PACKAGE);
+		if (diagnosis->count > before)
+			continue;
+		struct finding *finding = APPEND(diagnosis->findings, diagnosis->count);
+
+		*finding = (struct finding){ .rule = rule, .package = NO_PACKAGE };
+		finding_absent(finding, "none of the chosen CPUs is online", "");
+	}
+	for (size_t i = 0; i < diagnosis->count; i++) {
+		struct finding *finding = &diagnosis->findings[i];
+
+		yield_to_causes(finding, diagnosis);
+		heed_gaps(finding, evidence);
+	}
+	for (size_t i = 0; i < diagnosis->count; i++) {
+		struct finding *finding = &diagnosis->findings[i];
+
+		heed_hidden_causes(finding, diagnosis);
+		finding_seal(finding);
+		finding->is_ignored = ignored >> finding->rule & 1;
+	}
+	/* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
+	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
+	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++) {
+		list_shown(diagnosis, rank, is_busy);
+		list_shown(diagnosis, rank, !is_busy);
+	}
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+	for (size_t i = 0; i < diagnosis->count; i++)
+		finding_withdraw(&diagnosis->findings[i]);
+	free(diagnosis->findings);
+	free(diagnosis->shown);
+	*diagnosis = (struct diagnosis){ 0 };
+}
+
+/* A harmless note must hide neither a suspect nor what privilege would show. */
+static int weight_of(const struct finding *finding)
+{
+	enum rank rank = finding_rank(finding);
+
+	if (rank < RANK_NOTE)
+		return 4 + RANK_NOTE - (int)rank;
+	if (finding_wants_privilege(finding))
+		return rank == RANK_NOTE ? 4 : 3;
+	return rank == RANK_NOTE ? 2 : finding->verdict == VERDICT_UNKNOWN;
+}
+
+const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum rule_id rule)
+{
+	const struct finding *worst = NULL;
+
+	FOR_EACH_FINDING(finding, diagnosis)
+		if (finding->rule == (int)rule && (!worst || weight_of(finding) > weight_of(worst)))
+			worst = finding;
+	return worst;
+}
+
+enum health diagnosis_health(const struct diagnosis *diagnosis)
+{
+	enum health health = HEALTH_GOOD;
+
+	FOR_EACH_FINDING(finding, diagnosis) {
+		if (finding->is_ignored)
+			continue;
+		if (finding_rank(finding) == RANK_CAUSE)
+			return HEALTH_FAULTY;
+		if (finding_wants_privilege(finding))
+			health = HEALTH_HIDDEN_BY_PRIVILEGE;
+	}
+	return health;
 }

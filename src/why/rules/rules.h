@@ -1,7 +1,107 @@
 /* The rules of `pwrstat why`: rows in a table, each of which judges the evidence by itself. */
 #pragma once
 
-#include "why/rules/finding.h"
+#include "sample/throttle.h"
+#include "text/phrase.h"
+#include "why/evidence/evidence.h"
+
+enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
+
+enum { NO_PACKAGE = -1 };
+
+struct finding {
+	int rule;           /* enum rule_id */
+	int package;        /* the index of the one that the rule judges, or NO_PACKAGE */
+	struct cpuset cpus; /* those that it concerns; empty for all */
+	enum verdict verdict;
+	bool is_harmless; /* a cause that is no fault, such as running at the rated power */
+	bool is_ignored;
+	const char *sudo;  /* as in the evidence */
+	bool was_cause;    /* by its rule alone, before the others were considered */
+	struct reason gap; /* of an unknown: what could not be read, and what would help */
+	struct text title; /* what is wrong, in a line; an unknown has one if something was seen */
+	struct text evidence, advice, command, risk;
+};
+
+/* The order in which findings are shown. */
+enum rank { RANK_CAUSE, RANK_SUSPECT, RANK_UNCONFIRMED, RANK_NOTE, RANK_UNSHOWN };
+
+enum rank finding_rank(const struct finding *finding);
+
+static inline bool finding_wants_privilege(const struct finding *finding)
+{
+	return finding->gap.obstacle == OBSTACLE_DENIED;
+}
+
+/* Makes each text's `bytes` a C string. Findings leave this folder sealed. */
+void finding_seal(struct finding *finding);
+
+/* Takes the verdict back, and frees the words. */
+void finding_withdraw(struct finding *finding);
+
+/* A rule ends with one of these three. */
+void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
+	PRINTF_LIKE(3);
+void finding_ok(struct finding *finding, const char *evidence, ...) PRINTF_LIKE(2);
+void finding_unknown(struct finding *finding, const struct reason *why);
+
+/* Turns the verdict into unknown. What was seen of a fault is kept, and shown as unconfirmed. */
+void finding_doubt(struct finding *finding, const struct reason *gap);
+
+/* Gives up because the machine has no such thing to read. */
+void finding_absent(struct finding *finding, const char *cause, const char *cure);
+void finding_no_policy(struct finding *finding, const struct evidence *evidence);
+
+/* These give up, and return true, unless the machine is known to be quiet, or has idle states. */
+bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence);
+bool finding_needs_states(struct finding *finding, const struct evidence *evidence);
+
+/* Adds to the evidence. */
+void finding_show(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
+
+void finding_advise(struct finding *finding, const char *advice, const char *risk);
+
+/* Each of these adds a step to the command. The value and the CPUs' file are pwrstat's own words.
+ */
+void finding_run(struct finding *finding, const char *command, ...) PRINTF_LIKE(2);
+void finding_write(struct finding *finding, const char *value, const char *path);
+void finding_write_cpus(struct finding *finding, const char *value, const struct cpuset *cpus,
+			const char *file);
+
+/* "CPU 2" or "CPUs 0-3,8", in full: no list takes four bytes for each CPU. */
+struct cpus_phrase {
+	char text[4 * MAX_CPUS];
+};
+
+struct cpus_phrase phrase_cpus(const struct cpuset *cpus);
+
+/* "the processor", or "package 1" where there are several. */
+struct phrase phrase_package(const struct evidence *evidence, int package);
+
+/*
+ * Intel SDM volume 4. A status bit holds only now. Its log bit stays set until software clears it,
+ * so that one counts only if it came on during the interval.
+ */
+static inline bool thermal_says(const struct package_figures *package, uint64_t bits)
+{
+	return (package->thermal.now | package->thermal.gained >> 1) & bits;
+}
+
+static inline bool reasons_say(const struct package_figures *package, uint64_t bits)
+{
+	return (package->reasons.now | package->reasons.gained >> 16) & bits;
+}
+
+/*
+ * To blame a setting is to claim that it keeps some figure under a ceiling, so a rule blames
+ * nothing that the figure, as measured, went beyond. These tell that for a CPU's clock and its idle
+ * states.
+ */
+bool clock_went_beyond(const struct seen_cpu *cpu, double mhz);
+bool sleep_went_beyond(const struct seen_cpu *cpu, ptrdiff_t state);
+
+/* Whether two clocks are too close to be told apart. */
+bool clocks_agree(double mhz, double other_mhz);
 
 enum rule_id {
 	RULE_GUEST,
@@ -71,7 +171,7 @@ struct diagnosis {
 	for (const struct finding *(one) = (diagnosis)->findings; \
 	     (one) < (diagnosis)->findings + (diagnosis)->count; (one)++)
 
-/* Rules in `ignored` are judged, but count neither in the report nor for the health. */
+/* Replaces the diagnosis, which starts zeroed. Rules in `ignored` are judged, but do not count. */
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
 	      rule_set ignored);
 
@@ -89,7 +189,7 @@ enum health { HEALTH_GOOD, HEALTH_HIDDEN_BY_PRIVILEGE, HEALTH_FAULTY };
 
 enum health diagnosis_health(const struct diagnosis *diagnosis);
 
-judge_fn judge_guest, judge_busy;                     /* guest_and_load.c */
+judge_fn judge_guest, judge_busy;                     /* time_taken.c */
 judge_fn judge_idle_poll, judge_no_idle_driver;       /* idle_driver.c */
 judge_fn judge_state_disabled, judge_latency_limit;   /* idle_limits.c */
 judge_fn judge_wakeups, judge_demotion;               /* core_sleep.c */
@@ -97,7 +197,7 @@ judge_fn judge_firmware_limit, judge_package_blocked; /* package_sleep.c */
 judge_fn judge_thermal_throttle, judge_prochot;       /* heat.c */
 judge_fn judge_power_cap;                             /* power_limit.c */
 judge_fn judge_frequency_cap;                         /* frequency.c */
-judge_fn judge_cgroup_quota, judge_smi;               /* quota_and_smi.c */
+judge_fn judge_cgroup_quota, judge_smi;               /* time_taken.c */
 judge_fn judge_performance_bias;                      /* power_profile.c */
 
 /* One of the devices that package_blocked lists, as a suspect of its own. */

@@ -221,7 +221,7 @@ load logger
 }
 
 @test "a name that promises another format gets a warning, and a replaced recording a notice" {
-	log_joules 1 -o night.csv.gz -o x.PNG -o x.db -o x.md -o run.log -o run.pwr
+	log_joules 1 -o night.csv.gz -o x.PNG -o x.db -o x.pdf -o run.log -o run.pwr
 	succeeded
 	[[ $(grep -c warning <<<"$stderr") == 4 ]]
 	never_said replaced

@@ -13,13 +13,15 @@ modes_are() {
 @test "fine readings that others may not take make a new file private, and nothing else does" {
 	umask 022
 	on_tree -i 1ms -n 2 -o public.csv
+	on_tree bench -r 1 -o public.json true
 	chmod 400 "$ROOT/$(zone 0)/energy_uj"
 	on_tree -i 1ms -n 2 -o fine.csv -o public.csv -o fine.pwr -o fine.html -o fine.prom
+	on_tree bench -r 1 -o fine.json true
 	on_tree --marks -o marked.csv -- true
 	on_tree -i 1 -o coarse.csv -- true
 	on_tree -i 1ms -n 2 --show busy_pct -o load.csv
 	modes_are 600 fine.* marked.csv
-	modes_are 644 public.csv coarse.csv load.csv
+	modes_are 644 public.* coarse.csv load.csv
 	"$PWRSTAT" replay -q fine.pwr -o replayed.csv
 	"$PWRSTAT" replay -q - -o piped.csv < <(cat fine.pwr)
 	modes_are 600 replayed.csv piped.csv
@@ -40,9 +42,10 @@ modes_are() {
 	mkdir -p "$ROOT/proc/self"
 	for option in rw:644 rw,hidepid=invisible:600; do
 		echo "proc /proc proc ${option%:*} 0 0" >"$ROOT/proc/self/mounts"
-		rm -f who.csv
+		rm -f who.csv why.json
 		on_tree who --by process -i 1 -o who.csv -- true
-		modes_are "${option#*:}" who.csv
+		on_tree why -i 1ms -o why.json
+		modes_are "${option#*:}" who.csv why.json
 	done
 }
 

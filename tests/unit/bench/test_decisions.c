@@ -1,8 +1,7 @@
 /* How often --precision and the gate are wrong, in seeded simulations, and a sweep's front. */
 #include "../trial/noise.h"
 
-#include "bench/schedule.h"
-#include "trial/gate.h"
+#include "bench/benchmark.h"
 
 enum { TRIALS = 1000, ENERGY = 1 };
 

@@ -2,8 +2,7 @@
 #include "check.h"
 
 #include "base/text.h"
-#include "bench/sweep.h"
-#include "bench/work.h"
+#include "bench/options.h"
 
 /* Frees the sweep. */
 static void assert_lines(struct sweep *sweep, const char *pattern, const char *expected)

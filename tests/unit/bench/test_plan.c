@@ -1,8 +1,7 @@
 /* The order and number of bench's runs, and the words of its commands. */
 #include "base/text.h"
 #include "base/units.h"
-#include "bench/schedule.h"
-#include "bench/shell_words.h"
+#include "bench/benchmark.h"
 
 #include <setjmp.h>
 

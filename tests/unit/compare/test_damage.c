@@ -1,7 +1,7 @@
 /* Saved results with seeded damage are either refused with a cause, or compared to the end. */
 #include "check.h"
 
-#include "compare/report.h"
+#include "compare/matching.h"
 
 static const char *const samples[] = {
 	"time,elapsed_s,interval_s,package,phase,pkg_w,pkg_j\n"
@@ -35,10 +35,20 @@ static bool compare_texts(const char *first, const char *second)
 		result = saved_read(saved, texts[i], strlen(texts[i]), &why);
 	}
 	if (!result && !(result = matching_make(&matching, &why))) {
-		struct trial_report report = compare_report_make(&matching);
+		struct trial_options options = { 0 };
+		struct trial_report report = compare_report_make(&matching, &options);
 
-		for (const struct format *const *format = compare_formats; *format; format++)
-			(*format)->report(&out, &report, (struct terminal){ 40 });
+		for (const struct format *const *format = compare_formats; *format; format++) {
+			if ((*format)->report) {
+				(*format)->report(&out, &report);
+				continue;
+			}
+			struct doc doc =
+				doc_begin(&out, (*format)->medium, (struct terminal){ 40 }, "");
+
+			trial_report_add_blocks(&doc, &report);
+			doc_end(&doc);
+		}
 		trial_report_free(&report);
 	}
 	assert_true(result ? why.cause[0] : !strstr(text_string(&out), "nan%"));

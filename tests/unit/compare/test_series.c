@@ -2,7 +2,7 @@
 #include "../trial/noise.h"
 
 #include "base/units.h"
-#include "compare/series.h"
+#include "compare/saved.h"
 
 enum { TRIALS = 300 };
 

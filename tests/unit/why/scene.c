@@ -24,7 +24,7 @@ static void add_cpu(struct scene *scene, int number)
 	};
 	for (int state = 0; state < N_STATES; state++)
 		*APPEND(settings->states, settings->n_states) = states[state];
-	scene->cpus[number] = (struct cpu_figures){
+	scene->cpus[number] = (struct seen_cpu){
 		.load_pct = 1, .active_pct = 1, .mhz = 900, .tsc_mhz = 2000, .core_deep_pct = 96
 	};
 	scene_sleep(scene, number, C6, 99, 9);
@@ -77,7 +77,7 @@ int scene_setup(void **state)
 			      .n_packages = 1,
 			      .cores = ALLOC(struct core_settings, N_CPUS / 2) },
 		.latency.limit = { .us = UNLIMITED, .device = LATENCY_DEVICE },
-		.cpus = ALLOC(struct cpu_figures, N_CPUS),
+		.cpus = ALLOC(struct seen_cpu, N_CPUS),
 		.packages = ALLOC(struct package_figures, 1),
 	};
 	scene->settings = &scene->evidence.settings;
@@ -266,10 +266,15 @@ void scene_expect(struct scene *scene, enum rule_id rule, enum verdict verdict, 
 			     finding->title.bytes, finding->evidence.bytes, finding->advice.bytes,
 			     finding->risk.bytes, finding->command.bytes);
 	struct text shown = { 0 };
+	struct doc doc = doc_begin(&shown, &text_medium, (struct terminal){ 0 }, "");
 	int width;
 
-	if (finding_rank(finding) != RANK_UNSHOWN && !finding->is_ignored)
-		why_add_finding(&shown, finding, rules[rule].id, &(struct terminal){ 0 });
+	doc.is_prose = true;
+	if (finding_rank(finding) != RANK_UNSHOWN && !finding->is_ignored) {
+		why_add_claim(&doc, finding);
+		why_add_cure(&doc, finding);
+	}
+	doc_end(&doc);
 	bool holds = finding->verdict == verdict && strstr(words, part) &&
 		     (finding->evidence.length || finding->gap.cause[0]) && !strstr(words, "nan") &&
 		     measure_text(text_string(&shown), &width) <= 7 && width <= 80;

@@ -19,7 +19,7 @@ struct scene {
 	struct machine machine;
 	struct evidence evidence;
 	struct settings *settings;
-	struct cpu_figures *cpus;
+	struct seen_cpu *cpus;
 	struct package_figures *package;
 	struct diagnosis diagnosis;
 	unsigned ignored;

@@ -1,6 +1,6 @@
 /* When the ordinary table points to `pwrstat why`: one CPU, with rates given by counter. */
 #include "scene.h"
-#include "why/hint.h"
+#include "why/verdict.h"
 
 struct rate {
 	const char *counter;

@@ -1,7 +1,7 @@
 /* The live view's questions, and `why` as a whole, on the fake machine. */
 #include "meter/meter.h"
 #include "rig.h"
-#include "why/live.h"
+#include "why/verdict.h"
 
 static size_t ask_after_a_second(struct meter *meter, struct why_live *live,
 				 const struct why_line **lines)

@@ -507,7 +507,10 @@ static void under_load_what_slows_comes_first(void **state)
 	limit_and_draw(scene, 10, 10);
 	EACH_POLICY(policy, policy->max_khz = 800000);
 	scene_finding(scene, RULE_BUSY);
-	why_add_text(&out, &report);
+	struct doc doc = doc_begin(&out, &text_medium, (struct terminal){ 0 }, "");
+
+	why_add_blocks(&doc, &report);
+	doc_end(&doc);
 	measure_text(text_string(&out), &width);
 	assert_in_range(width, 70, 80);
 	const char *power = strstr(out.bytes, "(power_cap)"),

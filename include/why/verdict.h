@@ -1,0 +1,42 @@
+/* What other features may ask of why: the rules' verdict for a live view, and a hint. */
+#pragma once
+
+#include "column/column.h"
+#include "machine/settings.h"
+#include "sample/interval.h"
+
+/* What holds the running machine back now. A recording has no settings to read, so only a hint. */
+struct why_live;
+
+struct why_line {
+	enum { WHY_CERTAIN, WHY_POSSIBLE, WHY_HARMLESS } kind;
+	const char *rule;     /* its id, such as "power_cap" */
+	const char *summary;  /* "a power limit holds package 1 back" */
+	const char *evidence; /* a sentence or two, with the figures */
+	bool is_throttling;   /* it is about what sample/throttle.h would call that */
+};
+
+/*
+ * Call it before the counters are opened. It wants the load, the clocks, and each package's power,
+ * temperature and throttling. What the request points to must outlive the result.
+ */
+struct why_live *why_live_open(struct columns *columns, const struct settings_request *request);
+void why_live_close(struct why_live *live);
+
+/*
+ * Judges the latest interval. Returns the number of lines, of which the first matters most; they
+ * last until the next call. No line means that nothing was found, in what could be read. Settings
+ * are read again every half minute and after hotplug; other calls read nothing.
+ */
+size_t why_live_ask(struct why_live *live, const struct interval *interval,
+		    const struct why_line **lines);
+
+/*
+ * Makes wanted the few counters that the table's own do not stand in for. None of them takes
+ * privilege or wakes a CPU: one file for each package, and /proc/stat.
+ */
+void hint_want(struct catalogue *catalogue);
+
+/* A pointer to `pwrstat why`, or NULL. It uses the wanted counters, and does not allocate. */
+const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
+		     const struct interval *interval);

@@ -1,0 +1,268 @@
+/* A run's report: its setup, its totals and, on a page, its charts. */
+#include "base/units.h"
+#include "describe/describe.h"
+#include "format/phases.h"
+#include "format/summary.h"
+#include "report/charts.h"
+#include "text/markup.h"
+
+#include <inttypes.h>
+
+enum { MAX_COMMAND_BYTES = 4096, MAX_PACKAGE_COLUMNS = 16 };
+
+struct run_report {
+	const struct output_config *config;
+	struct charts charts;
+	struct highlights highlights;
+};
+
+void report_select(struct output_config *config)
+{
+	highlights_want(config);
+}
+
+void report_open(void *state, const struct output_config *config)
+{
+	struct run_report *report = *(void **)state = ALLOC(struct run_report, 1);
+
+	report->config = config;
+	charts_open(&report->charts, config);
+	highlights_init(&report->highlights, config);
+}
+
+void report_sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
+{
+	struct run_report *report = *(void **)state;
+
+	(void)out;
+	charts_add(&report->charts, interval);
+	highlights_add(&report->highlights, interval, so_far);
+}
+
+void report_close(void *state)
+{
+	struct run_report *report = *(void **)state;
+
+	charts_close(&report->charts);
+	highlights_free(&report->highlights);
+	free(report);
+}
+
+static void add_command(struct text *out, const char *lead, char *const *words)
+{
+	for (; words && *words; words++, lead = " ") {
+		const char *quote = !**words || strchr(*words, ' ') ? "'" : "";
+
+		text_add_format(out, "%s%s%s%s", lead, quote, *words, quote);
+	}
+	if (out->length > MAX_COMMAND_BYTES) {
+		out->length = MAX_COMMAND_BYTES;
+		text_add(out, " ...");
+	}
+}
+
+static void add_facts(struct doc *doc, const struct run_info *run, const struct totals *totals)
+{
+	text_add_machine_summary(&doc->words, run->machine);
+	if (!run->machine->topology.watches_all) {
+		text_add(&doc->words, ", of which are shown: ");
+		text_add_cpu_list(&doc->words, &run->machine->topology.chosen);
+	}
+	doc_flush(doc, DOC_FACT);
+	text_add(&doc->words, "from ");
+	text_add_time(&doc->words, totals->start_epoch_ns);
+	doc_flush(doc, DOC_FACT);
+	if (totals->has_status)
+		doc_say(doc, DOC_FACT, "exit status %d", totals->status);
+	for (size_t i = 0; i < run->n_labels; i++)
+		doc_say(doc, DOC_FACT, "%s: %s", run->labels[i].key, run->labels[i].value);
+	doc_gap(doc);
+	describe_add_settings(doc, run->info, DESCRIBE_SETUP);
+}
+
+static struct phrase spell(const struct column *column, struct cell cell, const char *unit)
+{
+	struct text value = { 0 };
+
+	if (cell_has_value(cell))
+		text_add_cell(&value, column, cell, column_style(column)->table_decimals, 0);
+	struct phrase words = phrase("%s%s%s%s", value.length ? text_string(&value) : "–",
+				     cell.state == CELL_PARTIAL ? "*" : "", *unit ? " " : "", unit);
+
+	text_free(&value);
+	return words;
+}
+
+/* A domain's energy stands under its power. */
+static void add_tiles(struct doc *doc, const struct run_info *run, const struct rows *rows,
+		      const struct totals *totals)
+{
+	text_add_duration(&doc->words, to_seconds(totals->all.length_ns));
+	doc_add(doc, (struct doc_block){ DOC_TILE, .label = "Time",
+					 .lesser = phrase("%zu sample%s", totals->n_intervals,
+							  totals->n_intervals == 1 ? "" : "s")
+							   .text });
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i], *paired = column->paired;
+		struct cell cell = rows_at(rows, SUMMARY_ROW)[i];
+		struct phrase lesser =
+			phrase("%s", column->combine == COMBINE_MAX ? "highest" : "");
+		bool has_paired = selection_has(&rows->columns, paired);
+
+		if (!column_is_main(run, column) || (has_paired && column_is_energy(column)) ||
+		    cell.state == CELL_BLANK)
+			continue;
+		if (has_paired)
+			lesser = spell(paired, rows_cell(rows, SUMMARY_ROW, paired->key),
+				       chart_unit(paired));
+		doc_add(doc,
+			(struct doc_block){ DOC_TILE, spell(column, cell, chart_unit(column)).text,
+					    column->name, *lesser.text ? lesser.text : NULL,
+					    column->def->help });
+	}
+}
+
+static void add_devices(struct doc *doc, const struct output_config *config,
+			const struct totals *totals)
+{
+	struct grid grid = { 0 };
+	struct rows rows;
+
+	rows_init_devices(&rows, config->run->columns, &config->selection);
+	if (rows.n_rows > FIRST_ROW) {
+		rows_fill_totals(&rows, &totals->all);
+		grid_add_columns(&grid, &rows.columns, config->run);
+		for (int row = FIRST_ROW; row < rows.n_rows; row++)
+			grid_add_row(&grid, &rows, row, false);
+		doc_table(doc, &grid.table, "device-totals");
+	}
+	grid_free(&grid);
+	rows_free(&rows);
+}
+
+static void add_all_figures(struct doc *doc, const struct rows *rows)
+{
+	const struct topology *topology = rows->topology;
+	int n_packages = rows->n_rows - FIRST_ROW;
+	int n_rows = n_packages > 1 && n_packages <= MAX_PACKAGE_COLUMNS ? rows->n_rows : FIRST_ROW;
+	struct phrase names[FIRST_ROW + MAX_PACKAGE_COLUMNS] = { [SUMMARY_ROW] = { "All" } };
+	struct table table = { 0 };
+
+	table_add_column(&table, (struct table_column){ "", .align = TABLE_LEFT });
+	for (int row = SUMMARY_ROW; row < n_rows; row++) {
+		if (row != SUMMARY_ROW)
+			names[row] =
+				phrase("Package %d",
+				       topology->units[SCOPE_PACKAGE][rows->group_of_row[row]].id);
+		table_add_column(&table, (struct table_column){ names[row].text });
+	}
+	table_add_column(&table, (struct table_column){ "", .align = TABLE_LEFT });
+	table_add_column(&table, (struct table_column){ "", .align = TABLE_LEFT });
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		const struct column *column = rows->columns.items[i];
+
+		table_add(&table, column->name);
+		for (int row = SUMMARY_ROW; row < n_rows; row++) {
+			struct cell cell = rows_at(rows, row)[i];
+
+			table_add(&table,
+				  cell.state == CELL_BLANK ? "" : spell(column, cell, "").text);
+		}
+		table_add(&table, chart_unit(column));
+		table_add(&table, column->availability == UNAVAILABLE ? column->why->cause
+								      : column->def->help);
+	}
+	doc_say(doc, DOC_FOLD, "All totals");
+	doc_table(doc, &table, "all-totals");
+	doc_unfold(doc);
+	table_free(&table);
+}
+
+static void add_totals(struct doc *doc, const struct run_report *report,
+		       const struct totals *totals)
+{
+	const struct output_config *config = report->config;
+	struct selection figures = { 0 };
+	struct grid phases = { 0 };
+	struct rows rows;
+
+	for (size_t i = 0; i < config->selection.count; i++)
+		if (config->selection.items[i]->combine != COMBINE_LABEL &&
+		    !column_is_of_devices(config->selection.items[i]))
+			selection_add(&figures, config->selection.items[i]);
+	rows_init(&rows, &config->run->machine->topology, &figures, SCOPE_PACKAGE);
+	rows_fill_totals(&rows, &totals->all);
+	summary_add_highlights(doc, &report->highlights, totals);
+	add_tiles(doc, config->run, &rows, totals);
+	summary_add_doubts(&doc->words, totals);
+	if (totals->n_incomplete && doc->medium->is_page)
+		text_add(&doc->words, " The charts are hatched where nothing was measured.");
+	doc_flush(doc, DOC_WARNING);
+	add_devices(doc, config, totals);
+	if (phases_fill(&phases, &figures, &report->highlights, totals))
+		doc_table(doc, &phases.table, "phase-totals");
+	add_all_figures(doc, &rows);
+	grid_free(&phases);
+	rows_free(&rows);
+	selection_free(&figures);
+}
+
+static void add_notes(struct doc *doc, const struct run_report *report)
+{
+	static const struct {
+		const char *figures, *key;
+	} mains[] = { { "power", "pkg_w" },
+		      { "frequency", "bzy_mhz" },
+		      { "temperature", "pkg_temp_c" },
+		      { "hardware C-state", "core_c6_pct" } };
+	const struct timeline *lines = &report->charts.timeline,
+			      *map = &report->charts.heat.timeline;
+	const struct run_info *run = report->config->run;
+
+	for (size_t i = 0; i < ARRAY_SIZE(mains); i++) {
+		const struct column *column = columns_by_key(run->columns, mains[i].key);
+
+		if (column->availability != NOT_PROBED && column->availability != AVAILABLE)
+			doc_say(doc, DOC_NOTE, "No %s figures: %s.", mains[i].figures,
+				reason_text(column->why).text);
+	}
+	if (doc->medium->is_page && timeline_is_thinned(lines))
+		doc_say(doc, DOC_NOTE,
+			"Each step of a line is the mean of %" PRIu64
+			" samples; the pale band around it runs from the lowest of them to the "
+			"highest.",
+			lines->samples_per_slot);
+	if (doc->medium->is_page && timeline_is_thinned(map))
+		doc_say(doc, DOC_NOTE,
+			"Each cell of the CPUs' map is the mean of %" PRIu64
+			" samples, unless peaks are chosen.",
+			map->samples_per_slot);
+	summary_add_energy_note(&doc->words, run->columns, &report->config->selection);
+	doc_flush(doc, DOC_NOTE);
+	add_command(&doc->words, "The run was: ", run->argv);
+	doc_flush(doc, DOC_NOTE);
+}
+
+void report_end(void *state, const struct totals *totals, struct text *out)
+{
+	struct run_report *report = *(void **)state;
+	const struct output_config *config = report->config;
+	struct text title = { 0 };
+
+	text_add(&title, "pwrstat report");
+	add_command(&title, ": ", config->run->command);
+	struct doc doc =
+		doc_begin(out, config->format->medium, config->terminal, text_string(&title));
+
+	doc_say(&doc, DOC_TITLE, "%s", text_string(&title));
+	add_facts(&doc, config->run, totals);
+	add_totals(&doc, report, totals);
+	charts_prune(&report->charts);
+	charts_draw(&doc.words, &report->charts,
+		    to_seconds(totals->all.end_epoch_ns - totals->all.end_ns));
+	doc_flush(&doc, DOC_CHART);
+	add_notes(&doc, report);
+	doc_end(&doc);
+	text_free(&title);
+}

@@ -1,0 +1,478 @@
+/* The report of bench and compare: its blocks, its JSON, and where each goes. */
+#include "app/formats.h"
+#include "app/say.h"
+#include "text/markup.h"
+#include "trial/words.h"
+
+#include <sys/param.h>
+#include <unistd.h>
+
+/* With more candidates than this, the short report gives verdicts on the headline alone. */
+enum { FEW_CANDIDATES = 3 };
+
+/* Later trials have tables only, so that a page of many phases stays small. */
+enum { MOST_PICTURED = 12 };
+
+enum { NAME_WIDTH = 30, NAME_WIDTH_BESIDE_VERDICT = 20 };
+
+static void add_cell(struct records *rows, struct table_column column, const char *text)
+{
+	records_add_text(rows, (struct field){ .shown = column }, records_keep(rows, "%s", text));
+}
+
+static void add_name(struct records *rows, const char *heading, int width, const char *name)
+{
+	add_cell(rows,
+		 (struct table_column){ heading, .align = TABLE_LEFT, .max_width = width,
+					.is_id = true },
+		 name);
+}
+
+static const char *numbered(struct records *rows, const struct trial *trial, size_t candidate)
+{
+	return records_keep(rows, "%zu: %s", candidate + 1, trial->candidates[candidate].name);
+}
+
+/* Frees the rows. */
+static void add_table(struct doc *doc, struct records *rows)
+{
+	struct table table = { 0 };
+
+	records_fill_table(&table, rows);
+	doc_table(doc, &table, NULL);
+	doc_gap(doc);
+	table_free(&table);
+	records_free(rows);
+}
+
+/* Energy above idle follows its own energy, as pkg_above_idle_j does pkg_j. */
+static bool has_mean_shown(const struct trial *trial, size_t figure)
+{
+	return figure == TIME_FIGURE || figure == trial->energy || figure == trial->power ||
+	       trial_is_main(trial, figure) ||
+	       (trial->figures[figure].is_above_idle && figure - 1 == trial->energy);
+}
+
+static void add_means(struct doc *doc, const struct trial *trial, const char *kind)
+{
+	struct records rows = { 0 };
+
+	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
+		add_name(&rows, kind, NAME_WIDTH, numbered(&rows, trial, candidate));
+		for (size_t i = 0; i < trial->n_figures; i++) {
+			const struct spread *spread = &trial_result(trial, candidate, i)->spread;
+			struct table_column column = { trial->figures[i].name,
+						       "mean ± standard deviation of the runs",
+						       .drop_rank = i == trial->power &&
+								    !trial_is_main(trial, i) };
+
+			if (has_mean_shown(trial, i))
+				add_cell(&rows, column,
+					 phrase(isnan(spread->stddev) ? "%s" : "%s ± %s",
+						words_value(trial, i, spread->mean).text,
+						words_value(trial, i, spread->stddev).text)
+						 .text);
+		}
+		records_end_row(&rows);
+	}
+	add_table(doc, &rows);
+}
+
+static void add_spreads(struct doc *doc, const struct trial *trial, const char *kind)
+{
+	static const char *const headings[] = { "Mean", "Std dev", "Min", "Max" };
+	struct records rows = { 0 };
+
+	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
+		for (size_t figure = 0; figure < trial->n_figures; figure++) {
+			const struct spread *spread =
+				&trial_result(trial, candidate, figure)->spread;
+			const double values[] = { spread->mean, spread->stddev, spread->min,
+						  spread->max };
+
+			add_name(&rows, kind, NAME_WIDTH_BESIDE_VERDICT,
+				 numbered(&rows, trial, candidate));
+			add_name(&rows, "Figure", 0, trial->figures[figure].name);
+			add_cell(&rows, (struct table_column){ "Runs" },
+				 phrase("%zu", spread->count).text);
+			for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
+				add_cell(&rows, (struct table_column){ headings[i] },
+					 words_value(trial, figure, values[i]).text);
+			records_end_row(&rows);
+		}
+	}
+	add_table(doc, &rows);
+}
+
+static bool has_verdict_shown(const struct trial *trial, size_t figure)
+{
+	if (trial->n_candidates <= FEW_CANDIDATES)
+		return trial_is_main(trial, figure);
+	return figure == trial->headline || trial->figures[figure].is_asked_for;
+}
+
+/* Unless `all`, only the main figures. */
+static void add_tables(struct doc *doc, const struct trial *trial, const char *kind, bool all)
+{
+	struct records rows = { 0 };
+
+	(all ? add_spreads : add_means)(doc, trial, kind);
+	for (size_t candidate = 1; candidate < trial->n_candidates; candidate++) {
+		for (size_t i = 0; i < trial->n_figures; i++) {
+			const struct comparison *own =
+				&trial_result(trial, candidate, i)->comparison;
+
+			if (!all && !has_verdict_shown(trial, i))
+				continue;
+			add_name(&rows, "Against 1", NAME_WIDTH_BESIDE_VERDICT,
+				 numbered(&rows, trial, candidate));
+			add_name(&rows, "Figure", 0, trial->figures[i].name);
+			add_cell(&rows,
+				 (struct table_column){ "Ratio", "its mean over the first's" },
+				 words_ratio(own).text);
+			add_cell(&rows, (struct table_column){ "95% interval" },
+				 words_interval(own).text);
+			add_cell(&rows, (struct table_column){ "Verdict", .align = TABLE_WRAP },
+				 trial_verdict(trial, candidate, i).text);
+			records_end_row(&rows);
+		}
+	}
+	add_table(doc, &rows);
+}
+
+static void add_trial(struct doc *doc, const struct trial_report *report, const struct trial *trial)
+{
+	bool folds = !doc->medium->is_read_from_end;
+
+	if (trial->name || report->n_trials > 1)
+		doc_say(doc, DOC_HEADING, "%s", trial->name ? trial->name : "Whole run");
+	if (doc->medium->is_page && trial_is_sweep(trial))
+		pictures_draw_sweep(&doc->words, trial);
+	doc_flush(doc, DOC_CHART);
+	add_tables(doc, trial, report->kind, !folds && report->options->verbose);
+	if (folds) {
+		doc_say(doc, DOC_FOLD, "Every figure");
+		add_tables(doc, trial, report->kind, true);
+		doc_unfold(doc);
+	}
+	if (doc->medium->is_page && trial < report->trials + MOST_PICTURED)
+		pictures_draw_runs(&doc->words, trial);
+	doc_flush(doc, DOC_CHART);
+}
+
+static void add_each(struct doc *doc, enum doc_kind kind, const char *lead,
+		     const struct names *lines)
+{
+	for (size_t i = 0; i < lines->count; i++)
+		doc_say(doc, kind, "%s%s", lead, lines->items[i]);
+}
+
+static void add_body(struct doc *doc, const struct trial_report *report)
+{
+	const struct options *options = &report->options->shared;
+
+	add_each(doc, DOC_FACT, "", &report->facts);
+	for (size_t i = 0; i < options->n_labels; i++)
+		text_add_format(&doc->words, "%s%s=%s",
+				i ? ", " : "Labels: ", options->labels[i].key,
+				options->labels[i].value);
+	doc_flush(doc, DOC_FACT);
+	doc_gap(doc);
+	if (report->add_blocks)
+		report->add_blocks(doc, report->source);
+	for (size_t i = 0; i < report->n_trials; i++)
+		add_trial(doc, report, &report->trials[i]);
+	add_each(doc, DOC_NOTE, "", &report->notes);
+}
+
+static void add_conclusions(struct doc *doc, const struct trial_report *report)
+{
+	doc_gap(doc);
+	if (trial_is_sweep(report->trials))
+		words_add_sweep(doc, report->trials);
+	for (size_t i = 0; i < report->options->n_gates; i++) {
+		gate_apply(&doc->words, &report->options->gates[i], report);
+		doc_flush(doc, DOC_PLAIN);
+	}
+}
+
+static void add_bottom_line(struct doc *doc, const struct trial_report *report)
+{
+	words_add_bottom_line(&doc->words, report);
+	doc_flush(doc, DOC_ANSWER);
+}
+
+void trial_report_add_blocks(struct doc *doc, const void *subject)
+{
+	const struct trial_report *report = subject;
+
+	if (doc->medium->is_read_from_end) {
+		add_body(doc, report);
+		add_each(doc, DOC_WARNING, "Warning: ", &report->warnings);
+		add_conclusions(doc, report);
+		add_bottom_line(doc, report);
+	} else {
+		add_bottom_line(doc, report);
+		add_conclusions(doc, report);
+		add_each(doc, DOC_WARNING, "Warning: ", &report->warnings);
+		add_body(doc, report);
+	}
+}
+
+void trial_report_free(struct trial_report *report)
+{
+	names_free(&report->facts);
+	names_free(&report->notes);
+	names_free(&report->warnings);
+}
+
+void trial_write_csv(struct text *out, struct records *rows, bool with_heading)
+{
+	if (with_heading)
+		records_write_heading(out, rows, RECORDS_CSV);
+	records_write(out, rows, RECORDS_CSV);
+	records_free(rows);
+}
+
+json_t *trial_describe_parameters(const struct trial *trial, size_t candidate)
+{
+	json_t *object = trial->parameters.count ? json_object() : NULL;
+
+	for (size_t i = 0; i < trial->parameters.count; i++)
+		json_object_set_new(
+			object, trial->parameters.items[i],
+			document_string(trial->candidates[candidate].parameters.items[i]));
+	return object;
+}
+
+static json_t *identify(const struct trial *trial, size_t index)
+{
+	const struct candidate *candidate = &trial->candidates[index];
+
+	return json_pack("{so ss sI so*}", "command", document_string(candidate->command), "name",
+			 candidate->name, "number", (json_int_t)index + 1, "parameters",
+			 trial_describe_parameters(trial, index));
+}
+
+static void write_result(struct json_writer *json, const struct trial *trial, size_t candidate)
+{
+	static const char *const keys[] = { "mean", "stddev", "median", "min", "max" };
+
+	json_write_members(json, identify(trial, candidate));
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		json_open_object(json, keys[i]);
+		for (size_t figure = 0; figure < trial->n_figures; figure++) {
+			const struct spread *own = &trial_result(trial, candidate, figure)->spread;
+			const double values[] = { own->mean, own->stddev, own->median, own->min,
+						  own->max };
+
+			json_write(json, trial->figures[figure].key, document_number(values[i]));
+		}
+		json_close(json);
+	}
+}
+
+static json_t *describe_comparison(const struct trial *trial, size_t candidate, size_t figure)
+{
+	const struct result *result = trial_result(trial, candidate, figure);
+	const struct comparison *own = &result->comparison;
+	json_t *object = identify(trial, candidate);
+
+	json_object_update_new(object,
+			       json_pack("{so so so? sb sb ss}", "key",
+					 document_string(trial->figures[figure].key), "ratio",
+					 document_number(own->ratio), "ci95",
+					 json_pack("[ff]", own->low, own->high), "significant",
+					 own->is_significant, "significant_among_all",
+					 result->holds_among_all, "verdict",
+					 trial_verdict(trial, candidate, figure).text));
+	return object;
+}
+
+static json_t *describe_sweep(const struct trial *trial)
+{
+	size_t none = trial->n_candidates;
+	json_t *front = json_array();
+
+	for (size_t i = 0; i < trial->n_candidates; i++)
+		if (trial->candidates[i].is_on_front)
+			json_array_append_new(front, identify(trial, i));
+	return json_pack("{so so so}", "fastest",
+			 identify(trial, trial_best(trial, trial->speed, none)), "least_energy",
+			 identify(trial, trial_best(trial, trial->headline, none)), "front", front);
+}
+
+void trial_write_json(struct json_writer *json, const struct trial_report *report,
+		      const struct trial *trial,
+		      void (*add_to_result)(struct json_writer *, const struct trial_report *,
+					    size_t candidate))
+{
+	json_write(json, "main_key", document_string(trial->figures[trial->headline].key));
+	if (trial_is_sweep(trial))
+		json_write(json, "sweep", describe_sweep(trial));
+	json_open_array(json, "comparisons");
+	for (size_t candidate = 1; candidate < trial->n_candidates; candidate++)
+		for (size_t figure = 0; figure < trial->n_figures; figure++)
+			json_write(json, NULL, describe_comparison(trial, candidate, figure));
+	json_close(json);
+	json_open_array(json, "results");
+	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
+		json_open_object(json, NULL);
+		write_result(json, trial, candidate);
+		if (add_to_result)
+			add_to_result(json, report, candidate);
+		json_close(json);
+	}
+	json_close(json);
+}
+
+void trial_report_open_json(struct json_writer *json, const struct trial_report *report)
+{
+	static const char *const outcomes[] = { "passed", "undecided", "failed", "not_measured" };
+	const struct options *options = &report->options->shared;
+	json_t *labels = json_object(), *warnings = json_array(), *gates = json_array();
+	struct text words = { 0 };
+
+	for (size_t i = 0; i < options->n_labels; i++)
+		json_object_set_new(labels, options->labels[i].key,
+				    document_string(options->labels[i].value));
+	for (size_t i = 0; i < report->warnings.count; i++)
+		json_array_append_new(warnings, document_string(report->warnings.items[i]));
+	for (size_t i = 0; i < report->options->n_gates; i++, text_clear(&words)) {
+		const struct gate *gate = &report->options->gates[i];
+		enum gate_outcome outcome = gate_apply(&words, gate, report);
+
+		json_array_append_new(gates, json_pack("{so ss so}", "rule",
+						       document_string(gate_rule(gate).text),
+						       "outcome", outcomes[outcome], "summary",
+						       document_string(text_string(&words))));
+	}
+	words_add_bottom_line(&words, report);
+	json_open_object(json, NULL);
+	json_write_members(json,
+			   json_pack("{ss so so so ss so}", "pwrstat", PWRSTAT_VERSION,
+				     "bottom_line", document_string(text_string(&words)), "gates",
+				     gates, "labels", labels, "note",
+				     trial_energy_note(report->trials), "warnings", warnings));
+	text_free(&words);
+}
+
+static OPTION_TAKER(take_gate)
+{
+	struct trial_options *own = options;
+
+	if (own->n_gates == MAX_GATES)
+		return "at most 32 uses";
+	return gate_parse(&own->gates[own->n_gates++], value)
+		       ? NULL
+		       : "a rule in quotes, such as 'pkg_j>+3%' or 'work_per_j<-5%'";
+}
+
+// clang-format off
+const struct option_row trial_option_rows[] = {
+	{ "fail-if", 0, "RULE", take_gate, 0,
+	  "exit with 3 if a figure clearly moves this far from the first's, as in 'pkg_j>+3%', and "
+	  "with 4 if that cannot be ruled out" },
+	{ "verbose", 'v', NULL, take_flag, offsetof(struct trial_options, verbose),
+	  "show every figure, with its range" },
+	{ 0 }
+};
+// clang-format on
+
+void publish_add(struct reports *reports, const char *path, const struct format *format)
+{
+	reports_add(reports, strcmp(path, "-") == 0 ? NULL : path, format);
+}
+
+bool publish_has_data_on_stdout(const struct reports *reports)
+{
+	for (size_t i = 0; i < reports->n_formats; i++)
+		if (!reports->files.items[i]->path)
+			return true;
+	return false;
+}
+
+/* Once -f has named the format of some file, it is not about standard output. */
+static bool format_is_for_stdout(const struct options *options)
+{
+	for (size_t i = 0; i < options->out_paths.count; i++)
+		if (!format_for_path(options->formats, options->out_paths.items[i]))
+			return false;
+	return options->format || !options->out_paths.count;
+}
+
+int publish_plan(struct reports *reports, const struct trial_options *options)
+{
+	const struct options *shared = &options->shared;
+
+	for (size_t i = 0; i < shared->out_paths.count; i++) {
+		const char *path = shared->out_paths.items[i];
+
+		if (!shared->format && !format_for_path(shared->formats, path))
+			return say_bad_usage(
+				"-o '%s': pwrstat writes these results to files that end "
+				"in .csv, .json, .md, .html or .txt; for another name, "
+				"give the format with -f",
+				path);
+		publish_add(reports, path, format_chosen(shared, path));
+	}
+	if (format_is_for_stdout(shared) && format_chosen(shared, NULL) != shared->formats[0])
+		reports_add(reports, NULL, shared->format);
+	return STATUS_OK;
+}
+
+static int send(int fd, struct text *out)
+{
+	if (fd == STDOUT_FILENO)
+		return say_data(out);
+	say_text(fd, out);
+	text_free(out);
+	return STATUS_OK;
+}
+
+/* The warnings go to standard error, between the two halves of the text. */
+static int show(int fd, const struct trial_report *report)
+{
+	struct text out = { 0 };
+	struct doc doc = doc_begin(&out, &text_medium, terminal_of(fd), report->title);
+
+	add_body(&doc, report);
+	int status = send(fd, &out);
+
+	for (size_t i = 0; i < report->warnings.count && !report->options->shared.quiet; i++)
+		say("warning: %s", report->warnings.items[i]);
+	if (status == STATUS_OK) {
+		add_conclusions(&doc, report);
+		add_bottom_line(&doc, report);
+		status = send(fd, &out);
+	}
+	doc_end(&doc);
+	return status;
+}
+
+int publish(struct reports *reports, struct trial_report *report)
+{
+	static const int statuses[] = { [GATE_UNDECIDED] = STATUS_GATE_UNDECIDED,
+					[GATE_FAILED] = STATUS_GATE_FAILED,
+					[GATE_UNMEASURED] = STATUS_FAILURE };
+	const struct options *shared = &report->options->shared;
+	int status = reports_write(reports, report->title, trial_report_add_blocks, report);
+	bool is_on_stdout = format_is_for_stdout(shared) && !publish_has_data_on_stdout(reports);
+	bool is_shown = is_on_stdout || !shared->quiet || status != STATUS_OK;
+	enum gate_outcome worst = GATE_PASSED;
+	struct text sentence = { 0 };
+
+	if (is_shown)
+		status |= show(is_on_stdout ? STDOUT_FILENO : STDERR_FILENO, report);
+	for (size_t i = 0; i < report->options->n_gates; i++, text_clear(&sentence)) {
+		enum gate_outcome outcome =
+			gate_apply(&sentence, &report->options->gates[i], report);
+
+		if (outcome != GATE_PASSED && !is_shown)
+			say("%s", text_string(&sentence));
+		worst = MAX(worst, outcome);
+	}
+	text_free(&sentence);
+	trial_report_free(report);
+	return status == STATUS_OK ? statuses[worst] : status;
+}

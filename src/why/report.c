@@ -1,0 +1,300 @@
+/* The report of `pwrstat why`, for people who need not know what a C-state is. */
+#include "why/report.h"
+
+#include "text/markup.h"
+
+#include <ctype.h>
+
+static void add_activity(struct text *out, const struct evidence *evidence,
+			 const struct machine_state *state)
+{
+	const struct load *load = &evidence->load;
+
+	text_add_format(out, "%s for %.*f s: ",
+			isnan(load->mean_pct) ? "Watched"
+			: load->is_quiet      ? "Quiet"
+					      : "Busy",
+			evidence->seconds < 1 ? 2 : 1, evidence->seconds);
+	if (isnan(load->mean_pct))
+		text_add(out, "load unknown");
+	else
+		text_add_format(out, "load %.0f%%", load->mean_pct);
+	if (cpuset_count(&load->working))
+		text_add_format(out, " (%s)", phrase_cpus(&load->working).text);
+	if (!isnan(state->watts))
+		text_add_format(out, ", %.1f W", state->watts);
+	else if (isnan(evidence->battery_w))
+		text_add(out, ", power unknown");
+	text_add_format(out, isnan(state->mhz) ? ", clock unknown" : ", %.0f MHz", state->mhz);
+	if (!isnan(state->temp_c))
+		text_add_format(out, ", %.0f C", state->temp_c);
+}
+
+static void add_state(struct doc *doc, const struct evidence *evidence)
+{
+	struct machine_state state = state_of(evidence);
+
+	text_add_machine_summary(&doc->words, evidence->machine);
+	doc_flush(doc, DOC_PLAIN);
+	add_activity(&doc->words, evidence, &state);
+	doc_flush(doc, DOC_PLAIN);
+	if (isnan(evidence->battery_w))
+		return;
+	text_add_format(&doc->words, "On battery: the whole machine draws %.1f W",
+			evidence->battery_w);
+	if (!isnan(state.battery_left_s)) {
+		text_add(&doc->words, "; about ");
+		text_add_duration(&doc->words, 60 * round(state.battery_left_s / 60));
+		text_add(&doc->words, " left at that rate");
+	}
+	doc_flush(doc, DOC_PLAIN);
+}
+
+/* Returns whether it is throttled. */
+static bool add_device(struct doc *doc, const struct rows *devices, int row)
+{
+	static const struct {
+		unsigned bit;
+		const char *words;
+	} throttles[] = { { THROTTLE_THERMAL, "heat" },
+			  { THROTTLE_POWER, "its power limit" },
+			  { THROTTLE_PROCHOT, "an alarm from the board or its supply" } };
+	const struct device *device = &devices->topology->devices[devices->group_of_row[row]];
+	unsigned state = (unsigned)rows_cell(devices, row, "device_throttle").value;
+	struct cell watts = rows_cell(devices, row, "device_w");
+	struct cell limit = rows_cell(devices, row, "device_limit_pct");
+	struct cell temp = rows_cell(devices, row, "device_temp_c");
+	struct text *line = &doc->words;
+	bool is_awake = state != DEVICE_ASLEEP;
+
+	text_add_format(line, "%s (%s): ", device->id, device->name);
+	text_add_format(line,
+			!is_awake               ? "asleep"
+			: cell_has_value(watts) ? "%.1f W"
+						: "power unknown",
+			watts.value);
+	if (is_awake && cell_has_value(limit))
+		text_add_format(line, ", %.0f%% of its limit", limit.value);
+	if (is_awake && cell_has_value(temp))
+		text_add_format(line, ", %.0f C", temp.value);
+	for (size_t i = 0, count = 0; i < ARRAY_SIZE(throttles); i++)
+		if (state & throttles[i].bit)
+			text_add_format(line, count++ ? " and %s" : "; throttled by %s",
+					throttles[i].words);
+	if (device->why.obstacle && !cell_has_value(watts))
+		text_add_format(line, ": %s", reason_text(&device->why).text);
+	doc_flush(doc, DOC_PLAIN);
+	return state & ~(unsigned)DEVICE_ASLEEP;
+}
+
+/* A state that was reached at all does not show as 0%. */
+static void add_shares(struct doc *doc, const char *label, struct sleep_shares shares)
+{
+	if (shares.count && doc->last_kind != DOC_SERIES)
+		doc_say(doc, DOC_PLAIN, "Sleep (a higher number saves more):");
+	for (const struct sleep_share *share = shares.items; share < shares.items + shares.count;
+	     share++)
+		text_add_item(&doc->words, ", ",
+			      share->pct >= SEEN_PCT && share->pct < 0.5 ? "%s <1%%" : "%s %.0f%%",
+			      share->state, share->pct);
+	doc_item(doc, DOC_SERIES, label);
+}
+
+static void add_ranking(struct doc *doc, const char *label, const struct ranking *ranking,
+			bool is_of_wakeups)
+{
+	for (size_t i = 0; i < ranking->count; i++) {
+		const struct ranked *row = &ranking->rows[i];
+
+		text_add_format(&doc->words, "%s%s", i ? ", " : label, row->name);
+		if (row->kind != USAGE_PROCESS)
+			text_add_format(&doc->words, " (%s)", usage_kind_name(row->kind));
+		text_add_format(&doc->words, is_of_wakeups ? " %.0f/s" : " %.1f%%",
+				is_of_wakeups ? row->wakeups_per_s : row->cpu_pct);
+	}
+	doc_flush(doc, DOC_DETAIL);
+}
+
+void why_add_claim(struct doc *doc, const struct finding *finding)
+{
+	static const struct {
+		const char *label;
+		enum doc_kind kind;
+	} ranks[] = {
+		[RANK_CAUSE] = { "CAUSE", DOC_ALERT },
+		[RANK_SUSPECT] = { "SUSPECT", DOC_CAUTION },
+		[RANK_UNCONFIRMED] = { "UNCONFIRMED", DOC_CAUTION },
+		[RANK_NOTE] = { "NOTE", DOC_STRONG },
+	};
+	enum rank rank = finding_rank(finding);
+
+	doc_say(doc, ranks[rank].kind, "%s: %s (%s)", ranks[rank].label, finding->title.bytes,
+		rules[finding->rule].id);
+	doc_say(doc, DOC_DETAIL, "%s", finding->evidence.bytes);
+}
+
+void why_add_cure(struct doc *doc, const struct finding *finding)
+{
+	enum rank rank = finding_rank(finding);
+	const char *advice = finding->advice.bytes;
+
+	if (*advice && rank == RANK_NOTE)
+		doc_say(doc, DOC_DETAIL, "%c%s", toupper((unsigned char)*advice), advice + 1);
+	else if (*advice)
+		doc_say(doc, DOC_DETAIL, "%s: %s%s%s", rank == RANK_CAUSE ? "Fix" : "Try", advice,
+			finding->risk.length ? " Risk: " : "", finding->risk.bytes);
+	doc_say(doc, DOC_COMMAND, "%s", finding->command.bytes);
+}
+
+static bool share_cure(const struct finding *finding, const struct finding *other)
+{
+	return finding->rule == other->rule &&
+	       strcmp(finding->advice.bytes, other->advice.bytes) == 0 &&
+	       strcmp(finding->command.bytes, other->command.bytes) == 0;
+}
+
+/* Packages that have the same cure stand together above it. */
+static void add_findings(struct doc *doc, const struct finding **shown, size_t count)
+{
+	doc_gap(doc);
+	for (size_t i = 0; i < count; i++) {
+		why_add_claim(doc, shown[i]);
+		if (i + 1 < count && share_cure(shown[i], shown[i + 1]))
+			continue;
+		why_add_cure(doc, shown[i]);
+		doc_gap(doc);
+	}
+}
+
+static bool is_untested(const struct finding *finding)
+{
+	return finding->verdict == VERDICT_UNKNOWN && !finding->is_ignored;
+}
+
+/* Whatever more privilege would cure counts as one cause. */
+static const char *cause_of(const struct finding *finding)
+{
+	return finding_wants_privilege(finding) && *finding->gap.cure ? "that takes privilege"
+								      : finding->gap.cause;
+}
+
+/* One item for all the rules that the same thing hides, made when the first of them comes up. */
+static void add_gap(struct doc *doc, const struct diagnosis *diagnosis,
+		    const struct finding *finding)
+{
+	int last_rule = -1;
+
+	FOR_EACH_FINDING(other, diagnosis) {
+		if (!is_untested(other) || other->rule == last_rule ||
+		    strcmp(cause_of(finding), cause_of(other)) != 0)
+			continue;
+		if (other < finding)
+			return;
+		text_add_item(&doc->words, ", ", "%s", rules[other->rule].topic);
+		last_rule = other->rule;
+	}
+	doc_say(doc, DOC_ITEM, ": %s%s%s", cause_of(finding), *finding->gap.cure ? "; " : "",
+		finding->gap.cure);
+}
+
+/* The all-clear, with its reservation; what was not tested; and what was ignored. */
+static void add_remainder(struct doc *doc, const struct why_report *report, const char *reservation)
+{
+	const struct diagnosis *diagnosis = report->diagnosis;
+	bool saw_load = cpuset_count(&report->evidence->load.loaded), is_partial = false;
+
+	FOR_EACH_FINDING(finding, diagnosis)
+		is_partial |= is_untested(finding);
+	if (!diagnosis->n_shown || finding_rank(diagnosis->shown[0]) == RANK_NOTE)
+		doc_say(doc, diagnosis_health(diagnosis) == HEALTH_GOOD ? DOC_GOOD : DOC_STRONG,
+			"No fault found%s%s.", is_partial ? " in what could be tested" : "",
+			reservation);
+	if (is_partial || !saw_load) {
+		doc_gap(doc);
+		doc_say(doc, DOC_PLAIN, "Not tested:");
+	}
+	FOR_EACH_FINDING(finding, diagnosis)
+		if (is_untested(finding))
+			add_gap(doc, diagnosis, finding);
+	if (!saw_load)
+		doc_say(doc, DOC_ITEM,
+			"speed: no CPU was seen under load; try pwrstat why -- COMMAND");
+	for (enum rule_id rule = 0; rule < N_RULES; rule++) {
+		const struct finding *finding = diagnosis_worst(diagnosis, rule);
+
+		if (finding->is_ignored && finding_rank(finding) != RANK_UNSHOWN)
+			text_add_format(
+				&doc->words, "%s%s",
+				doc->words.length ? ", " : "Found, but ignored: ", rules[rule].id);
+	}
+	doc_flush(doc, DOC_PLAIN);
+}
+
+/* Many devices are set like this on healthy machines, so the chip's sleep says what they mean. */
+static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
+{
+	const struct sleep_blockers *devices = &report->evidence->devices;
+	bool are_suspects = diagnosis_suspects_devices(report->diagnosis);
+
+	doc_gap(doc);
+	if (!devices->count)
+		doc_say(doc, DOC_PLAIN, "No device was found with its power saving off.");
+	else if (are_suspects)
+		doc_say(doc, DOC_PLAIN,
+			"Devices that may keep the chip awake, likeliest first. Change one at a "
+			"time, and ask again.");
+	else
+		doc_say(doc, DOC_PLAIN,
+			"Devices whose power saving is off. None was seen to keep the chip awake, "
+			"but each may draw a little itself.");
+	if (devices->why.obstacle)
+		doc_say(doc, DOC_PLAIN, "Not tested: %s", reason_text(&devices->why).text);
+	for (size_t i = 0; i < devices->count; i++) {
+		bool is_new_kind = !i || devices->items[i].kind != devices->items[i - 1].kind;
+		struct finding finding = { 0 };
+
+		judge_sleep_blocker(report->evidence, &devices->items[i], &finding);
+		if (is_new_kind)
+			doc_gap(doc);
+		doc_say(doc, DOC_STRONG, "%s: %s", are_suspects ? "SUSPECT" : "DEVICE",
+			finding.title.bytes);
+		if (is_new_kind) {
+			doc_say(doc, DOC_DETAIL, "%s", finding.evidence.bytes);
+			why_add_cure(doc, &finding);
+		} else {
+			doc_say(doc, DOC_COMMAND, "%s", finding.command.bytes);
+		}
+		finding_withdraw(&finding);
+	}
+}
+
+void why_add_blocks(struct doc *doc, const void *subject)
+{
+	const struct why_report *report = subject;
+	const struct evidence *evidence = report->evidence;
+	bool is_awake = report->running.count || report->waking.count, is_throttled = false;
+	int n_packages = evidence->settings.n_packages;
+
+	doc->is_prose = true;
+	add_state(doc, evidence);
+	for (int row = FIRST_ROW; row < report->devices.n_rows; row++)
+		is_throttled |= add_device(doc, &report->devices, row);
+	add_shares(doc, "CPUs", sleep_shares_of_cpus(evidence));
+	add_shares(doc, "cores", sleep_shares_of_cores(evidence));
+	for (int i = 0; i < n_packages; i++)
+		add_shares(doc, n_packages == 1 ? "chip" : phrase_package(evidence, i).text,
+			   sleep_shares_of_package(evidence, i));
+	if (is_awake)
+		doc_say(doc, DOC_PLAIN, "Kept awake by (pwrstat who has more):");
+	add_ranking(doc, "CPU time: ", &report->running, false);
+	add_ranking(doc,
+		    report->counts_sleeps ? "sleeping and waking: " : "wake-ups: ", &report->waking,
+		    true);
+	add_findings(doc, report->diagnosis->shown, report->diagnosis->n_shown);
+	add_remainder(doc, report,
+		      is_throttled ? ", but a GPU is throttled"
+		      : is_awake   ? ", but the machine is not asleep"
+				   : "");
+	if (report->lists_devices)
+		add_sleep_blockers(doc, report);
+}

@@ -1,0 +1,201 @@
+/* Judges the machine for other features: by the rules, or by their limits and a few counters. */
+#include "why/verdict.h"
+
+#include "why/rules/rules.h"
+
+#define SETTINGS_LAST_NS (30 * NS_PER_S)
+
+/* These rules need counters or files that would cost too much each second. */
+#define COSTLY_RULES                                                                          \
+	(RULE_BIT(WAKEUPS) | RULE_BIT(DEMOTION) | RULE_BIT(PACKAGE_BLOCKED) | RULE_BIT(SMI) | \
+	 RULE_BIT(CGROUP_QUOTA))
+
+#define THROTTLING_RULES (RULE_BIT(THERMAL_THROTTLE) | RULE_BIT(PROCHOT) | RULE_BIT(POWER_CAP))
+
+struct why_live {
+	struct settings_request request;
+	struct why_counters counters;
+	struct evidence evidence;
+	struct diagnosis diagnosis;
+	struct why_line *lines;
+	struct cpuset online; /* when the settings were read */
+	int64_t settings_expire_ns;
+};
+
+struct why_live *why_live_open(struct columns *columns, const struct settings_request *request)
+{
+	struct why_live *live = ALLOC(struct why_live, 1);
+
+	live->request = *request;
+	live->request.every_core = true;
+	why_counters_plan(&live->counters, columns, false);
+	return live;
+}
+
+void why_live_close(struct why_live *live)
+{
+	if (!live)
+		return;
+	why_counters_free(&live->counters);
+	evidence_free(&live->evidence);
+	diagnosis_free(&live->diagnosis);
+	free(live->lines);
+	free(live);
+}
+
+static void refresh_settings(struct why_live *live, int64_t now_ns)
+{
+	const struct cpuset *online = &live->request.machine->online;
+
+	if (now_ns < live->settings_expire_ns &&
+	    memcmp(online, &live->online, sizeof(*online)) == 0)
+		return;
+	evidence_load_settings(&live->evidence, &live->request);
+	live->online = *online;
+	live->settings_expire_ns = now_ns + SETTINGS_LAST_NS;
+}
+
+size_t why_live_ask(struct why_live *live, const struct interval *interval,
+		    const struct why_line **lines)
+{
+	struct diagnosis *diagnosis = &live->diagnosis;
+
+	if (!live->settings_expire_ns)
+		why_counters_start(&live->counters, NULL);
+	refresh_settings(live, interval->end_ns);
+	why_counters_fill(&live->counters, interval, &live->evidence);
+	why_counters_start(&live->counters, interval);
+	diagnose(diagnosis, &live->evidence, ALL_RULES & ~COSTLY_RULES, 0);
+	free(live->lines);
+	*lines = live->lines = ALLOC(struct why_line, diagnosis->count);
+	for (size_t i = 0; i < diagnosis->n_shown; i++) {
+		const struct finding *finding = diagnosis->shown[i];
+		bool is_cause = finding->verdict == VERDICT_CAUSE;
+
+		live->lines[i] =
+			(struct why_line){ finding->is_harmless ? WHY_HARMLESS
+					   : is_cause           ? WHY_CERTAIN
+								: WHY_POSSIBLE,
+					   rules[finding->rule].id, finding->title.bytes,
+					   finding->evidence.bytes,
+					   .is_throttling = THROTTLING_RULES >> finding->rule & 1 };
+	}
+	return diagnosis->n_shown;
+}
+
+/* A shorter interval holds too few of the scheduler's ticks to tell the load. */
+#define SHORTEST_HINTED_NS (400 * NS_PER_MS)
+
+/* Shares of the time. The hint's other limits are those of the rules. */
+enum { NEVER_PCT = 1, MOSTLY_PCT = 80 };
+
+struct hint_input {
+	const struct catalogue *catalogue;
+	const struct interval *interval;
+};
+
+void hint_want(struct catalogue *catalogue)
+{
+	catalogue_want(catalogue, catalogue_find(catalogue, "pkg_throttles", ""));
+	catalogue_want(catalogue, catalogue_find(catalogue, "busy_time", ""));
+}
+
+/* A running count's rate, or a level. */
+static double value_of(const struct hint_input *input, const struct counter *counter, int unit)
+{
+	return reading_rate(interval_reading(input->interval, counter, unit), counter);
+}
+
+/* In percent, over the units that were measured. Without any, both are NAN. */
+struct unit_spread {
+	double mean, highest;
+};
+
+static struct unit_spread spread(const struct hint_input *input, const char *name,
+				 const char *variant)
+{
+	const struct counter *counter = catalogue_find(input->catalogue, name, variant);
+	int n_units = counter->wanted ? input->catalogue->topology->count[counter->scope] : 0;
+	double sum = 0, highest = NAN, count = 0;
+
+	for (int unit = 0; unit < n_units; unit++) {
+		double value = 100 * value_of(input, counter, unit);
+
+		sum += isnan(value) ? 0 : value;
+		count += !isnan(value);
+		highest = fmax(highest, value);
+	}
+	return (struct unit_spread){ count ? sum / count : NAN, highest };
+}
+
+static bool is_at_limit(const struct hint_input *input)
+{
+	const struct counter *energy = catalogue_find(input->catalogue, "pkg_energy", "");
+	const struct counter *limit = catalogue_find(input->catalogue, "pkg_limit", "");
+	const struct topology *topology = input->catalogue->topology;
+
+	if (!energy->wanted || !limit->wanted)
+		return false;
+	for (int unit = 0; unit < topology->count[limit->scope]; unit++) {
+		double watts = 0;
+
+		for (int part = 0; part < topology->count[energy->scope]; part++)
+			if (energy->scope <= limit->scope &&
+			    topology_parent(topology, energy->scope, part, limit->scope) == unit)
+				watts += value_of(input, energy, part);
+		if (is_at_power_limit(watts, value_of(input, limit, unit)))
+			return true;
+	}
+	return false;
+}
+
+/* The percent of the ticks that are counted in these, together; NAN if the first is not counted. */
+static double ticks_pct(const struct hint_input *input, const char *all, const char *const *names)
+{
+	double ticks = spread(input, *names, "").mean;
+
+	while (*++names)
+		ticks += fmax(spread(input, *names, "").mean, 0);
+	return 100 * ticks / spread(input, all, "").mean;
+}
+
+static bool never_sleeps_deeply(const struct machine *machine, const struct hint_input *input)
+{
+	static const char *const core_states[] = { "core_c6", "core_c7", NULL };
+	static const char *const package_states[] = { "pkg_c6", "pkg_c7",  "pkg_c8",
+						      "pkg_c9", "pkg_c10", NULL };
+	double cores_pct = ticks_pct(input, "reference_tsc", core_states), light_pct = 0;
+
+	/* Deep sleep may be credited late, so this goes by the time that the lightest states hold.
+	 */
+	for (size_t i = 0; i < input->catalogue->n_wanted; i++) {
+		const struct counter *counter = input->catalogue->wanted[i];
+
+		if (counter_is(counter, "state_time") && idle_state_depth(counter->variant, 1) <= 1)
+			light_pct += spread(input, "state_time", counter->variant).mean;
+	}
+	return cores_pct < NEVER_PCT || light_pct >= MOSTLY_PCT ||
+	       (cores_pct >= CORES_ASLEEP_PCT &&
+		ticks_pct(input, "reference_tsc", package_states) < NEVER_PCT &&
+		!unread_package_state(machine, input->catalogue)) ||
+	       ticks_pct(input, "tsc", (const char *[]){ "mperf", NULL }) >= SPINNING_PCT;
+}
+
+const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
+		     const struct interval *interval)
+{
+	const struct hint_input input = { catalogue, interval };
+	struct unit_spread busy = spread(&input, "busy_time", "");
+
+	if (interval->length_ns < SHORTEST_HINTED_NS)
+		return NULL;
+	if (throttle_of_machine(interval, catalogue))
+		return "the processor is being throttled; 'pwrstat why' says what would help";
+	if (is_at_limit(&input))
+		return "the processor is at its power limit; 'pwrstat why' says more";
+	/* CPUs that --cpu leaves out may be at work. */
+	if (is_quiet(busy.mean, busy.highest) && catalogue->topology->watches_all &&
+	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(machine, &input))
+		return "quiet, yet never in deep sleep; 'pwrstat why' looks for the cause";
+	return NULL;
+}
