@@ -16,6 +16,7 @@ struct live {
 
 	/* Private. */
 	struct session *session;
+	struct names shown_argv, shown_command;
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
 	struct keys keys;

@@ -3,6 +3,7 @@
 #include "app/say.h"
 #include "base/units.h"
 #include "os/clock.h"
+#include "text/secrets.h"
 
 #include <sys/param.h>
 #include <unistd.h>
@@ -62,7 +63,7 @@ static int start(struct producer *producer)
 
 static void start_command(struct live *live)
 {
-	struct launch launch = session_launch(live->session, live->producer.run_info.command);
+	struct launch launch = session_launch(live->session, live->producer.options->command);
 
 	launch.mark_fd = live->marks.child_fd >= 0 ? &live->marks.child_fd : NULL;
 	live->start_error = loop_start_child(live->producer.loop, &launch);
@@ -311,8 +312,8 @@ void live_init(struct live *live, struct session *session)
 			      .n_labels = options->n_labels,
 			      .has_phases = options->marks,
 			      .period_ns = options->period_ns,
-			      .argv = options->argv,
-			      .command = options->command,
+			      .argv = secrets_mask_words(&live->shown_argv, options->argv),
+			      .command = secrets_mask_words(&live->shown_command, options->command),
 			      .notices = &session->meter.notices },
 		.options = options,
 		.user = session_user(session),
@@ -329,5 +330,7 @@ void live_free(struct live *live)
 {
 	interval_free(&live->held);
 	marks_close(&live->marks);
+	names_free(&live->shown_argv);
+	names_free(&live->shown_command);
 	json_decref(live->producer.run_info.info);
 }

@@ -81,3 +81,12 @@ modes_are() {
 		<(as_nobody ./lent -q -- cat /proc/self/environ 2>/dev/null | sort -z)
 	as_nobody ./lent -q -- grep -c '^Cap\(Prm\|Eff\|Amb\):.0*$' /proc/self/status | grep -x 3
 }
+
+@test "no report or recording holds a token, and the command still gets it" {
+	on_tree -o run.json -o run.html -o run.pwr -o run.txt -- env API_KEY=hunter2 sh -c \
+		'echo "$API_KEY $1"' - --hf-token=hunter3 --steps 7
+	[[ $output == 'hunter2 --hf-token=hunter3' ]]
+	never_said hunter
+	run -1 grep hunter run.*
+	jq_holds '.command[-3:] == ["--hf-token=***", "--steps", "7"]' run.json
+}
