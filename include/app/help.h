@@ -4,5 +4,6 @@
 #include "app/subcommand.h"
 
 /* Both return the exit status. */
-int help_show(const struct subcommand *subcommand, const struct subcommand *const *all);
+int help_show(const struct subcommand *subcommand, const struct subcommand *const *all,
+	      bool in_full);
 int help_list_columns(struct columns *columns);

@@ -11,7 +11,7 @@ struct options {
 	const struct format *const *formats; /* those that the subcommand writes */
 	struct names operands;
 	char *const *command; /* what follows "--", or NULL */
-	bool help, version, quiet;
+	bool help, help_all, version, quiet;
 
 	/* What is measured. */
 	const char *sysroot;
@@ -65,7 +65,8 @@ struct option_row {
 	const char *help; /* NULL hides the row */
 	enum release release;
 	int refusal;   /* the exit status after a bad value, if it is not the usual one */
-	bool is_exact; /* it cannot be abbreviated */
+	bool is_exact; /* it cannot be abbreviated, and so spoils no other's abbreviation */
+	bool is_rare;  /* only --help-all shows it */
 };
 
 option_taker take_flag;     /* bool */

@@ -1,4 +1,4 @@
-# Completes pwrstat's command line from what its own --help and --list say.
+# Completes pwrstat's command line from what its own --help-all and --list say.
 
 # _pwrstat_section HEADING: the entries under that heading of the help on standard input.
 _pwrstat_section() {
@@ -21,7 +21,7 @@ _pwrstat_compgen() {
 
 _pwrstat_columns() {
 	"$1" --list 2>/dev/null | awk 'NR > 1 && !/STATE/ { print $1; print $2 }'
-	"$1" --help | sed -nE '/^Categories/,/^$/{ /^  /p }' | tr -cs '[:alnum:]_' '\n' | grep .
+	"$1" --help-all | sed -nE '/^Categories/,/^$/{ /^  /p }' | tr -cs '[:alnum:]_' '\n' | grep .
 }
 
 # _pwrstat_value PROGRAM HELP OPTION TYPED. Fails if the option takes no value.
@@ -58,12 +58,12 @@ _pwrstat() {
 		fi
 		return
 	done
-	help=$("$program" --help 2>/dev/null) || return
+	help=$("$program" --help-all 2>/dev/null) || return
 	if ((COMP_CWORD == 1)); then
 		_pwrstat_offer "" "$typed" < <(_pwrstat_section Subcommands <<<"$help")
 	elif _pwrstat_section Subcommands <<<"$help" | grep -qxF -- "${COMP_WORDS[1]}"; then
 		subcommand=("${COMP_WORDS[1]}")
-		help=$("$program" "${subcommand[@]}" --help 2>&1)
+		help=$("$program" "${subcommand[@]}" --help-all 2>&1)
 	fi
 	# Bash splits --option=value into three words.
 	[[ $option != = ]] || option=${COMP_WORDS[COMP_CWORD - 2]}

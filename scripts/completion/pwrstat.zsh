@@ -1,5 +1,5 @@
 #compdef pwrstat
-# Completes pwrstat's command line from what its own --help and --list say.
+# Completes pwrstat's command line from what its own --help-all and --list say.
 
 # _pwrstat_section HEADING: sets $reply to the entries under that heading of $help, one line each.
 _pwrstat_section() {
@@ -16,7 +16,7 @@ _pwrstat_entries() {
 }
 
 _pwrstat_columns() {
-	local help=$($program --help)
+	local help=$($program --help-all)
 	local -a names=($($program --list 2>/dev/null | awk 'NR > 1 && !/STATE/ { print $1, $2 }'))
 	_pwrstat_section Categories
 	names+=(${=reply//,/})
@@ -35,11 +35,11 @@ _pwrstat() {
 		_normal
 		return
 	fi
-	help=$($program --help 2>/dev/null) || return
+	help=$($program --help-all 2>/dev/null) || return
 	_pwrstat_section Subcommands
 	reply=(${reply%% *})
 	if ((CURRENT > 2 && $reply[(Ie)$words[2]])); then
-		help=$($program $words[2] --help 2>&1)
+		help=$($program $words[2] --help-all 2>&1)
 		shift words
 		((CURRENT--))
 		[[ ${help%%$'\n'*} != *FILE* ]] || specs=('*:file:_files')

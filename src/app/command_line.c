@@ -1,154 +1,108 @@
-/*
- * Reads the command line as getopt_long() would. That function cannot prefer the oldest option
- * that an abbreviation fits, take several values, or look ahead for the subcommand.
- */
+/* Reads the command line with getopt_long(), from the subcommands' tables of options. */
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "base/parse.h"
 
+#include <getopt.h>
+#include <stdio.h>
 #include <strings.h>
 
+enum { MAX_OPTIONS = 128, OPERAND = 1, FIRST_LONG = 256 };
+
+/* getopt_long() keeps its place in globals, so there is one scan at a time. */
 struct scan {
-	const struct subcommand *subcommand, *const *all;
-	char *const *next;
-	const char *letters; /* what is left of a word such as "-qS" */
-};
+	const struct subcommand *subcommand;
+	char *const *argv;
+	int argc;
+	char letters[3 * MAX_OPTIONS];
+	const struct option_row *rows[MAX_OPTIONS];
+	int n_rows;
 
-struct typed_option {
+	/* Of the last option. */
 	const char *word;
-	char letter;      /* 0 for a long option */
-	char name[64];    /* of a long option, as far as it was typed */
-	const char *tail; /* a value in the same word, or NULL */
-	const struct option_row *row, *rival;
-	const struct subcommand *owner; /* of the row */
+	const struct option_row *row; /* NULL if the word fits none, or several */
 };
 
-static bool is_older(const struct option_row *row, const struct option_row *other)
+static void scan_begin(struct scan *scan, const struct subcommand *subcommand, char *const *argv)
 {
-	return row->release && (!other->release || row->release < other->release);
-}
+	*scan = (struct scan){ subcommand, argv };
+	char *end = stpcpy(scan->letters, subcommand->stands_in_for ? "+:" : "-:");
 
-/* Sets the row. If another fits just as well, that is the rival. */
-static bool match(struct typed_option *typed, const struct subcommand *subcommand)
-{
-	typed->row = typed->rival = NULL;
-	typed->owner = subcommand;
+	while (argv[scan->argc])
+		scan->argc++;
 	FOR_EACH_OPTION(row, subcommand) {
-		if (typed->letter ? row->letter == typed->letter
-				  : !strcmp(row->name, typed->name)) {
-			typed->row = row;
-			typed->rival = NULL;
-			return true;
-		}
-		if (typed->letter || row->is_exact || !parse_prefix(row->name, typed->name))
-			continue;
-		if (!typed->row || is_older(row, typed->row)) {
-			typed->row = row;
-			typed->rival = NULL;
-		} else if (!is_older(typed->row, row)) {
-			typed->rival = row;
-		}
+		scan->rows[scan->n_rows++] = row;
+		if (row->letter)
+			end = stpcpy(end, (char[]){ row->letter, row->argument ? ':' : 0, 0 });
 	}
-	return typed->row;
+	optind = 0;
 }
 
-/* Another subcommand's option is looked up too, for its values and for the message. */
-static void match_anywhere(struct typed_option *typed, const struct scan *scan)
+/* Whether a word such as "--sho=a" holds the start of the row's name, or all of it. */
+static bool abbreviates(const char *word, const struct option_row *row, bool wholly)
 {
-	if (match(typed, scan->subcommand))
-		return;
-	for (const struct subcommand *const *other = scan->all; *other; other++)
-		if (match(typed, *other) && !typed->rival)
-			return;
-	typed->row = typed->rival = NULL;
-}
-
-static struct typed_option split_long(const char *word)
-{
-	struct typed_option typed = { word };
-	const char *name = word + 1 + (word[1] == '-');
+	const char *name = word + strspn(word, "-");
 	size_t length = strcspn(name, "=");
 
-	memcpy(typed.name, name, strnlen(name, length < 63 ? length : 63));
-	typed.tail = name[length] ? name + length + 1 : NULL;
-	return typed;
+	return length && strncmp(row->name, name, length) == 0 &&
+	       !((wholly || row->is_exact) && row->name[length]);
 }
 
-static bool is_long(const struct scan *scan, const char *word)
+/* Returns what getopt_long() does. */
+static int scan_next(struct scan *scan)
 {
-	struct typed_option as_long = split_long(word), as_letter = { .letter = word[1] };
+	struct option longs[MAX_OPTIONS + 1] = { 0 }, *end = longs;
 
-	if (word[1] == '-' || !scan->subcommand->stands_in_for)
-		return word[1] == '-';
-	return !match(&as_letter, scan->subcommand) ||
-	       (word[2] && match(&as_long, scan->subcommand));
-}
+	scan->word = scan->argv[optind ? optind : 1];
+	scan->row = NULL;
+	for (int i = 0; scan->word && i < scan->n_rows; i++) {
+		const char *argument = scan->rows[i]->argument;
 
-static bool is_at_option(const struct scan *scan)
-{
-	const char *word = *scan->next;
-
-	return *scan->letters || (word && word[0] == '-' && word[1] && strcmp(word, "--") != 0);
-}
-
-static struct typed_option next_option(struct scan *scan)
-{
-	struct typed_option typed;
-
-	if (!*scan->letters && is_long(scan, *scan->next)) {
-		typed = split_long(*scan->next++);
-		match_anywhere(&typed, scan);
-		return typed;
+		if (abbreviates(scan->word, scan->rows[i], false))
+			*end++ = (struct option){ scan->rows[i]->name,
+						  !argument          ? no_argument
+						  : *argument == '[' ? optional_argument
+								     : required_argument,
+						  NULL, FIRST_LONG + i };
 	}
-	if (!*scan->letters)
-		scan->letters = *scan->next++ + 1;
-	typed = (struct typed_option){ scan->next[-1], *scan->letters++ };
-	match_anywhere(&typed, scan);
-	if (typed.row && typed.row->argument && *scan->letters) {
-		typed.tail = scan->letters;
-		scan->letters = "";
-	}
-	return typed;
+	int result = (scan->subcommand->stands_in_for ? getopt_long_only : getopt_long)(
+		scan->argc, scan->argv, scan->letters, longs, NULL);
+	int code = result == '?' || result == ':' ? optopt : result;
+
+	for (int i = scan->n_rows - 1; i >= 0 && code > 0; i--)
+		if (code == FIRST_LONG + i || code == scan->rows[i]->letter)
+			scan->row = scan->rows[i];
+	return result;
 }
 
-static int count_required_values(const struct option_row *row)
+static int count_further_values(const struct option_row *row)
 {
-	int count = row && row->argument && row->argument[0] != '[';
+	int count = 0;
 
-	for (const char *at = count ? row->argument : ""; *at; at++)
+	for (const char *at = row && row->argument ? row->argument : ""; *at; at++)
 		count += *at == ' ';
 	return count;
 }
 
-static const char *next_value(struct scan *scan, struct typed_option *typed)
+/* The name comes before any other operand, and only the subcommand's own options before it. */
+static bool is_named(const struct subcommand *subcommand, char *const *argv)
 {
-	const char *tail = typed->tail;
+	struct scan scan;
 
-	typed->tail = NULL;
-	return tail || !*scan->next ? tail : *scan->next++;
-}
-
-static const struct subcommand *named_by(const struct subcommand *const *all, const char *word)
-{
-	for (all++; *all && word; all++)
-		if (strcasecmp(word, (*all)->name) == 0)
-			return *all;
-	return NULL;
-}
-
-/* Where a subcommand's name stands in the command line, if the options before it are its own. */
-static char *const *find_name(const struct subcommand *subcommand,
-			      const struct subcommand *const *all, char *const *argv)
-{
-	struct scan scan = { subcommand, all, argv + 1, "" };
-
-	while (is_at_option(&scan) && (*scan.letters || !named_by(all, *scan.next))) {
-		struct typed_option typed = next_option(&scan);
-
-		for (int left = count_required_values(typed.row); left > 0; left--)
-			next_value(&scan, &typed);
+	scan_begin(&scan, subcommand, argv);
+	for (int result = 0; result != -1 && result != OPERAND;) {
+		result = scan_next(&scan);
+		if (scan.word && strcasecmp(scan.word, subcommand->name) == 0)
+			return true;
+		for (int left = count_further_values(scan.row); left && argv[optind]; left--)
+			optind++;
 	}
-	return named_by(all, *scan.next) == subcommand ? scan.next : NULL;
+	return false;
+}
+
+static bool asks_for_help(char *const *argv)
+{
+	return argv[1] && strcasecmp(argv[1], "help") == 0;
 }
 
 const struct subcommand *subcommand_find(const struct subcommand *const *all, char *const *argv)
@@ -157,82 +111,102 @@ const struct subcommand *subcommand_find(const struct subcommand *const *all, ch
 		if ((*each)->stands_in_for && !strcmp(basename(argv[0]), (*each)->stands_in_for))
 			return *each;
 	for (const struct subcommand *const *each = all + 1; *each; each++)
-		if (find_name(*each, all, argv))
+		if (is_named(*each, argv + asks_for_help(argv)))
 			return *each;
 	return all[0];
 }
 
-static const char *nearest_option(const struct subcommand *subcommand, const char *name)
+static const struct option_row *find_row(const struct subcommand *subcommand, const char *word)
 {
-	struct nearest nearest = { name };
-
 	FOR_EACH_OPTION(row, subcommand)
-		nearest_offer(&nearest, row->name);
-	return nearest_if_near(&nearest);
+		if (word[1] == '-' ? abbreviates(word, row, true) : row->letter == optopt)
+			return row;
+	return NULL;
 }
 
-static int refuse_option(const struct scan *scan, const struct typed_option *typed,
+static bool refuse_if_ambiguous(const struct scan *scan, struct reason *why)
+{
+	struct text names = { 0 };
+	int count = 0;
+
+	FOR_EACH_OPTION(row, scan->subcommand)
+		if (!optopt && abbreviates(scan->word, row, false))
+			text_add_format(&names, "%s'--%s'", count++ ? " or " : "", row->name);
+	if (count > 1)
+		reason_fail(why, "'%.64s' may be %s; type more of it", scan->word,
+			    text_string(&names));
+	text_free(&names);
+	return count > 1;
+}
+
+static int refuse_option(const struct scan *scan, const struct subcommand *const *all,
 			 struct reason *why)
 {
-	const char *name = scan->subcommand->name;
-	const char *nearest = typed->letter ? NULL : nearest_option(scan->subcommand, typed->name);
+	const char *name = scan->subcommand->name, *word = scan->word;
+	char typed[64] = "";
+	struct nearest nearest = { typed };
 
+	if (scan->row)
+		return reason_fail(why, "--%s takes no value, but got '%.64s'", scan->row->name,
+				   word);
 	if (scan->subcommand->stands_in_for)
 		return reason_fail(why,
 				   "'%.64s' is not an option, or the start of just one; see --help",
-				   typed->word);
-	if (typed->rival)
-		return reason_fail(why, "'%.64s' may be '--%s' or '--%s'; type more of it",
-				   typed->word, typed->row->name, typed->rival->name);
-	if (typed->row && !typed->owner->stands_in_for)
-		return reason_fail(why, "'--%s' does not go with %s; see pwrstat %s%s--help",
-				   typed->row->name, *name ? name : "a plain run", name,
-				   *name ? " " : "");
-	if (typed->letter)
-		return reason_fail(why, "there is no option '-%c'; see --help", typed->letter);
-	if (typed->row)
-		return reason_fail(why, "'%.64s' is an option of %s's, which go after pwrstat %s",
-				   typed->word, typed->owner->stands_in_for, typed->owner->name);
-	if (nearest)
-		return reason_fail(why, "there is no option '%.64s'; the nearest is '--%s'",
-				   typed->word, nearest);
-	return reason_fail(why, "there is no option '%.64s'; see --help", typed->word);
+				   word);
+	if (refuse_if_ambiguous(scan, why))
+		return -1;
+	for (const struct option_row *row; *all; all++) {
+		if ((row = find_row(*all, word)) && !(*all)->stands_in_for)
+			return reason_fail(
+				why, "'--%s' does not go with %s; see pwrstat %s%s--help",
+				row->name, *name ? name : "a plain run", name, *name ? " " : "");
+		if (row && !optopt)
+			return reason_fail(
+				why, "'%.64s' is an option of %s's, which go after pwrstat %s",
+				word, (*all)->stands_in_for, (*all)->name);
+	}
+	if (optopt)
+		return reason_fail(why, "there is no option '-%c'; see --help", optopt);
+	sscanf(word, "--%63[^=]", typed);
+	FOR_EACH_OPTION(row, scan->subcommand)
+		nearest_offer(&nearest, row->name);
+	if (nearest_if_near(&nearest))
+		return reason_fail(why, "there is no option '%.64s'; the nearest is '--%s'", word,
+				   nearest_if_near(&nearest));
+	return reason_fail(why, "there is no option '%.64s'; see --help", word);
+}
+
+static int refuse_bare(const struct scan *scan, struct reason *why)
+{
+	return reason_fail(why, "'%.64s' needs %s: --%s %s", scan->word,
+			   count_further_values(scan->row) ? "more values" : "a value",
+			   scan->row->name, scan->row->argument);
 }
 
 /* Returns 0, -1, or the row's own status for a bad value. */
-static int take_option(struct scan *scan, struct options *options, struct reason *why)
+static int take_option(const struct scan *scan, struct options *options, struct reason *why)
 {
-	struct typed_option typed = next_option(scan);
-	const struct option_row *row = typed.row;
-	int left = count_required_values(row);
+	const struct option_row *row = scan->row;
+	const char *value = optarg;
 
-	if (!row || typed.rival || typed.owner != scan->subcommand)
-		return refuse_option(scan, &typed, why);
-	if (typed.tail && !row->argument)
-		return reason_fail(why, "--%s takes no value, but got '%.64s'", row->name,
-				   typed.word);
-	do {
-		const char *value = left ? next_value(scan, &typed) : typed.tail;
-
-		if (left && !value)
-			return reason_fail(why, "'%.64s' needs %s: --%s %s", typed.word,
-					   strchr(row->argument, ' ') ? "more values" : "a value",
-					   row->name, row->argument);
+	for (int left = count_further_values(row);; left--) {
 		const char *wanted = row->take(options, (char *)options + row->field_offset, value);
 
 		if (wanted) {
 			reason_fail(why, "--%s '%.64s': expected %s", row->name, value, wanted);
 			return row->refusal ? row->refusal : -1;
 		}
-	} while (--left > 0);
-	return 0;
+		if (!left)
+			return 0;
+		if (!(value = scan->argv[optind++]))
+			return refuse_bare(scan, why);
+	}
 }
 
-static int take_operand(struct scan *scan, struct options *options, struct reason *why)
+static int take_operand(const struct subcommand *subcommand, const char *word,
+			struct options *options, struct reason *why)
 {
-	const char *word = *scan->next++;
-
-	if (scan->subcommand->takes_operands) {
+	if (subcommand->takes_operands) {
 		names_add(&options->operands, word);
 		return 0;
 	}
@@ -241,7 +215,7 @@ static int take_operand(struct scan *scan, struct options *options, struct reaso
 				   "'%.64s' is not expected here; a FIFO goes in --marks=FIFO, and "
 				   "a command after --",
 				   word);
-	if (!scan->subcommand->takes_command)
+	if (!subcommand->takes_command)
 		return reason_fail(why, "'%.64s' is not expected here", word);
 	return reason_fail(
 		why,
@@ -249,38 +223,43 @@ static int take_operand(struct scan *scan, struct options *options, struct reaso
 		word);
 }
 
-static int take_rest(struct scan *scan, struct options *options, struct reason *why)
+static int take_rest(const struct scan *scan, struct options *options, struct reason *why)
 {
-	if (scan->subcommand->takes_command) {
-		options->command = *scan->next ? scan->next : NULL;
-		return options->command || scan->subcommand->stands_in_for
-			       ? 0
-			       : reason_fail(why, "'--' must be followed by a command");
-	}
-	while (*scan->next)
-		if (take_operand(scan, options, why) < 0)
+	const struct subcommand *subcommand = scan->subcommand;
+	char *const *rest = scan->argv + optind;
+
+	if (subcommand->takes_command && *rest)
+		options->command = rest;
+	else if (subcommand->takes_command && scan->word && !subcommand->stands_in_for)
+		return reason_fail(why, "'--' must be followed by a command");
+	for (; *rest && !options->command; rest++)
+		if (take_operand(subcommand, *rest, options, why) < 0)
 			return -1;
 	return 0;
 }
 
-static int take_words(struct scan *scan, struct options *options, struct reason *why)
+static int take_words(struct scan *scan, const struct subcommand *const *all,
+		      struct options *options, struct reason *why)
 {
-	char *const *name = find_name(scan->subcommand, scan->all, options->argv);
-	bool stands_in = scan->subcommand->stands_in_for;
+	bool has_passed_name = scan->subcommand == all[0];
 	int result = 0;
 
-	while (!result && (*scan->next || *scan->letters) &&
-	       !(stands_in && (options->help || options->version))) {
-		if (scan->next == name && !*scan->letters) {
-			scan->next++;
-		} else if (is_at_option(scan)) {
-			result = take_option(scan, options, why);
-		} else if (stands_in || strcmp(*scan->next, "--") == 0) {
-			scan->next += strcmp(*scan->next, "--") == 0;
+	while (!result &&
+	       !(scan->subcommand->stands_in_for && (options->help || options->version))) {
+		int found = scan_next(scan);
+
+		if (found == -1)
 			return take_rest(scan, options, why);
-		} else {
-			result = take_operand(scan, options, why);
-		}
+		if (found == OPERAND)
+			result = has_passed_name
+					 ? take_operand(scan->subcommand, optarg, options, why)
+					 : 0;
+		else if (found == '?' || !scan->row)
+			result = refuse_option(scan, all, why);
+		else
+			result = found == ':' ? refuse_bare(scan, why)
+					      : take_option(scan, options, why);
+		has_passed_name |= found == OPERAND;
 	}
 	return result;
 }
@@ -288,8 +267,11 @@ static int take_words(struct scan *scan, struct options *options, struct reason 
 int options_parse(struct options *options, const struct subcommand *subcommand,
 		  const struct subcommand *const *all, struct reason *why)
 {
-	int result =
-		take_words(&(struct scan){ subcommand, all, options->argv + 1, "" }, options, why);
+	struct scan scan;
+
+	options->help = !subcommand->stands_in_for && asks_for_help(options->argv);
+	scan_begin(&scan, subcommand, options->argv + options->help);
+	int result = take_words(&scan, all, options, why);
 
 	if (!result && options->append && !options->out_paths.count)
 		result = reason_fail(why, "'--append' needs a log to continue: -o FILE");

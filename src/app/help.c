@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-enum { HELP_WIDTH = 80, HELP_INDENT = 26, EXAMPLE_WIDTH = 44 };
+enum { HELP_WIDTH = 80, HELP_INDENT = 26, NAME_WIDTH = 12, EXAMPLE_WIDTH = 44 };
 
 static void add_entry(struct text *out, const char *term, const char *help)
 {
@@ -34,11 +34,8 @@ static void add_subcommands(struct text *out, const struct subcommand *const *al
 {
 	text_add(out, "\nSubcommands, each with its own --help:\n");
 	for (all++; *all; all++) {
-		char *term =
-			alloc_format("%s%s", (*all)->name, (*all)->stands_in_for ? " ..." : "");
-
-		add_entry(out, term, (*all)->help);
-		free(term);
+		text_add_format(out, "  %-*s ", NAME_WIDTH, (*all)->name);
+		text_add_wrapped(out, (*all)->help, HELP_WIDTH, NAME_WIDTH + 3);
 	}
 }
 
@@ -77,7 +74,18 @@ static void add_categories(struct text *out)
 	text_free(&names);
 }
 
-int help_show(const struct subcommand *subcommand, const struct subcommand *const *all)
+static void add_formats(struct text *out, const struct format *const *formats, bool in_full)
+{
+	text_add(out, in_full ? "\nFormats:\n" : "\nFormats:");
+	for (const struct format *const *format = formats; *format; format++)
+		if (in_full)
+			add_entry(out, (*format)->name, (*format)->help);
+		else
+			text_add_format(out, " %s%s", (*format)->name, format[1] ? "," : ".");
+}
+
+int help_show(const struct subcommand *subcommand, const struct subcommand *const *all,
+	      bool in_full)
 {
 	struct text out = { 0 };
 
@@ -89,14 +97,11 @@ int help_show(const struct subcommand *subcommand, const struct subcommand *cons
 		add_subcommands(&out, all);
 	text_add(&out, "\nOptions:\n");
 	FOR_EACH_OPTION(row, subcommand)
-		if (row->help)
+		if (row->help && (in_full || !row->is_rare))
 			add_option_entry(&out, row);
-	if (takes(subcommand, format_option)) {
-		text_add(&out, "\nFormats:\n");
-		for (const struct format *const *format = subcommand->formats; *format; format++)
-			add_entry(&out, (*format)->name, (*format)->help);
-	}
-	if (takes(subcommand, row_options))
+	if (takes(subcommand, format_option))
+		add_formats(&out, subcommand->formats, in_full);
+	if (in_full && takes(subcommand, row_options))
 		add_categories(&out);
 	text_add_format(&out, "\nThe manual is pwrstat%s%s(8).\n", *subcommand->name ? "-" : "",
 			subcommand->name);

@@ -105,6 +105,14 @@ static OPTION_TAKER(take_json)
 	return take_format(options, field, "json");
 }
 
+static OPTION_TAKER(take_help_all)
+{
+	struct options *shared = options;
+
+	shared->help = shared->help_all = true;
+	return NULL;
+}
+
 static OPTION_TAKER(take_marks)
 {
 	struct options *shared = options;
@@ -148,12 +156,12 @@ static OPTION_TAKER(take_label)
 // clang-format off
 const struct option_row interval_option[] = {
 	{ "interval", 'i', "T", take_interval, AT(period_ns),
-	  "the length of a sample: 1, 0.5, 500ms, 2s, 1m", SINCE_0_1 },
+	  "the length of a sample: 1, 0.5, 500ms, 2s, 1m" },
 	{ 0 }
 };
 
 const struct option_row count_options[] = {
-	{ "count", 'n', "N", take_positive, AT(count), "stop after N samples", SINCE_0_1 },
+	{ "count", 'n', "N", take_positive, AT(count), "stop after N samples" },
 	{ "duration", 0, "T", take_interval, AT(duration_ns), "stop after this long: 30, 10m, 8h" },
 	{ 0 }
 };
@@ -169,100 +177,113 @@ static OPTION_TAKER(take_sort)
 }
 
 const struct option_row row_options[] = {
-	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, l3, type, node, die, package, system or device", SINCE_0_1 },
-	{ "summary", 'S', NULL, take_summary, 0, "short for --by system", SINCE_0_1 },
-	{ "Summary", 0, NULL, take_summary, 0, NULL, SINCE_0_1 },
+	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, l3, type, node, die, package, system or device" },
+	{ "summary", 'S', NULL, take_summary, 0, "short for --by system" },
+	{ "Summary", 0, NULL, take_summary },
 	{ "sort", 0, "COLUMN", take_sort, AT(column_request),
-	  "order the rows by that column, highest first" },
+	  "order the rows by that column, highest first",
+	  .is_rare = true },
 	{ "top", 0, "N", take_positive, AT(column_request.top),
-	  "keep the first N rows; without --sort, the busiest" },
+	  "keep the first N rows; without --sort, the busiest", .is_rare = true },
 	{ "list", 'l', NULL, take_flag, AT(list),
-	  "list every column, and whether this machine has it", SINCE_0_1 },
+	  "list every column, and whether this machine has it" },
 	{ "Joules", 'J', NULL, take_flag, AT(column_request.joules),
-	  "energy in place of power in the table", SINCE_0_1 },
-	{ "joules", 0, NULL, take_flag, AT(column_request.joules), NULL, SINCE_0_1 },
+	  "energy in place of power in the table",
+	  .is_rare = true },
+	{ "joules", 0, NULL, take_flag, AT(column_request.joules) },
 	{ 0 }
 };
 
 const struct option_row cpu_option[] = {
-	{ "cpu", 'c', "LIST", take_text, AT(cpu_list), "only these CPUs, with their cores and packages: 0-3,8 or P, E, node1, package0",
-	  SINCE_0_1 },
+	{ "cpu", 'c', "LIST", take_text, AT(cpu_list), "only these CPUs: 0-3,8 or P, E, node1, package0" },
 	{ 0 }
 };
 
 const struct option_row column_options[] = {
 	{ "show", 's', "LIST", take_list, AT(column_request.show),
-	  "only these columns or categories, in this order", SINCE_0_1 },
-	{ "hide", 0, "LIST", take_list, AT(column_request.hide), "leave these columns out", SINCE_0_1 },
-	{ "enable", 'e', "LIST", take_list, AT(column_request.enable), "these columns too", SINCE_0_1 },
+	  "only these columns or categories, in this order" },
+	{ "hide", 0, "LIST", take_list, AT(column_request.hide), "leave these columns out",
+	  .is_rare = true },
+	{ "enable", 'e', "LIST", take_list, AT(column_request.enable), "these columns too",
+	  .is_rare = true },
 	{ "require", 0, "LIST", take_list, AT(column_request.require),
-	  "fail at once unless these columns can be measured", SINCE_0_1 },
-	{ "gpu", 0, "LIST", take_text, AT(gpu_list), "only these GPUs, by index or PCI address" },
+	  "fail at once unless these columns can be measured",
+	  .is_rare = true },
+	{ "gpu", 0, "LIST", take_text, AT(gpu_list), "only these GPUs, by index or PCI address",
+	  .is_rare = true },
 	{ 0 }
 };
 
 const struct option_row add_option[] = {
 	{ "add", 'a', "SPEC", take_another, AT(added),
-	  "one more column, from a perf event, an MSR or a file", SINCE_0_1 },
+	  "one more column, from a perf event, an MSR or a file",
+	  .is_rare = true },
 	{ 0 }
 };
 
 const struct option_row format_option[] = {
-	{ "format", 'f', "FORMAT", take_format, 0, "the format of standard output", SINCE_0_1 },
+	{ "format", 'f', "FORMAT", take_format, 0, "the format of standard output" },
 	{ 0 }
 };
 
 const struct option_row json_option[] = {
-	{ "json", 0, NULL, take_json, 0, "short for --format json", SINCE_0_1 },
+	{ "json", 0, NULL, take_json, 0, "short for --format json" },
 	{ 0 }
 };
 
 const struct option_row out_option[] = {
 	{ "out", 'o', "FILE", take_another, AT(out_paths),
-	  "write to FILE, in the format of its extension; may be repeated", SINCE_0_1 },
+	  "write to FILE in its extension's format; repeatable" },
 	{ 0 }
 };
 
 const struct option_row log_options[] = {
-	{ "csv", 0, NULL, take_csv, 0, "short for --format csv", SINCE_0_1 },
+	{ "csv", 0, NULL, take_csv, 0, "short for --format csv" },
 	{ "append", 0, NULL, take_flag, AT(append), "continue a log, in the columns that it has",
-	  SINCE_0_1 },
+	  .is_rare = true },
 	{ 0 }
 };
 
 const struct option_row label_option[] = {
-	{ "label", 0, "KEY=VALUE", take_label, 0, "a constant column in the logs", SINCE_0_1 },
+	{ "label", 0, "KEY=VALUE", take_label, 0, "a constant column in the logs",
+	  .is_rare = true },
 	{ 0 }
 };
 
 const struct option_row marks_option[] = {
 	{ "marks", 0, "[FIFO]", take_marks, 0,
-	  "begin a named phase at each line that the command writes to $PWRSTAT_MARK_FD, or "
-	  "that comes from standard input or FIFO", SINCE_0_1 },
+	  "begin a phase at each line that the command writes to $PWRSTAT_MARK_FD, or to FIFO" },
 	{ 0 }
 };
 
 const struct option_row user_option[] = {
 	{ "user", 0, "NAME", take_text, AT(user),
-	  "under sudo, run commands and make files as this user", SINCE_0_1 },
+	  "under sudo, run commands and make files as this user" },
 	{ 0 }
 };
 
 const struct option_row machine_options[] = {
-	{ "no-perf", 0, NULL, take_flag, AT(no_perf), "open no perf event", SINCE_0_1 },
-	{ "no-msr", 0, NULL, take_flag, AT(no_msr), "read no MSR through /dev/cpu", SINCE_0_1 },
-	{ "no-powercap", 0, NULL, take_flag, AT(no_powercap), "read nothing from powercap", SINCE_0_1 },
+	{ "no-perf", 0, NULL, take_flag, AT(no_perf), "open no perf event",
+	  .is_rare = true },
+	{ "no-msr", 0, NULL, take_flag, AT(no_msr), "read no MSR through /dev/cpu",
+	  .is_rare = true },
+	{ "no-powercap", 0, NULL, take_flag, AT(no_powercap), "read nothing from powercap",
+	  .is_rare = true },
 	{ "sysroot", 0, "DIR", take_text, AT(sysroot),
-	  "read sys, proc and dev under DIR, not this machine's", SINCE_0_1 },
+	  "read sys, proc and dev under DIR, not this machine's",
+	  .is_rare = true },
 	{ "debug", 'd', NULL, take_flag, AT(debug),
-	  "show each perf event as it is opened, and the kernel's answer", SINCE_0_1 },
+	  "show each perf event as it is opened, and the kernel's answer",
+	  .is_rare = true },
 	{ 0 }
 };
 
 const struct option_row common_options[] = {
-	{ "quiet", 'q', NULL, take_flag, AT(quiet), "no banner or notices", SINCE_0_1 },
-	{ "help", 'h', NULL, take_flag, AT(help), "show this help", SINCE_0_1 },
-	{ "version", 'V', NULL, take_flag, AT(version), "show the version", SINCE_0_1 },
+	{ "quiet", 'q', NULL, take_flag, AT(quiet), "no banner or notices" },
+	{ "help", 'h', NULL, take_flag, AT(help), "show this help" },
+	{ "help-all", 0, NULL, take_help_all, 0, "show every option, format and category of columns",
+	  .is_exact = true },
+	{ "version", 'V', NULL, take_flag, AT(version), "show the version", .is_rare = true },
 	{ 0 }
 };
 // clang-format on

@@ -57,7 +57,8 @@ int subcommand_run(const struct subcommand *const *all, char *const *argv)
 	else if (subcommand->stands_in_for || !(options->help || options->version))
 		status = subcommand->main(options);
 	else
-		status = options->help ? help_show(subcommand, all) : show_version();
+		status = options->help ? help_show(subcommand, all, options->help_all)
+				       : show_version();
 	options_free(options, subcommand);
 	return status;
 }

@@ -166,6 +166,7 @@ const struct option_row turbostat_option_rows[] = {
 	  .is_exact = true },
 	{ "sysroot", 0, "DIR", take_text, AT(options.sysroot), "read sys, proc and dev under DIR",
 	  .is_exact = true },
+	{ "help-all", 0, NULL, take_flag, AT(options.help), .is_exact = true },
 	{ "turbostat", 0, NULL, take_nothing, .is_exact = true },
 	{ 0 }
 };

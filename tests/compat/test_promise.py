@@ -17,6 +17,7 @@ CORRECTIONS = [
     (r"replay .*--from", r"complete: True became False", "a part passed for the whole command"),
     (r"version1", r"\[[458]\]\.nj_per_instruction: .* became (''|None)",
      "while CPUs came and went, a package's energy was divided by only some of their instructions"),
+    (r" --t 3 ", r"", "an abbreviation that fits several options is refused"),
 ]
 
 

@@ -150,11 +150,14 @@ refused() {
 	[[ -z $output && $(<a.CSV) == time,* && $(<b.txt) == Intel* && $(<c.log) == '{"time":'* ]]
 }
 
-@test "--help fits 80 columns, and --version names the program" {
+@test "--help fits 50 lines of 80 columns, and --version names the program" {
+	on_tree --help-all
+	printed '--no-powercap'
+	[[ $("$PWRSTAT" help) == "$("$PWRSTAT" --help)" && $("$PWRSTAT" help who) == 'Usage: pwrstat who'* ]]
 	on_tree --help
 	succeeded
 	printed '-i, --interval T'
-	(($(wc -L <<<"$output") <= 80))
+	(($(wc -L <<<"$output") <= 80 && $(wc -l <<<"$output") <= 50))
 	on_tree --version
 	[[ $output =~ ^pwrstat\ [0-9]+\.[0-9]+ ]]
 }

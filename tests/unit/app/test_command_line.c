@@ -6,22 +6,6 @@
 
 extern const struct subcommand *const subcommands[];
 
-#define LIVE "no-perf no-msr no-powercap sysroot debug quiet help version "
-#define COLUMNS "cpu show hide enable require out "
-#define ROWS "interval count by summary Summary list Joules joules format csv append label "
-
-/* Release 0.1 took any abbreviation that fitted just one of all these options. */
-static const struct {
-	const char *subcommand, *options;
-} released[] = {
-	{ "", LIVE COLUMNS ROWS "add marks user" },
-	{ "info", LIVE "verbose json" },
-	{ "why", LIVE "interval cpu user json check ignore pid devices" },
-	{ "bench", LIVE COLUMNS "add user runs warmup prepare name no-shell ignore-failure seed "
-				"settle baseline" },
-	{ "replay", COLUMNS ROWS "from to quiet help version" },
-};
-
 struct parsed {
 	struct names words;
 	const struct subcommand *subcommand;
@@ -48,56 +32,18 @@ static void forget(struct parsed *parsed)
 	names_free(&parsed->words);
 }
 
-static bool worked_in_release(const char *abbreviation, const char *option)
+TEST(an_abbreviation_is_taken_if_it_fits_one_option_and_else_gets_its_candidates)
 {
-	struct names all = { 0 };
-	bool has_rival = false;
+	struct parsed parsed = parse(subcommands, "pwrstat --int 2 --dur=3 --cou 4");
 
-	for (size_t i = 0; i < ARRAY_SIZE(released); i++)
-		names_split(&all, released[i].options, " ");
-	for (size_t i = 0; i < all.count; i++)
-		has_rival |= parse_prefix(all.items[i], abbreviation) &&
-			     strcmp(all.items[i], option) != 0;
-	names_free(&all);
-	return !has_rival || strcmp(abbreviation, option) == 0;
-}
-
-/* No option takes an empty value without a word, and that word names the option in full. */
-static void check_abbreviation(const char *subcommand, const char *abbreviation, const char *option)
-{
-	bool takes_empty = strcmp(option, "prepare") == 0;
-	char *line =
-		alloc_format("pwrstat %s --%s%s", subcommand, abbreviation, takes_empty ? "" : "=");
-	char *named = alloc_format("--%s ", option);
-	struct parsed parsed = parse(subcommands, line);
-
-	if (!strstr(parsed.why.cause, named))
-		fail_msg("%s does not give --%s: %s", line, option, parsed.why.cause);
+	assert_int_equal(parsed.status, 0);
+	assert_true(parsed.options->period_ns == 2000000000 && parsed.options->count == 4);
 	forget(&parsed);
-	free(line);
-	free(named);
-}
-
-TEST(released_abbreviations_keep_their_meaning)
-{
-	int n_checked = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(released); i++) {
-		struct names options = { 0 };
-
-		names_split(&options, released[i].options, " ");
-		for (size_t j = 0; j < options.count; j++) {
-			char *cut = alloc_string(options.items[j]);
-
-			for (size_t length = strlen(cut);
-			     length && worked_in_release(cut, options.items[j]);
-			     cut[--length] = '\0', n_checked++)
-				check_abbreviation(released[i].subcommand, cut, options.items[j]);
-			free(cut);
-		}
-		names_free(&options);
-	}
-	assert_true(n_checked > 300);
+	parsed = parse(subcommands, "pwrstat --d");
+	assert_int_equal(parsed.status, 2);
+	assert_string_equal(parsed.why.cause,
+			    "'--d' may be '--duration' or '--debug'; type more of it");
+	forget(&parsed);
 }
 
 /* A row such as "show or --setup" takes a letter over on purpose, to give it a second meaning. */
@@ -126,6 +72,8 @@ TEST(the_subcommand_is_found_past_options_and_their_values)
 		{ "pwrstat --sysroot why INFO", "info" },
 		{ "pwrstat -qr 3 --name=why Bench true", "bench" },
 		{ "pwrstat -o info", "" },
+		{ "pwrstat help", "" },
+		{ "pwrstat help top", "top" },
 		{ "pwrstat -- info", "" },
 		{ "pwrstat bench --name --turbostat true", "bench" },
 		{ "pwrstat --out --turbostat", "" },
@@ -150,14 +98,13 @@ struct sweep_options {
 
 #define AT(field) offsetof(struct sweep_options, field)
 
-static const struct option_row sweep_rows[] = {
-	{ "top", 0, NULL, take_flag, AT(top) },
-	{ "to", 0, NULL, take_flag, AT(to), NULL, SINCE_0_1 },
-	{ "totals", 0, NULL, take_flag, AT(totals) },
-	{ "scan", 'P', "NAME MIN MAX", take_another, AT(scans) },
-	{ "scale", 0, NULL, take_flag, AT(top) },
-	{ 0 }
-};
+static const struct option_row sweep_rows[] = { { "top", 0, NULL, take_flag, AT(top) },
+						{ "to", 0, NULL, take_flag, AT(to) },
+						{ "totals", 0, NULL, take_flag, AT(totals) },
+						{ "scan", 'P', "NAME MIN MAX", take_another,
+						  AT(scans) },
+						{ "scale", 0, NULL, take_flag, AT(top) },
+						{ 0 } };
 
 static const struct subcommand plain = { "", .options_size = sizeof(struct options) };
 static const struct subcommand sweep = { "sweep", .tables = { sweep_rows }, .takes_operands = true,
@@ -166,7 +113,7 @@ static const struct subcommand *const made_up[] = { &plain, &sweep, NULL };
 
 TEST(an_option_takes_several_values)
 {
-	struct parsed parsed = parse(made_up, "pwrstat -Pa -1 sweep sweep x --scan=b 2 3 --t y");
+	struct parsed parsed = parse(made_up, "pwrstat -Pa -1 sweep sweep x --scan=b 2 3 --to y");
 	const struct sweep_options *options = (void *)parsed.options;
 
 	assert_int_equal(parsed.status, 0);
@@ -187,7 +134,8 @@ TEST(a_refusal_gives_advice_that_works)
 		  "there is no option '--totls'; the nearest is '--totals'" },
 		{ "pwrstat sweep --banana", "there is no option '--banana'; see --help" },
 		{ "pwrstat --totls", "there is no option '--totls'; see --help" },
-		{ "pwrstat --tot", "'--totals' does not go with a plain run; see pwrstat --help" },
+		{ "pwrstat --totals",
+		  "'--totals' does not go with a plain run; see pwrstat --help" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -202,7 +150,8 @@ TEST(a_refusal_gives_advice_that_works)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(released_abbreviations_keep_their_meaning),
+		cmocka_unit_test(
+			an_abbreviation_is_taken_if_it_fits_one_option_and_else_gets_its_candidates),
 		cmocka_unit_test(no_subcommand_has_a_name_or_letter_twice),
 		cmocka_unit_test(the_subcommand_is_found_past_options_and_their_values),
 		cmocka_unit_test(an_option_takes_several_values),
