@@ -52,6 +52,9 @@ void interval_init(struct interval *interval, const struct catalogue *catalogue)
 void interval_free(struct interval *interval);
 void interval_clear(struct interval *interval, const struct catalogue *catalogue);
 
+/* The size of the one block that starts at `readings`, and holds `presence` and `throttles` too. */
+size_t interval_block_bytes(const struct catalogue *catalogue);
+
 /* Adds a later interval, whose end and phase become those of the sum. */
 void interval_merge(struct interval *sum, const struct interval *later,
 		    const struct catalogue *catalogue);

@@ -1,4 +1,4 @@
-/* A run's intervals merged: all together, and phase by phase. */
+/* A run's intervals merged: all together, and phase by phase. Only the program uses them. */
 #pragma once
 
 #include "base/text.h"
@@ -10,7 +10,8 @@ enum { MAX_PHASES = 1000 };
 
 struct phase {
 	struct interval head; /* its name and times; totals_phase() gives the readings too */
-	uint8_t *packed;
+	void *packed;
+	size_t packed_bytes;
 };
 
 struct totals {

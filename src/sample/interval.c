@@ -2,20 +2,27 @@
 
 #include "sample/throttle.h"
 
+size_t interval_block_bytes(const struct catalogue *catalogue)
+{
+	const int *capacity = catalogue->topology->capacity;
+
+	return catalogue->n_slots * sizeof(struct reading) + capacity[SCOPE_CPU] +
+	       capacity[SCOPE_DIE];
+}
+
 void interval_init(struct interval *interval, const struct catalogue *catalogue)
 {
-	*interval = (struct interval){
-		.catalogue = catalogue,
-		.throttles = ALLOC(uint8_t, catalogue->topology->capacity[SCOPE_DIE]),
-		.presence = ALLOC(uint8_t, catalogue->topology->capacity[SCOPE_CPU]),
-		.readings = ALLOC(struct reading, catalogue->n_slots),
-	};
+	*interval =
+		(struct interval){ catalogue,
+				   .readings = alloc_zeroed(interval_block_bytes(catalogue), 1) };
+	if (!interval->readings)
+		return;
+	interval->presence = (uint8_t *)(interval->readings + catalogue->n_slots);
+	interval->throttles = interval->presence + catalogue->topology->capacity[SCOPE_CPU];
 }
 
 void interval_free(struct interval *interval)
 {
-	free(interval->presence);
-	free(interval->throttles);
 	free(interval->readings);
 	*interval = (struct interval){ 0 };
 }

@@ -1,6 +1,6 @@
 #include "sample/totals.h"
 
-#include "sample/packed.h"
+#include <zstd.h>
 
 void totals_init(struct totals *totals, const struct catalogue *catalogue, bool keeps_phases)
 {
@@ -30,19 +30,22 @@ static void load(struct interval *interval, const struct phase *phase,
 	copy_head(interval, &phase->head);
 	interval->catalogue = catalogue;
 	if (phase->packed)
-		interval_unpack(interval, phase->packed, catalogue);
+		ZSTD_decompress(interval->readings, interval_block_bytes(catalogue), phase->packed,
+				phase->packed_bytes);
 }
 
+/* A thousand phases of a large machine would otherwise take hundreds of megabytes. */
 static void put_away(struct totals *totals)
 {
 	struct phase *phase = &totals->phases[totals->current_phase];
+	size_t bytes = interval_block_bytes(totals->catalogue), room = ZSTD_compressBound(bytes);
+	char *packed = text_room(&totals->packing, room);
 
-	text_clear(&totals->packing);
-	interval_pack(&totals->packing, &totals->current, totals->catalogue);
-	free(phase->packed);
-	phase->packed = alloc_failed() ? NULL : ALLOC(uint8_t, totals->packing.length);
-	if (phase->packed)
-		memcpy(phase->packed, totals->packing.bytes, totals->packing.length);
+	phase->packed_bytes = ZSTD_compress(packed, room, totals->current.readings, bytes, 1);
+	if (ZSTD_isError(phase->packed_bytes))
+		alloc_on_failure();
+	phase->packed = memcpy(alloc_resize(phase->packed, phase->packed_bytes), packed,
+			       phase->packed_bytes);
 }
 
 /* The index of the phase that the name counts for, which may be one past the last. */
