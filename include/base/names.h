@@ -9,7 +9,8 @@ struct names {
 	size_t count;
 };
 
-void names_add(struct names *names, const char *name);
+/* Returns the copy, or NULL. */
+char *names_add(struct names *names, const char *name);
 
 /* Adds the trimmed, non-empty parts of a list such as "a, b,c". */
 void names_split(struct names *names, const char *list, const char *separators);

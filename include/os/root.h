@@ -6,6 +6,7 @@
 
 #include "base/cpuset.h"
 #include "base/names.h"
+#include "base/reason.h"
 #include "base/text.h"
 
 #define CPU_DIR "/sys/devices/system/cpu"
@@ -51,3 +52,6 @@ int file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void file_close(int *fd);
+
+/* Gives the reason for an error of these. -ENODATA stands for a file that holds no number. */
+void file_explain(struct reason *why, const char *path, int error, bool is_root);

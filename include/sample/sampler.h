@@ -1,8 +1,36 @@
-/* The one sampling path: snapshots of the wanted counters, turned into intervals. */
+/* The one sampling path: the sources of a run, and the sampler that reads them. */
 #pragma once
 
 #include "sample/interval.h"
-#include "sample/source_set.h"
+#include "source/source.h"
+
+/* All the sources, and which of them serves each counter. */
+struct source_set {
+	struct source_context context;
+	struct source *sources; /* parallel to all_sources */
+	unsigned left_out;      /* enum source_switch */
+	struct source **in_use; /* those that serve a counter */
+	size_t n_in_use;
+};
+
+/* From then on the catalogue's probes come here. Nothing stays open until source_set_attach(). */
+void source_set_open(struct source_set *source_set, const struct source_context *context,
+		     unsigned left_out, struct catalogue *catalogue);
+void source_set_close(struct source_set *source_set);
+
+/* Adds the counters whose names depend on the machine, such as its idle states. */
+void source_set_declare(struct source_set *source_set, struct catalogue *catalogue);
+
+/* Hands each wanted counter to the source that offered it. The catalogue must be laid out. */
+void source_set_assign(struct source_set *source_set, const struct catalogue *catalogue);
+
+/* Has the CPUs wake together for the samples from this deadline on, until the next attach. */
+void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64_t period_ns);
+void source_set_expect_none(struct source_set *source_set);
+
+/* These run the operations of that name on each source that serves a counter. */
+void source_set_attach(struct source_set *source_set, struct raw *latest);
+bool source_set_read(struct source_set *source_set, struct raw *snapshot);
 
 struct sampler;
 
@@ -11,18 +39,8 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 			     struct machine *machine);
 void sampler_close(struct sampler *sampler);
 
-/* Takes the first snapshot, and returns its time on the monotonic clock. */
+/* These are as meter/meter.h has them. A sample that has no deadline has 0 for both times. */
 int64_t sampler_begin(struct sampler *sampler);
-
-/*
- * Ends the current interval and begins the next. The result lasts until the next call. Unless the
- * machine has changed, this does not allocate.
- */
-struct interval *sampler_take(struct sampler *sampler);
-
-/* The same at a deadline, when the next is a period later: see meter_take_due(). */
-struct interval *sampler_take_due(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns);
-
-/* Reads the counters without ending the interval, so that none wraps unseen. Call it when due. */
+struct interval *sampler_take(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns);
 void sampler_poll(struct sampler *sampler);
 int64_t sampler_poll_due_ns(const struct sampler *sampler);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/names.h"
 #include "base/reason.h"
 #include "machine/topology.h"
 
@@ -28,6 +29,7 @@ enum counter_trait {
 	COUNTER_JITTERS = 1 << 3,          /* it may fall by a count or two */
 	COUNTER_TELLS_THROTTLING = 1 << 4, /* see sample/throttle.h */
 	COUNTER_RUNS_WHEN_READ = 1 << 5,   /* reading wakes its CPU, so on some CPU it must rise */
+	COUNTER_OF_RAPL = 1 << 6,          /* its register counts on while its CPUs are away */
 };
 
 enum availability {
@@ -77,8 +79,7 @@ struct catalogue {
 	struct counter **wanted; /* set by catalogue_lay_out(), as is n_slots */
 	size_t n_wanted;
 	int n_slots;
-	char **strings;
-	size_t n_strings;
+	struct names strings;
 
 	/* Asks the sources about a counter. NULL in a replay, where offers are set beforehand. */
 	void (*probe)(void *context, struct counter *counter);
@@ -94,7 +95,10 @@ struct counter *catalogue_add(struct catalogue *catalogue, const char *name, con
 struct counter *catalogue_find(const struct catalogue *catalogue, const char *name,
 			       const char *variant);
 
-/* A copy of the string that lives as long as the catalogue. */
+/* Whether a built-in counter of that name has variants. */
+bool counter_has_variants(const char *name);
+
+/* A copy of the string, or NULL for NULL, that lives as long as the catalogue. */
 char *catalogue_keep(struct catalogue *catalogue, const char *string);
 
 /* Whether the counter, or NULL, can be had. The sources are asked at most once, and only through

@@ -98,6 +98,13 @@ struct source_ops {
 extern const struct source_ops *const all_sources[];
 extern const size_t n_sources;
 
+/* Makes an instance, which serves no counter yet. Returns false if memory ran out. */
+bool source_init(struct source *source, const struct source_ops *ops,
+		 const struct source_context *context);
+
+/* Leaves it zeroed. A zeroed one may be closed too. */
+void source_close(struct source *source);
+
 /* Passes a new descriptor through, or closes it and returns -EMFILE if few are left for logs. */
 int source_keep_fd(const struct source *source, int fd);
 

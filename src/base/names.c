@@ -5,12 +5,14 @@
 
 #include <string.h>
 
-void names_add(struct names *names, const char *name)
+char *names_add(struct names *names, const char *name)
 {
 	char *copy = alloc_string(name);
 
-	if (copy && !PUSH(names->items, names->count, copy))
-		free(copy);
+	if (copy && PUSH(names->items, names->count, copy))
+		return copy;
+	free(copy);
+	return NULL;
 }
 
 void names_split(struct names *names, const char *list, const char *separators)

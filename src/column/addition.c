@@ -69,11 +69,6 @@ static enum counter_kind kind_of(const struct addition *addition)
 	return KIND_DELTA;
 }
 
-static char *keep(struct catalogue *catalogue, const char *string)
-{
-	return string ? catalogue_keep(catalogue, string) : NULL;
-}
-
 void addition_declare(const struct addition *addition, struct catalogue *catalogue)
 {
 	const struct column_def *def = defs[addition->format];
@@ -91,9 +86,9 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 	counter->kind = kind_of(addition);
 	counter->scope = addition->scope;
 	counter->origin = addition->origin;
-	counter->origin.pmu = keep(catalogue, addition->origin.pmu);
-	counter->origin.event = keep(catalogue, addition->origin.event);
-	counter->origin.path = keep(catalogue, addition->origin.path);
+	counter->origin.pmu = catalogue_keep(catalogue, addition->origin.pmu);
+	counter->origin.event = catalogue_keep(catalogue, addition->origin.event);
+	counter->origin.path = catalogue_keep(catalogue, addition->origin.path);
 	if (addition->origin.kind == ORIGIN_MSR && addition->origin.range)
 		counter->max_per_s = FASTEST_CLOCK_HZ;
 	/* A PMU may cover only some CPUs, such as one kind of core. */

@@ -1,3 +1,7 @@
+/*
+ * Opens a machine's catalogue, sources and columns, and keeps its caller's locale and failed
+ * allocations out of them.
+ */
 #include "meter/meter.h"
 
 #include "base/c_locale.h"
@@ -103,15 +107,6 @@ static enum meter_status make_columns(struct meter *meter, const struct names *a
 	return METER_OK;
 }
 
-static enum meter_status find_devices(struct meter *meter, const struct meter_config *config,
-				      struct reason *why)
-{
-	devices_find(devices_of(meter), &meter->machine.topology);
-	if (config->gpus && choose_gpus(&meter->machine.topology, config->gpus, why) < 0)
-		return METER_BAD_GPUS;
-	return METER_OK;
-}
-
 enum meter_status meter_open(struct meter *meter, const struct meter_config *config,
 			     struct reason *why)
 {
@@ -124,8 +119,11 @@ enum meter_status meter_open(struct meter *meter, const struct meter_config *con
 		open_sources(meter, config);
 		status = make_columns(meter, config->added, why);
 	}
-	if (status == METER_OK && !alloc_failed())
-		status = find_devices(meter, config, why);
+	if (status == METER_OK && !alloc_failed()) {
+		devices_find(devices_of(meter), &meter->machine.topology);
+		if (config->gpus && choose_gpus(&meter->machine.topology, config->gpus, why) < 0)
+			status = METER_BAD_GPUS;
+	}
 	return leave(callers, status, why);
 }
 
@@ -142,27 +140,21 @@ void meter_close(struct meter *meter)
 	meter->sampler = NULL;
 }
 
-static enum meter_status want(struct meter *meter, const char *name, struct reason *why)
+enum meter_status meter_want(struct meter *meter, const char *name, struct reason *why)
 {
+	locale_t callers = enter();
 	struct column *column = columns_declare(&meter->columns, name);
 
 	if (!column) {
 		columns_refuse(&meter->columns, name, why);
-		return METER_NO_SUCH_COLUMN;
+		return leave(callers, METER_NO_SUCH_COLUMN, why);
 	}
 	column_want(column, &meter->catalogue);
 	selection_add(&meter->wanted, column);
 	if (column->availability != UNAVAILABLE)
-		return METER_OK;
+		return leave(callers, METER_OK, why);
 	*why = *column->why;
-	return METER_UNAVAILABLE;
-}
-
-enum meter_status meter_want(struct meter *meter, const char *name, struct reason *why)
-{
-	locale_t callers = enter();
-
-	return leave(callers, want(meter, name, why), why);
+	return leave(callers, METER_UNAVAILABLE, why);
 }
 
 enum meter_status meter_start(struct meter *meter)
@@ -183,16 +175,13 @@ int64_t meter_begin(struct meter *meter)
 
 struct interval *meter_take(struct meter *meter)
 {
-	alloc_forget_failure();
-	struct interval *interval = sampler_take(meter->sampler);
-
-	return alloc_failed() ? NULL : interval;
+	return meter_take_due(meter, 0, 0);
 }
 
 struct interval *meter_take_due(struct meter *meter, int64_t deadline_ns, int64_t period_ns)
 {
 	alloc_forget_failure();
-	struct interval *interval = sampler_take_due(meter->sampler, deadline_ns, period_ns);
+	struct interval *interval = sampler_take(meter->sampler, deadline_ns, period_ns);
 
 	return alloc_failed() ? NULL : interval;
 }

@@ -14,13 +14,13 @@
 /* /proc/interrupts on 8192 CPUs with a thousand rows is about 90 MB. */
 #define MAX_FILE_BYTES ((size_t)512 << 20)
 
-#define FORMAT_PATH(buffer, last_argument)                              \
-	do {                                                            \
-		va_list args;                                           \
-		va_start(args, last_argument);                          \
-		vsnprintf(buffer, sizeof(buffer), last_argument, args); \
-		va_end(args);                                           \
-	} while (0)
+/* Declares a buffer of that name, and prints the caller's last arguments into it. */
+#define FORMAT_PATH(buffer, last_argument)                      \
+	char buffer[PATH_MAX];                                  \
+	va_list args;                                           \
+	va_start(args, last_argument);                          \
+	vsnprintf(buffer, sizeof(buffer), last_argument, args); \
+	va_end(args)
 
 int root_init(struct root *root, const char *sysroot)
 {
@@ -56,23 +56,25 @@ static int locate(const struct root *root, char path[PATH_MAX])
 	return inside && (*inside == '/' || *inside == '\0') ? 0 : -ENOENT;
 }
 
-static int open_path(const struct root *root, char path[PATH_MAX])
+int root_open(const struct root *root, const char *path, ...)
 {
+	FORMAT_PATH(full, path);
 	struct stat status;
-	int error = locate(root, path);
+	int error = locate(root, full);
 
 	if (error)
 		return error;
-	if (root->sysroot && (stat(path, &status) < 0 || !S_ISREG(status.st_mode)))
+	if (root->sysroot && (stat(full, &status) < 0 || !S_ISREG(status.st_mode)))
 		return -ENOENT;
-	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	int fd = open(full, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
 	return fd < 0 ? -errno : fd;
 }
 
-static int read_line(const struct root *root, char path[PATH_MAX], char *line, size_t size)
+int root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)
 {
-	int fd = open_path(root, path);
+	FORMAT_PATH(full, path);
+	int fd = root_open(root, "%s", full);
 
 	line[0] = '\0';
 	if (fd < 0)
@@ -83,9 +85,10 @@ static int read_line(const struct root *root, char path[PATH_MAX], char *line, s
 	return error;
 }
 
-static int read_all(const struct root *root, char path[PATH_MAX], struct text *text)
+int root_read_all(const struct root *root, struct text *text, const char *path, ...)
 {
-	int fd = open_path(root, path);
+	FORMAT_PATH(full, path);
+	int fd = root_open(root, "%s", full);
 
 	text_clear(text);
 	if (fd < 0)
@@ -96,38 +99,19 @@ static int read_all(const struct root *root, char path[PATH_MAX], struct text *t
 	return error;
 }
 
-int root_open(const struct root *root, const char *path, ...)
-{
-	char full[PATH_MAX];
-
-	FORMAT_PATH(full, path);
-	return open_path(root, full);
-}
-
 bool root_exists(const struct root *root, const char *path, ...)
 {
-	char full[PATH_MAX];
-
 	FORMAT_PATH(full, path);
 	return locate(root, full) == 0 && access(full, F_OK) == 0;
 }
 
-int root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)
-{
-	char full[PATH_MAX];
-
-	FORMAT_PATH(full, path);
-	return read_line(root, full, line, size);
-}
-
 int root_read_i64(const struct root *root, int64_t *value, const char *path, ...)
 {
-	char full[PATH_MAX];
 	char line[64];
 	int64_t number;
 
 	FORMAT_PATH(full, path);
-	int error = read_line(root, full, line, sizeof(line));
+	int error = root_read_line(root, line, sizeof(line), "%s", full);
 
 	if (error)
 		return error;
@@ -139,11 +123,10 @@ int root_read_i64(const struct root *root, int64_t *value, const char *path, ...
 
 int root_read_cpus(const struct root *root, struct cpuset *set, const char *path, ...)
 {
-	char full[PATH_MAX];
 	struct text list = { 0 };
 
 	FORMAT_PATH(full, path);
-	int error = read_all(root, full, &list);
+	int error = root_read_all(root, &list, "%s", full);
 
 	if (!error)
 		error = cpuset_parse_list(set, text_string(&list));
@@ -153,48 +136,28 @@ int root_read_cpus(const struct root *root, struct cpuset *set, const char *path
 	return error;
 }
 
-int root_read_all(const struct root *root, struct text *text, const char *path, ...)
-{
-	char full[PATH_MAX];
-
-	FORMAT_PATH(full, path);
-	return read_all(root, full, text);
-}
-
+/* The link itself is not followed, so only its folder must lie inside the sysroot. */
 int root_read_link(const struct root *root, char *target, size_t size, const char *path, ...)
 {
-	char folder[PATH_MAX];
-	char name[PATH_MAX];
+	FORMAT_PATH(full, path);
+	const char *name = strrchr(full, '/');
+	char link[2 * PATH_MAX];
 
-	FORMAT_PATH(folder, path);
-	char *slash = strrchr(folder, '/');
+	snprintf(link, PATH_MAX, "%.*s", name ? (int)(name - full) : 0, full);
+	int error = name ? locate(root, link) : -EINVAL;
+	ssize_t length = 0;
 
-	target[0] = '\0';
-	if (!slash)
-		return -EINVAL;
-	snprintf(name, sizeof(name), "%s", slash);
-	*slash = '\0';
-	int error = locate(root, folder);
-
-	if (error)
-		return error;
-	char *link = alloc_format("%s%s", folder, name);
-
-	if (!link)
-		return -ENOMEM;
-	ssize_t length = readlink(link, target, size - 1);
-
-	error = length < 0 ? -errno : 0;
-	target[error ? 0 : length] = '\0';
-	free(link);
-	return error;
+	if (!error) {
+		snprintf(link + strlen(link), PATH_MAX, "%s", name);
+		length = readlink(link, target, size - 1);
+	}
+	target[MAX(length, 0)] = '\0';
+	return length < 0 ? -errno : error;
 }
 
 int root_list(const struct root *root, struct names *names, const char *prefix, const char *path,
 	      ...)
 {
-	char full[PATH_MAX];
-
 	FORMAT_PATH(full, path);
 	*names = (struct names){ 0 };
 	int error = locate(root, full);
@@ -266,4 +229,15 @@ void file_close(int *fd)
 	if (*fd >= 0)
 		close(*fd);
 	*fd = -1;
+}
+
+void file_explain(struct reason *why, const char *path, int error, bool is_root)
+{
+	if (error == -EACCES || error == -EPERM)
+		reason_give(why, OBSTACLE_DENIED, is_root ? "" : "run pwrstat with sudo",
+			    "permission to read %s is denied", path);
+	else if (error == -ENODATA)
+		reason_give(why, OBSTACLE_FAULT, "", "%s holds no number", path);
+	else
+		reason_give(why, OBSTACLE_FAULT, "", "cannot read %s: %s", path, strerror(-error));
 }

@@ -3,7 +3,6 @@
 #include "base/parse.h"
 #include "column/addition.h"
 #include "recording/syntax.h"
-#include "source/counters.h"
 #include "text/json.h"
 
 /* A machine of 8192 CPUs with 10 idle states has about 100 counters, and 500,000 readings. */
@@ -41,14 +40,6 @@ json_t *pwr_describe_counters(const struct columns *columns)
 	return list;
 }
 
-static bool has_variants(const char *name)
-{
-	for (size_t i = 0; i < n_counter_types; i++)
-		if (strcmp(counter_types[i].name, name) == 0)
-			return counter_types[i].has_variants;
-	return false;
-}
-
 /* NULL if it has no name, or has been described before. */
 static struct counter *restore_counter(struct catalogue *catalogue, json_t *description,
 				       enum availability if_troubled)
@@ -60,7 +51,7 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 		return NULL;
 	char *name = pwr_clean(raw_name), *variant = pwr_clean(raw_variant);
 	struct counter *counter = catalogue_add(
-		catalogue, name, !*variant && has_variants(name) ? "unnamed" : variant);
+		catalogue, name, !*variant && counter_has_variants(name) ? "unnamed" : variant);
 
 	free(name);
 	free(variant);

@@ -8,14 +8,14 @@
 
 #define SHORTEST_SUSPEND_NS (2 * NS_PER_MS)
 
-static void open_canary(struct hotplug *hotplug)
+static void open_last_cpu(struct hotplug *hotplug)
 {
 	int last = -1;
 
 	FOR_EACH_IN_CPUSET(number, &hotplug->machine->online)
 		last = number;
-	file_close(&hotplug->canary_fd);
-	hotplug->canary_fd = root_open(hotplug->root, CPU_DIR "/cpu%d/topology/core_id", last);
+	file_close(&hotplug->last_cpu_fd);
+	hotplug->last_cpu_fd = root_open(hotplug->root, CPU_DIR "/cpu%d/topology/core_id", last);
 }
 
 /* A unit is online throughout if any one of its CPUs is. */
@@ -48,13 +48,10 @@ void hotplug_open(struct hotplug *hotplug, struct machine *machine, const struct
 				     .root = root,
 				     .online_fd = root_open(root, CPU_DIR "/online"),
 				     .uevent_fd = root->sysroot ? -1 : uevent_open(),
-				     .canary_fd = -1 };
+				     .last_cpu_fd = -1 };
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
 		hotplug->presence[scope] = ALLOC(uint8_t, machine->topology.capacity[scope]);
-	/* The longest list names every other CPU. */
-	text_room(&hotplug->online_list, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
-	text_room(&hotplug->scratch, 3 * (size_t)machine->topology.capacity[SCOPE_CPU] + 16);
-	open_canary(hotplug);
+	open_last_cpu(hotplug);
 	if (!alloc_failed())
 		update_presence(hotplug, NULL);
 }
@@ -63,26 +60,20 @@ void hotplug_close(struct hotplug *hotplug)
 {
 	file_close(&hotplug->online_fd);
 	file_close(&hotplug->uevent_fd);
-	file_close(&hotplug->canary_fd);
-	text_free(&hotplug->online_list);
-	text_free(&hotplug->scratch);
+	file_close(&hotplug->last_cpu_fd);
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
 		free(hotplug->presence[scope]);
 }
 
-/* Returns whether the list reads differently from last time, and if so parses it. */
+/* Returns whether the list differs from the machine's. */
 static bool reread_online(struct hotplug *hotplug, struct cpuset *online)
 {
-	struct text list = hotplug->scratch;
+	char list[4 * MAX_CPUS]; /* the longest names two CPUs of every three */
 
-	if (file_read_line(hotplug->online_fd, list.bytes, list.capacity) < 0)
-		return false;
-	list.length = strlen(list.bytes);
-	if (!list.length || strcmp(list.bytes, text_string(&hotplug->online_list)) == 0)
-		return false;
-	hotplug->scratch = hotplug->online_list;
-	hotplug->online_list = list;
-	return cpuset_parse_list(online, list.bytes) == 0;
+	hotplug->has_read_online = true;
+	return file_read_line(hotplug->online_fd, list, sizeof(list)) == 0 && list[0] &&
+	       cpuset_parse_list(online, list) == 0 &&
+	       memcmp(online, &hotplug->machine->online, sizeof(*online)) != 0;
 }
 
 static void announce(struct hotplug *hotplug, const struct cpuset *disturbed, bool online,
@@ -132,13 +123,13 @@ bool hotplug_check_cpus(struct hotplug *hotplug, int64_t boot_ns, bool suspects,
 		return false;
 	hotplug->checked_boot_ns = boot_ns;
 	/* A CPU may have gone between loading the machine and listening. */
-	bool changed = gather_changes(hotplug, suspects || !hotplug->online_list.length, disturbed);
+	bool changed = gather_changes(hotplug, suspects || !hotplug->has_read_online, disturbed);
 
 	if (changed || !hotplug->settled) {
 		placement_extend(&hotplug->machine->topology, &hotplug->machine->online,
 				 hotplug->root);
 		update_presence(hotplug, changed ? disturbed : NULL);
-		open_canary(hotplug);
+		open_last_cpu(hotplug);
 	}
 	if (changed) {
 		announce(hotplug, disturbed, false, notices);
@@ -180,8 +171,9 @@ bool hotplug_slept_deeply(struct hotplug *hotplug)
 {
 	char line[16];
 
-	if (hotplug->canary_fd < 0 || file_read_line(hotplug->canary_fd, line, sizeof(line)) == 0)
+	if (hotplug->last_cpu_fd < 0 ||
+	    file_read_line(hotplug->last_cpu_fd, line, sizeof(line)) == 0)
 		return false;
-	open_canary(hotplug);
+	open_last_cpu(hotplug);
 	return true;
 }

@@ -12,8 +12,8 @@ struct hotplug {
 	struct machine *machine;
 	const struct root *root;
 	int online_fd, uevent_fd;
-	int canary_fd; /* a file of a CPU that must go down for the machine to sleep deeply */
-	struct text online_list, scratch;
+	int last_cpu_fd; /* a file of a CPU that must go down for the machine to sleep deeply */
+	bool has_read_online;
 	uint8_t *presence[N_SCOPES]; /* enum presence by unit, during the last interval */
 	bool all_online;             /* every known CPU was online throughout */
 	bool settled;                /* nothing came or went in it */

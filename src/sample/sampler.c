@@ -1,16 +1,12 @@
+/* Takes snapshots of the wanted counters, and turns each pair of them into an interval. */
 #include "sample/sampler.h"
 
 #include "machine/ids.h"
-#include "os/clock.h"
-#include "sample/bridge.h"
-#include "sample/delta.h"
-#include "sample/fallback.h"
+#include "sample/backup.h"
 #include "sample/hotplug.h"
 #include "sample/idle.h"
 #include "source/prefetch.h"
 
-#include <errno.h>
-#include <math.h>
 #include <sys/param.h>
 
 /* A CPU shows as online before its drivers are ready, so one attempt at mending is not enough. */
@@ -27,8 +23,7 @@ struct sampler {
 	struct source_set *source_set;
 	const struct catalogue *catalogue;
 	struct hotplug hotplug;
-	struct bridge *bridge;
-	struct fallbacks fallbacks;
+	struct backups backups;
 	struct snapshot earlier, later;
 	struct history *histories;
 	struct interval step;   /* between the last two snapshots */
@@ -61,7 +56,7 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 
 	if (!sampler)
 		return NULL;
-	sampler->source_set = sampler->fallbacks.source_set = source_set;
+	sampler->source_set = source_set;
 	sampler->catalogue = catalogue;
 	sampler->earlier.raws = ALLOC(struct raw, catalogue->n_slots);
 	sampler->later.raws = ALLOC(struct raw, catalogue->n_slots);
@@ -77,7 +72,7 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 	if (!alloc_failed())
 		source_set_attach(source_set, sampler->earlier.raws);
 	if (!alloc_failed())
-		sampler->bridge = bridge_open(source_set, catalogue);
+		backups_open(&sampler->backups, source_set, catalogue);
 	sampler->unwoken_idle = idle_time_if_unwoken(catalogue);
 	return sampler;
 }
@@ -86,8 +81,7 @@ void sampler_close(struct sampler *sampler)
 {
 	if (!sampler)
 		return;
-	fallbacks_close(&sampler->fallbacks);
-	bridge_close(sampler->bridge);
+	backups_close(&sampler->backups);
 	hotplug_close(&sampler->hotplug);
 	interval_free(&sampler->step);
 	interval_free(&sampler->polled);
@@ -122,14 +116,6 @@ static void start_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 	sampler->deadline_ns = 0;
 }
 
-/* Over a snapshot, the raw clock runs as good as the monotonic one. */
-static void end_snapshot(struct sampler *sampler, struct snapshot *snapshot)
-{
-	sampler->ended = hotplug_now(snapshot->instant);
-	snapshot->end_raw_ns += sampler->ended.monotonic_ns - snapshot->instant.monotonic_ns;
-	sampler->ended_raw_ns = snapshot->end_raw_ns;
-}
-
 /* Returns false if a source broke. A snapshot cut in two by a suspend or a stop is taken again. */
 static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 {
@@ -149,7 +135,11 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 		}
 		start_snapshot(sampler, snapshot);
 		intact = source_set_read(sampler->source_set, snapshot->raws);
-		end_snapshot(sampler, snapshot);
+		sampler->ended = hotplug_now(snapshot->instant);
+		/* Over a snapshot, the raw clock runs as good as the monotonic one. */
+		snapshot->end_raw_ns +=
+			sampler->ended.monotonic_ns - snapshot->instant.monotonic_ns;
+		sampler->ended_raw_ns = snapshot->end_raw_ns;
 	} while (hotplug_slept_ns(snapshot->instant, sampler->ended) ||
 		 was_stopped_in(sampler, snapshot));
 	return intact;
@@ -177,7 +167,7 @@ static void plan_polls(struct sampler *sampler)
 
 int64_t sampler_begin(struct sampler *sampler)
 {
-	bridge_begin(sampler->bridge);
+	backups_begin(&sampler->backups);
 	if (!take_snapshot(sampler, &sampler->earlier))
 		sampler->repairs_left = REPAIR_ATTEMPTS;
 	sampler->origin_boot_ns = sampler->earlier.instant.boot_ns;
@@ -225,7 +215,7 @@ static void report(struct sampler *sampler, const struct counter *counter, enum 
 	const char *account = accounts[fault];
 
 	if (has_failed || fault == FAULT_STUCK)
-		fallbacks_call_for(&sampler->fallbacks, counter);
+		backups_call_for(&sampler->backups, counter);
 	if (counter->kind != KIND_DELTA && before->valid && !after->error &&
 	    !(counter->traits & COUNTER_SPARSE))
 		account = "has no value";
@@ -340,7 +330,6 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 	       catalogue->topology->count[SCOPE_CPU]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++)
 		fill_readings(sampler, catalogue->wanted[i], span, counts_survived);
-	fallbacks_fill(&sampler->fallbacks, step, counts_survived ? span : NULL, &sampler->hotplug);
 }
 
 static void take_step(struct sampler *sampler)
@@ -373,12 +362,13 @@ static void take_step(struct sampler *sampler)
 			     "some counters stopped, as they do when their CPU goes "
 			     "down; their figures are missing until they are reopened");
 	fill_step(sampler, &span, !lost_power);
-	bridge_mend(sampler->bridge, &sampler->step,
-		    &(struct step_facts){ .span = span,
-					  .snapshot_ns = later.start_raw_ns,
-					  .is_disturbed = !intact || cpus_changed || lost_power ||
-							  sampler->repairs_left,
-					  .lost_power = lost_power });
+	backups_mend(&sampler->backups, &sampler->step,
+		     &(struct step_facts){ .span = span,
+					   .snapshot_ns = later.start_raw_ns,
+					   .is_disturbed = !intact || cpus_changed || lost_power ||
+							   sampler->repairs_left,
+					   .cpus_changed = cpus_changed,
+					   .lost_power = lost_power });
 	if (sampler->unwoken_idle &&
 	    idle_explain(&sampler->step, sampler->unwoken_idle, context->notices))
 		sampler->unwoken_idle = NULL;
@@ -403,25 +393,16 @@ void sampler_poll(struct sampler *sampler)
 	interval_merge(&sampler->polled, &sampler->step, sampler->catalogue);
 }
 
-struct interval *sampler_take(struct sampler *sampler)
+struct interval *sampler_take(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns)
 {
-	if (!sampler->polling) {
-		take_step(sampler);
-		return &sampler->step;
-	}
-	sampler_poll(sampler);
-	sampler->polling = false;
-	return &sampler->polled;
-}
+	bool was_polled = sampler->polling;
 
-struct interval *sampler_take_due(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns)
-{
 	sampler->deadline_ns = deadline_ns;
-	struct interval *interval = sampler_take(sampler);
-
-	if (!sampler->repairs_left && !alloc_failed())
+	(was_polled ? sampler_poll : take_step)(sampler);
+	sampler->polling = false;
+	if (period_ns && !sampler->repairs_left && !alloc_failed())
 		source_set_expect(sampler->source_set, deadline_ns + period_ns, period_ns);
-	return interval;
+	return was_polled ? &sampler->polled : &sampler->step;
 }
 
 int64_t sampler_poll_due_ns(const struct sampler *sampler)

@@ -1,6 +1,6 @@
-#include "sample/source_set.h"
+/* Asks the sources for each counter in their order, and runs those that serve any. */
+#include "sample/sampler.h"
 
-#include "source/files.h"
 #include "source/prefetch.h"
 
 /* The first source that is ready serves; failing that, the first that may yet recover. */
@@ -63,10 +63,7 @@ void source_set_open(struct source_set *source_set, const struct source_context 
 {
 	*source_set = (struct source_set){ *context, ALLOC(struct source, n_sources), left_out };
 	for (size_t i = 0; source_set->sources && i < n_sources; i++)
-		source_set->sources[i] =
-			(struct source){ .ops = all_sources[i],
-					 .context = &source_set->context,
-					 .state = alloc_zeroed(all_sources[i]->state_size, 1) };
+		source_init(&source_set->sources[i], all_sources[i], &source_set->context);
 	catalogue->probe = probe;
 	catalogue->probe_context = source_set;
 }
@@ -97,15 +94,8 @@ void source_set_expect(struct source_set *source_set, int64_t deadline_ns, int64
 void source_set_close(struct source_set *source_set)
 {
 	source_set_expect_none(source_set);
-	for (size_t i = 0; source_set->sources && i < n_sources; i++) {
-		struct source *source = &source_set->sources[i];
-
-		if (source->ops->close && source->state)
-			source->ops->close(source);
-		files_close(source);
-		free(source->counters);
-		free(source->state);
-	}
+	for (size_t i = 0; source_set->sources && i < n_sources; i++)
+		source_close(&source_set->sources[i]);
 	free(source_set->sources);
 	free((void *)source_set->in_use);
 	*source_set = (struct source_set){ 0 };

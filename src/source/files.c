@@ -45,18 +45,11 @@ static int read_number(int fd, const struct die_guard *guard, int64_t *value)
 
 static void explain(const struct search *search, struct reason *why, const char *path, int error)
 {
-	bool is_root = search->source->context->privilege->is_root;
-
-	if (error == -EACCES || error == -EPERM)
-		reason_give(why, OBSTACLE_DENIED, is_root ? "" : "run pwrstat with sudo",
-			    "permission to read %s is denied", path);
-	else if (error == -ENODATA)
-		reason_give(why, OBSTACLE_FAULT, "", "%s holds no number", path);
+	if (error != -ENOENT && error != ERROR_EXPLAINED && error != ERROR_ONE_CPU)
+		file_explain(why, path, error, search->source->context->privilege->is_root);
 	else if (error == ERROR_ONE_CPU)
 		reason_give(why, OBSTACLE_FAULT, "", "%s has it, but " ONE_CPU,
 			    search->source->ops->name);
-	else if (error != -ENOENT && error != ERROR_EXPLAINED)
-		reason_give(why, OBSTACLE_FAULT, "", "cannot read %s: %s", path, strerror(-error));
 }
 
 static void probe(struct search *search, const char *path)
@@ -148,20 +141,23 @@ enum availability files_probe(struct source *source, struct counter *counter)
 
 /*
  * Closes the files of every slot that has lost one, and returns which slots are still served. A
- * guarded file may have gone unseen.
+ * guarded file may have gone while it was not read.
  */
 static bool *drop_broken_slots(struct source *source)
 {
 	bool *covered = source_slot_flags(source);
+	struct open_file *files = source->open_files;
 	size_t kept = 0;
 
 	if (!covered)
 		return NULL;
 	for (size_t i = 0; i < source->n_open_files; i++)
-		covered[source->open_files[i].slot] = true;
+		covered[files[i].slot] = true;
 	for (size_t i = 0; i < source->n_open_files; i++)
-		if (source->open_files[i].gone || source->open_files[i].guard.machine)
-			covered[source->open_files[i].slot] = false;
+		if (files[i].gone ||
+		    (files[i].guard.machine &&
+		     read_number(files[i].fd, &files[i].guard, &(int64_t){ 0 }) == -ENODEV))
+			covered[files[i].slot] = false;
 	for (size_t i = 0; i < source->n_open_files; i++) {
 		if (covered[source->open_files[i].slot])
 			source->open_files[kept++] = source->open_files[i];

@@ -2,6 +2,7 @@
 #include "source/source.h"
 
 #include "machine/model.h"
+#include "source/files.h"
 
 #include <stdio.h>
 
@@ -25,6 +26,23 @@ const struct source_ops *const all_sources[] = {
 };
 
 const size_t n_sources = ARRAY_SIZE(all_sources);
+
+bool source_init(struct source *source, const struct source_ops *ops,
+		 const struct source_context *context)
+{
+	*source = (struct source){ ops, context, .state = alloc_zeroed(ops->state_size, 1) };
+	return source->state;
+}
+
+void source_close(struct source *source)
+{
+	if (source->state && source->ops->close)
+		source->ops->close(source);
+	files_close(source);
+	free((void *)source->counters);
+	free(source->state);
+	*source = (struct source){ 0 };
+}
 
 int source_keep_fd(const struct source *source, int fd)
 {

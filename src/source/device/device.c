@@ -4,8 +4,8 @@
  */
 #include "source/device.h"
 
-#include "source/device/find.h"
 #include "source/device/reader.h"
+#include "source/device/sensor.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -22,12 +22,7 @@ static const struct {
 	[FIGURE_THROTTLE] = { "device_throttle", 1 }, [FIGURE_ENERGY] = { "device_energy", 1e-6 },
 };
 
-struct devices {
-	struct readers readers;
-	bool have_started;
-};
-
-static void add_device(struct devices *devices, struct topology *topology,
+static void add_device(struct readers *readers, struct topology *topology,
 		       const struct sensor *sensor)
 {
 	struct device *device =
@@ -42,7 +37,7 @@ static void add_device(struct devices *devices, struct topology *topology,
 	snprintf(device->bus, sizeof(device->bus), "%s", sensor->bus);
 	snprintf(device->source, sizeof(device->source), "%s", sensor->driver->name);
 	device->step_ns = sensor->step_ns;
-	PUSH(devices->readers.items, devices->readers.count, reader);
+	PUSH(readers->items, readers->count, reader);
 }
 
 void devices_find(struct source *source, struct topology *topology)
@@ -119,20 +114,19 @@ static void choose_members(struct device *devices, const struct readers *readers
 	}
 }
 
-static void start(struct devices *devices, const struct source_context *context)
+static void start(struct readers *readers, const struct source_context *context)
 {
 	const struct topology *topology = &context->machine->topology;
-	struct readers *readers = &devices->readers;
 	size_t kept = 0;
 
-	devices->have_started = true;
-	for (size_t i = 0; i < readers->count; i++)
-		if (topology->units[SCOPE_DEVICE][readers->items[i].unit].watched)
-			readers->items[kept++] = readers->items[i];
+	for (size_t i = 0; i < readers->count; i++) {
+		struct reader *reader = &readers->items[i];
+
+		reader->sensor.wants_users = topology->devices[reader->unit].wants_users;
+		if (topology->units[SCOPE_DEVICE][reader->unit].watched)
+			readers->items[kept++] = *reader;
+	}
 	readers->count = kept;
-	for (size_t i = 0; i < readers->count; i++)
-		readers->items[i].sensor.wants_users =
-			topology->devices[readers->items[i].unit].wants_users;
 	readers_start(readers, context);
 	choose_members(topology->devices, readers);
 	for (size_t i = 0; i < readers->count; i++) {
@@ -174,7 +168,7 @@ static double level_of(const struct reader *reader, int figure)
 /* Which figures a GPU has may show only once it has woken. */
 static enum availability probe(struct source *source, struct counter *counter)
 {
-	struct devices *devices = source->state;
+	struct readers *readers = source->state;
 	enum availability verdict = UNAVAILABLE;
 	int figure = figure_of(counter);
 
@@ -182,11 +176,11 @@ static enum availability probe(struct source *source, struct counter *counter)
 		return UNAVAILABLE;
 	counter->scope = SCOPE_DEVICE;
 	counter->scale = figures[figure].scale;
-	for (size_t i = 0; i < devices->readers.count && !devices->have_started; i++)
-		if (figure == FIGURE_ENERGY || devices->readers.items[i].sensor.pci_folder[0])
-			start(devices, source->context);
-	for (size_t i = 0; i < devices->readers.count; i++) {
-		const struct reader *reader = &devices->readers.items[i];
+	for (size_t i = 0; i < readers->count && !readers->have_started; i++)
+		if (figure == FIGURE_ENERGY || readers->items[i].sensor.pci_folder[0])
+			start(readers, source->context);
+	for (size_t i = 0; i < readers->count; i++) {
+		const struct reader *reader = &readers->items[i];
 		const struct reason *why = &reader->why;
 
 		if (figure != FIGURE_ENERGY && !reader->sensor.pci_folder[0])
@@ -214,7 +208,7 @@ static struct raw raw_of(const struct reader *reader, int figure)
 /* A device that is in no sum and has never worked leaves no gap in the run's figures. */
 static bool read_devices(struct source *source, struct raw *snapshot)
 {
-	struct readers *readers = &((struct devices *)source->state)->readers;
+	struct readers *readers = source->state;
 
 	readers_update(readers);
 	for (size_t i = 0; i < readers->count; i++) {
@@ -234,15 +228,10 @@ static bool read_devices(struct source *source, struct raw *snapshot)
 	return true;
 }
 
-static void close_readers(struct source *source)
-{
-	readers_close(&((struct devices *)source->state)->readers);
-}
-
 const struct source_ops device_source = {
 	.name = "device",
-	.state_size = sizeof(struct devices),
+	.state_size = sizeof(struct readers),
 	.probe = probe,
 	.read = read_devices,
-	.close = close_readers,
+	.close = readers_close,
 };

@@ -1,8 +1,9 @@
 /* Finds the machine's GPUs and meters. Only names and labels are read, so nothing is woken. */
-#include "source/device/find.h"
+#include "source/device/sensor.h"
 
 #include "base/parse.h"
 #include "machine/powercap.h"
+#include "source/hwmon_list.h"
 #include "source/supplies.h"
 
 #include <fnmatch.h>
@@ -273,8 +274,8 @@ static void add_slow_meter(struct sensors *sensors, const struct driver *driver,
 	PUSH(sensors->items, sensors->count, sensor);
 }
 
-void find_hwmon_sensors(struct sensors *sensors, const struct root *root,
-			const struct hwmons *hwmons)
+static void add_hwmon_sensors(struct sensors *sensors, const struct root *root,
+			      const struct hwmons *hwmons)
 {
 	for (size_t i = 0; i < hwmons->count; i++) {
 		const struct hwmon *hwmon = &hwmons->items[i];
@@ -295,7 +296,7 @@ struct sensors find_sensors(const struct root *root)
 	struct sensors sensors = { 0 };
 
 	find_gpus(&sensors, root, &hwmons);
-	find_hwmon_sensors(&sensors, root, &hwmons);
+	add_hwmon_sensors(&sensors, root, &hwmons);
 	if (root_exists(root, "/dev/ipmi0"))
 		add_slow_meter(&sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");
 	if (supplies_are_batteries_alone(root))

@@ -38,13 +38,7 @@ double sensor_read_number(const struct root *root, int *error, const char *path,
 
 int sensor_blame_file(struct reason *why, const char *path, int error)
 {
-	if (error == -EACCES || error == -EPERM)
-		reason_give(why, OBSTACLE_DENIED, "run pwrstat with sudo",
-			    "permission to read %s is denied", path);
-	else if (error == -ENODATA)
-		reason_fail(why, "%s holds no number", path);
-	else
-		reason_fail(why, "cannot read %s: %s", path, strerror(-error));
+	file_explain(why, path, error, false);
 	return -1;
 }
 

@@ -1,6 +1,6 @@
 /* The energy of Arm and POWER packages, from the hwmon sensors that mean the same as RAPL's. */
-#include "source/device/find.h"
 #include "source/device/reader.h"
+#include "source/hwmon_list.h"
 
 #include <stdio.h>
 #include <sys/param.h>
@@ -79,17 +79,14 @@ static enum availability probe(struct source *source, struct counter *counter)
 	const struct source_context *context = source->context;
 	struct readers *readers = source->state;
 	enum availability verdict = UNAVAILABLE;
-	struct sensors sensors = { 0 };
 	unsigned feed = feed_of(counter);
 
 	if (!feed || context->machine->identity.maker)
 		return UNAVAILABLE;
-	struct hwmons hwmons = hwmon_list(context->root);
+	struct sensors sensors = find_sensors(context->root);
 
-	find_hwmon_sensors(&sensors, context->root, &hwmons);
 	add_readers(source, &sensors, feed, &counter->why);
 	free(sensors.items);
-	free(hwmons.items);
 	readers_start(readers, context);
 	counter->scope = SCOPE_PACKAGE;
 	counter->scale = 1e-6;
@@ -160,16 +157,11 @@ static bool read_packages(struct source *source, struct raw *snapshot)
 	return true;
 }
 
-static void close_readers(struct source *source)
-{
-	readers_close(source->state);
-}
-
 const struct source_ops processor_source = {
 	.name = "hwmon power",
 	.state_size = sizeof(struct readers),
 	.probe = probe,
 	.attach = attach,
 	.read = read_packages,
-	.close = close_readers,
+	.close = readers_close,
 };

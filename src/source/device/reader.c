@@ -103,6 +103,7 @@ void readers_start(struct readers *readers, const struct source_context *context
 		if (reader->is_awaited)
 			start(reader, context);
 	}
+	readers->have_started = true;
 	int64_t deadline_ns = clock_monotonic_ns() + START_WAIT_NS;
 
 	for (struct reader *reader = readers->items; reader < end; reader++)
@@ -208,12 +209,13 @@ void readers_update(struct readers *readers)
 		take(reader);
 }
 
-void readers_close(struct readers *readers)
+void readers_close(struct source *source)
 {
+	struct readers *readers = source->state;
+
 	for (size_t i = 0; i < readers->count; i++)
 		helper_stop(&readers->items[i].helper);
 	free(readers->items);
-	*readers = (struct readers){ 0 };
 }
 
 /* The mean interval decides, so that one short row at a mark or at the end does not. */

@@ -53,6 +53,7 @@ struct reader {
 struct readers {
 	struct reader *items;
 	size_t count;
+	bool have_started;
 };
 
 /* Starts those that are not running, and waits a limited time for their first readings. */
@@ -61,8 +62,8 @@ void readers_start(struct readers *readers, const struct source_context *context
 /* Brings them up to date. It waits for a few milliseconds at most, and does not allocate. */
 void readers_update(struct readers *readers);
 
-/* Stops and frees them. */
-void readers_close(struct readers *readers);
+/* The close() of a source whose state is its readers. */
+void readers_close(struct source *source);
 
 /* Tells the user, once each, what is missing or rough in the reader's figures. */
 void reader_explain(struct reader *reader, struct notices *notices);

@@ -96,3 +96,10 @@ int sensor_blame_file(struct reason *why, const char *path, int error);
 
 /* A BMC's reply starts with its completion code. Returns 0, or -1 with the reason. */
 int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct reason *why);
+
+/* The machine's sensors, the GPUs first. The caller frees the items. */
+struct sensors find_sensors(const struct root *root);
+
+/* A file of the user's, whose number times `scale` is watts or joules. */
+struct sensor sensor_for_added_file(const char *path, const char *name, double scale,
+				    bool counts_energy);

@@ -23,7 +23,7 @@ TEST(an_event_that_stands_still_gives_way_to_powercap)
 	perf_package(0);
 	rig_zone("0", "package-0", 70, 262143328850);
 	rig_run("--csv -n 3");
-	assert_cells("pkg_j", NULL, "- 70 70");
+	assert_cells("pkg_w", NULL, "- 70 70");
 	assert_said_once("now comes from powercap");
 }
 
@@ -50,6 +50,22 @@ TEST(a_source_that_fails_for_a_while_serves_again_afterwards)
 	zone->read_error = 0;
 	rig_finish();
 	assert_cells("pkg_w", NULL, "70 - 71 71 70 70 70 70");
+}
+
+TEST(a_count_that_is_no_energy_gives_way_and_comes_back)
+{
+	rig_intel(0x55, "aperfmperf");
+	rig_cpus(1, 1, 1, 1);
+	rig_load("0", 0.5, 2000);
+	struct fake_count *event = fake_find_count("msr/aperf");
+
+	fake_msr("0xE8", "0", 1, 1100e6);
+	event->per_s[0] = 0;
+	fake_start("--csv -n 5 --show Avg_MHz");
+	fake_run_for(3);
+	event->per_s[0] = 1000e6;
+	rig_finish();
+	assert_cells("avg_mhz", NULL, "- 1100 1100 1000 1000");
 }
 
 TEST(only_the_package_that_stands_still_is_read_elsewhere)
@@ -124,6 +140,7 @@ int main(void)
 		RIG_TEST(an_event_that_stands_still_gives_way_to_powercap),
 		RIG_TEST(a_second_source_that_stands_still_gives_way_to_a_third),
 		RIG_TEST(a_source_that_fails_for_a_while_serves_again_afterwards),
+		RIG_TEST(a_count_that_is_no_energy_gives_way_and_comes_back),
 		RIG_TEST(only_the_package_that_stands_still_is_read_elsewhere),
 		RIG_TEST(an_instruction_count_that_never_moves_is_given_as_the_reason_for_no_ipc),
 		RIG_TEST(a_cycle_count_that_never_moves_is_no_clock_of_0_mhz),

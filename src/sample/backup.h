@@ -1,0 +1,40 @@
+/*
+ * A second source for a counter, which fills in the readings that the first one loses.
+ *
+ * RAPL's energies have one from the start: a perf event or an open file dies with its CPU, but the
+ * register behind it counts on through hotplug and suspend. Any other counter gets one when its
+ * source fails or stands still, and keeps it until that has worked again for a while.
+ */
+#pragma once
+
+#include "sample/delta.h"
+#include "sample/sampler.h"
+
+/* It starts zeroed. */
+struct backups {
+	struct source_context context; /* the run's, but nobody hears its notices */
+	struct notices unheard, *notices;
+	unsigned left_out;
+	struct backup **items;
+	size_t count;
+};
+
+struct step_facts {
+	struct span span;
+	int64_t snapshot_ns; /* when the step's last snapshot began, by clock_raw_ns() */
+	bool cpus_changed, lost_power;
+	bool is_disturbed; /* by either, or by counters that broke, in this step or just before */
+};
+
+void backups_open(struct backups *backups, const struct source_set *source_set,
+		  const struct catalogue *catalogue);
+void backups_close(struct backups *backups);
+
+/* Just before the first snapshot. */
+void backups_begin(struct backups *backups);
+
+/* Notes that the counter stood still or could not be read in this step. */
+void backups_call_for(struct backups *backups, const struct counter *counter);
+
+/* After each step: makes whole what it lost, where that can be done. */
+void backups_mend(struct backups *backups, struct interval *step, const struct step_facts *facts);
