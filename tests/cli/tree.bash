@@ -1,10 +1,17 @@
-# Builds a made-up machine under $ROOT, for --sysroot. Paths are relative to $ROOT.
+# Builds a made-up machine under $ROOT with ../trees.py, and changes it. Paths are relative to $ROOT.
 # Files are always rewritten in place, since pwrstat keeps them open.
 # The functions are exported, so that a command that pwrstat runs can call them too.
 
 export ROOT=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/root
 export CPUS=sys/devices/system/cpu POWERCAP=sys/class/powercap HWMON=sys/class/hwmon
 export PMUS=sys/bus/event_source/devices SUPPLIES=sys/class/power_supply
+TREE_BUILDER=$(realpath "${BASH_SOURCE[0]%/*}/../trees.py")
+export TREE_BUILDER
+
+# build PART ARGUMENT...
+build() {
+	"$TREE_BUILDER" "$ROOT" "$@"
+}
 
 # Bats traces every command, which makes loops a hundred times slower. For use in a subshell.
 untraced() {
@@ -44,18 +51,9 @@ advance() (
 )
 
 # place_cpus 'CPU PACKAGE CORE SIBLINGS [DIE]'...: topology files only; see set_online.
-place_cpus() (
-	untraced
-	local row cpu package core siblings die at files=()
-	for row; do
-		read -r cpu package core siblings die <<<"$row"
-		at=$CPUS/cpu$cpu/topology
-		files+=("$at/physical_package_id" "$package" "$at/core_id" "$core")
-		files+=("$at/thread_siblings_list" "$siblings")
-		[[ -z $die ]] || files+=("$at/die_id" "$die")
-	done
-	put "${files[@]}"
-)
+place_cpus() {
+	build places "$@"
+}
 
 set_online() {
 	put "$CPUS/online" "$1"
@@ -63,28 +61,13 @@ set_online() {
 
 # make_machine PACKAGES CORES_EACH THREADS_EACH: a Xeon whose sibling CPUs have adjacent numbers.
 # It has a topology and /proc/cpuinfo, and nothing to measure yet.
-make_machine() (
-	untraced
-	local cpu first rows=() last=$(($1 * $2 * $3 - 1))
-	for ((cpu = 0; cpu <= last; cpu++)); do
-		first=$((cpu - cpu % $3))
-		rows+=("$cpu $((cpu / $3 / $2)) $((cpu / $3 % $2)) $first-$((first + $3 - 1))")
-	done
-	place_cpus "${rows[@]}"
-	put_in "$CPUS" online="0-$last" possible="0-$last" present="0-$last"
-	set_intel 0x55
-)
+make_machine() {
+	build xeon "$@"
+}
 
 # set_cpuinfo VENDOR FAMILY MODEL FLAGS NAME
 set_cpuinfo() {
-	put proc/cpuinfo "processor	: 0
-vendor_id	: $1
-cpu family	: $(($2))
-model		: $(($3))
-model name	: $5
-stepping	: 4
-flags		: fpu tsc msr $4
-"
+	build cpuinfo "$1" "$2" "$3" "msr $4" "$5"
 }
 
 # set_intel MODEL [FLAGS]
@@ -104,9 +87,7 @@ set_arm() {
 
 # set_stat 'CPU USER NICE SYSTEM IDLE IOWAIT IRQ SOFTIRQ STEAL GUEST GUEST_NICE'...
 set_stat() {
-	put proc/stat "cpu  0 0 0 0 0 0 0 0 0 0
-$(printf 'cpu%s\n' "$@")
-ctxt 1"
+	build stat "$@"
 }
 
 # set_times COUNT BUSY IDLE: /proc/stat with the same ticks for CPUs 0 to COUNT - 1.
@@ -119,15 +100,12 @@ set_times() (
 
 # set_interrupts 'CPU CPU...' 'LABEL: COUNT COUNT... WORDS'...
 set_interrupts() {
-	local cpus
-	read -ra cpus <<<"$1"
-	put proc/interrupts "$(printf '      CPU%s' "${cpus[@]}" && printf '\n %s' "${@:2}")"
+	build interrupts "$@"
 }
 
 # add_zone ID NAME [ENERGY_UJ [RANGE_UJ]]. The ID is "0", "0:1" or "mmio:0".
 add_zone() {
-	put_in "$(zone "$1")" name="$2" enabled=1 energy_uj="${3:-1000000}" \
-		max_energy_range_uj="${4:-262143328850}"
+	build zone "$@"
 }
 
 # zone ID: prints its folder.
@@ -152,32 +130,14 @@ set_limit() {
 
 # add_hwmon NUMBER NAME DEVICE [INDEX:LABEL:MILLIDEGREES]...
 # For example: add_hwmon 1 coretemp coretemp.0 '1:Package id 0:63000' '2:Core 0:61000'
-add_hwmon() (
-	untraced
-	local sensor index label value files=()
-	for sensor in "${@:4}"; do
-		IFS=: read -r index label value <<<"$sensor"
-		files+=("temp${index}_label=$label" "temp${index}_input=$value")
-	done
-	put_in "$HWMON/hwmon$1" name="$2" "${files[@]}"
-	mkdir -p "$ROOT/sys/devices/platform/$3"
-	ln -sfn "../../../devices/platform/$3" "$ROOT/$HWMON/hwmon$1/device"
-)
+add_hwmon() {
+	build hwmon "$@"
+}
 
 # add_idle_states 'CPU CPU...' NAME...: state0 onwards, with all counts at 0.
-add_idle_states() (
-	untraced
-	local cpu state name at file files=()
-	for cpu in $1; do
-		state=0
-		for name in "${@:2}"; do
-			at=$CPUS/cpu$cpu/cpuidle/state$((state++))
-			files+=("$at/name" "$name")
-			for file in time usage above below disable; do files+=("$at/$file" 0); done
-		done
-	done
-	put "${files[@]}"
-)
+add_idle_states() {
+	build idle_states "$@"
+}
 
 # set_cpufreq 'CPU CPU...' NAME=LINE..., such as scaling_cur_freq=2400000
 set_cpufreq() (
@@ -208,5 +168,5 @@ set_msr() (
 	done
 )
 
-export -f untraced put put_in advance place_cpus set_online set_stat set_times set_interrupts \
-	add_zone zone spend set_limit add_hwmon add_idle_states set_cpufreq set_msr
+export -f build untraced put put_in advance place_cpus set_online set_stat set_times \
+	set_interrupts add_zone zone spend set_limit add_hwmon add_idle_states set_cpufreq set_msr

@@ -1,49 +1,36 @@
 """Made-up machines whose counters move with the fake clock. fake_time.c explains the braces."""
 
+import sys
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-CPUS = "sys/devices/system/cpu"
+sys.path.append(str(Path(__file__).parents[1]))
+import trees  # noqa: E402
+from trees import CPUS, ENERGY_RANGE_UJ, Files, cpuinfo, folder  # noqa: E402
+
 TSC_HZ = 2.4e9
-ENERGY_RANGE_UJ = 262143328850
-Files = dict[str, object]
 
 
 def rising(per_s: float, start: int = 1000, wraps_at: int = 0) -> str:
     return f"{{{start}+{per_s:f}{f'%{wraps_at}' if wraps_at else ''}}}"
 
 
-def folder(path: str, **files: object) -> Files:
-    return {f"{path}/{name}": value for name, value in files.items()}
-
-
 def busy_share(cpu: int) -> float:
     return 0.05 + 0.11 * cpu
-
-
-def cpuinfo(vendor: str, family: int, model: int, name: str, flags: str) -> Files:
-    return {"proc/cpuinfo": f"processor\t: 0\nvendor_id\t: {vendor}\ncpu family\t: {family}\n"
-            f"model\t\t: {model}\nmodel name\t: {name}\nstepping\t: 4\nflags\t\t: tsc {flags}\n"}
 
 
 def cpus(packages: int, cores_each: int, threads_each: int) -> Files:
     """What every kernel has: a topology, /proc/stat and /proc/interrupts."""
     every = range(packages * cores_each * threads_each)
-    files = folder(CPUS, **dict.fromkeys(("online", "possible", "present"), f"0-{every[-1]}"))
-    stat = "cpu  0 0 0 0 0 0 0 0 0 0\n"
-    for cpu in every:
-        core, first = cpu // threads_each, cpu - cpu % threads_each
-        files |= folder(f"{CPUS}/cpu{cpu}/topology", physical_package_id=core // cores_each,
-                        core_id=core % cores_each,
-                        thread_siblings_list=f"{first}-{first + threads_each - 1}")
-        busy = 100 * busy_share(cpu)
-        stat += f"cpu{cpu} {rising(busy)} 0 0 {rising(99 - busy)} 0 0 0 {rising(1)} 0 0\n"
-    interrupts = ["".join(f" CPU{cpu}" for cpu in every)] + [
+    times = (f"{cpu} {rising(busy)} 0 0 {rising(99 - busy)} 0 0 0 {rising(1)} 0 0"
+             for cpu in every for busy in [100 * busy_share(cpu)])
+    interrupts = (
         f"{row}: {' '.join(rising(per_s * (cpu + 1)) for cpu in every)} {words}"
         for row, per_s, words in (("9", 3, "IO-APIC acpi"), ("NMI", 1, "Non-maskable interrupts"),
-                                  ("LOC", 100, "Local timer interrupts"))]
-    return files | {"proc/stat": stat + "ctxt 1", "proc/interrupts": "\n".join(interrupts),
-                    "proc/cmdline": "quiet", "proc/self/cgroup": "0::/"}
+                                  ("LOC", 100, "Local timer interrupts")))
+    return (trees.topology(packages, cores_each, threads_each) | trees.stat(*times)
+            | trees.interrupts(" ".join(map(str, every)), *interrupts)
+            | {"proc/cmdline": "quiet", "proc/self/cgroup": "0::/"})
 
 
 def drivers(n_cpus: int, governor: str) -> Files:
@@ -74,22 +61,14 @@ def registers(n_cpus: int, others: Mapping[int, object]) -> Files:
 
 def zone(number: str, name: str, watts: float, limit_w: int = 0) -> Files:
     """Its count wraps after about 300 J."""
-    files = folder(f"sys/class/powercap/intel-rapl:{number}", name=name, enabled=1,
-                   max_energy_range_uj=ENERGY_RANGE_UJ,
-                   energy_uj=rising(watts * 1e6, ENERGY_RANGE_UJ - 300_000_000, ENERGY_RANGE_UJ))
-    if limit_w:
-        files |= folder(f"sys/class/powercap/intel-rapl:{number}", constraint_0_name="long_term",
-                        constraint_0_power_limit_uw=limit_w * 1_000_000)
-    return files
+    energy_uj = rising(watts * 1e6, ENERGY_RANGE_UJ - 300_000_000, ENERGY_RANGE_UJ)
+    return trees.zone(number, name, energy_uj, limit_w=limit_w)
 
 
 def coretemp(package: int, cores: int) -> Files:
     labels = [f"Package id {package}"] + [f"Core {core}" for core in range(cores)]
-    files = folder(f"sys/class/hwmon/hwmon{package}", name="coretemp")
-    for number, label in enumerate(labels, 1):
-        files[f"sys/class/hwmon/hwmon{package}/temp{number}_label"] = label
-        files[f"sys/class/hwmon/hwmon{package}/temp{number}_input"] = 70000 - 2000 * number
-    return files
+    sensors = (f"{index}:{label}:{70000 - 2000 * index}" for index, label in enumerate(labels, 1))
+    return trees.hwmon(package, "coretemp", f"coretemp.{package}", *sensors)
 
 
 def process(pid: int, name: str, unit: str, cpu_pct: float) -> Files:
@@ -106,8 +85,8 @@ INTEL_MSRS = {0x34: rising(1), 0x3FC: rising(0), 0x3FD: rising(0.1 * TSC_HZ), 0x
 
 
 def xeon() -> Files:
-    return (cpuinfo("GenuineIntel", 6, 0x55, "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz",
-                    "msr aperfmperf dtherm pts ida")
+    return (cpuinfo("GenuineIntel", 6, 0x55, "msr aperfmperf dtherm pts ida",
+                    "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz")
             | cpus(2, 2, 2) | drivers(8, "performance") | registers(8, INTEL_MSRS)
             | zone("0", "package-0", 80, 150) | zone("0:0", "dram", 11) | coretemp(0, 2)
             | zone("1", "package-1", 140, 150) | zone("1:0", "dram", 23) | coretemp(1, 2)
@@ -118,8 +97,8 @@ def xeon() -> Files:
 
 def laptop() -> Files:
     """As a user without privilege may see it: there are no MSRs."""
-    return (cpuinfo("GenuineIntel", 6, 0x8C, "Intel(R) Core(TM) i7-1165G7 @ 2.80GHz",
-                    "msr aperfmperf dtherm pts ida")
+    return (cpuinfo("GenuineIntel", 6, 0x8C, "msr aperfmperf dtherm pts ida",
+                    "Intel(R) Core(TM) i7-1165G7 @ 2.80GHz")
             | cpus(1, 2, 2) | drivers(4, "powersave") | coretemp(0, 2)
             | zone("0", "package-0", 12.5, 28) | zone("0:0", "core", 7) | zone("0:1", "uncore", 1)
             | zone("1", "psys", 17)
@@ -129,12 +108,12 @@ def laptop() -> Files:
 
 def epyc() -> Files:
     msrs = {0xC0010299: 0xA1003, 0xC001029A: rising(3 * 65536), 0xC001029B: rising(95 * 65536)}
-    return (cpuinfo("AuthenticAMD", 0x19, 1, "AMD EPYC 7313 16-Core Processor",
-                    "msr aperfmperf rapl") | cpus(1, 3, 2) | registers(6, msrs))
+    return (cpuinfo("AuthenticAMD", 0x19, 1, "msr aperfmperf rapl",
+                    "AMD EPYC 7313 16-Core Processor") | cpus(1, 3, 2) | registers(6, msrs))
 
 
 def guest() -> Files:
-    return cpuinfo("GenuineIntel", 6, 0x55, "Intel Xeon Processor", "hypervisor") | cpus(1, 2, 1)
+    return cpuinfo("GenuineIntel", 6, 0x55, "hypervisor", "Intel Xeon Processor") | cpus(1, 2, 1)
 
 
 MACHINES: dict[str, Callable[[], Files]] = {
@@ -143,7 +122,4 @@ MACHINES: dict[str, Callable[[], Files]] = {
 
 def make_trees(into: Path) -> None:
     for name, describe in MACHINES.items():
-        for path, contents in describe().items():
-            file = into / name / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_text(f"{contents}\n")
+        trees.write(into / name, describe())

@@ -6,11 +6,14 @@ import os
 import random
 import signal
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
-import big_tree
+sys.path.append(str(Path(__file__).parents[1]))
+import trees  # noqa: E402
 
 PWRSTAT = os.path.abspath(os.environ.get("PWRSTAT", "build/pwrstat"))
 ROTATED = ["log.csv", "run.pwr"]
@@ -42,7 +45,7 @@ class Run:
     def __init__(self, folder):
         self.folder, self.spent_j, self.n_steps = folder, 0, 0
         self.pieces = {name: [] for name in ROTATED}
-        big_tree.build(folder / "tree", big_tree.PACKAGE_CPUS)
+        trees.write(folder / "tree", trees.big_machine(trees.BIG_PACKAGE_CPUS))
         self.counter = next((folder / "tree/sys/class/powercap").glob("*/energy_uj"))
         self.start_uj = int(self.counter.read_text())
         (folder / "away").mkdir()

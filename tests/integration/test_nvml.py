@@ -13,7 +13,8 @@ from pathlib import Path
 
 import pytest
 
-import big_tree
+sys.path.append(str(Path(__file__).parents[1]))
+import trees  # noqa: E402
 
 HERE = Path(__file__).parent
 CARDS = range(8)
@@ -51,7 +52,7 @@ class Server:
 
     def __init__(self, folder, library):
         self.folder = folder
-        big_tree.build(folder / "root", big_tree.PACKAGE_CPUS)
+        trees.write(folder / "root", trees.big_machine(trees.BIG_PACKAGE_CPUS))
         self.environment = os.environ | {"PWRSTAT_NVML": str(library),
                                          "FAKE_NVML_START": str(folder / "start"),
                                          "FAKE_NVML_LOG": str(folder / "calls")}

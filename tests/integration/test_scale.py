@@ -5,13 +5,16 @@ import json
 import os
 import resource
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-import big_tree
+sys.path.append(str(Path(__file__).parents[1]))
+import trees  # noqa: E402
 
 CPUS = 8192
-PACKAGES = CPUS // big_tree.PACKAGE_CPUS
+PACKAGES = CPUS // trees.BIG_PACKAGE_CPUS
 
 
 def pwrstat(root, *arguments, **options):
@@ -22,7 +25,7 @@ def pwrstat(root, *arguments, **options):
 @pytest.fixture(scope="module")
 def root(tmp_path_factory):
     folder = tmp_path_factory.mktemp("machine")
-    big_tree.build(folder, CPUS)
+    trees.write(folder, trees.big_machine(CPUS))
     return folder
 
 
@@ -33,8 +36,8 @@ def test_info_fits_one_screen(root):
 
 
 def test_every_cpu_and_package_is_measured(root, tmp_path):
-    big_tree.write(tmp_path, stat=big_tree.stat(CPUS, 125, 175))
-    change = f"""cat {tmp_path}/stat >{root}/proc/stat
+    trees.write(tmp_path, trees.times(CPUS, 125, 175))
+    change = f"""cat {tmp_path}/proc/stat >{root}/proc/stat
                  for zone in {root}/sys/class/powercap/*; do echo 3000000 >$zone/energy_uj; done"""
     done = pwrstat(root, "--by", "cpu", "--show", "Busy%,Pkg_J", "-o", tmp_path / "log.csv",
                    "--", "sh", "-c", change)
@@ -57,7 +60,7 @@ def test_the_descriptor_limit_is_raised(root):
 @pytest.mark.parametrize("online", [f"0-{CPUS}", f"0,{CPUS}", "0-4294967295"])
 @pytest.mark.parametrize("arguments", [["info"], ["--csv"]], ids=["info", "sampling"])
 def test_more_cpus_are_refused(tmp_path, online, arguments):
-    big_tree.write(tmp_path / "sys/devices/system/cpu", online=online)
+    trees.write(tmp_path, trees.folder(trees.CPUS, online=online))
     done = pwrstat(tmp_path, *arguments)
     assert (done.returncode, done.stdout) == (1, "")
     assert str(CPUS) in done.stderr

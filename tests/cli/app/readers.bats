@@ -24,7 +24,7 @@ is_gone() {
 @test "a reader that stands still delays no sample, and gets them all later" {
 	stall pipe.csv
 	start_logger -i 1ms --label "a=$long" -o pipe.csv -o log.csv -o run.json -- bash -c \
-		'until (($(wc -l <log.csv) > 200)) || ((SECONDS > 20)); do sleep 0.01; done; spend 0 1' 5>&-
+		'until (($(wc -l <log.csv) > 200)); do ((SECONDS < 30)) && sleep 0.01 || exit; done; spend 0 1' 5>&-
 	eventually test -s run.json
 	jq_holds '.samples >= 200' run.json
 	timeout 20 head -c "$(wc -c <log.csv)" <&5 | cmp - log.csv
@@ -35,7 +35,7 @@ is_gone() {
 	stall pipe.jsonl
 	for key in {a..z}{1,2}; do labels+=(--label "$key=$long"); done
 	start_logger -i 1ms "${labels[@]}" -o pipe.jsonl -o log.csv -o run.json -- bash -c \
-		'spend 0 0.1; until (($(wc -l <log.csv) > 120)) || ((SECONDS > 20)); do sleep 0.01; done' \
+		'spend 0 0.1; until (($(wc -l <log.csv) > 120)); do ((SECONDS < 30)) && sleep 0.01 || exit; done' \
 		5>&- 2>said
 	eventually test -s run.json
 	exec 6<pipe.jsonl 5>&-
@@ -70,7 +70,7 @@ is_gone() {
 	mkfifo pipe.csv
 	head -n 2 pipe.csv >/dev/null 3>&- &
 	on_tree -i 1ms -o pipe.csv -o log.csv -- bash -c \
-		"until ((\$(wc -l <log.csv) > 50)) && ! grep -qs '^State:.[RS]' /proc/$!/status || ((SECONDS > 5)); do sleep 0.01; done"
+		"until ((\$(wc -l <log.csv) > 50)) && ! grep -qs '^State:.[RS]' /proc/$!/status; do ((SECONDS < 30)) && sleep 0.01 || exit; done"
 	exited 1
 	said_once 'cannot write to pipe.csv: its reader has gone'
 	has_lines log.csv 50

@@ -33,7 +33,7 @@ modes_are() {
 	ln -s target.csv link.csv
 	on_tree -i 1ms -o link.csv -o moved.csv -o removed.csv -o removed.prom -- bash -c \
 		'mv moved.csv old.csv; rm removed.*; kill -HUP $PPID
-		until [[ -s moved.csv ]] || ((SECONDS > 20)); do sleep 0.01; done; rm removed.csv'
+		until [[ -s moved.csv ]]; do ((SECONDS < 30)) && sleep 0.01 || exit; done; rm removed.csv'
 	modes_are 600 target.csv old.csv moved.csv removed.csv removed.prom
 }
 

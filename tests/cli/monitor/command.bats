@@ -62,7 +62,7 @@ holds() {
 	signals=(USR2 XCPU ALRM URG PWR RTMIN+2 ABRT PIPE)
 	env --default-signal "$PWRSTAT" --sysroot "$ROOT" -q -o out.json -- bash -c '
 		for signal; do trap "echo $signal >>got" $signal; done
-		touch got; until [[ -e done ]] || ((SECONDS > 30)); do sleep 0.01; done; spend 0 5 1 1' \
+		touch got; until [[ -e done ]]; do ((SECONDS < 30)) && sleep 0.01 || exit; done; spend 0 5 1 1' \
 		- "${signals[@]}" 3>&- &
 	eventually test -e got
 	for signal in "${signals[@]}"; do
@@ -81,7 +81,8 @@ holds() {
 }
 
 @test "a long command is saved to its recording as it goes, while its log still gets one row" {
-	job='spend 0 5 1 1; until (($(wc -l <$0) > 1 || SECONDS > 30)); do sleep 0.1; done; spend 0 2 1 2'
+	job='spend 0 5 1 1; until (($(wc -l <$0) > 1)); do ((SECONDS < 30)) && sleep 0.1 || exit; done
+		spend 0 2 1 2'
 	"$PWRSTAT" --sysroot "$ROOT" -q -o run.pwr -o log.csv -- bash -c "$job" run.pwr
 	output=$(<log.csv)
 	cells_are pkg_j 10

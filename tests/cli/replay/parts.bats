@@ -12,7 +12,7 @@ setup_file() {
 		mark() {
 			local lines=$(wc -l <"$recording")
 			echo "$1" >&"$PWRSTAT_MARK_FD"
-			until (($(wc -l <"$recording") > lines || SECONDS > 5)); do sleep 0.002; done
+			until (($(wc -l <"$recording") > lines)); do ((SECONDS < 30)) && sleep 0.002 || exit; done
 		}
 		recording=$1
 		spend 0 1; mark build; spend 0 2; mark test; spend 0 4; mark build; spend 0 8
@@ -79,7 +79,7 @@ holds() {
 	{ printf 'caf\xe9\ncaf\xe8\n' && seq 999; } | split -l 200 - batch
 	on_tree --marks -o log.csv -o run.json -- bash -c 'for batch in batch*; do
 		cat $batch >&$PWRSTAT_MARK_FD; ((n += $(wc -l <$batch)))
-		until (($(wc -l <log.csv) > n || SECONDS > 20)); do sleep 0.002; done; done'
+		until (($(wc -l <log.csv) > n)); do ((SECONDS < 30)) && sleep 0.002 || exit; done; done'
 	output=$(<run.json)
 	holds '[.phases[1, 2, 1000, 1001].name] == ["caf\\xe9", "caf\\xe8", "998", "(others)"]'
 }
