@@ -1,10 +1,14 @@
 /* Text and numbers for a sentence, a web page or a Markdown document. */
 #pragma once
 
+#include "base/names.h"
 #include "base/text.h"
 
 /* Adds any bytes as parse_one_line() gives them, and returns where they start. */
 const char *text_add_one_line(struct text *out, const char *text);
+
+/* Adds one line to a list of them. */
+void names_add_format(struct names *lines, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds to a list, after the joint unless it is the first. */
 void text_add_item(struct text *list, const char *joint, const char *format, ...) PRINTF_LIKE(3);

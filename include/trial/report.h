@@ -20,6 +20,9 @@ struct gate {
 /* In rising order of trouble. */
 enum gate_outcome { GATE_PASSED, GATE_UNDECIDED, GATE_FAILED, GATE_UNMEASURED };
 
+/* A number and a percent sign. */
+bool parse_percent(const char *text, double *percent);
+
 /* Reads a rule such as "pkg_j>+3%" or "work_per_j<-5%". */
 bool gate_parse(struct gate *gate, const char *text);
 
@@ -43,12 +46,12 @@ struct trial_report {
 	const struct trial_options *options;
 	const struct trial *trials;
 	size_t n_trials;
-	struct names facts, notes; /* lines that go before the tables, and after them */
 	struct names warnings;
 
-	/* The subcommand's own data, and its own blocks before the trials'; that may be NULL. */
+	/* The subcommand's own data, and its own blocks before the trials' and after them. */
 	const void *source;
-	void (*add_blocks)(struct doc *doc, const void *source);
+	void (*add_head)(struct doc *doc, const void *source);
+	void (*add_notes)(struct doc *doc, const void *source);
 };
 
 /* Adds what -f and -o ask for to zeroed reports. The text for people needs no entry. */
@@ -59,11 +62,10 @@ void publish_add(struct reports *reports, const char *path, const struct format 
 
 bool publish_has_data_on_stdout(const struct reports *reports);
 
-/* Applies the gates, writes the files, shows the text, and frees the report. */
+/* Applies the gates, writes the files, shows the text, and frees the warnings. */
 int publish(struct reports *reports, struct trial_report *report);
 
 void trial_report_add_blocks(struct doc *doc, const void *report);
-void trial_report_free(struct trial_report *report);
 
 /* Writes the rows, and frees them. */
 void trial_write_csv(struct text *out, struct records *rows, bool with_heading);

@@ -1,4 +1,7 @@
-/* hyperfine's exports. What pwrstat adds comes after all that hyperfine has. */
+/*
+ * hyperfine's exports. As there, a command that had no run is left out. What pwrstat adds comes
+ * after all that hyperfine has.
+ */
 #include "bench/benchmark.h"
 #include "text/markup.h"
 
@@ -12,12 +15,6 @@ static const struct benchmark *benchmark_of(const void *report)
 static const char *name_of(const struct variant *variant)
 {
 	return variant->given_name ? variant->given_name : variant->command.line;
-}
-
-/* hyperfine leaves out the commands that it did not get to. */
-static bool has_run(const struct benchmark *benchmark, size_t variant)
-{
-	return benchmark->variants.items[variant].tally.n_runs;
 }
 
 static json_t *describe_figure(const struct result *result, const char *list_key)
@@ -63,7 +60,7 @@ static void write_json(struct text *out, const void *subject)
 	json_t *results = json_array();
 
 	for (size_t i = 0; i < benchmark->variants.count; i++)
-		if (has_run(benchmark, i))
+		if (benchmark->variants.items[i].tally.n_runs)
 			json_array_append_new(results, describe_variant(benchmark, i));
 	text_add_document(out, json_pack("{s:o}", "results", results));
 }
@@ -124,7 +121,7 @@ static void write_csv(struct text *out, const void *subject)
 					  time->min,
 					  time->max };
 
-		if (!has_run(benchmark, variant))
+		if (!sums->n_runs)
 			continue;
 		records_add_text(&rows, (struct field){ "command" },
 				 name_of(&benchmark->variants.items[variant]));
@@ -236,7 +233,7 @@ static void add_table(struct text *out, const struct benchmark *benchmark,
 				trial->figures[trial->energy].name, between);
 	text_add_format(out, "%s%s", syntax->row_end, syntax->rule[has_energy]);
 	for (size_t i = 0; i < trial->n_candidates; i++)
-		if (has_run(benchmark, i))
+		if (benchmark->variants.items[i].tally.n_runs)
 			add_row(out, syntax, benchmark, i, per_s);
 	text_add(out, syntax->end);
 }

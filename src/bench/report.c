@@ -20,18 +20,6 @@
 /* In a long sweep, the same doubt about every command would bury the results. */
 enum { MOST_ALIKE = 4 };
 
-static void warn(struct names *warnings, struct phrase words)
-{
-	names_add(warnings, words.text);
-}
-
-static void end_line(struct names *lines, struct text *line)
-{
-	if (line->length)
-		names_add(lines, text_string(line));
-	text_clear(line);
-}
-
 static bool is_complete(const struct benchmark *benchmark)
 {
 	return benchmark->n_runs == benchmark->n_rounds * benchmark->variants.count;
@@ -46,29 +34,33 @@ static void warn_of_length(struct names *warnings, const struct benchmark *bench
 	bool has_counters = trial->n_figures > 1 && benchmark->measures[1].column;
 
 	if (!is_complete(benchmark))
-		warn(warnings,
-		     phrase("stopped early: the results rest on %zu of %" PRIu64 " runs",
-			    benchmark->n_runs, benchmark->n_rounds * benchmark->variants.count));
+		names_add_format(
+			warnings, "stopped early: the results rest on %zu of %" PRIu64 " runs",
+			benchmark->n_runs, benchmark->n_rounds * benchmark->variants.count);
 	if (wanted && reached > wanted)
-		warn(warnings,
-		     phrase("the precision of %g%% was not reached%s; allow more with --max-time "
-			    "or --max-runs",
-			    100 * wanted,
-			    isfinite(reached) ? phrase(", only %.3g%%", 100 * reached).text : ""));
+		names_add_format(
+			warnings,
+			"the precision of %g%% was not reached%s; allow more with --max-time "
+			"or --max-runs",
+			100 * wanted,
+			isfinite(reached) ? phrase(", only %.3g%%", 100 * reached).text : "");
 	if (trial->energy != NO_FIGURE && benchmark->measures[trial->energy].origin == FROM_POWER &&
 	    shortest_s < SHORTEST_FOR_BATTERY_S)
-		warn(warnings, phrase("runs of %.3g s are too short for a battery, whose readings "
-				      "lag by seconds; give each run 30 s of work or more",
-				      shortest_s));
+		names_add_format(warnings,
+				 "runs of %.3g s are too short for a battery, whose readings "
+				 "lag by seconds; give each run 30 s of work or more",
+				 shortest_s);
 	else if (has_counters && shortest_s < SHORTEST_FOR_COUNTERS_S)
-		warn(warnings,
-		     phrase("runs of %.1f ms are too short for the counters' resolution, which is "
-			    "a millisecond at best; give each run 0.1 s of work or more",
-			    shortest_s * 1e3));
+		names_add_format(
+			warnings,
+			"runs of %.1f ms are too short for the counters' resolution, which is "
+			"a millisecond at best; give each run 0.1 s of work or more",
+			shortest_s * 1e3);
 	else if (shortest_s < SHORTEST_FOR_TIME_S)
-		warn(warnings, phrase("runs of %.1f ms are too short: much of that goes into "
-				      "starting a process; give each run more work",
-				      shortest_s * 1e3));
+		names_add_format(warnings,
+				 "runs of %.1f ms are too short: much of that goes into "
+				 "starting a process; give each run more work",
+				 shortest_s * 1e3);
 }
 
 static bool is_loaded(struct conditions conditions)
@@ -88,13 +80,14 @@ static void warn_of_load(struct names *warnings, const struct benchmark *benchma
 		sum.other_cpu_s += benchmark->runs[i].conditions.other_cpu_s;
 	}
 	if (is_loaded(sum))
-		warn(warnings, phrase("other load kept %.1f CPUs busy during the runs, and is part "
-				      "of the figures; stop it, unless it works for the commands",
-				      sum.other_cpu_s / sum.seconds));
+		names_add_format(warnings,
+				 "other load kept %.1f CPUs busy during the runs, and is part "
+				 "of the figures; stop it, unless it works for the commands",
+				 sum.other_cpu_s / sum.seconds);
 	if (is_loaded(idle))
-		warn(warnings,
-		     phrase("other load kept %.1f CPUs busy while idle power was measured",
-			    idle.other_cpu_s / idle.seconds));
+		names_add_format(warnings,
+				 "other load kept %.1f CPUs busy while idle power was measured",
+				 idle.other_cpu_s / idle.seconds);
 }
 
 static void warn_of_figures(struct names *warnings, const struct benchmark *benchmark)
@@ -107,9 +100,7 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 		size_t n_lost = n_runs - trial_count_measured(&benchmark->trial, i);
 
 		if (measure->origin == FROM_IDLE_POWER && !measure->idle_w.count)
-			text_add_format(&idle, "%s%s",
-					idle.length ? ", " : "no idle power was measured for ",
-					measure->column->name);
+			text_add_item(&idle, ", ", "%s", measure->column->name);
 		if (!n_lost || measure->origin != FROM_COLUMN ||
 		    measure->column->availability == UNAVAILABLE)
 			continue;
@@ -117,16 +108,17 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 		fewest = MIN(fewest, n_lost);
 		most = MAX(most, n_lost);
 	}
+	if (idle.length)
+		names_add_format(warnings, "no idle power was measured for %s", text_string(&idle));
 	if (most)
-		text_add_format(&lost, " went missing in %s%zu of %zu runs%s",
-				fewest < most ? "up to " : "", most, n_runs,
-				fewest < n_runs ? "; only the other runs count there" : "");
-	end_line(warnings, &idle);
-	end_line(warnings, &lost);
+		names_add_format(warnings, "%s went missing in %s%zu of %zu runs%s",
+				 text_string(&lost), fewest < most ? "up to " : "", most, n_runs,
+				 fewest < n_runs ? "; only the other runs count there" : "");
 	if (benchmark->n_overlong)
-		warn(warnings, phrase("pwrstat was stopped at the end of %zu of %zu runs, so their "
-				      "time and energy are too high",
-				      benchmark->n_overlong, n_runs));
+		names_add_format(warnings,
+				 "pwrstat was stopped at the end of %zu of %zu runs, so their "
+				 "time and energy are too high",
+				 benchmark->n_overlong, n_runs);
 	if (benchmark->energy_has_noise)
 		names_add(warnings, "this processor adds noise to its energy counts, as it does "
 				    "with SGX enabled; long runs are the more accurate");
@@ -173,11 +165,11 @@ static void warn_of_variants(struct names *warnings, const struct benchmark *ben
 		struct phrase words = find_doubt(benchmark, i, doubt);
 
 		if (*words.text && ++n_found <= MOST_ALIKE)
-			warn(warnings, phrase("command %zu: %s", i + 1, words.text));
+			names_add_format(warnings, "command %zu: %s", i + 1, words.text);
 	}
 	if (n_found > MOST_ALIKE)
-		warn(warnings,
-		     phrase("the like holds for %zu more of the commands", n_found - MOST_ALIKE));
+		names_add_format(warnings, "the like holds for %zu more of the commands",
+				 n_found - MOST_ALIKE);
 }
 
 /* In JSON a run stands under its command, and so does not name it. */
@@ -266,97 +258,86 @@ const struct format *const bench_formats[] = REPORT_FORMATS(
 	&(const struct format){ "json", "json", "every run, the statistics and the machine",
 				.needs_info = true, .report = write_json });
 
-static void add_method(struct text *out, const struct benchmark *benchmark)
+static void add_head(struct doc *doc, const void *source)
 {
-	const char *lead = " Idle: ";
+	const struct benchmark *benchmark = source;
+	const struct names *commands = &benchmark->options->trial.shared.operands;
+	struct text *line = &doc->words;
+	size_t n_idle = 0;
 
-	text_add_format(out, "%zu run%s", benchmark->n_runs, benchmark->n_runs == 1 ? "" : "s");
+	text_add_machine_summary(line, &benchmark->session.meter.machine);
+	doc_flush(doc, DOC_FACT);
+	if (benchmark->trial.parameters.count && commands->count == 1)
+		doc_say(doc, DOC_FACT, "Command: %.400s", commands->items[0]);
+	text_add_format(line, "%zu run%s", benchmark->n_runs, benchmark->n_runs == 1 ? "" : "s");
 	if (benchmark->variants.count > 1)
-		text_add_format(out, " in shuffled order (--seed %" PRIu64 ")", benchmark->seed);
+		text_add_format(line, " in shuffled order (--seed %" PRIu64 ")", benchmark->seed);
 	if (benchmark->n_warmups)
-		text_add_format(out, ", after %" PRIu64 " to warm up",
+		text_add_format(line, ", after %" PRIu64 " to warm up",
 				benchmark->n_warmups * benchmark->variants.count);
-	text_add_char(out, '.');
-	for (size_t i = 0; i < benchmark->n_measures; i++) {
-		const struct measure *measure = &benchmark->measures[i];
-
-		if (!measure->idle_w.count)
-			continue;
-		text_add_format(out, "%s%s %.2f", lead, measure->column->name,
-				measure->idle_w.mean);
-		lead = ", ";
-	}
-	text_add(out, *lead == ',' ? "." : "");
-}
-
-static void add_energy_source(struct text *out, const struct benchmark *benchmark)
-{
-	const struct trial *trial = &benchmark->trial;
-	size_t energy = benchmark_best_energy(benchmark);
-
-	if (energy == NO_FIGURE)
-		return;
-	if (benchmark->measures[energy].origin == FROM_POWER)
-		text_add_format(out,
-				"%s is an estimate: the battery's watts times the run's time. ",
-				trial->figures[energy].name);
-	if (trial_find(trial, "work_per_j") != NO_FIGURE)
-		text_add_format(out, "Work/J is work over %s. ", trial->figures[energy].name);
+	for (size_t i = 0; i < benchmark->n_measures; i++)
+		if (benchmark->measures[i].idle_w.count)
+			text_add_format(line, n_idle++ ? ", %s %.2f" : ". Idle: %s %.2f",
+					benchmark->measures[i].column->name,
+					benchmark->measures[i].idle_w.mean);
+	doc_say(doc, DOC_FACT, ".");
 }
 
 /* At the lowest draw, and at the highest. */
-static void add_time_left(struct text *out, const struct benchmark *benchmark)
+static void add_time_left(struct doc *doc, const struct trial *trial, size_t power, double left_j)
 {
 	enum { JOULES_PER_WH = 3600 };
-	const struct trial *trial = &benchmark->trial;
-	size_t power = trial_find(trial, "battery_w"), ends[2] = { 0 };
-	double left_j = benchmark->runs[benchmark->n_runs - 1].conditions.battery_j,
-	       watts[2] = { INFINITY };
+	size_t least = trial_best(trial, power, trial->n_candidates), ends[] = { least, least };
 
-	for (size_t i = 0; power != NO_FIGURE && i < trial->n_candidates; i++) {
-		double mean = trial_mean(trial, i, power);
-
-		for (int end = 0; end < 2; end++) {
-			if (end ? mean > watts[end] : mean < watts[end]) {
-				watts[end] = mean;
-				ends[end] = i;
-			}
-		}
-	}
-	if (!(left_j > 0 && watts[0] > 0 && watts[1] > 0))
+	if (!(left_j > 0 && least < trial->n_candidates && trial_mean(trial, least, power) > 0))
 		return;
-	text_add_format(out, "Battery: the %.1f Wh that are left would last about ",
+	for (size_t i = 0; i < trial->n_candidates; i++)
+		ends[1] = trial_mean(trial, i, power) > trial_mean(trial, ends[1], power) ? i
+											  : ends[1];
+	text_add_format(&doc->words, "Battery: the %.1f Wh that are left would last about ",
 			left_j / JOULES_PER_WH);
 	for (int end = 0; end <= (ends[0] != ends[1]); end++) {
-		text_add(out, end ? ", and " : "");
-		text_add_duration(out, left_j / watts[end]);
-		text_add_format(out, " at the %.2f W of command %zu", watts[end], ends[end] + 1);
+		double watts = trial_mean(trial, ends[end], power);
+
+		text_add(&doc->words, end ? ", and " : "");
+		text_add_duration(&doc->words, left_j / watts);
+		text_add_format(&doc->words, " at the %.2f W of command %zu", watts, ends[end] + 1);
 	}
-	text_add_char(out, '.');
+	doc_say(doc, DOC_NOTE, ".");
+}
+
+static void add_notes(struct doc *doc, const void *source)
+{
+	const struct benchmark *benchmark = source;
+	const struct trial *trial = &benchmark->trial;
+	size_t energy = benchmark_best_energy(benchmark), battery = trial_find(trial, "battery_w");
+
+	if (battery != NO_FIGURE)
+		add_time_left(doc, trial, battery,
+			      benchmark->runs[benchmark->n_runs - 1].conditions.battery_j);
+	if (energy != NO_FIGURE && benchmark->measures[energy].origin == FROM_POWER)
+		text_add_format(&doc->words,
+				"%s is an estimate: the battery's watts times the run's time. ",
+				trial->figures[energy].name);
+	if (energy != NO_FIGURE && benchmark->has_work)
+		text_add_format(&doc->words, "Work/J is work over %s. ",
+				trial->figures[energy].name);
+	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(trial));
 }
 
 struct trial_report bench_report_make(const struct benchmark *benchmark)
 {
-	const struct names *commands = &benchmark->options->trial.shared.operands;
-	struct trial_report report = { "pwrstat bench",   "Command", &benchmark->options->trial,
-				       &benchmark->trial, 1,         .source = benchmark };
-	struct text line = { 0 };
+	const struct trial_options *options = &benchmark->options->trial;
+	bool is_sweep = benchmark->trial.parameters.count && options->shared.operands.count == 1;
+	struct trial_report report = { "pwrstat bench",
+				       is_sweep ? "Setting" : "Command",
+				       options,
+				       &benchmark->trial,
+				       1,
+				       .source = benchmark,
+				       add_head,
+				       add_notes };
 
-	text_add_machine_summary(&line, &benchmark->session.meter.machine);
-	end_line(&report.facts, &line);
-	if (benchmark->trial.parameters.count && commands->count == 1) {
-		text_add_format(&line, "Command: %.400s", commands->items[0]);
-		end_line(&report.facts, &line);
-		report.kind = "Setting";
-	}
-	add_method(&line, benchmark);
-	end_line(&report.facts, &line);
-	add_time_left(&line, benchmark);
-	end_line(&report.notes, &line);
-	add_energy_source(&line, benchmark);
-	text_add(&line, trial_energy_note(&benchmark->trial));
-	end_line(&report.notes, &line);
-	text_free(&line);
 	warn_of_length(&report.warnings, benchmark);
 	warn_of_load(&report.warnings, benchmark);
 	warn_of_figures(&report.warnings, benchmark);

@@ -479,13 +479,15 @@ static void run_round(struct rounds *rounds, bool counts)
 	free(order);
 }
 
-static uint64_t within_limits(const struct rounds *rounds, uint64_t n_rounds)
+/* That many rounds, within the limits. */
+static void plan(const struct rounds *rounds, uint64_t n_rounds)
 {
 	const struct bench_options *options = rounds->options;
 
 	if (options->min_runs != NOT_GIVEN)
 		n_rounds = MAX(n_rounds, options->min_runs);
-	return MIN(n_rounds, MIN(options->max_runs, MAX_RUNS / rounds->benchmark->variants.count));
+	rounds->benchmark->n_rounds =
+		MIN(n_rounds, MIN(options->max_runs, MAX_RUNS / rounds->benchmark->variants.count));
 }
 
 /* The number of rounds never depends on the differences seen, which would bias the verdicts. */
@@ -495,41 +497,28 @@ static void plan_after(struct rounds *rounds, uint64_t n_done, int64_t round_ns)
 	const struct bench_options *options = rounds->options;
 	int64_t duration_ns = options->trial.shared.duration_ns;
 	int64_t left_ns = duration_ns - (clock_monotonic_ns() - rounds->start_ns);
+	uint64_t least = options->min_runs == NOT_GIVEN ? LEAST_DEFAULT_ROUNDS : options->min_runs;
 
-	if (duration_ns && goes_on(rounds)) {
-		benchmark->n_rounds =
-			within_limits(rounds, n_done + howmany(MAX(left_ns, 0), MAX(round_ns, 1)));
-	} else if (!benchmark->n_rounds) {
-		uint64_t least =
-			options->min_runs == NOT_GIVEN ? LEAST_DEFAULT_ROUNDS : options->min_runs;
-
-		benchmark->n_rounds = within_limits(
-			rounds, options->precision
-					? LEAST_DEFAULT_ROUNDS
-					: schedule_default_rounds(
-						  round_ns, benchmark->variants.count, least));
-	}
+	if (duration_ns && goes_on(rounds))
+		plan(rounds, n_done + howmany(MAX(left_ns, 0), MAX(round_ns, 1)));
+	else if (!benchmark->n_rounds && options->precision)
+		plan(rounds, LEAST_DEFAULT_ROUNDS);
+	else if (!benchmark->n_rounds)
+		plan(rounds, schedule_default_rounds(round_ns, benchmark->variants.count, least));
 	if (options->precision && n_done == benchmark->n_rounds && goes_on(rounds)) {
 		trial_conclude(&benchmark->trial, 1);
-		benchmark->n_rounds = within_limits(
-			rounds, schedule_rounds_for(&benchmark->trial, options->precision, n_done));
+		plan(rounds, schedule_rounds_for(&benchmark->trial, options->precision, n_done));
 	}
-}
-
-static bool is_out_of_time(const struct rounds *rounds)
-{
-	const struct bench_options *options = rounds->options;
-	int64_t limit_ns = options->max_time_ns ? options->max_time_ns : DEFAULT_MAX_TIME_NS;
-
-	return (options->max_time_ns || options->precision) &&
-	       clock_monotonic_ns() - rounds->start_ns >= limit_ns;
 }
 
 static void run_all(struct rounds *rounds)
 {
 	struct benchmark *benchmark = rounds->benchmark;
+	int64_t limit_ns = rounds->options->max_time_ns;
 	uint64_t n_done = 0;
 
+	if (!limit_ns && rounds->options->precision)
+		limit_ns = DEFAULT_MAX_TIME_NS;
 	rounds->start_ns = clock_monotonic_ns();
 	for (uint64_t i = 0; i < benchmark->n_warmups && goes_on(rounds); i++)
 		run_round(rounds, false);
@@ -538,7 +527,8 @@ static void run_all(struct rounds *rounds)
 
 		run_round(rounds, true);
 		plan_after(rounds, ++n_done, clock_monotonic_ns() - round_start_ns);
-	} while (goes_on(rounds) && n_done < benchmark->n_rounds && !is_out_of_time(rounds));
+	} while (goes_on(rounds) && n_done < benchmark->n_rounds &&
+		 (!limit_ns || clock_monotonic_ns() - rounds->start_ns < limit_ns));
 	if (goes_on(rounds) && rounds->options->runs == NOT_GIVEN)
 		benchmark->n_rounds = n_done;
 	change_turn(rounds, NULL);

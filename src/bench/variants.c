@@ -198,18 +198,15 @@ static const char *take_word(struct text *word, const char *at)
 	return quote ? NULL : at;
 }
 
-static const char *skip_blanks(const char *at)
-{
-	while ((*at && strchr(BLANKS, *at)) || (at[0] == '\\' && at[1] == '\n'))
-		at++;
-	return at;
-}
-
 bool shell_words_split(struct names *words, const char *line)
 {
 	struct text word = { 0 };
 
-	while (line && *(line = skip_blanks(line))) {
+	while (line && *line) {
+		if (strchr(BLANKS, *line) || (line[0] == '\\' && line[1] == '\n')) {
+			line++;
+			continue;
+		}
 		text_clear(&word);
 		line = take_word(&word, line);
 		names_add(words, text_string(&word));
@@ -277,19 +274,6 @@ static bool names_in_turn(const struct variants_maker *maker)
 {
 	return !maker->list->sweep.n_parameters &&
 	       maker->options->command_names.count < maker->count;
-}
-
-static int check_pairings(const struct variants_maker *maker)
-{
-	const struct bench_options *options = maker->options;
-
-	for (int hook = 0; hook < N_HOOKS; hook++)
-		if (check_pairing(maker, hook_options[hook], &options->hooks[hook]))
-			return -1;
-	if (!names_in_turn(maker) &&
-	    check_pairing(maker, "--command-name", &options->command_names))
-		return -1;
-	return check_pairing(maker, "--name", &options->names);
 }
 
 /* There is one value for all, for each command or for each variant, and commands change fastest. */
@@ -389,8 +373,15 @@ int variants_make(struct variants *list, const struct bench_options *options, st
 				   "bench takes at most %d commands, counting each value of the "
 				   "parameters",
 				   MAX_VARIANTS);
-	int result = check_pairings(&maker) ? -1 : read_shell(&maker);
+	int result = 0;
 
+	for (int hook = 0; hook < N_HOOKS && !result; hook++)
+		result = check_pairing(&maker, hook_options[hook], &options->hooks[hook]);
+	if (result ||
+	    (!names_in_turn(&maker) &&
+	     check_pairing(&maker, "--command-name", &options->command_names)) ||
+	    check_pairing(&maker, "--name", &options->names) || read_shell(&maker))
+		result = -1;
 	for (size_t i = 0; i < maker.count && !result; i++)
 		result = add_variant(&maker, i);
 	names_free(&maker.shell);

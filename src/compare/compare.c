@@ -222,20 +222,11 @@ static int load_all(struct matching *matching, const struct compare_options *own
 	return status;
 }
 
-static int check_shown(const struct trial *trial, const struct names *shown)
-{
-	for (size_t i = 0; i < shown->count; i++)
-		if (trial_find(trial, shown->items[i]) == NO_FIGURE)
-			return say_failure(
-				"--show: none of the files has a figure '%.64s' to compare",
-				shown->items[i]);
-	return STATUS_OK;
-}
-
 static int compare_files(struct matching *matching, struct reports *reports,
 			 const struct compare_options *own, const struct names *asked_for)
 {
 	const struct trial_options *options = &own->trial;
+	const struct names *shown = &options->shared.column_request.show;
 	struct reason why;
 	int status = load_all(matching, own, asked_for);
 
@@ -243,8 +234,12 @@ static int compare_files(struct matching *matching, struct reports *reports,
 		return status;
 	if (matching_make(matching, &why) < 0)
 		return say_failure("%s", why.cause);
-	if ((status = check_shown(matching->trials, &options->shared.column_request.show)) ||
-	    (status = reports_claim(reports, NULL)))
+	for (size_t i = 0; i < shown->count; i++)
+		if (trial_find(matching->trials, shown->items[i]) == NO_FIGURE)
+			return say_failure(
+				"--show: none of the files has a figure '%.64s' to compare",
+				shown->items[i]);
+	if ((status = reports_claim(reports, NULL)))
 		return status;
 	struct trial_report report = compare_report_make(matching, options);
 

@@ -100,36 +100,16 @@ static size_t count_shared(struct saved *file, struct saved *other)
 	return file->n_parts - n_lacking;
 }
 
-static bool has_phases_of_one_run(const struct saved *file)
-{
-	return !file->has_commands && file->n_parts > 1 && file->parts->n_runs == 1;
-}
-
 /* Two whole machines may be of any size. */
-static const char *find_lacking_package(const struct saved *file, const struct saved *other)
+static int check_extent(const struct saved *file, const struct saved *other, struct reason *why)
 {
 	for (size_t i = 0; i < other->packages.count; i++)
 		if (file->packages.count && !file->is_whole_machine &&
 		    !names_have(&file->packages, other->packages.items[i]))
-			return other->packages.items[i];
-	return NULL;
-}
-
-static int check_extents(const struct matching *matching, struct reason *why)
-{
-	const struct saved *files = matching->files, *end = files + matching->n_files;
-
-	for (const struct saved *file = files; file < end; file++) {
-		for (const struct saved *other = files; other < end; other++) {
-			const char *package = find_lacking_package(file, other);
-
-			if (package)
-				return reason_fail(why,
-						   "%.60s lacks package %s, which %.60s has; use "
-						   "recordings made without --cpu",
-						   file->path, package, other->path);
-		}
-	}
+			return reason_fail(why,
+					   "%.60s lacks package %s, which %.60s has; use "
+					   "recordings made without --cpu",
+					   file->path, other->packages.items[i], other->path);
 	return 0;
 }
 
@@ -137,8 +117,10 @@ static int match_across(struct matching *matching, struct reason *why)
 {
 	struct saved *files = matching->files;
 
-	if (check_extents(matching, why) < 0)
-		return -1;
+	for (size_t i = 0; i < matching->n_files; i++)
+		for (size_t other = 0; other < matching->n_files; other++)
+			if (check_extent(&files[i], &files[other], why) < 0)
+				return -1;
 	unname_lone_commands(matching);
 	for (size_t i = 1; i < matching->n_files; i++)
 		if (!count_shared(files, &files[i]) || !count_shared(&files[i], files))
@@ -150,7 +132,8 @@ static int match_across(struct matching *matching, struct reason *why)
 	for (const struct part *part = files->parts; part < files->parts + files->n_parts; part++) {
 		struct trial *trial = add_trial(matching, part->name);
 
-		trial->is_ungated = !part->name && has_phases_of_one_run(files);
+		trial->is_ungated = !part->name && !files->has_commands && files->n_parts > 1 &&
+				    part->n_runs == 1;
 		for (size_t i = 0; i < matching->n_files; i++)
 			add_candidate(trial, files[i].path, &files[i],
 				      saved_find_part(&files[i], part->name));

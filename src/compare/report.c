@@ -2,6 +2,7 @@
 #include "compare/matching.h"
 #include "describe/describe.h"
 #include "report/page.h"
+#include "text/markup.h"
 
 static void add_row(struct records *rows, const struct trial *trial, size_t candidate,
 		    size_t figure)
@@ -95,7 +96,7 @@ static void add_curves(struct text *out, const struct matching *matching,
 			     curves, count);
 }
 
-static void add_blocks(struct doc *doc, const void *source)
+static void add_head(struct doc *doc, const void *source)
 {
 	enum { ROOM = 56 };
 	const struct matching *matching = source;
@@ -124,18 +125,23 @@ static void add_blocks(struct doc *doc, const void *source)
 	doc_flush(doc, DOC_CHART);
 }
 
-static void add_machine_note(struct names *notes, const struct matching *matching)
+static void add_notes(struct doc *doc, const void *source)
 {
+	const struct matching *matching = source;
 	size_t n_described = 0;
 
 	for (size_t i = 0; i < matching->n_files; i++)
 		n_described += json_is_object(matching->files[i].info);
-	if (n_described < matching->n_files)
-		names_add(notes,
-			  "Logs and exports do not describe the machine, so its settings may "
-			  "have differed.");
-	else if (!json_array_size(matching->differences))
-		names_add(notes, "The machines and their settings are alike.");
+	if (matching->n_files > 1 && n_described < matching->n_files)
+		doc_say(doc, DOC_NOTE,
+			"Logs and exports do not describe the machine, so its settings may have "
+			"differed.");
+	else if (matching->n_files > 1 && !json_array_size(matching->differences))
+		doc_say(doc, DOC_NOTE, "The machines and their settings are alike.");
+	if (matching->trials->rests_on_samples)
+		doc_say(doc, DOC_NOTE,
+			"The samples of one run cannot show how much another run would differ.");
+	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(matching->trials));
 }
 
 /* A machine's total is the sum of whatever could be read, which may not be the same each time. */
@@ -152,10 +158,10 @@ static void warn_of_unlike_totals(struct names *warnings, const struct trial *tr
 			    !first[total].spread.count ||
 			    !own[figure].spread.count == !first[figure].spread.count)
 				continue;
-			names_add(warnings, phrase("only some files have %s, so their totals may "
-						   "cover different parts of the machine",
-						   trial->figures[figure].name)
-						    .text);
+			names_add_format(warnings,
+					 "only some files have %s, so their totals may "
+					 "cover different parts of the machine",
+					 trial->figures[figure].name);
 			return;
 		}
 	}
@@ -170,14 +176,9 @@ struct trial_report compare_report_make(const struct matching *matching,
 				       matching->trials,
 				       matching->n_trials,
 				       .source = matching,
-				       .add_blocks = add_blocks };
+				       add_head,
+				       add_notes };
 
-	if (matching->n_files > 1)
-		add_machine_note(&report.notes, matching);
-	if (matching->trials->rests_on_samples)
-		names_add(&report.notes, "The samples of one run cannot show how much another run "
-					 "would differ.");
-	names_add(&report.notes, trial_energy_note(matching->trials));
 	for (size_t i = 0; i < matching->n_files; i++)
 		for (size_t j = 0; j < matching->files[i].warnings.count; j++)
 			names_add(&report.warnings, matching->files[i].warnings.items[j]);

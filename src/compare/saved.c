@@ -73,17 +73,13 @@ size_t saved_add_figure(struct saved *saved, const char *key)
 	return saved->n_figures++;
 }
 
-static bool is_named(const struct part *part, const char *name)
-{
-	return name && part->name ? strcmp(part->name, name) == 0 : name == part->name;
-}
-
 struct part *saved_find_part(struct saved *saved, const char *name)
 {
 	for (size_t i = 0; i < saved->n_parts; i++) {
 		size_t index = ((name ? saved->last_part : 0) + i) % saved->n_parts;
+		const char *own = saved->parts[index].name;
 
-		if (is_named(&saved->parts[index], name)) {
+		if (name && own ? strcmp(own, name) == 0 : name == own) {
 			saved->last_part = name ? index : saved->last_part;
 			return &saved->parts[index];
 		}
@@ -194,15 +190,6 @@ void saved_forget_figure(struct saved *saved, size_t figure)
 	}
 }
 
-static double total_of(struct saved *saved, const struct part *part, size_t figure)
-{
-	if (!part->name && isnan(part->amounts[figure]) &&
-	    timeline_whole(&part->batches, figure).weight > 0)
-		saved_warn(saved, "%s is missing in some samples, so its total is unknown",
-			   saved->figures[figure].name);
-	return part->amounts[figure];
-}
-
 static struct estimate mean_of(struct saved *saved, const struct part *part, size_t figure)
 {
 	double known_s = timeline_whole(&part->batches, figure).weight;
@@ -227,7 +214,11 @@ static void sum_up(struct saved *saved, struct part *part)
 
 		if (!is_amount)
 			part->from_samples[i] = mean_of(saved, part, i);
-		values[i] = is_amount ? total_of(saved, part, i) : part->from_samples[i].mean;
+		values[i] = is_amount ? part->amounts[i] : part->from_samples[i].mean;
+		if (is_amount && !part->name && isnan(values[i]) &&
+		    timeline_whole(&part->batches, i).weight > 0)
+			saved_warn(saved, "%s is missing in some samples, so its total is unknown",
+				   saved->figures[i].name);
 	}
 	add_run(saved, part, values);
 	forget_samples(part);

@@ -147,11 +147,6 @@ static int64_t ratio_khz(const struct package_settings *package, int64_t ratio)
 	return ratio > 0 && package->bus_khz > 0 ? ratio * package->bus_khz : UNKNOWN;
 }
 
-static int64_t first_known(int64_t best, int64_t second, int64_t third)
-{
-	return best > 0 ? best : second > 0 ? second : third;
-}
-
 /* The registers and CPUID speak for whichever core was asked, so a hybrid relies on cpufreq. */
 static json_t *clock_of(const struct machine *machine, const struct settings *settings, int index)
 {
@@ -164,10 +159,11 @@ static json_t *clock_of(const struct machine *machine, const struct settings *se
 	int64_t base_khz = isnan(base_mhz) ? UNKNOWN : llround(base_mhz * 1e3);
 	/* With turbo off cpufreq gives the base as its maximum; acpi-cpufreq adds 1 MHz to it. */
 	bool max_is_turbo = base_khz > 0 && policy->hardware_max_khz - 1000 > base_khz;
-	int64_t turbo_khz = first_known(max_is_turbo ? policy->hardware_max_khz : UNKNOWN,
-					ratio_khz(package, steps->items[0].ratio),
-					is_plain ? machine->identity.max_mhz * 1000 : UNKNOWN);
+	int64_t turbo_khz =
+		max_is_turbo ? policy->hardware_max_khz : ratio_khz(package, steps->items[0].ratio);
 
+	if (turbo_khz <= 0 && is_plain)
+		turbo_khz = (int64_t)machine->identity.max_mhz * 1000;
 	return json_pack("{sn so so so so so}", "cpus", "kind", string(kind_names[cpu->kind]),
 			 "base_mhz", mhz(base_khz), "turbo_mhz",
 			 mhz(turbo_khz > base_khz ? turbo_khz : UNKNOWN), "min_mhz",

@@ -440,8 +440,7 @@ static void add_places(struct text *out, const json_t *entries, const json_t *in
 		if (package >= 0 && package < MAX_CPUS)
 			cpuset_add(&places, (int)package);
 		if (cpuset_parse_list(&cpus, describe_string(entry, "cpus")) == 0)
-			FOR_EACH_IN_CPUSET(cpu, &cpus)
-				cpuset_add(&places, cpu);
+			cpuset_add_all(&places, &cpus);
 	}
 	int count = cpuset_count(&places);
 
@@ -491,8 +490,11 @@ void describe_add_settings(struct doc *doc, const json_t *info, enum describe_ex
 			add_topic(doc, topic, info, extent);
 }
 
-static json_t *compared_value(const json_t *info, const char *path, const char *flag)
+static json_t *compared_value(const json_t *info, const struct topic *topic,
+			      const struct setting *setting)
 {
+	struct phrase whole_path = phrase("%s%s", topic->part, setting->path);
+	const char *path = whole_path.text, *flag = setting->compared_if;
 	json_t *holders = walk(info, &path), *holder;
 	bool is_unknown = json_is_null(json_object_get(json_array_get(holders, 0), path));
 	struct names words = { 0 };
@@ -517,11 +519,7 @@ json_t *describe_compared(const json_t *info)
 	for (const struct topic *topic = topics; topic < topics + ARRAY_SIZE(topics); topic++)
 		for (const struct setting *setting = topic->settings; setting->path; setting++)
 			if (setting->name)
-				json_object_set_new(
-					values, setting->name,
-					compared_value(
-						info,
-						phrase("%s%s", topic->part, setting->path).text,
-						setting->compared_if));
+				json_object_set_new(values, setting->name,
+						    compared_value(info, topic, setting));
 	return values;
 }

@@ -9,7 +9,7 @@
 
 /* With these, the report of any run stays under 3 MB. */
 enum { LINE_SLOTS = 720, HEAT_SLOTS = 360, MAX_PACKAGE_LINES = 4, MAX_EXTRA_CHARTS = 6 };
-enum { MAX_LINES = 8, MAX_LAYERS = 11 };
+enum { MAX_LAYERS = 11 };
 
 struct plan {
 	struct charts *charts;
@@ -44,7 +44,7 @@ static void add_series(struct plan *plan, struct chart *chart, struct column *co
 {
 	const struct topology *topology = &plan->config->run->machine->topology;
 
-	if (!column || chart->n_series >= (chart->is_stacked ? MAX_LAYERS : MAX_LINES))
+	if (!column || chart->n_series >= (chart->is_stacked ? MAX_LAYERS : MAX_CURVES))
 		return;
 	struct series *series = APPEND(chart->series, chart->n_series);
 

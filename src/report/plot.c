@@ -436,41 +436,30 @@ static void choose_scale(struct drawing *drawing)
 	drawing->axis = axis_around(low, high, MAX_VALUE_STEPS);
 }
 
-struct line_end {
-	size_t index;
-	double depth;
-};
-
-static int compare_ends(const void *one, const void *other)
-{
-	const struct line_end *a = one, *b = other;
-
-	return a->depth != b->depth ? (a->depth > b->depth) - (a->depth < b->depth)
-				    : (int)a->index - (int)b->index;
-}
-
-static double last_value(const struct timeline *timeline, size_t track)
-{
-	size_t slot = timeline->n_slots - 1;
-
-	while (slot && !(timeline_point(timeline, slot, track)->weight > 0))
-		slot--;
-	return point_mean(timeline_point(timeline, slot, track));
-}
-
 /* Each line is named where it ends, so that colour is not all that tells them apart. */
 static void name_lines(const struct drawing *drawing)
 {
 	const double room = (double)LABEL_PX / LINES_PX;
 	const struct chart *chart = drawing->chart;
 	size_t count = chart->n_series;
-	struct line_end *ends = ALLOC(struct line_end, count);
+	struct line_end {
+		size_t index;
+		double depth;
+	} ends[MAX_CURVES];
 
-	for (size_t i = 0; i < count; i++)
-		ends[i] = (struct line_end){
-			i, depth_of(drawing, last_value(drawing->timeline, chart->series[i].track))
-		};
-	qsort(ends, count, sizeof(*ends), compare_ends);
+	for (size_t i = 0; i < count; i++) {
+		size_t slot = drawing->timeline->n_slots - 1, track = chart->series[i].track,
+		       place = i;
+
+		while (slot && !(timeline_point(drawing->timeline, slot, track)->weight > 0))
+			slot--;
+		double depth = depth_of(drawing,
+					point_mean(timeline_point(drawing->timeline, slot, track)));
+
+		for (; place && ends[place - 1].depth > depth; place--)
+			ends[place] = ends[place - 1];
+		ends[place] = (struct line_end){ i, depth };
+	}
 	for (size_t i = 1; i < count; i++)
 		ends[i].depth = fmax(ends[i].depth, ends[i - 1].depth + room);
 	for (size_t i = count; i-- > 0;) {
@@ -482,7 +471,6 @@ static void name_lines(const struct drawing *drawing)
 		markup_add_text(drawing->out, chart->series[ends[i].index].name);
 		text_add(drawing->out, "</text>\n");
 	}
-	free(ends);
 }
 
 static void add_data(const struct drawing *drawing, const struct series *series)

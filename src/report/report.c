@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-enum { MAX_COMMAND_BYTES = 4096, MAX_PACKAGE_COLUMNS = 16 };
+enum { MAX_COMMAND_BYTES = 4096, MAX_PACKAGE_COLUMNS = 16, EXACT_BELOW_S = 120 };
 
 struct run_report {
 	const struct output_config *config;
@@ -98,11 +98,15 @@ static struct phrase spell(const struct column *column, struct cell cell, const 
 static void add_tiles(struct doc *doc, const struct run_info *run, const struct rows *rows,
 		      const struct totals *totals)
 {
-	text_add_duration(&doc->words, to_seconds(totals->all.length_ns));
-	doc_add(doc, (struct doc_block){ DOC_TILE, .label = "Time",
-					 .lesser = phrase("%zu sample%s", totals->n_intervals,
-							  totals->n_intervals == 1 ? "" : "s")
-							   .text });
+	struct phrase samples = phrase(totals->n_intervals == 1 ? "%zu sample" : "%zu samples",
+				       totals->n_intervals);
+	double seconds = to_seconds(totals->all.length_ns);
+
+	if (seconds < EXACT_BELOW_S)
+		text_add_format(&doc->words, "%.3f s", seconds);
+	else
+		text_add_duration(&doc->words, seconds);
+	doc_add(doc, (struct doc_block){ DOC_TILE, .label = "Time", .lesser = samples.text });
 	for (size_t i = 0; i < rows->columns.count; i++) {
 		const struct column *column = rows->columns.items[i], *paired = column->paired;
 		struct cell cell = rows_at(rows, SUMMARY_ROW)[i];

@@ -15,6 +15,18 @@ const char *text_add_one_line(struct text *out, const char *text)
 	return clean;
 }
 
+void names_add_format(struct names *lines, const char *format, ...)
+{
+	struct text words = { 0 };
+	va_list args;
+
+	va_start(args, format);
+	text_add_vformat(&words, format, args);
+	va_end(args);
+	names_add(lines, text_string(&words));
+	text_free(&words);
+}
+
 void text_add_item(struct text *list, const char *joint, const char *format, ...)
 {
 	va_list args;

@@ -5,24 +5,19 @@
 #include <math.h>
 #include <stdio.h>
 
-static bool parse_limit(struct gate *gate, char *limit)
+bool parse_percent(const char *text, double *percent)
 {
-	char *unit = strchr(limit, '%');
-	double percent;
+	size_t length = strcspn(text, "%");
 
-	if (!unit || *parse_trim(unit + 1))
-		return false;
-	*unit = '\0';
-	if (!parse_double(limit, &percent))
-		return false;
-	gate->percent = fabs(percent);
-	return percent * gate->direction >= 0 && percent > -100;
+	return text[length] && !text[length + 1 + strspn(text + length + 1, " \t\r\n")] &&
+	       parse_double(phrase("%.*s", (int)length, text).text, percent);
 }
 
 bool gate_parse(struct gate *gate, const char *text)
 {
 	char *copy = alloc_string(text), *sign = strpbrk(copy, "<>");
 	bool is_valid = sign;
+	double percent = 0;
 
 	if (sign) {
 		gate->direction = *sign == '>' ? 1 : -1;
@@ -31,7 +26,9 @@ bool gate_parse(struct gate *gate, const char *text)
 
 		snprintf(gate->word, sizeof(gate->word), "%s", word);
 		is_valid = *word && strlen(word) < sizeof(gate->word) &&
-			   parse_limit(gate, sign + 1 + (sign[1] == '='));
+			   parse_percent(sign + 1 + (sign[1] == '='), &percent) &&
+			   percent * gate->direction >= 0 && percent > -100;
+		gate->percent = fabs(percent);
 	}
 	free(copy);
 	return is_valid;

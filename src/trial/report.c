@@ -160,70 +160,49 @@ static void add_trial(struct doc *doc, const struct trial_report *report, const 
 	doc_flush(doc, DOC_CHART);
 }
 
-static void add_each(struct doc *doc, enum doc_kind kind, const char *lead,
-		     const struct names *lines)
-{
-	for (size_t i = 0; i < lines->count; i++)
-		doc_say(doc, kind, "%s%s", lead, lines->items[i]);
-}
-
 static void add_body(struct doc *doc, const struct trial_report *report)
 {
 	const struct options *options = &report->options->shared;
 
-	add_each(doc, DOC_FACT, "", &report->facts);
+	report->add_head(doc, report->source);
 	for (size_t i = 0; i < options->n_labels; i++)
 		text_add_format(&doc->words, "%s%s=%s",
 				i ? ", " : "Labels: ", options->labels[i].key,
 				options->labels[i].value);
 	doc_flush(doc, DOC_FACT);
 	doc_gap(doc);
-	if (report->add_blocks)
-		report->add_blocks(doc, report->source);
 	for (size_t i = 0; i < report->n_trials; i++)
 		add_trial(doc, report, &report->trials[i]);
-	add_each(doc, DOC_NOTE, "", &report->notes);
+	report->add_notes(doc, report->source);
 }
 
+/* The bottom line stands where the reader starts. */
 static void add_conclusions(struct doc *doc, const struct trial_report *report)
 {
 	doc_gap(doc);
+	if (!doc->medium->is_read_from_end)
+		words_add_bottom_line(&doc->words, report);
+	doc_flush(doc, DOC_ANSWER);
 	if (trial_is_sweep(report->trials))
 		words_add_sweep(doc, report->trials);
 	for (size_t i = 0; i < report->options->n_gates; i++) {
 		gate_apply(&doc->words, &report->options->gates[i], report);
 		doc_flush(doc, DOC_PLAIN);
 	}
-}
-
-static void add_bottom_line(struct doc *doc, const struct trial_report *report)
-{
-	words_add_bottom_line(&doc->words, report);
+	if (doc->medium->is_read_from_end)
+		words_add_bottom_line(&doc->words, report);
 	doc_flush(doc, DOC_ANSWER);
 }
 
 void trial_report_add_blocks(struct doc *doc, const void *subject)
 {
 	const struct trial_report *report = subject;
+	bool is_text = doc->medium->is_read_from_end;
 
-	if (doc->medium->is_read_from_end) {
-		add_body(doc, report);
-		add_each(doc, DOC_WARNING, "Warning: ", &report->warnings);
-		add_conclusions(doc, report);
-		add_bottom_line(doc, report);
-	} else {
-		add_bottom_line(doc, report);
-		add_conclusions(doc, report);
-		add_each(doc, DOC_WARNING, "Warning: ", &report->warnings);
-		add_body(doc, report);
-	}
-}
-
-void trial_report_free(struct trial_report *report)
-{
-	names_free(&report->facts);
-	names_free(&report->notes);
-	names_free(&report->warnings);
+	(is_text ? add_body : add_conclusions)(doc, report);
+	for (size_t i = 0; i < report->warnings.count; i++)
+		doc_say(doc, DOC_WARNING, "Warning: %s", report->warnings.items[i]);
+	(is_text ? add_conclusions : add_body)(doc, report);
 }
 
 void trial_write_csv(struct text *out, struct records *rows, bool with_heading)
@@ -443,7 +422,6 @@ static int show(int fd, const struct trial_report *report)
 		say("warning: %s", report->warnings.items[i]);
 	if (status == STATUS_OK) {
 		add_conclusions(&doc, report);
-		add_bottom_line(&doc, report);
 		status = send(fd, &out);
 	}
 	doc_end(&doc);
@@ -473,6 +451,6 @@ int publish(struct reports *reports, struct trial_report *report)
 		worst = MAX(worst, outcome);
 	}
 	text_free(&sentence);
-	trial_report_free(report);
+	names_free(&report->warnings);
 	return status == STATUS_OK ? statuses[worst] : status;
 }

@@ -85,19 +85,6 @@ static json_t *list_shares(struct sleep_shares shares)
 	return list;
 }
 
-static json_t *describe_sleep(const struct evidence *evidence)
-{
-	json_t *packages = json_array();
-
-	for (int i = 0; i < evidence->settings.n_packages; i++)
-		json_array_append_new(packages,
-				      json_pack("{si so}", "package",
-						evidence_package_id(evidence, i), "shares",
-						list_shares(sleep_shares_of_package(evidence, i))));
-	return json_pack("{so so so}", "cpus", list_shares(sleep_shares_of_cpus(evidence)), "cores",
-			 list_shares(sleep_shares_of_cores(evidence)), "packages", packages);
-}
-
 static void write_state(struct json_writer *json, const struct why_report *report)
 {
 	const struct evidence *evidence = report->evidence;
@@ -115,7 +102,16 @@ static void write_state(struct json_writer *json, const struct why_report *repor
 	json_write(json, "cpu_state_offered", words(cpus.offered));
 	json_write(json, "pkg_state_reached", words(packages.reached));
 	json_write(json, "pkg_state_offered", words(packages.offered));
-	json_write(json, "sleep", describe_sleep(evidence));
+	json_open_object(json, "sleep");
+	json_write(json, "cpus", list_shares(sleep_shares_of_cpus(evidence)));
+	json_write(json, "cores", list_shares(sleep_shares_of_cores(evidence)));
+	json_open_array(json, "packages");
+	for (int i = 0; i < evidence->settings.n_packages; i++)
+		json_write(json, NULL,
+			   json_pack("{si so}", "package", evidence_package_id(evidence, i),
+				     "shares", list_shares(sleep_shares_of_package(evidence, i))));
+	json_close(json);
+	json_close(json);
 	json_open_array(json, "devices");
 	for (int row = FIRST_ROW; row < report->devices.n_rows; row++)
 		json_write_row(json, NULL, &report->devices, row);

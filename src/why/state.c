@@ -47,7 +47,7 @@ struct sleep_depth depth_of_packages(const struct evidence *evidence)
 {
 	struct sleep_depth depth = { "", "" };
 
-	if (gap_hides_something(evidence_gap(evidence, INPUT_PACKAGE_SLEEP)))
+	if (gap_hides_something(&evidence->gaps[INPUT_PACKAGE_SLEEP]))
 		return depth;
 	for (int i = 0; i < N_PACKAGE_STATES; i++) {
 		for (int package = 0; package < evidence->settings.n_packages; package++) {
@@ -159,7 +159,7 @@ struct sleep_shares sleep_shares_of_package(const struct evidence *evidence, int
 	if (isnan(asleep_pct))
 		return shares;
 	add_share(&shares,
-		  gap_hides_something(evidence_gap(evidence, INPUT_PACKAGE_SLEEP))
+		  gap_hides_something(&evidence->gaps[INPUT_PACKAGE_SLEEP])
 			  ? "awake or in a state not read"
 			  : "awake",
 		  fmax(100 - asleep_pct, 0));

@@ -43,26 +43,20 @@ void why_live_close(struct why_live *live)
 	free(live);
 }
 
-static void refresh_settings(struct why_live *live, int64_t now_ns)
-{
-	const struct cpuset *online = &live->request.machine->online;
-
-	if (now_ns < live->settings_expire_ns &&
-	    memcmp(online, &live->online, sizeof(*online)) == 0)
-		return;
-	evidence_load_settings(&live->evidence, &live->request);
-	live->online = *online;
-	live->settings_expire_ns = now_ns + SETTINGS_LAST_NS;
-}
-
 size_t why_live_ask(struct why_live *live, const struct interval *interval,
 		    const struct why_line **lines)
 {
+	const struct cpuset *online = &live->request.machine->online;
 	struct diagnosis *diagnosis = &live->diagnosis;
 
 	if (!live->settings_expire_ns)
 		why_counters_start(&live->counters, NULL);
-	refresh_settings(live, interval->end_ns);
+	if (interval->end_ns >= live->settings_expire_ns ||
+	    memcmp(online, &live->online, sizeof(*online)) != 0) {
+		evidence_load_settings(&live->evidence, &live->request);
+		live->online = *online;
+		live->settings_expire_ns = interval->end_ns + SETTINGS_LAST_NS;
+	}
 	why_counters_fill(&live->counters, interval, &live->evidence);
 	why_counters_start(&live->counters, interval);
 	diagnose(diagnosis, &live->evidence, ALL_RULES & ~COSTLY_RULES, 0);

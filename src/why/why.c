@@ -178,17 +178,6 @@ static void show_waiting(const struct options *options, int64_t period_ns)
 	text_free(&line);
 }
 
-static int start_command(struct session *session)
-{
-	struct launch launch = session_launch(session, session->options->command);
-	int error = loop_start_child(&session->loop, &launch);
-
-	if (!error)
-		return STATUS_OK;
-	say("cannot run '%s': %s", launch.argv[0], strerror(-error));
-	return child_start_status(error);
-}
-
 /* Nothing is read inside the interval. The instant before it shows which log bits were set. */
 static int watch(struct why_run *run)
 {
@@ -202,10 +191,13 @@ static int watch(struct why_run *run)
 	meter_begin(&session->meter);
 	why_counters_start(&run->counters, meter_take(&session->meter));
 	session->meter.notices.count = 0;
-	int status = options->command ? start_command(session) : STATUS_OK;
+	struct launch launch = session_launch(session, options->command);
+	int error = options->command ? loop_start_child(&session->loop, &launch) : 0;
 
-	if (status != STATUS_OK)
-		return status;
+	if (error) {
+		say("cannot run '%s': %s", launch.argv[0], strerror(-error));
+		return child_start_status(error);
+	}
 	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
 	enum event event = loop_wait(&session->loop, deadline_ns);
 

@@ -3,6 +3,8 @@
 #include "text/phrase.h"
 #include "why/evidence/evidence.h"
 
+#include <sys/param.h>
+
 /* /proc/stat counts hundredths of a second, so fewer of them make no share worth judging. */
 #define LEAST_LOAD_S 0.1
 #define LEAST_STEAL_S 0.5
@@ -349,14 +351,12 @@ static void fill_gaps(struct evidence *evidence, const struct catalogue *catalog
 			explain_load(gap, evidence, counter);
 		else if (missing >> input & 1)
 			explain(gap, evidence, counter, counted_inputs[input].is_intels);
-		else if (input == INPUT_PACKAGE_SLEEP && deeper)
-			reason_give(gap,
-				    deeper->why.obstacle == OBSTACLE_DENIED ? OBSTACLE_DENIED
-									    : OBSTACLE_FAULT,
-				    deeper->why.cure, "%s",
-				    deeper->why.obstacle ? deeper->why.cause
-							 : "a deep package state was not counted");
 	}
+	if (deeper && !(missing >> INPUT_PACKAGE_SLEEP & 1))
+		reason_give(&evidence->gaps[INPUT_PACKAGE_SLEEP],
+			    MAX(deeper->why.obstacle, OBSTACLE_FAULT), deeper->why.cure, "%s",
+			    deeper->why.obstacle ? deeper->why.cause
+						 : "a deep package state was not counted");
 }
 
 void why_counters_fill(struct why_counters *counters, const struct interval *interval,

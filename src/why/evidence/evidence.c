@@ -41,26 +41,15 @@ static bool is_slow(const struct seen_cpu *cpu)
 	       (is_near_lowest_clock(cpu) && cpu->mhz < highest_mhz / 3);
 }
 
-const struct reason *evidence_gap(const struct evidence *evidence, enum rule_input input)
-{
-	switch (input) {
-	case INPUT_REGISTERS:
-		return &evidence->settings.msr_why;
-	case INPUT_POWER_LIMITS:
-		return &evidence->settings.zones_why;
-	case INPUT_LATENCY:
-		return &evidence->latency.limit.why;
-	default:
-		return &evidence->gaps[input];
-	}
-}
-
 void evidence_weigh_load(struct evidence *evidence)
 {
 	struct load *load = &evidence->load;
 	double sum_pct = 0, highest_pct = 0;
 	int count = 0;
 
+	evidence->gaps[INPUT_REGISTERS] = evidence->settings.msr_why;
+	evidence->gaps[INPUT_POWER_LIMITS] = evidence->settings.zones_why;
+	evidence->gaps[INPUT_LATENCY] = evidence->latency.limit.why;
 	*load = (struct load){ 0 };
 	for (int i = 0; i < evidence->settings.n_cpus; i++) {
 		const struct cpu *place = &evidence->machine->topology.cpus[i];

@@ -192,7 +192,8 @@ struct evidence {
 	double *zone_watts;
 	double gpu_idle_pct;
 	double battery_w, battery_j; /* while the machine runs on it: the draw, and what is left */
-	struct reason gaps[N_COUNTED_INPUTS]; /* see evidence_gap() */
+	struct reason
+		gaps[N_INPUTS]; /* why each is missing, even in part; no obstacle if it is not */
 	struct load load;
 };
 
@@ -209,7 +210,7 @@ struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct see
  */
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request);
 
-/* Once the CPUs have their figures: gives each its place and its settings, and works `load` out. */
+/* Once the CPUs have their figures: adds what follows from the settings, and works `load` out. */
 void evidence_weigh_load(struct evidence *evidence);
 void evidence_free(struct evidence *evidence);
 
@@ -223,9 +224,6 @@ static inline bool evidence_is_guest(const struct evidence *evidence)
 	return machine_has(evidence->machine, FEATURE_GUEST) ||
 	       strcmp(evidence->settings.idle_driver, "haltpoll") == 0;
 }
-
-/* Why the input is missing, in whole or in part. The obstacle is none if it was read. */
-const struct reason *evidence_gap(const struct evidence *evidence, enum rule_input input);
 
 /* Whether the machine has the thing, which was not read. What it lacks can hide no fault. */
 static inline bool gap_hides_something(const struct reason *gap)

@@ -142,34 +142,6 @@ static void scan_pci(struct scan *scan, const char *address)
 	add_if(scan, "power/control", "on", class->awake);
 }
 
-static void name_by(struct scan *scan, const char *noun, const char *entry, const char *file)
-{
-	char line[64];
-
-	root_read_line(scan->root, line, sizeof(line), "%s/%s", scan->folder, file);
-	snprintf(scan->name, sizeof(scan->name), *line ? "%s %s (%s)" : "%s %s", noun, entry, line);
-}
-
-static void scan_usb(struct scan *scan, const char *entry)
-{
-	name_by(scan, "USB device", entry, "product");
-	add_if(scan, "power/control", "on", BLOCKER_USB_AWAKE);
-}
-
-static void scan_sata(struct scan *scan, const char *entry)
-{
-	name_by(scan, "SATA port", entry, "proc_name");
-	add_if(scan, "link_power_management_policy", "max_performance",
-	       says(scan, "link_power_management_supported", "0") ? BLOCKER_SATA_HOTPLUG
-								  : BLOCKER_SATA_AWAKE);
-}
-
-static void scan_nvme(struct scan *scan, const char *entry)
-{
-	name_by(scan, "drive", entry, "model");
-	add_if(scan, "power/pm_qos_latency_tolerance_us", "0", BLOCKER_NVME_AWAKE);
-}
-
 static void scan_link_policy(struct scan *scan)
 {
 	char line[128];
@@ -210,15 +182,31 @@ static void scan_chipset(struct scan *scan)
 	text_free(&text);
 }
 
-static const struct {
-	const char *folder, *prefix;
-	void (*scan)(struct scan *scan, const char *entry);
+/* But for PCI's, a device is named by one file, and kept awake if another says a word. */
+static const struct bus {
+	const char *folder, *prefix, *noun, *name_file, *file, *word;
+	enum blocker_kind kind;
 } buses[] = {
-	{ PCI_DIR, "", scan_pci },
-	{ "/sys/bus/usb/devices", "", scan_usb },
-	{ "/sys/class/scsi_host", "host", scan_sata },
-	{ "/sys/class/nvme", "nvme", scan_nvme },
+	{ PCI_DIR, "" },
+	{ "/sys/bus/usb/devices", "", "USB device", "product", "power/control", "on",
+	  BLOCKER_USB_AWAKE },
+	{ "/sys/class/scsi_host", "host", "SATA port", "proc_name", "link_power_management_policy",
+	  "max_performance", BLOCKER_SATA_AWAKE },
+	{ "/sys/class/nvme", "nvme", "drive", "model", "power/pm_qos_latency_tolerance_us", "0",
+	  BLOCKER_NVME_AWAKE },
 };
+
+static void scan_device(struct scan *scan, const struct bus *bus, const char *entry)
+{
+	char line[64];
+	bool is_fixed = bus->kind == BLOCKER_SATA_AWAKE &&
+			says(scan, "link_power_management_supported", "0");
+
+	root_read_line(scan->root, line, sizeof(line), "%s/%s", scan->folder, bus->name_file);
+	snprintf(scan->name, sizeof(scan->name), *line ? "%s %s (%s)" : "%s %s", bus->noun, entry,
+		 line);
+	add_if(scan, bus->file, bus->word, is_fixed ? BLOCKER_SATA_HOTPLUG : bus->kind);
+}
 
 void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
 			 double gpu_idle_pct)
@@ -239,7 +227,10 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 		for (size_t i = 0; i < entries.count; i++) {
 			snprintf(scan.folder, sizeof(scan.folder), "%s/%s", buses[bus].folder,
 				 entries.items[i]);
-			buses[bus].scan(&scan, entries.items[i]);
+			if (buses[bus].noun)
+				scan_device(&scan, &buses[bus], entries.items[i]);
+			else
+				scan_pci(&scan, entries.items[i]);
 			scan.model[0] = '\0';
 		}
 		names_free(&entries);

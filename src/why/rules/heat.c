@@ -35,17 +35,18 @@ static double margin_c(const struct evidence *evidence, int package)
 
 static bool is_prochot_asserted(const struct package_figures *figures)
 {
-	return thermal_says(figures, THERM_STATUS_PROCHOT) ||
-	       reasons_say(figures, LIMITED_BY_PROCHOT);
+	struct throttle_signs signs = { thermal_bits(figures), reason_bits(figures) };
+
+	return throttle_decode(&signs) & THROTTLE_PROCHOT;
 }
 
 static enum verdict weigh_heat(const struct evidence *evidence, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
 
-	if (figures->throttles > 0 || thermal_says(figures, THERM_STATUS_HOT))
+	if (figures->throttles > 0 || thermal_bits(figures) & THERM_STATUS_HOT)
 		return VERDICT_CAUSE;
-	if (reasons_say(figures, LIMITED_BY_HEAT))
+	if (reason_bits(figures) & LIMITED_BY_HEAT)
 		return model_of(&evidence->machine->identity).traits & HAS_SKYLAKE_REASONS ||
 				       margin_c(evidence, package) < COOL_MARGIN_C
 			       ? VERDICT_CAUSE
@@ -84,7 +85,7 @@ static void report_heat(const struct evidence *evidence, struct finding *finding
 				     ? phrase_cpus(&figures->throttled_cpus).text
 				     : "It",
 			     figures->throttles, figures->throttles > 1 ? "s" : "");
-	else if (verdict == VERDICT_CAUSE || reasons_say(figures, LIMITED_BY_HEAT))
+	else if (verdict == VERDICT_CAUSE || reason_bits(figures) & LIMITED_BY_HEAT)
 		finding_show(finding, "It reports that heat holds it back.");
 	add_temperature(evidence, finding, package);
 }
@@ -134,7 +135,7 @@ static void report_prochot(const struct evidence *evidence, struct finding *find
 	if (verdict == VERDICT_CAUSE)
 		finding_show(finding,
 			     "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
-	else if (reasons_say(&evidence->packages[package], LIMITED_BY_CURRENT))
+	else if (reason_bits(&evidence->packages[package]) & LIMITED_BY_CURRENT)
 		finding_show(finding, "It reports a limit of its power supply.");
 	else
 		finding_show(finding, "No limit that Linux shows explains its low clock.");
@@ -165,7 +166,7 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 		if (is_alarmed && (!alarmed || is_slow))
 			alarmed = cpu;
 		if (is_slow &&
-		    (is_clamped(evidence, cpu) || reasons_say(figures, LIMITED_BY_CURRENT)))
+		    (is_clamped(evidence, cpu) || reason_bits(figures) & LIMITED_BY_CURRENT))
 			clamped = cpu;
 	}
 	if (alarmed || clamped)

@@ -157,7 +157,7 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 {
 	double cores_pct = least_core_sleep_pct(evidence);
 	const struct package_figures *figures = &evidence->packages[finding->package];
-	const struct reason *gap = evidence_gap(evidence, INPUT_PACKAGE_SLEEP);
+	const struct reason *gap = &evidence->gaps[INPUT_PACKAGE_SLEEP];
 	int depth = missed_depth(evidence, finding->package);
 
 	/* The missing time may have gone to a deeper state that was not read. */

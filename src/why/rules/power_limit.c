@@ -38,12 +38,6 @@ static const struct power_limit *lowest_limit(const struct zone_settings *zone)
 		       : slow;
 }
 
-static bool are_paired(const struct zone *zone, const struct zone *other)
-{
-	return zone->domain == other->domain && zone->package_id == other->package_id &&
-	       zone->die_id == other->die_id;
-}
-
 static int package_of(const struct evidence *evidence, const struct zone *zone)
 {
 	for (int package = 0; package < evidence->settings.n_packages; package++)
@@ -123,7 +117,9 @@ static bool cap_of_zone(struct power_cap *cap, const struct evidence *evidence, 
 	cap->limit_w = to_watts(cap->limit->limit_uw);
 	for (const struct zone_settings *paired = settings->zones;
 	     paired < settings->zones + settings->n_zones; paired++) {
-		if (!are_paired(&zone->zone, &paired->zone) || !lowest_limit(paired))
+		if (paired->zone.domain != domain ||
+		    paired->zone.package_id != zone->zone.package_id ||
+		    paired->zone.die_id != zone->zone.die_id || !lowest_limit(paired))
 			continue;
 		const struct power_limit *other = binding_limit(evidence, paired);
 
@@ -189,8 +185,8 @@ static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 		       struct power_cap cap)
 {
 	cap.is_flagged = cap.domain == DOMAIN_PACKAGE &&
-			 (thermal_says(&evidence->packages[cap.package], THERM_STATUS_POWER) ||
-			  reasons_say(&evidence->packages[cap.package], LIMITED_BY_POWER));
+			 (thermal_bits(&evidence->packages[cap.package]) & THERM_STATUS_POWER ||
+			  reason_bits(&evidence->packages[cap.package]) & LIMITED_BY_POWER);
 	cap.is_locked = cap.zone && lock_of(evidence, &cap.zone->zone) == 1;
 	cap.status = weigh_cap(evidence, &cap);
 	if (cap.status > worst->status)

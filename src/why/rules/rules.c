@@ -105,16 +105,6 @@ static bool could_explain(const struct finding *other, const struct finding *fin
 	       share_cpus(finding, other);
 }
 
-static void yield_to_causes(struct finding *finding, const struct diagnosis *diagnosis)
-{
-	FOR_EACH_FINDING(other, diagnosis)
-		if (other->was_cause && could_explain(other, finding)) {
-			finding_withdraw(finding);
-			finding_ok(finding, "What was seen is explained by %s.",
-				   rules[other->rule].id);
-		}
-}
-
 /* Only a fault that is proven stands whatever else was missed. */
 static void heed_gaps(struct finding *finding, const struct evidence *evidence)
 {
@@ -126,22 +116,13 @@ static void heed_gaps(struct finding *finding, const struct evidence *evidence)
 	bool clears = finding->verdict == VERDICT_OK;
 
 	for (enum rule_input input = 0; input < N_INPUTS; input++) {
-		const struct reason *gap = evidence_gap(evidence, input);
+		const struct reason *gap = &evidence->gaps[input];
 
 		if (gap->obstacle == OBSTACLE_DENIED
 			    ? (rule->needs | rule->also_reads) >> input & 1
 			    : clears && gap_hides_something(gap) && rule->needs >> input & 1)
 			finding_doubt(finding, gap);
 	}
-}
-
-/* With more privilege another rule might have found the cause that clears this finding. */
-static void heed_hidden_causes(struct finding *finding, const struct diagnosis *diagnosis)
-{
-	FOR_EACH_FINDING(other, diagnosis)
-		if (finding_wants_privilege(other) && !rules[other->rule].shows_causes_to_all &&
-		    could_explain(other, finding))
-			finding_doubt(finding, &other->gap);
 }
 
 static void list_shown(struct diagnosis *diagnosis, enum rank rank, bool about_speed)
@@ -178,13 +159,23 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 	for (size_t i = 0; i < diagnosis->count; i++) {
 		struct finding *finding = &diagnosis->findings[i];
 
-		yield_to_causes(finding, diagnosis);
+		FOR_EACH_FINDING(other, diagnosis)
+			if (other->was_cause && could_explain(other, finding)) {
+				finding_withdraw(finding);
+				finding_ok(finding, "What was seen is explained by %s.",
+					   rules[other->rule].id);
+			}
 		heed_gaps(finding, evidence);
 	}
 	for (size_t i = 0; i < diagnosis->count; i++) {
 		struct finding *finding = &diagnosis->findings[i];
 
-		heed_hidden_causes(finding, diagnosis);
+		/* With more privilege another rule might have found the cause that clears this. */
+		FOR_EACH_FINDING(other, diagnosis)
+			if (finding_wants_privilege(other) &&
+			    !rules[other->rule].shows_causes_to_all &&
+			    could_explain(other, finding))
+				finding_doubt(finding, &other->gap);
 		finding_seal(finding);
 		finding->is_ignored = ignored >> finding->rule & 1;
 	}

@@ -82,14 +82,14 @@ struct phrase phrase_package(const struct evidence *evidence, int package);
  * Intel SDM volume 4. A status bit holds only now. Its log bit stays set until software clears it,
  * so that one counts only if it came on during the interval.
  */
-static inline bool thermal_says(const struct package_figures *package, uint64_t bits)
+static inline uint64_t thermal_bits(const struct package_figures *package)
 {
-	return (package->thermal.now | package->thermal.gained >> 1) & bits;
+	return package->thermal.now | package->thermal.gained >> 1;
 }
 
-static inline bool reasons_say(const struct package_figures *package, uint64_t bits)
+static inline uint64_t reason_bits(const struct package_figures *package)
 {
-	return (package->reasons.now | package->reasons.gained >> 16) & bits;
+	return package->reasons.now | package->reasons.gained >> 16;
 }
 
 /*

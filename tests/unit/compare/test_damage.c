@@ -49,7 +49,7 @@ static bool compare_texts(const char *first, const char *second)
 			trial_report_add_blocks(&doc, &report);
 			doc_end(&doc);
 		}
-		trial_report_free(&report);
+		names_free(&report.warnings);
 	}
 	assert_true(result ? why.cause[0] : !strstr(text_string(&out), "nan%"));
 	text_free(&out);
