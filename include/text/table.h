@@ -77,5 +77,5 @@ void table_write_text(struct text *out, struct table *table, const struct termin
 
 void table_write_markdown(struct text *out, const struct table *table);
 
-/* A <table> with that id. The first cell of each row is a heading. */
-void table_write_html(struct text *out, const struct table *table, const char *id);
+/* The first cell of each row is a heading. */
+void table_write_html(struct text *out, const struct table *table);

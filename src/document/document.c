@@ -272,7 +272,7 @@ static void add_html_block(struct text *out, const struct doc_block *block)
 	add_attribute(out, "title", block->help);
 	text_add_char(out, '>');
 	if (block->table) {
-		table_write_html(out, block->table, "");
+		table_write_html(out, block->table);
 	} else if (block->label) {
 		add_element(out, "span", block->label);
 		text_add_char(out, ' ');

@@ -1,22 +1,12 @@
 #include "text/progress.h"
 
+#include "text/phrase.h"
 #include "text/terminal.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 enum { BAR_WIDTH = 30, WORDS_WIDTH = 44 };
-
-static void add_time_left(struct text *line, double left_s)
-{
-	long long seconds = llround(ceil(left_s));
-
-	if (seconds >= 3600)
-		text_add_format(line, ", %lld:%02lld", seconds / 3600, seconds / 60 % 60);
-	else
-		text_add_format(line, ", %lld", seconds / 60);
-	text_add_format(line, ":%02lld left", seconds % 60);
-}
 
 void text_add_progress(struct text *out, const struct progress *progress, int width)
 {
@@ -34,7 +24,7 @@ void text_add_progress(struct text *out, const struct progress *progress, int wi
 		text_add_format(&line, ": %" PRIu64 " of %" PRIu64, progress->done + 1,
 				progress->total);
 	if (progress->left_s > 0)
-		add_time_left(&line, progress->left_s);
+		text_add_format(&line, ", %s left", phrase_clock(ceil(progress->left_s)).text);
 	progress_erase(out, width);
 	text_add_cut(out, text_string(&line), width - 1);
 	text_free(&line);

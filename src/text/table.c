@@ -348,11 +348,11 @@ static void write_html_cell(struct text *out, const char *tag, enum table_align 
 	text_add_format(out, "</%s>", tag);
 }
 
-void table_write_html(struct text *out, const struct table *table, const char *id)
+void table_write_html(struct text *out, const struct table *table)
 {
 	const struct table_column *columns = table->columns;
 
-	text_add_format(out, "<table id=\"%s\"><tr>", id);
+	text_add(out, "<table><tr>");
 	for (size_t i = 0; i < table->n_columns; i++)
 		write_html_cell(out, "th", columns[i].align, columns[i].help, columns[i].name);
 	for (size_t row = 0; row < table->n_rows; row++) {

@@ -15,7 +15,7 @@ static void add_clock(struct text *out, const struct state *state)
 		text_add_cut(out, now->phase, 20);
 	}
 	if (state->source != LIVE && now->length_ns)
-		text_add_format(out, "  at %s", duration_words(now->end_ns).text);
+		text_add_format(out, "  at %s", phrase_clock(to_seconds(now->end_ns)).text);
 	if (now->length_ns)
 		text_add_format(out, "  %s", time_words(now).text);
 	if (state->has_ended || state->is_paused)

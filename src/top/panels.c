@@ -136,7 +136,7 @@ static struct phrase energy_words(const struct figures *figures)
 	if (!cell_has_value(figures->joules))
 		return phrase("%s", "");
 	return phrase("%s%s in %s", figures->joules.state == CELL_PARTIAL ? "over " : "",
-		      amount.text, duration_words(figures->run_ns).text);
+		      amount.text, phrase_clock(to_seconds(figures->run_ns)).text);
 }
 
 void panel_of_power(struct panel *panel, struct state *state)

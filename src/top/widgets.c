@@ -27,15 +27,6 @@ struct phrase unit_words(const struct screen *screen, const struct column *colum
 		      column_style(column)->symbol);
 }
 
-struct phrase duration_words(int64_t ns)
-{
-	long seconds = (long)((ns + NS_PER_S / 2) / NS_PER_S);
-
-	if (seconds < 3600)
-		return phrase("%ld:%02ld", seconds / 60, seconds % 60);
-	return phrase("%ld:%02ld:%02ld", seconds / 3600, seconds / 60 % 60, seconds % 60);
-}
-
 struct phrase time_words(const struct interval *interval)
 {
 	time_t seconds = interval->end_epoch_ns / NS_PER_S;

@@ -11,8 +11,7 @@ struct phrase change_words(struct number figure, int decimals);
 /* The column's unit as it follows a number, such as " W" or "%". */
 struct phrase unit_words(const struct screen *screen, const struct column *column);
 
-/* As on a clock, "1:02" or "3:01:02"; and the local time at which an interval ended. */
-struct phrase duration_words(int64_t ns);
+/* The local time at which an interval ended. */
 struct phrase time_words(const struct interval *interval);
 
 /* Takes a line off the area for a title, a rule and, if there is room, a remark on the right. */

@@ -103,7 +103,7 @@ static void markdown_and_html_keep_text_as_text(void **state)
 					       "|:--|--:|--:|--:|\n"
 					       "| cafe\xCC\x81 | 1.50 | - | 7 |\n"
 					       "| 日本\\| &lt; | 1234.5 | 3 |  |\n");
-	table_write_html(&out, &table, "t");
+	table_write_html(&out, &table);
 	assert_non_null(strstr(text_string(&out), "<th title=\"&#60;power&#62;\">Watts</th>"));
 	assert_non_null(strstr(out.bytes, ">日本| &#60;</th><td>1234.5</td>"));
 	text_free(&out);
