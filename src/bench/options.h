@@ -32,11 +32,6 @@ struct bench_options {
 	bool no_shell, ignore_failure, baseline;
 };
 
-extern const struct bench_options bench_defaults;
-
-/* The first goes before the shared tables, since it takes over two of their letters. */
-extern const struct option_row bench_letter_rows[], bench_option_rows[];
-
 enum { MAX_VARIANTS = 1000 };
 
 /* Parameters and their values. A zeroed one has one combination, of no values. */
@@ -69,7 +64,7 @@ bool shell_words_split(struct names *words, const char *line);
 
 /* A command line made ready to run. */
 struct invocation {
-	char *line;
+	char *line;        /* as it is shown, without its secrets */
 	struct names argv; /* its last is NULL; it has none if the line is blank */
 };
 

@@ -2,7 +2,7 @@
 #include "bench/benchmark.h"
 #include "column/formulas.h"
 #include "text/markup.h"
-#include "text/records.h"
+#include "text/secrets.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -262,13 +262,15 @@ static void add_head(struct doc *doc, const void *source)
 {
 	const struct benchmark *benchmark = source;
 	const struct names *commands = &benchmark->options->trial.shared.operands;
+	char *first = secrets_mask_line(commands->items[0]);
 	struct text *line = &doc->words;
 	size_t n_idle = 0;
 
 	text_add_machine_summary(line, &benchmark->session.meter.machine);
 	doc_flush(doc, DOC_FACT);
 	if (benchmark->trial.parameters.count && commands->count == 1)
-		doc_say(doc, DOC_FACT, "Command: %.400s", commands->items[0]);
+		doc_say(doc, DOC_FACT, "Command: %.400s", first);
+	free(first);
 	text_add_format(line, "%zu run%s", benchmark->n_runs, benchmark->n_runs == 1 ? "" : "s");
 	if (benchmark->variants.count > 1)
 		text_add_format(line, " in shuffled order (--seed %" PRIu64 ")", benchmark->seed);

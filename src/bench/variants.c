@@ -2,6 +2,7 @@
 #include "base/parse.h"
 #include "bench/options.h"
 #include "text/markup.h"
+#include "text/secrets.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -285,20 +286,21 @@ static const char *paired(const struct names *values, size_t index)
 static int make_invocation(const struct variants_maker *maker, struct invocation *call,
 			   const char *pattern, size_t combination)
 {
-	call->line = sweep_substitute(&maker->list->sweep, combination, pattern);
-	bool is_whole = shell_words_split(&call->argv, call->line);
+	char *line = sweep_substitute(&maker->list->sweep, combination, pattern);
+	bool is_whole = shell_words_split(&call->argv, line);
 
-	if (!call->argv.count)
-		return 0;
-	if (maker->shell.count) {
+	if (call->argv.count && maker->shell.count) {
 		names_free(&call->argv);
 		for (size_t i = 0; i < maker->shell.count; i++)
 			names_add(&call->argv, maker->shell.items[i]);
-		names_add(&call->argv, call->line);
-	} else if (!is_whole) {
-		return reason_fail(maker->why, "a quote is left open in: %.200s", call->line);
+		names_add(&call->argv, line);
 	}
-	*APPEND(call->argv.items, call->argv.count) = NULL;
+	if (call->argv.count)
+		*APPEND(call->argv.items, call->argv.count) = NULL;
+	call->line = secrets_mask_line(line);
+	free(line);
+	if (!is_whole && !maker->shell.count)
+		return reason_fail(maker->why, "a quote is left open in: %.200s", call->line);
 	return 0;
 }
 

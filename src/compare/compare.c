@@ -284,7 +284,7 @@ static const struct option_row own_options[] = {
 const struct subcommand compare_subcommand = {
 	.name = "compare",
 	.operands = " FILE...",
-	.help = "Say how saved benchmarks, totals, logs or recordings differ from the first.",
+	.help = "Say how saved benchmarks, totals, logs or recordings differ.",
 	.examples = { { "old.json new.json", "two saved benchmarks" },
 		      { "a.pwr b.pwr -o both.html", "two runs' curves over each other" },
 		      { "a.csv b.csv --fail-if 'pkg_w>+3%'", "exit with 3 if b draws more" } },

@@ -1,4 +1,5 @@
-#include "compare/log_rows.h"
+/* Puts the rows of a CSV or JSON Lines log together as the samples of one run or of several. */
+#include "compare/saved.h"
 
 #include <math.h>
 #include <stdio.h>

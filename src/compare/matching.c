@@ -1,3 +1,4 @@
+/* Lines the files' parts up as trials, and finds the settings in which the files differ. */
 #include "compare/matching.h"
 
 #include "describe/describe.h"

@@ -1,6 +1,6 @@
 /* A log or bench's runs as CSV, also after a spreadsheet has saved them. */
 #include "base/parse.h"
-#include "compare/log_rows.h"
+#include "compare/saved.h"
 #include "text/csv_reader.h"
 
 #include <math.h>
@@ -158,8 +158,7 @@ static const char *command_name(struct reader *reader)
 
 	if (index != NO_CELL)
 		return reader->names.items[index];
-	char *own = names_have(&reader->names, name) ? alloc_format("%s #%s", name, number)
-						     : alloc_string(name);
+	char *own = saved_name_command(reader->rows.saved, name, number);
 
 	names_add(&reader->numbers, number);
 	names_add(&reader->names, own);

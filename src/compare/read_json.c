@@ -1,5 +1,6 @@
 /* The documents of bench, of hyperfine and of a run's totals, and logs as JSON Lines. */
-#include "compare/log_rows.h"
+#include "compare/saved.h"
+#include "text/phrase.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -52,8 +53,7 @@ static int read_result(struct saved *saved, const json_t *result, size_t index, 
 
 	if (!given || !json_is_array(runs ? runs : times))
 		return reason_fail(why, "result %zu lacks its name or its runs", index + 1);
-	char *name = saved_find_part(saved, given) ? alloc_format("%s #%zu", given, index + 1)
-						   : alloc_string(given);
+	char *name = saved_name_command(saved, given, phrase("%zu", index + 1).text);
 
 	for (size_t i = 0; i < json_array_size(runs ? runs : times) && !error; i++) {
 		const json_t *run = json_array_get(runs, i);

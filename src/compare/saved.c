@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 #include "base/units.h"
+#include "text/secrets.h"
 
 #include <math.h>
 #include <strings.h>
@@ -85,6 +86,15 @@ struct part *saved_find_part(struct saved *saved, const char *name)
 		}
 	}
 	return NULL;
+}
+
+char *saved_name_command(struct saved *saved, const char *name, const char *number)
+{
+	char *masked = secrets_mask_line(name);
+	char *own = alloc_format(saved_find_part(saved, masked) ? "%s #%s" : "%s", masked, number);
+
+	free(masked);
+	return own;
 }
 
 static struct part *find_or_add(struct saved *saved, const char *name, struct reason *why)

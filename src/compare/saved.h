@@ -53,6 +53,9 @@ size_t saved_find_figure(const struct saved *saved, const char *key);
 
 struct part *saved_find_part(struct saved *saved, const char *name);
 
+/* A name to free for a further command: without secrets, and with its number if it is taken. */
+char *saved_name_command(struct saved *saved, const char *name, const char *number);
+
 /* These return 0, or -1 if there are too many parts. */
 int saved_add_run(struct saved *saved, const char *name, const double *values, struct reason *why);
 
@@ -78,3 +81,41 @@ enum { SERIES_BATCHES = 64 };
 
 /* The freedom is 0 if the samples are too few, or too much alike, to say. */
 struct estimate series_estimate(const struct timeline *timeline, size_t series);
+
+#define KEY_OF_WHO "wakeups_per_s"
+#define ROWS_OF_WHO \
+	"its rows are those of who, which cannot be compared; a recording of who gives its power"
+
+struct log_row {
+	double elapsed_s;
+	const char *phase; /* may be NULL */
+	char id[64];       /* its cell under the log's id_key, or "" */
+	double package, n_left_out;
+	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
+};
+
+/* Puts a log's rows together as samples. It starts zeroed, but for the first member. */
+struct log_rows {
+	struct saved *saved;
+	const char *id_key; /* the narrowest, if a sample has a row for each package, CPU or such */
+	json_t *ids;        /* of all rows so far, as keys */
+	size_t n_rows, most_rows;         /* in a sample */
+	bool is_of_packages[MAX_FIGURES]; /* so each package has at least one value */
+
+	struct log_row sample;
+	char *phase;
+	size_t counts[MAX_FIGURES], usual_counts[MAX_FIGURES]; /* of values in a sample */
+	bool has_sample;
+};
+
+/* Give it every key of the log first. Returns 0, or -1 if such a log cannot be compared. */
+int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why);
+
+/* As saved_add_figure(), but without those that cannot be added up over a sample's rows. */
+size_t log_rows_add_figure(struct log_rows *rows, const char *key);
+
+/* Both return 0, or -1 with what is wrong. End the rows either way. */
+int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why);
+int log_rows_end(struct log_rows *rows, struct reason *why);
+
+int csv_log_read(struct saved *saved, const char *bytes, size_t length, struct reason *why);

@@ -171,15 +171,14 @@ static int info_main(void *options)
 #define AT(field) offsetof(struct info_options, field)
 
 static const struct option_row own_options[] = {
-	{ "verbose", 'v', NULL, take_flag, AT(verbose), "also the processor's settings",
-	  SINCE_0_1 },
+	{ "verbose", 'v', NULL, take_flag, AT(verbose), "also the processor's settings" },
 	{ 0 },
 };
 
 const struct subcommand info_subcommand = {
 	.name = "info",
 	.operands = "",
-	.help = "Describe the machine, its limits, and each column's source or why it has none.",
+	.help = "Describe the machine, its limits, and what can be measured.",
 	.examples = { { "", "what this machine can measure" },
 		      { "-v", "with the processor's settings" },
 		      { "-o machine.json", "all of it, for a program" } },

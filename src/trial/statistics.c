@@ -1,3 +1,4 @@
+/* Works out means, spreads, and the intervals of means and of ratios. */
 #include "trial/statistics.h"
 
 #include "base/alloc.h"

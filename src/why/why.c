@@ -294,11 +294,11 @@ static const struct format *const formats[] = REPORT_FORMATS(
 static const struct option_row own_options[] = {
 	{ "duration", 0, "T", take_interval, AT(shared.period_ns), "watch for this long, as -i does" },
 	{ "check", 0, NULL, take_flag, AT(check),
-	  "exit with 3 if there is a cause, or 4 if privilege hides one", SINCE_0_1 },
-	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "leave these rules out", SINCE_0_1 },
-	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup", SINCE_0_1 },
+	  "exit with 3 if there is a cause, or 4 if privilege hides one" },
+	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "leave these rules out" },
+	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup" },
 	{ "devices", 0, NULL, take_flag, AT(devices),
-	  "list the devices that may keep a package awake", SINCE_0_1 },
+	  "list the devices that may keep a package awake" },
 	{ 0 }
 };
 // clang-format on
@@ -306,7 +306,7 @@ static const struct option_row own_options[] = {
 const struct subcommand why_subcommand = {
 	.name = "why",
 	.operands = " [-- COMMAND]",
-	.help = "Say why the machine does not sleep, is throttled or draws too much.",
+	.help = "Say why the machine stays awake, is throttled or draws too much.",
 	.examples = { { "", "watch for 3 s, and give causes" },
 		      { "-- ./job", "why a command is held back" },
 		      { "--check -q", "a status for monitoring" } },

@@ -189,3 +189,29 @@ setup() {
 	exited 1
 	said 'each word after -- is a command of its own'
 }
+
+@test "--duration goes on for that long, however many runs that takes" {
+	on_tree bench --duration 1ms -o out.json 'sleep 0.01'
+	holds '.complete and (.results[0].runs | length) == 1'
+	on_tree bench --duration 1h --max-runs 600 -N -o out.json true
+	holds '.complete and (.results[0].runs | length) == 600'
+	on_tree bench --duration 1 --runs 3 true
+	exited 2
+}
+
+@test "bench runs a command with its secret, and neither it nor compare shows that" {
+	on_tree bench -r 2 -o b.json -o b.csv -o b.md -o b.html --export-json x.json \
+		--export-csv x.csv --export-markdown x.md -L n 1,2 'echo --token=hunter{n} >>ran'
+	succeeded
+	[[ $(sort -u ran | xargs) == '--token=hunter1 --token=hunter2' ]]
+	output=$(cat b.* x.*)$stderr
+	never_printed hunter
+	on_tree bench --prepare 'false --token=hunter1' true
+	said "'false --token=***' failed"
+	# Two commands that differ only in their secrets must stay two.
+	jq -n '{results: [range(2) as $n | {command: "a --token=hunter\($n)", times: [1 + $n]}]}' >old.json
+	run --separate-stderr "$PWRSTAT" compare --json old.json
+	never_printed hunter
+	never_said hunter
+	jq_holds '[.parts[0].results[].mean.elapsed_s] == [1, 2]' <<<"$output"
+}

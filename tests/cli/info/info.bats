@@ -143,8 +143,29 @@ Power limits    package 150 W long term, 180 W short term
 	on_tree -f json -i 1ms -n 1
 	succeeded
 	local described
-	described=$(jq -ce '.info | select(.topology.cpus == 8)' <<<"$output")
-	json_is . "$described"
+	described=$(jq -c .info <<<"$output")
+	json_is '[.topology.cpus, .frequency.policies[].governor]' '[8,"powersave"]'
+	json_is ". == $described" true
+}
+
+@test "info's Markdown and its page hold what the text says, as text" {
+	set_cpufreq "$(echo {0..7})" 'scaling_governor=<b>*a*'
+	on_tree info -f markdown
+	succeeded
+	printed '- Topology: 2 packages, 4 cores, 8 CPUs'
+	printed '- cpufreq: intel_pstate, governor &lt;b&gt;\*a\*'
+	on_tree info -f html
+	printed '<li><span>cpufreq</span> <b>intel_pstate, governor &#60;b&#62;*a*</b></li>'
+}
+
+@test "a run's report gives the setup in info's words, also as Markdown" {
+	add_zone 0 package-0 && set_limit 0 150 180
+	add_zone 1 package-1 && set_limit 1 120 180
+	on_tree -i 1ms -n 1 -f markdown
+	succeeded
+	printed '- cpufreq: intel_pstate, governor powersave'
+	printed '- Power limits: package 120 W long term, 180 W short term on package 1'
+	never_printed '<figure'
 }
 
 @test "the manual names every key of the JSON" {

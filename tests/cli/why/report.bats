@@ -68,6 +68,21 @@ load scene
 	[[ ! -e $ROOT/ran ]]
 }
 
+@test "--duration sets the time to watch" {
+	on_tree why --duration 200ms --json
+	succeeded
+	json_is '.interval_s | . >= 0.2 and . < 3' true
+}
+
+@test "a cure is a block of its own in Markdown and on a page" {
+	set_cpufreq '0 1' scaling_driver=intel_pstate scaling_governor=performance
+	SUDO_USER=ann why -o "$BATS_TEST_TMPDIR/a.md" -o "$BATS_TEST_TMPDIR/a.html" "$QUIET"
+	output=$(cat "$BATS_TEST_TMPDIR"/a.{md,html})
+	printed '**SUSPECT: the machine is tuned for speed, not thrift (performance_bias)**'
+	printed $'```sh\necho powersave | sudo tee'
+	printed '<pre>echo powersave | sudo tee'
+}
+
 @test "the helpers that read devices are not blamed for keeping the machine awake" {
 	run --separate-stderr "$PWRSTAT" why -q --json -- bash -c \
 		'printf pwrstat-gpu0 >/proc/self/comm; for ((i = 0; i < 100000; i++)); do :; done'
