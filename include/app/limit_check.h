@@ -1,7 +1,7 @@
 /* Says why Limit% is missing where the draw refutes a limit that is either off or locked. */
 #pragma once
 
-#include "base/notices.h"
+#include "base/reason.h"
 #include "column/rows.h"
 
 /* A zeroed one does nothing, as on a machine that has no such limit. */

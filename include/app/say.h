@@ -3,7 +3,6 @@
 
 #include "app/userfile.h"
 #include "base/names.h"
-#include "base/notices.h"
 #include "base/reason.h"
 #include "base/text.h"
 

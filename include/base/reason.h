@@ -3,6 +3,8 @@
 
 #include "base/alloc.h"
 
+#include <stdint.h>
+
 /* In rising order of how much the user needs to hear of it. */
 enum obstacle {
 	OBSTACLE_NONE,
@@ -41,3 +43,19 @@ bool reason_give(struct reason *reason, enum obstacle obstacle, const char *cure
 
 /* For a failed operation: replaces the reason and returns -1. */
 int reason_fail(struct reason *reason, const char *cause_format, ...) PRINTF_LIKE(2);
+
+/* Messages for the user from code that does not print. Adding one never allocates. */
+
+enum { MAX_NOTICES = 16, NOTICE_BYTES = 512, MAX_REMEMBERED_NOTICES = 256 };
+
+struct notices {
+	char items[MAX_NOTICES][NOTICE_BYTES];
+	int count; /* whoever passes them on sets it to 0 */
+	uint64_t remembered[MAX_REMEMBERED_NOTICES];
+	int n_remembered;
+};
+
+void notices_add(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
+
+/* Adds it unless the very same words were added this way before. */
+void notices_once(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);

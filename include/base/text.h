@@ -3,8 +3,10 @@
 
 #include "base/alloc.h"
 
+#include <locale.h>
 #include <stdarg.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -76,3 +78,12 @@ void text_add_fixed(struct text *text, double value, int decimals, int width);
 
 /* RFC 3339 in UTC, to the millisecond. */
 void text_add_time(struct text *text, int64_t epoch_ns);
+
+/* Numbers and letter case as the C locale has them, whatever locale the process has set. */
+
+/* For this thread only. Hand the result to uselocale() to go back. */
+locale_t c_locale_enter(void);
+
+double c_strtod(const char *string, char **end);
+int c_vsnprintf(char *buffer, size_t size, const char *format, va_list args)
+	__attribute__((format(printf, 3, 0)));

@@ -1,7 +1,7 @@
 /* An output format turns intervals into text. It does no I/O, and knows no column by name. */
 #pragma once
 
-#include "base/notices.h"
+#include "base/reason.h"
 #include "document/document.h"
 #include "sample/totals.h"
 #include "text/records.h"

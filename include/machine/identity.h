@@ -35,4 +35,3 @@ void identity_parse_cpuinfo(struct identity *identity, char *cpuinfo);
 
 /* "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz" becomes "Intel Xeon Gold 6148". */
 void identity_set_name(struct identity *identity, const char *brand);
-void identity_set_vendor(struct identity *identity, const char *vendor);

@@ -76,3 +76,19 @@ struct die_guard die_guard_for(const struct machine *machine, const struct root 
 
 /* Ask just before each read, from the thread that makes it, and read only if the die stays. */
 enum die_state die_guard_check(const struct die_guard *guard);
+
+/* Makes the topology of the online CPUs, with room for all possible ones. Returns 0 or -1. */
+int placement_load(struct topology *topology, struct cpuset *online, const struct root *root,
+		   struct reason *why);
+
+/* Adds the online CPUs that are new. One that is still coming up is left for a later call. */
+void placement_extend(struct topology *topology, const struct cpuset *online,
+		      const struct root *root);
+
+enum id_kind { ID_DIE, ID_L3, ID_NODE, ID_MODULE, ID_APIC, ID_X2APIC, ID_CORE_KIND };
+
+/* Tells the topology the nodes or the L3 caches of its CPUs. */
+void ids_group(struct machine *machine, const struct root *root, enum grouping by);
+
+/* By CPU index; -1 for a CPU that has no such id. The caller frees the array. */
+int *ids_read(const struct machine *machine, const struct root *root, enum id_kind kind);

@@ -1,7 +1,7 @@
 /* The kernel adds a sleep to an idle state's time only when the CPU wakes. */
 #pragma once
 
-#include "base/notices.h"
+#include "base/reason.h"
 #include "sample/interval.h"
 
 /*

@@ -1,7 +1,7 @@
 /* A place that counts come from. A source reads; it neither subtracts nor prints. */
 #pragma once
 
-#include "base/notices.h"
+#include "base/reason.h"
 #include "base/units.h"
 #include "machine/machine.h"
 #include "os/clock.h"

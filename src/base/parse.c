@@ -1,7 +1,7 @@
 #include "base/parse.h"
 
 #include "base/alloc.h"
-#include "base/c_locale.h"
+#include "base/text.h"
 #include "base/units.h"
 
 #include <ctype.h>

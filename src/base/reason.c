@@ -1,6 +1,8 @@
+/* Reasons and notices: words for the user, from code that does not print. */
 #include "base/reason.h"
 
-#include "base/c_locale.h"
+#include "base/text.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -38,4 +40,43 @@ int reason_fail(struct reason *reason, const char *cause_format, ...)
 	c_vsnprintf(reason->cause, sizeof(reason->cause), cause_format, args);
 	va_end(args);
 	return -1;
+}
+
+void notices_add(struct notices *notices, const char *format, ...)
+{
+	va_list args;
+
+	if (notices->count == MAX_NOTICES)
+		return;
+	va_start(args, format);
+	c_vsnprintf(notices->items[notices->count++], NOTICE_BYTES, format, args);
+	va_end(args);
+}
+
+/* FNV-1a */
+static uint64_t fingerprint(const char *string)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325);
+
+	for (; *string; string++)
+		hash = (hash ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
+	return hash;
+}
+
+void notices_once(struct notices *notices, const char *format, ...)
+{
+	va_list args;
+
+	if (notices->count == MAX_NOTICES || notices->n_remembered == MAX_REMEMBERED_NOTICES)
+		return;
+	va_start(args, format);
+	c_vsnprintf(notices->items[notices->count], NOTICE_BYTES, format, args);
+	va_end(args);
+	uint64_t hash = fingerprint(notices->items[notices->count]);
+
+	for (int i = 0; i < notices->n_remembered; i++)
+		if (notices->remembered[i] == hash)
+			return;
+	notices->remembered[notices->n_remembered++] = hash;
+	notices->count++;
 }

@@ -1,3 +1,4 @@
+/* Makes a machine's columns of the definitions, names them, and picks the method of each. */
 #include "column/column.h"
 
 #include <ctype.h>
@@ -52,23 +53,19 @@ bool key_is_valid(const char *key)
 	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")];
 }
 
-/* The column is then known as KEY_2, or the next that is free. */
-static void give_way(const struct columns *columns, struct column *column)
+/* A column that gives way is then known as KEY_2, or the next that is free. */
+static void make_way(const struct columns *columns, struct column *column)
 {
 	char key[MAX_COLUMN_NAME];
 	int suffix = 1;
 
+	if (!column || !column_has(column, COLUMN_GIVES_WAY))
+		return;
 	do
 		snprintf(key, sizeof(key), "%s_%d", column->def->key, ++suffix);
 	while (key_is_taken(columns, key));
 	memcpy(column->key, key, sizeof(key));
 	snprintf(column->name, sizeof(column->name), "%s_%d", column->def->name, suffix);
-}
-
-static void make_way(const struct columns *columns, struct column *column)
-{
-	if (column && column_has(column, COLUMN_GIVES_WAY))
-		give_way(columns, column);
 }
 
 static void make_key(const struct columns *columns, char key[MAX_COLUMN_NAME], const char *wish)
@@ -263,14 +260,6 @@ bool column_applies_to(const struct column *column, enum grouping by)
 	return grouping_lies_within(by, column->scope);
 }
 
-static struct counter *find_input(const struct column *column, struct catalogue *catalogue,
-				  const char *name)
-{
-	struct counter *counter = catalogue_find(catalogue, name, column->variant);
-
-	return counter ? counter : catalogue_add(catalogue, name, "");
-}
-
 /* Why a sum has no members: the weightiest reason of a device that might have been one. */
 static const struct reason *lack_of(const struct topology *topology, enum device_set set)
 {
@@ -310,8 +299,11 @@ static enum availability try_method(struct column *trial, struct catalogue *cata
 	for (int i = 0; i < MAX_INPUTS && trial->method->inputs[i] && worst != UNAVAILABLE; i++) {
 		const char *name = trial->method->inputs[i];
 		bool optional = *name == '?' || *name == '+';
-		struct counter *counter = find_input(trial, catalogue, name + optional);
+		struct counter *counter =
+			catalogue_find(catalogue, name + optional, trial->variant);
 		const struct reason *why;
+
+		counter = counter ? counter : catalogue_add(catalogue, name + optional, "");
 		enum availability availability =
 			probe_input(trial->method, counter, catalogue, &why);
 		bool is_left_out =

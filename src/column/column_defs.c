@@ -1,3 +1,4 @@
+/* The table of columns, with their units, categories and families. */
 #include "column/formulas.h"
 
 #include <ctype.h>

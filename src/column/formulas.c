@@ -1,3 +1,4 @@
+/* The arithmetic of the columns, for one unit at a time. */
 #include "column/formulas.h"
 
 #include "sample/idle.h"

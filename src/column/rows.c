@@ -1,8 +1,111 @@
-/* Which rows there are, and access to their cells. */
-#include "column/rows_parts.h"
+/*
+ * Works an interval out as rows. Each reading becomes a quantity in base units, each column's
+ * formula is applied to its units, and those are combined into the rows' cells.
+ */
+#include "column/rows.h"
 
 #include <inttypes.h>
 #include <sys/param.h>
+
+enum validity {
+	NOT_A_MEMBER,
+	NO_WEIGHT, /* measured, but with no ratio to give, like the clock of a CPU that never ran */
+	NOT_KNOWN,
+	KNOWN,
+	KNOWN_IN_PART,
+};
+
+struct quantity {
+	struct operand operand;
+	enum validity for_rate, for_amount;
+};
+
+/* A row's members, as far as they have been combined. */
+struct tally {
+	struct fraction sum;
+	int n_measured, n_lost, n_weightless;
+	unsigned verdicts; /* a bit for each that a member got */
+};
+
+/* A counter that the columns use, converted once for all of them. */
+struct converted_counter {
+	const struct counter *counter;
+	struct quantity *by_unit;
+};
+
+/* Fills in one for each unit. With `takes_part`, what was measured of a lost reading will do. */
+static void quantities_convert(struct quantity *quantities, const struct counter *counter,
+			       const struct interval *interval, const struct topology *topology,
+			       bool takes_part)
+{
+	const struct reading *reading = interval_reading(interval, counter, 0);
+	struct quantity *end = quantities + topology->count[counter->scope];
+
+	if (!reading)
+		return;
+	for (struct quantity *quantity = quantities; quantity < end; quantity++, reading++) {
+		quantity->operand =
+			(struct operand){ .amount = reading_scaled(reading, counter),
+					  .per_s = reading_scaled_per_s(reading, counter),
+					  .seconds = to_seconds(reading->elapsed_ns),
+					  .bits = reading->bits,
+					  .known = true };
+		quantity->for_rate = quantity->for_amount = KNOWN;
+		if (reading->state == READING_WHOLE)
+			continue;
+		/* All that a dead energy counter has to show is the moment before it was found out.
+		 */
+		bool has_part = reading->elapsed_ns &&
+				(reading->value > 0 || !(counter->traits & COUNTER_RESTLESS));
+
+		quantity->for_amount = reading->state == READING_ABSENT ? NOT_A_MEMBER
+				       : takes_part && has_part         ? KNOWN_IN_PART
+									: NOT_KNOWN;
+		quantity->for_rate = reading->state == READING_SHORT ? KNOWN : quantity->for_amount;
+		if (quantity->for_rate < KNOWN)
+			quantity->operand =
+				(struct operand){ .is_lost = quantity->for_rate == NOT_KNOWN };
+	}
+}
+
+static enum validity validity_of_sum(enum validity sum, enum validity part)
+{
+	return sum == NOT_KNOWN || part == NOT_KNOWN ? NOT_KNOWN : MAX(sum, part);
+}
+
+static void add_part(struct quantity *sum, const struct quantity *part, bool is_left_out)
+{
+	sum->for_rate = validity_of_sum(sum->for_rate, is_left_out ? NOT_KNOWN : part->for_rate);
+	sum->for_amount =
+		validity_of_sum(sum->for_amount, is_left_out ? NOT_KNOWN : part->for_amount);
+	sum->operand.known = sum->for_rate >= KNOWN;
+	sum->operand.is_lost = sum->for_rate == NOT_KNOWN;
+	sum->operand.amount += part->operand.amount;
+	sum->operand.per_s += part->operand.per_s;
+	sum->operand.seconds = MAX(sum->operand.seconds, part->operand.seconds);
+}
+
+/* Adds them up by units of a wider scope. A sum is unknown if a part is, or is not watched. */
+static void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
+			   enum scope scope, const struct interval *interval,
+			   const struct topology *topology)
+{
+	memset(sums, 0, topology->count[wider] * sizeof(*sums));
+	for (int unit = 0; unit < topology->count[scope]; unit++)
+		add_part(&sums[topology_parent(topology, scope, unit, wider)], &parts[unit],
+			 scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
+				 interval->presence[unit] & CPU_ONLINE);
+}
+
+/* Adds up a set of devices. The sum is unknown if a member is. */
+static void quantities_sum_devices(struct quantity *sum, const struct quantity *parts,
+				   enum device_set set, const struct topology *topology)
+{
+	*sum = (struct quantity){ 0 };
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (topology_device_is_in(topology, unit, set))
+			add_part(sum, &parts[unit], parts[unit].for_rate == NOT_A_MEMBER);
+}
 
 static void free_rows(struct rows *rows)
 {
@@ -16,13 +119,6 @@ static void free_rows(struct rows *rows)
 	free(rows->tallies);
 }
 
-static bool has_row(const struct topology *topology, const struct cpu *cpu, enum grouping by)
-{
-	if (grouping_cuts_across(by))
-		by = BY_CPU;
-	return topology->units[by][cpu->unit[by]].watched;
-}
-
 static int add_row(struct rows *rows, int group, int cpu)
 {
 	rows->group_of_row[rows->n_rows] = group;
@@ -33,13 +129,14 @@ static int add_row(struct rows *rows, int group, int cpu)
 static void lay_out_groups(struct rows *rows, int *order, int *row_of_group)
 {
 	const struct topology *topology = rows->topology;
+	enum grouping deciding = grouping_cuts_across(rows->by) ? BY_CPU : rows->by;
 
 	topology_order_by(topology, rows->by, order);
 	for (int i = 0; i < topology->count[SCOPE_CPU]; i++) {
 		const struct cpu *cpu = &topology->cpus[order[i]];
 		int *row = &row_of_group[cpu->unit[rows->by]];
 
-		if (!has_row(topology, cpu, rows->by))
+		if (!topology->units[deciding][cpu->unit[deciding]].watched)
 			continue;
 		if (!*row)
 			*row = add_row(rows, cpu->unit[rows->by], order[i]);
@@ -59,14 +156,8 @@ static void lay_out_groups(struct rows *rows, int *order, int *row_of_group)
 	}
 }
 
-static void lay_out_devices(struct rows *rows)
-{
-	for (int unit = 0; unit < rows->topology->count[SCOPE_DEVICE]; unit++)
-		if (rows->topology->units[SCOPE_DEVICE][unit].watched)
-			rows->row_of[SCOPE_DEVICE][unit] = add_row(rows, unit, 0);
-}
-
-void rows_lay_out(struct rows *rows)
+/* For the topology as it is now. The cells are blank afterwards. */
+static void rows_lay_out(struct rows *rows)
 {
 	const int *count = rows->topology->count;
 	int most_rows = FIRST_ROW + count[rows->by];
@@ -83,17 +174,20 @@ void rows_lay_out(struct rows *rows)
 		rows->row_of[scope] = ALLOC(int, count[scope]);
 	for (int i = 0; i < MAX_INPUTS; i++)
 		rows->sums[i] = ALLOC(struct quantity, count[SCOPE_DIE]);
-	if (!alloc_failed() && rows->by == BY_DEVICE)
-		lay_out_devices(rows);
-	else if (!alloc_failed())
+	for (int unit = 0; !alloc_failed() && rows->by == BY_DEVICE && unit < count[SCOPE_DEVICE];
+	     unit++)
+		if (rows->topology->units[SCOPE_DEVICE][unit].watched)
+			rows->row_of[SCOPE_DEVICE][unit] = add_row(rows, unit, 0);
+	if (!alloc_failed() && rows->by != BY_DEVICE)
 		lay_out_groups(rows, order, row_of_group);
 	rows->cells = ALLOC(struct cell, (size_t)rows->n_rows * rows->columns.count);
 	free(order);
 	free(row_of_group);
 }
 
-const struct converted_counter *rows_converted(const struct rows *rows,
-					       const struct counter *counter)
+/* NULL if no column uses the counter. */
+static const struct converted_counter *rows_converted(const struct rows *rows,
+						      const struct counter *counter)
 {
 	for (size_t i = 0; i < rows->n_converted; i++)
 		if (rows->converted[i].counter == counter)
@@ -170,4 +264,331 @@ void text_add_cell_word(struct text *text, const struct column *column, struct c
 		text_add_format(text, "%*s", width, cell.text);
 	else
 		text_add_format(text, "%*s0x%016" PRIx64, MAX(width - 18, 0), "", cell.bits);
+}
+
+/* Where a column's input lies, looked up once for all its units. */
+struct input {
+	const struct quantity *by_unit;
+	struct operand *operand;
+	enum scope scope;
+	bool is_optional;
+};
+
+struct filling {
+	struct rows *rows;
+	const struct interval *interval;
+	const struct column *column;
+	struct input inputs[MAX_INPUTS];
+	const struct input *end_of_inputs;
+	struct operands operands;
+	formula_fn *formula;
+	const uint8_t *presence;     /* NULL unless the formula is applied to CPUs */
+	enum validity without_value; /* of a member for which the formula gives none */
+	bool is_amount;
+};
+
+static inline enum validity work_out(struct filling *filling, const int *units,
+				     struct fraction *value)
+{
+	enum validity validity = KNOWN;
+
+	for (const struct input *input = filling->inputs; input < filling->end_of_inputs; input++) {
+		const struct quantity *quantity = &input->by_unit[units[input->scope]];
+
+		*input->operand = quantity->operand;
+		if (quantity->for_amount == KNOWN)
+			continue;
+		enum validity found =
+			filling->is_amount ? quantity->for_amount : quantity->for_rate;
+
+		if (found == KNOWN_IN_PART)
+			validity = KNOWN_IN_PART;
+		else if (found != KNOWN && !input->is_optional)
+			return input == filling->inputs ? found : NOT_KNOWN;
+	}
+	value->bottom = 1;
+	return filling->formula && filling->formula(&filling->operands, value)
+		       ? validity
+		       : filling->without_value;
+}
+
+static inline void add_member(struct tally *tally, enum combine combine, enum validity validity,
+			      struct fraction value)
+{
+	tally->verdicts |= 1U << validity;
+	if (validity < KNOWN) {
+		tally->n_lost += validity == NOT_KNOWN;
+		tally->n_weightless += validity == NO_WEIGHT;
+		return;
+	}
+	if (combine == COMBINE_RATIO) {
+		tally->sum.top += value.top;
+		tally->sum.bottom += value.bottom;
+	} else if (combine == COMBINE_SUM || combine == COMBINE_MEAN) {
+		tally->sum.top += value.top / value.bottom;
+	} else if (combine == COMBINE_FLAGS) {
+		tally->sum.top = (unsigned)tally->sum.top | (unsigned)value.top;
+	} else if (combine != COMBINE_MAX) {
+		tally->sum = value;
+	} else if (!tally->n_measured || value.top / value.bottom > tally->sum.top) {
+		tally->sum.top = value.top / value.bottom;
+	}
+	tally->n_measured++;
+}
+
+/* A sum needs all its members, and any other figure most. A flag that was seen needs no more. */
+static bool has_enough_members(const struct tally *tally, enum combine combine)
+{
+	if (!tally->n_measured || !tally->n_lost)
+		return tally->n_measured;
+	if (combine == COMBINE_FLAGS && tally->sum.top != 0)
+		return true;
+	return combine != COMBINE_SUM && tally->n_measured + tally->n_weightless > tally->n_lost;
+}
+
+static struct cell finish(const struct tally *tally, enum combine combine)
+{
+	struct cell cell = { .bits = tally->sum.bits,
+			     .state = tally->verdicts & 1U << KNOWN_IN_PART ? CELL_PARTIAL
+									    : CELL_VALUE };
+
+	if (!has_enough_members(tally, combine))
+		return (struct cell){ .state = tally->verdicts ? CELL_MISSING : CELL_BLANK };
+	if (combine == COMBINE_MEAN)
+		cell.value /= tally->n_measured;
+	else if (combine == COMBINE_RATIO)
+		cell.value /= tally->sum.bottom;
+	return cell;
+}
+
+static enum validity work_out_member(struct filling *filling, int unit, const struct cpu *cpu,
+				     struct fraction *value)
+{
+	if (filling->presence && !(filling->presence[unit] & CPU_ONLINE))
+		return NOT_A_MEMBER;
+	filling->operands.cpu = cpu;
+	return work_out(filling, cpu->unit, value);
+}
+
+static struct cell lone_cell(enum validity validity, struct fraction value, enum combine combine)
+{
+	if (validity < KNOWN)
+		return (struct cell){ .state = CELL_MISSING };
+	if (combine_is_arithmetic(combine))
+		value.top /= value.bottom;
+	return (struct cell){ .bits = value.bits,
+			      .state = validity == KNOWN ? CELL_VALUE : CELL_PARTIAL };
+}
+
+/* The usual case: no row has more than one member. Rows that have none stay blank. */
+static void fill_lone_members(struct filling *filling, struct cell *cells)
+{
+	const struct rows *rows = filling->rows;
+	enum scope input_scope = filling->column->input_scope;
+	enum combine combine = filling->column->combine;
+	const struct unit *units = rows->topology->units[input_scope];
+	const struct cpu *cpus = rows->topology->cpus;
+	const int *row_of = rows->row_of[input_scope];
+	size_t stride = rows->columns.count;
+	struct tally summary = { 0 };
+
+	for (int unit = 0, count = rows->topology->count[input_scope]; unit < count; unit++) {
+		struct fraction value = { 0 };
+
+		if (!units[unit].watched)
+			continue;
+		enum validity validity =
+			work_out_member(filling, unit, &cpus[units[unit].first_cpu], &value);
+
+		cells[row_of[unit] * stride] = lone_cell(validity, value, combine);
+		add_member(&summary, combine, validity, value);
+	}
+	cells[SUMMARY_ROW] = combine == COMBINE_NONE && input_scope < SCOPE_SYSTEM
+				     ? (struct cell){ 0 }
+				     : finish(&summary, combine);
+}
+
+/* A counter that is finer than its column gives each group its own part, where the parts fit. */
+static enum scope scope_to_place(const struct rows *rows, const struct column *column)
+{
+	bool has_parts = rows->by == BY_DIE || grouping_cuts_across(rows->by);
+
+	return has_parts && rows->fits[column->input_scope] ? column->input_scope : column->scope;
+}
+
+static void fill_combined_members(struct filling *filling, struct cell *cells)
+{
+	const struct rows *rows = filling->rows;
+	enum scope input_scope = filling->column->input_scope,
+		   placed = scope_to_place(rows, filling->column);
+	enum combine combine = filling->column->combine;
+	const struct unit *units = rows->topology->units[input_scope];
+	struct tally summary = { 0 };
+
+	if (combine == COMBINE_NONE && !grouping_lies_within(rows->by, filling->column->scope))
+		return;
+	memset(rows->tallies, 0, rows->n_rows * sizeof(struct tally));
+	for (int unit = 0; unit < rows->topology->count[input_scope]; unit++) {
+		const struct cpu *cpu = &rows->topology->cpus[units[unit].first_cpu];
+		struct fraction value = { 0 };
+
+		if (!units[unit].watched)
+			continue;
+		enum validity validity = work_out_member(filling, unit, cpu, &value);
+
+		add_member(&rows->tallies[rows->row_of[placed][cpu->unit[placed]]], combine,
+			   validity, value);
+		if (combine != COMBINE_NONE)
+			add_member(&summary, combine, validity, value);
+	}
+	for (int row = FIRST_ROW; row < rows->n_rows; row++)
+		cells[row * rows->columns.count] = finish(&rows->tallies[row], combine);
+	cells[SUMMARY_ROW] = finish(&summary, combine);
+}
+
+static void fill_devices(struct filling *filling, struct cell *cells)
+{
+	const struct rows *rows = filling->rows;
+
+	for (int row = FIRST_ROW; row < rows->n_rows && rows->by == BY_DEVICE; row++) {
+		int units[N_SCOPES] = { [SCOPE_DEVICE] = rows->group_of_row[row] };
+		struct fraction value = { 0 };
+
+		filling->operands.device = &rows->topology->devices[units[SCOPE_DEVICE]];
+		enum validity validity = work_out(filling, units, &value);
+
+		cells[row * rows->columns.count] =
+			lone_cell(validity, value, filling->column->combine);
+	}
+}
+
+static void fill_labels(struct filling *filling, struct cell *cells)
+{
+	const struct rows *rows = filling->rows;
+
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		struct fraction value = { 0 };
+
+		filling->operands.cpu = &rows->topology->cpus[rows->cpu_of_row[row]];
+		enum validity validity = work_out(filling, filling->operands.cpu->unit, &value);
+
+		cells[row * rows->columns.count] =
+			lone_cell(MIN(validity, KNOWN), value, COMBINE_LABEL);
+	}
+}
+
+/* The topology knows these even while the group's first CPU is offline. */
+static void fill_group_ids(const struct rows *rows, struct cell *cells)
+{
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		int id = rows->topology->units[rows->by][rows->group_of_row[row]].id;
+
+		cells[row * rows->columns.count] =
+			id < 0 ? (struct cell){ .state = CELL_MISSING }
+			       : (struct cell){ .value = id, .state = CELL_VALUE };
+	}
+}
+
+/* A group that spans packages has no package. */
+static void clear_spanned_labels(const struct rows *rows, enum scope scope, struct cell *cells)
+{
+	const struct topology *topology = rows->topology;
+
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		int row = rows->row_of[SCOPE_CPU][cpu];
+
+		if (row && topology->cpus[cpu].unit[scope] !=
+				   topology->cpus[rows->cpu_of_row[row]].unit[scope])
+			cells[row * rows->columns.count] = (struct cell){ .state = CELL_MISSING };
+	}
+}
+
+/* The operand of an optional input that is not there stays zeroed. */
+static void look_up_inputs(struct filling *filling)
+{
+	const struct column *column = filling->column;
+	struct input *input = filling->inputs;
+
+	filling->operands = (struct operands){ .topology = filling->rows->topology,
+					       .interval = filling->interval,
+					       .scope = column->scope };
+	filling->without_value = column->combine == COMBINE_RATIO ? NO_WEIGHT : NOT_KNOWN;
+	filling->is_amount = column_style(column)->is_amount;
+	filling->formula = column->availability == UNAVAILABLE ? NULL : column->method->formula;
+	filling->presence = column->input_scope == SCOPE_CPU ? filling->interval->presence : NULL;
+	for (int i = 0; i < MAX_INPUTS && column->availability != UNAVAILABLE; i++) {
+		const struct counter *counter = column->inputs[i];
+
+		if (!counter)
+			continue;
+		*input = (struct input){ rows_converted(filling->rows, counter)->by_unit,
+					 &filling->operands.in[i],
+					 MAX(counter->scope, column->input_scope),
+					 column->method->inputs[i][0] == '?' };
+		if (counter->scope == SCOPE_DEVICE && !column_is_of_devices(column)) {
+			quantities_sum_devices(filling->rows->sums[i], input->by_unit,
+					       column->method->devices, filling->rows->topology);
+			input->by_unit = filling->rows->sums[i];
+			input->scope = SCOPE_SYSTEM;
+		} else if (counter->scope < column->input_scope) {
+			quantities_sum(filling->rows->sums[i], column->input_scope, input->by_unit,
+				       counter->scope, filling->interval, filling->rows->topology);
+			input->by_unit = filling->rows->sums[i];
+		}
+		input++;
+	}
+	filling->end_of_inputs = input;
+}
+
+static void fill_column(struct filling *filling, struct cell *cells)
+{
+	const struct column *column = filling->column;
+	const struct rows *rows = filling->rows;
+
+	look_up_inputs(filling);
+	if (column_is_of_devices(column)) {
+		fill_devices(filling, cells);
+	} else if (column->combine != COMBINE_LABEL) {
+		bool is_lone = grouping_lies_within(rows->by, column->input_scope) &&
+			       column->input_scope == column->scope;
+
+		(is_lone ? fill_lone_members : fill_combined_members)(filling, cells);
+	} else if (!column_applies_to(column, rows->by)) {
+		return;
+	} else if (column->gained_flags & COLUMN_ROW_ID && column_is_id_of(column, rows->by)) {
+		fill_group_ids(rows, cells);
+	} else {
+		fill_labels(filling, cells);
+		if (grouping_cuts_across(rows->by))
+			clear_spanned_labels(rows, column->scope, cells);
+	}
+}
+
+static void fill(struct rows *rows, const struct interval *interval, bool takes_part)
+{
+	struct filling filling = { .rows = rows, .interval = interval };
+
+	if (rows->layout != rows->topology->n_changes)
+		rows_lay_out(rows);
+	if (alloc_failed())
+		return;
+	for (size_t i = 0; i < rows->n_converted; i++)
+		quantities_convert(rows->converted[i].by_unit, rows->converted[i].counter, interval,
+				   rows->topology, takes_part);
+	for (size_t i = 0; i < rows->columns.count; i++) {
+		filling.column = rows->columns.items[i];
+		if (!rows->has_ids || !column_has(filling.column, COLUMN_ROW_ID))
+			fill_column(&filling, &rows->cells[i]);
+	}
+	rows->has_ids = true;
+}
+
+void rows_fill(struct rows *rows, const struct interval *interval)
+{
+	fill(rows, interval, false);
+}
+
+void rows_fill_totals(struct rows *rows, const struct interval *interval)
+{
+	fill(rows, interval, true);
 }

@@ -1,3 +1,4 @@
+/* Chooses an output's columns from what the user asked for, and from what the machine has. */
 #include "column/select.h"
 
 #include "base/parse.h"

@@ -1,10 +1,81 @@
 /* What a meter can tell, and its figures between two readings. */
 #include "base/units.h"
-#include "lib/failure.h"
 #include "lib/objects.h"
 
 #include <errno.h>
 #include <strings.h>
+
+/* Adds the units that have appeared since the last call. */
+static void places_update(struct places *places, const struct topology *topology)
+{
+	static const enum scope scopes[] = { SCOPE_PACKAGE, SCOPE_DEVICE, SCOPE_CPU };
+
+	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++) {
+		enum scope scope = scopes[i];
+
+		for (int *unit = &places->n_listed[scope]; *unit < topology->count[scope];
+		     ++*unit) {
+			char *name = scope == SCOPE_DEVICE
+					     ? alloc_string(topology->devices[*unit].id)
+					     : alloc_format("%s%d", scope_name(scope),
+							    topology->units[scope][*unit].id);
+
+			if (!name || !PUSH(places->items, places->count, { name, scope, *unit })) {
+				free(name);
+				return;
+			}
+		}
+	}
+}
+
+void places_free(struct places *places)
+{
+	for (size_t i = 0; i < places->count; i++)
+		free(places->items[i].name);
+	free(places->items);
+	for (int scope = 0; scope < N_SCOPES; scope++)
+		rows_free(&places->rows[scope]);
+}
+
+/* In any letter case. NULL is the whole machine. Returns NULL if there is no such place. */
+static const struct place *places_find(const struct places *places, const char *name)
+{
+	static const struct place machine = { (char *)"the whole machine", SCOPE_SYSTEM, 0 };
+
+	if (!name)
+		return &machine;
+	for (size_t i = 0; i < places->count; i++)
+		if (strcasecmp(places->items[i].name, name) == 0)
+			return &places->items[i];
+	return NULL;
+}
+
+/* The place's cell for the column of that index; a missing one if memory ran out. */
+static struct cell places_cell(struct pwrstat_meter *meter, const struct place *place, size_t index)
+{
+	const struct topology *topology = &meter->core.machine.topology;
+	const struct selection *columns = &meter->core.wanted;
+	struct places *places = &meter->places;
+	enum scope scope = place->scope;
+	struct rows *rows = &places->rows[scope];
+
+	if (!rows->topology)
+		rows_init(rows, topology, columns, scope);
+	if ((!places->is_filled[scope] || rows->layout != topology->n_changes) && !alloc_failed())
+		rows_fill(rows, &meter->region);
+	places->is_filled[scope] = !alloc_failed();
+	if (alloc_failed()) {
+		rows_free(rows);
+		return (struct cell){ .state = CELL_MISSING };
+	}
+	if (scope == SCOPE_SYSTEM)
+		return rows_at(rows, SUMMARY_ROW)[index];
+	/* A core's figure stands on the row of its first CPU. */
+	enum scope owner = scope == SCOPE_CPU ? columns->items[index]->scope : scope;
+	int unit = scope == SCOPE_CPU ? topology->cpus[place->unit].unit[owner] : place->unit;
+
+	return rows_at(rows, rows->row_of[owner][unit])[index];
+}
 
 #define SECONDS_KEY "interval_s"
 
@@ -73,8 +144,7 @@ static int find_cell(struct pwrstat_meter *meter, size_t index, const char *plac
 	if (!belongs_to(column, place))
 		return fail(EINVAL, "%s is a figure of a %s, and not of %s", column->key,
 			    scope_name(column->scope), place->name);
-	figure->cell = places_cell(&meter->places, place, &core->wanted, index, &meter->region,
-				   &core->machine.topology);
+	figure->cell = places_cell(meter, place, index);
 	return figure->cell.state == CELL_VALUE ? 0 : fail_for_gap(core, column);
 }
 

@@ -1,3 +1,4 @@
+/* Lets a program begin a phase of the pwrstat that measures it. */
 #include "base/parse.h"
 #include "lib/pwrstat.h"
 #include "sample/interval.h"

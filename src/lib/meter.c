@@ -1,12 +1,155 @@
-/* Opening and closing a meter, and the thread that keeps its counters from wrapping unseen. */
+/*
+ * A library's meter: opening and closing it, its ring of readings, and the thread that keeps its
+ * counters from wrapping unseen.
+ */
 #include "base/units.h"
-#include "lib/failure.h"
 #include "lib/objects.h"
+#include "lib/pwrstat.h"
 #include "os/clock.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/mman.h>
+
+/* In place of the core's advice to run the pwrstat program with sudo. */
+#define PRIVILEGE_CURE                                                                   \
+	"run as root, or allow it with: sudo sysctl kernel.perf_event_paranoid=0 (read " \
+	"PRIVILEGE in pwrstat(3) first)"
+
+static _Thread_local struct reason last;
+
+int fail(int error, const char *cause_format, ...)
+{
+	va_list args;
+
+	va_start(args, cause_format);
+	vsnprintf(last.cause, sizeof(last.cause), cause_format, args);
+	va_end(args);
+	last.cure[0] = '\0';
+	errno = error;
+	return -1;
+}
+
+int fail_without_memory(void)
+{
+	return fail(ENOMEM, "out of memory");
+}
+
+int fail_to_measure(const char *key, const struct reason *why)
+{
+	bool is_denied = why->obstacle == OBSTACLE_DENIED;
+
+	fail(is_denied ? EACCES : ENODATA, "%s cannot be measured: %s", key, why->cause);
+	snprintf(last.cure, sizeof(last.cure), "%s",
+		 is_denied && strstr(why->cure, "sudo") ? PRIVILEGE_CURE : why->cure);
+	return -1;
+}
+
+const char *pwrstat_cause(void)
+{
+	return last.cause;
+}
+
+const char *pwrstat_cure(void)
+{
+	return last.cure;
+}
+
+/* An empty interval for a reading, or NULL. */
+static struct interval *reading_interval_new(const struct catalogue *catalogue)
+{
+	struct interval *interval = ALLOC(struct interval, 1);
+
+	if (interval)
+		interval_init(interval, catalogue);
+	return interval;
+}
+
+static void reading_interval_free(struct interval *interval)
+{
+	if (interval)
+		interval_free(interval);
+	free(interval);
+}
+
+static void swap_intervals(struct pwrstat_reading *one, struct pwrstat_reading *other)
+{
+	struct interval *kept = one->interval;
+
+	one->interval = other->interval;
+	other->interval = kept;
+}
+
+static void insert_before(struct pwrstat_reading *reading, struct pwrstat_reading *next)
+{
+	reading->previous = next->previous;
+	reading->next = next;
+	reading->previous->next = next->previous = reading;
+}
+
+/* Its time goes to the next reading, so that the regions around it stay whole. */
+static void take_out(struct pwrstat_reading *reading)
+{
+	if (reading->previous->serial) {
+		interval_merge(reading->interval, reading->next->interval,
+			       &reading->meter->core.catalogue);
+		swap_intervals(reading, reading->next);
+	}
+	reading->previous->next = reading->next;
+	reading->next->previous = reading->previous;
+}
+
+struct pwrstat_reading *pwrstat_reading_new(struct pwrstat_meter *meter)
+{
+	if (meter_lock(meter) < 0)
+		return NULL;
+	struct pwrstat_reading *reading = ALLOC(struct pwrstat_reading, 1);
+
+	if (reading) {
+		reading->meter = meter;
+		reading->interval = reading_interval_new(&meter->core.catalogue);
+		insert_before(reading, meter->present.next);
+	}
+	if (meter_unlock(meter, 0) == 0)
+		return reading;
+	pwrstat_reading_free(reading);
+	return NULL;
+}
+
+int pwrstat_reading_take(struct pwrstat_reading *reading)
+{
+	struct pwrstat_meter *meter = reading->meter;
+	struct pwrstat_reading *present = &meter->present;
+
+	if (meter_lock(meter) < 0)
+		return -1;
+	const struct interval *latest = meter_take(&meter->core);
+
+	meter->ran_out_of_memory = !latest;
+	if (latest) {
+		take_out(reading);
+		interval_merge(present->interval, latest, &meter->core.catalogue);
+		swap_intervals(reading, present);
+		interval_clear(present->interval, &meter->core.catalogue);
+		insert_before(reading, present);
+		reading->serial = ++meter->n_taken;
+	}
+	return meter_unlock(meter, 0);
+}
+
+void pwrstat_reading_free(struct pwrstat_reading *reading)
+{
+	if (!reading || !*reading->meter->is_own)
+		return;
+	pthread_mutex_lock(&reading->meter->lock);
+	take_out(reading);
+	pthread_mutex_unlock(&reading->meter->lock);
+	reading_interval_free(reading->interval);
+	free(reading);
+}
 
 #define DEFAULT_COLUMNS "pkg_j,cores_j,gpu_j,ram_j,psys_j"
 

@@ -1,11 +1,28 @@
 /* What lies behind the two opaque types of pwrstat.h. */
 #pragma once
 
-#include "lib/places.h"
+#include "column/rows.h"
 #include "lib/pwrstat.h"
 #include "meter/meter.h"
 
 #include <pthread.h>
+
+/* A package, CPU or device that a caller can ask about, by a name such as "package0". */
+struct place {
+	char *name;
+	enum scope scope;
+	int unit;
+};
+
+struct places {
+	struct place *items;
+	size_t count;
+	int n_listed[N_SCOPES];
+	struct rows rows[N_SCOPES]; /* each is made when it is first needed */
+	bool is_filled[N_SCOPES];   /* from the meter's present region */
+};
+
+void places_free(struct places *places);
 
 /*
  * A meter's readings form a ring in the order of their taking, and each holds the interval since
@@ -35,12 +52,15 @@ struct pwrstat_meter {
 	uint64_t region_from, region_to;
 };
 
-/* An empty interval for a reading, or NULL. */
-struct interval *reading_interval_new(const struct catalogue *catalogue);
-void reading_interval_free(struct interval *interval);
-
 /* Takes the lock. If the meter cannot be used, it fails as pwrstat.h says, without the lock. */
 int meter_lock(struct pwrstat_meter *meter);
 
 /* Returns `result`, or fails if memory ran out while the lock was held. */
 int meter_unlock(struct pwrstat_meter *meter, int result);
+
+/* These keep the calling thread's last failure, set errno and return -1. */
+int fail(int error, const char *cause_format, ...) PRINTF_LIKE(2);
+int fail_without_memory(void);
+
+/* For a figure that cannot be had: EACCES if privilege would help, else ENODATA. */
+int fail_to_measure(const char *key, const struct reason *why);

@@ -68,7 +68,7 @@ void identity_set_name(struct identity *identity, const char *brand)
 	text_free(&joined);
 }
 
-void identity_set_vendor(struct identity *identity, const char *vendor)
+static void identity_set_vendor(struct identity *identity, const char *vendor)
 {
 	parse_one_line(identity->vendor, sizeof(identity->vendor), vendor, strlen(vendor));
 	if (strcmp(vendor, "GenuineIntel") == 0)

@@ -1,8 +1,10 @@
+/* Loads a machine, and picks the CPUs through which its units are read safely and disturb least. */
 #include "machine/machine.h"
 
-#include "machine/msr.h"
-#include "machine/placement.h"
+#include "machine/model.h"
 #include "os/pinned.h"
+
+#include <search.h>
 
 /*
  * cpufreq's base frequency is what the processor guarantees just now, which a low power limit or
@@ -73,14 +75,6 @@ static int compare_ids(const void *a, const void *b)
 	return (*(const int *)a > *(const int *)b) - (*(const int *)a < *(const int *)b);
 }
 
-static void add_id(int **ids, size_t *count, int id)
-{
-	for (size_t i = 0; i < *count; i++)
-		if ((*ids)[i] == id)
-			return;
-	PUSH(*ids, *count, id);
-}
-
 /* A CPU that is truly offline has no topology files, while one that is only hidden has. */
 size_t machine_sockets(const struct machine *machine, const struct root *root, int **packages)
 {
@@ -98,8 +92,9 @@ size_t machine_sockets(const struct machine *machine, const struct root *root, i
 		if (topology->index_of[number] < 0 &&
 		    root_read_i64(root, &id, CPU_DIR "/cpu%d/topology/physical_package_id",
 				  number) == 0 &&
-		    id >= 0)
-			add_id(packages, &count, (int)id);
+		    id >= 0 &&
+		    !lfind(&(int){ (int)id }, *packages, &count, sizeof(int), compare_ids))
+			PUSH(*packages, count, (int)id);
 	if (count)
 		qsort(*packages, count, sizeof(int), compare_ids);
 	for (size_t i = 0; i < count; i++)

@@ -1,4 +1,7 @@
+/* Which model-specific registers each of Intel's models has, and how they are read. */
 #include "machine/model.h"
+
+#include <errno.h>
 
 enum {
 	C36 = HAS_CORE_C3 | HAS_CORE_C6,
@@ -114,4 +117,40 @@ bool model_lacks_rapl_events(const struct identity *identity)
 		if (identity->maker == MAKER_INTEL && models[i] == model_number(identity))
 			return true;
 	return false;
+}
+
+int msr_open(const struct root *root, int cpu)
+{
+	return root_open(root, "/dev/cpu/%d/msr", cpu);
+}
+
+int msr_read_once(const struct root *root, int cpu, uint32_t address, uint64_t *value)
+{
+	int fd = msr_open(root, cpu);
+
+	if (fd < 0)
+		return fd;
+	int error = file_read_at(fd, value, sizeof(*value), address);
+
+	file_close(&fd);
+	return error;
+}
+
+void msr_explain(struct reason *why, int error, uint32_t address, const struct privilege *privilege)
+{
+	const char *sudo = privilege->is_root ? "" : "run pwrstat with sudo";
+
+	if (error == -ENOENT || error == -ENXIO)
+		reason_give(why, OBSTACLE_FAULT, "run: sudo modprobe msr",
+			    "there is no /dev/cpu/*/msr");
+	else if (error == -EACCES)
+		reason_give(why, OBSTACLE_DENIED, sudo, "only root may read /dev/cpu/*/msr");
+	else if (error == -EPERM && !privilege->sys_rawio)
+		reason_give(why, OBSTACLE_DENIED, sudo, "/dev/cpu/*/msr needs CAP_SYS_RAWIO");
+	else if (error == -EIO)
+		reason_give(why, OBSTACLE_FAULT, "", "the processor refuses to read MSR 0x%X",
+			    address);
+	else
+		reason_give(why, OBSTACLE_FAULT, "", "cannot read /dev/cpu/*/msr: %s",
+			    strerror(-error));
 }

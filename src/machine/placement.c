@@ -1,10 +1,15 @@
-#include "machine/placement.h"
+/*
+ * Finds out from sysfs which CPUs there are and where they belong, and reads the kernel's other
+ * labels for that.
+ */
+#include "machine/machine.h"
 
 #include "base/parse.h"
 
 #include <errno.h>
 #include <limits.h>
 #include <search.h>
+#include <sys/param.h>
 
 #define TOPOLOGY_FILE CPU_DIR "/cpu%d/topology/%s"
 
@@ -25,6 +30,11 @@ struct placer {
 	struct cpuset efficient, low_power;
 	bool hybrid;
 };
+
+static int as_id(int64_t number)
+{
+	return number >= 0 && number < INT_MAX - MAX_CPUS ? (int)number : NO_ID;
+}
 
 static int compare_keys(const void *a, const void *b)
 {
@@ -48,12 +58,12 @@ static int unit_by_id(void **keys, enum scope scope, int parent, int id, int uni
 	return found ? (*found)->unit : unit;
 }
 
-static int read_id(const struct placer *placer, int number, const char *file)
+static int read_id(const struct root *root, int number, const char *file)
 {
 	int64_t id = NO_ID;
 
-	root_read_i64(placer->root, &id, TOPOLOGY_FILE, number, file);
-	return id >= 0 && id < INT_MAX - MAX_CPUS ? (int)id : NO_ID;
+	root_read_i64(root, &id, CPU_DIR "/cpu%d/%s", number, file);
+	return as_id(id);
 }
 
 /* Old kernels give sibling sets as masks only. */
@@ -104,9 +114,9 @@ static void find_ancestors(struct placer *placer, struct cpu *cpu, int ids[N_SCO
 	const int *count = placer->topology->count;
 	int *unit = cpu->unit;
 
-	ids[SCOPE_PACKAGE] = read_id(placer, cpu->number, "physical_package_id");
-	ids[SCOPE_DIE] = read_id(placer, cpu->number, "die_id");
-	ids[SCOPE_MODULE] = read_id(placer, cpu->number, "cluster_id");
+	ids[SCOPE_PACKAGE] = read_id(placer->root, cpu->number, "topology/physical_package_id");
+	ids[SCOPE_DIE] = read_id(placer->root, cpu->number, "topology/die_id");
+	ids[SCOPE_MODULE] = read_id(placer->root, cpu->number, "topology/cluster_id");
 	if (ids[SCOPE_MODULE] == UNKNOWN_CLUSTER)
 		ids[SCOPE_MODULE] = NO_ID;
 	unit[SCOPE_PACKAGE] = find_package(placer, cpu->number, ids[SCOPE_PACKAGE]);
@@ -120,11 +130,7 @@ static void find_ancestors(struct placer *placer, struct cpu *cpu, int ids[N_SCO
 
 static void describe_core(const struct placer *placer, struct cpu *cpu)
 {
-	int64_t base_khz = 0;
-
-	root_read_i64(placer->root, &base_khz, CPU_DIR "/cpu%d/cpufreq/base_frequency",
-		      cpu->number);
-	cpu->base_khz = base_khz > 0 && base_khz < INT_MAX ? (int)base_khz : 0;
+	cpu->base_khz = MAX(read_id(placer->root, cpu->number, "cpufreq/base_frequency"), 0);
 	if (cpuset_has(&placer->low_power, cpu->number))
 		cpu->kind = CORE_LOW_POWER;
 	else if (cpuset_has(&placer->efficient, cpu->number))
@@ -145,7 +151,7 @@ static struct cpu find_place(struct placer *placer, int number, int ids[N_SCOPES
 	if (*core < 0 && read_siblings(placer, number, "thread_siblings", &siblings))
 		*core = unit_by_siblings(placer, SCOPE_CORE, &siblings, placer->core_of);
 	if (*core < 0 || *core >= new_core) {
-		ids[SCOPE_CORE] = read_id(placer, number, "core_id");
+		ids[SCOPE_CORE] = read_id(placer->root, number, "topology/core_id");
 		find_ancestors(placer, &cpu, ids);
 		if (*core < 0 && ids[SCOPE_CORE] != NO_ID)
 			*core = unit_by_id(&placer->keys, SCOPE_CORE, cpu.unit[SCOPE_DIE],
@@ -319,4 +325,104 @@ int placement_load(struct topology *topology, struct cpuset *online, const struc
 		return reason_fail(why, "out of memory");
 	topology_settle(topology);
 	return 0;
+}
+
+#define NODE_DIR "/sys/devices/system/node"
+
+/* Neighbours mostly share a node, so trying the last one saves listing each CPU's folder. */
+static int read_node(const struct root *root, int number, int likely)
+{
+	struct names links;
+	int64_t id = -1;
+
+	if (likely >= 0 && root_exists(root, CPU_DIR "/cpu%d/node%d", number, likely))
+		return likely;
+	root_list(root, &links, "node", CPU_DIR "/cpu%d", number);
+	if (links.count && !parse_i64(links.items[0] + strlen("node"), &id))
+		id = -1;
+	names_free(&links);
+	return as_id(id);
+}
+
+/* Some kernels and copies of /sys have no link from a CPU to its node. */
+static void read_node_maps(int *ids, const struct topology *topology, const struct root *root)
+{
+	struct names nodes;
+	struct text mask = { 0 };
+
+	root_list(root, &nodes, "node", NODE_DIR);
+	for (size_t i = 0; i < nodes.count; i++) {
+		struct cpuset cpus;
+		int64_t id;
+
+		if (!parse_i64(nodes.items[i] + strlen("node"), &id) ||
+		    root_read_all(root, &mask, NODE_DIR "/%s/cpumap", nodes.items[i]) < 0 ||
+		    cpuset_parse_mask(&cpus, text_string(&mask)) < 0)
+			continue;
+		FOR_EACH_IN_CPUSET(number, &cpus)
+			if (topology->index_of[number] >= 0)
+				ids[topology->index_of[number]] = as_id(id);
+	}
+	text_free(&mask);
+	names_free(&nodes);
+}
+
+/* CPUID would have to run on each CPU; the kernel kept its answers. */
+static void read_apics(int *ids, const struct topology *topology, const struct root *root, int mask)
+{
+	struct text cpuinfo = { 0 };
+	int cpu = -1;
+
+	root_read_all(root, &cpuinfo, "/proc/cpuinfo");
+	for (char *rest = text_string(&cpuinfo); rest;) {
+		char *value = strsep(&rest, "\n");
+		const char *field = parse_trim(strsep(&value, ":"));
+		uint64_t number;
+
+		if (!value || !parse_u64(value, &number))
+			continue;
+		if (strcmp(field, "processor") == 0)
+			cpu = number < MAX_CPUS ? topology->index_of[number] : -1;
+		else if (strcmp(field, "apicid") == 0 && cpu >= 0)
+			ids[cpu] = (int)(number & mask);
+	}
+	text_free(&cpuinfo);
+}
+
+int *ids_read(const struct machine *machine, const struct root *root, enum id_kind kind)
+{
+	const struct topology *topology = &machine->topology;
+	int *ids = ALLOC(int, topology->count[SCOPE_CPU]);
+
+	if (!ids)
+		return NULL;
+	for (int i = 0; i < topology->count[SCOPE_CPU]; i++) {
+		const struct cpu *cpu = &topology->cpus[i];
+
+		if (kind == ID_DIE || kind == ID_MODULE)
+			ids[i] = topology_kernel_id(topology, cpu,
+						    kind == ID_DIE ? SCOPE_DIE : SCOPE_MODULE);
+		else if (kind == ID_L3)
+			ids[i] = read_id(root, cpu->number, "cache/index3/id");
+		else if (kind == ID_NODE)
+			ids[i] = read_node(root, cpu->number, i ? ids[i - 1] : 0);
+		else if (kind == ID_CORE_KIND && cpu->kind != CORE_PLAIN)
+			ids[i] = (int)cpu->kind;
+		else
+			ids[i] = -1;
+	}
+	if (kind == ID_NODE && ids[0] < 0)
+		read_node_maps(ids, topology, root);
+	if (kind == ID_APIC || kind == ID_X2APIC)
+		read_apics(ids, topology, root, kind == ID_APIC ? 0xFF : INT_MAX);
+	return ids;
+}
+
+void ids_group(struct machine *machine, const struct root *root, enum grouping by)
+{
+	int *ids = ids_read(machine, root, by == BY_NODE ? ID_NODE : ID_L3);
+
+	for (int cpu = 0; ids && cpu < machine->topology.count[SCOPE_CPU]; cpu++)
+		topology_set_group(&machine->topology, cpu, by, ids[cpu]);
+	free(ids);
 }

@@ -1,3 +1,4 @@
+/* Reads how the machine is set up from sysfs: its clocks, idle states and power limits. */
 #include "machine/settings.h"
 
 #include "base/parse.h"

@@ -1,3 +1,4 @@
+/* The units that CPUs share, as they are added, watched and put in order. No I/O. */
 #include "machine/topology.h"
 
 #include <stdio.h>

@@ -4,10 +4,10 @@
  */
 #include "meter/meter.h"
 
-#include "base/c_locale.h"
+#include "base/text.h"
 #include "column/addition.h"
 #include "machine/choice.h"
-#include "machine/ids.h"
+#include "machine/machine.h"
 #include "source/device.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Takes snapshots of the wanted counters, and turns each pair of them into an interval. */
 #include "sample/sampler.h"
 
-#include "machine/ids.h"
+#include "machine/machine.h"
 #include "sample/backup.h"
 #include "sample/hotplug.h"
 #include "sample/idle.h"

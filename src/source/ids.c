@@ -1,5 +1,5 @@
 /* Ids as counters that never change, so that they reach every format and a recording too. */
-#include "machine/ids.h"
+#include "machine/machine.h"
 
 #include "source/source.h"
 

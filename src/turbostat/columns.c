@@ -1,10 +1,11 @@
 /* Which of pwrstat's columns turbostat would print, and in what order. */
 #include "app/say.h"
 #include "column/addition.h"
-#include "machine/ids.h"
+#include "machine/machine.h"
 #include "machine/model.h"
 #include "turbostat/front_end.h"
 
+#include <fnmatch.h>
 #include <strings.h>
 
 /* Templates by name, block by block. The user's own follow, and on AMD CorWatt is a core's. */
@@ -29,8 +30,7 @@ static const char *const off_by_default[] = { "usec",   "Time_Of_Day_Seconds",
 					      "Module", "cpuidle" };
 
 /* turbostat takes these names. It never prints the first three, and pwrstat none of them. */
-static const char *const never_printed[] = { "ThreadC", "CoreCnt", "PkgCnt",  "L2MRPS",
-					     "L2%hit",  "LLCkRPS", "CPU%c1e", "Die%c6" };
+#define NEVER_PRINTED "@(ThreadC|CoreCnt|PkgCnt|L2MRPS|L2%hit|LLCkRPS|CPU%c1e|Die%c6)"
 
 struct place {
 	struct column *column;
@@ -110,14 +110,6 @@ static void place_block(struct chooser *chooser, enum turbostat_block block)
 	names_free(&names);
 }
 
-static bool is_never_printed(const char *word)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(never_printed); i++)
-		if (strcasecmp(word, never_printed[i]) == 0)
-			return true;
-	return false;
-}
-
 /*
  * Returns whether the word is one of turbostat's. Module is not among "all": Telegraf, which asks
  * for that, would lose each summary row to its "-".
@@ -127,7 +119,8 @@ static bool take_step(struct chooser *chooser, enum step_action action, const ch
 	struct selection members = { 0 };
 	bool is_category = selection_add_word(&members, &chooser->session->meter.columns,
 					      strcasecmp(word, "UncMHz") == 0 ? "uncore" : word);
-	bool is_known = is_category || is_never_printed(word) ||
+	bool is_known = is_category ||
+			fnmatch(NEVER_PRINTED, word, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
 			(members.count && members.items[0]->def->could_be);
 	bool adds_all = action == STEP_ADD && strcasecmp(word, "all") == 0;
 

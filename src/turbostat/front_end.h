@@ -1,11 +1,32 @@
 /*
- * The front end that takes turbostat's command line.
- * Functions that return int have said what went wrong, and give turbostat's exit status.
+ * The front end that takes turbostat's command line. Functions that return int have said what went
+ * wrong, and give turbostat's exit status.
  */
 #pragma once
 
 #include "app/session.h"
-#include "turbostat/table.h"
+#include "format/format.h"
+
+/* A row ends after the last block whose unit it is the first of. */
+enum turbostat_block {
+	BLOCK_OF_CPU,
+	BLOCK_OF_CORE,
+	BLOCK_OF_PACKAGE,
+	BLOCK_OF_SUMMARY,
+	N_ROW_BLOCKS
+};
+
+struct turbostat_settings {
+	struct selection columns;       /* block by block */
+	size_t block_end[N_ROW_BLOCKS]; /* how many columns there are up to each block's end */
+
+	/* Only rows that reach this block are printed. */
+	enum turbostat_block shortest_row;
+	uint64_t header_period; /* with the summary alone, in tables; 0 for just one header */
+	struct text preamble;   /* what a file starts with */
+};
+
+extern const struct format turbostat_format;
 
 #define TURBOSTAT_VERSION_LINE "turbostat version 2026.04.21 - pwrstat " PWRSTAT_VERSION "\n"
 
@@ -33,9 +54,3 @@ void turbostat_add_help(struct text *out);
 
 /* Fills in the settings' columns: those selected that the machine has, in turbostat's order. */
 int turbostat_choose(struct turbostat *turbostat, struct session *session);
-
-/* The lines of turbostat's start-up dump that programs read. */
-void turbostat_add_preamble(struct text *out, struct session *session);
-
-/* For --Dump: the wanted counters as they stand. The session must have been started. */
-void turbostat_add_counts(struct text *out, struct session *session);

@@ -1,4 +1,5 @@
-#include "turbostat/table.h"
+/* Lays out turbostat's tab-separated tables. The front end chooses the columns. */
+#include "turbostat/front_end.h"
 
 #include "base/units.h"
 
@@ -113,11 +114,6 @@ static inline void add_cell(struct text *out, const struct style *style, struct 
 	text_add_char(out, '\t');
 }
 
-static void end_row(struct text *out)
-{
-	out->bytes[out->length - 1] = '\n';
-}
-
 /* How many units of the column's scope have a share in its summary. */
 static int count_members(struct tables *tables, const struct column *column,
 			 const struct interval *interval)
@@ -126,13 +122,10 @@ static int count_members(struct tables *tables, const struct column *column,
 	int count = 0;
 
 	memset(tables->was_seen, 0, topology->count[column->scope] * sizeof(bool));
-	for (int input_scope = 0; input_scope < topology->count[column->input_scope];
-	     input_scope++) {
-		int unit =
-			topology_parent(topology, column->input_scope, input_scope, column->scope);
+	for (int part = 0; part < topology->count[column->input_scope]; part++) {
+		int unit = topology_parent(topology, column->input_scope, part, column->scope);
 
-		if (interval_reading(interval, column->inputs[0], input_scope)->state ==
-		    READING_ABSENT)
+		if (interval_reading(interval, column->inputs[0], part)->state == READING_ABSENT)
 			continue;
 		count += !tables->was_seen[unit];
 		tables->was_seen[unit] = true;
@@ -154,7 +147,7 @@ static void add_summary(struct text *out, struct tables *tables, const struct in
 			cell.value /= count_members(tables, column, interval);
 		add_cell(out, &tables->styles[i], cell);
 	}
-	end_row(out);
+	out->bytes[out->length - 1] = '\n';
 }
 
 /* A CPU that lacks an idle state, as one kind of core may, has never been in it. */
@@ -164,7 +157,7 @@ static bool lacks_state(const struct column *column, const struct interval *inte
 	       interval_reading(interval, column->inputs[0], cpu)->state == READING_ABSENT;
 }
 
-/* The sheet has a wider unit's figure on one row; here any of its CPUs may have to show it. */
+/* The rows have a wider unit's figure on one row; here any of its CPUs may have to show it. */
 static void add_row(struct text *out, const struct tables *tables, const struct interval *interval,
 		    int cpu, size_t n_cells)
 {
@@ -183,7 +176,7 @@ static void add_row(struct text *out, const struct tables *tables, const struct 
 		add_cell(out, style, cell);
 	}
 	if (n_cells)
-		end_row(out);
+		out->bytes[out->length - 1] = '\n';
 }
 
 /* A CPU that was not online throughout has no figures, and so no row. */

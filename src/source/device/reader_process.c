@@ -4,7 +4,7 @@
  * Every reading restarts a GPU's countdown to sleep, so a card that has been idle for a while is
  * left alone for longer than that countdown.
  */
-#include "base/c_locale.h"
+#include "base/text.h"
 #include "source/device/reader.h"
 #include "source/device/sensor.h"
 #include "source/runtime_pm.h"
