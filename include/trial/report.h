@@ -65,7 +65,7 @@ bool publish_has_data_on_stdout(const struct reports *reports);
 /* Applies the gates, writes the files, shows the text, and frees the warnings. */
 int publish(struct reports *reports, struct trial_report *report);
 
-void trial_report_add_blocks(struct doc *doc, const void *report);
+void trial_report_add_blocks(struct doc *doc, const void *subject);
 
 /* Writes the rows, and frees them. */
 void trial_write_csv(struct text *out, struct records *rows, bool with_heading);

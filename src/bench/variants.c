@@ -173,7 +173,8 @@ char *sweep_substitute(const struct sweep *sweep, size_t combination, const char
 			text_add_char(&out, *pattern);
 		pattern = (end ? end : pattern) + 1;
 	}
-	return text_string(&out);
+	text_add_char(&out, '\0');
+	return out.bytes;
 }
 
 #define BLANKS " \t\r\n"
@@ -317,7 +318,8 @@ static char *list_parameters(const struct sweep *sweep, size_t combination, cons
 				      sweep_value(sweep, combination, i));
 		free(mention);
 	}
-	return text_string(&out);
+	text_add_char(&out, '\0');
+	return out.bytes;
 }
 
 static void name_variant(const struct variants_maker *maker, struct variant *variant, size_t index)

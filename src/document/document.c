@@ -32,7 +32,7 @@ void doc_add(struct doc *doc, struct doc_block block)
 		block.words = text_string(&doc->words);
 	if (*block.words && block.kind != DOC_CHART)
 		block.words = text_add_one_line(&line, block.words);
-	if (block.kind == DOC_ROW && strcmp(block.label, doc->last_label.text) == 0)
+	if (block.kind == DOC_ROW && block.label && strcmp(block.label, doc->last_label.text) == 0)
 		block.label = "";
 	else
 		doc->last_label = phrase("%s", block.label ? block.label : "");

@@ -722,10 +722,10 @@ void page_overlay(struct text *out, const struct column_def *figure, const struc
 		  size_t n_curves)
 {
 	struct charts *charts = ALLOC(struct charts, 1);
-	struct series series[MAX_CURVES] = { 0 };
+	struct column column = { figure };
+	struct series series[MAX_CURVES] = { { &column } };
 	struct chart chart = { figure->key, figure->name, .series = series, .n_series = n_curves,
 			       .has_own_ends = true };
-	struct column column = { figure };
 	size_t slots[MAX_CURVES] = { 0 }, n_slots = 0;
 	struct text name = { 0 };
 

@@ -18,8 +18,8 @@ struct why_report {
 	bool counts_sleeps; /* of processes, where wake-ups cannot be traced */
 };
 
-void why_add_blocks(struct doc *doc, const void *report);
-void why_write_json(struct text *out, const void *report);
+void why_add_blocks(struct doc *doc, const void *subject);
+void why_write_json(struct text *out, const void *subject);
 
 /* The two halves of a finding that has a rank. */
 void why_add_claim(struct doc *doc, const struct finding *finding);

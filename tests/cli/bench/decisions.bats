@@ -204,7 +204,8 @@ setup() {
 		--export-csv x.csv --export-markdown x.md -L n 1,2 'echo --token=hunter{n} >>ran'
 	succeeded
 	[[ $(sort -u ran | xargs) == '--token=hunter1 --token=hunter2' ]]
-	output=$(cat b.* x.*)$stderr
+	never_said hunter
+	output=$(cat b.* x.*)
 	never_printed hunter
 	on_tree bench --prepare 'false --token=hunter1' true
 	said "'false --token=***' failed"
