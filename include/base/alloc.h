@@ -16,6 +16,17 @@
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
 
+/* The address of the first of `count` elements for which the test of `it`, its address, holds; or
+ * NULL. */
+#define FIND(array, count, ...)                                                \
+	({                                                                     \
+		__typeof__((array)[0]) *found_ = NULL, *it;                    \
+		for (size_t i_ = 0; !found_ && i_ < (size_t)(count); i_++)     \
+			found_ = (it = &(array)[i_], __VA_ARGS__) ? it : NULL; \
+		found_;                                                        \
+	})
+#define FIND_ROW(table, ...) FIND(table, ARRAY_SIZE(table), __VA_ARGS__)
+
 /* Zeroed room for `count` objects. */
 #define ALLOC(type, count) ((type *)alloc_zeroed(count, sizeof(type)))
 

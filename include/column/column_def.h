@@ -131,17 +131,15 @@ enum family {
 	N_FAMILIES
 };
 
-/* Where a column stands without being asked for. */
+/* Where a column stands without being asked for. Any one of its conditions is enough. */
 enum appearance {
-	OFF,
-	EVERYWHERE,
-	IN_LOGS,
-	IN_GUESTS,
-	WITH_DEVICES,
-	IN_LOGS_OR_WITH_DEVICES,
-	WITHOUT_APERF,
-	IN_LOGS_OR_WITHOUT_APERF,
-	IN_LOGS_OR_WITHOUT_HARDWARE_STATES,
+	OFF = 0,
+	EVERYWHERE = 1 << 0,
+	IN_LOGS = 1 << 1,
+	IN_GUESTS = 1 << 2,
+	WITH_DEVICES = 1 << 3,
+	WITHOUT_APERF = 1 << 4,
+	WITHOUT_HARDWARE_STATES = 1 << 5,
 };
 
 enum column_flag {
@@ -178,7 +176,7 @@ struct column_def {
 	enum scope scope;
 	enum combine combine;
 	unsigned categories;
-	enum appearance appears;
+	unsigned appears;
 	unsigned flags;
 	int keep;
 	struct column_method methods[MAX_METHODS]; /* best first */

@@ -94,8 +94,8 @@ struct topology {
 	struct cpuset chosen;
 };
 
-const char *scope_name(enum scope scope);
 const char *grouping_name(enum grouping by);
+#define scope_name(scope) grouping_name(grouping_of(scope))
 
 /* The grouping of that name, letter case aside, or N_GROUPINGS. */
 enum grouping grouping_by_name(const char *name);
@@ -164,4 +164,8 @@ static inline int topology_parent(const struct topology *topology, enum scope sc
  */
 void topology_order_by(const struct topology *topology, enum grouping by, int *order);
 
-bool topology_is_hybrid(const struct topology *topology);
+/* The first group of each grouping that cuts across is that of the CPUs without one. */
+static inline bool topology_is_hybrid(const struct topology *topology)
+{
+	return topology->count[BY_TYPE] > 1;
+}

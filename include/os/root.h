@@ -53,5 +53,5 @@ int file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 /* Closes `*fd` unless it is negative, and sets it to -1. */
 void file_close(int *fd);
 
-/* Gives the reason for an error of these. -ENODATA stands for a file that holds no number. */
-void file_explain(struct reason *why, const char *path, int error, bool is_root);
+/* Gives the reason for such an error, or for -ENODATA: the file holds no number. Returns -1. */
+int file_explain(struct reason *why, const char *path, int error, bool is_root);

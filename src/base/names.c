@@ -30,10 +30,7 @@ void names_split(struct names *names, const char *list, const char *separators)
 
 bool names_have(const struct names *names, const char *name)
 {
-	for (size_t i = 0; i < names->count; i++)
-		if (strcmp(names->items[i], name) == 0)
-			return true;
-	return false;
+	return FIND(names->items, names->count, strcmp(*it, name) == 0);
 }
 
 static int compare_names(const void *a, const void *b)

@@ -177,9 +177,10 @@ static int take_part(struct parser *parser, char *part)
 {
 	if (names_a_counter(parser, part))
 		return take_counter(parser, part);
-	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++)
-		if (strcasecmp(part, keywords[i].word) == 0)
-			return take_keyword(parser, &keywords[i]);
+	const struct keyword *keyword = FIND_ROW(keywords, strcasecmp(part, it->word) == 0);
+
+	if (keyword)
+		return take_keyword(parser, keyword);
 	if (starts_with(part, "scale=") && !parser->scale_part)
 		parser->scale_part = part;
 	else if (strcasecmp(part, "watts") != 0 && strcasecmp(part, "joules") != 0)
@@ -216,11 +217,9 @@ static int settle_meter(struct parser *parser)
 
 static int chosen_value(const struct parser *parser, enum choice choice)
 {
-	const struct keyword *first = keywords;
-
-	while (first->choice != choice)
-		first++;
-	return (parser->chosen[choice] ? parser->chosen[choice] : first)->value;
+	return (parser->chosen[choice] ? parser->chosen[choice]
+				       : FIND_ROW(keywords, it->choice == choice))
+		->value;
 }
 
 /* An MSR and a perf event get the names that turbostat gives them. */
@@ -317,40 +316,26 @@ static const struct column_def *def_for(const struct counter *counter)
 	return NULL;
 }
 
-static bool name_is_taken(const struct catalogue *catalogue, const char *name)
-{
-	for (size_t i = 0; i < catalogue->count; i++)
-		if (catalogue->counters[i]->origin.kind &&
-		    strcmp(catalogue->counters[i]->variant, name) == 0)
-			return true;
-	return false;
-}
-
-static enum counter_kind kind_of(const struct addition *addition)
-{
-	if (addition->format == ADDED_RAW)
-		return KIND_LAST;
-	/* A perf event's count since it was opened is no level. */
-	if (addition->format == ADDED_AVERAGE && addition->origin.kind != ORIGIN_PERF)
-		return KIND_MEAN;
-	return KIND_DELTA;
-}
-
 void addition_declare(const struct addition *addition, struct catalogue *catalogue)
 {
-	const struct column_def *def = defs[addition->format];
+	const struct column_def *def =
+		FIND_ROW(defs[addition->format], it->scope == addition->scope);
 	char name[MAX_COLUMN_NAME];
 
-	while (def->scope != addition->scope)
-		def++;
 	snprintf(name, sizeof(name), "%s", addition->name);
-	for (int suffix = 2; name_is_taken(catalogue, name); suffix++)
+	for (int suffix = 2; FIND(catalogue->counters, catalogue->count,
+				  (*it)->origin.kind && strcmp((*it)->variant, name) == 0);
+	     suffix++)
 		snprintf(name, sizeof(name), "%s_%d", addition->name, suffix);
 	struct counter *counter = catalogue_add(catalogue, counter_name(def), name);
 
 	if (!counter)
 		return;
-	counter->kind = kind_of(addition);
+	if (addition->format == ADDED_RAW)
+		counter->kind = KIND_LAST;
+	/* A perf event's count since it was opened is no level. */
+	else if (addition->format == ADDED_AVERAGE && addition->origin.kind != ORIGIN_PERF)
+		counter->kind = KIND_MEAN;
 	counter->scope = addition->scope;
 	counter->origin = addition->origin;
 	counter->origin.pmu = catalogue_keep(catalogue, addition->origin.pmu);

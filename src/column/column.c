@@ -41,10 +41,7 @@ const char *const fixed_keys[N_FIXED_KEYS] = { [KEY_TIME] = "time",
 
 static bool key_is_taken(const struct columns *columns, const char *key)
 {
-	for (size_t i = 0; i < N_FIXED_KEYS; i++)
-		if (strcmp(key, fixed_keys[i]) == 0)
-			return true;
-	return columns_by_key(columns, key);
+	return FIND_ROW(fixed_keys, strcmp(key, *it) == 0) || columns_by_key(columns, key);
 }
 
 bool key_is_valid(const char *key)
@@ -276,24 +273,10 @@ static const struct reason *lack_of(const struct topology *topology, enum device
 	return why ? why : kind == DEVICE_GPU ? &no_gpu : &no_meter;
 }
 
-static enum availability probe_input(const struct column_method *method, struct counter *counter,
-				     struct catalogue *catalogue, const struct reason **why)
-{
-	static const struct reason no_memory = { OBSTACLE_FAULT, "out of memory" };
-	enum availability availability = catalogue_probe(catalogue, counter);
-
-	*why = counter ? &counter->why : &no_memory;
-	if (!counter || !method->devices || !counter_is(counter, "device_energy") ||
-	    topology_has_devices(catalogue->topology, method->devices))
-		return availability;
-	if (catalogue->probe || counter->source)
-		*why = lack_of(catalogue->topology, method->devices);
-	return UNAVAILABLE;
-}
-
 /* Stops at the first input that cannot be had, so that the rest are not probed for nothing. */
 static enum availability try_method(struct column *trial, struct catalogue *catalogue)
 {
+	static const struct reason no_memory = { OBSTACLE_FAULT, "out of memory" };
 	enum availability worst = AVAILABLE;
 
 	for (int i = 0; i < MAX_INPUTS && trial->method->inputs[i] && worst != UNAVAILABLE; i++) {
@@ -301,11 +284,19 @@ static enum availability try_method(struct column *trial, struct catalogue *cata
 		bool optional = *name == '?' || *name == '+';
 		struct counter *counter =
 			catalogue_find(catalogue, name + optional, trial->variant);
-		const struct reason *why;
+		enum device_set devices = trial->method->devices;
 
 		counter = counter ? counter : catalogue_add(catalogue, name + optional, "");
-		enum availability availability =
-			probe_input(trial->method, counter, catalogue, &why);
+		enum availability availability = catalogue_probe(catalogue, counter);
+		const struct reason *why = counter ? &counter->why : &no_memory;
+
+		if (counter && devices && counter_is(counter, "device_energy") &&
+		    !topology_has_devices(catalogue->topology, devices)) {
+			availability = UNAVAILABLE;
+			why = catalogue->probe || counter->source
+				      ? lack_of(catalogue->topology, devices)
+				      : why;
+		}
 		bool is_left_out =
 			availability == UNAVAILABLE || (*name == '+' && availability == FAILING);
 

@@ -71,10 +71,7 @@ static bool could_be_state(const char *name)
 	if (toupper((unsigned char)name[0]) != 'C' || !isdigit((unsigned char)name[1]))
 		return strcasecmp(name, "POLL") == 0;
 	name += name[1] == '1' && name[2] == '0' ? 3 : 2;
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (strcasecmp(name, endings[i]) == 0)
-			return true;
-	return false;
+	return FIND_ROW(endings, strcasecmp(name, *it) == 0);
 }
 
 /* Two numbers: "0.1" in a name, "0_1" in a key. */
@@ -247,7 +244,7 @@ const struct column_def column_defs[] = {
 		    .paired_key = "meter_w"),
 	MACHINE_SUM("TotalWatt", "total_w", "the best figure for the whole machine's power",
 		    UNIT_WATT, COLUMN_GIVES_WAY, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
-		    .appears = IN_LOGS_OR_WITH_DEVICES, TOTAL_METHODS(formula_summed_watts),
+		    .appears = IN_LOGS | WITH_DEVICES, TOTAL_METHODS(formula_summed_watts),
 		    .role = ROLE_POWER, .rank = 1, .label = "total", .paired_key = "total_j"),
 	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
 		    UNIT_JOULE, COLUMN_GIVES_WAY, TOTAL_METHODS(formula_summed_joules),
@@ -354,7 +351,7 @@ const struct column_def column_defs[] = {
 		       { formula_ipc, { "instructions", "cycles" } } } },
 	{ "IRQ", "irq", "interrupts of every kind",
 	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_OTHER,
-	  .appears = IN_LOGS_OR_WITHOUT_APERF, .keep = 15, .flags = COLUMN_CHIEF,
+	  .appears = IN_LOGS | WITHOUT_APERF, .keep = 15, .flags = COLUMN_CHIEF,
 	  .family = FAMILY_INTERRUPTS,
 	  .methods = { { formula_amount, { "irq" } } } },
 	{ "NMI", "nmi", "non-maskable interrupts",
@@ -380,7 +377,7 @@ const struct column_def column_defs[] = {
 	/* Reading the TSC wakes each CPU, which makes it add its current sleep to the figures. */
 	{ "STATE%", "idle_STATE_pct", "time for which the kernel asked for that idle state",
 	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_PCT_IDLE,
-	  .appears = IN_LOGS_OR_WITHOUT_HARDWARE_STATES,
+	  .appears = IN_LOGS | WITHOUT_HARDWARE_STATES,
 	  .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30, .family = FAMILY_IDLE_REQUESTS,
 	  .methods = { { formula_time_pct, { "state_time", "tsc" } },
 		       { formula_unwoken_state, { "state_time", "?idle_time", "?busy_time" },

@@ -189,10 +189,7 @@ static void rows_lay_out(struct rows *rows)
 static const struct converted_counter *rows_converted(const struct rows *rows,
 						      const struct counter *counter)
 {
-	for (size_t i = 0; i < rows->n_converted; i++)
-		if (rows->converted[i].counter == counter)
-			return &rows->converted[i];
-	return NULL;
+	return FIND(rows->converted, rows->n_converted, it->counter == counter);
 }
 
 static void add_column(struct rows *rows, struct column *column)
@@ -408,19 +405,15 @@ static void fill_lone_members(struct filling *filling, struct cell *cells)
 				     : finish(&summary, combine);
 }
 
-/* A counter that is finer than its column gives each group its own part, where the parts fit. */
-static enum scope scope_to_place(const struct rows *rows, const struct column *column)
-{
-	bool has_parts = rows->by == BY_DIE || grouping_cuts_across(rows->by);
-
-	return has_parts && rows->fits[column->input_scope] ? column->input_scope : column->scope;
-}
-
 static void fill_combined_members(struct filling *filling, struct cell *cells)
 {
 	const struct rows *rows = filling->rows;
-	enum scope input_scope = filling->column->input_scope,
-		   placed = scope_to_place(rows, filling->column);
+	enum scope input_scope = filling->column->input_scope;
+	/* A counter that is finer than its column gives each group its own part, where the parts
+	 * fit. */
+	bool has_parts =
+		(rows->by == BY_DIE || grouping_cuts_across(rows->by)) && rows->fits[input_scope];
+	enum scope placed = has_parts ? input_scope : filling->column->scope;
 	enum combine combine = filling->column->combine;
 	const struct unit *units = rows->topology->units[input_scope];
 	struct tally summary = { 0 };
@@ -474,18 +467,6 @@ static void fill_labels(struct filling *filling, struct cell *cells)
 
 		cells[row * rows->columns.count] =
 			lone_cell(MIN(validity, KNOWN), value, COMBINE_LABEL);
-	}
-}
-
-/* The topology knows these even while the group's first CPU is offline. */
-static void fill_group_ids(const struct rows *rows, struct cell *cells)
-{
-	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		int id = rows->topology->units[rows->by][rows->group_of_row[row]].id;
-
-		cells[row * rows->columns.count] =
-			id < 0 ? (struct cell){ .state = CELL_MISSING }
-			       : (struct cell){ .value = id, .state = CELL_VALUE };
 	}
 }
 
@@ -556,7 +537,14 @@ static void fill_column(struct filling *filling, struct cell *cells)
 	} else if (!column_applies_to(column, rows->by)) {
 		return;
 	} else if (column->gained_flags & COLUMN_ROW_ID && column_is_id_of(column, rows->by)) {
-		fill_group_ids(rows, cells);
+		/* The topology knows these even while the group's first CPU is offline. */
+		for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+			int id = rows->topology->units[rows->by][rows->group_of_row[row]].id;
+
+			cells[row * rows->columns.count] =
+				id < 0 ? (struct cell){ .state = CELL_MISSING }
+				       : (struct cell){ .value = id, .state = CELL_VALUE };
+		}
 	} else {
 		fill_labels(filling, cells);
 		if (grouping_cuts_across(rows->by))

@@ -7,10 +7,7 @@
 
 bool selection_has(const struct selection *selection, const struct column *column)
 {
-	for (size_t i = 0; i < selection->count; i++)
-		if (selection->items[i] == column)
-			return true;
-	return false;
+	return FIND(selection->items, selection->count, *it == column);
 }
 
 void selection_add(struct selection *selection, struct column *column)
@@ -89,10 +86,7 @@ void selection_want(const struct selection *selection, struct catalogue *catalog
 
 static const struct category_name *find_category(const char *word)
 {
-	for (size_t i = 0; i < n_category_names; i++)
-		if (strcasecmp(word, category_names[i].name) == 0)
-			return &category_names[i];
-	return NULL;
+	return FIND(category_names, n_category_names, strcasecmp(word, it->name) == 0);
 }
 
 bool selection_add_word(struct selection *selection, struct columns *columns, const char *word)
@@ -143,11 +137,9 @@ int column_request_check(const struct column_request *column_request, struct col
 
 static bool names_a_fixed_column(const char *word)
 {
-	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
-		if (!def->placeholder &&
-		    (strcasecmp(word, def->name) == 0 || strcasecmp(word, def->key) == 0))
-			return true;
-	return false;
+	return FIND(column_defs, n_column_defs,
+		    !it->placeholder &&
+			    (strcasecmp(word, it->name) == 0 || strcasecmp(word, it->key) == 0));
 }
 
 bool column_request_may_need_variants(const struct column_request *column_request)
@@ -165,11 +157,8 @@ bool column_request_may_need_variants(const struct column_request *column_reques
 static bool list_names(const struct names *list, struct columns *columns,
 		       const struct column *column)
 {
-	for (size_t i = 0; column && i < list->count; i++)
-		if (!find_category(list->items[i]) &&
-		    columns_find(columns, list->items[i]) == column)
-			return true;
-	return false;
+	return column && FIND(list->items, list->count,
+			      !find_category(*it) && columns_find(columns, *it) == column);
 }
 
 bool column_request_names(const struct column_request *column_request, struct columns *columns,
@@ -191,31 +180,15 @@ static bool appears_unasked(const struct column *column, const struct columns *c
 			    const struct machine *machine, enum column_preset preset)
 {
 	struct catalogue *catalogue = columns->catalogue;
-	bool in_log = preset == FOR_LOG;
+	unsigned appears = column->def->appears;
+	/* A release that knew no devices had no total in its logs. */
+	bool is_logged = preset == FOR_LOG && !(appears & WITH_DEVICES && columns->predate_devices);
 
-	if (preset == FOR_RECORD)
-		return true;
-	switch (column->def->appears) {
-	case EVERYWHERE:
-		return true;
-	case IN_LOGS:
-		return in_log;
-	case IN_GUESTS:
-		return machine_has(machine, FEATURE_GUEST);
-	case WITH_DEVICES:
-		return catalogue->topology->count[SCOPE_DEVICE];
-	case IN_LOGS_OR_WITH_DEVICES:
-		return (in_log && !columns->predate_devices) ||
-		       catalogue->topology->count[SCOPE_DEVICE];
-	case WITHOUT_APERF:
-		return !is_ready(catalogue, "aperf");
-	case IN_LOGS_OR_WITHOUT_APERF:
-		return in_log || !is_ready(catalogue, "aperf");
-	case IN_LOGS_OR_WITHOUT_HARDWARE_STATES:
-		return in_log || !is_ready(catalogue, "core_c6");
-	default:
-		return false;
-	}
+	return preset == FOR_RECORD || appears & EVERYWHERE || (appears & IN_LOGS && is_logged) ||
+	       (appears & IN_GUESTS && machine_has(machine, FEATURE_GUEST)) ||
+	       (appears & WITH_DEVICES && catalogue->topology->count[SCOPE_DEVICE]) ||
+	       (appears & WITHOUT_APERF && !is_ready(catalogue, "aperf")) ||
+	       (appears & WITHOUT_HARDWARE_STATES && !is_ready(catalogue, "core_c6"));
 }
 
 static struct selection expand(struct columns *columns, const struct names *words)

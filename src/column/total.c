@@ -1,3 +1,4 @@
+/* Says what the whole machine's figure is made of. */
 #include "column/total.h"
 
 static const struct part {
@@ -10,10 +11,8 @@ static const struct part {
 
 static bool uses(const struct column *column, const char *counter)
 {
-	for (int i = 0; i < MAX_INPUTS && column->availability != UNAVAILABLE; i++)
-		if (column->inputs[i] && counter_is(column->inputs[i], counter))
-			return true;
-	return false;
+	return column->availability != UNAVAILABLE &&
+	       FIND_ROW(column->inputs, *it && counter_is(*it, counter));
 }
 
 static void list_parts(struct names *parts, const struct columns *columns, bool in_words)
@@ -40,10 +39,9 @@ bool total_is_metered(const struct columns *columns)
 {
 	const struct topology *topology = columns->catalogue->topology;
 
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		if (topology->devices[unit].in_meter && topology->devices[unit].in_total)
-			return uses(columns_built_in(columns, "total_w"), "device_energy");
-	return false;
+	return FIND(topology->devices, topology->count[SCOPE_DEVICE],
+		    it->in_meter && it->in_total) &&
+	       uses(columns_built_in(columns, "total_w"), "device_energy");
 }
 
 static void add_list(struct text *text, struct names *names)
@@ -57,14 +55,6 @@ static void add_list(struct text *text, struct names *names)
 	names_free(names);
 }
 
-static bool watches_all_of(const struct topology *topology, enum scope scope)
-{
-	for (int unit = 0; unit < topology->count[scope]; unit++)
-		if (!topology->units[scope][unit].watched)
-			return false;
-	return true;
-}
-
 void text_add_total_parts(struct text *text, const struct columns *columns)
 {
 	const struct topology *topology = columns->catalogue->topology;
@@ -76,7 +66,8 @@ void text_add_total_parts(struct text *text, const struct columns *columns)
 		       : total_is_metered(columns) ? "the reading of "
 						   : "that of ");
 	add_list(text, &parts);
-	if (uses(total, "pkg_energy") && !watches_all_of(topology, SCOPE_PACKAGE))
+	if (uses(total, "pkg_energy") &&
+	    FIND(topology->units[SCOPE_PACKAGE], topology->count[SCOPE_PACKAGE], !it->watched))
 		text_add(text, ", without the packages that were not chosen");
 	if (total->method->devices == DEVICES_IN_TOTAL && !uses(total, "pkg_energy"))
 		text_add(text, ", without the processors, whose power cannot be read");

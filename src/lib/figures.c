@@ -37,19 +37,6 @@ void places_free(struct places *places)
 		rows_free(&places->rows[scope]);
 }
 
-/* In any letter case. NULL is the whole machine. Returns NULL if there is no such place. */
-static const struct place *places_find(const struct places *places, const char *name)
-{
-	static const struct place machine = { (char *)"the whole machine", SCOPE_SYSTEM, 0 };
-
-	if (!name)
-		return &machine;
-	for (size_t i = 0; i < places->count; i++)
-		if (strcasecmp(places->items[i].name, name) == 0)
-			return &places->items[i];
-	return NULL;
-}
-
 /* The place's cell for the column of that index; a missing one if memory ran out. */
 static struct cell places_cell(struct pwrstat_meter *meter, const struct place *place, size_t index)
 {
@@ -128,11 +115,14 @@ static int fail_for_gap(const struct meter *core, const struct column *column)
 static int find_cell(struct pwrstat_meter *meter, size_t index, const char *place_name,
 		     struct figure *figure)
 {
+	static const struct place machine = { (char *)"the whole machine", SCOPE_SYSTEM, 0 };
 	const struct meter *core = &meter->core;
 	const struct column *column = figure->column = core->wanted.items[index];
 
 	places_update(&meter->places, &core->machine.topology);
-	const struct place *place = places_find(&meter->places, place_name);
+	const struct place *place = place_name ? FIND(meter->places.items, meter->places.count,
+						      strcasecmp(it->name, place_name) == 0)
+					       : &machine;
 
 	if (!place)
 		return fail(EINVAL,

@@ -15,14 +15,6 @@ struct place {
 typedef int chooser_fn(const struct topology *topology, const char *word, struct cpuset *chosen,
 		       struct reason *why);
 
-static bool parse_numbered(const char *word, const char *prefix, int64_t *number)
-{
-	size_t length = strlen(prefix);
-
-	return strncasecmp(word, prefix, length) == 0 && parse_i64(word + length, number) &&
-	       *number >= 0;
-}
-
 static bool parse_place(const char *word, struct place *place)
 {
 	static const enum grouping numbered[] = { BY_NODE, BY_PACKAGE };
@@ -33,8 +25,10 @@ static bool parse_place(const char *word, struct place *place)
 			return true;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(numbered); i++) {
-		place->by = numbered[i];
-		if (parse_numbered(word, grouping_name(place->by), &place->id))
+		const char *name = grouping_name(place->by = numbered[i]);
+
+		if (strncasecmp(word, name, strlen(name)) == 0 &&
+		    parse_i64(word + strlen(name), &place->id) && place->id >= 0)
 			return true;
 	}
 	return false;

@@ -130,27 +130,6 @@ static uint32_t leaf_register(const struct cpu_raw_data_t *raw, uint32_t leaf, i
 	return leaf <= leaves[0][IN_EAX] ? leaves[leaf & ~EXTENDED][index] : 0;
 }
 
-static void decode_names(struct identity *identity, const struct cpu_raw_data_t *raw)
-{
-	const uint32_t *first = raw->basic_cpuid[0];
-	uint32_t vendor[4] = { first[IN_EBX], first[IN_EDX], first[IN_ECX] }, brand[13] = { 0 };
-
-	for (int i = 0; i < 12; i++)
-		brand[i] = leaf_register(raw, EXTENDED | (2 + i / 4), i % 4);
-	identity_set_vendor(identity, (const char *)vendor);
-	identity_set_name(identity, (const char *)brand);
-}
-
-static void decode_signature(struct identity *identity, uint32_t signature)
-{
-	int family = (int)(signature >> 8 & 0xf);
-
-	identity->family = family + (family == 0xf ? (int)(signature >> 20 & 0xff) : 0);
-	identity->model =
-		(int)((signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0));
-	identity->stepping = (int)(signature & 0xf);
-}
-
 /*
  * Only this one call is harmless. cpu_identify() prints warnings unless a process-wide hook is
  * changed, and the others pin the thread, spin or load a module.
@@ -161,8 +140,20 @@ static bool ask_cpuid(struct identity *identity)
 
 	if (cpuid_get_raw_data(&raw) < 0)
 		return false;
-	decode_names(identity, &raw);
-	decode_signature(identity, leaf_register(&raw, 1, IN_EAX));
+	const uint32_t *first = raw.basic_cpuid[0];
+	uint32_t vendor[4] = { first[IN_EBX], first[IN_EDX], first[IN_ECX] }, brand[13] = { 0 };
+
+	for (int i = 0; i < 12; i++)
+		brand[i] = leaf_register(&raw, EXTENDED | (2 + i / 4), i % 4);
+	identity_set_vendor(identity, (const char *)vendor);
+	identity_set_name(identity, (const char *)brand);
+	uint32_t signature = leaf_register(&raw, 1, IN_EAX);
+	int family = (int)(signature >> 8 & 0xf);
+
+	identity->family = family + (family == 0xf ? (int)(signature >> 20 & 0xff) : 0);
+	identity->model =
+		(int)((signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0));
+	identity->stepping = (int)(signature & 0xf);
 	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
 		uint32_t bits = leaf_register(&raw, features[i].leaf, features[i].cpuid_register);
 

@@ -4,8 +4,6 @@
 #include "machine/model.h"
 #include "os/pinned.h"
 
-#include <search.h>
-
 /*
  * cpufreq's base frequency is what the processor guarantees just now, which a low power limit or
  * heat may bring far below its rating. Where the CPUs differ in it, nothing else tells theirs.
@@ -15,9 +13,8 @@ static void settle_base_clock(struct machine *machine)
 	struct cpu *cpus = machine->topology.cpus;
 	int count = machine->topology.count[SCOPE_CPU], rated_khz = machine->identity.rated_khz;
 
-	for (int cpu = 0; cpu < count; cpu++)
-		if (!cpus[cpu].base_khz || cpus[cpu].base_khz != cpus[0].base_khz || cpus[cpu].kind)
-			return;
+	if (FIND(cpus, count, !it->base_khz || it->base_khz != cpus[0].base_khz || it->kind))
+		return;
 	for (int cpu = 0; cpu < count; cpu++)
 		if (cpus[cpu].base_khz < rated_khz)
 			cpus[cpu].base_khz = rated_khz;
@@ -92,8 +89,7 @@ size_t machine_sockets(const struct machine *machine, const struct root *root, i
 		if (topology->index_of[number] < 0 &&
 		    root_read_i64(root, &id, CPU_DIR "/cpu%d/topology/physical_package_id",
 				  number) == 0 &&
-		    id >= 0 &&
-		    !lfind(&(int){ (int)id }, *packages, &count, sizeof(int), compare_ids))
+		    id >= 0 && !FIND(*packages, count, *it == id))
 			PUSH(*packages, count, (int)id);
 	if (count)
 		qsort(*packages, count, sizeof(int), compare_ids);
@@ -179,14 +175,11 @@ static const struct cpu *next_guarded_cpu(const struct die_guard *guard, int fro
 {
 	const struct topology *topology = &guard->machine->topology;
 
-	for (const struct cpu *cpu = &topology->cpus[from];
-	     cpu < topology->cpus + topology->count[SCOPE_CPU]; cpu++)
-		if (cpuset_has(&guard->machine->online, cpu->number) &&
-		    topology_kernel_id(topology, cpu, SCOPE_PACKAGE) == guard->package_id &&
-		    (guard->die_id < 0 ||
-		     topology_kernel_id(topology, cpu, SCOPE_DIE) == guard->die_id))
-			return cpu;
-	return NULL;
+	return FIND(topology->cpus + from, topology->count[SCOPE_CPU] - from,
+		    cpuset_has(&guard->machine->online, it->number) &&
+			    topology_kernel_id(topology, it, SCOPE_PACKAGE) == guard->package_id &&
+			    (guard->die_id < 0 ||
+			     topology_kernel_id(topology, it, SCOPE_DIE) == guard->die_id));
 }
 
 /* A CPU without an `online` file, as CPU 0 is on most kernels, keeps its die for good. */

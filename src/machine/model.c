@@ -113,10 +113,7 @@ bool model_lacks_rapl_events(const struct identity *identity)
 	static const uint16_t models[] = { 0xA7,   0x86, 0x96, 0x9C, 0xD7, 0x8A, 0x1201,
 					   0x1203, 0x37, 0x4A, 0x4D, 0x4C, 0x5A };
 
-	for (size_t i = 0; i < ARRAY_SIZE(models); i++)
-		if (identity->maker == MAKER_INTEL && models[i] == model_number(identity))
-			return true;
-	return false;
+	return identity->maker == MAKER_INTEL && FIND_ROW(models, *it == model_number(identity));
 }
 
 int msr_open(const struct root *root, int cpu)

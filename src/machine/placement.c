@@ -128,17 +128,6 @@ static void find_ancestors(struct placer *placer, struct cpu *cpu, int ids[N_SCO
 						  ids[SCOPE_MODULE], count[SCOPE_MODULE]);
 }
 
-static void describe_core(const struct placer *placer, struct cpu *cpu)
-{
-	cpu->base_khz = MAX(read_id(placer->root, cpu->number, "cpufreq/base_frequency"), 0);
-	if (cpuset_has(&placer->low_power, cpu->number))
-		cpu->kind = CORE_LOW_POWER;
-	else if (cpuset_has(&placer->efficient, cpu->number))
-		cpu->kind = CORE_EFFICIENT;
-	else if (placer->hybrid)
-		cpu->kind = CORE_PERFORMANCE;
-}
-
 /* A core is its sibling set. Only where there is none does its id decide. */
 static struct cpu find_place(struct placer *placer, int number, int ids[N_SCOPES])
 {
@@ -161,49 +150,17 @@ static struct cpu find_place(struct placer *placer, int number, int ids[N_SCOPES
 		cpu = topology->cpus[topology->units[SCOPE_CORE][*core].first_cpu];
 	} else {
 		*core = new_core;
-		describe_core(placer, &cpu);
+		cpu.base_khz = MAX(read_id(placer->root, cpu.number, "cpufreq/base_frequency"), 0);
+		if (cpuset_has(&placer->low_power, cpu.number))
+			cpu.kind = CORE_LOW_POWER;
+		else if (cpuset_has(&placer->efficient, cpu.number))
+			cpu.kind = CORE_EFFICIENT;
+		else if (placer->hybrid)
+			cpu.kind = CORE_PERFORMANCE;
 	}
 	cpu.number = ids[SCOPE_CPU] = number;
 	cpu.unit[SCOPE_CPU] = topology->count[SCOPE_CPU];
 	return cpu;
-}
-
-static void recall_units(struct placer *placer)
-{
-	const struct topology *topology = placer->topology;
-
-	for (enum scope scope = SCOPE_MODULE; scope < SCOPE_SYSTEM; scope++)
-		for (int unit = 0; unit < topology->count[scope]; unit++)
-			unit_by_id(&placer->keys, scope,
-				   topology_parent(topology, scope, unit, scope + 1),
-				   topology->units[scope][unit].kernel_id, unit);
-}
-
-static void place_new_cpus(struct topology *topology, const struct cpuset *online,
-			   const struct root *root, bool need_files)
-{
-	struct placer placer = { .topology = topology,
-				 .root = root,
-				 .core_of = ALLOC(int, MAX_CPUS),
-				 .package_of = ALLOC(int, MAX_CPUS) };
-
-	placer.hybrid = root_read_cpus(root, &placer.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
-	root_read_cpus(root, &placer.low_power, PMU_DIR "/cpu_lowpower/cpus");
-	recall_units(&placer);
-	FOR_EACH_IN_CPUSET(number, online) {
-		int ids[N_SCOPES] = { 0 };
-
-		if (alloc_failed() || topology->index_of[number] >= 0 ||
-		    (need_files && !root_exists(root, TOPOLOGY_FILE, number, "core_id")))
-			continue;
-		struct cpu cpu = find_place(&placer, number, ids);
-
-		if (!topology_add(topology, &cpu, ids))
-			break;
-	}
-	tdestroy(placer.keys, free);
-	free(placer.core_of);
-	free(placer.package_of);
 }
 
 static int shown_parent(const struct topology *topology, enum scope scope, int unit)
@@ -249,10 +206,33 @@ static void number_units(struct topology *topology, enum scope scope, int first_
 static void extend(struct topology *topology, const struct cpuset *online, const struct root *root,
 		   bool need_files)
 {
-	int n_cores = topology->count[SCOPE_CORE];
-	int n_packages = topology->count[SCOPE_PACKAGE];
+	struct placer placer = { .topology = topology,
+				 .root = root,
+				 .core_of = ALLOC(int, MAX_CPUS),
+				 .package_of = ALLOC(int, MAX_CPUS) };
+	int n_cores = topology->count[SCOPE_CORE], n_packages = topology->count[SCOPE_PACKAGE];
 
-	place_new_cpus(topology, online, root, need_files);
+	placer.hybrid = root_read_cpus(root, &placer.efficient, PMU_DIR "/cpu_atom/cpus") == 0;
+	root_read_cpus(root, &placer.low_power, PMU_DIR "/cpu_lowpower/cpus");
+	for (enum scope scope = SCOPE_MODULE; scope < SCOPE_SYSTEM; scope++)
+		for (int unit = 0; unit < topology->count[scope]; unit++)
+			unit_by_id(&placer.keys, scope,
+				   topology_parent(topology, scope, unit, scope + 1),
+				   topology->units[scope][unit].kernel_id, unit);
+	FOR_EACH_IN_CPUSET(number, online) {
+		int ids[N_SCOPES] = { 0 };
+
+		if (alloc_failed() || topology->index_of[number] >= 0 ||
+		    (need_files && !root_exists(root, TOPOLOGY_FILE, number, "core_id")))
+			continue;
+		struct cpu cpu = find_place(&placer, number, ids);
+
+		if (!topology_add(topology, &cpu, ids))
+			break;
+	}
+	tdestroy(placer.keys, free);
+	free(placer.core_of);
+	free(placer.package_of);
 	number_units(topology, SCOPE_PACKAGE, n_packages);
 	number_units(topology, SCOPE_CORE, n_cores);
 }
@@ -290,22 +270,12 @@ static int scan_online(const struct root *root, struct cpuset *online)
 	return error;
 }
 
-static int count_possible(const struct root *root, const struct cpuset *online)
-{
-	struct cpuset possible;
-
-	if (root_read_cpus(root, &possible, CPU_DIR "/possible") == -ENOENT &&
-	    root_read_cpus(root, &possible, CPU_DIR "/present") == -ENOENT)
-		root_read_cpus(root, &possible, CPU_DIR "/offline");
-	cpuset_add_all(&possible, online);
-	return cpuset_count(&possible);
-}
-
 int placement_load(struct topology *topology, struct cpuset *online, const struct root *root,
 		   struct reason *why)
 {
 	const char *prefix = root->sysroot ? root->sysroot : "";
 	int error = root_read_cpus(root, online, CPU_DIR "/online");
+	struct cpuset possible;
 
 	if (error == -ENOENT)
 		error = scan_online(root, online);
@@ -318,7 +288,11 @@ int placement_load(struct topology *topology, struct cpuset *online, const struc
 	if (error || cpuset_next(online, 0) < 0)
 		return reason_fail(why, "found no CPUs in %s" CPU_DIR ": %s", prefix,
 				   error ? strerror(-error) : "none is online");
-	topology_init(topology, count_possible(root, online));
+	if (root_read_cpus(root, &possible, CPU_DIR "/possible") == -ENOENT &&
+	    root_read_cpus(root, &possible, CPU_DIR "/present") == -ENOENT)
+		root_read_cpus(root, &possible, CPU_DIR "/offline");
+	cpuset_add_all(&possible, online);
+	topology_init(topology, cpuset_count(&possible));
 	if (!alloc_failed())
 		extend(topology, online, root, false);
 	if (alloc_failed())

@@ -145,16 +145,6 @@ static void load_cpu(struct cpu_settings *cpu, const struct root *root, int numb
 	}
 }
 
-/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
-static void take_nominal_as_base(struct policy *policy, const struct root *root, int number)
-{
-	struct folder folder = folder_at(root, CPU_DIR "/cpu%d/acpi_cppc/", number);
-	int64_t nominal_mhz = number_in(&folder, "nominal_freq");
-
-	if (policy->base_khz == UNKNOWN && nominal_mhz > 0 && nominal_mhz <= UINT16_MAX)
-		policy->base_khz = nominal_mhz * 1000;
-}
-
 static void load_cpus(struct settings *settings, const struct settings_request *request)
 {
 	const struct topology *topology = &request->machine->topology;
@@ -167,9 +157,16 @@ static void load_cpus(struct settings *settings, const struct settings_request *
 
 		load_cpu(&settings->cpus[cpu], is_read ? request->root : NULL,
 			 topology->cpus[cpu].number);
-		if (is_read && request->machine->identity.maker == MAKER_AMD)
-			take_nominal_as_base(&settings->cpus[cpu].policy, request->root,
-					     topology->cpus[cpu].number);
+		if (is_read && request->machine->identity.maker == MAKER_AMD) {
+			/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
+			struct folder folder = folder_at(request->root, CPU_DIR "/cpu%d/acpi_cppc/",
+							 topology->cpus[cpu].number);
+			int64_t nominal_mhz = number_in(&folder, "nominal_freq");
+
+			if (settings->cpus[cpu].policy.base_khz == UNKNOWN && nominal_mhz > 0 &&
+			    nominal_mhz <= UINT16_MAX)
+				settings->cpus[cpu].policy.base_khz = nominal_mhz * 1000;
+		}
 	}
 }
 
@@ -195,16 +192,6 @@ static void load_zone(struct zone_settings *zone, const struct root *root)
 	}
 }
 
-/* Some systems keep a zone's limits from ordinary users, and even the limits' names. */
-static bool hides_limits(const struct zone *zone, const struct root *root)
-{
-	int fd = root_open(root, POWERCAP_DIR "/%s/constraint_0_power_limit_uw", zone->folder);
-	bool is_denied = fd == -EACCES || fd == -EPERM;
-
-	file_close(&fd);
-	return is_denied;
-}
-
 static void load_zones(struct settings *settings, const struct settings_request *request)
 {
 	struct zones zones;
@@ -222,10 +209,15 @@ static void load_zones(struct settings *settings, const struct settings_request 
 			break;
 		zone->zone = zones.items[i];
 		load_zone(zone, request->root);
-		if (hides_limits(&zone->zone, request->root))
+		/* Some systems keep a zone's limits from ordinary users, and even their names. */
+		int fd = root_open(request->root, POWERCAP_DIR "/%s/constraint_0_power_limit_uw",
+				   zone->zone.folder);
+
+		if (fd == -EACCES || fd == -EPERM)
 			reason_give(&settings->zones_why, OBSTACLE_DENIED,
 				    request->privilege->is_root ? "" : "run pwrstat with sudo",
 				    "permission to read the limits in " POWERCAP_DIR " is denied");
+		file_close(&fd);
 		if (die_guard_check(&zone->zone.guard) == DIE_HAS_ONE_CPU)
 			reason_give(&settings->zones_why, OBSTACLE_FAULT, "",
 				    "a package has only one CPU online, and " LAST_CPU_HAZARD);
@@ -358,8 +350,5 @@ void settings_free(struct settings *settings)
 
 const struct power_limit *settings_limit(const struct zone_settings *zone, const char *name)
 {
-	for (size_t i = 0; i < zone->n_limits; i++)
-		if (strcmp(zone->limits[i].name, name) == 0)
-			return &zone->limits[i];
-	return NULL;
+	return FIND(zone->limits, zone->n_limits, strcmp(it->name, name) == 0);
 }

@@ -16,11 +16,6 @@ const char *grouping_name(enum grouping by)
 	return grouping_names[by];
 }
 
-const char *scope_name(enum scope scope)
-{
-	return grouping_names[scope];
-}
-
 enum grouping grouping_by_name(const char *name)
 {
 	enum grouping by = BY_CPU;
@@ -235,12 +230,4 @@ void topology_order_by(const struct topology *topology, enum grouping by, int *o
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		order[cpu] = cpu;
 	qsort_r(order, topology->count[SCOPE_CPU], sizeof(int), compare_cpus, &ordering);
-}
-
-bool topology_is_hybrid(const struct topology *topology)
-{
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
-		if (topology->cpus[cpu].kind != CORE_PLAIN)
-			return true;
-	return false;
 }

@@ -77,11 +77,7 @@ static void open_sources(struct meter *meter, const struct meter_config *config)
 
 static struct source *devices_of(struct meter *meter)
 {
-	struct source *source = meter->source_set.sources;
-
-	while (source->ops != &device_source)
-		source++;
-	return source;
+	return FIND(meter->source_set.sources, n_sources, it->ops == &device_source);
 }
 
 static enum meter_status make_columns(struct meter *meter, const struct names *added,

@@ -34,22 +34,17 @@ static void close_other_files(const struct helper *helper)
 	names_free(&open_fds);
 }
 
-/* The kernel kills it when that socket's other end closes, even in the middle of a call. */
-static void end_with_the_caller(const struct helper *helper)
-{
-	setsid();
-	fcntl(helper->hangup_fd, F_SETOWN, getpid());
-	fcntl(helper->hangup_fd, F_SETSIG, SIGKILL);
-	fcntl(helper->hangup_fd, F_SETFL, O_ASYNC);
-}
-
 /* The process in between ends at once, which leaves the helper to init. */
 __attribute__((noreturn)) static void become_helper(const struct helper *helper,
 						    const struct helper_job *job)
 {
 	if (fork() != 0)
 		_exit(0);
-	end_with_the_caller(helper);
+	/* The kernel kills it when that socket's other end closes, even in the middle of a call. */
+	setsid();
+	fcntl(helper->hangup_fd, F_SETOWN, getpid());
+	fcntl(helper->hangup_fd, F_SETSIG, SIGKILL);
+	fcntl(helper->hangup_fd, F_SETFL, O_ASYNC);
 	close_other_files(helper);
 	prctl(PR_SET_NAME, job->name);
 	if ((!job->drops_capabilities || privilege_give_up(false) == 0) && helper_wait(helper, 0))

@@ -231,7 +231,7 @@ void file_close(int *fd)
 	*fd = -1;
 }
 
-void file_explain(struct reason *why, const char *path, int error, bool is_root)
+int file_explain(struct reason *why, const char *path, int error, bool is_root)
 {
 	if (error == -EACCES || error == -EPERM)
 		reason_give(why, OBSTACLE_DENIED, is_root ? "" : "run pwrstat with sudo",
@@ -240,4 +240,5 @@ void file_explain(struct reason *why, const char *path, int error, bool is_root)
 		reason_give(why, OBSTACLE_FAULT, "", "%s holds no number", path);
 	else
 		reason_give(why, OBSTACLE_FAULT, "", "cannot read %s: %s", path, strerror(-error));
+	return -1;
 }

@@ -71,10 +71,7 @@ static bool may_serve(const struct backups *backups, const struct backup *backup
 		return !context->root->sysroot &&
 		       (needs == USE_MSR ||
 			(needs == USE_POWERCAP && !cpuset_count(&context->machine->isolated)));
-	while (index--)
-		if (all_sources[index]->name == backup->original->source)
-			return true;
-	return false;
+	return FIND(all_sources, index, (*it)->name == backup->original->source);
 }
 
 /* Where each package is one die, the two scopes have the same units. */
@@ -204,17 +201,19 @@ static void set_baselines(struct backup *backup, const struct interval *step,
 	match_unit(backup);
 	for (int unit = 0; unit < count_units(backup); unit++) {
 		const struct raw *now = &backup->raws[unit];
-		const struct reading *reading =
-			step ? interval_reading(step, backup->original, unit) : NULL;
-		double late_ns = step ? (double)(now->at_ns - facts->snapshot_ns) : 0;
-		double measured_ns =
-			step ? (double)(reading->elapsed_ns - facts->span.slept_ns) : 0;
 		struct baseline *baseline = &backup->baselines[unit];
+		double late_ns = step ? (double)(now->at_ns - facts->snapshot_ns) : 0;
 
 		*baseline = (struct baseline){ now->value, 0, late_ns,
 					       now->valid && late_ns < LONGEST_DELAY_NS,
 					       baseline->history };
-		if (baseline->is_set && measured_ns > 0) {
+		if (!step || !baseline->is_set)
+			continue;
+
+		const struct reading *reading = interval_reading(step, backup->original, unit);
+		double measured_ns = (double)(reading->elapsed_ns - facts->span.slept_ns);
+
+		if (measured_ns > 0) {
 			baseline->since = -reading_scaled(reading, backup->original) /
 					  backup->copy.scale * late_ns / measured_ns;
 			baseline->late_ns = 0;
@@ -232,8 +231,7 @@ void backups_begin(struct backups *backups)
 	}
 }
 
-/* The rise over the step, by the usual rules for wraps, or a fault. It is lost if it is not known.
- */
+/* The rise over the step, by the usual rules for wraps, or a fault. An unknown rise is lost. */
 static enum fault measure_rise(struct reading *rise, const struct backup *backup, int unit,
 			       const struct step_facts *facts)
 {

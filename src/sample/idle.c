@@ -25,12 +25,10 @@ const struct counter *idle_time_if_unwoken(const struct catalogue *catalogue)
 {
 	const struct counter *idle = catalogue_find(catalogue, "idle_time", "");
 	const struct counter *tsc = catalogue_find(catalogue, "tsc", "");
+	bool has_states =
+		FIND(catalogue->wanted, catalogue->n_wanted, (*it)->traits & COUNTER_CREDITED_LATE);
 
-	for (size_t i = 0; idle && tsc && idle->wanted && !tsc->wanted && i < catalogue->n_wanted;
-	     i++)
-		if (catalogue->wanted[i]->traits & COUNTER_CREDITED_LATE)
-			return idle;
-	return NULL;
+	return has_states && idle && tsc && idle->wanted && !tsc->wanted ? idle : NULL;
 }
 
 bool idle_explain(const struct interval *interval, const struct counter *idle,

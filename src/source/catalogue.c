@@ -180,21 +180,16 @@ char *catalogue_keep(struct catalogue *catalogue, const char *string)
 struct counter *catalogue_find(const struct catalogue *catalogue, const char *name,
 			       const char *variant)
 {
-	for (size_t i = 0; i < catalogue->count; i++) {
-		struct counter *counter = catalogue->counters[i];
+	struct counter **found =
+		FIND(catalogue->counters, catalogue->count,
+		     counter_is(*it, name) && strcmp((*it)->variant, variant) == 0);
 
-		if (counter_is(counter, name) && strcmp(counter->variant, variant) == 0)
-			return counter;
-	}
-	return NULL;
+	return found ? *found : NULL;
 }
 
 static const struct counter_type *type_of(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(counter_types); i++)
-		if (strcmp(counter_types[i].name, name) == 0)
-			return &counter_types[i];
-	return NULL;
+	return FIND_ROW(counter_types, strcmp(it->name, name) == 0);
 }
 
 bool counter_has_variants(const char *name)

@@ -47,24 +47,16 @@ static int read_feedback(int fd, uint64_t *reference, uint64_t *delivered)
 	return -ENODATA;
 }
 
-static bool is_read(const struct machine *machine, int cpu)
-{
-	return machine->topology.units[SCOPE_CPU][cpu].watched && machine_cpu_online(machine, cpu);
-}
-
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	const struct machine *machine = source->context->machine;
 	bool is_delivered = counter_is(counter, "cppc_delivered");
 	uint64_t reference = 0, delivered;
-	int cpu = 0;
 
 	/* On x86 these are APERF and MPERF, which have sources that wake a CPU less often. */
 	if ((!is_delivered && !counter_is(counter, "cppc_reference")) || machine->identity.maker)
 		return UNAVAILABLE;
-	while (cpu < machine->topology.count[SCOPE_CPU] - 1 && !is_read(machine, cpu))
-		cpu++;
-	int number = machine->topology.cpus[cpu].number;
+	int number = machine_first_reader(machine, SCOPE_CPU);
 	int fd = root_open(source->context->root, CPPC_FILE, number, "feedback_ctrs");
 	int error = fd < 0 ? fd : read_feedback(fd, &reference, &delivered);
 
@@ -101,7 +93,8 @@ static void attach(struct source *source, struct raw *latest)
 		struct feedback feedback = { .cpu = cpu };
 		struct reason why;
 
-		if (!is_read(context->machine, cpu) ||
+		if (!context->machine->topology.units[SCOPE_CPU][cpu].watched ||
+		    !machine_cpu_online(context->machine, cpu) ||
 		    !(feedback.reference_khz = reference_khz(context->root, number)))
 			continue;
 		feedback.fd = source_keep_fd(

@@ -42,15 +42,6 @@ static const struct layout *layout_of(const struct root *root, const char *card)
 	return NULL;
 }
 
-/* The xe driver says which engine its first GT is: "gt0-rc" renders, "gt0-mc" is for media. */
-static bool media_comes_first(const struct root *root, const char *card)
-{
-	char name[32];
-
-	root_read_line(root, name, sizeof(name), DRM_DIR "/%s/device/tile0/gt0/gtidle/name", card);
-	return parse_prefix(name, "gt0-mc");
-}
-
 struct graphics {
 	char card[32];
 	const struct layout *layout;
@@ -98,8 +89,14 @@ static void add_file(struct search *search, const struct root *root, enum engine
 		search->availability = FAILING;
 		reason_give(search->why, OBSTACLE_FAULT, "", ASLEEP);
 	} else {
+		char first[32];
+
+		/* The xe driver says what its first GT is: "gt0-rc" renders, "gt0-mc" is for media.
+		 */
+		root_read_line(root, first, sizeof(first),
+			       DRM_DIR "/%s/device/tile0/gt0/gtidle/name", graphics->card);
 		const char *folder =
-			layout->folders[engine ^ media_comes_first(root, graphics->card)];
+			layout->folders[engine ^ (parse_prefix(first, "gt0-mc") != NULL)];
 
 		if (folder)
 			search_add(search, 0, DRM_DIR "/%s/%s%s", graphics->card, folder,

@@ -3,37 +3,18 @@
 #include "source/files.h"
 #include "source/hwmon_list.h"
 
-static int compare_dies(const void *a, const void *b, void *context)
-{
-	const struct topology *topology = context;
-	const struct unit *dies = topology->units[SCOPE_DIE],
-			  *packages = topology->units[SCOPE_PACKAGE];
-	const int *one = topology->cpus[*(const int *)a].unit,
-		  *other = topology->cpus[*(const int *)b].unit;
-	int order =
-		packages[one[SCOPE_PACKAGE]].kernel_id - packages[other[SCOPE_PACKAGE]].kernel_id;
-
-	return order ? order : dies[one[SCOPE_DIE]].kernel_id - dies[other[SCOPE_DIE]].kernel_id;
-}
-
-/* One CPU of each die that is online, in the kernel's order of the dies. */
-static size_t online_dies(const struct machine *machine, int **cpus)
+/* One CPU of each die that is online, in the order of the packages' and the dies' ids. */
+static size_t online_dies(const struct machine *machine, int *cpus)
 {
 	const struct topology *topology = &machine->topology;
-	bool *seen = ALLOC(bool, topology->count[SCOPE_DIE]);
 	size_t count = 0;
 
-	*cpus = ALLOC(int, topology->count[SCOPE_DIE]);
-	for (int cpu = 0; seen && *cpus && cpu < topology->count[SCOPE_CPU]; cpu++) {
-		if (machine_cpu_online(machine, cpu) &&
-		    !seen[topology->cpus[cpu].unit[SCOPE_DIE]]) {
-			seen[topology->cpus[cpu].unit[SCOPE_DIE]] = true;
-			(*cpus)[count++] = cpu;
-		}
-	}
-	if (count)
-		qsort_r(*cpus, count, sizeof(int), compare_dies, (void *)topology);
-	free(seen);
+	topology_order_by(topology, BY_DIE, cpus);
+	for (int i = 0; i < topology->count[SCOPE_CPU]; i++)
+		if (machine_cpu_online(machine, cpus[i]) &&
+		    (!count || topology->cpus[cpus[i]].unit[SCOPE_DIE] !=
+				       topology->cpus[cpus[count - 1]].unit[SCOPE_DIE]))
+			cpus[count++] = cpus[i];
 	return count;
 }
 
@@ -85,11 +66,11 @@ static void add_by_die(struct search *search, const struct hwmons *hwmons)
 {
 	const struct machine *machine = search->source->context->machine;
 	size_t n_devices = hwmon_count(hwmons, "coretemp"), next = 0;
-	int *cpus;
+	int *cpus = n_devices ? ALLOC(int, machine->topology.count[SCOPE_CPU]) : NULL;
 
-	if (!n_devices)
+	if (!cpus)
 		return;
-	bool matches = online_dies(machine, &cpus) == n_devices;
+	bool matches = online_dies(machine, cpus) == n_devices;
 
 	for (size_t i = 0; matches && i < hwmons->count; i++)
 		if (strcmp(hwmons->items[i].name, "coretemp") == 0)
@@ -156,8 +137,6 @@ static void find_temperature(struct search *search, const struct hwmons *hwmons,
 	enum maker maker = search->source->context->machine->identity.maker;
 	size_t n_devices = hwmon_count(hwmons, "coretemp");
 
-	search->scope = scope;
-	search->scale = 1e-3;
 	add_by_die(search, hwmons);
 	for (size_t i = 0; scope == SCOPE_PACKAGE && i < ARRAY_SIZE(package_drivers); i++) {
 		add_by_package(search, hwmons, package_drivers[i]);
@@ -197,40 +176,25 @@ static void add_amd_energy(struct search *search, const struct hwmon *hwmon)
 	free(channels);
 }
 
-static void find_energy(struct search *search, const struct hwmons *hwmons, enum scope scope)
-{
-	search->scope = scope;
-	search->scale = 1e-6;
-	for (size_t i = 0; i < hwmons->count; i++) {
-		if (strcmp(hwmons->items[i].name, "amd_energy") == 0 ||
-		    strcmp(hwmons->items[i].name, "zenergy") == 0) {
-			add_amd_energy(search, &hwmons->items[i]);
-			return;
-		}
-	}
-}
-
 static void find(struct source *source, struct search *search)
 {
-	static const struct {
-		const char *counter;
-		enum scope scope;
-		void (*find)(struct search *search, const struct hwmons *hwmons, enum scope scope);
-	} finders[] = {
-		{ "core_temp", SCOPE_CORE, find_temperature },
-		{ "pkg_temp", SCOPE_PACKAGE, find_temperature },
-		{ "cores_energy", SCOPE_CORE, find_energy },
-		{ "pkg_energy", SCOPE_PACKAGE, find_energy },
-	};
+	const struct counter *counter = search->counter;
+	bool is_of_core = counter_is(counter, "core_temp") || counter_is(counter, "cores_energy");
 
-	for (size_t i = 0; i < ARRAY_SIZE(finders); i++) {
-		if (counter_is(search->counter, finders[i].counter)) {
-			struct hwmons hwmons = hwmon_list(source->context->root);
+	if (!is_of_core && !counter_is(counter, "pkg_temp") && !counter_is(counter, "pkg_energy"))
+		return;
+	struct hwmons hwmons = hwmon_list(source->context->root);
+	const struct hwmon *energy =
+		FIND(hwmons.items, hwmons.count,
+		     strcmp(it->name, "amd_energy") == 0 || strcmp(it->name, "zenergy") == 0);
 
-			finders[i].find(search, &hwmons, finders[i].scope);
-			free(hwmons.items);
-		}
-	}
+	search->scope = is_of_core ? SCOPE_CORE : SCOPE_PACKAGE;
+	search->scale = counter->kind == KIND_PEAK ? 1e-3 : 1e-6;
+	if (counter->kind == KIND_PEAK)
+		find_temperature(search, &hwmons, search->scope);
+	else if (energy)
+		add_amd_energy(search, energy);
+	free(hwmons.items);
 }
 
 const struct source_ops hwmon_source = { .name = "hwmon",

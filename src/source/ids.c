@@ -14,81 +14,70 @@ static const struct known_id {
 	{ "core_kind", ID_CORE_KIND, SCOPE_CORE },
 };
 
-struct constant {
-	int slot, id;
-};
-
-struct constants {
-	struct constant *items;
-	size_t count;
+/* For each of the counters that it serves: the ids by CPU, as of the last attach(). */
+struct ids {
+	int *by_cpu[ARRAY_SIZE(known_ids)];
+	int n_cpus;
 };
 
 static const struct known_id *known_id(const struct counter *counter)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(known_ids); i++)
-		if (counter_is(counter, known_ids[i].counter))
-			return &known_ids[i];
-	return NULL;
+	return FIND_ROW(known_ids, counter_is(counter, it->counter));
 }
 
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	const struct source_context *context = source->context;
 	const struct known_id *known = known_id(counter);
-	bool found = false;
 
 	if (!known)
 		return UNAVAILABLE;
 	int *ids = ids_read(context->machine, context->root, known->kind);
+	bool found = ids && FIND(ids, context->machine->topology.count[SCOPE_CPU], *it >= 0);
 
-	for (int cpu = 0; ids && cpu < context->machine->topology.count[SCOPE_CPU]; cpu++)
-		found |= ids[cpu] >= 0;
 	free(ids);
 	counter->scope = known->scope;
 	return found ? AVAILABLE : UNAVAILABLE;
 }
 
+static void forget_ids(struct source *source)
+{
+	for (size_t i = 0; i < source->n_counters; i++)
+		free(((struct ids *)source->state)->by_cpu[i]);
+}
+
 static void attach(struct source *source, struct raw *latest)
 {
 	const struct source_context *context = source->context;
-	const struct topology *topology = &context->machine->topology;
-	struct constants *constants = source->state;
+	struct ids *ids = source->state;
 
 	(void)latest;
-	constants->count = 0;
-	for (size_t i = 0; i < source->n_counters; i++) {
-		const struct counter *counter = source->counters[i];
-		int *ids = ids_read(context->machine, context->root, known_id(counter)->kind);
-
-		for (int cpu = 0; ids && cpu < topology->count[SCOPE_CPU]; cpu++)
-			if (ids[cpu] >= 0)
-				PUSH(constants->items, constants->count,
-				     (struct constant){
-					     counter->slot +
-						     topology->cpus[cpu].unit[counter->scope],
-					     ids[cpu] });
-		free(ids);
-	}
+	forget_ids(source);
+	ids->n_cpus = context->machine->topology.count[SCOPE_CPU];
+	for (size_t i = 0; i < source->n_counters; i++)
+		ids->by_cpu[i] = ids_read(context->machine, context->root,
+					  known_id(source->counters[i])->kind);
 }
 
 static bool read_ids(struct source *source, struct raw *snapshot)
 {
-	const struct constants *constants = source->state;
+	const struct cpu *cpus = source->context->machine->topology.cpus;
+	const struct ids *ids = source->state;
 
-	for (size_t i = 0; i < constants->count; i++)
-		snapshot[constants->items[i].slot] =
-			(struct raw){ .value = constants->items[i].id, .valid = true };
+	for (size_t i = 0; i < source->n_counters; i++) {
+		const struct counter *counter = source->counters[i];
+
+		for (int cpu = 0; ids->by_cpu[i] && cpu < ids->n_cpus; cpu++)
+			if (ids->by_cpu[i][cpu] >= 0)
+				snapshot[counter->slot + cpus[cpu].unit[counter->scope]] =
+					(struct raw){ .value = ids->by_cpu[i][cpu], .valid = true };
+	}
 	return true;
-}
-
-static void forget_ids(struct source *source)
-{
-	free(((struct constants *)source->state)->items);
 }
 
 const struct source_ops ids_source = {
 	.name = "topology",
-	.state_size = sizeof(struct constants),
+	.state_size = sizeof(struct ids),
 	.probe = probe,
 	.attach = attach,
 	.read = read_ids,

@@ -20,14 +20,6 @@ enum encoding {
 	ENCODING_TEMPERATURE, /* degrees below TjMax */
 };
 
-struct register_plan {
-	uint32_t address;
-	uint32_t unit_address; /* 0 if the scale needs none */
-	enum scope scope;
-	enum encoding encoding;
-	bool never_zero; /* a register that reads 0 is not implemented */
-};
-
 /* Intel SDM volume 4; AMD's Processor Programming Reference for family 17h, section 2.1.14. */
 enum {
 	INTEL_RAPL_UNITS = 0x606,
@@ -110,50 +102,31 @@ static bool has_register(const struct known_register *known, const struct identi
 	       (identity->features & known->feature) == known->feature;
 }
 
-static struct register_plan plan_for(const struct known_register *known,
-				     const struct identity *identity)
-{
-	struct register_plan plan = { known->address, 0, known->scope, known->encoding, false };
-
-	if (known->encoding == ENCODING_ENERGY || known->encoding == ENCODING_RAPL_TIME)
-		plan.unit_address =
-			identity->maker == MAKER_AMD ? AMD_RAPL_UNITS : INTEL_RAPL_UNITS;
-	/* A hypervisor may answer 0 for whatever it does not pass through. */
-	plan.never_zero = known->encoding == ENCODING_ENERGY || known->maker == MAKER_OTHER ||
-			  identity->features & FEATURE_GUEST;
-	return plan;
-}
-
 /* Returns false, and may give a reason, if no register is known to hold the counter. */
-static bool register_plan(struct register_plan *plan, const struct counter *counter,
+static bool find_register(struct known_register *found, const struct counter *counter,
 			  const struct identity *identity, struct reason *why)
 {
-	bool unlisted = identity->maker == MAKER_INTEL && !model_of(identity).traits;
+	const struct known_register added = { NULL, counter->origin.msr, counter->scope,
+					      .encoding = counter->origin.range ? ENCODING_COUNT32
+										: ENCODING_PLAIN };
+	const struct known_register *known =
+		counter->origin.kind == ORIGIN_MSR
+			? &added
+			: FIND_ROW(registers,
+				   counter_is(counter, it->counter) && has_register(it, identity));
 
-	if (counter->origin.kind == ORIGIN_MSR) {
-		*plan = (struct register_plan){ .address = counter->origin.msr,
-						.scope = counter->scope };
-		if (counter->origin.range)
-			plan->encoding = ENCODING_COUNT32;
-		return true;
-	}
-	for (size_t i = 0; i < ARRAY_SIZE(registers); i++) {
-		if (!counter_is(counter, registers[i].counter))
-			continue;
-		if (has_register(&registers[i], identity)) {
-			*plan = plan_for(&registers[i], identity);
-			return true;
-		}
-		if (unlisted && registers[i].trait)
-			reason_give(why, OBSTACLE_ABSENT, "",
-				    "pwrstat does not know the registers of family %d model 0x%X",
-				    identity->family, identity->model);
-	}
-	return false;
+	if (known)
+		*found = *known;
+	else if (identity->maker == MAKER_INTEL && !model_of(identity).traits &&
+		 FIND_ROW(registers, counter_is(counter, it->counter) && it->trait))
+		reason_give(why, OBSTACLE_ABSENT, "",
+			    "pwrstat does not know the registers of family %d model 0x%X",
+			    identity->family, identity->model);
+	return known;
 }
 
 /* From the counter's counts to base units. `units` is the value of the unit register. */
-static double register_scale(const struct register_plan *plan, const struct counter *counter,
+static double register_scale(const struct known_register *plan, const struct counter *counter,
 			     const struct identity *identity, uint64_t units)
 {
 	unsigned traits = model_of(identity).traits;
@@ -223,18 +196,23 @@ static bool knows_tjmax(const struct source *source, struct counter *counter)
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	const struct identity *identity = &source->context->machine->identity;
-	struct register_plan plan;
+	struct known_register plan;
 	uint64_t value, units = 0;
 
-	if (!register_plan(&plan, counter, identity, &counter->why))
+	if (!find_register(&plan, counter, identity, &counter->why))
 		return UNAVAILABLE;
 	counter->scope = plan.scope;
-	if (plan.unit_address &&
-	    try_register(source, counter, plan.unit_address, true, &units) != AVAILABLE)
+	if ((plan.encoding == ENCODING_ENERGY || plan.encoding == ENCODING_RAPL_TIME) &&
+	    try_register(source, counter,
+			 identity->maker == MAKER_AMD ? AMD_RAPL_UNITS : INTEL_RAPL_UNITS, true,
+			 &units) != AVAILABLE)
 		return UNAVAILABLE;
 	counter->scale = register_scale(&plan, counter, identity, units);
-	enum availability verdict =
-		try_register(source, counter, plan.address, plan.never_zero, &value);
+	/* A hypervisor may answer 0 for whatever it does not pass through. */
+	bool never_zero =
+		plan.counter && (plan.encoding == ENCODING_ENERGY || plan.maker == MAKER_OTHER ||
+				 identity->features & FEATURE_GUEST);
+	enum availability verdict = try_register(source, counter, plan.address, never_zero, &value);
 
 	if (plan.encoding != ENCODING_TEMPERATURE || source->context->tjmax_override_c)
 		return verdict;
@@ -276,9 +254,9 @@ static void add_probes(struct source *source, const struct counter *counter)
 	const struct machine *machine = source->context->machine;
 	struct msrs *msrs = source->state;
 	int *readers = machine_readers(machine, counter->scope, NULL);
-	struct register_plan plan = { 0 };
+	struct known_register plan = { 0 };
 
-	register_plan(&plan, counter, &machine->identity, &(struct reason){ 0 });
+	find_register(&plan, counter, &machine->identity, &(struct reason){ 0 });
 	for (int unit = 0; readers && unit < machine->topology.count[counter->scope]; unit++) {
 		struct probe probe = { .cpu = readers[unit],
 				       .slot = counter->slot + unit,
@@ -323,18 +301,6 @@ static void attach(struct source *source, struct raw *latest)
 		qsort(msrs->probes, msrs->n_probes, sizeof(struct probe), compare_probes);
 }
 
-static void decode(const struct probe *probe, struct raw *raw)
-{
-	if (probe->encoding == ENCODING_TEMPERATURE) {
-		/* A hypervisor's or a dead sensor's 0 would read as TjMax. */
-		raw->valid = raw->value != 0;
-		raw->value = probe->tjmax_c - (int64_t)msr_field(raw->value, 22, 16);
-	} else if (probe->encoding != ENCODING_PLAIN) {
-		raw->range = UINT64_C(1) << 32;
-		raw->value %= raw->range;
-	}
-}
-
 static void read_register(const struct probe *probe, struct raw *raw, int64_t *now_ns,
 			  int64_t longest_ns)
 {
@@ -346,8 +312,16 @@ static void read_register(const struct probe *probe, struct raw *raw, int64_t *n
 	while (read_was_held_up(now_ns, longest_ns) && --tries);
 	raw->at_ns = *now_ns;
 	raw->valid = !raw->error;
-	if (raw->valid)
-		decode(probe, raw);
+	if (raw->valid) {
+		if (probe->encoding == ENCODING_TEMPERATURE) {
+			/* A hypervisor's or a dead sensor's 0 would read as TjMax. */
+			raw->valid = raw->value != 0;
+			raw->value = probe->tjmax_c - (int64_t)msr_field(raw->value, 22, 16);
+		} else if (probe->encoding != ENCODING_PLAIN) {
+			raw->range = UINT64_C(1) << 32;
+			raw->value %= raw->range;
+		}
+	}
 }
 
 static void fetch(const void *probe, void *raw)

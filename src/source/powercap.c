@@ -18,10 +18,9 @@ static enum scope scope_of(const struct zones *zones, enum domain domain, enum m
 {
 	if (domain == DOMAIN_PSYS)
 		return SCOPE_SYSTEM;
-	for (size_t i = 0; i < zones->count && maker != MAKER_AMD; i++)
-		if (zones->items[i].die_id >= 0)
-			return SCOPE_DIE;
-	return SCOPE_PACKAGE;
+	return maker != MAKER_AMD && FIND(zones->items, zones->count, it->die_id >= 0)
+		       ? SCOPE_DIE
+		       : SCOPE_PACKAGE;
 }
 
 static int unit_of(const struct zone *zone, const struct topology *topology, enum scope scope)
@@ -131,17 +130,6 @@ static void add_limit(struct search *search, const struct zone *zone, int constr
 	add_file(search, zone, file);
 }
 
-/* A zone of the same unit whose limit is certainly on, or NULL. */
-static const struct zone *enabled_peer(const struct zone *zone, const struct zones *zones,
-				       const struct root *root, int *constraint)
-{
-	for (const struct zone *peer = zones->items; peer < zones->items + zones->count; peer++)
-		if (peer->package_id == zone->package_id && peer->die_id == zone->die_id &&
-		    has_limit(peer, root, constraint) && !may_be_off(peer, root))
-			return peer;
-	return NULL;
-}
-
 /* What is left if a limit that may be off is off: the other zone's, or the 0 in `enabled`. */
 static void add_enabled_limits(struct search *search, const struct zones *zones)
 {
@@ -154,7 +142,11 @@ static void add_enabled_limits(struct search *search, const struct zones *zones)
 		if (!has_limit(zone, context->root, &constraint) ||
 		    !may_be_off(zone, context->root))
 			continue;
-		const struct zone *peer = enabled_peer(zone, zones, context->root, &constraint);
+		const struct zone *peer =
+			FIND(zones->items, zones->count,
+			     it->package_id == zone->package_id && it->die_id == zone->die_id &&
+				     has_limit(it, context->root, &constraint) &&
+				     !may_be_off(it, context->root));
 
 		if (peer)
 			add_limit(search, peer, constraint);

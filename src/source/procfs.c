@@ -290,12 +290,6 @@ static void add_row(struct interrupt_tally *tally, const struct table *later, bo
 	}
 }
 
-static bool same_text(const struct row *row, const struct row *other)
-{
-	return row->end - row->cells == other->end - other->cells &&
-	       memcmp(row->cells, other->cells, row->end - row->cells) == 0;
-}
-
 /* A row that is new sets a baseline only: it may bring counts from an earlier life. */
 void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier_text,
 			 const char *later_text)
@@ -313,7 +307,10 @@ void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier_text
 		bool is_nmi = parse_prefix(later.row.label, "NMI:");
 
 		tally->has_nmi |= is_nmi;
-		if (seek_row(&earlier, &later.row) && !same_text(&earlier.row, &later.row) &&
+		if (seek_row(&earlier, &later.row) &&
+		    !(earlier.row.end - earlier.row.cells == later.row.end - later.row.cells &&
+		      memcmp(earlier.row.cells, later.row.cells,
+			     earlier.row.end - earlier.row.cells) == 0) &&
 		    store_cells(&earlier, tally->earlier_cells))
 			add_row(tally, &later, is_nmi);
 	}

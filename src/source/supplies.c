@@ -25,18 +25,6 @@ struct battery {
 	char serial[48], model[48];
 };
 
-/* Two drivers may describe one battery, as ACPI's and a fuel gauge's own do. */
-static bool is_listed(const struct supplies *supplies, const struct battery *battery)
-{
-	bool has_serial = battery->serial[strspn(battery->serial, " 0")];
-
-	for (size_t i = 0; has_serial && i < supplies->n_batteries; i++)
-		if (strcmp(supplies->batteries[i].serial, battery->serial) == 0 &&
-		    strcmp(supplies->batteries[i].model, battery->model) == 0)
-			return true;
-	return false;
-}
-
 static void add_battery(struct supplies *supplies, const struct root *root, const char *name)
 {
 	struct battery battery;
@@ -47,8 +35,13 @@ static void add_battery(struct supplies *supplies, const struct root *root, cons
 		       name);
 	root_read_line(root, battery.model, sizeof(battery.model), SUPPLY_DIR "/%s/model_name",
 		       name);
-	if (!present || is_listed(supplies, &battery) ||
-	    !PUSH(supplies->batteries, supplies->n_batteries, battery))
+	/* Two drivers may describe one battery, as ACPI's and a fuel gauge's own do. */
+	bool is_listed = battery.serial[strspn(battery.serial, " 0")] &&
+			 FIND(supplies->batteries, supplies->n_batteries,
+			      strcmp(it->serial, battery.serial) == 0 &&
+				      strcmp(it->model, battery.model) == 0);
+
+	if (!present || is_listed || !PUSH(supplies->batteries, supplies->n_batteries, battery))
 		return;
 	for (int file = 0; file < N_FILES; file++)
 		supplies->batteries[supplies->n_batteries - 1].fds[file] =

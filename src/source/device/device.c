@@ -63,14 +63,12 @@ enum { NO_SENSORS = -1 };
 /* Several ACPI meters may repeat each other, so one is used. Those of other roles add up. */
 static bool is_member(const struct readers *readers, const struct reader *reader, int role)
 {
-	if ((int)reader->sensor.role != role)
-		return false;
-	for (const struct reader *other = readers->items;
-	     role == ROLE_ACPI_METER && other < readers->items + readers->count; other++)
-		if (other->sensor.role == ROLE_ACPI_METER &&
-		    (other->has_worked == reader->has_worked ? other < reader : other->has_worked))
-			return false;
-	return true;
+	return (int)reader->sensor.role == role &&
+	       !(role == ROLE_ACPI_METER &&
+		 FIND(readers->items, readers->count,
+		      it->sensor.role == ROLE_ACPI_METER &&
+			      (it->has_worked == reader->has_worked ? it < reader
+								    : it->has_worked)));
 }
 
 /* The most trusted role that has members, all of which work if they must. */
@@ -195,16 +193,6 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return verdict;
 }
 
-static struct raw raw_of(const struct reader *reader, int figure)
-{
-	if (figure == FIGURE_ENERGY)
-		return reader->energy;
-	double value = level_of(reader, figure) / figures[figure].scale;
-
-	return fabs(value) < 1e18 ? (struct raw){ .value = llround(value), .valid = true }
-				  : (struct raw){ 0 };
-}
-
 /* A device that is in no sum and has never worked leaves no gap in the run's figures. */
 static bool read_devices(struct source *source, struct raw *snapshot)
 {
@@ -218,9 +206,17 @@ static bool read_devices(struct source *source, struct raw *snapshot)
 
 		if (device->wants_users)
 			device->users = reader->latest.tally.users;
-		for (size_t n = 0; matters && n < source->n_counters; n++)
-			snapshot[source->counters[n]->slot + reader->unit] =
-				raw_of(reader, figure_of(source->counters[n]));
+		for (size_t n = 0; matters && n < source->n_counters; n++) {
+			struct raw *raw = &snapshot[source->counters[n]->slot + reader->unit];
+			int figure = figure_of(source->counters[n]);
+			double value = figure == FIGURE_ENERGY
+					       ? NAN
+					       : level_of(reader, figure) / figures[figure].scale;
+
+			*raw = figure == FIGURE_ENERGY ? reader->energy : (struct raw){ 0 };
+			if (fabs(value) < 1e18)
+				*raw = (struct raw){ .value = llround(value), .valid = true };
+		}
 		/* Whoever asked for counters that failed from the start has been told already. */
 		if (source->counters[0]->availability == AVAILABLE || reader->has_worked)
 			reader_explain(reader, source->context->notices);

@@ -62,25 +62,13 @@ static bool describe_card(struct sensor *card, const struct root *root, const st
 	return card->driver;
 }
 
+/* The discrete cards by their addresses, and then the integrated ones. */
 static int compare_cards(const void *a, const void *b)
 {
 	const struct sensor *one = a, *other = b;
 
 	return one->role != other->role ? (int)one->role - (int)other->role
 					: strcmp(one->bus, other->bus);
-}
-
-/* The discrete cards by their addresses, and then the integrated ones. */
-static void find_gpus(struct sensors *sensors, const struct root *root, const struct hwmons *hwmons)
-{
-	struct sensor card;
-
-	find_nvidia(sensors, root);
-	for (size_t i = 0; i < hwmons->count; i++)
-		if (describe_card(&card, root, &hwmons->items[i]))
-			PUSH(sensors->items, sensors->count, card);
-	if (sensors->count)
-		qsort(sensors->items, sensors->count, sizeof(card), compare_cards);
 }
 
 #define NUMBER "+([0-9])"
@@ -134,20 +122,19 @@ static struct sensor file_sensor(enum role role, const char *name, int step_ms)
 static bool describe(struct sensor *sensor, const struct hwmon *hwmon, const char *label,
 		     int device_number)
 {
-	for (const struct meaning *row = meanings; row < meanings + ARRAY_SIZE(meanings); row++) {
-		if (strcmp(row->driver, hwmon->name) != 0 ||
-		    fnmatch(row->label, label, FNM_EXTMATCH))
-			continue;
-		*sensor = file_sensor(row->role,
-				      row->role == ROLE_ACPI_METER ? "ACPI power meter" : label,
-				      row->step_ms);
-		sensor->feeds = row->feeds;
-		sensor->socket = strstr(row->label, NUMBER)
-					 ? (int)strtol(strpbrk(label, "0123456789"), NULL, 10)
-					 : device_number;
-		return true;
-	}
-	return false;
+	const struct meaning *row =
+		FIND_ROW(meanings, strcmp(it->driver, hwmon->name) == 0 &&
+					   fnmatch(it->label, label, FNM_EXTMATCH) == 0);
+
+	if (!row)
+		return false;
+	*sensor = file_sensor(row->role, row->role == ROLE_ACPI_METER ? "ACPI power meter" : label,
+			      row->step_ms);
+	sensor->feeds = row->feeds;
+	sensor->socket = strstr(row->label, NUMBER)
+				 ? (int)strtol(strpbrk(label, "0123456789"), NULL, 10)
+				 : device_number;
+	return true;
 }
 
 static void add_acpi_meter(struct sensors *sensors, const struct root *root,
@@ -163,14 +150,6 @@ static void add_acpi_meter(struct sensors *sensors, const struct root *root,
 		return;
 	snprintf(sensor.path, sizeof(sensor.path), "%s/%spower1_average", hwmon->folder, below);
 	PUSH(sensors->items, sensors->count, sensor);
-}
-
-static bool is_listed(const struct sensors *sensors, size_t first, const char *name)
-{
-	for (size_t i = first; i < sensors->count; i++)
-		if (strcmp(sensors->items[i].name, name) == 0)
-			return true;
-	return false;
 }
 
 /* An ina3221 has no power file, but millivolts and milliamperes for each of its three rails. */
@@ -207,7 +186,9 @@ static void add_channels(struct sensors *sensors, const struct root *root,
 
 		for (size_t i = 0; i < count; i++)
 			if (describe(&sensor, hwmon, channels[i].label, device_number) &&
-			    !is_listed(sensors, first, sensor.name) &&
+			    !FIND(sensors->items, sensors->count,
+				  it >= sensors->items + first &&
+					  strcmp(it->name, sensor.name) == 0) &&
 			    choose_files(&sensor, root, *kind, channels[i].stem))
 				PUSH(sensors->items, sensors->count, sensor);
 		free(channels);
@@ -256,14 +237,6 @@ static void add_scmi_zones(struct sensors *sensors, const struct root *root)
 	names_free(&zones);
 }
 
-static bool has_meanings(const struct hwmon *hwmon)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(meanings); i++)
-		if (strcmp(meanings[i].driver, hwmon->name) == 0)
-			return true;
-	return false;
-}
-
 static void add_slow_meter(struct sensors *sensors, const struct driver *driver, enum role role,
 			   const char *name, const char *path)
 {
@@ -283,7 +256,7 @@ static void add_hwmon_sensors(struct sensors *sensors, const struct root *root,
 
 		if (strcmp(hwmon->name, "power_meter") == 0)
 			add_acpi_meter(sensors, root, hwmon);
-		else if (has_meanings(hwmon))
+		else if (FIND_ROW(meanings, strcmp(it->driver, hwmon->name) == 0))
 			add_channels(sensors, root, hwmon, (int)hwmon_count(&earlier, hwmon->name));
 		else
 			add_supply(sensors, root, hwmon);
@@ -294,8 +267,14 @@ struct sensors find_sensors(const struct root *root)
 {
 	struct hwmons hwmons = hwmon_list(root);
 	struct sensors sensors = { 0 };
+	struct sensor card;
 
-	find_gpus(&sensors, root, &hwmons);
+	find_nvidia(&sensors, root);
+	for (size_t i = 0; i < hwmons.count; i++)
+		if (describe_card(&card, root, &hwmons.items[i]))
+			PUSH(sensors.items, sensors.count, card);
+	if (sensors.count)
+		qsort(sensors.items, sensors.count, sizeof(card), compare_cards);
 	add_hwmon_sensors(&sensors, root, &hwmons);
 	if (root_exists(root, "/dev/ipmi0"))
 		add_slow_meter(&sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");

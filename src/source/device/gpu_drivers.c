@@ -34,7 +34,7 @@ static double main_figure(const struct link *link, const char *first, const char
 	double value = sensor_read_number(link->root, &error, "%s/%s", folder, file);
 
 	if (error)
-		sensor_blame_file(why, file, error);
+		file_explain(why, file, error, false);
 	return value;
 }
 

@@ -36,12 +36,6 @@ double sensor_read_number(const struct root *root, int *error, const char *path,
 	return result ? NAN : number;
 }
 
-int sensor_blame_file(struct reason *why, const char *path, int error)
-{
-	file_explain(why, path, error, false);
-	return -1;
-}
-
 /* It is opened anew each time, since its writer may replace it by renaming another. */
 static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
 {
@@ -55,7 +49,7 @@ static int read_file(const struct link *link, struct measurement *measurement, s
 		value *= sensor_read_number(link->root, &error, "%s", path);
 	}
 	if (error)
-		return sensor_blame_file(why, path, error);
+		return file_explain(why, path, error, false);
 	*(sensor->counts_energy ? &measurement->joules : &measurement->watts) = value;
 	return 0;
 }
@@ -194,7 +188,7 @@ static int read_bmc(const struct link *link, struct measurement *measurement, st
 	if (result == 0)
 		result = receive_reply(bmc, reply);
 	if (result < 0)
-		return sensor_blame_file(why, link->sensor->path, result);
+		return file_explain(why, link->sensor->path, result, false);
 	return dcmi_parse_reply(reply, result, &measurement->watts, why);
 }
 

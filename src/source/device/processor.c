@@ -5,19 +5,12 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-static const struct {
-	const char *counter;
-	enum feed feed;
-} feeds[] = { { "pkg_energy", FEEDS_PKG },
-	      { "cores_energy", FEEDS_CORES },
-	      { "ram_energy", FEEDS_RAM } };
-
 static unsigned feed_of(const struct counter *counter)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(feeds); i++)
-		if (counter_is(counter, feeds[i].counter))
-			return feeds[i].feed;
-	return 0;
+	return counter_is(counter, "pkg_energy")     ? FEEDS_PKG
+	       : counter_is(counter, "cores_energy") ? FEEDS_CORES
+	       : counter_is(counter, "ram_energy")   ? FEEDS_RAM
+						     : 0;
 }
 
 /* How many different sockets with a lower number have a sensor of that feed. */
@@ -27,22 +20,11 @@ static size_t sockets_below(const struct sensors *sensors, unsigned feed, int so
 
 	for (size_t i = 0; i < sensors->count; i++) {
 		const struct sensor *sensor = &sensors->items[i];
-		bool counts = sensor->feeds & feed && sensor->socket < socket;
 
-		for (size_t earlier = 0; counts && earlier < i; earlier++)
-			counts = !(sensors->items[earlier].feeds & feed &&
-				   sensors->items[earlier].socket == sensor->socket);
-		count += counts;
+		count += sensor->feeds & feed && sensor->socket < socket &&
+			 !FIND(sensors->items, i, it->feeds & feed && it->socket == sensor->socket);
 	}
 	return count;
-}
-
-static bool has_reader(const struct readers *readers, const struct sensor *sensor)
-{
-	for (size_t i = 0; i < readers->count; i++)
-		if (strcmp(readers->items[i].sensor.path, sensor->path) == 0)
-			return true;
-	return false;
 }
 
 /* The firmware's numbers for sockets are not the kernel's, so the two are paired in order. */
@@ -61,7 +43,9 @@ static void add_readers(struct source *source, const struct sensors *sensors, un
 	for (size_t i = 0; matches && i < sensors->count; i++) {
 		struct reader reader = { .sensor = sensors->items[i] };
 
-		if (!(reader.sensor.feeds & feed) || has_reader(readers, &reader.sensor))
+		if (!(reader.sensor.feeds & feed) ||
+		    FIND(readers->items, readers->count,
+			 strcmp(it->sensor.path, reader.sensor.path) == 0))
 			continue;
 		reader.unit = packages[sockets_below(sensors, feed, reader.sensor.socket)];
 		snprintf(reader.id, sizeof(reader.id), "the sensor '%s'", reader.sensor.name);

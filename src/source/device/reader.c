@@ -1,3 +1,4 @@
+/* The sampler's side of a reader: it starts the helper, asks it for readings, and judges them. */
 #include "source/device/reader.h"
 
 #include <math.h>
@@ -229,15 +230,6 @@ static bool is_too_coarse(const struct reader *reader)
 		       least_ns * 2 / 3;
 }
 
-static const char *gap_cause(const struct reader *reader)
-{
-	const struct sensor_tally *tally = &reader->latest.tally;
-
-	if (tally->n_restarts != reader->told_restarts)
-		return "its energy counter started anew";
-	return tally->why.obstacle ? tally->why.cause : "it was not read in time";
-}
-
 static void say_missing(const struct reader *reader, struct notices *notices, const char *cause)
 {
 	notices_once(notices, "figures of %s are missing: %s", reader->id, cause);
@@ -250,7 +242,11 @@ void reader_explain(struct reader *reader, struct notices *notices)
 	if (reader->why.obstacle)
 		say_missing(reader, notices, reason_text(&reader->why).text);
 	else if (tally->unseen_ns != reader->told_unseen_ns)
-		say_missing(reader, notices, gap_cause(reader));
+		say_missing(reader, notices,
+			    tally->n_restarts != reader->told_restarts
+				    ? "its energy counter started anew"
+			    : tally->why.obstacle ? tally->why.cause
+						  : "it was not read in time");
 	reader->told_unseen_ns = tally->unseen_ns;
 	reader->told_restarts = tally->n_restarts;
 	if (reader->withheld_ns)

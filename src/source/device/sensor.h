@@ -91,9 +91,6 @@ extern const struct driver nvml_driver, amdgpu_driver, intel_gpu_driver, ipmi_dr
 double sensor_read_number(const struct root *root, int *error, const char *path, ...)
 	PRINTF_LIKE(3);
 
-/* Gives the reason for such an error, and returns -1. */
-int sensor_blame_file(struct reason *why, const char *path, int error);
-
 /* A BMC's reply starts with its completion code. Returns 0, or -1 with the reason. */
 int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct reason *why);
 

@@ -1,3 +1,4 @@
+/* Adds a sensor's readings up to joules, means and peaks. */
 #include "source/device/tally.h"
 
 #include <math.h>
@@ -108,11 +109,6 @@ static double max_watts(const struct sensor *sensor)
 	return sensor->bus[0] || sensor->role == ROLE_PROCESSOR ? MAX_GPU_WATTS : MAX_WATTS;
 }
 
-static bool is_possible(const struct sensor *sensor, double watts)
-{
-	return watts < max_watts(sensor) && (watts > 0 || (watts == 0 && sensor->may_be_zero));
-}
-
 static void start_counting(struct sensor_tally *tally, double count_j)
 {
 	tally->has_count = true;
@@ -168,7 +164,9 @@ static int64_t add_count(struct sensor_tally *tally, const struct sensor *sensor
 void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	       const struct measurement *measurement, int64_t now_ns)
 {
-	bool has_watts = is_possible(sensor, measurement->watts);
+	bool has_watts =
+		measurement->watts < max_watts(sensor) &&
+		(measurement->watts > 0 || (measurement->watts == 0 && sensor->may_be_zero));
 	bool counts = !isnan(measurement->joules) && !(tally->counter_stuck && has_watts);
 	struct reason why;
 

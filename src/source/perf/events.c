@@ -14,7 +14,7 @@
  * The events that the kernel defines for every machine, and so does not list under a PMU. The names
  * are those that perf list shows; perf_event_open(2) defines them.
  */
-static const struct {
+static const struct named_event {
 	const char *pmu, *name;
 	uint64_t config;
 } named_events[] = {
@@ -98,18 +98,17 @@ static enum pmu_lookup find_generic_event(struct pmu_event *found, const struct 
 		return find_tracepoint(found, root, event, why);
 	if (core_pmu)
 		root_read_i64(root, &core_type, PMU_DIR "/%s/type", core_pmu);
-	for (size_t i = 0; i < ARRAY_SIZE(named_events); i++) {
-		if (strcmp(named_events[i].pmu, pmu) != 0 ||
-		    strcasecmp(named_events[i].name, event) != 0)
-			continue;
-		found->type =
-			strcmp(pmu, "hardware") == 0 ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
-		/* The upper half names the PMU that is to count a hardware event. */
-		found->config[0] = named_events[i].config | (uint64_t)core_type << 32;
-		return PMU_FOUND;
+	const struct named_event *named = FIND_ROW(
+		named_events, strcmp(it->pmu, pmu) == 0 && strcasecmp(it->name, event) == 0);
+
+	if (!named) {
+		reason_fail(why, "there is no %s event '%s'", pmu, event);
+		return PMU_LACKS_EVENT;
 	}
-	reason_fail(why, "there is no %s event '%s'", pmu, event);
-	return PMU_LACKS_EVENT;
+	found->type = strcmp(pmu, "hardware") == 0 ? PERF_TYPE_HARDWARE : PERF_TYPE_SOFTWARE;
+	/* The upper half names the PMU that is to count a hardware event. */
+	found->config[0] = named->config | (uint64_t)core_type << 32;
+	return PMU_FOUND;
 }
 
 #define CORE_PMUS "cpu"
@@ -183,10 +182,7 @@ static const struct shared_pmu {
 
 static const struct shared_pmu *shared_pmu(const char *name)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(shared_pmus); i++)
-		if (strcmp(shared_pmus[i].name, name) == 0)
-			return &shared_pmus[i];
-	return NULL;
+	return FIND_ROW(shared_pmus, strcmp(it->name, name) == 0);
 }
 
 /*

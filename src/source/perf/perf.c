@@ -163,11 +163,8 @@ static int collector_add(struct collector *collector, const struct event_request
 			 const struct source *source)
 {
 	const struct binding *binding = request->binding;
-	struct group *group = NULL;
-
-	for (size_t i = 0; i < collector->n_groups && !group; i++)
-		if (may_join(&collector->groups[i], request, source))
-			group = &collector->groups[i];
+	struct group *group =
+		FIND(collector->groups, collector->n_groups, may_join(it, request, source));
 	struct member member = { .slot = request->slot, .range = binding->range };
 
 	member.fd = source_keep_fd(source, open_event(request->event, collector->cpu,
@@ -275,16 +272,6 @@ static bool kept_time(const struct group *group, int64_t time_enabled_ns, int64_
 		(outlives_its_cpu(group) && gap_is_slight(elapsed_ns, passed_ns)));
 }
 
-static const struct member *member_by_id(const struct group *group, uint64_t id, int likely)
-{
-	if (group->members[likely].id == id)
-		return &group->members[likely];
-	for (int i = 0; i < group->n_members; i++)
-		if (group->members[i].id == id)
-			return &group->members[i];
-	return NULL;
-}
-
 /* A count that has fallen by its range may be negative. */
 static uint64_t within_range(uint64_t count, uint64_t range)
 {
@@ -325,7 +312,11 @@ static bool group_read(struct group *group, const struct source_context *context
 		return false;
 	group->time_enabled_ns = (int64_t)values->time_enabled_ns;
 	for (int i = 0; i < group->n_members; i++) {
-		const struct member *member = member_by_id(group, values->members[i].id, i);
+		uint64_t id = values->members[i].id;
+		const struct member *member =
+			group->members[i].id == id
+				? &group->members[i]
+				: FIND(group->members, group->n_members, it->id == id);
 
 		if (member)
 			snapshot[member->slot] = (struct raw){
@@ -439,15 +430,6 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return result ? UNAVAILABLE : AVAILABLE;
 }
 
-static const struct binding *binding_of(const struct perf *perf, const struct counter *counter)
-{
-	const struct binding *binding = perf->bindings;
-
-	while (binding->counter != counter->name || binding->variant != counter->variant)
-		binding++;
-	return binding;
-}
-
 static void open_on_each_unit(struct source *source, const struct counter *counter,
 			      struct event_request request, bool *covered)
 {
@@ -478,13 +460,18 @@ static void open_on_each_unit(struct source *source, const struct counter *count
 
 static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
 {
+	const struct perf *perf = source->state;
+
 	for (size_t i = 0; i < source->n_counters; i++) {
-		const struct binding *binding = binding_of(source->state, source->counters[i]);
+		const struct counter *counter = source->counters[i];
+		const struct binding *binding =
+			FIND(perf->bindings, perf->n_bindings,
+			     it->counter == counter->name && it->variant == counter->variant);
 
 		for (size_t event = 0; binding->is_msr == of_msr_pmu && event < binding->n_events;
 		     event++)
 			open_on_each_unit(
-				source, source->counters[i],
+				source, counter,
 				(struct event_request){ .binding = binding,
 							.event = &binding->events[event] },
 				covered);
