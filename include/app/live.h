@@ -4,6 +4,7 @@
 #include "app/keys.h"
 #include "app/marks.h"
 #include "app/run.h"
+#include "app/session.h"
 #include "os/clock.h"
 
 struct live {
@@ -20,16 +21,24 @@ struct live {
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
 	struct keys keys;
-	int64_t start_epoch_ns, tick_ns, save_ns, end_ns;
-	struct interval held; /* since the last tick, in case a mark comes at once */
+	int64_t tick_ns, step_ns, save_ns, end_ns;
+	struct sample
+		held; /* steps, or the time since the last tick in case a mark comes at once */
 	int64_t held_until_ns, marked_ns;
-	int start_error; /* of the command */
-	bool has_begun, has_ticked, is_ending;
+	int start_error;                /* of the command */
+	struct watcher_config watching; /* its plan is NULL unless usage is added */
+	bool learns_idle_power, is_holding, has_begun, has_ticked, is_ending;
 };
 
 /* The session must be open; the producer starts it. A run_info.info that is set is freed too. */
 void live_init(struct live *live, struct session *session);
 void live_free(struct live *live);
+
+/*
+ * Before the outputs are planned: gives each interval its usage, and makes the energy wanted. The
+ * idle power is learned unless it is given. Says what went wrong, and returns the exit status.
+ */
+int live_add_usage(struct live *live, struct usage_plan *plan, const double *idle_w, size_t n_idle);
 
 /* For a watch of the loop, which then returns EVENT_INPUT. The next sample is a period away. */
 static inline void live_set_period(struct live *live, int64_t period_ns)

@@ -13,7 +13,6 @@ struct output;
 struct outputs {
 	struct consumer consumer;
 	struct producer *producer;
-	const void *settings;
 	struct outfiles files;
 	struct output *items;
 	size_t count;
@@ -23,9 +22,9 @@ struct outputs {
 
 /*
  * Follows -f and -o: chooses formats and columns, and makes the counters behind them wanted. It
- * changes no file. The formats get `settings`. Free the outputs whatever this returns.
+ * changes no file. Free the outputs whatever this returns.
  */
-int outputs_plan(struct outputs *outputs, struct producer *producer, const void *settings);
+int outputs_plan(struct outputs *outputs, struct producer *producer);
 void outputs_free(struct outputs *outputs);
 
 /* While the data goes to files, tells a person how the run goes, and its totals. */

@@ -1,5 +1,5 @@
 /*
- * A run: intervals flow from one producer (app/live.h, replay/playback.h) to its consumers, such as
+ * A run: intervals flow from one producer (app/live.h, app/playback.h) to its consumers, such as
  * app/outputs.h. Each is the first member of its own struct.
  * Functions that return int have said what went wrong, and give the exit status.
  */
@@ -17,13 +17,6 @@ struct producer {
 
 	/* Fills in what the totals say of the run's end. */
 	int (*finish)(struct producer *producer, struct totals *totals);
-
-	/*
-	 * May be set by a replay's user. It is shown each recorded interval that goes into the next
-	 * one given out, and the latest line of `pwrstat who` that came before it, if any.
-	 */
-	void (*on_part)(void *context, const struct interval *part, const json_t *who_line);
-	void *part_context;
 
 	struct run_info run_info;
 	const struct options *options;

@@ -8,6 +8,7 @@
 #include "app/loop.h"
 #include "app/options.h"
 #include "machine/settings.h"
+#include "usage/watcher.h"
 
 struct session {
 	const struct options *options;
@@ -16,6 +17,8 @@ struct session {
 	struct user user; /* unnamed without --user */
 	struct meter meter;
 	struct loop loop;
+	struct watcher *watcher; /* NULL unless usage is watched */
+	struct watch rings;
 };
 
 /* Close the session whatever this returns. */
@@ -27,6 +30,10 @@ void session_close(struct session *session);
  * may the user's files be touched. Follow it with meter_begin().
  */
 int session_start(struct session *session, bool runs_commands);
+
+/* Once it has started: opens the watcher, which the loop keeps drained; and closes it early. */
+void session_watch(struct session *session, struct watcher_config config);
+void session_unwatch(struct session *session);
 
 /* What a command is started with. */
 struct launch session_launch(const struct session *session, char *const *argv);

@@ -5,6 +5,13 @@
 #include "document/document.h"
 #include "sample/totals.h"
 #include "text/records.h"
+#include "usage/usage.h"
+
+/* Where and when a run was made. What is not known is empty, or 0. */
+struct provenance {
+	char host[256], boot_id[64];
+	int64_t epoch_ns, boot_ns, monotonic_ns; /* each clock, when the run's own was 0 */
+};
 
 /* What all outputs of a run, live or replayed, are told about it. */
 struct run_info {
@@ -19,11 +26,14 @@ struct run_info {
 	char *const *command; /* NULL unless one is measured */
 	json_t *info;         /* what `pwrstat info --json` says; NULL unless a format needs it */
 	struct notices *notices;
-
-	/* What `pwrstat who` adds to a recording: to its header, and a line before this interval.
-	 */
-	json_t *who, *who_line;
+	struct usage_plan *usage;     /* NULL unless the intervals carry usage */
+	struct provenance provenance; /* its clocks are known by the first interval */
 };
+
+static inline bool run_shows_usage(const struct run_info *run)
+{
+	return run->usage && run->usage->place == USAGE_ALONE;
+}
 
 /* NULL if the run has no label with that key. */
 static inline const struct label *run_label(const struct run_info *run, const char *key)
@@ -38,19 +48,27 @@ static inline const struct label *run_label(const struct run_info *run, const ch
 struct output_config {
 	const struct format *format;
 	const struct run_info *run;
+	const struct options *options; /* the subcommand's, for a format of its own */
 	struct selection selection;
 	enum grouping by;
 	bool by_was_chosen;
 	struct terminal terminal; /* kept up to date */
 	bool quiet;
-	bool is_written_once; /* under DELIVER_REPLACE: only end() is to add text */
+	bool is_written_once; /* for FORMAT_METRICS: only end() is to add text */
 	struct names keys;    /* under --append: those of the log that is continued */
 	bool has_crlf;        /* and whether its lines end that way */
-	const void *settings; /* for a format that has some of its own */
 	bool totals_only;     /* what begin() and sample() make is not shown */
 
 	/* May be NULL. Takes the start of a long document, and clears it. */
 	void (*send_part)(const struct output_config *config, struct text *out);
+};
+
+enum format_kind {
+	FORMAT_TEXT,      /* for people, as the samples come */
+	FORMAT_LOG,       /* rows that add up */
+	FORMAT_RECORDING, /* all of the run */
+	FORMAT_METRICS,   /* each text replaces the last */
+	FORMAT_DOCUMENT,  /* there is one text, from end() */
 };
 
 enum delivery {
@@ -62,15 +80,14 @@ enum delivery {
 /* All operations are optional. Those that make text add it to `out`. */
 struct format {
 	const char *name, *extension, *help;
-	enum column_preset preset;
+	enum format_kind kind;
 	enum grouping default_by;
-	enum delivery delivery;
 	bool needs_info;
-	bool has_own_columns; /* its selection starts empty, whatever the preset */
+	bool has_own_columns; /* its selection starts empty, whatever its kind */
 	size_t state_size;    /* `state` starts as that many zero bytes */
 
 	/*
-	 * Changes config->selection, made for the preset, before the counters behind it are opened.
+	 * Changes config->selection, made for its kind, before the counters behind it are opened.
 	 * It may also make further counters wanted.
 	 */
 	void (*select)(struct output_config *config);
@@ -91,6 +108,13 @@ struct format {
 	const struct medium *medium;
 	void (*report)(struct text *out, const void *subject);
 };
+
+static inline enum column_preset format_preset(const struct format *format)
+{
+	return format->kind == FORMAT_TEXT        ? FOR_TABLE
+	       : format->kind == FORMAT_RECORDING ? FOR_RECORD
+						  : FOR_LOG;
+}
 
 /* A row as an object of its cells by key. What does not apply to the row is left out. */
 void json_write_row(struct json_writer *json, const char *key, const struct rows *rows, int row);

@@ -8,3 +8,7 @@
  * -1 if this run cannot continue such a log, or would lose a label or the phases by doing so.
  */
 int log_adopt_keys(struct output_config *config, struct reason *why);
+
+/* The rows that a log of usage would have for that interval, as an array, with the host. */
+void log_write_usage(struct json_writer *json, const struct output_config *config,
+		     const struct interval *interval);

@@ -1,7 +1,35 @@
 /* Turns a recording's bytes into intervals, as they arrive. It trusts none of them. No I/O. */
 #pragma once
 
-#include "recording/header.h"
+#include "format/format.h"
+
+/* What a replay has in place of a machine's sources. */
+struct pwr_counters {
+	struct catalogue catalogue;
+	struct columns columns;
+	struct counter **recorded; /* in the order of an interval's values; NULL to pass over one */
+	size_t n_recorded;
+};
+
+/* What a header says. */
+struct recording {
+	struct machine machine;
+	struct pwr_counters counters;
+	struct label *labels;
+	size_t n_labels;
+	struct names show, enable; /* as the live run was given them */
+	bool has_phases;
+	int64_t period_ns;
+	int64_t start_ns;       /* how long the run had lasted when this file began */
+	char **argv, **command; /* as in struct run_info */
+	json_t *info;
+	bool has_usage;
+	struct usage_plan usage;
+	struct provenance provenance; /* its clocks come with the first interval */
+};
+
+/* Adds a label, or gives one of that key its new value. */
+void recording_set_label(struct recording *recording, const char *key, const char *value);
 
 /* The phase of a lost interval that lies between two phases, and so may belong to either. */
 #define LOST_PHASE "(lost)"
@@ -20,7 +48,6 @@ struct pwr_reader {
 	struct recording recording;
 	const struct interval *interval;
 	struct reason why;
-	json_t *who_line; /* the latest of that type, unread */
 
 	/* From the last line, if the recording has it. */
 	int64_t own_cpu_ns, start_epoch_ns;
@@ -34,6 +61,8 @@ struct pwr_reader {
 	json_t *header;
 	bool header_is_suspect;
 	struct interval read, lost;
+	json_t *usage_line; /* the latest */
+	struct usage usage;
 	bool lost_is_due, read_is_due; /* to be given out, in this order */
 	char phase[MAX_PHASE_BYTES + 1];
 	bool has_begun, has_met_damage;

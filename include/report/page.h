@@ -12,10 +12,10 @@ void report_sample(void *state, const struct interval *interval, const struct to
 void report_end(void *state, const struct totals *totals, struct text *out);
 void report_close(void *state);
 
-#define RUN_REPORT_FORMATS                                                                       \
-	DOCUMENT_FORMATS(.preset = FOR_LOG, .default_by = BY_SYSTEM, .delivery = DELIVER_AT_END, \
-			 .state_size = sizeof(void *), .needs_info = true,                       \
-			 .select = report_select, .open = report_open, .sample = report_sample,  \
+#define RUN_REPORT_FORMATS                                                                      \
+	DOCUMENT_FORMATS(.kind = FORMAT_DOCUMENT, .default_by = BY_SYSTEM,                      \
+			 .state_size = sizeof(void *), .needs_info = true,                      \
+			 .select = report_select, .open = report_open, .sample = report_sample, \
 			 .end = report_end, .close = report_close)
 
 struct axis {

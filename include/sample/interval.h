@@ -44,7 +44,8 @@ struct interval {
 	bool is_interim;    /* it was taken only to be saved, and its row goes on in the next */
 	uint8_t *presence;  /* enum presence, by CPU index */
 	uint8_t *throttles; /* by die: enum throttle, as any interval merged into this one had it */
-	struct reading *readings; /* by slot */
+	struct reading *readings;  /* by slot */
+	const struct usage *usage; /* NULL unless it is watched; usage/usage.h merges both */
 };
 
 /* Makes an empty one. The catalogue must be laid out. */

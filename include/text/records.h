@@ -76,6 +76,8 @@ static inline struct cell cell_of_number(double value)
 void records_add(struct records *records, const struct field *field, struct cell cell);
 void records_add_number(struct records *records, struct field field, double value);
 void records_add_text(struct records *records, struct field field, const char *text);
+void records_add_metric(struct records *records, const char *metric, const char *help,
+			double value);
 void records_end_row(struct records *records);
 
 /* Declares a field whose value all rows share, and returns its index. That value may change. */

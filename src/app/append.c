@@ -178,7 +178,7 @@ static int adopt_keys(struct lines *lines, const struct format *format,
 	struct text *line = lines->n_whole ? &lines->whole : &lines->unended;
 	const char *change = find_change(text_string(line));
 
-	if (!format->parse_keys)
+	if (format->kind != FORMAT_LOG)
 		return line->length || lines->is_torn ? reason_fail(why, "a document holds one run")
 						      : 0;
 	if (!lines->n_whole && is_torn_first_line(line))
@@ -197,10 +197,10 @@ int append_plan(struct outfiles *files, const struct outfile *file, const struct
 	struct lines lines = { 0 };
 	struct reason why;
 
-	if (format->preset == FOR_RECORD && format->delivery == DELIVER_STREAM)
+	if (format->kind == FORMAT_RECORDING)
 		return say_bad_usage("--append cannot continue '%s': a recording holds one run",
 				     file->path);
-	if (!format->parse_keys && format->delivery != DELIVER_AT_END)
+	if (format->kind != FORMAT_LOG && format->kind != FORMAT_DOCUMENT)
 		return STATUS_OK;
 	bool fits = read_lines(files, file, &lines, 1, 0, &why) == 0 &&
 		    adopt_keys(&lines, format, config, &why) == 0;
@@ -251,7 +251,7 @@ static int mend_line(const struct outfile *file, struct lines *lines, const stru
 	start->n_kept = INT64_MAX;
 	if (!last->length)
 		return 0;
-	if (is_text(last) && (!format->parse_keys || is_whole_row(lines, config))) {
+	if (is_text(last) && (format->kind != FORMAT_LOG || is_whole_row(lines, config))) {
 		bool needs_return = config->has_crlf && last->bytes[last->length - 1] != '\r';
 
 		text_add(&start->text, needs_return ? "\r\n" : "\n");

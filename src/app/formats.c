@@ -13,6 +13,10 @@ const struct format *const interval_formats[] = { &table_format,      &csv_forma
 						  &json_format,       &prom_format, &pwr_format,
 						  RUN_REPORT_FORMATS, NULL };
 
+const struct format *const usage_formats[] = { &table_format, &csv_format,  &jsonl_format,
+					       &json_format,  &prom_format, &pwr_format,
+					       NULL };
+
 const struct format *format_by_name(const struct format *const *formats, const char *name)
 {
 	while (*formats && strcasecmp(name, (*formats)->name) != 0)
@@ -43,6 +47,14 @@ const struct format *format_chosen(const struct options *options, const char *pa
 	const struct format *format = path ? format_for_path(options->formats, path) : NULL;
 
 	return format ? format : options->format ? options->format : options->formats[0];
+}
+
+bool format_is_chosen(const struct options *options, enum format_kind kind)
+{
+	for (size_t i = 0; i < options->out_paths.count; i++)
+		if (format_chosen(options, options->out_paths.items[i])->kind == kind)
+			return true;
+	return !options->out_paths.count && format_chosen(options, NULL)->kind == kind;
 }
 
 void format_check_path(const struct format *format, const char *path)

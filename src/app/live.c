@@ -1,6 +1,7 @@
 #include "app/live.h"
 
 #include "app/say.h"
+#include "base/parse.h"
 #include "base/units.h"
 #include "os/clock.h"
 #include "text/secrets.h"
@@ -17,6 +18,14 @@
 /* A kill loses at most a tenth of a run that has no period, within these bounds. */
 #define SHORTEST_SAVE_NS (5 * NS_PER_S)
 #define LONGEST_SAVE_NS (60 * NS_PER_S)
+
+/* To learn the idle power, a run that has no -i or -n is measured in steps, which are summed. */
+#define FIRST_STEPS_NS (250 * NS_PER_MS)
+#define FIRST_STEPS_END_NS (5 * NS_PER_S)
+#define LATER_STEPS_NS NS_PER_S
+
+/* A steady command has no quiet moment of its own, so the machine is watched before it starts. */
+#define LEAD_IN_NS (500 * NS_PER_MS)
 
 /* Fewer samples do not repay the start of the threads that wake the CPUs together. */
 enum { FEWEST_SAMPLES_TOGETHER = 5 };
@@ -55,7 +64,11 @@ static int start(struct producer *producer)
 		status = marks_open(&live->marks, live->session, live->samples_on_enter);
 	if (status == STATUS_OK)
 		note_caveats(live->session, producer->run_info.period_ns);
+	if (status == STATUS_OK && live->watching.plan)
+		session_watch(live->session, live->watching);
 	session_show_trace(live->session);
+	producer->is_secret |=
+		producer->run_info.usage && session_sees_hidden_processes(live->session);
 	producer->is_secret |= has_short_steps(live) && producer->options->out_paths.count &&
 			       session_reads_secrets(live->session);
 	return status;
@@ -74,23 +87,47 @@ static void start_command(struct live *live)
 	live->producer.is_over = true;
 }
 
+static void lead_in(struct session *session)
+{
+	watcher_begin(session->watcher);
+	if (loop_wait(&session->loop, meter_begin(&session->meter) + LEAD_IN_NS) == EVENT_STOP)
+		process_yield_to(session->loop.stop_signal);
+	watcher_take(session->watcher, meter_take(&session->meter));
+}
+
+/* Each look at /proc costs much, and tells the time only to a hundredth of a second. */
+static int64_t step_length_ns(const struct live *live, int64_t elapsed_ns)
+{
+	return live->watching.plan->is_polled || elapsed_ns >= FIRST_STEPS_END_NS ? LATER_STEPS_NS
+										  : FIRST_STEPS_NS;
+}
+
 static void begin(struct live *live)
 {
-	const struct producer *producer = &live->producer;
-	const struct run_info *run = &producer->run_info;
-	int64_t duration_ns = producer->options->duration_ns;
+	struct producer *producer = &live->producer;
+	struct run_info *run = &producer->run_info;
+	const struct options *options = producer->options;
+	bool is_by_the_clock =
+		options->period_ns || options->count || (options->duration_ns && !run->command);
 
+	if (live->learns_idle_power && run->command)
+		lead_in(live->session);
 	if (!run->command && producer->count != 1 && live->marks.fd != STDIN_FILENO &&
 	    !live->leaves_keys_alone)
 		keys_open(&live->keys, producer->loop);
-	if (run->has_phases && run->period_ns)
-		interval_init(&live->held, run->columns->catalogue);
+	if (live->watching.plan)
+		watcher_begin(live->session->watcher);
 	int64_t start_ns = meter_begin(&live->session->meter);
 
 	live->has_begun = true;
-	live->start_epoch_ns = clock_epoch_ns();
+	run->provenance.monotonic_ns = start_ns;
+	run->provenance.boot_ns = start_ns + (clock_boot_ns() - clock_monotonic_ns());
+	run->provenance.epoch_ns = start_ns + (clock_epoch_ns() - clock_monotonic_ns());
+	live->step_ns = live->learns_idle_power && !is_by_the_clock
+				? start_ns + step_length_ns(live, 0)
+				: NO_DEADLINE;
 	live->tick_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
-	live->end_ns = duration_ns ? start_ns + duration_ns : NO_DEADLINE;
+	live->end_ns = options->duration_ns ? start_ns + options->duration_ns : NO_DEADLINE;
 	live->save_ns =
 		producer->saves && !run->period_ns ? start_ns + SHORTEST_SAVE_NS : NO_DEADLINE;
 	live->held_until_ns = NO_DEADLINE;
@@ -115,11 +152,17 @@ static void advance_deadline(struct live *live)
 /* A row that was held back takes in the little that has followed it. */
 static struct interval *complete(struct live *live, struct interval *interval, bool on_demand)
 {
+	struct watcher *watcher = live->session->watcher;
+
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
-	if (live->held_until_ns != NO_DEADLINE) {
-		interval_merge(&live->held, interval, &live->session->meter.catalogue);
-		interval = &live->held;
+	interval->usage = watcher ? watcher_take(watcher, interval) : NULL;
+	if (watcher)
+		watcher_name_functions(watcher);
+	if (live->is_holding) {
+		sample_merge(&live->held, interval);
+		interval = &live->held.interval;
 	}
+	live->is_holding = false;
 	live->held_until_ns = NO_DEADLINE;
 	interval->on_demand = on_demand;
 	interval->is_interim = false;
@@ -143,10 +186,29 @@ static const struct interval *take_due(struct live *live)
 		false);
 }
 
+static void hold_back(struct live *live, const struct interval *interval)
+{
+	if (interval != &live->held.interval) {
+		sample_clear(&live->held);
+		sample_merge(&live->held, interval);
+	}
+	live->is_holding = true;
+}
+
+/* One that would come just before the tick or the end is left out. */
+static void take_step(struct live *live)
+{
+	int64_t start_ns = live->producer.run_info.provenance.monotonic_ns;
+	int64_t length_ns = step_length_ns(live, live->step_ns - start_ns);
+
+	if (MIN(live->tick_ns, live->end_ns) - live->step_ns > FIRST_STEPS_NS / 4)
+		hold_back(live, take(live, false));
+	live->step_ns = MAX(live->step_ns + length_ns, clock_monotonic_ns() + length_ns / 2);
+}
+
 /* No row is to be a sliver: a tick just after a mark or just before the end is left out. */
 static const struct interval *take_at_tick(struct live *live)
 {
-	const struct catalogue *catalogue = &live->session->meter.catalogue;
 	int64_t sliver_ns = live->producer.run_info.period_ns / 4;
 
 	if (live->tick_ns - live->marked_ns < sliver_ns ||
@@ -156,13 +218,10 @@ static const struct interval *take_at_tick(struct live *live)
 	}
 	const struct interval *interval = take_due(live);
 
-	live->has_ticked = !live->held.readings;
+	live->has_ticked = !live->producer.run_info.has_phases;
 	if (live->has_ticked)
 		return interval;
-	if (interval != &live->held) {
-		interval_clear(&live->held, catalogue);
-		interval_merge(&live->held, interval, catalogue);
-	}
+	hold_back(live, interval);
 	live->held_until_ns = clock_monotonic_ns() + MIN(sliver_ns, MAX_HOLD_NS);
 	advance_deadline(live);
 	return NULL;
@@ -195,11 +254,14 @@ static const struct interval *on_deadline(struct live *live, int64_t deadline_ns
 		end_by_clock(live);
 	} else if (deadline_ns == live->held_until_ns) {
 		live->held_until_ns = NO_DEADLINE;
-		return &live->held;
+		live->is_holding = false;
+		return &live->held.interval;
 	} else if (deadline_ns == live->tick_ns) {
 		return take_at_tick(live);
 	} else if (deadline_ns == live->save_ns) {
 		return take_interim(live);
+	} else if (deadline_ns == live->step_ns) {
+		take_step(live);
 	}
 	return NULL;
 }
@@ -229,9 +291,9 @@ static const struct interval *take_at_mark(struct live *live)
 static const struct interval *wait_and_take(struct live *live)
 {
 	const struct run_info *run = &live->producer.run_info;
-	int64_t until_ns =
-		marks_pause_if_flooded(&live->marks, MIN(MIN(live->end_ns, live->save_ns),
-							 MIN(live->tick_ns, live->held_until_ns)));
+	int64_t row_ns = MIN(live->end_ns, MIN(live->tick_ns, live->held_until_ns));
+	int64_t until_ns = marks_pause_if_flooded(&live->marks,
+						  MIN(row_ns, MIN(live->save_ns, live->step_ns)));
 	enum event event = loop_wait(live->producer.loop, until_ns);
 
 	if (event == EVENT_DEADLINE)
@@ -282,7 +344,7 @@ static int finish(struct producer *producer, struct totals *totals)
 			"pwrstat was stopped when the command ended, and measured on past that";
 		notices_add(producer->run_info.notices, "%s", totals->caveat);
 	}
-	totals->start_epoch_ns = live->start_epoch_ns;
+	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;
 	if (live->start_error)
@@ -294,8 +356,18 @@ static int finish(struct producer *producer, struct totals *totals)
 	return totals->status;
 }
 
+static void read_name(const struct root *root, char *name, size_t size, const char *file)
+{
+	char line[256];
+
+	root_read_line(root, line, sizeof(line), "/proc/sys/kernel/%s", file);
+	parse_one_line(name, size, line, strlen(line));
+}
+
 void live_init(struct live *live, struct session *session)
 {
+	const struct root *root = &session->meter.root;
+	struct provenance *provenance = &live->producer.run_info.provenance;
 	const struct options *options = session->options;
 	bool is_open_ended =
 		options->period_ns || options->duration_ns || options->command || options->marks;
@@ -321,14 +393,43 @@ void live_init(struct live *live, struct session *session)
 		/* One look, unless something says how long to go on. */
 		.count = options->count ? options->count : !is_open_ended,
 	};
+	read_name(root, provenance->host, sizeof(provenance->host), "hostname");
+	read_name(root, provenance->boot_id, sizeof(provenance->boot_id), "random/boot_id");
 	if (!options->period_ns && (live->producer.count ||
 				    (options->duration_ns && !options->command && !options->marks)))
 		live->producer.run_info.period_ns = NS_PER_S;
 }
 
+int live_add_usage(struct live *live, struct usage_plan *plan, const double *idle_w, size_t n_idle)
+{
+	struct session *session = live->session;
+	struct meter *meter = &session->meter;
+	int n_packages = meter->machine.topology.count[SCOPE_PACKAGE];
+
+	live->producer.run_info.usage = plan;
+	live->watching =
+		(struct watcher_config){ plan, .has_command = session->options->command,
+					 .tells_limits = true, .idle_w = idle_w, .n_idle = n_idle };
+	if (plan->ranks_wakeups)
+		return n_idle ? say_bad_usage("--wakeups shows no power, so it takes no "
+					      "--idle-watts")
+			      : STATUS_OK;
+	if (n_idle > 1 && n_idle != (size_t)n_packages)
+		return say_bad_usage("--idle-watts has %zu figures, but this machine has %d %s",
+				     n_idle, n_packages, n_packages == 1 ? "package" : "packages");
+	const struct reason *why_not = watcher_want_energy(meter);
+
+	if (why_not)
+		notices_add(&meter->notices, "there are no watts: %s", reason_text(why_not).text);
+	live->watching.shares_gpus = (session->privilege.is_root || session->options->sysroot) &&
+				     watcher_want_gpus(meter);
+	live->learns_idle_power = (!why_not || live->watching.shares_gpus) && !n_idle;
+	return STATUS_OK;
+}
+
 void live_free(struct live *live)
 {
-	interval_free(&live->held);
+	sample_free(&live->held);
 	marks_close(&live->marks);
 	names_free(&live->shown_argv);
 	names_free(&live->shown_command);

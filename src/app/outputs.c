@@ -5,6 +5,7 @@
 #include "app/say.h"
 #include "app/userfile.h"
 #include "base/units.h"
+#include "format/usage.h"
 
 #include <unistd.h>
 
@@ -17,6 +18,7 @@ struct output {
 	struct output_config config;
 	struct outputs *outputs;
 	const struct format *format;
+	enum format_kind kind; /* the format's */
 	struct outfile *file;
 	void *state; /* NULL until it is open */
 	struct log_start start;
@@ -25,7 +27,7 @@ struct output {
 	int64_t flushed_ns;
 
 	/* Interim intervals, and those for which its reader is too far behind. */
-	struct interval held;
+	struct sample held;
 	size_t n_merged, n_dropped;
 };
 
@@ -33,20 +35,10 @@ struct output {
 	for (struct output *output = (outputs)->items; \
 	     output && output < (outputs)->items + (outputs)->count; output++)
 
-static bool is_log(const struct output *output)
-{
-	return output->format->parse_keys;
-}
-
-static bool is_recording(const struct output *output)
-{
-	return output->format->preset == FOR_RECORD;
-}
-
 /* Others give totals, and so take all of a run, whatever -n and --totals say. */
 static bool shows_rows(const struct output *output)
 {
-	return output->format->delivery == DELIVER_STREAM && !is_recording(output);
+	return output->kind == FORMAT_TEXT || output->kind == FORMAT_LOG;
 }
 
 static void send_part(const struct output_config *config, struct text *text)
@@ -63,7 +55,7 @@ static int count_cpus(const struct output *output)
 
 static void make_heading(struct outputs *outputs, struct output *output)
 {
-	if (output->format->begin && (!output->config.totals_only || is_log(output)))
+	if (output->format->begin && (!output->config.totals_only || output->kind == FORMAT_LOG))
 		output->format->begin(output->state, &outputs->text);
 	output->n_cpus_in_heading = count_cpus(output);
 	outfile_set_heading(&outputs->files, output->file, &outputs->text);
@@ -101,7 +93,7 @@ static void start_file(struct outputs *outputs, struct output *output)
 	output->has_started = true;
 	if (output->start.news)
 		outfiles_say(&outputs->files, "%s", output->start.news);
-	else if (is_recording(output) && !file->was_empty && !output->config.quiet)
+	else if (output->kind == FORMAT_RECORDING && !file->was_empty && !output->config.quiet)
 		outfiles_say(&outputs->files, "what '%s' held is replaced by this recording",
 			     file->path);
 	outfile_start(&outputs->files, file, output->start.n_kept);
@@ -168,22 +160,22 @@ static void write_sample(struct outputs *outputs, struct output *output,
 		outfile_flush(&outputs->files, output->file);
 		output->flushed_ns = interval->end_ns;
 	}
+	/* A recording's heading, which is kept for a rotation, grows with the first sample. */
 	if (outfile_is_log(output->file) &&
-	    (outfile_began_anew(output->file) || output->n_cpus_in_heading != count_cpus(output)))
+	    (outfile_began_anew(output->file) ||
+	     (output->kind == FORMAT_RECORDING && so_far->n_intervals == 1) ||
+	     output->n_cpus_in_heading != count_cpus(output)))
 		make_heading(outputs, output);
 }
 
 /* The samples that a log's reader cannot take become one, so that the rows still add up. */
-static void hold(struct output *output, const struct interval *interval,
-		 const struct totals *so_far)
+static void hold(struct output *output, const struct interval *interval)
 {
-	struct interval *held = &output->held;
+	struct interval *held = &output->held.interval;
 	bool is_mixed = held->length_ns && strcmp(held->phase, interval->phase) != 0;
 
-	if (!held->readings)
-		interval_init(held, so_far->catalogue);
 	output->n_merged += held->length_ns && !held->is_interim;
-	interval_merge(held, interval, so_far->catalogue);
+	sample_merge(&output->held, interval);
 	held->is_interim = interval->is_interim;
 	held->on_demand = interval->on_demand;
 	if (is_mixed)
@@ -192,9 +184,9 @@ static void hold(struct output *output, const struct interval *interval,
 
 static void release(struct outputs *outputs, struct output *output, const struct totals *so_far)
 {
-	if (output->held.length_ns) {
-		write_sample(outputs, output, &output->held, so_far);
-		interval_clear(&output->held, so_far->catalogue);
+	if (output->held.interval.length_ns) {
+		write_sample(outputs, output, &output->held.interval, so_far);
+		sample_clear(&output->held);
 	}
 }
 
@@ -207,16 +199,17 @@ static void offer(struct outputs *outputs, struct output *output, const struct i
 		outfile_backlog(output->file) > (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
 
 	if (!is_unwanted && shows_rows(output) &&
-	    (interval->is_interim || output->held.is_interim)) {
-		hold(output, interval, so_far);
+	    (interval->is_interim || output->held.interval.is_interim)) {
+		hold(output, interval);
 		if (!interval->is_interim && !is_behind)
 			release(outputs, output, so_far);
 	} else if (!is_unwanted && !is_behind) {
 		release(outputs, output, so_far);
 		write_sample(outputs, output, interval, so_far);
-	} else if (!is_unwanted && (is_log(output) || is_recording(output)) && !outputs->settings) {
-		hold(output, interval, so_far);
-	} else if (!is_log(output)) {
+	} else if (!is_unwanted &&
+		   (output->kind == FORMAT_LOG || output->kind == FORMAT_RECORDING)) {
+		hold(output, interval);
+	} else if (output->kind != FORMAT_LOG) {
 		/* It may gather something for its totals. */
 		output->format->sample(output->state, interval, so_far, &outputs->text);
 		output->n_dropped += !is_unwanted && outputs->text.length &&
@@ -261,7 +254,7 @@ static void tell_losses(struct outputs *outputs, const struct output *output)
 /* A log's totals are a row for each phase, or else one for the run. */
 static void finish(struct outputs *outputs, struct output *output, const struct totals *totals)
 {
-	bool logs_totals = output->config.totals_only && is_log(output);
+	bool logs_totals = output->config.totals_only && output->kind == FORMAT_LOG;
 
 	release(outputs, output, totals);
 	for (size_t i = 0; logs_totals && i < totals->n_phases; i++)
@@ -299,57 +292,82 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	const struct run_info *run = &outputs->producer->run_info;
 	struct output *output = &outputs->items[outputs->count++];
 	struct output_config *config = &output->config;
+	bool has_columns = !run_shows_usage(run) || format->kind == FORMAT_RECORDING;
 	int status = STATUS_OK;
 
-	file.delivery = format->delivery;
-	file.continues = options->append && format->delivery == DELIVER_STREAM;
+	file.delivery = format->kind == FORMAT_METRICS    ? DELIVER_REPLACE
+			: format->kind == FORMAT_DOCUMENT ? DELIVER_AT_END
+							  : DELIVER_STREAM;
+	file.continues = options->append && file.delivery == DELIVER_STREAM;
 	output->outputs = outputs;
 	output->format = format;
+	output->kind = format->kind;
 	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);
 	*config = (struct output_config){ .format = format,
 					  .run = run,
+					  .options = options,
 					  .by = options->by != N_GROUPINGS ? options->by
 									   : format->default_by,
 					  .by_was_chosen = options->by != N_GROUPINGS,
 					  .quiet = options->quiet,
 					  .is_written_once = !output->file->path || run->is_replay,
-					  .settings = outputs->settings,
 					  .totals_only = options->totals_only && shows_rows(output),
 					  .send_part = send_part };
-	if (!format->has_own_columns) {
+	if (has_columns && !format->has_own_columns) {
 		selection_make(&config->selection, run->columns, run->machine, run->column_request,
-			       format->preset);
+			       format_preset(format));
 		selection_group(&config->selection, run->columns, config->by);
 	}
-	if (format->select)
+	if (has_columns && format->select)
 		format->select(config);
 	if (output->file->path && options->append)
 		status = append_plan(&outputs->files, output->file, format, config);
 	selection_want(&config->selection, run->columns->catalogue);
-	if (output->file->path && format->delivery != DELIVER_AT_END)
+	if (output->file->path && file.delivery != DELIVER_AT_END)
 		outputs->producer->loop->rotate = (struct callback){ rotate, outputs };
-	outputs->producer->saves |= is_recording(output) && output->file->path &&
-				    format->delivery == DELIVER_STREAM && !outputs->settings;
-	outputs->consumer.needs_phases |=
-		config->totals_only ||
-		!(is_log(output) || is_recording(output) || format->delivery == DELIVER_REPLACE);
+	outputs->producer->saves |= output->kind == FORMAT_RECORDING && output->file->path;
+	outputs->consumer.needs_phases |= config->totals_only || format->kind == FORMAT_TEXT ||
+					  format->kind == FORMAT_DOCUMENT;
 	return status;
 }
 
-int outputs_plan(struct outputs *outputs, struct producer *producer, const void *settings)
+static int check_usage(const struct options *options, const struct run_info *run)
+{
+	for (size_t i = 0; i < run->n_labels && run_shows_usage(run); i++)
+		if (usage_owns_key(run->usage, run->labels[i].key))
+			return say_bad_usage("--label '%s': who's rows have that key already",
+					     run->labels[i].key);
+	for (size_t i = 0; i < options->out_paths.count && run_shows_usage(run); i++) {
+		const char *path = options->out_paths.items[i];
+		const struct format *other = format_for_path(interval_formats, path);
+
+		if (other && !format_for_path(usage_formats, path))
+			return say_bad_usage(
+				"-o '%s': who's rows cannot be written as %s; to chart the power "
+				"of a recording, replay it with --show PkgWatt",
+				path, other->name);
+	}
+	if (run->usage->by == USAGE_BY_PROCESS && run->usage->place != USAGE_AT_TIMES &&
+	    format_is_chosen(options, FORMAT_METRICS))
+		return say_bad_usage("metrics cannot be by process, since each would be a new "
+				     "series; use --by unit or --by container");
+	return STATUS_OK;
+}
+
+int outputs_plan(struct outputs *outputs, struct producer *producer)
 {
 	const struct options *options = producer->options;
 	const struct names *paths = &options->out_paths;
-	int status = STATUS_OK;
+	int status =
+		producer->run_info.usage ? check_usage(options, &producer->run_info) : STATUS_OK;
 
 	*outputs = (struct outputs){ .consumer = { open_all, sample, end },
 				     .producer = producer,
-				     .settings = settings,
 				     .files = { producer->user,
 						.waits_for_readers = producer->run_info.is_replay },
 				     .items = ALLOC(struct output, paths->count + 1) };
-	if (!paths->count)
+	if (!paths->count && status == STATUS_OK)
 		return plan(
 			outputs, format_chosen(options, NULL),
 			(struct outfile){ .fd = options->command ? STDERR_FILENO : STDOUT_FILENO });
@@ -375,7 +393,7 @@ void outputs_free(struct outputs *outputs)
 		if (output->state && output->format->close)
 			output->format->close(output->state);
 		free(output->state);
-		interval_free(&output->held);
+		sample_free(&output->held);
 		text_free(&output->start.text);
 		free(output->start.news);
 		selection_free(&output->config.selection);

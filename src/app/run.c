@@ -16,18 +16,34 @@ static bool any_needs_phases(struct consumer *const *consumers)
 	return *consumers;
 }
 
-static void pass_on(struct producer *producer, struct consumer *const *consumers,
-		    struct totals *totals)
+static void add_usage(struct totals *totals, struct usage *sum, const struct usage *usage,
+		      struct notices *notices)
 {
+	usage_merge(sum, usage);
+	totals->all.usage = sum;
+	for (size_t i = 0; i < usage->count; i++)
+		if (usage->rows[i]->kind == USAGE_LOST)
+			notices_once(
+				notices,
+				"some records were lost, as when pwrstat is held up or a CPU goes "
+				"offline; what they would have told is the row " LOST_NAME);
+}
+
+static void pass_on(struct producer *producer, struct consumer *const *consumers,
+		    struct totals *totals, struct usage *usage)
+{
+	const struct run_info *run = &producer->run_info;
 	const struct interval *interval;
 
 	producer->has_given_enough = all_have_enough(consumers);
 	while ((interval = producer->next(producer))) {
 		totals_add(totals, interval);
+		if (run->usage && run->usage->place != USAGE_AT_TIMES)
+			add_usage(totals, usage, interval->usage, run->notices);
 		for (struct consumer *const *each = consumers; *each; each++)
 			if ((*each)->sample)
 				(*each)->sample(*each, interval, totals);
-		say_notices(producer->run_info.notices, producer->options->quiet);
+		say_notices(run->notices, producer->options->quiet);
 		if (totals->n_intervals == producer->count || all_have_enough(consumers))
 			producer->has_given_enough = true;
 	}
@@ -48,14 +64,15 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 	const struct run_info *run = &producer->run_info;
 	int status = producer->start(producer);
 	struct totals totals;
+	struct usage usage = { 0 };
 
 	if (status == STATUS_OK && !producer->is_over)
 		status = open_all(producer, consumers);
 	if (status != STATUS_OK || producer->is_over)
 		return status;
 	totals_init(&totals, run->columns->catalogue,
-		    run->has_phases && any_needs_phases(consumers));
-	pass_on(producer, consumers, &totals);
+		    run->has_phases && !run_shows_usage(run) && any_needs_phases(consumers));
+	pass_on(producer, consumers, &totals, &usage);
 	if (producer->loop->stop_signal)
 		waiter_keep_stop_pending(&producer->loop->waiter);
 	status = producer->finish(producer, &totals);
@@ -66,5 +83,6 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 	}
 	say_notices(run->notices, producer->options->quiet);
 	totals_free(&totals);
+	usage_free(&usage);
 	return status;
 }

@@ -100,8 +100,33 @@ void session_speak(struct session *session)
 	say_notices(&session->meter.notices, session->options->quiet);
 }
 
+static enum event drain(void *watcher)
+{
+	watcher_drain(watcher);
+	return EVENT_NONE;
+}
+
+void session_watch(struct session *session, struct watcher_config config)
+{
+	config.no_perf = session->options->no_perf;
+	config.privilege = &session->privilege;
+	session->watcher = watcher_open(&session->meter, &config);
+	if (!session->rings.on_ready)
+		loop_watch(&session->loop, &session->rings);
+	session->rings =
+		(struct watch){ watcher_fd(session->watcher), POLLIN, drain, session->watcher };
+}
+
+void session_unwatch(struct session *session)
+{
+	watcher_close(session->watcher);
+	session->watcher = NULL;
+	session->rings.fd = -1;
+}
+
 void session_close(struct session *session)
 {
+	session_unwatch(session);
 	session_show_trace(session);
 	meter_close(&session->meter);
 	user_free(&session->user);

@@ -2,10 +2,10 @@
 #include "compare/compare.h"
 
 #include "app/input.h"
+#include "app/playback.h"
 #include "app/say.h"
 #include "base/units.h"
 #include "compare/matching.h"
-#include "replay/playback.h"
 
 #include <errno.h>
 #include <math.h>
@@ -103,16 +103,18 @@ static int gather_all(struct saved *saved, struct producer *producer)
 static int load_recording(struct saved *saved, const struct options *options)
 {
 	struct playback *playback = ALLOC(struct playback, 1);
+	struct loop loop = { 0 };
 	struct playback_options own = { { options->argv, .quiet = options->quiet } };
 
 	names_add(&own.shared.operands, saved->path);
-	int status = playback_open(playback, &own);
+	int status = playback_open(playback, &loop, &own);
 
 	if (status == STATUS_OK && !playback->producer.is_over)
 		status = gather_all(saved, &playback->producer);
-	if (playback->producer.loop->stop_signal)
-		status = 128 + playback->producer.loop->stop_signal;
+	if (loop.stop_signal)
+		status = 128 + loop.stop_signal;
 	playback_close(playback);
+	loop_close(&loop);
 	names_free(&own.shared.operands);
 	names_free(&own.shared.column_request.show);
 	names_free(&own.shared.column_request.enable);

@@ -1,6 +1,7 @@
 /* One document of totals, with all that is needed to report the run. */
 #include "base/units.h"
 #include "column/total.h"
+#include "format/log.h"
 #include "format/order.h"
 #include "format/summary.h"
 
@@ -80,6 +81,8 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 	struct names parts = { 0 };
 
 	json_write(json, "pwrstat", json_string(PWRSTAT_VERSION));
+	json_write(json, "host",
+		   document_string(*run->provenance.host ? run->provenance.host : NULL));
 	json_write(json, "command", document_strings(run->command));
 	json_write(json, "exit_status",
 		   totals->has_status ? json_integer(totals->status) : json_null());
@@ -108,6 +111,10 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	struct json_writer *json = &document->json;
 
 	*json = (struct json_writer){ out };
+	if (run_shows_usage(run)) {
+		log_write_usage(json, config, &totals->all);
+		return;
+	}
 	rows_init_by(&document->rows, &run->machine->topology, &config->selection, config->by);
 	rows_init_devices(&document->devices, run->columns, &config->selection);
 	json_open_object(json, NULL);
@@ -135,9 +142,8 @@ const struct format json_format = {
 	.name = "json",
 	.extension = "json",
 	.help = "one document of totals, written at the end",
-	.preset = FOR_LOG,
+	.kind = FORMAT_DOCUMENT,
 	.default_by = BY_SYSTEM,
-	.delivery = DELIVER_AT_END,
 	.needs_info = true,
 	.state_size = sizeof(struct totals_document),
 	.select = order_select,

@@ -4,6 +4,8 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "format/order.h"
+#include "format/usage.h"
+#include "text/csv_reader.h"
 
 struct log {
 	const struct output_config *config;
@@ -129,6 +131,8 @@ static void open_log(struct log *log, const struct output_config *config,
 	for (size_t i = 0; i < keys->count; i++)
 		add_field(log, keys->items[i]);
 	names_free(&own_keys);
+	if (run_shows_usage(config->run))
+		usage_add_rows(&log->records, config->run, NULL);
 }
 
 static void open_csv(void *state, const struct output_config *config)
@@ -188,6 +192,13 @@ static void sample(void *state, const struct interval *interval, const struct to
 	struct log *log = state;
 
 	(void)so_far;
+	share_times(log, interval);
+	if (run_shows_usage(log->config->run)) {
+		records_clear(&log->records);
+		usage_add_rows(&log->records, log->config->run, interval->usage);
+		records_write(out, &log->records, log->syntax);
+		return;
+	}
 	rows_fill(&log->rows, interval);
 	if (!log->ids || log->layout != log->rows.layout) {
 		forget_ids(log);
@@ -195,7 +206,6 @@ static void sample(void *state, const struct interval *interval, const struct to
 		log->layout = log->rows.layout;
 	}
 	order_fill(&log->order, &log->rows, log->sorted, log->config->run->column_request->top);
-	share_times(log, interval);
 	share(log, KEY_LEFT_OUT, cell_of_number(log->rows.n_rows - FIRST_ROW - log->order.count));
 	records_begin_lines(&log->records, log->syntax);
 	for (int i = 0; i < log->order.count; i++) {
@@ -203,6 +213,22 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 		records_write_line(out, &log->records, rows_at(&log->rows, row), &log->ids[row]);
 	}
+}
+
+void log_write_usage(struct json_writer *json, const struct output_config *config,
+		     const struct interval *interval)
+{
+	struct log log = { 0 };
+	const char *host = config->run->provenance.host;
+
+	open_log(&log, config, RECORDS_JSON_LINES);
+	if (!run_label(config->run, "host"))
+		records_add_shared(&log.records, (struct field){ "host", .unit = UNIT_TEXT },
+				   cell_of_text(*host ? host : NULL));
+	share_times(&log, interval);
+	usage_add_rows(&log.records, config->run, interval->usage);
+	json_write_records(json, NULL, &log.records);
+	close_log(&log);
 }
 
 static int check_nothing_is_lost(const struct output_config *config, enum grouping by,
@@ -284,12 +310,11 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 static bool parse_csv_keys(const char *line, struct names *keys)
 {
 	const char *after_mark = parse_prefix(line, "\xEF\xBB\xBF");
-	size_t n_cells = 1;
+	struct csv_reader reader = { after_mark ? after_mark : line, line + strlen(line), ',' };
 
-	for (const char *at = line; *at; at++)
-		n_cells += *at == ',';
-	names_split(keys, after_mark ? after_mark : line, ",\"");
-	return keys->count == n_cells;
+	if (csv_read(&reader))
+		*keys = reader.cells;
+	return keys->count && !reader.has_open_quote && !names_have(keys, "");
 }
 
 static bool parse_json_keys(const char *line, struct names *keys)
@@ -307,7 +332,7 @@ const struct format csv_format = {
 	.name = "csv",
 	.extension = "csv",
 	.help = "one row for each interval, for pandas, R and spreadsheets",
-	.preset = FOR_LOG,
+	.kind = FORMAT_LOG,
 	.default_by = BY_SYSTEM,
 	.state_size = sizeof(struct log),
 	.select = select_log,
@@ -322,7 +347,7 @@ const struct format jsonl_format = {
 	.name = "jsonl",
 	.extension = "jsonl",
 	.help = "the same rows as JSON Lines",
-	.preset = FOR_LOG,
+	.kind = FORMAT_LOG,
 	.default_by = BY_SYSTEM,
 	.state_size = sizeof(struct log),
 	.select = select_log,

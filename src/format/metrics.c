@@ -4,7 +4,7 @@
  */
 #include "base/units.h"
 #include "column/formulas.h"
-#include "format/format.h"
+#include "format/usage.h"
 
 #include <fnmatch.h>
 
@@ -173,6 +173,7 @@ struct metrics {
 	struct feed *feeds; /* those of one metric are together */
 	size_t n_feeds;
 	struct records info, health;
+	struct usage_series users;
 	struct metrics_page page;
 };
 
@@ -240,7 +241,7 @@ static void find_feeds(struct metrics *metrics, const struct metric *table, size
 	const struct output_config *config = metrics->config;
 
 	for (const struct metric *metric = table; metric < table + count; metric++) {
-		if (metric->own)
+		if (metric->own && !run_shows_usage(config->run))
 			add_own_feed(metrics, metric);
 		for (size_t i = 0; i < config->selection.count && !metric->own; i++) {
 			struct column *column = config->selection.items[i];
@@ -268,6 +269,7 @@ static void close_metrics(void *state)
 			free(feed->column);
 	}
 	free(metrics->feeds);
+	free(metrics->users.items);
 	records_free(&metrics->info);
 	records_free(&metrics->health);
 	text_free(&metrics->page.labels);
@@ -337,8 +339,13 @@ static void open_feed(struct feed *feed, const struct output_config *config)
 		     metric->kind >= METRIC_PER_TIME ? grouping_of(feed->column->scope) : feed->by);
 }
 
+static bool has_users(const struct run_info *run)
+{
+	return run->usage && run->usage->place != USAGE_AT_TIMES;
+}
+
 /* The labels that pwrstat's series have besides their ids, and Prometheus's le and quantile. */
-static bool is_own_label(const char *key)
+static bool is_own_label(const struct run_info *run, const char *key)
 {
 	static const char *const keys[] = { "state", "column", "word",          "version", "vendor",
 					    "model", "le",     "energy_source", "quantile" };
@@ -346,7 +353,7 @@ static bool is_own_label(const char *key)
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 		if (strcmp(key, keys[i]) == 0)
 			return true;
-	return false;
+	return has_users(run) && usage_owns_key(run->usage, key);
 }
 
 static void open_metrics(void *state, const struct output_config *config)
@@ -362,7 +369,7 @@ static void open_metrics(void *state, const struct output_config *config)
 	for (size_t i = 0; i < run->n_labels; i++) {
 		const char *key = run->labels[i].key;
 
-		while (is_own_label(key) || (key != run->labels[i].key && run_label(run, key)))
+		while (is_own_label(run, key) || (key != run->labels[i].key && run_label(run, key)))
 			key = records_keep(&metrics->info, "%s_label", key);
 		if (key != run->labels[i].key)
 			notices_once(run->notices,
@@ -490,12 +497,6 @@ static void list_series(struct feed *feed, const struct columns *columns, bool i
 	}
 }
 
-static void add_figure(struct records *records, const char *metric, const char *help, double value)
-{
-	records_add_number(records, (struct field){ NULL, 6, .metric = metric, .help = help },
-			   value);
-}
-
 static void write_run(struct text *out, struct metrics *metrics, const struct totals *totals)
 {
 	const struct run_info *run = metrics->config->run;
@@ -507,16 +508,17 @@ static void write_run(struct text *out, struct metrics *metrics, const struct to
 	add_label(info, "vendor", run->machine->identity.vendor);
 	add_label(info, "model", run->machine->identity.name);
 	add_label(info, "energy_source", energy && energy->wanted ? energy->source : NULL);
-	add_figure(info, "info", "pwrstat's version, the processor, and the source of its energy",
-		   1);
+	records_add_metric(info, "info",
+			   "pwrstat's version, the processor, and the source of its energy", 1);
 	records_end_row(info);
 	records_write_metrics(out, &metrics->page, info);
 	records_clear(health);
-	add_figure(health, "last_sample_timestamp_seconds", "When the last interval ended",
-		   to_seconds(totals->all.end_epoch_ns));
-	add_figure(health, "intervals_total", "Intervals sampled", (double)totals->n_intervals);
-	add_figure(health, "lost_intervals_total", "Intervals in which some count was lost",
-		   (double)totals->n_incomplete);
+	records_add_metric(health, "last_sample_timestamp_seconds", "When the last interval ended",
+			   to_seconds(totals->all.end_epoch_ns));
+	records_add_metric(health, "intervals_total", "Intervals sampled",
+			   (double)totals->n_intervals);
+	records_add_metric(health, "lost_intervals_total", "Intervals in which some count was lost",
+			   (double)totals->n_incomplete);
 	records_end_row(health);
 	records_write_metrics(out, &metrics->page, health);
 }
@@ -525,12 +527,17 @@ static void write_run(struct text *out, struct metrics *metrics, const struct to
 static void write_page(struct text *out, struct metrics *metrics, const struct totals *totals,
 		       bool is_last)
 {
+	const struct run_info *run = metrics->config->run;
 	struct feed *feeds = metrics->feeds;
 
-	write_run(out, metrics, totals);
+	if (!run_shows_usage(run))
+		write_run(out, metrics, totals);
+	if (has_users(run))
+		usage_series_write(out, &metrics->page, &metrics->users, run->usage,
+				   totals->all.end_epoch_ns);
 	for (size_t first = 0, end = 0; first < metrics->n_feeds; first = end) {
 		for (; end < metrics->n_feeds && feeds[end].metric == feeds[first].metric; end++)
-			list_series(&feeds[end], metrics->config->run->columns, is_last);
+			list_series(&feeds[end], run->columns, is_last);
 		for (size_t from_end = 2; from_end; from_end--) {
 			for (size_t i = first; i < end; i++) {
 				const struct records *records = &feeds[i].records;
@@ -559,6 +566,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 			if (cell_has_value(*rows_at(&feed->rows, row)))
 				enter(feed, row, interval);
 	}
+	if (has_users(metrics->config->run))
+		usage_series_add(&metrics->users, metrics->config->run->usage, interval);
 	if (!metrics->config->is_written_once)
 		write_page(out, metrics, so_far, false);
 }
@@ -573,9 +582,8 @@ const struct format prom_format = {
 	.extension = "prom",
 	.help = "Prometheus metrics: a file is replaced after each sample, and standard output "
 		"gets them once, at the end",
-	.preset = FOR_LOG,
+	.kind = FORMAT_METRICS,
 	.default_by = BY_PACKAGE,
-	.delivery = DELIVER_REPLACE,
 	.state_size = sizeof(struct metrics),
 	.select = select_fed,
 	.open = open_metrics,

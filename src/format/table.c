@@ -6,6 +6,7 @@
 #include "column/formulas.h"
 #include "format/blocks.h"
 #include "format/summary.h"
+#include "format/usage.h"
 #include "text/progress.h"
 
 #include <sys/param.h>
@@ -122,7 +123,8 @@ static void begin(void *state, struct text *out)
 	struct table_state *table = state;
 
 	text_clear(&table->header);
-	table->has_written = !table->config->quiet && shows_samples(table->config);
+	table->has_written = !table->config->quiet && shows_samples(table->config) &&
+			     !run_shows_usage(table->config->run);
 	if (table->has_written)
 		add_banner(out, table->config);
 }
@@ -293,11 +295,27 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 	if (config->totals_only || (!shows_samples(config) && !interval->on_demand))
 		return;
-	if (config->by == BY_SYSTEM)
+	if (run_shows_usage(config->run)) {
+		text_add(out, table->has_written ? "\n" : "");
+		usage_add_table(out, config, interval, false);
+	} else if (config->by == BY_SYSTEM) {
 		add_line(out, table, interval, throttling);
-	else
+	} else {
 		add_blocks(out, table, interval, throttling);
+	}
 	table->has_written = true;
+}
+
+static void add_totals(struct text *out, const struct table_state *table,
+		       const struct totals *totals)
+{
+	if (!run_shows_usage(table->config->run)) {
+		summary_add(out, table->config, &table->highlights, totals);
+		return;
+	}
+	usage_add_table(out, table->config, &totals->all, true);
+	if (totals->caveat)
+		text_add_format(out, "These are not the run's own totals: %s.\n", totals->caveat);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
@@ -308,7 +326,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 		return;
 	if (table->has_written)
 		text_add_char(out, '\n');
-	summary_add(out, table->config, &table->highlights, totals);
+	add_totals(out, table, totals);
 }
 
 static void close_table(void *state)
@@ -328,7 +346,7 @@ const struct format table_format = {
 	.name = "table",
 	.extension = "txt",
 	.help = "aligned columns, for people",
-	.preset = FOR_TABLE,
+	.kind = FORMAT_TEXT,
 	.default_by = BY_CPU,
 	.state_size = sizeof(struct table_state),
 	.select = summary_select,
@@ -403,12 +421,12 @@ static void end_status(void *state, const struct totals *totals, struct text *ou
 
 	if (table->scratch.length)
 		progress_erase(out, table->config->terminal.columns);
-	summary_add(out, table->config, &table->highlights, totals);
+	add_totals(out, table, totals);
 }
 
 const struct format status_format = {
 	.name = "status",
-	.preset = FOR_TABLE,
+	.kind = FORMAT_TEXT,
 	.default_by = BY_CPU,
 	.state_size = sizeof(struct table_state),
 	.select = summary_select,

@@ -15,7 +15,7 @@ static int monitor(struct session *session)
 	struct hinter hinter;
 
 	live_init(&live, session);
-	int status = outputs_plan(&outputs, &live.producer, NULL);
+	int status = outputs_plan(&outputs, &live.producer);
 
 	if (status == STATUS_OK) {
 		outputs_add_status(&outputs);

@@ -1,16 +1,17 @@
-#include "recording/interval.h"
-
-#include "base/parse.h"
+/* An interval and its usage as lines of a recording, in both directions. */
 #include "recording/syntax.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <limits.h>
 #include <sys/param.h>
 
 /* No counter comes near these, and between them no formula overflows. */
 #define LEAST_VALUE 1e-30
 #define MOST_VALUE 1e30
 #define LONGEST_NS (INT64_MAX / 4)
+
+/* Far above any real figure of usage, and low enough that no sum of them overflows. */
+#define MAX_FIGURE 1e24
 
 static void add_value(struct text *out, const struct reading *reading, enum counter_kind kind)
 {
@@ -116,7 +117,7 @@ static void add_cpus(struct text *out, const char *key, enum presence which,
 	text_add(out, any ? "]" : "");
 }
 
-void pwr_add_interval(struct text *out, const struct interval *interval, const char *phase,
+void pwr_add_interval(struct text *out, const struct interval *interval, json_t *origin,
 		      const struct catalogue *catalogue)
 {
 	size_t start = out->length;
@@ -125,8 +126,14 @@ void pwr_add_interval(struct text *out, const struct interval *interval, const c
 			"{\"type\":\"interval\",\"epoch_ns\":\"%" PRId64 "\",\"end_ns\":\"%" PRId64
 			"\",\"length_ns\":\"%" PRId64 "\"",
 			interval->end_epoch_ns, interval->end_ns, interval->length_ns);
-	if (interval->phase[0])
-		text_add_format(out, ",\"phase\":%s", phase);
+	if (interval->phase[0]) {
+		text_add(out, ",\"phase\":");
+		json_add_string(out, interval->phase);
+	}
+	if (origin) {
+		text_add_char(out, ',');
+		json_write(&(struct json_writer){ out, .is_compact = true }, "origin", origin);
+	}
 	if (interval->on_demand)
 		text_add(out, ",\"on_demand\":true");
 	if (interval->is_interim)
@@ -282,4 +289,104 @@ int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counter
 		longest_ns = MAX(longest_ns, covered_ns);
 	}
 	return longest_ns;
+}
+
+static json_t *describe_row(const struct usage_row *row, int n_domains)
+{
+	json_t *shares = json_array();
+
+	for (int domain = 0; domain < n_domains; domain++)
+		json_array_append_new(shares, json_pack("[f, f]", row->shares[domain].joules,
+							row->shares[domain].seconds));
+	return json_pack("[s, s, i, I, I, o, o, o]", usage_kind_names[row->kind], row->name,
+			 row->pid, (json_int_t)row->processes, (json_int_t)row->newcomers,
+			 document_number(row->cpu_s), document_number(row->wakeups), shares);
+}
+
+json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns)
+{
+	json_t *domains = json_array(), *rows = json_array();
+
+	for (int index = 0; index < usage->n_domains; index++) {
+		const struct domain_usage *domain = &usage->domains[index];
+
+		json_array_append_new(domains, json_pack("[f, f, o]", domain->joules, domain->work,
+							 document_number(domain->idle_w)));
+	}
+	for (size_t i = 0; i < usage->count; i++)
+		json_array_append_new(rows, describe_row(usage->rows[i], usage->n_domains));
+	return json_pack("{s:s, s:o, s:f, s:f, s:b, s:o, s:f, s:o, s:o}", "type", "who", "end_ns",
+			 pwr_time(end_ns), "watched_s", usage->watched_s, "measured_s",
+			 usage->measured_s, "idle_given", usage->idle_is_given, "idle_total_w",
+			 document_number(usage->idle_total_w), "gpu_measured_s",
+			 usage->gpu_measured_s, "domains", domains, "rows", rows);
+}
+
+static bool take_figure(double *figure, const json_t *value)
+{
+	*figure = json_number_value(value);
+	return json_is_number(value) && *figure >= 0 && *figure <= MAX_FIGURE;
+}
+
+static bool take_optional(double *figure, const json_t *value)
+{
+	*figure = NAN;
+	return json_is_null(value) || take_figure(figure, value);
+}
+
+/* A kind that a later release adds still has its part of the energy. */
+static bool restore_row(struct usage *usage, json_t *list)
+{
+	json_t *cpu_s, *wakeups, *shares;
+	json_int_t pid, processes, newcomers;
+	char clean[USAGE_NAME_BYTES];
+	const char *kind, *name;
+
+	if (json_unpack(list, "[s, s, I, I, I, o, o, o]", &kind, &name, &pid, &processes,
+			&newcomers, &cpu_s, &wakeups, &shares) < 0 ||
+	    pid < 0 || pid > INT_MAX || processes < 0 || newcomers < 0)
+		return false;
+	parse_one_line(clean, sizeof(clean), name, strlen(name));
+	int known = pwr_word_value(&(struct pwr_words){ usage_kind_names, N_USAGE_KINDS }, kind);
+	struct usage_row *row =
+		usage_row(usage, known > USAGE_IDLE ? known : USAGE_UNKNOWN, (int)pid, clean);
+	bool is_valid = take_optional(&row->cpu_s, cpu_s) && take_optional(&row->wakeups, wakeups);
+
+	for (int domain = 0; domain < usage->n_domains && is_valid; domain++) {
+		const json_t *share = json_array_get(shares, domain);
+
+		is_valid = take_figure(&row->shares[domain].joules, json_array_get(share, 0)) &&
+			   take_figure(&row->shares[domain].seconds, json_array_get(share, 1));
+	}
+	row->processes = processes;
+	row->newcomers = newcomers;
+	return is_valid;
+}
+
+bool pwr_restore_usage(struct usage *usage, const json_t *line, int64_t end_ns)
+{
+	const json_t *domains = json_object_get(line, "domains");
+	const json_t *rows = json_object_get(line, "rows");
+	int64_t line_ns;
+	bool is_valid =
+		pwr_take_time(line, "end_ns", &line_ns) && line_ns == end_ns &&
+		json_is_array(rows) &&
+		take_figure(&usage->watched_s, json_object_get(line, "watched_s")) &&
+		take_figure(&usage->measured_s, json_object_get(line, "measured_s")) &&
+		take_optional(&usage->idle_total_w, json_object_get(line, "idle_total_w")) &&
+		take_figure(&usage->gpu_measured_s, json_object_get(line, "gpu_measured_s"));
+
+	if (is_valid)
+		usage->idle_is_given = json_is_true(json_object_get(line, "idle_given"));
+	for (int index = 0; index < usage->n_domains && is_valid; index++) {
+		struct domain_usage *domain = &usage->domains[index];
+		const json_t *figures = json_array_get(domains, index);
+
+		is_valid = take_figure(&domain->joules, json_array_get(figures, 0)) &&
+			   take_figure(&domain->work, json_array_get(figures, 1)) &&
+			   take_optional(&domain->idle_w, json_array_get(figures, 2));
+	}
+	for (size_t i = 0; i < json_array_size(rows) && is_valid; i++)
+		is_valid = restore_row(usage, json_array_get(rows, i));
+	return is_valid;
 }

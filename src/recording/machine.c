@@ -1,9 +1,5 @@
-#include "recording/machine.h"
-
-#include "base/parse.h"
-#include "recording/devices.h"
+/* The machine as a recording describes it: its processor, its CPUs and its devices. */
 #include "recording/syntax.h"
-#include "text/json.h"
 
 /* The units that the entry of each CPU must name. */
 static const enum scope places[] = { SCOPE_CORE, SCOPE_MODULE, SCOPE_DIE, SCOPE_PACKAGE };
@@ -57,6 +53,21 @@ json_t *pwr_describe_cpus(const struct topology *topology, int first)
 	return list;
 }
 
+static json_t *describe_device(const struct device *device, bool watched)
+{
+	json_t *object = json_pack(
+		"{s:s, s:o, s:o, s:o, s:b, s:b, s:b, s:b, s:b, s:b, s:o}", "kind",
+		pwr_device_kinds.items[device->kind], "name", document_string(device->name), "bus",
+		document_string(device->bus), "source", document_string(device->source), "watched",
+		watched, "in_dgpu", device->is_dgpu, "in_meter", device->in_meter, "in_total",
+		device->in_total, "covers_cpus", device->covers_cpus, "integrated",
+		device->is_integrated, "step_ns", pwr_time(device->step_ns));
+
+	if (device->why.obstacle)
+		json_object_set_new(object, "why", pwr_describe_reason(&device->why));
+	return object;
+}
+
 json_t *pwr_describe_machine(const struct machine *machine)
 {
 	const struct topology *topology = &machine->topology;
@@ -70,7 +81,11 @@ json_t *pwr_describe_machine(const struct machine *machine)
 					"cpus", pwr_describe_cpus(topology, 0));
 
 	if (topology->count[SCOPE_DEVICE])
-		json_object_set_new(description, "devices", pwr_describe_devices(topology));
+		json_object_set_new(description, "devices", json_array());
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		json_array_append_new(json_object_get(description, "devices"),
+				      describe_device(&topology->devices[unit],
+						      topology->units[SCOPE_DEVICE][unit].watched));
 	text_free(&watched);
 	return description;
 }
@@ -159,6 +174,41 @@ int pwr_restore_cpus(struct topology *topology, const json_t *list, struct reaso
 	return 0;
 }
 
+static void restore_device(struct device *device, const json_t *object)
+{
+	pwr_take_string(device->name, sizeof(device->name), object, "name");
+	pwr_take_string(device->bus, sizeof(device->bus), object, "bus");
+	pwr_take_string(device->source, sizeof(device->source), object, "source");
+	device->is_dgpu = pwr_has_flag(object, "in_dgpu");
+	device->in_meter = pwr_has_flag(object, "in_meter");
+	device->in_total = pwr_has_flag(object, "in_total");
+	device->covers_cpus = pwr_has_flag(object, "covers_cpus");
+	device->is_integrated = pwr_has_flag(object, "integrated");
+	if (!pwr_take_time(object, "step_ns", &device->step_ns))
+		device->step_ns = 0;
+	if (json_object_get(object, "why"))
+		pwr_restore_reason(&device->why, json_object_get(object, "why"));
+}
+
+/* A device of a kind that this release does not know is shown as a meter. */
+static int restore_devices(struct topology *topology, const json_t *list, struct reason *why)
+{
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *object = json_array_get(list, i);
+		int kind = pwr_word_value(&pwr_device_kinds,
+					  json_string_value(json_object_get(object, "kind")));
+		struct device *device = topology_add_device(
+			topology, kind == DEVICE_GPU ? DEVICE_GPU : DEVICE_METER);
+
+		if (!device)
+			return reason_fail(why, "it has more than %d devices", MAX_DEVICES);
+		restore_device(device, object);
+		topology->units[SCOPE_DEVICE][i].watched =
+			!json_is_false(json_object_get(object, "watched"));
+	}
+	return 0;
+}
+
 static int restore_watch(struct topology *topology, const char *list, struct reason *why)
 {
 	struct cpuset chosen;
@@ -189,8 +239,7 @@ int pwr_restore_machine(struct machine *machine, json_t *description, struct rea
 	topology_init(&machine->topology, (int)possible);
 	if (restore_processor(&machine->identity, processor, why) < 0 ||
 	    pwr_restore_cpus(&machine->topology, cpus, why) < 0 ||
-	    pwr_restore_devices(&machine->topology, json_object_get(description, "devices"), why) <
-		    0)
+	    restore_devices(&machine->topology, json_object_get(description, "devices"), why) < 0)
 		return -1;
 	topology_settle(&machine->topology);
 	machine_note_model(machine);

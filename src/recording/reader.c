@@ -1,9 +1,5 @@
 #include "recording/reader.h"
 
-#include "base/parse.h"
-#include "base/units.h"
-#include "recording/interval.h"
-#include "recording/machine.h"
 #include "recording/syntax.h"
 
 #include <ctype.h>
@@ -46,7 +42,8 @@ void pwr_reader_free(struct pwr_reader *reader)
 	interval_free(&reader->read);
 	interval_free(&reader->lost);
 	json_decref(reader->header);
-	json_decref(reader->who_line);
+	json_decref(reader->usage_line);
+	usage_free(&reader->usage);
 	text_free(&reader->input);
 	recording_free(&reader->recording);
 }
@@ -113,13 +110,21 @@ static enum pwr_event take_cpus(struct pwr_reader *reader, const json_t *list)
 	return NOTHING;
 }
 
-/* The files of a rotated recording may be joined, oldest first. */
+/*
+ * The files of a rotated recording may be joined, oldest first. A header that was kept ready for a
+ * rotation has an early start, and only its origin shows that it is this run's.
+ */
 static enum pwr_event take_later_header(struct pwr_reader *reader, const json_t *header)
 {
 	static const char *const constants[] = { "version", "argv", "counters" };
 	int64_t start_ns;
-	bool continues = pwr_take_time(header, "start_ns", &start_ns) && start_ns >= reader->end_ns;
+	json_t *origin = pwr_describe_origin(&reader->recording.provenance);
+	const json_t *its_origin = json_object_get(header, "origin");
+	bool continues = origin && its_origin ? !reader->has_end && json_equal(origin, its_origin)
+					      : pwr_take_time(header, "start_ns", &start_ns) &&
+							start_ns >= reader->end_ns;
 
+	json_decref(origin);
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
 		continues &= json_equal(json_object_get(header, constants[i]),
 					json_object_get(reader->header, constants[i]));
@@ -209,6 +214,7 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *obj
 		bridge_gap(reader, start_ns, read->end_epoch_ns - read->length_ns,
 			   strcmp(reader->phase, read->phase) == 0 ? read->phase : LOST_PHASE);
 
+	pwr_restore_origin(&reader->recording.provenance, object);
 	group_cpus(&reader->recording.machine.topology, &reader->recording.counters.catalogue,
 		   read);
 	memcpy(reader->phase, read->phase, sizeof(reader->phase));
@@ -254,8 +260,8 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 	if (has_string(object, "type", "interval"))
 		return take_interval(reader, object);
 	if (has_string(object, "type", "who")) {
-		json_decref(reader->who_line);
-		reader->who_line = json_incref((json_t *)object);
+		json_decref(reader->usage_line);
+		reader->usage_line = json_incref((json_t *)object);
 	}
 	if (has_string(object, "type", "cpus"))
 		return take_cpus(reader, json_object_get(object, "cpus"));
@@ -345,11 +351,24 @@ static bool take_next_line(struct pwr_reader *reader, enum pwr_event *event)
 	return true;
 }
 
-static enum pwr_event give_out(struct pwr_reader *reader, const struct interval *interval,
-			       bool *is_due)
+/* Where every interval should have usage, one whose line is damaged has only the row (lost). */
+static enum pwr_event give_out(struct pwr_reader *reader, struct interval *interval, bool *is_due)
 {
+	const struct usage_plan *plan = &reader->recording.usage;
+
 	*is_due = false;
 	reader->interval = interval;
+	if (!reader->recording.has_usage)
+		return PWR_INTERVAL;
+	if (!reader->usage.domains)
+		usage_init(&reader->usage, plan->n_packages, plan->n_gpus);
+	usage_clear(&reader->usage);
+	interval->usage = &reader->usage;
+	if (!pwr_restore_usage(&reader->usage, reader->usage_line, interval->end_ns)) {
+		usage_clear(&reader->usage);
+		usage_lost_row(&reader->usage);
+		interval->usage = plan->place == USAGE_AT_TIMES ? NULL : &reader->usage;
+	}
 	return PWR_INTERVAL;
 }
 

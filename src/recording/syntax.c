@@ -1,10 +1,5 @@
 #include "recording/syntax.h"
 
-#include "base/parse.h"
-#include "machine/identity.h"
-#include "sample/interval.h"
-#include "text/json.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -26,6 +21,7 @@ WORDS(pwr_scopes, [SCOPE_CPU] = "cpu", [SCOPE_CORE] = "core", [SCOPE_MODULE] = "
 WORDS(pwr_device_kinds, [DEVICE_GPU] = "gpu", [DEVICE_METER] = "meter");
 WORDS(pwr_obstacles, [OBSTACLE_NONE] = "none", [OBSTACLE_ABSENT] = "absent",
       [OBSTACLE_LEFT_OUT] = "left_out", [OBSTACLE_FAULT] = "fault", [OBSTACLE_DENIED] = "denied");
+WORDS(pwr_usage_places, [USAGE_BESIDE] = "beside", [USAGE_AT_TIMES] = "at_times");
 WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");
 
 #define SEAL_START ",\"check\":\""
@@ -51,6 +47,18 @@ bool pwr_take_time(const json_t *object, const char *key, int64_t *ns)
 	const char *digits = json_string_value(json_object_get(object, key));
 
 	return digits && parse_i64(digits, ns) && *ns >= 0;
+}
+
+void pwr_take_string(char *into, size_t size, const json_t *object, const char *key)
+{
+	const json_t *string = json_object_get(object, key);
+
+	parse_one_line(into, size, json_string_value(string), json_string_length(string));
+}
+
+bool pwr_has_flag(const json_t *object, const char *key)
+{
+	return json_is_true(json_object_get(object, key));
 }
 
 char *pwr_clean(const char *string)

@@ -1,10 +1,8 @@
 /* What the writer and the reader of recordings share. man/pwrstat.5 describes the format. */
 #pragma once
 
-#include "base/reason.h"
-#include "base/text.h"
-
-#include <jansson.h>
+#include "base/parse.h"
+#include "recording/reader.h"
 
 #define PWR_FORMAT "pwrstat"
 
@@ -17,7 +15,7 @@ struct pwr_words {
 };
 
 extern const struct pwr_words pwr_makers, pwr_features, pwr_core_kinds, pwr_counter_kinds,
-	pwr_scopes, pwr_device_kinds, pwr_obstacles, pwr_reading_states;
+	pwr_scopes, pwr_device_kinds, pwr_obstacles, pwr_reading_states, pwr_usage_places;
 
 /* The value that is spelled so, or -1. */
 int pwr_word_value(const struct pwr_words *words, const char *word);
@@ -27,6 +25,10 @@ json_t *pwr_time(int64_t ns);
 
 /* Returns false unless the object has that member, and it is a time from 0 up. */
 bool pwr_take_time(const json_t *object, const char *key, int64_t *ns);
+
+/* A member as one line, or "" if it is no string; and whether a member is true. */
+void pwr_take_string(char *into, size_t size, const json_t *object, const char *key);
+bool pwr_has_flag(const json_t *object, const char *key);
 
 /* The string, made safe on one line of any output and cut at 4095 bytes; the caller frees it. */
 char *pwr_clean(const char *string);
@@ -43,3 +45,38 @@ void pwr_add_line(struct text *out, json_t *object);
 
 /* Whether the line, without its ending, has a checksum that it does not match. */
 bool pwr_seal_is_broken(const char *line, size_t length);
+
+/*
+ * Each part of a recording, in both directions. Describing gives a new reference. Restoring trusts
+ * nothing, and returns 0, or -1 with what is wrong; its result must be freed either way.
+ */
+json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns);
+int pwr_restore_run(struct recording *recording, const json_t *header, struct reason *why);
+void recording_free(struct recording *recording);
+
+/* NULL if it is not known. Restoring leaves it as it is unless the line has one. */
+json_t *pwr_describe_origin(const struct provenance *provenance);
+void pwr_restore_origin(struct provenance *provenance, const json_t *line);
+
+json_t *pwr_describe_machine(const struct machine *machine);
+int pwr_restore_machine(struct machine *machine, json_t *description, struct reason *why);
+
+/* Those from index `first` on; and those of the list that the topology does not have yet. */
+json_t *pwr_describe_cpus(const struct topology *topology, int first);
+int pwr_restore_cpus(struct topology *topology, const json_t *list, struct reason *why);
+
+/* The first interval has the origin, which this releases: a live run's header comes before it. */
+void pwr_add_interval(struct text *out, const struct interval *interval, json_t *origin,
+		      const struct catalogue *catalogue);
+
+/*
+ * Fills in the readings of the wanted counters on the watched units; the others are only checked.
+ * Returns the longest time that the interval or any reading covers, or -1 with what is wrong.
+ */
+int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counters *counters,
+			     const json_t *line, struct reason *why);
+
+/* The usage starts empty. Restoring returns false unless the line is valid and ends at that time.
+ */
+json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns);
+bool pwr_restore_usage(struct usage *usage, const json_t *line, int64_t end_ns);

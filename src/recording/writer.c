@@ -1,18 +1,11 @@
-/* Writes recordings. */
+/* The format that writes a recording: a header, a line for each interval, and an end. */
 #include "format/highlights.h"
-#include "format/log.h"
-#include "recording/header.h"
-#include "recording/interval.h"
-#include "recording/machine.h"
 #include "recording/syntax.h"
-#include "text/json.h"
 
 struct pwr {
 	const struct output_config *config;
 	int64_t end_ns, end_epoch_ns; /* of the last interval */
 	int n_cpus_told;              /* in this file */
-	char phase[MAX_PHASE_BYTES + 1];
-	struct text quoted_phase;
 };
 
 /* --hide is about what is shown now: it must not take anything from a later replay. */
@@ -20,7 +13,9 @@ static void select_all(struct output_config *config)
 {
 	const struct run_info *run = config->run;
 	struct column_request column_request = { .show = run->column_request->show,
-						 .enable = run->column_request->enable };
+						 .enable = run->column_request->enable,
+						 .has_no_defaults =
+							 run->column_request->has_no_defaults };
 
 	selection_free(&config->selection);
 	selection_make(&config->selection, run->columns, run->machine, &column_request, FOR_RECORD);
@@ -56,15 +51,12 @@ static void sample(void *state, const struct interval *interval, const struct to
 {
 	struct pwr *pwr = state;
 
-	if (strcmp(pwr->phase, interval->phase) != 0) {
-		memcpy(pwr->phase, interval->phase, sizeof(pwr->phase));
-		text_clear(&pwr->quoted_phase);
-		json_add_string(&pwr->quoted_phase, pwr->phase);
-	}
 	add_new_cpus(pwr, out);
-	if (pwr->config->run->who_line)
-		pwr_add_line(out, json_incref(pwr->config->run->who_line));
-	pwr_add_interval(out, interval, text_string(&pwr->quoted_phase), so_far->catalogue);
+	if (pwr->config->run->usage && interval->usage)
+		pwr_add_line(out, pwr_describe_usage(interval->usage, interval->end_ns));
+	pwr_add_interval(out, interval,
+			 pwr->end_ns ? NULL : pwr_describe_origin(&pwr->config->run->provenance),
+			 so_far->catalogue);
 	add_new_cpus(pwr, out);
 	pwr->n_cpus_told = so_far->catalogue->topology->count[SCOPE_CPU];
 	pwr->end_ns = interval->end_ns;
@@ -84,16 +76,11 @@ static void end(void *state, const struct totals *totals, struct text *out)
 			       totals->has_status ? json_integer(totals->status) : json_null()));
 }
 
-static void close_pwr(void *state)
-{
-	text_free(&((struct pwr *)state)->quoted_phase);
-}
-
 const struct format pwr_format = {
 	.name = "pwr",
 	.extension = "pwr",
 	.help = "a recording of every counter, for pwrstat replay",
-	.preset = FOR_RECORD,
+	.kind = FORMAT_RECORDING,
 	.default_by = BY_CPU,
 	.needs_info = true,
 	.state_size = sizeof(struct pwr),
@@ -102,5 +89,4 @@ const struct format pwr_format = {
 	.begin = begin,
 	.sample = sample,
 	.end = end,
-	.close = close_pwr,
 };

@@ -1,29 +1,48 @@
+/* pwrstat replay plays a recording into the outputs of a live run. */
 #include "replay/replay.h"
 
 #include "app/column_check.h"
 #include "app/formats.h"
 #include "app/help.h"
 #include "app/outputs.h"
+#include "app/playback.h"
 #include "app/say.h"
-#include "replay/playback.h"
-#include "who/who.h"
 
 static const struct option_row own_options[] = { { "totals", 0, NULL, take_flag,
 						   offsetof(struct options, totals_only),
 						   "only the totals, with a row for each phase" },
 						 { 0 } };
 
-static int replay(struct producer *producer)
+static int choose_usage(struct usage_plan *plan, struct options *options)
+{
+	options->formats = usage_formats;
+	if (options->column_request.top)
+		plan->top = options->column_request.top;
+	if ((options->format && !format_by_name(usage_formats, options->format->name)) ||
+	    options->append || options->cpu_list || options->by != N_GROUPINGS ||
+	    options->column_request.sort)
+		return say_bad_usage(
+			"this is a recording of who, by %s, which takes no --by, --cpu, "
+			"--sort, --append or format that who lacks; --show PkgWatt gives "
+			"its power as for any other",
+			usage_by_names[plan->by]);
+	return STATUS_OK;
+}
+
+static int replay(struct producer *producer, struct options *options)
 {
 	const struct run_info *run = &producer->run_info;
 	struct outputs outputs;
-	int status = check_column_availability(run->columns, run->column_request);
+	int status = run_shows_usage(run)
+			     ? choose_usage(run->usage, options)
+			     : check_column_availability(run->columns, run->column_request);
 
-	producer->run_info.who = NULL; /* its lines are not passed on to a new recording */
 	if (status != STATUS_OK)
 		return status;
-	explain_missing_columns(run->columns, run->machine, run->column_request, run->notices);
-	status = outputs_plan(&outputs, producer, NULL);
+	if (!run_shows_usage(run))
+		explain_missing_columns(run->columns, run->machine, run->column_request,
+					run->notices);
+	status = outputs_plan(&outputs, producer);
 	if (status == STATUS_OK)
 		status = run_intervals(producer, (struct consumer *[]){ &outputs.consumer, NULL });
 	outputs_free(&outputs);
@@ -36,18 +55,17 @@ static int replay_main(void *parsed)
 	struct options *options = &own->shared;
 	struct playback *playback = ALLOC(struct playback, 1);
 	struct producer *producer = &playback->producer;
+	struct loop loop = { 0 };
 	bool names_columns = options->column_request.show.count;
-	int status = playback_open(playback, own);
+	int status = playback_open(playback, &loop, own);
 
-	if (status == STATUS_OK && !producer->is_over) {
-		if (options->list)
-			status = help_list_columns(producer->run_info.columns);
-		else if (producer->run_info.who && !names_columns)
-			status = who_replay(producer, options, options->column_request.top);
-		else
-			status = replay(producer);
-	}
+	if (names_columns && run_shows_usage(&producer->run_info))
+		producer->run_info.usage = NULL;
+	if (status == STATUS_OK && !producer->is_over)
+		status = options->list ? help_list_columns(producer->run_info.columns)
+				       : replay(producer, options);
 	playback_close(playback);
+	loop_close(&loop);
 	free(playback);
 	return status;
 }

@@ -45,6 +45,12 @@ void records_add_text(struct records *records, struct field field, const char *t
 	records_add(records, &field, cell_of_text(text));
 }
 
+void records_add_metric(struct records *records, const char *metric, const char *help, double value)
+{
+	records_add_number(records, (struct field){ NULL, 6, .metric = metric, .help = help },
+			   value);
+}
+
 void records_end_row(struct records *records)
 {
 	records->is_declared = true;

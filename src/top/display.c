@@ -5,8 +5,6 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "os/clock.h"
-#include "who/recorded_users.h"
-#include "who/watch.h"
 #include "why/verdict.h"
 
 #include <ctype.h>
@@ -35,44 +33,24 @@ void display_redraw(struct display *display)
 
 static void stop_tracing(struct display *display)
 {
-	who_close(display->who);
-	display->who = NULL;
-	display->who_rings.fd = -1;
+	if (!display->session)
+		return;
+	session_unwatch(display->session);
 	display->state.n_users = 0;
-}
-
-static enum event drain_rings(void *context)
-{
-	who_drain(((struct display *)context)->who);
-	return EVENT_NONE;
-}
-
-/* It must begin where an interval does. */
-static void start_tracing(struct display *display)
-{
-	struct session *session = display->session;
-
-	display->who = who_open(&session->meter,
-				&(struct who_config){ .no_perf = session->options->no_perf,
-						      .privilege = &session->privilege });
-	display->who_rings.fd = who_fd(display->who);
-	who_begin(display->who);
 }
 
 static void list_users(struct display *display, const struct usage *usage)
 {
 	struct state *state = &display->state;
 	const struct ranking *ranking = &display->ranking;
-	enum ranking_order order = display->recorded_users
-					   ? recorded_users_order(display->recorded_users)
-					   : RANK_BY_POWER;
+	enum ranking_order order =
+		display->producer->run_info.usage->ranks_wakeups ? RANK_BY_WAKEUPS : RANK_BY_POWER;
 
 	ranking_make(&display->ranking, usage, order, MAX_USERS);
 	state->idle = ranking->idle;
 	state->user_figure = order == RANK_BY_WAKEUPS      ? USER_WAKEUPS
 			     : isnan(ranking->total.watts) ? USER_CPU
 							   : USER_WATTS;
-	state->n_users = 0;
 	for (size_t i = 0; i < MIN(ranking->count, MAX_USERS); i++) {
 		const struct ranked *row = &ranking->rows[i];
 		struct user_row *user = &state->users[state->n_users];
@@ -113,32 +91,28 @@ static void judge(struct display *display, const struct interval *interval, bool
 					       : "No throttling is recorded for this interval.");
 }
 
-static const struct usage *take_usage(struct display *display, const struct interval *interval)
-{
-	if (display->recorded_users)
-		return recorded_users_take(display->recorded_users);
-	return display->who ? who_take(display->who, interval) : NULL;
-}
-
 static void sample(struct consumer *consumer, const struct interval *interval,
 		   const struct totals *so_far)
 {
 	struct display *display = (struct display *)consumer;
 	struct state *state = &display->state;
-	const struct usage *usage = take_usage(display, interval);
+	struct session *session = display->session;
 	bool is_throttled = throttling_add(&display->throttling, interval);
 
 	figures_record(&state->figures, interval);
 	if (!state->is_paused || state->source == FILE_PLAYING) {
 		figures_show(&state->figures, interval, so_far);
 		judge(display, interval, is_throttled);
-		if (usage)
-			list_users(display, usage);
+		state->n_users = 0;
+		if (interval->usage)
+			list_users(display, interval->usage);
 	}
 	say_notices(display->producer->run_info.notices, display->producer->options->quiet);
 	display_redraw(display);
-	if (display->session && !display->who && state->users_are_on_screen)
-		start_tracing(display);
+	if (session && !session->watcher && state->users_are_on_screen) {
+		session_watch(session, (struct watcher_config){ &display->usage });
+		watcher_begin(session->watcher);
+	}
 }
 
 /* Returns false if the signal ends the run. */
@@ -175,7 +149,7 @@ static enum event on_input(void *context)
 		return EVENT_STOP;
 	}
 	display_redraw(display);
-	if (display->who && !state->users_are_on_screen)
+	if (!state->users_are_on_screen)
 		stop_tracing(display);
 	if (display->on_keys.call)
 		display->on_keys.call(display->on_keys.context);
@@ -212,7 +186,6 @@ static int watch_input(struct display *display)
 			return say_failure("cannot wait for keys: %s", strerror(errno));
 	display->input = (struct watch){ display->input_fd, POLLIN, on_input, display };
 	loop_watch(display->producer->loop, &display->input);
-	loop_watch(display->producer->loop, &display->who_rings);
 	return STATUS_OK;
 }
 
@@ -267,8 +240,7 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 	display->producer = producer;
 	display->session = session;
 	display->signal_fd = display->input_fd = -1;
-	display->who_rings = (struct watch){ -1, POLLIN, drain_rings, display };
-	display->state.has_users = session || display->recorded_users;
+	display->state.has_users = session || run->usage;
 	figures_plan(figures, run);
 	for (size_t i = 0; i < figures->table.count; i++)
 		if (figures->table.items[i] == figures->trends[TREND_BUSY])
@@ -279,7 +251,11 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 		struct settings_request request = session_settings_request(session);
 
 		display->why = why_live_open(run->columns, &request);
-		who_want_energy(&session->meter);
+		watcher_want_energy(&session->meter);
+		display->usage = (struct usage_plan){
+			USAGE_AT_TIMES, .n_packages = run->machine->topology.count[SCOPE_PACKAGE]
+		};
+		producer->run_info.usage = &display->usage;
 	}
 }
 
@@ -292,7 +268,6 @@ void display_free(struct display *display)
 	file_close(&display->signal_fd);
 	file_close(&display->input_fd);
 	why_live_close(display->why);
-	recorded_users_close(display->recorded_users);
 	ranking_free(&display->ranking);
 	figures_free(&state->figures);
 	order_free(&state->order);

@@ -21,9 +21,7 @@ struct display {
 	struct throttling throttling;
 	bool hides_throttling;
 	struct why_live *why;
-	struct who *who; /* NULL unless the users are on the screen */
-	struct watch who_rings;
-	struct recorded_users *recorded_users; /* for its user to set; may be NULL */
+	struct usage_plan usage; /* live: the users are watched only while they are on the screen */
 	struct ranking ranking;
 };
 

@@ -4,7 +4,7 @@
 #include "format/order.h"
 #include "top/figures.h"
 #include "top/screen.h"
-#include "who/ranking.h"
+#include "usage/usage.h"
 
 enum view { OVERVIEW, CPU_MAP, CPU_TABLE, DEVICE_TABLE, N_VIEWS };
 

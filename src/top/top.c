@@ -5,12 +5,11 @@
 #include "app/formats.h"
 #include "app/live.h"
 #include "app/outputs.h"
+#include "app/playback.h"
 #include "app/say.h"
 #include "base/units.h"
 #include "os/clock.h"
-#include "replay/playback.h"
 #include "top/display.h"
-#include "who/recorded_users.h"
 
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -20,6 +19,7 @@ enum { PATIENCE_MS = 100 };
 
 struct player {
 	struct playback playback;
+	struct loop loop;
 	const struct interval *(*read_next)(struct producer *producer);
 	struct display *display;
 	int64_t shown_ns; /* when the last interval was; 0 before the first */
@@ -35,7 +35,7 @@ static int show(struct display *display, struct producer *producer, struct sessi
 
 	display_plan(display, producer, session);
 	if (status == STATUS_OK && has_logs)
-		status = outputs_plan(&outputs, producer, NULL);
+		status = outputs_plan(&outputs, producer);
 	if (status == STATUS_OK && session && outputs_need_info(&outputs))
 		producer->run_info.info = session_describe(session);
 	if (status == STATUS_OK && display->state.source == PIPE_PLAYING)
@@ -83,7 +83,7 @@ static int show_live(struct display *display, struct options *options)
 static bool await_turn(struct player *player)
 {
 	struct state *state = &player->display->state;
-	struct loop *loop = &player->playback.loop;
+	struct loop *loop = &player->loop;
 
 	while (!loop->stop_signal && (!state->steps_wanted || state->has_ended)) {
 		int64_t due_ns = state->is_paused || state->has_ended
@@ -136,7 +136,7 @@ static int show_recording(struct display *display, struct playback_options *opti
 	bool names_columns = shown->count;
 
 	announce_wait(&options->shared);
-	int status = playback_open(&player->playback, options);
+	int status = playback_open(&player->playback, &player->loop, options);
 
 	if (status == STATUS_OK && !producer->is_over) {
 		int64_t period_ns = producer->run_info.period_ns;
@@ -144,10 +144,10 @@ static int show_recording(struct display *display, struct playback_options *opti
 		player->display = display;
 		player->read_next = producer->next;
 		producer->next = play_next;
-		display->recorded_users = recorded_users_open(producer);
-		if (producer->run_info.who && !names_columns)
+		if (run_shows_usage(&producer->run_info) && !names_columns)
 			names_free(shown); /* who's own choice, which may not have been measured */
-		producer->run_info.who = NULL;
+		if (producer->run_info.usage)
+			producer->run_info.usage->place = USAGE_AT_TIMES;
 		display->state.source = userfile_is_regular(player->playback.input.fd)
 						? FILE_PLAYING
 						: PIPE_PLAYING;
@@ -155,6 +155,7 @@ static int show_recording(struct display *display, struct playback_options *opti
 		status = show(display, producer, NULL);
 	}
 	playback_close(&player->playback);
+	loop_close(&player->loop);
 	free(player);
 	return status;
 }

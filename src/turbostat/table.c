@@ -26,7 +26,8 @@ struct tables {
 
 static void select_columns(struct output_config *config)
 {
-	const struct turbostat_settings *settings = config->settings;
+	const struct turbostat_settings *settings =
+		&((const struct turbostat *)config->options)->settings;
 
 	for (size_t i = 0; i < settings->columns.count; i++)
 		selection_add(&config->selection, settings->columns.items[i]);
@@ -48,7 +49,7 @@ static void open_tables(void *state, const struct output_config *config)
 	struct tables *tables = state;
 	const struct topology *topology = &config->run->machine->topology;
 
-	tables->settings = config->settings;
+	tables->settings = &((const struct turbostat *)config->options)->settings;
 	tables->spans_command = config->run->command;
 	rows_init(&tables->rows, topology, &config->selection,
 		  tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);

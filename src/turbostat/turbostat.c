@@ -245,7 +245,7 @@ static int print_tables(struct turbostat *turbostat, struct session *session)
 	live_init(&live, session);
 	live.samples_on_enter = !turbostat->options.command;
 	live.bare_statuses = session->loop.dies_by_signal = true;
-	int status = outputs_plan(&outputs, &live.producer, &turbostat->settings);
+	int status = outputs_plan(&outputs, &live.producer);
 
 	if (status == STATUS_OK)
 		status = run_intervals(&live.producer,

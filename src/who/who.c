@@ -1,239 +1,123 @@
-/* The live run: the ordinary producer, with the usage taken beside each of its intervals. */
+/* pwrstat who is a live run that shows its usage in place of its columns. */
 #include "who/who.h"
 
+#include "app/formats.h"
 #include "app/live.h"
+#include "app/outputs.h"
 #include "app/say.h"
-#include "base/units.h"
-#include "who/options.h"
-#include "who/output/outputs.h"
-#include "who/output/recorded.h"
+#include "base/parse.h"
+
+#include <strings.h>
 
 #define ONE_LOOK_NS (5 * NS_PER_S)
+#define MAX_IDLE_W 1e6
 
-/* To learn the idle power, one look or a command is measured in steps, and shown as their sum. */
-#define FIRST_STEPS_NS (250 * NS_PER_MS)
-#define LATER_STEPS_NS NS_PER_S
+enum { MAX_IDLE_FIGURES = 64 };
 
-/* A steady command has no quiet moment of its own, so the machine is watched before it starts. */
-#define LEAD_IN_NS (500 * NS_PER_MS)
+struct who_options {
+	struct options shared;
+	struct usage_plan plan; /* its `by` is N_USAGE_BY if that was not given */
+	double idle_w[MAX_IDLE_FIGURES];
+	size_t n_idle;
+};
 
-struct who_run {
+static OPTION_TAKER(take_by)
+{
+	enum usage_by *by = field;
+	char *word = alloc_string(value);
+	const char *trimmed = parse_trim(word);
+
+	for (*by = 0; *by < N_USAGE_BY && strcasecmp(trimmed, usage_by_names[*by]) != 0;)
+		++*by;
+	free(word);
+	return *by < N_USAGE_BY ? NULL : "name, process, unit, container, cgroup or user";
+}
+
+static OPTION_TAKER(take_idle_watts)
+{
+	struct who_options *own = options;
+	struct names figures = { 0 };
+
+	names_split(&figures, value, ",");
+	bool is_valid = figures.count && figures.count <= MAX_IDLE_FIGURES;
+
+	for (own->n_idle = 0; is_valid && own->n_idle < figures.count; own->n_idle++) {
+		char *figure = figures.items[own->n_idle], *last = figure + strlen(figure) - 1;
+		double *watts = &own->idle_w[own->n_idle];
+
+		if (*last == 'W' || *last == 'w')
+			*last = '\0';
+		is_valid = parse_double(figure, watts) && *watts >= 0 && *watts <= MAX_IDLE_W;
+	}
+	names_free(&figures);
+	return is_valid ? NULL : "watts, such as 220, or one figure for each package: 80,140";
+}
+
+static OPTION_TAKER(take_csv)
+{
+	((struct options *)options)->format = format_by_name(usage_formats, "csv");
+	return NULL;
+}
+
+#define AT(field) offsetof(struct who_options, field)
+
+// clang-format off
+static const struct option_row who_option_rows[] = {
+	{ "by", 0, "WHAT", take_by, AT(plan.by),
+	  "one row for each name, process, unit, container, cgroup or user" },
+	{ "wakeups", 0, NULL, take_flag, AT(plan.ranks_wakeups), "rank what ends the CPUs' sleep, not power" },
+	{ "top", 0, "N", take_positive, AT(plan.top), "show the first N, and the rest as (others)" },
+	{ "idle-watts", 0, "W", take_idle_watts, 0,
+	  "what the idle packages draw: in all, or each, as in 80,140" },
+	{ "csv", 0, NULL, take_csv, 0, "short for --format csv" },
+	{ 0 }
+};
+// clang-format on
+
+static int run(struct who_options *own, struct session *session)
+{
+	const struct options *options = &own->shared;
+	struct outputs outputs = { 0 };
 	struct live live;
-	const struct interval *(*live_next)(struct producer *producer);
-	const struct who_options *options;
-	struct session session;
-	struct who *who;
-	struct watch rings;
-	struct who_report report;
-	struct interval sum; /* of the steps */
-	bool shares_gpus, learns_in_steps, has_begun;
-};
 
-struct opener {
-	struct consumer consumer;
-	struct who_run *run;
-};
+	live_init(&live, session);
+	if (!options->period_ns && !options->count && !options->duration_ns && !options->command)
+		live.producer.run_info.period_ns = ONE_LOOK_NS;
+	int status = live_add_usage(&live, &own->plan, own->idle_w, own->n_idle);
 
-static enum event drain(void *who)
-{
-	who_drain(who);
-	return EVENT_NONE;
-}
-
-static void explain_limits(struct who_run *run)
-{
-	const struct who_limits *limits = who_limits(run->who);
-	struct notices *notices = &run->session.meter.notices;
-	bool ranks_wakeups = run->options->wakeups;
-
-	if (limits->tracing.obstacle)
-		notices_add(notices, "%s: %s",
-			    ranks_wakeups
-				    ? "wake-ups cannot be traced, so this shows how often "
-				      "each process sleeps, which is the most that it can cause"
-				    : "processes that end between two samples cannot be named, "
-				      "and wake-ups are missing",
-			    reason_text(&limits->tracing).text);
-	else if (limits->causes.obstacle)
-		notices_add(notices, "the wake-ups by interrupts and timers are missing: %s",
-			    reason_text(&limits->causes).text);
-}
-
-/* By now the meter has started, and lent capabilities are given up. */
-static int open_watch(struct consumer *consumer)
-{
-	struct who_run *run = ((struct opener *)consumer)->run;
-	const struct who_options *options = run->options;
-	struct who_plan *plan = &run->report.plan;
-
-	run->who = who_open(&run->session.meter,
-			    &(struct who_config){ .by = plan->by,
-						  .finds_wakeups = options->wakeups,
-						  .has_command = options->shared.command,
-						  .shares_gpus = run->shares_gpus,
-						  .no_perf = options->shared.no_perf,
-						  .privilege = &run->session.privilege,
-						  .idle_w = options->idle_w,
-						  .n_idle = options->n_idle });
-	run->rings = (struct watch){ who_fd(run->who), POLLIN, drain, run->who };
-	loop_watch(&run->session.loop, &run->rings);
-	explain_limits(run);
-	plan->is_polled = who_limits(run->who)->tracing.obstacle;
-	plan->n_gpus = who_count_gpus(run->who);
-	who_report_init(&run->report);
-	run->live.producer.run_info.who = who_describe_plan(plan);
-	interval_init(&run->sum, &run->session.meter.catalogue);
-	return STATUS_OK;
-}
-
-static void lead_in(struct who_run *run)
-{
-	struct loop *loop = &run->session.loop;
-
-	who_begin(run->who);
-	if (loop_wait(loop, meter_begin(&run->session.meter) + LEAD_IN_NS) == EVENT_STOP)
-		process_yield_to(loop->stop_signal);
-	who_take(run->who, meter_take(&run->session.meter));
-}
-
-/* Each look at /proc costs much, and tells the time only to a hundredth of a second. */
-static int64_t step_ns(const struct who_run *run)
-{
-	return run->report.plan.is_polled || run->sum.end_ns >= ONE_LOOK_NS ? LATER_STEPS_NS
-									    : FIRST_STEPS_NS;
-}
-
-static const struct interval *take(struct who_run *run)
-{
-	const struct interval *interval = run->live_next(&run->live.producer);
-
-	if (!interval)
-		return NULL;
-	const struct usage *usage = who_take(run->who, interval);
-
-	who_name_functions(run->who);
-	usage_merge(&run->report.now, usage);
-	return interval;
-}
-
-static const struct interval *take_in_steps(struct who_run *run)
-{
-	struct producer *producer = &run->live.producer;
-	const struct catalogue *catalogue = &run->session.meter.catalogue;
-	int64_t period_ns = producer->run_info.period_ns;
-	const struct interval *step;
-
-	interval_clear(&run->sum, catalogue);
-	do {
-		producer->run_info.period_ns = step_ns(run);
-		if ((step = take(run)))
-			interval_merge(&run->sum, step, catalogue);
-	} while (step && !step->on_demand &&
-		 (!period_ns || run->sum.length_ns + step_ns(run) / 2 < period_ns));
-	producer->run_info.period_ns = period_ns;
-	run->sum.on_demand = step && step->on_demand;
-	return run->sum.length_ns ? &run->sum : NULL;
-}
-
-static bool is_by_the_clock(const struct options *options)
-{
-	return options->period_ns || options->count || (options->duration_ns && !options->command);
-}
-
-static const struct interval *next(struct producer *producer)
-{
-	struct who_run *run = (struct who_run *)producer;
-
-	if (!run->has_begun && run->learns_in_steps && producer->run_info.command)
-		lead_in(run);
-	if (!run->has_begun)
-		who_begin(run->who);
-	run->has_begun = true;
-	usage_clear(&run->report.now);
-	const struct interval *interval =
-		run->learns_in_steps && !is_by_the_clock(&run->options->shared) ? take_in_steps(run)
-										: take(run);
-
-	if (interval)
-		who_report_interval(&run->report, producer);
-	return interval;
-}
-
-static int plan_energy(struct who_run *run)
-{
-	const struct who_options *options = run->options;
-	struct meter *meter = &run->session.meter;
-	int n_packages = run->report.plan.n_packages;
-
-	if (options->wakeups)
-		return options->n_idle ? say_bad_usage("--wakeups shows no power, so it takes no "
-						       "--idle-watts")
-				       : STATUS_OK;
-	if (options->n_idle > 1 && options->n_idle != (size_t)n_packages)
-		return say_bad_usage("--idle-watts has %zu figures, but this machine has %d %s",
-				     options->n_idle, n_packages,
-				     n_packages == 1 ? "package" : "packages");
-	const struct reason *why_not = who_want_energy(meter);
-
-	if (why_not)
-		notices_add(&meter->notices, "there are no watts: %s", reason_text(why_not).text);
-	run->shares_gpus =
-		(run->session.privilege.is_root || options->shared.sysroot) && who_want_gpus(meter);
-	run->learns_in_steps = (!why_not || run->shares_gpus) && !options->n_idle;
-	return STATUS_OK;
-}
-
-static int run_live(struct who_run *run)
-{
-	const struct options *options = &run->options->shared;
-	struct producer *producer = &run->live.producer;
-	struct opener opener = { { .open = open_watch, .has_enough = true }, run };
-
-	run->report.plan.n_packages = run->session.meter.machine.topology.count[SCOPE_PACKAGE];
-	int status = plan_energy(run);
-
-	if (status != STATUS_OK)
-		return status;
-	live_init(&run->live, &run->session);
-	if (!is_by_the_clock(options) && !options->command)
-		producer->run_info.period_ns = ONE_LOOK_NS;
-	producer->is_secret = session_sees_hidden_processes(&run->session);
-	run->live_next = producer->next;
-	producer->next = next;
-	status = who_show(&run->report, producer, &opener.consumer);
-	who_close(run->who);
-	json_decref(producer->run_info.who);
-	interval_free(&run->sum);
-	live_free(&run->live);
-	who_report_free(&run->report);
+	if (status == STATUS_OK)
+		status = outputs_plan(&outputs, &live.producer);
+	if (status == STATUS_OK) {
+		outputs_add_status(&outputs);
+		status = run_intervals(&live.producer,
+				       (struct consumer *[]){ &outputs.consumer, NULL });
+	}
+	outputs_free(&outputs);
+	live_free(&live);
 	return status;
 }
 
 static int who_main(void *parsed)
 {
-	struct who_options *options = parsed;
-	struct who_run *run = ALLOC(struct who_run, 1);
-	enum who_by default_by =
-		who_writes(&options->shared, &who_prom_format) ? WHO_BY_UNIT : WHO_BY_NAME;
+	struct who_options *own = parsed;
+	struct options *options = &own->shared;
+	struct session *session = ALLOC(struct session, 1);
 
-	run->options = options;
-	run->report.plan =
-		(struct who_plan){ .by = options->by < N_WHO_BY ? options->by : default_by,
-				   .ranks_wakeups = options->wakeups,
-				   .top = options->top };
+	if (own->plan.by == N_USAGE_BY)
+		own->plan.by =
+			format_is_chosen(options, FORMAT_METRICS) ? USAGE_BY_UNIT : USAGE_BY_NAME;
 	/* A recording then has no counter that would wake a CPU. */
-	names_add(&options->shared.column_request.show, options->wakeups ? "package" : "pkg_w");
-	options->shared.shows_only_rows = true;
-	int status = who_check_outputs(&options->shared, &run->report.plan);
+	options->column_request.has_no_defaults = true;
+	if (!own->plan.ranks_wakeups)
+		names_add(&options->column_request.show, "pkg_w");
+	options->shows_only_rows = true;
+	int status = session_open(session, options);
 
-	if (status == STATUS_OK) {
-		status = session_open(&run->session, &options->shared);
-		if (status == STATUS_OK)
-			status = run_live(run);
-		session_close(&run->session);
-	}
-	names_free(&options->shared.column_request.show);
-	free(run);
+	if (status == STATUS_OK)
+		status = run(own, session);
+	session_close(session);
+	names_free(&options->column_request.show);
+	free(session);
 	return status;
 }
 
@@ -247,9 +131,9 @@ const struct subcommand who_subcommand = {
 		      { "-- make -j8", "a command's own share" } },
 	.tables = { who_option_rows, interval_option, count_options, format_option, out_option,
 		    label_option, user_option, machine_options, common_options },
-	.formats = who_formats,
+	.formats = usage_formats,
 	.takes_command = true,
 	.options_size = sizeof(struct who_options),
-	.defaults = &(const struct who_options){ .by = N_WHO_BY },
+	.defaults = &(const struct who_options){ .plan.by = N_USAGE_BY },
 	.main = who_main,
 };

@@ -108,7 +108,7 @@ static void add_ranking(struct doc *doc, const char *label, const struct ranking
 
 		text_add_format(&doc->words, "%s%s", i ? ", " : label, row->name);
 		if (row->kind != USAGE_PROCESS)
-			text_add_format(&doc->words, " (%s)", usage_kind_name(row->kind));
+			text_add_format(&doc->words, " (%s)", usage_kind_names[row->kind]);
 		text_add_format(&doc->words, is_of_wakeups ? " %.0f/s" : " %.1f%%",
 				is_of_wakeups ? row->wakeups_per_s : row->cpu_pct);
 	}

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "document/document.h"
-#include "who/watch.h"
+#include "usage/usage.h"
 #include "why/rules/rules.h"
 
 struct why_report {

@@ -149,7 +149,7 @@ static json_t *list_ranked(const struct ranking *ranking, const char *key, bool 
 		double figure = is_of_wakeups ? row->wakeups_per_s : row->cpu_pct;
 
 		json_array_append_new(list, json_pack("{ss ss so}", "name", row->name, "kind",
-						      usage_kind_name(row->kind), key,
+						      usage_kind_names[row->kind], key,
 						      document_number(round(100 * figure) / 100)));
 	}
 	return list;

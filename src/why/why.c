@@ -36,8 +36,6 @@ struct why_run {
 	struct session session;
 	struct why_counters counters;
 	struct text interrupts[2]; /* before and after */
-	struct who *who;
-	struct watch rings;
 	struct evidence evidence;
 	struct diagnosis diagnosis;
 	struct why_report report;
@@ -82,28 +80,17 @@ static void plan_devices(struct rows *devices, struct meter *meter)
 	selection_free(&chosen);
 }
 
-static enum event drain(void *who)
-{
-	who_drain(who);
-	return EVENT_NONE;
-}
-
 /* A copy of a machine, or some CPUs alone, have no processes to blame. */
 static void watch_processes(struct why_run *run)
 {
 	struct session *session = &run->session;
-	struct who_config config = { .finds_wakeups = true,
-				     .leaves_self_out = true,
-				     .no_perf = session->options->no_perf,
-				     .privilege = &session->privilege };
+	struct usage_plan plan = { .ranks_wakeups = true };
 
 	if (session->options->sysroot || session->options->cpu_list)
 		return;
-	run->who = who_open(&session->meter, &config);
-	run->report.counts_sleeps = who_limits(run->who)->tracing.obstacle;
-	run->rings = (struct watch){ who_fd(run->who), POLLIN, drain, run->who };
-	loop_watch(&session->loop, &run->rings);
-	who_begin(run->who);
+	session_watch(session, (struct watcher_config){ &plan, .leaves_self_out = true });
+	run->report.counts_sleeps = plan.is_polled;
+	watcher_begin(session->watcher);
 }
 
 /* Rows that name somebody come first. */
@@ -125,18 +112,18 @@ static bool has_function(const struct ranking *ranking)
 static void rank_processes(struct why_run *run, const struct interval *interval)
 {
 	struct ranking *running = &run->report.running, *waking = &run->report.waking;
-	const struct usage *usage = who_take(run->who, interval);
+	const struct usage *usage = watcher_take(run->session.watcher, interval);
 	double awake_wakeups =
 		AWAKE_WAKEUPS_PER_S * to_seconds(interval->length_ns) +
 		OWN_WAKEUPS_PER_CPU * cpuset_count(&run->session.meter.machine.online);
 
-	run->rings.fd = -1;
+	run->session.rings.fd = -1;
 	rank(running, usage, RANK_BY_CPU);
 	rank(waking, usage, RANK_BY_WAKEUPS);
 	if (running->total.cpu_pct < AWAKE_CPU_PCT && waking->total.wakeups < awake_wakeups) {
 		running->count = waking->count = 0;
 	} else if (has_function(waking)) {
-		who_name_functions(run->who);
+		watcher_name_functions(run->session.watcher);
 		rank(waking, usage, RANK_BY_WAKEUPS);
 	}
 }
@@ -159,7 +146,7 @@ static void gather(struct why_run *run, const struct interval *interval)
 	free(leaders);
 	if (run->report.devices.n_rows)
 		rows_fill(&run->report.devices, interval);
-	if (run->who)
+	if (run->session.watcher)
 		rank_processes(run, interval);
 }
 
@@ -279,7 +266,6 @@ static int why_main(void *options)
 	why_counters_free(&run->counters);
 	text_free(&run->interrupts[0]);
 	text_free(&run->interrupts[1]);
-	who_close(run->who);
 	session_close(&run->session);
 	free(run);
 	return status;

@@ -3,7 +3,7 @@
 
 #include "app/formats.h"
 #include "recording/reader.h"
-#include "replay/time_range.h"
+#include "recording/time_range.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -21,6 +21,7 @@ struct player {
 	void *state;
 	struct text text;
 	struct totals totals;
+	struct usage usage;
 };
 
 static void show(struct player *player, const struct interval *interval)
@@ -29,6 +30,9 @@ static void show(struct player *player, const struct interval *interval)
 		return;
 	REQUIRE(interval->length_ns > 0 && interval->end_ns >= player->totals.all.end_ns);
 	totals_add(&player->totals, interval);
+	player->totals.all.usage = &player->usage;
+	if (interval->usage)
+		usage_merge(&player->usage, interval->usage);
 	if (player->format->sample)
 		player->format->sample(player->state, interval, &player->totals, &player->text);
 }
@@ -38,7 +42,7 @@ static void plan(struct output_config *config, const struct format *format,
 {
 	*config = (struct output_config){ .run = run, .by = format->default_by };
 	selection_make(&config->selection, run->columns, run->machine, run->column_request,
-		       format->preset);
+		       format_preset(format));
 	selection_group(&config->selection, run->columns, config->by);
 	if (format->select)
 		format->select(config);
@@ -51,24 +55,25 @@ static void open_format(struct player *player, bool merges)
 	struct catalogue *catalogue = &recording->counters.catalogue;
 
 	names_add(&player->column_request.enable, "all");
-	player->run_info = (struct run_info){ .machine = &recording->machine,
-					      .columns = &recording->counters.columns,
-					      .column_request = &player->column_request,
-					      .labels = recording->labels,
-					      .n_labels = recording->n_labels,
-					      .has_phases = recording->has_phases,
-					      .period_ns = recording->period_ns,
-					      .argv = recording->argv,
-					      .command = recording->command,
-					      .info = recording->info,
-					      .notices = &player->notices };
+	player->run_info =
+		(struct run_info){ .machine = &recording->machine,
+				   .columns = &recording->counters.columns,
+				   .column_request = &player->column_request,
+				   .labels = recording->labels,
+				   .n_labels = recording->n_labels,
+				   .has_phases = recording->has_phases,
+				   .period_ns = recording->period_ns,
+				   .argv = recording->argv,
+				   .command = recording->command,
+				   .info = recording->info,
+				   .usage = recording->has_usage ? &recording->usage : NULL,
+				   .notices = &player->notices };
 	plan(&player->config, player->format, &player->run_info);
 	catalogue_lay_out(catalogue);
 	totals_init(&player->totals, catalogue, recording->has_phases);
 	player->time_range = (struct time_range){ .to.ns = INT64_MAX,
 						  .period_ns = merges ? 1500000000 : 0,
-						  .slack_ns = recording->period_ns / 100,
-						  .catalogue = catalogue };
+						  .slack_ns = recording->period_ns / 100 };
 	player->state = alloc_zeroed(player->format->state_size, 1);
 	if (player->format->open)
 		player->format->open(player->state, &player->config);
@@ -149,6 +154,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	close_format(player);
 	time_range_free(&player->time_range);
 	totals_free(&player->totals);
+	usage_free(&player->usage);
 	names_free(&player->column_request.enable);
 	pwr_reader_free(reader);
 	free(player);

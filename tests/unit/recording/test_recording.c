@@ -1,7 +1,6 @@
 /* Intervals through a recording and back, and the thinning of charts. */
 #include "base/units.h"
 #include "format/timeline.h"
-#include "recording/interval.h"
 #include "recording/reader.h"
 #include "recording/syntax.h"
 
@@ -106,7 +105,7 @@ static void every_bit_of_an_interval_survives(void **state)
 	for (int i = 0; i < 1000; i++) {
 		make_next(&written, catalogue, &dice);
 		text_clear(&line);
-		pwr_add_interval(&line, &written, "", catalogue);
+		pwr_add_interval(&line, &written, NULL, catalogue);
 		pwr_reader_feed(&reader, line.bytes, line.length);
 		assert_int_equal(pwr_reader_next(&reader), PWR_INTERVAL);
 		assert_same(reader.interval, &written, catalogue->n_slots);
@@ -130,7 +129,7 @@ static void no_changed_byte_gives_another_interval(void **state)
 	for (int i = 0; i < 2000; i++) {
 		make_next(&written, catalogue, &dice);
 		text_clear(&line);
-		pwr_add_interval(&line, &written, "", catalogue);
+		pwr_add_interval(&line, &written, NULL, catalogue);
 		line.bytes[roll(&dice) % (line.length - 1)] ^= 1;
 		pwr_reader_feed(&reader, line.bytes, line.length);
 		for (enum pwr_event event; (event = pwr_reader_next(&reader)) != PWR_NEED_INPUT;) {

@@ -1,0 +1,47 @@
+/*
+ * The producer that reads a recording, from a file or a pipe.
+ * Functions that return int have said what went wrong, and give the exit status.
+ */
+#pragma once
+
+#include "app/input.h"
+#include "app/run.h"
+#include "recording/reader.h"
+#include "recording/time_range.h"
+
+struct playback_options {
+	struct options shared; /* its one operand is the recording */
+	const char *from, *to;
+	struct names phases;
+};
+
+/* For a subcommand whose options start with the struct above. */
+extern const struct option_row playback_option_rows[];
+
+struct playback {
+	struct producer producer;
+
+	/* Private. */
+	const char *name; /* of the input, for messages */
+	struct input input;
+	struct watch watch;
+	struct names phases_seen; /* the first few */
+	struct names shown_argv, shown_command;
+	int64_t deadline_ns;
+	struct pwr_reader reader;
+	struct time_range time_range;
+	const struct interval *unmerged, *first;
+	struct notices notices;
+	size_t n_warnings;
+	bool has_read_all, lacks_start;
+	int status;
+	char chunk[INPUT_CHUNK_BYTES];
+};
+
+/*
+ * Gives up all privilege, and reads the header. The producer is over already if a signal came
+ * first. The loop is opened unless it is open; it may serve several playbacks, but must not wait
+ * once one is closed. Close the playback whatever this returns.
+ */
+int playback_open(struct playback *playback, struct loop *loop, struct playback_options *options);
+void playback_close(struct playback *playback);

@@ -1,0 +1,195 @@
+#include "usage/gpu.h"
+
+#include "base/parse.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* A server may have many thousand descriptors, so they are not looked through for each sample. */
+#define SEARCH_PERIOD_NS (5 * NS_PER_S)
+
+#define REMEMBER_NS (600 * NS_PER_S)
+
+/* It keeps those ids apart from the ids of DRM clients. */
+#define TOLD_BY_NVML (UINT64_C(1) << 63)
+
+struct client {
+	int gpu;
+	int pid;     /* 0 once that process has closed it */
+	char fd[16]; /* "" for one that NVML tells of */
+	uint64_t id, use;
+	int64_t seen_ns;
+};
+
+/* What a DRM driver says of one client, as the kernel's drm-usage-stats.rst describes it. */
+struct drm_client {
+	char bus[16]; /* the GPU's PCI address */
+	uint64_t id;
+	uint64_t use; /* so far, on all engines: nanoseconds, or else cycles */
+	bool use_is_time;
+};
+
+/* Takes the text of /proc/PID/fdinfo/FD, and cuts it. False unless it has a bus and an id. */
+static bool fdinfo_parse(struct drm_client *client, char *text)
+{
+	uint64_t cycles = 0;
+	bool has_id = false;
+
+	*client = (struct drm_client){ 0 };
+	for (char *value; (value = strsep(&text, "\n"));) {
+		const char *key = strsep(&value, ":");
+
+		if (!value)
+			continue;
+		if (strcmp(key, "drm-pdev") == 0) {
+			snprintf(client->bus, sizeof(client->bus), "%s", parse_trim(value));
+		} else if (strcmp(key, "drm-client-id") == 0) {
+			has_id = parse_u64(value, &client->id);
+		} else if (parse_prefix(key, "drm-cycles-")) {
+			cycles += strtoull(value, NULL, 10);
+		} else if (parse_prefix(key, "drm-engine-") &&
+			   !parse_prefix(key, "drm-engine-capacity-")) {
+			client->use += strtoull(value, NULL, 10);
+			client->use_is_time = true;
+		}
+	}
+	if (!client->use_is_time)
+		client->use = cycles;
+	return has_id && client->bus[0];
+}
+
+void gpu_clients_free(struct gpu_clients *clients)
+{
+	free(clients->items);
+	text_free(&clients->text);
+}
+
+/* Returns the GPU that the descriptor is a client of, or -1. */
+static int read_client(struct gpu_clients *clients, int pid, const char *fd, struct drm_client *drm)
+{
+	if (root_read_all(clients->processes->root, &clients->text, "/proc/%d/fdinfo/%s", pid, fd) <
+		    0 ||
+	    !fdinfo_parse(drm, text_string(&clients->text)))
+		return -1;
+	for (size_t gpu = 0; gpu < clients->n_gpus; gpu++)
+		if (strcmp(clients->gpus[gpu]->bus, drm->bus) == 0)
+			return (int)gpu;
+	return -1;
+}
+
+/* A count may fall for a while, and then only what lies above its highest value is new. */
+static void charge(struct gpu_clients *clients, struct client *client, const struct drm_client *drm)
+{
+	struct usage *usage = clients->processes->usage;
+	int domain = usage->n_packages + client->gpu;
+
+	if (drm->use <= client->use)
+		return;
+	struct process *process = processes_get(clients->processes, client->pid);
+	double rise = (double)(drm->use - client->use);
+
+	client->use = drm->use;
+	processes_place(clients->processes, process, 0);
+	process->work[domain] += rise;
+	process->has_used_gpu = true;
+	usage->domains[domain].work += rise;
+	usage->domains[domain].busy_s += drm->use_is_time ? rise / NS_PER_S : INFINITY;
+}
+
+/* Descriptors are shared, so a client belongs to the first process that is found to have it. */
+static struct client *find_or_add(struct gpu_clients *clients, int gpu, uint64_t id)
+{
+	for (size_t i = 0; i < clients->count; i++)
+		if (clients->items[i].gpu == gpu && clients->items[i].id == id)
+			return &clients->items[i];
+	struct client *client = APPEND(clients->items, clients->count);
+
+	*client = (struct client){ .gpu = gpu, .id = id };
+	return client;
+}
+
+static void search(struct gpu_clients *clients, int pid)
+{
+	const struct root *root = clients->processes->root;
+	struct drm_client drm;
+	struct names fds;
+	char target[32];
+
+	root_list(root, &fds, "", "/proc/%d/fd", pid);
+	for (size_t i = 0; i < fds.count; i++) {
+		root_read_link(root, target, sizeof(target), "/proc/%d/fd/%s", pid, fds.items[i]);
+		int gpu = parse_prefix(target, "/dev/dri/")
+				  ? read_client(clients, pid, fds.items[i], &drm)
+				  : -1;
+		struct client *client = gpu >= 0 ? find_or_add(clients, gpu, drm.id) : NULL;
+
+		if (!client || client->pid)
+			continue;
+		client->pid = pid;
+		strncpy(client->fd, fds.items[i], sizeof(client->fd) - 1);
+		charge(clients, client, &drm);
+	}
+	names_free(&fds);
+}
+
+static void read_told(struct gpu_clients *clients, int gpu)
+{
+	const struct gpu_users *users = &clients->gpus[gpu]->users;
+
+	for (const struct gpu_user *user = users->items;
+	     user < users->items + ARRAY_SIZE(users->items); user++) {
+		if (!user->pid)
+			continue;
+		struct client *client = find_or_add(clients, gpu, user->serial | TOLD_BY_NVML);
+
+		client->pid = user->pid;
+		charge(clients, client, &(struct drm_client){ .use = user->use });
+	}
+}
+
+/* One that its process has closed may live on in another, so its count is kept for a while. */
+static void read_known(struct gpu_clients *clients, int64_t now_ns)
+{
+	struct drm_client drm = { 0 };
+	size_t kept = 0;
+
+	for (size_t i = 0; i < clients->count; i++) {
+		struct client *client = &clients->items[i];
+
+		if (client->pid && client->fd[0] &&
+		    read_client(clients, client->pid, client->fd, &drm) == client->gpu &&
+		    drm.id == client->id) {
+			charge(clients, client, &drm);
+			client->seen_ns = now_ns;
+		} else if (client->pid) {
+			client->pid = 0;
+			client->seen_ns = now_ns;
+		}
+		if (now_ns - client->seen_ns < REMEMBER_NS)
+			clients->items[kept++] = *client;
+	}
+	clients->count = kept;
+}
+
+/* A process that has not run has opened nothing. */
+void gpu_clients_cut(struct gpu_clients *clients, int64_t now_ns)
+{
+	struct processes *processes = clients->processes;
+
+	read_known(clients, now_ns);
+	for (size_t gpu = 0; gpu < clients->n_gpus && !processes->is_in_a_namespace; gpu++)
+		read_told(clients, (int)gpu);
+	for (size_t i = 0; i < processes->count; i++) {
+		struct process *process = processes->all[i];
+
+		process->may_have_opened_gpu |= process->cpu_s > 0 || !clients->has_begun;
+		if (process->has_exited || !process->may_have_opened_gpu ||
+		    now_ns < process->gpu_search_due_ns)
+			continue;
+		search(clients, process->pid);
+		process->may_have_opened_gpu = false;
+		process->gpu_search_due_ns = clients->has_begun ? now_ns + SEARCH_PERIOD_NS : 0;
+	}
+	clients->has_begun = true;
+}

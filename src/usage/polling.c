@@ -1,0 +1,181 @@
+#include "usage/polling.h"
+
+#include "source/procfs.h"
+
+#include <unistd.h>
+
+struct polled {
+	int pid;
+	uint64_t start_ticks, ticks, sleeps;
+};
+
+void polling_free(struct polling *polling)
+{
+	free(polling->polled);
+	free(polling->busy_ticks);
+	text_free(&polling->text);
+}
+
+static double rise(uint64_t earlier, uint64_t later)
+{
+	return later > earlier ? (double)(later - earlier) : 0;
+}
+
+static double to_cpu_s(double ticks)
+{
+	return ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+/* Returns the busy time of all packages. */
+static double read_packages(struct polling *polling)
+{
+	const struct topology *topology = polling->topology;
+	struct usage *usage = polling->processes->usage;
+	struct cpu_times times;
+	double all_s = 0;
+
+	if (!polling->busy_ticks)
+		polling->busy_ticks = ALLOC(uint64_t, topology->capacity[SCOPE_CPU]);
+	root_read_all(polling->processes->root, &polling->text, "/proc/stat");
+	for (const char *at = text_string(&polling->text); (at = stat_next_cpu(at, &times));) {
+		int cpu =
+			times.cpu >= 0 && times.cpu < MAX_CPUS ? topology->index_of[times.cpu] : -1;
+
+		if (cpu < 0)
+			continue;
+		struct domain_usage *package = &usage->domains[usage_package(
+			usage, topology->cpus[cpu].unit[SCOPE_PACKAGE])];
+		double busy_s = to_cpu_s(rise(polling->busy_ticks[cpu], times.busy));
+
+		polling->busy_ticks[cpu] = times.busy;
+		package->work = package->busy_s += busy_s;
+		all_s += busy_s;
+	}
+	return all_s;
+}
+
+static uint64_t count_sleeps(struct polling *polling, int pid)
+{
+	static const char label[] = "\nvoluntary_ctxt_switches:";
+	const struct root *root = polling->processes->root;
+	uint64_t sleeps = 0;
+	size_t count;
+	int *tids = proc_list(root, pid, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		root_read_all(root, &polling->text, "/proc/%d/task/%d/status", pid, tids[i]);
+		const char *line = strstr(text_string(&polling->text), label);
+
+		sleeps += line ? strtoull(line + strlen(label), NULL, 10) : 0;
+	}
+	free(tids);
+	return sleeps;
+}
+
+/* Returns the CPU time that it charged. */
+static double charge(struct polling *polling, struct process *process, const struct polled *earlier,
+		     const struct polled *later)
+{
+	double cpu_s = process->is_command ? 0 : to_cpu_s(rise(earlier->ticks, later->ticks));
+	double sleeps = rise(earlier->sleeps, later->sleeps);
+
+	if (cpu_s == 0 && sleeps == 0)
+		return 0;
+	processes_place(polling->processes, process, 0);
+	process->cpu_s += cpu_s;
+	process->wakeups += sleeps;
+	for (int package = 0; package < polling->processes->usage->n_packages; package++)
+		process->work[package] += cpu_s;
+	return cpu_s;
+}
+
+static int by_pid(const void *left, const void *right)
+{
+	return ((const struct polled *)left)->pid - ((const struct polled *)right)->pid;
+}
+
+/* A process that is new, or has a former one's pid, starts from nothing. */
+static struct polled find_earlier(struct polling *polling, const struct proc_stat *stat)
+{
+	struct polled earlier = { .pid = stat->pid };
+	const struct polled *found = polling->count
+					     ? bsearch(&earlier, polling->polled, polling->count,
+						       sizeof(earlier), by_pid)
+					     : NULL;
+
+	if (found && found->start_ticks == stat->start_ticks)
+		return *found;
+	if (found)
+		processes_fork(polling->processes, stat->pid, stat->parent_pid, 0);
+	return earlier;
+}
+
+/*
+ * A process that has ended leaves its time with the parent that waited for it. That gives the
+ * command's whole time, by adding it to `command_ticks`. Returns the others' time.
+ */
+static double read_processes(struct polling *polling, uint64_t *command_ticks)
+{
+	struct processes *processes = polling->processes;
+	struct proc_stat stat;
+	size_t n_pids, count = 0;
+	int *pids = proc_list(processes->root, 0, &n_pids);
+	struct polled *polled = ALLOC(struct polled, n_pids);
+	double seen_s = 0;
+
+	for (size_t i = 0; i < processes->count; i++)
+		processes->all[i]->has_exited = true;
+	for (size_t i = 0; i < n_pids; i++) {
+		if (!proc_stat_read(&stat, processes->root, "%d", pids[i]) || stat.pid != pids[i])
+			continue;
+		struct polled earlier = find_earlier(polling, &stat);
+		struct process *process = processes_get(processes, stat.pid);
+
+		process_rename(process, stat.name, strlen(stat.name));
+		polled[count] =
+			(struct polled){ stat.pid, stat.start_ticks, stat.ticks,
+					 polling->counts_sleeps ? count_sleeps(polling, stat.pid)
+								: 0 };
+		seen_s += charge(polling, process, &earlier, &polled[count++]);
+		if (process->is_command || stat.pid == processes->own_pid)
+			*command_ticks += stat.child_ticks + (process->is_command ? stat.ticks : 0);
+	}
+	free(pids);
+	free(polling->polled);
+	polling->polled = polled;
+	polling->count = count;
+	return seen_s;
+}
+
+static void add_row(struct usage *usage, enum usage_kind kind, const char *name, double cpu_s)
+{
+	struct usage_row *row = usage_row(usage, kind, 0, name);
+
+	row->cpu_s += cpu_s;
+	for (int package = 0; package < usage->n_packages; package++)
+		row->shares[package].work += cpu_s;
+}
+
+int64_t polling_cut(struct polling *polling)
+{
+	struct processes *processes = polling->processes;
+	struct usage *usage = processes->usage;
+	uint64_t command_ticks = 0;
+	int64_t now_ns = clock_monotonic_ns();
+	double unseen_s = read_packages(polling);
+
+	unseen_s -= read_processes(polling, &command_ticks);
+	double command_s = to_cpu_s(rise(polling->command_ticks, command_ticks));
+
+	/* A child that is reaped during the look may be missed once. */
+	if (command_s > 0)
+		polling->command_ticks = command_ticks;
+	if (processes->has_command) {
+		add_row(usage, USAGE_COMMAND, COMMAND_NAME, command_s);
+		unseen_s -= command_s;
+	}
+	/* Less than half a tick is a rounding error. */
+	if (unseen_s > to_cpu_s(0.5))
+		add_row(usage, USAGE_UNKNOWN, UNSEEN_NAME, unseen_s);
+	return now_ns;
+}

@@ -1,0 +1,368 @@
+#include "usage/processes.h"
+
+#include "base/parse.h"
+#include "base/units.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/* One that has exited may still wait this long for a CPU, to finish. */
+#define EXIT_GRACE_NS (250 * NS_PER_MS)
+
+enum { FIRST_SWEEP = 1024, MAX_ANCESTORS = 256 };
+
+/* The fixed inode number of the initial one (PROC_PID_INIT_INO in the kernel). */
+#define INITIAL_PID_NAMESPACE "pid:[4026531836]"
+
+/* As proc_pid_stat(5) numbers them. */
+enum {
+	FIELD_PARENT = 4,
+	FIELD_USER_TIME = 14,
+	FIELD_SYSTEM_TIME,
+	FIELD_CHILD_USER_TIME,
+	FIELD_CHILD_SYSTEM_TIME,
+	FIELD_START = 22,
+	FIELD_CPU = 39,
+};
+
+/* The name may hold anything, brackets and newlines too, so the fields follow the last bracket. */
+bool proc_stat_parse(struct proc_stat *stat, const char *text)
+{
+	const char *open = strchr(text, '('), *close = strrchr(text, ')');
+	uint64_t fields[FIELD_CPU + 1];
+
+	if (!open || !close || close < open || close[1] != ' ' || !close[2])
+		return false;
+	const char *at = close + strlen(") S");
+
+	for (int field = FIELD_PARENT; field <= FIELD_CPU; field++) {
+		char *end;
+
+		fields[field] = strtoull(at, &end, 10);
+		if (end == at)
+			return false;
+		at = end;
+	}
+	*stat = (struct proc_stat){
+		.pid = (int)strtol(text, NULL, 10),
+		.parent_pid = (int)fields[FIELD_PARENT],
+		.state = close[2],
+		.cpu = (int)fields[FIELD_CPU],
+		.ticks = fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME],
+		.child_ticks = fields[FIELD_CHILD_USER_TIME] + fields[FIELD_CHILD_SYSTEM_TIME],
+		.start_ticks = fields[FIELD_START],
+	};
+	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
+	return true;
+}
+
+bool proc_stat_read(struct proc_stat *stat, const struct root *root, const char *folder, ...)
+{
+	char path[64], text[2048];
+	va_list args;
+
+	va_start(args, folder);
+	vsnprintf(path, sizeof(path), folder, args);
+	va_end(args);
+	int fd = root_open(root, "/proc/%s/stat", path);
+	ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+
+	file_close(&fd);
+	if (length <= 0)
+		return false;
+	text[length] = '\0';
+	return proc_stat_parse(stat, text);
+}
+
+int *proc_list(const struct root *root, int pid, size_t *count)
+{
+	struct names names;
+	int64_t number;
+
+	if (pid)
+		root_list(root, &names, "", "/proc/%d/task", pid);
+	else
+		root_list(root, &names, "", "/proc");
+	int *numbers = ALLOC(int, names.count);
+
+	*count = 0;
+	for (size_t i = 0; i < names.count; i++)
+		if (parse_i64(names.items[i], &number) && number > 0 && number <= INT_MAX)
+			numbers[(*count)++] = (int)number;
+	names_free(&names);
+	return numbers;
+}
+
+static bool is_in_a_namespace(const struct root *root)
+{
+	char target[64];
+
+	return root_read_link(root, target, sizeof(target), "/proc/self/ns/pid") == 0 &&
+	       strcmp(target, INITIAL_PID_NAMESPACE) != 0;
+}
+
+void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
+		    enum usage_by by)
+{
+	struct proc_stat self;
+
+	*processes = (struct processes){
+		.root = root,
+		.usage = usage,
+		.groups = { .root = root, .by = by },
+		.own_pid = proc_stat_read(&self, root, "self") ? self.pid : 0,
+		.is_in_a_namespace = is_in_a_namespace(root),
+		.round = 1,
+		.sweep_at = FIRST_SWEEP,
+	};
+}
+
+static void free_process(void *process)
+{
+	free(((struct process *)process)->group);
+	free(process);
+}
+
+void processes_free(struct processes *processes)
+{
+	lookup_free(&processes->by_pid, free_process);
+	free(processes->all);
+	groups_free(&processes->groups);
+}
+
+static struct process *add_process(struct processes *processes, int pid)
+{
+	struct process *process =
+		alloc_zeroed(1, sizeof(*process) + processes->usage->n_domains * sizeof(double));
+
+	process->pid = pid;
+	*APPEND(processes->all, processes->count) = process;
+	lookup_put(&processes->by_pid, pid, process);
+	return process;
+}
+
+/* The kernel's workers come and go, and /proc adds their latest job to the name. */
+void process_rename(struct process *process, const char *name, size_t length)
+{
+	char clean[PROCESS_NAME_BYTES];
+
+	parse_one_line(clean, sizeof(clean), name, length);
+	if (parse_prefix(clean, "kworker/"))
+		clean[strlen("kworker")] = '\0';
+	if (!clean[0])
+		memcpy(clean, "?", sizeof("?"));
+	if (strcmp(clean, process->name) != 0)
+		process->was_counted = process->was_counted_now = false;
+	memcpy(process->name, clean, sizeof(clean));
+	process->has_exited = false;
+}
+
+static bool is_grouped(const struct processes *processes)
+{
+	return processes->groups.by != USAGE_BY_NAME && processes->groups.by != USAGE_BY_PROCESS;
+}
+
+static struct usage_row *row_of(struct processes *processes, const struct process *process)
+{
+	const char *name = is_grouped(processes) ? process->group : process->name;
+
+	if (process->is_command)
+		return usage_row(processes->usage, USAGE_COMMAND, 0, COMMAND_NAME);
+	if (!name || !name[0])
+		return usage_row(processes->usage, USAGE_LOST, 0, LOST_NAME);
+	return usage_row(processes->usage, USAGE_PROCESS,
+			 processes->groups.by == USAGE_BY_PROCESS ? process->pid : 0, name);
+}
+
+/* The helpers that read devices are left to init, so only their names tell them. */
+static bool is_ours(const struct processes *processes, const struct process *process)
+{
+	return process->pid == processes->own_pid || parse_prefix(process->name, "pwrstat-");
+}
+
+static void settle(struct processes *processes, struct process *process)
+{
+	if (processes->leaves_self_out && is_ours(processes, process))
+		return;
+	if (process->cpu_s == 0 && process->wakeups == 0 && !process->has_used_gpu)
+		return;
+	struct usage_row *row = row_of(processes, process);
+
+	row->cpu_s += process->cpu_s;
+	row->wakeups += process->wakeups;
+	process->cpu_s = process->wakeups = 0;
+	process->has_used_gpu = false;
+	for (int domain = 0; domain < processes->usage->n_domains; domain++) {
+		row->shares[domain].work += process->work[domain];
+		process->work[domain] = 0;
+	}
+	if (row->kind == USAGE_PROCESS && processes->groups.by == USAGE_BY_NAME) {
+		row->processes += !process->was_counted_now;
+		row->newcomers += !process->was_counted;
+		process->was_counted = process->was_counted_now = true;
+	}
+}
+
+static void set_group(struct processes *processes, struct process *process, const char *group)
+{
+	if (!group || (process->group && strcmp(group, process->group) == 0))
+		return;
+	if (process->group)
+		settle(processes, process);
+	free(process->group);
+	process->group = alloc_string(group);
+}
+
+/* Where neither the id nor /proc tells, it stays in the group that it had, or its parent had. */
+void processes_place(struct processes *processes, struct process *process, uint64_t cgroup_id)
+{
+	if (!is_grouped(processes) || (cgroup_id && cgroup_id == process->cgroup_id))
+		return;
+	const char *group = cgroup_id ? groups_name_by_id(&processes->groups, cgroup_id) : NULL;
+
+	process->cgroup_id = group ? cgroup_id : 0;
+	if (!group && process->group_read_in_round != processes->round) {
+		process->group_read_in_round = processes->round;
+		group = groups_name_by_pid(&processes->groups, process->pid);
+	}
+	set_group(processes, process, group);
+}
+
+void processes_scan(struct processes *processes)
+{
+	char name[PROCESS_NAME_BYTES];
+	size_t count;
+	int *pids = proc_list(processes->root, 0, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (lookup_get(&processes->by_pid, pids[i]) ||
+		    root_read_line(processes->root, name, sizeof(name), "/proc/%d/comm", pids[i]) <
+			    0)
+			continue;
+		struct process *process = add_process(processes, pids[i]);
+
+		process_rename(process, name, strlen(name));
+		processes_place(processes, process, 0);
+	}
+	free(pids);
+}
+
+static bool descends_from_us(const struct processes *processes, int parent_pid)
+{
+	struct proc_stat stat;
+
+	for (int step = 0; step < MAX_ANCESTORS && parent_pid > 0; step++) {
+		const struct process *known = lookup_get(&processes->by_pid, parent_pid);
+
+		if (parent_pid == processes->own_pid || known)
+			return parent_pid == processes->own_pid || known->is_command;
+		parent_pid = proc_stat_read(&stat, processes->root, "%d", parent_pid)
+				     ? stat.parent_pid
+				     : 0;
+	}
+	return false;
+}
+
+struct process *processes_get(struct processes *processes, int pid)
+{
+	struct process *process = lookup_get(&processes->by_pid, pid);
+	struct proc_stat stat;
+
+	if (process)
+		return process;
+	process = add_process(processes, pid);
+	process->has_exited = !proc_stat_read(&stat, processes->root, "%d", pid);
+	if (!process->has_exited) {
+		process_rename(process, stat.name, strlen(stat.name));
+		process->is_command =
+			processes->has_command && descends_from_us(processes, stat.parent_pid);
+	}
+	return process;
+}
+
+static bool has_gone(const struct process *process, int64_t now_ns)
+{
+	return process->has_exited && !process->is_running &&
+	       process->exit_ns + EXIT_GRACE_NS <= now_ns;
+}
+
+static void sweep(struct processes *processes, int64_t now_ns)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < processes->count; i++) {
+		struct process *process = processes->all[i];
+
+		if (has_gone(process, now_ns)) {
+			settle(processes, process);
+			free_process(process);
+		} else {
+			processes->all[kept++] = process;
+		}
+	}
+	if (kept < processes->count) {
+		lookup_free(&processes->by_pid, NULL);
+		for (size_t i = 0; i < kept; i++)
+			lookup_put(&processes->by_pid, processes->all[i]->pid, processes->all[i]);
+	}
+	processes->count = kept;
+	processes->sweep_at = 2 * kept + FIRST_SWEEP;
+}
+
+void processes_fork(struct processes *processes, int pid, int parent_pid, int64_t now_ns)
+{
+	if (processes->count >= processes->sweep_at)
+		sweep(processes, now_ns);
+	struct process *child = lookup_get(&processes->by_pid, pid);
+
+	if (child) {
+		settle(processes, child);
+		free(child->group);
+		*child = (struct process){ .pid = pid };
+	} else {
+		child = add_process(processes, pid);
+	}
+	if (parent_pid <= 0 || parent_pid == pid)
+		return;
+	struct process *parent = processes_get(processes, parent_pid);
+
+	if (!parent->cgroup_id)
+		processes_place(processes, parent, 0);
+	memcpy(child->name, parent->name, sizeof(child->name));
+	child->is_command =
+		parent->is_command || (processes->has_command && parent_pid == processes->own_pid);
+	child->group = parent->group ? alloc_string(parent->group) : NULL;
+}
+
+static void check_on(const struct processes *processes, struct process *process, int64_t now_ns)
+{
+	process->is_running = false;
+	if (process->has_exited || root_exists(processes->root, "/proc/%d", process->pid))
+		return;
+	process->has_exited = true;
+	process->exit_ns = now_ns;
+}
+
+void processes_flush(struct processes *processes, int64_t now_ns)
+{
+	for (size_t i = 0; i < processes->count; i++) {
+		struct process *process = processes->all[i];
+
+		settle(processes, process);
+		process->was_counted_now = false;
+		process->cgroup_id = 0;
+		if (processes->has_missed_news)
+			check_on(processes, process, now_ns);
+	}
+	processes->has_missed_news = false;
+	processes->round++;
+	sweep(processes, now_ns);
+	groups_tidy(&processes->groups);
+}
+
+void processes_restart_count(struct processes *processes)
+{
+	for (size_t i = 0; i < processes->count; i++)
+		processes->all[i]->was_counted = false;
+}

@@ -1,0 +1,84 @@
+/*
+ * The machine's processes, and what each has used since it was last added to the usage. That waits
+ * for its end or the interval's, so that the time before an exec counts under the later name.
+ */
+#pragma once
+
+#include "usage/groups.h"
+
+enum { PROCESS_NAME_BYTES = 64 };
+
+/* A process's or a thread's stat file. */
+struct proc_stat {
+	int pid, parent_pid;
+	char name[64];
+	char state;
+	int cpu;                     /* where it last ran */
+	uint64_t ticks, child_ticks; /* its threads', and its reaped children's */
+	uint64_t start_ticks;
+};
+
+bool proc_stat_parse(struct proc_stat *stat, const char *text);
+
+/* `folder` is below /proc, such as "self" or "12/task/14". False if it has gone. */
+bool proc_stat_read(struct proc_stat *stat, const struct root *root, const char *folder, ...)
+	PRINTF_LIKE(3);
+
+/* The numbered entries of /proc, or with a pid those of its threads. The caller frees them. */
+int *proc_list(const struct root *root, int pid, size_t *count);
+
+struct process {
+	int pid;
+	char name[PROCESS_NAME_BYTES]; /* "" if it had gone before anything told of it */
+	bool is_command;               /* or a descendant of it */
+	bool has_exited;               /* which it runs on after, to free its memory */
+	bool is_running;
+	int64_t exit_ns;
+
+	char *group; /* its unit, container, cgroup or user; NULL until that is known */
+	uint64_t cgroup_id;
+	unsigned group_read_in_round;
+
+	bool was_counted, was_counted_now; /* in the run, and in this interval */
+	bool has_used_gpu, may_have_opened_gpu;
+	int64_t gpu_search_due_ns;
+	double cpu_s, wakeups;
+	double work[]; /* by domain */
+};
+
+struct processes {
+	const struct root *root;
+	struct usage *usage;
+	struct groups groups;
+	int own_pid;      /* 0 if /proc does not show it */
+	bool has_command; /* this program's children from now on, and their descendants, are it */
+	bool is_in_a_namespace; /* so that the host's ids are not ours, and outsiders have none */
+	bool leaves_self_out;
+	bool has_missed_news; /* so that some may have gone unannounced */
+	unsigned round;       /* of reading: /proc is asked about a group once in each */
+	struct process **all;
+	size_t count, sweep_at;
+	struct lookup by_pid;
+};
+
+void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
+		    enum usage_by by);
+void processes_free(struct processes *processes);
+
+/* Notes the name of each that is there now, which cannot be had once it has gone. */
+void processes_scan(struct processes *processes);
+
+/* One that is not known is looked up in /proc. The result lasts until the next fork or flush. */
+struct process *processes_get(struct processes *processes, int pid);
+
+void processes_fork(struct processes *processes, int pid, int parent_pid, int64_t now_ns);
+void process_rename(struct process *process, const char *name, size_t length);
+
+/* Call it before adding to what a process has used. `cgroup_id` is 0 if it is not known. */
+void processes_place(struct processes *processes, struct process *process, uint64_t cgroup_id);
+
+/* Adds what each has used to the usage, and forgets those that have gone. */
+void processes_flush(struct processes *processes, int64_t now_ns);
+
+/* After a flush whose usage is thrown away: none has been counted yet. */
+void processes_restart_count(struct processes *processes);

@@ -1,0 +1,263 @@
+/* The layouts are those of perf_event_open(2). */
+#include "usage/trace/event.h"
+
+#include <errno.h>
+
+#define TRACEFS "/sys/kernel/tracing"
+
+/* A tracepoint's data begins with its 16-bit id and a byte of these flags. */
+enum { RAW_FLAGS_OFFSET = 2, IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, RAW_HEADER_BYTES = 8 };
+
+/* Two ids in a word, then the time: at the start of a sample, and the end of any other record. */
+enum { STAMP_WORDS = 2 };
+
+bool layout_has_counts(const struct record_layout *layout)
+{
+	return memchr(layout->has_count, true, sizeof(layout->has_count));
+}
+
+uint64_t layout_sample_type(const struct record_layout *layout)
+{
+	return PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+	       (layout_has_counts(layout) ? PERF_SAMPLE_READ : 0) |
+	       (layout->n_tracepoints ? PERF_SAMPLE_RAW : 0) |
+	       (layout->has_cgroup ? PERF_SAMPLE_CGROUP : 0);
+}
+
+/* The number of members, the leader's value, and then the others'. */
+size_t counts_decode(uint64_t counts[N_COUNTS], const uint64_t *words, size_t n_words,
+		     const struct record_layout *layout)
+{
+	size_t used = 2;
+
+	for (int count = 0; count < N_COUNTS; count++) {
+		counts[count] = layout->has_count[count] && used < n_words ? words[used] : 0;
+		used += layout->has_count[count];
+	}
+	return used <= n_words && words[0] == used - 1 ? used : 0;
+}
+
+static uint64_t number_at(const void *bytes, size_t offset, size_t size)
+{
+	union {
+		uint16_t of_2;
+		uint32_t of_4;
+		uint64_t of_8;
+	} number = { .of_8 = 0 };
+
+	memcpy(&number, (const char *)bytes + offset, size);
+	return size == 2 ? number.of_2 : size == 4 ? number.of_4 : number.of_8;
+}
+
+/* The nth of the 32-bit ids that the words begin with. */
+static int id_at(const uint64_t *words, size_t n)
+{
+	return (int32_t)number_at(words, 4 * n, 4);
+}
+
+static enum trace_type decode_field(struct trace_event *event, const struct tracepoint *tracepoint,
+				    const char *raw, size_t size)
+{
+	event->is_in_interrupt = raw[RAW_FLAGS_OFFSET] & (IN_HARDIRQ | IN_SOFTIRQ);
+	if (tracepoint->label) {
+		event->bytes = tracepoint->label;
+		event->length = strlen(tracepoint->label);
+		return tracepoint->type;
+	}
+	if ((size_t)tracepoint->offset + tracepoint->size > size)
+		return TRACE_NONE;
+	event->value = number_at(raw, tracepoint->offset, tracepoint->size);
+	if (!tracepoint->is_dynamic)
+		return tracepoint->type;
+	size_t offset = event->value & 0xffff, length = event->value >> 16 & 0xffff;
+
+	if (offset + length > size)
+		return TRACE_NONE;
+	event->bytes = raw + offset;
+	event->length = length;
+	return tracepoint->type;
+}
+
+/* The sample of a switch has raw data too, but only four zero bytes. */
+static enum trace_type decode_raw(struct trace_event *event, const char *raw, size_t size,
+				  const struct record_layout *layout)
+{
+	if (size < RAW_HEADER_BYTES)
+		return TRACE_RAN;
+	uint64_t id = number_at(raw, 0, 2);
+
+	for (size_t i = 0; i < layout->n_tracepoints; i++)
+		if (layout->tracepoints[i].id == id)
+			return decode_field(event, &layout->tracepoints[i], raw, size);
+	return TRACE_NONE;
+}
+
+static enum trace_type decode_sample(struct trace_event *event, const uint64_t *words,
+				     size_t n_words, const struct record_layout *layout)
+{
+	if (layout->has_cgroup) {
+		if (!n_words)
+			return TRACE_NONE;
+		event->cgroup_id = words[--n_words];
+	}
+	size_t used = layout_has_counts(layout)
+			      ? counts_decode(event->counts, words, n_words, layout)
+			      : 0;
+
+	if (layout_has_counts(layout) && !used)
+		return TRACE_NONE;
+	if (!layout->n_tracepoints)
+		return TRACE_RAN;
+	if (used == n_words)
+		return TRACE_NONE;
+	size_t size = number_at(words + used, 0, 4);
+
+	return size + 4 > (n_words - used) * 8
+		       ? TRACE_NONE
+		       : decode_raw(event, (const char *)(words + used) + 4, size, layout);
+}
+
+/* A thread's birth or name is not its process's. */
+static enum trace_type decode_notice(struct trace_event *event,
+				     const struct perf_event_header *record, const uint64_t *words,
+				     size_t n_words)
+{
+	if (n_words < (record->type == PERF_RECORD_SWITCH_CPU_WIDE ? 1 : 2))
+		return TRACE_NONE;
+	event->bytes = (const char *)(words + 1);
+	switch (record->type) {
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		event->other_pid = id_at(words, 0);
+		event->other_tid = id_at(words, 1);
+		return record->misc & PERF_RECORD_MISC_SWITCH_OUT ? TRACE_SWITCH : TRACE_NONE;
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		event->pid = id_at(words, 0);
+		event->other_pid = id_at(words, 1);
+		if (event->pid <= 0 ||
+		    (record->type == PERF_RECORD_FORK && id_at(words, 2) != event->pid))
+			return TRACE_NONE;
+		event->other_tid = id_at(words, 2);
+		return record->type == PERF_RECORD_FORK ? TRACE_FORK : TRACE_EXIT;
+	case PERF_RECORD_COMM:
+		event->pid = id_at(words, 0);
+		event->length = strnlen(event->bytes, (n_words - 1) * 8);
+		return event->pid > 0 && id_at(words, 1) == event->pid ? TRACE_RENAME : TRACE_NONE;
+	case PERF_RECORD_CGROUP:
+		event->cgroup_id = words[0];
+		event->length = strnlen(event->bytes, (n_words - 1) * 8);
+		return event->length < (n_words - 1) * 8 ? TRACE_CGROUP : TRACE_NONE;
+	case PERF_RECORD_LOST:
+		return TRACE_LOST;
+	default:
+		return TRACE_NONE;
+	}
+}
+
+void event_decode(struct trace_event *event, const struct perf_event_header *record,
+		  const struct record_layout *layout)
+{
+	const uint64_t *words = (const uint64_t *)(record + 1);
+	bool is_sample = record->type == PERF_RECORD_SAMPLE;
+
+	event->type = TRACE_NONE;
+	if (record->size < sizeof(*record) + STAMP_WORDS * sizeof(*words))
+		return;
+	size_t n_words = (record->size - sizeof(*record)) / 8 - STAMP_WORDS;
+	const uint64_t *stamp = is_sample ? words : words + n_words;
+
+	*event = (struct trace_event){ .pid = id_at(stamp, 0), .time_ns = (int64_t)stamp[1] };
+	event->type = is_sample ? decode_sample(event, words + STAMP_WORDS, n_words, layout)
+				: decode_notice(event, record, words, n_words);
+}
+
+static bool number_after(const char *text, const char *label, unsigned *number)
+{
+	const char *at = strstr(text, label);
+
+	*number = at ? (unsigned)strtoul(at + strlen(label), NULL, 10) : 0;
+	return at;
+}
+
+/* A field's line is such as "field:__data_loc char[] name;  offset:12;  size:4;  signed:0;". */
+bool tracepoint_parse(struct tracepoint *tracepoint, const char *format, const char *field)
+{
+	if (!number_after(format, "\nID: ", &tracepoint->id))
+		return false;
+	if (!field)
+		return true;
+	size_t length = strlen(field);
+
+	for (const char *line = format; (line = strstr(line, "\tfield:")); line++) {
+		const char *end = strchr(line, ';');
+
+		if (!end || (size_t)(end - line) <= length || *(end - length - 1) != ' ' ||
+		    memcmp(end - length, field, length) != 0)
+			continue;
+		tracepoint->is_dynamic =
+			memmem(line, end - line, "__data_loc", strlen("__data_loc"));
+		return number_after(end, "offset:", &tracepoint->offset) &&
+		       number_after(end, "size:", &tracepoint->size) &&
+		       (tracepoint->size == 4 || tracepoint->size == 8);
+	}
+	return false;
+}
+
+static const struct {
+	const char *path;
+	enum trace_type type;
+	const char *field, *label;
+} wanted[] = {
+	{ "power/cpu_idle", TRACE_IDLE, "state" },
+	{ "irq/irq_handler_entry", TRACE_IRQ, "name" },
+	{ "irq_vectors/local_timer_entry", TRACE_VECTOR, .label = "local timer" },
+	{ "irq_vectors/reschedule_entry", TRACE_VECTOR, .label = "rescheduling" },
+	{ "irq_vectors/call_function_entry", TRACE_VECTOR, .label = "call from another CPU" },
+	{ "irq_vectors/call_function_single_entry", TRACE_VECTOR,
+	  .label = "call from another CPU" },
+	{ "timer/hrtimer_expire_entry", TRACE_HRTIMER, "function" },
+	{ "timer/timer_expire_entry", TRACE_TIMER, "function" },
+	{ "workqueue/workqueue_queue_work", TRACE_QUEUE_WORK, "function" },
+	{ "workqueue/workqueue_execute_start", TRACE_WORK, "function" },
+	{ "sched/sched_waking", TRACE_WAKE_THREAD, "pid" },
+	{ "sched/sched_wake_idle_without_ipi", TRACE_CALL_CPU, "cpu" },
+	{ "ipi/ipi_send_cpu", TRACE_CALL_CPU, "cpu" },
+	{ "ipi/ipi_send_cpumask", TRACE_CALL_CPUS, "cpumask" },
+};
+
+static void explain(struct reason *why, const struct root *root, int error)
+{
+	if (error == -EACCES || error == -EPERM)
+		reason_give(why, OBSTACLE_DENIED, "run pwrstat with sudo",
+			    "only root may read " TRACEFS);
+	else if (root_exists(root, TRACEFS) && !root_exists(root, TRACEFS "/events"))
+		reason_give(why, OBSTACLE_FAULT, "sudo mount -t tracefs tracefs " TRACEFS,
+			    "tracefs is not mounted");
+	else
+		reason_give(why, OBSTACLE_ABSENT, "",
+			    "this kernel has no tracepoint for idle CPUs");
+}
+
+size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool all,
+			struct reason *why)
+{
+	struct text format = { 0 };
+	size_t count = 0;
+
+	*list = ALLOC(struct tracepoint, ARRAY_SIZE(wanted));
+	for (size_t i = 0; i < (all ? ARRAY_SIZE(wanted) : 1); i++) {
+		int error =
+			root_read_all(root, &format, TRACEFS "/events/%s/format", wanted[i].path);
+
+		(*list)[count] = (struct tracepoint){ wanted[i].type, .label = wanted[i].label };
+		if (!error &&
+		    tracepoint_parse(&(*list)[count], text_string(&format), wanted[i].field))
+			count++;
+		if (!count) {
+			explain(why, root, error);
+			break;
+		}
+	}
+	text_free(&format);
+	return count;
+}

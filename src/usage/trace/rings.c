@@ -1,0 +1,226 @@
+#include "usage/trace/rings.h"
+
+#include "base/alloc.h"
+#include "os/perf.h"
+#include "os/root.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <time.h>
+
+/*
+ * A switch takes about 140 bytes. The reader is woken at a quarter full, which leaves it 1,400
+ * switches of time, and any user may lock twice this much for each CPU.
+ */
+enum { RING_BYTES = 256 << 10, WAKE_AT_BYTES = RING_BYTES / 4 };
+
+/* With less room than this, a record may not have fitted. */
+enum { FULL_MARGIN_BYTES = 512, MAX_RECORD_BYTES = UINT16_MAX + 1 };
+
+void rings_init(struct rings *rings, int count, const struct record_layout *layout)
+{
+	*rings = (struct rings){ .items = ALLOC(struct ring, count),
+				 .count = count,
+				 .layout = layout,
+				 .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
+				 .heap = ALLOC(int, count),
+				 .record = alloc_resize(NULL, MAX_RECORD_BYTES) };
+}
+
+void rings_free(struct rings *rings)
+{
+	file_close(&rings->epoll_fd);
+	free(rings->items);
+	free(rings->heap);
+	free(rings->record);
+}
+
+/* Events that share a group or a ring must share the clock. */
+static struct perf_event_attr counting(uint32_t type, uint64_t config)
+{
+	return (struct perf_event_attr){ .size = sizeof(struct perf_event_attr),
+					 .type = type,
+					 .config = config,
+					 .read_format = PERF_FORMAT_GROUP,
+					 .use_clockid = 1,
+					 .clockid = CLOCK_MONOTONIC };
+}
+
+static struct perf_event_attr sampling(const struct record_layout *layout, uint32_t type,
+				       uint64_t config)
+{
+	struct perf_event_attr attr = counting(type, config);
+
+	attr.sample_period = 1;
+	attr.sample_type = layout_sample_type(layout);
+	attr.sample_id_all = 1;
+	return attr;
+}
+
+static int add_event(struct ring *ring, const struct perf_event_attr *attr, int cpu_number,
+		     int leader_fd)
+{
+	int fd = perf_open(attr, cpu_number, leader_fd);
+
+	if (fd < 0)
+		return fd;
+	*APPEND(ring->fds, ring->n_fds) = fd;
+	return 0;
+}
+
+/* The sample at each switch has the counts and the cgroup; only the notice names the next task. */
+static int open_group(struct ring *ring, const struct record_layout *layout, int cpu_number)
+{
+	struct perf_event_attr attr =
+		sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+
+	attr.disabled = attr.context_switch = attr.task = attr.comm = attr.watermark = 1;
+	attr.cgroup = layout->has_cgroup;
+	attr.wakeup_watermark = WAKE_AT_BYTES;
+	int error = add_event(ring, &attr, cpu_number, -1);
+
+	for (int count = 0; count < N_COUNTS && !error; count++) {
+		attr = counting(layout->members[count].type, layout->members[count].config);
+		if (layout->has_count[count])
+			error = add_event(ring, &attr, cpu_number, ring->fds[0]);
+	}
+	return error;
+}
+
+static int map_ring(struct ring *ring, int epoll_fd)
+{
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
+	int error = perf_map_ring(ring->fds[0], RING_BYTES, &ring->page);
+
+	if (error)
+		return error == -EPERM ? -ENOMEM : error; /* over the limit on locked memory */
+	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring->fds[0], &wanted) < 0 ? -errno : 0;
+}
+
+int ring_open(struct ring *ring, const struct rings *rings, int cpu_number)
+{
+	const struct record_layout *layout = rings->layout;
+	int error = open_group(ring, layout, cpu_number);
+
+	if (!error)
+		error = map_ring(ring, rings->epoll_fd);
+	for (size_t i = 0; i < layout->n_tracepoints && !error; i++) {
+		struct perf_event_attr attr =
+			sampling(layout, PERF_TYPE_TRACEPOINT, layout->tracepoints[i].id);
+
+		error = add_event(ring, &attr, cpu_number, ring->fds[0]);
+		if (!error)
+			error = perf_share_ring(ring->fds[ring->n_fds - 1], ring->fds[0]);
+	}
+	if (!error)
+		error = perf_enable_group(ring->fds[0]);
+	if (error)
+		ring_close(ring);
+	return error;
+}
+
+void ring_close(struct ring *ring)
+{
+	perf_unmap_ring(ring->page);
+	while (ring->n_fds)
+		file_close(&ring->fds[--ring->n_fds]);
+	free(ring->fds);
+	*ring = (struct ring){ 0 };
+}
+
+bool ring_read_counts(const struct ring *ring, const struct record_layout *layout,
+		      uint64_t counts[N_COUNTS])
+{
+	uint64_t words[2 + N_COUNTS];
+	long length = perf_read(ring->fds[0], words, sizeof(words));
+
+	return length > 0 && counts_decode(counts, words, length / sizeof(*words), layout);
+}
+
+/* Records are whole words long, so a word never crosses the ring's end. */
+static const void *ring_at(const struct ring *ring, uint64_t position)
+{
+	return (const char *)ring->page + ring->page->data_offset +
+	       (position & (ring->page->data_size - 1));
+}
+
+/* Each switch is told twice, and the second telling is passed over here, ahead of the heap. */
+static bool find_next(struct ring *ring, int64_t until_ns)
+{
+	while (ring->tail < ring->head) {
+		const struct perf_event_header *header = ring_at(ring, ring->tail);
+		size_t time_at = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 8;
+		bool is_repeat = header->type == PERF_RECORD_SWITCH_CPU_WIDE
+					 ? !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)
+					 : header->type == PERF_RECORD_LOST && ring->has_told_loss;
+
+		ring->has_told_loss = false;
+		if (!is_repeat) {
+			ring->next_ns = *(const int64_t *)ring_at(ring, ring->tail + time_at);
+			return ring->next_ns <= until_ns;
+		}
+		ring->tail += header->size;
+	}
+	return ring->was_full;
+}
+
+static void sift_down(struct rings *rings, int at)
+{
+	int *heap = rings->heap, moved = heap[at];
+
+	for (int child; (child = 2 * at + 1) < rings->n_heap; at = child) {
+		child += child + 1 < rings->n_heap &&
+			 rings->items[heap[child + 1]].next_ns < rings->items[heap[child]].next_ns;
+		if (rings->items[moved].next_ns <= rings->items[heap[child]].next_ns)
+			break;
+		heap[at] = heap[child];
+	}
+	heap[at] = moved;
+}
+
+/* A task's fork, name and switches may be in different rings, and only make sense in order. */
+void rings_begin(struct rings *rings, int64_t until_ns)
+{
+	rings->until_ns = until_ns;
+	rings->n_heap = 0;
+	for (int cpu = 0; cpu < rings->count; cpu++) {
+		struct ring *ring = &rings->items[cpu];
+
+		if (!ring->page)
+			continue;
+		ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+		ring->was_full = ring->head - ring->page->data_tail + FULL_MARGIN_BYTES >
+				 ring->page->data_size;
+		if (find_next(ring, until_ns))
+			rings->heap[rings->n_heap++] = cpu;
+	}
+	for (int at = rings->n_heap / 2 - 1; at >= 0; at--)
+		sift_down(rings, at);
+}
+
+/* The kernel tells of a loss only with its next record, which may come intervals later. */
+bool rings_next(struct rings *rings, struct trace_event *event)
+{
+	if (!rings->n_heap)
+		return false;
+	int cpu = rings->heap[0];
+	struct ring *ring = &rings->items[cpu];
+
+	if (ring->tail < ring->head) {
+		size_t size = ((const struct perf_event_header *)ring_at(ring, ring->tail))->size;
+
+		perf_ring_copy(ring->page, ring->tail, rings->record, size);
+		ring->tail += size;
+		event_decode(event, (const struct perf_event_header *)rings->record, rings->layout);
+	} else {
+		*event = (struct trace_event){ .type = TRACE_LOST, .time_ns = ring->next_ns };
+		ring->was_full = false;
+		ring->has_told_loss = true;
+	}
+	event->cpu = cpu;
+	if (!find_next(ring, rings->until_ns))
+		rings->heap[0] = rings->heap[--rings->n_heap];
+	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+	sift_down(rings, 0);
+	return true;
+}

@@ -1,0 +1,350 @@
+#include "usage/trace/tracer.h"
+
+#include "source/perf/pmu.h"
+#include "source/perf/refusal.h"
+#include "usage/trace/rings.h"
+#include "usage/trace/slices.h"
+#include "usage/trace/wakeups.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+
+/* On a busy machine the rings are read far more often than /proc should be. */
+#define ROUND_NS (100 * NS_PER_MS)
+
+struct traced_cpu {
+	uint64_t counts[N_COUNTS];
+	bool has_stopped;
+};
+
+struct tracer {
+	struct meter *meter;
+	struct processes *processes;
+	struct record_layout layout;
+	struct traced_cpu *cpus; /* by index */
+	struct rings rings;
+	struct slices slices;
+	struct wakeups wakeups;
+	int64_t round_ns, cut_ns, slept_ns;
+	uint64_t cut_ticks;
+};
+
+static const struct topology *topology_of(const struct tracer *tracer)
+{
+	return &tracer->meter->machine.topology;
+}
+
+static int package_of(const struct tracer *tracer, int cpu)
+{
+	return usage_package(tracer->processes->usage,
+			     topology_of(tracer)->cpus[cpu].unit[SCOPE_PACKAGE]);
+}
+
+static int open_cpu(struct tracer *tracer, int cpu)
+{
+	slices_begin(&tracer->slices, cpu, package_of(tracer, cpu), clock_monotonic_ns());
+	return ring_open(&tracer->rings.items[cpu], &tracer->rings,
+			 topology_of(tracer)->cpus[cpu].number);
+}
+
+static void close_cpus(struct tracer *tracer)
+{
+	for (int cpu = 0; cpu < tracer->rings.count; cpu++)
+		ring_close(&tracer->rings.items[cpu]);
+}
+
+/* All or none. */
+static int open_cpus(struct tracer *tracer)
+{
+	int error = 0;
+
+	for (int cpu = 0; cpu < topology_of(tracer)->count[SCOPE_CPU] && !error; cpu++)
+		if (machine_cpu_online(&tracer->meter->machine, cpu))
+			error = open_cpu(tracer, cpu);
+	if (error)
+		close_cpus(tracer);
+	return error;
+}
+
+static bool plan_member(struct tracer *tracer, enum count count, const char *name)
+{
+	struct pmu_event event;
+	struct reason why = { 0 };
+
+	if (pmu_find_event(&event, &tracer->meter->root, "msr", name, &why) != PMU_FOUND)
+		return false;
+	tracer->layout.members[count].type = event.type;
+	tracer->layout.members[count].config = event.config[0];
+	return true;
+}
+
+/* APERF and MPERF take no hardware counter, so they are never multiplexed and crowd nobody out. */
+static void plan_cycles(struct tracer *tracer)
+{
+	bool *has_count = tracer->layout.has_count;
+
+	has_count[COUNT_CYCLES] = has_count[COUNT_BUSY_TICKS] =
+		clock_tsc(&tracer->cut_ticks) && plan_member(tracer, COUNT_CYCLES, "aperf") &&
+		plan_member(tracer, COUNT_BUSY_TICKS, "mperf");
+}
+
+/* For power, wake-ups are only counted. Their causes take a dozen records for each. */
+static void plan_wakeups(struct tracer *tracer, bool finds_causes, struct reason *why)
+{
+	struct record_layout *layout = &tracer->layout;
+	size_t count =
+		tracepoints_find(&layout->tracepoints, &tracer->meter->root, finds_causes, why);
+
+	layout->n_tracepoints = finds_causes ? count : 0;
+	layout->has_count[COUNT_IDLE_EVENTS] = !finds_causes && count;
+	tracer->layout.members[COUNT_IDLE_EVENTS].type = PERF_TYPE_TRACEPOINT;
+	tracer->layout.members[COUNT_IDLE_EVENTS].config = layout->tracepoints[0].id;
+}
+
+static void explain(const struct tracer *tracer, const struct watcher_config *config, int error,
+		    const char *label, struct reason *why)
+{
+	struct privilege held = *config->privilege;
+	struct source_context context = { .root = &tracer->meter->root, .privilege = &held };
+
+	if (held.put_in_effect)
+		held = (struct privilege){ 0 };
+	perf_explain_refusal(why, error, label, &context);
+}
+
+/* Cgroups in samples need Linux 5.7, and tracepoints more privilege than switches do. */
+static int open_what_is_allowed(struct tracer *tracer, const struct watcher_config *config,
+				struct watcher_limits *limits)
+{
+	struct record_layout *layout = &tracer->layout;
+	int error = open_cpus(tracer);
+
+	if (error == -EINVAL && layout->has_cgroup) {
+		layout->has_cgroup = false;
+		error = open_cpus(tracer);
+	}
+	if (error && (layout->n_tracepoints || layout->has_count[COUNT_IDLE_EVENTS])) {
+		explain(tracer, config, error, "tracepoints", &limits->causes);
+		layout->n_tracepoints = layout->has_count[COUNT_IDLE_EVENTS] = 0;
+		error = open_cpus(tracer);
+	}
+	if (error)
+		explain(tracer, config, error, "context switches", &limits->tracing);
+	return error;
+}
+
+struct tracer *tracer_open(struct meter *meter, const struct watcher_config *config,
+			   struct processes *processes, struct watcher_limits *limits)
+{
+	struct tracer *tracer = ALLOC(struct tracer, 1);
+	struct record_layout *layout = &tracer->layout;
+	int max_cpus = meter->machine.topology.capacity[SCOPE_CPU];
+
+	*tracer = (struct tracer){ .meter = meter,
+				   .processes = processes,
+				   .cpus = ALLOC(struct traced_cpu, max_cpus),
+				   .slices = { .processes = processes,
+					       .layout = layout,
+					       .cpus = ALLOC(struct cpu_slices, max_cpus) },
+
+				   .cut_ns = clock_monotonic_ns() };
+	rings_init(&tracer->rings, max_cpus, layout);
+	wakeups_init(&tracer->wakeups, processes, &meter->machine.topology);
+	if (!config->plan->ranks_wakeups)
+		plan_cycles(tracer);
+	plan_wakeups(tracer, config->plan->ranks_wakeups, &limits->causes);
+	/* Under cgroup v1 the ids are those of a hierarchy that says nothing of units. */
+	layout->has_cgroup = groups_are_cgroups(&processes->groups) &&
+			     root_exists(&meter->root, "/sys/fs/cgroup/cgroup.controllers");
+	if (open_what_is_allowed(tracer, config, limits)) {
+		tracer_close(tracer);
+		return NULL;
+	}
+	tracer->slices.counts_wakeups = !layout->n_tracepoints;
+	if (tracer->processes->is_in_a_namespace)
+		notices_add(&meter->notices,
+			    "the processes outside this PID namespace cannot be named; run pwrstat "
+			    "on the host, or give its container the host's namespace");
+	if (layout->has_cgroup)
+		groups_walk(&processes->groups);
+	processes_scan(processes);
+	return tracer;
+}
+
+void tracer_close(struct tracer *tracer)
+{
+	if (!tracer)
+		return;
+	close_cpus(tracer);
+	wakeups_free(&tracer->wakeups);
+	rings_free(&tracer->rings);
+	free(tracer->layout.tracepoints);
+	free(tracer->slices.cpus);
+	free(tracer->cpus);
+	free(tracer);
+}
+
+int tracer_fd(const struct tracer *tracer)
+{
+	return tracer->rings.epoll_fd;
+}
+
+static void read_records(struct tracer *tracer, int64_t until_ns)
+{
+	struct trace_event event;
+
+	if (until_ns - tracer->round_ns > ROUND_NS) {
+		tracer->processes->round++;
+		tracer->round_ns = until_ns;
+	}
+	rings_begin(&tracer->rings, until_ns);
+	while (rings_next(&tracer->rings, &event)) {
+		/* That record has the host's thread id. */
+		if (event.type == TRACE_WAKE_THREAD && tracer->processes->is_in_a_namespace)
+			continue;
+		slices_take(&tracer->slices, &event);
+		if (tracer->layout.n_tracepoints)
+			wakeups_take(&tracer->wakeups, &event);
+	}
+}
+
+void tracer_drain(struct tracer *tracer)
+{
+	struct epoll_event ready[64];
+
+	while (epoll_wait(tracer->rings.epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
+		;
+	read_records(tracer, clock_monotonic_ns());
+}
+
+/* The fourth field of /proc/loadavg is "RUNNABLE/ALL". */
+static long count_runnable(const struct root *root)
+{
+	char line[128];
+	const char *field = line;
+
+	root_read_line(root, line, sizeof(line), "/proc/loadavg");
+	for (int skipped = 0; skipped < 3 && field; skipped++)
+		field = strchr(field + 1, ' ');
+	return field ? strtol(field, NULL, 10) : 0;
+}
+
+static void find_running_threads(struct tracer *tracer, int pid)
+{
+	struct proc_stat stat;
+	size_t count;
+	int *tids = proc_list(&tracer->meter->root, pid, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (!proc_stat_read(&stat, &tracer->meter->root, "%d/task/%d", pid, tids[i]) ||
+		    stat.state != 'R' || stat.cpu < 0 || stat.cpu >= MAX_CPUS)
+			continue;
+		int cpu = topology_of(tracer)->index_of[stat.cpu];
+
+		if (cpu >= 0 && tracer->slices.cpus[cpu].pid == PID_UNKNOWN)
+			tracer->slices.cpus[cpu].pid = pid;
+	}
+	free(tids);
+}
+
+/* A CPU that has not switched since tracing began was idle, or held by one thread throughout. */
+static void find_who_never_switched(struct tracer *tracer)
+{
+	struct cpu_slices *cpus = tracer->slices.cpus;
+	int n_cpus = topology_of(tracer)->count[SCOPE_CPU], n_unknown = 0, n_busy = 0;
+
+	for (int cpu = 0; cpu < n_cpus; cpu++) {
+		n_unknown += tracer->rings.items[cpu].page && cpus[cpu].pid == PID_UNKNOWN;
+		n_busy += tracer->rings.items[cpu].page && cpus[cpu].pid > PID_IDLE;
+	}
+	if (n_unknown && count_runnable(&tracer->meter->root) > n_busy)
+		for (size_t i = 0; i < tracer->processes->count; i++)
+			if (tracer->processes->all[i]->pid != tracer->processes->own_pid)
+				find_running_threads(tracer, tracer->processes->all[i]->pid);
+	for (int cpu = 0; cpu < n_cpus; cpu++)
+		if (cpus[cpu].pid == PID_UNKNOWN)
+			cpus[cpu].pid = PID_IDLE;
+}
+
+/* A CPU's events die when it goes offline, as all but one do when the machine is suspended. */
+static void read_counts(struct tracer *tracer, const struct interval *interval)
+{
+	int64_t slept_ns = clock_boot_ns() - clock_monotonic_ns();
+	bool has_slept = interval && slept_ns > tracer->slept_ns + NS_PER_S / 2;
+
+	tracer->slept_ns = slept_ns;
+	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
+		struct traced_cpu *cpu = &tracer->cpus[index];
+		const struct ring *ring = &tracer->rings.items[index];
+
+		cpu->has_stopped = !ring->page || has_slept ||
+				   (interval && interval->presence[index] != CPU_ONLINE) ||
+				   (layout_has_counts(&tracer->layout) &&
+				    !ring_read_counts(ring, &tracer->layout, cpu->counts));
+	}
+}
+
+static void restart_cpu(struct tracer *tracer, int cpu, const struct interval *interval)
+{
+	struct usage *usage = tracer->processes->usage;
+
+	if (!tracer->rings.items[cpu].page && (!interval || interval->presence[cpu] == CPU_OFFLINE))
+		return;
+	usage->domains[package_of(tracer, cpu)].has_a_gap = true;
+	tracer->processes->has_missed_news = true;
+	ring_close(&tracer->rings.items[cpu]);
+	wakeups_take(&tracer->wakeups, &(struct trace_event){ .type = TRACE_LOST, .cpu = cpu });
+	int error = machine_cpu_online(&tracer->meter->machine, cpu) ? open_cpu(tracer, cpu) : 0;
+
+	if (error)
+		notices_once(&tracer->meter->notices, "cannot trace CPU %d: %s",
+			     topology_of(tracer)->cpus[cpu].number, strerror(-error));
+}
+
+/* MPERF counts at the rate of the TSC, which is taken afresh in case a suspend has reset it. */
+static double measure_tick_s(struct tracer *tracer)
+{
+	int64_t earlier_ns = tracer->cut_ns;
+	uint64_t earlier_ticks = tracer->cut_ticks;
+
+	tracer->cut_ns = clock_monotonic_ns();
+	clock_tsc(&tracer->cut_ticks);
+	return to_seconds(tracer->cut_ns - earlier_ns) /
+	       (double)MAX(tracer->cut_ticks - earlier_ticks, 1);
+}
+
+int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
+{
+	bool has_counts = layout_has_counts(&tracer->layout);
+
+	read_counts(tracer, interval);
+	double tick_s = measure_tick_s(tracer);
+	int64_t now_ns = clock_monotonic_ns();
+
+	read_records(tracer, now_ns);
+	if (interval)
+		find_who_never_switched(tracer);
+	wakeups_cut(&tracer->wakeups);
+	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
+		const struct traced_cpu *cpu = &tracer->cpus[index];
+		struct cpu_slices *slices = &tracer->slices.cpus[index];
+
+		if (tracer->rings.items[index].page)
+			slices_cut(&tracer->slices, index,
+				   cpu->has_stopped ? slices->since_ns : now_ns,
+				   has_counts && !cpu->has_stopped ? cpu->counts : NULL, tick_s);
+		if (cpu->has_stopped)
+			restart_cpu(tracer, index, interval);
+	}
+	return now_ns;
+}
+
+void tracer_name_functions(struct tracer *tracer)
+{
+	wakeups_name_functions(&tracer->wakeups);
+	if (tracer->wakeups.names_are_hidden)
+		notices_once(&tracer->meter->notices,
+			     "the kernel hides its functions' names; they take root, and "
+			     "kernel.kptr_restrict at 1 or 0");
+}

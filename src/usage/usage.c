@@ -1,0 +1,228 @@
+#include "usage/usage.h"
+
+/* Lets one order weigh rows that only run against rows that only wake a CPU. */
+#define WAKEUP_WORTH_S 50e-6
+
+const char *const usage_by_names[N_USAGE_BY] = {
+	[USAGE_BY_NAME] = "name",     [USAGE_BY_PROCESS] = "process",
+	[USAGE_BY_UNIT] = "unit",     [USAGE_BY_CONTAINER] = "container",
+	[USAGE_BY_CGROUP] = "cgroup", [USAGE_BY_USER] = "user",
+};
+
+const char *const usage_kind_names[N_USAGE_KINDS] = {
+	[USAGE_IDLE] = "idle",           [USAGE_COMMAND] = "command", [USAGE_PROCESS] = "process",
+	[USAGE_INTERRUPT] = "interrupt", [USAGE_TIMER] = "timer",     [USAGE_WORK] = "work",
+	[USAGE_OTHERS] = "others",       [USAGE_UNKNOWN] = "unknown", [USAGE_LOST] = "lost",
+};
+
+void usage_init(struct usage *usage, int n_packages, int n_gpus)
+{
+	int n_domains = n_packages + n_gpus;
+
+	*usage = (struct usage){ .domains = ALLOC(struct domain_usage, n_domains),
+				 .n_packages = n_packages,
+				 .n_domains = n_domains,
+				 .idle_total_w = NAN };
+	for (int domain = 0; domain < n_domains; domain++)
+		usage->domains[domain].idle_w = NAN;
+}
+
+static void free_row(struct usage_row *row)
+{
+	free(row->name);
+	free(row);
+}
+
+void usage_clear(struct usage *usage)
+{
+	while (usage->count)
+		free_row(usage->rows[--usage->count]);
+	lookup_free(&usage->index, NULL);
+	for (int domain = 0; domain < usage->n_domains; domain++)
+		usage->domains[domain] =
+			(struct domain_usage){ .idle_w = usage->domains[domain].idle_w };
+	usage->watched_s = usage->measured_s = usage->gpu_measured_s = 0;
+}
+
+void usage_free(struct usage *usage)
+{
+	usage_clear(usage);
+	free(usage->rows);
+	free(usage->domains);
+	*usage = (struct usage){ 0 };
+}
+
+/* The key under which the row is, or else a free one. */
+static uint64_t find_key(const struct usage *usage, enum usage_kind kind, int pid, const char *name)
+{
+	uint64_t key = lookup_key_of(name, (uint64_t)pid * N_USAGE_KINDS + kind);
+
+	for (const struct usage_row *row; (row = lookup_get(&usage->index, key)); key++)
+		if (row->kind == kind && row->pid == pid && strcmp(row->name, name) == 0)
+			break;
+	return key;
+}
+
+static struct usage_row *find_or_add(struct usage *usage, enum usage_kind kind, int pid,
+				     const char *name)
+{
+	uint64_t key = find_key(usage, kind, pid, name);
+	struct usage_row *row = lookup_get(&usage->index, key);
+
+	if (row)
+		return row;
+	row = alloc_zeroed(1, sizeof(*row) + usage->n_domains * sizeof(row->shares[0]));
+	*row = (struct usage_row){ .kind = kind, .pid = pid, .name = alloc_string(name) };
+	*APPEND(usage->rows, usage->count) = row;
+	lookup_put(&usage->index, key, row);
+	return row;
+}
+
+static void add_row(struct usage_row *sum, const struct usage_row *row, int n_domains)
+{
+	sum->cpu_s += row->cpu_s;
+	sum->wakeups += row->wakeups;
+	sum->processes += sum->processes ? row->newcomers : row->processes;
+	sum->newcomers += row->newcomers;
+	for (int domain = 0; domain < n_domains; domain++) {
+		sum->shares[domain].joules += row->shares[domain].joules;
+		sum->shares[domain].seconds += row->shares[domain].seconds;
+		sum->shares[domain].work += row->shares[domain].work;
+	}
+}
+
+static double size_of(const struct usage_row *row)
+{
+	if (row->kind < USAGE_PROCESS || row->kind >= USAGE_OTHERS)
+		return INFINITY;
+	return fmax(row->cpu_s, 0) + fmax(row->wakeups, 0) * WAKEUP_WORTH_S;
+}
+
+static int larger_first(const void *left, const void *right)
+{
+	double left_size = size_of(*(struct usage_row *const *)left);
+	double right_size = size_of(*(struct usage_row *const *)right);
+
+	return (left_size < right_size) - (left_size > right_size);
+}
+
+static void pool_smaller_half(struct usage *usage)
+{
+	struct usage_row *others = find_or_add(usage, USAGE_OTHERS, 0, OTHERS_NAME);
+
+	qsort(usage->rows, usage->count, sizeof(struct usage_row *), larger_first);
+	while (usage->count > MAX_USAGE_ROWS / 2 && usage->rows[usage->count - 1] != others) {
+		add_row(others, usage->rows[--usage->count], usage->n_domains);
+		free_row(usage->rows[usage->count]);
+	}
+	others->processes = others->newcomers = 0;
+	lookup_free(&usage->index, NULL);
+	for (size_t i = 0; i < usage->count; i++) {
+		struct usage_row *row = usage->rows[i];
+
+		lookup_put(&usage->index, find_key(usage, row->kind, row->pid, row->name), row);
+	}
+}
+
+struct usage_row *usage_row(struct usage *usage, enum usage_kind kind, int pid, const char *name)
+{
+	if (usage->count >= MAX_USAGE_ROWS)
+		pool_smaller_half(usage);
+	return find_or_add(usage, kind, pid, name);
+}
+
+struct usage_row *usage_lost_row(struct usage *usage)
+{
+	struct usage_row *row = usage_row(usage, USAGE_LOST, 0, LOST_NAME);
+
+	row->cpu_s = row->wakeups = NAN;
+	return row;
+}
+
+static void share_out_domain(struct usage *usage, int domain)
+{
+	const struct domain_usage *whole = &usage->domains[domain];
+	double work = 0;
+
+	if (whole->has_a_gap) {
+		for (size_t i = 0; i < usage->count; i++)
+			usage->rows[i]->shares[domain].work = 0;
+		usage_lost_row(usage)->shares[domain].work = 1;
+	}
+	for (size_t i = 0; i < usage->count; i++)
+		work += usage->rows[i]->shares[domain].work;
+	for (size_t i = 0; i < usage->count; i++) {
+		struct share *share = &usage->rows[i]->shares[domain];
+		double fraction = work > 0 ? share->work / work : 0;
+
+		*share = (struct share){ .joules = fraction * whole->joules,
+					 .seconds = fraction * usage_measured_s(usage, domain) };
+	}
+}
+
+void usage_share_out(struct usage *usage)
+{
+	for (int domain = 0; domain < usage->n_domains; domain++) {
+		if (usage_measured_s(usage, domain) == 0)
+			usage->domains[domain].joules = usage->domains[domain].work = 0;
+		share_out_domain(usage, domain);
+	}
+}
+
+void usage_merge(struct usage *sum, const struct usage *later)
+{
+	if (!sum->domains)
+		usage_init(sum, later->n_packages, later->n_domains - later->n_packages);
+	sum->watched_s += later->watched_s;
+	sum->measured_s += later->measured_s;
+	sum->gpu_measured_s += later->gpu_measured_s;
+	sum->idle_is_given = later->idle_is_given;
+	sum->idle_total_w = later->idle_total_w;
+	for (int domain = 0; domain < sum->n_domains; domain++) {
+		sum->domains[domain].joules += later->domains[domain].joules;
+		sum->domains[domain].work += later->domains[domain].work;
+		sum->domains[domain].idle_w = later->domains[domain].idle_w;
+	}
+	for (size_t i = 0; i < later->count; i++) {
+		const struct usage_row *row = later->rows[i];
+
+		add_row(usage_row(sum, row->kind, row->pid, row->name), row, sum->n_domains);
+	}
+}
+
+void sample_merge(struct sample *sum, const struct interval *later)
+{
+	if (!sum->interval.readings)
+		interval_init(&sum->interval, later->catalogue);
+	interval_merge(&sum->interval, later, later->catalogue);
+	if (later->usage) {
+		usage_merge(&sum->usage, later->usage);
+		sum->interval.usage = &sum->usage;
+	}
+}
+
+void sample_clear(struct sample *sample)
+{
+	if (sample->interval.readings)
+		interval_clear(&sample->interval, sample->interval.catalogue);
+	usage_clear(&sample->usage);
+}
+
+void sample_free(struct sample *sample)
+{
+	interval_free(&sample->interval);
+	usage_free(&sample->usage);
+}
+
+bool usage_give_idle(struct usage *usage, const double *watts, size_t count)
+{
+	bool is_for_each = count == (size_t)usage->n_packages;
+
+	if (!is_for_each && count != 1)
+		return false;
+	usage->idle_is_given = true;
+	usage->idle_total_w = is_for_each ? NAN : watts[0];
+	for (int package = 0; package < usage->n_packages; package++)
+		usage->domains[package].idle_w = is_for_each ? watts[package] : NAN;
+	return true;
+}
