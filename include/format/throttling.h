@@ -17,8 +17,6 @@ struct throttling {
 /* Makes its counters wanted, unless --show or --hide leaves throttling out. */
 void throttling_want(const struct run_info *run);
 
-void throttling_init(struct throttling *throttling, const struct run_info *run);
-
 /* Returns whether anything was throttled in this sample. */
 bool throttling_add(struct throttling *throttling, const struct interval *interval);
 

@@ -21,11 +21,6 @@ void throttling_want(const struct run_info *run)
 		throttle_want(run->columns->catalogue);
 }
 
-void throttling_init(struct throttling *throttling, const struct run_info *run)
-{
-	*throttling = (struct throttling){ &run->machine->topology };
-}
-
 bool throttling_add(struct throttling *throttling, const struct interval *interval)
 {
 	bool found = false;

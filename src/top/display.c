@@ -1,3 +1,4 @@
+/* The consumer that keeps the screen up to date, and answers keys and signals. */
 #include "top/display.h"
 
 #include "app/column_check.h"
@@ -31,14 +32,6 @@ void display_redraw(struct display *display)
 	draw_frame(state);
 }
 
-static void stop_tracing(struct display *display)
-{
-	if (!display->session)
-		return;
-	session_unwatch(display->session);
-	display->state.n_users = 0;
-}
-
 static void list_users(struct display *display, const struct usage *usage)
 {
 	struct state *state = &display->state;
@@ -64,7 +57,7 @@ static void list_users(struct display *display, const struct usage *usage)
 	}
 }
 
-/* What the hardware says of throttling comes first, and then what the rules of why find. */
+/* What the hardware says of throttling comes first, and then what else the rules of why find. */
 static void judge(struct display *display, const struct interval *interval, bool is_throttled)
 {
 	struct text *verdict = &display->state.verdict;
@@ -80,7 +73,7 @@ static void judge(struct display *display, const struct interval *interval, bool
 	for (size_t i = 0; i < count; i++) {
 		size_t start = verdict->length;
 
-		if (lines[i].kind == WHY_HARMLESS)
+		if (lines[i].kind == WHY_HARMLESS || (is_throttled && lines[i].is_throttling))
 			continue;
 		text_add_format(verdict, "%s. ", lines[i].summary);
 		verdict->bytes[start] = (char)toupper((unsigned char)verdict->bytes[start]);
@@ -115,32 +108,21 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 	}
 }
 
-/* Returns false if the signal ends the run. */
-static bool on_signal(struct screen *screen, int signal)
-{
-	if (signal == SIGTSTP)
-		screen_suspend(screen);
-	else if (signal == SIGWINCH)
-		screen_follow_resize();
-	return signal != SIGQUIT;
-}
-
-static bool terminal_is_gone(const struct screen *screen)
-{
-	struct pollfd keyboard = { fileno(screen->keyboard), 0, 0 };
-
-	return poll(&keyboard, 1, 0) > 0;
-}
-
 static enum event on_input(void *context)
 {
 	struct display *display = context;
 	struct state *state = &display->state;
-	bool goes_on = !terminal_is_gone(&state->screen);
+	bool goes_on =
+		poll(&(struct pollfd){ fileno(state->screen.keyboard) }, 1, 0) <= 0; /* no hangup */
 	struct signalfd_siginfo signal;
 
-	while (read(display->signal_fd, &signal, sizeof(signal)) > 0)
-		goes_on &= on_signal(&state->screen, (int)signal.ssi_signo);
+	while (read(display->signal_fd, &signal, sizeof(signal)) > 0) {
+		if (signal.ssi_signo == SIGTSTP)
+			screen_suspend(&state->screen);
+		else if (signal.ssi_signo == SIGWINCH)
+			screen_follow_resize();
+		goes_on &= signal.ssi_signo != SIGQUIT;
+	}
 	for (int key; goes_on && (key = screen_next_key()) >= 0;)
 		goes_on = press_key(state, key);
 	if (!goes_on) {
@@ -149,8 +131,10 @@ static enum event on_input(void *context)
 		return EVENT_STOP;
 	}
 	display_redraw(display);
-	if (!state->users_are_on_screen)
-		stop_tracing(display);
+	if (display->session && !state->users_are_on_screen) {
+		session_unwatch(display->session);
+		state->n_users = 0;
+	}
 	if (display->on_keys.call)
 		display->on_keys.call(display->on_keys.context);
 	return state->source == PIPE_PLAYING ? EVENT_NONE : EVENT_INPUT;
@@ -206,7 +190,6 @@ static int open_display(struct consumer *consumer)
 	struct display *display = (struct display *)consumer;
 
 	figures_open(&display->state.figures);
-	throttling_init(&display->throttling, &display->producer->run_info);
 	return display->state.screen.curses ? STATUS_OK : display_take_terminal(display);
 }
 
@@ -218,17 +201,6 @@ static void explain_lack(struct text *lack, const struct run_info *run)
 	if (notices->count)
 		text_add_format(lack, "There are %s", notices->items[0]);
 	free(notices);
-}
-
-/* --show chooses only the tables' columns, so the verdict needs its counters all the same. */
-static void want_throttling(struct display *display, struct run_info run)
-{
-	struct column_request request = { .hide = run.column_request->hide };
-
-	run.column_request = &request;
-	throttling_want(&run);
-	display->hides_throttling = column_request_hides(&request, run.columns,
-							 columns_by_key(run.columns, "throttle"));
 }
 
 void display_plan(struct display *display, struct producer *producer, struct session *session)
@@ -245,7 +217,12 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 	for (size_t i = 0; i < figures->table.count; i++)
 		if (figures->table.items[i] == figures->trends[TREND_BUSY])
 			display->state.tables[CPU_TABLE].sorted = (int)i;
-	want_throttling(display, *run);
+	/* --show chooses only the tables' columns, so the verdict needs its counters anyway. */
+	display->hides_throttling =
+		column_request_hides(&(struct column_request){ .hide = run->column_request->hide },
+				     run->columns, columns_by_key(run->columns, "throttle"));
+	if (!display->hides_throttling)
+		throttle_want(run->columns->catalogue);
 	explain_lack(&display->state.lack, run);
 	if (session) {
 		struct settings_request request = session_settings_request(session);
@@ -263,7 +240,8 @@ void display_free(struct display *display)
 {
 	struct state *state = &display->state;
 
-	stop_tracing(display);
+	if (display->session)
+		session_unwatch(display->session);
 	screen_close(&state->screen);
 	file_close(&display->signal_fd);
 	file_close(&display->input_fd);

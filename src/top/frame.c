@@ -1,6 +1,70 @@
-/* What surrounds every view: the machine, the time, the verdict, messages and the keys. */
+/*
+ * What surrounds every view (the machine, the time, the verdict, messages and the keys), and the
+ * pieces that the views share.
+ */
 #include "base/units.h"
-#include "top/widgets.h"
+#include "top/state.h"
+
+#include <sys/param.h>
+#include <time.h>
+
+struct phrase number_words(double value, int decimals, const char *unit)
+{
+	return isnan(value) ? phrase("-") : phrase("%.*f%s", decimals, value, unit);
+}
+
+struct phrase change_words(struct number figure, int decimals)
+{
+	double change = figure.value - figure.before;
+
+	if (isnan(change))
+		return phrase("-");
+	return phrase("%+.*f", decimals, fabs(change) < 0.5 / pow(10, decimals) ? 0 : change);
+}
+
+struct phrase unit_words(const struct screen *screen, const struct column *column)
+{
+	if (column->def->unit == UNIT_CELSIUS)
+		return phrase("%s", screen->glyphs->degrees);
+	return phrase(column->def->unit == UNIT_PERCENT ? "%s" : " %s",
+		      column_style(column)->symbol);
+}
+
+struct phrase time_words(const struct interval *interval)
+{
+	time_t seconds = interval->end_epoch_ns / NS_PER_S;
+	struct phrase words = { "" };
+	struct tm local;
+
+	if (localtime_r(&seconds, &local))
+		strftime(words.text, sizeof(words.text), "%T", &local);
+	return words;
+}
+
+void draw_title(const struct screen *screen, struct area *area, const char *title,
+		const char *remark)
+{
+	struct area line = area_take_top(area, 1);
+	int end = line.x + line.width;
+
+	if (!line.height)
+		return;
+	int x = line.x + screen_put(screen, line.y, line.x, line.width, TITLE, title) + 1;
+
+	if (*remark && x + text_width(remark) <= end)
+		end = screen_put_right(screen, line.y, end, PLAIN, remark) - 1;
+	screen_repeat(screen, line.y, x, end - x, FAINT, screen->glyphs->rule);
+}
+
+void draw_bar(const struct screen *screen, int y, int x, int width, double share, enum style style)
+{
+	if (isnan(share) || width <= 0)
+		return;
+	int full = (int)lround(fmin(fmax(share, 0), 1) * width);
+
+	screen_repeat(screen, y, x, full, style, screen->glyphs->bar);
+	screen_repeat(screen, y, x + full, width - full, FAINT, screen->glyphs->track);
+}
 
 static void add_clock(struct text *out, const struct state *state)
 {
@@ -67,9 +131,6 @@ static void draw_paragraph(const struct screen *screen, struct area *area, const
 
 void draw_frame(struct state *state)
 {
-	static void (*const views[N_VIEWS])(struct state * state,
-					    struct area area) = { draw_overview, draw_map,
-								  draw_table, draw_table };
 	struct screen *screen = &state->screen;
 	struct area area;
 
@@ -85,11 +146,13 @@ void draw_frame(struct state *state)
 	state->users_are_on_screen = false;
 	if (state->shows_help)
 		draw_help(state, area);
-	else if (state->figures.n_shown)
-		views[state->view](state, area);
-	else
+	else if (!state->figures.n_shown)
 		screen_put(screen, area.y + 1, area.x, area.width, PLAIN,
 			   state->source == LIVE ? "Measuring..."
 						 : "Waiting for the first interval...");
+	else if (state->view == OVERVIEW)
+		draw_overview(state, area);
+	else
+		(state->view == CPU_MAP ? draw_map : draw_table)(state, area);
 	screen_show(screen);
 }

@@ -1,5 +1,5 @@
 /* A trend as columns of blocks, a sample to each. */
-#include "top/widgets.h"
+#include "top/state.h"
 
 #include <sys/param.h>
 
@@ -97,30 +97,15 @@ static struct phrase remark_on(const struct figures *figures, const struct graph
 	return phrase("%s", graph->remark ? graph->remark : "");
 }
 
-static void draw_heading(struct state *state, struct area *area, const struct graph *graph)
-{
-	struct phrase value = number_words(graph->now.value, graph->kind->decimals,
-					   unit_words(&state->screen, graph->column).text);
-
-	draw_title(&state->screen, area, phrase("%s %s", graph->title, value.text).text,
-		   remark_on(&state->figures, graph).text);
-}
-
-static void draw_axis(const struct screen *screen, struct area plot, double bottom, double top)
-{
-	int end = plot.x - 1;
-
-	screen_put_right(screen, plot.y + plot.height - 1, end, FAINT, phrase("%.0f", bottom).text);
-	screen_put_right(screen, plot.y, end, FAINT,
-			 (top < 1e4 ? phrase("%.0f", top) : phrase("%.0fk", top / 1e3)).text);
-}
-
 static void draw_graph(struct state *state, struct area area, const struct graph *graph)
 {
 	const struct figures *figures = &state->figures;
 	struct bar bars[HISTORY_SAMPLES];
+	struct phrase now = number_words(graph->now.value, graph->kind->decimals,
+					 unit_words(&state->screen, graph->column).text);
 
-	draw_heading(state, &area, graph);
+	draw_title(&state->screen, &area, phrase("%s %s", graph->title, now.text).text,
+		   remark_on(&state->figures, graph).text);
 	struct area plot = { area.y, area.x + AXIS_WIDTH, area.height,
 			     MIN(area.width - AXIS_WIDTH, HISTORY_SAMPLES) };
 
@@ -138,7 +123,10 @@ static void draw_graph(struct state *state, struct area area, const struct graph
 					eighths_of(limit_w, bottom, top, plot.height),
 					has_sample && isnan(value) };
 	}
-	draw_axis(&state->screen, plot, bottom, top);
+	screen_put_right(&state->screen, plot.y + plot.height - 1, plot.x - 1, FAINT,
+			 phrase("%.0f", bottom).text);
+	screen_put_right(&state->screen, plot.y, plot.x - 1, FAINT,
+			 (top < 1e4 ? phrase("%.0f", top) : phrase("%.0fk", top / 1e3)).text);
 	for (int line = 0; line < plot.height; line++)
 		draw_line(&state->screen, plot, bars, line, graph->kind->warmth);
 }

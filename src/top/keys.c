@@ -1,6 +1,6 @@
 /* One table of keys, from which the bar at the bottom and the help are made. */
 #include "base/units.h"
-#include "top/widgets.h"
+#include "top/state.h"
 
 #include <curses.h>
 #include <limits.h>
@@ -23,71 +23,6 @@ bool view_exists(const struct state *state, enum view view)
 	       state->figures.columns[view == DEVICE_TABLE ? DEVICE_ROWS : CPU_ROWS].count;
 }
 
-static void choose_view(struct state *state, int key)
-{
-	if (view_exists(state, key - '1'))
-		state->view = key - '1';
-}
-
-static void next_view(struct state *state, int key)
-{
-	do
-		state->view = (state->view + (key == KEY_BTAB ? N_VIEWS - 1 : 1)) % N_VIEWS;
-	while (!view_exists(state, state->view));
-}
-
-static int direction(int key)
-{
-	return key == KEY_LEFT || key == '<' ? -1 : 1;
-}
-
-static void next_figure(struct state *state, int key)
-{
-	state->map_figure += direction(key);
-}
-
-static void next_column(struct state *state, int key)
-{
-	state->tables[state->view].sorted += direction(key);
-}
-
-static void invert(struct state *state, int key)
-{
-	(void)key;
-	state->tables[state->view].is_inverted ^= true;
-}
-
-static void move_rows(struct state *state, int key)
-{
-	int *first = &state->tables[state->view].first_row;
-	int rows = key == KEY_UP || key == KEY_DOWN    ? 1
-		   : key == KEY_HOME || key == KEY_END ? MAX_CPUS
-						       : state->page_rows;
-
-	*first += key == KEY_UP || key == KEY_PPAGE || key == KEY_HOME ? -rows : rows;
-	*first = MAX(MIN(*first, MAX_CPUS), 0);
-}
-
-static void toggle_reference(struct state *state, int key)
-{
-	(void)key;
-	if (state->figures.n_shown)
-		figures_toggle_reference(&state->figures);
-}
-
-static void toggle_pause(struct state *state, int key)
-{
-	(void)key;
-	state->is_paused ^= true;
-}
-
-static void step(struct state *state, int key)
-{
-	(void)key;
-	state->is_paused = true;
-	state->steps_wanted++;
-}
-
 static void change_period(struct state *state, int key)
 {
 	int64_t now_ns = state->period_ns;
@@ -101,66 +36,101 @@ static void change_period(struct state *state, int key)
 	}
 }
 
-static void show_help(struct state *state, int key)
+static void move_rows(struct state *state, int key)
 {
-	(void)key;
-	state->shows_help = true;
+	int *first = &state->tables[state->view].first_row;
+	int rows = key == KEY_UP || key == KEY_DOWN    ? 1
+		   : key == KEY_HOME || key == KEY_END ? MAX_CPUS
+						       : state->page_rows;
+
+	*first += key == KEY_UP || key == KEY_PPAGE || key == KEY_HOME ? -rows : rows;
+	*first = MAX(MIN(*first, MAX_CPUS), 0);
+}
+
+enum action { VIEW, NEXT_VIEW, FIGURE, SORT, INVERT, SCROLL, REFER, PAUSE, STEP, PACE, HELP, QUIT };
+
+static void act(struct state *state, enum action action, int key)
+{
+	int direction = key == KEY_LEFT || key == '<' || key == KEY_BTAB ? -1 : 1;
+
+	if (action == VIEW && view_exists(state, key - '1'))
+		state->view = key - '1';
+	else if (action == NEXT_VIEW)
+		do
+			state->view = (state->view + N_VIEWS + direction) % N_VIEWS;
+		while (!view_exists(state, state->view));
+	else if (action == FIGURE)
+		state->map_figure += direction;
+	else if (action == SORT)
+		state->tables[state->view].sorted += direction;
+	else if (action == INVERT)
+		state->tables[state->view].is_inverted ^= true;
+	else if (action == SCROLL)
+		move_rows(state, key);
+	else if (action == REFER && state->figures.n_shown)
+		figures_toggle_reference(&state->figures);
+	else if (action == PAUSE || action == STEP)
+		state->is_paused = action == STEP || !state->is_paused;
+	else if (action == PACE)
+		change_period(state, key);
+	state->steps_wanted += action == STEP;
+	state->shows_help = action == HELP;
 }
 
 static const struct key {
 	const char *name, *label; /* without a label it is not in the bar */
 	const char *all_names, *help;
 	int codes[MAX_CODES];
-	void (*act)(struct state *state, int key); /* NULL quits */
-	unsigned views, sources;                   /* 0 for all */
+	enum action action;
+	unsigned views, sources; /* 0 for all */
 } keys[] = {
-	{ "", NULL, "1 2 3 4", "go to a view", { '1', '2', '3', '4' }, choose_view },
-	{ "", NULL, "Tab", "go to the next view", { '\t', KEY_BTAB }, next_view },
+	{ "", NULL, "1 2 3 4", "go to a view", { '1', '2', '3', '4' }, VIEW },
+	{ "", NULL, "Tab", "go to the next view", { '\t', KEY_BTAB }, NEXT_VIEW },
 	{ "<>",
 	  "Figure",
 	  "Left Right < >",
 	  "on the map, show another figure",
 	  { KEY_LEFT, KEY_RIGHT, '<', '>' },
-	  next_figure,
+	  FIGURE,
 	  IN(CPU_MAP) },
 	{ "<>",
 	  "Sort",
 	  "Left Right < > F6",
 	  "in a table, sort by another column",
 	  { KEY_LEFT, KEY_RIGHT, '<', '>', KEY_F(6) },
-	  next_column,
+	  SORT,
 	  TABLES },
-	{ "", NULL, "I", "in a table, invert the order", { 'I', 'i' }, invert, TABLES },
+	{ "", NULL, "I", "in a table, invert the order", { 'I', 'i' }, INVERT, TABLES },
 	{ "",
 	  NULL,
 	  "Up Down PgUp PgDn",
 	  "scroll a table; so do Home and End",
 	  { KEY_UP, KEY_DOWN, KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END },
-	  move_rows,
+	  SCROLL,
 	  TABLES },
 	{ "r",
 	  "Reference",
 	  "r",
 	  "show changes from the present figures; again to stop",
 	  { 'r', 'R' },
-	  toggle_reference },
-	{ "p", "Pause", "p Space Z", "pause, or go on", { 'p', 'P', ' ', 'Z' }, toggle_pause },
+	  REFER },
+	{ "p", "Pause", "p Space Z", "pause, or go on", { 'p', 'P', ' ', 'Z' }, PAUSE },
 	{ "n",
 	  "Step",
 	  "n .",
 	  "show a recording's next interval",
 	  { 'n', 'N', '.' },
-	  step,
+	  STEP,
 	  .sources = IN(FILE_PLAYING) },
 	{ "+-",
 	  "Interval",
 	  "+ -",
 	  "wait longer or shorter between two pictures",
 	  { '+', '=', '-' },
-	  change_period,
+	  PACE,
 	  .sources = IN(LIVE) | IN(FILE_PLAYING) },
-	{ "?", "Help", "? h F1", "show this help", { '?', 'h', KEY_F(1) }, show_help },
-	{ "q", "Quit", "q F10", "quit", { 'q', 'Q', KEY_F(10) } },
+	{ "?", "Help", "? h F1", "show this help", { '?', 'h', KEY_F(1) }, HELP },
+	{ "q", "Quit", "q F10", "quit", { 'q', 'Q', KEY_F(10) }, QUIT },
 };
 
 static bool applies(const struct key *key, const struct state *state)
@@ -169,22 +139,22 @@ static bool applies(const struct key *key, const struct state *state)
 	       (!key->sources || key->sources & IN(state->source));
 }
 
+static bool has_code(const struct key *key, int code)
+{
+	return code && FIND_ROW(key->codes, *it == code);
+}
+
 bool press_key(struct state *state, int code)
 {
 	if (state->shows_help) {
 		state->shows_help = false;
 		return true;
 	}
-	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
-		for (int i = 0; i < MAX_CODES && key->codes[i]; i++) {
-			if (key->codes[i] != code || !applies(key, state))
-				continue;
-			if (key->act)
-				key->act(state, code);
-			return key->act;
-		}
-	}
-	return true;
+	const struct key *key = FIND_ROW(keys, applies(it, state) && has_code(it, code));
+
+	if (key)
+		act(state, key->action, code);
+	return !key || key->action != QUIT;
 }
 
 static int draw_key(const struct screen *screen, int y, int x, const char *name, const char *label,

@@ -1,5 +1,5 @@
 /* Every CPU at once, by package and type of core, in the largest cells that fit. */
-#include "top/widgets.h"
+#include "top/state.h"
 
 #include <sys/param.h>
 
@@ -9,37 +9,26 @@ static const char *const titles[N_MAP_FIGURES] = { "Busy", "Clock", "Deep sleep"
 
 enum { ID_WIDTH = 5, VALUE_WIDTH = 6 };
 
-/* From this width on a cell has a bar; from the next, the CPU's number; from the last, its value.
- */
+/* The least widths at which a cell has a bar, the CPU's number, and its value. */
 enum { WITH_BAR = 20, WITH_ID = ID_WIDTH + VALUE_WIDTH + 2, WITH_VALUE = VALUE_WIDTH };
 
 struct map {
 	struct state *state;
 	const struct rows *rows;
 	enum map_figure figure;
-	struct selection columns; /* they are added up; it is not the map's own */
+	struct selection columns[N_MAP_FIGURES]; /* each one's are added up; they are borrowed */
 	double low, high;
 	int cell_width, per_line;
 	int margin; /* for the number of each line's first CPU, where cells have none */
 };
 
-static struct selection columns_for(struct figures *figures, enum map_figure figure,
-				    struct column **room)
-{
-	*room = figure == MAP_BUSY    ? figures->trends[TREND_BUSY]
-		: figure == MAP_CLOCK ? figures->trends[TREND_CLOCK]
-				      : figures_column(figures, CPU_ROWS, "core_temp_c");
-	return figure == MAP_SLEEP ? figures->deep_states
-				   : (struct selection){ room, *room != NULL };
-}
-
 static struct number figure_of(const struct map *map, int row)
 {
 	struct number sum = { 0, 0 };
 
-	for (size_t i = 0; i < map->columns.count; i++) {
-		struct number part =
-			figures_get(&map->state->figures, CPU_ROWS, row, map->columns.items[i]);
+	for (size_t i = 0; i < map->columns[map->figure].count; i++) {
+		struct number part = figures_get(&map->state->figures, CPU_ROWS, row,
+						 map->columns[map->figure].items[i]);
 
 		sum = (struct number){ sum.value + part.value, sum.before + part.before };
 	}
@@ -52,16 +41,13 @@ static const struct cpu *cpu_at(const struct map *map, int row)
 }
 
 /* A group is the CPUs of one kind in one package, in the order of their rows. */
-static bool share_group(const struct cpu *one, const struct cpu *other)
-{
-	return one->unit[SCOPE_PACKAGE] == other->unit[SCOPE_PACKAGE] && one->kind == other->kind;
-}
-
 static int group_end(const struct map *map, int first)
 {
+	const struct cpu *cpu = cpu_at(map, first);
 	int row = first;
 
-	while (row < map->rows->n_rows && share_group(cpu_at(map, row), cpu_at(map, first)))
+	while (row < map->rows->n_rows && cpu_at(map, row)->kind == cpu->kind &&
+	       cpu_at(map, row)->unit[SCOPE_PACKAGE] == cpu->unit[SCOPE_PACKAGE])
 		row++;
 	return row;
 }
@@ -145,7 +131,7 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 		if (!(figure_of(map, row).value <= figure_of(map, highest).value) &&
 		    !isnan(figure_of(map, row).value))
 			highest = row;
-	struct phrase unit = unit_words(&map->state->screen, map->columns.items[0]);
+	struct phrase unit = unit_words(&map->state->screen, map->columns[map->figure].items[0]);
 
 	draw_title(&map->state->screen, area, title.text,
 		   phrase("%d CPU%s; highest %s on CPU %d", end - first, end - first > 1 ? "s" : "",
@@ -162,21 +148,18 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 
 static void draw_choices(const struct map *map, struct area line)
 {
-	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
-		struct column *room;
-
-		if (columns_for(&map->state->figures, figure, &room).count)
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
+		if (map->columns[figure].count)
 			line.x += screen_print(&map->state->screen, line.y, line.x, line.width,
 					       figure == map->figure ? SELECTED : PLAIN,
 					       figure == map->figure ? "[%s]" : " %s ",
 					       titles[figure]);
-	}
 }
 
 static void draw_legend(const struct map *map, struct area line)
 {
 	const struct screen *screen = &map->state->screen;
-	struct phrase unit = unit_words(screen, map->columns.items[0]);
+	struct phrase unit = unit_words(screen, map->columns[map->figure].items[0]);
 	int end = line.x + line.width;
 
 	end = screen_put_right(screen, line.y, end, PLAIN,
@@ -188,22 +171,15 @@ static void draw_legend(const struct map *map, struct area line)
 	screen_put_right(screen, line.y, end, PLAIN, phrase("%.0f ", map->low).text);
 }
 
-static void choose_scale(struct map *map)
-{
-	map->low = map->figure == MAP_HEAT ? 20 : 0;
-	map->high = map->figure == MAP_CLOCK ? 1000 : 100;
-	for (int row = FIRST_ROW; map->figure == MAP_CLOCK && row < map->rows->n_rows; row++)
-		map->high = fmax(map->high, 500 * ceil(figure_of(map, row).value / 500 - 0.01));
-}
-
 static void draw_figure(struct map map, struct area area, enum map_figure figure, bool is_chosen)
 {
 	struct area heading = area_take_top(&area, 1);
-	struct column *room;
 
 	map.figure = figure;
-	map.columns = columns_for(&map.state->figures, figure, &room);
-	choose_scale(&map);
+	map.low = map.figure == MAP_HEAT ? 20 : 0;
+	map.high = map.figure == MAP_CLOCK ? 1000 : 100;
+	for (int row = FIRST_ROW; map.figure == MAP_CLOCK && row < map.rows->n_rows; row++)
+		map.high = fmax(map.high, 500 * ceil(figure_of(&map, row).value / 500 - 0.01));
 	if (is_chosen)
 		draw_choices(&map, heading);
 	else
@@ -236,12 +212,20 @@ void draw_map(struct state *state, struct area area)
 {
 	struct map map = { state, figures_rows(&state->figures, CPU_ROWS), .per_line = 1 };
 	enum map_figure measured[N_MAP_FIGURES];
-	struct column *room;
+	struct column *columns[N_MAP_FIGURES] = {
+		state->figures.trends[TREND_BUSY], state->figures.trends[TREND_CLOCK],
+		[MAP_HEAT] = figures_column(&state->figures, CPU_ROWS, "core_temp_c")
+	};
 	int count = 0;
 
-	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
-		if (columns_for(&state->figures, figure, &room).count)
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
+		map.columns[figure] =
+			(struct selection){ &columns[figure], columns[figure] != NULL };
+		if (figure == MAP_SLEEP)
+			map.columns[figure] = state->figures.deep_states;
+		if (map.columns[figure].count)
 			measured[count++] = figure;
+	}
 	if (area.height < 3 || !count)
 		return;
 	int n_shown = share_out(&map, area, count), height = (area.height + 1) / n_shown - 1;

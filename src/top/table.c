@@ -1,19 +1,21 @@
 /* A row for each CPU or device, sorted and scrolled. Only the rows in the window are formatted. */
-#include "top/widgets.h"
+#include "text/table.h"
+#include "top/state.h"
 
 #include <sys/param.h>
 
-enum { GAP = 1, MOST_COLUMNS = 128, MOST_TEXT_WIDTH = 28, LEAST_BAR_WIDTH = 10 };
+/* A column's gap holds the mark of sorting, or the sign of a change. */
+enum { GAP = 2, MOST_TEXT_WIDTH = 27, LEAST_BAR_WIDTH = 10, HEADER_ROW = -1 };
 
 struct table_view {
 	struct state *state;
 	enum row_set set;
 	const struct selection *columns;
 	struct table_position *position;
-	int count, n_ids, first_figure; /* columns from n_ids up to first_figure are scrolled out */
-	int widths[MOST_COLUMNS];       /* 0 for a column that has given way */
-	int width;                      /* of them all */
-	double full_bar;                /* in the sorted column's unit; 0 for no bars */
+	const struct column *sorted;
+	struct table layout; /* it has no rows */
+	int width;           /* of all columns, with the figures that are scrolled out */
+	double full_bar;     /* in the sorted column's unit; 0 for no bars */
 };
 
 static struct phrase cell_words(const struct table_view *view, int row, const struct column *column)
@@ -35,127 +37,91 @@ static struct phrase cell_words(const struct table_view *view, int row, const st
 	return words;
 }
 
-/* There is room for the mark of sorting, and for the sign of a change. */
-static int width_of(const struct table_view *view, const struct column *column)
+/* A device's address and name give way first, and then the figures far from the sorted one. */
+static int drop_rank_of(const struct table_view *view, int index, bool is_id)
 {
-	int width = MAX(text_width(column->name), column_style(column)->table_width) + 1;
-	int n_rows = figures_rows(&view->state->figures, view->set)->n_rows;
+	int count = (int)view->columns->count, sorted = view->position->sorted;
 
-	for (int row = 0; row < (column_is_text(column) ? n_rows : FIRST_ROW); row++)
-		width = MAX(width, text_width(cell_words(view, row, column).text));
-	return MIN(width, MOST_TEXT_WIDTH) + GAP;
+	if (index == sorted || (is_id && view->columns->items[index]->def->keep == KEEP_ALWAYS))
+		return 0;
+	return is_id ? count - index : index > sorted ? 2 * count - index : 2 * count + index;
 }
 
-static bool is_shown(const struct table_view *view, int index)
+static int room_for(const struct table_column *column)
 {
-	return view->widths[index] && (index < view->n_ids || index >= view->first_figure);
-}
-
-/* A device's address, and then its name, give way to its figures. */
-static void drop_long_ids(struct table_view *view, int width)
-{
-	for (int i = view->n_ids - 1; i >= 0 && view->width > width; i--) {
-		if (view->columns->items[i]->def->keep == KEEP_ALWAYS ||
-		    i == view->position->sorted)
-			continue;
-		view->width -= view->widths[i];
-		view->widths[i] = 0;
-	}
+	return MIN(column->width, column->max_width) + GAP;
 }
 
 static void lay_out(struct table_view *view, int width)
 {
-	int *sorted = &view->position->sorted, needed = 0;
+	int n_rows = figures_rows(&view->state->figures, view->set)->n_rows;
 
-	view->count = (int)MIN(view->columns->count, MOST_COLUMNS);
-	*sorted = (*sorted % view->count + view->count) % view->count;
-	for (int i = 0; i < view->count; i++) {
-		view->widths[i] = width_of(view, view->columns->items[i]);
-		view->n_ids +=
-			column_has(view->columns->items[i], COLUMN_ROW_ID) && i == view->n_ids;
-		view->width += view->widths[i];
+	for (size_t i = 0; i < view->columns->count; i++) {
+		const struct column *column = view->columns->items[i];
+		struct table_column shown = { column->name,
+					      .width = column_style(column)->table_width,
+					      .max_width = MOST_TEXT_WIDTH,
+					      .is_id = column_has(column, COLUMN_ROW_ID) };
+
+		for (int row = 0; row < (column_is_text(column) ? n_rows : FIRST_ROW); row++)
+			shown.width = MAX(shown.width,
+					  text_width(cell_words(view, row, column).text) - 1);
+		shown.drop_rank = drop_rank_of(view, (int)i, shown.is_id);
+		table_add_column(&view->layout, shown);
 	}
-	drop_long_ids(view, width);
-	for (int i = 0; i <= *sorted; i++)
-		needed += view->widths[i];
-	for (view->first_figure = view->n_ids; needed > width && view->first_figure < *sorted;)
-		needed -= view->widths[view->first_figure++];
-}
-
-static const struct column *sorted_column(const struct table_view *view)
-{
-	return view->columns->items[view->position->sorted];
+	table_fit(&view->layout, MAX(width - GAP, 1));
+	for (size_t i = 0; i < view->layout.n_columns; i++)
+		if (!view->layout.columns[i].is_id || !view->layout.columns[i].is_dropped)
+			view->width += room_for(&view->layout.columns[i]);
 }
 
 static double sorted_value(const struct table_view *view, int row)
 {
-	return figures_get(&view->state->figures, view->set, row, sorted_column(view)).value;
+	return figures_get(&view->state->figures, view->set, row, view->sorted).value;
 }
 
-/* The rows are in order, with the highest first. */
-static double find_full_bar(const struct table_view *view, const struct order *order)
-{
-	const struct column *column = sorted_column(view);
-
-	if (!order->count || column->combine == COMBINE_LABEL || column_is_text(column))
-		return 0;
-	return fmax(sorted_value(view, order->items[0].row),
-		    column->def->unit == UNIT_PERCENT ? 100 : 0);
-}
-
-static void draw_sorted_bar(const struct table_view *view, struct area line, int row)
-{
-	const struct screen *screen = &view->state->screen;
-	int x = line.x + view->width, width = line.width - view->width;
-
-	if (view->full_bar <= 0 || width < LEAST_BAR_WIDTH || !line.height)
-		return;
-	if (row < 0)
-		screen_put(screen, line.y, x, width, FAINT, sorted_column(view)->name);
-	else if (row != SUMMARY_ROW)
-		draw_bar(screen, line.y, x, width, sorted_value(view, row) / view->full_bar,
-			 level_style(0.2));
-}
-
-/* The header is row -1. */
 static void draw_row(const struct table_view *view, struct area line, int row)
 {
 	const struct screen *screen = &view->state->screen;
-	bool ascends =
-		view->position->is_inverted != (sorted_column(view)->combine == COMBINE_LABEL);
+	bool ascends = view->position->is_inverted != (view->sorted->combine == COMBINE_LABEL);
 	const char *mark = ascends ? screen->glyphs->ascending : screen->glyphs->descending;
-	int end = line.x;
+	int end = line.x, bar_width = line.width - view->width;
 
-	for (int i = 0; i < view->count && line.height; i++) {
+	for (int i = 0; i < (int)view->columns->count && line.height; i++) {
+		const struct table_column *shown = &view->layout.columns[i];
 		const struct column *column = view->columns->items[i];
-		bool is_sorted = i == view->position->sorted;
+		bool is_sorted = column == view->sorted;
 
-		if (!is_shown(view, i))
+		if (row == HEADER_ROW && shown->is_dropped && !shown->is_id &&
+		    i > view->position->sorted)
+			screen_put_right(screen, line.y, line.x + line.width, TITLE, ">");
+		if (shown->is_dropped || (end += room_for(shown)) > line.x + line.width)
 			continue;
-		if ((end += view->widths[i]) > line.x + line.width) {
-			if (row < 0)
-				screen_put_right(screen, line.y, line.x + line.width, TITLE, ">");
-			return;
-		}
-		struct phrase words = row < 0 ? phrase("%s%s", is_sorted ? mark : "", column->name)
-				      : row == SUMMARY_ROW && i == 0
-					      ? phrase("all")
-					      : cell_words(view, row, column);
-		enum style style = row < 0 ? (is_sorted ? SELECTED : TITLE)
+		struct phrase words =
+			row == HEADER_ROW ? phrase("%s%s", is_sorted ? mark : "", column->name)
+			: row == SUMMARY_ROW && i == 0 ? phrase("all")
+						       : cell_words(view, row, column);
+		enum style style = row == HEADER_ROW ? (is_sorted ? SELECTED : TITLE)
 				   : row == SUMMARY_ROW || is_sorted ? BOLD
 								     : PLAIN;
-		int width = MIN(text_width(words.text), view->widths[i] - GAP);
+		int width = MIN(text_width(words.text), room_for(shown) - 1);
 
-		screen_put(screen, line.y, end - GAP - width, width, style, words.text);
+		screen_put(screen, line.y, end - 1 - width, width, style, words.text);
 	}
-	draw_sorted_bar(view, line, row);
+	if (view->full_bar <= 0 || bar_width < LEAST_BAR_WIDTH || !line.height)
+		return;
+	if (row == HEADER_ROW)
+		screen_put(screen, line.y, end, bar_width, FAINT, view->sorted->name);
+	else if (row != SUMMARY_ROW)
+		draw_bar(screen, line.y, end, bar_width, sorted_value(view, row) / view->full_bar,
+			 level_style(0.2));
 }
 
 static void draw_page(const struct table_view *view, struct area area, int first)
 {
 	const struct order *order = &view->state->order;
 
-	draw_row(view, area_take_top(&area, 1), -1);
+	draw_row(view, area_take_top(&area, 1), HEADER_ROW);
 	draw_row(view, area_take_top(&area, view->set == CPU_ROWS), SUMMARY_ROW);
 	for (int i = first; i < order->count && area.height; i++)
 		draw_row(view, area_take_top(&area, 1),
@@ -189,11 +155,18 @@ void draw_table(struct state *state, struct area area)
 	struct table_view view = { state, of_cpus ? CPU_ROWS : DEVICE_ROWS,
 				   of_cpus ? &figures->table : &figures->columns[DEVICE_ROWS],
 				   &state->tables[state->view] };
+	int *sorted = &view.position->sorted, count = (int)view.columns->count;
 
+	*sorted = (*sorted % count + count) % count;
+	view.sorted = view.columns->items[*sorted];
 	lay_out(&view, area.width);
-	order_fill(&state->order, figures_rows(figures, view.set), sorted_column(&view), 0);
-	view.full_bar = find_full_bar(&view, &state->order);
+	order_fill(&state->order, figures_rows(figures, view.set), view.sorted, 0);
+	if (state->order.count && view.sorted->combine != COMBINE_LABEL &&
+	    !column_is_text(view.sorted))
+		view.full_bar = fmax(sorted_value(&view, state->order.items[0].row),
+				     view.sorted->def->unit == UNIT_PERCENT ? 100 : 0);
 	area = draw_pages(&view, area);
+	table_free(&view.layout);
 	area_take_top(&area, 1);
 	area_take_bottom(&area, area.height > 2 * LEAST_GRAPH_HEIGHT);
 	if (!of_cpus)

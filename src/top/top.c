@@ -120,14 +120,6 @@ static const struct interval *play_next(struct producer *producer)
 	return NULL;
 }
 
-/* The keyboard is left alone until the header comes, since ssh or sudo may ask for a password. */
-static void announce_wait(const struct options *options)
-{
-	if (!options->quiet && strcmp(options->operands.items[0], "-") == 0 &&
-	    poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, PATIENCE_MS) == 0)
-		say("waiting for a recording on standard input; Ctrl-C quits");
-}
-
 static int show_recording(struct display *display, struct playback_options *options)
 {
 	struct player *player = ALLOC(struct player, 1);
@@ -135,7 +127,11 @@ static int show_recording(struct display *display, struct playback_options *opti
 	struct names *shown = &options->shared.column_request.show;
 	bool names_columns = shown->count;
 
-	announce_wait(&options->shared);
+	/* The keyboard is left alone until the header comes, since ssh or sudo may ask for a
+	 * password. */
+	if (!options->shared.quiet && strcmp(options->shared.operands.items[0], "-") == 0 &&
+	    poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, PATIENCE_MS) == 0)
+		say("waiting for a recording on standard input; Ctrl-C quits");
 	int status = playback_open(&player->playback, &player->loop, options);
 
 	if (status == STATUS_OK && !producer->is_over) {

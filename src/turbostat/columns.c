@@ -153,18 +153,6 @@ static int refuse(struct chooser *chooser, char *word)
 	return TURBOSTAT_BAD_COLUMN;
 }
 
-static int take_steps(struct chooser *chooser)
-{
-	const struct turbostat *turbostat = chooser->turbostat;
-
-	for (size_t i = 0; i < ARRAY_SIZE(off_by_default); i++)
-		take_step(chooser, STEP_REMOVE, off_by_default[i]);
-	for (size_t i = 0; i < turbostat->n_steps; i++)
-		if (!take_step(chooser, turbostat->steps[i].action, turbostat->steps[i].word))
-			return refuse(chooser, turbostat->steps[i].word);
-	return STATUS_OK;
-}
-
 /* Whether two CPUs of one unit of that scope have different ids. */
 static bool ids_vary(const struct session *session, enum id_kind kind, enum scope within)
 {
@@ -247,11 +235,15 @@ int turbostat_choose(struct turbostat *turbostat, struct session *session)
 {
 	struct chooser chooser = { turbostat, session };
 	struct turbostat_settings *settings = &turbostat->settings;
+	int status = STATUS_OK;
 
 	for (enum turbostat_block block = 0; block < N_ROW_BLOCKS; block++)
 		place_block(&chooser, block);
-	int status = take_steps(&chooser);
-
+	for (size_t i = 0; i < ARRAY_SIZE(off_by_default); i++)
+		take_step(&chooser, STEP_REMOVE, off_by_default[i]);
+	for (size_t i = 0; i < turbostat->n_steps && status == STATUS_OK; i++)
+		if (!take_step(&chooser, turbostat->steps[i].action, turbostat->steps[i].word))
+			status = refuse(&chooser, turbostat->steps[i].word);
 	for (size_t i = 0; i < chooser.n_places && status == STATUS_OK; i++) {
 		adopt(&chooser, &chooser.places[i]);
 		settings->block_end[chooser.places[i].block] = settings->columns.count;

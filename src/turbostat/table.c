@@ -3,12 +3,13 @@
 
 #include "base/units.h"
 
+#include <inttypes.h>
+
 /* How a column is printed, worked out once. */
 struct style {
 	const struct column *column;
 	enum scope scope;
-	int decimals, width;
-	bool is_hex;
+	int decimals, width, hex_digits;
 };
 
 struct tables {
@@ -41,7 +42,10 @@ static struct style style_of(const struct column *column)
 
 	return (struct style){ column, column->scope,
 			       is_whole ? 0 : column_style(column)->table_decimals,
-			       unit == UNIT_MICROSECOND ? USEC_WIDTH : 0, unit == UNIT_HEX };
+			       unit == UNIT_MICROSECOND ? USEC_WIDTH : 0,
+			       unit != UNIT_HEX                  ? 0
+			       : column->inputs[0]->origin.range ? 8
+								 : 16 };
 }
 
 static void open_tables(void *state, const struct output_config *config)
@@ -86,30 +90,14 @@ static int compare_cpus(const void *a, const void *b, void *context)
 	return by_core ? by_core : one->number - other->number;
 }
 
-/* Cores go by their first CPU's number, each with its threads. */
-static void order_cpus(struct tables *tables)
-{
-	const struct topology *topology = tables->rows.topology;
-
-	tables->n_cpus = topology->count[SCOPE_CPU];
-	for (int cpu = 0; cpu < tables->n_cpus; cpu++)
-		tables->order[cpu] = cpu;
-	qsort_r(tables->order, tables->n_cpus, sizeof(int), compare_cpus, (void *)topology);
-}
-
-static void add_hex(struct text *out, const struct column *column, uint64_t bits)
-{
-	for (int shift = column->inputs[0]->origin.range ? 28 : 60; shift >= 0; shift -= 4)
-		text_add_char(out, "0123456789abcdef"[bits >> shift & 0xF]);
-}
-
 /* Parsers split on white space, and some take "nan" only where they expect decimals. */
 static inline void add_cell(struct text *out, const struct style *style, struct cell cell)
 {
 	if (!cell_has_value(cell))
 		text_add(out, style->decimals ? "nan" : "-");
-	else if (style->is_hex)
-		add_hex(out, style->column, cell.bits);
+	else if (style->hex_digits)
+		text_add_format(out, "%0*" PRIx64, style->hex_digits,
+				cell.bits & UINT64_MAX >> (64 - 4 * style->hex_digits));
 	else
 		text_add_fixed(out, cell.value, style->decimals, style->width);
 	text_add_char(out, '\t');
@@ -186,8 +174,13 @@ static void add_rows(struct text *out, struct tables *tables, const struct inter
 	const struct topology *topology = tables->rows.topology;
 	int last_core = -1;
 
-	if (tables->n_cpus != topology->count[SCOPE_CPU])
-		order_cpus(tables);
+	if (tables->n_cpus != topology->count[SCOPE_CPU]) {
+		/* Cores go by their first CPU's number, each with its threads. */
+		tables->n_cpus = topology->count[SCOPE_CPU];
+		for (int cpu = 0; cpu < tables->n_cpus; cpu++)
+			tables->order[cpu] = cpu;
+		qsort_r(tables->order, tables->n_cpus, sizeof(int), compare_cpus, (void *)topology);
+	}
 	memset(tables->was_seen, 0, topology->count[SCOPE_PACKAGE] * sizeof(bool));
 	for (int i = 0; i < tables->n_cpus; i++) {
 		int cpu = tables->order[i];

@@ -101,7 +101,7 @@ static void add_rated_power(struct text *out, const struct package_settings *pac
 }
 
 /* The lines of turbostat's start-up dump that programs read. */
-static void turbostat_add_preamble(struct text *out, struct session *session)
+static void add_preamble(struct text *out, struct session *session)
 {
 	struct settings_request request = session_settings_request(session);
 	struct settings settings = { 0 };
@@ -119,36 +119,6 @@ static void turbostat_add_preamble(struct text *out, struct session *session)
 		add_rated_power(out, &settings.packages[i]);
 	}
 	settings_free(&settings);
-}
-
-static void add_counts_of(struct text *out, const struct catalogue *catalogue,
-			  const struct raw *snapshot, int cpu)
-{
-	const struct topology *topology = catalogue->topology;
-
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
-		int unit = topology->cpus[cpu].unit[counter->scope];
-		const struct raw *raw = &snapshot[counter->slot + unit];
-
-		if (raw->valid && topology->units[counter->scope][unit].first_cpu == cpu)
-			text_add_format(out, "%s%s%s: %016" PRIX64 "\n", counter->name,
-					*counter->variant ? " " : "", counter->variant, raw->value);
-	}
-}
-
-/* For --Dump: the wanted counters as they stand. The session must have been started. */
-static void turbostat_add_counts(struct text *out, struct session *session)
-{
-	const struct topology *topology = &session->meter.machine.topology;
-	struct raw *snapshot = ALLOC(struct raw, session->meter.catalogue.n_slots);
-
-	source_set_read(&session->meter.source_set, snapshot);
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
-		text_add_format(out, "%sCPU: %d\n", cpu ? "\n" : "", topology->cpus[cpu].number);
-		add_counts_of(out, &session->meter.catalogue, snapshot, cpu);
-	}
-	free(snapshot);
 }
 
 /* Writes the text to the file of --out, or else to standard output, and frees it. */
@@ -178,24 +148,36 @@ static int list_columns(const struct selection *columns, struct session *session
 	return put(session, &out);
 }
 
+/* For --Dump: the wanted counters as they stand. */
 static int dump_counts(struct turbostat_settings *settings, struct session *session)
 {
-	selection_want(&settings->columns, &session->meter.catalogue);
+	struct catalogue *catalogue = &session->meter.catalogue;
+	const struct topology *topology = catalogue->topology;
+	struct text *out = &settings->preamble;
+
+	selection_want(&settings->columns, catalogue);
 	int status = session_start(session, false);
 
 	if (status != STATUS_OK)
 		return status;
-	turbostat_add_counts(&settings->preamble, session);
-	return put(session, &settings->preamble);
-}
+	struct raw *snapshot = ALLOC(struct raw, catalogue->n_slots);
 
-/* turbostat gives up on an added file that it cannot read, and on an added MSR under --no-msr. */
-static bool is_fatal(const struct column *column, const struct session *session)
-{
-	const struct origin *origin = addition_origin(&session->meter.columns, column);
+	source_set_read(&session->meter.source_set, snapshot);
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+		text_add_format(out, "%sCPU: %d\n", cpu ? "\n" : "", topology->cpus[cpu].number);
+		for (size_t i = 0; i < catalogue->n_wanted; i++) {
+			const struct counter *counter = catalogue->wanted[i];
+			int unit = topology->cpus[cpu].unit[counter->scope];
+			const struct raw *raw = &snapshot[counter->slot + unit];
 
-	return origin->kind == ORIGIN_FILE ||
-	       (origin->kind == ORIGIN_MSR && session->options->no_msr);
+			if (raw->valid && topology->units[counter->scope][unit].first_cpu == cpu)
+				text_add_format(out, "%s%s%s: %016" PRIX64 "\n", counter->name,
+						*counter->variant ? " " : "", counter->variant,
+						raw->value);
+		}
+	}
+	free(snapshot);
+	return put(session, out);
 }
 
 /*
@@ -216,7 +198,13 @@ static int explain_named(const struct turbostat *turbostat, const struct session
 			continue;
 		say("%s cannot be measured: %s%s%s", column->name, column->why->cause,
 		    column->why->cure[0] ? "; " : "", column->why->cure);
-		if (is_added && is_fatal(column, session))
+		/* turbostat gives up on a file that it cannot read, and on an MSR under --no-msr.
+		 */
+		const struct origin *origin =
+			is_added ? addition_origin(&session->meter.columns, column) : NULL;
+
+		if (origin && (origin->kind == ORIGIN_FILE ||
+			       (origin->kind == ORIGIN_MSR && session->options->no_msr)))
 			status = STATUS_FAILURE;
 	}
 	return status;
@@ -226,7 +214,7 @@ static void introduce(struct turbostat *turbostat, struct session *session)
 {
 	struct text *preamble = &turbostat->settings.preamble;
 
-	turbostat_add_preamble(preamble, session);
+	add_preamble(preamble, session);
 	if (!turbostat->options.out_paths.count) {
 		userfile_write(STDERR_FILENO, preamble);
 		text_clear(preamble);
@@ -276,26 +264,21 @@ static int measure(struct turbostat *turbostat, struct session *session)
 	return print_tables(turbostat, session);
 }
 
-static int describe_self(bool in_full)
-{
-	struct text out = { 0 };
-
-	if (in_full)
-		turbostat_add_help(&out);
-	else
-		text_add(&out, TURBOSTAT_VERSION_LINE);
-	userfile_write(STDERR_FILENO, &out);
-	text_free(&out);
-	return in_full ? STATUS_FAILURE : STATUS_OK;
-}
-
 static int turbostat_main(void *parsed)
 {
 	struct turbostat *turbostat = parsed;
 	struct options *options = &turbostat->options;
 
-	if (options->help || options->version)
-		return describe_self(options->help);
+	if (options->help || options->version) {
+		struct text *out = &turbostat->settings.preamble;
+
+		if (options->help)
+			turbostat_add_help(out);
+		else
+			text_add(out, TURBOSTAT_VERSION_LINE);
+		userfile_write(STDERR_FILENO, out);
+		return options->help ? STATUS_FAILURE : STATUS_OK;
+	}
 	if (turbostat->summary_only)
 		turbostat->settings.shortest_row = BLOCK_OF_SUMMARY;
 	if (options->command) {

@@ -36,6 +36,7 @@ def test_the_overview_has_the_true_figures(guest):
                        (r"\nPC6 ", "pkg_c6_pct")):
         assert number_after(words, screen) == pytest.approx(true[key], rel=0.005, abs=0.06), key
     assert re.search(r"Throttled: package 1 .*power limit.* 25%", screen)
+    assert screen.lower().count("power limit") == 1
     assert "Users of power" in screen
 
 
