@@ -244,6 +244,8 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 			map->samples_per_slot);
 	summary_add_energy_note(&doc->words, run->columns, &report->config->selection);
 	doc_flush(doc, DOC_NOTE);
+	if (*run->provenance.host)
+		text_add_format(&doc->words, "The host was %s. ", run->provenance.host);
 	add_command(&doc->words, "The run was: ", run->argv);
 	doc_flush(doc, DOC_NOTE);
 }

@@ -125,6 +125,46 @@ recording() (
 	[[ $(head -n 2 <<<"$output") == "$(<"$LOG")" && ${#lines[@]} == 3 && $stderr != *missing\ before* ]]
 }
 
+@test "a recording says where and when it was made, and its totals name that host" {
+	small_server
+	put proc/sys/kernel/hostname $'node\e<7>' proc/sys/kernel/random/boot_id 1b4e-28ba
+	local before after
+	before=$(python3 -c 'import time; print(time.time_ns(), time.clock_gettime_ns(7), time.monotonic_ns())')
+	measure -o run.pwr -o live.json -- 'spend 0 1 1 1'
+	after=$(python3 -c 'import time; print(time.time_ns(), time.clock_gettime_ns(7), time.monotonic_ns())')
+	"$PWRSTAT" replay -q run.pwr -o again.pwr -o replayed.json -o page.html
+	jq -s . live.json replayed.json | jq_holds 'map(.host) == ["node <7>", "node <7>"]'
+	grep -qF 'The host was node &#60;7&#62;' page.html
+	for file in run.pwr again.pwr; do
+		jq -s . $file | jq_holds ".[0].host == \"node <7>\" and .[0].boot_id == \"1b4e-28ba\" and
+			([[${before// /,}], (.[1].origin | [.epoch_ns, .boot_ns, .monotonic_ns] | map(tonumber)),
+			  [${after// /,}]] | transpose | all(.[0] < .[1] and .[1] < .[2])) and
+			((.[1] | (.epoch_ns | tonumber) - (.end_ns | tonumber) - (.origin.epoch_ns | tonumber))
+			 | fabs) < 5e7"
+	done
+	replay "$BATS_TEST_DIRNAME/../version1.pwr" --json
+	jq_holds 'has("host") and .host == null' <<<"$output"
+}
+
+@test "the parts that copytruncate made give the whole run, and another run's does not join them" {
+	small_server
+	for name in other run; do
+		measure -o $name.pwr -- 'spend 0 1 1 1' 'spend 0 1 1 1' \
+			"until ((\$(wc -l <$name.pwr) == 3)); do sleep 0.002; done
+			 cp $name.pwr $name.1; truncate -s 0 $name.pwr; spend 0 2 1 2"
+	done
+	cat run.1 run.pwr | "$PWRSTAT" replay -q - --csv | cmp - "$LOG"
+	jq -c 'del(.check) | .argv = []' run.1 other.pwr >wrong.pwr
+	refused 1 'line 4 begins a recording that does not continue this one' wrong.pwr
+}
+
+@test "the secrets in an old recording's command are not shown" {
+	recording - | sed '1s/"phases"/"argv":["pwrstat","--","job","--token=abc"],"command":["job","--token=abc"],&/' >old.pwr
+	"$PWRSTAT" replay -q old.pwr -o out.json -o out.html -o out.pwr -o out.txt
+	jq_holds '.command == ["job", "--token=***"]' out.json
+	run ! grep token=abc out.*
+}
+
 @test "after rotation each file stands alone, and joined they give the whole run" {
 	small_server
 	measure -o run.pwr -- 'spend 0 1 1 1' \

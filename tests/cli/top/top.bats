@@ -205,6 +205,21 @@ sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
 	shows 'Causes of wake-ups' '^compiler .* 30.0/s'
 }
 
+@test "top records the users that it shows, and its recording still replays as columns" {
+	make_machine 1 2 1 && set_intel 0x55 hypervisor && set_times 2 0 0
+	local file=$BATS_TEST_TMPDIR/top.pwr
+	in_window 80 24 "\$PWRSTAT top --sysroot $ROOT -i 50ms -o $file -o $LOG.prom"
+	eventually grep -q '"type":"who"' "$file"
+	put proc/10/stat "10 (compiler) S 1$(printf ' 0%.0s' {5..13}) 3$(printf ' 0%.0s' {15..52})"
+	eventually grep -q compiler "$file"
+	press q
+	shows 'ended 0'
+	run ! grep pwrstat_who "$LOG.prom"
+	"$PWRSTAT" replay -q --csv "$file" | head -n 1 | grep -q busy_pct
+	run_instead "$PWRSTAT" top -i 1h "$file"
+	shows 'Users of the CPUs' ' compiler .* [0-9.]+%'
+}
+
 @test "each GPU has a graph against its limit, and its address gives way to its figures" {
 	in_window 80 24 '$PWRSTAT top gpus.pwr'
 	shows END

@@ -127,6 +127,65 @@ around() {
 	never_printed u11
 }
 
+@test "a label that metrics reserve gets the name that a plain run gives it, so that series join" {
+	on_tree --label le=1 -f prom -i 1ms -n 1
+	printed ',le_label="1"}'
+	on_tree who --label le=1 -f prom -i 1ms -n 1
+	printed '{by="unit",le_label="1"}'
+	never_printed ',le="'
+	said "'le' is 'le_label'"
+}
+
+# The labels fill the room that is kept for a reader in some 80 rows.
+@test "a reader that is far behind gets longer intervals, whose rows still add up" {
+	cd "$BATS_TEST_TMPDIR"
+	mkfifo pipe.jsonl
+	exec 5<>pipe.jsonl
+	printf -v long '%01000d' 0
+	for key in {a..z}{1,2}; do labels+=(--label "$key=$long"); done
+	"$PWRSTAT" who --sysroot "$ROOT" -q -i 1ms --idle-watts 0,0 "${labels[@]}" -o pipe.jsonl \
+		-o log.csv -o run.json -- bash -c \
+		'until (($(wc -l <log.csv) > 400)); do ((SECONDS < 30)) && sleep 0.01 || exit; done
+		 process 10 late 50' 3>&- 5>&- 2>said &
+	until [[ -s run.json ]]; do ((SECONDS < 60)) && sleep 0.01; done
+	exec 6<pipe.jsonl 5>&-
+	jq -s --slurpfile run run.json '(map(select(.kind == "command").interval_s) | add) as $s |
+		($s - $run[0][0].elapsed_s | fabs) < 0.001 and
+		(map(select(.name == "late") | .cpu_pct) | add) > 0' <&6 | grep -x true
+	wait $!
+	grep 'samples were merged' said
+}
+
+@test "a long command is saved to its recording as it goes, while its log still gets one interval" {
+	cd "$BATS_TEST_TMPDIR"
+	around -o run.pwr 'process 10 a 60
+		until (($(wc -l <run.pwr) > 2)); do ((SECONDS < 30)) && sleep 0.1 || exit; done'
+	cells_are pkg_j kind=command 100
+	cells_are processes name=a 1
+	"$PWRSTAT" replay -q --csv run.pwr | cmp - "$LOG"
+	head -n 3 run.pwr | "$PWRSTAT" replay -q --json - | jq_holds 'any(.name == "a" and .cpu_pct > 0)'
+}
+
+@test "--json gives the totals of each name, with the host" {
+	put proc/sys/kernel/hostname node7
+	on_tree who --json --idle-watts 0,0 -q -- bash -c 'process 10 a 100; spend 0 60 1 40'
+	jq_holds 'map(select(.name == "a")) | length == 1 and .[0].est_j == 100 and .[0].host == "node7"' \
+		<<<"$stderr"
+}
+
+@test "a run that carries usage beside its columns has one page of metrics with both" {
+	jq -c 'del(.check) | if .who then .who.place = "beside" | .labels.name = "x" else . end' \
+		"$BATS_TEST_DIRNAME/../who.pwr" >"$LOG.pwr"
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" -f prom
+	printed 'pwrstat_package_energy_joules_total{package="1",rack="a",name_label="x"} 420'
+	printed 'joules_total{by="name",name="(idle machine)",kind="idle",rack="a",name_label="x"} 450'
+	"$PWRSTAT" replay -q "$LOG.pwr" -i 1h -o "$LOG.2.pwr"
+	jq -s 'map(select(.type == "who").rows[] | select(.[1] == "cc1")[5])' "$LOG.2.pwr" |
+		jq_holds '. == [4.5]'
+	run --separate-stderr "$PWRSTAT" replay "$LOG.2.pwr" --csv
+	cells_are pkg_j 660
+}
+
 @test "without energy it gives CPU time, and the cause" {
 	rm -r "${ROOT:?}/$POWERCAP"/*
 	on_tree who -- bash -c 'process 10 cc1 50; exit 3'
