@@ -92,3 +92,15 @@ void ids_group(struct machine *machine, const struct root *root, enum grouping b
 
 /* By CPU index; -1 for a CPU that has no such id. The caller frees the array. */
 int *ids_read(const struct machine *machine, const struct root *root, enum id_kind kind);
+
+/*
+ * These narrow what is watched to a list as the user typed it. They return 0, or -1 with a reason
+ * that starts with the list in quotes.
+ *
+ * A list of CPUs holds numbers and ranges, the types P, E and LP-E, and names such as node1 and
+ * package0. For nodes, the topology must know them.
+ */
+int choose_cpus(struct topology *topology, const char *list, struct reason *why);
+
+/* A list of GPUs holds indexes, ranges, ids such as gpu1, and PCI addresses. Meters stay. */
+int choose_gpus(struct topology *topology, const char *list, struct reason *why);

@@ -169,3 +169,34 @@ const struct power_limit *settings_limit(const struct zone_settings *zone, const
 /* For the clocks in one of its folders. */
 struct die_guard uncore_guard(const struct machine *machine, const struct root *root,
 			      const char *folder);
+
+/* Fills in `packages`, `cores` and `msr_why`. */
+void settings_load_msrs(struct settings *settings, const struct settings_request *request);
+
+/* Fills in all of the package from its `raw`. */
+void settings_decode(struct package_settings *package, const struct identity *identity);
+
+struct cstate_config settings_decode_cstates(const struct raw_msrs *raw,
+					     const struct identity *identity);
+
+/* Bits `high` down to `low` of a register, or UNKNOWN if it was not read. */
+int64_t settings_field(const struct raw_msrs *raw, enum setting_msr msr, int high, int low);
+
+#define LATENCY_DEVICE "/dev/cpu_dma_latency"
+
+/* The limit that programs and drivers put on every CPU's time to wake (PM QoS). */
+struct latency_limit {
+	int64_t us;         /* may be UNLIMITED or UNKNOWN */
+	const char *device; /* through which it was asked for */
+	struct reason why;  /* if it is unknown */
+};
+
+/* Gives the lowest limit of the devices that the kernel has. Only root may read them. */
+void latency_limit_load(struct latency_limit *limit, const struct root *root);
+
+/*
+ * A CPU's base frequency in MHz, or NAN. The best witness at hand decides: cpufreq, the registers,
+ * then CPUID or the TSC's rate. `settings` and `identity` may be NULL, and `tsc_mhz` NAN.
+ */
+double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
+		      const struct identity *identity, double tsc_mhz);

@@ -5,7 +5,7 @@
 #include "app/say.h"
 #include "app/userfile.h"
 #include "base/units.h"
-#include "machine/choice.h"
+#include "machine/machine.h"
 #include "os/clock.h"
 #include "text/secrets.h"
 

@@ -112,16 +112,6 @@ static int take_perf(struct parser *parser, char *part)
 	return check_terms(parser, origin->event);
 }
 
-static int take_msr(struct parser *parser, const char *part)
-{
-	uint64_t address;
-
-	if (!parse_u64(part + strlen("msr"), &address) || address > UINT32_MAX)
-		return refuse(parser, part, "should be msr and a 32-bit address, like msr0x10");
-	parser->addition->origin = (struct origin){ ORIGIN_MSR, .msr = (uint32_t)address };
-	return 0;
-}
-
 /* Once the counter is known, a word like MSR10 is the column's name. */
 static bool names_a_counter(const struct parser *parser, const char *part)
 {
@@ -133,24 +123,22 @@ static bool names_a_counter(const struct parser *parser, const char *part)
 
 static int take_counter(struct parser *parser, char *part)
 {
-	if (parser->addition->origin.kind)
+	struct origin *origin = &parser->addition->origin;
+	uint64_t address;
+
+	if (origin->kind)
 		return refuse(parser, part, "is a second counter; add each by itself");
-	if (*part != '/')
-		return starts_with(part, "msr") ? take_msr(parser, part) : take_perf(parser, part);
-	if (part[strlen(part) - 1] == '/')
-		return refuse(parser, part, "should be a file, not a folder");
-	parser->addition->origin = (struct origin){ ORIGIN_FILE, .path = part };
-	return 0;
-}
-
-static int take_keyword(struct parser *parser, const struct keyword *keyword)
-{
-	const struct keyword **chosen = &parser->chosen[keyword->choice];
-
-	if (*chosen && *chosen != keyword)
-		return reason_fail(parser->why, "'%s' contradicts '%s'", keyword->word,
-				   (*chosen)->word);
-	*chosen = keyword;
+	if (starts_with(part, "perf/"))
+		return take_perf(parser, part);
+	if (*part == '/') {
+		*origin = (struct origin){ ORIGIN_FILE, .path = part };
+		return part[strlen(part) - 1] == '/'
+			       ? refuse(parser, part, "should be a file, not a folder")
+			       : 0;
+	}
+	if (!parse_u64(part + strlen("msr"), &address) || address > UINT32_MAX)
+		return refuse(parser, part, "should be msr and a 32-bit address, like msr0x10");
+	*origin = (struct origin){ ORIGIN_MSR, .msr = (uint32_t)address };
 	return 0;
 }
 
@@ -178,10 +166,14 @@ static int take_part(struct parser *parser, char *part)
 	if (names_a_counter(parser, part))
 		return take_counter(parser, part);
 	const struct keyword *keyword = FIND_ROW(keywords, strcasecmp(part, it->word) == 0);
+	const struct keyword *earlier = keyword ? parser->chosen[keyword->choice] : NULL;
 
+	if (earlier && earlier != keyword)
+		return reason_fail(parser->why, "'%s' contradicts '%s'", keyword->word,
+				   earlier->word);
 	if (keyword)
-		return take_keyword(parser, keyword);
-	if (starts_with(part, "scale=") && !parser->scale_part)
+		parser->chosen[keyword->choice] = keyword;
+	else if (starts_with(part, "scale=") && !parser->scale_part)
 		parser->scale_part = part;
 	else if (strcasecmp(part, "watts") != 0 && strcasecmp(part, "joules") != 0)
 		return *part ? take_name(parser, part) : 0;

@@ -53,8 +53,7 @@ static void quantities_convert(struct quantity *quantities, const struct counter
 		quantity->for_rate = quantity->for_amount = KNOWN;
 		if (reading->state == READING_WHOLE)
 			continue;
-		/* All that a dead energy counter has to show is the moment before it was found out.
-		 */
+		/* A dead energy counter has only the moment before it was found out. */
 		bool has_part = reading->elapsed_ns &&
 				(reading->value > 0 || !(counter->traits & COUNTER_RESTLESS));
 

@@ -210,8 +210,7 @@ bool column_request_hides(const struct column_request *column_request, struct co
 	return hides;
 }
 
-/* In order: the ids; then what --show lists, or else the defaults; then what is enabled or added.
- */
+/* In order: the ids; what --show lists, or else the defaults; what is enabled or added. */
 static struct selection gather(struct columns *columns, const struct machine *machine,
 			       const struct column_request *column_request,
 			       enum column_preset preset)

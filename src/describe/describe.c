@@ -3,8 +3,7 @@
 
 #include "base/parse.h"
 #include "column/total.h"
-#include "machine/base_clock.h"
-#include "machine/latency.h"
+#include "machine/settings.h"
 #include "text/json.h"
 
 #include <math.h>

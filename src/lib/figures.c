@@ -6,21 +6,22 @@
 #include <strings.h>
 
 /* Adds the units that have appeared since the last call. */
-static void places_update(struct places *places, const struct topology *topology)
+static void places_update(struct pwrstat_meter *meter)
 {
+	const struct topology *topology = &meter->core.machine.topology;
 	static const enum scope scopes[] = { SCOPE_PACKAGE, SCOPE_DEVICE, SCOPE_CPU };
 
 	for (size_t i = 0; i < ARRAY_SIZE(scopes); i++) {
 		enum scope scope = scopes[i];
 
-		for (int *unit = &places->n_listed[scope]; *unit < topology->count[scope];
-		     ++*unit) {
+		for (int *unit = &meter->n_listed[scope]; *unit < topology->count[scope]; ++*unit) {
 			char *name = scope == SCOPE_DEVICE
 					     ? alloc_string(topology->devices[*unit].id)
 					     : alloc_format("%s%d", scope_name(scope),
 							    topology->units[scope][*unit].id);
 
-			if (!name || !PUSH(places->items, places->count, { name, scope, *unit })) {
+			if (!name ||
+			    !PUSH(meter->places, meter->n_places, { name, scope, *unit })) {
 				free(name);
 				return;
 			}
@@ -28,29 +29,19 @@ static void places_update(struct places *places, const struct topology *topology
 	}
 }
 
-void places_free(struct places *places)
-{
-	for (size_t i = 0; i < places->count; i++)
-		free(places->items[i].name);
-	free(places->items);
-	for (int scope = 0; scope < N_SCOPES; scope++)
-		rows_free(&places->rows[scope]);
-}
-
 /* The place's cell for the column of that index; a missing one if memory ran out. */
 static struct cell places_cell(struct pwrstat_meter *meter, const struct place *place, size_t index)
 {
 	const struct topology *topology = &meter->core.machine.topology;
 	const struct selection *columns = &meter->core.wanted;
-	struct places *places = &meter->places;
 	enum scope scope = place->scope;
-	struct rows *rows = &places->rows[scope];
+	struct rows *rows = &meter->rows[scope];
 
 	if (!rows->topology)
 		rows_init(rows, topology, columns, scope);
-	if ((!places->is_filled[scope] || rows->layout != topology->n_changes) && !alloc_failed())
+	if ((!meter->is_filled[scope] || rows->layout != topology->n_changes) && !alloc_failed())
 		rows_fill(rows, &meter->region);
-	places->is_filled[scope] = !alloc_failed();
+	meter->is_filled[scope] = !alloc_failed();
 	if (alloc_failed()) {
 		rows_free(rows);
 		return (struct cell){ .state = CELL_MISSING };
@@ -79,10 +70,10 @@ static void merge_region(const struct pwrstat_reading *from, const struct pwrsta
 		return;
 	meter->region_from = from->serial;
 	meter->region_to = to->serial;
-	memset(meter->places.is_filled, 0, sizeof(meter->places.is_filled));
+	memset(meter->is_filled, 0, sizeof(meter->is_filled));
 	interval_clear(&meter->region, &meter->core.catalogue);
 	for (; from != to; from = from->next)
-		interval_merge(&meter->region, from->next->interval, &meter->core.catalogue);
+		interval_merge(&meter->region, &from->next->interval, &meter->core.catalogue);
 }
 
 /* A package's energy is not that of one of its CPUs, but a CPU does sleep when its core does. */
@@ -93,23 +84,19 @@ static bool belongs_to(const struct column *column, const struct place *place)
 	return column->scope <= place->scope || column->scope <= SCOPE_MODULE;
 }
 
-/* One about that counter, or else any, such as that a CPU went offline. */
-static const char *latest_notice(const struct notices *notices, const char *counter)
-{
-	for (int i = notices->count - 1; i >= 0; i--)
-		if (strstr(notices->items[i], counter))
-			return notices->items[i];
-	return notices->count ? notices->items[notices->count - 1]
-			      : "its counters were offline or did not move";
-}
-
+/* It quotes the last notice about that counter, or else any, such as that a CPU went offline. */
 static int fail_for_gap(const struct meter *core, const struct column *column)
 {
+	const struct notices *notices = &core->notices;
+	const char *cause = notices->count ? notices->items[notices->count - 1]
+					   : "its counters were offline or did not move";
+
 	if (column->availability != AVAILABLE)
 		return fail_to_measure(column->key, column->why);
-	return fail(
-		ENODATA, "%s was not measured throughout this region: %s", column->key,
-		latest_notice(&core->notices, column->inputs[0] ? column->inputs[0]->what : ""));
+	for (int i = 0; i < notices->count && column->inputs[0]; i++)
+		if (strstr(notices->items[i], column->inputs[0]->what))
+			cause = notices->items[i];
+	return fail(ENODATA, "%s was not measured throughout this region: %s", column->key, cause);
 }
 
 static int find_cell(struct pwrstat_meter *meter, size_t index, const char *place_name,
@@ -119,8 +106,8 @@ static int find_cell(struct pwrstat_meter *meter, size_t index, const char *plac
 	const struct meter *core = &meter->core;
 	const struct column *column = figure->column = core->wanted.items[index];
 
-	places_update(&meter->places, &core->machine.topology);
-	const struct place *place = place_name ? FIND(meter->places.items, meter->places.count,
+	places_update(meter);
+	const struct place *place = place_name ? FIND(meter->places, meter->n_places,
 						      strcasecmp(it->name, place_name) == 0)
 					       : &machine;
 
@@ -219,8 +206,8 @@ const char *pwrstat_meter_place(struct pwrstat_meter *meter, size_t index)
 {
 	if (meter_lock(meter) < 0)
 		return NULL;
-	places_update(&meter->places, &meter->core.machine.topology);
-	const char *name = index < meter->places.count ? meter->places.items[index].name : NULL;
+	places_update(meter);
+	const char *name = index < meter->n_places ? meter->places[index].name : NULL;
 
 	return meter_unlock(meter, 0) < 0 ? NULL : name;
 }

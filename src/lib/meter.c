@@ -58,26 +58,9 @@ const char *pwrstat_cure(void)
 	return last.cure;
 }
 
-/* An empty interval for a reading, or NULL. */
-static struct interval *reading_interval_new(const struct catalogue *catalogue)
-{
-	struct interval *interval = ALLOC(struct interval, 1);
-
-	if (interval)
-		interval_init(interval, catalogue);
-	return interval;
-}
-
-static void reading_interval_free(struct interval *interval)
-{
-	if (interval)
-		interval_free(interval);
-	free(interval);
-}
-
 static void swap_intervals(struct pwrstat_reading *one, struct pwrstat_reading *other)
 {
-	struct interval *kept = one->interval;
+	struct interval kept = one->interval;
 
 	one->interval = other->interval;
 	other->interval = kept;
@@ -94,7 +77,7 @@ static void insert_before(struct pwrstat_reading *reading, struct pwrstat_readin
 static void take_out(struct pwrstat_reading *reading)
 {
 	if (reading->previous->serial) {
-		interval_merge(reading->interval, reading->next->interval,
+		interval_merge(&reading->interval, &reading->next->interval,
 			       &reading->meter->core.catalogue);
 		swap_intervals(reading, reading->next);
 	}
@@ -110,7 +93,7 @@ struct pwrstat_reading *pwrstat_reading_new(struct pwrstat_meter *meter)
 
 	if (reading) {
 		reading->meter = meter;
-		reading->interval = reading_interval_new(&meter->core.catalogue);
+		interval_init(&reading->interval, &meter->core.catalogue);
 		insert_before(reading, meter->present.next);
 	}
 	if (meter_unlock(meter, 0) == 0)
@@ -131,9 +114,9 @@ int pwrstat_reading_take(struct pwrstat_reading *reading)
 	meter->ran_out_of_memory = !latest;
 	if (latest) {
 		take_out(reading);
-		interval_merge(present->interval, latest, &meter->core.catalogue);
+		interval_merge(&present->interval, latest, &meter->core.catalogue);
 		swap_intervals(reading, present);
-		interval_clear(present->interval, &meter->core.catalogue);
+		interval_clear(&present->interval, &meter->core.catalogue);
 		insert_before(reading, present);
 		reading->serial = ++meter->n_taken;
 	}
@@ -147,7 +130,7 @@ void pwrstat_reading_free(struct pwrstat_reading *reading)
 	pthread_mutex_lock(&reading->meter->lock);
 	take_out(reading);
 	pthread_mutex_unlock(&reading->meter->lock);
-	reading_interval_free(reading->interval);
+	interval_free(&reading->interval);
 	free(reading);
 }
 
@@ -266,20 +249,6 @@ static int open_core(struct meter *core, const struct column_request *request)
 	return require_one(&core->wanted);
 }
 
-static int start(struct pwrstat_meter *meter)
-{
-	struct meter *core = &meter->core;
-
-	if (meter_start(core) != METER_OK)
-		return fail_without_memory();
-	meter->present.interval = reading_interval_new(&core->catalogue);
-	interval_init(&meter->region, &core->catalogue);
-	if (alloc_failed())
-		return fail_without_memory();
-	meter_begin(core);
-	return alloc_failed() ? fail_without_memory() : start_poller(meter);
-}
-
 static int open_meter(struct pwrstat_meter *meter, const char *columns)
 {
 	struct column_request request = { 0 };
@@ -292,7 +261,15 @@ static int open_meter(struct pwrstat_meter *meter, const char *columns)
 					  : fail(EINVAL, "the list of columns is empty");
 
 	names_free(&request.show);
-	return result < 0 ? result : start(meter);
+	if (result < 0)
+		return result;
+	if (meter_start(&meter->core) != METER_OK)
+		return fail_without_memory();
+	interval_init(&meter->present.interval, &meter->core.catalogue);
+	interval_init(&meter->region, &meter->core.catalogue);
+	if (!alloc_failed())
+		meter_begin(&meter->core);
+	return alloc_failed() ? fail_without_memory() : start_poller(meter);
 }
 
 /* The kernel clears this flag in a child, so no call has to ask for the process id. */
@@ -343,8 +320,12 @@ void pwrstat_meter_close(struct pwrstat_meter *meter)
 		pthread_mutex_unlock(&meter->lock);
 		pthread_join(meter->poller, NULL);
 	}
-	places_free(&meter->places);
-	reading_interval_free(meter->present.interval);
+	for (size_t i = 0; i < meter->n_places; i++)
+		free(meter->places[i].name);
+	free(meter->places);
+	for (int scope = 0; scope < N_SCOPES; scope++)
+		rows_free(&meter->rows[scope]);
+	interval_free(&meter->present.interval);
 	interval_free(&meter->region);
 	meter_close(&meter->core);
 	munmap(meter->is_own, sizeof(*meter->is_own));

@@ -14,16 +14,6 @@ struct place {
 	int unit;
 };
 
-struct places {
-	struct place *items;
-	size_t count;
-	int n_listed[N_SCOPES];
-	struct rows rows[N_SCOPES]; /* each is made when it is first needed */
-	bool is_filled[N_SCOPES];   /* from the meter's present region */
-};
-
-void places_free(struct places *places);
-
 /*
  * A meter's readings form a ring in the order of their taking, and each holds the interval since
  * the one before. Any region is then a merge of neighbours, just as a run's totals are.
@@ -31,8 +21,8 @@ void places_free(struct places *places);
 struct pwrstat_reading {
 	struct pwrstat_meter *meter;
 	struct pwrstat_reading *previous, *next;
-	struct interval *interval; /* neighbours exchange theirs, which saves copying */
-	uint64_t serial;           /* 0 until it is taken */
+	struct interval interval; /* neighbours exchange theirs, which saves copying the readings */
+	uint64_t serial;          /* 0 until it is taken */
 };
 
 struct pwrstat_meter {
@@ -43,13 +33,18 @@ struct pwrstat_meter {
 	bool has_poller, is_closing, ran_out_of_memory;
 
 	struct meter core;
-	struct places places;
 	struct pwrstat_reading present; /* closes the ring, with the time since the last reading */
 	uint64_t n_taken;
 
 	/* The region that was asked about last, since a caller usually wants several figures. */
 	struct interval region;
 	uint64_t region_from, region_to;
+	struct rows rows[N_SCOPES]; /* each is made when it is first needed */
+	bool is_filled[N_SCOPES];   /* from that region */
+
+	struct place *places;
+	size_t n_places;
+	int n_listed[N_SCOPES];
 };
 
 /* Takes the lock. If the meter cannot be used, it fails as pwrstat.h says, without the lock. */

@@ -1,4 +1,4 @@
-#include "machine/choice.h"
+#include "machine/machine.h"
 
 #include "base/names.h"
 #include "base/parse.h"

@@ -96,30 +96,27 @@ static int unit_by_siblings(const struct placer *placer, enum scope scope,
 	return unit;
 }
 
-static int find_package(struct placer *placer, int number, int id)
-{
-	struct cpuset siblings;
-
-	if (id == NO_ID && placer->package_of[number])
-		return placer->package_of[number] - 1;
-	if (id == NO_ID && read_siblings(placer, number, "core_siblings", &siblings))
-		return unit_by_siblings(placer, SCOPE_PACKAGE, &siblings, placer->package_of);
-	return unit_by_id(&placer->keys, SCOPE_PACKAGE, 0, id,
-			  placer->topology->count[SCOPE_PACKAGE]);
-}
-
 /* Finds the units above a core that is new. */
 static void find_ancestors(struct placer *placer, struct cpu *cpu, int ids[N_SCOPES])
 {
 	const int *count = placer->topology->count;
 	int *unit = cpu->unit;
+	struct cpuset siblings;
 
 	ids[SCOPE_PACKAGE] = read_id(placer->root, cpu->number, "topology/physical_package_id");
 	ids[SCOPE_DIE] = read_id(placer->root, cpu->number, "topology/die_id");
 	ids[SCOPE_MODULE] = read_id(placer->root, cpu->number, "topology/cluster_id");
 	if (ids[SCOPE_MODULE] == UNKNOWN_CLUSTER)
 		ids[SCOPE_MODULE] = NO_ID;
-	unit[SCOPE_PACKAGE] = find_package(placer, cpu->number, ids[SCOPE_PACKAGE]);
+	if (ids[SCOPE_PACKAGE] == NO_ID && placer->package_of[cpu->number])
+		unit[SCOPE_PACKAGE] = placer->package_of[cpu->number] - 1;
+	else if (ids[SCOPE_PACKAGE] == NO_ID &&
+		 read_siblings(placer, cpu->number, "core_siblings", &siblings))
+		unit[SCOPE_PACKAGE] =
+			unit_by_siblings(placer, SCOPE_PACKAGE, &siblings, placer->package_of);
+	else
+		unit[SCOPE_PACKAGE] = unit_by_id(&placer->keys, SCOPE_PACKAGE, 0,
+						 ids[SCOPE_PACKAGE], count[SCOPE_PACKAGE]);
 	unit[SCOPE_DIE] = unit_by_id(&placer->keys, SCOPE_DIE, unit[SCOPE_PACKAGE], ids[SCOPE_DIE],
 				     count[SCOPE_DIE]);
 	unit[SCOPE_MODULE] = ids[SCOPE_MODULE] == NO_ID

@@ -1,10 +1,10 @@
-/* Reads how the machine is set up from sysfs: its clocks, idle states and power limits. */
+/* Reads how the machine is set up from sysfs and /dev: its clocks, idle states and limits. */
 #include "machine/settings.h"
 
 #include "base/parse.h"
-#include "machine/settings_msr.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -130,43 +130,30 @@ static int64_t latency_limit_us(const struct folder *cpu)
 	return limit_us ? limit_us : UNLIMITED;
 }
 
-static void load_cpu(struct cpu_settings *cpu, const struct root *root, int number)
+static void load_cpu(struct cpu_settings *cpu, const struct settings_request *request, int index)
 {
+	const struct topology *topology = &request->machine->topology;
+	bool is_read = topology->units[SCOPE_CPU][index].watched &&
+		       machine_cpu_online(request->machine, index);
+	const struct root *root = is_read ? request->root : NULL;
+	int number = topology->cpus[index].number;
 	struct folder folder = folder_at(root, CPU_DIR "/cpu%d/", number);
 	struct idle_state state;
 
-	cpu->is_read = root;
+	cpu->is_read = is_read;
 	load_policy(&cpu->policy, &folder);
+	if (request->machine->identity.maker == MAKER_AMD && cpu->policy.base_khz == UNKNOWN) {
+		/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
+		int64_t nominal_mhz = number_in(&folder, "acpi_cppc/nominal_freq");
+
+		if (nominal_mhz > 0 && nominal_mhz <= UINT16_MAX)
+			cpu->policy.base_khz = nominal_mhz * 1000;
+	}
 	cpu->latency_limit_us = latency_limit_us(&folder);
 	while (cpu->n_states < MAX_IDLE_STATES) {
 		folder = folder_at(root, CPU_DIR "/cpu%d/cpuidle/state%zu/", number, cpu->n_states);
 		if (!load_idle_state(&state, &folder) || !PUSH(cpu->states, cpu->n_states, state))
 			break;
-	}
-}
-
-static void load_cpus(struct settings *settings, const struct settings_request *request)
-{
-	const struct topology *topology = &request->machine->topology;
-
-	settings->cpus = ALLOC(struct cpu_settings, topology->count[SCOPE_CPU]);
-	settings->n_cpus = settings->cpus ? topology->count[SCOPE_CPU] : 0;
-	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
-		bool is_read = topology->units[SCOPE_CPU][cpu].watched &&
-			       machine_cpu_online(request->machine, cpu);
-
-		load_cpu(&settings->cpus[cpu], is_read ? request->root : NULL,
-			 topology->cpus[cpu].number);
-		if (is_read && request->machine->identity.maker == MAKER_AMD) {
-			/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
-			struct folder folder = folder_at(request->root, CPU_DIR "/cpu%d/acpi_cppc/",
-							 topology->cpus[cpu].number);
-			int64_t nominal_mhz = number_in(&folder, "nominal_freq");
-
-			if (settings->cpus[cpu].policy.base_khz == UNKNOWN && nominal_mhz > 0 &&
-			    nominal_mhz <= UINT16_MAX)
-				settings->cpus[cpu].policy.base_khz = nominal_mhz * 1000;
-		}
 	}
 }
 
@@ -231,34 +218,24 @@ static void load_zones(struct settings *settings, const struct settings_request 
 	zones_free(&zones);
 }
 
+static bool parse_die_folder(const char *folder, int *package_id, int *die_id)
+{
+	const char *package = parse_prefix(folder, "package_"), *die = strstr(folder, "_die_");
+
+	*package_id = package ? (int)strtol(package, NULL, 10) : 0;
+	*die_id = die ? (int)strtol(die + strlen("_die_"), NULL, 10) : 0;
+	return package && die;
+}
+
 /* The folders of TPMI, which are named otherwise, outlive their CPUs. */
 struct die_guard uncore_guard(const struct machine *machine, const struct root *root,
 			      const char *folder)
 {
-	const char *package = parse_prefix(folder, "package_"), *die = strstr(folder, "_die_");
+	int package_id, die_id;
 
-	if (!package || !die)
-		return (struct die_guard){ 0 };
-	return die_guard_for(machine, root, (int)strtol(package, NULL, 10),
-			     (int)strtol(die + strlen("_die_"), NULL, 10));
-}
-
-static void load_uncore(struct uncore_settings *uncore, const struct settings_request *request,
-			const char *name)
-{
-	struct folder folder = folder_at(request->root, UNCORE_DIR "/%s/", name);
-	const char *package = parse_prefix(name, "package_");
-	const char *die = strstr(name, "_die_");
-
-	folder.guard = uncore_guard(request->machine, request->root, name);
-	parse_one_line(uncore->folder, sizeof(uncore->folder), name, strlen(name));
-	uncore->package_id = package ? strtol(package, NULL, 10) : number_in(&folder, "package_id");
-	uncore->domain_id =
-		die ? strtol(die + strlen("_die_"), NULL, 10) : number_in(&folder, "domain_id");
-	uncore->min_khz = khz_in(&folder, "min_freq_khz");
-	uncore->max_khz = khz_in(&folder, "max_freq_khz");
-	uncore->initial_min_khz = khz_in(&folder, "initial_min_freq_khz");
-	uncore->initial_max_khz = khz_in(&folder, "initial_max_freq_khz");
+	return parse_die_folder(folder, &package_id, &die_id)
+		       ? die_guard_for(machine, root, package_id, die_id)
+		       : (struct die_guard){ 0 };
 }
 
 /* With TPMI the package_* folders only sum up the uncore* ones. */
@@ -274,9 +251,21 @@ static void load_uncores(struct settings *settings, const struct settings_reques
 	}
 	for (size_t i = 0; i < folders.count; i++) {
 		struct uncore_settings *uncore = APPEND(settings->uncores, settings->n_uncores);
+		const char *name = folders.items[i];
+		struct folder folder = folder_at(root, UNCORE_DIR "/%s/", name);
+		int package_id, die_id;
+		bool is_of_die = parse_die_folder(name, &package_id, &die_id);
 
-		if (uncore)
-			load_uncore(uncore, request, folders.items[i]);
+		if (!uncore)
+			break;
+		folder.guard = uncore_guard(request->machine, root, name);
+		parse_one_line(uncore->folder, sizeof(uncore->folder), name, strlen(name));
+		uncore->package_id = is_of_die ? package_id : number_in(&folder, "package_id");
+		uncore->domain_id = is_of_die ? die_id : number_in(&folder, "domain_id");
+		uncore->min_khz = khz_in(&folder, "min_freq_khz");
+		uncore->max_khz = khz_in(&folder, "max_freq_khz");
+		uncore->initial_min_khz = khz_in(&folder, "initial_min_freq_khz");
+		uncore->initial_max_khz = khz_in(&folder, "initial_max_freq_khz");
 	}
 	names_free(&folders);
 }
@@ -325,9 +314,13 @@ static void load_system(struct settings *settings, const struct root *root)
 
 void settings_load(struct settings *settings, const struct settings_request *request)
 {
-	*settings = (struct settings){ 0 };
+	int n_cpus = request->machine->topology.count[SCOPE_CPU];
+
+	*settings = (struct settings){ .cpus = ALLOC(struct cpu_settings, n_cpus) };
+	settings->n_cpus = settings->cpus ? n_cpus : 0;
 	load_system(settings, request->root);
-	load_cpus(settings, request);
+	for (int cpu = 0; cpu < settings->n_cpus; cpu++)
+		load_cpu(&settings->cpus[cpu], request, cpu);
 	load_zones(settings, request);
 	load_uncores(settings, request);
 	settings_load_msrs(settings, request);
@@ -351,4 +344,79 @@ void settings_free(struct settings *settings)
 const struct power_limit *settings_limit(const struct zone_settings *zone, const char *name)
 {
 	return FIND(zone->limits, zone->n_limits, strcmp(it->name, name) == 0);
+}
+
+/* Only kernels with CONFIG_PM_QOS_CPU_SYSTEM_WAKEUP have it. Their idle governors obey both. */
+#define WAKEUP_DEVICE "/dev/cpu_wakeup_latency"
+
+/* While no one asks for a limit, the first device reads this, and the second INT32_MAX. */
+enum { NO_REQUEST_US = 2000000000 };
+
+/* Opening a device adds a request without a limit, which closing it takes back. */
+static int read_latency_device(struct latency_limit *limit, const struct root *root,
+			       const char *device)
+{
+	int32_t us = 0;
+	int fd = root_open(root, "%s", device);
+	int error = fd < 0 ? fd : file_read_at(fd, &us, sizeof(us), 0);
+
+	file_close(&fd);
+	if (error || us < 0)
+		return error ? error : -EINVAL;
+	if (us < NO_REQUEST_US && us < limit->us) {
+		limit->us = us;
+		limit->device = device;
+	}
+	return 0;
+}
+
+void latency_limit_load(struct latency_limit *limit, const struct root *root)
+{
+	const char *device = LATENCY_DEVICE;
+
+	*limit = (struct latency_limit){ .us = UNLIMITED, .device = device };
+	int error = read_latency_device(limit, root, device);
+
+	if (!error) {
+		device = WAKEUP_DEVICE;
+		error = read_latency_device(limit, root, device);
+		if (!error || error == -ENOENT)
+			return;
+	}
+	limit->us = UNKNOWN;
+	if (error == -EACCES || error == -EPERM)
+		reason_give(&limit->why, OBSTACLE_DENIED, "run pwrstat with sudo",
+			    "only root may read %s", device);
+	else if (error == -ENOENT)
+		reason_give(&limit->why, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
+			    "there is no %s", device);
+	else
+		reason_give(&limit->why, OBSTACLE_FAULT, "", "cannot read %s: %s", device,
+			    strerror(-error));
+}
+
+static int64_t set_khz(const struct cpu *cpu, const struct settings *settings)
+{
+	const struct policy *policy = &settings->cpus[cpu->unit[SCOPE_CPU]].policy;
+	const struct package_settings *package = &settings->packages[cpu->unit[SCOPE_PACKAGE]];
+
+	if (policy->base_khz > 0)
+		return policy->base_khz;
+	if (!cpu_is_small(cpu) && package->base_ratio > 0 && package->bus_khz > 0)
+		return package->base_ratio * package->bus_khz;
+	return policy->table_max_khz;
+}
+
+/* On a hybrid, the TSC runs at the large cores' base, and CPUID speaks for whichever was asked. */
+double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
+		      const struct identity *identity, double tsc_mhz)
+{
+	int64_t khz = settings ? set_khz(cpu, settings) : cpu->base_khz;
+	bool is_rated = identity && identity->base_mhz && cpu->kind == CORE_PLAIN;
+
+	if (khz > 0)
+		return (double)khz / 1e3;
+	if (cpu_is_small(cpu))
+		return NAN;
+	return is_rated ? fmin(tsc_mhz, identity->base_mhz) : tsc_mhz;
 }

@@ -2,7 +2,7 @@
  * Reads the settings that lie in Intel's registers, and decodes them: Intel SDM volume 4, chapter
  * 2.
  */
-#include "machine/settings_msr.h"
+#include "machine/settings.h"
 
 #include "machine/model.h"
 

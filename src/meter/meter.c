@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "column/addition.h"
-#include "machine/choice.h"
 #include "machine/machine.h"
 #include "source/device.h"
 

@@ -191,13 +191,6 @@ static void repair(struct sampler *sampler)
 	plan_polls(sampler);
 }
 
-/* Those errors mean that a CPU is going offline, which gets its own notice. */
-static bool is_explained(const struct counter *counter, int error)
-{
-	return error == ERROR_EXPLAINED || error == -ENODEV || error == -ENXIO ||
-	       (error == -EBUSY && counter->scope == SCOPE_CPU);
-}
-
 /* Says why a reading is lost, and has another source tried if this one seems broken. */
 static void report(struct sampler *sampler, const struct counter *counter, enum fault fault,
 		   const struct raw *before, const struct raw *after)
@@ -210,8 +203,11 @@ static void report(struct sampler *sampler, const struct counter *counter, enum 
 		[FAULT_STUCK] = "is not counting",
 	};
 	struct notices *notices = sampler->source_set->context.notices;
-	bool has_failed =
-		fault == FAULT_UNREAD && after->error && !is_explained(counter, after->error);
+	/* Those errors mean that a CPU is going offline, which gets its own notice. */
+	bool has_failed = fault == FAULT_UNREAD && after->error &&
+			  !(after->error == ERROR_EXPLAINED || after->error == -ENODEV ||
+			    after->error == -ENXIO ||
+			    (after->error == -EBUSY && counter->scope == SCOPE_CPU));
 	const char *account = accounts[fault];
 
 	if (has_failed || fault == FAULT_STUCK)
@@ -341,8 +337,7 @@ static void take_step(struct sampler *sampler)
 			     .slept_ns = hotplug_slept_ns(earlier.instant, later.instant),
 			     .passed_ns = later.start_raw_ns - earlier.end_raw_ns };
 	bool lost_power = span.slept_ns && hotplug_slept_deeply(&sampler->hotplug);
-	/* A container's made-up list of CPUs changes without a uevent, so each second gets a look.
-	 */
+	/* A container's made-up list of CPUs changes without a uevent, so look each second. */
 	bool suspects = !context->hears_hotplug || !intact || span.slept_ns ||
 			sampler->repairs_left ||
 			earlier.instant.boot_ns / NS_PER_S != later.instant.boot_ns / NS_PER_S;

@@ -9,7 +9,7 @@
 #include "app/userfile.h"
 #include "base/units.h"
 #include "column/addition.h"
-#include "machine/settings_msr.h"
+#include "machine/settings.h"
 #include "turbostat/front_end.h"
 
 #include <inttypes.h>

@@ -1,8 +1,7 @@
 /* Perf events as sysfs describes them. */
 #pragma once
 
-#include "base/reason.h"
-#include "os/root.h"
+#include "source/source.h"
 
 enum { N_CONFIG_WORDS = 3 };
 
@@ -34,3 +33,7 @@ enum pmu_reach pmu_read_cpus(struct cpuset *cpus, const struct root *root, const
 
 /* Puts a value where a format such as "config:0-7,32-35" says. False if either does not fit. */
 bool pmu_apply_format(uint64_t config[N_CONFIG_WORDS], const char *format, uint64_t value);
+
+/* The cause of a refused perf_event_open(), and its cure. It uses the root and the privilege. */
+void perf_explain_refusal(struct reason *why, int error, const char *label,
+			  const struct source_context *context);

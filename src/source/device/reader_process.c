@@ -77,18 +77,6 @@ static bool lights_a_display(const struct link *link)
 	return lights;
 }
 
-/* The countdown to sleep, or a negative number for a card that would stay awake anyway. */
-static double delay_ms(const struct link *link)
-{
-	if (!says(link, "power", "control", "auto") ||
-	    !says(link, "power", "runtime_status", "active") || lights_a_display(link))
-		return -1;
-	double ms = sensor_read_number(link->root, NULL, "%s/power/autosuspend_delay_ms",
-				       link->sensor->pci_folder);
-
-	return isnan(ms) ? UNKNOWN_DELAY_MS : fmin(ms, INT32_MAX);
-}
-
 /* After a reading. A card whose load is not known may be idle. */
 static void gpu_rest_note_load(struct gpu_rest *rest, const struct link *link, double busy_share,
 			       int64_t now_ns)
@@ -97,9 +85,15 @@ static void gpu_rest_note_load(struct gpu_rest *rest, const struct link *link, d
 		rest->busy_at_ns = now_ns;
 	if (now_ns - rest->busy_at_ns < GRACE_NS << rest->n_vain_rests)
 		return;
-	double ms = delay_ms(link);
-
 	rest->busy_at_ns = now_ns;
+	/* Such a card would stay awake anyway. */
+	if (!says(link, "power", "control", "auto") ||
+	    !says(link, "power", "runtime_status", "active") || lights_a_display(link))
+		return;
+	double ms = sensor_read_number(link->root, NULL, "%s/power/autosuspend_delay_ms",
+				       link->sensor->pci_folder);
+
+	ms = isnan(ms) ? UNKNOWN_DELAY_MS : fmin(ms, INT32_MAX);
 	if (ms >= 0)
 		rest->until_ns = now_ns + (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
 }

@@ -4,7 +4,7 @@
  */
 #include "os/perf.h"
 #include "source/perf/events.h"
-#include "source/perf/refusal.h"
+#include "source/perf/pmu.h"
 #include "source/prefetch.h"
 
 #include <errno.h>
@@ -354,8 +354,8 @@ static void keep_to_the_mask(int *cpus, const struct topology *topology, const s
 }
 
 /* For each unit, the CPU on which to open the event, or -1. The caller frees the array. */
-static int *choose_cpus(const struct source *source, const struct binding *binding,
-			const struct pmu_event *event, struct cpuset *mask)
+static int *choose_readers(const struct source *source, const struct binding *binding,
+			   const struct pmu_event *event, struct cpuset *mask)
 {
 	const struct machine *machine = source->context->machine;
 	enum pmu_reach reach = pmu_read_cpus(mask, source->context->root, event->pmu);
@@ -381,7 +381,7 @@ static int try_binding(const struct source *source, const struct binding *bindin
 	int result = 1;
 
 	for (size_t i = 0; i < binding->n_events && result > 0; i++) {
-		int *cpus = choose_cpus(source, binding, &binding->events[i], &mask);
+		int *cpus = choose_readers(source, binding, &binding->events[i], &mask);
 
 		if (!cpus)
 			return -ENOMEM;
@@ -436,7 +436,7 @@ static void open_on_each_unit(struct source *source, const struct counter *count
 	const struct topology *topology = &source->context->machine->topology;
 	struct perf *perf = source->state;
 	struct cpuset mask;
-	int *cpus = choose_cpus(source, request.binding, request.event, &mask);
+	int *cpus = choose_readers(source, request.binding, request.event, &mask);
 
 	for (int unit = 0; cpus && unit < topology->count[counter->scope]; unit++) {
 		request.slot = counter->slot + unit;

@@ -2,7 +2,6 @@
 #include "source/perf/pmu.h"
 
 #include "base/parse.h"
-#include "source/perf/refusal.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 #include "usage/trace/tracer.h"
 
 #include "source/perf/pmu.h"
-#include "source/perf/refusal.h"
 #include "usage/trace/rings.h"
 #include "usage/trace/slices.h"
 #include "usage/trace/wakeups.h"

@@ -2,7 +2,7 @@
 #include "why/evidence/evidence.h"
 
 #include "base/parse.h"
-#include "machine/base_clock.h"
+#include "machine/settings.h"
 
 #include <ctype.h>
 

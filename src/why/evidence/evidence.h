@@ -2,7 +2,6 @@
 #pragma once
 
 #include "column/rows.h"
-#include "machine/latency.h"
 #include "machine/settings.h"
 #include "source/procfs.h"
 

@@ -1,5 +1,5 @@
 /* Register values are built from the fields in Intel's manual, or are those of real machines. */
-#include "machine/settings_msr.h"
+#include "machine/settings.h"
 
 #include <setjmp.h>
 

@@ -1,5 +1,5 @@
 /* The rules about sleep: each with what must fire it, and the near misses that must not. */
-#include "machine/settings_msr.h"
+#include "machine/settings.h"
 #include "scene.h"
 
 static void drop_states_from(struct scene *scene, size_t first)
