@@ -8,12 +8,12 @@
 /* One that is read later than this after the snapshot says too little about that moment. */
 #define LONGEST_DELAY_NS (200 * NS_PER_MS)
 
-/* The second source's count at the last snapshot: as once read, plus what was measured since. */
+/* The second source's count where the first one's readings end: as once read, plus those since. */
 struct baseline {
 	uint64_t read;
 	double since;
-	double late_ns; /* by which that is after the snapshot, if no rate was known to go back by
-			 */
+	double late_ns;  /* of the read after the snapshot, if no rate was known to go back by */
+	double shift_ns; /* of the first source's last read after the snapshot */
 	bool is_set;
 	struct history history;
 };
@@ -203,10 +203,12 @@ static void set_baselines(struct backup *backup, const struct interval *step,
 		const struct raw *now = &backup->raws[unit];
 		struct baseline *baseline = &backup->baselines[unit];
 		double late_ns = step ? (double)(now->at_ns - facts->snapshot_ns) : 0;
+		double shift_ns = step && facts->is_disturbed ? baseline->shift_ns : 0;
 
-		*baseline = (struct baseline){ now->value, 0, late_ns,
-					       now->valid && late_ns < LONGEST_DELAY_NS,
-					       baseline->history };
+		*baseline = (struct baseline){
+			now->value,       0, late_ns, 0, now->valid && late_ns < LONGEST_DELAY_NS,
+			baseline->history
+		};
 		if (!step || !baseline->is_set)
 			continue;
 
@@ -214,9 +216,10 @@ static void set_baselines(struct backup *backup, const struct interval *step,
 		double measured_ns = (double)(reading->elapsed_ns - facts->span.slept_ns);
 
 		if (measured_ns > 0) {
-			baseline->since = -reading_scaled(reading, backup->original) /
-					  backup->copy.scale * late_ns / measured_ns;
+			baseline->since = reading_scaled(reading, backup->original) /
+					  backup->copy.scale * (shift_ns - late_ns) / measured_ns;
 			baseline->late_ns = 0;
+			baseline->shift_ns = shift_ns;
 		}
 	}
 }
@@ -238,7 +241,8 @@ static enum fault measure_rise(struct reading *rise, const struct backup *backup
 	struct baseline *baseline = &backup->baselines[unit];
 	const struct raw *now = &backup->raws[unit];
 	double delay_ns = (double)(now->at_ns - facts->snapshot_ns);
-	double awake_ns = (double)(facts->span.length_ns - facts->span.slept_ns);
+	double awake_ns =
+		(double)(facts->span.length_ns - facts->span.slept_ns) - baseline->shift_ns;
 	double covered_ns = awake_ns + delay_ns - baseline->late_ns;
 	struct raw before = *now;
 
@@ -254,6 +258,8 @@ static enum fault measure_rise(struct reading *rise, const struct backup *backup
 		delta_between(rise, &backup->copy, &before, now, &facts->span, &baseline->history);
 
 	rise->value *= awake_ns / covered_ns;
+	rise->elapsed_ns -= fault ? 0 : llround(baseline->shift_ns);
+	baseline->shift_ns = 0;
 	return !rise->value && backup->copy.traits & COUNTER_RUNS_WHEN_READ ? FAULT_STUCK : fault;
 }
 
@@ -305,14 +311,17 @@ static bool follow(struct backup *backup, const struct reading *readings,
 	bool has_lost = false;
 
 	for (int unit = 0; unit < count_units(backup); unit++) {
-		if (needs_mending(backup, &readings[unit], facts))
+		struct baseline *baseline = &backup->baselines[unit];
+		const struct reading *reading = &readings[unit];
+
+		if (needs_mending(backup, reading, facts)) {
 			has_lost = true;
-		else if (readings[unit].state == READING_WHOLE)
-			backup->baselines[unit].since +=
-				reading_scaled(&readings[unit], backup->original) /
-				backup->copy.scale;
-		else
-			backup->baselines[unit].is_set = false;
+			continue;
+		}
+		baseline->is_set &= reading->state == READING_WHOLE;
+		baseline->since += reading_scaled(reading, backup->original) / backup->copy.scale;
+		if (reading->elapsed_ns && !facts->span.slept_ns)
+			baseline->shift_ns += (double)(reading->elapsed_ns - facts->raw_length_ns);
 	}
 	return has_lost;
 }

@@ -21,7 +21,8 @@ struct backups {
 
 struct step_facts {
 	struct span span;
-	int64_t snapshot_ns; /* when the step's last snapshot began, by clock_raw_ns() */
+	int64_t snapshot_ns;   /* when the step's last snapshot began, by clock_raw_ns() */
+	int64_t raw_length_ns; /* since the one before began */
 	bool cpus_changed, lost_power;
 	bool is_disturbed; /* by either, or by counters that broke, in this step or just before */
 };

@@ -357,13 +357,15 @@ static void take_step(struct sampler *sampler)
 			     "some counters stopped, as they do when their CPU goes "
 			     "down; their figures are missing until they are reopened");
 	fill_step(sampler, &span, !lost_power);
-	backups_mend(&sampler->backups, &sampler->step,
-		     &(struct step_facts){ .span = span,
-					   .snapshot_ns = later.start_raw_ns,
-					   .is_disturbed = !intact || cpus_changed || lost_power ||
-							   sampler->repairs_left,
-					   .cpus_changed = cpus_changed,
-					   .lost_power = lost_power });
+	backups_mend(
+		&sampler->backups, &sampler->step,
+		&(struct step_facts){ .span = span,
+				      .snapshot_ns = later.start_raw_ns,
+				      .raw_length_ns = later.start_raw_ns - earlier.start_raw_ns,
+				      .is_disturbed = !intact || cpus_changed || lost_power ||
+						      sampler->repairs_left,
+				      .cpus_changed = cpus_changed,
+				      .lost_power = lost_power });
 	if (sampler->unwoken_idle &&
 	    idle_explain(&sampler->step, sampler->unwoken_idle, context->notices))
 		sampler->unwoken_idle = NULL;

@@ -24,7 +24,7 @@ static int n_pmus;
 /* By descriptor. The fields from `cpu` on are those of a group, and stand at its leader. */
 static struct event {
 	const struct pmu *pmu; /* NULL for a software event, as is `count` */
-	const struct fake_count *count;
+	struct fake_count *count;
 	double start, value, unread;
 	int cpu;
 	bool is_enabled, is_dead;
@@ -277,6 +277,10 @@ long __wrap_perf_read(int leader_fd, void *buffer, size_t size)
 	for (size_t i = 0; i < count; i++) {
 		*words++ = update(&events[group->members[i]]);
 		perf_event_id(group->members[i], words++);
+	}
+	if (group->count && group->count->stall_ns) {
+		fake_pass_ns(group->count->stall_ns);
+		group->count->stall_ns = 0;
 	}
 	return (long)length;
 }

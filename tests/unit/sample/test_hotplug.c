@@ -180,6 +180,24 @@ TEST(a_package_that_goes_off_and_on_loses_no_joules)
 	assert_cells("pkg_j", NULL, "2200 2200 2200 2200");
 }
 
+/* The kernel holds reads up while it moves a CPU, so the two often come together. */
+TEST(a_late_read_before_a_package_goes_off_and_on_skews_no_watts)
+{
+	rig_xeon(2);
+	add_energy_registers();
+	fake_start("--csv --by package -n 4 --show PkgWatt");
+	fake_run_for(1.5);
+	fake_find_count("power/energy-pkg")->stall_ns = 100 * NS_PER_MS;
+	fake_run_for(1);
+	for (int cpu = 4; cpu < 8; cpu++)
+		fake_cpu_off(cpu);
+	for (int cpu = 4; cpu < 8; cpu++)
+		fake_cpu_on(cpu);
+	rig_finish();
+	assert_cells("pkg_j", "package=1", "140 154 126 140");
+	assert_cells("pkg_w", "package=1", "140 140 140 140");
+}
+
 TEST(a_suspend_loses_no_joules_unless_the_register_starts_again)
 {
 	rig_xeon(2);
@@ -301,6 +319,7 @@ int main(void)
 		RIG_TEST(counters_that_live_through_a_suspend_to_idle_span_the_sleep),
 		RIG_TEST(a_suspend_to_ram_loses_one_interval_and_no_more),
 		RIG_TEST(a_package_that_goes_off_and_on_loses_no_joules),
+		RIG_TEST(a_late_read_before_a_package_goes_off_and_on_skews_no_watts),
 		RIG_TEST(a_suspend_loses_no_joules_unless_the_register_starts_again),
 		RIG_TEST(a_step_of_the_wall_clock_moves_only_the_date),
 		RIG_TEST(a_stopped_process_gives_one_long_row_and_returns_to_its_grid),
