@@ -1,6 +1,6 @@
 /*
- * Holds what the user chose against what a machine, live or recorded, has.
- * Functions that return int have said what is wrong, and give the exit status.
+ * Says which columns a machine, live or recorded, has or lacks, and holds the user's choice to
+ * that. Functions that return int have said what is wrong, and give the exit status.
  */
 #pragma once
 
@@ -15,3 +15,19 @@ int check_column_availability(struct columns *columns, const struct column_reque
 /* Without --show: notes, in a line or two, which of the main figures are missing and why. */
 void explain_missing_columns(struct columns *columns, const struct machine *machine,
 			     const struct column_request *column_request, struct notices *notices);
+
+/* --list. */
+int list_available_columns(struct columns *columns);
+
+/* Says why Limit% is missing where the draw refutes the limit. A zeroed one does nothing. */
+struct limit_check {
+	const struct column *limit;
+	struct rows rows;
+};
+
+/* Once the catalogue is laid out. */
+void limit_check_init(struct limit_check *check, struct columns *columns);
+void limit_check_free(struct limit_check *check);
+
+void limit_check_sample(struct limit_check *check, const struct interval *interval,
+			struct notices *notices);

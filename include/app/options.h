@@ -47,9 +47,6 @@ typedef const char *option_taker(void *options, void *field, const char *value);
 			 void *field __attribute__((unused)),   \
 			 const char *value __attribute__((unused)))
 
-/* An abbreviation stands for the oldest option that it fits, so a new option never spoils one. */
-enum release { UNRELEASED, SINCE_0_1 };
-
 /* A table of these ends with a zeroed row. */
 struct option_row {
 	const char *name;
@@ -63,10 +60,9 @@ struct option_row {
 	option_taker *take;
 	size_t field_offset;
 	const char *help; /* NULL hides the row */
-	enum release release;
-	int refusal;   /* the exit status after a bad value, if it is not the usual one */
-	bool is_exact; /* it cannot be abbreviated, and so spoils no other's abbreviation */
-	bool is_rare;  /* only --help-all shows it */
+	int refusal;      /* the exit status after a bad value, if it is not the usual one */
+	bool is_exact;    /* it cannot be abbreviated, and so spoils no other's abbreviation */
+	bool is_rare;     /* only --help-all shows it */
 };
 
 option_taker take_flag;     /* bool */
@@ -88,9 +84,7 @@ extern const struct option_row row_options[];     /* --by, -S, -l, -J */
 extern const struct option_row cpu_option[];      /* -c */
 extern const struct option_row column_options[];  /* -s, --hide, -e, --require */
 extern const struct option_row add_option[];      /* -a */
-extern const struct option_row format_option[];   /* -f */
-extern const struct option_row json_option[];     /* --json */
-extern const struct option_row out_option[];      /* -o */
+extern const struct option_row output_options[];  /* -f, --json, -o */
 extern const struct option_row log_options[];     /* --csv, --append */
 extern const struct option_row label_option[];    /* --label */
 extern const struct option_row marks_option[];    /* --marks */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "app/limit_check.h"
+#include "app/column_check.h"
 #include "app/outfile.h"
 #include "app/run.h"
 

@@ -1,6 +1,9 @@
 #include "app/column_check.h"
 
 #include "app/say.h"
+#include "text/table.h"
+
+#include <unistd.h>
 
 /* Without nodes, caches or types there is one group, so that a fleet can share a command line. */
 static int check_grouping(struct columns *columns, enum grouping by)
@@ -203,4 +206,118 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 	for (size_t i = 0; i < count; i++)
 		if (gaps[i].why)
 			note_gaps(&gaps[i], count - i, gaps[i].why, notices);
+}
+
+static void add_listing(struct table *table, const char *name, const char *key, const char *unit,
+			const char *scope, const char *verdict)
+{
+	const char *cells[] = { name, key, *unit ? unit : "-", scope, verdict };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cells); i++)
+		table_add(table, cells[i]);
+}
+
+static void list_column(struct table *table, struct column *column, struct catalogue *catalogue)
+{
+	bool ready = column_probe(column, catalogue) == AVAILABLE;
+	char *verdict = !ready              ? alloc_format("no: %s", column->why->cause)
+			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
+					    : alloc_string("yes");
+
+	add_listing(table, column->name, column->key, column_style(column)->symbol,
+		    scope_name(column->scope), verdict);
+	free(verdict);
+}
+
+static bool list_columns_of(struct table *table, struct columns *columns,
+			    const struct column_def *def)
+{
+	bool found = false;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		if (def ? columns->items[i]->def == def
+			: column_has(columns->items[i], COLUMN_ADDED)) {
+			list_column(table, columns->items[i], columns->catalogue);
+			found = true;
+		}
+	}
+	return found;
+}
+
+int list_available_columns(struct columns *columns)
+{
+	static const char *const names[] = { "Name", "Key", "Unit", "Scope" };
+	struct terminal terminal = terminal_of(STDOUT_FILENO);
+	struct table table = { 0 };
+	struct text out = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		table_add_column(&table, (struct table_column){ names[i], .align = TABLE_LEFT,
+								.is_id = !i });
+	table_add_column(&table, (struct table_column){ "Available", .align = TABLE_WRAP });
+	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
+		if (!list_columns_of(&table, columns, def))
+			add_listing(&table, def->name, def->key, unit_styles[def->unit].symbol,
+				    scope_name(def->scope), "no: this machine has none");
+	list_columns_of(&table, columns, NULL);
+	table_write_text(&out, &table, &terminal);
+	table_free(&table);
+	return say_data(&out);
+}
+
+/* Among the inputs of Limit%. */
+enum { LOWEST_LIMIT = 1, ENABLED_LIMIT = 2 };
+
+void limit_check_init(struct limit_check *check, struct columns *columns)
+{
+	struct column *limit = columns_built_in(columns, "pkg_limit_pct");
+	struct column *watts = columns_built_in(columns, "pkg_w");
+	struct selection both = { 0 };
+
+	if (limit->availability != AVAILABLE || !limit->inputs[ENABLED_LIMIT] ||
+	    !limit->inputs[ENABLED_LIMIT]->wanted ||
+	    column_probe(watts, columns->catalogue) != AVAILABLE)
+		return;
+	selection_add(&both, limit);
+	selection_add(&both, watts);
+	rows_init(&check->rows, columns->catalogue->topology, &both, SCOPE_PACKAGE);
+	selection_free(&both);
+	check->limit = limit;
+}
+
+void limit_check_free(struct limit_check *check)
+{
+	rows_free(&check->rows);
+	check->limit = NULL;
+}
+
+static bool is_refuted(const struct limit_check *check, const struct interval *interval, int unit)
+{
+	const struct counter *lowest = check->limit->inputs[LOWEST_LIMIT];
+	const struct counter *enabled = check->limit->inputs[ENABLED_LIMIT];
+	int row = check->rows.row_of[enabled->scope][unit];
+
+	return row && reading_amount(interval_reading(interval, enabled, unit), enabled) == 0 &&
+	       reading_amount(interval_reading(interval, lowest, unit), lowest) > 0 &&
+	       cell_has_value(rows_cell(&check->rows, row, "pkg_w")) &&
+	       !cell_has_value(rows_cell(&check->rows, row, check->limit->key));
+}
+
+void limit_check_sample(struct limit_check *check, const struct interval *interval,
+			struct notices *notices)
+{
+	if (!check->limit)
+		return;
+	int n_units = check->rows.topology->count[check->limit->inputs[ENABLED_LIMIT]->scope];
+
+	rows_fill(&check->rows, interval);
+	for (int unit = 0; unit < n_units; unit++) {
+		if (is_refuted(check, interval, unit)) {
+			notices_add(notices, "Limit%% is missing while a package draws over a "
+					     "tenth more than its power limit. The kernel does not "
+					     "tell whether that limit is off or locked");
+			limit_check_free(check);
+			return;
+		}
+	}
 }

@@ -184,7 +184,7 @@ const struct option_row row_options[] = {
 	  "order the rows by that column, highest first",
 	  .is_rare = true },
 	{ "top", 0, "N", take_positive, AT(column_request.top),
-	  "keep the first N rows; without --sort, the busiest", .is_rare = true },
+	  "keep the first N rows; without --sort, the busiest" },
 	{ "list", 'l', NULL, take_flag, AT(list),
 	  "list every column, and whether this machine has it" },
 	{ "Joules", 'J', NULL, take_flag, AT(column_request.joules),
@@ -221,17 +221,9 @@ const struct option_row add_option[] = {
 	{ 0 }
 };
 
-const struct option_row format_option[] = {
+const struct option_row output_options[] = {
 	{ "format", 'f', "FORMAT", take_format, 0, "the format of standard output" },
-	{ 0 }
-};
-
-const struct option_row json_option[] = {
 	{ "json", 0, NULL, take_json, 0, "short for --format json" },
-	{ 0 }
-};
-
-const struct option_row out_option[] = {
 	{ "out", 'o', "FILE", take_another, AT(out_paths),
 	  "write to FILE in its extension's format; repeatable" },
 	{ 0 }
@@ -283,7 +275,7 @@ const struct option_row common_options[] = {
 	{ "help", 'h', NULL, take_flag, AT(help), "show this help" },
 	{ "help-all", 0, NULL, take_help_all, 0, "show every option, format and category of columns",
 	  .is_exact = true },
-	{ "version", 'V', NULL, take_flag, AT(version), "show the version", .is_rare = true },
+	{ "version", 'V', NULL, take_flag, AT(version), "show the version" },
 	{ 0 }
 };
 // clang-format on

@@ -2,6 +2,7 @@
 
 #include "app/userfile.h"
 #include "app/wait.h"
+#include "os/privilege.h"
 #include "os/root.h"
 
 #include <errno.h>
@@ -75,6 +76,8 @@ static void *run(void *context)
 {
 	struct queue *queue = context;
 
+	if (queue->reader_fd >= 0)
+		privilege_give_up(false);
 	pthread_mutex_lock(&queue->lock);
 	while (!queue->is_closed) {
 		if (queue->n_calls)

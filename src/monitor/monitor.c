@@ -2,7 +2,6 @@
 
 #include "app/column_check.h"
 #include "app/formats.h"
-#include "app/help.h"
 #include "app/live.h"
 #include "app/outputs.h"
 #include "app/say.h"
@@ -41,7 +40,7 @@ static int monitor_main(void *parsed)
 	int status = session_open(session, options);
 
 	if (status == STATUS_OK && options->list) {
-		status = help_list_columns(&meter->columns);
+		status = list_available_columns(&meter->columns);
 	} else if (status == STATUS_OK) {
 		status = check_column_availability(&meter->columns, &options->column_request);
 		explain_missing_columns(&meter->columns, &meter->machine, &options->column_request,
@@ -64,7 +63,7 @@ const struct subcommand monitor_subcommand = {
 		      { "-i 1 --duration 8h -o night.csv", "log a night" },
 		      { "-i 0.1 -o run.html -- ./job", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
-		    add_option, format_option, out_option, log_options, label_option, marks_option,
+		    add_option, output_options, log_options, label_option, marks_option,
 		    user_option, machine_options, common_options },
 	.formats = interval_formats,
 	.takes_command = true,

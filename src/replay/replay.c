@@ -3,7 +3,6 @@
 
 #include "app/column_check.h"
 #include "app/formats.h"
-#include "app/help.h"
 #include "app/outputs.h"
 #include "app/playback.h"
 #include "app/say.h"
@@ -62,7 +61,7 @@ static int replay_main(void *parsed)
 	if (names_columns && run_shows_usage(&producer->run_info))
 		producer->run_info.usage = NULL;
 	if (status == STATUS_OK && !producer->is_over)
-		status = options->list ? help_list_columns(producer->run_info.columns)
+		status = options->list ? list_available_columns(producer->run_info.columns)
 				       : replay(producer, options);
 	playback_close(playback);
 	loop_close(&loop);
@@ -80,8 +79,8 @@ const struct subcommand replay_subcommand = {
 		      { "run.pwr -i 1m -S", "a line for each minute" },
 		      { "run.pwr -o run.html", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
-		    format_option, json_option, out_option, log_options, label_option,
-		    playback_option_rows, own_options, common_options },
+		    output_options, log_options, label_option, playback_option_rows, own_options,
+		    common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct playback_options),

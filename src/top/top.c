@@ -213,7 +213,7 @@ const struct subcommand top_subcommand = {
 		      { "-o run.pwr", "record while watching" },
 		      { "run.pwr", "play a recording" } },
 	.tables = { interval_option, count_options, cpu_option, column_options, add_option,
-		    format_option, out_option, label_option, playback_option_rows, user_option,
+		    output_options, label_option, playback_option_rows, user_option,
 		    machine_options, common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
