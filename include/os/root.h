@@ -45,6 +45,16 @@ int root_read_link(const struct root *root, char *target, size_t size, const cha
 int root_list(const struct root *root, struct names *names, const char *prefix, const char *path,
 	      ...) PRINTF_LIKE(4);
 
+/* Runs over root_list()'s names, and frees them however the loop is left. */
+#define FOR_EACH_IN_FOLDER(name, root, ...)                                             \
+	for (struct names name##_list __attribute__((cleanup(names_free))),             \
+	     *name##_once = (root_list(root, &name##_list, __VA_ARGS__), &name##_list); \
+	     name##_once; name##_once = NULL)                                           \
+		for (char **name##_at = name##_list.items, *(name);                     \
+		     name##_at && name##_at < name##_list.items + name##_list.count &&  \
+		     ((name) = *name##_at);                                             \
+		     name##_at++)
+
 /* For descriptors from root_open(), which stay open and are read again from the start. */
 int file_read_line(int fd, char *line, size_t size);
 int file_read_all(int fd, struct text *text, size_t pause_at); /* no one read crosses that offset */

@@ -155,3 +155,11 @@ static inline bool gap_is_slight(int64_t elapsed_ns, int64_t passed_ns)
 	return passed_ns - elapsed_ns < 100 * NS_PER_MS + passed_ns / 256 &&
 	       elapsed_ns > passed_ns / 2;
 }
+
+/* The machine's GPUs and meters. None is touched until one of their counters is probed. */
+extern const struct source_ops device_source;
+
+/* Both add units to the topology. `source` is the run's instance of device_source. */
+void devices_find(struct source *source, struct topology *topology);
+void devices_add_file(struct source *source, struct topology *topology, const char *path,
+		      const char *name, double scale, bool holds_joules);

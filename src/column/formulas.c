@@ -1,7 +1,7 @@
 /* The arithmetic of the columns, for one unit at a time. */
 #include "column/formulas.h"
 
-#include "sample/idle.h"
+#include "sample/interval.h"
 
 #include <math.h>
 

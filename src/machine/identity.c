@@ -29,14 +29,6 @@ static const struct {
 	{ FEATURE_AMD_RAPL, "rapl", EXTENDED | 7, IN_EDX, 14 },
 };
 
-static void remove_all(char *string, const char *unwanted)
-{
-	size_t length = strlen(unwanted);
-
-	for (char *found; (found = strstr(string, unwanted));)
-		memmove(found, found + length, strlen(found + length) + 1);
-}
-
 static int rated_khz(const char *brand)
 {
 	const char *at = strchrnul(brand, '@'), *unit = strstr(at, "GHz");
@@ -59,7 +51,8 @@ void identity_set_name(struct identity *identity, const char *brand)
 	identity->rated_khz = rated_khz(brand);
 	parse_one_line(name, sizeof(name), brand, strcspn(brand, "@"));
 	for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
-		remove_all(name, noise[i]);
+		for (char *at; (at = strstr(name, noise[i]));)
+			memmove(at, at + strlen(noise[i]), strlen(at) - strlen(noise[i]) + 1);
 	names_split(&words, name, " ");
 	for (size_t i = 0; i < words.count; i++)
 		text_add_format(&joined, "%s%s", i ? " " : "", words.items[i]);

@@ -303,31 +303,27 @@ int placement_load(struct topology *topology, struct cpuset *online, const struc
 /* Neighbours mostly share a node, so trying the last one saves listing each CPU's folder. */
 static int read_node(const struct root *root, int number, int likely)
 {
-	struct names links;
-	int64_t id = -1;
+	int64_t id;
 
 	if (likely >= 0 && root_exists(root, CPU_DIR "/cpu%d/node%d", number, likely))
 		return likely;
-	root_list(root, &links, "node", CPU_DIR "/cpu%d", number);
-	if (links.count && !parse_i64(links.items[0] + strlen("node"), &id))
-		id = -1;
-	names_free(&links);
-	return as_id(id);
+	FOR_EACH_IN_FOLDER(link, root, "node", CPU_DIR "/cpu%d", number)
+		if (parse_i64(link + strlen("node"), &id))
+			return as_id(id);
+	return NO_ID;
 }
 
 /* Some kernels and copies of /sys have no link from a CPU to its node. */
 static void read_node_maps(int *ids, const struct topology *topology, const struct root *root)
 {
-	struct names nodes;
 	struct text mask = { 0 };
 
-	root_list(root, &nodes, "node", NODE_DIR);
-	for (size_t i = 0; i < nodes.count; i++) {
+	FOR_EACH_IN_FOLDER(node, root, "node", NODE_DIR) {
 		struct cpuset cpus;
 		int64_t id;
 
-		if (!parse_i64(nodes.items[i] + strlen("node"), &id) ||
-		    root_read_all(root, &mask, NODE_DIR "/%s/cpumap", nodes.items[i]) < 0 ||
+		if (!parse_i64(node + strlen("node"), &id) ||
+		    root_read_all(root, &mask, NODE_DIR "/%s/cpumap", node) < 0 ||
 		    cpuset_parse_mask(&cpus, text_string(&mask)) < 0)
 			continue;
 		FOR_EACH_IN_CPUSET(number, &cpus)
@@ -335,7 +331,6 @@ static void read_node_maps(int *ids, const struct topology *topology, const stru
 				ids[topology->index_of[number]] = as_id(id);
 	}
 	text_free(&mask);
-	names_free(&nodes);
 }
 
 /* CPUID would have to run on each CPU; the kernel kept its answers. */

@@ -66,12 +66,8 @@ static struct die_guard guard_of(const struct zone *zone, const struct machine *
 
 void zones_load(struct zones *zones, const struct machine *machine, const struct root *root)
 {
-	struct names folders;
-
 	*zones = (struct zones){ 0 };
-	root_list(root, &folders, "intel-rapl", POWERCAP_DIR);
-	for (size_t i = 0; i < folders.count; i++) {
-		const char *folder = folders.items[i];
+	FOR_EACH_IN_FOLDER(folder, root, "intel-rapl", POWERCAP_DIR) {
 		struct zone zone = { .mmio = parse_prefix(folder, "intel-rapl-mmio") };
 
 		if (!strchr(folder, ':') || strlen(folder) >= sizeof(zone.folder))
@@ -85,7 +81,6 @@ void zones_load(struct zones *zones, const struct machine *machine, const struct
 	}
 	for (size_t i = 0; i < zones->count; i++)
 		zones->items[i].guard = guard_of(&zones->items[i], machine, root);
-	names_free(&folders);
 }
 
 void zones_free(struct zones *zones)

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "column/addition.h"
 #include "machine/machine.h"
-#include "source/device.h"
+#include "source/source.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -4,7 +4,7 @@
 #include "machine/machine.h"
 #include "sample/backup.h"
 #include "sample/hotplug.h"
-#include "sample/idle.h"
+#include "sample/interval.h"
 #include "source/prefetch.h"
 
 #include <sys/param.h>

@@ -48,25 +48,15 @@ static void put_away(struct totals *totals)
 			       phase->packed_bytes);
 }
 
-/* The index of the phase that the name counts for, which may be one past the last. */
-static size_t find_phase(const struct totals *totals, const char *name, bool *is_pooled)
+static void add_to_phase(struct totals *totals, const struct interval *interval)
 {
 	size_t pool = MAX_PHASES + (totals->n_phases && !totals->phases[0].head.phase[0]);
 	size_t index = totals->current_phase;
 
-	if (totals->n_phases && strcmp(totals->phases[index].head.phase, name) != 0)
+	if (totals->n_phases && strcmp(totals->phases[index].head.phase, interval->phase) != 0)
 		for (index = 0; index < totals->n_phases && index < pool; index++)
-			if (strcmp(totals->phases[index].head.phase, name) == 0)
+			if (strcmp(totals->phases[index].head.phase, interval->phase) == 0)
 				break;
-	*is_pooled = index == pool;
-	return index;
-}
-
-static void add_to_phase(struct totals *totals, const struct interval *interval)
-{
-	bool is_pooled;
-	size_t index = find_phase(totals, interval->phase, &is_pooled);
-
 	if (index == totals->n_phases &&
 	    !PUSH(totals->phases, totals->n_phases, (struct phase){ 0 }))
 		return;
@@ -76,7 +66,7 @@ static void add_to_phase(struct totals *totals, const struct interval *interval)
 		totals->current_phase = index;
 	}
 	interval_merge(&totals->current, interval, totals->catalogue);
-	if (is_pooled)
+	if (index == pool)
 		memcpy(totals->current.phase, POOLED_PHASES, sizeof(POOLED_PHASES));
 	copy_head(&totals->phases[index].head, &totals->current);
 }

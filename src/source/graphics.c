@@ -52,15 +52,13 @@ struct graphics {
 /* The first card with such files serves. Entries like "card0-eDP-1" are connectors. */
 static void choose_card(struct graphics *graphics, const struct root *root)
 {
-	struct names cards;
-
-	root_list(root, &cards, "card", DRM_DIR);
-	for (size_t i = 0; i < cards.count && !graphics->layout; i++) {
-		snprintf(graphics->card, sizeof(graphics->card), "%s", cards.items[i]);
+	FOR_EACH_IN_FOLDER(card_name, root, "card", DRM_DIR) {
+		snprintf(graphics->card, sizeof(graphics->card), "%s", card_name);
 		if (!strchr(graphics->card, '-'))
 			graphics->layout = layout_of(root, graphics->card);
+		if (graphics->layout)
+			return;
 	}
-	names_free(&cards);
 }
 
 static int open_status(const struct source *source)

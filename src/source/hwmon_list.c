@@ -36,12 +36,9 @@ static struct hwmon identify(const struct root *root, const char *entry)
 struct hwmons hwmon_list(const struct root *root)
 {
 	struct hwmons hwmons = { 0 };
-	struct names entries;
 
-	root_list(root, &entries, "hwmon", HWMON_DIR);
-	for (size_t i = 0; i < entries.count; i++)
-		PUSH(hwmons.items, hwmons.count, identify(root, entries.items[i]));
-	names_free(&entries);
+	FOR_EACH_IN_FOLDER(entry, root, "hwmon", HWMON_DIR)
+		PUSH(hwmons.items, hwmons.count, identify(root, entry));
 	if (hwmons.count)
 		qsort(hwmons.items, hwmons.count, sizeof(struct hwmon), compare_hwmons);
 	return hwmons;
@@ -59,13 +56,11 @@ size_t hwmon_count(const struct hwmons *hwmons, const char *name)
 size_t hwmon_channels(const struct root *root, const struct hwmon *hwmon, const char *kind,
 		      struct hwmon_channel **channels)
 {
-	struct names files;
 	size_t count = 0;
 
 	*channels = NULL;
-	root_list(root, &files, kind, "%s", hwmon->folder);
-	for (size_t i = 0; i < files.count; i++) {
-		const char *file = files.items[i], *suffix = strchr(file, '_');
+	FOR_EACH_IN_FOLDER(file, root, kind, "%s", hwmon->folder) {
+		const char *suffix = strchr(file, '_');
 		struct hwmon_channel channel;
 		char line[sizeof(channel.label)];
 
@@ -77,6 +72,5 @@ size_t hwmon_channels(const struct root *root, const struct hwmon *hwmon, const 
 			 (int)(suffix - file), file);
 		PUSH(*channels, count, channel);
 	}
-	names_free(&files);
 	return count;
 }

@@ -87,24 +87,16 @@ static void close_file(struct source *source)
 /* Guest time, in the fields after these, is already part of user time. */
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, N_FIELDS };
 
-static int parse_fields(const char *at, uint64_t fields[N_FIELDS])
-{
-	int count = 0;
-
-	for (char *end; count < N_FIELDS && isdigit((unsigned char)*(at += strspn(at, " \t")));
-	     at = end)
-		fields[count++] = strtoull(at, &end, 10);
-	return count;
-}
-
 const char *stat_next_cpu(const char *text, struct cpu_times *times)
 {
 	for (const char *number; (number = parse_prefix(text, "cpu"));) {
 		uint64_t fields[N_FIELDS] = { 0 };
 		char *end;
 		unsigned long cpu = strtoul(number, &end, 10);
-		int count = parse_fields(end, fields);
+		int count = 0;
 
+		while (count < N_FIELDS && isdigit((unsigned char)*(end += strspn(end, " \t"))))
+			fields[count++] = strtoull(end, &end, 10);
 		text = strchrnul(number, '\n');
 		text += *text == '\n';
 		if (!isdigit((unsigned char)*number) || cpu >= MAX_CPUS || count <= IDLE)

@@ -64,40 +64,32 @@ static enum kind kind_of(const struct root *root, const char *name)
 
 bool supplies_are_batteries_alone(const struct root *root)
 {
-	struct names names;
 	bool has_battery = false;
 	int64_t online = 0;
 
-	root_list(root, &names, "", SUPPLY_DIR);
-	for (size_t i = 0; i < names.count && !online; i++) {
-		enum kind kind = kind_of(root, names.items[i]);
+	FOR_EACH_IN_FOLDER(name, root, "", SUPPLY_DIR) {
+		enum kind kind = kind_of(root, name);
 
 		has_battery |= kind == SUPPLY_BATTERY;
-		if (kind == SUPPLY_CHARGER)
-			root_read_i64(root, &online, SUPPLY_DIR "/%s/online", names.items[i]);
+		if (kind == SUPPLY_CHARGER && !online)
+			root_read_i64(root, &online, SUPPLY_DIR "/%s/online", name);
 	}
-	names_free(&names);
 	return has_battery && !online;
 }
 
 void supplies_open(struct supplies *supplies, const struct root *root)
 {
-	struct names names;
-
 	*supplies = (struct supplies){ 0 };
-	root_list(root, &names, "", SUPPLY_DIR);
-	for (size_t i = 0; i < names.count; i++) {
-		enum kind kind = kind_of(root, names.items[i]);
-		int fd = kind == SUPPLY_CHARGER
-				 ? root_open(root, SUPPLY_DIR "/%s/online", names.items[i])
-				 : -1;
+	FOR_EACH_IN_FOLDER(name, root, "", SUPPLY_DIR) {
+		enum kind kind = kind_of(root, name);
+		int fd = kind == SUPPLY_CHARGER ? root_open(root, SUPPLY_DIR "/%s/online", name)
+						: -1;
 
 		if (kind == SUPPLY_BATTERY)
-			add_battery(supplies, root, names.items[i]);
+			add_battery(supplies, root, name);
 		else if (fd >= 0 && !PUSH(supplies->charger_fds, supplies->n_chargers, fd))
 			file_close(&fd);
 	}
-	names_free(&names);
 }
 
 void supplies_close(struct supplies *supplies)
@@ -185,26 +177,6 @@ int64_t supplies_energy_uwh(const struct supplies *supplies)
 
 #define JOULES_PER_UWH 3.6e-3
 
-static enum availability probe_supplies(const struct supplies *supplies, struct counter *counter,
-					bool is_power)
-{
-	if (!supplies->n_batteries) {
-		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine has no battery");
-		return UNAVAILABLE;
-	}
-	int64_t value = is_power ? supplies_draw_uw(supplies) : supplies_energy_uwh(supplies);
-
-	if (value < 0)
-		reason_give(&counter->why, OBSTACLE_FAULT, "", "the battery does not report its %s",
-			    is_power ? "power" : "charge");
-	else if (is_power && !value)
-		reason_give(&counter->why, OBSTACLE_ABSENT, "unplug the charger",
-			    "the machine is not running on its battery");
-	else
-		return AVAILABLE;
-	return FAILING;
-}
-
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	bool is_power = counter_is(counter, "battery_power");
@@ -215,10 +187,21 @@ static enum availability probe(struct source *source, struct counter *counter)
 	counter->scope = SCOPE_SYSTEM;
 	counter->scale = is_power ? 1e-6 : JOULES_PER_UWH;
 	supplies_open(&supplies, source->context->root);
-	enum availability verdict = probe_supplies(&supplies, counter, is_power);
+	int64_t value = is_power ? supplies_draw_uw(&supplies) : supplies_energy_uwh(&supplies);
+	bool has_battery = supplies.n_batteries;
 
 	supplies_close(&supplies);
-	return verdict;
+	if (!has_battery)
+		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine has no battery");
+	else if (value < 0)
+		reason_give(&counter->why, OBSTACLE_FAULT, "", "the battery does not report its %s",
+			    is_power ? "power" : "charge");
+	else if (is_power && !value)
+		reason_give(&counter->why, OBSTACLE_ABSENT, "unplug the charger",
+			    "the machine is not running on its battery");
+	else
+		return AVAILABLE;
+	return has_battery ? FAILING : UNAVAILABLE;
 }
 
 static void close_supplies(struct source *source)

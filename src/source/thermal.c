@@ -24,19 +24,16 @@ static bool fits(const char *pattern, const char *name)
 
 static bool add_zones(struct search *search, const struct root *root, const char *pattern)
 {
-	struct names zones;
 	bool found = false;
 	char type[32];
 
-	root_list(root, &zones, "thermal_zone", THERMAL_DIR);
-	for (size_t i = 0; i < zones.count; i++) {
-		root_read_line(root, type, sizeof(type), THERMAL_DIR "/%s/type", zones.items[i]);
+	FOR_EACH_IN_FOLDER(zone, root, "thermal_zone", THERMAL_DIR) {
+		root_read_line(root, type, sizeof(type), THERMAL_DIR "/%s/type", zone);
 		if (fits(pattern, type)) {
-			search_add(search, 0, THERMAL_DIR "/%s/temp", zones.items[i]);
+			search_add(search, 0, THERMAL_DIR "/%s/temp", zone);
 			found = true;
 		}
 	}
-	names_free(&zones);
 	return found;
 }
 

@@ -147,7 +147,7 @@ void display_poll(struct display *display)
 }
 
 /* The signals are blocked before curses starts, so the handlers that it installs never run. */
-static int open_signals(void)
+int display_take_terminal(struct display *display)
 {
 	sigset_t signals;
 
@@ -156,11 +156,11 @@ static int open_signals(void)
 	sigaddset(&signals, SIGWINCH);
 	sigaddset(&signals, SIGQUIT);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
-}
+	display->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	int status = screen_open(&display->state.screen);
 
-static int watch_input(struct display *display)
-{
+	if (status != STATUS_OK)
+		return status;
 	int fds[] = { display->signal_fd, fileno(display->state.screen.keyboard) };
 
 	display->input_fd = epoll_create1(EPOLL_CLOEXEC);
@@ -170,19 +170,8 @@ static int watch_input(struct display *display)
 			return say_failure("cannot wait for keys: %s", strerror(errno));
 	display->input = (struct watch){ display->input_fd, POLLIN, on_input, display };
 	loop_watch(display->producer->loop, &display->input);
+	display_redraw(display);
 	return STATUS_OK;
-}
-
-int display_take_terminal(struct display *display)
-{
-	display->signal_fd = open_signals();
-	int status = screen_open(&display->state.screen);
-
-	if (status == STATUS_OK)
-		status = watch_input(display);
-	if (status == STATUS_OK)
-		display_redraw(display);
-	return status;
 }
 
 static int open_display(struct consumer *consumer)

@@ -88,14 +88,6 @@ static void add_clock(struct text *out, const struct state *state)
 		text_add_format(out, "  every %g s", to_seconds(state->period_ns));
 }
 
-/* Shortens the words to that width by whole clauses, as far as the first. */
-static void drop_clauses(char *words, int width)
-{
-	for (char *at = words + strlen(words); at > words && text_width(words) > width; at--)
-		if (*at == ',' || *at == ':')
-			*at = '\0';
-}
-
 static void draw_header(const struct state *state, struct area line)
 {
 	struct text machine = { 0 }, clock = { 0 };
@@ -104,8 +96,11 @@ static void draw_header(const struct state *state, struct area line)
 	add_clock(&clock, state);
 	int end = screen_put_right(&state->screen, line.y, line.width, PLAIN, text_string(&clock));
 
-	drop_clauses(text_string(&machine), end);
-	screen_put(&state->screen, line.y, line.x, end, BOLD, machine.bytes);
+	/* The summary is shortened by whole clauses, as far as the first. */
+	for (size_t i = machine.length; i > 0 && text_width(text_string(&machine)) > end; i--)
+		if (machine.bytes[i] == ',' || machine.bytes[i] == ':')
+			machine.length = i;
+	screen_put(&state->screen, line.y, line.x, end, BOLD, text_string(&machine));
 	text_free(&machine);
 	text_free(&clock);
 }

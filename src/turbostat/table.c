@@ -139,13 +139,6 @@ static void add_summary(struct text *out, struct tables *tables, const struct in
 	out->bytes[out->length - 1] = '\n';
 }
 
-/* A CPU that lacks an idle state, as one kind of core may, has never been in it. */
-static bool lacks_state(const struct column *column, const struct interval *interval, int cpu)
-{
-	return column->def->categories & (CATEGORY_CPUIDLE | CATEGORY_PCT_IDLE) &&
-	       interval_reading(interval, column->inputs[0], cpu)->state == READING_ABSENT;
-}
-
 /* The rows have a wider unit's figure on one row; here any of its CPUs may have to show it. */
 static void add_row(struct text *out, const struct tables *tables, const struct interval *interval,
 		    int cpu, size_t n_cells)
@@ -160,7 +153,11 @@ static void add_row(struct text *out, const struct tables *tables, const struct 
 		const struct style *style = &tables->styles[i];
 		struct cell cell = cells_of[style->scope][i];
 
-		if (!cell_has_value(cell) && lacks_state(style->column, interval, cpu))
+		/* A CPU that lacks an idle state, as one kind of core may, has never been in it. */
+		if (!cell_has_value(cell) &&
+		    style->column->def->categories & (CATEGORY_CPUIDLE | CATEGORY_PCT_IDLE) &&
+		    interval_reading(interval, style->column->inputs[0], cpu)->state ==
+			    READING_ABSENT)
 			cell = (struct cell){ .state = CELL_VALUE };
 		add_cell(out, style, cell);
 	}

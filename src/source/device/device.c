@@ -2,7 +2,7 @@
  * The source of every device's counters. Each device has a reader of its own, and its first reading
  * settles which sums it is part of.
  */
-#include "source/device.h"
+#include "source/source.h"
 
 #include "source/device/reader.h"
 #include "source/device/sensor.h"

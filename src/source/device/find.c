@@ -221,20 +221,16 @@ static void add_supply(struct sensors *sensors, const struct root *root, const s
 
 static void add_scmi_zones(struct sensors *sensors, const struct root *root)
 {
-	struct names zones;
 	char name[64];
 
-	root_list(root, &zones, "arm-scmi:", POWERCAP_DIR);
-	for (size_t i = 0; i < zones.count; i++) {
-		root_read_line(root, name, sizeof(name), POWERCAP_DIR "/%s/name", zones.items[i]);
+	FOR_EACH_IN_FOLDER(zone, root, "arm-scmi:", POWERCAP_DIR) {
+		root_read_line(root, name, sizeof(name), POWERCAP_DIR "/%s/name", zone);
 		struct sensor sensor = file_sensor(ROLE_INSIDE, name, 100);
 
-		snprintf(sensor.path, sizeof(sensor.path), POWERCAP_DIR "/%s/power_uw",
-			 zones.items[i]);
+		snprintf(sensor.path, sizeof(sensor.path), POWERCAP_DIR "/%s/power_uw", zone);
 		if (root_exists(root, "%s", sensor.path))
 			PUSH(sensors->items, sensors->count, sensor);
 	}
-	names_free(&zones);
 }
 
 static void add_slow_meter(struct sensors *sensors, const struct driver *driver, enum role role,
@@ -245,22 +241,6 @@ static void add_slow_meter(struct sensors *sensors, const struct driver *driver,
 	sensor.driver = driver;
 	snprintf(sensor.path, sizeof(sensor.path), "%s", path);
 	PUSH(sensors->items, sensors->count, sensor);
-}
-
-static void add_hwmon_sensors(struct sensors *sensors, const struct root *root,
-			      const struct hwmons *hwmons)
-{
-	for (size_t i = 0; i < hwmons->count; i++) {
-		const struct hwmon *hwmon = &hwmons->items[i];
-		struct hwmons earlier = { hwmons->items, i };
-
-		if (strcmp(hwmon->name, "power_meter") == 0)
-			add_acpi_meter(sensors, root, hwmon);
-		else if (FIND_ROW(meanings, strcmp(it->driver, hwmon->name) == 0))
-			add_channels(sensors, root, hwmon, (int)hwmon_count(&earlier, hwmon->name));
-		else
-			add_supply(sensors, root, hwmon);
-	}
 }
 
 struct sensors find_sensors(const struct root *root)
@@ -275,7 +255,18 @@ struct sensors find_sensors(const struct root *root)
 			PUSH(sensors.items, sensors.count, card);
 	if (sensors.count)
 		qsort(sensors.items, sensors.count, sizeof(card), compare_cards);
-	add_hwmon_sensors(&sensors, root, &hwmons);
+	for (size_t i = 0; i < hwmons.count; i++) {
+		const struct hwmon *hwmon = &hwmons.items[i];
+		struct hwmons earlier = { hwmons.items, i };
+
+		if (strcmp(hwmon->name, "power_meter") == 0)
+			add_acpi_meter(&sensors, root, hwmon);
+		else if (FIND_ROW(meanings, strcmp(it->driver, hwmon->name) == 0))
+			add_channels(&sensors, root, hwmon,
+				     (int)hwmon_count(&earlier, hwmon->name));
+		else
+			add_supply(&sensors, root, hwmon);
+	}
 	if (root_exists(root, "/dev/ipmi0"))
 		add_slow_meter(&sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");
 	if (supplies_are_batteries_alone(root))

@@ -102,17 +102,14 @@ static int blame(const struct nvml *nvml, int result, struct reason *why)
 /* Starting NVML wakes every NVIDIA card, and not only the one that is asked about. */
 static bool any_card_sleeps(const struct root *root)
 {
-	struct names cards;
 	bool sleeps = false;
 
-	root_list(root, &cards, "", NVIDIA_DIR);
-	for (size_t i = 0; i < cards.count && !sleeps; i++) {
-		int fd = root_open(root, NVIDIA_DIR "/%s/" RUNTIME_STATUS, cards.items[i]);
+	FOR_EACH_IN_FOLDER(card, root, "", NVIDIA_DIR) {
+		int fd = root_open(root, NVIDIA_DIR "/%s/" RUNTIME_STATUS, card);
 
-		sleeps = runtime_pm_is_asleep(fd);
+		sleeps |= runtime_pm_is_asleep(fd);
 		file_close(&fd);
 	}
-	names_free(&cards);
 	return sleeps;
 }
 

@@ -59,22 +59,17 @@ static bool says(const struct link *link, const char *folder, const char *file, 
 static bool lights_a_display(const struct link *link)
 {
 	const char *folder = link->sensor->pci_folder;
-	struct names cards, connectors = { 0 };
-	char connector[SENSOR_PATH_BYTES];
-	bool lights = false;
+	char path[SENSOR_PATH_BYTES];
 
-	root_list(link->root, &cards, "card", "%s/drm", folder);
-	if (cards.count)
-		root_list(link->root, &connectors, "card", "%s/drm/%s", folder, cards.items[0]);
-	for (size_t i = 0; i < connectors.count && !lights; i++) {
-		snprintf(connector, sizeof(connector), "drm/%s/%s", cards.items[0],
-			 connectors.items[i]);
-		lights = says(link, connector, "enabled", "enabled") &&
-			 !says(link, connector, "dpms", "Off");
+	FOR_EACH_IN_FOLDER(card, link->root, "card", "%s/drm", folder) {
+		FOR_EACH_IN_FOLDER(connector, link->root, "card", "%s/drm/%s", folder, card) {
+			snprintf(path, sizeof(path), "drm/%s/%s", card, connector);
+			if (says(link, path, "enabled", "enabled") &&
+			    !says(link, path, "dpms", "Off"))
+				return true;
+		}
 	}
-	names_free(&connectors);
-	names_free(&cards);
-	return lights;
+	return false;
 }
 
 /* After a reading. A card whose load is not known may be idle. */

@@ -151,13 +151,6 @@ static bool may_join(const struct group *group, const struct event_request *requ
 		group->on_mask);
 }
 
-static enum turn turn_of(const struct event_request *request)
-{
-	if (request->binding->scope < SCOPE_DIE)
-		return TURN_CPU;
-	return strcmp(request->event->unit, "Joules") == 0 ? TURN_ENERGY : TURN_PACKAGE;
-}
-
 /* Opens the event in a group that is not yet enabled, or in a new one. Returns 0 or -errno. */
 static int collector_add(struct collector *collector, const struct event_request *request,
 			 const struct source *source)
@@ -182,7 +175,9 @@ static int collector_add(struct collector *collector, const struct event_request
 			.type = request->event->type,
 			.lane = binding->lane,
 			.scope = binding->scope,
-			.turn = turn_of(request),
+			.turn = binding->scope < SCOPE_DIE                    ? TURN_CPU
+				: strcmp(request->event->unit, "Joules") == 0 ? TURN_ENERGY
+									      : TURN_PACKAGE,
 			.cpu = source->context->machine->topology.index_of[collector->cpu],
 			.on_mask = request->on_mask,
 			.anchor_fd = -1
@@ -342,17 +337,6 @@ struct perf {
 	size_t n_groups;
 };
 
-/* Older kernels move a die's event to the listed CPU, and its anchor must be opened there too. */
-static void keep_to_the_mask(int *cpus, const struct topology *topology, const struct cpuset *mask)
-{
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
-		int *reader = &cpus[topology->cpus[cpu].unit[SCOPE_DIE]];
-
-		if (*reader >= 0 && cpuset_has(mask, topology->cpus[cpu].number))
-			*reader = cpu;
-	}
-}
-
 /* For each unit, the CPU on which to open the event, or -1. The caller frees the array. */
 static int *choose_readers(const struct source *source, const struct binding *binding,
 			   const struct pmu_event *event, struct cpuset *mask)
@@ -361,15 +345,18 @@ static int *choose_readers(const struct source *source, const struct binding *bi
 	enum pmu_reach reach = pmu_read_cpus(mask, source->context->root, event->pmu);
 	int *cpus = machine_readers(machine, binding->scope, mask);
 
-	if (!cpus)
-		return NULL;
-	if (reach == REACH_SHARED && needs_anchor(binding->scope, &machine->topology))
-		keep_to_the_mask(cpus, &machine->topology, mask);
-	if (reach == REACH_ALL_CPUS || binding->scope != SCOPE_CPU)
-		return cpus;
-	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++)
-		if (!cpuset_has(mask, machine->topology.cpus[cpu].number))
+	for (int cpu = 0; cpus && cpu < machine->topology.count[SCOPE_CPU]; cpu++) {
+		const struct cpu *known = &machine->topology.cpus[cpu];
+		bool is_listed = cpuset_has(mask, known->number);
+
+		if (binding->scope == SCOPE_CPU && reach != REACH_ALL_CPUS && !is_listed)
 			cpus[cpu] = -1;
+		/* Older kernels move a die's event to the listed CPU, where its anchor must be too.
+		 */
+		if (reach == REACH_SHARED && needs_anchor(binding->scope, &machine->topology) &&
+		    is_listed && cpus[known->unit[SCOPE_DIE]] >= 0)
+			cpus[known->unit[SCOPE_DIE]] = cpu;
+	}
 	return cpus;
 }
 

@@ -120,18 +120,14 @@ enum pmu_lookup pmu_find_event(struct pmu_event *found, const struct root *root,
 
 void pmu_list_core(struct names *pmus, const struct root *root)
 {
-	struct names all;
-
 	*pmus = (struct names){ 0 };
 	if (root_exists(root, PMU_DIR "/cpu")) {
 		names_add(pmus, "cpu");
 		return;
 	}
-	root_list(root, &all, "", PMU_DIR);
-	for (size_t i = 0; i < all.count; i++)
-		if (root_exists(root, PMU_DIR "/%s/cpus", all.items[i]))
-			names_add(pmus, all.items[i]);
-	names_free(&all);
+	FOR_EACH_IN_FOLDER(pmu, root, "", PMU_DIR)
+		if (root_exists(root, PMU_DIR "/%s/cpus", pmu))
+			names_add(pmus, pmu);
 }
 
 enum pmu_reach pmu_read_cpus(struct cpuset *cpus, const struct root *root, const char *pmu)
