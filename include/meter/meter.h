@@ -16,7 +16,7 @@
 /* A zeroed one is the whole running machine. What it points to must outlive the meter. */
 struct meter_config {
 	const char *sysroot;       /* a copy of another machine's /sys and /proc */
-	const char *cpus, *gpus;   /* lists, as machine/choice.h has them; NULL for all */
+	const char *cpus, *gpus;   /* lists, as machine/machine.h has them; NULL for all */
 	const struct names *added; /* counters of the user's own: see column/addition.h */
 	unsigned left_out;         /* enum source_switch */
 	int tjmax_c;               /* 0: the processor's own */

@@ -311,8 +311,10 @@ void pwrstat_meter_close(struct pwrstat_meter *meter)
 {
 	if (!meter || !*meter->is_own)
 		return;
-	while (meter->present.next != &meter->present)
-		pwrstat_reading_free(meter->present.next);
+	for (struct pwrstat_reading *at = meter->present.next; at != &meter->present;) {
+		at = at->next;
+		pwrstat_reading_free(at->previous);
+	}
 	if (meter->has_poller) {
 		pthread_mutex_lock(&meter->lock);
 		meter->is_closing = true;
