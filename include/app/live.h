@@ -22,15 +22,14 @@ struct live {
 	char phase[MAX_PHASE_BYTES + 1];
 	struct keys keys;
 	int64_t tick_ns, step_ns, save_ns, end_ns;
-	struct sample
-		held; /* steps, or the time since the last tick in case a mark comes at once */
+	struct sample held; /* steps, or a row that a mark may follow at once */
 	int64_t held_until_ns, marked_ns;
 	int start_error;                /* of the command */
 	struct watcher_config watching; /* its plan is NULL unless usage is added */
 	bool learns_idle_power, is_holding, has_begun, has_ticked, is_ending;
 };
 
-/* The session must be open; the producer starts it. A run_info.info that is set is freed too. */
+/* The session must be open; the producer starts it. */
 void live_init(struct live *live, struct session *session);
 void live_free(struct live *live);
 

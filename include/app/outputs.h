@@ -1,34 +1,11 @@
-/*
- * The consumer that writes intervals as text: each output is a format and a file.
- * Functions that return int have said what went wrong, and give the exit status.
- */
+/* Writes a run's intervals as text: each output is a format and a file. */
 #pragma once
 
-#include "app/column_check.h"
-#include "app/outfile.h"
 #include "app/run.h"
 
-struct output;
-
-struct outputs {
-	struct consumer consumer;
-	struct producer *producer;
-	struct outfiles files;
-	struct output *items;
-	size_t count;
-	struct text text;
-	struct limit_check limit_check;
-};
-
 /*
- * Follows -f and -o: chooses formats and columns, and makes the counters behind them wanted. It
- * changes no file. Free the outputs whatever this returns.
+ * Runs the producer into the outputs that -f and -o ask for, after `first` unless that is NULL.
+ * While a live run's data goes to files, a person is told how it goes, and its totals.
+ * It has said what went wrong, and returns the exit status.
  */
-int outputs_plan(struct outputs *outputs, struct producer *producer);
-void outputs_free(struct outputs *outputs);
-
-/* While the data goes to files, tells a person how the run goes, and its totals. */
-void outputs_add_status(struct outputs *outputs);
-
-/* Whether the run's `info` must be set. */
-bool outputs_need_info(const struct outputs *outputs);
+int outputs_run(struct producer *producer, struct consumer *first);

@@ -26,7 +26,6 @@ struct playback {
 	struct input input;
 	struct watch watch;
 	struct names phases_seen; /* the first few */
-	struct names shown_argv, shown_command;
 	int64_t deadline_ns;
 	struct pwr_reader reader;
 	struct time_range time_range;

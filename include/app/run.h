@@ -24,11 +24,11 @@ struct producer {
 	struct loop *loop;
 	uint64_t count; /* of samples to show; 0 for no limit */
 	bool is_over;
-	bool saves;     /* a consumer wants interim intervals, if there is no period */
-	bool is_secret; /* new files are for their owner alone; it is known after start() */
+	bool needs_info; /* a consumer wants run_info.info, which is known after start() */
+	bool saves;      /* a consumer wants interim intervals, if there is no period */
+	bool is_secret;  /* new files are for their owner alone; it is known after start() */
 
-	/* No more rows are wanted. The rest of a command still comes, for the sake of its totals.
-	 */
+	/* No more rows are wanted. The rest of a command still comes, for its totals. */
 	bool has_given_enough;
 };
 
@@ -43,8 +43,9 @@ struct consumer {
 	/* It is called if all were opened, even if there was no interval. */
 	int (*end)(struct consumer *consumer, const struct totals *totals);
 
-	bool has_enough;   /* the samples end once all have */
-	bool needs_phases; /* in the totals */
+	bool has_enough;     /* the samples end once all have */
+	bool needs_phases;   /* in the totals */
+	bool takes_terminal; /* so outputs go only to files */
 };
 
 /* The list of consumers ends with NULL. A command's status, unless it is 0, is the run's. */

@@ -38,10 +38,7 @@ static inline bool run_shows_usage(const struct run_info *run)
 /* NULL if the run has no label with that key. */
 static inline const struct label *run_label(const struct run_info *run, const char *key)
 {
-	for (size_t i = 0; i < run->n_labels; i++)
-		if (strcmp(run->labels[i].key, key) == 0)
-			return &run->labels[i];
-	return NULL;
+	return FIND(run->labels, run->n_labels, strcmp(it->key, key) == 0);
 }
 
 /* One output of the run. */
@@ -81,6 +78,7 @@ enum delivery {
 struct format {
 	const char *name, *extension, *help;
 	enum format_kind kind;
+	enum records_syntax syntax; /* of a log */
 	enum grouping default_by;
 	bool needs_info;
 	bool has_own_columns; /* its selection starts empty, whatever its kind */

@@ -13,19 +13,14 @@ struct pwr_counters {
 
 /* What a header says. */
 struct recording {
+	struct run_info run; /* as far as a recording knows it; its origin comes with an interval */
 	struct machine machine;
 	struct pwr_counters counters;
 	struct label *labels;
-	size_t n_labels;
+	struct names argv, command;
 	struct names show, enable; /* as the live run was given them */
-	bool has_phases;
-	int64_t period_ns;
-	int64_t start_ns;       /* how long the run had lasted when this file began */
-	char **argv, **command; /* as in struct run_info */
-	json_t *info;
-	bool has_usage;
+	int64_t start_ns;          /* how long the run had lasted when this file began */
 	struct usage_plan usage;
-	struct provenance provenance; /* its clocks come with the first interval */
 };
 
 /* Adds a label, or gives one of that key its new value. */

@@ -58,7 +58,6 @@ void table_clear(struct table *table);
 
 /* Each adds the next cell. Control characters become spaces, and NAN becomes "-". */
 void table_add(struct table *table, const char *text);
-void table_add_format(struct table *table, const char *format, ...) PRINTF_LIKE(2);
 void table_add_number(struct table *table, double value, int decimals);
 
 /* The row of the cell that was added last. */

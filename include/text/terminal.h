@@ -15,12 +15,6 @@ struct terminal {
 #define STYLE_ALERT "\033[1;31m"
 #define STYLE_PLAIN "\033[0m"
 
-/* The style, or "" where there is no colour. */
-static inline const char *terminal_style(const struct terminal *terminal, const char *style)
-{
-	return terminal->colour ? style : "";
-}
-
 /* The columns that the text takes, whatever the user's locale. */
 int text_width(const char *text);
 
@@ -36,3 +30,15 @@ void text_add_styled(struct text *out, const struct terminal *terminal, const ch
 
 /* Adds one faint line, cut at the terminal's width. */
 void text_add_note(struct text *out, const struct terminal *terminal, const char *note);
+
+/* A progress bar: one line of a terminal, which each call's text overwrites. */
+struct progress {
+	const char *activity;
+	uint64_t done, total; /* the total is 0 until it is known */
+	double left_s;        /* likewise */
+};
+
+void text_add_progress(struct text *out, const struct progress *progress, int width);
+
+/* Leaves the line empty, with the cursor at its start. */
+void progress_erase(struct text *out, int width);

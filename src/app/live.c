@@ -1,3 +1,4 @@
+/* Waits for whatever ends an interval (the clock, a mark, a signal or a command), and takes it. */
 #include "app/live.h"
 
 #include "app/say.h"
@@ -58,6 +59,9 @@ static bool has_short_steps(const struct live *live)
 static int start(struct producer *producer)
 {
 	struct live *live = (struct live *)producer;
+
+	if (producer->needs_info)
+		producer->run_info.info = session_describe(live->session);
 	int status = session_start(live->session, producer->run_info.command);
 
 	if (status == STATUS_OK)
@@ -98,8 +102,9 @@ static void lead_in(struct session *session)
 /* Each look at /proc costs much, and tells the time only to a hundredth of a second. */
 static int64_t step_length_ns(const struct live *live, int64_t elapsed_ns)
 {
-	return live->watching.plan->is_polled || elapsed_ns >= FIRST_STEPS_END_NS ? LATER_STEPS_NS
-										  : FIRST_STEPS_NS;
+	return live->producer.run_info.usage->is_polled || elapsed_ns >= FIRST_STEPS_END_NS
+		       ? LATER_STEPS_NS
+		       : FIRST_STEPS_NS;
 }
 
 static void begin(struct live *live)

@@ -1,6 +1,8 @@
+/* The consumer that gives each interval to each output, at the pace of that output's reader. */
 #include "app/outputs.h"
 
 #include "app/append.h"
+#include "app/column_check.h"
 #include "app/formats.h"
 #include "app/say.h"
 #include "app/userfile.h"
@@ -18,7 +20,6 @@ struct output {
 	struct output_config config;
 	struct outputs *outputs;
 	const struct format *format;
-	enum format_kind kind; /* the format's */
 	struct outfile *file;
 	void *state; /* NULL until it is open */
 	struct log_start start;
@@ -31,6 +32,16 @@ struct output {
 	size_t n_merged, n_dropped;
 };
 
+struct outputs {
+	struct consumer consumer;
+	struct producer *producer;
+	struct outfiles files;
+	struct output *items;
+	size_t count;
+	struct text text;
+	struct limit_check limit_check;
+};
+
 #define FOR_EACH_OUTPUT(output, outputs)               \
 	for (struct output *output = (outputs)->items; \
 	     output && output < (outputs)->items + (outputs)->count; output++)
@@ -38,7 +49,7 @@ struct output {
 /* Others give totals, and so take all of a run, whatever -n and --totals say. */
 static bool shows_rows(const struct output *output)
 {
-	return output->kind == FORMAT_TEXT || output->kind == FORMAT_LOG;
+	return output->format->kind == FORMAT_TEXT || output->format->kind == FORMAT_LOG;
 }
 
 static void send_part(const struct output_config *config, struct text *text)
@@ -55,7 +66,8 @@ static int count_cpus(const struct output *output)
 
 static void make_heading(struct outputs *outputs, struct output *output)
 {
-	if (output->format->begin && (!output->config.totals_only || output->kind == FORMAT_LOG))
+	if (output->format->begin &&
+	    (!output->config.totals_only || output->format->kind == FORMAT_LOG))
 		output->format->begin(output->state, &outputs->text);
 	output->n_cpus_in_heading = count_cpus(output);
 	outfile_set_heading(&outputs->files, output->file, &outputs->text);
@@ -93,7 +105,8 @@ static void start_file(struct outputs *outputs, struct output *output)
 	output->has_started = true;
 	if (output->start.news)
 		outfiles_say(&outputs->files, "%s", output->start.news);
-	else if (output->kind == FORMAT_RECORDING && !file->was_empty && !output->config.quiet)
+	else if (output->format->kind == FORMAT_RECORDING && !file->was_empty &&
+		 !output->config.quiet)
 		outfiles_say(&outputs->files, "what '%s' held is replaced by this recording",
 			     file->path);
 	outfile_start(&outputs->files, file, output->start.n_kept);
@@ -163,7 +176,7 @@ static void write_sample(struct outputs *outputs, struct output *output,
 	/* A recording's heading, which is kept for a rotation, grows with the first sample. */
 	if (outfile_is_log(output->file) &&
 	    (outfile_began_anew(output->file) ||
-	     (output->kind == FORMAT_RECORDING && so_far->n_intervals == 1) ||
+	     (output->format->kind == FORMAT_RECORDING && so_far->n_intervals == 1) ||
 	     output->n_cpus_in_heading != count_cpus(output)))
 		make_heading(outputs, output);
 }
@@ -206,10 +219,10 @@ static void offer(struct outputs *outputs, struct output *output, const struct i
 	} else if (!is_unwanted && !is_behind) {
 		release(outputs, output, so_far);
 		write_sample(outputs, output, interval, so_far);
-	} else if (!is_unwanted &&
-		   (output->kind == FORMAT_LOG || output->kind == FORMAT_RECORDING)) {
+	} else if (!is_unwanted && (output->format->kind == FORMAT_LOG ||
+				    output->format->kind == FORMAT_RECORDING)) {
 		hold(output, interval);
-	} else if (output->kind != FORMAT_LOG) {
+	} else if (output->format->kind != FORMAT_LOG) {
 		/* It may gather something for its totals. */
 		output->format->sample(output->state, interval, so_far, &outputs->text);
 		output->n_dropped += !is_unwanted && outputs->text.length &&
@@ -254,7 +267,7 @@ static void tell_losses(struct outputs *outputs, const struct output *output)
 /* A log's totals are a row for each phase, or else one for the run. */
 static void finish(struct outputs *outputs, struct output *output, const struct totals *totals)
 {
-	bool logs_totals = output->config.totals_only && output->kind == FORMAT_LOG;
+	bool logs_totals = output->config.totals_only && output->format->kind == FORMAT_LOG;
 
 	release(outputs, output, totals);
 	for (size_t i = 0; logs_totals && i < totals->n_phases; i++)
@@ -301,7 +314,6 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	file.continues = options->append && file.delivery == DELIVER_STREAM;
 	output->outputs = outputs;
 	output->format = format;
-	output->kind = format->kind;
 	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);
 	*config = (struct output_config){ .format = format,
@@ -326,7 +338,8 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	selection_want(&config->selection, run->columns->catalogue);
 	if (output->file->path && file.delivery != DELIVER_AT_END)
 		outputs->producer->loop->rotate = (struct callback){ rotate, outputs };
-	outputs->producer->saves |= output->kind == FORMAT_RECORDING && output->file->path;
+	outputs->producer->saves |= output->format->kind == FORMAT_RECORDING && output->file->path;
+	outputs->producer->needs_info |= format->needs_info && !run_shows_usage(run);
 	outputs->consumer.needs_phases |= config->totals_only || format->kind == FORMAT_TEXT ||
 					  format->kind == FORMAT_DOCUMENT;
 	return status;
@@ -355,40 +368,44 @@ static int check_usage(const struct options *options, const struct run_info *run
 	return STATUS_OK;
 }
 
-int outputs_plan(struct outputs *outputs, struct producer *producer)
+/* It makes the counters behind the columns wanted, and changes no file. */
+static int plan_all(struct outputs *outputs, bool has_terminal)
 {
-	const struct options *options = producer->options;
+	const struct options *options = outputs->producer->options;
+	const struct run_info *run = &outputs->producer->run_info;
 	const struct names *paths = &options->out_paths;
-	int status =
-		producer->run_info.usage ? check_usage(options, &producer->run_info) : STATUS_OK;
+	int status = run->usage ? check_usage(options, run) : STATUS_OK;
 
-	*outputs = (struct outputs){ .consumer = { open_all, sample, end },
-				     .producer = producer,
-				     .files = { producer->user,
-						.waits_for_readers = producer->run_info.is_replay },
-				     .items = ALLOC(struct output, paths->count + 1) };
-	if (!paths->count && status == STATUS_OK)
-		return plan(
-			outputs, format_chosen(options, NULL),
-			(struct outfile){ .fd = options->command ? STDERR_FILENO : STDOUT_FILENO });
 	for (size_t i = 0; i < paths->count && status == STATUS_OK; i++)
 		status = plan(outputs, format_chosen(options, paths->items[i]),
 			      (struct outfile){ paths->items[i], -1 });
-	return status;
-}
-
-void outputs_add_status(struct outputs *outputs)
-{
-	const struct options *options = outputs->producer->options;
-
-	if (options->out_paths.count && !options->quiet &&
+	if (status != STATUS_OK || !has_terminal)
+		return status;
+	if (!paths->count)
+		return plan(
+			outputs, format_chosen(options, NULL),
+			(struct outfile){ .fd = options->command ? STDERR_FILENO : STDOUT_FILENO });
+	if (!run->is_replay && !options->quiet && !options->formats[0]->has_own_columns &&
 	    (options->command || terminal_of(STDERR_FILENO).columns))
 		plan(outputs, &status_format,
 		     (struct outfile){ .fd = STDERR_FILENO, .is_optional = true });
+	return STATUS_OK;
 }
 
-void outputs_free(struct outputs *outputs)
+int outputs_run(struct producer *producer, struct consumer *first)
 {
+	struct outputs all = {
+		.consumer = { open_all, sample, end },
+		.producer = producer,
+		.files = { producer->user, .waits_for_readers = producer->run_info.is_replay },
+		.items = ALLOC(struct output, producer->options->out_paths.count + 1)
+	};
+	struct outputs *outputs = &all;
+	int status = plan_all(outputs, !first || !first->takes_terminal);
+	struct consumer *consumers[] = { first, all.count ? &all.consumer : NULL, NULL };
+
+	if (status == STATUS_OK)
+		status = run_intervals(producer, first ? consumers : consumers + 1);
 	FOR_EACH_OUTPUT(output, outputs) {
 		if (output->state && output->format->close)
 			output->format->close(output->state);
@@ -403,12 +420,5 @@ void outputs_free(struct outputs *outputs)
 	outfiles_close(&outputs->files);
 	free(outputs->items);
 	text_free(&outputs->text);
-}
-
-bool outputs_need_info(const struct outputs *outputs)
-{
-	FOR_EACH_OUTPUT(output, outputs)
-		if (output->format->needs_info)
-			return true;
-	return false;
+	return status;
 }

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "machine/machine.h"
 #include "os/clock.h"
-#include "text/secrets.h"
 
 #include <errno.h>
 #include <sys/param.h>
@@ -105,7 +104,7 @@ static const struct interval *next(struct producer *producer)
 	if (producer->has_given_enough) {
 		/* A look ahead shows whether -n has left anything out. */
 		range->was_cut |= playback->unmerged ||
-				  (playback->reader.recording.command &&
+				  (playback->reader.recording.run.command &&
 				   userfile_is_regular(playback->input.fd) && read_on(playback));
 		return NULL;
 	}
@@ -162,16 +161,16 @@ static int start(struct producer *producer)
 	struct time_range *range = &playback->time_range;
 	int64_t period_ns = producer->options->period_ns;
 
-	if (period_ns && period_ns < recording->period_ns)
+	if (period_ns && period_ns < recording->run.period_ns)
 		notices_add(&playback->notices,
 			    "the recording's intervals are %g s long, and -i cannot split them",
-			    to_seconds(recording->period_ns));
+			    to_seconds(recording->run.period_ns));
 	else
 		range->period_ns = period_ns;
-	range->slack_ns = recording->period_ns / 100;
+	range->slack_ns = recording->run.period_ns / 100;
 	catalogue_lay_out(producer->run_info.columns->catalogue);
 	playback->first = next(producer);
-	producer->run_info.provenance = recording->provenance;
+	producer->run_info.provenance = recording->run.provenance;
 	return playback->first ? STATUS_OK : end_empty(playback);
 }
 
@@ -179,7 +178,7 @@ static int start(struct producer *producer)
 static const char *find_caveat(const struct playback *playback)
 {
 	const struct pwr_reader *reader = &playback->reader;
-	bool has_command = reader->recording.command;
+	bool has_command = reader->recording.run.command;
 
 	if (playback->has_read_all && !reader->has_end && !playback->producer.has_given_enough)
 		return "the recording has no end, so its run was killed, was rotated or is still "
@@ -201,10 +200,10 @@ static int finish(struct producer *producer, struct totals *totals)
 	bool is_narrowed = range->was_cut || range->phases->count;
 
 	totals->caveat = find_caveat(playback);
-	if (totals->caveat && reader->recording.command && !range->was_cut &&
+	if (totals->caveat && reader->recording.run.command && !range->was_cut &&
 	    !producer->has_given_enough)
 		notices_add(&playback->notices, "%s: %s", playback->name, totals->caveat);
-	if (!totals->caveat && range->phases->count && reader->recording.command) {
+	if (!totals->caveat && range->phases->count && reader->recording.run.command) {
 		totals->caveat = "they cover only the chosen phases of the command";
 		totals->has_whole_phases = true;
 	}
@@ -295,32 +294,22 @@ static void inherit_column_request(struct column_request *request,
 static int adopt_header(struct playback *playback, struct options *options)
 {
 	struct recording *recording = &playback->reader.recording;
+	struct run_info *run = &playback->producer.run_info;
 	int status = narrow(&recording->machine.topology, options);
 
 	if (status == STATUS_OK)
 		status = check_column_names(&recording->counters.columns, options);
 	inherit_column_request(&options->column_request, recording);
 	/* A pipe's mode tells nothing. */
-	playback->producer.is_secret &= userfile_is_regular(playback->input.fd) ||
-					recording->has_phases ||
-					(recording->period_ns && recording->period_ns < NS_PER_S);
+	playback->producer.is_secret &=
+		userfile_is_regular(playback->input.fd) || recording->run.has_phases ||
+		(recording->run.period_ns && recording->run.period_ns < NS_PER_S);
 	for (size_t i = 0; i < options->n_labels; i++)
 		recording_set_label(recording, options->labels[i].key, options->labels[i].value);
-	playback->producer.run_info = (struct run_info){
-		.machine = &recording->machine,
-		.columns = &recording->counters.columns,
-		.column_request = &options->column_request,
-		.labels = recording->labels,
-		.n_labels = recording->n_labels,
-		.has_phases = recording->has_phases,
-		.is_replay = true,
-		.period_ns = MAX(options->period_ns, recording->period_ns),
-		.argv = secrets_mask_words(&playback->shown_argv, recording->argv),
-		.command = secrets_mask_words(&playback->shown_command, recording->command),
-		.info = recording->info,
-		.usage = recording->has_usage ? &recording->usage : NULL,
-		.notices = &playback->notices,
-	};
+	*run = recording->run;
+	run->column_request = &options->column_request;
+	run->period_ns = MAX(options->period_ns, run->period_ns);
+	run->notices = &playback->notices;
 	return status;
 }
 
@@ -353,6 +342,4 @@ void playback_close(struct playback *playback)
 	pwr_reader_free(&playback->reader);
 	input_close(&playback->input);
 	names_free(&playback->phases_seen);
-	names_free(&playback->shown_argv);
-	names_free(&playback->shown_command);
 }

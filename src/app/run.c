@@ -9,13 +9,6 @@ static bool all_have_enough(struct consumer *const *consumers)
 	return !*consumers;
 }
 
-static bool any_needs_phases(struct consumer *const *consumers)
-{
-	while (*consumers && !(*consumers)->needs_phases)
-		consumers++;
-	return *consumers;
-}
-
 static void add_usage(struct totals *totals, struct usage *sum, const struct usage *usage,
 		      struct notices *notices)
 {
@@ -49,29 +42,25 @@ static void pass_on(struct producer *producer, struct consumer *const *consumers
 	}
 }
 
-static int open_all(struct producer *producer, struct consumer *const *consumers)
-{
-	int status = STATUS_OK;
-
-	for (; *consumers && status == STATUS_OK; consumers++)
-		status = (*consumers)->open ? (*consumers)->open(*consumers) : STATUS_OK;
-	say_notices(producer->run_info.notices, producer->options->quiet);
-	return status;
-}
-
 int run_intervals(struct producer *producer, struct consumer *const *consumers)
 {
 	const struct run_info *run = &producer->run_info;
 	int status = producer->start(producer);
 	struct totals totals;
 	struct usage usage = { 0 };
+	bool needs_phases = false;
 
-	if (status == STATUS_OK && !producer->is_over)
-		status = open_all(producer, consumers);
 	if (status != STATUS_OK || producer->is_over)
 		return status;
+	for (struct consumer *const *each = consumers; *each && status == STATUS_OK; each++) {
+		status = (*each)->open ? (*each)->open(*each) : STATUS_OK;
+		needs_phases |= (*each)->needs_phases;
+	}
+	say_notices(run->notices, producer->options->quiet);
+	if (status != STATUS_OK)
+		return status;
 	totals_init(&totals, run->columns->catalogue,
-		    run->has_phases && !run_shows_usage(run) && any_needs_phases(consumers));
+		    run->has_phases && needs_phases && !run_shows_usage(run));
 	pass_on(producer, consumers, &totals, &usage);
 	if (producer->loop->stop_signal)
 		waiter_keep_stop_pending(&producer->loop->waiter);

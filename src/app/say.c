@@ -3,7 +3,6 @@
 #include "app/queue.h"
 #include "app/userfile.h"
 #include "base/parse.h"
-#include "text/progress.h"
 
 #include <errno.h>
 #include <unistd.h>

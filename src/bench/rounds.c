@@ -4,7 +4,6 @@
 #include "base/units.h"
 #include "bench/benchmark.h"
 #include "os/clock.h"
-#include "text/progress.h"
 
 #include <errno.h>
 #include <fcntl.h>

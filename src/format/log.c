@@ -23,10 +23,9 @@ struct log {
 
 static int fixed_kind(const char *key)
 {
-	for (size_t kind = 0; kind < ARRAY_SIZE(fixed_keys); kind++)
-		if (strcmp(key, fixed_keys[kind]) == 0)
-			return (int)kind;
-	return -1;
+	const char *const *found = FIND_ROW(fixed_keys, strcmp(key, *it) == 0);
+
+	return found ? (int)(found - fixed_keys) : -1;
 }
 
 static struct column *find_column(struct columns *columns, const char *key)
@@ -117,14 +116,16 @@ static void add_field(struct log *log, const char *key)
 	}
 }
 
-static void open_log(struct log *log, const struct output_config *config,
-		     enum records_syntax syntax)
+static void open_log(void *state, const struct output_config *config)
 {
+	struct log *log = state;
 	struct names own_keys = { 0 };
 	const struct names *keys = config->keys.count ? &config->keys : &own_keys;
 
 	log->config = config;
-	log->syntax = syntax;
+	log->syntax = config->has_crlf && config->format->syntax == RECORDS_CSV
+			      ? RECORDS_CSV_CRLF
+			      : config->format->syntax;
 	rows_init_by(&log->rows, &config->run->machine->topology, &config->selection, config->by);
 	log->sorted = order_column(config->run, &config->selection);
 	list_keys(&own_keys, config);
@@ -133,16 +134,6 @@ static void open_log(struct log *log, const struct output_config *config,
 	names_free(&own_keys);
 	if (run_shows_usage(config->run))
 		usage_add_rows(&log->records, config->run, NULL);
-}
-
-static void open_csv(void *state, const struct output_config *config)
-{
-	open_log(state, config, config->has_crlf ? RECORDS_CSV_CRLF : RECORDS_CSV);
-}
-
-static void open_json(void *state, const struct output_config *config)
-{
-	open_log(state, config, RECORDS_JSON_LINES);
 }
 
 static void forget_ids(struct log *log)
@@ -221,7 +212,7 @@ void log_write_usage(struct json_writer *json, const struct output_config *confi
 	struct log log = { 0 };
 	const char *host = config->run->provenance.host;
 
-	open_log(&log, config, RECORDS_JSON_LINES);
+	open_log(&log, config);
 	if (!run_label(config->run, "host"))
 		records_add_shared(&log.records, (struct field){ "host", .unit = UNIT_TEXT },
 				   cell_of_text(*host ? host : NULL));
@@ -336,8 +327,9 @@ const struct format csv_format = {
 	.default_by = BY_SYSTEM,
 	.state_size = sizeof(struct log),
 	.select = select_log,
+	.syntax = RECORDS_CSV,
 	.parse_keys = parse_csv_keys,
-	.open = open_csv,
+	.open = open_log,
 	.begin = begin,
 	.sample = sample,
 	.close = close_log,
@@ -351,8 +343,9 @@ const struct format jsonl_format = {
 	.default_by = BY_SYSTEM,
 	.state_size = sizeof(struct log),
 	.select = select_log,
+	.syntax = RECORDS_JSON_LINES,
 	.parse_keys = parse_json_keys,
-	.open = open_json,
+	.open = open_log,
 	.sample = sample,
 	.close = close_log,
 };

@@ -199,24 +199,18 @@ static const struct metric *metric_of(const struct column *column, const struct 
 	return &other_metrics[unit == UNIT_WORD ? OTHER_WORD : OTHER_VALUE];
 }
 
-static bool is_listed(const struct names *words, struct columns *columns,
-		      const struct column *column)
+static bool is_requested(const struct run_info *run, const struct column *column)
 {
+	const struct names *lists[] = { &run->column_request->show, &run->column_request->enable };
 	struct selection listed = { 0 };
 
-	for (size_t i = 0; i < words->count; i++)
-		selection_add_word(&listed, columns, words->items[i]);
-	bool found = selection_has(&listed, column);
+	for (size_t list = 0; list < ARRAY_SIZE(lists); list++)
+		for (size_t i = 0; i < lists[list]->count; i++)
+			selection_add_word(&listed, run->columns, lists[list]->items[i]);
+	bool found = column_has(column, COLUMN_ADDED) || selection_has(&listed, column);
 
 	selection_free(&listed);
 	return found;
-}
-
-static bool is_requested(const struct run_info *run, const struct column *column)
-{
-	return column_has(column, COLUMN_ADDED) ||
-	       is_listed(&run->column_request->show, run->columns, column) ||
-	       is_listed(&run->column_request->enable, run->columns, column);
 }
 
 static void add_own_feed(struct metrics *metrics, const struct metric *metric)
@@ -225,7 +219,7 @@ static void add_own_feed(struct metrics *metrics, const struct metric *metric)
 	const struct column *patron = columns_built_in(run->columns, metric->keys);
 	struct column own = { .def = metric->own, .variant = "", .scope = metric->own->scope };
 
-	if (is_listed(&run->column_request->hide, run->columns, patron) ||
+	if (column_request_hides(run->column_request, run->columns, patron) ||
 	    (run->column_request->show.count && !is_requested(run, patron)) ||
 	    column_probe(&own, run->columns->catalogue) == UNAVAILABLE)
 		return;
@@ -350,10 +344,8 @@ static bool is_own_label(const struct run_info *run, const char *key)
 	static const char *const keys[] = { "state", "column", "word",          "version", "vendor",
 					    "model", "le",     "energy_source", "quantile" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (strcmp(key, keys[i]) == 0)
-			return true;
-	return has_users(run) && usage_owns_key(run->usage, key);
+	return FIND_ROW(keys, strcmp(key, *it) == 0) ||
+	       (has_users(run) && usage_owns_key(run->usage, key));
 }
 
 static void open_metrics(void *state, const struct output_config *config)

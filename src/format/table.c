@@ -7,7 +7,6 @@
 #include "format/blocks.h"
 #include "format/summary.h"
 #include "format/usage.h"
-#include "text/progress.h"
 
 #include <sys/param.h>
 #include <time.h>
@@ -129,13 +128,6 @@ static void begin(void *state, struct text *out)
 		add_banner(out, table->config);
 }
 
-static void add_digits(struct text *out, const char *before, int number, int unit)
-{
-	text_add(out, before);
-	for (; unit; unit /= 10)
-		text_add_char(out, (char)('0' + number / unit % 10));
-}
-
 /* The local time of day. */
 static void add_clock(struct text *out, int64_t epoch_ns, bool with_milliseconds)
 {
@@ -143,11 +135,9 @@ static void add_clock(struct text *out, int64_t epoch_ns, bool with_milliseconds
 	struct tm local = { 0 };
 
 	localtime_r(&seconds, &local);
-	add_digits(out, "", local.tm_hour, 10);
-	add_digits(out, ":", local.tm_min, 10);
-	add_digits(out, ":", local.tm_sec, 10);
+	out->length += strftime(text_room(out, 16), 16, "%H:%M:%S", &local);
 	if (with_milliseconds)
-		add_digits(out, ".", (int)llabs(epoch_ns % NS_PER_S / NS_PER_MS), 100);
+		text_add_format(out, ".%03d", (int)llabs(epoch_ns % NS_PER_S / NS_PER_MS));
 }
 
 /* The time, the length, the phase, and what throttled it. Returns the number of lines. */

@@ -10,22 +10,12 @@
 static int monitor(struct session *session)
 {
 	struct live live;
-	struct outputs outputs;
 	struct hinter hinter;
 
 	live_init(&live, session);
-	int status = outputs_plan(&outputs, &live.producer);
+	hinter_plan(&hinter, &live.producer);
+	int status = outputs_run(&live.producer, &hinter.consumer);
 
-	if (status == STATUS_OK) {
-		outputs_add_status(&outputs);
-		if (outputs_need_info(&outputs))
-			live.producer.run_info.info = session_describe(session);
-		hinter_plan(&hinter, &live.producer);
-		status = run_intervals(
-			&live.producer,
-			(struct consumer *[]){ &hinter.consumer, &outputs.consumer, NULL });
-	}
-	outputs_free(&outputs);
 	live_free(&live);
 	return status;
 }

@@ -1,6 +1,7 @@
 /* A recording's first line: the run, and the counters that its intervals hold. */
 #include "column/addition.h"
 #include "recording/syntax.h"
+#include "text/secrets.h"
 
 #include <sys/param.h>
 
@@ -46,16 +47,14 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 				       enum availability if_troubled)
 {
 	const json_t *why = json_object_get(description, "why");
-	const char *raw_name, *raw_variant;
+	const char *name = pwr_text(description, "name"),
+		   *variant = pwr_text(description, "variant");
 
-	if (json_unpack(description, "{s:s, s:s}", "name", &raw_name, "variant", &raw_variant) < 0)
+	if (!name || !variant)
 		return NULL;
-	char *name = pwr_clean(raw_name), *variant = pwr_clean(raw_variant);
 	struct counter *counter = catalogue_add(
 		catalogue, name, !*variant && counter_has_variants(name) ? "unnamed" : variant);
 
-	free(name);
-	free(variant);
 	if (counter->availability != NOT_PROBED)
 		return NULL;
 	counter->availability = why ? if_troubled : AVAILABLE;
@@ -64,38 +63,27 @@ static struct counter *restore_counter(struct catalogue *catalogue, json_t *desc
 	return counter;
 }
 
-static bool suits_scope(const struct topology *topology, const struct counter *counter,
-			enum scope scope)
-{
-	return topology->count[scope] &&
-	       (scope == SCOPE_DEVICE) == !!parse_prefix(counter->name, "device_");
-}
-
 /* One of a kind or scope that this release does not know is passed over, with its values. */
 static bool restore_recorded(struct pwr_counters *counters, json_t *description)
 {
 	struct counter *counter = restore_counter(&counters->catalogue, description, FAILING);
-	const char *kind_word, *scope_word, *raw_source;
+	int kind = pwr_take_word(&pwr_counter_kinds, description, "kind");
+	int scope = pwr_take_word(&pwr_scopes, description, "scope");
 
-	if (!counter ||
-	    json_unpack(description, "{s:s, s:s, s:F, s:s}", "kind", &kind_word, "scope",
-			&scope_word, "scale", &counter->scale, "source", &raw_source) < 0)
+	if (!counter || !pwr_text(description, "kind") || !pwr_text(description, "scope") ||
+	    !pwr_text(description, "source") ||
+	    json_unpack(description, "{s:F}", "scale", &counter->scale) < 0)
 		return false;
-	int kind = pwr_word_value(&pwr_counter_kinds, kind_word);
-	int scope = pwr_word_value(&pwr_scopes, scope_word);
-
-	if (kind < 0 || scope < 0 || !suits_scope(counters->catalogue.topology, counter, scope)) {
+	if (kind < 0 || scope < 0 || !counters->catalogue.topology->count[scope] ||
+	    (scope == SCOPE_DEVICE) != !!parse_prefix(counter->name, "device_")) {
 		counter->availability = UNAVAILABLE;
 		reason_give(&counter->why, OBSTACLE_FAULT, "use a newer pwrstat",
 			    "%s was recorded in a way that this one does not know", counter->what);
 		return PUSH(counters->recorded, counters->n_recorded, NULL);
 	}
-	char *source = pwr_clean(raw_source);
-
-	counter->source = catalogue_keep(&counters->catalogue, source);
+	counter->source = pwr_text(description, "source");
 	counter->kind = kind;
 	counter->scope = scope;
-	free(source);
 	PUSH(counters->recorded, counters->n_recorded, counter);
 	return counter->scale >= LEAST_SCALE && counter->scale <= MOST_SCALE;
 }
@@ -127,7 +115,7 @@ static int restore_catalogue(struct pwr_counters *counters, const json_t *list, 
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		json_t *description = json_array_get(list, i);
 
-		if (json_is_true(json_object_get(description, "recorded"))
+		if (pwr_has_flag(description, "recorded")
 			    ? !restore_recorded(counters, description)
 			    : !restore_unrecorded(&counters->catalogue, description))
 			return reason_fail(why, "entry %zu of its counters is not valid", i + 1);
@@ -200,25 +188,20 @@ static json_t *describe_plan(const struct usage_plan *plan)
 
 static bool restore_plan(struct usage_plan *plan, json_t *object)
 {
-	static const struct pwr_words groupings = { usage_by_names, N_USAGE_BY };
-	const char *by, *place = NULL;
-	int wakeups, polled;
+	int by = pwr_take_word(&(struct pwr_words){ usage_by_names, N_USAGE_BY }, object, "by");
 	json_int_t gpus, packages, top;
 
-	if (json_unpack(object, "{s:s, s:b, s:b, s:I, s:I, s:I, s?s}", "by", &by, "wakeups",
-			&wakeups, "polled", &polled, "gpus", &gpus, "packages", &packages, "top",
-			&top, "place", &place) < 0 ||
-	    packages < 1 || packages > MAX_DOMAINS || gpus < 0 || gpus > MAX_DOMAINS || top < 0 ||
-	    pwr_word_value(&groupings, by) < 0)
+	if (by < 0 || json_unpack(object, "{s:I, s:I, s:I}", "gpus", &gpus, "packages", &packages,
+				  "top", &top) < 0)
 		return false;
-	*plan = (struct usage_plan){ MAX(pwr_word_value(&pwr_usage_places, place), USAGE_ALONE),
-				     pwr_word_value(&groupings, by),
-				     wakeups,
-				     top,
-				     polled,
-				     (int)packages,
-				     (int)gpus };
-	return true;
+	*plan = (struct usage_plan){
+		.by = by, .top = top, .n_packages = (int)packages, .n_gpus = (int)gpus
+	};
+	plan->place = MAX(pwr_take_word(&pwr_usage_places, object, "place"), USAGE_ALONE);
+	plan->ranks_wakeups = pwr_has_flag(object, "wakeups");
+	plan->is_polled = pwr_has_flag(object, "polled");
+	return packages >= 1 && packages <= MAX_DOMAINS && gpus >= 0 && gpus <= MAX_DOMAINS &&
+	       top >= 0;
 }
 
 json_t *pwr_describe_origin(const struct provenance *provenance)
@@ -265,44 +248,35 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 	return header;
 }
 
-/* NULL unless it is a list of words. */
-static char **restore_words(const json_t *list)
+/* NULL unless it is a list of words. The first releases did not mask its secrets. */
+static char *const *restore_words(struct names *masked, const json_t *list)
 {
-	size_t count = json_array_size(list);
+	size_t count = 0;
+	char **words = ALLOC(char *, json_array_size(list) + 1);
 
-	for (size_t i = 0; i < count; i++)
-		if (!json_is_string(json_array_get(list, i)))
-			return NULL;
-	char **words = count ? ALLOC(char *, count + 1) : NULL;
+	while ((words[count] = (char *)json_string_value(json_array_get(list, count))))
+		count++;
+	char *const *shown =
+		count && count == json_array_size(list) ? secrets_mask_words(masked, words) : NULL;
 
-	for (size_t i = 0; i < count; i++)
-		words[i] = alloc_string(json_string_value(json_array_get(list, i)));
-	return words;
-}
-
-static void free_words(char **words)
-{
-	for (char **word = words; word && *word; word++)
-		free(*word);
-	free(words);
+	free((void *)words);
+	return shown;
 }
 
 void recording_set_label(struct recording *recording, const char *key, const char *value)
 {
-	size_t at = 0;
+	struct catalogue *owner = &recording->counters.catalogue;
+	struct label *label = (struct label *)run_label(&recording->run, key);
 
-	while (at < recording->n_labels && strcmp(recording->labels[at].key, key) != 0)
-		at++;
-	if (at == recording->n_labels)
-		APPEND(recording->labels, recording->n_labels)->key = alloc_string(key);
-	free(recording->labels[at].value);
-	recording->labels[at].value = pwr_clean(value);
+	if (!label)
+		label = APPEND(recording->labels, recording->run.n_labels);
+	*label = (struct label){ catalogue_keep(owner, key), catalogue_keep(owner, value) };
+	recording->run.labels = recording->labels;
 }
 
 /* A label's key may have become a column's since the recording was made. */
 static int restore_labels(struct recording *recording, json_t *labels, struct reason *why)
 {
-	struct text free_key = { 0 };
 	const char *key;
 	json_t *value;
 
@@ -310,17 +284,16 @@ static int restore_labels(struct recording *recording, json_t *labels, struct re
 		return reason_fail(why, "it has more than %d labels", MAX_LABELS);
 	json_object_foreach(labels, key, value)
 	{
-		if (!key_is_valid(key) || !json_is_string(value)) {
-			text_free(&free_key);
+		struct text free_key = { 0 };
+
+		if (!key_is_valid(key) || !json_is_string(value))
 			return reason_fail(why, "its label '%.64s' is not valid", key);
-		}
-		text_clear(&free_key);
 		text_add(&free_key, key);
 		while (columns_keep_key(&recording->counters.columns, text_string(&free_key)))
 			text_add_char(&free_key, '_');
-		recording_set_label(recording, text_string(&free_key), json_string_value(value));
+		recording_set_label(recording, text_string(&free_key), pwr_text(labels, key));
+		text_free(&free_key);
 	}
-	text_free(&free_key);
 	return 0;
 }
 
@@ -343,48 +316,31 @@ static void restore_requested_names(struct names *names, struct columns *columns
 int pwr_restore_run(struct recording *recording, const json_t *header, struct reason *why)
 {
 	struct machine *machine = &recording->machine;
-	struct provenance *provenance = &recording->provenance;
+	struct run_info *run = &recording->run;
+	struct provenance *provenance = &run->provenance;
 	struct columns *columns = &recording->counters.columns;
+	json_t *info = json_object_get(header, "info"), *who = json_object_get(header, "who");
 
+	*run = (struct run_info){ machine, columns, .is_replay = true };
 	if (pwr_restore_machine(machine, json_object_get(header, "machine"), why) < 0 ||
 	    restore_counters(&recording->counters, &machine->topology,
 			     json_object_get(header, "counters"), why) < 0 ||
 	    restore_labels(recording, json_object_get(header, "labels"), why) < 0)
 		return -1;
-	if (!pwr_take_time(header, "period_ns", &recording->period_ns) ||
+	if (!pwr_take_time(header, "period_ns", &run->period_ns) ||
 	    !pwr_take_time(header, "start_ns", &recording->start_ns))
 		return reason_fail(why, "its times are not valid");
 	restore_requested_names(&recording->show, columns, json_object_get(header, "show"));
 	restore_requested_names(&recording->enable, columns, json_object_get(header, "enable"));
-	recording->has_phases = json_is_true(json_object_get(header, "phases"));
-	recording->argv = restore_words(json_object_get(header, "argv"));
-	recording->command = restore_words(json_object_get(header, "command"));
-	if (json_is_object(json_object_get(header, "info")))
-		recording->info = json_incref(json_object_get(header, "info"));
+	run->has_phases = pwr_has_flag(header, "phases");
+	run->argv = restore_words(&recording->argv, json_object_get(header, "argv"));
+	run->command = restore_words(&recording->command, json_object_get(header, "command"));
+	run->info = json_is_object(info) ? info : NULL;
 	pwr_take_string(provenance->host, sizeof(provenance->host), header, "host");
 	pwr_take_string(provenance->boot_id, sizeof(provenance->boot_id), header, "boot_id");
 	pwr_restore_origin(provenance, header);
-	recording->has_usage = json_object_get(header, "who");
-	if (recording->has_usage &&
-	    !restore_plan(&recording->usage, json_object_get(header, "who")))
+	run->usage = who ? &recording->usage : NULL;
+	if (who && !restore_plan(run->usage, who))
 		return reason_fail(why, "what it says of who's rows is not valid");
 	return 0;
-}
-
-void recording_free(struct recording *recording)
-{
-	for (size_t i = 0; i < recording->n_labels; i++) {
-		free(recording->labels[i].key);
-		free(recording->labels[i].value);
-	}
-	free(recording->labels);
-	names_free(&recording->show);
-	names_free(&recording->enable);
-	free_words(recording->argv);
-	free_words(recording->command);
-	json_decref(recording->info);
-	columns_free(&recording->counters.columns);
-	catalogue_free(&recording->counters.catalogue);
-	free(recording->counters.recorded);
-	machine_free(&recording->machine);
 }

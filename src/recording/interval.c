@@ -172,8 +172,7 @@ static bool restore_reading(struct reading *reading, const json_t *value, const 
 	if (json_is_null(value))
 		return true;
 	if (json_is_object(value)) {
-		int state = pwr_word_value(&pwr_reading_states,
-					   json_string_value(json_object_get(value, "state")));
+		int state = pwr_take_word(&pwr_reading_states, value, "state");
 
 		if (state < 0)
 			return false;
@@ -249,8 +248,8 @@ static int restore_circumstances(struct interval *interval, const struct topolog
 		interval->slept_ns = 0;
 	interval->slept_battery_j = fmin(
 		fmax(json_number_value(json_object_get(line, "slept_battery_j")), 0), MOST_VALUE);
-	interval->on_demand = json_is_true(json_object_get(line, "on_demand"));
-	interval->is_interim = json_is_true(json_object_get(line, "interim"));
+	interval->on_demand = pwr_has_flag(line, "on_demand");
+	interval->is_interim = pwr_has_flag(line, "interim");
 	memset(interval->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
 	if (!restore_cpus(interval, topology, json_object_get(line, "offline"), CPU_OFFLINE) ||
 	    !restore_cpus(interval, topology, json_object_get(line, "came_or_went"),
@@ -377,7 +376,7 @@ bool pwr_restore_usage(struct usage *usage, const json_t *line, int64_t end_ns)
 		take_figure(&usage->gpu_measured_s, json_object_get(line, "gpu_measured_s"));
 
 	if (is_valid)
-		usage->idle_is_given = json_is_true(json_object_get(line, "idle_given"));
+		usage->idle_is_given = pwr_has_flag(line, "idle_given");
 	for (int index = 0; index < usage->n_domains && is_valid; index++) {
 		struct domain_usage *domain = &usage->domains[index];
 		const json_t *figures = json_array_get(domains, index);

@@ -92,21 +92,18 @@ json_t *pwr_describe_machine(const struct machine *machine)
 
 static int restore_processor(struct identity *identity, json_t *description, struct reason *why)
 {
-	const char *name, *vendor, *maker;
+	int maker = pwr_take_word(&pwr_makers, description, "maker");
 	json_error_t error;
 	json_t *features;
 
-	if (json_unpack_ex(description, &error, 0, "{s:s, s:s, s:s, s:i, s:i, s:i, s:i, s:i, s:o}",
-			   "name", &name, "vendor", &vendor, "maker", &maker, "family",
+	if (json_unpack_ex(description, &error, 0, "{s:i, s:i, s:i, s:i, s:i, s:o}", "family",
 			   &identity->family, "model", &identity->model, "stepping",
 			   &identity->stepping, "base_mhz", &identity->base_mhz, "max_mhz",
 			   &identity->max_mhz, "features", &features) < 0)
 		return reason_fail(why, "the processor: %s", error.text);
-	parse_one_line(identity->name, sizeof(identity->name), name, strlen(name));
-	parse_one_line(identity->vendor, sizeof(identity->vendor), vendor, strlen(vendor));
-	int value = pwr_word_value(&pwr_makers, maker);
-
-	identity->maker = value < 0 ? MAKER_OTHER : (enum maker)value;
+	pwr_take_string(identity->name, sizeof(identity->name), description, "name");
+	pwr_take_string(identity->vendor, sizeof(identity->vendor), description, "vendor");
+	identity->maker = maker < 0 ? MAKER_OTHER : (enum maker)maker;
 	for (size_t i = 0; i < json_array_size(features); i++) {
 		int bit = pwr_word_value(&pwr_features,
 					 json_string_value(json_array_get(features, i)));
@@ -195,8 +192,7 @@ static int restore_devices(struct topology *topology, const json_t *list, struct
 {
 	for (size_t i = 0; i < json_array_size(list); i++) {
 		const json_t *object = json_array_get(list, i);
-		int kind = pwr_word_value(&pwr_device_kinds,
-					  json_string_value(json_object_get(object, "kind")));
+		int kind = pwr_take_word(&pwr_device_kinds, object, "kind");
 		struct device *device = topology_add_device(
 			topology, kind == DEVICE_GPU ? DEVICE_GPU : DEVICE_METER);
 

@@ -1,5 +1,6 @@
 #include "recording/reader.h"
 
+/* Splits a recording into lines, checks that they follow one another, and bridges what is lost. */
 #include "recording/syntax.h"
 
 #include <ctype.h>
@@ -39,13 +40,23 @@ void pwr_reader_feed(struct pwr_reader *reader, const char *bytes, size_t length
 
 void pwr_reader_free(struct pwr_reader *reader)
 {
+	struct recording *recording = &reader->recording;
+
 	interval_free(&reader->read);
 	interval_free(&reader->lost);
 	json_decref(reader->header);
 	json_decref(reader->usage_line);
 	usage_free(&reader->usage);
 	text_free(&reader->input);
-	recording_free(&reader->recording);
+	free(recording->labels);
+	names_free(&recording->show);
+	names_free(&recording->enable);
+	names_free(&recording->argv);
+	names_free(&recording->command);
+	columns_free(&recording->counters.columns);
+	catalogue_free(&recording->counters.catalogue);
+	free(recording->counters.recorded);
+	machine_free(&recording->machine);
 }
 
 static bool has_string(const json_t *object, const char *key, const char *expected)
@@ -85,9 +96,9 @@ static enum pwr_event take_header(struct pwr_reader *reader, struct line line, j
 			    version, PWR_VERSION);
 	if (version < 1)
 		return TELL(reader, PWR_REFUSAL, "its header is damaged: it gives no version");
+	reader->header = json_incref(header);
 	if (pwr_restore_run(&reader->recording, header, &fault) < 0)
 		return TELL(reader, PWR_REFUSAL, "its header cannot be used: %s", fault.cause);
-	reader->header = json_incref(header);
 	reader->header_is_suspect = pwr_seal_is_broken(line.bytes, line.length);
 	reader->end_ns = reader->recording.start_ns;
 	return PWR_HEADER;
@@ -118,7 +129,7 @@ static enum pwr_event take_later_header(struct pwr_reader *reader, const json_t 
 {
 	static const char *const constants[] = { "version", "argv", "counters" };
 	int64_t start_ns;
-	json_t *origin = pwr_describe_origin(&reader->recording.provenance);
+	json_t *origin = pwr_describe_origin(&reader->recording.run.provenance);
 	const json_t *its_origin = json_object_get(header, "origin");
 	bool continues = origin && its_origin ? !reader->has_end && json_equal(origin, its_origin)
 					      : pwr_take_time(header, "start_ns", &start_ns) &&
@@ -214,7 +225,7 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *obj
 		bridge_gap(reader, start_ns, read->end_epoch_ns - read->length_ns,
 			   strcmp(reader->phase, read->phase) == 0 ? read->phase : LOST_PHASE);
 
-	pwr_restore_origin(&reader->recording.provenance, object);
+	pwr_restore_origin(&reader->recording.run.provenance, object);
 	group_cpus(&reader->recording.machine.topology, &reader->recording.counters.catalogue,
 		   read);
 	memcpy(reader->phase, read->phase, sizeof(reader->phase));
@@ -236,11 +247,12 @@ static enum pwr_event take_end(struct pwr_reader *reader, const json_t *object)
 	if (!pwr_take_time(object, "start_epoch_ns", &reader->start_epoch_ns))
 		reader->start_epoch_ns = 0;
 	reader->has_end = true;
-	reader->is_incomplete = json_is_true(json_object_get(object, "incomplete"));
+	reader->is_incomplete = pwr_has_flag(object, "incomplete");
 	reader->own_cpu_ns = own_cpu_ns;
 	reader->has_status = json_is_integer(status);
 	reader->status = (int)(json_integer_value(status) & 0xff);
-	return bridge_gap(reader, end_ns, epoch_ns, reader->recording.has_phases ? LOST_PHASE : "");
+	return bridge_gap(reader, end_ns, epoch_ns,
+			  reader->recording.run.has_phases ? LOST_PHASE : "");
 }
 
 /* Lines of a type that this release does not know are passed over. */
@@ -326,11 +338,6 @@ static struct line peek(struct pwr_reader *reader)
 	return (struct line){ start, end - start, newline };
 }
 
-static bool has_line(const struct pwr_reader *reader, struct line line)
-{
-	return line.is_whole || (reader->input_has_ended && reader->taken < reader->input.length);
-}
-
 /* Returns false if there is no line to take. */
 static bool take_next_line(struct pwr_reader *reader, enum pwr_event *event)
 {
@@ -341,7 +348,8 @@ static bool take_next_line(struct pwr_reader *reader, enum pwr_event *event)
 	} else if (reader->searched - reader->taken > PWR_MAX_LINE_BYTES) {
 		*event = TELL(reader, PWR_REFUSAL, "line %" PRIu64 " is longer than %d MB",
 			      reader->line_number + 1, PWR_MAX_LINE_BYTES >> 20);
-	} else if (has_line(reader, line)) {
+	} else if (line.is_whole ||
+		   (reader->input_has_ended && reader->taken < reader->input.length)) {
 		reader->taken = reader->searched += line.is_whole;
 		reader->line_number++;
 		*event = line.length ? take_line(reader, line) : NOTHING;
@@ -358,7 +366,7 @@ static enum pwr_event give_out(struct pwr_reader *reader, struct interval *inter
 
 	*is_due = false;
 	reader->interval = interval;
-	if (!reader->recording.has_usage)
+	if (!reader->recording.run.usage)
 		return PWR_INTERVAL;
 	if (!reader->usage.domains)
 		usage_init(&reader->usage, plan->n_packages, plan->n_gpus);

@@ -37,6 +37,11 @@ int pwr_word_value(const struct pwr_words *words, const char *word)
 	return -1;
 }
 
+int pwr_take_word(const struct pwr_words *words, const json_t *object, const char *key)
+{
+	return pwr_word_value(words, json_string_value(json_object_get(object, key)));
+}
+
 json_t *pwr_time(int64_t ns)
 {
 	return json_sprintf("%" PRId64, ns);
@@ -61,12 +66,14 @@ bool pwr_has_flag(const json_t *object, const char *key)
 	return json_is_true(json_object_get(object, key));
 }
 
-char *pwr_clean(const char *string)
+const char *pwr_text(const json_t *object, const char *key)
 {
+	json_t *string = json_object_get(object, key);
 	char clean[4096];
 
-	parse_one_line(clean, sizeof(clean), string, strlen(string));
-	return alloc_string(clean);
+	pwr_take_string(clean, sizeof(clean), object, key);
+	json_string_set(string, clean);
+	return json_string_value(string);
 }
 
 /* 32-bit FNV-1a. */
@@ -115,15 +122,9 @@ json_t *pwr_describe_reason(const struct reason *why)
 
 void pwr_restore_reason(struct reason *why, const json_t *description)
 {
-	const char *cause = json_string_value(json_object_get(description, "cause"));
-	const char *cure = json_string_value(json_object_get(description, "cure"));
-	int obstacle = pwr_word_value(&pwr_obstacles,
-				      json_string_value(json_object_get(description, "obstacle")));
-	char *clean_cause = pwr_clean(cause ? cause : ""),
-	     *clean_cure = pwr_clean(cure ? cure : "");
+	const char *cause = pwr_text(description, "cause"), *cure = pwr_text(description, "cure");
+	int obstacle = pwr_take_word(&pwr_obstacles, description, "obstacle");
 
-	reason_give(why, obstacle > 0 ? (enum obstacle)obstacle : OBSTACLE_ABSENT, clean_cure, "%s",
-		    clean_cause);
-	free(clean_cause);
-	free(clean_cure);
+	reason_give(why, obstacle > 0 ? (enum obstacle)obstacle : OBSTACLE_ABSENT, cure ? cure : "",
+		    "%s", cause ? cause : "");
 }

@@ -17,8 +17,9 @@ struct pwr_words {
 extern const struct pwr_words pwr_makers, pwr_features, pwr_core_kinds, pwr_counter_kinds,
 	pwr_scopes, pwr_device_kinds, pwr_obstacles, pwr_reading_states, pwr_usage_places;
 
-/* The value that is spelled so, or -1. */
+/* The value that is spelled so, or as that member is; or -1. */
 int pwr_word_value(const struct pwr_words *words, const char *word);
+int pwr_take_word(const struct pwr_words *words, const json_t *object, const char *key);
 
 /* Times are strings of digits, since most readers of JSON would round such numbers. */
 json_t *pwr_time(int64_t ns);
@@ -30,8 +31,8 @@ bool pwr_take_time(const json_t *object, const char *key, int64_t *ns);
 void pwr_take_string(char *into, size_t size, const json_t *object, const char *key);
 bool pwr_has_flag(const json_t *object, const char *key);
 
-/* The string, made safe on one line of any output and cut at 4095 bytes; the caller frees it. */
-char *pwr_clean(const char *string);
+/* Likewise, cut at 4095 bytes where it stands, or NULL. It lasts as long as the object. */
+const char *pwr_text(const json_t *object, const char *key);
 
 /* A reason as an object, and back. */
 json_t *pwr_describe_reason(const struct reason *why);
@@ -48,11 +49,11 @@ bool pwr_seal_is_broken(const char *line, size_t length);
 
 /*
  * Each part of a recording, in both directions. Describing gives a new reference. Restoring trusts
- * nothing, and returns 0, or -1 with what is wrong; its result must be freed either way.
+ * nothing, and returns 0, or -1 with what is wrong; its result must be freed either way. The header
+ * must outlive the recording.
  */
 json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns);
 int pwr_restore_run(struct recording *recording, const json_t *header, struct reason *why);
-void recording_free(struct recording *recording);
 
 /* NULL if it is not known. Restoring leaves it as it is unless the line has one. */
 json_t *pwr_describe_origin(const struct provenance *provenance);
@@ -76,7 +77,6 @@ void pwr_add_interval(struct text *out, const struct interval *interval, json_t 
 int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counters *counters,
 			     const json_t *line, struct reason *why);
 
-/* The usage starts empty. Restoring returns false unless the line is valid and ends at that time.
- */
+/* The usage starts empty. Restoring gives false unless the line is valid and ends then. */
 json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns);
 bool pwr_restore_usage(struct usage *usage, const json_t *line, int64_t end_ns);

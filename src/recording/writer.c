@@ -12,11 +12,9 @@ struct pwr {
 static void select_all(struct output_config *config)
 {
 	const struct run_info *run = config->run;
-	struct column_request column_request = { .show = run->column_request->show,
-						 .enable = run->column_request->enable,
-						 .has_no_defaults =
-							 run->column_request->has_no_defaults };
+	struct column_request column_request = *run->column_request;
 
+	column_request.hide = (struct names){ 0 };
 	selection_free(&config->selection);
 	selection_make(&config->selection, run->columns, run->machine, &column_request, FOR_RECORD);
 	highlights_want(config);

@@ -31,7 +31,6 @@ static int choose_usage(struct usage_plan *plan, struct options *options)
 static int replay(struct producer *producer, struct options *options)
 {
 	const struct run_info *run = &producer->run_info;
-	struct outputs outputs;
 	int status = run_shows_usage(run)
 			     ? choose_usage(run->usage, options)
 			     : check_column_availability(run->columns, run->column_request);
@@ -41,11 +40,7 @@ static int replay(struct producer *producer, struct options *options)
 	if (!run_shows_usage(run))
 		explain_missing_columns(run->columns, run->machine, run->column_request,
 					run->notices);
-	status = outputs_plan(&outputs, producer);
-	if (status == STATUS_OK)
-		status = run_intervals(producer, (struct consumer *[]){ &outputs.consumer, NULL });
-	outputs_free(&outputs);
-	return status;
+	return outputs_run(producer, NULL);
 }
 
 static int replay_main(void *parsed)

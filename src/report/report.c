@@ -1,7 +1,6 @@
 /* A run's report: its setup, its totals and, on a page, its charts. */
 #include "base/units.h"
 #include "describe/describe.h"
-#include "format/phases.h"
 #include "format/summary.h"
 #include "report/charts.h"
 #include "text/markup.h"

@@ -72,18 +72,6 @@ void table_add(struct table *table, const char *text)
 	end_cell(table, start, text_width(clean));
 }
 
-void table_add_format(struct table *table, const char *format, ...)
-{
-	struct text cell = { 0 };
-	va_list args;
-
-	va_start(args, format);
-	text_add_vformat(&cell, format, args);
-	va_end(args);
-	table_add(table, text_string(&cell));
-	text_free(&cell);
-}
-
 void table_add_number(struct table *table, double value, int decimals)
 {
 	size_t start = table->bytes.length;
@@ -98,11 +86,6 @@ void table_add_number(struct table *table, double value, int decimals)
 static const char *cell_text(const struct table *table, size_t row, size_t column)
 {
 	return table->bytes.bytes + table->cells[row * table->n_columns + column].start;
-}
-
-static bool takes_the_rest(const struct table_column *column)
-{
-	return column->align == TABLE_WRAP || column->align == TABLE_CUT;
 }
 
 static int shown_width(const struct table_column *column, int line_width)
@@ -232,7 +215,7 @@ static void write_cell(struct line *line, const struct table_column *column, con
 {
 	int room = shown_width(column, line->line_width);
 
-	if (length && takes_the_rest(column)) {
+	if (length && (column->align == TABLE_WRAP || column->align == TABLE_CUT)) {
 		write_rest(line, column, text);
 	} else if (width > room) {
 		text_add_spaces(line->out, line->owed);

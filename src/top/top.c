@@ -28,25 +28,16 @@ struct player {
 /* The display comes first, so that the logs' messages do not land on its screen. */
 static int show(struct display *display, struct producer *producer, struct session *session)
 {
-	bool has_logs = producer->options->out_paths.count;
-	struct outputs outputs = { 0 };
 	int status = check_column_availability(producer->run_info.columns,
 					       producer->run_info.column_request);
 
 	display_plan(display, producer, session);
-	if (status == STATUS_OK && has_logs)
-		status = outputs_plan(&outputs, producer);
-	if (status == STATUS_OK && session && outputs_need_info(&outputs))
-		producer->run_info.info = session_describe(session);
+	display->consumer.takes_terminal = true;
 	if (status == STATUS_OK && display->state.source == PIPE_PLAYING)
 		status = display_take_terminal(display);
 	if (status == STATUS_OK)
-		status = run_intervals(producer,
-				       (struct consumer *[]){ &display->consumer,
-							      has_logs ? &outputs.consumer : NULL,
-							      NULL });
+		status = outputs_run(producer, &display->consumer);
 	display_free(display);
-	outputs_free(&outputs);
 	return status;
 }
 

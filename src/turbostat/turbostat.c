@@ -228,17 +228,12 @@ static void introduce(struct turbostat *turbostat, struct session *session)
 static int print_tables(struct turbostat *turbostat, struct session *session)
 {
 	struct live live;
-	struct outputs outputs;
 
 	live_init(&live, session);
 	live.samples_on_enter = !turbostat->options.command;
 	live.bare_statuses = session->loop.dies_by_signal = true;
-	int status = outputs_plan(&outputs, &live.producer);
+	int status = outputs_run(&live.producer, NULL);
 
-	if (status == STATUS_OK)
-		status = run_intervals(&live.producer,
-				       (struct consumer *[]){ &outputs.consumer, NULL });
-	outputs_free(&outputs);
 	live_free(&live);
 	return status;
 }

@@ -1,4 +1,5 @@
-#include "usage/cgroup.h"
+/* What a cgroup's path tells of the unit and the container that it belongs to. No I/O. */
+#include "usage/groups.h"
 
 #include "base/alloc.h"
 #include "base/parse.h"

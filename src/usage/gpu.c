@@ -1,4 +1,5 @@
-#include "usage/gpu.h"
+/* Charges each process with its use of the GPUs, as its DRM devices or NVML tell it. */
+#include "usage/chargers.h"
 
 #include "base/parse.h"
 #include "base/units.h"

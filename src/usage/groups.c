@@ -1,7 +1,6 @@
 #include "usage/groups.h"
 
 #include "base/parse.h"
-#include "usage/cgroup.h"
 
 #include <dirent.h>
 #include <jansson.h>

@@ -17,12 +17,6 @@ struct groups {
 
 void groups_free(struct groups *groups);
 
-static inline bool groups_are_cgroups(const struct groups *groups)
-{
-	return groups->by == USAGE_BY_UNIT || groups->by == USAGE_BY_CONTAINER ||
-	       groups->by == USAGE_BY_CGROUP;
-}
-
 /* Learns the ids of the cgroups that there are now, and of one that was made later. */
 void groups_walk(struct groups *groups);
 void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path);
@@ -33,3 +27,18 @@ const char *groups_name_by_pid(struct groups *groups, int pid);
 
 /* Call it between intervals. It forgets the groups that have gone, once they are many. */
 void groups_tidy(struct groups *groups);
+
+enum { CONTAINER_ID_DIGITS = 64 };
+
+struct container {
+	char name[USAGE_NAME_BYTES];      /* as far as the path gives it, or else a short id */
+	char id[CONTAINER_ID_DIGITS + 1]; /* of Docker, Podman or Kubernetes; or "" */
+	unsigned proxmox_number;          /* or 0 */
+};
+
+/* The path that systemd's units are in, from the text of /proc/PID/cgroup. It cuts the text. */
+const char *cgroup_of_process(char *text);
+
+/* Both return false if the path is in none. */
+bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES]);
+bool cgroup_container(const char *path, struct container *container);

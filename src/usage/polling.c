@@ -1,17 +1,15 @@
-#include "usage/polling.h"
+/*
+ * What /proc tells without tracing: each process's CPU time so far. It does not tell where that was
+ * spent, so every package is split in the same proportions.
+ */
+#include "usage/chargers.h"
 
 #include "source/procfs.h"
 
 #include <unistd.h>
 
-struct polled {
-	int pid;
-	uint64_t start_ticks, ticks, sleeps;
-};
-
 void polling_free(struct polling *polling)
 {
-	free(polling->polled);
 	free(polling->busy_ticks);
 	text_free(&polling->text);
 }
@@ -72,42 +70,28 @@ static uint64_t count_sleeps(struct polling *polling, int pid)
 	return sleeps;
 }
 
-/* Returns the CPU time that it charged. */
-static double charge(struct polling *polling, struct process *process, const struct polled *earlier,
-		     const struct polled *later)
+/* Returns the CPU time that it charged. One that has a former process's pid starts from nothing. */
+static double charge(struct polling *polling, const struct proc_stat *stat)
 {
-	double cpu_s = process->is_command ? 0 : to_cpu_s(rise(earlier->ticks, later->ticks));
-	double sleeps = rise(earlier->sleeps, later->sleeps);
+	struct processes *processes = polling->processes;
+	struct process *process = lookup_get(&processes->by_pid, stat->pid);
+	uint64_t all_sleeps = polling->counts_sleeps ? count_sleeps(polling, stat->pid) : 0;
 
-	if (cpu_s == 0 && sleeps == 0)
-		return 0;
-	processes_place(polling->processes, process, 0);
+	if (process && process->polled.is_known && process->polled.start_ticks != stat->start_ticks)
+		processes_fork(processes, stat->pid, stat->parent_pid, 0);
+	process = processes_get(processes, stat->pid);
+	double cpu_s = process->is_command ? 0 : to_cpu_s(rise(process->polled.ticks, stat->ticks));
+	double sleeps = rise(process->polled.sleeps, all_sleeps);
+
+	process_rename(process, stat->name, strlen(stat->name));
+	process->polled = (struct polled){ true, stat->start_ticks, stat->ticks, all_sleeps };
+	if (cpu_s > 0 || sleeps > 0)
+		processes_place(processes, process, 0);
 	process->cpu_s += cpu_s;
 	process->wakeups += sleeps;
-	for (int package = 0; package < polling->processes->usage->n_packages; package++)
+	for (int package = 0; package < processes->usage->n_packages; package++)
 		process->work[package] += cpu_s;
 	return cpu_s;
-}
-
-static int by_pid(const void *left, const void *right)
-{
-	return ((const struct polled *)left)->pid - ((const struct polled *)right)->pid;
-}
-
-/* A process that is new, or has a former one's pid, starts from nothing. */
-static struct polled find_earlier(struct polling *polling, const struct proc_stat *stat)
-{
-	struct polled earlier = { .pid = stat->pid };
-	const struct polled *found = polling->count
-					     ? bsearch(&earlier, polling->polled, polling->count,
-						       sizeof(earlier), by_pid)
-					     : NULL;
-
-	if (found && found->start_ticks == stat->start_ticks)
-		return *found;
-	if (found)
-		processes_fork(polling->processes, stat->pid, stat->parent_pid, 0);
-	return earlier;
 }
 
 /*
@@ -118,9 +102,8 @@ static double read_processes(struct polling *polling, uint64_t *command_ticks)
 {
 	struct processes *processes = polling->processes;
 	struct proc_stat stat;
-	size_t n_pids, count = 0;
+	size_t n_pids;
 	int *pids = proc_list(processes->root, 0, &n_pids);
-	struct polled *polled = ALLOC(struct polled, n_pids);
 	double seen_s = 0;
 
 	for (size_t i = 0; i < processes->count; i++)
@@ -128,22 +111,13 @@ static double read_processes(struct polling *polling, uint64_t *command_ticks)
 	for (size_t i = 0; i < n_pids; i++) {
 		if (!proc_stat_read(&stat, processes->root, "%d", pids[i]) || stat.pid != pids[i])
 			continue;
-		struct polled earlier = find_earlier(polling, &stat);
-		struct process *process = processes_get(processes, stat.pid);
+		seen_s += charge(polling, &stat);
+		const struct process *process = processes_get(processes, stat.pid);
 
-		process_rename(process, stat.name, strlen(stat.name));
-		polled[count] =
-			(struct polled){ stat.pid, stat.start_ticks, stat.ticks,
-					 polling->counts_sleeps ? count_sleeps(polling, stat.pid)
-								: 0 };
-		seen_s += charge(polling, process, &earlier, &polled[count++]);
 		if (process->is_command || stat.pid == processes->own_pid)
 			*command_ticks += stat.child_ticks + (process->is_command ? stat.ticks : 0);
 	}
 	free(pids);
-	free(polling->polled);
-	polling->polled = polled;
-	polling->count = count;
 	return seen_s;
 }
 

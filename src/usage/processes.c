@@ -158,14 +158,9 @@ void process_rename(struct process *process, const char *name, size_t length)
 	process->has_exited = false;
 }
 
-static bool is_grouped(const struct processes *processes)
-{
-	return processes->groups.by != USAGE_BY_NAME && processes->groups.by != USAGE_BY_PROCESS;
-}
-
 static struct usage_row *row_of(struct processes *processes, const struct process *process)
 {
-	const char *name = is_grouped(processes) ? process->group : process->name;
+	const char *name = processes_are_grouped(processes) ? process->group : process->name;
 
 	if (process->is_command)
 		return usage_row(processes->usage, USAGE_COMMAND, 0, COMMAND_NAME);
@@ -217,7 +212,7 @@ static void set_group(struct processes *processes, struct process *process, cons
 /* Where neither the id nor /proc tells, it stays in the group that it had, or its parent had. */
 void processes_place(struct processes *processes, struct process *process, uint64_t cgroup_id)
 {
-	if (!is_grouped(processes) || (cgroup_id && cgroup_id == process->cgroup_id))
+	if (!processes_are_grouped(processes) || (cgroup_id && cgroup_id == process->cgroup_id))
 		return;
 	const char *group = cgroup_id ? groups_name_by_id(&processes->groups, cgroup_id) : NULL;
 
@@ -359,10 +354,4 @@ void processes_flush(struct processes *processes, int64_t now_ns)
 	processes->round++;
 	sweep(processes, now_ns);
 	groups_tidy(&processes->groups);
-}
-
-void processes_restart_count(struct processes *processes)
-{
-	for (size_t i = 0; i < processes->count; i++)
-		processes->all[i]->was_counted = false;
 }

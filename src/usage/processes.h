@@ -42,6 +42,10 @@ struct process {
 	bool was_counted, was_counted_now; /* in the run, and in this interval */
 	bool has_used_gpu, may_have_opened_gpu;
 	int64_t gpu_search_due_ns;
+	struct polled {
+		bool is_known;
+		uint64_t start_ticks, ticks, sleeps;
+	} polled; /* at the last look at /proc */
 	double cpu_s, wakeups;
 	double work[]; /* by domain */
 };
@@ -65,6 +69,11 @@ void processes_init(struct processes *processes, const struct root *root, struct
 		    enum usage_by by);
 void processes_free(struct processes *processes);
 
+static inline bool processes_are_grouped(const struct processes *processes)
+{
+	return processes->groups.by != USAGE_BY_NAME && processes->groups.by != USAGE_BY_PROCESS;
+}
+
 /* Notes the name of each that is there now, which cannot be had once it has gone. */
 void processes_scan(struct processes *processes);
 
@@ -79,6 +88,3 @@ void processes_place(struct processes *processes, struct process *process, uint6
 
 /* Adds what each has used to the usage, and forgets those that have gone. */
 void processes_flush(struct processes *processes, int64_t now_ns);
-
-/* After a flush whose usage is thrown away: none has been counted yet. */
-void processes_restart_count(struct processes *processes);

@@ -139,14 +139,6 @@ static bool is_shown(const struct ranked *row, enum ranking_order order)
 	       row->cpu_s > 0 || row->wakeups > 0;
 }
 
-static void add_to(struct ranked *sum, const struct ranked *row)
-{
-	sum->joules += row->joules;
-	sum->gpu_joules += row->gpu_joules;
-	sum->cpu_s += row->cpu_s;
-	sum->wakeups += row->wakeups;
-}
-
 /* The rows are sorted, so the first that is pooled makes room for the pool. */
 static void keep_top(struct ranking *ranking, enum ranking_order order, size_t top)
 {
@@ -166,7 +158,10 @@ static void keep_top(struct ranking *ranking, enum ranking_order order, size_t t
 			others = &ranking->rows[kept++];
 			*others = (struct ranked){ .name = OTHERS_NAME, .kind = USAGE_OTHERS };
 		}
-		add_to(others, &row);
+		others->joules += row.joules;
+		others->gpu_joules += row.gpu_joules;
+		others->cpu_s += row.cpu_s;
+		others->wakeups += row.wakeups;
 	}
 	ranking->count = kept;
 }

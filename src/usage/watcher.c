@@ -2,10 +2,8 @@
 #include "usage/watcher.h"
 
 #include "column/rows.h"
-#include "usage/gpu.h"
+#include "usage/chargers.h"
 #include "usage/idle.h"
-#include "usage/polling.h"
-#include "usage/trace/tracer.h"
 
 /* A GPU that is busier than this has users, even if none of them can be seen. */
 #define UNSEEN_BUSY_PCT 1.0
@@ -260,7 +258,8 @@ static void cut(struct watcher *watcher, const struct interval *interval)
 void watcher_begin(struct watcher *watcher)
 {
 	cut(watcher, NULL);
-	processes_restart_count(&watcher->processes);
+	for (size_t i = 0; i < watcher->processes.count; i++)
+		watcher->processes.all[i]->was_counted = false;
 	/* The children that are there already read devices for the meter. */
 	watcher->processes.has_command = watcher->has_command;
 }

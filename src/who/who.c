@@ -77,7 +77,6 @@ static const struct option_row who_option_rows[] = {
 static int run(struct who_options *own, struct session *session)
 {
 	const struct options *options = &own->shared;
-	struct outputs outputs = { 0 };
 	struct live live;
 
 	live_init(&live, session);
@@ -86,13 +85,7 @@ static int run(struct who_options *own, struct session *session)
 	int status = live_add_usage(&live, &own->plan, own->idle_w, own->n_idle);
 
 	if (status == STATUS_OK)
-		status = outputs_plan(&outputs, &live.producer);
-	if (status == STATUS_OK) {
-		outputs_add_status(&outputs);
-		status = run_intervals(&live.producer,
-				       (struct consumer *[]){ &outputs.consumer, NULL });
-	}
-	outputs_free(&outputs);
+		status = outputs_run(&live.producer, NULL);
 	live_free(&live);
 	return status;
 }

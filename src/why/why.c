@@ -5,7 +5,6 @@
 #include "app/say.h"
 #include "app/session.h"
 #include "os/clock.h"
-#include "text/progress.h"
 #include "why/report.h"
 
 #include <errno.h>

@@ -43,7 +43,7 @@ static void continue_log(const struct format *format, const char *first_line, co
 	struct run_info run = { .machine = &offered.machine,
 				.columns = &offered.columns,
 				.column_request = &(struct column_request){ 0 } };
-	struct output_config config = { .run = &run };
+	struct output_config config = { format, &run };
 	struct reason why;
 
 	offered_init(&offered);

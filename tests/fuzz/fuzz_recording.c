@@ -40,7 +40,7 @@ static void show(struct player *player, const struct interval *interval)
 static void plan(struct output_config *config, const struct format *format,
 		 const struct run_info *run)
 {
-	*config = (struct output_config){ .run = run, .by = format->default_by };
+	*config = (struct output_config){ format, run, .by = format->default_by };
 	selection_make(&config->selection, run->columns, run->machine, run->column_request,
 		       format_preset(format));
 	selection_group(&config->selection, run->columns, config->by);
@@ -55,25 +55,15 @@ static void open_format(struct player *player, bool merges)
 	struct catalogue *catalogue = &recording->counters.catalogue;
 
 	names_add(&player->column_request.enable, "all");
-	player->run_info =
-		(struct run_info){ .machine = &recording->machine,
-				   .columns = &recording->counters.columns,
-				   .column_request = &player->column_request,
-				   .labels = recording->labels,
-				   .n_labels = recording->n_labels,
-				   .has_phases = recording->has_phases,
-				   .period_ns = recording->period_ns,
-				   .argv = recording->argv,
-				   .command = recording->command,
-				   .info = recording->info,
-				   .usage = recording->has_usage ? &recording->usage : NULL,
-				   .notices = &player->notices };
+	player->run_info = recording->run;
+	player->run_info.column_request = &player->column_request;
+	player->run_info.notices = &player->notices;
 	plan(&player->config, player->format, &player->run_info);
 	catalogue_lay_out(catalogue);
-	totals_init(&player->totals, catalogue, recording->has_phases);
+	totals_init(&player->totals, catalogue, recording->run.has_phases);
 	player->time_range = (struct time_range){ .to.ns = INT64_MAX,
 						  .period_ns = merges ? 1500000000 : 0,
-						  .slack_ns = recording->period_ns / 100 };
+						  .slack_ns = recording->run.period_ns / 100 };
 	player->state = alloc_zeroed(player->format->state_size, 1);
 	if (player->format->open)
 		player->format->open(player->state, &player->config);

@@ -1,5 +1,6 @@
-/* The layouts are those of perf_event_open(2). */
-#include "usage/trace/event.h"
+/* The kernel's perf records, decoded, and the tracepoints that tell of wake-ups. The layouts are
+ * those of perf_event_open(2). */
+#include "usage/trace/trace.h"
 
 #include <errno.h>
 

@@ -1,4 +1,8 @@
-#include "usage/trace/rings.h"
+/*
+ * The perf events that watch each CPU, and their ring buffers, read as one stream in the order of
+ * time. Reading makes no system call.
+ */
+#include "usage/trace/trace.h"
 
 #include "base/alloc.h"
 #include "os/perf.h"
@@ -128,13 +132,12 @@ void ring_close(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
-bool ring_read_counts(const struct ring *ring, const struct record_layout *layout,
-		      uint64_t counts[N_COUNTS])
+bool ring_read_counts(struct ring *ring, const struct record_layout *layout)
 {
 	uint64_t words[2 + N_COUNTS];
 	long length = perf_read(ring->fds[0], words, sizeof(words));
 
-	return length > 0 && counts_decode(counts, words, length / sizeof(*words), layout);
+	return length > 0 && counts_decode(ring->counts, words, length / sizeof(*words), layout);
 }
 
 /* Records are whole words long, so a word never crosses the ring's end. */

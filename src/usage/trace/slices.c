@@ -1,4 +1,5 @@
-#include "usage/trace/slices.h"
+/* Charges each stretch of each CPU's time, and its cycles, to the process that ran in it. */
+#include "usage/trace/trace.h"
 
 #include "base/units.h"
 

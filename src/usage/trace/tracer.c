@@ -1,9 +1,8 @@
-#include "usage/trace/tracer.h"
+/* Follows every context switch, fork and exit on every CPU, and on request every wake-up. */
+#include "usage/chargers.h"
 
 #include "source/perf/pmu.h"
-#include "usage/trace/rings.h"
-#include "usage/trace/slices.h"
-#include "usage/trace/wakeups.h"
+#include "usage/trace/trace.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -12,16 +11,10 @@
 /* On a busy machine the rings are read far more often than /proc should be. */
 #define ROUND_NS (100 * NS_PER_MS)
 
-struct traced_cpu {
-	uint64_t counts[N_COUNTS];
-	bool has_stopped;
-};
-
 struct tracer {
 	struct meter *meter;
 	struct processes *processes;
 	struct record_layout layout;
-	struct traced_cpu *cpus; /* by index */
 	struct rings rings;
 	struct slices slices;
 	struct wakeups wakeups;
@@ -142,7 +135,6 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 
 	*tracer = (struct tracer){ .meter = meter,
 				   .processes = processes,
-				   .cpus = ALLOC(struct traced_cpu, max_cpus),
 				   .slices = { .processes = processes,
 					       .layout = layout,
 					       .cpus = ALLOC(struct cpu_slices, max_cpus) },
@@ -154,7 +146,8 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 		plan_cycles(tracer);
 	plan_wakeups(tracer, config->plan->ranks_wakeups, &limits->causes);
 	/* Under cgroup v1 the ids are those of a hierarchy that says nothing of units. */
-	layout->has_cgroup = groups_are_cgroups(&processes->groups) &&
+	layout->has_cgroup = processes_are_grouped(processes) &&
+			     config->plan->by != USAGE_BY_USER &&
 			     root_exists(&meter->root, "/sys/fs/cgroup/cgroup.controllers");
 	if (open_what_is_allowed(tracer, config, limits)) {
 		tracer_close(tracer);
@@ -180,7 +173,6 @@ void tracer_close(struct tracer *tracer)
 	rings_free(&tracer->rings);
 	free(tracer->layout.tracepoints);
 	free(tracer->slices.cpus);
-	free(tracer->cpus);
 	free(tracer);
 }
 
@@ -274,13 +266,12 @@ static void read_counts(struct tracer *tracer, const struct interval *interval)
 
 	tracer->slept_ns = slept_ns;
 	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
-		struct traced_cpu *cpu = &tracer->cpus[index];
-		const struct ring *ring = &tracer->rings.items[index];
+		struct ring *ring = &tracer->rings.items[index];
 
-		cpu->has_stopped = !ring->page || has_slept ||
-				   (interval && interval->presence[index] != CPU_ONLINE) ||
-				   (layout_has_counts(&tracer->layout) &&
-				    !ring_read_counts(ring, &tracer->layout, cpu->counts));
+		ring->has_stopped = !ring->page || has_slept ||
+				    (interval && interval->presence[index] != CPU_ONLINE) ||
+				    (layout_has_counts(&tracer->layout) &&
+				     !ring_read_counts(ring, &tracer->layout));
 	}
 }
 
@@ -326,14 +317,14 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 		find_who_never_switched(tracer);
 	wakeups_cut(&tracer->wakeups);
 	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
-		const struct traced_cpu *cpu = &tracer->cpus[index];
+		const struct ring *ring = &tracer->rings.items[index];
 		struct cpu_slices *slices = &tracer->slices.cpus[index];
 
-		if (tracer->rings.items[index].page)
+		if (ring->page)
 			slices_cut(&tracer->slices, index,
-				   cpu->has_stopped ? slices->since_ns : now_ns,
-				   has_counts && !cpu->has_stopped ? cpu->counts : NULL, tick_s);
-		if (cpu->has_stopped)
+				   ring->has_stopped ? slices->since_ns : now_ns,
+				   has_counts && !ring->has_stopped ? ring->counts : NULL, tick_s);
+		if (ring->has_stopped)
 			restart_cpu(tracer, index, interval);
 	}
 	return now_ns;

@@ -1,4 +1,9 @@
-#include "usage/trace/wakeups.h"
+/*
+ * Credits each end of a CPU's sleep to one cause. A wake-up leaves several traces (an interrupt, a
+ * timer, a switch), in an order that depends on the idle driver, so all those between two sleeps
+ * are weighed, and the one that says most wins.
+ */
+#include "usage/trace/trace.h"
 
 #include "base/parse.h"
 

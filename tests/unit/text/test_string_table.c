@@ -16,7 +16,7 @@ static struct table two_rows(void)
 	table_add(&table, "cafe\xCC\x81");
 	table_add_number(&table, 1.5, 2);
 	table_add_number(&table, NAN, 2);
-	table_add_format(&table, "%d", 7);
+	table_add(&table, "7");
 	table_add(&table, "日本|\033<");
 	table_add_number(&table, 1234.5, 1);
 	table_add_number(&table, 3, 0);

@@ -1,6 +1,6 @@
 /* What cgroup paths and /proc's files say, as real systems write them. */
 #include "check.h"
-#include "usage/cgroup.h"
+#include "usage/groups.h"
 #include "usage/processes.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Perf's records, written here as perf_event_open(2) lays them out, through rings to events. */
 #include "base/alloc.h"
 #include "check.h"
-#include "usage/trace/rings.h"
+#include "usage/trace/trace.h"
 
 #include <string.h>
 

@@ -1,8 +1,7 @@
 /* From events to who ran and who woke the CPUs, on two CPUs in two packages and with no /proc. */
 #include "base/units.h"
 #include "check.h"
-#include "usage/trace/slices.h"
-#include "usage/trace/wakeups.h"
+#include "usage/trace/trace.h"
 
 #include <math.h>
 

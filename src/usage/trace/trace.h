@@ -1,0 +1,187 @@
+/* The stages of the tracer: rings give events, which become slices of time and causes of wake-ups.
+ */
+#pragma once
+
+#include "base/reason.h"
+#include "usage/processes.h"
+
+#include <linux/perf_event.h>
+
+enum trace_type {
+	TRACE_NONE,
+	TRACE_RAN,    /* the task leaves its CPU; has `counts` and `cgroup_id` */
+	TRACE_SWITCH, /* follows that, and `other_pid` runs next */
+	TRACE_FORK,   /* `pid` is the new process, and `other_pid` its parent */
+	TRACE_EXIT,   /* of the thread `other_tid` */
+	TRACE_RENAME, /* to `bytes` */
+	TRACE_CGROUP, /* one was made: `cgroup_id`, and its path in `bytes` */
+	TRACE_LOST,
+
+	/* Tracepoints, whose one field is in `value` or `bytes`. */
+	TRACE_IDLE,   /* the state entered, or IDLE_EXIT */
+	TRACE_VECTOR, /* one of the CPU's own interrupts, by name */
+	TRACE_IRQ,    /* a device's, by name */
+	TRACE_HRTIMER,
+	TRACE_TIMER,
+	TRACE_QUEUE_WORK,
+	TRACE_WORK,
+	TRACE_WAKE_THREAD,
+	TRACE_CALL_CPU,
+	TRACE_CALL_CPUS, /* a mask */
+};
+
+#define IDLE_EXIT UINT32_MAX
+
+/* A CPU's running counts, in the order of its group's members. */
+enum count { COUNT_CYCLES, COUNT_BUSY_TICKS, COUNT_IDLE_EVENTS, N_COUNTS };
+
+/* A pid is 0 for the idle task or one outside our namespace, and -1 for one that was reaped. */
+struct trace_event {
+	enum trace_type type;
+	int cpu; /* an index */
+	int64_t time_ns;
+	int pid, other_pid, other_tid;
+	bool is_in_interrupt; /* so `pid` merely happened to be running */
+	uint64_t counts[N_COUNTS], cgroup_id, value;
+	const char *bytes; /* within the record */
+	size_t length;
+};
+
+/* Where a tracepoint's record has the one field that matters. */
+struct tracepoint {
+	enum trace_type type;
+	unsigned id, offset, size;
+	bool is_dynamic;   /* the field says where the bytes are */
+	const char *label; /* if given, it stands for the field */
+};
+
+/* What was asked of the kernel. All records carry the task's ids and the time. */
+struct record_layout {
+	bool has_count[N_COUNTS];
+	bool has_cgroup;
+	struct tracepoint *tracepoints; /* if there are any, samples have raw data */
+	size_t n_tracepoints;
+	struct {
+		uint32_t type;
+		uint64_t config;
+	} members[N_COUNTS]; /* the events behind the counts */
+};
+
+bool layout_has_counts(const struct record_layout *layout);
+uint64_t layout_sample_type(const struct record_layout *layout);
+
+/* Fills all but `cpu`. The type is TRACE_NONE for a record that is of no use, or is cut short. */
+void event_decode(struct trace_event *event, const struct perf_event_header *record,
+		  const struct record_layout *layout);
+
+/* Takes a group's values. Returns the number of words used, or 0 if they are not all there. */
+size_t counts_decode(uint64_t counts[N_COUNTS], const uint64_t *words, size_t n_words,
+		     const struct record_layout *layout);
+
+/* Finds the id, and the field unless that is NULL, in the text of a tracepoint's format file. */
+bool tracepoint_parse(struct tracepoint *tracepoint, const char *format, const char *field);
+
+/*
+ * Finds the one of entering and leaving sleep, which comes first, and with `all` the others that
+ * there are. Returns their number, which is 0 with a reason. The caller frees the list.
+ */
+size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool all,
+			struct reason *why);
+
+struct ring {
+	struct perf_event_mmap_page *page; /* NULL for a CPU that is not traced */
+	int *fds;                          /* the first leads the group and owns the ring */
+	size_t n_fds;
+	uint64_t head, tail;
+	int64_t next_ns;           /* the time of the record at the tail */
+	bool was_full;             /* at `head`, so that later records may have been lost */
+	bool has_told_loss;        /* before the kernel could */
+	uint64_t counts[N_COUNTS]; /* as they were last read */
+	bool has_stopped;          /* by then */
+};
+
+struct rings {
+	struct ring *items; /* by CPU index */
+	int count;
+	const struct record_layout *layout;
+	int epoll_fd; /* is readable when a ring fills */
+	int *heap;    /* those that have records, the earliest first */
+	int n_heap;
+	int64_t until_ns;
+	uint64_t *record; /* a copy of the latest */
+};
+
+void rings_init(struct rings *rings, int count, const struct record_layout *layout);
+void rings_free(struct rings *rings);
+
+/* Returns 0, or a negative errno with nothing left open. */
+int ring_open(struct ring *ring, const struct rings *rings, int cpu_number);
+void ring_close(struct ring *ring);
+
+/* Interrupts the CPU. Returns false if the group has fallen apart, as when its CPU went down. */
+bool ring_read_counts(struct ring *ring, const struct record_layout *layout);
+
+/* Begins a pass over the records up to that time, which must not lie ahead. */
+void rings_begin(struct rings *rings, int64_t until_ns);
+
+/* Returns false at the end of the pass. The event's bytes last until the next call. */
+bool rings_next(struct rings *rings, struct trace_event *event);
+
+enum { PID_IDLE = 0, PID_REAPED = -1, PID_UNKNOWN = -2 };
+
+struct amount {
+	double seconds, cycles, ticks;
+};
+
+struct cpu_slices {
+	int package;
+	int pid; /* of the open slice */
+	int64_t since_ns;
+	uint64_t counts[N_COUNTS]; /* at that time */
+	bool has_lost_records;     /* in it */
+	int exited_pid;            /* the last to exit there */
+
+	/* In this interval. */
+	struct amount in_processes, in_idle, lost;
+	double idle_events, woken_for_processes;
+};
+
+/* It starts zeroed but for the fields before `cpus`, and has a slice begun for each traced CPU. */
+struct slices {
+	struct processes *processes;
+	const struct record_layout *layout;
+	bool counts_wakeups; /* a switch from the idle task is one, for the process that follows */
+	struct cpu_slices *cpus;
+};
+
+void slices_begin(struct slices *slices, int cpu, int package, int64_t now_ns);
+void slices_take(struct slices *slices, const struct trace_event *event);
+
+/*
+ * Ends the CPU's interval: charges the open slice up to now, and adds what was no process's to the
+ * usage. `counts` is NULL unless the CPU was woken to read them. A tick is of COUNT_BUSY_TICKS.
+ */
+void slices_cut(struct slices *slices, int index, int64_t now_ns, const uint64_t *counts,
+		double tick_s);
+
+struct wakeups {
+	struct processes *processes;
+	const struct topology *topology;
+	struct episode *episodes; /* by CPU index */
+	struct thread *threads;   /* the process of each thread that ran lately */
+	struct text functions;    /* the kernel's: lines of an address and a name */
+	struct lookup names;      /* by address, of those that were asked for */
+	bool names_are_hidden;
+};
+
+void wakeups_init(struct wakeups *wakeups, struct processes *processes,
+		  const struct topology *topology);
+void wakeups_free(struct wakeups *wakeups);
+
+void wakeups_take(struct wakeups *wakeups, const struct trace_event *event);
+
+/* At an interval's end: credits those whose process is still running. */
+void wakeups_cut(struct wakeups *wakeups);
+
+/* Names the rows of timers and work items, and leaves no address in any. */
+void wakeups_name_functions(struct wakeups *wakeups);
