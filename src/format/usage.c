@@ -247,7 +247,7 @@ void usage_add_table(struct text *out, const struct output_config *config,
 	round_rows(ranking, offsetof(struct ranked, watts), view.watt_decimals);
 	round_rows(ranking, offsetof(struct ranked, gpu_watts), 1);
 	add_heading(&heading, &view, interval);
-	text_add_wrapped(out, text_string(&heading), config->terminal.columns, 0);
+	text_add_styled(out, &config->terminal, NULL, text_string(&heading));
 	text_add_char(out, '\n');
 	add_shown_row(&records, &view, &(struct ranked){ 0 }); /* the header needs no row */
 	records_clear(&records);

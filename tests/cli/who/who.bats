@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2154 # steps are expanded by the shell that runs them
 
 load ../helpers
+load ../terminal
 
 ID=4f1c2a9be07d5a3c6e8f90123456789abcdef0123456789abcdef0123456789
 
@@ -20,6 +21,10 @@ setup() {
 	add_zone 1 package-1
 	set_times 2 0 0
 	process 1 init 7 0
+}
+
+teardown() {
+	close_terminal
 }
 
 # around [OPTION]... STEP: one interval, in which the step runs, the packages use 60 J and 40 J, and
@@ -164,6 +169,13 @@ around() {
 	cells_are processes name=a 1
 	"$PWRSTAT" replay -q --csv run.pwr | cmp - "$LOG"
 	head -n 3 run.pwr | "$PWRSTAT" replay -q --json - | jq_holds 'any(.name == "a" and .cpu_pct > 0)'
+}
+
+@test "while the rows go to a file, the totals take the place of the live line" {
+	open_terminal who -i 50ms -n 3 -o "$LOG"
+	see 'ended 0'
+	printed $'\nPackage energy over '
+	never_printed '#1'
 }
 
 @test "--json gives the totals of each name, with the host" {
