@@ -174,7 +174,7 @@ around() {
 @test "while the rows go to a file, the totals take the place of the live line" {
 	open_terminal who -i 50ms -n 3 -o "$LOG"
 	see 'ended 0'
-	printed $'\nPackage energy over '
+	printed $'\nCPU time over '
 	never_printed '#1'
 }
 
