@@ -207,7 +207,9 @@ def test_six_events_on_four_counters_are_scaled_to_the_truth(guest):
 
 @on(*BOOTS)
 def test_waking_ends_with_the_last_sample_though_the_command_goes_on(guest):
-    assert len(guest["no more samples"].files["threads"].splitlines()) == 1
+    """The thread that writes to a file may stay, but it is not pinned, and only waits for work."""
+    assert pinned_cpus(guest["no more samples"]) == []
+    assert len(guest["no more samples"].files["threads"].splitlines()) <= 2
 
 
 @on(*BOOTS)
