@@ -56,7 +56,7 @@ struct column *columns_find(const struct columns *columns, const char *word);
 struct column *columns_declare(struct columns *columns, const char *word);
 
 /* The keys that a log may have besides its columns'. */
-enum { KEY_TIME, KEY_ELAPSED, KEY_INTERVAL, KEY_LEFT_OUT, KEY_PHASE, N_FIXED_KEYS };
+enum { KEY_TIME, KEY_ELAPSED, KEY_INTERVAL, KEY_LEFT_OUT, KEY_PHASE, KEY_COVERS, N_FIXED_KEYS };
 extern const char *const fixed_keys[N_FIXED_KEYS];
 
 /* Whether it is one of those, or a column's key here or on another machine. */

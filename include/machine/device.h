@@ -9,6 +9,29 @@ enum { MAX_DEVICES = 256 };
 
 enum device_kind { DEVICE_GPU, DEVICE_METER };
 
+/* How a sensor's watts stand to the machine's. */
+enum role {
+	/* The whole machine, the most trusted first. */
+	ROLE_ADDED_METER,
+	ROLE_ACPI_METER,
+	ROLE_FIRMWARE_METER,
+	ROLE_BMC,
+	ROLE_SUPPLY,
+	ROLE_BATTERY,
+
+	/* Together these hold the processors and the GPUs, but not the whole machine. */
+	ROLE_MODULE,
+
+	ROLE_DISCRETE_GPU,
+	ROLE_INSIDE,    /* it overlaps something else, or nothing says whether it does */
+	ROLE_PROCESSOR, /* it has no row of its own, and feeds a package's energy */
+	N_ROLES
+};
+
+/* As recordings and the text of a coverage spell them; and for people, of those that are a total.
+ */
+extern const char *const role_names[N_ROLES], *const role_words[ROLE_MODULE + 1];
+
 /* The processes that used a GPU most recently, where only the card's own library tells of them. */
 struct gpu_users {
 	struct gpu_user {
@@ -21,6 +44,7 @@ struct gpu_users {
 
 struct device {
 	enum device_kind kind;
+	enum role role;
 	char id[16];     /* "gpu0", "meter0" */
 	char name[64];   /* safe on one line of any output */
 	char bus[16];    /* a PCI address such as "0000:17:00.0", or "" */

@@ -11,6 +11,10 @@ json_t *document_string(const char *bytes);
 json_t *document_strings(char *const *list);
 json_t *document_names(const struct names *names);
 
+/* Its text; see column/total.h. */
+struct coverage;
+json_t *document_coverage(const struct coverage *coverage);
+
 struct label {
 	char *key, *value;
 };

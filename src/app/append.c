@@ -3,6 +3,7 @@
 #include "app/input.h"
 #include "app/say.h"
 #include "base/parse.h"
+#include "column/total.h"
 #include "format/log.h"
 #include "text/csv_reader.h"
 
@@ -217,11 +218,17 @@ static bool is_whole_row(struct lines *lines, const struct output_config *config
 		return is_json(lines->unended.bytes);
 	text_add(both, lines->unended.bytes);
 	struct csv_reader reader = { text_string(both), both->bytes + both->length, ',' };
+	struct coverage coverage = coverage_of(config->run->columns, &config->selection);
+	struct text covers = { 0 };
 	bool is_whole = true;
 
+	text_add_coverage(&covers, &coverage);
 	while (csv_read(&reader))
-		is_whole = reader.cells.count == config->keys.count && !reader.has_open_quote &&
-			   (!reader.last_cell_may_be_torn || !lines->n_whole);
+		is_whole =
+			reader.cells.count == config->keys.count && !reader.has_open_quote &&
+			(!reader.last_cell_may_be_torn || !lines->n_whole ||
+			 !strcmp(reader.cells.items[reader.cells.count - 1], text_string(&covers)));
+	text_free(&covers);
 	return is_whole;
 }
 

@@ -33,11 +33,11 @@ struct column *columns_built_in(const struct columns *columns, const char *key)
 	return NULL;
 }
 
-const char *const fixed_keys[N_FIXED_KEYS] = { [KEY_TIME] = "time",
-					       [KEY_ELAPSED] = "elapsed_s",
-					       [KEY_INTERVAL] = "interval_s",
-					       [KEY_LEFT_OUT] = "rows_left_out",
-					       [KEY_PHASE] = "phase" };
+const char *const fixed_keys[N_FIXED_KEYS] = {
+	[KEY_TIME] = "time",           [KEY_ELAPSED] = "elapsed_s",
+	[KEY_INTERVAL] = "interval_s", [KEY_LEFT_OUT] = "rows_left_out",
+	[KEY_PHASE] = "phase",         [KEY_COVERS] = "covers"
+};
 
 static bool key_is_taken(const struct columns *columns, const char *key)
 {

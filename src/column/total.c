@@ -1,86 +1,226 @@
-/* Says what the whole machine's figure is made of. */
+/* Works out what a result covers, and says it to programs and to people. */
 #include "column/total.h"
 
-static const struct part {
+#include "base/parse.h"
+
+#include <stdio.h>
+
+/* By bit of enum part. */
+static const struct {
 	const char *counter, *name, *words;
-} processor_parts[] = {
+} parts[] = {
 	{ "psys_energy", "psys", "the platform's counter" },
 	{ "pkg_energy", "pkg", "the packages" },
 	{ "ram_energy", "ram", "the memory" },
 };
 
-static bool uses(const struct column *column, const char *counter)
+static bool is_empty(const struct cpuset *set)
 {
-	return column->availability != UNAVAILABLE &&
-	       FIND_ROW(column->inputs, *it && counter_is(*it, counter));
+	return cpuset_next(set, 0) < 0;
 }
 
-static void list_parts(struct names *parts, const struct columns *columns, bool in_words)
+static bool uses(const struct column *total, const char *counter)
+{
+	return total && FIND_ROW(total->inputs, *it && counter_is(*it, counter));
+}
+
+/* A meter that works is the total, also where only its own column is shown. */
+static const struct column *total_among(const struct columns *columns,
+					const struct selection *shown)
+{
+	static const char *const keys[] = { "total_w", "total_j", "meter_w", "meter_j" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		const struct column *column = columns_built_in(columns, keys[i]);
+
+		if (column->availability > (column->def->rank == 1 ? UNAVAILABLE : FAILING) &&
+		    (shown ? selection_has(shown, column) : column->def->rank == 1))
+			return column;
+	}
+	return NULL;
+}
+
+static void cover_devices(struct coverage *coverage, const struct topology *topology,
+			  const struct column *total)
+{
+	enum device_set set = total ? total->method->devices : DEVICES_WHOLE;
+	bool is_sum = set != DEVICES_WHOLE && set != DEVICES_METERS;
+
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++) {
+		const struct device *device = &topology->devices[unit];
+		const struct unit *place = &topology->units[SCOPE_DEVICE][unit];
+		bool is_card = device->role == ROLE_DISCRETE_GPU;
+
+		if (uses(total, "device_energy") && topology_device_is_in(topology, unit, set)) {
+			cpuset_add(device->kind == DEVICE_GPU ? &coverage->gpus : &coverage->meters,
+				   place->id);
+			coverage->meter_role = device->role;
+		} else if (is_card && !place->watched) {
+			cpuset_add(&coverage->unchosen_gpus, place->id);
+		} else if (is_card && (is_sum || (!device->is_dgpu && device->why.obstacle))) {
+			cpuset_add(&coverage->unread_gpus, place->id);
+		}
+	}
+}
+
+struct coverage coverage_of(const struct columns *columns, const struct selection *shown)
 {
 	const struct topology *topology = columns->catalogue->topology;
-	const struct column *total = columns_built_in(columns, "total_w");
+	const struct column *total = total_among(columns, shown);
+	const struct counter *memory = catalogue_find(columns->catalogue, "ram_energy", "");
+	struct coverage coverage = { 0 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(processor_parts); i++)
-		if (uses(total, processor_parts[i].counter))
-			names_add(parts,
-				  in_words ? processor_parts[i].words : processor_parts[i].name);
-	for (int unit = 0; uses(total, "device_energy") && unit < topology->count[SCOPE_DEVICE];
-	     unit++)
-		if (topology_device_is_in(topology, unit, DEVICES_IN_TOTAL))
-			names_add(parts, topology->devices[unit].id);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		coverage.parts |= uses(total, parts[i].counter) ? 1U << i : 0;
+	if (total && total->method->devices == DEVICES_IN_TOTAL && !coverage.parts)
+		coverage.unread_parts = PART_PKG;
+	if (coverage.parts == PART_PKG && memory->why.obstacle >= OBSTACLE_FAULT)
+		coverage.unread_parts = PART_RAM;
+	if (FIND(topology->units[SCOPE_CPU], topology->count[SCOPE_CPU], !it->watched))
+		coverage.cpus = topology->chosen;
+	cover_devices(&coverage, topology, total);
+	return coverage;
 }
 
-void total_parts(struct names *parts, const struct columns *columns)
+bool coverage_has_total(const struct coverage *coverage)
 {
-	list_parts(parts, columns, false);
+	return coverage->parts || !is_empty(&coverage->gpus) || !is_empty(&coverage->meters);
+}
+
+bool coverage_is_telling(const struct coverage *coverage)
+{
+	return coverage_has_total(coverage) || !is_empty(&coverage->cpus) ||
+	       !is_empty(&coverage->unchosen_gpus) || !is_empty(&coverage->unread_gpus);
 }
 
 bool total_is_metered(const struct columns *columns)
 {
-	const struct topology *topology = columns->catalogue->topology;
+	struct coverage coverage = coverage_of(columns, NULL);
 
-	return FIND(topology->devices, topology->count[SCOPE_DEVICE],
-		    it->in_meter && it->in_total) &&
-	       uses(columns_built_in(columns, "total_w"), "device_energy");
+	return !is_empty(&coverage.meters) && coverage.meter_role <= ROLE_SUPPLY;
 }
 
-static void add_list(struct text *text, struct names *names)
+static void add_set(struct text *text, const char *lead, const struct cpuset *set)
+{
+	size_t start = text->length;
+
+	text_add(text, is_empty(set) ? "" : lead);
+	text_add_cpu_list(text, set);
+	for (size_t i = start; i < text->length; i++)
+		if (text->bytes[i] == ',')
+			text->bytes[i] = '+';
+}
+
+static void add_sum(struct text *text, const char *lead, unsigned bits, const struct cpuset *gpus)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		if (bits >> i & 1) {
+			text_add_format(text, "%s%s", lead, parts[i].name);
+			lead = "+";
+		}
+	}
+	text_add(text, is_empty(gpus) ? "" : lead);
+	add_set(text, "gpu", gpus);
+}
+
+void text_add_coverage(struct text *text, const struct coverage *coverage)
+{
+	int n_meters = cpuset_count(&coverage->meters);
+	struct cpuset without = coverage->unchosen_gpus;
+
+	cpuset_add_all(&without, &coverage->unread_gpus);
+	if (n_meters)
+		text_add(text, role_names[coverage->meter_role]);
+	else if (!coverage_has_total(coverage))
+		text_add(text, "no-total");
+	if (n_meters > 1)
+		text_add_format(text, "*%d", n_meters);
+	add_sum(text, n_meters ? "+" : "", coverage->parts, &coverage->gpus);
+	add_set(text, " cpus=", &coverage->cpus);
+	add_sum(text, " without=", coverage->unread_parts, &without);
+}
+
+/* Where the word starts that bears on the figure, or the part of it that does; "" if none does. */
+static const char *word_on(const char *text, const char *key)
+{
+	const char *without = strstr(text, "without=");
+	const char *word = parse_prefix(key, "meter_")   ? text
+			   : !parse_prefix(key, "dgpu_") ? strstr(text, "cpus=")
+			   : without                     ? strstr(without, "gpu")
+							 : NULL;
+
+	return word ? word : "";
+}
+
+bool coverage_agrees(const char *one, const char *other, const char *key)
+{
+	if (parse_prefix(key, "total_") && !parse_prefix(key, "total_c0"))
+		return strcmp(one, other) == 0;
+	one = word_on(one, key);
+	other = word_on(other, key);
+	size_t length = strcspn(one, " ");
+
+	return length == strcspn(other, " ") && memcmp(one, other, length) == 0;
+}
+
+static void list(struct names *names, unsigned bits, bool in_words, const char *kind,
+		 const struct cpuset *devices)
+{
+	char id[32];
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (bits >> i & 1)
+			names_add(names, in_words ? parts[i].words : parts[i].name);
+	FOR_EACH_IN_CPUSET(number, devices) {
+		snprintf(id, sizeof(id), "%s%d", kind, number);
+		names_add(names, id);
+	}
+}
+
+void coverage_list_parts(struct names *names, const struct coverage *coverage)
+{
+	list(names, coverage->parts, false, "gpu", &coverage->gpus);
+	list(names, 0, false, "meter", &coverage->meters);
+}
+
+/* Adds nothing for an empty list. Frees it. */
+static void add_list(struct text *text, const char *lead, struct names *names, const char *end)
 {
 	for (size_t i = 0; i < names->count; i++)
 		text_add_format(text, "%s%s",
-				!i                     ? ""
+				!i                     ? lead
 				: i + 1 < names->count ? ", "
 						       : " and ",
 				names->items[i]);
+	text_add(text, names->count ? end : "");
 	names_free(names);
 }
 
-void text_add_total_parts(struct text *text, const struct columns *columns)
+void text_add_coverage_words(struct text *text, const struct coverage *coverage)
 {
-	const struct topology *topology = columns->catalogue->topology;
-	const struct column *total = columns_built_in(columns, "total_w");
-	struct names parts = { 0 };
+	bool has_meters = !is_empty(&coverage->meters);
+	struct names names = { 0 };
 
-	list_parts(&parts, columns, true);
-	text_add(text, parts.count > 1             ? "the sum of "
-		       : total_is_metered(columns) ? "the reading of "
-						   : "that of ");
-	add_list(text, &parts);
-	if (uses(total, "pkg_energy") &&
-	    FIND(topology->units[SCOPE_PACKAGE], topology->count[SCOPE_PACKAGE], !it->watched))
-		text_add(text, ", without the packages that were not chosen");
-	if (total->method->devices == DEVICES_IN_TOTAL && !uses(total, "pkg_energy"))
-		text_add(text, ", without the processors, whose power cannot be read");
-	for (int unit = 0;
-	     total->method->devices != DEVICES_WHOLE && unit < topology->count[SCOPE_DEVICE];
-	     unit++)
-		if (topology_gpu_is_unread(topology, unit))
-			names_add(&parts, topology->devices[unit].id);
-	if (!parts.count)
+	list(&names, coverage->parts, true, "gpu", &coverage->gpus);
+	list(&names, 0, true, "meter", &coverage->meters);
+	text_add(text, names.count ? "" : "not measured");
+	add_list(text,
+		 names.count > 1 ? "the sum of "
+		 : has_meters    ? "the reading of "
+				 : "that of ",
+		 &names, "");
+	if (has_meters && coverage->meter_role <= ROLE_MODULE) {
+		text_add_format(text, " (%s)", role_words[coverage->meter_role]);
 		return;
-	text_add(text, ", without ");
-	add_list(text, &parts);
-	text_add(text, ", which cannot be read");
+	}
+	if (!is_empty(&coverage->cpus) && !(coverage->parts & PART_PSYS)) {
+		text_add(text, ", for the packages of CPUs ");
+		text_add_cpu_list(text, &coverage->cpus);
+	}
+	list(&names, 0, true, "gpu", &coverage->unchosen_gpus);
+	add_list(text, ", without ", &names, ", by choice");
+	list(&names, coverage->unread_parts, true, "gpu", &coverage->unread_gpus);
+	add_list(text, ", without ", &names, ", which cannot be read");
 }
 
 void text_add_integrated_devices(struct text *text, const struct topology *topology)
@@ -91,5 +231,5 @@ void text_add_integrated_devices(struct text *text, const struct topology *topol
 		if (topology->units[SCOPE_DEVICE][unit].watched &&
 		    topology->devices[unit].is_integrated)
 			names_add(&ids, topology->devices[unit].id);
-	add_list(text, &ids);
+	add_list(text, "", &ids, "");
 }

@@ -473,10 +473,11 @@ static json_t *devices(const struct topology *topology)
 
 static json_t *total(const struct columns *columns)
 {
+	struct coverage coverage = coverage_of(columns, NULL);
 	struct text words = { 0 };
 
 	if (columns_built_in(columns, "total_w")->availability == AVAILABLE)
-		text_add_total_parts(&words, columns);
+		text_add_coverage_words(&words, &coverage);
 	json_t *value = string(text_string(&words));
 
 	text_free(&words);

@@ -78,6 +78,7 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 		      const struct totals *totals)
 {
 	const struct run_info *run = config->run;
+	struct coverage coverage = coverage_of(run->columns, &config->selection);
 	struct names parts = { 0 };
 
 	json_write(json, "pwrstat", json_string(PWRSTAT_VERSION));
@@ -97,7 +98,8 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 		json_string(total_is_metered(run->columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT));
 	if (totals->caveat)
 		json_write(json, "caveat", json_string(totals->caveat));
-	total_parts(&parts, run->columns);
+	json_write(json, fixed_keys[KEY_COVERS], document_coverage(&coverage));
+	coverage_list_parts(&parts, &coverage);
 	if (selection_has(&config->selection, columns_built_in(run->columns, "total_j")))
 		json_write(json, "total_parts", document_names(&parts));
 	names_free(&parts);

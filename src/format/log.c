@@ -3,6 +3,7 @@
 
 #include "base/parse.h"
 #include "base/units.h"
+#include "column/total.h"
 #include "format/order.h"
 #include "format/usage.h"
 #include "text/csv_reader.h"
@@ -19,6 +20,7 @@ struct log {
 	unsigned layout;             /* of the rows that those are of */
 	size_t places[N_FIXED_KEYS]; /* among the fields, from 1; 0 for a key that it lacks */
 	char phase[MAX_PHASE_BYTES + 1];
+	struct text covers;
 };
 
 static int fixed_kind(const char *key)
@@ -73,6 +75,7 @@ static void select_log(struct output_config *config)
 static void list_keys(struct names *keys, const struct output_config *config)
 {
 	const struct selection *columns = &config->selection;
+	struct coverage coverage = coverage_of(config->run->columns, columns);
 	size_t next = 0;
 
 	for (int kind = KEY_TIME; kind <= KEY_INTERVAL; kind++)
@@ -87,6 +90,10 @@ static void list_keys(struct names *keys, const struct output_config *config)
 		names_add(keys, columns->items[next]->key);
 	if (config->run->column_request->top && config->by != BY_SYSTEM)
 		names_add(keys, fixed_keys[KEY_LEFT_OUT]);
+	/* It comes last, so that the other cells keep the places that they have always had. */
+	if (coverage_is_telling(&coverage) && config->by != BY_DEVICE &&
+	    !run_shows_usage(config->run))
+		names_add(keys, fixed_keys[KEY_COVERS]);
 }
 
 static void add_field(struct log *log, const char *key)
@@ -96,7 +103,13 @@ static void add_field(struct log *log, const char *key)
 	struct records *records = &log->records;
 	int kind = fixed_kind(key);
 
-	if (kind >= 0) {
+	if (kind == KEY_COVERS) {
+		struct coverage coverage = coverage_of(log->config->run->columns, columns);
+
+		text_add_coverage(&log->covers, &coverage);
+		records_add_shared(records, (struct field){ fixed_keys[kind], .unit = UNIT_TEXT },
+				   cell_of_text(text_string(&log->covers)));
+	} else if (kind >= 0) {
 		struct field field = { fixed_keys[kind], kind == KEY_LEFT_OUT ? 0 : 6,
 				       .is_date = kind == KEY_TIME,
 				       .unit = kind == KEY_PHASE ? UNIT_TEXT : UNIT_NUMBER };
@@ -149,6 +162,7 @@ static void close_log(void *state)
 
 	forget_ids(log);
 	records_free(&log->records);
+	text_free(&log->covers);
 	rows_free(&log->rows);
 	order_free(&log->order);
 }

@@ -4,6 +4,7 @@
  */
 #include "base/units.h"
 #include "column/formulas.h"
+#include "column/total.h"
 #include "format/usage.h"
 
 #include <fnmatch.h>
@@ -172,7 +173,7 @@ struct metrics {
 	const struct output_config *config;
 	struct feed *feeds; /* those of one metric are together */
 	size_t n_feeds;
-	struct records info, health;
+	struct records info, health, coverage;
 	struct usage_series users;
 	struct metrics_page page;
 };
@@ -266,6 +267,7 @@ static void close_metrics(void *state)
 	free(metrics->users.items);
 	records_free(&metrics->info);
 	records_free(&metrics->health);
+	records_free(&metrics->coverage);
 	text_free(&metrics->page.labels);
 }
 
@@ -348,6 +350,27 @@ static bool is_own_label(const struct run_info *run, const char *key)
 	       (has_users(run) && usage_owns_key(run->usage, key));
 }
 
+static void add_label(struct records *records, const char *label, const char *value)
+{
+	records_add_text(records, (struct field){ .label = label }, value);
+}
+
+/* A series of its own, since a new label would cut the history of the total's. */
+static void open_coverage(struct records *records, const struct output_config *config)
+{
+	struct coverage coverage = coverage_of(config->run->columns, &config->selection);
+	struct text text = { 0 };
+
+	if (!coverage_is_telling(&coverage) || run_shows_usage(config->run))
+		return;
+	text_add_coverage(&text, &coverage);
+	add_label(records, fixed_keys[KEY_COVERS], records_keep(records, "%s", text_string(&text)));
+	records_add_metric(records, "coverage_info",
+			   "What the machine's energy is made of, and what is left out", 1);
+	records_end_row(records);
+	text_free(&text);
+}
+
 static void open_metrics(void *state, const struct output_config *config)
 {
 	const struct run_info *run = config->run;
@@ -358,6 +381,7 @@ static void open_metrics(void *state, const struct output_config *config)
 	find_feeds(metrics, other_metrics, ARRAY_SIZE(other_metrics));
 	for (size_t i = 0; i < metrics->n_feeds; i++)
 		open_feed(&metrics->feeds[i], config);
+	open_coverage(&metrics->coverage, config);
 	for (size_t i = 0; i < run->n_labels; i++) {
 		const char *key = run->labels[i].key;
 
@@ -420,11 +444,6 @@ static void enter(struct feed *feed, int row, const struct interval *interval)
 	series->value += rise;
 	series->measured += measured;
 	series->is_current = true;
-}
-
-static void add_label(struct records *records, const char *label, const char *value)
-{
-	records_add_text(records, (struct field){ .label = label }, value);
 }
 
 /* The kernel's ids of dies and modules need not tell them apart, so those are numbered. */
@@ -504,6 +523,7 @@ static void write_run(struct text *out, struct metrics *metrics, const struct to
 			   "pwrstat's version, the processor, and the source of its energy", 1);
 	records_end_row(info);
 	records_write_metrics(out, &metrics->page, info);
+	records_write_metrics(out, &metrics->page, &metrics->coverage);
 	records_clear(health);
 	records_add_metric(health, "last_sample_timestamp_seconds", "When the last interval ended",
 			   to_seconds(totals->all.end_epoch_ns));

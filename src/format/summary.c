@@ -126,14 +126,13 @@ static bool has_energy(const struct selection *columns)
 void summary_add_energy_note(struct text *out, const struct columns *columns,
 			     const struct selection *shown)
 {
-	const struct column *total = columns_built_in(columns, "total_w");
+	struct coverage coverage = coverage_of(columns, shown);
 	struct text integrated = { 0 };
 
 	text_add_item(out, " ", total_is_metered(columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT);
-	if ((selection_has(shown, total) || selection_has(shown, total->paired)) &&
-	    total->availability != UNAVAILABLE) {
+	if (coverage_has_total(&coverage)) {
 		text_add(out, " The machine's total is ");
-		text_add_total_parts(out, columns);
+		text_add_coverage_words(out, &coverage);
 		text_add_char(out, '.');
 	}
 	text_add_integrated_devices(&integrated, columns->catalogue->topology);

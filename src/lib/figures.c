@@ -1,5 +1,6 @@
 /* What a meter can tell, and its figures between two readings. */
 #include "base/units.h"
+#include "column/total.h"
 #include "lib/objects.h"
 
 #include <errno.h>
@@ -58,8 +59,9 @@ static struct cell places_cell(struct pwrstat_meter *meter, const struct place *
 #define SECONDS_KEY "interval_s"
 
 struct figure {
-	const struct column *column; /* NULL for the seconds */
+	const struct column *column; /* NULL for the seconds and the coverage */
 	struct cell cell;
+	const struct meter *covered; /* set for the coverage */
 };
 
 static void merge_region(const struct pwrstat_reading *from, const struct pwrstat_reading *to)
@@ -139,6 +141,10 @@ static int find_figure(const struct pwrstat_reading *from, const struct pwrstat_
 		figure->cell.value = to_seconds(meter->region.length_ns);
 		return 0;
 	}
+	if (strcasecmp(key, fixed_keys[KEY_COVERS]) == 0) {
+		figure->covered = &meter->core;
+		return 0;
+	}
 	for (size_t i = 0; i < wanted->count; i++)
 		if (strcasecmp(key, wanted->items[i]->key) == 0 ||
 		    strcasecmp(key, wanted->items[i]->name) == 0)
@@ -154,8 +160,8 @@ int pwrstat_get(const struct pwrstat_reading *from, const struct pwrstat_reading
 	if (meter_lock(from->meter) < 0 ||
 	    meter_unlock(from->meter, find_figure(from, to, key, place, &figure)) < 0)
 		return -1;
-	if (figure.column && column_is_text(figure.column))
-		return fail(EINVAL, "%s is text and not a number", figure.column->key);
+	if (figure.covered || (figure.column && column_is_text(figure.column)))
+		return fail(EINVAL, "%.64s is text and not a number", key);
 	*value = figure.cell.value;
 	return 0;
 }
@@ -164,11 +170,17 @@ static int write_figure(struct figure figure, char *text, size_t size)
 {
 	struct text written = { 0 };
 
-	if (figure.column)
+	if (figure.covered) {
+		struct coverage coverage =
+			coverage_of(&figure.covered->columns, &figure.covered->wanted);
+
+		text_add_coverage(&written, &coverage);
+	} else if (figure.column) {
 		text_add_cell(&written, figure.column, figure.cell,
 			      column_style(figure.column)->log_decimals, 0);
-	else
+	} else {
 		text_add_fixed(&written, figure.cell.value, 6, 0);
+	}
 	size_t needed = strlen(text_string(&written)) + 1;
 
 	if (needed <= size && !alloc_failed())

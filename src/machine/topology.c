@@ -179,6 +179,24 @@ struct device *topology_add_device(struct topology *topology, enum device_kind k
 	return device;
 }
 
+const char *const role_names[N_ROLES] = {
+	[ROLE_ADDED_METER] = "added",       [ROLE_ACPI_METER] = "acpi",
+	[ROLE_FIRMWARE_METER] = "firmware", [ROLE_BMC] = "bmc",
+	[ROLE_SUPPLY] = "supply",           [ROLE_BATTERY] = "battery",
+	[ROLE_MODULE] = "module",           [ROLE_DISCRETE_GPU] = "card",
+	[ROLE_INSIDE] = "inside",
+};
+
+const char *const role_words[ROLE_MODULE + 1] = {
+	[ROLE_ADDED_METER] = "added by you",
+	[ROLE_ACPI_METER] = "the ACPI meter",
+	[ROLE_FIRMWARE_METER] = "the firmware's meter",
+	[ROLE_BMC] = "the BMC",
+	[ROLE_SUPPLY] = "at the power supplies",
+	[ROLE_BATTERY] = "the battery",
+	[ROLE_MODULE] = "processors and GPUs, not the whole machine",
+};
+
 bool topology_device_is_in(const struct topology *topology, int unit, enum device_set set)
 {
 	const struct device *device = &topology->devices[unit];

@@ -1,5 +1,6 @@
 /* A recording's first line: the run, and the counters that its intervals hold. */
 #include "column/addition.h"
+#include "column/total.h"
 #include "recording/syntax.h"
 #include "text/secrets.h"
 
@@ -226,6 +227,7 @@ void pwr_restore_origin(struct provenance *provenance, const json_t *line)
 json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 {
 	const struct run_info *run = config->run;
+	struct coverage coverage = coverage_of(run->columns, &config->selection);
 	json_t *header = json_pack("{s:s, s:s, s:i, s:s}", "type", "header", "format", PWR_FORMAT,
 				   "version", PWR_VERSION, "writer", "pwrstat " PWRSTAT_VERSION);
 
@@ -241,6 +243,7 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 	json_object_set_new(header, "enable", document_names(&run->column_request->enable));
 	json_object_set_new(header, "machine", pwr_describe_machine(run->machine));
 	json_object_set_new(header, "counters", describe_counters(run->columns));
+	json_object_set_new(header, "covers", document_coverage(&coverage));
 	json_object_set(header, "info", run->info ? run->info : json_null());
 	json_object_set_new(header, "origin", pwr_describe_origin(&run->provenance));
 	if (run->usage)

@@ -63,6 +63,7 @@ static json_t *describe_device(const struct device *device, bool watched)
 		device->in_total, "covers_cpus", device->covers_cpus, "integrated",
 		device->is_integrated, "step_ns", pwr_time(device->step_ns));
 
+	json_object_set_new(object, "role", json_string(role_names[device->role]));
 	if (device->why.obstacle)
 		json_object_set_new(object, "why", pwr_describe_reason(&device->why));
 	return object;
@@ -171,6 +172,29 @@ int pwr_restore_cpus(struct topology *topology, const json_t *list, struct reaso
 	return 0;
 }
 
+/* The first releases stored no role, but gave each its own source or name. */
+static enum role derive_role(const struct device *device, bool watched)
+{
+	static const struct {
+		const char *word;
+		enum role role;
+	} meters[] = { { "file", ROLE_ADDED_METER },      { "IPMI", ROLE_BMC },
+		       { "power_supply", ROLE_BATTERY },  { "ACPI power meter", ROLE_ACPI_METER },
+		       { "System", ROLE_FIRMWARE_METER }, { "PMBus supply", ROLE_SUPPLY } };
+
+	if (device->kind == DEVICE_GPU)
+		return device->is_dgpu || (!watched && !parse_prefix(device->name, "AMD APU"))
+			       ? ROLE_DISCRETE_GPU
+			       : ROLE_INSIDE;
+	for (size_t i = 0; i < ARRAY_SIZE(meters); i++)
+		if (!strcmp(meters[i].word, device->source) ||
+		    !strcmp(meters[i].word, device->name))
+			return meters[i].role;
+	return device->in_meter   ? ROLE_FIRMWARE_METER
+	       : device->in_total ? ROLE_MODULE
+				  : ROLE_INSIDE;
+}
+
 static void restore_device(struct device *device, const json_t *object)
 {
 	pwr_take_string(device->name, sizeof(device->name), object, "name");
@@ -198,9 +222,13 @@ static int restore_devices(struct topology *topology, const json_t *list, struct
 
 		if (!device)
 			return reason_fail(why, "it has more than %d devices", MAX_DEVICES);
+		int role =
+			pwr_take_word(&(struct pwr_words){ role_names, N_ROLES }, object, "role");
+		bool watched = !json_is_false(json_object_get(object, "watched"));
+
 		restore_device(device, object);
-		topology->units[SCOPE_DEVICE][i].watched =
-			!json_is_false(json_object_get(object, "watched"));
+		device->role = role < 0 ? derive_role(device, watched) : (enum role)role;
+		topology->units[SCOPE_DEVICE][i].watched = watched;
 	}
 	return 0;
 }

@@ -43,25 +43,30 @@ static void read_cell(struct csv_reader *reader, struct text *cell)
 	}
 }
 
-static size_t count_last_decimals(const struct names *cells)
+static size_t count_decimals(const char *cell)
 {
-	const char *mark = cells->count ? strpbrk(cells->items[cells->count - 1], ".,") : NULL;
+	const char *mark = strpbrk(cell, ".,");
 
 	return mark ? strspn(mark + 1, "0123456789") : 0;
 }
 
-/* A column's numbers have the same decimals, so a last one that has them all was not cut. */
-static bool may_be_torn(const struct csv_reader *reader, size_t decimals_before)
+/*
+ * A column's numbers have the same decimals, so a last one that has them all was not cut. Nor was
+ * a word that repeats the one above it.
+ */
+static bool may_be_torn(const struct csv_reader *reader, const char *above)
 {
-	const struct names *cells = &reader->cells;
+	const char *last = reader->cells.items[reader->cells.count - 1];
+	size_t decimals = count_decimals(above);
 
-	return !reader->has_line_end && *cells->items[cells->count - 1] && reader->at[-1] != '"' &&
-	       count_last_decimals(cells) < (decimals_before ? decimals_before : MOST_DECIMALS);
+	return !reader->has_line_end && *last && reader->at[-1] != '"' &&
+	       !(*last >= 'a' && strcmp(last, above) == 0) &&
+	       count_decimals(last) < (decimals ? decimals : MOST_DECIMALS);
 }
 
 bool csv_read(struct csv_reader *reader)
 {
-	size_t decimals_before = count_last_decimals(&reader->cells);
+	char *above = reader->cells.count ? reader->cells.items[--reader->cells.count] : NULL;
 	struct text cell = { 0 };
 	bool has_text = false;
 
@@ -82,7 +87,8 @@ bool csv_read(struct csv_reader *reader)
 	}
 	if (!has_text)
 		names_free(&reader->cells);
-	reader->last_cell_may_be_torn = has_text && may_be_torn(reader, decimals_before);
+	reader->last_cell_may_be_torn = has_text && may_be_torn(reader, above ? above : "");
+	free(above);
 	text_free(&cell);
 	return has_text;
 }

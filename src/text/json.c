@@ -1,6 +1,7 @@
 #include "text/json.h"
 
 #include "base/parse.h"
+#include "column/total.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -29,6 +30,17 @@ json_t *document_strings(char *const *list)
 	for (; list && *list; list++)
 		json_array_append_new(array, document_string(*list));
 	return array;
+}
+
+json_t *document_coverage(const struct coverage *coverage)
+{
+	struct text text = { 0 };
+
+	text_add_coverage(&text, coverage);
+	json_t *string = json_string(text_string(&text));
+
+	text_free(&text);
+	return string;
 }
 
 json_t *document_names(const struct names *names)

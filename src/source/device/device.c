@@ -36,6 +36,7 @@ static void add_device(struct readers *readers, struct topology *topology,
 	snprintf(device->name, sizeof(device->name), "%s", sensor->name);
 	snprintf(device->bus, sizeof(device->bus), "%s", sensor->bus);
 	snprintf(device->source, sizeof(device->source), "%s", sensor->driver->name);
+	device->role = sensor->role;
 	device->step_ns = sensor->step_ns;
 	PUSH(readers->items, readers->count, reader);
 }

@@ -18,24 +18,6 @@ struct measurement {
 	const struct gpu_users *users; /* NULL unless the driver follows them */
 };
 
-/* How a sensor's watts stand to the machine's. */
-enum role {
-	/* The whole machine, the most trusted first. */
-	ROLE_ADDED_METER,
-	ROLE_ACPI_METER,
-	ROLE_FIRMWARE_METER,
-	ROLE_BMC,
-	ROLE_SUPPLY,
-	ROLE_BATTERY,
-
-	/* Together these hold the processors and the GPUs, but not the whole machine. */
-	ROLE_MODULE,
-
-	ROLE_DISCRETE_GPU,
-	ROLE_INSIDE,    /* it overlaps something else, or nothing says whether it does */
-	ROLE_PROCESSOR, /* it has no row of its own, and feeds a package's energy */
-};
-
 enum feed { FEEDS_PKG = 1 << 0, FEEDS_CORES = 1 << 1, FEEDS_RAM = 1 << 2 };
 
 #define NVIDIA_DIR "/sys/bus/pci/drivers/nvidia"

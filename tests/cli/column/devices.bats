@@ -84,6 +84,55 @@ setup() {
 	said 'there is no gpu2'
 }
 
+@test "every output says what it covers, also of a recording that does not" {
+	without_meter "$WORKING"
+	replay --csv
+	[[ ${lines[0]} == *,covers && ${lines[1]} == *,pkg+gpu0-1 ]]
+	replay -f jsonl --gpu 1
+	jq_holds '.covers == "pkg+gpu1 without=gpu0"' <<<"$output"
+	replay --gpu 1 -f markdown
+	printed 'the sum of the packages and gpu1, without gpu0, by choice.'
+	replay -f json --gpu 0,1
+	jq_holds '.covers == "pkg+gpu0-1"' <<<"$output"
+	replay -f prom
+	printed 'pwrstat_coverage_info{covers="pkg+gpu0-1"} 1'
+	replay --csv --show pkg_w
+	lacks_column covers
+	with_meter "$WORKING"
+	sed -i 's/"name":"BMC"/&,"source":"IPMI"/' run.pwr
+	replay --csv --show meter_w
+	cells_are covers bmc
+	replay -o again.pwr
+	head -1 again.pwr | jq_holds '.covers == "bmc" and .machine.devices[2].role == "bmc"'
+}
+
+@test "a log that is continued says for each run what it covers, unless it never had that column" {
+	without_meter "$WORKING" "$WORKING"
+	replay -o new.csv
+	sed 's/,[^,]*$//' new.csv >old.csv
+	truncate -s -1 new.csv
+	replay --append -o new.csv -o old.csv --gpu 0
+	never_said 'cut short'
+	output=$(<new.csv)
+	[[ $(cells covers) == 'pkg+gpu0-1 pkg+gpu0-1 pkg+gpu0 without=gpu1 pkg+gpu0 without=gpu1' ]]
+	[[ $(sed 's/,[^,]*$//' new.csv) == "$(<old.csv)" ]]
+	truncate -s -3 new.csv
+	replay --append -o new.csv
+	said 'cut short'
+}
+
+@test "--cpu is part of what a result covers, unless it chooses every CPU" {
+	make_machine 2 2 1
+	add_zone 0 package-0
+	add_zone 1 package-1
+	measure --cpu 0,2-3 -- 'spend 0 1 1 1'
+	[[ $(cells covers) == 'pkg cpus=0+2-3' ]]
+	measure --cpu package1 --show pkg_w -- 'spend 0 1 1 1'
+	[[ $(cells covers) == 'no-total cpus=2-3' ]]
+	measure --cpu 0-3 -- 'spend 0 1 1 1'
+	cells_are covers pkg
+}
+
 @test "a log by device has a row for each, and can be continued" {
 	with_meter "$ONE_ASLEEP"
 	replay --by device -o log.csv

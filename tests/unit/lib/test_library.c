@@ -61,6 +61,20 @@ TEST(figures_are_given_for_the_machine_and_its_places)
 	pwrstat_meter_close(meter);
 }
 
+TEST(a_region_says_what_its_total_covers)
+{
+	xeon();
+	struct pwrstat_meter *meter = pwrstat_meter_open("total_j");
+	struct pwrstat_reading *from = take_after(meter, 5), *to = take_after(meter, 2);
+	char text[16];
+	double number;
+
+	assert_int_equal(pwrstat_get_text(from, to, "covers", NULL, text, sizeof(text)), 0);
+	assert_string_equal(text, "pkg+ram");
+	assert_int_equal(pwrstat_get(from, to, "covers", NULL, &number), -1);
+	pwrstat_meter_close(meter);
+}
+
 TEST(any_region_is_right_however_readings_are_taken_and_freed)
 {
 	enum { N_READINGS = 6, ROUNDS = 3000 };
@@ -207,6 +221,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(figures_are_given_for_the_machine_and_its_places),
+		RIG_TEST(a_region_says_what_its_total_covers),
 		RIG_TEST(any_region_is_right_however_readings_are_taken_and_freed),
 		RIG_TEST(a_gap_spoils_only_the_regions_and_places_that_hold_it),
 		RIG_TEST(a_cpu_that_comes_after_a_region_has_no_figure_in_it),
