@@ -65,6 +65,7 @@ struct die_guard {
 	const struct machine *machine; /* NULL if the die cannot go offline */
 	const struct root *root;
 	int package_id, die_id; /* the kernel's; a negative die stands for the whole package */
+	int first_cpu;          /* no CPU of the die has a lower index */
 };
 
 enum die_state { DIE_STAYS, DIE_HAS_ONE_CPU, DIE_IS_GONE };

@@ -170,16 +170,21 @@ int machine_first_reader(const struct machine *machine, enum scope scope)
 
 #define TARGET_FILE CPU_DIR "/cpu%d/hotplug/target"
 
+static bool is_guarded(const struct die_guard *guard, const struct cpu *cpu)
+{
+	const struct topology *topology = &guard->machine->topology;
+
+	return topology_kernel_id(topology, cpu, SCOPE_PACKAGE) == guard->package_id &&
+	       (guard->die_id < 0 || topology_kernel_id(topology, cpu, SCOPE_DIE) == guard->die_id);
+}
+
 /* The next CPU of the guard's die that was online when last seen, from this index on; or NULL. */
 static const struct cpu *next_guarded_cpu(const struct die_guard *guard, int from)
 {
 	const struct topology *topology = &guard->machine->topology;
 
 	return FIND(topology->cpus + from, topology->count[SCOPE_CPU] - from,
-		    cpuset_has(&guard->machine->online, it->number) &&
-			    topology_kernel_id(topology, it, SCOPE_PACKAGE) == guard->package_id &&
-			    (guard->die_id < 0 ||
-			     topology_kernel_id(topology, it, SCOPE_DIE) == guard->die_id));
+		    cpuset_has(&guard->machine->online, it->number) && is_guarded(guard, it));
 }
 
 /* A CPU without an `online` file, as CPU 0 is on most kernels, keeps its die for good. */
@@ -190,6 +195,9 @@ struct die_guard die_guard_for(const struct machine *machine, const struct root 
 	const struct cpu *first = next_guarded_cpu(&guard, 0);
 	int number = first ? first->number : machine->topology.cpus[0].number;
 
+	while (guard.first_cpu < machine->topology.count[SCOPE_CPU] &&
+	       !is_guarded(&guard, &machine->topology.cpus[guard.first_cpu]))
+		guard.first_cpu++;
 	if (!root_exists(root, TARGET_FILE, number) ||
 	    (first && !root_exists(root, CPU_DIR "/cpu%d/online", number)))
 		guard.machine = NULL;
@@ -213,7 +221,7 @@ enum die_state die_guard_check(const struct die_guard *guard)
 		return DIE_STAYS;
 	if (!guard->root->sysroot)
 		pinned_allowed_cpus(&active);
-	for (const struct cpu *cpu = next_guarded_cpu(guard, 0); cpu;
+	for (const struct cpu *cpu = next_guarded_cpu(guard, guard->first_cpu); cpu;
 	     cpu = next_guarded_cpu(guard, cpu->unit[SCOPE_CPU] + 1)) {
 		int64_t target = cpuset_has(&active, cpu->number);
 
