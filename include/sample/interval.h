@@ -40,6 +40,7 @@ struct interval {
 	int64_t length_ns;      /* likewise; 0 for an empty interval */
 	int64_t slept_ns;       /* the part of it for which the machine was suspended */
 	double slept_battery_j; /* an estimate of what that took from the battery; 0 if unknown */
+	bool slept_deeply;      /* the CPUs were switched off, as by a suspend to RAM */
 	char phase[MAX_PHASE_BYTES + 1]; /* "" before the first mark */
 	bool on_demand;                  /* the user asked for this sample by a signal or a key */
 	bool is_interim;    /* it was taken only to be saved, and its row goes on in the next */

@@ -73,6 +73,7 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	sum->end_ns = later->end_ns;
 	sum->length_ns += later->length_ns;
 	sum->slept_ns += later->slept_ns;
+	sum->slept_deeply |= later->slept_deeply;
 	sum->slept_battery_j += later->slept_battery_j;
 	memcpy(sum->phase, later->phase, strlen(later->phase) + 1);
 	for (int die = 0; die < count[SCOPE_DIE]; die++)

@@ -321,6 +321,7 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 	step->end_ns = sampler->later.instant.boot_ns - sampler->origin_boot_ns;
 	step->length_ns = span->length_ns;
 	step->slept_ns = span->slept_ns;
+	step->slept_deeply = !counts_survived;
 	step->slept_battery_j = span->slept_ns ? slept_battery_j(sampler, span) : 0;
 	memcpy(step->presence, sampler->hotplug.presence[SCOPE_CPU],
 	       catalogue->topology->count[SCOPE_CPU]);

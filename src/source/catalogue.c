@@ -86,6 +86,8 @@ static const struct counter_type counter_types[] = {
 	      .max_per_s = 2),
 	GAUGE("battery_power", "the battery's power", KIND_MEAN),
 	GAUGE("battery_energy", "the battery's charge", KIND_LAST),
+	GAUGE("battery_full", "the battery's capacity", KIND_LAST),
+	GAUGE("battery_design", "the battery's capacity when new", KIND_LAST),
 	GAUGE("meter_power", "the power meter", KIND_MEAN),
 
 	DELTA("device_energy", "a device's energy", .traits = COUNTER_SPARSE),

@@ -13,12 +13,14 @@
 #define MAX_DRAW_UW 1e9
 #define MAX_ENERGY_UWH 2e9
 
-enum { STATUS, POWER_UW, CURRENT_UA, VOLTAGE_UV, ENERGY_UWH, CHARGE_UAH, RATED_UV, N_FILES };
+/* Energy and charge have a file for each level. */
+enum { STATUS, POWER_UW, CURRENT_UA, VOLTAGE_UV, RATED_UV, ENERGY_UWH };
+enum { CHARGE_UAH = ENERGY_UWH + N_BATTERY_LEVELS, N_FILES = CHARGE_UAH + N_BATTERY_LEVELS };
 
-static const char *const files[N_FILES] = {
-	"status",     "power_now",  "current_now",       "voltage_now",
-	"energy_now", "charge_now", "voltage_min_design"
-};
+static const char *const files[N_FILES] = { "status",      "power_now",          "current_now",
+					    "voltage_now", "voltage_min_design", "energy_now",
+					    "energy_full", "energy_full_design", "charge_now",
+					    "charge_full", "charge_full_design" };
 
 struct battery {
 	int fds[N_FILES];
@@ -156,18 +158,18 @@ int64_t supplies_draw_uw(const struct supplies *supplies)
 }
 
 /* The present voltage moves with the load, so a charge is converted at the rated one. */
-int64_t supplies_energy_uwh(const struct supplies *supplies)
+int64_t supplies_energy_uwh(const struct supplies *supplies, enum battery_level level)
 {
 	double sum_uwh = 0;
 
 	for (size_t i = 0; i < supplies->n_batteries; i++) {
 		const int *fds = supplies->batteries[i].fds;
-		double uwh = read_magnitude(fds[ENERGY_UWH]);
+		double uwh = read_magnitude(fds[ENERGY_UWH + level]);
 
 		if (isnan(uwh)) {
 			double uv = read_magnitude(fds[RATED_UV]);
 
-			uwh = read_magnitude(fds[CHARGE_UAH]) *
+			uwh = read_magnitude(fds[CHARGE_UAH + level]) *
 			      (uv > 0 ? uv : read_magnitude(fds[VOLTAGE_UV])) / 1e6;
 		}
 		sum_uwh += uwh;
@@ -177,17 +179,26 @@ int64_t supplies_energy_uwh(const struct supplies *supplies)
 
 #define JOULES_PER_UWH 3.6e-3
 
+static int64_t read_counter(const struct supplies *supplies, const struct counter *counter)
+{
+	if (counter_is(counter, "battery_power"))
+		return supplies_draw_uw(supplies);
+	return supplies_energy_uwh(supplies, counter_is(counter, "battery_full")     ? BATTERY_FULL
+					     : counter_is(counter, "battery_design") ? BATTERY_NEW
+										     : BATTERY_NOW);
+}
+
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	bool is_power = counter_is(counter, "battery_power");
 	struct supplies supplies;
 
-	if (!is_power && !counter_is(counter, "battery_energy"))
+	if (!parse_prefix(counter->name, "battery_"))
 		return UNAVAILABLE;
 	counter->scope = SCOPE_SYSTEM;
 	counter->scale = is_power ? 1e-6 : JOULES_PER_UWH;
 	supplies_open(&supplies, source->context->root);
-	int64_t value = is_power ? supplies_draw_uw(&supplies) : supplies_energy_uwh(&supplies);
+	int64_t value = read_counter(&supplies, counter);
 	bool has_battery = supplies.n_batteries;
 
 	supplies_close(&supplies);
@@ -223,7 +234,7 @@ static bool read_supplies(struct source *source, struct raw *snapshot)
 	for (size_t i = 0; i < source->n_counters; i++) {
 		const struct counter *counter = source->counters[i];
 		bool is_power = counter_is(counter, "battery_power");
-		int64_t value = (is_power ? supplies_draw_uw : supplies_energy_uwh)(source->state);
+		int64_t value = read_counter(source->state, counter);
 
 		snapshot[counter->slot] = (struct raw){ .value = value,
 							.at_ns = clock_raw_ns(),

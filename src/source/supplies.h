@@ -21,5 +21,7 @@ void supplies_close(struct supplies *supplies);
 /* What the whole machine draws from its batteries; 0 unless it runs on them alone; or -errno. */
 int64_t supplies_draw_uw(const struct supplies *supplies);
 
-/* What is left in all the batteries, or a negative errno. */
-int64_t supplies_energy_uwh(const struct supplies *supplies);
+enum battery_level { BATTERY_NOW, BATTERY_FULL, BATTERY_NEW, N_BATTERY_LEVELS };
+
+/* What all the batteries hold now, when full, or by their design; or a negative errno. */
+int64_t supplies_energy_uwh(const struct supplies *supplies, enum battery_level level);
