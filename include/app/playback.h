@@ -34,7 +34,6 @@ struct playback {
 	size_t n_warnings;
 	bool has_read_all, lacks_start;
 	int status;
-	char chunk[INPUT_CHUNK_BYTES];
 };
 
 /*

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/format.h"
+#include "text/tokens.h"
 
 /* What a replay has in place of a machine's sources. */
 struct pwr_counters {
@@ -56,7 +57,7 @@ struct pwr_reader {
 	json_t *header;
 	bool header_is_suspect;
 	struct interval read, lost;
-	json_t *usage_line; /* the latest */
+	struct tokens tokens, usage_tokens; /* of the latest line, and the latest of who */
 	struct usage usage;
 	bool lost_is_due, read_is_due; /* to be given out, in this order */
 	char phase[MAX_PHASE_BYTES + 1];

@@ -43,10 +43,11 @@ static bool feed(struct playback *playback)
 	playback->watch.fd = -1;
 	if (event != EVENT_INPUT && !input->has_more)
 		return event != EVENT_DEADLINE;
-	long length = input_read(input, playback->chunk);
+	char chunk[INPUT_CHUNK_BYTES];
+	long length = input_read(input, chunk);
 
 	if (length >= 0)
-		pwr_reader_feed(&playback->reader, playback->chunk, length);
+		pwr_reader_feed(&playback->reader, chunk, length);
 	else if (length != -EAGAIN)
 		playback->status =
 			say_failure("cannot read %s: %s", playback->name, input_error_text(length));

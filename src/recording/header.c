@@ -214,13 +214,13 @@ json_t *pwr_describe_origin(const struct provenance *provenance)
 			 pwr_time(provenance->monotonic_ns));
 }
 
-void pwr_restore_origin(struct provenance *provenance, const json_t *line)
+void pwr_restore_origin(struct provenance *provenance, const struct token *line)
 {
-	const json_t *origin = json_object_get(line, "origin");
+	const struct token *origin = token_member(line, "origin");
 
-	if (origin && !(pwr_take_time(origin, "epoch_ns", &provenance->epoch_ns) &&
-			pwr_take_time(origin, "boot_ns", &provenance->boot_ns) &&
-			pwr_take_time(origin, "monotonic_ns", &provenance->monotonic_ns)))
+	if (origin && !(pwr_read_time(origin, "epoch_ns", &provenance->epoch_ns) &&
+			pwr_read_time(origin, "boot_ns", &provenance->boot_ns) &&
+			pwr_read_time(origin, "monotonic_ns", &provenance->monotonic_ns)))
 		provenance->epoch_ns = provenance->boot_ns = provenance->monotonic_ns = 0;
 }
 
@@ -341,7 +341,6 @@ int pwr_restore_run(struct recording *recording, const json_t *header, struct re
 	run->info = json_is_object(info) ? info : NULL;
 	pwr_take_string(provenance->host, sizeof(provenance->host), header, "host");
 	pwr_take_string(provenance->boot_id, sizeof(provenance->boot_id), header, "boot_id");
-	pwr_restore_origin(provenance, header);
 	run->usage = who ? &recording->usage : NULL;
 	if (who && !restore_plan(run->usage, who))
 		return reason_fail(why, "what it says of who's rows is not valid");

@@ -153,134 +153,137 @@ void pwr_add_interval(struct text *out, const struct interval *interval, json_t 
 	pwr_seal_line(out, start);
 }
 
-static bool restore_value(struct reading *reading, const json_t *value, enum counter_kind kind)
+static bool restore_value(struct reading *reading, const struct token *value,
+			  enum counter_kind kind)
 {
 	if (kind_is_bits(kind))
-		return json_is_string(value) && parse_u64(json_string_value(value), &reading->bits);
-	reading->value = json_number_value(value);
+		return value->type == TOKEN_STRING && parse_u64(value->string, &reading->bits);
+	reading->value = token_number(value);
 	double size = fabs(reading->value);
 
-	return json_is_number(value) && size <= MOST_VALUE && (size >= LEAST_VALUE || size == 0) &&
+	return size <= MOST_VALUE && (size >= LEAST_VALUE || size == 0) &&
 	       (kind != KIND_DELTA || reading->value >= 0);
 }
 
-static bool restore_reading(struct reading *reading, const json_t *value, const json_t *skew,
-			    enum counter_kind kind, int64_t length_ns)
+static bool restore_reading(struct reading *reading, const struct token *value,
+			    const struct token *skew, enum counter_kind kind, int64_t length_ns)
 {
-	*reading =
-		(struct reading){ .state = json_is_null(value) ? READING_ABSENT : READING_WHOLE };
-	if (json_is_null(value))
+	*reading = (struct reading){ .state = value->type == TOKEN_NULL ? READING_ABSENT
+									: READING_WHOLE };
+	if (value->type == TOKEN_NULL)
 		return true;
-	if (json_is_object(value)) {
-		int state = pwr_take_word(&pwr_reading_states, value, "state");
+	if (value->type == TOKEN_OBJECT) {
+		int state = pwr_word_value(&pwr_reading_states,
+					   token_string(token_member(value, "state")));
 
 		if (state < 0)
 			return false;
 		reading->state = state;
-		value = json_object_get(value, "value");
+		value = token_member(value, "value");
 		if (!value)
 			return state == READING_LOST;
 	}
-	json_int_t skew_ns = json_integer_value(skew);
-
-	if (!json_is_integer(skew) || skew_ns <= -length_ns || skew_ns > LONGEST_NS)
+	if (skew->type != TOKEN_INTEGER || skew->integer <= -length_ns ||
+	    skew->integer > LONGEST_NS)
 		return false;
-	reading->elapsed_ns = length_ns + skew_ns;
+	reading->elapsed_ns = length_ns + skew->integer;
 	return restore_value(reading, value, kind);
 }
 
 /* Returns the longest time that one of them covers, or -1. */
 static int64_t restore_readings(struct interval *interval, const struct counter *counter,
-				const struct topology *topology, const json_t *values,
-				const json_t *skews)
+				const struct topology *topology, const struct token *values,
+				const struct token *skews)
 {
 	size_t count = topology->count[counter->scope];
+	bool has_many_skews = skews->type == TOKEN_ARRAY;
+	const struct token *value = values + 1, *skew = skews + has_many_skews;
 	int64_t longest_ns = 0;
 
-	if (json_array_size(values) != count ||
-	    (json_is_array(skews) && json_array_size(skews) != count))
+	if (token_n_items(values) != count || (has_many_skews && skews->count != count))
 		return -1;
 	for (size_t unit = 0; unit < count; unit++) {
 		struct reading reading;
 
-		if (!restore_reading(&reading, json_array_get(values, unit),
-				     json_is_array(skews) ? json_array_get(skews, unit) : skews,
-				     counter->kind, interval->length_ns))
+		if (!restore_reading(&reading, value, skew, counter->kind, interval->length_ns))
 			return -1;
 		longest_ns = MAX(longest_ns, reading.elapsed_ns);
 		if (counter->wanted && topology->units[counter->scope][unit].watched)
 			interval->readings[counter->slot + unit] = reading;
+		value = token_next(value);
+		skew = has_many_skews ? token_next(skew) : skew;
 	}
 	return longest_ns;
 }
 
-static bool restore_cpus(struct interval *interval, const struct topology *topology,
-			 const json_t *list, enum presence which)
+static bool is_count(const struct token *token, int64_t most)
 {
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		const json_t *item = json_array_get(list, i);
-		json_int_t number = json_integer_value(item);
+	return token->type == TOKEN_INTEGER && token->integer >= 0 && token->integer <= most;
+}
 
-		if (!json_is_integer(item) || number < 0 || number >= MAX_CPUS ||
-		    topology->index_of[number] < 0)
+static bool restore_cpus(struct interval *interval, const struct topology *topology,
+			 const struct token *list, enum presence which)
+{
+	for (size_t i = 1; i <= token_n_items(list); i++) {
+		if (!is_count(&list[i], MAX_CPUS - 1) || topology->index_of[list[i].integer] < 0)
 			return false;
-		interval->presence[topology->index_of[number]] = which;
+		interval->presence[topology->index_of[list[i].integer]] = which;
 	}
-	return !list || json_is_array(list);
+	return !list || list->type == TOKEN_ARRAY;
 }
 
 static int restore_circumstances(struct interval *interval, const struct topology *topology,
-				 const json_t *line, struct reason *why)
+				 const struct token *line, struct reason *why)
 {
-	const json_t *phase = json_object_get(line, "phase");
+	const struct token *phase = token_member(line, "phase");
 
-	if (!pwr_take_time(line, "epoch_ns", &interval->end_epoch_ns) ||
-	    !pwr_take_time(line, "end_ns", &interval->end_ns) ||
-	    !pwr_take_time(line, "length_ns", &interval->length_ns) || !interval->length_ns ||
+	if (!pwr_read_time(line, "epoch_ns", &interval->end_epoch_ns) ||
+	    !pwr_read_time(line, "end_ns", &interval->end_ns) ||
+	    !pwr_read_time(line, "length_ns", &interval->length_ns) || !interval->length_ns ||
 	    MAX(interval->end_ns, interval->length_ns) > LONGEST_NS)
 		return reason_fail(why, "its times are not valid");
-	if (phase && !json_is_string(phase))
+	if (phase && phase->type != TOKEN_STRING)
 		return reason_fail(why, "its phase is not a string");
-	parse_one_line(interval->phase, sizeof(interval->phase), json_string_value(phase),
-		       json_string_length(phase));
-	if (!pwr_take_time(line, "slept_ns", &interval->slept_ns) ||
+	parse_one_line(interval->phase, sizeof(interval->phase), token_string(phase),
+		       phase ? phase->count : 0);
+	if (!pwr_read_time(line, "slept_ns", &interval->slept_ns) ||
 	    interval->slept_ns > interval->length_ns)
 		interval->slept_ns = 0;
-	interval->slept_battery_j = fmin(
-		fmax(json_number_value(json_object_get(line, "slept_battery_j")), 0), MOST_VALUE);
-	interval->on_demand = pwr_has_flag(line, "on_demand");
-	interval->is_interim = pwr_has_flag(line, "interim");
+	interval->slept_battery_j =
+		fmin(fmax(token_number(token_member(line, "slept_battery_j")), 0), MOST_VALUE);
+	interval->on_demand = token_is(token_member(line, "on_demand"), TOKEN_TRUE);
+	interval->is_interim = token_is(token_member(line, "interim"), TOKEN_TRUE);
 	memset(interval->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
-	if (!restore_cpus(interval, topology, json_object_get(line, "offline"), CPU_OFFLINE) ||
-	    !restore_cpus(interval, topology, json_object_get(line, "came_or_went"),
-			  CPU_CAME_OR_WENT))
+	if (!restore_cpus(interval, topology, token_member(line, "offline"), CPU_OFFLINE) ||
+	    !restore_cpus(interval, topology, token_member(line, "came_or_went"), CPU_CAME_OR_WENT))
 		return reason_fail(why, "it names a CPU that the machine does not have");
 	return 0;
 }
 
 int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counters *counters,
-			     const json_t *line, struct reason *why)
+			     const struct token *line, struct reason *why)
 {
 	const struct topology *topology = counters->catalogue.topology;
-	const json_t *values = json_object_get(line, "values");
-	const json_t *all_skews = json_object_get(line, "skews_ns");
-	const json_t *skews = NULL;
+	const struct token *values = token_member(line, "values");
+	const struct token *entry = token_member(line, "skews_ns"), *skews = NULL;
 
 	if (restore_circumstances(interval, topology, line, why) < 0)
 		return -1;
-	if (json_array_size(values) != counters->n_recorded ||
-	    json_array_size(all_skews) != counters->n_recorded)
+	if (token_n_items(values) != counters->n_recorded ||
+	    token_n_items(entry) != counters->n_recorded)
 		return reason_fail(why, "it does not have the header's %zu counters",
 				   counters->n_recorded);
 	int64_t longest_ns = interval->length_ns;
 
 	for (size_t i = 0; i < counters->n_recorded; i++) {
-		if (!json_is_null(json_array_get(all_skews, i)))
-			skews = json_array_get(all_skews, i);
+		values = i ? token_next(values) : values + 1;
+		entry = i ? token_next(entry) : entry + 1;
+		if (!i || entry->type != TOKEN_NULL)
+			skews = entry;
 		if (!counters->recorded[i])
 			continue;
-		int64_t covered_ns = restore_readings(interval, counters->recorded[i], topology,
-						      json_array_get(values, i), skews);
+		int64_t covered_ns =
+			restore_readings(interval, counters->recorded[i], topology, values, skews);
 
 		if (covered_ns < 0)
 			return reason_fail(why, "its readings of '%s' are not valid",
@@ -321,71 +324,76 @@ json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns)
 			 usage->gpu_measured_s, "domains", domains, "rows", rows);
 }
 
-static bool take_figure(double *figure, const json_t *value)
+/* An idle power outlasts its line, so one that is not valid must not be kept. */
+static bool take_figure(double *figure, const struct token *value)
 {
-	*figure = json_number_value(value);
-	return json_is_number(value) && *figure >= 0 && *figure <= MAX_FIGURE;
-}
+	double number = token_number(value);
+	bool is_valid = number >= 0 && number <= MAX_FIGURE;
 
-static bool take_optional(double *figure, const json_t *value)
-{
-	*figure = NAN;
-	return json_is_null(value) || take_figure(figure, value);
-}
-
-/* A kind that a later release adds still has its part of the energy. */
-static bool restore_row(struct usage *usage, json_t *list)
-{
-	json_t *cpu_s, *wakeups, *shares;
-	json_int_t pid, processes, newcomers;
-	char clean[USAGE_NAME_BYTES];
-	const char *kind, *name;
-
-	if (json_unpack(list, "[s, s, I, I, I, o, o, o]", &kind, &name, &pid, &processes,
-			&newcomers, &cpu_s, &wakeups, &shares) < 0 ||
-	    pid < 0 || pid > INT_MAX || processes < 0 || newcomers < 0)
-		return false;
-	parse_one_line(clean, sizeof(clean), name, strlen(name));
-	int known = pwr_word_value(&(struct pwr_words){ usage_kind_names, N_USAGE_KINDS }, kind);
-	struct usage_row *row =
-		usage_row(usage, known > USAGE_IDLE ? known : USAGE_UNKNOWN, (int)pid, clean);
-	bool is_valid = take_optional(&row->cpu_s, cpu_s) && take_optional(&row->wakeups, wakeups);
-
-	for (int domain = 0; domain < usage->n_domains && is_valid; domain++) {
-		const json_t *share = json_array_get(shares, domain);
-
-		is_valid = take_figure(&row->shares[domain].joules, json_array_get(share, 0)) &&
-			   take_figure(&row->shares[domain].seconds, json_array_get(share, 1));
-	}
-	row->processes = processes;
-	row->newcomers = newcomers;
+	*figure = is_valid ? number : NAN;
 	return is_valid;
 }
 
-bool pwr_restore_usage(struct usage *usage, const json_t *line, int64_t end_ns)
+static bool take_optional(double *figure, const struct token *value)
 {
-	const json_t *domains = json_object_get(line, "domains");
-	const json_t *rows = json_object_get(line, "rows");
+	return take_figure(figure, value) || token_is(value, TOKEN_NULL);
+}
+
+/* A kind that a later release adds still has its part of the energy. */
+static bool restore_row(struct usage *usage, const struct token *list)
+{
+	enum { KIND = 1, NAME, PID, PROCESSES, NEWCOMERS, CPU_S, WAKEUPS, SHARES };
+	char clean[USAGE_NAME_BYTES];
+
+	if (token_n_items(list) < SHARES || list[KIND].type != TOKEN_STRING ||
+	    list[NAME].type != TOKEN_STRING || !is_count(&list[PID], INT_MAX) ||
+	    !is_count(&list[PROCESSES], INT64_MAX) || !is_count(&list[NEWCOMERS], INT64_MAX))
+		return false;
+	parse_one_line(clean, sizeof(clean), list[NAME].string, list[NAME].count);
+	int known = pwr_word_value(&(struct pwr_words){ usage_kind_names, N_USAGE_KINDS },
+				   list[KIND].string);
+	struct usage_row *row = usage_row(usage, known > USAGE_IDLE ? known : USAGE_UNKNOWN,
+					  (int)list[PID].integer, clean);
+	const struct token *share = &list[SHARES + 1];
+	bool is_valid = take_optional(&row->cpu_s, &list[CPU_S]) &&
+			take_optional(&row->wakeups, &list[WAKEUPS]) &&
+			token_n_items(&list[SHARES]) >= (size_t)usage->n_domains;
+
+	for (int i = 0; i < usage->n_domains && is_valid; i++, share = token_next(share))
+		is_valid = token_n_items(share) >= 2 &&
+			   take_figure(&row->shares[i].joules, &share[1]) &&
+			   take_figure(&row->shares[i].seconds, &share[2]);
+	row->processes = list[PROCESSES].integer;
+	row->newcomers = list[NEWCOMERS].integer;
+	return is_valid;
+}
+
+bool pwr_restore_usage(struct usage *usage, const struct token *line, int64_t end_ns)
+{
+	const struct token *domains = token_member(line, "domains"), *item = NULL;
+	const struct token *rows = token_member(line, "rows");
 	int64_t line_ns;
-	bool is_valid =
-		pwr_take_time(line, "end_ns", &line_ns) && line_ns == end_ns &&
-		json_is_array(rows) &&
-		take_figure(&usage->watched_s, json_object_get(line, "watched_s")) &&
-		take_figure(&usage->measured_s, json_object_get(line, "measured_s")) &&
-		take_optional(&usage->idle_total_w, json_object_get(line, "idle_total_w")) &&
-		take_figure(&usage->gpu_measured_s, json_object_get(line, "gpu_measured_s"));
+	bool is_valid = pwr_read_time(line, "end_ns", &line_ns) && line_ns == end_ns &&
+			token_is(rows, TOKEN_ARRAY) &&
+			token_n_items(domains) >= (size_t)usage->n_domains &&
+			take_figure(&usage->watched_s, token_member(line, "watched_s")) &&
+			take_figure(&usage->measured_s, token_member(line, "measured_s")) &&
+			take_optional(&usage->idle_total_w, token_member(line, "idle_total_w")) &&
+			take_figure(&usage->gpu_measured_s, token_member(line, "gpu_measured_s"));
 
 	if (is_valid)
-		usage->idle_is_given = pwr_has_flag(line, "idle_given");
-	for (int index = 0; index < usage->n_domains && is_valid; index++) {
-		struct domain_usage *domain = &usage->domains[index];
-		const json_t *figures = json_array_get(domains, index);
+		usage->idle_is_given = token_is(token_member(line, "idle_given"), TOKEN_TRUE);
+	for (int i = 0; i < usage->n_domains && is_valid; i++) {
+		struct domain_usage *domain = &usage->domains[i];
 
-		is_valid = take_figure(&domain->joules, json_array_get(figures, 0)) &&
-			   take_figure(&domain->work, json_array_get(figures, 1)) &&
-			   take_optional(&domain->idle_w, json_array_get(figures, 2));
+		item = i ? token_next(item) : domains + 1;
+		is_valid = token_n_items(item) >= 3 && take_figure(&domain->joules, &item[1]) &&
+			   take_figure(&domain->work, &item[2]) &&
+			   take_optional(&domain->idle_w, &item[3]);
 	}
-	for (size_t i = 0; i < json_array_size(rows) && is_valid; i++)
-		is_valid = restore_row(usage, json_array_get(rows, i));
+	for (size_t i = 0; i < token_n_items(rows) && is_valid; i++) {
+		item = i ? token_next(item) : rows + 1;
+		is_valid = restore_row(usage, item);
+	}
 	return is_valid;
 }

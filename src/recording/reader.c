@@ -16,6 +16,9 @@
 /* From the functions that take a line: it gave nothing to tell. */
 #define NOTHING PWR_NEED_INPUT
 
+/* A reading takes at most 6 tokens, and a header about 35 for each CPU. */
+enum { BASE_TOKENS = 1 << 20, TOKENS_PER_READING = 6, MAX_TREE_TOKENS = 48 * MAX_CPUS };
+
 struct line {
 	const char *bytes; /* without white space around it */
 	size_t length;
@@ -45,7 +48,8 @@ void pwr_reader_free(struct pwr_reader *reader)
 	interval_free(&reader->read);
 	interval_free(&reader->lost);
 	json_decref(reader->header);
-	json_decref(reader->usage_line);
+	tokens_free(&reader->tokens);
+	tokens_free(&reader->usage_tokens);
 	usage_free(&reader->usage);
 	text_free(&reader->input);
 	free(recording->labels);
@@ -57,13 +61,6 @@ void pwr_reader_free(struct pwr_reader *reader)
 	catalogue_free(&recording->counters.catalogue);
 	free(recording->counters.recorded);
 	machine_free(&recording->machine);
-}
-
-static bool has_string(const json_t *object, const char *key, const char *expected)
-{
-	const char *found = json_string_value(json_object_get(object, key));
-
-	return found && strcmp(found, expected) == 0;
 }
 
 static enum pwr_event refuse_kind(struct pwr_reader *reader, struct line line)
@@ -79,15 +76,17 @@ static enum pwr_event refuse_kind(struct pwr_reader *reader, struct line line)
 	return TELL(reader, PWR_REFUSAL, "it is not a pwrstat recording%s", hint);
 }
 
-static enum pwr_event take_header(struct pwr_reader *reader, struct line line, json_t *header)
+static enum pwr_event take_header(struct pwr_reader *reader, struct line line,
+				  const struct token *object, json_t *header)
 {
 	json_int_t version = json_integer_value(json_object_get(header, "version"));
+	const char *format = token_string(token_member(object, "format"));
 	struct reason fault;
 
 	if (!header && parse_prefix(line.bytes, "{\"type\":\"header\""))
 		return TELL(reader, PWR_REFUSAL, "its header is %s",
 			    line.is_whole ? "damaged: it is not JSON" : "cut short");
-	if (!has_string(header, "format", PWR_FORMAT))
+	if (!header || !format || strcmp(format, PWR_FORMAT) != 0)
 		return refuse_kind(reader, line);
 	if (version > PWR_VERSION)
 		return TELL(reader, PWR_REFUSAL,
@@ -99,6 +98,8 @@ static enum pwr_event take_header(struct pwr_reader *reader, struct line line, j
 	reader->header = json_incref(header);
 	if (pwr_restore_run(&reader->recording, header, &fault) < 0)
 		return TELL(reader, PWR_REFUSAL, "its header cannot be used: %s", fault.cause);
+	json_object_del(header, "machine"); /* most of the tree, and of no more use */
+	pwr_restore_origin(&reader->recording.run.provenance, object);
 	reader->header_is_suspect = pwr_seal_is_broken(line.bytes, line.length);
 	reader->end_ns = reader->recording.start_ns;
 	return PWR_HEADER;
@@ -203,7 +204,7 @@ static void group_cpus(struct topology *topology, const struct catalogue *catalo
 	}
 }
 
-static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *object)
+static enum pwr_event take_interval(struct pwr_reader *reader, const struct token *object)
 {
 	struct interval *read = &reader->read;
 	struct reason fault;
@@ -235,88 +236,77 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const json_t *obj
 	return event;
 }
 
-static enum pwr_event take_end(struct pwr_reader *reader, const json_t *object)
+static enum pwr_event take_end(struct pwr_reader *reader, const struct token *object)
 {
-	const json_t *status = json_object_get(object, "exit_status");
+	const struct token *status = token_member(object, "exit_status");
 	int64_t epoch_ns, end_ns, own_cpu_ns;
 
-	if (!pwr_take_time(object, "epoch_ns", &epoch_ns) ||
-	    !pwr_take_time(object, "end_ns", &end_ns) || end_ns > INT64_MAX / 4 ||
-	    !pwr_take_time(object, "own_cpu_ns", &own_cpu_ns))
+	if (!pwr_read_time(object, "epoch_ns", &epoch_ns) ||
+	    !pwr_read_time(object, "end_ns", &end_ns) || end_ns > INT64_MAX / 4 ||
+	    !pwr_read_time(object, "own_cpu_ns", &own_cpu_ns))
 		return damaged(reader, "its times are not valid");
-	if (!pwr_take_time(object, "start_epoch_ns", &reader->start_epoch_ns))
+	if (!pwr_read_time(object, "start_epoch_ns", &reader->start_epoch_ns))
 		reader->start_epoch_ns = 0;
 	reader->has_end = true;
-	reader->is_incomplete = pwr_has_flag(object, "incomplete");
+	reader->is_incomplete = token_is(token_member(object, "incomplete"), TOKEN_TRUE);
 	reader->own_cpu_ns = own_cpu_ns;
-	reader->has_status = json_is_integer(status);
-	reader->status = (int)(json_integer_value(status) & 0xff);
+	reader->has_status = token_is(status, TOKEN_INTEGER);
+	reader->status = reader->has_status ? (int)(status->integer & 0xff) : 0;
 	return bridge_gap(reader, end_ns, epoch_ns,
 			  reader->recording.run.has_phases ? LOST_PHASE : "");
 }
 
 /* Lines of a type that this release does not know are passed over. */
 static enum pwr_event take_later_line(struct pwr_reader *reader, struct line line,
-				      const json_t *object)
+				      const struct token *object, const json_t *tree)
 {
+	const char *type = token_string(token_member(object, "type"));
+
 	if (!object && !line.is_whole)
 		return TELL(reader, PWR_WARNING,
 			    "the last line, %" PRIu64 ", is cut short, and is left out",
 			    reader->line_number);
-	if (!json_is_string(json_object_get(object, "type")))
+	if (!type)
 		return damaged(reader, object ? "it has no type" : "it is not JSON");
-	if (has_string(object, "type", "header"))
-		return take_later_header(reader, object);
+	if (strcmp(type, "header") == 0)
+		return take_later_header(reader, tree);
 	if (pwr_seal_is_broken(line.bytes, line.length))
 		return damaged(reader, "it does not match its checksum");
-	if (has_string(object, "type", "interval"))
+	if (strcmp(type, "interval") == 0)
 		return take_interval(reader, object);
-	if (has_string(object, "type", "who")) {
-		json_decref(reader->usage_line);
-		reader->usage_line = json_incref((json_t *)object);
+	if (strcmp(type, "who") == 0) {
+		struct tokens spare = reader->usage_tokens;
+
+		reader->usage_tokens = reader->tokens;
+		reader->tokens = spare;
 	}
-	if (has_string(object, "type", "cpus"))
-		return take_cpus(reader, json_object_get(object, "cpus"));
-	return has_string(object, "type", "end") ? take_end(reader, object) : NOTHING;
+	if (strcmp(type, "cpus") == 0)
+		return take_cpus(reader, json_object_get(tree, "cpus"));
+	return strcmp(type, "end") == 0 ? take_end(reader, object) : NOTHING;
 }
 
-/* About how many bytes jansson takes for the line, which can be eighty times its length. */
-static size_t estimate_tree(struct line line)
-{
-	static const uint8_t costs[UINT8_MAX + 1] = {
-		['{'] = 240, ['['] = 140, [','] = 56, [':'] = 96, ['"'] = 40
-	};
-	size_t bytes = 0;
-
-	for (size_t i = 0; i < line.length; i++)
-		bytes += costs[(uint8_t)line.bytes[i]];
-	return bytes;
-}
-
-/* The limit grows with the machine, so that a line of nothing but lost readings fits. */
-static bool is_too_complex(const struct pwr_reader *reader, struct line line)
-{
-	enum { BASE_BYTES = 48 << 20, BYTES_PER_READING = 1 << 10, MAX_BYTES = 256 << 20 };
-	const struct recording *recording = &reader->recording;
-	size_t limit = BASE_BYTES + BYTES_PER_READING * recording->counters.n_recorded *
-					    recording->machine.topology.count[SCOPE_CPU];
-
-	limit = MIN(limit, MAX_BYTES);
-	return line.length > limit / UINT8_MAX && estimate_tree(line) > limit;
-}
-
+/* The few lines that describe the machine also become trees, at up to 240 bytes for a token. */
 static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
 {
-	if (is_too_complex(reader, line))
+	const struct recording *recording = &reader->recording;
+	size_t n_readings =
+		recording->counters.n_recorded * recording->machine.topology.count[SCOPE_CPU];
+	const struct token *object = tokens_read(&reader->tokens, line.bytes, line.length,
+						 BASE_TOKENS + TOKENS_PER_READING * n_readings);
+	const char *type = token_string(token_member(object, "type"));
+	bool needs_tree = object && (!reader->header ||
+				     (type && (!strcmp(type, "header") || !strcmp(type, "cpus"))));
+
+	if (reader->tokens.are_too_many || (needs_tree && object->span > MAX_TREE_TOKENS))
 		return reader->header
 			       ? damaged(reader, "it has more parts than a line can need")
 			       : TELL(reader, PWR_REFUSAL,
 				      "its first line has more parts than a header can need");
-	json_t *object = json_loadb(line.bytes, line.length, 0, NULL);
-	enum pwr_event event = reader->header ? take_later_line(reader, line, object)
-					      : take_header(reader, line, object);
+	json_t *tree = needs_tree ? json_loadb(line.bytes, line.length, 0, NULL) : NULL;
+	enum pwr_event event = reader->header ? take_later_line(reader, line, object, tree)
+					      : take_header(reader, line, object, tree);
 
-	json_decref(object);
+	json_decref(tree);
 	return event;
 }
 
@@ -372,7 +362,7 @@ static enum pwr_event give_out(struct pwr_reader *reader, struct interval *inter
 		usage_init(&reader->usage, plan->n_packages, plan->n_gpus);
 	usage_clear(&reader->usage);
 	interval->usage = &reader->usage;
-	if (!pwr_restore_usage(&reader->usage, reader->usage_line, interval->end_ns)) {
+	if (!pwr_restore_usage(&reader->usage, reader->usage_tokens.items, interval->end_ns)) {
 		usage_clear(&reader->usage);
 		usage_lost_row(&reader->usage);
 		interval->usage = plan->place == USAGE_AT_TIMES ? NULL : &reader->usage;

@@ -47,11 +47,19 @@ json_t *pwr_time(int64_t ns)
 	return json_sprintf("%" PRId64, ns);
 }
 
+static bool parse_time(const char *digits, int64_t *ns)
+{
+	return digits && parse_i64(digits, ns) && *ns >= 0;
+}
+
 bool pwr_take_time(const json_t *object, const char *key, int64_t *ns)
 {
-	const char *digits = json_string_value(json_object_get(object, key));
+	return parse_time(json_string_value(json_object_get(object, key)), ns);
+}
 
-	return digits && parse_i64(digits, ns) && *ns >= 0;
+bool pwr_read_time(const struct token *object, const char *key, int64_t *ns)
+{
+	return parse_time(token_string(token_member(object, key)), ns);
 }
 
 void pwr_take_string(char *into, size_t size, const json_t *object, const char *key)

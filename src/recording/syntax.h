@@ -24,8 +24,9 @@ int pwr_take_word(const struct pwr_words *words, const json_t *object, const cha
 /* Times are strings of digits, since most readers of JSON would round such numbers. */
 json_t *pwr_time(int64_t ns);
 
-/* Returns false unless the object has that member, and it is a time from 0 up. */
+/* Both return false unless the object has that member, and it is a time from 0 up. */
 bool pwr_take_time(const json_t *object, const char *key, int64_t *ns);
+bool pwr_read_time(const struct token *object, const char *key, int64_t *ns);
 
 /* A member as one line, or "" if it is no string; and whether a member is true. */
 void pwr_take_string(char *into, size_t size, const json_t *object, const char *key);
@@ -50,14 +51,14 @@ bool pwr_seal_is_broken(const char *line, size_t length);
 /*
  * Each part of a recording, in both directions. Describing gives a new reference. Restoring trusts
  * nothing, and returns 0, or -1 with what is wrong; its result must be freed either way. The header
- * must outlive the recording.
+ * must outlive the recording, but for its machine.
  */
 json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns);
 int pwr_restore_run(struct recording *recording, const json_t *header, struct reason *why);
 
 /* NULL if it is not known. Restoring leaves it as it is unless the line has one. */
 json_t *pwr_describe_origin(const struct provenance *provenance);
-void pwr_restore_origin(struct provenance *provenance, const json_t *line);
+void pwr_restore_origin(struct provenance *provenance, const struct token *line);
 
 json_t *pwr_describe_machine(const struct machine *machine);
 int pwr_restore_machine(struct machine *machine, json_t *description, struct reason *why);
@@ -75,8 +76,8 @@ void pwr_add_interval(struct text *out, const struct interval *interval, json_t 
  * Returns the longest time that the interval or any reading covers, or -1 with what is wrong.
  */
 int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counters *counters,
-			     const json_t *line, struct reason *why);
+			     const struct token *line, struct reason *why);
 
 /* The usage starts empty. Restoring gives false unless the line is valid and ends then. */
 json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns);
-bool pwr_restore_usage(struct usage *usage, const json_t *line, int64_t end_ns);
+bool pwr_restore_usage(struct usage *usage, const struct token *line, int64_t end_ns);
