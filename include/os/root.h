@@ -45,6 +45,9 @@ int root_read_link(const struct root *root, char *target, size_t size, const cha
 int root_list(const struct root *root, struct names *names, const char *prefix, const char *path,
 	      ...) PRINTF_LIKE(4);
 
+/* In place of a prefix: only the folders, without links to any. */
+#define ONLY_FOLDERS "/"
+
 /* Runs over root_list()'s names, and frees them however the loop is left. */
 #define FOR_EACH_IN_FOLDER(name, root, ...)                                             \
 	for (struct names name##_list __attribute__((cleanup(names_free))),             \

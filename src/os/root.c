@@ -171,7 +171,9 @@ int root_list(const struct root *root, struct names *names, const char *prefix, 
 	if (!folder)
 		return -errno;
 	for (struct dirent *entry; (entry = readdir(folder));)
-		if (entry->d_name[0] != '.' && parse_prefix(entry->d_name, prefix))
+		if (entry->d_name[0] != '.' &&
+		    (*prefix == *ONLY_FOLDERS ? entry->d_type == DT_DIR
+					      : parse_prefix(entry->d_name, prefix) != NULL))
 			names_add(names, entry->d_name);
 	closedir(folder);
 	names_sort(names);
