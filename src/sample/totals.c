@@ -23,29 +23,41 @@ static void copy_head(struct interval *interval, const struct interval *from)
 	*interval = head;
 }
 
-static void load(struct interval *interval, const struct phase *phase,
-		 const struct catalogue *catalogue)
+/* A thousand phases of a large machine would take hundreds of megabytes, but a few may alternate.
+ */
+static bool is_compressed(const struct totals *totals, size_t index)
 {
-	interval_clear(interval, catalogue);
-	copy_head(interval, &phase->head);
-	interval->catalogue = catalogue;
-	if (phase->packed)
-		ZSTD_decompress(interval->readings, interval_block_bytes(catalogue), phase->packed,
-				phase->packed_bytes);
+	return (index + 1) * interval_block_bytes(totals->catalogue) > 4 << 20;
 }
 
-/* A thousand phases of a large machine would otherwise take hundreds of megabytes. */
+static void load(struct interval *interval, const struct totals *totals, size_t index)
+{
+	const struct phase *phase = &totals->phases[index];
+
+	interval_clear(interval, totals->catalogue);
+	copy_head(interval, &phase->head);
+	interval->catalogue = totals->catalogue;
+	if (phase->packed && is_compressed(totals, index))
+		ZSTD_decompress(interval->readings, interval_block_bytes(totals->catalogue),
+				phase->packed, phase->packed_bytes);
+	else if (phase->packed)
+		memcpy(interval->readings, phase->packed, phase->packed_bytes);
+}
+
 static void put_away(struct totals *totals)
 {
 	struct phase *phase = &totals->phases[totals->current_phase];
 	size_t bytes = interval_block_bytes(totals->catalogue), room = ZSTD_compressBound(bytes);
-	char *packed = text_room(&totals->packing, room);
+	void *packed = totals->current.readings;
 
-	phase->packed_bytes = ZSTD_compress(packed, room, totals->current.readings, bytes, 1);
-	if (ZSTD_isError(phase->packed_bytes))
+	if (is_compressed(totals, totals->current_phase)) {
+		packed = text_room(&totals->packing, room);
+		bytes = ZSTD_compress(packed, room, totals->current.readings, bytes, 1);
+	}
+	if (ZSTD_isError(bytes))
 		alloc_on_failure();
-	phase->packed = memcpy(alloc_resize(phase->packed, phase->packed_bytes), packed,
-			       phase->packed_bytes);
+	phase->packed = memcpy(alloc_resize(phase->packed, bytes), packed, bytes);
+	phase->packed_bytes = bytes;
 }
 
 static void add_to_phase(struct totals *totals, const struct interval *interval)
@@ -62,7 +74,7 @@ static void add_to_phase(struct totals *totals, const struct interval *interval)
 		return;
 	if (index != totals->current_phase) {
 		put_away(totals);
-		load(&totals->current, &totals->phases[index], totals->catalogue);
+		load(&totals->current, totals, index);
 		totals->current_phase = index;
 	}
 	interval_merge(&totals->current, interval, totals->catalogue);
@@ -85,7 +97,7 @@ const struct interval *totals_phase(const struct totals *totals, size_t index)
 {
 	if (index == totals->current_phase)
 		return &totals->current;
-	load(totals->unpacked, &totals->phases[index], totals->catalogue);
+	load(totals->unpacked, totals, index);
 	return totals->unpacked;
 }
 
