@@ -74,11 +74,29 @@ static inline struct cell cell_of_number(double value)
 
 /* Each adds the row's next cell. NAN and NULL are missing. */
 void records_add(struct records *records, const struct field *field, struct cell cell);
-void records_add_number(struct records *records, struct field field, double value);
-void records_add_text(struct records *records, struct field field, const char *text);
+#define records_add_number(records, ...) RECORDS_ADD(records, records_put_number, __VA_ARGS__)
+#define records_add_text(records, ...) RECORDS_ADD(records, records_put_text, __VA_ARGS__)
 void records_add_metric(struct records *records, const char *metric, const char *help,
 			double value);
 void records_end_row(struct records *records);
+
+/* A field takes longer to build than a cell to write. This lets the compiler leave that out. */
+#define RECORDS_ADD(records, put, ...)                             \
+	((records)->is_declared ? put(records, false, __VA_ARGS__) \
+				: put(records, true, __VA_ARGS__))
+
+static inline void records_put_number(struct records *records, bool is_new, struct field field,
+				      double value)
+{
+	records_add(records, is_new ? &field : NULL, cell_of_number(value));
+}
+
+static inline void records_put_text(struct records *records, bool is_new, struct field field,
+				    const char *text)
+{
+	field.unit = UNIT_TEXT;
+	records_add(records, is_new ? &field : NULL, cell_of_text(text));
+}
 
 /* Declares a field whose value all rows share, and returns its index. That value may change. */
 size_t records_add_shared(struct records *records, struct field field, struct cell cell);

@@ -119,6 +119,11 @@ static void copy_clean(char *clean, size_t size, const char *bytes, size_t lengt
 
 	for (size_t at = 0; at < length;) {
 		const unsigned char *next = (const unsigned char *)bytes + at;
+
+		if (*next >= ' ' && *next < 0x7f && used + 1 < size) {
+			clean[used++] = bytes[at++];
+			continue;
+		}
 		size_t step = character_length(next, length - at);
 		bool control = *next < ' ' || *next == 0x7f ||
 			       (step == 2 && next[0] == 0xc2 && next[1] < 0xa0);

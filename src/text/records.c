@@ -34,17 +34,6 @@ void records_add(struct records *records, const struct field *field, struct cell
 	records->cells[records->n_cells++] = cell;
 }
 
-void records_add_number(struct records *records, struct field field, double value)
-{
-	records_add(records, &field, cell_of_number(value));
-}
-
-void records_add_text(struct records *records, struct field field, const char *text)
-{
-	field.unit = UNIT_TEXT;
-	records_add(records, &field, cell_of_text(text));
-}
-
 void records_add_metric(struct records *records, const char *metric, const char *help, double value)
 {
 	records_add_number(records, (struct field){ NULL, 6, .metric = metric, .help = help },
