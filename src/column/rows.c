@@ -25,6 +25,7 @@ struct tally {
 	struct fraction sum;
 	int n_measured, n_lost, n_weightless;
 	unsigned verdicts; /* a bit for each that a member got */
+	double weight;     /* apart from the sum, or GCC adds both at once and stalls on the load */
 };
 
 /* A counter that the columns use, converted once for all of them. */
@@ -319,13 +320,13 @@ static inline void add_member(struct tally *tally, enum combine combine, enum va
 	}
 	if (combine == COMBINE_RATIO) {
 		tally->sum.top += value.top;
-		tally->sum.bottom += value.bottom;
+		tally->weight += value.bottom;
 	} else if (combine == COMBINE_SUM || combine == COMBINE_MEAN) {
 		tally->sum.top += value.top / value.bottom;
 	} else if (combine == COMBINE_FLAGS) {
 		tally->sum.top = (unsigned)tally->sum.top | (unsigned)value.top;
 	} else if (combine != COMBINE_MAX) {
-		tally->sum = value;
+		tally->sum.bits = value.bits;
 	} else if (!tally->n_measured || value.top / value.bottom > tally->sum.top) {
 		tally->sum.top = value.top / value.bottom;
 	}
@@ -353,7 +354,7 @@ static struct cell finish(const struct tally *tally, enum combine combine)
 	if (combine == COMBINE_MEAN)
 		cell.value /= tally->n_measured;
 	else if (combine == COMBINE_RATIO)
-		cell.value /= tally->sum.bottom;
+		cell.value /= tally->weight;
 	return cell;
 }
 
