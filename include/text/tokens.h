@@ -39,12 +39,30 @@ struct tokens {
 	bool are_too_many;
 };
 
+/* The 32-bit FNV-1a hash of some bytes, as far as it has come. A zeroed one has none to hash. */
+struct checksum {
+	const char *at, *end;
+	uint32_t hash;
+};
+
+/* Adds that many of them, if so many are left. */
+static inline void checksum_advance(struct checksum *sum, ptrdiff_t count)
+{
+	if (sum->end - sum->at < count)
+		return;
+#pragma GCC unroll 8
+	for (ptrdiff_t i = 0; i < count; i++)
+		sum->hash = (sum->hash ^ (unsigned char)*sum->at++) * 16777619U;
+}
+
 /*
  * Returns the line's object or array, which lasts until the next call; or NULL if it is not JSON,
  * or has more than `most` tokens. A newline or a NUL must follow the line, after any white space.
+ * The checksum advances meanwhile: alone, it would take as long again, since each of its steps
+ * waits for the last.
  */
-const struct token *tokens_read(struct tokens *tokens, const char *line, size_t length,
-				size_t most);
+const struct token *tokens_read(struct tokens *tokens, const char *line, size_t length, size_t most,
+				struct checksum *checksum);
 void tokens_free(struct tokens *tokens);
 
 /* What follows the token and all that it holds. */
@@ -77,4 +95,15 @@ static inline size_t token_n_items(const struct token *array)
 }
 
 /* Of several members with that key, the last. */
-const struct token *token_member(const struct token *object, const char *key);
+static inline const struct token *token_member(const struct token *object, const char *key)
+{
+	const struct token *found = NULL;
+	size_t length = strlen(key);
+
+	if (!token_is(object, TOKEN_OBJECT))
+		return NULL;
+	for (const struct token *at = object + 1; at < token_next(object); at = token_next(at + 1))
+		if (at->count == length && *at->string == *key && !memcmp(at->string, key, length))
+			found = at + 1;
+	return found;
+}

@@ -153,8 +153,8 @@ void pwr_add_interval(struct text *out, const struct interval *interval, json_t 
 	pwr_seal_line(out, start);
 }
 
-static bool restore_value(struct reading *reading, const struct token *value,
-			  enum counter_kind kind)
+static inline bool restore_value(struct reading *reading, const struct token *value,
+				 enum counter_kind kind)
 {
 	if (kind_is_bits(kind))
 		return value->type == TOKEN_STRING && parse_u64(value->string, &reading->bits);
@@ -198,18 +198,21 @@ static int64_t restore_readings(struct interval *interval, const struct counter 
 	size_t count = topology->count[counter->scope];
 	bool has_many_skews = skews->type == TOKEN_ARRAY;
 	const struct token *value = values + 1, *skew = skews + has_many_skews;
-	int64_t longest_ns = 0;
+	const struct unit *units = topology->units[counter->scope];
+	struct reading spare,
+		*readings = counter->wanted ? &interval->readings[counter->slot] : NULL;
+	enum counter_kind kind = counter->kind;
+	int64_t length_ns = interval->length_ns, longest_ns = 0;
 
 	if (token_n_items(values) != count || (has_many_skews && skews->count != count))
 		return -1;
 	for (size_t unit = 0; unit < count; unit++) {
-		struct reading reading;
+		struct reading *reading =
+			readings && units[unit].watched ? &readings[unit] : &spare;
 
-		if (!restore_reading(&reading, value, skew, counter->kind, interval->length_ns))
+		if (!restore_reading(reading, value, skew, kind, length_ns))
 			return -1;
-		longest_ns = MAX(longest_ns, reading.elapsed_ns);
-		if (counter->wanted && topology->units[counter->scope][unit].watched)
-			interval->readings[counter->slot + unit] = reading;
+		longest_ns = MAX(longest_ns, reading->elapsed_ns);
 		value = token_next(value);
 		skew = has_many_skews ? token_next(skew) : skew;
 	}

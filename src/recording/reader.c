@@ -23,6 +23,7 @@ struct line {
 	const char *bytes; /* without white space around it */
 	size_t length;
 	bool is_whole; /* its newline has come */
+	struct checksum checksum;
 };
 
 #define TELL(reader, event, ...) (reason_fail(&(reader)->why, __VA_ARGS__), (event))
@@ -100,7 +101,7 @@ static enum pwr_event take_header(struct pwr_reader *reader, struct line line,
 		return TELL(reader, PWR_REFUSAL, "its header cannot be used: %s", fault.cause);
 	json_object_del(header, "machine"); /* most of the tree, and of no more use */
 	pwr_restore_origin(&reader->recording.run.provenance, object);
-	reader->header_is_suspect = pwr_seal_is_broken(line.bytes, line.length);
+	reader->header_is_suspect = pwr_seal_is_broken(line.checksum);
 	reader->end_ns = reader->recording.start_ns;
 	return PWR_HEADER;
 }
@@ -270,7 +271,7 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 		return damaged(reader, object ? "it has no type" : "it is not JSON");
 	if (strcmp(type, "header") == 0)
 		return take_later_header(reader, tree);
-	if (pwr_seal_is_broken(line.bytes, line.length))
+	if (pwr_seal_is_broken(line.checksum))
 		return damaged(reader, "it does not match its checksum");
 	if (strcmp(type, "interval") == 0)
 		return take_interval(reader, object);
@@ -291,8 +292,11 @@ static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
 	const struct recording *recording = &reader->recording;
 	size_t n_readings =
 		recording->counters.n_recorded * recording->machine.topology.count[SCOPE_CPU];
-	const struct token *object = tokens_read(&reader->tokens, line.bytes, line.length,
-						 BASE_TOKENS + TOKENS_PER_READING * n_readings);
+
+	line.checksum = pwr_find_seal(line.bytes, line.length);
+	const struct token *object =
+		tokens_read(&reader->tokens, line.bytes, line.length,
+			    BASE_TOKENS + TOKENS_PER_READING * n_readings, &line.checksum);
 	const char *type = token_string(token_member(object, "type"));
 	bool needs_tree = object && (!reader->header ||
 				     (type && (!strcmp(type, "header") || !strcmp(type, "cpus"))));

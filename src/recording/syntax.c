@@ -1,7 +1,6 @@
 #include "recording/syntax.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #define WORDS(name, ...)                                           \
 	static const char *const name##_items[] = { __VA_ARGS__ }; \
@@ -25,9 +24,8 @@ WORDS(pwr_usage_places, [USAGE_BESIDE] = "beside", [USAGE_AT_TIMES] = "at_times"
 WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");
 
 #define SEAL_START ",\"check\":\""
-#define SEAL_FORMAT SEAL_START "%08" PRIx32 "\"}"
-
-enum { SEAL_BYTES = sizeof(SEAL_START "01234567\"}") - 1 };
+#define SEAL SEAL_START "01234567\"}"
+#define FNV_BASIS 2166136261U
 
 int pwr_word_value(const struct pwr_words *words, const char *word)
 {
@@ -84,19 +82,21 @@ const char *pwr_text(const json_t *object, const char *key)
 	return json_string_value(string);
 }
 
-/* 32-bit FNV-1a. */
-static uint32_t checksum(const char *bytes, size_t length)
+static void spell_checksum(char digits[8], struct checksum sum)
 {
-	uint32_t hash = 2166136261U;
-
-	for (size_t i = 0; i < length; i++)
-		hash = (hash ^ (unsigned char)bytes[i]) * 16777619U;
-	return hash;
+	checksum_advance(&sum, sum.end - sum.at);
+	for (int i = 7; i >= 0; i--, sum.hash >>= 4)
+		digits[i] = "0123456789abcdef"[sum.hash & 0xf];
 }
 
 void pwr_seal_line(struct text *out, size_t start)
 {
-	text_add_format(out, SEAL_FORMAT "\n", checksum(out->bytes + start, out->length - start));
+	char seal[] = SEAL "\n";
+
+	spell_checksum(
+		seal + strlen(SEAL_START),
+		(struct checksum){ out->bytes + start, out->bytes + out->length, FNV_BASIS });
+	text_add(out, seal);
 }
 
 void pwr_add_line(struct text *out, json_t *object)
@@ -109,17 +109,19 @@ void pwr_add_line(struct text *out, json_t *object)
 	pwr_seal_line(out, start);
 }
 
-bool pwr_seal_is_broken(const char *line, size_t length)
+struct checksum pwr_find_seal(const char *line, size_t length)
 {
-	char due[SEAL_BYTES + 1];
+	if (length < strlen(SEAL) || !parse_prefix(line + length - strlen(SEAL), SEAL_START))
+		return (struct checksum){ 0 };
+	return (struct checksum){ line, line + length - strlen(SEAL), FNV_BASIS };
+}
 
-	if (length < SEAL_BYTES)
-		return false;
-	length -= SEAL_BYTES;
-	if (memcmp(line + length, SEAL_START, strlen(SEAL_START)) != 0)
-		return false;
-	snprintf(due, sizeof(due), SEAL_FORMAT, checksum(line, length));
-	return memcmp(line + length, due, SEAL_BYTES) != 0;
+bool pwr_seal_is_broken(struct checksum sum)
+{
+	char seal[] = SEAL;
+
+	spell_checksum(seal + strlen(SEAL_START), sum);
+	return sum.end && memcmp(sum.end, seal, strlen(SEAL)) != 0;
 }
 
 json_t *pwr_describe_reason(const struct reason *why)

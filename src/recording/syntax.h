@@ -45,8 +45,9 @@ void pwr_seal_line(struct text *out, size_t start);
 /* Adds the object as a sealed line, and releases it. */
 void pwr_add_line(struct text *out, json_t *object);
 
-/* Whether the line, without its ending, has a checksum that it does not match. */
-bool pwr_seal_is_broken(const char *line, size_t length);
+/* Begins the checksum of a line without its ending; and whether it has one that does not match. */
+struct checksum pwr_find_seal(const char *line, size_t length);
+bool pwr_seal_is_broken(struct checksum sum);
 
 /*
  * Each part of a recording, in both directions. Describing gives a new reference. Restoring trusts

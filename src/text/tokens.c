@@ -2,7 +2,6 @@
 
 #include "base/parse.h"
 
-#include <ctype.h>
 #include <float.h>
 #include <jansson.h>
 #include <sys/param.h>
@@ -55,7 +54,7 @@ static const char *read_real(struct token *token, const char *start, const char 
 		at = end ? end : at;
 	}
 	token->type = TOKEN_REAL;
-	if (is_short && tolower(*at) != 'e' && decimals + exponent < ARRAY_SIZE(tens)) {
+	if (is_short && *at != 'e' && *at != 'E' && decimals + exponent < ARRAY_SIZE(tens)) {
 		long double size = digits / tens[decimals + exponent], slack = size * LDBL_EPSILON;
 
 		token->real = (double)(*start == '-' ? -size : size);
@@ -66,7 +65,7 @@ static const char *read_real(struct token *token, const char *start, const char 
 	return isfinite(token->real) ? at : NULL;
 }
 
-static const char *read_number(struct token *token, const char *start)
+static inline const char *read_number(struct token *token, const char *start)
 {
 	bool is_negative = *start == '-';
 	uint64_t size = 0;
@@ -126,10 +125,12 @@ static bool grow(struct tokens *tokens, size_t most)
 }
 
 /* While an array or an object is open, its span holds the index of the one around it. */
-const struct token *tokens_read(struct tokens *tokens, const char *line, size_t length, size_t most)
+const struct token *tokens_read(struct tokens *tokens, const char *line, size_t length, size_t most,
+				struct checksum *checksum)
 {
 	const char *at = skip_space(line), *end = line + length;
 	size_t count = 0, open = 0, n_held = 0;
+	struct checksum sum = *checksum;
 	bool in_object = false;
 
 	tokens->are_too_many = false;
@@ -142,6 +143,8 @@ const struct token *tokens_read(struct tokens *tokens, const char *line, size_t 
 		bool is_key = in_object && n_held % 2 == 0;
 
 		n_held++;
+		while (sum.at < at && sum.end - sum.at >= 8)
+			checksum_advance(&sum, 8);
 		at = skip_space(at);
 		if (is_key && *at != '"')
 			return NULL;
@@ -158,6 +161,13 @@ const struct token *tokens_read(struct tokens *tokens, const char *line, size_t 
 		} else if (!(at = read_scalar(token, at, end, &tokens->strings))) {
 			return NULL;
 		}
+		/* Nearly all of a recording is lists of numbers, of about five bytes each. */
+		for (size_t room = in_object ? 0 : tokens->capacity;
+		     count < room && *at == ',' && at[1] >= '-' && at[1] <= '9'; n_held++) {
+			checksum_advance(&sum, 5);
+			if (!(at = read_number(&items[count++], at + 1)))
+				return NULL;
+		}
 		while (*at != (is_key ? ':' : ',')) {
 			if (skip_space(at) > at) {
 				at = skip_space(at);
@@ -169,6 +179,7 @@ const struct token *tokens_read(struct tokens *tokens, const char *line, size_t 
 
 			items[open].count = n_held;
 			items[open].span = count - open;
+			*checksum = sum;
 			if (!open)
 				return skip_space(at) >= end ? items : NULL;
 			open = outer;
@@ -185,17 +196,4 @@ void tokens_free(struct tokens *tokens)
 	free(tokens->items);
 	text_free(&tokens->strings);
 	*tokens = (struct tokens){ 0 };
-}
-
-const struct token *token_member(const struct token *object, const char *key)
-{
-	const struct token *found = NULL;
-	size_t length = strlen(key);
-
-	if (!token_is(object, TOKEN_OBJECT))
-		return NULL;
-	for (const struct token *at = object + 1; at < token_next(object); at = token_next(at + 1))
-		if (at->count == length && memcmp(at->string, key, length) == 0)
-			found = at + 1;
-	return found;
 }

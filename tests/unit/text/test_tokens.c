@@ -13,6 +13,21 @@ static uint64_t roll(uint64_t *dice)
 	return *dice ^= *dice << 17;
 }
 
+/* However far the checksum has come, it must be that of the bytes before. */
+static const struct token *read_line(struct tokens *tokens, const char *line, size_t length,
+				     size_t most)
+{
+	struct checksum sum = { line, line + length };
+	const struct token *root = tokens_read(tokens, line, length, most, &sum);
+	uint32_t hash = 0;
+
+	assert_in_range(sum.at - line, 0, length);
+	for (const char *at = line; at < sum.at; at++)
+		hash = (hash ^ (unsigned char)*at) * 16777619U;
+	assert_int_equal(sum.hash, hash);
+	return root;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static json_t *tree_of(const struct token *token)
 {
@@ -39,7 +54,7 @@ static json_t *tree_of(const struct token *token)
 static bool read_as_jansson_does(struct tokens *tokens, const char *line)
 {
 	char *copy = alloc_string(line);
-	const struct token *root = tokens_read(tokens, copy, strlen(copy), SIZE_MAX);
+	const struct token *root = read_line(tokens, copy, strlen(copy), SIZE_MAX);
 	json_t *expected = json_loads(line, 0, NULL), *found = root ? tree_of(root) : NULL;
 
 	free(copy);
@@ -102,7 +117,7 @@ TEST(a_real_has_every_bit_that_strtod_gives)
 		snprintf(line, sizeof(line), i % 3 ? "[%.*Lf]" : "[%.*Le]",
 			 i % 3 ? (int)fmax(1, digits - ceil(log10(low))) : digits - 1,
 			 i % 5 ? value : -value);
-		const struct token *list = tokens_read(&tokens, line, strlen(line), SIZE_MAX);
+		const struct token *list = read_line(&tokens, line, strlen(line), SIZE_MAX);
 		double expected = strtod(line + 1, NULL);
 
 		if (!list || list[1].real != expected || signbit(list[1].real) != signbit(expected))
@@ -115,11 +130,11 @@ TEST(a_line_ends_at_its_newline_and_has_a_limit)
 {
 	struct tokens tokens = { 0 };
 
-	assert_null(tokens_read(&tokens, "[1,\n2]", 3, 3));
-	assert_null(tokens_read(&tokens, "[\"a\n\"]", 3, 3));
-	assert_non_null(tokens_read(&tokens, "[1,2] \n[", 5, 3));
+	assert_null(read_line(&tokens, "[1,\n2]", 3, 3));
+	assert_null(read_line(&tokens, "[\"a\n\"]", 3, 3));
+	assert_non_null(read_line(&tokens, "[1,2] \n[", 5, 3));
 	assert_false(tokens.are_too_many);
-	assert_null(tokens_read(&tokens, "[1,2,3]", 7, 3));
+	assert_null(read_line(&tokens, "[1,2,3]", 7, 3));
 	assert_true(tokens.are_too_many);
 	tokens_free(&tokens);
 }
