@@ -1,6 +1,7 @@
 /* The one place where pwrstat waits: for a deadline, signals, a command and descriptors. */
 #pragma once
 
+#include "app/descendants.h"
 #include "app/process.h"
 #include "app/wait.h"
 #include "meter/meter.h"
@@ -35,8 +36,9 @@ struct loop {
 	bool dies_by_signal; /* without a command, SIGTERM and SIGHUP end the process */
 	struct callback
 		rotate; /* for SIGHUP, which then stops nothing unless the terminal closed */
-	struct callback on_start; /* once a command has been started */
-	struct callback resume;   /* after the process was stopped */
+	struct callback on_start;       /* once a command has been started */
+	struct callback resume;         /* after the process was stopped */
+	struct descendants descendants; /* is told of every child that ends */
 
 	pid_t child;           /* 0 unless a command is running */
 	int child_status;      /* as a shell gives it */

@@ -36,12 +36,6 @@ pid_t child_start(const struct launch *launch);
 /* A shell's status for that error: 127 or 126. */
 int child_start_status(int error);
 
-/*
- * If the child has ended, reaps it and gives its status as a shell does: 128 + signal if killed.
- * `signal` is that one, unless it dumped core; or else 0.
- */
-bool child_ended(pid_t child, int *status, int *signal);
-
 /* Lets a blocked signal that has been taken do to this process what it would have done. */
 void process_yield_to(int signal);
 

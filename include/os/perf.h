@@ -7,6 +7,9 @@
 
 /* Opens a close-on-exec event for every process on `cpu`. `leader_fd` is -1 to start a group. */
 int perf_open(const struct perf_event_attr *attr, int cpu, int leader_fd);
+
+/* The same for the calling thread, on any CPU. */
+int perf_open_own(const struct perf_event_attr *attr);
 int perf_event_id(int fd, uint64_t *id);
 int perf_enable_group(int leader_fd);
 

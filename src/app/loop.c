@@ -3,6 +3,7 @@
 #include "app/say.h"
 #include "base/units.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* A poll this close to the deadline would only repeat the sample. */
@@ -51,11 +52,21 @@ int loop_start_child(struct loop *loop, const struct launch *launch)
 
 static enum event on_child(struct loop *loop)
 {
-	if (!loop->child || !child_ended(loop->child, &loop->child_status, &loop->child_signal))
-		return EVENT_NONE;
-	loop->child = 0;
-	loop->missed_child_end = waiter_was_stopped();
-	return EVENT_CHILD_ENDED;
+	enum event event = EVENT_NONE;
+	struct rusage usage;
+	int how;
+
+	for (pid_t ended; (ended = wait4(-1, &how, WNOHANG, &usage)) > 0;) {
+		descendants_add(&loop->descendants, ended, &usage);
+		if (ended != loop->child)
+			continue;
+		loop->child = 0;
+		loop->child_status = WIFSIGNALED(how) ? 128 + WTERMSIG(how) : WEXITSTATUS(how);
+		loop->child_signal = WIFSIGNALED(how) && !WCOREDUMP(how) ? WTERMSIG(how) : 0;
+		loop->missed_child_end = waiter_was_stopped();
+		event = EVENT_CHILD_ENDED;
+	}
+	return event;
 }
 
 static enum event on_stop_signal(struct loop *loop, struct wakeup wakeup)

@@ -89,6 +89,18 @@ static void restore_environment(char *const *own_argv)
 	}
 }
 
+static void do_nothing(int signal)
+{
+	(void)signal;
+}
+
+/* A child that stopped before its exec would hold its parent up. The exec resets a handler. */
+static void outlast_stop(void)
+{
+	if (signal(SIGTSTP, do_nothing) == SIG_IGN)
+		signal(SIGTSTP, SIG_IGN);
+}
+
 /* Returns only on failure. */
 static int become_command(const struct launch *launch, int report_fd)
 {
@@ -107,26 +119,43 @@ static int become_command(const struct launch *launch, int report_fd)
 		return error;
 	if (launch->inherited->ignores_sigchld)
 		signal(SIGCHLD, SIG_IGN);
+	outlast_stop();
 	sigprocmask(SIG_SETMASK, &launch->inherited->blocked, NULL);
 	execvp(launch->argv[0], launch->argv);
 	return -errno;
 }
 
+/*
+ * Copying this process takes a third as long as a short command does. So the child borrows its
+ * memory, unless it has to change the environment or its identity, which would write to that.
+ */
+static pid_t spawn(const struct launch *launch, int report_fd)
+{
+	bool writes = launch->user || launch->mark_fd || getauxval(AT_SECURE);
+	// NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-*Vfork)
+	pid_t child = writes ? fork() : vfork();
+
+	if (child != 0)
+		return child;
+	int error = become_command(launch, report_fd);
+
+	_exit(write(report_fd, &error, sizeof(error)) < 0 ? 126 : 127);
+	// NOLINTEND(clang-analyzer-*vfork,clang-analyzer-*Vfork)
+}
+
 pid_t child_start(const struct launch *launch)
 {
+	sigset_t all, before;
 	int report[2];
-	int error = 0;
 
 	if (pipe2(report, O_CLOEXEC) < 0)
 		return -errno;
-	pid_t child = fork();
+	sigfillset(&all);
+	sigprocmask(SIG_BLOCK, &all, &before);
+	pid_t child = spawn(launch, report[1]);
+	int error = child < 0 ? -errno : 0;
 
-	if (child == 0) {
-		error = become_command(launch, report[1]);
-		_exit(write(report[1], &error, sizeof(error)) < 0 ? 126 : 127);
-	}
-	if (child < 0)
-		error = -errno;
+	sigprocmask(SIG_SETMASK, &before, NULL);
 	close(report[1]);
 	if (child > 0 && read(report[0], &error, sizeof(error)) > 0)
 		waitpid(child, NULL, 0);
@@ -137,17 +166,6 @@ pid_t child_start(const struct launch *launch)
 int child_start_status(int error)
 {
 	return error == -ENOENT ? 127 : 126;
-}
-
-bool child_ended(pid_t child, int *status, int *signal)
-{
-	int result;
-
-	if (waitpid(child, &result, WNOHANG) != child)
-		return false;
-	*status = WIFSIGNALED(result) ? 128 + WTERMSIG(result) : WEXITSTATUS(result);
-	*signal = WIFSIGNALED(result) && !WCOREDUMP(result) ? WTERMSIG(result) : 0;
-	return true;
 }
 
 void process_yield_to(int signal)

@@ -77,6 +77,13 @@ int getrusage(__rusage_who_t who, struct rusage *usage)
 	return 0;
 }
 
+pid_t wait4(pid_t pid, int *stat_loc, int options, struct rusage *usage)
+{
+	if (usage)
+		*usage = (struct rusage){ .ru_utime.tv_usec = 1000 };
+	return REAL(wait4)(pid, stat_loc, options, NULL);
+}
+
 int nanosleep(const struct timespec *requested_time, struct timespec *remaining)
 {
 	if (strcmp(program_invocation_short_name, "sleep") != 0)
