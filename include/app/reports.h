@@ -12,6 +12,7 @@ struct reports {
 	struct outfiles files;
 	const struct format **formats; /* by file */
 	size_t n_formats;
+	struct outfile *being_written; /* a long report may send its start to that, and go on */
 };
 
 /* Adds a file in a format of its own, or standard output for NULL, before reports_claim(). */

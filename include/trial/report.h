@@ -26,6 +26,13 @@ bool parse_percent(const char *text, double *percent);
 /* Reads a rule such as "pkg_j>+3%" or "work_per_j<-5%". */
 bool gate_parse(struct gate *gate, const char *text);
 
+/* A sentence for those whose figure cannot be measured. */
+static inline const char *gate_stand_ins(bool has_instructions)
+{
+	return has_instructions ? "The command's own cpu_s and instructions can stand in"
+				: "The command's CPU time can stand in, as in 'cpu_s>+3%'";
+}
+
 /* For a later candidate of a concluded trial. */
 enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial, size_t candidate);
 
@@ -33,7 +40,25 @@ struct trial_options {
 	struct options shared;
 	struct gate gates[MAX_GATES];
 	size_t n_gates;
+	uint64_t expected_status; /* besides 0 */
 	bool verbose;
+};
+
+static inline bool run_has_failed(const struct trial_options *options, double status)
+{
+	return status != 0 && status != (double)options->expected_status;
+}
+
+struct gate_result {
+	enum gate_outcome outcome;
+	size_t n_alike; /* further comparisons with that outcome */
+	struct text words;
+	struct phrase cure;
+};
+
+struct bottom_line {
+	struct text words;
+	double weight;
 };
 
 /* For a subcommand whose options start with the struct above. */
@@ -44,7 +69,7 @@ struct trial_report {
 	const char *title; /* of a page */
 	const char *kind;  /* what a candidate is: "Command" or "File" */
 	const struct trial_options *options;
-	const struct trial *trials;
+	const struct trial *trials; /* only the first; the others are too large to keep */
 	size_t n_trials;
 	struct names warnings;
 
@@ -52,7 +77,34 @@ struct trial_report {
 	const void *source;
 	void (*add_head)(struct doc *doc, const void *source);
 	void (*add_notes)(struct doc *doc, const void *source);
+	void (*make_trial)(struct trial *trial, const void *source, size_t index);
+
+	/* Set by trial_report_conclude(). */
+	struct gate_result gates[MAX_GATES];
+	struct bottom_line bottom_line;
+	const char *flaw; /* of a trial's headline figure, or NULL */
+
+	/* Set by publish(): where a long text goes in parts. */
+	struct reports *reports;
+	int shown_fd, *status;
 };
+
+/* Runs over a report's concluded trials, to the end. What `out` holds, if any, may be sent on. */
+#define FOR_EACH_TRIAL(trial, report, out) \
+	for (struct trial_cursor cursor_ = { report, out }; ((trial) = trial_next(&cursor_));)
+
+struct trial_cursor {
+	const struct trial_report *report;
+	struct text *out;
+	size_t index;
+	struct trial made;
+};
+
+const struct trial *trial_next(struct trial_cursor *cursor);
+
+/* publish() does both of these. */
+void trial_report_conclude(struct trial_report *report);
+void trial_report_free(struct trial_report *report);
 
 /* Adds what -f and -o ask for to zeroed reports. The text for people needs no entry. */
 int publish_plan(struct reports *reports, const struct trial_options *options);

@@ -9,7 +9,6 @@
 #include "trial/statistics.h"
 
 #define NO_FIGURE SIZE_MAX
-#define RISK 0.05
 
 /* Something that is known of each run. The first is its time. */
 struct figure {
@@ -21,7 +20,8 @@ struct figure {
 	int rank; /* of energy and power: from 1, for what covers most of the machine; else 0 */
 	bool more_is_better;
 	bool is_above_idle;
-	bool is_asked_for; /* so even the short report has it */
+	bool is_of_command; /* and not of the machine; it is known only for a whole run */
+	bool is_asked_for;  /* so even the short report has it */
 
 	/* The standard error of idle watts that were subtracted, which more runs do not lessen. */
 	double idle_error_w;
@@ -33,8 +33,9 @@ enum { TIME_FIGURE };
 struct result {
 	double *values; /* one for each run */
 	size_t n_values;
-	struct estimate from_samples; /* of a single run's log; its freedom is 0 if there is none */
-	const char *why_unjudged;     /* in place of "too few runs to tell", or NULL */
+	size_t n_samples; /* of a single run's log, which then has a course */
+	struct course course;
+	const char *flaw; /* why it must not be judged, or NULL */
 
 	/* Set by trial_conclude(). */
 	struct spread spread;
@@ -43,11 +44,14 @@ struct result {
 	bool holds_among_all;         /* it stays significant, allowing for how many are compared */
 };
 
+#define FLAW_FAILED_RUNS "some runs failed"
+
 struct candidate {
 	char *name;              /* fit for one line */
 	char *command;           /* or NULL */
 	struct names parameters; /* its values of the trial's */
 	struct result *results;  /* by figure */
+	bool is_one_run;         /* of a plain pwrstat, and not of a benchmark */
 	bool is_on_front;        /* no other is both faster and more frugal */
 };
 
@@ -58,14 +62,15 @@ struct trial {
 	struct candidate *candidates;
 	size_t n_candidates;
 	struct names parameters; /* their names, in a sweep */
-	bool rests_on_samples;   /* some candidate is one run, known sample by sample */
-	bool is_ungated;         /* its phases are judged in its place */
+	double drift;            /* see struct estimate; 0 if the runs were interleaved */
+	bool is_phase;
 
 	/* Set by trial_conclude(). Those of energy and power may be NO_FIGURE. */
 	size_t n_comparisons;
-	size_t energy, power; /* the best that every candidate has */
-	size_t speed;         /* work each second, or else time */
-	size_t headline;      /* what the bottom line is about */
+	bool rests_on_samples; /* some candidate is one run, known sample by sample */
+	size_t energy, power;  /* the best that every candidate has */
+	size_t speed;          /* work each second, or else time */
+	size_t headline;       /* what the bottom line is about */
 };
 
 /* What a key or a column's name stands for. Returns false if its unit had to be guessed. */
@@ -81,6 +86,8 @@ void trial_free(struct trial *trial);
 void trial_add_figure(struct trial *trial, struct figure figure);
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command);
 void trial_add_run(struct trial *trial, size_t candidate, const double *values);
+void trial_add_value(const struct trial *trial, struct result *result, size_t figure, double value);
+void trial_add_flaw(struct trial *trial, size_t candidate, const char *flaw); /* to each figure */
 
 /* Fills in the results, as often as one likes. It is one of `n_trials` that are read together. */
 void trial_conclude(struct trial *trial, size_t n_trials);
@@ -102,6 +109,9 @@ static inline double trial_mean(const struct trial *trial, size_t candidate, siz
 {
 	return trial_result(trial, candidate, figure)->spread.mean;
 }
+
+/* That of any candidate, or NULL. */
+const char *trial_flaw(const struct trial *trial, size_t figure);
 
 size_t trial_count_measured(const struct trial *trial, size_t figure);
 

@@ -50,7 +50,7 @@ int reports_write(struct reports *reports, const char *title,
 
 	for (size_t i = 0; i < reports->n_formats; i++) {
 		const struct format *format = reports->formats[i];
-		struct outfile *file = files->items[i];
+		struct outfile *file = reports->being_written = files->items[i];
 
 		if (format->medium) {
 			struct doc doc =

@@ -3,9 +3,11 @@
 
 #include "app/column_check.h"
 #include "app/say.h"
+#include "base/parse.h"
 #include "bench/benchmark.h"
 #include "os/clock.h"
 
+#include <fnmatch.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -28,10 +30,19 @@ static OPTION_TAKER(take_precision)
 	return is_valid ? NULL : "a percentage such as 1% or 0.5%";
 }
 
-static OPTION_TAKER(take_show_output)
+static OPTION_TAKER(take_output)
 {
-	*(const char **)field = "inherit";
-	return NULL;
+	const char *earlier = *(const char **)field;
+
+	value = value ? value : "inherit";
+	return earlier && strcmp(earlier, value) != 0
+		       ? "one place for the output of all commands: " HYPERFINE_MATCHED
+		       : take_text(options, field, value);
+}
+
+static OPTION_TAKER(take_unmatched)
+{
+	return "no such option: " HYPERFINE_MATCHED ", and holds each command against the first";
 }
 
 static OPTION_TAKER(take_time_unit)
@@ -113,13 +124,35 @@ static OPTION_TAKER(take_cpus_or_cleanup)
 				 : cpu_option->take(options, field, value);
 }
 
+/* Elsewhere in pwrstat, -n is a count and -S takes no value. */
+static OPTION_TAKER(take_short_name)
+{
+	return parse_u64(value, &(uint64_t){ 0 })
+		       ? "a name; for a number of runs write -r, and for such a name --command-name"
+		       : take_another(options, field, value);
+}
+
+static OPTION_TAKER(take_short_shell)
+{
+	return fnmatch("@(none|default|?(*/)@(*([a-z])sh|nu|python*([0-9.]))?( *))", value,
+		       FNM_EXTMATCH | FNM_CASEFOLD)
+		       ? "a shell; bench always sums the machine up, and for another program "
+			 "write --shell"
+		       : take_text(options, field, value);
+}
+
 #define AT(field) offsetof(struct bench_options, field)
 
 // clang-format off
-/* These go before the shared tables, since they take over two of their letters. */
+/* These go before the shared tables, since they take over some of their letters. */
 static const struct option_row letter_options[] = {
 	{ "show or --setup", 's', "VALUE", take_show_or_setup, .is_exact = true },
 	{ "cpu or --cleanup", 'c', "VALUE", take_cpus_or_cleanup, .is_exact = true },
+	{ "command-name (-n)", 'n', "NAME", take_short_name, AT(command_names), .is_exact = true },
+	{ "shell (-S)", 'S', "SHELL", take_short_shell, AT(shell), .is_exact = true },
+	{ "sort", 0, "METHOD", take_unmatched, .is_exact = true },
+	{ "reference", 0, "CMD", take_unmatched, .is_exact = true },
+	{ "reference-name", 0, "NAME", take_unmatched, .is_exact = true },
 	{ 0 }
 };
 
@@ -164,8 +197,8 @@ static const struct option_row own_options[] = {
 	{ "shell", 'S', "SHELL", take_text, AT(shell), "run the commands with this in place of sh" },
 	{ "no-shell", 'N', NULL, take_flag, AT(no_shell), "run the commands without sh" },
 	{ "ignore-failure", 'i', NULL, take_flag, AT(ignore_failure), "go on when a command fails" },
-	{ "show-output", 0, NULL, take_show_output, AT(output), "show what the commands print" },
-	{ "output", 0, "FILE", take_text, AT(output),
+	{ "show-output", 0, NULL, take_output, AT(output), "show what the commands print" },
+	{ "output", 0, "FILE", take_output, AT(output),
 	  "where their output goes: null, pipe, inherit or a file" },
 	{ "input", 0, "FILE", take_text, AT(input), "what they read: null or a file" },
 
@@ -210,6 +243,24 @@ static int check_counts(const struct bench_options *options, size_t n_variants)
 	return STATUS_OK;
 }
 
+/* As in `bench -i 1 CMD` and `bench -- sleep 1`, which elsewhere in pwrstat mean what they seem to.
+ */
+static int check_commands(const struct bench_options *options)
+{
+	const struct names *commands = &options->trial.shared.operands;
+	char **number = FIND(commands->items, commands->count,
+			     parse_duration(*it, &(int64_t){ 0 }) && !is_program(*it));
+
+	if (!number)
+		return STATUS_OK;
+	return say_bad_usage(
+		"'%s' would be run as a command; %s", *number,
+		options->ignore_failure
+			? "in bench, -i is --ignore-failure and takes no value, and "
+			  "each run is one sample"
+			: "put each command in quotes with its arguments, even after --");
+}
+
 static int read_options(struct benchmark *benchmark, struct reports *reports)
 {
 	const struct bench_options *options = benchmark->options;
@@ -222,8 +273,10 @@ static int read_options(struct benchmark *benchmark, struct reports *reports)
 	    (pattern && work_compile(&benchmark->work, pattern, &why) < 0))
 		return say_bad_usage("%s", why.cause);
 	benchmark->has_work = pattern;
-	int status = check_counts(options, benchmark->variants.count);
+	int status = check_commands(options);
 
+	if (status == STATUS_OK)
+		status = check_counts(options, benchmark->variants.count);
 	if (status == STATUS_OK)
 		status = publish_plan(reports, &options->trial);
 	for (int i = 0; i < N_EXPORTS; i++)
@@ -254,6 +307,10 @@ static int check_gate(struct benchmark *benchmark, const char *word)
 	struct figure named;
 
 	figure_by_word(&named, word);
+	if (figure == NO_FIGURE && named.is_of_command)
+		return say_failure("--fail-if: %s cannot be measured: %s; gate on cpu_s, the "
+				   "command's CPU time",
+				   word, benchmark->no_instructions.cause);
 	if (figure == NO_FIGURE && named.more_is_better && benchmark->has_work)
 		return say_failure("--fail-if: %s cannot be measured without energy figures", word);
 	if (figure == NO_FIGURE)
@@ -265,8 +322,10 @@ static int check_gate(struct benchmark *benchmark, const char *word)
 
 	benchmark->trial.figures[figure].is_asked_for = true;
 	if (column && column->availability == UNAVAILABLE)
-		return say_failure("--fail-if: %s cannot be measured: %s", word,
-				   reason_text(column->why).text);
+		return say_failure(
+			"--fail-if: %s cannot be measured: %s. %s", word,
+			reason_text(column->why).text,
+			gate_stand_ins(trial_find(&benchmark->trial, "instructions") != NO_FIGURE));
 	return STATUS_OK;
 }
 
@@ -301,6 +360,10 @@ static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
 			say("stopped before any run was complete");
 		return status;
 	}
+	benchmark->has_failed = status == STATUS_FAILURE;
+	for (size_t i = 0; benchmark->options->trial.n_gates && i < benchmark->variants.count; i++)
+		if (benchmark->variants.items[i].tally.n_failed || benchmark->has_failed)
+			trial_add_flaw(&benchmark->trial, i, FLAW_FAILED_RUNS);
 	trial_conclude(&benchmark->trial, 1);
 	struct trial_report report = bench_report_make(benchmark);
 	int published = publish(reports, &report);

@@ -4,13 +4,12 @@
 #include "app/say.h"
 #include "base/parse.h"
 #include "base/units.h"
-
+#include "column/total.h"
 #include "os/clock.h"
 #include "sample/throttle.h"
 
 #include <math.h>
 #include <stdio.h>
-#include <sys/resource.h>
 
 void benchmark_free(struct benchmark *benchmark)
 {
@@ -20,8 +19,9 @@ void benchmark_free(struct benchmark *benchmark)
 	free(benchmark->runs);
 	rows_free(&benchmark->rows);
 	if (benchmark->has_work)
-		regfree(&benchmark->work);
+		work_free(&benchmark->work);
 	json_decref(benchmark->info);
+	text_free(&benchmark->covers);
 }
 
 static void add(struct benchmark *benchmark, struct figure figure, enum figure_origin origin,
@@ -66,10 +66,22 @@ size_t benchmark_best_energy(const struct benchmark *benchmark)
 	return best;
 }
 
+/* These give way to a label or a column of the user's. */
+static void add_command_figure(struct benchmark *benchmark, const char *key,
+			       enum figure_origin origin)
+{
+	const struct options *options = benchmark->session.options;
+
+	if (trial_find(&benchmark->trial, key) == NO_FIGURE &&
+	    !FIND(options->labels, options->n_labels, strcmp(it->key, key) == 0))
+		add_by_key(benchmark, key, origin, NULL);
+}
+
 static void add_candidates(struct benchmark *benchmark)
 {
 	const struct variants *variants = &benchmark->variants;
-	const struct sweep *sweep = &variants->sweep;
+	struct session *session = &benchmark->session;
+	const struct sweep *sweep = &variants->shown;
 
 	if (benchmark->has_work) {
 		add_by_key(benchmark, "work", FROM_WORK, NULL);
@@ -77,6 +89,10 @@ static void add_candidates(struct benchmark *benchmark)
 		if (benchmark_best_energy(benchmark) != NO_FIGURE)
 			add_by_key(benchmark, "work_per_j", FROM_WORK_PER_J, NULL);
 	}
+	add_command_figure(benchmark, "cpu_s", FROM_CPU_TIME);
+	if (descendants_want_instructions(&session->loop.descendants, session->options,
+					  &session->privilege, &benchmark->no_instructions) == 0)
+		add_command_figure(benchmark, "instructions", FROM_INSTRUCTIONS);
 	for (size_t i = 0; i < sweep->n_parameters; i++)
 		names_add(&benchmark->trial.parameters, sweep->names.items[i]);
 	for (const struct variant *variant = variants->items;
@@ -239,30 +255,20 @@ int benchmark_plan(struct benchmark *benchmark)
 		machine_filters_energy(&session->meter.machine, &session->meter.root,
 				       !session->options->no_msr);
 	add_candidates(benchmark);
+	struct coverage coverage = coverage_of(columns, &measured);
+
+	if (coverage_is_telling(&coverage))
+		text_add_coverage(&benchmark->covers, &coverage);
+	text_string(&benchmark->covers);
 	rows_init(&benchmark->rows, &session->meter.machine.topology, &measured, SCOPE_SYSTEM);
 	selection_free(&measured);
 	return status;
 }
 
-static double seconds_of(struct timeval time)
-{
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
-/* That of the commands which have ended, and in other_cpu_s that of pwrstat. */
-static struct conditions cpu_time_used(void)
-{
-	struct rusage children = { 0 };
-
-	getrusage(RUSAGE_CHILDREN, &children);
-	return (struct conditions){ .user_s = seconds_of(children.ru_utime),
-				    .system_s = seconds_of(children.ru_stime),
-				    .other_cpu_s = to_seconds(clock_own_cpu_ns()) };
-}
-
 void benchmark_start_span(struct benchmark *benchmark)
 {
-	benchmark->used = cpu_time_used();
+	descendants_begin(&benchmark->session.loop.descendants);
+	benchmark->own_cpu_ns = clock_own_cpu_ns();
 	meter_take(&benchmark->session.meter);
 }
 
@@ -287,17 +293,18 @@ struct conditions benchmark_end_span(struct benchmark *benchmark)
 {
 	struct meter *meter = &benchmark->session.meter;
 	const struct interval *interval = meter_take(meter);
-	struct conditions before = benchmark->used, now = cpu_time_used();
-	struct conditions span = { to_seconds(interval->length_ns), now.user_s - before.user_s,
-				   now.system_s - before.system_s,
-				   .throttle = throttle_of_machine(interval, &meter->catalogue) };
+	struct descendants *command = &benchmark->session.loop.descendants;
+	double own_s = to_seconds(clock_own_cpu_ns() - benchmark->own_cpu_ns);
 
-	benchmark->used = now;
-	span.battery_j = sum_of(interval, &meter->catalogue, "battery_energy");
+	descendants_end(command);
 	rows_fill(&benchmark->rows, interval);
-	span.other_cpu_s = sum_of(interval, &meter->catalogue, "busy_time") - span.user_s -
-			   span.system_s - (now.other_cpu_s - before.other_cpu_s);
-	return span;
+	return (struct conditions){
+		to_seconds(interval->length_ns),
+		sum_of(interval, &meter->catalogue, "busy_time") - command->user_s -
+			command->system_s - own_s,
+		sum_of(interval, &meter->catalogue, "battery_energy"),
+		throttle_of_machine(interval, &meter->catalogue),
+	};
 }
 
 double benchmark_value(const struct benchmark *benchmark, size_t figure)
@@ -312,6 +319,7 @@ void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double
 {
 	double seconds = run.conditions.seconds, *values = ALLOC(double, benchmark->n_measures);
 	struct run_tally *tally = &benchmark->variants.items[run.variant].tally;
+	const struct descendants *command = &benchmark->session.loop.descendants;
 	double work = benchmark->options->rate ? found * seconds : found;
 
 	for (size_t i = 0; i < benchmark->n_measures; i++) {
@@ -324,6 +332,10 @@ void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double
 				    (measure->origin == FROM_POWER ? seconds : 1);
 		else if (measure->origin == FROM_IDLE_POWER)
 			values[i] = values[i - 1] - measure->idle_w.mean * seconds;
+		else if (measure->origin == FROM_CPU_TIME)
+			values[i] = command->user_s + command->system_s;
+		else if (measure->origin == FROM_INSTRUCTIONS)
+			values[i] = command->instructions;
 		else if (measure->origin == FROM_WORK_PER_J)
 			values[i] = work / values[benchmark_best_energy(benchmark)];
 		else
@@ -333,11 +345,11 @@ void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double
 	trial_add_run(&benchmark->trial, run.variant, values);
 	*APPEND(benchmark->runs, benchmark->n_runs) = run;
 	tally->n_runs++;
-	tally->n_failed += run.status != 0;
+	tally->n_failed += run_has_failed(&benchmark->options->trial, run.status);
 	tally->n_throttled += run.conditions.throttle != 0;
 	tally->throttle |= run.conditions.throttle;
-	tally->user_s += run.conditions.user_s;
-	tally->system_s += run.conditions.system_s;
+	tally->user_s += command->user_s;
+	tally->system_s += command->system_s;
 	benchmark->n_overlong += benchmark->session.loop.missed_child_end;
 	free(values);
 }

@@ -14,6 +14,8 @@ enum figure_origin {
 	FROM_WORK,
 	FROM_WORK_PER_S,
 	FROM_WORK_PER_J,
+	FROM_CPU_TIME,
+	FROM_INSTRUCTIONS,
 };
 
 /* Where a figure's values come from. */
@@ -26,10 +28,9 @@ struct measure {
 /* What else went on during a span of time. */
 struct conditions {
 	double seconds;
-	double user_s, system_s; /* used by the command */
-	double other_cpu_s;      /* used by processes that pwrstat did not start */
-	double battery_j;        /* what the battery had left at the end */
-	unsigned throttle;       /* enum throttle */
+	double other_cpu_s; /* used by processes that pwrstat did not start */
+	double battery_j;   /* what the battery had left at the end */
+	unsigned throttle;  /* enum throttle */
 };
 
 struct bench_run {
@@ -42,7 +43,7 @@ struct benchmark {
 	const struct bench_options *options;
 	struct session session;
 	struct variants variants;
-	regex_t work; /* if has_work */
+	struct work_pattern work; /* if has_work */
 	bool has_work;
 	struct trial trial;       /* it has a candidate for each variant */
 	struct measure *measures; /* by figure */
@@ -51,12 +52,15 @@ struct benchmark {
 	size_t n_runs;
 	uint64_t n_rounds, n_warmups, seed; /* as planned */
 	struct conditions idle;             /* over no time without a baseline */
-	size_t n_overlong;     /* runs whose end pwrstat missed, because it was stopped */
-	bool energy_has_noise; /* which the processor adds on purpose */
-	json_t *info;          /* what `pwrstat info --json` says; NULL unless it is needed */
+	size_t n_overlong;             /* runs whose end pwrstat missed, because it was stopped */
+	bool energy_has_noise;         /* which the processor adds on purpose */
+	bool has_failed;               /* a failure ended it */
+	struct reason no_instructions; /* why there is no such figure */
+	struct text covers;            /* empty if there is nothing to say */
+	json_t *info; /* what `pwrstat info --json` says; NULL unless it is needed */
 
-	struct rows rows;       /* of the span of time that ended last */
-	struct conditions used; /* CPU time, when the next began */
+	struct rows rows;   /* of the span of time that ended last */
+	int64_t own_cpu_ns; /* when the next began */
 };
 
 /* Functions that return int have said what went wrong, and give the exit status. */
@@ -65,7 +69,7 @@ struct benchmark {
 int benchmark_plan(struct benchmark *benchmark);
 void benchmark_free(struct benchmark *benchmark);
 
-/* A span of time is measured from its start, or from the end of the last. */
+/* A span of time holds at most one command. */
 void benchmark_start_span(struct benchmark *benchmark);
 struct conditions benchmark_end_span(struct benchmark *benchmark);
 
@@ -104,6 +108,9 @@ extern const struct format *const bench_formats[];
 extern const struct format export_formats[N_EXPORTS];
 
 struct trial_report bench_report_make(const struct benchmark *benchmark);
+
+/* The members of a document that compare needs in order to judge it. */
+json_t *bench_describe_extent(const struct benchmark *benchmark);
 
 /* Adds a candidate's value of one parameter, under the key parameter_NAME. */
 void bench_add_parameter(struct records *rows, const struct trial *trial, size_t candidate,

@@ -35,10 +35,11 @@ static json_t *describe_variant(const struct benchmark *benchmark, size_t varian
 	const struct trial *trial = &benchmark->trial;
 	const struct result *results = trial->candidates[variant].results;
 	const struct run_tally *sums = &benchmark->variants.items[variant].tally;
-	json_t *object = json_pack("{so sf sf}", "command",
-				   document_string(name_of(&benchmark->variants.items[variant])),
-				   "user", sums->user_s / (double)sums->n_runs, "system",
-				   sums->system_s / (double)sums->n_runs);
+	json_t *object =
+		json_pack("{so so so}", "command",
+			  document_string(name_of(&benchmark->variants.items[variant])), "user",
+			  document_number(sums->user_s / (double)sums->n_runs), "system",
+			  document_number(sums->system_s / (double)sums->n_runs));
 	json_t *statuses = json_array(), *figures = json_object();
 
 	for (size_t i = 0; i < benchmark->n_runs; i++)
@@ -62,7 +63,10 @@ static void write_json(struct text *out, const void *subject)
 	for (size_t i = 0; i < benchmark->variants.count; i++)
 		if (benchmark->variants.items[i].tally.n_runs)
 			json_array_append_new(results, describe_variant(benchmark, i));
-	text_add_document(out, json_pack("{s:o}", "results", results));
+	json_t *document = json_pack("{s:o}", "results", results);
+
+	json_object_update_new(document, bench_describe_extent(benchmark));
+	text_add_document(out, document);
 }
 
 void bench_add_parameter(struct records *rows, const struct trial *trial, size_t candidate,

@@ -6,6 +6,7 @@
 #include <regex.h>
 
 #define NOT_GIVEN UINT64_MAX
+#define HYPERFINE_MATCHED "bench matches hyperfine 1.15"
 
 enum hook { SETUP, PREPARE, CONCLUDE, CLEANUP, N_HOOKS };
 enum export { EXPORT_JSON, EXPORT_CSV, EXPORT_MARKDOWN, EXPORT_ASCIIDOC, EXPORT_ORG, N_EXPORTS };
@@ -85,7 +86,7 @@ struct variant {
 };
 
 struct variants {
-	struct sweep sweep;
+	struct sweep sweep, shown; /* the second has the values without their secrets */
 	struct variant *items;
 	size_t count;
 };
@@ -95,10 +96,16 @@ int variants_make(struct variants *list, const struct bench_options *options, st
 void variants_free(struct variants *list);
 
 /* For --work and --rate: an extended regular expression, in which \d also stands for a digit. */
-int work_compile(regex_t *regex, const char *pattern, struct reason *why);
+struct work_pattern {
+	regex_t exact, anywhere;
+};
+
+int work_compile(struct work_pattern *compiled, const char *pattern, struct reason *why);
+void work_free(struct work_pattern *compiled);
 
 /*
  * The last line that matches counts. The number is its first group, or else the first number in
  * what matched. Returns 0, or -1 with what is wrong.
  */
-int work_find(const regex_t *regex, const char *output, double *number, struct reason *why);
+int work_find(const struct work_pattern *pattern, const char *output, double *number,
+	      struct reason *why);

@@ -101,10 +101,14 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 
 		if (measure->origin == FROM_IDLE_POWER && !measure->idle_w.count)
 			text_add_item(&idle, ", ", "%s", measure->column->name);
-		if (!n_lost || measure->origin != FROM_COLUMN ||
-		    measure->column->availability == UNAVAILABLE)
+		if (n_lost && measure->origin == FROM_INSTRUCTIONS)
+			names_add_format(warnings, "in %zu of %zu runs, " INSTRUCTIONS_LOST, n_lost,
+					 n_runs);
+		if (!n_lost || !(measure->origin == FROM_CPU_TIME ||
+				 (measure->origin == FROM_COLUMN &&
+				  measure->column->availability != UNAVAILABLE)))
 			continue;
-		text_add_item(&lost, ", ", "%s", measure->column->name);
+		text_add_item(&lost, ", ", "%s", benchmark->trial.figures[i].name);
 		fewest = MIN(fewest, n_lost);
 		most = MAX(most, n_lost);
 	}
@@ -176,7 +180,8 @@ static void warn_of_variants(struct names *warnings, const struct benchmark *ben
 static void add_run(struct records *rows, const struct trial_report *report, size_t index,
 		    bool is_csv)
 {
-	const struct bench_run *run = &((const struct benchmark *)report->source)->runs[index];
+	const struct benchmark *benchmark = report->source;
+	const struct bench_run *run = &benchmark->runs[index];
 	const struct options *options = &report->options->shared;
 	const struct trial *trial = report->trials;
 	const struct candidate *candidate = &trial->candidates[run->variant];
@@ -198,6 +203,9 @@ static void add_run(struct records *rows, const struct trial_report *report, siz
 		records_add_number(
 			rows, (struct field){ trial->figures[i].key, trial->figures[i].decimals },
 			candidate->results[i].values[run->round]);
+	if (is_csv && benchmark->covers.length)
+		records_add_text(rows, (struct field){ fixed_keys[KEY_COVERS] },
+				 benchmark->covers.bytes);
 	records_end_row(rows);
 }
 
@@ -237,6 +245,13 @@ static json_t *describe_baseline(const struct benchmark *benchmark)
 	return object;
 }
 
+json_t *bench_describe_extent(const struct benchmark *benchmark)
+{
+	return json_pack("{ss sb}", "covers",
+			 benchmark->covers.length ? benchmark->covers.bytes : "no-total",
+			 "ended_by_failure", benchmark->has_failed);
+}
+
 static void write_json(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
@@ -248,6 +263,7 @@ static void write_json(struct text *out, const void *subject)
 					    "seed", (json_int_t)benchmark->seed, "warmup",
 					    (json_int_t)benchmark->n_warmups, "baseline",
 					    describe_baseline(benchmark)));
+	json_write_members(&json, bench_describe_extent(benchmark));
 	trial_write_json(&json, report, &benchmark->trial, write_runs);
 	json_write(&json, "info", json_incref(benchmark->info));
 	json_close(&json);

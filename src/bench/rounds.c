@@ -308,8 +308,9 @@ static void measure_idle(struct rounds *rounds)
 
 	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
 	pause_for(rounds, IDLE_SLICE_NS + rounds->options->settle_ns);
-	benchmark_start_span(rounds->benchmark);
-	for (; n_slices < IDLE_SLICES && pause_for(rounds, IDLE_SLICE_NS); n_slices++) {
+	for (; n_slices < IDLE_SLICES && pause_for(rounds, 0); n_slices++) {
+		benchmark_start_span(rounds->benchmark);
+		pause_for(rounds, IDLE_SLICE_NS);
 		struct conditions slice = benchmark_end_span(rounds->benchmark);
 
 		benchmark->idle.seconds += slice.seconds;
@@ -417,7 +418,7 @@ static double find_work(struct rounds *rounds, const struct invocation *call, in
 
 	if (!work_find(&rounds->benchmark->work, output, &number, &why))
 		return number;
-	if (status)
+	if (run_has_failed(&options->trial, status))
 		return NAN;
 	draw(rounds, NULL);
 	rounds->status = say_failure("%s '%.64s' %s; the output of '%.200s' %s",
@@ -442,7 +443,8 @@ static void run_command(struct rounds *rounds, size_t variant, bool counts)
 			run.conditions = benchmark_end_span(rounds->benchmark);
 	}
 	close_streams(rounds);
-	if (goes_on(rounds) && (run.status < 0 || (run.status && !rounds->options->ignore_failure)))
+	if (goes_on(rounds) && run_has_failed(&rounds->options->trial, run.status) &&
+	    (run.status < 0 || !rounds->options->ignore_failure))
 		say_failed(rounds, NULL, call, run.status);
 	double found = goes_on(rounds) && rounds->benchmark->has_work
 			       ? find_work(rounds, call, run.status)

@@ -241,6 +241,41 @@ static int read_sweep(struct sweep *sweep, const struct bench_options *options, 
 	return 0;
 }
 
+/* By its name, or by a place such as --token={NAME} in which a command or a hook has it. */
+static bool is_secret(const struct bench_options *options, const char *name)
+{
+	char *setting = alloc_format("%s={%s}", name, name), *mention = strchr(setting, '{');
+	bool is = false;
+
+	for (int hook = -2; hook < N_HOOKS; hook++) {
+		const struct names *lines = hook >= 0    ? &options->hooks[hook]
+					    : hook == -1 ? &options->trial.shared.operands
+							 : &(struct names){ &setting, 1 };
+
+		for (size_t i = 0; i < lines->count; i++) {
+			char *masked = secrets_mask_line(lines->items[i]);
+
+			is |= strstr(lines->items[i], mention) && !strstr(masked, mention);
+			free(masked);
+		}
+	}
+	free(setting);
+	return is;
+}
+
+static void mask_sweep(struct variants *list, const struct bench_options *options)
+{
+	for (size_t i = 0; i < list->sweep.n_parameters; i++) {
+		const char *name = list->sweep.names.items[i];
+		struct names *shown = add_parameter(&list->shown, name, NULL);
+		bool hides = i >= options->scans.count / 3 && is_secret(options, name);
+
+		for (size_t j = 0; j < list->sweep.values[i].count; j++)
+			*APPEND(shown->items, shown->count) =
+				secrets_mask_line(hides ? "***" : list->sweep.values[i].items[j]);
+	}
+}
+
 static int read_shell(struct variants_maker *maker)
 {
 	const char *shell = maker->options->shell;
@@ -298,8 +333,13 @@ static int make_invocation(const struct variants_maker *maker, struct invocation
 	}
 	if (call->argv.count)
 		*APPEND(call->argv.items, call->argv.count) = NULL;
+	free(line);
+	line = sweep_substitute(&maker->list->shown, combination, pattern);
 	call->line = secrets_mask_line(line);
 	free(line);
+	if (strstr(pattern, "HYPERFINE_ITERATION"))
+		return reason_fail(maker->why,
+				   "HYPERFINE_ITERATION is not set: " HYPERFINE_MATCHED);
 	if (!is_whole && !maker->shell.count)
 		return reason_fail(maker->why, "a quote is left open in: %.200s", call->line);
 	return 0;
@@ -324,7 +364,7 @@ static char *list_parameters(const struct sweep *sweep, size_t combination, cons
 
 static void name_variant(const struct variants_maker *maker, struct variant *variant, size_t index)
 {
-	const struct sweep *sweep = &maker->list->sweep;
+	const struct sweep *sweep = &maker->list->shown;
 	const struct names *by_hyperfine = &maker->options->command_names;
 	const char *given = paired(&maker->options->names, index);
 
@@ -379,6 +419,7 @@ int variants_make(struct variants *list, const struct bench_options *options, st
 				   MAX_VARIANTS);
 	int result = 0;
 
+	mask_sweep(list, options);
 	for (int hook = 0; hook < N_HOOKS && !result; hook++)
 		result = check_pairing(&maker, hook_options[hook], &options->hooks[hook]);
 	if (result ||
@@ -412,4 +453,5 @@ void variants_free(struct variants *list)
 	}
 	free(list->items);
 	sweep_free(&list->sweep);
+	sweep_free(&list->shown);
 }

@@ -4,18 +4,22 @@
 #include "app/input.h"
 #include "app/playback.h"
 #include "app/say.h"
+#include "base/parse.h"
 #include "base/units.h"
+#include "column/total.h"
 #include "compare/matching.h"
 
-#include <errno.h>
 #include <math.h>
-#include <poll.h>
 
-enum { MAX_BYTES = 1 << 30, MAX_FILES = 256 };
+enum { MAX_FILES = 256 };
+
+/* Published measurements of the same work on different days mostly lie within this. */
+#define USUAL_DRIFT 0.02
 
 struct gatherer {
 	struct consumer consumer;
 	struct saved *saved;
+	const struct run_info *run;
 	struct rows rows; /* its columns are the figures after the time */
 	struct reason why;
 	bool has_failed;
@@ -28,34 +32,41 @@ static void gather(struct consumer *consumer, const struct interval *interval,
 	struct saved *saved = gatherer->saved;
 	double values[MAX_FIGURES] = { to_seconds(interval->length_ns) };
 
-	(void)so_far;
+	saved->starts_late |=
+		so_far->n_intervals == 1 && interval->end_ns - interval->length_ns > NS_PER_MS;
 	rows_fill(&gatherer->rows, interval);
 	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++) {
 		struct cell cell = rows_cell(&gatherer->rows, SUMMARY_ROW, saved->figures[i].key);
 
 		values[i] = cell_has_value(cell) ? cell.value : NAN;
 	}
-	if (saved_add_sample(saved, interval->phase, values, &gatherer->why) < 0)
+	if (saved_add_sample(saved, gatherer->run->has_phases ? interval->phase : NULL, values,
+			     &gatherer->why) < 0)
 		gatherer->has_failed = consumer->has_enough = true;
 }
 
 static int end(struct consumer *consumer, const struct totals *totals)
 {
 	struct gatherer *gatherer = (struct gatherer *)consumer;
+	struct saved *saved = gatherer->saved;
 
-	saved_end_run(gatherer->saved);
+	gatherer->has_failed = gatherer->has_failed || saved_end_run(saved, &gatherer->why) < 0;
 	if (totals->caveat)
-		saved_warn(gatherer->saved, "%s", totals->caveat);
-	if (totals->has_status && totals->status)
-		saved_warn(gatherer->saved, "its command failed");
+		saved_warn(saved, "%s", totals->caveat);
+	if (totals->caveat && gatherer->run->command)
+		saved->flaw = totals->has_status ? "the recording is not of the whole command"
+						 : FLAW_NO_END;
+	saved_note_status(saved, totals->has_status ? totals->status : 0);
 	if (!gatherer->has_failed)
 		return STATUS_OK;
 	return say_failure("cannot compare %s: %s", gatherer->saved->path, gatherer->why.cause);
 }
 
-static void note_extent(struct saved *saved, const struct topology *topology)
+static void note_extent(struct saved *saved, const struct run_info *run)
 {
-	struct text cpus = { 0 };
+	const struct topology *topology = &run->machine->topology;
+	struct coverage coverage = coverage_of(run->columns, NULL);
+	struct text covers = { 0 };
 
 	for (int unit = 0; unit < topology->count[SCOPE_PACKAGE]; unit++) {
 		const struct unit *package = &topology->units[SCOPE_PACKAGE][unit];
@@ -64,20 +75,17 @@ static void note_extent(struct saved *saved, const struct topology *topology)
 			names_add(&saved->packages, phrase("%d", package->id).text);
 	}
 	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
-	text_add_cpu_list(&cpus, &topology->chosen);
-	if (!topology->watches_all)
-		saved_warn(saved, "it was made with --cpu %s, and covers no more",
-			   text_string(&cpus));
-	text_free(&cpus);
+	text_add_coverage(&covers, &coverage);
+	names_add(&saved->covers, text_string(&covers));
+	text_free(&covers);
 }
 
 static int gather_all(struct saved *saved, struct producer *producer)
 {
 	const struct run_info *run = &producer->run_info;
-	struct gatherer gatherer = { { .sample = gather, .end = end }, saved };
+	struct gatherer gatherer = { { .sample = gather, .end = end }, saved, run };
 	struct selection chosen = { 0 };
 
-	note_extent(saved, &run->machine->topology);
 	saved_add_figure(saved, "elapsed_s");
 	for (size_t i = 0; i < run->columns->count; i++) {
 		struct column *column = run->columns->items[i];
@@ -86,13 +94,13 @@ static int gather_all(struct saved *saved, struct producer *producer)
 		    saved_add_figure(saved, column->key) != NO_FIGURE)
 			selection_add(&chosen, column);
 	}
+	note_extent(saved, run);
 	selection_want(&chosen, run->columns->catalogue);
 	rows_init(&gatherer.rows, &run->machine->topology, &chosen, SCOPE_SYSTEM);
-	saved->info = json_incref(run->info);
-	saved->labels = json_object();
-	for (size_t i = 0; i < run->n_labels; i++)
-		json_object_set_new(saved->labels, run->labels[i].key,
-				    json_string(run->labels[i].value));
+	json_t *labels = document_labels(run->labels, run->n_labels);
+
+	saved_describe(saved, run->info, labels);
+	json_decref(labels);
 	int status = run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });
 
 	rows_free(&gatherer.rows);
@@ -111,6 +119,8 @@ static int load_recording(struct saved *saved, const struct options *options)
 
 	if (status == STATUS_OK && !playback->producer.is_over)
 		status = gather_all(saved, &playback->producer);
+	if (playback->reader.lost.length_ns)
+		saved->flaw = FLAW_ROWS_CUT;
 	if (loop.stop_signal)
 		status = 128 + loop.stop_signal;
 	playback_close(playback);
@@ -122,54 +132,26 @@ static int load_recording(struct saved *saved, const struct options *options)
 	return status;
 }
 
-/* A recording, which can be large, is read no further than its first line. Returns 0 or -errno. */
-static long read_all(struct input *input, struct text *bytes, bool *is_recording)
-{
-	bool has_first_line = false;
-
-	while (!*is_recording) {
-		char *room = text_room(bytes, INPUT_CHUNK_BYTES);
-		long length = input_read(input, room);
-
-		if (length == -EAGAIN) {
-			poll(&(struct pollfd){ input->fd, POLLIN }, 1, input->has_more ? 0 : -1);
-			continue;
-		}
-		if (length <= 0)
-			return length;
-		bytes->length += length;
-		if (bytes->length > MAX_BYTES)
-			return -EFBIG;
-		if (memchr(room, '\0', length))
-			break;
-		if (!has_first_line && memchr(room, '\n', length)) {
-			has_first_line = true;
-			*is_recording = saved_is_recording(text_string(bytes), bytes->length);
-		}
-	}
-	return 0;
-}
-
 static int load_input(struct saved *saved, const struct options *options, struct input *input)
 {
-	struct text bytes = { 0 };
-	bool is_recording = false;
-	long error = read_all(input, &bytes, &is_recording);
+	struct window window = { input, SIZE_MAX };
 	int status = STATUS_OK;
 	struct reason why;
 
-	if (error)
-		status = say_failure("cannot read %s: %s", saved->path, input_error_text(error));
-	else if (is_recording && !userfile_is_regular(input->fd))
+	window_fill(&window);
+	window.at += parse_prefix(window.at, "\xef\xbb\xbf") ? 3 : 0;
+	bool is_recording = saved_is_recording(&window);
+
+	if (is_recording && !userfile_is_regular(input->fd))
 		status = say_failure("cannot compare %s: a recording must be in a file, not a pipe",
 				     saved->path);
 	else if (is_recording)
 		status = load_recording(saved, options);
-	else if (saved_read(saved, text_string(&bytes), bytes.length, &why) < 0)
+	else if (saved_read(saved, &window, &why) < 0)
 		status = say_failure("cannot compare %s: %s", saved->path, why.cause);
 	else if (input->is_mid_frame)
 		saved_warn(saved, "it is cut short");
-	text_free(&bytes);
+	text_free(&window.bytes);
 	return status;
 }
 
@@ -188,7 +170,7 @@ static int load_saved(struct saved *saved, const struct options *options)
 					       options->out_paths.items[i]);
 	if (status == STATUS_OK)
 		status = load_input(saved, options, input);
-	if (status == STATUS_OK && saved->device && !saved->is_of_device)
+	if (status == STATUS_OK && saved->intake->device && !saved->is_of_device)
 		status = say_failure("--device: %s is no log of devices; make one with --by "
 				     "device, also from a recording with pwrstat replay",
 				     saved->path);
@@ -200,12 +182,12 @@ static int load_saved(struct saved *saved, const struct options *options)
 struct compare_options {
 	struct trial_options trial;
 	const char *device;
+	double drift;
 };
 
-static int load_all(struct matching *matching, const struct compare_options *own,
-		    const struct names *asked_for)
+static int load_all(struct matching *matching)
 {
-	const struct options *options = &own->trial.shared;
+	const struct options *options = &matching->intake.options->shared;
 	struct privilege privilege;
 	int error = privilege_init(&privilege), status = STATUS_OK;
 
@@ -217,44 +199,42 @@ static int load_all(struct matching *matching, const struct compare_options *own
 		struct saved *saved = APPEND(matching->files, matching->n_files);
 
 		saved->path = options->operands.items[i];
-		saved->device = own->device;
-		saved->asked_for = asked_for;
+		saved->intake = &matching->intake;
 		status = load_saved(saved, options);
 	}
 	return status;
 }
 
-static int compare_files(struct matching *matching, struct reports *reports,
-			 const struct compare_options *own, const struct names *asked_for)
+static int compare_files(struct matching *matching, struct reports *reports)
 {
-	const struct trial_options *options = &own->trial;
+	const struct trial_options *options = matching->intake.options;
 	const struct names *shown = &options->shared.column_request.show;
 	struct reason why;
-	int status = load_all(matching, own, asked_for);
+	int status = load_all(matching);
 
 	if (status != STATUS_OK)
 		return status;
 	if (matching_make(matching, &why) < 0)
 		return say_failure("%s", why.cause);
 	for (size_t i = 0; i < shown->count; i++)
-		if (trial_find(matching->trials, shown->items[i]) == NO_FIGURE)
+		if (trial_find(&matching->first, shown->items[i]) == NO_FIGURE)
 			return say_failure(
 				"--show: none of the files has a figure '%.64s' to compare",
 				shown->items[i]);
 	if ((status = reports_claim(reports, NULL)))
 		return status;
-	struct trial_report report = compare_report_make(matching, options);
+	struct trial_report report = compare_report_make(matching);
 
 	return publish(reports, &report);
 }
 
 static int compare_main(void *parsed)
 {
-	const struct trial_options *options = parsed;
+	const struct compare_options *own = parsed;
+	const struct trial_options *options = &own->trial;
 	const struct names *shown = &options->shared.column_request.show;
-	struct matching matching = { 0 };
+	struct matching matching = { { options, own->device }, own->drift };
 	struct reports reports = { 0 };
-	struct names asked_for = { 0 };
 
 	if (!options->shared.operands.count || options->shared.operands.count > MAX_FILES)
 		return say_bad_usage(
@@ -262,17 +242,26 @@ static int compare_main(void *parsed)
 			"new.json",
 			MAX_FILES);
 	for (size_t i = 0; i < shown->count; i++)
-		names_add(&asked_for, shown->items[i]);
+		names_add(&matching.intake.asked_for, shown->items[i]);
 	for (size_t i = 0; i < options->n_gates; i++)
-		names_add(&asked_for, options->gates[i].word);
+		names_add(&matching.intake.asked_for, options->gates[i].word);
 	int status = publish_plan(&reports, options);
 
 	if (status == STATUS_OK)
-		status = compare_files(&matching, &reports, parsed, &asked_for);
+		status = compare_files(&matching, &reports);
 	reports_close(&reports);
 	matching_free(&matching);
-	names_free(&asked_for);
 	return status;
+}
+
+static OPTION_TAKER(take_drift)
+{
+	double percent = 0;
+	bool is_valid = (!strcmp(value, "0") || parse_percent(value, &percent)) && percent >= 0 &&
+			percent < 100;
+
+	*(double *)field = percent / 100;
+	return is_valid ? NULL : "a percentage such as 2% or 0%";
 }
 
 static const struct option_row own_options[] = {
@@ -280,6 +269,8 @@ static const struct option_row own_options[] = {
 	  "compare these columns too, by name or key" },
 	{ "device", 0, "NAME", take_text, offsetof(struct compare_options, device),
 	  "of logs by device, compare this one, such as gpu0" },
+	{ "drift", 0, "PERCENT", take_drift, offsetof(struct compare_options, drift),
+	  "how far separate sittings differ for no reason; 2% unless given", .is_exact = true },
 	{ 0 },
 };
 
@@ -294,5 +285,6 @@ const struct subcommand compare_subcommand = {
 	.formats = compare_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct compare_options),
+	.defaults = &(const struct compare_options){ .drift = USUAL_DRIFT },
 	.main = compare_main,
 };

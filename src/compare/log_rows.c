@@ -6,7 +6,10 @@
 #include <strings.h>
 #include <sys/param.h>
 
-enum { MAX_PACKAGES = 1024 };
+enum { MAX_PACKAGES = 1024, MAX_IDS = 1 << 15 };
+
+/* A spreadsheet may have rounded the times to hundredths. */
+#define ROUNDING_S 0.02
 
 #define USE_WHOLE_LOG "; use a recording, or a log made without --top"
 
@@ -26,6 +29,7 @@ int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why
 {
 	if (strcasecmp(key, KEY_OF_WHO) == 0)
 		return reason_fail(why, ROWS_OF_WHO);
+	rows->has_statuses |= !strcasecmp(key, "exit_status");
 	rows->saved->is_of_device |= !strcasecmp(key, "device_w") || !strcasecmp(key, "device_bus");
 	if (rows->saved->is_of_device)
 		rows->id_key = "device";
@@ -51,7 +55,7 @@ size_t log_rows_add_figure(struct log_rows *rows, const char *key)
 		return NO_FIGURE;
 	rows->is_of_packages[index] = is_of_packages(saved->figures[index].key);
 	if (!rows->id_key || saved->is_of_device || saved->figures[index].unit == UNIT_WATT ||
-	    saved->figures[index].unit == UNIT_JOULE)
+	    saved->figures[index].unit == UNIT_JOULE || saved->figures[index].is_of_command)
 		return index;
 	saved_warn(saved,
 		   "it has a row for each package, core or CPU, from which only power and energy "
@@ -95,21 +99,45 @@ static int end_sample(struct log_rows *rows, struct reason *why)
 	return saved_add_sample(rows->saved, rows->phase, rows->sample.values, why);
 }
 
+static int end_run(struct log_rows *rows, struct reason *why)
+{
+	struct saved *saved = rows->saved;
+
+	if (!rows->has_sample)
+		return 0;
+	if (fabs(rows->missing_s) > MIN(ROUNDING_S, rows->sample.values[TIME_FIGURE] / 2)) {
+		saved->flaw = FLAW_ROWS_CUT;
+		saved_warn(saved, "rows are cut out or repeated, as elapsed_s shows; use the whole "
+				  "log or a recording");
+	}
+	if (rows->has_statuses && isnan(rows->sample.status)) {
+		saved->flaw = FLAW_NO_END;
+		saved_warn(saved, "a run lacks its last row, which has the exit status, so it was "
+				  "killed or is cut short");
+	}
+	saved_note_status(saved, rows->sample.status);
+	rows->missing_s = 0;
+	return end_sample(rows, why) < 0 ? -1 : saved_end_run(saved, why);
+}
+
 /* --append puts runs one after the other, and the clock of each starts at 0. */
 static int begin_sample(struct log_rows *rows, const struct log_row *row, struct reason *why)
 {
 	double length_s = row->values[TIME_FIGURE];
 	bool starts_run = row->elapsed_s - length_s < MIN(1e-5, length_s / 2);
+	double gap_s = row->elapsed_s - length_s - rows->sample.elapsed_s;
 
 	if (!starts_run && rows->has_sample && row->elapsed_s < rows->sample.elapsed_s)
 		return reason_fail(why, "the rows are out of order; sort them by time");
-	if (end_sample(rows, why) < 0)
+	if (!starts_run &&
+	    fabs(gap_s) > MIN(ROUNDING_S, MAX(length_s, rows->sample.values[TIME_FIGURE]) / 2))
+		rows->missing_s += rows->has_sample ? gap_s : 0;
+	rows->saved->starts_late |= !rows->has_sample && gap_s > MIN(ROUNDING_S, length_s / 2);
+	if ((starts_run ? end_run : end_sample)(rows, why) < 0)
 		return -1;
-	if (starts_run)
-		saved_end_run(rows->saved);
 	free(rows->phase);
 	rows->phase = row->phase ? alloc_string(row->phase) : NULL;
-	rows->sample = (struct log_row){ row->elapsed_s, .values = { length_s } };
+	rows->sample = (struct log_row){ row->elapsed_s, .status = NAN, .values = { length_s } };
 	memset(rows->counts, 0, sizeof(rows->counts));
 	rows->has_sample = true;
 	return 0;
@@ -143,13 +171,17 @@ int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason
 	if (row->n_left_out > 0)
 		return reason_fail(why, "--top has left rows out, so the rest do not add up to the "
 					"machine" USE_WHOLE_LOG);
-	if (!continues && begin_sample(rows, row, why) < 0)
+	if ((!continues && begin_sample(rows, row, why) < 0) ||
+	    saved_add_covers(rows->saved, row->covers, why) < 0)
 		return -1;
-	if (rows->saved->is_of_device && rows->saved->device &&
-	    strcmp(row->id, rows->saved->device) != 0)
+	rows->sample.status = isnan(row->status) ? rows->sample.status : row->status;
+	if (rows->saved->is_of_device && rows->saved->intake->device &&
+	    strcmp(row->id, rows->saved->intake->device) != 0)
 		return 0;
 	if (rows->id_key)
 		note_place(rows, row);
+	if (json_object_size(rows->ids) > MAX_IDS)
+		return reason_fail(why, "it has more different rows than any machine");
 	if (rows->saved->is_of_device && json_object_size(rows->ids) > 1)
 		return reason_fail(why,
 				   "its rows are of several devices, which cannot be added up; "
@@ -165,17 +197,16 @@ int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason
 
 int log_rows_end(struct log_rows *rows, struct reason *why)
 {
-	int result = end_sample(rows, why);
+	int result = end_run(rows, why);
 
 	if (!result && rows->most_rows < json_object_size(rows->ids))
 		result = reason_fail(why,
 				     "no sample has all of its %zu different rows, so none adds up "
 				     "to the machine" USE_WHOLE_LOG,
 				     json_object_size(rows->ids));
-	if (!result && rows->saved->is_of_device && rows->saved->device && !rows->most_rows)
+	if (!result && rows->saved->is_of_device && rows->saved->intake->device && !rows->most_rows)
 		result = reason_fail(why, "it has no row of the device '%.40s'",
-				     rows->saved->device);
-	saved_end_run(rows->saved);
+				     rows->saved->intake->device);
 	json_decref(rows->ids);
 	free(rows->phase);
 	return result;

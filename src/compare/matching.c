@@ -1,68 +1,135 @@
 /* Lines the files' parts up as trials, and finds the settings in which the files differ. */
 #include "compare/matching.h"
 
+#include "column/total.h"
 #include "describe/describe.h"
+#include "text/markup.h"
 
 #include <math.h>
 
-static struct trial *add_trial(struct matching *matching, const char *name)
-{
-	struct trial *trial = APPEND(matching->trials, matching->n_trials);
+enum { MAX_TRIALS = 4000 };
 
-	trial_init(trial);
-	trial->name = name ? alloc_string(name) : NULL;
-	for (const struct saved *file = matching->files; file < matching->files + matching->n_files;
-	     file++)
-		for (size_t i = 0; i < file->n_figures; i++)
-			if (trial_find(trial, file->figures[i].key) == NO_FIGURE)
-				trial_add_figure(trial, file->figures[i]);
-	return trial;
+#define FLAW_OTHER_EXTENT "the results cover different parts of the machine"
+
+/* Of a run. Less time than this before the first mark is judged only as a part of the whole. */
+#define LEAST_START_SHARE 0.01
+
+static bool has_values(const struct saved *file, const char *key)
+{
+	size_t figure = saved_find_figure(file, key);
+
+	return figure != NO_FIGURE && FIND(file->parts, file->n_parts, !isnan(it->runs[figure]));
+}
+
+/* Files that do not say what their total is made of show it by the kinds of power that they have.
+ */
+static bool has_power_of(const struct saved *file, const struct saved *other)
+{
+	return !FIND(other->figures, other->n_figures,
+		     it->unit == UNIT_WATT && has_values(other, it->key) &&
+			     !has_values(file, it->key));
+}
+
+/* Whether the file has the figure of the same hardware throughout as the first has. */
+static bool covers_alike(const struct saved *first, const struct saved *file,
+			 const struct figure *figure)
+{
+	const char *key = figure->key, *usual = first->covers.count ? first->covers.items[0] : "";
+
+	if (strcmp(key, "work_per_j") == 0)
+		key = has_values(first, "total_j") || has_values(file, "total_j") ? "total_j"
+										  : "pkg_j";
+	else if (figure->unit == UNIT_SECOND || figure->is_of_command || figure->more_is_better)
+		return true;
+	if (!coverage_agrees("pkg", "psys", key) && !(first->covers.count && file->covers.count)) {
+		if (!has_power_of(file, first) || !has_power_of(first, file))
+			return false;
+		key = "pkg_j";
+	}
+	return file->covers.count ? !FIND(file->covers.items, file->covers.count,
+					  !coverage_agrees(usual, *it, key))
+				  : coverage_agrees(usual, "", key);
+}
+
+static void check_coverage(struct saved *first, struct saved *file)
+{
+	struct text unlike = { 0 };
+
+	for (size_t i = 0; i < file->n_figures; i++) {
+		file->is_unlike[i] = has_values(file, file->figures[i].key) &&
+				     has_values(first, file->figures[i].key) &&
+				     !covers_alike(first, file, &file->figures[i]);
+		if (file->is_unlike[i])
+			text_add_item(&unlike, ", ", "%s", file->figures[i].name);
+	}
+	if (unlike.length)
+		saved_warn(file, "%s cannot be compared: it covers '%s', and %s covers '%s'",
+			   text_string(&unlike),
+			   file->covers.count ? file->covers.items[file->covers.count - 1]
+					      : "what it could read",
+			   first->path,
+			   first->covers.count ? first->covers.items[0] : "what it could read");
+	text_free(&unlike);
 }
 
 /* The part is NULL if the file lacks it. */
 static void add_candidate(struct trial *trial, const char *name, const struct saved *file,
-			  const struct part *part)
+			  const struct saved_part *part)
 {
 	struct candidate *candidate = trial_add_candidate(trial, name, NULL);
-	size_t *indexes = ALLOC(size_t, trial->n_figures);
-	double *values = ALLOC(double, trial->n_figures);
+	size_t n_courses = 0;
 
-	for (size_t i = 0; part && i < trial->n_figures; i++) {
-		struct result *result = &candidate->results[i];
-		bool has_samples = part->from_samples && !figure_is_amount(&trial->figures[i]);
+	for (size_t i = 0; part && i < file->n_figures; i++) {
+		size_t figure = trial_find(trial, file->figures[i].key);
 
-		indexes[i] = saved_find_figure(file, trial->figures[i].key);
-		if (part->n_runs > 1 || file->has_commands || indexes[i] == NO_FIGURE)
+		if (figure == NO_FIGURE)
 			continue;
-		result->why_unjudged =
-			has_samples ? "too few independent samples" : "only one total of each run";
-		trial->rests_on_samples |= has_samples;
-		if (has_samples)
-			result->from_samples = part->from_samples[indexes[i]];
+		struct result *result = &candidate->results[figure];
+
+		for (size_t run = 0; run < part->n_runs; run++)
+			trial_add_value(trial, result, figure,
+					part->runs[run * file->n_figures + i]);
+		if (part->courses && part->n_runs == 1 && !figure_is_amount(&file->figures[i])) {
+			result->n_samples = part->n_samples;
+			result->course = part->courses[n_courses++];
+		}
+		result->flaw = file->is_unlike[i] ? FLAW_OTHER_EXTENT : NULL;
 	}
-	for (size_t run = 0; part && run < part->n_runs; run++) {
-		for (size_t i = 0; i < trial->n_figures; i++)
-			values[i] = indexes[i] == NO_FIGURE
-					    ? NAN
-					    : part->runs[run * file->n_figures + indexes[i]];
-		trial_add_run(trial, trial->n_candidates - 1, values);
-	}
-	free(indexes);
-	free(values);
+	candidate->is_one_run = part && part->n_runs == 1 && !file->has_commands;
+	if (file->flaw || (part && part->has_failed))
+		trial_add_flaw(trial, trial->n_candidates - 1,
+			       file->flaw ? file->flaw : FLAW_FAILED_RUNS);
+}
+
+void matching_make_trial(struct trial *trial, const void *source, size_t index)
+{
+	const struct matching *matching = source;
+	struct saved *files = matching->files, *end = files + matching->n_files;
+	const char *name = matching->names[index];
+
+	trial_init(trial);
+	trial->name = name ? alloc_string(name) : NULL;
+	trial->drift = matching->n_files > 1 ? matching->drift : 0;
+	trial->is_phase = name && !FIND(files, matching->n_files, it->has_commands);
+	for (const struct saved *file = files; file < end; file++)
+		for (size_t i = 0; i < file->n_figures; i++)
+			if (trial_find(trial, file->figures[i].key) == NO_FIGURE &&
+			    !(trial->is_phase && file->figures[i].is_of_command))
+				trial_add_figure(trial, file->figures[i]);
+	for (struct saved *file = files; matching->n_files > 1 && file < end; file++)
+		add_candidate(trial, file->path, file, saved_find_part(file, name));
+	for (size_t i = 0; matching->n_files == 1 && i < files->n_parts; i++)
+		add_candidate(trial, files->parts[i].name, files, &files->parts[i]);
+	trial_conclude(trial, matching->n_trials);
 }
 
 static int match_within(struct matching *matching, struct reason *why)
 {
-	const struct saved *file = matching->files;
-
-	if (!file->has_commands || file->n_parts < 2)
+	if (!matching->files->has_commands || matching->files->n_parts < 2)
 		return reason_fail(why,
 				   "%.200s holds one result; name another file to compare it with",
-				   file->path);
-	struct trial *trial = add_trial(matching, NULL);
-
-	for (size_t i = 0; i < file->n_parts; i++)
-		add_candidate(trial, file->parts[i].name, file, &file->parts[i]);
+				   matching->files->path);
+	*APPEND(matching->names, matching->n_trials) = NULL;
 	return 0;
 }
 
@@ -72,18 +139,75 @@ static void unname_lone_commands(struct matching *matching)
 	for (size_t i = 0; i < matching->n_files; i++)
 		if (matching->files[i].has_commands && matching->files[i].n_parts > 1)
 			return;
-	for (size_t i = 0; i < matching->n_files; i++) {
-		if (matching->files[i].has_commands) {
-			free(matching->files[i].parts->name);
+	for (size_t i = 0; i < matching->n_files; i++)
+		if (matching->files[i].has_commands)
 			matching->files[i].parts->name = NULL;
+}
+
+static struct saved_part *find_start(const struct saved *file)
+{
+	return FIND(file->parts, file->n_parts,
+		    !file->has_commands && it->name && !strcmp(it->name, START_PHASE));
+}
+
+/* The time before the first mark is a phase like the others, unless it is next to none, or all. */
+static void drop_idle_starts(struct matching *matching)
+{
+	struct saved *files = matching->files, *end = files + matching->n_files;
+
+	for (struct saved *file = files; file < end; file++) {
+		const struct saved_part *start = find_start(file),
+					*whole = saved_find_part(file, NULL);
+
+		if (start && whole && file->n_parts > 2 &&
+		    start->runs[TIME_FIGURE] >= LEAST_START_SHARE * whole->runs[TIME_FIGURE])
+			return;
+	}
+	for (struct saved *file = files; file < end; file++) {
+		struct saved_part *start = find_start(file);
+
+		if (!start || file->n_parts == 1)
+			continue;
+		free(start->runs);
+		free(start->courses);
+		memmove(start, start + 1, (file->parts + --file->n_parts - start) * sizeof(*start));
+	}
+}
+
+/* The whole runs, and then each part that any file has. */
+static void list_trials(struct matching *matching)
+{
+	json_t *seen = json_object();
+
+	if (FIND(matching->files, matching->n_files, saved_find_part(it, NULL)))
+		*APPEND(matching->names, matching->n_trials) = NULL;
+	for (const struct saved *file = matching->files; file < matching->files + matching->n_files;
+	     file++) {
+		for (const struct saved_part *part = file->parts;
+		     part < file->parts + file->n_parts; part++) {
+			if (!part->name || json_object_get(seen, part->name))
+				continue;
+			json_object_set_new_nocheck(seen, part->name, json_null());
+			*APPEND(matching->names, matching->n_trials) = part->name;
 		}
 	}
+	json_decref(seen);
+}
+
+/* Logs that all start late were trimmed or rotated alike. */
+static void check_start(struct matching *matching, struct saved *file)
+{
+	if (!file->starts_late || (file->parts->n_runs == 1 &&
+				   !FIND(matching->files, matching->n_files, !it->starts_late)))
+		return;
+	file->flaw = FLAW_ROWS_CUT;
+	saved_warn(file, "it lacks the start of its run; cut all files alike, or none");
 }
 
 /* Warns of the parts of `file` that `other` lacks, and returns how many they share. */
 static size_t count_shared(struct saved *file, struct saved *other)
 {
-	const struct part *lacking = NULL;
+	const struct saved_part *lacking = NULL;
 	size_t n_lacking = 0;
 
 	for (size_t i = file->n_parts; i-- > 0;) {
@@ -123,6 +247,7 @@ static int match_across(struct matching *matching, struct reason *why)
 			if (check_extent(&files[i], &files[other], why) < 0)
 				return -1;
 	unname_lone_commands(matching);
+	drop_idle_starts(matching);
 	for (size_t i = 1; i < matching->n_files; i++)
 		if (!count_shared(files, &files[i]) || !count_shared(&files[i], files))
 			return reason_fail(
@@ -130,46 +255,30 @@ static int match_across(struct matching *matching, struct reason *why)
 				"%.80s and %.80s have no command in common; those of two "
 				"benchmarks are matched by name, which bench --name sets",
 				files->path, files[i].path);
-	for (const struct part *part = files->parts; part < files->parts + files->n_parts; part++) {
-		struct trial *trial = add_trial(matching, part->name);
-
-		trial->is_ungated = !part->name && !files->has_commands && files->n_parts > 1 &&
-				    part->n_runs == 1;
-		for (size_t i = 0; i < matching->n_files; i++)
-			add_candidate(trial, files[i].path, &files[i],
-				      saved_find_part(&files[i], part->name));
+	for (size_t i = 0; i < matching->n_files; i++) {
+		check_start(matching, &files[i]);
+		check_coverage(files, &files[i]);
 	}
-	return 0;
-}
-
-/* A file's labels count as settings. */
-static json_t *settings_of(const struct saved *file)
-{
-	json_t *settings = describe_compared(file->info), *value;
-	const char *key;
-
-	FOR_EACH_KEY(file->labels, key, value)
-		json_object_set_new(settings, phrase("Label %s", key).text,
-				    document_string(json_string_value(value)));
-	return settings;
+	list_trials(matching);
+	return matching->n_trials <= MAX_TRIALS
+		       ? 0
+		       : reason_fail(why, "the files have over %d different phases or commands",
+				     MAX_TRIALS);
 }
 
 static json_t *find_differences(const struct matching *matching)
 {
-	json_t *files = json_array(), *all = json_object(), *differences = json_array(), *file,
-	       *some;
+	json_t *all = json_object(), *differences = json_array(), *some;
 	const char *name;
 
-	for (size_t i = 0; i < matching->n_files; i++) {
-		json_array_append_new(files, settings_of(&matching->files[i]));
-		json_object_update(all, json_array_get(files, i));
-	}
+	for (size_t i = 0; i < matching->n_files; i++)
+		json_object_update(all, matching->files[i].settings);
 	FOR_EACH_KEY(all, name, some) {
 		json_t *values = json_array(), *known = NULL;
 		bool differs = false;
 
-		FOR_EACH_ENTRY(file, files) {
-			json_t *value = json_object_get(file, name);
+		for (size_t i = 0; i < matching->n_files; i++) {
+			json_t *value = json_object_get(matching->files[i].settings, name);
 
 			json_array_append(values, value ? value : json_null());
 			differs |= json_is_string(value) && known && !json_equal(known, value);
@@ -180,7 +289,6 @@ static json_t *find_differences(const struct matching *matching)
 					      json_pack("{ss sO}", "name", name, "values", values));
 		json_decref(values);
 	}
-	json_decref(files);
 	json_decref(all);
 	return differences;
 }
@@ -189,19 +297,19 @@ int matching_make(struct matching *matching, struct reason *why)
 {
 	if ((matching->n_files == 1 ? match_within : match_across)(matching, why) < 0)
 		return -1;
-	for (size_t i = 0; i < matching->n_trials; i++)
-		trial_conclude(&matching->trials[i], matching->n_trials);
+	matching_make_trial(&matching->first, matching, 0);
 	matching->differences = find_differences(matching);
 	return 0;
 }
 
 void matching_free(struct matching *matching)
 {
-	for (size_t i = 0; i < matching->n_trials; i++)
-		trial_free(&matching->trials[i]);
+	trial_free(&matching->first);
 	for (size_t i = 0; i < matching->n_files; i++)
 		saved_free(&matching->files[i]);
-	free(matching->trials);
+	free((void *)matching->names);
+	names_free(&matching->intake.asked_for);
+	json_decref(matching->intake.names);
 	free(matching->files);
 	json_decref(matching->differences);
 }

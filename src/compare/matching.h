@@ -4,13 +4,16 @@
 #include "compare/saved.h"
 #include "trial/report.h"
 
-/* It starts zeroed, but for the first two members. */
+/* It starts zeroed, but for the first four members. */
 struct matching {
+	struct intake intake;
+	double drift;
 	struct saved *files;
 	size_t n_files;
 
-	struct trial *trials; /* concluded */
+	const char **names; /* of the trials */
 	size_t n_trials;
+	struct trial first; /* concluded */
 
 	/* {"name", "values"} for each setting that differs; a file that does not say has null. */
 	json_t *differences;
@@ -20,8 +23,10 @@ struct matching {
 int matching_make(struct matching *matching, struct reason *why);
 void matching_free(struct matching *matching);
 
+/* Makes and concludes one trial of the matching that `source` is. */
+void matching_make_trial(struct trial *trial, const void *source, size_t index);
+
 /* compare's formats, and their subject. */
 extern const struct format *const compare_formats[];
 
-struct trial_report compare_report_make(const struct matching *matching,
-					const struct trial_options *options);
+struct trial_report compare_report_make(const struct matching *matching);

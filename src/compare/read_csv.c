@@ -12,10 +12,12 @@ enum { MAX_RECORDS_ABOVE = 20 };
 #define NO_CELL SIZE_MAX
 
 struct reader {
+	struct window *window;
 	struct csv_reader records;
 	struct names header;
 	size_t time, elapsed, interval, phase, name, number, id, package, left_out; /* cells */
-	size_t cells[MAX_FIGURES];                                                  /* by figure */
+	size_t status, covers;
+	size_t cells[MAX_FIGURES]; /* by figure */
 	struct log_rows rows;
 	struct names numbers, names; /* of bench's commands, in pairs */
 
@@ -70,6 +72,8 @@ static int read_header(struct reader *reader)
 	reader->phase = find_cell(header, "phase");
 	reader->name = find_cell(header, "name");
 	reader->number = find_cell(header, "number");
+	reader->status = find_cell(header, "exit_status");
+	reader->covers = find_cell(header, fixed_keys[KEY_COVERS]);
 	saved->has_commands = reader->interval == NO_CELL;
 	if (saved->has_commands && reader->name == NO_CELL)
 		return reason_fail(reader->why,
@@ -179,7 +183,8 @@ static bool is_torn(const struct reader *reader)
 {
 	size_t last = reader->records.cells.count - 1;
 	bool is_read = last == reader->elapsed || last == reader->phase || last == reader->name ||
-		       last == reader->id || last == reader->package || last == reader->left_out;
+		       last == reader->id || last == reader->package || last == reader->left_out ||
+		       last == reader->status || last == reader->covers;
 
 	for (size_t i = 0; i < reader->rows.saved->n_figures; i++)
 		is_read |= reader->cells[i] == last;
@@ -201,7 +206,9 @@ static int read_row(struct reader *reader)
 {
 	const struct csv_reader *records = &reader->records;
 	struct saved *saved = reader->rows.saved;
-	struct log_row row = { .phase = text_at(reader, reader->phase) };
+	struct log_row row = { .phase = reader->phase == NO_CELL ? NULL
+								 : text_at(reader, reader->phase),
+			       .covers = cell_at(reader, reader->covers) };
 
 	if (strcasecmp(cell_at(reader, reader->elapsed), "elapsed_s") == 0) {
 		for (size_t i = 0; i < reader->header.count; i++)
@@ -224,18 +231,39 @@ static int read_row(struct reader *reader)
 			reader->why,
 			"it has no time, so it is no sample; remove rows of totals or units");
 	for (size_t i = 0; i < saved->n_figures; i++)
-		if (read_number(reader, reader->cells[i], &row.values[i]) < 0)
+		if (read_number(reader, reader->cells[i], &row.values[i]) < 0 &&
+		    !saved->figures[i].is_of_command) /* a label may have such a key */
 			return -1;
+	read_number(reader, reader->status, &row.status);
 	if (!saved->has_commands)
 		return add_to_log(reader, &row);
 	if (isnan(row.values[TIME_FIGURE]) || !*cell_at(reader, reader->name))
 		return reason_fail(reader->why, "it lacks name or elapsed_s, so it is no run");
-	return saved_add_run(saved, command_name(reader), row.values, reader->why);
+	if (saved_add_covers(saved, row.covers, reader->why) < 0)
+		return -1;
+	return saved_add_run(saved, command_name(reader), row.values, row.status, reader->why);
+}
+
+static bool read_record(struct reader *reader)
+{
+	struct window *window = reader->window;
+
+	window->at = reader->records.at;
+	if (!window_fill(window))
+		return false;
+	reader->records.at = window->at;
+	reader->records.end = window->end;
+	bool has_record = csv_read(&reader->records);
+
+	if (reader->records.at == window->end && !window->has_ended)
+		return !reason_fail(&window->why, "line %zu has over 1 MB, or leaves a quote open",
+				    reader->records.line);
+	return has_record;
 }
 
 static int read_rows(struct reader *reader)
 {
-	while (csv_read(&reader->records)) {
+	while (read_record(reader)) {
 		if (read_row(reader) < 0) {
 			struct reason inner = *reader->why;
 
@@ -253,9 +281,11 @@ static int read_rows(struct reader *reader)
 	return 0;
 }
 
-int csv_log_read(struct saved *saved, const char *bytes, size_t length, struct reason *why)
+int csv_log_read(struct saved *saved, struct window *window, struct reason *why)
 {
-	struct reader reader = { .rows = { saved }, .why = why };
+	const char *bytes = window->at;
+	size_t length = window->end - bytes;
+	struct reader reader = { window, .rows = { saved }, .why = why };
 	struct reason later;
 
 	if (!find_header(&reader.records, bytes, length, "elapsed_s"))

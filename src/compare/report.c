@@ -32,9 +32,9 @@ static void add_row(struct records *rows, const struct trial *trial, size_t cand
 static void write_csv(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
+	const struct trial *trial;
 
-	for (const struct trial *trial = report->trials; trial < report->trials + report->n_trials;
-	     trial++) {
+	FOR_EACH_TRIAL(trial, report, out) {
 		struct records rows = { 0 };
 
 		for (size_t candidate = 1; candidate < trial->n_candidates; candidate++)
@@ -49,6 +49,7 @@ static void write_json(struct text *out, const void *subject)
 	const struct trial_report *report = subject;
 	const struct matching *matching = report->source;
 	struct json_writer json = { out };
+	const struct trial *trial;
 
 	trial_report_open_json(&json, report);
 	json_open_array(&json, "files");
@@ -56,11 +57,12 @@ static void write_json(struct text *out, const void *subject)
 		json_write(&json, NULL, document_string(matching->files[i].path));
 	json_close(&json);
 	json_write(&json, "differences", json_incref(matching->differences));
+	json_write(&json, "drift_pct", json_real(matching->first.drift * 100));
 	json_open_array(&json, "parts");
-	for (size_t i = 0; i < report->n_trials; i++) {
+	FOR_EACH_TRIAL(trial, report, out) {
 		json_open_object(&json, NULL);
-		json_write(&json, "name", document_string(report->trials[i].name));
-		trial_write_json(&json, report, &report->trials[i], NULL);
+		json_write(&json, "name", document_string(trial->name));
+		trial_write_json(&json, report, trial, NULL);
 		json_close(&json);
 	}
 	json_close(&json);
@@ -86,7 +88,7 @@ static void add_curves(struct text *out, const struct matching *matching,
 		    timeline_whole(&file->curves, series).weight > 0)
 			curves[count++] = (struct curve){
 				phrase("%zu: %s", i + 1,
-				       basename(matching->trials->candidates[i].name)),
+				       basename(matching->first.candidates[i].name)),
 				&file->curves, series
 			};
 	}
@@ -100,7 +102,7 @@ static void add_head(struct doc *doc, const void *source)
 {
 	enum { ROOM = 56 };
 	const struct matching *matching = source;
-	const struct trial *trial = matching->trials;
+	const struct trial *trial = &matching->first;
 	const json_t *difference, *value;
 	struct table table = { 0 };
 
@@ -131,57 +133,43 @@ static void add_notes(struct doc *doc, const void *source)
 	size_t n_described = 0;
 
 	for (size_t i = 0; i < matching->n_files; i++)
-		n_described += json_is_object(matching->files[i].info);
+		n_described += matching->files[i].is_described;
 	if (matching->n_files > 1 && n_described < matching->n_files)
 		doc_say(doc, DOC_NOTE,
 			"Logs and exports do not describe the machine, so its settings may have "
 			"differed.");
-	else if (matching->n_files > 1 && !json_array_size(matching->differences))
+	else if (matching->n_files > 1 && !json_array_size(matching->differences) &&
+		 !FIND(matching->files, matching->n_files,
+		       memchr(it->is_unlike, true, it->n_figures)))
 		doc_say(doc, DOC_NOTE, "The machines and their settings are alike.");
-	if (matching->trials->rests_on_samples)
+	if (matching->first.drift > 0)
+		doc_say(doc, DOC_NOTE,
+			"The intervals allow for %g%% of drift between separate sittings "
+			"(--drift)%s.",
+			matching->first.drift * 100,
+			matching->first.rests_on_samples
+				? ", and for what one run's samples may hide"
+				: "");
+	else if (matching->first.rests_on_samples)
 		doc_say(doc, DOC_NOTE,
 			"The samples of one run cannot show how much another run would differ.");
-	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(matching->trials));
+	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(&matching->first));
 }
 
-/* A machine's total is the sum of whatever could be read, which may not be the same each time. */
-static void warn_of_unlike_totals(struct names *warnings, const struct trial *trial)
-{
-	size_t total = trial_find(trial, "total_w");
-
-	for (size_t i = 1; total != NO_FIGURE && i < trial->n_candidates; i++) {
-		const struct result *own = trial->candidates[i].results;
-		const struct result *first = trial->candidates->results;
-
-		for (size_t figure = 0; figure < trial->n_figures; figure++) {
-			if (trial->figures[figure].unit != UNIT_WATT || !own[total].spread.count ||
-			    !first[total].spread.count ||
-			    !own[figure].spread.count == !first[figure].spread.count)
-				continue;
-			names_add_format(warnings,
-					 "only some files have %s, so their totals may "
-					 "cover different parts of the machine",
-					 trial->figures[figure].name);
-			return;
-		}
-	}
-}
-
-struct trial_report compare_report_make(const struct matching *matching,
-					const struct trial_options *options)
+struct trial_report compare_report_make(const struct matching *matching)
 {
 	struct trial_report report = { "pwrstat compare",
 				       matching->n_files > 1 ? "File" : "Command",
-				       options,
-				       matching->trials,
+				       matching->intake.options,
+				       &matching->first,
 				       matching->n_trials,
 				       .source = matching,
 				       add_head,
-				       add_notes };
+				       add_notes,
+				       matching_make_trial };
 
 	for (size_t i = 0; i < matching->n_files; i++)
 		for (size_t j = 0; j < matching->files[i].warnings.count; j++)
 			names_add(&report.warnings, matching->files[i].warnings.items[j]);
-	warn_of_unlike_totals(&report.warnings, matching->trials);
 	return report;
 }

@@ -3,39 +3,67 @@
 
 #include "base/parse.h"
 #include "base/units.h"
+#include "describe/describe.h"
+#include "report/page.h"
 #include "text/secrets.h"
 
 #include <math.h>
 #include <strings.h>
 
-enum { CURVE_SLOTS = 720 };
+enum { CURVE_SLOTS = 720, BATCHES = 4 * N_SLICES, MAX_COVERS = 16, MAX_WARNINGS = 32 };
+
+/* For the parts of all files together, so that a comparison stays under 100 MB. */
+enum { MAX_BYTES = 76 << 20, BYTES_PER_BLOCK = 16 };
 
 /* Of a run's time, for its samples' mean to stand for it. */
 #define LEAST_SHARE 0.9
 
-static void forget_samples(struct part *part)
+struct samples {
+	struct timeline batches;
+	int64_t length_ns;
+	uint32_t count;
+	double amounts[]; /* by figure */
+};
+
+static size_t measure_samples(const struct saved *saved)
 {
-	timeline_free(&part->batches);
-	free(part->amounts);
-	part->batches = (struct timeline){ 0 };
-	part->amounts = NULL;
-	part->length_ns = 0;
+	return saved->n_figures * BATCHES * sizeof(struct point);
+}
+
+static void forget_samples(struct saved *saved, struct saved_part *part)
+{
+	if (!part->coming)
+		return;
+	timeline_free(&part->coming->batches);
+	free(part->coming);
+	part->coming = NULL;
+	saved->intake->n_bytes -= measure_samples(saved);
 }
 
 void saved_free(struct saved *saved)
 {
 	for (size_t i = 0; i < saved->n_parts; i++) {
-		forget_samples(&saved->parts[i]);
-		free(saved->parts[i].name);
+		forget_samples(saved, &saved->parts[i]);
 		free(saved->parts[i].runs);
-		free(saved->parts[i].from_samples);
+		free(saved->parts[i].courses);
 	}
 	free(saved->parts);
+	free(saved->figures);
 	timeline_free(&saved->curves);
-	json_decref(saved->info);
-	json_decref(saved->labels);
+	json_decref(saved->settings);
 	names_free(&saved->packages);
+	names_free(&saved->covers);
 	names_free(&saved->warnings);
+}
+
+static int spend(struct saved *saved, size_t n_bytes, struct reason *why)
+{
+	saved->intake->n_bytes += n_bytes;
+	return saved->intake->n_bytes <= MAX_BYTES
+		       ? 0
+		       : reason_fail(why,
+				     "the files together are over the limit on runs, phases and "
+				     "figures; compare fewer at a time");
 }
 
 size_t saved_find_figure(const struct saved *saved, const char *key)
@@ -49,17 +77,18 @@ size_t saved_find_figure(const struct saved *saved, const char *key)
 /* Energy above idle is left out: files do not say how well the idle power was known. */
 size_t saved_add_figure(struct saved *saved, const char *key)
 {
+	const struct names *asked_for = &saved->intake->asked_for;
 	struct figure figure;
 	bool is_known = figure_by_word(&figure, key);
 
 	if (!saved->n_figures)
-		figure_by_word(&saved->figures[saved->n_figures++], "elapsed_s");
-	for (size_t i = 0; i < saved->asked_for->count; i++)
-		figure.is_asked_for |= !strcasecmp(saved->asked_for->items[i], figure.key) ||
-				       !strcasecmp(saved->asked_for->items[i], figure.name);
+		figure_by_word(APPEND(saved->figures, saved->n_figures), "elapsed_s");
+	for (size_t i = 0; i < asked_for->count; i++)
+		figure.is_asked_for |= !strcasecmp(asked_for->items[i], figure.key) ||
+				       !strcasecmp(asked_for->items[i], figure.name);
 	size_t found = saved_find_figure(saved, figure.key);
 	bool is_usual = is_known && (figure.unit == UNIT_JOULE || figure.unit == UNIT_WATT ||
-				     figure.more_is_better);
+				     figure.more_is_better || figure.is_of_command);
 
 	if (found != NO_FIGURE)
 		return found;
@@ -68,19 +97,18 @@ size_t saved_add_figure(struct saved *saved, const char *key)
 		return NO_FIGURE;
 	if (!(is_usual || figure.is_asked_for) || figure.is_above_idle || figure.unit == UNIT_ID ||
 	    figure.unit == UNIT_WORD || figure.unit == UNIT_HEX || figure.unit == UNIT_TEXT ||
-	    saved->n_figures == MAX_FIGURES)
+	    saved->n_figures == MAX_FIGURES || saved->n_parts)
 		return NO_FIGURE;
-	saved->figures[saved->n_figures] = figure;
-	return saved->n_figures++;
+	*APPEND(saved->figures, saved->n_figures) = figure;
+	return saved->n_figures - 1;
 }
 
-struct part *saved_find_part(struct saved *saved, const char *name)
+struct saved_part *saved_find_part(struct saved *saved, const char *name)
 {
 	for (size_t i = 0; i < saved->n_parts; i++) {
 		size_t index = ((name ? saved->last_part : 0) + i) % saved->n_parts;
-		const char *own = saved->parts[index].name;
 
-		if (name && own ? strcmp(own, name) == 0 : name == own) {
+		if (saved->parts[index].name == name) {
 			saved->last_part = name ? index : saved->last_part;
 			return &saved->parts[index];
 		}
@@ -88,54 +116,111 @@ struct part *saved_find_part(struct saved *saved, const char *name)
 	return NULL;
 }
 
+/* The one copy of a name, on one line, that all files share. */
+static const char *share_name(struct intake *intake, const char *name)
+{
+	char line[1024];
+
+	parse_one_line(line, sizeof(line), name, strlen(name));
+	name = parse_trim(line);
+	if (!intake->names)
+		intake->names = json_object();
+	if (!json_object_get(intake->names, name)) {
+		json_object_set_new_nocheck(intake->names, name, json_null());
+		intake->n_bytes += strlen(name) + 256;
+	}
+	return json_object_iter_key(json_object_iter_at(intake->names, name));
+}
+
 char *saved_name_command(struct saved *saved, const char *name, const char *number)
 {
 	char *masked = secrets_mask_line(name);
-	char *own = alloc_format(saved_find_part(saved, masked) ? "%s #%s" : "%s", masked, number);
+	bool is_taken = saved_find_part(saved, share_name(saved->intake, masked));
+	char *own = alloc_format(is_taken ? "%s #%s" : "%s", masked, number);
 
 	free(masked);
 	return own;
 }
 
-static struct part *find_or_add(struct saved *saved, const char *name, struct reason *why)
+void saved_describe(struct saved *saved, const json_t *info, json_t *labels)
 {
-	char line[1024];
+	const char *key;
+	json_t *value;
 
-	if (name)
-		parse_one_line(line, sizeof(line), name, strlen(name));
-	name = name ? parse_trim(line) : NULL;
-	struct part *part = saved_find_part(saved, name);
+	saved->is_described = json_is_object(info);
+	saved->settings = describe_compared(info);
+	FOR_EACH_KEY(labels, key, value)
+		json_object_set_new(saved->settings, phrase("Label %s", key).text,
+				    document_string(json_string_value(value)));
+}
+
+int saved_add_covers(struct saved *saved, const char *covers, struct reason *why)
+{
+	if (covers && *covers && !names_have(&saved->covers, covers))
+		names_add(&saved->covers, covers);
+	return saved->covers.count <= MAX_COVERS
+		       ? 0
+		       : reason_fail(why, "its rows cover many different parts of the machine");
+}
+
+static struct saved_part *find_or_add(struct saved *saved, const char *name, struct reason *why)
+{
+	name = name ? share_name(saved->intake, name) : NULL;
+	struct saved_part *part = saved_find_part(saved, name);
 
 	if (!part && saved->n_parts > MAX_PARTS) {
 		reason_fail(why, "it has more than 1000 %s",
 			    saved->has_commands ? "commands" : "phases");
 	} else if (!part) {
 		part = APPEND(saved->parts, saved->n_parts);
-		part->name = name ? alloc_string(name) : NULL;
+		part->name = name;
+		saved->intake->n_bytes += sizeof(*part) + BYTES_PER_BLOCK;
 	}
 	return part;
 }
 
-static void add_run(const struct saved *saved, struct part *part, const double *values)
+/* Further runs count more, since a trial copies them and sorts each figure's. */
+static int add_run(struct saved *saved, struct saved_part *part, const double *values,
+		   struct reason *why)
 {
-	for (size_t i = 0; i < saved->n_figures; i++)
-		*APPEND(part->runs, part->n_values) = values[i];
-	part->n_runs++;
+	size_t row_bytes = saved->n_figures * sizeof(*values), n_runs = part->n_runs++;
+
+	memcpy(alloc_append(&part->runs, &n_runs, row_bytes), values, row_bytes);
+	return spend(saved, n_runs == 1 ? row_bytes : 2 * (row_bytes + sizeof(*values)), why);
 }
 
-int saved_add_run(struct saved *saved, const char *name, const double *values, struct reason *why)
+static bool has_failed(struct saved *saved, double status)
 {
-	struct part *part = find_or_add(saved, name, why);
-
-	if (part)
-		add_run(saved, part, values);
-	return part ? 0 : -1;
+	if (isnan(status) || !run_has_failed(saved->intake->options, status))
+		return false;
+	saved_warn(saved,
+		   "a run failed with exit status %.0f; if that is as it should be, give "
+		   "--expect-status %.0f",
+		   status, status);
+	return true;
 }
 
-static void add_to_timeline(struct timeline *timeline, const struct part *part, int64_t length_ns,
+void saved_note_status(struct saved *saved, double status)
+{
+	if (has_failed(saved, status))
+		saved->flaw = FLAW_FAILED_RUNS;
+}
+
+int saved_add_run(struct saved *saved, const char *name, const double *values, double status,
+		  struct reason *why)
+{
+	struct saved_part *part = find_or_add(saved, name, why);
+
+	if (!part)
+		return -1;
+	part->has_failed = part->has_failed || has_failed(saved, status);
+	return add_run(saved, part, values, why);
+}
+
+static void add_to_timeline(struct timeline *timeline, int64_t end_ns, int64_t length_ns,
 			    const double *values)
 {
-	struct interval span = { .end_ns = part->length_ns, .length_ns = length_ns };
+	struct interval span = { .end_ns = end_ns, .length_ns = length_ns };
 
 	timeline_advance(timeline, &span);
 	for (size_t i = 0; i < timeline->n_series; i++)
@@ -146,26 +231,32 @@ static void add_to_timeline(struct timeline *timeline, const struct part *part, 
 static int add_sample(struct saved *saved, const char *name, const double *values,
 		      struct reason *why)
 {
-	struct part *part = find_or_add(saved, name, why);
+	struct saved_part *part = find_or_add(saved, name, why);
 	int64_t length_ns = llround(fmin(fmax(values[TIME_FIGURE] * 1e9, 1), 1e18));
 
 	if (!part)
 		return -1;
-	if (part->length_ns > INT64_MAX / 4)
+	if (!part->coming) {
+		part->coming =
+			alloc_zeroed(1, sizeof(struct samples) + saved->n_figures * sizeof(double));
+		timeline_init(&part->coming->batches, saved->n_figures, BATCHES);
+		if (spend(saved, measure_samples(saved), why) < 0)
+			return -1;
+	}
+	struct samples *coming = part->coming;
+
+	if (coming->length_ns > INT64_MAX / 4)
 		return reason_fail(why, "its intervals add up to decades");
-	if (!part->amounts) {
-		part->amounts = ALLOC(double, saved->n_figures);
-		timeline_init(&part->batches, saved->n_figures, SERIES_BATCHES);
-	}
-	part->length_ns += length_ns;
-	add_to_timeline(&part->batches, part, length_ns, values);
+	coming->length_ns += length_ns;
+	coming->count++;
+	add_to_timeline(&coming->batches, coming->length_ns, length_ns, values);
 	for (size_t i = 0; i < saved->n_figures; i++)
-		part->amounts[i] += values[i];
-	if (!name && !part->n_runs) {
-		if (!saved->curves.capacity)
-			timeline_init(&saved->curves, saved->n_figures, CURVE_SLOTS);
-		add_to_timeline(&saved->curves, part, length_ns, values);
-	}
+		if (!saved->figures[i].is_of_command || !isnan(values[i]))
+			coming->amounts[i] += values[i];
+	if (!name && !part->n_runs && coming->count == 1 && saved->intake->n_curves++ < MAX_CURVES)
+		timeline_init(&saved->curves, saved->n_figures, CURVE_SLOTS);
+	if (!name && !part->n_runs && saved->curves.capacity)
+		add_to_timeline(&saved->curves, coming->length_ns, length_ns, values);
 	return 0;
 }
 
@@ -174,7 +265,7 @@ int saved_add_sample(struct saved *saved, const char *phase, const double *value
 {
 	if (add_sample(saved, NULL, values, why) < 0)
 		return -1;
-	return phase && *phase ? add_sample(saved, phase, values, why) : 0;
+	return phase ? add_sample(saved, *phase ? phase : START_PHASE, values, why) : 0;
 }
 
 static void forget_series(struct timeline *timeline, size_t series)
@@ -188,57 +279,92 @@ static void forget_series(struct timeline *timeline, size_t series)
 void saved_forget_figure(struct saved *saved, size_t figure)
 {
 	forget_series(&saved->curves, figure);
-	for (struct part *part = saved->parts; part && part < saved->parts + saved->n_parts;
+	for (struct saved_part *part = saved->parts; part && part < saved->parts + saved->n_parts;
 	     part++) {
-		forget_series(&part->batches, figure);
-		if (part->amounts)
-			part->amounts[figure] = NAN;
-		if (part->from_samples)
-			part->from_samples[figure] = (struct estimate){ NAN };
+		if (part->coming) {
+			forget_series(&part->coming->batches, figure);
+			part->coming->amounts[figure] = NAN;
+		}
 		for (size_t run = 0; run < part->n_runs; run++)
 			part->runs[run * saved->n_figures + figure] = NAN;
 	}
 }
 
-static struct estimate mean_of(struct saved *saved, const struct part *part, size_t figure)
+static struct course course_of(const struct timeline *batches, size_t figure, double mean)
 {
-	double known_s = timeline_whole(&part->batches, figure).weight;
+	double length_ns = (double)batches->edges_ns[batches->n_slots];
+	double known = timeline_whole(batches, figure).weight * NS_PER_S / length_ns;
+	struct course course = { .unknown = (int16_t)lround((1 - known) * COURSE_UNIT) };
 
-	if (known_s >= LEAST_SHARE * to_seconds(part->length_ns))
-		return series_estimate(&part->batches, figure);
-	if (known_s > 0)
-		saved_warn(saved,
-			   "%s is missing for over a tenth of a %s, so its mean there is unknown",
-			   saved->figures[figure].name, part->name ? "phase" : "run");
-	return (struct estimate){ NAN };
-}
+	for (int i = 0; i < N_SLICES; i++) {
+		double excess = 0;
 
-static void sum_up(struct saved *saved, struct part *part)
-{
-	double values[MAX_FIGURES];
+		for (size_t slot = 0; slot < batches->n_slots; slot++) {
+			double from = (double)batches->edges_ns[slot] / length_ns * N_SLICES;
+			double to = (double)batches->edges_ns[slot + 1] / length_ns * N_SLICES;
+			double overlap = fmin(to, i + 1) - fmax(from, i);
+			double own =
+				overlap > 0
+					? point_mean(timeline_point(batches, slot, figure)) / mean -
+						  1
+					: 0;
 
-	if (!part->from_samples)
-		part->from_samples = ALLOC(struct estimate, saved->n_figures);
-	for (size_t i = 0; i < saved->n_figures; i++) {
-		bool is_amount = figure_is_amount(&saved->figures[i]);
-
-		if (!is_amount)
-			part->from_samples[i] = mean_of(saved, part, i);
-		values[i] = is_amount ? part->amounts[i] : part->from_samples[i].mean;
-		if (is_amount && !part->name && isnan(values[i]) &&
-		    timeline_whole(&part->batches, i).weight > 0)
-			saved_warn(saved, "%s is missing in some samples, so its total is unknown",
-				   saved->figures[i].name);
+			excess += isfinite(own) ? overlap * own : 0;
+		}
+		course.slices[i] =
+			(int16_t)lround(fmin(fmax(excess, -N_SLICES), N_SLICES) * COURSE_UNIT);
 	}
-	add_run(saved, part, values);
-	forget_samples(part);
+	return course;
 }
 
-void saved_end_run(struct saved *saved)
+/* An amount's sum, or else the mean over time. */
+static double value_of(struct saved *saved, const struct saved_part *part, size_t index)
+{
+	const struct figure *figure = &saved->figures[index];
+	struct point whole = timeline_whole(&part->coming->batches, index);
+	double amount = part->coming->amounts[index];
+
+	if (!(whole.weight > 0) || (figure->is_of_command && part->name))
+		return NAN;
+	if (figure_is_amount(figure) && isnan(amount) && !part->name)
+		saved_warn(saved, "%s is missing in some samples, so its total is unknown",
+			   figure->name);
+	if (figure_is_amount(figure))
+		return amount;
+	if (whole.weight >= LEAST_SHARE * to_seconds(part->coming->length_ns))
+		return point_mean(&whole);
+	saved_warn(saved, "%s is missing for over a tenth of a %s, so its mean there is unknown",
+		   figure->name, part->name ? "phase" : "run");
+	return NAN;
+}
+
+static int sum_up(struct saved *saved, struct saved_part *part, struct reason *why)
+{
+	struct course courses[MAX_FIGURES];
+	double values[MAX_FIGURES];
+	size_t n_courses = 0;
+
+	for (size_t i = 0; i < saved->n_figures; i++) {
+		values[i] = value_of(saved, part, i);
+		if (!part->n_runs && !figure_is_amount(&saved->figures[i]))
+			courses[n_courses++] = course_of(&part->coming->batches, i, values[i]);
+	}
+	if (n_courses) {
+		part->courses = memcpy(ALLOC(struct course, n_courses), courses,
+				       n_courses * sizeof(*courses));
+		saved->intake->n_bytes += n_courses * sizeof(*courses) + BYTES_PER_BLOCK;
+	}
+	part->n_samples = part->coming->count;
+	forget_samples(saved, part);
+	return add_run(saved, part, values, why);
+}
+
+int saved_end_run(struct saved *saved, struct reason *why)
 {
 	for (size_t i = 0; i < saved->n_parts; i++)
-		if (saved->parts[i].length_ns)
-			sum_up(saved, &saved->parts[i]);
+		if (saved->parts[i].coming && sum_up(saved, &saved->parts[i], why) < 0)
+			return -1;
+	return 0;
 }
 
 void saved_warn(struct saved *saved, const char *format, ...)
@@ -252,7 +378,7 @@ void saved_warn(struct saved *saved, const char *format, ...)
 	text_add_vformat(&words, format, arguments);
 	va_end(arguments);
 	parse_one_line(line, sizeof(line), words.bytes, words.length);
-	if (!names_have(&saved->warnings, line))
+	if (saved->warnings.count < MAX_WARNINGS && !names_have(&saved->warnings, line))
 		names_add(&saved->warnings, line);
 	text_free(&words);
 }

@@ -1,44 +1,62 @@
 /* What one file holds, whatever its format: runs, or the samples of runs. NAN is missing. */
 #pragma once
 
-#include "base/reason.h"
+#include "compare/window.h"
 #include "format/timeline.h"
-#include "trial/trial.h"
+#include "trial/report.h"
 
 #include <jansson.h>
 
 enum { MAX_PARTS = 1001, MAX_FIGURES = 128 };
 
-/* A command of a benchmark, a phase, or a whole run. */
-struct part {
-	char *name;   /* NULL for a whole run */
-	double *runs; /* a row of values by figure for each */
-	size_t n_values, n_runs;
-	struct estimate *from_samples; /* by figure, of the last run; NULL without samples */
+/* The phase before the first mark. */
+#define START_PHASE "(start)"
 
-	/* The run whose samples are still coming. */
-	struct timeline batches;
-	double *amounts;
-	int64_t length_ns;
+#define FLAW_NO_END "the command's run has no end"
+#define FLAW_ROWS_CUT "rows are missing"
+
+/* What the files of one comparison share. */
+struct intake {
+	const struct trial_options *options;
+	const char *device;     /* the one whose rows are to be read; may be NULL */
+	struct names asked_for; /* figures to keep, besides those of energy, power and work */
+
+	/* Private. */
+	json_t *names; /* of all parts, as its keys */
+	size_t n_bytes, n_curves;
 };
 
-/* It starts zeroed, but for the first three members. */
+/* A command of a benchmark, a phase, or a whole run. */
+struct saved_part {
+	const char *name; /* NULL for a whole run; equal names have the same address */
+	double *runs;     /* a row of values by figure for each */
+	struct course
+		*courses; /* of a lone run with samples: one for each figure that is no amount */
+	struct samples *coming; /* of the run that is being read */
+	uint32_t n_runs, n_samples;
+	bool has_failed;
+};
+
+/* It starts zeroed, but for the first two members. */
 struct saved {
 	const char *path;
-	const char *device; /* the one whose rows are to be read; may be NULL */
-	const struct names
-		*asked_for; /* figures to keep, besides those of energy, power and work */
+	struct intake *intake;
 
 	bool has_commands; /* its parts are not phases */
 	bool is_of_device;
 	bool is_whole_machine; /* for certain */
+	bool is_described;     /* it tells of the machine's settings */
+	bool starts_late;      /* its first sample is not its run's first */
+	const char *flaw;      /* why none of it may be judged, or NULL */
 	struct names packages; /* the ids of those that it covers, if it tells */
-	struct figure figures[MAX_FIGURES];
+	struct names covers;   /* its different texts of column/total.h, if it tells */
+	struct figure *figures;
 	size_t n_figures;
-	struct part *parts;
+	bool is_unlike[MAX_FIGURES]; /* the first file has it of other hardware; for the matching */
+	struct saved_part *parts;
 	size_t n_parts, last_part;
-	struct timeline curves; /* of the first run's samples */
-	json_t *info, *labels;  /* either may be NULL */
+	struct timeline curves; /* of the first run's samples, in the first files that have any */
+	json_t *settings;       /* with its labels; may be NULL */
 	struct names warnings;
 };
 
@@ -46,20 +64,29 @@ void saved_free(struct saved *saved);
 
 /*
  * Figures come first, and TIME_FIGURE is always there. Returns the index for a key in the file, or
- * NO_FIGURE if it is not wanted. One that is there already keeps its index.
+ * NO_FIGURE if it is not wanted or comes too late. One that is there already keeps its index.
  */
 size_t saved_add_figure(struct saved *saved, const char *key);
 size_t saved_find_figure(const struct saved *saved, const char *key);
 
-struct part *saved_find_part(struct saved *saved, const char *name);
+/* By the address of its name; NULL if there is none. */
+struct saved_part *saved_find_part(struct saved *saved, const char *name);
 
 /* A name to free for a further command: without secrets, and with its number if it is taken. */
 char *saved_name_command(struct saved *saved, const char *name, const char *number);
 
-/* These return 0, or -1 if there are too many parts. */
-int saved_add_run(struct saved *saved, const char *name, const double *values, struct reason *why);
+/* Either may be NULL. */
+void saved_describe(struct saved *saved, const json_t *info, json_t *labels);
 
-/* values[TIME_FIGURE] is its length, above 0. It is a part of the whole run, and of its phase. */
+/* These return 0, or -1 at a limit. NULL or "" covers nothing. */
+int saved_add_covers(struct saved *saved, const char *covers, struct reason *why);
+int saved_add_run(struct saved *saved, const char *name, const double *values, double status,
+		  struct reason *why);
+
+/*
+ * values[TIME_FIGURE] is its length, above 0. It is a part of the whole run and, unless `phase` is
+ * NULL, of that. The command's own figures may stand in any one sample of a run.
+ */
 int saved_add_sample(struct saved *saved, const char *phase, const double *values,
 		     struct reason *why);
 
@@ -67,20 +94,23 @@ int saved_add_sample(struct saved *saved, const char *phase, const double *value
 void saved_forget_figure(struct saved *saved, size_t figure);
 
 /* Sums the samples so far up as one run. */
-void saved_end_run(struct saved *saved);
+int saved_end_run(struct saved *saved, struct reason *why);
 
 /* The file's name is put before it. */
 void saved_warn(struct saved *saved, const char *format, ...) PRINTF_LIKE(2);
 
-/* For files other than recordings, whose bytes end with a NUL. Returns 0, or -1 with the cause. */
-int saved_read(struct saved *saved, const char *bytes, size_t length, struct reason *why);
-bool saved_is_recording(const char *bytes, size_t length);
+/* Makes it the file's flaw, and warns of it, if a run with that exit status has failed. */
+void saved_note_status(struct saved *saved, double status);
 
-/* The capacity of a timeline that is to be estimated from. */
-enum { SERIES_BATCHES = 64 };
+/* Both need a filled window. The first is for all other files, and returns 0, or -1 with the cause.
+ */
+int saved_read(struct saved *saved, struct window *window, struct reason *why);
+bool saved_is_recording(const struct window *window);
 
-/* The freedom is 0 if the samples are too few, or too much alike, to say. */
-struct estimate series_estimate(const struct timeline *timeline, size_t series);
+static inline double json_number_or_nan(const json_t *value)
+{
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
 
 #define KEY_OF_WHO "wakeups_per_s"
 #define ROWS_OF_WHO \
@@ -88,9 +118,9 @@ struct estimate series_estimate(const struct timeline *timeline, size_t series);
 
 struct log_row {
 	double elapsed_s;
-	const char *phase; /* may be NULL */
-	char id[64];       /* its cell under the log's id_key, or "" */
-	double package, n_left_out;
+	const char *phase, *covers; /* may be NULL */
+	char id[64];                /* its cell under the log's id_key, or "" */
+	double package, n_left_out, status;
 	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
 };
 
@@ -101,11 +131,13 @@ struct log_rows {
 	json_t *ids;        /* of all rows so far, as keys */
 	size_t n_rows, most_rows;         /* in a sample */
 	bool is_of_packages[MAX_FIGURES]; /* so each package has at least one value */
+	bool has_statuses;                /* so each run must end with one */
 
 	struct log_row sample;
 	char *phase;
 	size_t counts[MAX_FIGURES], usual_counts[MAX_FIGURES]; /* of values in a sample */
 	bool has_sample;
+	double missing_s; /* between the samples of this run; negative where they overlap */
 };
 
 /* Give it every key of the log first. Returns 0, or -1 if such a log cannot be compared. */
@@ -118,4 +150,5 @@ size_t log_rows_add_figure(struct log_rows *rows, const char *key);
 int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why);
 int log_rows_end(struct log_rows *rows, struct reason *why);
 
-int csv_log_read(struct saved *saved, const char *bytes, size_t length, struct reason *why);
+int csv_log_read(struct saved *saved, struct window *window, struct reason *why);
+int json_document_read(struct saved *saved, struct window *window, struct reason *why);

@@ -4,6 +4,9 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
+
+enum { MOST_RUNS_ADVISED = 10000 };
 
 bool parse_percent(const char *text, double *percent)
 {
@@ -45,7 +48,7 @@ enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial,
 	double change = (result->spread.mean - first->spread.mean) * gate->direction;
 	double worst = gate->direction > 0 ? result->comparison.high : result->comparison.low;
 
-	if (!result->spread.count || !first->spread.count)
+	if (!result->spread.count || !first->spread.count || result->flaw || first->flaw)
 		return GATE_UNMEASURED;
 	if (result->holds_among_all && change >= fabs(first->spread.mean) * gate->percent / 100)
 		return GATE_FAILED;
@@ -60,58 +63,99 @@ struct phrase gate_rule(const struct gate *gate)
 	return phrase("%s%s%g%%", gate->word, gate->direction > 0 ? ">+" : "<-", gate->percent);
 }
 
-static void add_cause(struct text *out, const struct gate *gate, const struct trial *trial,
-		      size_t candidate, enum gate_outcome outcome)
+/* The runs that would narrow the interval enough, if the ratio stayed as it is. */
+static struct phrase find_cure(const struct gate *gate, const struct trial *trial, size_t candidate,
+			       size_t figure)
 {
-	size_t figure = trial_find(trial, gate->word);
-	bool blames_first = outcome == GATE_UNMEASURED &&
-			    (figure == NO_FIGURE || !trial_result(trial, 0, figure)->spread.count);
-	struct phrase name = words_name(trial->candidates[blames_first ? 0 : candidate].name);
+	const struct result *own = trial_result(trial, candidate, figure);
+	const struct result *first = trial_result(trial, 0, figure);
+	const struct comparison *seen = &own->comparison;
+	double change = log(seen->ratio) * gate->direction, drift = own->estimate.drift;
+	double limit = fabs(log1p(gate->percent / 100 * gate->direction));
+	double room = change < limit ? limit - change : change;
+	double margin = fmax(fabs(log(seen->high / seen->ratio)), room);
+	double n_runs = (double)MIN(own->spread.count, first->spread.count) *
+			(margin * margin - drift * drift) / (room * room - drift * drift);
 
-	text_add_format(out, trial->name ? ": in %s, " : ": ",
-			words_name(trial->name ? trial->name : "").text);
-	if (outcome == GATE_UNMEASURED) {
-		text_add_format(out, "%s was not measured for %s", gate->word, name.text);
-		return;
-	}
-	const struct comparison *comparison = &trial_result(trial, candidate, figure)->comparison;
-
-	if (outcome == GATE_FAILED)
-		text_add_format(out, "%s %s", name.text,
-				words_difference(trial, figure, candidate, 0, false).text);
-	else
-		text_add_format(out, "such a difference cannot be ruled out for %s", name.text);
-	if (!comparison->is_judged)
-		text_add_format(out, ": %s", words_why_unjudged(trial, figure, candidate, 0));
-	text_add_format(out, " %s", words_evidence(trial, figure, comparison).text);
+	if (seen->is_judged && room <= drift)
+		return phrase(
+			"Separate sittings may differ by %g%% (--drift), so more runs will not "
+			"decide it; run both commands in one pwrstat bench",
+			drift * 100);
+	if (trial->candidates[candidate].is_one_run || trial->candidates->is_one_run)
+		return phrase("To decide it, measure several runs of each with pwrstat bench or "
+			      "--append%s",
+			      trial->rests_on_samples && figure_is_amount(&trial->figures[figure])
+				      ? ", or gate on power"
+				      : "");
+	if (isnan(seen->high))
+		return phrase(seen->is_judged
+				      ? "To decide it, the first's mean must be clearly above 0"
+				      : "To decide it, make at least 5 runs of each");
+	if (!(n_runs < MOST_RUNS_ADVISED))
+		return phrase("The difference is too near the limit for more runs to decide it");
+	return phrase("About %.0f runs of each would decide it", ceil(1.2 * n_runs + 1));
 }
 
-enum gate_outcome gate_apply(struct text *out, const struct gate *gate,
-			     const struct trial_report *report)
+static void add_cause(struct gate_result *result, const struct gate *gate,
+		      const struct trial *trial, size_t candidate)
+{
+	size_t figure = trial_find(trial, gate->word);
+	const struct result *first = figure == NO_FIGURE ? NULL : trial_result(trial, 0, figure);
+	size_t blamed = result->outcome == GATE_UNMEASURED &&
+					(!first || !first->spread.count || first->flaw)
+				? 0
+				: candidate;
+	struct phrase name = words_name(trial->candidates[blamed].name);
+	const struct result *own = first ? trial_result(trial, blamed, figure) : NULL;
+	struct text *out = &result->words;
+
+	result->cure = (struct phrase){ "" };
+	text_add_format(out, trial->name ? ": in %s, " : ": ",
+			words_name(trial->name ? trial->name : "").text);
+	if (own && own->flaw) {
+		text_add_format(out, "%s cannot be judged: %s", name.text, own->flaw);
+	} else if (!own || !own->spread.count) {
+		size_t cpu = trial_find(trial, "cpu_s");
+
+		text_add_format(out, "%s was not measured for %s", gate->word, name.text);
+		if (cpu != NO_FIGURE && trial->energy == NO_FIGURE &&
+		    trial_result(trial, blamed, cpu)->spread.count)
+			result->cure = phrase("%s", gate_stand_ins(false));
+	} else {
+		if (result->outcome == GATE_FAILED)
+			text_add_format(out, "%s %s", name.text,
+					words_difference(trial, figure, candidate, 0, false).text);
+		else
+			text_add_format(out, "such a difference cannot be ruled out for %s",
+					name.text);
+		if (!own->comparison.is_judged)
+			text_add_format(out, ": %s",
+					words_why_unjudged(trial, figure, candidate, 0));
+		text_add_format(out, " %s", words_evidence(trial, figure, &own->comparison).text);
+		if (result->outcome == GATE_UNDECIDED)
+			result->cure = find_cure(gate, trial, candidate, figure);
+	}
+}
+
+void gate_offer(struct gate_result *result, const struct gate *gate, const struct trial *trial)
 {
 	static const char *const words[] = { "passed", "undecided", "failed", "not checked" };
-	enum gate_outcome worst = GATE_PASSED;
-	size_t start = out->length, n_alike = 0;
+	struct figure figure;
 
-	text_add_format(out, "Gate %s %s", gate_rule(gate).text, words[worst]);
-	for (const struct trial *trial = report->trials; trial < report->trials + report->n_trials;
-	     trial++) {
-		for (size_t i = 1; !trial->is_ungated && i < trial->n_candidates; i++) {
-			enum gate_outcome outcome = gate_judge(gate, trial, i);
+	figure_by_word(&figure, gate->word);
+	for (size_t i = 1; i < trial->n_candidates && !(trial->is_phase && figure.is_of_command);
+	     i++) {
+		enum gate_outcome outcome = gate_judge(gate, trial, i);
 
-			n_alike += outcome && outcome == worst;
-			if (outcome <= worst)
-				continue;
-			worst = outcome;
-			n_alike = 0;
-			out->length = start;
-			text_add_format(out, "Gate %s %s", gate_rule(gate).text, words[worst]);
-			add_cause(out, gate, trial, i, worst);
-		}
+		result->n_alike += outcome && outcome == result->outcome;
+		if (outcome <= result->outcome && result->words.length)
+			continue;
+		result->outcome = outcome;
+		result->n_alike = 0;
+		text_clear(&result->words);
+		text_add_format(&result->words, "Gate %s %s", gate_rule(gate).text, words[outcome]);
+		if (outcome)
+			add_cause(result, gate, trial, i);
 	}
-	if (n_alike)
-		text_add_format(out, ", and likewise in %zu more comparison%s", n_alike,
-				n_alike == 1 ? "" : "s");
-	text_add_char(out, '.');
-	return worst;
 }

@@ -13,7 +13,74 @@ enum { FEW_CANDIDATES = 3 };
 /* Later trials have tables only, so that a page of many phases stays small. */
 enum { MOST_PICTURED = 12 };
 
+enum { PART_BYTES = 256 << 10 };
+
 enum { NAME_WIDTH = 30, NAME_WIDTH_BESIDE_VERDICT = 20 };
+
+static int send(int fd, struct text *out)
+{
+	if (fd == STDOUT_FILENO)
+		return say_data(out);
+	say_text(fd, out);
+	text_free(out);
+	return STATUS_OK;
+}
+
+const struct trial *trial_next(struct trial_cursor *cursor)
+{
+	const struct trial_report *report = cursor->report;
+	bool sends = cursor->out && cursor->out->length > PART_BYTES && report->reports;
+
+	if (sends && !report->shown_fd)
+		outfile_write(&report->reports->files, report->reports->being_written, cursor->out);
+	else if (sends && *report->status == STATUS_OK)
+		*report->status = send(report->shown_fd, cursor->out);
+	else if (sends)
+		text_clear(cursor->out);
+	if (cursor->index > 1)
+		trial_free(&cursor->made);
+	if (cursor->index == report->n_trials)
+		return NULL;
+	if (!cursor->index++)
+		return report->trials;
+	report->make_trial(&cursor->made, report->source, cursor->index - 1);
+	return &cursor->made;
+}
+
+void trial_report_conclude(struct trial_report *report)
+{
+	const struct trial *trial;
+
+	FOR_EACH_TRIAL(trial, report, NULL) {
+		words_offer_bottom_line(&report->bottom_line, trial);
+		report->flaw = report->flaw ? report->flaw : trial_flaw(trial, trial->headline);
+		for (size_t i = 0; i < report->options->n_gates; i++)
+			gate_offer(&report->gates[i], &report->options->gates[i], trial);
+	}
+	for (struct gate_result *gate = report->gates;
+	     gate < report->gates + report->options->n_gates; gate++) {
+		if (gate->n_alike)
+			text_add_format(&gate->words, ", and likewise in %zu more comparison%s",
+					gate->n_alike, gate->n_alike == 1 ? "" : "s");
+		text_add_format(&gate->words, *gate->cure.text ? ". %s." : ".", gate->cure.text);
+		text_string(&gate->words);
+	}
+}
+
+void trial_report_free(struct trial_report *report)
+{
+	for (size_t i = 0; i < report->options->n_gates; i++)
+		text_free(&report->gates[i].words);
+	text_free(&report->bottom_line.words);
+	names_free(&report->warnings);
+}
+
+/* Without energy, the command's own figures are the next best. */
+static bool stands_in(const struct trial *trial, size_t figure)
+{
+	return trial->figures[figure].is_of_command && trial->energy == NO_FIGURE &&
+	       trial->power == NO_FIGURE && trial_count_measured(trial, figure);
+}
 
 static void add_cell(struct records *rows, struct table_column column, const char *text)
 {
@@ -49,7 +116,7 @@ static void add_table(struct doc *doc, struct records *rows)
 static bool has_mean_shown(const struct trial *trial, size_t figure)
 {
 	return figure == TIME_FIGURE || figure == trial->energy || figure == trial->power ||
-	       trial_is_main(trial, figure) ||
+	       trial_is_main(trial, figure) || stands_in(trial, figure) ||
 	       (trial->figures[figure].is_above_idle && figure - 1 == trial->energy);
 }
 
@@ -107,7 +174,7 @@ static void add_spreads(struct doc *doc, const struct trial *trial, const char *
 static bool has_verdict_shown(const struct trial *trial, size_t figure)
 {
 	if (trial->n_candidates <= FEW_CANDIDATES)
-		return trial_is_main(trial, figure);
+		return trial_is_main(trial, figure) || stands_in(trial, figure);
 	return figure == trial->headline || trial->figures[figure].is_asked_for;
 }
 
@@ -140,7 +207,8 @@ static void add_tables(struct doc *doc, const struct trial *trial, const char *k
 	add_table(doc, &rows);
 }
 
-static void add_trial(struct doc *doc, const struct trial_report *report, const struct trial *trial)
+static void add_trial(struct doc *doc, const struct trial_report *report, const struct trial *trial,
+		      bool is_pictured)
 {
 	bool folds = !doc->medium->is_read_from_end;
 
@@ -155,7 +223,7 @@ static void add_trial(struct doc *doc, const struct trial_report *report, const 
 		add_tables(doc, trial, report->kind, true);
 		doc_unfold(doc);
 	}
-	if (doc->medium->is_page && trial < report->trials + MOST_PICTURED)
+	if (doc->medium->is_page && is_pictured)
 		pictures_draw_runs(&doc->words, trial);
 	doc_flush(doc, DOC_CHART);
 }
@@ -163,6 +231,8 @@ static void add_trial(struct doc *doc, const struct trial_report *report, const 
 static void add_body(struct doc *doc, const struct trial_report *report)
 {
 	const struct options *options = &report->options->shared;
+	const struct trial *trial;
+	size_t count = 0;
 
 	report->add_head(doc, report->source);
 	for (size_t i = 0; i < options->n_labels; i++)
@@ -171,8 +241,8 @@ static void add_body(struct doc *doc, const struct trial_report *report)
 				options->labels[i].value);
 	doc_flush(doc, DOC_FACT);
 	doc_gap(doc);
-	for (size_t i = 0; i < report->n_trials; i++)
-		add_trial(doc, report, &report->trials[i]);
+	FOR_EACH_TRIAL(trial, report, doc->out)
+		add_trial(doc, report, trial, count++ < MOST_PICTURED);
 	report->add_notes(doc, report->source);
 }
 
@@ -181,17 +251,13 @@ static void add_conclusions(struct doc *doc, const struct trial_report *report)
 {
 	doc_gap(doc);
 	if (!doc->medium->is_read_from_end)
-		words_add_bottom_line(&doc->words, report);
-	doc_flush(doc, DOC_ANSWER);
+		doc_say(doc, DOC_ANSWER, "%s", report->bottom_line.words.bytes);
 	if (trial_is_sweep(report->trials))
 		words_add_sweep(doc, report->trials);
-	for (size_t i = 0; i < report->options->n_gates; i++) {
-		gate_apply(&doc->words, &report->options->gates[i], report);
-		doc_flush(doc, DOC_PLAIN);
-	}
+	for (size_t i = 0; i < report->options->n_gates; i++)
+		doc_say(doc, DOC_PLAIN, "%s", report->gates[i].words.bytes);
 	if (doc->medium->is_read_from_end)
-		words_add_bottom_line(&doc->words, report);
-	doc_flush(doc, DOC_ANSWER);
+		doc_say(doc, DOC_ANSWER, "%s", report->bottom_line.words.bytes);
 }
 
 void trial_report_add_blocks(struct doc *doc, const void *subject)
@@ -310,30 +376,25 @@ void trial_report_open_json(struct json_writer *json, const struct trial_report 
 	static const char *const outcomes[] = { "passed", "undecided", "failed", "not_measured" };
 	const struct options *options = &report->options->shared;
 	json_t *labels = json_object(), *warnings = json_array(), *gates = json_array();
-	struct text words = { 0 };
 
 	for (size_t i = 0; i < options->n_labels; i++)
 		json_object_set_new(labels, options->labels[i].key,
 				    document_string(options->labels[i].value));
 	for (size_t i = 0; i < report->warnings.count; i++)
 		json_array_append_new(warnings, document_string(report->warnings.items[i]));
-	for (size_t i = 0; i < report->options->n_gates; i++, text_clear(&words)) {
-		const struct gate *gate = &report->options->gates[i];
-		enum gate_outcome outcome = gate_apply(&words, gate, report);
-
-		json_array_append_new(gates, json_pack("{so ss so}", "rule",
-						       document_string(gate_rule(gate).text),
-						       "outcome", outcomes[outcome], "summary",
-						       document_string(text_string(&words))));
-	}
-	words_add_bottom_line(&words, report);
+	for (size_t i = 0; i < report->options->n_gates; i++)
+		json_array_append_new(
+			gates,
+			json_pack("{so ss so}", "rule",
+				  document_string(gate_rule(&report->options->gates[i]).text),
+				  "outcome", outcomes[report->gates[i].outcome], "summary",
+				  document_string(report->gates[i].words.bytes)));
 	json_open_object(json, NULL);
-	json_write_members(json,
-			   json_pack("{ss so so so ss so}", "pwrstat", PWRSTAT_VERSION,
-				     "bottom_line", document_string(text_string(&words)), "gates",
-				     gates, "labels", labels, "note",
-				     trial_energy_note(report->trials), "warnings", warnings));
-	text_free(&words);
+	json_write_members(
+		json, json_pack("{ss so so so ss so}", "pwrstat", PWRSTAT_VERSION, "bottom_line",
+				document_string(report->bottom_line.words.bytes), "gates", gates,
+				"labels", labels, "note", trial_energy_note(report->trials),
+				"warnings", warnings));
 }
 
 static OPTION_TAKER(take_gate)
@@ -352,6 +413,8 @@ const struct option_row trial_option_rows[] = {
 	{ "fail-if", 0, "RULE", take_gate, 0,
 	  "exit with 3 if a figure clearly moves this far from the first's, as in 'pkg_j>+3%', and "
 	  "with 4 if that cannot be ruled out" },
+	{ "expect-status", 0, "N", take_number, offsetof(struct trial_options, expected_status),
+	  "a run that ends with this status has not failed", .is_rare = true, .is_exact = true },
 	{ "verbose", 'v', NULL, take_flag, offsetof(struct trial_options, verbose),
 	  "show every figure, with its range" },
 	{ 0 }
@@ -400,24 +463,17 @@ int publish_plan(struct reports *reports, const struct trial_options *options)
 	return STATUS_OK;
 }
 
-static int send(int fd, struct text *out)
-{
-	if (fd == STDOUT_FILENO)
-		return say_data(out);
-	say_text(fd, out);
-	text_free(out);
-	return STATUS_OK;
-}
-
 /* The warnings go to standard error, between the two halves of the text. */
-static int show(int fd, const struct trial_report *report)
+static int show(int fd, struct trial_report *report)
 {
 	struct text out = { 0 };
 	struct doc doc = doc_begin(&out, &text_medium, terminal_of(fd), report->title);
+	int status = STATUS_OK;
 
+	report->shown_fd = fd;
+	report->status = &status;
 	add_body(&doc, report);
-	int status = send(fd, &out);
-
+	status = status == STATUS_OK ? send(fd, &out) : status;
 	for (size_t i = 0; i < report->warnings.count && !report->options->shared.quiet; i++)
 		say("warning: %s", report->warnings.items[i]);
 	if (status == STATUS_OK) {
@@ -425,6 +481,8 @@ static int show(int fd, const struct trial_report *report)
 		status = send(fd, &out);
 	}
 	doc_end(&doc);
+	text_free(&out);
+	report->status = NULL;
 	return status;
 }
 
@@ -434,23 +492,23 @@ int publish(struct reports *reports, struct trial_report *report)
 					[GATE_FAILED] = STATUS_GATE_FAILED,
 					[GATE_UNMEASURED] = STATUS_FAILURE };
 	const struct options *shared = &report->options->shared;
+
+	trial_report_conclude(report);
+	report->reports = reports;
 	int status = reports_write(reports, report->title, trial_report_add_blocks, report);
 	bool is_on_stdout = format_is_for_stdout(shared) && !publish_has_data_on_stdout(reports);
 	bool is_shown = is_on_stdout || !shared->quiet || status != STATUS_OK;
 	enum gate_outcome worst = GATE_PASSED;
-	struct text sentence = { 0 };
 
 	if (is_shown)
 		status |= show(is_on_stdout ? STDOUT_FILENO : STDERR_FILENO, report);
-	for (size_t i = 0; i < report->options->n_gates; i++, text_clear(&sentence)) {
-		enum gate_outcome outcome =
-			gate_apply(&sentence, &report->options->gates[i], report);
-
-		if (outcome != GATE_PASSED && !is_shown)
-			say("%s", text_string(&sentence));
-		worst = MAX(worst, outcome);
+	for (size_t i = 0; i < report->options->n_gates; i++) {
+		if (report->gates[i].outcome != GATE_PASSED && !is_shown)
+			say("%s", report->gates[i].words.bytes);
+		worst = MAX(worst, report->gates[i].outcome);
 	}
-	text_free(&sentence);
-	names_free(&report->warnings);
+	if (report->flaw && !report->options->n_gates)
+		status = say_failure("the results cannot be judged: %s", report->flaw);
+	trial_report_free(report);
 	return status == STATUS_OK ? statuses[worst] : status;
 }

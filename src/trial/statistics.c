@@ -4,12 +4,23 @@
 #include "base/alloc.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 /* An outlier lies this far from the median, both in robust standard deviations and as a share. */
 #define OUTLIER_DEVIATIONS 5
 #define OUTLIER_SHARE 0.05
 #define STDDEV_PER_MAD 1.4826 /* of a normal distribution */
 enum { LEAST_FOR_OUTLIERS = 5 };
+
+/*
+ * A slow drift hides in a short run: it shows only as a little scatter. So the margin of two runs
+ * is multiplied by this, over the cube root of their samples. It stops at what two levels would
+ * need that each have the drift as their standard deviation.
+ */
+#define HIDDEN_DRIFT 48
+#define MOST_HIDDEN_DRIFTS 2.83
+
+#define NORMAL_QUANTILE 1.959964 /* at RISK */
 
 static double square(double value)
 {
@@ -85,46 +96,90 @@ struct estimate estimate_of(const struct spread *spread, double step)
 				  .freedom = count - 1 };
 }
 
-/* The regularised incomplete beta function, by the continued fraction of DLMF 8.17.22. */
-static double incomplete_beta(double x, double a, double b)
+/* The continued fraction of DLMF 8.17.22, by which an incomplete beta function is divided. */
+static double beta_fraction(double x, double p, double q)
 {
-	double front = exp(a * log(x) + b * log1p(-x) + lgamma(a + b) - lgamma(a) - lgamma(b));
-	bool converges = x < (a + 1) / (a + b + 2);
-	double p = converges ? a : b, q = converges ? b : a, at = converges ? x : 1 - x;
 	double fraction = 1;
 
-	for (int m = 100; m >= 0; m--) {
-		double odd = -(p + m) * (p + q + m) * at / ((p + 2 * m) * (p + 2 * m + 1));
-
-		fraction = 1 + odd / fraction;
+	for (int m = (int)fmin(12 + p + q, 100); m >= 0; m--) {
+		fraction =
+			1 - (p + m) * (p + q + m) * x / ((p + 2 * m) * (p + 2 * m + 1) * fraction);
 		if (m)
-			fraction =
-				1 + m * (q - m) * at / ((p + 2 * m - 1) * (p + 2 * m)) / fraction;
+			fraction = 1 + m * (q - m) * x / ((p + 2 * m - 1) * (p + 2 * m) * fraction);
 	}
-	return converges ? front / p / fraction : 1 - front / p / fraction;
+	return p * fraction;
 }
 
+/* By Newton's method on the logarithms of t and its tail, whose curve bends only one way. */
 double student_t_critical(double freedom, double risk)
 {
-	double low = 1e-3, high = 1e9;
+	double a = freedom / 2, scale = lgamma(a + 0.5) - lgamma(a) - lgamma(0.5);
+	double t = sqrt(-2 * log(risk)), step = 1;
 
-	while (high - low > 1e-11 * low) {
-		double t = sqrt(low * high);
+	for (int left = 50; left && fabs(step) > 1e-6; left--) {
+		double rest = square(t) / (freedom + square(t)),
+		       x = freedom / (freedom + square(t));
+		double density = exp(a * log(x) + scale) * sqrt(rest); /* times t */
+		double tail = x < (a + 1) / (a + 2.5) ? density / beta_fraction(x, a, 0.5)
+						      : 1 - density / beta_fraction(rest, 0.5, a);
 
-		if (incomplete_beta(freedom / (freedom + square(t)), freedom / 2, 0.5) > risk)
-			low = t;
-		else
-			high = t;
+		step = log(tail / risk) * tail / (2 * density);
+		t *= exp(step);
 	}
-	return high;
+	return t;
+}
+
+/*
+ * The standard error of the difference between two courses, in which the shape that both runs
+ * share cancels out. Slices that resemble their neighbours count as fewer: their correlation is
+ * from von Neumann's ratio, with Kendall's correction for its bias in a short series.
+ */
+static double course_error(const struct course *one, const struct course *other)
+{
+	double squares = 0, steps = 0, last = 0;
+
+	for (int i = 0; i < N_SLICES; i++) {
+		double gap = (double)(one->slices[i] - other->slices[i]) / COURSE_UNIT;
+
+		squares += square(gap);
+		steps += i ? square(gap - last) : 0;
+		last = gap;
+	}
+	double seen = squares > 0 ? 1 - steps / (2 * squares) : 0;
+	double correlation = fmax(seen + (1 + 3 * seen) / N_SLICES, 0);
+	double n_independent = fmax(N_SLICES * (1 - correlation) / (1 + correlation), 1);
+
+	return sqrt(squares / (N_SLICES - 1) / n_independent);
+}
+
+/* What the scatter of runs does not show, as the logarithm of a ratio. */
+static double unseen_margin(const struct estimate *one, const struct estimate *other, double risk)
+{
+	size_t n_samples =
+		MIN(one->n_samples - 1, other->n_samples - 1) + 1; /* 0 only if both are */
+	double drift = fmax(one->drift, other->drift);
+
+	if (drift > 0 && risk != RISK)
+		drift *= student_t_critical(1e4, risk) / NORMAL_QUANTILE;
+	if (!n_samples)
+		return drift;
+	double margin = student_t_critical((double)MIN(n_samples, N_SLICES) - 1, risk) *
+			course_error(&one->course, &other->course);
+	double hidden =
+		fmin(margin * HIDDEN_DRIFT / cbrt((double)n_samples), MOST_HIDDEN_DRIFTS * drift);
+
+	return fmax(hypot(margin, drift), hidden) +
+	       (double)(one->course.unknown + other->course.unknown) / COURSE_UNIT;
 }
 
 double estimate_margin(struct estimate estimate, double risk)
 {
 	if (estimate.freedom < 1)
 		return NAN;
-	return student_t_critical(estimate.freedom, risk) *
-	       sqrt(estimate.variance + square(estimate.shared_error));
+	estimate.drift = 0;
+	return hypot(student_t_critical(estimate.freedom, risk) *
+			     sqrt(estimate.variance + square(estimate.shared_error)),
+		     estimate.mean * unseen_margin(&estimate, &(struct estimate){ 0 }, risk));
 }
 
 /* Welch and Satterthwaite's, for other - ratio * reference. */
@@ -167,8 +222,17 @@ struct comparison compare(struct estimate other, struct estimate reference, doub
 	double variance = other.variance + reference.variance +
 			  square(other.shared_error - reference.shared_error);
 
-	result.is_significant = fabs(other.mean - reference.mean) > t * sqrt(variance);
+	double unseen = unseen_margin(&other, &reference, risk);
+
+	result.is_significant =
+		fabs(other.mean - reference.mean) >
+		hypot(t * sqrt(variance), unseen * fmin(other.mean, reference.mean));
 	if (!isnan(result.ratio))
 		bound(&result, other, reference, t);
+	if (unseen > 0 && result.high > 0 && result.ratio > 0) {
+		result.low = result.ratio / exp(hypot(log(result.ratio / result.low), unseen));
+		result.high = result.ratio * exp(hypot(log(result.high / result.ratio), unseen));
+		result.is_significant = result.low > 1 || result.high < 1;
+	}
 	return result;
 }

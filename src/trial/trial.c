@@ -15,6 +15,8 @@ enum { WORK_DECIMALS = 9 };
 /* Saved results have nothing more than a figure's key, so the rest is known from that. */
 static const struct figure own_figures[] = {
 	{ "Seconds", "elapsed_s", UNIT_SECOND, 6 },
+	{ "CPU_s", "cpu_s", UNIT_SECOND, 6, .is_of_command = true },
+	{ "Instructions", "instructions", UNIT_COUNT, .is_of_command = true },
 	{ "Bat_J", "battery_j", UNIT_JOULE, 6, .rank = WORST_RANK },
 	{ "Work", "work", UNIT_NUMBER, WORK_DECIMALS, .more_is_better = true },
 	{ "Work/s", "work_per_s", UNIT_NUMBER, WORK_DECIMALS, .more_is_better = true },
@@ -121,15 +123,24 @@ struct candidate *trial_add_candidate(struct trial *trial, const char *name, con
 }
 
 /* Values are kept as logs give them, so that the results can be reproduced from a log. */
+void trial_add_value(const struct trial *trial, struct result *result, size_t figure, double value)
+{
+	double parts = pow(10, trial->figures[figure].decimals);
+	double rounded = round(value * parts) / parts;
+
+	*APPEND(result->values, result->n_values) = isfinite(rounded) ? rounded : NAN;
+}
+
 void trial_add_run(struct trial *trial, size_t candidate, const double *values)
 {
-	for (size_t i = 0; i < trial->n_figures; i++) {
-		struct result *result = trial_result(trial, candidate, i);
-		double parts = pow(10, trial->figures[i].decimals);
-		double rounded = round(values[i] * parts) / parts;
+	for (size_t i = 0; i < trial->n_figures; i++)
+		trial_add_value(trial, trial_result(trial, candidate, i), i, values[i]);
+}
 
-		*APPEND(result->values, result->n_values) = isfinite(rounded) ? rounded : NAN;
-	}
+void trial_add_flaw(struct trial *trial, size_t candidate, const char *flaw)
+{
+	for (size_t i = 0; i < trial->n_figures; i++)
+		trial_result(trial, candidate, i)->flaw = flaw;
 }
 
 size_t trial_find(const struct trial *trial, const char *word)
@@ -149,10 +160,18 @@ static void estimate(struct trial *trial, size_t candidate, size_t index)
 
 	result->spread = spread_of(result->values, result->n_values);
 	result->estimate = estimate_of(&result->spread, step);
-	if (result->from_samples.freedom) {
-		result->estimate = result->from_samples;
-		result->estimate.variance = fmax(result->estimate.variance, step * step / 12);
+	if (result->n_samples && result->spread.count) {
+		result->estimate =
+			(struct estimate){ result->spread.mean, step * step / 12,
+					   (double)result->n_samples - 1,
+					   .n_samples = result->n_samples, result->course };
+		trial->rests_on_samples = true;
 	}
+	/* The same work takes the same instructions on any day. */
+	result->estimate.drift =
+		figure->is_of_command && figure->unit == UNIT_COUNT ? 0 : trial->drift;
+	if (result->flaw)
+		result->estimate.freedom = 0;
 	if (figure->is_above_idle)
 		result->estimate.shared_error =
 			figure->idle_error_w * trial_mean(trial, candidate, TIME_FIGURE);
@@ -179,14 +198,30 @@ static bool all_have(const struct trial *trial, size_t figure)
 	return figure != NO_FIGURE && trial_count_measured(trial, figure);
 }
 
+const char *trial_flaw(const struct trial *trial, size_t figure)
+{
+	const struct candidate *flawed =
+		FIND(trial->candidates, trial->n_candidates, it->results[figure].flaw);
+
+	return flawed ? flawed->results[figure].flaw : NULL;
+}
+
+/* One that is flawed serves only if there is no other. */
 static size_t widest(const struct trial *trial, enum column_unit unit)
 {
-	for (int rank = 1; rank <= WORST_RANK + 1; rank++)
-		for (size_t i = 0; i < trial->n_figures; i++)
-			if (trial->figures[i].unit == unit && trial->figures[i].rank == rank &&
-			    all_have(trial, i))
+	size_t flawed = NO_FIGURE;
+
+	for (int rank = 1; rank <= WORST_RANK + 1; rank++) {
+		for (size_t i = 0; i < trial->n_figures; i++) {
+			if (trial->figures[i].unit != unit || trial->figures[i].rank != rank ||
+			    !all_have(trial, i))
+				continue;
+			if (!trial_flaw(trial, i))
 				return i;
-	return NO_FIGURE;
+			flawed = flawed == NO_FIGURE ? i : flawed;
+		}
+	}
+	return flawed;
 }
 
 /* A log of one run has a single total of energy, but many samples of power. */

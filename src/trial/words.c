@@ -65,6 +65,10 @@ static const struct phrasing {
 	  "less work per second", "the work per second", " of" },
 	{ "work_per_j", UNIT_NUMBER, "does", "work per joule", "more work per joule",
 	  "less work per joule", "the work per joule", " of" },
+	{ "cpu_s", UNIT_SECOND, "takes", "CPU time", "more CPU time", "less CPU time",
+	  "the CPU time", " of" },
+	{ "instructions", UNIT_COUNT, "runs", "instructions", "more instructions",
+	  "fewer instructions", "the instructions", " of" },
 	{ NULL, UNIT_SECOND, "takes", "time", "more time", "less time", "as long", " as" },
 	{ NULL, UNIT_JOULE, "uses", "energy", "more energy", "less energy", "the energy", " of" },
 	{ NULL, UNIT_WATT, "draws", "power", "more power", "less power", "the power", " of" },
@@ -120,11 +124,16 @@ const char *words_why_unjudged(const struct trial *trial, size_t figure, size_t 
 {
 	const struct result *own = trial_result(trial, candidate, figure);
 	const struct result *other = trial_result(trial, reference, figure);
-	const struct result *lacking = own->estimate.freedom >= 1 ? other : own;
+	size_t lacking = own->estimate.freedom >= 1 ? reference : candidate;
 
 	if (!own->spread.count || !other->spread.count)
 		return "not measured";
-	return lacking->why_unjudged ? lacking->why_unjudged : "too few runs to tell";
+	if (own->flaw || other->flaw)
+		return own->flaw ? own->flaw : other->flaw;
+	if (trial_result(trial, lacking, figure)->n_samples)
+		return "only one sample";
+	return trial->candidates[lacking].is_one_run ? "only one total of each run"
+						     : "too few runs to tell";
 }
 
 struct phrase trial_verdict(const struct trial *trial, size_t candidate, size_t figure)
@@ -151,7 +160,7 @@ const char *trial_energy_note(const struct trial *trial)
 			continue;
 		if (unit == UNIT_JOULE || unit == UNIT_WATT)
 			return ENERGY_CAVEAT;
-		has_other = true;
+		has_other |= unit != UNIT_SECOND;
 	}
 	return has_other ? "No energy was measured."
 			 : "No energy was measured, so this compares time only.";
@@ -238,20 +247,15 @@ static double weight(const struct pair *pair)
 	return pair->is_clear ? 2 + fabs(log(pair->comparison.ratio)) : pair->comparison.is_judged;
 }
 
-void words_add_bottom_line(struct text *out, const struct trial_report *report)
+void words_offer_bottom_line(struct bottom_line *line, const struct trial *trial)
 {
-	const struct trial *trial = report->trials;
 	struct pair pair = choose_pair(trial);
-	bool whole_is_clear = !trial->name && pair.is_clear;
+	struct text *out = &line->words;
 
-	for (size_t i = 1; i < report->n_trials && !whole_is_clear; i++) {
-		struct pair other = choose_pair(&report->trials[i]);
-
-		if (weight(&other) > weight(&pair)) {
-			pair = other;
-			trial = &report->trials[i];
-		}
-	}
+	if (out->length && !(weight(&pair) > line->weight))
+		return;
+	line->weight = !trial->name && pair.is_clear ? INFINITY : weight(&pair);
+	text_clear(out);
 	if (trial->name)
 		text_add_format(out, "In %s, ", words_name(trial->name).text);
 	if (pair.reference >= trial->n_candidates)
@@ -259,6 +263,7 @@ void words_add_bottom_line(struct text *out, const struct trial_report *report)
 	else
 		add_pair(out, trial, &pair);
 	text_add_char(out, '.');
+	text_string(out);
 }
 
 static void add_best(struct doc *doc, const char *lead, const struct trial *trial, size_t candidate)

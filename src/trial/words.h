@@ -21,17 +21,16 @@ struct phrase words_difference(const struct trial *trial, size_t figure, size_t 
 const char *words_why_unjudged(const struct trial *trial, size_t figure, size_t candidate,
 			       size_t reference);
 
-/* One sentence, on the headline figure of the trial in which that differs most. */
-void words_add_bottom_line(struct text *out, const struct trial_report *report);
+/* Keeps one sentence, on the headline figure of the trial in which that differs most. */
+void words_offer_bottom_line(struct bottom_line *line, const struct trial *trial);
 
 /* Paragraphs that name a sweep's fastest candidate, its most frugal one, and the front between. */
 void words_add_sweep(struct doc *doc, const struct trial *trial);
 
 struct phrase gate_rule(const struct gate *gate);
 
-/* Returns the gate's worst outcome in the report's trials, and adds a sentence on that. */
-enum gate_outcome gate_apply(struct text *out, const struct gate *gate,
-			     const struct trial_report *report);
+/* Keeps the gate's worst outcome in the trials, and the start of a sentence on that. */
+void gate_offer(struct gate_result *result, const struct gate *gate, const struct trial *trial);
 
 /* Energy against time, with the front, if it is a sweep. */
 void pictures_draw_sweep(struct text *out, const struct trial *trial);

@@ -38,7 +38,7 @@ teardown() {
 	holds 'compared("pkg_j") | .command == "./use 29 30 31" and .ratio == 3 and .significant
 		and (.ci95 | map(. * 1e4 | round)) == [27516, 32484]'
 	output=$(<OUT.CSV)
-	header_is command,name,number,run,exit_status,elapsed_s,pkg_j,pkg_w
+	header_is command,name,number,run,exit_status,elapsed_s,pkg_j,pkg_w,cpu_s
 	cells_are pkg_j name=big '29 30 31'
 	cells_are run name=small '1 2 3'
 }
@@ -166,7 +166,7 @@ teardown() {
 	add_hwmon 1 coretemp coretemp.0 '1:Package id 0:63000'
 	sensor=$ROOT/$HWMON/hwmon1/temp1_input
 	on_tree bench -r 2 --show pkgtmp -o out.json "echo 50000 >$sensor" "echo 60000 >$sensor"
-	holds '[.results[].mean | del(.elapsed_s)] == [{pkg_temp_c: 50}, {pkg_temp_c: 60}]'
+	holds '[.results[].mean | del(.elapsed_s, .cpu_s)] == [{pkg_temp_c: 50}, {pkg_temp_c: 60}]'
 	said 'is 10.0 C higher'
 }
 

@@ -37,7 +37,7 @@ setup() {
 	holds '.labels == {commit: "1a2b"} and .results[0].mean.pkg_j == 4'
 	said hello
 	on_tree bench -r 1 -f csv -o - --label commit=1a2b $'./use 4 #\e[2J\xc2\x9b'
-	header_is command,name,number,run,exit_status,commit,elapsed_s,pkg_j,pkg_w
+	header_is command,name,number,run,exit_status,commit,elapsed_s,pkg_j,pkg_w,cpu_s
 	cells_are pkg_j commit=1a2b 4
 	never_printed $'\e'
 	never_printed $'\xc2\x9b'
@@ -185,7 +185,7 @@ setup() {
 }
 
 @test "bench says how to quote a command after --" {
-	on_tree bench -- sleep 0.01
+	on_tree bench -- cat no-such-program
 	exited 1
 	said 'each word after -- is a command of its own'
 }
@@ -215,4 +215,103 @@ setup() {
 	never_printed hunter
 	never_said hunter
 	jq_holds '[.parts[0].results[].mean.elapsed_s] == [1, 2]' <<<"$output"
+}
+
+@test "bench masks a parameter that is named like a secret or stands in the place of one" {
+	on_tree bench -r 1 -o b.json -o b.csv -o b.md -o b.html --export-json x.json --export-csv x.csv \
+		--export-markdown x.md -L api_key hunter1,hunter2 -L t hunter3 -L flag --password=hunter4 -L n 7 \
+		-p 'true --token={t}' 'echo {api_key} {flag} {n} >>ran'
+	succeeded
+	[[ $(sort ran | xargs) == 'hunter1 --password=hunter4 7 hunter2 --password=hunter4 7' ]]
+	never_said hunter
+	jq_holds '.results[1].parameters == {api_key: "***", t: "***", flag: "--password=***", n: "7"}' b.json
+	output=$(cat b.* x.*)
+	never_printed hunter
+	on_tree bench -L password hunter1 --name 'as {password}' 'false {password}'
+	said "'false ***' failed"
+}
+
+@test "bench refuses a line that would mean something else, with what was meant" {
+	while IFS='|' read -r arguments message; do
+		eval "on_tree bench $arguments 'touch ran'"
+		exited 2
+		said "$message"
+		[[ ! -e ran ]]
+	done <<-'CASES'
+		-n 5|for a number of runs write -r
+		-qn5|for a number of runs write -r
+		-i 1|-i is --ignore-failure and takes no value
+		-i 500ms|-i is --ignore-failure and takes no value
+		-- sleep 0.01|put each command in quotes
+		-S ./bench.sh|for another program write --shell
+		--output a --output b true|hyperfine 1.15
+		--show-output --output a|hyperfine 1.15
+		--sort mean-time|hyperfine 1.15
+		--reference true|hyperfine 1.15
+		--reference-name a|hyperfine 1.15
+		--ignore-failure=1,2|takes no value
+		'touch $HYPERFINE_ITERATION'|HYPERFINE_ITERATION is not set
+		-p 'touch $HYPERFINE_ITERATION'|HYPERFINE_ITERATION is not set
+	CASES
+	on_tree bench -r 1 --command-name 5 -n v2 -S "$BASH --norc" -o out.json true true
+	holds '[.results[].name] == ["5", "v2"]'
+}
+
+@test "bench's gate does not take failed runs for a saving, unless their status is expected" {
+	on_tree bench -r 3 -i --fail-if 'pkg_j>+3%' './use 10' './use 1; exit 7'
+	exited 1
+	printed "Gate pkg_j>+3% not checked: './use 1; exit 7' cannot be judged: some runs failed."
+	never_printed 'less energy'
+	on_tree bench -r 3 --expect-status 7 --fail-if 'pkg_j>+3%' './use 10' './use 1; exit 7'
+	succeeded
+	on_tree bench -r 3 --expect-status 7 'exit 6'
+	exited 1
+}
+
+@test "an undecided gate names enough runs to decide it" {
+	on_tree bench -r 3 --fail-if 'pkg_j>+3%' './use 95 100 105' './use 105 95 100'
+	exited 4
+	[[ $output =~ About\ ([0-9]+)\ runs\ of\ each\ would\ decide\ it ]]
+	# A standard deviation of 4.1% needs 2 * (2 * 4.1 / 3)^2 = 15 runs.
+	runs=${BASH_REMATCH[1]}
+	((runs >= 15 && runs <= 80))
+	on_tree bench -r "$runs" --fail-if 'pkg_j>+3%' './use 95 100 105' './use 105 95 100'
+	succeeded
+}
+
+@test "without energy, bench shows CPU time and its refusal points to it" {
+	rm -r "${ROOT:?}/$POWERCAP"
+	on_tree bench --fail-if 'pkg_j>+3%' true true
+	exited 1
+	said "CPU time can stand in, as in 'cpu_s>+3%'"
+	on_tree bench --fail-if 'instructions>+3%' true true
+	exited 1
+	said 'instructions cannot be measured: --sysroot leaves perf out; gate on cpu_s'
+	make_burner
+	on_tree bench -r 4 -o out.json --fail-if 'cpu_s>+20%' './burn 0.05; sleep 0.1' './burn 0.15'
+	exited 3
+	said 'CPU_s'
+	holds '[.results[].mean.cpu_s] | .[0] >= 0.05 and .[0] < 0.09 and .[1] >= 0.15 and .[1] < 0.19'
+	holds '.main_key == "elapsed_s" and all(.results[].mean | keys[]; endswith("_j") | not)'
+}
+
+@test "bench's CPU time has the command's orphans and survivors, and no hook's or earlier run's" {
+	make_burner
+	mkfifo burnt
+	on_tree bench -r 2 -o out.json -p '(./burn 0.1 &)' \
+		'(./burn 0.1 >burnt &); cat burnt; sleep 0.2' \
+		'(./burn 0.1 && echo >burnt && ./burn 0.2) & cat burnt'
+	holds 'all(.results[].runs[]; .cpu_s >= 0.08 and .cpu_s < 0.17)'
+}
+
+@test "bench's commands get the caller's signals, limits, files and environment" {
+	state="grep -E '^(SigBlk|SigIgn|Umask|Cpus_allowed|Max)' /proc/self/status /proc/self/limits"
+	as_caller() {
+		(ulimit -Sn 99 && exec env -i --ignore-signal=TSTP,CHLD,HUP --block-signal=USR2 A=1 "$@")
+	}
+	for command in "$state" 'ls /proc/self/fd' env; do
+		eval "as_caller $command" >expected
+		as_caller "$PWRSTAT" --sysroot "$ROOT" bench -N -r 2 --output found "$command" &>/dev/null
+		diff expected found
+	done
 }

@@ -19,6 +19,13 @@ make_spender() {
 	chmod +x use
 }
 
+# "./burn SECONDS" ends when it has used that much CPU time, however busy the machine is.
+make_burner() {
+	printf '%s\n' '#!/usr/bin/python3 -IS' 'import sys, time' \
+		'while time.process_time() < float(sys.argv[1]): pass' >burn
+	chmod +x burn
+}
+
 # holds JQ_CONDITION: of out.json, where compared(KEY) gives the comparisons of that figure.
 holds() {
 	jq_holds "def compared(\$key): .comparisons[] | select(.key == \$key); $1" out.json >/dev/null ||

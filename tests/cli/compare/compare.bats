@@ -76,10 +76,10 @@ log() {
 	compare a.csv b.csv -o out.json -o out.csv --fail-if 'pkg_w>+15%'
 	exited 3
 	holds '[.parts[] | [.name, (compared("pkg_w") | (.ratio * 110 | round), .significant)]] ==
-		[[null, 130, false], ["idle", 110, false], ["build", 132, true]]'
+		[[null, 130, true], ["idle", 110, false], ["build", 132, true]]'
 	holds '[.parts[].results[1].mean.pkg_j] == [1300, 100, 1200]'
 	holds 'all(.parts[] | compared("pkg_j"); .ci95 == null)'
-	said "In 'build', 'b.csv' draws 20% more power"
+	said "Gate pkg_w>+15% failed: 'b.csv' draws 18% more power"
 	output=$(<out.csv)
 	cells_are ratio part=build key=pkg_w 1.2
 }
@@ -219,11 +219,166 @@ by_package() {
 	holds 'any(.warnings[]; startswith("cut.pwr: ") and (contains("lacks") | not))'
 }
 
-@test "compare warns when the machine's total may be made of other parts" {
-	printf 'elapsed_s,interval_s,total_w,pkg_w\n1,1,300,100\n' >a.csv
-	printf 'elapsed_s,interval_s,total_w,pkg_w\n1,1,200,\n' >b.csv
-	compare a.csv b.csv
-	said 'only some files have PkgWatt'
+# runs JOULES...: a benchmark's CSV.
+runs() {
+	echo name,number,elapsed_s,pkg_j,instructions
+	for joules; do echo "job,1,1,$joules,${joules/./}"; done
+}
+
+@test "compare allows for the drift between sittings, says so, and lets the user set it" {
+	runs 100.0 100.1 99.9 100.0 >a.csv
+	runs 101.5 101.6 101.4 101.5 >b.csv
+	compare a.csv b.csv -o out.json
+	said 'The intervals allow for 2% of drift between separate sittings'
+	# The runs alone give 0.14% either way, so it is 1.015 times or over exp(hypot(0.0014, 0.02)).
+	holds '.drift_pct == 2 and (.parts[0] | compared("pkg_j") | .ci95 | map(. * 1e3 | round)) == [995, 1036]'
+	holds '.parts[0] | compared("instructions").significant'
+	compare a.csv b.csv --drift 0%
+	printed 'uses 1.5% more energy'
+	compare a.csv b.csv --fail-if 'pkg_j>+3%'
+	exited 4
+	printed 'more runs will not decide it; run both commands in one pwrstat bench'
+	compare a.csv a.csv --fail-if 'pkg_j>+3%'
+	succeeded
+	{ cat a.csv && sed '1d; s/job,1/other,2/' b.csv; } >interleaved.csv
+	compare interleaved.csv
+	printed 'uses 1.5% more energy'
+	compare a.csv b.csv --drift 2
+	exited 2
+}
+
+@test "two logs get an interval, however short or wild" {
+	printf 'elapsed_s,interval_s,pkg_w\n1,1,10\n2,1,90\n' >a.csv
+	printf 'elapsed_s,interval_s,pkg_w\n1,1,95\n2,1,5\n3,1,50\n' >b.csv
+	compare a.csv b.csv -o out.json --fail-if 'pkg_w>+3%'
+	exited 4
+	holds '.parts[0] | compared("pkg_w") | .ci95[0] < 0.5 and .ci95[1] > 2'
+	said 'To decide it, measure several runs of each with pwrstat bench'
+}
+
+@test "the gate judges the time before the first mark, new phases and the whole" {
+	log :50 a:50 b:200 >old.csv
+	while IFS='|' read -r phases expected message; do
+		# shellcheck disable=SC2086
+		log $phases >new.csv
+		compare old.csv new.csv --fail-if 'pkg_w>+3%'
+		exited "$expected"
+		printed "$message"
+	done <<-'CASES'
+		:50 a:50 b:200|0|passed
+		:58 a:42 b:200|3|failed: in '(start)', 'new.csv' draws 16% more power
+		a:50 b:200|1|in '(start)', pkg_w was not measured for 'new.csv'
+		:50 a:50 new:100 b:200|1|in 'new', pkg_w was not measured for 'old.csv'
+		:50 a:50 b:200 b:200 b:200|4|cannot be ruled out for 'new.csv' (PkgWatt ratio 1.40
+	CASES
+}
+
+@test "a moment before the first mark does not hold the gate up" {
+	log a:50 | awk -F, -v OFS=, 'NR == 2 { print $1, 0.01, 0.01, "", 70, 0.7 } NR > 1 { $2 += 0.01 } 1' >a.csv
+	compare a.csv a.csv -o out.json --fail-if 'pkg_w>+3%'
+	succeeded
+	holds '[.parts[].name] == [null, "a"]'
+}
+
+@test "a log with rows cut out or repeated is an error, and no saving" {
+	log :50 >a.csv
+	for edit in 5,9d 5d 2,9d 5p; do
+		sed $edit a.csv >b.csv
+		compare a.csv b.csv --fail-if 'pkg_w>+3%'
+		exited 1
+		printed "not checked: 'b.csv' cannot be judged: rows are missing"
+		compare b.csv a.csv
+		exited 1
+	done
+	sed 2,5d a.csv >b.csv
+	compare b.csv b.csv --fail-if 'pkg_w>+3%'
+	succeeded
+	sed 4d "$BATS_TEST_DIRNAME/../version1.pwr" >cut.pwr
+	compare "$BATS_TEST_DIRNAME/../version1.pwr" cut.pwr --fail-if 'pkg_w>+900%'
+	exited 1
+	printed 'rows are missing'
+}
+
+@test "a mean with a gap does not pass a gate that the gap could fail" {
+	log :50 >a.csv
+	sed '5s/,[0-9.]*,[0-9.]*$/,,/' a.csv >b.csv
+	compare a.csv b.csv --fail-if 'pkg_w>+5%'
+	exited 4
+	compare a.csv b.csv --fail-if 'pkg_w>+20%'
+	succeeded
+}
+
+@test "failed runs of a benchmark are an error in each of its files" {
+	on_tree bench -r 3 --name job -o old.json './use 10'
+	on_tree bench -r 3 --name job -i -o new.json -o new.csv --export-json new.hf './use 1; exit 7'
+	on_tree bench -r 5 --name job -o late.json --export-json late.hf './use 2 && [ $(grep -cx 2 uses) -lt 4 ]'
+	for file in new.json new.csv new.hf late.json late.hf; do
+		compare old.json $file --fail-if 'pkg_j>+3%'
+		exited 1
+		printed "'$file' cannot be judged: some runs failed"
+		compare $file old.json
+		exited 1
+		never_printed 'the energy of'
+	done
+	compare old.json new.csv --fail-if 'pkg_j>+3%' --expect-status 7
+	succeeded
+}
+
+@test "results that cover different parts of the machine are not judged, but their times are" {
+	on_tree bench -r 3 --name job -o old.json './use 10'
+	on_tree bench -r 3 --name job --cpu 1 -o new.json -o new.csv --export-json new.hf './use 5'
+	on_tree --cpu 1 -o new.pwr -o log.jsonl -- ./use 5
+	for file in new.json new.csv new.hf new.pwr log.jsonl; do
+		compare old.json $file --fail-if 'pkg_j>+3%'
+		exited 1
+		printed 'cannot be judged: the results cover different parts of the machine'
+		said 'cpus=1'
+		never_printed alike
+	done
+	compare old.json new.json --fail-if 'elapsed_s>+100000%'
+	((status != 1))
+	compare new.csv new.json --fail-if 'pkg_j>+3%'
+	succeeded
+}
+
+@test "a total of other parts is not judged, and the packages stand in" {
+	# total COVERS WATTS...: two samples for each.
+	total() {
+		echo elapsed_s,interval_s,total_w,pkg_w,covers
+		while (($#)); do printf "%s,1,$2,100,$1\n" 1 2 && shift 2; done
+	}
+	total bmc 300 >a.csv
+	total pkg 100 >b.csv
+	total bmc 300 pkg 100 >mixed.csv
+	for files in 'a.csv b.csv' 'a.csv mixed.csv' 'mixed.csv a.csv'; do
+		# shellcheck disable=SC2086
+		compare $files --fail-if 'total_w>+3%'
+		exited 1
+	done
+	compare a.csv b.csv --fail-if 'pkg_w>+3%'
+	succeeded
+	printed '(PkgWatt ratio 1.0'
+	# A release's files do not say, but show it by their columns.
+	cut -d, -f1-4 a.csv >released.csv
+	cut -d, -f1-3 b.csv >other.csv
+	compare released.csv other.csv --fail-if 'total_w>+3%'
+	exited 1
+	compare released.csv a.csv --fail-if 'total_w>+3%'
+	succeeded
+}
+
+@test "compare reads files longer than its window, in any order of members, and refuses those over its limits" {
+	awk 'BEGIN { print "elapsed_s,interval_s,phase,pkg_j"; for (i = 1; i <= 200000; i++) print i ",1,\"a\nb\",2" }' >a.csv
+	seq 90000 | jq -c '{elapsed_s: ., interval_s: 1, pkg_j: 3}' >a.jsonl
+	jq -nS '{results: [{runs: [range(50000) | {pkg_j: (. % 2), elapsed_s: 1}], name: "a"}]}' >a.json
+	compare a.csv a.jsonl a.json -o out.json
+	holds '[.parts[0].results[].mean.pkg_j * 10 | round] == [4000000, 2700000, 5]'
+	truncate -s 1100M a.csv
 	compare a.csv a.csv
-	never_said 'only some'
+	said 'over the limit of 1024 MB'
+	truncate -s 65M a.json
+	compare a.json a.json
+	said 'over the limit of 64 MB'
+	compare a.jsonl <(echo elapsed_s,interval_s && yes | tr -d '\n')
+	said 'has over 1 MB'
 }

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "bench/options.h"
 
+#include <math.h>
+
 /* Frees the sweep. */
 static void assert_lines(struct sweep *sweep, const char *pattern, const char *expected)
 {
@@ -60,15 +62,15 @@ TEST(values_are_put_in_once_and_other_braces_stay)
 static void assert_work(const char *pattern, const char *output, double expected)
 {
 	struct reason why = { 0 };
-	regex_t regex;
+	struct work_pattern regex;
 	double found;
 
 	assert_int_equal(work_compile(&regex, pattern, &why), 0);
 	if (work_find(&regex, output, &found, &why) < 0)
 		found = -1;
 	if (found != expected)
-		fail_msg("%s in '%s' gives %g: %s", pattern, output, found, why.cause);
-	regfree(&regex);
+		fail_msg("%s in '%.80s' gives %g: %s", pattern, output, found, why.cause);
+	work_free(&regex);
 }
 
 TEST(the_last_matching_line_gives_the_number)
@@ -96,6 +98,92 @@ TEST(a_part_of_a_number_is_not_taken_for_the_whole)
 	assert_work("(\\d+)", "", -1);
 }
 
+TEST(exponents_and_marks_for_thousands_belong_to_the_number)
+{
+	static const char *const spellings[] = { "1.5e+06",
+						 "15E5",
+						 "1.5e6",
+						 "1 500 000",
+						 "1_500_000",
+						 "1,500,000",
+						 "1'500'000",
+						 "1\u2019500\u2019000",
+						 "1\u00a0500\u00a0000",
+						 "1\u202f500\u202f000" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++) {
+		char *line = alloc_format("did %s ops", spellings[i]);
+
+		assert_work("(\\d+) ops", line, -1);
+		assert_work("did (\\d+)", line, -1);
+		assert_work("\\d+ ops", line, -1);
+		assert_work("did (.+) ops", line, 1.5e6);
+		assert_work("did .* ops", line, 1.5e6);
+		free(line);
+	}
+	assert_work("([0-9.,]+) ops", "1.5e+06 ops", -1);
+	assert_work("(\\d+) ops", "0x1F4 ops", -1);
+	assert_work("(\\d+) ops", "2^20 ops", -1);
+	assert_work("did .* ops", "did .5 ops", -1);
+	assert_work("did (.+) ops", "did 2^20 ops", -1);
+	assert_work("did (.+) ops", "did 2024 500 ops", -1);
+	assert_work("did ([0-9.]+)", "did 1.5 million", -1);
+}
+
+TEST(a_neighbour_is_not_taken_for_a_part_of_the_number)
+{
+	assert_work("(\\d+) ops", "thread 1 5000 ops", 5000);
+	assert_work("(\\d+) ops", "worker1:500 ops", 500);
+	assert_work("thread \\d+ (\\d+) ops", "thread 1 500 ops", 500);
+	assert_work("run-(\\d+)", "run-12", 12);
+	assert_work("ops: (\\d+)", "ops: 12 MB", 12);
+	assert_work("did([0-9 ]+)ops", "did 1 500 ops", 1500);
+}
+
+/* Whatever the pattern catches of a number as programs print it, it is all of it or an error. */
+TEST(a_printed_number_is_read_whole_or_not_at_all)
+{
+	static const char *const patterns[] = { "(\\d+) ops",   "([0-9.]+) ops", "([0-9.,]+) ops",
+						"n (\\d+)",     "n ([0-9.e]+)",  "\\d+ ops",
+						".*(\\d+) ops", "([0-9+]+) ops" };
+	uint64_t seed = 7;
+
+	for (size_t round = 0; round < 4000; round++) {
+		double value = (double)random_below(&seed, 100000) *
+			       pow(10, (double)random_below(&seed, 12) - 6);
+		char *line = alloc_format(round % 3 == 0   ? "n %g ops"
+					  : round % 3 == 1 ? "n %e ops"
+							   : "n %.2f ops",
+					  value);
+		struct work_pattern pattern;
+		struct reason why;
+		double found;
+
+		work_compile(&pattern, patterns[round % ARRAY_SIZE(patterns)], &why);
+		if (work_find(&pattern, line, &found, &why) == 0 && found != strtod(line + 2, NULL))
+			fail_msg("%s in '%s' gives %g", patterns[round % ARRAY_SIZE(patterns)],
+				 line, found);
+		work_free(&pattern);
+		free(line);
+	}
+}
+
+/* Each of these took many minutes when every start was tried to the line's end. */
+TEST(a_megabyte_on_one_line_is_searched_in_passing)
+{
+	enum { LENGTH = 1 << 20 };
+	char *digits = memset(ALLOC(char, LENGTH + 1), '7', LENGTH);
+	char *before = alloc_format("5 ops\n%s", digits),
+	     *after = alloc_format("a %s, 6 ops", digits);
+
+	assert_work("(\\d+) ops", before, 5);
+	assert_work("(\\d+) ops$", after, 6);
+	assert_work("^a.* (\\d+) ops", after, 6);
+	free(digits);
+	free(before);
+	free(after);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -103,6 +191,10 @@ int main(void)
 		cmocka_unit_test(values_are_put_in_once_and_other_braces_stay),
 		cmocka_unit_test(the_last_matching_line_gives_the_number),
 		cmocka_unit_test(a_part_of_a_number_is_not_taken_for_the_whole),
+		cmocka_unit_test(exponents_and_marks_for_thousands_belong_to_the_number),
+		cmocka_unit_test(a_neighbour_is_not_taken_for_a_part_of_the_number),
+		cmocka_unit_test(a_printed_number_is_read_whole_or_not_at_all),
+		cmocka_unit_test(a_megabyte_on_one_line_is_searched_in_passing),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,8 @@
 
 #include "compare/matching.h"
 
+#include <unistd.h>
+
 static const char *const samples[] = {
 	"time,elapsed_s,interval_s,package,phase,pkg_w,pkg_j\n"
 	"1,1.0,1.0,0,\"a,b\",5.5,5.5\n1,1.0,1.0,1,\"a,b\",2,2\n3,3.0,2.0,0,c,5,10\n3,3.0,2.0,1,c,,"
@@ -16,13 +18,35 @@ static const char *const samples[] = {
 	"\"1\"}}",
 	"{\"elapsed_s\":2,\"totals\":{\"pkg_j\":4},\"info\":{\"kernel\":{\"release\":\"6\"}},"
 	"\"phases\":[{\"name\":\"a\",\"elapsed_s\":1,\"totals\":{\"pkg_j\":1}}]}",
+	"elapsed_s,interval_s,phase,total_w,covers,exit_status,cpu_s\n"
+	"1,1,,5,pkg,,\n2,1,a,6,pkg,,\n3,1,a,4,pkg,0,1.5\n1,1,a,4,pkg cpus=1,1,2.5\n",
+	"{\"covers\":\"pkg\",\"results\":[{\"command\":\"b\",\"times\":[1,2],\"exit_codes\":[0,1],"
+	"\"figures\":{\"pkg_j\":{\"mean\":2,\"values\":[1,3]}}}],\"x\":[[{}],{\"y\":[]}]}",
 };
+
+static int read_text(struct saved *saved, const char *text, struct reason *why)
+{
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	assert_int_equal(write(ends[1], text, strlen(text)), strlen(text));
+	close(ends[1]);
+	struct input input = { ends[0] };
+	struct window window = { &input, SIZE_MAX };
+
+	window_fill(&window);
+	int result = saved_read(saved, &window, why);
+
+	text_free(&window.bytes);
+	input_close(&input);
+	return result;
+}
 
 static bool compare_texts(const char *first, const char *second)
 {
 	const char *texts[] = { first, second };
-	struct matching matching = { 0 };
-	struct names asked_for = { 0 };
+	struct trial_options options = { .gates = { { "pkg_j", 3, 1 }, { "pkg_w", 3, 1 } }, 2 };
+	struct matching matching = { { &options }, 0.02 };
 	struct reason why = { 0 };
 	struct text out = { 0 };
 	int result = 0;
@@ -31,13 +55,13 @@ static bool compare_texts(const char *first, const char *second)
 		struct saved *saved = APPEND(matching.files, matching.n_files);
 
 		saved->path = "file";
-		saved->asked_for = &asked_for;
-		result = saved_read(saved, texts[i], strlen(texts[i]), &why);
+		saved->intake = &matching.intake;
+		result = read_text(saved, texts[i], &why);
 	}
 	if (!result && !(result = matching_make(&matching, &why))) {
-		struct trial_options options = { 0 };
-		struct trial_report report = compare_report_make(&matching, &options);
+		struct trial_report report = compare_report_make(&matching);
 
+		trial_report_conclude(&report);
 		for (const struct format *const *format = compare_formats; *format; format++) {
 			if ((*format)->report) {
 				(*format)->report(&out, &report);
@@ -49,7 +73,7 @@ static bool compare_texts(const char *first, const char *second)
 			trial_report_add_blocks(&doc, &report);
 			doc_end(&doc);
 		}
-		names_free(&report.warnings);
+		trial_report_free(&report);
 	}
 	assert_true(result ? why.cause[0] : !strstr(text_string(&out), "nan%"));
 	text_free(&out);
@@ -76,10 +100,35 @@ TEST(damaged_files_are_refused_or_compared)
 	}
 }
 
+/* The walker must accept just what jansson does, wherever it passes a member over. */
+TEST(a_document_is_refused_unless_it_is_json)
+{
+	static const char extra[] = "[{\"a\":[1,-2.5e3,[]],\"b\":{}},\"x\\\"]\",true,null]";
+	static const char alphabet[] = "01,:\"{}[] \n";
+	uint64_t seed = 6;
+
+	for (int left = 3000; left; left--) {
+		char *text = alloc_format("{\"elapsed_s\":1,\"totals\":{},\"z\":%s}", extra);
+		char *member = strchr(text, '[');
+
+		for (uint64_t edits = random_below(&seed, 3); edits; edits--)
+			member[random_below(&seed, sizeof(extra))] =
+				alphabet[random_below(&seed, sizeof(alphabet) - 1)];
+		json_t *whole = json_loads(text, 0, NULL);
+
+		if (compare_texts(text, text) != (whole != NULL))
+			fail_msg("%s", text);
+		json_decref(whole);
+		free(text);
+	}
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(
-		damaged_files_are_refused_or_compared) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(damaged_files_are_refused_or_compared),
+		cmocka_unit_test(a_document_is_refused_unless_it_is_json),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
