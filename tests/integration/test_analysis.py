@@ -88,7 +88,7 @@ def test_benchmark_statistics_agree_with_scipy(shell, tmp_path):
         for key in ("elapsed_s", "pkg_j", "pkg_w"):
             assert [result[name][key] for name in ("mean", "stddev", "median", "min", "max")] == \
                 pytest.approx(list(own[key].agg(["mean", "std", "median", "min", "max"])))
-    assert len(report["comparisons"]) == 6
+    assert len(report["comparisons"]) == 8
     for comparison in report["comparisons"]:
         first, other = (runs.get_group(n)[comparison["key"]] for n in (1, comparison["number"]))
         ratio = other.mean() / first.mean()
@@ -115,4 +115,5 @@ def test_benchmark_names_stay_text_in_markdown(shell, tmp_path):
                            tmp_path / "bench.md"], check=True, capture_output=True, text=True)
     cells = re.findall(r"<td[^>]*>\d: ([^<]*)</td>", page.stdout)
 
-    assert [html.unescape(cell) for cell in cells] == 2 * (names + names[1:])
+    twice = [name for name in names for _ in ("elapsed_s", "cpu_s")]
+    assert [html.unescape(cell) for cell in cells] == names + names[1:] + twice + twice[2:]
