@@ -6,7 +6,7 @@
 #include <strings.h>
 #include <sys/param.h>
 
-enum { MAX_PACKAGES = 1024, MAX_IDS = 1 << 15 };
+enum { MAX_PACKAGES = 1024, MAX_ID_BYTES = 63, MAX_IDS = 1 << 15 };
 
 /* A spreadsheet may have rounded the times to hundredths. */
 #define ROUNDING_S 0.02
@@ -146,18 +146,21 @@ static int begin_sample(struct log_rows *rows, const struct log_row *row, struct
 static void note_place(struct log_rows *rows, const struct log_row *row)
 {
 	struct names *packages = &rows->saved->packages;
-	char package[32], place[128];
+	struct text *place = &rows->place;
 
-	snprintf(package, sizeof(package), "%.0f", row->package);
-	snprintf(place, sizeof(place), "%s %s", package, row->id);
+	text_clear(place);
+	text_add_fixed(place, isnan(row->package) ? -1 : row->package, 0, 0);
+	text_add_char(place, ' ');
+	text_add_bytes(place, row->id, strnlen(row->id, MAX_ID_BYTES));
 	if (!rows->ids)
 		rows->ids = json_object();
-	if (json_object_get(rows->ids, place))
+	if (json_object_get(rows->ids, text_string(place)))
 		return;
-	json_object_set_new_nocheck(rows->ids, place, json_null());
+	json_object_set_new_nocheck(rows->ids, place->bytes, json_null());
+	*strchr(place->bytes, ' ') = '\0';
 	if (!isnan(row->package) && packages->count < MAX_PACKAGES &&
-	    !names_have(packages, package))
-		names_add(packages, package);
+	    !names_have(packages, place->bytes))
+		names_add(packages, place->bytes);
 }
 
 int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why)
@@ -208,6 +211,7 @@ int log_rows_end(struct log_rows *rows, struct reason *why)
 		result = reason_fail(why, "it has no row of the device '%.40s'",
 				     rows->saved->intake->device);
 	json_decref(rows->ids);
+	text_free(&rows->place);
 	free(rows->phase);
 	return result;
 }

@@ -3,8 +3,8 @@
 #include "compare/saved.h"
 #include "text/csv_reader.h"
 
+#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
 #include <strings.h>
 
 /* A title and notes may stand above the header. */
@@ -115,25 +115,24 @@ static const char *text_at(const struct reader *reader, size_t cell)
 
 static bool is_blank(const char *text)
 {
-	static const char *const words[] = { "", "-", "NA", "N/A", "#N/A", "NaN", "null" };
+	static const char *const words[] = { "-", "NA", "N/A", "#N/A", "NaN", "null" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
-		if (strcasecmp(text, words[i]) == 0)
-			return true;
-	return false;
+	return !*text ||
+	       (!isdigit((unsigned char)*text) && FIND_ROW(words, !strcasecmp(text, *it)));
 }
 
 /* All numbers of a file must have the same decimal mark, and no other. */
 static int read_number(struct reader *reader, size_t cell, double *value)
 {
 	const char *text = cell_at(reader, cell);
-	char plain[64];
-	bool fits = snprintf(plain, sizeof(plain), "%s", text) < (int)sizeof(plain);
-	char *mark = strpbrk(plain, ".,");
+	char plain[64] = "";
 
 	*value = NAN;
 	if (is_blank(text))
 		return 0;
+	bool fits = memccpy(plain, text, '\0', sizeof(plain) - 1) || !text[sizeof(plain) - 1];
+	char *mark = strpbrk(plain, ".,");
+
 	if (mark && !reader->decimal_mark)
 		reader->decimal_mark = *mark;
 	if (mark && (*mark != reader->decimal_mark || strpbrk(mark + 1, ".,")))
@@ -194,7 +193,7 @@ static bool is_torn(const struct reader *reader)
 
 static int add_to_log(struct reader *reader, struct log_row *row)
 {
-	snprintf(row->id, sizeof(row->id), "%s", cell_at(reader, reader->id));
+	row->id = cell_at(reader, reader->id);
 	if (read_number(reader, reader->elapsed, &row->elapsed_s) < 0 ||
 	    read_number(reader, reader->package, &row->package) < 0 ||
 	    read_number(reader, reader->left_out, &row->n_left_out) < 0)

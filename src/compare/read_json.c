@@ -1,67 +1,76 @@
 /* Tells the kinds of file apart, and reads logs as JSON Lines. */
 #include "base/parse.h"
 #include "compare/saved.h"
+#include "text/tokens.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <sys/param.h>
 
 enum { MAX_LOG_BYTES = 1 << 30 };
 
-static int add_to_log(struct log_rows *rows, struct log_row *row, const json_t *object,
-		      struct reason *why)
-{
-	const json_t *id = rows->id_key ? json_object_get(object, rows->id_key) : NULL;
+/* It starts zeroed, but for the rows' first member. */
+struct reader {
+	struct log_rows rows;
+	struct tokens tokens;
+	bool is_taken[MAX_FIGURES];
+	struct text id;
+};
 
-	if (json_is_string(id))
-		snprintf(row->id, sizeof(row->id), "%s", json_string_value(id));
-	else
-		snprintf(row->id, sizeof(row->id), "%.0f", json_number_value(id));
-	row->package = json_number_or_nan(json_object_get(object, "package"));
-	row->n_left_out = json_number_or_nan(json_object_get(object, fixed_keys[KEY_LEFT_OUT]));
-	row->status = json_number_or_nan(json_object_get(object, "exit_status"));
-	row->values[TIME_FIGURE] = json_number_or_nan(json_object_get(object, "interval_s"));
-	return log_rows_add(rows, row, why);
+static int read_keys(struct reader *reader, const struct token *object, struct reason *why)
+{
+	const struct token *end = object->type == TOKEN_OBJECT ? token_next(object) : object;
+
+	saved_add_figure(reader->rows.saved, "elapsed_s");
+	for (const struct token *key = object + 1; key < end; key = token_next(key + 1))
+		if (log_rows_note_key(&reader->rows, key->string, why) < 0)
+			return -1;
+	for (const struct token *key = object + 1; key < end; key = token_next(key + 1)) {
+		size_t figure = log_rows_add_figure(&reader->rows, key->string);
+
+		if (figure != NO_FIGURE)
+			reader->is_taken[figure] = true;
+	}
+	return 0;
 }
 
-static int read_line(struct log_rows *rows, json_t *object, bool *is_taken, struct reason *why)
+static int read_line(struct reader *reader, const struct token *object, struct reason *why)
 {
+	struct log_rows *rows = &reader->rows;
 	struct saved *saved = rows->saved;
-	struct log_row row = { json_number_or_nan(json_object_get(object, "elapsed_s")),
-			       json_string_value(json_object_get(object, "phase")),
-			       json_string_value(json_object_get(object, fixed_keys[KEY_COVERS])) };
-	const char *key;
-	json_t *value;
 
-	if (!saved->n_figures) {
-		saved_add_figure(saved, "elapsed_s");
-		json_object_foreach(object, key, value)
-		{
-			if (log_rows_note_key(rows, key, why) < 0)
-				return -1;
-		}
-		json_object_foreach(object, key, value)
-		{
-			size_t figure = log_rows_add_figure(rows, key);
+	if (!saved->n_figures && read_keys(reader, object, why) < 0)
+		return -1;
+	const struct token *phase = token_member(object, "phase");
+	const struct token *id = rows->id_key ? token_member(object, rows->id_key) : NULL;
+	struct log_row row = {
+		.elapsed_s = token_number(token_member(object, "elapsed_s")),
+		.phase = phase && !token_string(phase) ? "" : token_string(phase),
+		.covers = token_string(token_member(object, fixed_keys[KEY_COVERS])),
+		.package = token_number(token_member(object, "package")),
+		.n_left_out = token_number(token_member(object, fixed_keys[KEY_LEFT_OUT])),
+		.status = token_number(token_member(object, "exit_status")),
+		.values[TIME_FIGURE] = token_number(token_member(object, "interval_s")),
+	};
 
-			if (figure != NO_FIGURE)
-				is_taken[figure] = true;
-		}
-	}
-	if (!row.phase && json_object_get(object, "phase"))
-		row.phase = "";
-	for (size_t i = 0; i < saved->n_figures; i++)
-		row.values[i] =
-			is_taken[i]
-				? json_number_or_nan(json_object_get(object, saved->figures[i].key))
-				: NAN;
-	return add_to_log(rows, &row, object, why);
+	text_clear(&reader->id);
+	text_add_fixed(&reader->id, isnan(token_number(id)) ? 0 : token_number(id), 0, 0);
+	row.id = token_string(id) ? token_string(id) : text_string(&reader->id);
+	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++)
+		row.values[i] = reader->is_taken[i]
+					? token_number(token_member(object, saved->figures[i].key))
+					: NAN;
+	return log_rows_add(rows, &row, why);
+}
+
+static const struct token *read_object(struct tokens *tokens, const char *line, size_t length)
+{
+	return length < WINDOW_BYTES
+		       ? tokens_read(tokens, line, length, WINDOW_BYTES, &(struct checksum){ 0 })
+		       : NULL;
 }
 
 static int read_lines(struct saved *saved, struct window *window, struct reason *why)
 {
-	struct log_rows rows = { saved };
-	bool is_taken[MAX_FIGURES] = { 0 };
+	struct reader reader = { { saved } };
 	struct reason inner;
 	int result = 0;
 
@@ -69,28 +78,29 @@ static int read_lines(struct saved *saved, struct window *window, struct reason 
 		const char *at = window->at, *end = window->end;
 		const char *stop = memchr(at, '\n', end - at);
 		size_t length = (stop ? stop : end) - at;
-		json_t *object = length < WINDOW_BYTES ? json_loadb(at, length, 0, NULL) : NULL;
+		const struct token *object = read_object(&reader.tokens, at, length);
 
-		if (object && read_line(&rows, object, is_taken, &inner) < 0)
+		if (object && read_line(&reader, object, &inner) < 0)
 			result = reason_fail(why, "line %zu: %s", line, inner.cause);
 		else if (!object && strspn(at, " \t\r") < length && (stop || !window->has_ended))
 			result = reason_fail(why, "line %zu is not JSON", line);
 		else if (!object && strspn(at, " \t\r") < length)
 			saved_warn(saved, "line %zu is cut short, and is left out", line);
-		json_decref(object);
 		window->at += length + (stop != NULL);
 	}
-	return result | log_rows_end(&rows, result ? &inner : why);
+	tokens_free(&reader.tokens);
+	text_free(&reader.id);
+	return result | log_rows_end(&reader.rows, result ? &inner : why);
 }
 
 /* Whether the first line is a whole object with that key. */
 static bool first_line_has(const struct window *window, const char *key)
 {
 	const char *line = window->at + strspn(window->at, " \t\r\n");
-	json_t *object = json_loadb(line, MIN(strcspn(line, "\n"), WINDOW_BYTES / 4), 0, NULL);
-	bool has = json_object_get(object, key);
+	struct tokens tokens = { 0 };
+	bool has = token_member(read_object(&tokens, line, strcspn(line, "\n")), key);
 
-	json_decref(object);
+	tokens_free(&tokens);
 	return has;
 }
 

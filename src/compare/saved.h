@@ -119,7 +119,7 @@ static inline double json_number_or_nan(const json_t *value)
 struct log_row {
 	double elapsed_s;
 	const char *phase, *covers; /* may be NULL */
-	char id[64];                /* its cell under the log's id_key, or "" */
+	const char *id;             /* its cell under the log's id_key, or "" */
 	double package, n_left_out, status;
 	double values[MAX_FIGURES]; /* that of TIME_FIGURE is the interval's length */
 };
@@ -135,6 +135,7 @@ struct log_rows {
 
 	struct log_row sample;
 	char *phase;
+	struct text place; /* the latest row's key among the ids */
 	size_t counts[MAX_FIGURES], usual_counts[MAX_FIGURES]; /* of values in a sample */
 	bool has_sample;
 	double missing_s; /* between the samples of this run; negative where they overlap */

@@ -21,8 +21,9 @@ size_t window_line(const struct window *window)
 {
 	size_t line = window->n_lines + 1;
 
-	for (const char *at = window->bytes.bytes; at < window->at; at++)
-		line += *at == '\n';
+	for (const char *at = window->bytes.bytes; at && (at = memchr(at, '\n', window->at - at));
+	     at++)
+		line++;
 	return line;
 }
 

@@ -1,10 +1,11 @@
 #include "text/csv_reader.h"
 
-#include "base/parse.h"
 #include "base/text.h"
 
+#include <ctype.h>
+
 /* Further cells are dropped. */
-enum { MAX_CELLS = 16384 };
+enum { MAX_CELLS = 16384, SHORT_CELL_BYTES = 32 };
 
 /* Of any figure in a log. */
 enum { MOST_DECIMALS = 6 };
@@ -30,16 +31,40 @@ static void read_quoted(struct csv_reader *reader, struct text *cell)
 	reader->has_open_quote = true;
 }
 
-static void read_cell(struct csv_reader *reader, struct text *cell)
+/* A cell takes over the room of the one above it, which is at least that of a short cell. */
+static void keep_cell(struct names *cells, size_t index, const char *start, const char *end)
 {
+	while (start < end && isspace((unsigned char)*start))
+		start++;
+	while (start < end && isspace((unsigned char)end[-1]))
+		end--;
+	char **cell =
+		index < cells->count ? &cells->items[index] : APPEND(cells->items, cells->count);
+
+	if (!*cell || end - start >= SHORT_CELL_BYTES)
+		*cell = alloc_resize(*cell, end - start + SHORT_CELL_BYTES);
+	*(char *)mempcpy(*cell, start, end - start) = '\0';
+}
+
+static void read_cell(struct csv_reader *reader, size_t index)
+{
+	struct text quoted = { 0 };
+
 	while (take(reader, ' '))
 		continue;
 	if (take(reader, '"'))
-		read_quoted(reader, cell);
-	for (; reader->at < reader->end; reader->at++) {
-		if (*reader->at == reader->separator || *reader->at == '\n' || *reader->at == '\r')
-			return;
-		text_add_char(cell, *reader->at);
+		read_quoted(reader, &quoted);
+	const char *start = reader->at, *end = start;
+
+	while (end < reader->end && *end != reader->separator && *end != '\n' && *end != '\r')
+		end++;
+	reader->at = end;
+	if (quoted.length) {
+		text_add_bytes(&quoted, start, end - start);
+		keep_cell(&reader->cells, index, quoted.bytes, quoted.bytes + quoted.length);
+		text_free(&quoted);
+	} else {
+		keep_cell(&reader->cells, index, start, end);
 	}
 }
 
@@ -66,29 +91,27 @@ static bool may_be_torn(const struct csv_reader *reader, const char *above)
 
 bool csv_read(struct csv_reader *reader)
 {
-	char *above = reader->cells.count ? reader->cells.items[--reader->cells.count] : NULL;
-	struct text cell = { 0 };
+	struct names *cells = &reader->cells;
+	char *above = cells->count ? cells->items[--cells->count] : NULL;
 	bool has_text = false;
+	size_t count = 0;
 
 	while (!has_text && reader->at < reader->end) {
-		names_free(&reader->cells);
 		reader->line = ++reader->next_line;
+		count = 0;
 		do {
-			text_clear(&cell);
-			read_cell(reader, &cell);
-			const char *trimmed = parse_trim(text_string(&cell));
-
-			has_text |= *trimmed != '\0';
-			if (reader->cells.count < MAX_CELLS)
-				names_add(&reader->cells, trimmed);
+			read_cell(reader, count);
+			has_text |= *cells->items[count] != '\0';
+			count += count < MAX_CELLS;
 		} while (take(reader, reader->separator));
 		reader->has_line_end = take(reader, '\r');
 		reader->has_line_end |= take(reader, '\n');
 	}
+	while (cells->count > count)
+		free(cells->items[--cells->count]);
 	if (!has_text)
-		names_free(&reader->cells);
+		names_free(cells);
 	reader->last_cell_may_be_torn = has_text && may_be_torn(reader, above ? above : "");
 	free(above);
-	text_free(&cell);
 	return has_text;
 }
