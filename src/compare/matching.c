@@ -18,7 +18,11 @@ static bool has_values(const struct saved *file, const char *key)
 {
 	size_t figure = saved_find_figure(file, key);
 
-	return figure != NO_FIGURE && FIND(file->parts, file->n_parts, !isnan(it->runs[figure]));
+	for (size_t i = 0; figure != NO_FIGURE && i < file->n_parts; i++)
+		for (size_t run = 0; run < file->parts[i].n_runs; run++)
+			if (!isnan(file->parts[i].runs[run * file->n_figures + figure]))
+				return true;
+	return false;
 }
 
 /* Files that do not say what their total is made of show it by the kinds of power that they have.
@@ -110,7 +114,8 @@ void matching_make_trial(struct trial *trial, const void *source, size_t index)
 	trial_init(trial);
 	trial->name = name ? alloc_string(name) : NULL;
 	trial->drift = matching->n_files > 1 ? matching->drift : 0;
-	trial->is_phase = name && !FIND(files, matching->n_files, it->has_commands);
+	trial->is_phase =
+		name && !matching->names[0] && !FIND(files, matching->n_files, it->has_commands);
 	for (const struct saved *file = files; file < end; file++)
 		for (size_t i = 0; i < file->n_figures; i++)
 			if (trial_find(trial, file->figures[i].key) == NO_FIGURE &&
