@@ -91,7 +91,8 @@ static bool add_device(struct doc *doc, const struct rows *devices, int row)
 static void add_shares(struct doc *doc, const char *label, struct sleep_shares shares)
 {
 	if (shares.count && doc->last_kind != DOC_SERIES)
-		doc_say(doc, DOC_PLAIN, "Sleep (a higher number saves more):");
+		doc_say(doc, DOC_PLAIN,
+			"Sleep (each row numbers its own states, and a higher one saves more):");
 	for (const struct sleep_share *share = shares.items; share < shares.items + shares.count;
 	     share++)
 		text_add_item(&doc->words, ", ",
@@ -115,21 +116,26 @@ static void add_ranking(struct doc *doc, const char *label, const struct ranking
 	doc_flush(doc, DOC_DETAIL);
 }
 
+static const struct {
+	const char *label;
+	enum doc_kind kind;
+} ranks[] = {
+	[RANK_CAUSE] = { "CAUSE", DOC_ALERT },
+	[RANK_SUSPECT] = { "SUSPECT", DOC_CAUTION },
+	[RANK_UNCONFIRMED] = { "UNCONFIRMED", DOC_CAUTION },
+	[RANK_NOTE] = { "NOTE", DOC_STRONG },
+};
+
+static void add_title(struct text *out, const struct finding *finding)
+{
+	text_add_format(out, "%s: %s (%s)", ranks[finding_rank(finding)].label,
+			finding->title.bytes, rules[finding->rule].id);
+}
+
 void why_add_claim(struct doc *doc, const struct finding *finding)
 {
-	static const struct {
-		const char *label;
-		enum doc_kind kind;
-	} ranks[] = {
-		[RANK_CAUSE] = { "CAUSE", DOC_ALERT },
-		[RANK_SUSPECT] = { "SUSPECT", DOC_CAUTION },
-		[RANK_UNCONFIRMED] = { "UNCONFIRMED", DOC_CAUTION },
-		[RANK_NOTE] = { "NOTE", DOC_STRONG },
-	};
-	enum rank rank = finding_rank(finding);
-
-	doc_say(doc, ranks[rank].kind, "%s: %s (%s)", ranks[rank].label, finding->title.bytes,
-		rules[finding->rule].id);
+	add_title(&doc->words, finding);
+	doc_flush(doc, ranks[finding_rank(finding)].kind);
 	doc_say(doc, DOC_DETAIL, "%s", finding->evidence.bytes);
 }
 
@@ -205,7 +211,7 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 
 	FOR_EACH_FINDING(finding, diagnosis)
 		is_partial |= is_untested(finding);
-	if (!diagnosis->n_shown || finding_rank(diagnosis->shown[0]) == RANK_NOTE)
+	if (!diagnosis->n_faults)
 		doc_say(doc, diagnosis_health(diagnosis) == HEALTH_GOOD ? DOC_GOOD : DOC_STRONG,
 			"No fault found%s%s.", is_partial ? " in what could be tested" : "",
 			reservation);
@@ -234,6 +240,7 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 {
 	const struct sleep_blockers *devices = &report->evidence->devices;
+	const struct finding *blocked = diagnosis_worst(report->diagnosis, RULE_PACKAGE_BLOCKED);
 	bool are_suspects = diagnosis_suspects_devices(report->diagnosis);
 
 	doc_gap(doc);
@@ -245,8 +252,10 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 			"time, and ask again.");
 	else
 		doc_say(doc, DOC_PLAIN,
-			"Devices whose power saving is off. None was seen to keep the chip awake, "
-			"but each may draw a little itself.");
+			"Devices whose power saving is off. Each may draw a little itself; %s.",
+			blocked->verdict == VERDICT_OK && !blocked->is_explained
+				? "none keeps the chip awake"
+				: "whether one keeps the chip awake was not tested");
 	if (devices->why.obstacle)
 		doc_say(doc, DOC_PLAIN, "Not tested: %s", reason_text(&devices->why).text);
 	for (size_t i = 0; i < devices->count; i++) {
@@ -266,6 +275,31 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 		}
 		finding_withdraw(&finding);
 	}
+}
+
+/* Its first word goes with the status of --check. A monitor takes one line, however long. */
+void why_add_line(struct doc *doc, const void *subject)
+{
+	const struct why_report *report = subject;
+	const struct diagnosis *diagnosis = report->diagnosis;
+	enum health health = diagnosis_health(diagnosis);
+	size_t count = diagnosis->n_faults;
+
+	if (health == HEALTH_HIDDEN_BY_PRIVILEGE)
+		text_add(&doc->words, "UNKNOWN: some tests take privilege, so use sudo");
+	else if (health == HEALTH_GOOD)
+		text_add(&doc->words, report->cut_short_by ? "UNKNOWN: the watch was cut short"
+				      : count              ? "OK: no proven cause"
+					      : "OK: no fault found in what could be tested");
+	if (count) {
+		text_add(&doc->words, doc->words.length ? "; " : "");
+		add_title(&doc->words, diagnosis->shown[0]);
+	}
+	for (size_t i = 1; i < count; i++)
+		text_add_format(&doc->words, i > 1 ? ", %s" : "; also %s",
+				rules[diagnosis->shown[i]->rule].id);
+	doc->terminal.columns = 0;
+	doc_flush(doc, DOC_PLAIN);
 }
 
 void why_add_blocks(struct doc *doc, const void *subject)

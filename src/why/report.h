@@ -16,9 +16,11 @@ struct why_report {
 	 */
 	struct ranking running, waking;
 	bool counts_sleeps; /* of processes, where wake-ups cannot be traced */
+	int cut_short_by;   /* the signal that ended the watch early, or 0 */
 };
 
 void why_add_blocks(struct doc *doc, const void *subject);
+void why_add_line(struct doc *doc, const void *subject); /* in their place, for a monitor */
 void why_write_json(struct text *out, const void *subject);
 
 /* The two halves of a finding that has a rank. */

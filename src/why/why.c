@@ -39,7 +39,6 @@ struct why_run {
 	struct diagnosis diagnosis;
 	struct why_report report;
 	struct reports reports;
-	int cut_short_by; /* the signal that ended the watch early, or 0 */
 };
 
 static int parse_ignored(const struct why_options *options, rule_set *ignored)
@@ -189,7 +188,7 @@ static int watch(struct why_run *run)
 
 	run->counters.load_has_ended = event == EVENT_CHILD_ENDED;
 	gather(run, meter_take(&session->meter));
-	run->cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
+	run->report.cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
 	show_waiting(options, 0);
 	return STATUS_OK;
 }
@@ -204,7 +203,8 @@ static int check(const struct why_run *run)
 		return run->session.loop.child_status;
 	int status = statuses[diagnosis_health(&run->diagnosis)];
 
-	return status == STATUS_OK && run->cut_short_by ? 128 + run->cut_short_by : status;
+	return status == STATUS_OK && run->report.cut_short_by ? 128 + run->report.cut_short_by
+							       : status;
 }
 
 static int run_why(struct why_run *run, rule_set ignored)
@@ -238,7 +238,12 @@ static int run_why(struct why_run *run, rule_set ignored)
 	while (session->loop.child)
 		loop_wait(&session->loop, NO_DEADLINE);
 	session_speak(session);
-	status = reports_write(&run->reports, "pwrstat why", why_add_blocks, &run->report);
+	bool is_for_monitor = run->options->check && session->options->quiet &&
+			      !session->options->out_paths.count &&
+			      run->reports.formats[0]->medium == &text_medium;
+
+	status = reports_write(&run->reports, "pwrstat why",
+			       is_for_monitor ? why_add_line : why_add_blocks, &run->report);
 	return status == STATUS_OK ? check(run) : status;
 }
 
@@ -281,7 +286,7 @@ static const struct option_row own_options[] = {
 	{ "check", 0, NULL, take_flag, AT(check),
 	  "exit with 3 if there is a cause, or 4 if privilege hides one" },
 	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "leave these rules out" },
-	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup" },
+	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup alone" },
 	{ "devices", 0, NULL, take_flag, AT(devices),
 	  "list the devices that may keep a package awake" },
 	{ 0 }
@@ -294,7 +299,7 @@ const struct subcommand why_subcommand = {
 	.help = "Say why the machine stays awake, is throttled or draws too much.",
 	.examples = { { "", "watch for 3 s, and give causes" },
 		      { "-- ./job", "why a command is held back" },
-		      { "--check -q", "a status for monitoring" } },
+		      { "--check -q", "one line and a status, for a monitor" } },
 	.tables = { interval_option, cpu_option, output_options, user_option, own_options,
 		    machine_options, common_options },
 	.formats = formats,

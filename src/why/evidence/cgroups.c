@@ -57,41 +57,37 @@ static int read_quota(struct quota *quota, const struct root *root, bool is_vers
 	return error;
 }
 
-static void add_group(struct cgroups *cgroups, const struct root *root, const char *mount,
-		      const char *group)
+/* In a container the mount's top may be the own group, whatever its name is outside. */
+static void add_groups(struct cgroups *cgroups, const struct root *root, const char *mount,
+		       const char *own)
 {
-	struct quota quota = { .folder = alloc_format("%s%s", mount, group) };
-	int error = read_quota(&quota, root, cgroups->is_version_1);
+	struct names groups = { 0 }, children;
 
-	if (error == -EACCES)
-		reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
-			    "the control group's files may not be read");
-	if (quota.quota_us <= 0 || quota.period_us <= 0) {
-		free(quota.folder);
-		return;
+	names_add(&groups, "");
+	for (size_t i = 0; i < groups.count; i++) {
+		const char *group = groups.items[i], *below = parse_prefix(own, group);
+		struct quota quota = { .is_own = below && (!*below || *below == '/') };
+
+		if (cgroups->pid && !quota.is_own)
+			continue;
+		quota.folder = alloc_format("%s%s", mount, group);
+		int error = root_list(root, &children, ONLY_FOLDERS, "%s", quota.folder);
+
+		if (read_quota(&quota, root, cgroups->is_version_1) == -EACCES || error == -EACCES)
+			reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
+				    "a control group's files may not be read");
+		for (size_t child = 0; child < children.count; child++)
+			*APPEND(groups.items, groups.count) =
+				alloc_format("%s/%s", group, children.items[child]);
+		names_free(&children);
+		if (quota.quota_us > 0 && quota.period_us > 0) {
+			quota.group = alloc_string(*group ? group : "/");
+			*APPEND(cgroups->quotas, cgroups->count) = quota;
+		} else {
+			free(quota.folder);
+		}
 	}
-	quota.group = alloc_string(*group ? group : "/");
-	*APPEND(cgroups->quotas, cgroups->count) = quota;
-}
-
-/* In a container the mount's top may be the group itself, so the walk goes on past what is absent.
- */
-static void add_ancestry(struct cgroups *cgroups, const struct root *root, const char *controllers,
-			 char *group)
-{
-	char *mount = alloc_format(CGROUP_DIR "%s%s", *controllers ? "/" : "", controllers);
-
-	cgroups->is_version_1 = *controllers;
-	if (!group[1])
-		*group = '\0';
-	if (!root_exists(root, "%s%s", mount, group))
-		reason_give(&cgroups->why, OBSTACLE_ABSENT, "",
-			    "the control group is not under " CGROUP_DIR);
-	for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
-		*end = '\0';
-		add_group(cgroups, root, mount, group);
-	}
-	free(mount);
+	names_free(&groups);
 }
 
 int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
@@ -108,6 +104,7 @@ int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 		return -ESRCH;
 	int error = root_read_all(root, &lines, "/proc/%s/cgroup", process);
 	char *group = find_group(text_string(&lines), &controllers);
+	struct phrase mount = phrase(CGROUP_DIR "%s%s", *controllers ? "/" : "", controllers);
 
 	if (error == -EACCES || error == -EPERM)
 		reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
@@ -118,8 +115,11 @@ int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 	else if (parse_prefix(group, "/../") || strcmp(group, "/..") == 0)
 		reason_give(&cgroups->why, OBSTACLE_ABSENT, "run pwrstat on the host",
 			    "the control group lies outside this container");
-	else
-		add_ancestry(cgroups, root, controllers, group);
+	else if (!root_exists(root, "%s%s", mount.text, group))
+		reason_give(&cgroups->why, OBSTACLE_ABSENT, "",
+			    "the control group is not under " CGROUP_DIR);
+	cgroups->is_version_1 = *controllers;
+	add_groups(cgroups, root, mount.text, group ? group : "");
 	root_read_all(root, &lines, "/proc/%s/status", process);
 	char *list = strstr(text_string(&lines), "Cpus_allowed_list:");
 

@@ -37,15 +37,16 @@ struct cgroup_throttling {
 struct quota {
 	char *group;  /* such as "/system.slice/a.service" */
 	char *folder; /* where its files are */
+	bool is_own;  /* it binds the process that was asked about */
 	int64_t quota_us, period_us;
 	struct cgroup_throttling start, rise; /* UNKNOWN if they could not be read */
 };
 
-/* The quotas of CPU time on a process's control group and on its ancestors, in either version. */
+/* The control groups' quotas of CPU time, in either version. */
 struct cgroups {
-	uint64_t pid; /* 0 for pwrstat itself */
+	uint64_t pid; /* whose groups alone these are; 0 for all, with pwrstat's as the own */
 	bool is_version_1;
-	struct quota *quotas; /* innermost first */
+	struct quota *quotas;
 	size_t count;
 	int n_allowed_cpus; /* 0 if unknown */
 	struct reason why;  /* why there may be quotas that were not seen */
@@ -241,6 +242,11 @@ bool policy_is_autonomous(const struct policy *policy);
 
 /* The package's time in states at least that deep. */
 double package_time_pct(const struct package_figures *package, int depth);
+
+static inline bool package_is_mostly_awake(const struct package_figures *package)
+{
+	return package_time_pct(package, 0) < 50;
+}
 
 /* The N of a state named like CN, and 0 for polling. Other names go by the state's place. */
 int idle_state_depth(const char *name, size_t index);

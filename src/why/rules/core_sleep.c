@@ -10,8 +10,8 @@ enum { SUSPECT_WAKEUPS_PER_S = 1000, ASKED_PCT = 50 };
 enum { FEWEST_WAKEUPS = 50 };
 
 struct wakeups {
-	double per_s, mean_us;
-	enum verdict verdict;
+	double per_s, mean_us, shallow_pct;
+	enum verdict verdict; /* for this CPU alone: a cause if it loses most of its deep sleep */
 };
 
 /*
@@ -28,7 +28,7 @@ static struct wakeups weigh_wakeups(const struct evidence *evidence, const struc
 		shallow_pct += i + 1 < cpu->n_states ? cpu->states[i].time_pct : 0;
 	}
 	struct wakeups wakeups = { entries / evidence->seconds,
-				   1e4 * idle_pct * evidence->seconds / entries };
+				   1e4 * idle_pct * evidence->seconds / entries, shallow_pct };
 
 	if (!cpu->n_states || isnan(entries))
 		wakeups.verdict = VERDICT_UNKNOWN;
@@ -57,27 +57,51 @@ static void name_interrupt(struct finding *finding, const struct interrupt_leade
 		finding_advise(finding, "stop what uses that device, or unplug it.", "");
 	} else {
 		finding_advise(finding, "find the program that wakes it, and stop that.", "");
-		finding_run(finding, "powertop");
+		finding_run(finding, "pwrstat who --wakeups");
 	}
 }
 
+/*
+ * Wake-ups are a cause if a quarter of the CPUs lose their deep sleep, or a package loses its own.
+ * A poller moves from CPU to CPU, so for the package the light sleep of all that it woke is summed.
+ */
 static void report_wakeups(const struct evidence *evidence, struct finding *finding,
 			   const struct seen_cpu *cpu)
 {
 	const struct idle_state *deepest = &cpu->offered[cpu->n_states - 1];
+	const struct reason *gap = &evidence->gaps[INPUT_PACKAGE_SLEEP];
 	struct wakeups wakeups = weigh_wakeups(evidence, cpu);
-	struct cpuset alike = { 0 };
+	struct cpuset disturbed = { 0 };
+	double shallow_pct = 0;
+	int n_cpus = 0, n_sleepless = 0;
+	bool is_package_awake = false;
 
-	FOR_EACH_SEEN_CPU(other, evidence)
-		if (weigh_wakeups(evidence, other).verdict == wakeups.verdict)
-			cpuset_add(&alike, other->number);
-	finding_fault(finding, wakeups.verdict, "constant wake-ups disturb %s",
-		      phrase_cpus(&alike).text);
+	FOR_EACH_SEEN_CPU(other, evidence) {
+		struct wakeups others = weigh_wakeups(evidence, other);
+
+		n_cpus++;
+		if (others.verdict < VERDICT_SUSPECT)
+			continue;
+		cpuset_add(&disturbed, other->number);
+		n_sleepless += others.verdict == VERDICT_CAUSE;
+		shallow_pct += others.shallow_pct;
+		is_package_awake |= package_is_mostly_awake(&evidence->packages[other->package]);
+	}
+	bool could_cost = n_sleepless || shallow_pct > 50;
+	bool costs_package = could_cost && is_package_awake && !gap_hides_something(gap);
+	bool is_cause = costs_package || 4 * n_sleepless >= n_cpus;
+
+	finding_fault(finding, is_cause ? VERDICT_CAUSE : VERDICT_SUSPECT,
+		      "constant wake-ups disturb %s", phrase_cpus(&disturbed).text);
+	if (!is_cause && could_cost && gap->obstacle == OBSTACLE_DENIED)
+		finding_doubt(finding, gap);
 	finding_show(finding, "CPU %d wakes %.0f times a second", cpu->number, wakeups.per_s);
 	if (wakeups.verdict == VERDICT_CAUSE)
 		finding_show(finding, ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
 			     wakeups.mean_us, deepest->name, deepest->residency_us);
-	finding_show(finding, ".");
+	finding_show(finding, costs_package ? ". The chip stays awake."
+			      : is_cause    ? "."
+					    : ". That was not seen to cost much sleep.");
 	name_interrupt(finding, &cpu->interrupt, cpu->interrupt.rise / evidence->seconds,
 		       wakeups.per_s);
 }

@@ -119,6 +119,7 @@ static bool caps_at(const struct evidence *evidence, const char *name, int64_t m
 /* The idle states that the kernel offers, over all CPUs. */
 struct offered_states {
 	struct cpuset shallow; /* the CPUs that have states, but none beyond C1 */
+	const char *last_name; /* of such a CPU's states */
 	int n_deep;            /* those that have one */
 	int64_t deepest_index;
 };
@@ -137,6 +138,7 @@ static struct offered_states list_states(const struct evidence *evidence)
 			states.deepest_index = (int64_t)last;
 		} else {
 			cpuset_add(&states.shallow, cpu->number);
+			states.last_name = cpu->offered[last].name;
 		}
 	}
 	return states;
@@ -188,8 +190,8 @@ static void report_driver(const struct evidence *evidence, struct finding *findi
 {
 	if (cpuset_count(&states->shallow)) {
 		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
-		finding_show(finding, "It has nothing beyond the lightest one, C1, for %s.",
-			     phrase_cpus(&states->shallow).text);
+		finding_show(finding, "It has only light ones, up to %s, for %s.",
+			     states->last_name, phrase_cpus(&states->shallow).text);
 	} else if (states->n_deep) {
 		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
 		finding_show(finding, "The kernel's driver, %s, offers %d.",

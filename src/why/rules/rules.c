@@ -164,6 +164,7 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 				finding_withdraw(finding);
 				finding_ok(finding, "What was seen is explained by %s.",
 					   rules[other->rule].id);
+				finding->is_explained = true;
 			}
 		heed_gaps(finding, evidence);
 	}
@@ -182,6 +183,7 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 	/* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
 	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
 	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++) {
+		diagnosis->n_faults = diagnosis->n_shown; /* as the notes come last */
 		list_shown(diagnosis, rank, is_busy);
 		list_shown(diagnosis, rank, !is_busy);
 	}

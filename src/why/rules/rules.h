@@ -16,6 +16,7 @@ struct finding {
 	enum verdict verdict;
 	bool is_harmless; /* a cause that is no fault, such as running at the rated power */
 	bool is_ignored;
+	bool is_explained; /* it is ok only because another rule found the cause */
 	const char *sudo;  /* as in the evidence */
 	bool was_cause;    /* by its rule alone, before the others were considered */
 	struct reason gap; /* of an unknown: what could not be read, and what would help */
@@ -164,7 +165,7 @@ struct diagnosis {
 	struct finding *findings; /* in the order of the rules, and of the packages */
 	size_t count;
 	const struct finding **shown; /* those that have something to report, the worst first */
-	size_t n_shown;
+	size_t n_shown, n_faults;     /* the faults are all but the notes at the end */
 };
 
 #define FOR_EACH_FINDING(one, diagnosis)                          \

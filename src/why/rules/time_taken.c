@@ -59,7 +59,10 @@ void judge_busy(const struct evidence *evidence, struct finding *finding)
 	finding_advise(finding, "to test sleep, ask again when the machine is quiet.", "");
 }
 
+/* Shares of the periods. Among a server's many groups, one or another is always throttled a little.
+ */
 #define THROTTLED_SHARE 0.05
+#define STARVED_SHARE 0.5
 
 enum { SMIS_PER_S = 1, FEWEST_SMIS = 2, LONGEST_GROUP_NAME = 40 };
 
@@ -75,21 +78,43 @@ static double quota_cpus(const struct quota *quota)
 	return (double)quota->quota_us / (double)quota->period_us;
 }
 
-static int usable_cpus(const struct evidence *evidence)
+static int usable_cpus(const struct evidence *evidence, const struct quota *quota)
 {
 	int allowed = evidence->cgroups.n_allowed_cpus,
 	    online = cpuset_count(&evidence->machine->online);
 
-	return allowed && allowed < online ? allowed : online;
+	return quota->is_own && allowed && allowed < online ? allowed : online;
+}
+
+static double throttled_share(const struct evidence *evidence, const struct quota *quota)
+{
+	double throttled = (double)quota->rise.throttled_periods;
+
+	return throttled > 1 ? throttled / periods_of(evidence, quota) : 0;
 }
 
 static enum verdict weigh_quota(const struct evidence *evidence, const struct quota *quota)
 {
-	double throttled = (double)quota->rise.throttled_periods;
+	double share = throttled_share(evidence, quota);
 
-	if (throttled > 1 && throttled >= THROTTLED_SHARE * periods_of(evidence, quota))
+	if (share >= (quota->is_own ? THROTTLED_SHARE : STARVED_SHARE))
 		return VERDICT_CAUSE;
-	return quota_cpus(quota) < usable_cpus(evidence) ? VERDICT_SUSPECT : VERDICT_OK;
+	if (share >= THROTTLED_SHARE ||
+	    (quota->is_own && quota_cpus(quota) < usable_cpus(evidence, quota)))
+		return VERDICT_SUSPECT;
+	return VERDICT_OK;
+}
+
+/* By the verdict, then the own group first, then the more throttled, and then the smaller. */
+static bool is_worse(const struct evidence *evidence, const struct quota *quota,
+		     const struct quota *other)
+{
+	int step = (int)weigh_quota(evidence, quota) - (int)weigh_quota(evidence, other);
+	double more = throttled_share(evidence, quota) - throttled_share(evidence, other);
+
+	if (step || quota->is_own != other->is_own)
+		return step ? step > 0 : quota->is_own;
+	return more != 0 ? more > 0 : quota_cpus(quota) < quota_cpus(other);
 }
 
 /* The end of a long name is the part that tells it apart. */
@@ -120,9 +145,10 @@ static void report_quota(const struct evidence *evidence, struct finding *findin
 	finding_fault(finding, verdict,
 		      verdict == VERDICT_CAUSE ? "a CPU quota stalls %s"
 					       : "a CPU quota may stall %s",
-		      phrase_process(cgroups).text);
+		      (quota->is_own ? phrase_process(cgroups) : phrase_group(quota->group)).text);
 	finding_show(finding, "Control group %s may use %.3g of %d CPUs.",
-		     phrase_group(quota->group).text, quota_cpus(quota), usable_cpus(evidence));
+		     phrase_group(quota->group).text, quota_cpus(quota),
+		     usable_cpus(evidence, quota));
 	if (quota->rise.throttled_periods > 0)
 		finding_show(finding, " It ran out in %" PRId64 " of %.0f periods.",
 			     quota->rise.throttled_periods, periods_of(evidence, quota));
@@ -136,25 +162,26 @@ void judge_cgroup_quota(const struct evidence *evidence, struct finding *finding
 {
 	const struct cgroups *cgroups = &evidence->cgroups;
 	const struct quota *worst = NULL;
-	enum verdict verdict = VERDICT_OK;
+	size_t n_others = 0;
 
-	for (size_t i = 0; i < cgroups->count; i++) {
-		const struct quota *quota = &cgroups->quotas[i];
-		enum verdict found = weigh_quota(evidence, quota);
-
-		if (found > verdict ||
-		    (worst && found == verdict && quota_cpus(quota) < quota_cpus(worst))) {
-			worst = quota;
-			verdict = found;
-		}
-	}
+	for (size_t i = 0; i < cgroups->count; i++)
+		if (worst ? is_worse(evidence, &cgroups->quotas[i], worst)
+			  : weigh_quota(evidence, &cgroups->quotas[i]) != VERDICT_OK)
+			worst = &cgroups->quotas[i];
+	for (size_t i = 0; i < cgroups->count; i++)
+		n_others += &cgroups->quotas[i] != worst &&
+			    throttled_share(evidence, &cgroups->quotas[i]) >= THROTTLED_SHARE;
 	if (worst)
 		report_quota(evidence, finding, worst);
-	else if (cgroups->why.obstacle)
+	else if (!cgroups->why.obstacle)
+		finding_ok(finding, "No CPU quota limits %s%s.", phrase_process(cgroups).text,
+			   cgroups->pid ? "" : ", and no other group in sight ran out of its own");
+	if (n_others)
+		finding_show(finding, " %zu more group%s ran out too.", n_others,
+			     n_others > 1 ? "s" : "");
+	if (worst ? finding->verdict == VERDICT_SUSPECT && cgroups->why.obstacle == OBSTACLE_DENIED
+		  : cgroups->why.obstacle)
 		finding_unknown(finding, &cgroups->why);
-	else
-		finding_ok(finding, "No CPU quota limits %s; --pid checks another process.",
-			   phrase_process(cgroups).text);
 }
 
 void judge_smi(const struct evidence *evidence, struct finding *finding)

@@ -21,7 +21,9 @@ LOADED='set_times 2 300 0'
 
 # why [OPTION]... STEP: one interval around the step. The report is in $output.
 why() {
-	on_tree why --quiet "${@:1:$#-1}" -- bash -ec "${!#}"
+	local quiet=--quiet
+	[[ $1 != --check ]] || quiet= # together they give one line
+	on_tree why $quiet "${@:1:$#-1}" -- bash -ec "${!#}"
 	[[ $status == [034] ]] || complain 'expected a report'
 	output=$stderr
 }

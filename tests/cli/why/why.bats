@@ -141,6 +141,79 @@ thermal_throttle power_cap frequency_cap prochot cgroup_quota smi performance_bi
 	printed "/$group/cpu.cfs_quota_us"
 }
 
+# add_quota GROUP: half a CPU. ran_out GROUP COUNT: in so many of 1000 periods.
+add_quota() {
+	put_in "$CGROUPS/$1" cpu.max='50000 100000' cpu.stat=$'nr_periods 0\nnr_throttled 0'
+}
+
+ran_out() {
+	put "$CGROUPS/$1/cpu.stat" "nr_periods 1000"$'\n'"nr_throttled $2"
+}
+export -f ran_out
+
+@test "any group that its quota starves is found, and a quota that is merely set is no fault" {
+	for group in system.slice/{web,db,cron}.service system.slice/web.service2; do add_quota $group; done
+	why --json 'ran_out system.slice/cron.service 49'
+	verdict_is cgroup_quota ok
+	why --json 'ran_out system.slice/db.service 499'
+	verdict_is cgroup_quota suspect
+	add_quota system.slice/db.service
+	why --check 'ran_out system.slice/db.service 500; ran_out system.slice/web.service 1000'
+	exited 3
+	printed 'CAUSE: a CPU quota stalls /system.slice/web.service (cgroup_quota)'
+	[[ $(tr -s '\n ' ' ' <<<"$output") == *'1000 of 1000 periods. 1 more group ran out too.'* ]]
+	printed "tee /$CGROUPS/system.slice/web.service/cpu.max"
+	put proc/7/cgroup 0::/system.slice/web.service2/inner
+	mkdir "$ROOT/$CGROUPS/system.slice/web.service2/inner"
+	add_quota system.slice/web.service
+	why --json --pid 7 'ran_out system.slice/web.service 1000'
+	verdict_is cgroup_quota suspect
+	printed 'web.service2 may use'
+}
+
+@test "all groups are looked at in version 1 too, and a link leads nowhere" {
+	local group=$CGROUPS/cpu,cpuacct/docker/abc
+	put proc/self/cgroup $'4:cpu,cpuacct:/\n0::/'
+	put_in "$group" cpu.cfs_quota_us=10000 cpu.cfs_period_us=100000 cpu.stat=$'nr_periods 0\nnr_throttled 0'
+	ln -s .. "$ROOT/$group/up"
+	why "put $group/cpu.stat $'nr_periods 900\nnr_throttled 900'"
+	printed 'a CPU quota stalls /docker/abc ('
+	never_printed 'more group'
+}
+
+@test "one woken CPU of many is a suspect, and a quarter of them a cause" {
+	make_machine 1 8 1
+	add_idle_states "$(echo {0..7})" POLL C1 C6
+	put_in "$CPUS" cpu{0..7}/cpuidle/state2/residency=600
+	set_times 8 0 0
+	wake() { advance "$CPUS/cpu$1/cpuidle/state1/usage" 900000 "$CPUS/cpu$1/cpuidle/state1/time" 90000000; }
+	export -f wake
+	why --json --check 'set_times 8 3 297; wake 5'
+	verdict_is wakeups suspect
+	succeeded
+	why --json --check 'set_times 8 6 594; wake 5; wake 6'
+	verdict_is wakeups cause
+	exited 3
+}
+
+@test "--check -q gives one line, whose first word goes with the status" {
+	on_tree why -i 1ms --check -q
+	succeeded
+	[[ $output == 'OK: no fault found in what could be tested' && -z $stderr ]]
+	set_cpufreq '0 1' cpuinfo_max_freq=3000000 scaling_max_freq=900000
+	on_tree why -i 1ms --check -q
+	succeeded
+	[[ $output == 'OK: no proven cause; SUSPECT: '*'(frequency_cap)' && ${#lines[@]} == 1 ]]
+	put "$CPUS/cpu1/cpuidle/state2/disable" 1
+	open_terminal why -i 1ms --check -q
+	eventually screen_has 'ended 3'
+	screen_has '^CAUSE: the deepest sleep state is switched off \(state_disabled\); also frequency_cap$'
+	on_tree why -i 1ms --check -q --json
+	verdict_is state_disabled cause
+	on_tree why -i 1ms --check -q -o "$BATS_TEST_TMPDIR/whole.txt"
+	grep -q 'Fix: ' "$BATS_TEST_TMPDIR/whole.txt"
+}
+
 @test "a group that cannot be seen is unknown" {
 	for group in 0::/gone 0::/../sibling junk; do
 		put proc/self/cgroup "$group"

@@ -313,7 +313,7 @@ static void sleeps_shorter_than_the_deepest_state_needs_are_a_cause(void **state
 	expect(WAKEUPS, CAUSE, "xhci_hcd (IRQ 131), 1600 a second");
 	scene->cpus[1].interrupt =
 		(struct interrupt_leader){ 4800, "LOC", "Local timer interrupts" };
-	expect(WAKEUPS, CAUSE, "powertop");
+	expect(WAKEUPS, CAUSE, "pwrstat who --wakeups");
 	scene_sleep(scene, 1, C1E, 98, 4900);
 	expect(WAKEUPS, SUSPECT, "Local timer");
 	scene_sleep(scene, 1, C1E, 98, 2999);
@@ -326,7 +326,7 @@ static void a_burst_before_a_long_uncredited_sleep_is_no_cause(void **state)
 
 	scene->cpus[1].interrupt = (struct interrupt_leader){ 3, "9", "acpi" };
 	scene_sleep(scene, 1, C1E, 8, 6000);
-	expect(WAKEUPS, SUSPECT, "2000 times a second.\n");
+	expect(WAKEUPS, SUSPECT, "2000 times a second. That was not seen to cost much sleep.\n");
 }
 
 static void demotion_takes_both_the_gap_and_the_setting(void **state)
