@@ -10,6 +10,8 @@ import sys
 
 CPUS = "sys/devices/system/cpu"
 HWMON = "sys/class/hwmon"
+SUPPLIES = "sys/class/power_supply"
+PCI = "sys/bus/pci/devices"
 ENERGY_RANGE_UJ = 262143328850
 XEON = "Intel(R) Xeon(R) Gold 6148 CPU @ 2.40GHz"
 BIG_PACKAGE_CPUS = 128
@@ -111,6 +113,59 @@ def idle_states(cpus: str, *names: str) -> Files:
             files |= folder(f"{CPUS}/cpu{cpu}/cpuidle/state{state}", name=name, time=0, usage=0,
                             above=0, below=0, disable=0)
     return files
+
+
+def battery(watts: str, left_wh: str = "30", full_wh: str = "50", new_wh: str = "52") -> Files:
+    """With 0 watts, its charger is plugged in."""
+    power, now, full, design = (round(1e6 * float(it)) for it in (watts, left_wh, full_wh, new_wh))
+    return (folder(f"{SUPPLIES}/AC", type="Mains", online=int(not power))
+            | folder(f"{SUPPLIES}/BAT0", type="Battery", power_now=power, energy_now=now,
+                     status="Discharging" if power else "Charging", energy_full=full,
+                     energy_full_design=design))
+
+
+def backlight(pct: str, name: str = "intel_backlight") -> Files:
+    return folder(f"sys/class/backlight/{name}", brightness=192 * int(pct), max_brightness=19200,
+                  bl_power=0)
+
+
+def pci(address: str, code: str, driver: str, control: str = "auto") -> Files:
+    return folder(f"{PCI}/{address}", **{"class": code, "power/control": control},
+                  driver=Link(f"../../drivers/{driver}"))
+
+
+def second_gpu(status: str, control: str = "auto") -> Files:
+    """An NVIDIA card with that runtime_status, and nothing on its HDMI port."""
+    return pci("0000:01:00.0", "0x030000", "nouveau", control) | folder(
+        f"{PCI}/0000:01:00.0", vendor="0x10de", boot_vga=0, **{
+            "power/runtime_status": status, "drm/renderD129/dev": "226:129",
+            "drm/card1/card1-HDMI-A-1/enabled": "disabled"})
+
+
+def suspends(worked: str, failed: str, hardware_s: str, last_hardware_s: str) -> Files:
+    """Suspends to idle. The keyboard ended the last one, and a failure was the Wi-Fi card's."""
+    return folder("sys/power/suspend_stats", success=worked, fail=failed,
+                  total_hw_sleep=int(hardware_s) * 10**6, max_hw_sleep=2**64 - 1,
+                  last_hw_sleep=int(last_hardware_s) * 10**6,
+                  last_failed_dev="0000:00:14.3" if int(failed) else "",
+                  last_failed_step="suspend" if int(failed) else "") | {
+        "sys/power/mem_sleep": "[s2idle] deep", "sys/power/pm_wakeup_irq": 1,
+        "sys/kernel/irq/1/actions": "i8042"}
+
+
+def laptop() -> Files:
+    """A healthy one of two CPUs, which draws 5 W from its battery. Its counters stand still."""
+    return (topology(1, 2, 1) | times(2, 0, 0) | idle_states("0 1", "POLL", "C1", "C6")
+            | cpuinfo("GenuineIntel", 6, 0x8C, "msr aperfmperf dtherm pts ida",
+                      "11th Gen Intel(R) Core(TM) i7-1165G7 @ 2.80GHz")
+            | zone("0", "package-0", limit_w=28)
+            | {"sys/class/powercap/intel-rapl:0/constraint_0_max_power_uw": 28 * 10**6}
+            | hwmon(0, "coretemp", "coretemp.0", "1:Package id 0:42000")
+            | battery("5") | backlight("40") | suspends("12", "0", "3500", "600")
+            | pci("0000:00:02.0", "0x030000", "i915") | pci("0000:00:14.3", "0x028000", "iwlwifi")
+            | folder(f"{PCI}/0000:00:02.0", boot_vga=1, **{
+                "power/runtime_status": "active", "drm/card0/card0-eDP-1/enabled": "enabled"})
+            | {"proc/cmdline": "quiet", "proc/self/cgroup": "0::/", "sys/fs/cgroup/cpu.stat": ""})
 
 
 def big_machine(n_cpus: int) -> Files:

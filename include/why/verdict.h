@@ -8,14 +8,6 @@
 /* What holds the running machine back now. A recording has no settings to read, so only a hint. */
 struct why_live;
 
-struct why_line {
-	enum { WHY_CERTAIN, WHY_POSSIBLE, WHY_HARMLESS } kind;
-	const char *rule;     /* its id, such as "power_cap" */
-	const char *summary;  /* "a power limit holds package 1 back" */
-	const char *evidence; /* a sentence or two, with the figures */
-	bool is_throttling;   /* it is about what sample/throttle.h would call that */
-};
-
 /*
  * Call it before the counters are opened. It wants the load, the clocks, and each package's power,
  * temperature and throttling. What the request points to must outlive the result.
@@ -24,12 +16,13 @@ struct why_live *why_live_open(struct columns *columns, const struct settings_re
 void why_live_close(struct why_live *live);
 
 /*
- * Judges the latest interval. Returns the number of lines, of which the first matters most; they
- * last until the next call. No line means that nothing was found, in what could be read. Settings
- * are read again every half minute and after hotplug; other calls read nothing.
+ * Judges the latest interval, and returns the number of faults in what could be read. The first
+ * matters most, and `summary` gets it until the next call: "a power limit holds package 1 back".
+ * A caller that tells of throttling itself can have that left out. Settings are read again every
+ * half minute and after hotplug; other calls read nothing, and none reads the processes.
  */
-size_t why_live_ask(struct why_live *live, const struct interval *interval,
-		    const struct why_line **lines);
+size_t why_live_ask(struct why_live *live, const struct interval *interval, bool skips_throttling,
+		    const char **summary);
 
 /*
  * Makes wanted the few counters that the table's own do not stand in for. None of them takes

@@ -57,31 +57,33 @@ static void list_users(struct display *display, const struct usage *usage)
 	}
 }
 
-/* What the hardware says of throttling comes first, and then what else the rules of why find. */
+/* One sentence: what the hardware says of throttling, or else the worst that why's rules find. */
 static void judge(struct display *display, const struct interval *interval, bool is_throttled)
 {
 	struct text *verdict = &display->state.verdict;
-	const struct why_line *lines = NULL;
-	size_t count = display->why ? why_live_ask(display->why, interval, &lines) : 0;
+	const char *summary = NULL;
+	size_t count = is_throttled;
 
+	if (display->why)
+		count += why_live_ask(display->why, interval, is_throttled, &summary);
+	display->state.is_held_back = count;
 	text_clear(verdict);
 	if (is_throttled) {
 		text_add(verdict, "Throttled: ");
 		throttling_describe(verdict, &display->throttling);
-		text_add(verdict, ". ");
+	} else if (summary) {
+		text_add_format(verdict, "%c%s", toupper((unsigned char)*summary), summary + 1);
+	} else if (display->why) {
+		text_add(verdict, "No problem was found here");
+	} else if (!display->hides_throttling) {
+		text_add(verdict, "No throttling is recorded for this interval");
 	}
-	for (size_t i = 0; i < count; i++) {
-		size_t start = verdict->length;
-
-		if (lines[i].kind == WHY_HARMLESS || (is_throttled && lines[i].is_throttling))
-			continue;
-		text_add_format(verdict, "%s. ", lines[i].summary);
-		verdict->bytes[start] = (char)toupper((unsigned char)verdict->bytes[start]);
-	}
-	display->state.is_held_back = verdict->length;
-	if (!verdict->length && !display->hides_throttling)
-		text_add(verdict, display->why ? "Nothing that can be read holds the machine back."
-					       : "No throttling is recorded for this interval.");
+	if (count > 1)
+		text_add_format(verdict, "; pwrstat why explains this and %zu more", count - 1);
+	else if (display->why)
+		text_add(verdict,
+			 count ? "; pwrstat why says what to try" : "; pwrstat why tests more");
+	text_add(verdict, verdict->length ? "." : "");
 }
 
 static void sample(struct consumer *consumer, const struct interval *interval,

@@ -23,31 +23,77 @@ static void add_activity(struct text *out, const struct evidence *evidence,
 		text_add_format(out, " (%s)", phrase_cpus(&load->working).text);
 	if (!isnan(state->watts))
 		text_add_format(out, ", %.1f W", state->watts);
-	else if (isnan(evidence->battery_w))
+	else if (isnan(evidence->battery.watts))
 		text_add(out, ", power unknown");
+	if (!isnan(evidence->platform_w))
+		text_add_format(out, " (platform %.1f W)", evidence->platform_w);
 	text_add_format(out, isnan(state->mhz) ? ", clock unknown" : ", %.0f MHz", state->mhz);
 	if (!isnan(state->temp_c))
 		text_add_format(out, ", %.0f C", state->temp_c);
 }
 
-static void add_state(struct doc *doc, const struct evidence *evidence)
+static void add_battery(struct doc *doc, const struct evidence *evidence,
+			const struct machine_state *state)
 {
-	struct machine_state state = state_of(evidence);
+	const struct battery_figures *battery = &evidence->battery;
+	struct text *line = &doc->words;
 
-	text_add_machine_summary(&doc->words, evidence->machine);
-	doc_flush(doc, DOC_PLAIN);
-	add_activity(&doc->words, evidence, &state);
-	doc_flush(doc, DOC_PLAIN);
-	if (isnan(evidence->battery_w))
+	text_add_format(line, "On battery: the whole machine draws %.1f W", battery->watts);
+	if (!isnan(state->battery_left_s)) {
+		text_add(line, "; about ");
+		text_add_duration(line, 60 * round(state->battery_left_s / 60));
+		text_add(line, " left at that rate");
+	}
+	doc_flush(doc, DOC_STRONG);
+	if (isnan(state->watts)) {
+		text_add_format(line, "The processor's part is not known: %s",
+				reason_text(&evidence->gaps[INPUT_WATTS]).text);
+	} else if (isnan(battery->rest_w)) {
+		text_add(line,
+			 "That is less than its parts draw, as a battery's figure lags; ask again");
+	} else {
+		text_add_format(line, "processor %.1f W, ", state->watts);
+		if (!isnan(battery->gpu_w))
+			text_add_format(line, "GPU %.1f W, ", battery->gpu_w);
+		text_add_format(line, "the rest %.1f W (%sscreen, drives, radios)", battery->rest_w,
+				evidence->gpu.is_awake && isnan(battery->gpu_w) ? "GPU, " : "");
+	}
+	doc_flush(doc, DOC_DETAIL);
+}
+
+static void add_suspends(struct doc *doc, const struct evidence *evidence)
+{
+	const struct suspends *suspends = &evidence->suspends;
+	double hardware_pct = suspends_hardware_pct(suspends);
+	double drain = suspends_drain_pct_per_h(evidence);
+	struct text *line = &doc->words;
+
+	if (!suspends->is_watched && !(suspends->successes + suspends->failures > 0))
 		return;
-	text_add_format(&doc->words, "On battery: the whole machine draws %.1f W",
-			evidence->battery_w);
-	if (!isnan(state.battery_left_s)) {
-		text_add(&doc->words, "; about ");
-		text_add_duration(&doc->words, 60 * round(state.battery_left_s / 60));
-		text_add(&doc->words, " left at that rate");
+	text_add(line, suspends->is_watched ? "Suspends while watched:" : "Suspends since boot:");
+	if (!isnan(suspends->successes + suspends->failures))
+		text_add_format(line, " %.0f worked, %.0f failed;", suspends->successes,
+				suspends->failures);
+	if (suspends->slept_s >= 1) {
+		text_add(line, " suspended for ");
+		text_add_duration(line, round(suspends->slept_s));
+	} else {
+		line->length--;
 	}
 	doc_flush(doc, DOC_PLAIN);
+	if (!isnan(hardware_pct)) {
+		text_add_format(line, "the hardware really slept for %.0f%% of the time",
+				floor(hardware_pct));
+	} else if (suspends->hardware_s >= 1) {
+		text_add(line, "the hardware really slept for at least ");
+		text_add_duration(line, floor(suspends->hardware_s));
+	}
+	doc_flush(doc, DOC_DETAIL);
+	if (!isnan(drain))
+		doc_say(doc, DOC_DETAIL, "the battery lost about %.1f%% an hour (%.2f W)", drain,
+			suspends->drained_j / suspends->slept_s);
+	if (suspends->waker[0] && suspends->successes > 0)
+		doc_say(doc, DOC_DETAIL, "last woken by %s", suspends->waker);
 }
 
 /* Returns whether it is throttled. */
@@ -174,7 +220,7 @@ static void add_findings(struct doc *doc, const struct finding **shown, size_t c
 
 static bool is_untested(const struct finding *finding)
 {
-	return finding->verdict == VERDICT_UNKNOWN && !finding->is_ignored;
+	return finding->verdict == VERDICT_UNKNOWN && !finding->is_ignored && !finding->is_moot;
 }
 
 /* Whatever more privilege would cure counts as one cause. */
@@ -207,7 +253,8 @@ static void add_gap(struct doc *doc, const struct diagnosis *diagnosis,
 static void add_remainder(struct doc *doc, const struct why_report *report, const char *reservation)
 {
 	const struct diagnosis *diagnosis = report->diagnosis;
-	bool saw_load = cpuset_count(&report->evidence->load.loaded), is_partial = false;
+	bool saw_load = cpuset_count(&report->evidence->load.loaded);
+	bool was_suspended = report->evidence->suspends.fills_watch, is_partial = was_suspended;
 
 	FOR_EACH_FINDING(finding, diagnosis)
 		is_partial |= is_untested(finding);
@@ -222,7 +269,9 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 	FOR_EACH_FINDING(finding, diagnosis)
 		if (is_untested(finding))
 			add_gap(doc, diagnosis, finding);
-	if (!saw_load)
+	if (was_suspended)
+		doc_say(doc, DOC_ITEM, "the machine while it is awake: run pwrstat why alone");
+	else if (!saw_load)
 		doc_say(doc, DOC_ITEM,
 			"speed: no CPU was seen under load; try pwrstat why -- COMMAND");
 	for (enum rule_id rule = 0; rule < N_RULES; rule++) {
@@ -302,15 +351,13 @@ void why_add_line(struct doc *doc, const void *subject)
 	doc_flush(doc, DOC_PLAIN);
 }
 
-void why_add_blocks(struct doc *doc, const void *subject)
+/* Returns what an all-clear must add. */
+static const char *add_waking_state(struct doc *doc, const struct why_report *report)
 {
-	const struct why_report *report = subject;
 	const struct evidence *evidence = report->evidence;
 	bool is_awake = report->running.count || report->waking.count, is_throttled = false;
 	int n_packages = evidence->settings.n_packages;
 
-	doc->is_prose = true;
-	add_state(doc, evidence);
 	for (int row = FIRST_ROW; row < report->devices.n_rows; row++)
 		is_throttled |= add_device(doc, &report->devices, row);
 	add_shares(doc, "CPUs", sleep_shares_of_cpus(evidence));
@@ -324,11 +371,32 @@ void why_add_blocks(struct doc *doc, const void *subject)
 	add_ranking(doc,
 		    report->counts_sleeps ? "sleeping and waking: " : "wake-ups: ", &report->waking,
 		    true);
+	return is_throttled ? ", but a GPU is throttled"
+	       : is_awake   ? ", but the machine is not asleep"
+			    : "";
+}
+
+/* Means over a watch that was mostly a suspend would describe neither state, and are left out. */
+void why_add_blocks(struct doc *doc, const void *subject)
+{
+	const struct why_report *report = subject;
+	const struct evidence *evidence = report->evidence;
+	struct machine_state state = state_of(evidence);
+	const char *reservation = "";
+
+	doc->is_prose = true;
+	if (!evidence->suspends.fills_watch && !isnan(evidence->battery.watts))
+		add_battery(doc, evidence, &state);
+	text_add_machine_summary(&doc->words, evidence->machine);
+	doc_flush(doc, DOC_PLAIN);
+	if (!evidence->suspends.fills_watch) {
+		add_activity(&doc->words, evidence, &state);
+		doc_flush(doc, DOC_PLAIN);
+		reservation = add_waking_state(doc, report);
+	}
+	add_suspends(doc, evidence);
 	add_findings(doc, report->diagnosis->shown, report->diagnosis->n_shown);
-	add_remainder(doc, report,
-		      is_throttled ? ", but a GPU is throttled"
-		      : is_awake   ? ", but the machine is not asleep"
-				   : "");
+	add_remainder(doc, report, reservation);
 	if (report->lists_devices)
 		add_sleep_blockers(doc, report);
 }

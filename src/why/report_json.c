@@ -96,8 +96,14 @@ static void write_state(struct json_writer *json, const struct why_report *repor
 	json_write(json, "pkg_w", number(state.watts));
 	json_write(json, "bzy_mhz", number(state.mhz));
 	json_write(json, "temp_c", number(state.temp_c));
-	json_write(json, "battery_w", number(evidence->battery_w));
+	json_write(json, "battery_w", number(evidence->battery.watts));
 	json_write(json, "battery_left_s", number(state.battery_left_s));
+	json_write(json, "battery_pct", number(battery_charge_pct(&evidence->battery)));
+	json_write(json, "battery_health_pct", number(battery_health_pct(&evidence->battery)));
+	json_write(json, "psys_w", number(evidence->platform_w));
+	json_write(json, "dgpu_w", number(evidence->battery.gpu_w));
+	json_write(json, "rest_w", number(evidence->battery.rest_w));
+	json_write(json, "backlight_pct", number(evidence->backlight_pct));
 	json_write(json, "cpu_state_reached", words(cpus.reached));
 	json_write(json, "cpu_state_offered", words(cpus.offered));
 	json_write(json, "pkg_state_reached", words(packages.reached));
@@ -116,6 +122,23 @@ static void write_state(struct json_writer *json, const struct why_report *repor
 	for (int row = FIRST_ROW; row < report->devices.n_rows; row++)
 		json_write_row(json, NULL, &report->devices, row);
 	json_close(json);
+	json_close(json);
+}
+
+static void write_suspends(struct json_writer *json, const struct evidence *evidence)
+{
+	const struct suspends *suspends = &evidence->suspends;
+
+	json_open_object(json, "suspends");
+	json_write(json, "watched", json_boolean(suspends->is_watched));
+	json_write(json, "succeeded", document_number(suspends->successes));
+	json_write(json, "failed", document_number(suspends->failures));
+	json_write(json, "failed_device",
+		   words(suspends->failures > 0 ? suspends->failed_device.name : ""));
+	json_write(json, "suspended_s", number(suspends->slept_s));
+	json_write(json, "hardware_sleep_pct", number(suspends_hardware_pct(suspends)));
+	json_write(json, "drain_pct_per_h", number(suspends_drain_pct_per_h(evidence)));
+	json_write(json, "woken_by", words(suspends->successes > 0 ? suspends->waker : ""));
 	json_close(json);
 }
 
@@ -168,6 +191,7 @@ void why_write_json(struct text *out, const void *subject)
 	json_write(&json, "machine", document_string(text_string(&machine)));
 	json_write(&json, "interval_s", number(evidence->seconds));
 	write_state(&json, report);
+	write_suspends(&json, evidence);
 	write_findings(&json, report);
 	if (report->running.count || report->waking.count) {
 		json_write(&json, "top_processes", list_ranked(&report->running, "cpu_pct", false));

@@ -67,15 +67,12 @@ struct sleep_depth depth_of_packages(const struct evidence *evidence)
 
 struct machine_state state_of(const struct evidence *evidence)
 {
-	double left_s = evidence->battery_w > 0 ? evidence->battery_j / evidence->battery_w : NAN;
-	struct machine_state state = { 0, mean_mhz(evidence), NAN, left_s };
+	const struct battery_figures *battery = &evidence->battery;
+	struct machine_state state = { evidence_package_w(evidence), mean_mhz(evidence), NAN,
+				       battery->left_j / battery->watts };
 
-	for (int package = 0; package < evidence->settings.n_packages; package++) {
-		if (evidence->settings.packages[package].cpu_number < 0)
-			continue;
-		state.watts += evidence->packages[package].watts;
-		state.temp_c = fmax(state.temp_c, evidence->packages[package].temp_c);
-	}
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		state.temp_c = fmax(state.temp_c, evidence->packages[cpu->package].temp_c);
 	return state;
 }
 

@@ -10,6 +10,7 @@
 	(RULE_BIT(WAKEUPS) | RULE_BIT(DEMOTION) | RULE_BIT(PACKAGE_BLOCKED) | RULE_BIT(SMI) | \
 	 RULE_BIT(CGROUP_QUOTA))
 
+#define PRESENT_RULES ((1U << FIRST_HISTORY_RULE) - 1)
 #define THROTTLING_RULES (RULE_BIT(THERMAL_THROTTLE) | RULE_BIT(PROCHOT) | RULE_BIT(POWER_CAP))
 
 struct why_live {
@@ -17,7 +18,6 @@ struct why_live {
 	struct why_counters counters;
 	struct evidence evidence;
 	struct diagnosis diagnosis;
-	struct why_line *lines;
 	struct cpuset online; /* when the settings were read */
 	int64_t settings_expire_ns;
 };
@@ -39,42 +39,32 @@ void why_live_close(struct why_live *live)
 	why_counters_free(&live->counters);
 	evidence_free(&live->evidence);
 	diagnosis_free(&live->diagnosis);
-	free(live->lines);
 	free(live);
 }
 
-size_t why_live_ask(struct why_live *live, const struct interval *interval,
-		    const struct why_line **lines)
+size_t why_live_ask(struct why_live *live, const struct interval *interval, bool skips_throttling,
+		    const char **summary)
 {
 	const struct cpuset *online = &live->request.machine->online;
 	struct diagnosis *diagnosis = &live->diagnosis;
+	bool is_stale = interval->end_ns >= live->settings_expire_ns ||
+			memcmp(online, &live->online, sizeof(*online)) != 0;
 
 	if (!live->settings_expire_ns)
 		why_counters_start(&live->counters, NULL);
-	if (interval->end_ns >= live->settings_expire_ns ||
-	    memcmp(online, &live->online, sizeof(*online)) != 0) {
+	if (is_stale) {
 		evidence_load_settings(&live->evidence, &live->request);
 		live->online = *online;
 		live->settings_expire_ns = interval->end_ns + SETTINGS_LAST_NS;
 	}
 	why_counters_fill(&live->counters, interval, &live->evidence);
 	why_counters_start(&live->counters, interval);
-	diagnose(diagnosis, &live->evidence, ALL_RULES & ~COSTLY_RULES, 0);
-	free(live->lines);
-	*lines = live->lines = ALLOC(struct why_line, diagnosis->count);
-	for (size_t i = 0; i < diagnosis->n_shown; i++) {
-		const struct finding *finding = diagnosis->shown[i];
-		bool is_cause = finding->verdict == VERDICT_CAUSE;
-
-		live->lines[i] =
-			(struct why_line){ finding->is_harmless ? WHY_HARMLESS
-					   : is_cause           ? WHY_CERTAIN
-								: WHY_POSSIBLE,
-					   rules[finding->rule].id, finding->title.bytes,
-					   finding->evidence.bytes,
-					   .is_throttling = THROTTLING_RULES >> finding->rule & 1 };
-	}
-	return diagnosis->n_shown;
+	if (is_stale)
+		evidence_load_laptop(&live->evidence, live->request.root);
+	diagnose(diagnosis, &live->evidence, PRESENT_RULES & ~COSTLY_RULES,
+		 skips_throttling ? THROTTLING_RULES : 0);
+	*summary = diagnosis->n_faults ? diagnosis->shown[0]->title.bytes : NULL;
+	return diagnosis->n_faults;
 }
 
 /* A shorter interval holds too few of the scheduler's ticks to tell the load. */

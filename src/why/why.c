@@ -35,6 +35,7 @@ struct why_run {
 	struct session session;
 	struct why_counters counters;
 	struct text interrupts[2]; /* before and after */
+	struct suspends suspends_before;
 	struct evidence evidence;
 	struct diagnosis diagnosis;
 	struct why_report report;
@@ -137,6 +138,9 @@ static void gather(struct why_run *run, const struct interval *interval)
 	root_read_all(request.root, &run->interrupts[1], INTERRUPTS);
 	evidence_load_settings(evidence, &request);
 	why_counters_fill(&run->counters, interval, evidence);
+	evidence_load_laptop(evidence, request.root);
+	suspends_load(&evidence->suspends, request.root);
+	suspends_narrow(&evidence->suspends, &run->suspends_before, interval);
 	interrupts_find_leaders(leaders, text_string(&run->interrupts[0]),
 				text_string(&run->interrupts[1]));
 	FOR_EACH_SEEN_CPU(cpu, evidence)
@@ -146,6 +150,7 @@ static void gather(struct why_run *run, const struct interval *interval)
 		rows_fill(&run->report.devices, interval);
 	if (run->session.watcher)
 		rank_processes(run, interval);
+	evidence_find_holders(evidence, &run->session.meter);
 }
 
 /* A line that the report replaces. A command has the terminal to itself. */
@@ -225,13 +230,14 @@ static int run_why(struct why_run *run, rule_set ignored)
 		return say_bad_usage("--pid %" PRIu64 ": there is no such process",
 				     run->options->pid);
 	root_read_all(root, &run->interrupts[0], INTERRUPTS);
+	suspends_load(&run->suspends_before, root);
 	cgroups_begin(&evidence->cgroups, root);
 	session_speak(session);
 	if ((status = watch(run)))
 		return status;
 	diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
-	/* Examining devices may wake them, so that takes a request or a suspicion. */
-	if (run->options->devices || diagnosis_suspects_devices(&run->diagnosis)) {
+	if (run->options->devices || !isnan(evidence->battery.watts) ||
+	    diagnosis_suspects_devices(&run->diagnosis)) {
 		sleep_blockers_load(&evidence->devices, root, evidence->gpu_idle_pct);
 		diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
 	}
@@ -299,6 +305,7 @@ const struct subcommand why_subcommand = {
 	.help = "Say why the machine stays awake, is throttled or draws too much.",
 	.examples = { { "", "watch for 3 s, and give causes" },
 		      { "-- ./job", "why a command is held back" },
+		      { "-- rtcwake -m freeze -s 60", "judge one suspend" },
 		      { "--check -q", "one line and a status, for a monitor" } },
 	.tables = { interval_option, cpu_option, output_options, user_option, own_options,
 		    machine_options, common_options },

@@ -36,7 +36,7 @@ def read_log(name):
     """Its preamble, and each interval's CPUs. A CPU's row inherits its core's and package's."""
     if not LOGS.is_dir():
         pytest.skip("there are no logs in ../shared/data/turbostat")
-    preamble, *tables = re.split(r"^(?=Time_Of_Day)", (LOGS / f"{name}.txt").read_text(), flags=re.M)
+    preamble, *tables = re.split(r"(?m)^(?=Time_Of_Day)", (LOGS / f"{name}.txt").read_text())
     intervals = []
     for header, _summary, *lines in map(str.splitlines, tables):
         rows = [{"Package": "0"}]
@@ -76,8 +76,8 @@ def rebuild(preamble, rows):
     files |= trees.stat(*(f"{row['CPU']} {rising(busy)} 0 0 {rising(100 - busy)} 0 0 0 0 0 0"
                           for row in rows for busy in [float(row["Busy%"])]))
     for row in rows:
-        files |= cpu_files(row, ",".join(
-            it["CPU"] for it in rows if (it["Package"], it["Core"]) == (row["Package"], row["Core"])))
+        core = [it for it in rows if (it["Package"], it["Core"]) == (row["Package"], row["Core"])]
+        files |= cpu_files(row, ",".join(it["CPU"] for it in core))
     for package, row in {row["Package"]: row for row in rows}.items():
         files |= trees.zone(package, f"package-{package}", rising(1e6 * float(row["PkgWatt"])))
         if rated:
@@ -96,7 +96,7 @@ def check(folder, preamble, rows):
     subprocess.run(["make", "-s", "build/fake_time.so"], cwd=PROJECT, check=True)
     trees.write(folder / "moving", rebuild(preamble, rows))
     done = subprocess.run(
-        [PROGRAM, "why", "--sysroot", folder / "moving", "-i", str(INTERVAL_S), "--check", "--json"],
+        [PROGRAM, "why", "--sysroot", folder / "moving", f"-i{INTERVAL_S}", "--check", "--json"],
         env={"FAKE_TIME": folder / "clock", "LD_PRELOAD": PROJECT / "build/fake_time.so"},
         stdout=subprocess.PIPE, check=False, timeout=60)
     return done.returncode, json.loads(done.stdout)

@@ -2,7 +2,6 @@
 #include "why/evidence/evidence.h"
 
 #include "base/parse.h"
-#include "text/phrase.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,6 +1,5 @@
 /* Fills in the evidence that comes from an interval, and says why any of it is missing. */
 #include "machine/model.h"
-#include "text/phrase.h"
 #include "why/evidence/evidence.h"
 
 #include <sys/param.h>
@@ -13,18 +12,22 @@
 static const char *const column_keys[] = {
 	"busy_pct",    "bzy_mhz",    "cur_mhz",    "tsc_mhz",     "core_c6_pct",
 	"core_c7_pct", "pkg_w",      "pkg_c2_pct", "pkg_c3_pct",  "pkg_c6_pct",
-	"pkg_c7_pct",  "pkg_c8_pct", "pkg_c9_pct", "pkg_c10_pct",
+	"pkg_c7_pct",  "pkg_c8_pct", "pkg_c9_pct", "pkg_c10_pct", "dgpu_w",
 };
 
 static const char *const cheap_counters[] = {
-	"busy_time",     "idle_time",     "steal_time",    "ram_energy",
-	"psys_energy",   "pkg_throttled", "ram_throttled", "pkg_temp",
-	"pkg_throttles", "pkg_status",    "limit_reasons", NULL,
+	"busy_time",      "idle_time",
+	"steal_time",     "ram_energy",
+	"psys_energy",    "pkg_throttled",
+	"ram_throttled",  "pkg_temp",
+	"pkg_throttles",  "pkg_status",
+	"limit_reasons",  "battery_power",
+	"battery_energy", NULL,
 };
 
 static const char *const costly_counters[] = {
-	"state_time",  "state_usage", "smi",           "core_temp",      "core_throttles",
-	"core_status", "gpu_idle",    "battery_power", "battery_energy", NULL,
+	"state_time",  "state_usage", "smi",          "core_temp",      "core_throttles",
+	"core_status", "gpu_idle",    "battery_full", "battery_design", NULL,
 };
 
 static bool is_among(const struct counter *counter, const char *const *names)
@@ -359,6 +362,30 @@ static void fill_gaps(struct evidence *evidence, const struct catalogue *catalog
 						 : "a deep package state was not counted");
 }
 
+static double capacity_j(const struct why_counters *counters, const char *name)
+{
+	return amount(counters, name, 0) > 0 ? amount(counters, name, 0) : NAN;
+}
+
+/* A battery's figure lags by seconds, and may then be less than that of the parts. */
+static void fill_battery(struct evidence *evidence, const struct why_counters *counters)
+{
+	const struct counter *power = counter_of(counters, "battery_power");
+	struct cell gpus = rows_cell(&counters->rows, SUMMARY_ROW, "dgpu_w");
+	struct battery_figures *battery = &evidence->battery;
+
+	*battery = (struct battery_figures){ .exists = power->availability > UNAVAILABLE,
+					     .left_j = amount(counters, "battery_energy", 0),
+					     .full_j = capacity_j(counters, "battery_full"),
+					     .design_j = capacity_j(counters, "battery_design"),
+					     .watts = amount(counters, "battery_power", 0),
+					     .why = power->why,
+					     .gpu_w = cell_has_value(gpus) ? gpus.value : NAN };
+	double rest_w = battery->watts - evidence_package_w(evidence) - fmax(battery->gpu_w, 0);
+
+	battery->rest_w = rest_w >= 0 ? rest_w : NAN;
+}
+
 void why_counters_fill(struct why_counters *counters, const struct interval *interval,
 		       struct evidence *evidence)
 {
@@ -374,8 +401,7 @@ void why_counters_fill(struct why_counters *counters, const struct interval *int
 	evidence->cpus = ALLOC(struct seen_cpu, settings->n_cpus);
 	evidence->packages = ALLOC(struct package_figures, settings->n_packages);
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
-	evidence->battery_w = amount(counters, "battery_power", 0);
-	evidence->battery_j = amount(counters, "battery_energy", 0);
+	evidence->platform_w = rate_of(counters, "psys_energy", "", 0);
 	evidence->gpu_idle_pct = time_pct(counters, "gpu_idle", 0);
 	for (int package = 0; package < settings->n_packages; package++)
 		start_package(&evidence->packages[package], counters,
@@ -389,6 +415,7 @@ void why_counters_fill(struct why_counters *counters, const struct interval *int
 	}
 	for (size_t i = 0; i < settings->n_zones; i++)
 		evidence->zone_watts[i] = zone_watts(counters, &settings->zones[i].zone);
+	fill_battery(evidence, counters);
 	evidence_weigh_load(evidence);
 	fill_gaps(evidence, counters->catalogue);
 }

@@ -5,6 +5,7 @@
 #include "machine/settings.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 enum { WORKING_PCT = 50, LOADED_PCT = 80 };
 
@@ -92,6 +93,16 @@ bool policy_is_autonomous(const struct policy *policy)
 	       strcmp(policy->driver, "amd-pstate-epp") == 0;
 }
 
+double evidence_package_w(const struct evidence *evidence)
+{
+	double watts = 0;
+
+	for (int package = 0; package < evidence->settings.n_packages; package++)
+		if (evidence->settings.packages[package].cpu_number >= 0)
+			watts += evidence->packages[package].watts;
+	return watts;
+}
+
 double package_time_pct(const struct package_figures *package, int depth)
 {
 	double sum_pct = NAN;
@@ -151,54 +162,58 @@ static int64_t read_tjmax_c(const struct root *root, const char *folder)
 
 static void cooling_load(struct cooling *cooling, const struct root *root)
 {
-	struct names folders;
-
 	*cooling = (struct cooling){ 0 };
-	root_list(root, &folders, "cooling_device", THERMAL_DIR);
-	for (size_t i = 0; i < folders.count; i++)
-		load_device(cooling, root, folders.items[i]);
-	names_free(&folders);
-	root_list(root, &folders, "hwmon", HWMON_DIR);
-	for (size_t i = 0; i < folders.count && !cooling->tjmax_c; i++)
-		cooling->tjmax_c = read_tjmax_c(root, folders.items[i]);
-	names_free(&folders);
+	FOR_EACH_IN_FOLDER(folder, root, "cooling_device", THERMAL_DIR)
+		load_device(cooling, root, folder);
+	FOR_EACH_IN_FOLDER(folder, root, "hwmon", HWMON_DIR)
+		if (!cooling->tjmax_c)
+			cooling->tjmax_c = read_tjmax_c(root, folder);
 }
 
-static bool holds_device(const struct root *root, const char *pid, const char *device)
+static bool holds_device(const struct root *root, const char *pid, const char *pattern)
 {
 	char target[64];
-	struct names fds;
-	bool holds = false;
 
-	root_list(root, &fds, "", "/proc/%s/fd", pid);
-	for (size_t i = 0; i < fds.count && !holds; i++) {
-		root_read_link(root, target, sizeof(target), "/proc/%s/fd/%s", pid, fds.items[i]);
-		holds = strcmp(target, device) == 0;
+	FOR_EACH_IN_FOLDER(fd, root, "", "/proc/%s/fd", pid) {
+		root_read_link(root, target, sizeof(target), "/proc/%s/fd/%s", pid, fd);
+		if (fnmatch(pattern, target, FNM_EXTMATCH) == 0)
+			return true;
 	}
-	names_free(&fds);
-	return holds;
+	return false;
 }
 
-static void find_holders(struct latency *latency, const struct root *root)
+static void find_holders(struct holders *holders, const struct meter *meter, const char *pattern)
 {
+	const struct root *root = &meter->root;
 	char own_pid[16], name[32];
-	struct names pids;
 	int64_t pid;
 
 	root_read_link(root, own_pid, sizeof(own_pid), "/proc/self");
-	root_list(root, &pids, "", "/proc");
-	for (size_t i = 0; i < pids.count; i++) {
-		if (!parse_i64(pids.items[i], &pid) || pid <= 0 || pid > INT32_MAX ||
-		    strcmp(pids.items[i], own_pid) == 0 ||
-		    !holds_device(root, pids.items[i], latency->limit.device))
+	FOR_EACH_IN_FOLDER(entry, root, "", "/proc") {
+		if (!parse_i64(entry, &pid) || pid <= 0 || pid > INT32_MAX ||
+		    strcmp(entry, own_pid) == 0 || !holds_device(root, entry, pattern))
 			continue;
-		struct holder *holder = APPEND(latency->holders, latency->n_holders);
+		struct holder *holder = APPEND(holders->items, holders->count);
 
 		holder->pid = (int)pid;
 		root_read_line(root, name, sizeof(name), "/proc/%d/comm", holder->pid);
 		parse_one_line(holder->name, sizeof(holder->name), name, strlen(name));
 	}
-	names_free(&pids);
+}
+
+/* A card's own node is no sign of use: the login manager holds that of every card. */
+void evidence_find_holders(struct evidence *evidence, const struct meter *meter)
+{
+	struct latency *latency = &evidence->latency;
+	struct second_gpu *gpu = &evidence->gpu;
+
+	if (latency->limit.us != UNKNOWN && latency->limit.us != UNLIMITED)
+		find_holders(&latency->holders, meter, latency->limit.device);
+	if (gpu->is_awake && !isnan(evidence->battery.watts))
+		find_holders(&gpu->holders, meter,
+			     phrase("/dev/@(dri/%s%s)", gpu->render_node,
+				    gpu->is_nvidias ? "|nvidia+([0-9])" : "")
+				     .text);
 }
 
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request)
@@ -211,12 +226,9 @@ void evidence_load_settings(struct evidence *evidence, const struct settings_req
 	/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
 	evidence->sudo = getenv("DOAS_USER") ? "doas " : is_users_shell ? "sudo " : "";
 	settings_free(&evidence->settings);
-	free(evidence->latency.holders);
-	evidence->latency = (struct latency){ 0 };
+	evidence->latency.limit = (struct latency_limit){ 0 };
 	cooling_load(&evidence->cooling, request->root);
 	latency_limit_load(&evidence->latency.limit, request->root);
-	if (evidence->latency.limit.us != UNKNOWN && evidence->latency.limit.us != UNLIMITED)
-		find_holders(&evidence->latency, request->root);
 	settings_load(&evidence->settings, request);
 }
 
@@ -224,7 +236,8 @@ void evidence_free(struct evidence *evidence)
 {
 	settings_free(&evidence->settings);
 	cgroups_free(&evidence->cgroups);
-	free(evidence->latency.holders);
+	free(evidence->latency.holders.items);
+	free(evidence->gpu.holders.items);
 	free(evidence->devices.items);
 	free(evidence->cpus);
 	free(evidence->packages);

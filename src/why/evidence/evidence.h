@@ -3,7 +3,9 @@
 
 #include "column/rows.h"
 #include "machine/settings.h"
+#include "meter/meter.h"
 #include "source/procfs.h"
+#include "text/phrase.h"
 
 #include <math.h>
 
@@ -60,6 +62,11 @@ void cgroups_free(struct cgroups *cgroups);
 void cgroups_begin(struct cgroups *cgroups, const struct root *root);
 void cgroups_end(struct cgroups *cgroups, const struct root *root);
 
+#define PCI_DIR "/sys/bus/pci/devices"
+
+/* Whether the file's first line is that word. */
+bool file_says(const struct root *root, const char *folder, const char *file, const char *word);
+
 /* Devices whose power saving is off, and which may so keep a package awake: the likeliest first. */
 enum blocker_kind {
 	BLOCKER_LINK_POLICY, /* the kernel keeps every PCIe link awake */
@@ -90,7 +97,10 @@ struct sleep_blockers {
 	struct reason why; /* why some could not be examined */
 };
 
-/* This may wake devices, so call it after measuring. `gpu_idle_pct` may be NAN. */
+/* Of one that the kernel calls "0000:02:00.0" or "1-3": its name, its model and its folder. */
+struct sleep_blocker device_describe(const struct root *root, const char *entry);
+
+/* It wakes no device, but opens many files, so call it after measuring. The share may be NAN. */
 void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
 			 double gpu_idle_pct);
 
@@ -102,15 +112,67 @@ struct cooling {
 	int64_t tcc_offset_c; /* by how much the cooling device "TCC Offset" lowers that */
 };
 
-/* The limit on every CPU's time to wake, and the processes that may have asked for it. */
-struct latency {
-	struct latency_limit limit;
+/* The processes that have a device open. */
+struct holders {
 	struct holder {
 		int pid;
 		char name[16];
-	} * holders; /* looked for only under a limit; never pwrstat itself */
-	size_t n_holders;
+	} * items;
+	size_t count;
 };
+
+/* The limit on every CPU's time to wake, and the processes that may have asked for it. */
+struct latency {
+	struct latency_limit limit;
+	struct holders holders;
+};
+
+struct battery_figures {
+	bool exists;
+	double left_j, full_j, design_j;
+	double watts;      /* the whole machine's, while it runs on the battery alone */
+	struct reason why; /* why that is missing */
+
+	/* Of those watts: the discrete GPUs', and what is left without them and the processor's. */
+	double gpu_w, rest_w;
+};
+
+static inline double battery_charge_pct(const struct battery_figures *battery)
+{
+	return battery->left_j > battery->full_j ? 100 : 100 * battery->left_j / battery->full_j;
+}
+
+static inline double battery_health_pct(const struct battery_figures *battery)
+{
+	return 100 * battery->full_j / battery->design_j;
+}
+
+/* A laptop's discrete GPU, which could sleep while the integrated one draws the screen. */
+struct second_gpu {
+	struct sleep_blocker device;
+	bool exists, is_awake, is_kept_on, is_nvidias;
+	char render_node[16], port[32]; /* "renderD129", and "HDMI-A-1" if a screen is lit there */
+	struct holders holders;
+};
+
+/* The suspends since boot or, if one was tried during the watch, those of the watch. */
+struct suspends {
+	bool is_watched, fills_watch; /* the second if it took most of that time */
+	double successes, failures;
+	struct sleep_blocker failed_device; /* the last one; its name is empty if none is known */
+	bool failed_to_freeze;
+	char waker[128]; /* what ended the last one, or "" */
+
+	double slept_s, drained_j;
+	double hardware_s, last_hardware_s; /* in the hardware's deepest state */
+	double longest_s;                   /* that it can count in one suspend */
+	bool is_by_firmware;                /* as a suspend to RAM is, where nothing counts that */
+	bool may_hibernate;                 /* and slept_s would include that time */
+};
+
+void suspends_load(struct suspends *suspends, const struct root *root);
+void suspends_narrow(struct suspends *suspends, const struct suspends *before,
+		     const struct interval *interval);
 
 struct seen_cpu {
 	int number, core, package; /* the last two are indexes */
@@ -190,8 +252,10 @@ struct evidence {
 	struct seen_cpu *cpus; /* these three are parallel to the settings' */
 	struct package_figures *packages;
 	double *zone_watts;
-	double gpu_idle_pct;
-	double battery_w, battery_j; /* while the machine runs on it: the draw, and what is left */
+	double gpu_idle_pct, platform_w, backlight_pct;
+	struct battery_figures battery;
+	struct second_gpu gpu;
+	struct suspends suspends;
 	struct reason
 		gaps[N_INPUTS]; /* why each is missing, even in part; no obstacle if it is not */
 	struct load load;
@@ -209,6 +273,15 @@ struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct see
  * figures must be filled in again afterwards.
  */
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request);
+
+/* Once the figures are filled in, since they tell whether there is a battery. */
+void evidence_load_laptop(struct evidence *evidence, const struct root *root);
+
+/*
+ * Finds who holds a limit on the time to wake, or a GPU that is awake, apart from pwrstat. That
+ * reads every descriptor of every process.
+ */
+void evidence_find_holders(struct evidence *evidence, const struct meter *meter);
 
 /* Once the CPUs have their figures: adds what follows from the settings, and works `load` out. */
 void evidence_weigh_load(struct evidence *evidence);
@@ -239,6 +312,9 @@ double policy_ceiling_mhz(const struct policy *policy);
 
 /* Whether its driver chooses the clock itself, so that its "powersave" is no cap at all. */
 bool policy_is_autonomous(const struct policy *policy);
+
+/* The sum over the packages that are watched. */
+double evidence_package_w(const struct evidence *evidence);
 
 /* The package's time in states at least that deep. */
 double package_time_pct(const struct package_figures *package, int depth);

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdio.h>
 
-#define PCI_DIR "/sys/bus/pci/devices"
 #define ASPM_POLICY "/sys/module/pcie_aspm/parameters/policy"
 #define LTR_FILE "/sys/kernel/debug/pmc_core/ltr_show"
 
@@ -38,28 +37,42 @@ static const struct pci_class {
 struct scan {
 	struct sleep_blockers *devices;
 	const struct root *root;
-	char folder[128], name[128], model[96]; /* of the device at hand */
+	struct sleep_blocker at_hand; /* its file is its folder */
 };
 
-static bool says(const struct scan *scan, const char *file, const char *word)
+bool file_says(const struct root *root, const char *folder, const char *file, const char *word)
 {
 	char line[32];
 
-	root_read_line(scan->root, line, sizeof(line), "%s/%s", scan->folder, file);
+	root_read_line(root, line, sizeof(line), "%s/%s", folder, file);
 	return strcmp(line, word) == 0;
+}
+
+static bool says(const struct scan *scan, const char *file, const char *word)
+{
+	return file_says(scan->root, scan->at_hand.file, file, word);
+}
+
+static struct sleep_blocker named(struct phrase name, const char *file)
+{
+	struct sleep_blocker device = { 0 };
+
+	parse_one_line(device.name, sizeof(device.name), name.text, strlen(name.text));
+	snprintf(device.file, sizeof(device.file), "%s", file);
+	return device;
 }
 
 static void add(struct scan *scan, enum blocker_kind kind, const char *file)
 {
 	struct sleep_blockers *devices = scan->devices;
 	struct sleep_blocker *device = APPEND(devices->items, devices->count);
+	size_t length = strlen(scan->at_hand.file);
 
 	for (; device > devices->items && device[-1].kind > kind; device--)
 		device[0] = device[-1];
+	*device = scan->at_hand;
 	device->kind = kind;
-	parse_one_line(device->name, sizeof(device->name), scan->name, strlen(scan->name));
-	memcpy(device->model, scan->model, sizeof(device->model));
-	snprintf(device->file, sizeof(device->file), "%s%s%s", scan->folder, *file ? "/" : "",
+	snprintf(device->file + length, sizeof(device->file) - length, "%s%s", *file ? "/" : "",
 		 file);
 }
 
@@ -90,10 +103,11 @@ static void scan_link(struct scan *scan)
 	uint8_t config[256];
 
 	add_if(scan, "link/l1_aspm", "0", BLOCKER_LINK_BANNED);
-	if (root_exists(scan->root, "%s/link/l1_aspm", scan->folder) ||
-	    says(scan, "power/runtime_status", "suspended"))
+	if (root_exists(scan->root, "%s/link/l1_aspm", scan->at_hand.file) ||
+	    says(scan, "power/runtime_status", "suspended") ||
+	    says(scan, "power/runtime_status", "suspending"))
 		return;
-	int fd = root_open(scan->root, "%s/config", scan->folder);
+	int fd = root_open(scan->root, "%s/config", scan->at_hand.file);
 	int error = fd < 0 ? fd : file_read_at(fd, config, sizeof(config), 0);
 
 	file_close(&fd);
@@ -105,39 +119,41 @@ static void scan_link(struct scan *scan)
 }
 
 /* udev has looked the device's ids up in its hardware database. */
-static void find_model(struct scan *scan, const char *address)
+static void find_model(struct sleep_blocker *device, const struct root *root, const char *address)
 {
 	static const char key[] = "E:ID_MODEL_FROM_DATABASE=";
 	struct text record = { 0 };
 
-	root_read_all(scan->root, &record, "/run/udev/data/+pci:%s", address);
+	root_read_all(root, &record, "/run/udev/data/+pci:%s", address);
 	const char *model = strstr(text_string(&record), key);
 
 	if (model) {
 		model += strlen(key);
-		parse_one_line(scan->model, sizeof(scan->model), model, strcspn(model, "\n"));
+		parse_one_line(device->model, sizeof(device->model), model, strcspn(model, "\n"));
 	}
 	text_free(&record);
 }
 
-static void scan_pci(struct scan *scan, const char *address)
+static const struct pci_class *class_of(const struct root *root, const char *folder)
 {
-	const struct pci_class *class = pci_classes;
-	char line[32], link[256];
+	char line[32];
 	uint64_t code = 0;
 
-	root_read_line(scan->root, line, sizeof(line), "%s/class", scan->folder);
+	root_read_line(root, line, sizeof(line), "%s/class", folder);
 	parse_u64(line, &code);
-	while ((code >> 8 & class->mask) != class->code)
-		class ++;
+	return FIND_ROW(pci_classes, (code >> 8 & it->mask) == it->code);
+}
+
+static void scan_pci(struct scan *scan)
+{
+	const struct pci_class *class = class_of(scan->root, scan->at_hand.file);
+	char link[256];
+
 	if (!class->noun)
 		return;
-	root_read_link(scan->root, link, sizeof(link), "%s/driver", scan->folder);
-	snprintf(scan->name, sizeof(scan->name), "%s %s (%s)", class->noun, address,
-		 *link ? basename(link) : "no driver");
-	find_model(scan, address);
 	scan_link(scan);
-	if (!*link && class->code == 0x0300)
+	if (class->code == 0x0300 &&
+	    root_read_link(scan->root, link, sizeof(link), "%s/driver", scan->at_hand.file) < 0)
 		add(scan, BLOCKER_NO_DRIVER, "driver");
 	add_if(scan, "power/control", "on", class->awake);
 }
@@ -147,8 +163,7 @@ static void scan_link_policy(struct scan *scan)
 	char line[128];
 
 	root_read_line(scan->root, line, sizeof(line), ASPM_POLICY);
-	strcpy(scan->folder, ASPM_POLICY);
-	strcpy(scan->name, "every PCIe link");
+	scan->at_hand = named(phrase("every PCIe link"), ASPM_POLICY);
 	if (strstr(line, "[performance]"))
 		add(scan, BLOCKER_LINK_POLICY, "");
 }
@@ -168,12 +183,11 @@ static void scan_chipset(struct scan *scan)
 	struct text text = { 0 };
 
 	root_read_all(scan->root, &text, LTR_FILE);
-	strcpy(scan->folder, LTR_FILE);
 	for (char *rest = text_string(&text), *line; (line = strsep(&rest, "\n"));) {
 		const char *name = line + strspn(line, "0123456789 \t");
 
-		snprintf(scan->name, sizeof(scan->name), "chipset block %.*s",
-			 (int)strcspn(name, " \t"), name);
+		scan->at_hand = named(phrase("chipset block %.*s", (int)strcspn(name, " \t"), name),
+				      LTR_FILE);
 		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
 		    !strstr(line, "LTR_IGNORE: 1") &&
 		    (has_low_ltr(line, "Non-Snoop(ns):") || has_low_ltr(line, "\tSnoop(ns):")))
@@ -196,45 +210,57 @@ static const struct bus {
 	  BLOCKER_NVME_AWAKE },
 };
 
-static void scan_device(struct scan *scan, const struct bus *bus, const char *entry)
+static struct sleep_blocker describe(const struct root *root, const struct bus *bus,
+				     const char *entry)
 {
-	char line[64];
-	bool is_fixed = bus->kind == BLOCKER_SATA_AWAKE &&
-			says(scan, "link_power_management_supported", "0");
+	struct phrase folder = phrase("%s/%s", bus->folder, entry);
+	char line[256];
 
-	root_read_line(scan->root, line, sizeof(line), "%s/%s", scan->folder, bus->name_file);
-	snprintf(scan->name, sizeof(scan->name), *line ? "%s %s (%s)" : "%s %s", bus->noun, entry,
-		 line);
-	add_if(scan, bus->file, bus->word, is_fixed ? BLOCKER_SATA_HOTPLUG : bus->kind);
+	if (bus->noun) {
+		root_read_line(root, line, sizeof(line), "%s/%s", folder.text, bus->name_file);
+		return named(phrase(*line ? "%s %s (%s)" : "%s %s", bus->noun, entry, line),
+			     folder.text);
+	}
+	const char *noun = class_of(root, folder.text)->noun;
+
+	root_read_link(root, line, sizeof(line), "%s/driver", folder.text);
+	struct sleep_blocker device = named(phrase("%s %s (%s)", noun ? noun : "chipset device",
+						   entry, *line ? basename(line) : "no driver"),
+					    folder.text);
+
+	find_model(&device, root, entry);
+	return device;
+}
+
+struct sleep_blocker device_describe(const struct root *root, const char *entry)
+{
+	const struct bus *bus = FIND_ROW(buses, root_exists(root, "%s/%s", it->folder, entry));
+
+	return bus ? describe(root, bus, entry) : named(phrase("%s", entry), "");
 }
 
 void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
 			 double gpu_idle_pct)
 {
 	struct scan scan = { devices, root };
-	struct names entries;
 
 	*devices = (struct sleep_blockers){ 0 };
-	if (gpu_idle_pct < GPU_ASLEEP_PCT) {
-		snprintf(scan.name, sizeof(scan.name), "graphics (asleep %.0f%% of the time)",
-			 gpu_idle_pct);
+	scan.at_hand = named(phrase("graphics (asleep %.0f%% of the time)", gpu_idle_pct), "");
+	if (gpu_idle_pct < GPU_ASLEEP_PCT)
 		add(&scan, BLOCKER_GRAPHICS_AWAKE, "");
-	}
 	if (!root_exists(root, PCI_DIR))
 		reason_give(&devices->why, OBSTACLE_ABSENT, "", "there is no " PCI_DIR);
-	for (size_t bus = 0; bus < ARRAY_SIZE(buses); bus++) {
-		root_list(root, &entries, buses[bus].prefix, "%s", buses[bus].folder);
-		for (size_t i = 0; i < entries.count; i++) {
-			snprintf(scan.folder, sizeof(scan.folder), "%s/%s", buses[bus].folder,
-				 entries.items[i]);
-			if (buses[bus].noun)
-				scan_device(&scan, &buses[bus], entries.items[i]);
+	for (const struct bus *bus = buses; bus < buses + ARRAY_SIZE(buses); bus++)
+		FOR_EACH_IN_FOLDER(entry, root, bus->prefix, "%s", bus->folder) {
+			scan.at_hand = describe(root, bus, entry);
+			if (!bus->noun)
+				scan_pci(&scan);
+			else if (bus->kind == BLOCKER_SATA_AWAKE &&
+				 says(&scan, "link_power_management_supported", "0"))
+				add_if(&scan, bus->file, bus->word, BLOCKER_SATA_HOTPLUG);
 			else
-				scan_pci(&scan, entries.items[i]);
-			scan.model[0] = '\0';
+				add_if(&scan, bus->file, bus->word, bus->kind);
 		}
-		names_free(&entries);
-	}
 	scan_link_policy(&scan);
 	scan_chipset(&scan);
 }

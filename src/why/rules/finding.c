@@ -64,6 +64,12 @@ void finding_absent(struct finding *finding, const char *cause, const char *cure
 	reason_give(&finding->gap, OBSTACLE_ABSENT, cure, "%s", cause);
 }
 
+void finding_moot(struct finding *finding, const char *cause)
+{
+	finding_absent(finding, cause, "");
+	finding->is_moot = true;
+}
+
 void finding_doubt(struct finding *finding, const struct reason *gap)
 {
 	if (finding->verdict == VERDICT_OK)
@@ -114,6 +120,16 @@ void finding_no_policy(struct finding *finding, const struct evidence *evidence)
 void finding_show(struct finding *finding, const char *format, ...)
 {
 	ADD_ARGUMENTS(&finding->evidence, format);
+}
+
+void finding_show_holders(struct finding *finding, const struct holders *holders, size_t most)
+{
+	for (size_t i = 0; i < holders->count && i < most; i++)
+		finding_show(finding, "%s %s (pid %d)", i ? "," : "", holders->items[i].name,
+			     holders->items[i].pid);
+	if (holders->count > most)
+		finding_show(finding, " and %zu more", holders->count - most);
+	finding_show(finding, ".");
 }
 
 void finding_advise(struct finding *finding, const char *advice, const char *risk)
@@ -198,6 +214,11 @@ struct phrase phrase_package(const struct evidence *evidence, int package)
 	return evidence->settings.n_packages == 1
 		       ? phrase("the processor")
 		       : phrase("package %d", evidence_package_id(evidence, package));
+}
+
+struct phrase phrase_device(const struct sleep_blocker *device)
+{
+	return phrase("%s%s%s", device->name, device->model[0] ? ": " : "", device->model);
 }
 
 bool clocks_agree(double mhz, double other_mhz)

@@ -94,48 +94,40 @@ static const struct idle_state *barred_state(const struct seen_cpu *cpu, int64_t
 	return NULL;
 }
 
-static void name_holders(const struct latency *latency, struct finding *finding)
-{
-	finding_show(finding, latency->n_holders == 1 ? " It is held by" : " Requests are held by");
-	for (size_t i = 0; i < latency->n_holders && i < MOST_HOLDERS_NAMED; i++)
-		finding_show(finding, "%s %s (pid %d)", i ? "," : "", latency->holders[i].name,
-			     latency->holders[i].pid);
-	if (latency->n_holders > MOST_HOLDERS_NAMED)
-		finding_show(finding, " and %zu more", latency->n_holders - MOST_HOLDERS_NAMED);
-	finding_show(finding, ".");
-}
-
-static void release_holders(const struct latency *latency, struct finding *finding,
+static void release_holders(const struct holders *holders, struct finding *finding,
 			    const struct idle_state *state)
 {
-	for (size_t i = 0; i < latency->n_holders; i++)
-		if (strcmp(latency->holders[i].name, "tuned") == 0) {
+	for (size_t i = 0; i < holders->count; i++)
+		if (strcmp(holders->items[i].name, "tuned") == 0) {
 			advise_waking(finding, "leave the low-latency profile.", state);
 			finding_run(finding, "tuned-adm profile balanced");
 			return;
 		}
 	finding_advise(finding,
-		       latency->n_holders == 1
-			       ? "stop that program, or change its settings."
-			       : "stop them, one by one: any may be the strict one.",
+		       holders->count == 1 ? "stop that program, or change its settings."
+					   : "stop them, one by one: any may be the strict one.",
 		       "its work ends.");
-	if (latency->holders[0].pid == 1 || latency->n_holders > MOST_HOLDERS_ENDED)
+	if (holders->items[0].pid == 1 || holders->count > MOST_HOLDERS_ENDED)
 		return;
 	finding_run(finding, "kill");
-	for (size_t i = 0; i < latency->n_holders; i++)
-		text_add_format(&finding->command, " %d", latency->holders[i].pid);
+	for (size_t i = 0; i < holders->count; i++)
+		text_add_format(&finding->command, " %d", holders->items[i].pid);
 }
 
 static void report_request(const struct evidence *evidence, struct finding *finding,
 			   const struct idle_state *state)
 {
+	const struct holders *holders = &evidence->latency.holders;
+
 	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
 	finding_show(finding, "%s allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
 		     evidence->latency.limit.device, evidence->latency.limit.us, state->name,
 		     state->latency_us);
-	if (evidence->latency.n_holders) {
-		name_holders(&evidence->latency, finding);
-		release_holders(&evidence->latency, finding, state);
+	if (holders->count) {
+		finding_show(finding,
+			     holders->count == 1 ? " It is held by" : " Requests are held by");
+		finding_show_holders(finding, holders, MOST_HOLDERS_NAMED);
+		release_holders(holders, finding, state);
 	} else {
 		finding_show(finding, " No process in sight holds it, so a driver may.");
 		finding_advise(

@@ -122,8 +122,7 @@ void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blo
 	const struct remedy *remedy = &remedies[device->kind];
 
 	finding->sudo = evidence->sudo;
-	finding_fault(finding, VERDICT_SUSPECT, "%s%s%s", device->name,
-		      device->model[0] ? ": " : "", device->model);
+	finding_fault(finding, VERDICT_SUSPECT, "%s", phrase_device(device).text);
 	finding_show(finding, "%s", remedy->evidence);
 	finding_advise(finding, remedy->advice, remedy->risk);
 	if (remedy->value)
@@ -131,7 +130,7 @@ void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blo
 	finding_seal(finding);
 }
 
-static void name_devices(const struct evidence *evidence, struct finding *finding)
+void finding_name_devices(struct finding *finding, const struct evidence *evidence)
 {
 	const struct sleep_blockers *devices = &evidence->devices;
 	struct finding first = { 0 };
@@ -180,6 +179,6 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 			finding,
 			"Its cores sleep deeply %.0f%% of the time, the whole chip %.0f%% (PC%d).",
 			cores_pct, package_time_pct(figures, depth), depth);
-		name_devices(evidence, finding);
+		finding_name_devices(finding, evidence);
 	}
 }

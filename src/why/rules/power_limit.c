@@ -133,6 +133,23 @@ static bool cap_of_zone(struct power_cap *cap, const struct evidence *evidence, 
 	return true;
 }
 
+double package_rated_w(const struct evidence *evidence, int package)
+{
+	const struct settings *settings = &evidence->settings;
+	double rated_w = 0;
+
+	/* Each die of a package has a zone. */
+	for (size_t i = 0; i < settings->n_zones; i++) {
+		const struct zone *zone = &settings->zones[i].zone;
+		const struct power_limit *limit = settings_limit(&settings->zones[i], "long_term");
+
+		if (limit && zone->domain == DOMAIN_PACKAGE && !zone->mmio &&
+		    package_of(evidence, zone) == package)
+			rated_w += to_watts(limit->max_uw);
+	}
+	return rated_w > 0 ? rated_w : to_watts(settings->packages[package].tdp_uw);
+}
+
 static struct power_cap cap_of_registers(const struct evidence *evidence, int package,
 					 enum domain domain)
 {

@@ -48,6 +48,15 @@ const struct rule rules[N_RULES] = {
 	[RULE_SMI] = { "smi", "firmware interrupts", judge_smi, .needs = IN(SMI) },
 	[RULE_PERFORMANCE_BIAS] = { "performance_bias", "the power profile",
 		judge_performance_bias, .needs = IN(CLOCK) },
+	[RULE_IDLE_POWER] = { "idle_power", "idle power", judge_idle_power, .per_package = true,
+		.explained_by = CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
+	[RULE_BACKLIGHT] = { "backlight", "the screen", judge_backlight },
+	[RULE_GPU_AWAKE] = { "gpu_awake", "the GPU", judge_gpu_awake },
+	[RULE_BATTERY_DRAIN] = { "battery_drain", "where the battery goes", judge_battery_drain },
+	[RULE_BATTERY_WORN] = { "battery_worn", "battery wear", judge_battery_worn },
+	[RULE_SUSPEND_FAILED] = { "suspend_failed", "failed suspends", judge_suspend_failed },
+	[RULE_SUSPEND_SHALLOW] = { "suspend_shallow", "sleep in suspend", judge_suspend_shallow },
+	[RULE_SUSPEND_DRAIN] = { "suspend_drain", "drain in suspend", judge_suspend_drain },
 };
 // clang-format on
 
@@ -81,7 +90,10 @@ static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, 
 		if (!cpuset_count(&finding.cpus))
 			return;
 	}
-	rules[rule].judge(evidence, &finding);
+	if (evidence->suspends.fills_watch && (int)rule < FIRST_HISTORY_RULE)
+		finding_moot(&finding, "the machine was suspended for most of the watch");
+	else
+		rules[rule].judge(evidence, &finding);
 	finding.was_cause = finding.verdict == VERDICT_CAUSE;
 	*APPEND(diagnosis->findings, diagnosis->count) = finding;
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sample/throttle.h"
-#include "text/phrase.h"
 #include "why/evidence/evidence.h"
 
 enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
@@ -16,6 +15,7 @@ struct finding {
 	enum verdict verdict;
 	bool is_harmless; /* a cause that is no fault, such as running at the rated power */
 	bool is_ignored;
+	bool is_moot; /* it is unknown because the rule does not apply, which is not worth a line */
 	bool is_explained; /* it is ok only because another rule found the cause */
 	const char *sudo;  /* as in the evidence */
 	bool was_cause;    /* by its rule alone, before the others were considered */
@@ -51,14 +51,20 @@ void finding_doubt(struct finding *finding, const struct reason *gap);
 
 /* Gives up because the machine has no such thing to read. */
 void finding_absent(struct finding *finding, const char *cause, const char *cure);
+void finding_moot(struct finding *finding, const char *cause);
 void finding_no_policy(struct finding *finding, const struct evidence *evidence);
 
-/* These give up, and return true, unless the machine is known to be quiet, or has idle states. */
+/* These give up, and return true, unless the machine is known to be quiet, has idle states, or runs
+ * on its battery. */
 bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence);
 bool finding_needs_states(struct finding *finding, const struct evidence *evidence);
+bool finding_needs_battery(struct finding *finding, const struct evidence *evidence);
 
-/* Adds to the evidence. */
+/* These add to the evidence. The last adds the likeliest device that may not sleep, and its cure.
+ */
 void finding_show(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
+void finding_show_holders(struct finding *finding, const struct holders *holders, size_t most);
+void finding_name_devices(struct finding *finding, const struct evidence *evidence);
 
 void finding_advise(struct finding *finding, const char *advice, const char *risk);
 
@@ -78,6 +84,14 @@ struct cpus_phrase phrase_cpus(const struct cpuset *cpus);
 
 /* "the processor", or "package 1" where there are several. */
 struct phrase phrase_package(const struct evidence *evidence, int package);
+
+/* Its name, and its model if that is known. */
+struct phrase phrase_device(const struct sleep_blocker *device);
+
+/* Each is NAN unless it is known. The share of the time in suspend is so if it may be too low. */
+double package_rated_w(const struct evidence *evidence, int package);
+double suspends_hardware_pct(const struct suspends *suspends);
+double suspends_drain_pct_per_h(const struct evidence *evidence);
 
 /*
  * Intel SDM volume 4. A status bit holds only now. Its log bit stays set until software clears it,
@@ -122,11 +136,22 @@ enum rule_id {
 	RULE_CGROUP_QUOTA,
 	RULE_SMI,
 	RULE_PERFORMANCE_BIAS,
+	RULE_IDLE_POWER,
+	RULE_BACKLIGHT,
+	RULE_GPU_AWAKE,
+	RULE_BATTERY_DRAIN,
+	RULE_BATTERY_WORN,
+	RULE_SUSPEND_FAILED,
+	RULE_SUSPEND_SHALLOW,
+	RULE_SUSPEND_DRAIN,
 	N_RULES
 };
 
 /* The rules from here on are about speed and power; those before, about sleep. */
 enum { FIRST_SPEED_RULE = RULE_THERMAL_THROTTLE };
+
+/* Those before this one need a watch of a machine that is awake. */
+enum { FIRST_HISTORY_RULE = RULE_BATTERY_WORN };
 
 /* A bit for each rule, by its id. */
 typedef unsigned rule_set;
@@ -190,16 +215,19 @@ enum health { HEALTH_GOOD, HEALTH_HIDDEN_BY_PRIVILEGE, HEALTH_FAULTY };
 
 enum health diagnosis_health(const struct diagnosis *diagnosis);
 
-judge_fn judge_guest, judge_busy;                     /* time_taken.c */
-judge_fn judge_idle_poll, judge_no_idle_driver;       /* idle_driver.c */
-judge_fn judge_state_disabled, judge_latency_limit;   /* idle_limits.c */
-judge_fn judge_wakeups, judge_demotion;               /* core_sleep.c */
-judge_fn judge_firmware_limit, judge_package_blocked; /* package_sleep.c */
-judge_fn judge_thermal_throttle, judge_prochot;       /* heat.c */
-judge_fn judge_power_cap;                             /* power_limit.c */
-judge_fn judge_frequency_cap;                         /* frequency.c */
-judge_fn judge_cgroup_quota, judge_smi;               /* time_taken.c */
-judge_fn judge_performance_bias;                      /* power_profile.c */
+judge_fn judge_guest, judge_busy;                                          /* time_taken.c */
+judge_fn judge_idle_poll, judge_no_idle_driver;                            /* idle_driver.c */
+judge_fn judge_state_disabled, judge_latency_limit;                        /* idle_limits.c */
+judge_fn judge_wakeups, judge_demotion;                                    /* core_sleep.c */
+judge_fn judge_firmware_limit, judge_package_blocked;                      /* package_sleep.c */
+judge_fn judge_thermal_throttle, judge_prochot;                            /* heat.c */
+judge_fn judge_power_cap;                                                  /* power_limit.c */
+judge_fn judge_frequency_cap;                                              /* frequency.c */
+judge_fn judge_cgroup_quota, judge_smi;                                    /* time_taken.c */
+judge_fn judge_performance_bias;                                           /* power_profile.c */
+judge_fn judge_idle_power, judge_backlight, judge_gpu_awake;               /* battery.c */
+judge_fn judge_battery_drain, judge_battery_worn;                          /* battery.c */
+judge_fn judge_suspend_failed, judge_suspend_shallow, judge_suspend_drain; /* suspend.c */
 
 /* One of the devices that package_blocked lists, as a suspect of its own. */
 void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blocker *device,

@@ -21,8 +21,9 @@ load scene
 	succeeded
 	[[ $(sed -n 's/^ *"id": "\(.*\)",/\1/p' <<<"$output" | xargs) == "guest busy idle_poll \
 no_idle_driver state_disabled latency_limit wakeups demotion firmware_limit package_blocked \
-thermal_throttle power_cap frequency_cap prochot cgroup_quota smi performance_bias" ]]
-	[[ $(grep -cE '"(verdict|evidence)": "|"cure": ' <<<"$output") == $((3 * 17)) ]]
+thermal_throttle power_cap frequency_cap prochot cgroup_quota smi performance_bias idle_power \
+backlight gpu_awake battery_drain battery_worn suspend_failed suspend_shallow suspend_drain" ]]
+	[[ $(grep -cE '"(verdict|evidence)": "|"cure": ' <<<"$output") == $((3 * 25)) ]]
 	verdict_is busy unknown
 	printed '"pkg_w": null'
 }
@@ -31,7 +32,7 @@ thermal_throttle power_cap frequency_cap prochot cgroup_quota smi performance_bi
 	on_tree why --json -i 1ms
 	succeeded
 	mapfile -t ids < <(jq -r '.findings[].id' <<<"$output")
-	((${#ids[@]} >= 17))
+	((${#ids[@]} >= 25))
 	for rule in "${ids[@]}"; do
 		grep -qx ".B $rule" "$BATS_TEST_DIRNAME/../../../man/pwrstat-why.8" || complain "no $rule"
 	done
@@ -152,7 +153,7 @@ ran_out() {
 export -f ran_out
 
 @test "any group that its quota starves is found, and a quota that is merely set is no fault" {
-	for group in system.slice/{web,db,cron}.service system.slice/web.service2; do add_quota $group; done
+	for group in system.slice/{web,db,cron}.service system.slice/web.service2; do add_quota "$group"; done
 	why --json 'ran_out system.slice/cron.service 49'
 	verdict_is cgroup_quota ok
 	why --json 'ran_out system.slice/db.service 499'

@@ -63,8 +63,8 @@ int scene_setup(void **state)
 	scene->evidence = (struct evidence){
 		.machine = &scene->machine,
 		.sudo = "sudo ",
-		.battery_w = NAN,
-		.battery_j = NAN,
+		.battery = { false, NAN, NAN, NAN, NAN, .gpu_w = NAN, .rest_w = NAN },
+		.suspends = { .slept_s = 0, .drained_j = NAN, .hardware_s = NAN },
 		.seconds = 3,
 		.settings = { .boost = UNKNOWN,
 			      .min_perf_pct = 10,
@@ -167,7 +167,8 @@ void scene_deny(struct scene *scene)
 	scene_allow_only_perf(scene);
 	hide_intel_counters(scene, gaps[INPUT_STATUS]);
 	gaps[INPUT_WATTS] = gaps[INPUT_ACTIVE_TIME] = gaps[INPUT_STATUS];
-	scene->package->watts = scene->evidence.zone_watts[0] = NAN;
+	scene->package->watts = scene->evidence.zone_watts[0] = scene->evidence.battery.rest_w =
+		NAN;
 	EACH_CPU(cpu) {
 		scene->cpus[cpu].active_pct = scene->cpus[cpu].mhz = NAN;
 		if (scene->cpus[cpu].load_pct > 80)
@@ -210,8 +211,8 @@ struct zone_settings *scene_add_zone(struct scene *scene, const char *folder, en
 
 void scene_add_holder(struct scene *scene, int pid, const char *name)
 {
-	struct holder *holder =
-		APPEND(scene->evidence.latency.holders, scene->evidence.latency.n_holders);
+	struct holder *holder = APPEND(scene->evidence.latency.holders.items,
+				       scene->evidence.latency.holders.count);
 
 	holder->pid = pid;
 	snprintf(holder->name, sizeof(holder->name), "%s", name);

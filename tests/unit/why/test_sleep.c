@@ -27,6 +27,13 @@ static void a_healthy_machine_passes_every_rule(void **state)
 {
 	struct scene *scene = *state;
 
+	scene->evidence.battery =
+		(struct battery_figures){ true, 1e5, 2e5, 2e5, 5, .gpu_w = 0, .rest_w = 3 };
+	scene->evidence.backlight_pct = 40;
+	scene->evidence.gpu.exists = true;
+	scene->evidence.suspends = (struct suspends){
+		.is_watched = true, .successes = 1, .slept_s = 60, .drained_j = 20, .hardware_s = 58
+	};
 	for (enum rule_id rule = 0; rule < N_RULES; rule++)
 		scene_expect(scene, rule, VERDICT_OK, "", __FILE__, __LINE__);
 	expect_health(GOOD);
@@ -287,7 +294,7 @@ static void holders_are_stopped_but_never_init(void **state)
 	scene_add_holder(scene, 1234568, "jackd");
 	scene_add_holder(scene, 1234569, "sleep");
 	expect(LATENCY_LIMIT, CAUSE, "and 1 more");
-	scene->evidence.latency.holders[0].pid = 1;
+	scene->evidence.latency.holders.items[0].pid = 1;
 	assert_string_equal(scene_finding(scene, RULE_LATENCY_LIMIT)->command.bytes, "");
 }
 
@@ -318,6 +325,38 @@ static void sleeps_shorter_than_the_deepest_state_needs_are_a_cause(void **state
 	expect(WAKEUPS, SUSPECT, "Local timer");
 	scene_sleep(scene, 1, C1E, 98, 2999);
 	expect(WAKEUPS, OK, "");
+}
+
+/* The scene's package is rated at 28 W, and a third of that is 9.33. */
+static void an_idle_processor_is_suspected_on_two_signs_of_three(void **state)
+{
+	struct scene *scene = *state;
+
+	scene->package->watts = 9.4;
+	expect(IDLE_POWER, OK, "");
+	scene->package->temp_c = 65;
+	expect(IDLE_POWER, SUSPECT, "draws a lot although it is idle");
+	scene->package->watts = 9.3;
+	expect(IDLE_POWER, OK, "");
+	keep_package_in(scene, PC8, 49);
+	expect(IDLE_POWER, SUSPECT, "the heat 65 C, and the chip is awake 51% of the time");
+	scene->package->temp_c = 64;
+	expect(IDLE_POWER, OK, "");
+	scene->evidence.battery.exists = true;
+	expect(IDLE_POWER, SUSPECT, "the power 9.3 W");
+	scene->settings->cpus[0].states[C6].disabled = 1;
+	expect(IDLE_POWER, OK, "explained by state_disabled");
+}
+
+static void signs_of_waste_that_cannot_be_read_are_not_passed(void **state)
+{
+	struct scene *scene = *state;
+
+	scene_make_amd(scene);
+	expect(IDLE_POWER, UNKNOWN, "");
+	assert_int_equal(finding_rank(scene_finding(scene, RULE_IDLE_POWER)), RANK_UNSHOWN);
+	scene->package->temp_c = 80;
+	assert_int_equal(finding_rank(scene_finding(scene, RULE_IDLE_POWER)), RANK_UNCONFIRMED);
 }
 
 static void a_burst_before_a_long_uncredited_sleep_is_no_cause(void **state)
@@ -492,6 +531,8 @@ int main(void)
 		SCENE_TEST(holders_are_stopped_but_never_init),
 		SCENE_TEST(a_cpus_own_limit_needs_no_privilege),
 		SCENE_TEST(sleeps_shorter_than_the_deepest_state_needs_are_a_cause),
+		SCENE_TEST(an_idle_processor_is_suspected_on_two_signs_of_three),
+		SCENE_TEST(signs_of_waste_that_cannot_be_read_are_not_passed),
 		SCENE_TEST(a_burst_before_a_long_uncredited_sleep_is_no_cause),
 		SCENE_TEST(demotion_takes_both_the_gap_and_the_setting),
 		SCENE_TEST(threads_that_take_turns_are_not_demoted),

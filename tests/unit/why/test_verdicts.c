@@ -94,7 +94,7 @@ static void a_harmless_note_hides_no_suspect(void **state)
 	expect(POWER_CAP, SUSPECT, "the memory");
 }
 
-enum { N_FAULTS = 18 };
+enum { N_FAULTS = 23 };
 
 /* Causes come with their symptoms, which other rules see. */
 static void add_fault(struct scene *scene, int fault)
@@ -120,6 +120,11 @@ static void add_fault(struct scene *scene, int fault)
 	case 14: settings->no_turbo = 1; break;
 	case 15: settings->cores[0].modulates_clock = 1; break;
 	case 16: settings->cpus[1].policy.bias = 15; break;
+	case 17: scene->evidence.battery = (struct battery_figures){ true, .watts = 14, .gpu_w = NAN, .rest_w = 9 }; break;
+	case 18: scene->evidence.battery = (struct battery_figures){ true, .watts = 14, .gpu_w = NAN, .rest_w = 4 }; break;
+	case 19: scene->evidence.backlight_pct = 100; break;
+	case 20: scene->evidence.gpu.exists = scene->evidence.gpu.is_awake = true; break;
+	case 21: scene_sleep(scene, 1, C1E, 40, 9000); scene_sleep(scene, 2, C1E, 40, 9000); break;
 	default: scene->cpus[3].smis = 30;
 	}
 	// clang-format on

@@ -1,0 +1,179 @@
+/*
+ * What a laptop shows of its screen, its second GPU and its suspends. The kernel answers each of
+ * these files from memory, so no device is woken.
+ */
+#include "why/evidence/evidence.h"
+
+#include "base/parse.h"
+#include "os/clock.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define BACKLIGHT_DIR "/sys/class/backlight"
+#define STATS_DIR "/sys/power/suspend_stats"
+
+/* intel_pmc_core reports a suspend's microseconds in 32 bits, whatever its max_hw_sleep says. */
+#define INTEL_LONGEST_US 0x1p32
+
+/* A second driver's entry for the same panel stays at its maximum, so the dimmest one counts. */
+static double read_backlight_pct(const struct root *root)
+{
+	double least_pct = NAN;
+
+	FOR_EACH_IN_FOLDER(name, root, "", BACKLIGHT_DIR) {
+		struct phrase folder = phrase(BACKLIGHT_DIR "/%s", name);
+		int64_t level = UNKNOWN, most = 0;
+
+		root_read_i64(root, &level, "%s/brightness", folder.text);
+		root_read_i64(root, &most, "%s/max_brightness", folder.text);
+		if (file_says(root, folder.text, "bl_power", "4") ||
+		    file_says(root, folder.text, "device/enabled", "disabled"))
+			level = 0;
+		if (level >= 0 && level <= most && most > 0)
+			least_pct = fmin(least_pct, 100 * (double)level / (double)most);
+	}
+	return least_pct;
+}
+
+/* Returns false for the GPU that lights the built-in screen. Connectors are named "card1-DP-2". */
+static bool find_nodes(struct second_gpu *gpu, const struct root *root)
+{
+	FOR_EACH_IN_FOLDER(node, root, "", "%s/drm", gpu->device.file) {
+		struct phrase folder = phrase("%s/drm/%s", gpu->device.file, node);
+
+		if (parse_prefix(node, "renderD"))
+			snprintf(gpu->render_node, sizeof(gpu->render_node), "%s", node);
+		FOR_EACH_IN_FOLDER(connector, root, phrase("%s-", node).text, "%s", folder.text) {
+			const char *port = connector + strlen(node) + 1;
+
+			if (!file_says(root, folder.text, phrase("%s/enabled", connector).text,
+				       "enabled"))
+				continue;
+			if (parse_prefix(port, "eDP") || parse_prefix(port, "LVDS"))
+				return false;
+			parse_one_line(gpu->port, sizeof(gpu->port), port, strlen(port));
+		}
+	}
+	return true;
+}
+
+/* Intel's integrated graphics is on bus 0, and any other is the one that the machine boots with. */
+static void find_second_gpu(struct second_gpu *found, const struct root *root)
+{
+	int n_gpus = 0;
+
+	FOR_EACH_IN_FOLDER(address, root, "", PCI_DIR) {
+		struct phrase folder = phrase(PCI_DIR "/%s", address);
+		char class[16];
+
+		root_read_line(root, class, sizeof(class), "%s/class", folder.text);
+		if (!parse_prefix(class, "0x03"))
+			continue;
+		struct second_gpu gpu = { device_describe(root, address), .exists = true };
+
+		n_gpus++;
+		gpu.is_awake = file_says(root, folder.text, "power/runtime_status", "active") ||
+			       file_says(root, folder.text, "power/runtime_status", "unsupported");
+		gpu.is_kept_on = file_says(root, folder.text, "power/control", "on");
+		gpu.is_nvidias = file_says(root, folder.text, "vendor", "0x10de");
+		if (!found->is_awake && !strstr(address, ":00:") &&
+		    !file_says(root, folder.text, "boot_vga", "1") && find_nodes(&gpu, root))
+			*found = gpu;
+	}
+	if (n_gpus < 2)
+		*found = (struct second_gpu){ 0 };
+}
+
+void evidence_load_laptop(struct evidence *evidence, const struct root *root)
+{
+	evidence->gpu = (struct second_gpu){ 0 };
+	evidence->backlight_pct = evidence->battery.exists ? read_backlight_pct(root) : NAN;
+	if (evidence->battery.exists)
+		find_second_gpu(&evidence->gpu, root);
+}
+
+static double read_statistic(const struct root *root, const char *file)
+{
+	int64_t value = UNKNOWN;
+
+	root_read_i64(root, &value, STATS_DIR "/%s", file);
+	return value < 0 ? NAN : (double)value;
+}
+
+/* Each of these outlasts later suspends, and freezing the programs fails without a device. */
+static void read_failure(struct suspends *suspends, const struct root *root)
+{
+	char line[64];
+
+	suspends->failed_to_freeze = file_says(root, STATS_DIR, "last_failed_step", "freeze");
+	root_read_line(root, line, sizeof(line), STATS_DIR "/last_failed_dev");
+	if (*line && !suspends->failed_to_freeze)
+		suspends->failed_device = device_describe(root, line);
+}
+
+static void read_waker(struct suspends *suspends, const struct root *root)
+{
+	static const struct {
+		const char *handler, *words;
+	} wakers[] = { { "rtc", "the alarm clock" },
+		       { "i8042", "the keyboard or touchpad" },
+		       { "acpi", "the lid, a button, the charger or an alarm" },
+		       { "pinctrl", "the lid, a button or the touchpad" },
+		       { "", "a device" } };
+	char line[64], name[64];
+	int64_t irq;
+
+	if (root_read_i64(root, &irq, "/sys/power/pm_wakeup_irq") < 0)
+		return;
+	root_read_line(root, line, sizeof(line), "/sys/kernel/irq/%" PRId64 "/actions", irq);
+	parse_one_line(name, sizeof(name), line, strlen(line));
+	snprintf(suspends->waker, sizeof(suspends->waker), "%s (%s%sIRQ %" PRId64 ")",
+		 FIND_ROW(wakers, parse_prefix(name, it->handler))->words, name, *name ? ", " : "",
+		 irq);
+}
+
+void suspends_load(struct suspends *suspends, const struct root *root)
+{
+	char modes[64];
+
+	root_read_line(root, modes, sizeof(modes), "/sys/power/mem_sleep");
+	*suspends = (struct suspends){
+		.successes = read_statistic(root, "success"),
+		.failures = read_statistic(root, "fail"),
+		.slept_s = root->sysroot ? NAN : to_seconds(clock_boot_ns() - clock_monotonic_ns()),
+		.hardware_s = read_statistic(root, "total_hw_sleep") / 1e6,
+		.last_hardware_s = read_statistic(root, "last_hw_sleep") / 1e6,
+		.drained_j = NAN,
+		.is_by_firmware = *modes && !strstr(modes, "[s2idle]"),
+	};
+	/* A driver that counts sets this, to all ones if it has no limit. */
+	double longest_us = read_statistic(root, "max_hw_sleep");
+
+	if (longest_us == 0)
+		suspends->hardware_s = suspends->last_hardware_s = NAN;
+	suspends->longest_s = longest_us > 0 ? fmin(longest_us, INTEL_LONGEST_US) / 1e6 : INFINITY;
+	suspends->may_hibernate = root_exists(root, "/sys/power/resume") &&
+				  !file_says(root, "/sys/power", "resume", "0:0");
+	if (suspends->failures > 0)
+		read_failure(suspends, root);
+	if (suspends->successes > 0)
+		read_waker(suspends, root);
+}
+
+void suspends_narrow(struct suspends *suspends, const struct suspends *before,
+		     const struct interval *interval)
+{
+	if (!interval->slept_ns &&
+	    !(suspends->successes + suspends->failures > before->successes + before->failures))
+		return;
+	suspends->is_watched = true;
+	suspends->fills_watch = 2 * interval->slept_ns > interval->length_ns;
+	suspends->successes -= before->successes;
+	suspends->failures -= before->failures;
+	suspends->hardware_s -= before->hardware_s;
+	suspends->slept_s = to_seconds(interval->slept_ns);
+	suspends->drained_j = interval->slept_battery_j > 0 ? interval->slept_battery_j : NAN;
+	suspends->is_by_firmware = interval->slept_deeply;
+	suspends->may_hibernate = false;
+}
