@@ -51,6 +51,20 @@ static void find_sleep_states(struct figures *figures, const struct selection *u
 		selection_add(&figures->deep_states, states->items[states->count - 1]);
 }
 
+/* The charger may be unplugged at any time, so a battery is read from the start. */
+static void find_battery(struct figures *figures)
+{
+	struct catalogue *catalogue = figures->run->columns->catalogue;
+	struct column *column = columns_built_in(figures->run->columns, "battery_w");
+
+	if (!selection_has(&figures->unhidden, column) ||
+	    column_probe(column, catalogue) == UNAVAILABLE)
+		return;
+	add_column(figures, figures->battery = column);
+	catalogue_want(catalogue, catalogue_find(catalogue, "battery_energy", ""));
+	catalogue_want(catalogue, catalogue_find(catalogue, "battery_full", ""));
+}
+
 /* The packages' power has a graph of its own kind, since it has a limit. */
 static void find_trends(struct figures *figures)
 {
@@ -60,7 +74,7 @@ static void find_trends(struct figures *figures)
 	trends[TREND_POWER] = find_measured(figures, "pkg_w");
 	if (trends[TREND_POWER])
 		trends[TREND_LIMIT] = find_measured(figures, "pkg_limit_pct");
-	else
+	else if (!find_measured(figures, "battery_w"))
 		trends[TREND_POWER] = columns_best(columns, ROLE_POWER, &figures->unhidden);
 	trends[TREND_GPUS] = find_measured(figures, "dgpu_w");
 	trends[TREND_CLOCK] = columns_best(columns, ROLE_CLOCK, &figures->unhidden);
@@ -96,6 +110,7 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 		add_cpu_ids(figures, &figures->table);
 	for (size_t i = 0; i < figures->columns[CPU_ROWS].count; i++)
 		selection_add(&figures->table, figures->columns[CPU_ROWS].items[i]);
+	find_battery(figures);
 	find_trends(figures);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		add_column(figures, figures->trends[trend]);
@@ -132,6 +147,7 @@ void figures_open(struct figures *figures)
 
 	open_moment(&figures->now, figures);
 	open_moment(&figures->reference, figures);
+	selection_add(&trends, figures->battery);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		selection_add(&trends, figures->trends[trend]);
 	rows_init_by(&figures->trend_rows, topology, &trends, BY_SYSTEM);
@@ -196,6 +212,8 @@ void figures_record(struct figures *figures, const struct interval *interval)
 	float *values = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
 
 	rows_fill(&figures->trend_rows, interval);
+	if (cell_has_value(rows_cell(&figures->trend_rows, SUMMARY_ROW, "battery_w")))
+		figures->trends[TREND_BATTERY] = figures->battery;
 	for (int trend = 0; trend < N_TRENDS; trend++) {
 		const struct column *column = figures->trends[trend];
 
@@ -292,4 +310,26 @@ double figures_past(const struct figures *figures, int series, uint64_t age)
 	if (age >= figures->n_shown || figures->n_samples - sample > HISTORY_SAMPLES)
 		return NAN;
 	return figures->history[sample % HISTORY_SAMPLES][series];
+}
+
+static double level_now(const struct figures *figures, const char *name)
+{
+	const struct counter *counter = catalogue_find(figures->run->columns->catalogue, name, "");
+
+	return reading_amount(interval_reading(&figures->now.interval, counter, 0), counter);
+}
+
+struct battery_state figures_battery(const struct figures *figures)
+{
+	enum { MOST_SAMPLES = 60 };
+	double left_j = level_now(figures, "battery_energy"),
+	       full_j = level_now(figures, "battery_full");
+	double sum_w = 0;
+	int count = 0;
+
+	for (; count < MOST_SAMPLES && !isnan(figures_past(figures, TREND_BATTERY, count)); count++)
+		sum_w += figures_past(figures, TREND_BATTERY, count);
+	return (struct battery_state){ left_j >= 0 && full_j > 0 ? fmin(100 * left_j / full_j, 100)
+								 : NAN,
+				       count ? left_j * count / sum_w : NAN };
 }

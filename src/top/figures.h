@@ -8,7 +8,16 @@
 /* Wider than any window, at a sample for each column. */
 enum { HISTORY_SAMPLES = 1024 };
 
-enum trend { TREND_POWER, TREND_GPUS, TREND_CLOCK, TREND_HEAT, TREND_BUSY, TREND_LIMIT, N_TRENDS };
+enum trend {
+	TREND_BATTERY,
+	TREND_POWER,
+	TREND_GPUS,
+	TREND_CLOCK,
+	TREND_HEAT,
+	TREND_BUSY,
+	TREND_LIMIT,
+	N_TRENDS
+};
 
 enum { MAX_GRAPHED_DEVICES = 16 };
 
@@ -45,6 +54,7 @@ struct figures {
 	struct selection cpu_states, package_states, deep_states;
 	struct column *trends[N_TRENDS]; /* NULL for one that the machine lacks */
 	struct column *energy;
+	struct column *battery; /* its trend, once the machine has run on it */
 
 	struct moment now, reference;
 	struct rows trend_rows, device_rows, energy_rows;
@@ -84,6 +94,13 @@ struct cell figures_cell(struct figures *figures, enum row_set set, int row,
 			 const struct column *column);
 struct number figures_get(struct figures *figures, enum row_set set, int row,
 			  const struct column *column);
+
+/* Each is NAN if it is not known. The time is at the mean draw of the last samples on battery. */
+struct battery_state {
+	double charge_pct, left_s;
+};
+
+struct battery_state figures_battery(const struct figures *figures);
 
 /* The value that many samples before the one on the screen; NAN if there is none. */
 double figures_past(const struct figures *figures, int series, uint64_t age);

@@ -11,6 +11,7 @@ static const struct graph_kind {
 	double bottom, least_top, step; /* the top is a multiple of the step */
 	double warmth;                  /* of the top's colour: a high clock is no alarm */
 } kinds[N_TRENDS] = {
+	[TREND_BATTERY] = { "Battery", 1, 0, 5, 5, 0.6 },
 	[TREND_POWER] = { "Power", 1, 0, 5, 5, 1 },
 	[TREND_CLOCK] = { "Clock", 0, 0, 1000, 500, 0.4 },
 	[TREND_HEAT] = { "Heat", 0, 20, 100, 10, 1 },
@@ -144,12 +145,12 @@ static void draw_trend(struct state *state, struct area area, enum trend trend)
 						 : NO_SERIES;
 	bool is_of_cpus = trend == TREND_POWER && column->scope == SCOPE_PACKAGE;
 
-	draw_graph(
-		state, area,
-		&(struct graph){ &kinds[trend], trend, limit_series,
-				 is_of_cpus ? "CPUs" : kinds[trend].title,
-				 is_of_cpus ? NULL : column->def->label, column,
-				 figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
+	draw_graph(state, area,
+		   &(struct graph){
+			   &kinds[trend], trend, limit_series,
+			   is_of_cpus ? "CPUs" : kinds[trend].title,
+			   is_of_cpus || trend == TREND_BATTERY ? NULL : column->def->label, column,
+			   figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
 }
 
 int count_trends(const struct figures *figures, enum trend first, enum trend last)

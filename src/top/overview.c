@@ -3,6 +3,7 @@
  * panel's line is a label, a bar and a value.
  */
 
+#include "text/markup.h"
 #include "top/state.h"
 
 #include <ctype.h>
@@ -136,12 +137,35 @@ static void add_devices(struct panel *panel, struct state *state)
 		const struct device *device = &rows->topology->devices[rows->group_of_row[row]];
 		int count = panel->count;
 
+		if (figures->battery && strcmp(device->source, "power_supply") == 0)
+			continue;
 		add_unit(panel, state, device->kind == DEVICE_GPU ? device->id : device->name,
 			 DEVICE_ROWS, row);
 		if (panel->count > count && cell_has_value(reasons) && reasons.value)
 			panel->lines[MIN(count, MAX_PANEL_LINES - 1)].remark =
 				phrase("%s", throttle->def->word((unsigned)reasons.value));
 	}
+}
+
+/* Its draw, which is the total, is in its graph. */
+static void add_battery(struct panel *panel, struct state *state)
+{
+	struct battery_state battery = figures_battery(&state->figures);
+	struct text left = { 0 };
+
+	if (!isnan(battery.charge_pct))
+		panel->lines[panel->count++] = (struct panel_line){
+			phrase(state->figures.trends[TREND_BATTERY] ? "Charge" : "Battery"),
+			number_words(battery.charge_pct, 0, "%"), .share = battery.charge_pct / 100,
+			.style = level_style(1 - battery.charge_pct / 100)
+		};
+	if (isnan(battery.left_s))
+		return;
+	text_add_duration(&left, 60 * round(battery.left_s / 60));
+	panel->lines[panel->count++] =
+		(struct panel_line){ phrase("Time left"), phrase("%s", text_string(&left)),
+				     .share = NAN };
+	text_free(&left);
 }
 
 static struct phrase energy_words(const struct figures *figures)
@@ -165,7 +189,9 @@ static void panel_of_power(struct panel *panel, struct state *state)
 
 	panel->title = phrase("Power");
 	panel->remark = energy_words(figures);
-	if (total)
+	if (figures->battery)
+		add_battery(panel, state);
+	if (total && isnan(summary(state, figures->battery).value))
 		add_line(panel, state, "Total", summary(state, total), " W");
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		int id = rows->topology->units[SCOPE_PACKAGE][rows->group_of_row[row]].id;
@@ -180,7 +206,7 @@ static void panel_of_power(struct panel *panel, struct state *state)
 		const struct column_def *def = column->def;
 
 		if (def->unit == UNIT_WATT && def->label && selection_has(&rows->columns, column) &&
-		    !def->methods[0].devices &&
+		    !def->methods[0].devices && column != figures->battery &&
 		    column != figures_column(figures, PACKAGE_ROWS, "pkg_w"))
 			add_line(panel, state,
 				 phrase("%s%c%s", def->role == ROLE_PACKAGE_PART ? "  " : "",
@@ -352,12 +378,12 @@ static void draw_panels(struct state *state, struct layout *layout, struct area 
 static void draw_graphs(struct state *state, struct area area)
 {
 	if (area.height < 3 * LEAST_GRAPH_HEIGHT ||
-	    !count_trends(&state->figures, TREND_POWER, TREND_GPUS) ||
+	    !count_trends(&state->figures, TREND_BATTERY, TREND_GPUS) ||
 	    !count_trends(&state->figures, TREND_CLOCK, TREND_BUSY)) {
-		draw_trends(state, area, TREND_POWER, TREND_BUSY);
+		draw_trends(state, area, TREND_BATTERY, TREND_BUSY);
 		return;
 	}
-	draw_trends(state, area_take_top(&area, area.height * 5 / 9), TREND_POWER, TREND_GPUS);
+	draw_trends(state, area_take_top(&area, area.height * 5 / 9), TREND_BATTERY, TREND_GPUS);
 	area_take_top(&area, 1);
 	draw_trends(state, area, TREND_CLOCK, TREND_BUSY);
 }
@@ -365,7 +391,7 @@ static void draw_graphs(struct state *state, struct area area)
 void draw_overview(struct state *state, struct area area)
 {
 	struct layout *layout = ALLOC(struct layout, 1);
-	bool has_graphs = count_trends(&state->figures, TREND_POWER, TREND_BUSY);
+	bool has_graphs = count_trends(&state->figures, TREND_BATTERY, TREND_BUSY);
 	int height = 0;
 
 	panel_of_cpu_time(&layout->panels[CPU_TIME], state);
@@ -374,10 +400,12 @@ void draw_overview(struct state *state, struct area area)
 	panel_of_users(&layout->panels[USERS], state);
 	for (int i = 0; i < N_PANELS; i++)
 		layout->heights[i] = layout->panels[i].count ? 1 + layout->panels[i].count : 0;
-	/* That list changes with each sample, and its room must not. */
+	/* That list changes with each sample, so its room only grows. */
+	state->most_users =
+		MAX(state->most_users, MAX((int)state->n_users, LEAST_PANEL_HEIGHT - 1));
 	if (state->has_users)
-		layout->heights[USERS] =
-			MIN(has_graphs ? 1 + area.height / 4 : area.height, MAX_USERS);
+		layout->heights[USERS] = MIN(has_graphs ? 1 + area.height / 4 : area.height,
+					     MIN(1 + state->most_users, MAX_USERS));
 	assign_columns(layout, area.width);
 	for (int column = 0; column < layout->n_columns; column++)
 		height = MAX(height, column_height(layout, column) + 1);

@@ -46,6 +46,7 @@ struct state {
 	bool has_users, users_are_on_screen;
 	struct user_row users[MAX_USERS];
 	size_t n_users;
+	int most_users; /* that have been listed at once */
 	enum user_figure user_figure;
 	enum idle_source idle;
 	struct order order; /* room for sorting */

@@ -246,3 +246,35 @@ sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
 	press 3
 	shows 'Rows 1 to 86 of 512' '^ +1 +127 +511 .* ▇+ +0 +21 +42 '
 }
+
+@test "a laptop's battery is shown once, with its charge, the time left and a graph" {
+	build laptop && build battery 15
+	in_window 160 50 "\$PWRSTAT top -i 0.2 --sysroot $ROOT -o $BATS_TEST_TMPDIR/run.pwr"
+	shows '^Battery 15.0 W' 'Charge .* 60%' 'Time left +2 h( |$)' '^  +0 .*███'
+	[[ $(grep -cE 'Battery|Total|15\.0' <<<"$output") == 1 ]] || complain 'expected the battery once'
+	(($(grep -c '^$' <<<"${output#*Charge}") <= 1)) || complain 'expected the whole window to be used'
+	press q
+	shows 'ended 0'
+	run_instead "$PWRSTAT" top "$BATS_TEST_TMPDIR/run.pwr"
+	shows '^Battery 15.0 W' 'Charge .* 60%' 'Time left +2 h( |$)'
+}
+
+@test "the battery gets its graph when the charger is unplugged, and then has no time left on it" {
+	build laptop && build battery 0
+	in_window 80 24 "\$PWRSTAT top -i 0.2 --sysroot $ROOT"
+	shows 'Battery .* 60%' '^No problem was found here; pwrstat why tests more\.$'
+	[[ $output != *"Time left"* ]]
+	build battery 10
+	shows '^Battery 10.0 W' 'Time left +3 h( |$)'
+	build battery 0
+	shows '^Battery - ' 'Charge .* 60%'
+	[[ $output != *"Time left"* ]]
+}
+
+@test "two faults make one sentence" {
+	build laptop
+	put "$CPUS/cpu1/cpuidle/state2/disable" 1 sys/class/thermal/cooling_device0/type Processor \
+		sys/class/thermal/cooling_device0/cur_state 2
+	in_window 100 24 "\$PWRSTAT top -i 0.2 --sysroot $ROOT"
+	shows '^The deepest sleep state is switched off; pwrstat why explains this and 1 more\.$'
+}
