@@ -46,6 +46,26 @@ describe() {
 	[[ $(tar -tvf "$ARCHIVE" | awk '{ print $2 }' | sort -u) == 0/0 ]]
 }
 
+@test "an archive of a laptop gets the same verdicts, without the names of devices or groups" {
+	verdicts() { "$PWRSTAT" why --sysroot "$1" -i 1ms --json | jq 'del(.interval_s)'; }
+	rm -r "$ROOT"
+	build laptop && build battery 14 20 35 52 && build backlight 90 && build second_gpu active
+	build suspends 12 3 0 0
+	capture --sysroot "$ROOT"
+	run verdicts "$COPY"
+	printed '"battery_health_pct": 67.308' && printed '"backlight_pct": 90' && printed i8042
+	diff <(verdicts "$ROOT") - <<<"$output"
+	diff -r {"$ROOT","$COPY"}/sys/bus/pci/devices/0000:01:00.0/drm
+
+	rm -r "$COPY"
+	put sys/power/suspend_stats/last_failed_dev hci0:SECRET sys/kernel/irq/1/actions wlxSECRET \
+		proc/self/cgroup 0::/SECRET.slice sys/fs/cgroup/SECRET.slice/cpu.max 'max 100000'
+	put_in sys/fs/cgroup/SECRET.slice/SECRET cpu.max='5000 100000' cpu.stat='nr_periods 7'
+	capture --sysroot "$ROOT"
+	run zgrep -ac SECRET "$ARCHIVE"
+	[[ $output == 0 && $(cat "$COPY"/sys/fs/cgroup/*/cpu.{max,stat}) == $'5000 100000\nnr_periods 7' ]]
+}
+
 @test "an archive has a GPU's sensors, unless reading them would wake it" {
 	for n in 2 3; do add_hwmon $n amdgpu "0000:0$n:00.0" && put "$HWMON/hwmon$n/power1_average" 9; done
 	put "$HWMON/hwmon3/device/power/runtime_status" suspended
