@@ -30,12 +30,25 @@ done
 true
 """
 
+UNDER_A_LIMIT = f"""
+. tests/lab/steps.bash
+exec 9<>/dev/cpu_dma_latency && printf 0x%08x 1 >&9
+cd /tmp && mkfifo keys && exec 3<>keys
+script -qec "{WINDOW}; strace -fo calls -e trace=%file pwrstat top -i 5 -n 13" /dev/null <&3 >screen
+grep -q 'quick waking' screen && {{ grep -cE '"/proc/[0-9]+/fd/' calls || true; }}
+"""
+
 
 def instructions_for_a_refresh() -> dict[str, float]:
     names = " ".join(f"'{command}'" for command in PROGRAMS.values())
     counts = subprocess.check_output(["tests/lab/lab", "--", f"set -- {names}; {IN_THE_LAB}"])
     nothing, *others = map(int, counts.split())
     return {name: (count - nothing) / REFRESHES for name, count in zip(list(PROGRAMS)[1:], others)}
+
+
+def descriptors_read_under_a_limit() -> int:
+    """In 65 s, which hold three readings of the settings, while the lab's shell holds a limit."""
+    return int(subprocess.check_output(["tests/lab/lab", "--", UNDER_A_LIMIT]))
 
 
 def peak_kb(n_samples: int) -> int:
@@ -60,7 +73,9 @@ def main() -> bool:
                  ("A day", str(day_kb))])
     own = costs.pop("pwrstat top")
     return judge([("top, against the lighter peer", own / min(costs.values()), 1 / 3),
-                  ("top's memory after a day, against an hour", day_kb / hour_kb, 1.05)])
+                  ("top's memory after a day, against an hour", day_kb / hour_kb, 1.05),
+                  ("Descriptors that top reads while a latency limit stays the same",
+                   descriptors_read_under_a_limit(), 0)])
 
 
 if __name__ == "__main__":

@@ -17,6 +17,13 @@ for view in 1 2 3; do
     tmux capture-pane -p >$OUT/$view
     count_events >$OUT/events-$view
 done
+tmux send-keys 1
+sleep 12
+count_events >$OUT/events-before
+rtcwake -m mem -s 2 >/dev/null
+sleep 17
+tmux capture-pane -p >$OUT/resumed
+count_events >$OUT/events-resumed
 tmux send-keys q
 """
 
@@ -53,3 +60,9 @@ def test_the_map_and_the_table_have_each_cpu_s_load(guest):
 def test_processes_are_traced_only_while_they_are_on_the_screen(guest):
     files = guest["screens"].files
     assert int(files["events-1"]) >= int(files["events-2"]) + guest.machine.n_cpus
+
+
+def test_a_suspend_while_processes_are_traced_comes_back_with_true_figures(guest):
+    files, true = guest["screens"].files, Truth(guest.machine).system()
+    assert files["events-before"] == files["events-resumed"] == files["events-1"]
+    assert number_after(r"\nCPUs ", files["resumed"]) == pytest.approx(true["pkg_w"], rel=0.005)

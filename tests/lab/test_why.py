@@ -33,6 +33,8 @@ STEPS = {
     "idle": "pwrstat why --check --json",
     "idle text": "pwrstat why",
     "nobody": "as_nobody pwrstat why --check --json",
+    "nobody text": "as_nobody pwrstat why -i 0.5",
+    "nobody line": "as_nobody pwrstat why -i 0.5 --check -q",
     "healthy": ASK_THREE_WAYS,
     "lent": """
         cp $PWRSTAT /tmp/lent
@@ -54,8 +56,9 @@ STEPS = {
     "power_cap": f"""
         echo 14000000 >{LIMIT}
         taskset -c 2 bash -c 'while :; do :; done' &
+        busy=$!
         {TRY_CURE}
-        kill $!
+        kill $busy
         cat {LIMIT}""",
     "cgroup_quota": f"""
         cd /sys/fs/cgroup
@@ -63,10 +66,21 @@ STEPS = {
         mkdir -p q/inner
         echo 5000 100000 >q/cpu.max
         bash -c 'echo $$ >q/inner/cgroup.procs; while :; do :; done' &
-        ARGS="--pid $!"
+        busy=$!
+        ARGS="--pid $busy"
         sleep 0.1
         {TRY_CURE}
-        kill $!""",
+        kill $busy""",
+    "starved service": f"""
+        cd /sys/fs/cgroup
+        mkdir web.service
+        echo 5000 100000 >web.service/cpu.max
+        bash -c 'echo $$ >web.service/cgroup.procs; while :; do :; done' &
+        busy=$!
+        sleep 0.1
+        pwrstat why -i 0.5 --check -q
+        {TRY_CURE}
+        kill $busy""",
 }
 
 # x86 ignores nohlt, which must therefore not be blamed.
@@ -104,6 +118,21 @@ DEMOTED = Boot("why-demoted", machine="laptop", live=True, in_memory=TOOLS, slow
                spec={"msrs": {"0xE2": 1 << 26 | 8}, "core": ASLEEP | {"c7": [5], "kind": ["P"]}},
                steps={"fault": ASK_THREE_WAYS})
 
+# No CPU is offline, since the emulator would leave it spinning after a suspend. An alarm that rings
+# after wakeup_count was written makes the kernel give a suspend up.
+SUSPEND_STEPS = {
+    "why": "pwrstat why --check -o $OUT/why.json -o $OUT/why.txt -- rtcwake -m mem -s 2",
+    "who": "pwrstat who --wakeups -o $OUT/who.csv -- rtcwake -m mem -s 2",
+    "failed": """
+        read -r count </sys/power/wakeup_count && echo $count >/sys/power/wakeup_count
+        echo +1 >/sys/class/rtc/rtc0/wakealarm
+        while [[ $(cat /sys/power/wakeup_count) == $count ]]; do sleep 0.1; done
+        pwrstat why --check -o $OUT/why.json -- bash -c '! echo mem >/sys/power/state'""",
+    "since boot": "pwrstat why -i 0.1 --json",
+}
+SUSPENDS = Boot("why-suspends", SUSPEND_STEPS, machine="laptop", spec={"offline": []},
+                in_memory=["rtcwake"])
+
 
 def findings(document):
     return {finding["id"]: finding for finding in json.loads(document)["findings"]}
@@ -115,11 +144,21 @@ def faults(document):
 
 
 @on(LAPTOP)
-def test_an_idle_laptop_has_no_cause(guest):
+def test_an_idle_laptop_that_is_hot_and_mostly_awake_has_a_suspect_but_no_cause(guest):
     step = guest["idle"]
     assert step.status == 0
-    assert {f["verdict"] for f in findings(step.stdout).values()} <= {"ok", "unknown"}
-    assert "No fault found" in guest["idle text"].stdout
+    assert {name: f["verdict"] for name, f in findings(step.stdout).items()
+            if f["verdict"] not in ("ok", "unknown")} == {"idle_power": "suspect"}
+    assert "No fault found" not in guest["idle text"].stdout
+    assert "No fault found" not in guest["nobody text"].stdout
+    assert "12.5 W (platform 21.0 W)" in guest["idle text"].stdout
+
+
+@on(LAPTOP)
+def test_a_monitor_gets_one_line(guest):
+    assert guest["starved service"].stdout == (
+        "CAUSE: a CPU quota stalls /web.service (cgroup_quota); also idle_power\n")
+    assert guest["nobody line"].stdout.startswith("UNKNOWN: ") and guest["nobody line"].status == 4
 
 
 @on(LAPTOP)
@@ -166,6 +205,7 @@ def test_file_capabilities_open_the_counters_and_nothing_else(guest):
     ("latency of one", "latency_limit", "CPU 2 must wake within 100 us"),
     ("power_cap", "power_cap", "14 W (intel-rapl:0)"),
     ("cgroup_quota", "cgroup_quota", "group /q may use 0.05 of 6 CPUs"),
+    ("starved service", "cgroup_quota", "group /web.service may use 0.05 of 6 CPUs"),
 ])
 def test_the_cause_is_named_and_its_cure_clears_it(guest, name, rule, culprit):
     files = guest[name].files
@@ -220,7 +260,7 @@ ROOT_FINDS = {
     "why-server": {"power_cap": "cause", "firmware_limit": "cause", "prochot": "cause",
                    "smi": "suspect"},
     "why-hot": {"thermal_throttle": "cause", "frequency_cap": "cause"},
-    "why-skylake": {"package_blocked": "ok"},
+    "why-skylake": {"package_blocked": "ok", "idle_power": "ok"},
     "why-blocked": {"package_blocked": "suspect"},
     "why-demoted": {"demotion": "cause"},
 }
@@ -259,3 +299,23 @@ def test_each_package_is_judged_apart(guest):
     assert found["power_cap", None] == "suspect"
     assert "a power limit may hold package 0 back" in guest["capped"].stdout
     assert "held back 25% of the time" in " ".join(guest["capped"].stdout.split())
+
+
+@on(SUSPENDS)
+def test_a_suspend_under_tracing_comes_back_and_is_judged(guest):
+    step = guest["why"]
+    suspends = json.loads(step.files["why.json"])["suspends"]
+    assert step.status == 0
+    assert [suspends[key] for key in ("watched", "succeeded", "failed")] == [True, 1, 0]
+    assert 1 < suspends["suspended_s"] < 30
+    assert findings(step.files["why.json"])["suspend_failed"]["verdict"] == "ok"
+    assert "Suspends while watched: 1 worked, 0 failed; suspended for" in step.files["why.txt"]
+    assert "(command)" in {row["name"] for row in guest["who"].rows("who.csv")}
+
+
+@on(SUSPENDS)
+def test_a_suspend_that_the_kernel_gave_up_is_a_cause_and_later_a_suspect(guest):
+    assert guest["failed"].status == 3
+    assert faults(guest["failed"].files["why.json"]) == ["suspend_failed"]
+    found = findings(guest["since boot"].stdout)["suspend_failed"]
+    assert (found["verdict"], found["summary"]) == ("suspect", "1 of 3 suspends failed")
