@@ -36,6 +36,8 @@ struct usage_plan {
 	} place;
 	enum usage_by by;
 	bool ranks_wakeups;
+	bool traces_all;     /* every switch is followed, even where less would do */
+	bool splits_command; /* into a row for each of its programs, or by process each process */
 	uint64_t top;   /* 0 if it was not given */
 	bool is_polled; /* so that sleeps stand in for wake-ups */
 	int n_packages, n_gpus;
@@ -56,6 +58,13 @@ enum usage_kind {
 
 /* "process", "interrupt", "timer", "work" and so on. */
 extern const char *const usage_kind_names[N_USAGE_KINDS];
+
+/* Whether the row is of one user of the machine among many, and not one of those in brackets. */
+static inline bool usage_is_named(enum usage_kind kind, const char *name)
+{
+	return kind == USAGE_COMMAND ? strcmp(name, COMMAND_NAME) != 0
+				     : kind >= USAGE_PROCESS && kind < USAGE_OTHERS;
+}
 
 /*
  * A row's part in one domain. In an interval it is the row's fraction of the work there, times the

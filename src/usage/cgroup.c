@@ -12,10 +12,11 @@
 
 enum { SHORT_ID_DIGITS = 12 };
 
-/* Under cgroup v1 Slurm's jobs show only in controllers' hierarchies, and units only in systemd's.
- */
-const char *cgroup_of_process(char *text)
+/* Under cgroup v1 units show only in systemd's hierarchy, and jobs and containers may not show
+ * there. */
+const char *cgroup_of_process(char *text, bool seeks_container)
 {
+	struct container container;
 	const char *best = NULL;
 	int best_rank = 0;
 
@@ -31,6 +32,8 @@ const char *cgroup_of_process(char *text)
 			   : parse_prefix(controllers, "::")             ? 3
 									 : 2;
 
+		if (seeks_container && cgroup_container(path, &container))
+			rank += 5;
 		if (rank > best_rank) {
 			best = path;
 			best_rank = rank;
@@ -122,17 +125,24 @@ static bool match_id(char *part, struct container *container)
 	return true;
 }
 
-/* "machine-qemu\x2d3\x2dNAME.scope" or "qemu-3-NAME.libvirt-qemu"; others have just the name. */
-static bool match_machine(char *part, struct container *container)
+/*
+ * "machine-qemu\x2d3\x2dNAME.scope" or "qemu-3-NAME.libvirt-qemu"; others have just the name.
+ * machinectl starts a container as a service, and one that is not registered has a plain scope.
+ */
+static bool match_machine(char *part, const char *parent, struct container *container)
 {
 	unescape(part);
-	const char *name = parse_prefix(part, "machine-");
+	const char *name = parse_prefix(part, "systemd-nspawn@");
 
-	if (!(name && cut_suffix(part, ".scope"))) {
-		if (!cut_suffix(part, ".libvirt-qemu") && !cut_suffix(part, ".libvirt-lxc"))
-			return false;
-		name = part;
-	}
+	if (name && cut_suffix(part, ".service"))
+		return give_name(container, name);
+	name = parse_prefix(part, "machine-");
+	bool may_be_scope = name || (!strcmp(parent, "machine.slice") && !strstr(part, "conmon-"));
+
+	if (!(may_be_scope && cut_suffix(part, ".scope")) && !cut_suffix(part, ".libvirt-qemu") &&
+	    !cut_suffix(part, ".libvirt-lxc"))
+		return false;
+	name = name ? name : part;
 	const char *number = parse_prefix(name, "qemu-");
 
 	number = number ? number : parse_prefix(name, "lxc-");
@@ -150,7 +160,16 @@ static bool match_lxc(const char *part, const char *parent, struct container *co
 	if (strcmp(parent, "lxc") != 0 && strcmp(parent, "lxc.payload") != 0)
 		return false;
 	if (!part[strspn(part, DIGITS)])
-		container->proxmox_number = (unsigned)strtoul(part, NULL, 10);
+		container->proxmox_folder = "lxc";
+	return give_name(container, part);
+}
+
+static bool match_proxmox_guest(char *part, const char *parent, struct container *container)
+{
+	if (strcmp(parent, "qemu.slice") != 0 || !cut_suffix(part, ".scope") ||
+	    part[strspn(part, DIGITS)])
+		return false;
+	container->proxmox_folder = "qemu-server";
 	return give_name(container, part);
 }
 
@@ -174,7 +193,8 @@ bool cgroup_container(const char *path, struct container *container)
 	*container = (struct container){ 0 };
 	while ((path = next_part(path, part))) {
 		if (match_id(memcpy(copy, part, sizeof(part)), container) ||
-		    match_machine(memcpy(copy, part, sizeof(part)), container) ||
+		    match_machine(memcpy(copy, part, sizeof(part)), parent, container) ||
+		    match_proxmox_guest(memcpy(copy, part, sizeof(part)), parent, container) ||
 		    match_lxc(part, parent, container) || match_job(part, parent, container))
 			return true;
 		memcpy(parent, part, sizeof(part));

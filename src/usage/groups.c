@@ -10,8 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define CGROUP_DIR "/sys/fs/cgroup"
-
 /* An engine may write a container's name only after starting it, so it is sought a few times. */
 enum { NAME_TRIES = 3, SPARE_ENTRIES = 4096 };
 
@@ -162,9 +160,12 @@ static bool ask_proxmox(struct container *container, const struct root *root)
 	struct text text = { 0 };
 	const char *name = NULL;
 
-	root_read_all(root, &text, "/etc/pve/lxc/%u.conf", container->proxmox_number);
+	root_read_all(root, &text, "/etc/pve/%s/%s.conf", container->proxmox_folder,
+		      container->name);
 	for (char *rest = text_string(&text), *line; !name && (line = strsep(&rest, "\n"));)
-		name = parse_prefix(parse_trim(line), "hostname: ");
+		name = parse_prefix(parse_trim(line), strcmp(container->proxmox_folder, "lxc") == 0
+							      ? "hostname: "
+							      : "name: ");
 	if (name)
 		snprintf(container->name, sizeof(container->name), "%s", name);
 	text_free(&text);
@@ -180,7 +181,7 @@ static bool container_find_name(struct container *container, const char *path,
 {
 	char user_data[PATH_MAX];
 
-	if (container->proxmox_number)
+	if (container->proxmox_folder)
 		return ask_proxmox(container, root);
 	if (!container->id[0] || ask_kubelet(container, root) ||
 	    ask_docker(container, root, "/var/lib") || ask_podman(container, root, "/var/lib"))
@@ -215,8 +216,7 @@ static bool describe(const struct groups *groups, const char *subject, struct gr
 	return is_final;
 }
 
-/* `subject` is a cgroup's path or a user id. */
-static const char *name_of(struct groups *groups, const char *subject)
+const char *groups_name_of(struct groups *groups, const char *subject)
 {
 	uint64_t key = lookup_key_of(subject, 0);
 	struct group *group = lookup_get(&groups->names, key);
@@ -237,7 +237,7 @@ const char *groups_name_by_id(struct groups *groups, uint64_t cgroup_id)
 {
 	const char *path = lookup_get(&groups->paths, cgroup_id);
 
-	return path ? name_of(groups, path) : NULL;
+	return path ? groups_name_of(groups, path) : NULL;
 }
 
 /* The effective user id, as ps and top show. It follows the real one. */
@@ -258,9 +258,10 @@ const char *groups_name_by_pid(struct groups *groups, int pid)
 			  is_user ? "status" : "cgroup") < 0)
 		return NULL;
 	char *text = text_string(&groups->text);
-	const char *subject = is_user ? effective_uid(text) : cgroup_of_process(text);
+	const char *subject = is_user ? effective_uid(text)
+				      : cgroup_of_process(text, groups->by == USAGE_BY_CONTAINER);
 
-	return subject ? name_of(groups, subject) : NULL;
+	return subject ? groups_name_of(groups, subject) : NULL;
 }
 
 void groups_tidy(struct groups *groups)

@@ -4,6 +4,8 @@
 #include "os/root.h"
 #include "usage/usage.h"
 
+#define CGROUP_DIR "/sys/fs/cgroup"
+
 /* It starts zeroed but for its first two fields. Names last until the next groups_tidy(). */
 struct groups {
 	const struct root *root;
@@ -21,6 +23,9 @@ void groups_free(struct groups *groups);
 void groups_walk(struct groups *groups);
 void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path);
 
+/* `subject` is a cgroup's path or a user id. */
+const char *groups_name_of(struct groups *groups, const char *subject);
+
 /* Both give NULL if it cannot be told. */
 const char *groups_name_by_id(struct groups *groups, uint64_t cgroup_id);
 const char *groups_name_by_pid(struct groups *groups, int pid);
@@ -33,11 +38,11 @@ enum { CONTAINER_ID_DIGITS = 64 };
 struct container {
 	char name[USAGE_NAME_BYTES];      /* as far as the path gives it, or else a short id */
 	char id[CONTAINER_ID_DIGITS + 1]; /* of Docker, Podman or Kubernetes; or "" */
-	unsigned proxmox_number;          /* or 0 */
+	const char *proxmox_folder;       /* that has its settings, under its name; or NULL */
 };
 
-/* The path that systemd's units are in, from the text of /proc/PID/cgroup. It cuts the text. */
-const char *cgroup_of_process(char *text);
+/* The path that says most, from the text of /proc/PID/cgroup. It cuts the text. */
+const char *cgroup_of_process(char *text, bool seeks_container);
 
 /* Both return false if the path is in none. */
 bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES]);

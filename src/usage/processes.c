@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -143,7 +144,7 @@ static struct process *add_process(struct processes *processes, int pid)
 }
 
 /* The kernel's workers come and go, and /proc adds their latest job to the name. */
-void process_rename(struct process *process, const char *name, size_t length)
+bool process_rename(struct process *process, const char *name, size_t length)
 {
 	char clean[PROCESS_NAME_BYTES];
 
@@ -152,22 +153,27 @@ void process_rename(struct process *process, const char *name, size_t length)
 		clean[strlen("kworker")] = '\0';
 	if (!clean[0])
 		memcpy(clean, "?", sizeof("?"));
-	if (strcmp(clean, process->name) != 0)
+	bool is_new = strcmp(clean, process->name) != 0;
+
+	if (is_new)
 		process->was_counted = process->was_counted_now = false;
 	memcpy(process->name, clean, sizeof(clean));
-	process->has_exited = false;
+	process->has_exited = process->has_parents_name = false;
+	return is_new;
 }
 
 static struct usage_row *row_of(struct processes *processes, const struct process *process)
 {
 	const char *name = processes_are_grouped(processes) ? process->group : process->name;
+	int pid = processes->groups.by == USAGE_BY_PROCESS ? process->pid : 0;
 
+	if (process->is_command && processes->splits_command && process->name[0])
+		return usage_row(processes->usage, USAGE_COMMAND, pid, process->name);
 	if (process->is_command)
 		return usage_row(processes->usage, USAGE_COMMAND, 0, COMMAND_NAME);
 	if (!name || !name[0])
 		return usage_row(processes->usage, USAGE_LOST, 0, LOST_NAME);
-	return usage_row(processes->usage, USAGE_PROCESS,
-			 processes->groups.by == USAGE_BY_PROCESS ? process->pid : 0, name);
+	return usage_row(processes->usage, USAGE_PROCESS, pid, name);
 }
 
 /* The helpers that read devices are left to init, so only their names tell them. */
@@ -192,11 +198,23 @@ static void settle(struct processes *processes, struct process *process)
 		row->shares[domain].work += process->work[domain];
 		process->work[domain] = 0;
 	}
-	if (row->kind == USAGE_PROCESS && processes->groups.by == USAGE_BY_NAME) {
+	if (usage_is_named(row->kind, row->name) && processes->groups.by == USAGE_BY_NAME) {
 		row->processes += !process->was_counted_now;
 		row->newcomers += !process->was_counted;
 		process->was_counted = process->was_counted_now = true;
 	}
+}
+
+/* A child that only forked in order to exec is not counted as one more of its parent's name. */
+void processes_exec(struct processes *processes, struct process *process, const char *name,
+		    size_t length)
+{
+	if (process->has_parents_name)
+		process->was_counted = process->was_counted_now = true;
+	settle(processes, process);
+	if (process->has_parents_name)
+		process->was_counted = process->was_counted_now = false;
+	process_rename(process, name, length);
 }
 
 static void set_group(struct processes *processes, struct process *process, const char *group)
@@ -209,10 +227,19 @@ static void set_group(struct processes *processes, struct process *process, cons
 	process->group = alloc_string(group);
 }
 
+void processes_set_user(struct processes *processes, struct process *process, uint64_t uid)
+{
+	char number[24];
+
+	snprintf(number, sizeof(number), "%" PRIu64, uid);
+	set_group(processes, process, groups_name_of(&processes->groups, number));
+}
+
 /* Where neither the id nor /proc tells, it stays in the group that it had, or its parent had. */
 void processes_place(struct processes *processes, struct process *process, uint64_t cgroup_id)
 {
-	if (!processes_are_grouped(processes) || (cgroup_id && cgroup_id == process->cgroup_id))
+	if (!processes_are_grouped(processes) || (cgroup_id && cgroup_id == process->cgroup_id) ||
+	    (processes->users_are_told && process->group && !processes->has_missed_news))
 		return;
 	const char *group = cgroup_id ? groups_name_by_id(&processes->groups, cgroup_id) : NULL;
 
@@ -325,14 +352,17 @@ void processes_fork(struct processes *processes, int pid, int parent_pid, int64_
 	if (!parent->cgroup_id)
 		processes_place(processes, parent, 0);
 	memcpy(child->name, parent->name, sizeof(child->name));
+	child->has_parents_name = true;
 	child->is_command =
 		parent->is_command || (processes->has_command && parent_pid == processes->own_pid);
 	child->group = parent->group ? alloc_string(parent->group) : NULL;
 }
 
-static void check_on(const struct processes *processes, struct process *process, int64_t now_ns)
+static void check_on(struct processes *processes, struct process *process, int64_t now_ns)
 {
 	process->is_running = false;
+	if (processes->users_are_told)
+		processes_place(processes, process, 0);
 	if (process->has_exited || root_exists(processes->root, "/proc/%d", process->pid))
 		return;
 	process->has_exited = true;

@@ -1,6 +1,6 @@
 /*
  * The machine's processes, and what each has used since it was last added to the usage. That waits
- * for its end or the interval's, so that the time before an exec counts under the later name.
+ * for its end, its exec or the interval's end, so that it counts under a name that it gives itself.
  */
 #pragma once
 
@@ -33,6 +33,7 @@ struct process {
 	bool is_command;               /* or a descendant of it */
 	bool has_exited;               /* which it runs on after, to free its memory */
 	bool is_running;
+	bool has_parents_name; /* from its fork until its exec */
 	int64_t exit_ns;
 
 	char *group; /* its unit, container, cgroup or user; NULL until that is known */
@@ -57,7 +58,8 @@ struct processes {
 	int own_pid;      /* 0 if /proc does not show it */
 	bool has_command; /* this program's children from now on, and their descendants, are it */
 	bool is_in_a_namespace; /* so that the host's ids are not ours, and outsiders have none */
-	bool leaves_self_out;
+	bool leaves_self_out, splits_command;
+	bool users_are_told;  /* so /proc is asked for a process's user only once */
 	bool has_missed_news; /* so that some may have gone unannounced */
 	unsigned round;       /* of reading: /proc is asked about a group once in each */
 	struct process **all;
@@ -81,7 +83,14 @@ void processes_scan(struct processes *processes);
 struct process *processes_get(struct processes *processes, int pid);
 
 void processes_fork(struct processes *processes, int pid, int parent_pid, int64_t now_ns);
-void process_rename(struct process *process, const char *name, size_t length);
+
+/* Returns whether the name is a new one. */
+bool process_rename(struct process *process, const char *name, size_t length);
+
+/* These leave what it has used so far with the program or the user that it had. */
+void processes_exec(struct processes *processes, struct process *process, const char *name,
+		    size_t length);
+void processes_set_user(struct processes *processes, struct process *process, uint64_t uid);
 
 /* Call it before adding to what a process has used. `cgroup_id` is 0 if it is not known. */
 void processes_place(struct processes *processes, struct process *process, uint64_t cgroup_id);

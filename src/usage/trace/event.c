@@ -12,32 +12,6 @@ enum { RAW_FLAGS_OFFSET = 2, IN_HARDIRQ = 0x08, IN_SOFTIRQ = 0x10, RAW_HEADER_BY
 /* Two ids in a word, then the time: at the start of a sample, and the end of any other record. */
 enum { STAMP_WORDS = 2 };
 
-bool layout_has_counts(const struct record_layout *layout)
-{
-	return memchr(layout->has_count, true, sizeof(layout->has_count));
-}
-
-uint64_t layout_sample_type(const struct record_layout *layout)
-{
-	return PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
-	       (layout_has_counts(layout) ? PERF_SAMPLE_READ : 0) |
-	       (layout->n_tracepoints ? PERF_SAMPLE_RAW : 0) |
-	       (layout->has_cgroup ? PERF_SAMPLE_CGROUP : 0);
-}
-
-/* The number of members, the leader's value, and then the others'. */
-size_t counts_decode(uint64_t counts[N_COUNTS], const uint64_t *words, size_t n_words,
-		     const struct record_layout *layout)
-{
-	size_t used = 2;
-
-	for (int count = 0; count < N_COUNTS; count++) {
-		counts[count] = layout->has_count[count] && used < n_words ? words[used] : 0;
-		used += layout->has_count[count];
-	}
-	return used <= n_words && words[0] == used - 1 ? used : 0;
-}
-
 static uint64_t number_at(const void *bytes, size_t offset, size_t size)
 {
 	union {
@@ -79,12 +53,11 @@ static enum trace_type decode_field(struct trace_event *event, const struct trac
 	return tracepoint->type;
 }
 
-/* The sample of a switch has raw data too, but only four zero bytes. */
 static enum trace_type decode_raw(struct trace_event *event, const char *raw, size_t size,
 				  const struct record_layout *layout)
 {
 	if (size < RAW_HEADER_BYTES)
-		return TRACE_RAN;
+		return TRACE_NONE;
 	uint64_t id = number_at(raw, 0, 2);
 
 	for (size_t i = 0; i < layout->n_tracepoints; i++)
@@ -101,21 +74,12 @@ static enum trace_type decode_sample(struct trace_event *event, const uint64_t *
 			return TRACE_NONE;
 		event->cgroup_id = words[--n_words];
 	}
-	size_t used = layout_has_counts(layout)
-			      ? counts_decode(event->counts, words, n_words, layout)
-			      : 0;
-
-	if (layout_has_counts(layout) && !used)
-		return TRACE_NONE;
 	if (!layout->n_tracepoints)
-		return TRACE_RAN;
-	if (used == n_words)
-		return TRACE_NONE;
-	size_t size = number_at(words + used, 0, 4);
+		return TRACE_TICK;
+	size_t size = n_words ? number_at(words, 0, 4) : 0;
 
-	return size + 4 > (n_words - used) * 8
-		       ? TRACE_NONE
-		       : decode_raw(event, (const char *)(words + used) + 4, size, layout);
+	return size + 4 > n_words * 8 ? TRACE_NONE
+				      : decode_raw(event, (const char *)words + 4, size, layout);
 }
 
 /* A thread's birth or name is not its process's. */
@@ -143,13 +107,13 @@ static enum trace_type decode_notice(struct trace_event *event,
 	case PERF_RECORD_COMM:
 		event->pid = id_at(words, 0);
 		event->length = strnlen(event->bytes, (n_words - 1) * 8);
-		return event->pid > 0 && id_at(words, 1) == event->pid ? TRACE_RENAME : TRACE_NONE;
+		if (event->pid <= 0 || id_at(words, 1) != event->pid)
+			return TRACE_NONE;
+		return record->misc & PERF_RECORD_MISC_COMM_EXEC ? TRACE_EXEC : TRACE_RENAME;
 	case PERF_RECORD_CGROUP:
 		event->cgroup_id = words[0];
 		event->length = strnlen(event->bytes, (n_words - 1) * 8);
 		return event->length < (n_words - 1) * 8 ? TRACE_CGROUP : TRACE_NONE;
-	case PERF_RECORD_LOST:
-		return TRACE_LOST;
 	default:
 		return TRACE_NONE;
 	}
@@ -161,8 +125,8 @@ void event_decode(struct trace_event *event, const struct perf_event_header *rec
 	const uint64_t *words = (const uint64_t *)(record + 1);
 	bool is_sample = record->type == PERF_RECORD_SAMPLE;
 
-	event->type = TRACE_NONE;
-	if (record->size < sizeof(*record) + STAMP_WORDS * sizeof(*words))
+	*event = (struct trace_event){ record->type == PERF_RECORD_LOST ? TRACE_LOST : TRACE_NONE };
+	if (event->type || record->size < sizeof(*record) + STAMP_WORDS * sizeof(*words))
 		return;
 	size_t n_words = (record->size - sizeof(*record)) / 8 - STAMP_WORDS;
 	const uint64_t *stamp = is_sample ? words : words + n_words;

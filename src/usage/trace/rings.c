@@ -10,16 +10,20 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <time.h>
 
 /*
- * A switch takes about 140 bytes. The reader is woken at a quarter full, which leaves it 1,400
- * switches of time, and any user may lock twice this much for each CPU.
+ * A switch takes 64 bytes. The reader is woken at a quarter full, which leaves it 3,000 switches of
+ * time, and any user may lock twice this much for each CPU.
  */
 enum { RING_BYTES = 256 << 10, WAKE_AT_BYTES = RING_BYTES / 4 };
 
 /* With less room than this, a record may not have fitted. */
 enum { FULL_MARGIN_BYTES = 512, MAX_RECORD_BYTES = UINT16_MAX + 1 };
+
+/* The timer's period is a prime, so that it keeps step with no program's. */
+enum { TICK_NS = 499979, WAKE_AT_TICKS = 100 };
 
 void rings_init(struct rings *rings, int count, const struct record_layout *layout)
 {
@@ -55,12 +59,14 @@ static struct perf_event_attr sampling(const struct record_layout *layout, uint3
 {
 	struct perf_event_attr attr = counting(type, config);
 
-	attr.sample_period = 1;
-	attr.sample_type = layout_sample_type(layout);
-	attr.sample_id_all = 1;
+	attr.sample_period = attr.sample_id_all = 1;
+	attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+			   (layout->n_tracepoints ? PERF_SAMPLE_RAW : 0) |
+			   (layout->has_cgroup ? PERF_SAMPLE_CGROUP : 0);
 	return attr;
 }
 
+/* Once the ring is there, the event writes to it. */
 static int add_event(struct ring *ring, const struct perf_event_attr *attr, int cpu_number,
 		     int leader_fd)
 {
@@ -69,16 +75,15 @@ static int add_event(struct ring *ring, const struct perf_event_attr *attr, int 
 	if (fd < 0)
 		return fd;
 	*APPEND(ring->fds, ring->n_fds) = fd;
-	return 0;
+	return ring->page ? perf_share_ring(fd, ring->fds[0]) : 0;
 }
 
-/* The sample at each switch has the counts and the cgroup; only the notice names the next task. */
+/* The leader tells of processes and cgroups, and its members count. */
 static int open_group(struct ring *ring, const struct record_layout *layout, int cpu_number)
 {
-	struct perf_event_attr attr =
-		sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	struct perf_event_attr attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
-	attr.disabled = attr.context_switch = attr.task = attr.comm = attr.watermark = 1;
+	attr.disabled = attr.task = attr.comm = attr.comm_exec = attr.watermark = 1;
 	attr.cgroup = layout->has_cgroup;
 	attr.wakeup_watermark = WAKE_AT_BYTES;
 	int error = add_event(ring, &attr, cpu_number, -1);
@@ -88,6 +93,32 @@ static int open_group(struct ring *ring, const struct record_layout *layout, int
 		if (layout->has_count[count])
 			error = add_event(ring, &attr, cpu_number, ring->fds[0]);
 	}
+	return error;
+}
+
+/*
+ * Only a sample can tell the cgroup. It is asked for nothing else, since the kernel fills one
+ * sample of a switch for all tracers, with the ids and the clock of the newest.
+ */
+static int open_switches(struct ring *ring, const struct record_layout *layout, int cpu_number)
+{
+	struct perf_event_attr attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+
+	attr.disabled = attr.context_switch = 1;
+	int error = add_event(ring, &attr, cpu_number, -1);
+
+	ring->switches_fd = ring->fds[ring->n_fds - 1];
+	attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
+	attr.sample_type = PERF_SAMPLE_CGROUP;
+	if (!error && layout->has_cgroup)
+		error = add_event(ring, &attr, cpu_number, ring->switches_fd);
+	attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
+	attr.disabled = 1;
+	attr.sample_period = TICK_NS;
+	attr.wakeup_events = WAKE_AT_TICKS;
+	if (!error && layout->has_timer)
+		error = add_event(ring, &attr, cpu_number, -1);
+	ring->timer_fd = ring->fds[ring->n_fds - 1];
 	return error;
 }
 
@@ -108,16 +139,18 @@ int ring_open(struct ring *ring, const struct rings *rings, int cpu_number)
 
 	if (!error)
 		error = map_ring(ring, rings->epoll_fd);
+	if (!error)
+		error = open_switches(ring, layout, cpu_number);
 	for (size_t i = 0; i < layout->n_tracepoints && !error; i++) {
 		struct perf_event_attr attr =
 			sampling(layout, PERF_TYPE_TRACEPOINT, layout->tracepoints[i].id);
 
 		error = add_event(ring, &attr, cpu_number, ring->fds[0]);
-		if (!error)
-			error = perf_share_ring(ring->fds[ring->n_fds - 1], ring->fds[0]);
 	}
 	if (!error)
 		error = perf_enable_group(ring->fds[0]);
+	if (!error)
+		error = perf_enable_group(ring->switches_fd);
 	if (error)
 		ring_close(ring);
 	return error;
@@ -132,12 +165,28 @@ void ring_close(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
-bool ring_read_counts(struct ring *ring, const struct record_layout *layout)
+/* The number of members, the leader's value, and then the others'. */
+bool ring_read_counts(const struct ring *ring, const struct record_layout *layout,
+		      uint64_t counts[N_COUNTS])
 {
-	uint64_t words[2 + N_COUNTS];
-	long length = perf_read(ring->fds[0], words, sizeof(words));
+	uint64_t words[2 + N_COUNTS] = { 0 };
+	size_t used = 2;
 
-	return length > 0 && counts_decode(ring->counts, words, length / sizeof(*words), layout);
+	perf_read(ring->fds[0], words, sizeof(words));
+	for (int count = 0; count < N_COUNTS; count++)
+		counts[count] = layout->has_count[count] ? words[used++] : 0;
+	return words[0] == used - 1;
+}
+
+void ring_set_pace(struct ring *ring, enum pace pace)
+{
+	if ((pace == TRACED) != (ring->pace == TRACED))
+		ioctl(ring->timer_fd,
+		      pace == TRACED ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+	if ((pace == SAMPLED) != (ring->pace == SAMPLED))
+		ioctl(ring->switches_fd,
+		      pace == SAMPLED ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
+	ring->pace = pace;
 }
 
 /* Records are whole words long, so a word never crosses the ring's end. */
@@ -147,19 +196,26 @@ static const void *ring_at(const struct ring *ring, uint64_t position)
 	       (position & (ring->page->data_size - 1));
 }
 
-/* Each switch is told twice, and the second telling is passed over here, ahead of the heap. */
+/*
+ * Each switch is told twice. The second telling is passed over here, ahead of the heap, and so is
+ * the sample of its cgroup. A loss has the time of the record before it.
+ */
 static bool find_next(struct ring *ring, int64_t until_ns)
 {
 	while (ring->tail < ring->head) {
 		const struct perf_event_header *header = ring_at(ring, ring->tail);
-		size_t time_at = header->type == PERF_RECORD_SAMPLE ? 16 : header->size - 8;
+		bool is_sample = header->type == PERF_RECORD_SAMPLE;
 		bool is_repeat = header->type == PERF_RECORD_SWITCH_CPU_WIDE
 					 ? !(header->misc & PERF_RECORD_MISC_SWITCH_OUT)
 					 : header->type == PERF_RECORD_LOST && ring->has_told_loss;
 
 		ring->has_told_loss = false;
-		if (!is_repeat) {
-			ring->next_ns = *(const int64_t *)ring_at(ring, ring->tail + time_at);
+		if (is_sample && header->size == 16) {
+			ring->cgroup_id = *(const uint64_t *)ring_at(ring, ring->tail + 8);
+		} else if (!is_repeat) {
+			if (header->type != PERF_RECORD_LOST)
+				ring->next_ns = *(const int64_t *)ring_at(
+					ring, ring->tail + (is_sample ? 16 : header->size - 8));
 			return ring->next_ns <= until_ns;
 		}
 		ring->tail += header->size;
@@ -216,11 +272,14 @@ bool rings_next(struct rings *rings, struct trace_event *event)
 		ring->tail += size;
 		event_decode(event, (const struct perf_event_header *)rings->record, rings->layout);
 	} else {
-		*event = (struct trace_event){ .type = TRACE_LOST, .time_ns = ring->next_ns };
+		*event = (struct trace_event){ .type = TRACE_LOST };
 		ring->was_full = false;
 		ring->has_told_loss = true;
 	}
 	event->cpu = cpu;
+	event->time_ns = ring->next_ns;
+	if (event->type == TRACE_SWITCH)
+		event->cgroup_id = ring->cgroup_id;
 	if (!find_next(ring, rings->until_ns))
 		rings->heap[0] = rings->heap[--rings->n_heap];
 	__atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);

@@ -1,4 +1,4 @@
-/* Charges each stretch of each CPU's time, and its cycles, to the process that ran in it. */
+/* Charges each stretch of each CPU's time, weighed by its clock, to the process that ran in it. */
 #include "usage/trace/trace.h"
 
 #include "base/units.h"
@@ -7,59 +7,49 @@
 
 void slices_begin(struct slices *slices, int cpu, int package, int64_t now_ns)
 {
-	slices->cpus[cpu] =
-		(struct cpu_slices){ .package = package, .pid = PID_UNKNOWN, .since_ns = now_ns };
+	slices->cpus[cpu] = (struct cpu_slices){
+		.package = package, .pid = PID_UNKNOWN, .since_ns = now_ns, .speed = 1
+	};
 }
 
-/* Counts are read a moment before an interval's end, so a record can be ahead of them. */
-static double advance(uint64_t *count, uint64_t later)
+static double rise(const uint64_t *earlier, const uint64_t *later, enum count count)
 {
-	uint64_t rise = later > *count ? later - *count : 0;
-
-	*count += rise;
-	return (double)rise;
+	return later[count] > earlier[count] ? (double)(later[count] - earlier[count]) : 0;
 }
 
-static double work_of(const struct slices *slices, const struct amount *amount)
+void slices_count(struct cpu_slices *cpu, const uint64_t counts[N_COUNTS])
 {
-	return slices->layout->has_count[COUNT_CYCLES] ? amount->cycles : amount->seconds;
-}
+	double ticks = rise(cpu->counts, counts, COUNT_BUSY_TICKS);
 
-static void add_amount(struct amount *sum, const struct amount *amount)
-{
-	sum->seconds += amount->seconds;
-	sum->cycles += amount->cycles;
-	sum->ticks += amount->ticks;
+	if (ticks > 0)
+		cpu->speed = rise(cpu->counts, counts, COUNT_CYCLES) / ticks;
+	memcpy(cpu->counts, counts, sizeof(cpu->counts));
 }
 
 /* Returns the process that was charged, or NULL. */
 static struct process *close_slice(struct slices *slices, struct cpu_slices *cpu, int64_t now_ns,
-				   const uint64_t *counts, uint64_t cgroup_id)
+				   uint64_t cgroup_id)
 {
-	struct amount amount = { .seconds = now_ns > cpu->since_ns
-						    ? to_seconds(now_ns - cpu->since_ns)
-						    : 0 };
+	double seconds = now_ns > cpu->since_ns ? to_seconds(now_ns - cpu->since_ns) : 0;
 	bool is_lost = cpu->has_lost_records || cpu->pid == PID_REAPED;
 
-	if (counts) {
-		amount.cycles = advance(&cpu->counts[COUNT_CYCLES], counts[COUNT_CYCLES]);
-		amount.ticks = advance(&cpu->counts[COUNT_BUSY_TICKS], counts[COUNT_BUSY_TICKS]);
-		cpu->idle_events +=
-			advance(&cpu->counts[COUNT_IDLE_EVENTS], counts[COUNT_IDLE_EVENTS]);
-	}
 	if (now_ns > cpu->since_ns)
 		cpu->since_ns = now_ns;
 	cpu->has_lost_records = false;
-	if (is_lost || cpu->pid <= PID_IDLE) {
-		add_amount(is_lost ? &cpu->lost : &cpu->in_idle, &amount);
+	if (is_lost)
+		cpu->lost_s += seconds;
+	if (is_lost || cpu->pid <= PID_IDLE)
 		return NULL;
-	}
 	struct process *process = processes_get(slices->processes, cpu->pid);
 
 	processes_place(slices->processes, process, cgroup_id);
-	process->cpu_s += amount.seconds;
-	process->work[cpu->package] += work_of(slices, &amount);
-	add_amount(&cpu->in_processes, &amount);
+	process->cpu_s += seconds;
+	process->work[cpu->package] += seconds * cpu->speed;
+	process->wakeups += seconds * cpu->wakeups_per_busy_s;
+	cpu->woken_for_processes += seconds * cpu->wakeups_per_busy_s;
+	cpu->processes_s += seconds;
+	cpu->processes_work += seconds * cpu->speed;
+	cpu->recent.busy_s += seconds;
 	return process;
 }
 
@@ -73,8 +63,7 @@ static void take_ran(struct slices *slices, struct cpu_slices *cpu, const struct
 {
 	if (event->pid != PID_REAPED || cpu->pid <= PID_IDLE)
 		cpu->pid = or_last_exited(cpu, event->pid);
-	struct process *process =
-		close_slice(slices, cpu, event->time_ns, event->counts, event->cgroup_id);
+	struct process *process = close_slice(slices, cpu, event->time_ns, event->cgroup_id);
 
 	if (process && process->has_exited) {
 		process->is_running = false;
@@ -85,16 +74,31 @@ static void take_ran(struct slices *slices, struct cpu_slices *cpu, const struct
 static void take_switch(struct slices *slices, struct cpu_slices *cpu,
 			const struct trace_event *event)
 {
+	take_ran(slices, cpu, event);
+	cpu->recent.switches++;
 	cpu->pid = or_last_exited(cpu, event->other_pid);
 	if (cpu->pid <= PID_IDLE)
 		return;
 	struct process *process = processes_get(slices->processes, cpu->pid);
 
 	process->is_running = process->has_exited;
-	if (slices->counts_wakeups && event->pid == PID_IDLE) {
+	if (slices->counts_wakeups && event->pid == PID_IDLE &&
+	    (!slices->wakeups_of || slices->wakeups_of[event->cpu].watched)) {
 		process->wakeups++;
 		cpu->woken_for_processes++;
+		cpu->recent.wakeups++;
 	}
+}
+
+/* What a process has run so far is of the program and the user that it had. */
+static struct process *before_change(struct slices *slices, struct cpu_slices *cpu,
+				     const struct trace_event *event)
+{
+	if (cpu->pid == PID_UNKNOWN)
+		cpu->pid = event->pid;
+	if (cpu->pid == event->pid)
+		close_slice(slices, cpu, event->time_ns, 0);
+	return processes_get(slices->processes, event->pid);
 }
 
 static void take_exit(struct slices *slices, struct cpu_slices *cpu,
@@ -104,7 +108,8 @@ static void take_exit(struct slices *slices, struct cpu_slices *cpu,
 
 	cpu->exited_pid = event->pid;
 	if (event->other_tid == event->pid) {
-		process->has_exited = process->is_running = true;
+		process->has_exited = true;
+		process->is_running = !cpu->is_sampled;
 		process->exit_ns = event->time_ns;
 	}
 }
@@ -115,7 +120,7 @@ void slices_take(struct slices *slices, const struct trace_event *event)
 	struct cpu_slices *cpu = &slices->cpus[event->cpu];
 
 	switch (event->type) {
-	case TRACE_RAN:
+	case TRACE_TICK:
 		take_ran(slices, cpu, event);
 		break;
 	case TRACE_SWITCH:
@@ -130,6 +135,13 @@ void slices_take(struct slices *slices, const struct trace_event *event)
 	case TRACE_RENAME:
 		process_rename(processes_get(processes, event->pid), event->bytes, event->length);
 		break;
+	case TRACE_EXEC:
+		processes_exec(processes, before_change(slices, cpu, event), event->bytes,
+			       event->length);
+		break;
+	case TRACE_USER:
+		processes_set_user(processes, before_change(slices, cpu, event), event->value);
+		break;
 	case TRACE_CGROUP:
 		groups_add_cgroup(&processes->groups, event->cgroup_id, event->bytes);
 		break;
@@ -142,57 +154,50 @@ void slices_take(struct slices *slices, const struct trace_event *event)
 	}
 }
 
-/* What a CPU does while the idle task is its current one is the handling of interrupts. */
-static void add_interrupts(const struct slices *slices, const struct cpu_slices *cpu, double tick_s)
+/*
+ * What a CPU does while no process runs is the handling of interrupts, unless records were lost.
+ * Without the CPU's counts nothing tells how much of the lost time it was busy: all of it may be.
+ */
+static void add_rest(const struct slices *slices, const struct cpu_slices *cpu, double busy_s)
 {
 	const bool *has_count = slices->layout->has_count;
 	struct usage *usage = slices->processes->usage;
+	/* The kernel traces both the entry to a sleep and the exit. */
+	double wakeups = rise(cpu->counts_at_cut, cpu->counts, COUNT_IDLE_EVENTS) / 2;
 
-	if (!has_count[COUNT_CYCLES] && !has_count[COUNT_IDLE_EVENTS])
+	if (!cpu->lost_s && !has_count[COUNT_CYCLES] && !has_count[COUNT_IDLE_EVENTS])
 		return;
-	struct usage_row *row = slices->processes->is_in_a_namespace
+	struct usage_row *row = cpu->lost_s ? usage_row(usage, USAGE_LOST, 0, LOST_NAME)
+				: slices->processes->is_in_a_namespace
 					? usage_row(usage, USAGE_UNKNOWN, 0, "(outside)")
 					: usage_row(usage, USAGE_INTERRUPT, 0, "(interrupts)");
 
-	row->cpu_s += has_count[COUNT_BUSY_TICKS] ? cpu->in_idle.ticks * tick_s : NAN;
-	row->shares[cpu->package].work += cpu->in_idle.cycles;
-	/* The kernel traces both the entry to a sleep and the exit. */
-	row->wakeups += has_count[COUNT_IDLE_EVENTS] && cpu->lost.seconds == 0
-				? fmax(cpu->idle_events / 2 - cpu->woken_for_processes, 0)
+	row->cpu_s += has_count[COUNT_BUSY_TICKS] ? busy_s : NAN;
+	row->shares[cpu->package].work += busy_s * cpu->speed;
+	row->wakeups += has_count[COUNT_IDLE_EVENTS] && !cpu->lost_s
+				? fmax(wakeups - cpu->woken_for_processes, 0)
 				: NAN;
 }
 
-/* Without the CPU's counts nothing tells how much of that time it was busy: all of it may be. */
-static void add_lost(const struct slices *slices, const struct cpu_slices *cpu, double tick_s)
-{
-	struct usage_row *row = usage_row(slices->processes->usage, USAGE_LOST, 0, LOST_NAME);
-
-	row->cpu_s += slices->layout->has_count[COUNT_BUSY_TICKS] ? cpu->lost.ticks * tick_s : NAN;
-	row->wakeups = NAN;
-	row->shares[cpu->package].work += work_of(slices, &cpu->lost);
-}
-
-void slices_cut(struct slices *slices, int index, int64_t now_ns, const uint64_t *counts,
-		double tick_s)
+void slices_cut(struct slices *slices, int index, int64_t now_ns, bool was_read, double tick_s)
 {
 	struct cpu_slices *cpu = &slices->cpus[index];
 	struct processes *processes = slices->processes;
 	struct domain_usage *package = &processes->usage->domains[cpu->package];
-	bool has_cycles = slices->layout->has_count[COUNT_CYCLES];
 
-	if (counts && cpu->pid <= PID_IDLE && slices->counts_wakeups && processes->own_pid) {
+	if (was_read && cpu->pid <= PID_IDLE && slices->counts_wakeups && processes->own_pid) {
 		processes_get(processes, processes->own_pid)->wakeups++;
 		cpu->woken_for_processes++;
 	}
-	close_slice(slices, cpu, now_ns, counts, 0);
-	add_interrupts(slices, cpu, tick_s);
-	if (cpu->lost.seconds > 0)
-		add_lost(slices, cpu, tick_s);
-	package->work += work_of(slices, &cpu->in_processes) + work_of(slices, &cpu->lost) +
-			 cpu->in_idle.cycles;
-	package->busy_s +=
-		cpu->in_processes.seconds +
-		(has_cycles ? (cpu->in_idle.ticks + cpu->lost.ticks) * tick_s : cpu->lost.seconds);
-	cpu->in_processes = cpu->in_idle = cpu->lost = (struct amount){ 0 };
-	cpu->idle_events = cpu->woken_for_processes = 0;
+	close_slice(slices, cpu, now_ns, 0);
+	double busy_s = rise(cpu->counts_at_cut, cpu->counts, COUNT_BUSY_TICKS) * tick_s;
+	double rest_s = slices->layout->has_count[COUNT_BUSY_TICKS]
+				? fmax(busy_s - cpu->processes_s, 0)
+				: cpu->lost_s;
+
+	add_rest(slices, cpu, rest_s);
+	package->work += cpu->processes_work + rest_s * cpu->speed;
+	package->busy_s += cpu->processes_s + rest_s;
+	cpu->processes_s = cpu->processes_work = cpu->lost_s = cpu->woken_for_processes = 0;
+	memcpy(cpu->counts_at_cut, cpu->counts, sizeof(cpu->counts));
 }

@@ -9,11 +9,13 @@
 
 enum trace_type {
 	TRACE_NONE,
-	TRACE_RAN,    /* the task leaves its CPU; has `counts` and `cgroup_id` */
-	TRACE_SWITCH, /* follows that, and `other_pid` runs next */
+	TRACE_SWITCH, /* `pid` of `cgroup_id` leaves its CPU, and `other_pid` runs next */
+	TRACE_TICK,   /* a timer found `pid` of `cgroup_id` running */
 	TRACE_FORK,   /* `pid` is the new process, and `other_pid` its parent */
 	TRACE_EXIT,   /* of the thread `other_tid` */
 	TRACE_RENAME, /* to `bytes` */
+	TRACE_EXEC,   /* of the program in `bytes` */
+	TRACE_USER,   /* the effective one has become `value` */
 	TRACE_CGROUP, /* one was made: `cgroup_id`, and its path in `bytes` */
 	TRACE_LOST,
 
@@ -42,7 +44,7 @@ struct trace_event {
 	int64_t time_ns;
 	int pid, other_pid, other_tid;
 	bool is_in_interrupt; /* so `pid` merely happened to be running */
-	uint64_t counts[N_COUNTS], cgroup_id, value;
+	uint64_t cgroup_id, value;
 	const char *bytes; /* within the record */
 	size_t length;
 };
@@ -55,10 +57,11 @@ struct tracepoint {
 	const char *label; /* if given, it stands for the field */
 };
 
-/* What was asked of the kernel. All records carry the task's ids and the time. */
+/* What was asked of the kernel. Records carry the task's ids and the time. */
 struct record_layout {
 	bool has_count[N_COUNTS];
 	bool has_cgroup;
+	bool has_timer;                 /* for a CPU that switches too often to be traced */
 	struct tracepoint *tracepoints; /* if there are any, samples have raw data */
 	size_t n_tracepoints;
 	struct {
@@ -67,16 +70,9 @@ struct record_layout {
 	} members[N_COUNTS]; /* the events behind the counts */
 };
 
-bool layout_has_counts(const struct record_layout *layout);
-uint64_t layout_sample_type(const struct record_layout *layout);
-
 /* Fills all but `cpu`. The type is TRACE_NONE for a record that is of no use, or is cut short. */
 void event_decode(struct trace_event *event, const struct perf_event_header *record,
 		  const struct record_layout *layout);
-
-/* Takes a group's values. Returns the number of words used, or 0 if they are not all there. */
-size_t counts_decode(uint64_t counts[N_COUNTS], const uint64_t *words, size_t n_words,
-		     const struct record_layout *layout);
 
 /* Finds the id, and the field unless that is NULL, in the text of a tracepoint's format file. */
 bool tracepoint_parse(struct tracepoint *tracepoint, const char *format, const char *field);
@@ -92,12 +88,16 @@ struct ring {
 	struct perf_event_mmap_page *page; /* NULL for a CPU that is not traced */
 	int *fds;                          /* the first leads the group and owns the ring */
 	size_t n_fds;
+	int switches_fd, timer_fd; /* among those */
 	uint64_t head, tail;
-	int64_t next_ns;           /* the time of the record at the tail */
-	bool was_full;             /* at `head`, so that later records may have been lost */
-	bool has_told_loss;        /* before the kernel could */
-	uint64_t counts[N_COUNTS]; /* as they were last read */
-	bool has_stopped;          /* by then */
+	int64_t next_ns;    /* the time of the record at the tail */
+	uint64_t cgroup_id; /* of the task that leaves in the next switch */
+	bool was_full;      /* at `head`, so that later records may have been lost */
+	bool has_told_loss; /* before the kernel could */
+	int64_t read_ns;    /* when its counts were last read */
+	bool has_stopped;   /* by then */
+	enum pace { TRACED, SAMPLED, SAMPLED_AND_TRACED } pace;
+	int64_t paced_ns; /* when that was last judged */
 };
 
 struct rings {
@@ -119,7 +119,10 @@ int ring_open(struct ring *ring, const struct rings *rings, int cpu_number);
 void ring_close(struct ring *ring);
 
 /* Interrupts the CPU. Returns false if the group has fallen apart, as when its CPU went down. */
-bool ring_read_counts(struct ring *ring, const struct record_layout *layout);
+bool ring_read_counts(const struct ring *ring, const struct record_layout *layout,
+		      uint64_t counts[N_COUNTS]);
+
+void ring_set_pace(struct ring *ring, enum pace pace);
 
 /* Begins a pass over the records up to that time, which must not lie ahead. */
 void rings_begin(struct rings *rings, int64_t until_ns);
@@ -127,23 +130,39 @@ void rings_begin(struct rings *rings, int64_t until_ns);
 /* Returns false at the end of the pass. The event's bytes last until the next call. */
 bool rings_next(struct rings *rings, struct trace_event *event);
 
-enum { PID_IDLE = 0, PID_REAPED = -1, PID_UNKNOWN = -2 };
-
-struct amount {
-	double seconds, cycles, ticks;
+/* The kernel's news of processes that change their user. The descriptor is -1 if it gives none. */
+struct user_changes {
+	int fd;
+	struct trace_event next; /* read, but not yet due; its `cpu` is a number */
 };
+
+void user_changes_open(struct user_changes *changes);
+void user_changes_close(struct user_changes *changes);
+
+/* Reads one into `next` if that is TRACE_NONE. TRACE_LOST stands for those that were dropped. */
+void user_changes_read(struct user_changes *changes);
+
+enum { PID_IDLE = 0, PID_REAPED = -1, PID_UNKNOWN = -2 };
 
 struct cpu_slices {
 	int package;
 	int pid; /* of the open slice */
 	int64_t since_ns;
-	uint64_t counts[N_COUNTS]; /* at that time */
-	bool has_lost_records;     /* in it */
-	int exited_pid;            /* the last to exit there */
+	bool has_lost_records; /* in it */
+	int exited_pid;        /* the last to exit there */
+
+	uint64_t counts[N_COUNTS], counts_at_cut[N_COUNTS];
+	double speed; /* its clock while busy, up to the last counts; the base clock is 1 */
+
+	/* Since its pace was last judged. */
+	struct recent {
+		double switches, wakeups, busy_s;
+	} recent;
+	bool is_sampled;           /* and its switches are not recorded */
+	double wakeups_per_busy_s; /* meanwhile, as they were just before; or else 0 */
 
 	/* In this interval. */
-	struct amount in_processes, in_idle, lost;
-	double idle_events, woken_for_processes;
+	double processes_s, processes_work, lost_s, woken_for_processes;
 };
 
 /* It starts zeroed but for the fields before `cpus`, and has a slice begun for each traced CPU. */
@@ -152,17 +171,20 @@ struct slices {
 	const struct record_layout *layout;
 	bool counts_wakeups; /* a switch from the idle task is one, for the process that follows */
 	struct cpu_slices *cpus;
+	const struct unit *wakeups_of; /* if given, only those of the CPUs that it calls watched */
 };
 
 void slices_begin(struct slices *slices, int cpu, int package, int64_t now_ns);
 void slices_take(struct slices *slices, const struct trace_event *event);
 
+/* Call it before taking the records up to the time of those counts. */
+void slices_count(struct cpu_slices *cpu, const uint64_t counts[N_COUNTS]);
+
 /*
  * Ends the CPU's interval: charges the open slice up to now, and adds what was no process's to the
- * usage. `counts` is NULL unless the CPU was woken to read them. A tick is of COUNT_BUSY_TICKS.
+ * usage. `was_read` if the CPU was woken for its counts. A tick is of COUNT_BUSY_TICKS.
  */
-void slices_cut(struct slices *slices, int index, int64_t now_ns, const uint64_t *counts,
-		double tick_s);
+void slices_cut(struct slices *slices, int index, int64_t now_ns, bool was_read, double tick_s);
 
 struct wakeups {
 	struct processes *processes;

@@ -8,8 +8,17 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 
-/* On a busy machine the rings are read far more often than /proc should be. */
+/* On a busy machine the rings are read far more often than /proc or a CPU's clock should be. */
 #define ROUND_NS (100 * NS_PER_MS)
+
+/*
+ * At 50,000 switches a second their records take about 3% of a CPU. A CPU that switches faster is
+ * sampled by a timer, and traced only for long enough to see whether it still does.
+ */
+#define SHORTEST_SWITCH_NS (20 * NS_PER_US)
+#define SAMPLED_NS (180 * NS_PER_MS)
+
+enum { SWITCHES_TO_JUDGE = 500 };
 
 struct tracer {
 	struct meter *meter;
@@ -18,6 +27,8 @@ struct tracer {
 	struct rings rings;
 	struct slices slices;
 	struct wakeups wakeups;
+	struct user_changes user_changes;
+	bool tells_limits;
 	int64_t round_ns, cut_ns, slept_ns;
 	uint64_t cut_ticks;
 };
@@ -126,6 +137,20 @@ static int open_what_is_allowed(struct tracer *tracer, const struct watcher_conf
 	return error;
 }
 
+static void follow_users(struct tracer *tracer)
+{
+	struct epoll_event wanted = { .events = EPOLLIN | EPOLLET };
+
+	user_changes_open(&tracer->user_changes);
+	tracer->processes->users_are_told = tracer->user_changes.fd >= 0;
+	if (tracer->processes->users_are_told)
+		epoll_ctl(tracer->rings.epoll_fd, EPOLL_CTL_ADD, tracer->user_changes.fd, &wanted);
+	else
+		notices_add(&tracer->meter->notices,
+			    "the kernel tells of changes of user only to root on the host, so a "
+			    "brief job counts under the user that started it");
+}
+
 struct tracer *tracer_open(struct meter *meter, const struct watcher_config *config,
 			   struct processes *processes, struct watcher_limits *limits)
 {
@@ -138,7 +163,8 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 				   .slices = { .processes = processes,
 					       .layout = layout,
 					       .cpus = ALLOC(struct cpu_slices, max_cpus) },
-
+				   .user_changes.fd = -1,
+				   .tells_limits = config->tells_limits,
 				   .cut_ns = clock_monotonic_ns() };
 	rings_init(&tracer->rings, max_cpus, layout);
 	wakeups_init(&tracer->wakeups, processes, &meter->machine.topology);
@@ -148,12 +174,17 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 	/* Under cgroup v1 the ids are those of a hierarchy that says nothing of units. */
 	layout->has_cgroup = processes_are_grouped(processes) &&
 			     config->plan->by != USAGE_BY_USER &&
-			     root_exists(&meter->root, "/sys/fs/cgroup/cgroup.controllers");
+			     root_exists(&meter->root, CGROUP_DIR "/cgroup.controllers");
+	layout->has_timer = !config->plan->ranks_wakeups && !config->plan->traces_all;
 	if (open_what_is_allowed(tracer, config, limits)) {
 		tracer_close(tracer);
 		return NULL;
 	}
 	tracer->slices.counts_wakeups = !layout->n_tracepoints;
+	tracer->slices.wakeups_of =
+		config->plan->ranks_wakeups ? topology_of(tracer)->units[SCOPE_CPU] : NULL;
+	if (config->plan->by == USAGE_BY_USER)
+		follow_users(tracer);
 	if (tracer->processes->is_in_a_namespace)
 		notices_add(&meter->notices,
 			    "the processes outside this PID namespace cannot be named; run pwrstat "
@@ -169,6 +200,7 @@ void tracer_close(struct tracer *tracer)
 	if (!tracer)
 		return;
 	close_cpus(tracer);
+	user_changes_close(&tracer->user_changes);
 	wakeups_free(&tracer->wakeups);
 	rings_free(&tracer->rings);
 	free(tracer->layout.tracepoints);
@@ -181,6 +213,49 @@ int tracer_fd(const struct tracer *tracer)
 	return tracer->rings.epoll_fd;
 }
 
+static void take_user_changes(struct tracer *tracer, int64_t until_ns)
+{
+	struct trace_event *event = &tracer->user_changes.next;
+
+	while (event->type && event->time_ns <= until_ns) {
+		event->cpu = event->cpu < MAX_CPUS ? topology_of(tracer)->index_of[event->cpu] : -1;
+		if (event->type == TRACE_LOST)
+			tracer->processes->has_missed_news = true;
+		else if (event->cpu >= 0)
+			slices_take(&tracer->slices, event);
+		event->type = TRACE_NONE;
+		user_changes_read(&tracer->user_changes);
+	}
+}
+
+/* The timer stays on a little after the tracing is back, to find a task that no longer switches. */
+static void judge_pace(struct tracer *tracer, int index, int64_t now_ns)
+{
+	struct ring *ring = &tracer->rings.items[index];
+	struct cpu_slices *cpu = &tracer->slices.cpus[index];
+	int64_t passed_ns = now_ns - ring->paced_ns;
+	bool is_fast = cpu->recent.switches >= SWITCHES_TO_JUDGE &&
+		       cpu->recent.switches * SHORTEST_SWITCH_NS > (double)passed_ns;
+
+	if (ring->pace == SAMPLED ? passed_ns < SAMPLED_NS
+				  : !is_fast && passed_ns < SWITCHES_TO_JUDGE * SHORTEST_SWITCH_NS)
+		return;
+	ring_set_pace(ring, ring->pace == SAMPLED ? SAMPLED_AND_TRACED
+			    : is_fast             ? SAMPLED
+						  : TRACED);
+	ring->paced_ns = now_ns;
+	cpu->is_sampled = ring->pace == SAMPLED;
+	cpu->wakeups_per_busy_s = cpu->is_sampled && cpu->recent.busy_s > 0
+					  ? cpu->recent.wakeups / cpu->recent.busy_s
+					  : 0;
+	cpu->recent = (struct recent){ 0 };
+	if (cpu->is_sampled && tracer->tells_limits)
+		notices_once(
+			&tracer->meter->notices,
+			"a CPU switched over 50,000 times a second, so its processes' time and "
+			"wake-ups are estimated from samples; --trace follows every switch");
+}
+
 static void read_records(struct tracer *tracer, int64_t until_ns)
 {
 	struct trace_event event;
@@ -189,8 +264,10 @@ static void read_records(struct tracer *tracer, int64_t until_ns)
 		tracer->processes->round++;
 		tracer->round_ns = until_ns;
 	}
+	user_changes_read(&tracer->user_changes);
 	rings_begin(&tracer->rings, until_ns);
 	while (rings_next(&tracer->rings, &event)) {
+		take_user_changes(tracer, event.time_ns);
 		/* That record has the host's thread id. */
 		if (event.type == TRACE_WAKE_THREAD && tracer->processes->is_in_a_namespace)
 			continue;
@@ -198,14 +275,39 @@ static void read_records(struct tracer *tracer, int64_t until_ns)
 		if (tracer->layout.n_tracepoints)
 			wakeups_take(&tracer->wakeups, &event);
 	}
+	take_user_changes(tracer, until_ns);
+	for (int cpu = 0; cpu < tracer->rings.count && tracer->layout.has_timer; cpu++)
+		if (tracer->rings.items[cpu].page)
+			judge_pace(tracer, cpu, until_ns);
 }
 
+static bool read_counts(struct tracer *tracer, int cpu, int64_t now_ns)
+{
+	uint64_t counts[N_COUNTS];
+
+	tracer->rings.items[cpu].read_ns = now_ns;
+	if (!ring_read_counts(&tracer->rings.items[cpu], &tracer->layout, counts))
+		return false;
+	slices_count(&tracer->slices.cpus[cpu], counts);
+	return true;
+}
+
+/* Records are weighed by their CPU's clock, so that is read first where there are any. */
 void tracer_drain(struct tracer *tracer)
 {
 	struct epoll_event ready[64];
+	int64_t now_ns = clock_monotonic_ns();
 
 	while (epoll_wait(tracer->rings.epoll_fd, ready, ARRAY_SIZE(ready), 0) == ARRAY_SIZE(ready))
 		;
+	for (int cpu = 0; cpu < tracer->rings.count && tracer->layout.has_count[COUNT_CYCLES];
+	     cpu++) {
+		const struct ring *ring = &tracer->rings.items[cpu];
+
+		if (ring->page && ring->page->data_head != ring->tail &&
+		    now_ns - ring->read_ns > ROUND_NS)
+			read_counts(tracer, cpu, now_ns);
+	}
 	read_records(tracer, clock_monotonic_ns());
 }
 
@@ -259,9 +361,9 @@ static void find_who_never_switched(struct tracer *tracer)
 }
 
 /* A CPU's events die when it goes offline, as all but one do when the machine is suspended. */
-static void read_counts(struct tracer *tracer, const struct interval *interval)
+static void read_cpus(struct tracer *tracer, const struct interval *interval, bool has_counts)
 {
-	int64_t slept_ns = clock_boot_ns() - clock_monotonic_ns();
+	int64_t now_ns = clock_monotonic_ns(), slept_ns = clock_boot_ns() - now_ns;
 	bool has_slept = interval && slept_ns > tracer->slept_ns + NS_PER_S / 2;
 
 	tracer->slept_ns = slept_ns;
@@ -270,8 +372,7 @@ static void read_counts(struct tracer *tracer, const struct interval *interval)
 
 		ring->has_stopped = !ring->page || has_slept ||
 				    (interval && interval->presence[index] != CPU_ONLINE) ||
-				    (layout_has_counts(&tracer->layout) &&
-				     !ring_read_counts(ring, &tracer->layout));
+				    (has_counts && !read_counts(tracer, index, now_ns));
 	}
 }
 
@@ -306,9 +407,9 @@ static double measure_tick_s(struct tracer *tracer)
 
 int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 {
-	bool has_counts = layout_has_counts(&tracer->layout);
+	bool has_counts = memchr(tracer->layout.has_count, true, N_COUNTS);
 
-	read_counts(tracer, interval);
+	read_cpus(tracer, interval, has_counts);
 	double tick_s = measure_tick_s(tracer);
 	int64_t now_ns = clock_monotonic_ns();
 
@@ -323,7 +424,7 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 		if (ring->page)
 			slices_cut(&tracer->slices, index,
 				   ring->has_stopped ? slices->since_ns : now_ns,
-				   has_counts && !ring->has_stopped ? ring->counts : NULL, tick_s);
+				   has_counts && !ring->has_stopped, tick_s);
 		if (ring->has_stopped)
 			restart_cpu(tracer, index, interval);
 	}

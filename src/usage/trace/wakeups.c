@@ -207,12 +207,14 @@ static void take_from_idle_task(struct wakeups *wakeups, struct episode *episode
 	}
 }
 
+/* A CPU that is not watched is never seen to wake, but may be the one that wakes another. */
 void wakeups_take(struct wakeups *wakeups, const struct trace_event *event)
 {
 	struct episode *episode = &wakeups->episodes[event->cpu];
 
 	if (event->type == TRACE_IDLE) {
-		take_idle(wakeups, episode, event->value);
+		if (wakeups->topology->units[SCOPE_CPU][event->cpu].watched)
+			take_idle(wakeups, episode, event->value);
 	} else if (event->type == TRACE_SWITCH) {
 		take_switch(wakeups, episode, event);
 	} else if (event->type == TRACE_LOST) {

@@ -24,6 +24,11 @@ TEST(a_path_gives_its_container)
 		  "win-11" },
 		{ "/machine/qemu-12-db.libvirt-qemu/emulator", "db" },
 		{ "/machine.slice/machine-bookworm.scope", "bookworm" },
+		{ "/machine.slice/systemd-nspawn@web\\x2d1.service/payload/init.scope", "web-1" },
+		{ "/machine.slice/unregistered.scope/payload", "unregistered" },
+		{ "/qemu.slice/101.scope", "101" },
+		{ "/qemu.slice/other.scope", NULL },
+		{ "/system.slice/101.scope", NULL },
 		{ "/slurm_node1/uid_1000/job_42/step_0", "job 42" },
 		{ "/system.slice/n1_slurmstepd.scope/job_42/step_0/user/task_0", "job 42" },
 		{ "/system.slice/slurmstepd.scope/sK7Q2/step_0", "job sK7Q2" },
@@ -65,13 +70,17 @@ TEST(a_path_gives_the_unit_that_the_host_knows)
 
 TEST(the_hierarchy_that_says_most_is_chosen)
 {
-	assert_string_equal(cgroup_of_process((char[]){ "0::/a:b\n" }), "/a:b");
-	assert_string_equal(cgroup_of_process((char[]){ "4:cpu:/c\n1:name=systemd:/s\n0::/\n" }),
-			    "/s");
+	assert_string_equal(cgroup_of_process((char[]){ "0::/a:b\n" }, false), "/a:b");
 	assert_string_equal(
-		cgroup_of_process((char[]){ "1:name=systemd:/s\n3:freezer:/slurm/uid_1\n" }),
+		cgroup_of_process((char[]){ "4:cpu:/c\n1:name=systemd:/s\n0::/\n" }, false), "/s");
+	assert_string_equal(
+		cgroup_of_process((char[]){ "1:name=systemd:/s\n3:freezer:/slurm/uid_1\n" }, false),
 		"/slurm/uid_1");
-	assert_null(cgroup_of_process((char[]){ "" }));
+	assert_string_equal(
+		cgroup_of_process((char[]){ "1:name=systemd:/s\n3:cpu:/lxc/a\n" }, true), "/lxc/a");
+	assert_string_equal(
+		cgroup_of_process((char[]){ "1:name=systemd:/s\n3:cpu:/lxc/a\n" }, false), "/s");
+	assert_null(cgroup_of_process((char[]){ "" }, false));
 }
 
 TEST(no_name_moves_the_fields_of_a_stat_file)

@@ -67,11 +67,11 @@ static uint64_t word_of(const char bytes[8])
 
 TEST(a_switch_and_the_news_of_processes_are_decoded)
 {
-	struct record_layout layout = { .has_count = { true, false, true }, .has_cgroup = true };
+	struct record_layout layout = { .has_cgroup = true };
 	struct rings rings;
 
 	open_rings(&rings, &layout);
-	PUT(&rings, 1, PERF_RECORD_SAMPLE, 0, IDS(7, 8), 10, 3, 99, 5000, 12, 4242);
+	PUT(&rings, 1, PERF_RECORD_SAMPLE, 0, 4242);
 	PUT(&rings, 1, PERF_RECORD_SWITCH_CPU_WIDE, PERF_RECORD_MISC_SWITCH_OUT, IDS(20, 21),
 	    IDS(7, 8), 11);
 	PUT(&rings, 1, PERF_RECORD_SWITCH_CPU_WIDE, 0, IDS(7, 8), IDS(20, 21), 12);
@@ -80,13 +80,13 @@ TEST(a_switch_and_the_news_of_processes_are_decoded)
 	PUT(&rings, 1, PERF_RECORD_COMM, 0, IDS(30, 30), word_of("cc1\0\0\0\0"), IDS(30, 30), 15);
 	PUT(&rings, 1, PERF_RECORD_COMM, 0, IDS(20, 31), word_of("pool-1\0"), IDS(20, 31), 16);
 	PUT(&rings, 1, PERF_RECORD_CGROUP, 0, 77, word_of("/a/b\0\0\0"), IDS(1, 1), 17);
+	PUT(&rings, 1, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, IDS(30, 30),
+	    word_of("as\0\0\0\0\0"), IDS(30, 30), 18);
+	PUT(&rings, 1, PERF_RECORD_SAMPLE, 0, IDS(30, 30), 19, 77);
 	rings_begin(&rings, 100);
-	struct trace_event event = next(&rings, TRACE_RAN);
+	struct trace_event event = next(&rings, TRACE_SWITCH);
 
-	assert_true(event.pid == 7 && event.cpu == 1 && event.time_ns == 10 &&
-		    event.cgroup_id == 4242);
-	assert_memory_equal(event.counts, ((uint64_t[]){ 5000, 0, 12 }), sizeof(event.counts));
-	event = next(&rings, TRACE_SWITCH);
+	assert_true(event.cpu == 1 && event.time_ns == 11 && event.cgroup_id == 4242);
 	assert_true(event.pid == 7 && event.other_pid == 20 && event.other_tid == 21);
 	event = next(&rings, TRACE_FORK);
 	assert_true(event.pid == 30 && event.other_pid == 20);
@@ -97,6 +97,9 @@ TEST(a_switch_and_the_news_of_processes_are_decoded)
 	event = next(&rings, TRACE_CGROUP);
 	assert_int_equal(event.cgroup_id, 77);
 	assert_string_equal(event.bytes, "/a/b");
+	assert_string_equal(next(&rings, TRACE_EXEC).bytes, "as");
+	event = next(&rings, TRACE_TICK);
+	assert_true(event.pid == 30 && event.time_ns == 19 && event.cgroup_id == 77);
 	assert_false(rings_next(&rings, &event));
 	close_rings(&rings);
 }
@@ -119,13 +122,11 @@ TEST(a_tracepoints_field_is_found_where_its_format_says)
 	open_rings(&rings, &layout);
 	PUT(&rings, 2, PERF_RECORD_SAMPLE, 0, IDS(0, 0), 1, IDS(28, 157 | 0x08 << 16), IDS(0, 25),
 	    IDS(5 << 16 | 16, word_of("eth0\0\0\0")), 0);
-	PUT(&rings, 2, PERF_RECORD_SAMPLE, 0, IDS(0, 0), 2, IDS(4, 0));
 	rings_begin(&rings, 100);
 	struct trace_event event = next(&rings, TRACE_IRQ);
 
 	assert_string_equal(event.bytes, "eth0");
 	assert_true(event.is_in_interrupt);
-	next(&rings, TRACE_RAN);
 	close_rings(&rings);
 }
 
@@ -166,14 +167,14 @@ TEST(a_full_ring_is_a_loss_at_once_and_only_once)
 	while (PUT(&rings, 1, PERF_RECORD_SAMPLE, 0, IDS(5, 5), count))
 		count++;
 	for (rings_begin(&rings, 1000); count; count--)
-		next(&rings, TRACE_RAN);
+		next(&rings, TRACE_TICK);
 	next(&rings, TRACE_LOST);
 	assert_false(rings_next(&rings, &event));
 	PUT(&rings, 1, PERF_RECORD_LOST, 0, 1, 40, IDS(5, 5), 1001);
 	PUT(&rings, 1, PERF_RECORD_SAMPLE, 0, IDS(5, 5), 1002);
-	PUT(&rings, 1, PERF_RECORD_LOST, 0, 1, 40, IDS(5, 5), 1003);
+	PUT(&rings, 1, PERF_RECORD_LOST, 0, 1, 40, UINT64_MAX / 2); /* it may have no time */
 	rings_begin(&rings, 2000);
-	next(&rings, TRACE_RAN);
+	next(&rings, TRACE_TICK);
 	next(&rings, TRACE_LOST);
 	close_rings(&rings);
 }
@@ -186,10 +187,9 @@ TEST(no_record_leads_outside_itself)
 	int n_with_bytes = 0;
 
 	for (int round = 0; round < 100000; round++) {
-		struct record_layout layout = { { random_below(&seed, 4) == 0 },
-						random_below(&seed, 2),
-						tracepoints,
-						random_below(&seed, 3) };
+		struct record_layout layout = { .has_cgroup = random_below(&seed, 2),
+						.tracepoints = tracepoints,
+						.n_tracepoints = random_below(&seed, 3) };
 		size_t n_words = 1 + random_below(&seed, 9);
 		uint64_t *words = ALLOC(uint64_t, n_words);
 		struct trace_event event;

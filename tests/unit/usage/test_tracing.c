@@ -25,6 +25,7 @@ struct scene {
 static void tell(struct scene *scene, struct trace_event event)
 {
 	event.time_ns = scene->now_ns;
+	slices_count(&scene->cpus[event.cpu], scene->counts[event.cpu]);
 	slices_take(&scene->slices, &event);
 	if (!scene->slices.counts_wakeups)
 		wakeups_take(&scene->wakeups, &event);
@@ -86,16 +87,13 @@ static void pass_ms(struct scene *scene, int ms)
 
 static void switch_to(struct scene *scene, int cpu, int pid)
 {
-	struct trace_event event = { TRACE_RAN,
+	struct trace_event event = { TRACE_SWITCH,
 				     cpu,
 				     .pid = scene->running[cpu],
 				     .other_pid = pid,
 				     .other_tid = pid,
 				     .cgroup_id = scene->cgroup_id };
 
-	memcpy(event.counts, scene->counts[cpu], sizeof(event.counts));
-	tell(scene, event);
-	event.type = TRACE_SWITCH;
 	tell(scene, event);
 	scene->running[cpu] = pid;
 }
@@ -110,8 +108,10 @@ static void run_ms(struct scene *scene, int cpu, int pid, int ms)
 static void cut(struct scene *scene)
 {
 	wakeups_cut(&scene->wakeups);
-	for (int cpu = 0; cpu < 2; cpu++)
-		slices_cut(&scene->slices, cpu, scene->now_ns, scene->counts[cpu], 1e-9);
+	for (int cpu = 0; cpu < 2; cpu++) {
+		slices_count(&scene->cpus[cpu], scene->counts[cpu]);
+		slices_cut(&scene->slices, cpu, scene->now_ns, true, 1e-9);
+	}
 	processes_flush(&scene->processes, scene->now_ns);
 }
 
@@ -128,6 +128,12 @@ static long ms_of(struct scene *scene, const char *name)
 	return lround(row(scene, name)->cpu_s * 1000);
 }
 
+/* CPU 1 runs at the base clock. */
+static long work_ms_of(struct scene *scene, const char *name, int package)
+{
+	return lround(row(scene, name)->shares[package].work * 1000);
+}
+
 TEST(cycles_count_on_the_package_where_they_ran)
 {
 	struct scene *scene = open_scene(USAGE_BY_NAME);
@@ -138,8 +144,8 @@ TEST(cycles_count_on_the_package_where_they_ran)
 	pass_ms(scene, 10);
 	cut(scene);
 	assert_int_equal(ms_of(scene, "sh"), 7);
-	assert_int_equal(row(scene, "sh")->shares[0].work, 6e6);
-	assert_int_equal(row(scene, "sh")->shares[1].work, 5e6);
+	assert_int_equal(work_ms_of(scene, "sh", 0), 6);
+	assert_int_equal(work_ms_of(scene, "sh", 1), 5);
 	assert_int_equal(row(scene, "sh")->wakeups, 2);
 	assert_int_equal(ms_of(scene, "(interrupts)"), 1);
 	close_scene(scene);
@@ -160,7 +166,7 @@ TEST(a_process_that_never_yields_is_charged_in_each_interval)
 	close_scene(scene);
 }
 
-TEST(the_time_before_an_exec_and_after_the_reaping_is_the_processs_own)
+TEST(the_time_before_a_new_name_and_after_the_reaping_is_the_processs_own)
 {
 	struct scene *scene = open_scene(USAGE_BY_NAME);
 
@@ -177,6 +183,69 @@ TEST(the_time_before_an_exec_and_after_the_reaping_is_the_processs_own)
 	cut(scene);
 	assert_int_equal(ms_of(scene, "cc1"), 15);
 	assert_int_equal(ms_of(scene, "sh"), 0);
+	close_scene(scene);
+}
+
+static void exec(struct scene *scene, int pid, const char *name)
+{
+	tell(scene,
+	     (struct trace_event){ TRACE_EXEC, .pid = pid, .bytes = name, .length = strlen(name) });
+}
+
+TEST(the_time_before_an_exec_is_the_earlier_programs)
+{
+	struct scene *scene = open_scene(USAGE_BY_NAME);
+
+	run_ms(scene, 0, SHELL, 8);
+	start(scene, 20, SHELL, NULL);
+	switch_to(scene, 0, 20);
+	pass_ms(scene, 1);
+	exec(scene, 20, "python");
+	pass_ms(scene, 50);
+	exec(scene, 20, "sleep");
+	pass_ms(scene, 2);
+	cut(scene);
+	assert_int_equal(ms_of(scene, "sh"), 9);
+	assert_int_equal(ms_of(scene, "python"), 50);
+	assert_int_equal(ms_of(scene, "sleep"), 2);
+	assert_int_equal(row(scene, "sh")->processes, 1);
+	assert_int_equal(row(scene, "python")->processes, 1);
+	close_scene(scene);
+}
+
+TEST(time_is_of_the_user_that_a_process_had_then_and_children_inherit_it)
+{
+	struct scene *scene = open_scene(USAGE_BY_USER);
+
+	scene->processes.users_are_told = true;
+	tell(scene, (struct trace_event){ TRACE_USER, .pid = SHELL, .value = 54321 });
+	switch_to(scene, 0, SHELL);
+	pass_ms(scene, 1);
+	tell(scene, (struct trace_event){ TRACE_USER, .pid = SHELL, .value = 54322 });
+	pass_ms(scene, 2);
+	start(scene, 20, SHELL, NULL);
+	run_ms(scene, 0, 20, 4);
+	cut(scene);
+	assert_int_equal(ms_of(scene, "54321"), 1);
+	assert_int_equal(ms_of(scene, "54322"), 6);
+	close_scene(scene);
+}
+
+TEST(a_sampled_cpu_gives_each_tick_to_whom_it_finds)
+{
+	struct scene *scene = open_scene(USAGE_BY_NAME);
+
+	start(scene, 20, SHELL, "other");
+	scene->cpus[0].wakeups_per_busy_s = 5000;
+	for (int tick = 0; tick < 100; tick++) {
+		scene->running[0] = (int[]){ SHELL, 20, 20, 0 }[tick % 4];
+		pass_ms(scene, 1);
+		tell(scene, (struct trace_event){ TRACE_TICK, .pid = scene->running[0] });
+	}
+	cut(scene);
+	assert_int_equal(ms_of(scene, "sh"), 25);
+	assert_int_equal(ms_of(scene, "other"), 50);
+	assert_int_equal(lround(row(scene, "other")->wakeups), 250);
 	close_scene(scene);
 }
 
@@ -233,7 +302,7 @@ TEST(lost_time_goes_to_nobody)
 	run_ms(scene, 0, 99, 7);
 	cut(scene);
 	assert_int_equal(ms_of(scene, "(lost)"), 57);
-	assert_int_equal(row(scene, "(lost)")->shares[0].work, 57 * 3e6);
+	assert_int_equal(work_ms_of(scene, "(lost)", 0), 57 * 3);
 	assert_int_equal(ms_of(scene, "sh"), 3);
 	close_scene(scene);
 }
@@ -328,7 +397,12 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(cycles_count_on_the_package_where_they_ran),
 		cmocka_unit_test(a_process_that_never_yields_is_charged_in_each_interval),
-		cmocka_unit_test(the_time_before_an_exec_and_after_the_reaping_is_the_processs_own),
+		cmocka_unit_test(
+			the_time_before_a_new_name_and_after_the_reaping_is_the_processs_own),
+		cmocka_unit_test(the_time_before_an_exec_is_the_earlier_programs),
+		cmocka_unit_test(
+			time_is_of_the_user_that_a_process_had_then_and_children_inherit_it),
+		cmocka_unit_test(a_sampled_cpu_gives_each_tick_to_whom_it_finds),
 		cmocka_unit_test(a_storm_that_reuses_pids_is_counted_whole_in_flat_memory),
 		cmocka_unit_test(the_command_has_its_orphans_but_not_a_later_owner_of_its_pid),
 		cmocka_unit_test(lost_time_goes_to_nobody),
