@@ -17,10 +17,11 @@ void usage_add_table(struct text *out, const struct output_config *config,
 struct usage_series {
 	struct named_series *items;
 	size_t count;
-	double idle_is_known; /* NAN without energy */
+	bool has_energy;
+	enum idle_source idle;
 };
 
-void usage_series_add(struct usage_series *series, const struct usage_plan *plan,
+void usage_series_add(struct usage_series *series, const struct run_info *run,
 		      const struct interval *interval);
 void usage_series_write(struct text *out, struct metrics_page *page,
 			const struct usage_series *series, const struct usage_plan *plan,

@@ -38,14 +38,15 @@ struct usage_plan {
 	bool ranks_wakeups;
 	bool traces_all;     /* every switch is followed, even where less would do */
 	bool splits_command; /* into a row for each of its programs, or by process each process */
-	uint64_t top;   /* 0 if it was not given */
-	bool is_polled; /* so that sleeps stand in for wake-ups */
+	uint64_t top;        /* 0 if it was not given */
+	bool is_polled;      /* and not traced, so that sleeps stand in for wake-ups */
 	int n_packages, n_gpus;
 };
 
 enum usage_kind {
 	USAGE_IDLE,    /* what the machine would draw with nothing to do */
-	USAGE_COMMAND, /* the measured command and its descendants */
+	USAGE_UNSPLIT, /* energy that has an unknown idle power in it */
+	USAGE_COMMAND, /* the measured command and its descendants, or some of them */
 	USAGE_PROCESS, /* one process, or all those of a name, unit, container, cgroup or user */
 	USAGE_INTERRUPT,
 	USAGE_TIMER,
@@ -73,7 +74,7 @@ static inline bool usage_is_named(enum usage_kind kind, const char *name)
  */
 struct share {
 	double joules, seconds;
-	double work; /* cycles, or else CPU time, until usage_share_out() */
+	double work; /* CPU time, weighed by the clock if that is known, until usage_share_out() */
 };
 
 struct usage_row {
@@ -85,11 +86,30 @@ struct usage_row {
 	struct share shares[];         /* by domain */
 };
 
+/* In rising order of trust. Only older recordings have one that is learned, in either way. */
+enum idle_source {
+	IDLE_UNKNOWN,
+	IDLE_LEARNED,
+	IDLE_FITTED,
+	IDLE_MEASURED,
+	IDLE_GIVEN,
+	N_IDLE_SOURCES
+};
+
+extern const char *const idle_source_names[N_IDLE_SOURCES];
+
+/* What a package or a GPU draws with nothing to do. A zeroed one is unknown. */
+struct idle_power {
+	enum idle_source source;
+	double watts;
+	bool is_remembered; /* from an earlier run */
+};
+
 /* A package or a GPU: something whose energy is split by itself. */
 struct domain_usage {
 	double joules;
 	double work, busy_s;
-	double idle_w;  /* NAN if it is not known */
+	struct idle_power idle;
 	bool has_a_gap; /* one of its CPUs ran unwatched, so its energy cannot be split */
 };
 
@@ -97,8 +117,7 @@ struct usage {
 	double watched_s;      /* of the rows' CPU time, which is read a moment after the energy */
 	double measured_s;     /* the time for which the energy of every package is known */
 	double gpu_measured_s; /* and of every GPU */
-	bool idle_is_given;
-	double idle_total_w;          /* NAN unless one figure was given for several packages */
+	double idle_total_w;   /* NAN unless one figure was given for several packages */
 	struct domain_usage *domains; /* the packages, then the GPUs */
 	int n_packages, n_domains;
 	struct usage_row **rows;
@@ -134,7 +153,10 @@ void sample_merge(struct sample *sum, const struct interval *later);
 void sample_clear(struct sample *sample);
 void sample_free(struct sample *sample);
 
-/* Sets the idle power from one figure for each package, or one for all. False for other counts. */
+/*
+ * Sets the idle power from one figure for each package, or one for all. False for other counts.
+ * Nothing but zeros asks that everything be billed, so that holds for the GPUs too.
+ */
 bool usage_give_idle(struct usage *usage, const double *watts, size_t count);
 
 /* A package that was offline at the start is counted with the last of the others. */
@@ -148,9 +170,6 @@ static inline double usage_measured_s(const struct usage *usage, int domain)
 	return domain < usage->n_packages ? usage->measured_s : usage->gpu_measured_s;
 }
 
-/* While it is unknown for a package or a GPU, its idle power is part of the other rows. */
-enum idle_source { IDLE_UNKNOWN, IDLE_LEARNED, IDLE_GIVEN };
-
 /* A row that is ready to be shown. A missing figure is NAN. */
 struct ranked {
 	const char *name; /* one line of valid UTF-8, which lasts as long as the usage */
@@ -161,6 +180,7 @@ struct ranked {
 	double gpu_joules, gpu_watts;
 	double cpu_s, cpu_pct; /* one busy CPU is 100% */
 	double wakeups, wakeups_per_s;
+	double ran_s, score; /* its time on CPUs and GPUs; and what it is ranked by */
 };
 
 /* A zeroed one is empty. */
@@ -168,14 +188,18 @@ struct ranking {
 	struct ranked *rows; /* in the order of showing */
 	size_t count;
 	struct ranked total; /* its energy is as measured, and the rows add up to it */
+
+	/* The least trusted among the packages, and among the GPUs; unknown without energy too. */
 	enum idle_source idle, gpu_idle;
+	bool idle_is_remembered;
 };
 
 enum ranking_order { RANK_BY_POWER, RANK_BY_CPU, RANK_BY_WAKEUPS };
 
 /*
  * Ranks the processes, and under RANK_BY_WAKEUPS the interrupts, timers and work items too. Those
- * after the first `top` are pooled as "(others)". Without energy, power is ranked by CPU time.
+ * after the first `top` are pooled as "(others)", or if they are the command's as "(command)".
+ * A row has no joules if it ran where the idle power is unknown, and then all are ranked by time.
  */
 void ranking_make(struct ranking *ranking, const struct usage *usage, enum ranking_order order,
 		  size_t top);

@@ -1,7 +1,8 @@
 /*
- * Watches who runs and who wakes the CPUs, beside a meter. With the privilege for it this traces
- * every context switch; otherwise it compares /proc at each interval's end. A session opens it and
- * keeps it drained (app/session.h), and a live run gives each interval its usage.
+ * Watches who runs and who wakes the CPUs, beside a meter. It reads the cgroups' own accounts
+ * where those will do. Otherwise it traces context switches, or without the privilege for that
+ * compares /proc at each interval's end. A session opens it and keeps it drained (app/session.h),
+ * and a live run gives each interval its usage.
  */
 #pragma once
 
@@ -30,6 +31,9 @@ const struct reason *watcher_want_energy(struct meter *meter);
 /* Likewise. Returns whether there are discrete GPUs whose energy is measured. */
 bool watcher_want_gpus(struct meter *meter);
 
+/* Likewise: what the shares need besides energy. */
+void watcher_want_load(struct meter *meter, const struct watcher_config *config);
+
 /* The meter must have started, and outlive it. Closing ends all the cost. */
 struct watcher *watcher_open(struct meter *meter, const struct watcher_config *config);
 void watcher_close(struct watcher *watcher);
@@ -37,12 +41,22 @@ void watcher_close(struct watcher *watcher);
 /* Call it where an interval begins. */
 void watcher_begin(struct watcher *watcher);
 
-/* It may be -1. Drain when it is readable, which is when the kernel's buffers fill. */
+/* It may be -1. Drain when it is readable, which is when buffers fill or cgroups change. */
 int watcher_fd(const struct watcher *watcher);
 void watcher_drain(struct watcher *watcher);
 
 /* Ends the interval that the meter has just ended. The result lasts until a take or drain. */
 const struct usage *watcher_take(struct watcher *watcher, const struct interval *interval);
+
+/*
+ * The same for a step: an interval that serves to learn the idle power, and is to be merged with
+ * the next. Its energy may be left for that one's usage.
+ */
+const struct usage *watcher_take_step(struct watcher *watcher, const struct interval *interval);
+
+/* How short a step can be, and whether the idle power of some package needs such steps. */
+int64_t watcher_step_ns(const struct watcher *watcher);
+bool watcher_wants_steps(const struct watcher *watcher);
 
 /*
  * Gives the timers and work items of that result their names in place of addresses. Call it once

@@ -20,10 +20,10 @@
 #define SHORTEST_SAVE_NS (5 * NS_PER_S)
 #define LONGEST_SAVE_NS (60 * NS_PER_S)
 
-/* To learn the idle power, a run that has no -i or -n is measured in steps, which are summed. */
-#define FIRST_STEPS_NS (250 * NS_PER_MS)
+/* To learn the idle power a run is measured in steps, which are summed. The first are short. */
 #define FIRST_STEPS_END_NS (5 * NS_PER_S)
 #define LATER_STEPS_NS NS_PER_S
+#define SLIVER_STEP_NS (60 * NS_PER_MS)
 
 /* A steady command has no quiet moment of its own, so the machine is watched before it starts. */
 #define LEAD_IN_NS (500 * NS_PER_MS)
@@ -70,6 +70,11 @@ static int start(struct producer *producer)
 		note_caveats(live->session, producer->run_info.period_ns);
 	if (status == STATUS_OK && live->watching.plan)
 		session_watch(live->session, live->watching);
+	if (status == STATUS_OK && live->watching.plan && live->watching.plan->ranks_wakeups &&
+	    live->watching.plan->is_polled && producer->options->cpu_list) {
+		session_speak(live->session);
+		status = say_failure("--cpu: without tracing, nothing tells which CPU was woken");
+	}
 	session_show_trace(live->session);
 	producer->is_secret |=
 		producer->run_info.usage && session_sees_hidden_processes(live->session);
@@ -99,12 +104,26 @@ static void lead_in(struct session *session)
 	watcher_take(session->watcher, meter_take(&session->meter));
 }
 
-/* Each look at /proc costs much, and tells the time only to a hundredth of a second. */
-static int64_t step_length_ns(const struct live *live, int64_t elapsed_ns)
+/*
+ * After a row or a step that was due then. Beyond its first seconds, a run by the clock begins each
+ * interval with one short step, and only while the idle power needs that.
+ */
+static void plan_step(struct live *live, int64_t due_ns, bool follows_tick)
 {
-	return live->producer.run_info.usage->is_polled || elapsed_ns >= FIRST_STEPS_END_NS
-		       ? LATER_STEPS_NS
-		       : FIRST_STEPS_NS;
+	const struct options *options = live->producer.options;
+	const struct watcher *watcher = live->session->watcher;
+	bool is_by_the_clock =
+		options->period_ns || options->count || (options->duration_ns && !options->command);
+	bool is_early =
+		due_ns - live->producer.run_info.provenance.monotonic_ns < FIRST_STEPS_END_NS;
+
+	live->step_ns = NO_DEADLINE;
+	if (!live->learns_idle_power ||
+	    (is_by_the_clock && !((is_early || follows_tick) && watcher_wants_steps(watcher))))
+		return;
+	int64_t length_ns = is_early || is_by_the_clock ? watcher_step_ns(watcher) : LATER_STEPS_NS;
+
+	live->step_ns = MAX(due_ns + length_ns, clock_monotonic_ns() + length_ns / 2);
 }
 
 static void begin(struct live *live)
@@ -112,8 +131,6 @@ static void begin(struct live *live)
 	struct producer *producer = &live->producer;
 	struct run_info *run = &producer->run_info;
 	const struct options *options = producer->options;
-	bool is_by_the_clock =
-		options->period_ns || options->count || (options->duration_ns && !run->command);
 
 	if (live->learns_idle_power && run->command)
 		lead_in(live->session);
@@ -128,9 +145,7 @@ static void begin(struct live *live)
 	run->provenance.monotonic_ns = start_ns;
 	run->provenance.boot_ns = start_ns + (clock_boot_ns() - clock_monotonic_ns());
 	run->provenance.epoch_ns = start_ns + (clock_epoch_ns() - clock_monotonic_ns());
-	live->step_ns = live->learns_idle_power && !is_by_the_clock
-				? start_ns + step_length_ns(live, 0)
-				: NO_DEADLINE;
+	plan_step(live, start_ns, true);
 	live->tick_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
 	live->end_ns = options->duration_ns ? start_ns + options->duration_ns : NO_DEADLINE;
 	live->save_ns =
@@ -160,7 +175,9 @@ static struct interval *complete(struct live *live, struct interval *interval, b
 	struct watcher *watcher = live->session->watcher;
 
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
-	interval->usage = watcher ? watcher_take(watcher, interval) : NULL;
+	interval->usage = !watcher            ? NULL
+			  : live->is_stepping ? watcher_take_step(watcher, interval)
+					      : watcher_take(watcher, interval);
 	if (watcher)
 		watcher_name_functions(watcher);
 	if (live->is_holding) {
@@ -200,15 +217,16 @@ static void hold_back(struct live *live, const struct interval *interval)
 	live->is_holding = true;
 }
 
-/* One that would come just before the tick or the end is left out. */
+/* One that would come just before the tick or the end, or while a row waits for a mark, is left
+ * out. */
 static void take_step(struct live *live)
 {
-	int64_t start_ns = live->producer.run_info.provenance.monotonic_ns;
-	int64_t length_ns = step_length_ns(live, live->step_ns - start_ns);
-
-	if (MIN(live->tick_ns, live->end_ns) - live->step_ns > FIRST_STEPS_NS / 4)
+	live->is_stepping = true;
+	if (MIN(live->tick_ns, live->end_ns) - live->step_ns > SLIVER_STEP_NS &&
+	    live->held_until_ns == NO_DEADLINE)
 		hold_back(live, take(live, false));
-	live->step_ns = MAX(live->step_ns + length_ns, clock_monotonic_ns() + length_ns / 2);
+	live->is_stepping = false;
+	plan_step(live, live->step_ns, false);
 }
 
 /* No row is to be a sliver: a tick just after a mark or just before the end is left out. */
@@ -223,6 +241,7 @@ static const struct interval *take_at_tick(struct live *live)
 	}
 	const struct interval *interval = take_due(live);
 
+	plan_step(live, live->tick_ns, true);
 	live->has_ticked = !live->producer.run_info.has_phases;
 	if (live->has_ticked)
 		return interval;
@@ -303,6 +322,8 @@ static const struct interval *wait_and_take(struct live *live)
 
 	if (event == EVENT_DEADLINE)
 		return on_deadline(live, until_ns);
+	if (event == EVENT_SAMPLE && run->period_ns)
+		live->step_ns = NO_DEADLINE; /* whoever asks for samples chooses the steps */
 	if (event == EVENT_SAMPLE)
 		return take(live, true);
 	if (event == EVENT_INPUT || event == EVENT_CHILD_ENDED)
@@ -428,6 +449,7 @@ int live_add_usage(struct live *live, struct usage_plan *plan, const double *idl
 		notices_add(&meter->notices, "there are no watts: %s", reason_text(why_not).text);
 	live->watching.shares_gpus = (session->privilege.is_root || session->options->sysroot) &&
 				     watcher_want_gpus(meter);
+	watcher_want_load(meter, &live->watching);
 	live->learns_idle_power = (!why_not || live->watching.shares_gpus) && !n_idle;
 	return STATUS_OK;
 }

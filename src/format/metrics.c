@@ -579,7 +579,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 				enter(feed, row, interval);
 	}
 	if (has_users(metrics->config->run))
-		usage_series_add(&metrics->users, metrics->config->run->usage, interval);
+		usage_series_add(&metrics->users, metrics->config->run, interval);
 	if (!metrics->config->is_written_once)
 		write_page(out, metrics, so_far, false);
 }

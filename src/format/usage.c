@@ -6,20 +6,23 @@
 /* Long enough for a series' last rise to have been scraped. */
 #define RETIRE_AFTER_NS (600 * NS_PER_S)
 
-#define IDLE_UNKNOWN_TEXT                                                                   \
-	"idle power is not known yet, so the other rows include it; let the load vary, or " \
-	"give --idle-watts"
-#define GPU_IDLE_UNKNOWN_TEXT "GPU's idle power is not known yet, so its users' rows include it"
+/* A name's weight is its use over about this time. One that has a series yields to twice its
+ * weight. */
+#define WEIGHED_OVER_S 60.0
+#define HOLDERS_ADVANTAGE 2
 
+#define IDLE_UNKNOWN_TEXT                                                                        \
+	"idle power is not known yet, so the energy is (not split); let the load vary, or give " \
+	"--idle-watts"
+#define GPU_IDLE_UNKNOWN_TEXT "GPU's idle power is not known yet, so its energy is (not split)"
+
+enum { MAX_HIDDEN_SERIES = 2048 };
 enum { DEFAULT_TOP = 15, DEFAULT_SERIES = 100, WATT_DECIMALS = 3, JOULE_DECIMALS = 6 };
 
 /* The fields of the logs, and the labels and counters of the metrics. */
 static void add_row(struct records *records, const struct usage_plan *plan,
 		    const struct ranking *ranking, const struct ranked *row)
 {
-	static const char *const idle_words[] = {
-		[IDLE_UNKNOWN] = "unknown", [IDLE_LEARNED] = "learned", [IDLE_GIVEN] = "given"
-	};
 	bool no_power = plan->ranks_wakeups, no_gpus = !plan->n_gpus;
 	bool counts_sleeps = plan->ranks_wakeups && plan->is_polled;
 
@@ -62,7 +65,7 @@ static void add_row(struct records *records, const struct usage_plan *plan,
 			   (struct field){ "pkg_j", JOULE_DECIMALS, .is_left_out = no_power },
 			   ranking->total.joules);
 	records_add_text(records, (struct field){ "idle_power", .is_left_out = no_power },
-			 idle_words[ranking->idle]);
+			 idle_source_names[ranking->idle]);
 	records_add_number(records,
 			   (struct field){ NULL, 6, .metric = "who_cpu_seconds_total",
 					   .help = "CPU time", .is_left_out = no_power },
@@ -124,6 +127,14 @@ static void round_rows(struct ranking *ranking, size_t offset, int decimals)
 		*largest = fmax(*largest + left / scale, 0);
 }
 
+static void tell_unsplit(struct notices *notices, const struct ranking *ranking)
+{
+	if (ranking->idle == IDLE_UNKNOWN && !isnan(ranking->total.joules))
+		notices_once(notices, "the " IDLE_UNKNOWN_TEXT);
+	if (ranking->gpu_idle == IDLE_UNKNOWN && !isnan(ranking->total.gpu_joules))
+		notices_once(notices, "a " GPU_IDLE_UNKNOWN_TEXT);
+}
+
 void usage_add_rows(struct records *records, const struct run_info *run, const struct usage *usage)
 {
 	const struct usage_plan *plan = run->usage;
@@ -137,10 +148,7 @@ void usage_add_rows(struct records *records, const struct run_info *run, const s
 
 	round_rows(&ranking, offsetof(struct ranked, watts), WATT_DECIMALS);
 	round_rows(&ranking, offsetof(struct ranked, joules), JOULE_DECIMALS);
-	if (ranking.idle == IDLE_UNKNOWN && !isnan(ranking.total.joules))
-		notices_once(run->notices, "the " IDLE_UNKNOWN_TEXT);
-	if (ranking.gpu_idle == IDLE_UNKNOWN && !isnan(ranking.total.gpu_joules))
-		notices_once(run->notices, "a " GPU_IDLE_UNKNOWN_TEXT);
+	tell_unsplit(run->notices, &ranking);
 	for (size_t i = 0; i < ranking.count; i++)
 		add_row(records, plan, &ranking, &ranking.rows[i]);
 	ranking_free(&ranking);
@@ -149,9 +157,27 @@ void usage_add_rows(struct records *records, const struct run_info *run, const s
 struct view {
 	const struct usage_plan *plan;
 	struct ranking ranking;
+	const struct topology *topology;
 	bool has_watts, has_joules;
 	int watt_decimals;
 };
+
+static void add_idle_remarks(struct text *out, const struct view *view)
+{
+	const struct ranking *ranking = &view->ranking;
+
+	if (view->has_watts && ranking->idle == IDLE_UNKNOWN)
+		text_add_format(out, " %s " IDLE_UNKNOWN_TEXT ".",
+				isnan(ranking->rows[0].watts) ? "The" : "One package's");
+	if (!isnan(ranking->total.gpu_watts) && ranking->gpu_idle == IDLE_UNKNOWN)
+		text_add(out, " A " GPU_IDLE_UNKNOWN_TEXT ".");
+	if (ranking->idle == IDLE_FITTED || ranking->gpu_idle == IDLE_FITTED)
+		text_add(out,
+			 " The idle power is fitted: it includes the cost of being awake, and a "
+			 "row's watts are about what stopping it would save.");
+	if (ranking->idle_is_remembered)
+		text_add(out, " The idle power is remembered from an earlier run.");
+}
 
 static void add_heading(struct text *out, const struct view *view, const struct interval *interval)
 {
@@ -159,14 +185,25 @@ static void add_heading(struct text *out, const struct view *view, const struct 
 	const struct ranked *total = &view->ranking.total;
 	double seconds = to_seconds(interval->length_ns);
 	int decimals = seconds < 0.95 ? 3 : 1;
+	bool has_lost = FIND(view->ranking.rows, view->ranking.count, it->kind == USAGE_LOST);
+	const char *at_least = has_lost ? "at least " : "";
 
-	if (view->plan->ranks_wakeups)
-		text_add_format(out, "%s over %.*f s: %.1f a second.",
-				view->plan->is_polled ? "Sleeps of processes" : "Wake-ups of CPUs",
-				decimals, seconds, total->wakeups_per_s);
-	else if (!view->has_watts)
-		text_add_format(out, "CPU time over %.*f s: %.1f%% of one CPU.", decimals, seconds,
-				total->cpu_pct);
+	if (view->plan->ranks_wakeups) {
+		const struct cpuset *chosen = &view->topology->chosen;
+
+		if (view->topology->watches_all) {
+			text_add(out, view->plan->is_polled ? "Sleeps of processes"
+							    : "Wake-ups of CPUs");
+		} else {
+			text_add(out, cpuset_count(chosen) == 1 ? "Wake-ups of CPU "
+								: "Wake-ups of CPUs ");
+			text_add_cpu_list(out, chosen);
+		}
+		text_add_format(out, " over %.*f s: %s%.1f a second.", decimals, seconds, at_least,
+				total->wakeups_per_s);
+	} else if (!view->has_watts)
+		text_add_format(out, "CPU time over %.*f s: %s%.1f%% of one CPU.", decimals,
+				seconds, at_least, total->cpu_pct);
 	else if (view->has_joules)
 		text_add_format(out, "Package energy over %.*f s: %.1f J, at %.*f W.", decimals,
 				usage->measured_s, total->joules, view->watt_decimals,
@@ -181,11 +218,9 @@ static void add_heading(struct text *out, const struct view *view, const struct 
 	if (view->has_watts && usage->measured_s < seconds * 0.999)
 		text_add_format(out, " Energy is missing for another %.*f s.", decimals,
 				seconds - usage->measured_s);
-	if (view->has_watts && view->ranking.idle == IDLE_UNKNOWN)
-		text_add_format(out, " %s " IDLE_UNKNOWN_TEXT ".",
-				isnan(view->ranking.rows[0].watts) ? "The" : "One package's");
-	if (!isnan(total->gpu_watts) && view->ranking.gpu_idle == IDLE_UNKNOWN)
-		text_add(out, " A " GPU_IDLE_UNKNOWN_TEXT ".");
+	if (has_lost)
+		text_add(out, " Records were lost, so each row is only the least that it used.");
+	add_idle_remarks(out, view);
 }
 
 static void show(struct records *records, bool is_shown, struct table_column column, double value,
@@ -222,10 +257,13 @@ static void add_shown_row(struct records *records, const struct view *view,
 	if (plan->ranks_wakeups)
 		records_add_text(records, (struct field){ .shown = kind },
 				 row->kind < USAGE_OTHERS ? usage_kind_names[row->kind] : NULL);
-	records_add_text(records, (struct field){ .shown = { "Name", .align = TABLE_CUT } },
-			 row->processes > 1 ? records_keep(records, "%s (%" PRIu64 " processes)",
-							   row->name, row->processes)
-					    : row->name);
+	const char *name = row->name;
+
+	if (row->kind == USAGE_COMMAND && usage_is_named(row->kind, name))
+		name = records_keep(records, COMMAND_NAME " %s", name);
+	if (row->processes > 1)
+		name = records_keep(records, "%s (%" PRIu64 " processes)", name, row->processes);
+	records_add_text(records, (struct field){ .shown = { "Name", .align = TABLE_CUT } }, name);
 	records_end_row(records);
 }
 
@@ -233,8 +271,8 @@ void usage_add_table(struct text *out, const struct output_config *config,
 		     const struct interval *interval, bool is_total)
 {
 	const struct usage_plan *plan = config->run->usage;
-	struct view view = { plan,
-			     rank(plan, interval->usage, plan->top ? plan->top : DEFAULT_TOP) };
+	struct view view = { plan, rank(plan, interval->usage, plan->top ? plan->top : DEFAULT_TOP),
+			     &config->run->machine->topology };
 	struct ranking *ranking = &view.ranking;
 	struct records records = { 0 };
 	struct table table = { 0 };
@@ -247,6 +285,10 @@ void usage_add_table(struct text *out, const struct output_config *config,
 	round_rows(ranking, offsetof(struct ranked, watts), view.watt_decimals);
 	round_rows(ranking, offsetof(struct ranked, gpu_watts), 1);
 	add_heading(&heading, &view, interval);
+	if (ranking->count && ranking->rows[0].kind == USAGE_IDLE &&
+	    isnan(ranking->rows[0].watts) && isnan(ranking->rows[0].gpu_watts))
+		memmove(ranking->rows, ranking->rows + 1,
+			--ranking->count * sizeof(*ranking->rows));
 	text_add_styled(out, &config->terminal, NULL, text_string(&heading));
 	text_add_char(out, '\n');
 	add_shown_row(&records, &view, &(struct ranked){ 0 }); /* the header needs no row */
@@ -263,36 +305,35 @@ void usage_add_table(struct text *out, const struct output_config *config,
 	ranking_free(ranking);
 }
 
-/* A name keeps its series while it is in use, so that its counters only rise. */
+/* One that loses its place is hidden, and goes on from the same counts should it come back. */
 struct named_series {
 	char name[USAGE_NAME_BYTES];
+	uint64_t key;
 	struct ranked sum; /* a figure is NAN until it has been measured */
+	double weight;
 	int64_t used_ns;
+	bool is_shown, was_shown;
 };
 
-static bool takes_a_place(enum usage_kind kind)
-{
-	return kind >= USAGE_PROCESS && kind < USAGE_OTHERS;
-}
-
-/* NULL if it finds no free place. */
 static struct named_series *find_series(struct usage_series *series, enum usage_kind kind,
-					const char *name, uint64_t n_places)
+					const char *name)
 {
-	for (size_t i = 0; i < series->count; i++) {
-		if (series->items[i].sum.kind == kind && strcmp(series->items[i].name, name) == 0)
-			return &series->items[i];
-		n_places -= takes_a_place(series->items[i].sum.kind);
-	}
-	if (takes_a_place(kind) && !n_places)
-		return NULL;
-	struct named_series *added = APPEND(series->items, series->count);
+	uint64_t key = lookup_key_of(name, kind);
+	struct named_series *own =
+		FIND(series->items, series->count,
+		     it->key == key && it->sum.kind == kind && !strcmp(it->name, name));
 
-	strncpy(added->name, name, sizeof(added->name) - 1);
-	added->sum = (struct ranked){
-		.kind = kind, .joules = NAN, .gpu_joules = NAN, .cpu_s = NAN, .wakeups = NAN
-	};
-	return added;
+	if (own)
+		return own;
+	own = APPEND(series->items, series->count);
+	*own = (struct named_series){ .key = key,
+				      .sum = { .kind = kind,
+					       .joules = NAN,
+					       .gpu_joules = NAN,
+					       .cpu_s = NAN,
+					       .wakeups = NAN } };
+	strncpy(own->name, name, sizeof(own->name) - 1);
+	return own;
 }
 
 static void count(double *sum, double rise)
@@ -301,32 +342,73 @@ static void count(double *sum, double rise)
 		*sum = fmax(*sum, 0) + rise;
 }
 
-void usage_series_add(struct usage_series *series, const struct usage_plan *plan,
+static double claim_of(const struct named_series *own)
+{
+	if (!usage_is_named(own->sum.kind, own->name))
+		return INFINITY;
+	return own->weight * (own->is_shown ? HOLDERS_ADVANTAGE : 1);
+}
+
+static int stronger_first(const void *left, const void *right)
+{
+	return (claim_of(left) < claim_of(right)) - (claim_of(left) > claim_of(right));
+}
+
+/* Those that have never been shown have no counts to keep. */
+static void give_places(struct usage_series *series, uint64_t n_places, int64_t now_ns)
+{
+	size_t kept = 0, n_hidden = 0;
+
+	if (series->count)
+		qsort(series->items, series->count, sizeof(*series->items), stronger_first);
+	for (size_t i = 0; i < series->count; i++) {
+		struct named_series *own = &series->items[i];
+		bool is_named = usage_is_named(own->sum.kind, own->name);
+		bool is_in_use = now_ns - own->used_ns < RETIRE_AFTER_NS;
+
+		own->is_shown = !is_named || (is_in_use && n_places);
+		own->was_shown |= own->is_shown;
+		n_places -= is_named && own->is_shown;
+		if (own->is_shown ||
+		    ((is_in_use || own->was_shown) && n_hidden++ < MAX_HIDDEN_SERIES))
+			series->items[kept++] = *own;
+	}
+	series->count = kept;
+}
+
+void usage_series_add(struct usage_series *series, const struct run_info *run,
 		      const struct interval *interval)
 {
-	struct ranking ranking = rank(plan, interval->usage, SIZE_MAX);
-	size_t kept = 0;
+	struct ranking ranking = rank(run->usage, interval->usage, SIZE_MAX);
+	double fading = exp(-to_seconds(interval->length_ns) / WEIGHED_OVER_S);
 
+	for (size_t i = 0; i < series->count; i++)
+		series->items[i].weight *= fading;
+	for (size_t i = 0; i < ranking.count; i++) {
+		struct named_series *own =
+			find_series(series, ranking.rows[i].kind, ranking.rows[i].name);
+
+		own->weight += ranking.rows[i].score;
+		own->used_ns = interval->end_ns;
+	}
+	give_places(series, run->usage->top ? run->usage->top : DEFAULT_SERIES, interval->end_ns);
 	for (size_t i = 0; i < ranking.count; i++) {
 		const struct ranked *row = &ranking.rows[i];
-		struct named_series *own = find_series(series, row->kind, row->name,
-						       plan->top ? plan->top : DEFAULT_SERIES);
+		struct named_series *own = find_series(series, row->kind, row->name);
 
-		if (!own)
-			own = find_series(series, USAGE_OTHERS, OTHERS_NAME, 0);
-		own->used_ns = interval->end_ns;
+		if (!own->is_shown)
+			own = row->kind == USAGE_COMMAND
+				      ? find_series(series, USAGE_COMMAND, COMMAND_NAME)
+				      : find_series(series, USAGE_OTHERS, OTHERS_NAME);
+		own->is_shown = true;
 		count(&own->sum.joules, row->joules);
 		count(&own->sum.gpu_joules, row->gpu_joules);
 		count(&own->sum.cpu_s, row->cpu_s);
 		count(&own->sum.wakeups, row->wakeups);
 	}
-	for (size_t i = 0; i < series->count; i++)
-		if (interval->end_ns - series->items[i].used_ns < RETIRE_AFTER_NS ||
-		    !takes_a_place(series->items[i].sum.kind))
-			series->items[kept++] = series->items[i];
-	series->count = kept;
-	series->idle_is_known =
-		isnan(ranking.total.joules) ? NAN : (double)(ranking.idle != IDLE_UNKNOWN);
+	series->has_energy = !isnan(ranking.total.joules);
+	series->idle = ranking.idle;
+	tell_unsplit(run->notices, &ranking);
 	ranking_free(&ranking);
 }
 
@@ -340,14 +422,18 @@ void usage_series_write(struct text *out, struct metrics_page *page,
 	records_add_metric(&gauges, "who_last_sample_timestamp_seconds",
 			   "When the last interval ended", to_seconds(epoch_ns));
 	records_add_metric(&gauges, "who_idle_known",
-			   "1 once the idle power is known; until then the other series include it",
-			   series->idle_is_known);
+			   "1 once the idle power is known; until then the energy is (not split)",
+			   series->has_energy ? (double)(series->idle != IDLE_UNKNOWN) : NAN);
+	records_add_metric(&gauges, "who_idle_fitted",
+			   "1 if the idle power is fitted, and so includes the cost of being awake",
+			   series->idle ? (double)(series->idle == IDLE_FITTED) : NAN);
 	records_end_row(&gauges);
 	for (size_t i = 0; i < series->count; i++) {
 		struct ranked row = series->items[i].sum;
 
 		row.name = series->items[i].name;
-		add_row(&counters, plan, &(struct ranking){ 0 }, &row);
+		if (series->items[i].is_shown)
+			add_row(&counters, plan, &(struct ranking){ 0 }, &row);
 	}
 	records_write_metrics(out, page, &gauges);
 	records_write_metrics(out, page, &counters);

@@ -314,15 +314,21 @@ json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns)
 
 	for (int index = 0; index < usage->n_domains; index++) {
 		const struct domain_usage *domain = &usage->domains[index];
+		const struct idle_power *idle = &domain->idle;
+		bool is_known =
+			idle->source && (index >= usage->n_packages || isnan(usage->idle_total_w));
 
-		json_array_append_new(domains, json_pack("[f, f, o]", domain->joules, domain->work,
-							 document_number(domain->idle_w)));
+		json_array_append_new(
+			domains, json_pack("[f, f, o, s, b]", domain->joules, domain->work,
+					   document_number(is_known ? idle->watts : NAN),
+					   idle_source_names[idle->source], idle->is_remembered));
 	}
 	for (size_t i = 0; i < usage->count; i++)
 		json_array_append_new(rows, describe_row(usage->rows[i], usage->n_domains));
 	return json_pack("{s:s, s:o, s:f, s:f, s:b, s:o, s:f, s:o, s:o}", "type", "who", "end_ns",
 			 pwr_time(end_ns), "watched_s", usage->watched_s, "measured_s",
-			 usage->measured_s, "idle_given", usage->idle_is_given, "idle_total_w",
+			 usage->measured_s, "idle_given",
+			 usage->domains[0].idle.source == IDLE_GIVEN, "idle_total_w",
 			 document_number(usage->idle_total_w), "gpu_measured_s",
 			 usage->gpu_measured_s, "domains", domains, "rows", rows);
 }
@@ -355,7 +361,7 @@ static bool restore_row(struct usage *usage, const struct token *list)
 	parse_one_line(clean, sizeof(clean), list[NAME].string, list[NAME].count);
 	int known = pwr_word_value(&(struct pwr_words){ usage_kind_names, N_USAGE_KINDS },
 				   list[KIND].string);
-	struct usage_row *row = usage_row(usage, known > USAGE_IDLE ? known : USAGE_UNKNOWN,
+	struct usage_row *row = usage_row(usage, known >= USAGE_COMMAND ? known : USAGE_UNKNOWN,
 					  (int)list[PID].integer, clean);
 	const struct token *share = &list[SHARES + 1];
 	bool is_valid = take_optional(&row->cpu_s, &list[CPU_S]) &&
@@ -371,6 +377,27 @@ static bool restore_row(struct usage *usage, const struct token *list)
 	return is_valid;
 }
 
+/* Earlier releases did not say how it was learned. */
+static bool restore_idle(struct idle_power *idle, const struct token *list, bool is_given,
+			 bool has_total)
+{
+	enum { WATTS = 3, SOURCE, IS_REMEMBERED };
+	bool says_how = token_n_items(list) >= IS_REMEMBERED && token_string(&list[SOURCE]);
+	bool is_valid = take_optional(&idle->watts, &list[WATTS]);
+	int source =
+		is_valid && says_how
+			? pwr_word_value(&(struct pwr_words){ idle_source_names, N_IDLE_SOURCES },
+					 list[SOURCE].string)
+			: -1;
+
+	idle->source = isnan(idle->watts) && !has_total ? IDLE_UNKNOWN
+		       : is_given                       ? IDLE_GIVEN
+		       : source > 0                     ? source
+							: IDLE_LEARNED;
+	idle->is_remembered = source > 0 && list[IS_REMEMBERED].type == TOKEN_TRUE;
+	return is_valid;
+}
+
 bool pwr_restore_usage(struct usage *usage, const struct token *line, int64_t end_ns)
 {
 	const struct token *domains = token_member(line, "domains"), *item = NULL;
@@ -383,16 +410,16 @@ bool pwr_restore_usage(struct usage *usage, const struct token *line, int64_t en
 			take_figure(&usage->measured_s, token_member(line, "measured_s")) &&
 			take_optional(&usage->idle_total_w, token_member(line, "idle_total_w")) &&
 			take_figure(&usage->gpu_measured_s, token_member(line, "gpu_measured_s"));
+	bool is_given = token_is(token_member(line, "idle_given"), TOKEN_TRUE);
 
-	if (is_valid)
-		usage->idle_is_given = token_is(token_member(line, "idle_given"), TOKEN_TRUE);
 	for (int i = 0; i < usage->n_domains && is_valid; i++) {
 		struct domain_usage *domain = &usage->domains[i];
 
 		item = i ? token_next(item) : domains + 1;
 		is_valid = token_n_items(item) >= 3 && take_figure(&domain->joules, &item[1]) &&
 			   take_figure(&domain->work, &item[2]) &&
-			   take_optional(&domain->idle_w, &item[3]);
+			   restore_idle(&domain->idle, item, is_given && i < usage->n_packages,
+					i < usage->n_packages && !isnan(usage->idle_total_w));
 	}
 	for (size_t i = 0; i < token_n_items(rows) && is_valid; i++) {
 		item = i ? token_next(item) : rows + 1;

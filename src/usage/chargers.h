@@ -1,4 +1,4 @@
-/* The three that charge the processes with what they use, for the watcher. */
+/* Those that charge the processes with what they use, for the watcher. */
 #pragma once
 
 #include "usage/processes.h"
@@ -25,6 +25,25 @@ void tracer_name_functions(struct tracer *tracer);
  */
 int64_t tracer_cut(struct tracer *tracer, const struct interval *interval);
 
+/* Whether the kernel keeps the CPU time of every such group, where this process can read it. */
+bool accounts_are_kept(const struct root *root, enum usage_by by);
+
+/* With `finds_processes`, those of a group that has run may have opened a GPU. */
+struct accounts *accounts_open(struct processes *processes, const struct topology *topology,
+			       bool finds_processes);
+void accounts_close(struct accounts *accounts);
+
+/* It is readable when cgroups come or go, and may be -1. */
+int accounts_fd(const struct accounts *accounts);
+void accounts_drain(struct accounts *accounts);
+
+/*
+ * The usage must have each package's joules, and its busy time as work. The first adds the groups'
+ * rows, which mean nothing the first time. The second takes the energy out, for the next cut.
+ */
+void accounts_cut(struct accounts *accounts);
+void accounts_put_off(struct accounts *accounts);
+
 /* It starts zeroed but for its first three fields. */
 struct polling {
 	struct processes *processes;
@@ -38,17 +57,32 @@ struct polling {
 
 void polling_free(struct polling *polling);
 
+/* Adds each package's busy time since the last call to the usage, and returns the sum. */
+double polling_read_packages(struct polling *polling);
+
 /*
  * Adds all that was used since the last call to the processes and the usage.
  * What the first adds means nothing. Returns the time of the look on the monotonic clock.
  */
 int64_t polling_cut(struct polling *polling);
 
-/* It starts zeroed but for its first three fields. */
+/* What a DRM driver says of one client, as the kernel's drm-usage-stats.rst describes it. */
+struct drm_client {
+	char bus[16]; /* the GPU's PCI address */
+	uint64_t id;
+	uint64_t use; /* so far, on all engines: nanoseconds, or else cycles */
+	bool use_is_time;
+};
+
+/* Takes the text of /proc/PID/fdinfo/FD, and cuts it. False unless it has a bus and an id. */
+bool fdinfo_parse(struct drm_client *client, char *text);
+
+/* It starts zeroed but for its first four fields. */
 struct gpu_clients {
 	struct processes *processes;
 	const struct device *const *gpus; /* the usage's, in their order */
 	size_t n_gpus;
+	bool has_drm; /* some GPU's clients are found through their descriptors */
 	struct client *items;
 	size_t count;
 	bool has_begun;

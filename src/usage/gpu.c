@@ -23,16 +23,7 @@ struct client {
 	int64_t seen_ns;
 };
 
-/* What a DRM driver says of one client, as the kernel's drm-usage-stats.rst describes it. */
-struct drm_client {
-	char bus[16]; /* the GPU's PCI address */
-	uint64_t id;
-	uint64_t use; /* so far, on all engines: nanoseconds, or else cycles */
-	bool use_is_time;
-};
-
-/* Takes the text of /proc/PID/fdinfo/FD, and cuts it. False unless it has a bus and an id. */
-static bool fdinfo_parse(struct drm_client *client, char *text)
+bool fdinfo_parse(struct drm_client *client, char *text)
 {
 	uint64_t cycles = 0;
 	bool has_id = false;
@@ -181,7 +172,7 @@ void gpu_clients_cut(struct gpu_clients *clients, int64_t now_ns)
 	read_known(clients, now_ns);
 	for (size_t gpu = 0; gpu < clients->n_gpus && !processes->is_in_a_namespace; gpu++)
 		read_told(clients, (int)gpu);
-	for (size_t i = 0; i < processes->count; i++) {
+	for (size_t i = 0; i < processes->count && clients->has_drm; i++) {
 		struct process *process = processes->all[i];
 
 		process->may_have_opened_gpu |= process->cpu_s > 0 || !clients->has_begun;

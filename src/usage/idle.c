@@ -5,11 +5,11 @@
  */
 #include "usage/idle.h"
 
-#include <math.h>
-#include <stdbool.h>
-
-/* Energy counters step about once a millisecond, which is 1% of this. */
+/* Energy counters step about once a millisecond, which is 1% of a point and nothing once settled.
+ */
+#define COUNTER_STEP_S 0.001
 #define SHORTEST_POINT_S 0.1
+#define SETTLED_S 2.0
 
 /* The quietest load's mean forgets at this pace, to follow the room's temperature and settings. */
 #define MEMORY_S 600.0
@@ -18,11 +18,14 @@
 #define SAME_LOAD_FACTOR 1.25
 #define SAME_LOAD_CPUS 0.005
 
-/* The estimate may be off by this part of itself, at three standard errors of the slope. */
+/* Scatter may move the estimate by this part of itself, at three standard errors of the slope. */
 #define TOLERANCE 0.05
 
 /* The line is followed down at most this many times the range of loads that it was fitted to. */
 #define FURTHEST_REACH 2.0
+
+/* Other work may draw this much more above idle than the work that was seen at a like load. */
+#define HEAVIER_WORK_FACTOR 1.5
 
 enum { FEWEST_POINTS = 4 };
 
@@ -34,16 +37,25 @@ static void add_load(struct domain_load *sum, const struct domain_load *load, do
 	sum->busy_s = sum->busy_s * kept + load->busy_s;
 }
 
-static bool is_clearly_below(const struct domain_load *load, const struct domain_load *other)
+static double cpus_of(const struct domain_load *load)
 {
-	return load->busy_s / load->seconds * SAME_LOAD_FACTOR + SAME_LOAD_CPUS <
-	       other->busy_s / other->seconds;
+	return load->busy_s / load->seconds;
+}
+
+static double watts_of(const struct domain_load *load)
+{
+	return load->joules / load->seconds;
+}
+
+static bool is_clearly_below(double cpus, double other_cpus)
+{
+	return cpus * SAME_LOAD_FACTOR + SAME_LOAD_CPUS < other_cpus;
 }
 
 /* West's update of weighted means and sums of squares, which loses no digits to cancellation. */
 static void fit_point(struct line_fit *fit, const struct domain_load *load)
 {
-	double rate = load->work / load->seconds, watts = load->joules / load->seconds;
+	double rate = load->work / load->seconds, watts = watts_of(load);
 	double rate_step = rate - fit->mean_rate, watt_step = watts - fit->mean_w;
 
 	fit->points++;
@@ -54,21 +66,6 @@ static void fit_point(struct line_fit *fit, const struct domain_load *load)
 	fit->products += load->seconds * rate_step * (watts - fit->mean_w);
 	fit->watt_squares += load->seconds * watt_step * (watts - fit->mean_w);
 	fit->highest_rate = fmax(fit->highest_rate, rate);
-}
-
-void idle_model_add(struct idle_model *model, const struct domain_load *load)
-{
-	struct domain_load *point = &model->pending, *quietest = &model->quietest;
-
-	add_load(point, load, 1);
-	if (point->seconds < SHORTEST_POINT_S)
-		return;
-	fit_point(&model->fit, point);
-	if (quietest->seconds == 0 || is_clearly_below(point, quietest))
-		*quietest = *point;
-	else if (!is_clearly_below(quietest, point))
-		add_load(quietest, point, fmin(1, MEMORY_S / quietest->seconds));
-	*point = (struct domain_load){ 0 };
 }
 
 /* What the line says of the load's own watts; NAN if it is not good enough to say. */
@@ -82,26 +79,86 @@ static double worth_w(const struct line_fit *fit, const struct domain_load *load
 	double slope = fit->products / fit->rate_squares;
 	double residual = fmax(fit->watt_squares - slope * fit->products, 0);
 	double slope_error = sqrt(residual / (fit->points - 2) / fit->rate_squares);
-	double idle_w = load->joules / load->seconds - slope * rate;
+	double idle_w = watts_of(load) - slope * rate;
 
 	return 3 * slope_error * rate < TOLERANCE * idle_w ? slope * rate : NAN;
 }
 
 /* A large package is never quite still, but a quarter of one CPU is a load on any. */
-static bool is_all_but_idle(const struct domain_load *load, int n_cpus)
+static bool is_all_but_idle(double cpus, int n_cpus)
 {
-	return load->busy_s / load->seconds <= fmin(fmax(0.01 * n_cpus, 0.05), 0.25);
+	return cpus <= fmin(fmax(0.01 * n_cpus, 0.05), 0.25);
 }
 
-double idle_model_watts(const struct idle_model *model, int n_cpus)
+/* A lesson stands until there is another. */
+static void learn(struct idle_model *model)
 {
 	const struct domain_load *quietest = &model->quietest;
-
-	if (quietest->seconds == 0)
-		return NAN;
+	bool has_idled = is_all_but_idle(cpus_of(quietest), model->n_cpus);
 	double load_w = worth_w(&model->fit, quietest);
 
-	if (isnan(load_w) && is_all_but_idle(quietest, n_cpus))
-		load_w = 0;
-	return quietest->joules / quietest->seconds - load_w;
+	if (has_idled || !isnan(load_w)) {
+		model->own.power = (struct idle_power){ has_idled ? IDLE_MEASURED : IDLE_FITTED,
+							watts_of(quietest) - fmax(load_w, 0) };
+		model->own.quietest_cpus = cpus_of(quietest);
+	}
+	model->own.peak_cpus = cpus_of(&model->peak);
+	model->own.peak_w = watts_of(&model->peak);
+}
+
+void idle_model_add(struct idle_model *model, const struct domain_load *load)
+{
+	struct domain_load *point = &model->pending, *quietest = &model->quietest;
+
+	add_load(point, load, 1);
+	if (point->seconds < SHORTEST_POINT_S)
+		return;
+	fit_point(&model->fit, point);
+	add_load(&model->all, point, 1);
+	if (model->peak.seconds == 0 || watts_of(point) > watts_of(&model->peak))
+		model->peak = *point;
+	if (quietest->seconds == 0 || is_clearly_below(cpus_of(point), cpus_of(quietest)))
+		*quietest = *point;
+	else if (!is_clearly_below(cpus_of(quietest), cpus_of(point)))
+		add_load(quietest, point, fmin(1, MEMORY_S / quietest->seconds));
+	*point = (struct domain_load){ 0 };
+	learn(model);
+}
+
+/*
+ * A loaded domain draws no less than its idle power, and no more above it than the lesson's peak
+ * explains. Below that load, real power falls no more slowly than the load's square root.
+ */
+static bool fits(const struct idle_model *model, const struct idle_lesson *lesson)
+{
+	const struct domain_load *quietest = &model->quietest;
+	double idle_w = lesson->power.watts;
+
+	if (quietest->seconds == 0)
+		return true;
+	if (watts_of(quietest) * (1 + COUNTER_STEP_S / quietest->seconds) < idle_w)
+		return false;
+	double part = cpus_of(&model->all) / lesson->peak_cpus;
+	double explained_w = (lesson->peak_w - idle_w) * fmax(part, sqrt(part));
+
+	if (is_all_but_idle(lesson->peak_cpus, model->n_cpus))
+		return true;
+	return watts_of(&model->all) <=
+	       idle_w * (1 + TOLERANCE) + explained_w * HEAVIER_WORK_FACTOR;
+}
+
+const struct idle_lesson *idle_model_best(const struct idle_model *model)
+{
+	const struct idle_lesson *own = &model->own, *remembered = &model->remembered;
+	bool is_better = !own->power.source ||
+			 (own->power.source == IDLE_FITTED &&
+			  is_clearly_below(remembered->quietest_cpus, own->quietest_cpus));
+
+	return remembered->power.source && is_better && fits(model, remembered) ? remembered : own;
+}
+
+bool idle_model_is_settled(const struct idle_model *model)
+{
+	return idle_model_best(model) != &model->own ||
+	       (model->own.power.source && model->quietest.seconds >= SETTLED_S);
 }

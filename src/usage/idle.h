@@ -1,9 +1,12 @@
-/* Learns what one package draws with nothing to do, from how its power follows its load. */
+/* What each package and GPU draws with nothing to do: learned from its load, and remembered. */
 #pragma once
+
+#include "os/root.h"
+#include "usage/usage.h"
 
 struct domain_load {
 	double seconds, joules;
-	double work;   /* cycles, or else CPU time */
+	double work;   /* as in struct share */
 	double busy_s; /* summed over its CPUs */
 };
 
@@ -15,14 +18,53 @@ struct line_fit {
 	double highest_rate;
 };
 
-/* It starts zeroed. */
-struct idle_model {
-	struct domain_load pending; /* too short yet to be a point */
-	struct domain_load quietest;
-	struct line_fit fit;
+/* An idle power, and the loads that it was learned beside, in busy CPUs. */
+struct idle_lesson {
+	struct idle_power power;
+	double quietest_cpus;
+	double peak_cpus, peak_w; /* where it drew most */
 };
 
+/* It starts zeroed but for its first field. */
+struct idle_model {
+	int n_cpus;                 /* 1 for a GPU */
+	struct domain_load pending; /* too short yet to be a point */
+	struct domain_load quietest, peak, all;
+	struct line_fit fit;
+	struct idle_lesson own, remembered;
+};
+
+/* It learns nothing until the domain has been all but idle, or its load has varied enough. */
 void idle_model_add(struct idle_model *model, const struct domain_load *load);
 
-/* NAN unless the package has been all but idle, or its load has varied enough to tell. */
-double idle_model_watts(const struct idle_model *model, int n_cpus);
+/* Its own lesson or the remembered one, whichever is better; the former if neither tells. */
+const struct idle_lesson *idle_model_best(const struct idle_model *model);
+
+/* Whether the best lesson rests on enough time that more short steps would add little. */
+bool idle_model_is_settled(const struct idle_model *model);
+
+#define IDLE_FOLDER "/var/lib/pwrstat"
+
+/* The models of a run, and their file in that folder. It starts zeroed but for its first three
+ * fields. */
+struct idle_memory {
+	const struct root *root;
+	const char *processor;
+	struct notices *notices; /* may be NULL */
+	struct idle_model *models;
+	struct names names; /* parallel to those, as the file has them */
+	uint64_t settings;  /* a key of all that bears on the idle power */
+};
+
+/* Takes a line of the file after its key, and cuts it. Returns the name that ends it, or NULL. */
+const char *idle_lesson_parse(struct idle_lesson *lesson, char *line);
+
+void idle_memory_add(struct idle_memory *memory, const char *name, int n_cpus);
+void idle_memory_free(struct idle_memory *memory);
+
+/*
+ * Gives the models what the file remembers for the present settings, and starts them afresh if
+ * those have changed. With `writes` the file then gets each one's best lesson, and loses what does
+ * not fit.
+ */
+void idle_memory_sync(struct idle_memory *memory, bool writes);

@@ -24,8 +24,7 @@ static double to_cpu_s(double ticks)
 	return ticks / (double)sysconf(_SC_CLK_TCK);
 }
 
-/* Returns the busy time of all packages. */
-static double read_packages(struct polling *polling)
+double polling_read_packages(struct polling *polling)
 {
 	const struct topology *topology = polling->topology;
 	struct usage *usage = polling->processes->usage;
@@ -70,7 +69,10 @@ static uint64_t count_sleeps(struct polling *polling, int pid)
 	return sleeps;
 }
 
-/* Returns the CPU time that it charged. One that has a former process's pid starts from nothing. */
+/*
+ * Returns the CPU time that it charged. One that has a former process's pid starts from nothing.
+ * Nothing tells how much of the time around an exec was which program's, so that is not seen.
+ */
 static double charge(struct polling *polling, const struct proc_stat *stat)
 {
 	struct processes *processes = polling->processes;
@@ -80,10 +82,13 @@ static double charge(struct polling *polling, const struct proc_stat *stat)
 	if (process && process->polled.is_known && process->polled.start_ticks != stat->start_ticks)
 		processes_fork(processes, stat->pid, stat->parent_pid, 0);
 	process = processes_get(processes, stat->pid);
-	double cpu_s = process->is_command ? 0 : to_cpu_s(rise(process->polled.ticks, stat->ticks));
+	bool is_renamed =
+		process_rename(process, stat->name, strlen(stat->name)) && process->polled.is_known;
+	bool is_charged = process->is_command ? processes->splits_command && !is_renamed
+					      : processes_are_grouped(processes) || !is_renamed;
+	double cpu_s = is_charged ? to_cpu_s(rise(process->polled.ticks, stat->ticks)) : 0;
 	double sleeps = rise(process->polled.sleeps, all_sleeps);
 
-	process_rename(process, stat->name, strlen(stat->name));
 	process->polled = (struct polled){ true, stat->start_ticks, stat->ticks, all_sleeps };
 	if (cpu_s > 0 || sleeps > 0)
 		processes_place(processes, process, 0);
@@ -96,29 +101,30 @@ static double charge(struct polling *polling, const struct proc_stat *stat)
 
 /*
  * A process that has ended leaves its time with the parent that waited for it. That gives the
- * command's whole time, by adding it to `command_ticks`. Returns the others' time.
+ * command's whole time, by adding it to `command_ticks`. It takes the time that was charged off
+ * `command_s`, or if that was not the command's off `others_s`.
  */
-static double read_processes(struct polling *polling, uint64_t *command_ticks)
+static void read_processes(struct polling *polling, uint64_t *command_ticks, double *command_s,
+			   double *others_s)
 {
 	struct processes *processes = polling->processes;
 	struct proc_stat stat;
 	size_t n_pids;
 	int *pids = proc_list(processes->root, 0, &n_pids);
-	double seen_s = 0;
 
 	for (size_t i = 0; i < processes->count; i++)
 		processes->all[i]->has_exited = true;
 	for (size_t i = 0; i < n_pids; i++) {
 		if (!proc_stat_read(&stat, processes->root, "%d", pids[i]) || stat.pid != pids[i])
 			continue;
-		seen_s += charge(polling, &stat);
+		double seen_s = charge(polling, &stat);
 		const struct process *process = processes_get(processes, stat.pid);
 
+		*(process->is_command ? command_s : others_s) -= seen_s;
 		if (process->is_command || stat.pid == processes->own_pid)
 			*command_ticks += stat.child_ticks + (process->is_command ? stat.ticks : 0);
 	}
 	free(pids);
-	return seen_s;
 }
 
 static void add_row(struct usage *usage, enum usage_kind kind, const char *name, double cpu_s)
@@ -136,16 +142,16 @@ int64_t polling_cut(struct polling *polling)
 	struct usage *usage = processes->usage;
 	uint64_t command_ticks = 0;
 	int64_t now_ns = clock_monotonic_ns();
-	double unseen_s = read_packages(polling);
+	double unseen_s = polling_read_packages(polling), unnamed_s = 0;
 
-	unseen_s -= read_processes(polling, &command_ticks);
+	read_processes(polling, &command_ticks, &unnamed_s, &unseen_s);
 	double command_s = to_cpu_s(rise(polling->command_ticks, command_ticks));
 
 	/* A child that is reaped during the look may be missed once. */
 	if (command_s > 0)
 		polling->command_ticks = command_ticks;
 	if (processes->has_command) {
-		add_row(usage, USAGE_COMMAND, COMMAND_NAME, command_s);
+		add_row(usage, USAGE_COMMAND, COMMAND_NAME, fmax(command_s + unnamed_s, 0));
 		unseen_s -= command_s;
 	}
 	/* Less than half a tick is a rounding error. */

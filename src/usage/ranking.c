@@ -1,8 +1,10 @@
 /* Splits each domain's energy between the idle machine and those who ran, and orders the rows. */
 #include "usage/usage.h"
 
+#include <sys/param.h>
+
 /*
- * A domain's idle energy, or NAN. One figure for several packages is divided so that a cycle costs
+ * A domain's idle energy. One figure for several packages is divided so that a cycle costs
  * the same on each, since equal parts would hand the difference between the sockets to whoever
  * runs.
  */
@@ -12,7 +14,7 @@ static double idle_joules(const struct usage *usage, int domain)
 	double joules = 0, work = 0;
 
 	if (domain >= usage->n_packages || isnan(usage->idle_total_w))
-		return own->idle_w * usage_measured_s(usage, domain);
+		return own->idle.watts * usage_measured_s(usage, domain);
 	for (int package = 0; package < usage->n_packages; package++) {
 		joules += usage->domains[package].joules;
 		work += usage->domains[package].work;
@@ -56,43 +58,88 @@ static double split_domain(struct ranked *rows, const struct usage *usage, int d
 	return joules - active_j;
 }
 
-/* Splits the packages, or the GPUs. Returns whether the idle power of each is known. */
-static bool split_domains(struct ranking *ranking, struct ranked *idle, const struct usage *usage,
-			  int first, int end)
+/*
+ * Whoever ran in a domain whose idle power is unknown has no figure. What a GPU did for nobody in
+ * sight keeps its part, since that is charged to no process.
+ */
+static void withhold(struct ranked *rows, const struct usage *usage, int domain, bool from_all)
 {
-	int n_known = 0;
+	for (size_t i = 0; i < usage->count; i++) {
+		const struct share *share = &usage->rows[i]->shares[domain];
 
-	if (usage_measured_s(usage, first) == 0)
-		return false;
-	for (int domain = first; domain < end; domain++) {
-		double idle_j = idle_joules(usage, domain);
-
-		n_known += !isnan(idle_j);
-		*joules_in(idle, usage, first) +=
-			split_domain(ranking->rows, usage, domain, fmax(idle_j, 0));
-		*joules_in(&ranking->total, usage, first) += usage->domains[domain].joules;
+		if (domain >= usage->n_packages && rows[i].kind == USAGE_UNKNOWN)
+			rows[i].gpu_joules += share->joules;
+		else if (from_all || share->seconds > 0)
+			*joules_in(&rows[i], usage, domain) = NAN;
 	}
-	if (!n_known && *joules_in(idle, usage, first) == 0)
-		*joules_in(idle, usage, first) = NAN;
-	return n_known == end - first;
 }
 
-/* The ranking's rows are parallel to the usage's. This adds that of the idle machine. */
-static void split_energy(struct ranking *ranking, const struct usage *usage)
+/* Splits the packages, or the GPUs. Returns the least trusted of their idle powers. */
+static enum idle_source split_domains(struct ranking *ranking, struct ranked *idle,
+				      const struct usage *usage, int first, int end)
+{
+	bool knows_none = !FIND(usage->domains + first, end - first, it->idle.source);
+	enum idle_source least = IDLE_GIVEN;
+
+	if (usage_measured_s(usage, first) == 0)
+		return IDLE_UNKNOWN;
+	for (int domain = first; domain < end; domain++) {
+		const struct domain_usage *own = &usage->domains[domain];
+
+		if (own->idle.source)
+			*joules_in(idle, usage, first) += split_domain(ranking->rows, usage, domain,
+								       idle_joules(usage, domain));
+		else
+			withhold(ranking->rows, usage, domain, knows_none);
+		*joules_in(&ranking->total, usage, first) += own->joules;
+		least = MIN(least, own->idle.source);
+		ranking->idle_is_remembered |= own->idle.is_remembered;
+	}
+	if (knows_none)
+		*joules_in(idle, usage, first) = NAN;
+	return least;
+}
+
+/*
+ * The ranking's rows are parallel to the usage's. This adds that of the idle machine, and returns
+ * whether all could be split. If not it adds a row for the rest, which is filled in last.
+ */
+static bool split_energy(struct ranking *ranking, const struct usage *usage)
 {
 	struct ranked idle = { .name = "(idle machine)", .cpu_s = NAN, .wakeups = NAN };
 
-	if (split_domains(ranking, &idle, usage, 0, usage->n_packages))
-		ranking->idle = usage->idle_is_given ? IDLE_GIVEN : IDLE_LEARNED;
-	if (split_domains(ranking, &idle, usage, usage->n_packages, usage->n_domains))
-		ranking->gpu_idle = IDLE_LEARNED;
+	ranking->idle = split_domains(ranking, &idle, usage, 0, usage->n_packages);
+	if (usage->n_domains > usage->n_packages)
+		ranking->gpu_idle =
+			split_domains(ranking, &idle, usage, usage->n_packages, usage->n_domains);
 	ranking->rows[ranking->count++] = idle;
+	if ((ranking->idle || usage->measured_s == 0) &&
+	    (ranking->gpu_idle || usage->gpu_measured_s == 0))
+		return true;
+	ranking->rows[ranking->count++] =
+		(struct ranked){ "(not split)", USAGE_UNSPLIT, .cpu_s = NAN, .wakeups = NAN };
+	return false;
+}
+
+static void fill_unsplit(struct ranking *ranking)
+{
+	struct ranked *unsplit = FIND(ranking->rows, ranking->count, it->kind == USAGE_UNSPLIT);
+	double joules = ranking->total.joules, gpu_joules = ranking->total.gpu_joules;
+
+	if (!unsplit)
+		return;
+	for (size_t i = 0; i < ranking->count; i++) {
+		joules -= fmax(ranking->rows[i].joules, 0);
+		gpu_joules -= fmax(ranking->rows[i].gpu_joules, 0);
+	}
+	unsplit->joules = ranking->idle ? 0 : fmax(joules, 0);
+	unsplit->gpu_joules = ranking->gpu_idle ? 0 : fmax(gpu_joules, 0);
 }
 
 static bool competes(const struct ranked *row, enum ranking_order order)
 {
 	return row->kind == USAGE_PROCESS ||
-	       (order == RANK_BY_WAKEUPS && row->kind > USAGE_IDLE && row->kind < USAGE_OTHERS);
+	       (order == RANK_BY_WAKEUPS && row->kind >= USAGE_COMMAND && row->kind < USAGE_OTHERS);
 }
 
 /* The idle machine and the command lead; what has no single owner comes last. */
@@ -103,11 +150,11 @@ static int section_of(const struct ranked *row, enum ranking_order order)
 	return row->kind == USAGE_INTERRUPT ? USAGE_UNKNOWN : (int)row->kind;
 }
 
-static double score_of(const struct ranked *row, enum ranking_order order)
+static double score_of(const struct ranked *row, enum ranking_order order, bool is_split)
 {
-	if (order == RANK_BY_POWER)
-		return fmax(row->joules, 0) + fmax(row->gpu_joules, 0);
-	return fmax(order == RANK_BY_CPU ? row->cpu_s : row->wakeups, 0);
+	if (order != RANK_BY_POWER)
+		return fmax(order == RANK_BY_CPU ? row->cpu_s : row->wakeups, 0);
+	return is_split ? row->joules + row->gpu_joules : row->ran_s;
 }
 
 static int compare_rows(const void *left_row, const void *right_row, void *by)
@@ -117,9 +164,9 @@ static int compare_rows(const void *left_row, const void *right_row, void *by)
 	double lead = section_of(right, order) - section_of(left, order);
 
 	if (lead == 0)
-		lead = score_of(left, order) - score_of(right, order);
+		lead = left->score - right->score;
 	if (lead == 0)
-		lead = score_of(left, RANK_BY_CPU) - score_of(right, RANK_BY_CPU);
+		lead = left->ran_s - right->ran_s;
 	if (lead == 0 && strcmp(left->name, right->name) != 0)
 		return strcmp(left->name, right->name);
 	if (lead == 0)
@@ -129,39 +176,44 @@ static int compare_rows(const void *left_row, const void *right_row, void *by)
 
 static bool is_shown(const struct ranked *row, enum ranking_order order)
 {
-	if (row->kind == USAGE_LOST || row->kind == USAGE_COMMAND)
+	if (row->kind == USAGE_LOST ||
+	    (row->kind == USAGE_COMMAND && !usage_is_named(row->kind, row->name)))
 		return true;
-	if (order == RANK_BY_WAKEUPS)
-		return row->wakeups > 0;
-	if (order == RANK_BY_CPU)
-		return row->cpu_s > 0;
-	return row->kind == USAGE_IDLE || row->joules > 0 || row->gpu_joules > 0 ||
-	       row->cpu_s > 0 || row->wakeups > 0;
+	if (order != RANK_BY_POWER)
+		return row->score > 0;
+	return row->kind < USAGE_COMMAND || row->joules > 0 || row->gpu_joules > 0 ||
+	       row->ran_s > 0 || row->wakeups > 0;
 }
 
-/* The rows are sorted, so the first that is pooled makes room for the pool. */
+/* The rows are sorted, so the first that is pooled makes room for its pool. */
 static void keep_top(struct ranking *ranking, enum ranking_order order, size_t top)
 {
-	struct ranked *others = NULL;
-	size_t kept = 0, place = 0;
+	struct ranked *pools[2] = { 0 };
+	size_t kept = 0, places[2] = { 0 };
 
 	for (size_t i = 0; i < ranking->count; i++) {
 		struct ranked row = ranking->rows[i];
+		bool is_command = row.kind == USAGE_COMMAND;
+		bool has_place =
+			is_command ? usage_is_named(row.kind, row.name) : row.kind != USAGE_OTHERS;
 
 		if (!is_shown(&row, order))
 			continue;
-		if (row.kind != USAGE_OTHERS && (!competes(&row, order) || place++ < top)) {
+		if (has_place &&
+		    (!(is_command || competes(&row, order)) || places[is_command]++ < top)) {
 			ranking->rows[kept++] = row;
 			continue;
 		}
-		if (!others) {
-			others = &ranking->rows[kept++];
-			*others = (struct ranked){ .name = OTHERS_NAME, .kind = USAGE_OTHERS };
+		if (!pools[is_command]) {
+			pools[is_command] = &ranking->rows[kept++];
+			*pools[is_command] =
+				is_command ? (struct ranked){ COMMAND_NAME, USAGE_COMMAND }
+					   : (struct ranked){ OTHERS_NAME, USAGE_OTHERS };
 		}
-		others->joules += row.joules;
-		others->gpu_joules += row.gpu_joules;
-		others->cpu_s += row.cpu_s;
-		others->wakeups += row.wakeups;
+		pools[is_command]->joules += row.joules;
+		pools[is_command]->gpu_joules += row.gpu_joules;
+		pools[is_command]->cpu_s += row.cpu_s;
+		pools[is_command]->wakeups += row.wakeups;
 	}
 	ranking->count = kept;
 }
@@ -183,7 +235,7 @@ static void add_rates(struct ranked *row, const struct usage *usage)
 void ranking_make(struct ranking *ranking, const struct usage *usage, enum ranking_order order,
 		  size_t top)
 {
-	struct ranked *rows = alloc_resize(ranking->rows, (usage->count + 1) * sizeof(*rows));
+	struct ranked *rows = alloc_resize(ranking->rows, (usage->count + 2) * sizeof(*rows));
 
 	*ranking = (struct ranking){ .rows = rows };
 	for (; ranking->count < usage->count; ranking->count++) {
@@ -194,14 +246,21 @@ void ranking_make(struct ranking *ranking, const struct usage *usage, enum ranki
 							.pid = row->pid,
 							.processes = row->processes,
 							.cpu_s = row->cpu_s,
-							.wakeups = row->wakeups };
+							.wakeups = row->wakeups,
+							.ran_s = fmax(row->cpu_s, 0) };
+		for (int gpu = usage->n_packages; gpu < usage->n_domains; gpu++)
+			rows[ranking->count].ran_s += row->shares[gpu].seconds;
 		ranking->total.cpu_s += fmax(row->cpu_s, 0);
 		ranking->total.wakeups += fmax(row->wakeups, 0);
 	}
-	if (usage->measured_s > 0 || usage->gpu_measured_s > 0)
-		split_energy(ranking, usage);
+	bool is_split = (usage->measured_s > 0 || usage->gpu_measured_s > 0) &&
+			split_energy(ranking, usage);
+
+	for (size_t i = 0; i < ranking->count; i++)
+		rows[i].score = score_of(&rows[i], order, is_split);
 	qsort_r(rows, ranking->count, sizeof(*rows), compare_rows, &order);
 	keep_top(ranking, order, top);
+	fill_unsplit(ranking);
 	for (size_t i = 0; i < ranking->count; i++)
 		add_rates(&rows[i], usage);
 	add_rates(&ranking->total, usage);

@@ -13,6 +13,12 @@ const char *const usage_kind_names[N_USAGE_KINDS] = {
 	[USAGE_IDLE] = "idle",           [USAGE_COMMAND] = "command", [USAGE_PROCESS] = "process",
 	[USAGE_INTERRUPT] = "interrupt", [USAGE_TIMER] = "timer",     [USAGE_WORK] = "work",
 	[USAGE_OTHERS] = "others",       [USAGE_UNKNOWN] = "unknown", [USAGE_LOST] = "lost",
+	[USAGE_UNSPLIT] = "unsplit",
+};
+
+const char *const idle_source_names[N_IDLE_SOURCES] = {
+	[IDLE_UNKNOWN] = "unknown",   [IDLE_LEARNED] = "learned", [IDLE_FITTED] = "fitted",
+	[IDLE_MEASURED] = "measured", [IDLE_GIVEN] = "given",
 };
 
 void usage_init(struct usage *usage, int n_packages, int n_gpus)
@@ -23,8 +29,6 @@ void usage_init(struct usage *usage, int n_packages, int n_gpus)
 				 .n_packages = n_packages,
 				 .n_domains = n_domains,
 				 .idle_total_w = NAN };
-	for (int domain = 0; domain < n_domains; domain++)
-		usage->domains[domain].idle_w = NAN;
 }
 
 static void free_row(struct usage_row *row)
@@ -40,7 +44,7 @@ void usage_clear(struct usage *usage)
 	lookup_free(&usage->index, NULL);
 	for (int domain = 0; domain < usage->n_domains; domain++)
 		usage->domains[domain] =
-			(struct domain_usage){ .idle_w = usage->domains[domain].idle_w };
+			(struct domain_usage){ .idle = usage->domains[domain].idle };
 	usage->watched_s = usage->measured_s = usage->gpu_measured_s = 0;
 }
 
@@ -93,7 +97,7 @@ static void add_row(struct usage_row *sum, const struct usage_row *row, int n_do
 
 static double size_of(const struct usage_row *row)
 {
-	if (row->kind < USAGE_PROCESS || row->kind >= USAGE_OTHERS)
+	if (!usage_is_named(row->kind, row->name))
 		return INFINITY;
 	return fmax(row->cpu_s, 0) + fmax(row->wakeups, 0) * WAKEUP_WORTH_S;
 }
@@ -109,13 +113,20 @@ static int larger_first(const void *left, const void *right)
 static void pool_smaller_half(struct usage *usage)
 {
 	struct usage_row *others = find_or_add(usage, USAGE_OTHERS, 0, OTHERS_NAME);
+	struct usage_row *command = FIND(usage->rows, usage->count, (*it)->kind == USAGE_COMMAND)
+					    ? find_or_add(usage, USAGE_COMMAND, 0, COMMAND_NAME)
+					    : others;
 
 	qsort(usage->rows, usage->count, sizeof(struct usage_row *), larger_first);
-	while (usage->count > MAX_USAGE_ROWS / 2 && usage->rows[usage->count - 1] != others) {
-		add_row(others, usage->rows[--usage->count], usage->n_domains);
-		free_row(usage->rows[usage->count]);
+	while (usage->count > MAX_USAGE_ROWS / 2) {
+		struct usage_row *row = usage->rows[usage->count - 1];
+
+		if (row == others || row == command)
+			break;
+		add_row(row->kind == USAGE_COMMAND ? command : others, row, usage->n_domains);
+		free_row(usage->rows[--usage->count]);
 	}
-	others->processes = others->newcomers = 0;
+	others->processes = others->newcomers = command->processes = command->newcomers = 0;
 	lookup_free(&usage->index, NULL);
 	for (size_t i = 0; i < usage->count; i++) {
 		struct usage_row *row = usage->rows[i];
@@ -176,12 +187,11 @@ void usage_merge(struct usage *sum, const struct usage *later)
 	sum->watched_s += later->watched_s;
 	sum->measured_s += later->measured_s;
 	sum->gpu_measured_s += later->gpu_measured_s;
-	sum->idle_is_given = later->idle_is_given;
 	sum->idle_total_w = later->idle_total_w;
 	for (int domain = 0; domain < sum->n_domains; domain++) {
 		sum->domains[domain].joules += later->domains[domain].joules;
 		sum->domains[domain].work += later->domains[domain].work;
-		sum->domains[domain].idle_w = later->domains[domain].idle_w;
+		sum->domains[domain].idle = later->domains[domain].idle;
 	}
 	for (size_t i = 0; i < later->count; i++) {
 		const struct usage_row *row = later->rows[i];
@@ -220,9 +230,12 @@ bool usage_give_idle(struct usage *usage, const double *watts, size_t count)
 
 	if (!is_for_each && count != 1)
 		return false;
-	usage->idle_is_given = true;
 	usage->idle_total_w = is_for_each ? NAN : watts[0];
-	for (int package = 0; package < usage->n_packages; package++)
-		usage->domains[package].idle_w = is_for_each ? watts[package] : NAN;
+	int end = FIND(watts, count, *it > 0) ? usage->n_packages : usage->n_domains;
+
+	for (int domain = 0; domain < end; domain++)
+		usage->domains[domain].idle =
+			(struct idle_power){ IDLE_GIVEN,
+					     (size_t)domain < count ? watts[domain] : 0 };
 	return true;
 }

@@ -1,12 +1,20 @@
-/* Makes the usage of each interval: who ran, by tracing or polling, and the energy to share. */
+/* Makes the usage of each interval: who ran, and the energy to share. */
 #include "usage/watcher.h"
 
 #include "column/rows.h"
 #include "usage/chargers.h"
 #include "usage/idle.h"
 
+#include <stdio.h>
+
 /* A GPU that is busier than this has users, even if none of them can be seen. */
 #define UNSEEN_BUSY_PCT 1.0
+
+/* Long enough for the energy counters, and out of step with loads that repeat in round times. */
+#define SHORT_STEP_NS (110 * NS_PER_MS)
+
+/* A run that lasts this long keeps what it has learned, as often as that and at its end. */
+#define KEEP_EVERY_S 300.0
 
 struct watcher {
 	struct meter *meter;
@@ -15,13 +23,16 @@ struct watcher {
 	int64_t cut_ns;
 	bool was_taken; /* so the usage is that of the last interval */
 	struct processes processes;
-	struct tracer *tracer; /* NULL when polling */
+	struct tracer *tracer; /* with neither of these two, it polls */
+	struct accounts *accounts;
+	int64_t looked_ns; /* at those */
 	struct polling polling;
 	struct gpu_clients gpu_clients;
-	struct rows packages, devices; /* zeroed where the meter does not measure them */
-	const struct device **gpus;    /* those that are domains */
+	struct rows packages, cpus, devices; /* zeroed where the meter does not measure them */
+	const struct device **gpus;          /* those that are domains */
 	size_t n_gpus;
-	struct idle_model *idles; /* by domain */
+	struct idle_memory idles; /* by domain; it has none if nothing is learned */
+	double learned_s, kept_at_s;
 };
 
 static const struct reason *want(struct meter *meter, const char *key)
@@ -49,6 +60,26 @@ bool watcher_want_gpus(struct meter *meter)
 	return true;
 }
 
+static bool uses_accounts(const struct meter *meter, const struct watcher_config *config)
+{
+	return !config->plan->ranks_wakeups && !config->plan->traces_all && !config->has_command &&
+	       accounts_are_kept(&meter->root, config->plan->by);
+}
+
+static bool times_load_exactly(struct meter *meter)
+{
+	struct column *column = columns_built_in(&meter->columns, "busy_pct");
+
+	return column_probe(column, &meter->catalogue) == AVAILABLE &&
+	       counter_is(column->inputs[0], "mperf");
+}
+
+void watcher_want_load(struct meter *meter, const struct watcher_config *config)
+{
+	if (uses_accounts(meter, config) && times_load_exactly(meter))
+		want(meter, "busy_pct");
+}
+
 static void add_if_wanted(struct selection *selection, const struct meter *meter, const char *key)
 {
 	struct column *column = columns_built_in(&meter->columns, key);
@@ -62,14 +93,18 @@ static bool is_domain(const struct topology *topology, int device)
 	return topology_device_is_in(topology, device, DEVICES_DISCRETE_GPUS);
 }
 
-static void open_domains(struct watcher *watcher, bool with_gpus)
+static void open_domains(struct watcher *watcher, bool with_cpus, bool with_gpus)
 {
 	const struct topology *topology = &watcher->meter->machine.topology;
-	struct selection packages = { 0 }, devices = { 0 };
+	struct selection packages = { 0 }, cpus = { 0 }, devices = { 0 };
 
 	add_if_wanted(&packages, watcher->meter, "pkg_j");
 	if (packages.count)
 		rows_init_by(&watcher->packages, topology, &packages, BY_PACKAGE);
+	if (with_cpus && times_load_exactly(watcher->meter))
+		add_if_wanted(&cpus, watcher->meter, "busy_pct");
+	if (cpus.count)
+		rows_init_by(&watcher->cpus, topology, &cpus, BY_CPU);
 	if (with_gpus)
 		add_if_wanted(&devices, watcher->meter, "device_j");
 	if (devices.count) {
@@ -80,30 +115,86 @@ static void open_domains(struct watcher *watcher, bool with_gpus)
 		if (is_domain(topology, watcher->devices.group_of_row[row]))
 			*APPEND(watcher->gpus, watcher->n_gpus) =
 				&topology->devices[watcher->devices.group_of_row[row]];
-	watcher->idles = ALLOC(struct idle_model, topology->count[SCOPE_PACKAGE] + watcher->n_gpus);
 	selection_free(&packages);
+	selection_free(&cpus);
 	selection_free(&devices);
+}
+
+/* The last domain's idle power is given only if all are. */
+static void open_idles(struct watcher *watcher, const struct watcher_config *config)
+{
+	struct meter *meter = watcher->meter;
+	const struct usage *usage = &watcher->usage;
+	char name[128];
+
+	watcher->idles = (struct idle_memory){ &meter->root, meter->machine.identity.name,
+					       config->tells_limits ? &meter->notices : NULL };
+	if (config->plan->ranks_wakeups || (!watcher->packages.n_rows && !watcher->n_gpus) ||
+	    usage->domains[usage->n_domains - 1].idle.source)
+		return;
+	for (int package = 0; package < usage->n_packages; package++) {
+		snprintf(name, sizeof(name), "package %d", package);
+		idle_memory_add(&watcher->idles, name,
+				meter->machine.topology.count[SCOPE_CPU] / usage->n_packages);
+	}
+	for (size_t gpu = 0; gpu < watcher->n_gpus; gpu++) {
+		snprintf(name, sizeof(name), "%s %s", watcher->gpus[gpu]->bus,
+			 watcher->gpus[gpu]->name);
+		idle_memory_add(&watcher->idles, name, 1);
+	}
+	idle_memory_sync(&watcher->idles, false);
+}
+
+/* Gives each package its busy time. Returns whether that is whole. */
+static bool read_load(struct watcher *watcher, const struct interval *interval)
+{
+	struct rows *rows = &watcher->cpus;
+	bool is_whole = !interval->slept_ns;
+
+	if (!rows->n_rows) {
+		polling_read_packages(&watcher->polling);
+		return is_whole;
+	}
+	rows_fill(rows, interval);
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		int cpu = rows->cpu_of_row[row];
+		struct domain_usage *package = &watcher->usage.domains[usage_package(
+			&watcher->usage, rows->topology->cpus[cpu].unit[SCOPE_PACKAGE])];
+
+		if (cell_has_value(*rows_at(rows, row)))
+			package->work = package->busy_s +=
+				rows_at(rows, row)->value / 100 *
+				to_seconds(interval->length_ns - interval->slept_ns);
+		else
+			is_whole &= interval->presence[cpu] == CPU_OFFLINE;
+	}
+	return is_whole;
 }
 
 /* Both return whether the sum is known: where one domain's energy is missing, so is the sum. */
 static bool read_packages(struct rows *rows, struct usage *usage, const struct interval *interval)
 {
 	rows_fill(rows, interval);
-	for (int row = FIRST_ROW; row < rows->n_rows; row++)
+	bool is_whole = cell_has_value(*rows_at(rows, SUMMARY_ROW));
+
+	for (int row = FIRST_ROW; row < rows->n_rows && is_whole; row++)
 		usage->domains[usage_package(usage, rows->group_of_row[row])].joules +=
 			rows_at(rows, row)->value;
-	return cell_has_value(*rows_at(rows, SUMMARY_ROW));
+	return is_whole;
 }
 
-/* The card's own figure of its load covers the processes that have gone, or are not told of. */
+/* The card's own figure of its load covers processes that have gone, or are not told of, as ROCm's.
+ */
 static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, double seconds)
 {
 	struct domain_usage *gpu = &usage->domains[domain];
+	double busy_s = cell_has_value(busy_pct) ? seconds * busy_pct.value / 100 : 0;
 
-	if (gpu->work == 0 && busy_pct.value > UNSEEN_BUSY_PCT)
-		usage_row(usage, USAGE_UNKNOWN, 0, UNSEEN_NAME)->shares[domain].work = 1;
-	gpu->work = gpu->busy_s = cell_has_value(busy_pct) ? seconds * busy_pct.value / 100
-							   : fmin(gpu->busy_s, seconds);
+	/* A client's busy time is infinite unless its work is in nanoseconds. */
+	if (busy_pct.value > UNSEEN_BUSY_PCT && busy_s > gpu->busy_s)
+		usage_row(usage, USAGE_UNKNOWN, 0, UNSEEN_NAME)->shares[domain].work =
+			(busy_s - gpu->busy_s) * NS_PER_S;
+	gpu->work = gpu->busy_s = cell_has_value(busy_pct) ? busy_s : fmin(gpu->busy_s, seconds);
 }
 
 static bool read_gpus(struct rows *rows, struct usage *usage, const struct interval *interval)
@@ -125,36 +216,29 @@ static bool read_gpus(struct rows *rows, struct usage *usage, const struct inter
 	return is_whole;
 }
 
-static void learn_idle_power(struct watcher *watcher, struct usage *usage, int index)
-{
-	struct domain_usage *domain = &usage->domains[index];
-	struct domain_load load = { usage_measured_s(usage, index), domain->joules, domain->work,
-				    domain->busy_s };
-	bool is_package = index < usage->n_packages;
-
-	if (load.seconds == 0 || domain->has_a_gap || (is_package && usage->idle_is_given))
-		return;
-	idle_model_add(&watcher->idles[index], &load);
-	double watts = idle_model_watts(
-		&watcher->idles[index],
-		is_package ? watcher->meter->machine.topology.count[SCOPE_CPU] / usage->n_packages
-			   : 1);
-
-	if (!isnan(watts))
-		domain->idle_w = watts;
-}
-
-/* The usage has its work. This gives it its joules, measured times and idle power. */
-static void take_energy(struct watcher *watcher, const struct interval *interval)
+static void learn_idle_power(struct watcher *watcher, const struct interval *interval,
+			     bool knows_load)
 {
 	struct usage *usage = &watcher->usage;
 
-	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
-		usage->measured_s = to_seconds(interval->length_ns);
-	if (watcher->n_gpus && read_gpus(&watcher->devices, usage, interval))
-		usage->gpu_measured_s = to_seconds(interval->length_ns);
-	for (int domain = 0; domain < usage->n_domains; domain++)
-		learn_idle_power(watcher, usage, domain);
+	watcher->learned_s += to_seconds(interval->length_ns);
+	for (int index = 0; index < (int)watcher->idles.names.count; index++) {
+		const struct domain_usage *domain = &usage->domains[index];
+		struct domain_load load = { usage_measured_s(usage, index), domain->joules,
+					    domain->work, domain->busy_s };
+
+		if (load.seconds > 0 && !domain->has_a_gap && knows_load &&
+		    domain->idle.source != IDLE_GIVEN)
+			idle_model_add(&watcher->idles.models[index], &load);
+	}
+	if (watcher->idles.models && watcher->learned_s >= watcher->kept_at_s + KEEP_EVERY_S) {
+		idle_memory_sync(&watcher->idles, true);
+		watcher->kept_at_s = watcher->learned_s;
+	}
+	for (size_t index = 0; index < watcher->idles.names.count; index++)
+		if (usage->domains[index].idle.source != IDLE_GIVEN)
+			usage->domains[index].idle =
+				idle_model_best(&watcher->idles.models[index])->power;
 }
 
 static void tell_limits(struct notices *notices, const struct watcher_limits *limits,
@@ -179,19 +263,29 @@ struct watcher *watcher_open(struct meter *meter, const struct watcher_config *c
 	struct usage_plan *plan = config->plan;
 	struct watcher_limits limits = { 0 };
 	const struct topology *topology = &meter->machine.topology;
+	bool has_accounts = uses_accounts(meter, config);
 
 	watcher->meter = meter;
 	watcher->has_command = config->has_command;
-	open_domains(watcher, config->shares_gpus);
+	open_domains(watcher, has_accounts, config->shares_gpus);
 	watcher->gpu_clients =
-		(struct gpu_clients){ &watcher->processes, watcher->gpus, watcher->n_gpus };
+		(struct gpu_clients){ &watcher->processes, watcher->gpus, watcher->n_gpus,
+				      FIND(watcher->gpus, watcher->n_gpus,
+					   strcmp((*it)->source, "NVML") != 0) };
 	watcher->polling = (struct polling){ &watcher->processes, topology, plan->ranks_wakeups };
 	usage_init(&watcher->usage, topology->count[SCOPE_PACKAGE], (int)watcher->n_gpus);
 	if (config->n_idle)
 		usage_give_idle(&watcher->usage, config->idle_w, config->n_idle);
 	processes_init(&watcher->processes, &meter->root, &watcher->usage, plan->by);
 	watcher->processes.leaves_self_out = config->leaves_self_out;
-	if (meter->root.sysroot)
+	watcher->processes.splits_command = plan->splits_command;
+	open_idles(watcher, config);
+	if (has_accounts && watcher->gpu_clients.has_drm)
+		processes_scan(&watcher->processes);
+	if (has_accounts)
+		watcher->accounts =
+			accounts_open(&watcher->processes, topology, watcher->gpu_clients.has_drm);
+	else if (meter->root.sysroot)
 		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "",
 			    "a copy of a machine's files cannot be traced");
 	else if (config->no_perf)
@@ -210,21 +304,27 @@ void watcher_close(struct watcher *watcher)
 {
 	if (!watcher)
 		return;
+	if (watcher->kept_at_s && watcher->learned_s > watcher->kept_at_s)
+		idle_memory_sync(&watcher->idles, true);
 	tracer_close(watcher->tracer);
+	accounts_close(watcher->accounts);
 	polling_free(&watcher->polling);
 	processes_free(&watcher->processes);
 	usage_free(&watcher->usage);
 	rows_free(&watcher->packages);
+	rows_free(&watcher->cpus);
 	rows_free(&watcher->devices);
 	free((void *)watcher->gpus);
-	free(watcher->idles);
+	idle_memory_free(&watcher->idles);
 	gpu_clients_free(&watcher->gpu_clients);
 	free(watcher);
 }
 
 int watcher_fd(const struct watcher *watcher)
 {
-	return watcher->tracer ? tracer_fd(watcher->tracer) : -1;
+	return watcher->tracer     ? tracer_fd(watcher->tracer)
+	       : watcher->accounts ? accounts_fd(watcher->accounts)
+				   : -1;
 }
 
 static void drop_last_usage(struct watcher *watcher)
@@ -239,14 +339,17 @@ void watcher_drain(struct watcher *watcher)
 	drop_last_usage(watcher);
 	if (watcher->tracer)
 		tracer_drain(watcher->tracer);
+	if (watcher->accounts)
+		accounts_drain(watcher->accounts);
 }
 
 static void cut(struct watcher *watcher, const struct interval *interval)
 {
 	drop_last_usage(watcher);
 	watcher->was_taken = true;
-	int64_t now_ns = watcher->tracer ? tracer_cut(watcher->tracer, interval)
-					 : polling_cut(&watcher->polling);
+	int64_t now_ns = watcher->tracer     ? tracer_cut(watcher->tracer, interval)
+			 : watcher->accounts ? clock_monotonic_ns()
+					     : polling_cut(&watcher->polling);
 
 	watcher->usage.watched_s = to_seconds(now_ns - watcher->cut_ns);
 	watcher->cut_ns = now_ns;
@@ -258,25 +361,64 @@ static void cut(struct watcher *watcher, const struct interval *interval)
 void watcher_begin(struct watcher *watcher)
 {
 	cut(watcher, NULL);
+	if (watcher->accounts) {
+		polling_read_packages(&watcher->polling);
+		accounts_cut(watcher->accounts);
+		watcher->looked_ns = watcher->cut_ns;
+	}
 	for (size_t i = 0; i < watcher->processes.count; i++)
 		watcher->processes.all[i]->was_counted = false;
 	/* The children that are there already read devices for the meter. */
 	watcher->processes.has_command = watcher->has_command;
 }
 
-const struct usage *watcher_take(struct watcher *watcher, const struct interval *interval)
+/* A look at every cgroup costs more than a step should, so a step makes one only once a second. */
+static const struct usage *take(struct watcher *watcher, const struct interval *interval,
+				bool is_step)
 {
 	struct usage *usage = &watcher->usage;
 
 	cut(watcher, interval);
-	if (watcher->processes.has_command)
+	if (watcher->processes.has_command && !watcher->processes.splits_command)
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
-	take_energy(watcher, interval);
+	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
+		usage->measured_s = to_seconds(interval->length_ns);
+	if (watcher->n_gpus && read_gpus(&watcher->devices, usage, interval))
+		usage->gpu_measured_s = to_seconds(interval->length_ns);
+	learn_idle_power(watcher, interval, !watcher->accounts || read_load(watcher, interval));
+	if (watcher->accounts && is_step && watcher->cut_ns - watcher->looked_ns < NS_PER_S) {
+		accounts_put_off(watcher->accounts);
+	} else if (watcher->accounts) {
+		accounts_cut(watcher->accounts);
+		watcher->looked_ns = watcher->cut_ns;
+	}
 	usage_share_out(usage);
 	for (size_t i = 0; i < usage->count && !watcher->tracer && !watcher->polling.counts_sleeps;
 	     i++)
 		usage->rows[i]->wakeups = NAN;
 	return usage;
+}
+
+const struct usage *watcher_take(struct watcher *watcher, const struct interval *interval)
+{
+	return take(watcher, interval, false);
+}
+
+const struct usage *watcher_take_step(struct watcher *watcher, const struct interval *interval)
+{
+	return take(watcher, interval, true);
+}
+
+/* /proc tells the time only to a hundredth of a second, and a look at all of it costs much. */
+int64_t watcher_step_ns(const struct watcher *watcher)
+{
+	return watcher->tracer || watcher->cpus.n_rows ? SHORT_STEP_NS : NS_PER_S;
+}
+
+bool watcher_wants_steps(const struct watcher *watcher)
+{
+	return watcher->idles.models && watcher->packages.n_rows &&
+	       FIND(watcher->idles.models, watcher->usage.n_packages, !idle_model_is_settled(it));
 }
 
 void watcher_name_functions(struct watcher *watcher)

@@ -67,6 +67,9 @@ static const struct option_row who_option_rows[] = {
 	  "one row for each name, process, unit, container, cgroup or user" },
 	{ "wakeups", 0, NULL, take_flag, AT(plan.ranks_wakeups), "rank what ends the CPUs' sleep, not power" },
 	{ "top", 0, "N", take_positive, AT(plan.top), "show the first N, and the rest as (others)" },
+	{ "split", 0, NULL, take_flag, AT(plan.splits_command), "give each program of the command a row" },
+	{ "trace", 0, NULL, take_flag, AT(plan.traces_all),
+	  "follow every context switch, even where less would do" },
 	{ "idle-watts", 0, "W", take_idle_watts, 0,
 	  "what the idle packages draw: in all, or each, as in 80,140" },
 	{ "csv", 0, NULL, take_csv, 0, "short for --format csv" },
@@ -94,6 +97,12 @@ static int who_main(void *parsed)
 {
 	struct who_options *own = parsed;
 	struct options *options = &own->shared;
+
+	if (options->cpu_list && !own->plan.ranks_wakeups)
+		return say_bad_usage("--cpu needs --wakeups: a package's power is not that of some "
+				     "of its CPUs");
+	if (own->plan.splits_command && !options->command)
+		return say_bad_usage("--split needs a command, as in: pwrstat who --split -- make");
 	struct session *session = ALLOC(struct session, 1);
 
 	if (own->plan.by == N_USAGE_BY)
@@ -121,9 +130,9 @@ const struct subcommand who_subcommand = {
 	.examples = { { "", "who uses the power, over 5 s" },
 		      { "--by unit -i 10", "each service, every 10 s" },
 		      { "--wakeups", "what ends the CPUs' sleep" },
-		      { "-- make -j8", "a command's own share" } },
-	.tables = { who_option_rows, interval_option, count_options, output_options, label_option,
-		    user_option, machine_options, common_options },
+		      { "--split -- make -j8", "which part of a build costs most" } },
+	.tables = { who_option_rows, interval_option, count_options, cpu_option, output_options,
+		    label_option, user_option, machine_options, common_options },
 	.formats = usage_formats,
 	.takes_command = true,
 	.options_size = sizeof(struct who_options),

@@ -18,6 +18,10 @@ CORRECTIONS = [
     (r"version1", r"\[[458]\]\.nj_per_instruction: .* became (''|None)",
      "while CPUs came and went, a package's energy was divided by only some of their instructions"),
     (r" --t 3 ", r"", "an abbreviation that fits several options is refused"),
+    (r"who (--by process )?--csv", r"^stdout (rows|\[[1-4]\]\.)",
+     "an unknown idle power was charged to processes; the row (not split) now comes before them"),
+    (r"who --by unit -o", r"^a\.csv (rows|\[[1-4]\]\.)|\.est_[wj]: |estimated_joules_total",
+     "likewise"),
 ]
 
 

@@ -18,8 +18,14 @@ IDLE_W = [80, 140]
 BUSY_CPU_W = [20, 35]
 
 # on_cpu CPU ARGUMENT...: a load in the background, which leaves its CPU seconds in $OUT/NAME.
+# in_unit does the same in NAME.service.
 PRELUDE = f"""
 on_cpu() {{ taskset -c $1 {LOAD} "${{@:2}}" >$OUT/$3 & }}
+in_unit() {{
+    mkdir -p /sys/fs/cgroup/system.slice/$3.service
+    (echo $BASHPID >/sys/fs/cgroup/system.slice/$3.service/cgroup.procs
+     exec taskset -c $1 {LOAD} "${{@:2}}" >$OUT/$3) &
+}}
 """
 MAIN_STEPS = {
     "loads": """
@@ -81,17 +87,52 @@ MORE_STEPS = {
         mkdir $group
         (echo $BASHPID >$group/cgroup.procs; exec {LOAD} duty plain 2 20 50 >/dev/null) &
         sleep 0.1
-        pwrstat who --by unit -i 0.5 -n 1 --csv
+        pwrstat who --by unit --trace -i 0.5 -n 1 --csv
         wait""",
     "brief unit": f"""
         echo +pids >/sys/fs/cgroup/cgroup.subtree_control
         group=/sys/fs/cgroup/system.slice/once.service
         for by in unit user; do pwrstat who --by $by -i 1 -n 1 -o $OUT/$by.csv & done
+        pwrstat who --by unit --trace -i 1 -n 1 -o $OUT/traced.csv &
         sleep 0.3
         mkdir -p $group
         (echo $BASHPID >$group/cgroup.procs; exec {LOAD} duty once 50 0 1)
         rmdir $group
-        as_nobody {LOAD} storm brief 1 10 100 >$OUT/brief
+        as_nobody {LOAD} storm brief 1 10 50 >$OUT/brief
+        wait""",
+    "units": """
+        in_unit 1 duty alpha 1 20 60
+        in_unit 5 storm gamma 2 20 60
+        in_unit 6 duty start 0 0 0
+        sleep 0.1
+        pwrstat who --by unit -i 1 -n 1 --idle-watts 80,140 --csv &
+        as_nobody pwrstat who --by unit -i 1 -n 1 -o $OUT/nobody.csv
+        wait""",
+    "swings": """
+        in_unit 1 duty alpha 20 200 14
+        in_unit 5 duty gamma 15 150 18
+        sleep 0.1
+        pwrstat who --by unit -i 2.4 -n 1 --csv &
+        pwrstat who -i 2.4 -n 1 -o $OUT/names.csv
+        wait""",
+    "second tracer": """
+        on_cpu 1 duty alpha 2 20 70
+        sleep 0.1
+        pwrstat who -i 1 -n 1 --csv &
+        pwrstat who --by unit --trace -i 1 -n 1 -o $OUT/units.csv &
+        sleep 0.1
+        unshare --pid --fork pwrstat who --by unit --trace -n 1 >/dev/null
+        wait""",
+    "chatter": f"""
+        pwrstat who --idle-watts 80,140 --split -o $OUT/run.csv -- bash -c '
+            taskset -c 2 {LOAD} echo chatter 0 0 15000 >$OUT/chatter
+            taskset -c 6 {LOAD} duty after 50 0 1 >$OUT/after'
+        """,
+    "one cpu": """
+        on_cpu 3 duty poller 0 10 130
+        on_cpu 2 duty elsewhere 0 5 260
+        sleep 0.1
+        pwrstat who --wakeups -c 3 -i 1 -n 1 -o $OUT/run.csv -o $OUT/table.txt
         wait""",
     "all wakeups": f"""
         pwrstat who --wakeups -o $OUT/run.csv -- bash -c '
@@ -139,6 +180,21 @@ MORE_STEPS = {
         on_cpu 1 duty outsider 2 20 70
         unshare --pid --fork pwrstat who -n 1 --idle-watts 80,140 --csv
         wait""",
+    # As systemd runs a service with a dynamic user and a folder for its state.
+    "memory": """
+        mkdir -p /var/lib && mkdir -m 700 /var/lib/private && mkdir /var/lib/private/pwrstat
+        chown 61234 /var/lib/private/pwrstat
+        mkdir /var/lib/pwrstat
+        mount --bind /var/lib/private/pwrstat /var/lib/pwrstat
+        setpriv --reuid 61234 --regid 61234 --clear-groups --inh-caps +sys_admin \\
+            --ambient-caps +sys_admin pwrstat who -i 15 -n 21 -o $OUT/service.prom
+        umount /var/lib/pwrstat && rmdir /var/lib/pwrstat && ln -s private/pwrstat /var/lib/pwrstat
+        in_unit 1 duty alpha 2 10 130
+        in_unit 5 duty gamma 1 10 130
+        sleep 0.1
+        pwrstat who --by unit -i 1 -n 1 -o $OUT/units.csv &
+        pwrstat who -i 1 -n 1 -o $OUT/names.csv -o $OUT/table.txt
+        wait""",
 }
 
 
@@ -146,7 +202,7 @@ def boot(kernel, steps, slow):
     return Boot(f"who-{kernel}", {name: PRELUDE + step for name, step in steps.items()},
                 kernel=kernel, live=True, spec={"cpu": CPU}, slow=slow,
                 in_memory=[str(LOAD), "taskset", "setpriv", "unshare", "mkdir", "rmdir", "dd",
-                           "od", "tr"])
+                           "od", "tr", "chown", "ln", "mount", "umount"])
 
 
 STABLE = boot("6.12", MAIN_STEPS | MORE_STEPS, slow=False)
@@ -177,7 +233,7 @@ def test_each_load_gets_what_it_adds(guest):
         assert rows[name]["est_j"] == approx(BUSY_CPU_W[package] * busy_s, rel=0.05)
         assert rows[name]["wakeups_per_s"] == approx(100 / 5, rel=0.1)
     assert rows["(idle machine)"]["est_w"] == approx(sum(IDLE_W), rel=0.005)
-    assert rows["(idle machine)"]["idle_power"] == "learned"
+    assert rows["(idle machine)"]["idle_power"] == "measured"
 
 
 def test_rows_add_up_to_the_packages_energy(guest):
@@ -197,6 +253,7 @@ def test_idle_power_is_learned_from_a_load_that_varies_but_never_rests(guest):
     rows = by_name(json.loads(step.files["total.json"]))
     assert step.rows("run.csv")[0]["idle_power"] == "unknown" and "not known yet" in step.stderr
     assert rows["(idle machine)"]["est_w"] == approx(sum(IDLE_W), rel=0.005)
+    assert rows["(idle machine)"]["idle_power"] == "fitted"
     for name, package in ("alpha", 0), ("gamma", 1):
         assert rows[name]["est_w"] == approx(BUSY_CPU_W[package] * 0.2, rel=0.05)
     for name, package in ("beta", 0), ("delta", 1):
@@ -206,7 +263,9 @@ def test_idle_power_is_learned_from_a_load_that_varies_but_never_rests(guest):
 
 def test_a_steady_load_needs_the_idle_power_and_says_so(guest):
     step = guest["steady"]
-    assert "The idle power is not known yet" in step.files["table"]
+    print(step.files["table"])
+    assert "idle power is not known yet" in step.files["table"]
+    assert re.search(r"^ +- +- .* gamma$", step.files["table"], re.MULTILINE)
     assert by_name(step.rows())["gamma"]["est_w"] == approx(35 * 0.1, rel=0.05)
 
 
@@ -280,9 +339,67 @@ def test_a_loop_that_began_earlier_and_never_yields_is_named(guest):
 
 def test_a_unit_and_a_user_are_known_after_their_processes_have_gone(guest):
     step = guest["brief unit"]
-    assert cpu_s(by_name(step.rows("unit.csv"))["once.service"]) == approx(
-        float(step.stdout), rel=0.05)
+    for log in "unit.csv", "traced.csv":
+        assert cpu_s(by_name(step.rows(log))["once.service"]) == approx(float(step.stdout),
+                                                                        rel=0.05)
     assert 0.05 < cpu_s(by_name(step.rows("user.csv"))["nobody"]) < float(step.files["brief"])
+
+
+def watts_of(step, name, package, seconds):
+    """What a load that lasted that long adds, by the CPU time that the kernel counted for it."""
+    return BUSY_CPU_W[package] * float(step.files[name]) / seconds
+
+
+def test_units_get_their_own_packages_watts_without_tracing_and_their_time_without_root(guest):
+    step = guest["units"]
+    rows, nobodys = by_name(step.rows()), by_name(step.rows("nobody.csv"))
+    for name, package in ("alpha", 0), ("gamma", 1):
+        watts = watts_of(step, name, package, 1.2) - watts_of(step, "start", package, 1.2)
+        assert rows[f"{name}.service"]["est_w"] == approx(watts, rel=0.05)
+        assert rows[f"{name}.service"]["wakeups_per_s"] is None
+        assert nobodys[f"{name}.service"]["cpu_pct"] == approx(
+            100 * watts / BUSY_CPU_W[package], rel=0.05)
+
+
+def test_the_short_swings_of_a_steady_load_tell_the_idle_power(guest):
+    step = guest["swings"]
+    for rows, suffix in (step.rows(), ".service"), (step.rows("names.csv"), ""):
+        for name, package in ("alpha", 0), ("gamma", 1):
+            assert by_name(rows)[name + suffix]["est_w"] == approx(0.1 * BUSY_CPU_W[package],
+                                                                   rel=0.05)
+
+
+def test_what_the_service_has_learned_gives_a_steady_load_its_watts_at_once(guest):
+    step = guest["memory"]
+    assert "remembered" in step.files["table.txt"]
+    for log, suffix in ("units.csv", ".service"), ("names.csv", ""):
+        print(step.files[log])
+        for name, package, duty in ("alpha", 0, 0.2), ("gamma", 1, 0.1):
+            assert by_name(step.rows(log))[name + suffix]["est_w"] == approx(
+                BUSY_CPU_W[package] * duty, rel=0.05)
+
+
+def test_a_second_tracer_in_another_namespace_takes_no_time_from_a_process(guest):
+    step = guest["second tracer"]
+    assert by_name(step.rows())["alpha"]["cpu_pct"] == approx(10, rel=0.05)
+    assert by_name(step.rows("units.csv"))["(no unit)"]["cpu_pct"] > 10
+
+
+def test_a_cpu_that_switches_fast_is_sampled_and_a_command_is_split(guest):
+    step = guest["chatter"]
+    rows = by_name(step.rows("run.csv"))
+    assert "estimated from samples" in step.stderr and "(lost)" not in rows
+    for name, package in ("chatter", 0), ("after", 1):
+        assert rows[name]["kind"] == "command"
+        assert cpu_s(rows[name]) == approx(float(step.files[name]), rel=0.05)
+        assert rows[name]["est_j"] == approx(watts_of(step, name, package, 1), rel=0.1)
+
+
+def test_the_wakeups_of_one_cpu(guest):
+    step = guest["one cpu"]
+    rows = step.rows("run.csv")
+    assert (rows[0]["name"], rows[0]["wakeups_per_s"]) == ("poller", approx(100, rel=0.05))
+    assert "elsewhere" not in by_name(rows) and "Wake-ups of CPU 3 " in step.files["table.txt"]
 
 
 def test_a_unit_is_known_where_perf_has_no_cgroups_yet(guest):

@@ -75,6 +75,44 @@ around() {
 	cells_are est_j name=cc 40
 }
 
+@test "--split gives the command's programs rows, and the rest of it stays the command's" {
+	process 5 pwrstat 0
+	ln -s 5 "$ROOT/proc/self"
+	around --split --top 2 'process 5 pwrstat 0 1 10; process 21 make 5 5 20; process 20 cc 15 21
+		process 22 cc 12 21; process 23 as 1 21; process 30 cc 37'
+	[[ $(cells name kind=command) == '(command) cc make' ]]
+	cells_are est_j kind=command '31 27 5'
+	cells_are est_j kind=process 37
+	said '(command) cc (2 processes)'
+}
+
+@test "the time around an exec that was not traced is neither program's" {
+	process 10 python 0
+	around 'process 10 sleep 100'
+	cells_are est_j kind=unknown 100
+	never_printed sleep
+}
+
+@test "with a package's idle power unknown, its energy is not split, and CPU time ranks" {
+	on_tree who -o "$LOG" -o "$LOG.pwr" -- bash -ec 'process 10 a 10; process 11 b 90; set_times 2 50 0
+		spend 0 60 1 40'
+	output=$(<"$LOG")
+	[[ $(cells name) == '(idle machine) (not split) (command) b a' ]]
+	cells_are est_j '- 100 - - -'
+	said 'not known yet'
+	[[ $("$PWRSTAT" replay -q "$LOG.pwr" --csv) == "$output" ]]
+}
+
+@test "a recording of the first release no longer gives an unknown idle power to the processes" {
+	jq -c 'del(.check) | if .type == "who" then .idle_given = false |
+		(select(.end_ns != "3000000000").domains[][2] = null) else . end' \
+		"$BATS_TEST_DIRNAME/../who.pwr" >"$LOG.pwr"
+	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --csv
+	cells_are est_j name=cc1 '- - 30.17~0.01'
+	cells_are est_j kind=unsplit '220 220'
+	cells_are idle_power name=cc1 'unknown unknown learned'
+}
+
 @test "units, cgroups and users are named" {
 	put proc/10/cgroup 0::/system.slice/a.service/x proc/11/cgroup 0::/system.slice/a.service/y
 	put proc/12/cgroup 0::/
@@ -105,9 +143,10 @@ around() {
 		proc/13/cgroup 0::/lxc/101/ns etc/pve/lxc/101.conf $'arch: amd64\r\nhostname: mail\r' \
 		proc/14/cgroup "0::/docker/${ID}d" \
 		"var/lib/docker/containers/${ID}d/config.v2.json" '{"Name":' \
-		proc/15/cgroup 0::/user.slice
-	around --by container 'for pid in {10..15}; do process $pid x $((25 - pid)); done'
-	[[ $(cells name kind=process) == 'web db shop/api-7d/server mail 4f1c2a9be07d (host)' ]]
+		proc/15/cgroup 0::/user.slice \
+		proc/16/cgroup 0::/qemu.slice/102.scope etc/pve/qemu-server/102.conf $'cores: 4\nname: files'
+	around --by container 'for pid in {10..16}; do process $pid x $((25 - pid)); done'
+	[[ $(cells name kind=process) == 'web db shop/api-7d/server mail 4f1c2a9be07d (host) files' ]]
 }
 
 @test "a process's name stays text in every format" {
@@ -222,6 +261,12 @@ around() {
 	cells_are sleeps_per_s name=poller "$(cells sleeps_per_s name=other)"
 }
 
+@test "without tracing, the wake-ups of one CPU are refused" {
+	on_tree who --wakeups -c 1
+	exited 1
+	said 'cannot be traced'
+}
+
 # Three intervals, in which a gets 10 J, 20 J and 30 J, and then a last one with nothing.
 record() {
 	on_tree who --idle-watts 0,0 -o "$LOG" -o "$LOG.pwr" -- bash -ec '
@@ -286,6 +331,8 @@ record() {
 		--by process -f prom|--by unit
 		--label name=x|that key already
 		--top 0|--top
+		-c 0|needs --wakeups
+		--split|needs a command
 	CASES
 }
 
@@ -318,15 +365,28 @@ export -f client
 	client 11 5 1 9000 9000
 	client 11 6 2 500 0
 	client 12 5 3 0 0 0000:99:00.0
-	around -o "$LOG.pwr" 'client 10 5 1 9100 9200; client 11 5 1 9100 9200; client 11 6 2 600 0
-		client 12 5 3 999 0 0000:99:00.0; process 13 late 1; client 13 7 4 0 200'
+	around -o "$LOG.pwr" 'client 10 5 1 100000009000 200000009000; client 11 5 1 100000009000 200000009000
+		client 11 6 2 100000000500 0; client 12 5 3 999 0 0000:99:00.0
+		process 13 late 1; client 13 7 4 0 200000000000'
 	cells_are est_gpu_w name=p10 60~1
 	cells_are est_gpu_w name=p11 20~1
 	cells_are est_gpu_w name=late 40~1
 	cells_are est_j name=p10 0
 	never_printed p12
-	said "GPU's idle power is not known"
 	[[ $("$PWRSTAT" replay -q "$LOG.pwr" --csv) == "$output" ]]
+}
+
+@test "a GPU's busy time that its clients do not account for is not seen, and its idle power is not theirs" {
+	add_gpu 120 100
+	process 10 desktop 0
+	client 10 5 1 0 0
+	around 'sleep 0.3; client 10 5 1 3000000 0'
+	cells_are est_gpu_j name=desktop 0.36~0.02
+	on_tree who -o "$LOG" -- bash -c 'sleep 0.3; client 10 5 1 6000000 0'
+	output=$(<"$LOG")
+	cells_are est_gpu_j name=desktop -
+	cells_are est_gpu_j kind=unsplit 0.36~0.02
+	said "GPU's idle power is not known"
 }
 
 @test "a busy GPU with no client in sight is nobody's, and an idle one is the idle machine's" {

@@ -117,14 +117,44 @@ SCENE_TEST(one_idle_figure_does_not_hand_the_sockets_difference_to_a_process)
 	assert_false(usage_give_idle(usage, (double[]){ 1, 2, 3 }, 3));
 }
 
-SCENE_TEST(unknown_idle_power_is_missing_and_not_zero)
+SCENE_TEST(unknown_idle_power_is_charged_to_no_process)
 {
 	run(&scene->usage, "a", 0, 1);
-	run(&scene->usage, "a", 1, 1);
-	end_second(&scene->usage, 100, 150);
-	assert_near(watts_of(scene, &scene->usage, "a"), 250, 1e-9);
+	run(&scene->usage, "b", 1, 2);
+	end_second(&scene->usage, 200, 50);
+	assert_true(isnan(watts_of(scene, &scene->usage, "a")));
 	assert_true(isnan(watts_of(scene, &scene->usage, "(idle machine)")));
+	assert_near(watts_of(scene, &scene->usage, "(not split)"), 250, 1e-9);
 	assert_int_equal(scene->ranking.idle, IDLE_UNKNOWN);
+	assert_string_equal(scene->ranking.rows[2].name, "b");
+}
+
+SCENE_TEST(a_part_is_not_given_as_the_whole_where_one_package_is_unknown)
+{
+	scene->usage.domains[0].idle = (struct idle_power){ IDLE_MEASURED, 80 };
+	run(&scene->usage, "known", 0, 1);
+	run(&scene->usage, "both", 0, 1);
+	run(&scene->usage, "both", 1, 1);
+	end_second(&scene->usage, 100, 150);
+	assert_near(watts_of(scene, &scene->usage, "known"), 10, 1e-9);
+	assert_true(isnan(watts_of(scene, &scene->usage, "both")));
+	assert_near(watts_of(scene, &scene->usage, "(not split)"), 10 + 150, 1e-9);
+}
+
+SCENE_TEST(the_commands_rows_beyond_the_top_stay_the_commands)
+{
+	usage_give_idle(&scene->usage, (double[]){ 0, 0 }, 2);
+	for (int pid = 1; pid <= 3 * MAX_USAGE_ROWS; pid++) {
+		struct usage_row *row = usage_row(&scene->usage, USAGE_COMMAND, pid, "cc");
+
+		row->shares[0].work = row->cpu_s = pid == 7 ? 3 * MAX_USAGE_ROWS - 1 : 1;
+	}
+	assert_true(scene->usage.count <= MAX_USAGE_ROWS + 2);
+	end_second(&scene->usage, 100, 0);
+	ranking_make(&scene->ranking, &scene->usage, RANK_BY_POWER, 1);
+	assert_int_equal(find(&scene->ranking, "cc")->pid, 7);
+	assert_near(find(&scene->ranking, "cc")->watts, 50, 1e-6);
+	assert_near(find(&scene->ranking, "(command)")->watts, 50, 1e-6);
 }
 
 SCENE_TEST(idle_power_above_the_measured_makes_no_row_negative)
@@ -146,12 +176,12 @@ SCENE_TEST(idle_power_learned_late_applies_to_the_whole_run)
 	usage_clear(usage);
 	run(usage, "cool", 0, 1);
 	end_second(usage, 80 + 10, 140);
-	usage->domains[0].idle_w = 80;
-	usage->domains[1].idle_w = 140;
+	usage->domains[0].idle = (struct idle_power){ IDLE_MEASURED, 80 };
+	usage->domains[1].idle = (struct idle_power){ IDLE_FITTED, 140 };
 	usage_merge(&scene->sum, usage);
 	assert_near(watts_of(scene, &scene->sum, "hot"), 25, 1e-9);
 	assert_near(watts_of(scene, &scene->sum, "cool"), 5, 1e-9);
-	assert_int_equal(scene->ranking.idle, IDLE_LEARNED);
+	assert_int_equal(scene->ranking.idle, IDLE_FITTED);
 }
 
 SCENE_TEST(an_interval_without_energy_adds_time_but_no_watts)
@@ -198,7 +228,10 @@ SCENE_TEST(rows_add_up_whatever_ran_and_however_few_are_shown)
 		size_t top = random_below(&seed, 8);
 
 		usage_clear(&scene->usage);
-		if (round > 50)
+		if (round > 30)
+			scene->usage.domains[0].idle =
+				(struct idle_power){ IDLE_FITTED, idle_w[0] };
+		if (round > 100)
 			usage_give_idle(&scene->usage, idle_w, 1 + round % 2);
 		for (uint64_t n = random_below(&seed, 12); n; n--) {
 			snprintf(name, sizeof(name), "p%d", (int)random_below(&seed, 20));
@@ -210,7 +243,7 @@ SCENE_TEST(rows_add_up_whatever_ran_and_however_few_are_shown)
 		all_j += joules[0] + joules[1];
 		ranking_make(&scene->ranking, &scene->usage, RANK_BY_POWER, top);
 		assert_near(sum_of(&scene->ranking), joules[0] + joules[1], 1e-9);
-		assert_true(scene->ranking.count <= top + 2);
+		assert_true(scene->ranking.count <= top + 3);
 		ranking_make(&scene->ranking, &scene->sum, RANK_BY_POWER, top);
 		assert_near(sum_of(&scene->ranking), all_j, 1e-7);
 		for (size_t i = 0; i < scene->ranking.count; i++)
@@ -234,21 +267,33 @@ SCENE_TEST(endless_names_take_bounded_memory_and_lose_no_time)
 	assert_near(scene->ranking.total.cpu_s, 100000, 0);
 }
 
+static void add_point(struct idle_model *model, double seconds, double busy_cpus, double watts)
+{
+	idle_model_add(model,
+		       &(struct domain_load){ seconds, watts * seconds, 1.5 * busy_cpus * seconds,
+					      busy_cpus * seconds });
+}
+
+static double idle_w_of(const struct idle_model *model)
+{
+	const struct idle_power *power = &idle_model_best(model)->power;
+
+	return power->source ? power->watts : NAN;
+}
+
 /* A package of 16 CPUs that idles at 80 W, and adds 5 W for each busy CPU. */
 static double learn(const double *busy_cpus, size_t count, double seconds, double noise_w,
 		    uint64_t seed)
 {
-	struct idle_model model = { 0 };
+	struct idle_model model = { 16 };
 
 	for (size_t i = 0; i < count; i++) {
 		double watts = 80 + 5 * busy_cpus[i] +
 			       noise_w * ((double)random_below(&seed, 2001) / 1000 - 1);
 
-		idle_model_add(&model, &(struct domain_load){ seconds, watts * seconds,
-							      3e9 * busy_cpus[i] * seconds,
-							      busy_cpus[i] * seconds });
+		add_point(&model, seconds, busy_cpus[i], watts);
 	}
-	return idle_model_watts(&model, 16);
+	return idle_w_of(&model);
 }
 
 TEST(one_quiet_interval_tells_the_idle_power)
@@ -269,10 +314,65 @@ TEST(a_steady_load_does_not)
 
 TEST(one_runaway_loop_is_no_idle_package_however_large)
 {
-	struct idle_model model = { 0 };
+	struct idle_model model = { 512 };
 
-	idle_model_add(&model, &(struct domain_load){ 1, 100, 3e9, 1 });
-	assert_true(isnan(idle_model_watts(&model, 512)));
+	add_point(&model, 1, 1, 100);
+	assert_true(isnan(idle_w_of(&model)));
+}
+
+/* It has idled at 80 W, and drawn 160 W with 8 CPUs busy. */
+static double recall(double busy_cpus, double watts)
+{
+	struct idle_model earlier = { 16 }, model = { 16 };
+
+	add_point(&earlier, 1, 0, 80);
+	add_point(&earlier, 1, 8, 160);
+	model.remembered = earlier.own;
+	add_point(&model, 1, busy_cpus, watts);
+	return idle_w_of(&model);
+}
+
+TEST(a_remembered_idle_power_serves_only_while_it_fits)
+{
+	assert_near(recall(4, 120), 80, 1e-9);
+	assert_near(recall(16, 260), 80, 1e-9);
+	assert_near(recall(0.5, 105), 80, 1e-9); /* real power rises steeply at first */
+	assert_true(isnan(recall(4, 79)));
+	assert_true(isnan(recall(0.5, 160)));
+	assert_near(recall(0.01, 95), 95, 1e-9);
+}
+
+TEST(a_fit_replaces_only_a_lesson_that_came_no_nearer_to_idle)
+{
+	struct idle_model model = { 16 };
+
+	for (int busy_cpus = 4; busy_cpus < 10; busy_cpus++)
+		add_point(&model, 1, busy_cpus, 100 + 5 * busy_cpus);
+	assert_int_equal(model.own.power.source, IDLE_FITTED);
+	model.remembered = (struct idle_lesson){ { IDLE_MEASURED, 60 }, 0, 16, 180 };
+	assert_near(idle_w_of(&model), 60, 1e-9);
+	model.remembered = (struct idle_lesson){ { IDLE_FITTED, 110 }, 8, 16, 180 };
+	assert_near(idle_w_of(&model), 100, 1e-9);
+}
+
+TEST(a_remembered_line_is_read_whole_or_not_at_all)
+{
+	uint64_t seed = 27;
+	struct idle_lesson lesson;
+	char line[128], cut[128];
+
+	for (int round = 0; round < 2000; round++) {
+		double watts = (double)random_below(&seed, 5000000) / 1e4;
+		int length = snprintf(line, sizeof(line), "fitted %.4f 1.5 8 600 package 1", watts);
+
+		memcpy(cut, line, sizeof(cut));
+		assert_string_equal(idle_lesson_parse(&lesson, line), "package 1");
+		assert_near(lesson.power.watts, watts, 1e-9);
+		assert_true(lesson.quietest_cpus == 1.5 && lesson.peak_cpus == 8 &&
+			    lesson.peak_w == 600);
+		cut[random_below(&seed, length - strlen("package 1"))] = '\0';
+		assert_null(idle_lesson_parse(&lesson, cut));
+	}
 }
 
 TEST(intervals_too_short_for_the_counter_are_pooled)
@@ -309,7 +409,9 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_SCENE(each_package_is_split_apart),
 		IN_SCENE(one_idle_figure_does_not_hand_the_sockets_difference_to_a_process),
-		IN_SCENE(unknown_idle_power_is_missing_and_not_zero),
+		IN_SCENE(unknown_idle_power_is_charged_to_no_process),
+		IN_SCENE(a_part_is_not_given_as_the_whole_where_one_package_is_unknown),
+		IN_SCENE(the_commands_rows_beyond_the_top_stay_the_commands),
 		IN_SCENE(idle_power_above_the_measured_makes_no_row_negative),
 		IN_SCENE(idle_power_learned_late_applies_to_the_whole_run),
 		IN_SCENE(an_interval_without_energy_adds_time_but_no_watts),
@@ -320,6 +422,9 @@ int main(void)
 		cmocka_unit_test(a_varying_load_tells_it_though_the_package_never_rests),
 		cmocka_unit_test(a_steady_load_does_not),
 		cmocka_unit_test(one_runaway_loop_is_no_idle_package_however_large),
+		cmocka_unit_test(a_remembered_idle_power_serves_only_while_it_fits),
+		cmocka_unit_test(a_fit_replaces_only_a_lesson_that_came_no_nearer_to_idle),
+		cmocka_unit_test(a_remembered_line_is_read_whole_or_not_at_all),
 		cmocka_unit_test(intervals_too_short_for_the_counter_are_pooled),
 		cmocka_unit_test(noise_gives_no_answer_rather_than_a_wrong_one),
 	};

@@ -1,0 +1,428 @@
+/*
+ * Charges each cgroup with the CPU time that the kernel keeps for it, which costs a switch nothing.
+ * A group's count includes the groups below it, even those that have been removed.
+ */
+#include "usage/chargers.h"
+
+#include "base/parse.h"
+
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+/* Each count is rounded by itself, so a group's may lie a little above the sum of its children's.
+ */
+#define ROUNDING_S 1e-4
+
+/* A CPU's busy time may lag behind its groups' by a tick of /proc/stat. */
+#define LAG_S 0.01
+
+/* Watches come out of an allowance that the user's other programs need too. */
+enum { MOST_WATCHED = 1024, ANY_PACKAGE = -1 };
+
+struct hierarchy {
+	const char *folder, *mark; /* a file that shows it to be there */
+	const char *spoiler;       /* one that shows that it does not tell all */
+	unsigned serves;           /* bits of enum usage_by */
+	const char *threads, *times,
+		*label; /* two files, and what the count in the second follows */
+	double unit_s;
+};
+
+enum { UNITS = 1 << USAGE_BY_UNIT | 1 << USAGE_BY_CGROUP, CONTAINERS = 1 << USAGE_BY_CONTAINER };
+
+/*
+ * Only a container's part of a hierarchy has cgroup.events at its top. Beside version 1, systemd
+ * keeps its units in version 2 too, but containers are only sure to be in cpuacct; Slurm's jobs
+ * not.
+ */
+static const struct hierarchy hierarchies[] = {
+	{ CGROUP_DIR, "cgroup.controllers", "cgroup.events", UNITS | CONTAINERS, "cgroup.threads",
+	  "cpu.stat", "usage_usec ", 1e-6 },
+	{ CGROUP_DIR "/unified", "cgroup.controllers", "cgroup.events", UNITS, "cgroup.threads",
+	  "cpu.stat", "usage_usec ", 1e-6 },
+	{ CGROUP_DIR "/cpuacct", "release_agent", "../freezer/slurm", CONTAINERS, "tasks",
+	  "cpuacct.usage", "", 1e-9 },
+};
+
+struct account {
+	char *path;             /* "" for the root */
+	struct account *parent; /* it comes earlier in the list */
+	double used_s;          /* with those below it, when it was last read */
+	double charged_s;       /* of that, to it or to those */
+	int package;            /* that its threads are confined to */
+	int folder_watch, events_watch;
+	bool is_listed, is_gone;
+	bool is_due, has_run; /* in this look */
+	char *heir;           /* the name of the groups below it that have gone since it was read */
+};
+
+struct accounts {
+	const struct hierarchy *hierarchy;
+	struct processes *processes;
+	const struct topology *topology;
+	int inotify_fd;
+	struct account **all;
+	size_t count;
+	struct usage unbilled; /* CPU time, and the energy of the steps that went without a look */
+	bool finds_processes, has_begun;
+	struct text text;
+};
+
+static const struct hierarchy *find_hierarchy(const struct root *root, enum usage_by by)
+{
+	return FIND_ROW(hierarchies, it->serves & 1 << by &&
+					     root_exists(root, "%s/%s", it->folder, it->mark) &&
+					     !root_exists(root, "%s/%s", it->folder, it->spoiler));
+}
+
+bool accounts_are_kept(const struct root *root, enum usage_by by)
+{
+	return find_hierarchy(root, by);
+}
+
+/* It is empty if the file cannot be read. */
+static char *read_file(struct accounts *accounts, const struct account *account, const char *file)
+{
+	root_read_all(accounts->processes->root, &accounts->text, "%s%s/%s",
+		      accounts->hierarchy->folder, account->path, file);
+	return text_string(&accounts->text);
+}
+
+static int watch(struct accounts *accounts, const struct account *account, const char *file,
+		 uint32_t events)
+{
+	const char *sysroot = accounts->processes->root->sysroot;
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), "%s%s%s%s", sysroot ? sysroot : "",
+		 accounts->hierarchy->folder, account->path, file);
+	return accounts->count > MOST_WATCHED
+		       ? -1
+		       : inotify_add_watch(accounts->inotify_fd, path, events);
+}
+
+static struct account *add_account(struct accounts *accounts, struct account *parent,
+				   const char *name)
+{
+	struct account *account = ALLOC(struct account, 1);
+
+	*account = (struct account){ parent ? alloc_format("%s/%s", parent->path, name)
+					    : alloc_string(""),
+				     parent, .package = ANY_PACKAGE, .is_due = true };
+	*APPEND(accounts->all, accounts->count) = account;
+	account->folder_watch = watch(accounts, account, "", IN_CREATE | IN_DELETE);
+	account->events_watch = watch(accounts, account, "/cgroup.events", IN_MODIFY);
+	return account;
+}
+
+static void free_account(struct account *account)
+{
+	free(account->path);
+	free(account->heir);
+	free(account);
+}
+
+static struct account *find_child(struct accounts *accounts, struct account *parent,
+				  const char *name)
+{
+	size_t name_at = strlen(parent->path) + 1;
+	struct account **found = FIND(accounts->all, accounts->count,
+				      (*it)->parent == parent && !(*it)->is_gone &&
+					      !strcmp((*it)->path + name_at, name));
+
+	return found ? *found : NULL;
+}
+
+/* Once it has been listed, its watch tells of new children. */
+static void read_account(struct accounts *accounts, struct account *account)
+{
+	const struct hierarchy *hierarchy = accounts->hierarchy;
+
+	if (account->parent) {
+		const char *count = parse_prefix(read_file(accounts, account, hierarchy->times),
+						 hierarchy->label);
+		double used_s = count ? (double)strtoull(count, NULL, 10) * hierarchy->unit_s : 0;
+
+		account->is_gone = !count || !*count;
+		if (used_s < account->used_s) /* another has taken its name unseen */
+			account->charged_s = 0;
+		account->has_run = used_s != account->used_s;
+		account->used_s = used_s;
+	}
+	if (account->is_listed || (account->folder_watch < 0 && !account->has_run))
+		return;
+	account->is_listed = account->folder_watch >= 0;
+	FOR_EACH_IN_FOLDER(name, accounts->processes->root, ONLY_FOLDERS, "%s%s", hierarchy->folder,
+			   account->path)
+		if (!find_child(accounts, account, name))
+			add_account(accounts, account, name);
+}
+
+/* Whether those CPUs are all in one package, and that is `*package` unless it is any. */
+static bool confine(const struct accounts *accounts, const struct cpuset *cpus, int *package)
+{
+	FOR_EACH_IN_CPUSET(number, cpus) {
+		int cpu = accounts->topology->index_of[number];
+
+		if (cpu < 0)
+			continue;
+		int own = usage_package(&accounts->unbilled,
+					accounts->topology->cpus[cpu].unit[SCOPE_PACKAGE]);
+
+		if (*package != ANY_PACKAGE && *package != own)
+			return false;
+		*package = own;
+	}
+	return true;
+}
+
+/* The kernel does not say where a group ran, only where it may. An empty one stays where it was. */
+static void place(struct accounts *accounts, struct account *account)
+{
+	char *threads = accounts->processes->root->sysroot
+				? NULL
+				: read_file(accounts, account, accounts->hierarchy->threads);
+	int package = ANY_PACKAGE;
+	bool is_confined = true;
+	struct cpuset cpus = { 0 };
+
+	for (pid_t tid; threads && is_confined && (tid = (pid_t)strtol(threads, &threads, 10));)
+		if (sched_getaffinity(tid, sizeof(cpus), (cpu_set_t *)&cpus) == 0)
+			is_confined = confine(accounts, &cpus, &package);
+	if (package == ANY_PACKAGE &&
+	    (cpuset_parse_list(&cpus, read_file(accounts, account, "cpuset.cpus.effective")) < 0 ||
+	     !confine(accounts, &cpus, &package)))
+		return;
+	if (package != ANY_PACKAGE)
+		account->package = is_confined ? package : ANY_PACKAGE;
+}
+
+static const char *name_of(struct accounts *accounts, const struct account *account)
+{
+	return groups_name_of(&accounts->processes->groups, account->parent ? account->path : "/");
+}
+
+/* What a group without threads has used beyond its children is theirs that have gone. */
+static void charge(struct accounts *accounts, struct account *account)
+{
+	double seconds = account->used_s - account->charged_s;
+
+	if (seconds < ROUNDING_S)
+		return;
+	for (struct account *holder = account; holder; holder = holder->parent)
+		holder->charged_s += seconds;
+	if (account->parent && accounts->unbilled.n_packages > 1)
+		place(accounts, account);
+	if (!accounts->has_begun)
+		return;
+	bool is_inherited =
+		account->heir && !*read_file(accounts, account, accounts->hierarchy->threads);
+	const char *name = is_inherited ? account->heir : name_of(accounts, account);
+	struct usage_row *row =
+		usage_row(&accounts->unbilled, name[0] ? USAGE_PROCESS : USAGE_UNKNOWN, 0,
+			  name[0] ? name : UNSEEN_NAME);
+
+	row->cpu_s += seconds;
+	if (account->package != ANY_PACKAGE && !is_inherited)
+		row->shares[account->package].work += seconds;
+	if (!accounts->finds_processes)
+		return;
+	char *pids = read_file(accounts, account, "cgroup.procs");
+
+	for (int pid; (pid = (int)strtol(pids, &pids, 10)) > 0;)
+		processes_get(accounts->processes, pid)->may_have_opened_gpu = true;
+}
+
+/* Where groups of several names have gone, the heir is "". */
+static void bequeath(struct accounts *accounts, struct account *account)
+{
+	const char *name = account->heir ? account->heir : name_of(accounts, account);
+	char **heir = &account->parent->heir;
+
+	if (!*heir)
+		*heir = alloc_string(name);
+	else if (strcmp(*heir, name) != 0)
+		**heir = '\0';
+	inotify_rm_watch(accounts->inotify_fd, account->folder_watch);
+	inotify_rm_watch(accounts->inotify_fd, account->events_watch);
+}
+
+/* Reads those that are due, and the children of those that have run; then charges from below. */
+static void look(struct accounts *accounts)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < accounts->count; i++) {
+		struct account *account = accounts->all[i], *parent = account->parent;
+
+		account->is_gone |= parent && parent->is_gone;
+		account->is_due |= parent && parent->has_run;
+		if (account->is_due && !account->is_gone)
+			read_account(accounts, account);
+	}
+	for (size_t i = accounts->count; i--;) {
+		struct account *account = accounts->all[i];
+
+		if (account->is_gone) {
+			bequeath(accounts, account);
+		} else if (account->is_due) {
+			charge(accounts, account);
+			free(account->heir);
+			account->heir = NULL;
+		}
+		account->is_due = account->has_run = false;
+	}
+	for (size_t i = 0; i < accounts->count; i++)
+		if (accounts->all[i]->is_gone)
+			free_account(accounts->all[i]);
+		else
+			accounts->all[kept++] = accounts->all[i];
+	accounts->count = kept;
+}
+
+struct accounts *accounts_open(struct processes *processes, const struct topology *topology,
+			       bool finds_processes)
+{
+	struct accounts *accounts = ALLOC(struct accounts, 1);
+	const struct usage *usage = processes->usage;
+
+	*accounts = (struct accounts){ find_hierarchy(processes->root, processes->groups.by),
+				       processes, topology, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+				       .finds_processes = finds_processes };
+	usage_init(&accounts->unbilled, usage->n_packages, 0);
+	add_account(accounts, NULL, "");
+	return accounts;
+}
+
+void accounts_close(struct accounts *accounts)
+{
+	if (!accounts)
+		return;
+	while (accounts->count)
+		free_account(accounts->all[--accounts->count]);
+	file_close(&accounts->inotify_fd);
+	usage_free(&accounts->unbilled);
+	text_free(&accounts->text);
+	free(accounts->all);
+	free(accounts);
+}
+
+int accounts_fd(const struct accounts *accounts)
+{
+	return accounts->inotify_fd;
+}
+
+/* A group is read as it empties, in case it is then removed, and its parent once it has been. */
+static void take_event(struct accounts *accounts, const struct inotify_event *event)
+{
+	for (size_t i = 0; event->mask & IN_Q_OVERFLOW && i < accounts->count; i++)
+		accounts->all[i]->is_listed = false;
+	struct account **found =
+		FIND(accounts->all, accounts->count,
+		     (*it)->folder_watch == event->wd || (*it)->events_watch == event->wd);
+
+	if (!found || event->wd < 0)
+		return;
+	struct account *account = *found;
+	struct account *child =
+		event->mask & IN_ISDIR ? find_child(accounts, account, event->name) : NULL;
+
+	if (!child && event->mask & IN_ISDIR && event->mask & IN_CREATE)
+		add_account(accounts, account, event->name);
+	if (child && event->mask & IN_DELETE)
+		child->is_gone = true;
+	account->is_due |= account->parent && event->mask & (IN_DELETE | IN_MODIFY);
+}
+
+static void take_events(struct accounts *accounts)
+{
+	_Alignas(struct inotify_event) char bytes[4096];
+
+	for (ssize_t length; (length = read(accounts->inotify_fd, bytes, sizeof(bytes))) > 0;)
+		for (const struct inotify_event *event = (void *)bytes;
+		     (char *)event < bytes + length;
+		     event = (const void *)(event->name + event->len))
+			take_event(accounts, event);
+}
+
+void accounts_drain(struct accounts *accounts)
+{
+	take_events(accounts);
+	look(accounts);
+}
+
+static void move_packages(struct usage *to, struct usage *from)
+{
+	to->measured_s += from->measured_s;
+	from->measured_s = 0;
+	for (int package = 0; package < from->n_packages; package++) {
+		to->domains[package].joules += from->domains[package].joules;
+		to->domains[package].work += from->domains[package].work;
+		from->domains[package].joules = from->domains[package].work = 0;
+	}
+}
+
+void accounts_put_off(struct accounts *accounts)
+{
+	move_packages(&accounts->unbilled, accounts->processes->usage);
+}
+
+static double placed_s(const struct usage_row *row, int n_packages)
+{
+	double seconds = 0;
+
+	for (int package = 0; package < n_packages; package++)
+		seconds += row->shares[package].work;
+	return seconds;
+}
+
+/* Time that may have run anywhere is spread as the packages' busy time is, less what is confined.
+ */
+static void bill(struct usage *usage, struct usage *unbilled)
+{
+	double all_left_s = 0;
+
+	for (int package = 0; package < usage->n_packages; package++) {
+		double *left_s = &unbilled->domains[package].work;
+
+		*left_s = usage->domains[package].work;
+		for (size_t i = 0; i < unbilled->count; i++)
+			*left_s -= unbilled->rows[i]->shares[package].work;
+		all_left_s += *left_s = fmax(*left_s, 0);
+	}
+	for (size_t i = 0; i < unbilled->count; i++) {
+		const struct usage_row *own = unbilled->rows[i];
+		struct usage_row *row = usage_row(usage, own->kind, 0, own->name);
+		double free_s = fmax(own->cpu_s - placed_s(own, usage->n_packages), 0);
+
+		row->cpu_s += own->cpu_s;
+		for (int package = 0; package < usage->n_packages; package++)
+			row->shares[package].work +=
+				own->shares[package].work +
+				free_s * (all_left_s > 0
+						  ? unbilled->domains[package].work / all_left_s
+						  : 1.0 / usage->n_packages);
+	}
+	usage_clear(unbilled);
+}
+
+/* The root's own count is only sampled by the tick, so the CPUs' busy time stands in for it. */
+void accounts_cut(struct accounts *accounts)
+{
+	struct usage *usage = accounts->processes->usage;
+	struct account *root = accounts->all[0];
+
+	move_packages(usage, &accounts->unbilled);
+	for (int package = 0; accounts->has_begun && package < usage->n_packages; package++)
+		root->used_s += usage->domains[package].work;
+	root->is_due = root->has_run = true;
+	accounts_drain(accounts);
+	root->used_s =
+		fmax(root->used_s, root->charged_s - accounts->has_begun * LAG_S *
+							     accounts->topology->count[SCOPE_CPU]);
+	bill(usage, &accounts->unbilled);
+	accounts->processes->has_missed_news = accounts->has_begun = true;
+}

@@ -1,0 +1,163 @@
+#!/usr/bin/env bats
+# pwrstat who by unit, container or cgroup, where it reads the cgroups' own accounts of CPU time.
+# shellcheck disable=SC2016,SC2154 # steps are expanded by the shell that runs them
+
+load ../helpers
+
+TOP=sys/fs/cgroup
+ID=4f1c2a9be07d5a3c6e8f90123456789abcdef0123456789abcdef0123456789a
+
+setup() {
+	make_machine 2 1 1
+	add_zone 0 package-0
+	add_zone 1 package-1
+	set_times 2 0 0
+	put $TOP/cgroup.controllers cpu
+}
+
+teardown() {
+	[[ -z ${who-} ]] || kill "$who" 2>/dev/null || true
+}
+
+# used GROUP TICKS...: what each has used so far, with the groups below it.
+used() {
+	while (($#)); do
+		put "$TOP/$1/cpu.stat" "usage_usec $(($2 * 10000))"$'\nuser_usec 0'
+		shift 2
+	done
+}
+
+# Returns once the run has written one more interval.
+next_row() {
+	local before
+	before=$(cat "$LOG" 2>/dev/null) || true
+	kill -USR1 "$who"
+	until [[ $(<"$LOG") != "$before" ]]; do ((SECONDS < 60)) && sleep 0.01 || return; done
+}
+
+# watch OPTION...: starts a run, which has written its first interval when this returns.
+watch() {
+	rm -f "$LOG"
+	"$PWRSTAT" who --sysroot "$ROOT" -i 1h --idle-watts 0,0 -o "$LOG" "$@" 2>"$LOG.said" 3>&- &
+	who=$!
+	until [[ -s $LOG ]]; do ((SECONDS < 60)) && sleep 0.01 || return; done
+	spend 0 1 1 1
+	next_row
+}
+
+# finish BUSY_TICKS BUSY_TICKS JOULES JOULES: of each package. The last interval is then in $output.
+finish() {
+	local first
+	first=$(wc -l <"$LOG")
+	set_stat "0 $1 0 0 0 0 0 0 0 0 0" "1 $2 0 0 0 0 0 0 0 0 0"
+	spend 0 "$3" 1 "$4"
+	kill "$who"
+	wait "$who"
+	who=
+	output=$(sed "2,${first}d" "$LOG")
+	stderr=$(<"$LOG.said")
+	status=0
+}
+
+@test "units have all their time though no process is in sight, and the rest is no unit's" {
+	used system.slice 500 system.slice/a.service 300 system.slice/a.service/x 100 system.slice/b.service 200
+	watch --by unit
+	used system.slice 590 system.slice/a.service 360 system.slice/a.service/x 120 system.slice/b.service 230
+	finish 50 50 60 40
+	[[ $(cells name kind=process) == 'a.service b.service (no unit)' ]]
+	cells_are est_j kind=process '60 30 10'
+	cells_are wakeups_per_s kind=process '- - -'
+	never_said traced
+}
+
+@test "a group that is confined to a package pays that package's price, and the others share the rest" {
+	used cheap 0 dear 0 free 0
+	put $TOP/cheap/cpuset.cpus.effective 0 $TOP/dear/cpuset.cpus.effective 1 $TOP/free/cpuset.cpus.effective 0-1
+	watch --by cgroup
+	used cheap 40 dear 10 free 30
+	finish 50 30 50 90
+	cells_are est_j name=/cheap 40
+	cells_are est_j name=/dear 30
+	cells_are est_j name=/free 70
+}
+
+@test "a unit that came and went between two samples has its own time" {
+	used system.slice 0 system.slice/a.service 0
+	watch --by unit
+	kill -STOP "$who"
+	mkdir "$ROOT/$TOP/system.slice/once.service"
+	rmdir "$ROOT/$TOP/system.slice/once.service"
+	used system.slice 100 system.slice/a.service 25
+	kill -CONT "$who"
+	finish 50 50 50 50
+	cells_are est_j name=once.service 75
+	cells_are est_j name=a.service 25
+}
+
+@test "the time of two that went at once, unread, is given to neither" {
+	used system.slice 0
+	watch --by unit
+	kill -STOP "$who"
+	mkdir "$ROOT/$TOP"/system.slice/{a,b}.service
+	rmdir "$ROOT/$TOP"/system.slice/{a,b}.service
+	used system.slice 100
+	kill -CONT "$who"
+	finish 50 50 50 50
+	[[ $(cells name kind=unknown) == '(not seen)' ]]
+	cells_are est_j kind=unknown 100
+}
+
+@test "a unit that is restarted keeps the end of its first life, and starts its second from nothing" {
+	used system.slice 900 system.slice/a.service 900
+	watch --by unit
+	kill -STOP "$who"
+	rm -r "${ROOT:?}/$TOP/system.slice/a.service"
+	used system.slice 1000 system.slice/a.service 30
+	kill -CONT "$who"
+	finish 50 50 50 50
+	cells_are est_j name=a.service 100
+}
+
+@test "under cgroup v1, containers come from cpuacct and units from the unified hierarchy" {
+	rm "$ROOT/$TOP/cgroup.controllers"
+	put $TOP/unified/cgroup.controllers '' $TOP/cpuacct/release_agent '' \
+		$TOP/cpuacct/docker/cpuacct.usage 0 $TOP/cpuacct/docker/$ID/cpuacct.usage 0 \
+		var/lib/docker/containers/$ID/config.v2.json '{"Name":"/web"}'
+	used unified/a.service 0
+	watch --by container
+	put $TOP/cpuacct/docker/cpuacct.usage 700000000 $TOP/cpuacct/docker/$ID/cpuacct.usage 700000000
+	finish 50 50 50 50
+	cells_are est_j name=web 70
+	cells_are est_j 'name=(host)' 30
+	watch --by unit
+	used unified/a.service 20
+	finish 100 100 50 50
+	cells_are est_j name=a.service 20
+}
+
+@test "a container's own part of the hierarchy is not taken for the machine's" {
+	put $TOP/cgroup.events 'populated 1'
+	on_tree who --by unit -i 1ms -n 1
+	said 'cannot be traced'
+}
+
+@test "a heavy newcomer displaces a light name in the metrics, which later goes on from its count" {
+	joules() { sed -n "s/^pwrstat_who_estimated_joules_total.*name=\"$1\".* //p" "$LOG.prom"; }
+	step() {
+		used a.service "$1" b.service "$2" c.service "$3"
+		set_stat "0 $(($1 + $2 + $3)) 0 0 0 0 0 0 0 0 0"
+		spend 0 "$4" 1 1
+		next_row
+		spend 0 1 1 1
+		next_row # so that the metrics of the first have been written too
+	}
+	used a.service 0 b.service 0 c.service 0
+	watch --by unit --top 2 -o "$LOG.prom"
+	step 3 2 0 5
+	step 3 2 3 3
+	[[ $(joules a.service),$(joules b.service),$(joules c.service),$(joules '(others)') == 3,2,,3 ]]
+	step 3 2 53 50
+	[[ $(joules a.service),$(joules b.service),$(joules c.service),$(joules '(others)') == 3,,50,3 ]]
+	step 3 22 53 20
+	[[ $(joules a.service),$(joules b.service),$(joules c.service),$(joules '(others)') == ,22,50,3 ]]
+}
