@@ -1,14 +1,17 @@
 #!/usr/bin/python3
-"""What `pwrstat who` costs: beside powertop in the lab, and over a million processes here.
+"""What `pwrstat who` costs: in the lab beside powertop and over 110 pods, and on this machine.
 
-usage: who.py [lab | memory]   to measure only that part
+usage: who.py [lab | pods | switches | memory]   to measure only that part
 """
 
 import contextlib
 import io
 import json
+import os
+import statistics
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lab"))
@@ -92,16 +95,79 @@ def in_lab() -> Targets:
             ("times that pwrstat ran between samples", int(after) - int(before), 0)]
 
 
+# With its idle power given, a run neither reads nor leaves a file of it on this machine.
+WHO_HERE = [os.environ.get("PWRSTAT", "build/pwrstat"), "who", "-q", "-i", "1h", "--idle-watts",
+            "0", "-f", "json"]
+ROUNDS, EXCHANGES_HERE = 101, 50_000
+MOST_SLOWDOWN_PCT = {"unit": 2, "name": 25}
+
+
+def exchange() -> float:
+    """The CPU seconds of two processes that pass a byte back and forth on one CPU."""
+    return float(subprocess.check_output(
+        ["taskset", "-c", str(max(os.sched_getaffinity(0))), "build/lab/load", "echo", "chatter",
+         "0", "0", str(EXCHANGES_HERE)], cwd=ROOT))
+
+
+def own_cpu_s(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) / 1e9
+
+
+def exchange_under(by: str) -> tuple[float, float] | None:
+    """The same, and pwrstat's own CPU seconds. None if it lost records, which would cost less."""
+    with subprocess.Popen([*WHO_HERE, "--by", by], cwd=ROOT, stdout=subprocess.PIPE) as who:
+        time.sleep(0.2)
+        before_s = own_cpu_s(who.pid)
+        seconds = exchange(), own_cpu_s(who.pid) - before_s
+        who.terminate()
+        rows = json.loads(who.communicate()[0])
+    if by == "name" and all(row["wakeups_per_s"] is None for row in rows):
+        sys.exit("the cost of tracing cannot be measured here: run this as root")
+    return None if any(row["kind"] == "lost" for row in rows) else seconds
+
+
+def median_pct(ratios: list[float]) -> tuple[float, str]:
+    """With the median's 95% interval, which the order of the values gives."""
+    ratios, reach = sorted(ratios), round(0.98 * len(ratios) ** 0.5)
+    low, high = (100 * ratios[len(ratios) // 2 + step] for step in (-reach, reach))
+    middle = 100 * statistics.median(ratios)
+    return middle, f"{middle:+.1f}% ({low:+.1f} to {high:+.1f})"
+
+
+def switches() -> Targets:
+    """Each round is held against a bare one just before it, since a machine's speed drifts."""
+    rounds: dict[str, list[tuple[float, float, float]]] = {"nothing": [], "unit": [], "name": []}
+    for _ in range(ROUNDS):
+        for by, kept in rounds.items():
+            time.sleep(1.2 if by == "nothing" else 0)  # perf's hooks outlast a tracer by a second
+            bare_s = exchange()
+            if watched := (exchange(), 0.0) if by == "nothing" else exchange_under(by):
+                kept.append((bare_s, *watched))
+    rows, targets = [("Watched by", "Rounds", "Bare exchange", "Slower by", "pwrstat's own")], []
+    for by, kept in rounds.items():
+        if len(kept) < ROUNDS // 4:
+            sys.exit("this machine is too busy: pwrstat lost records in most rounds")
+        slower, words = median_pct([watched / bare - 1 for bare, watched, _ in kept])
+        bare_us = statistics.median(bare for bare, _, _ in kept) / EXCHANGES_HERE * 1e6
+        rows.append((by, str(len(kept)), f"{bare_us:.2f} us", words,
+                     median_pct([own / bare for bare, _, own in kept])[1]))
+        if by in MOST_SLOWDOWN_PCT:
+            targets.append((f"% slower under who --by {by}", slower, MOST_SLOWDOWN_PCT[by]))
+    print("CPU time of two processes that pass a byte back and forth, on this machine:")
+    print_table(rows)
+    return targets
+
+
 def peak_over(count: int) -> float:
     """pwrstat's peak memory in MB, by process, while that many start and end beside it."""
-    command = ["build/pwrstat", "who", "-q", "-i", "1h", "--by", "process", "-f", "json"]
+    command = [*WHO_HERE, "--by", "process"]
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE) as who:
         subprocess.run(["bash", "-c", f"sleep 1; build/lab/load storm brief 0 0 {count}"],
                        cwd=ROOT, stdout=subprocess.DEVNULL, check=True)
         status = Path(f"/proc/{who.pid}/status").read_text()
         who.terminate()
         rows = json.loads(who.communicate()[0])
-    if rows[0]["wakeups_per_s"] is None:
+    if all(row["wakeups_per_s"] is None for row in rows):
         sys.exit("the memory of tracing cannot be measured here: run this as root")
     return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
@@ -114,7 +180,7 @@ def on_host() -> Targets:
 
 
 def main() -> int:
-    parts = {"lab": in_lab, "memory": on_host}
+    parts = {"lab": in_lab, "switches": switches, "memory": on_host}
     return 0 if judge([t for name in sys.argv[1:] or parts for t in parts[name]()]) else 1
 
 
