@@ -40,10 +40,10 @@ static void list_users(struct display *display, const struct usage *usage)
 		display->producer->run_info.usage->ranks_wakeups ? RANK_BY_WAKEUPS : RANK_BY_POWER;
 
 	ranking_make(&display->ranking, usage, order, MAX_USERS);
-	state->idle = ranking->idle;
-	state->user_figure = order == RANK_BY_WAKEUPS      ? USER_WAKEUPS
-			     : isnan(ranking->total.watts) ? USER_CPU
-							   : USER_WATTS;
+	state->user_figure = order == RANK_BY_WAKEUPS ? USER_WAKEUPS
+			     : ranking->idle == IDLE_UNKNOWN || isnan(ranking->total.watts)
+				     ? USER_CPU
+				     : USER_WATTS;
 	for (size_t i = 0; i < MIN(ranking->count, MAX_USERS); i++) {
 		const struct ranked *row = &ranking->rows[i];
 		struct user_row *user = &state->users[state->n_users];

@@ -230,8 +230,7 @@ static void panel_of_users(struct panel *panel, struct state *state)
 
 	panel->title = phrase("%s", kinds[figure].title);
 	if (figure == USER_WATTS)
-		panel->remark =
-			phrase(state->idle == IDLE_UNKNOWN ? "estimates, with idle" : "estimates");
+		panel->remark = phrase("estimates");
 	for (size_t i = 0; i < state->n_users; i++)
 		all += state->users[i].value;
 	for (size_t i = 0; i < state->n_users; i++) {

@@ -48,7 +48,6 @@ struct state {
 	size_t n_users;
 	int most_users; /* that have been listed at once */
 	enum user_figure user_figure;
-	enum idle_source idle;
 	struct order order; /* room for sorting */
 };
 
