@@ -13,9 +13,11 @@
 #include <sys/epoll.h>
 #include <sys/param.h>
 #include <sys/signalfd.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #define MESSAGE_NS (10 * NS_PER_S)
+#define FRAME_NS (40 * NS_PER_MS)
 
 void display_redraw(struct display *display)
 {
@@ -30,6 +32,17 @@ void display_redraw(struct display *display)
 	state->message =
 		now_ns < display->message_expires_ns ? messages->items[messages->count - 1] : NULL;
 	draw_frame(state);
+}
+
+/* A pipe can bring intervals far faster than they can be drawn, or seen. */
+static void redraw_soon(struct display *display)
+{
+	if (display->state.source != PIPE_PLAYING)
+		display_redraw(display);
+	else if (!display->frame_is_due)
+		display->frame_is_due = !timerfd_settime(
+			display->timer_fd, 0, &(struct itimerspec){ .it_value.tv_nsec = FRAME_NS },
+			NULL);
 }
 
 static void list_users(struct display *display, const struct usage *usage)
@@ -103,7 +116,7 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 			list_users(display, interval->usage);
 	}
 	say_notices(display->producer->run_info.notices, display->producer->options->quiet);
-	display_redraw(display);
+	redraw_soon(display);
 	if (session && !session->watcher && state->users_are_on_screen) {
 		session_watch(session, (struct watcher_config){ &display->usage });
 		watcher_begin(session->watcher);
@@ -118,6 +131,7 @@ static enum event on_input(void *context)
 		poll(&(struct pollfd){ fileno(state->screen.keyboard) }, 1, 0) <= 0; /* no hangup */
 	struct signalfd_siginfo signal;
 
+	display->frame_is_due &= read(display->timer_fd, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0;
 	while (read(display->signal_fd, &signal, sizeof(signal)) > 0) {
 		if (signal.ssi_signo == SIGTSTP)
 			screen_suspend(&state->screen);
@@ -159,11 +173,13 @@ int display_take_terminal(struct display *display)
 	sigaddset(&signals, SIGQUIT);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	display->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+	display->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
 	int status = screen_open(&display->state.screen);
 
 	if (status != STATUS_OK)
 		return status;
-	int fds[] = { display->signal_fd, fileno(display->state.screen.keyboard) };
+	int fds[] = { display->signal_fd, display->timer_fd,
+		      fileno(display->state.screen.keyboard) };
 
 	display->input_fd = epoll_create1(EPOLL_CLOEXEC);
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
@@ -202,7 +218,7 @@ void display_plan(struct display *display, struct producer *producer, struct ses
 	display->consumer = (struct consumer){ open_display, sample };
 	display->producer = producer;
 	display->session = session;
-	display->signal_fd = display->input_fd = -1;
+	display->signal_fd = display->timer_fd = display->input_fd = -1;
 	display->state.has_users = session || run->usage;
 	figures_plan(figures, run);
 	for (size_t i = 0; i < figures->table.count; i++)
@@ -235,6 +251,7 @@ void display_free(struct display *display)
 		session_unwatch(display->session);
 	screen_close(&state->screen);
 	file_close(&display->signal_fd);
+	file_close(&display->timer_fd);
 	file_close(&display->input_fd);
 	why_live_close(display->why);
 	ranking_free(&display->ranking);

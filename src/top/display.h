@@ -12,8 +12,9 @@ struct display {
 	struct session *session; /* NULL for a recording */
 	struct state state;
 
-	struct watch input; /* one descriptor for the keyboard and the signals */
-	int input_fd, signal_fd;
+	struct watch input; /* one descriptor for the keyboard, the signals and the timer */
+	int input_fd, signal_fd, timer_fd;
+	bool frame_is_due;       /* the timer runs */
 	struct callback on_keys; /* for its user to set */
 	size_t n_messages_shown;
 	int64_t message_expires_ns;
