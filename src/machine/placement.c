@@ -67,15 +67,16 @@ static int read_id(const struct root *root, int number, const char *file)
 }
 
 /* Old kernels give sibling sets as masks only. */
-static bool read_siblings(const struct placer *placer, int number, const char *file,
-			  struct cpuset *set)
+static bool read_set(const struct root *root, int number, const char *file, const char *mask_ending,
+		     struct cpuset *set)
 {
 	struct text mask = { 0 };
 
-	if (root_read_cpus(placer->root, set, TOPOLOGY_FILE "_list", number, file) == 0)
+	if (root_read_cpus(root, set, CPU_DIR "/cpu%d/%s_list", number, file) == 0)
 		return cpuset_has(set, number);
-	bool found = root_read_all(placer->root, &mask, TOPOLOGY_FILE, number, file) == 0 &&
-		     cpuset_parse_mask(set, text_string(&mask)) == 0 && cpuset_has(set, number);
+	bool found =
+		root_read_all(root, &mask, CPU_DIR "/cpu%d/%s%s", number, file, mask_ending) == 0 &&
+		cpuset_parse_mask(set, text_string(&mask)) == 0 && cpuset_has(set, number);
 
 	text_free(&mask);
 	return found;
@@ -111,7 +112,7 @@ static void find_ancestors(struct placer *placer, struct cpu *cpu, int ids[N_SCO
 	if (ids[SCOPE_PACKAGE] == NO_ID && placer->package_of[cpu->number])
 		unit[SCOPE_PACKAGE] = placer->package_of[cpu->number] - 1;
 	else if (ids[SCOPE_PACKAGE] == NO_ID &&
-		 read_siblings(placer, cpu->number, "core_siblings", &siblings))
+		 read_set(placer->root, cpu->number, "topology/core_siblings", "", &siblings))
 		unit[SCOPE_PACKAGE] =
 			unit_by_siblings(placer, SCOPE_PACKAGE, &siblings, placer->package_of);
 	else
@@ -134,7 +135,7 @@ static struct cpu find_place(struct placer *placer, int number, int ids[N_SCOPES
 	int *core = &cpu.unit[SCOPE_CORE];
 	struct cpuset siblings;
 
-	if (*core < 0 && read_siblings(placer, number, "thread_siblings", &siblings))
+	if (*core < 0 && read_set(placer->root, number, "topology/thread_siblings", "", &siblings))
 		*core = unit_by_siblings(placer, SCOPE_CORE, &siblings, placer->core_of);
 	if (*core < 0 || *core >= new_core) {
 		ids[SCOPE_CORE] = read_id(placer->root, number, "topology/core_id");
@@ -355,6 +356,34 @@ static void read_apics(int *ids, const struct topology *topology, const struct r
 	text_free(&cpuinfo);
 }
 
+/*
+ * Arm's and older kernels give a cache no id, but the CPUs that share it. Such caches are numbered
+ * in their order, and keep their numbers.
+ */
+static void number_caches(int *ids, const struct topology *topology, const struct root *root)
+{
+	int next = 0;
+
+	for (int group = 0; group < topology->count[BY_L3]; group++)
+		next = MAX(next, topology->units[BY_L3][group].id + 1);
+	for (int i = 0; i < topology->count[SCOPE_CPU]; i++) {
+		struct cpuset sharers;
+		int id = NO_ID;
+
+		if (ids[i] >= 0 || !read_set(root, topology->cpus[i].number,
+					     "cache/index3/shared_cpu", "_map", &sharers))
+			continue;
+		FOR_EACH_IN_CPUSET(number, &sharers)
+			if (topology->index_of[number] >= 0)
+				id = MAX(id, topology_group_id(topology, topology->index_of[number],
+							       BY_L3));
+		id = id < 0 ? next++ : id;
+		FOR_EACH_IN_CPUSET(number, &sharers)
+			if (topology->index_of[number] >= 0)
+				ids[topology->index_of[number]] = id;
+	}
+}
+
 int *ids_read(const struct machine *machine, const struct root *root, enum id_kind kind)
 {
 	const struct topology *topology = &machine->topology;
@@ -377,6 +406,8 @@ int *ids_read(const struct machine *machine, const struct root *root, enum id_ki
 		else
 			ids[i] = -1;
 	}
+	if (kind == ID_L3 && !FIND(ids, topology->count[SCOPE_CPU], *it >= 0))
+		number_caches(ids, topology, root);
 	if (kind == ID_NODE && ids[0] < 0)
 		read_node_maps(ids, topology, root);
 	if (kind == ID_APIC || kind == ID_X2APIC)

@@ -61,6 +61,29 @@ static void blame_mismatch(struct search *search, const char *driver)
 		    "the %s devices in " HWMON_DIR " cannot be matched to the packages", driver);
 }
 
+/* For a container that is shown some of the CPUs. The first channel's label names the package. */
+static void add_by_label(struct search *search, const struct hwmon *hwmon)
+{
+	const struct source_context *context = search->source->context;
+	const struct topology *topology = &context->machine->topology;
+	char label[32];
+	int64_t id;
+
+	root_read_line(context->root, label, sizeof(label), "%s/temp1_label", hwmon->folder);
+	const char *number = parse_prefix(label, "Package id");
+
+	if (!number || !parse_i64(number, &id) ||
+	    topology->count[SCOPE_DIE] != topology->count[SCOPE_PACKAGE]) {
+		blame_mismatch(search, "coretemp");
+		return;
+	}
+	int package = machine_package_by_id(context->machine, id);
+
+	if (package >= 0)
+		add_coretemp(search, hwmon,
+			     &topology->cpus[topology->units[SCOPE_PACKAGE][package].first_cpu]);
+}
+
 /* coretemp has a device for each die that is online. */
 static void add_by_die(struct search *search, const struct hwmons *hwmons)
 {
@@ -72,12 +95,15 @@ static void add_by_die(struct search *search, const struct hwmons *hwmons)
 		return;
 	bool matches = online_dies(machine, cpus) == n_devices;
 
-	for (size_t i = 0; matches && i < hwmons->count; i++)
-		if (strcmp(hwmons->items[i].name, "coretemp") == 0)
+	for (size_t i = 0; i < hwmons->count; i++) {
+		if (strcmp(hwmons->items[i].name, "coretemp") != 0)
+			continue;
+		if (matches)
 			add_coretemp(search, &hwmons->items[i],
 				     &machine->topology.cpus[cpus[next++]]);
-	if (!matches)
-		blame_mismatch(search, "coretemp");
+		else
+			add_by_label(search, &hwmons->items[i]);
+	}
 	free(cpus);
 }
 

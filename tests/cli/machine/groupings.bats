@@ -29,6 +29,13 @@ live_and_replayed() {
 	lacks_column cpu
 }
 
+@test "by l3: caches without ids are told apart by the CPUs that share them" {
+	put_in "$CPUS" cpu{0,2}/cache/index3/shared_cpu_list=0,2 cpu{1,3}/cache/index3/shared_cpu_map=0000000a
+	live_and_replayed --by l3
+	cells_are l3 '0 1'
+	cells_are busy_pct '20 30'
+}
+
 @test "by l3: two CCXs in one die, in the order of their ids" {
 	put_in "$CPUS" cpu{0,2}/cache/index3/id=8 cpu{1,3}/cache/index3/id=2
 	live_and_replayed --by l3
