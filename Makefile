@@ -19,7 +19,7 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 ALL_CPPFLAGS := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPWRSTAT_VERSION='"$(VERSION)"' $(DEFINES) \
 	-Iinclude -Isrc $(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES)) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu17 $(WARNINGS) $(SANITIZERS) $(CFLAGS)
-LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -ldl
+LDLIBS := $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm -ldl -pthread
 
 SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

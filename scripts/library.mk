@@ -3,9 +3,11 @@
 SONAME := libpwrstat.so.0
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 LIBRARY_OBJECTS := $(filter $(BUILD)/src/lib/%,$(OBJECTS))
+READER_IMAGE := $(BUILD)/reader_image.o
 LIBRARY_REQUIRES := $(filter libcap libcpuid,$(LIBRARIES))
 
-$(CORE_OBJECTS) $(LIBRARY_OBJECTS): ALL_CFLAGS += -fPIC -fno-semantic-interposition
+$(CORE_OBJECTS) $(LIBRARY_OBJECTS): ALL_CFLAGS += -fPIC -fno-semantic-interposition \
+	-ffunction-sections -fdata-sections
 $(CORE_OBJECTS) $(LIBRARY_OBJECTS): scripts/library.mk
 
 .PHONY: libraries
@@ -13,12 +15,26 @@ $(CORE_OBJECTS) $(LIBRARY_OBJECTS): scripts/library.mk
 all: libraries
 libraries: $(BUILD)/$(SONAME) $(BUILD)/libpwrstat.a
 
-$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(CORE) src/lib/libpwrstat.map
+# The library holds the program that reads a device, and that needs nothing but the C library.
+$(BUILD)/reader: $(BUILD)/src/source/device/reader_main.o $(CORE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -s -Wl,--gc-sections -o $@ $^ -lm -ldl
+
+$(BUILD)/reader_image.c: $(BUILD)/reader
+	{ echo '#include <stddef.h>' && echo 'const unsigned char reader_image[] = {' && \
+		od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' && \
+		echo '}; const size_t reader_image_size = sizeof(reader_image);'; } >$@
+
+$(READER_IMAGE): $(BUILD)/reader_image.c
+	$(CC) $(ALL_CFLAGS) -fPIC -c -o $@ $<
+
+$(UNIT_TESTS): $(READER_IMAGE)
+
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(READER_IMAGE) $(CORE) src/lib/libpwrstat.map
 	$(CC) $(ALL_CFLAGS) -shared $(filter-out -pie,$(LDFLAGS)) -o $@ $(filter-out %.map,$^) \
 		-Wl,-soname,$(SONAME),--version-script,src/lib/libpwrstat.map \
-		$$($(PKG_CONFIG) --libs $(LIBRARY_REQUIRES)) -lm -ldl
+		$$($(PKG_CONFIG) --libs $(LIBRARY_REQUIRES)) -lm -ldl -pthread
 
-$(BUILD)/libpwrstat.a: $(LIBRARY_OBJECTS) $(CORE)
+$(BUILD)/libpwrstat.a: $(LIBRARY_OBJECTS) $(READER_IMAGE) $(CORE)
 	$(CC) -r -nostdlib -o $(@:.a=.o) $^
 	$(OBJCOPY) --wildcard --keep-global-symbol='pwrstat_*' $(@:.a=.o)
 	$(AR) rcs $@ $(@:.a=.o)

@@ -18,6 +18,7 @@ enum obstacle {
 enum reason_code {
 	REASON_OTHER,
 	REASON_NOT_REPORTED, /* no source knows the counter: such causes differ only in its name */
+	REASON_UNKNOWN_SENSOR, /* the machine has one that may be its meter */
 };
 
 struct reason {

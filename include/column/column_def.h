@@ -46,6 +46,7 @@ struct column_method {
 	const char *inputs[MAX_INPUTS];                   /* counters' names */
 	bool (*applies)(const struct topology *topology); /* optional */
 	enum device_set devices; /* if set, an input of the devices is added up over these */
+	bool holds_parts;        /* it is one reading, which is held against the parts inside it */
 	bool needs_all_variants; /* of its first input */
 	bool explains; /* if no method works, its reason outranks an earlier one that is as weighty
 			*/

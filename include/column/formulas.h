@@ -5,14 +5,15 @@
 #include "sample/throttle.h"
 
 formula_fn formula_id;
-formula_fn formula_amount;        /* any */
-formula_fn formula_bits;          /* any */
-formula_fn formula_word;          /* the number of a word */
-formula_fn formula_millions;      /* a count or a level: its rate / 1e6 */
-formula_fn formula_watts;         /* energy */
-formula_fn formula_level_joules;  /* a power */
-formula_fn formula_summed_watts;  /* up to three energies */
-formula_fn formula_summed_joules; /* likewise */
+formula_fn formula_amount;                            /* any */
+formula_fn formula_bits;                              /* any */
+formula_fn formula_word;                              /* the number of a word */
+formula_fn formula_millions;                          /* a count or a level: its rate / 1e6 */
+formula_fn formula_watts;                             /* energy */
+formula_fn formula_level_joules;                      /* a power */
+formula_fn formula_summed_watts;                      /* up to three energies */
+formula_fn formula_summed_joules;                     /* likewise */
+formula_fn formula_whole_watts, formula_whole_joules; /* the whole machine's energy */
 formula_fn formula_device_id, formula_device_name, formula_device_bus;
 formula_fn formula_device_state;         /* its throttle bits, ?its energy */
 formula_fn formula_time_pct;             /* a time */
@@ -33,6 +34,9 @@ formula_fn formula_unwoken_state; /* a state's time, ?idle time, ?busy time */
 formula_fn formula_limit;         /* energy, the limit */
 formula_fn formula_nanojoules;    /* energy, instructions */
 formula_fn formula_throttle;      /* thermal status, ?limit reasons, ?throttled time, ?events */
+
+/* Whether the packages and the cards, as far as they are read, drew clearly more than that. */
+bool parts_exceed(const struct interval *interval, double watts);
 
 const char *throttle_word(unsigned reasons);
 const char *device_state_word(unsigned state);

@@ -39,6 +39,10 @@ bool coverage_agrees(const char *one, const char *other, const char *key);
 /* Adds "pkg", "ram", "psys" and the ids of devices. */
 void coverage_list_parts(struct names *names, const struct coverage *coverage);
 
+/* Gives a notice if the total is missing because its meter read less than the parts. */
+void total_explain(const struct columns *columns, const struct interval *interval,
+		   struct notices *notices);
+
 /* Whether the total comes from the machine's own meters. */
 bool total_is_metered(const struct columns *columns);
 

@@ -61,7 +61,8 @@ struct device {
 	int64_t step_ns;    /* how often it has a new figure; 0 if that is not known */
 
 	bool wants_users;       /* may be set before the first probe */
-	struct gpu_users users; /* as of the last sample */
+	struct gpu_users users; /* as of the last sample, like the next */
+	bool is_left_alone;     /* it sleeps or is about to, and nothing of it may be read */
 };
 
 /* What holds a processor or a device back. Their columns' values are made of the first three. */
@@ -75,6 +76,9 @@ enum throttle {
 
 /* In the counter device_throttle, beside those three. */
 enum { DEVICE_ASLEEP = 1 << 3 };
+
+/* A meter that reads less than this share of its parts does not contain them. */
+#define LEAST_SHARE_OF_PARTS 0.9
 
 /* Which devices a sum is made of. */
 enum device_set {

@@ -139,14 +139,6 @@ static inline int topology_group_id(const struct topology *topology, int cpu, en
  */
 struct device *topology_add_device(struct topology *topology, enum device_kind kind);
 
-static inline bool topology_gpu_is_unread(const struct topology *topology, int unit)
-{
-	const struct device *device = &topology->devices[unit];
-
-	return topology->units[SCOPE_DEVICE][unit].watched && device->kind == DEVICE_GPU &&
-	       device->why.obstacle && !device->in_total;
-}
-
 /* Only watched devices are in any set. */
 bool topology_device_is_in(const struct topology *topology, int unit, enum device_set set);
 bool topology_has_devices(const struct topology *topology, enum device_set set);

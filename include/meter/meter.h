@@ -27,6 +27,12 @@ struct meter_config {
 	/* NULL: what the thread has in effect. */
 	const struct privilege *privilege;
 
+	/* The program that reads a device. Without one, each reader is a fork of this process. */
+	struct image reader_image;
+
+	/* Optional: is told what a probe waits for, once that has taken a few seconds. */
+	void (*say_waiting)(const char *what_for);
+
 	/* How messages name these settings. */
 	struct wording wording;
 };
@@ -71,6 +77,16 @@ enum meter_status meter_want(struct meter *meter, const char *name, struct reaso
 
 /* Opens the wanted counters. No more can be wanted after this. */
 enum meter_status meter_start(struct meter *meter);
+
+/*
+ * Devices are read as seldom as the samples allow, and an idle GPU is left alone so that it can
+ * sleep. If a piece of work is measured, they are read between the samples too and no GPU rests.
+ * A device that is in no sum then still is not, if the samples have a period.
+ */
+void meter_set_pace(struct meter *meter, bool measures_work, bool has_period);
+
+/* Whether that process reads a device for this meter. */
+bool meter_has_helper(const struct meter *meter, int pid);
 
 /* Begins the first interval, or begins afresh. Returns the time on the monotonic clock. */
 int64_t meter_begin(struct meter *meter);

@@ -11,22 +11,39 @@
 
 /* Both sides have one of these. */
 struct helper {
-	void *shared; /* memory that both see, zeroed at first; NULL unless it is running */
+	void *shared; /* memory that both see; NULL unless it is running */
 	size_t shared_size;
 	int notify_fd; /* a socket to the other side */
 	int hangup_fd; /* another, whose closing kills the helper */
+	int pid;       /* for the caller */
+};
+
+/* The bytes of an executable whose main() calls helper_main(). */
+struct image {
+	const void *bytes;
+	size_t size;
 };
 
 struct helper_job {
-	const char *name; /* as ps shows it */
+	const char *name;   /* as ps shows it */
+	const void *shared; /* what the shared memory holds at first */
 	size_t shared_size;
 	bool drops_capabilities;
-	void (*run)(const struct helper *helper, const void *argument);
-	const void *argument;
+	void (*run)(const struct helper *helper);
+
+	/*
+	 * If it has bytes, the helper is that program and has nothing of the caller's memory. It is
+	 * a fork of the caller otherwise, and where the system runs no program from memory.
+	 */
+	struct image image;
 };
 
 /* Returns 0 or a negative errno. */
 int helper_start(struct helper *helper, const struct helper_job *job);
+
+/* Takes up what helper_start() has left for an image. Of the job it needs the name, size and run.
+ */
+__attribute__((noreturn)) void helper_main(const struct helper_job *job);
 
 /* Does not wait for it to end. A zeroed helper may be stopped too. */
 void helper_stop(struct helper *helper);

@@ -24,6 +24,9 @@ void root_free(struct root *root);
 int root_open(const struct root *root, const char *path, ...) PRINTF_LIKE(2);
 bool root_exists(const struct root *root, const char *path, ...) PRINTF_LIKE(2);
 
+/* Whether it exists, and not every user may read it. */
+bool root_is_restricted(const struct root *root, const char *path, ...) PRINTF_LIKE(2);
+
 /* The file's first line without trailing white space; empty on failure. */
 int root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)
 	PRINTF_LIKE(4);

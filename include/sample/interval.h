@@ -14,7 +14,8 @@
 enum reading_state {
 	READING_ABSENT, /* the unit is offline, is not watched, or has no such counter */
 	READING_WHOLE,
-	READING_SHORT, /* a sliver of the time is missing: its rate stands, its amount does not */
+	READING_SHORT, /* it is not quite of this time: its rate stands, its amount does not */
+	READING_OWED,  /* like the next, but the following interval may bring what is missing */
 	READING_LOST,  /* after a merge, it may still hold the part that was measured */
 };
 
@@ -87,6 +88,12 @@ static inline double reading_scaled_per_s(const struct reading *reading,
 	return counter->kind == KIND_DELTA ? amount / to_seconds(reading->elapsed_ns) : amount;
 }
 
+/* Whether it holds much that earlier intervals owed. */
+static inline bool reading_is_late(const struct reading *reading, int64_t length_ns)
+{
+	return reading->elapsed_ns > length_ns + length_ns / 100 + 50 * NS_PER_MS;
+}
+
 /* A count's rise, or a level. NAN unless all the time was measured, and for NULL. */
 static inline double reading_amount(const struct reading *reading, const struct counter *counter)
 {
@@ -98,7 +105,7 @@ static inline double reading_amount(const struct reading *reading, const struct 
 /* A count's rise for each second, or a level. NAN unless nearly all the time was measured. */
 static inline double reading_rate(const struct reading *reading, const struct counter *counter)
 {
-	return reading && reading->elapsed_ns && reading->state != READING_LOST
+	return reading && reading->elapsed_ns && reading->state < READING_OWED
 		       ? reading_scaled_per_s(reading, counter)
 		       : NAN;
 }

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "machine/machine.h"
 #include "os/clock.h"
+#include "os/helper.h"
 #include "os/privilege.h"
 #include "source/catalogue.h"
 
@@ -17,7 +18,9 @@ struct raw {
 	int64_t at_ns;      /* on a clock of the source's choice that runs like clock_raw_ns() */
 	int64_t stopped_ns; /* how much of that clock's time it has spent multiplexed out */
 	bool valid;
-	int error; /* a negative errno, if a read failed */
+	bool is_owed; /* it repeats the last one, and what is missing may come with a later one */
+	uint8_t n_breaks; /* if this has changed, the rise is not that of the time between */
+	int error;        /* a negative errno, if a read failed */
 };
 
 /* The error of a read whose source has itself told the user why. */
@@ -31,6 +34,7 @@ struct wording {
 	const char *left_out; /* what turned sources off, such as "--no-perf --no-msr" */
 	const char *sysroot;
 	const char *fewer; /* how to ask for fewer counters */
+	const char *add;   /* how to add a meter */
 };
 
 struct source_context {
@@ -46,6 +50,11 @@ struct source_context {
 	struct cpuset disturbed;   /* the CPUs that went off or on during the last interval */
 	int64_t unread_ns;         /* the least time between the last snapshot and this one */
 	struct prefetch *prefetch; /* NULL until list_reads(), and again from attach() on */
+
+	/* For the devices: see struct meter_config and meter_set_pace(). */
+	struct image reader_image;
+	void (*say_waiting)(const char *what_for);
+	bool measures_work, has_period;
 };
 
 struct search;
@@ -157,9 +166,15 @@ static inline bool gap_is_slight(int64_t elapsed_ns, int64_t passed_ns)
 }
 
 /* The machine's GPUs and meters. None is touched until one of their counters is probed. */
-extern const struct source_ops device_source;
+extern const struct source_ops device_source, processor_source;
 
-/* Both add units to the topology. `source` is the run's instance of device_source. */
-void devices_find(struct source *source, struct topology *topology);
+/* For an instance of either. */
+bool devices_have_helper(const struct source *source, int pid);
+
+/*
+ * Both add units to the topology. `source` is the run's instance of device_source. Cards that only
+ * their library can count are one until they are probed, unless the caller needs all now.
+ */
+void devices_find(struct source *source, struct topology *topology, bool needs_all);
 void devices_add_file(struct source *source, struct topology *topology, const char *path,
 		      const char *name, double scale, bool holds_joules);

@@ -1,6 +1,7 @@
 #include "app/column_check.h"
 
 #include "app/say.h"
+#include "column/total.h"
 #include "text/table.h"
 
 #include <unistd.h>
@@ -118,7 +119,10 @@ static void judge_word(struct columns *columns, const char *word, struct score *
 		say_why_not(column ? column->name : word, "cannot be measured", why);
 	selection_add(&score->warned, column);
 	score->missing += why != NULL;
-	score->measured += !why && !(column && column->combine == COMBINE_LABEL);
+	/* A sum that lacks one card of several may yet become whole. */
+	score->measured +=
+		why ? column && column->lacks_member && column->inputs[0]->availability == AVAILABLE
+		    : !(column && column->combine == COMBINE_LABEL);
 	selection_free(&members);
 }
 
@@ -169,13 +173,14 @@ static void note_gaps(struct gap *gaps, size_t count, const struct reason *why,
 	text_free(&names);
 }
 
-static void explain_unread_gpus(const struct topology *topology, struct notices *notices)
+static void explain_total(struct columns *columns, struct notices *notices)
 {
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		if (topology_gpu_is_unread(topology, unit) &&
-		    !topology_has_devices(topology, DEVICES_WHOLE))
-			notices_once(notices, "dGPUWatt and TotalWatt leave out a GPU: %s",
-				     reason_text(&topology->devices[unit].why).text);
+	struct coverage coverage = coverage_of(columns, NULL);
+	const struct counter *memory = catalogue_find(columns->catalogue, "ram_energy", "");
+
+	if (coverage.unread_parts & PART_RAM)
+		notices_once(notices, "the total leaves out the memory: %s",
+			     reason_text(&memory->why).text);
 }
 
 void explain_missing_columns(struct columns *columns, const struct machine *machine,
@@ -188,14 +193,15 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 	size_t count = ARRAY_SIZE(gaps) - (machine->identity.maker != MAKER_INTEL &&
 					   !machine_has(machine, FEATURE_GUEST));
 
-	struct column *gpus = columns_built_in(columns, "dgpu_w");
+	struct column *total = columns_built_in(columns, "total_w");
+	bool may_probe =
+		!column_request_hides(column_request, columns, columns_built_in(columns, "dgpu_w"));
 
-	if (!column_request->show.count && machine->topology.count[SCOPE_DEVICE] &&
-	    !column_request_hides(column_request, columns, gpus))
-		column_probe(gpus, columns->catalogue);
-	explain_unread_gpus(&machine->topology, notices);
 	if (column_request->show.count)
 		return;
+	if (may_probe && machine->topology.count[SCOPE_DEVICE] &&
+	    column_probe(total, columns->catalogue) == AVAILABLE)
+		gaps[0].figures = "package power";
 	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */
 	if (obstacle_to(columns, "bzy_mhz") && !obstacle_to(columns, "cur_mhz"))
 		gaps[1].figures = "true frequency";
@@ -206,6 +212,13 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 	for (size_t i = 0; i < count; i++)
 		if (gaps[i].why)
 			note_gaps(&gaps[i], count - i, gaps[i].why, notices);
+	const struct reason *no_meter = may_probe && obstacle_to(columns, "total_w")
+						? obstacle_to(columns, "meter_w")
+						: NULL;
+
+	if (no_meter && no_meter->code == REASON_UNKNOWN_SENSOR)
+		notices_add(notices, "%s", reason_text(no_meter).text);
+	explain_total(columns, notices);
 }
 
 static void add_listing(struct table *table, const char *name, const char *key, const char *unit,

@@ -7,6 +7,7 @@
 #include "app/say.h"
 #include "app/userfile.h"
 #include "base/units.h"
+#include "column/total.h"
 #include "format/usage.h"
 
 #include <unistd.h>
@@ -247,6 +248,8 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 		if (output->format->sample && takes_more(output))
 			offer(outputs, output, interval, so_far);
 	limit_check_sample(&outputs->limit_check, interval, outputs->producer->run_info.notices);
+	total_explain(outputs->producer->run_info.columns, interval,
+		      outputs->producer->run_info.notices);
 	pass_on_news(outputs);
 }
 

@@ -27,6 +27,11 @@ static int take_identity(struct session *session)
 	return STATUS_OK;
 }
 
+static void say_waiting(const char *what_for)
+{
+	say("waiting for %s", what_for);
+}
+
 static struct meter_config configure(const struct session *session)
 {
 	static const char *const switches[] = {
@@ -54,7 +59,8 @@ static struct meter_config configure(const struct session *session)
 				  !column_request_may_need_variants(&options->column_request),
 		.traces = options->debug,
 		.privilege = &session->privilege,
-		.wording = { switches[left_out], "--sysroot", "use --show or --cpu" },
+		.wording = { switches[left_out], "--sysroot", "use --show or --cpu", "--add" },
+		.say_waiting = options->quiet ? NULL : say_waiting,
 	};
 }
 
@@ -139,6 +145,8 @@ int session_start(struct session *session, bool runs_commands)
 
 	if (status != STATUS_OK)
 		return status;
+	meter_set_pace(&session->meter, runs_commands || session->options->marks,
+		       session->options->period_ns);
 	meter_start(&session->meter);
 	privilege_drop(&session->privilege, true);
 	return STATUS_OK;

@@ -273,6 +273,16 @@ static const struct reason *lack_of(const struct topology *topology, enum device
 	return why ? why : kind == DEVICE_GPU ? &no_gpu : &no_meter;
 }
 
+/* NULL unless a member of the sum failed at the start. */
+static const struct reason *failure_in(const struct topology *topology, enum device_set set)
+{
+	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
+		if (topology_device_is_in(topology, unit, set) &&
+		    topology->devices[unit].why.obstacle)
+			return &topology->devices[unit].why;
+	return NULL;
+}
+
 /* Stops at the first input that cannot be had, so that the rest are not probed for nothing. */
 static enum availability try_method(struct column *trial, struct catalogue *catalogue)
 {
@@ -290,15 +300,22 @@ static enum availability try_method(struct column *trial, struct catalogue *cata
 		enum availability availability = catalogue_probe(catalogue, counter);
 		const struct reason *why = counter ? &counter->why : &no_memory;
 
-		if (counter && devices && counter_is(counter, "device_energy") &&
-		    !topology_has_devices(catalogue->topology, devices)) {
+		bool is_sum = counter && devices && counter_is(counter, "device_energy");
+
+		if (is_sum && !topology_has_devices(catalogue->topology, devices)) {
 			availability = UNAVAILABLE;
 			why = catalogue->probe || counter->source
 				      ? lack_of(catalogue->topology, devices)
 				      : why;
+		} else if (is_sum && availability != UNAVAILABLE &&
+			   failure_in(catalogue->topology, devices)) {
+			availability = FAILING;
+			why = failure_in(catalogue->topology, devices);
+			trial->lacks_member = worst == AVAILABLE && devices != DEVICES_METERS;
+			optional = false;
 		}
-		bool is_left_out =
-			availability == UNAVAILABLE || (*name == '+' && availability == FAILING);
+		bool is_left_out = availability == UNAVAILABLE ||
+				   (*name == '+' && optional && availability == FAILING);
 
 		trial->inputs[i] = is_left_out ? NULL : counter;
 		if (!optional && availability < worst) {
@@ -329,7 +346,8 @@ enum availability column_probe(struct column *column, struct catalogue *catalogu
 {
 	if (column->availability != NOT_PROBED)
 		return column->availability;
-	for (int i = 0; i < MAX_METHODS && column->availability != AVAILABLE; i++) {
+	for (int i = 0;
+	     i < MAX_METHODS && column->availability != AVAILABLE && !column->lacks_member; i++) {
 		const struct column_method *method = &column->def->methods[i];
 		struct column trial = *column;
 
@@ -338,7 +356,7 @@ enum availability column_probe(struct column *column, struct catalogue *catalogu
 		trial.method = method;
 		memset(trial.inputs, 0, sizeof(trial.inputs));
 		trial.availability = try_method(&trial, catalogue);
-		if (trial.availability > column->availability ||
+		if (trial.availability > column->availability || trial.lacks_member ||
 		    (trial.availability == column->availability &&
 		     (trial.why->obstacle > column->why->obstacle ||
 		      (method->explains && trial.why->obstacle == column->why->obstacle))))
@@ -355,6 +373,11 @@ void column_want(struct column *column, struct catalogue *catalogue)
 	for (int i = 0; i < MAX_INPUTS; i++)
 		if (column->inputs[i])
 			column->inputs[i]->wanted = true;
+	struct counter *packages = catalogue_find(catalogue, "pkg_energy", "");
+
+	if (column->method->holds_parts && catalogue_probe(catalogue, packages) == AVAILABLE &&
+	    packages->source)
+		packages->wanted = true;
 	for (size_t i = 0; column->method->needs_all_variants && i < catalogue->count; i++) {
 		struct counter *counter = catalogue->counters[i];
 

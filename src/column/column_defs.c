@@ -161,9 +161,9 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .flags = COLUMN_WHOLE_UNIT | (its_flags), .keep = KEEP_ALWAYS, __VA_ARGS__ }
 
 /* A meter; the platform; the parts; and where the processors cannot be read, the GPUs alone. */
-#define TOTAL_METHODS(formula) .methods = { \
-	{ formula, { "device_energy" }, .devices = DEVICES_WHOLE }, \
-	{ formula, { "psys_energy" }, has_no_gpu_to_add }, \
+#define TOTAL_METHODS(formula, of_whole) .methods = { \
+	{ of_whole, { "device_energy" }, .devices = DEVICES_WHOLE, .holds_parts = true }, \
+	{ of_whole, { "psys_energy" }, has_no_gpu_to_add, .holds_parts = true }, \
 	{ formula, { "pkg_energy", "+ram_energy", "+device_energy" }, \
 	  .devices = DEVICES_IN_TOTAL, .explains = true }, \
 	{ formula, { "device_energy" }, .devices = DEVICES_IN_TOTAL } }
@@ -244,10 +244,12 @@ const struct column_def column_defs[] = {
 		    .paired_key = "meter_w"),
 	MACHINE_SUM("TotalWatt", "total_w", "the best figure for the whole machine's power",
 		    UNIT_WATT, COLUMN_GIVES_WAY, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
-		    .appears = IN_LOGS | WITH_DEVICES, TOTAL_METHODS(formula_summed_watts),
+		    .appears = IN_LOGS | WITH_DEVICES,
+		    TOTAL_METHODS(formula_summed_watts, formula_whole_watts),
 		    .role = ROLE_POWER, .rank = 1, .label = "total", .paired_key = "total_j"),
 	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
-		    UNIT_JOULE, COLUMN_GIVES_WAY, TOTAL_METHODS(formula_summed_joules),
+		    UNIT_JOULE, COLUMN_GIVES_WAY,
+		    TOTAL_METHODS(formula_summed_joules, formula_whole_joules),
 		    .role = ROLE_ENERGY, .rank = 1, .paired_key = "total_w"),
 	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
 	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_POWER,

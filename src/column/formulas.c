@@ -75,6 +75,39 @@ bool formula_summed_joules(const struct operands *operands, struct fraction *val
 	return true;
 }
 
+static double watts_of_all(const struct interval *interval, const char *name)
+{
+	const struct counter *counter = catalogue_find(interval->catalogue, name, "");
+	const struct topology *topology = interval->catalogue->topology;
+	double watts = 0;
+
+	for (int unit = 0; counter->wanted && unit < topology->count[counter->scope]; unit++)
+		if (counter->scope != SCOPE_DEVICE || topology->devices[unit].is_dgpu)
+			watts += fmax(
+				reading_rate(interval_reading(interval, counter, unit), counter),
+				0);
+	return watts;
+}
+
+/* Over a shorter time, the steps of a meter and of its parts are too far apart to compare. */
+bool parts_exceed(const struct interval *interval, double watts)
+{
+	return interval->length_ns >= NS_PER_S / 2 &&
+	       watts < LEAST_SHARE_OF_PARTS * (watts_of_all(interval, "pkg_energy") +
+					       watts_of_all(interval, "device_energy"));
+}
+
+bool formula_whole_watts(const struct operands *operands, struct fraction *value)
+{
+	return formula_watts(operands, value) && !parts_exceed(operands->interval, value->top);
+}
+
+bool formula_whole_joules(const struct operands *operands, struct fraction *value)
+{
+	return formula_amount(operands, value) &&
+	       !parts_exceed(operands->interval, operands->in[0].per_s);
+}
+
 bool formula_device_id(const struct operands *operands, struct fraction *value)
 {
 	value->text = operands->device->id;

@@ -253,6 +253,7 @@ void selection_make(struct selection *selection, struct columns *columns,
 			column = column->paired;
 		if ((selection_has(&hidden, column) && !is_needed_id) ||
 		    (column_probe(column, columns->catalogue) != AVAILABLE &&
+		     !column->lacks_member &&
 		     !column_request_names(column_request, columns, column)))
 			continue;
 		selection_add(selection, column);

@@ -2,6 +2,7 @@
 #include "column/total.h"
 
 #include "base/parse.h"
+#include "column/formulas.h"
 
 #include <stdio.h>
 
@@ -49,7 +50,7 @@ static void cover_devices(struct coverage *coverage, const struct topology *topo
 	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++) {
 		const struct device *device = &topology->devices[unit];
 		const struct unit *place = &topology->units[SCOPE_DEVICE][unit];
-		bool is_card = device->role == ROLE_DISCRETE_GPU;
+		bool is_card = device->kind == DEVICE_GPU && device->role != ROLE_INSIDE;
 
 		if (uses(total, "device_energy") && topology_device_is_in(topology, unit, set)) {
 			cpuset_add(device->kind == DEVICE_GPU ? &coverage->gpus : &coverage->meters,
@@ -93,6 +94,36 @@ bool coverage_is_telling(const struct coverage *coverage)
 	       !is_empty(&coverage->unchosen_gpus) || !is_empty(&coverage->unread_gpus);
 }
 
+/* A GPU that contains its processors counts as one. */
+static int count_meters(const struct coverage *coverage)
+{
+	return coverage->meter_role > ROLE_MODULE
+		       ? 0
+		       : cpuset_count(&coverage->meters) + cpuset_count(&coverage->gpus);
+}
+
+void total_explain(const struct columns *columns, const struct interval *interval,
+		   struct notices *notices)
+{
+	const struct column *total = total_among(columns, NULL);
+	const struct topology *topology = columns->catalogue->topology;
+	double watts = 0;
+
+	if (!total || !total->method->holds_parts || !total->inputs[0]->wanted)
+		return;
+	const struct counter *counter = total->inputs[0];
+
+	for (int unit = 0; unit < topology->count[counter->scope]; unit++)
+		if (counter->scope != SCOPE_DEVICE ||
+		    topology_device_is_in(topology, unit, DEVICES_WHOLE))
+			watts += reading_rate(interval_reading(interval, counter, unit), counter);
+	if (parts_exceed(interval, watts))
+		notices_once(notices,
+			     "the total is missing while %s reads less than the packages and GPUs "
+			     "that it should contain",
+			     counter->scope == SCOPE_DEVICE ? "the meter" : parts[0].words);
+}
+
 bool total_is_metered(const struct columns *columns)
 {
 	struct coverage coverage = coverage_of(columns, NULL);
@@ -125,7 +156,7 @@ static void add_sum(struct text *text, const char *lead, unsigned bits, const st
 
 void text_add_coverage(struct text *text, const struct coverage *coverage)
 {
-	int n_meters = cpuset_count(&coverage->meters);
+	int n_meters = count_meters(coverage);
 	struct cpuset without = coverage->unchosen_gpus;
 
 	cpuset_add_all(&without, &coverage->unread_gpus);
@@ -135,7 +166,8 @@ void text_add_coverage(struct text *text, const struct coverage *coverage)
 		text_add(text, "no-total");
 	if (n_meters > 1)
 		text_add_format(text, "*%d", n_meters);
-	add_sum(text, n_meters ? "+" : "", coverage->parts, &coverage->gpus);
+	if (!n_meters)
+		add_sum(text, "", coverage->parts, &coverage->gpus);
 	add_set(text, " cpus=", &coverage->cpus);
 	add_sum(text, " without=", coverage->unread_parts, &without);
 }
@@ -198,7 +230,7 @@ static void add_list(struct text *text, const char *lead, struct names *names, c
 
 void text_add_coverage_words(struct text *text, const struct coverage *coverage)
 {
-	bool has_meters = !is_empty(&coverage->meters);
+	bool has_meters = count_meters(coverage);
 	struct names names = { 0 };
 
 	list(&names, coverage->parts, true, "gpu", &coverage->gpus);
@@ -209,11 +241,11 @@ void text_add_coverage_words(struct text *text, const struct coverage *coverage)
 		 : has_meters    ? "the reading of "
 				 : "that of ",
 		 &names, "");
-	if (has_meters && coverage->meter_role <= ROLE_MODULE) {
+	if (has_meters)
 		text_add_format(text, " (%s)", role_words[coverage->meter_role]);
+	if (!is_empty(&coverage->meters))
 		return;
-	}
-	if (!is_empty(&coverage->cpus) && !(coverage->parts & PART_PSYS)) {
+	if (!is_empty(&coverage->cpus) && coverage->parts & PART_PKG) {
 		text_add(text, ", for the packages of CPUs ");
 		text_add_cpu_list(text, &coverage->cpus);
 	}

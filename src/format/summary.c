@@ -146,7 +146,7 @@ void summary_add_doubts(struct text *out, const struct totals *totals)
 {
 	if (totals->caveat)
 		text_add_item(out, " ", "These are not the run's own totals: %s.", totals->caveat);
-	if (totals->n_incomplete)
+	if (totals->n_incomplete && !interval_is_complete(&totals->all, totals->catalogue))
 		text_add_item(out, " ",
 			      "The totals are incomplete: counts were lost in %zu of %zu samples, "
 			      "and a * marks a figure that covers only the rest.",

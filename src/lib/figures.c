@@ -124,7 +124,11 @@ static int find_cell(struct pwrstat_meter *meter, size_t index, const char *plac
 		return fail(EINVAL, "%s is a figure of a %s, and not of %s", column->key,
 			    scope_name(column->scope), place->name);
 	figure->cell = places_cell(meter, place, index);
-	return figure->cell.state == CELL_VALUE ? 0 : fail_for_gap(core, column);
+	if (figure->cell.state == CELL_VALUE)
+		return 0;
+	if (column->method->holds_parts)
+		total_explain(&core->columns, &meter->region, &meter->core.notices);
+	return fail_for_gap(core, column);
 }
 
 static int find_figure(const struct pwrstat_reading *from, const struct pwrstat_reading *to,

@@ -164,8 +164,7 @@ static void *poll_until_closed(void *argument)
 		struct timespec due = { due_ns / NS_PER_S, due_ns % NS_PER_S };
 
 		if (due_ns > clock_monotonic_ns())
-			pthread_cond_clockwait(&meter->closing, &meter->lock, CLOCK_MONOTONIC,
-					       &due);
+			pthread_cond_timedwait(&meter->closing, &meter->lock, &due);
 		else
 			meter->ran_out_of_memory = meter_poll(&meter->core) != METER_OK;
 	}
@@ -175,16 +174,17 @@ static void *poll_until_closed(void *argument)
 
 static int start_poller(struct pwrstat_meter *meter)
 {
-	pthread_attr_t attributes;
-	sigset_t all;
+	pthread_condattr_t attributes;
+	sigset_t all, callers;
 
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(&meter->closing, &attributes);
 	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	int error = pthread_attr_setsigmask_np(&attributes, &all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
+	int error = pthread_create(&meter->poller, NULL, poll_until_closed, meter);
 
-	if (!error)
-		error = pthread_create(&meter->poller, &attributes, poll_until_closed, meter);
-	pthread_attr_destroy(&attributes);
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
 	meter->has_poller = !error;
 	return error ? fail(error, "cannot start a thread: %s", strerror(error)) : 0;
 }
@@ -233,10 +233,15 @@ static int require_one(const struct selection *wanted)
 			  : fail(ENODATA, "this machine has none of those columns");
 }
 
+/* The host may be large, or have started NVML itself, so devices are read by a program apart. */
+extern const unsigned char reader_image[];
+extern const size_t reader_image_size;
+
 static int open_core(struct meter *core, const struct column_request *request)
 {
 	struct meter_config config = { .sysroot = secure_getenv("PWRSTAT_SYSROOT"),
 				       .skips_variants = !column_request_may_need_variants(request),
+				       .reader_image = { reader_image, reader_image_size },
 				       .wording.sysroot = "PWRSTAT_SYSROOT" };
 	struct reason why;
 	enum meter_status status = meter_open(core, &config, &why);
@@ -263,6 +268,7 @@ static int open_meter(struct pwrstat_meter *meter, const char *columns)
 	names_free(&request.show);
 	if (result < 0)
 		return result;
+	meter_set_pace(&meter->core, true, false);
 	if (meter_start(&meter->core) != METER_OK)
 		return fail_without_memory();
 	interval_init(&meter->present.interval, &meter->core.catalogue);
@@ -296,7 +302,6 @@ struct pwrstat_meter *pwrstat_meter_open(const char *columns)
 		return NULL;
 	}
 	meter->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-	meter->closing = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
 	meter->present.previous = meter->present.next = &meter->present;
 	if (open_meter(meter, columns ? columns : DEFAULT_COLUMNS) == 0)
 		return meter;

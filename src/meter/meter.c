@@ -61,6 +61,8 @@ static void open_sources(struct meter *meter, const struct meter_config *config)
 		.notices = &meter->notices,
 		.wording = config->wording,
 		.trace = config->traces ? &meter->trace : NULL,
+		.reader_image = config->reader_image,
+		.say_waiting = config->say_waiting,
 		.tjmax_override_c = config->tjmax_c,
 		.max_fd = (int)MIN(process_open_file_limit(), INT_MAX) - SPARE_FDS -
 			  config->spare_fds,
@@ -115,7 +117,7 @@ enum meter_status meter_open(struct meter *meter, const struct meter_config *con
 		status = make_columns(meter, config->added, why);
 	}
 	if (status == METER_OK && !alloc_failed()) {
-		devices_find(devices_of(meter), &meter->machine.topology);
+		devices_find(devices_of(meter), &meter->machine.topology, config->gpus);
 		if (config->gpus && choose_gpus(&meter->machine.topology, config->gpus, why) < 0)
 			status = METER_BAD_GPUS;
 	}
@@ -160,6 +162,19 @@ enum meter_status meter_start(struct meter *meter)
 	catalogue_lay_out(&meter->catalogue);
 	meter->sampler = sampler_open(&meter->source_set, &meter->catalogue, &meter->machine);
 	return leave(callers, METER_OK, &why);
+}
+
+void meter_set_pace(struct meter *meter, bool measures_work, bool has_period)
+{
+	meter->source_set.context.measures_work = measures_work;
+	meter->source_set.context.has_period = has_period;
+}
+
+bool meter_has_helper(const struct meter *meter, int pid)
+{
+	return FIND(meter->source_set.sources, n_sources,
+		    (it->ops == &device_source || it->ops == &processor_source) &&
+			    devices_have_helper(it, pid));
 }
 
 int64_t meter_begin(struct meter *meter)

@@ -1,6 +1,7 @@
 #include "os/pinned.h"
 
 #include "base/units.h"
+#include "os/clock.h"
 #include "os/privilege.h"
 
 #include <errno.h>
@@ -60,6 +61,11 @@ void pinned_recall(pthread_t thread)
 
 bool semaphore_wait_until(sem_t *semaphore, int64_t deadline_ns)
 {
+#if !__GLIBC_PREREQ(2, 30)
+#define sem_clockwait(semaphore, clock, deadline) sem_timedwait(semaphore, deadline)
+	/* A step of the date then moves one wake-up, and the main thread reads instead. */
+	deadline_ns += clock_epoch_ns() - clock_monotonic_ns();
+#endif
 	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
 
 	while (sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline) < 0)

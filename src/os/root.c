@@ -105,6 +105,14 @@ bool root_exists(const struct root *root, const char *path, ...)
 	return locate(root, full) == 0 && access(full, F_OK) == 0;
 }
 
+bool root_is_restricted(const struct root *root, const char *path, ...)
+{
+	FORMAT_PATH(full, path);
+	struct stat status;
+
+	return locate(root, full) == 0 && stat(full, &status) == 0 && !(status.st_mode & S_IROTH);
+}
+
 int root_read_i64(const struct root *root, int64_t *value, const char *path, ...)
 {
 	char line[64];

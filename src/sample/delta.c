@@ -145,12 +145,20 @@ enum fault delta_between(struct reading *reading, const struct counter *counter,
 			 const struct raw *before, const struct raw *after, const struct span *span,
 			 struct history *history)
 {
+	if (before->valid && after->is_owed) {
+		*reading = (struct reading){ .state = READING_OWED };
+		return FAULT_NONE;
+	}
 	enum fault fault = measure(reading, counter, before, after, span);
 
 	if (!fault)
 		fault = judge(reading, counter, before, after, span, history);
 	if (fault)
 		*reading = (struct reading){ .state = READING_LOST };
+	else if (before->n_breaks != after->n_breaks)
+		reading->state = READING_LOST;
+	else if (before->is_owed && reading_is_late(reading, span->length_ns))
+		reading->state = READING_SHORT;
 	return fault;
 }
 
@@ -165,7 +173,7 @@ int delta_run(struct reading *readings, const struct counter *counter, const str
 					       : INFINITY;
 	int unit = 0;
 
-	if (counter->kind != KIND_DELTA ||
+	if (counter->kind != KIND_DELTA || counter->scope == SCOPE_DEVICE ||
 	    counter->traits & (COUNTER_RESTLESS | COUNTER_CREDITED_LATE) || counter->blind_per_s)
 		return 0;
 	for (; unit < count; unit++, before++, after++) {

@@ -68,6 +68,7 @@ void interval_merge(struct interval *sum, const struct interval *later,
 		    const struct catalogue *catalogue)
 {
 	const int *count = catalogue->topology->count;
+	bool follows = sum->end_ns == later->end_ns - later->length_ns;
 
 	sum->end_epoch_ns = later->end_epoch_ns;
 	sum->end_ns = later->end_ns;
@@ -88,10 +89,15 @@ void interval_merge(struct interval *sum, const struct interval *later,
 		enum counter_kind kind = counter->kind;
 
 		for (int left = count[counter->scope]; left; left--, into++, from++) {
-			if (from->state > into->state)
-				into->state = from->state;
 			if (from->elapsed_ns)
 				merge_value(into, from, kind);
+			if (into->state == READING_OWED && !(follows && from->state))
+				into->state = READING_LOST;
+			else if (into->state == READING_OWED && from->state < READING_OWED)
+				into->state = reading_is_late(into, sum->length_ns) ? READING_SHORT
+										    : READING_WHOLE;
+			else if (from->state > into->state)
+				into->state = from->state;
 		}
 	}
 }

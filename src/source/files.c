@@ -4,6 +4,7 @@
 #include "os/clock.h"
 #include "source/prefetch.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -35,10 +36,11 @@ static int read_number(int fd, const struct die_guard *guard, int64_t *value)
 	int error = file_read_line(fd, line, sizeof(line));
 	const char *at = line;
 
-	/* Nearly every file holds plain digits, for which strtoll() takes three times as long. */
+	/* Nearly every file holds plain digits, for which strtoll() takes three times as long.
+	 * A unit may follow them. */
 	for (*value = 0; *at >= '0' && *at <= '9' && at < line + 18; at++)
 		*value = *value * 10 + (*at - '0');
-	if (error || (at > line && !*at))
+	if (error || (at > line && (!*at || (*at == ' ' && isalpha((unsigned char)at[1])))))
 		return error;
 	return parse_i64(line, value) || parse_u64(line, (uint64_t *)value) ? 0 : -ENODATA;
 }

@@ -60,7 +60,7 @@ static void explain_absence(struct source *source, struct search *search, const 
 		return;
 	else if (model_may_have_rapl(&source->context->machine->identity))
 		source_advise_module(source, search->why, "try", "intel_rapl_msr", NO_ZONES);
-	else
+	else if (source->context->machine->identity.family) /* only x86 has families, and RAPL */
 		reason_give(search->why, OBSTACLE_ABSENT, "", NO_ZONES);
 }
 

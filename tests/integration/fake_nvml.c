@@ -4,13 +4,18 @@
  * Card N idles at 80 + N W. From the time in the file $FAKE_NVML_START on, which is in seconds on
  * the monotonic clock, it draws 620 W more for 2 s in each of three rounds of 2.7 s. Energy steps
  * every 100 ms, as on real cards. Each call that starts or stops the library is added to
- * $FAKE_NVML_LOG.
+ * $FAKE_NVML_LOG, and with $FAKE_NVML_READS each reading of the energy too.
+ *
+ * These change it: FAKE_NVML_SLOW is the seconds that starting takes, FAKE_NVML_FACTOR multiplies
+ * the count, FAKE_NVML_DENIED has the digits of the cards that are another job's, and
+ * FAKE_NVML_MIG hides the load. Like the real one, it is of no use in a fork of who started it.
  */
 #include <math.h>
 #include <nvml.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -26,6 +31,12 @@ struct nvmlDevice_st {
 };
 
 static struct nvmlDevice_st cards[N_CARDS];
+static pid_t starter;
+
+static double setting(const char *name, double otherwise)
+{
+	return getenv(name) ? strtod(getenv(name), NULL) : otherwise;
+}
 
 static double now_s(void)
 {
@@ -85,12 +96,16 @@ static nvmlReturn_t answer(const struct nvmlDevice_st *card, unsigned *result, u
 	while (has_failed(card, BLOCKS))
 		sigsuspend(&all);
 	*result = value;
+	if (starter != getpid())
+		return NVML_ERROR_UNKNOWN;
 	return has_failed(card, GETS_LOST) ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlInit_v2(void)
 {
 	note("start");
+	sleep((unsigned)setting("FAKE_NVML_SLOW", 0));
+	starter = starter ? starter : getpid();
 	return NVML_SUCCESS;
 }
 
@@ -105,18 +120,29 @@ const char *nvmlErrorString(nvmlReturn_t result)
 	return result == NVML_ERROR_GPU_IS_LOST ? "GPU is lost" : "Unknown Error";
 }
 
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount)
+{
+	*deviceCount = N_CARDS;
+	return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device)
+{
+	if (index >= N_CARDS)
+		return NVML_ERROR_NOT_FOUND;
+	if (getenv("FAKE_NVML_DENIED") && strchr(getenv("FAKE_NVML_DENIED"), '0' + (int)index))
+		return NVML_ERROR_NO_PERMISSION;
+	cards[index].number = (int)index;
+	*device = &cards[index];
+	return NVML_SUCCESS;
+}
+
 nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t *device)
 {
 	char *bus;
 
 	strtoul(pciBusId, &bus, 16);
-	int number = (int)strtoul(bus + 1, NULL, 16);
-
-	if (number >= N_CARDS)
-		return NVML_ERROR_NOT_FOUND;
-	cards[number].number = number;
-	*device = &cards[number];
-	return NVML_SUCCESS;
+	return nvmlDeviceGetHandleByIndex_v2((unsigned)strtoul(bus + 1, NULL, 16), device);
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length)
@@ -130,11 +156,13 @@ nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned l
 	double joules = joules_at(device, floor(now_s() * 10) / 10);
 	unsigned unused;
 
+	if (getenv("FAKE_NVML_READS"))
+		note("energy");
 	if (device->number == NO_COUNTER)
 		return NVML_ERROR_NOT_SUPPORTED;
 	if (has_failed(device, RESTARTS))
 		joules = fmax(joules - joules_at(device, start_s() + FAULTS_AFTER_S), 0);
-	*energy = (unsigned long long)(joules * 1e3);
+	*energy = (unsigned long long)(joules * 1e3 * setting("FAKE_NVML_FACTOR", 1));
 	return answer(device, &unused, 0);
 }
 
@@ -151,6 +179,8 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int *
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *utilization)
 {
 	utilization->memory = 7;
+	if (getenv("FAKE_NVML_MIG"))
+		return NVML_ERROR_NOT_SUPPORTED;
 	return answer(device, &utilization->gpu, 100 * is_busy());
 }
 
@@ -162,8 +192,21 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t type, u
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensorType,
 				      unsigned int *temp)
 {
+#ifdef nvmlTemperature_v1
+	if (device->number == 2)
+		return NVML_ERROR_NOT_SUPPORTED;
+#endif
 	return answer(device, temp, sensorType == NVML_TEMPERATURE_GPU ? 60 + device->number : 1);
 }
+
+#ifdef nvmlTemperature_v1
+nvmlReturn_t nvmlDeviceGetTemperatureV(nvmlDevice_t device, nvmlTemperature_t *temperature)
+{
+	temperature->temperature =
+		temperature->sensorType == NVML_TEMPERATURE_GPU ? 60 + device->number : 1;
+	return temperature->version == nvmlTemperature_v1 ? NVML_SUCCESS : NVML_ERROR_UNKNOWN;
+}
+#endif
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 						       unsigned long long *clocksThrottleReasons)
@@ -177,8 +220,12 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 		      nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
 	};
 	unsigned unused;
+	static unsigned n_calls;
 
-	*clocksThrottleReasons = reasons[device->number];
+	/* Card 1 changes its clock all the time. */
+	*clocksThrottleReasons = device->number == 1 && n_calls++ % 2
+					 ? nvmlClocksThrottleReasonHwSlowdown
+					 : reasons[device->number];
 	return answer(device, &unused, 0);
 }
 

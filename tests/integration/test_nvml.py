@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import shutil
 import signal
@@ -65,6 +66,14 @@ class Server:
         for name, line in files.items():
             (power / name).write_text(f"{line}\n")
 
+    def let_sleep(self, card, d3="Enabled (fine-grained)", delay_ms=20000):
+        self.set_power(card, control="auto", autosuspend_delay_ms=delay_ms)
+        trees.write(self.folder / "root", {
+            f"proc/driver/nvidia/gpus/0000:0{card}:00.0/power": f"Runtime D3 status:      {d3}"})
+
+    def work_from(self, seconds):
+        (self.folder / "start").write_text(str(time.monotonic() + seconds))
+
     def start(self, *arguments):
         return subprocess.Popen([os.environ["PWRSTAT"], "--sysroot", self.folder / "root",
                                  *map(str, arguments)], env=self.environment, text=True,
@@ -126,7 +135,7 @@ def test_faulty_cards_go_missing_with_their_reasons(training):
 
 
 def test_the_sum_is_missing_while_a_card_is_and_whole_without_that_card(server):
-    (server.folder / "start").write_text(str(time.monotonic() - 100))
+    server.work_from(-100)
     [row], _ = server.run("--csv", "--gpu", "1,3", "--show", "dgpu_w", "-n", 1, "-i", 0.2)
     assert row["dgpu_w"] == ""
     [row], _ = server.run("--csv", "--gpu", "1", "--show", "dgpu_w", "-n", 1, "-i", 0.2)
@@ -144,9 +153,10 @@ def helpers_of(server):
 
 
 def test_a_card_that_blocks_holds_up_neither_the_samples_nor_ctrl_c(server):
-    (server.folder / "start").write_text(str(time.monotonic() - FAULTS_AFTER_S))
+    server.work_from(0.5 - FAULTS_AFTER_S)
     program = server.start("--csv", "--gpu", f"0,{BLOCKS}", "--show", "dgpu_w", "-i", 0.1)
-    rows = rows_of("".join(program.stdout.readline() for _ in range(11)))
+    rows = rows_of("".join(program.stdout.readline() for _ in range(21)))
+    assert rows[-1]["dgpu_w"] == ""
     assert len(helpers_of(server)) == 3
     program.send_signal(signal.SIGINT)
     program.communicate(timeout=10)
@@ -170,7 +180,7 @@ def test_the_library_is_not_started_without_a_device_column_or_while_a_card_slee
 
 
 def test_an_idle_card_is_let_go_so_that_it_can_sleep(server):
-    server.set_power(0, control="auto")
+    server.let_sleep(0)
     program = server.start("--csv", "--gpu", 0, "--show", "dgpu_w", "-i", 0.5, "-n", 40)
     assert "left alone" in next(line for line in program.stderr if "gpu0 are missing" in line)
     assert server.calls() == ["start", "stop"]
@@ -179,6 +189,101 @@ def test_an_idle_card_is_let_go_so_that_it_can_sleep(server):
     program.terminate()
     program.communicate()
     assert server.calls() == ["start", "stop"]
+
+
+def test_a_driver_that_is_slow_to_start_is_waited_for(server):
+    server.environment["FAKE_NVML_SLOW"] = "3"
+    [row], said = server.run("--csv", "--gpu", "0,2", "-n", 1, "-i", 2)
+    assert float(row["dgpu_w"]) == pytest.approx(80 + 82, rel=0.06)
+    assert said.count("waiting for the GPUs' driver") == 1
+
+
+def test_without_the_library_the_total_is_missing_unless_the_cards_are_not_ours(server):
+    server.environment["PWRSTAT_NVML"] = "/nonesuch/libnvidia-ml.so.1"
+    [row], said = server.run("--csv", "-n", 1, "-i", 0.1)
+    assert (row["total_w"], row["dgpu_w"], row["covers"]) == ("", "", "pkg+gpu0-7")
+    assert said.count("install the NVML library") == 1
+    trees.write(server.folder / "root", {"dev/null": ""})
+    [row], said = server.run("--csv", "-n", 1, "-i", 0.1)
+    assert row["covers"] == "pkg without=gpu0-7"
+    assert "has no /dev/nvidiactl" in said
+
+
+def test_another_job_s_cards_are_left_out_with_one_notice(server):
+    server.environment["FAKE_NVML_DENIED"] = "034567"
+    [row], said = server.run("--csv", "-n", 1, "-i", 2)
+    assert float(row["dgpu_w"]) == pytest.approx(81 + 82, rel=0.04)
+    assert row["covers"] == "pkg+gpu1-2 without=gpu0+3-7"
+    assert said.count("gpu3") == 1 and "leave out gpu0, gpu3, gpu4" in said
+
+
+@pytest.mark.parametrize("factor", [0.57, 1.37])
+def test_a_counter_that_disagrees_with_the_power_gives_way_to_it(server, factor):
+    server.environment["FAKE_NVML_FACTOR"] = str(factor)
+    totals = server.folder / "run.json"
+    rows, said = server.run("--csv", "-o", "-", "-o", totals, "--gpu", 0, "--show", "dgpu_w",
+                            "-i", 1, "-n", 5)
+    assert json.loads(totals.read_text())["totals"]["dgpu_w"] == pytest.approx(80, rel=0.02)
+    assert float(rows[-1]["dgpu_w"]) == pytest.approx(80, rel=0.02)
+    assert "so its power is integrated instead" in said
+
+
+def test_a_card_is_not_rested_if_it_cannot_sleep_hides_its_load_or_has_a_command(tmp_path, library):
+    runs = []
+    for name, d3, end in (("server", "Not supported", ["-n", 5]), ("mig", "Enabled", ["-n", 5]),
+                          ("command", "Enabled", ["--", "sleep", 5])):
+        server = Server(tmp_path / name, library)
+        server.let_sleep(0, d3)
+        server.environment |= {"FAKE_NVML_MIG": "1"} if name == "mig" else {}
+        runs.append(server.start("--csv", "-o", "-", "--show", "dgpu_w", "-i", 1, *end))
+    for run in runs:
+        rows = rows_of(run.communicate(timeout=60)[0])
+        assert len(rows) >= 5 and all(row["dgpu_j"] for row in rows)
+
+
+def test_work_that_starts_in_a_rest_is_in_the_totals(server):
+    server.let_sleep(0, delay_ms=1000)
+    server.work_from(4.5)
+    totals, recording = server.folder / "run.json", server.folder / "run.pwr"
+    rows, said = server.run("--csv", "-o", "-", "-o", totals, "-o", recording, "--show", "dgpu_w",
+                            "-i", 1, "-n", 13)
+    assert "left alone" in said and "" in [row["dgpu_w"] for row in rows]
+    replayed = subprocess.check_output([os.environ["PWRSTAT"], "replay", recording, "-f", "json"])
+    for run in json.loads(totals.read_text()), json.loads(replayed):
+        assert run["totals"]["dgpu_j"] == pytest.approx(80 * 13 + BURST_JOULES, rel=0.01)
+    assert json.loads(totals.read_text())["complete"]
+
+
+def test_under_wsl_the_library_says_which_cards_there_are(server):
+    shutil.rmtree(server.folder / "root/sys/bus")
+    trees.write(server.folder / "root", {"dev/dxg": ""})
+    server.run("--csv", "--show", "busy_pct", "-n", 1, "-i", 0.1)
+    assert server.calls() == []
+    rows, _ = server.run("--csv", "--by", "device", "-n", 1, "-i", 0.1)
+    assert [row["device_name"] for row in rows] == [f"Stand-in {card}" for card in CARDS]
+    [row], _ = server.run("--csv", "--gpu", 1, "-n", 1, "-i", 0.2)
+    assert float(row["dgpu_w"]) == pytest.approx(81, rel=0.01)
+
+
+HOST = """if True:
+    import ctypes, os, time, pwrstat
+    assert ctypes.CDLL(os.environ["PWRSTAT_NVML"]).nvmlInit_v2() == 0
+    with pwrstat.measure("device_w", "total_w") as region:
+        time.sleep(0.5)
+    print(region["device_w", "gpu1"], region.text("covers"))"""
+
+
+def test_the_library_reads_the_cards_of_a_host_that_has_started_nvml(server):
+    """Only the shared library is there, as in a wheel."""
+    alone = server.folder / "alone"
+    alone.mkdir()
+    shutil.copy(Path(os.environ["PWRSTAT"]).with_name("libpwrstat.so.0"), alone)
+    shutil.copy(HERE.parents[1] / "src/lib/pwrstat.py", alone)
+    said = subprocess.check_output(
+        [sys.executable, "-c", HOST], text=True, cwd=alone, env=server.environment | {
+            "LD_LIBRARY_PATH": str(alone), "PWRSTAT_SYSROOT": str(server.folder / "root")})
+    watts, covers = said.split()
+    assert (float(watts), covers) == (pytest.approx(81, rel=0.01), "pkg+gpu0-7")
 
 
 def smi(*query):

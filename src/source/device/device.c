@@ -26,7 +26,7 @@ static void add_device(struct readers *readers, struct topology *topology,
 		       const struct sensor *sensor)
 {
 	struct device *device =
-		topology_add_device(topology, sensor->pci_folder[0] ? DEVICE_GPU : DEVICE_METER);
+		topology_add_device(topology, sensor_is_gpu(sensor) ? DEVICE_GPU : DEVICE_METER);
 
 	if (!device)
 		return;
@@ -35,13 +35,28 @@ static void add_device(struct readers *readers, struct topology *topology,
 	snprintf(reader.id, sizeof(reader.id), "%s", device->id);
 	snprintf(device->name, sizeof(device->name), "%s", sensor->name);
 	snprintf(device->bus, sizeof(device->bus), "%s", sensor->bus);
-	snprintf(device->source, sizeof(device->source), "%s", sensor->driver->name);
+	snprintf(device->source, sizeof(device->source), "%s", drivers[sensor->driver]->name);
 	device->role = sensor->role;
 	device->step_ns = sensor->step_ns;
 	PUSH(readers->items, readers->count, reader);
 }
 
-void devices_find(struct source *source, struct topology *topology)
+/* Where only NVML knows how many cards there are, the first is started and asked. */
+static void add_unlisted_cards(struct readers *readers, const struct source_context *context)
+{
+	struct reader *first = FIND(readers->items, readers->count,
+				    it->sensor.driver == DRIVER_NVML && !it->sensor.bus[0]);
+
+	if (!first || first->asked)
+		return;
+	readers_start(&(struct readers){ first, 1 }, context);
+	struct sensor card = first->sensor;
+
+	for (unsigned count = MIN(first->latest.n_cards, MAX_DEVICES); ++card.index < count;)
+		add_device(readers, (struct topology *)&context->machine->topology, &card);
+}
+
+void devices_find(struct source *source, struct topology *topology, bool needs_all)
 {
 	struct sensors sensors = find_sensors(source->context->root);
 
@@ -49,6 +64,8 @@ void devices_find(struct source *source, struct topology *topology)
 		if (sensors.items[i].role != ROLE_PROCESSOR)
 			add_device(source->state, topology, &sensors.items[i]);
 	free(sensors.items);
+	if (needs_all)
+		add_unlisted_cards(source->state, source->context);
 }
 
 void devices_add_file(struct source *source, struct topology *topology, const char *path,
@@ -72,6 +89,44 @@ static bool is_member(const struct readers *readers, const struct reader *reader
 								    : it->has_worked)));
 }
 
+/* The watts of a role's working members, as far as their first readings tell; or NAN. */
+static double watts_of(const struct readers *readers, int role)
+{
+	double watts = 0;
+
+	for (const struct reader *it = readers->items; it < readers->items + readers->count; it++)
+		if (is_member(readers, it, role) && it->has_worked)
+			watts += it->latest.tally.watts || it->latest.tally.is_integrated
+					 ? it->latest.tally.watts
+				 : role == ROLE_DISCRETE_GPU ? 0
+							     : NAN;
+	return watts;
+}
+
+/* Some servers' meters leave out the GPUs, and some supplies all read 0 W. */
+static void demote_partial_meters(struct readers *readers, struct notices *notices)
+{
+	double cards_w = watts_of(readers, ROLE_DISCRETE_GPU);
+
+	for (int role = ROLE_ACPI_METER; role <= ROLE_MODULE; role++) {
+		double watts = watts_of(readers, role);
+
+		if (role == ROLE_BATTERY ||
+		    !(watts == 0 || watts < LEAST_SHARE_OF_PARTS * cards_w) ||
+		    !FIND(readers->items, readers->count,
+			  is_member(readers, it, role) && it->has_worked))
+			continue;
+		notices_once(
+			notices,
+			"the total does not use the meter (%s): at %.0f W it cannot be the whole "
+			"machine's%s",
+			role_names[role], watts, cards_w ? ", since the GPUs alone draw more" : "");
+		for (size_t i = 0; i < readers->count; i++)
+			if ((int)readers->items[i].sensor.role == role)
+				readers->items[i].sensor.role = ROLE_INSIDE;
+	}
+}
+
 /* The most trusted role that has members, all of which work if they must. */
 static int choose_role(const struct readers *readers, enum role last, bool must_work)
 {
@@ -93,9 +148,10 @@ static int choose_role(const struct readers *readers, enum role last, bool must_
 
 /*
  * Decides by the readers' first readings. A reader's unit is its index in `devices`. If no meter
- * works, one is chosen all the same, so that it is used should it recover.
+ * works, one is chosen all the same, so that it is used should it recover. A card that fails stays
+ * in the sums, which are then missing, unless it is not this process's to read or has no sensor.
  */
-static void choose_members(struct device *devices, const struct readers *readers)
+static void choose_members(struct device *devices, struct readers *readers)
 {
 	int whole = choose_role(readers, ROLE_MODULE, true);
 	int meter = choose_role(readers, ROLE_SUPPLY, true);
@@ -103,14 +159,51 @@ static void choose_members(struct device *devices, const struct readers *readers
 	if (meter == NO_SENSORS)
 		meter = choose_role(readers, ROLE_SUPPLY, false);
 	for (size_t i = 0; i < readers->count; i++) {
-		const struct reader *reader = &readers->items[i];
+		struct reader *reader = &readers->items[i];
 		struct device *device = &devices[reader->unit];
 
-		device->is_dgpu = reader->sensor.role == ROLE_DISCRETE_GPU;
+		snprintf(device->name, sizeof(device->name), "%s", reader->sensor.name);
+		device->why = reader->why;
+		device->is_integrated = reader->latest.tally.is_integrated;
+		device->role = reader->sensor.role;
+		device->is_dgpu = device->role == ROLE_DISCRETE_GPU &&
+				  reader->why.obstacle != OBSTACLE_DENIED &&
+				  reader->why.obstacle != OBSTACLE_ABSENT;
 		device->in_meter = is_member(readers, reader, meter);
 		device->covers_cpus = is_member(readers, reader, whole);
 		device->in_total = whole == NO_SENSORS ? device->is_dgpu : device->covers_cpus;
+		reader->is_in_no_sum = !device->is_dgpu && !device->in_meter && !device->in_total;
 	}
+}
+
+/* The columns of these may be left out, unless they were named, so the user is told at once. */
+static bool is_told_at_start(const struct device *device)
+{
+	return device->why.obstacle &&
+	       (device->kind == DEVICE_GPU || device->role == ROLE_ADDED_METER);
+}
+
+/* Devices that fail alike are named together. */
+static void explain_start(const struct topology *topology, struct notices *notices)
+{
+	const struct device *devices = topology->devices,
+			    *end = devices + topology->count[SCOPE_DEVICE];
+	struct text ids = { 0 };
+
+	for (const struct device *device = devices; device < end; device++) {
+		bool is_left_out = device->role == ROLE_DISCRETE_GPU && !device->is_dgpu;
+
+		text_clear(&ids);
+		for (const struct device *it = devices; it < end && is_told_at_start(device); it++)
+			if (is_told_at_start(it) && strcmp(it->why.cause, device->why.cause) == 0)
+				text_add_format(&ids, "%s%s", ids.length ? ", " : "", it->id);
+		if (ids.length)
+			notices_once(notices,
+				     is_left_out ? "the sums leave out %s: %s"
+						 : "figures of %s are missing: %s",
+				     text_string(&ids), reason_text(&device->why).text);
+	}
+	text_free(&ids);
 }
 
 static void start(struct readers *readers, const struct source_context *context)
@@ -118,27 +211,24 @@ static void start(struct readers *readers, const struct source_context *context)
 	const struct topology *topology = &context->machine->topology;
 	size_t kept = 0;
 
+	for (size_t i = 0; i < readers->count; i++)
+		readers->items[i].sensor.wants_users =
+			topology->devices[readers->items[i].unit].wants_users;
+	add_unlisted_cards(readers, context);
 	for (size_t i = 0; i < readers->count; i++) {
-		struct reader *reader = &readers->items[i];
-
-		reader->sensor.wants_users = topology->devices[reader->unit].wants_users;
-		if (topology->units[SCOPE_DEVICE][reader->unit].watched)
-			readers->items[kept++] = *reader;
+		if (topology->units[SCOPE_DEVICE][readers->items[i].unit].watched)
+			readers->items[kept++] = readers->items[i];
+		else
+			helper_stop(&readers->items[i].helper);
 	}
 	readers->count = kept;
 	readers_start(readers, context);
+	for (struct reader *it = readers->items; it < readers->items + readers->count; it++)
+		if (it->latest.is_inside || it->latest.holds_cpus)
+			it->sensor.role = it->latest.is_inside ? ROLE_INSIDE : ROLE_MODULE;
+	demote_partial_meters(readers, context->notices);
 	choose_members(topology->devices, readers);
-	for (size_t i = 0; i < readers->count; i++) {
-		struct reader *reader = &readers->items[i];
-		struct device *device = &topology->devices[reader->unit];
-
-		snprintf(device->name, sizeof(device->name), "%s", reader->sensor.name);
-		device->why = reader->why;
-		device->is_integrated = reader->latest.tally.is_integrated;
-		/* The user asked for it, and its columns may be left out unless they were named. */
-		if (reader->sensor.role == ROLE_ADDED_METER && reader->why.obstacle)
-			reader_explain(reader, context->notices);
-	}
+	explain_start(topology, context->notices);
 }
 
 static int figure_of(const struct counter *counter)
@@ -155,7 +245,7 @@ static double level_of(const struct reader *reader, int figure)
 {
 	const struct window *window = &reader->latest.tally.window;
 
-	if (reader->why.obstacle)
+	if (!reader->has_levels)
 		return NAN;
 	if (figure == FIGURE_THROTTLE)
 		return window->throttle;
@@ -171,20 +261,28 @@ static enum availability probe(struct source *source, struct counter *counter)
 	enum availability verdict = UNAVAILABLE;
 	int figure = figure_of(counter);
 
+	if (counter_is(counter, "meter_power"))
+		find_unknown_sensor(source->context->root, source->context->wording.add,
+				    &counter->why);
 	if (figure == N_FIGURES)
 		return UNAVAILABLE;
 	counter->scope = SCOPE_DEVICE;
 	counter->scale = figures[figure].scale;
 	for (size_t i = 0; i < readers->count && !readers->have_started; i++)
-		if (figure == FIGURE_ENERGY || readers->items[i].sensor.pci_folder[0])
+		if (figure == FIGURE_ENERGY || sensor_is_gpu(&readers->items[i].sensor))
 			start(readers, source->context);
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reader *reader = &readers->items[i];
 		const struct reason *why = &reader->why;
 
-		if (figure != FIGURE_ENERGY && !reader->sensor.pci_folder[0])
+		if (figure != FIGURE_ENERGY && !sensor_is_gpu(&reader->sensor))
 			continue;
-		verdict = MAX(verdict, why->obstacle ? FAILING : AVAILABLE);
+		bool has_figure = !why->obstacle ||
+				  (figure != FIGURE_ENERGY && !isnan(level_of(reader, figure)));
+
+		verdict = MAX(verdict, has_figure ? AVAILABLE : FAILING);
+		if (figure == FIGURE_ENERGY)
+			reader_note_access(reader, source->context->root, counter);
 		reason_give(&counter->why, why->obstacle, why->cure, "%s (%s): %s", reader->id,
 			    reader->sensor.name, why->cause);
 	}
@@ -194,33 +292,39 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return verdict;
 }
 
-/* A device that is in no sum and has never worked leaves no gap in the run's figures. */
+/* A device that is in no sum and has never had energy leaves no gap in the run's figures. */
 static bool read_devices(struct source *source, struct raw *snapshot)
 {
 	struct readers *readers = source->state;
+	struct notices *notices = source->context->notices;
 
-	readers_update(readers);
+	readers_update(readers, source->context);
 	for (size_t i = 0; i < readers->count; i++) {
 		struct reader *reader = &readers->items[i];
 		struct device *device = &source->context->machine->topology.devices[reader->unit];
-		bool matters = reader->has_worked || device->is_dgpu || device->in_meter;
+		enum sensor_state state = reader->latest.tally.state;
 
-		if (device->wants_users)
+		if (reader->sensor.wants_users)
 			device->users = reader->latest.tally.users;
-		for (size_t n = 0; matters && n < source->n_counters; n++) {
+		device->is_left_alone = state == SENSOR_RESTING || state == SENSOR_ASLEEP;
+		for (size_t n = 0; n < source->n_counters; n++) {
 			struct raw *raw = &snapshot[source->counters[n]->slot + reader->unit];
 			int figure = figure_of(source->counters[n]);
 			double value = figure == FIGURE_ENERGY
 					       ? NAN
 					       : level_of(reader, figure) / figures[figure].scale;
 
-			*raw = figure == FIGURE_ENERGY ? reader->energy : (struct raw){ 0 };
+			*raw = figure == FIGURE_ENERGY &&
+					       (reader->has_worked || !reader->is_in_no_sum)
+				       ? reader->energy
+				       : (struct raw){ 0 };
 			if (fabs(value) < 1e18)
 				*raw = (struct raw){ .value = llround(value), .valid = true };
 		}
 		/* Whoever asked for counters that failed from the start has been told already. */
-		if (source->counters[0]->availability == AVAILABLE || reader->has_worked)
-			reader_explain(reader, source->context->notices);
+		if (reader->has_worked ||
+		    (source->counters[0]->availability == AVAILABLE && !is_told_at_start(device)))
+			reader_explain(reader, notices);
 	}
 	return true;
 }

@@ -3,63 +3,81 @@
 
 #include "base/parse.h"
 #include "machine/powercap.h"
+#include "os/clock.h"
 #include "source/hwmon_list.h"
 #include "source/supplies.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
 
-/* The container runtime leaves only a container's own cards in this folder. */
-#define NVIDIA_PROC_DIR "/proc/driver/nvidia/gpus"
+#define CRAY_DIR "/sys/cray/pm_counters"
 
-/* Cards without an energy counter give the power of the instant, about 50 times a second. */
+/*
+ * Cards without an energy counter give the power of the instant, about 50 times a second. Some
+ * container runtimes leave only a container's own cards in /proc. WSL shows none anywhere.
+ */
 static void find_nvidia(struct sensors *sensors, const struct root *root)
 {
-	struct names cards;
+	struct sensor card = { DRIVER_NVML,
+			       ROLE_DISCRETE_GPU,
+			       "NVIDIA GPU",
+			       .path = NVIDIA_CONTROL,
+			       .step_ns = 100 * NS_PER_MS,
+			       .power_period_ns = 20 * NS_PER_MS };
 
-	if (root_list(root, &cards, "", NVIDIA_PROC_DIR) < 0)
-		root_list(root, &cards, "", NVIDIA_DIR);
-	for (size_t i = 0; i < cards.count; i++) {
-		struct sensor card = { .driver = &nvml_driver,
-				       .role = ROLE_DISCRETE_GPU,
-				       .name = "NVIDIA GPU",
-				       .step_ns = 100 * NS_PER_MS,
-				       .power_period_ns = 20 * NS_PER_MS };
-
-		if (!strchr(cards.items[i], ':') || strlen(cards.items[i]) >= sizeof(card.bus))
+	if (root_exists(root, "/dev/dxg") &&
+	    (root_exists(root, "/usr/lib/wsl/lib/libnvidia-ml.so.1") ||
+	     secure_getenv("PWRSTAT_NVML")))
+		PUSH(sensors->items, sensors->count, card);
+	FOR_EACH_IN_FOLDER(bus, root, "", "%s",
+			   root_exists(root, NVIDIA_PROC_DIR) ? NVIDIA_PROC_DIR : NVIDIA_DIR) {
+		if (!strchr(bus, ':') || strlen(bus) >= sizeof(card.bus))
 			continue;
-		snprintf(card.bus, sizeof(card.bus), "%s", cards.items[i]);
-		snprintf(card.pci_folder, sizeof(card.pci_folder), NVIDIA_DIR "/%s", card.bus);
+		snprintf(card.bus, sizeof(card.bus), "%s", bus);
+		snprintf(card.pci_folder, sizeof(card.pci_folder), NVIDIA_DIR "/%s", bus);
 		PUSH(sensors->items, sensors->count, card);
 	}
-	names_free(&cards);
 }
 
-/* Only an APU has a north bridge's voltage, and every discrete card has a power limit. */
-static bool is_apu(const struct root *root, const struct hwmon *hwmon)
+static const struct card_kind {
+	const char *hwmon, *name;
+	enum driver_id driver;
+	int step_ms;
+} card_kinds[] = {
+	{ "amdgpu", "AMD GPU", DRIVER_AMDGPU, 100 },
+	{ "radeon", "AMD GPU", DRIVER_AMDGPU, 100 },
+	{ "nouveau", "NVIDIA GPU", DRIVER_AMDGPU, 100 },
+	{ "i915", "Intel GPU", DRIVER_INTEL_GPU, 10 },
+	{ "xe", "Intel GPU", DRIVER_INTEL_GPU, 10 },
+};
+
+/* An APU has a north bridge's voltage, or power without a limit. */
+static bool is_apu(const struct root *root, const char *folder)
 {
-	return root_exists(root, "%s/in1_input", hwmon->folder) ||
-	       !root_exists(root, "%s/power1_cap", hwmon->folder);
+	return root_exists(root, "%s/in1_input", folder) ||
+	       (!root_exists(root, "%s/power1_cap", folder) &&
+		(root_exists(root, "%s/power1_input", folder) ||
+		 root_exists(root, "%s/power1_average", folder)));
 }
 
-static bool describe_card(struct sensor *card, const struct root *root, const struct hwmon *hwmon)
+static void add_card(struct sensors *sensors, const struct root *root, const struct hwmon *hwmon)
 {
-	*card = (struct sensor){ .role = ROLE_DISCRETE_GPU, .power_period_ns = 50 * NS_PER_MS };
-	if (strcmp(hwmon->name, "amdgpu") == 0) {
-		card->driver = &amdgpu_driver;
-		card->step_ns = 100 * NS_PER_MS;
-		card->role = is_apu(root, hwmon) ? ROLE_INSIDE : ROLE_DISCRETE_GPU;
-		snprintf(card->name, sizeof(card->name), "%s",
-			 card->role == ROLE_INSIDE ? "AMD APU with its CPU" : "AMD GPU");
-	} else if (strcmp(hwmon->name, "i915") == 0 || strcmp(hwmon->name, "xe") == 0) {
-		card->driver = &intel_gpu_driver;
-		card->step_ns = 10 * NS_PER_MS;
-		snprintf(card->name, sizeof(card->name), "Intel GPU");
-	}
-	snprintf(card->bus, sizeof(card->bus), "%s", hwmon->parent);
-	snprintf(card->path, sizeof(card->path), "%s", hwmon->folder);
-	snprintf(card->pci_folder, sizeof(card->pci_folder), "%s/device", hwmon->folder);
-	return card->driver;
+	const struct card_kind *kind = FIND_ROW(card_kinds, strcmp(it->hwmon, hwmon->name) == 0);
+
+	if (!kind)
+		return;
+	struct sensor card = {
+		kind->driver,
+		kind == card_kinds && is_apu(root, hwmon->folder) ? ROLE_INSIDE : ROLE_DISCRETE_GPU,
+		.step_ns = kind->step_ms * NS_PER_MS, .power_period_ns = 50 * NS_PER_MS
+	};
+
+	snprintf(card.name, sizeof(card.name), "%s",
+		 card.role == ROLE_DISCRETE_GPU ? kind->name : "AMD APU with its CPU");
+	snprintf(card.bus, sizeof(card.bus), "%s", hwmon->parent);
+	snprintf(card.path, sizeof(card.path), "%s", hwmon->folder);
+	snprintf(card.pci_folder, sizeof(card.pci_folder), "%s/device", hwmon->folder);
+	PUSH(sensors->items, sensors->count, card);
 }
 
 /* The discrete cards by their addresses, and then the integrated ones. */
@@ -94,20 +112,58 @@ static const struct meaning {
 	{ "ibmpowernv", "Chip " NUMBER " Vdd", ROLE_PROCESSOR, FEEDS_CORES, 100 },
 	{ "ibmpowernv", "Chip " NUMBER " Memory", ROLE_PROCESSOR, FEEDS_RAM, 100 },
 	{ "ibmpowernv", "System", ROLE_FIRMWARE_METER, 0, 100 },
-	/* Jetson: the module's input; AGX Orin has none, but three rails that do not overlap. */
-	{ "ina3221", "@(VDD_IN|POM_5V_IN)", ROLE_MODULE, 0, 100 },
-	{ "ina3221", "@(VDD_GPU_SOC|VDD_CPU_CV|VIN_SYS_5V0)", ROLE_MODULE, 0, 100 },
+	/* Jetson: `boards` says which rails make up the module. */
+	{ "ina238", "VIN", ROLE_INSIDE, 0, 100 },
 	{ "ina3221", "@(VDD_CPU|VDD_SYS_CPU|POM_5V_CPU)", ROLE_PROCESSOR, FEEDS_CORES, 100 },
 	{ "ina3221", "!(sum of *|NC)", ROLE_INSIDE, 0, 100 },
 	/* SCMI's labels are the firmware's own, and say nothing certain. */
 	{ "scmi_sensors", "*", ROLE_INSIDE, 0, 100 },
 };
 
+/*
+ * The rails that make up a Jetson's module and do not overlap. The first board that has them all,
+ * and its sign if it needs one, decides. Some of a board's rails are never taken for the whole.
+ */
+static const struct board {
+	const char *rails[7], *sign;
+} boards[] = {
+	{ { "VDD_IN" } },                                    /* TX2, Xavier NX, Orin NX and Nano */
+	{ { "POM_5V_IN" } },                                 /* Nano */
+	{ { "GPU", "CPU", "SOC", "CV", "VDDRQ", "SYS5V" } }, /* AGX Xavier */
+	{ { "VDD_GPU_SOC", "VDD_CPU_CV", "VIN_SYS_5V0" } },  /* AGX Orin */
+	{ { "VIN" }, "VDD_CPU_SOC_MSS" },                    /* Thor */
+	{ { "VDD_GPU", "VDD_CPU_SOC_MSS", "VIN_SYS_5V0" } }, /* Thor on another carrier */
+};
+
+static struct sensor *find_rail(const struct sensors *sensors, const char *name)
+{
+	return FIND(sensors->items, sensors->count,
+		    it->role == ROLE_INSIDE && !strcmp(it->name, name));
+}
+
+static bool has_rails(const struct sensors *sensors, const struct board *board)
+{
+	return !FIND_ROW(board->rails, *it && !find_rail(sensors, *it));
+}
+
+/* One rail of several may draw less than a step of its sensor. */
+static void form_module(struct sensors *sensors)
+{
+	const struct board *board = FIND_ROW(boards, (!it->sign || find_rail(sensors, it->sign)) &&
+							     has_rails(sensors, it));
+
+	for (size_t i = 0; board && board->rails[i]; i++) {
+		struct sensor *rail = find_rail(sensors, board->rails[i]);
+
+		rail->role = ROLE_MODULE;
+		rail->may_be_zero = board->rails[1];
+	}
+}
+
 /* Power is read twice in a step, so that few steps are missed. A slow sensor is read once. */
 static struct sensor file_sensor(enum role role, const char *name, int step_ms)
 {
-	struct sensor sensor = { .driver = &hwmon_file_driver,
-				 .role = role,
+	struct sensor sensor = { .role = role,
 				 .scale = 1e-6,
 				 .may_be_zero = role == ROLE_INSIDE || role == ROLE_SUPPLY,
 				 .step_ns = step_ms * NS_PER_MS,
@@ -131,24 +187,26 @@ static bool describe(struct sensor *sensor, const struct hwmon *hwmon, const cha
 	*sensor = file_sensor(row->role, row->role == ROLE_ACPI_METER ? "ACPI power meter" : label,
 			      row->step_ms);
 	sensor->feeds = row->feeds;
+	sensor->may_be_zero |= row->feeds && !(row->feeds & FEEDS_PKG);
 	sensor->socket = strstr(row->label, NUMBER)
 				 ? (int)strtol(strpbrk(label, "0123456789"), NULL, 10)
 				 : device_number;
 	return true;
 }
 
-static void add_acpi_meter(struct sensors *sensors, const struct root *root,
-			   const struct hwmon *hwmon)
+/* For a device that has one sensor. In some kernels the ACPI meter's files lie under device/. */
+static void add_single(struct sensors *sensors, const struct root *root, const struct hwmon *hwmon,
+		       const char *label_file, const char *file)
 {
-	const char *below = root_exists(root, "%s/power1_average", hwmon->folder) ? "" : "device/";
+	const char *below = root_exists(root, "%s/%s", hwmon->folder, file) ? "" : "device/";
 	struct sensor sensor;
 	char label[64];
 
-	root_read_line(root, label, sizeof(label), "%s/%spower1_oem_info", hwmon->folder, below);
-	if (!root_exists(root, "%s/%spower1_average", hwmon->folder, below) ||
+	root_read_line(root, label, sizeof(label), "%s/%s%s", hwmon->folder, below, label_file);
+	if (!root_exists(root, "%s/%s%s", hwmon->folder, below, file) ||
 	    !describe(&sensor, hwmon, label, 0))
 		return;
-	snprintf(sensor.path, sizeof(sensor.path), "%s/%spower1_average", hwmon->folder, below);
+	snprintf(sensor.path, sizeof(sensor.path), "%s/%s%s", hwmon->folder, below, file);
 	PUSH(sensors->items, sensors->count, sensor);
 }
 
@@ -233,7 +291,29 @@ static void add_scmi_zones(struct sensors *sensors, const struct root *root)
 	}
 }
 
-static void add_slow_meter(struct sensors *sensors, const struct driver *driver, enum role role,
+/* The node, and parts such as cpu and accel0, each have a file of joules and one of watts. */
+static void add_cray_counters(struct sensors *sensors, const struct root *root)
+{
+	FOR_EACH_IN_FOLDER(file, root, "", CRAY_DIR) {
+		int stem = (int)(strlen(file) - strlen("power"));
+		char name[64];
+
+		if (fnmatch("?(*_)power", file, FNM_EXTMATCH))
+			continue;
+		snprintf(name, sizeof(name), "Cray %.*s", stem ? stem - 1 : 4,
+			 stem ? file : "node");
+		struct sensor sensor =
+			file_sensor(stem ? ROLE_INSIDE : ROLE_FIRMWARE_METER, name, 100);
+
+		sensor.scale = 1;
+		sensor.counts_energy = root_exists(root, CRAY_DIR "/%.*senergy", stem, file);
+		snprintf(sensor.path, sizeof(sensor.path), CRAY_DIR "/%.*s%s", stem, file,
+			 sensor.counts_energy ? "energy" : "power");
+		PUSH(sensors->items, sensors->count, sensor);
+	}
+}
+
+static void add_slow_meter(struct sensors *sensors, enum driver_id driver, enum role role,
 			   const char *name, const char *path)
 {
 	struct sensor sensor = file_sensor(role, name, 1000);
@@ -247,33 +327,73 @@ struct sensors find_sensors(const struct root *root)
 {
 	struct hwmons hwmons = hwmon_list(root);
 	struct sensors sensors = { 0 };
-	struct sensor card;
 
 	find_nvidia(&sensors, root);
 	for (size_t i = 0; i < hwmons.count; i++)
-		if (describe_card(&card, root, &hwmons.items[i]))
-			PUSH(sensors.items, sensors.count, card);
+		add_card(&sensors, root, &hwmons.items[i]);
 	if (sensors.count)
-		qsort(sensors.items, sensors.count, sizeof(card), compare_cards);
+		qsort(sensors.items, sensors.count, sizeof(struct sensor), compare_cards);
 	for (size_t i = 0; i < hwmons.count; i++) {
 		const struct hwmon *hwmon = &hwmons.items[i];
 		struct hwmons earlier = { hwmons.items, i };
 
 		if (strcmp(hwmon->name, "power_meter") == 0)
-			add_acpi_meter(&sensors, root, hwmon);
+			add_single(&sensors, root, hwmon, "power1_oem_info", "power1_average");
+		else if (strcmp(hwmon->name, "ina238") == 0)
+			add_single(&sensors, root, hwmon, "label", "power1_input");
 		else if (FIND_ROW(meanings, strcmp(it->driver, hwmon->name) == 0))
 			add_channels(&sensors, root, hwmon,
 				     (int)hwmon_count(&earlier, hwmon->name));
 		else
 			add_supply(&sensors, root, hwmon);
 	}
+	/* Beside a Grace, NVML's counter is that of the whole module. */
+	bool has_grace = FIND(sensors.items, sensors.count, parse_prefix(it->name, "Module Power"));
+
+	for (size_t i = 0; i < sensors.count; i++)
+		sensors.items[i].counts_more = has_grace && sensors.items[i].driver == DRIVER_NVML;
+	form_module(&sensors);
+	add_cray_counters(&sensors, root);
 	if (root_exists(root, "/dev/ipmi0"))
-		add_slow_meter(&sensors, &ipmi_driver, ROLE_BMC, "BMC", "/dev/ipmi0");
+		add_slow_meter(&sensors, DRIVER_IPMI, ROLE_BMC, "BMC", "/dev/ipmi0");
 	if (supplies_are_batteries_alone(root))
-		add_slow_meter(&sensors, &battery_driver, ROLE_BATTERY, "Battery", "");
+		add_slow_meter(&sensors, DRIVER_BATTERY, ROLE_BATTERY, "Battery", "");
 	add_scmi_zones(&sensors, root);
 	free(hwmons.items);
 	return sensors;
+}
+
+/* hwmon's files hold microwatts and microjoules. A supply's or a battery's device is known. */
+void find_unknown_sensor(const struct root *root, const char *add, struct reason *why)
+{
+	struct hwmons hwmons = hwmon_list(root);
+	char cure[sizeof(why->cure)] = "";
+
+	for (const struct hwmon *hwmon = hwmons.items; hwmon < hwmons.items + hwmons.count;
+	     hwmon++) {
+		if (FIND_ROW(card_kinds, parse_prefix(hwmon->name, it->hwmon)) ||
+		    fnmatch("@(power_meter|apm_xgene|amd_energy|zen*|fam15h_power)", hwmon->name,
+			    FNM_EXTMATCH) == 0 ||
+		    root_exists(root, "/sys/class/power_supply/%s",
+				hwmon->parent[0] ? hwmon->parent : "-"))
+			continue;
+		FOR_EACH_IN_FOLDER(file, root, "", "%s", hwmon->folder) {
+			if (fnmatch("@(power|energy)" NUMBER "_@(input|average)", file,
+				    FNM_EXTMATCH))
+				continue;
+			if (add)
+				snprintf(cure, sizeof(cure),
+					 "if it is the whole machine, use %s %s/%s,%s,scale=1e-6",
+					 add, hwmon->folder, file,
+					 *file == 'p' ? "watts" : "joules");
+			if (reason_give(
+				    why, OBSTACLE_LEFT_OUT, cure,
+				    "pwrstat does not know what the power sensor of %s measures",
+				    hwmon->name))
+				why->code = REASON_UNKNOWN_SENSOR;
+		}
+	}
+	free(hwmons.items);
 }
 
 /* Nothing says how often the file is written, so it is read often and never called coarse. */
@@ -282,10 +402,11 @@ struct sensor sensor_for_added_file(const char *path, const char *name, double s
 {
 	struct sensor sensor = file_sensor(ROLE_ADDED_METER, name, 0);
 
-	sensor.driver = &added_file_driver;
+	sensor.driver = DRIVER_ADDED_FILE;
 	sensor.scale = scale;
 	sensor.counts_energy = counts_energy;
 	sensor.may_be_zero = true;
+	sensor.found_epoch_ns = clock_epoch_ns();
 	sensor.power_period_ns = 50 * NS_PER_MS;
 	snprintf(sensor.path, sizeof(sensor.path), "%s", path);
 	return sensor;

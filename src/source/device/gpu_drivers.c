@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 static double in_hwmon(const struct link *link, const char *file)
 {
@@ -33,31 +34,59 @@ static double main_figure(const struct link *link, const char *first, const char
 	int error;
 	double value = sensor_read_number(link->root, &error, "%s/%s", folder, file);
 
-	if (error)
+	if (error == -ENOENT && root_exists(link->root, "%s", folder))
+		reason_give(why, OBSTACLE_ABSENT, "", "the card has no power sensor");
+	else if (error)
 		file_explain(why, file, error, false);
 	return value;
 }
 
+static uint64_t take_u64(const uint8_t *bytes)
+{
+	uint64_t value;
+
+	memcpy(&value, bytes, sizeof(value));
+	return le64toh(value);
+}
+
 /*
- * See struct gpu_metrics_v1_4 and _v1_5 in the kernel's kgd_pp_interface.h. Earlier revisions have
- * the count too, but state no unit for it. A field that is not set is all ones.
+ * See struct gpu_metrics_v1_4 to _v1_9 in the kernel's kgd_pp_interface.h. Earlier revisions have
+ * the count too, but state no unit for it. A field that is not set is all ones. Revision 9 is a
+ * packed list, in which each value follows a word with its type, its id and its number of elements.
  */
+double amd_parse_metrics(const uint8_t *table, size_t size)
+{
+	enum { LISTED = 9, ENERGY_ID = 7, TYPE_U64 = 6 };
+	static const uint8_t places[] = {
+		[4] = 24, [5] = 88, [6] = 16, [7] = 24, [8] = 24, [LISTED] = 8
+	};
+	size_t at = size >= 4 && table[2] == 1 && table[3] <= LISTED ? places[table[3]] : 0;
+
+	while (at && table[3] == LISTED && at + 8 <= size) {
+		uint64_t word = take_u64(table + at), type = word >> 20 & 0xf;
+
+		at += 8;
+		if ((word >> 10 & 0x3ff) == ENERGY_ID && type == TYPE_U64)
+			break;
+		at += (word & 0x3ff) << type / 2;
+	}
+	if (!at || at + 8 > size || take_u64(table + at) == UINT64_MAX)
+		return NAN;
+	return (double)take_u64(table + at) * 0x1p-16;
+}
+
 static double amd_joules(const struct link *link)
 {
-	uint8_t table[96];
-	uint64_t count;
+	uint8_t table[256];
 	int fd = root_open(link->root, "%s/gpu_metrics", link->sensor->pci_folder);
-	int error = fd < 0 ? fd : file_read_at(fd, table, sizeof(table), 0);
+	ssize_t size = fd < 0 ? 0 : read(fd, table, sizeof(table));
 
 	file_close(&fd);
-	if (error || table[2] != 1 || (table[3] != 4 && table[3] != 5))
-		return NAN;
-	memcpy(&count, table + (table[3] == 4 ? 24 : 88), sizeof(count));
-	return count == UINT64_MAX ? NAN : (double)le64toh(count) * 0x1p-16;
+	return amd_parse_metrics(table, size < 0 ? 0 : size);
 }
 
 struct amd_card {
-	bool is_known, has_counter;
+	bool is_known, has_counter, holds_cpus;
 };
 
 static int read_amd(const struct link *link, struct measurement *measurement, struct reason *why)
@@ -69,21 +98,31 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 	if (!card->is_known || card->has_counter)
 		measurement->joules = amd_joules(link);
 	measurement->watts = main_figure(link, "power1_average", "power1_input", why) / 1e6;
-	if (isnan(measurement->watts) && isnan(measurement->joules))
-		return -1;
+	bool has_energy = !isnan(measurement->watts) || !isnan(measurement->joules);
+	double cap_uw = in_hwmon(link, "power1_cap");
+
 	if (!card->is_known) {
-		*card = (struct amd_card){ true, !isnan(measurement->joules) };
+		*card = (struct amd_card){ has_energy, !isnan(measurement->joules) };
+		/* MI300A is an APU, but has the files of a card. */
+		card->holds_cpus =
+			sensor_read_number(link->root, NULL, "%s/device", pci_folder) == 0x74a0;
 		root_read_line(link->root, name, sizeof(name), "%s/product_name", pci_folder);
 		parse_one_line(measurement->name, sizeof(measurement->name), name, strlen(name));
 	}
-	measurement->levels[LEVEL_LIMIT_W] = limit_w(in_hwmon(link, "power1_cap"));
+	measurement->levels[LEVEL_LIMIT_W] = limit_w(cap_uw);
 	measurement->levels[LEVEL_HZ] = in_hwmon(link, "freq1_input");
 	/* Cards without an edge sensor begin with the junction's. */
 	measurement->levels[LEVEL_CELSIUS] =
 		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
 	measurement->levels[LEVEL_BUSY_SHARE] =
 		sensor_read_number(link->root, NULL, "%s/gpu_busy_percent", pci_folder) / 100;
-	return 0;
+	measurement->holds_cpus = card->holds_cpus;
+	/* The second die of an MI250 has a limit of 0, and either no power or 0 W. */
+	measurement->is_inside =
+		cap_uw == 0 && (measurement->watts == 0 || why->obstacle == OBSTACLE_ABSENT);
+	if (measurement->is_inside)
+		return reason_fail(why, "a card's first die reports the power of both");
+	return has_energy ? 0 : -1;
 }
 
 /* The files of the first engine group, under the PCI folder for xe and the card's for i915. */
@@ -149,15 +188,19 @@ static double intel_throttle(const struct link *link, const struct intel_card *c
 		{ "pl2", THROTTLE_POWER },
 		{ "thermal", THROTTLE_THERMAL },
 		{ "prochot", THROTTLE_PROCHOT },
+		/* Crescent Island has these in place of "thermal". */
+		{ "soc_thermal", THROTTLE_THERMAL },
+		{ "soc_avg_thermal", THROTTLE_THERMAL },
+		{ "mem_thermal", THROTTLE_THERMAL },
+		{ "vr_thermal", THROTTLE_THERMAL },
 	};
-	unsigned bits = 0;
+	double bits = NAN;
 
 	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
 		double is_set = in_gt(link, card->files->throttle_prefix, reasons[i].file);
 
-		if (isnan(is_set))
-			return NAN;
-		bits |= is_set > 0 ? reasons[i].bit : 0;
+		if (!isnan(is_set))
+			bits = (unsigned)fmax(bits, 0) | (is_set > 0 ? reasons[i].bit : 0);
 	}
 	return bits;
 }
@@ -169,8 +212,6 @@ static int read_intel(const struct link *link, struct measurement *measurement, 
 	bool is_chip = !root_exists(link->root, "%s/energy1_input", link->sensor->path);
 
 	measurement->joules = main_figure(link, "energy1_input", "energy2_input", why) / 1e6;
-	if (isnan(measurement->joules))
-		return -1;
 	if (!card->files)
 		find_gt(link, card);
 	measurement->levels[LEVEL_LIMIT_W] =
@@ -181,8 +222,10 @@ static int read_intel(const struct link *link, struct measurement *measurement, 
 	measurement->levels[LEVEL_HZ] = in_gt(link, "", card->files->mhz) * 1e6;
 	measurement->levels[LEVEL_BUSY_SHARE] = intel_busy_share(link, card);
 	measurement->throttle = intel_throttle(link, card);
-	return 0;
+	measurement->critical_w = limit_w(in_hwmon(link, "power1_crit"));
+	return isnan(measurement->joules) ? -1 : 0;
 }
 
-const struct driver amdgpu_driver = { "hwmon", sizeof(struct amd_card), 0, read_amd };
+/* On Hawaii and its kin, a reading of power takes over half a second. */
+const struct driver amdgpu_driver = { "hwmon", sizeof(struct amd_card), 2 * NS_PER_S, read_amd };
 const struct driver intel_gpu_driver = { "hwmon", sizeof(struct intel_card), 0, read_intel };

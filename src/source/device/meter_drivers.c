@@ -6,6 +6,7 @@
 #include "source/device/sensor.h"
 #include "source/supplies.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <limits.h>
 #include <linux/ipmi.h>
@@ -13,10 +14,13 @@
 #include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <time.h>
+#include <unistd.h>
 
-enum { ABANDONED_AFTER_S = 120 };
+/* Ages of a file: it stands in for its next value; that is waited for; its writer has stopped. */
+enum { RECENT_S = 3, AWAITED_S = 15, ABANDONED_AFTER_S = 120 };
 
 double sensor_read_number(const struct root *root, int *error, const char *path, ...)
 {
@@ -36,49 +40,108 @@ double sensor_read_number(const struct root *root, int *error, const char *path,
 	return result ? NAN : number;
 }
 
-/* It is opened anew each time, since its writer may replace it by renaming another. */
-static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
+double meter_parse_text(char *text, bool counts_energy, double scale)
 {
-	const struct sensor *sensor = link->sensor;
-	const char *path = sensor->path;
-	int error;
-	double value = sensor->scale * sensor_read_number(link->root, &error, "%s", path);
+	static const struct unit {
+		const char *word;
+		bool is_energy;
+		double scale;
+	} units[] = { { "W", false, 1 },     { "watts", false, 1 }, { "kW", false, 1e3 },
+		      { "mW", false, 1e-3 }, { "uW", false, 1e-6 }, { "J", true, 1 },
+		      { "joules", true, 1 }, { "kJ", true, 1e3 },   { "mJ", true, 1e-3 },
+		      { "uJ", true, 1e-6 },  { "Wh", true, 3.6e3 }, { "kWh", true, 3.6e6 } };
+	char *end = strrchr(text, '\n'), *word;
 
-	if (!error && sensor->factor_path[0]) {
-		path = sensor->factor_path;
-		value *= sensor_read_number(link->root, &error, "%s", path);
-	}
-	if (error)
-		return file_explain(why, path, error, false);
-	*(sensor->counts_energy ? &measurement->joules : &measurement->watts) = value;
-	return 0;
+	/* What follows the last newline is still being written. */
+	if (end)
+		*end = '\0';
+	text = parse_trim(text);
+	text = strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;
+	double number = c_strtod(text, &word);
+
+	if (word == text || !isfinite(number))
+		return NAN;
+	word += strspn(word, " \t");
+	word[strcspn(word, " \t")] = '\0';
+	/* Letter case tells only milli from mega. */
+	const struct unit *unit = FIND_ROW(units, strcasecmp(word, it->word) == 0 && *word != 'M');
+
+	if (unit && unit->is_energy == counts_energy)
+		return number * (scale == 1 ? unit->scale : scale);
+	return !*word || (!unit && scale != 1 && isalpha((unsigned char)*word)) ? number * scale
+										: NAN;
 }
 
-/* The kernel's own files take no blocks, and their times say nothing. */
-static bool is_abandoned(const struct link *link)
+/*
+ * It is opened anew each time, since its writer may replace it by renaming another. The kernel's
+ * own files take no blocks, and their sizes and times say nothing.
+ */
+static int read_file_of(const struct link *link, struct measurement *measurement,
+			struct stat *status, struct reason *why)
 {
-	int fd = root_open(link->root, "%s", link->sensor->path);
-	struct stat status;
-	bool is_old = fd >= 0 && fstat(fd, &status) == 0 && status.st_blocks &&
-		      clock_epoch_ns() / NS_PER_S - status.st_mtime > ABANDONED_AFTER_S;
+	const struct sensor *sensor = link->sensor;
+	char text[1024];
+	int fd = root_open(link->root, "%s", sensor->path), error = 0;
 
+	if (fd < 0)
+		return file_explain(why, sensor->path, fd, false);
+	off_t tail = fstat(fd, status) == 0 && status->st_blocks
+			     ? status->st_size - (off_t)sizeof(text) + 1
+			     : 0;
+	ssize_t length = pread(fd, text, sizeof(text) - 1, MAX(tail, 0));
+
+	error = length < 0 ? -errno : 0;
 	file_close(&fd);
-	return is_old;
+	if (error)
+		return file_explain(why, sensor->path, error, false);
+	text[length] = '\0';
+	double value = meter_parse_text(text, sensor->counts_energy, sensor->scale);
+
+	if (isnan(value))
+		return reason_fail(why, "%s holds no number of %s", sensor->path,
+				   sensor->counts_energy ? "joules" : "watts");
+	if (sensor->factor_path[0])
+		value *= sensor_read_number(link->root, &error, "%s", sensor->factor_path);
+	*(sensor->counts_energy ? &measurement->joules : &measurement->watts) = value;
+	return error ? file_explain(why, sensor->factor_path, error, false) : 0;
+}
+
+static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
+{
+	return read_file_of(link, measurement, &(struct stat){ 0 }, why);
 }
 
 /* A shell's ">" empties the file a moment before it writes the new number. */
-static int read_rewritten_file(const struct link *link, struct measurement *measurement,
-			       struct reason *why)
+static int read_added_file(const struct link *link, struct measurement *measurement,
+			   struct reason *why)
 {
-	if (is_abandoned(link))
-		return reason_fail(why, "nothing has written to %s for over %d s",
-				   link->sensor->path, ABANDONED_AFTER_S);
-	for (int tries = 10; tries; tries--) {
-		if (read_file(link, measurement, &(struct reason){ 0 }) == 0)
-			return 0;
+	const char *path = link->sensor->path;
+	struct stat status = { 0 };
+	int result = read_file_of(link, measurement, &status, why);
+
+	for (int tries = 10; result < 0 && tries; tries--) {
 		nanosleep(&(struct timespec){ .tv_nsec = 5 * NS_PER_MS }, NULL);
+		*why = (struct reason){ 0 };
+		result = read_file_of(link, measurement, &status, why);
 	}
-	return read_file(link, measurement, why);
+	int64_t written_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+	double age_s = to_seconds(clock_epoch_ns() - written_ns);
+	bool is_earlier = written_ns < link->sensor->found_epoch_ns;
+
+	if (!written_ns || (result == 0 && !status.st_blocks) || parse_prefix(path, "/sys/"))
+		return result;
+	/* A writer that has only just been started may have made its file, and no more. */
+	measurement->is_pending =
+		age_s < AWAITED_S && (result < 0 ? S_ISREG(status.st_mode) && !status.st_size
+						 : is_earlier && age_s > RECENT_S);
+	if (result < 0)
+		return result;
+	if (is_earlier && age_s > RECENT_S)
+		return reason_fail(why, "nothing has written to %s since the run began", path);
+	if (age_s > ABANDONED_AFTER_S)
+		return reason_fail(why, "nothing has written to %s for over %d s", path,
+				   ABANDONED_AFTER_S);
+	return 0;
 }
 
 /* Batteries come and go, so they are found anew after an error. */
@@ -102,12 +165,6 @@ static int read_batteries(const struct link *link, struct measurement *measureme
 		reason_give(why, OBSTACLE_ABSENT, "", "the machine is not running on its battery");
 	return draw_uw ? 0 : -1;
 }
-
-/* Firmware or a slow bus may stand behind a file. */
-const struct driver hwmon_file_driver = { "hwmon", 0, 2 * NS_PER_S, read_file };
-const struct driver added_file_driver = { "file", 0, 0, read_rewritten_file };
-const struct driver battery_driver = { "power_supply", sizeof(struct supplies), 2 * NS_PER_S,
-				       read_batteries };
 
 /* DCMI 1.5, section 6.6.1: Get Power Reading, through the kernel's IPMI driver. */
 enum { GROUP_EXTENSION = 0x2c, GET_POWER_READING = 0x02, DCMI = 0xdc, SYSTEM_POWER = 0x01 };
@@ -192,4 +249,15 @@ static int read_bmc(const struct link *link, struct measurement *measurement, st
 	return dcmi_parse_reply(reply, result, &measurement->watts, why);
 }
 
-const struct driver ipmi_driver = { "IPMI", sizeof(struct bmc), 2 * NS_PER_S, read_bmc };
+/* Firmware or a slow bus may stand behind a file. */
+const struct driver *const drivers[N_DRIVERS] = {
+	[DRIVER_FILE] = &(const struct driver){ "hwmon", 0, 2 * NS_PER_S, read_file },
+	[DRIVER_ADDED_FILE] = &(const struct driver){ "file", 0, 0, read_added_file },
+	[DRIVER_BATTERY] = &(const struct driver){ "power_supply", sizeof(struct supplies),
+						   2 * NS_PER_S, read_batteries },
+	[DRIVER_IPMI] =
+		&(const struct driver){ "IPMI", sizeof(struct bmc), 2 * NS_PER_S, read_bmc },
+	[DRIVER_NVML] = &nvml_driver,
+	[DRIVER_AMDGPU] = &amdgpu_driver,
+	[DRIVER_INTEL_GPU] = &intel_gpu_driver,
+};

@@ -21,6 +21,11 @@ struct usage {
 	unsigned gpu_pct, memory_pct;
 };
 
+struct temperature {
+	unsigned version;
+	int sensor, celsius;
+};
+
 struct process_sample {
 	unsigned pid;
 	unsigned long long at_us;
@@ -29,11 +34,13 @@ struct process_sample {
 
 struct nvml {
 	void *library, *card;
-	bool is_started;
+	bool is_started, was_slowed;
 	int (*start)(void);
 	int (*stop)(void);
 	const char *(*error_text)(int result);
 	int (*find_card)(const char *address, void **card);
+	int (*count_cards)(unsigned *count);
+	int (*card_at)(unsigned index, void **card);
 	int (*name)(void *card, char *name, unsigned size);
 	int (*energy)(void *card, unsigned long long *millijoules);
 	int (*power)(void *card, unsigned *milliwatts);
@@ -41,6 +48,7 @@ struct nvml {
 	int (*usage)(void *card, struct usage *usage);
 	int (*clock)(void *card, int which, unsigned *mhz);
 	int (*temperature)(void *card, int which, unsigned *celsius);
+	int (*new_temperature)(void *card, struct temperature *temperature);
 	int (*reasons)(void *card, unsigned long long *reasons);
 	int (*processes)(void *card, struct process_sample *samples, unsigned *count,
 			 unsigned long long after_us);
@@ -75,6 +83,9 @@ static int load(struct nvml *nvml, const struct root *root, struct reason *why)
 	BIND(nvml, processes, "nvmlDeviceGetProcessUtilization");
 	BIND(nvml, clock, "nvmlDeviceGetClockInfo");
 	BIND(nvml, temperature, "nvmlDeviceGetTemperature");
+	BIND(nvml, new_temperature, "nvmlDeviceGetTemperatureV");
+	BIND(nvml, count_cards, "nvmlDeviceGetCount_v2");
+	BIND(nvml, card_at, "nvmlDeviceGetHandleByIndex_v2");
 	if (!BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksEventReasons"))
 		BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksThrottleReasons");
 	if (BIND(nvml, start, "nvmlInit_v2") && BIND(nvml, stop, "nvmlShutdown") &&
@@ -89,8 +100,7 @@ static int load(struct nvml *nvml, const struct root *root, struct reason *why)
 static int blame(const struct nvml *nvml, int result, struct reason *why)
 {
 	if (result == NO_PERMISSION || result == NOT_FOUND || result == BLOCKED)
-		reason_give(why, OBSTACLE_DENIED,
-			    "give it access to the card, or leave the card out",
+		reason_give(why, OBSTACLE_DENIED, "",
 			    "NVML does not let this process see the card");
 	else if (result == UNSUPPORTED)
 		reason_give(why, OBSTACLE_ABSENT, "", "the card reports neither energy nor power");
@@ -113,6 +123,24 @@ static bool any_card_sleeps(const struct root *root)
 	return sleeps;
 }
 
+/* Under WSL the cards have no addresses that Linux can see. */
+static int take_handle(struct nvml *nvml, const struct sensor *sensor, unsigned *n_cards)
+{
+	if (sensor->bus[0] || !nvml->count_cards || !nvml->card_at)
+		return nvml->find_card(sensor->bus, &nvml->card);
+	nvml->count_cards(n_cards);
+	return nvml->card_at(sensor->index, &nvml->card);
+}
+
+/* A container that was given no card still sees the host's in /proc. */
+static int blame_sandbox(const struct link *link, struct reason *why)
+{
+	if (link->sensor->bus[0] && root_exists(link->root, "/dev/null") &&
+	    !root_exists(link->root, NVIDIA_CONTROL))
+		reason_give(why, OBSTACLE_DENIED, "", "this process has no " NVIDIA_CONTROL);
+	return -1;
+}
+
 static int find_card(const struct link *link, struct measurement *measurement, struct reason *why)
 {
 	struct nvml *nvml = link->state;
@@ -121,15 +149,16 @@ static int find_card(const struct link *link, struct measurement *measurement, s
 	if (!nvml->is_started && any_card_sleeps(link->root))
 		return reason_fail(why, "starting NVML would wake another card, which is asleep");
 	if (!nvml->library && load(nvml, link->root, why) < 0)
-		return -1;
+		return blame_sandbox(link, why);
 	int result = nvml->is_started ? SUCCESS : nvml->start();
 
 	nvml->is_started = result == SUCCESS;
 	if (result == SUCCESS)
-		result = nvml->find_card(link->sensor->bus, &nvml->card);
+		result = take_handle(nvml, link->sensor, &measurement->n_cards);
 	if (result != SUCCESS) {
 		nvml->card = NULL;
-		return blame(nvml, result, why);
+		blame(nvml, result, why);
+		return nvml->is_started ? -1 : blame_sandbox(link, why);
 	}
 	if (nvml->name && nvml->name(nvml->card, name, sizeof(name)) == SUCCESS)
 		parse_one_line(measurement->name, sizeof(measurement->name), name,
@@ -137,18 +166,24 @@ static int find_card(const struct link *link, struct measurement *measurement, s
 	return 0;
 }
 
-/* The general slowdown bit is also set along with the two that say why. */
-static unsigned throttle_bits(unsigned long long reasons)
+/*
+ * The general slowdown bit is also set along with the two that say why, and for a moment while the
+ * clock changes.
+ */
+static unsigned throttle_bits(struct nvml *nvml, unsigned long long reasons)
 {
-	bool is_braked = reasons & POWER_BRAKE || (reasons & SLOWDOWN && !(reasons & THERMAL));
+	bool is_slowed = reasons & SLOWDOWN && !(reasons & THERMAL);
+	bool is_braked = reasons & POWER_BRAKE || (is_slowed && nvml->was_slowed);
 
+	nvml->was_slowed = is_slowed;
 	return (reasons & THERMAL ? THROTTLE_THERMAL : 0) |
 	       (reasons & POWER_CAP ? THROTTLE_POWER : 0) | (is_braked ? THROTTLE_PROCHOT : 0);
 }
 
 /* Which of these a card supports differs even within one machine. */
-static void read_levels(const struct nvml *nvml, struct measurement *measurement)
+static void read_levels(struct nvml *nvml, struct measurement *measurement)
 {
+	struct temperature temperature = { sizeof(temperature) | 1 << 24, DIE_SENSOR };
 	unsigned long long reasons;
 	struct usage usage;
 	unsigned number;
@@ -161,8 +196,11 @@ static void read_levels(const struct nvml *nvml, struct measurement *measurement
 		measurement->levels[LEVEL_HZ] = number * 1e6;
 	if (nvml->temperature && nvml->temperature(nvml->card, DIE_SENSOR, &number) == SUCCESS)
 		measurement->levels[LEVEL_CELSIUS] = number;
+	else if (nvml->new_temperature &&
+		 nvml->new_temperature(nvml->card, &temperature) == SUCCESS)
+		measurement->levels[LEVEL_CELSIUS] = temperature.celsius;
 	if (nvml->reasons && nvml->reasons(nvml->card, &reasons) == SUCCESS)
-		measurement->throttle = throttle_bits(reasons);
+		measurement->throttle = throttle_bits(nvml, reasons);
 }
 
 /* A newcomer takes the place of whoever has been idle longest. */

@@ -74,16 +74,18 @@ static enum availability probe(struct source *source, struct counter *counter)
 	readers_start(readers, context);
 	counter->scope = SCOPE_PACKAGE;
 	counter->scale = 1e-6;
-	counter->access = context->privilege->is_root ? ACCESS_PRIVILEGED : ACCESS_FOR_ALL;
 	for (size_t i = 0; i < readers->count; i++) {
 		const struct reason *why = &readers->items[i].why;
 
 		if (!(readers->items[i].sensor.feeds & feed))
 			continue;
+		reader_note_access(&readers->items[i], context->root, counter);
 		verdict = MAX(verdict, why->obstacle ? FAILING : AVAILABLE);
 		reason_give(&counter->why, why->obstacle, why->cure, "%s: %s", readers->items[i].id,
 			    why->cause);
 	}
+	reason_give(&counter->why, OBSTACLE_ABSENT, "",
+		    "no sensor that pwrstat knows measures %s here", counter->what);
 	return verdict;
 }
 
@@ -113,19 +115,22 @@ static void add_rail(struct raw *sum, const struct reader *reader)
 
 	if (sum->error)
 		return;
-	if (!sum->valid || !rail->valid) {
+	if (reader->why.obstacle) {
+		*sum = (struct raw){ .error = ERROR_EXPLAINED };
+	} else if (!sum->valid) {
 		*sum = *rail;
-		return;
+	} else {
+		sum->value += rail->value;
+		sum->n_breaks += rail->n_breaks;
+		sum->at_ns -= reader->last_unseen_ns;
 	}
-	sum->value += rail->value;
-	sum->at_ns -= reader->latest.tally.unseen_ns + reader->withheld_ns;
 }
 
 static bool read_packages(struct source *source, struct raw *snapshot)
 {
 	struct readers *readers = source->state;
 
-	readers_update(readers);
+	readers_update(readers, source->context);
 	for (size_t i = 0; i < readers->count; i++) {
 		struct reader *reader = &readers->items[i];
 

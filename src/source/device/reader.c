@@ -5,16 +5,28 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-/* A BMC may take a second to answer, and NVML as long to start. */
+/* A BMC may take a second to answer, and NVIDIA's driver 3 s for each card that it must start. */
 #define START_WAIT_NS (2 * NS_PER_S)
+#define LONGEST_START_NS (30 * NS_PER_S)
 
-/* A sample waits for a fresh count for a quarter of its interval, but no longer than this. */
-#define LONGEST_WAIT_NS (20 * NS_PER_MS)
+/* A sample waits only for those that have been quick. A longer wait would look like a stop. */
+#define LONGEST_WAIT_NS (200 * NS_PER_MS)
+#define QUICK_GLIMPSE_NS (20 * NS_PER_MS)
 
 #define SHORTEST_STILLNESS_NS (50 * NS_PER_MS)
 
 /* A count is rough over fewer of its steps than this. */
 enum { STEADY_STEPS = 5 };
+
+enum { MAX_RESTART_DOUBLINGS = 6 };
+
+/* A helper may have less privilege than this process, so its words are not trusted to end. */
+static void terminate_words(struct sensor_tally *tally)
+{
+	tally->name[sizeof(tally->name) - 1] = '\0';
+	tally->why.cause[sizeof(tally->why.cause) - 1] = '\0';
+	tally->why.cure[sizeof(tally->why.cure) - 1] = '\0';
+}
 
 /* Returns its sequence number. If the helper keeps overtaking the copy, the older one stays. */
 static unsigned copy_status(struct reader *reader)
@@ -28,6 +40,7 @@ static unsigned copy_status(struct reader *reader)
 		atomic_thread_fence(memory_order_acquire);
 		if (shared->sequence == sequence) {
 			reader->latest = status;
+			terminate_words(&reader->latest.tally);
 			return sequence;
 		}
 	}
@@ -36,18 +49,21 @@ static unsigned copy_status(struct reader *reader)
 
 static bool is_answered(const struct reader *reader)
 {
-	return reader->latest.tally.state != SENSOR_STARTING &&
-	       reader->latest.answered == reader->asked;
+	return reader->latest.answered == reader->asked;
 }
 
-static void await(struct reader *reader, int64_t deadline_ns)
+/* Returns false if the time ran out. */
+static bool await(struct reader *reader, int64_t deadline_ns)
 {
 	for (;;) {
 		int64_t left_ns = deadline_ns - clock_monotonic_ns();
 
 		copy_status(reader);
-		if (is_answered(reader) || reader->has_ended || left_ns <= 0)
-			return;
+		if (reader->has_ended ||
+		    (is_answered(reader) && (reader->last_ns || !reader->latest.is_pending)))
+			return true;
+		if (left_ns <= 0)
+			return false;
 		reader->has_ended = !helper_wait(&reader->helper, left_ns);
 	}
 }
@@ -56,39 +72,59 @@ static bool is_stale(const struct reader *reader, int64_t now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
 
-	return now_ns - tally->at_ns > tally_lifetime_ns(tally, &reader->sensor);
+	if (reader->latest.is_glimpsed)
+		return !is_answered(reader) &&
+		       now_ns - reader->asked_ns > sensor_patience_ns(&reader->sensor);
+	return tally->state != SENSOR_RESTING &&
+	       now_ns - tally->at_ns > tally_lifetime_ns(tally, &reader->sensor);
 }
 
 static void judge(struct reader *reader, int64_t now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
 
-	if (!reader->helper.shared)
+	reader->has_levels = tally->state != SENSOR_STARTING && !is_stale(reader, now_ns);
+	if (!reader->helper.shared) {
+		reader->has_levels = false;
 		return;
-	if (tally->state == SENSOR_FAILING)
+	}
+	if (!reader->has_levels || tally->state <= SENSOR_RESTING)
+		reader->has_ended = !helper_wait(&reader->helper, 0);
+	if (reader->has_ended ||
+	    (!reader->has_levels && reader->n_restarts && !is_answered(reader)))
+		reason_fail(&reader->why,
+			    "the process that reads it has ended, and is started again");
+	else if (tally->state == SENSOR_FAILING || tally->state == SENSOR_RESTING)
 		reader->why = tally->why;
-	else if (tally->state != SENSOR_STARTING && !is_stale(reader, now_ns))
-		reader->why = (struct reason){ 0 };
-	else if (helper_wait(&reader->helper, 0))
+	else if (!reader->has_levels)
 		reason_fail(&reader->why, "it does not answer");
 	else
-		reason_fail(&reader->why, "the process that reads it has ended");
+		reader->why = (struct reason){ 0 };
+	reader->has_levels &= !reader->has_ended;
 	reader->has_worked |= !reader->why.obstacle;
 	if (tally->name[0])
 		memcpy(reader->sensor.name, tally->name, sizeof(tally->name));
 }
 
+/* A new helper goes on with the old one's tally, so a counter loses nothing. */
 static void start(struct reader *reader, const struct source_context *context)
 {
-	struct link link = { &reader->sensor, context->root, NULL };
+	struct reader_shared shared = { reader->sensor, .copies = { reader->latest },
+					.asked = ++reader->asked };
 	char name[16];
 
+	snprintf(shared.sysroot, sizeof(shared.sysroot), "%s",
+		 context->root->sysroot ? context->root->sysroot : "");
 	snprintf(name, sizeof(name), "pwrstat-%s", reader->sensor.feeds ? "cpu" : reader->id);
 	/* Lent capabilities are for the processor's counters alone. */
-	struct helper_job job = { name, sizeof(struct reader_shared),
-				  context->privilege->put_in_effect != NULL, reader_serve, &link };
+	struct helper_job job = { name,           &shared,
+				  sizeof(shared), context->privilege->put_in_effect != NULL,
+				  reader_serve,   context->reader_image };
+
+	helper_stop(&reader->helper);
 	int error = helper_start(&reader->helper, &job);
 
+	reader->is_awaited = true;
 	reader->has_ended = error;
 	if (error)
 		reason_fail(&reader->why, "cannot start a process to read it: %s",
@@ -98,116 +134,187 @@ static void start(struct reader *reader, const struct source_context *context)
 void readers_start(struct readers *readers, const struct source_context *context)
 {
 	struct reader *end = readers->items + readers->count;
+	bool has_said = !context->say_waiting;
 
 	for (struct reader *reader = readers->items; reader < end; reader++) {
-		reader->is_awaited = !reader->helper.shared && !reader->has_ended;
-		if (reader->is_awaited)
+		reader->is_awaited = false;
+		if (!reader->asked)
 			start(reader, context);
 	}
 	readers->have_started = true;
-	int64_t deadline_ns = clock_monotonic_ns() + START_WAIT_NS;
+	int64_t began_ns = clock_monotonic_ns();
 
-	for (struct reader *reader = readers->items; reader < end; reader++)
-		await(reader, reader->is_awaited ? deadline_ns : 0);
+	for (struct reader *reader = readers->items; reader < end; reader++) {
+		if (!reader->is_awaited || await(reader, began_ns + START_WAIT_NS) ||
+		    !(sensor_is_gpu(&reader->sensor) || reader->latest.is_pending))
+			continue;
+		if (!has_said)
+			context->say_waiting(reader->latest.is_pending
+						     ? "an added meter's file to be written"
+						     : "the GPUs' driver to start, for up to 30 s");
+		has_said = true;
+		await(reader, began_ns + LONGEST_START_NS);
+	}
 	for (struct reader *reader = readers->items; reader < end; reader++) {
 		copy_status(reader);
 		judge(reader, clock_boot_ns());
 	}
 }
 
-/*
- * Power that is integrated gains nothing from a fresh reading, except after a suspend. Nor does a
- * count that was read a small part of its step ago.
- */
-static void ask(struct reader *reader, int64_t now_ns)
+/* One that keeps dying is started ever more seldom. */
+static void restart_if_ended(struct reader *reader, const struct source_context *context,
+			     int64_t now_ns)
 {
-	struct reader_shared *shared = reader->helper.shared;
-	const struct sensor_tally *tally = &reader->latest.tally;
-
-	copy_status(reader);
-	reader->is_awaited = shared && is_answered(reader) && tally->state != SENSOR_FAILING &&
-			     reader->latest.took_ns < LONGEST_WAIT_NS &&
-			     now_ns - tally->at_ns >= reader->sensor.step_ns / 10 &&
-			     (!tally->is_integrated || is_stale(reader, now_ns));
-	if (reader->is_awaited) {
-		shared->asked = ++reader->asked;
-		helper_notify(&reader->helper);
-	}
+	if (!reader->has_ended || now_ns < reader->restart_ns)
+		return;
+	reader->restart_ns = now_ns + (NS_PER_S << MIN(reader->n_restarts, MAX_RESTART_DOUBLINGS));
+	reader->n_restarts++;
+	reader->asked_ns = now_ns;
+	start(reader, context);
 }
 
-/* A file of the user's may be rewritten seldom, but hardware that is awake never draws nothing. */
-static bool stands_still(const struct reader *reader, uint64_t microjoules, int64_t passed_ns)
+/*
+ * Power that is integrated gains nothing from a fresh reading, except after a suspend or when its
+ * pace changes. Nor does a count that was read a small part of its step ago, if its rate is known.
+ */
+static void ask(struct reader *reader, const struct source_context *context, int64_t now_ns)
+{
+	struct reader_shared *shared = reader->helper.shared;
+	const struct reader_status *latest = &reader->latest;
+	const struct sensor_tally *tally = &latest->tally;
+
+	reader->is_awaited = false;
+	if (!shared)
+		return;
+	shared->measures_work = context->measures_work;
+	shared->may_glimpse =
+		reader->is_in_no_sum && (!context->measures_work || context->has_period);
+	copy_status(reader);
+	int64_t age_ns = now_ns - tally->at_ns;
+	bool is_due = latest->is_glimpsed
+			      ? age_ns >= reader->sensor.power_period_ns * 9 / 10
+			      : tally->state != SENSOR_FAILING &&
+					(age_ns >= reader->sensor.step_ns / 10 || !tally->watts) &&
+					(!tally->is_integrated || is_stale(reader, now_ns));
+
+	if (!is_answered(reader) || !(is_due || (!reader->last_ns && tally->has_count)))
+		return;
+	shared->asked = ++reader->asked;
+	reader->asked_ns = now_ns;
+	helper_notify(&reader->helper);
+	reader->is_awaited =
+		latest->took_ns < MIN(latest->is_glimpsed ? QUICK_GLIMPSE_NS : SLOW_READING_NS,
+				      now_ns - reader->last_ns);
+}
+
+/* Nothing that is awake draws nothing. Between two steps a count goes on at its rate, if it has
+ * one. */
+static bool stands_still(const struct reader *reader, int64_t now_ns)
+{
+	const struct sensor_tally *tally = &reader->latest.tally;
+	int64_t step_ns = reader->sensor.step_ns;
+
+	return !tally->is_integrated &&
+	       !((unsigned)fmax(tally->window.throttle, 0) & DEVICE_ASLEEP) &&
+	       (!tally->watts ||
+		now_ns - reader->risen_ns > MAX(2 * step_ns, SHORTEST_STILLNESS_NS));
+}
+
+/* Joules that an audit replaces may have gone into earlier samples. */
+static void note_breaks(struct reader *reader, int64_t now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
 
-	return reader->energy.valid && microjoules <= reader->energy.value &&
-	       !tally->is_integrated &&
-	       !((unsigned)fmax(tally->window.throttle, 0) & DEVICE_ASLEEP) &&
-	       reader->sensor.role != ROLE_ADDED_METER &&
-	       passed_ns > MAX(2 * reader->sensor.step_ns, SHORTEST_STILLNESS_NS);
+	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
+		reader->is_revising =
+			reader->last_ns - tally->audit.from_ns > (now_ns - reader->last_ns) / 20;
+	reader->is_revised = tally->is_distrusted;
 }
 
 /*
  * A fresh count has its own time; an older one is carried on at the last known power. The count's
- * clock leaves out the time whose joules are unknown, which tells the sampler of the gap.
+ * clock leaves out the time whose joules are unknown, and a break tells the sampler of that.
  */
 static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
-	bool is_fresh = reader->is_awaited && is_answered(reader);
-	int64_t age_ns = MAX(now_ns - tally->at_ns, 0), passed_ns = now_ns - reader->last_ns;
-	double joules = tally->joules + (is_fresh ? 0 : tally->watts * to_seconds(age_ns));
-	uint64_t microjoules = (uint64_t)llround(joules * 1e6);
+	struct raw *energy = &reader->energy;
+	bool is_glimpsed = reader->latest.is_glimpsed;
+	bool is_fresh = reader->is_awaited && is_answered(reader) && !is_glimpsed;
+	int64_t age_ns = now_ns - tally->at_ns;
+	int64_t unseen_ns = is_glimpsed ? reader->last_unseen_ns : tally->unseen_ns;
+	double joules =
+		is_glimpsed ? (double)energy->value / 1e6 +
+				      tally->watts * to_seconds(now_ns - reader->last_ns) *
+					      energy->valid
+			    : tally->joules + (is_fresh ? 0 : tally->watts * to_seconds(age_ns));
+	uint64_t microjoules = (uint64_t)llround(fmin(fmax(joules, 0), 9e12) * 1e6);
+	bool has_risen = !energy->valid || microjoules > energy->value;
 
+	note_breaks(reader, now_ns);
+	if (!reader->why.obstacle && !has_risen && reader->is_revising)
+		reason_fail(&reader->why, "earlier samples had too much of its energy");
+	else if (!reader->why.obstacle && !has_risen && stands_still(reader, now_ns))
+		reason_fail(&reader->why, reader->sensor.step_ns ? "its energy counter stands still"
+								 : "its count has not stepped");
 	if (reader->why.obstacle) {
-		reader->energy.valid = false;
-		reader->energy.error = ERROR_EXPLAINED;
+		energy->is_owed = energy->valid;
+		energy->error = ERROR_EXPLAINED;
 		return;
 	}
-	if (stands_still(reader, microjoules, passed_ns))
-		reader->withheld_ns += passed_ns;
-	reader->energy = (struct raw){
-		.value = MAX(microjoules, reader->energy.value),
-		.at_ns = raw_now_ns - (is_fresh ? age_ns : 0) - tally->unseen_ns -
-			 reader->withheld_ns,
-		.valid = true,
-	};
+	bool is_broken = reader->is_revising || unseen_ns != reader->last_unseen_ns ||
+			 (energy->is_owed && is_glimpsed);
+
+	*energy = (struct raw){ .value = MAX(microjoules, energy->value),
+				.at_ns = raw_now_ns - (is_fresh ? age_ns : 0) - unseen_ns,
+				.valid = true,
+				.n_breaks = energy->n_breaks + is_broken };
+	reader->is_revising = false;
+	reader->last_unseen_ns = unseen_ns;
+	reader->risen_ns = has_risen ? now_ns : reader->risen_ns;
 }
 
-static void take(struct reader *reader)
+/* The time is the sample's, and not that at which the slowest of them answered. */
+static void take(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 {
 	struct reader_shared *shared = reader->helper.shared;
 	unsigned sequence = copy_status(reader);
-	int64_t now_ns = clock_boot_ns(), raw_now_ns = clock_raw_ns();
 
 	if (shared)
 		shared->taken = sequence;
 	judge(reader, now_ns);
 	make_energy(reader, now_ns, raw_now_ns);
-	if (!reader->n_updates++) {
-		reader->first_ns = now_ns;
-		reader->told_unseen_ns = reader->latest.tally.unseen_ns;
-	}
+	if (reader->last_ns)
+		reader->longest_gap_ns = MAX(reader->longest_gap_ns, now_ns - reader->last_ns);
+	else
+		reader->told_unseen_ns = reader->last_unseen_ns;
 	reader->last_ns = now_ns;
 }
 
-void readers_update(struct readers *readers)
+void readers_update(struct readers *readers, const struct source_context *context)
 {
 	struct reader *end = readers->items + readers->count;
-	int64_t now_ns = clock_boot_ns();
+	int64_t now_ns = clock_boot_ns(), raw_now_ns = clock_raw_ns();
 
 	if (!readers->count)
 		return;
 	int64_t deadline_ns =
-		clock_monotonic_ns() + MIN((now_ns - readers->items->last_ns) / 4, LONGEST_WAIT_NS);
+		clock_monotonic_ns() + MIN(5 * (now_ns - readers->items->last_ns), LONGEST_WAIT_NS);
 
 	for (struct reader *reader = readers->items; reader < end; reader++)
-		ask(reader, now_ns);
-	for (struct reader *reader = readers->items; reader < end; reader++)
+		ask(reader, context, now_ns);
+	for (struct reader *reader = readers->items; reader < end; reader++) {
 		if (reader->is_awaited)
 			await(reader, deadline_ns);
+		else if (reader->helper.shared && is_stale(reader, now_ns))
+			reader->has_ended = !helper_wait(&reader->helper, 0);
+		if (!reader->has_ended)
+			continue;
+		restart_if_ended(reader, context, now_ns);
+		await(reader, deadline_ns);
+	}
 	for (struct reader *reader = readers->items; reader < end; reader++)
-		take(reader);
+		take(reader, now_ns, raw_now_ns);
 }
 
 void readers_close(struct source *source)
@@ -219,43 +326,55 @@ void readers_close(struct source *source)
 	free(readers->items);
 }
 
-/* The mean interval decides, so that one short row at a mark or at the end does not. */
+bool devices_have_helper(const struct source *source, int pid)
+{
+	const struct readers *readers = source->state;
+
+	return pid > 0 && FIND(readers->items, readers->count, it->helper.pid == pid);
+}
+
+void reader_note_access(const struct reader *reader, const struct root *root,
+			struct counter *counter)
+{
+	const char *path = reader->sensor.path;
+
+	if (!reader->why.obstacle && (root_is_restricted(root, "%s", path) ||
+				      root_is_restricted(root, "%s/energy1_input", path)))
+		counter->access = ACCESS_PRIVILEGED;
+}
+
+/* The longest interval decides, so that short rows at marks or at the end do not. */
 static bool is_too_coarse(const struct reader *reader)
 {
 	int64_t step_ns = reader->sensor.step_ns;
 	int64_t least_ns = (reader->latest.tally.is_integrated ? 1 : STEADY_STEPS) * step_ns;
 
-	return reader->n_updates > 1 && !reader->why.obstacle &&
-	       (reader->last_ns - reader->first_ns) / (int64_t)(reader->n_updates - 1) <
-		       least_ns * 2 / 3;
-}
-
-static void say_missing(const struct reader *reader, struct notices *notices, const char *cause)
-{
-	notices_once(notices, "figures of %s are missing: %s", reader->id, cause);
+	return reader->longest_gap_ns && !reader->why.obstacle &&
+	       reader->longest_gap_ns < least_ns * 2 / 3;
 }
 
 void reader_explain(struct reader *reader, struct notices *notices)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
+	const char *gap = reader->n_restarts    ? "the process that reads it was started again"
+			  : tally->why.obstacle ? tally->why.cause
+						: "it was not read in time";
 
-	if (reader->why.obstacle)
-		say_missing(reader, notices, reason_text(&reader->why).text);
-	else if (tally->unseen_ns != reader->told_unseen_ns)
-		say_missing(reader, notices,
-			    tally->n_restarts != reader->told_restarts
-				    ? "its energy counter started anew"
-			    : tally->why.obstacle ? tally->why.cause
-						  : "it was not read in time");
-	reader->told_unseen_ns = tally->unseen_ns;
-	reader->told_restarts = tally->n_restarts;
-	if (reader->withheld_ns)
-		say_missing(reader, notices, "its energy counter stands still");
-	if (tally->counter_stuck)
+	if (reader->why.obstacle || reader->last_unseen_ns != reader->told_unseen_ns)
+		notices_once(notices, "figures of %s are missing: %s", reader->id,
+			     reader->why.obstacle ? reason_text(&reader->why).text : gap);
+	reader->told_unseen_ns = reader->last_unseen_ns;
+	if (tally->is_distrusted)
 		notices_once(
 			notices,
-			"the energy counter of %s stands still, so its power is integrated instead",
-			reader->id);
+			"the energy counter of %s rose by %.0f J where its power gave %.0f J, so "
+			"its power is integrated instead",
+			reader->id, tally->audit.counted_j, tally->audit.integral_j);
+	if (reader->latest.is_glimpsed && !reader->why.obstacle &&
+	    reader->longest_gap_ns > 2 * NS_PER_S)
+		notices_once(notices,
+			     "a device that is in no sum is read once for each sample, so its "
+			     "energy is an estimate");
 	if (is_too_coarse(reader))
 		notices_once(notices,
 			     "%s has new figures only about every %d ms, so at this interval they "

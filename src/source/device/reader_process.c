@@ -1,9 +1,10 @@
 /*
  * The helper process of a reader: it reads its sensor again and again, and publishes the tally.
  *
- * Every reading restarts a GPU's countdown to sleep, so a card that has been idle for a while is
- * left alone for longer than that countdown.
+ * Every reading restarts a GPU's countdown to sleep, so a card that can sleep and has been idle for
+ * a while is left alone for longer than that countdown.
  */
+#include "base/parse.h"
 #include "base/text.h"
 #include "source/device/reader.h"
 #include "source/device/sensor.h"
@@ -18,6 +19,8 @@ struct gpu_rest {
 	int64_t busy_at_ns; /* when it was last busy, or could not have slept */
 	int64_t until_ns;   /* the end of the present rest; 0 if there is none */
 	int n_vain_rests;   /* in a row: something else keeps the card awake */
+	int64_t checked_ns; /* when the next was found out; 0 for never */
+	int64_t length_ns;  /* of a rest; 0 if the card cannot sleep */
 };
 
 enum gpu_access { GPU_MAY_BE_READ, GPU_ASLEEP, GPU_RESTING };
@@ -31,6 +34,12 @@ enum gpu_access { GPU_MAY_BE_READ, GPU_ASLEEP, GPU_RESTING };
 #define UNKNOWN_DELAY_MS 20000.0
 
 enum { MAX_DOUBLINGS = 7 };
+
+/* Intel's counters wrap unseen after 4 minutes at 1 kW. */
+#define WRAP_PERIOD_NS (60 * NS_PER_S)
+
+/* While work is measured, the means of a GPU's levels get about this many readings, or more. */
+enum { READINGS_OF_WORK = 100 };
 
 /* Reads only files that wake nothing. A sensor that is no GPU may always be read. */
 static enum gpu_access gpu_rest_check(struct gpu_rest *rest, int64_t now_ns)
@@ -72,25 +81,43 @@ static bool lights_a_display(const struct link *link)
 	return false;
 }
 
-/* After a reading. A card whose load is not known may be idle. */
-static void gpu_rest_note_load(struct gpu_rest *rest, const struct link *link, double busy_share,
-			       int64_t now_ns)
+/* Ubuntu allows every NVIDIA card to sleep, but the driver lets few do so. */
+static bool driver_lets_it_sleep(const struct link *link)
 {
-	if (rest->status_fd < 0 || busy_share > IDLE_SHARE)
-		rest->busy_at_ns = now_ns;
-	if (now_ns - rest->busy_at_ns < GRACE_NS << rest->n_vain_rests)
-		return;
-	rest->busy_at_ns = now_ns;
-	/* Such a card would stay awake anyway. */
+	char line[64];
+
+	if (link->sensor->driver != DRIVER_NVML)
+		return true;
+	root_read_line(link->root, line, sizeof(line), NVIDIA_PROC_DIR "/%s/power",
+		       link->sensor->bus);
+	return parse_prefix(line, "Runtime D3 status:") && strstr(line, "Enabled");
+}
+
+static int64_t rest_length_ns(const struct link *link)
+{
 	if (!says(link, "power", "control", "auto") ||
-	    !says(link, "power", "runtime_status", "active") || lights_a_display(link))
-		return;
+	    !says(link, "power", "runtime_status", "active") || !driver_lets_it_sleep(link) ||
+	    lights_a_display(link))
+		return 0;
 	double ms = sensor_read_number(link->root, NULL, "%s/power/autosuspend_delay_ms",
 				       link->sensor->pci_folder);
 
 	ms = isnan(ms) ? UNKNOWN_DELAY_MS : fmin(ms, INT32_MAX);
-	if (ms >= 0)
-		rest->until_ns = now_ns + (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
+	return ms < 0 ? 0 : (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
+}
+
+/* After a reading. */
+static void gpu_rest_note_load(struct gpu_rest *rest, const struct link *link, bool is_idle,
+			       int64_t now_ns)
+{
+	if (rest->status_fd >= 0 && (!rest->checked_ns || now_ns - rest->checked_ns >= NS_PER_S)) {
+		rest->checked_ns = now_ns;
+		rest->length_ns = rest_length_ns(link);
+	}
+	if (!is_idle || !rest->length_ns)
+		rest->busy_at_ns = now_ns;
+	if (now_ns - rest->busy_at_ns >= GRACE_NS << rest->n_vain_rests)
+		rest->until_ns = now_ns + rest->length_ns;
 }
 
 struct server {
@@ -98,65 +125,113 @@ struct server {
 	struct link link;
 	struct gpu_rest rest;
 	struct reader_status status;
+	int64_t began_ns;
 };
+
+static void read_sensor(struct server *server)
+{
+	const struct link *link = &server->link;
+	struct reader_status *status = &server->status;
+	struct measurement measurement = measurement_empty();
+	struct reason why = { 0 };
+	int64_t began_ns = clock_boot_ns();
+	bool has_failed = drivers[link->sensor->driver]->read(link, &measurement, &why) < 0;
+	int64_t now_ns = clock_boot_ns();
+	double busy_share = measurement.levels[LEVEL_BUSY_SHARE];
+
+	status->took_ns = now_ns - began_ns;
+	status->is_inside = measurement.is_inside;
+	status->holds_cpus = measurement.holds_cpus;
+	status->is_pending = measurement.is_pending;
+	status->n_cards = MAX(status->n_cards, measurement.n_cards);
+	if (server->shared->taken == server->shared->sequence)
+		tally_clear_window(&status->tally);
+	tally_add(&status->tally, link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
+	/* A card that works but hides its load, as under MIG, may be busy. */
+	gpu_rest_note_load(&server->rest, link,
+			   !server->shared->measures_work &&
+				   (isnan(busy_share) ? has_failed : busy_share <= IDLE_SHARE),
+			   now_ns);
+}
 
 static void attempt(struct server *server)
 {
 	const struct link *link = &server->link;
+	const struct driver *driver = drivers[link->sensor->driver];
 	struct sensor_tally *tally = &server->status.tally;
-	struct measurement measurement = measurement_empty();
-	struct reason why = { 0 };
-	int64_t began_ns = clock_boot_ns();
-	enum gpu_access access = gpu_rest_check(&server->rest, began_ns);
-	int result = 0;
 
-	if (access == GPU_MAY_BE_READ)
-		result = link->sensor->driver->read(link, &measurement, &why);
-	else if (link->sensor->driver->release)
-		link->sensor->driver->release(link);
-	if (access == GPU_RESTING)
-		result = reason_fail(&why,
-				     "it is idle, and is left alone so that it can fall asleep");
-	int64_t now_ns = clock_boot_ns();
+	if (server->shared->measures_work)
+		server->rest.until_ns = 0;
+	enum gpu_access access = gpu_rest_check(&server->rest, clock_boot_ns());
 
-	server->status.took_ns = now_ns - began_ns;
+	if (access == GPU_MAY_BE_READ) {
+		read_sensor(server);
+		return;
+	}
+	if (driver->release)
+		driver->release(link);
 	if (server->shared->taken == server->shared->sequence)
 		tally_clear_window(tally);
-	if (access == GPU_ASLEEP)
-		tally_add_sleep(tally, link->sensor, now_ns);
-	else if (result < 0)
-		tally_add_failure(tally, &why, now_ns);
+	/* Intel's driver may keep a card out of D3cold, and its counter then runs on. */
+	if (access == GPU_RESTING ||
+	    (link->sensor->driver == DRIVER_INTEL_GPU && says(link, ".", "power_state", "D3hot")))
+		tally_add_rest(tally, access == GPU_ASLEEP);
 	else
-		tally_add(tally, link->sensor, &measurement, now_ns);
-	if (access == GPU_MAY_BE_READ)
-		gpu_rest_note_load(&server->rest, link, measurement.levels[LEVEL_BUSY_SHARE],
-				   now_ns);
+		tally_add_sleep(tally, link->sensor, clock_boot_ns());
 }
 
-void reader_serve(const struct helper *helper, const void *link)
+/* The time until the next reading, unless a sample asks for one sooner. */
+static int64_t period_ns(const struct server *server)
 {
-	struct server server = { .shared = helper->shared, .link = *(const struct link *)link };
-	const struct sensor *sensor = server.link.sensor;
+	const struct sensor *sensor = server->link.sensor;
+	const struct reader_status *status = &server->status;
+	const struct sensor_tally *tally = &status->tally;
+
+	if (status->is_glimpsed)
+		return WRAP_PERIOD_NS;
+	if (tally->state == SENSOR_FAILING)
+		return status->is_pending ? sensor->power_period_ns : NS_PER_S;
+	if (tally->state == SENSOR_AWAKE && tally->is_integrated)
+		return sensor->power_period_ns;
+	int64_t longest_ns =
+		sensor->wants_users || server->rest.length_ns ? NS_PER_S : WRAP_PERIOD_NS;
+
+	if (tally->state != SENSOR_AWAKE || tally->audit.is_running ||
+	    status->took_ns >= SLOW_READING_NS)
+		longest_ns = WATCH_PERIOD_NS;
+	if (!server->shared->measures_work || !sensor_is_gpu(sensor))
+		return longest_ns;
+	return MIN(MAX((tally->at_ns - server->began_ns) / READINGS_OF_WORK, WATCH_PERIOD_NS / 2),
+		   MIN(longest_ns, 5 * NS_PER_S));
+}
+
+void reader_serve(const struct helper *helper)
+{
+	struct reader_shared *shared = helper->shared;
+	const struct sensor sensor = shared->sensor;
+	struct root root = { shared->sysroot[0] ? shared->sysroot : NULL };
+	struct server server = { shared, { &sensor, &root }, .status = shared->copies[0] };
+	struct reader_status *status = &server.status;
 
 	c_locale_enter();
-	server.link.state = alloc_zeroed(sensor->driver->state_size, 1);
+	server.link.state = alloc_zeroed(drivers[sensor.driver]->state_size, 1);
 	if (!server.link.state)
 		return;
-	server.rest.status_fd =
-		sensor->pci_folder[0]
-			? root_open(server.link.root, "%s/" RUNTIME_STATUS, sensor->pci_folder)
-			: -1;
-	server.rest.busy_at_ns = clock_boot_ns();
+	server.rest.status_fd = sensor.pci_folder[0]
+					? root_open(&root, "%s/" RUNTIME_STATUS, sensor.pci_folder)
+					: -1;
+	server.rest.busy_at_ns = server.began_ns = clock_boot_ns();
 	do {
-		unsigned asked = server.shared->asked;
-		bool is_awaited = asked != server.status.answered || !server.shared->sequence;
+		unsigned asked = shared->asked;
+		bool is_awaited = asked != status->answered || status->is_pending;
 
-		server.status.answered = asked;
+		status->answered = asked;
 		attempt(&server);
-		server.shared->copies[(server.shared->sequence + 1) % 2] = server.status;
-		server.shared->sequence++;
+		status->is_glimpsed = shared->may_glimpse && !status->tally.has_count;
+		shared->copies[(shared->sequence + 1) % 2] = *status;
+		shared->sequence++;
 		if (is_awaited)
 			helper_notify(helper);
-	} while (helper_wait(helper, tally_period_ns(&server.status.tally, sensor)));
+	} while (helper_wait(helper, period_ns(&server)));
 	free(server.link.state);
 }

@@ -14,33 +14,60 @@ struct measurement {
 	double watts;
 	double levels[N_LEVELS];
 	double throttle;               /* the bits of the counter device_throttle */
+	double critical_w;             /* a limit that is never shown */
 	char name[64];                 /* "" unless it knows a better one than the sensor's */
 	const struct gpu_users *users; /* NULL unless the driver follows them */
+	bool is_inside, holds_cpus;    /* another sensor has its power; it has the processor's */
+	bool is_pending;               /* it fails for now, but is worth waiting for */
+	unsigned n_cards;              /* that its library knows, if it was asked for by index */
 };
 
 enum feed { FEEDS_PKG = 1 << 0, FEEDS_CORES = 1 << 1, FEEDS_RAM = 1 << 2 };
 
 #define NVIDIA_DIR "/sys/bus/pci/drivers/nvidia"
+#define NVIDIA_PROC_DIR "/proc/driver/nvidia/gpus"
+#define NVIDIA_CONTROL "/dev/nvidiactl"
 
 enum { SENSOR_PATH_BYTES = 1024 };
 
+enum driver_id {
+	DRIVER_FILE,
+	DRIVER_ADDED_FILE,
+	DRIVER_BATTERY,
+	DRIVER_IPMI,
+	/* These are of GPUs. */
+	DRIVER_NVML,
+	DRIVER_AMDGPU,
+	DRIVER_INTEL_GPU,
+	N_DRIVERS
+};
+
+/* It holds no pointer, since it is handed to another program. */
 struct sensor {
-	const struct driver *driver;
+	enum driver_id driver;
 	enum role role;
 	char name[64];
-	char bus[16];                        /* a GPU's PCI address */
-	char pci_folder[SENSOR_PATH_BYTES];  /* likewise only a GPU's */
+	char bus[16];                        /* a GPU's PCI address, where that can be seen */
+	unsigned index;                      /* and else its place among its library's */
+	char pci_folder[SENSOR_PATH_BYTES];  /* "" without an address */
 	char path[SENSOR_PATH_BYTES];        /* the driver's file or folder */
 	char factor_path[SENSOR_PATH_BYTES]; /* a second file, whose number multiplies the first's
 					      */
 	double scale;                        /* from a file's number to watts or joules */
 	bool counts_energy, may_be_zero;     /* said of that file */
-	int64_t step_ns;                     /* how often the hardware has something new */
+	bool counts_more;        /* its counter holds other things than its power does */
+	int64_t found_epoch_ns;  /* of a file of the user's */
+	int64_t step_ns;         /* how often the hardware has something new */
 	int64_t power_period_ns; /* how often to read its power, where that is integrated */
 	unsigned feeds;          /* for ROLE_PROCESSOR, as is the socket */
 	int socket;
 	bool wants_users;
 };
+
+static inline bool sensor_is_gpu(const struct sensor *sensor)
+{
+	return sensor->driver >= DRIVER_NVML;
+}
 
 struct sensors {
 	struct sensor *items;
@@ -59,25 +86,40 @@ struct driver {
 	size_t state_size;
 	int64_t patience_ns; /* what a reading may take, if that is more than usual */
 
-	/* Returns 0, or -1 with the reason. It opens what it needs, and tries again next time. */
+	/*
+	 * Returns 0, or -1 with the reason why it has neither energy nor power; it may still have
+	 * the rest. It opens what it needs, and tries again next time.
+	 */
 	int (*read)(const struct link *link, struct measurement *measurement, struct reason *why);
 
 	/* Lets go of whatever would keep a GPU awake. Optional. */
 	void (*release)(const struct link *link);
 };
 
-extern const struct driver nvml_driver, amdgpu_driver, intel_gpu_driver, ipmi_driver,
-	hwmon_file_driver, added_file_driver, battery_driver;
+extern const struct driver nvml_driver, amdgpu_driver, intel_gpu_driver;
+extern const struct driver *const drivers[N_DRIVERS];
 
 /* The number in a file, or NAN. `error`, unless it is NULL, gets the negative errno. */
 double sensor_read_number(const struct root *root, int *error, const char *path, ...)
 	PRINTF_LIKE(3);
+
+/*
+ * The watts or joules in the last whole line of a text, such as "451 W 1734000000 us"; or NAN. A
+ * scale other than 1 takes the place of the unit's. The text is cut up.
+ */
+double meter_parse_text(char *text, bool counts_energy, double scale);
+
+/* The joules in the first bytes of AMD's gpu_metrics, or NAN. */
+double amd_parse_metrics(const uint8_t *table, size_t size);
 
 /* A BMC's reply starts with its completion code. Returns 0, or -1 with the reason. */
 int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct reason *why);
 
 /* The machine's sensors, the GPUs first. The caller frees the items. */
 struct sensors find_sensors(const struct root *root);
+
+/* Gives a reason if there is a power sensor whose meaning is not known. `add` may be NULL. */
+void find_unknown_sensor(const struct root *root, const char *add, struct reason *why);
 
 /* A file of the user's, whose number times `scale` is watts or joules. */
 struct sensor sensor_for_added_file(const char *path, const char *name, double scale,

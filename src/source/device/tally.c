@@ -1,4 +1,4 @@
-/* Adds a sensor's readings up to joules, means and peaks. */
+/* Adds a sensor's readings up to joules, means and peaks, and believes none that cannot be true. */
 #include "source/device/tally.h"
 
 #include <math.h>
@@ -9,32 +9,36 @@
 #define MAX_WATTS 2e5
 #define MAX_GPU_WATTS 1e4
 
-#define USUAL_PATIENCE_NS (500 * NS_PER_MS)
-#define COUNTER_PERIOD_NS (100 * NS_PER_MS)
-#define ASLEEP_PERIOD_NS (200 * NS_PER_MS)
-#define FAILING_PERIOD_NS NS_PER_S
+/* A card's peaks pass its limit, but not by this factor. No card keeps to a smaller limit. */
+enum { MOST_OVER_LIMIT = 5, LEAST_LIMIT_W = 10 };
 
-/* A counter that stands for this long, though power is drawn, has stopped. */
-#define STUCK_NS (2 * NS_PER_S)
+#define USUAL_PATIENCE_NS (500 * NS_PER_MS)
+#define SHORTEST_RATE_NS (200 * NS_PER_MS)
+
+#define AUDIT_NS (4 * NS_PER_S)
+#define AUDIT_TOLERANCE 0.1
+enum { MAX_AUDIT_DOUBLINGS = 8 };
+
+/* From Ampere on, NVIDIA's power is the mean of the last second. */
+#define POWER_LAG_S 0.6
+#define LONGEST_DOUBT_NS (1200 * NS_PER_MS)
 
 struct measurement measurement_empty(void)
 {
-	return (struct measurement){ NAN, NAN, { NAN, NAN, NAN, NAN }, NAN };
+	return (struct measurement){ NAN, NAN, { NAN, NAN, NAN, NAN }, NAN, NAN };
 }
 
-/* Power is read as often as it changes. A counter is read for the sake of the other figures. */
-int64_t tally_period_ns(const struct sensor_tally *tally, const struct sensor *sensor)
+int64_t sensor_patience_ns(const struct sensor *sensor)
 {
-	if (tally->state == SENSOR_FAILING)
-		return FAILING_PERIOD_NS;
-	if (tally->state == SENSOR_ASLEEP)
-		return ASLEEP_PERIOD_NS;
-	return tally->is_integrated ? sensor->power_period_ns : COUNTER_PERIOD_NS;
+	return MAX(drivers[sensor->driver]->patience_ns, USUAL_PATIENCE_NS);
 }
 
 int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor)
 {
-	return tally_period_ns(tally, sensor) + MAX(sensor->driver->patience_ns, USUAL_PATIENCE_NS);
+	return sensor_patience_ns(sensor) + (tally->state == SENSOR_FAILING ? NS_PER_S
+					     : tally->is_integrated && tally->state == SENSOR_AWAKE
+						     ? sensor->power_period_ns
+						     : WATCH_PERIOD_NS);
 }
 
 void tally_clear_window(struct sensor_tally *tally)
@@ -42,156 +46,243 @@ void tally_clear_window(struct sensor_tally *tally)
 	tally->window = (struct window){ .peak_celsius = NAN, .throttle = NAN };
 }
 
-static void add_throttle(struct window *window, double bits)
-{
-	if (!isnan(bits))
-		window->throttle = (unsigned)bits | (unsigned)fmax(window->throttle, 0);
-}
-
-static void add_level(struct window *window, enum level level, double value, int64_t weight_ns)
+static void add_levels(struct window *window, const struct measurement *measurement,
+		       int64_t weight_ns)
 {
 	double seconds = to_seconds(MAX(weight_ns, 1));
 
-	if (value >= 0) {
-		window->sums[level] += value * seconds;
-		window->seconds[level] += seconds;
+	for (enum level level = 0; level < LEVEL_CELSIUS; level++) {
+		if (measurement->levels[level] >= 0) {
+			window->sums[level] += measurement->levels[level] * seconds;
+			window->seconds[level] += seconds;
+		}
 	}
+	window->peak_celsius = fmax(window->peak_celsius, measurement->levels[LEVEL_CELSIUS]);
+	if (!isnan(measurement->throttle))
+		window->throttle =
+			(unsigned)measurement->throttle | (unsigned)fmax(window->throttle, 0);
 }
 
-/* Returns the time since the last attempt. */
-static int64_t advance(struct sensor_tally *tally, enum sensor_state state, int64_t now_ns)
+static int64_t time_since(const struct sensor_tally *tally, int64_t now_ns)
 {
-	int64_t passed_ns = tally->state == SENSOR_STARTING ? 0 : now_ns - tally->at_ns;
-
-	if (tally->state == SENSOR_STARTING)
-		tally_clear_window(tally);
-	tally->state = state;
-	tally->at_ns = now_ns;
-	return passed_ns;
+	return tally->at_ns ? now_ns - tally->at_ns : 0;
 }
 
 /* The last power stands until the next reading, so that no later one can change the past. */
-static int64_t hold_watts(struct sensor_tally *tally, const struct sensor *sensor,
-			  enum sensor_state state, int64_t now_ns)
+static void hold_watts(struct sensor_tally *tally, const struct sensor *sensor, int64_t passed_ns)
 {
-	bool is_known = tally->state > SENSOR_FAILING &&
-			now_ns - tally->at_ns <= tally_lifetime_ns(tally, sensor);
-	int64_t passed_ns = advance(tally, state, now_ns);
-
-	if (!is_known) {
+	if (tally->state > SENSOR_RESTING && passed_ns <= tally_lifetime_ns(tally, sensor))
+		tally->joules += tally->watts * to_seconds(passed_ns);
+	else
 		tally->unseen_ns += passed_ns;
-		return 0;
-	}
-	tally->joules += tally->watts * to_seconds(passed_ns);
-	return passed_ns;
 }
 
-void tally_add_failure(struct sensor_tally *tally, const struct reason *why, int64_t now_ns)
+static void note_sleep(struct sensor_tally *tally)
 {
-	tally->unseen_ns += advance(tally, SENSOR_FAILING, now_ns);
-	tally->why = *why;
-	tally->has_count = false;
+	struct measurement asleep = measurement_empty();
+
+	asleep.levels[LEVEL_BUSY_SHARE] = 0;
+	asleep.throttle = DEVICE_ASLEEP;
+	add_levels(&tally->window, &asleep, WATCH_PERIOD_NS);
 }
 
-/* The counter may start anew when the card wakes. */
+/* A card that fell asleep in its rest was idle until then. Its counter may start anew. */
 void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns)
 {
-	int64_t passed_ns = hold_watts(tally, sensor, SENSOR_ASLEEP, now_ns);
-
+	if (tally->state == SENSOR_RESTING)
+		tally->joules += tally->watts * to_seconds(time_since(tally, now_ns));
+	else
+		hold_watts(tally, sensor, time_since(tally, now_ns));
+	tally->state = SENSOR_ASLEEP;
+	tally->at_ns = now_ns;
 	tally->watts = 0;
-	tally->has_count = false;
-	add_level(&tally->window, LEVEL_BUSY_SHARE, 0, passed_ns);
-	add_throttle(&tally->window, DEVICE_ASLEEP);
+	tally->has_count = tally->audit.is_running = false;
+	note_sleep(tally);
 }
 
-static double max_watts(const struct sensor *sensor)
+void tally_add_rest(struct sensor_tally *tally, bool is_asleep)
 {
-	return sensor->bus[0] || sensor->role == ROLE_PROCESSOR ? MAX_GPU_WATTS : MAX_WATTS;
+	tally->state = SENSOR_RESTING;
+	tally->audit.is_running = false;
+	reason_fail(&tally->why,
+		    is_asleep ? "it sleeps with its power on, and a reading would wake it"
+			      : "it is idle, and is left alone so that it can fall asleep");
+	if (is_asleep)
+		note_sleep(tally);
 }
 
-static void start_counting(struct sensor_tally *tally, double count_j)
+static double max_watts(const struct sensor_tally *tally, const struct sensor *sensor)
+{
+	if (tally->limit_w >= LEAST_LIMIT_W)
+		return fmin(MOST_OVER_LIMIT * tally->limit_w, MAX_GPU_WATTS);
+	return sensor_is_gpu(sensor) || sensor->role == ROLE_PROCESSOR ? MAX_GPU_WATTS : MAX_WATTS;
+}
+
+static void start_counting(struct sensor_tally *tally, double count_j, int64_t now_ns)
 {
 	tally->has_count = true;
 	tally->counted_j = tally->rate_from_j = count_j;
-	tally->counted_at_ns = tally->rate_from_ns = tally->at_ns;
+	tally->counted_at_ns = tally->rate_from_ns = now_ns;
 	tally->settled_j = tally->joules;
+	tally->audit.is_running = false;
 }
 
 /* Without a reading of power, the counter's own rate over a few of its steps serves. */
-static void follow_rate(struct sensor_tally *tally, const struct sensor *sensor, double count_j)
+static void follow_rate(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns)
 {
-	int64_t passed_ns = tally->at_ns - tally->rate_from_ns;
+	int64_t passed_ns = now_ns - tally->rate_from_ns;
 
-	if (passed_ns < 2 * MAX(sensor->step_ns, COUNTER_PERIOD_NS))
+	if (!sensor->step_ns || passed_ns < MAX(2 * sensor->step_ns, SHORTEST_RATE_NS))
 		return;
-	tally->watts = (count_j - tally->rate_from_j) / to_seconds(passed_ns);
-	tally->rate_from_j = count_j;
-	tally->rate_from_ns = tally->at_ns;
+	tally->watts = (tally->counted_j - tally->rate_from_j) / to_seconds(passed_ns);
+	tally->rate_from_j = tally->counted_j;
+	tally->rate_from_ns = now_ns;
 }
 
 /*
  * While the counter stands between two of its steps, power that was read carries the joules on.
- * When it moves, its rise takes the place of that.
+ * When it moves, its rise takes the place of that. Returns -1 if that rise is not possible.
  */
-static int64_t add_count(struct sensor_tally *tally, const struct sensor *sensor, double count_j,
-			 bool has_watts, int64_t now_ns)
+static int add_count(struct sensor_tally *tally, const struct sensor *sensor, double count_j,
+		     bool has_watts, int64_t now_ns)
 {
-	double rise_j = count_j - tally->counted_j;
-	int64_t still_ns = now_ns - tally->counted_at_ns, passed_ns;
+	double rise_j = count_j - tally->counted_j, fell_from_j = tally->fell_from_j;
+	int64_t passed_ns = time_since(tally, now_ns);
+	double seconds = to_seconds(now_ns - tally->counted_at_ns);
+	double allowance_s = sensor->step_ns ? 2 * to_seconds(sensor->step_ns) : 1;
 
 	if (!tally->has_count) {
-		passed_ns = hold_watts(tally, sensor, SENSOR_AWAKE, now_ns);
-		start_counting(tally, count_j);
-	} else if (rise_j < 0 || rise_j > max_watts(sensor) * to_seconds(still_ns + NS_PER_S)) {
-		passed_ns = advance(tally, SENSOR_AWAKE, now_ns);
-		tally->unseen_ns += passed_ns;
-		tally->n_restarts++;
-		start_counting(tally, count_j);
-	} else if (rise_j == 0 && has_watts) {
-		passed_ns = hold_watts(tally, sensor, SENSOR_AWAKE, now_ns);
-		tally->counter_stuck = still_ns > STUCK_NS;
-	} else {
-		passed_ns = advance(tally, SENSOR_AWAKE, now_ns);
+		hold_watts(tally, sensor, passed_ns);
+		start_counting(tally, count_j, now_ns);
+		return 0;
+	}
+	if (rise_j == 0) {
+		hold_watts(tally, sensor, has_watts ? passed_ns : 0);
+		return 0;
+	}
+	tally->fell_from_j = rise_j < 0 ? fmax(tally->counted_j, fell_from_j) : 0;
+	/* One that is back where it was in a single step has only read wrongly for a while. */
+	bool has_fallen = rise_j < 0 || (fell_from_j && count_j >= fell_from_j);
+
+	if (!has_fallen && rise_j <= max_watts(tally, sensor) * (seconds + allowance_s)) {
 		tally->joules = tally->settled_j += rise_j;
 		tally->counted_j = count_j;
-		tally->counted_at_ns = rise_j > 0 ? now_ns : tally->counted_at_ns;
+		tally->counted_at_ns = now_ns;
+		return 0;
 	}
-	if (!has_watts)
-		follow_rate(tally, sensor, count_j);
-	return passed_ns;
+	tally->unseen_ns += passed_ns;
+	start_counting(tally, count_j, now_ns);
+	reason_fail(&tally->why, has_fallen ? "its energy counter started anew"
+					    : "its energy counter rises faster than is possible");
+	return has_fallen ? 0 : -1;
+}
+
+/*
+ * One starts with the first reading, and whenever the counter's rise lies outside the powers at its
+ * two ends. A load that only varies passes, and is then audited ever more seldom.
+ */
+static void consider_audit(struct sensor_tally *tally, const struct sensor *sensor, double rise_j,
+			   double watts, int64_t now_ns)
+{
+	struct audit *audit = &tally->audit;
+	double seconds = to_seconds(time_since(tally, now_ns));
+	double slack_j = fmax(watts, tally->watts) *
+			 (AUDIT_TOLERANCE * seconds + 1.5 * to_seconds(sensor->step_ns));
+	bool fits = rise_j > fmin(watts, tally->watts) * seconds - slack_j &&
+		    rise_j < fmax(watts, tally->watts) * seconds + slack_j;
+
+	if (!audit->n_passed || (!fits && now_ns >= audit->due_ns))
+		*audit = (struct audit){ true,
+					 now_ns,
+					 .n_passed = audit->n_passed,
+					 .from_j = tally->joules,
+					 .least_w = watts,
+					 .most_w = watts };
+}
+
+/* Where the two differ, the power is believed: counters are known to stick, or to hold more. */
+static void run_audit(struct sensor_tally *tally, const struct sensor *sensor, double rise_j,
+		      double watts, int64_t now_ns)
+{
+	struct audit *audit = &tally->audit;
+
+	audit->counted_j += rise_j;
+	audit->integral_j += (tally->watts + watts) / 2 * to_seconds(time_since(tally, now_ns));
+	audit->least_w = fmin(audit->least_w, watts);
+	audit->most_w = fmax(audit->most_w, watts);
+	double slack_j = AUDIT_TOLERANCE * audit->integral_j +
+			 POWER_LAG_S * (audit->most_w - audit->least_w) +
+			 1.5 * to_seconds(sensor->step_ns) * audit->most_w;
+
+	if (fabs(audit->counted_j - audit->integral_j) <= slack_j) {
+		audit->suspect_ns = 0;
+		audit->is_running = now_ns - audit->from_ns < AUDIT_NS;
+		audit->due_ns = now_ns + (AUDIT_NS << MIN(audit->n_passed, MAX_AUDIT_DOUBLINGS));
+		audit->n_passed += !audit->is_running;
+	} else if (!audit->suspect_ns) {
+		audit->suspect_ns = now_ns;
+	} else if (now_ns - audit->suspect_ns >= LONGEST_DOUBT_NS) {
+		tally->is_distrusted = true;
+		tally->joules = audit->from_j + audit->integral_j;
+		audit->is_running = false;
+	}
+}
+
+/* Returns -1, with the tally's reason, if the reading has no energy that can be believed. */
+static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
+		      const struct measurement *measurement, int64_t now_ns)
+{
+	double watts = measurement->watts, rise_j = measurement->joules - tally->counted_j;
+	bool has_watts = watts < max_watts(tally, sensor) &&
+			 (watts > 0 || (watts == 0 && sensor->may_be_zero));
+	bool counts = !isnan(measurement->joules) && !tally->is_distrusted && !sensor->counts_more;
+	bool had_count = tally->has_count;
+	int64_t passed_ns = time_since(tally, now_ns);
+
+	if (!counts && !has_watts) {
+		tally->unseen_ns += passed_ns;
+		tally->has_count = false;
+		return watts == 0
+			       ? reason_fail(&tally->why,
+					     "it reads 0 W, as a sensor does that measures nothing")
+			       : reason_fail(&tally->why, "it reads %.0f W, which is not possible",
+					     watts);
+	}
+	if (!counts)
+		hold_watts(tally, sensor, passed_ns);
+	else if (add_count(tally, sensor, measurement->joules, has_watts, now_ns) < 0)
+		return -1;
+	else if (!has_watts)
+		follow_rate(tally, sensor, now_ns);
+	/* The integral is no good over a gap in the readings. */
+	tally->audit.is_running &=
+		counts && has_watts && passed_ns <= tally_lifetime_ns(tally, sensor);
+	if (tally->audit.is_running)
+		run_audit(tally, sensor, rise_j, watts, now_ns);
+	else if (counts && has_watts && (had_count || !tally->audit.n_passed))
+		consider_audit(tally, sensor, rise_j, watts, now_ns);
+	tally->has_count = counts && !tally->is_distrusted;
+	tally->is_integrated = !tally->has_count;
+	tally->watts = has_watts ? watts : tally->watts;
+	return 0;
 }
 
 void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
-	       const struct measurement *measurement, int64_t now_ns)
+	       const struct measurement *measurement, const struct reason *why, int64_t now_ns)
 {
-	bool has_watts =
-		measurement->watts < max_watts(sensor) &&
-		(measurement->watts > 0 || (measurement->watts == 0 && sensor->may_be_zero));
-	bool counts = !isnan(measurement->joules) && !(tally->counter_stuck && has_watts);
-	struct reason why;
-
 	if (measurement->users)
 		tally->users = *measurement->users;
 	if (measurement->name[0])
 		snprintf(tally->name, sizeof(tally->name), "%s", measurement->name);
-	if (!counts && !has_watts) {
-		reason_fail(&why, measurement->watts == 0
-					  ? "it reads 0 W, as a sensor does that measures nothing"
-					  : "it reads a power that is not possible");
-		tally_add_failure(tally, &why, now_ns);
-		return;
+	tally->limit_w = fmax(tally->limit_w,
+			      fmax(measurement->levels[LEVEL_LIMIT_W], measurement->critical_w));
+	add_levels(&tally->window, measurement, time_since(tally, now_ns));
+	if (why) {
+		tally->why = *why;
+		tally->unseen_ns += time_since(tally, now_ns);
+		tally->has_count = tally->audit.is_running = false;
 	}
-	int64_t passed_ns =
-		counts ? add_count(tally, sensor, measurement->joules, has_watts, now_ns)
-		       : hold_watts(tally, sensor, SENSOR_AWAKE, now_ns);
-
-	tally->has_count = counts;
-	tally->is_integrated = !counts;
-	if (has_watts)
-		tally->watts = measurement->watts;
-	for (enum level level = 0; level < LEVEL_CELSIUS; level++)
-		add_level(&tally->window, level, measurement->levels[level], passed_ns);
-	tally->window.peak_celsius =
-		fmax(tally->window.peak_celsius, measurement->levels[LEVEL_CELSIUS]);
-	add_throttle(&tally->window, measurement->throttle);
+	tally->state = why || add_energy(tally, sensor, measurement, now_ns) < 0 ? SENSOR_FAILING
+										 : SENSOR_AWAKE;
+	tally->at_ns = now_ns;
 }

@@ -3,7 +3,8 @@
 
 #include "source/device/sensor.h"
 
-enum sensor_state { SENSOR_STARTING, SENSOR_FAILING, SENSOR_ASLEEP, SENSOR_AWAKE };
+/* A resting sensor is not read, but its counter runs on. */
+enum sensor_state { SENSOR_STARTING, SENSOR_FAILING, SENSOR_RESTING, SENSOR_ASLEEP, SENSOR_AWAKE };
 
 /* What the readings since the last sample gave. */
 struct window {
@@ -11,40 +12,59 @@ struct window {
 	double peak_celsius, throttle;            /* NAN if the sensor gave none */
 };
 
+/* A few seconds of close readings, in which a counter is held against the integral of its power. */
+struct audit {
+	bool is_running;
+	int64_t from_ns, suspect_ns; /* its start; and since when the two have disagreed, or 0 */
+	int64_t due_ns;              /* no other starts before this */
+	int n_passed;
+	double from_j; /* the tally's joules at its start */
+	double counted_j, integral_j, least_w, most_w;
+};
+
 /* It starts zeroed. Times are on the clock that runs on through a suspend. */
 struct sensor_tally {
 	enum sensor_state state;
-	struct reason why; /* while it fails */
+	struct reason why; /* while it fails or rests; afterwards, that of the last gap */
 	char name[64];
-	int64_t at_ns;       /* of the last reading */
-	double joules;       /* since the start */
-	int64_t unseen_ns;   /* the time since the start for which the joules are not known */
-	double watts;        /* the latest known, by which the count goes on between readings */
-	bool is_integrated;  /* the joules come from readings of power */
-	bool counter_stuck;  /* and that is because the counter stood still */
-	unsigned n_restarts; /* of the counter */
+	int64_t at_ns;      /* of the last reading */
+	double joules;      /* since the start */
+	int64_t unseen_ns;  /* the time since the start for which the joules are not known */
+	double watts;       /* the latest known, by which the count goes on between readings */
+	bool is_integrated; /* the joules come from readings of power */
+	bool is_distrusted; /* and that is because the counter failed the audit, whose joules were
+			       then replaced */
+	struct audit audit;
 	struct window window;
 	struct gpu_users users;
 
 	/* Private. */
 	double counted_j, settled_j; /* the counter when it last moved, and `joules` then */
 	int64_t counted_at_ns;
+	double fell_from_j; /* 0 once it has risen again */
 	double rate_from_j;
 	int64_t rate_from_ns;
+	double limit_w; /* the highest that it has had */
 	bool has_count;
 };
 
-/* How often to read the sensor. */
-int64_t tally_period_ns(const struct sensor_tally *tally, const struct sensor *sensor);
+/* For how long a reading may be late. */
+int64_t sensor_patience_ns(const struct sensor *sensor);
 
-/* For how long a reading may stand in for the next one. */
+/* For how long the last reading may stand in for the next one. */
 int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor);
 
-/* Each of these records one attempt to read. A reading that cannot be true counts as a failure. */
+/* How often a sensor is looked at while it sleeps, rests or is audited. */
+#define WATCH_PERIOD_NS (200 * NS_PER_MS)
+
+/*
+ * Each of these records one attempt to read. `why` is NULL unless the driver failed. A reading that
+ * cannot be true counts as a failure.
+ */
 void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
-	       const struct measurement *measurement, int64_t now_ns);
-void tally_add_failure(struct sensor_tally *tally, const struct reason *why, int64_t now_ns);
+	       const struct measurement *measurement, const struct reason *why, int64_t now_ns);
 void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns);
+void tally_add_rest(struct sensor_tally *tally, bool is_asleep);
 
 void tally_clear_window(struct sensor_tally *tally);
 

@@ -2,37 +2,7 @@
 # exact watts, however long the interval turns out.
 
 load ../helpers
-
-PCI=sys/devices/pci0000:00
-
-# add_card HWMON DRIVER ADDRESS STATUS [NAME=LINE]...
-add_card() {
-	put_in "$HWMON/hwmon$1" name="$2" "${@:5}"
-	put_in "$PCI/$3/power" runtime_status="$4" control=on
-	ln -s "../../../devices/pci0000:00/$3" "$ROOT/$HWMON/hwmon$1/device"
-}
-
-# add_meter HWMON WATTS [OEM_INFO]
-add_meter() {
-	put "$HWMON/hwmon$1/device/name" power_meter "$HWMON/hwmon$1/device/power1_oem_info" "${3-}" \
-		"$HWMON/hwmon$1/device/power1_average" "${2}000000"
-}
-
-# add_rails HWMON LABEL=WATTS...: at 10 V.
-add_rails() {
-	local rail n=0
-	put_in "$HWMON/hwmon$1" name=ina3221 'in7_label=sum of shunt voltages' in7_input=9
-	for rail in "${@:2}"; do
-		((++n))
-		put_in "$HWMON/hwmon$1" "in${n}_label=${rail%=*}" "in${n}_input=10000" \
-			"curr${n}_input=${rail#*=}00"
-	done
-}
-
-look() {
-	on_tree --csv -n 1 -i 0.02 "$@"
-	succeeded
-}
+load devices
 
 amd_laptop() {
 	make_machine 1 1 1
@@ -53,7 +23,7 @@ amd_laptop() {
 	cells_are device_busy_pct '97 -'
 	cells_are device_mhz '2400 -'
 	cells_are device_temp_c '66 -'
-	measure -- 'spend 0 4; sleep 0.05'
+	measure -- 'spend 0 4'
 	cells_are dgpu_w 120~0.1
 	cells_are total_j "$(awk "BEGIN { print 4 + $(cells dgpu_j) }")~0.001"
 }
@@ -66,7 +36,7 @@ amd_laptop() {
 	cells_are device_throttle device=gpu0 'asleep asleep'
 	run grep -oP '(hwmon1|0000:03:00.0)/\K[^"]+' "$ROOT/trace"
 	[[ $(sort -u <<<"$output" | xargs) == 'name power/runtime_status' ]]
-	measure -- 'spend 0 4; sleep 0.05'
+	measure -- 'spend 0 4'
 	cells_are dgpu_j 0
 	cells_are total_j 4
 }
@@ -109,15 +79,15 @@ amd_laptop() {
 	put_in "$PCI/0000:08:00.0/tile0/gt0/freq0" act_freq=2850
 	put_in "$PCI/0000:08:00.0/tile0/gt0/freq0/throttle" reason_pl1=1 reason_{pl2,thermal,prochot}=0
 	# Renaming keeps the helpers from reading a file that is half written.
-	step="for file in 0/energy1=30 1/energy1=20 2/energy1=50 2/energy2=40; do
+	step="for file in 0/energy1=3 1/energy1=2 2/energy1=5 2/energy2=4; do
 		f=$ROOT/$HWMON/hwmon\${file%=*}_input; echo \$((\$(<\$f) + \${file#*=}000000)) >\$f.new; mv \$f.new \$f
-	done; spend 0 7; sleep 0.25"
+	done; spend 0 7"
 	measure --by device -- "$step"
-	cells_are device_j '30~5 50~5'
+	cells_are device_j '3 5'
 	cells_are device_mhz '2100 2850'
 	cells_are device_throttle '- power'
 	measure -- "$step"
-	cells_are dgpu_j 80~9
+	cells_are dgpu_j 8
 	cells_are total_j "$(awk "BEGIN { print 7 + $(cells dgpu_j) }")~0.001"
 }
 
@@ -172,9 +142,9 @@ amd_laptop() {
 		'power2_label=Chip 0 ' power2_input=157000000 power3_label=System power3_input=1000000 \
 		energy1_label=System energy1_input=1000000
 	measure --by package -- "put $HWMON/hwmon0/energy 41000000
-		mv $ROOT/$HWMON/hwmon0/energy{,1_input}; sleep 0.15"
+		mv $ROOT/$HWMON/hwmon0/energy{,1_input}"
 	cells_are pkg_w '157~0.2 99~0.2'
-	cells_are meter_j '40~9 -'
+	cells_are meter_j '40 -'
 }
 
 @test "a meter that gives its error value or 0 gives way to the next, and supplies add up" {
@@ -223,8 +193,8 @@ amd_laptop() {
 	cells_are device_w device_name=Desk 61.5~0.05
 	look --add /run/plug,watts,scale=1e-3
 	cells_are meter_w 61.5~0.05
-	measure --add /run/count,joules,scale=3600 -- 'put run/count 2.51; sleep 0.15'
-	cells_are total_j 36~9
+	measure --add /run/count,joules,scale=3600 -- 'put run/count 2.51'
+	cells_are total_j 36~0.001
 }
 
 @test "an added meter whose writer has stopped is missing" {
