@@ -139,8 +139,11 @@ struct metrics_page {
 
 void metrics_page_add_label(struct metrics_page *page, const char *key, const char *value);
 
-/* The series of one field that has a metric, or of all. Rows without a value have none. */
-void records_write_metric(struct text *out, struct metrics_page *page,
-			  const struct records *records, const struct field *field);
-void records_write_metrics(struct text *out, struct metrics_page *page,
-			   const struct records *records);
+/* The series of all fields that have a metric. Rows without a value have none. */
+void records_write_metrics(struct text *out, struct metrics_page *page, struct records *records);
+
+/* The same for one series, whose labels can so be kept from page to page. */
+void records_write_labels(struct text *out, const struct metrics_page *page,
+			  const struct records *records, size_t row);
+void metrics_page_write(struct text *out, struct metrics_page *page, const struct field *field,
+			const struct text *labels, struct cell cell);

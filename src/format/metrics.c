@@ -155,6 +155,8 @@ struct series {
 	double value;    /* in base units */
 	double measured; /* the other half of a pair: it rises exactly when the value could */
 	bool is_current; /* the last interval measured it */
+	struct text labels;
+	unsigned layout; /* of the rows, when those were written */
 };
 
 /* A metric with one of its columns. Unless CPUs appear, a sample does not allocate. */
@@ -164,7 +166,7 @@ struct feed {
 	enum grouping by;      /* what one series stands for */
 	struct series *series; /* by unit */
 	struct rows rows;
-	struct records records; /* a row for each series, which ends with the two halves */
+	struct records records; /* of one series's labels */
 	struct field halves[2];
 	const char *state;
 };
@@ -257,6 +259,9 @@ static void close_metrics(void *state)
 	for (size_t i = 0; i < metrics->n_feeds; i++) {
 		struct feed *feed = &metrics->feeds[i];
 
+		for (int unit = 0; feed->series && unit < feed->rows.topology->count[feed->by];
+		     unit++)
+			text_free(&feed->series[unit].labels);
 		rows_free(&feed->rows);
 		records_free(&feed->records);
 		free(feed->series);
@@ -432,7 +437,8 @@ static void enter(struct feed *feed, int row, const struct interval *interval)
 	if (is_bits && cell.bits > MOST_EXACT_BITS)
 		return;
 	if (!is_pair(metric)) {
-		*series = (struct series){ .value = value, .is_current = true };
+		series->value = value;
+		series->is_current = true;
 		return;
 	}
 	double measured = extent(feed, cpu, interval);
@@ -478,33 +484,45 @@ static void add_ids(struct records *records, const struct columns *columns, enum
 	}
 }
 
+static void label_series(struct metrics *metrics, struct feed *feed, int unit)
+{
+	struct records *records = &feed->records;
+	struct series *series = &feed->series[unit];
+
+	records_clear(records);
+	add_ids(records, metrics->config->run->columns, feed->by, unit);
+	if (feed->state)
+		add_label(records, "state", feed->state);
+	if (feed->metric->flags & METRIC_BY_COLUMN)
+		add_label(records, "column", feed->column->key);
+	if (feed->metric->kind == METRIC_WORD)
+		add_label(records, "word", feed->column->def->word((unsigned)series->value));
+	records_end_row(records);
+	text_clear(&series->labels);
+	records_write_labels(&series->labels, &metrics->page, records, 0);
+	series->layout = feed->rows.layout;
+}
+
 /*
  * A pair that the last interval did not measure is left out, since standing still would read as
  * zero. It later goes on from where it was. The last page has every pair that was ever measured.
  */
-static void list_series(struct feed *feed, const struct columns *columns, bool is_last)
+static void write_half(struct text *out, struct metrics *metrics, struct feed *feed, int half,
+		       bool is_last)
 {
-	struct records *records = &feed->records;
 	bool is_word = feed->metric->kind == METRIC_WORD;
 
-	records_clear(records);
 	for (int unit = 0; unit < feed->rows.topology->count[feed->by]; unit++) {
 		const struct series *series = &feed->series[unit];
 
 		if (!series->is_current && !(is_last && series->measured > 0))
 			continue;
-		add_ids(records, columns, feed->by, unit);
-		if (feed->state)
-			add_label(records, "state", feed->state);
-		if (feed->metric->flags & METRIC_BY_COLUMN)
-			add_label(records, "column", feed->column->key);
-		if (is_word)
-			add_label(records, "word",
-				  feed->column->def->word((unsigned)series->value));
-		records_add(records, &feed->halves[0], cell_of_number(is_word ? 1 : series->value));
-		records_add(records, &feed->halves[1],
-			    cell_of_number(is_pair(feed->metric) ? series->measured : NAN));
-		records_end_row(records);
+		if (is_word || !series->labels.length || series->layout != feed->rows.layout)
+			label_series(metrics, feed, unit);
+		metrics_page_write(out, &metrics->page, &feed->halves[half], &series->labels,
+				   cell_of_number(is_word ? 1
+						  : half  ? series->measured
+							  : series->value));
 	}
 }
 
@@ -548,18 +566,11 @@ static void write_page(struct text *out, struct metrics *metrics, const struct t
 		usage_series_write(out, &metrics->page, &metrics->users, run->usage,
 				   totals->all.end_epoch_ns);
 	for (size_t first = 0, end = 0; first < metrics->n_feeds; first = end) {
-		for (; end < metrics->n_feeds && feeds[end].metric == feeds[first].metric; end++)
-			list_series(&feeds[end], run->columns, is_last);
-		for (size_t from_end = 2; from_end; from_end--) {
-			for (size_t i = first; i < end; i++) {
-				const struct records *records = &feeds[i].records;
-
-				if (records->n_rows)
-					records_write_metric(
-						out, &metrics->page, records,
-						&records->fields[records->n_fields - from_end]);
-			}
-		}
+		while (end < metrics->n_feeds && feeds[end].metric == feeds[first].metric)
+			end++;
+		for (int half = 0; half <= is_pair(feeds[first].metric); half++)
+			for (size_t i = first; i < end; i++)
+				write_half(out, metrics, &feeds[i], half, is_last);
 	}
 }
 

@@ -150,6 +150,15 @@ quotient_is() {
 	printed '# TYPE pwrstat_column_value gauge'
 }
 
+@test "metrics: a word's label follows the word" {
+	set_cpuinfo GenuineIntel 6 0x55 'dtherm pts'
+	for cpu in 0 1 2 3; do set_msr $cpu 0x1B1 0 0x64F 0; done
+	export_metrics --show Throttle -- true 'keep 1; set_msr 0 0x1B1 1; set_msr 1 0x1B1 1'
+	printed 'package="0",column="throttle",word="thermal"} 1'
+	look_at 1
+	printed 'package="0",column="throttle",word="none"} 1'
+}
+
 @test "metrics: labels, idle states and the processor's name stay text" {
 	set_cpuinfo GenuineIntel 6 0x55 '' 'A "B" \C'
 	add_idle_states '0 1 2 3' 'C"1'
