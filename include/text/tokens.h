@@ -34,7 +34,7 @@ struct token {
 /* A zeroed one is empty. */
 struct tokens {
 	struct token *items;
-	size_t capacity;
+	size_t capacity, n_lists; /* the arrays and objects among them */
 	struct text strings;
 	bool are_too_many;
 };

@@ -16,8 +16,8 @@
 /* From the functions that take a line: it gave nothing to tell. */
 #define NOTHING PWR_NEED_INPUT
 
-/* A reading takes at most 6 tokens, and a header about 35 for each CPU. */
-enum { BASE_TOKENS = 1 << 20, TOKENS_PER_READING = 6, MAX_TREE_TOKENS = 48 * MAX_CPUS };
+/* A reading takes at most 6 tokens, and a header about 31 for each CPU. */
+enum { BASE_TOKENS = 1 << 20, TOKENS_PER_READING = 6 };
 
 struct line {
 	const char *bytes; /* without white space around it */
@@ -286,7 +286,7 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 	return strcmp(type, "end") == 0 ? take_end(reader, object) : NOTHING;
 }
 
-/* The few lines that describe the machine also become trees, at up to 240 bytes for a token. */
+/* The few lines that describe the machine also become trees, where a list takes four times more. */
 static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
 {
 	const struct recording *recording = &reader->recording;
@@ -301,7 +301,8 @@ static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
 	bool needs_tree = object && (!reader->header ||
 				     (type && (!strcmp(type, "header") || !strcmp(type, "cpus"))));
 
-	if (reader->tokens.are_too_many || (needs_tree && object->span > MAX_TREE_TOKENS))
+	if (reader->tokens.are_too_many ||
+	    (needs_tree && object->span + 3 * reader->tokens.n_lists > BASE_TOKENS))
 		return reader->header
 			       ? damaged(reader, "it has more parts than a line can need")
 			       : TELL(reader, PWR_REFUSAL,

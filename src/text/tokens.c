@@ -134,6 +134,7 @@ const struct token *tokens_read(struct tokens *tokens, const char *line, size_t 
 	bool in_object = false;
 
 	tokens->are_too_many = false;
+	tokens->n_lists = 0;
 	text_clear(&tokens->strings);
 	text_room(&tokens->strings, length);
 	if (*at != '{' && *at != '[')
@@ -153,6 +154,7 @@ const struct token *tokens_read(struct tokens *tokens, const char *line, size_t 
 			items[open].count = n_held;
 			*token = (struct token){ in_object ? TOKEN_OBJECT : TOKEN_ARRAY,
 						 .span = open };
+			tokens->n_lists++;
 			open = count - 1;
 			n_held = 0;
 			at = skip_space(at + 1);

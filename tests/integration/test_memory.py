@@ -1,5 +1,6 @@
 """A replay's memory follows its job, not its phases, possible CPUs or forged lines."""
 
+import json
 import os
 import random
 import resource
@@ -39,6 +40,26 @@ def phases(n_cpus, n_possible):
 def test_a_thousand_phases_fit(tmp_path, n_cpus, n_possible, options):
     done = replay(tmp_path, phases(n_cpus, n_possible), *options.split())
     assert done.returncode == 0, done.stderr
+
+
+def test_phases_that_return_add_up_whether_or_not_they_were_compressed(tmp_path):
+    server = Server(256)
+    idle = server.readings([0] * 256)
+    lines = [server.interval(index, idle, str(index % 100)) for index in range(300)]
+    replay(tmp_path, [server.header(phases=True), *lines], "-o", tmp_path / "totals.json")
+    found = json.loads((tmp_path / "totals.json").read_text())["phases"]
+    assert [phase["totals"]["pkg_j"] for phase in found] == [3 * 2 * 40] * 100
+
+
+@pytest.mark.parametrize("n_parts", [250_000, 400_000])
+def test_a_forged_header_is_refused_within_the_memory(tmp_path, n_parts):
+    done = replay(tmp_path, ['{"type":"header","x":[' + "{}," * n_parts + "0]}\n"])
+    assert done.returncode == 1 and "cannot replay" in done.stderr, done.stderr
+
+
+def test_the_largest_machine_is_not_too_large(tmp_path):
+    done = replay(tmp_path, Server(8192, idle_states=()).restless(2, 1, skew_ns=50000), "--csv")
+    assert (done.returncode, done.stderr) == (0, "")
 
 
 @pytest.mark.parametrize("part", ["{},", "[],", "0,", '"",'])
