@@ -30,7 +30,11 @@ static void add_reading(struct text *out, const struct reading *reading, enum co
 	} else if (reading->state == READING_WHOLE) {
 		add_value(out, reading, kind);
 	} else {
-		text_add_format(out, "{\"state\":\"%s\"", pwr_reading_states.items[reading->state]);
+		bool is_owed = reading->state == READING_OWED;
+
+		text_add_format(out, "{\"state\":\"%s\"%s",
+				pwr_reading_states.items[is_owed ? READING_LOST : reading->state],
+				is_owed ? ",\"owed\":true" : "");
 		if (reading->elapsed_ns) {
 			text_add(out, ",\"value\":");
 			add_value(out, reading, kind);
@@ -178,7 +182,10 @@ static bool restore_reading(struct reading *reading, const struct token *value,
 
 		if (state < 0)
 			return false;
-		reading->state = state;
+		reading->state =
+			state == READING_LOST && token_is(token_member(value, "owed"), TOKEN_TRUE)
+				? READING_OWED
+				: state;
 		value = token_member(value, "value");
 		if (!value)
 			return state == READING_LOST;

@@ -21,8 +21,7 @@ WORDS(pwr_device_kinds, [DEVICE_GPU] = "gpu", [DEVICE_METER] = "meter");
 WORDS(pwr_obstacles, [OBSTACLE_NONE] = "none", [OBSTACLE_ABSENT] = "absent",
       [OBSTACLE_LEFT_OUT] = "left_out", [OBSTACLE_FAULT] = "fault", [OBSTACLE_DENIED] = "denied");
 WORDS(pwr_usage_places, [USAGE_BESIDE] = "beside", [USAGE_AT_TIMES] = "at_times");
-WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_OWED] = "lost",
-      [READING_LOST] = "lost");
+WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");
 
 #define SEAL_START ",\"check\":\""
 #define SEAL SEAL_START "01234567\"}"
@@ -30,7 +29,7 @@ WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_OWED] = "lost",
 
 int pwr_word_value(const struct pwr_words *words, const char *word)
 {
-	for (int value = words->count - 1; word && value >= 0; value--)
+	for (int value = 0; word && value < words->count; value++)
 		if (words->items[value] && strcmp(words->items[value], word) == 0)
 			return value;
 	return -1;

@@ -99,7 +99,7 @@ static const struct reading *reading_of(const struct why_counters *counters,
 	const struct reading *reading = interval_reading(
 		interval, counter, counters->catalogue->topology->cpus[cpu].unit[counter->scope]);
 
-	return reading->elapsed_ns && reading->state != READING_LOST ? reading : NULL;
+	return reading->elapsed_ns && reading->state < READING_OWED ? reading : NULL;
 }
 
 static double amount_of(const struct why_counters *counters, const char *name, const char *variant,

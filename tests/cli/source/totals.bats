@@ -192,6 +192,7 @@ export -f replace until_rows
 	for file in run again; do
 		jq_holds '(.totals.meter_j - 7200 | fabs) < 0.001' "$ROOT/$file.json"
 	done
+	[[ $(jq .complete "$ROOT/run.json") == "$(jq .complete "$ROOT/again.json")" ]]
 }
 
 @test "an added file may have a unit, and grow by lines" {

@@ -50,11 +50,9 @@ static struct catalogue *open_reader(struct pwr_reader *reader)
 
 static struct reading any_reading(uint64_t *dice, enum counter_kind kind, int64_t length_ns)
 {
-	static const enum reading_state states[] = { READING_ABSENT, READING_WHOLE, READING_SHORT,
-						     READING_LOST };
-	struct reading reading = { .state = states[roll(dice) % ARRAY_SIZE(states)] };
+	struct reading reading = { .state = roll(dice) % (READING_LOST + 1) };
 
-	if (reading.state == READING_ABSENT || (reading.state == READING_LOST && roll(dice) % 2))
+	if (reading.state == READING_ABSENT || (reading.state >= READING_OWED && roll(dice) % 2))
 		return reading;
 	reading.elapsed_ns = roll(dice) % 2 ? length_ns : 1 + (int64_t)(roll(dice) >> 14);
 	reading.bits = roll(dice);
