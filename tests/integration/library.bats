@@ -52,6 +52,29 @@ $(cat)"
 	gcc -static -o static open.c "${static[@]}" && ./static
 }
 
+@test "a helper gets neither the capabilities nor the environment of a host that was granted some" {
+	unshare --mount true 2>/dev/null || skip 'a meter is made up in a mount namespace, which needs root'
+	folder=$(mktemp -dp /var/tmp) && chmod 755 "$folder"
+	read -ra static < <(pkg-config --static --cflags --libs pwrstat)
+	gcc -x c - -o "$folder/host" -x none "$PREFIX/lib/libpwrstat.a" "${static[@]/-lpwrstat/-lm}" <<-'C'
+		#include <pwrstat.h>
+		#include <stdio.h>
+		int main(void) { return !pwrstat_meter_open("meter_w") || puts("open") < 0 || fflush(0) || !getchar(); }
+	C
+	setcap cap_dac_read_search+ep "$folder/host"
+	put_in "$HWMON/hwmon0" name=power_meter power1_average=300000000
+	# shellcheck disable=SC2016
+	coproc unshare --mount bash -c 'mount --bind "$ROOT/sys/class" /sys/class &&
+		exec setpriv --reuid 65534 --regid 65534 --clear-groups "$0"' "$folder/host"
+	read -r _ <&"${COPROC[0]}"
+	rm -r "$folder"
+	helper=$(pgrep -x pwrstat-meter0 --ns "$COPROC_PID" --nslist mnt)
+	grep -qx $'CapPrm:\t0*4' "/proc/$COPROC_PID/status"
+	grep -qx $'CapPrm:\t0*' "/proc/$helper/status"
+	[[ -z $(tr -d '\0' <"/proc/$helper/environ") && $(readlink "/proc/$helper/exe") == /memfd:* ]]
+	echo >&"${COPROC[1]}"
+}
+
 @test "ThreadSanitizer finds no race between meters, their threads and their callers" {
 	add_zone 0 package-0 1000000 100000000
 	make -s -j"$(nproc)" -C "$PROJECT" BUILD=build/tsan CFLAGS='-O1 -g -fsanitize=thread' \

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import shlex
 import shutil
 import signal
 import statistics
@@ -251,7 +252,7 @@ def test_work_that_starts_in_a_rest_is_in_the_totals(server):
     replayed = subprocess.check_output([os.environ["PWRSTAT"], "replay", recording, "-f", "json"])
     for run in json.loads(totals.read_text()), json.loads(replayed):
         assert run["totals"]["dgpu_j"] == pytest.approx(80 * 13 + BURST_JOULES, rel=0.01)
-    assert json.loads(totals.read_text())["complete"]
+        assert run["complete"]
 
 
 def test_under_wsl_the_library_says_which_cards_there_are(server):
@@ -284,6 +285,24 @@ def test_the_library_reads_the_cards_of_a_host_that_has_started_nvml(server):
             "LD_LIBRARY_PATH": str(alone), "PWRSTAT_SYSROOT": str(server.folder / "root")})
     watts, covers = said.split()
     assert (float(watts), covers) == (pytest.approx(81, rel=0.01), "pkg+gpu0-7")
+
+
+def test_the_test_of_hardware_holds_the_cards_against_nvidia_smi(server):
+    """This nvidia-smi knows only the idle power."""
+    tools = server.folder / "tools"
+    server.environment["FAKE_NVML_DENIED"] = "234567"
+    trees.write(tools, {
+        "pwrstat": f'#!/bin/sh\nexec {os.environ["PWRSTAT"]} "$@" --sysroot {server.folder}/root',
+        "nvidia-smi": "#!/bin/sh\nwhile sleep 0.1; do echo 0, 80.00; echo 1, 81.00; done"})
+    for tool in tools.iterdir():
+        tool.chmod(0o755)
+    load = shlex.join([*TRAIN[:2], TRAIN[2].replace("0.2", "4").replace("8.3", "30")])
+    run = subprocess.run([HERE.parent / "hardware", "--seconds", "2"], text=True, check=False,
+                         capture_output=True, env=server.environment | {
+                             "PWRSTAT": str(tools / "pwrstat"), "GPU_LOAD": load,
+                             "PATH": f"{tools}:{os.environ['PATH']}"})
+    verdicts = [line.split()[-1] for line in run.stdout.splitlines() if "  dgpu_w" in line]
+    assert (run.returncode, verdicts) == (1, ["ok", "ok", "ok", "DIFFER"])
 
 
 def smi(*query):
