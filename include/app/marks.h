@@ -9,7 +9,8 @@ struct marks {
 	int fd;       /* -1 without marks, or once their input has ended */
 	int child_fd; /* the end that a command inherits, or -1 */
 	struct watch watch;
-	const char *made_fifo;
+	char *fifo; /* its full path, if there is one */
+	bool made_fifo, has_marked;
 	const struct user *user; /* who made it */
 	int64_t resume_ns;       /* input is left alone until then, during a flood */
 	char *chunk;

@@ -27,6 +27,7 @@ struct launch {
 	const struct privilege *privilege;
 	const struct user *user; /* NULL: the caller */
 	const int *mark_fd;      /* if given, it is inherited and named in PWRSTAT_MARK_FD */
+	const char *mark_fifo;   /* if given, it is named in PWRSTAT_MARK_FIFO */
 	const int *streams;      /* if given, its three standard streams; -1 is /dev/null */
 };
 

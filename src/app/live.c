@@ -88,6 +88,7 @@ static void start_command(struct live *live)
 	struct launch launch = session_launch(live->session, live->producer.options->command);
 
 	launch.mark_fd = live->marks.child_fd >= 0 ? &live->marks.child_fd : NULL;
+	launch.mark_fifo = live->marks.fifo;
 	live->start_error = loop_start_child(live->producer.loop, &launch);
 	file_close(&live->marks.child_fd);
 	if (!live->start_error)
@@ -370,6 +371,9 @@ static int finish(struct producer *producer, struct totals *totals)
 			"pwrstat was stopped when the command ended, and measured on past that";
 		notices_add(producer->run_info.notices, "%s", totals->caveat);
 	}
+	if (producer->options->marks && !live->marks.has_marked && !live->start_error)
+		notices_add(producer->run_info.notices,
+			    "no mark came, so there are no phases; see PHASES in pwrstat(8)");
 	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;

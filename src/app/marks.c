@@ -8,6 +8,10 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* More lines than this, all waiting at once, cannot each have had a phase worth measuring. */
@@ -17,13 +21,11 @@ enum { FLOOD_LINES = 256 };
 static int open_fifo(struct marks *marks, const struct session *session)
 {
 	const char *path = session->options->marks_path;
-	bool created = false;
-	int error = user_act_as(session_user(session));
+	int error = user_act_as(marks->user);
 
-	marks->fd = error ? error : userfile_open_fifo(path, &created);
-	user_act_as_self(session_user(session));
-	marks->made_fifo = created ? path : NULL;
-	marks->user = session_user(session);
+	marks->fd = error ? error : userfile_open_fifo(path, &marks->made_fifo);
+	marks->fifo = marks->fd < 0 ? NULL : realpath(path, NULL);
+	user_act_as_self(marks->user);
 	if (marks->fd == -EEXIST)
 		return say_bad_usage("--marks '%s': that is not a FIFO", path);
 	if (marks->fd < 0)
@@ -33,13 +35,38 @@ static int open_fifo(struct marks *marks, const struct session *session)
 	return STATUS_OK;
 }
 
+/* Launchers and Python's subprocess close descriptors, so the pipe has a name if it can. */
+static int open_pipe(struct marks *marks)
+{
+	const char *folder = secure_getenv("TMPDIR");
+	char *path = alloc_format("%s/pwrstat-marks.%d.%" PRId64,
+				  folder && *folder == '/' ? folder : P_tmpdir, (int)getpid(),
+				  clock_epoch_ns());
+	int ends[2] = { -1, -1 }, error = 0;
+
+	marks->made_fifo = mkfifo(path, S_IRUSR | S_IWUSR) == 0;
+	if (marks->made_fifo) {
+		marks->fifo = alloc_string(path);
+		ends[0] = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOFOLLOW);
+		ends[1] = ends[0] < 0 ? -1 : open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW);
+		error = ends[1] < 0 ? -errno : 0;
+	} else {
+		error = userfile_pipe(ends);
+	}
+	marks->fd = ends[0];
+	marks->child_fd = ends[1];
+	free(path);
+	return error;
+}
+
 int marks_open(struct marks *marks, struct session *session, bool reads_lines)
 {
 	const struct options *options = session->options;
-	int ends[2];
 
-	*marks =
-		(struct marks){ .fd = -1, .child_fd = -1, .chunk = ALLOC(char, MARKS_CHUNK_BYTES) };
+	*marks = (struct marks){ .fd = -1,
+				 .child_fd = -1,
+				 .user = session_user(session),
+				 .chunk = ALLOC(char, MARKS_CHUNK_BYTES) };
 	loop_watch(&session->loop, &marks->watch);
 	if (options->marks_path)
 		return open_fifo(marks, session);
@@ -48,16 +75,13 @@ int marks_open(struct marks *marks, struct session *session, bool reads_lines)
 	if (!options->command || !options->marks)
 		return STATUS_OK;
 	/* Only a pipe's owner may open it again as /dev/fd/N. */
-	int error = user_act_as(session_user(session));
+	int error = user_act_as(marks->user);
 
 	if (!error)
-		error = userfile_pipe(ends);
-	user_act_as_self(session_user(session));
-	if (error)
-		return say_failure("cannot make a pipe for --marks: %s", strerror(-error));
-	marks->fd = ends[0];
-	marks->child_fd = ends[1];
-	return STATUS_OK;
+		error = open_pipe(marks);
+	user_act_as_self(marks->user);
+	return error ? say_failure("cannot make a pipe for --marks: %s", strerror(-error))
+		     : STATUS_OK;
 }
 
 static void stop_reading(struct marks *marks)
@@ -69,12 +93,13 @@ static void stop_reading(struct marks *marks)
 
 void marks_close(struct marks *marks)
 {
-	if (marks->made_fifo && user_act_as(marks->user) == 0 &&
-	    userfile_is_at(marks->fd, marks->made_fifo))
-		unlink(marks->made_fifo);
+	if (marks->made_fifo && marks->fifo && user_act_as(marks->user) == 0 &&
+	    userfile_is_at(marks->fd, marks->fifo))
+		unlink(marks->fifo);
 	user_act_as_self(marks->user);
 	stop_reading(marks);
 	file_close(&marks->child_fd);
+	free(marks->fifo);
 	free(marks->chunk);
 }
 
@@ -136,6 +161,7 @@ bool marks_next(struct marks *marks, char name[MAX_PHASE_BYTES + 1])
 
 			memmove(name, trimmed, strlen(trimmed) + 1);
 			marks->line_length = 0;
+			marks->has_marked |= *name;
 			return true;
 		}
 		if (marks->line_length < MARK_LINE_BYTES &&

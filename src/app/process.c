@@ -110,6 +110,11 @@ static int become_command(const struct launch *launch, int report_fd)
 	privilege_drop(&privilege, false);
 	if (getauxval(AT_SECURE))
 		restore_environment(launch->own_argv);
+	/* An outer pwrstat's descriptor must not take this one's marks. */
+	if (!error && launch->mark_fifo &&
+	    (setenv("PWRSTAT_MARK_FIFO", launch->mark_fifo, 1) < 0 ||
+	     unsetenv("PWRSTAT_MARK_INODE") < 0))
+		error = -errno;
 	if (!error && launch->mark_fd)
 		error = hand_over_marks(*launch->mark_fd, report_fd);
 	setrlimit(RLIMIT_NOFILE, &launch->inherited->open_files);
@@ -131,7 +136,7 @@ static int become_command(const struct launch *launch, int report_fd)
  */
 static pid_t spawn(const struct launch *launch, int report_fd)
 {
-	bool writes = launch->user || launch->mark_fd || getauxval(AT_SECURE);
+	bool writes = launch->user || launch->mark_fd || launch->mark_fifo || getauxval(AT_SECURE);
 	// NOLINTBEGIN(clang-analyzer-*vfork,clang-analyzer-*Vfork)
 	pid_t child = writes ? fork() : vfork();
 
