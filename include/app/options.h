@@ -37,6 +37,7 @@ struct options {
 	struct label *labels;
 	size_t n_labels;
 	const char *user;
+	struct factors factors;
 };
 
 /* Stores one value at `field`, a part of `options`. Returns NULL, or what it should have been. */
@@ -87,6 +88,7 @@ extern const struct option_row add_option[];      /* -a */
 extern const struct option_row output_options[];  /* -f, --json, -o */
 extern const struct option_row log_options[];     /* --csv, --append */
 extern const struct option_row label_option[];    /* --label */
+extern const struct option_row factor_options[];  /* --co2, --price, --pue */
 extern const struct option_row marks_option[];    /* --marks */
 extern const struct option_row user_option[];     /* --user */
 extern const struct option_row machine_options[]; /* --no-perf and the like, --sysroot, -d */

@@ -6,7 +6,7 @@
 
 #include "column/select.h"
 
-enum part { PART_PSYS = 1 << 0, PART_PKG = 1 << 1, PART_RAM = 1 << 2 };
+enum { PART_PSYS = 1 << 0, PART_PKG = 1 << 1, PART_RAM = 1 << 2 };
 
 /* The sets hold the numbers of CPUs, and those in ids such as gpu1. */
 struct coverage {

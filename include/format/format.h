@@ -2,9 +2,8 @@
 #pragma once
 
 #include "base/reason.h"
-#include "document/document.h"
+#include "format/answer.h"
 #include "sample/totals.h"
-#include "text/records.h"
 #include "usage/usage.h"
 
 /* Where and when a run was made. What is not known is empty, or 0. */
@@ -47,6 +46,8 @@ struct output_config {
 	const struct run_info *run;
 	const struct options *options; /* the subcommand's, for a format of its own */
 	struct selection selection;
+	struct energy_columns energies; /* if it gives totals for people, or applies factors */
+	struct factors factors;
 	enum grouping by;
 	bool by_was_chosen;
 	struct terminal terminal; /* kept up to date */

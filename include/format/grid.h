@@ -14,8 +14,9 @@ enum grid_fit {
 struct grid_column {
 	const struct column *column;
 	bool was_named;
-	bool was_nonzero; /* it has shown something other than 0 */
-	bool was_missed;  /* the user has been told that it has no room */
+	bool was_nonzero;                   /* it has shown something other than 0 */
+	bool was_missed;                    /* the user has been told that it has no room */
+	char kwh_name[MAX_COLUMN_NAME + 2]; /* empty unless its joules are shown as kWh */
 };
 
 /* The caller may add columns to the table before and after the grid's, and fills those itself. */
@@ -31,6 +32,9 @@ struct grid {
 void grid_add_columns(struct grid *grid, const struct selection *columns,
 		      const struct run_info *run);
 void grid_free(struct grid *grid);
+
+/* Before any row: if the run took a kilowatt-hour or more, joules not asked for become kWh. */
+void grid_suit_energy(struct grid *grid, double run_j);
 
 /*
  * Both add a cell for each of those columns, which the rows must have too. A row that is out of its

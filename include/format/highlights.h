@@ -10,6 +10,9 @@ struct phase_highlights {
 
 struct highlights {
 	const struct run_info *run;
+	const struct factors *factors;
+	struct energy_rows *energy;
+	double peak_w; /* of the answer's power, in one sample; or NAN */
 	struct throttling throttling;
 	struct rows power; /* its one column, if it has any, is the one whose peaks are kept */
 	char peak_name[MAX_COLUMN_NAME + 4];

@@ -14,6 +14,10 @@ void summary_add_energy_note(struct text *out, const struct columns *columns,
 /* The sentences that say how the totals are incomplete, if they are. */
 void summary_add_doubts(struct text *out, const struct totals *totals);
 
+/* Returns the run's joules, or NAN. */
+double summary_add_answer(struct doc *doc, const struct highlights *highlights,
+			  const struct totals *totals);
+
 void summary_add_highlights(struct doc *doc, const struct highlights *highlights,
 			    const struct totals *totals);
 

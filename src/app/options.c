@@ -151,6 +151,18 @@ static OPTION_TAKER(take_label)
 	return NULL;
 }
 
+static OPTION_TAKER(take_factor)
+{
+	struct factor *factor = field;
+	bool is_pue = factor == &((struct options *)options)->factors.items[FACTOR_PUE];
+
+	factor->is_given = true;
+	if (parse_double(value, &factor->value) && factor->value >= is_pue && factor->value <= 1e9)
+		return NULL;
+	return is_pue ? "a factor of 1 or more, such as 1.4"
+		      : "a number from 0 up, without a unit, such as 350 or 0.25";
+}
+
 #define AT(field) offsetof(struct options, field)
 
 // clang-format off
@@ -239,6 +251,16 @@ const struct option_row log_options[] = {
 const struct option_row label_option[] = {
 	{ "label", 0, "KEY=VALUE", take_label, 0, "a constant column in the logs",
 	  .is_rare = true },
+	{ 0 }
+};
+
+const struct option_row factor_options[] = {
+	{ "co2", 0, "G_PER_KWH", take_factor, AT(factors.items[FACTOR_CO2]),
+	  "add the emissions; see also --price and --pue", .is_exact = true },
+	{ "price", 0, "PER_KWH", take_factor, AT(factors.items[FACTOR_PRICE]),
+	  "add the cost of the energy", .is_exact = true, .is_rare = true },
+	{ "pue", 0, "FACTOR", take_factor, AT(factors.items[FACTOR_PUE]),
+	  "count the facility's overhead into both", .is_exact = true, .is_rare = true },
 	{ 0 }
 };
 

@@ -302,6 +302,29 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	return outfiles_drain(&outputs->files);
 }
 
+/* The answer reads only what is shown, unless a factor asks for the total. */
+static void plan_answer(struct output_config *config)
+{
+	const struct run_info *run = config->run;
+	bool has_factors = factors_are_given(&config->factors);
+	bool is_narrowed = run->column_request->show.count ||
+			   column_request_hides(run->column_request, run->columns,
+						columns_built_in(run->columns, "total_w"));
+	struct selection shown = { 0 };
+
+	for (size_t i = 0; i < config->selection.count; i++) {
+		selection_add(&shown, config->selection.items[i]);
+		selection_add(&shown, config->selection.items[i]->paired);
+	}
+	if (has_factors || config->format->kind == FORMAT_TEXT || config->format->medium)
+		config->energies =
+			energy_want(run->columns, is_narrowed && !has_factors ? &shown : NULL);
+	if (has_factors && !config->energies.items[ENERGY_TOTAL])
+		notices_once(run->notices, "no energy is measured, so there are no emissions or "
+					   "cost; --list says why");
+	selection_free(&shown);
+}
+
 static int plan(struct outputs *outputs, const struct format *format, struct outfile file)
 {
 	const struct options *options = outputs->producer->options;
@@ -322,6 +345,7 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	*config = (struct output_config){ .format = format,
 					  .run = run,
 					  .options = options,
+					  .factors = options->factors,
 					  .by = options->by != N_GROUPINGS ? options->by
 									   : format->default_by,
 					  .by_was_chosen = options->by != N_GROUPINGS,
@@ -339,6 +363,8 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	if (output->file->path && options->append)
 		status = append_plan(&outputs->files, output->file, format, config);
 	selection_want(&config->selection, run->columns->catalogue);
+	if (has_columns && !format->has_own_columns)
+		plan_answer(config);
 	if (output->file->path && file.delivery != DELIVER_AT_END)
 		outputs->producer->loop->rotate = (struct callback){ rotate, outputs };
 	outputs->producer->saves |= output->format->kind == FORMAT_RECORDING && output->file->path;
@@ -379,6 +405,10 @@ static int plan_all(struct outputs *outputs, bool has_terminal)
 	const struct names *paths = &options->out_paths;
 	int status = run->usage ? check_usage(options, run) : STATUS_OK;
 
+	FOR_EACH_FACTOR(which, &options->factors)
+		if (run_label(run, factor_fields[which].key))
+			return say_bad_usage("the label '%s' has the key of a figure asked for",
+					     factor_fields[which].key);
 	for (size_t i = 0; i < paths->count && status == STATUS_OK; i++)
 		status = plan(outputs, format_chosen(options, paths->items[i]),
 			      (struct outfile){ paths->items[i], -1 });

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* By bit of enum part. */
+/* By their bits. */
 static const struct {
 	const char *counter, *name, *words;
 } parts[] = {

@@ -2,6 +2,9 @@
 
 #include "format/order.h"
 
+#include <stdio.h>
+#include <sys/param.h>
+
 /* On one line, the deepest sleep state is worth less than a temperature. */
 enum { KEEP_DEEPEST_IN_ONE_BLOCK = 48 };
 
@@ -34,15 +37,34 @@ void grid_free(struct grid *grid)
 	text_free(&grid->scratch);
 }
 
+void grid_suit_energy(struct grid *grid, double run_j)
+{
+	for (size_t i = 0; i < grid->n_columns && run_j >= JOULES_PER_KWH; i++) {
+		struct grid_column *at = &grid->columns[i];
+		struct table_column *shown = &grid->table.columns[grid->first + i];
+		const char *name = at->column->name;
+
+		if (!column_is_energy(at->column) || at->was_named)
+			continue;
+		snprintf(at->kwh_name, sizeof(at->kwh_name), "%.*skWh", (int)strlen(name) - 1,
+			 name);
+		shown->name = at->kwh_name;
+		shown->width = MAX(shown->width, (int)strlen(shown->name));
+	}
+}
+
 static bool is_id(const struct grid *grid, size_t index)
 {
 	return index < grid->n_columns && column_has(grid->columns[index].column, COLUMN_ROW_ID);
 }
 
-static void add_value(struct grid *grid, const struct column *column, struct cell cell)
+static void add_value(struct grid *grid, const struct grid_column *at, struct cell cell)
 {
-	int decimals = column_style(column)->table_decimals;
+	const struct column *column = at->column;
+	int decimals = *at->kwh_name ? 3 : column_style(column)->table_decimals;
 
+	if (*at->kwh_name)
+		cell.value /= JOULES_PER_KWH;
 	if (cell.state == CELL_VALUE && !column_is_text(column)) {
 		table_add_number(&grid->table, cell.value, decimals);
 		return;
@@ -59,7 +81,7 @@ static void add_cell(struct grid *grid, size_t index, struct cell cell, const ch
 
 	at->was_nonzero |= at->column->def->unit != UNIT_TEXT && cell.value > 0;
 	if (cell_has_value(cell))
-		add_value(grid, at->column, cell);
+		add_value(grid, at, cell);
 	else
 		table_add(&grid->table, cell.state == CELL_MISSING ? "-" : if_blank);
 }

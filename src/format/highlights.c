@@ -48,7 +48,9 @@ void highlights_init(struct highlights *highlights, const struct output_config *
 {
 	struct column *power = choose_power(config);
 
-	*highlights = (struct highlights){ .run = config->run };
+	*highlights = (struct highlights){ config->run, &config->factors,
+					   ALLOC(struct energy_rows, 1), NAN };
+	energy_rows_init(highlights->energy, config->run->columns, config->energies);
 	if (power)
 		snprintf(highlights->peak_name, sizeof(highlights->peak_name), "%s_max",
 			 power->name);
@@ -59,6 +61,8 @@ void highlights_init(struct highlights *highlights, const struct output_config *
 void highlights_free(struct highlights *highlights)
 {
 	rows_free(&highlights->power);
+	rows_free(&highlights->energy->rows);
+	free(highlights->energy);
 	free(highlights->phases);
 }
 
@@ -85,6 +89,12 @@ bool highlights_add(struct highlights *highlights, const struct interval *interv
 			     "the suspend took about %.2f Wh from the battery, at %.2f W",
 			     interval->slept_battery_j / JOULES_PER_WH,
 			     interval->slept_battery_j / to_seconds(interval->slept_ns));
+	if (interval->length_ns >= SHORTEST_PEAK_NS) {
+		struct energy energy = energy_of(highlights->energy, interval);
+
+		if (!energy.is_partial)
+			highlights->peak_w = fmax(highlights->peak_w, energy.mean_w);
+	}
 	if (phase && power->columns.count && interval->length_ns >= SHORTEST_PEAK_NS) {
 		rows_fill(power, interval);
 		if (cell_has_value(*rows_at(power, SUMMARY_ROW)))

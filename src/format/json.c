@@ -11,6 +11,7 @@ struct totals_document {
 	const struct output_config *config;
 	struct json_writer json;
 	struct rows rows, devices;
+	struct energy_rows energy;
 };
 
 static void open_json(void *state, const struct output_config *config)
@@ -18,9 +19,8 @@ static void open_json(void *state, const struct output_config *config)
 	((struct totals_document *)state)->config = config;
 }
 
-void json_write_row(struct json_writer *json, const char *key, const struct rows *rows, int row)
+static void write_cells(struct json_writer *json, const struct rows *rows, int row)
 {
-	json_open_object(json, key);
 	for (size_t i = 0; i < rows->columns.count; i++) {
 		const struct column *column = rows->columns.items[i];
 		struct field field = field_of_column(column);
@@ -31,6 +31,12 @@ void json_write_row(struct json_writer *json, const char *key, const struct rows
 		     column_applies_to(column, row == SUMMARY_ROW ? BY_SYSTEM : rows->by)))
 			json_write_cell(json, &field, cell);
 	}
+}
+
+void json_write_row(struct json_writer *json, const char *key, const struct rows *rows, int row)
+{
+	json_open_object(json, key);
+	write_cells(json, rows, row);
 	json_close(json);
 }
 
@@ -52,14 +58,21 @@ static void write_span(struct totals_document *document, const struct interval *
 		       bool is_whole)
 {
 	const struct run_info *run = document->config->run;
+	const struct factors *factors = &document->config->factors;
 	struct json_writer *json = &document->json;
+	double joules = energy_of(&document->energy, interval).joules[ENERGY_TOTAL];
 
 	rows_fill_totals(&document->rows, interval);
 	json_write(json, "elapsed_s", json_real(to_seconds(interval->length_ns)));
 	json_write(
 		json, "complete",
 		json_boolean(is_whole && interval_is_complete(interval, run->columns->catalogue)));
-	json_write_row(json, "totals", &document->rows, SUMMARY_ROW);
+	json_open_object(json, "totals");
+	write_cells(json, &document->rows, SUMMARY_ROW);
+	FOR_EACH_FACTOR(which, factors)
+		json_write_cell(json, &factor_fields[which],
+				cell_of_number(factor_apply(factors, which, joules)));
+	json_close(json);
 	if (document->rows.by != BY_SYSTEM)
 		write_rows(json, "rows", &document->rows, run);
 	if (document->devices.n_rows > FIRST_ROW) {
@@ -119,8 +132,13 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	}
 	rows_init_by(&document->rows, &run->machine->topology, &config->selection, config->by);
 	rows_init_devices(&document->devices, run->columns, &config->selection);
+	energy_rows_init(&document->energy, run->columns, config->energies);
 	json_open_object(json, NULL);
 	write_run(json, config, totals);
+	json_write_factors(json, &config->factors,
+			   totals->caveat ||
+				   energy_of(&document->energy, &totals->all).is_partial ||
+				   !energy_is_from_wall(&document->energy.coverage));
 	write_span(document, &totals->all, !totals->caveat);
 	json_open_array(json, "phases");
 	for (size_t i = 0; i < totals->n_phases; i++) {
@@ -138,6 +156,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	json_close(json);
 	rows_free(&document->rows);
 	rows_free(&document->devices);
+	rows_free(&document->energy.rows);
 }
 
 const struct format json_format = {

@@ -21,6 +21,8 @@ struct log {
 	size_t places[N_FIXED_KEYS]; /* among the fields, from 1; 0 for a key that it lacks */
 	char phase[MAX_PHASE_BYTES + 1];
 	struct text covers;
+	struct energy_rows energy;
+	size_t factor_places[N_FACTORS]; /* likewise */
 };
 
 static int fixed_kind(const char *key)
@@ -28,6 +30,13 @@ static int fixed_kind(const char *key)
 	const char *const *found = FIND_ROW(fixed_keys, strcmp(key, *it) == 0);
 
 	return found ? (int)(found - fixed_keys) : -1;
+}
+
+static int factor_of(const char *key)
+{
+	const struct field *found = FIND_ROW(factor_fields, strcmp(key, it->key) == 0);
+
+	return found ? (int)(found - factor_fields) : -1;
 }
 
 static struct column *find_column(struct columns *columns, const char *key)
@@ -90,6 +99,9 @@ static void list_keys(struct names *keys, const struct output_config *config)
 		names_add(keys, columns->items[next]->key);
 	if (config->run->column_request->top && config->by != BY_SYSTEM)
 		names_add(keys, fixed_keys[KEY_LEFT_OUT]);
+	FOR_EACH_FACTOR(which, &config->factors)
+		if (config->by == BY_SYSTEM)
+			names_add(keys, factor_fields[which].key);
 	/* It comes last, so that the other cells keep the places that they have always had. */
 	if (coverage_is_telling(&coverage) && config->by != BY_DEVICE &&
 	    !run_shows_usage(config->run))
@@ -101,7 +113,7 @@ static void add_field(struct log *log, const char *key)
 	const struct selection *columns = &log->config->selection;
 	const struct label *label = run_label(log->config->run, key);
 	struct records *records = &log->records;
-	int kind = fixed_kind(key);
+	int kind = fixed_kind(key), factor = factor_of(key);
 
 	if (kind == KEY_COVERS) {
 		struct coverage coverage = coverage_of(log->config->run->columns, columns);
@@ -120,6 +132,9 @@ static void add_field(struct log *log, const char *key)
 	} else if (label) {
 		records_add_shared(records, (struct field){ label->key, .unit = UNIT_TEXT },
 				   cell_of_text(label->value));
+	} else if (factor >= 0 && !FIND(columns->items, columns->count, !strcmp((*it)->key, key))) {
+		log->factor_places[factor] =
+			1 + records_add_shared(records, factor_fields[factor], cell_of_number(NAN));
 	} else {
 		size_t index = 0;
 
@@ -141,6 +156,7 @@ static void open_log(void *state, const struct output_config *config)
 			      : config->format->syntax;
 	rows_init_by(&log->rows, &config->run->machine->topology, &config->selection, config->by);
 	log->sorted = order_column(config->run, &config->selection);
+	energy_rows_init(&log->energy, config->run->columns, config->energies);
 	list_keys(&own_keys, config);
 	for (size_t i = 0; i < keys->count; i++)
 		add_field(log, keys->items[i]);
@@ -164,6 +180,7 @@ static void close_log(void *state)
 	records_free(&log->records);
 	text_free(&log->covers);
 	rows_free(&log->rows);
+	rows_free(&log->energy.rows);
 	order_free(&log->order);
 }
 
@@ -191,6 +208,18 @@ static void share_times(struct log *log, const struct interval *interval)
 	}
 }
 
+static void share_factors(struct log *log, const struct interval *interval)
+{
+	const struct factors *factors = &log->config->factors;
+	struct energy energy = energy_of(&log->energy, interval);
+	double joules = energy.is_partial ? NAN : energy.joules[ENERGY_TOTAL];
+
+	FOR_EACH_FACTOR(which, factors)
+		if (log->factor_places[which])
+			records_share(&log->records, log->factor_places[which] - 1,
+				      cell_of_number(factor_apply(factors, which, joules)));
+}
+
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
@@ -205,6 +234,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 		return;
 	}
 	rows_fill(&log->rows, interval);
+	if (factors_are_given(&log->config->factors))
+		share_factors(log, interval);
 	if (!log->ids || log->layout != log->rows.layout) {
 		forget_ids(log);
 		log->ids = ALLOC(struct text, log->n_ids = log->rows.n_rows);
@@ -252,6 +283,9 @@ static int check_nothing_is_lost(const struct output_config *config, enum groupi
 		if (!names_have(&config->keys, run->labels[i].key))
 			return reason_fail(why, "it has no column for the label '%s'",
 					   run->labels[i].key);
+	FOR_EACH_FACTOR(which, &config->factors)
+		if (by == BY_SYSTEM && !names_have(&config->keys, factor_fields[which].key))
+			return reason_fail(why, "it has no column %s", factor_fields[which].key);
 	return 0;
 }
 
@@ -287,10 +321,14 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 			continue;
 		struct column *column = find_column(columns, key);
 
+		if (!column && factor_of(key) >= 0 &&
+		    config->factors.items[factor_of(key)].is_given)
+			continue;
 		if (!column)
 			return reason_fail(why,
-					   "'%.64s' is no column of pwrstat's; if it is a label, "
-					   "give it again with --label",
+					   "'%.64s' is no column of pwrstat's; if it is a label or "
+					   "comes of a factor, give it again with --label, --co2, "
+					   "--price or --pue",
 					   key);
 		column_probe(column, columns->catalogue);
 		selection_add(&config->selection, column);

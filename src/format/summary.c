@@ -67,6 +67,15 @@ void summary_select(struct output_config *config)
 	selection_free(&logged);
 }
 
+/* A command's totals give one row for the machine, unless the user has said what to show. */
+static bool is_brief(const struct output_config *config)
+{
+	const struct column_request *request = config->run->column_request;
+
+	return config->run->command && !config->by_was_chosen && !request->show.count &&
+	       !request->sort && !request->top;
+}
+
 /* The columns with each domain's energy before its power, and no unasked ratio that is empty. */
 static struct selection choose_columns(const struct output_config *config,
 				       const struct totals *totals)
@@ -81,6 +90,10 @@ static struct selection choose_columns(const struct output_config *config,
 
 		if (summary_owns(config, column) &&
 		    !cell_has_value(rows_at(&whole, SUMMARY_ROW)[i]))
+			continue;
+		if (is_brief(config) && column->def->family == FAMILY_PACKAGE_STATES &&
+		    !column_request_names(config->run->column_request, config->run->columns,
+					  column))
 			continue;
 		if (column->def->unit == UNIT_WATT)
 			selection_add(&columns, column->paired);
@@ -102,6 +115,20 @@ static void add_title(struct doc *doc, char *const *command, const struct totals
 	for (char *const *word = command; word && *word; word++)
 		text_add_item(&doc->words, word == command ? ", of: " : " ", "%.255s", *word);
 	doc_flush(doc, DOC_TITLE);
+}
+
+double summary_add_answer(struct doc *doc, const struct highlights *highlights,
+			  const struct totals *totals)
+{
+	struct answer answer = { energy_of(highlights->energy, &totals->all),
+				 to_seconds(totals->all.length_ns),
+				 totals->n_intervals > 1 ? highlights->peak_w : NAN,
+				 .coverage = &highlights->energy->coverage,
+				 .is_incomplete = totals->caveat };
+
+	answer_add(doc, &answer, highlights->factors);
+	doc_gap(doc);
+	return answer.energy.joules[ENERGY_TOTAL];
 }
 
 void summary_add_highlights(struct doc *doc, const struct highlights *highlights,
@@ -194,6 +221,9 @@ static void add_phase_columns(struct grid *grid, const struct selection *figures
 	if (has_repeats(highlights))
 		table_add_column(table, (struct table_column){ "Times", "how often it began" });
 	table_add_column(table, (struct table_column){ "Seconds" });
+	FOR_EACH_FACTOR(which, highlights->factors)
+		if (factor_fields[which].shown.name)
+			table_add_column(table, factor_fields[which].shown);
 	grid_add_columns(grid, figures, highlights->run);
 	if (highlights->power.columns.count)
 		table_add_column(table, (struct table_column){ highlights->peak_name,
@@ -215,16 +245,24 @@ bool phases_fill(struct grid *grid, const struct selection *columns,
 			selection_add(&figures, columns->items[i]);
 	rows_init(&rows, &run->machine->topology, &figures, SCOPE_SYSTEM);
 	add_phase_columns(grid, &figures, highlights);
+	grid_suit_energy(grid, energy_of(highlights->energy, &totals->all).joules[ENERGY_TOTAL]);
 	for (size_t i = 0; i < totals->n_phases; i++) {
 		const struct interval *phase = totals_phase(totals, i);
 		const struct phase_highlights *seen =
 			i < highlights->n_phases ? &highlights->phases[i] : NULL;
+		struct energy energy = energy_of(highlights->energy, phase);
 
 		rows_fill_totals(&rows, phase);
 		table_add(&grid->table, phase->phase[0] ? phase->phase : "(start)");
 		if (shows_times)
 			table_add_number(&grid->table, seen ? (double)seen->n_times : NAN, 0);
 		table_add_number(&grid->table, to_seconds(phase->length_ns), 3);
+		FOR_EACH_FACTOR(which, highlights->factors)
+			if (factor_fields[which].shown.name)
+				table_add(&grid->table, phrase_factor(highlights->factors, which,
+								      energy.joules[ENERGY_TOTAL],
+								      energy.is_partial)
+								.text);
 		grid_add_row(grid, &rows, SUMMARY_ROW, false);
 		if (highlights->power.columns.count)
 			table_add_number(&grid->table, seen ? seen->peak_w : NAN,
@@ -242,10 +280,13 @@ void summary_add(struct text *out, const struct output_config *config,
 	struct doc doc = doc_begin(out, &text_medium, config->terminal, "");
 	struct grid phases = { 0 };
 	struct blocks blocks;
+	double joules = summary_add_answer(&doc, highlights, totals);
 
 	add_title(&doc, config->run->command, totals);
 	summary_add_highlights(&doc, highlights, totals);
-	blocks_init(&blocks, config, &columns, config->by);
+	blocks_init(&blocks, config, &columns, is_brief(config) ? BY_SYSTEM : config->by);
+	for (int i = 0; i < N_BLOCKS && !config->run->column_request->joules; i++)
+		grid_suit_energy(&blocks.items[i].grid, joules);
 	blocks_add_totals(out, &blocks, &totals->all);
 	selection_keep_figures(&columns, BY_SYSTEM);
 	if (phases_fill(&phases, &columns, highlights, totals)) {

@@ -19,10 +19,11 @@ static int choose_usage(struct usage_plan *plan, struct options *options)
 		plan->top = options->column_request.top;
 	if ((options->format && !format_by_name(usage_formats, options->format->name)) ||
 	    options->append || options->cpu_list || options->by != N_GROUPINGS ||
-	    options->column_request.sort)
+	    options->column_request.sort || factors_are_given(&options->factors))
 		return say_bad_usage(
 			"this is a recording of who, by %s, which takes no --by, --cpu, "
-			"--sort, --append or format that who lacks; --show PkgWatt gives "
+			"--sort, --append, --co2, --price, --pue or format that who lacks; --show "
+			"PkgWatt gives "
 			"its power as for any other",
 			usage_by_names[plan->by]);
 	return STATUS_OK;
@@ -74,8 +75,8 @@ const struct subcommand replay_subcommand = {
 		      { "run.pwr -i 1m -S", "a line for each minute" },
 		      { "run.pwr -o run.html", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
-		    output_options, log_options, label_option, playback_option_rows, own_options,
-		    common_options },
+		    output_options, log_options, label_option, factor_options, playback_option_rows,
+		    own_options, common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct playback_options),

@@ -93,6 +93,12 @@ static struct phrase spell(const struct column *column, struct cell cell, const 
 	return words;
 }
 
+static struct phrase spell_energy(struct cell cell)
+{
+	return phrase("%s%s", cell_has_value(cell) ? phrase_energy(cell.value).text : "–",
+		      cell.state == CELL_PARTIAL ? "*" : "");
+}
+
 /* A domain's energy stands under its power. */
 static void add_tiles(struct doc *doc, const struct run_info *run, const struct rows *rows,
 		      const struct totals *totals)
@@ -117,8 +123,7 @@ static void add_tiles(struct doc *doc, const struct run_info *run, const struct 
 		    cell.state == CELL_BLANK)
 			continue;
 		if (has_paired)
-			lesser = spell(paired, rows_cell(rows, SUMMARY_ROW, paired->key),
-				       chart_unit(paired));
+			lesser = spell_energy(rows_cell(rows, SUMMARY_ROW, paired->key));
 		doc_add(doc,
 			(struct doc_block){ DOC_TILE, spell(column, cell, chart_unit(column)).text,
 					    column->name, *lesser.text ? lesser.text : NULL,
@@ -127,7 +132,7 @@ static void add_tiles(struct doc *doc, const struct run_info *run, const struct 
 }
 
 static void add_devices(struct doc *doc, const struct output_config *config,
-			const struct totals *totals)
+			const struct totals *totals, double run_j)
 {
 	struct grid grid = { 0 };
 	struct rows rows;
@@ -136,6 +141,7 @@ static void add_devices(struct doc *doc, const struct output_config *config,
 	if (rows.n_rows > FIRST_ROW) {
 		rows_fill_totals(&rows, &totals->all);
 		grid_add_columns(&grid, &rows.columns, config->run);
+		grid_suit_energy(&grid, run_j);
 		for (int row = FIRST_ROW; row < rows.n_rows; row++)
 			grid_add_row(&grid, &rows, row, false);
 		doc_table(doc, &grid.table, "device-totals");
@@ -183,7 +189,7 @@ static void add_all_figures(struct doc *doc, const struct rows *rows)
 }
 
 static void add_totals(struct doc *doc, const struct run_report *report,
-		       const struct totals *totals)
+		       const struct totals *totals, double run_j)
 {
 	const struct output_config *config = report->config;
 	struct selection figures = { 0 };
@@ -202,7 +208,7 @@ static void add_totals(struct doc *doc, const struct run_report *report,
 	if (totals->n_incomplete && doc->medium->is_page)
 		text_add(&doc->words, " The charts are hatched where nothing was measured.");
 	doc_flush(doc, DOC_WARNING);
-	add_devices(doc, config, totals);
+	add_devices(doc, config, totals, run_j);
 	if (phases_fill(&phases, &figures, &report->highlights, totals))
 		doc_table(doc, &phases.table, "phase-totals");
 	add_all_figures(doc, &rows);
@@ -261,8 +267,10 @@ void report_end(void *state, const struct totals *totals, struct text *out)
 		doc_begin(out, config->format->medium, config->terminal, text_string(&title));
 
 	doc_say(&doc, DOC_TITLE, "%s", text_string(&title));
+	double joules = summary_add_answer(&doc, &report->highlights, totals);
+
 	add_facts(&doc, config->run, totals);
-	add_totals(&doc, report, totals);
+	add_totals(&doc, report, totals, joules);
 	charts_prune(&report->charts);
 	charts_draw(&doc.words, &report->charts,
 		    to_seconds(totals->all.end_epoch_ns - totals->all.end_ns));

@@ -24,7 +24,8 @@ holds() {
 	on_tree -- bash -c 'cat; spend 0 5 1 7; exit 3' <<<hello
 	exited 3
 	[[ $output == hello ]]
-	grep -E '^ +all +12\.00 ' <<<"$stderr"
+	grep -E '^ *12\.00 +[0-9.]+$' <<<"$stderr"
+	said '12.00 J in '
 	said 'exit status 3'
 	said_once 'not wall power'
 }

@@ -61,7 +61,7 @@ holds() {
 	replay run.pwr --totals -f jsonl --phase test
 	holds '.pkg_j == 4'
 	replay run.pwr --totals
-	[[ ${lines[0]} == Totals:* ]]
+	[[ ${lines[0]} == '15.00 J in '* && ${lines[2]} == Totals:* ]]
 	grep -E '^build .* 10\.00 ' <<<"$output"
 }
 

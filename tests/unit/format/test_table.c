@@ -117,7 +117,7 @@ TEST(the_summary_is_one_line_for_each_sample_in_the_order_asked_for)
 	line += strlen(header);
 	for (int sample = 0; sample < 3; sample++, line += strlen("00:00:00") + strlen(row))
 		assert_memory_equal(line + strlen("00:00:00"), row, strlen(row));
-	assert_memory_equal(line, "\nTotals", 7);
+	assert_memory_equal(line, "\n660.0 J in 3.00 s", 18);
 }
 
 TEST(its_header_comes_back_each_screenful_and_no_line_is_split)
@@ -125,7 +125,10 @@ TEST(its_header_comes_back_each_screenful_and_no_line_is_split)
 	server(8);
 	check_width("-q -S -i 1 -n 50", 80, 24);
 	rig_check_text(&fake.out, "Time  ", 3, __FILE__, __LINE__);
-	*strstr(text_string(&fake.out), "\nTotals") = '\0';
+	*strstr(text_string(&fake.out), "\n\nTotals") = '\0';
+	assert_non_null(strstr(strstr(fake.out.bytes, "\n\n"), " Wh in 50.0 s"));
+	*strrchr(fake.out.bytes, '\n') = '\0';
+	*strrchr(fake.out.bytes, '\n') = '\0';
 	assert_null(strstr(fake.out.bytes, "\n\n"));
 	check_width("-q -S -i 1 -n 50", 0, 0);
 	rig_check_text(&fake.out, "Time  ", 1, __FILE__, __LINE__);
