@@ -219,7 +219,7 @@ static void charge(struct accounts *accounts, struct account *account)
 	if (!accounts->has_begun)
 		return;
 	bool is_inherited =
-		account->heir && !*read_file(accounts, account, accounts->hierarchy->threads);
+		account->heir && account->parent && !*read_file(accounts, account, accounts->hierarchy->threads);
 	const char *name = is_inherited ? account->heir : name_of(accounts, account);
 	struct usage_row *row =
 		usage_row(&accounts->unbilled, name[0] ? USAGE_PROCESS : USAGE_UNKNOWN, 0,

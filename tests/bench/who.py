@@ -95,6 +95,41 @@ def in_lab() -> Targets:
             ("times that pwrstat ran between samples", int(after) - int(before), 0)]
 
 
+PODS, PODS_S = 110, 120
+
+# Each pod has a sandbox that sleeps and a container that runs each second. Together they keep the
+# packages from idling, so pwrstat goes on taking the steps with which it learns.
+PODS_STEP = f"""
+    install build/lab/load /tmp/bin
+    mount -t tmpfs tmpfs /var/log && mkdir /var/log/containers
+    cd /sys/fs/cgroup
+    for ((pod = 0; pod < {PODS}; pod++)); do
+        printf -v id %063x $pod
+        at=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod$pod.slice/cri-containerd
+        mkdir -p $at-${{id}}{{a,b}}.scope
+        : >/var/log/containers/web-${{pod}}_shop_app-${{id}}a.log
+        (echo $BASHPID >$at-${{id}}a.scope/cgroup.procs; exec load duty app 1.2 1000 999) &
+    done >/dev/null
+    sleep 3
+    pwrstat who -i 15 --by container --top {PODS + 9} -o /tmp/pods.prom &
+    sleep 20
+    cut -d' ' -f1 /proc/$!/schedstat; sleep {PODS_S}; cut -d' ' -f1 /proc/$!/schedstat
+    awk '/VmHWM/ {{ print $2 }}' /proc/$!/status
+    grep -c 'cpu_seconds.*shop/web' /tmp/pods.prom
+    kill $(jobs -p)"""
+
+
+def pods() -> Targets:
+    guest = start(Boot("who-pods", {"pods": PODS_STEP}, live=True, timeout_s=3600))
+    if isinstance(guest, str):
+        sys.exit(guest)
+    with contextlib.redirect_stdout(io.StringIO()):
+        before_ns, after_ns, peak_kb, n_series = map(int, guest["pods"].stdout.split())
+    return [(f"% of an emulated CPU, {PODS} pods", (after_ns - before_ns) / 1e7 / PODS_S, 0.1),
+            ("MB of memory for them", peak_kb / 1024, 20),
+            ("pods without a series", PODS - n_series, 0)]
+
+
 # With its idle power given, a run neither reads nor leaves a file of it on this machine.
 WHO_HERE = [os.environ.get("PWRSTAT", "build/pwrstat"), "who", "-q", "-i", "1h", "--idle-watts",
             "0", "-f", "json"]
@@ -180,7 +215,7 @@ def on_host() -> Targets:
 
 
 def main() -> int:
-    parts = {"lab": in_lab, "switches": switches, "memory": on_host}
+    parts = {"lab": in_lab, "pods": pods, "switches": switches, "memory": on_host}
     return 0 if judge([t for name in sys.argv[1:] or parts for t in parts[name]()]) else 1
 
 
