@@ -5,29 +5,33 @@
 #include "usage/chargers.h"
 
 #include "base/parse.h"
+#include "base/units.h"
 
 #include <limits.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/inotify.h>
+#include <sys/param.h>
 #include <unistd.h>
 
-/* Each count is rounded by itself, so a group's may lie a little above the sum of its children's.
- */
+/* Each count is rounded by itself, so a group's may be a little above its children's sum. */
 #define ROUNDING_S 1e-4
 
 /* A CPU's busy time may lag behind its groups' by a tick of /proc/stat. */
 #define LAG_S 0.01
 
+/* A group that may run anywhere is asked again once it is twice as old, or after this. */
+#define LONGEST_UNPLACED_NS (60 * NS_PER_S)
+
 /* Watches come out of an allowance that the user's other programs need too. */
 enum { MOST_WATCHED = 1024, ANY_PACKAGE = -1 };
 
 struct hierarchy {
-	const char *folder, *mark; /* a file that shows it to be there */
-	const char *spoiler;       /* one that shows that it does not tell all */
-	unsigned serves;           /* bits of enum usage_by */
-	const char *threads, *times,
-		*label; /* two files, and what the count in the second follows */
+	const char *folder, *mark;   /* a file that shows it to be there */
+	const char *spoiler;         /* one that shows that it does not tell all */
+	unsigned serves;             /* bits of enum usage_by */
+	const char *threads, *times; /* each group's files */
+	const char *label;           /* before the count of time */
 	double unit_s;
 };
 
@@ -35,8 +39,7 @@ enum { UNITS = 1 << USAGE_BY_UNIT | 1 << USAGE_BY_CGROUP, CONTAINERS = 1 << USAG
 
 /*
  * Only a container's part of a hierarchy has cgroup.events at its top. Beside version 1, systemd
- * keeps its units in version 2 too, but containers are only sure to be in cpuacct; Slurm's jobs
- * not.
+ * keeps its units in version 2 too. Containers are then in cpuacct, but Slurm's jobs need not be.
  */
 static const struct hierarchy hierarchies[] = {
 	{ CGROUP_DIR, "cgroup.controllers", "cgroup.events", UNITS | CONTAINERS, "cgroup.threads",
@@ -53,7 +56,8 @@ struct account {
 	double used_s;          /* with those below it, when it was last read */
 	double charged_s;       /* of that, to it or to those */
 	int package;            /* that its threads are confined to */
-	int folder_watch, events_watch;
+	int64_t found_ns, place_due_ns;
+	int times_fd, folder_watch, events_watch; /* it keeps these only if it is watched */
 	bool is_listed, is_gone;
 	bool is_due, has_run; /* in this look */
 	char *heir;           /* the name of the groups below it that have gone since it was read */
@@ -111,7 +115,11 @@ static struct account *add_account(struct accounts *accounts, struct account *pa
 
 	*account = (struct account){ parent ? alloc_format("%s/%s", parent->path, name)
 					    : alloc_string(""),
-				     parent, .package = ANY_PACKAGE, .is_due = true };
+				     parent,
+				     .package = ANY_PACKAGE,
+				     .found_ns = clock_monotonic_ns(),
+				     .times_fd = -1,
+				     .is_due = true };
 	*APPEND(accounts->all, accounts->count) = account;
 	account->folder_watch = watch(accounts, account, "", IN_CREATE | IN_DELETE);
 	account->events_watch = watch(accounts, account, "/cgroup.events", IN_MODIFY);
@@ -120,6 +128,7 @@ static struct account *add_account(struct accounts *accounts, struct account *pa
 
 static void free_account(struct account *account)
 {
+	file_close(&account->times_fd);
 	free(account->path);
 	free(account->heir);
 	free(account);
@@ -142,8 +151,16 @@ static void read_account(struct accounts *accounts, struct account *account)
 	const struct hierarchy *hierarchy = accounts->hierarchy;
 
 	if (account->parent) {
-		const char *count = parse_prefix(read_file(accounts, account, hierarchy->times),
-						 hierarchy->label);
+		char line[64];
+
+		if (account->times_fd < 0)
+			account->times_fd =
+				root_open(accounts->processes->root, "%s%s/%s", hierarchy->folder,
+					  account->path, hierarchy->times);
+		file_read_line(account->times_fd, line, sizeof(line));
+		if (account->folder_watch < 0)
+			file_close(&account->times_fd);
+		const char *count = parse_prefix(line, hierarchy->label);
 		double used_s = count ? (double)strtoull(count, NULL, 10) * hierarchy->unit_s : 0;
 
 		account->is_gone = !count || !*count;
@@ -182,6 +199,11 @@ static bool confine(const struct accounts *accounts, const struct cpuset *cpus, 
 /* The kernel does not say where a group ran, only where it may. An empty one stays where it was. */
 static void place(struct accounts *accounts, struct account *account)
 {
+	int64_t now_ns = clock_monotonic_ns();
+
+	if (account->package == ANY_PACKAGE && now_ns < account->place_due_ns)
+		return;
+	account->place_due_ns = now_ns + MIN(now_ns - account->found_ns, LONGEST_UNPLACED_NS);
 	char *threads = accounts->processes->root->sysroot
 				? NULL
 				: read_file(accounts, account, accounts->hierarchy->threads);
@@ -218,8 +240,8 @@ static void charge(struct accounts *accounts, struct account *account)
 		place(accounts, account);
 	if (!accounts->has_begun)
 		return;
-	bool is_inherited =
-		account->heir && account->parent && !*read_file(accounts, account, accounts->hierarchy->threads);
+	bool is_inherited = account->heir && account->parent &&
+			    !*read_file(accounts, account, accounts->hierarchy->threads);
 	const char *name = is_inherited ? account->heir : name_of(accounts, account);
 	struct usage_row *row =
 		usage_row(&accounts->unbilled, name[0] ? USAGE_PROCESS : USAGE_UNKNOWN, 0,
@@ -379,8 +401,7 @@ static double placed_s(const struct usage_row *row, int n_packages)
 	return seconds;
 }
 
-/* Time that may have run anywhere is spread as the packages' busy time is, less what is confined.
- */
+/* Time that may have run anywhere is spread over what the confined have left of each package. */
 static void bill(struct usage *usage, struct usage *unbilled)
 {
 	double all_left_s = 0;
