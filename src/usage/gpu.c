@@ -4,6 +4,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -101,8 +102,29 @@ static struct client *find_or_add(struct gpu_clients *clients, int gpu, uint64_t
 	return client;
 }
 
-static void search(struct gpu_clients *clients, int pid)
+/*
+ * Reading a client wakes some cards, so its card is found by the device's name first. Where that
+ * cannot be told, it may be any. Sets `is_put_off` if the card is only left alone for now.
+ */
+static bool may_read(const struct gpu_clients *clients, const char *node, bool *is_put_off)
 {
+	char link[PATH_MAX];
+
+	root_read_link(clients->processes->root, link, sizeof(link), "/sys/class/drm/%s/device",
+		       node);
+	bool is_ours = FIND(clients->gpus, clients->n_gpus, !link[0] || strstr(link, (*it)->bus));
+	bool is_left_alone = FIND(clients->gpus, clients->n_gpus,
+				  (*it)->is_left_alone && (!link[0] || strstr(link, (*it)->bus)));
+
+	*is_put_off |= is_left_alone;
+	return is_ours && !is_left_alone;
+}
+
+/* What a client had used before the run counts for nothing, however late it can first be read. */
+static void search(struct gpu_clients *clients, struct process *process)
+{
+	int pid = process->pid;
+	bool is_put_off = false;
 	const struct root *root = clients->processes->root;
 	struct drm_client drm;
 	struct names fds;
@@ -111,7 +133,8 @@ static void search(struct gpu_clients *clients, int pid)
 	root_list(root, &fds, "", "/proc/%d/fd", pid);
 	for (size_t i = 0; i < fds.count; i++) {
 		root_read_link(root, target, sizeof(target), "/proc/%d/fd/%s", pid, fds.items[i]);
-		int gpu = parse_prefix(target, "/dev/dri/")
+		const char *node = parse_prefix(target, "/dev/dri/");
+		int gpu = node && may_read(clients, node, &is_put_off)
 				  ? read_client(clients, pid, fds.items[i], &drm)
 				  : -1;
 		struct client *client = gpu >= 0 ? find_or_add(clients, gpu, drm.id) : NULL;
@@ -120,9 +143,14 @@ static void search(struct gpu_clients *clients, int pid)
 			continue;
 		client->pid = pid;
 		strncpy(client->fd, fds.items[i], sizeof(client->fd) - 1);
+		if (process->has_older_gpu_use)
+			client->use = drm.use;
 		charge(clients, client, &drm);
 	}
 	names_free(&fds);
+	process->may_have_opened_gpu = is_put_off;
+	process->has_older_gpu_use =
+		is_put_off && (process->has_older_gpu_use || !clients->has_begun);
 }
 
 static void read_told(struct gpu_clients *clients, int gpu)
@@ -149,9 +177,11 @@ static void read_known(struct gpu_clients *clients, int64_t now_ns)
 	for (size_t i = 0; i < clients->count; i++) {
 		struct client *client = &clients->items[i];
 
-		if (client->pid && client->fd[0] &&
-		    read_client(clients, client->pid, client->fd, &drm) == client->gpu &&
-		    drm.id == client->id) {
+		if (client->pid && client->fd[0] && clients->gpus[client->gpu]->is_left_alone) {
+			client->seen_ns = now_ns;
+		} else if (client->pid && client->fd[0] &&
+			   read_client(clients, client->pid, client->fd, &drm) == client->gpu &&
+			   drm.id == client->id) {
 			charge(clients, client, &drm);
 			client->seen_ns = now_ns;
 		} else if (client->pid) {
@@ -179,8 +209,7 @@ void gpu_clients_cut(struct gpu_clients *clients, int64_t now_ns)
 		if (process->has_exited || !process->may_have_opened_gpu ||
 		    now_ns < process->gpu_search_due_ns)
 			continue;
-		search(clients, process->pid);
-		process->may_have_opened_gpu = false;
+		search(clients, process);
 		process->gpu_search_due_ns = clients->has_begun ? now_ns + SEARCH_PERIOD_NS : 0;
 	}
 	clients->has_begun = true;

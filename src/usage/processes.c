@@ -176,15 +176,15 @@ static struct usage_row *row_of(struct processes *processes, const struct proces
 	return usage_row(processes->usage, USAGE_PROCESS, pid, name);
 }
 
-/* The helpers that read devices are left to init, so only their names tell them. */
-static bool is_ours(const struct processes *processes, const struct process *process)
+static bool is_helper(const struct processes *processes, int pid)
 {
-	return process->pid == processes->own_pid || parse_prefix(process->name, "pwrstat-");
+	return processes->meter && meter_has_helper(processes->meter, pid);
 }
 
 static void settle(struct processes *processes, struct process *process)
 {
-	if (processes->leaves_self_out && is_ours(processes, process))
+	if (processes->leaves_self_out &&
+	    (process->pid == processes->own_pid || is_helper(processes, process->pid)))
 		return;
 	if (process->cpu_s == 0 && process->wakeups == 0 && !process->has_used_gpu)
 		return;
@@ -297,8 +297,8 @@ struct process *processes_get(struct processes *processes, int pid)
 	process->has_exited = !proc_stat_read(&stat, processes->root, "%d", pid);
 	if (!process->has_exited) {
 		process_rename(process, stat.name, strlen(stat.name));
-		process->is_command =
-			processes->has_command && descends_from_us(processes, stat.parent_pid);
+		process->is_command = processes->has_command && !is_helper(processes, pid) &&
+				      descends_from_us(processes, stat.parent_pid);
 	}
 	return process;
 }
@@ -353,8 +353,9 @@ void processes_fork(struct processes *processes, int pid, int parent_pid, int64_
 		processes_place(processes, parent, 0);
 	memcpy(child->name, parent->name, sizeof(child->name));
 	child->has_parents_name = true;
-	child->is_command =
-		parent->is_command || (processes->has_command && parent_pid == processes->own_pid);
+	child->is_command = (parent->is_command ||
+			     (processes->has_command && parent_pid == processes->own_pid)) &&
+			    !is_helper(processes, pid);
 	child->group = parent->group ? alloc_string(parent->group) : NULL;
 }
 

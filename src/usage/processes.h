@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "meter/meter.h"
 #include "usage/groups.h"
 
 enum { PROCESS_NAME_BYTES = 64 };
@@ -41,7 +42,7 @@ struct process {
 	unsigned group_read_in_round;
 
 	bool was_counted, was_counted_now; /* in the run, and in this interval */
-	bool has_used_gpu, may_have_opened_gpu;
+	bool has_used_gpu, may_have_opened_gpu, has_older_gpu_use;
 	int64_t gpu_search_due_ns;
 	struct polled {
 		bool is_known;
@@ -53,6 +54,7 @@ struct process {
 
 struct processes {
 	const struct root *root;
+	const struct meter *meter; /* may be NULL; it knows its helpers */
 	struct usage *usage;
 	struct groups groups;
 	int own_pid;      /* 0 if /proc does not show it */

@@ -6,6 +6,7 @@
 #include "usage/idle.h"
 
 #include <stdio.h>
+#include <sys/prctl.h>
 
 /* A GPU that is busier than this has users, even if none of them can be seen. */
 #define UNSEEN_BUSY_PCT 1.0
@@ -183,8 +184,7 @@ static bool read_packages(struct rows *rows, struct usage *usage, const struct i
 	return is_whole;
 }
 
-/* The card's own figure of its load covers processes that have gone, or are not told of, as ROCm's.
- */
+/* The card's own load covers processes that have gone or, as ROCm's, are not told of. */
 static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, double seconds)
 {
 	struct domain_usage *gpu = &usage->domains[domain];
@@ -277,6 +277,7 @@ struct watcher *watcher_open(struct meter *meter, const struct watcher_config *c
 	if (config->n_idle)
 		usage_give_idle(&watcher->usage, config->idle_w, config->n_idle);
 	processes_init(&watcher->processes, &meter->root, &watcher->usage, plan->by);
+	watcher->processes.meter = meter;
 	watcher->processes.leaves_self_out = config->leaves_self_out;
 	watcher->processes.splits_command = plan->splits_command;
 	open_idles(watcher, config);
@@ -368,8 +369,11 @@ void watcher_begin(struct watcher *watcher)
 	}
 	for (size_t i = 0; i < watcher->processes.count; i++)
 		watcher->processes.all[i]->was_counted = false;
-	/* The children that are there already read devices for the meter. */
+	/* The children that are there already are not the command. */
 	watcher->processes.has_command = watcher->has_command;
+	/* Untraced, an orphan is known to be the command's only if it is left to this process. */
+	if (watcher->has_command && !watcher->tracer)
+		prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 /* A look at every cgroup costs more than a step should, so a step makes one only once a second. */

@@ -223,9 +223,11 @@ static void start(struct readers *readers, const struct source_context *context)
 	}
 	readers->count = kept;
 	readers_start(readers, context);
-	for (struct reader *it = readers->items; it < readers->items + readers->count; it++)
+	for (struct reader *it = readers->items; it < readers->items + readers->count; it++) {
+		topology->devices[it->unit].is_left_alone = it->latest.tally.state == SENSOR_ASLEEP;
 		if (it->latest.is_inside || it->latest.holds_cpus)
 			it->sensor.role = it->latest.is_inside ? ROLE_INSIDE : ROLE_MODULE;
+	}
 	demote_partial_meters(readers, context->notices);
 	choose_members(topology->devices, readers);
 	explain_start(topology, context->notices);

@@ -389,6 +389,45 @@ export -f client
 	said "GPU's idle power is not known"
 }
 
+@test "the clients of a card that sleeps, or that is not shared out, are not asked" {
+	add_gpu 120 0
+	put_in sys/devices/pci0000:00/0000:03:00.0/power runtime_status=suspended control=auto
+	process 10 desktop 0
+	client 10 5 1 0 0
+	client 10 6 2 0 0 0000:00:02.0
+	ln -sfn /dev/dri/renderD129 "$ROOT/proc/10/fd/6"
+	mkdir -p "$ROOT"/sys/class/drm/renderD12{8,9}
+	ln -s ../../../0000:03:00.0 "$ROOT/sys/class/drm/renderD128/device"
+	ln -s ../../../0000:00:02.0 "$ROOT/sys/class/drm/renderD129/device"
+	opened() {
+		ASAN_OPTIONS=detect_leaks=0 strace -e trace=openat -o "$LOG.calls" "$PWRSTAT" who --sysroot "$ROOT" -i 20ms -n 3 &>/dev/null
+		grep -o 'fdinfo/[0-9]*' "$LOG.calls" | sort -u | paste -sd ' '
+	}
+	[[ $(opened) == '' ]]
+	put_in sys/devices/pci0000:00/0000:03:00.0/power runtime_status=active control=on
+	[[ $(opened) == fdinfo/5 ]]
+}
+
+@test "the helper that reads a device is known by its pid, and is no part of the command" {
+	add_gpu 120 50
+	process 5 pwrstat 0
+	ln -s 5 "$ROOT/proc/self"
+	around 'process 10 pwrstat-gpu0 60 5
+		for pid in $(pgrep -f -- "$ROOT"); do
+			[[ $(</proc/$pid/comm) != pwrstat-gpu0 ]] || process $pid helper 40 5
+		done'
+	cells_are est_j kind=command 60
+	cells_are est_j name=helper 40
+}
+
+@test "without tracing, the command has its orphans" {
+	run --separate-stderr "$PWRSTAT" who --no-perf --idle-watts 0 --json -q -- bash -c '
+		(TIMEFORMAT=%U; { time for ((i = 0; i < 200000; i++)); do :; done; } 2>"$0" &)
+		until [[ -s $0 ]]; do sleep 0.02; done' "$LOG"
+	jq_holds --argjson used "$(<"$LOG")" \
+		'.[] | select(.kind == "command") | .cpu_pct * .interval_s / 100 > 0.9 * $used' <<<"$stderr"
+}
+
 @test "a busy GPU with no client in sight is nobody's, and an idle one is the idle machine's" {
 	add_gpu 120 97
 	around :

@@ -83,11 +83,3 @@ load scene
 	printed $'```sh\necho powersave | sudo tee'
 	printed '<pre>echo powersave | sudo tee'
 }
-
-@test "the helpers that read devices are not blamed for keeping the machine awake" {
-	run --separate-stderr "$PWRSTAT" why -q --json -- bash -c \
-		'printf pwrstat-gpu0 >/proc/self/comm; for ((i = 0; i < 100000; i++)); do :; done'
-	succeeded
-	output=$stderr
-	json_is '[.top_processes[]?.name] | index("pwrstat-gpu0")' null
-}

@@ -290,6 +290,22 @@ TEST(the_command_has_its_orphans_but_not_a_later_owner_of_its_pid)
 	close_scene(scene);
 }
 
+TEST(no_process_is_hidden_for_a_name_like_ours)
+{
+	struct scene *scene = open_scene(USAGE_BY_NAME);
+
+	scene->processes.own_pid = OWN_PID;
+	scene->processes.leaves_self_out = true;
+	start(scene, OWN_PID, SHELL, "pwrstat");
+	start(scene, 20, SHELL, "pwrstat-gpu0");
+	run_ms(scene, 0, OWN_PID, 1);
+	run_ms(scene, 0, 20, 2);
+	cut(scene);
+	assert_int_equal(ms_of(scene, "pwrstat"), 0);
+	assert_int_equal(ms_of(scene, "pwrstat-gpu0"), 2);
+	close_scene(scene);
+}
+
 TEST(lost_time_goes_to_nobody)
 {
 	struct scene *scene = open_scene(USAGE_BY_NAME);
@@ -405,6 +421,7 @@ int main(void)
 		cmocka_unit_test(a_sampled_cpu_gives_each_tick_to_whom_it_finds),
 		cmocka_unit_test(a_storm_that_reuses_pids_is_counted_whole_in_flat_memory),
 		cmocka_unit_test(the_command_has_its_orphans_but_not_a_later_owner_of_its_pid),
+		cmocka_unit_test(no_process_is_hidden_for_a_name_like_ours),
 		cmocka_unit_test(lost_time_goes_to_nobody),
 		cmocka_unit_test(a_process_that_changes_cgroup_is_charged_in_each),
 		cmocka_unit_test(each_wakeup_is_counted_once_for_what_says_most),
