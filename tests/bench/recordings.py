@@ -1,9 +1,11 @@
 """Writes made-up recordings from man/pwrstat.5 alone, for runs too long or too large to make."""
 
+import itertools
 import json
 import random
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar
 
 NS_PER_S = 10**9
@@ -17,6 +19,20 @@ Counts = dict[tuple[str, str, str, str, float], list[float]]
 
 def line(record: dict[str, Any]) -> str:
     return json.dumps(record, separators=(",", ":")) + "\n"
+
+
+def repeat(path: Path, n_intervals: int) -> Iterator[str]:
+    """A real recording's intervals again and again, each a second long, with all its CPUs."""
+    header, *records = map(json.loads, path.read_text().splitlines())
+    first = max((at for at, record in enumerate(records) if record["type"] == "cpus"), default=0)
+    rest = itertools.cycle(record for record in records[first:] if record["type"] != "end")
+    second = 1
+    yield line({key: value for key, value in header.items() if key != "check"})
+    while second <= n_intervals:
+        record = {key: value for key, value in next(rest).items() if key != "check"}
+        if record["type"] != "cpus" or second == 1:
+            yield line(record | {"end_ns": str(second * NS_PER_S), "length_ns": str(NS_PER_S)})
+        second += record["type"] == "interval"
 
 
 @dataclass
