@@ -149,6 +149,29 @@ $(cat)"
 	printed 'opened before a fork'
 }
 
+@test "a mark arrives behind subprocess, and through a FIFO that is named from another folder" {
+	for marks in --marks --marks=fifo; do
+		TMPDIR=$PWD python "$PWRSTAT" --sysroot "$ROOT" "$marks" -o run.json -- <<-'PYTHON'
+			import sys
+			subprocess.run([sys.executable, "-Bc", "import pwrstat; pwrstat.mark('far')"], cwd="/")
+			pwrstat.mark("near")
+		PYTHON
+		jq_holds '[.phases[].name] == ["", "far", "near"]' run.json
+		never_said 'no mark came'
+		[[ -z $(find . -type p) ]]
+	done
+}
+
+@test "a mark goes to the nearest pwrstat, and never into a plain file" {
+	python "$PWRSTAT" --sysroot "$ROOT" --marks -o outer.json -- \
+		"$PWRSTAT" --sysroot "$ROOT" -q --marks=fifo -o inner.json -- <<<'pwrstat.mark("one")'
+	said_once 'no mark came'
+	jq_holds '.phases[1].name == "one"' inner.json
+	touch plain
+	PWRSTAT_MARK_FIFO=plain python <<<'pwrstat.mark("one")'
+	[[ ! -s plain ]]
+}
+
 @test "a mark names a phase under --marks, and otherwise writes nowhere" {
 	python "$PWRSTAT" --sysroot "$ROOT" -q --marks -o "$LOG" -- <<-'PYTHON'
 		pwrstat.mark("two\nlines")
