@@ -22,6 +22,12 @@ struct timeline {
 void timeline_init(struct timeline *timeline, size_t n_series, size_t capacity);
 void timeline_free(struct timeline *timeline);
 
+/* All slots at once, each that long but for the last, to be filled in any order. */
+void timeline_init_even(struct timeline *timeline, size_t n_series, int64_t length_ns,
+			int64_t slot_ns);
+void timeline_put(struct timeline *timeline, size_t slot, size_t series, double value,
+		  double weight);
+
 /* Begins a sample. When there is no room for it, the slots are merged in pairs. */
 void timeline_advance(struct timeline *timeline, const struct interval *interval);
 

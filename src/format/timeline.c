@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 void timeline_init(struct timeline *timeline, size_t n_series, size_t capacity)
 {
@@ -33,6 +34,30 @@ static void merge(struct point *sum, const struct point *later)
 		sum->gap_from_ns = later->gap_from_ns;
 	if (later->gap_to_ns)
 		sum->gap_to_ns = later->gap_to_ns;
+}
+
+void timeline_init_even(struct timeline *timeline, size_t n_series, int64_t length_ns,
+			int64_t slot_ns)
+{
+	timeline_init(timeline, n_series, howmany(length_ns, slot_ns));
+	while (timeline->n_slots < timeline->capacity) {
+		int64_t from_ns = timeline->edges_ns[timeline->n_slots];
+		int64_t to_ns = MIN(from_ns + slot_ns, length_ns);
+
+		for (size_t series = 0; series < n_series; series++)
+			timeline->points[timeline->n_slots * n_series + series] =
+				(struct point){ .gap_from_ns = from_ns, .gap_to_ns = to_ns };
+		timeline->edges_ns[++timeline->n_slots] = to_ns;
+	}
+}
+
+void timeline_put(struct timeline *timeline, size_t slot, size_t series, double value,
+		  double weight)
+{
+	struct point *point = &timeline->points[slot * timeline->n_series + series];
+
+	merge(point, &(struct point){ value, value, value * weight, weight });
+	point->gap_from_ns = point->gap_to_ns = 0;
 }
 
 static void halve(struct timeline *timeline)

@@ -539,52 +539,45 @@ static void chart_draw(struct text *out, const struct charts *charts, const stru
 	plot_end(out, charts, chart->has_own_ends ? NULL : &charts->timeline, chart->series->track);
 }
 
-/* The heat map has a row for each CPU, and a path for each shade, of strokes along the rows. */
+/* The heat map has a row for each CPU or host, and a path for each shade, of strokes along the
+ * rows. */
 enum { HEAT_WIDTH = 1000, N_SHADES = 10, NO_SHADE = -1 };
 enum { MOST_ROW_PX = 16, LEAST_ROW_PX = 2, USUAL_PX = 256, ROW_LABEL_PX = 16 };
 
-struct heat_rows {
-	int series[MAX_HEAT_ROWS]; /* those that have a watched CPU */
-	int count;
+/* What fits beside a plot. */
+enum { NAME_WIDTH = 12 };
+
+struct map {
+	const char *id, *title;
+	const struct column *column;
+	const struct timeline *timeline;
+	double top;    /* of the shades */
+	bool is_named; /* at the right; otherwise it is numbered at the left */
+	struct map_row {
+		size_t series;
+		struct phrase name;
+		int number;
+	} * rows;
+	size_t count;
 };
 
-static struct heat_rows find_rows(const struct heat *heat)
+static void add_map_data(struct text *out, const struct timeline *timeline,
+			 const struct map_row *row)
 {
-	const struct topology *topology = heat->rows.topology;
-	bool is_used[MAX_CPUS] = { 0 };
-	struct heat_rows rows = { 0 };
-
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
-		is_used[topology->cpus[cpu].number / heat->cpus_per_row] |=
-			topology->units[SCOPE_CPU][cpu].watched;
-	for (int series = 0; series < MAX_HEAT_ROWS; series++)
-		if (is_used[series])
-			rows.series[rows.count++] = series;
-	return rows;
-}
-
-static void add_heat_data(struct text *out, const struct heat *heat, int series)
-{
-	const struct timeline *timeline = &heat->timeline;
-	int first = series * heat->cpus_per_row;
-
-	if (heat->cpus_per_row == 1)
-		text_add_format(out, "\n{\"name\":\"CPU %d\"", first);
-	else
-		text_add_format(out, "\n{\"name\":\"CPUs %d to %d\"", first,
-				first + heat->cpus_per_row - 1);
+	text_add(out, "\n{\"name\":");
+	markup_add_json_string(out, row->name.text);
 	if (timeline_is_thinned(timeline)) {
-		plot_add_numbers(out, "mean", timeline, series, point_mean, 0);
-		plot_add_numbers(out, "high", timeline, series, plot_high, 0);
+		plot_add_numbers(out, "mean", timeline, row->series, point_mean, 0);
+		plot_add_numbers(out, "high", timeline, row->series, plot_high, 0);
 	} else {
-		plot_add_numbers(out, "mean", timeline, series, point_mean, 2);
+		plot_add_numbers(out, "mean", timeline, row->series, point_mean, 2);
 	}
 	text_add_char(out, '}');
 }
 
-static int shade_of(double busy_pct)
+static int shade_of(const struct map *map, double value)
 {
-	return busy_pct >= 0 ? (int)fmin(busy_pct * N_SHADES / 100, N_SHADES - 1) : NO_SHADE;
+	return value >= 0 ? (int)fmin(value * N_SHADES / map->top, N_SHADES - 1) : NO_SHADE;
 }
 
 static int edge_x(const struct timeline *timeline, size_t edge)
@@ -592,20 +585,21 @@ static int edge_x(const struct timeline *timeline, size_t edge)
 	return (int)lround(HEAT_WIDTH * timeline_share(timeline, timeline->edges_ns[edge]));
 }
 
-static void draw_shade(struct text *out, const struct timeline *timeline,
-		       const struct heat_rows *rows, double (*figure)(const struct point *point),
-		       int shade)
+static void draw_shade(struct text *out, const struct map *map,
+		       double (*figure)(const struct point *point), int shade)
 {
+	const struct timeline *timeline = map->timeline;
 	int pen_x = 0, pen_row = 0;
 
 	text_add_format(out, "<path class=\"h%d\" d=\"M0 .5", shade);
-	for (int row = 0; row < rows->count; row++) {
+	for (int row = 0; row < (int)map->count; row++) {
 		for (size_t slot = 0; slot < timeline->n_slots; slot++) {
 			size_t first = slot;
 
 			while (slot < timeline->n_slots &&
-			       shade_of(figure(
-				       timeline_point(timeline, slot, rows->series[row]))) == shade)
+			       shade_of(map, figure(timeline_point(timeline, slot,
+								   map->rows[row].series))) ==
+				       shade)
 				slot++;
 			if (slot == first)
 				continue;
@@ -620,71 +614,146 @@ static void draw_shade(struct text *out, const struct timeline *timeline,
 	text_add(out, "\"/>\n");
 }
 
-static void draw_map(struct text *out, const struct timeline *timeline,
-		     const struct heat_rows *rows, double (*figure)(const struct point *point),
-		     const char *class)
+static void draw_map(struct text *out, const struct map *map,
+		     double (*figure)(const struct point *point), const char *class)
 {
 	text_add_format(
 		out, "<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
-		class, HEAT_WIDTH, rows->count);
+		class, HEAT_WIDTH, (int)map->count);
 	for (int shade = 0; shade < N_SHADES; shade++)
-		draw_shade(out, timeline, rows, figure, shade);
+		draw_shade(out, map, figure, shade);
 	text_add(out, "</svg>\n");
 }
 
-static void heat_draw(struct text *out, const struct charts *charts)
+static void add_name(struct text *out, const char *name)
 {
-	const struct heat *heat = &charts->heat;
-	const struct timeline *timeline = &heat->timeline;
-	struct heat_rows rows = find_rows(heat);
+	struct text cut = { 0 };
 
-	if (!rows.count || !(timeline_whole(timeline, MAX_HEAT_ROWS).weight > 0))
-		return;
-	const struct column *busy = heat->rows.columns.items[0];
-	int row_px = MAX(MIN(USUAL_PX / rows.count, MOST_ROW_PX), LEAST_ROW_PX), stride = 1;
+	text_add_cut(&cut, name, NAME_WIDTH);
+	markup_add_text(out, text_string(&cut));
+	text_free(&cut);
+}
 
-	plot_begin_data(out, "cpu-map", timeline, busy);
-	for (int row = 0; row < rows.count; row++) {
+/* It leaves the plot open. */
+static void map_draw(struct text *out, const struct charts *charts, const struct map *map)
+{
+	const struct timeline *timeline = map->timeline;
+	int row_px = MAX(MIN(USUAL_PX / (int)map->count, MOST_ROW_PX), LEAST_ROW_PX), stride = 1;
+
+	plot_begin_data(out, map->id, timeline, map->column);
+	for (size_t row = 0; row < map->count; row++) {
 		text_add(out, row ? "," : "");
-		add_heat_data(out, heat, rows.series[row]);
+		add_map_data(out, timeline, &map->rows[row]);
 	}
-	plot_begin_caption(out, "Busy time of each CPU", busy);
+	plot_begin_caption(out, map->title, map->column);
 	if (timeline_is_thinned(timeline))
 		text_add(out, "<label><input type=\"checkbox\"> Show peaks, not means</label>");
 	text_add(out, "<p class=\"shades\">0 ");
 	for (int shade = 0; shade < N_SHADES; shade++)
 		text_add_format(out, "<i class=\"h%d\"></i>", shade);
-	text_add(out, " 100</p>");
-	plot_begin(out, charts, row_px * rows.count);
+	text_add_format(out, " %g</p>", map->top);
+	plot_begin(out, charts, row_px * (int)map->count);
 	text_add(out, "<rect class=\"unmeasured\" width=\"100%\" height=\"100%\"/>\n");
-	draw_map(out, timeline, &rows, point_mean, "means");
+	draw_map(out, map, point_mean, "means");
 	if (timeline_is_thinned(timeline))
-		draw_map(out, timeline, &rows, plot_high, "peaks");
+		draw_map(out, map, plot_high, "peaks");
 	while (stride * row_px < ROW_LABEL_PX)
 		stride *= 2;
-	for (int row = 0; row < rows.count; row += stride)
-		add_label(out, 100 * (row + 0.5) / rows.count,
-			  phrase("%d", rows.series[row] * heat->cpus_per_row).text);
-	plot_end(out, charts, timeline, MAX_HEAT_ROWS);
+	for (size_t row = 0; row < map->count; row += stride) {
+		double down = 100 * ((double)row + 0.5) / (double)map->count;
+
+		if (!map->is_named) {
+			add_label(out, down, phrase("%d", map->rows[row].number).text);
+			continue;
+		}
+		text_add_format(out, "<text x=\"100%%\" dx=\"6\" y=\"%.2f%%\" dy=\"4\">", down);
+		add_name(out, map->rows[row].name.text);
+		text_add(out, "</text>\n");
+	}
+}
+
+static void heat_draw(struct text *out, const struct charts *charts)
+{
+	const struct heat *heat = &charts->heat;
+	const struct topology *topology = heat->rows.topology;
+	struct map map = { "cpu-map", "Busy time of each CPU", NULL, &heat->timeline, 100 };
+	bool is_used[MAX_CPUS] = { 0 };
+
+	if (!(timeline_whole(map.timeline, MAX_HEAT_ROWS).weight > 0))
+		return;
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+		is_used[topology->cpus[cpu].number / heat->cpus_per_row] |=
+			topology->units[SCOPE_CPU][cpu].watched;
+	for (int series = 0, first = 0; series < MAX_HEAT_ROWS;
+	     series++, first += heat->cpus_per_row)
+		if (is_used[series])
+			PUSH(map.rows, map.count,
+			     (struct map_row){ series,
+					       heat->cpus_per_row == 1
+						       ? phrase("CPU %d", first)
+						       : phrase("CPUs %d to %d", first,
+								first + heat->cpus_per_row - 1),
+					       first });
+	map.column = heat->rows.columns.items[0];
+	if (map.count) {
+		map_draw(out, charts, &map);
+		plot_end(out, charts, map.timeline, MAX_HEAT_ROWS);
+	}
+	free(map.rows);
+}
+
+void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s)
+{
+	text_add_format(out, "<div hidden data-run='{\"epoch_s\":%.3f,\"phases\":[", epoch_s);
+	for (size_t i = 0; i < stretches->count; i++) {
+		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
+				to_seconds(stretches->items[i].to_ns));
+		markup_add_json_string(out, stretches->items[i].phase);
+		text_add_char(out, '}');
+	}
+	text_add(out, "]}'></div>\n");
 }
 
 void charts_draw(struct text *out, const struct charts *charts, double epoch_s)
 {
-	text_add_format(out, "<div hidden data-run='{\"epoch_s\":%.3f,\"phases\":[", epoch_s);
-	for (size_t i = 0; i < charts->stretches.count; i++) {
-		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
-				to_seconds(charts->stretches.items[i].to_ns));
-		markup_add_json_string(out, charts->stretches.items[i].phase);
-		text_add_char(out, '}');
-	}
-	text_add(out, "]}'></div>\n");
+	page_begin_run(out, &charts->stretches, epoch_s);
 	for (size_t i = 0; i < charts->count; i++)
 		chart_draw(out, charts, &charts->items[i]);
 	heat_draw(out, charts);
 }
 
-/* What fits beside a plot. */
-enum { NAME_WIDTH = 12 };
+void page_power(struct text *out, const struct power_plot *plot)
+{
+	static const struct column_def def = { .help = "power", .unit = UNIT_WATT };
+	struct column column = { &def, .key = "total_w" };
+	struct charts *charts = ALLOC(struct charts, 1);
+	struct series series[MAX_CURVES];
+	struct chart chart = { plot->id, plot->title, .has_own_ends = !plot->hatches_gaps,
+			       .series = series };
+	struct map map = { plot->id, plot->title, &column, plot->timeline, 1, .is_named = true };
+
+	charts->timeline = *plot->timeline;
+	charts->stretches = *plot->stretches;
+	for (size_t i = 0; i < plot->timeline->n_series; i++) {
+		struct point whole = timeline_whole(plot->timeline, i);
+
+		PUSH(map.rows, map.count, (struct map_row){ i, phrase("%s", plot->names[i]) });
+		map.top = fmax(map.top, ceil(whole.high));
+		if (whole.weight > 0 && chart.n_series < MAX_CURVES) {
+			series[chart.n_series] = (struct series){ &column, .track = i };
+			memccpy(series[chart.n_series++].name, plot->names[i], '\0',
+				MAX_COLUMN_NAME);
+		}
+	}
+	if (map.count > MAX_CURVES) {
+		map_draw(out, charts, &map);
+		plot_end(out, charts, NULL, 0);
+	} else if (chart.n_series) {
+		chart_draw(out, charts, &chart);
+	}
+	free(map.rows);
+	free(charts);
+}
 
 /* The end of a curve's slot, from its start. */
 static int64_t end_of(const struct curve *curve, size_t slot)
