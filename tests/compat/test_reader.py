@@ -28,7 +28,8 @@ def spell(value, dice, haste):
     if isinstance(value, dict):
         members = dice.sample(list(value.items()), len(value))
         if members and dice.random() > haste:
-            members.insert(0, (dice.choice([*value, "news"]), dice.choice([0, "x", [[1], {}]])))
+            key = "news" if "type" in value and dice.random() < 0.5 else dice.choice(list(value))
+            members.insert(0, (key, dice.choice([0, "x", [[1], {}]])))
         parts = [spell(key, dice, haste) + ":" + spell(item, dice, haste) for key, item in members]
         text = "{" + ",".join(parts) + space() + "}"
     elif isinstance(value, list):
