@@ -5,7 +5,7 @@
 #pragma once
 
 #include "app/options.h"
-#include "os/privilege.h"
+#include "meter/meter.h"
 
 #include <sys/resource.h>
 #include <sys/types.h>
@@ -20,13 +20,13 @@ enum { MAX_CORE_PMUS = 4 };
 struct descendants {
 	/* Whole, or else NAN. They are known after descendants_end(). */
 	double user_s, system_s, instructions;
+	size_t n_events; /* 0 unless instructions are counted */
 
 	/* Private. */
-	bool is_counting;
+	const struct meter *meter;       /* NULL unless it is counting */
 	struct names strangers;          /* the children that this process had before */
 	uint64_t configs[MAX_CORE_PMUS]; /* one event for each kind of core */
 	int fds[MAX_CORE_PMUS];
-	size_t n_events;
 	const struct privilege *privilege;
 };
 
@@ -35,7 +35,7 @@ int descendants_want_instructions(struct descendants *descendants, const struct 
 				  const struct privilege *privilege, struct reason *why);
 
 /* Call these around one command, and outside the time that is measured. */
-void descendants_begin(struct descendants *descendants);
+void descendants_begin(struct descendants *descendants, const struct meter *meter);
 void descendants_end(struct descendants *descendants);
 
 /* For each child that has been reaped. */

@@ -20,6 +20,7 @@ struct run_info {
 	const struct label *labels;
 	size_t n_labels;
 	bool has_phases, is_replay;
+	bool stops_early;     /* the user has chosen a part of a recording that may lack its end */
 	int64_t period_ns;    /* 0 if samples are not taken by the clock */
 	char *const *argv;    /* pwrstat's own command line */
 	char *const *command; /* NULL unless one is measured */
@@ -55,6 +56,8 @@ struct output_config {
 	bool is_written_once; /* for FORMAT_METRICS: only end() is to add text */
 	struct names keys;    /* under --append: those of the log that is continued */
 	bool has_crlf;        /* and whether its lines end that way */
+	bool tells_ending;    /* a log's last row is to have the command's status */
+	bool may_end_now;     /* so that row may be among the next sample's */
 	bool totals_only;     /* what begin() and sample() make is not shown */
 
 	/* May be NULL. Takes the start of a long document, and clears it. */

@@ -12,3 +12,9 @@ int log_adopt_keys(struct output_config *config, struct reason *why);
 /* The rows that a log of usage would have for that interval, as an array, with the host. */
 void log_write_usage(struct json_writer *json, const struct output_config *config,
 		     const struct interval *interval);
+
+/* How a command ended, and what it used. Each gives way to a label or a column of the same key. */
+enum { ENDING_STATUS, ENDING_INSTRUCTIONS, ENDING_CPU_TIME, N_ENDINGS };
+extern const struct field ending_fields[N_ENDINGS];
+
+struct cell ending_cell(const struct totals *totals, int ending);

@@ -46,7 +46,7 @@ struct pwr_reader {
 	struct reason why;
 
 	/* From the last line, if the recording has it. */
-	int64_t own_cpu_ns, start_epoch_ns;
+	int64_t own_cpu_ns, start_epoch_ns, command_cpu_ns, instructions;
 	bool has_end, is_incomplete, has_status;
 	int status;
 

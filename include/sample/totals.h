@@ -27,7 +27,8 @@ struct totals {
 	/* For whoever ends the run to fill in. */
 	int64_t own_cpu_ns; /* 0 if it is not known */
 	bool has_status;
-	int status;            /* the command's */
+	int status;                           /* the command's */
+	int64_t command_cpu_ns, instructions; /* with its descendants'; 0 if it is not known */
 	const char *caveat;    /* why these are not the totals of the run as it was; or NULL */
 	bool has_whole_phases; /* in spite of that */
 

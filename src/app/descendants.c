@@ -109,14 +109,21 @@ static bool list_children(struct names *children, const char *pid)
 	return is_told;
 }
 
-void descendants_begin(struct descendants *descendants)
+void descendants_begin(struct descendants *descendants, const struct meter *meter)
 {
 	descendants->user_s = descendants->system_s = 0;
-	descendants->is_counting = true;
+	descendants->meter = meter;
 	if (has_children())
 		list_children(&descendants->strangers, "self");
 	prctl(PR_SET_CHILD_SUBREAPER, 1);
 	open_events(descendants);
+}
+
+/* A device's helper that is started again meanwhile is adopted too. */
+static bool is_descendant(const struct descendants *descendants, const char *pid)
+{
+	return descendants->meter && !names_have(&descendants->strangers, pid) &&
+	       !meter_has_helper(descendants->meter, (int)strtol(pid, NULL, 10));
 }
 
 static double seconds_of(struct timeval time)
@@ -126,8 +133,7 @@ static double seconds_of(struct timeval time)
 
 void descendants_add(struct descendants *descendants, pid_t child, const struct rusage *usage)
 {
-	if (!descendants->is_counting ||
-	    names_have(&descendants->strangers, phrase("%d", child).text))
+	if (!is_descendant(descendants, phrase("%d", child).text))
 		return;
 	descendants->user_s += seconds_of(usage->ru_utime);
 	descendants->system_s += seconds_of(usage->ru_stime);
@@ -157,7 +163,7 @@ static bool add_survivors(struct descendants *descendants)
 	bool is_whole = list_children(&pids, "self");
 
 	for (size_t i = 0; i < pids.count && is_whole; i++)
-		if (!names_have(&descendants->strangers, pids.items[i]))
+		if (is_descendant(descendants, pids.items[i]))
 			is_whole = add_survivor(descendants, pids.items[i]) &&
 				   list_children(&pids, pids.items[i]);
 	names_free(&pids);
@@ -193,7 +199,7 @@ void descendants_end(struct descendants *descendants)
 	if (has_children() && !add_survivors(descendants))
 		descendants->user_s = descendants->system_s = NAN;
 	descendants->instructions = read_instructions(descendants);
-	descendants->is_counting = false;
+	descendants->meter = NULL;
 	close_events(descendants);
 	names_free(&descendants->strangers);
 }

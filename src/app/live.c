@@ -140,6 +140,11 @@ static void begin(struct live *live)
 		keys_open(&live->keys, producer->loop);
 	if (live->watching.plan)
 		watcher_begin(live->session->watcher);
+	if (run->command && !live->bare_statuses && !run_shows_usage(run))
+		descendants_want_instructions(&producer->loop->descendants, options,
+					      &live->session->privilege, &(struct reason){ 0 });
+	if (run->command)
+		descendants_begin(&producer->loop->descendants, &live->session->meter);
 	int64_t start_ns = meter_begin(&live->session->meter);
 
 	live->has_begun = true;
@@ -360,6 +365,21 @@ static const struct interval *next(struct producer *producer)
 	return interval;
 }
 
+static void add_command_use(struct producer *producer, struct totals *totals)
+{
+	struct descendants *command = &producer->loop->descendants;
+
+	descendants_end(command);
+	totals->command_cpu_ns = llround(fmax(command->user_s + command->system_s, 0) * NS_PER_S);
+	totals->instructions = llround(fmax(command->instructions, 0));
+	if (!totals->command_cpu_ns)
+		notices_add(
+			producer->run_info.notices,
+			"no CPU time: /proc does not tell of a process that outlives the command");
+	else if (command->n_events && !totals->instructions)
+		notices_add(producer->run_info.notices, INSTRUCTIONS_LOST);
+}
+
 static int finish(struct producer *producer, struct totals *totals)
 {
 	struct live *live = (struct live *)producer;
@@ -377,6 +397,8 @@ static int finish(struct producer *producer, struct totals *totals)
 	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;
+	if (totals->has_status && !live->start_error)
+		add_command_use(producer, totals);
 	if (live->start_error)
 		totals->status = live->bare_statuses ? -live->start_error
 						     : child_start_status(live->start_error);

@@ -165,6 +165,7 @@ static void write_sample(struct outputs *outputs, struct output *output,
 
 	if (output->config.terminal.columns)
 		output->config.terminal = terminal_of(output->file->fd);
+	output->config.may_end_now = output->config.tells_ending && !outputs->producer->loop->child;
 	output->format->sample(output->state, interval, so_far, &outputs->text);
 	outfile_write(&outputs->files, output->file, &outputs->text);
 	if (output->file->delivery == DELIVER_REPLACE ||
@@ -342,17 +343,20 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	output->format = format;
 	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);
-	*config = (struct output_config){ .format = format,
-					  .run = run,
-					  .options = options,
-					  .factors = options->factors,
-					  .by = options->by != N_GROUPINGS ? options->by
-									   : format->default_by,
-					  .by_was_chosen = options->by != N_GROUPINGS,
-					  .quiet = options->quiet,
-					  .is_written_once = !output->file->path || run->is_replay,
-					  .totals_only = options->totals_only && shows_rows(output),
-					  .send_part = send_part };
+	*config = (struct output_config){
+		.format = format,
+		.run = run,
+		.options = options,
+		.factors = options->factors,
+		.by = options->by != N_GROUPINGS ? options->by : format->default_by,
+		.by_was_chosen = options->by != N_GROUPINGS,
+		.quiet = options->quiet,
+		.is_written_once = !output->file->path || run->is_replay,
+		.tells_ending = format->kind == FORMAT_LOG && has_columns && run->command &&
+				!run->stops_early && !outputs->producer->count,
+		.totals_only = options->totals_only && shows_rows(output),
+		.send_part = send_part
+	};
 	if (has_columns && !format->has_own_columns) {
 		selection_make(&config->selection, run->columns, run->machine, run->column_request,
 			       format_preset(format));

@@ -213,6 +213,8 @@ static int finish(struct producer *producer, struct totals *totals)
 	totals->has_status = reader->has_status;
 	totals->status = reader->status;
 	totals->own_cpu_ns = is_narrowed ? 0 : reader->own_cpu_ns;
+	totals->command_cpu_ns = is_narrowed || playback->lacks_start ? 0 : reader->command_cpu_ns;
+	totals->instructions = totals->command_cpu_ns ? reader->instructions : 0;
 	return count_damage(playback);
 }
 
@@ -311,6 +313,7 @@ static int adopt_header(struct playback *playback, struct options *options)
 	run->column_request = &options->column_request;
 	run->period_ns = MAX(options->period_ns, run->period_ns);
 	run->notices = &playback->notices;
+	run->stops_early = playback->time_range.to.ns != INT64_MAX || options->duration_ns;
 	return status;
 }
 

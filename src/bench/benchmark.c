@@ -227,7 +227,7 @@ static void explain_lack_of_energy(struct session *session, const struct trial *
 		return;
 	notices_add(&session->meter.notices, "no %s: %s",
 		    trial->n_figures > 1 ? "package energy"
-					 : "energy figures, so only time is compared",
+					 : "energy figures, so only time and CPU time are compared",
 		    reason_text(energy->why).text);
 }
 
@@ -267,7 +267,7 @@ int benchmark_plan(struct benchmark *benchmark)
 
 void benchmark_start_span(struct benchmark *benchmark)
 {
-	descendants_begin(&benchmark->session.loop.descendants);
+	descendants_begin(&benchmark->session.loop.descendants, &benchmark->session.meter);
 	benchmark->own_cpu_ns = clock_own_cpu_ns();
 	meter_take(&benchmark->session.meter);
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "column/total.h"
 #include "compare/matching.h"
+#include "format/log.h"
 
 #include <math.h>
 
@@ -51,6 +52,12 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	struct saved *saved = gatherer->saved;
 
 	gatherer->has_failed = gatherer->has_failed || saved_end_run(saved, &gatherer->why) < 0;
+	for (int i = 0; i < N_ENDINGS && !gatherer->has_failed && saved->n_parts; i++) {
+		size_t figure = saved_find_figure(saved, ending_fields[i].key);
+
+		if (figure != NO_FIGURE && cell_has_value(ending_cell(totals, i)))
+			saved->parts->runs[figure] = ending_cell(totals, i).value;
+	}
 	if (totals->caveat)
 		saved_warn(saved, "%s", totals->caveat);
 	if (totals->caveat && gatherer->run->command)
@@ -94,6 +101,8 @@ static int gather_all(struct saved *saved, struct producer *producer)
 		    saved_add_figure(saved, column->key) != NO_FIGURE)
 			selection_add(&chosen, column);
 	}
+	for (int i = ENDING_STATUS + 1; run->command && i < N_ENDINGS; i++)
+		saved_add_figure(saved, ending_fields[i].key);
 	note_extent(saved, run);
 	selection_want(&chosen, run->columns->catalogue);
 	rows_init(&gatherer.rows, &run->machine->topology, &chosen, SCOPE_SYSTEM);

@@ -229,7 +229,6 @@ static void read_result(struct reader *reader, size_t number)
 	json_decref(name);
 }
 
-/* The command's own figures stand beside the machine's totals. */
 static void add_span(struct reader *reader, const json_t *span, const char *name)
 {
 	struct saved *saved = reader->saved;
@@ -239,6 +238,7 @@ static void add_span(struct reader *reader, const json_t *span, const char *name
 
 	FOR_EACH_KEY(totals, key, value)
 		saved_add_figure(saved, key);
+	/* The phases are added first, and lack these. */
 	saved_add_figure(saved, "cpu_s");
 	saved_add_figure(saved, "instructions");
 	for (size_t i = 0; i < saved->n_figures; i++)

@@ -55,7 +55,7 @@ static void write_rows(struct json_writer *json, const char *key, const struct r
 
 /* What the run and each of its phases have alike. */
 static void write_span(struct totals_document *document, const struct interval *interval,
-		       bool is_whole)
+		       bool is_whole, const struct totals *of_command)
 {
 	const struct run_info *run = document->config->run;
 	const struct factors *factors = &document->config->factors;
@@ -72,6 +72,9 @@ static void write_span(struct totals_document *document, const struct interval *
 	FOR_EACH_FACTOR(which, factors)
 		json_write_cell(json, &factor_fields[which],
 				cell_of_number(factor_apply(factors, which, joules)));
+	for (int i = N_ENDINGS - 1; of_command && i > ENDING_STATUS; i--)
+		if (!columns_by_key(run->columns, ending_fields[i].key))
+			json_write_cell(json, &ending_fields[i], ending_cell(of_command, i));
 	json_close(json);
 	if (document->rows.by != BY_SYSTEM)
 		write_rows(json, "rows", &document->rows, run);
@@ -139,14 +142,14 @@ static void end(void *state, const struct totals *totals, struct text *out)
 			   totals->caveat ||
 				   energy_of(&document->energy, &totals->all).is_partial ||
 				   !energy_is_from_wall(&document->energy.coverage));
-	write_span(document, &totals->all, !totals->caveat);
+	write_span(document, &totals->all, !totals->caveat, run->command ? totals : NULL);
 	json_open_array(json, "phases");
 	for (size_t i = 0; i < totals->n_phases; i++) {
 		const struct interval *phase = totals_phase(totals, i);
 
 		json_open_object(json, NULL);
 		json_write(json, "name", json_string(phase->phase));
-		write_span(document, phase, !totals->caveat || totals->has_whole_phases);
+		write_span(document, phase, !totals->caveat || totals->has_whole_phases, NULL);
 		json_close(json);
 		if (config->send_part && out->length > PART_BYTES)
 			config->send_part(config, out);

@@ -23,7 +23,32 @@ struct log {
 	struct text covers;
 	struct energy_rows energy;
 	size_t factor_places[N_FACTORS]; /* likewise */
+	size_t ending_places[N_ENDINGS];
+	struct text held; /* the last sample, until it is known whether it was the run's last */
+	size_t last_line; /* where that starts in it */
 };
+
+/* The one with decimals comes last, since those show that a last line is whole. */
+const struct field ending_fields[N_ENDINGS] = { { "exit_status" },
+						{ "instructions" },
+						{ "cpu_s", 6 } };
+
+struct cell ending_cell(const struct totals *totals, int ending)
+{
+	double amount = ending == ENDING_CPU_TIME ? to_seconds(totals->command_cpu_ns)
+						  : (double)totals->instructions;
+
+	return cell_of_number(ending == ENDING_STATUS ? totals->status : amount > 0 ? amount : NAN);
+}
+
+static int ending_of(const struct run_info *run, const char *key)
+{
+	const struct field *found = FIND_ROW(ending_fields, strcmp(key, it->key) == 0);
+
+	return found && !run_label(run, key) && !columns_by_key(run->columns, key)
+		       ? (int)(found - ending_fields)
+		       : -1;
+}
 
 static int fixed_kind(const char *key)
 {
@@ -102,10 +127,13 @@ static void list_keys(struct names *keys, const struct output_config *config)
 	FOR_EACH_FACTOR(which, &config->factors)
 		if (config->by == BY_SYSTEM)
 			names_add(keys, factor_fields[which].key);
-	/* It comes last, so that the other cells keep the places that they have always had. */
+	/* These come last, so that the other cells keep the places that they have always had. */
 	if (coverage_is_telling(&coverage) && config->by != BY_DEVICE &&
 	    !run_shows_usage(config->run))
 		names_add(keys, fixed_keys[KEY_COVERS]);
+	for (int i = 0; i < N_ENDINGS && config->tells_ending; i++)
+		if (ending_of(config->run, ending_fields[i].key) >= 0)
+			names_add(keys, ending_fields[i].key);
 }
 
 static void add_field(struct log *log, const char *key)
@@ -113,7 +141,8 @@ static void add_field(struct log *log, const char *key)
 	const struct selection *columns = &log->config->selection;
 	const struct label *label = run_label(log->config->run, key);
 	struct records *records = &log->records;
-	int kind = fixed_kind(key), factor = factor_of(key);
+	int kind = fixed_kind(key), factor = factor_of(key),
+	    ending = ending_of(log->config->run, key);
 
 	if (kind == KEY_COVERS) {
 		struct coverage coverage = coverage_of(log->config->run->columns, columns);
@@ -132,6 +161,9 @@ static void add_field(struct log *log, const char *key)
 	} else if (label) {
 		records_add_shared(records, (struct field){ label->key, .unit = UNIT_TEXT },
 				   cell_of_text(label->value));
+	} else if (ending >= 0) {
+		log->ending_places[ending] =
+			1 + records_add_shared(records, ending_fields[ending], cell_of_number(NAN));
 	} else if (factor >= 0 && !FIND(columns->items, columns->count, !strcmp((*it)->key, key))) {
 		log->factor_places[factor] =
 			1 + records_add_shared(records, factor_fields[factor], cell_of_number(NAN));
@@ -179,6 +211,7 @@ static void close_log(void *state)
 	forget_ids(log);
 	records_free(&log->records);
 	text_free(&log->covers);
+	text_free(&log->held);
 	rows_free(&log->rows);
 	rows_free(&log->energy.rows);
 	order_free(&log->order);
@@ -220,12 +253,42 @@ static void share_factors(struct log *log, const struct interval *interval)
 				      cell_of_number(factor_apply(factors, which, joules)));
 }
 
+static void write_row(struct text *out, struct log *log, int index)
+{
+	int row = log->order.items[index].row;
+
+	log->last_line = out->length;
+	records_write_line(out, &log->records, rows_at(&log->rows, row), &log->ids[row]);
+}
+
+/* Only one row of a run has the ending, so that its columns add up as the others do. */
+static void end(void *state, const struct totals *totals, struct text *out)
+{
+	struct log *log = state;
+
+	if (!log->held.length)
+		return;
+	for (int i = 0; i < N_ENDINGS && totals->has_status; i++)
+		if (log->ending_places[i])
+			records_share(&log->records, log->ending_places[i] - 1,
+				      ending_cell(totals, i));
+	records_begin_lines(&log->records, log->syntax);
+	text_add_bytes(out, log->held.bytes, log->last_line);
+	write_row(out, log, log->order.count - 1);
+	if (totals->status && !log->ending_places[ENDING_STATUS])
+		notices_once(log->config->run->notices,
+			     "the log has no column exit_status, so it does not show that this run "
+			     "failed; remove the run before you compare it, or begin a new log");
+}
+
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
 	struct log *log = state;
 
 	(void)so_far;
+	text_add_bytes(out, text_string(&log->held), log->held.length);
+	text_clear(&log->held);
 	share_times(log, interval);
 	if (run_shows_usage(log->config->run)) {
 		records_clear(&log->records);
@@ -244,11 +307,8 @@ static void sample(void *state, const struct interval *interval, const struct to
 	order_fill(&log->order, &log->rows, log->sorted, log->config->run->column_request->top);
 	share(log, KEY_LEFT_OUT, cell_of_number(log->rows.n_rows - FIRST_ROW - log->order.count));
 	records_begin_lines(&log->records, log->syntax);
-	for (int i = 0; i < log->order.count; i++) {
-		int row = log->order.items[i].row;
-
-		records_write_line(out, &log->records, rows_at(&log->rows, row), &log->ids[row]);
-	}
+	for (int i = 0; i < log->order.count; i++)
+		write_row(log->config->may_end_now ? &log->held : out, log, i);
 }
 
 void log_write_usage(struct json_writer *json, const struct output_config *config,
@@ -317,7 +377,8 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 
 		if (names_have(&(struct names){ config->keys.items, i }, key))
 			return reason_fail(why, "it has two columns '%.64s'", key);
-		if (fixed_kind(key) >= 0 || run_label(config->run, key))
+		if (fixed_kind(key) >= 0 || run_label(config->run, key) ||
+		    ending_of(config->run, key) >= 0)
 			continue;
 		struct column *column = find_column(columns, key);
 
@@ -384,6 +445,7 @@ const struct format csv_format = {
 	.open = open_log,
 	.begin = begin,
 	.sample = sample,
+	.end = end,
 	.close = close_log,
 };
 
@@ -399,5 +461,6 @@ const struct format jsonl_format = {
 	.parse_keys = parse_json_keys,
 	.open = open_log,
 	.sample = sample,
+	.end = end,
 	.close = close_log,
 };

@@ -131,11 +131,24 @@ double summary_add_answer(struct doc *doc, const struct highlights *highlights,
 	return answer.energy.joules[ENERGY_TOTAL];
 }
 
+static void add_command_use(struct text *out, const struct totals *totals)
+{
+	if (totals->command_cpu_ns)
+		text_add_format(out, "The command used %.3f s of CPU time",
+				to_seconds(totals->command_cpu_ns));
+	if (totals->instructions)
+		text_add_format(out, " and ran %.3f million instructions",
+				(double)totals->instructions / 1e6);
+	text_add(out, totals->command_cpu_ns ? "." : "");
+}
+
 void summary_add_highlights(struct doc *doc, const struct highlights *highlights,
 			    const struct totals *totals)
 {
 	highlights_add_throttling(&doc->words, highlights, totals);
 	doc_add(doc, (struct doc_block){ DOC_ALERT, .id = "throttled" });
+	add_command_use(&doc->words, totals);
+	doc_flush(doc, DOC_PLAIN);
 	highlights_add_suspend(&doc->words, totals);
 	doc_flush(doc, DOC_PLAIN);
 	highlights_add_battery(&doc->words, highlights, totals);

@@ -248,6 +248,10 @@ static enum pwr_event take_end(struct pwr_reader *reader, const struct token *ob
 		return damaged(reader, "its times are not valid");
 	if (!pwr_read_time(object, "start_epoch_ns", &reader->start_epoch_ns))
 		reader->start_epoch_ns = 0;
+	if (!pwr_read_time(object, "command_cpu_ns", &reader->command_cpu_ns))
+		reader->command_cpu_ns = 0;
+	if (!pwr_read_time(object, "instructions", &reader->instructions))
+		reader->instructions = 0;
 	reader->has_end = true;
 	reader->is_incomplete = token_is(token_member(object, "incomplete"), TOKEN_TRUE);
 	reader->own_cpu_ns = own_cpu_ns;

@@ -111,7 +111,7 @@ load logger
 	jq -se 'map(.pkg_j) == [1, 25]' log.jsonl
 	output=$(<log.csv)
 	cells_are pkg_j '1 25'
-	truncate -s -9 log.csv
+	truncate -s -3 log.csv
 	log_joules 3 --append -o log.csv
 	said 'was cut short'
 	output=$(<log.csv)

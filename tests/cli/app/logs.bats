@@ -15,7 +15,7 @@ is_whole() {
 @test "several logs get the same sample, with labels as constant columns" {
 	log_joules 7 -o log.csv -o log.jsonl --label ' Host = a b ' --label note= --label 'sum==1+1'
 	output=$(<log.csv)
-	header_is time,elapsed_s,interval_s,host,note,sum,pkg_w,pkg_j,total_w,total_j,covers
+	header_is time,elapsed_s,interval_s,host,note,sum,pkg_w,pkg_j,total_w,total_j,covers,exit_status,instructions,cpu_s
 	printed ",a b,,'=1+1,"
 	cells_are pkg_j 7
 	jq_holds --arg time "$(cells time)" '.time == $time and .pkg_j == 7 and .sum == "=1+1"' log.jsonl

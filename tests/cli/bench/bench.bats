@@ -158,7 +158,7 @@ teardown() {
 	succeeded
 	printed 'compares time only'
 	never_printed Pkg_J
-	said 'no energy figures, so only time is compared: '
+	said 'no energy figures, so only time and CPU time are compared: '
 	said '--baseline does nothing'
 }
 

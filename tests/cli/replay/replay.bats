@@ -122,7 +122,8 @@ recording() (
 	on_tree -o run.pwr -o "$LOG" -n 1 -i 0.01 -- \
 		sh -c 'until grep -q Z, "$LOG"; do sleep 0.01; done'
 	replay run.pwr --csv
-	[[ $(head -n 2 <<<"$output") == "$(<"$LOG")" && ${#lines[@]} == 3 && $stderr != *missing\ before* ]]
+	# Only the replay's log goes on to the end, and so has columns for that.
+	[[ $(head -n 2 <<<"$output" | sed -E 's/(,[^,]*){3}$//') == "$(<"$LOG")" && ${#lines[@]} == 3 && $stderr != *missing\ before* ]]
 }
 
 @test "a recording says where and when it was made, and its totals name that host" {
