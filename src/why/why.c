@@ -231,7 +231,6 @@ static int run_why(struct why_run *run, rule_set ignored)
 				     run->options->pid);
 	root_read_all(root, &run->interrupts[0], INTERRUPTS);
 	suspends_load(&run->suspends_before, root);
-	cgroups_begin(&evidence->cgroups, root);
 	session_speak(session);
 	if ((status = watch(run)))
 		return status;

@@ -56,6 +56,18 @@ static int read_quota(struct quota *quota, const struct root *root, bool is_vers
 	return error;
 }
 
+static struct cgroup_throttling read_throttling(const struct quota *quota, const struct root *root)
+{
+	struct text stat = { 0 };
+
+	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
+	struct cgroup_throttling counts = { find_count(&stat, "nr_periods "),
+					    find_count(&stat, "nr_throttled ") };
+
+	text_free(&stat);
+	return counts;
+}
+
 /* In a container the mount's top may be the own group, whatever its name is outside. */
 static void add_groups(struct cgroups *cgroups, const struct root *root, const char *mount,
 		       const char *own)
@@ -81,6 +93,7 @@ static void add_groups(struct cgroups *cgroups, const struct root *root, const c
 		names_free(&children);
 		if (quota.quota_us > 0 && quota.period_us > 0) {
 			quota.group = alloc_string(*group ? group : "/");
+			quota.start = read_throttling(&quota, root);
 			*APPEND(cgroups->quotas, cgroups->count) = quota;
 		} else {
 			free(quota.folder);
@@ -136,24 +149,6 @@ void cgroups_free(struct cgroups *cgroups)
 	}
 	free(cgroups->quotas);
 	*cgroups = (struct cgroups){ 0 };
-}
-
-static struct cgroup_throttling read_throttling(const struct quota *quota, const struct root *root)
-{
-	struct text stat = { 0 };
-
-	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
-	struct cgroup_throttling counts = { find_count(&stat, "nr_periods "),
-					    find_count(&stat, "nr_throttled ") };
-
-	text_free(&stat);
-	return counts;
-}
-
-void cgroups_begin(struct cgroups *cgroups, const struct root *root)
-{
-	for (size_t i = 0; i < cgroups->count; i++)
-		cgroups->quotas[i].start = read_throttling(&cgroups->quotas[i], root);
 }
 
 static int64_t rise(int64_t start, int64_t end)

@@ -191,7 +191,8 @@ static void find_holders(struct holders *holders, const struct meter *meter, con
 	root_read_link(root, own_pid, sizeof(own_pid), "/proc/self");
 	FOR_EACH_IN_FOLDER(entry, root, "", "/proc") {
 		if (!parse_i64(entry, &pid) || pid <= 0 || pid > INT32_MAX ||
-		    strcmp(entry, own_pid) == 0 || !holds_device(root, entry, pattern))
+		    strcmp(entry, own_pid) == 0 || meter_has_helper(meter, (int)pid) ||
+		    !holds_device(root, entry, pattern))
 			continue;
 		struct holder *holder = APPEND(holders->items, holders->count);
 

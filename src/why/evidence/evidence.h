@@ -58,8 +58,7 @@ struct cgroups {
 int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid);
 void cgroups_free(struct cgroups *cgroups);
 
-/* Call these at the two ends of the interval. */
-void cgroups_begin(struct cgroups *cgroups, const struct root *root);
+/* Counts the rise since they were loaded. */
 void cgroups_end(struct cgroups *cgroups, const struct root *root);
 
 #define PCI_DIR "/sys/bus/pci/devices"

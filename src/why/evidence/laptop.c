@@ -133,6 +133,12 @@ static void read_waker(struct suspends *suspends, const struct root *root)
 		 irq);
 }
 
+/* The clocks stop only once all CPUs rest together, so they miss a suspend that never got there. */
+static double length_s(int64_t slept_ns)
+{
+	return slept_ns > NS_PER_MS ? to_seconds(slept_ns) : NAN;
+}
+
 void suspends_load(struct suspends *suspends, const struct root *root)
 {
 	char modes[64];
@@ -141,7 +147,7 @@ void suspends_load(struct suspends *suspends, const struct root *root)
 	*suspends = (struct suspends){
 		.successes = read_statistic(root, "success"),
 		.failures = read_statistic(root, "fail"),
-		.slept_s = root->sysroot ? NAN : to_seconds(clock_boot_ns() - clock_monotonic_ns()),
+		.slept_s = root->sysroot ? NAN : length_s(clock_boot_ns() - clock_monotonic_ns()),
 		.hardware_s = read_statistic(root, "total_hw_sleep") / 1e6,
 		.last_hardware_s = read_statistic(root, "last_hw_sleep") / 1e6,
 		.drained_j = NAN,
@@ -172,7 +178,7 @@ void suspends_narrow(struct suspends *suspends, const struct suspends *before,
 	suspends->successes -= before->successes;
 	suspends->failures -= before->failures;
 	suspends->hardware_s -= before->hardware_s;
-	suspends->slept_s = to_seconds(interval->slept_ns);
+	suspends->slept_s = length_s(interval->slept_ns);
 	suspends->drained_j = interval->slept_battery_j > 0 ? interval->slept_battery_j : NAN;
 	suspends->is_by_firmware = interval->slept_deeply;
 	suspends->may_hibernate = false;

@@ -11,22 +11,21 @@ enum { SHORTEST_JUDGED_S = 50, ASLEEP_PCT = 90 };
 enum { HIGH_DRAIN_PCT_PER_H = 3, CERTAIN_FALL_PCT = 2 };
 
 #define WATCH "pwrstat why -- rtcwake -m freeze -s "
-#define TRY_WATCHING "try sudo " WATCH "60"
-#define NOT_WATCHED "no suspend was watched"
+#define UNPLUG_AND_TEST \
+	"unplug docks, USB devices and cards, and test again as below. If that does not help, "
 
-/* Gives up, and returns true, unless there has been a suspend. Only a laptop is told to try one. */
-static bool needs_suspend(struct finding *finding, const struct evidence *evidence, double count)
+/* Only a laptop is told to try one. */
+static void give_up(struct finding *finding, const struct evidence *evidence)
 {
-	if (count > 0)
-		return false;
-	if (!evidence->battery.exists || evidence->suspends.failures > 0)
-		finding_moot(finding, "the kernel has counted no suspend");
-	else
-		finding_absent(finding,
-			       evidence->suspends.is_watched ? "the kernel counted no suspend"
-							     : NOT_WATCHED,
-			       TRY_WATCHING);
-	return true;
+	const struct suspends *suspends = &evidence->suspends;
+
+	finding_absent(finding,
+		       !suspends->is_watched ? "no suspend was watched"
+		       : suspends->slept_s < SHORTEST_JUDGED_S
+			       ? "the suspend was too short to judge"
+			       : "that was not counted for this suspend",
+		       "try sudo " WATCH "60");
+	finding->is_moot = !evidence->battery.exists && !suspends->is_watched;
 }
 
 void judge_suspend_failed(const struct evidence *evidence, struct finding *finding)
@@ -34,10 +33,11 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 	const struct suspends *suspends = &evidence->suspends;
 	double count = suspends->successes + suspends->failures;
 
-	if (needs_suspend(finding, evidence, count))
-		return;
-	if (suspends->failures == 0) {
-		finding_ok(finding, "No suspend failed.");
+	if (!(suspends->failures > 0)) {
+		if (count > 0)
+			finding_ok(finding, "No suspend failed.");
+		else
+			give_up(finding, evidence);
 		return;
 	}
 	finding->is_harmless = !suspends->is_watched && suspends->failures < RARE_FAILURES * count;
@@ -69,7 +69,7 @@ double suspends_hardware_pct(const struct suspends *suspends)
 	double pct = 100 * suspends->hardware_s / suspends->slept_s;
 	bool may_lack_time = suspends->slept_s > suspends->longest_s || suspends->may_hibernate;
 
-	if (suspends->is_by_firmware || !(suspends->successes > 0) || suspends->slept_s <= 0)
+	if (suspends->is_by_firmware || !(suspends->successes > 0))
 		return NAN;
 	if (suspends->hardware_s == 0)
 		return 0;
@@ -80,36 +80,26 @@ void judge_suspend_shallow(const struct evidence *evidence, struct finding *find
 {
 	const struct suspends *suspends = &evidence->suspends;
 	double pct = suspends_hardware_pct(suspends);
+	bool has_slept = suspends->successes > 0;
 
-	if (needs_suspend(finding, evidence, suspends->successes))
-		return;
-	if (suspends->is_by_firmware) {
+	if (has_slept && suspends->is_by_firmware) {
 		finding_moot(finding, "the firmware switches the hardware off, and counts no time");
-	} else if (isnan(suspends->hardware_s)) {
+	} else if (has_slept && isnan(suspends->hardware_s)) {
 		finding_absent(finding, "no driver counts the hardware's sleep",
 			       "that takes Linux 6.4, and intel_pmc_core or amd_pmc");
 	} else if (pct >= ASLEEP_PCT) {
 		finding_ok(finding, "The hardware slept for %.0f%% of the time in suspend.", pct);
-	} else if (suspends->slept_s < SHORTEST_JUDGED_S) {
-		finding_absent(finding, "the suspend was too short to judge", TRY_WATCHING);
-	} else if (isnan(pct) && suspends->last_hardware_s != 0) {
-		finding_absent(finding,
-			       suspends->is_watched ? "the hardware cannot count so long a suspend"
-						    : NOT_WATCHED,
-			       TRY_WATCHING);
+	} else if (!has_slept || suspends->slept_s < SHORTEST_JUDGED_S ||
+		   (isnan(pct) && suspends->last_hardware_s != 0)) {
+		give_up(finding, evidence);
 	} else {
 		finding_fault(finding, suspends->is_watched ? VERDICT_CAUSE : VERDICT_SUSPECT,
 			      "the hardware does not really sleep in suspend");
-		if (isnan(pct))
-			finding_show(finding, "It did not sleep at all in the last suspend.");
-		else
-			finding_show(finding,
-				     "It slept for %.0f%% of that time; over %d%% is normal.",
-				     floor(pct), ASLEEP_PCT);
-		finding_advise(finding,
-			       "unplug docks, USB devices and cards, and test again as below. "
-			       "If that does not help, update the firmware and the kernel.",
-			       "");
+		finding_show(finding,
+			     isnan(pct) ? "It did not sleep at all in the last suspend."
+					: "It slept for %.0f%% of that time; over 90%% is normal.",
+			     floor(pct));
+		finding_advise(finding, UNPLUG_AND_TEST "update the firmware and the kernel.", "");
 		finding_run(finding, WATCH "60");
 	}
 }
@@ -129,16 +119,12 @@ void judge_suspend_drain(const struct evidence *evidence, struct finding *findin
 	double pct_per_h = suspends_drain_pct_per_h(evidence);
 	bool is_certain = pct_per_h * suspends->slept_s / 3600 >= CERTAIN_FALL_PCT;
 
-	if (finding_needs_battery(finding, evidence) ||
-	    needs_suspend(finding, evidence,
-			  suspends->is_watched ? suspends->slept_s : suspends->successes))
+	if (finding_needs_battery(finding, evidence))
 		return;
-	if (!suspends->is_watched) {
-		finding_absent(finding, NOT_WATCHED, TRY_WATCHING);
-	} else if (suspends->slept_s < SHORTEST_JUDGED_S) {
-		finding_absent(finding, "the suspend was too short to judge", TRY_WATCHING);
+	if (!suspends->is_watched || !(suspends->slept_s >= SHORTEST_JUDGED_S)) {
+		give_up(finding, evidence);
 	} else if (isnan(pct_per_h)) {
-		finding_absent(finding, "the battery's gauge showed no fall",
+		finding_absent(finding, "the battery's gauge showed no fall in percent",
 			       "try sudo " WATCH "1800");
 	} else if (pct_per_h < HIGH_DRAIN_PCT_PER_H) {
 		finding_ok(finding, "The battery lost about %.1f%% an hour.", pct_per_h);
@@ -149,10 +135,7 @@ void judge_suspend_drain(const struct evidence *evidence, struct finding *findin
 			     "It lost about %.1f%% an hour, or %.0f%% in a night of 8 hours.%s",
 			     pct_per_h, fmin(8 * pct_per_h, 100),
 			     is_certain ? "" : " So short a test is rough.");
-		finding_advise(finding,
-			       "unplug docks, USB devices and cards, and test again as below. "
-			       "If that does not help, hibernate for the night.",
-			       "");
+		finding_advise(finding, UNPLUG_AND_TEST "hibernate for the night.", "");
 		finding_run(finding, WATCH "1800");
 	}
 }

@@ -116,7 +116,15 @@ both_find() {
 	build battery 17 && build second_gpu active
 	put_in "$HWMON/hwmon1" name=amdgpu power1_average=9000000 power1_cap=80000000
 	ln -s "../../../bus/pci/devices/0000:01:00.0" "$ROOT/$HWMON/hwmon1/device"
-	why --json "$IDLE; sleep 1; spend 0 4"
+	# The test stands in for the card's library, which has it open in a helper of pwrstat's.
+	why --json "$IDLE; sleep 1; spend 0 4"'
+		for pid in $$ $(pgrep ^pwrstat-gpu); do
+			[[ $pid == "$$" || $(ls -l /proc/$pid/fd 2>&1) == *"$ROOT"* ]] || continue
+			mkdir -p "$ROOT/proc/$pid/fd" && ln -s /dev/dri/renderD129 "$ROOT/proc/$pid/fd/9"
+			cp /proc/$pid/comm "$ROOT/proc/$pid"
+		done'
+	(($(compgen -G "$ROOT/proc/[0-9]*" | wc -l) >= 2))
+	[[ $output =~ 'in use by bash (pid '[0-9]+').' ]] || complain 'expected the command alone'
 	json_is '.state | [(.dgpu_w | round), (.pkg_w + .dgpu_w + .rest_w | round)]' '[9,17]'
 	verdict_is gpu_awake suspect
 	printed 'and draws 9.0 W.'

@@ -100,6 +100,14 @@ TEST(a_suspend_of_seconds_is_not_judged)
 	assert_printed("too short to judge");
 }
 
+TEST(a_suspend_in_which_the_clocks_ran_on_is_a_fault_of_unknown_length)
+{
+	watch(fake_suspend_to_idle, 0, 0, 0);
+	assert_int_equal(fake_status(), 3);
+	assert_printed("CAUSE: the hardware does not really sleep in suspend");
+	assert_never_printed("suspended for");
+}
+
 TEST(a_suspend_to_ram_has_a_drain_but_no_time_that_the_hardware_counts)
 {
 	watch(fake_suspend_to_ram, 3600, 0, 250);
@@ -144,6 +152,7 @@ int main(void)
 		RIG_TEST(a_drain_beyond_two_steps_of_any_gauge_is_a_cause),
 		RIG_TEST(a_gauge_that_stands_still_gives_no_drain_and_no_pass),
 		RIG_TEST(a_suspend_of_seconds_is_not_judged),
+		RIG_TEST(a_suspend_in_which_the_clocks_ran_on_is_a_fault_of_unknown_length),
 		RIG_TEST(a_suspend_to_ram_has_a_drain_but_no_time_that_the_hardware_counts),
 		RIG_TEST(the_suspends_since_boot_are_held_against_the_clocks),
 		RIG_TEST(a_night_that_overflows_intels_count_is_no_fault),
