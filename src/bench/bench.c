@@ -42,7 +42,8 @@ static OPTION_TAKER(take_output)
 
 static OPTION_TAKER(take_unmatched)
 {
-	return "no such option: " HYPERFINE_MATCHED ", and holds each command against the first";
+	return "only older options: " HYPERFINE_MATCHED
+	       ", and holds each command against the first";
 }
 
 static OPTION_TAKER(take_time_unit)
@@ -127,9 +128,9 @@ static OPTION_TAKER(take_cpus_or_cleanup)
 /* Elsewhere in pwrstat, -n is a count and -S takes no value. */
 static OPTION_TAKER(take_short_name)
 {
-	return parse_u64(value, &(uint64_t){ 0 })
-		       ? "a name; for a number of runs write -r, and for such a name --command-name"
-		       : take_another(options, field, value);
+	return parse_u64(value, &(uint64_t){ 0 }) ? "a name; for a number of runs write --runs, "
+						    "and for such a name --command-name"
+						  : take_another(options, field, value);
 }
 
 static OPTION_TAKER(take_short_shell)

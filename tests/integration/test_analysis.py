@@ -54,6 +54,8 @@ def test_appended_runs_load_with_the_right_types(shell, tmp_path, log):
     assert list(frame.cpu) == [0, 1, 2, 3] * 2
     assert set(frame.host) == {"a, b"}
     assert frame.groupby("run").pkg_j.sum().to_dict() == {1: 11.5, 2: 12.5}
+    assert list(frame.exit_status.dropna()) == [0, 0]
+    assert frame.groupby("run").cpu_s.count().to_dict() == {1: 1, 2: 1} and frame.cpu_s.sum() > 0
     age = pandas.Timestamp.now(tz="UTC") - pandas.to_datetime(frame.time)
     assert age.dt.total_seconds().between(0, 600).all()
 

@@ -238,8 +238,8 @@ setup() {
 		said "$message"
 		[[ ! -e ran ]]
 	done <<-'CASES'
-		-n 5|for a number of runs write -r
-		-qn5|for a number of runs write -r
+		-n 5|for a number of runs write --runs
+		-qn5|for a number of runs write --runs
 		-i 1|-i is --ignore-failure and takes no value
 		-i 500ms|-i is --ignore-failure and takes no value
 		-- sleep 0.01|put each command in quotes
