@@ -71,6 +71,10 @@ class Run:
         (self.folder / "marks").write_text(f"step {self.n_steps}\n")
         wait_until(lambda: f'"phase":"step {self.n_steps - 1}"' in self.read(ROTATED[-1])
                    or self.n_steps == 1 and '"interval"' in self.read(ROTATED[-1]))
+        # Each file has a thread of its own, which may be behind the recording's.
+        wait_until(lambda: self.read("pace.jsonl").count("\n") >= self.n_steps)
+        wait_until(lambda: self.read("log.csv").count("Z,") + sum(
+            piece.count("Z,") for piece in self.pieces["log.csv"]) >= self.n_steps)
 
     def read(self, name):
         return (self.folder / name).read_text()

@@ -33,7 +33,7 @@ share_is() {
 @test "old i915 has no media engine" {
 	put_in $CARD power/rc6_residency_ms=0 gt_cur_freq_mhz=300 gt_act_freq_mhz=250
 	measure --show graphics -- true
-	header_is time,elapsed_s,interval_s,gpu_idle_pct,gpu_mhz,gpu_actual_mhz
+	header_is time,elapsed_s,interval_s,gpu_idle_pct,gpu_mhz,gpu_actual_mhz,exit_status,instructions,cpu_s
 	cells_are gpu_actual_mhz 250
 }
 
@@ -133,9 +133,9 @@ share_is() {
 	put_in $CARD gt_cur_freq_mhz=300
 	put_in "$UNCORE" package_00_die_00/current_freq_khz=1000000
 	measure -- true
-	header_is time,elapsed_s,interval_s
+	header_is time,elapsed_s,interval_s,exit_status,instructions,cpu_s
 	measure --enable GFXMHz,UncMHz -- true
-	header_is time,elapsed_s,interval_s,gpu_mhz,uncore_mhz
+	header_is time,elapsed_s,interval_s,gpu_mhz,uncore_mhz,exit_status,instructions,cpu_s
 }
 
 @test "every column in real turbostat outputs is known to --show" {
