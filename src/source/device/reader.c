@@ -243,11 +243,12 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	bool is_fresh = reader->is_awaited && is_answered(reader) && !is_glimpsed;
 	int64_t age_ns = now_ns - tally->at_ns;
 	int64_t unseen_ns = is_glimpsed ? reader->last_unseen_ns : tally->unseen_ns;
-	double joules =
-		is_glimpsed ? (double)energy->value / 1e6 +
-				      tally->watts * to_seconds(now_ns - reader->last_ns) *
-					      energy->valid
-			    : tally->joules + (is_fresh ? 0 : tally->watts * to_seconds(age_ns));
+	double joules = tally->joules + (is_fresh ? 0 : tally->watts * to_seconds(age_ns));
+
+	/* A glimpse stands for the time since the last sample, as far as the machine was awake. */
+	if (is_glimpsed && energy->valid)
+		joules = (double)energy->value / 1e6 +
+			 tally->watts * to_seconds(raw_now_ns - unseen_ns - energy->at_ns);
 	uint64_t microjoules = (uint64_t)llround(fmin(fmax(joules, 0), 9e12) * 1e6);
 	bool has_risen = !energy->valid || microjoules > energy->value;
 
