@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import os
-import shlex
 import shutil
 import signal
 import statistics
@@ -288,15 +287,17 @@ def test_the_library_reads_the_cards_of_a_host_that_has_started_nvml(server):
 
 
 def test_the_test_of_hardware_holds_the_cards_against_nvidia_smi(server):
-    """This nvidia-smi knows only the idle power."""
+    """This nvidia-smi is right until the GPU's load has started."""
     tools = server.folder / "tools"
     server.environment["FAKE_NVML_DENIED"] = "234567"
     trees.write(tools, {
         "pwrstat": f'#!/bin/sh\nexec {os.environ["PWRSTAT"]} "$@" --sysroot {server.folder}/root',
-        "nvidia-smi": "#!/bin/sh\nwhile sleep 0.1; do echo 0, 80.00; echo 1, 81.00; done"})
+        "nvidia-smi": f"""#!/bin/sh
+            [ -e {tools}/loaded ] && watts=200 || watts=81.00
+            while sleep 0.1; do echo 0, 80.00; echo 1, $watts; done"""})
     for tool in tools.iterdir():
         tool.chmod(0o755)
-    load = shlex.join([*TRAIN[:2], TRAIN[2].replace("0.2", "4").replace("8.3", "30")])
+    load = f"touch {tools}/loaded; sleep 300"
     run = subprocess.run([HERE.parent / "hardware", "--seconds", "2"], text=True, check=False,
                          capture_output=True, env=server.environment | {
                              "PWRSTAT": str(tools / "pwrstat"), "GPU_LOAD": load,

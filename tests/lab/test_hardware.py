@@ -4,7 +4,7 @@ import re
 
 from harness import Boot, on
 
-TEST = "scripts/test --hardware --seconds 3"
+TEST = "scripts/test --hardware --seconds 5"
 SCALE = "/sys/bus/event_source/devices/power/events/energy-pkg.scale"
 ENERGY = "/sys/class/powercap/intel-rapl:0/energy_uj"
 
