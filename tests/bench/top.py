@@ -35,7 +35,7 @@ UNDER_A_LIMIT = f"""
 exec 9<>/dev/cpu_dma_latency && printf 0x%08x 1 >&9
 cd /tmp && mkfifo keys && exec 3<>keys
 script -qec "{WINDOW}; strace -fo calls -e trace=%file pwrstat top -i 5 -n 13" /dev/null <&3 >screen
-grep -q 'quick waking' screen && {{ grep -cE '"/proc/[0-9]+/fd/' calls || true; }}
+(($(grep -c cpu_dma_latency calls) >= 3)) && {{ grep -cE '"/proc/[0-9]+/fd/' calls || true; }}
 """
 
 

@@ -71,6 +71,11 @@ STEPS = {
         sleep 0.1
         {TRY_CURE}
         kill $busy""",
+    "namesake": """
+        bash -c 'printf pwrstat-gpu0 >/proc/self/comm; while :; do :; done' &
+        pwrstat why -i 0.2 --json >$OUT/root.json
+        as_nobody pwrstat why -i 0.2 --json >$OUT/nobody.json
+        kill $!""",
     "starved service": f"""
         cd /sys/fs/cgroup
         mkdir web.service
@@ -152,6 +157,13 @@ def test_an_idle_laptop_that_is_hot_and_mostly_awake_has_a_suspect_but_no_cause(
     assert "No fault found" not in guest["idle text"].stdout
     assert "No fault found" not in guest["nobody text"].stdout
     assert "12.5 W (platform 21.0 W)" in guest["idle text"].stdout
+
+
+@on(LAPTOP)
+@pytest.mark.parametrize("user", ["root", "nobody"])
+def test_no_process_is_hidden_for_having_a_name_like_a_helpers(guest, user):
+    first = json.loads(guest["namesake"].files[f"{user}.json"])["top_processes"][0]
+    assert first["name"] == "pwrstat-gpu0" and first["cpu_pct"] > 80
 
 
 @on(LAPTOP)

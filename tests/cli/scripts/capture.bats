@@ -47,7 +47,7 @@ describe() {
 }
 
 @test "an archive of a laptop gets the same verdicts, without the names of devices or groups" {
-	verdicts() { "$PWRSTAT" why --sysroot "$1" -i 1ms --json | jq 'del(.interval_s)'; }
+	verdicts() { "$PWRSTAT" why --sysroot "$1" -qi 1ms --no-powercap --json | jq 'del(.interval_s)'; }
 	rm -r "$ROOT"
 	build laptop && build battery 14 20 35 52 && build backlight 90 && build second_gpu active
 	build suspends 12 3 0 0
