@@ -305,7 +305,7 @@ const struct subcommand why_subcommand = {
 	.examples = { { "", "watch for 3 s, and give causes" },
 		      { "-- ./job", "why a command is held back" },
 		      { "-- rtcwake -m freeze -s 60", "judge one suspend" },
-		      { "--check -q", "one line and a status, for a monitor" } },
+		      { "--check -q", "one line, for a monitor" } },
 	.tables = { interval_option, cpu_option, output_options, user_option, own_options,
 		    machine_options, common_options },
 	.formats = formats,
