@@ -54,7 +54,7 @@ STEPS = {
     "between": """
         meter --lab sleep 15
         pwrstat who -i 25 >/dev/null &
-        sleep 3
+        sleep 6
         switches() { awk '{ n += $3 } END { print n }' /proc/$!/task/*/schedstat; }
         switches; meter --lab sleep 15; switches
         kill $!; wait""",

@@ -45,8 +45,7 @@ static void try_files(const uint8_t *data, size_t size)
 	free(fdinfo);
 }
 
-/* Whatever a line holds, the rows add up, and no process has energy before the idle power is known.
- */
+/* Whatever a line holds, the rows add up, and no process pays an unknown idle power. */
 static void try_ranking(const struct usage *usage, size_t top)
 {
 	struct ranking ranking = { 0 };
@@ -67,7 +66,8 @@ static void try_line(const uint8_t *data, size_t size)
 {
 	char *text = fuzz_string(data, size);
 	struct tokens tokens = { 0 };
-	const struct token *line = tokens_read(&tokens, text, size, 1 << 16);
+	const struct token *line =
+		tokens_read(&tokens, text, size, 1 << 16, &(struct checksum){ 0 });
 	struct usage usage, sum = { 0 };
 
 	usage_init(&usage, 2, 1);
