@@ -5,10 +5,11 @@
  */
 #include "usage/idle.h"
 
-/* Energy counters step about once a millisecond, which is 1% of a point and nothing once settled.
- */
+/* Energy counters step about once a millisecond, which is 1% of the shortest point. */
 #define COUNTER_STEP_S 0.001
 #define SHORTEST_POINT_S 0.1
+
+/* Once the quietest load has been seen for this long, those steps have evened out. */
 #define SETTLED_S 2.0
 
 /* The quietest load's mean forgets at this pace, to follow the room's temperature and settings. */
@@ -20,6 +21,9 @@
 
 /* Scatter may move the estimate by this part of itself, at three standard errors of the slope. */
 #define TOLERANCE 0.05
+
+/* It may move the slope by this part, since a light load is worth less than that part of idle. */
+#define SLOPE_TOLERANCE 0.5
 
 /* The line is followed down at most this many times the range of loads that it was fitted to. */
 #define FURTHEST_REACH 2.0
@@ -81,6 +85,8 @@ static double worth_w(const struct line_fit *fit, const struct domain_load *load
 	double slope_error = sqrt(residual / (fit->points - 2) / fit->rate_squares);
 	double idle_w = watts_of(load) - slope * rate;
 
+	if (3 * slope_error > SLOPE_TOLERANCE * slope)
+		return NAN;
 	return 3 * slope_error * rate < TOLERANCE * idle_w ? slope * rate : NAN;
 }
 

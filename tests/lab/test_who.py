@@ -60,11 +60,11 @@ MAIN_STEPS = {
 MORE_STEPS = {
     "asleep": "pwrstat why",
     "steady": """
-        on_cpu 1 duty fast 2 20 110
-        on_cpu 3 duty slow 2 20 110
-        on_cpu 5 duty gamma 2 20 110
+        on_cpu 1 duty fast 2 20 115
+        on_cpu 3 duty slow 2 20 115
+        on_cpu 5 duty gamma 2 20 115
         sleep 0.1
-        pwrstat who -i 1 -n 1 --idle-watts 80,140 --csv &
+        pwrstat who -i 1 -n 1 --idle-watts 80,140 --csv
         pwrstat who -i 1 -n 1 >$OUT/table
         wait""",
     "command": f"""
@@ -263,8 +263,7 @@ def test_idle_power_is_learned_from_a_load_that_varies_but_never_rests(guest):
 
 def test_a_steady_load_needs_the_idle_power_and_says_so(guest):
     step = guest["steady"]
-    print(step.files["table"])
-    assert "idle power is not known yet" in step.files["table"]
+    assert "The idle power is not known yet" in step.files["table"]
     assert re.search(r"^ +- +- .* gamma$", step.files["table"], re.MULTILINE)
     assert by_name(step.rows())["gamma"]["est_w"] == approx(35 * 0.1, rel=0.05)
 

@@ -306,6 +306,16 @@ TEST(a_varying_load_tells_it_though_the_package_never_rests)
 	assert_near(learn((double[]){ 2, 6, 3, 9, 4 }, 5, 1, 0, 1), 80, 1e-6);
 }
 
+TEST(noise_is_not_taken_for_the_worth_of_a_light_load)
+{
+	struct idle_model model = { 16 };
+
+	for (int i = 0; i < 8; i++)
+		add_point(&model, 0.11, i % 2 ? 0.4 : 0.2,
+			  81 + (double[]){ 0, 2, 1, 0 }[i % 4] + i % 2);
+	assert_true(isnan(idle_w_of(&model)));
+}
+
 TEST(a_steady_load_does_not)
 {
 	assert_true(isnan(learn((double[]){ 4, 4, 4, 4, 4, 4 }, 6, 1, 0, 1)));
@@ -420,6 +430,7 @@ int main(void)
 		IN_SCENE(endless_names_take_bounded_memory_and_lose_no_time),
 		cmocka_unit_test(one_quiet_interval_tells_the_idle_power),
 		cmocka_unit_test(a_varying_load_tells_it_though_the_package_never_rests),
+		cmocka_unit_test(noise_is_not_taken_for_the_worth_of_a_light_load),
 		cmocka_unit_test(a_steady_load_does_not),
 		cmocka_unit_test(one_runaway_loop_is_no_idle_package_however_large),
 		cmocka_unit_test(a_remembered_idle_power_serves_only_while_it_fits),
