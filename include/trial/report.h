@@ -86,7 +86,7 @@ struct trial_report {
 
 	/* Set by publish(): where a long text goes in parts. */
 	struct reports *reports;
-	int shown_fd, *status;
+	int shown_fd; /* 0 while the files are written */
 };
 
 /* Runs over a report's concluded trials, to the end. What `out` holds, if any, may be sent on. */

@@ -25,8 +25,7 @@ static bool has_values(const struct saved *file, const char *key)
 	return false;
 }
 
-/* Files that do not say what their total is made of show it by the kinds of power that they have.
- */
+/* A file that does not say what its total is made of shows it by the kinds of power it has. */
 static bool has_power_of(const struct saved *file, const struct saved *other)
 {
 	return !FIND(other->figures, other->n_figures,
@@ -149,54 +148,31 @@ static void unname_lone_commands(struct matching *matching)
 			matching->files[i].parts->name = NULL;
 }
 
-static struct saved_part *find_start(const struct saved *file)
+static bool is_start(const struct saved *file, const struct saved_part *part)
 {
-	return FIND(file->parts, file->n_parts,
-		    !file->has_commands && it->name && !strcmp(it->name, START_PHASE));
+	return !file->has_commands && part->name && strcmp(part->name, START_PHASE) == 0;
 }
 
 /* The time before the first mark is a phase like the others, unless it is next to none, or all. */
-static void drop_idle_starts(struct matching *matching)
+static bool is_trial(struct saved *file, const struct saved_part *part)
 {
-	struct saved *files = matching->files, *end = files + matching->n_files;
+	const struct saved_part *whole = is_start(file, part) ? saved_find_part(file, NULL) : NULL;
 
-	for (struct saved *file = files; file < end; file++) {
-		const struct saved_part *start = find_start(file),
-					*whole = saved_find_part(file, NULL);
-
-		if (start && whole && file->n_parts > 2 &&
-		    start->runs[TIME_FIGURE] >= LEAST_START_SHARE * whole->runs[TIME_FIGURE])
-			return;
-	}
-	for (struct saved *file = files; file < end; file++) {
-		struct saved_part *start = find_start(file);
-
-		if (!start || file->n_parts == 1)
-			continue;
-		free(start->runs);
-		free(start->courses);
-		memmove(start, start + 1, (file->parts + --file->n_parts - start) * sizeof(*start));
-	}
+	return !whole || (file->n_parts > 2 &&
+			  part->runs[TIME_FIGURE] >= LEAST_START_SHARE * whole->runs[TIME_FIGURE]);
 }
 
-/* The whole runs, and then each part that any file has. */
-static void list_trials(struct matching *matching)
+/* Adds a trial for the part unless there is one, and warns of the files that lack it. */
+static void list_trial(struct matching *matching, const struct saved *owner, const char *name)
 {
-	json_t *seen = json_object();
-
-	if (FIND(matching->files, matching->n_files, saved_find_part(it, NULL)))
-		*APPEND(matching->names, matching->n_trials) = NULL;
-	for (const struct saved *file = matching->files; file < matching->files + matching->n_files;
-	     file++) {
-		for (const struct saved_part *part = file->parts;
-		     part < file->parts + file->n_parts; part++) {
-			if (!part->name || json_object_get(seen, part->name))
-				continue;
-			json_object_set_new_nocheck(seen, part->name, json_null());
-			*APPEND(matching->names, matching->n_trials) = part->name;
-		}
-	}
-	json_decref(seen);
+	if (matching->n_trials > MAX_TRIALS ||
+	    FIND(matching->names, matching->n_trials, *it == name))
+		return;
+	*APPEND(matching->names, matching->n_trials) = name;
+	for (size_t i = 0; i < matching->n_files; i++)
+		if (!saved_find_part(&matching->files[i], name))
+			saved_warn(&matching->files[i], "it lacks '%.80s', which %s has",
+				   name ? name : "a whole run", owner->path);
 }
 
 /* Logs that all start late were trimmed or rotated alike. */
@@ -207,27 +183,6 @@ static void check_start(struct matching *matching, struct saved *file)
 		return;
 	file->flaw = FLAW_ROWS_CUT;
 	saved_warn(file, "it lacks the start of its run; cut all files alike, or none");
-}
-
-/* Warns of the parts of `file` that `other` lacks, and returns how many they share. */
-static size_t count_shared(struct saved *file, struct saved *other)
-{
-	const struct saved_part *lacking = NULL;
-	size_t n_lacking = 0;
-
-	for (size_t i = file->n_parts; i-- > 0;) {
-		if (!saved_find_part(other, file->parts[i].name)) {
-			lacking = &file->parts[i];
-			n_lacking++;
-		}
-	}
-	if (lacking)
-		saved_warn(other, "it lacks '%.80s'%s %s has",
-			   lacking->name ? lacking->name : "a whole run",
-			   n_lacking == 1 ? ", which"
-					  : phrase(" and %zu more that", n_lacking - 1).text,
-			   file->path);
-	return file->n_parts - n_lacking;
 }
 
 /* Two whole machines may be of any size. */
@@ -252,19 +207,21 @@ static int match_across(struct matching *matching, struct reason *why)
 			if (check_extent(&files[i], &files[other], why) < 0)
 				return -1;
 	unname_lone_commands(matching);
-	drop_idle_starts(matching);
-	for (size_t i = 1; i < matching->n_files; i++)
-		if (!count_shared(files, &files[i]) || !count_shared(&files[i], files))
+	if (saved_find_part(files, NULL))
+		list_trial(matching, files, NULL);
+	for (struct saved *file = files; file < files + matching->n_files; file++) {
+		if (!FIND(file->parts, file->n_parts, saved_find_part(files, it->name)))
 			return reason_fail(
 				why,
 				"%.80s and %.80s have no command in common; those of two "
 				"benchmarks are matched by name, which bench --name sets",
-				files->path, files[i].path);
-	for (size_t i = 0; i < matching->n_files; i++) {
-		check_start(matching, &files[i]);
-		check_coverage(files, &files[i]);
+				files->path, file->path);
+		check_start(matching, file);
+		check_coverage(files, file);
+		for (size_t i = 0; i < file->n_parts; i++)
+			if (is_trial(file, &file->parts[i]))
+				list_trial(matching, file, file->parts[i].name);
 	}
-	list_trials(matching);
 	return matching->n_trials <= MAX_TRIALS
 		       ? 0
 		       : reason_fail(why, "the files have over %d different phases or commands",

@@ -26,6 +26,11 @@ struct position {
 
 #define FOR_EACH_MEMBER(at, reader) for (struct position at = { 0 }; step(reader, &(at));)
 
+static double json_number_or_nan(const json_t *value)
+{
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
 static bool refuse(struct reader *reader, const char *cause)
 {
 	if (!reader->error)

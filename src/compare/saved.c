@@ -10,7 +10,7 @@
 #include <math.h>
 #include <strings.h>
 
-enum { CURVE_SLOTS = 720, BATCHES = 4 * N_SLICES, MAX_COVERS = 16, MAX_WARNINGS = 32 };
+enum { CURVE_SLOTS = 720, BATCHES = 4 * N_SLICES, MAX_COVERS = 16, MAX_WARNINGS = 12 };
 
 /* For the parts of all files together, so that a comparison stays under 100 MB. */
 enum { MAX_BYTES = 76 << 20, BYTES_PER_BLOCK = 16 };

@@ -107,11 +107,6 @@ void saved_note_status(struct saved *saved, double status);
 int saved_read(struct saved *saved, struct window *window, struct reason *why);
 bool saved_is_recording(const struct window *window);
 
-static inline double json_number_or_nan(const json_t *value)
-{
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 #define KEY_OF_WHO "wakeups_per_s"
 #define ROWS_OF_WHO \
 	"its rows are those of who, which cannot be compared; a recording of who gives its power"

@@ -17,15 +17,6 @@ enum { PART_BYTES = 256 << 10 };
 
 enum { NAME_WIDTH = 30, NAME_WIDTH_BESIDE_VERDICT = 20 };
 
-static int send(int fd, struct text *out)
-{
-	if (fd == STDOUT_FILENO)
-		return say_data(out);
-	say_text(fd, out);
-	text_free(out);
-	return STATUS_OK;
-}
-
 const struct trial *trial_next(struct trial_cursor *cursor)
 {
 	const struct trial_report *report = cursor->report;
@@ -33,9 +24,9 @@ const struct trial *trial_next(struct trial_cursor *cursor)
 
 	if (sends && !report->shown_fd)
 		outfile_write(&report->reports->files, report->reports->being_written, cursor->out);
-	else if (sends && *report->status == STATUS_OK)
-		*report->status = send(report->shown_fd, cursor->out);
 	else if (sends)
+		say_text(report->shown_fd, cursor->out); /* a failure shows again at the end */
+	if (sends)
 		text_clear(cursor->out);
 	if (cursor->index > 1)
 		trial_free(&cursor->made);
@@ -463,17 +454,25 @@ int publish_plan(struct reports *reports, const struct trial_options *options)
 	return STATUS_OK;
 }
 
+static int send(int fd, struct text *out)
+{
+	if (fd == STDOUT_FILENO)
+		return say_data(out);
+	say_text(fd, out);
+	text_free(out);
+	return STATUS_OK;
+}
+
 /* The warnings go to standard error, between the two halves of the text. */
 static int show(int fd, struct trial_report *report)
 {
 	struct text out = { 0 };
 	struct doc doc = doc_begin(&out, &text_medium, terminal_of(fd), report->title);
-	int status = STATUS_OK;
 
 	report->shown_fd = fd;
-	report->status = &status;
 	add_body(&doc, report);
-	status = status == STATUS_OK ? send(fd, &out) : status;
+	int status = send(fd, &out);
+
 	for (size_t i = 0; i < report->warnings.count && !report->options->shared.quiet; i++)
 		say("warning: %s", report->warnings.items[i]);
 	if (status == STATUS_OK) {
@@ -481,8 +480,6 @@ static int show(int fd, struct trial_report *report)
 		status = send(fd, &out);
 	}
 	doc_end(&doc);
-	text_free(&out);
-	report->status = NULL;
 	return status;
 }
 
