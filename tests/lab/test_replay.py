@@ -14,7 +14,7 @@ REPLAY = "".join(
     f"as_nobody pwrstat replay $OUT/{name}.pwr {options} -o $OUT/{name}-again.csv "
     f"-o $OUT/{name}-again.jsonl\n" for name, options in OPTIONS.items())
 
-XEON = Boot("replay", machine="xeon", in_memory=["setpriv", "tee"], steps={"run": f"""
+XEON = Boot("replay", machine="xeon", in_memory=["chmod", "setpriv", "tee"], steps={"run": f"""
     set -e
     mark() {{ echo "$1" | tee /tmp/*.marks; }}
     set_online 0 5
@@ -24,6 +24,7 @@ XEON = Boot("replay", machine="xeon", in_memory=["setpriv", "tee"], steps={"run"
     sleep 1; set_online 0 3
     sleep 2; mark =1+1; set_online 1 3
     sleep 2; kill ${{pids[@]}}; wait
+    chmod a+r $OUT/*.pwr
     {REPLAY}
     pwrstat replay $OUT/system.pwr --to 2 -i 2 -o $OUT/merged.csv
 """})
