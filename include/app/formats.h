@@ -14,8 +14,9 @@ const struct format *format_for_path(const struct format *const *formats, const 
 /* That of the path's extension, or else of -f, or else the default. The path may be NULL. */
 const struct format *format_chosen(const struct options *options, const char *path);
 
-/* Whether -f or -o asks for a format of that kind. */
+/* Whether -f or -o asks for a format of that kind, or of that name. */
 bool format_is_chosen(const struct options *options, enum format_kind kind);
+bool format_is_named(const struct options *options, const char *name);
 
 /* Warns if the path, which may be NULL, ends as files of another format do. */
 void format_check_path(const struct format *format, const char *path);

@@ -15,6 +15,12 @@ struct live {
 	bool samples_on_enter; /* a line of input ends the interval, and "q" the run */
 	bool bare_statuses; /* a command's fatal signal, or the errno of its exec, is the status */
 
+	/*
+	 * If set, others run the command, and this is called when they may. A watch of the loop
+	 * then returns EVENT_CHILD_ENDED once they have gone; no signal ends the run.
+	 */
+	struct callback in_place_of_command;
+
 	/* Private. */
 	struct session *session;
 	struct names shown_argv, shown_command;
@@ -38,6 +44,12 @@ void live_free(struct live *live);
  * idle power is learned unless it is given. Says what went wrong, and returns the exit status.
  */
 int live_add_usage(struct live *live, struct usage_plan *plan, const double *idle_w, size_t n_idle);
+
+/* For such a watch. NO_DEADLINE takes the end back. */
+static inline void live_end_at(struct live *live, int64_t end_ns)
+{
+	live->end_ns = end_ns;
+}
 
 /* For a watch of the loop, which then returns EVENT_INPUT. The next sample is a period away. */
 static inline void live_set_period(struct live *live, int64_t period_ns)

@@ -33,7 +33,8 @@ struct options {
 	enum grouping by;            /* N_GROUPINGS if not given */
 	const struct format *format; /* NULL if not given */
 	struct names out_paths;
-	bool append, totals_only;
+	const char *trace_with;
+	bool append, totals_only, by_host;
 	struct label *labels;
 	size_t n_labels;
 	const char *user;
@@ -89,6 +90,7 @@ extern const struct option_row output_options[];  /* -f, --json, -o */
 extern const struct option_row log_options[];     /* --csv, --append */
 extern const struct option_row label_option[];    /* --label */
 extern const struct option_row factor_options[];  /* --co2, --price, --pue */
+extern const struct option_row trace_option[];    /* --trace-with */
 extern const struct option_row marks_option[];    /* --marks */
 extern const struct option_row user_option[];     /* --user */
 extern const struct option_row machine_options[]; /* --no-perf and the like, --sysroot, -d */

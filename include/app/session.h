@@ -21,7 +21,8 @@ struct session {
 	struct watch rings;
 };
 
-/* Close the session whatever this returns. */
+/* Close the session whatever these return. The first opens no meter, but can start a command. */
+int session_prepare(struct session *session, const struct options *options);
 int session_open(struct session *session, const struct options *options);
 void session_close(struct session *session);
 

@@ -36,6 +36,7 @@ int userfile_lock(int fd);
 /* Whether the path names the very regular file or FIFO that is open. */
 bool userfile_is_at(int fd, const char *path);
 bool userfile_same(int fd, int other_fd);
+bool userfile_are_one(const char *path, const char *other_path); /* even if neither exists yet */
 bool userfile_is_regular(int fd);
 
 /* Whether it is a pipe, a socket or a terminal. */

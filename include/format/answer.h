@@ -1,11 +1,15 @@
 /* What totals open with: the energy, what it is made of, and what it costs. */
 #pragma once
 
+#include "base/units.h"
 #include "column/total.h"
 #include "document/document.h"
 #include "text/records.h"
 
 #define JOULES_PER_KWH 3.6e6
+
+/* Over less than this, RAPL's steps of a millisecond would pass for a peak. */
+#define SHORTEST_PEAK_NS (20 * NS_PER_MS)
 
 /* The best figure for the machine, and the parts that it may hold. */
 enum { ENERGY_TOTAL, ENERGY_GPUS, ENERGY_PROCESSORS, ENERGY_MEMORY, N_ENERGIES };

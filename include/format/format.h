@@ -25,6 +25,7 @@ struct run_info {
 	char *const *argv;    /* pwrstat's own command line */
 	char *const *command; /* NULL unless one is measured */
 	json_t *info;         /* what `pwrstat info --json` says; NULL unless a format needs it */
+	json_t *job;          /* how it was launched; NULL unless it is one host's part of a job */
 	struct notices *notices;
 	struct usage_plan *usage;     /* NULL unless the intervals carry usage */
 	struct provenance provenance; /* its clocks are known by the first interval */
@@ -53,12 +54,14 @@ struct output_config {
 	bool by_was_chosen;
 	struct terminal terminal; /* kept up to date */
 	bool quiet;
-	bool is_written_once; /* for FORMAT_METRICS: only end() is to add text */
-	struct names keys;    /* under --append: those of the log that is continued */
-	bool has_crlf;        /* and whether its lines end that way */
-	bool tells_ending;    /* a log's last row is to have the command's status */
-	bool may_end_now;     /* so that row may be among the next sample's */
-	bool totals_only;     /* what begin() and sample() make is not shown */
+	bool is_written_once;    /* for FORMAT_METRICS: only end() is to add text */
+	struct names keys;       /* under --append: those of the log that is continued */
+	bool has_crlf;           /* and whether its lines end that way */
+	bool tells_ending;       /* a log's last row is to have the command's status */
+	bool may_end_now;        /* so that row may be among the next sample's */
+	const struct user *user; /* whose the files are; may be NULL */
+	int status;              /* of a format that has said what went wrong */
+	bool totals_only;        /* what begin() and sample() make is not shown */
 
 	/* May be NULL. Takes the start of a long document, and clears it. */
 	void (*send_part)(const struct output_config *config, struct text *out);

@@ -48,6 +48,7 @@ struct pwr_reader {
 	/* From the last line, if the recording has it. */
 	int64_t own_cpu_ns, start_epoch_ns, command_cpu_ns, instructions;
 	bool has_end, is_incomplete, has_status;
+	char caveat[128]; /* why it is incomplete */
 	int status;
 
 	struct text input;

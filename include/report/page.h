@@ -44,9 +44,9 @@ struct curve {
 void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s);
 
 struct power_plot {
-	const char *id, *title;
-	const struct timeline *timeline; /* of watts */
-	const char *const *names;        /* of its series */
+	const char *id, *title, *unit;
+	const struct timeline *timeline;
+	const char *const *names; /* of its series */
 	const struct stretches *stretches;
 	bool hatches_gaps; /* those of the first series */
 };

@@ -7,11 +7,11 @@
 #include <strings.h>
 
 extern const struct format table_format, csv_format, jsonl_format, json_format, prom_format,
-	pwr_format;
+	pwr_format, trace_format;
 
-const struct format *const interval_formats[] = { &table_format,      &csv_format,  &jsonl_format,
-						  &json_format,       &prom_format, &pwr_format,
-						  RUN_REPORT_FORMATS, NULL };
+const struct format *const interval_formats[] = { &table_format,      &csv_format,   &jsonl_format,
+						  &json_format,       &prom_format,  &pwr_format,
+						  RUN_REPORT_FORMATS, &trace_format, NULL };
 
 const struct format *const usage_formats[] = { &table_format, &csv_format,  &jsonl_format,
 					       &json_format,  &prom_format, &pwr_format,
@@ -55,6 +55,15 @@ bool format_is_chosen(const struct options *options, enum format_kind kind)
 		if (format_chosen(options, options->out_paths.items[i])->kind == kind)
 			return true;
 	return !options->out_paths.count && format_chosen(options, NULL)->kind == kind;
+}
+
+bool format_is_named(const struct options *options, const char *name)
+{
+	const struct names *paths = &options->out_paths;
+
+	return paths->count ? !!FIND(paths->items, paths->count,
+				     !strcmp(format_chosen(options, *it)->name, name))
+			    : !strcmp(format_chosen(options, NULL)->name, name);
 }
 
 void format_check_path(const struct format *format, const char *path)

@@ -20,6 +20,10 @@
 #define SHORTEST_SAVE_NS (5 * NS_PER_S)
 #define LONGEST_SAVE_NS (60 * NS_PER_S)
 
+/* A job that has none is sampled each hundredth of its time so far, within these. */
+#define SHORTEST_JOB_STEP_NS NS_PER_S
+#define LONGEST_JOB_STEP_NS (10 * NS_PER_S)
+
 /* To learn the idle power a run is measured in steps, which are summed. The first are short. */
 #define FIRST_STEPS_END_NS (5 * NS_PER_S)
 #define LATER_STEPS_NS NS_PER_S
@@ -127,6 +131,15 @@ static void plan_step(struct live *live, int64_t due_ns, bool follows_tick)
 	live->step_ns = MAX(due_ns + length_ns, clock_monotonic_ns() + length_ns / 2);
 }
 
+static void plan_save(struct live *live, int64_t elapsed_ns)
+{
+	live->save_ns =
+		clock_monotonic_ns() +
+		(live->producer.run_info.job
+			 ? MIN(MAX(elapsed_ns / 100, SHORTEST_JOB_STEP_NS), LONGEST_JOB_STEP_NS)
+			 : MIN(MAX(elapsed_ns / 10, SHORTEST_SAVE_NS), LONGEST_SAVE_NS));
+}
+
 static void begin(struct live *live)
 {
 	struct producer *producer = &live->producer;
@@ -140,10 +153,10 @@ static void begin(struct live *live)
 		keys_open(&live->keys, producer->loop);
 	if (live->watching.plan)
 		watcher_begin(live->session->watcher);
-	if (run->command && !live->bare_statuses && !run_shows_usage(run))
+	if (run->command && !run->job && !live->bare_statuses && !run_shows_usage(run))
 		descendants_want_instructions(&producer->loop->descendants, options,
 					      &live->session->privilege, &(struct reason){ 0 });
-	if (run->command)
+	if (run->command && !run->job)
 		descendants_begin(&producer->loop->descendants, &live->session->meter);
 	int64_t start_ns = meter_begin(&live->session->meter);
 
@@ -154,10 +167,12 @@ static void begin(struct live *live)
 	plan_step(live, start_ns, true);
 	live->tick_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
 	live->end_ns = options->duration_ns ? start_ns + options->duration_ns : NO_DEADLINE;
-	live->save_ns =
-		producer->saves && !run->period_ns ? start_ns + SHORTEST_SAVE_NS : NO_DEADLINE;
-	live->held_until_ns = NO_DEADLINE;
-	if (run->command)
+	live->save_ns = live->held_until_ns = NO_DEADLINE;
+	if (producer->saves && !run->period_ns)
+		plan_save(live, 0);
+	if (live->in_place_of_command.call)
+		live->in_place_of_command.call(live->in_place_of_command.context);
+	else if (run->command)
 		start_command(live);
 }
 
@@ -261,9 +276,8 @@ static const struct interval *take_interim(struct live *live)
 {
 	struct interval *interval = complete(live, meter_take(&live->session->meter), false);
 
-	interval->is_interim = true;
-	live->save_ns = clock_monotonic_ns() +
-			MIN(MAX(interval->end_ns / 10, SHORTEST_SAVE_NS), LONGEST_SAVE_NS);
+	interval->is_interim = !live->producer.run_info.job;
+	plan_save(live, interval->end_ns);
 	return interval;
 }
 
@@ -306,7 +320,8 @@ static const struct interval *take_at_mark(struct live *live)
 			live->producer.is_over = name[0] == 'q';
 			return take(live, true);
 		}
-		if (name[0]) {
+		/* Each rank of a job may make the same mark. */
+		if (name[0] && !(live->producer.run_info.job && !strcmp(name, live->phase))) {
 			const struct interval *interval = take(live, false);
 
 			memcpy(live->phase, name, sizeof(name));
@@ -330,7 +345,8 @@ static const struct interval *wait_and_take(struct live *live)
 		return on_deadline(live, until_ns);
 	if (event == EVENT_SAMPLE && run->period_ns)
 		live->step_ns = NO_DEADLINE; /* whoever asks for samples chooses the steps */
-	if (event == EVENT_SAMPLE)
+	/* SIGKILL may follow. */
+	if (event == EVENT_SAMPLE || (event == EVENT_STOP && live->in_place_of_command.call))
 		return take(live, true);
 	if (event == EVENT_INPUT || event == EVENT_CHILD_ENDED)
 		marks_read(&live->marks, run->notices);
@@ -397,7 +413,7 @@ static int finish(struct producer *producer, struct totals *totals)
 	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;
-	if (totals->has_status && !live->start_error)
+	if (totals->has_status && !live->start_error && !producer->run_info.job)
 		add_command_use(producer, totals);
 	if (live->start_error)
 		totals->status = live->bare_statuses ? -live->start_error

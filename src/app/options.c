@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <strings.h>
 
 enum { MAX_LABELS = 64, MAX_LABEL_BYTES = 1024, MAX_REPEATS = 256 };
 
@@ -72,17 +73,17 @@ static OPTION_TAKER(take_by)
 	struct options *shared = options;
 	char *word = alloc_string(value);
 
-	shared->by = grouping_by_name(parse_trim(word));
+	shared->by_host = strcasecmp(parse_trim(word), "host") == 0;
+	shared->by = shared->by_host ? BY_SYSTEM : grouping_by_name(parse_trim(word));
 	free(word);
 	if (shared->by == N_GROUPINGS || shared->by == BY_MODULE)
-		return "cpu, core, l3, type, node, die, package, system or device";
+		return "cpu, core, l3, type, node, die, package, system, device or host";
 	return NULL;
 }
 
 static OPTION_TAKER(take_summary)
 {
-	((struct options *)options)->by = BY_SYSTEM;
-	return NULL;
+	return take_by(options, field, "system");
 }
 
 static OPTION_TAKER(take_format)
@@ -189,7 +190,7 @@ static OPTION_TAKER(take_sort)
 }
 
 const struct option_row row_options[] = {
-	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, l3, type, node, die, package, system or device" },
+	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, l3, type, node, die, package, system, device or a job's host" },
 	{ "summary", 'S', NULL, take_summary, 0, "short for --by system" },
 	{ "Summary", 0, NULL, take_summary },
 	{ "sort", 0, "COLUMN", take_sort, AT(column_request),
@@ -261,6 +262,13 @@ const struct option_row factor_options[] = {
 	  "add the cost of the energy", .is_exact = true, .is_rare = true },
 	{ "pue", 0, "FACTOR", take_factor, AT(factors.items[FACTOR_PUE]),
 	  "count the facility's overhead into both", .is_exact = true, .is_rare = true },
+	{ 0 }
+};
+
+const struct option_row trace_option[] = {
+	{ "trace-with", 0, "FILE", take_text, AT(trace_with),
+	  "make -o NAME.trace a copy of this PyTorch or Chrome trace, with the power added",
+	  .is_exact = true, .is_rare = true },
 	{ 0 }
 };
 

@@ -280,6 +280,7 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 		write_sample(outputs, output, &totals->all, totals);
 	if (output->format->end)
 		output->format->end(output->state, totals, &outputs->text);
+	outputs->files.status |= output->config.status;
 	outfile_write(&outputs->files, output->file, &outputs->text);
 	outfile_flush(&outputs->files, output->file);
 	if (output->config.run->command && !output->config.run->is_replay)
@@ -348,6 +349,7 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 		.run = run,
 		.options = options,
 		.factors = options->factors,
+		.user = outputs->producer->user,
 		.by = options->by != N_GROUPINGS ? options->by : format->default_by,
 		.by_was_chosen = options->by != N_GROUPINGS,
 		.quiet = options->quiet,
@@ -409,6 +411,15 @@ static int plan_all(struct outputs *outputs, bool has_terminal)
 	const struct names *paths = &options->out_paths;
 	int status = run->usage ? check_usage(options, run) : STATUS_OK;
 
+	if (options->by_host)
+		return say_bad_usage("--by host is for a job: record it with -o job/, and give the "
+				     "option to pwrstat replay job/");
+	if (options->trace_with && !format_is_named(options, "trace"))
+		return say_bad_usage("--trace-with needs a trace to write: -o run.trace");
+	if (options->trace_with &&
+	    FIND(paths->items, paths->count, userfile_are_one(*it, options->trace_with)))
+		return say_bad_usage("-o would overwrite the trace '%s'; name a copy",
+				     options->trace_with);
 	FOR_EACH_FACTOR(which, &options->factors)
 		if (run_label(run, factor_fields[which].key))
 			return say_bad_usage("the label '%s' has the key of a figure asked for",

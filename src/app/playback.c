@@ -185,7 +185,7 @@ static const char *find_caveat(const struct playback *playback)
 		return "the recording has no end, so its run was killed, was rotated or is still "
 		       "going";
 	if (reader->is_incomplete)
-		return "the recording says that it does not match its run";
+		return reader->caveat;
 	if (has_command && playback->lacks_start)
 		return "the recording lacks the start of the command";
 	if (has_command && (playback->time_range.was_cut || !reader->has_end))

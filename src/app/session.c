@@ -85,11 +85,16 @@ static int open_meter(struct session *session)
 	}
 }
 
-int session_open(struct session *session, const struct options *options)
+int session_prepare(struct session *session, const struct options *options)
 {
 	*session = (struct session){ .options = options, .loop.meter = &session->meter };
 	process_prepare(&session->inherited);
-	int status = take_identity(session);
+	return take_identity(session);
+}
+
+int session_open(struct session *session, const struct options *options)
+{
+	int status = session_prepare(session, options);
 
 	return status == STATUS_OK ? open_meter(session) : status;
 }

@@ -1,6 +1,7 @@
 #include "app/userfile.h"
 
 #include "base/parse.h"
+#include "os/root.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -127,6 +128,15 @@ bool userfile_same(int fd, int other_fd)
 
 	return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && one.st_dev == other.st_dev &&
 	       one.st_ino == other.st_ino;
+}
+
+bool userfile_are_one(const char *path, const char *other_path)
+{
+	int fd = open(path, O_PATH | O_CLOEXEC);
+	bool are_one = strcmp(path, other_path) == 0 || userfile_is_at(fd, other_path);
+
+	file_close(&fd);
+	return are_one;
 }
 
 bool userfile_is_regular(int fd)

@@ -60,7 +60,7 @@ struct energy energy_of(struct energy_rows *rows, const struct interval *interva
 
 		if (!cell_has_value(cell))
 			continue;
-		energy.mean_w = place ? energy.mean_w : cell.value;
+		energy.mean_w = place || cell.state == CELL_PARTIAL ? energy.mean_w : cell.value;
 		for (int i = 0; i < N_ENERGIES; i++) {
 			if (rows->columns.items[i] == rows->rows.columns.items[place]) {
 				energy.is_partial |=
@@ -108,7 +108,9 @@ void json_write_factors(struct json_writer *json, const struct factors *factors,
 
 static int decimals_for(double value, int n_digits)
 {
-	return value > 0 ? (int)fmin(fmax(n_digits - 1 - floor(log10(value)), 0), 9) : 0;
+	double rounded = value * (1 + 0.5 / pow(10, n_digits));
+
+	return value > 0 ? (int)fmin(fmax(n_digits - 1 - floor(log10(rounded)), 0), 9) : 0;
 }
 
 struct phrase phrase_factor(const struct factors *factors, int which, double joules, bool is_part)

@@ -6,9 +6,6 @@
 #include <math.h>
 #include <stdio.h>
 
-/* Over less than this, RAPL's steps of a millisecond would pass for a peak. */
-#define SHORTEST_PEAK_NS (20 * NS_PER_MS)
-
 #define JOULES_PER_WH 3600
 
 static struct counter *find(const struct run_info *run, const char *name)
@@ -89,12 +86,9 @@ bool highlights_add(struct highlights *highlights, const struct interval *interv
 			     "the suspend took about %.2f Wh from the battery, at %.2f W",
 			     interval->slept_battery_j / JOULES_PER_WH,
 			     interval->slept_battery_j / to_seconds(interval->slept_ns));
-	if (interval->length_ns >= SHORTEST_PEAK_NS) {
-		struct energy energy = energy_of(highlights->energy, interval);
-
-		if (!energy.is_partial)
-			highlights->peak_w = fmax(highlights->peak_w, energy.mean_w);
-	}
+	if (interval->length_ns >= SHORTEST_PEAK_NS)
+		highlights->peak_w =
+			fmax(highlights->peak_w, energy_of(highlights->energy, interval).mean_w);
 	if (phase && power->columns.count && interval->length_ns >= SHORTEST_PEAK_NS) {
 		rows_fill(power, interval);
 		if (cell_has_value(*rows_at(power, SUMMARY_ROW)))

@@ -5,7 +5,12 @@
 #include "app/live.h"
 #include "app/outputs.h"
 #include "app/say.h"
+#include "base/units.h"
+#include "job/record.h"
 #include "monitor/hinter.h"
+
+/* One sample for a whole command would make a trace of one step. */
+#define TRACE_PERIOD_NS (100 * NS_PER_MS)
 
 static int monitor(struct session *session)
 {
@@ -23,6 +28,12 @@ static int monitor(struct session *session)
 static int monitor_main(void *parsed)
 {
 	struct options *options = parsed;
+
+	if (job_is_asked_for(options))
+		return job_run_rank(options);
+	if (options->command && !options->period_ns && !options->count &&
+	    format_is_named(options, "trace"))
+		options->period_ns = TRACE_PERIOD_NS;
 	struct session *session = ALLOC(struct session, 1);
 	struct meter *meter = &session->meter;
 
@@ -35,6 +46,8 @@ static int monitor_main(void *parsed)
 		status = check_column_availability(&meter->columns, &options->column_request);
 		explain_missing_columns(&meter->columns, &meter->machine, &options->column_request,
 					&meter->notices);
+		if (status == STATUS_OK)
+			status = job_check_files(options, session_user(session));
 		if (status == STATUS_OK)
 			status = monitor(session);
 	}
@@ -54,7 +67,7 @@ const struct subcommand monitor_subcommand = {
 		      { "-i 0.1 -o run.html -- ./job", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
 		    add_option, output_options, log_options, label_option, factor_options,
-		    marks_option, user_option, machine_options, common_options },
+		    trace_option, marks_option, user_option, machine_options, common_options },
 	.formats = interval_formats,
 	.takes_command = true,
 	.options_size = sizeof(struct options),

@@ -246,6 +246,7 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 	json_object_set_new(header, "covers", document_coverage(&coverage));
 	json_object_set(header, "info", run->info ? run->info : json_null());
 	json_object_set_new(header, "origin", pwr_describe_origin(&run->provenance));
+	json_object_set(header, "job", run->job);
 	if (run->usage)
 		json_object_set_new(header, "who", describe_plan(run->usage));
 	return header;
@@ -339,6 +340,7 @@ int pwr_restore_run(struct recording *recording, const json_t *header, struct re
 	run->argv = restore_words(&recording->argv, json_object_get(header, "argv"));
 	run->command = restore_words(&recording->command, json_object_get(header, "command"));
 	run->info = json_is_object(info) ? info : NULL;
+	run->job = json_object_get(header, "job");
 	pwr_take_string(provenance->host, sizeof(provenance->host), header, "host");
 	pwr_take_string(provenance->boot_id, sizeof(provenance->boot_id), header, "boot_id");
 	run->usage = who ? &recording->usage : NULL;

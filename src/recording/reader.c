@@ -254,6 +254,10 @@ static enum pwr_event take_end(struct pwr_reader *reader, const struct token *ob
 		reader->instructions = 0;
 	reader->has_end = true;
 	reader->is_incomplete = token_is(token_member(object, "incomplete"), TOKEN_TRUE);
+	const char *caveat = token_string(token_member(object, "caveat"));
+
+	caveat = caveat ? caveat : "the recording says that it does not match its run";
+	parse_one_line(reader->caveat, sizeof(reader->caveat), caveat, strlen(caveat));
 	reader->own_cpu_ns = own_cpu_ns;
 	reader->has_status = token_is(status, TOKEN_INTEGER);
 	reader->status = reader->has_status ? (int)(status->integer & 0xff) : 0;

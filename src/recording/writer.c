@@ -66,16 +66,17 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	const struct pwr *pwr = state;
 
 	pwr_add_line(out,
-		     json_pack("{s:s, s:o, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*}", "type", "end",
-			       "start_epoch_ns", pwr_time(totals->start_epoch_ns), "incomplete",
-			       totals->caveat ? json_true() : NULL, "epoch_ns",
+		     json_pack("{s:s, s:o, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*, s:s*}", "type",
+			       "end", "start_epoch_ns", pwr_time(totals->start_epoch_ns),
+			       "incomplete", totals->caveat ? json_true() : NULL, "epoch_ns",
 			       pwr_time(pwr->end_epoch_ns), "end_ns", pwr_time(pwr->end_ns),
 			       "own_cpu_ns", pwr_time(totals->own_cpu_ns), "exit_status",
 			       totals->has_status ? json_integer(totals->status) : json_null(),
 			       "command_cpu_ns",
 			       totals->command_cpu_ns ? pwr_time(totals->command_cpu_ns) : NULL,
 			       "instructions",
-			       totals->instructions ? pwr_time(totals->instructions) : NULL));
+			       totals->instructions ? pwr_time(totals->instructions) : NULL,
+			       "caveat", totals->caveat));
 }
 
 const struct format pwr_format = {

@@ -6,6 +6,7 @@
 #include "app/outputs.h"
 #include "app/playback.h"
 #include "app/say.h"
+#include "job/sum.h"
 
 static const struct option_row own_options[] = { { "totals", 0, NULL, take_flag,
 						   offsetof(struct options, totals_only),
@@ -48,6 +49,9 @@ static int replay_main(void *parsed)
 {
 	struct playback_options *own = parsed;
 	struct options *options = &own->shared;
+
+	if (job_is_named(options))
+		return job_replay(own);
 	struct playback *playback = ALLOC(struct playback, 1);
 	struct producer *producer = &playback->producer;
 	struct loop loop = { 0 };
@@ -67,16 +71,17 @@ static int replay_main(void *parsed)
 
 const struct subcommand replay_subcommand = {
 	.name = "replay",
-	.operands = " FILE",
+	.operands = " FILE... | DIR/",
 	.help = "Show a recording, made with -o FILE.pwr, as a live run would; - is standard "
 		"input.",
 	.examples = { { "run.pwr --totals", "the totals of each phase" },
 		      { "run.pwr --phase build --csv", "the rows of one phase" },
 		      { "run.pwr -i 1m -S", "a line for each minute" },
+		      { "job/ --co2 350", "the sum of a job's hosts" },
 		      { "run.pwr -o run.html", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
-		    output_options, log_options, label_option, factor_options, playback_option_rows,
-		    own_options, common_options },
+		    output_options, log_options, label_option, factor_options, trace_option,
+		    playback_option_rows, own_options, common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct playback_options),

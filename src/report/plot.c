@@ -92,6 +92,8 @@ const char *chart_unit(const struct column *column)
 
 	if (unit == UNIT_COUNT || unit == UNIT_RATIO || unit == UNIT_HEX)
 		return "";
+	if (!column->def->key && column->def->label)
+		return column->def->label; /* see page_power() */
 	return unit == UNIT_CELSIUS ? "°C" : column_style(column)->symbol;
 }
 
@@ -236,7 +238,8 @@ static void plot_end(struct text *out, const struct charts *charts, const struct
 		      "<path class=\"mark\" d=\"M0 0");
 	for (size_t i = 1; i < charts->stretches.count; i++)
 		text_add_format(out, "M%.0f 0v1",
-				1e4 * timeline_share(timeline, charts->stretches.items[i].from_ns));
+				1e4 * timeline_share(&charts->timeline,
+						     charts->stretches.items[i].from_ns));
 	text_add(out, "\"/></svg>\n</svg></figure>\n");
 }
 
@@ -724,7 +727,7 @@ void charts_draw(struct text *out, const struct charts *charts, double epoch_s)
 
 void page_power(struct text *out, const struct power_plot *plot)
 {
-	static const struct column_def def = { .help = "power", .unit = UNIT_WATT };
+	const struct column_def def = { .help = "power", .unit = UNIT_WATT, .label = plot->unit };
 	struct column column = { &def, .key = "total_w" };
 	struct charts *charts = ALLOC(struct charts, 1);
 	struct series series[MAX_CURVES];

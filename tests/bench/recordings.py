@@ -3,7 +3,7 @@
 import itertools
 import json
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -134,3 +134,28 @@ class GpuServer(Server):
              "source": "made up", "in_dgpu": True, "in_meter": False, "in_total": True,
              "covers_cpus": False, "watched": True, "integrated": False, "step_ns": "0"}
             for gpu in range(8)]}
+
+
+@dataclass
+class JobHost(GpuServer):
+    """What -o DIR/ records of such a server: its energy alone. It has four of the job's ranks."""
+
+    def counts(self, load: Sequence[float]) -> Counts:
+        return {key: row for key, row in super().counts(load).items() if "energy" in key[0]}
+
+    def recording(self, index: int, n_hosts: int, steps: Iterable[tuple[str, str]],
+                  late_s: float = 0, ends: bool = True, **launch: Any) -> Iterator[str]:
+        """The host nodeINDEX. Each step is a phase and the result of readings()."""
+        epoch_ns, end_ns = EPOCH_NS + round(late_s * NS_PER_S), 0
+        yield line(json.loads(self.header(phases=True)) | {
+            "host": f"node{index:04}", "boot_id": f"boot-{index}", "command": ["./train"],
+            "job": {"launcher": "Slurm", "allocation": "7", "restarts": 0, "step": "0",
+                    "ranks": 4 * n_hosts, "local_ranks": 4,
+                    "nodes": f"node[0000-{n_hosts - 1:04}]"} | launch})
+        for phase, readings in steps:
+            end_ns += self.period_s * NS_PER_S
+            yield (f'{{"type":"interval","epoch_ns":"{epoch_ns + end_ns}","end_ns":"{end_ns}",'
+                   f'"length_ns":"{self.period_s * NS_PER_S}","phase":"{phase}",{readings}')
+        if ends:
+            yield line({"type": "end", "epoch_ns": str(epoch_ns + end_ns), "end_ns": str(end_ns),
+                        "own_cpu_ns": "0", "exit_status": 0})

@@ -1,0 +1,299 @@
+/* Reads one host's recording as a list of joules over time. */
+#include "app/say.h"
+#include "base/units.h"
+#include "job/job.h"
+#include "text/markup.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+
+/* Samples beyond this are not kept for the second pass. */
+enum { MOST_KEPT_BYTES = 64 << 20 };
+
+struct piece_reader {
+	struct job *job;
+	struct piece *piece;
+	struct input input;
+	struct pwr_reader reader;
+	struct energy_rows rows;
+	struct sample held; /* the samples from n_settled on, which wait for joules that are owed */
+	size_t n_samples, n_settled;
+	int phase;
+};
+
+static int64_t length_of(const struct piece *piece, const struct job_sample *sample)
+{
+	return sample->end_ns - (sample == piece->samples ? piece->start_ns : sample[-1].end_ns);
+}
+
+void piece_add_trouble(struct piece *piece, const char *words)
+{
+	char *before = piece->trouble;
+
+	piece->trouble = alloc_format("%s%s%s", before ? before : "", before ? "; " : "", words);
+	free(before);
+}
+
+/* Of those that come up in reading, the first will do. */
+static void note_trouble(struct piece *piece, const char *words)
+{
+	if (!piece->trouble)
+		piece->trouble = alloc_string(words);
+}
+
+/* The first is the time before any mark. */
+static int find_phase(struct job *job, const char *name)
+{
+	const struct job_phase *phase = FIND(job->phases, job->n_phases, !strcmp(it->name, name));
+
+	if (!phase && job->n_phases <= MAX_PHASES + 1)
+		PUSH(job->phases, job->n_phases,
+		     (struct job_phase){
+			     alloc_string(job->n_phases > MAX_PHASES ? POOLED_PHASES : name) });
+	return (int)(phase ? (size_t)(phase - job->phases) : job->n_phases - 1);
+}
+
+/* The job keeps the labels that all its recordings share. */
+static void share_labels(struct job *job, const struct run_info *run)
+{
+	json_t *own = document_labels(run->labels, run->n_labels), *value;
+	const char *key;
+	void *spare;
+
+	if (!job->labels) {
+		job->labels = json_incref(own);
+		job->command = document_strings(run->command);
+	}
+	json_object_foreach_safe(job->labels, spare, key, value)
+	{
+		if (!json_equal(value, json_object_get(own, key)))
+			json_object_del(job->labels, key);
+	}
+	json_decref(own);
+}
+
+static void name_after_file(struct piece *piece)
+{
+	const char *name = basename(piece->path), *extension = strcasestr(name, ".pwr");
+
+	piece->host = alloc_format("%.*s", extension ? (int)(extension - name) : NAME_MAX, name);
+	piece->boot_id = alloc_string("");
+}
+
+static void take_header(struct piece_reader *reading)
+{
+	const struct run_info *run = &reading->reader.recording.run;
+	struct energy_columns chosen = energy_want(run->columns, NULL);
+	struct piece *piece = reading->piece;
+
+	catalogue_lay_out(run->columns->catalogue);
+	energy_rows_init(&reading->rows, run->columns, chosen);
+	if (piece->host)
+		return;
+	if (*run->provenance.host) {
+		piece->host = alloc_string(run->provenance.host);
+		piece->boot_id = alloc_string(run->provenance.boot_id);
+	} else {
+		name_after_file(piece);
+	}
+	piece->launch = json_incref(run->job);
+	piece->coverage = reading->rows.coverage;
+	piece->period_ns = run->period_ns;
+	piece->has_energy = chosen.items[ENERGY_TOTAL];
+	piece->has_gpus = chosen.items[ENERGY_GPUS];
+	share_labels(reading->job, run);
+	if (!piece->has_energy)
+		piece->trouble = alloc_format(
+			"no energy was measured: %s",
+			reason_text(columns_built_in(run->columns, "total_j")->why).text);
+}
+
+/* Shares the interval's energy out among the samples that it is made of. */
+static void settle(struct piece_reader *reading, const struct interval *interval)
+{
+	struct piece *piece = reading->piece;
+	struct energy energy = energy_of(&reading->rows, interval);
+
+	for (; reading->n_settled < reading->n_samples; reading->n_settled++) {
+		struct job_sample *sample = &piece->samples[reading->n_settled];
+		double share = (double)length_of(piece, sample) / (double)interval->length_ns;
+
+		sample->is_partial = energy.is_partial;
+		for (int i = 0; i < N_ENERGIES; i++)
+			sample->joules[i] = share * energy.joules[i];
+	}
+	if (energy.is_partial || isnan(energy.joules[ENERGY_TOTAL]))
+		note_trouble(piece, "some of the energy was lost");
+}
+
+/* The date may be stepped, so it is taken once, and the run's own clock goes on from there. */
+static void add_sample(struct piece_reader *reading, const struct interval *interval)
+{
+	struct piece *piece = reading->piece;
+	const struct interval *held = &reading->held.interval;
+	size_t index = reading->n_samples;
+	struct job_sample *sample = APPEND(piece->samples, reading->n_samples);
+
+	if (!index)
+		piece->start_ns =
+			MIN(MAX(interval->end_epoch_ns - interval->length_ns, 0), INT64_MAX / 2);
+	if (!index && interval->end_ns - interval->length_ns > NS_PER_MS &&
+	    reading->reader.recording.run.command)
+		note_trouble(piece, "the recording lacks its start");
+	if (strcmp(reading->job->phases[reading->phase].name, interval->phase) != 0)
+		reading->phase = find_phase(reading->job, interval->phase);
+	*sample = (struct job_sample){ (index ? sample[-1].end_ns : piece->start_ns) +
+					       interval->length_ns,
+				       .phase = reading->phase };
+	piece->has_marks |= reading->phase;
+	bool is_owed =
+		FIND(interval->readings, interval->catalogue->n_slots, it->state == READING_OWED);
+
+	if (is_owed || held->length_ns)
+		sample_merge(&reading->held, interval);
+	if (!is_owed)
+		settle(reading, held->length_ns ? held : interval);
+	if (!is_owed && held->length_ns)
+		sample_clear(&reading->held);
+}
+
+static void take_end(struct piece *piece, const struct pwr_reader *reader)
+{
+	piece->status = reader->has_status ? reader->status : -1;
+	if (reader->is_incomplete)
+		piece_add_trouble(piece, reader->caveat);
+	else if (piece->status > 0)
+		piece_add_trouble(piece, phrase("a rank ended with status %d", piece->status).text);
+	else if (reader->header && !reader->has_end)
+		piece_add_trouble(piece, "the recording has no end, so it was killed, could not be "
+					 "written or is still going");
+}
+
+/* Returns 0, or -errno. */
+static long feed(struct piece_reader *reading)
+{
+	char chunk[INPUT_CHUNK_BYTES];
+	long length = input_read(&reading->input, chunk);
+
+	if (length >= 0)
+		pwr_reader_feed(&reading->reader, chunk, length);
+	if (length == -EAGAIN && !reading->input.has_more)
+		poll(&(struct pollfd){ reading->input.fd, POLLIN }, 1, -1);
+	return length == -EAGAIN ? 0 : MIN(length, 0);
+}
+
+/* A file that cannot be read to its end is a part, like that of a host that was killed. */
+static void read_samples(struct piece_reader *reading, size_t most)
+{
+	struct pwr_reader *reader = &reading->reader;
+	long error = MIN(reading->input.fd, 0);
+
+	for (enum pwr_event event;
+	     !error && reading->n_samples < most && (event = pwr_reader_next(reader)) != PWR_END;) {
+		if (event == PWR_NEED_INPUT)
+			error = feed(reading);
+		else if (event == PWR_HEADER)
+			take_header(reading);
+		else if (event == PWR_INTERVAL)
+			add_sample(reading, reader->interval);
+		else if (event == PWR_REFUSAL || !reader->input_has_ended)
+			note_trouble(reading->piece, reader->why.cause);
+		if (event == PWR_REFUSAL)
+			return;
+	}
+	if (error)
+		note_trouble(reading->piece, input_error_text(error));
+}
+
+int piece_read(struct job *job, struct piece *piece)
+{
+	struct piece_reader *reading = ALLOC(struct piece_reader, 1);
+	size_t n_before = piece->n_samples;
+	int64_t start_before_ns = piece->start_ns;
+	struct stat status = { 0 };
+
+	reading->job = job;
+	reading->piece = piece;
+	reading->input.fd = userfile_open_input(piece->path);
+	find_phase(job, "");
+	job->is_secret |= fstat(reading->input.fd, &status) == 0 && !(status.st_mode & S_IROTH);
+	read_samples(reading, n_before ? n_before : SIZE_MAX);
+	if (reading->n_settled < reading->n_samples)
+		settle(reading, &reading->held.interval);
+	if (!n_before)
+		take_end(piece, &reading->reader);
+	piece->n_samples = reading->n_samples;
+	sample_free(&reading->held);
+	rows_free(&reading->rows.rows);
+	pwr_reader_free(&reading->reader);
+	input_close(&reading->input);
+	free(reading);
+	if (n_before && (n_before != piece->n_samples || start_before_ns != piece->start_ns))
+		return say_failure("%s was changed while it was read", piece->path);
+	if (n_before)
+		return STATUS_OK;
+	if (!piece->host)
+		name_after_file(piece);
+	if (!piece->n_samples) {
+		piece->start_ns = piece->end_ns =
+			MIN(MAX(status.st_mtime, 0), INT32_MAX * 2LL) * NS_PER_S;
+		return STATUS_OK;
+	}
+	piece->end_ns = piece->samples[piece->n_samples - 1].end_ns;
+	if (!piece->period_ns)
+		piece->period_ns =
+			NS_PER_S * MAX(llround(to_seconds(piece->end_ns - piece->start_ns) /
+						       (double)piece->n_samples +
+					       0.4),
+				       1);
+	job->kept_bytes += piece->n_samples * sizeof(struct job_sample);
+	if (job->kept_bytes > MOST_KEPT_BYTES && S_ISREG(status.st_mode)) {
+		free(piece->samples);
+		piece->samples = NULL;
+	}
+	return STATUS_OK;
+}
+
+/* Within a sample, the power is taken to be steady. */
+static void give_span(const struct piece *piece, const struct job_sample *sample, int64_t length_ns,
+		      struct amount *amount)
+{
+	double share = (double)length_ns / (double)length_of(piece, sample);
+
+	*amount = (struct amount){ .seconds = to_seconds(length_ns),
+				   .is_partial = sample->is_partial };
+	for (int i = 0; i < N_ENERGIES; i++)
+		amount->joules[i] = sample->joules[i] * share;
+}
+
+/* A host without marks of its own goes through the phases of its run. */
+int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *context)
+{
+	const struct job_run *run = &job->runs[piece->run];
+	const struct job_sample *mark = piece->has_marks ? NULL : run->marks;
+	bool is_kept = piece->samples;
+	int status = is_kept || !piece->n_samples ? STATUS_OK : piece_read(job, piece);
+	const struct job_sample *sample = piece->samples;
+	struct amount amount;
+
+	for (int64_t at_ns = piece->from_ns, to_ns; status == STATUS_OK && at_ns < piece->end_ns;
+	     at_ns = to_ns) {
+		while (sample->end_ns <= at_ns)
+			sample++;
+		while (mark && mark->end_ns <= at_ns)
+			mark++;
+		to_ns = MIN(MIN(sample->end_ns, piece->end_ns), mark ? mark->end_ns : INT64_MAX);
+		give_span(piece, sample, to_ns - at_ns, &amount);
+		if (job->has_gpus && !piece->has_gpus &&
+		    !cpuset_count(&piece->coverage.unread_gpus))
+			amount.joules[ENERGY_GPUS] = 0;
+		take(context, &amount, to_ns, mark ? mark->phase : sample->phase);
+	}
+	if (!is_kept) {
+		free(piece->samples);
+		piece->samples = NULL;
+	}
+	return status;
+}

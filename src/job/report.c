@@ -1,0 +1,599 @@
+/* A job's sum as a document for people, as JSON and as a log. */
+#include "app/formats.h"
+#include "app/reports.h"
+#include "app/say.h"
+#include "base/units.h"
+#include "format/summary.h"
+#include "job/job.h"
+#include "report/page.h"
+#include "text/markup.h"
+
+#include <sys/param.h>
+#include <sys/stat.h>
+
+enum { MOST_HOSTS_UNASKED = 16, PART_BYTES = 256 << 10, LINE_SLOTS = 720 };
+
+static const struct {
+	const char *watts, *joules, *name;
+} figures[N_ENERGIES] = {
+	{ "total_w", "total_j", "Total" },
+	{ "dgpu_w", "dgpu_j", "GPUs" },
+	{ "pkg_w", "pkg_j", "Processors" },
+	{ "ram_w", "ram_j", "Memory" },
+};
+
+static void add_words(struct records *records, const char *name, const char *words)
+{
+	records_add_text(records, (struct field){ .shown = { name } },
+			 words ? records_keep(records, "%s", words) : NULL);
+}
+
+static void add_name(struct records *records, const char *key, const char *name, const char *text)
+{
+	records_add_text(
+		records,
+		(struct field){ key, .shown = { name, .align = TABLE_LEFT, .is_id = true } }, text);
+}
+
+static void add_date(struct records *records, const char *key, const char *name, int64_t epoch_ns)
+{
+	records_add(
+		records, &(struct field){ key, .shown = { name }, .is_date = true },
+		(struct cell){ .bits = epoch_ns, .state = epoch_ns ? CELL_VALUE : CELL_MISSING });
+}
+
+/* A total of 0 that lacks some of its time is all lost. */
+static double joules_of(const struct amount *amount, int which)
+{
+	return !amount->seconds || (amount->is_partial && !amount->joules[which])
+		       ? NAN
+		       : amount->joules[which];
+}
+
+/* A log has no mark for a figure that is only a part, and so leaves it out. */
+static void add_figures(struct records *records, const struct job *job, const struct amount *amount,
+			double seconds, bool is_log)
+{
+	const struct factors *factors = &job->options->shared.factors;
+	double total_j = is_log && amount->is_partial ? NAN : joules_of(amount, ENERGY_TOTAL);
+
+	for (int i = 0; i < N_ENERGIES; i++) {
+		double joules = i == ENERGY_TOTAL ? total_j : joules_of(amount, i);
+
+		records_add_number(records, (struct field){ figures[i].watts, 3 },
+				   amount->is_partial ? NAN : joules / seconds);
+		records_add_number(records, (struct field){ figures[i].joules, 6 }, joules);
+	}
+	FOR_EACH_FACTOR(which, factors)
+		records_add_number(
+			records,
+			(struct field){ factor_fields[which].key, factor_fields[which].decimals },
+			factor_apply(factors, which, total_j));
+}
+
+/* The same for people. */
+static void add_shown(struct records *records, const struct job *job, const struct amount *amount,
+		      double seconds)
+{
+	const struct factors *factors = &job->options->shared.factors;
+	double joules = joules_of(amount, ENERGY_TOTAL);
+
+	add_words(records, "Time", seconds ? phrase_time(seconds).text : NULL);
+	add_words(records, "Energy",
+		  isnan(joules) ? NULL
+				: phrase("%s%s", phrase_energy(joules).text,
+					 amount->is_partial ? "*" : "")
+					  .text);
+	add_words(records, "Mean",
+		  isnan(joules) || amount->is_partial ? NULL : phrase_power(joules / seconds).text);
+	FOR_EACH_FACTOR(which, factors)
+		if (factor_fields[which].shown.name)
+			add_words(records, factor_fields[which].shown.name,
+				  phrase_factor(factors, which, joules, amount->is_partial).text);
+}
+
+static const char *trouble_of(const struct host *host)
+{
+	const struct piece *piece = FIND(host->pieces, host->n_pieces, it->trouble);
+
+	return piece ? piece->trouble : NULL;
+}
+
+static void add_covers(struct records *records, const struct coverage *coverage, const char *name)
+{
+	struct text text = { 0 };
+
+	text_add_coverage(&text, coverage);
+	records_add_text(records,
+			 (struct field){ fixed_keys[KEY_COVERS],
+					 .shown = { name, .align = TABLE_LEFT, .drop_rank = 1 } },
+			 records_keep(records, "%s", text_string(&text)));
+	text_free(&text);
+}
+
+static void list_hosts(struct records *records, const struct job *job)
+{
+	for (const struct host *host = job->hosts; host < job->hosts + job->n_hosts; host++) {
+		add_name(records, "host", "Host", host->pieces->host);
+		add_date(records, "start", NULL, host->amount.seconds ? host->pieces->from_ns : 0);
+		records_add_number(records, (struct field){ "elapsed_s", 6 }, host->amount.seconds);
+		add_figures(records, job, &host->amount, host->amount.seconds, false);
+		add_shown(records, job, &host->amount, host->amount.seconds);
+		records_add_number(records, (struct field){ "peak_w", 3 }, host->peak_w);
+		add_words(records, "Peak",
+			  isnan(host->peak_w) ? NULL : phrase_power(host->peak_w).text);
+		records_add_text(records, (struct field){ "caveat" }, trouble_of(host));
+		add_words(records, "Whole", trouble_of(host) ? "no" : "yes");
+		add_covers(records, &host->pieces->coverage, "Covers");
+		records_end_row(records);
+	}
+}
+
+static void list_runs(struct records *records, const struct job *job)
+{
+	for (const struct job_run *run = job->runs; run < job->runs + job->n_runs; run++) {
+		const char *allocation =
+			json_string_value(json_object_get(run->launch, "allocation"));
+		const char *step = json_string_value(json_object_get(run->launch, "step"));
+		double seconds = to_seconds(run->end_ns - run->start_ns);
+
+		add_name(records, "run", "Run",
+			 allocation && step ? records_keep(records, "%s.%s", allocation, step)
+					    : records_keep(records, "%td", 1 + run - job->runs));
+		add_date(records, "start", "Start", run->start_ns);
+		records_add_number(records, (struct field){ "hosts", .shown = { "Hosts" } },
+				   (double)json_object_size(run->hosts));
+		records_add_number(records, (struct field){ "elapsed_s", 6 }, seconds);
+		add_figures(records, job, &run->amount, seconds, false);
+		add_shown(records, job, &run->amount, seconds);
+		records_end_row(records);
+	}
+}
+
+#define FOR_EACH_PHASE(phase, job)                             \
+	for (const struct job_phase *phase = (job)->phases;    \
+	     phase < (job)->phases + (job)->n_phases; phase++) \
+		if (job_has_phases(job) && phase->seconds)
+
+/* The highest row of the log. */
+static double peak_of(const struct job *job)
+{
+	double peak_w = NAN;
+
+	for (const struct slot *slot = job->slots; slot < job->slots + job->n_slots; slot++)
+		if (slot->seconds >= to_seconds(MIN(job->step_ns / 2, SHORTEST_PEAK_NS)) &&
+		    !slot->amount.is_partial)
+			peak_w = fmax(peak_w, slot->amount.joules[ENERGY_TOTAL] / slot->seconds);
+	return job->n_slots > 1 ? peak_w : NAN;
+}
+
+static struct text list_caveats(const struct job *job)
+{
+	struct text words = { 0 };
+
+	for (size_t i = 0; i < job->troubles.count; i++)
+		text_add_item(&words, " ", "%s", job->troubles.items[i]);
+	return words;
+}
+
+static void write_members(struct json_writer *json, struct records *records)
+{
+	for (size_t i = 0; i < records->n_fields; i++)
+		json_write_cell(json, &records->fields[i], records->cells[i]);
+	records_free(records);
+}
+
+static void write_span(struct json_writer *json, const struct job *job, const struct amount *amount,
+		       double seconds)
+{
+	struct records records = { 0 };
+
+	json_write(json, "elapsed_s", json_real(seconds));
+	json_write(json, "complete", json_boolean(job_is_complete(job)));
+	json_open_object(json, "totals");
+	add_figures(&records, job, amount, seconds, false);
+	write_members(json, &records);
+	json_close(json);
+}
+
+static void write_json(struct text *out, const struct job *job)
+{
+	struct json_writer *json = &(struct json_writer){ out };
+	struct text caveat = list_caveats(job);
+	struct records records = { 0 };
+
+	json_open_object(json, NULL);
+	json_write(json, "pwrstat", json_string(PWRSTAT_VERSION));
+	json_write(json, "command", json_incref(job->command));
+	json_write(json, "labels", json_incref(job->labels));
+	records_add_number(&records, (struct field){ "exit_status" },
+			   job->status < 0 ? NAN : (double)job->status);
+	add_date(&records, "start", NULL, job->start_ns);
+	add_date(&records, "end", NULL, job->end_ns);
+	records_add_number(&records, (struct field){ "hosts" }, (double)job->n_hosts_in_sum);
+	records_add_number(&records, (struct field){ "peak_w", 3 }, peak_of(job));
+	add_covers(&records, &job->coverage, NULL);
+	write_members(json, &records);
+	if (caveat.length)
+		json_write(json, "caveat", document_string(text_string(&caveat)));
+	json_write(json, "missing", document_names(&job->missing));
+	json_write(json, "notes", document_names(&job->notes));
+	json_write_factors(json, &job->options->shared.factors,
+			   caveat.length || !energy_is_from_wall(&job->coverage));
+	write_span(json, job, &job->amount, job->seconds);
+	list_hosts(&records, job);
+	json_write_records(json, "rows", &records);
+	records_free(&records);
+	list_runs(&records, job);
+	json_write_records(json, "runs", &records);
+	records_free(&records);
+	json_open_array(json, "phases");
+	FOR_EACH_PHASE(phase, job) {
+		json_open_object(json, NULL);
+		json_write(json, "name", document_string(phase->name));
+		write_span(json, job, &phase->amount, phase->seconds);
+		json_close(json);
+	}
+	json_close(json);
+	json_close(json);
+	text_free(&caveat);
+}
+
+struct job_log {
+	struct job *job;
+	struct reports *reports;
+	struct outfile *file;
+	enum records_syntax syntax;
+	struct records records;
+	struct text out, covers;
+	const char *caveat;
+	const struct piece *piece; /* NULL for the rows of the sum */
+	struct amount held;
+	int64_t end_ns;
+	int phase;
+};
+
+static void add_labels(struct records *records, const struct job *job)
+{
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(job->labels, key, value) records_add_text(
+		records,
+		(struct field){ key, .is_left_out = FIND(records->fields, records->n_fields,
+							 it->key && !strcmp(it->key, key)) },
+		json_string_value(value));
+}
+
+static void write_rows(struct job_log *log)
+{
+	if (!log->records.syntax)
+		records_write_heading(&log->out, &log->records, log->syntax);
+	records_write(&log->out, &log->records, log->syntax);
+	records_clear(&log->records);
+	if (log->out.length > PART_BYTES)
+		outfile_write(&log->reports->files, log->file, &log->out);
+}
+
+static void write_row(struct job_log *log, const struct amount *amount, double seconds,
+		      const char *phase)
+{
+	struct records *records = &log->records;
+	const struct job *job = log->job;
+
+	add_date(records, fixed_keys[KEY_TIME], NULL, log->end_ns);
+	records_add_number(records, (struct field){ fixed_keys[KEY_ELAPSED], 6 },
+			   to_seconds(log->end_ns - job->origin_ns));
+	records_add_number(records, (struct field){ fixed_keys[KEY_INTERVAL], 6 }, seconds);
+	if (log->piece)
+		records_add_text(records, (struct field){ "host" }, log->piece->host);
+	else
+		records_add_number(records, (struct field){ "hosts", 2 },
+				   amount->seconds / seconds);
+	if (phase && job_has_phases(job))
+		records_add_text(records, (struct field){ fixed_keys[KEY_PHASE] }, phase);
+	add_figures(records, job, amount, seconds, true);
+	add_labels(records, job);
+	if (job->options->shared.totals_only)
+		records_add_text(records, (struct field){ "caveat" }, log->caveat);
+	records_add_text(records, (struct field){ fixed_keys[KEY_COVERS] },
+			 text_string(&log->covers));
+	records_end_row(records);
+	write_rows(log);
+}
+
+static void write_held(struct job_log *log)
+{
+	if (log->held.seconds)
+		write_row(log, &log->held, log->held.seconds, log->job->phases[log->phase].name);
+	log->held = (struct amount){ 0 };
+}
+
+/* As in the replay of one host, -i merges samples but splits none, and a phase ends a row. */
+static void take_span(void *context, const struct amount *amount, int64_t end_ns, int phase)
+{
+	struct job_log *log = context;
+
+	if (phase != log->phase)
+		write_held(log);
+	amount_add(&log->held, amount, 1);
+	log->phase = phase;
+	log->end_ns = end_ns;
+	if (log->held.seconds >= 0.99 * to_seconds(log->job->options->shared.period_ns))
+		write_held(log);
+}
+
+static int write_log(struct job_log *log)
+{
+	struct job *job = log->job;
+	const struct options *options = &job->options->shared;
+	int status = STATUS_OK;
+
+	log->end_ns = job->end_ns;
+	text_add_coverage(&log->covers, &job->coverage);
+	if (options->by_host && options->totals_only) {
+		list_hosts(&log->records, job);
+		write_rows(log);
+	} else if (options->by_host) {
+		for (size_t i = 0;
+		     i < job->n_pieces && status == STATUS_OK && !log->file->has_failed; i++) {
+			log->piece = &job->pieces[i];
+			text_clear(&log->covers);
+			text_add_coverage(&log->covers, &log->piece->coverage);
+			status = piece_walk(job, &job->pieces[i], take_span, log);
+			write_held(log);
+		}
+	} else if (options->totals_only && job_has_phases(job)) {
+		FOR_EACH_PHASE(phase, job)
+			write_row(log, &phase->amount, phase->seconds, phase->name);
+	} else if (options->totals_only) {
+		write_row(log, &job->amount, job->seconds, NULL);
+	} else {
+		for (size_t i = 0; i < job->n_slots; i++) {
+			log->end_ns =
+				MIN(job->start_ns + (int64_t)(i + 1) * job->step_ns, job->end_ns);
+			if (job->slots[i].seconds)
+				write_row(log, &job->slots[i].amount, job->slots[i].seconds, NULL);
+		}
+	}
+	records_free(&log->records);
+	text_free(&log->covers);
+	return status;
+}
+
+static void add_table(struct doc *doc, struct records *records, const char *id)
+{
+	struct table table = { 0 };
+
+	records_fill_table(&table, records);
+	doc_gap(doc);
+	doc_table(doc, &table, id);
+	table_free(&table);
+	records_free(records);
+}
+
+static void draw(struct text *out, const struct job *job)
+{
+	const char **names = ALLOC(const char *, MAX(job->n_hosts, N_ENERGIES));
+	struct stretches *stretches = ALLOC(struct stretches, 1);
+	struct interval span = { 0 };
+	bool is_kw = peak_of(job) >= 10000;
+	struct timeline sum;
+
+	for (const struct job_run *run = job->runs; run < job->runs + job->n_runs; run++) {
+		for (size_t i = 0; i < run->n_marks; i++) {
+			span.length_ns = MIN(run->marks[i].end_ns, run->end_ns) - job->start_ns -
+					 span.end_ns;
+			span.end_ns += MAX(span.length_ns, 0);
+			memccpy(span.phase, job->phases[run->marks[i].phase].name, '\0',
+				MAX_PHASE_BYTES);
+			if (span.length_ns > 0)
+				stretches_add(stretches, &span);
+		}
+	}
+	timeline_init(&sum, N_ENERGIES, LINE_SLOTS);
+	for (size_t i = 0; i < job->n_slots; i++) {
+		const struct slot *slot = &job->slots[i];
+
+		span.end_ns = MIN((int64_t)(i + 1) * job->step_ns, job->end_ns - job->start_ns);
+		span.length_ns = span.end_ns - (int64_t)i * job->step_ns;
+		timeline_advance(&sum, &span);
+		for (int each = 0; each < N_ENERGIES; each++) {
+			names[each] = figures[each].name;
+			timeline_add(
+				&sum, each,
+				cell_of_number(slot->amount.is_partial
+						       ? NAN
+						       : slot->amount.joules[each] / slot->seconds /
+								 (is_kw ? 1000 : 1)),
+				1);
+		}
+	}
+	page_begin_run(out, stretches, to_seconds(job->start_ns));
+	page_power(out, &(struct power_plot){ "power", "Power of all hosts", is_kw ? "kW" : "W",
+					      &sum, names, stretches, true });
+	for (size_t i = 0; i < job->n_hosts; i++)
+		names[i] = job->hosts[i].pieces->host;
+	if (job->n_hosts > 1)
+		page_power(out, &(struct power_plot){ "hosts", "Power of each host", "W", &job->map,
+						      names, stretches });
+	timeline_free(&sum);
+	free(stretches);
+	free((void *)names);
+}
+
+static void add_answer(struct doc *doc, const struct job *job)
+{
+	size_t n_hosts = job->n_hosts_in_sum;
+	struct phrase place =
+		phrase(" on %zu host%s%s", n_hosts, n_hosts == 1 ? "" : "s",
+		       job->n_runs > 1 ? phrase(", over %zu runs", job->n_runs).text : "");
+	struct answer answer = { { .mean_w = job->amount.is_partial
+						     ? NAN
+						     : job->amount.joules[ENERGY_TOTAL] /
+							       job->seconds,
+				   .is_partial = job->amount.is_partial },
+				 job->seconds,
+				 peak_of(job),
+				 place.text,
+				 &job->coverage,
+				 !job_is_complete(job) };
+
+	for (int i = 0; i < N_ENERGIES; i++)
+		answer.energy.joules[i] = joules_of(&job->amount, i);
+	answer_add(doc, &answer, &job->options->shared.factors);
+	doc_gap(doc);
+	for (size_t i = 0; i < job->troubles.count; i++)
+		doc_say(doc, DOC_WARNING, "%s", job->troubles.items[i]);
+}
+
+static void write_document(struct text *out, const struct job *job, const struct medium *medium,
+			   struct terminal terminal)
+{
+	const struct options *options = &job->options->shared;
+	bool lists_hosts =
+		options->by_host || medium->is_page || job->n_hosts <= MOST_HOSTS_UNASKED;
+	struct records records = { 0 };
+	struct text title = { 0 };
+
+	text_add(&title, "pwrstat report of a job");
+	for (size_t i = 0; i < json_array_size(job->command); i++)
+		text_add_item(&title, i ? " " : ": ", "%.255s",
+			      json_string_value(json_array_get(job->command, i)));
+	struct doc doc = doc_begin(out, medium, terminal, text_string(&title));
+
+	doc_say(&doc, DOC_TITLE, "%s", medium == &text_medium ? "" : text_string(&title));
+	add_answer(&doc, job);
+	FOR_EACH_PHASE(phase, job) {
+		add_name(&records, NULL, "Phase", *phase->name ? phase->name : "(start)");
+		add_shown(&records, job, &phase->amount, phase->seconds);
+		records_end_row(&records);
+	}
+	add_table(&doc, &records, "phase-totals");
+	if (job->n_runs > 1)
+		list_runs(&records, job);
+	add_table(&doc, &records, "run-totals");
+	if (medium->is_page)
+		draw(&doc.words, job);
+	doc_flush(&doc, DOC_CHART);
+	if (lists_hosts)
+		list_hosts(&records, job);
+	add_table(&doc, &records, "host-totals");
+	doc_gap(&doc);
+	for (size_t i = 0; i < job->notes.count; i++)
+		doc_say(&doc, DOC_NOTE, "%s", job->notes.items[i]);
+	if (!options->quiet) {
+		text_add(&doc.words, ENERGY_IS_SHARED ". A host's total is ");
+		text_add_coverage_words(&doc.words, &job->coverage);
+		text_add(&doc.words, ". The job began at ");
+		text_add_time(&doc.words, job->start_ns);
+		doc_say(&doc, DOC_NOTE, ", and its peak is the highest mean over %s.%s",
+			phrase_time(to_seconds(job->step_ns)).text,
+			lists_hosts ? "" : " --by host lists the hosts.");
+	}
+	doc_end(&doc);
+	text_free(&title);
+}
+
+static int write_all(struct job *job, struct reports *reports)
+{
+	struct text caveat = list_caveats(job);
+	bool has_told = job->options->shared.quiet && job_is_complete(job);
+	int status = STATUS_OK;
+
+	for (size_t i = 0; i < reports->n_formats && status == STATUS_OK; i++) {
+		const struct format *format = reports->formats[i];
+		struct job_log log = { job, reports, reports->files.items[i], format->syntax,
+				       .caveat = caveat.length ? text_string(&caveat) : NULL };
+
+		if (format->kind == FORMAT_LOG)
+			status = write_log(&log);
+		else if (format->medium || format->kind == FORMAT_TEXT)
+			write_document(&log.out, job,
+				       format->medium ? format->medium : &text_medium,
+				       terminal_of(log.file->fd));
+		else
+			write_json(&log.out, job);
+		has_told |= format->kind != FORMAT_LOG && !log.file->path;
+		outfile_write(&reports->files, log.file, &log.out);
+		if (status == STATUS_OK)
+			outfile_flush(&reports->files, log.file);
+		text_free(&log.out);
+	}
+	if (!has_told && caveat.length)
+		say("this is only a part of the job. %s", text_string(&caveat));
+	text_free(&caveat);
+	return status ? status : outfiles_drain(&reports->files);
+}
+
+bool job_is_named(const struct options *options)
+{
+	struct stat status;
+
+	return options->operands.count > 1 ||
+	       (options->operands.count &&
+		(options->by_host ||
+		 (stat(options->operands.items[0], &status) == 0 && S_ISDIR(status.st_mode))));
+}
+
+static int check_options(const struct playback_options *own, bool *wants_page)
+{
+	const struct options *options = &own->shared;
+	const struct column_request *request = &options->column_request;
+
+	if (own->phases.count || options->count || options->duration_ns || options->append ||
+	    options->list || options->cpu_list || options->gpu_list || request->show.count ||
+	    request->hide.count || request->enable.count || request->require.count ||
+	    request->top || (options->by != N_GROUPINGS && options->by != BY_SYSTEM))
+		return say_bad_usage(
+			"the sum of several hosts takes --by host, --totals, -i, --from, "
+			"--to, --label and the factors; for other options, replay one host's file");
+	for (size_t i = 0; i < MAX(options->out_paths.count, 1); i++) {
+		const struct format *format = format_chosen(
+			options, options->out_paths.count ? options->out_paths.items[i] : NULL);
+
+		*wants_page |= format->medium && format->medium->is_page;
+		if (format->kind > FORMAT_LOG && !format->medium &&
+		    strcmp(format->name, "json") != 0)
+			return say_bad_usage("the sum of several hosts cannot be written as %s; "
+					     "replay one host's file for that",
+					     format->name);
+	}
+	return STATUS_OK;
+}
+
+int job_replay(const struct playback_options *own)
+{
+	const struct options *options = &own->shared;
+	struct reports reports = { .files.waits_for_readers = true };
+	struct job job = { own };
+	bool wants_page = false;
+	int status = check_options(own, &wants_page);
+
+	if (status == STATUS_OK)
+		status = job_add_up(&job, wants_page);
+	for (size_t i = 0; i < options->n_labels && status == STATUS_OK; i++)
+		json_object_set_new(job.labels, options->labels[i].key,
+				    document_string(options->labels[i].value));
+	reports.files.are_private = job.is_secret;
+	if (status == STATUS_OK)
+		status = reports_open(&reports, options, NULL);
+	if (status == STATUS_OK)
+		status = write_all(&job, &reports);
+	reports_close(&reports);
+	job_free(&job);
+	return status;
+}
+
+int job_describe(struct text *out, const char *folder, const struct options *options)
+{
+	struct playback_options own = { { .operands = { (char **)&folder, 1 },
+					  .quiet = options->quiet } };
+	struct job job = { &own };
+	int status = job_add_up(&job, false);
+
+	if (status == STATUS_OK)
+		write_json(out, &job);
+	job_free(&job);
+	return status;
+}
