@@ -1,7 +1,4 @@
-/*
- * A run as tracks for Perfetto, in Chrome's trace format: alone, or added to a copy of another
- * program's trace. That one's clock is known only once it is written, so the samples are kept.
- */
+/* A run as tracks for Perfetto, in Chrome's trace format: alone, or in a copy of another's. */
 #include "app/credentials.h"
 #include "app/input.h"
 #include "app/options.h"
@@ -25,26 +22,28 @@ struct track {
 	const struct rows *rows;
 	int row;
 	size_t place;
-	double *values; /* by sample; NAN is missing */
-	size_t count;
+	bool is_in_gap;
 };
 
-struct moment {
-	int64_t start_ns, slept_ns; /* before it, since the run began */
-	const char *phase;
+/* An event's time and thread, and where they belong in the text that is held. */
+struct stamp {
+	size_t offset, thread;
+	int64_t at_ns, slept_ns;
 };
 
 struct trace {
-	const struct output_config *config;
+	struct output_config *config;
 	struct rows machine, devices;
 	struct track *tracks;
-	struct moment *moments; /* one for each sample, and at last one for the end */
-	size_t n_tracks, n_moments;
-	struct names phases;
-	int64_t slept_ns, end_ns;
+	size_t n_tracks;
+	struct json_writer json; /* within the list of events */
+	char phase[MAX_PHASE_BYTES + 1];
+	int64_t epoch_ns, now_ns, slept_ns;
 
-	/* While it is written. */
-	struct json_writer json;
+	/* The other trace's clock and ids are known only at the end, so the events wait. */
+	struct text held;
+	struct stamp *stamps;
+	size_t n_stamps;
 	int64_t pid, origin_ns;
 	bool skips_sleep;
 };
@@ -87,7 +86,9 @@ static void open_trace(void *state, const struct output_config *config)
 	const struct topology *topology = &config->run->machine->topology;
 	struct trace *trace = state;
 
-	trace->config = config;
+	trace->config = (struct output_config *)config;
+	trace->json = (struct json_writer){ &trace->held, .is_compact = true, .depth = 1 };
+	trace->pid = OWN_PID;
 	rows_init(&trace->machine, topology, &config->selection, SCOPE_SYSTEM);
 	rows_init_devices(&trace->devices, config->run->columns, &config->selection);
 	add_tracks(trace, &trace->machine, SUMMARY_ROW, "");
@@ -96,21 +97,98 @@ static void open_trace(void *state, const struct output_config *config)
 			   topology->devices[trace->devices.group_of_row[row]].id);
 }
 
-static void add_moment(struct trace *trace, int64_t start_ns, const char *phase, bool is_measured)
+static int64_t time_of(const struct trace *trace, const struct stamp *stamp)
 {
-	struct names *phases = &trace->phases;
+	return trace->origin_ns + stamp->at_ns - (trace->skips_sleep ? stamp->slept_ns : 0);
+}
 
-	if (!phases->count || strcmp(phases->items[phases->count - 1], phase) != 0)
-		names_add(phases, phase);
-	PUSH(trace->moments, trace->n_moments,
-	     (struct moment){ start_ns, trace->slept_ns, phases->items[phases->count - 1] });
-	for (struct track *track = trace->tracks; track < trace->tracks + trace->n_tracks;
-	     track++) {
-		struct cell cell = rows_at(track->rows, track->row)[track->place];
+/* A double cannot hold the date to the nanosecond. */
+static void add_stamp(struct text *out, const struct trace *trace, const struct stamp *stamp)
+{
+	long long ns = time_of(trace, stamp), pid = trace->pid;
 
-		PUSH(track->values, track->count,
-		     is_measured && cell_has_value(cell) ? cell.value : NAN);
-	}
+	text_add_format(out, ",\"ts\":%s%lld.%03lld,\"pid\":%lld,\"tid\":%lld", ns < 0 ? "-" : "",
+			llabs(ns) / 1000, llabs(ns) % 1000, pid, pid + (long long)stamp->thread);
+}
+
+/* It is left open, for its arguments. */
+static struct json_writer *open_event(struct trace *trace, const char *kind, const char *name,
+				      size_t thread)
+{
+	struct json_writer *json = &trace->json;
+
+	json_open_object(json, NULL);
+	json_add_string(json_write_key(json, "ph"), kind);
+	json_add_string(json_write_key(json, "name"), name);
+	struct stamp stamp = { json->out->length, thread, trace->now_ns, trace->slept_ns };
+
+	if (json->out == &trace->held)
+		PUSH(trace->stamps, trace->n_stamps, stamp);
+	else
+		add_stamp(json->out, trace, &stamp);
+	return json;
+}
+
+static void write_name(struct trace *trace, const char *what, size_t thread, const char *name)
+{
+	json_open_object(open_event(trace, "M", what, thread), "args");
+	json_add_string(json_write_key(&trace->json, "name"), name);
+	json_close(&trace->json);
+	json_close(&trace->json);
+}
+
+static void write_phase(struct trace *trace, const char *kind)
+{
+	const char *unnamed = trace->config->run->has_phases ? "(start)" : "(run)";
+
+	json_close(open_event(trace, kind, *trace->phase ? trace->phase : unnamed, PHASE_THREAD));
+}
+
+/* A counter's value stands until its next, so only a slice can show that there is none. */
+static void set_gap(struct trace *trace, struct track *track, bool is_in_gap)
+{
+	size_t thread = FIRST_GAP_THREAD + (track - trace->tracks);
+
+	if (is_in_gap && !track->is_in_gap)
+		write_name(trace, "thread_name", thread, track->name.text);
+	if (is_in_gap != track->is_in_gap)
+		json_close(open_event(trace, is_in_gap ? "B" : "E", "not measured", thread));
+	track->is_in_gap = is_in_gap;
+}
+
+static void write_value(struct trace *trace, struct track *track)
+{
+	const struct unit_style *style = column_style(track->rows->columns.items[track->place]);
+	struct cell cell = rows_at(track->rows, track->row)[track->place];
+
+	set_gap(trace, track, !cell_has_value(cell));
+	if (track->is_in_gap)
+		return;
+	json_open_object(open_event(trace, "C", track->name.text, 0), "args");
+	json_write_cell(
+		&trace->json,
+		&(struct field){ *style->symbol ? style->symbol : "value", style->log_decimals },
+		cell);
+	json_close(&trace->json);
+	json_close(&trace->json);
+}
+
+static void add_own_start(struct text *out, const struct trace *trace)
+{
+	text_add_format(out, "{\"baseTimeNanoseconds\":%lld,\"traceEvents\":[",
+			(long long)trace->epoch_ns);
+}
+
+static void begin_events(struct trace *trace, const struct interval *first, struct text *out)
+{
+	const struct provenance *run = &trace->config->run->provenance;
+
+	trace->epoch_ns = run->epoch_ns ? run->epoch_ns : first->end_epoch_ns - first->end_ns;
+	trace->now_ns = first->end_ns - first->length_ns;
+	if (!trace->config->options->trace_with)
+		add_own_start(trace->json.out = out, trace);
+	write_name(trace, "process_name", 0, phrase("pwrstat %s", run->host).text);
+	write_name(trace, "thread_name", PHASE_THREAD, "Phase");
 }
 
 /* --phase leaves holes between the intervals. */
@@ -119,115 +197,27 @@ static void sample(void *state, const struct interval *interval, const struct to
 {
 	struct trace *trace = state;
 	int64_t start_ns = interval->end_ns - interval->length_ns;
+	bool is_first = so_far->n_intervals == 1,
+	     follows_hole = !is_first && start_ns - trace->now_ns > NS_PER_US;
+	bool is_new_phase = is_first || follows_hole || strcmp(trace->phase, interval->phase) != 0;
 
-	(void)so_far, (void)out;
+	if (is_first)
+		begin_events(trace, interval, out);
+	else if (is_new_phase)
+		write_phase(trace, "E");
+	for (size_t i = 0; i < trace->n_tracks && follows_hole; i++)
+		set_gap(trace, &trace->tracks[i], true);
+	trace->now_ns = MAX(start_ns, trace->now_ns);
+	memcpy(trace->phase, interval->phase, sizeof(trace->phase));
+	if (is_new_phase)
+		write_phase(trace, "B");
 	rows_fill(&trace->machine, interval);
 	if (trace->devices.n_rows > FIRST_ROW)
 		rows_fill(&trace->devices, interval);
-	if (trace->n_moments && start_ns - trace->end_ns > NS_PER_US)
-		add_moment(trace, trace->end_ns, "", false);
-	add_moment(trace, start_ns, interval->phase, true);
-	trace->slept_ns += interval->slept_ns;
-	trace->end_ns = interval->end_ns;
-}
-
-static int64_t time_of(const struct trace *trace, size_t moment)
-{
-	const struct moment *at = &trace->moments[moment];
-
-	return trace->origin_ns + at->start_ns - (trace->skips_sleep ? at->slept_ns : 0);
-}
-
-/* A double cannot hold the date to the nanosecond. */
-static void write_time(struct json_writer *json, const char *key, int64_t ns)
-{
-	text_add_format(json_write_key(json, key), "%s%lld.%03lld", ns < 0 ? "-" : "",
-			llabs(ns) / 1000, llabs(ns) % 1000);
-}
-
-static struct json_writer *open_event(struct trace *trace, const char *kind, const char *name,
-				      size_t thread)
-{
-	struct json_writer *json = &trace->json;
-
-	if (json->out->length > PART_BYTES)
-		trace->config->send_part(trace->config, json->out);
-	json_open_object(json, NULL);
-	text_add_format(json_write_key(json, "ph"), "\"%s\",\"pid\":%lld,\"tid\":%lld", kind,
-			(long long)trace->pid, (long long)trace->pid + (long long)thread);
-	json_add_string(json_write_key(json, "name"), name);
-	return json;
-}
-
-static void write_name(struct trace *trace, const char *what, size_t thread, const char *name)
-{
-	json_write(open_event(trace, "M", what, thread), "args",
-		   json_pack("{s:o}", "name", document_string(name)));
-	json_close(&trace->json);
-}
-
-static void write_slice(struct trace *trace, const char *name, size_t thread, int64_t from_ns,
-			int64_t to_ns)
-{
-	write_time(open_event(trace, "X", name, thread), "ts", from_ns);
-	write_time(&trace->json, "dur", to_ns - from_ns);
-	json_close(&trace->json);
-}
-
-/* A counter's value stands until its next, so only a slice can show that there is none. */
-static void write_track(struct trace *trace, const struct track *track)
-{
-	const struct unit_style *style = column_style(track->rows->columns.items[track->place]);
-	size_t thread = FIRST_GAP_THREAD + (track - trace->tracks), last = track->count - 1;
-	bool has_value = FIND(track->values, track->count, !isnan(*it)), has_gap = false;
-
-	for (size_t i = 0; i < last && has_value; i++) {
-		size_t first = i;
-
-		while (i < last && isnan(track->values[i]))
-			i++;
-		if (i > first)
-			write_slice(trace, "not measured", thread, time_of(trace, first),
-				    time_of(trace, i));
-		has_gap |= i > first;
-		if (i == last)
-			break;
-		write_time(open_event(trace, "C", track->name.text, 0), "ts", time_of(trace, i));
-		json_open_object(&trace->json, "args");
-		json_write_cell(&trace->json,
-				&(struct field){ *style->symbol ? style->symbol : "value",
-						 style->log_decimals },
-				cell_of_number(track->values[i]));
-		json_close(&trace->json);
-		json_close(&trace->json);
-	}
-	if (has_gap)
-		write_name(trace, "thread_name", thread, track->name.text);
-}
-
-static void write_events(struct trace *trace, int64_t until_ns)
-{
-	const struct run_info *run = trace->config->run;
-	size_t last = trace->n_moments - 1;
-
-	write_name(trace, "process_name", 0, phrase("pwrstat %s", run->provenance.host).text);
-	write_name(trace, "thread_name", PHASE_THREAD, "Phase");
-	for (size_t first = 0, i = 1; i <= last; i++) {
-		const char *phase = trace->moments[first].phase;
-
-		if (i < last && trace->moments[i].phase == phase)
-			continue;
-		write_slice(trace,
-			    *phase            ? phase
-			    : run->has_phases ? "(start)"
-					      : "(run)",
-			    PHASE_THREAD, time_of(trace, first), time_of(trace, i));
-		first = i;
-	}
-	if (until_ns > time_of(trace, last))
-		write_slice(trace, "not measured", PHASE_THREAD, time_of(trace, last), until_ns);
 	for (size_t i = 0; i < trace->n_tracks; i++)
-		write_track(trace, &trace->tracks[i]);
+		write_value(trace, &trace->tracks[i]);
+	trace->slept_ns += interval->slept_ns;
+	trace->now_ns = interval->end_ns;
 }
 
 /* Returns 0 or -errno. */
@@ -249,97 +239,110 @@ static long read_other(struct text *bytes, const char *path)
 }
 
 /* PyTorch counts from its base, or else from 1970; Chrome and most others by a clock since boot. */
-static bool find_clock(struct trace *trace, const struct chrome_trace *other, int64_t epoch_ns)
+static bool find_clock(struct trace *trace, const struct chrome_trace *other)
 {
 	const struct provenance *run = &trace->config->run->provenance;
-	const int64_t origins_ns[] = { epoch_ns - other->base_ns, run->monotonic_ns, run->boot_ns };
+	const int64_t origins_ns[] = { trace->epoch_ns - other->base_ns, run->monotonic_ns,
+				       run->boot_ns };
 
 	for (size_t i = 0; i < (other->base_ns || !run->boot_ns ? 1 : ARRAY_SIZE(origins_ns));
 	     i++) {
 		trace->origin_ns = origins_ns[i];
 		trace->skips_sleep = i == 1;
-		if (time_of(trace, 0) <= other->last_ns &&
-		    time_of(trace, trace->n_moments - 1) >= other->first_ns)
+		if (time_of(trace, trace->stamps) <= other->last_ns &&
+		    time_of(trace, &trace->stamps[trace->n_stamps - 1]) >= other->first_ns)
 			return true;
 	}
 	trace->origin_ns = trace->skips_sleep = 0;
 	return false;
 }
 
-static void send_bytes(struct trace *trace, const char *bytes, size_t length)
+static void send_bytes(const struct trace *trace, struct text *out, const char *bytes,
+		       size_t length)
 {
 	for (size_t sent = 0; sent < length; sent += PART_BYTES) {
-		text_add_bytes(trace->json.out, bytes + sent, MIN(length - sent, PART_BYTES));
-		trace->config->send_part(trace->config, trace->json.out);
+		text_add_bytes(out, bytes + sent, MIN(length - sent, PART_BYTES));
+		if (out->length >= PART_BYTES)
+			trace->config->send_part(trace->config, out);
 	}
 }
 
+/* Later events go straight out. */
+static void send_held(struct trace *trace, struct text *out)
+{
+	size_t sent = 0;
+
+	for (size_t i = 0; i < trace->n_stamps; sent = trace->stamps[i++].offset) {
+		send_bytes(trace, out, trace->held.bytes + sent, trace->stamps[i].offset - sent);
+		add_stamp(out, trace, &trace->stamps[i]);
+	}
+	send_bytes(trace, out, trace->held.bytes + sent, trace->held.length - sent);
+	trace->json.out = out;
+}
+
 /* Returns NULL, or why it has written nothing. */
-static const char *add_to_other(struct trace *trace, struct text *bytes, int64_t epoch_ns)
+static const char *add_to_other(struct trace *trace, struct text *bytes, struct text *out)
 {
 	struct chrome_trace other;
 	const char *fault = chrome_trace_scan(&other, text_string(bytes), bytes->length);
 
 	if (fault)
 		return fault;
-	if (!find_clock(trace, &other, epoch_ns))
+	if (!find_clock(trace, &other))
 		return "none of its events lies within this run, by the date or by a clock since "
 		       "boot";
 	trace->pid = MAX(trace->pid, other.highest_id + 1);
-	send_bytes(trace, bytes->bytes, other.events_end);
-	trace->json.needs_comma = true;
-	trace->json.depth = 1;
-	write_events(trace, other.last_ns);
-	send_bytes(trace, bytes->bytes + other.events_end,
-		   other.is_open ? 0 : bytes->length - other.events_end);
-	text_add(trace->json.out, other.is_open ? "]\n" : "");
+	send_bytes(trace, out, bytes->bytes, other.events_end);
+	text_add_char(out, ',');
+	send_held(trace, out);
+	if (other.last_ns > time_of(trace, &trace->stamps[trace->n_stamps - 1]))
+		json_close(open_event(trace, "B", "not measured", PHASE_THREAD));
+	if (other.is_open)
+		text_add(out, "]\n");
+	else
+		send_bytes(trace, out, bytes->bytes + other.events_end,
+			   bytes->length - other.events_end);
 	return NULL;
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct trace *trace = state;
-	struct output_config *config = (struct output_config *)trace->config;
-	const char *path = config->options->trace_with, *fault = NULL;
-	int64_t epoch_ns = config->run->provenance.epoch_ns
-				   ? config->run->provenance.epoch_ns
-				   : totals->all.end_epoch_ns - totals->all.end_ns;
+	struct output_config *config = trace->config;
+	const char *path = config->options->trace_with;
 	struct text bytes = { 0 };
 
-	add_moment(trace, trace->end_ns, "", false);
-	trace->json = (struct json_writer){ out, .is_compact = true };
-	trace->pid = OWN_PID;
+	(void)totals;
+	for (size_t i = 0; i < trace->n_tracks; i++)
+		set_gap(trace, &trace->tracks[i], false);
+	write_phase(trace, "E");
 	if (path) {
 		long error = user_act_as(config->user);
 
 		error = error ? error : read_other(&bytes, path);
 		user_act_as_self(config->user);
-		fault = error ? input_error_text(error) : add_to_other(trace, &bytes, epoch_ns);
+		const char *fault =
+			error ? input_error_text(error) : add_to_other(trace, &bytes, out);
+
 		text_free(&bytes);
-	}
-	if (path && !fault)
-		return;
-	if (fault)
+		if (!fault)
+			return;
 		config->status = say_failure(
 			"--trace-with '%s': %s; the trace has only pwrstat's own tracks", path,
 			fault);
-	json_open_object(&trace->json, NULL);
-	json_write(&trace->json, "baseTimeNanoseconds", json_integer(epoch_ns));
-	json_open_array(&trace->json, "traceEvents");
-	write_events(trace, 0);
-	json_close(&trace->json);
-	json_close(&trace->json);
+		add_own_start(out, trace);
+		send_held(trace, out);
+	}
+	text_add(out, "]}\n");
 }
 
 static void close_trace(void *state)
 {
 	struct trace *trace = state;
 
-	for (size_t i = 0; i < trace->n_tracks; i++)
-		free(trace->tracks[i].values);
 	free(trace->tracks);
-	free(trace->moments);
-	names_free(&trace->phases);
+	free(trace->stamps);
+	text_free(&trace->held);
 	rows_free(&trace->machine);
 	rows_free(&trace->devices);
 }

@@ -575,6 +575,11 @@ int job_replay(const struct playback_options *own)
 	for (size_t i = 0; i < options->n_labels && status == STATUS_OK; i++)
 		json_object_set_new(job.labels, options->labels[i].key,
 				    document_string(options->labels[i].value));
+	for (size_t i = 0; i < options->out_paths.count && status == STATUS_OK; i++)
+		if (FIND(job.paths.items, job.paths.count,
+			 userfile_are_one(*it, options->out_paths.items[i])))
+			status = say_bad_usage("-o '%s' would overwrite a recording",
+					       options->out_paths.items[i]);
 	reports.files.are_private = job.is_secret;
 	if (status == STATUS_OK)
 		status = reports_open(&reports, options, NULL);

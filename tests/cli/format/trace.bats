@@ -25,7 +25,7 @@ trace() {
 
 holds() {
 	jq_holds 'def events: .traceEvents? // .;
-		def track($name): [events[] | select(.name == $name) | .ts, .dur // .args[]]; '"$1" \
+		def track($name): [events[] | select(.name == $name) | .ts, .dur // .args[]?]; '"$1" \
 		<<<"$output" >/dev/null || complain "not true: $1"
 }
 
@@ -33,7 +33,7 @@ holds() {
 	trace
 	holds 'track("PkgWatt") == [0, 80, 1e6, 300, 2e6, 300, 3e6, 80]'
 	holds 'track("gpu7 DevWatt")[3] == 700 and track("gpu0 DevMHz")[1] == 1200'
-	holds 'track("a \"b\"") == [1e6, 2e6] and track("(start)") == [0, 1e6]'
+	holds 'track("a \"b\"") == [1e6, 3e6] and track("(start)") == [0, 1e6]'
 	holds 'track("Busy%") == []'
 	trace --show Busy%
 	holds 'track("Busy%")[3] == 100 and track("PkgWatt") == []'
@@ -41,10 +41,10 @@ holds() {
 
 @test "time that was lost or left out is a slice, and has no value" {
 	trace --show PkgWatt --phase '(start)' --phase c
-	holds 'track("PkgWatt") == [0, 80, 3e6, 80] and track("not measured") == [1e6, 2e6]'
+	holds 'track("PkgWatt") == [0, 80, 3e6, 80] and track("not measured") == [1e6, 3e6]'
 	sed -i 3d run.pwr
 	trace --show PkgWatt
-	holds 'track("PkgWatt") == [0, 80, 2e6, 300, 3e6, 80] and track("not measured") == [1e6, 1e6]'
+	holds 'track("PkgWatt") == [0, 80, 2e6, 300, 3e6, 80] and track("not measured") == [1e6, 2e6]'
 }
 
 @test "the tracks join another trace on its clock, to the nanosecond and under a pid of their own" {

@@ -190,6 +190,9 @@ holds() {
 		replay job "$option"
 		exited 2
 	done
+	cp job/0.pwr saved
+	replay saved --by host -o saved
+	exited 2 && cmp job/0.pwr saved
 	replay job --from 1h
 	exited 1 && said 'nothing in that span'
 }

@@ -212,7 +212,7 @@ recording() (
 	refused 1 'no interval in that span; the nearest ends 2.000 s' run.pwr --from 1h -o old.csv
 	refused 2 'takes one recording'
 	refused 1 'No such file' none.pwr
-	refused 1 'Is a directory' .
+	mkdir empty && refused 1 'holds no recording' empty
 	refused 2 'would overwrite the recording' run.pwr -o ./run.pwr
 	[[ $(<old.csv) == kept && $(<run.pwr) == "$(recording - -)" ]]
 }
