@@ -5,10 +5,10 @@
 
 #include <ctype.h>
 
-static void add_activity(struct text *out, const struct evidence *evidence,
-			 const struct machine_state *state)
+static void add_activity(struct text *out, const struct evidence *evidence)
 {
 	const struct load *load = &evidence->load;
+	double mhz = mean_mhz(evidence), temp_c = highest_temp_c(evidence);
 
 	text_add_format(out, "%s for %.*f s: ",
 			isnan(load->mean_pct) ? "Watched"
@@ -21,38 +21,37 @@ static void add_activity(struct text *out, const struct evidence *evidence,
 		text_add_format(out, "load %.0f%%", load->mean_pct);
 	if (cpuset_count(&load->working))
 		text_add_format(out, " (%s)", phrase_cpus(&load->working).text);
-	if (!isnan(state->watts))
-		text_add_format(out, ", %.1f W", state->watts);
+	if (!isnan(evidence->package_w))
+		text_add_format(out, ", %.1f W", evidence->package_w);
 	else if (isnan(evidence->battery.watts))
 		text_add(out, ", power unknown");
 	if (!isnan(evidence->platform_w))
 		text_add_format(out, " (platform %.1f W)", evidence->platform_w);
-	text_add_format(out, isnan(state->mhz) ? ", clock unknown" : ", %.0f MHz", state->mhz);
-	if (!isnan(state->temp_c))
-		text_add_format(out, ", %.0f C", state->temp_c);
+	text_add_format(out, isnan(mhz) ? ", clock unknown" : ", %.0f MHz", mhz);
+	if (!isnan(temp_c))
+		text_add_format(out, ", %.0f C", temp_c);
 }
 
-static void add_battery(struct doc *doc, const struct evidence *evidence,
-			const struct machine_state *state)
+static void add_battery(struct doc *doc, const struct evidence *evidence)
 {
 	const struct battery_figures *battery = &evidence->battery;
 	struct text *line = &doc->words;
 
 	text_add_format(line, "On battery: the whole machine draws %.1f W", battery->watts);
-	if (!isnan(state->battery_left_s)) {
+	if (!isnan(battery->left_s)) {
 		text_add(line, "; about ");
-		text_add_duration(line, 60 * round(state->battery_left_s / 60));
+		text_add_duration(line, 60 * round(battery->left_s / 60));
 		text_add(line, " left at that rate");
 	}
 	doc_flush(doc, DOC_STRONG);
-	if (isnan(state->watts)) {
+	if (isnan(evidence->package_w)) {
 		text_add_format(line, "The processor's part is not known: %s",
 				reason_text(&evidence->gaps[INPUT_WATTS]).text);
 	} else if (isnan(battery->rest_w)) {
 		text_add(line,
 			 "That is less than its parts draw, as a battery's figure lags; ask again");
 	} else {
-		text_add_format(line, "processor %.1f W, ", state->watts);
+		text_add_format(line, "processor %.1f W, ", evidence->package_w);
 		if (!isnan(battery->gpu_w))
 			text_add_format(line, "GPU %.1f W, ", battery->gpu_w);
 		text_add_format(line, "the rest %.1f W (%sscreen, drives, radios)", battery->rest_w,
@@ -289,7 +288,6 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 {
 	const struct sleep_blockers *devices = &report->evidence->devices;
-	const struct finding *blocked = diagnosis_worst(report->diagnosis, RULE_PACKAGE_BLOCKED);
 	bool are_suspects = diagnosis_suspects_devices(report->diagnosis);
 
 	doc_gap(doc);
@@ -301,10 +299,7 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 			"time, and ask again.");
 	else
 		doc_say(doc, DOC_PLAIN,
-			"Devices whose power saving is off. Each may draw a little itself; %s.",
-			blocked->verdict == VERDICT_OK && !blocked->is_explained
-				? "none keeps the chip awake"
-				: "whether one keeps the chip awake was not tested");
+			"Devices whose power saving is off. Each may draw a little.");
 	if (devices->why.obstacle)
 		doc_say(doc, DOC_PLAIN, "Not tested: %s", reason_text(&devices->why).text);
 	for (size_t i = 0; i < devices->count; i++) {
@@ -381,16 +376,15 @@ void why_add_blocks(struct doc *doc, const void *subject)
 {
 	const struct why_report *report = subject;
 	const struct evidence *evidence = report->evidence;
-	struct machine_state state = state_of(evidence);
 	const char *reservation = "";
 
 	doc->is_prose = true;
 	if (!evidence->suspends.fills_watch && !isnan(evidence->battery.watts))
-		add_battery(doc, evidence, &state);
+		add_battery(doc, evidence);
 	text_add_machine_summary(&doc->words, evidence->machine);
 	doc_flush(doc, DOC_PLAIN);
 	if (!evidence->suspends.fills_watch) {
-		add_activity(&doc->words, evidence, &state);
+		add_activity(&doc->words, evidence);
 		doc_flush(doc, DOC_PLAIN);
 		reservation = add_waking_state(doc, report);
 	}

@@ -27,13 +27,9 @@ void why_write_json(struct text *out, const void *subject);
 void why_add_claim(struct doc *doc, const struct finding *finding);
 void why_add_cure(struct doc *doc, const struct finding *finding);
 
-/* The state of the machine in a few figures, each NAN if it was not measured. */
-struct machine_state {
-	double watts, mhz, temp_c; /* the clock is that of the loaded CPUs, if there are any */
-	double battery_left_s;     /* at the present draw */
-};
-
-struct machine_state state_of(const struct evidence *evidence);
+/* Each is NAN if it was not measured. The clock is that of the loaded CPUs, if there are any. */
+double mean_mhz(const struct evidence *evidence);
+double highest_temp_c(const struct evidence *evidence);
 
 /* The deepest states, by name or "none"; empty if unknown. */
 struct sleep_depth {

@@ -88,18 +88,16 @@ static json_t *list_shares(struct sleep_shares shares)
 static void write_state(struct json_writer *json, const struct why_report *report)
 {
 	const struct evidence *evidence = report->evidence;
-	struct machine_state state = state_of(evidence);
 	struct sleep_depth cpus = depth_of_cpus(evidence), packages = depth_of_packages(evidence);
 
 	json_open_object(json, "state");
 	json_write(json, "load_pct", number(evidence->load.mean_pct));
-	json_write(json, "pkg_w", number(state.watts));
-	json_write(json, "bzy_mhz", number(state.mhz));
-	json_write(json, "temp_c", number(state.temp_c));
+	json_write(json, "pkg_w", number(evidence->package_w));
+	json_write(json, "bzy_mhz", number(mean_mhz(evidence)));
+	json_write(json, "temp_c", number(highest_temp_c(evidence)));
 	json_write(json, "battery_w", number(evidence->battery.watts));
-	json_write(json, "battery_left_s", number(state.battery_left_s));
-	json_write(json, "battery_pct", number(battery_charge_pct(&evidence->battery)));
-	json_write(json, "battery_health_pct", number(battery_health_pct(&evidence->battery)));
+	json_write(json, "battery_left_s", number(evidence->battery.left_s));
+	json_write(json, "battery_health_pct", number(evidence->battery.health_pct));
 	json_write(json, "psys_w", number(evidence->platform_w));
 	json_write(json, "dgpu_w", number(evidence->battery.gpu_w));
 	json_write(json, "rest_w", number(evidence->battery.rest_w));

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 /* Weighted by the time that each CPU ran. */
-static double mean_mhz(const struct evidence *evidence)
+double mean_mhz(const struct evidence *evidence)
 {
 	const struct cpuset *loaded = &evidence->load.loaded;
 	bool has_load = cpuset_count(loaded);
@@ -65,15 +65,13 @@ struct sleep_depth depth_of_packages(const struct evidence *evidence)
 	return depth;
 }
 
-struct machine_state state_of(const struct evidence *evidence)
+double highest_temp_c(const struct evidence *evidence)
 {
-	const struct battery_figures *battery = &evidence->battery;
-	struct machine_state state = { evidence_package_w(evidence), mean_mhz(evidence), NAN,
-				       battery->left_j / battery->watts };
+	double temp_c = NAN;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-		state.temp_c = fmax(state.temp_c, evidence->packages[cpu->package].temp_c);
-	return state;
+		temp_c = fmax(temp_c, evidence->packages[cpu->package].temp_c);
+	return temp_c;
 }
 
 /* Less than this can be the rounding of the scheduler's ticks. */

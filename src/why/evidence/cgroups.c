@@ -3,19 +3,17 @@
 
 #include "base/parse.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 
 #define CGROUP_DIR "/sys/fs/cgroup"
 
-static int64_t find_count(struct text *text, const char *key)
+static double find_count(struct text *text, const char *key)
 {
 	const char *at = strstr(text_string(text), key);
 
-	return at && isdigit((unsigned char)at[strlen(key)]) ? strtoll(at + strlen(key), NULL, 10)
-							     : UNKNOWN;
+	return at ? (double)strtoull(at + strlen(key), NULL, 10) : NAN;
 }
 
 /*
@@ -56,16 +54,15 @@ static int read_quota(struct quota *quota, const struct root *root, bool is_vers
 	return error;
 }
 
-static struct cgroup_throttling read_throttling(const struct quota *quota, const struct root *root)
+/* The first call leaves the counts, and the second their rise. */
+static void read_throttling(struct quota *quota, const struct root *root)
 {
 	struct text stat = { 0 };
 
 	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
-	struct cgroup_throttling counts = { find_count(&stat, "nr_periods "),
-					    find_count(&stat, "nr_throttled ") };
-
+	quota->periods = find_count(&stat, "nr_periods ") - quota->periods;
+	quota->throttled_periods = find_count(&stat, "nr_throttled ") - quota->throttled_periods;
 	text_free(&stat);
-	return counts;
 }
 
 /* In a container the mount's top may be the own group, whatever its name is outside. */
@@ -92,8 +89,8 @@ static void add_groups(struct cgroups *cgroups, const struct root *root, const c
 				alloc_format("%s/%s", group, children.items[child]);
 		names_free(&children);
 		if (quota.quota_us > 0 && quota.period_us > 0) {
-			quota.group = alloc_string(*group ? group : "/");
-			quota.start = read_throttling(&quota, root);
+			quota.group = *group ? quota.folder + strlen(mount) : "/";
+			read_throttling(&quota, root);
 			*APPEND(cgroups->quotas, cgroups->count) = quota;
 		} else {
 			free(quota.folder);
@@ -141,29 +138,15 @@ int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 	return 0;
 }
 
-void cgroups_free(struct cgroups *cgroups)
-{
-	for (size_t i = 0; i < cgroups->count; i++) {
-		free(cgroups->quotas[i].group);
-		free(cgroups->quotas[i].folder);
-	}
-	free(cgroups->quotas);
-	*cgroups = (struct cgroups){ 0 };
-}
-
-static int64_t rise(int64_t start, int64_t end)
-{
-	return start == UNKNOWN || end < start ? UNKNOWN : end - start;
-}
-
 void cgroups_end(struct cgroups *cgroups, const struct root *root)
 {
-	for (size_t i = 0; i < cgroups->count; i++) {
-		struct quota *quota = &cgroups->quotas[i];
-		struct cgroup_throttling end = read_throttling(quota, root);
+	for (size_t i = 0; i < cgroups->count; i++)
+		read_throttling(&cgroups->quotas[i], root);
+}
 
-		quota->rise.periods = rise(quota->start.periods, end.periods);
-		quota->rise.throttled_periods =
-			rise(quota->start.throttled_periods, end.throttled_periods);
-	}
+void cgroups_free(struct cgroups *cgroups)
+{
+	for (size_t i = 0; i < cgroups->count; i++)
+		free(cgroups->quotas[i].folder);
+	free(cgroups->quotas);
 }

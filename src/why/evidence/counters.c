@@ -90,14 +90,13 @@ static const struct counter *counter_of(const struct why_counters *counters, con
 }
 
 /* That of the unit which holds the CPU; NULL unless it has a value. */
-static const struct reading *reading_of(const struct why_counters *counters,
-					const struct interval *interval,
+static const struct reading *reading_of(const struct interval *interval,
 					const struct counter *counter, int cpu)
 {
 	if (!counter || !counter->wanted)
 		return NULL;
 	const struct reading *reading = interval_reading(
-		interval, counter, counters->catalogue->topology->cpus[cpu].unit[counter->scope]);
+		interval, counter, interval->catalogue->topology->cpus[cpu].unit[counter->scope]);
 
 	return reading->elapsed_ns && reading->state < READING_OWED ? reading : NULL;
 }
@@ -106,7 +105,7 @@ static double amount_of(const struct why_counters *counters, const char *name, c
 			int cpu)
 {
 	const struct counter *counter = catalogue_find(counters->catalogue, name, variant);
-	const struct reading *reading = reading_of(counters, counters->interval, counter, cpu);
+	const struct reading *reading = reading_of(counters->interval, counter, cpu);
 
 	return reading ? reading_scaled(reading, counter) : NAN;
 }
@@ -116,7 +115,7 @@ static double rate_of(const struct why_counters *counters, const char *name, con
 {
 	const struct counter *counter = catalogue_find(counters->catalogue, name, variant);
 
-	return reading_rate(reading_of(counters, counters->interval, counter, cpu), counter);
+	return reading_rate(reading_of(counters->interval, counter, cpu), counter);
 }
 
 static double amount(const struct why_counters *counters, const char *name, int cpu)
@@ -135,8 +134,8 @@ static void add_status(struct status_bits *status, const struct why_counters *co
 		       const char *name, int cpu)
 {
 	const struct counter *counter = counter_of(counters, name);
-	const struct reading *start = reading_of(counters, &counters->start, counter, cpu);
-	const struct reading *end = reading_of(counters, counters->interval, counter, cpu);
+	const struct reading *start = reading_of(&counters->start, counter, cpu);
+	const struct reading *end = reading_of(counters->interval, counter, cpu);
 
 	if (!end)
 		return;
@@ -362,28 +361,26 @@ static void fill_gaps(struct evidence *evidence, const struct catalogue *catalog
 						 : "a deep package state was not counted");
 }
 
-static double capacity_j(const struct why_counters *counters, const char *name)
-{
-	return amount(counters, name, 0) > 0 ? amount(counters, name, 0) : NAN;
-}
-
 /* A battery's figure lags by seconds, and may then be less than that of the parts. */
 static void fill_battery(struct evidence *evidence, const struct why_counters *counters)
 {
 	const struct counter *power = counter_of(counters, "battery_power");
 	struct cell gpus = rows_cell(&counters->rows, SUMMARY_ROW, "dgpu_w");
-	struct battery_figures *battery = &evidence->battery;
+	double watts = amount(counters, "battery_power", 0),
+	       full_j = amount(counters, "battery_full", 0);
+	double gpu_w = cell_has_value(gpus) ? gpus.value : NAN;
+	double rest_w = watts - evidence->package_w - fmax(gpu_w, 0);
 
-	*battery = (struct battery_figures){ .exists = power->availability > UNAVAILABLE,
-					     .left_j = amount(counters, "battery_energy", 0),
-					     .full_j = capacity_j(counters, "battery_full"),
-					     .design_j = capacity_j(counters, "battery_design"),
-					     .watts = amount(counters, "battery_power", 0),
-					     .why = power->why,
-					     .gpu_w = cell_has_value(gpus) ? gpus.value : NAN };
-	double rest_w = battery->watts - evidence_package_w(evidence) - fmax(battery->gpu_w, 0);
-
-	battery->rest_w = rest_w >= 0 ? rest_w : NAN;
+	evidence->battery = (struct battery_figures){
+		.exists = power->availability > UNAVAILABLE,
+		.left_s = amount(counters, "battery_energy", 0) / watts,
+		.full_j = full_j > 0 ? full_j : NAN,
+		.health_pct = 100 * full_j / amount(counters, "battery_design", 0),
+		.watts = watts,
+		.why = power->why,
+		.gpu_w = gpu_w,
+		.rest_w = rest_w >= 0 ? rest_w : NAN,
+	};
 }
 
 void why_counters_fill(struct why_counters *counters, const struct interval *interval,
@@ -403,9 +400,13 @@ void why_counters_fill(struct why_counters *counters, const struct interval *int
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
 	evidence->platform_w = rate_of(counters, "psys_energy", "", 0);
 	evidence->gpu_idle_pct = time_pct(counters, "gpu_idle", 0);
-	for (int package = 0; package < settings->n_packages; package++)
+	evidence->package_w = 0;
+	for (int package = 0; package < settings->n_packages; package++) {
 		start_package(&evidence->packages[package], counters,
 			      topology->units[SCOPE_PACKAGE][package].first_cpu);
+		if (settings->packages[package].cpu_number >= 0)
+			evidence->package_w += evidence->packages[package].watts;
+	}
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
 		if (!settings->cpus[cpu].is_read)
 			continue;

@@ -93,16 +93,6 @@ bool policy_is_autonomous(const struct policy *policy)
 	       strcmp(policy->driver, "amd-pstate-epp") == 0;
 }
 
-double evidence_package_w(const struct evidence *evidence)
-{
-	double watts = 0;
-
-	for (int package = 0; package < evidence->settings.n_packages; package++)
-		if (evidence->settings.packages[package].cpu_number >= 0)
-			watts += evidence->packages[package].watts;
-	return watts;
-}
-
 double package_time_pct(const struct package_figures *package, int depth)
 {
 	double sum_pct = NAN;

@@ -32,16 +32,12 @@ enum { CORES_ASLEEP_PCT = 80, SPINNING_PCT = 90 };
 #define LIMIT_REACHED 0.95
 #define LIMIT_EXCEEDED 1.25
 
-struct cgroup_throttling {
-	int64_t periods, throttled_periods;
-};
-
 struct quota {
-	char *group;  /* such as "/system.slice/a.service" */
-	char *folder; /* where its files are */
-	bool is_own;  /* it binds the process that was asked about */
+	char *folder;      /* where its files are */
+	const char *group; /* the end of that, such as "/system.slice/a.service" */
+	bool is_own;       /* it binds the process that was asked about */
 	int64_t quota_us, period_us;
-	struct cgroup_throttling start, rise; /* UNKNOWN if they could not be read */
+	double periods, throttled_periods; /* since the groups were loaded */
 };
 
 /* The control groups' quotas of CPU time, in either version. */
@@ -128,23 +124,13 @@ struct latency {
 
 struct battery_figures {
 	bool exists;
-	double left_j, full_j, design_j;
+	double left_s, full_j, health_pct; /* the last is the capacity against its design */
 	double watts;      /* the whole machine's, while it runs on the battery alone */
 	struct reason why; /* why that is missing */
 
 	/* Of those watts: the discrete GPUs', and what is left without them and the processor's. */
 	double gpu_w, rest_w;
 };
-
-static inline double battery_charge_pct(const struct battery_figures *battery)
-{
-	return battery->left_j > battery->full_j ? 100 : 100 * battery->left_j / battery->full_j;
-}
-
-static inline double battery_health_pct(const struct battery_figures *battery)
-{
-	return 100 * battery->full_j / battery->design_j;
-}
 
 /* A laptop's discrete GPU, which could sleep while the integrated one draws the screen. */
 struct second_gpu {
@@ -159,8 +145,7 @@ struct suspends {
 	bool is_watched, fills_watch; /* the second if it took most of that time */
 	double successes, failures;
 	struct sleep_blocker failed_device; /* the last one; its name is empty if none is known */
-	bool failed_to_freeze;
-	char waker[128]; /* what ended the last one, or "" */
+	char waker[128];                    /* what ended the last one, or "" */
 
 	double slept_s, drained_j;
 	double hardware_s, last_hardware_s; /* in the hardware's deepest state */
@@ -251,7 +236,7 @@ struct evidence {
 	struct seen_cpu *cpus; /* these three are parallel to the settings' */
 	struct package_figures *packages;
 	double *zone_watts;
-	double gpu_idle_pct, platform_w, backlight_pct;
+	double package_w, gpu_idle_pct, platform_w, backlight_pct;
 	struct battery_figures battery;
 	struct second_gpu gpu;
 	struct suspends suspends;
@@ -311,9 +296,6 @@ double policy_ceiling_mhz(const struct policy *policy);
 
 /* Whether its driver chooses the clock itself, so that its "powersave" is no cap at all. */
 bool policy_is_autonomous(const struct policy *policy);
-
-/* The sum over the packages that are watched. */
-double evidence_package_w(const struct evidence *evidence);
 
 /* The package's time in states at least that deep. */
 double package_time_pct(const struct package_figures *package, int depth);

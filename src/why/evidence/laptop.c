@@ -101,17 +101,6 @@ static double read_statistic(const struct root *root, const char *file)
 	return value < 0 ? NAN : (double)value;
 }
 
-/* Each of these outlasts later suspends, and freezing the programs fails without a device. */
-static void read_failure(struct suspends *suspends, const struct root *root)
-{
-	char line[64];
-
-	suspends->failed_to_freeze = file_says(root, STATS_DIR, "last_failed_step", "freeze");
-	root_read_line(root, line, sizeof(line), STATS_DIR "/last_failed_dev");
-	if (*line && !suspends->failed_to_freeze)
-		suspends->failed_device = device_describe(root, line);
-}
-
 static void read_waker(struct suspends *suspends, const struct root *root)
 {
 	static const struct {
@@ -141,7 +130,7 @@ static double length_s(int64_t slept_ns)
 
 void suspends_load(struct suspends *suspends, const struct root *root)
 {
-	char modes[64];
+	char modes[64], device[64];
 
 	root_read_line(root, modes, sizeof(modes), "/sys/power/mem_sleep");
 	*suspends = (struct suspends){
@@ -161,8 +150,10 @@ void suspends_load(struct suspends *suspends, const struct root *root)
 	suspends->longest_s = longest_us > 0 ? fmin(longest_us, INTEL_LONGEST_US) / 1e6 : INFINITY;
 	suspends->may_hibernate = root_exists(root, "/sys/power/resume") &&
 				  !file_says(root, "/sys/power", "resume", "0:0");
-	if (suspends->failures > 0)
-		read_failure(suspends, root);
+	/* That name outlasts a later failure to freeze the programs, which no device causes. */
+	root_read_line(root, device, sizeof(device), STATS_DIR "/last_failed_dev");
+	if (*device && !file_says(root, STATS_DIR, "last_failed_step", "freeze"))
+		suspends->failed_device = device_describe(root, device);
 	if (suspends->successes > 0)
 		read_waker(suspends, root);
 }

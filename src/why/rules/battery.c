@@ -9,16 +9,7 @@ enum { HOT_IDLE_C = 65, LAPTOP_IDLE_W = 8 };
 enum { LARGE_REST_W = 6, LARGE_IDLE_DRAW_W = 10, BRIGHT_PCT = 70 };
 #define LARGE_REST_SHARE (1.0 / 3)
 
-#define NO_BATTERY "this machine has no battery"
-
 enum { AGED_PCT = 80, WORN_PCT = 70, MOST_USERS_NAMED = 4 };
-
-static double high_idle_w(const struct evidence *evidence, int package)
-{
-	double rated_w = package_rated_w(evidence, package);
-
-	return fmin(IDLE_SHARE_OF_RATED * rated_w, evidence->battery.exists ? LAPTOP_IDLE_W : NAN);
-}
 
 /* It takes two of three signs: many watts, heat, and a chip that is mostly awake. */
 void judge_idle_power(const struct evidence *evidence, struct finding *finding)
@@ -26,13 +17,13 @@ void judge_idle_power(const struct evidence *evidence, struct finding *finding)
 	const struct package_figures *figures = &evidence->packages[finding->package];
 	const struct reason *sleep_gap = &evidence->gaps[INPUT_PACKAGE_SLEEP];
 	double asleep_pct = gap_hides_something(sleep_gap) ? NAN : package_time_pct(figures, 0);
-	double excess_w = figures->watts - high_idle_w(evidence, finding->package);
+	double excess_w = figures->watts -
+			  fmin(IDLE_SHARE_OF_RATED * package_rated_w(evidence, finding->package),
+			       evidence->battery.exists ? LAPTOP_IDLE_W : NAN);
 	int n_signs = (excess_w >= 0) + (figures->temp_c >= HOT_IDLE_C);
 	int n_unread = isnan(excess_w) + isnan(figures->temp_c) + isnan(asleep_pct);
 	bool is_awake = !isnan(asleep_pct) && package_is_mostly_awake(figures);
 
-	if (finding_needs_quiet(finding, evidence))
-		return;
 	if (evidence->load.mean_pct * cpuset_count(&evidence->machine->online) >= 100) {
 		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
 		return;
@@ -67,15 +58,6 @@ void judge_idle_power(const struct evidence *evidence, struct finding *finding)
 	}
 }
 
-bool finding_needs_battery(struct finding *finding, const struct evidence *evidence)
-{
-	if (!evidence->battery.exists)
-		finding_moot(finding, NO_BATTERY);
-	else if (isnan(evidence->battery.watts))
-		finding_unknown(finding, &evidence->battery.why);
-	return isnan(evidence->battery.watts);
-}
-
 /*
  * Returns whether there is something to report, since those watts beside the processor are many.
  * If they are not known, only a quiet machine's high draw gives a lead, and that is unconfirmed.
@@ -93,23 +75,14 @@ static bool is_draw_large(struct finding *finding, const struct evidence *eviden
 	return !isnan(watts) || (evidence->load.is_quiet && all_w >= LARGE_IDLE_DRAW_W);
 }
 
-/* A lead that is_draw_large() could not confirm stays unknown. */
-static enum verdict at_most_suspect(const struct finding *finding)
-{
-	return finding->verdict == VERDICT_UNKNOWN ? VERDICT_UNKNOWN : VERDICT_SUSPECT;
-}
-
 void judge_backlight(const struct evidence *evidence, struct finding *finding)
 {
-	if (finding_needs_battery(finding, evidence))
-		return;
 	if (isnan(evidence->backlight_pct)) {
 		finding_absent(finding, "no driver shows the screen's brightness", "");
 	} else if (evidence->backlight_pct < BRIGHT_PCT) {
 		finding_ok(finding, "The backlight is at %.0f%%.", evidence->backlight_pct);
 	} else if (is_draw_large(finding, evidence, evidence->battery.rest_w)) {
-		finding_fault(finding, at_most_suspect(finding),
-			      "the bright screen may drain the battery");
+		finding_fault(finding, VERDICT_SUSPECT, "the bright screen may drain the battery");
 		finding_show(finding, "Its backlight is at %.0f%%.", evidence->backlight_pct);
 		finding_advise(finding, "dim it, and ask again to see what that saves.", "");
 	}
@@ -145,14 +118,12 @@ void judge_gpu_awake(const struct evidence *evidence, struct finding *finding)
 	const struct battery_figures *battery = &evidence->battery;
 	const struct second_gpu *gpu = &evidence->gpu;
 
-	if (finding_needs_battery(finding, evidence))
-		return;
 	if (!gpu->exists) {
 		finding_moot(finding, "no second GPU was found");
 	} else if (!gpu->is_awake) {
 		finding_ok(finding, "The discrete GPU is asleep.");
 	} else if (is_draw_large(finding, evidence, battery->rest_w + fmax(battery->gpu_w, 0))) {
-		finding_fault(finding, at_most_suspect(finding),
+		finding_fault(finding, VERDICT_SUSPECT,
 			      "the discrete GPU is awake, and may drain the battery");
 		finding_show(finding, "The discrete %s is on", phrase_device(&gpu->device).text);
 		finding_show(finding, isnan(battery->gpu_w) ? "." : ", and draws %.1f W.",
@@ -170,8 +141,7 @@ void judge_battery_drain(const struct evidence *evidence, struct finding *findin
 	bool has_device = devices->count && devices->items[0].kind < BLOCKER_OTHER_PCI_AWAKE &&
 			  strcmp(devices->items[0].name, evidence->gpu.device.name) != 0;
 
-	if (finding_needs_battery(finding, evidence) ||
-	    !is_draw_large(finding, evidence, battery->rest_w))
+	if (!is_draw_large(finding, evidence, battery->rest_w))
 		return;
 	if (!has_device && (evidence->backlight_pct >= BRIGHT_PCT || is_gpu_in_rest)) {
 		if (!isnan(battery->rest_w))
@@ -179,13 +149,10 @@ void judge_battery_drain(const struct evidence *evidence, struct finding *findin
 				   rules[is_gpu_in_rest ? RULE_GPU_AWAKE : RULE_BACKLIGHT].id);
 		return;
 	}
-	if (isnan(battery->rest_w))
-		finding_fault(finding, VERDICT_UNKNOWN,
-			      "the machine draws a lot although it is idle");
-	else
-		finding_fault(finding, VERDICT_SUSPECT,
-			      "%.1f W of %.1f W is drawn outside the processor", battery->rest_w,
-			      battery->watts);
+	finding_fault(finding, VERDICT_SUSPECT,
+		      isnan(battery->rest_w) ? "the machine draws a lot although it is idle"
+					     : "%.1f W of %.1f W is drawn outside the processor",
+		      battery->rest_w, battery->watts);
 	finding_show(finding, "Drives, radios and whatever is plugged in have no meters.");
 	finding_name_devices(finding, evidence);
 }
@@ -193,11 +160,9 @@ void judge_battery_drain(const struct evidence *evidence, struct finding *findin
 void judge_battery_worn(const struct evidence *evidence, struct finding *finding)
 {
 	const struct battery_figures *battery = &evidence->battery;
-	double pct = round(battery_health_pct(battery));
+	double pct = round(battery->health_pct);
 
-	if (!battery->exists) {
-		finding_moot(finding, NO_BATTERY);
-	} else if (isnan(pct)) {
+	if (!isnormal(pct)) {
 		finding_absent(finding, "the battery does not say what it held when new", "");
 	} else if (pct >= AGED_PCT) {
 		finding_ok(finding, "The battery holds %.0f%% of what it did when new.", pct);
@@ -206,8 +171,8 @@ void judge_battery_worn(const struct evidence *evidence, struct finding *finding
 			      pct < WORN_PCT ? "worn" : "ageing");
 		finding->is_harmless = pct >= WORN_PCT;
 		finding_show(finding,
-			     "When full it holds %.1f Wh, %.0f%% of the %.1f Wh that it held new.",
-			     battery->full_j / 3600, pct, battery->design_j / 3600);
+			     "When full it holds %.1f Wh, %.0f%% of what it held when new.",
+			     battery->full_j / 3600, pct);
 		finding_advise(finding,
 			       "drain and charge it fully once, to correct its gauge. If "
 			       "that does not help, only a new one will.",

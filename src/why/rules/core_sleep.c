@@ -111,8 +111,6 @@ void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 	struct wakeups worst = { .verdict = VERDICT_OK };
 	const struct seen_cpu *worst_cpu = NULL;
 
-	if (finding_needs_states(finding, evidence) || finding_needs_quiet(finding, evidence))
-		return;
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		struct wakeups wakeups = weigh_wakeups(evidence, cpu);
 

@@ -48,7 +48,7 @@ void finding_seal(struct finding *finding)
 
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 {
-	finding->verdict = verdict;
+	finding->verdict = finding->gap.obstacle ? VERDICT_UNKNOWN : verdict;
 	ADD_ARGUMENTS(&finding->title, title);
 }
 

@@ -45,8 +45,6 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 	struct cpuset disabled = { 0 };
 	bool is_unread = false, is_refuted = false;
 
-	if (finding_needs_states(finding, evidence))
-		return;
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct idle_state *deepest =
 			cpu->n_states ? &cpu->offered[cpu->n_states - 1] : NULL;
@@ -183,9 +181,6 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 {
 	const struct latency *latency = &evidence->latency;
 	const struct idle_state *state = NULL;
-
-	if (finding_needs_states(finding, evidence))
-		return;
 	bool is_barred = false;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {

@@ -11,6 +11,7 @@
 enum {
 	STATE_BARRED = BY(STATE_DISABLED) | BY(LATENCY_LIMIT),
 	CPUS_KEPT_AWAKE = BY(IDLE_POLL) | BY(NO_IDLE_DRIVER) | STATE_BARRED | BY(WAKEUPS),
+	PACKAGE_KEPT_AWAKE = CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT),
 };
 
 // clang-format off
@@ -22,10 +23,11 @@ const struct rule rules[N_RULES] = {
 		.explained_by = STATE_BARRED },
 	[RULE_NO_IDLE_DRIVER] = { "no_idle_driver", "the sleep driver", judge_no_idle_driver,
 		.explained_by = BY(IDLE_POLL), .always_yields = true },
-	[RULE_STATE_DISABLED] = { "state_disabled", "disabled states", judge_state_disabled },
+	[RULE_STATE_DISABLED] = { "state_disabled", "disabled states", judge_state_disabled,
+		HAS_STATES },
 	[RULE_LATENCY_LIMIT] = { "latency_limit", "wake-time limits", judge_latency_limit,
-		.needs = IN(LATENCY), .explained_by = BY(IDLE_POLL) },
-	[RULE_WAKEUPS] = { "wakeups", "wake-ups", judge_wakeups,
+		HAS_STATES, .needs = IN(LATENCY), .explained_by = BY(IDLE_POLL) },
+	[RULE_WAKEUPS] = { "wakeups", "wake-ups", judge_wakeups, HAS_STATES | IS_QUIET,
 		.explained_by = BY(IDLE_POLL) | STATE_BARRED },
 	[RULE_DEMOTION] = { "demotion", "core sleep", judge_demotion,
 		.needs = IN(CORE_SLEEP), .explained_by = CPUS_KEPT_AWAKE, .always_yields = true },
@@ -33,7 +35,7 @@ const struct rule rules[N_RULES] = {
 		judge_firmware_limit, .per_package = true },
 	[RULE_PACKAGE_BLOCKED] = { "package_blocked", "package sleep", judge_package_blocked,
 		.per_package = true, .needs = IN(PACKAGE_SLEEP),
-		.explained_by = CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
+		.explained_by = PACKAGE_KEPT_AWAKE },
 	[RULE_THERMAL_THROTTLE] = { "thermal_throttle", "overheating", judge_thermal_throttle,
 		.per_package = true, .also_reads = IN(STATUS) },
 	[RULE_POWER_CAP] = { "power_cap", "power limits", judge_power_cap,
@@ -48,15 +50,17 @@ const struct rule rules[N_RULES] = {
 	[RULE_SMI] = { "smi", "firmware interrupts", judge_smi, .needs = IN(SMI) },
 	[RULE_PERFORMANCE_BIAS] = { "performance_bias", "the power profile",
 		judge_performance_bias, .needs = IN(CLOCK) },
-	[RULE_IDLE_POWER] = { "idle_power", "idle power", judge_idle_power, .per_package = true,
-		.explained_by = CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT) },
-	[RULE_BACKLIGHT] = { "backlight", "the screen", judge_backlight },
-	[RULE_GPU_AWAKE] = { "gpu_awake", "the GPU", judge_gpu_awake },
-	[RULE_BATTERY_DRAIN] = { "battery_drain", "where the battery goes", judge_battery_drain },
-	[RULE_BATTERY_WORN] = { "battery_worn", "battery wear", judge_battery_worn },
+	[RULE_IDLE_POWER] = { "idle_power", "idle power", judge_idle_power, IS_QUIET,
+		.per_package = true, .explained_by = PACKAGE_KEPT_AWAKE },
+	[RULE_BACKLIGHT] = { "backlight", "the screen", judge_backlight, ON_BATTERY },
+	[RULE_GPU_AWAKE] = { "gpu_awake", "the GPU", judge_gpu_awake, ON_BATTERY },
+	[RULE_BATTERY_DRAIN] = { "battery_drain", "the battery's drain", judge_battery_drain,
+		ON_BATTERY },
+	[RULE_BATTERY_WORN] = { "battery_worn", "battery wear", judge_battery_worn, HAS_BATTERY },
 	[RULE_SUSPEND_FAILED] = { "suspend_failed", "failed suspends", judge_suspend_failed },
 	[RULE_SUSPEND_SHALLOW] = { "suspend_shallow", "sleep in suspend", judge_suspend_shallow },
-	[RULE_SUSPEND_DRAIN] = { "suspend_drain", "drain in suspend", judge_suspend_drain },
+	[RULE_SUSPEND_DRAIN] = { "suspend_drain", "drain in suspend", judge_suspend_drain,
+		ON_BATTERY },
 };
 // clang-format on
 
@@ -90,9 +94,16 @@ static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, 
 		if (!cpuset_count(&finding.cpus))
 			return;
 	}
+	unsigned only_if = rules[rule].only_if;
+
 	if (evidence->suspends.fills_watch && (int)rule < FIRST_HISTORY_RULE)
 		finding_moot(&finding, "the machine was suspended for most of the watch");
-	else
+	else if (only_if & HAS_BATTERY && !evidence->battery.exists)
+		finding_moot(&finding, "this machine has no battery");
+	else if (only_if == ON_BATTERY && isnan(evidence->battery.watts))
+		finding_unknown(&finding, &evidence->battery.why);
+	else if (!(only_if & HAS_STATES && finding_needs_states(&finding, evidence)) &&
+		 !(only_if & IS_QUIET && finding_needs_quiet(&finding, evidence)))
 		rules[rule].judge(evidence, &finding);
 	finding.was_cause = finding.verdict == VERDICT_CAUSE;
 	*APPEND(diagnosis->findings, diagnosis->count) = finding;
@@ -176,7 +187,6 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 				finding_withdraw(finding);
 				finding_ok(finding, "What was seen is explained by %s.",
 					   rules[other->rule].id);
-				finding->is_explained = true;
 			}
 		heed_gaps(finding, evidence);
 	}

@@ -16,7 +16,6 @@ struct finding {
 	bool is_harmless; /* a cause that is no fault, such as running at the rated power */
 	bool is_ignored;
 	bool is_moot; /* it is unknown because the rule does not apply, which is not worth a line */
-	bool is_explained; /* it is ok only because another rule found the cause */
 	const char *sudo;  /* as in the evidence */
 	bool was_cause;    /* by its rule alone, before the others were considered */
 	struct reason gap; /* of an unknown: what could not be read, and what would help */
@@ -40,7 +39,7 @@ void finding_seal(struct finding *finding);
 /* Takes the verdict back, and frees the words. */
 void finding_withdraw(struct finding *finding);
 
-/* A rule ends with one of these three. */
+/* A rule ends with one of these three. A fault that follows an unknown is unconfirmed. */
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 	PRINTF_LIKE(3);
 void finding_ok(struct finding *finding, const char *evidence, ...) PRINTF_LIKE(2);
@@ -54,11 +53,9 @@ void finding_absent(struct finding *finding, const char *cause, const char *cure
 void finding_moot(struct finding *finding, const char *cause);
 void finding_no_policy(struct finding *finding, const struct evidence *evidence);
 
-/* These give up, and return true, unless the machine is known to be quiet, has idle states, or runs
- * on its battery. */
+/* These give up, and return true, unless the machine is known to be quiet, or has idle states. */
 bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence);
 bool finding_needs_states(struct finding *finding, const struct evidence *evidence);
-bool finding_needs_battery(struct finding *finding, const struct evidence *evidence);
 
 /* These add to the evidence. The last adds the likeliest device that may not sleep, and its cure.
  */
@@ -163,10 +160,13 @@ _Static_assert(N_RULES < 8 * sizeof(rule_set), "a rule_set has a bit for each ru
 /* The finding comes empty, but for its `package` and that package's `cpus`. */
 typedef void judge_fn(const struct evidence *evidence, struct finding *finding);
 
+enum premise { HAS_STATES = 1, IS_QUIET = 2, HAS_BATTERY = 4, ON_BATTERY = 8 | HAS_BATTERY };
+
 struct rule {
 	const char *id;
 	const char *topic; /* in plain words, for the list of what was not tested */
 	judge_fn *judge;
+	unsigned only_if; /* bits of enum premise: without them it is not asked, and is unknown */
 	bool per_package; /* it is asked once for each watched package */
 
 	/*

@@ -54,11 +54,8 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 			       "the kernel. The log says more:",
 			       "");
 	} else {
-		finding_show(finding, suspends->failed_to_freeze
-					      ? "A program could not be paused, or something woke "
-						"the machine at once."
-					      : "No device refused, so something may have woken "
-						"the machine at once.");
+		finding_show(finding,
+			     "A program could not be paused, or something woke the machine.");
 		finding_advise(finding, "look for its name in the kernel's log:", "");
 	}
 	finding_run(finding, "dmesg | grep -E -A3 'PM: |Freezing'");
@@ -119,8 +116,6 @@ void judge_suspend_drain(const struct evidence *evidence, struct finding *findin
 	double pct_per_h = suspends_drain_pct_per_h(evidence);
 	bool is_certain = pct_per_h * suspends->slept_s / 3600 >= CERTAIN_FALL_PCT;
 
-	if (finding_needs_battery(finding, evidence))
-		return;
 	if (!suspends->is_watched || !(suspends->slept_s >= SHORTEST_JUDGED_S)) {
 		give_up(finding, evidence);
 	} else if (isnan(pct_per_h)) {

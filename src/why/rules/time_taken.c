@@ -59,8 +59,7 @@ void judge_busy(const struct evidence *evidence, struct finding *finding)
 	finding_advise(finding, "to test sleep, ask again when the machine is quiet.", "");
 }
 
-/* Shares of the periods. Among a server's many groups, one or another is always throttled a little.
- */
+/* Shares of the periods. Among a server's many groups, some are always throttled a little. */
 #define THROTTLED_SHARE 0.05
 #define STARVED_SHARE 0.5
 
@@ -69,8 +68,7 @@ enum { SMIS_PER_S = 1, FEWEST_SMIS = 2, LONGEST_GROUP_NAME = 40 };
 /* The kernel counts only periods in which the group ran, so one burst could be most of them. */
 static double periods_of(const struct evidence *evidence, const struct quota *quota)
 {
-	return fmax((double)quota->rise.periods,
-		    floor(evidence->seconds * 1e6 / (double)quota->period_us));
+	return fmax(quota->periods, floor(evidence->seconds * 1e6 / (double)quota->period_us));
 }
 
 static double quota_cpus(const struct quota *quota)
@@ -88,9 +86,8 @@ static int usable_cpus(const struct evidence *evidence, const struct quota *quot
 
 static double throttled_share(const struct evidence *evidence, const struct quota *quota)
 {
-	double throttled = (double)quota->rise.throttled_periods;
-
-	return throttled > 1 ? throttled / periods_of(evidence, quota) : 0;
+	return quota->throttled_periods > 1 ? quota->throttled_periods / periods_of(evidence, quota)
+					    : 0;
 }
 
 static enum verdict weigh_quota(const struct evidence *evidence, const struct quota *quota)
@@ -149,9 +146,9 @@ static void report_quota(const struct evidence *evidence, struct finding *findin
 	finding_show(finding, "Control group %s may use %.3g of %d CPUs.",
 		     phrase_group(quota->group).text, quota_cpus(quota),
 		     usable_cpus(evidence, quota));
-	if (quota->rise.throttled_periods > 0)
-		finding_show(finding, " It ran out in %" PRId64 " of %.0f periods.",
-			     quota->rise.throttled_periods, periods_of(evidence, quota));
+	if (quota->throttled_periods > 0)
+		finding_show(finding, " It ran out in %.0f of %.0f periods.",
+			     quota->throttled_periods, periods_of(evidence, quota));
 	finding_advise(finding, "lift it, or raise the container's limit.",
 		       "others get less time.");
 	finding_write(finding, cgroups->is_version_1 ? "-1" : "max", path);
@@ -162,26 +159,26 @@ void judge_cgroup_quota(const struct evidence *evidence, struct finding *finding
 {
 	const struct cgroups *cgroups = &evidence->cgroups;
 	const struct quota *worst = NULL;
-	size_t n_others = 0;
+	size_t n_throttled = 0;
 
-	for (size_t i = 0; i < cgroups->count; i++)
-		if (worst ? is_worse(evidence, &cgroups->quotas[i], worst)
-			  : weigh_quota(evidence, &cgroups->quotas[i]) != VERDICT_OK)
-			worst = &cgroups->quotas[i];
-	for (size_t i = 0; i < cgroups->count; i++)
-		n_others += &cgroups->quotas[i] != worst &&
-			    throttled_share(evidence, &cgroups->quotas[i]) >= THROTTLED_SHARE;
+	for (size_t i = 0; i < cgroups->count; i++) {
+		const struct quota *quota = &cgroups->quotas[i];
+
+		n_throttled += throttled_share(evidence, quota) >= THROTTLED_SHARE;
+		if (worst ? is_worse(evidence, quota, worst) : weigh_quota(evidence, quota))
+			worst = quota;
+	}
 	if (worst)
 		report_quota(evidence, finding, worst);
-	else if (!cgroups->why.obstacle)
+	else if (cgroups->why.obstacle)
+		finding_unknown(finding, &cgroups->why);
+	else
 		finding_ok(finding, "No CPU quota limits %s%s.", phrase_process(cgroups).text,
 			   cgroups->pid ? "" : ", and no other group in sight ran out of its own");
-	if (n_others)
-		finding_show(finding, " %zu more group%s ran out too.", n_others,
-			     n_others > 1 ? "s" : "");
-	if (worst ? finding->verdict == VERDICT_SUSPECT && cgroups->why.obstacle == OBSTACLE_DENIED
-		  : cgroups->why.obstacle)
-		finding_unknown(finding, &cgroups->why);
+	if (n_throttled > 1)
+		finding_show(finding, " In all, %zu groups ran out.", n_throttled);
+	if (finding->verdict == VERDICT_SUSPECT && cgroups->why.obstacle == OBSTACLE_DENIED)
+		finding_doubt(finding, &cgroups->why);
 }
 
 void judge_smi(const struct evidence *evidence, struct finding *finding)

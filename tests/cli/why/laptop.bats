@@ -43,7 +43,7 @@ both_find() {
 
 @test "a healthy laptop is accused of nothing, even with a bright screen or a sleeping GPU" {
 	both_find '' ''
-	json_is '.state | [.battery_w, .battery_left_s, .battery_pct, .backlight_pct]' '[5,21600,60,40]'
+	json_is '.state | [.battery_w, .battery_left_s, .backlight_pct]' '[5,21600,40]'
 	build backlight 100 && build second_gpu suspended
 	both_find '' ''
 	verdict_is gpu_awake ok
@@ -152,7 +152,7 @@ both_find() {
 @test "a worn battery is a cause, on the charger too, and an ageing one a note" {
 	build battery 0 20 35 52
 	both_find battery_worn:cause battery_worn:cause
-	printed '35.0 Wh, 67% of the 52.0 Wh'
+	printed '35.0 Wh, 67% of what'
 	ask --check
 	exited 3
 	build battery 5 20 39 52

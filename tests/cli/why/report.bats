@@ -54,7 +54,7 @@ load scene
 	why --devices true
 	printed 'DEVICE: network card 0000:02:00.0 (r8169): RTL8111 Ethernet'
 	never_printed SUSPECT
-	[[ $(tr -s '\n ' ' ' <<<"$output") == *'whether one keeps the chip awake was not tested'* ]]
+	never_printed 'chip awake'
 }
 
 @test "-f and -o choose the format and the file" {

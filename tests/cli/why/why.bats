@@ -162,7 +162,7 @@ export -f ran_out
 	why --check 'ran_out system.slice/db.service 500; ran_out system.slice/web.service 1000'
 	exited 3
 	printed 'CAUSE: a CPU quota stalls /system.slice/web.service (cgroup_quota)'
-	[[ $(tr -s '\n ' ' ' <<<"$output") == *'1000 of 1000 periods. 1 more group ran out too.'* ]]
+	[[ $(tr -s '\n ' ' ' <<<"$output") == *'1000 of 1000 periods. In all, 2 groups ran out.'* ]]
 	printed "tee /$CGROUPS/system.slice/web.service/cpu.max"
 	put proc/7/cgroup 0::/system.slice/web.service2/inner
 	mkdir "$ROOT/$CGROUPS/system.slice/web.service2/inner"
@@ -179,7 +179,7 @@ export -f ran_out
 	ln -s .. "$ROOT/$group/up"
 	why "put $group/cpu.stat $'nr_periods 900\nnr_throttled 900'"
 	printed 'a CPU quota stalls /docker/abc ('
-	never_printed 'more group'
+	never_printed 'In all'
 }
 
 @test "one woken CPU of many is a suspect, and a quarter of them a cause" {

@@ -234,12 +234,13 @@ struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t qu
 {
 	struct quota *quota = APPEND(scene->evidence.cgroups.quotas, scene->evidence.cgroups.count);
 
-	*quota = (struct quota){ alloc_string(group),
-				 alloc_format("/sys/fs/cgroup%s", group),
+	*quota = (struct quota){ alloc_format("/sys/fs/cgroup%s", group),
+				 group,
 				 true,
 				 quota_us,
 				 100000,
-				 .rise = { periods, throttled_periods } };
+				 (double)periods,
+				 (double)throttled_periods };
 	return quota;
 }
 

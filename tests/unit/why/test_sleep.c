@@ -28,7 +28,7 @@ static void a_healthy_machine_passes_every_rule(void **state)
 	struct scene *scene = *state;
 
 	scene->evidence.battery =
-		(struct battery_figures){ true, 1e5, 2e5, 2e5, 5, .gpu_w = 0, .rest_w = 3 };
+		(struct battery_figures){ true, 2e4, 2e5, 100, 5, .gpu_w = 0, .rest_w = 3 };
 	scene->evidence.backlight_pct = 40;
 	scene->evidence.gpu.exists = true;
 	scene->evidence.suspends = (struct suspends){

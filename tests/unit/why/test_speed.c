@@ -403,7 +403,7 @@ static void a_quota_is_a_cause_from_one_period_in_twenty(void **state)
 	expect(CGROUP_QUOTA, SUSPECT, "3.99 of 4 CPUs");
 	scene->evidence.cgroups.n_allowed_cpus = 3;
 	expect(CGROUP_QUOTA, OK, "");
-	quota->rise.throttled_periods = 5;
+	quota->throttled_periods = 5;
 	expect(CGROUP_QUOTA, CAUSE, "5 of 100 periods");
 	expect(CGROUP_QUOTA, CAUSE, "echo max | sudo tee /sys/fs/cgroup/a/cpu.max");
 	scene->evidence.cgroups.is_version_1 = true;
