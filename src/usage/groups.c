@@ -1,6 +1,8 @@
 #include "usage/groups.h"
 
 #include "base/parse.h"
+#include "base/units.h"
+#include "os/clock.h"
 
 #include <dirent.h>
 #include <jansson.h>
@@ -19,7 +21,7 @@ enum { MAX_ENGINE_FILE_BYTES = 16 << 20 };
 struct group {
 	char name[USAGE_NAME_BYTES];
 	int tries_left;
-	unsigned tried_at_age;
+	int64_t next_try_ns;
 };
 
 void groups_free(struct groups *groups)
@@ -225,11 +227,11 @@ const char *groups_name_of(struct groups *groups, const char *subject)
 		group = ALLOC(struct group, 1);
 		group->tries_left = NAME_TRIES;
 		lookup_put(&groups->names, key, group);
-	} else if (!group->tries_left || group->tried_at_age == groups->age) {
+	} else if (!group->tries_left || clock_monotonic_ns() < group->next_try_ns) {
 		return group->name;
 	}
 	group->tries_left = describe(groups, subject, group) ? 0 : group->tries_left - 1;
-	group->tried_at_age = groups->age;
+	group->next_try_ns = clock_monotonic_ns() + NS_PER_S;
 	return group->name;
 }
 
@@ -266,7 +268,6 @@ const char *groups_name_by_pid(struct groups *groups, int pid)
 
 void groups_tidy(struct groups *groups)
 {
-	groups->age++;
 	if (groups->paths.count + groups->names.count < groups->tidy_at + SPARE_ENTRIES)
 		return;
 	lookup_free(&groups->names, free);

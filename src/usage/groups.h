@@ -13,7 +13,6 @@ struct groups {
 	struct lookup paths; /* by cgroup id */
 	struct lookup names; /* by the key of a path or a user id */
 	size_t tidy_at;      /* entries in both */
-	unsigned age;        /* in intervals */
 	struct text text;
 };
 

@@ -115,7 +115,7 @@ static void read_processes(struct polling *polling, uint64_t *command_ticks, dou
 	for (size_t i = 0; i < processes->count; i++)
 		processes->all[i]->has_exited = true;
 	for (size_t i = 0; i < n_pids; i++) {
-		if (!proc_stat_read(&stat, processes->root, "%d", pids[i]) || stat.pid != pids[i])
+		if (!proc_stat_read(&stat, processes->root, pids[i]) || stat.pid != pids[i])
 			continue;
 		double seen_s = charge(polling, &stat);
 		const struct process *process = processes_get(processes, stat.pid);

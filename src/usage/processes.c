@@ -24,20 +24,19 @@ enum {
 	FIELD_CHILD_USER_TIME,
 	FIELD_CHILD_SYSTEM_TIME,
 	FIELD_START = 22,
-	FIELD_CPU = 39,
 };
 
 /* The name may hold anything, brackets and newlines too, so the fields follow the last bracket. */
 bool proc_stat_parse(struct proc_stat *stat, const char *text)
 {
 	const char *open = strchr(text, '('), *close = strrchr(text, ')');
-	uint64_t fields[FIELD_CPU + 1];
+	uint64_t fields[FIELD_START + 1];
 
 	if (!open || !close || close < open || close[1] != ' ' || !close[2])
 		return false;
 	const char *at = close + strlen(") S");
 
-	for (int field = FIELD_PARENT; field <= FIELD_CPU; field++) {
+	for (int field = FIELD_PARENT; field <= FIELD_START; field++) {
 		char *end;
 
 		fields[field] = strtoull(at, &end, 10);
@@ -48,8 +47,6 @@ bool proc_stat_parse(struct proc_stat *stat, const char *text)
 	*stat = (struct proc_stat){
 		.pid = (int)strtol(text, NULL, 10),
 		.parent_pid = (int)fields[FIELD_PARENT],
-		.state = close[2],
-		.cpu = (int)fields[FIELD_CPU],
 		.ticks = fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME],
 		.child_ticks = fields[FIELD_CHILD_USER_TIME] + fields[FIELD_CHILD_SYSTEM_TIME],
 		.start_ticks = fields[FIELD_START],
@@ -58,15 +55,10 @@ bool proc_stat_parse(struct proc_stat *stat, const char *text)
 	return true;
 }
 
-bool proc_stat_read(struct proc_stat *stat, const struct root *root, const char *folder, ...)
+bool proc_stat_read(struct proc_stat *stat, const struct root *root, int pid)
 {
-	char path[64], text[2048];
-	va_list args;
-
-	va_start(args, folder);
-	vsnprintf(path, sizeof(path), folder, args);
-	va_end(args);
-	int fd = root_open(root, "/proc/%s/stat", path);
+	char text[2048];
+	int fd = pid ? root_open(root, "/proc/%d/stat", pid) : root_open(root, "/proc/self/stat");
 	ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
 
 	file_close(&fd);
@@ -112,7 +104,7 @@ void processes_init(struct processes *processes, const struct root *root, struct
 		.root = root,
 		.usage = usage,
 		.groups = { .root = root, .by = by },
-		.own_pid = proc_stat_read(&self, root, "self") ? self.pid : 0,
+		.own_pid = proc_stat_read(&self, root, 0) ? self.pid : 0,
 		.is_in_a_namespace = is_in_a_namespace(root),
 		.round = 1,
 		.sweep_at = FIRST_SWEEP,
@@ -279,9 +271,8 @@ static bool descends_from_us(const struct processes *processes, int parent_pid)
 
 		if (parent_pid == processes->own_pid || known)
 			return parent_pid == processes->own_pid || known->is_command;
-		parent_pid = proc_stat_read(&stat, processes->root, "%d", parent_pid)
-				     ? stat.parent_pid
-				     : 0;
+		parent_pid =
+			proc_stat_read(&stat, processes->root, parent_pid) ? stat.parent_pid : 0;
 	}
 	return false;
 }
@@ -294,7 +285,7 @@ struct process *processes_get(struct processes *processes, int pid)
 	if (process)
 		return process;
 	process = add_process(processes, pid);
-	process->has_exited = !proc_stat_read(&stat, processes->root, "%d", pid);
+	process->has_exited = !proc_stat_read(&stat, processes->root, pid);
 	if (!process->has_exited) {
 		process_rename(process, stat.name, strlen(stat.name));
 		process->is_command = processes->has_command && !is_helper(processes, pid) &&

@@ -6,7 +6,6 @@
 #include "usage/idle.h"
 
 #include <stdio.h>
-#include <sys/prctl.h>
 
 /* A GPU that is busier than this has users, even if none of them can be seen. */
 #define UNSEEN_BUSY_PCT 1.0
@@ -81,12 +80,22 @@ void watcher_want_load(struct meter *meter, const struct watcher_config *config)
 		want(meter, "busy_pct");
 }
 
-static void add_if_wanted(struct selection *selection, const struct meter *meter, const char *key)
+/* Of those of the two columns that are wanted, and none without the first. The second may be NULL.
+ */
+static void open_rows(struct rows *rows, struct meter *meter, enum grouping by,
+		      const char *const keys[2])
 {
-	struct column *column = columns_built_in(&meter->columns, key);
+	struct selection selection = { 0 };
 
-	if (column->availability > UNAVAILABLE && column->inputs[0]->wanted)
-		selection_add(selection, column);
+	for (size_t i = 0; i < 2 && keys[i] && selection.count == i; i++) {
+		struct column *column = columns_built_in(&meter->columns, keys[i]);
+
+		if (column->availability > UNAVAILABLE && column->inputs[0]->wanted)
+			selection_add(&selection, column);
+	}
+	if (selection.count)
+		rows_init_by(rows, &meter->machine.topology, &selection, by);
+	selection_free(&selection);
 }
 
 static bool is_domain(const struct topology *topology, int device)
@@ -97,28 +106,17 @@ static bool is_domain(const struct topology *topology, int device)
 static void open_domains(struct watcher *watcher, bool with_cpus, bool with_gpus)
 {
 	const struct topology *topology = &watcher->meter->machine.topology;
-	struct selection packages = { 0 }, cpus = { 0 }, devices = { 0 };
 
-	add_if_wanted(&packages, watcher->meter, "pkg_j");
-	if (packages.count)
-		rows_init_by(&watcher->packages, topology, &packages, BY_PACKAGE);
+	open_rows(&watcher->packages, watcher->meter, BY_PACKAGE, (const char *[2]){ "pkg_j" });
 	if (with_cpus && times_load_exactly(watcher->meter))
-		add_if_wanted(&cpus, watcher->meter, "busy_pct");
-	if (cpus.count)
-		rows_init_by(&watcher->cpus, topology, &cpus, BY_CPU);
+		open_rows(&watcher->cpus, watcher->meter, BY_CPU, (const char *[2]){ "busy_pct" });
 	if (with_gpus)
-		add_if_wanted(&devices, watcher->meter, "device_j");
-	if (devices.count) {
-		add_if_wanted(&devices, watcher->meter, "device_busy_pct");
-		rows_init_by(&watcher->devices, topology, &devices, BY_DEVICE);
-	}
+		open_rows(&watcher->devices, watcher->meter, BY_DEVICE,
+			  (const char *[]){ "device_j", "device_busy_pct" });
 	for (int row = FIRST_ROW; row < watcher->devices.n_rows; row++)
 		if (is_domain(topology, watcher->devices.group_of_row[row]))
 			*APPEND(watcher->gpus, watcher->n_gpus) =
 				&topology->devices[watcher->devices.group_of_row[row]];
-	selection_free(&packages);
-	selection_free(&cpus);
-	selection_free(&devices);
 }
 
 /* The last domain's idle power is given only if all are. */
@@ -371,9 +369,6 @@ void watcher_begin(struct watcher *watcher)
 		watcher->processes.all[i]->was_counted = false;
 	/* The children that are there already are not the command. */
 	watcher->processes.has_command = watcher->has_command;
-	/* Untraced, an orphan is known to be the command's only if it is left to this process. */
-	if (watcher->has_command && !watcher->tracer)
-		prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
 /* A look at every cgroup costs more than a step should, so a step makes one only once a second. */

@@ -53,11 +53,12 @@ static enum trace_type decode_field(struct trace_event *event, const struct trac
 	return tracepoint->type;
 }
 
+/* The timer's sample has raw data too, but only four zero bytes. */
 static enum trace_type decode_raw(struct trace_event *event, const char *raw, size_t size,
 				  const struct record_layout *layout)
 {
 	if (size < RAW_HEADER_BYTES)
-		return TRACE_NONE;
+		return TRACE_TICK;
 	uint64_t id = number_at(raw, 0, 2);
 
 	for (size_t i = 0; i < layout->n_tracepoints; i++)

@@ -116,7 +116,7 @@ static int open_switches(struct ring *ring, const struct record_layout *layout, 
 	attr.disabled = 1;
 	attr.sample_period = TICK_NS;
 	attr.wakeup_events = WAKE_AT_TICKS;
-	if (!error && layout->has_timer)
+	if (!error)
 		error = add_event(ring, &attr, cpu_number, -1);
 	ring->timer_fd = ring->fds[ring->n_fds - 1];
 	return error;
@@ -149,10 +149,10 @@ int ring_open(struct ring *ring, const struct rings *rings, int cpu_number)
 	}
 	if (!error)
 		error = perf_enable_group(ring->fds[0]);
-	if (!error)
-		error = perf_enable_group(ring->switches_fd);
 	if (error)
 		ring_close(ring);
+	else
+		ring_set_sampled(ring, false);
 	return error;
 }
 
@@ -178,15 +178,15 @@ bool ring_read_counts(const struct ring *ring, const struct record_layout *layou
 	return words[0] == used - 1;
 }
 
-void ring_set_pace(struct ring *ring, enum pace pace)
+void ring_set_sampled(const struct ring *ring, bool is_sampled)
 {
-	if ((pace == TRACED) != (ring->pace == TRACED))
-		ioctl(ring->timer_fd,
-		      pace == TRACED ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
-	if ((pace == SAMPLED) != (ring->pace == SAMPLED))
-		ioctl(ring->switches_fd,
-		      pace == SAMPLED ? PERF_EVENT_IOC_DISABLE : PERF_EVENT_IOC_ENABLE, 0);
-	ring->pace = pace;
+	if (is_sampled) {
+		ioctl(ring->timer_fd, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(ring->switches_fd, PERF_EVENT_IOC_DISABLE, 0);
+	} else {
+		ioctl(ring->switches_fd, PERF_EVENT_IOC_ENABLE, 0);
+		ioctl(ring->timer_fd, PERF_EVENT_IOC_REFRESH, 1);
+	}
 }
 
 /* Records are whole words long, so a word never crosses the ring's end. */

@@ -94,8 +94,6 @@ static void take_switch(struct slices *slices, struct cpu_slices *cpu,
 static struct process *before_change(struct slices *slices, struct cpu_slices *cpu,
 				     const struct trace_event *event)
 {
-	if (cpu->pid == PID_UNKNOWN)
-		cpu->pid = event->pid;
 	if (cpu->pid == event->pid)
 		close_slice(slices, cpu, event->time_ns, 0);
 	return processes_get(slices->processes, event->pid);

@@ -61,7 +61,6 @@ struct tracepoint {
 struct record_layout {
 	bool has_count[N_COUNTS];
 	bool has_cgroup;
-	bool has_timer;                 /* for a CPU that switches too often to be traced */
 	struct tracepoint *tracepoints; /* if there are any, samples have raw data */
 	size_t n_tracepoints;
 	struct {
@@ -96,8 +95,6 @@ struct ring {
 	bool has_told_loss; /* before the kernel could */
 	int64_t read_ns;    /* when its counts were last read */
 	bool has_stopped;   /* by then */
-	enum pace { TRACED, SAMPLED, SAMPLED_AND_TRACED } pace;
-	int64_t paced_ns; /* when that was last judged */
 };
 
 struct rings {
@@ -122,7 +119,8 @@ void ring_close(struct ring *ring);
 bool ring_read_counts(const struct ring *ring, const struct record_layout *layout,
 		      uint64_t counts[N_COUNTS]);
 
-void ring_set_pace(struct ring *ring, enum pace pace);
+/* A timer says who runs: in place of the records of switches, or else just once more. */
+void ring_set_sampled(const struct ring *ring, bool is_sampled);
 
 /* Begins a pass over the records up to that time, which must not lie ahead. */
 void rings_begin(struct rings *rings, int64_t until_ns);
@@ -154,8 +152,8 @@ struct cpu_slices {
 	uint64_t counts[N_COUNTS], counts_at_cut[N_COUNTS];
 	double speed; /* its clock while busy, up to the last counts; the base clock is 1 */
 
-	/* Since its pace was last judged. */
 	struct recent {
+		int64_t since_ns; /* when it was last judged whether to sample it */
 		double switches, wakeups, busy_s;
 	} recent;
 	bool is_sampled;           /* and its switches are not recorded */

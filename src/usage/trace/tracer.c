@@ -17,6 +17,7 @@
  */
 #define SHORTEST_SWITCH_NS (20 * NS_PER_US)
 #define SAMPLED_NS (180 * NS_PER_MS)
+#define SHORTEST_TRACED_NS (2 * NS_PER_MS)
 
 enum { SWITCHES_TO_JUDGE = 500 };
 
@@ -28,7 +29,7 @@ struct tracer {
 	struct slices slices;
 	struct wakeups wakeups;
 	struct user_changes user_changes;
-	bool tells_limits;
+	bool tells_limits, may_sample;
 	int64_t round_ns, cut_ns, slept_ns;
 	uint64_t cut_ticks;
 };
@@ -165,6 +166,8 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 					       .cpus = ALLOC(struct cpu_slices, max_cpus) },
 				   .user_changes.fd = -1,
 				   .tells_limits = config->tells_limits,
+				   .may_sample = !config->plan->ranks_wakeups &&
+						 !config->plan->traces_all,
 				   .cut_ns = clock_monotonic_ns() };
 	rings_init(&tracer->rings, max_cpus, layout);
 	wakeups_init(&tracer->wakeups, processes, &meter->machine.topology);
@@ -175,7 +178,6 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 	layout->has_cgroup = processes_are_grouped(processes) &&
 			     config->plan->by != USAGE_BY_USER &&
 			     root_exists(&meter->root, CGROUP_DIR "/cgroup.controllers");
-	layout->has_timer = !config->plan->ranks_wakeups && !config->plan->traces_all;
 	if (open_what_is_allowed(tracer, config, limits)) {
 		tracer_close(tracer);
 		return NULL;
@@ -228,27 +230,25 @@ static void take_user_changes(struct tracer *tracer, int64_t until_ns)
 	}
 }
 
-/* The timer stays on a little after the tracing is back, to find a task that no longer switches. */
+/* A spell of tracing must outlast the timer's last tick, which would end the sampling that follows.
+ */
 static void judge_pace(struct tracer *tracer, int index, int64_t now_ns)
 {
-	struct ring *ring = &tracer->rings.items[index];
 	struct cpu_slices *cpu = &tracer->slices.cpus[index];
-	int64_t passed_ns = now_ns - ring->paced_ns;
-	bool is_fast = cpu->recent.switches >= SWITCHES_TO_JUDGE &&
+	int64_t passed_ns = now_ns - cpu->recent.since_ns;
+	bool is_fast = !cpu->is_sampled && cpu->recent.switches >= SWITCHES_TO_JUDGE &&
 		       cpu->recent.switches * SHORTEST_SWITCH_NS > (double)passed_ns;
 
-	if (ring->pace == SAMPLED ? passed_ns < SAMPLED_NS
-				  : !is_fast && passed_ns < SWITCHES_TO_JUDGE * SHORTEST_SWITCH_NS)
+	if (passed_ns < (cpu->is_sampled ? SAMPLED_NS
+			 : is_fast       ? SHORTEST_TRACED_NS
+					 : SWITCHES_TO_JUDGE * SHORTEST_SWITCH_NS))
 		return;
-	ring_set_pace(ring, ring->pace == SAMPLED ? SAMPLED_AND_TRACED
-			    : is_fast             ? SAMPLED
-						  : TRACED);
-	ring->paced_ns = now_ns;
-	cpu->is_sampled = ring->pace == SAMPLED;
-	cpu->wakeups_per_busy_s = cpu->is_sampled && cpu->recent.busy_s > 0
-					  ? cpu->recent.wakeups / cpu->recent.busy_s
-					  : 0;
-	cpu->recent = (struct recent){ 0 };
+	if (is_fast != cpu->is_sampled)
+		ring_set_sampled(&tracer->rings.items[index], is_fast);
+	cpu->is_sampled = is_fast;
+	cpu->wakeups_per_busy_s =
+		is_fast && cpu->recent.busy_s > 0 ? cpu->recent.wakeups / cpu->recent.busy_s : 0;
+	cpu->recent = (struct recent){ clock_monotonic_ns() };
 	if (cpu->is_sampled && tracer->tells_limits)
 		notices_once(
 			&tracer->meter->notices,
@@ -276,7 +276,7 @@ static void read_records(struct tracer *tracer, int64_t until_ns)
 			wakeups_take(&tracer->wakeups, &event);
 	}
 	take_user_changes(tracer, until_ns);
-	for (int cpu = 0; cpu < tracer->rings.count && tracer->layout.has_timer; cpu++)
+	for (int cpu = 0; cpu < tracer->rings.count && tracer->may_sample; cpu++)
 		if (tracer->rings.items[cpu].page)
 			judge_pace(tracer, cpu, until_ns);
 }
@@ -309,55 +309,6 @@ void tracer_drain(struct tracer *tracer)
 			read_counts(tracer, cpu, now_ns);
 	}
 	read_records(tracer, clock_monotonic_ns());
-}
-
-/* The fourth field of /proc/loadavg is "RUNNABLE/ALL". */
-static long count_runnable(const struct root *root)
-{
-	char line[128];
-	const char *field = line;
-
-	root_read_line(root, line, sizeof(line), "/proc/loadavg");
-	for (int skipped = 0; skipped < 3 && field; skipped++)
-		field = strchr(field + 1, ' ');
-	return field ? strtol(field, NULL, 10) : 0;
-}
-
-static void find_running_threads(struct tracer *tracer, int pid)
-{
-	struct proc_stat stat;
-	size_t count;
-	int *tids = proc_list(&tracer->meter->root, pid, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		if (!proc_stat_read(&stat, &tracer->meter->root, "%d/task/%d", pid, tids[i]) ||
-		    stat.state != 'R' || stat.cpu < 0 || stat.cpu >= MAX_CPUS)
-			continue;
-		int cpu = topology_of(tracer)->index_of[stat.cpu];
-
-		if (cpu >= 0 && tracer->slices.cpus[cpu].pid == PID_UNKNOWN)
-			tracer->slices.cpus[cpu].pid = pid;
-	}
-	free(tids);
-}
-
-/* A CPU that has not switched since tracing began was idle, or held by one thread throughout. */
-static void find_who_never_switched(struct tracer *tracer)
-{
-	struct cpu_slices *cpus = tracer->slices.cpus;
-	int n_cpus = topology_of(tracer)->count[SCOPE_CPU], n_unknown = 0, n_busy = 0;
-
-	for (int cpu = 0; cpu < n_cpus; cpu++) {
-		n_unknown += tracer->rings.items[cpu].page && cpus[cpu].pid == PID_UNKNOWN;
-		n_busy += tracer->rings.items[cpu].page && cpus[cpu].pid > PID_IDLE;
-	}
-	if (n_unknown && count_runnable(&tracer->meter->root) > n_busy)
-		for (size_t i = 0; i < tracer->processes->count; i++)
-			if (tracer->processes->all[i]->pid != tracer->processes->own_pid)
-				find_running_threads(tracer, tracer->processes->all[i]->pid);
-	for (int cpu = 0; cpu < n_cpus; cpu++)
-		if (cpus[cpu].pid == PID_UNKNOWN)
-			cpus[cpu].pid = PID_IDLE;
 }
 
 /* A CPU's events die when it goes offline, as all but one do when the machine is suspended. */
@@ -414,8 +365,6 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 	int64_t now_ns = clock_monotonic_ns();
 
 	read_records(tracer, now_ns);
-	if (interval)
-		find_who_never_switched(tracer);
 	wakeups_cut(&tracer->wakeups);
 	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
 		const struct ring *ring = &tracer->rings.items[index];
@@ -427,6 +376,8 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 				   has_counts && !ring->has_stopped, tick_s);
 		if (ring->has_stopped)
 			restart_cpu(tracer, index, interval);
+		else if (interval && slices->pid == PID_UNKNOWN && !slices->is_sampled)
+			ring_set_sampled(ring, false); /* it has not switched since a loss */
 	}
 	return now_ns;
 }

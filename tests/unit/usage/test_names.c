@@ -103,10 +103,9 @@ TEST(no_name_moves_the_fields_of_a_stat_file)
 
 		assert_true(proc_stat_parse(&stat, text));
 		assert_string_equal(stat.name, name);
-		assert_true(stat.pid == 12 && stat.parent_pid == 4 && stat.state == 'S' &&
-			    stat.ticks == 29 && stat.child_ticks == 33 && stat.start_ticks == 22 &&
-			    stat.cpu == 39);
-		text[random_below(&seed, length - strlen("39 40\n"))] = '\0';
+		assert_true(stat.pid == 12 && stat.parent_pid == 4 && stat.ticks == 29 &&
+			    stat.child_ticks == 33 && stat.start_ticks == 22);
+		text[random_below(&seed, length - strlen(strstr(text, "22 23")))] = '\0';
 		assert_false(proc_stat_parse(&stat, text));
 	}
 }

@@ -122,11 +122,13 @@ TEST(a_tracepoints_field_is_found_where_its_format_says)
 	open_rings(&rings, &layout);
 	PUT(&rings, 2, PERF_RECORD_SAMPLE, 0, IDS(0, 0), 1, IDS(28, 157 | 0x08 << 16), IDS(0, 25),
 	    IDS(5 << 16 | 16, word_of("eth0\0\0\0")), 0);
+	PUT(&rings, 2, PERF_RECORD_SAMPLE, 0, IDS(0, 0), 2, IDS(4, 0));
 	rings_begin(&rings, 100);
 	struct trace_event event = next(&rings, TRACE_IRQ);
 
 	assert_string_equal(event.bytes, "eth0");
 	assert_true(event.is_in_interrupt);
+	next(&rings, TRACE_TICK);
 	close_rings(&rings);
 }
 
