@@ -24,8 +24,9 @@ const char *cgroup_of_process(char *text, bool seeks_container)
 		char *controllers = strchr(line, ':');
 		char *path = controllers ? strchr(controllers + 1, ':') : NULL;
 
-		if (!path++)
+		if (!path)
 			continue;
+		path++;
 		int rank = strcmp(path, "/") == 0                        ? 1
 			   : parse_prefix(path, "/slurm")                ? 5
 			   : parse_prefix(controllers, ":name=systemd:") ? 4
