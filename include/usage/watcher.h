@@ -10,8 +10,7 @@
 #include "usage/usage.h"
 
 struct watcher_config {
-	/* It gives `by` and `ranks_wakeups`, and is completed. Wake-ups are found without waking.
-	 */
+	/* It gives what was asked for, and is completed. Wake-ups are found without waking. */
 	struct usage_plan *plan;
 	bool has_command;     /* this program's children and their descendants are one row */
 	bool shares_gpus;     /* only root can see every process's use of them */
@@ -48,13 +47,7 @@ void watcher_drain(struct watcher *watcher);
 /* Ends the interval that the meter has just ended. The result lasts until a take or drain. */
 const struct usage *watcher_take(struct watcher *watcher, const struct interval *interval);
 
-/*
- * The same for a step: an interval that serves to learn the idle power, and is to be merged with
- * the next. Its energy may be left for that one's usage.
- */
-const struct usage *watcher_take_step(struct watcher *watcher, const struct interval *interval);
-
-/* How short a step can be, and whether the idle power of some package needs such steps. */
+/* How short an interval may be to learn the idle power from, and whether a package needs such. */
 int64_t watcher_step_ns(const struct watcher *watcher);
 bool watcher_wants_steps(const struct watcher *watcher);
 

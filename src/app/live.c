@@ -196,9 +196,7 @@ static struct interval *complete(struct live *live, struct interval *interval, b
 	struct watcher *watcher = live->session->watcher;
 
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
-	interval->usage = !watcher            ? NULL
-			  : live->is_stepping ? watcher_take_step(watcher, interval)
-					      : watcher_take(watcher, interval);
+	interval->usage = watcher ? watcher_take(watcher, interval) : NULL;
 	if (watcher)
 		watcher_name_functions(watcher);
 	if (live->is_holding) {
@@ -238,15 +236,12 @@ static void hold_back(struct live *live, const struct interval *interval)
 	live->is_holding = true;
 }
 
-/* One that would come just before the tick or the end, or while a row waits for a mark, is left
- * out. */
+/* None is taken just before the tick or the end, nor while a row waits for a mark. */
 static void take_step(struct live *live)
 {
-	live->is_stepping = true;
 	if (MIN(live->tick_ns, live->end_ns) - live->step_ns > SLIVER_STEP_NS &&
 	    live->held_until_ns == NO_DEADLINE)
 		hold_back(live, take(live, false));
-	live->is_stepping = false;
 	plan_step(live, live->step_ns, false);
 }
 

@@ -70,7 +70,6 @@ struct accounts {
 	int inotify_fd;
 	struct account **all;
 	size_t count;
-	struct usage unbilled; /* CPU time, and the energy of the steps that went without a look */
 	bool finds_processes, has_begun;
 	struct text text;
 };
@@ -186,7 +185,7 @@ static bool confine(const struct accounts *accounts, const struct cpuset *cpus, 
 
 		if (cpu < 0)
 			continue;
-		int own = usage_package(&accounts->unbilled,
+		int own = usage_package(accounts->processes->usage,
 					accounts->topology->cpus[cpu].unit[SCOPE_PACKAGE]);
 
 		if (*package != ANY_PACKAGE && *package != own)
@@ -230,22 +229,22 @@ static const char *name_of(struct accounts *accounts, const struct account *acco
 /* What a group without threads has used beyond its children is theirs that have gone. */
 static void charge(struct accounts *accounts, struct account *account)
 {
+	struct usage *usage = accounts->processes->usage;
 	double seconds = account->used_s - account->charged_s;
 
 	if (seconds < ROUNDING_S)
 		return;
 	for (struct account *holder = account; holder; holder = holder->parent)
 		holder->charged_s += seconds;
-	if (account->parent && accounts->unbilled.n_packages > 1)
+	if (account->parent && usage->n_packages > 1)
 		place(accounts, account);
 	if (!accounts->has_begun)
 		return;
 	bool is_inherited = account->heir && account->parent &&
 			    !*read_file(accounts, account, accounts->hierarchy->threads);
 	const char *name = is_inherited ? account->heir : name_of(accounts, account);
-	struct usage_row *row =
-		usage_row(&accounts->unbilled, name[0] ? USAGE_PROCESS : USAGE_UNKNOWN, 0,
-			  name[0] ? name : UNSEEN_NAME);
+	struct usage_row *row = usage_row(usage, name[0] ? USAGE_PROCESS : USAGE_UNKNOWN, 0,
+					  name[0] ? name : UNSEEN_NAME);
 
 	row->cpu_s += seconds;
 	if (account->package != ANY_PACKAGE && !is_inherited)
@@ -275,7 +274,7 @@ static void bequeath(struct accounts *accounts, struct account *account)
 /* Reads those that are due, and the children of those that have run; then charges from below. */
 static void look(struct accounts *accounts)
 {
-	size_t kept = 0;
+	size_t kept = 1; /* the root never goes */
 
 	for (size_t i = 0; i < accounts->count; i++) {
 		struct account *account = accounts->all[i], *parent = account->parent;
@@ -288,7 +287,7 @@ static void look(struct accounts *accounts)
 	for (size_t i = accounts->count; i--;) {
 		struct account *account = accounts->all[i];
 
-		if (account->is_gone) {
+		if (account->parent && account->is_gone) {
 			bequeath(accounts, account);
 		} else if (account->is_due) {
 			charge(accounts, account);
@@ -297,7 +296,7 @@ static void look(struct accounts *accounts)
 		}
 		account->is_due = account->has_run = false;
 	}
-	for (size_t i = 0; i < accounts->count; i++)
+	for (size_t i = kept; i < accounts->count; i++)
 		if (accounts->all[i]->is_gone)
 			free_account(accounts->all[i]);
 		else
@@ -309,12 +308,10 @@ struct accounts *accounts_open(struct processes *processes, const struct topolog
 			       bool finds_processes)
 {
 	struct accounts *accounts = ALLOC(struct accounts, 1);
-	const struct usage *usage = processes->usage;
 
 	*accounts = (struct accounts){ find_hierarchy(processes->root, processes->groups.by),
 				       processes, topology, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 				       .finds_processes = finds_processes };
-	usage_init(&accounts->unbilled, usage->n_packages, 0);
 	add_account(accounts, NULL, "");
 	return accounts;
 }
@@ -326,7 +323,6 @@ void accounts_close(struct accounts *accounts)
 	while (accounts->count)
 		free_account(accounts->all[--accounts->count]);
 	file_close(&accounts->inotify_fd);
-	usage_free(&accounts->unbilled);
 	text_free(&accounts->text);
 	free(accounts->all);
 	free(accounts);
@@ -359,7 +355,7 @@ static void take_event(struct accounts *accounts, const struct inotify_event *ev
 	account->is_due |= account->parent && event->mask & (IN_DELETE | IN_MODIFY);
 }
 
-static void take_events(struct accounts *accounts)
+void accounts_drain(struct accounts *accounts)
 {
 	_Alignas(struct inotify_event) char bytes[4096];
 
@@ -368,66 +364,32 @@ static void take_events(struct accounts *accounts)
 		     (char *)event < bytes + length;
 		     event = (const void *)(event->name + event->len))
 			take_event(accounts, event);
-}
-
-void accounts_drain(struct accounts *accounts)
-{
-	take_events(accounts);
 	look(accounts);
 }
 
-static void move_packages(struct usage *to, struct usage *from)
-{
-	to->measured_s += from->measured_s;
-	from->measured_s = 0;
-	for (int package = 0; package < from->n_packages; package++) {
-		to->domains[package].joules += from->domains[package].joules;
-		to->domains[package].work += from->domains[package].work;
-		from->domains[package].joules = from->domains[package].work = 0;
-	}
-}
-
-void accounts_put_off(struct accounts *accounts)
-{
-	move_packages(&accounts->unbilled, accounts->processes->usage);
-}
-
-static double placed_s(const struct usage_row *row, int n_packages)
-{
-	double seconds = 0;
-
-	for (int package = 0; package < n_packages; package++)
-		seconds += row->shares[package].work;
-	return seconds;
-}
-
 /* Time that may have run anywhere is spread over what the confined have left of each package. */
-static void bill(struct usage *usage, struct usage *unbilled)
+static void spread(struct usage *usage)
 {
-	double all_left_s = 0;
+	double *left_s = ALLOC(double, usage->n_packages), all_left_s = 0;
 
 	for (int package = 0; package < usage->n_packages; package++) {
-		double *left_s = &unbilled->domains[package].work;
-
-		*left_s = usage->domains[package].work;
-		for (size_t i = 0; i < unbilled->count; i++)
-			*left_s -= unbilled->rows[i]->shares[package].work;
-		all_left_s += *left_s = fmax(*left_s, 0);
+		left_s[package] = usage->domains[package].busy_s;
+		for (size_t i = 0; i < usage->count; i++)
+			left_s[package] -= usage->rows[i]->shares[package].work;
+		all_left_s += left_s[package] = fmax(left_s[package], 0);
 	}
-	for (size_t i = 0; i < unbilled->count; i++) {
-		const struct usage_row *own = unbilled->rows[i];
-		struct usage_row *row = usage_row(usage, own->kind, 0, own->name);
-		double free_s = fmax(own->cpu_s - placed_s(own, usage->n_packages), 0);
+	for (size_t i = 0; i < usage->count; i++) {
+		struct share *shares = usage->rows[i]->shares;
+		double free_s = usage->rows[i]->cpu_s;
 
-		row->cpu_s += own->cpu_s;
 		for (int package = 0; package < usage->n_packages; package++)
-			row->shares[package].work +=
-				own->shares[package].work +
-				free_s * (all_left_s > 0
-						  ? unbilled->domains[package].work / all_left_s
-						  : 1.0 / usage->n_packages);
+			free_s -= shares[package].work;
+		for (int package = 0; package < usage->n_packages && free_s > 0; package++)
+			shares[package].work +=
+				free_s * (all_left_s > 0 ? left_s[package] / all_left_s
+							 : 1.0 / usage->n_packages);
 	}
-	usage_clear(unbilled);
+	free(left_s);
 }
 
 /* The root's own count is only sampled by the tick, so the CPUs' busy time stands in for it. */
@@ -435,15 +397,13 @@ void accounts_cut(struct accounts *accounts)
 {
 	struct usage *usage = accounts->processes->usage;
 	struct account *root = accounts->all[0];
+	double lag_s = accounts->has_begun ? LAG_S * accounts->topology->count[SCOPE_CPU] : 0;
 
-	move_packages(usage, &accounts->unbilled);
 	for (int package = 0; accounts->has_begun && package < usage->n_packages; package++)
-		root->used_s += usage->domains[package].work;
+		root->used_s += usage->domains[package].busy_s;
 	root->is_due = root->has_run = true;
 	accounts_drain(accounts);
-	root->used_s =
-		fmax(root->used_s, root->charged_s - accounts->has_begun * LAG_S *
-							     accounts->topology->count[SCOPE_CPU]);
-	bill(usage, &accounts->unbilled);
+	root->used_s = fmax(root->used_s, root->charged_s - lag_s);
+	spread(usage);
 	accounts->processes->has_missed_news = accounts->has_begun = true;
 }

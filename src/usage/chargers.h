@@ -37,12 +37,8 @@ void accounts_close(struct accounts *accounts);
 int accounts_fd(const struct accounts *accounts);
 void accounts_drain(struct accounts *accounts);
 
-/*
- * The usage must have each package's joules, and its busy time as work. The first adds the groups'
- * rows, which mean nothing the first time. The second takes the energy out, for the next cut.
- */
+/* The usage must have each package's busy time. What the first call adds means nothing. */
 void accounts_cut(struct accounts *accounts);
-void accounts_put_off(struct accounts *accounts);
 
 /* It starts zeroed but for its first three fields. */
 struct polling {

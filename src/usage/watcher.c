@@ -25,7 +25,6 @@ struct watcher {
 	struct processes processes;
 	struct tracer *tracer; /* with neither of these two, it polls */
 	struct accounts *accounts;
-	int64_t looked_ns; /* at those */
 	struct polling polling;
 	struct gpu_clients gpu_clients;
 	struct rows packages, cpus, devices; /* zeroed where the meter does not measure them */
@@ -148,9 +147,9 @@ static void open_idles(struct watcher *watcher, const struct watcher_config *con
 static bool read_load(struct watcher *watcher, const struct interval *interval)
 {
 	struct rows *rows = &watcher->cpus;
-	bool is_whole = !interval->slept_ns;
+	bool is_whole = interval && !interval->slept_ns;
 
-	if (!rows->n_rows) {
+	if (!rows->n_rows || !interval) {
 		polling_read_packages(&watcher->polling);
 		return is_whole;
 	}
@@ -342,70 +341,55 @@ void watcher_drain(struct watcher *watcher)
 		accounts_drain(watcher->accounts);
 }
 
-static void cut(struct watcher *watcher, const struct interval *interval)
+/* Returns whether each package's busy time is whole. */
+static bool cut(struct watcher *watcher, const struct interval *interval)
 {
+	bool knows_load = true;
+	int64_t now_ns = clock_monotonic_ns();
+
 	drop_last_usage(watcher);
 	watcher->was_taken = true;
-	int64_t now_ns = watcher->tracer     ? tracer_cut(watcher->tracer, interval)
-			 : watcher->accounts ? clock_monotonic_ns()
-					     : polling_cut(&watcher->polling);
-
+	if (watcher->accounts) {
+		knows_load = read_load(watcher, interval);
+		accounts_cut(watcher->accounts);
+	} else {
+		now_ns = watcher->tracer ? tracer_cut(watcher->tracer, interval)
+					 : polling_cut(&watcher->polling);
+	}
 	watcher->usage.watched_s = to_seconds(now_ns - watcher->cut_ns);
 	watcher->cut_ns = now_ns;
 	if (watcher->n_gpus)
 		gpu_clients_cut(&watcher->gpu_clients, now_ns);
 	processes_flush(&watcher->processes, now_ns);
+	return knows_load;
 }
 
 void watcher_begin(struct watcher *watcher)
 {
 	cut(watcher, NULL);
-	if (watcher->accounts) {
-		polling_read_packages(&watcher->polling);
-		accounts_cut(watcher->accounts);
-		watcher->looked_ns = watcher->cut_ns;
-	}
 	for (size_t i = 0; i < watcher->processes.count; i++)
 		watcher->processes.all[i]->was_counted = false;
 	/* The children that are there already are not the command. */
 	watcher->processes.has_command = watcher->has_command;
 }
 
-/* A look at every cgroup costs more than a step should, so a step makes one only once a second. */
-static const struct usage *take(struct watcher *watcher, const struct interval *interval,
-				bool is_step)
+const struct usage *watcher_take(struct watcher *watcher, const struct interval *interval)
 {
 	struct usage *usage = &watcher->usage;
+	bool knows_load = cut(watcher, interval);
 
-	cut(watcher, interval);
 	if (watcher->processes.has_command && !watcher->processes.splits_command)
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
 	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
 		usage->measured_s = to_seconds(interval->length_ns);
 	if (watcher->n_gpus && read_gpus(&watcher->devices, usage, interval))
 		usage->gpu_measured_s = to_seconds(interval->length_ns);
-	learn_idle_power(watcher, interval, !watcher->accounts || read_load(watcher, interval));
-	if (watcher->accounts && is_step && watcher->cut_ns - watcher->looked_ns < NS_PER_S) {
-		accounts_put_off(watcher->accounts);
-	} else if (watcher->accounts) {
-		accounts_cut(watcher->accounts);
-		watcher->looked_ns = watcher->cut_ns;
-	}
+	learn_idle_power(watcher, interval, knows_load);
 	usage_share_out(usage);
 	for (size_t i = 0; i < usage->count && !watcher->tracer && !watcher->polling.counts_sleeps;
 	     i++)
 		usage->rows[i]->wakeups = NAN;
 	return usage;
-}
-
-const struct usage *watcher_take(struct watcher *watcher, const struct interval *interval)
-{
-	return take(watcher, interval, false);
-}
-
-const struct usage *watcher_take_step(struct watcher *watcher, const struct interval *interval)
-{
-	return take(watcher, interval, true);
 }
 
 /* /proc tells the time only to a hundredth of a second, and a look at all of it costs much. */

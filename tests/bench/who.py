@@ -178,7 +178,8 @@ def switches() -> Targets:
             bare_s = exchange()
             if watched := (exchange(), 0.0) if by == "nothing" else exchange_under(by):
                 kept.append((bare_s, *watched))
-    rows, targets = [("Watched by", "Rounds", "Bare exchange", "Slower by", "pwrstat's own")], []
+    rows = [("Watched by", "Rounds", "Bare exchange", "Slower by", "pwrstat's own")]
+    targets: Targets = []
     for by, kept in rounds.items():
         if len(kept) < ROUNDS // 4:
             sys.exit("this machine is too busy: pwrstat lost records in most rounds")

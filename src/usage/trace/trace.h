@@ -1,5 +1,4 @@
-/* The stages of the tracer: rings give events, which become slices of time and causes of wake-ups.
- */
+/* The tracer's stages: rings give events, which become slices of time and causes of wake-ups. */
 #pragma once
 
 #include "base/reason.h"

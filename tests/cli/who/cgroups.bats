@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # pwrstat who by unit, container or cgroup, where it reads the cgroups' own accounts of CPU time.
-# shellcheck disable=SC2016,SC2154 # steps are expanded by the shell that runs them
+# shellcheck disable=SC2034,SC2154 # the helpers read $stderr and $status
 
 load ../helpers
 
