@@ -89,59 +89,56 @@ static bool is_member(const struct readers *readers, const struct reader *reader
 								    : it->has_worked)));
 }
 
-/* The watts of a role's working members, as far as their first readings tell; or NAN. */
-static double watts_of(const struct readers *readers, int role)
-{
-	double watts = 0;
+/* A role's members, by their first readings. Their watts are NAN if one has only a counter. */
+struct members {
+	size_t count, working;
+	double watts;
+};
 
-	for (const struct reader *it = readers->items; it < readers->items + readers->count; it++)
-		if (is_member(readers, it, role) && it->has_worked)
-			watts += it->latest.tally.watts || it->latest.tally.is_integrated
-					 ? it->latest.tally.watts
-				 : role == ROLE_DISCRETE_GPU ? 0
-							     : NAN;
-	return watts;
+static struct members members_of(const struct readers *readers, int role)
+{
+	struct members members = { 0 };
+
+	for (const struct reader *it = readers->items; it < readers->items + readers->count; it++) {
+		const struct sensor_tally *tally = &it->latest.tally;
+
+		if (!is_member(readers, it, role))
+			continue;
+		members.count++;
+		members.working += it->has_worked;
+		members.watts += tally->watts || tally->is_integrated || role == ROLE_DISCRETE_GPU
+					 ? tally->watts
+					 : NAN;
+	}
+	return members;
 }
 
-/* Some servers' meters leave out the GPUs, and some supplies all read 0 W. */
-static void demote_partial_meters(struct readers *readers, struct notices *notices)
+/*
+ * The most trusted role whose members all work. Some servers' meters leave out the GPUs, and some
+ * supplies all read 0 W: those lose their role.
+ */
+static int choose_whole(struct readers *readers, struct notices *notices)
 {
-	double cards_w = watts_of(readers, ROLE_DISCRETE_GPU);
+	double least_w = LEAST_SHARE_OF_PARTS * members_of(readers, ROLE_DISCRETE_GPU).watts;
 
+	/* The user's own meter is never passed over: its writer may be about to start. */
+	if (members_of(readers, ROLE_ADDED_METER).count)
+		return ROLE_ADDED_METER;
 	for (int role = ROLE_ACPI_METER; role <= ROLE_MODULE; role++) {
-		double watts = watts_of(readers, role);
+		struct members members = members_of(readers, role);
 
-		if (role == ROLE_BATTERY ||
-		    !(watts == 0 || watts < LEAST_SHARE_OF_PARTS * cards_w) ||
-		    !FIND(readers->items, readers->count,
-			  is_member(readers, it, role) && it->has_worked))
+		if (!members.count || members.working < members.count)
 			continue;
-		notices_once(
-			notices,
-			"the total does not use the meter (%s): at %.0f W it cannot be the whole "
-			"machine's%s",
-			role_names[role], watts, cards_w ? ", since the GPUs alone draw more" : "");
+		if (role == ROLE_BATTERY || !(members.watts == 0 || members.watts < least_w))
+			return role;
+		notices_add(notices,
+			    "the total does not use the meter (%s): at %.0f W it cannot be the "
+			    "whole machine's%s",
+			    role_names[role], members.watts,
+			    least_w ? ", since the GPUs alone draw more" : "");
 		for (size_t i = 0; i < readers->count; i++)
 			if ((int)readers->items[i].sensor.role == role)
 				readers->items[i].sensor.role = ROLE_INSIDE;
-	}
-}
-
-/* The most trusted role that has members, all of which work if they must. */
-static int choose_role(const struct readers *readers, enum role last, bool must_work)
-{
-	for (int role = 0; role <= (int)last; role++) {
-		size_t members = 0, working = 0;
-
-		for (size_t i = 0; i < readers->count; i++) {
-			bool counts = is_member(readers, &readers->items[i], role);
-
-			members += counts;
-			working += counts && readers->items[i].has_worked;
-		}
-		/* The user's own meter is never passed over: its writer may be about to start. */
-		if (members && (working == members || !must_work || role == ROLE_ADDED_METER))
-			return role;
 	}
 	return NO_SENSORS;
 }
@@ -151,13 +148,13 @@ static int choose_role(const struct readers *readers, enum role last, bool must_
  * works, one is chosen all the same, so that it is used should it recover. A card that fails stays
  * in the sums, which are then missing, unless it is not this process's to read or has no sensor.
  */
-static void choose_members(struct device *devices, struct readers *readers)
+static void choose_members(struct device *devices, struct readers *readers, struct notices *notices)
 {
-	int whole = choose_role(readers, ROLE_MODULE, true);
-	int meter = choose_role(readers, ROLE_SUPPLY, true);
+	int whole = choose_whole(readers, notices);
+	int meter = whole <= ROLE_SUPPLY ? whole : NO_SENSORS;
 
-	if (meter == NO_SENSORS)
-		meter = choose_role(readers, ROLE_SUPPLY, false);
+	for (int role = 0; role <= ROLE_SUPPLY && meter == NO_SENSORS; role++)
+		meter = members_of(readers, role).count ? role : NO_SENSORS;
 	for (size_t i = 0; i < readers->count; i++) {
 		struct reader *reader = &readers->items[i];
 		struct device *device = &devices[reader->unit];
@@ -228,8 +225,7 @@ static void start(struct readers *readers, const struct source_context *context)
 		if (it->latest.is_inside || it->latest.holds_cpus)
 			it->sensor.role = it->latest.is_inside ? ROLE_INSIDE : ROLE_MODULE;
 	}
-	demote_partial_meters(readers, context->notices);
-	choose_members(topology->devices, readers);
+	choose_members(topology->devices, readers, context->notices);
 	explain_start(topology, context->notices);
 }
 
