@@ -31,6 +31,10 @@
 /* Other work may draw this much more above idle than the work that was seen at a like load. */
 #define HEAVIER_WORK_FACTOR 1.5
 
+/* Between two loads that are all but idle, a larger difference than this is one of the idle power.
+ */
+#define MOST_W_PER_BUSY_CPU 50.0
+
 enum { FEWEST_POINTS = 4 };
 
 static void add_load(struct domain_load *sum, const struct domain_load *load, double kept)
@@ -156,9 +160,12 @@ static bool fits(const struct idle_model *model, const struct idle_lesson *lesso
 const struct idle_lesson *idle_model_best(const struct idle_model *model)
 {
 	const struct idle_lesson *own = &model->own, *remembered = &model->remembered;
-	bool is_better = !own->power.source ||
-			 (own->power.source == IDLE_FITTED &&
-			  is_clearly_below(remembered->quietest_cpus, own->quietest_cpus));
+	double extra_cpus = own->quietest_cpus - remembered->quietest_cpus;
+	bool is_better =
+		!own->power.source ||
+		(is_clearly_below(remembered->quietest_cpus, own->quietest_cpus) &&
+		 (own->power.source == IDLE_FITTED ||
+		  own->power.watts - remembered->power.watts < MOST_W_PER_BUSY_CPU * extra_cpus));
 
 	return remembered->power.source && is_better && fits(model, remembered) ? remembered : own;
 }

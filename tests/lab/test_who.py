@@ -190,7 +190,7 @@ MORE_STEPS = {
             --ambient-caps +sys_admin pwrstat who -i 15 -n 21 -o $OUT/service.prom
         umount /var/lib/pwrstat && rmdir /var/lib/pwrstat && ln -s private/pwrstat /var/lib/pwrstat
         in_unit 1 duty alpha 2 10 130
-        in_unit 5 duty gamma 1 10 130
+        in_unit 5 duty gamma 0.88 22 60
         sleep 0.1
         pwrstat who --by unit -i 1 -n 1 -o $OUT/units.csv &
         pwrstat who -i 1 -n 1 -o $OUT/names.csv -o $OUT/table.txt
@@ -373,7 +373,7 @@ def test_what_the_service_has_learned_gives_a_steady_load_its_watts_at_once(gues
     assert "remembered" in step.files["table.txt"]
     for log, suffix in ("units.csv", ".service"), ("names.csv", ""):
         print(step.files[log])
-        for name, package, duty in ("alpha", 0, 0.2), ("gamma", 1, 0.1):
+        for name, package, duty in ("alpha", 0, 0.2), ("gamma", 1, 0.04):
             assert by_name(step.rows(log))[name + suffix]["est_w"] == approx(
                 BUSY_CPU_W[package] * duty, rel=0.05)
 

@@ -349,6 +349,7 @@ TEST(a_remembered_idle_power_serves_only_while_it_fits)
 	assert_near(recall(0.5, 105), 80, 1e-9); /* real power rises steeply at first */
 	assert_true(isnan(recall(4, 79)));
 	assert_true(isnan(recall(0.5, 160)));
+	assert_near(recall(0.04, 80.8), 80, 1e-9); /* though that load is all but idle */
 	assert_near(recall(0.01, 95), 95, 1e-9);
 }
 
