@@ -19,6 +19,8 @@ enum reason_code {
 	REASON_OTHER,
 	REASON_NOT_REPORTED, /* no source knows the counter: such causes differ only in its name */
 	REASON_UNKNOWN_SENSOR, /* the machine has one that may be its meter */
+	REASON_NEEDS_ROOT,     /* the cure is to run the program as root */
+	REASON_NEEDS_SERVICE,  /* that, or to start the service */
 };
 
 struct reason {
@@ -41,6 +43,12 @@ struct reason_text reason_text(const struct reason *reason);
  */
 bool reason_give(struct reason *reason, enum obstacle obstacle, const char *cure,
 		 const char *cause_format, ...) PRINTF_LIKE(4);
+
+/* The same, for what only root may do. It yields nothing. */
+#define reason_deny(reason, is_root, ...)                                                      \
+	((void)(reason_give(reason, OBSTACLE_DENIED, (is_root) ? "" : "run pwrstat with sudo", \
+			    __VA_ARGS__) &&                                                    \
+		((reason)->code = (is_root) ? REASON_OTHER : REASON_NEEDS_ROOT)))
 
 /* For a failed operation: replaces the reason and returns -1. */
 int reason_fail(struct reason *reason, const char *cause_format, ...) PRINTF_LIKE(2);

@@ -135,15 +135,13 @@ int msr_read_once(const struct root *root, int cpu, uint32_t address, uint64_t *
 
 void msr_explain(struct reason *why, int error, uint32_t address, const struct privilege *privilege)
 {
-	const char *sudo = privilege->is_root ? "" : "run pwrstat with sudo";
-
 	if (error == -ENOENT || error == -ENXIO)
 		reason_give(why, OBSTACLE_FAULT, "run: sudo modprobe msr",
 			    "there is no /dev/cpu/*/msr");
 	else if (error == -EACCES)
-		reason_give(why, OBSTACLE_DENIED, sudo, "only root may read /dev/cpu/*/msr");
+		reason_deny(why, privilege->is_root, "only root may read /dev/cpu/*/msr");
 	else if (error == -EPERM && !privilege->sys_rawio)
-		reason_give(why, OBSTACLE_DENIED, sudo, "/dev/cpu/*/msr needs CAP_SYS_RAWIO");
+		reason_deny(why, privilege->is_root, "/dev/cpu/*/msr needs CAP_SYS_RAWIO");
 	else if (error == -EIO)
 		reason_give(why, OBSTACLE_FAULT, "", "the processor refuses to read MSR 0x%X",
 			    address);

@@ -244,8 +244,7 @@ void file_close(int *fd)
 int file_explain(struct reason *why, const char *path, int error, bool is_root)
 {
 	if (error == -EACCES || error == -EPERM)
-		reason_give(why, OBSTACLE_DENIED, is_root ? "" : "run pwrstat with sudo",
-			    "permission to read %s is denied", path);
+		reason_deny(why, is_root, "permission to read %s is denied", path);
 	else if (error == -ENODATA)
 		reason_give(why, OBSTACLE_FAULT, "", "%s holds no number", path);
 	else

@@ -184,6 +184,8 @@ static void explain_denial(struct reason *why, int error, const struct source_co
 			    "kernel.perf_event_paranoid is %d, which keeps the counters from %s",
 			    (int)paranoid,
 			    held->is_root ? "root without capabilities" : "ordinary users");
+	if (error == -EACCES && !capable && paranoid > 0 && !held->is_root)
+		why->code = REASON_NEEDS_ROOT;
 }
 
 void perf_explain_refusal(struct reason *why, int error, const char *label,
