@@ -52,6 +52,10 @@ int pwrstat_get(const struct pwrstat_reading *from, const struct pwrstat_reading
 int pwrstat_get_text(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
 		     const char *key, const char *place, char *text, size_t size);
 
+/* All figures of a region at once, each as a line of fields between tabs: see pwrstat(3). */
+int pwrstat_get_all(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
+		    char *text, size_t size);
+
 /* Under `pwrstat --marks`, begins a phase of that name. Otherwise it does nothing. */
 void pwrstat_mark(const char *name);
 

@@ -4,7 +4,15 @@
 #include "lib/objects.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <strings.h>
+
+#define SECONDS_KEY "interval_s"
+
+/* The processor's energy steps about this often, so a shorter region gets none or far too much. */
+#define SHORTEST_ENERGY_NS NS_PER_MS
+
+static const struct place machine = { "", SCOPE_SYSTEM };
 
 /* Adds the units that have appeared since the last call. */
 static void places_update(struct pwrstat_meter *meter)
@@ -16,16 +24,14 @@ static void places_update(struct pwrstat_meter *meter)
 		enum scope scope = scopes[i];
 
 		for (int *unit = &meter->n_listed[scope]; *unit < topology->count[scope]; ++*unit) {
-			char *name = scope == SCOPE_DEVICE
-					     ? alloc_string(topology->devices[*unit].id)
-					     : alloc_format("%s%d", scope_name(scope),
-							    topology->units[scope][*unit].id);
+			struct place *place = &meter->places[meter->n_places++];
 
-			if (!name ||
-			    !PUSH(meter->places, meter->n_places, { name, scope, *unit })) {
-				free(name);
-				return;
-			}
+			*place = (struct place){ "", scope, *unit };
+			snprintf(place->name, sizeof(place->name), "%s%d", scope_name(scope),
+				 topology->units[scope][*unit].id);
+			if (scope == SCOPE_DEVICE)
+				memcpy(place->name, topology->devices[*unit].id,
+				       sizeof(topology->devices->id));
 		}
 	}
 }
@@ -56,26 +62,27 @@ static struct cell places_cell(struct pwrstat_meter *meter, const struct place *
 	return rows_at(rows, rows->row_of[owner][unit])[index];
 }
 
-#define SECONDS_KEY "interval_s"
-
-struct figure {
-	const struct column *column; /* NULL for the seconds and the coverage */
-	struct cell cell;
-	const struct meter *covered; /* set for the coverage */
-};
-
-static void merge_region(const struct pwrstat_reading *from, const struct pwrstat_reading *to)
+/* Locks the meter and merges the region, or fails without the lock. */
+static int lock_region(const struct pwrstat_reading *from, const struct pwrstat_reading *to)
 {
 	struct pwrstat_meter *meter = from->meter;
 
+	if (meter_lock(meter) < 0)
+		return -1;
+	if (to->meter != meter || !from->serial || to->serial <= from->serial)
+		return meter_unlock(meter, fail(EINVAL, "a region needs two readings of one "
+							"meter, taken in that order"));
+	places_update(meter);
+	text_clear(&meter->text);
 	if (meter->region_from == from->serial && meter->region_to == to->serial)
-		return;
+		return 0;
 	meter->region_from = from->serial;
 	meter->region_to = to->serial;
 	memset(meter->is_filled, 0, sizeof(meter->is_filled));
 	interval_clear(&meter->region, &meter->core.catalogue);
 	for (; from != to; from = from->next)
 		interval_merge(&meter->region, &from->next->interval, &meter->core.catalogue);
+	return 0;
 }
 
 /* A package's energy is not that of one of its CPUs, but a CPU does sleep when its core does. */
@@ -101,108 +108,160 @@ static int fail_for_gap(const struct meter *core, const struct column *column)
 	return fail(ENODATA, "%s was not measured throughout this region: %s", column->key, cause);
 }
 
-static int find_cell(struct pwrstat_meter *meter, size_t index, const char *place_name,
-		     struct figure *figure)
+/* Whether the cell is of the processor's energy, which has had no time to step. */
+static bool is_too_short(const struct column *column, struct cell cell, int64_t length_ns)
 {
-	static const struct place machine = { (char *)"the whole machine", SCOPE_SYSTEM, 0 };
+	unsigned traits = column->paired ? column->inputs[0]->traits : 0;
+
+	return traits & COUNTER_OF_RAPL &&
+	       (length_ns < SHORTEST_ENERGY_NS ||
+		(traits & COUNTER_RESTLESS && cell.state == CELL_VALUE && cell.value == 0 &&
+		 column->scope != SCOPE_CORE));
+}
+
+static int find_cell(struct pwrstat_meter *meter, size_t index, const struct place *place,
+		     struct cell *cell)
+{
 	const struct meter *core = &meter->core;
-	const struct column *column = figure->column = core->wanted.items[index];
+	const struct column *column = core->wanted.items[index];
 
-	places_update(meter);
-	const struct place *place = place_name ? FIND(meter->places, meter->n_places,
-						      strcasecmp(it->name, place_name) == 0)
-					       : &machine;
-
-	if (!place)
-		return fail(EINVAL,
-			    "there is no place '%.64s'; they are named like package0, cpu3 "
-			    "and gpu0",
-			    place_name);
 	if (column->availability == UNAVAILABLE)
 		return fail_for_gap(core, column);
 	if (!belongs_to(column, place))
 		return fail(EINVAL, "%s is a figure of a %s, and not of %s", column->key,
-			    scope_name(column->scope), place->name);
-	figure->cell = places_cell(meter, place, index);
-	if (figure->cell.state == CELL_VALUE)
+			    scope_name(column->scope),
+			    *place->name ? place->name : "the whole machine");
+	*cell = places_cell(meter, place, index);
+	if (is_too_short(column, *cell, meter->region.length_ns))
+		return fail(ENODATA, "%s needs a longer region: its counter steps each millisecond",
+			    column->key);
+	if (cell->state == CELL_VALUE)
 		return 0;
 	if (column->method->holds_parts)
 		total_explain(&core->columns, &meter->region, &meter->core.notices);
 	return fail_for_gap(core, column);
 }
 
-static int find_figure(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
-		       const char *key, const char *place, struct figure *figure)
+static void add_cell(struct text *text, const struct column *column, struct cell cell)
 {
-	struct pwrstat_meter *meter = from->meter;
-	const struct selection *wanted = &meter->core.wanted;
+	text_add_cell(text, column, cell, column_style(column)->log_decimals, 0);
+}
 
-	if (to->meter != meter || !from->serial || to->serial <= from->serial)
-		return fail(EINVAL,
-			    "a region needs two readings of one meter, taken in that order");
-	merge_region(from, to);
+/* Adds the figure to the meter's text. `number` becomes NAN if it is words. */
+static int find_figure(struct pwrstat_meter *meter, const char *key, const char *place_name,
+		       double *number)
+{
+	const struct selection *wanted = &meter->core.wanted;
+	struct cell cell = { 0 };
+
+	*number = NAN;
 	if (strcasecmp(key, SECONDS_KEY) == 0) {
-		figure->cell.value = to_seconds(meter->region.length_ns);
+		text_add_fixed(&meter->text, *number = to_seconds(meter->region.length_ns), 6, 0);
 		return 0;
 	}
 	if (strcasecmp(key, fixed_keys[KEY_COVERS]) == 0) {
-		figure->covered = &meter->core;
+		struct coverage coverage = coverage_of(&meter->core.columns, wanted);
+
+		text_add_coverage(&meter->text, &coverage);
 		return 0;
 	}
-	for (size_t i = 0; i < wanted->count; i++)
-		if (strcasecmp(key, wanted->items[i]->key) == 0 ||
-		    strcasecmp(key, wanted->items[i]->name) == 0)
-			return find_cell(meter, i, place, figure);
-	return fail(EINVAL, "'%.64s' is not among the columns that the meter was opened for", key);
+	struct column **column =
+		FIND(wanted->items, wanted->count,
+		     !strcasecmp(key, (*it)->key) || !strcasecmp(key, (*it)->name));
+	const struct place *place =
+		place_name ? FIND(meter->places, meter->n_places, !strcasecmp(it->name, place_name))
+			   : &machine;
+
+	if (!column)
+		return fail(EINVAL,
+			    "'%.64s' is not among the columns that the meter was opened for", key);
+	if (!place)
+		return fail(
+			EINVAL,
+			"there is no place '%.64s'; they are named like package0, cpu3 and gpu0",
+			place_name);
+	if (find_cell(meter, column - wanted->items, place, &cell) < 0)
+		return -1;
+	add_cell(&meter->text, *column, cell);
+	*number = column_is_text(*column) ? NAN : cell.value;
+	return 0;
 }
 
 int pwrstat_get(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
 		const char *key, const char *place, double *value)
 {
-	struct figure figure = { 0 };
+	double number;
 
-	if (meter_lock(from->meter) < 0 ||
-	    meter_unlock(from->meter, find_figure(from, to, key, place, &figure)) < 0)
+	if (lock_region(from, to) < 0 ||
+	    meter_unlock(from->meter, find_figure(from->meter, key, place, &number)) < 0)
 		return -1;
-	if (figure.covered || (figure.column && column_is_text(figure.column)))
+	if (isnan(number))
 		return fail(EINVAL, "%.64s is text and not a number", key);
-	*value = figure.cell.value;
+	*value = number;
 	return 0;
 }
 
-static int write_figure(struct figure figure, char *text, size_t size)
+/* Unlocks the meter. */
+static int hand_over(struct pwrstat_meter *meter, int result, char *text, size_t size)
 {
-	struct text written = { 0 };
+	const char *written = text_string(&meter->text);
 
-	if (figure.covered) {
-		struct coverage coverage =
-			coverage_of(&figure.covered->columns, &figure.covered->wanted);
-
-		text_add_coverage(&written, &coverage);
-	} else if (figure.column) {
-		text_add_cell(&written, figure.column, figure.cell,
-			      column_style(figure.column)->log_decimals, 0);
-	} else {
-		text_add_fixed(&written, figure.cell.value, 6, 0);
-	}
-	size_t needed = strlen(text_string(&written)) + 1;
-
-	if (needed <= size && !alloc_failed())
-		memcpy(text, text_string(&written), needed);
-	text_free(&written);
-	return needed <= size ? 0 : fail(ERANGE, "the text needs %zu bytes", needed);
+	if (!result && meter->text.length >= size)
+		result = fail(ERANGE, "the text needs %zu bytes", meter->text.length + 1);
+	if (!result && !alloc_failed())
+		memcpy(text, written, meter->text.length + 1);
+	return meter_unlock(meter, result);
 }
 
 int pwrstat_get_text(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
 		     const char *key, const char *place, char *text, size_t size)
 {
-	struct figure figure = { 0 };
-
-	if (meter_lock(from->meter) < 0)
+	if (lock_region(from, to) < 0)
 		return -1;
-	int result = find_figure(from, to, key, place, &figure);
+	return hand_over(from->meter, find_figure(from->meter, key, place, &(double){ 0 }), text,
+			 size);
+}
 
-	return meter_unlock(from->meter, result < 0 ? result : write_figure(figure, text, size));
+static void add_line(struct pwrstat_meter *meter, size_t index, const struct place *place)
+{
+	const struct column *column = meter->core.wanted.items[index];
+	struct text *text = &meter->text;
+	struct cell cell = { 0 };
+
+	if (column->availability == UNAVAILABLE ? place != &machine : !belongs_to(column, place))
+		return;
+	text_add_format(text, "%s\t%s\t%s\t", column->key, column->name, place->name);
+	if (find_cell(meter, index, place, &cell) < 0) {
+		text_add_format(text, "\t\t%d\t%s\t%s\n", errno, pwrstat_cause(), pwrstat_cure());
+		return;
+	}
+	add_cell(text, column, cell);
+	text_add_char(text, '\t');
+	if (!column_is_text(column))
+		text_add_fixed(text, cell.value, 9, 0);
+	text_add_char(text, '\n');
+}
+
+int pwrstat_get_all(const struct pwrstat_reading *from, const struct pwrstat_reading *to,
+		    char *text, size_t size)
+{
+	struct pwrstat_meter *meter = from->meter;
+	const char *const keys[] = { SECONDS_KEY, fixed_keys[KEY_COVERS] };
+	double number;
+
+	if (lock_region(from, to) < 0)
+		return -1;
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+		text_add_format(&meter->text, "%s\t\t\t", keys[i]);
+		find_figure(meter, keys[i], NULL, &number);
+		text_add_format(&meter->text, isnan(number) ? "\t\n" : "\t%.9f\n", number);
+	}
+	for (size_t i = 0; i < meter->core.wanted.count; i++) {
+		add_line(meter, i, &machine);
+		for (size_t place = 0; place < meter->n_places; place++)
+			add_line(meter, i, &meter->places[place]);
+	}
+	return hand_over(meter, 0, text, size);
 }
 
 const char *pwrstat_meter_key(struct pwrstat_meter *meter, size_t index)

@@ -14,7 +14,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* In place of the core's advice to run the pwrstat program with sudo. */
+/* In place of the core's advice on how to run the pwrstat program. */
 #define PRIVILEGE_CURE                                                                   \
 	"run as root, or allow it with: sudo sysctl kernel.perf_event_paranoid=0 (read " \
 	"PRIVILEGE in pwrstat(3) first)"
@@ -40,11 +40,10 @@ int fail_without_memory(void)
 
 int fail_to_measure(const char *key, const struct reason *why)
 {
-	bool is_denied = why->obstacle == OBSTACLE_DENIED;
-
-	fail(is_denied ? EACCES : ENODATA, "%s cannot be measured: %s", key, why->cause);
+	fail(why->obstacle == OBSTACLE_DENIED ? EACCES : ENODATA, "%s cannot be measured: %s", key,
+	     why->cause);
 	snprintf(last.cure, sizeof(last.cure), "%s",
-		 is_denied && strstr(why->cure, "sudo") ? PRIVILEGE_CURE : why->cure);
+		 why->code == REASON_NEEDS_ROOT ? PRIVILEGE_CURE : why->cure);
 	return -1;
 }
 
@@ -109,6 +108,7 @@ int pwrstat_reading_take(struct pwrstat_reading *reading)
 
 	if (meter_lock(meter) < 0)
 		return -1;
+	meter_set_pace(&meter->core, true, false);
 	const struct interval *latest = meter_take(&meter->core);
 
 	meter->ran_out_of_memory = !latest;
@@ -153,7 +153,10 @@ int meter_unlock(struct pwrstat_meter *meter, int result)
 	return alloc_failed() ? fail_without_memory() : result;
 }
 
-/* A reading puts the next poll off, so the thread may wake to find nothing due. */
+/*
+ * A reading puts the next poll off, so the thread may wake to find nothing due. A meter without
+ * readings measures no work, and lets the GPUs sleep.
+ */
 static void *poll_until_closed(void *argument)
 {
 	struct pwrstat_meter *meter = argument;
@@ -163,6 +166,7 @@ static void *poll_until_closed(void *argument)
 		int64_t due_ns = meter_poll_due_ns(&meter->core);
 		struct timespec due = { due_ns / NS_PER_S, due_ns % NS_PER_S };
 
+		meter_set_pace(&meter->core, meter->present.next != &meter->present, false);
 		if (due_ns > clock_monotonic_ns())
 			pthread_cond_timedwait(&meter->closing, &meter->lock, &due);
 		else
@@ -273,6 +277,10 @@ static int open_meter(struct pwrstat_meter *meter, const char *columns)
 		return fail_without_memory();
 	interval_init(&meter->present.interval, &meter->core.catalogue);
 	interval_init(&meter->region, &meter->core.catalogue);
+	const int *capacity = meter->core.machine.topology.capacity;
+
+	meter->places = ALLOC(struct place, capacity[SCOPE_PACKAGE] + capacity[SCOPE_DEVICE] +
+						    capacity[SCOPE_CPU]);
 	if (!alloc_failed())
 		meter_begin(&meter->core);
 	return alloc_failed() ? fail_without_memory() : start_poller(meter);
@@ -327,8 +335,7 @@ void pwrstat_meter_close(struct pwrstat_meter *meter)
 		pthread_mutex_unlock(&meter->lock);
 		pthread_join(meter->poller, NULL);
 	}
-	for (size_t i = 0; i < meter->n_places; i++)
-		free(meter->places[i].name);
+	text_free(&meter->text);
 	free(meter->places);
 	for (int scope = 0; scope < N_SCOPES; scope++)
 		rows_free(&meter->rows[scope]);

@@ -9,7 +9,7 @@
 
 /* A package, CPU or device that a caller can ask about, by a name such as "package0". */
 struct place {
-	char *name;
+	char name[24];
 	enum scope scope;
 	int unit;
 };
@@ -42,7 +42,9 @@ struct pwrstat_meter {
 	struct rows rows[N_SCOPES]; /* each is made when it is first needed */
 	bool is_filled[N_SCOPES];   /* from that region */
 
-	struct place *places;
+	struct text text; /* of the last figures that were written */
+
+	struct place *places; /* with room for all that may appear, so that their names stay put */
 	size_t n_places;
 	int n_listed[N_SCOPES];
 };

@@ -2,22 +2,38 @@
 
     with pwrstat.measure() as m:
         work()
-    print(m["pkg_j"], "joules, of which", m["pkg_j", "package0"], "in package 0")
+    print(m["total_j"], "joules, of which", m["pkg_j", "package0"], "in package 0")
 """
 
 from __future__ import annotations
 
 import ctypes
+import errno
+import functools
+import inspect
 import itertools
+import os
 import weakref
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, Callable, Iterator, Mapping, Protocol, TypeVar
 
-__all__ = ["Error", "Meter", "Region", "mark", "measure"]
+__all__ = ["Error", "Measurement", "Meter", "Region", "mark", "measure"]
 
-_LIBRARY = "libpwrstat.so.0"  # `make install` writes its full path here.
+_Result = TypeVar("_Result", covariant=True)
+if TYPE_CHECKING:
+    from typing_extensions import ParamSpec
+
+    _Arguments = ParamSpec("_Arguments")
+
+    class _Measured(Protocol[_Arguments, _Result]):
+        regions: list[Region]
+
+        def __call__(self, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Result: ...
+        def __get__(self, instance: object, owner: object) -> _Measured[..., _Result]: ...
+
+_LIBRARY = "libpwrstat.so.0"  # `make install` and `make wheel` write its full path here.
 _lib = ctypes.CDLL(_LIBRARY, use_errno=True)
+
+_DEFAULT_COLUMNS = "total_j,pkg_j,cores_j,gpu_j,ram_j,psys_j,dgpu_j,meter_j,device_j"
 
 
 def _declare(name: str, result: Any, *arguments: Any) -> Any:
@@ -26,16 +42,15 @@ def _declare(name: str, result: Any, *arguments: Any) -> Any:
     return function
 
 
-_handle, _text, _size, _int = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int
-_open = _declare("meter_open", _handle, _text)
-_close = _declare("meter_close", None, _handle)
-_key = _declare("meter_key", _text, _handle, _size)
-_place = _declare("meter_place", _text, _handle, _size)
-_new = _declare("reading_new", _handle, _handle)
-_take = _declare("reading_take", _int, _handle)
-_free = _declare("reading_free", None, _handle)
-_get = _declare("get", _int, _handle, _handle, _text, _text, ctypes.POINTER(ctypes.c_double))
-_get_text = _declare("get_text", _int, _handle, _handle, _text, _text, _text, _size)
+_pointer, _text, _size, _int = ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t, ctypes.c_int
+_open = _declare("meter_open", _pointer, _text)
+_close = _declare("meter_close", None, _pointer)
+_key = _declare("meter_key", _text, _pointer, _size)
+_place = _declare("meter_place", _text, _pointer, _size)
+_new = _declare("reading_new", _pointer, _pointer)
+_take = _declare("reading_take", _int, _pointer)
+_free = _declare("reading_free", None, _pointer)
+_get_all = _declare("get_all", _int, _pointer, _pointer, _text, _size)
 _mark = _declare("mark", None, _text)
 _cause = _declare("cause", _text)
 _cure = _declare("cure", _text)
@@ -54,23 +69,79 @@ class Error(OSError):
         return f"{self.cause}; {self.cure}" if self.cure else self.cause
 
 
-def _check(has_succeeded: object) -> None:
-    if not has_succeeded:
+class _Missing(Error, KeyError):
+    """A region lacks the figure. To a mapping's `in` and get(), that is a KeyError."""
+
+
+def _check(result: Any) -> Any:
+    if not result:
         raise Error(ctypes.get_errno(), _cause().decode(errors="replace"),
                     _cure().decode(errors="replace"))
+    return result
+
+
+class _Counters:
+    """The library's meter. It closes with the last reference, so nothing outlives its memory."""
+
+    pointer = None
+
+    def __init__(self, columns: tuple[str, ...]) -> None:
+        self.pid, self.text_size = os.getpid(), 4096
+        self.pointer = _check(_open((",".join(columns) if columns else _DEFAULT_COLUMNS).encode()))
+
+    def __del__(self, close: Any = _close) -> None:
+        pointer, self.pointer = self.pointer, None
+        close(pointer)
+
+
+_in_use: weakref.WeakValueDictionary[object, _Counters] = weakref.WeakValueDictionary()
+
+
+@functools.lru_cache(maxsize=1)
+def _shared(columns: tuple[str, ...], *surroundings: object) -> _Counters:
+    """Regions of the same columns share their counters, and the latest stay open."""
+    key = columns, surroundings
+    return _in_use.get(key) or _in_use.setdefault(key, _Counters(columns))
+
+
+class _Span:
+    """A running region's two readings. The garbage collector may close the counters first."""
+
+    start = end = None
+
+    def __init__(self, counters: _Counters) -> None:
+        self.counters = counters
+        self.start = _check(_new(counters.pointer))
+        self.end = _check(_new(counters.pointer))
+        _check(_take(self.start) == 0)
+
+    def read(self) -> bytes:
+        if not (self.counters.pointer and self.end):
+            raise Error(errno.EINVAL, "the region was collected before it was stopped")
+        _check(_take(self.end) == 0)
+        while True:
+            text = ctypes.create_string_buffer(self.counters.text_size)
+            if _get_all(self.start, self.end, text, len(text)) == 0:
+                return text.value
+            _check(ctypes.get_errno() == errno.ERANGE)
+            self.counters.text_size = 2 * len(text)
+
+    def __del__(self, free: Any = _free) -> None:
+        readings, self.start, self.end = (self.start, self.end), None, None
+        for reading in readings if self.counters.pointer else ():
+            free(reading)
 
 
 class Meter:
     """Open counters, for any number of regions, which may nest and overlap.
 
-    `columns` are keys or categories; without any, they are the processor's energy. The counters
-    close when neither the meter nor one of its regions is referred to any more.
+    `columns` are keys or categories; without any, they are all the machine's energy. In another
+    process, as after a fork or from a pickle, the meter opens its counters anew.
     """
 
     def __init__(self, *columns: str) -> None:
-        self._handle = _open(",".join(columns).encode() if columns else None)
-        _check(self._handle)
-        weakref.finalize(self, _close, self._handle).atexit = False
+        self._columns = columns
+        self._counters: _Counters | None = _Counters(columns)
 
     def keys(self) -> list[str]:
         """What this meter can measure."""
@@ -80,79 +151,153 @@ class Meter:
         """The packages, CPUs and devices that have figures of their own."""
         return self._list(_place)
 
-    @contextmanager
-    def measure(self) -> Iterator[Region]:
-        """The region of a `with` block. Inside the block, its figures are those so far."""
-        region = Region(self)
-        try:
-            yield region
-        finally:
-            region.stop()
+    def measure(self) -> Measurement:
+        """Measures a `with` block, or each call of a function."""
+        return Measurement(self._open)
+
+    def close(self) -> None:
+        """Closes the counters, once the regions that are running have stopped."""
+        self._counters = None
+
+    def __enter__(self) -> Meter:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Meter, self._columns
+
+    def _open(self) -> _Counters:
+        counters = self._counters
+        if not (counters and counters.pointer):
+            raise Error(errno.EINVAL, "the meter is closed")
+        if counters.pid != os.getpid():
+            counters = self._counters = _Counters(self._columns)
+        return counters
 
     def _list(self, item: Any) -> list[str]:
-        names = (item(self._handle, index) for index in itertools.count())
+        counters = self._open()
+        names = (item(counters.pointer, index) for index in itertools.count())
         return [name.decode() for name in itertools.takewhile(bool, names)]
 
 
-class _Reading:
-    def __init__(self, meter: Meter) -> None:
-        self.handle = _new(meter._handle)
-        _check(self.handle)
-        # The last argument keeps the meter open for as long as the reading exists.
-        weakref.finalize(self, lambda handle, _: _free(handle), self.handle, meter).atexit = False
+@functools.lru_cache(maxsize=16)
+def _parse(text: bytes) -> dict[str, dict[str | None, list[str]]]:
+    """The lines of pwrstat_get_all() by key and place, and again by the column's name."""
+    lines: dict[str, dict[str | None, list[str]]] = {}
+    for line in text.decode(errors="replace").split("\n")[:-1]:
+        key, name, place, *rest = line.split("\t", 7)
+        lines.setdefault(key, {})[place or None] = [key, *rest]
+        lines.setdefault(name.lower() or key, lines[key])
+    return lines
 
-    def take(self) -> None:
-        _check(_take(self.handle) == 0)
 
+class Region(Mapping[str, float]):
+    """The time from its making until stop(), as a mapping of the machine's measured figures.
 
-class Region:
-    """The time from its making until stop(). A figure that was not measured raises Error."""
+    While it runs they are those so far. Once stopped, and as a copy, it is plain data.
+    """
 
-    def __init__(self, meter: Meter) -> None:
-        self.meter = meter
-        self._is_running = True
-        self._start, self._end = _Reading(meter), _Reading(meter)
-        self._start.take()
+    def __init__(self, meter: Meter | Measurement) -> None:
+        self._state: _Span | bytes = _Span(meter._open())
 
     def stop(self) -> None:
-        self._update()
-        self._is_running = False
+        self._state = self._read()
 
     def __getitem__(self, key: str | tuple[str, str]) -> float:
         """`region["pkg_j"]` is the machine's figure, and `region["ipc", "cpu1"]` a place's."""
-        value = ctypes.c_double()
-        _check(_get(*self._arguments(*((key,) if isinstance(key, str) else key)), value) == 0)
-        return value.value
+        is_pair = isinstance(key, tuple) and len(key) == 2
+        found, _, number = self._find(*key) if is_pair else self._find(key)
+        if not number:
+            raise _Missing(errno.EINVAL, f"{found} is text and not a number", "use text()")
+        return float(number)
 
     def text(self, key: str, place: str | None = None) -> str:
         """The figure as a log would write it, which also suits those that are words."""
-        text = ctypes.create_string_buffer(256)
-        _check(_get_text(*self._arguments(key, place), text, len(text)) == 0)
-        return text.value.decode(errors="replace")
+        return self._find(key, place)[1]
+
+    def __iter__(self) -> Iterator[str]:
+        return (line[0] for line in self._of_machine() if line[2])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
     def __repr__(self) -> str:
-        def shown(key: str) -> str:
-            try:
-                return self.text(key)
-            except Error:
-                return "missing"
-        figures = (f"{key}={shown(key)}" for key in ["interval_s", *self.meter.keys()])
+        figures = (f"{key}={text}" for key, text, *_ in self._of_machine() if text)
         return f"<pwrstat.Region {' '.join(figures)}>"
 
-    def _update(self) -> None:
-        if self._is_running:
-            self._end.take()
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_state": self._read()}
 
-    def _arguments(self, key: str, place: str | None = None) -> tuple[object, ...]:
-        self._update()
-        return self._start.handle, self._end.handle, key.encode(), place.encode() if place else None
+    def _read(self) -> bytes:
+        state = self._state
+        return state if isinstance(state, bytes) else state.read()
+
+    def _of_machine(self) -> list[list[str]]:
+        return [places[None] for key, places in _parse(self._read()).items()
+                if None in places and places[None][0] == key]
+
+    def _find(self, key: Any, place: Any = None) -> list[str]:
+        lines = _parse(self._read())
+        places = lines.get(str(key).lower())
+        if not places:
+            keys = {line[0]: 0 for each in lines.values() for line in each.values() if line[1]}
+            raise _Missing(errno.EINVAL, f"there is no key {key!r}; there are {', '.join(keys)}")
+        line = places.get(None if place is None else str(place).lower())
+        if not line and (list(places) != [None] or places[None][1]):
+            names = ", ".join(name or "the whole machine" for name in places)
+            raise _Missing(errno.EINVAL, f"{key} has no place {place!r}; it has {names}")
+        line = line or places[None]
+        if line[3:]:
+            raise _Missing(int(line[3]), *line[4:])
+        return line
 
 
-@contextmanager
-def measure(*columns: str) -> Iterator[Region]:
-    """Measures a `with` block. For many short regions, open one Meter and use its measure()."""
-    with Meter(*columns).measure() as region:
-        yield region
+class Measurement:
+    """What measure() gives. As a decorator it keeps each call's region in `function.regions`."""
+
+    def __init__(self, open_counters: Callable[[], _Counters]) -> None:
+        self._open = open_counters
+        self._region: Region | None = None
+
+    def __enter__(self) -> Region:
+        if self._region is not None:
+            raise Error(errno.EINVAL, "this measure() is in use", "call it once for each block")
+        self._region = Region(self)
+        return self._region
+
+    def __exit__(self, *exception: object) -> None:
+        region, self._region = self._region, None
+        if region is not None:
+            region.stop()
+
+    def __call__(self, function: Callable[_Arguments, _Result]) -> _Measured[_Arguments, _Result]:
+        work: Any = function
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            with Measurement(self._open) as region:
+                measured.regions.append(region)
+                return work(*args, **kwargs)
+
+        async def call_and_await(*args: Any, **kwargs: Any) -> Any:
+            with Measurement(self._open) as region:
+                measured.regions.append(region)
+                return await work(*args, **kwargs)
+
+        if inspect.isgeneratorfunction(work) or inspect.isasyncgenfunction(work):
+            raise TypeError("a generator works after its call; measure the loop that runs it")
+        wrapper = call_and_await if inspect.iscoroutinefunction(work) else call
+        measured: Any = functools.wraps(work)(wrapper)
+        measured.regions = []
+        return measured  # type: ignore[no-any-return]
+
+
+def measure(*columns: str) -> Measurement:
+    """Measures a `with` block, or each call of a function. Regions share their counters."""
+    if columns and not isinstance(columns[0], str):
+        raise TypeError('write measure() or measure("pkg_j", ...), also as a decorator')
+    return Measurement(lambda: _shared(columns, os.getpid(), os.environ.get("PWRSTAT_SYSROOT")))
 
 
 def mark(name: str) -> None:

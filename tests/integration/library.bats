@@ -40,7 +40,7 @@ $(cat)"
 	diff <(grep -o 'pwrstat_[a-z_]* (' "$BATS_TEST_DIRNAME/library_abi.txt" | tr -d ' (' | sort) \
 		<(sort <<<"$output")
 	readelf -d "$PREFIX/lib/libpwrstat.so" | grep NEEDED >needed
-	run -1 grep -vE '\[(libc|libm|libcap|libcpuid|ld-linux[^.]*)\.so' needed
+	run -1 grep -vE '\[(libc|libm|libcpuid|ld-linux[^.]*)\.so' needed
 }
 
 @test "the header is C99 and C++, and a program links statically through pkg-config" {
@@ -129,7 +129,7 @@ $(cat)"
 		    return re.findall(r"^(?:Sig[BIC]|Cap|Cpus_allowed:).*", status, re.M), open("/proc/self/limits").read()
 		import threading; threading.Thread().start()  # The C library sets up a handler for any first thread.
 		before, fds, tasks = state(), set(os.listdir("/proc/self/fd")), set(os.listdir("/proc/self/task"))
-		with pwrstat.measure() as m:
+		with pwrstat.Meter() as meter, meter.measure() as m:
 		    assert state() == before
 		    new = [fd for fd in set(os.listdir("/proc/self/fd")) - fds if os.path.exists(f"/proc/self/fd/{fd}")]
 		    assert new and not any(os.get_inheritable(int(fd)) for fd in new)
@@ -143,7 +143,6 @@ $(cat)"
 		            print(error, flush=True)
 		        os._exit(0)
 		    os.wait()
-		del m
 		assert set(os.listdir("/proc/self/fd")) == fds
 	PYTHON
 	printed 'opened before a fork'
