@@ -25,7 +25,9 @@ SOURCES := $(sort $(shell find src -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
 MAIN := $(BUILD)/src/main.o $(BUILD)/src/app/out_of_memory.o
 CORE_FOLDERS := base os machine source sample column meter
-CORE_OBJECTS := $(filter $(foreach folder,$(CORE_FOLDERS),$(BUILD)/src/$(folder)/%),$(OBJECTS))
+# Only the program keeps totals, so the core needs nothing but libc and, if it is there, libcpuid.
+CORE_OBJECTS := $(filter-out %/totals.o, \
+	$(filter $(foreach folder,$(CORE_FOLDERS),$(BUILD)/src/$(folder)/%),$(OBJECTS)))
 CORE := $(BUILD)/core.a
 ARCHIVE := $(BUILD)/program.a $(CORE)
 

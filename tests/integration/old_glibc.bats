@@ -24,3 +24,11 @@ setup_file() {
 	succeeded
 	cells_are total_w '300~0.5 300~0.5'
 }
+
+@test "glibc 2.28: the wheel says that it runs on it, and needs nothing else" {
+	wheel=$PROJECT/$("$PROJECT/scripts/old-glibc" wheel)
+	[[ $wheel =~ -manylinux_2_([0-9]+)_x86_64.whl$ && ${BASH_REMATCH[1]} -le 28 ]]
+	python3 -m zipfile -e "$wheel" "$BATS_TEST_TMPDIR"
+	run -0 "$BUILT/run" --list "$BATS_TEST_TMPDIR/pwrstat/libpwrstat.so.0"
+	run -1 grep -vE 'lib(c|m|dl|pthread)\.so|ld-linux|vdso' <<<"$output"
+}
