@@ -27,5 +27,6 @@ struct input {
 
 /* Like userfile_read(), into INPUT_CHUNK_BYTES of room. Returns -EBADMSG for damaged data. */
 long input_read(struct input *input, char *bytes);
+long input_await(struct input *input, char *bytes); /* likewise, but it waits */
 const char *input_error_text(long error);
 void input_close(struct input *input);

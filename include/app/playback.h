@@ -36,6 +36,9 @@ struct playback {
 	int status;
 };
 
+/* Before any saved file is read. */
+int playback_give_up_privilege(void);
+
 /*
  * Gives up all privilege, and reads the header. The producer is over already if a signal came
  * first. The loop is opened unless it is open; it may serve several playbacks, but must not wait

@@ -81,6 +81,7 @@ enum column_unit {
 	UNIT_PERCENT,
 	UNIT_MHZ,
 	UNIT_WATT,
+	UNIT_KILOWATT, /* only in charts */
 	UNIT_JOULE,
 	UNIT_NANOJOULE,
 	UNIT_CELSIUS,

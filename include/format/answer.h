@@ -52,6 +52,7 @@ struct factors {
 };
 
 extern const struct field factor_fields[N_FACTORS];
+extern const char *const factor_names[N_FACTORS]; /* in tables; NULL for one that they lack */
 
 #define FOR_EACH_FACTOR(which, factors)                 \
 	for (int which = 0; which < N_FACTORS; which++) \
@@ -64,13 +65,14 @@ static inline bool factors_are_given(const struct factors *factors)
 
 double factor_apply(const struct factors *factors, int which, double joules);
 
-/* For a table's cell. A part is marked with a star. */
-struct phrase phrase_factor(const struct factors *factors, int which, double joules, bool is_part);
+/* For a table's cells, in which a star marks a part. */
+struct phrase phrase_part(struct phrase words, bool is_part);
+struct phrase phrase_factor(const struct factors *factors, int which, struct energy energy);
 
 /* The member that says what was given, and whether the figures are only lower bounds. */
 void json_write_factors(struct json_writer *json, const struct factors *factors, bool is_bound);
 
-/* To three or four digits, in the unit that suits the size: "414.4 kWh", "13.8 kW". */
+/* To three or four digits, in the unit that suits the size: "414.4 kWh", "13.8 kW", or "-". */
 struct phrase phrase_energy(double joules);
 struct phrase phrase_power(double watts);
 struct phrase phrase_time(double seconds);

@@ -13,4 +13,4 @@ bool job_is_named(const struct options *options);
 int job_replay(const struct playback_options *options);
 
 /* Adds the JSON document of that folder's totals. */
-int job_describe(struct text *out, const char *folder, const struct options *options);
+int job_describe(struct text *out, const char *folder, bool quiet);

@@ -43,16 +43,16 @@ struct curve {
 /* Before a page's charts of one run. `epoch_s` is the date at which its time is 0. */
 void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s);
 
-struct power_plot {
-	const char *id, *title, *unit;
+struct plot {
+	const struct column_def *figure; /* its name, key, help and unit */
 	const struct timeline *timeline;
-	const char *const *names; /* of its series */
-	const struct stretches *stretches;
-	bool hatches_gaps; /* those of the first series */
+	const char *const *names;          /* of its series */
+	const struct stretches *stretches; /* may be NULL */
+	bool hatches_gaps;                 /* those of the first series */
 };
 
 /* Adds a <figure> with a line for each series or, if they are too many for that, a map. */
-void page_power(struct text *out, const struct power_plot *plot);
+void page_plot(struct text *out, const struct plot *plot);
 
 /* Adds a <figure> with the curves of one figure over each other, each from its own start. */
 void page_overlay(struct text *out, const struct column_def *figure, const struct curve *curves,

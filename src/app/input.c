@@ -4,6 +4,7 @@
 #include "os/root.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/param.h>
 
 static long unpack(struct input *input, char *bytes)
@@ -40,6 +41,15 @@ long input_read(struct input *input, char *bytes)
 		return length;
 	input->packed = (ZSTD_inBuffer){ memcpy(input->chunk, bytes, length), length };
 	return unpack(input, bytes);
+}
+
+long input_await(struct input *input, char *bytes)
+{
+	long length;
+
+	while ((length = input_read(input, bytes)) == -EAGAIN)
+		poll(&(struct pollfd){ input->fd, POLLIN }, 1, input->has_more ? 0 : -1);
+	return length;
 }
 
 const char *input_error_text(long error)

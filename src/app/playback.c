@@ -317,22 +317,29 @@ static int adopt_header(struct playback *playback, struct options *options)
 	return status;
 }
 
-int playback_open(struct playback *playback, struct loop *loop, struct playback_options *options)
+int playback_give_up_privilege(void)
 {
 	struct privilege privilege;
 	int error = privilege_init(&privilege);
 
+	if (error)
+		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
+				   strerror(-error));
+	privilege_drop(&privilege, false);
+	return STATUS_OK;
+}
+
+int playback_open(struct playback *playback, struct loop *loop, struct playback_options *options)
+{
 	playback->producer = (struct producer){ start,        next,
 						finish,       .options = &options->shared,
 						.loop = loop, .count = options->shared.count };
 	playback->input.fd = -1;
 	playback->deadline_ns = NO_DEADLINE;
-	if (error)
-		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
-				   strerror(-error));
-	privilege_drop(&privilege, false);
-	int status = plan_span(&playback->time_range, options);
+	int status = playback_give_up_privilege();
 
+	if (status == STATUS_OK)
+		status = plan_span(&playback->time_range, options);
 	if (status == STATUS_OK)
 		status = open_input(playback, loop, &options->shared);
 	if (status != STATUS_OK)

@@ -8,7 +8,6 @@
 #include "text/chrome_trace.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <sys/param.h>
 
 enum { PART_BYTES = 256 << 10, PHASE_THREAD = 1, FIRST_GAP_THREAD = 2 };
@@ -226,11 +225,10 @@ static long read_other(struct text *bytes, const char *path)
 	struct input *input = ALLOC(struct input, 1);
 	long length = (input->fd = userfile_open_input(path)) < 0 ? input->fd : 1;
 
-	while (length > 0 || length == -EAGAIN) {
-		poll(&(struct pollfd){ input->fd, POLLIN }, 1, input->has_more ? 0 : -1);
+	while (length > 0) {
 		length = bytes->length > MAX_OTHER_BYTES
 				 ? -EFBIG
-				 : input_read(input, text_room(bytes, INPUT_CHUNK_BYTES));
+				 : input_await(input, text_room(bytes, INPUT_CHUNK_BYTES));
 		bytes->length += MAX(length, 0);
 	}
 	input_close(input);

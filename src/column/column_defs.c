@@ -15,6 +15,7 @@ const struct unit_style unit_styles[] = {
 	[UNIT_PERCENT] = { "%", .table_decimals = 2, .log_decimals = 2, .table_width = 5 },
 	[UNIT_MHZ] = { "MHz", .log_decimals = 1, .table_width = 4 },
 	[UNIT_WATT] = { "W", .table_decimals = 2, .log_decimals = 3, .table_width = 6 },
+	[UNIT_KILOWATT] = { "kW", .table_decimals = 2, .log_decimals = 3 },
 	[UNIT_JOULE] = { "J", .table_decimals = 2, .log_decimals = 6, .table_width = 6,
 			 .is_amount = true },
 	[UNIT_NANOJOULE] = { "nJ", .table_decimals = 2, .log_decimals = 4, .table_width = 5 },

@@ -9,6 +9,7 @@
 #include "column/total.h"
 #include "compare/matching.h"
 #include "format/log.h"
+#include "job/sum.h"
 
 #include <math.h>
 
@@ -147,6 +148,12 @@ static int load_input(struct saved *saved, const struct options *options, struct
 	int status = STATUS_OK;
 	struct reason why;
 
+	if (job_is_named(&(struct options){ .operands = { (char **)&saved->path, 1 } })) {
+		status = job_describe(&window.bytes, saved->path, options->quiet);
+		window.at = text_string(&window.bytes);
+		window.end = window.at + window.bytes.length;
+		window.has_ended = true;
+	}
 	window_fill(&window);
 	window.at += parse_prefix(window.at, "\xef\xbb\xbf") ? 3 : 0;
 	bool is_recording = saved_is_recording(&window);
@@ -156,7 +163,7 @@ static int load_input(struct saved *saved, const struct options *options, struct
 				     saved->path);
 	else if (is_recording)
 		status = load_recording(saved, options);
-	else if (saved_read(saved, &window, &why) < 0)
+	else if (status == STATUS_OK && saved_read(saved, &window, &why) < 0)
 		status = say_failure("cannot compare %s: %s", saved->path, why.cause);
 	else if (input->is_mid_frame)
 		saved_warn(saved, "it is cut short");
@@ -197,13 +204,8 @@ struct compare_options {
 static int load_all(struct matching *matching)
 {
 	const struct options *options = &matching->intake.options->shared;
-	struct privilege privilege;
-	int error = privilege_init(&privilege), status = STATUS_OK;
+	int status = playback_give_up_privilege();
 
-	if (error)
-		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
-				   strerror(-error));
-	privilege_drop(&privilege, false);
 	for (size_t i = 0; i < options->operands.count && status == STATUS_OK; i++) {
 		struct saved *saved = APPEND(matching->files, matching->n_files);
 

@@ -1,7 +1,5 @@
 #include "compare/window.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <sys/stat.h>
 
 void window_limit(struct window *window, size_t most_bytes)
@@ -29,14 +27,9 @@ size_t window_line(const struct window *window)
 
 static void read_chunk(struct window *window)
 {
-	struct input *input = window->input;
 	char *room = text_room(&window->bytes, INPUT_CHUNK_BYTES);
-	long length = input_read(input, room);
+	long length = input_await(window->input, room);
 
-	if (length == -EAGAIN) {
-		poll(&(struct pollfd){ input->fd, POLLIN }, 1, input->has_more ? 0 : -1);
-		return;
-	}
 	if (length < 0)
 		reason_fail(&window->why, "%s", input_error_text(length));
 	else if (memchr(room, '\0', length))

@@ -79,11 +79,10 @@ bool energy_is_from_wall(const struct coverage *coverage)
 	return cpuset_count(&coverage->meters) && coverage->meter_role <= ROLE_SUPPLY;
 }
 
-const struct field factor_fields[N_FACTORS] = {
-	[FACTOR_PUE] = { "facility_j", 6 },
-	[FACTOR_CO2] = { "co2_g", 9, .shown = { "CO2_g", "grams of CO2e" } },
-	[FACTOR_PRICE] = { "cost", 9, .shown = { "Cost", "in the currency of --price" } },
-};
+const struct field factor_fields[N_FACTORS] = { { "facility_j", 6 },
+						{ "co2_g", 9 },
+						{ "cost", 9 } };
+const char *const factor_names[N_FACTORS] = { NULL, "CO2_g", "Cost" };
 
 double factor_apply(const struct factors *factors, int which, double joules)
 {
@@ -113,12 +112,17 @@ static int decimals_for(double value, int n_digits)
 	return value > 0 ? (int)fmin(fmax(n_digits - 1 - floor(log10(rounded)), 0), 9) : 0;
 }
 
-struct phrase phrase_factor(const struct factors *factors, int which, double joules, bool is_part)
+struct phrase phrase_part(struct phrase words, bool is_part)
 {
-	double value = factor_apply(factors, which, joules);
+	return is_part && *words.text != '-' ? phrase("%s*", words.text) : words;
+}
+
+struct phrase phrase_factor(const struct factors *factors, int which, struct energy energy)
+{
+	double value = factor_apply(factors, which, energy.joules[ENERGY_TOTAL]);
 	int decimals = which == FACTOR_PRICE && value >= 1 ? 2 : decimals_for(value, 3);
 
-	return phrase("%s%s", phrase_fixed(value, decimals).text, is_part ? "*" : "");
+	return phrase_part(phrase_fixed(value, decimals), energy.is_partial);
 }
 
 /* Each unit of the list, which NULL ends, is a thousand times the last. */
@@ -126,7 +130,8 @@ static struct phrase in_units(double value, int n_digits, const char *const *uni
 {
 	for (; value >= 1000 - 500 / pow(10, n_digits) && units[1]; units++)
 		value /= 1000;
-	return phrase("%.*f %s", decimals_for(value, n_digits), value, *units);
+	return isnan(value) ? phrase("-")
+			    : phrase("%.*f %s", decimals_for(value, n_digits), value, *units);
 }
 
 struct phrase phrase_energy(double joules)
@@ -189,9 +194,11 @@ static void add_costs(struct text *words, const struct factors *factors, double 
 			text_add_item(words, joint, "%s CO2e at %g g/kWh",
 				      in_units(value, 3, masses).text, factor);
 		else
-			text_add_item(words, joint, "%s cost of %s at %g per kWh",
-				      *joint == '.' ? "A" : "a",
-				      phrase_factor(factors, which, joules, false).text, factor);
+			text_add_item(
+				words, joint, "%s cost of %s at %g per kWh",
+				*joint == '.' ? "A" : "a",
+				phrase_factor(factors, which, (struct energy){ { joules } }).text,
+				factor);
 		joint = ", ";
 	}
 }

@@ -235,8 +235,8 @@ static void add_phase_columns(struct grid *grid, const struct selection *figures
 		table_add_column(table, (struct table_column){ "Times", "how often it began" });
 	table_add_column(table, (struct table_column){ "Seconds" });
 	FOR_EACH_FACTOR(which, highlights->factors)
-		if (factor_fields[which].shown.name)
-			table_add_column(table, factor_fields[which].shown);
+		if (factor_names[which])
+			table_add_column(table, (struct table_column){ factor_names[which] });
 	grid_add_columns(grid, figures, highlights->run);
 	if (highlights->power.columns.count)
 		table_add_column(table, (struct table_column){ highlights->peak_name,
@@ -271,11 +271,9 @@ bool phases_fill(struct grid *grid, const struct selection *columns,
 			table_add_number(&grid->table, seen ? (double)seen->n_times : NAN, 0);
 		table_add_number(&grid->table, to_seconds(phase->length_ns), 3);
 		FOR_EACH_FACTOR(which, highlights->factors)
-			if (factor_fields[which].shown.name)
-				table_add(&grid->table, phrase_factor(highlights->factors, which,
-								      energy.joules[ENERGY_TOTAL],
-								      energy.is_partial)
-								.text);
+			if (factor_names[which])
+				table_add(&grid->table,
+					  phrase_factor(highlights->factors, which, energy).text);
 		grid_add_row(grid, &rows, SUMMARY_ROW, false);
 		if (highlights->power.columns.count)
 			table_add_number(&grid->table, seen ? seen->peak_w : NAN,

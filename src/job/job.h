@@ -5,9 +5,11 @@
 #include "format/timeline.h"
 #include "job/sum.h"
 
-/* Energy, and the time in which it was used, added over the hosts. A zeroed one is empty. */
+/* The energy of one host or several. A zeroed one is empty. */
 struct amount {
-	double joules[N_ENERGIES], seconds;
+	double joules[N_ENERGIES];
+	double host_s;   /* the hosts' times, added up */
+	double seconds;  /* in which any of them was measured; its owner sets it */
 	bool is_partial; /* some of that time has no total */
 };
 
@@ -56,14 +58,8 @@ struct job_run {
 
 struct job_phase {
 	char *name;
-	struct amount amount;
-	double seconds; /* of the host that spent longest in it */
-	double host_s;  /* of the one that is being added */
-};
-
-struct slot {
-	struct amount amount;
-	double seconds; /* in which any host was measured */
+	struct amount amount;  /* its time is that of the host that spent longest in it */
+	double earlier_host_s; /* before the host that is being added */
 };
 
 enum { MAP_SLOTS = 360 };
@@ -75,14 +71,15 @@ struct job {
 	struct host *hosts;
 	struct job_run *runs;
 	struct job_phase *phases;
-	struct slot *slots; /* from start_ns on, each step_ns long */
+	struct amount *slots; /* from start_ns on, each step_ns long */
 	size_t n_pieces, n_hosts, n_runs, n_phases, n_slots, n_hosts_in_sum, kept_bytes;
 	int64_t origin_ns, from_ns, start_ns, end_ns, step_ns; /* the origin is that of --from */
 	struct amount amount;
-	double seconds;           /* in which any host was measured */
+
 	struct coverage coverage; /* of most hosts */
 	json_t *command, *labels;
 	struct names troubles, missing, notes; /* sentences; names of hosts; sentences */
+	struct text caveat;                    /* all the troubles */
 	struct timeline map;                   /* of each host, if a page is wanted */
 	int status;                            /* of the ranks; -1 if that is not known */
 	bool has_gpus, is_secret;
@@ -101,15 +98,10 @@ void job_free(struct job *job);
 typedef void span_taker(void *context, const struct amount *amount, int64_t end_ns, int phase);
 int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *context);
 
-/* Adds that share of the part. */
+/* Adds that share of the part, but for its seconds. */
 void amount_add(struct amount *sum, const struct amount *part, double share);
 
 static inline bool job_has_phases(const struct job *job)
 {
 	return job->n_phases > 1;
-}
-
-static inline bool job_is_complete(const struct job *job)
-{
-	return !job->troubles.count;
 }

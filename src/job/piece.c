@@ -4,8 +4,6 @@
 #include "job/job.h"
 #include "text/markup.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 
@@ -175,13 +173,11 @@ static void take_end(struct piece *piece, const struct pwr_reader *reader)
 static long feed(struct piece_reader *reading)
 {
 	char chunk[INPUT_CHUNK_BYTES];
-	long length = input_read(&reading->input, chunk);
+	long length = input_await(&reading->input, chunk);
 
 	if (length >= 0)
 		pwr_reader_feed(&reading->reader, chunk, length);
-	if (length == -EAGAIN && !reading->input.has_more)
-		poll(&(struct pollfd){ reading->input.fd, POLLIN }, 1, -1);
-	return length == -EAGAIN ? 0 : MIN(length, 0);
+	return MIN(length, 0);
 }
 
 /* A file that cannot be read to its end is a part, like that of a host that was killed. */
@@ -256,19 +252,7 @@ int piece_read(struct job *job, struct piece *piece)
 	return STATUS_OK;
 }
 
-/* Within a sample, the power is taken to be steady. */
-static void give_span(const struct piece *piece, const struct job_sample *sample, int64_t length_ns,
-		      struct amount *amount)
-{
-	double share = (double)length_ns / (double)length_of(piece, sample);
-
-	*amount = (struct amount){ .seconds = to_seconds(length_ns),
-				   .is_partial = sample->is_partial };
-	for (int i = 0; i < N_ENERGIES; i++)
-		amount->joules[i] = sample->joules[i] * share;
-}
-
-/* A host without marks of its own goes through the phases of its run. */
+/* A host without marks goes through the phases of its run. Within a sample, power is steady. */
 int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *context)
 {
 	const struct job_run *run = &job->runs[piece->run];
@@ -276,7 +260,6 @@ int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *con
 	bool is_kept = piece->samples;
 	int status = is_kept || !piece->n_samples ? STATUS_OK : piece_read(job, piece);
 	const struct job_sample *sample = piece->samples;
-	struct amount amount;
 
 	for (int64_t at_ns = piece->from_ns, to_ns; status == STATUS_OK && at_ns < piece->end_ns;
 	     at_ns = to_ns) {
@@ -285,7 +268,14 @@ int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *con
 		while (mark && mark->end_ns <= at_ns)
 			mark++;
 		to_ns = MIN(MIN(sample->end_ns, piece->end_ns), mark ? mark->end_ns : INT64_MAX);
-		give_span(piece, sample, to_ns - at_ns, &amount);
+		double seconds = to_seconds(to_ns - at_ns),
+		       share = (double)(to_ns - at_ns) / (double)length_of(piece, sample);
+		struct amount amount = { .host_s = seconds,
+					 .seconds = seconds,
+					 .is_partial = sample->is_partial };
+
+		for (int i = 0; i < N_ENERGIES; i++)
+			amount.joules[i] = share * sample->joules[i];
 		if (job->has_gpus && !piece->has_gpus &&
 		    !cpuset_count(&piece->coverage.unread_gpus))
 			amount.joules[ENERGY_GPUS] = 0;

@@ -22,10 +22,10 @@ static const struct {
 	{ "ram_w", "ram_j", "Memory" },
 };
 
-static void add_words(struct records *records, const char *name, const char *words)
+static void add_words(struct records *records, const char *name, struct phrase words)
 {
 	records_add_text(records, (struct field){ .shown = { name } },
-			 words ? records_keep(records, "%s", words) : NULL);
+			 records_keep(records, "%s", words.text));
 }
 
 static void add_name(struct records *records, const char *key, const char *name, const char *text)
@@ -43,60 +43,54 @@ static void add_date(struct records *records, const char *key, const char *name,
 }
 
 /* A total of 0 that lacks some of its time is all lost. */
-static double joules_of(const struct amount *amount, int which)
+static struct energy energy_in(const struct amount *amount)
 {
-	return !amount->seconds || (amount->is_partial && !amount->joules[which])
-		       ? NAN
-		       : amount->joules[which];
+	bool is_lost = !amount->host_s || (amount->is_partial && !amount->joules[ENERGY_TOTAL]);
+	struct energy energy = { .is_partial = amount->is_partial };
+
+	for (int i = 0; i < N_ENERGIES; i++)
+		energy.joules[i] = is_lost ? NAN : amount->joules[i];
+	energy.mean_w = amount->is_partial ? NAN : energy.joules[ENERGY_TOTAL] / amount->seconds;
+	return energy;
 }
 
 /* A log has no mark for a figure that is only a part, and so leaves it out. */
 static void add_figures(struct records *records, const struct job *job, const struct amount *amount,
-			double seconds, bool is_log)
+			bool is_log)
 {
 	const struct factors *factors = &job->options->shared.factors;
-	double total_j = is_log && amount->is_partial ? NAN : joules_of(amount, ENERGY_TOTAL);
+	struct energy energy = energy_in(amount);
 
+	if (is_log && energy.is_partial)
+		energy.joules[ENERGY_TOTAL] = NAN;
 	for (int i = 0; i < N_ENERGIES; i++) {
-		double joules = i == ENERGY_TOTAL ? total_j : joules_of(amount, i);
+		double watts = energy.is_partial ? NAN : energy.joules[i] / amount->seconds;
 
-		records_add_number(records, (struct field){ figures[i].watts, 3 },
-				   amount->is_partial ? NAN : joules / seconds);
-		records_add_number(records, (struct field){ figures[i].joules, 6 }, joules);
+		records_add_number(records, (struct field){ figures[i].watts, 3 }, watts);
+		records_add_number(records, (struct field){ figures[i].joules, 6 },
+				   energy.joules[i]);
 	}
 	FOR_EACH_FACTOR(which, factors)
-		records_add_number(
-			records,
-			(struct field){ factor_fields[which].key, factor_fields[which].decimals },
-			factor_apply(factors, which, total_j));
+		records_add_number(records, factor_fields[which],
+				   factor_apply(factors, which, energy.joules[ENERGY_TOTAL]));
 }
 
-/* The same for people. */
-static void add_shown(struct records *records, const struct job *job, const struct amount *amount,
-		      double seconds)
+/* A row of totals: its figures for programs, and for people. */
+static void add_totals(struct records *records, const struct job *job, const struct amount *amount)
 {
 	const struct factors *factors = &job->options->shared.factors;
-	double joules = joules_of(amount, ENERGY_TOTAL);
+	struct energy energy = energy_in(amount);
 
-	add_words(records, "Time", seconds ? phrase_time(seconds).text : NULL);
+	records_add_number(records, (struct field){ "elapsed_s", 6 }, amount->seconds);
+	add_figures(records, job, amount, false);
+	add_words(records, "Time", phrase_time(amount->seconds));
 	add_words(records, "Energy",
-		  isnan(joules) ? NULL
-				: phrase("%s%s", phrase_energy(joules).text,
-					 amount->is_partial ? "*" : "")
-					  .text);
-	add_words(records, "Mean",
-		  isnan(joules) || amount->is_partial ? NULL : phrase_power(joules / seconds).text);
+		  phrase_part(phrase_energy(energy.joules[ENERGY_TOTAL]), energy.is_partial));
+	add_words(records, "Mean", phrase_power(energy.mean_w));
 	FOR_EACH_FACTOR(which, factors)
-		if (factor_fields[which].shown.name)
-			add_words(records, factor_fields[which].shown.name,
-				  phrase_factor(factors, which, joules, amount->is_partial).text);
-}
-
-static const char *trouble_of(const struct host *host)
-{
-	const struct piece *piece = FIND(host->pieces, host->n_pieces, it->trouble);
-
-	return piece ? piece->trouble : NULL;
+		if (factor_names[which])
+			add_words(records, factor_names[which],
+				  phrase_factor(factors, which, energy));
 }
 
 static void add_covers(struct records *records, const struct coverage *coverage, const char *name)
@@ -114,16 +108,15 @@ static void add_covers(struct records *records, const struct coverage *coverage,
 static void list_hosts(struct records *records, const struct job *job)
 {
 	for (const struct host *host = job->hosts; host < job->hosts + job->n_hosts; host++) {
+		const struct piece *part = FIND(host->pieces, host->n_pieces, it->trouble);
+
 		add_name(records, "host", "Host", host->pieces->host);
 		add_date(records, "start", NULL, host->amount.seconds ? host->pieces->from_ns : 0);
-		records_add_number(records, (struct field){ "elapsed_s", 6 }, host->amount.seconds);
-		add_figures(records, job, &host->amount, host->amount.seconds, false);
-		add_shown(records, job, &host->amount, host->amount.seconds);
+		add_totals(records, job, &host->amount);
 		records_add_number(records, (struct field){ "peak_w", 3 }, host->peak_w);
-		add_words(records, "Peak",
-			  isnan(host->peak_w) ? NULL : phrase_power(host->peak_w).text);
-		records_add_text(records, (struct field){ "caveat" }, trouble_of(host));
-		add_words(records, "Whole", trouble_of(host) ? "no" : "yes");
+		add_words(records, "Peak", phrase_power(host->peak_w));
+		records_add_text(records, (struct field){ "caveat" }, part ? part->trouble : NULL);
+		add_words(records, "Whole", phrase(part ? "no" : "yes"));
 		add_covers(records, &host->pieces->coverage, "Covers");
 		records_end_row(records);
 	}
@@ -135,7 +128,6 @@ static void list_runs(struct records *records, const struct job *job)
 		const char *allocation =
 			json_string_value(json_object_get(run->launch, "allocation"));
 		const char *step = json_string_value(json_object_get(run->launch, "step"));
-		double seconds = to_seconds(run->end_ns - run->start_ns);
 
 		add_name(records, "run", "Run",
 			 allocation && step ? records_keep(records, "%s.%s", allocation, step)
@@ -143,9 +135,7 @@ static void list_runs(struct records *records, const struct job *job)
 		add_date(records, "start", "Start", run->start_ns);
 		records_add_number(records, (struct field){ "hosts", .shown = { "Hosts" } },
 				   (double)json_object_size(run->hosts));
-		records_add_number(records, (struct field){ "elapsed_s", 6 }, seconds);
-		add_figures(records, job, &run->amount, seconds, false);
-		add_shown(records, job, &run->amount, seconds);
+		add_totals(records, job, &run->amount);
 		records_end_row(records);
 	}
 }
@@ -153,53 +143,48 @@ static void list_runs(struct records *records, const struct job *job)
 #define FOR_EACH_PHASE(phase, job)                             \
 	for (const struct job_phase *phase = (job)->phases;    \
 	     phase < (job)->phases + (job)->n_phases; phase++) \
-		if (job_has_phases(job) && phase->seconds)
+		if (job_has_phases(job) && phase->amount.seconds)
 
 /* The highest row of the log. */
 static double peak_of(const struct job *job)
 {
 	double peak_w = NAN;
 
-	for (const struct slot *slot = job->slots; slot < job->slots + job->n_slots; slot++)
-		if (slot->seconds >= to_seconds(MIN(job->step_ns / 2, SHORTEST_PEAK_NS)) &&
-		    !slot->amount.is_partial)
-			peak_w = fmax(peak_w, slot->amount.joules[ENERGY_TOTAL] / slot->seconds);
+	for (size_t i = 0; i < job->n_slots; i++)
+		if (job->slots[i].seconds >= to_seconds(MIN(job->step_ns / 2, SHORTEST_PEAK_NS)))
+			peak_w = fmax(peak_w, energy_in(&job->slots[i]).mean_w);
 	return job->n_slots > 1 ? peak_w : NAN;
 }
 
-static struct text list_caveats(const struct job *job)
+static const char *caveat_of(struct job *job)
 {
-	struct text words = { 0 };
-
-	for (size_t i = 0; i < job->troubles.count; i++)
-		text_add_item(&words, " ", "%s", job->troubles.items[i]);
-	return words;
+	return job->caveat.length ? text_string(&job->caveat) : NULL;
 }
 
 static void write_members(struct json_writer *json, struct records *records)
 {
 	for (size_t i = 0; i < records->n_fields; i++)
-		json_write_cell(json, &records->fields[i], records->cells[i]);
+		if (records->fields[i].key)
+			json_write_cell(json, &records->fields[i], records->cells[i]);
 	records_free(records);
 }
 
-static void write_span(struct json_writer *json, const struct job *job, const struct amount *amount,
-		       double seconds)
+static void write_span(struct json_writer *json, const struct job *job, const struct amount *amount)
 {
 	struct records records = { 0 };
 
-	json_write(json, "elapsed_s", json_real(seconds));
-	json_write(json, "complete", json_boolean(job_is_complete(job)));
+	json_write(json, "elapsed_s", json_real(amount->seconds));
+	json_write(json, "complete", json_boolean(!job->caveat.length));
 	json_open_object(json, "totals");
-	add_figures(&records, job, amount, seconds, false);
+	add_figures(&records, job, amount, false);
 	write_members(json, &records);
 	json_close(json);
 }
 
-static void write_json(struct text *out, const struct job *job)
+static void write_json(struct text *out, struct job *job)
 {
 	struct json_writer *json = &(struct json_writer){ out };
-	struct text caveat = list_caveats(job);
+
 	struct records records = { 0 };
 
 	json_open_object(json, NULL);
@@ -213,14 +198,15 @@ static void write_json(struct text *out, const struct job *job)
 	records_add_number(&records, (struct field){ "hosts" }, (double)job->n_hosts_in_sum);
 	records_add_number(&records, (struct field){ "peak_w", 3 }, peak_of(job));
 	add_covers(&records, &job->coverage, NULL);
+	records_add_text(&records, (struct field){ "caveat", .is_left_out = !caveat_of(job) },
+			 caveat_of(job));
 	write_members(json, &records);
-	if (caveat.length)
-		json_write(json, "caveat", document_string(text_string(&caveat)));
+
 	json_write(json, "missing", document_names(&job->missing));
 	json_write(json, "notes", document_names(&job->notes));
 	json_write_factors(json, &job->options->shared.factors,
-			   caveat.length || !energy_is_from_wall(&job->coverage));
-	write_span(json, job, &job->amount, job->seconds);
+			   caveat_of(job) || !energy_is_from_wall(&job->coverage));
+	write_span(json, job, &job->amount);
 	list_hosts(&records, job);
 	json_write_records(json, "rows", &records);
 	records_free(&records);
@@ -231,12 +217,11 @@ static void write_json(struct text *out, const struct job *job)
 	FOR_EACH_PHASE(phase, job) {
 		json_open_object(json, NULL);
 		json_write(json, "name", document_string(phase->name));
-		write_span(json, job, &phase->amount, phase->seconds);
+		write_span(json, job, &phase->amount);
 		json_close(json);
 	}
 	json_close(json);
 	json_close(json);
-	text_free(&caveat);
 }
 
 struct job_log {
@@ -246,7 +231,7 @@ struct job_log {
 	enum records_syntax syntax;
 	struct records records;
 	struct text out, covers;
-	const char *caveat;
+
 	const struct piece *piece; /* NULL for the rows of the sum */
 	struct amount held;
 	int64_t end_ns;
@@ -275,27 +260,26 @@ static void write_rows(struct job_log *log)
 		outfile_write(&log->reports->files, log->file, &log->out);
 }
 
-static void write_row(struct job_log *log, const struct amount *amount, double seconds,
-		      const char *phase)
+static void write_row(struct job_log *log, const struct amount *amount, const char *phase)
 {
 	struct records *records = &log->records;
-	const struct job *job = log->job;
+	struct job *job = log->job;
 
 	add_date(records, fixed_keys[KEY_TIME], NULL, log->end_ns);
 	records_add_number(records, (struct field){ fixed_keys[KEY_ELAPSED], 6 },
 			   to_seconds(log->end_ns - job->origin_ns));
-	records_add_number(records, (struct field){ fixed_keys[KEY_INTERVAL], 6 }, seconds);
+	records_add_number(records, (struct field){ fixed_keys[KEY_INTERVAL], 6 }, amount->seconds);
 	if (log->piece)
 		records_add_text(records, (struct field){ "host" }, log->piece->host);
 	else
 		records_add_number(records, (struct field){ "hosts", 2 },
-				   amount->seconds / seconds);
+				   amount->host_s / amount->seconds);
 	if (phase && job_has_phases(job))
 		records_add_text(records, (struct field){ fixed_keys[KEY_PHASE] }, phase);
-	add_figures(records, job, amount, seconds, true);
+	add_figures(records, job, amount, true);
 	add_labels(records, job);
 	if (job->options->shared.totals_only)
-		records_add_text(records, (struct field){ "caveat" }, log->caveat);
+		records_add_text(records, (struct field){ "caveat" }, caveat_of(job));
 	records_add_text(records, (struct field){ fixed_keys[KEY_COVERS] },
 			 text_string(&log->covers));
 	records_end_row(records);
@@ -305,7 +289,7 @@ static void write_row(struct job_log *log, const struct amount *amount, double s
 static void write_held(struct job_log *log)
 {
 	if (log->held.seconds)
-		write_row(log, &log->held, log->held.seconds, log->job->phases[log->phase].name);
+		write_row(log, &log->held, log->job->phases[log->phase].name);
 	log->held = (struct amount){ 0 };
 }
 
@@ -317,6 +301,7 @@ static void take_span(void *context, const struct amount *amount, int64_t end_ns
 	if (phase != log->phase)
 		write_held(log);
 	amount_add(&log->held, amount, 1);
+	log->held.seconds += amount->seconds;
 	log->phase = phase;
 	log->end_ns = end_ns;
 	if (log->held.seconds >= 0.99 * to_seconds(log->job->options->shared.period_ns))
@@ -345,15 +330,15 @@ static int write_log(struct job_log *log)
 		}
 	} else if (options->totals_only && job_has_phases(job)) {
 		FOR_EACH_PHASE(phase, job)
-			write_row(log, &phase->amount, phase->seconds, phase->name);
+			write_row(log, &phase->amount, phase->name);
 	} else if (options->totals_only) {
-		write_row(log, &job->amount, job->seconds, NULL);
+		write_row(log, &job->amount, NULL);
 	} else {
 		for (size_t i = 0; i < job->n_slots; i++) {
 			log->end_ns =
 				MIN(job->start_ns + (int64_t)(i + 1) * job->step_ns, job->end_ns);
 			if (job->slots[i].seconds)
-				write_row(log, &job->slots[i].amount, job->slots[i].seconds, NULL);
+				write_row(log, &job->slots[i], NULL);
 		}
 	}
 	records_free(&log->records);
@@ -378,6 +363,9 @@ static void draw(struct text *out, const struct job *job)
 	struct stretches *stretches = ALLOC(struct stretches, 1);
 	struct interval span = { 0 };
 	bool is_kw = peak_of(job) >= 10000;
+	const struct column_def all = { "Power of all hosts", "power", "",
+					is_kw ? UNIT_KILOWATT : UNIT_WATT };
+	const struct column_def each_host = { "Power of each host", "hosts", "", UNIT_WATT };
 	struct timeline sum;
 
 	for (const struct job_run *run = job->runs; run < job->runs + job->n_runs; run++) {
@@ -393,30 +381,23 @@ static void draw(struct text *out, const struct job *job)
 	}
 	timeline_init(&sum, N_ENERGIES, LINE_SLOTS);
 	for (size_t i = 0; i < job->n_slots; i++) {
-		const struct slot *slot = &job->slots[i];
+		struct energy energy = energy_in(&job->slots[i]);
+		double per_j = energy.is_partial ? NAN : (is_kw ? 1e-3 : 1) / job->slots[i].seconds;
 
 		span.end_ns = MIN((int64_t)(i + 1) * job->step_ns, job->end_ns - job->start_ns);
 		span.length_ns = span.end_ns - (int64_t)i * job->step_ns;
 		timeline_advance(&sum, &span);
 		for (int each = 0; each < N_ENERGIES; each++) {
 			names[each] = figures[each].name;
-			timeline_add(
-				&sum, each,
-				cell_of_number(slot->amount.is_partial
-						       ? NAN
-						       : slot->amount.joules[each] / slot->seconds /
-								 (is_kw ? 1000 : 1)),
-				1);
+			timeline_add(&sum, each, cell_of_number(energy.joules[each] * per_j), 1);
 		}
 	}
 	page_begin_run(out, stretches, to_seconds(job->start_ns));
-	page_power(out, &(struct power_plot){ "power", "Power of all hosts", is_kw ? "kW" : "W",
-					      &sum, names, stretches, true });
+	page_plot(out, &(struct plot){ &all, &sum, names, stretches, .hatches_gaps = true });
 	for (size_t i = 0; i < job->n_hosts; i++)
 		names[i] = job->hosts[i].pieces->host;
 	if (job->n_hosts > 1)
-		page_power(out, &(struct power_plot){ "hosts", "Power of each host", "W", &job->map,
-						      names, stretches });
+		page_plot(out, &(struct plot){ &each_host, &job->map, names, stretches });
 	timeline_free(&sum);
 	free(stretches);
 	free((void *)names);
@@ -428,19 +409,11 @@ static void add_answer(struct doc *doc, const struct job *job)
 	struct phrase place =
 		phrase(" on %zu host%s%s", n_hosts, n_hosts == 1 ? "" : "s",
 		       job->n_runs > 1 ? phrase(", over %zu runs", job->n_runs).text : "");
-	struct answer answer = { { .mean_w = job->amount.is_partial
-						     ? NAN
-						     : job->amount.joules[ENERGY_TOTAL] /
-							       job->seconds,
-				   .is_partial = job->amount.is_partial },
-				 job->seconds,
-				 peak_of(job),
-				 place.text,
-				 &job->coverage,
-				 !job_is_complete(job) };
+	struct answer answer = {
+		energy_in(&job->amount), job->amount.seconds, peak_of(job), place.text,
+		&job->coverage,          job->caveat.length
+	};
 
-	for (int i = 0; i < N_ENERGIES; i++)
-		answer.energy.joules[i] = joules_of(&job->amount, i);
 	answer_add(doc, &answer, &job->options->shared.factors);
 	doc_gap(doc);
 	for (size_t i = 0; i < job->troubles.count; i++)
@@ -466,7 +439,7 @@ static void write_document(struct text *out, const struct job *job, const struct
 	add_answer(&doc, job);
 	FOR_EACH_PHASE(phase, job) {
 		add_name(&records, NULL, "Phase", *phase->name ? phase->name : "(start)");
-		add_shown(&records, job, &phase->amount, phase->seconds);
+		add_totals(&records, job, &phase->amount);
 		records_end_row(&records);
 	}
 	add_table(&doc, &records, "phase-totals");
@@ -497,14 +470,13 @@ static void write_document(struct text *out, const struct job *job, const struct
 
 static int write_all(struct job *job, struct reports *reports)
 {
-	struct text caveat = list_caveats(job);
-	bool has_told = job->options->shared.quiet && job_is_complete(job);
+
+	bool has_told = false;
 	int status = STATUS_OK;
 
 	for (size_t i = 0; i < reports->n_formats && status == STATUS_OK; i++) {
 		const struct format *format = reports->formats[i];
-		struct job_log log = { job, reports, reports->files.items[i], format->syntax,
-				       .caveat = caveat.length ? text_string(&caveat) : NULL };
+		struct job_log log = { job, reports, reports->files.items[i], format->syntax };
 
 		if (format->kind == FORMAT_LOG)
 			status = write_log(&log);
@@ -520,9 +492,9 @@ static int write_all(struct job *job, struct reports *reports)
 			outfile_flush(&reports->files, log.file);
 		text_free(&log.out);
 	}
-	if (!has_told && caveat.length)
-		say("this is only a part of the job. %s", text_string(&caveat));
-	text_free(&caveat);
+	if (!has_told && caveat_of(job))
+		say("this is only a part of the job. %s", caveat_of(job));
+
 	return status ? status : outfiles_drain(&reports->files);
 }
 
@@ -571,6 +543,8 @@ int job_replay(const struct playback_options *own)
 	int status = check_options(own, &wants_page);
 
 	if (status == STATUS_OK)
+		status = playback_give_up_privilege();
+	if (status == STATUS_OK)
 		status = job_add_up(&job, wants_page);
 	for (size_t i = 0; i < options->n_labels && status == STATUS_OK; i++)
 		json_object_set_new(job.labels, options->labels[i].key,
@@ -590,10 +564,9 @@ int job_replay(const struct playback_options *own)
 	return status;
 }
 
-int job_describe(struct text *out, const char *folder, const struct options *options)
+int job_describe(struct text *out, const char *folder, bool quiet)
 {
-	struct playback_options own = { { .operands = { (char **)&folder, 1 },
-					  .quiet = options->quiet } };
+	struct playback_options own = { { .operands = { (char **)&folder, 1 }, .quiet = quiet } };
 	struct job job = { &own };
 	int status = job_add_up(&job, false);
 

@@ -196,6 +196,7 @@ static void join_run(struct job *job, struct piece *piece)
 	if (piece->n_samples) {
 		run->start_ns = run->end_ns ? run->start_ns : MAX(piece->start_ns, job->from_ns);
 		run->end_ns = MAX(run->end_ns, piece->end_ns);
+		run->amount.seconds = to_seconds(run->end_ns - run->start_ns);
 	}
 	if (!json_object_get(run->hosts, piece->host) ||
 	    strcmp(word_of(run->hosts, piece->host), piece->boot_id) != 0)
@@ -316,7 +317,7 @@ void amount_add(struct amount *sum, const struct amount *part, double share)
 
 	for (int i = 0; i < N_ENERGIES; i++)
 		sum->joules[i] += i == ENERGY_TOTAL && is_lost ? 0 : share * part->joules[i];
-	sum->seconds += share * part->seconds;
+	sum->host_s += share * part->host_s;
 	sum->is_partial |= part->is_partial || is_lost;
 }
 
@@ -346,7 +347,7 @@ static void lay_out_slots(struct job *job)
 	job->step_ns =
 		MAX(asked_ns ? asked_ns : step_ns, (job->end_ns - job->start_ns) / MAX_SLOTS);
 	job->n_slots = howmany(MAX(job->end_ns - job->start_ns, 0), job->step_ns);
-	job->slots = ALLOC(struct slot, job->n_slots + 1);
+	job->slots = ALLOC(struct amount, job->n_slots + 1);
 	FOR_EACH_PIECE(piece, job) {
 		int64_t from_ns = MAX(piece->from_ns - job->start_ns, until_ns),
 			to_ns = piece->end_ns - job->start_ns;
@@ -355,7 +356,7 @@ static void lay_out_slots(struct job *job)
 			continue;
 		FOR_EACH_SLOT(slot, share, from_ns, to_ns, job->step_ns)
 			job->slots[slot].seconds += share * to_seconds(to_ns - from_ns);
-		job->seconds += to_seconds(to_ns - from_ns);
+		job->amount.seconds += to_seconds(to_ns - from_ns);
 		until_ns = to_ns;
 	}
 }
@@ -398,9 +399,9 @@ static void add_span(void *context, const struct amount *amount, int64_t end_ns,
 	amount_add(&job->amount, amount, 1);
 	amount_add(&job->runs[adding->piece->run].amount, amount, 1);
 	amount_add(&job->phases[phase].amount, amount, 1);
-	job->phases[phase].host_s += amount->seconds;
+
 	FOR_EACH_SLOT(slot, share, from_ns, to_ns, job->step_ns)
-		amount_add(&job->slots[slot].amount, amount, share);
+		amount_add(&job->slots[slot], amount, share);
 	if (map->n_slots && !isnan(watts))
 		FOR_EACH_SLOT(slot, share, from_ns, to_ns, map->edges_ns[1])
 			timeline_put(map, slot, adding->host - job->hosts, watts,
@@ -431,9 +432,11 @@ static int add_host(struct job *job, struct host *host, int64_t *due_ns)
 					    &(struct adding){ job, host, piece, piece->from_ns });
 	}
 	for (struct job_phase *phase = job->phases; phase < job->phases + job->n_phases; phase++) {
-		phase->seconds = fmax(phase->seconds, phase->host_s);
-		phase->host_s = 0;
+		phase->amount.seconds =
+			fmax(phase->amount.seconds, phase->amount.host_s - phase->earlier_host_s);
+		phase->earlier_host_s = phase->amount.host_s;
 	}
+	host->amount.seconds = host->amount.host_s;
 	return status;
 }
 
@@ -485,11 +488,11 @@ static int judge(struct job *job)
 	for (size_t i = 0; i < job->n_runs; i++)
 		find_missing(job, &job->runs[i]);
 	list_troubles(job);
+	for (size_t i = 0; i < job->troubles.count; i++)
+		text_add_item(&job->caveat, " ", "%s", job->troubles.items[i]);
 	group_hosts(job);
 	if (status == STATUS_OK && !job->n_slots)
-		return say_failure("there is nothing to add up; %s",
-				   job->troubles.count ? job->troubles.items[0]
-						       : "no time was measured");
+		return say_failure("there is nothing to add up. %s", text_string(&job->caveat));
 	return status;
 }
 
@@ -531,5 +534,6 @@ void job_free(struct job *job)
 	names_free(&job->troubles);
 	names_free(&job->missing);
 	names_free(&job->notes);
+	text_free(&job->caveat);
 	timeline_free(&job->map);
 }

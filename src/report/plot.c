@@ -92,8 +92,7 @@ const char *chart_unit(const struct column *column)
 
 	if (unit == UNIT_COUNT || unit == UNIT_RATIO || unit == UNIT_HEX)
 		return "";
-	if (!column->def->key && column->def->label)
-		return column->def->label; /* see page_power() */
+
 	return unit == UNIT_CELSIUS ? "°C" : column_style(column)->symbol;
 }
 
@@ -628,13 +627,15 @@ static void draw_map(struct text *out, const struct map *map,
 	text_add(out, "</svg>\n");
 }
 
-static void add_name(struct text *out, const char *name)
+static struct phrase short_name(const char *name)
 {
 	struct text cut = { 0 };
 
 	text_add_cut(&cut, name, NAME_WIDTH);
-	markup_add_text(out, text_string(&cut));
+	struct phrase words = phrase("%s", text_string(&cut));
+
 	text_free(&cut);
+	return words;
 }
 
 /* It leaves the plot open. */
@@ -670,7 +671,7 @@ static void map_draw(struct text *out, const struct charts *charts, const struct
 			continue;
 		}
 		text_add_format(out, "<text x=\"100%%\" dx=\"6\" y=\"%.2f%%\" dy=\"4\">", down);
-		add_name(out, map->rows[row].name.text);
+		markup_add_text(out, short_name(map->rows[row].name.text).text);
 		text_add(out, "</text>\n");
 	}
 }
@@ -725,18 +726,22 @@ void charts_draw(struct text *out, const struct charts *charts, double epoch_s)
 	heat_draw(out, charts);
 }
 
-void page_power(struct text *out, const struct power_plot *plot)
+void page_plot(struct text *out, const struct plot *plot)
 {
-	const struct column_def def = { .help = "power", .unit = UNIT_WATT, .label = plot->unit };
-	struct column column = { &def, .key = "total_w" };
+	const struct column_def *figure = plot->figure;
+	struct column column = { figure };
 	struct charts *charts = ALLOC(struct charts, 1);
 	struct series series[MAX_CURVES];
-	struct chart chart = { plot->id, plot->title, .has_own_ends = !plot->hatches_gaps,
+	struct chart chart = { figure->key, figure->name, .has_own_ends = !plot->hatches_gaps,
 			       .series = series };
-	struct map map = { plot->id, plot->title, &column, plot->timeline, 1, .is_named = true };
+	struct map map = {
+		figure->key, figure->name, &column, plot->timeline, 1, .is_named = true
+	};
 
+	snprintf(column.key, sizeof(column.key), "%s", figure->key);
 	charts->timeline = *plot->timeline;
-	charts->stretches = *plot->stretches;
+	if (plot->stretches)
+		charts->stretches = *plot->stretches;
 	for (size_t i = 0; i < plot->timeline->n_series; i++) {
 		struct point whole = timeline_whole(plot->timeline, i);
 
@@ -744,8 +749,8 @@ void page_power(struct text *out, const struct power_plot *plot)
 		map.top = fmax(map.top, ceil(whole.high));
 		if (whole.weight > 0 && chart.n_series < MAX_CURVES) {
 			series[chart.n_series] = (struct series){ &column, .track = i };
-			memccpy(series[chart.n_series++].name, plot->names[i], '\0',
-				MAX_COLUMN_NAME);
+			memccpy(series[chart.n_series++].name, short_name(plot->names[i]).text,
+				'\0', MAX_COLUMN_NAME);
 		}
 	}
 	if (map.count > MAX_CURVES) {
@@ -793,26 +798,17 @@ static bool add_slot(struct timeline *merged, const struct curve *curves, size_t
 void page_overlay(struct text *out, const struct column_def *figure, const struct curve *curves,
 		  size_t n_curves)
 {
-	struct charts *charts = ALLOC(struct charts, 1);
-	struct column column = { figure };
-	struct series series[MAX_CURVES] = { { &column } };
-	struct chart chart = { figure->key, figure->name, .series = series, .n_series = n_curves,
-			       .has_own_ends = true };
 	size_t slots[MAX_CURVES] = { 0 }, n_slots = 0;
-	struct text name = { 0 };
+	const char *names[MAX_CURVES];
+	struct timeline merged;
 
-	snprintf(column.key, sizeof(column.key), "%s", figure->key);
-	for (size_t i = 0; i < n_curves; i++, text_clear(&name)) {
-		series[i] = (struct series){ &column, .track = i };
-		text_add_cut(&name, curves[i].name.text, NAME_WIDTH);
-		snprintf(series[i].name, sizeof(series[i].name), "%s", text_string(&name));
+	for (size_t i = 0; i < n_curves; i++) {
+		names[i] = curves[i].name.text;
 		n_slots += curves[i].timeline->n_slots;
 	}
-	timeline_init(&charts->timeline, n_curves, 2 * n_slots);
-	while (add_slot(&charts->timeline, curves, slots))
+	timeline_init(&merged, n_curves, 2 * n_slots);
+	while (add_slot(&merged, curves, slots))
 		continue;
-	chart_draw(out, charts, &chart);
-	timeline_free(&charts->timeline);
-	text_free(&name);
-	free(charts);
+	page_plot(out, &(struct plot){ figure, &merged, names });
+	timeline_free(&merged);
 }

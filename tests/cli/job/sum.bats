@@ -180,6 +180,25 @@ holds() {
 	holds ".rows[0].host == \"old\" and (.rows[0] | .pkg_j + (.ram_j // 0) | near($joules))"
 }
 
+@test "compare takes two folders, and gives no ratio of a part as if it were whole" {
+	hosts <<<'host(0, 2, "IW"); host(1, 2, "iw")'
+	mv job old && mkdir job
+	hosts <<<'host(0, 2, "IWw"); host(1, 2, "iww")'
+	run --separate-stderr "$PWRSTAT" compare old/ job/ --csv
+	succeeded && printed ,136880, && printed ,255920, && printed work
+	rm job/1.pwr
+	run --separate-stderr "$PWRSTAT" compare old job --fail-if 'total_j>+3%'
+	exited 1 && printed incomplete
+	run --separate-stderr "$PWRSTAT" compare old "$(mktemp -dp .)"
+	exited 1 && said 'holds no recording'
+}
+
+@test "a reader that leaves early is no failure" {
+	hosts <<<'host(0, 1, "w" * 9000)'
+	run --separate-stderr bash -o pipefail -c '"$0" replay job --csv | head -n 1' "$PWRSTAT"
+	succeeded && [[ ! $stderr ]]
+}
+
 @test "what a sum cannot do is refused with the cause" {
 	replay job
 	exited 1 && said 'job holds no recording'
