@@ -81,7 +81,8 @@ struct job {
 	struct names troubles, missing, notes; /* sentences; names of hosts; sentences */
 	struct text caveat;                    /* all the troubles */
 	struct timeline map;                   /* of each host, if a page is wanted */
-	int status;                            /* of the ranks; -1 if that is not known */
+	int64_t shown_ns; /* when the progress last was, by the monotonic clock */
+	int status;       /* of the ranks; -1 if that is not known */
 	bool has_gpus, is_secret;
 };
 

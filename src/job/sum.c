@@ -43,19 +43,20 @@ static int list_files(struct names *paths, const char *operand)
 				       : say_failure("%s holds no recording (*.pwr)", operand);
 }
 
-/* Each file is gone through twice. */
-static void show_progress(const struct job *job, size_t n_done, int64_t *due_ns)
+/* A job that is quickly done shows none. Without an activity, the line is erased. */
+static void show_progress(struct job *job, const char *activity, size_t n_done)
 {
-	struct progress progress = { "Adding up the hosts", n_done, 2 * job->paths.count };
 	int width = job->options->shared.quiet ? 0 : terminal_of(STDERR_FILENO).columns;
 	struct text line = { 0 };
 
-	if (width && *due_ns && clock_monotonic_ns() >= *due_ns)
-		text_add_progress(&line, &progress, width);
-	if (width && n_done == SIZE_MAX)
-		text_clear(&line), progress_erase(&line, width);
-	if (!*due_ns || line.length)
-		*due_ns = clock_monotonic_ns() + REFRESH_NS;
+	if (!width || (activity && clock_monotonic_ns() < job->shown_ns + REFRESH_NS))
+		return;
+	if (activity)
+		text_add_progress(&line, &(struct progress){ activity, n_done, job->paths.count },
+				  width);
+	else
+		progress_erase(&line, width);
+	job->shown_ns = clock_monotonic_ns();
 	say_text(STDERR_FILENO, &line);
 	text_free(&line);
 }
@@ -420,13 +421,13 @@ static void group_hosts(struct job *job)
 	}
 }
 
-static int add_host(struct job *job, struct host *host, int64_t *due_ns)
+static int add_host(struct job *job, struct host *host)
 {
 	int status = STATUS_OK;
 
 	job->n_hosts_in_sum += !!FIND(host->pieces, host->n_pieces, !it->is_left_out);
 	FOR_EACH_PIECE(piece, host) {
-		show_progress(job, job->paths.count + (piece - job->pieces), due_ns);
+		show_progress(job, "Adding up the hosts", piece - job->pieces);
 		if (status == STATUS_OK)
 			status = piece_walk(job, piece, add_span,
 					    &(struct adding){ job, host, piece, piece->from_ns });
@@ -440,7 +441,7 @@ static int add_host(struct job *job, struct host *host, int64_t *due_ns)
 	return status;
 }
 
-static int read_all(struct job *job, int64_t *due_ns)
+static int read_all(struct job *job)
 {
 	const struct names *operands = &job->options->shared.operands;
 	int status = STATUS_OK;
@@ -452,7 +453,7 @@ static int read_all(struct job *job, int64_t *due_ns)
 	for (size_t i = 0; i < job->paths.count && status == STATUS_OK; i++) {
 		struct piece *piece = APPEND(job->pieces, job->n_pieces);
 
-		show_progress(job, i, due_ns);
+		show_progress(job, "Reading the hosts", i);
 		piece->path = job->paths.items[i];
 		status = piece_read(job, piece);
 		job->origin_ns =
@@ -498,8 +499,8 @@ static int judge(struct job *job)
 
 int job_add_up(struct job *job, bool wants_map)
 {
-	int64_t due_ns = 0;
-	int status = read_all(job, &due_ns);
+	job->shown_ns = clock_monotonic_ns();
+	int status = read_all(job);
 
 	if (status != STATUS_OK || (status = refuse_doubles(job)) || (status = narrow(job)) ||
 	    (status = judge(job)))
@@ -508,8 +509,8 @@ int job_add_up(struct job *job, bool wants_map)
 		timeline_init_even(&job->map, job->n_hosts, job->end_ns - job->start_ns,
 				   howmany(job->n_slots, MAP_SLOTS) * job->step_ns);
 	for (size_t i = 0; i < job->n_hosts && status == STATUS_OK; i++)
-		status = add_host(job, &job->hosts[i], &due_ns);
-	show_progress(job, SIZE_MAX, &due_ns);
+		status = add_host(job, &job->hosts[i]);
+	show_progress(job, NULL, 0);
 	return status;
 }
 
