@@ -13,7 +13,7 @@ from browser import Browser
 
 TESTS = Path(__file__).parents[1]
 sys.path.append(str(TESTS / "bench"))
-from recordings import Server  # noqa: E402
+from recordings import JobHost, Server  # noqa: E402
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"&amp;\\"
 LOST = 7
@@ -147,9 +147,12 @@ def test_totals_add_up_and_own_to_what_was_lost(browser, short):
     page, rows, _ = short
     browser.open(page)
     joules = sum(filter(None, column(rows, "pkg_j")))
+    both = joules + sum(filter(None, column(rows, "ram_j")))
+    assert browser.evaluate("document.querySelector('h1 + .answer').innerText").startswith(
+        f"Incomplete: {both / 3600:.3f} Wh in 20.0 s") and joules > 3600
     assert browser.evaluate("""[...document.querySelectorAll(".tiles li")].find(
         tile => tile.firstChild.innerText == "PkgWatt").lastChild.innerText"""
-                            ) == f"{joules:.2f}* J"
+                            ) == f"{joules / 3600:.3f} Wh*"
     assert "lost in 1 of 20 samples" in browser.evaluate("document.body.innerText")
 
 
@@ -170,6 +173,32 @@ def test_commands_labels_and_phases_stay_text(browser, short):
         assert HOSTILE in browser.evaluate(f"document.querySelector('{selector}').textContent")
     assert HOSTILE in readout(browser, "power", 12.5 / 20)
     assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 1]
+
+
+@pytest.mark.parametrize("n_hosts", [2, 64])
+def test_a_jobs_page_has_the_sum_and_each_host(browser, tmp_path, n_hosts):
+    """Each host draws 892 W and then 5952 W, but the last is killed in between."""
+    host = JobHost(8, 10)
+    steps = [(HOSTILE.replace("\\", "").replace('"', ""), host.readings([load] * 8))
+             for load in (0, 1)]
+    for index in range(n_hosts):
+        lives = index < n_hosts - 1
+        (tmp_path / f"{index}.pwr").write_text(
+            "".join(host.recording(index, n_hosts, steps[:1 + lives], ends=lives)))
+    subprocess.run([os.environ["PWRSTAT"], "replay", tmp_path, "-o", tmp_path / "job.html"],
+                   check=True)
+    browser.open(tmp_path / "job.html")
+    found = charts(browser)
+    scale = {"W": 1, "kW": 1000}[found["power"]["unit"]]
+    assert found["power"]["series"][0]["mean"] == pytest.approx(
+        [892 * n_hosts / scale, 5952 * (n_hosts - 1) / scale])
+    assert [series["mean"] for series in found["hosts"]["series"]] == [
+        *[[892, 5952]] * (n_hosts - 1), [892, None]]
+    assert f"node{n_hosts - 1:04}\tnot measured" in readout(browser, "hosts", 0.75, 0.995)
+    assert browser.evaluate("document.querySelector('.warning').innerText").startswith(
+        f"node{n_hosts - 1:04}: the recording has no end")
+    assert browser.evaluate("[document.images.length, document.scripts.length]") == [0, 1]
+    assert not browser.reported("Runtime.exceptionThrown", "Log.entryAdded")
 
 
 def test_thinning_keeps_the_peak_and_the_gap(browser, long):
