@@ -18,8 +18,9 @@ struct privilege {
 /* Fills in what is held. The caller sets `put_in_effect` and `gave_up_sys_admin` beforehand. */
 void privilege_read(struct privilege *privilege);
 
-/* Drops the calling thread's capabilities, or only finds out if it could. Returns 0 or -errno. */
-int privilege_give_up(bool only_tries);
+/* Drops the calling thread's capabilities, or finds out if it could. They return 0 or -errno. */
+int privilege_give_up(void);
+int privilege_try_giving_up(void);
 
 /* How many files the process may have open. */
 unsigned long process_open_file_limit(void);

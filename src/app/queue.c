@@ -77,7 +77,7 @@ static void *run(void *context)
 	struct queue *queue = context;
 
 	if (queue->reader_fd >= 0)
-		privilege_give_up(false);
+		privilege_give_up();
 	pthread_mutex_lock(&queue->lock);
 	while (!queue->is_closed) {
 		if (queue->n_calls)

@@ -66,7 +66,7 @@ __attribute__((noreturn)) static void become_helper(const struct helper *helper,
 	fcntl(helper->hangup_fd, F_SETFL, O_ASYNC);
 	close_other_files(helper);
 	prctl(PR_SET_NAME, job->name);
-	if ((!job->drops_capabilities || privilege_give_up(false) == 0) && helper_wait(helper, 0))
+	if ((!job->drops_capabilities || privilege_give_up() == 0) && helper_wait(helper, 0))
 		job->run(helper);
 	_exit(0);
 }

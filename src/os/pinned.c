@@ -33,7 +33,7 @@ int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argumen
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
 	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	int error = -privilege_give_up(true);
+	int error = -privilege_try_giving_up();
 
 	if (!error)
 		error = pthread_attr_setaffinity_np(&attributes, sizeof(only.words),
@@ -47,7 +47,7 @@ int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argumen
 
 void pinned_give_way(void)
 {
-	privilege_give_up(false);
+	privilege_give_up();
 	sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){ 0 });
 }
 

@@ -54,9 +54,16 @@ unsigned long process_open_file_limit(void)
 	return limit.rlim_cur;
 }
 
-int privilege_give_up(bool only_tries)
+int privilege_give_up(void)
 {
-	struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
+	return call(SYS_capset, (struct __user_cap_data_struct[_LINUX_CAPABILITY_U32S_3]){ 0 });
+}
 
-	return only_tries && !held(false) ? 0 : call(SYS_capset, none);
+/* Setting what is held already changes nothing, but a seccomp filter refuses it all the same. */
+int privilege_try_giving_up(void)
+{
+	struct __user_cap_data_struct same[_LINUX_CAPABILITY_U32S_3] = { 0 };
+
+	call(SYS_capget, same);
+	return same[0].permitted || same[1].permitted ? call(SYS_capset, same) : 0;
 }
