@@ -38,7 +38,9 @@ static void add_battery(struct doc *doc, const struct evidence *evidence)
 	struct text *line = &doc->words;
 
 	text_add_format(line, "On battery: the whole machine draws %.1f W", battery->watts);
-	if (!isnan(battery->left_s)) {
+	if (battery->left_s < 60) {
+		text_add(line, "; under a minute left");
+	} else if (!isnan(battery->left_s)) {
 		text_add(line, "; about ");
 		text_add_duration(line, 60 * round(battery->left_s / 60));
 		text_add(line, " left at that rate");

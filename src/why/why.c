@@ -168,7 +168,23 @@ static void show_waiting(const struct options *options, int64_t period_ns)
 	text_free(&line);
 }
 
-/* Nothing is read inside the interval. The instant before it shows which log bits were set. */
+/* A battery gives only its present draw, so a long watch reads it on the way, for a true mean. */
+static enum event await_end(struct session *session, int64_t deadline_ns)
+{
+	const struct counter *draw = catalogue_find(&session->meter.catalogue, "battery_power", "");
+	int64_t due_ns = clock_monotonic_ns();
+
+	while (draw->availability == AVAILABLE && (due_ns += DEFAULT_PERIOD_NS) < deadline_ns) {
+		enum event event = loop_wait(&session->loop, due_ns);
+
+		if (event != EVENT_DEADLINE)
+			return event;
+		meter_poll(&session->meter);
+	}
+	return loop_wait(&session->loop, deadline_ns);
+}
+
+/* No file is opened inside the interval. The instant before it shows which log bits were set. */
 static int watch(struct why_run *run)
 {
 	struct session *session = &run->session;
@@ -189,7 +205,7 @@ static int watch(struct why_run *run)
 		return child_start_status(error);
 	}
 	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
-	enum event event = loop_wait(&session->loop, deadline_ns);
+	enum event event = await_end(session, deadline_ns);
 
 	run->counters.load_has_ended = event == EVENT_CHILD_ENDED;
 	gather(run, meter_take(&session->meter));

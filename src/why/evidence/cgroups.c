@@ -54,13 +54,17 @@ static int read_quota(struct quota *quota, const struct root *root, bool is_vers
 	return error;
 }
 
-/* The first call leaves the counts, and the second their rise. */
+/* The first call leaves the counts, and the second their rise. A restart begins them afresh. */
 static void read_throttling(struct quota *quota, const struct root *root)
 {
 	struct text stat = { 0 };
 
 	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
-	quota->periods = find_count(&stat, "nr_periods ") - quota->periods;
+	double periods = find_count(&stat, "nr_periods ");
+
+	if (periods < quota->periods)
+		quota->periods = quota->throttled_periods = 0;
+	quota->periods = periods - quota->periods;
 	quota->throttled_periods = find_count(&stat, "nr_throttled ") - quota->throttled_periods;
 	text_free(&stat);
 }
@@ -91,6 +95,10 @@ static void add_groups(struct cgroups *cgroups, const struct root *root, const c
 		if (quota.quota_us > 0 && quota.period_us > 0) {
 			quota.group = *group ? quota.folder + strlen(mount) : "/";
 			read_throttling(&quota, root);
+			if (isnan(quota.periods) && root_exists(root, "%s", quota.folder))
+				reason_give(
+					&cgroups->why, OBSTACLE_FAULT, "",
+					"a control group's cpu.stat does not count its periods");
 			*APPEND(cgroups->quotas, cgroups->count) = quota;
 		} else {
 			free(quota.folder);

@@ -361,20 +361,26 @@ static void fill_gaps(struct evidence *evidence, const struct catalogue *catalog
 						 : "a deep package state was not counted");
 }
 
-/* A battery's figure lags by seconds, and may then be less than that of the parts. */
+/*
+ * A battery's figure lags by seconds, and may then be less than that of the parts. A gauge that
+ * holds far more than when it is full does not know its capacity.
+ */
 static void fill_battery(struct evidence *evidence, const struct why_counters *counters)
 {
 	const struct counter *power = counter_of(counters, "battery_power");
 	struct cell gpus = rows_cell(&counters->rows, SUMMARY_ROW, "dgpu_w");
 	double watts = amount(counters, "battery_power", 0),
+	       left_j = amount(counters, "battery_energy", 0),
 	       full_j = amount(counters, "battery_full", 0);
 	double gpu_w = cell_has_value(gpus) ? gpus.value : NAN;
 	double rest_w = watts - evidence->package_w - fmax(gpu_w, 0);
 
+	if (!(full_j > 0) || left_j > 1.1 * full_j)
+		full_j = NAN;
 	evidence->battery = (struct battery_figures){
 		.exists = power->availability > UNAVAILABLE,
-		.left_s = amount(counters, "battery_energy", 0) / watts,
-		.full_j = full_j > 0 ? full_j : NAN,
+		.left_s = rest_w < 0 ? NAN : left_j / watts,
+		.full_j = full_j,
 		.health_pct = 100 * full_j / amount(counters, "battery_design", 0),
 		.watts = watts,
 		.why = power->why,

@@ -58,10 +58,18 @@ static bool find_nodes(struct second_gpu *gpu, const struct root *root)
 	return true;
 }
 
-/* Intel's integrated graphics is on bus 0, and any other is the one that the machine boots with. */
-static void find_second_gpu(struct second_gpu *found, const struct root *root)
+/* Intel's is on bus 0. AMD's has a bus of its own, and need not be the one that boots. */
+static bool is_integrated(const struct topology *topology, const char *address)
 {
-	int n_gpus = 0;
+	return strstr(address, ":00:") ||
+	       FIND(topology->devices, topology->count[SCOPE_DEVICE],
+		    it->role == ROLE_INSIDE && strcmp(it->bus, address) == 0);
+}
+
+static void find_second_gpu(struct second_gpu *found, const struct topology *topology,
+			    const struct root *root)
+{
+	bool has_integrated = false;
 
 	FOR_EACH_IN_FOLDER(address, root, "", PCI_DIR) {
 		struct phrase folder = phrase(PCI_DIR "/%s", address);
@@ -72,16 +80,16 @@ static void find_second_gpu(struct second_gpu *found, const struct root *root)
 			continue;
 		struct second_gpu gpu = { device_describe(root, address), .exists = true };
 
-		n_gpus++;
 		gpu.is_awake = file_says(root, folder.text, "power/runtime_status", "active") ||
 			       file_says(root, folder.text, "power/runtime_status", "unsupported");
 		gpu.is_kept_on = file_says(root, folder.text, "power/control", "on");
 		gpu.is_nvidias = file_says(root, folder.text, "vendor", "0x10de");
-		if (!found->is_awake && !strstr(address, ":00:") &&
-		    !file_says(root, folder.text, "boot_vga", "1") && find_nodes(&gpu, root))
+		if (is_integrated(topology, address))
+			has_integrated = true;
+		else if (!found->is_awake && find_nodes(&gpu, root))
 			*found = gpu;
 	}
-	if (n_gpus < 2)
+	if (!has_integrated)
 		*found = (struct second_gpu){ 0 };
 }
 
@@ -90,7 +98,7 @@ void evidence_load_laptop(struct evidence *evidence, const struct root *root)
 	evidence->gpu = (struct second_gpu){ 0 };
 	evidence->backlight_pct = evidence->battery.exists ? read_backlight_pct(root) : NAN;
 	if (evidence->battery.exists)
-		find_second_gpu(&evidence->gpu, root);
+		find_second_gpu(&evidence->gpu, &evidence->machine->topology, root);
 }
 
 static double read_statistic(const struct root *root, const char *file)
@@ -130,7 +138,7 @@ static double length_s(int64_t slept_ns)
 
 void suspends_load(struct suspends *suspends, const struct root *root)
 {
-	char modes[64], device[64];
+	char modes[64], device[64], step[32];
 
 	root_read_line(root, modes, sizeof(modes), "/sys/power/mem_sleep");
 	*suspends = (struct suspends){
@@ -150,9 +158,10 @@ void suspends_load(struct suspends *suspends, const struct root *root)
 	suspends->longest_s = longest_us > 0 ? fmin(longest_us, INTEL_LONGEST_US) / 1e6 : INFINITY;
 	suspends->may_hibernate = root_exists(root, "/sys/power/resume") &&
 				  !file_says(root, "/sys/power", "resume", "0:0");
-	/* That name outlasts a later failure to freeze the programs, which no device causes. */
+	/* That name outlasts a failure to freeze the programs, and a failed waking replaces it. */
 	root_read_line(root, device, sizeof(device), STATS_DIR "/last_failed_dev");
-	if (*device && !file_says(root, STATS_DIR, "last_failed_step", "freeze"))
+	root_read_line(root, step, sizeof(step), STATS_DIR "/last_failed_step");
+	if (*device && !parse_prefix(step, "freeze") && !parse_prefix(step, "resume"))
 		suspends->failed_device = device_describe(root, device);
 	if (suspends->successes > 0)
 		read_waker(suspends, root);

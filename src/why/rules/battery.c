@@ -9,6 +9,9 @@ enum { HOT_IDLE_C = 65, LAPTOP_IDLE_W = 8 };
 enum { LARGE_REST_W = 6, LARGE_IDLE_DRAW_W = 10, BRIGHT_PCT = 70 };
 #define LARGE_REST_SHARE (1.0 / 3)
 
+/* No screen explains a larger rest by itself. */
+enum { BRIGHTEST_REST_W = 15 };
+
 enum { AGED_PCT = 80, WORN_PCT = 70, MOST_USERS_NAMED = 4 };
 
 /* It takes two of three signs: many watts, heat, and a chip that is mostly awake. */
@@ -143,7 +146,8 @@ void judge_battery_drain(const struct evidence *evidence, struct finding *findin
 
 	if (!is_draw_large(finding, evidence, battery->rest_w))
 		return;
-	if (!has_device && (evidence->backlight_pct >= BRIGHT_PCT || is_gpu_in_rest)) {
+	if (!has_device && (is_gpu_in_rest || (evidence->backlight_pct >= BRIGHT_PCT &&
+					       !(battery->rest_w > BRIGHTEST_REST_W)))) {
 		if (!isnan(battery->rest_w))
 			finding_ok(finding, "What was seen is explained by %s.",
 				   rules[is_gpu_in_rest ? RULE_GPU_AWAKE : RULE_BACKLIGHT].id);
@@ -163,7 +167,8 @@ void judge_battery_worn(const struct evidence *evidence, struct finding *finding
 	double pct = round(battery->health_pct);
 
 	if (!isnormal(pct)) {
-		finding_absent(finding, "the battery does not say what it held when new", "");
+		finding_absent(finding, "the battery gives no credible capacity, now and when new",
+			       "");
 	} else if (pct >= AGED_PCT) {
 		finding_ok(finding, "The battery holds %.0f%% of what it did when new.", pct);
 	} else {

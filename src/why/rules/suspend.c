@@ -54,8 +54,8 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 			       "the kernel. The log says more:",
 			       "");
 	} else {
-		finding_show(finding,
-			     "A program could not be paused, or something woke the machine.");
+		finding_show(finding, "Linux names no device that refused. A program may not have "
+				      "paused, or something woke the machine.");
 		finding_advise(finding, "look for its name in the kernel's log:", "");
 	}
 	finding_run(finding, "dmesg | grep -E -A3 'PM: |Freezing'");

@@ -229,3 +229,50 @@ both_find() {
 	ask
 	json_is '[.findings[-7:][].verdict] | unique' '["unknown"]'
 }
+
+@test "AMD's integrated graphics is not taken for the discrete GPU, whichever of them boots" {
+	build battery 17 && build second_gpu suspended && build pci 0000:c4:00.0 0x038000 amdgpu
+	rm -r "$ROOT/$PCI/0000:00:02.0"
+	put_in "$PCI/0000:c4:00.0" power/runtime_status=active boot_vga=0
+	put_in "$HWMON/hwmon1" name=amdgpu power1_input=3000000 in1_input=700
+	ln -s "../../../bus/pci/devices/0000:c4:00.0" "$ROOT/$HWMON/hwmon1/device"
+	ask
+	verdict_is gpu_awake ok
+	put_in "$PCI/0000:01:00.0" power/runtime_status=active boot_vga=1
+	ask
+	found gpu_awake:suspect
+	printed 'discrete graphics 0000:01:00.0'
+}
+
+@test "a bright screen does not explain 30 W" {
+	build battery 34 && build backlight 100
+	ask
+	found 'backlight:suspect battery_drain:suspect'
+}
+
+@test "a gauge that contradicts itself or the processor gives no wear and no time left" {
+	build battery 0.001 30 5 52
+	ask
+	json_is '.state | [.battery_left_s, .battery_health_pct]' '[null,null]'
+	verdict_is battery_worn unknown
+	build battery 9 0.05
+	why "$IDLE; spend 0 1"
+	printed '9.0 W; under a minute left'
+}
+
+@test "a device that failed to wake is not said to have refused a suspend" {
+	build suspends 12 3 3500 600
+	put sys/power/suspend_stats/last_failed_step resume_noirq
+	ask
+	found suspend_failed:suspect
+	never_printed iwlwifi
+}
+
+@test "a service that restarts is still seen to starve, and counts that are not there clear none" {
+	put_in "$CGROUPS/web" cpu.max='50000 100000' cpu.stat=$'nr_periods 900\nnr_throttled 800'
+	why --json "put $CGROUPS/web/cpu.stat $'nr_periods 500\nnr_throttled 500'"
+	verdict_is cgroup_quota cause
+	rm "$ROOT/$CGROUPS/web/cpu.stat"
+	ask
+	verdict_is cgroup_quota unknown
+}

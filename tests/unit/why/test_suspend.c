@@ -144,6 +144,17 @@ TEST(time_that_may_have_been_spent_hibernating_is_no_fault)
 	assert_never_printed("suspend_shallow");
 }
 
+/* 57 s at 3.6 W and 3 s at 63.6 W. */
+TEST(a_burst_at_the_end_of_a_long_watch_is_not_taken_for_its_draw)
+{
+	make_laptop();
+	fake_start("why -i 60");
+	fake_run_for(57.5);
+	put_number(63.6e6, BATTERY "power_now");
+	fake_run_for(10);
+	assert_printed("the whole machine draws 6.6 W");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -157,6 +168,7 @@ int main(void)
 		RIG_TEST(the_suspends_since_boot_are_held_against_the_clocks),
 		RIG_TEST(a_night_that_overflows_intels_count_is_no_fault),
 		RIG_TEST(time_that_may_have_been_spent_hibernating_is_no_fault),
+		RIG_TEST(a_burst_at_the_end_of_a_long_watch_is_not_taken_for_its_draw),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
