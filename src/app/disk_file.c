@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -132,9 +133,12 @@ int disk_lock(struct disk_file *file)
 
 static int clean_up(struct disk_file *file)
 {
+	char target[PATH_MAX];
+
 	discard_draft(file);
-	if (file->was_created && !file->is_used && userfile_is_at(file->fd, file->path))
-		unlink(file->path);
+	if (file->was_created && !file->is_used && realpath(file->path, target) &&
+	    userfile_is_at(file->fd, target))
+		unlink(target);
 	file_close(&file->fd);
 	return 0;
 }

@@ -10,6 +10,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/file.h>
+#include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,33 +35,44 @@ static int open_existing(const char *path, int flags, mode_t mode)
 	return fd;
 }
 
-/* Only O_EXCL proves a file to be new, so one that is made behind a link is not given away. */
-int userfile_open(const char *path, int flags, mode_t mode, bool *created)
-{
-	int fd = open(path, flags | ALWAYS | O_CREAT | O_EXCL, mode);
-
-	*created = fd >= 0;
-	if (*created)
-		userfile_give_to_invoker(fd);
-	else if (errno == EEXIST)
-		fd = open_existing(path, flags | ALWAYS | O_CREAT, mode);
-	return fd < 0 ? -errno : fd;
-}
-
+/* It is -1, which changes no owner, unless this is root under sudo. */
 static id_t id_from_sudo(const char *variable)
 {
-	const char *text = getenv(variable);
+	const char *text = geteuid() == 0 ? getenv(variable) : NULL;
 	uint64_t id;
 
 	return text && parse_u64(text, &id) && id == (id_t)id ? (id_t)id : (id_t)-1;
 }
 
+/* Only O_EXCL proves a file to be new, so behind a link sudo's caller makes it, if they may. */
+static int create_behind_link(const char *path, int flags, mode_t mode)
+{
+	gid_t gid = setfsgid(id_from_sudo("SUDO_GID"));
+	uid_t uid = setfsuid(id_from_sudo("SUDO_UID"));
+	int fd = open(path, flags, mode);
+
+	setfsuid(uid);
+	setfsgid(gid);
+	return fd >= 0 ? fd : open(path, flags, mode);
+}
+
+int userfile_open(const char *path, int flags, mode_t mode, bool *created)
+{
+	int fd = open(path, (flags |= ALWAYS | O_CREAT) | O_EXCL, mode);
+	bool has_name = fd < 0 && errno == EEXIST;
+
+	*created = fd >= 0 || (has_name && stat(path, &(struct stat){ 0 }) < 0);
+	if (has_name)
+		fd = (*created ? create_behind_link : open_existing)(path, flags, mode);
+	else if (*created)
+		userfile_give_to_invoker(fd);
+	return fd < 0 ? -errno : fd;
+}
+
 void userfile_give_to_invoker(int fd)
 {
-	uid_t uid = geteuid() == 0 ? id_from_sudo("SUDO_UID") : (uid_t)-1;
-
-	if (uid != (uid_t)-1)
-		(void)!fchown(fd, uid, id_from_sudo("SUDO_GID"));
+	if (id_from_sudo("SUDO_UID") != (id_t)-1)
+		(void)!fchown(fd, id_from_sudo("SUDO_UID"), id_from_sudo("SUDO_GID"));
 }
 
 static int open_by_fd(int fd, int flags)

@@ -49,6 +49,18 @@ modes_are() {
 	done
 }
 
+@test "behind a link a new file is the sudo caller's if they could have made it, and only if it is used" {
+	((EUID == 0)) || skip "needs root"
+	chmod 755 .
+	mkdir -m 777 open
+	mkdir -m 755 closed
+	for file in open/a.csv open/b.json open/c.jsonl closed/d.csv; do ln -s $file "${file#*/}"; done
+	SUDO_UID=1234 SUDO_GID=2345 on_tree -o a.csv -o b.json -o d.csv -- true
+	[[ $(stat -c %u:%g open/a.csv open/b.json closed/d.csv | xargs) == '1234:2345 1234:2345 0:0' ]]
+	on_tree -o c.jsonl -- ./closed
+	[[ -L c.jsonl && ! -e open/c.jsonl ]]
+}
+
 @test "under sudo a new file is the caller's, and one that exists keeps its owner" {
 	((EUID == 0)) || skip "needs root"
 	touch old.csv old.json
