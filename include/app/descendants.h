@@ -21,6 +21,7 @@ struct descendants {
 	/* Whole, or else NAN. They are known after descendants_end(). */
 	double user_s, system_s, instructions;
 	size_t n_events; /* 0 unless instructions are counted */
+	pid_t survivor;  /* one that has outlived the command and is still there, or 0 */
 
 	/* Private. */
 	const struct meter *meter;       /* NULL unless it is counting */

@@ -50,6 +50,9 @@ bool session_reads_secrets(const struct session *session);
 /* Whether they cannot see each other's processes. */
 bool session_sees_hidden_processes(const struct session *session);
 
+/* The host and its boot, without the clocks. */
+struct provenance session_provenance(const struct session *session);
+
 /* The user of --user, or NULL. */
 const struct user *session_user(const struct session *session);
 

@@ -112,6 +112,7 @@ static bool list_children(struct names *children, const char *pid)
 void descendants_begin(struct descendants *descendants, const struct meter *meter)
 {
 	descendants->user_s = descendants->system_s = 0;
+	descendants->survivor = 0;
 	descendants->meter = meter;
 	if (has_children())
 		list_children(&descendants->strangers, "self");
@@ -133,6 +134,8 @@ static double seconds_of(struct timeval time)
 
 void descendants_add(struct descendants *descendants, pid_t child, const struct rusage *usage)
 {
+	if (child == descendants->survivor)
+		descendants->survivor = 0;
 	if (!is_descendant(descendants, phrase("%d", child).text))
 		return;
 	descendants->user_s += seconds_of(usage->ru_utime);
@@ -152,6 +155,8 @@ static bool add_survivor(struct descendants *descendants, const char *pid)
 	if (!fields || sscanf(fields, "%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%*s%lf%lf%lf%lf", ticks,
 			      ticks + 1, ticks + 2, ticks + 3) != 4)
 		return false;
+	if (!descendants->survivor)
+		descendants->survivor = (pid_t)strtol(pid, NULL, 10);
 	descendants->user_s += (ticks[0] + ticks[2]) / per_s;
 	descendants->system_s += (ticks[1] + ticks[3]) / per_s;
 	return true;

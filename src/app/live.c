@@ -2,7 +2,6 @@
 #include "app/live.h"
 
 #include "app/say.h"
-#include "base/parse.h"
 #include "base/units.h"
 #include "os/clock.h"
 #include "text/secrets.h"
@@ -419,18 +418,9 @@ static int finish(struct producer *producer, struct totals *totals)
 	return totals->status;
 }
 
-static void read_name(const struct root *root, char *name, size_t size, const char *file)
-{
-	char line[256];
-
-	root_read_line(root, line, sizeof(line), "/proc/sys/kernel/%s", file);
-	parse_one_line(name, size, line, strlen(line));
-}
-
 void live_init(struct live *live, struct session *session)
 {
-	const struct root *root = &session->meter.root;
-	struct provenance *provenance = &live->producer.run_info.provenance;
+
 	const struct options *options = session->options;
 	bool is_open_ended =
 		options->period_ns || options->duration_ns || options->command || options->marks;
@@ -449,15 +439,15 @@ void live_init(struct live *live, struct session *session)
 			      .period_ns = options->period_ns,
 			      .argv = secrets_mask_words(&live->shown_argv, options->argv),
 			      .command = secrets_mask_words(&live->shown_command, options->command),
-			      .notices = &session->meter.notices },
+			      .notices = &session->meter.notices,
+			      .provenance = session_provenance(session) },
 		.options = options,
 		.user = session_user(session),
 		.loop = &session->loop,
 		/* One look, unless something says how long to go on. */
 		.count = options->count ? options->count : !is_open_ended,
 	};
-	read_name(root, provenance->host, sizeof(provenance->host), "hostname");
-	read_name(root, provenance->boot_id, sizeof(provenance->boot_id), "random/boot_id");
+
 	if (!options->period_ns && (live->producer.count ||
 				    (options->duration_ns && !options->command && !options->marks)))
 		live->producer.run_info.period_ns = NS_PER_S;

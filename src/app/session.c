@@ -3,6 +3,7 @@
 #include "app/column_check.h"
 #include "app/say.h"
 #include "app/userfile.h"
+#include "base/parse.h"
 #include "describe/describe.h"
 
 #include <errno.h>
@@ -186,6 +187,23 @@ bool session_sees_hidden_processes(const struct session *session)
 			are_hidden = strstr(line, "hidepid=");
 	text_free(&mounts);
 	return are_hidden;
+}
+
+static void read_name(const struct root *root, char *name, size_t size, const char *file)
+{
+	char line[256];
+
+	root_read_line(root, line, sizeof(line), "/proc/sys/kernel/%s", file);
+	parse_one_line(name, size, line, strlen(line));
+}
+
+struct provenance session_provenance(const struct session *session)
+{
+	struct provenance own = { 0 };
+
+	read_name(&session->meter.root, own.host, sizeof(own.host), "hostname");
+	read_name(&session->meter.root, own.boot_id, sizeof(own.boot_id), "random/boot_id");
+	return own;
 }
 
 const struct user *session_user(const struct session *session)

@@ -365,6 +365,8 @@ static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
 	for (size_t i = 0; benchmark->options->trial.n_gates && i < benchmark->variants.count; i++)
 		if (benchmark->variants.items[i].tally.n_failed || benchmark->has_failed)
 			trial_add_flaw(&benchmark->trial, i, FLAW_FAILED_RUNS);
+		else if (tally_leaves_work(&benchmark->variants.items[i].tally))
+			trial_add_flaw(&benchmark->trial, i, "it leaves a process running");
 	trial_conclude(&benchmark->trial, 1);
 	struct trial_report report = bench_report_make(benchmark);
 	int published = publish(reports, &report);

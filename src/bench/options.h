@@ -79,11 +79,17 @@ struct variant {
 
 	/* Sums over its runs so far. */
 	struct run_tally {
-		size_t n_runs, n_failed, n_throttled;
+		size_t n_runs, n_failed, n_unended, n_throttled;
 		unsigned throttle; /* enum throttle */
 		double user_s, system_s;
 	} tally;
 };
+
+/* A daemon that one run starts for all is another matter. */
+static inline bool tally_leaves_work(const struct run_tally *tally)
+{
+	return tally->n_unended > 1 && 2 * tally->n_unended > tally->n_runs;
+}
 
 struct variants {
 	struct sweep sweep, shown; /* the second has the values without their secrets */

@@ -130,7 +130,7 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 	text_free(&lost);
 }
 
-enum doubt { FAILED_RUNS, THROTTLED_RUNS, OUTLYING_RUNS, N_DOUBTS };
+enum doubt { FAILED_RUNS, UNENDED_RUNS, THROTTLED_RUNS, OUTLYING_RUNS, N_DOUBTS };
 
 /* Empty if there is no such doubt about the variant. */
 static struct phrase find_doubt(const struct benchmark *benchmark, size_t variant, enum doubt doubt)
@@ -146,6 +146,11 @@ static struct phrase find_doubt(const struct benchmark *benchmark, size_t varian
 	if (doubt == FAILED_RUNS && tally->n_failed)
 		return phrase("it failed in %zu of %zu runs, which count like the others",
 			      tally->n_failed, tally->n_runs);
+	if (doubt == UNENDED_RUNS && tally_leaves_work(tally))
+		return phrase(
+			"it left a process running in %zu of %zu runs, whose later work is not "
+			"counted; wait for it, or end it with --conclude",
+			tally->n_unended, tally->n_runs);
 	if (doubt == THROTTLED_RUNS && tally->n_throttled)
 		return phrase("the processor was throttled (%s) in %zu of %zu runs; --settle gives "
 			      "it time to recover",
@@ -203,6 +208,8 @@ static void add_run(struct records *rows, const struct trial_report *report, siz
 		records_add_number(
 			rows, (struct field){ trial->figures[i].key, trial->figures[i].decimals },
 			candidate->results[i].values[run->round]);
+	if (is_csv && benchmark->has_failed)
+		records_add_text(rows, (struct field){ "ended_by_failure" }, "true");
 	if (is_csv && benchmark->covers.length)
 		records_add_text(rows, (struct field){ fixed_keys[KEY_COVERS] },
 				 benchmark->covers.bytes);
@@ -256,9 +263,11 @@ static void write_json(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
 	const struct benchmark *benchmark = report->source;
+	struct provenance place = session_provenance(&benchmark->session);
 	struct json_writer json = { out };
 
 	trial_report_open_json(&json, report);
+	json_write(&json, "host", document_string(*place.host ? place.host : NULL));
 	json_write_members(&json, json_pack("{sb sI sI so}", "complete", is_complete(benchmark),
 					    "seed", (json_int_t)benchmark->seed, "warmup",
 					    (json_int_t)benchmark->n_warmups, "baseline",

@@ -16,6 +16,9 @@
 enum { IDLE_SLICES = 10 };
 #define IDLE_SLICE_NS (200 * NS_PER_MS)
 
+/* For a process that outlives its run, and may just have been told to end. */
+#define TIME_TO_END_NS (100 * NS_PER_MS)
+
 #define REDRAW_NS (250 * NS_PER_MS)
 #define DEFAULT_MAX_TIME_NS (600 * NS_PER_S)
 #define TIME_FOR_EACH_NS (3 * NS_PER_S)
@@ -457,7 +460,8 @@ static void run_command(struct rounds *rounds, size_t variant, bool counts)
 
 static void take_turn(struct rounds *rounds, size_t index, bool counts)
 {
-	const struct variant *variant = &rounds->benchmark->variants.items[index];
+	struct variant *variant = &rounds->benchmark->variants.items[index];
+	const pid_t *survivor = &rounds->session->loop.descendants.survivor;
 
 	show_progress(rounds);
 	change_turn(rounds, variant);
@@ -467,6 +471,8 @@ static void take_turn(struct rounds *rounds, size_t index, bool counts)
 	if (goes_on(rounds))
 		run_command(rounds, index, counts);
 	run_hook(rounds, variant, CONCLUDE);
+	if (*survivor && goes_on(rounds) && pause_for(rounds, TIME_TO_END_NS))
+		variant->tally.n_unended += *survivor != 0;
 }
 
 static void run_round(struct rounds *rounds, bool counts)

@@ -75,6 +75,8 @@ static int read_header(struct reader *reader)
 	reader->status = find_cell(header, "exit_status");
 	reader->covers = find_cell(header, fixed_keys[KEY_COVERS]);
 	saved->has_commands = reader->interval == NO_CELL;
+	if (saved->has_commands && find_cell(header, "ended_by_failure") != NO_CELL)
+		saved->flaw = FLAW_FAILED_RUNS;
 	if (saved->has_commands && reader->name == NO_CELL)
 		return reason_fail(reader->why,
 				   "the header lacks interval_s, which a log has, and name, which "

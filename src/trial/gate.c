@@ -37,6 +37,13 @@ bool gate_parse(struct gate *gate, const char *text)
 	return is_valid;
 }
 
+/* The runs that lost the figure may be just those that drew the most. */
+static bool is_known(const struct result *result)
+{
+	return result->spread.count && !result->flaw &&
+	       10 * result->spread.count >= 9 * result->n_values;
+}
+
 enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial, size_t candidate)
 {
 	size_t figure = trial_find(trial, gate->word);
@@ -48,7 +55,7 @@ enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial,
 	double change = (result->spread.mean - first->spread.mean) * gate->direction;
 	double worst = gate->direction > 0 ? result->comparison.high : result->comparison.low;
 
-	if (!result->spread.count || !first->spread.count || result->flaw || first->flaw)
+	if (!is_known(result) || !is_known(first))
 		return GATE_UNMEASURED;
 	if (result->holds_among_all && change >= fabs(first->spread.mean) * gate->percent / 100)
 		return GATE_FAILED;
@@ -102,10 +109,7 @@ static void add_cause(struct gate_result *result, const struct gate *gate,
 {
 	size_t figure = trial_find(trial, gate->word);
 	const struct result *first = figure == NO_FIGURE ? NULL : trial_result(trial, 0, figure);
-	size_t blamed = result->outcome == GATE_UNMEASURED &&
-					(!first || !first->spread.count || first->flaw)
-				? 0
-				: candidate;
+	size_t blamed = first && is_known(first) ? candidate : 0;
 	struct phrase name = words_name(trial->candidates[blamed].name);
 	const struct result *own = first ? trial_result(trial, blamed, figure) : NULL;
 	struct text *out = &result->words;
@@ -122,6 +126,9 @@ static void add_cause(struct gate_result *result, const struct gate *gate,
 		if (cpu != NO_FIGURE && trial->energy == NO_FIGURE &&
 		    trial_result(trial, blamed, cpu)->spread.count)
 			result->cure = phrase("%s", gate_stand_ins(false));
+	} else if (!is_known(own)) {
+		text_add_format(out, "%s was measured in only %zu of the %zu runs of %s",
+				gate->word, own->spread.count, own->n_values, name.text);
 	} else {
 		if (result->outcome == GATE_FAILED)
 			text_add_format(out, "%s %s", name.text,

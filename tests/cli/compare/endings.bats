@@ -101,3 +101,35 @@ compare() {
 	on_tree -- timeout 20 sh -c 'pid=$(true & echo $!); while kill -0 $pid; do sleep 0.01; done'
 	succeeded
 }
+
+@test "the CSV of a benchmark that a failure ended passes no gate" {
+	on_tree bench -r 5 --name job -o old.csv './use 9'
+	on_tree bench -r 5 --name job -o new.csv './use 1; [ $(grep -cx 1 uses) -lt 4 ]'
+	exited 1
+	compare old.csv new.csv --fail-if 'pkg_j>+3%'
+	exited 1
+	[[ $output == *"'new.csv' cannot be judged: some runs failed"* ]]
+}
+
+@test "a gate does not judge by the few runs that kept their figure" {
+	printf '%s\n' name,elapsed_s,pkg_j job,1,{10.1,10.2,10.3,10.2,10.1} >old.csv
+	printf '%s\n' name,elapsed_s,pkg_j job,1,{8.1,,8.2,,8.1} >new.csv
+	compare old.csv new.csv --fail-if 'pkg_j>+3%'
+	exited 1
+	[[ $output == *"pkg_j was measured in only 3 of the 5 runs of 'new.csv'"* ]]
+}
+
+@test "work that is left running is no saving, unless a hook ends it" {
+	on_tree bench -r 3 --fail-if 'pkg_j>+3%' './use 9' './use 1; sleep 2 &'
+	exited 1
+	[[ $output == *'cannot be judged: it leaves a process running'* ]]
+	said 'command 2: it left a process running in 3 of 3 runs'
+	on_tree bench -r 3 --fail-if 'pkg_j>+3%' -C '' -C 'kill $(cat pid)' './use 9' './use 1; sleep 2 & echo $! >pid'
+	succeeded
+}
+
+@test "a benchmark's document names its host" {
+	put proc/sys/kernel/hostname node7
+	on_tree bench -r 1 -o out.json true
+	holds '.host == "node7"'
+}
