@@ -54,7 +54,8 @@ def main() -> int:
         runs = {kind: add_up(folder, "-o", f"{folder}/sum.{kind}")
                 for kind in ("json", "csv", "html")}
         found = json.loads((folder / "sum.json").read_text())["totals"]["total_j"]
-        print_table([(f"Sum of {size_mb:.0f} MB", "Seconds", "CPU seconds", "Peak MB", "MB made")] + [
+        heads = (f"Sum of {size_mb:.0f} MB", "Seconds", "CPU seconds", "Peak MB", "MB made")
+        print_table([heads] + [
             (kind, f"{run.seconds:.1f}", f"{run.cpu_s:.1f}", f"{run.peak_kb / 1e3:.0f}",
              f"{(folder / f'sum.{kind}').stat().st_size / 1e6:.1f}")
             for kind, (run, _) in runs.items()])

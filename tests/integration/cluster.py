@@ -18,6 +18,16 @@ PATIENCE_S = 40
 NAMESPACES = ["unshare", "--net", "--pid", "--ipc", "--uts", "--fork", "--kill-child",
               "--mount-proc"]
 
+# Begins each script that changes the network, the mounts or the host's name, or starts a daemon.
+GUARD = """
+for kind in net pid ipc uts mnt; do
+    own=$(readlink /proc/self/ns/$kind)
+    case ${OUTSIDE:-$own} in
+    *"$own"*) echo "cluster: this $kind namespace is not the cluster's own" >&2; exit 1 ;;
+    esac
+done
+"""
+
 SLURM_CONF = """
 ClusterName=made-up
 SlurmctldHost=head(127.0.0.1)
@@ -43,8 +53,12 @@ PartitionName=all Nodes=n[1-2] Default=YES State=UP
 """
 
 
+def outside() -> str:
+    return " ".join(os.readlink(link) for link in Path("/proc/self/ns").iterdir())
+
+
 def on_node(name: str, script: str) -> list[str]:
-    return ["unshare", "--uts", "--mount", "sh", "-ec", f"""
+    return ["unshare", "--uts", "--mount", "sh", "-ec", f"""{GUARD}
         hostname {name}
         mount -t tmpfs none /dev/shm
         ln -s "$CLUSTER/watts.{name}" {METER}
@@ -61,18 +75,19 @@ class Cluster:
         self.rsh.chmod(0o755)
         (folder / "slurm.conf").write_text(SLURM_CONF.format(folder=folder))
         (folder / "hosts").write_text("127.0.0.1 localhost head\n")
-        self.environment = os.environ | {"CLUSTER": str(folder),
+        self.environment = os.environ | {"CLUSTER": str(folder), "OUTSIDE": outside(),
                                          "SLURM_CONF": str(folder / "slurm.conf")}
         meters = "".join(f"echo {watts} 1<>{folder}/watts.{name};" for name, watts in WATTS.items())
         self.init = subprocess.Popen(
-            [*NAMESPACES, "bash", "-ec", f"""
+            [*NAMESPACES, "bash", "-ec", f"""{GUARD}
                 ip link set lo up
                 ip address add 127.0.0.2/8 dev lo # getaddrinfo() wants one besides 127.0.0.1
                 hostname head
                 mount --bind {folder}/hosts /etc/hosts
+                mount -t tmpfs none /dev/shm
                 (while :; do {meters} sleep 1; done) >/dev/null &
                 echo up
-                read -r"""], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+                read -r"""], env=self.environment, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self.init.stdout and self.init.stdout.readline() == b"up\n"
         self.pid = Path(f"/proc/{self.init.pid}/task/{self.init.pid}/children").read_text().strip()
 
@@ -93,7 +108,7 @@ class Cluster:
 
     def start_slurm(self) -> None:
         log = f"-L {self.folder}/slurm.log"
-        self.run("sh", "-c", f"slurmctld -c {log}").check_returncode()
+        self.run("sh", "-c", f"{GUARD} slurmctld -c {log}").check_returncode()
         for name in WATTS:
             (self.folder / f"spool-{name}").mkdir()
             self.run(*on_node(name, f"slurmd -N {name} {log}")).check_returncode()

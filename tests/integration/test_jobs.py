@@ -99,6 +99,13 @@ def check_part(total, hosts=WATTS):
         sum(WATTS[row["host"]] * row["elapsed_s"] for row in total["rows"]), rel=0.01)
 
 
+@pytest.mark.parametrize("outside", ["", "$(readlink /proc/self/ns/net)"])
+def test_the_cluster_makes_no_node_outside_its_namespaces(cluster, outside):
+    """The cluster itself stands for the outside here, so a guard that fails does no harm."""
+    run = cluster.run("sh", "-c", f"OUTSIDE={outside} {cluster.rsh} n1 echo made")
+    assert (run.returncode, run.stdout) == (1, "") and "not the cluster's own" in run.stderr
+
+
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 def test_uneven_ranks_give_each_nodes_energy_once(cluster, launcher, tmp_path):
     """Rank 0 starts first and ends first. Rank 1 starts late, and outlives the other node."""
@@ -163,8 +170,10 @@ def test_ranks_that_name_one_file_are_told_of_a_folder(cluster, launcher, tmp_pa
 
 
 def test_a_cancelled_job_is_measured_through_its_checkpoint(cluster, tmp_path):
+    """A rank's child may get the signal first, and the rank must outlive that."""
     job = cluster.start(*launch(cluster, "slurm"), "-J", "doomed", *RECORD, *script(
-        "trap 'sleep 1; note; exit 0' TERM; note; sleep 50 & wait"), cwd=tmp_path)
+        "trap 'sleep 1; note; exit 0' TERM; note; while :; do sleep 50 & wait; done"),
+        cwd=tmp_path)
     wait_until(lambda: len(list(tmp_path.glob("ran.*"))) == 2)
     time.sleep(4)
     cluster.run("scancel", "--name=doomed")
@@ -178,7 +187,8 @@ def test_a_cancelled_job_is_measured_through_its_checkpoint(cluster, tmp_path):
 def test_a_killed_node_counts_up_to_its_last_sample_and_a_missing_one_is_named(cluster, tmp_path):
     """All that ran on n2 dies at once, and its recorder first."""
     cluster.run(*launch(cluster, "slurm"), *RECORD, *script(
-        "sleep 2.5; ((rank < 2)) || kill -KILL $(pgrep -P $PPID -x pwrstat) $PPID $$"), cwd=tmp_path)
+        "sleep 2.5; ((rank < 2)) || kill -KILL $(pgrep -P $PPID -x pwrstat) $PPID $$"),
+        cwd=tmp_path)
     total = add_up(tmp_path)
     check_part(total)
     assert "n2: the recording has no end" in total["caveat"]
@@ -194,8 +204,8 @@ def test_steps_of_one_allocation_count_a_shared_node_once(cluster, tmp_path):
     (tmp_path / "steps").write_text("""
         srun -N2 -n2 --overlap "$@" 2 & sleep 1
         srun -N2 -n2 --overlap "$@" 5; wait""")
-    cluster.run("salloc", "-N2", "-n2", "sh", "steps", *RECORD, *script("note; sleep $1; note"), "-",
-                cwd=tmp_path).check_returncode()
+    cluster.run("salloc", "-N2", "-n2", "sh", "steps", *RECORD, *script("note; sleep $1; note"),
+                "-", cwd=tmp_path).check_returncode()
     total = add_up(tmp_path)
     assert total["complete"] and len(total["runs"]) == 2
     assert total["totals"]["total_j"] == pytest.approx(true_joules(tmp_path), rel=0.01)
@@ -234,6 +244,6 @@ def test_the_manuals_batch_script_gives_the_phases_that_rank_0_marks(cluster, tm
 def test_a_mark_arrives_behind_mpirun(cluster, tmp_path):
     mark = (f"import ctypes; ctypes.CDLL('{PROJECT}/build/libpwrstat.so.0').pwrstat_mark(b'solve')")
     cluster.run(PWRSTAT, "--marks", "-o", "run.json", "--", "mpirun.openmpi", "--allow-run-as-root",
-                "--mca", "oob_tcp_if_include", "lo", "--oversubscribe", "-np", "2", sys.executable, "-c", mark,
-                cwd=tmp_path).check_returncode()
+                "--mca", "oob_tcp_if_include", "lo", "--oversubscribe", "-np", "2",
+                sys.executable, "-c", mark, cwd=tmp_path).check_returncode()
     assert json.loads((tmp_path / "run.json").read_text())["phases"][-1]["name"] == "solve"

@@ -62,7 +62,8 @@ class Viewer:
             const rows = [];
             for (const row = result.iter({{}}); row.valid(); row.next())
                 rows.push(result.columns().map(name => row.get(name)));
-            return JSON.stringify(rows, (_, value) => typeof value == "bigint" ? Number(value) : value);
+            return JSON.stringify(rows,
+                (_, value) => typeof value == "bigint" ? Number(value) : value);
         }})()"""))
 
     def counter(self, name):
