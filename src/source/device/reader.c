@@ -197,6 +197,7 @@ static void ask(struct reader *reader, const struct source_context *context, int
 					(age_ns >= reader->sensor.step_ns / 10 || !tally->watts) &&
 					(!tally->is_integrated || is_stale(reader, now_ns));
 
+	is_due |= context->measures_work && tally->state == SENSOR_RESTING;
 	if (!is_answered(reader) || !(is_due || (!reader->last_ns && tally->has_count)))
 		return;
 	shared->asked = ++reader->asked;
