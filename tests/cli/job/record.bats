@@ -113,6 +113,7 @@ sum_holds() {
 	await a
 	(rank 1 2 'touch b' --marks 2>>errors)
 	wait $!
+	# shellcheck disable=SC2034
 	stderr=$(<errors) && said_once 'Not a directory' && said_once 'not measured'
 	rm job
 	on_tree -o job/ --show Nothing -- true

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # pwrstat replay DIR/, over made-up recordings.
-# shellcheck disable=SC2154
+# shellcheck disable=SC2016,SC2154
 
 load ../helpers
 
