@@ -26,6 +26,8 @@ static void add_column(struct figures *figures, struct column *column)
 
 static void add_cpu_ids(const struct figures *figures, struct selection *selection)
 {
+	if (!figures->columns[CPU_ROWS].count)
+		return;
 	if (figures->run->machine->topology.count[SCOPE_PACKAGE] > 1)
 		selection_add(selection, find_measured(figures, "package"));
 	selection_add(selection, find_measured(figures, "core"));
@@ -33,8 +35,12 @@ static void add_cpu_ids(const struct figures *figures, struct selection *selecti
 }
 
 /* Deep sleep is C6 and beyond where the hardware counts it, and else the kernel's last state. */
-static void find_sleep_states(struct figures *figures, const struct selection *usual)
+static void find_states_and_maps(struct figures *figures)
 {
+	const struct selection *usual = &figures->columns[PACKAGE_ROWS];
+	const struct selection *states = &figures->cpu_states;
+	struct selection *mapped = figures->mapped;
+
 	for (size_t i = 0; i < usual->count; i++) {
 		struct column *column = usual->items[i];
 
@@ -43,12 +49,13 @@ static void find_sleep_states(struct figures *figures, const struct selection *u
 								  : &figures->package_states,
 				      column);
 	}
-	const struct selection *states = &figures->cpu_states;
-
-	selection_add(&figures->deep_states, figures_column(figures, CPU_ROWS, "core_c6_pct"));
-	selection_add(&figures->deep_states, figures_column(figures, CPU_ROWS, "core_c7_pct"));
-	if (!figures->deep_states.count && states->count)
-		selection_add(&figures->deep_states, states->items[states->count - 1]);
+	selection_add(&mapped[MAP_BUSY], figures->trends[TREND_BUSY]);
+	selection_add(&mapped[MAP_CLOCK], figures->trends[TREND_CLOCK]);
+	selection_add(&mapped[MAP_HEAT], figures_column(figures, CPU_ROWS, "core_temp_c"));
+	selection_add(&mapped[MAP_SLEEP], figures_column(figures, CPU_ROWS, "core_c6_pct"));
+	selection_add(&mapped[MAP_SLEEP], figures_column(figures, CPU_ROWS, "core_c7_pct"));
+	if (!mapped[MAP_SLEEP].count && states->count)
+		selection_add(&mapped[MAP_SLEEP], states->items[states->count - 1]);
 }
 
 /* The charger may be unplugged at any time, so a battery is read from the start. */
@@ -106,8 +113,7 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 		if (!column_has(column, COLUMN_ROW_ID) && column->availability == AVAILABLE)
 			add_column(figures, column);
 	}
-	if (figures->columns[CPU_ROWS].count)
-		add_cpu_ids(figures, &figures->table);
+	add_cpu_ids(figures, &figures->table);
 	for (size_t i = 0; i < figures->columns[CPU_ROWS].count; i++)
 		selection_add(&figures->table, figures->columns[CPU_ROWS].items[i]);
 	find_battery(figures);
@@ -118,43 +124,40 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 		if (is_for_panels(run->columns->items[i]->def))
 			add_column(figures,
 				   find_measured(figures, run->columns->items[i]->def->key));
-	if (figures->columns[CPU_ROWS].count)
-		add_cpu_ids(figures, &figures->columns[CPU_ROWS]);
+	add_cpu_ids(figures, &figures->columns[CPU_ROWS]);
 	if (figures->columns[DEVICE_ROWS].count)
 		selection_group(&figures->columns[DEVICE_ROWS], run->columns, BY_DEVICE);
 	for (int set = 0; set < N_ROW_SETS; set++)
 		selection_want(&figures->columns[set], run->columns->catalogue);
-	find_sleep_states(figures, &figures->columns[PACKAGE_ROWS]);
+	find_states_and_maps(figures);
 	if (figures->energy)
 		column_want(figures->energy, run->columns->catalogue);
 	selection_free(&usual);
 }
 
-static void open_moment(struct moment *moment, const struct figures *figures)
-{
-	const struct catalogue *catalogue = figures->run->columns->catalogue;
-
-	interval_init(&moment->interval, catalogue);
-	for (int set = 0; set < N_ROW_SETS; set++)
-		rows_init_by(&moment->rows[set], catalogue->topology, &figures->columns[set],
-			     groupings[set]);
-}
-
 void figures_open(struct figures *figures)
 {
 	const struct topology *topology = &figures->run->machine->topology;
-	struct selection trends = { 0 };
+	const struct selection *devices = &figures->columns[DEVICE_ROWS];
+	struct selection recorded = { 0 };
 
-	open_moment(&figures->now, figures);
-	open_moment(&figures->reference, figures);
-	selection_add(&trends, figures->battery);
+	interval_init(&figures->now.interval, figures->run->columns->catalogue);
+	interval_init(&figures->reference.interval, figures->run->columns->catalogue);
+	for (int set = 0; set < N_ROW_SETS; set++) {
+		rows_init_by(&figures->now.rows[set], topology, &figures->columns[set],
+			     groupings[set]);
+		rows_init_by(&figures->reference.rows[set], topology, &figures->columns[set],
+			     groupings[set]);
+	}
+	selection_add(&recorded, figures->battery);
 	for (int trend = 0; trend < N_TRENDS; trend++)
-		selection_add(&trends, figures->trends[trend]);
-	rows_init_by(&figures->trend_rows, topology, &trends, BY_SYSTEM);
-	rows_init_by(&figures->device_rows, topology, &figures->columns[DEVICE_ROWS], BY_DEVICE);
+		selection_add(&recorded, figures->trends[trend]);
+	for (size_t i = 0; i < devices->count; i++)
+		selection_add(&recorded, devices->items[i]);
+	rows_init_by(&figures->history_rows, topology, &recorded, BY_DEVICE);
 	rows_init_by(&figures->energy_rows, topology,
 		     &(struct selection){ &figures->energy, figures->energy != NULL }, BY_SYSTEM);
-	selection_free(&trends);
+	selection_free(&recorded);
 }
 
 void figures_free(struct figures *figures)
@@ -170,9 +173,9 @@ void figures_free(struct figures *figures)
 	selection_free(&figures->table);
 	selection_free(&figures->cpu_states);
 	selection_free(&figures->package_states);
-	selection_free(&figures->deep_states);
-	rows_free(&figures->trend_rows);
-	rows_free(&figures->device_rows);
+	for (int figure = 0; figure < N_MAP_FIGURES; figure++)
+		selection_free(&figures->mapped[figure]);
+	rows_free(&figures->history_rows);
 	rows_free(&figures->energy_rows);
 }
 
@@ -186,10 +189,20 @@ static float limit_of(double watts, double limit_pct)
 	return limit_pct > 0 ? (float)(100 * watts / limit_pct) : NAN;
 }
 
-static void record_devices(struct rows *rows, float *values, const struct interval *interval)
+void figures_record(struct figures *figures, const struct interval *interval)
 {
+	float *values = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
+	struct rows *rows = &figures->history_rows;
+	float gpus_limit_w = 0;
+
 	rows_fill(rows, interval);
-	values[GPU_LIMIT_SERIES] = 0;
+	if (cell_has_value(rows_cell(rows, SUMMARY_ROW, "battery_w")))
+		figures->trends[TREND_BATTERY] = figures->battery;
+	for (int trend = 0; trend < N_TRENDS; trend++) {
+		const char *key = figures->trends[trend] ? figures->trends[trend]->key : "";
+
+		values[trend] = (float)number_in(rows_cell(rows, SUMMARY_ROW, key));
+	}
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		double watts = number_in(rows_cell(rows, row, "device_w"));
 		float limit_w =
@@ -197,48 +210,29 @@ static void record_devices(struct rows *rows, float *values, const struct interv
 
 		if (topology_device_is_in(rows->topology, rows->group_of_row[row],
 					  DEVICES_DISCRETE_GPUS))
-			values[GPU_LIMIT_SERIES] += limit_w;
+			gpus_limit_w += limit_w;
 		if (series_of_device(row) < N_SERIES) {
 			values[series_of_device(row)] = (float)watts;
 			values[series_of_device(row) + 1] = limit_w;
 		}
 	}
-	if (values[GPU_LIMIT_SERIES] == 0)
-		values[GPU_LIMIT_SERIES] = NAN;
-}
-
-void figures_record(struct figures *figures, const struct interval *interval)
-{
-	float *values = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
-
-	rows_fill(&figures->trend_rows, interval);
-	if (cell_has_value(rows_cell(&figures->trend_rows, SUMMARY_ROW, "battery_w")))
-		figures->trends[TREND_BATTERY] = figures->battery;
-	for (int trend = 0; trend < N_TRENDS; trend++) {
-		const struct column *column = figures->trends[trend];
-
-		values[trend] = column ? (float)number_in(rows_cell(&figures->trend_rows,
-								    SUMMARY_ROW, column->key))
-				       : NAN;
-	}
 	values[TREND_LIMIT] = limit_of(values[TREND_POWER], values[TREND_LIMIT]);
-	record_devices(&figures->device_rows, values, interval);
+	values[GPU_LIMIT_SERIES] = gpus_limit_w > 0 ? gpus_limit_w : NAN;
 }
 
 /* NULL empties it. */
-static void keep(struct moment *moment, const struct interval *interval,
-		 const struct catalogue *catalogue)
+static void keep(struct moment *moment, const struct interval *interval)
 {
-	interval_clear(&moment->interval, catalogue);
+	interval_clear(&moment->interval, moment->interval.catalogue);
 	if (interval)
-		interval_merge(&moment->interval, interval, catalogue);
+		interval_merge(&moment->interval, interval, interval->catalogue);
 	memset(moment->is_filled, 0, sizeof(moment->is_filled));
 }
 
 void figures_show(struct figures *figures, const struct interval *interval,
 		  const struct totals *so_far)
 {
-	keep(&figures->now, interval, so_far->catalogue);
+	keep(&figures->now, interval);
 	figures->n_shown = figures->n_samples;
 	figures->run_ns = so_far->all.length_ns;
 	if (figures->energy) {
@@ -249,8 +243,7 @@ void figures_show(struct figures *figures, const struct interval *interval,
 
 void figures_toggle_reference(struct figures *figures)
 {
-	keep(&figures->reference, figures_have_reference(figures) ? NULL : &figures->now.interval,
-	     figures->run->columns->catalogue);
+	keep(&figures->reference, figures_have_reference(figures) ? NULL : &figures->now.interval);
 }
 
 struct column *figures_column(const struct figures *figures, enum row_set set, const char *key)
@@ -261,7 +254,7 @@ struct column *figures_column(const struct figures *figures, enum row_set set, c
 }
 
 /* Both moments are laid out anew when CPUs appear, so their rows stay parallel. */
-static const struct rows *filled_rows(struct moment *moment, enum row_set set)
+const struct rows *moment_rows(struct moment *moment, enum row_set set)
 {
 	struct rows *rows = &moment->rows[set];
 
@@ -271,15 +264,10 @@ static const struct rows *filled_rows(struct moment *moment, enum row_set set)
 	return rows;
 }
 
-const struct rows *figures_rows(struct figures *figures, enum row_set set)
+struct cell moment_cell(struct moment *moment, enum row_set set, int row,
+			const struct column *column)
 {
-	return filled_rows(&figures->now, set);
-}
-
-static struct cell cell_at(struct moment *moment, enum row_set set, int row,
-			   const struct column *column)
-{
-	const struct rows *rows = filled_rows(moment, set);
+	const struct rows *rows = moment_rows(moment, set);
 
 	for (size_t i = 0; i < rows->columns.count; i++)
 		if (rows->columns.items[i] == column)
@@ -288,18 +276,13 @@ static struct cell cell_at(struct moment *moment, enum row_set set, int row,
 	return (struct cell){ .state = CELL_MISSING };
 }
 
-struct cell figures_cell(struct figures *figures, enum row_set set, int row,
-			 const struct column *column)
-{
-	return cell_at(&figures->now, set, row, column);
-}
-
 struct number figures_get(struct figures *figures, enum row_set set, int row,
 			  const struct column *column)
 {
-	return (struct number){ number_in(cell_at(&figures->now, set, row, column)),
+	return (struct number){ number_in(moment_cell(&figures->now, set, row, column)),
 				figures_have_reference(figures)
-					? number_in(cell_at(&figures->reference, set, row, column))
+					? number_in(moment_cell(&figures->reference, set, row,
+								column))
 					: NAN };
 }
 
@@ -307,29 +290,15 @@ double figures_past(const struct figures *figures, int series, uint64_t age)
 {
 	uint64_t sample = figures->n_shown - 1 - age;
 
-	if (age >= figures->n_shown || figures->n_samples - sample > HISTORY_SAMPLES)
+	if (series == NO_SERIES || age >= figures->n_shown ||
+	    figures->n_samples - sample > HISTORY_SAMPLES)
 		return NAN;
 	return figures->history[sample % HISTORY_SAMPLES][series];
 }
 
-static double level_now(const struct figures *figures, const char *name)
+double figures_level(const struct figures *figures, const char *name)
 {
 	const struct counter *counter = catalogue_find(figures->run->columns->catalogue, name, "");
 
 	return reading_amount(interval_reading(&figures->now.interval, counter, 0), counter);
-}
-
-struct battery_state figures_battery(const struct figures *figures)
-{
-	enum { MOST_SAMPLES = 60 };
-	double left_j = level_now(figures, "battery_energy"),
-	       full_j = level_now(figures, "battery_full");
-	double sum_w = 0;
-	int count = 0;
-
-	for (; count < MOST_SAMPLES && !isnan(figures_past(figures, TREND_BATTERY, count)); count++)
-		sum_w += figures_past(figures, TREND_BATTERY, count);
-	return (struct battery_state){ left_j >= 0 && full_j > 0 ? fmin(100 * left_j / full_j, 100)
-								 : NAN,
-				       count ? left_j * count / sum_w : NAN };
 }

@@ -3,8 +3,6 @@
 
 #include "format/format.h"
 
-#include <math.h>
-
 /* Wider than any window, at a sample for each column. */
 enum { HISTORY_SAMPLES = 1024 };
 
@@ -23,6 +21,7 @@ enum { MAX_GRAPHED_DEVICES = 16 };
 
 /* The history holds the trends, the GPUs' summed limit, and then each device's watts and limit. */
 enum {
+	NO_SERIES = -1,
 	GPU_LIMIT_SERIES = N_TRENDS,
 	DEVICE_SERIES,
 	N_SERIES = DEVICE_SERIES + 2 * MAX_GRAPHED_DEVICES
@@ -32,6 +31,8 @@ static inline int series_of_device(int row)
 {
 	return DEVICE_SERIES + 2 * (row - FIRST_ROW);
 }
+
+enum map_figure { MAP_BUSY, MAP_CLOCK, MAP_SLEEP, MAP_HEAT, N_MAP_FIGURES };
 
 enum row_set { PACKAGE_ROWS, CPU_ROWS, DEVICE_ROWS, N_ROW_SETS };
 
@@ -51,13 +52,15 @@ struct figures {
 	const struct run_info *run;
 	struct selection unhidden, columns[N_ROW_SETS];
 	struct selection table; /* the CPUs' columns that their table has */
-	struct selection cpu_states, package_states, deep_states;
-	struct column *trends[N_TRENDS]; /* NULL for one that the machine lacks */
+	struct selection cpu_states, package_states;
+	struct selection mapped[N_MAP_FIGURES]; /* each one's are added up */
+	struct column *trends[N_TRENDS];        /* NULL for one that the machine lacks */
 	struct column *energy;
 	struct column *battery; /* its trend, once the machine has run on it */
 
 	struct moment now, reference;
-	struct rows trend_rows, device_rows, energy_rows;
+	struct rows history_rows; /* of the devices, with the trends in their summary */
+	struct rows energy_rows;
 	float history[HISTORY_SAMPLES][N_SERIES];
 	uint64_t n_samples, n_shown;
 	struct cell joules; /* since the start */
@@ -87,20 +90,16 @@ static inline bool figures_have_reference(const struct figures *figures)
 /* NULL unless the column of that key is measured and is one of that set's. */
 struct column *figures_column(const struct figures *figures, enum row_set set, const char *key);
 
-const struct rows *figures_rows(struct figures *figures, enum row_set set);
+const struct rows *moment_rows(struct moment *moment, enum row_set set);
 
 /* A CPU's row also gives the figures of its core. The column may be NULL. */
-struct cell figures_cell(struct figures *figures, enum row_set set, int row,
-			 const struct column *column);
+struct cell moment_cell(struct moment *moment, enum row_set set, int row,
+			const struct column *column);
 struct number figures_get(struct figures *figures, enum row_set set, int row,
 			  const struct column *column);
 
-/* Each is NAN if it is not known. The time is at the mean draw of the last samples on battery. */
-struct battery_state {
-	double charge_pct, left_s;
-};
-
-struct battery_state figures_battery(const struct figures *figures);
+/* The counter's value for the whole machine, or NAN. */
+double figures_level(const struct figures *figures, const char *name);
 
 /* The value that many samples before the one on the screen; NAN if there is none. */
 double figures_past(const struct figures *figures, int series, uint64_t age);

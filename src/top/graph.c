@@ -3,7 +3,7 @@
 
 #include <sys/param.h>
 
-enum { AXIS_WIDTH = 5, LEAST_GRAPH_WIDTH = 24, NO_SERIES = -1 };
+enum { AXIS_WIDTH = 5, LEAST_GRAPH_WIDTH = 24 };
 
 static const struct graph_kind {
 	const char *title;
@@ -21,7 +21,7 @@ static const struct graph_kind {
 
 struct graph {
 	const struct graph_kind *kind;
-	int series, limit_series;
+	int series, limit_series; /* the second may be NO_SERIES */
 	const char *title, *remark;
 	const struct column *column;
 	struct number now;
@@ -33,12 +33,6 @@ struct bar {
 	bool is_gap;
 };
 
-static double limit_at(const struct figures *figures, const struct graph *graph, int age)
-{
-	return graph->limit_series == NO_SERIES ? NAN
-						: figures_past(figures, graph->limit_series, age);
-}
-
 /* It has two digits at most, and then zeros. */
 static double find_top(const struct figures *figures, const struct graph *graph, int width)
 {
@@ -46,7 +40,7 @@ static double find_top(const struct figures *figures, const struct graph *graph,
 
 	for (int age = 0; age < width && (uint64_t)age < figures->n_shown; age++)
 		top = fmax(top, fmax(figures_past(figures, graph->series, age),
-				     limit_at(figures, graph, age)));
+				     figures_past(figures, graph->limit_series, age)));
 	double step = fmax(graph->kind->step, pow(10, floor(log10(top)) - 1));
 
 	return ceil(top / step - 0.01) * step;
@@ -59,54 +53,32 @@ static int eighths_of(double value, double bottom, double top, int lines)
 	return (int)fmin(fmax(round((value - bottom) / (top - bottom) * lines * 8), 1), lines * 8);
 }
 
-static wchar_t glyph_at(const struct glyphs *glyphs, struct bar bar, int line)
+static void draw_sample(struct area plot, int x, struct bar bar, double warmth)
 {
-	if (bar.height > 8 * line)
-		return glyphs->heights[MIN(bar.height - 8 * line, 8)];
-	if (bar.limit > 0 && (bar.limit - 1) / 8 == line)
-		return glyphs->limit;
-	return bar.is_gap && line == 0 ? L'?' : line == 0 ? glyphs->track : L' ';
+	const struct glyphs *glyphs = screen_glyphs();
+
+	for (int line = 0, y = plot.y + plot.height - 1; line < plot.height; line++, y--)
+		if (bar.height > 8 * line)
+			screen_repeat(y, x, 1, level_style(warmth * (line + 0.5) / plot.height),
+				      glyphs->heights[MIN(bar.height - 8 * line, 8)]);
+		else if (bar.limit > 0 && (bar.limit - 1) / 8 == line)
+			screen_repeat(y, x, 1, LEVEL + N_WARMTHS - 1, glyphs->limit);
+		else if (line == 0)
+			screen_repeat(y, x, 1, FAINT, bar.is_gap ? L'?' : glyphs->track);
 }
 
-static void draw_line(const struct screen *screen, struct area plot, const struct bar *bars,
-		      int line, double warmth)
+static void draw_graph(const struct figures *figures, struct area area, const struct graph *graph)
 {
-	int y = plot.y + plot.height - 1 - line;
-
-	for (int from = 0, to; from < plot.width; from = to) {
-		wchar_t glyph = glyph_at(screen->glyphs, bars[from], line);
-		enum style style = bars[from].height > 8 * line
-					   ? level_style(warmth * (line + 0.5) / plot.height)
-				   : glyph == screen->glyphs->limit ? LEVEL + N_WARMTHS - 1
-								    : FAINT;
-
-		for (to = from + 1; to < plot.width; to++)
-			if (glyph_at(screen->glyphs, bars[to], line) != glyph)
-				break;
-		screen_repeat(screen, y, plot.x + from, to - from, style, glyph);
-	}
-}
-
-static struct phrase remark_on(const struct figures *figures, const struct graph *graph)
-{
-	double limit_w = limit_at(figures, graph, 0);
+	double last_limit_w = figures_past(figures, graph->limit_series, 0);
+	struct phrase now = number_words(graph->now.value, graph->kind->decimals,
+					 unit_words(graph->column).text);
+	struct phrase remark = phrase("%s", graph->remark ? graph->remark : "");
 
 	if (figures_have_reference(figures))
-		return change_words(graph->now, graph->kind->decimals);
-	if (!isnan(limit_w))
-		return phrase("limit %.0f W", limit_w);
-	return phrase("%s", graph->remark ? graph->remark : "");
-}
-
-static void draw_graph(struct state *state, struct area area, const struct graph *graph)
-{
-	const struct figures *figures = &state->figures;
-	struct bar bars[HISTORY_SAMPLES];
-	struct phrase now = number_words(graph->now.value, graph->kind->decimals,
-					 unit_words(&state->screen, graph->column).text);
-
-	draw_title(&state->screen, &area, phrase("%s %s", graph->title, now.text).text,
-		   remark_on(&state->figures, graph).text);
+		remark = change_words(graph->now, graph->kind->decimals);
+	else if (!isnan(last_limit_w))
+		remark = phrase("limit %.0f W", last_limit_w);
+	draw_title(&area, phrase("%s %s", graph->title, now.text).text, remark.text);
 	struct area plot = { area.y, area.x + AXIS_WIDTH, area.height,
 			     MIN(area.width - AXIS_WIDTH, HISTORY_SAMPLES) };
 
@@ -118,18 +90,16 @@ static void draw_graph(struct state *state, struct area area, const struct graph
 		int age = plot.width - 1 - x;
 		bool has_sample = (uint64_t)age < figures->n_shown;
 		double value = figures_past(figures, graph->series, age);
-		double limit_w = limit_at(figures, graph, has_sample ? age : 0);
+		double limit_w = figures_past(figures, graph->limit_series, has_sample ? age : 0);
+		struct bar bar = { eighths_of(value, bottom, top, plot.height),
+				   eighths_of(limit_w, bottom, top, plot.height),
+				   has_sample && isnan(value) };
 
-		bars[x] = (struct bar){ eighths_of(value, bottom, top, plot.height),
-					eighths_of(limit_w, bottom, top, plot.height),
-					has_sample && isnan(value) };
+		draw_sample(plot, plot.x + x, bar, graph->kind->warmth);
 	}
-	screen_put_right(&state->screen, plot.y + plot.height - 1, plot.x - 1, FAINT,
-			 phrase("%.0f", bottom).text);
-	screen_put_right(&state->screen, plot.y, plot.x - 1, FAINT,
+	screen_put_right(plot.y + plot.height - 1, plot.x - 1, FAINT, phrase("%.0f", bottom).text);
+	screen_put_right(plot.y, plot.x - 1, FAINT,
 			 (top < 1e4 ? phrase("%.0f", top) : phrase("%.0fk", top / 1e3)).text);
-	for (int line = 0; line < plot.height; line++)
-		draw_line(&state->screen, plot, bars, line, graph->kind->warmth);
 }
 
 static int most_side_by_side(struct area area)
@@ -137,20 +107,20 @@ static int most_side_by_side(struct area area)
 	return MAX((area.width + 2) / (LEAST_GRAPH_WIDTH + 2), 1);
 }
 
-static void draw_trend(struct state *state, struct area area, enum trend trend)
+static void draw_trend(struct figures *figures, struct area area, enum trend trend)
 {
-	const struct column *column = state->figures.trends[trend];
+	const struct column *column = figures->trends[trend];
 	int limit_series = trend == TREND_POWER  ? TREND_LIMIT
 			   : trend == TREND_GPUS ? GPU_LIMIT_SERIES
 						 : NO_SERIES;
 	bool is_of_cpus = trend == TREND_POWER && column->scope == SCOPE_PACKAGE;
 
-	draw_graph(state, area,
-		   &(struct graph){
-			   &kinds[trend], trend, limit_series,
-			   is_of_cpus ? "CPUs" : kinds[trend].title,
-			   is_of_cpus || trend == TREND_BATTERY ? NULL : column->def->label, column,
-			   figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
+	draw_graph(
+		figures, area,
+		&(struct graph){ &kinds[trend], trend, limit_series,
+				 is_of_cpus ? "CPUs" : kinds[trend].title,
+				 is_of_cpus || trend == TREND_BATTERY ? NULL : column->def->label,
+				 column, figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
 }
 
 int count_trends(const struct figures *figures, enum trend first, enum trend last)
@@ -162,19 +132,18 @@ int count_trends(const struct figures *figures, enum trend first, enum trend las
 	return count;
 }
 
-void draw_trends(struct state *state, struct area area, enum trend first, enum trend last)
+void draw_trends(struct figures *figures, struct area area, enum trend first, enum trend last)
 {
-	int count = MIN(count_trends(&state->figures, first, last), most_side_by_side(area));
+	int count = MIN(count_trends(figures, first, last), most_side_by_side(area));
 
 	for (int trend = first, drawn = 0; drawn < count; trend++)
-		if (state->figures.trends[trend])
-			draw_trend(state, area_column(area, drawn++, count), trend);
+		if (figures->trends[trend])
+			draw_trend(figures, area_column(area, drawn++, count), trend);
 }
 
-void draw_device_graphs(struct state *state, struct area area)
+void draw_device_graphs(struct figures *figures, struct area area)
 {
-	struct figures *figures = &state->figures;
-	const struct rows *rows = figures_rows(figures, DEVICE_ROWS);
+	const struct rows *rows = moment_rows(&figures->now, DEVICE_ROWS);
 	const struct column *watts = figures_column(figures, DEVICE_ROWS, "device_w");
 	int count = MIN(rows->n_rows - FIRST_ROW, MAX_GRAPHED_DEVICES);
 	int per_line = MIN((int)ceil(sqrt(2 * count)), MIN(most_side_by_side(area), count));
@@ -188,7 +157,7 @@ void draw_device_graphs(struct state *state, struct area area)
 		struct area line = { area.y + i / per_line * height, area.x,
 				     height - (height > LEAST_GRAPH_HEIGHT), area.width };
 
-		draw_graph(state, area_column(line, i % per_line, per_line),
+		draw_graph(figures, area_column(line, i % per_line, per_line),
 			   &(struct graph){ &kinds[TREND_GPUS], series, series + 1,
 					    rows->topology->devices[rows->group_of_row[row]].id,
 					    NULL, watts,

@@ -1,5 +1,4 @@
 /* One table of keys, from which the bar at the bottom and the help are made. */
-#include "base/units.h"
 #include "top/state.h"
 
 #include <curses.h>
@@ -15,7 +14,7 @@ static const int periods_ms[] = {
 	10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10000, 30000, 60000
 };
 
-bool view_exists(const struct state *state, enum view view)
+static bool view_exists(const struct state *state, enum view view)
 {
 	if (view == CPU_TABLE)
 		return state->figures.table.count;
@@ -78,59 +77,32 @@ static void act(struct state *state, enum action action, int key)
 }
 
 static const struct key {
-	const char *name, *label; /* without a label it is not in the bar */
+	enum action action;
 	const char *all_names, *help;
 	int codes[MAX_CODES];
-	enum action action;
-	unsigned views, sources; /* 0 for all */
+	const char *name, *label; /* in the bar, if it is there */
+	unsigned views, sources;  /* 0 for all */
 } keys[] = {
-	{ "", NULL, "1 2 3 4", "go to a view", { '1', '2', '3', '4' }, VIEW },
-	{ "", NULL, "Tab", "go to the next view", { '\t', KEY_BTAB }, NEXT_VIEW },
-	{ "<>",
-	  "Figure",
-	  "Left Right < >",
-	  "on the map, show another figure",
-	  { KEY_LEFT, KEY_RIGHT, '<', '>' },
-	  FIGURE,
-	  IN(CPU_MAP) },
-	{ "<>",
-	  "Sort",
-	  "Left Right < > F6",
-	  "in a table, sort by another column",
-	  { KEY_LEFT, KEY_RIGHT, '<', '>', KEY_F(6) },
-	  SORT,
-	  TABLES },
-	{ "", NULL, "I", "in a table, invert the order", { 'I', 'i' }, INVERT, TABLES },
-	{ "",
-	  NULL,
-	  "Up Down PgUp PgDn",
-	  "scroll a table; so do Home and End",
-	  { KEY_UP, KEY_DOWN, KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END },
-	  SCROLL,
-	  TABLES },
-	{ "r",
-	  "Reference",
-	  "r",
-	  "show changes from the present figures; again to stop",
-	  { 'r', 'R' },
-	  REFER },
-	{ "p", "Pause", "p Space Z", "pause, or go on", { 'p', 'P', ' ', 'Z' }, PAUSE },
-	{ "n",
-	  "Step",
-	  "n .",
-	  "show a recording's next interval",
-	  { 'n', 'N', '.' },
-	  STEP,
-	  .sources = IN(FILE_PLAYING) },
-	{ "+-",
-	  "Interval",
-	  "+ -",
-	  "wait longer or shorter between two pictures",
-	  { '+', '=', '-' },
-	  PACE,
-	  .sources = IN(LIVE) | IN(FILE_PLAYING) },
-	{ "?", "Help", "? h F1", "show this help", { '?', 'h', KEY_F(1) }, HELP },
-	{ "q", "Quit", "q F10", "quit", { 'q', 'Q', KEY_F(10) }, QUIT },
+	// clang-format off
+	{ VIEW, "1 2 3 4", "go to a view", { '1', '2', '3', '4' } },
+	{ NEXT_VIEW, "Tab", "go to the next view", { '\t', KEY_BTAB } },
+	{ FIGURE, "Left Right < >", "on the map, show another figure",
+	  { KEY_LEFT, KEY_RIGHT, '<', '>' }, "<>", "Figure", IN(CPU_MAP) },
+	{ SORT, "Left Right < > F6", "in a table, sort by another column",
+	  { KEY_LEFT, KEY_RIGHT, '<', '>', KEY_F(6) }, "<>", "Sort", TABLES },
+	{ INVERT, "I", "in a table, invert the order", { 'I', 'i' }, .views = TABLES },
+	{ SCROLL, "Up Down PgUp PgDn", "scroll a table; so do Home and End",
+	  { KEY_UP, KEY_DOWN, KEY_PPAGE, KEY_NPAGE, KEY_HOME, KEY_END }, .views = TABLES },
+	{ REFER, "r", "show changes from the present figures; again to stop",
+	  { 'r', 'R' }, "r", "Reference" },
+	{ PAUSE, "p Space Z", "pause, or go on", { 'p', 'P', ' ', 'Z' }, "p", "Pause" },
+	{ STEP, "n .", "show a recording's next interval",
+	  { 'n', 'N', '.' }, "n", "Step", .sources = IN(FILE_PLAYING) },
+	{ PACE, "+ -", "wait longer or shorter between two pictures",
+	  { '+', '=', '-' }, "+-", "Interval", .sources = IN(LIVE) | IN(FILE_PLAYING) },
+	{ HELP, "? h F1", "show this help", { '?', 'h', KEY_F(1) }, "?", "Help" },
+	{ QUIT, "q F10", "quit", { 'q', 'Q', KEY_F(10) }, "q", "Quit" },
+	// clang-format on
 };
 
 static bool applies(const struct key *key, const struct state *state)
@@ -144,24 +116,25 @@ static bool has_code(const struct key *key, int code)
 	return code && FIND_ROW(key->codes, *it == code);
 }
 
-bool press_key(struct state *state, int code)
+bool press_keys(struct state *state)
 {
-	if (state->shows_help) {
-		state->shows_help = false;
-		return true;
-	}
-	const struct key *key = FIND_ROW(keys, applies(it, state) && has_code(it, code));
+	for (int code; (code = getch()) >= 0;) {
+		const struct key *key = FIND_ROW(keys, applies(it, state) && has_code(it, code));
 
-	if (key)
-		act(state, key->action, code);
-	return !key || key->action != QUIT;
+		if (state->shows_help)
+			state->shows_help = false;
+		else if (key && key->action == QUIT)
+			return false;
+		else if (key)
+			act(state, key->action, code);
+	}
+	return true;
 }
 
-static int draw_key(const struct screen *screen, int y, int x, const char *name, const char *label,
-		    enum style style)
+static int draw_key(int y, int x, const char *name, const char *label, enum style style)
 {
-	x += screen_put(screen, y, x, INT_MAX, TITLE, name) + 1;
-	return x + screen_put(screen, y, x, INT_MAX, style, label);
+	x += screen_put(y, x, INT_MAX, TITLE, name) + 1;
+	return x + screen_put(y, x, INT_MAX, style, label);
 }
 
 /* In a narrow window the keys before Help go, from the right. */
@@ -172,8 +145,8 @@ void draw_key_bar(const struct state *state, struct area area)
 
 	for (enum view view = 0; view < N_VIEWS && area.height; view++)
 		if (view_exists(state, view))
-			x = draw_key(&state->screen, area.y, x, phrase("%d", view + 1).text,
-				     view_names[view], view == state->view ? SELECTED : PLAIN) +
+			x = draw_key(area.y, x, phrase("%d", view + 1).text, view_names[view],
+				     view == state->view ? SELECTED : PLAIN) +
 			    gap;
 	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {
 		const struct key *key = &keys[i];
@@ -181,26 +154,25 @@ void draw_key_bar(const struct state *state, struct area area)
 
 		if (key->label && applies(key, state) &&
 		    x + (int)(strlen(key->name) + 1 + strlen(key->label)) + reserved <= area.width)
-			x = draw_key(&state->screen, area.y, x, key->name, key->label, PLAIN) + gap;
+			x = draw_key(area.y, x, key->name, key->label, PLAIN) + gap;
 	}
 }
 
-void draw_help(const struct state *state, struct area area)
+void draw_help(struct area area)
 {
 	enum { HELP_AT = 21 };
 
-	draw_title(&state->screen, &area, "Keys", "any key goes back");
+	draw_title(&area, "Keys", "any key goes back");
 	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {
 		int y = area_take_top(&area, 1).y;
 
-		screen_put(&state->screen, y, area.x + 2, HELP_AT - 2, BOLD, keys[i].all_names);
-		screen_put(&state->screen, y, area.x + HELP_AT, area.width, PLAIN, keys[i].help);
+		screen_put(y, area.x + 2, HELP_AT - 2, BOLD, keys[i].all_names);
+		screen_put(y, area.x + HELP_AT, area.width, PLAIN, keys[i].help);
 	}
 	if (area.height >= 3) {
 		screen_put(
-			&state->screen, area.y + 1, area.x, area.width, PLAIN,
+			area.y + 1, area.x, area.width, PLAIN,
 			"A - or a ? is a figure that was not measured. 'pwrstat info' says why.");
-		screen_put(&state->screen, area.y + 2, area.x, area.width, PLAIN,
-			   "The manual is pwrstat-top(8).");
+		screen_put(area.y + 2, area.x, area.width, PLAIN, "The manual is pwrstat-top(8).");
 	}
 }

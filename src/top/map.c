@@ -3,8 +3,6 @@
 
 #include <sys/param.h>
 
-enum map_figure { MAP_BUSY, MAP_CLOCK, MAP_SLEEP, MAP_HEAT, N_MAP_FIGURES };
-
 static const char *const titles[N_MAP_FIGURES] = { "Busy", "Clock", "Deep sleep", "Heat" };
 
 enum { ID_WIDTH = 5, VALUE_WIDTH = 6 };
@@ -13,10 +11,10 @@ enum { ID_WIDTH = 5, VALUE_WIDTH = 6 };
 enum { WITH_BAR = 20, WITH_ID = ID_WIDTH + VALUE_WIDTH + 2, WITH_VALUE = VALUE_WIDTH };
 
 struct map {
-	struct state *state;
+	struct figures *figures;
 	const struct rows *rows;
 	enum map_figure figure;
-	struct selection columns[N_MAP_FIGURES]; /* each one's are added up; they are borrowed */
+	struct phrase unit;
 	double low, high;
 	int cell_width, per_line;
 	int margin; /* for the number of each line's first CPU, where cells have none */
@@ -24,11 +22,11 @@ struct map {
 
 static struct number figure_of(const struct map *map, int row)
 {
+	const struct selection *columns = &map->figures->mapped[map->figure];
 	struct number sum = { 0, 0 };
 
-	for (size_t i = 0; i < map->columns[map->figure].count; i++) {
-		struct number part = figures_get(&map->state->figures, CPU_ROWS, row,
-						 map->columns[map->figure].items[i]);
+	for (size_t i = 0; i < columns->count; i++) {
+		struct number part = figures_get(map->figures, CPU_ROWS, row, columns->items[i]);
 
 		sum = (struct number){ sum.value + part.value, sum.before + part.before };
 	}
@@ -71,11 +69,10 @@ static void choose_cells(struct map *map, struct area area)
 
 		if (per_line == 3 || odd_part > 3)
 			continue;
+		bool lacks_ids = area.width / per_line < WITH_ID;
+
 		map->per_line = per_line;
-		map->cell_width = area.width / per_line;
-		map->margin = map->cell_width < WITH_ID && area.width - ID_WIDTH >= per_line
-				      ? ID_WIDTH
-				      : 0;
+		map->margin = lacks_ids && area.width - ID_WIDTH >= per_line ? ID_WIDTH : 0;
 		map->cell_width = (area.width - map->margin) / per_line;
 		if (count_lines(map) <= area.height && map->cell_width <= 3 * WITH_BAR)
 			return;
@@ -84,45 +81,43 @@ static void choose_cells(struct map *map, struct area area)
 
 static void draw_cell(const struct map *map, int y, int x, int row)
 {
-	const struct screen *screen = &map->state->screen;
 	struct number figure = figure_of(map, row);
 	double share = fmin(fmax((figure.value - map->low) / (map->high - map->low), 0), 1);
-	enum style style = isnan(figure.value)        ? FAINT
-			   : map->figure == MAP_SLEEP ? level_style(1 - share)
-						      : level_style(share);
-	wchar_t glyph = isnan(figure.value) ? L'?' : screen->glyphs->heights[1 + lround(share * 7)];
+	double warmth = map->figure == MAP_SLEEP ? 1 - share : share;
+	enum style style = isnan(figure.value) ? FAINT : level_style(warmth);
+	wchar_t glyph =
+		isnan(figure.value) ? L'?' : screen_glyphs()->heights[1 + lround(share * 7)];
 	int width = map->cell_width, end = x + width - (width >= WITH_ID ? 2 : 1);
 
 	if (width < WITH_VALUE) {
-		screen_repeat(screen, y, x, MAX(width - 1, 1), style, glyph);
+		screen_repeat(y, x, MAX(width - 1, 1), style, glyph);
 		return;
 	}
 	if (width >= WITH_ID) {
-		screen_print(screen, y, x, ID_WIDTH, FAINT, "%4d", cpu_at(map, row)->number);
+		screen_print(y, x, ID_WIDTH, FAINT, "%4d", cpu_at(map, row)->number);
 		x += ID_WIDTH;
 	}
-	struct phrase value = figures_have_reference(&map->state->figures)
+	struct phrase value = figures_have_reference(map->figures)
 				      ? change_words(figure, 0)
 				      : number_words(figure.value, 0, "");
 
 	if (width < WITH_BAR) {
 		int block_width = MAX(end - x - VALUE_WIDTH + 1, 1);
 
-		screen_repeat(screen, y, x, block_width - (block_width > 2), style, glyph);
-		screen_put(screen, y, x + block_width, VALUE_WIDTH - 1, PLAIN, value.text);
+		screen_repeat(y, x, block_width - (block_width > 2), style, glyph);
+		screen_put(y, x + block_width, VALUE_WIDTH - 1, PLAIN, value.text);
 		return;
 	}
-	screen_put_right(screen, y, end, BOLD, value.text);
+	screen_put_right(y, end, BOLD, value.text);
 	if (!isnan(figure.value))
-		draw_bar(screen, y, x, end - VALUE_WIDTH - x, share, style);
+		draw_bar(y, x, end - VALUE_WIDTH - x, share, style);
 }
 
 static void draw_group(const struct map *map, struct area *area, int first, int end)
 {
 	const struct cpu *cpu = cpu_at(map, first);
-	const struct topology *topology = map->rows->topology;
-	struct phrase title =
-		phrase("Package %d", topology->units[SCOPE_PACKAGE][cpu->unit[SCOPE_PACKAGE]].id);
+	int id = topology_group_id(map->rows->topology, map->rows->cpu_of_row[first], BY_PACKAGE);
+	struct phrase title = phrase("Package %d", id);
 	int highest = first;
 
 	if (cpu->kind != CORE_PLAIN)
@@ -131,61 +126,45 @@ static void draw_group(const struct map *map, struct area *area, int first, int 
 		if (!(figure_of(map, row).value <= figure_of(map, highest).value) &&
 		    !isnan(figure_of(map, row).value))
 			highest = row;
-	struct phrase unit = unit_words(&map->state->screen, map->columns[map->figure].items[0]);
-
-	draw_title(&map->state->screen, area, title.text,
+	draw_title(area, title.text,
 		   phrase("%d CPU%s; highest %s on CPU %d", end - first, end - first > 1 ? "s" : "",
-			  number_words(figure_of(map, highest).value, 0, unit.text).text,
+			  number_words(figure_of(map, highest).value, 0, map->unit.text).text,
 			  cpu_at(map, highest)->number)
 			   .text);
 	for (int row = first; row < end && area->height; area_take_top(area, 1)) {
-		screen_print(&map->state->screen, area->y, area->x, map->margin, FAINT, "%4d",
-			     cpu_at(map, row)->number);
+		screen_print(area->y, area->x, map->margin, FAINT, "%4d", cpu_at(map, row)->number);
 		for (int i = 0; i < map->per_line && row < end; i++)
 			draw_cell(map, area->y, area->x + map->margin + i * map->cell_width, row++);
 	}
 }
 
-static void draw_choices(const struct map *map, struct area line)
+static void draw_legend(const struct map *map, int y, int end)
 {
-	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
-		if (map->columns[figure].count)
-			line.x += screen_print(&map->state->screen, line.y, line.x, line.width,
-					       figure == map->figure ? SELECTED : PLAIN,
-					       figure == map->figure ? "[%s]" : " %s ",
-					       titles[figure]);
-}
-
-static void draw_legend(const struct map *map, struct area line)
-{
-	const struct screen *screen = &map->state->screen;
-	struct phrase unit = unit_words(screen, map->columns[map->figure].items[0]);
-	int end = line.x + line.width;
-
-	end = screen_put_right(screen, line.y, end, PLAIN,
-			       phrase(" %.0f%s", map->high, unit.text).text);
+	end = screen_put_right(y, end, PLAIN, phrase(" %.0f%s", map->high, map->unit.text).text);
 	for (int level = N_WARMTHS - 1; level >= 0; level--)
-		screen_repeat(screen, line.y, --end, 1,
+		screen_repeat(y, --end, 1,
 			      LEVEL + (map->figure == MAP_SLEEP ? N_WARMTHS - 1 - level : level),
-			      screen->glyphs->heights[1 + level]);
-	screen_put_right(screen, line.y, end, PLAIN, phrase("%.0f ", map->low).text);
+			      screen_glyphs()->heights[1 + level]);
+	screen_put_right(y, end, PLAIN, phrase("%.0f ", map->low).text);
 }
 
 static void draw_figure(struct map map, struct area area, enum map_figure figure, bool is_chosen)
 {
-	struct area heading = area_take_top(&area, 1);
+	int y = area_take_top(&area, 1).y, x = area.x;
 
 	map.figure = figure;
 	map.low = map.figure == MAP_HEAT ? 20 : 0;
 	map.high = map.figure == MAP_CLOCK ? 1000 : 100;
 	for (int row = FIRST_ROW; map.figure == MAP_CLOCK && row < map.rows->n_rows; row++)
 		map.high = fmax(map.high, 500 * ceil(figure_of(&map, row).value / 500 - 0.01));
-	if (is_chosen)
-		draw_choices(&map, heading);
-	else
-		screen_put(&map.state->screen, heading.y, heading.x, heading.width, BOLD,
-			   titles[figure]);
-	draw_legend(&map, heading);
+	map.unit = unit_words(map.figures->mapped[figure].items[0]);
+	for (enum map_figure choice = 0; is_chosen && choice < N_MAP_FIGURES; choice++)
+		if (map.figures->mapped[choice].count)
+			x += screen_print(y, x, area.width, choice == figure ? SELECTED : PLAIN,
+					  choice == figure ? "[%s]" : " %s ", titles[choice]);
+	if (!is_chosen)
+		screen_put(y, x, area.width, BOLD, titles[figure]);
+	draw_legend(&map, y, area.x + area.width);
 	int spare_lines = area.height - count_lines(&map);
 
 	for (int first = FIRST_ROW, end; first < map.rows->n_rows; first = end) {
@@ -210,22 +189,14 @@ static int share_out(struct map *map, struct area area, int count)
 /* The user's choice counts through the figures that the machine has, in either direction. */
 void draw_map(struct state *state, struct area area)
 {
-	struct map map = { state, figures_rows(&state->figures, CPU_ROWS), .per_line = 1 };
+	struct map map = { &state->figures, moment_rows(&state->figures.now, CPU_ROWS),
+			   .per_line = 1 };
 	enum map_figure measured[N_MAP_FIGURES];
-	struct column *columns[N_MAP_FIGURES] = {
-		state->figures.trends[TREND_BUSY], state->figures.trends[TREND_CLOCK],
-		[MAP_HEAT] = figures_column(&state->figures, CPU_ROWS, "core_temp_c")
-	};
 	int count = 0;
 
-	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++) {
-		map.columns[figure] =
-			(struct selection){ &columns[figure], columns[figure] != NULL };
-		if (figure == MAP_SLEEP)
-			map.columns[figure] = state->figures.deep_states;
-		if (map.columns[figure].count)
+	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
+		if (map.figures->mapped[figure].count)
 			measured[count++] = figure;
-	}
 	if (area.height < 3 || !count)
 		return;
 	int n_shown = share_out(&map, area, count), height = (area.height + 1) / n_shown - 1;

@@ -1,8 +1,4 @@
-/*
- * The first view: graphs above, and below them panels, such as that of the parts that draw power. A
- * panel's line is a label, a bar and a value.
- */
-
+/* The first view: graphs above, and below them panels, such as of the parts that draw power. */
 #include "text/markup.h"
 #include "top/state.h"
 
@@ -10,25 +6,13 @@
 #include <sys/param.h>
 
 enum { LEAST_BAR_WIDTH = 5, MOST_LABEL_WIDTH = 24 };
-enum { LEAST_PANEL_WIDTH = 38, LEAST_PANEL_HEIGHT = 3, MAX_PANEL_LINES = 48 };
+enum { LEAST_PANEL_WIDTH = 38, LEAST_PANEL_HEIGHT = 3, MAX_USERS = 24 };
 enum { CPU_TIME, PACKAGE_TIME, POWER, USERS, N_PANELS };
-
-struct panel_line {
-	struct phrase label, value, change, remark;
-	double share; /* the bar's, from 0 to 1; NAN for none */
-	enum style style;
-};
-
-struct panel {
-	struct phrase title, remark;
-	struct panel_line lines[MAX_PANEL_LINES];
-	int count; /* it may pass what `lines` holds; with 0 the panel is left out */
-};
 
 /* A state with less of the time than this is left out, as most of a processor's are never used. */
 #define SEEN_PCT 0.05
 
-static struct panel_line *add_line(struct panel *panel, const struct state *state,
+static struct panel_line *add_line(struct panel *panel, const struct figures *figures,
 				   const char *label, struct number figure, const char *unit)
 {
 	struct panel_line *line = &panel->lines[MIN(panel->count, MAX_PANEL_LINES - 1)];
@@ -36,41 +20,40 @@ static struct panel_line *add_line(struct panel *panel, const struct state *stat
 	panel->count++;
 	*line = (struct panel_line){ phrase("%s", label), number_words(figure.value, 1, unit),
 				     .share = NAN };
-	if (figures_have_reference(&state->figures))
+	if (figures_have_reference(figures))
 		line->change = change_words(figure, 1);
 	return line;
 }
 
-static void add_share(struct panel *panel, const struct state *state, const char *label,
+static void add_share(struct panel *panel, const struct figures *figures, const char *label,
 		      struct number pct, double warmth)
 {
-	struct panel_line *line = add_line(panel, state, label, pct, "%");
+	struct panel_line *line = add_line(panel, figures, label, pct, "%");
 
 	line->share = pct.value / 100;
 	line->style = level_style(warmth);
 }
 
-static struct number summary(struct state *state, const struct column *column)
+static struct number summary(struct figures *figures, const struct column *column)
 {
-	return figures_get(&state->figures, PACKAGE_ROWS, SUMMARY_ROW, column);
+	return figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column);
 }
 
-static void add_states(struct panel *panel, struct state *state, const struct selection *states)
+static void add_states(struct panel *panel, struct figures *figures, const struct selection *states)
 {
 	for (size_t i = 0; i < states->count; i++) {
 		const struct column *column = states->items[i];
-		struct number pct = summary(state, column);
+		struct number pct = summary(figures, column);
 
 		if (!(pct.value < SEEN_PCT) || pct.before >= SEEN_PCT)
-			add_share(panel, state,
+			add_share(panel, figures,
 				  *column->variant ? column->variant : column->def->label, pct,
 				  0.6 * (double)(states->count - 1 - i) / (double)states->count);
 	}
 }
 
-static void panel_of_cpu_time(struct panel *panel, struct state *state)
+static void panel_of_cpu_time(struct panel *panel, struct figures *figures)
 {
-	struct figures *figures = &state->figures;
 	const struct selection *states = &figures->cpu_states;
 	const struct column *busy = figures->trends[TREND_BUSY];
 	const struct column *steal = figures_column(figures, PACKAGE_ROWS, "steal_pct");
@@ -79,34 +62,33 @@ static void panel_of_cpu_time(struct panel *panel, struct state *state)
 	if (states->count && *states->items[0]->variant)
 		panel->remark = phrase("states as requested");
 	if (busy)
-		add_share(panel, state, "Busy", summary(state, busy), 1);
+		add_share(panel, figures, "Busy", summary(figures, busy), 1);
 	if (steal)
-		add_share(panel, state, "Stolen", summary(state, steal), 0.8);
-	add_states(panel, state, states);
+		add_share(panel, figures, "Stolen", summary(figures, steal), 0.8);
+	add_states(panel, figures, states);
 }
 
 /* The rest is not just called awake, since the hardware may have a state that is not counted. */
-static void panel_of_package_time(struct panel *panel, struct state *state)
+static void panel_of_package_time(struct panel *panel, struct figures *figures)
 {
-	const struct selection *states = &state->figures.package_states;
+	const struct selection *states = &figures->package_states;
 	struct number rest = { 100, 100 };
 
 	panel->title = phrase("Package time");
 	for (size_t i = 0; i < states->count; i++) {
-		struct number pct = summary(state, states->items[i]);
+		struct number pct = summary(figures, states->items[i]);
 
 		rest = (struct number){ rest.value - pct.value, rest.before - pct.before };
 	}
 	if (states->count)
-		add_share(panel, state, "Awake etc.", rest, 1);
-	add_states(panel, state, states);
+		add_share(panel, figures, "Awake etc.", rest, 1);
+	add_states(panel, figures, states);
 }
 
 /* The line of a package or a device: its bar is the share of its limit. */
-static void add_unit(struct panel *panel, struct state *state, const char *label, enum row_set set,
-		     int row)
+static void add_unit(struct panel *panel, struct figures *figures, const char *label,
+		     enum row_set set, int row)
 {
-	struct figures *figures = &state->figures;
 	bool is_device = set == DEVICE_ROWS;
 	const struct column *watts = figures_column(figures, set, is_device ? "device_w" : "pkg_w");
 	const struct column *limit =
@@ -117,51 +99,39 @@ static void add_unit(struct panel *panel, struct state *state, const char *label
 	if (!watts)
 		return;
 	struct panel_line *line =
-		add_line(panel, state, label, figures_get(figures, set, row, watts), " W");
+		add_line(panel, figures, label, figures_get(figures, set, row, watts), " W");
 	double celsius = figures_get(figures, set, row, heat).value;
+	const struct column *throttle = figures_column(figures, set, "device_throttle");
+	unsigned reasons = (unsigned)moment_cell(&figures->now, set, row, throttle).value;
 
 	line->share = figures_get(figures, set, row, limit).value / 100;
 	line->style = level_style(line->share);
-	if (!isnan(celsius))
-		line->remark = number_words(celsius, 0, state->screen.glyphs->degrees);
+	if (reasons)
+		line->remark = phrase("%s", throttle->def->word(reasons));
+	else if (!isnan(celsius))
+		line->remark = number_words(celsius, 0, screen_glyphs()->degrees);
 }
 
-static void add_devices(struct panel *panel, struct state *state)
+/* Its draw is in its graph. The time left is at the mean of the last samples on battery. */
+static void add_battery(struct panel *panel, const struct figures *figures)
 {
-	struct figures *figures = &state->figures;
-	const struct rows *rows = figures_rows(figures, DEVICE_ROWS);
-	const struct column *throttle = figures_column(figures, DEVICE_ROWS, "device_throttle");
-
-	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		struct cell reasons = figures_cell(figures, DEVICE_ROWS, row, throttle);
-		const struct device *device = &rows->topology->devices[rows->group_of_row[row]];
-		int count = panel->count;
-
-		if (figures->battery && strcmp(device->source, "power_supply") == 0)
-			continue;
-		add_unit(panel, state, device->kind == DEVICE_GPU ? device->id : device->name,
-			 DEVICE_ROWS, row);
-		if (panel->count > count && cell_has_value(reasons) && reasons.value)
-			panel->lines[MIN(count, MAX_PANEL_LINES - 1)].remark =
-				phrase("%s", throttle->def->word((unsigned)reasons.value));
-	}
-}
-
-/* Its draw, which is the total, is in its graph. */
-static void add_battery(struct panel *panel, struct state *state)
-{
-	struct battery_state battery = figures_battery(&state->figures);
+	enum { MOST_SAMPLES = 60 };
+	double left_j = figures_level(figures, "battery_energy"), sum_w = 0;
+	double share = left_j / figures_level(figures, "battery_full");
 	struct text left = { 0 };
+	int count = 0;
 
-	if (!isnan(battery.charge_pct))
+	if (isfinite(share))
 		panel->lines[panel->count++] = (struct panel_line){
-			phrase(state->figures.trends[TREND_BATTERY] ? "Charge" : "Battery"),
-			number_words(battery.charge_pct, 0, "%"), .share = battery.charge_pct / 100,
-			.style = level_style(1 - battery.charge_pct / 100)
+			phrase(figures->trends[TREND_BATTERY] ? "Charge" : "Battery"),
+			number_words(100 * fmin(share, 1), 0, "%"), .share = share,
+			.style = level_style(1 - share)
 		};
-	if (isnan(battery.left_s))
+	for (; count < MOST_SAMPLES && !isnan(figures_past(figures, TREND_BATTERY, count)); count++)
+		sum_w += figures_past(figures, TREND_BATTERY, count);
+	if (!count || isnan(left_j))
 		return;
-	text_add_duration(&left, 60 * round(battery.left_s / 60));
+	text_add_duration(&left, 60 * round(left_j * count / sum_w / 60));
 	panel->lines[panel->count++] =
 		(struct panel_line){ phrase("Time left"), phrase("%s", text_string(&left)),
 				     .share = NAN };
@@ -181,22 +151,21 @@ static struct phrase energy_words(const struct figures *figures)
 		      amount.text, phrase_clock(to_seconds(figures->run_ns)).text);
 }
 
-static void panel_of_power(struct panel *panel, struct state *state)
+static void panel_of_power(struct panel *panel, struct figures *figures)
 {
-	struct figures *figures = &state->figures;
-	const struct rows *rows = figures_rows(figures, PACKAGE_ROWS);
+	const struct rows *rows = moment_rows(&figures->now, PACKAGE_ROWS);
 	const struct column *total = figures_column(figures, PACKAGE_ROWS, "total_w");
 
 	panel->title = phrase("Power");
 	panel->remark = energy_words(figures);
 	if (figures->battery)
-		add_battery(panel, state);
-	if (total && isnan(summary(state, figures->battery).value))
-		add_line(panel, state, "Total", summary(state, total), " W");
+		add_battery(panel, figures);
+	if (total && isnan(summary(figures, figures->battery).value))
+		add_line(panel, figures, "Total", summary(figures, total), " W");
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		int id = rows->topology->units[SCOPE_PACKAGE][rows->group_of_row[row]].id;
 
-		add_unit(panel, state,
+		add_unit(panel, figures,
 			 rows->n_rows > FIRST_ROW + 1 ? phrase("Package %d", id).text : "Package",
 			 PACKAGE_ROWS, row);
 	}
@@ -208,92 +177,101 @@ static void panel_of_power(struct panel *panel, struct state *state)
 		if (def->unit == UNIT_WATT && def->label && selection_has(&rows->columns, column) &&
 		    !def->methods[0].devices && column != figures->battery &&
 		    column != figures_column(figures, PACKAGE_ROWS, "pkg_w"))
-			add_line(panel, state,
+			add_line(panel, figures,
 				 phrase("%s%c%s", def->role == ROLE_PACKAGE_PART ? "  " : "",
 					toupper(*def->label), def->label + 1)
 					 .text,
-				 summary(state, column), " W");
+				 summary(figures, column), " W");
 	}
-	add_devices(panel, state);
+	rows = moment_rows(&figures->now, DEVICE_ROWS);
+	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		const struct device *device = &rows->topology->devices[rows->group_of_row[row]];
+
+		if (!figures->battery || strcmp(device->source, "power_supply") != 0)
+			add_unit(panel, figures,
+				 device->kind == DEVICE_GPU ? device->id : device->name,
+				 DEVICE_ROWS, row);
+	}
 }
 
-static void panel_of_users(struct panel *panel, struct state *state)
+void list_users(struct state *state, const struct usage *usage)
 {
-	static const struct {
-		const char *title, *unit;
-		double least_whole;
-	} kinds[] = { [USER_WATTS] = { "Users of power", " W", 0 },
-		      [USER_CPU] = { "Users of the CPUs", "%", 100 },
-		      [USER_WAKEUPS] = { "Causes of wake-ups", "/s", 0 } };
-	enum user_figure figure = state->user_figure;
+	struct panel *panel = &state->users;
+	struct ranking ranking = { 0 };
 	double all = 0;
 
-	panel->title = phrase("%s", kinds[figure].title);
-	if (figure == USER_WATTS)
-		panel->remark = phrase("estimates");
-	for (size_t i = 0; i < state->n_users; i++)
-		all += state->users[i].value;
-	for (size_t i = 0; i < state->n_users; i++) {
-		const struct user_row *user = &state->users[i];
+	panel->count = 0;
+	if (!usage)
+		return;
+	bool of_wakeups = state->figures.run->usage->ranks_wakeups;
 
-		panel->lines[panel->count++] = (struct panel_line){
-			phrase("%s", user->name), number_words(user->value, 1, kinds[figure].unit),
-			.share = user->value / fmax(all, kinds[figure].least_whole),
-			.style = level_style(0.2)
-		};
+	ranking_make(&ranking, usage, of_wakeups ? RANK_BY_WAKEUPS : RANK_BY_POWER, MAX_USERS);
+	bool of_cpus = !of_wakeups && (ranking.idle == IDLE_UNKNOWN || isnan(ranking.total.watts));
+
+	panel->title = phrase(of_wakeups ? "Causes of wake-ups"
+			      : of_cpus  ? "Users of the CPUs"
+					 : "Users of power");
+	panel->remark = phrase("%s", of_wakeups || of_cpus ? "" : "estimates");
+	for (size_t i = 0; i < MIN(ranking.count, MAX_USERS); i++) {
+		const struct ranked *row = &ranking.rows[i];
+		double value = of_wakeups ? row->wakeups_per_s
+			       : of_cpus  ? row->cpu_pct
+					  : row->watts;
+		const char *unit = of_wakeups ? "/s" : of_cpus ? "%" : " W";
+
+		if (isnan(value))
+			continue;
+		panel->lines[panel->count++] =
+			(struct panel_line){ phrase("%s", row->name), number_words(value, 1, unit),
+					     .share = value, .style = level_style(0.2) };
+		all += value;
 	}
+	for (int i = 0; i < panel->count; i++)
+		panel->lines[i].share /= fmax(all, of_cpus ? 100 : 0);
+	ranking_free(&ranking);
 }
 
-struct widths {
-	int label, value, change, remark;
-};
-
-static int gap_and(const struct phrase *words)
+/* Widens a column for these words, and a gap. */
+static void widen(int *width, const struct phrase *words)
 {
-	return *words->text ? 1 + text_width(words->text) : 0;
-}
-
-static struct widths measure(const struct panel *panel, int count, int width)
-{
-	struct widths widths = { .label = 11, .value = 7 };
-
-	for (const struct panel_line *line = panel->lines; line < panel->lines + count; line++)
-		widths = (struct widths){ MAX(widths.label, gap_and(&line->label)),
-					  MAX(widths.value, gap_and(&line->value)),
-					  MAX(widths.change, gap_and(&line->change)),
-					  MAX(widths.remark, gap_and(&line->remark)) };
-	widths.label =
-		MIN(MIN(widths.label, MOST_LABEL_WIDTH), width - widths.value - widths.change);
-	if (widths.label + widths.value + widths.change + widths.remark > width)
-		widths.remark = 0;
-	return widths;
+	*width = MAX(*width, *words->text ? 1 + text_width(words->text) : 0);
 }
 
 /* What does not fit is counted on the last line. */
-static void draw_panel(const struct screen *screen, struct area area, const struct panel *panel)
+static void draw_panel(struct area area, const struct panel *panel)
 {
-	draw_title(screen, &area, panel->title.text, panel->remark.text);
+	draw_title(&area, panel->title.text, panel->remark.text);
 	int room = MIN(area.height, MAX_PANEL_LINES);
 	int count = panel->count <= room ? panel->count : MAX(room - 1, 0);
-	struct widths widths = measure(panel, count, area.width);
-	int value_end = area.x + area.width - widths.remark - widths.change;
-	int bar_width = value_end - widths.value - area.x - widths.label;
+	int label_width = 11, value_width = 7, change_width = 0, remark_width = 0;
+
+	for (const struct panel_line *line = panel->lines; line < panel->lines + count; line++) {
+		widen(&label_width, &line->label);
+		widen(&value_width, &line->value);
+		widen(&change_width, &line->change);
+		widen(&remark_width, &line->remark);
+	}
+	int spare = area.width - value_width - change_width;
+
+	label_width = MIN(MIN(label_width, MOST_LABEL_WIDTH), spare);
+	remark_width = label_width + remark_width > spare ? 0 : remark_width;
+	int value_end = area.x + area.width - remark_width - change_width;
+	int bar_width = spare - label_width - remark_width;
 
 	for (int i = 0; i < count; i++) {
 		const struct panel_line *line = &panel->lines[i];
 		int y = area.y + i;
 
-		screen_put(screen, y, area.x, widths.label - 1, PLAIN, line->label.text);
+		screen_put(y, area.x, label_width - 1, PLAIN, line->label.text);
 		if (bar_width >= LEAST_BAR_WIDTH)
-			draw_bar(screen, y, area.x + widths.label, bar_width, line->share,
-				 line->style);
-		screen_put_right(screen, y, value_end, BOLD, line->value.text);
-		screen_put_right(screen, y, value_end + widths.change, TITLE, line->change.text);
-		if (widths.remark)
-			screen_put_right(screen, y, area.x + area.width, PLAIN, line->remark.text);
+			draw_bar(y, area.x + label_width, bar_width, line->share, line->style);
+		screen_put_right(y, value_end, BOLD, line->value.text);
+		screen_put_right(y, value_end + change_width, TITLE, line->change.text);
+		if (remark_width)
+			screen_put_right(y, area.x + area.width, PLAIN, line->remark.text);
 	}
 	if (count < panel->count && room > 0)
-		screen_print(screen, area.y + count, area.x, area.width, FAINT, "and %d more",
+		screen_print(area.y + count, area.x, area.width, FAINT, "and %d more",
 			     panel->count - count);
 }
 
@@ -365,8 +343,7 @@ static void draw_panels(struct state *state, struct layout *layout, struct area 
 				continue;
 			bool has_spare_line = column_height(layout, column) < area.height;
 
-			draw_panel(&state->screen, area_take_top(&rest, layout->heights[i]),
-				   &layout->panels[i]);
+			draw_panel(area_take_top(&rest, layout->heights[i]), &layout->panels[i]);
 			area_take_top(&rest, has_spare_line && i == CPU_TIME);
 		}
 	}
@@ -374,17 +351,17 @@ static void draw_panels(struct state *state, struct layout *layout, struct area 
 }
 
 /* In a tall window, the graphs of power have a row to themselves. */
-static void draw_graphs(struct state *state, struct area area)
+static void draw_graphs(struct figures *figures, struct area area)
 {
 	if (area.height < 3 * LEAST_GRAPH_HEIGHT ||
-	    !count_trends(&state->figures, TREND_BATTERY, TREND_GPUS) ||
-	    !count_trends(&state->figures, TREND_CLOCK, TREND_BUSY)) {
-		draw_trends(state, area, TREND_BATTERY, TREND_BUSY);
+	    !count_trends(figures, TREND_BATTERY, TREND_GPUS) ||
+	    !count_trends(figures, TREND_CLOCK, TREND_BUSY)) {
+		draw_trends(figures, area, TREND_BATTERY, TREND_BUSY);
 		return;
 	}
-	draw_trends(state, area_take_top(&area, area.height * 5 / 9), TREND_BATTERY, TREND_GPUS);
+	draw_trends(figures, area_take_top(&area, area.height * 5 / 9), TREND_BATTERY, TREND_GPUS);
 	area_take_top(&area, 1);
-	draw_trends(state, area, TREND_CLOCK, TREND_BUSY);
+	draw_trends(figures, area, TREND_CLOCK, TREND_BUSY);
 }
 
 void draw_overview(struct state *state, struct area area)
@@ -393,16 +370,15 @@ void draw_overview(struct state *state, struct area area)
 	bool has_graphs = count_trends(&state->figures, TREND_BATTERY, TREND_BUSY);
 	int height = 0;
 
-	panel_of_cpu_time(&layout->panels[CPU_TIME], state);
-	panel_of_package_time(&layout->panels[PACKAGE_TIME], state);
-	panel_of_power(&layout->panels[POWER], state);
-	panel_of_users(&layout->panels[USERS], state);
+	panel_of_cpu_time(&layout->panels[CPU_TIME], &state->figures);
+	panel_of_package_time(&layout->panels[PACKAGE_TIME], &state->figures);
+	panel_of_power(&layout->panels[POWER], &state->figures);
+	layout->panels[USERS] = state->users;
 	for (int i = 0; i < N_PANELS; i++)
 		layout->heights[i] = layout->panels[i].count ? 1 + layout->panels[i].count : 0;
 	/* That list changes with each sample, so its room only grows. */
-	state->most_users =
-		MAX(state->most_users, MAX((int)state->n_users, LEAST_PANEL_HEIGHT - 1));
-	if (state->has_users)
+	state->most_users = MAX(state->most_users, MAX(state->users.count, LEAST_PANEL_HEIGHT - 1));
+	if (state->figures.run->usage)
 		layout->heights[USERS] = MIN(has_graphs ? 1 + area.height / 4 : area.height,
 					     MIN(1 + state->most_users, MAX_USERS));
 	assign_columns(layout, area.width);
@@ -412,7 +388,7 @@ void draw_overview(struct state *state, struct area area)
 	struct area graphs = area_take_top(&area, has_graphs ? area.height - height : 0);
 
 	area_take_bottom(&graphs, 1);
-	draw_graphs(state, graphs);
+	draw_graphs(&state->figures, graphs);
 	draw_panels(state, layout, area);
 	free(layout);
 }

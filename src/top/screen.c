@@ -14,7 +14,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { COLUMN_GAP = 2, LINE_BYTES = 1024 };
+enum { COLUMN_GAP = 2 };
 
 static const struct glyphs fine_glyphs = { L" ▁▂▃▄▅▆▇█", L'▇', L'─', L'╌', L'·', "°C", "▼", "▲" };
 
@@ -45,20 +45,17 @@ static const struct look {
 	{ A_NORMAL, COLOR_RED, 167 },
 };
 
-static void choose_styles(struct screen *screen, bool wants_colour)
+const struct glyphs *screen_glyphs(void)
 {
-	bool has_colour =
-		wants_colour && has_colors() && start_color() == OK && use_default_colors() == OK;
+	if (strcmp(nl_langinfo(CODESET), "UTF-8") != 0)
+		return &ascii_glyphs;
+	return strncmp(termname(), "linux", 5) == 0 ? &console_glyphs : &fine_glyphs;
+}
 
-	for (int style = 0; style < N_STYLES; style++) {
-		const struct look *look = &looks[style];
-
-		screen->attributes[style] = look->attributes;
-		screen->pairs[style] = (short)(has_colour ? style : 0);
-		if (screen->pairs[style])
-			init_pair(screen->pairs[style],
-				  (short)(COLORS >= 256 ? look->of_256 : look->of_8), -1);
-	}
+/* There are no pairs unless colours were started. */
+static short pair_of(enum style style)
+{
+	return (short)(COLOR_PAIRS > 0 ? style : 0);
 }
 
 /* Sends on what curses has written. */
@@ -74,7 +71,7 @@ static void send_output(struct screen *screen)
 /* curses moves the cursor with bare line feeds. Ctrl-S would hold the picture for no reason. */
 static void take_terminal(struct screen *screen)
 {
-	screen->has_modes = tcgetattr(fileno(screen->keyboard), &screen->modes) == 0;
+	tcgetattr(fileno(screen->keyboard), &screen->modes);
 	struct termios modes = screen->modes;
 
 	modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
@@ -82,8 +79,7 @@ static void take_terminal(struct screen *screen)
 	modes.c_oflag &= ~(tcflag_t)OPOST;
 	modes.c_cc[VMIN] = 1;
 	modes.c_cc[VTIME] = 0;
-	if (screen->has_modes)
-		tcsetattr(fileno(screen->keyboard), TCSANOW, &modes);
+	tcsetattr(fileno(screen->keyboard), TCSANOW, &modes);
 	screen_follow_resize();
 }
 
@@ -92,8 +88,7 @@ static void give_terminal_back(struct screen *screen)
 	endwin();
 	send_output(screen);
 	queue_wait(screen->queue);
-	if (screen->has_modes)
-		tcsetattr(fileno(screen->keyboard), TCSANOW, &screen->modes);
+	tcsetattr(fileno(screen->keyboard), TCSANOW, &screen->modes);
 }
 
 /* Running out of memory ends the program from anywhere. */
@@ -129,11 +124,12 @@ int screen_open(struct screen *screen)
 	refresh();
 	idcok(stdscr, false); /* the search for characters to shift costs more than it saves */
 	leaveok(stdscr, true);
-	screen->has_utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-	screen->glyphs = !screen->has_utf8                      ? &ascii_glyphs
-			 : strncmp(termname(), "linux", 5) == 0 ? &console_glyphs
-								: &fine_glyphs;
-	choose_styles(screen, terminal_of(STDOUT_FILENO).colour);
+	if (terminal_of(STDOUT_FILENO).colour && has_colors() && use_default_colors() == OK &&
+	    start_color() == OK)
+		for (enum style style = BOLD; style < N_STYLES; style++)
+			init_pair(pair_of(style),
+				  (short)(COLORS >= 256 ? looks[style].of_256 : looks[style].of_8),
+				  -1);
 	noecho();
 	keypad(stdscr, true);
 	nodelay(stdscr, true);
@@ -193,11 +189,6 @@ void screen_show(struct screen *screen)
 	send_output(screen);
 }
 
-int screen_next_key(void)
-{
-	return getch();
-}
-
 /* Without UTF-8, each character beyond ASCII becomes a question mark. */
 static void make_ascii(struct text *text)
 {
@@ -212,8 +203,7 @@ static void make_ascii(struct text *text)
 	text->length = kept;
 }
 
-int screen_put(const struct screen *screen, int y, int x, int width, enum style style,
-	       const char *text)
+int screen_put(int y, int x, int width, enum style style, const char *text)
 {
 	struct text line = { 0 };
 
@@ -221,48 +211,33 @@ int screen_put(const struct screen *screen, int y, int x, int width, enum style 
 	if (width <= 0 || move(y, x) == ERR)
 		return 0;
 	text_add_cut(&line, text, width);
-	if (!screen->has_utf8)
+	if (screen_glyphs() == &ascii_glyphs)
 		make_ascii(&line);
 	int taken = text_width(text_string(&line));
 
-	attr_set(screen->attributes[style], screen->pairs[style], NULL);
+	attr_set(looks[style].attributes, pair_of(style), NULL);
 	if (taken <= width)
 		addstr(line.bytes);
 	text_free(&line);
 	return MIN(taken, width);
 }
 
-int screen_print(const struct screen *screen, int y, int x, int width, enum style style,
-		 const char *format, ...)
-{
-	char text[LINE_BYTES];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-	return screen_put(screen, y, x, width, style, text);
-}
-
-int screen_put_right(const struct screen *screen, int y, int end, enum style style,
-		     const char *text)
+int screen_put_right(int y, int end, enum style style, const char *text)
 {
 	int x = MAX(end - text_width(text), 0);
 
-	screen_put(screen, y, x, end - x, style, text);
+	screen_put(y, x, end - x, style, text);
 	return x;
 }
 
-void screen_repeat(const struct screen *screen, int y, int x, int count, enum style style,
-		   wchar_t glyph)
+void screen_repeat(int y, int x, int count, enum style style, wchar_t glyph)
 {
 	cchar_t cell;
 
 	if (count <= 0 || glyph == L' ')
 		return;
 	attr_set(A_NORMAL, 0, NULL);
-	setcchar(&cell, (wchar_t[]){ glyph, 0 }, screen->attributes[style], screen->pairs[style],
-		 NULL);
+	setcchar(&cell, (wchar_t[]){ glyph, 0 }, looks[style].attributes, pair_of(style), NULL);
 	mvhline_set(y, x, &cell, count);
 }
 

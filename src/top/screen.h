@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/names.h"
-#include "base/text.h"
+#include "text/phrase.h"
 
 #include <stdio.h>
 #include <termios.h>
@@ -33,12 +33,6 @@ struct screen {
 	struct text bytes;
 	struct queue *queue;
 	struct termios modes; /* as they were */
-	bool has_modes;
-
-	const struct glyphs *glyphs;
-	bool has_utf8;
-	unsigned attributes[N_STYLES];
-	short pairs[N_STYLES];
 };
 
 /* Says what went wrong, and returns the exit status. Keys come from /dev/tty. */
@@ -53,21 +47,19 @@ void screen_follow_resize(void);
 bool screen_begin(const struct screen *screen, struct area *whole);
 void screen_show(struct screen *screen);
 
-/* The next key as a character or one of curses' KEY_ codes, or -1. */
-int screen_next_key(void);
+/* The rest draws on the screen that is open, of which curses has only one. */
 
-/* Both write one line of at most `width` columns, and return how many they took. */
-int screen_put(const struct screen *screen, int y, int x, int width, enum style style,
-	       const char *text);
-int screen_print(const struct screen *screen, int y, int x, int width, enum style style,
-		 const char *format, ...) PRINTF_LIKE(6);
+const struct glyphs *screen_glyphs(void);
+
+/* Writes one line of at most `width` columns, and returns how many it took. */
+int screen_put(int y, int x, int width, enum style style, const char *text);
+#define screen_print(y, x, width, style, ...) \
+	screen_put(y, x, width, style, phrase(__VA_ARGS__).text)
 
 /* Writes the text so that it ends before column `end`, and returns where it starts. */
-int screen_put_right(const struct screen *screen, int y, int end, enum style style,
-		     const char *text);
+int screen_put_right(int y, int end, enum style style, const char *text);
 
-void screen_repeat(const struct screen *screen, int y, int x, int count, enum style style,
-		   wchar_t glyph);
+void screen_repeat(int y, int x, int count, enum style style, wchar_t glyph);
 
 /* The style for a share from 0 to 1. */
 enum style level_style(double share);

@@ -2,22 +2,23 @@
 #pragma once
 
 #include "format/order.h"
-#include "text/phrase.h"
 #include "top/figures.h"
 #include "top/screen.h"
-#include "usage/usage.h"
 
 enum view { OVERVIEW, CPU_MAP, CPU_TABLE, DEVICE_TABLE, N_VIEWS };
 
-enum { MAX_USERS = 24 };
+enum { MAX_PANEL_LINES = 48 };
 
-struct user_row {
-	char name[64];
-	double value;
+/* One of the overview's lists. A line is a label, a bar and a value. */
+struct panel {
+	struct phrase title, remark;
+	struct panel_line {
+		struct phrase label, value, change, remark;
+		double share; /* the bar's, from 0 to 1; NAN for none */
+		enum style style;
+	} lines[MAX_PANEL_LINES];
+	int count; /* it may pass what `lines` holds; with 0 the panel is left out */
 };
-
-/* The share of a CPU in percent, watts, or wake-ups a second. */
-enum user_figure { USER_CPU, USER_WATTS, USER_WAKEUPS };
 
 struct state {
 	struct screen screen;
@@ -40,55 +41,50 @@ struct state {
 
 	struct text verdict; /* what holds the machine back */
 	bool is_held_back;
-	struct text lack;    /* what is missing, and how to get it */
-	const char *message; /* the latest notice, or NULL */
+	struct text lack;  /* what is missing, and how to get it */
+	size_t n_messages; /* when they were last drawn */
+	int64_t message_expires_ns;
 
-	bool has_users, users_are_on_screen;
-	struct user_row users[MAX_USERS];
-	size_t n_users;
-	int most_users; /* that have been listed at once */
-	enum user_figure user_figure;
+	bool users_are_on_screen;
+	struct panel users;
+	int most_users;     /* that have been listed at once */
 	struct order order; /* room for sorting */
 };
 
 /* Draws the whole screen. */
 void draw_frame(struct state *state);
 
+/* Fills the panel of users, which outlasts the usage. That may be NULL. */
+void list_users(struct state *state, const struct usage *usage);
+
 void draw_overview(struct state *state, struct area area);
 void draw_map(struct state *state, struct area area);
 void draw_table(struct state *state, struct area area);
-void draw_help(const struct state *state, struct area area);
+void draw_help(struct area area);
 void draw_key_bar(const struct state *state, struct area area);
 
-bool view_exists(const struct state *state, enum view view);
-
-/* Returns false if the key ends the program. */
-bool press_key(struct state *state, int key);
+/* Acts on the keys that have come. Returns false if one ends the program. */
+bool press_keys(struct state *state);
 
 /* Both give "-" for what is missing. A change always has its sign. */
 struct phrase number_words(double value, int decimals, const char *unit);
 struct phrase change_words(struct number figure, int decimals);
 
 /* The column's unit as it follows a number, such as " W" or "%". */
-struct phrase unit_words(const struct screen *screen, const struct column *column);
-
-/* The local time at which an interval ended. */
-struct phrase time_words(const struct interval *interval);
+struct phrase unit_words(const struct column *column);
 
 /* Takes a line off the area for a title, a rule and, if there is room, a remark on the right. */
-void draw_title(const struct screen *screen, struct area *area, const char *title,
-		const char *remark);
+void draw_title(struct area *area, const char *title, const char *remark);
 
 /* Nothing is drawn if the share, from 0 to 1, is NAN. */
-void draw_bar(const struct screen *screen, int y, int x, int width, double share, enum style style);
+void draw_bar(int y, int x, int width, double share, enum style style);
 
 enum { LEAST_GRAPH_HEIGHT = 6 };
 
-/* How many of the trends from the first to the last the machine has. */
+/* Graphs of those that the machine has, as far as they fit. The newest value is on the right. */
+void draw_trends(struct figures *figures, struct area area, enum trend first, enum trend last);
+
 int count_trends(const struct figures *figures, enum trend first, enum trend last);
 
-/* Their graphs side by side, as far as they fit. Each has its newest value on the right. */
-void draw_trends(struct state *state, struct area area, enum trend first, enum trend last);
-
 /* A graph of each device's power, if there is room for all. */
-void draw_device_graphs(struct state *state, struct area area);
+void draw_device_graphs(struct figures *figures, struct area area);

@@ -21,7 +21,7 @@ struct table_view {
 static struct phrase cell_words(const struct table_view *view, int row, const struct column *column)
 {
 	struct figures *figures = &view->state->figures;
-	struct cell cell = figures_cell(figures, view->set, row, column);
+	struct cell cell = moment_cell(&figures->now, view->set, row, column);
 	int decimals = column_style(column)->table_decimals;
 	struct text text = { 0 };
 
@@ -54,7 +54,7 @@ static int room_for(const struct table_column *column)
 
 static void lay_out(struct table_view *view, int width)
 {
-	int n_rows = figures_rows(&view->state->figures, view->set)->n_rows;
+	int n_rows = moment_rows(&view->state->figures.now, view->set)->n_rows;
 
 	for (size_t i = 0; i < view->columns->count; i++) {
 		const struct column *column = view->columns->items[i];
@@ -82,9 +82,8 @@ static double sorted_value(const struct table_view *view, int row)
 
 static void draw_row(const struct table_view *view, struct area line, int row)
 {
-	const struct screen *screen = &view->state->screen;
 	bool ascends = view->position->is_inverted != (view->sorted->combine == COMBINE_LABEL);
-	const char *mark = ascends ? screen->glyphs->ascending : screen->glyphs->descending;
+	const char *mark = ascends ? screen_glyphs()->ascending : screen_glyphs()->descending;
 	int end = line.x, bar_width = line.width - view->width;
 
 	for (int i = 0; i < (int)view->columns->count && line.height; i++) {
@@ -94,7 +93,7 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 
 		if (row == HEADER_ROW && shown->is_dropped && !shown->is_id &&
 		    i > view->position->sorted)
-			screen_put_right(screen, line.y, line.x + line.width, TITLE, ">");
+			screen_put_right(line.y, line.x + line.width, TITLE, ">");
 		if (shown->is_dropped || (end += room_for(shown)) > line.x + line.width)
 			continue;
 		struct phrase words =
@@ -106,14 +105,14 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 								     : PLAIN;
 		int width = MIN(text_width(words.text), room_for(shown) - 1);
 
-		screen_put(screen, line.y, end - 1 - width, width, style, words.text);
+		screen_put(line.y, end - 1 - width, width, style, words.text);
 	}
 	if (view->full_bar <= 0 || bar_width < LEAST_BAR_WIDTH || !line.height)
 		return;
 	if (row == HEADER_ROW)
-		screen_put(screen, line.y, end, bar_width, FAINT, view->sorted->name);
+		screen_put(line.y, end, bar_width, FAINT, view->sorted->name);
 	else if (row != SUMMARY_ROW)
-		draw_bar(screen, line.y, end, bar_width, sorted_value(view, row) / view->full_bar,
+		draw_bar(line.y, end, bar_width, sorted_value(view, row) / view->full_bar,
 			 level_style(0.2));
 }
 
@@ -143,8 +142,8 @@ static struct area draw_pages(const struct table_view *view, struct area area)
 	for (int page = 0; page < n_pages; page++)
 		draw_page(view, area_column(pages, page, n_pages), *first + page * n_rows);
 	if (footer.height)
-		screen_print(&view->state->screen, footer.y, footer.x, footer.width, FAINT,
-			     "Rows %d to %d of %d", *first + 1, *first + n_pages * n_rows, count);
+		screen_print(footer.y, footer.x, footer.width, FAINT, "Rows %d to %d of %d",
+			     *first + 1, *first + n_pages * n_rows, count);
 	return area;
 }
 
@@ -160,7 +159,7 @@ void draw_table(struct state *state, struct area area)
 	*sorted = (*sorted % count + count) % count;
 	view.sorted = view.columns->items[*sorted];
 	lay_out(&view, area.width);
-	order_fill(&state->order, figures_rows(figures, view.set), view.sorted, 0);
+	order_fill(&state->order, moment_rows(&figures->now, view.set), view.sorted, 0);
 	if (state->order.count && view.sorted->combine != COMBINE_LABEL &&
 	    !column_is_text(view.sorted))
 		view.full_bar = fmax(sorted_value(&view, state->order.items[0].row),
@@ -170,7 +169,7 @@ void draw_table(struct state *state, struct area area)
 	area_take_top(&area, 1);
 	area_take_bottom(&area, area.height > 2 * LEAST_GRAPH_HEIGHT);
 	if (!of_cpus)
-		draw_device_graphs(state, area);
+		draw_device_graphs(figures, area);
 	else if (area.height >= LEAST_GRAPH_HEIGHT)
-		draw_trends(state, area, TREND_CLOCK, TREND_BUSY);
+		draw_trends(figures, area, TREND_CLOCK, TREND_BUSY);
 }
