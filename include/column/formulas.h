@@ -35,7 +35,7 @@ formula_fn formula_limit;         /* energy, the limit */
 formula_fn formula_nanojoules;    /* energy, instructions */
 formula_fn formula_throttle;      /* thermal status, ?limit reasons, ?throttled time, ?events */
 
-/* Whether the packages and the cards, as far as they are read, drew clearly more than that. */
+/* Whether the packages and the cards, as far as they are read, drew clearly more; or it is 0. */
 bool parts_exceed(const struct interval *interval, double watts);
 
 const char *throttle_word(unsigned reasons);

@@ -10,11 +10,12 @@ enum { PART_PSYS = 1 << 0, PART_PKG = 1 << 1, PART_RAM = 1 << 2 };
 
 /* The sets hold the numbers of CPUs, and those in ids such as gpu1. */
 struct coverage {
-	unsigned parts; /* it is 0 and the next two are empty if the result has no total */
+	unsigned parts; /* it is 0 and the next three are empty if the result has no total */
 	struct cpuset gpus, meters;
-	enum role meter_role; /* if there are meters */
+	struct cpuset sockets; /* GPUs that contain their processors, and count as meters */
+	enum role meter_role;  /* if there are meters */
 
-	struct cpuset cpus;    /* those that --cpu chose; empty if it left none out */
+	struct cpuset cpus;    /* those that --cpu chose or a container shows; empty for all */
 	unsigned unread_parts; /* which the total should have had */
 	struct cpuset unchosen_gpus, unread_gpus;
 };

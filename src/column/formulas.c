@@ -14,6 +14,9 @@
 /* RAPL steps about once a millisecond, so over less than this a step is no rate at all. */
 #define SHORTEST_POWER_S 0.0005
 
+/* Over a shorter time, a meter and its parts are read too far apart to compare. */
+#define SHORTEST_COMPARISON_NS (90 * NS_PER_MS)
+
 #define SECONDS_PER_TICK 0.01
 
 bool formula_id(const struct operands *operands, struct fraction *value)
@@ -75,26 +78,31 @@ bool formula_summed_joules(const struct operands *operands, struct fraction *val
 	return true;
 }
 
-static double watts_of_all(const struct interval *interval, const char *name)
+/* A device's count may hold one step more than the interval. */
+static double least_watts(const struct interval *interval, const char *name)
 {
 	const struct counter *counter = catalogue_find(interval->catalogue, name, "");
 	const struct topology *topology = interval->catalogue->topology;
-	double watts = 0;
+	double length_ns = (double)interval->length_ns, sum = 0;
 
-	for (int unit = 0; counter->wanted && unit < topology->count[counter->scope]; unit++)
-		if (counter->scope != SCOPE_DEVICE || topology->devices[unit].is_dgpu)
-			watts += fmax(
-				reading_rate(interval_reading(interval, counter, unit), counter),
-				0);
-	return watts;
+	for (int unit = 0; counter->wanted && unit < topology->count[counter->scope]; unit++) {
+		double watts =
+			fmax(reading_rate(interval_reading(interval, counter, unit), counter), 0);
+
+		if (counter->scope != SCOPE_DEVICE)
+			sum += watts;
+		else if (topology->devices[unit].is_dgpu)
+			sum += watts * length_ns /
+			       (length_ns + (double)topology->devices[unit].step_ns);
+	}
+	return sum;
 }
 
-/* Over a shorter time, the steps of a meter and of its parts are too far apart to compare. */
 bool parts_exceed(const struct interval *interval, double watts)
 {
-	return interval->length_ns >= NS_PER_S / 2 &&
-	       watts < LEAST_SHARE_OF_PARTS * (watts_of_all(interval, "pkg_energy") +
-					       watts_of_all(interval, "device_energy"));
+	return interval->length_ns >= SHORTEST_COMPARISON_NS &&
+	       watts <= LEAST_SHARE_OF_PARTS * (least_watts(interval, "pkg_energy") +
+						least_watts(interval, "device_energy"));
 }
 
 bool formula_whole_watts(const struct operands *operands, struct fraction *value)

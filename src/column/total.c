@@ -53,9 +53,12 @@ static void cover_devices(struct coverage *coverage, const struct topology *topo
 		bool is_card = device->kind == DEVICE_GPU && device->role != ROLE_INSIDE;
 
 		if (uses(total, "device_energy") && topology_device_is_in(topology, unit, set)) {
-			cpuset_add(device->kind == DEVICE_GPU ? &coverage->gpus : &coverage->meters,
+			cpuset_add(device->is_dgpu              ? &coverage->gpus
+				   : device->kind == DEVICE_GPU ? &coverage->sockets
+								: &coverage->meters,
 				   place->id);
-			coverage->meter_role = device->role;
+			coverage->meter_role =
+				device->is_dgpu ? coverage->meter_role : device->role;
 		} else if (is_card && !place->watched) {
 			cpuset_add(&coverage->unchosen_gpus, place->id);
 		} else if (is_card && (is_sum || (!device->is_dgpu && device->why.obstacle))) {
@@ -79,27 +82,27 @@ struct coverage coverage_of(const struct columns *columns, const struct selectio
 		coverage.unread_parts = PART_RAM;
 	if (FIND(topology->units[SCOPE_CPU], topology->count[SCOPE_CPU], !it->watched))
 		coverage.cpus = topology->chosen;
+	else if (topology->hides_packages && coverage.parts & PART_PKG)
+		for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+			cpuset_add(&coverage.cpus, topology->cpus[cpu].number);
 	cover_devices(&coverage, topology, total);
 	return coverage;
 }
 
+static int count_meters(const struct coverage *coverage)
+{
+	return cpuset_count(&coverage->meters) + cpuset_count(&coverage->sockets);
+}
+
 bool coverage_has_total(const struct coverage *coverage)
 {
-	return coverage->parts || !is_empty(&coverage->gpus) || !is_empty(&coverage->meters);
+	return coverage->parts || !is_empty(&coverage->gpus) || count_meters(coverage);
 }
 
 bool coverage_is_telling(const struct coverage *coverage)
 {
 	return coverage_has_total(coverage) || !is_empty(&coverage->cpus) ||
 	       !is_empty(&coverage->unchosen_gpus) || !is_empty(&coverage->unread_gpus);
-}
-
-/* A GPU that contains its processors counts as one. */
-static int count_meters(const struct coverage *coverage)
-{
-	return coverage->meter_role > ROLE_MODULE
-		       ? 0
-		       : cpuset_count(&coverage->meters) + cpuset_count(&coverage->gpus);
 }
 
 void total_explain(const struct columns *columns, const struct interval *interval,
@@ -118,10 +121,10 @@ void total_explain(const struct columns *columns, const struct interval *interva
 		    topology_device_is_in(topology, unit, DEVICES_WHOLE))
 			watts += reading_rate(interval_reading(interval, counter, unit), counter);
 	if (parts_exceed(interval, watts))
-		notices_once(notices,
-			     "the total is missing while %s reads less than the packages and GPUs "
-			     "that it should contain",
-			     counter->scope == SCOPE_DEVICE ? "the meter" : parts[0].words);
+		notices_once(notices, "the total is missing while %s reads %s",
+			     counter->scope == SCOPE_DEVICE ? "the meter" : parts[0].words,
+			     watts ? "less than the packages and GPUs that it should contain"
+				   : "0 W");
 }
 
 bool total_is_metered(const struct columns *columns)
@@ -166,8 +169,7 @@ void text_add_coverage(struct text *text, const struct coverage *coverage)
 		text_add(text, "no-total");
 	if (n_meters > 1)
 		text_add_format(text, "*%d", n_meters);
-	if (!n_meters)
-		add_sum(text, "", coverage->parts, &coverage->gpus);
+	add_sum(text, n_meters ? "+" : "", coverage->parts, &coverage->gpus);
 	add_set(text, " cpus=", &coverage->cpus);
 	add_sum(text, " without=", coverage->unread_parts, &without);
 }
@@ -212,6 +214,7 @@ static void list(struct names *names, unsigned bits, bool in_words, const char *
 void coverage_list_parts(struct names *names, const struct coverage *coverage)
 {
 	list(names, coverage->parts, false, "gpu", &coverage->gpus);
+	list(names, 0, false, "gpu", &coverage->sockets);
 	list(names, 0, false, "meter", &coverage->meters);
 }
 
@@ -234,6 +237,7 @@ void text_add_coverage_words(struct text *text, const struct coverage *coverage)
 	struct names names = { 0 };
 
 	list(&names, coverage->parts, true, "gpu", &coverage->gpus);
+	list(&names, 0, true, "gpu", &coverage->sockets);
 	list(&names, 0, true, "meter", &coverage->meters);
 	text_add(text, names.count ? "" : "not measured");
 	add_list(text,

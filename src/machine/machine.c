@@ -33,6 +33,7 @@ void machine_note_model(struct machine *machine)
 int machine_load(struct machine *machine, const struct root *root, struct reason *why)
 {
 	struct cpuset tickless;
+	int *packages;
 
 	*machine = (struct machine){ 0 };
 	if (placement_load(&machine->topology, &machine->online, root, why) < 0)
@@ -40,6 +41,9 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	identity_load(&machine->identity, root);
 	machine_note_model(machine);
 	settle_base_clock(machine);
+	machine->topology.hides_packages = (int)machine_sockets(machine, root, &packages) >
+					   machine->topology.count[SCOPE_PACKAGE];
+	free(packages);
 	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
 	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");
 	cpuset_add_all(&machine->isolated, &tickless);

@@ -81,6 +81,8 @@ json_t *pwr_describe_machine(const struct machine *machine)
 					topology->watches_all ? NULL : text_string(&watched),
 					"cpus", pwr_describe_cpus(topology, 0));
 
+	if (topology->hides_packages)
+		json_object_set_new(description, "hides_packages", json_true());
 	if (topology->count[SCOPE_DEVICE])
 		json_object_set_new(description, "devices", json_array());
 	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
@@ -267,6 +269,7 @@ int pwr_restore_machine(struct machine *machine, json_t *description, struct rea
 		return -1;
 	topology_settle(&machine->topology);
 	machine_note_model(machine);
+	machine->topology.hides_packages = pwr_has_flag(description, "hides_packages");
 	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++)
 		cpuset_add(&machine->online, machine->topology.cpus[cpu].number);
 	return restore_watch(&machine->topology,

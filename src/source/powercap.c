@@ -86,6 +86,16 @@ static void add_energy(struct source *source, struct search *search, const struc
 		search->range = range_uj > 0 ? range_uj : 0;
 		add_file(search, zone, "energy_uj");
 	}
+	/* The kernel makes no zone for a part that has used nothing, such as empty memory slots. */
+	const struct zone *lacking = FIND(zones->items, taken && search->covered ? zones->count : 0,
+					  unit_of(it, topology, search->scope) >= 0 &&
+						  !taken[unit_of(it, topology, search->scope)]);
+
+	if (lacking && search->counter->source == source->ops->name)
+		notices_once(
+			source->context->notices,
+			"%s is missing for package %d, which has no such zone in " POWERCAP_DIR,
+			search->counter->what, lacking->package_id);
 	free(taken);
 }
 

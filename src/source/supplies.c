@@ -141,10 +141,10 @@ int64_t supplies_draw_uw(const struct supplies *supplies)
 	for (size_t i = 0; i < supplies->n_batteries; i++) {
 		const int *fds = supplies->batteries[i].fds;
 		char status[32] = "";
-		int error =
-			fds[STATUS] < 0 ? 0 : file_read_line(fds[STATUS], status, sizeof(status));
+		int error = fds[STATUS] < 0 ? fds[STATUS]
+					    : file_read_line(fds[STATUS], status, sizeof(status));
 
-		if (error || strcmp(status, "Charging") == 0)
+		if ((error && error != -ENOENT) || strcmp(status, "Charging") == 0)
 			return error;
 		if (strcmp(status, "Discharging") == 0) {
 			sum_uw += battery_draw_uw(fds);

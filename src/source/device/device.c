@@ -72,8 +72,11 @@ void devices_add_file(struct source *source, struct topology *topology, const ch
 		      const char *name, double scale, bool holds_joules)
 {
 	struct sensor sensor = sensor_for_added_file(path, name, scale, holds_joules);
+	struct readers *readers = source->state;
 
-	add_device(source->state, topology, &sensor);
+	if (!FIND(readers->items, readers->count,
+		  it->sensor.role == ROLE_ADDED_METER && strcmp(it->sensor.path, path) == 0))
+		add_device(readers, topology, &sensor);
 }
 
 enum { NO_SENSORS = -1 };
@@ -127,8 +130,15 @@ static int choose_whole(struct readers *readers, struct notices *notices)
 	for (int role = ROLE_ACPI_METER; role <= ROLE_MODULE; role++) {
 		struct members members = members_of(readers, role);
 
+		/* No sum of other sensors has the GPUs in these sockets. */
+		if (role == ROLE_MODULE &&
+		    FIND(readers->items, readers->count, it->latest.holds_cpus))
+			return role;
 		if (!members.count || members.working < members.count)
 			continue;
+		if (role == ROLE_MODULE &&
+		    !FIND(readers->items, readers->count, it->sensor.is_in_module))
+			least_w = 0;
 		if (role == ROLE_BATTERY || !(members.watts == 0 || members.watts < least_w))
 			return role;
 		notices_add(notices,
@@ -168,7 +178,10 @@ static void choose_members(struct device *devices, struct readers *readers, stru
 				  reader->why.obstacle != OBSTACLE_ABSENT;
 		device->in_meter = is_member(readers, reader, meter);
 		device->covers_cpus = is_member(readers, reader, whole);
-		device->in_total = whole == NO_SENSORS ? device->is_dgpu : device->covers_cpus;
+		device->in_total = device->covers_cpus ||
+				   (device->is_dgpu &&
+				    (whole == NO_SENSORS ||
+				     (whole == ROLE_MODULE && !reader->sensor.is_in_module)));
 		reader->is_in_no_sum = !device->is_dgpu && !device->in_meter && !device->in_total;
 	}
 }

@@ -8,9 +8,13 @@
 #include "source/supplies.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <stdio.h>
 
 #define CRAY_DIR "/sys/cray/pm_counters"
+#define PCI_DRIVERS "/sys/bus/pci/drivers"
+
+enum { DISPLAY_CLASS = 0x03, ACCELERATOR_CLASS = 0x12 };
 
 /*
  * Cards without an energy counter give the power of the instant, about 50 times a second. Some
@@ -89,6 +93,34 @@ static int compare_cards(const void *a, const void *b)
 					: strcmp(one->bus, other->bus);
 }
 
+/*
+ * A card may have no hwmon device, as in a guest, or belong to a guest. Intel's graphics at 00:02
+ * are part of the package. These come last, so that the other cards keep their numbers.
+ */
+static void add_mute_cards(struct sensors *sensors, const struct root *root)
+{
+	static const char *const modules[] = { "amdgpu", "radeon", "nouveau",
+					       "i915",   "xe",     "vfio-pci" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
+		FOR_EACH_IN_FOLDER(bus, root, "", PCI_DRIVERS "/%s", modules[i]) {
+			struct sensor card = { DRIVER_AMDGPU, ROLE_DISCRETE_GPU, "GPU" };
+
+			if (!strchr(bus, ':') || parse_prefix(bus, "0000:00:02.") ||
+			    FIND(sensors->items, sensors->count, strcmp(it->bus, bus) == 0))
+				continue;
+			snprintf(card.bus, sizeof(card.bus), "%s", bus);
+			snprintf(card.path, sizeof(card.path), PCI_DRIVERS "/%s/%s", modules[i],
+				 bus);
+			double class = floor(sensor_read_number(root, NULL, "%s/class", card.path) /
+					     0x10000);
+
+			if (class == DISPLAY_CLASS || class == ACCELERATOR_CLASS)
+				PUSH(sensors->items, sensors->count, card);
+		}
+	}
+}
+
 #define NUMBER "+([0-9])"
 
 /* What a label means; the first row that fits decides. A sensor that no row fits is left out. */
@@ -158,6 +190,30 @@ static void form_module(struct sensors *sensors)
 		rail->role = ROLE_MODULE;
 		rail->may_be_zero = board->rails[1];
 	}
+}
+
+/*
+ * Beside a Grace, NVML's counter is that of the whole module. The modules are the total only if
+ * every socket has one. A Thor's own GPU is NVML's first, and other boards' are unknown to it.
+ */
+static void place_cards(struct sensors *sensors)
+{
+	struct sensor *all = sensors->items,
+		      *first = FIND(all, sensors->count, it->driver == DRIVER_NVML);
+	bool has_grace = FIND(all, sensors->count, it->role == ROLE_MODULE), is_whole = true;
+
+	for (size_t i = 0; i < sensors->count; i++) {
+		all[i].is_in_module = has_grace;
+		all[i].counts_more = has_grace && all[i].driver == DRIVER_NVML;
+		is_whole &= !all[i].feeds ||
+			    FIND(all, sensors->count,
+				 it->role == ROLE_MODULE && it->socket == all[i].socket);
+	}
+	for (size_t i = 0; i < sensors->count; i++)
+		if (all[i].role == ROLE_MODULE && !is_whole)
+			all[i].role = ROLE_INSIDE;
+	if (first && find_rail(sensors, "VDD_CPU_SOC_MSS"))
+		first->is_in_module = true;
 }
 
 /* Power is read twice in a step, so that few steps are missed. A slow sensor is read once. */
@@ -267,13 +323,14 @@ static void add_supply(struct sensors *sensors, const struct root *root, const s
 		return;
 	size_t count = hwmon_channels(root, hwmon, "power", &channels);
 
-	for (size_t i = 0; i < count; i++) {
-		struct sensor sensor = file_sensor(ROLE_SUPPLY, "PMBus supply", 500);
+	struct sensor sensor = file_sensor(ROLE_SUPPLY, "PMBus supply", 500);
+	const struct hwmon_channel *input = FIND(channels, count, strcmp(it->label, "pin") == 0);
 
-		snprintf(sensor.path, sizeof(sensor.path), "%s_input", channels[i].stem);
-		if (strcmp(channels[i].label, "pin") == 0)
-			PUSH(sensors->items, sensors->count, sensor);
-	}
+	if (input)
+		snprintf(sensor.path, sizeof(sensor.path), "%s_input", input->stem);
+	/* One without an input has no path, and keeps the others from passing for the whole. */
+	if (input || FIND(channels, count, parse_prefix(it->label, "pout")))
+		PUSH(sensors->items, sensors->count, sensor);
 	free(channels);
 }
 
@@ -333,6 +390,7 @@ struct sensors find_sensors(const struct root *root)
 		add_card(&sensors, root, &hwmons.items[i]);
 	if (sensors.count)
 		qsort(sensors.items, sensors.count, sizeof(struct sensor), compare_cards);
+	add_mute_cards(&sensors, root);
 	for (size_t i = 0; i < hwmons.count; i++) {
 		const struct hwmon *hwmon = &hwmons.items[i];
 		struct hwmons earlier = { hwmons.items, i };
@@ -347,11 +405,7 @@ struct sensors find_sensors(const struct root *root)
 		else
 			add_supply(&sensors, root, hwmon);
 	}
-	/* Beside a Grace, NVML's counter is that of the whole module. */
-	bool has_grace = FIND(sensors.items, sensors.count, parse_prefix(it->name, "Module Power"));
-
-	for (size_t i = 0; i < sensors.count; i++)
-		sensors.items[i].counts_more = has_grace && sensors.items[i].driver == DRIVER_NVML;
+	place_cards(&sensors);
 	form_module(&sensors);
 	add_cray_counters(&sensors, root);
 	if (root_exists(root, "/dev/ipmi0"))

@@ -37,7 +37,8 @@ static double main_figure(const struct link *link, const char *first, const char
 	if (error == -ENOENT && root_exists(link->root, "%s", folder))
 		reason_give(why, OBSTACLE_ABSENT, "", "the card has no power sensor");
 	else if (error)
-		file_explain(why, file, error, false);
+		/* That is amdgpu's answer during a reset, and no lack of privilege. */
+		file_explain(why, file, error == -EPERM ? -EBUSY : error, false);
 	return value;
 }
 
@@ -85,8 +86,11 @@ static double amd_joules(const struct link *link)
 	return amd_parse_metrics(table, size < 0 ? 0 : size);
 }
 
+enum { FIRST_MI200 = 0x7408, LAST_MI200 = 0x7410, MI300A = 0x74a0 };
+
 struct amd_card {
-	bool is_known, has_counter, holds_cpus;
+	bool is_known, has_counter;
+	double id; /* on the PCI bus; NAN if it is not known */
 };
 
 static int read_amd(const struct link *link, struct measurement *measurement, struct reason *why)
@@ -103,9 +107,7 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 
 	if (!card->is_known) {
 		*card = (struct amd_card){ has_energy, !isnan(measurement->joules) };
-		/* MI300A is an APU, but has the files of a card. */
-		card->holds_cpus =
-			sensor_read_number(link->root, NULL, "%s/device", pci_folder) == 0x74a0;
+		card->id = sensor_read_number(link->root, NULL, "%s/device", pci_folder);
 		root_read_line(link->root, name, sizeof(name), "%s/product_name", pci_folder);
 		parse_one_line(measurement->name, sizeof(measurement->name), name, strlen(name));
 	}
@@ -116,10 +118,12 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
 	measurement->levels[LEVEL_BUSY_SHARE] =
 		sensor_read_number(link->root, NULL, "%s/gpu_busy_percent", pci_folder) / 100;
-	measurement->holds_cpus = card->holds_cpus;
+	/* MI300A is an APU, but has the files of a card. */
+	measurement->holds_cpus = card->id == MI300A;
 	/* The second die of an MI250 has a limit of 0, and either no power or 0 W. */
-	measurement->is_inside =
-		cap_uw == 0 && (measurement->watts == 0 || why->obstacle == OBSTACLE_ABSENT);
+	measurement->is_inside = !(card->id < FIRST_MI200 || card->id > LAST_MI200) &&
+				 cap_uw == 0 &&
+				 (measurement->watts == 0 || why->obstacle == OBSTACLE_ABSENT);
 	if (measurement->is_inside)
 		return reason_fail(why, "a card's first die reports the power of both");
 	return has_energy ? 0 : -1;

@@ -108,7 +108,11 @@ static int read_file_of(const struct link *link, struct measurement *measurement
 
 static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
 {
-	return read_file_of(link, measurement, &(struct stat){ 0 }, why);
+	if (link->sensor->path[0])
+		return read_file_of(link, measurement, &(struct stat){ 0 }, why);
+	reason_give(why, OBSTACLE_ABSENT, "",
+		    "a power supply reports its output, but not its input");
+	return -1;
 }
 
 /* A shell's ">" empties the file a moment before it writes the new number. */

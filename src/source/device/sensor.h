@@ -56,6 +56,7 @@ struct sensor {
 	double scale;                        /* from a file's number to watts or joules */
 	bool counts_energy, may_be_zero;     /* said of that file */
 	bool counts_more;        /* its counter holds other things than its power does */
+	bool is_in_module;       /* a card whose power the modules' sensors contain */
 	int64_t found_epoch_ns;  /* of a file of the user's */
 	int64_t step_ns;         /* how often the hardware has something new */
 	int64_t power_period_ns; /* how often to read its power, where that is integrated */

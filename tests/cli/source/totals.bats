@@ -288,3 +288,126 @@ export -f replace until_rows
 	look --show pkg_temp_c
 	cells_are pkg_temp_c 47
 }
+
+@test "a container that is shown one socket of two says so in what it covers" {
+	make_machine 2 1 1
+	set_online 1
+	add_zone 0 package-0
+	add_zone 1 package-1
+	measure -o "$ROOT/run.pwr" -- 'spend 0 4 1 6'
+	cells_are total_j 6
+	[[ $(cells covers) == 'pkg cpus=1' ]]
+	run --separate-stderr "$PWRSTAT" replay "$ROOT/run.pwr" --csv
+	[[ $(cells covers) == 'pkg cpus=1' ]]
+}
+
+@test "a package without the other's memory zone is the stated cause of a missing total" {
+	make_machine 2 1 1
+	add_zone 0 package-0
+	add_zone 1 package-1
+	add_zone 0:0 dram
+	measure -- 'spend 0 4 1 6 0:0 1'
+	cells_are total_j -
+	said_once 'DRAM energy is missing for package 1, which has no such zone'
+}
+
+@test "a meter that reads too little is no total at short intervals either, nor is one at 0 W" {
+	one_package
+	add_zone 1 psys
+	measure -- 'spend 0 40 1 1; sleep 0.1'
+	cells_are total_j -
+	rm -r "${ROOT:?}/$POWERCAP"
+	put run/plug 0
+	on_tree --csv -n 1 -i 0.1 --add /run/plug,watts
+	cells_are total_w -
+	said 'the total is missing while the meter reads 0 W'
+}
+
+@test "a meter that is added twice counts once" {
+	arm_board
+	put run/plug 50
+	look --add /run/plug,watts --add /run/plug,watts,again
+	cells_are total_w 50~0.1
+}
+
+@test "a card beside a Jetson's module is added to it, however much it draws" {
+	arm_board
+	add_rails 0 VDD_IN=40
+	add_card 1 amdgpu 0000:03:00.0 active power1_average=125000000 power1_cap=150000000
+	look
+	cells_are total_w 165~0.5
+	cells_are covers module+gpu0
+}
+
+@test "a Thor's own GPU is inside its module, also where NVML cannot be read" {
+	arm_board
+	add_rails 0 VDD_GPU=80 VDD_CPU_SOC_MSS=30 VIN_SYS_5V0=8
+	put sys/bus/pci/drivers/nvidia/0000:01:00.0/power/runtime_status active
+	look
+	cells_are total_w 118~0.1
+}
+
+@test "an MI300A socket that fails leaves no total of the processors alone" {
+	one_package
+	add_card 0 amdgpu 0000:02:00.0 active power1_input=150000000 power1_cap=550000000
+	add_card 1 amdgpu 0001:02:00.0 active power1_input=oops power1_cap=550000000
+	put "$PCI/0000:02:00.0/device" 0x74a0 "$PCI/0001:02:00.0/device" 0x74a0
+	measure -- 'spend 0 4'
+	cells_are total_j -
+	[[ $(cells covers) == 'module*2' ]]
+}
+
+@test "a Radeon whose sensors all read 0 is not taken for an MI250's second die" {
+	one_package
+	add_card 0 amdgpu 0000:03:00.0 active power1_average=0 power1_cap=0
+	put "$PCI/0000:03:00.0/device" 0x744c
+	measure -- 'spend 0 4'
+	cells_are total_j -
+	cells_are covers pkg+gpu0
+}
+
+@test "a card that is being reset is not left out as if it were another job's" {
+	one_package
+	add_card 0 amdgpu 0000:03:00.0 active power1_average=90000000 power1_cap=150000000
+	ASAN_OPTIONS=detect_leaks=0 run --separate-stderr strace -fo /dev/null -e inject=pread64:error=EPERM \
+		-P "$ROOT/$HWMON/hwmon0/power1_average" "$PWRSTAT" --sysroot "$ROOT" --csv -n 1 -i 0.02
+	cells_are covers pkg+gpu0
+	never_said denied
+}
+
+@test "one supply of two, or one Grace module of two, is not the whole" {
+	make_machine 2 1 1
+	set_arm
+	set_times 2 0 0
+	add_meter 0 500 'Module Power Socket 0'
+	add_meter 1 100 'Grace Power Socket 0'
+	add_meter 2 110 'Grace Power Socket 1'
+	put_in "$HWMON/hwmon3" name=pmbus fan1_input=1 power1_label=pin power1_input=400000000
+	put_in "$HWMON/hwmon4" name=pmbus fan1_input=1 power1_label=pout1 power1_input=380000000
+	look -e meter_w
+	cells_are total_w 210~0.5
+	cells_are covers pkg
+	said 'a power supply reports its output, but not its input'
+}
+
+@test "a card without a hwmon device, or that belongs to a guest, is left out and named" {
+	one_package
+	add_card 0 amdgpu 0000:43:00.0 active power1_average=90000000 power1_cap=150000000
+	local drivers=sys/bus/pci/drivers
+	put $drivers/amdgpu/0000:43:00.0/class 0x030000 $drivers/amdgpu/0000:03:00.0/class 0x038000 \
+		$drivers/vfio-pci/0000:05:00.0/class 0x030200 $drivers/vfio-pci/0000:06:00.0/class 0x020000 \
+		$drivers/i915/0000:00:02.0/class 0x030000
+	measure -- 'spend 0 4'
+	[[ $(cells covers) == 'pkg+gpu0 without=gpu1-2' ]]
+	said_once 'the sums leave out gpu1, gpu2: the card has no power sensor'
+}
+
+@test "a battery whose state may not be read does not drop out of the total" {
+	arm_board
+	put_in "$SUPPLIES/BAT0" type=Battery status=Discharging power_now=9000000
+	put_in "$SUPPLIES/BAT1" type=Battery status=Discharging power_now=7000000
+	ASAN_OPTIONS=detect_leaks=0 run --separate-stderr strace -fo /dev/null -e inject=openat:error=EACCES \
+		-P "$ROOT/$SUPPLIES/BAT1/status" "$PWRSTAT" --sysroot "$ROOT" --csv -n 1 -i 0.02 -e total_w,battery_w
+	cells_are total_w -
+	cells_are battery_w -
+}
