@@ -1,7 +1,6 @@
 /* The producer that samples this machine: by the clock, by marks, or around a command. */
 #pragma once
 
-#include "app/keys.h"
 #include "app/marks.h"
 #include "app/run.h"
 #include "app/session.h"
@@ -26,7 +25,6 @@ struct live {
 	struct names shown_argv, shown_command;
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
-	struct keys keys;
 	int64_t tick_ns, step_ns, save_ns, end_ns;
 	struct sample held; /* steps, or a row that a mark may follow at once */
 	int64_t held_until_ns, marked_ns;

@@ -1,10 +1,11 @@
-/* The one place where pwrstat waits: for a deadline, signals, a command and descriptors. */
+/* The one place where pwrstat waits: for a deadline, signals, a command, keys and descriptors. */
 #pragma once
 
 #include "app/descendants.h"
 #include "app/process.h"
 #include "app/wait.h"
-#include "meter/meter.h"
+
+#include <termios.h>
 
 enum event {
 	EVENT_NONE,
@@ -33,11 +34,9 @@ struct loop {
 	/* For its user to set. */
 	struct meter *meter; /* is polled while waiting, so that no counter wraps unseen */
 	bool second_signal_kills;
-	bool dies_by_signal; /* without a command, SIGTERM and SIGHUP end the process */
-	struct callback
-		rotate; /* for SIGHUP, which then stops nothing unless the terminal closed */
+	bool dies_by_signal;            /* without a command, SIGTERM and SIGHUP end the process */
+	struct callback rotate;         /* for SIGHUP, which then stops only on a closed terminal */
 	struct callback on_start;       /* once a command has been started */
-	struct callback resume;         /* after the process was stopped */
 	struct descendants descendants; /* is told of every child that ends */
 
 	pid_t child;           /* 0 unless a command is running */
@@ -47,11 +46,15 @@ struct loop {
 	int stop_signal;       /* the last that asked for a stop, or 0 */
 
 	/* Private. */
-	bool is_open;
+	bool is_open, has_saved_modes;
+	struct watch keys;
+	struct termios saved_modes;
 	struct waiter waiter;
-	struct watch **watches;
-	struct pollfd *fds;
-	size_t n_watches;
+	struct watches {
+		struct watch **items;
+		struct pollfd *fds;
+		size_t count;
+	} watches;
 };
 
 /* Takes over the signals. Says what went wrong, and returns the exit status. */
@@ -60,6 +63,10 @@ void loop_close(struct loop *loop);
 
 /* The watch must stay where it is for as long as the loop waits. */
 void loop_watch(struct loop *loop, struct watch *watch);
+
+/* Between these two, the key q stops a run that has the terminal to itself. */
+void loop_take_keys(struct loop *loop);
+void loop_release_keys(struct loop *loop);
 
 /* Returns 0, or the -errno for which the command could not be run. */
 int loop_start_child(struct loop *loop, const struct launch *launch);

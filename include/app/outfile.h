@@ -7,6 +7,7 @@
 #pragma once
 
 #include "app/credentials.h"
+#include "app/queue.h"
 #include "format/format.h"
 
 #include <zstd.h>
@@ -29,11 +30,28 @@ struct outfile {
 	bool was_empty;  /* when it was claimed */
 	bool has_failed; /* or its reader has gone; only under DELIVER_REPLACE can that pass */
 
-	/* Private. */
+	off_t n_kept;        /* of a log's bytes, when it starts */
+	struct text held;    /* goes out at the next flush */
+	struct queue *queue; /* holds what its reader or file system has yet to take; may be NULL */
+	_Atomic bool began_anew; /* it has got its heading again; whoever notices that resets it */
+
+	/* Private. Only under DELIVER_REPLACE do the tasks go on after an error, a negative errno.
+	 */
 	bool has_complained, has_reader;
-	struct disk_file *disk; /* once it is claimed */
-	struct queue *queue;
-	struct text held;
+	_Atomic int error, first_error, rotation_error;
+	_Atomic int n_replacements; /* that are queued */
+
+	/* For the tasks alone, as is `fd` once they have a thread. */
+	const struct user *user;
+	mode_t mode; /* if it has to be made */
+	bool was_created, is_used;
+	struct text heading;
+	struct draft {
+		int fd;       /* -1 between drafts */
+		char *target; /* the file itself, not a symbolic link to it */
+		char *path;   /* beside it */
+		bool is_beside, can_be_renamed;
+	} draft;
 };
 
 struct outfiles {
@@ -73,23 +91,11 @@ int outfiles_drain(struct outfiles *files);
 /* Files that were made but never used are removed. */
 void outfiles_close(struct outfiles *files);
 
-/* Opens the file for reading. Returns the descriptor or -errno: -ENOENT unless it is regular. */
-int outfile_open_input(struct outfiles *files, const struct outfile *file);
-
-/* Before a log's first text: keeps that many of its bytes. */
-void outfile_start(struct outfiles *files, struct outfile *file, off_t n_kept);
-
-/* Takes back the start of a log that was empty. */
-void outfile_cancel(struct outfiles *files, struct outfile *file);
-
 /*
  * Sends a stream's heading, and clears the text. A regular file gets it whenever it is empty: also
  * after logrotate's copytruncate, and not if it is continued.
  */
 void outfile_set_heading(struct outfiles *files, struct outfile *file, struct text *text);
-
-/* Whether the file has got its heading again since this was last asked. */
-bool outfile_began_anew(struct outfile *file);
 
 /* Sends the text or, if it is to be compressed or to replace a file, holds it. It is cleared. */
 void outfile_write(struct outfiles *files, struct outfile *file, struct text *text);
@@ -97,11 +103,27 @@ void outfile_write(struct outfiles *files, struct outfile *file, struct text *te
 /* Sends what is held. A document is then whole, and takes the old one's place. */
 void outfile_flush(struct outfiles *files, struct outfile *file);
 
-/* How many bytes its reader or file system has yet to take. */
-size_t outfile_backlog(const struct outfile *file);
+/* Has one of the tasks below done to the file, if it is a log. */
+void outfile_tend(struct outfiles *files, struct outfile *file, queue_task *task);
 
-/* If a log has been moved away, goes on in a new one at its path. */
-void outfile_rotate(struct outfiles *files, struct outfile *file);
+queue_task disk_start;   /* before its first text: keeps n_kept bytes */
+queue_task disk_cancel;  /* takes back the start of one that was empty */
+queue_task disk_rotate;  /* if it has been moved away, goes on in a new one at its path */
+queue_task disk_restore; /* if it has been removed, puts it back */
 
-/* If a log has been removed, puts it back. */
-void outfile_restore(struct outfiles *files, struct outfile *file);
+/* The rest of disk_file.c, for outfile.c. The first two return 0 or -errno. */
+int disk_open(struct outfile *file); /* makes it if need be; a FIFO waits for its reader */
+int disk_lock(struct outfile *file); /* -EBUSY if another process is writing to it */
+void disk_close(struct outfile *file);
+queue_task disk_set_heading, disk_append, disk_add_to_draft;
+queue_task disk_commit;  /* adds the last bytes; the old document's owner, mode and links stay */
+queue_task disk_replace; /* likewise, unless a later one is queued */
+
+/* --append: whether the file, which stays as it is, can be continued. It adapts the config. */
+int append_plan(const struct outfile *file, struct output_config *config);
+
+/*
+ * Once the file is claimed: a last line that is whole is to get its end, and one that may be torn
+ * is to go. Any news of that, for the user, is a string to free.
+ */
+int append_find_start(struct outfile *file, const struct output_config *config, char **news);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 
 struct queue;
+struct outfile;
 
 /* The descriptor is a pipe, terminal or socket for queue_send(), or else -1. */
 struct queue *queue_open(int reader_fd);
@@ -19,10 +20,11 @@ void queue_send(struct queue *queue, const struct text *bytes);
 int queue_error(struct queue *queue);
 
 /* Has the thread call the task, with a copy of the bytes. */
-typedef void queue_task(void *context, const struct text *bytes);
-void queue_call(struct queue *queue, queue_task *task, void *context, const struct text *bytes);
+typedef void queue_task(struct outfile *file, const struct text *bytes);
+void queue_call(struct queue *queue, queue_task *task, struct outfile *file,
+		const struct text *bytes);
 
-/* How many bytes have yet to go. */
+/* How many bytes have yet to go; none for NULL. */
 size_t queue_size(struct queue *queue);
 
 /*

@@ -24,9 +24,9 @@ int say_text(int fd, const struct text *text);
 void say_into(struct text *out, const char *format, va_list args)
 	__attribute__((format(printf, 2, 0)));
 
-/* These say it and return their status. */
-int say_failure(const char *format, ...) PRINTF_LIKE(1);
-int say_bad_usage(const char *format, ...) PRINTF_LIKE(1);
+/* These say it and yield their status. */
+#define say_failure(...) (say(__VA_ARGS__), STATUS_FAILURE)
+#define say_bad_usage(...) (say(__VA_ARGS__), STATUS_USAGE)
 
 /* Says the notices, unless `quiet`, and empties the list. */
 void say_notices(struct notices *notices, bool quiet);

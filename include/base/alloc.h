@@ -47,6 +47,14 @@
 		end_ != NULL;                                  \
 	})
 
+/* After a variable's name: the function gets its address, however its block is left. */
+#define FREED_BY(function) __attribute__((cleanup(function)))
+
+static inline void string_free(char **string)
+{
+	free(*string);
+}
+
 void *alloc_zeroed(size_t count, size_t size);
 void *alloc_resize(void *block, size_t size); /* after a failure the block is as it was */
 void *alloc_append(void *array_address, size_t *count, size_t size);

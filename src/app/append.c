@@ -1,6 +1,6 @@
-#include "app/append.h"
-
+/* --append: whether a file can be continued, in which columns, and from where. */
 #include "app/input.h"
+#include "app/outfile.h"
 #include "app/say.h"
 #include "base/parse.h"
 #include "column/total.h"
@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* The frames that pwrstat writes are much smaller. */
@@ -55,17 +56,6 @@ static void take_bytes(struct lines *lines, const char *bytes, size_t length, si
 	}
 }
 
-static void follow_frames(struct lines *lines, const struct input *input, const char *bytes,
-			  size_t length)
-{
-	lines->is_torn = input->is_mid_frame;
-	lines->frames_end = input->frames_end;
-	if (!lines->is_torn)
-		text_clear(&lines->torn);
-	else if (lines->torn.length < MAX_TORN_FRAME_BYTES)
-		text_add_bytes(&lines->torn, bytes, length);
-}
-
 /* A damaged length makes a frame swallow those after it, and then look torn. */
 static bool hides_a_frame(int fd, off_t start)
 {
@@ -80,12 +70,20 @@ static bool hides_a_frame(int fd, off_t start)
 	return length < 0;
 }
 
-/* Reads the first line alone, or on to the end from a little before it. Returns 0 or -1. */
-static int read_lines(struct outfiles *files, const struct outfile *file, struct lines *lines,
-		      size_t max_lines, off_t max_bytes, struct reason *why)
+/* Reads the first line alone, or on to the end from a little before it. Returns NULL, or what is
+ * wrong. */
+static const char *read_lines(const struct outfile *file, struct lines *lines, size_t max_lines,
+			      off_t max_bytes)
 {
-	struct input input = { outfile_open_input(files, file) };
+	struct input input = { user_act_as(file->user) };
 	char chunk[INPUT_CHUNK_BYTES];
+	struct stat status;
+
+	if (!input.fd)
+		input.fd = stat(file->path, &status) == 0 && S_ISREG(status.st_mode)
+				   ? userfile_open_input(file->path)
+				   : -ENOENT;
+	user_act_as_self(file->user);
 	long length = input.fd < 0 ? input.fd : -EAGAIN;
 
 	lines_free(lines);
@@ -98,24 +96,28 @@ static int read_lines(struct outfiles *files, const struct outfile *file, struct
 	       (max_lines > 1 || lines->n_bytes < MAX_LINE_BYTES)) {
 		length = input_read(&input, chunk);
 		take_bytes(lines, chunk, MAX(length, 0), max_lines);
-		follow_frames(lines, &input, chunk, MAX(length, 0));
+		if (!input.is_mid_frame)
+			text_clear(&lines->torn);
+		else if (lines->torn.length < MAX_TORN_FRAME_BYTES)
+			text_add_bytes(&lines->torn, chunk, MAX(length, 0));
 	}
+	lines->is_torn = input.is_mid_frame;
+	lines->frames_end = input.frames_end;
 	if (!length && lines->is_torn && hides_a_frame(input.fd, lines->frames_end))
 		length = -EBADMSG;
 	bool is_as_named = !input.has_begun || file->is_compressed == (input.decoder != NULL);
 
 	input_close(&input);
 	if (length < 0 && length != -ENOENT)
-		return reason_fail(why, "%s", input_error_text(length));
-	return is_as_named
-		       ? 0
-		       : reason_fail(why, "it is %scompressed", file->is_compressed ? "not " : "");
+		return input_error_text(length);
+	return is_as_named           ? NULL
+	       : file->is_compressed ? "it is not compressed"
+				     : "it is compressed";
 }
 
-static int refuse(const struct outfile *file, const struct reason *why)
+static int refuse(const struct outfile *file, const char *cause)
 {
-	return say_failure("cannot append to '%s', which is left as it is: %s", file->path,
-			   why->cause);
+	return say_failure("cannot append to '%s', which is left as it is: %s", file->path, cause);
 }
 
 static bool is_text(struct text *line)
@@ -125,20 +127,9 @@ static bool is_text(struct text *line)
 
 static bool is_json(const char *line)
 {
-	json_t *row = json_loads(line, 0, NULL);
+	json_auto_t *row = json_loads(line, 0, NULL);
 
-	json_decref(row);
 	return row;
-}
-
-/* A log that has no more than the start of its first line begins anew. */
-static bool is_torn_first_line(struct text *line)
-{
-	const char *bytes = text_string(line);
-	const char *start = *bytes == '{' ? "{\"time\":\"" : "time,elapsed_s,";
-
-	return is_text(line) && !strchr(bytes, '\r') && !is_json(bytes) &&
-	       (parse_prefix(bytes, start) || parse_prefix(start, bytes));
 }
 
 /* What a spreadsheet or an editor may have done to a log's header; NULL if it is not that. */
@@ -161,41 +152,11 @@ static const char *find_change(const char *line)
 	return NULL;
 }
 
-static int check_added(const struct output_config *config, struct reason *why)
+int append_plan(const struct outfile *file, struct output_config *config)
 {
+	const struct format *format = config->format;
 	const struct columns *columns = config->run->columns;
-
-	for (size_t i = 0; i < columns->count && !config->run->is_replay; i++)
-		if (column_has(columns->items[i], COLUMN_ADDED) &&
-		    !names_have(&config->keys, columns->items[i]->key))
-			return reason_fail(why, "it has no column '%s' for --add",
-					   columns->items[i]->key);
-	return 0;
-}
-
-static int adopt_keys(struct lines *lines, const struct format *format,
-		      struct output_config *config, struct reason *why)
-{
-	struct text *line = lines->n_whole ? &lines->whole : &lines->unended;
-	const char *change = find_change(text_string(line));
-
-	if (format->kind != FORMAT_LOG)
-		return line->length || lines->is_torn ? reason_fail(why, "a document holds one run")
-						      : 0;
-	if (!lines->n_whole && is_torn_first_line(line))
-		return 0;
-	if (change)
-		return reason_fail(why, "%s", change);
-	if (!is_text(line) || !format->parse_keys(text_string(line), &config->keys))
-		return reason_fail(why, "its first line is not that of a %s log", format->name);
-	config->has_crlf = strstr(text_string(line), "\r\n");
-	return log_adopt_keys(config, why) < 0 ? -1 : check_added(config, why);
-}
-
-int append_plan(struct outfiles *files, const struct outfile *file, const struct format *format,
-		struct output_config *config)
-{
-	struct lines lines = { 0 };
+	struct lines lines FREED_BY(lines_free) = { 0 };
 	struct reason why;
 
 	if (format->kind == FORMAT_RECORDING)
@@ -203,11 +164,33 @@ int append_plan(struct outfiles *files, const struct outfile *file, const struct
 				     file->path);
 	if (format->kind != FORMAT_LOG && format->kind != FORMAT_DOCUMENT)
 		return STATUS_OK;
-	bool fits = read_lines(files, file, &lines, 1, 0, &why) == 0 &&
-		    adopt_keys(&lines, format, config, &why) == 0;
+	const char *cause = read_lines(file, &lines, 1, 0);
+	struct text *first = lines.n_whole ? &lines.whole : &lines.unended;
+	const char *line = text_string(first);
+	const char *start = *line == '{' ? "{\"time\":\"" : "time,elapsed_s,";
 
-	lines_free(&lines);
-	return fits ? STATUS_OK : refuse(file, &why);
+	if (!cause && format->kind != FORMAT_LOG)
+		return first->length || lines.is_torn ? refuse(file, "a document holds one run")
+						      : STATUS_OK;
+	/* A log that has no more than the start of its first line begins anew. */
+	if (!cause && !lines.n_whole && is_text(first) && !strchr(line, '\r') && !is_json(line) &&
+	    (parse_prefix(line, start) || parse_prefix(start, line)))
+		return STATUS_OK;
+	if (cause || (cause = find_change(line)))
+		return refuse(file, cause);
+	if (!is_text(first) || !format->parse_keys(line, &config->keys))
+		return refuse(file,
+			      phrase("its first line is not that of a %s log", format->name).text);
+	config->has_crlf = strstr(line, "\r\n");
+	if (log_adopt_keys(config, &why) < 0)
+		return refuse(file, why.cause);
+	struct column *const *added =
+		FIND(columns->items, columns->count,
+		     column_has(*it, COLUMN_ADDED) && !names_have(&config->keys, (*it)->key));
+
+	if (added && !config->run->is_replay)
+		return refuse(file, phrase("it has no column '%s' for --add", (*added)->key).text);
+	return STATUS_OK;
 }
 
 static bool is_whole_row(struct lines *lines, const struct output_config *config)
@@ -219,7 +202,7 @@ static bool is_whole_row(struct lines *lines, const struct output_config *config
 	text_add(both, lines->unended.bytes);
 	struct csv_reader reader = { text_string(both), both->bytes + both->length, ',' };
 	struct coverage coverage = coverage_of(config->run->columns, &config->selection);
-	struct text covers = { 0 };
+	struct text covers FREED_BY(text_free) = { 0 };
 	bool is_whole = true;
 
 	text_add_coverage(&covers, &coverage);
@@ -228,63 +211,40 @@ static bool is_whole_row(struct lines *lines, const struct output_config *config
 			reader.cells.count == config->keys.count && !reader.has_open_quote &&
 			(!reader.last_cell_may_be_torn || !lines->n_whole ||
 			 !strcmp(reader.cells.items[reader.cells.count - 1], text_string(&covers)));
-	text_free(&covers);
 	return is_whole;
 }
 
-/* The whole lines of the torn frame become a frame of their own, in its place. */
-static int mend_frame(const struct outfile *file, struct lines *lines, struct log_start *start,
-		      struct reason *why)
+int append_find_start(struct outfile *file, const struct output_config *config, char **news)
 {
-	size_t n_cut = lines->n_bytes - lines->n_whole_bytes;
+	struct lines lines FREED_BY(lines_free) = { 0 };
+	const char *cause = read_lines(file, &lines, SIZE_MAX, MAX_LINE_BYTES);
 
-	if (lines->torn.length >= MAX_TORN_FRAME_BYTES || lines->torn.length < n_cut)
-		return reason_fail(why, "its compressed data is cut short; unpack it with zstdcat, "
-					"and continue that");
-	start->n_kept = lines->frames_end;
-	text_add_bytes(&start->text, text_string(&lines->torn), lines->torn.length - n_cut);
-	start->news = alloc_format(
-		"the end of '%s' was cut short; the log goes on after its last whole line",
-		file->path);
-	return 0;
-}
+	if (cause || (lines.n_whole < 2 && (cause = read_lines(file, &lines, SIZE_MAX, 0))))
+		return refuse(file, cause);
+	size_t n_cut = lines.n_bytes - lines.n_whole_bytes;
+	struct text *last = &lines.unended;
 
-static int mend_line(const struct outfile *file, struct lines *lines, const struct format *format,
-		     const struct output_config *config, struct log_start *start,
-		     struct reason *why)
-{
-	struct text *last = &lines->unended;
-
-	start->n_kept = INT64_MAX;
-	if (!last->length)
-		return 0;
-	if (is_text(last) && (format->kind != FORMAT_LOG || is_whole_row(lines, config))) {
-		bool needs_return = config->has_crlf && last->bytes[last->length - 1] != '\r';
-
-		text_add(&start->text, needs_return ? "\r\n" : "\n");
-		return 0;
+	file->n_kept = INT64_MAX;
+	if (lines.is_torn) {
+		if (lines.torn.length >= MAX_TORN_FRAME_BYTES || lines.torn.length < n_cut)
+			return refuse(file, "its compressed data is cut short; unpack it with "
+					    "zstdcat, and continue that");
+		/* The whole lines of the torn frame become a frame of their own, in its place. */
+		file->n_kept = lines.frames_end;
+		text_add_bytes(&file->held, text_string(&lines.torn), lines.torn.length - n_cut);
+		*news = alloc_format(
+			"the end of '%s' was cut short; the log goes on after its last whole line",
+			file->path);
+	} else if (n_cut && is_text(last) &&
+		   (config->format->kind != FORMAT_LOG || is_whole_row(&lines, config))) {
+		text_add(&file->held,
+			 config->has_crlf && last->bytes[n_cut - 1] != '\r' ? "\r\n" : "\n");
+	} else if (n_cut) {
+		if (file->is_compressed)
+			return refuse(file, "its last line is cut short");
+		file->n_kept = lines.n_whole_bytes;
+		*news = alloc_format("the last line of '%s' was cut short, and is removed: %.1000s",
+				     file->path, text_string(last));
 	}
-	if (file->is_compressed)
-		return reason_fail(why, "its last line is cut short");
-	start->n_kept = lines->n_whole_bytes;
-	start->news = alloc_format("the last line of '%s' was cut short, and is removed: %.1000s",
-				   file->path, text_string(last));
-	return 0;
-}
-
-int append_find_start(struct outfiles *files, const struct outfile *file,
-		      const struct format *format, const struct output_config *config,
-		      struct log_start *start)
-{
-	struct lines lines = { 0 };
-	struct reason why;
-	int result = read_lines(files, file, &lines, SIZE_MAX, MAX_LINE_BYTES, &why);
-
-	if (result == 0 && lines.n_whole < 2)
-		result = read_lines(files, file, &lines, SIZE_MAX, 0, &why);
-	if (result == 0)
-		result = lines.is_torn ? mend_frame(file, &lines, start, &why)
-				       : mend_line(file, &lines, format, config, start, &why);
-	lines_free(&lines);
-	return result < 0 ? refuse(file, &why) : STATUS_OK;
+	return STATUS_OK;
 }

@@ -2,105 +2,68 @@
 
 #include "app/say.h"
 #include "column/total.h"
-#include "text/table.h"
+#include "text/markup.h"
 
 #include <unistd.h>
 
-/* Without nodes, caches or types there is one group, so that a fleet can share a command line. */
-static int check_grouping(struct columns *columns, enum grouping by)
+int check_column_names(struct columns *columns, const struct options *options)
 {
-	struct column *id = grouping_cuts_across(by) ? columns_id_of(columns, by) : NULL;
+	const struct column_request *request = &options->column_request;
+	struct reason why;
 
-	if (by == BY_DEVICE && !columns->catalogue->topology->count[SCOPE_DEVICE])
+	if (column_request_check(request, columns, &why) < 0)
+		return say_bad_usage("%s; --list shows them all", why.cause);
+	const struct column *sorted = request->sort ? columns_find(columns, request->sort) : NULL;
+	struct column *id =
+		grouping_cuts_across(options->by) ? columns_id_of(columns, options->by) : NULL;
+	const struct label *label =
+		FIND(options->labels, options->n_labels, columns_keep_key(columns, it->key));
+
+	if (request->sort && (!sorted || column_request_hides(request, columns, sorted)))
+		return say_bad_usage("--sort '%.64s': expected one column that is not hidden",
+				     request->sort);
+	if (label)
+		return say_bad_usage("--label '%s': logs have a column of that name already",
+				     label->key);
+	if (options->by == BY_DEVICE && !columns->catalogue->topology->count[SCOPE_DEVICE])
 		return say_failure("--by device: no GPU or meter was found");
+	/* Without nodes, caches or types there is one group, so that a fleet can share a command.
+	 */
 	if (id && column_probe(id, columns->catalogue) == UNAVAILABLE)
-		say("--by %s gives one row: %s", grouping_name(by), reason_text(id->why).text);
+		say("--by %s gives one row: %s", grouping_name(options->by),
+		    reason_text(id->why).text);
 	return STATUS_OK;
 }
 
-int check_column_names(struct columns *columns, const struct options *options)
+/*
+ * A required category is met by one of its main figures. Any member will not do: "power" also holds
+ * the temperatures, and "frequency" the load and the TSC, which nearly every machine gives.
+ */
+static bool is_main(const struct column *column)
 {
-	struct reason why;
-
-	if (column_request_check(&options->column_request, columns, &why) < 0)
-		return say_bad_usage("%s; --list shows them all", why.cause);
-	if (options->column_request.sort) {
-		const struct column *sorted = columns_find(columns, options->column_request.sort);
-
-		if (!sorted || column_request_hides(&options->column_request, columns, sorted))
-			return say_bad_usage(
-				"--sort '%.64s': expected one column that is not hidden",
-				options->column_request.sort);
-	}
-	for (size_t i = 0; i < options->n_labels; i++)
-		if (columns_keep_key(columns, options->labels[i].key))
-			return say_bad_usage(
-				"--label '%s': logs have a column of that name already",
-				options->labels[i].key);
-	return check_grouping(columns, options->by);
+	return column->def->appears == EVERYWHERE &&
+	       __builtin_popcount(column->def->categories) == 1;
 }
 
-static void say_why_not(const char *name, const char *consequence, const struct reason *why)
-{
-	say("%s %s: %s%s%s", name, consequence, why->cause, why->cure[0] ? "; " : "", why->cure);
-}
-
-/* NULL if one of them can be measured; else the weightiest reason why not. Frees the selection. */
-static const struct reason *obstacle_to_all(struct columns *columns, struct selection *members)
+/* NULL if one of the word's columns can be measured; else the weightiest reason why not. */
+static const struct reason *obstacle_to(struct columns *columns, const char *word, bool is_required)
 {
 	static const struct reason empty_category = { .cause = "this machine has none" };
+	struct selection members FREED_BY(selection_free) = { 0 };
 	const struct reason *why = &empty_category;
 
-	for (size_t i = 0; i < members->count && why; i++) {
-		if (column_probe(members->items[i], columns->catalogue) == AVAILABLE)
-			why = NULL;
-		else if (members->items[i]->why->obstacle > why->obstacle)
-			why = members->items[i]->why;
-	}
-	selection_free(members);
-	return why;
-}
-
-static const struct reason *obstacle_to(struct columns *columns, const char *word)
-{
-	struct selection members = { 0 };
-
 	selection_add_word(&members, columns, word);
-	return obstacle_to_all(columns, &members);
-}
+	bool needs_main = is_required && FIND(members.items, members.count, is_main(*it));
 
-/*
- * A category is met by one of its main figures. Any member will not do: "power" also holds the
- * temperatures, and "frequency" the load and the TSC, which nearly every machine gives.
- */
-static const struct reason *obstacle_to_required(struct columns *columns, const char *word)
-{
-	struct selection members = { 0 }, main_ones = { 0 };
-
-	selection_add_word(&members, columns, word);
 	for (size_t i = 0; i < members.count; i++) {
-		const struct column_def *def = members.items[i]->def;
-
-		if (def->appears == EVERYWHERE && __builtin_popcount(def->categories) == 1)
-			selection_add(&main_ones, members.items[i]);
+		if (needs_main && !is_main(members.items[i]))
+			continue;
+		if (column_probe(members.items[i], columns->catalogue) == AVAILABLE)
+			return NULL;
+		if (members.items[i]->why->obstacle > why->obstacle)
+			why = members.items[i]->why;
 	}
-	selection_free(&members);
-	return main_ones.count ? obstacle_to_all(columns, &main_ones) : obstacle_to(columns, word);
-}
-
-static int check_required(struct columns *columns, const struct names *required)
-{
-	int status = STATUS_OK;
-
-	for (size_t i = 0; i < required->count; i++) {
-		const struct reason *why = obstacle_to_required(columns, required->items[i]);
-
-		if (why) {
-			say_why_not(required->items[i], "is required but cannot be measured", why);
-			status = STATUS_FAILURE;
-		}
-	}
-	return status;
+	return why;
 }
 
 struct score {
@@ -110,37 +73,45 @@ struct score {
 
 static void judge_word(struct columns *columns, const char *word, struct score *score)
 {
-	struct selection members = { 0 };
+	struct selection members FREED_BY(selection_free) = { 0 };
 	bool is_category = selection_add_word(&members, columns, word);
 	struct column *column = is_category ? NULL : members.items[0];
-	const struct reason *why = obstacle_to(columns, word);
+	const struct reason *why = obstacle_to(columns, word, false);
 
 	if (why && !selection_has(&score->warned, column))
-		say_why_not(column ? column->name : word, "cannot be measured", why);
+		say("%s cannot be measured: %s", column ? column->name : word,
+		    reason_text(why).text);
 	selection_add(&score->warned, column);
 	score->missing += why != NULL;
 	/* A sum that lacks one card of several may yet become whole. */
 	score->measured +=
 		why ? column && column->lacks_member && column->inputs[0]->availability == AVAILABLE
 		    : !(column && column->combine == COMBINE_LABEL);
-	selection_free(&members);
 }
 
-int check_column_availability(struct columns *columns, const struct column_request *column_request)
+int check_column_availability(struct columns *columns, const struct column_request *request)
 {
 	struct score score = { 0 };
+	int status = STATUS_OK;
 
-	if (check_required(columns, &column_request->require) != STATUS_OK)
-		return STATUS_FAILURE;
-	for (size_t i = 0; i < column_request->show.count; i++)
-		judge_word(columns, column_request->show.items[i], &score);
-	for (size_t i = 0; i < column_request->enable.count; i++)
-		judge_word(columns, column_request->enable.items[i], &score);
+	for (size_t i = 0; i < request->require.count; i++) {
+		const struct reason *why = obstacle_to(columns, request->require.items[i], true);
+
+		if (why)
+			status = say_failure("%s is required but cannot be measured: %s",
+					     request->require.items[i], reason_text(why).text);
+	}
+	if (status != STATUS_OK)
+		return status;
+	for (size_t i = 0; i < request->show.count; i++)
+		judge_word(columns, request->show.items[i], &score);
+	for (size_t i = 0; i < request->enable.count; i++)
+		judge_word(columns, request->enable.items[i], &score);
 	for (size_t i = 0; i < columns->count; i++)
 		if (column_has(columns->items[i], COLUMN_ADDED))
 			judge_word(columns, columns->items[i]->key, &score);
 	selection_free(&score.warned);
-	if (column_request->show.count && score.missing && !score.measured)
+	if (request->show.count && score.missing && !score.measured)
 		return say_failure("nothing that was asked for can be measured");
 	return STATUS_OK;
 }
@@ -150,41 +121,22 @@ struct gap {
 	const struct reason *why;
 };
 
-/* Names together the figures that are missing for the same cause as `why`. */
-static void note_gaps(struct gap *gaps, size_t count, const struct reason *why,
-		      struct notices *notices)
+/* Names together the figures that are missing for the same cause as the first. */
+static void note_gaps(struct gap *gaps, size_t count, struct notices *notices)
 {
-	struct text names = { 0 };
-	size_t left = 0;
+	const struct reason *why = gaps->why;
+	struct text names FREED_BY(text_free) = { 0 };
 
-	for (size_t i = 0; i < count; i++)
-		left += gaps[i].why && strcmp(gaps[i].why->cause, why->cause) == 0;
-	for (size_t i = 0; i < count; i++) {
-		if (!gaps[i].why || strcmp(gaps[i].why->cause, why->cause) != 0)
-			continue;
-		gaps[i].why = NULL;
-		left--;
-		text_add_format(&names, "%s%s", gaps[i].figures,
-				left > 1 ? ", "
-				: left   ? " or "
-					 : "");
+	for (struct gap *gap = gaps, *next; gap; gap = next) {
+		gap->why = NULL;
+		next = FIND(gaps, count, it->why && strcmp(it->why->cause, why->cause) == 0);
+		text_add_item(&names, next ? ", " : " or ", "%s", gap->figures);
 	}
 	notices_add(notices, "no %s figures: %s", text_string(&names), reason_text(why).text);
-	text_free(&names);
-}
-
-static void explain_total(struct columns *columns, struct notices *notices)
-{
-	struct coverage coverage = coverage_of(columns, NULL);
-	const struct counter *memory = catalogue_find(columns->catalogue, "ram_energy", "");
-
-	if (coverage.unread_parts & PART_RAM)
-		notices_once(notices, "the total leaves out the memory: %s",
-			     reason_text(&memory->why).text);
 }
 
 void explain_missing_columns(struct columns *columns, const struct machine *machine,
-			     const struct column_request *column_request, struct notices *notices)
+			     const struct column_request *request, struct notices *notices)
 {
 	struct gap gaps[] = { { "power", "pkg_w" },
 			      { "frequency", "bzy_mhz" },
@@ -192,33 +144,33 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 	/* Only Intel's processors count residency; on others that is not worth saying each time. */
 	size_t count = ARRAY_SIZE(gaps) - (machine->identity.maker != MAKER_INTEL &&
 					   !machine_has(machine, FEATURE_GUEST));
-
-	struct column *total = columns_built_in(columns, "total_w");
 	bool may_probe =
-		!column_request_hides(column_request, columns, columns_built_in(columns, "dgpu_w"));
+		!column_request_hides(request, columns, columns_built_in(columns, "dgpu_w"));
 
-	if (column_request->show.count)
+	if (request->show.count)
 		return;
 	if (may_probe && machine->topology.count[SCOPE_DEVICE] &&
-	    column_probe(total, columns->catalogue) == AVAILABLE)
+	    !obstacle_to(columns, "total_w", false))
 		gaps[0].figures = "package power";
 	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */
-	if (obstacle_to(columns, "bzy_mhz") && !obstacle_to(columns, "cur_mhz"))
+	if (obstacle_to(columns, "bzy_mhz", false) && !obstacle_to(columns, "cur_mhz", false))
 		gaps[1].figures = "true frequency";
 	for (size_t i = 0; i < count; i++)
-		if (!column_request_names(column_request, columns,
-					  columns_by_key(columns, gaps[i].key)))
-			gaps[i].why = obstacle_to(columns, gaps[i].key);
+		if (!column_request_names(request, columns, columns_by_key(columns, gaps[i].key)))
+			gaps[i].why = obstacle_to(columns, gaps[i].key, false);
 	for (size_t i = 0; i < count; i++)
 		if (gaps[i].why)
-			note_gaps(&gaps[i], count - i, gaps[i].why, notices);
-	const struct reason *no_meter = may_probe && obstacle_to(columns, "total_w")
-						? obstacle_to(columns, "meter_w")
+			note_gaps(&gaps[i], count - i, notices);
+	const struct reason *no_meter = may_probe && obstacle_to(columns, "total_w", false)
+						? obstacle_to(columns, "meter_w", false)
 						: NULL;
 
 	if (no_meter && no_meter->code == REASON_UNKNOWN_SENSOR)
 		notices_add(notices, "%s", reason_text(no_meter).text);
-	explain_total(columns, notices);
+	if (coverage_of(columns, NULL).unread_parts & PART_RAM)
+		notices_once(notices, "the total leaves out the memory: %s",
+			     reason_text(&catalogue_find(columns->catalogue, "ram_energy", "")->why)
+				     .text);
 }
 
 static void add_listing(struct table *table, const char *name, const char *key, const char *unit,
@@ -230,31 +182,27 @@ static void add_listing(struct table *table, const char *name, const char *key, 
 		table_add(table, cells[i]);
 }
 
-static void list_column(struct table *table, struct column *column, struct catalogue *catalogue)
-{
-	bool ready = column_probe(column, catalogue) == AVAILABLE;
-	char *verdict = !ready              ? alloc_format("no: %s", column->why->cause)
-			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
-					    : alloc_string("yes");
-
-	add_listing(table, column->name, column->key, column_style(column)->symbol,
-		    scope_name(column->scope), verdict);
-	free(verdict);
-}
-
+/* Those of a definition, or for NULL those of --add. Returns whether there are any. */
 static bool list_columns_of(struct table *table, struct columns *columns,
 			    const struct column_def *def)
 {
-	bool found = false;
+	size_t n_before = table->n_rows;
 
 	for (size_t i = 0; i < columns->count; i++) {
-		if (def ? columns->items[i]->def == def
-			: column_has(columns->items[i], COLUMN_ADDED)) {
-			list_column(table, columns->items[i], columns->catalogue);
-			found = true;
-		}
+		struct column *column = columns->items[i];
+
+		if (def ? column->def != def : !column_has(column, COLUMN_ADDED))
+			continue;
+		bool is_ready = column_probe(column, columns->catalogue) == AVAILABLE;
+		char *verdict FREED_BY(string_free) =
+			!is_ready           ? alloc_format("no: %s", column->why->cause)
+			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
+					    : alloc_string("yes");
+
+		add_listing(table, column->name, column->key, column_style(column)->symbol,
+			    scope_name(column->scope), verdict);
 	}
-	return found;
+	return table->n_rows > n_before;
 }
 
 int list_available_columns(struct columns *columns)
@@ -284,17 +232,14 @@ enum { LOWEST_LIMIT = 1, ENABLED_LIMIT = 2 };
 void limit_check_init(struct limit_check *check, struct columns *columns)
 {
 	struct column *limit = columns_built_in(columns, "pkg_limit_pct");
-	struct column *watts = columns_built_in(columns, "pkg_w");
-	struct selection both = { 0 };
+	struct column *watts = columns_built_in(columns, "pkg_w"), *both[] = { limit, watts };
 
 	if (limit->availability != AVAILABLE || !limit->inputs[ENABLED_LIMIT] ||
 	    !limit->inputs[ENABLED_LIMIT]->wanted ||
 	    column_probe(watts, columns->catalogue) != AVAILABLE)
 		return;
-	selection_add(&both, limit);
-	selection_add(&both, watts);
-	rows_init(&check->rows, columns->catalogue->topology, &both, SCOPE_PACKAGE);
-	selection_free(&both);
+	rows_init(&check->rows, columns->catalogue->topology, &(struct selection){ both, 2 },
+		  SCOPE_PACKAGE);
 	check->limit = limit;
 }
 
@@ -304,33 +249,28 @@ void limit_check_free(struct limit_check *check)
 	check->limit = NULL;
 }
 
-static bool is_refuted(const struct limit_check *check, const struct interval *interval, int unit)
-{
-	const struct counter *lowest = check->limit->inputs[LOWEST_LIMIT];
-	const struct counter *enabled = check->limit->inputs[ENABLED_LIMIT];
-	int row = check->rows.row_of[enabled->scope][unit];
-
-	return row && reading_amount(interval_reading(interval, enabled, unit), enabled) == 0 &&
-	       reading_amount(interval_reading(interval, lowest, unit), lowest) > 0 &&
-	       cell_has_value(rows_cell(&check->rows, row, "pkg_w")) &&
-	       !cell_has_value(rows_cell(&check->rows, row, check->limit->key));
-}
-
 void limit_check_sample(struct limit_check *check, const struct interval *interval,
 			struct notices *notices)
 {
 	if (!check->limit)
 		return;
-	int n_units = check->rows.topology->count[check->limit->inputs[ENABLED_LIMIT]->scope];
+	const struct counter *lowest = check->limit->inputs[LOWEST_LIMIT];
+	const struct counter *enabled = check->limit->inputs[ENABLED_LIMIT];
 
 	rows_fill(&check->rows, interval);
-	for (int unit = 0; unit < n_units; unit++) {
-		if (is_refuted(check, interval, unit)) {
+	for (int unit = 0; check->limit && unit < check->rows.topology->count[enabled->scope];
+	     unit++) {
+		int row = check->rows.row_of[enabled->scope][unit];
+
+		if (row &&
+		    reading_amount(interval_reading(interval, enabled, unit), enabled) == 0 &&
+		    reading_amount(interval_reading(interval, lowest, unit), lowest) > 0 &&
+		    cell_has_value(rows_cell(&check->rows, row, "pkg_w")) &&
+		    !cell_has_value(rows_cell(&check->rows, row, check->limit->key))) {
 			notices_add(notices, "Limit%% is missing while a package draws over a "
 					     "tenth more than its power limit. The kernel does not "
 					     "tell whether that limit is off or locked");
 			limit_check_free(check);
-			return;
 		}
 	}
 }

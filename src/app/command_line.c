@@ -2,6 +2,7 @@
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "base/parse.h"
+#include "text/markup.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -116,33 +117,11 @@ const struct subcommand *subcommand_find(const struct subcommand *const *all, ch
 	return all[0];
 }
 
-static const struct option_row *find_row(const struct subcommand *subcommand, const char *word)
-{
-	FOR_EACH_OPTION(row, subcommand)
-		if (word[1] == '-' ? abbreviates(word, row, true) : row->letter == optopt)
-			return row;
-	return NULL;
-}
-
-static bool refuse_if_ambiguous(const struct scan *scan, struct reason *why)
-{
-	struct text names = { 0 };
-	int count = 0;
-
-	FOR_EACH_OPTION(row, scan->subcommand)
-		if (!optopt && abbreviates(scan->word, row, false))
-			text_add_format(&names, "%s'--%s'", count++ ? " or " : "", row->name);
-	if (count > 1)
-		reason_fail(why, "'%.64s' may be %s; type more of it", scan->word,
-			    text_string(&names));
-	text_free(&names);
-	return count > 1;
-}
-
 static int refuse_option(const struct scan *scan, const struct subcommand *const *all,
 			 struct reason *why)
 {
 	const char *name = scan->subcommand->name, *word = scan->word;
+	struct text meant FREED_BY(text_free) = { 0 };
 	char typed[64] = "";
 	struct nearest nearest = { typed };
 
@@ -153,54 +132,57 @@ static int refuse_option(const struct scan *scan, const struct subcommand *const
 		return reason_fail(why,
 				   "'%.64s' is not an option, or the start of just one; see --help",
 				   word);
-	if (refuse_if_ambiguous(scan, why))
-		return -1;
-	for (const struct option_row *row; *all; all++) {
-		if ((row = find_row(*all, word)) && !(*all)->stands_in_for)
-			return reason_fail(
-				why, "'--%s' does not go with %s; see pwrstat %s%s--help",
-				row->name, *name ? name : "a plain run", name, *name ? " " : "");
-		if (row && !optopt)
-			return reason_fail(
-				why, "'%.64s' is an option of %s's, which go after pwrstat %s",
-				word, (*all)->stands_in_for, (*all)->name);
+	sscanf(word, "--%63[^=]", typed);
+	FOR_EACH_OPTION(row, scan->subcommand) {
+		nearest_offer(&nearest, row->name);
+		if (!optopt && abbreviates(word, row, false))
+			text_add_item(&meant, " or ", "'--%s'", row->name);
+	}
+	if (strstr(text_string(&meant), "' or '"))
+		return reason_fail(why, "'%.64s' may be %s; type more of it", word, meant.bytes);
+	for (; *all; all++) {
+		FOR_EACH_OPTION(row, *all) {
+			if (word[1] == '-' ? !abbreviates(word, row, true) : row->letter != optopt)
+				continue;
+			if (!(*all)->stands_in_for)
+				return reason_fail(
+					why, "'--%s' does not go with %s; see pwrstat %s%s--help",
+					row->name, *name ? name : "a plain run", name,
+					*name ? " " : "");
+			if (!optopt)
+				return reason_fail(
+					why,
+					"'%.64s' is an option of %s's, which go after pwrstat %s",
+					word, (*all)->stands_in_for, (*all)->name);
+		}
 	}
 	if (optopt)
 		return reason_fail(why, "there is no option '-%c'; see --help", optopt);
-	sscanf(word, "--%63[^=]", typed);
-	FOR_EACH_OPTION(row, scan->subcommand)
-		nearest_offer(&nearest, row->name);
 	if (nearest_if_near(&nearest))
 		return reason_fail(why, "there is no option '%.64s'; the nearest is '--%s'", word,
 				   nearest_if_near(&nearest));
 	return reason_fail(why, "there is no option '%.64s'; see --help", word);
 }
 
-static int refuse_bare(const struct scan *scan, struct reason *why)
-{
-	return reason_fail(why, "'%.64s' needs %s: --%s %s", scan->word,
-			   count_further_values(scan->row) ? "more values" : "a value",
-			   scan->row->name, scan->row->argument);
-}
-
 /* Returns 0, -1, or the row's own status for a bad value. */
-static int take_option(const struct scan *scan, struct options *options, struct reason *why)
+static int take_option(const struct scan *scan, bool lacks_value, struct options *options,
+		       struct reason *why)
 {
 	const struct option_row *row = scan->row;
 	const char *value = optarg;
 
-	for (int left = count_further_values(row);; left--) {
+	for (int left = count_further_values(row); !lacks_value; left--) {
 		const char *wanted = row->take(options, (char *)options + row->field_offset, value);
 
-		if (wanted) {
+		if (wanted)
 			reason_fail(why, "--%s '%.64s': expected %s", row->name, value, wanted);
-			return row->refusal ? row->refusal : -1;
-		}
-		if (!left)
-			return 0;
-		if (!(value = scan->argv[optind++]))
-			return refuse_bare(scan, why);
+		if (wanted || !left)
+			return !wanted ? 0 : row->refusal ? row->refusal : -1;
+		lacks_value = !(value = scan->argv[optind++]);
 	}
+	return reason_fail(why, "'%.64s' needs %s: --%s %s", scan->word,
+			   count_further_values(row) ? "more values" : "a value", row->name,
+			   row->argument);
 }
 
 static int take_operand(const struct subcommand *subcommand, const char *word,
@@ -223,57 +205,33 @@ static int take_operand(const struct subcommand *subcommand, const char *word,
 		word);
 }
 
-static int take_rest(const struct scan *scan, struct options *options, struct reason *why)
-{
-	const struct subcommand *subcommand = scan->subcommand;
-	char *const *rest = scan->argv + optind;
-
-	if (subcommand->takes_command && *rest)
-		options->command = rest;
-	else if (subcommand->takes_command && scan->word && !subcommand->stands_in_for)
-		return reason_fail(why, "'--' must be followed by a command");
-	for (; *rest && !options->command; rest++)
-		if (take_operand(subcommand, *rest, options, why) < 0)
-			return -1;
-	return 0;
-}
-
-static int take_words(struct scan *scan, const struct subcommand *const *all,
-		      struct options *options, struct reason *why)
-{
-	bool has_passed_name = scan->subcommand == all[0];
-	int result = 0;
-
-	while (!result &&
-	       !(scan->subcommand->stands_in_for && (options->help || options->version))) {
-		int found = scan_next(scan);
-
-		if (found == -1)
-			return take_rest(scan, options, why);
-		if (found == OPERAND)
-			result = has_passed_name
-					 ? take_operand(scan->subcommand, optarg, options, why)
-					 : 0;
-		else if (found == '?' || !scan->row)
-			result = refuse_option(scan, all, why);
-		else
-			result = found == ':' ? refuse_bare(scan, why)
-					      : take_option(scan, options, why);
-		has_passed_name |= found == OPERAND;
-	}
-	return result;
-}
-
 int options_parse(struct options *options, const struct subcommand *subcommand,
 		  const struct subcommand *const *all, struct reason *why)
 {
+	bool has_passed_name = subcommand == all[0], imitates = subcommand->stands_in_for;
 	struct scan scan;
+	int result = 0, found = 0;
 
-	options->help = !subcommand->stands_in_for && asks_for_help(options->argv);
+	options->help = !imitates && asks_for_help(options->argv);
 	scan_begin(&scan, subcommand, options->argv + options->help);
-	int result = take_words(&scan, all, options, why);
-
+	while (!result && !(imitates && (options->help || options->version)) &&
+	       (found = scan_next(&scan)) != -1) {
+		if (found == OPERAND)
+			result = has_passed_name ? take_operand(subcommand, optarg, options, why)
+						 : 0;
+		else if (found == '?' || !scan.row)
+			result = refuse_option(&scan, all, why);
+		else
+			result = take_option(&scan, found == ':', options, why);
+		has_passed_name |= found == OPERAND;
+	}
+	if (found == -1 && subcommand->takes_command && scan.argv[optind])
+		options->command = scan.argv + optind;
+	else if (found == -1 && subcommand->takes_command && scan.word && !imitates)
+		result = reason_fail(why, "'--' must be followed by a command");
+	while (found == -1 && !result && !options->command && scan.argv[optind])
+		result = take_operand(subcommand, scan.argv[optind++], options, why);
 	if (!result && options->append && !options->out_paths.count)
 		result = reason_fail(why, "'--append' needs a log to continue: -o FILE");
-	return result >= 0 ? result : subcommand->stands_in_for ? STATUS_FAILURE : STATUS_USAGE;
+	return result >= 0 ? result : imitates ? STATUS_FAILURE : STATUS_USAGE;
 }

@@ -96,7 +96,7 @@ static bool has_children(void)
 /* Returns false if the kernel does not tell. */
 static bool list_children(struct names *children, const char *pid)
 {
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 	bool is_told = false;
 
 	FOR_EACH_IN_FOLDER(task, REAL_ROOT, "", "/proc/%s/task", pid) {
@@ -105,7 +105,6 @@ static bool list_children(struct names *children, const char *pid)
 		names_split(children, text_string(&list), " \n");
 		is_told = true;
 	}
-	text_free(&list);
 	return is_told;
 }
 
@@ -127,19 +126,16 @@ static bool is_descendant(const struct descendants *descendants, const char *pid
 	       !meter_has_helper(descendants->meter, (int)strtol(pid, NULL, 10));
 }
 
-static double seconds_of(struct timeval time)
-{
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
-}
-
 void descendants_add(struct descendants *descendants, pid_t child, const struct rusage *usage)
 {
 	if (child == descendants->survivor)
 		descendants->survivor = 0;
 	if (!is_descendant(descendants, phrase("%d", child).text))
 		return;
-	descendants->user_s += seconds_of(usage->ru_utime);
-	descendants->system_s += seconds_of(usage->ru_stime);
+	descendants->user_s +=
+		(double)usage->ru_utime.tv_sec + (double)usage->ru_utime.tv_usec / 1e6;
+	descendants->system_s +=
+		(double)usage->ru_stime.tv_sec + (double)usage->ru_stime.tv_usec / 1e6;
 }
 
 /* A process that outlives the command counts up to now, with the children that it has reaped. */
@@ -160,19 +156,6 @@ static bool add_survivor(struct descendants *descendants, const char *pid)
 	descendants->user_s += (ticks[0] + ticks[2]) / per_s;
 	descendants->system_s += (ticks[1] + ticks[3]) / per_s;
 	return true;
-}
-
-static bool add_survivors(struct descendants *descendants)
-{
-	struct names pids = { 0 };
-	bool is_whole = list_children(&pids, "self");
-
-	for (size_t i = 0; i < pids.count && is_whole; i++)
-		if (is_descendant(descendants, pids.items[i]))
-			is_whole = add_survivor(descendants, pids.items[i]) &&
-				   list_children(&pids, pids.items[i]);
-	names_free(&pids);
-	return is_whole;
 }
 
 /* A count that had to take turns for the hardware is not scaled up. */
@@ -200,8 +183,16 @@ static double read_instructions(const struct descendants *descendants)
 
 void descendants_end(struct descendants *descendants)
 {
+	struct names pids FREED_BY(names_free) = { 0 };
+
 	prctl(PR_SET_CHILD_SUBREAPER, 0);
-	if (has_children() && !add_survivors(descendants))
+	bool is_whole = !has_children() || list_children(&pids, "self");
+
+	for (size_t i = 0; i < pids.count && is_whole; i++)
+		if (is_descendant(descendants, pids.items[i]))
+			is_whole = add_survivor(descendants, pids.items[i]) &&
+				   list_children(&pids, pids.items[i]);
+	if (!is_whole)
 		descendants->user_s = descendants->system_s = NAN;
 	descendants->instructions = read_instructions(descendants);
 	descendants->meter = NULL;

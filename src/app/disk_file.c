@@ -1,5 +1,6 @@
-#include "app/disk_file.h"
-
+/* The calls that write one output to the file system. Any may stall, so most are a queue's tasks.
+ */
+#include "app/outfile.h"
 #include "app/userfile.h"
 #include "os/root.h"
 
@@ -11,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int as_user(struct disk_file *file, int (*action)(struct disk_file *))
+static int as_user(struct outfile *file, int (*action)(struct outfile *))
 {
 	int result = user_act_as(file->user);
 
@@ -21,7 +22,7 @@ static int as_user(struct disk_file *file, int (*action)(struct disk_file *))
 	return result;
 }
 
-static void note(struct disk_file *file, int error)
+static void note(struct outfile *file, int error)
 {
 	file->error = error;
 	if (!file->first_error)
@@ -29,7 +30,7 @@ static void note(struct disk_file *file, int error)
 }
 
 /* Readers of such a file never see a part, not even for a moment. That comes before hard links. */
-static bool is_atomic(const struct disk_file *file)
+static bool is_atomic(const struct outfile *file)
 {
 	return file->delivery == DELIVER_REPLACE;
 }
@@ -37,19 +38,19 @@ static bool is_atomic(const struct disk_file *file)
 /* Returns whether the new file can stand for the old in all respects. */
 static bool imitate(int fd, const struct stat *old)
 {
-	struct stat new;
+	struct stat own;
 
-	if (fstat(fd, &new) < 0)
+	if (fstat(fd, &own) < 0)
 		return false;
-	bool has_owner = (new.st_uid == old->st_uid &&new.st_gid == old->st_gid) ||
+	bool has_owner = (own.st_uid == old->st_uid && own.st_gid == old->st_gid) ||
 			 fchown(fd, old->st_uid, old->st_gid) == 0;
 
-	return (new.st_mode == old->st_mode || fchmod(fd, old->st_mode & ACCESSPERMS) == 0) &&
+	return (own.st_mode == old->st_mode || fchmod(fd, old->st_mode & ACCESSPERMS) == 0) &&
 	       has_owner && old->st_nlink == 1;
 }
 
 /* Where the folder takes no new file, the draft is kept in memory. */
-static int create_draft(struct disk_file *file)
+static int create_draft(struct outfile *file)
 {
 	enum { FLAGS = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC };
 	struct draft *draft = &file->draft;
@@ -70,16 +71,15 @@ static int create_draft(struct disk_file *file)
 	return draft->fd < 0 ? -errno : 0;
 }
 
-static int discard_draft(struct disk_file *file)
+static void discard_draft(struct outfile *file)
 {
 	if (file->draft.fd >= 0 && file->draft.is_beside)
 		unlink(file->draft.path);
 	file_close(&file->draft.fd);
-	return 0;
 }
 
 /* The name keeps no extension, so that a reader that goes by extensions passes it over. */
-static int plan_drafts(struct disk_file *file)
+static int plan_drafts(struct outfile *file)
 {
 	struct draft *draft = &file->draft;
 	bool is_link = readlink(file->path, &(char){ 0 }, 1) > 0;
@@ -96,7 +96,7 @@ static int plan_drafts(struct disk_file *file)
 	return error;
 }
 
-static int open_path(struct disk_file *file)
+static int open_path(struct outfile *file)
 {
 	struct stat status;
 
@@ -105,14 +105,13 @@ static int open_path(struct disk_file *file)
 	file_close(&file->fd);
 	file->fd = userfile_open(file->path, is_atomic(file) ? O_RDONLY : O_WRONLY | O_APPEND,
 				 file->mode, &file->was_created);
-	file->is_regular = userfile_is_regular(file->fd);
 	return file->fd < 0 ? file->fd : 0;
 }
 
 /* A file that has just been replaced was locked by whoever did that. */
-static int lock(struct disk_file *file)
+static int lock(struct outfile *file)
 {
-	if (!file->is_regular)
+	if (!userfile_is_regular(file->fd))
 		return 0;
 	if (userfile_lock(file->fd) < 0 || !userfile_is_at(file->fd, file->path)) {
 		file->was_created = false;
@@ -121,17 +120,17 @@ static int lock(struct disk_file *file)
 	return file->delivery == DELIVER_STREAM ? 0 : plan_drafts(file);
 }
 
-int disk_open(struct disk_file *file)
+int disk_open(struct outfile *file)
 {
 	return as_user(file, open_path);
 }
 
-int disk_lock(struct disk_file *file)
+int disk_lock(struct outfile *file)
 {
 	return as_user(file, lock);
 }
 
-static int clean_up(struct disk_file *file)
+static int clean_up(struct outfile *file)
 {
 	char target[PATH_MAX];
 
@@ -143,21 +142,20 @@ static int clean_up(struct disk_file *file)
 	return 0;
 }
 
-void disk_close(struct disk_file *file)
+void disk_close(struct outfile *file)
 {
 	if (file->path)
 		as_user(file, clean_up);
 	free(file->draft.target);
 	free(file->draft.path);
 	text_free(&file->heading);
+	text_free(&file->held);
 }
 
-#define TASK(name) void name(void *context, const struct text *bytes __attribute__((unused)))
+#define TASK(name) void name(struct outfile *file, const struct text *bytes __attribute__((unused)))
 
 TASK(disk_start)
 {
-	struct disk_file *file = context;
-
 	file->is_used = true;
 	if (lseek(file->fd, 0, SEEK_END) > file->n_kept && ftruncate(file->fd, file->n_kept) < 0)
 		note(file, -errno);
@@ -165,12 +163,10 @@ TASK(disk_start)
 
 TASK(disk_cancel)
 {
-	struct disk_file *file = context;
-
 	file->is_used = ftruncate(file->fd, 0) < 0;
 }
 
-static int head_if_empty(struct disk_file *file)
+static int head_if_empty(struct outfile *file)
 {
 	if (!file->heading.length || lseek(file->fd, 0, SEEK_END) != 0)
 		return 0;
@@ -180,8 +176,6 @@ static int head_if_empty(struct disk_file *file)
 
 TASK(disk_set_heading)
 {
-	struct disk_file *file = context;
-
 	text_clear(&file->heading);
 	if (bytes->length)
 		text_add_bytes(&file->heading, bytes->bytes, bytes->length);
@@ -193,8 +187,6 @@ TASK(disk_set_heading)
 /* A log may be emptied between the look and the write. It then holds just that, and begins anew. */
 TASK(disk_append)
 {
-	struct disk_file *file = context;
-
 	while (!file->error) {
 		int error = head_if_empty(file);
 
@@ -208,13 +200,13 @@ TASK(disk_append)
 }
 
 /* Claims the path anew. The new file is open to no more people than the old one was. */
-static int open_successor(struct disk_file *file)
+static int open_successor(struct outfile *file)
 {
 	struct stat named, old;
 
 	if (stat(file->path, &named) == 0 && (!S_ISREG(named.st_mode) || named.st_size))
 		return -EEXIST;
-	struct disk_file new = { file->path, -1, .mode = file->mode };
+	struct outfile new = { file->path, -1, .mode = file->mode };
 
 	new.mode &= fstat(file->fd, &old) == 0 ? old.st_mode : 0;
 	int error = open_path(&new);
@@ -229,26 +221,20 @@ static int open_successor(struct disk_file *file)
 
 TASK(disk_rotate)
 {
-	struct disk_file *file = context;
-
 	if (!file->error && !userfile_is_at(file->fd, file->path))
 		file->rotation_error = as_user(file, open_successor);
 }
 
-static int copy_back(struct disk_file *file)
+static int copy_back(struct outfile *file)
 {
-	int old = userfile_open_again(file->fd);
+	int old FREED_BY(file_close) = userfile_open_again(file->fd);
 	int error = old < 0 ? old : open_successor(file);
 
-	if (!error)
-		error = userfile_copy(file->fd, old);
-	file_close(&old);
-	return error;
+	return error ? error : userfile_copy(file->fd, old);
 }
 
 TASK(disk_restore)
 {
-	struct disk_file *file = context;
 	struct stat status;
 
 	if (!file->error && fstat(file->fd, &status) == 0 && !status.st_nlink)
@@ -256,7 +242,7 @@ TASK(disk_restore)
 }
 
 /* A command, such as `make clean`, may have removed a document since it was claimed. */
-static int begin_draft(struct disk_file *file)
+static int begin_draft(struct outfile *file)
 {
 	int error = 0;
 
@@ -264,30 +250,15 @@ static int begin_draft(struct disk_file *file)
 		error = open_path(file);
 		error = error ? error : lock(file);
 	}
-	return error || !file->is_regular ? error : create_draft(file);
+	return error || !userfile_is_regular(file->fd) ? error : create_draft(file);
 }
 
 TASK(disk_add_to_draft)
 {
-	struct disk_file *file = context;
-
 	if (!file->error && file->draft.fd < 0)
 		note(file, as_user(file, begin_draft));
 	if (!file->error)
-		note(file, userfile_write(file->is_regular ? file->draft.fd : file->fd, bytes));
-}
-
-static int move_into_place(struct disk_file *file)
-{
-	struct draft *draft = &file->draft;
-
-	userfile_lock(draft->fd);
-	if (rename(draft->path, draft->target) < 0)
-		return -errno;
-	file_close(&file->fd);
-	file->fd = draft->fd;
-	draft->fd = -1;
-	return 0;
+		note(file, userfile_write(file->draft.fd >= 0 ? file->draft.fd : file->fd, bytes));
 }
 
 /* Room is reserved first, so that a full disk cannot spoil the old contents. */
@@ -305,17 +276,20 @@ static int copy_into_place(const struct draft *draft, int fd)
 }
 
 /* Some file systems report a full disk only when they are made to write. */
-static int commit(struct disk_file *file)
+static int commit(struct outfile *file)
 {
 	struct draft *draft = &file->draft;
 	int error = file->error;
 
 	if (!error && !is_atomic(file) && fdatasync(draft->fd) < 0 && errno != EINVAL)
 		error = -errno;
-	if (!error) {
-		error = draft->can_be_renamed ? move_into_place(file) : -EXDEV;
-		if (error && !is_atomic(file))
-			error = copy_into_place(draft, file->fd);
+	userfile_lock(draft->fd);
+	if (!error && draft->can_be_renamed && rename(draft->path, draft->target) == 0) {
+		file_close(&file->fd);
+		file->fd = draft->fd;
+		draft->fd = -1;
+	} else if (!error) {
+		error = is_atomic(file) ? -errno : copy_into_place(draft, file->fd);
 	}
 	file->is_used |= !error;
 	discard_draft(file);
@@ -324,8 +298,6 @@ static int commit(struct disk_file *file)
 
 TASK(disk_commit)
 {
-	struct disk_file *file = context;
-
 	disk_add_to_draft(file, bytes);
 	if (file->draft.fd >= 0)
 		note(file, as_user(file, commit));
@@ -333,8 +305,6 @@ TASK(disk_commit)
 
 TASK(disk_replace)
 {
-	struct disk_file *file = context;
-
 	if (--file->n_replacements)
 		return;
 	file->error = 0;

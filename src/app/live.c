@@ -3,7 +3,6 @@
 
 #include "app/say.h"
 #include "base/units.h"
-#include "os/clock.h"
 #include "text/secrets.h"
 
 #include <sys/param.h>
@@ -50,40 +49,35 @@ static void note_caveats(struct session *session, int64_t period_ns)
 			    "with SGX enabled; long intervals are the more accurate");
 }
 
-/* Marks and top's keys can make them as short as they like. */
-static bool has_short_steps(const struct live *live)
-{
-	const struct run_info *run = &live->producer.run_info;
-
-	return (run->period_ns && run->period_ns < NS_PER_S) || run->has_phases ||
-	       live->leaves_keys_alone;
-}
-
 static int start(struct producer *producer)
 {
 	struct live *live = (struct live *)producer;
+	struct session *session = live->session;
+	struct run_info *run = &producer->run_info;
+	const struct usage_plan *plan = live->watching.plan;
 
 	if (producer->needs_info)
-		producer->run_info.info = session_describe(live->session);
-	int status = session_start(live->session, producer->run_info.command);
+		run->info = session_describe(session);
+	int status = session_start(session, run->command);
 
-	if (status == STATUS_OK)
-		status = marks_open(&live->marks, live->session, live->samples_on_enter);
-	if (status == STATUS_OK)
-		note_caveats(live->session, producer->run_info.period_ns);
-	if (status == STATUS_OK && live->watching.plan)
-		session_watch(live->session, live->watching);
-	if (status == STATUS_OK && live->watching.plan && live->watching.plan->ranks_wakeups &&
-	    live->watching.plan->is_polled && producer->options->cpu_list) {
-		session_speak(live->session);
-		status = say_failure("--cpu: without tracing, nothing tells which CPU was woken");
+	if (status || (status = marks_open(&live->marks, session, live->samples_on_enter)))
+		return status;
+	note_caveats(session, run->period_ns);
+	if (plan)
+		session_watch(session, live->watching);
+	if (plan && plan->ranks_wakeups && plan->is_polled && producer->options->cpu_list) {
+		session_speak(session);
+		return say_failure("--cpu: without tracing, nothing tells which CPU was woken");
 	}
-	session_show_trace(live->session);
+	session_show_trace(session);
+	/* Marks and top's keys can make the steps as short as they like. */
+	bool is_fine = (run->period_ns && run->period_ns < NS_PER_S) || run->has_phases ||
+		       live->leaves_keys_alone;
+
+	producer->is_secret |= run->usage && session_sees_hidden_processes(session);
 	producer->is_secret |=
-		producer->run_info.usage && session_sees_hidden_processes(live->session);
-	producer->is_secret |= has_short_steps(live) && producer->options->out_paths.count &&
-			       session_reads_secrets(live->session);
-	return status;
+		is_fine && producer->options->out_paths.count && session_reads_secrets(session);
+	return STATUS_OK;
 }
 
 static void start_command(struct live *live)
@@ -98,14 +92,6 @@ static void start_command(struct live *live)
 		return;
 	say("cannot run '%s': %s", launch.argv[0], strerror(-live->start_error));
 	live->producer.is_over = true;
-}
-
-static void lead_in(struct session *session)
-{
-	watcher_begin(session->watcher);
-	if (loop_wait(&session->loop, meter_begin(&session->meter) + LEAD_IN_NS) == EVENT_STOP)
-		process_yield_to(session->loop.stop_signal);
-	watcher_take(session->watcher, meter_take(&session->meter));
 }
 
 /*
@@ -144,12 +130,18 @@ static void begin(struct live *live)
 	struct producer *producer = &live->producer;
 	struct run_info *run = &producer->run_info;
 	const struct options *options = producer->options;
+	struct session *session = live->session;
 
-	if (live->learns_idle_power && run->command)
-		lead_in(live->session);
+	if (live->learns_idle_power && run->command) {
+		watcher_begin(session->watcher);
+		if (loop_wait(&session->loop, meter_begin(&session->meter) + LEAD_IN_NS) ==
+		    EVENT_STOP)
+			process_yield_to(session->loop.stop_signal);
+		watcher_take(session->watcher, meter_take(&session->meter));
+	}
 	if (!run->command && producer->count != 1 && live->marks.fd != STDIN_FILENO &&
 	    !live->leaves_keys_alone)
-		keys_open(&live->keys, producer->loop);
+		loop_take_keys(producer->loop);
 	if (live->watching.plan)
 		watcher_begin(live->session->watcher);
 	if (run->command && !run->job && !live->bare_statuses && !run_shows_usage(run))
@@ -189,10 +181,18 @@ static void advance_deadline(struct live *live)
 		"a sample came too late, so its interval is longer; missed deadlines are skipped");
 }
 
+enum cause { AT_TICK, ON_DEMAND, TO_SAVE, AT_OTHER_TIME };
+
 /* A row that was held back takes in the little that has followed it. */
-static struct interval *complete(struct live *live, struct interval *interval, bool on_demand)
+static struct interval *take(struct live *live, enum cause cause)
 {
 	struct watcher *watcher = live->session->watcher;
+	struct meter *meter = &live->session->meter;
+	uint64_t count = live->producer.count;
+	struct interval *interval =
+		cause == AT_TICK && (!count || count >= FEWEST_SAMPLES_TOGETHER)
+			? meter_take_due(meter, live->tick_ns, live->producer.run_info.period_ns)
+			: meter_take(meter);
 
 	memcpy(interval->phase, live->phase, strlen(live->phase) + 1);
 	interval->usage = watcher ? watcher_take(watcher, interval) : NULL;
@@ -204,26 +204,11 @@ static struct interval *complete(struct live *live, struct interval *interval, b
 	}
 	live->is_holding = false;
 	live->held_until_ns = NO_DEADLINE;
-	interval->on_demand = on_demand;
-	interval->is_interim = false;
+	interval->on_demand = cause == ON_DEMAND;
+	interval->is_interim = cause == TO_SAVE && !live->producer.run_info.job;
+	if (cause == TO_SAVE)
+		plan_save(live, interval->end_ns);
 	return interval;
-}
-
-static const struct interval *take(struct live *live, bool on_demand)
-{
-	return complete(live, meter_take(&live->session->meter), on_demand);
-}
-
-static const struct interval *take_due(struct live *live)
-{
-	const struct producer *producer = &live->producer;
-
-	if (producer->count && producer->count < FEWEST_SAMPLES_TOGETHER)
-		return take(live, false);
-	return complete(
-		live,
-		meter_take_due(&live->session->meter, live->tick_ns, producer->run_info.period_ns),
-		false);
 }
 
 static void hold_back(struct live *live, const struct interval *interval)
@@ -233,15 +218,6 @@ static void hold_back(struct live *live, const struct interval *interval)
 		sample_merge(&live->held, interval);
 	}
 	live->is_holding = true;
-}
-
-/* None is taken just before the tick or the end, nor while a row waits for a mark. */
-static void take_step(struct live *live)
-{
-	if (MIN(live->tick_ns, live->end_ns) - live->step_ns > SLIVER_STEP_NS &&
-	    live->held_until_ns == NO_DEADLINE)
-		hold_back(live, take(live, false));
-	plan_step(live, live->step_ns, false);
 }
 
 /* No row is to be a sliver: a tick just after a mark or just before the end is left out. */
@@ -254,7 +230,7 @@ static const struct interval *take_at_tick(struct live *live)
 		advance_deadline(live);
 		return NULL;
 	}
-	const struct interval *interval = take_due(live);
+	const struct interval *interval = take(live, AT_TICK);
 
 	plan_step(live, live->tick_ns, true);
 	live->has_ticked = !live->producer.run_info.has_phases;
@@ -266,30 +242,14 @@ static const struct interval *take_at_tick(struct live *live)
 	return NULL;
 }
 
-static const struct interval *take_interim(struct live *live)
-{
-	struct interval *interval = complete(live, meter_take(&live->session->meter), false);
-
-	interval->is_interim = !live->producer.run_info.job;
-	plan_save(live, interval->end_ns);
-	return interval;
-}
-
-/* A command is asked to end, and is measured until it has. */
-static void end_by_clock(struct live *live)
-{
-	pid_t child = live->producer.loop->child;
-
-	live->end_ns = NO_DEADLINE;
-	live->is_ending = !child;
-	if (child)
-		child_signal(child, SIGTERM, false);
-}
-
 static const struct interval *on_deadline(struct live *live, int64_t deadline_ns)
 {
 	if (deadline_ns == live->end_ns) {
-		end_by_clock(live);
+		/* A command is asked to end, and is measured until it has. */
+		live->end_ns = NO_DEADLINE;
+		live->is_ending = !live->producer.loop->child;
+		if (!live->is_ending)
+			child_signal(live->producer.loop->child, SIGTERM, false);
 	} else if (deadline_ns == live->held_until_ns) {
 		live->held_until_ns = NO_DEADLINE;
 		live->is_holding = false;
@@ -297,9 +257,14 @@ static const struct interval *on_deadline(struct live *live, int64_t deadline_ns
 	} else if (deadline_ns == live->tick_ns) {
 		return take_at_tick(live);
 	} else if (deadline_ns == live->save_ns) {
-		return take_interim(live);
+		return take(live, TO_SAVE);
 	} else if (deadline_ns == live->step_ns) {
-		take_step(live);
+		/* None is taken just before the tick or the end, nor while a row waits for a mark.
+		 */
+		if (MIN(live->tick_ns, live->end_ns) - live->step_ns > SLIVER_STEP_NS &&
+		    live->held_until_ns == NO_DEADLINE)
+			hold_back(live, take(live, AT_OTHER_TIME));
+		plan_step(live, live->step_ns, false);
 	}
 	return NULL;
 }
@@ -312,11 +277,11 @@ static const struct interval *take_at_mark(struct live *live)
 	while (marks_next(&live->marks, name)) {
 		if (live->samples_on_enter) {
 			live->producer.is_over = name[0] == 'q';
-			return take(live, true);
+			return take(live, ON_DEMAND);
 		}
 		/* Each rank of a job may make the same mark. */
 		if (name[0] && !(live->producer.run_info.job && !strcmp(name, live->phase))) {
-			const struct interval *interval = take(live, false);
+			const struct interval *interval = take(live, AT_OTHER_TIME);
 
 			memcpy(live->phase, name, sizeof(name));
 			live->marked_ns = clock_monotonic_ns();
@@ -341,7 +306,7 @@ static const struct interval *wait_and_take(struct live *live)
 		live->step_ns = NO_DEADLINE; /* whoever asks for samples chooses the steps */
 	/* SIGKILL may follow. */
 	if (event == EVENT_SAMPLE || (event == EVENT_STOP && live->in_place_of_command.call))
-		return take(live, true);
+		return take(live, ON_DEMAND);
 	if (event == EVENT_INPUT || event == EVENT_CHILD_ENDED)
 		marks_read(&live->marks, run->notices);
 	/* With no clock and no command to go by, the marks' end is the run's. */
@@ -370,51 +335,47 @@ static const struct interval *next(struct producer *producer)
 		if (!interval && live->is_ending)
 			producer->is_over = true;
 		if (!interval)
-			interval = live->is_ending ? take(live, false) : wait_and_take(live);
+			interval =
+				live->is_ending ? take(live, AT_OTHER_TIME) : wait_and_take(live);
 	}
 	return interval;
-}
-
-static void add_command_use(struct producer *producer, struct totals *totals)
-{
-	struct descendants *command = &producer->loop->descendants;
-
-	descendants_end(command);
-	totals->command_cpu_ns = llround(fmax(command->user_s + command->system_s, 0) * NS_PER_S);
-	totals->instructions = llround(fmax(command->instructions, 0));
-	if (!totals->command_cpu_ns)
-		notices_add(
-			producer->run_info.notices,
-			"no CPU time: /proc does not tell of a process that outlives the command");
-	else if (command->n_events && !totals->instructions)
-		notices_add(producer->run_info.notices, INSTRUCTIONS_LOST);
 }
 
 static int finish(struct producer *producer, struct totals *totals)
 {
 	struct live *live = (struct live *)producer;
-	const struct loop *loop = producer->loop;
+	struct loop *loop = producer->loop;
+	struct descendants *command = &loop->descendants;
+	struct notices *notices = producer->run_info.notices;
 
-	keys_close(&live->keys);
+	loop_release_keys(loop);
 	if (loop->missed_child_end) {
 		totals->caveat =
 			"pwrstat was stopped when the command ended, and measured on past that";
-		notices_add(producer->run_info.notices, "%s", totals->caveat);
+		notices_add(notices, "%s", totals->caveat);
 	}
-	if (producer->options->marks && !live->marks.has_marked && !live->start_error)
-		notices_add(producer->run_info.notices,
-			    "no mark came, so there are no phases; see PHASES in pwrstat(8)");
 	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;
-	if (totals->has_status && !live->start_error && !producer->run_info.job)
-		add_command_use(producer, totals);
 	if (live->start_error)
-		totals->status = live->bare_statuses ? -live->start_error
-						     : child_start_status(live->start_error);
-	else
-		totals->status = live->bare_statuses && loop->child_signal ? loop->child_signal
-									   : loop->child_status;
+		return totals->status = live->bare_statuses ? -live->start_error
+							    : child_start_status(live->start_error);
+	if (producer->options->marks && !live->marks.has_marked)
+		notices_add(notices,
+			    "no mark came, so there are no phases; see PHASES in pwrstat(8)");
+	totals->status =
+		live->bare_statuses && loop->child_signal ? loop->child_signal : loop->child_status;
+	if (!totals->has_status || producer->run_info.job)
+		return totals->status;
+	descendants_end(command);
+	totals->command_cpu_ns = llround(fmax(command->user_s + command->system_s, 0) * NS_PER_S);
+	totals->instructions = llround(fmax(command->instructions, 0));
+	if (!totals->command_cpu_ns)
+		notices_add(
+			notices,
+			"no CPU time: /proc does not tell of a process that outlives the command");
+	else if (command->n_events && !totals->instructions)
+		notices_add(notices, INSTRUCTIONS_LOST);
 	return totals->status;
 }
 

@@ -3,6 +3,7 @@
 #include "app/say.h"
 #include "base/units.h"
 
+#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,15 +23,59 @@ void loop_close(struct loop *loop)
 {
 	if (loop->is_open)
 		waiter_close(&loop->waiter);
-	free((void *)loop->watches);
-	free(loop->fds);
+	free((void *)loop->watches.items);
+	free(loop->watches.fds);
 }
 
 void loop_watch(struct loop *loop, struct watch *watch)
 {
-	*APPEND(loop->watches, loop->n_watches) = watch;
-	free(loop->fds);
-	loop->fds = ALLOC(struct pollfd, loop->n_watches + WAITER_OWN_FDS);
+	*APPEND(loop->watches.items, loop->watches.count) = watch;
+	free(loop->watches.fds);
+	loop->watches.fds = ALLOC(struct pollfd, loop->watches.count + WAITER_OWN_FDS);
+}
+
+/* In the background, touching the terminal would stop the process. */
+static bool is_in_front(void)
+{
+	return tcgetpgrp(STDIN_FILENO) == getpgrp();
+}
+
+static enum event on_key(void *watch)
+{
+	char key = 0;
+	long length = is_in_front() ? userfile_read(STDIN_FILENO, &key, 1) : 0;
+
+	if (length <= 0 && length != -EAGAIN)
+		((struct watch *)watch)->fd = -1;
+	return key == 'q' || key == 'Q' ? EVENT_STOP : EVENT_NONE;
+}
+
+/* In a pipeline, the keys may be a pager's. The shell sets its own modes during a stop. */
+void loop_take_keys(struct loop *loop)
+{
+	if (!isatty(STDOUT_FILENO) || !isatty(STDIN_FILENO))
+		return;
+	if (!loop->keys.on_ready)
+		loop_watch(loop, &loop->keys);
+	loop->keys = (struct watch){ -1, POLLIN, on_key, &loop->keys };
+	if (!is_in_front() ||
+	    (!loop->has_saved_modes && tcgetattr(STDIN_FILENO, &loop->saved_modes) < 0))
+		return;
+	struct termios modes = loop->saved_modes;
+
+	loop->has_saved_modes = true;
+	modes.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
+	modes.c_cc[VMIN] = 1;
+	modes.c_cc[VTIME] = 0;
+	if (tcsetattr(STDIN_FILENO, TCSANOW, &modes) == 0)
+		loop->keys.fd = STDIN_FILENO;
+}
+
+void loop_release_keys(struct loop *loop)
+{
+	if (loop->has_saved_modes && is_in_front())
+		tcsetattr(STDIN_FILENO, TCSANOW, &loop->saved_modes);
+	loop->keys.fd = -1;
 }
 
 static enum event call(struct callback callback)
@@ -83,11 +128,6 @@ static enum event on_stop_signal(struct loop *loop, struct wakeup wakeup)
 	return loop->child ? EVENT_NONE : EVENT_STOP;
 }
 
-static bool asks_to_stop(int signal)
-{
-	return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
-}
-
 /*
  * Such as a scheduler's warning. The command has no use for its own signals, or for those of
  * pwrstat's writes and limit on CPU time. An alarm that was set before the start is meant for it.
@@ -108,83 +148,69 @@ static enum event on_other_signal(struct loop *loop, struct wakeup wakeup)
 
 static enum event on_signal(struct loop *loop, struct wakeup wakeup)
 {
-	if (wakeup.signal == SIGCHLD)
+	int signal = wakeup.signal;
+
+	if (signal == SIGCHLD)
 		return on_child(loop);
-	if (wakeup.signal == SIGUSR1)
+	if (signal == SIGUSR1)
 		return EVENT_SAMPLE;
-	if (wakeup.signal == SIGCONT)
-		return call(loop->resume);
-	if (!asks_to_stop(wakeup.signal))
+	if (signal == SIGCONT && loop->keys.on_ready)
+		loop_take_keys(loop);
+	if (signal == SIGCONT)
+		return EVENT_NONE;
+	if (signal != SIGINT && signal != SIGTERM && signal != SIGHUP && signal != SIGQUIT)
 		return on_other_signal(loop, wakeup);
-	if (loop->dies_by_signal && !loop->child && wakeup.signal != SIGINT) {
-		process_yield_to(wakeup.signal);
+	if (loop->dies_by_signal && !loop->child && signal != SIGINT) {
+		process_yield_to(signal);
 		return EVENT_NONE;
 	}
-	if (wakeup.signal == SIGHUP && loop->rotate.call &&
+	if (signal == SIGHUP && loop->rotate.call &&
 	    (loop->waiter.hangup_ignored || !waiter_is_hung_up(&loop->waiter, wakeup)))
 		return call(loop->rotate);
 	return on_stop_signal(loop, wakeup);
 }
 
-/* Those that are passed over are still ready at the next wait. */
-static enum event on_ready(struct loop *loop)
-{
-	enum event event = EVENT_NONE;
-
-	for (size_t i = 0; i < loop->n_watches && !event; i++) {
-		const struct watch *watch = loop->watches[i];
-
-		if (loop->fds[i].revents)
-			event = watch->on_ready ? watch->on_ready(watch->context) : EVENT_INPUT;
-	}
-	return event;
-}
-
-static struct wakeup sleep_until(struct loop *loop, int64_t deadline_ns)
-{
-	bool has_fds = false;
-
-	for (size_t i = 0; i < loop->n_watches; i++) {
-		loop->fds[i] = (struct pollfd){ loop->watches[i]->fd, loop->watches[i]->events };
-		has_fds |= loop->fds[i].fd >= 0;
-	}
-	return waiter_wait(&loop->waiter, deadline_ns, loop->fds, has_fds ? loop->n_watches : 0);
-}
-
-enum event loop_wait(struct loop *loop, int64_t deadline_ns)
+/* A watch that is passed over is still ready at the next wait. One that is called may add others.
+ */
+static enum event wait_on(struct loop *loop, struct watches *set, int64_t deadline_ns)
 {
 	enum event event = EVENT_NONE;
 
 	while (!event) {
 		int64_t poll_ns = loop->meter ? meter_poll_due_ns(loop->meter) : NO_DEADLINE;
 		bool polls = poll_ns < deadline_ns - POLL_GRACE_NS;
-		struct wakeup wakeup = sleep_until(loop, polls ? poll_ns : deadline_ns);
+
+		for (size_t i = 0; i < set->count; i++)
+			set->fds[i] = (struct pollfd){ set->items[i]->fd, set->items[i]->events };
+		size_t n_fds = FIND(set->fds, set->count, it->fd >= 0) ? set->count : 0;
+		struct wakeup wakeup =
+			waiter_wait(&loop->waiter, polls ? poll_ns : deadline_ns, set->fds, n_fds);
 
 		if (wakeup.cause == WAKE_SIGNAL)
 			event = on_signal(loop, wakeup);
-		else if (wakeup.cause == WAKE_READY)
-			event = on_ready(loop);
-		else if (polls)
+		else if (wakeup.cause == WAKE_DEADLINE && polls)
 			meter_poll(loop->meter);
-		else
+		else if (wakeup.cause == WAKE_DEADLINE)
 			event = EVENT_DEADLINE;
+		for (size_t i = 0; wakeup.cause == WAKE_READY && i < set->count && !event; i++) {
+			const struct watch *watch = set->items[i];
+
+			if (set->fds[i].revents)
+				event = watch->on_ready ? watch->on_ready(watch->context)
+							: EVENT_INPUT;
+		}
 	}
 	return event;
 }
 
+enum event loop_wait(struct loop *loop, int64_t deadline_ns)
+{
+	return wait_on(loop, &loop->watches, deadline_ns);
+}
+
 enum event loop_wait_for(struct loop *loop, struct watch watch, int64_t deadline_ns)
 {
-	struct watch **others = loop->watches, *only = &watch;
-	struct pollfd *their_fds = loop->fds, fds[1 + WAITER_OWN_FDS];
-	size_t n_others = loop->n_watches;
+	struct pollfd fds[1 + WAITER_OWN_FDS];
 
-	loop->watches = &only;
-	loop->fds = fds;
-	loop->n_watches = 1;
-	enum event event = loop_wait(loop, deadline_ns);
-
-	loop->watches = others;
-	loop->fds = their_fds;
-	loop->n_watches = n_others;
-	return event;
+	return wait_on(loop, &(struct watches){ &(struct watch *){ &watch }, fds, 1 }, deadline_ns);
 }

@@ -5,7 +5,6 @@
 #include "base/units.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <strings.h>
 
 enum { MAX_LABELS = 64, MAX_LABEL_BYTES = 1024, MAX_REPEATS = 256 };
@@ -71,11 +70,10 @@ OPTION_TAKER(take_interval)
 static OPTION_TAKER(take_by)
 {
 	struct options *shared = options;
-	char *word = alloc_string(value);
+	char *word FREED_BY(string_free) = alloc_string(value);
 
 	shared->by_host = strcasecmp(parse_trim(word), "host") == 0;
 	shared->by = shared->by_host ? BY_SYSTEM : grouping_by_name(parse_trim(word));
-	free(word);
 	if (shared->by == N_GROUPINGS || shared->by == BY_MODULE)
 		return "cpu, core, l3, type, node, die, package, system, device or host";
 	return NULL;
@@ -89,10 +87,9 @@ static OPTION_TAKER(take_summary)
 static OPTION_TAKER(take_format)
 {
 	struct options *shared = options;
-	char *word = alloc_string(value);
+	char *word FREED_BY(string_free) = alloc_string(value);
 
 	shared->format = format_by_name(shared->formats, parse_trim(word));
-	free(word);
 	return shared->format ? NULL : "one of the formats that --help lists";
 }
 
@@ -122,14 +119,6 @@ static OPTION_TAKER(take_marks)
 	return value ? take_text(options, &shared->marks_path, value) : NULL;
 }
 
-static bool make_key(char *key)
-{
-	for (char *at = key; *at; at++)
-		*at = (char)tolower((unsigned char)*at);
-	return isalpha((unsigned char)*key) && strlen(key) < MAX_COLUMN_NAME &&
-	       !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789_")];
-}
-
 static OPTION_TAKER(take_label)
 {
 	struct options *shared = options;
@@ -144,12 +133,13 @@ static OPTION_TAKER(take_label)
 	label->key = alloc_string(parse_trim(text));
 	parse_one_line(text, sizeof(text), equals + 1, strlen(equals + 1));
 	label->value = alloc_string(parse_trim(text));
-	if (!make_key(label->key))
+	for (char *at = label->key; *at; at++)
+		*at = (char)tolower((unsigned char)*at);
+	if (!key_is_valid(label->key))
 		return "a KEY of letters, digits and _ that starts with a letter";
-	for (const struct label *other = shared->labels; other < label; other++)
-		if (strcmp(other->key, label->key) == 0)
-			return "each KEY once";
-	return NULL;
+	return FIND(shared->labels, shared->n_labels - 1, !strcmp(it->key, label->key))
+		       ? "each KEY once"
+		       : NULL;
 }
 
 static OPTION_TAKER(take_factor)

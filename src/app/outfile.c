@@ -1,6 +1,5 @@
 #include "app/outfile.h"
 
-#include "app/disk_file.h"
 #include "app/say.h"
 
 #include <errno.h>
@@ -28,6 +27,8 @@ struct outfile *outfiles_add(struct outfiles *files, struct outfile file)
 		file.path = NULL;
 		file.fd = named_fd;
 	}
+	file.user = files->user;
+	file.draft.fd = -1;
 	*added = file;
 	return *APPEND(files->items, files->count) = added;
 }
@@ -53,22 +54,16 @@ static void find_queue(struct outfiles *files, struct outfile *file)
 static int claim(struct outfiles *files, size_t index)
 {
 	struct outfile *file = files->items[index];
-	struct disk_file *disk = file->disk = ALLOC(struct disk_file, 1);
 
-	*disk = (struct disk_file){ file->path,
-				    file->fd,
-				    file->delivery,
-				    files->user,
-				    files->are_private ? S_IRUSR | S_IWUSR : DEFFILEMODE,
-				    .draft.fd = -1 };
-	int error = file->path ? disk_open(disk) : 0;
+	file->user = files->user;
+	file->mode = files->are_private ? S_IRUSR | S_IWUSR : DEFFILEMODE;
+	int error = file->path ? disk_open(file) : 0;
 
-	file->fd = disk->fd;
-	file->is_regular = disk->is_regular;
+	file->is_regular = file->path && userfile_is_regular(file->fd);
 	for (size_t other = 0; other < index && file->is_regular; other++)
 		if (userfile_same(file->fd, files->items[other]->fd))
 			return say_bad_usage("-o names the file '%s' twice", file->path);
-	if (error || (error = disk_lock(disk)))
+	if (error || (file->path && (error = disk_lock(file))))
 		return say_failure("cannot write to '%s': %s", file->path, error_text(error));
 	file->was_empty = !file->is_regular || lseek(file->fd, 0, SEEK_END) == 0;
 	file->has_reader = userfile_has_reader(file->fd);
@@ -108,70 +103,48 @@ void outfiles_detach(struct outfiles *files, bool all)
 	}
 }
 
-int outfile_open_input(struct outfiles *files, const struct outfile *file)
-{
-	struct stat status;
-	int fd = user_act_as(files->user);
-
-	if (!fd)
-		fd = stat(file->path, &status) == 0 && S_ISREG(status.st_mode)
-			     ? userfile_open_input(file->path)
-			     : -ENOENT;
-	user_act_as_self(files->user);
-	return fd;
-}
-
 static void call(struct outfile *file, queue_task *task, const struct text *bytes)
 {
 	if (file->has_reader)
 		queue_send(file->queue, bytes);
 	else if (file->queue)
-		queue_call(file->queue, task, file->disk, bytes);
+		queue_call(file->queue, task, file, bytes);
 	else
-		task(file->disk, bytes);
+		task(file, bytes);
 }
 
 void outfiles_say(struct outfiles *files, const char *format, ...)
 {
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 	va_list args;
 
 	claim_messages(files);
 	va_start(args, format);
 	say_into(&text, format, args);
 	va_end(args);
-	if (text.length && outfile_backlog(files->messages) < MAX_UNREAD_MESSAGE_BYTES)
+	if (text.length && queue_size(files->messages->queue) < MAX_UNREAD_MESSAGE_BYTES)
 		call(files->messages, disk_append, &text);
-	text_free(&text);
-}
-
-static bool is_alone(const struct outfiles *files, const struct outfile *file)
-{
-	for (size_t i = 0; i < files->count; i++)
-		if (files->items[i] != file && !files->items[i]->is_optional)
-			return false;
-	return true;
 }
 
 /* The only reader may leave when it has seen enough, as head does. */
 static void note_results(struct outfiles *files, struct outfile *file)
 {
-	struct disk_file *disk = file->disk;
-	int error = file->has_reader ? queue_error(file->queue) : disk->first_error;
-	int rotation_error = atomic_exchange(&disk->rotation_error, 0);
+	int error = file->has_reader ? queue_error(file->queue) : file->first_error;
+	int rotation_error = atomic_exchange(&file->rotation_error, 0);
 
 	if (rotation_error)
 		outfiles_say(files, "cannot reopen '%s': %s; the old file stays in use", file->path,
 			     error_text(rotation_error));
-	file->has_failed = file->has_reader ? error : disk->error;
+	file->has_failed = file->has_reader ? error : file->error;
 	if (!error || file->has_complained || file->is_optional ||
-	    (error == -EPIPE && is_alone(files, file)))
+	    (error == -EPIPE &&
+	     !FIND(files->items, files->count, *it != file && !(*it)->is_optional)))
 		return;
 	file->has_complained = true;
 	files->status = STATUS_FAILURE;
 	if (error == -ECANCELED)
 		outfiles_say(files, "the last %zu bytes for %s were not read, and are lost",
-			     outfile_backlog(file), file->name);
+			     queue_size(file->queue), file->name);
 	else
 		outfiles_say(files, "cannot write to %s: %s", file->name, error_text(error));
 }
@@ -199,26 +172,15 @@ static void send_text(struct outfiles *files, struct outfile *file, queue_task *
 	text_clear(text);
 	if (file->queue &&
 	    (files->waits_for_readers ||
-	     (file->delivery == DELIVER_AT_END && outfile_backlog(file) > MAX_BACKLOG_BYTES)))
+	     (file->delivery == DELIVER_AT_END && queue_size(file->queue) > MAX_BACKLOG_BYTES)))
 		queue_wait(file->queue);
 	note_results(files, file);
 }
 
-static void tend_log(struct outfiles *files, struct outfile *file, queue_task *task)
+void outfile_tend(struct outfiles *files, struct outfile *file, queue_task *task)
 {
 	if (outfile_is_log(file))
 		send_text(files, file, task, &(struct text){ 0 });
-}
-
-void outfile_start(struct outfiles *files, struct outfile *file, off_t n_kept)
-{
-	file->disk->n_kept = n_kept;
-	tend_log(files, file, disk_start);
-}
-
-void outfile_cancel(struct outfiles *files, struct outfile *file)
-{
-	tend_log(files, file, disk_cancel);
 }
 
 void outfile_set_heading(struct outfiles *files, struct outfile *file, struct text *text)
@@ -230,11 +192,6 @@ void outfile_set_heading(struct outfiles *files, struct outfile *file, struct te
 		if (file->delivery == DELIVER_STREAM)
 			outfile_flush(files, file);
 	}
-}
-
-bool outfile_began_anew(struct outfile *file)
-{
-	return atomic_exchange(&file->disk->began_anew, false);
 }
 
 void outfile_write(struct outfiles *files, struct outfile *file, struct text *text)
@@ -259,28 +216,11 @@ void outfile_flush(struct outfiles *files, struct outfile *file)
 	if (file->is_regular && file->delivery == DELIVER_AT_END) {
 		send_text(files, file, disk_commit, &file->held);
 	} else if (file->held.length && file->is_regular && !outfile_is_log(file)) {
-		file->disk->n_replacements++;
+		file->n_replacements++;
 		send_text(files, file, disk_replace, &file->held);
 	} else if (file->held.length) {
 		send_text(files, file, disk_append, &file->held);
 	}
-}
-
-size_t outfile_backlog(const struct outfile *file)
-{
-	return file->queue ? queue_size(file->queue) : 0;
-}
-
-void outfile_rotate(struct outfiles *files, struct outfile *file)
-{
-	if (outfile_is_log(file))
-		outfile_flush(files, file);
-	tend_log(files, file, disk_rotate);
-}
-
-void outfile_restore(struct outfiles *files, struct outfile *file)
-{
-	tend_log(files, file, disk_restore);
 }
 
 /* A failure adds a message, and those are the last file. */
@@ -289,8 +229,7 @@ int outfiles_drain(struct outfiles *files)
 	for (size_t i = 0; i < files->count; i++) {
 		if (files->items[i]->queue)
 			queue_wait(files->items[i]->queue);
-		if (files->items[i]->disk)
-			note_results(files, files->items[i]);
+		note_results(files, files->items[i]);
 	}
 	return files->status;
 }
@@ -305,10 +244,7 @@ void outfiles_close(struct outfiles *files)
 			if (files->items[later]->queue == file->queue)
 				files->items[later]->queue = NULL;
 		queue_close(file->queue);
-		if (file->disk)
-			disk_close(file->disk);
-		free(file->disk);
-		text_free(&file->held);
+		disk_close(file);
 		free(file);
 	}
 	free((void *)files->items);

@@ -1,15 +1,15 @@
 /* The consumer that gives each interval to each output, at the pace of that output's reader. */
 #include "app/outputs.h"
 
-#include "app/append.h"
 #include "app/column_check.h"
 #include "app/formats.h"
+#include "app/outfile.h"
 #include "app/say.h"
-#include "app/userfile.h"
 #include "base/units.h"
 #include "column/total.h"
 #include "format/usage.h"
 
+#include <stdatomic.h>
 #include <unistd.h>
 
 /* Compressed text is held for at most this long, and a kill loses no more. */
@@ -23,7 +23,7 @@ struct output {
 	const struct format *format;
 	struct outfile *file;
 	void *state; /* NULL until it is open */
-	struct log_start start;
+	char *news;  /* of how --append has mended it; may be NULL */
 	bool has_started;
 	int n_cpus_in_heading;
 	int64_t flushed_ns;
@@ -80,7 +80,8 @@ static void rotate(void *context)
 
 	FOR_EACH_OUTPUT(output, outputs) {
 		if (output->has_started && outfile_is_log(output->file)) {
-			outfile_rotate(&outputs->files, output->file);
+			outfile_flush(&outputs->files, output->file);
+			outfile_tend(&outputs->files, output->file, disk_rotate);
 			make_heading(outputs, output);
 		}
 	}
@@ -93,10 +94,8 @@ static void pass_on_news(struct outputs *outputs)
 	for (int i = 0; i < notices->count && !outputs->producer->options->quiet; i++)
 		outfiles_say(&outputs->files, "%s", notices->items[i]);
 	notices->count = 0;
-	outputs->consumer.has_enough = true;
-	FOR_EACH_OUTPUT(output, outputs)
-		outputs->consumer.has_enough &=
-			output->file->has_failed || output->file->is_optional;
+	outputs->consumer.has_enough = !FIND(outputs->items, outputs->count,
+					     !it->file->has_failed && !it->file->is_optional);
 }
 
 static void start_file(struct outputs *outputs, struct output *output)
@@ -104,14 +103,13 @@ static void start_file(struct outputs *outputs, struct output *output)
 	struct outfile *file = output->file;
 
 	output->has_started = true;
-	if (output->start.news)
-		outfiles_say(&outputs->files, "%s", output->start.news);
+	if (output->news)
+		outfiles_say(&outputs->files, "%s", output->news);
 	else if (output->format->kind == FORMAT_RECORDING && !file->was_empty &&
 		 !output->config.quiet)
 		outfiles_say(&outputs->files, "what '%s' held is replaced by this recording",
 			     file->path);
-	outfile_start(&outputs->files, file, output->start.n_kept);
-	outfile_write(&outputs->files, file, &output->start.text);
+	outfile_tend(&outputs->files, file, disk_start);
 	if (file->continues)
 		outfile_flush(&outputs->files, file);
 	make_heading(outputs, output);
@@ -138,8 +136,7 @@ static int open_all(struct consumer *consumer)
 
 	FOR_EACH_OUTPUT(output, outputs)
 		if (status == STATUS_OK && output->file->continues && output->file->is_regular)
-			status = append_find_start(&outputs->files, output->file, output->format,
-						   &output->config, &output->start);
+			status = append_find_start(output->file, &output->config, &output->news);
 	if (status != STATUS_OK)
 		return status;
 	FOR_EACH_OUTPUT(output, outputs) {
@@ -177,7 +174,7 @@ static void write_sample(struct outputs *outputs, struct output *output,
 	}
 	/* A recording's heading, which is kept for a rotation, grows with the first sample. */
 	if (outfile_is_log(output->file) &&
-	    (outfile_began_anew(output->file) ||
+	    (atomic_exchange(&output->file->began_anew, false) ||
 	     (output->format->kind == FORMAT_RECORDING && so_far->n_intervals == 1) ||
 	     output->n_cpus_in_heading != count_cpus(output)))
 		make_heading(outputs, output);
@@ -210,8 +207,8 @@ static void offer(struct outputs *outputs, struct output *output, const struct i
 {
 	bool is_unwanted = shows_rows(output) &&
 			   (outputs->producer->has_given_enough || output->config.totals_only);
-	bool is_behind =
-		outfile_backlog(output->file) > (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
+	bool is_behind = queue_size(output->file->queue) >
+			 (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
 
 	if (!is_unwanted && shows_rows(output) &&
 	    (interval->is_interim || output->held.interval.is_interim)) {
@@ -254,20 +251,6 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 	pass_on_news(outputs);
 }
 
-static void tell_losses(struct outputs *outputs, const struct output *output)
-{
-	if (output->n_merged)
-		outfiles_say(&outputs->files,
-			     "%s was read too slowly, so %zu samples were merged into longer ones",
-			     output->file->name, output->n_merged);
-	if (output->n_dropped && !output->file->is_optional) {
-		outfiles_say(&outputs->files,
-			     "%s was read too slowly, so %zu samples were left out",
-			     output->file->name, output->n_dropped);
-		outputs->files.status = STATUS_FAILURE;
-	}
-}
-
 /* A log's totals are a row for each phase, or else one for the run. */
 static void finish(struct outputs *outputs, struct output *output, const struct totals *totals)
 {
@@ -284,7 +267,7 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 	outfile_write(&outputs->files, output->file, &outputs->text);
 	outfile_flush(&outputs->files, output->file);
 	if (output->config.run->command && !output->config.run->is_replay)
-		outfile_restore(&outputs->files, output->file);
+		outfile_tend(&outputs->files, output->file, disk_restore);
 }
 
 static int end(struct consumer *consumer, const struct totals *totals)
@@ -296,10 +279,21 @@ static int end(struct consumer *consumer, const struct totals *totals)
 		if (totals->n_intervals && takes_more(output))
 			finish(outputs, output, totals);
 		else if (!totals->n_intervals && output->file->was_empty)
-			outfile_cancel(&outputs->files, output->file);
+			outfile_tend(&outputs->files, output->file, disk_cancel);
 	}
-	FOR_EACH_OUTPUT(output, outputs)
-		tell_losses(outputs, output);
+	FOR_EACH_OUTPUT(output, outputs) {
+		if (output->n_merged)
+			outfiles_say(&outputs->files,
+				     "%s was read too slowly, so %zu samples were merged into "
+				     "longer ones",
+				     output->file->name, output->n_merged);
+		if (output->n_dropped && !output->file->is_optional) {
+			outfiles_say(&outputs->files,
+				     "%s was read too slowly, so %zu samples were left out",
+				     output->file->name, output->n_dropped);
+			outputs->files.status = STATUS_FAILURE;
+		}
+	}
 	pass_on_news(outputs);
 	return outfiles_drain(&outputs->files);
 }
@@ -312,7 +306,7 @@ static void plan_answer(struct output_config *config)
 	bool is_narrowed = run->column_request->show.count ||
 			   column_request_hides(run->column_request, run->columns,
 						columns_built_in(run->columns, "total_w"));
-	struct selection shown = { 0 };
+	struct selection shown FREED_BY(selection_free) = { 0 };
 
 	for (size_t i = 0; i < config->selection.count; i++) {
 		selection_add(&shown, config->selection.items[i]);
@@ -324,7 +318,6 @@ static void plan_answer(struct output_config *config)
 	if (has_factors && !config->energies.items[ENERGY_TOTAL])
 		notices_once(run->notices, "no energy is measured, so there are no emissions or "
 					   "cost; --list says why");
-	selection_free(&shown);
 }
 
 static int plan(struct outputs *outputs, const struct format *format, struct outfile file)
@@ -367,7 +360,7 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 	if (has_columns && format->select)
 		format->select(config);
 	if (output->file->path && options->append)
-		status = append_plan(&outputs->files, output->file, format, config);
+		status = append_plan(output->file, config);
 	selection_want(&config->selection, run->columns->catalogue);
 	if (has_columns && !format->has_own_columns)
 		plan_answer(config);
@@ -459,8 +452,7 @@ int outputs_run(struct producer *producer, struct consumer *first)
 			output->format->close(output->state);
 		free(output->state);
 		sample_free(&output->held);
-		text_free(&output->start.text);
-		free(output->start.news);
+		free(output->news);
 		selection_free(&output->config.selection);
 		names_free(&output->config.keys);
 	}

@@ -1,13 +1,10 @@
 #include "app/process.h"
 
-#include "base/alloc.h"
 #include "base/parse.h"
+#include "text/phrase.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -43,28 +40,17 @@ void process_prepare(struct inherited_state *inherited)
  */
 static int hand_over_marks(int mark_fd, int spared_fd)
 {
-	char number[16], inode[24];
 	struct stat pipe;
 	int fd = STDERR_FILENO + 1;
 
 	while (fd == spared_fd || fcntl(fd, F_GETFD) == 0)
 		fd++;
-	snprintf(number, sizeof(number), "%d", fd);
 	if (dup2(mark_fd, fd) < 0 || fcntl(fd, F_SETFD, 0) < 0 || fstat(fd, &pipe) < 0)
 		return -errno;
-	snprintf(inode, sizeof(inode), "%llu", (unsigned long long)pipe.st_ino);
-	if (setenv("PWRSTAT_MARK_FD", number, 1) < 0 || setenv("PWRSTAT_MARK_INODE", inode, 1) < 0)
+	if (setenv("PWRSTAT_MARK_FD", phrase("%d", fd).text, 1) < 0 ||
+	    setenv("PWRSTAT_MARK_INODE", phrase("%llu", (unsigned long long)pipe.st_ino).text, 1) <
+		    0)
 		return -errno;
-	return 0;
-}
-
-static int redirect(const int *streams)
-{
-	int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (null < 0 || dup2(streams[fd] < 0 ? null : streams[fd], fd) < 0)
-			return -errno;
 	return 0;
 }
 
@@ -89,42 +75,38 @@ static void restore_environment(char *const *own_argv)
 	}
 }
 
+/* A child that stopped before its exec would hold its parent up. The exec resets a handler. */
 static void do_nothing(int signal)
 {
 	(void)signal;
-}
-
-/* A child that stopped before its exec would hold its parent up. The exec resets a handler. */
-static void outlast_stop(void)
-{
-	if (signal(SIGTSTP, do_nothing) == SIG_IGN)
-		signal(SIGTSTP, SIG_IGN);
 }
 
 /* Returns only on failure. */
 static int become_command(const struct launch *launch, int report_fd)
 {
 	struct privilege privilege = *launch->privilege;
-	int error = launch->streams ? redirect(launch->streams) : 0;
+	const int *streams = launch->streams;
+	int null = streams ? open("/dev/null", O_RDWR | O_CLOEXEC) : -1, error = 0;
 
+	for (int fd = STDIN_FILENO; streams && fd <= STDERR_FILENO; fd++)
+		if (null < 0 || dup2(streams[fd] < 0 ? null : streams[fd], fd) < 0)
+			return -errno;
 	privilege_drop(&privilege, false);
 	if (getauxval(AT_SECURE))
 		restore_environment(launch->own_argv);
 	/* An outer pwrstat's descriptor must not take this one's marks. */
-	if (!error && launch->mark_fifo &&
-	    (setenv("PWRSTAT_MARK_FIFO", launch->mark_fifo, 1) < 0 ||
-	     unsetenv("PWRSTAT_MARK_INODE") < 0))
-		error = -errno;
-	if (!error && launch->mark_fd)
+	if (launch->mark_fifo && (setenv("PWRSTAT_MARK_FIFO", launch->mark_fifo, 1) < 0 ||
+				  unsetenv("PWRSTAT_MARK_INODE") < 0))
+		return -errno;
+	if (launch->mark_fd)
 		error = hand_over_marks(*launch->mark_fd, report_fd);
 	setrlimit(RLIMIT_NOFILE, &launch->inherited->open_files);
-	if (!error)
-		error = user_become(launch->user);
-	if (error)
+	if (error || (error = user_become(launch->user)))
 		return error;
 	if (launch->inherited->ignores_sigchld)
 		signal(SIGCHLD, SIG_IGN);
-	outlast_stop();
+	if (signal(SIGTSTP, do_nothing) == SIG_IGN)
+		signal(SIGTSTP, SIG_IGN);
 	sigprocmask(SIG_SETMASK, &launch->inherited->blocked, NULL);
 	execvp(launch->argv[0], launch->argv);
 	return -errno;

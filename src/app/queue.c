@@ -16,8 +16,8 @@ enum { PATIENCE_S = 1 };
 
 /* In a list of calls, its bytes follow it. */
 struct call {
-	queue_task *task;
-	void *context;
+	queue_task *task; /* NULL sends them to the reader */
+	struct outfile *file;
 	size_t length;
 };
 
@@ -32,7 +32,8 @@ struct queue {
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t changed;
 	struct text waiting;
-	size_t n_calls, n_bytes; /* in both lists */
+	size_t n_calls;         /* in both lists */
+	_Atomic size_t n_bytes; /* likewise; it may be read without the lock */
 	bool is_closed;
 };
 
@@ -50,6 +51,17 @@ struct queue *queue_open(int reader_fd)
 	return queue;
 }
 
+static void perform(struct queue *queue, struct call call, char *start)
+{
+	struct text bytes = { start, call.length };
+	int fd = queue->unblocked_fd >= 0 ? queue->unblocked_fd : queue->reader_fd, error;
+
+	if (call.task)
+		call.task(call.file, &bytes);
+	else if (!queue->error && (error = userfile_write(fd, &bytes)))
+		queue->error = error;
+}
+
 /* It gives the lock up during each call. */
 static void run_waiting(struct queue *queue)
 {
@@ -59,11 +71,9 @@ static void run_waiting(struct queue *queue)
 	queue->running = queue->waiting;
 	queue->waiting = spare;
 	for (size_t at = 0; at < queue->running.length; at += sizeof(call) + call.length) {
-		char *start = queue->running.bytes + at;
-
-		memcpy(&call, start, sizeof(call));
+		memcpy(&call, queue->running.bytes + at, sizeof(call));
 		pthread_mutex_unlock(&queue->lock);
-		call.task(call.context, &(struct text){ start + sizeof(call), call.length });
+		perform(queue, call, queue->running.bytes + at + sizeof(call));
 		pthread_mutex_lock(&queue->lock);
 		queue->n_calls--;
 		queue->n_bytes -= call.length;
@@ -101,12 +111,13 @@ static bool start_thread(struct queue *queue)
 }
 
 /* Under a limit on processes there may be no thread, and then the caller has to wait after all. */
-void queue_call(struct queue *queue, queue_task *task, void *context, const struct text *bytes)
+void queue_call(struct queue *queue, queue_task *task, struct outfile *file,
+		const struct text *bytes)
 {
-	struct call call = { task, context, bytes->length };
+	struct call call = { task, file, bytes->length };
 
 	if (!queue->has_thread && !start_thread(queue)) {
-		task(context, bytes);
+		perform(queue, call, bytes->bytes);
 		return;
 	}
 	pthread_mutex_lock(&queue->lock);
@@ -117,16 +128,6 @@ void queue_call(struct queue *queue, queue_task *task, void *context, const stru
 	queue->n_bytes += bytes->length;
 	pthread_mutex_unlock(&queue->lock);
 	pthread_cond_broadcast(&queue->changed);
-}
-
-static void send_slowly(void *context, const struct text *bytes)
-{
-	struct queue *queue = context;
-	int fd = queue->unblocked_fd >= 0 ? queue->unblocked_fd : queue->reader_fd;
-	int error = queue->error ? 0 : userfile_write(fd, bytes);
-
-	if (error)
-		queue->error = error;
 }
 
 /* The rest goes in small pieces, so that a slow reader can be told from one that stands still. */
@@ -143,7 +144,7 @@ void queue_send(struct queue *queue, const struct text *bytes)
 	if (sent < 0 && errno == EPIPE)
 		queue->error = -EPIPE;
 	for (size_t at = MAX(sent, 0); at < bytes->length && !queue->error; at += PIPE_BUF)
-		queue_call(queue, send_slowly, queue,
+		queue_call(queue, NULL, NULL,
 			   &(struct text){ bytes->bytes + at, MIN(bytes->length - at, PIPE_BUF) });
 }
 
@@ -154,13 +155,7 @@ int queue_error(struct queue *queue)
 
 size_t queue_size(struct queue *queue)
 {
-	if (!queue->has_thread)
-		return 0;
-	pthread_mutex_lock(&queue->lock);
-	size_t size = queue->n_bytes;
-
-	pthread_mutex_unlock(&queue->lock);
-	return size;
+	return queue ? queue->n_bytes : 0;
 }
 
 void queue_wait(struct queue *queue)

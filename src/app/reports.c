@@ -46,7 +46,7 @@ int reports_write(struct reports *reports, const char *title,
 		  void (*add_blocks)(struct doc *doc, const void *subject), const void *subject)
 {
 	struct outfiles *files = &reports->files;
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 
 	for (size_t i = 0; i < reports->n_formats; i++) {
 		const struct format *format = reports->formats[i];
@@ -65,6 +65,5 @@ int reports_write(struct reports *reports, const char *title,
 		outfile_write(files, file, &text);
 		outfile_flush(files, file);
 	}
-	text_free(&text);
 	return outfiles_drain(files);
 }

@@ -2,44 +2,15 @@
 
 #include "app/say.h"
 
+#define RECORDS_LOST                                                                           \
+	"some records were lost, as when pwrstat is held up or a CPU goes offline; what they " \
+	"would have told is the row " LOST_NAME
+
 static bool all_have_enough(struct consumer *const *consumers)
 {
 	while (*consumers && (*consumers)->has_enough)
 		consumers++;
 	return !*consumers;
-}
-
-static void add_usage(struct totals *totals, struct usage *sum, const struct usage *usage,
-		      struct notices *notices)
-{
-	usage_merge(sum, usage);
-	totals->all.usage = sum;
-	for (size_t i = 0; i < usage->count; i++)
-		if (usage->rows[i]->kind == USAGE_LOST)
-			notices_once(
-				notices,
-				"some records were lost, as when pwrstat is held up or a CPU goes "
-				"offline; what they would have told is the row " LOST_NAME);
-}
-
-static void pass_on(struct producer *producer, struct consumer *const *consumers,
-		    struct totals *totals, struct usage *usage)
-{
-	const struct run_info *run = &producer->run_info;
-	const struct interval *interval;
-
-	producer->has_given_enough = all_have_enough(consumers);
-	while ((interval = producer->next(producer))) {
-		totals_add(totals, interval);
-		if (run->usage && run->usage->place != USAGE_AT_TIMES)
-			add_usage(totals, usage, interval->usage, run->notices);
-		for (struct consumer *const *each = consumers; *each; each++)
-			if ((*each)->sample)
-				(*each)->sample(*each, interval, totals);
-		say_notices(run->notices, producer->options->quiet);
-		if (totals->n_intervals == producer->count || all_have_enough(consumers))
-			producer->has_given_enough = true;
-	}
 }
 
 int run_intervals(struct producer *producer, struct consumer *const *consumers)
@@ -61,7 +32,23 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 		return status;
 	totals_init(&totals, run->columns->catalogue,
 		    run->has_phases && needs_phases && !run_shows_usage(run));
-	pass_on(producer, consumers, &totals, &usage);
+	producer->has_given_enough = all_have_enough(consumers);
+	for (const struct interval *interval; (interval = producer->next(producer));) {
+		totals_add(&totals, interval);
+		if (run->usage && run->usage->place != USAGE_AT_TIMES) {
+			usage_merge(&usage, interval->usage);
+			totals.all.usage = &usage;
+			if (FIND(interval->usage->rows, interval->usage->count,
+				 (*it)->kind == USAGE_LOST))
+				notices_once(run->notices, RECORDS_LOST);
+		}
+		for (struct consumer *const *each = consumers; *each; each++)
+			if ((*each)->sample)
+				(*each)->sample(*each, interval, &totals);
+		say_notices(run->notices, producer->options->quiet);
+		if (totals.n_intervals == producer->count || all_have_enough(consumers))
+			producer->has_given_enough = true;
+	}
 	if (producer->loop->stop_signal)
 		waiter_keep_stop_pending(&producer->loop->waiter);
 	status = producer->finish(producer, &totals);

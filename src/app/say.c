@@ -1,7 +1,6 @@
 #include "app/say.h"
 
 #include "app/queue.h"
-#include "app/userfile.h"
 #include "base/parse.h"
 
 #include <errno.h>
@@ -31,8 +30,9 @@ int say_text(int fd, const struct text *text)
 static void add_line(struct text *out, const char *words)
 {
 	struct terminal terminal = terminal_of(STDERR_FILENO);
-	char *line = alloc_format("%s: %s", program_invocation_short_name, words);
-	struct text wrapped = { 0 };
+	char *line FREED_BY(string_free) =
+		alloc_format("%s: %s", program_invocation_short_name, words);
+	struct text wrapped FREED_BY(text_free) = { 0 };
 
 	if (terminal.colour)
 		text_add(out, "\r\033[K");
@@ -40,24 +40,21 @@ static void add_line(struct text *out, const char *words)
 		progress_erase(out, terminal.columns);
 	text_add_wrapped(&wrapped, line, terminal.columns, 2);
 	text_add_bytes(out, wrapped.bytes, wrapped.length);
-	text_free(&wrapped);
-	free(line);
 }
 
 void say_all(struct names *messages)
 {
-	struct text out = { 0 };
+	struct text out FREED_BY(text_free) = { 0 };
 
 	for (size_t i = 0; i < messages->count; i++)
 		add_line(&out, messages->items[i]);
 	say_text(STDERR_FILENO, &out);
-	text_free(&out);
 	names_free(messages);
 }
 
 void say_into(struct text *out, const char *format, va_list args)
 {
-	struct text message = { 0 }, line = { 0 };
+	struct text message FREED_BY(text_free) = { 0 }, line FREED_BY(text_free) = { 0 };
 
 	text_add_vformat(&message, format, args);
 	parse_one_line(text_room(&line, message.length), message.length + 1, message.bytes,
@@ -66,42 +63,17 @@ void say_into(struct text *out, const char *format, va_list args)
 		names_add(kept, line.bytes);
 	else
 		add_line(out, line.bytes);
-	text_free(&message);
-	text_free(&line);
 }
-
-__attribute__((format(printf, 1, 0))) static void say_list(const char *format, va_list args)
-{
-	struct text out = { 0 };
-
-	say_into(&out, format, args);
-	say_text(STDERR_FILENO, &out);
-	text_free(&out);
-}
-
-#define SAY(format)                     \
-	do {                            \
-		va_list args;           \
-		va_start(args, format); \
-		say_list(format, args); \
-		va_end(args);           \
-	} while (0)
 
 void say(const char *format, ...)
 {
-	SAY(format);
-}
+	struct text out FREED_BY(text_free) = { 0 };
+	va_list args;
 
-int say_failure(const char *format, ...)
-{
-	SAY(format);
-	return STATUS_FAILURE;
-}
-
-int say_bad_usage(const char *format, ...)
-{
-	SAY(format);
-	return STATUS_USAGE;
+	va_start(args, format);
+	say_into(&out, format, args);
+	va_end(args);
+	say_text(STDERR_FILENO, &out);
 }
 
 void say_notices(struct notices *notices, bool quiet)

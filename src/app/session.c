@@ -2,16 +2,21 @@
 
 #include "app/column_check.h"
 #include "app/say.h"
-#include "app/userfile.h"
 #include "base/parse.h"
 #include "describe/describe.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-static int take_identity(struct session *session)
+static void say_waiting(const char *what_for)
 {
-	const struct options *options = session->options;
+	say("waiting for %s", what_for);
+}
+
+int session_prepare(struct session *session, const struct options *options)
+{
+	*session = (struct session){ .options = options, .loop.meter = &session->meter };
+	process_prepare(&session->inherited);
 	int error = privilege_init(&session->privilege);
 
 	if (error)
@@ -28,12 +33,7 @@ static int take_identity(struct session *session)
 	return STATUS_OK;
 }
 
-static void say_waiting(const char *what_for)
-{
-	say("waiting for %s", what_for);
-}
-
-static struct meter_config configure(const struct session *session)
+int session_open(struct session *session, const struct options *options)
 {
 	static const char *const switches[] = {
 		[USE_PERF] = "--no-perf",
@@ -44,11 +44,9 @@ static struct meter_config configure(const struct session *session)
 		[USE_MSR | USE_POWERCAP] = "--no-msr --no-powercap",
 		[USE_PERF | USE_MSR | USE_POWERCAP] = "--no-perf --no-msr --no-powercap",
 	};
-	const struct options *options = session->options;
 	unsigned left_out = (options->no_perf ? USE_PERF : 0) | (options->no_msr ? USE_MSR : 0) |
 			    (options->no_powercap ? USE_POWERCAP : 0);
-
-	return (struct meter_config){
+	struct meter_config config = {
 		.sysroot = options->sysroot,
 		.cpus = options->cpu_list,
 		.gpus = options->gpu_list,
@@ -63,16 +61,14 @@ static struct meter_config configure(const struct session *session)
 		.wording = { switches[left_out], "--sysroot", "use --show or --cpu", "--add" },
 		.say_waiting = options->quiet ? NULL : say_waiting,
 	};
-}
-
-static int open_meter(struct session *session)
-{
-	struct meter_config config = configure(session);
 	struct reason why;
+	int status = session_prepare(session, options);
 
+	if (status != STATUS_OK)
+		return status;
 	switch (meter_open(&session->meter, &config, &why)) {
 	case METER_OK:
-		return check_column_names(&session->meter.columns, session->options);
+		return check_column_names(&session->meter.columns, options);
 	case METER_BAD_SYSROOT:
 		return say_bad_usage("--sysroot %s", why.cause);
 	case METER_BAD_CPUS:
@@ -84,20 +80,6 @@ static int open_meter(struct session *session)
 	default:
 		return say_failure("%s", why.cause);
 	}
-}
-
-int session_prepare(struct session *session, const struct options *options)
-{
-	*session = (struct session){ .options = options, .loop.meter = &session->meter };
-	process_prepare(&session->inherited);
-	return take_identity(session);
-}
-
-int session_open(struct session *session, const struct options *options)
-{
-	int status = session_prepare(session, options);
-
-	return status == STATUS_OK ? open_meter(session) : status;
 }
 
 void session_show_trace(struct session *session)
@@ -164,28 +146,21 @@ bool session_reads_secrets(const struct session *session)
 	int64_t paranoid = 2;
 
 	root_read_i64(&session->meter.root, &paranoid, "/proc/sys/kernel/perf_event_paranoid");
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
-
-		if (counter->access == ACCESS_PRIVILEGED ||
-		    (counter->access == ACCESS_BY_PERF && paranoid > 0))
-			return true;
-	}
-	return false;
+	return FIND(catalogue->wanted, catalogue->n_wanted,
+		    (*it)->access == ACCESS_PRIVILEGED ||
+			    ((*it)->access == ACCESS_BY_PERF && paranoid > 0));
 }
 
 /* The kernel lists the option only if it hides something. */
 bool session_sees_hidden_processes(const struct session *session)
 {
-	struct text mounts = { 0 };
-
-	root_read_all(&session->meter.root, &mounts, "/proc/self/mounts");
+	struct text mounts FREED_BY(text_free) = { 0 };
 	bool are_hidden = false;
 
+	root_read_all(&session->meter.root, &mounts, "/proc/self/mounts");
 	for (char *line, *rest = text_string(&mounts); (line = strsep(&rest, "\n"));)
 		if (strstr(line, " /proc proc "))
 			are_hidden = strstr(line, "hidepid=");
-	text_free(&mounts);
 	return are_hidden;
 }
 

@@ -2,6 +2,7 @@
 #include "app/subcommand.h"
 
 #include "app/say.h"
+#include "text/markup.h"
 
 #include <errno.h>
 
@@ -45,110 +46,74 @@ static void add_entry(struct text *out, const char *term, const char *help)
 	text_add_wrapped(out, help, HELP_WIDTH, HELP_INDENT);
 }
 
-static void add_option_entry(struct text *out, const struct option_row *row)
+static void add_options(struct text *out, const struct subcommand *subcommand, bool in_full)
 {
-	struct text term = { 0 };
+	struct text categories FREED_BY(text_free) = { 0 };
+	bool has_formats = false;
 
-	if (row->letter)
-		text_add_format(&term, "-%c, ", row->letter);
-	text_add_format(&term, "%s--%s", row->letter ? "" : "    ", row->name);
-	if (row->argument)
-		text_add_format(&term, row->argument[0] == '[' ? "[=%s" : " %s",
-				row->argument + (row->argument[0] == '['));
-	add_entry(out, text_string(&term), row->help);
-	text_free(&term);
-}
+	text_add(out, "\nOptions:\n");
+	FOR_EACH_OPTION(row, subcommand) {
+		const char *value = row->argument ? row->argument : "";
+		struct phrase term =
+			phrase("%4s--%s%s%s", row->letter ? phrase("-%c, ", row->letter).text : "",
+			       row->name,
+			       *value == '[' ? "[="
+			       : *value      ? " "
+					     : "",
+			       value + (*value == '['));
 
-static void add_subcommands(struct text *out, const struct subcommand *const *all)
-{
-	text_add(out, "\nSubcommands, each with its own --help:\n");
-	for (all++; *all; all++) {
-		text_add_format(out, "  %-*s ", NAME_WIDTH, (*all)->name);
-		text_add_wrapped(out, (*all)->help, HELP_WIDTH, NAME_WIDTH + 3);
+		if (row->help && (in_full || !row->is_rare))
+			add_entry(out, term.text, row->help);
+		has_formats |= row == output_options;
+		for (size_t i = 0; in_full && row == row_options && i < n_category_names; i++)
+			text_add_item(&categories, ", ", "%s", category_names[i].name);
 	}
-}
-
-static bool takes(const struct subcommand *subcommand, const struct option_row *group)
-{
-	FOR_EACH_OPTION(row, subcommand)
-		if (row == group)
-			return true;
-	return false;
-}
-
-static void add_examples(struct text *out, const struct subcommand *subcommand)
-{
-	for (size_t i = 0; i < MAX_EXAMPLES && subcommand->examples[i][0]; i++) {
-		char *line =
-			alloc_format("pwrstat %s%s%s", subcommand->name,
-				     *subcommand->name && *subcommand->examples[i][0] ? " " : "",
-				     subcommand->examples[i][0]);
-
-		text_add_format(out, "%s  %-*s", i ? "" : "\nExamples:\n", EXAMPLE_WIDTH, line);
-		if (strlen(line) > EXAMPLE_WIDTH)
-			text_add_format(out, "\n  %*s", EXAMPLE_WIDTH, "");
-		text_add_format(out, " %s\n", subcommand->examples[i][1]);
-		free(line);
-	}
-}
-
-static void add_categories(struct text *out)
-{
-	struct text names = { 0 };
-
-	for (size_t i = 0; i < n_category_names; i++)
-		text_add_format(&names, "%s%s", i ? ", " : "", category_names[i].name);
-	text_add(out, "\nCategories of columns:\n  ");
-	text_add_wrapped(out, text_string(&names), HELP_WIDTH, 2);
-	text_free(&names);
-}
-
-static void add_formats(struct text *out, const struct format *const *formats, bool in_full)
-{
-	text_add(out, in_full ? "\nFormats:\n" : "\nFormats:");
-	for (const struct format *const *format = formats; *format; format++)
+	text_add(out, !has_formats ? "" : in_full ? "\nFormats:\n" : "\nFormats:");
+	for (const struct format *const *format = subcommand->formats; has_formats && *format;
+	     format++)
 		if (in_full)
 			add_entry(out, (*format)->name, (*format)->help);
 		else
 			text_add_format(out, " %s%s", (*format)->name, format[1] ? "," : ".");
+	if (categories.length) {
+		text_add(out, "\nCategories of columns:\n  ");
+		text_add_wrapped(out, text_string(&categories), HELP_WIDTH, 2);
+	}
 }
 
-static int show_help(const struct subcommand *subcommand, const struct subcommand *const *all,
-		     bool in_full)
+static void add_help(struct text *out, const struct subcommand *subcommand,
+		     const struct subcommand *const *all, bool in_full)
 {
-	struct text out = { 0 };
+	const char *name = subcommand->name;
 
-	text_add_format(&out, "Usage: pwrstat %s%s[OPTION]...%s\n", subcommand->name,
-			*subcommand->name ? " " : "", subcommand->operands);
-	text_add_wrapped(&out, subcommand->help, HELP_WIDTH, 0);
-	add_examples(&out, subcommand);
-	if (subcommand == all[0])
-		add_subcommands(&out, all);
-	text_add(&out, "\nOptions:\n");
-	FOR_EACH_OPTION(row, subcommand)
-		if (row->help && (in_full || !row->is_rare))
-			add_option_entry(&out, row);
-	if (takes(subcommand, output_options))
-		add_formats(&out, subcommand->formats, in_full);
-	if (in_full && takes(subcommand, row_options))
-		add_categories(&out);
-	text_add_format(&out, "\nThe manual is pwrstat%s%s(8).\n", *subcommand->name ? "-" : "",
-			subcommand->name);
-	return say_data(&out);
-}
+	text_add_format(out, "Usage: pwrstat %s%s[OPTION]...%s\n", name, *name ? " " : "",
+			subcommand->operands);
+	text_add_wrapped(out, subcommand->help, HELP_WIDTH, 0);
+	for (size_t i = 0; i < MAX_EXAMPLES && subcommand->examples[i][0]; i++) {
+		const char *const *example = subcommand->examples[i];
+		struct phrase line =
+			phrase("pwrstat %s%s%s", name, *name && **example ? " " : "", *example);
 
-static int show_version(void)
-{
-	struct text out = { 0 };
-
-	text_add(&out, "pwrstat " PWRSTAT_VERSION "\n");
-	return say_data(&out);
+		text_add_format(out, "%s  %-*s", i ? "" : "\nExamples:\n", EXAMPLE_WIDTH,
+				line.text);
+		if (strlen(line.text) > EXAMPLE_WIDTH)
+			text_add_format(out, "\n  %*s", EXAMPLE_WIDTH, "");
+		text_add_format(out, " %s\n", example[1]);
+	}
+	for (size_t i = 1; subcommand == all[0] && all[i]; i++) {
+		text_add(out, i == 1 ? "\nSubcommands, each with its own --help:\n" : "");
+		text_add_format(out, "  %-*s ", NAME_WIDTH, all[i]->name);
+		text_add_wrapped(out, all[i]->help, HELP_WIDTH, NAME_WIDTH + 3);
+	}
+	add_options(out, subcommand, in_full);
+	text_add_format(out, "\nThe manual is pwrstat%s%s(8).\n", *name ? "-" : "", name);
 }
 
 int subcommand_run(const struct subcommand *const *all, char *const *argv)
 {
 	const struct subcommand *subcommand = subcommand_find(all, argv);
 	struct options *options = options_new(subcommand, argv);
+	struct text out = { 0 };
 	struct reason why;
 	int status = options_parse(options, subcommand, all, &why);
 
@@ -159,9 +124,10 @@ int subcommand_run(const struct subcommand *const *all, char *const *argv)
 		say("%s", why.cause);
 	else if (subcommand->stands_in_for || !(options->help || options->version))
 		status = subcommand->main(options);
+	else if (options->help)
+		add_help(&out, subcommand, all, options->help_all);
 	else
-		status = options->help ? show_help(subcommand, all, options->help_all)
-				       : show_version();
+		text_add(&out, "pwrstat " PWRSTAT_VERSION "\n");
 	options_free(options, subcommand);
-	return status;
+	return out.length ? say_data(&out) : status;
 }

@@ -2,13 +2,13 @@
 
 #include "base/parse.h"
 #include "os/root.h"
+#include "text/phrase.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
@@ -75,12 +75,10 @@ void userfile_give_to_invoker(int fd)
 		(void)!fchown(fd, id_from_sudo("SUDO_UID"), id_from_sudo("SUDO_GID"));
 }
 
-static int open_by_fd(int fd, int flags)
+static int open_path(const char *path, int flags)
 {
-	char path[32];
+	int fd = open(path, ALWAYS | flags);
 
-	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-	fd = open(path, ALWAYS | flags);
 	return fd < 0 ? -errno : fd;
 }
 
@@ -89,12 +87,12 @@ int userfile_open_unblocked(int fd)
 {
 	if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY || ioctl(fd, TIOCGPTN, &(int){ 0 }) == 0)
 		return -EINVAL;
-	return open_by_fd(fd, O_WRONLY | O_NONBLOCK);
+	return open_path(phrase("/proc/self/fd/%d", fd).text, O_WRONLY | O_NONBLOCK);
 }
 
 int userfile_open_again(int fd)
 {
-	return open_by_fd(fd, O_RDONLY);
+	return open_path(phrase("/proc/self/fd/%d", fd).text, O_RDONLY);
 }
 
 /* All descriptors of pwrstat's own are closed on exec. */
@@ -120,9 +118,7 @@ int userfile_lock(int fd)
 
 int userfile_open_input(const char *path)
 {
-	int fd = open(path, O_RDONLY | ALWAYS);
-
-	return fd < 0 ? -errno : fd;
+	return open_path(path, O_RDONLY);
 }
 
 bool userfile_is_at(int fd, const char *path)
@@ -144,11 +140,9 @@ bool userfile_same(int fd, int other_fd)
 
 bool userfile_are_one(const char *path, const char *other_path)
 {
-	int fd = open(path, O_PATH | O_CLOEXEC);
-	bool are_one = strcmp(path, other_path) == 0 || userfile_is_at(fd, other_path);
+	int fd FREED_BY(file_close) = open_path(path, O_PATH);
 
-	file_close(&fd);
-	return are_one;
+	return strcmp(path, other_path) == 0 || userfile_is_at(fd, other_path);
 }
 
 bool userfile_is_regular(int fd)

@@ -7,8 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
@@ -18,15 +16,6 @@ static bool has_terminal(void)
 	int fd = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 
 	return fd >= 0 && close(fd) == 0;
-}
-
-/* All but those that stop and continue a process. A real fault ends it even so. */
-static void fill_for_command(sigset_t *signals)
-{
-	sigfillset(signals);
-	sigdelset(signals, SIGTSTP);
-	sigdelset(signals, SIGTTIN);
-	sigdelset(signals, SIGTTOU);
 }
 
 int waiter_open(struct waiter *waiter, bool with_command)
@@ -40,8 +29,12 @@ int waiter_open(struct waiter *waiter, bool with_command)
 	sigemptyset(&signals);
 	for (size_t i = 0; i < ARRAY_SIZE(awaited); i++)
 		sigaddset(&signals, awaited[i]);
+	/* All but those that stop a process. A real fault ends it even so. */
 	if (with_command)
-		fill_for_command(&signals);
+		sigfillset(&signals);
+	sigdelset(&signals, SIGTSTP);
+	sigdelset(&signals, SIGTTIN);
+	sigdelset(&signals, SIGTTOU);
 	*waiter = (struct waiter){ .signals = signals,
 				   .signal_fd = signalfd(-1, &signals, SFD_CLOEXEC | SFD_NONBLOCK),
 				   .timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
@@ -92,26 +85,23 @@ void waiter_keep_stop_pending(const struct waiter *waiter)
 		raise(SIGTERM);
 }
 
-/* poll()'s own timeout will not do: it is relative, and may run 0.1% late. */
-static void set_deadline(const struct waiter *waiter, int64_t deadline_ns)
+static struct timespec to_timespec(int64_t ns)
 {
-	struct itimerspec timer = { 0 };
-
-	if (deadline_ns != NO_DEADLINE)
-		timer.it_value =
-			(struct timespec){ deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
-	timerfd_settime(waiter->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+	return (struct timespec){ ns / NS_PER_S, ns % NS_PER_S };
 }
 
+/* poll()'s own timeout will not do: it is relative, and may run 0.1% late. */
 static struct wakeup wait_with_fds(struct waiter *waiter, int64_t deadline_ns, struct pollfd *fds,
 				   size_t n_fds)
 {
 	struct pollfd *signals = &fds[n_fds], *timer = signals + 1;
+	struct itimerspec due = { .it_value = to_timespec(
+					  deadline_ns == NO_DEADLINE ? 0 : deadline_ns) };
 	struct signalfd_siginfo signal;
 
 	*signals = (struct pollfd){ waiter->signal_fd, POLLIN };
 	*timer = (struct pollfd){ waiter->timer_fd, POLLIN };
-	set_deadline(waiter, deadline_ns);
+	timerfd_settime(waiter->timer_fd, TFD_TIMER_ABSTIME, &due, NULL);
 	while (poll(fds, n_fds + WAITER_OWN_FDS, -1) <= 0)
 		continue;
 	if (signals->revents && read(waiter->signal_fd, &signal, sizeof(signal)) > 0)
@@ -130,10 +120,8 @@ struct wakeup waiter_wait(struct waiter *waiter, int64_t deadline_ns, struct pol
 		return wait_with_fds(waiter, deadline_ns, fds, n_fds);
 	for (;;) {
 		int64_t left_ns = deadline_ns - clock_monotonic_ns();
-		struct timespec left = { 0 };
+		struct timespec left = to_timespec(left_ns > 0 ? left_ns : 0);
 
-		if (left_ns > 0)
-			left = (struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S };
 		if (sigtimedwait(&waiter->signals, &signal,
 				 deadline_ns == NO_DEADLINE ? NULL : &left) > 0)
 			return (struct wakeup){ WAKE_SIGNAL, signal.si_signo,
