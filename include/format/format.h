@@ -36,6 +36,12 @@ static inline bool run_shows_usage(const struct run_info *run)
 	return run->usage && run->usage->place == USAGE_ALONE;
 }
 
+/* In place of the columns, or beside them. */
+static inline bool run_has_usage(const struct run_info *run)
+{
+	return run->usage && run->usage->place != USAGE_AT_TIMES;
+}
+
 /* NULL if the run has no label with that key. */
 static inline const struct label *run_label(const struct run_info *run, const char *key)
 {

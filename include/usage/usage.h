@@ -19,13 +19,21 @@ enum usage_by {
 	USAGE_BY_NAME,
 	USAGE_BY_PROCESS,
 	USAGE_BY_UNIT,
-	USAGE_BY_CONTAINER,
 	USAGE_BY_CGROUP,
 	USAGE_BY_USER,
+	USAGE_BY_NAMESPACE,
+	USAGE_BY_POD,
+	USAGE_BY_CONTAINER,
 	N_USAGE_BY
 };
 
 extern const char *const usage_by_names[N_USAGE_BY];
+
+/* Whether a pod's row is named NAMESPACE/POD/CONTAINER, or by the start of that. */
+static inline bool usage_names_pods(enum usage_by by)
+{
+	return by >= USAGE_BY_NAMESPACE;
+}
 
 /* What holds for the usage of a whole run. */
 struct usage_plan {
@@ -193,6 +201,9 @@ struct ranking {
 	enum idle_source idle, gpu_idle;
 	bool idle_is_remembered;
 };
+
+/* For `top`: all rows, and also those of processes or groups that used nothing. */
+#define WITH_THE_UNUSED (SIZE_MAX - 1)
 
 enum ranking_order { RANK_BY_POWER, RANK_BY_CPU, RANK_BY_WAKEUPS };
 

@@ -55,7 +55,7 @@ _pwrstat() {
 		*' LIST' | *' COLUMN') action=_pwrstat_columns ;;
 		*' FORMAT') action='{_pwrstat_entries Formats}' ;;
 		*' LEVEL') action='(cpu core l3 type node die package system device)' ;;
-		*' WHAT') action='(name process unit container cgroup user)' ;;
+		*' WHAT') action='(name process unit container pod namespace cgroup user)' ;;
 		*' FILE') action=_files ;;
 		*' CMD' | *' SHELL') action=_command_names ;;
 		*' DIR') action='_files -/' ;;

@@ -4,6 +4,7 @@
 #include "format/log.h"
 #include "format/order.h"
 #include "format/summary.h"
+#include "format/usage.h"
 
 enum { PART_BYTES = 256 << 10 };
 
@@ -155,6 +156,8 @@ static void end(void *state, const struct totals *totals, struct text *out)
 			config->send_part(config, out);
 	}
 	json_close(json);
+	if (run_has_usage(run))
+		usage_write_json(json, "who", run, totals->all.usage);
 	json_write(json, "info", run->info ? json_incref(run->info) : json_null());
 	json_close(json);
 	rows_free(&document->rows);

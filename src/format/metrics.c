@@ -340,11 +340,6 @@ static void open_feed(struct feed *feed, const struct output_config *config)
 		     metric->kind >= METRIC_PER_TIME ? grouping_of(feed->column->scope) : feed->by);
 }
 
-static bool has_users(const struct run_info *run)
-{
-	return run->usage && run->usage->place != USAGE_AT_TIMES;
-}
-
 /* The labels that pwrstat's series have besides their ids, and Prometheus's le and quantile. */
 static bool is_own_label(const struct run_info *run, const char *key)
 {
@@ -352,7 +347,7 @@ static bool is_own_label(const struct run_info *run, const char *key)
 					    "model", "le",     "energy_source", "quantile" };
 
 	return FIND_ROW(keys, strcmp(key, *it) == 0) ||
-	       (has_users(run) && usage_owns_key(run->usage, key));
+	       (run_has_usage(run) && usage_has_label(run->usage, key));
 }
 
 static void add_label(struct records *records, const char *label, const char *value)
@@ -562,9 +557,9 @@ static void write_page(struct text *out, struct metrics *metrics, const struct t
 
 	if (!run_shows_usage(run))
 		write_run(out, metrics, totals);
-	if (has_users(run))
-		usage_series_write(out, &metrics->page, &metrics->users, run->usage,
-				   totals->all.end_epoch_ns);
+	if (run_has_usage(run))
+		usage_series_write(out, &metrics->page, &metrics->users, run->usage, &totals->all,
+				   is_last);
 	for (size_t first = 0, end = 0; first < metrics->n_feeds; first = end) {
 		while (end < metrics->n_feeds && feeds[end].metric == feeds[first].metric)
 			end++;
@@ -589,7 +584,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 			if (cell_has_value(*rows_at(&feed->rows, row)))
 				enter(feed, row, interval);
 	}
-	if (has_users(metrics->config->run))
+	if (run_has_usage(metrics->config->run))
 		usage_series_add(&metrics->users, metrics->config->run, interval);
 	if (!metrics->config->is_written_once)
 		write_page(out, metrics, so_far, false);

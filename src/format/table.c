@@ -274,6 +274,16 @@ static void add_line(struct text *out, struct table_state *table, const struct i
 	text_add(out, both->bytes);
 }
 
+static void add_shares(struct text *out, const struct output_config *config,
+		       const struct interval *interval, bool is_total)
+{
+	struct doc doc = doc_begin(out, &text_medium, config->terminal, "");
+
+	text_add(out, run_shows_usage(config->run) ? "" : "\n");
+	usage_add_table(&doc, config, interval, is_total);
+	doc_end(&doc);
+}
+
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
@@ -285,26 +295,28 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 	if (config->totals_only || (!shows_samples(config) && !interval->on_demand))
 		return;
-	if (run_shows_usage(config->run)) {
+	if (run_shows_usage(config->run))
 		text_add(out, table->has_written ? "\n" : "");
-		usage_add_table(out, config, interval, false);
-	} else if (config->by == BY_SYSTEM) {
+	else if (config->by == BY_SYSTEM)
 		add_line(out, table, interval, throttling);
-	} else {
+	else
 		add_blocks(out, table, interval, throttling);
-	}
+	/* A run of single lines has its shares with its totals. */
+	if (run_shows_usage(config->run) || (run_has_usage(config->run) && config->by != BY_SYSTEM))
+		add_shares(out, config, interval, false);
 	table->has_written = true;
 }
 
 static void add_totals(struct text *out, const struct table_state *table,
 		       const struct totals *totals)
 {
-	if (!run_shows_usage(table->config->run)) {
+	const struct run_info *run = table->config->run;
+
+	if (!run_shows_usage(run))
 		summary_add(out, table->config, &table->highlights, totals);
-		return;
-	}
-	usage_add_table(out, table->config, &totals->all, true);
-	if (totals->caveat)
+	if (run_has_usage(run))
+		add_shares(out, table->config, &totals->all, true);
+	if (run_shows_usage(run) && totals->caveat)
 		text_add_format(out, "These are not the run's own totals: %s.\n", totals->caveat);
 }
 
@@ -312,8 +324,13 @@ static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct table_state *table = state;
 
-	if (totals->n_intervals <= 1 && !table->config->run->command && !table->config->totals_only)
+	if (totals->n_intervals <= 1 && !table->config->run->command &&
+	    !table->config->totals_only) {
+		if (run_has_usage(table->config->run) && !run_shows_usage(table->config->run) &&
+		    table->config->by == BY_SYSTEM)
+			add_shares(out, table->config, &totals->all, false);
 		return;
+	}
 	if (table->has_written)
 		text_add_char(out, '\n');
 	add_totals(out, table, totals);

@@ -6,6 +6,12 @@
 /* Long enough for a series' last rise to have been scraped. */
 #define RETIRE_AFTER_NS (600 * NS_PER_S)
 
+/*
+ * Prometheus counts only the rises that it sees. A series that appears therefore stands at its old
+ * value for as long as a scrape may take to come, or all of a short pod's energy would be lost.
+ */
+#define ANNOUNCED_FOR_NS (60 * NS_PER_S)
+
 /* A name's weight is its use over about this time. One that has a series yields to twice its
  * weight. */
 #define WEIGHED_OVER_S 60.0
@@ -16,23 +22,22 @@
 	"--idle-watts"
 #define GPU_IDLE_UNKNOWN_TEXT "GPU's idle power is not known yet, so its energy is (not split)"
 
-enum { MAX_HIDDEN_SERIES = 2048 };
-enum { DEFAULT_TOP = 15, DEFAULT_SERIES = 100, WATT_DECIMALS = 3, JOULE_DECIMALS = 6 };
+/* A node may have 250 pods of several containers each, besides those that have just ended. */
+enum { DEFAULT_SERIES = 100, DEFAULT_POD_SERIES = 1000, MAX_HIDDEN_SERIES = 2048 };
+enum { DEFAULT_TOP = 15, WATT_DECIMALS = 3, JOULE_DECIMALS = 6 };
 
-/* The fields of the logs, and the labels and counters of the metrics. */
+/* The fields of the logs. */
 static void add_row(struct records *records, const struct usage_plan *plan,
 		    const struct ranking *ranking, const struct ranked *row)
 {
 	bool no_power = plan->ranks_wakeups, no_gpus = !plan->n_gpus;
 	bool counts_sleeps = plan->ranks_wakeups && plan->is_polled;
 
-	records_add_text(records, (struct field){ .label = "by" }, usage_by_names[plan->by]);
-	records_add_text(records, (struct field){ "name", .label = "name" }, row->name);
+	records_add_text(records, (struct field){ "name" }, row->name);
 	records_add_number(records,
 			   (struct field){ "pid", .is_left_out = plan->by != USAGE_BY_PROCESS },
 			   row->pid ? (double)row->pid : NAN);
-	records_add_text(records, (struct field){ "kind", .label = "kind" },
-			 usage_kind_names[row->kind]);
+	records_add_text(records, (struct field){ "kind" }, usage_kind_names[row->kind]);
 	records_add_number(records,
 			   (struct field){ "processes", .is_left_out = plan->by != USAGE_BY_NAME },
 			   row->processes ? (double)row->processes : NAN);
@@ -47,34 +52,19 @@ static void add_row(struct records *records, const struct usage_plan *plan,
 			   (struct field){ "est_w", WATT_DECIMALS, .is_left_out = no_power },
 			   row->watts);
 	records_add_number(records,
-			   (struct field){ "est_j", JOULE_DECIMALS,
-					   .metric = "who_estimated_joules_total",
-					   .help = "Package energy, shared out by estimate",
-					   .is_left_out = no_power },
+			   (struct field){ "est_j", JOULE_DECIMALS, .is_left_out = no_power },
 			   row->joules);
 	records_add_number(records,
 			   (struct field){ "est_gpu_w", WATT_DECIMALS, .is_left_out = no_gpus },
 			   row->gpu_watts);
 	records_add_number(records,
-			   (struct field){ "est_gpu_j", JOULE_DECIMALS,
-					   .metric = "who_estimated_gpu_joules_total",
-					   .help = "GPU energy, shared out by estimate",
-					   .is_left_out = no_gpus },
+			   (struct field){ "est_gpu_j", JOULE_DECIMALS, .is_left_out = no_gpus },
 			   row->gpu_joules);
 	records_add_number(records,
 			   (struct field){ "pkg_j", JOULE_DECIMALS, .is_left_out = no_power },
 			   ranking->total.joules);
 	records_add_text(records, (struct field){ "idle_power", .is_left_out = no_power },
 			 idle_source_names[ranking->idle]);
-	records_add_number(records,
-			   (struct field){ NULL, 6, .metric = "who_cpu_seconds_total",
-					   .help = "CPU time", .is_left_out = no_power },
-			   row->cpu_s);
-	records_add_number(records,
-			   (struct field){ NULL, 6, .metric = "who_wakeups_total",
-					   .help = "Wake-ups of sleeping CPUs",
-					   .is_left_out = plan->is_polled },
-			   row->wakeups);
 	records_end_row(records);
 }
 
@@ -83,17 +73,12 @@ bool usage_owns_key(const struct usage_plan *plan, const char *key)
 {
 	struct usage_plan widest = *plan;
 	struct records records = { 0 };
-	bool is_owned = false;
 
 	widest.is_polled = true;
 	widest.n_gpus = 1;
 	add_row(&records, &widest, &(struct ranking){ 0 }, &(struct ranked){ 0 });
-	for (size_t i = 0; i < records.n_fields; i++) {
-		const char *own =
-			records.fields[i].key ? records.fields[i].key : records.fields[i].label;
+	bool is_owned = FIND(records.fields, records.n_fields, it->key && !strcmp(it->key, key));
 
-		is_owned |= own && strcmp(own, key) == 0;
-	}
 	records_free(&records);
 	return is_owned;
 }
@@ -152,6 +137,16 @@ void usage_add_rows(struct records *records, const struct run_info *run, const s
 	for (size_t i = 0; i < ranking.count; i++)
 		add_row(records, plan, &ranking, &ranking.rows[i]);
 	ranking_free(&ranking);
+}
+
+void usage_write_json(struct json_writer *json, const char *key, const struct run_info *run,
+		      const struct usage *usage)
+{
+	struct records records = { 0 };
+
+	usage_add_rows(&records, run, usage);
+	json_write_records(json, key, &records);
+	records_free(&records);
 }
 
 struct view {
@@ -267,7 +262,7 @@ static void add_shown_row(struct records *records, const struct view *view,
 	records_end_row(records);
 }
 
-void usage_add_table(struct text *out, const struct output_config *config,
+void usage_add_table(struct doc *doc, const struct output_config *config,
 		     const struct interval *interval, bool is_total)
 {
 	const struct usage_plan *plan = config->run->usage;
@@ -276,7 +271,6 @@ void usage_add_table(struct text *out, const struct output_config *config,
 	struct ranking *ranking = &view.ranking;
 	struct records records = { 0 };
 	struct table table = { 0 };
-	struct text heading = { 0 };
 
 	view.has_watts = !plan->ranks_wakeups && !isnan(ranking->total.joules);
 	view.has_joules = view.has_watts && is_total;
@@ -284,13 +278,13 @@ void usage_add_table(struct text *out, const struct output_config *config,
 	round_rows(ranking, offsetof(struct ranked, joules), 1);
 	round_rows(ranking, offsetof(struct ranked, watts), view.watt_decimals);
 	round_rows(ranking, offsetof(struct ranked, gpu_watts), 1);
-	add_heading(&heading, &view, interval);
+	add_heading(&doc->words, &view, interval);
 	if (ranking->count && ranking->rows[0].kind == USAGE_IDLE &&
 	    isnan(ranking->rows[0].watts) && isnan(ranking->rows[0].gpu_watts))
 		memmove(ranking->rows, ranking->rows + 1,
 			--ranking->count * sizeof(*ranking->rows));
-	text_add_styled(out, &config->terminal, NULL, text_string(&heading));
-	text_add_char(out, '\n');
+	doc_flush(doc, DOC_PLAIN);
+	doc_gap(doc);
 	add_shown_row(&records, &view, &(struct ranked){ 0 }); /* the header needs no row */
 	records_clear(&records);
 	for (size_t i = 0; i < ranking->count; i++)
@@ -298,22 +292,45 @@ void usage_add_table(struct text *out, const struct output_config *config,
 	records_fill_table(&table, &records);
 	for (size_t i = 0; i < ranking->count; i++)
 		table.rows[i].style = ranking->rows[i].kind == USAGE_COMMAND ? STYLE_BOLD : NULL;
-	table_write_text(out, &table, &config->terminal);
+	doc_table(doc, &table, "shares");
 	table_free(&table);
 	records_free(&records);
-	text_free(&heading);
 	ranking_free(ranking);
 }
+
+enum { JOULES, GPU_JOULES, CPU_S, WAKEUPS, N_COUNTS };
+
+static const struct field count_fields[N_COUNTS] = {
+	{ NULL, 6, .metric = "who_estimated_joules_total",
+	  .help = "Package energy, shared out by estimate" },
+	{ NULL, 6, .metric = "who_estimated_gpu_joules_total",
+	  .help = "GPU energy, shared out by estimate" },
+	{ NULL, 6, .metric = "who_cpu_seconds_total", .help = "CPU time" },
+	{ NULL, 6, .metric = "who_wakeups_total", .help = "Wake-ups of sleeping CPUs" },
+};
+
+/* Those after the first three are Kubernetes's own, for the parts of a pod's name. */
+static const char *const labels[] = { "by", "name", "kind", "namespace", "pod", "container" };
+
+enum { FIRST_POD_LABEL = 3 };
 
 /* One that loses its place is hidden, and goes on from the same counts should it come back. */
 struct named_series {
 	char name[USAGE_NAME_BYTES];
+	enum usage_kind kind;
 	uint64_t key;
-	struct ranked sum; /* a figure is NAN until it has been measured */
+	double counts[N_COUNTS]; /* each is NAN until it has been measured */
+	double announced[N_COUNTS];
 	double weight;
-	int64_t used_ns;
+	int64_t used_ns, announced_until_ns;
 	bool is_shown, was_shown;
 };
+
+bool usage_has_label(const struct usage_plan *plan, const char *key)
+{
+	return FIND(labels, usage_names_pods(plan->by) ? ARRAY_SIZE(labels) : FIRST_POD_LABEL,
+		    strcmp(*it, key) == 0);
+}
 
 static struct named_series *find_series(struct usage_series *series, enum usage_kind kind,
 					const char *name)
@@ -321,30 +338,29 @@ static struct named_series *find_series(struct usage_series *series, enum usage_
 	uint64_t key = lookup_key_of(name, kind);
 	struct named_series *own =
 		FIND(series->items, series->count,
-		     it->key == key && it->sum.kind == kind && !strcmp(it->name, name));
+		     it->key == key && it->kind == kind && !strcmp(it->name, name));
 
 	if (own)
 		return own;
 	own = APPEND(series->items, series->count);
-	*own = (struct named_series){ .key = key,
-				      .sum = { .kind = kind,
-					       .joules = NAN,
-					       .gpu_joules = NAN,
-					       .cpu_s = NAN,
-					       .wakeups = NAN } };
+	*own = (struct named_series){ "", kind, key, { NAN, NAN, NAN, NAN } };
 	strncpy(own->name, name, sizeof(own->name) - 1);
 	return own;
 }
 
-static void count(double *sum, double rise)
+/* The run's own start is as abrupt as that of any counter. */
+static void show_series(struct named_series *own, const struct interval *interval)
 {
-	if (!isnan(rise))
-		*sum = fmax(*sum, 0) + rise;
+	if (!own->is_shown && interval->end_ns - interval->length_ns >= ANNOUNCED_FOR_NS) {
+		memcpy(own->announced, own->counts, sizeof(own->counts));
+		own->announced_until_ns = interval->end_ns + ANNOUNCED_FOR_NS;
+	}
+	own->is_shown = own->was_shown = true;
 }
 
 static double claim_of(const struct named_series *own)
 {
-	if (!usage_is_named(own->sum.kind, own->name))
+	if (!usage_is_named(own->kind, own->name))
 		return INFINITY;
 	return own->weight * (own->is_shown ? HOLDERS_ADVANTAGE : 1);
 }
@@ -355,7 +371,8 @@ static int stronger_first(const void *left, const void *right)
 }
 
 /* Those that have never been shown have no counts to keep. */
-static void give_places(struct usage_series *series, uint64_t n_places, int64_t now_ns)
+static void give_places(struct usage_series *series, uint64_t n_places,
+			const struct interval *interval)
 {
 	size_t kept = 0, n_hidden = 0;
 
@@ -363,11 +380,13 @@ static void give_places(struct usage_series *series, uint64_t n_places, int64_t 
 		qsort(series->items, series->count, sizeof(*series->items), stronger_first);
 	for (size_t i = 0; i < series->count; i++) {
 		struct named_series *own = &series->items[i];
-		bool is_named = usage_is_named(own->sum.kind, own->name);
-		bool is_in_use = now_ns - own->used_ns < RETIRE_AFTER_NS;
+		bool is_named = usage_is_named(own->kind, own->name);
+		bool is_in_use = interval->end_ns - own->used_ns < RETIRE_AFTER_NS;
 
-		own->is_shown = !is_named || (is_in_use && n_places);
-		own->was_shown |= own->is_shown;
+		if (!is_named || (is_in_use && n_places))
+			show_series(own, interval);
+		else
+			own->is_shown = false;
 		n_places -= is_named && own->is_shown;
 		if (own->is_shown ||
 		    ((is_in_use || own->was_shown) && n_hidden++ < MAX_HIDDEN_SERIES))
@@ -376,11 +395,30 @@ static void give_places(struct usage_series *series, uint64_t n_places, int64_t 
 	series->count = kept;
 }
 
+static void count(struct usage_series *series, const struct ranked *row,
+		  const struct interval *interval)
+{
+	const double rises[N_COUNTS] = { row->joules, row->gpu_joules, row->cpu_s, row->wakeups };
+	struct named_series *own = find_series(series, row->kind, row->name);
+
+	if (!own->is_shown && row->ran_s == 0 && !(row->wakeups > 0) && row->kind == USAGE_PROCESS)
+		return;
+	if (!own->is_shown)
+		own = row->kind == USAGE_COMMAND ? find_series(series, USAGE_COMMAND, COMMAND_NAME)
+						 : find_series(series, USAGE_OTHERS, OTHERS_NAME);
+	show_series(own, interval);
+	for (int i = 0; i < N_COUNTS; i++)
+		if (!isnan(rises[i]))
+			own->counts[i] = fmax(own->counts[i], 0) + rises[i];
+}
+
 void usage_series_add(struct usage_series *series, const struct run_info *run,
 		      const struct interval *interval)
 {
-	struct ranking ranking = rank(run->usage, interval->usage, SIZE_MAX);
+	const struct usage_plan *plan = run->usage;
+	struct ranking ranking = rank(plan, interval->usage, WITH_THE_UNUSED);
 	double fading = exp(-to_seconds(interval->length_ns) / WEIGHED_OVER_S);
+	uint64_t n_places = usage_names_pods(plan->by) ? DEFAULT_POD_SERIES : DEFAULT_SERIES;
 
 	for (size_t i = 0; i < series->count; i++)
 		series->items[i].weight *= fading;
@@ -391,36 +429,49 @@ void usage_series_add(struct usage_series *series, const struct run_info *run,
 		own->weight += ranking.rows[i].score;
 		own->used_ns = interval->end_ns;
 	}
-	give_places(series, run->usage->top ? run->usage->top : DEFAULT_SERIES, interval->end_ns);
-	for (size_t i = 0; i < ranking.count; i++) {
-		const struct ranked *row = &ranking.rows[i];
-		struct named_series *own = find_series(series, row->kind, row->name);
-
-		if (!own->is_shown)
-			own = row->kind == USAGE_COMMAND
-				      ? find_series(series, USAGE_COMMAND, COMMAND_NAME)
-				      : find_series(series, USAGE_OTHERS, OTHERS_NAME);
-		own->is_shown = true;
-		count(&own->sum.joules, row->joules);
-		count(&own->sum.gpu_joules, row->gpu_joules);
-		count(&own->sum.cpu_s, row->cpu_s);
-		count(&own->sum.wakeups, row->wakeups);
-	}
+	give_places(series, plan->top ? plan->top : n_places, interval);
+	for (size_t i = 0; i < ranking.count; i++)
+		count(series, &ranking.rows[i], interval);
 	series->has_energy = !isnan(ranking.total.joules);
 	series->idle = ranking.idle;
 	tell_unsplit(run->notices, &ranking);
 	ranking_free(&ranking);
 }
 
+static void add_series(struct records *records, const struct usage_plan *plan,
+		       const struct named_series *own, int64_t now_ns)
+{
+	const char *values[] = { usage_by_names[plan->by], own->name, usage_kind_names[own->kind] };
+	bool is_of_pod =
+		own->kind == USAGE_PROCESS && usage_names_pods(plan->by) &&
+		(plan->by == USAGE_BY_NAMESPACE ? own->name[0] != '(' : !!strchr(own->name, '/'));
+	char *parts = is_of_pod ? (char *)records_keep(records, "%s", own->name) : NULL;
+
+	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
+		records_add_text(records, (struct field){ .label = labels[i] },
+				 i < FIRST_POD_LABEL ? values[i] : strsep(&parts, "/"));
+	for (int i = 0; i < N_COUNTS; i++) {
+		bool is_missing =
+			isnan(own->counts[i]) ||
+			(i == WAKEUPS ? plan->is_polled : i != GPU_JOULES && plan->ranks_wakeups);
+
+		records_add_number(records, count_fields[i],
+				   is_missing                         ? NAN
+				   : now_ns < own->announced_until_ns ? fmax(own->announced[i], 0)
+								      : own->counts[i]);
+	}
+	records_end_row(records);
+}
+
 void usage_series_write(struct text *out, struct metrics_page *page,
 			const struct usage_series *series, const struct usage_plan *plan,
-			int64_t epoch_ns)
+			const struct interval *so_far, bool is_last)
 {
 	struct records gauges = { 0 }, counters = { 0 };
 
 	records_add_text(&gauges, (struct field){ .label = "by" }, usage_by_names[plan->by]);
 	records_add_metric(&gauges, "who_last_sample_timestamp_seconds",
-			   "When the last interval ended", to_seconds(epoch_ns));
+			   "When the last interval ended", to_seconds(so_far->end_epoch_ns));
 	records_add_metric(&gauges, "who_idle_known",
 			   "1 once the idle power is known; until then the energy is (not split)",
 			   series->has_energy ? (double)(series->idle != IDLE_UNKNOWN) : NAN);
@@ -428,13 +479,10 @@ void usage_series_write(struct text *out, struct metrics_page *page,
 			   "1 if the idle power is fitted, and so includes the cost of being awake",
 			   series->idle ? (double)(series->idle == IDLE_FITTED) : NAN);
 	records_end_row(&gauges);
-	for (size_t i = 0; i < series->count; i++) {
-		struct ranked row = series->items[i].sum;
-
-		row.name = series->items[i].name;
+	for (size_t i = 0; i < series->count; i++)
 		if (series->items[i].is_shown)
-			add_row(&counters, plan, &(struct ranking){ 0 }, &row);
-	}
+			add_series(&counters, plan, &series->items[i],
+				   is_last ? INT64_MAX : so_far->end_ns);
 	records_write_metrics(out, page, &gauges);
 	records_write_metrics(out, page, &counters);
 	records_free(&gauges);

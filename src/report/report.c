@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "describe/describe.h"
 #include "format/summary.h"
+#include "format/usage.h"
 #include "report/charts.h"
 #include "text/markup.h"
 
@@ -271,6 +272,8 @@ void report_end(void *state, const struct totals *totals, struct text *out)
 
 	add_facts(&doc, config->run, totals);
 	add_totals(&doc, report, totals, joules);
+	if (run_has_usage(config->run))
+		usage_add_table(&doc, config, &totals->all, true);
 	charts_prune(&report->charts);
 	charts_draw(&doc.words, &report->charts,
 		    to_seconds(totals->all.end_epoch_ns - totals->all.end_ns));

@@ -35,7 +35,8 @@ struct hierarchy {
 	double unit_s;
 };
 
-enum { UNITS = 1 << USAGE_BY_UNIT | 1 << USAGE_BY_CGROUP, CONTAINERS = 1 << USAGE_BY_CONTAINER };
+enum { UNITS = 1 << USAGE_BY_UNIT | 1 << USAGE_BY_CGROUP };
+enum { CONTAINERS = 1 << USAGE_BY_CONTAINER | 1 << USAGE_BY_POD | 1 << USAGE_BY_NAMESPACE };
 
 /*
  * Only a container's part of a hierarchy has cgroup.events at its top. Beside version 1, systemd
@@ -94,15 +95,32 @@ static char *read_file(struct accounts *accounts, const struct account *account,
 	return text_string(&accounts->text);
 }
 
+static void locate(char path[PATH_MAX], const struct accounts *accounts,
+		   const struct account *account, const char *file)
+{
+	const char *sysroot = accounts->processes->root->sysroot;
+
+	snprintf(path, PATH_MAX, "%s%s%s/%s", sysroot ? sysroot : "", accounts->hierarchy->folder,
+		 account->path, file);
+}
+
+/* access() ignores capabilities: the service must not publish what its user may not read. */
+static bool may_read(const struct accounts *accounts, const struct account *account,
+		     const char *file)
+{
+	char path[PATH_MAX];
+
+	locate(path, accounts, account, file);
+	return access(path, R_OK) == 0;
+}
+
 static int watch(struct accounts *accounts, const struct account *account, const char *file,
 		 uint32_t events)
 {
-	const char *sysroot = accounts->processes->root->sysroot;
 	char path[PATH_MAX];
 
-	snprintf(path, sizeof(path), "%s%s%s%s", sysroot ? sysroot : "",
-		 accounts->hierarchy->folder, account->path, file);
-	return accounts->count > MOST_WATCHED
+	locate(path, accounts, account, file);
+	return accounts->count > MOST_WATCHED || access(path, R_OK) < 0
 		       ? -1
 		       : inotify_add_watch(accounts->inotify_fd, path, events);
 }
@@ -121,7 +139,7 @@ static struct account *add_account(struct accounts *accounts, struct account *pa
 				     .is_due = true };
 	*APPEND(accounts->all, accounts->count) = account;
 	account->folder_watch = watch(accounts, account, "", IN_CREATE | IN_DELETE);
-	account->events_watch = watch(accounts, account, "/cgroup.events", IN_MODIFY);
+	account->events_watch = watch(accounts, account, "cgroup.events", IN_MODIFY);
 	return account;
 }
 
@@ -152,7 +170,7 @@ static void read_account(struct accounts *accounts, struct account *account)
 	if (account->parent) {
 		char line[64];
 
-		if (account->times_fd < 0)
+		if (account->times_fd < 0 && may_read(accounts, account, hierarchy->times))
 			account->times_fd =
 				root_open(accounts->processes->root, "%s%s/%s", hierarchy->folder,
 					  account->path, hierarchy->times);
@@ -168,7 +186,8 @@ static void read_account(struct accounts *accounts, struct account *account)
 		account->has_run = used_s != account->used_s;
 		account->used_s = used_s;
 	}
-	if (account->is_listed || (account->folder_watch < 0 && !account->has_run))
+	if (account->is_listed ||
+	    (account->folder_watch < 0 && !(account->has_run && may_read(accounts, account, ""))))
 		return;
 	account->is_listed = account->folder_watch >= 0;
 	FOR_EACH_IN_FOLDER(name, accounts->processes->root, ONLY_FOLDERS, "%s%s", hierarchy->folder,

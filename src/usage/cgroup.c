@@ -1,4 +1,4 @@
-/* What a cgroup's path tells of the unit and the container that it belongs to. No I/O. */
+/* What a cgroup's path tells of the unit, pod and container that it belongs to. No I/O. */
 #include "usage/groups.h"
 
 #include "base/alloc.h"
@@ -83,6 +83,21 @@ bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES])
 			    !(unit[0] && !strcmp(part, "init.scope")))
 				memcpy(unit, part, sizeof(part));
 	return unit[0];
+}
+
+/* "podUID", or "kubepods-podUID.slice" with '_' for '-'. A static pod's has only 32 digits. */
+bool cgroup_pod(const char *path, char uid[POD_UID_BYTES])
+{
+	while ((path = strstr(path, "pod"))) {
+		size_t length = strspn(path += strlen("pod"), DIGITS "abcdef-_");
+
+		if (length != 32 && length != POD_UID_BYTES - 1)
+			continue;
+		for (uid[length] = '\0'; length--;)
+			uid[length] = (char)(path[length] == '_' ? '-' : path[length]);
+		return true;
+	}
+	return false;
 }
 
 /* Undoes systemd's \xNN, in place. */

@@ -4,24 +4,26 @@
 #include "base/units.h"
 #include "os/clock.h"
 
-#include <dirent.h>
 #include <jansson.h>
 #include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-/* An engine may write a container's name only after starting it, so it is sought a few times. */
-enum { NAME_TRIES = 3, SPARE_ENTRIES = 4096 };
+#define KUBELET_LINKS "/var/log/containers"
+
+/* An engine may write a name only after the start, so it is sought at doubling ages from this. */
+#define FIRST_RETRY_NS (20 * NS_PER_MS)
+
+enum { SPARE_ENTRIES = 4096 };
 
 /* A user can put anything where rootless engines keep their files. */
 enum { MAX_ENGINE_FILE_BYTES = 16 << 20 };
 
 struct group {
 	char name[USAGE_NAME_BYTES];
-	int tries_left;
-	int64_t next_try_ns;
+	int64_t found_ns, next_try_ns;
 };
 
 void groups_free(struct groups *groups)
@@ -40,36 +42,27 @@ void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path)
  * A cgroup's id is the inode number of its folder. The root's is left out, since it says nothing:
  * perf gives it for every task until some controller has been enabled, as systemd does at boot.
  */
-static void visit(struct groups *groups, const char *path, struct names *to_visit)
-{
-	int fd = root_open(groups->root, CGROUP_DIR "%s", path);
-	DIR *folder = fd >= 0 ? fdopendir(fd) : NULL;
-
-	if (!folder) {
-		file_close(&fd);
-		return;
-	}
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		bool is_self = strcmp(entry->d_name, ".") == 0;
-
-		if (is_self && path[0])
-			groups_add_cgroup(groups, entry->d_ino, path);
-		else if (entry->d_type == DT_DIR && !is_self && strcmp(entry->d_name, "..") != 0)
-			*APPEND(to_visit->items, to_visit->count) =
-				alloc_format("%s/%s", path, entry->d_name);
-	}
-	closedir(folder);
-}
-
 void groups_walk(struct groups *groups)
 {
-	struct names to_visit = { 0 };
+	struct names paths = { 0 };
+	struct stat status;
 
 	lookup_free(&groups->paths, free);
-	names_add(&to_visit, "");
-	for (size_t i = 0; i < to_visit.count; i++)
-		visit(groups, to_visit.items[i], &to_visit);
-	names_free(&to_visit);
+	names_add(&paths, "");
+	for (size_t i = 0; i < paths.count; i++) {
+		int fd = root_open(groups->root, CGROUP_DIR "%s", paths.items[i]);
+
+		if (i && fstat(fd, &status) == 0)
+			groups_add_cgroup(groups, status.st_ino, paths.items[i]);
+		file_close(&fd);
+		FOR_EACH_IN_FOLDER(name, groups->root, ONLY_FOLDERS, CGROUP_DIR "%s",
+				   paths.items[i]) {
+			char *path = alloc_format("%s/%s", paths.items[i], name);
+
+			*APPEND(paths.items, paths.count) = path;
+		}
+	}
+	names_free(&paths);
 }
 
 static json_t *load_json(const struct root *root, const char *folder, const char *file)
@@ -134,27 +127,56 @@ static bool ask_podman(struct container *container, const struct root *root, con
 }
 
 /* The kubelet links each log as POD_NAMESPACE_CONTAINER-ID.log; none of the three has a '_'. */
-static bool ask_kubelet(struct container *container, const struct root *root)
+static bool name_by_link(char name[USAGE_NAME_BYTES], enum usage_by by, char *link)
 {
-	struct names logs;
-	bool found = false;
+	const char *pod = strsep(&link, "_"), *namespace = strsep(&link, "_");
+	char *id = link ? strrchr(link, '-') : NULL;
 
-	root_list(root, &logs, "", "/var/log/containers");
-	for (size_t i = 0; i < logs.count && !found; i++) {
-		char *name = logs.items[i], *id = strstr(name, container->id);
+	if (!id)
+		return false;
+	*id = '\0';
+	snprintf(name, USAGE_NAME_BYTES,
+		 by == USAGE_BY_NAMESPACE ? "%s"
+		 : by == USAGE_BY_POD     ? "%s/%s"
+					  : "%s/%s/%s",
+		 namespace, pod, link);
+	return true;
+}
 
-		if (!id || id == name)
-			continue;
-		id[-1] = '\0';
-		const char *pod = strsep(&name, "_"), *namespace = strsep(&name, "_");
+static bool ask_kubelet(struct container *container, const struct groups *groups)
+{
+	FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
+		if (strstr(link, container->id))
+			return name_by_link(container->name, groups->by, link);
+	return false;
+}
 
-		found = name;
-		if (found)
-			snprintf(container->name, sizeof(container->name), "%s/%s/%s", namespace,
-				 pod, name);
+/* A sandbox has no link, nor has a container at first. The pod has NAMESPACE_POD_UID throughout. */
+static bool ask_for_pod(char name[USAGE_NAME_BYTES], const char *uid, const struct groups *groups)
+{
+	FOR_EACH_IN_FOLDER(folder, groups->root, "", "/var/log/pods") {
+		const char *namespace = strsep(&folder, "_"), *pod = strsep(&folder, "_");
+
+		if (folder && strcmp(folder, uid) == 0)
+			return snprintf(name, USAGE_NAME_BYTES,
+					groups->by == USAGE_BY_NAMESPACE ? "%s" : "%s/%s",
+					namespace, pod);
 	}
-	names_free(&logs);
-	return found;
+	return false;
+}
+
+void groups_add_pods(const struct groups *groups, struct usage *usage)
+{
+	char name[USAGE_NAME_BYTES], clean[USAGE_NAME_BYTES];
+
+	if (!usage_names_pods(groups->by))
+		return;
+	FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS) {
+		if (!name_by_link(name, groups->by, link))
+			continue;
+		parse_one_line(clean, sizeof(clean), name, strlen(name));
+		usage_row(usage, USAGE_PROCESS, 0, clean);
+	}
 }
 
 static bool ask_proxmox(struct container *container, const struct root *root)
@@ -185,8 +207,8 @@ static bool container_find_name(struct container *container, const char *path,
 
 	if (container->proxmox_folder)
 		return ask_proxmox(container, root);
-	if (!container->id[0] || ask_kubelet(container, root) ||
-	    ask_docker(container, root, "/var/lib") || ask_podman(container, root, "/var/lib"))
+	if (!container->id[0] || ask_docker(container, root, "/var/lib") ||
+	    ask_podman(container, root, "/var/lib"))
 		return true;
 	const char *uid = parse_prefix(path, "/user.slice/user-");
 	const struct passwd *user = uid ? getpwuid((uid_t)strtoul(uid, NULL, 10)) : NULL;
@@ -195,7 +217,28 @@ static bool container_find_name(struct container *container, const char *path,
 	return ask_docker(container, root, user_data) || ask_podman(container, root, user_data);
 }
 
-/* Returns false if a better name may turn up later. */
+/* Both return false if a better name may turn up later. */
+static bool describe_container(const struct groups *groups, const char *path,
+			       struct container *container)
+{
+	bool by_container = groups->by == USAGE_BY_CONTAINER;
+	bool is_in_one = cgroup_container(path, container);
+	char uid[POD_UID_BYTES];
+	bool is_in_pod = cgroup_pod(path, uid);
+
+	if (container->id[0] && ask_kubelet(container, groups))
+		return true;
+	if (is_in_pod && ask_for_pod(container->name, uid, groups))
+		return !by_container || !container->id[0];
+	if (is_in_one && by_container)
+		return container_find_name(container, path, groups->root);
+	snprintf(container->name, sizeof(container->name), "%s",
+		 by_container ? "(host)"
+		 : is_in_pod  ? "(unnamed pod)"
+			      : "(no pod)");
+	return !is_in_pod && !container->id[0];
+}
+
 static bool describe(const struct groups *groups, const char *subject, struct group *group)
 {
 	struct container container;
@@ -208,13 +251,12 @@ static bool describe(const struct groups *groups, const char *subject, struct gr
 		name = user ? user->pw_name : subject;
 	} else if (groups->by == USAGE_BY_UNIT) {
 		name = cgroup_unit(subject, container.name) ? container.name : "(no unit)";
-	} else if (groups->by == USAGE_BY_CONTAINER && cgroup_container(subject, &container)) {
-		is_final = container_find_name(&container, subject, groups->root);
+	} else if (usage_names_pods(groups->by)) {
+		is_final = describe_container(groups, subject, &container);
 		name = container.name;
-	} else if (groups->by == USAGE_BY_CONTAINER) {
-		name = "(host)";
 	}
-	parse_one_line(group->name, sizeof(group->name), name, strlen(name));
+	if (is_final || !group->name[0])
+		parse_one_line(group->name, sizeof(group->name), name, strlen(name));
 	return is_final;
 }
 
@@ -222,16 +264,18 @@ const char *groups_name_of(struct groups *groups, const char *subject)
 {
 	uint64_t key = lookup_key_of(subject, 0);
 	struct group *group = lookup_get(&groups->names, key);
+	int64_t now_ns = clock_monotonic_ns();
 
 	if (!group) {
 		group = ALLOC(struct group, 1);
-		group->tries_left = NAME_TRIES;
+		group->found_ns = now_ns;
 		lookup_put(&groups->names, key, group);
-	} else if (!group->tries_left || clock_monotonic_ns() < group->next_try_ns) {
-		return group->name;
 	}
-	group->tries_left = describe(groups, subject, group) ? 0 : group->tries_left - 1;
-	group->next_try_ns = clock_monotonic_ns() + NS_PER_S;
+	if (now_ns >= group->next_try_ns)
+		group->next_try_ns =
+			describe(groups, subject, group)
+				? INT64_MAX
+				: now_ns + MAX(now_ns - group->found_ns, FIRST_RETRY_NS);
 	return group->name;
 }
 
@@ -261,7 +305,7 @@ const char *groups_name_by_pid(struct groups *groups, int pid)
 		return NULL;
 	char *text = text_string(&groups->text);
 	const char *subject = is_user ? effective_uid(text)
-				      : cgroup_of_process(text, groups->by == USAGE_BY_CONTAINER);
+				      : cgroup_of_process(text, usage_names_pods(groups->by));
 
 	return subject ? groups_name_of(groups, subject) : NULL;
 }

@@ -29,10 +29,13 @@ const char *groups_name_of(struct groups *groups, const char *subject);
 const char *groups_name_by_id(struct groups *groups, uint64_t cgroup_id);
 const char *groups_name_by_pid(struct groups *groups, int pid);
 
+/* Gives a row to each pod or container that the kubelet has, even if it has not run. */
+void groups_add_pods(const struct groups *groups, struct usage *usage);
+
 /* Call it between intervals. It forgets the groups that have gone, once they are many. */
 void groups_tidy(struct groups *groups);
 
-enum { CONTAINER_ID_DIGITS = 64 };
+enum { CONTAINER_ID_DIGITS = 64, POD_UID_BYTES = 37 };
 
 struct container {
 	char name[USAGE_NAME_BYTES];      /* as far as the path gives it, or else a short id */
@@ -43,6 +46,7 @@ struct container {
 /* The path that says most, from the text of /proc/PID/cgroup. It cuts the text. */
 const char *cgroup_of_process(char *text, bool seeks_container);
 
-/* Both return false if the path is in none. */
+/* These return false if the path is in none. */
+bool cgroup_pod(const char *path, char uid[POD_UID_BYTES]);
 bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES]);
 bool cgroup_container(const char *path, struct container *container);

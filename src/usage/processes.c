@@ -375,5 +375,6 @@ void processes_flush(struct processes *processes, int64_t now_ns)
 	processes->has_missed_news = false;
 	processes->round++;
 	sweep(processes, now_ns);
+	groups_add_pods(&processes->groups, processes->usage);
 	groups_tidy(&processes->groups);
 }

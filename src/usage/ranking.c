@@ -197,7 +197,8 @@ static void keep_top(struct ranking *ranking, enum ranking_order order, size_t t
 		bool has_place =
 			is_command ? usage_is_named(row.kind, row.name) : row.kind != USAGE_OTHERS;
 
-		if (!is_shown(&row, order))
+		if (!is_shown(&row, order) && !(top == WITH_THE_UNUSED && order == RANK_BY_POWER &&
+						row.kind == USAGE_PROCESS))
 			continue;
 		if (has_place &&
 		    (!(is_command || competes(&row, order)) || places[is_command]++ < top)) {

@@ -7,6 +7,7 @@ const char *const usage_by_names[N_USAGE_BY] = {
 	[USAGE_BY_NAME] = "name",     [USAGE_BY_PROCESS] = "process",
 	[USAGE_BY_UNIT] = "unit",     [USAGE_BY_CONTAINER] = "container",
 	[USAGE_BY_CGROUP] = "cgroup", [USAGE_BY_USER] = "user",
+	[USAGE_BY_POD] = "pod",       [USAGE_BY_NAMESPACE] = "namespace",
 };
 
 const char *const usage_kind_names[N_USAGE_KINDS] = {

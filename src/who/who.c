@@ -30,7 +30,8 @@ static OPTION_TAKER(take_by)
 	for (*by = 0; *by < N_USAGE_BY && strcasecmp(trimmed, usage_by_names[*by]) != 0;)
 		++*by;
 	free(word);
-	return *by < N_USAGE_BY ? NULL : "name, process, unit, container, cgroup or user";
+	return *by < N_USAGE_BY ? NULL
+				: "name, process, unit, container, pod, namespace, cgroup or user";
 }
 
 static OPTION_TAKER(take_idle_watts)
@@ -64,7 +65,7 @@ static OPTION_TAKER(take_csv)
 // clang-format off
 static const struct option_row who_option_rows[] = {
 	{ "by", 0, "WHAT", take_by, AT(plan.by),
-	  "one row for each name, process, unit, container, cgroup or user" },
+	  "one row for each name, process, unit, container, pod, namespace, cgroup or user" },
 	{ "wakeups", 0, NULL, take_flag, AT(plan.ranks_wakeups), "rank what ends the CPUs' sleep, not power" },
 	{ "top", 0, "N", take_positive, AT(plan.top), "show the first N, and the rest as (others)" },
 	{ "split", 0, NULL, take_flag, AT(plan.splits_command), "give each program of the command a row" },

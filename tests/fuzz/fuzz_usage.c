@@ -11,6 +11,7 @@ static void try_path(const char *path)
 	struct container container;
 	char unit[USAGE_NAME_BYTES];
 
+	cgroup_pod(path, (char[POD_UID_BYTES]){ 0 });
 	if (cgroup_unit(path, unit))
 		REQUIRE(strstr(path, unit) && !strchr(unit, '/'));
 	if (!cgroup_container(path, &container))

@@ -141,6 +141,69 @@ finish() {
 	said 'cannot be traced'
 }
 
+POD=kubepods.slice/kubepods-pod0d1e4c5a_1111_2222_3333_444455556666.slice
+
+# A pod with a sandbox, which has no link, and two containers. One more pod has no folder of logs.
+make_pods() {
+	mkdir -p "$ROOT/var/log/pods/shop_web-7d9f_0d1e4c5a-1111-2222-3333-444455556666"
+	put "var/log/containers/web-7d9f_shop_my-app-${ID%?}1.log" '' \
+		"var/log/containers/web-7d9f_shop_proxy-${ID%?}2.log" '' \
+		"var/log/containers/db-0_shop_db-${ID%?}3.log" '' \
+		"var/log/containers/asleep_ml_sleep-${ID%?}4.log" ''
+	pods_used 0
+}
+
+pods_used() {
+	used kubepods.slice $((75 * $1)) $POD $((55 * $1)) "$POD/crio-${ID%?}0.scope" $((5 * $1)) \
+		"$POD/crio-${ID%?}1.scope" $((40 * $1)) "$POD/crio-${ID%?}2.scope" $((10 * $1)) \
+		kubepods.slice/other $((20 * $1)) "kubepods.slice/other/${ID%?}3" $((20 * $1)) \
+		"docker-$ID.scope" $((16 * $1))
+}
+
+@test "a pod has its containers and its sandbox, and a namespace its pods" {
+	while read -r by names joules; do
+		make_pods
+		set_times 2 0 0
+		watch --by "$by"
+		pods_used 1
+		finish 50 50 50 50
+		[[ $(cells name kind=process) == "${names//,/ }" ]]
+		cells_are est_j kind=process "${joules//,/ }"
+	done <<-TEXT
+		container shop/web-7d9f/my-app,shop/db-0/db,${ID:0:12},shop/web-7d9f/proxy,(host),shop/web-7d9f 40,20,16,10,9,5
+		pod shop/web-7d9f,(no,pod),shop/db-0 55,25,20
+		namespace shop,(no,pod) 75,25
+	TEXT
+}
+
+@test "pods' series have Kubernetes's labels, and those of one that never runs are there too" {
+	make_pods
+	watch --by container -o "$LOG.prom" --label pod=mine
+	pods_used 1
+	finish 50 50 50 50
+	output=$(sed -n 's/^pwrstat_who_estimated_joules_total{by="container",//p' "$LOG.prom")
+	printed 'name="shop/web-7d9f/my-app",kind="process",namespace="shop",pod="web-7d9f",container="my-app",pod_label="mine"} 40'
+	printed 'name="shop/web-7d9f",kind="process",namespace="shop",pod="web-7d9f",pod_label="mine"} 5'
+	printed 'namespace="ml",pod="asleep",container="sleep",pod_label="mine"} 0'
+	printed 'name="(host)",kind="process",pod_label="mine"} 9'
+}
+
+@test "each of 250 pods with three containers has its series" {
+	mkdir -p "$ROOT/var/log/containers"
+	touch "$ROOT"/var/log/containers/web-{1..250}_shop_{a,b,c}-$ID.log
+	on_tree who --by container -f prom -i 1ms -n 1
+	[[ $(grep -c '^pwrstat_who_cpu_seconds_total.*namespace="shop"' <<<"$output") == 750 ]]
+}
+
+@test "a pod that the kubelet has no name for is not taken for the host" {
+	used kubepods.slice 0 $POD 0
+	watch --by namespace
+	used kubepods.slice 30 $POD 30
+	finish 50 50 50 50
+	[[ $(cells name kind=process) == '(no pod) (unnamed pod)' ]]
+	cells_are est_j kind=process '70 30'
+}
+
 @test "a heavy newcomer displaces a light name in the metrics, which later goes on from its count" {
 	joules() { sed -n "s/^pwrstat_who_estimated_joules_total.*name=\"$1\".* //p" "$LOG.prom"; }
 	step() {

@@ -49,6 +49,29 @@ TEST(a_path_gives_its_container)
 	}
 }
 
+TEST(a_path_gives_its_pod_under_either_driver_and_from_inside_another_pod)
+{
+	static const char *const cases[][2] = {
+		{ "/kubepods/burstable/pod0d1e4c5a-1111-2222-3333-444455556666/" ID,
+		  "0d1e4c5a-1111-2222-3333-444455556666" },
+		{ "/../../kubepods-burstable-pod0d1e4c5a_1111_2222_3333_444455556666.slice/"
+		  "crio-" ID,
+		  "0d1e4c5a-1111-2222-3333-444455556666" },
+		{ "/kubepods.slice/kubepods-pod0123456789abcdef0123456789abcdef.slice",
+		  "0123456789abcdef0123456789abcdef" },
+		{ "/kubepods.slice/kubepods-burstable.slice", NULL },
+		{ "/machine.slice/libpod-" ID ".scope", NULL },
+		{ "/machine.slice/machine-libpod_pod_" ID ".slice", NULL },
+	};
+	char uid[POD_UID_BYTES];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		assert_int_equal(cgroup_pod(cases[i][0], uid), cases[i][1] != NULL);
+		if (cases[i][1])
+			assert_string_equal(uid, cases[i][1]);
+	}
+}
+
 TEST(a_path_gives_the_unit_that_the_host_knows)
 {
 	static const char *const cases[][2] = {
@@ -114,6 +137,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_path_gives_its_container),
+		cmocka_unit_test(
+			a_path_gives_its_pod_under_either_driver_and_from_inside_another_pod),
 		cmocka_unit_test(a_path_gives_the_unit_that_the_host_knows),
 		cmocka_unit_test(the_hierarchy_that_says_most_is_chosen),
 		cmocka_unit_test(no_name_moves_the_fields_of_a_stat_file),
