@@ -31,5 +31,4 @@ size_t why_live_ask(struct why_live *live, const struct interval *interval, bool
 void hint_want(struct catalogue *catalogue);
 
 /* A pointer to `pwrstat why`, or NULL. It uses the wanted counters, and does not allocate. */
-const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
-		     const struct interval *interval);
+const char *hint_for(const struct machine *machine, const struct interval *interval);

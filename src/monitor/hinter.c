@@ -10,8 +10,7 @@
 static void judge(struct hinter *hinter, const struct interval *interval)
 {
 	const struct run_info *run = hinter->run;
-	const char *hint =
-		hinter->may_hint ? hint_for(run->machine, run->columns->catalogue, interval) : NULL;
+	const char *hint = hinter->may_hint ? hint_for(run->machine, interval) : NULL;
 
 	if (hint) {
 		notices_add(run->notices, "%s", hint);

@@ -53,22 +53,35 @@ static int eighths_of(double value, double bottom, double top, int lines)
 	return (int)fmin(fmax(round((value - bottom) / (top - bottom) * lines * 8), 1), lines * 8);
 }
 
-static void draw_sample(struct area plot, int x, struct bar bar, double warmth)
+static wchar_t glyph_at(const struct glyphs *glyphs, struct bar bar, int line)
+{
+	if (bar.height > 8 * line)
+		return glyphs->heights[MIN(bar.height - 8 * line, 8)];
+	if (bar.limit > 0 && (bar.limit - 1) / 8 == line)
+		return glyphs->limit;
+	return bar.is_gap && line == 0 ? L'?' : line == 0 ? glyphs->track : L' ';
+}
+
+/* Each run of one glyph takes one call of curses, which is much of a picture's cost. */
+static void draw_line(struct area plot, const struct bar *bars, int line, double warmth)
 {
 	const struct glyphs *glyphs = screen_glyphs();
+	enum style filled = level_style(warmth * (line + 0.5) / plot.height);
 
-	for (int line = 0, y = plot.y + plot.height - 1; line < plot.height; line++, y--)
-		if (bar.height > 8 * line)
-			screen_repeat(y, x, 1, level_style(warmth * (line + 0.5) / plot.height),
-				      glyphs->heights[MIN(bar.height - 8 * line, 8)]);
-		else if (bar.limit > 0 && (bar.limit - 1) / 8 == line)
-			screen_repeat(y, x, 1, LEVEL + N_WARMTHS - 1, glyphs->limit);
-		else if (line == 0)
-			screen_repeat(y, x, 1, FAINT, bar.is_gap ? L'?' : glyphs->track);
+	for (int from = 0, to = 0; from < plot.width; from = to) {
+		wchar_t glyph = glyph_at(glyphs, bars[from], line);
+		enum style empty = glyph == glyphs->limit ? level_style(1) : FAINT;
+
+		while (to < plot.width && glyph_at(glyphs, bars[to], line) == glyph)
+			to++;
+		screen_repeat(plot.y + plot.height - 1 - line, plot.x + from, to - from,
+			      bars[from].height > 8 * line ? filled : empty, glyph);
+	}
 }
 
 static void draw_graph(const struct figures *figures, struct area area, const struct graph *graph)
 {
+	struct bar bars[HISTORY_SAMPLES];
 	double last_limit_w = figures_past(figures, graph->limit_series, 0);
 	struct phrase now = number_words(graph->now.value, graph->kind->decimals,
 					 unit_words(graph->column).text);
@@ -91,12 +104,13 @@ static void draw_graph(const struct figures *figures, struct area area, const st
 		bool has_sample = (uint64_t)age < figures->n_shown;
 		double value = figures_past(figures, graph->series, age);
 		double limit_w = figures_past(figures, graph->limit_series, has_sample ? age : 0);
-		struct bar bar = { eighths_of(value, bottom, top, plot.height),
-				   eighths_of(limit_w, bottom, top, plot.height),
-				   has_sample && isnan(value) };
 
-		draw_sample(plot, plot.x + x, bar, graph->kind->warmth);
+		bars[x] = (struct bar){ eighths_of(value, bottom, top, plot.height),
+					eighths_of(limit_w, bottom, top, plot.height),
+					has_sample && isnan(value) };
 	}
+	for (int line = 0; line < plot.height; line++)
+		draw_line(plot, bars, line, graph->kind->warmth);
 	screen_put_right(plot.y + plot.height - 1, plot.x - 1, FAINT, phrase("%.0f", bottom).text);
 	screen_put_right(plot.y, plot.x - 1, FAINT,
 			 (top < 1e4 ? phrase("%.0f", top) : phrase("%.0fk", top / 1e3)).text);

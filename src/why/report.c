@@ -8,7 +8,7 @@
 static void add_activity(struct text *out, const struct evidence *evidence)
 {
 	const struct load *load = &evidence->load;
-	double mhz = mean_mhz(evidence), temp_c = highest_temp_c(evidence);
+	double mhz = evidence->load.mhz, temp_c = evidence->load.temp_c;
 
 	text_add_format(out, "%s for %.*f s: ",
 			isnan(load->mean_pct) ? "Watched"
@@ -93,8 +93,8 @@ static void add_suspends(struct doc *doc, const struct evidence *evidence)
 	if (!isnan(drain))
 		doc_say(doc, DOC_DETAIL, "the battery lost about %.1f%% an hour (%.2f W)", drain,
 			suspends->drained_j / suspends->slept_s);
-	if (suspends->waker[0] && suspends->successes > 0)
-		doc_say(doc, DOC_DETAIL, "last woken by %s", suspends->waker);
+	if (suspends->waker.text[0] && suspends->successes > 0)
+		doc_say(doc, DOC_DETAIL, "last woken by %s", suspends->waker.text);
 }
 
 /* Returns whether it is throttled. */
@@ -290,7 +290,7 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 {
 	const struct sleep_blockers *devices = &report->evidence->devices;
-	bool are_suspects = diagnosis_suspects_devices(report->diagnosis);
+	bool are_suspects = report->diagnosis->suspects_devices;
 
 	doc_gap(doc);
 	if (!devices->count)
@@ -306,9 +306,8 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 		doc_say(doc, DOC_PLAIN, "Not tested: %s", reason_text(&devices->why).text);
 	for (size_t i = 0; i < devices->count; i++) {
 		bool is_new_kind = !i || devices->items[i].kind != devices->items[i - 1].kind;
-		struct finding finding = { 0 };
+		struct finding finding = finding_of_device(report->evidence, i);
 
-		judge_sleep_blocker(report->evidence, &devices->items[i], &finding);
 		if (is_new_kind)
 			doc_gap(doc);
 		doc_say(doc, DOC_STRONG, "%s: %s", are_suspects ? "SUSPECT" : "DEVICE",

@@ -27,10 +27,6 @@ void why_write_json(struct text *out, const void *subject);
 void why_add_claim(struct doc *doc, const struct finding *finding);
 void why_add_cure(struct doc *doc, const struct finding *finding);
 
-/* Each is NAN if it was not measured. The clock is that of the loaded CPUs, if there are any. */
-double mean_mhz(const struct evidence *evidence);
-double highest_temp_c(const struct evidence *evidence);
-
 /* The deepest states, by name or "none"; empty if unknown. */
 struct sleep_depth {
 	char reached[WORD_BYTES], offered[WORD_BYTES];

@@ -63,11 +63,11 @@ static json_t *list_devices(const struct evidence *evidence)
 
 	for (size_t i = 0; i < evidence->devices.count; i++) {
 		const struct sleep_blocker *device = &evidence->devices.items[i];
-		json_t *object = json_pack("{so so so}", "name", words(device->name), "model",
-					   words(device->model), "file", words(device->file));
-		struct finding finding = { 0 };
+		json_t *object =
+			json_pack("{so so so}", "name", words(device->name.text), "model",
+				  words(device->model.text), "file", words(device->file.text));
+		struct finding finding = finding_of_device(evidence, i);
 
-		judge_sleep_blocker(evidence, device, &finding);
 		json_array_append_new(list, with_words(object, &finding));
 		finding_withdraw(&finding);
 	}
@@ -93,8 +93,8 @@ static void write_state(struct json_writer *json, const struct why_report *repor
 	json_open_object(json, "state");
 	json_write(json, "load_pct", number(evidence->load.mean_pct));
 	json_write(json, "pkg_w", number(evidence->package_w));
-	json_write(json, "bzy_mhz", number(mean_mhz(evidence)));
-	json_write(json, "temp_c", number(highest_temp_c(evidence)));
+	json_write(json, "bzy_mhz", number(evidence->load.mhz));
+	json_write(json, "temp_c", number(evidence->load.temp_c));
 	json_write(json, "battery_w", number(evidence->battery.watts));
 	json_write(json, "battery_left_s", number(evidence->battery.left_s));
 	json_write(json, "battery_health_pct", number(evidence->battery.health_pct));
@@ -132,11 +132,11 @@ static void write_suspends(struct json_writer *json, const struct evidence *evid
 	json_write(json, "succeeded", document_number(suspends->successes));
 	json_write(json, "failed", document_number(suspends->failures));
 	json_write(json, "failed_device",
-		   words(suspends->failures > 0 ? suspends->failed_device.name : ""));
+		   words(suspends->failures > 0 ? suspends->failed_device.name.text : ""));
 	json_write(json, "suspended_s", number(suspends->slept_s));
 	json_write(json, "hardware_sleep_pct", number(suspends_hardware_pct(suspends)));
 	json_write(json, "drain_pct_per_h", number(suspends_drain_pct_per_h(evidence)));
-	json_write(json, "woken_by", words(suspends->successes > 0 ? suspends->waker : ""));
+	json_write(json, "woken_by", words(suspends->successes > 0 ? suspends->waker.text : ""));
 	json_close(json);
 }
 

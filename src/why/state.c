@@ -3,24 +3,6 @@
 
 #include <stdio.h>
 
-/* Weighted by the time that each CPU ran. */
-double mean_mhz(const struct evidence *evidence)
-{
-	const struct cpuset *loaded = &evidence->load.loaded;
-	bool has_load = cpuset_count(loaded);
-	double sum = 0, weights = 0;
-
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		double weight = isnan(cpu->active_pct) ? 1 : cpu->active_pct;
-
-		if (isnan(cpu->mhz) || (has_load && !cpuset_has(loaded, cpu->number)))
-			continue;
-		sum += weight * cpu->mhz;
-		weights += weight;
-	}
-	return weights > 0 ? sum / weights : NAN;
-}
-
 struct sleep_depth depth_of_cpus(const struct evidence *evidence)
 {
 	struct sleep_depth depth = { "", "" };
@@ -63,15 +45,6 @@ struct sleep_depth depth_of_packages(const struct evidence *evidence)
 	if (depth.offered[0] && !depth.reached[0])
 		strcpy(depth.reached, "none");
 	return depth;
-}
-
-double highest_temp_c(const struct evidence *evidence)
-{
-	double temp_c = NAN;
-
-	FOR_EACH_SEEN_CPU(cpu, evidence)
-		temp_c = fmax(temp_c, evidence->packages[cpu->package].temp_c);
-	return temp_c;
 }
 
 /* Less than this can be the rounding of the scheduler's ticks. */

@@ -50,8 +50,6 @@ size_t why_live_ask(struct why_live *live, const struct interval *interval, bool
 	bool is_stale = interval->end_ns >= live->settings_expire_ns ||
 			memcmp(online, &live->online, sizeof(*online)) != 0;
 
-	if (!live->settings_expire_ns)
-		why_counters_start(&live->counters, NULL);
 	if (is_stale) {
 		evidence_load_settings(&live->evidence, &live->request);
 		live->online = *online;
@@ -73,21 +71,10 @@ size_t why_live_ask(struct why_live *live, const struct interval *interval, bool
 /* Shares of the time. The hint's other limits are those of the rules. */
 enum { NEVER_PCT = 1, MOSTLY_PCT = 80 };
 
-struct hint_input {
-	const struct catalogue *catalogue;
-	const struct interval *interval;
-};
-
 void hint_want(struct catalogue *catalogue)
 {
 	catalogue_want(catalogue, catalogue_find(catalogue, "pkg_throttles", ""));
 	catalogue_want(catalogue, catalogue_find(catalogue, "busy_time", ""));
-}
-
-/* A running count's rate, or a level. */
-static double value_of(const struct hint_input *input, const struct counter *counter, int unit)
-{
-	return reading_rate(interval_reading(input->interval, counter, unit), counter);
 }
 
 /* In percent, over the units that were measured. Without any, both are NAN. */
@@ -95,15 +82,16 @@ struct unit_spread {
 	double mean, highest;
 };
 
-static struct unit_spread spread(const struct hint_input *input, const char *name,
+static struct unit_spread spread(const struct interval *interval, const char *name,
 				 const char *variant)
 {
-	const struct counter *counter = catalogue_find(input->catalogue, name, variant);
-	int n_units = counter->wanted ? input->catalogue->topology->count[counter->scope] : 0;
+	const struct counter *counter = catalogue_find(interval->catalogue, name, variant);
+	int n_units = counter->wanted ? interval->catalogue->topology->count[counter->scope] : 0;
 	double sum = 0, highest = NAN, count = 0;
 
 	for (int unit = 0; unit < n_units; unit++) {
-		double value = 100 * value_of(input, counter, unit);
+		double value =
+			100 * reading_rate(interval_reading(interval, counter, unit), counter);
 
 		sum += isnan(value) ? 0 : value;
 		count += !isnan(value);
@@ -112,11 +100,11 @@ static struct unit_spread spread(const struct hint_input *input, const char *nam
 	return (struct unit_spread){ count ? sum / count : NAN, highest };
 }
 
-static bool is_at_limit(const struct hint_input *input)
+static bool is_at_limit(const struct interval *interval)
 {
-	const struct counter *energy = catalogue_find(input->catalogue, "pkg_energy", "");
-	const struct counter *limit = catalogue_find(input->catalogue, "pkg_limit", "");
-	const struct topology *topology = input->catalogue->topology;
+	const struct counter *energy = catalogue_find(interval->catalogue, "pkg_energy", "");
+	const struct counter *limit = catalogue_find(interval->catalogue, "pkg_limit", "");
+	const struct topology *topology = interval->catalogue->topology;
 
 	if (!energy->wanted || !limit->wanted)
 		return false;
@@ -126,60 +114,61 @@ static bool is_at_limit(const struct hint_input *input)
 		for (int part = 0; part < topology->count[energy->scope]; part++)
 			if (energy->scope <= limit->scope &&
 			    topology_parent(topology, energy->scope, part, limit->scope) == unit)
-				watts += value_of(input, energy, part);
-		if (is_at_power_limit(watts, value_of(input, limit, unit)))
+				watts += reading_rate(interval_reading(interval, energy, part),
+						      energy);
+		if (is_at_power_limit(watts,
+				      reading_rate(interval_reading(interval, limit, unit), limit)))
 			return true;
 	}
 	return false;
 }
 
 /* The percent of the ticks that are counted in these, together; NAN if the first is not counted. */
-static double ticks_pct(const struct hint_input *input, const char *all, const char *const *names)
+static double ticks_pct(const struct interval *interval, const char *all, const char *const *names)
 {
-	double ticks = spread(input, *names, "").mean;
+	double ticks = spread(interval, *names, "").mean;
 
 	while (*++names)
-		ticks += fmax(spread(input, *names, "").mean, 0);
-	return 100 * ticks / spread(input, all, "").mean;
+		ticks += fmax(spread(interval, *names, "").mean, 0);
+	return 100 * ticks / spread(interval, all, "").mean;
 }
 
-static bool never_sleeps_deeply(const struct machine *machine, const struct hint_input *input)
+static bool never_sleeps_deeply(const struct machine *machine, const struct interval *interval)
 {
 	static const char *const core_states[] = { "core_c6", "core_c7", NULL };
 	static const char *const package_states[] = { "pkg_c6", "pkg_c7",  "pkg_c8",
 						      "pkg_c9", "pkg_c10", NULL };
-	double cores_pct = ticks_pct(input, "reference_tsc", core_states), light_pct = 0;
+	double cores_pct = ticks_pct(interval, "reference_tsc", core_states), light_pct = 0;
 
 	/* Deep sleep may be credited late, so this goes by the time that the lightest states hold.
 	 */
-	for (size_t i = 0; i < input->catalogue->n_wanted; i++) {
-		const struct counter *counter = input->catalogue->wanted[i];
+	for (size_t i = 0; i < interval->catalogue->n_wanted; i++) {
+		const struct counter *counter = interval->catalogue->wanted[i];
 
 		if (counter_is(counter, "state_time") && idle_state_depth(counter->variant, 1) <= 1)
-			light_pct += spread(input, "state_time", counter->variant).mean;
+			light_pct += spread(interval, "state_time", counter->variant).mean;
 	}
 	return cores_pct < NEVER_PCT || light_pct >= MOSTLY_PCT ||
 	       (cores_pct >= CORES_ASLEEP_PCT &&
-		ticks_pct(input, "reference_tsc", package_states) < NEVER_PCT &&
-		!unread_package_state(machine, input->catalogue)) ||
-	       ticks_pct(input, "tsc", (const char *[]){ "mperf", NULL }) >= SPINNING_PCT;
+		ticks_pct(interval, "reference_tsc", package_states) < NEVER_PCT &&
+		!unread_package_state(machine, interval->catalogue)) ||
+	       ticks_pct(interval, "tsc", (const char *[]){ "mperf", NULL }) >= SPINNING_PCT;
 }
 
-const char *hint_for(const struct machine *machine, const struct catalogue *catalogue,
-		     const struct interval *interval)
+const char *hint_for(const struct machine *machine, const struct interval *interval)
 {
-	const struct hint_input input = { catalogue, interval };
-	struct unit_spread busy = spread(&input, "busy_time", "");
+	const struct catalogue *catalogue = interval->catalogue;
+	struct unit_spread busy = spread(interval, "busy_time", "");
 
 	if (interval->length_ns < SHORTEST_HINTED_NS)
 		return NULL;
 	if (throttle_of_machine(interval, catalogue))
 		return "the processor is being throttled; 'pwrstat why' says what would help";
-	if (is_at_limit(&input))
+	if (is_at_limit(interval))
 		return "the processor is at its power limit; 'pwrstat why' says more";
 	/* CPUs that --cpu leaves out may be at work. */
 	if (is_quiet(busy.mean, busy.highest) && catalogue->topology->watches_all &&
-	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(machine, &input))
+	    !machine_has(machine, FEATURE_GUEST) && never_sleeps_deeply(machine, interval))
 		return "quiet, yet never in deep sleep; 'pwrstat why' looks for the cause";
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include "app/reports.h"
 #include "app/say.h"
 #include "app/session.h"
+#include "base/parse.h"
 #include "os/clock.h"
 #include "why/report.h"
 
@@ -21,7 +22,7 @@
 /* The watch itself wakes each CPU a few times, to read its counters. */
 enum { OWN_WAKEUPS_PER_CPU = 4 };
 
-enum { STATUS_CAUSE = 3, STATUS_HIDDEN = 4, N_RANKED = 3 };
+enum { N_RANKED = 3 };
 
 struct why_options {
 	struct options shared;
@@ -42,16 +43,23 @@ struct why_run {
 	struct reports reports;
 };
 
-static int parse_ignored(const struct why_options *options, rule_set *ignored)
+/* In any letter case, with '-' for '_'. */
+static int parse_ignored(const struct names *names, rule_set *ignored)
 {
-	struct reason why;
+	for (size_t i = 0; i < names->count; i++) {
+		struct phrase word = phrase("%s", names->items[i]);
+		struct nearest nearest = { .typed = word.text };
 
-	for (size_t i = 0; i < options->ignored_rules.count; i++) {
-		int rule = rule_by_name(options->ignored_rules.items[i], &why);
+		for (char *dash = word.text; (dash = strchr(dash, '-'));)
+			*dash = '_';
+		const struct rule *rule = FIND_ROW(rules, nearest_offer(&nearest, it->id),
+						   strcasecmp(word.text, it->id) == 0);
 
-		if (rule < 0)
-			return say_bad_usage("--ignore: %s", why.cause);
-		*ignored |= 1U << rule;
+		if (!rule)
+			return say_bad_usage(
+				"--ignore: there is no rule '%.64s'; the nearest is '%s'",
+				names->items[i], nearest.name);
+		*ignored |= 1U << (rule - rules);
 	}
 	return STATUS_OK;
 }
@@ -100,14 +108,6 @@ static void rank(struct ranking *ranking, const struct usage *usage, enum rankin
 		ranking->count--;
 }
 
-static bool has_function(const struct ranking *ranking)
-{
-	for (size_t i = 0; i < ranking->count; i++)
-		if (ranking->rows[i].kind == USAGE_TIMER || ranking->rows[i].kind == USAGE_WORK)
-			return true;
-	return false;
-}
-
 static void rank_processes(struct why_run *run, const struct interval *interval)
 {
 	struct ranking *running = &run->report.running, *waking = &run->report.waking;
@@ -121,7 +121,8 @@ static void rank_processes(struct why_run *run, const struct interval *interval)
 	rank(waking, usage, RANK_BY_WAKEUPS);
 	if (running->total.cpu_pct < AWAKE_CPU_PCT && waking->total.wakeups < awake_wakeups) {
 		running->count = waking->count = 0;
-	} else if (has_function(waking)) {
+	} else if (FIND(waking->rows, waking->count,
+			it->kind == USAGE_TIMER || it->kind == USAGE_WORK)) {
 		watcher_name_functions(run->session.watcher);
 		rank(waking, usage, RANK_BY_WAKEUPS);
 	}
@@ -216,13 +217,9 @@ static int watch(struct why_run *run)
 
 static int check(const struct why_run *run)
 {
-	static const int statuses[] = { [HEALTH_GOOD] = STATUS_OK,
-					[HEALTH_HIDDEN_BY_PRIVILEGE] = STATUS_HIDDEN,
-					[HEALTH_FAULTY] = STATUS_CAUSE };
-
 	if (run->session.loop.child_status || !run->options->check)
 		return run->session.loop.child_status;
-	int status = statuses[diagnosis_health(&run->diagnosis)];
+	int status = diagnosis_health(&run->diagnosis);
 
 	return status == STATUS_OK && run->report.cut_short_by ? 128 + run->report.cut_short_by
 							       : status;
@@ -252,7 +249,7 @@ static int run_why(struct why_run *run, rule_set ignored)
 		return status;
 	diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
 	if (run->options->devices || !isnan(evidence->battery.watts) ||
-	    diagnosis_suspects_devices(&run->diagnosis)) {
+	    run->diagnosis.suspects_devices) {
 		sleep_blockers_load(&evidence->devices, root, evidence->gpu_idle_pct);
 		diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
 	}
@@ -271,7 +268,7 @@ static int run_why(struct why_run *run, rule_set ignored)
 static int why_main(void *options)
 {
 	rule_set ignored = 0;
-	int status = parse_ignored(options, &ignored);
+	int status = parse_ignored(&((struct why_options *)options)->ignored_rules, &ignored);
 
 	if (status != STATUS_OK)
 		return status;

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #define CGROUP_DIR "/sys/fs/cgroup"
 
@@ -109,26 +108,24 @@ static void add_groups(struct cgroups *cgroups, const struct root *root, const c
 
 int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 {
-	char process[24] = "self";
+	struct phrase process = phrase(pid ? "/proc/%" PRIu64 : "/proc/self", pid);
 	struct text lines = { 0 };
 	struct cpuset allowed;
 	const char *controllers;
 
 	*cgroups = (struct cgroups){ .pid = pid };
-	if (pid)
-		snprintf(process, sizeof(process), "%" PRIu64, pid);
-	if (pid && !root_exists(root, "/proc/%s", process))
+	if (pid && !root_exists(root, "%s", process.text))
 		return -ESRCH;
-	int error = root_read_all(root, &lines, "/proc/%s/cgroup", process);
+	int error = root_read_all(root, &lines, "%s/cgroup", process.text);
 	char *group = find_group(text_string(&lines), &controllers);
 	struct phrase mount = phrase(CGROUP_DIR "%s%s", *controllers ? "/" : "", controllers);
 
 	if (error == -EACCES || error == -EPERM)
 		reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
-			    "/proc/%s/cgroup may not be read", process);
+			    "%s/cgroup may not be read", process.text);
 	else if (!group)
-		reason_give(&cgroups->why, OBSTACLE_ABSENT, "",
-			    "/proc/%s/cgroup names no control group", process);
+		reason_give(&cgroups->why, OBSTACLE_ABSENT, "", "%s/cgroup names no control group",
+			    process.text);
 	else if (parse_prefix(group, "/../") || strcmp(group, "/..") == 0)
 		reason_give(&cgroups->why, OBSTACLE_ABSENT, "run pwrstat on the host",
 			    "the control group lies outside this container");
@@ -137,7 +134,7 @@ int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 			    "the control group is not under " CGROUP_DIR);
 	cgroups->is_version_1 = *controllers;
 	add_groups(cgroups, root, mount.text, group ? group : "");
-	root_read_all(root, &lines, "/proc/%s/status", process);
+	root_read_all(root, &lines, "%s/status", process.text);
 	char *list = strstr(text_string(&lines), "Cpus_allowed_list:");
 
 	if (strsep(&list, ":") && cpuset_parse_list(&allowed, parse_trim(strsep(&list, "\n"))) == 0)

@@ -15,34 +15,20 @@ static const char *const column_keys[] = {
 	"pkg_c7_pct",  "pkg_c8_pct", "pkg_c9_pct", "pkg_c10_pct", "dgpu_w",
 };
 
-static const char *const cheap_counters[] = {
-	"busy_time",      "idle_time",
-	"steal_time",     "ram_energy",
-	"psys_energy",    "pkg_throttled",
-	"ram_throttled",  "pkg_temp",
-	"pkg_throttles",  "pkg_status",
-	"limit_reasons",  "battery_power",
-	"battery_energy", NULL,
-};
-
-static const char *const costly_counters[] = {
-	"state_time",  "state_usage", "smi",          "core_temp",      "core_throttles",
-	"core_status", "gpu_idle",    "battery_full", "battery_design", NULL,
-};
-
-static bool is_among(const struct counter *counter, const char *const *names)
-{
-	while (*names && !counter_is(counter, *names))
-		names++;
-	return *names;
-}
+#define CHEAP_COUNTERS                                                                       \
+	"busy_time idle_time steal_time ram_energy psys_energy pkg_throttled ram_throttled " \
+	"pkg_temp pkg_throttles pkg_status limit_reasons battery_power battery_energy"
+#define COSTLY_COUNTERS                                                                          \
+	"state_time state_usage smi core_temp core_throttles core_status gpu_idle battery_full " \
+	"battery_design"
 
 void why_counters_plan(struct why_counters *counters, struct columns *columns, bool all)
 {
 	struct catalogue *catalogue = columns->catalogue;
 	struct selection chosen = { 0 };
+	struct names names = { 0 };
 
-	*counters = (struct why_counters){ .catalogue = catalogue };
+	names_split(&names, all ? CHEAP_COUNTERS " " COSTLY_COUNTERS : CHEAP_COUNTERS, " ");
 	for (size_t i = 0; i < ARRAY_SIZE(column_keys); i++) {
 		struct column *column = columns_by_key(columns, column_keys[i]);
 
@@ -51,11 +37,11 @@ void why_counters_plan(struct why_counters *counters, struct columns *columns, b
 	}
 	selection_want(&chosen, catalogue);
 	for (size_t i = 0; i < catalogue->count; i++)
-		if (is_among(catalogue->counters[i], cheap_counters) ||
-		    (all && is_among(catalogue->counters[i], costly_counters)))
+		if (names_have(&names, catalogue->counters[i]->name))
 			catalogue_want(catalogue, catalogue->counters[i]);
 	rows_init(&counters->rows, catalogue->topology, &chosen, SCOPE_CPU);
 	selection_free(&chosen);
+	names_free(&names);
 }
 
 void why_counters_free(struct why_counters *counters)
@@ -67,10 +53,9 @@ void why_counters_free(struct why_counters *counters)
 void why_counters_start(struct why_counters *counters, const struct interval *interval)
 {
 	if (!counters->start.readings)
-		interval_init(&counters->start, counters->catalogue);
-	interval_clear(&counters->start, counters->catalogue);
-	if (interval)
-		interval_merge(&counters->start, interval, counters->catalogue);
+		interval_init(&counters->start, interval->catalogue);
+	interval_clear(&counters->start, interval->catalogue);
+	interval_merge(&counters->start, interval, interval->catalogue);
 }
 
 /* The column's value for the CPU, or for its core or package. */
@@ -84,86 +69,70 @@ static double cell_of(const struct why_counters *counters, const char *key, enum
 	return row && cell_has_value(cell) ? cell.value : NAN;
 }
 
-static const struct counter *counter_of(const struct why_counters *counters, const char *name)
-{
-	return catalogue_find(counters->catalogue, name, "");
-}
+/* What an interval has of a counter, for the unit that holds one CPU. */
+struct count {
+	bool is_wanted, is_read;
+	double amount, per_s, time_pct; /* NAN unless it is read */
+	uint64_t bits;
+};
 
-/* That of the unit which holds the CPU; NULL unless it has a value. */
-static const struct reading *reading_of(const struct interval *interval,
-					const struct counter *counter, int cpu)
+static struct count count_in(const struct interval *interval, const char *name, const char *variant,
+			     int cpu)
 {
+	const struct counter *counter = catalogue_find(interval->catalogue, name, variant);
+
 	if (!counter || !counter->wanted)
-		return NULL;
-	const struct reading *reading = interval_reading(
-		interval, counter, interval->catalogue->topology->cpus[cpu].unit[counter->scope]);
+		return (struct count){ false, false, NAN, NAN, NAN };
+	const int *unit = interval->catalogue->topology->cpus[cpu].unit;
+	const struct reading *reading = interval_reading(interval, counter, unit[counter->scope]);
+	double per_s = reading_rate(reading, counter);
 
-	return reading->elapsed_ns && reading->state < READING_OWED ? reading : NULL;
+	if (isnan(per_s))
+		return (struct count){ true, false, NAN, NAN, NAN };
+	return (struct count){
+		true,         true, reading_scaled(reading, counter), per_s, 100 * fmin(per_s, 1),
+		reading->bits
+	};
 }
 
-static double amount_of(const struct why_counters *counters, const char *name, const char *variant,
-			int cpu)
+static struct count count(const struct why_counters *counters, const char *name, int cpu)
 {
-	const struct counter *counter = catalogue_find(counters->catalogue, name, variant);
-	const struct reading *reading = reading_of(counters->interval, counter, cpu);
-
-	return reading ? reading_scaled(reading, counter) : NAN;
-}
-
-static double rate_of(const struct why_counters *counters, const char *name, const char *variant,
-		      int cpu)
-{
-	const struct counter *counter = catalogue_find(counters->catalogue, name, variant);
-
-	return reading_rate(reading_of(counters->interval, counter, cpu), counter);
-}
-
-static double amount(const struct why_counters *counters, const char *name, int cpu)
-{
-	return amount_of(counters, name, "", cpu);
-}
-
-static double time_pct(const struct why_counters *counters, const char *name, int cpu)
-{
-	double share = rate_of(counters, name, "", cpu);
-
-	return share > 1 ? 100 : 100 * share;
+	return count_in(counters->interval, name, "", cpu);
 }
 
 static void add_status(struct status_bits *status, const struct why_counters *counters,
 		       const char *name, int cpu)
 {
-	const struct counter *counter = counter_of(counters, name);
-	const struct reading *start = reading_of(&counters->start, counter, cpu);
-	const struct reading *end = reading_of(counters->interval, counter, cpu);
+	struct count end = count(counters, name, cpu);
+	struct count start =
+		counters->start.readings ? count_in(&counters->start, name, "", cpu) : end;
 
-	if (!end)
-		return;
-	status->is_read = true;
-	status->now |= end->bits;
-	status->gained |= start ? end->bits & ~start->bits : 0;
+	status->is_read |= end.is_read;
+	status->now |= end.bits;
+	status->gained |= start.is_read ? end.bits & ~start.bits : 0;
 }
 
 static void fill_cpu(struct evidence *evidence, const struct why_counters *counters, int cpu)
 {
 	struct seen_cpu *figures = &evidence->cpus[cpu];
 	const struct cpu_settings *settings = &evidence->settings.cpus[cpu];
+	bool has_mperf = count(counters, "mperf", cpu).is_wanted;
 	double c7_pct = cell_of(counters, "core_c7_pct", SCOPE_CORE, cpu);
-	double steal_s = amount(counters, "steal_time", cpu);
-	double used_s = amount(counters, "busy_time", cpu) + fmax(steal_s, 0);
-	double all_s = used_s + amount(counters, "idle_time", cpu);
+	double steal_s = count(counters, "steal_time", cpu).amount;
+	double used_s = count(counters, "busy_time", cpu).amount + fmax(steal_s, 0);
+	double all_s = used_s + count(counters, "idle_time", cpu).amount;
 
 	figures->load_pct = all_s >= LEAST_LOAD_S ? 100 * used_s / all_s : NAN;
 	figures->steal_pct = all_s >= LEAST_STEAL_S ? 100 * steal_s / all_s : NAN;
 	for (size_t i = 0; i < settings->n_states; i++) {
 		const char *name = settings->states[i].name;
 
-		figures->states[i].time_pct = 100 * rate_of(counters, "state_time", name, cpu);
-		figures->states[i].entries = amount_of(counters, "state_usage", name, cpu);
+		figures->states[i].time_pct =
+			100 * count_in(counters->interval, "state_time", name, cpu).per_s;
+		figures->states[i].entries =
+			count_in(counters->interval, "state_usage", name, cpu).amount;
 	}
-	figures->active_pct = counter_of(counters, "mperf")->wanted
-				      ? cell_of(counters, "busy_pct", SCOPE_CPU, cpu)
-				      : NAN;
+	figures->active_pct = has_mperf ? cell_of(counters, "busy_pct", SCOPE_CPU, cpu) : NAN;
 	figures->mhz = cell_of(counters, "bzy_mhz", SCOPE_CPU, cpu);
 	/* cpufreq gives a glimpse, which stands for the interval only if the CPU never rested. */
 	if (isnan(figures->mhz) &&
@@ -172,8 +141,8 @@ static void fill_cpu(struct evidence *evidence, const struct why_counters *count
 		figures->mhz = cell_of(counters, "cur_mhz", SCOPE_CPU, cpu);
 	figures->tsc_mhz = cell_of(counters, "tsc_mhz", SCOPE_CPU, cpu);
 	figures->core_deep_pct = cell_of(counters, "core_c6_pct", SCOPE_CORE, cpu) +
-				 (counter_of(counters, "core_c7")->wanted ? c7_pct : 0);
-	figures->smis = amount(counters, "smi", cpu);
+				 (count(counters, "core_c7", cpu).is_wanted ? c7_pct : 0);
+	figures->smis = count(counters, "smi", cpu).amount;
 }
 
 static void start_package(struct package_figures *package, const struct why_counters *counters,
@@ -184,127 +153,73 @@ static void start_package(struct package_figures *package, const struct why_coun
 		package->residency_pct[i] =
 			cell_of(counters, phrase("pkg_c%d_pct", package_state_depths[i]).text,
 				SCOPE_PACKAGE, cpu);
-	package->throttled_pct = package->ram_throttled_pct = NAN;
-	package->temp_c = package->throttles = NAN;
+	package->throttled_pct = package->ram_throttled_pct = package->temp_c = package->throttles =
+		NAN;
 }
 
 /* Each CPU brings the figures of its core and its die, of which the worst stands. */
 static void add_to_package(struct package_figures *package, const struct why_counters *counters,
 			   int cpu)
 {
-	double core_throttles = amount(counters, "core_throttles", cpu);
+	double core_throttles = count(counters, "core_throttles", cpu).amount;
 
 	package->throttled_pct =
-		fmax(package->throttled_pct, time_pct(counters, "pkg_throttled", cpu));
+		fmax(package->throttled_pct, count(counters, "pkg_throttled", cpu).time_pct);
 	package->ram_throttled_pct =
-		fmax(package->ram_throttled_pct, time_pct(counters, "ram_throttled", cpu));
-	package->temp_c = fmax(package->temp_c, fmax(amount(counters, "pkg_temp", cpu),
-						     amount(counters, "core_temp", cpu)));
-	package->throttles = fmax(package->throttles,
-				  fmax(core_throttles, amount(counters, "pkg_throttles", cpu)));
+		fmax(package->ram_throttled_pct, count(counters, "ram_throttled", cpu).time_pct);
+	package->temp_c = fmax(package->temp_c, fmax(count(counters, "pkg_temp", cpu).amount,
+						     count(counters, "core_temp", cpu).amount));
+	package->throttles =
+		fmax(package->throttles,
+		     fmax(core_throttles, count(counters, "pkg_throttles", cpu).amount));
 	if (core_throttles > 0)
-		cpuset_add(&package->throttled_cpus,
-			   counters->catalogue->topology->cpus[cpu].number);
+		cpuset_add(&package->throttled_cpus, counters->rows.topology->cpus[cpu].number);
 	add_status(&package->thermal, counters, "core_status", cpu);
 	add_status(&package->thermal, counters, "pkg_status", cpu);
 	add_status(&package->reasons, counters, "limit_reasons", cpu);
 }
 
-static bool zone_has(const struct zone *zone, const struct topology *topology, int cpu)
-{
-	const int *unit = topology->cpus[cpu].unit;
-
-	return zone->domain == DOMAIN_PSYS ||
-	       (topology->units[SCOPE_PACKAGE][unit[SCOPE_PACKAGE]].kernel_id == zone->package_id &&
-		(zone->die_id < 0 ||
-		 topology->units[SCOPE_DIE][unit[SCOPE_DIE]].kernel_id == zone->die_id));
-}
-
 static double zone_watts(const struct why_counters *counters, const struct zone *zone)
 {
-	static const char *const names[N_DOMAINS] = { [DOMAIN_PACKAGE] = "pkg_energy",
-						      [DOMAIN_RAM] = "ram_energy",
-						      [DOMAIN_PSYS] = "psys_energy" };
-	const struct topology *topology = counters->catalogue->topology;
+	static const char *const names[N_DOMAINS] = { "pkg_energy", "", "", "ram_energy",
+						      "psys_energy" };
+	const struct topology *topology = counters->rows.topology;
 	const struct counter *energy =
-		names[zone->domain] ? counter_of(counters, names[zone->domain]) : NULL;
+		catalogue_find(counters->interval->catalogue, names[zone->domain], "");
 	double watts = 0;
-	int count = 0;
+	int n_units = 0;
 
 	if (!energy || !energy->wanted || (zone->die_id >= 0 && energy->scope > SCOPE_DIE))
 		return NAN;
 	for (int unit = 0; unit < topology->count[energy->scope]; unit++) {
-		int cpu = topology->units[energy->scope][unit].first_cpu;
+		int first = topology->units[energy->scope][unit].first_cpu;
+		const struct cpu *cpu = &topology->cpus[first];
 
-		if (zone_has(zone, topology, cpu)) {
-			watts += rate_of(counters, names[zone->domain], "", cpu);
-			count++;
+		if (zone->domain == DOMAIN_PSYS ||
+		    (topology_kernel_id(topology, cpu, SCOPE_PACKAGE) == zone->package_id &&
+		     (zone->die_id < 0 ||
+		      topology_kernel_id(topology, cpu, SCOPE_DIE) == zone->die_id))) {
+			watts += count(counters, energy->name, first).per_s;
+			n_units++;
 		}
 	}
-	return count ? watts : NAN;
+	return n_units ? watts : NAN;
 }
-
-static const struct {
-	const char *counter;
-	bool is_intels;
-} counted_inputs[N_COUNTED_INPUTS] = {
-	[INPUT_LOAD] = { .counter = "busy_time" },
-	[INPUT_ACTIVE_TIME] = { .counter = "mperf" },
-	[INPUT_CLOCK] = { .counter = "aperf" },
-	[INPUT_WATTS] = { .counter = "pkg_energy" },
-	[INPUT_THROTTLED_TIME] = { .counter = "pkg_throttled", .is_intels = true },
-	[INPUT_CORE_SLEEP] = { .counter = "core_c6", .is_intels = true },
-	[INPUT_PACKAGE_SLEEP] = { .counter = "pkg_c6", .is_intels = true },
-	[INPUT_STATUS] = { .counter = "core_status", .is_intels = true },
-	[INPUT_SMI] = { .counter = "smi", .is_intels = true },
-};
 
 /* perf offers fewer package states than some models have, so here only the model can tell. */
 const struct counter *unread_package_state(const struct machine *machine,
 					   const struct catalogue *catalogue)
 {
-	static const struct {
-		const char *counter;
-		unsigned trait;
-	} states[] = { { "pkg_c7", HAS_PKG_C7 },
-		       { "pkg_c8", HAS_PKG_C8 },
-		       { "pkg_c9", HAS_PKG_C9 },
-		       { "pkg_c10", HAS_PKG_C10 } };
-	unsigned traits = model_of(&machine->identity).traits;
+	static const unsigned traits[] = { [7] = HAS_PKG_C7, HAS_PKG_C8, HAS_PKG_C9, HAS_PKG_C10 };
 
-	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
-		const struct counter *counter = catalogue_find(catalogue, states[i].counter, "");
+	for (size_t depth = 0; depth < ARRAY_SIZE(traits); depth++) {
+		const struct counter *counter =
+			catalogue_find(catalogue, phrase("pkg_c%zu", depth).text, "");
 
-		if (traits & states[i].trait && !counter->wanted)
+		if (model_of(&machine->identity).traits & traits[depth] && !counter->wanted)
 			return counter;
 	}
 	return NULL;
-}
-
-/* Bits of the counted inputs that are missing for some CPU. */
-static unsigned find_missing(const struct evidence *evidence)
-{
-	unsigned missing = 0;
-
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct package_figures *package = &evidence->packages[cpu->package];
-		const double values[N_COUNTED_INPUTS] = {
-			[INPUT_LOAD] = evidence->load.mean_pct,
-			[INPUT_ACTIVE_TIME] = cpu->active_pct,
-			[INPUT_CLOCK] =
-				cpuset_has(&evidence->load.loaded, cpu->number) ? cpu->mhz : 0,
-			[INPUT_WATTS] = package->watts,
-			[INPUT_THROTTLED_TIME] = package->throttled_pct,
-			[INPUT_CORE_SLEEP] = cpu->core_deep_pct,
-			[INPUT_PACKAGE_SLEEP] = package_time_pct(package, DEEP_STATE),
-			[INPUT_STATUS] = package->thermal.is_read ? 0 : NAN,
-			[INPUT_SMI] = cpu->smis,
-		};
-
-		for (enum rule_input input = 0; input < N_COUNTED_INPUTS; input++)
-			missing |= isnan(values[input]) ? 1U << input : 0;
-	}
-	return missing;
 }
 
 static void explain_load(struct reason *gap, const struct evidence *evidence,
@@ -313,7 +228,7 @@ static void explain_load(struct reason *gap, const struct evidence *evidence,
 	if (!counter->wanted)
 		*gap = counter->why;
 	if (evidence->is_copy)
-		reason_give(gap, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
+		reason_give(gap, OBSTACLE_ABSENT, ON_THE_MACHINE,
 			    "the tree's counters stand still");
 	reason_give(gap, OBSTACLE_ABSENT, "watch for a second or more",
 		    "the time was too short to tell the load");
@@ -341,22 +256,41 @@ static void explain(struct reason *gap, const struct evidence *evidence,
 static void fill_gaps(struct evidence *evidence, const struct catalogue *catalogue)
 {
 	const struct counter *deeper = unread_package_state(evidence->machine, catalogue);
-	unsigned missing = find_missing(evidence);
+	struct reason *gaps = evidence->gaps;
 
-	for (enum rule_input input = 0; input < N_COUNTED_INPUTS; input++) {
-		const struct counter *counter =
-			catalogue_find(catalogue, counted_inputs[input].counter, "");
-		struct reason *gap = &evidence->gaps[input];
+	memset(gaps, 0, N_COUNTED_INPUTS * sizeof(*gaps));
+	if (isnan(evidence->load.mean_pct))
+		explain_load(&gaps[INPUT_LOAD], evidence,
+			     catalogue_find(catalogue, "busy_time", ""));
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		const struct package_figures *package = &evidence->packages[cpu->package];
+		bool is_loaded = cpuset_has(&evidence->load.loaded, cpu->number);
+		const struct {
+			double value;
+			const char *counter;
+			bool is_intels;
+		} inputs[N_COUNTED_INPUTS] = {
+			[INPUT_ACTIVE_TIME] = { cpu->active_pct, "mperf" },
+			[INPUT_CLOCK] = { is_loaded ? cpu->mhz : 0, "aperf" },
+			[INPUT_WATTS] = { package->watts, "pkg_energy" },
+			[INPUT_THROTTLED_TIME] = { package->throttled_pct, "pkg_throttled", true },
+			[INPUT_CORE_SLEEP] = { cpu->core_deep_pct, "core_c6", true },
+			[INPUT_PACKAGE_SLEEP] = { package_time_pct(package, DEEP_STATE), "pkg_c6",
+						  true },
+			[INPUT_STATUS] = { package->thermal.is_read ? 0 : NAN, "core_status",
+					   true },
+			[INPUT_SMI] = { cpu->smis, "smi", true },
+		};
 
-		*gap = (struct reason){ 0 };
-		if (missing >> input & 1 && input == INPUT_LOAD)
-			explain_load(gap, evidence, counter);
-		else if (missing >> input & 1)
-			explain(gap, evidence, counter, counted_inputs[input].is_intels);
+		for (enum rule_input input = 0; input < N_COUNTED_INPUTS; input++)
+			if (isnan(inputs[input].value) && !gaps[input].obstacle)
+				explain(&gaps[input], evidence,
+					catalogue_find(catalogue, inputs[input].counter, ""),
+					inputs[input].is_intels);
 	}
-	if (deeper && !(missing >> INPUT_PACKAGE_SLEEP & 1))
-		reason_give(&evidence->gaps[INPUT_PACKAGE_SLEEP],
-			    MAX(deeper->why.obstacle, OBSTACLE_FAULT), deeper->why.cure, "%s",
+	if (deeper && !gaps[INPUT_PACKAGE_SLEEP].obstacle)
+		reason_give(&gaps[INPUT_PACKAGE_SLEEP], MAX(deeper->why.obstacle, OBSTACLE_FAULT),
+			    deeper->why.cure, "%s",
 			    deeper->why.obstacle ? deeper->why.cause
 						 : "a deep package state was not counted");
 }
@@ -367,11 +301,12 @@ static void fill_gaps(struct evidence *evidence, const struct catalogue *catalog
  */
 static void fill_battery(struct evidence *evidence, const struct why_counters *counters)
 {
-	const struct counter *power = counter_of(counters, "battery_power");
+	const struct counter *power =
+		catalogue_find(counters->interval->catalogue, "battery_power", "");
 	struct cell gpus = rows_cell(&counters->rows, SUMMARY_ROW, "dgpu_w");
-	double watts = amount(counters, "battery_power", 0),
-	       left_j = amount(counters, "battery_energy", 0),
-	       full_j = amount(counters, "battery_full", 0);
+	double watts = count(counters, "battery_power", 0).amount,
+	       left_j = count(counters, "battery_energy", 0).amount,
+	       full_j = count(counters, "battery_full", 0).amount;
 	double gpu_w = cell_has_value(gpus) ? gpus.value : NAN;
 	double rest_w = watts - evidence->package_w - fmax(gpu_w, 0);
 
@@ -381,7 +316,7 @@ static void fill_battery(struct evidence *evidence, const struct why_counters *c
 		.exists = power->availability > UNAVAILABLE,
 		.left_s = rest_w < 0 ? NAN : left_j / watts,
 		.full_j = full_j,
-		.health_pct = 100 * full_j / amount(counters, "battery_design", 0),
+		.health_pct = 100 * full_j / count(counters, "battery_design", 0).amount,
 		.watts = watts,
 		.why = power->why,
 		.gpu_w = gpu_w,
@@ -393,19 +328,19 @@ void why_counters_fill(struct why_counters *counters, const struct interval *int
 		       struct evidence *evidence)
 {
 	const struct settings *settings = &evidence->settings;
-	const struct topology *topology = counters->catalogue->topology;
+	const struct topology *topology = counters->rows.topology;
 
 	counters->interval = interval;
 	rows_fill(&counters->rows, interval);
-	evidence->seconds = to_seconds(counters->interval->length_ns);
+	evidence->seconds = to_seconds(interval->length_ns);
 	free(evidence->cpus);
 	free(evidence->packages);
 	free(evidence->zone_watts);
 	evidence->cpus = ALLOC(struct seen_cpu, settings->n_cpus);
 	evidence->packages = ALLOC(struct package_figures, settings->n_packages);
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
-	evidence->platform_w = rate_of(counters, "psys_energy", "", 0);
-	evidence->gpu_idle_pct = time_pct(counters, "gpu_idle", 0);
+	evidence->platform_w = count(counters, "psys_energy", 0).per_s;
+	evidence->gpu_idle_pct = count(counters, "gpu_idle", 0).time_pct;
 	evidence->package_w = 0;
 	for (int package = 0; package < settings->n_packages; package++) {
 		start_package(&evidence->packages[package], counters,
@@ -424,5 +359,5 @@ void why_counters_fill(struct why_counters *counters, const struct interval *int
 		evidence->zone_watts[i] = zone_watts(counters, &settings->zones[i].zone);
 	fill_battery(evidence, counters);
 	evidence_weigh_load(evidence);
-	fill_gaps(evidence, counters->catalogue);
+	fill_gaps(evidence, interval->catalogue);
 }

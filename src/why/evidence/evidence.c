@@ -2,7 +2,6 @@
 #include "why/evidence/evidence.h"
 
 #include "base/parse.h"
-#include "machine/settings.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -13,6 +12,35 @@ enum { WORKING_PCT = 50, LOADED_PCT = 80 };
 #define NEAR_LOWEST 1.25
 
 const int package_state_depths[N_PACKAGE_STATES] = { 2, 3, 6, 7, 8, 9, 10 };
+
+struct phrase phrase_foreign(const char *bytes, size_t length)
+{
+	struct phrase clean;
+
+	parse_one_line(clean.text, sizeof(clean.text), bytes, length);
+	return clean;
+}
+
+struct phrase file_line(const struct root *root, const char *folder, const char *file)
+{
+	struct phrase line;
+
+	root_read_line(root, line.text, sizeof(line.text), "%s/%s", folder, file);
+	return phrase_foreign(line.text, strlen(line.text));
+}
+
+double file_number(const struct root *root, const char *folder, const char *file)
+{
+	int64_t value = UNKNOWN;
+
+	root_read_i64(root, &value, "%s/%s", folder, file);
+	return value < 0 ? NAN : (double)value;
+}
+
+bool file_says(const struct root *root, const char *folder, const char *file, const char *word)
+{
+	return strcmp(file_line(root, folder, file).text, word) == 0;
+}
 
 struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct seen_cpu *after)
 {
@@ -25,9 +53,7 @@ struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct see
 
 bool is_near_lowest_clock(const struct seen_cpu *cpu)
 {
-	double lowest_mhz = (double)cpu->settings->policy.hardware_min_khz / 1e3;
-
-	return cpu->mhz <= NEAR_LOWEST * lowest_mhz;
+	return cpu->mhz <= NEAR_LOWEST * (double)cpu->settings->policy.hardware_min_khz / 1e3;
 }
 
 /*
@@ -42,6 +68,23 @@ static bool is_slow(const struct seen_cpu *cpu)
 	       (is_near_lowest_clock(cpu) && cpu->mhz < highest_mhz / 3);
 }
 
+static double mean_mhz(const struct evidence *evidence)
+{
+	const struct cpuset *loaded = &evidence->load.loaded;
+	bool has_load = cpuset_count(loaded);
+	double sum = 0, weights = 0;
+
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		double weight = isnan(cpu->active_pct) ? 1 : cpu->active_pct;
+
+		if (isnan(cpu->mhz) || (has_load && !cpuset_has(loaded, cpu->number)))
+			continue;
+		sum += weight * cpu->mhz;
+		weights += weight;
+	}
+	return weights > 0 ? sum / weights : NAN;
+}
+
 void evidence_weigh_load(struct evidence *evidence)
 {
 	struct load *load = &evidence->load;
@@ -50,8 +93,8 @@ void evidence_weigh_load(struct evidence *evidence)
 
 	evidence->gaps[INPUT_REGISTERS] = evidence->settings.msr_why;
 	evidence->gaps[INPUT_POWER_LIMITS] = evidence->settings.zones_why;
-	evidence->gaps[INPUT_LATENCY] = evidence->latency.limit.why;
-	*load = (struct load){ 0 };
+	evidence->gaps[INPUT_LATENCY] = evidence->latency.why;
+	*load = (struct load){ .temp_c = NAN };
 	for (int i = 0; i < evidence->settings.n_cpus; i++) {
 		const struct cpu *place = &evidence->machine->topology.cpus[i];
 		struct seen_cpu *cpu = &evidence->cpus[i];
@@ -64,6 +107,7 @@ void evidence_weigh_load(struct evidence *evidence)
 		cpu->n_states = cpu->settings->n_states;
 		cpu->base_mhz = base_clock_mhz(place, &evidence->settings,
 					       &evidence->machine->identity, cpu->tsc_mhz);
+		load->temp_c = fmax(load->temp_c, evidence->packages[cpu->package].temp_c);
 		if (!cpu->settings->is_read || isnan(cpu->load_pct))
 			continue;
 		sum_pct += cpu->load_pct;
@@ -77,7 +121,9 @@ void evidence_weigh_load(struct evidence *evidence)
 			cpuset_add(&load->slow, cpu->number);
 	}
 	load->mean_pct = count ? sum_pct / count : NAN;
+	load->mhz = mean_mhz(evidence);
 	load->is_quiet = is_quiet(load->mean_pct, highest_pct);
+	load->is_busy = count && !load->is_quiet;
 }
 
 double policy_ceiling_mhz(const struct policy *policy)
@@ -112,52 +158,35 @@ int idle_state_depth(const char *name, size_t index)
 	return strcmp(name, "POLL") == 0 ? 0 : strstr(name, "haltpoll") ? 1 : (int)index + 1;
 }
 
-#define THERMAL_DIR "/sys/class/thermal"
-#define HWMON_DIR "/sys/class/hwmon"
-
 /* Fans are left alone: asking one for its state runs firmware. */
-static void load_device(struct cooling *cooling, const struct root *root, const char *folder)
-{
-	char type[sizeof(cooling->type)];
-	int64_t state = 0;
-
-	root_read_line(root, type, sizeof(type), THERMAL_DIR "/%s/type", folder);
-	bool is_offset = strcmp(type, "TCC Offset") == 0;
-
-	if (is_offset || strcmp(type, "Processor") == 0 || strcmp(type, "intel_powerclamp") == 0)
-		root_read_i64(root, &state, THERMAL_DIR "/%s/cur_state", folder);
-	if (state <= 0)
-		return;
-	if (is_offset) {
-		cooling->tcc_offset_c = state;
-	} else if (!cooling->state) {
-		parse_one_line(cooling->folder, sizeof(cooling->folder), folder, strlen(folder));
-		memcpy(cooling->type, type, sizeof(type));
-		cooling->state = state;
-	}
-}
-
-static int64_t read_tjmax_c(const struct root *root, const char *folder)
-{
-	char name[32];
-	int64_t millidegrees = 0;
-
-	root_read_line(root, name, sizeof(name), HWMON_DIR "/%s/name", folder);
-	/* Sensor 1 is the package's, which old processors lack. */
-	for (int sensor = 1; sensor <= 2 && !millidegrees && strcmp(name, "coretemp") == 0;
-	     sensor++)
-		root_read_i64(root, &millidegrees, HWMON_DIR "/%s/temp%d_crit", folder, sensor);
-	return millidegrees / 1000;
-}
-
 static void cooling_load(struct cooling *cooling, const struct root *root)
 {
 	*cooling = (struct cooling){ 0 };
-	FOR_EACH_IN_FOLDER(folder, root, "cooling_device", THERMAL_DIR)
-		load_device(cooling, root, folder);
-	FOR_EACH_IN_FOLDER(folder, root, "hwmon", HWMON_DIR)
-		if (!cooling->tjmax_c)
-			cooling->tjmax_c = read_tjmax_c(root, folder);
+	FOR_EACH_IN_FOLDER(name, root, "cooling_device", "/sys/class/thermal") {
+		struct phrase folder = phrase("/sys/class/thermal/%s", name);
+		struct phrase type = file_line(root, folder.text, "type");
+
+		if (strcmp(type.text, "TCC Offset") == 0) {
+			cooling->tcc_offset_c =
+				fmax(file_number(root, folder.text, "cur_state"), 0);
+		} else if (!(cooling->state > 0) && (strcmp(type.text, "Processor") == 0 ||
+						     strcmp(type.text, "intel_powerclamp") == 0)) {
+			cooling->device = phrase("%s (%s)", phrase_foreign(name, strlen(name)).text,
+						 type.text);
+			cooling->state = file_number(root, folder.text, "cur_state");
+		}
+	}
+	FOR_EACH_IN_FOLDER(name, root, "hwmon", "/sys/class/hwmon") {
+		struct phrase folder = phrase("/sys/class/hwmon/%s", name);
+
+		/* Sensor 1 is the package's, which old processors lack. */
+		for (int i = 1; i <= 2 && !(cooling->tjmax_c > 0) &&
+				file_says(root, folder.text, "name", "coretemp");
+		     i++)
+			cooling->tjmax_c = floor(
+				file_number(root, folder.text, phrase("temp%d_crit", i).text) /
+				1e3);
+	}
 }
 
 static bool holds_device(const struct root *root, const char *pid, const char *pattern)
@@ -175,36 +204,30 @@ static bool holds_device(const struct root *root, const char *pid, const char *p
 static void find_holders(struct holders *holders, const struct meter *meter, const char *pattern)
 {
 	const struct root *root = &meter->root;
-	char own_pid[16], name[32];
+	char own_pid[16];
 	int64_t pid;
 
 	root_read_link(root, own_pid, sizeof(own_pid), "/proc/self");
-	FOR_EACH_IN_FOLDER(entry, root, "", "/proc") {
-		if (!parse_i64(entry, &pid) || pid <= 0 || pid > INT32_MAX ||
-		    strcmp(entry, own_pid) == 0 || meter_has_helper(meter, (int)pid) ||
-		    !holds_device(root, entry, pattern))
-			continue;
-		struct holder *holder = APPEND(holders->items, holders->count);
-
-		holder->pid = (int)pid;
-		root_read_line(root, name, sizeof(name), "/proc/%d/comm", holder->pid);
-		parse_one_line(holder->name, sizeof(holder->name), name, strlen(name));
-	}
+	FOR_EACH_IN_FOLDER(entry, root, "", "/proc")
+		if (parse_i64(entry, &pid) && pid > 0 && pid <= INT32_MAX &&
+		    strcmp(entry, own_pid) != 0 && !meter_has_helper(meter, (int)pid) &&
+		    holds_device(root, entry, pattern))
+			*APPEND(holders->items, holders->count) = (struct holder){
+				(int)pid, file_line(root, "/proc", phrase("%s/comm", entry).text)
+			};
 }
 
 /* A card's own node is no sign of use: the login manager holds that of every card. */
 void evidence_find_holders(struct evidence *evidence, const struct meter *meter)
 {
-	struct latency *latency = &evidence->latency;
 	struct second_gpu *gpu = &evidence->gpu;
+	struct phrase nodes = phrase("/dev/@(dri/%s%s)", gpu->render_node.text,
+				     gpu->is_nvidias ? "|nvidia+([0-9])" : "");
 
-	if (latency->limit.us != UNKNOWN && latency->limit.us != UNLIMITED)
-		find_holders(&latency->holders, meter, latency->limit.device);
+	if (evidence->latency.us != UNKNOWN && evidence->latency.us != UNLIMITED)
+		find_holders(&evidence->latency_holders, meter, evidence->latency.device);
 	if (gpu->is_awake && !isnan(evidence->battery.watts))
-		find_holders(&gpu->holders, meter,
-			     phrase("/dev/@(dri/%s%s)", gpu->render_node,
-				    gpu->is_nvidias ? "|nvidia+([0-9])" : "")
-				     .text);
+		find_holders(&gpu->holders, meter, nodes.text);
 }
 
 void evidence_load_settings(struct evidence *evidence, const struct settings_request *request)
@@ -217,9 +240,9 @@ void evidence_load_settings(struct evidence *evidence, const struct settings_req
 	/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
 	evidence->sudo = getenv("DOAS_USER") ? "doas " : is_users_shell ? "sudo " : "";
 	settings_free(&evidence->settings);
-	evidence->latency.limit = (struct latency_limit){ 0 };
+	evidence->latency = (struct latency_limit){ 0 };
 	cooling_load(&evidence->cooling, request->root);
-	latency_limit_load(&evidence->latency.limit, request->root);
+	latency_limit_load(&evidence->latency, request->root);
 	settings_load(&evidence->settings, request);
 }
 
@@ -227,7 +250,7 @@ void evidence_free(struct evidence *evidence)
 {
 	settings_free(&evidence->settings);
 	cgroups_free(&evidence->cgroups);
-	free(evidence->latency.holders.items);
+	free(evidence->latency_holders.items);
 	free(evidence->gpu.holders.items);
 	free(evidence->devices.items);
 	free(evidence->cpus);

@@ -7,8 +7,6 @@
 #include "source/procfs.h"
 #include "text/phrase.h"
 
-#include <math.h>
-
 /* The package states that have counters, shallowest first, by the N of PCN. */
 enum { N_PACKAGE_STATES = 7 };
 extern const int package_state_depths[N_PACKAGE_STATES];
@@ -26,7 +24,7 @@ enum { ALWAYS_BUSY_PCT = 95 };
 #define CLOCK_TOLERANCE 0.05
 
 /* Shares of the time from which a part counts as asleep, or as spinning when idle. */
-enum { CORES_ASLEEP_PCT = 80, SPINNING_PCT = 90 };
+enum { CORES_ASLEEP_PCT = 80, PACKAGE_MOSTLY_PCT = 50, SPINNING_PCT = 90 };
 
 /* Shares of a power limit. Well above it, a limit is not in force yet, or not at all. */
 #define LIMIT_REACHED 0.95
@@ -59,7 +57,12 @@ void cgroups_end(struct cgroups *cgroups, const struct root *root);
 
 #define PCI_DIR "/sys/bus/pci/devices"
 
-/* Whether the file's first line is that word. */
+/* Foreign text, made safe on one line of any output. */
+struct phrase phrase_foreign(const char *bytes, size_t length);
+
+/* A file's first line, made safe likewise, or ""; its number, or NAN; whether it is that word. */
+struct phrase file_line(const struct root *root, const char *folder, const char *file);
+double file_number(const struct root *root, const char *folder, const char *file);
 bool file_says(const struct root *root, const char *folder, const char *file, const char *word);
 
 /* Devices whose power saving is off, and which may so keep a package awake: the likeliest first. */
@@ -81,9 +84,9 @@ enum blocker_kind {
 
 struct sleep_blocker {
 	enum blocker_kind kind;
-	char name[96];  /* such as "network card 0000:02:00.0 (r8169)" */
-	char model[96]; /* as udev knows it, such as "RTL8111 Ethernet Controller"; or empty */
-	char file[160]; /* the one that shows it, if any */
+	struct phrase name;  /* such as "network card 0000:02:00.0 (r8169)" */
+	struct phrase model; /* as udev knows it, such as "RTL8111 Ethernet Controller"; or empty */
+	struct phrase file;  /* the one that shows it, if any */
 };
 
 struct sleep_blockers {
@@ -101,25 +104,19 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 
 /* What the kernel does about the processor's heat, as far as anyone may read it. */
 struct cooling {
-	char folder[32], type[32]; /* of a device that slows the CPUs now; empty if none does */
-	int64_t state;
-	int64_t tjmax_c;      /* as coretemp gives it; 0 if it does not */
-	int64_t tcc_offset_c; /* by how much the cooling device "TCC Offset" lowers that */
+	struct phrase device; /* one that slows the CPUs now, if its state is above 0 */
+	double state;
+	double tjmax_c;      /* as coretemp gives it; 0 if it does not */
+	double tcc_offset_c; /* by how much the cooling device "TCC Offset" lowers that */
 };
 
 /* The processes that have a device open. */
 struct holders {
 	struct holder {
 		int pid;
-		char name[16];
+		struct phrase name;
 	} * items;
 	size_t count;
-};
-
-/* The limit on every CPU's time to wake, and the processes that may have asked for it. */
-struct latency {
-	struct latency_limit limit;
-	struct holders holders;
 };
 
 struct battery_figures {
@@ -136,7 +133,7 @@ struct battery_figures {
 struct second_gpu {
 	struct sleep_blocker device;
 	bool exists, is_awake, is_kept_on, is_nvidias;
-	char render_node[16], port[32]; /* "renderD129", and "HDMI-A-1" if a screen is lit there */
+	struct phrase render_node, port; /* "renderD129", and "HDMI-A-1" if a screen is lit there */
 	struct holders holders;
 };
 
@@ -145,7 +142,7 @@ struct suspends {
 	bool is_watched, fills_watch; /* the second if it took most of that time */
 	double successes, failures;
 	struct sleep_blocker failed_device; /* the last one; its name is empty if none is known */
-	char waker[128];                    /* what ended the last one, or "" */
+	struct phrase waker;                /* what ended the last one, or "" */
 
 	double slept_s, drained_j;
 	double hardware_s, last_hardware_s; /* in the hardware's deepest state */
@@ -187,14 +184,14 @@ struct package_figures {
 	double temp_c;    /* of its hottest part */
 	double throttles; /* the times that it, or its cores, got too hot */
 	struct cpuset throttled_cpus;
-	struct status_bits
-		thermal; /* MSR 0x1B1 and its cores' 0x19C, whose low bits mean the same */
+	struct status_bits thermal; /* MSR 0x1B1, and its cores' 0x19C with the same low bits */
 	struct status_bits reasons; /* MSR 0x64F */
 };
 
 #define GUEST_IS_BLIND "a virtual machine cannot see the hardware"
 #define ONLY_INTEL "only Intel processors report that"
 #define ON_THE_HOST "run pwrstat on the host"
+#define ON_THE_MACHINE "run pwrstat on the machine itself"
 
 /* What the rules look at, and may have to do without. */
 enum rule_input {
@@ -214,10 +211,12 @@ enum rule_input {
 	N_INPUTS
 };
 
-/* The sets hold CPU numbers. If the load is not known, they are empty and nothing is quiet. */
+/* The sets hold CPU numbers. If the load is not known, they are empty and it is neither. */
 struct load {
 	double mean_pct;
-	bool is_quiet;
+	double mhz;    /* of the loaded CPUs if there are any, weighted by the time that each ran */
+	double temp_c; /* the highest */
+	bool is_quiet, is_busy;
 	struct cpuset working, loaded, slow;
 };
 
@@ -228,7 +227,8 @@ struct evidence {
 	double seconds;
 
 	struct settings settings; /* with every core's */
-	struct latency latency;
+	struct latency_limit latency;
+	struct holders latency_holders; /* who may have asked for it */
 	struct cooling cooling;
 	struct cgroups cgroups;
 	struct sleep_blockers devices; /* empty unless they were looked for */
@@ -240,8 +240,7 @@ struct evidence {
 	struct battery_figures battery;
 	struct second_gpu gpu;
 	struct suspends suspends;
-	struct reason
-		gaps[N_INPUTS]; /* why each is missing, even in part; no obstacle if it is not */
+	struct reason gaps[N_INPUTS]; /* why each is missing, if even a part of it is */
 	struct load load;
 };
 
@@ -300,11 +299,6 @@ bool policy_is_autonomous(const struct policy *policy);
 /* The package's time in states at least that deep. */
 double package_time_pct(const struct package_figures *package, int depth);
 
-static inline bool package_is_mostly_awake(const struct package_figures *package)
-{
-	return package_time_pct(package, 0) < 50;
-}
-
 /* The N of a state named like CN, and 0 for polling. Other names go by the state's place. */
 int idle_state_depth(const char *name, size_t index);
 
@@ -324,7 +318,6 @@ const struct counter *unread_package_state(const struct machine *machine,
 
 /* Where the part of the evidence that is counted comes from. */
 struct why_counters {
-	const struct catalogue *catalogue;
 	struct rows rows;
 	struct interval start; /* an earlier one, for the status bits that were set by then */
 	const struct interval *interval;
@@ -335,7 +328,7 @@ struct why_counters {
 void why_counters_plan(struct why_counters *counters, struct columns *columns, bool all);
 void why_counters_free(struct why_counters *counters);
 
-/* Keeps a copy as the start; NULL is an empty one. */
+/* Keeps a copy as the start. */
 void why_counters_start(struct why_counters *counters, const struct interval *interval);
 
 /* Fills in the figures, their gaps and the load. The evidence must have its settings. */

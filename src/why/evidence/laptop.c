@@ -7,9 +7,6 @@
 #include "base/parse.h"
 #include "os/clock.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #define BACKLIGHT_DIR "/sys/class/backlight"
 #define STATS_DIR "/sys/power/suspend_stats"
 
@@ -23,15 +20,14 @@ static double read_backlight_pct(const struct root *root)
 
 	FOR_EACH_IN_FOLDER(name, root, "", BACKLIGHT_DIR) {
 		struct phrase folder = phrase(BACKLIGHT_DIR "/%s", name);
-		int64_t level = UNKNOWN, most = 0;
+		double share = file_number(root, folder.text, "brightness") /
+			       file_number(root, folder.text, "max_brightness");
 
-		root_read_i64(root, &level, "%s/brightness", folder.text);
-		root_read_i64(root, &most, "%s/max_brightness", folder.text);
 		if (file_says(root, folder.text, "bl_power", "4") ||
 		    file_says(root, folder.text, "device/enabled", "disabled"))
-			level = 0;
-		if (level >= 0 && level <= most && most > 0)
-			least_pct = fmin(least_pct, 100 * (double)level / (double)most);
+			share = 0;
+		if (share <= 1)
+			least_pct = fmin(least_pct, 100 * share);
 	}
 	return least_pct;
 }
@@ -39,11 +35,11 @@ static double read_backlight_pct(const struct root *root)
 /* Returns false for the GPU that lights the built-in screen. Connectors are named "card1-DP-2". */
 static bool find_nodes(struct second_gpu *gpu, const struct root *root)
 {
-	FOR_EACH_IN_FOLDER(node, root, "", "%s/drm", gpu->device.file) {
-		struct phrase folder = phrase("%s/drm/%s", gpu->device.file, node);
+	FOR_EACH_IN_FOLDER(node, root, "", "%s/drm", gpu->device.file.text) {
+		struct phrase folder = phrase("%s/drm/%s", gpu->device.file.text, node);
 
 		if (parse_prefix(node, "renderD"))
-			snprintf(gpu->render_node, sizeof(gpu->render_node), "%s", node);
+			gpu->render_node = phrase("%s", node);
 		FOR_EACH_IN_FOLDER(connector, root, phrase("%s-", node).text, "%s", folder.text) {
 			const char *port = connector + strlen(node) + 1;
 
@@ -52,7 +48,7 @@ static bool find_nodes(struct second_gpu *gpu, const struct root *root)
 				continue;
 			if (parse_prefix(port, "eDP") || parse_prefix(port, "LVDS"))
 				return false;
-			parse_one_line(gpu->port, sizeof(gpu->port), port, strlen(port));
+			gpu->port = phrase_foreign(port, strlen(port));
 		}
 	}
 	return true;
@@ -73,10 +69,8 @@ static void find_second_gpu(struct second_gpu *found, const struct topology *top
 
 	FOR_EACH_IN_FOLDER(address, root, "", PCI_DIR) {
 		struct phrase folder = phrase(PCI_DIR "/%s", address);
-		char class[16];
 
-		root_read_line(root, class, sizeof(class), "%s/class", folder.text);
-		if (!parse_prefix(class, "0x03"))
+		if (!parse_prefix(file_line(root, folder.text, "class").text, "0x03"))
 			continue;
 		struct second_gpu gpu = { device_describe(root, address), .exists = true };
 
@@ -101,15 +95,7 @@ void evidence_load_laptop(struct evidence *evidence, const struct root *root)
 		find_second_gpu(&evidence->gpu, &evidence->machine->topology, root);
 }
 
-static double read_statistic(const struct root *root, const char *file)
-{
-	int64_t value = UNKNOWN;
-
-	root_read_i64(root, &value, STATS_DIR "/%s", file);
-	return value < 0 ? NAN : (double)value;
-}
-
-static void read_waker(struct suspends *suspends, const struct root *root)
+static struct phrase read_waker(const struct root *root)
 {
 	static const struct {
 		const char *handler, *words;
@@ -118,16 +104,13 @@ static void read_waker(struct suspends *suspends, const struct root *root)
 		       { "acpi", "the lid, a button, the charger or an alarm" },
 		       { "pinctrl", "the lid, a button or the touchpad" },
 		       { "", "a device" } };
-	char line[64], name[64];
-	int64_t irq;
+	double irq = file_number(root, "/sys/power", "pm_wakeup_irq");
+	struct phrase name = file_line(root, "/sys/kernel/irq", phrase("%.0f/actions", irq).text);
+	const char *words = FIND_ROW(wakers, parse_prefix(name.text, it->handler))->words;
 
-	if (root_read_i64(root, &irq, "/sys/power/pm_wakeup_irq") < 0)
-		return;
-	root_read_line(root, line, sizeof(line), "/sys/kernel/irq/%" PRId64 "/actions", irq);
-	parse_one_line(name, sizeof(name), line, strlen(line));
-	snprintf(suspends->waker, sizeof(suspends->waker), "%s (%s%sIRQ %" PRId64 ")",
-		 FIND_ROW(wakers, parse_prefix(name, it->handler))->words, name, *name ? ", " : "",
-		 irq);
+	if (isnan(irq))
+		return phrase("%s", "");
+	return phrase("%s (%.63s%sIRQ %.0f)", words, name.text, *name.text ? ", " : "", irq);
 }
 
 /* The clocks stop only once all CPUs rest together, so they miss a suspend that never got there. */
@@ -138,33 +121,32 @@ static double length_s(int64_t slept_ns)
 
 void suspends_load(struct suspends *suspends, const struct root *root)
 {
-	char modes[64], device[64], step[32];
+	struct phrase modes = file_line(root, "/sys/power", "mem_sleep");
+	struct phrase device = file_line(root, STATS_DIR, "last_failed_dev");
+	struct phrase step = file_line(root, STATS_DIR, "last_failed_step");
+	double longest_us = file_number(root, STATS_DIR, "max_hw_sleep");
 
-	root_read_line(root, modes, sizeof(modes), "/sys/power/mem_sleep");
 	*suspends = (struct suspends){
-		.successes = read_statistic(root, "success"),
-		.failures = read_statistic(root, "fail"),
+		.successes = file_number(root, STATS_DIR, "success"),
+		.failures = file_number(root, STATS_DIR, "fail"),
 		.slept_s = root->sysroot ? NAN : length_s(clock_boot_ns() - clock_monotonic_ns()),
-		.hardware_s = read_statistic(root, "total_hw_sleep") / 1e6,
-		.last_hardware_s = read_statistic(root, "last_hw_sleep") / 1e6,
+		.hardware_s = file_number(root, STATS_DIR, "total_hw_sleep") / 1e6,
+		.last_hardware_s = file_number(root, STATS_DIR, "last_hw_sleep") / 1e6,
+		.longest_s = longest_us > 0 ? fmin(longest_us, INTEL_LONGEST_US) / 1e6 : INFINITY,
 		.drained_j = NAN,
-		.is_by_firmware = *modes && !strstr(modes, "[s2idle]"),
+		.is_by_firmware = *modes.text && !strstr(modes.text, "[s2idle]"),
+		.may_hibernate = root_exists(root, "/sys/power/resume") &&
+				 !file_says(root, "/sys/power", "resume", "0:0"),
 	};
 	/* A driver that counts sets this, to all ones if it has no limit. */
-	double longest_us = read_statistic(root, "max_hw_sleep");
-
 	if (longest_us == 0)
 		suspends->hardware_s = suspends->last_hardware_s = NAN;
-	suspends->longest_s = longest_us > 0 ? fmin(longest_us, INTEL_LONGEST_US) / 1e6 : INFINITY;
-	suspends->may_hibernate = root_exists(root, "/sys/power/resume") &&
-				  !file_says(root, "/sys/power", "resume", "0:0");
 	/* That name outlasts a failure to freeze the programs, and a failed waking replaces it. */
-	root_read_line(root, device, sizeof(device), STATS_DIR "/last_failed_dev");
-	root_read_line(root, step, sizeof(step), STATS_DIR "/last_failed_step");
-	if (*device && !parse_prefix(step, "freeze") && !parse_prefix(step, "resume"))
-		suspends->failed_device = device_describe(root, device);
+	if (*device.text && !parse_prefix(step.text, "freeze") &&
+	    !parse_prefix(step.text, "resume"))
+		suspends->failed_device = device_describe(root, device.text);
 	if (suspends->successes > 0)
-		read_waker(suspends, root);
+		suspends->waker = read_waker(root);
 }
 
 void suspends_narrow(struct suspends *suspends, const struct suspends *before,

@@ -4,9 +4,8 @@
 #include "base/parse.h"
 
 #include <errno.h>
-#include <stdio.h>
 
-#define ASPM_POLICY "/sys/module/pcie_aspm/parameters/policy"
+#define ASPM_DIR "/sys/module/pcie_aspm/parameters"
 #define LTR_FILE "/sys/kernel/debug/pmc_core/ltr_show"
 
 /* The deep package states take some hundreds of microseconds to leave. */
@@ -40,46 +39,35 @@ struct scan {
 	struct sleep_blocker at_hand; /* its file is its folder */
 };
 
-bool file_says(const struct root *root, const char *folder, const char *file, const char *word)
-{
-	char line[32];
-
-	root_read_line(root, line, sizeof(line), "%s/%s", folder, file);
-	return strcmp(line, word) == 0;
-}
-
 static bool says(const struct scan *scan, const char *file, const char *word)
 {
-	return file_says(scan->root, scan->at_hand.file, file, word);
+	return file_says(scan->root, scan->at_hand.file.text, file, word);
 }
 
-static struct sleep_blocker named(struct phrase name, const char *file)
+static struct sleep_blocker named(struct phrase name, struct phrase file)
 {
-	struct sleep_blocker device = { 0 };
-
-	parse_one_line(device.name, sizeof(device.name), name.text, strlen(name.text));
-	snprintf(device.file, sizeof(device.file), "%s", file);
-	return device;
+	return (struct sleep_blocker){ .name = phrase_foreign(name.text, strlen(name.text)),
+				       .file = file };
 }
 
-static void add(struct scan *scan, enum blocker_kind kind, const char *file)
+static void add(struct sleep_blockers *devices, enum blocker_kind kind, struct sleep_blocker device)
 {
-	struct sleep_blockers *devices = scan->devices;
-	struct sleep_blocker *device = APPEND(devices->items, devices->count);
-	size_t length = strlen(scan->at_hand.file);
+	struct sleep_blocker *place = APPEND(devices->items, devices->count);
 
-	for (; device > devices->items && device[-1].kind > kind; device--)
-		device[0] = device[-1];
-	*device = scan->at_hand;
-	device->kind = kind;
-	snprintf(device->file + length, sizeof(device->file) - length, "%s%s", *file ? "/" : "",
-		 file);
+	for (; place > devices->items && place[-1].kind > kind; place--)
+		place[0] = place[-1];
+	*place = device;
+	place->kind = kind;
 }
 
+/* The word may be NULL, if there is no doubt. */
 static void add_if(struct scan *scan, const char *file, const char *word, enum blocker_kind kind)
 {
-	if (says(scan, file, word))
-		add(scan, kind, file);
+	struct sleep_blocker device = scan->at_hand;
+
+	device.file = phrase("%s/%s", device.file.text, file);
+	if (!word || says(scan, file, word))
+		add(scan->devices, kind, device);
 }
 
 /* PCI Express Base Specification, section 7.5.3. */
@@ -103,11 +91,11 @@ static void scan_link(struct scan *scan)
 	uint8_t config[256];
 
 	add_if(scan, "link/l1_aspm", "0", BLOCKER_LINK_BANNED);
-	if (root_exists(scan->root, "%s/link/l1_aspm", scan->at_hand.file) ||
+	if (root_exists(scan->root, "%s/link/l1_aspm", scan->at_hand.file.text) ||
 	    says(scan, "power/runtime_status", "suspended") ||
 	    says(scan, "power/runtime_status", "suspending"))
 		return;
-	int fd = root_open(scan->root, "%s/config", scan->at_hand.file);
+	int fd = root_open(scan->root, "%s/config", scan->at_hand.file.text);
 	int error = fd < 0 ? fd : file_read_at(fd, config, sizeof(config), 0);
 
 	file_close(&fd);
@@ -115,7 +103,7 @@ static void scan_link(struct scan *scan)
 		reason_give(&scan->devices->why, OBSTACLE_DENIED, "run pwrstat with sudo",
 			    "only root may ask PCIe devices whether their links sleep");
 	else if (!error && has_unused_l1(config))
-		add(scan, BLOCKER_LINK_FIRMWARE, "config");
+		add_if(scan, "config", NULL, BLOCKER_LINK_FIRMWARE);
 }
 
 /* udev has looked the device's ids up in its hardware database. */
@@ -127,45 +115,31 @@ static void find_model(struct sleep_blocker *device, const struct root *root, co
 	root_read_all(root, &record, "/run/udev/data/+pci:%s", address);
 	const char *model = strstr(text_string(&record), key);
 
-	if (model) {
-		model += strlen(key);
-		parse_one_line(device->model, sizeof(device->model), model, strcspn(model, "\n"));
-	}
+	model = model ? model + strlen(key) : "";
+	device->model = phrase_foreign(model, strcspn(model, "\n"));
 	text_free(&record);
 }
 
 static const struct pci_class *class_of(const struct root *root, const char *folder)
 {
-	char line[32];
 	uint64_t code = 0;
 
-	root_read_line(root, line, sizeof(line), "%s/class", folder);
-	parse_u64(line, &code);
+	parse_u64(file_line(root, folder, "class").text, &code);
 	return FIND_ROW(pci_classes, (code >> 8 & it->mask) == it->code);
 }
 
 static void scan_pci(struct scan *scan)
 {
-	const struct pci_class *class = class_of(scan->root, scan->at_hand.file);
+	const struct pci_class *class = class_of(scan->root, scan->at_hand.file.text);
 	char link[256];
 
 	if (!class->noun)
 		return;
 	scan_link(scan);
-	if (class->code == 0x0300 &&
-	    root_read_link(scan->root, link, sizeof(link), "%s/driver", scan->at_hand.file) < 0)
-		add(scan, BLOCKER_NO_DRIVER, "driver");
+	if (class->code == 0x0300 && root_read_link(scan->root, link, sizeof(link), "%s/driver",
+						    scan->at_hand.file.text) < 0)
+		add_if(scan, "driver", NULL, BLOCKER_NO_DRIVER);
 	add_if(scan, "power/control", "on", class->awake);
-}
-
-static void scan_link_policy(struct scan *scan)
-{
-	char line[128];
-
-	root_read_line(scan->root, line, sizeof(line), ASPM_POLICY);
-	scan->at_hand = named(phrase("every PCIe link"), ASPM_POLICY);
-	if (strstr(line, "[performance]"))
-		add(scan, BLOCKER_LINK_POLICY, "");
 }
 
 static bool has_low_ltr(const char *line, const char *label)
@@ -178,20 +152,19 @@ static bool has_low_ltr(const char *line, const char *label)
 
 /* A line is "[INDEX] NAME LTR: RAW: 0x0 Non-Snoop(ns): 0 Snoop(ns): 0", where 0 is no demand.
  * Newer kernels add "LTR_IGNORE: 1" if the chipset has been told to disregard the block. */
-static void scan_chipset(struct scan *scan)
+static void scan_chipset(struct sleep_blockers *devices, const struct root *root)
 {
 	struct text text = { 0 };
 
-	root_read_all(scan->root, &text, LTR_FILE);
+	root_read_all(root, &text, LTR_FILE);
 	for (char *rest = text_string(&text), *line; (line = strsep(&rest, "\n"));) {
 		const char *name = line + strspn(line, "0123456789 \t");
+		struct phrase block = phrase("chipset block %.*s", (int)strcspn(name, " \t"), name);
 
-		scan->at_hand = named(phrase("chipset block %.*s", (int)strcspn(name, " \t"), name),
-				      LTR_FILE);
 		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
 		    !strstr(line, "LTR_IGNORE: 1") &&
 		    (has_low_ltr(line, "Non-Snoop(ns):") || has_low_ltr(line, "\tSnoop(ns):")))
-			add(scan, BLOCKER_LOW_LTR, "");
+			add(devices, BLOCKER_LOW_LTR, named(block, phrase(LTR_FILE)));
 	}
 	text_free(&text);
 }
@@ -217,16 +190,18 @@ static struct sleep_blocker describe(const struct root *root, const struct bus *
 	char line[256];
 
 	if (bus->noun) {
-		root_read_line(root, line, sizeof(line), "%s/%s", folder.text, bus->name_file);
-		return named(phrase(*line ? "%s %s (%s)" : "%s %s", bus->noun, entry, line),
-			     folder.text);
+		struct phrase name = file_line(root, folder.text, bus->name_file);
+
+		return named(
+			phrase(*name.text ? "%s %s (%s)" : "%s %s", bus->noun, entry, name.text),
+			folder);
 	}
 	const char *noun = class_of(root, folder.text)->noun;
 
 	root_read_link(root, line, sizeof(line), "%s/driver", folder.text);
-	struct sleep_blocker device = named(phrase("%s %s (%s)", noun ? noun : "chipset device",
-						   entry, *line ? basename(line) : "no driver"),
-					    folder.text);
+	struct phrase name = phrase("%s %s (%s)", noun ? noun : "chipset device", entry,
+				    *line ? basename(line) : "no driver");
+	struct sleep_blocker device = named(name, folder);
 
 	find_model(&device, root, entry);
 	return device;
@@ -236,7 +211,7 @@ struct sleep_blocker device_describe(const struct root *root, const char *entry)
 {
 	const struct bus *bus = FIND_ROW(buses, root_exists(root, "%s/%s", it->folder, entry));
 
-	return bus ? describe(root, bus, entry) : named(phrase("%s", entry), "");
+	return bus ? describe(root, bus, entry) : named(phrase("%s", entry), (struct phrase){ "" });
 }
 
 void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
@@ -244,10 +219,10 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 {
 	struct scan scan = { devices, root };
 
-	*devices = (struct sleep_blockers){ 0 };
-	scan.at_hand = named(phrase("graphics (asleep %.0f%% of the time)", gpu_idle_pct), "");
 	if (gpu_idle_pct < GPU_ASLEEP_PCT)
-		add(&scan, BLOCKER_GRAPHICS_AWAKE, "");
+		add(devices, BLOCKER_GRAPHICS_AWAKE,
+		    (struct sleep_blocker){
+			    .name = phrase("graphics (asleep %.0f%% of the time)", gpu_idle_pct) });
 	if (!root_exists(root, PCI_DIR))
 		reason_give(&devices->why, OBSTACLE_ABSENT, "", "there is no " PCI_DIR);
 	for (const struct bus *bus = buses; bus < buses + ARRAY_SIZE(buses); bus++)
@@ -261,6 +236,8 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 			else
 				add_if(&scan, bus->file, bus->word, bus->kind);
 		}
-	scan_link_policy(&scan);
-	scan_chipset(&scan);
+	if (strstr(file_line(root, ASPM_DIR, "policy").text, "[performance]"))
+		add(devices, BLOCKER_LINK_POLICY,
+		    named(phrase("every PCIe link"), phrase(ASPM_DIR "/policy")));
+	scan_chipset(devices, root);
 }

@@ -25,7 +25,7 @@ void judge_idle_power(const struct evidence *evidence, struct finding *finding)
 			       evidence->battery.exists ? LAPTOP_IDLE_W : NAN);
 	int n_signs = (excess_w >= 0) + (figures->temp_c >= HOT_IDLE_C);
 	int n_unread = isnan(excess_w) + isnan(figures->temp_c) + isnan(asleep_pct);
-	bool is_awake = !isnan(asleep_pct) && package_is_mostly_awake(figures);
+	bool is_awake = !isnan(asleep_pct) && package_time_pct(figures, 0) < PACKAGE_MOSTLY_PCT;
 
 	if (evidence->load.mean_pct * cpuset_count(&evidence->machine->online) >= 100) {
 		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
@@ -55,8 +55,11 @@ void judge_idle_power(const struct evidence *evidence, struct finding *finding)
 		finding_run(finding, "pwrstat who --wakeups");
 	}
 	if (n_signs + is_awake < 2) {
-		finding_doubt(finding, sleep_gap);
-		finding_doubt(finding, &evidence->gaps[INPUT_WATTS]);
+		const struct reason *gap = &evidence->gaps[INPUT_WATTS];
+
+		gap = gap->obstacle > sleep_gap->obstacle ? gap : sleep_gap;
+		if (gap->obstacle)
+			finding_unknown(finding, gap);
 		finding_absent(finding, "the processor's rated power or its heat is not shown", "");
 	}
 }
@@ -97,13 +100,14 @@ static void advise_on_gpu(const struct second_gpu *gpu, struct finding *finding)
 		finding_show(finding, " It is in use by");
 		finding_show_holders(finding, &gpu->holders, MOST_USERS_NAMED);
 	}
-	if (gpu->port[0]) {
-		finding_show(finding, " It drives the screen on %s.", gpu->port);
+	if (gpu->port.text[0]) {
+		finding_show(finding, " It drives the screen on %s.", gpu->port.text);
 		finding_advise(finding, "unplug that screen.", "");
 	} else if (gpu->is_kept_on) {
 		finding_show(finding, " It is set never to sleep.");
 		finding_advise(finding, "let it sleep when unused.", "it may be slow to wake.");
-		finding_write(finding, "auto", phrase("%s/power/control", gpu->device.file).text);
+		finding_write(finding, "auto",
+			      phrase("%s/power/control", gpu->device.file.text).text);
 	} else if (gpu->holders.count) {
 		finding_advise(finding,
 			       "close those programs, or run them on the built-in graphics.", "");
@@ -142,7 +146,7 @@ void judge_battery_drain(const struct evidence *evidence, struct finding *findin
 	const struct sleep_blockers *devices = &evidence->devices;
 	bool is_gpu_in_rest = evidence->gpu.is_awake && isnan(battery->gpu_w);
 	bool has_device = devices->count && devices->items[0].kind < BLOCKER_OTHER_PCI_AWAKE &&
-			  strcmp(devices->items[0].name, evidence->gpu.device.name) != 0;
+			  strcmp(devices->items[0].name.text, evidence->gpu.device.name.text) != 0;
 
 	if (!is_draw_large(finding, evidence, battery->rest_w))
 		return;
@@ -158,7 +162,7 @@ void judge_battery_drain(const struct evidence *evidence, struct finding *findin
 					     : "%.1f W of %.1f W is drawn outside the processor",
 		      battery->rest_w, battery->watts);
 	finding_show(finding, "Drives, radios and whatever is plugged in have no meters.");
-	finding_name_devices(finding, evidence);
+	finding_name_devices(finding);
 }
 
 void judge_battery_worn(const struct evidence *evidence, struct finding *finding)

@@ -2,7 +2,6 @@
 #include "why/rules/rules.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 
 enum { SUSPECT_WAKEUPS_PER_S = 1000, ASKED_PCT = 50 };
 
@@ -43,8 +42,9 @@ static struct wakeups weigh_wakeups(const struct evidence *evidence, const struc
 }
 
 static void name_interrupt(struct finding *finding, const struct interrupt_leader *leader,
-			   double per_s, double wakeups_per_s)
+			   double wakeups_per_s)
 {
+	double per_s = leader->rise / finding->of->seconds;
 	bool is_device = isdigit((unsigned char)leader->label[0]);
 	/* One CPU can wake another without any interrupt. */
 	bool explains = per_s >= wakeups_per_s / 10;
@@ -85,7 +85,8 @@ static void report_wakeups(const struct evidence *evidence, struct finding *find
 		cpuset_add(&disturbed, other->number);
 		n_sleepless += others.verdict == VERDICT_CAUSE;
 		shallow_pct += others.shallow_pct;
-		is_package_awake |= package_is_mostly_awake(&evidence->packages[other->package]);
+		is_package_awake |= package_time_pct(&evidence->packages[other->package], 0) <
+				    PACKAGE_MOSTLY_PCT;
 	}
 	bool could_cost = n_sleepless || shallow_pct > 50;
 	bool costs_package = could_cost && is_package_awake && !gap_hides_something(gap);
@@ -94,16 +95,15 @@ static void report_wakeups(const struct evidence *evidence, struct finding *find
 	finding_fault(finding, is_cause ? VERDICT_CAUSE : VERDICT_SUSPECT,
 		      "constant wake-ups disturb %s", phrase_cpus(&disturbed).text);
 	if (!is_cause && could_cost && gap->obstacle == OBSTACLE_DENIED)
-		finding_doubt(finding, gap);
+		finding_unknown(finding, gap);
 	finding_show(finding, "CPU %d wakes %.0f times a second", cpu->number, wakeups.per_s);
 	if (wakeups.verdict == VERDICT_CAUSE)
-		finding_show(finding, ", every %.0f us; deep sleep (%s) needs %" PRId64 " us",
-			     wakeups.mean_us, deepest->name, deepest->residency_us);
+		finding_show(finding, ", every %.0f us; deep sleep (%s) needs %d us",
+			     wakeups.mean_us, deepest->name, (int)deepest->residency_us);
 	finding_show(finding, costs_package ? ". The chip stays awake."
 			      : is_cause    ? "."
 					    : ". That was not seen to cost much sleep.");
-	name_interrupt(finding, &cpu->interrupt, cpu->interrupt.rise / evidence->seconds,
-		       wakeups.per_s);
+	name_interrupt(finding, &cpu->interrupt, wakeups.per_s);
 }
 
 void judge_wakeups(const struct evidence *evidence, struct finding *finding)
@@ -152,35 +152,33 @@ static double asked_deep_pct(const struct evidence *evidence, int core)
 	return 100 - awake_pct;
 }
 
-static void report_demotion(const struct evidence *evidence, struct finding *finding,
-			    const struct seen_cpu *cpu, const struct cpuset *demoted)
+static void report_demotion(struct finding *finding, const struct seen_cpu *cpu,
+			    const struct cpuset *demoted)
 {
-	const struct cstate_config *config = &evidence->settings.cores[cpu->core].cstates;
-	bool has_switch = evidence->settings.c1_demotion == 1;
-	bool is_on = has_switch || config->demotes_c1 == 1 || config->demotes_c3 == 1;
+	const struct settings *settings = &finding->of->settings;
+	const struct cstate_config *config = &settings->cores[cpu->core].cstates;
+	bool is_on =
+		settings->c1_demotion == 1 || config->demotes_c1 == 1 || config->demotes_c3 == 1;
 
 	finding_fault(finding, is_on ? VERDICT_CAUSE : VERDICT_SUSPECT,
 		      "the processor sleeps more lightly than asked");
 	finding_show(finding,
 		     "Linux asked for deep sleep on %s for %.0f%% of the time, and got %.0f%%.%s",
-		     phrase_cpus(demoted).text, asked_deep_pct(evidence, cpu->core),
+		     phrase_cpus(demoted).text, asked_deep_pct(finding->of, cpu->core),
 		     cpu->core_deep_pct,
 		     is_on ? " The processor is set to overrule it (demotion)." : "");
-	if (!is_on) {
-		if (evidence->settings.msr_why.obstacle == OBSTACLE_DENIED)
-			finding_doubt(finding, &evidence->settings.msr_why);
-		finding_advise(finding,
-			       "in the firmware (BIOS) setup, turn \"C6\" on and \"demotion\" off.",
-			       "waking takes longer.");
-		return;
-	}
-	finding_advise(finding, "turn that off.", "waking takes longer.");
-	if (has_switch)
+	finding_advise(finding,
+		       is_on ? "turn that off."
+			     : "in the firmware (BIOS) setup, turn \"C6\" on and \"demotion\" off.",
+		       "waking takes longer.");
+	if (settings->c1_demotion == 1)
 		finding_write(finding, "0", CPU_DIR "/cpuidle/intel_c1_demotion");
 	else if (config->demotes_c1 == 1)
 		finding_run(finding, "pepc cstates config --c1-demotion off");
-	else
+	else if (is_on)
 		finding_show(finding, " Only the firmware (BIOS) setup has the switch.");
+	else if (settings->msr_why.obstacle == OBSTACLE_DENIED)
+		finding_unknown(finding, &settings->msr_why);
 }
 
 void judge_demotion(const struct evidence *evidence, struct finding *finding)
@@ -201,12 +199,11 @@ void judge_demotion(const struct evidence *evidence, struct finding *finding)
 		}
 	}
 	if (first)
-		report_demotion(evidence, finding, first, &demoted);
+		report_demotion(finding, first, &demoted);
 	else if (!n_measured)
 		finding_unknown(finding, &evidence->gaps[INPUT_CORE_SLEEP]);
 	else if (n_asked)
 		finding_ok(finding, "The cores slept as deeply as Linux asked.");
-	else if (!finding_needs_states(finding, evidence) &&
-		 !finding_needs_quiet(finding, evidence))
+	else if (!finding_needs_states(finding) && !finding_needs_quiet(finding))
 		finding_ok(finding, "Linux seldom asked for deep sleep, so none was refused.");
 }

@@ -1,18 +1,11 @@
 /* The means by which rules reach a finding and put it into words. */
+#include "text/markup.h"
 #include "why/rules/rules.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
 #define PLAIN_IN_SHELL "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/_-.,:@"
-
-#define ADD_ARGUMENTS(text, format)                   \
-	do {                                          \
-		va_list args;                         \
-		va_start(args, format);               \
-		text_add_vformat(text, format, args); \
-		va_end(args);                         \
-	} while (0)
 
 enum rank finding_rank(const struct finding *finding)
 {
@@ -48,14 +41,12 @@ void finding_seal(struct finding *finding)
 
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 {
-	finding->verdict = finding->gap.obstacle ? VERDICT_UNKNOWN : verdict;
-	ADD_ARGUMENTS(&finding->title, title);
-}
+	va_list args;
 
-void finding_ok(struct finding *finding, const char *evidence, ...)
-{
-	finding->verdict = VERDICT_OK;
-	ADD_ARGUMENTS(&finding->evidence, evidence);
+	finding->verdict = finding->gap.obstacle ? VERDICT_UNKNOWN : verdict;
+	va_start(args, title);
+	text_add_vformat(&finding->title, title, args);
+	va_end(args);
 }
 
 void finding_absent(struct finding *finding, const char *cause, const char *cure)
@@ -70,62 +61,52 @@ void finding_moot(struct finding *finding, const char *cause)
 	finding->is_moot = true;
 }
 
-void finding_doubt(struct finding *finding, const struct reason *gap)
+void finding_unknown(struct finding *finding, const struct reason *gap)
 {
 	if (finding->verdict == VERDICT_OK)
 		text_clear(&finding->evidence);
-	finding->verdict = VERDICT_UNKNOWN;
 	if (gap->obstacle > finding->gap.obstacle)
 		finding->gap = *gap;
-}
-
-void finding_unknown(struct finding *finding, const struct reason *why)
-{
-	finding_doubt(finding, why);
 	finding_absent(finding, "that could not be measured in this interval", "");
 }
 
-bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence)
+/* The cause stands in where there is no gap, which may also be NULL. */
+void finding_unseen(struct finding *finding, const struct reason *gap, const char *cause)
 {
-	if (isnan(evidence->load.mean_pct))
-		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
-	else if (!evidence->load.is_quiet)
-		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
-	return !evidence->load.is_quiet;
+	if (evidence_is_guest(finding->of))
+		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
+	else if (gap && gap->obstacle)
+		finding_unknown(finding, gap);
+	else
+		finding_absent(finding, cause, "");
 }
 
-bool finding_needs_states(struct finding *finding, const struct evidence *evidence)
+bool finding_needs_quiet(struct finding *finding)
 {
-	FOR_EACH_SEEN_CPU(cpu, evidence)
+	if (isnan(finding->of->load.mean_pct))
+		finding_unknown(finding, &finding->of->gaps[INPUT_LOAD]);
+	else if (!finding->of->load.is_quiet)
+		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
+	return !finding->of->load.is_quiet;
+}
+
+bool finding_needs_states(struct finding *finding)
+{
+	static const struct reason in_copy = { OBSTACLE_ABSENT, "the tree has no sleep states",
+					       ON_THE_MACHINE };
+
+	FOR_EACH_SEEN_CPU(cpu, finding->of)
 		if (cpu->n_states)
 			return false;
-	if (evidence_is_guest(evidence))
-		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
-	else if (evidence->is_copy)
-		finding_absent(finding, "the tree has no sleep states",
-			       "run pwrstat on the machine itself");
-	else
-		finding_absent(finding, "the kernel lists no sleep states", "");
+	finding_unseen(finding, finding->of->is_copy ? &in_copy : NULL,
+		       "the kernel lists no sleep states");
 	return true;
-}
-
-void finding_no_policy(struct finding *finding, const struct evidence *evidence)
-{
-	if (evidence_is_guest(evidence))
-		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
-	else
-		finding_absent(finding, "no cpufreq driver shows the clock's settings", "");
-}
-
-void finding_show(struct finding *finding, const char *format, ...)
-{
-	ADD_ARGUMENTS(&finding->evidence, format);
 }
 
 void finding_show_holders(struct finding *finding, const struct holders *holders, size_t most)
 {
 	for (size_t i = 0; i < holders->count && i < most; i++)
-		finding_show(finding, "%s %s (pid %d)", i ? "," : "", holders->items[i].name,
+		finding_show(finding, "%s %s (pid %d)", i ? "," : "", holders->items[i].name.text,
 			     holders->items[i].pid);
 	if (holders->count > most)
 		finding_show(finding, " and %zu more", holders->count - most);
@@ -138,18 +119,15 @@ void finding_advise(struct finding *finding, const char *advice, const char *ris
 	text_add(&finding->risk, risk);
 }
 
-void finding_run(struct finding *finding, const char *command, ...)
+void finding_run(struct finding *finding, const char *command)
 {
-	text_add(&finding->command, finding->command.length ? " && " : "");
-	text_add(&finding->command, finding->sudo);
-	ADD_ARGUMENTS(&finding->command, command);
+	text_add_item(&finding->command, " && ", "%s%s", finding->of->sudo, command);
 }
 
 /* "sudo echo 0 > FILE" would not do: the shell opens the file before sudo runs. */
 static void start_write(struct finding *finding, const char *value)
 {
-	text_add_format(&finding->command, "%secho %s | %stee ",
-			finding->command.length ? " && " : "", value, finding->sudo);
+	text_add_item(&finding->command, " && ", "echo %s | %stee ", value, finding->of->sudo);
 }
 
 void finding_write(struct finding *finding, const char *value, const char *path)
@@ -168,33 +146,32 @@ void finding_write(struct finding *finding, const char *value, const char *path)
 }
 
 /* In bash's braces: "{0,{4..7}}". A "*" would take in offline CPUs, whose files refuse writes. */
-static void add_numbers(struct text *out, const struct cpuset *cpus)
-{
-	struct text list = { 0 };
-	struct names ranges = { 0 };
-
-	text_add_cpu_list(&list, cpus);
-	names_split(&ranges, text_string(&list), ",");
-	text_add(out, ranges.count > 1 ? "{" : "");
-	for (size_t i = 0; i < ranges.count; i++) {
-		char *last = ranges.items[i];
-		const char *first = strsep(&last, "-");
-
-		text_add(out, i ? "," : "");
-		text_add_format(out, last ? "{%s..%s}" : "%s", first, last);
-	}
-	text_add(out, ranges.count > 1 ? "}" : "");
-	names_free(&ranges);
-	text_free(&list);
-}
-
 void finding_write_cpus(struct finding *finding, const char *value, const struct cpuset *cpus,
 			const char *file)
 {
+	struct cpus_phrase words = phrase_cpus(cpus);
+	char *list = strchr(words.text, ' ') + 1;
+	bool has_many = strchr(list, ',');
+
 	start_write(finding, value);
-	text_add(&finding->command, CPU_DIR "/cpu");
-	add_numbers(&finding->command, cpus);
-	text_add_format(&finding->command, "/%s", file);
+	text_add(&finding->command, has_many ? CPU_DIR "/cpu{" : CPU_DIR "/cpu");
+	for (char *last; (last = strsep(&list, ","));) {
+		const char *first = strsep(&last, "-");
+
+		text_add_format(&finding->command, last ? "{%s..%s}" : "%s", first, last);
+		text_add(&finding->command, list ? "," : has_many ? "}/" : "/");
+	}
+	text_add(&finding->command, file);
+}
+
+void finding_remedy(struct finding *finding, struct remedy remedy)
+{
+	text_add(&finding->evidence, remedy.evidence);
+	finding_advise(finding, remedy.advice, remedy.risk);
+	if (remedy.value && *remedy.file == '/')
+		finding_write(finding, remedy.value, remedy.file);
+	else if (remedy.value)
+		finding_write_cpus(finding, remedy.value, &finding->cpus, remedy.file);
 }
 
 struct cpus_phrase phrase_cpus(const struct cpuset *cpus)
@@ -218,7 +195,8 @@ struct phrase phrase_package(const struct evidence *evidence, int package)
 
 struct phrase phrase_device(const struct sleep_blocker *device)
 {
-	return phrase("%s%s%s", device->name, device->model[0] ? ": " : "", device->model);
+	return phrase("%s%s%s", device->name.text, device->model.text[0] ? ": " : "",
+		      device->model.text);
 }
 
 bool clocks_agree(double mhz, double other_mhz)

@@ -2,9 +2,6 @@
 #include "machine/model.h"
 #include "why/rules/rules.h"
 
-#include <inttypes.h>
-#include <sys/param.h>
-
 enum { HOT_MARGIN_C = 5, COOL_MARGIN_C = 20 };
 
 /* Where the limit is not shown, as on AMD, this is below or at that of nearly every part. */
@@ -15,22 +12,17 @@ enum { CLAMPED_MHZ = 1100 };
 
 static double offset_c(const struct evidence *evidence, int package)
 {
-	return (double)MAX(evidence->settings.packages[package].tjmax_offset_c,
-			   evidence->cooling.tcc_offset_c);
+	return fmax((double)evidence->settings.packages[package].tjmax_offset_c,
+		    evidence->cooling.tcc_offset_c);
 }
 
 static double limit_c(const struct evidence *evidence, int package)
 {
-	int64_t tjmax_c = evidence->settings.packages[package].tjmax_c;
+	double tjmax_c = (double)evidence->settings.packages[package].tjmax_c;
 
 	if (tjmax_c == UNKNOWN)
 		tjmax_c = evidence->cooling.tjmax_c;
-	return tjmax_c > 0 ? (double)tjmax_c - offset_c(evidence, package) : NAN;
-}
-
-static double margin_c(const struct evidence *evidence, int package)
-{
-	return limit_c(evidence, package) - evidence->packages[package].temp_c;
+	return tjmax_c > 0 ? tjmax_c - offset_c(evidence, package) : NAN;
 }
 
 static bool is_prochot_asserted(const struct package_figures *figures)
@@ -43,67 +35,55 @@ static bool is_prochot_asserted(const struct package_figures *figures)
 static enum verdict weigh_heat(const struct evidence *evidence, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
+	double margin_c = limit_c(evidence, package) - figures->temp_c;
+	bool is_trusted = model_of(&evidence->machine->identity).traits & HAS_SKYLAKE_REASONS;
 
 	if (figures->throttles > 0 || thermal_bits(figures) & THERM_STATUS_HOT)
 		return VERDICT_CAUSE;
 	if (reason_bits(figures) & LIMITED_BY_HEAT)
-		return model_of(&evidence->machine->identity).traits & HAS_SKYLAKE_REASONS ||
-				       margin_c(evidence, package) < COOL_MARGIN_C
-			       ? VERDICT_CAUSE
-			       : VERDICT_SUSPECT;
-	if (margin_c(evidence, package) <= HOT_MARGIN_C)
+		return is_trusted || margin_c < COOL_MARGIN_C ? VERDICT_CAUSE : VERDICT_SUSPECT;
+	if (margin_c <= HOT_MARGIN_C)
 		return is_prochot_asserted(figures) ? VERDICT_CAUSE : VERDICT_SUSPECT;
 	return figures->throttles == 0 || figures->thermal.is_read ? VERDICT_OK : VERDICT_UNKNOWN;
 }
 
-static void add_temperature(const struct evidence *evidence, struct finding *finding, int package)
+static void add_temperature(struct finding *finding)
 {
-	if (isnan(evidence->packages[package].temp_c))
+	double temp_c = finding->of->packages[finding->package].temp_c;
+	double limit = limit_c(finding->of, finding->package);
+	double offset = offset_c(finding->of, finding->package);
+
+	if (isnan(temp_c))
 		return;
-	finding_show(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "",
-		     evidence->packages[package].temp_c);
-	if (!isnan(limit_c(evidence, package)))
-		finding_show(finding, "; its limit is %.0f C", limit_c(evidence, package));
-	if (offset_c(evidence, package) > 0)
-		finding_show(finding, ", lowered by %.0f (\"TCC Offset\")",
-			     offset_c(evidence, package));
-	finding_show(finding, ".");
-}
-
-static void report_heat(const struct evidence *evidence, struct finding *finding, int package,
-			enum verdict verdict)
-{
-	const struct package_figures *figures = &evidence->packages[package];
-
-	finding_fault(finding, verdict,
-		      verdict == VERDICT_CAUSE ? "%s is too hot, and slows itself down"
-					       : "%s may be slowed by heat",
-		      phrase_package(evidence, package).text);
-	if (figures->throttles > 0)
-		finding_show(finding, "%s overheated %.0f time%s while watched.",
-			     cpuset_count(&figures->throttled_cpus)
-				     ? phrase_cpus(&figures->throttled_cpus).text
-				     : "It",
-			     figures->throttles, figures->throttles > 1 ? "s" : "");
-	else if (verdict == VERDICT_CAUSE || reason_bits(figures) & LIMITED_BY_HEAT)
-		finding_show(finding, "It reports that heat holds it back.");
-	add_temperature(evidence, finding, package);
+	finding_show(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "", temp_c);
+	if (!isnan(limit))
+		finding_show(finding, "; its limit is %.0f C", limit);
+	finding_show(finding, offset > 0 ? ", lowered by %.0f (\"TCC Offset\")." : ".", offset);
 }
 
 void judge_thermal_throttle(const struct evidence *evidence, struct finding *finding)
 {
+	const struct package_figures *figures = &evidence->packages[finding->package];
 	const struct cooling *cooling = &evidence->cooling;
-	int package = finding->package;
-	enum verdict verdict = weigh_heat(evidence, package);
+	const struct cpuset *cpus = &figures->throttled_cpus;
+	struct phrase subject = phrase_package(evidence, finding->package);
+	enum verdict verdict = weigh_heat(evidence, finding->package);
 
 	if (verdict != VERDICT_CAUSE && cooling->state > 0) {
 		finding_fault(finding, VERDICT_CAUSE, "Linux slows %s to cool the machine",
-			      phrase_package(evidence, package).text);
-		finding_show(finding, "Its %s (%s) is at step %" PRId64 ".", cooling->folder,
-			     cooling->type, cooling->state);
-		add_temperature(evidence, finding, package);
+			      subject.text);
+		finding_show(finding, "Its %s is at step %.0f.", cooling->device.text,
+			     cooling->state);
 	} else if (verdict >= VERDICT_SUSPECT) {
-		report_heat(evidence, finding, package, verdict);
+		finding_fault(finding, verdict, "%s %s", subject.text,
+			      verdict == VERDICT_CAUSE ? "is too hot, and slows itself down"
+						       : "may be slowed by heat");
+		if (figures->throttles > 0)
+			finding_show(finding, "%s overheated %.0f time%s while watched.",
+				     cpuset_count(cpus) ? phrase_cpus(cpus).text : "It",
+				     figures->throttles, figures->throttles > 1 ? "s" : "");
+		else if (verdict == VERDICT_CAUSE || reason_bits(figures) & LIMITED_BY_HEAT)
+			finding_show(finding, "It reports that heat holds it back.");
 	} else if (verdict == VERDICT_UNKNOWN) {
 		finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);
 		return;
@@ -111,6 +91,7 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 		finding_ok(finding, "The processor did not overheat while watched.");
 		return;
 	}
+	add_temperature(finding);
 	finding_advise(finding, "check the fans, dust, airflow and thermal paste.", "");
 }
 
@@ -123,26 +104,23 @@ static bool is_clamped(const struct evidence *evidence, const struct seen_cpu *c
 		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
 }
 
-static void report_prochot(const struct evidence *evidence, struct finding *finding,
-			   const struct seen_cpu *cpu, enum verdict verdict)
+static void report_prochot(struct finding *finding, const struct seen_cpu *cpu, bool is_alarmed)
 {
-	int package = cpu->package;
-
-	finding_fault(finding, verdict,
-		      verdict == VERDICT_CAUSE ? "another chip forces %s to slow down"
-					       : "another chip may be slowing %s",
-		      phrase_package(evidence, package).text);
-	if (verdict == VERDICT_CAUSE)
+	finding_fault(finding, is_alarmed ? VERDICT_CAUSE : VERDICT_SUSPECT,
+		      is_alarmed ? "another chip forces %s to slow down"
+				 : "another chip may be slowing %s",
+		      phrase_package(finding->of, cpu->package).text);
+	if (is_alarmed)
 		finding_show(finding,
 			     "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
-	else if (reason_bits(&evidence->packages[package]) & LIMITED_BY_CURRENT)
+	else if (reason_bits(&finding->of->packages[cpu->package]) & LIMITED_BY_CURRENT)
 		finding_show(finding, "It reports a limit of its power supply.");
 	else
 		finding_show(finding, "No limit that Linux shows explains its low clock.");
-	if (cpuset_has(&evidence->load.slow, cpu->number))
+	if (cpuset_has(&finding->of->load.slow, cpu->number))
 		finding_show(finding, " CPU %d runs at %.0f MHz under load.", cpu->number,
 			     cpu->mhz);
-	add_temperature(evidence, finding, package);
+	add_temperature(finding);
 	finding_advise(
 		finding,
 		"replug or change the charger, and check the battery or power supplies. Then "
@@ -153,7 +131,7 @@ static void report_prochot(const struct evidence *evidence, struct finding *find
 void judge_prochot(const struct evidence *evidence, struct finding *finding)
 {
 	const struct package_figures *figures = &evidence->packages[finding->package];
-	const struct seen_cpu *alarmed = NULL, *clamped = NULL;
+	const struct seen_cpu *slowed = NULL;
 	/* A hot processor pulls the PROCHOT line itself. */
 	bool is_alarmed = is_prochot_asserted(figures) &&
 			  weigh_heat(evidence, finding->package) != VERDICT_CAUSE;
@@ -163,15 +141,13 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 
 		if (cpu->package != finding->package)
 			continue;
-		if (is_alarmed && (!alarmed || is_slow))
-			alarmed = cpu;
-		if (is_slow &&
-		    (is_clamped(evidence, cpu) || reason_bits(figures) & LIMITED_BY_CURRENT))
-			clamped = cpu;
+		if (is_alarmed ? !slowed || is_slow
+			       : is_slow && (is_clamped(evidence, cpu) ||
+					     reason_bits(figures) & LIMITED_BY_CURRENT))
+			slowed = cpu;
 	}
-	if (alarmed || clamped)
-		report_prochot(evidence, finding, alarmed ? alarmed : clamped,
-			       alarmed ? VERDICT_CAUSE : VERDICT_SUSPECT);
+	if (slowed)
+		report_prochot(finding, slowed, is_alarmed);
 	else if (figures->thermal.is_read)
 		finding_ok(finding, "No other chip signals the processor to slow down.");
 	else

@@ -43,11 +43,6 @@ static struct phrase find_parameter(const struct evidence *evidence, const char 
 	return found;
 }
 
-static bool has_parameter(const struct evidence *evidence, const char *name)
-{
-	return find_parameter(evidence, name).text[0];
-}
-
 /* The time for which an idle CPU was seen to spin, or 0. */
 static double spinning_pct(const struct evidence *evidence, const struct seen_cpu *cpu)
 {
@@ -64,7 +59,7 @@ void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
 	/* Each architecture heeds only one of the two. */
 	const char *parameter =
 		evidence->machine->identity.maker == MAKER_OTHER ? "nohlt" : "idle=poll";
-	bool polls = has_parameter(evidence, parameter);
+	bool polls = *find_parameter(evidence, parameter).text;
 	struct cpuset spinning = { 0 };
 	double most_pct = 0;
 
@@ -92,28 +87,22 @@ void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
 			"that wakes them ceaselessly.",
 			"");
 	} else if (!evidence->settings.command_line) {
-		finding_absent(finding, "there is no /proc/cmdline",
-			       "run pwrstat on the machine itself");
+		finding_absent(finding, "there is no /proc/cmdline", ON_THE_MACHINE);
 	} else {
 		finding_ok(finding, "No kernel parameter makes idle CPUs spin.");
 	}
 }
 
-static void add_parameter(struct text *list, const struct evidence *evidence, const char *name)
-{
-	struct phrase word = find_parameter(evidence, name);
-
-	if (word.text[0])
-		text_add_item(list, " and ", "%s", word.text);
-}
-
-/* Whether the parameter's number is at most `most`. */
-static bool caps_at(const struct evidence *evidence, const char *name, int64_t most)
+/* Unless `most` is UNKNOWN, it is added only if its number is at most that. */
+static void add_parameter(struct text *list, const struct evidence *evidence, const char *name,
+			  int64_t most)
 {
 	struct phrase word = find_parameter(evidence, name);
 	int64_t number;
 
-	return word.text[0] && parse_i64(word.text + strlen(name), &number) && number <= most;
+	if (word.text[0] &&
+	    (most < 0 || (parse_i64(word.text + strlen(name), &number) && number <= most)))
+		text_add_item(list, " and ", "%s", word.text);
 }
 
 /* The idle states that the kernel offers, over all CPUs. */
@@ -153,18 +142,16 @@ static void list_parameters(struct text *list, const struct evidence *evidence,
 	bool is_native = strcmp(driver, "intel_idle") == 0;
 
 	if (!states->n_deep) {
-		add_parameter(list, evidence, "cpuidle.off=1");
-		add_parameter(list, evidence, "idle=halt");
+		add_parameter(list, evidence, "cpuidle.off=1", UNKNOWN);
+		add_parameter(list, evidence, "idle=halt", UNKNOWN);
 	}
 	if (is_intel && !is_native)
-		add_parameter(list, evidence, "idle=nomwait");
-	if (is_intel && caps_at(evidence, "intel_idle.max_cstate=",
-				!is_native       ? 0
-				: states->n_deep ? states->deepest_index
-						 : states->deepest_index + 1))
-		add_parameter(list, evidence, "intel_idle.max_cstate=");
-	if (!is_native && caps_at(evidence, "processor.max_cstate=", states->deepest_index))
-		add_parameter(list, evidence, "processor.max_cstate=");
+		add_parameter(list, evidence, "idle=nomwait", UNKNOWN);
+	if (is_intel)
+		add_parameter(list, evidence, "intel_idle.max_cstate=",
+			      is_native ? states->deepest_index + !states->n_deep : 0);
+	if (!is_native)
+		add_parameter(list, evidence, "processor.max_cstate=", states->deepest_index);
 }
 
 /* Outside x86 a machine may have no deeper state at all, or be a guest without saying so. */
@@ -178,15 +165,16 @@ static enum verdict weigh_states(const struct evidence *evidence,
 		return is_x86 || has_parameters ? VERDICT_CAUSE : VERDICT_SUSPECT;
 	if (states->n_deep)
 		return has_parameters ? VERDICT_SUSPECT : VERDICT_OK;
-	if (has_parameter(evidence, "cpuidle.off=1") || has_parameter(evidence, "idle=halt"))
+	if (*find_parameter(evidence, "cpuidle.off=1").text ||
+	    *find_parameter(evidence, "idle=halt").text)
 		return VERDICT_CAUSE;
 	if (evidence->is_copy)
 		return VERDICT_UNKNOWN;
 	return is_x86 && driver[0] ? VERDICT_CAUSE : VERDICT_SUSPECT;
 }
 
-static void report_driver(const struct evidence *evidence, struct finding *finding,
-			  const struct offered_states *states, enum verdict verdict)
+static void report_driver(struct finding *finding, const struct offered_states *states,
+			  enum verdict verdict)
 {
 	if (cpuset_count(&states->shallow)) {
 		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
@@ -195,7 +183,7 @@ static void report_driver(const struct evidence *evidence, struct finding *findi
 	} else if (states->n_deep) {
 		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
 		finding_show(finding, "The kernel's driver, %s, offers %d.",
-			     evidence->settings.idle_driver, (int)states->deepest_index);
+			     finding->of->settings.idle_driver, (int)states->deepest_index);
 	} else {
 		finding_fault(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
 		finding_show(finding, "It lists no sleep states, so idle CPUs only pause.");
@@ -215,9 +203,9 @@ void judge_no_idle_driver(const struct evidence *evidence, struct finding *findi
 	} else if (verdict == VERDICT_OK) {
 		finding_ok(finding, "The kernel's driver offers deep sleep states.");
 	} else if (verdict == VERDICT_UNKNOWN) {
-		finding_needs_states(finding, evidence);
+		finding_needs_states(finding);
 	} else {
-		report_driver(evidence, finding, &states, verdict);
+		report_driver(finding, &states, verdict);
 		if (parameters.length)
 			finding_show(finding, " It was started with %s.", text_string(&parameters));
 		finding_advise(finding, parameters.length ? REMOVE_AND_REBOOT : TURN_ON_IN_FIRMWARE,

@@ -1,8 +1,6 @@
 /* Sleep states that the kernel has, but may not use. */
 #include "why/rules/rules.h"
 
-#include <inttypes.h>
-
 #define JUST_BARRED "CPUs entered a state that is barred now"
 
 enum { MOST_HOLDERS_NAMED = 2, MOST_HOLDERS_ENDED = 8 };
@@ -10,11 +8,9 @@ enum { MOST_HOLDERS_NAMED = 2, MOST_HOLDERS_ENDED = 8 };
 static void advise_waking(struct finding *finding, const char *advice,
 			  const struct idle_state *state)
 {
-	finding_advise(
-		finding, advice,
-		state->latency_us > 0
-			? phrase("waking takes up to %" PRId64 " us.", state->latency_us).text
-			: "waking takes longer.");
+	struct phrase risk = phrase("waking takes up to %d us.", (int)state->latency_us);
+
+	finding_advise(finding, advice, state->latency_us > 0 ? risk.text : "waking takes longer.");
 }
 
 /* Whether the CPU kept entering the state, so that what bars it was set only just now. */
@@ -24,13 +20,12 @@ static bool was_entered(const struct seen_cpu *cpu, const struct idle_state *sta
 }
 
 /* A hybrid's kinds of core may have their deepest states in different places. */
-static void enable_deepest(const struct evidence *evidence, struct finding *finding,
-			   const struct cpuset *disabled)
+static void enable_deepest(struct finding *finding, const struct cpuset *disabled)
 {
 	for (size_t count = 1; count <= MAX_IDLE_STATES; count++) {
 		struct cpuset cpus = { 0 };
 
-		FOR_EACH_SEEN_CPU(cpu, evidence)
+		FOR_EACH_SEEN_CPU(cpu, finding->of)
 			if (cpu->n_states == count && cpuset_has(disabled, cpu->number))
 				cpuset_add(&cpus, cpu->number);
 		if (cpuset_count(&cpus))
@@ -79,7 +74,7 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 	} else {
 		finding_show(finding, ". One light sleeper keeps the whole chip awake.");
 		advise_waking(finding, "switch it back on.", state);
-		enable_deepest(evidence, finding, &disabled);
+		enable_deepest(finding, &disabled);
 	}
 }
 
@@ -92,15 +87,28 @@ static const struct idle_state *barred_state(const struct seen_cpu *cpu, int64_t
 	return NULL;
 }
 
-static void release_holders(const struct holders *holders, struct finding *finding,
-			    const struct idle_state *state)
+static void report_request(struct finding *finding, const struct idle_state *state)
 {
-	for (size_t i = 0; i < holders->count; i++)
-		if (strcmp(holders->items[i].name, "tuned") == 0) {
-			advise_waking(finding, "leave the low-latency profile.", state);
-			finding_run(finding, "tuned-adm profile balanced");
-			return;
-		}
+	const struct latency_limit *limit = &finding->of->latency;
+	const struct holders *holders = &finding->of->latency_holders;
+
+	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
+	finding_show(finding, "%s allows %d us to wake; %s needs %d us.", limit->device,
+		     (int)limit->us, state->name, (int)state->latency_us);
+	if (!holders->count) {
+		finding_show(finding, " No process in sight holds it, so a driver may.");
+		finding_advise(
+			finding,
+			"stop sound, video and network devices one at a time, and ask again.", "");
+		return;
+	}
+	finding_show(finding, holders->count == 1 ? " It is held by" : " Requests are held by");
+	finding_show_holders(finding, holders, MOST_HOLDERS_NAMED);
+	if (FIND(holders->items, holders->count, strcmp(it->name.text, "tuned") == 0)) {
+		advise_waking(finding, "leave the low-latency profile.", state);
+		finding_run(finding, "tuned-adm profile balanced");
+		return;
+	}
 	finding_advise(finding,
 		       holders->count == 1 ? "stop that program, or change its settings."
 					   : "stop them, one by one: any may be the strict one.",
@@ -112,34 +120,12 @@ static void release_holders(const struct holders *holders, struct finding *findi
 		text_add_format(&finding->command, " %d", holders->items[i].pid);
 }
 
-static void report_request(const struct evidence *evidence, struct finding *finding,
-			   const struct idle_state *state)
-{
-	const struct holders *holders = &evidence->latency.holders;
-
-	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_show(finding, "%s allows %" PRId64 " us to wake; %s needs %" PRId64 " us.",
-		     evidence->latency.limit.device, evidence->latency.limit.us, state->name,
-		     state->latency_us);
-	if (holders->count) {
-		finding_show(finding,
-			     holders->count == 1 ? " It is held by" : " Requests are held by");
-		finding_show_holders(finding, holders, MOST_HOLDERS_NAMED);
-		release_holders(holders, finding, state);
-	} else {
-		finding_show(finding, " No process in sight holds it, so a driver may.");
-		finding_advise(
-			finding,
-			"stop sound, video and network devices one at a time, and ask again.", "");
-	}
-}
-
 /* Returns false if no CPU has a limit of its own that bars a state. */
 static bool report_own_limits(const struct evidence *evidence, struct finding *finding)
 {
 	const struct idle_state *state = NULL;
 	struct cpuset limited = { 0 };
-	int64_t limit_us = 0;
+	int limit_us = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct idle_state *barred =
@@ -148,14 +134,14 @@ static bool report_own_limits(const struct evidence *evidence, struct finding *f
 		if (!barred || was_entered(cpu, barred))
 			continue;
 		cpuset_add(&limited, cpu->number);
-		limit_us = cpu->settings->latency_limit_us;
+		limit_us = (int)cpu->settings->latency_limit_us;
 		state = barred;
 	}
 	if (!state)
 		return false;
 	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_show(finding, "%s must wake within %" PRId64 " us; %s needs %" PRId64 " us.",
-		     phrase_cpus(&limited).text, limit_us, state->name, state->latency_us);
+	finding_show(finding, "%s must wake within %d us; %s needs %d us.",
+		     phrase_cpus(&limited).text, limit_us, state->name, (int)state->latency_us);
 	advise_waking(finding, "lift that limit.", state);
 	finding_write_cpus(finding, "0", &limited, "power/pm_qos_resume_latency_us");
 	return true;
@@ -179,35 +165,34 @@ static const struct idle_state *unused_state(const struct evidence *evidence)
 
 void judge_latency_limit(const struct evidence *evidence, struct finding *finding)
 {
-	const struct latency *latency = &evidence->latency;
+	const struct latency_limit *latency = &evidence->latency;
 	const struct idle_state *state = NULL;
 	bool is_barred = false;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct idle_state *barred = barred_state(cpu, latency->limit.us);
+		const struct idle_state *barred = barred_state(cpu, latency->us);
 
 		is_barred |= barred || barred_state(cpu, cpu->settings->latency_limit_us);
 		if (!state && barred && !was_entered(cpu, barred))
 			state = barred;
 	}
 	if (state) {
-		report_request(evidence, finding, state);
+		report_request(finding, state);
 	} else if (report_own_limits(evidence, finding)) {
 		return;
 	} else if (is_barred) {
 		finding_absent(finding, JUST_BARRED, "ask again");
-	} else if (latency->limit.us != UNKNOWN) {
+	} else if (latency->us != UNKNOWN) {
 		finding_ok(finding, "No limit on the time to wake bars a sleep state.");
 	} else if (evidence->load.is_quiet && (state = unused_state(evidence))) {
 		finding_fault(finding, VERDICT_SUSPECT, "something may be forbidding deep sleep");
 		finding_show(finding,
 			     "The machine is quiet, yet no CPU entered %s. A program may demand "
 			     "quick waking, but %s.",
-			     state->name, latency->limit.why.cause);
+			     state->name, latency->why.cause);
 		text_add_format(&finding->advice, "to find out, %s.",
-				latency->limit.why.cure[0] ? latency->limit.why.cure
-							   : "read that device");
+				latency->why.cure[0] ? latency->why.cure : "read that device");
 	} else {
-		finding_unknown(finding, &latency->limit.why);
+		finding_unknown(finding, &latency->why);
 	}
 }

@@ -1,30 +1,14 @@
 /* A package that stays awake although its cores sleep, and the devices that may be to blame. */
 #include "why/rules/rules.h"
 
-#include <inttypes.h>
-
-enum { PACKAGE_ASLEEP_PCT = 10, MOSTLY_PCT = 50 };
+enum { PACKAGE_ASLEEP_PCT = 10 };
 
 /* A lit screen keeps a healthy laptop from going deeper. */
 enum { DEEP_ENOUGH = 8 };
 
-static void report_firmware(const struct evidence *evidence, struct finding *finding,
-			    const struct cstate_config *config, bool cores_agree)
-{
-	finding_fault(finding, cores_agree ? VERDICT_CAUSE : VERDICT_SUSPECT,
-		      "the firmware forbids the chip's deep sleep");
-	finding_show(finding,
-		     "It lets %s sleep no deeper than PC%" PRId64 "%s; the savings start at PC6.",
-		     phrase_package(evidence, finding->package).text, config->limit,
-		     cores_agree ? "" : " on some cores");
-	finding_advise(finding, "raise \"package C-state limit\" in the firmware (BIOS) setup.",
-		       "waking takes longer.");
-	if (config->locked == 0)
-		finding_run(finding, "pepc cstates config --pkg-cstate-limit PC6");
-}
-
 void judge_firmware_limit(const struct evidence *evidence, struct finding *finding)
 {
+	const struct package_figures *figures = &evidence->packages[finding->package];
 	const struct cstate_config *lowest = NULL;
 	int64_t highest = UNKNOWN;
 
@@ -36,20 +20,27 @@ void judge_firmware_limit(const struct evidence *evidence, struct finding *findi
 		lowest = !lowest || config->limit < lowest->limit ? config : lowest;
 		highest = config->limit > highest ? config->limit : highest;
 	}
-	if (lowest && lowest->limit < DEEP_STATE &&
-	    !(package_time_pct(&evidence->packages[finding->package], (int)lowest->limit + 1) >=
-	      SEEN_PCT))
-		report_firmware(evidence, finding, lowest, highest < DEEP_STATE);
-	else if (lowest)
+	if (!lowest && evidence->machine->identity.maker != MAKER_INTEL) {
+		finding_unseen(finding, NULL, ONLY_INTEL);
+	} else if (!lowest) {
+		finding_unseen(finding, &evidence->settings.msr_why,
+			       "pwrstat does not know what the firmware's code means");
+	} else if (lowest->limit >= DEEP_STATE ||
+		   package_time_pct(figures, (int)lowest->limit + 1) >= SEEN_PCT) {
 		finding_ok(finding, "No limit of the firmware's keeps the package out of PC6.");
-	else if (evidence_is_guest(evidence))
-		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
-	else if (evidence->machine->identity.maker != MAKER_INTEL)
-		finding_absent(finding, ONLY_INTEL, "");
-	else if (evidence->settings.msr_why.obstacle)
-		finding_unknown(finding, &evidence->settings.msr_why);
-	else
-		finding_absent(finding, "pwrstat does not know what the firmware's code means", "");
+	} else {
+		finding_fault(finding, highest < DEEP_STATE ? VERDICT_CAUSE : VERDICT_SUSPECT,
+			      "the firmware forbids the chip's deep sleep");
+		finding_show(finding,
+			     "It lets %s sleep no deeper than PC%d%s; the savings start at PC6.",
+			     phrase_package(evidence, finding->package).text, (int)lowest->limit,
+			     highest < DEEP_STATE ? "" : " on some cores");
+		finding_advise(finding,
+			       "raise \"package C-state limit\" in the firmware (BIOS) setup.",
+			       "waking takes longer.");
+		if (lowest->locked == 0)
+			finding_run(finding, "pepc cstates config --pkg-cstate-limit PC6");
+	}
 }
 
 /* On servers no package sleeps deeply until all are idle, so every core counts. */
@@ -79,10 +70,7 @@ static int missed_depth(const struct evidence *evidence, int package)
 }
 
 // clang-format off
-static const struct remedy {
-	const char *evidence, *advice, *risk;
-	const char *value; /* for the device's file; NULL if writing it is no cure */
-} remedies[N_BLOCKER_KINDS] = {
+static const struct remedy remedies[N_BLOCKER_KINDS] = {
 	[BLOCKER_LINK_POLICY] = { "The kernel's policy for links (ASPM) is \"performance\".",
 		"let the links sleep.", "some devices hang.", "powersave" },
 	[BLOCKER_LINK_BANNED] = { "Its PCIe link may not sleep (ASPM L1 is off). If it stays so, "
@@ -116,40 +104,35 @@ static const struct remedy {
 };
 // clang-format on
 
-void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blocker *device,
-			 struct finding *finding)
+struct finding finding_of_device(const struct evidence *evidence, size_t index)
 {
-	const struct remedy *remedy = &remedies[device->kind];
+	const struct sleep_blocker *device = &evidence->devices.items[index];
+	struct finding finding = { .of = evidence };
+	struct remedy remedy = remedies[device->kind];
 
-	finding->sudo = evidence->sudo;
-	finding_fault(finding, VERDICT_SUSPECT, "%s", phrase_device(device).text);
-	finding_show(finding, "%s", remedy->evidence);
-	finding_advise(finding, remedy->advice, remedy->risk);
-	if (remedy->value)
-		finding_write(finding, remedy->value, device->file);
-	finding_seal(finding);
+	remedy.file = device->file.text;
+	finding_fault(&finding, VERDICT_SUSPECT, "%s", phrase_device(device).text);
+	finding_remedy(&finding, remedy);
+	finding_seal(&finding);
+	return finding;
 }
 
-void finding_name_devices(struct finding *finding, const struct evidence *evidence)
+void finding_name_devices(struct finding *finding)
 {
-	const struct sleep_blockers *devices = &evidence->devices;
-	struct finding first = { 0 };
+	const struct sleep_blockers *devices = &finding->of->devices;
+	struct remedy remedy = { " No device shows a setting that explains it.",
+				 "unplug devices one at a time and ask again; update the firmware.",
+				 "" };
 
-	if (!devices->count) {
-		finding_show(finding, " No device shows a setting that explains it.");
-		finding_advise(finding,
-			       "unplug devices one at a time and ask again; update the firmware.",
-			       "");
-		return;
+	if (devices->count) {
+		remedy = remedies[devices->items->kind];
+		remedy.evidence = ".";
+		remedy.file = devices->items->file.text;
+		finding_show(finding, " Likeliest: %s", phrase_device(devices->items).text);
 	}
-	judge_sleep_blocker(evidence, &devices->items[0], &first);
-	finding_show(finding, " Likeliest: %s", first.title.bytes);
 	if (devices->count > 1)
 		finding_show(finding, "; --devices has %zu more", devices->count - 1);
-	finding_show(finding, ".");
-	finding_advise(finding, first.advice.bytes, first.risk.bytes);
-	text_add(&finding->command, first.command.bytes);
-	finding_withdraw(&first);
+	finding_remedy(finding, remedy);
 }
 
 void judge_package_blocked(const struct evidence *evidence, struct finding *finding)
@@ -162,10 +145,10 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 	/* The missing time may have gone to a deeper state that was not read. */
 	if (isnan(package_time_pct(figures, DEEP_STATE)) || gap_hides_something(gap)) {
 		finding_unknown(finding, gap);
-	} else if (finding_needs_quiet(finding, evidence)) {
+	} else if (finding_needs_quiet(finding)) {
 		return;
-	} else if (!depth &&
-		   (cores_pct >= CORES_ASLEEP_PCT || package_time_pct(figures, 0) >= MOSTLY_PCT)) {
+	} else if (!depth && (cores_pct >= CORES_ASLEEP_PCT ||
+			      package_time_pct(figures, 0) >= PACKAGE_MOSTLY_PCT)) {
 		finding_ok(finding, "The package spends %.0f%% of the time in PC6 or deeper.",
 			   package_time_pct(figures, DEEP_STATE));
 	} else if (!(cores_pct >= CORES_ASLEEP_PCT)) {
@@ -179,6 +162,6 @@ void judge_package_blocked(const struct evidence *evidence, struct finding *find
 			finding,
 			"Its cores sleep deeply %.0f%% of the time, the whole chip %.0f%% (PC%d).",
 			cores_pct, package_time_pct(figures, depth), depth);
-		finding_name_devices(finding, evidence);
+		finding_name_devices(finding);
 	}
 }

@@ -1,6 +1,8 @@
 /* A package, its memory or the whole platform, held at a power limit. */
 #include "why/rules/rules.h"
 
+#include <sys/param.h>
+
 /* In rising order of what the user needs to hear. */
 enum cap_status { CAP_NONE, CAP_UNSEEN, CAP_BY_DESIGN, CAP_SUSPECTED, CAP_HOLDS };
 
@@ -10,7 +12,6 @@ struct power_cap {
 	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
 	const struct power_limit *limit;
 	double limit_w, rated_w, watts, throttled_pct;
-	bool is_locked;
 	bool is_flagged; /* the package reports that a power limit holds it back */
 	enum cap_status status;
 };
@@ -38,19 +39,10 @@ static const struct power_limit *lowest_limit(const struct zone_settings *zone)
 		       : slow;
 }
 
-static int package_of(const struct evidence *evidence, const struct zone *zone)
-{
-	for (int package = 0; package < evidence->settings.n_packages; package++)
-		if (evidence->machine->topology.units[SCOPE_PACKAGE][package].kernel_id ==
-		    zone->package_id)
-			return package;
-	return -1;
-}
-
 /* Known only for the zone whose register is read; any other gives UNKNOWN. */
 static int64_t lock_of(const struct evidence *evidence, const struct zone *zone)
 {
-	int package = package_of(evidence, zone);
+	int package = machine_package_by_id(evidence->machine, zone->package_id);
 
 	return zone->domain == DOMAIN_PACKAGE && !zone->mmio && package >= 0
 		       ? evidence->settings.packages[package].power_limit_locked
@@ -85,36 +77,23 @@ static const struct power_limit *binding_limit(const struct evidence *evidence,
 	return limit;
 }
 
-/* It has no figure yet but the time for which it was throttled. */
-static struct power_cap blank_cap(const struct evidence *evidence, int package, enum domain domain)
-{
-	struct power_cap cap = { domain, package, .limit_w = NAN, NAN, NAN, NAN };
-
-	if (package >= 0)
-		cap.throttled_pct = domain == DOMAIN_RAM
-					    ? evidence->packages[package].ram_throttled_pct
-					    : evidence->packages[package].throttled_pct;
-	return cap;
-}
-
-/* Returns false if the zone has no limit to judge, or a second zone for the same part (MMIO beside
- * MSR) has a lower one. */
-static bool cap_of_zone(struct power_cap *cap, const struct evidence *evidence, size_t index)
+/* It has no limit if there is none to judge, or a second zone (MMIO beside MSR) has a lower one. */
+static struct power_cap cap_of_zone(const struct evidence *evidence,
+				    const struct zone_settings *zone)
 {
 	const struct settings *settings = &evidence->settings;
-	const struct zone_settings *zone = &settings->zones[index];
 	enum domain domain = zone->zone.domain;
+	int package = machine_package_by_id(evidence->machine, zone->zone.package_id);
+	struct power_cap cap = {
+		domain,         domain == DOMAIN_PSYS ? -1 : package,
+		zone,           binding_limit(evidence, zone),
+		.rated_w = NAN, .watts = evidence->zone_watts[zone - settings->zones]
+	};
 
-	*cap = blank_cap(evidence, domain == DOMAIN_PSYS ? -1 : package_of(evidence, &zone->zone),
-			 domain);
-	cap->zone = zone;
-	cap->limit = binding_limit(evidence, zone);
-	cap->watts = evidence->zone_watts[index];
-	if (!cap->limit || domain == DOMAIN_CORES || domain == DOMAIN_GPU ||
-	    (domain != DOMAIN_PSYS &&
-	     (cap->package < 0 || settings->packages[cap->package].cpu_number < 0)))
-		return false;
-	cap->limit_w = to_watts(cap->limit->limit_uw);
+	if (!cap.limit || domain == DOMAIN_CORES || domain == DOMAIN_GPU ||
+	    (domain != DOMAIN_PSYS && package < 0))
+		return (struct power_cap){ 0 };
+	cap.limit_w = to_watts(cap.limit->limit_uw);
 	for (const struct zone_settings *paired = settings->zones;
 	     paired < settings->zones + settings->n_zones; paired++) {
 		if (paired->zone.domain != domain ||
@@ -123,14 +102,14 @@ static bool cap_of_zone(struct power_cap *cap, const struct evidence *evidence, 
 			continue;
 		const struct power_limit *other = binding_limit(evidence, paired);
 
-		if (other && other->limit_uw < cap->limit->limit_uw)
-			return false;
-		cap->rated_w =
-			fmax(cap->rated_w, to_watts(settings_limit(paired, "long_term")->max_uw));
+		if (other && other->limit_uw < cap.limit->limit_uw)
+			return (struct power_cap){ 0 };
+		cap.rated_w =
+			fmax(cap.rated_w, to_watts(settings_limit(paired, "long_term")->max_uw));
 	}
-	if (isnan(cap->rated_w) && domain == DOMAIN_PACKAGE)
-		cap->rated_w = to_watts(settings->packages[cap->package].tdp_uw);
-	return true;
+	if (isnan(cap.rated_w) && domain == DOMAIN_PACKAGE)
+		cap.rated_w = to_watts(settings->packages[package].tdp_uw);
+	return cap;
 }
 
 double package_rated_w(const struct evidence *evidence, int package)
@@ -144,24 +123,10 @@ double package_rated_w(const struct evidence *evidence, int package)
 		const struct power_limit *limit = settings_limit(&settings->zones[i], "long_term");
 
 		if (limit && zone->domain == DOMAIN_PACKAGE && !zone->mmio &&
-		    package_of(evidence, zone) == package)
+		    machine_package_by_id(evidence->machine, zone->package_id) == package)
 			rated_w += to_watts(limit->max_uw);
 	}
 	return rated_w > 0 ? rated_w : to_watts(settings->packages[package].tdp_uw);
-}
-
-static struct power_cap cap_of_registers(const struct evidence *evidence, int package,
-					 enum domain domain)
-{
-	const struct package_settings *settings = &evidence->settings.packages[package];
-	struct power_cap cap = blank_cap(evidence, package, domain);
-
-	if (domain == DOMAIN_PACKAGE) {
-		cap.limit_w = to_watts(settings->limits[0].limit_uw);
-		cap.rated_w = to_watts(settings->tdp_uw);
-		cap.watts = evidence->packages[package].watts;
-	}
-	return cap;
 }
 
 static bool covers(const struct evidence *evidence, const struct power_cap *cap,
@@ -201,10 +166,14 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct p
 static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 		       struct power_cap cap)
 {
-	cap.is_flagged = cap.domain == DOMAIN_PACKAGE &&
-			 (thermal_bits(&evidence->packages[cap.package]) & THERM_STATUS_POWER ||
-			  reason_bits(&evidence->packages[cap.package]) & LIMITED_BY_POWER);
-	cap.is_locked = cap.zone && lock_of(evidence, &cap.zone->zone) == 1;
+	const struct package_figures *figures = &evidence->packages[MAX(cap.package, 0)];
+
+	cap.throttled_pct = cap.domain == DOMAIN_PACKAGE ? figures->throttled_pct
+			    : cap.domain == DOMAIN_RAM   ? figures->ram_throttled_pct
+							 : NAN;
+	cap.is_flagged =
+		cap.domain == DOMAIN_PACKAGE && (thermal_bits(figures) & THERM_STATUS_POWER ||
+						 reason_bits(figures) & LIMITED_BY_POWER);
 	cap.status = weigh_cap(evidence, &cap);
 	if (cap.status > worst->status)
 		*worst = cap;
@@ -213,37 +182,38 @@ static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 /* The platform's limit is judged once, with the first package that is watched. */
 static struct power_cap worst_cap(const struct evidence *evidence, int package)
 {
-	static const enum domain counted[] = { DOMAIN_PACKAGE, DOMAIN_RAM };
+	const struct package_settings *registers = &evidence->settings.packages[package];
 	int first = next_seen_cpu(evidence, NULL)->package;
-	struct power_cap worst = { .status = CAP_NONE }, cap;
+	struct power_cap worst = { .status = CAP_NONE };
+	struct power_cap of_chip = { DOMAIN_PACKAGE, package,
+				     .limit_w = to_watts(registers->limits[0].limit_uw),
+				     to_watts(registers->tdp_uw),
+				     evidence->packages[package].watts };
+	struct power_cap of_memory = { DOMAIN_RAM, package, .limit_w = NAN, NAN, NAN };
 	bool has_zone[N_DOMAINS] = { false };
 
-	for (size_t i = 0; i < evidence->settings.n_zones; i++)
-		if (cap_of_zone(&cap, evidence, i) &&
-		    (cap.package < 0 ? first : cap.package) == package) {
+	for (size_t i = 0; i < evidence->settings.n_zones; i++) {
+		struct power_cap cap = cap_of_zone(evidence, &evidence->settings.zones[i]);
+
+		if (cap.limit && (cap.package < 0 ? first : cap.package) == package) {
 			keep_worse(&worst, evidence, cap);
 			has_zone[cap.domain] = true;
 		}
-	for (size_t i = 0; i < ARRAY_SIZE(counted); i++)
-		if (!has_zone[counted[i]])
-			keep_worse(&worst, evidence,
-				   cap_of_registers(evidence, package, counted[i]));
+	}
+	if (!has_zone[DOMAIN_PACKAGE])
+		keep_worse(&worst, evidence, of_chip);
+	if (!has_zone[DOMAIN_RAM])
+		keep_worse(&worst, evidence, of_memory);
 	return worst;
 }
 
-static bool shows_limits(const struct evidence *evidence)
+static bool shows_limits(const struct settings *settings)
 {
-	for (size_t i = 0; i < evidence->settings.n_zones; i++) {
-		const struct power_limit *limit =
-			settings_limit(&evidence->settings.zones[i], "long_term");
+	const struct power_limit *limit;
 
-		if (limit && limit->limit_uw != UNKNOWN)
-			return true;
-	}
-	for (int package = 0; package < evidence->settings.n_packages; package++)
-		if (evidence->settings.packages[package].limits[0].limit_uw > 0)
-			return true;
-	return false;
+	return FIND(settings->packages, settings->n_packages, it->limits[0].limit_uw > 0) ||
+	       FIND(settings->zones, settings->n_zones,
+		    (limit = settings_limit(it, "long_term")) && limit->limit_uw != UNKNOWN);
 }
 
 /* Every zone's folder is this, perhaps "-mmio", and hexadecimal numbers after colons. */
@@ -288,10 +258,9 @@ static bool is_kernels_name(const char *folder)
 
 /* A second zone for the same part, and other packages, would hold it back next if they are lowered
  * too. */
-static void raise_limits(const struct evidence *evidence, struct finding *finding,
-			 const struct power_cap *cap)
+static void raise_limits(struct finding *finding, const struct power_cap *cap)
 {
-	const struct settings *settings = &evidence->settings;
+	const struct settings *settings = &finding->of->settings;
 	struct text endings = { 0 };
 	int count = 0;
 
@@ -311,13 +280,12 @@ static void raise_limits(const struct evidence *evidence, struct finding *findin
 	text_free(&endings);
 }
 
-static void advise(const struct evidence *evidence, struct finding *finding,
-		   const struct power_cap *cap)
+static void advise(struct finding *finding, const struct power_cap *cap)
 {
 	if (cap->status != CAP_HOLDS && cap_is_rated(cap)) {
 		finding_advise(finding,
 			       "there is nothing to fix: more speed would take more power.", "");
-	} else if (cap->is_locked) {
+	} else if (cap->zone && lock_of(finding->of, &cap->zone->zone) == 1) {
 		finding_advise(finding,
 			       "the limit is locked, so raise it in the firmware (BIOS) setup.",
 			       "more heat.");
@@ -330,41 +298,32 @@ static void advise(const struct evidence *evidence, struct finding *finding,
 	} else {
 		finding_advise(finding, "raise it.",
 			       "more heat; firmware or thermald may refuse or undo it.");
-		raise_limits(evidence, finding, cap);
+		raise_limits(finding, cap);
 	}
-}
-
-static void report_power_cap(const struct evidence *evidence, struct finding *finding,
-			     const struct power_cap *cap)
-{
-	enum verdict verdict = cap->status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE;
-
-	if (cap->domain == DOMAIN_PSYS)
-		finding->cpus = (struct cpuset){ 0 };
-	finding->is_harmless = cap->status == CAP_BY_DESIGN;
-	finding_fault(finding, verdict,
-		      finding->is_harmless       ? "%s runs at its full rated power"
-		      : verdict == VERDICT_CAUSE ? "a power limit holds %s back"
-						 : "a power limit may hold %s back",
-		      phrase_subject(evidence, cap).text);
-	add_figures(finding, cap);
-	advise(evidence, finding, cap);
 }
 
 void judge_power_cap(const struct evidence *evidence, struct finding *finding)
 {
 	struct power_cap cap = worst_cap(evidence, finding->package);
 
-	if (cap.status >= CAP_BY_DESIGN)
-		report_power_cap(evidence, finding, &cap);
-	else if (cap.status == CAP_UNSEEN)
+	if (cap.status >= CAP_BY_DESIGN) {
+		if (cap.domain == DOMAIN_PSYS)
+			finding->cpus = (struct cpuset){ 0 };
+		finding->is_harmless = cap.status == CAP_BY_DESIGN;
+		finding_fault(finding,
+			      cap.status == CAP_SUSPECTED ? VERDICT_SUSPECT : VERDICT_CAUSE,
+			      finding->is_harmless      ? "%s runs at its full rated power"
+			      : cap.status == CAP_HOLDS ? "a power limit holds %s back"
+							: "a power limit may hold %s back",
+			      phrase_subject(evidence, &cap).text);
+		add_figures(finding, &cap);
+		advise(finding, &cap);
+	} else if (cap.status == CAP_UNSEEN) {
 		finding_unknown(finding, &evidence->gaps[INPUT_WATTS]);
-	else if (shows_limits(evidence))
+	} else if (shows_limits(&evidence->settings)) {
 		finding_ok(finding, "No power limit was reached.");
-	else if (evidence_is_guest(evidence))
-		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
-	else if (evidence->settings.zones_why.obstacle)
-		finding_unknown(finding, &evidence->settings.zones_why);
-	else
-		finding_absent(finding, "this processor does not show its power limit", "");
+	} else {
+		finding_unseen(finding, &evidence->settings.zones_why,
+			       "this processor does not show its power limit");
+	}
 }

@@ -41,23 +41,19 @@ static struct bias bias_of(const struct settings *settings, const struct policy 
 }
 
 /* The governor goes first: under "performance" the preference cannot be written. */
-static void report_bias(const struct evidence *evidence, struct finding *finding,
-			const struct policy *policy, int index, const struct cpuset *cpus)
+static void report_bias(struct finding *finding, const struct policy *policy, int index)
 {
-	struct bias bias = bias_of(&evidence->settings, policy, index);
+	struct bias bias = bias_of(&finding->of->settings, policy, index);
 	bool to_speed = index < N_TO_SPEED;
+	const char *risk = to_speed ? "short bursts of work run slower." : MORE_HEAT;
 
 	finding_fault(finding, VERDICT_SUSPECT, "the machine is tuned for %s",
 		      to_speed ? "speed, not thrift" : "thrift, not speed");
-	finding_show(finding, "%s on %s.", bias.words, phrase_cpus(cpus).text);
-	finding_advise(finding, "choose a balanced setting.",
-		       to_speed ? "short bursts of work run slower." : "more heat and power.");
-	if (bias.file[0] == '/')
-		finding_write(finding, bias.value, bias.file);
-	else
-		finding_write_cpus(finding, bias.value, cpus, bias.file);
+	finding_show(finding, "%s on %s", bias.words, phrase_cpus(&finding->cpus).text);
+	finding_remedy(finding, (struct remedy){ ".", "choose a balanced setting.", risk,
+						 bias.value, bias.file });
 	if (!index && strcmp(policy->preference, "performance") == 0)
-		finding_write_cpus(finding, "balance_performance", cpus, PREFERENCE);
+		finding_write_cpus(finding, "balance_performance", &finding->cpus, PREFERENCE);
 }
 
 void judge_performance_bias(const struct evidence *evidence, struct finding *finding)
@@ -66,21 +62,21 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 
 	for (int i = 0; i < N_BIASES; i++) {
 		const struct policy *first = NULL;
-		struct cpuset cpus = { 0 };
 
+		finding->cpus = (struct cpuset){ 0 };
 		FOR_EACH_SEEN_CPU(cpu, evidence) {
 			const struct policy *policy = &cpu->settings->policy;
 
 			is_shown |= policy->governor[0] || policy->bias != UNKNOWN;
 			if (!bias_of(&evidence->settings, policy, i).holds)
 				continue;
-			cpuset_add(&cpus, cpu->number);
+			cpuset_add(&finding->cpus, cpu->number);
 			first = first ? first : policy;
 			leans = true;
 		}
 		if (first && (i < N_TO_SPEED ? evidence->load.is_quiet
 					     : cpuset_count(&evidence->load.slow))) {
-			report_bias(evidence, finding, first, i, &cpus);
+			report_bias(finding, first, i);
 			return;
 		}
 	}
@@ -89,5 +85,5 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 	else if (leans || is_shown)
 		finding_ok(finding, "No preference for speed or thrift works against this load.");
 	else
-		finding_no_policy(finding, evidence);
+		finding_unseen(finding, NULL, NO_POLICY);
 }

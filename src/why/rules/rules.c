@@ -1,10 +1,6 @@
 /* Lists the rules, applies them, and holds each verdict to what could be read. */
 #include "why/rules/rules.h"
 
-#include "base/parse.h"
-
-#include <strings.h>
-
 #define BY(rule) RULE_BIT(rule)
 #define IN(input) (1U << INPUT_##input)
 
@@ -64,46 +60,27 @@ const struct rule rules[N_RULES] = {
 };
 // clang-format on
 
-int rule_by_name(const char *name, struct reason *why)
-{
-	char *word = alloc_string(name);
-	struct nearest nearest = { .typed = word };
-	int found = -1;
-
-	for (char *dash = word; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	for (int rule = 0; rule < N_RULES; rule++) {
-		nearest_offer(&nearest, rules[rule].id);
-		found = strcasecmp(word, rules[rule].id) == 0 ? rule : found;
-	}
-	free(word);
-	return found >= 0 ? found
-			  : reason_fail(why, "there is no rule '%.64s'; the nearest is '%s'", name,
-					nearest.name);
-}
-
 static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, enum rule_id rule,
 		  int package)
 {
-	struct finding finding = { rule, package, .sudo = evidence->sudo };
-
-	if (package != NO_PACKAGE) {
-		FOR_EACH_SEEN_CPU(cpu, evidence)
-			if (cpu->package == package)
-				cpuset_add(&finding.cpus, cpu->number);
-		if (!cpuset_count(&finding.cpus))
-			return;
-	}
+	struct finding finding = { rule, evidence, package };
 	unsigned only_if = rules[rule].only_if;
 
-	if (evidence->suspends.fills_watch && (int)rule < FIRST_HISTORY_RULE)
+	FOR_EACH_SEEN_CPU(cpu, evidence)
+		if (cpu->package == package)
+			cpuset_add(&finding.cpus, cpu->number);
+	if (package != NO_PACKAGE && !cpuset_count(&finding.cpus))
+		return;
+	if (rules[rule].per_package && package == NO_PACKAGE)
+		finding_absent(&finding, "none of the chosen CPUs is online", "");
+	else if (evidence->suspends.fills_watch && (int)rule < FIRST_HISTORY_RULE)
 		finding_moot(&finding, "the machine was suspended for most of the watch");
 	else if (only_if & HAS_BATTERY && !evidence->battery.exists)
 		finding_moot(&finding, "this machine has no battery");
 	else if (only_if == ON_BATTERY && isnan(evidence->battery.watts))
 		finding_unknown(&finding, &evidence->battery.why);
-	else if (!(only_if & HAS_STATES && finding_needs_states(&finding, evidence)) &&
-		 !(only_if & IS_QUIET && finding_needs_quiet(&finding, evidence)))
+	else if (!(only_if & HAS_STATES && finding_needs_states(&finding)) &&
+		 !(only_if & IS_QUIET && finding_needs_quiet(&finding)))
 		rules[rule].judge(evidence, &finding);
 	finding.was_cause = finding.verdict == VERDICT_CAUSE;
 	*APPEND(diagnosis->findings, diagnosis->count) = finding;
@@ -129,7 +106,7 @@ static bool could_explain(const struct finding *other, const struct finding *fin
 }
 
 /* Only a fault that is proven stands whatever else was missed. */
-static void heed_gaps(struct finding *finding, const struct evidence *evidence)
+static void heed_gaps(struct finding *finding)
 {
 	const struct rule *rule = &rules[finding->rule];
 
@@ -139,12 +116,12 @@ static void heed_gaps(struct finding *finding, const struct evidence *evidence)
 	bool clears = finding->verdict == VERDICT_OK;
 
 	for (enum rule_input input = 0; input < N_INPUTS; input++) {
-		const struct reason *gap = &evidence->gaps[input];
+		const struct reason *gap = &finding->of->gaps[input];
 
 		if (gap->obstacle == OBSTACLE_DENIED
 			    ? (rule->needs | rule->also_reads) >> input & 1
 			    : clears && gap_hides_something(gap) && rule->needs >> input & 1)
-			finding_doubt(finding, gap);
+			finding_unknown(finding, gap);
 	}
 }
 
@@ -160,8 +137,6 @@ static void list_shown(struct diagnosis *diagnosis, enum rank rank, bool about_s
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
 	      rule_set ignored)
 {
-	bool is_busy = !evidence->load.is_quiet && !isnan(evidence->load.mean_pct);
-
 	diagnosis_free(diagnosis);
 	for (enum rule_id rule = 0; rule < N_RULES; rule++) {
 		if (!(judged >> rule & 1))
@@ -170,14 +145,8 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 
 		for (int i = 0; rules[rule].per_package && i < evidence->settings.n_packages; i++)
 			judge(diagnosis, evidence, rule, i);
-		if (!rules[rule].per_package)
+		if (diagnosis->count == before)
 			judge(diagnosis, evidence, rule, NO_PACKAGE);
-		if (diagnosis->count > before)
-			continue;
-		struct finding *finding = APPEND(diagnosis->findings, diagnosis->count);
-
-		*finding = (struct finding){ .rule = rule, .package = NO_PACKAGE };
-		finding_absent(finding, "none of the chosen CPUs is online", "");
 	}
 	for (size_t i = 0; i < diagnosis->count; i++) {
 		struct finding *finding = &diagnosis->findings[i];
@@ -188,7 +157,7 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 				finding_ok(finding, "What was seen is explained by %s.",
 					   rules[other->rule].id);
 			}
-		heed_gaps(finding, evidence);
+		heed_gaps(finding);
 	}
 	for (size_t i = 0; i < diagnosis->count; i++) {
 		struct finding *finding = &diagnosis->findings[i];
@@ -198,16 +167,18 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 			if (finding_wants_privilege(other) &&
 			    !rules[other->rule].shows_causes_to_all &&
 			    could_explain(other, finding))
-				finding_doubt(finding, &other->gap);
+				finding_unknown(finding, &other->gap);
 		finding_seal(finding);
+		diagnosis->suspects_devices |=
+			finding->rule == RULE_PACKAGE_BLOCKED && finding->title.length;
 		finding->is_ignored = ignored >> finding->rule & 1;
 	}
 	/* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
 	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
 	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++) {
 		diagnosis->n_faults = diagnosis->n_shown; /* as the notes come last */
-		list_shown(diagnosis, rank, is_busy);
-		list_shown(diagnosis, rank, !is_busy);
+		list_shown(diagnosis, rank, evidence->load.is_busy);
+		list_shown(diagnosis, rank, !evidence->load.is_busy);
 	}
 }
 
@@ -247,11 +218,9 @@ enum health diagnosis_health(const struct diagnosis *diagnosis)
 	enum health health = HEALTH_GOOD;
 
 	FOR_EACH_FINDING(finding, diagnosis) {
-		if (finding->is_ignored)
-			continue;
-		if (finding_rank(finding) == RANK_CAUSE)
+		if (!finding->is_ignored && finding_rank(finding) == RANK_CAUSE)
 			return HEALTH_FAULTY;
-		if (finding_wants_privilege(finding))
+		if (!finding->is_ignored && finding_wants_privilege(finding))
 			health = HEALTH_HIDDEN_BY_PRIVILEGE;
 	}
 	return health;

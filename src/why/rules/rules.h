@@ -9,14 +9,14 @@ enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
 enum { NO_PACKAGE = -1 };
 
 struct finding {
-	int rule;           /* enum rule_id */
-	int package;        /* the index of the one that the rule judges, or NO_PACKAGE */
-	struct cpuset cpus; /* those that it concerns; empty for all */
+	int rule;                  /* enum rule_id */
+	const struct evidence *of; /* what it was reached from */
+	int package;               /* the index of the one that the rule judges, or NO_PACKAGE */
+	struct cpuset cpus;        /* those that it concerns; empty for all */
 	enum verdict verdict;
 	bool is_harmless; /* a cause that is no fault, such as running at the rated power */
 	bool is_ignored;
 	bool is_moot; /* it is unknown because the rule does not apply, which is not worth a line */
-	const char *sudo;  /* as in the evidence */
 	bool was_cause;    /* by its rule alone, before the others were considered */
 	struct reason gap; /* of an unknown: what could not be read, and what would help */
 	struct text title; /* what is wrong, in a line; an unknown has one if something was seen */
@@ -39,38 +39,49 @@ void finding_seal(struct finding *finding);
 /* Takes the verdict back, and frees the words. */
 void finding_withdraw(struct finding *finding);
 
-/* A rule ends with one of these three. A fault that follows an unknown is unconfirmed. */
+/* Adds to the evidence. That is all that it takes to pass. */
+#define finding_show(finding, ...) text_add_format(&(finding)->evidence, __VA_ARGS__)
+#define finding_ok finding_show
+
+/* Gives the verdict and the title. A fault that follows an unknown is unconfirmed. */
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 	PRINTF_LIKE(3);
-void finding_ok(struct finding *finding, const char *evidence, ...) PRINTF_LIKE(2);
-void finding_unknown(struct finding *finding, const struct reason *why);
 
 /* Turns the verdict into unknown. What was seen of a fault is kept, and shown as unconfirmed. */
-void finding_doubt(struct finding *finding, const struct reason *gap);
+void finding_unknown(struct finding *finding, const struct reason *gap);
 
-/* Gives up because the machine has no such thing to read. */
+/* Give up because the machine has no such thing to read; the last blames a hypervisor, if any. */
 void finding_absent(struct finding *finding, const char *cause, const char *cure);
 void finding_moot(struct finding *finding, const char *cause);
-void finding_no_policy(struct finding *finding, const struct evidence *evidence);
+void finding_unseen(struct finding *finding, const struct reason *gap, const char *cause);
 
 /* These give up, and return true, unless the machine is known to be quiet, or has idle states. */
-bool finding_needs_quiet(struct finding *finding, const struct evidence *evidence);
-bool finding_needs_states(struct finding *finding, const struct evidence *evidence);
+bool finding_needs_quiet(struct finding *finding);
+bool finding_needs_states(struct finding *finding);
 
-/* These add to the evidence. The last adds the likeliest device that may not sleep, and its cure.
- */
-void finding_show(struct finding *finding, const char *format, ...) PRINTF_LIKE(2);
 void finding_show_holders(struct finding *finding, const struct holders *holders, size_t most);
-void finding_name_devices(struct finding *finding, const struct evidence *evidence);
+
+/* Names the likeliest device that may not sleep, and its cure. */
+void finding_name_devices(struct finding *finding);
 
 void finding_advise(struct finding *finding, const char *advice, const char *risk);
 
-/* Each of these adds a step to the command. The value and the CPUs' file are pwrstat's own words.
- */
-void finding_run(struct finding *finding, const char *command, ...) PRINTF_LIKE(2);
+/* Each adds a step to the command. The value and the CPUs' file are pwrstat's own words. */
+void finding_run(struct finding *finding, const char *command);
 void finding_write(struct finding *finding, const char *value, const char *path);
 void finding_write_cpus(struct finding *finding, const char *value, const struct cpuset *cpus,
 			const char *file);
+
+/* A setting that is at fault, and the way out. */
+struct remedy {
+	const char *evidence, *advice, *risk;
+	const char *value, *file; /* what to write, if anything; a relative file is each CPU's */
+};
+
+void finding_remedy(struct finding *finding, struct remedy remedy);
+
+#define MORE_HEAT "more heat and power."
+#define NO_POLICY "no cpufreq driver shows the clock's settings"
 
 /* "CPU 2" or "CPUs 0-3,8", in full: no list takes four bytes for each CPU. */
 struct cpus_phrase {
@@ -183,12 +194,10 @@ struct rule {
 
 extern const struct rule rules[N_RULES];
 
-/* In any letter case, with '-' for '_'. Returns -1, and the nearest name in `why`, for no rule. */
-int rule_by_name(const char *name, struct reason *why);
-
 struct diagnosis {
 	struct finding *findings; /* in the order of the rules, and of the packages */
 	size_t count;
+	bool suspects_devices;        /* of keeping a package awake */
 	const struct finding **shown; /* those that have something to report, the worst first */
 	size_t n_shown, n_faults;     /* the faults are all but the notes at the end */
 };
@@ -206,12 +215,8 @@ const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum ru
 
 void diagnosis_free(struct diagnosis *diagnosis);
 
-static inline bool diagnosis_suspects_devices(const struct diagnosis *diagnosis)
-{
-	return finding_rank(diagnosis_worst(diagnosis, RULE_PACKAGE_BLOCKED)) != RANK_UNSHOWN;
-}
-
-enum health { HEALTH_GOOD, HEALTH_HIDDEN_BY_PRIVILEGE, HEALTH_FAULTY };
+/* The statuses of --check. */
+enum health { HEALTH_GOOD = 0, HEALTH_FAULTY = 3, HEALTH_HIDDEN_BY_PRIVILEGE = 4 };
 
 enum health diagnosis_health(const struct diagnosis *diagnosis);
 
@@ -229,6 +234,5 @@ judge_fn judge_idle_power, judge_backlight, judge_gpu_awake;               /* ba
 judge_fn judge_battery_drain, judge_battery_worn;                          /* battery.c */
 judge_fn judge_suspend_failed, judge_suspend_shallow, judge_suspend_drain; /* suspend.c */
 
-/* One of the devices that package_blocked lists, as a suspect of its own. */
-void judge_sleep_blocker(const struct evidence *evidence, const struct sleep_blocker *device,
-			 struct finding *finding);
+/* One of the devices that package_blocked lists, as a suspect of its own. Withdraw it later. */
+struct finding finding_of_device(const struct evidence *evidence, size_t index);

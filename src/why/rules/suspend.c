@@ -15,9 +15,9 @@ enum { HIGH_DRAIN_PCT_PER_H = 3, CERTAIN_FALL_PCT = 2 };
 	"unplug docks, USB devices and cards, and test again as below. If that does not help, "
 
 /* Only a laptop is told to try one. */
-static void give_up(struct finding *finding, const struct evidence *evidence)
+static void give_up(struct finding *finding)
 {
-	const struct suspends *suspends = &evidence->suspends;
+	const struct suspends *suspends = &finding->of->suspends;
 
 	finding_absent(finding,
 		       !suspends->is_watched ? "no suspend was watched"
@@ -25,7 +25,7 @@ static void give_up(struct finding *finding, const struct evidence *evidence)
 			       ? "the suspend was too short to judge"
 			       : "that was not counted for this suspend",
 		       "try sudo " WATCH "60");
-	finding->is_moot = !evidence->battery.exists && !suspends->is_watched;
+	finding->is_moot = !finding->of->battery.exists && !suspends->is_watched;
 }
 
 void judge_suspend_failed(const struct evidence *evidence, struct finding *finding)
@@ -37,7 +37,7 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 		if (count > 0)
 			finding_ok(finding, "No suspend failed.");
 		else
-			give_up(finding, evidence);
+			give_up(finding);
 		return;
 	}
 	finding->is_harmless = !suspends->is_watched && suspends->failures < RARE_FAILURES * count;
@@ -46,7 +46,7 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 	else
 		finding_fault(finding, finding->is_harmless ? VERDICT_CAUSE : VERDICT_SUSPECT,
 			      "%.0f of %.0f suspends failed", suspends->failures, count);
-	if (suspends->failed_device.name[0]) {
+	if (suspends->failed_device.name.text[0]) {
 		finding_show(finding, "The last device to refuse was %s.",
 			     phrase_device(&suspends->failed_device).text);
 		finding_advise(finding,
@@ -88,7 +88,7 @@ void judge_suspend_shallow(const struct evidence *evidence, struct finding *find
 		finding_ok(finding, "The hardware slept for %.0f%% of the time in suspend.", pct);
 	} else if (!has_slept || suspends->slept_s < SHORTEST_JUDGED_S ||
 		   (isnan(pct) && suspends->last_hardware_s != 0)) {
-		give_up(finding, evidence);
+		give_up(finding);
 	} else {
 		finding_fault(finding, suspends->is_watched ? VERDICT_CAUSE : VERDICT_SUSPECT,
 			      "the hardware does not really sleep in suspend");
@@ -117,7 +117,7 @@ void judge_suspend_drain(const struct evidence *evidence, struct finding *findin
 	bool is_certain = pct_per_h * suspends->slept_s / 3600 >= CERTAIN_FALL_PCT;
 
 	if (!suspends->is_watched || !(suspends->slept_s >= SHORTEST_JUDGED_S)) {
-		give_up(finding, evidence);
+		give_up(finding);
 	} else if (isnan(pct_per_h)) {
 		finding_absent(finding, "the battery's gauge showed no fall in percent",
 			       "try sudo " WATCH "1800");

@@ -1,5 +1,4 @@
 /* Who takes CPU time: a virtual machine's host, the machine's own work, a quota, the firmware. */
-#include "base/parse.h"
 #include "why/rules/rules.h"
 
 #include <inttypes.h>
@@ -42,14 +41,12 @@ void judge_busy(const struct evidence *evidence, struct finding *finding)
 {
 	const struct load *load = &evidence->load;
 
-	if (isnan(load->mean_pct)) {
+	if (isnan(load->mean_pct))
 		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
-		return;
-	}
-	if (load->is_quiet) {
+	else if (load->is_quiet)
 		finding_ok(finding, "The load is %.0f%%, and no CPU is over 50%%.", load->mean_pct);
+	if (!load->is_busy)
 		return;
-	}
 	finding_fault(finding, VERDICT_CAUSE, "the machine is at work");
 	finding->is_harmless = true;
 	finding_show(finding, "The load is %.0f%%", load->mean_pct);
@@ -65,120 +62,95 @@ void judge_busy(const struct evidence *evidence, struct finding *finding)
 
 enum { SMIS_PER_S = 1, FEWEST_SMIS = 2, LONGEST_GROUP_NAME = 40 };
 
+struct weighed_quota {
+	const struct quota *quota;
+	double cpus, periods, throttled_share;
+	int usable_cpus;
+	enum verdict verdict;
+};
+
 /* The kernel counts only periods in which the group ran, so one burst could be most of them. */
-static double periods_of(const struct evidence *evidence, const struct quota *quota)
-{
-	return fmax(quota->periods, floor(evidence->seconds * 1e6 / (double)quota->period_us));
-}
-
-static double quota_cpus(const struct quota *quota)
-{
-	return (double)quota->quota_us / (double)quota->period_us;
-}
-
-static int usable_cpus(const struct evidence *evidence, const struct quota *quota)
+static struct weighed_quota weigh_quota(const struct evidence *evidence, const struct quota *quota)
 {
 	int allowed = evidence->cgroups.n_allowed_cpus,
 	    online = cpuset_count(&evidence->machine->online);
-
-	return quota->is_own && allowed && allowed < online ? allowed : online;
-}
-
-static double throttled_share(const struct evidence *evidence, const struct quota *quota)
-{
-	return quota->throttled_periods > 1 ? quota->throttled_periods / periods_of(evidence, quota)
-					    : 0;
-}
-
-static enum verdict weigh_quota(const struct evidence *evidence, const struct quota *quota)
-{
-	double share = throttled_share(evidence, quota);
+	double period_us = (double)quota->period_us, cpus = (double)quota->quota_us / period_us;
+	double periods = fmax(quota->periods, floor(evidence->seconds * 1e6 / period_us));
+	double share = quota->throttled_periods > 1 ? quota->throttled_periods / periods : 0;
+	int usable = quota->is_own && allowed && allowed < online ? allowed : online;
+	enum verdict verdict = VERDICT_OK;
 
 	if (share >= (quota->is_own ? THROTTLED_SHARE : STARVED_SHARE))
-		return VERDICT_CAUSE;
-	if (share >= THROTTLED_SHARE ||
-	    (quota->is_own && quota_cpus(quota) < usable_cpus(evidence, quota)))
-		return VERDICT_SUSPECT;
-	return VERDICT_OK;
+		verdict = VERDICT_CAUSE;
+	else if (share >= THROTTLED_SHARE || (quota->is_own && cpus < usable))
+		verdict = VERDICT_SUSPECT;
+	return (struct weighed_quota){ quota, cpus, periods, share, usable, verdict };
 }
 
 /* By the verdict, then the own group first, then the more throttled, and then the smaller. */
-static bool is_worse(const struct evidence *evidence, const struct quota *quota,
-		     const struct quota *other)
+static bool is_worse(const struct weighed_quota *one, const struct weighed_quota *other)
 {
-	int step = (int)weigh_quota(evidence, quota) - (int)weigh_quota(evidence, other);
-	double more = throttled_share(evidence, quota) - throttled_share(evidence, other);
-
-	if (step || quota->is_own != other->is_own)
-		return step ? step > 0 : quota->is_own;
-	return more != 0 ? more > 0 : quota_cpus(quota) < quota_cpus(other);
+	if (one->verdict != other->verdict || !other->quota)
+		return one->verdict > other->verdict;
+	if (one->quota->is_own != other->quota->is_own)
+		return one->quota->is_own;
+	return one->throttled_share != other->throttled_share
+		       ? one->throttled_share > other->throttled_share
+		       : one->cpus < other->cpus;
 }
 
 /* The end of a long name is the part that tells it apart. */
-static struct phrase phrase_group(const char *group)
+static void report_quota(struct finding *finding, const struct weighed_quota *worst,
+			 const char *own)
 {
-	size_t length = strlen(group),
+	const struct quota *quota = worst->quota;
+	bool is_version_1 = finding->of->cgroups.is_version_1;
+	size_t length = strlen(quota->group),
 	       cut = length > LONGEST_GROUP_NAME ? length - LONGEST_GROUP_NAME : 0;
-	struct phrase end;
+	struct phrase group = phrase("%s%s", cut ? "..." : "",
+				     phrase_foreign(quota->group + cut, length - cut).text);
+	char *path =
+		alloc_format("%s/%s", quota->folder, is_version_1 ? "cpu.cfs_quota_us" : "cpu.max");
 
-	parse_one_line(end.text, sizeof(end.text), group + cut, length - cut);
-	return phrase("%s%s", cut ? "..." : "", end.text);
-}
-
-static struct phrase phrase_process(const struct cgroups *cgroups)
-{
-	return cgroups->pid ? phrase("process %" PRIu64, cgroups->pid)
-			    : phrase("programs run from here");
-}
-
-static void report_quota(const struct evidence *evidence, struct finding *finding,
-			 const struct quota *quota)
-{
-	const struct cgroups *cgroups = &evidence->cgroups;
-	enum verdict verdict = weigh_quota(evidence, quota);
-	char *path = alloc_format("%s/%s", quota->folder,
-				  cgroups->is_version_1 ? "cpu.cfs_quota_us" : "cpu.max");
-
-	finding_fault(finding, verdict,
-		      verdict == VERDICT_CAUSE ? "a CPU quota stalls %s"
-					       : "a CPU quota may stall %s",
-		      (quota->is_own ? phrase_process(cgroups) : phrase_group(quota->group)).text);
-	finding_show(finding, "Control group %s may use %.3g of %d CPUs.",
-		     phrase_group(quota->group).text, quota_cpus(quota),
-		     usable_cpus(evidence, quota));
+	finding_fault(finding, worst->verdict, "a CPU quota %s %s",
+		      worst->verdict == VERDICT_CAUSE ? "stalls" : "may stall",
+		      quota->is_own ? own : group.text);
+	finding_show(finding, "Control group %s may use %.3g of %d CPUs.", group.text, worst->cpus,
+		     worst->usable_cpus);
 	if (quota->throttled_periods > 0)
 		finding_show(finding, " It ran out in %.0f of %.0f periods.",
-			     quota->throttled_periods, periods_of(evidence, quota));
+			     quota->throttled_periods, worst->periods);
 	finding_advise(finding, "lift it, or raise the container's limit.",
 		       "others get less time.");
-	finding_write(finding, cgroups->is_version_1 ? "-1" : "max", path);
+	finding_write(finding, is_version_1 ? "-1" : "max", path);
 	free(path);
 }
 
 void judge_cgroup_quota(const struct evidence *evidence, struct finding *finding)
 {
 	const struct cgroups *cgroups = &evidence->cgroups;
-	const struct quota *worst = NULL;
+	struct phrase own =
+		phrase(cgroups->pid ? "process %" PRIu64 : "programs run from here", cgroups->pid);
+	struct weighed_quota worst = { 0 };
 	size_t n_throttled = 0;
 
 	for (size_t i = 0; i < cgroups->count; i++) {
-		const struct quota *quota = &cgroups->quotas[i];
+		struct weighed_quota one = weigh_quota(evidence, &cgroups->quotas[i]);
 
-		n_throttled += throttled_share(evidence, quota) >= THROTTLED_SHARE;
-		if (worst ? is_worse(evidence, quota, worst) : weigh_quota(evidence, quota))
-			worst = quota;
+		n_throttled += one.throttled_share >= THROTTLED_SHARE;
+		worst = is_worse(&one, &worst) ? one : worst;
 	}
-	if (worst)
-		report_quota(evidence, finding, worst);
+	if (worst.quota)
+		report_quota(finding, &worst, own.text);
 	else if (cgroups->why.obstacle)
 		finding_unknown(finding, &cgroups->why);
 	else
-		finding_ok(finding, "No CPU quota limits %s%s.", phrase_process(cgroups).text,
+		finding_ok(finding, "No CPU quota limits %s%s.", own.text,
 			   cgroups->pid ? "" : ", and no other group in sight ran out of its own");
 	if (n_throttled > 1)
 		finding_show(finding, " In all, %zu groups ran out.", n_throttled);
 	if (finding->verdict == VERDICT_SUSPECT && cgroups->why.obstacle == OBSTACLE_DENIED)
-		finding_doubt(finding, &cgroups->why);
+		finding_unknown(finding, &cgroups->why);
 }
 
 void judge_smi(const struct evidence *evidence, struct finding *finding)

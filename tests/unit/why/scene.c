@@ -76,7 +76,7 @@ int scene_setup(void **state)
 			      .packages = ALLOC(struct package_settings, 1),
 			      .n_packages = 1,
 			      .cores = ALLOC(struct core_settings, N_CPUS / 2) },
-		.latency.limit = { .us = UNLIMITED, .device = LATENCY_DEVICE },
+		.latency = { .us = UNLIMITED, .device = LATENCY_DEVICE },
 		.cpus = ALLOC(struct seen_cpu, N_CPUS),
 		.packages = ALLOC(struct package_figures, 1),
 	};
@@ -156,8 +156,8 @@ void scene_allow_only_perf(struct scene *scene)
 		because(OBSTACLE_DENIED, "only root may read it", "run pwrstat with sudo");
 
 	hide_registers(scene, why);
-	scene->evidence.latency.limit.why = why;
-	scene->evidence.latency.limit.us = UNKNOWN;
+	scene->evidence.latency.why = why;
+	scene->evidence.latency.us = UNKNOWN;
 }
 
 void scene_deny(struct scene *scene)
@@ -211,11 +211,11 @@ struct zone_settings *scene_add_zone(struct scene *scene, const char *folder, en
 
 void scene_add_holder(struct scene *scene, int pid, const char *name)
 {
-	struct holder *holder = APPEND(scene->evidence.latency.holders.items,
-				       scene->evidence.latency.holders.count);
+	struct holder *holder = APPEND(scene->evidence.latency_holders.items,
+				       scene->evidence.latency_holders.count);
 
 	holder->pid = pid;
-	snprintf(holder->name, sizeof(holder->name), "%s", name);
+	holder->name = phrase("%s", name);
 }
 
 void scene_add_device(struct scene *scene, enum blocker_kind kind, const char *name,
@@ -225,8 +225,8 @@ void scene_add_device(struct scene *scene, enum blocker_kind kind, const char *n
 		APPEND(scene->evidence.devices.items, scene->evidence.devices.count);
 
 	device->kind = kind;
-	snprintf(device->name, sizeof(device->name), "%s", name);
-	snprintf(device->file, sizeof(device->file), "%s", file);
+	device->name = phrase("%s", name);
+	device->file = phrase("%s", file);
 }
 
 struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t quota_us,

@@ -45,7 +45,7 @@ static const char *hint_from(unsigned features, int64_t length_ms, const struct 
 						 rate->variant ? rate->variant : "")
 					  ->slot] =
 			(struct reading){ { rate->value }, NS_PER_S, READING_WHOLE };
-	const char *hint = hint_for(&machine, &catalogue, &interval);
+	const char *hint = hint_for(&machine, &interval);
 
 	interval_free(&interval);
 	catalogue_free(&catalogue);

@@ -150,7 +150,7 @@ static void polling_is_suspected_unless_a_limit_explains_it(void **state)
 	expect(IDLE_POLL, OK, "");
 	scene->cpus[3].states[POLL].time_pct = 10;
 	expect(IDLE_POLL, SUSPECT, "CPU 3");
-	scene->evidence.latency.limit.us = 0;
+	scene->evidence.latency.us = 0;
 	expect(IDLE_POLL, OK, "explained by latency_limit");
 }
 
@@ -272,9 +272,9 @@ static void tuned_holding_100_us_keeps_cores_in_c1e(void **state)
 	struct scene *scene = *state;
 
 	scene_add_holder(scene, 812, "tuned");
-	scene->evidence.latency.limit.us = 170;
+	scene->evidence.latency.us = 170;
 	expect(LATENCY_LIMIT, OK, "");
-	scene->evidence.latency.limit.us = 100;
+	scene->evidence.latency.us = 100;
 	expect(LATENCY_LIMIT, CAUSE,
 	       "allows 100 us to wake; C6 needs 170 us. It is held by tuned (pid 812)");
 	expect(LATENCY_LIMIT, CAUSE, "sudo tuned-adm profile balanced$");
@@ -287,14 +287,14 @@ static void holders_are_stopped_but_never_init(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->evidence.latency.limit.us = 0;
+	scene->evidence.latency.us = 0;
 	expect(LATENCY_LIMIT, CAUSE, "driver");
 	scene_add_holder(scene, 1234567, "a-very-long-nam");
 	expect(LATENCY_LIMIT, CAUSE, "sudo kill 1234567$");
 	scene_add_holder(scene, 1234568, "jackd");
 	scene_add_holder(scene, 1234569, "sleep");
 	expect(LATENCY_LIMIT, CAUSE, "and 1 more");
-	scene->evidence.latency.holders.items[0].pid = 1;
+	scene->evidence.latency_holders.items[0].pid = 1;
 	assert_string_equal(scene_finding(scene, RULE_LATENCY_LIMIT)->command.bytes, "");
 }
 

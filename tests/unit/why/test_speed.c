@@ -49,7 +49,7 @@ static void a_cooling_device_is_a_cause_on_any_processor(void **state)
 
 	scene_make_amd(scene);
 	expect(THERMAL_THROTTLE, UNKNOWN, "only Intel");
-	scene->evidence.cooling = (struct cooling){ "cooling_device4", "intel_powerclamp", 25 };
+	scene->evidence.cooling = (struct cooling){ { "cooling_device4 (intel_powerclamp)" }, 25 };
 	expect(THERMAL_THROTTLE, CAUSE, "cooling_device4 (intel_powerclamp) is at step 25");
 }
 
@@ -500,7 +500,7 @@ static void under_load_what_slows_comes_first(void **state)
 	int width;
 
 	scene_load(scene, 0, 100, 800);
-	scene->evidence.latency.limit.us = 0;
+	scene->evidence.latency.us = 0;
 	scene_add_holder(scene, 1234567, "a-very-long-nam");
 	scene_add_holder(scene, 1234568, "another-long-na");
 	scene->package->throttled_pct = 50;
