@@ -27,6 +27,12 @@
 	})
 #define FIND_ROW(table, ...) FIND(table, ARRAY_SIZE(table), __VA_ARGS__)
 
+/* As in for (EACH(item, array, count)), where `item` is each element's address. */
+#define EACH(item, array, count)                \
+	__typeof__((array)[0]) *item = (array); \
+	(item) && (item) < (array) + (count);   \
+	(item)++
+
 /* Zeroed room for `count` objects. */
 #define ALLOC(type, count) ((type *)alloc_zeroed(count, sizeof(type)))
 

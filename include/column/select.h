@@ -25,6 +25,12 @@ struct selection {
 	size_t count;
 };
 
+/* As in for (EACH_COLUMN(column, selection)). */
+#define EACH_COLUMN(each, of)                                                          \
+	struct column **each##_at = (of)->items, *each;                                \
+	(each##_at) && each##_at < (of)->items + (of)->count && ((each) = *each##_at); \
+	each##_at++
+
 /*
  * The best figure for a role, such as the machine's energy, of those that can be measured; or NULL.
  * `among` is NULL for all columns. Worse ones are not probed.
