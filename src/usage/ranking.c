@@ -29,33 +29,30 @@ static double *joules_in(struct ranked *row, const struct usage *usage, int doma
 	return domain < usage->n_packages ? &row->joules : &row->gpu_joules;
 }
 
-static double claim_of(const struct usage_row *row, int domain, double idle_w)
+static double above_idle_j(const struct usage_row *row, int domain, double idle_w)
 {
-	return fmax(row->shares[domain].joules - idle_w * row->shares[domain].seconds, 0);
+	return row->shares[domain].joules - idle_w * row->shares[domain].seconds;
 }
 
-/* Gives the rows their part of one domain, and returns what is left for the idle machine. */
+/*
+ * Gives the rows their part of one domain, and returns what is left for the idle machine. Time in
+ * which nobody ran there, as while it was offline, bears on no row. Noise can put a row below the
+ * idle power, and the others' claims are then scaled down to what there is.
+ */
 static double split_domain(struct ranked *rows, const struct usage *usage, int domain,
 			   double idle_j)
 {
-	double idle_w = idle_j / usage_measured_s(usage, domain);
-	double joules = usage->domains[domain].joules;
-	double active_j = joules - idle_j, claimed_j = 0;
+	double idle_w = idle_j / usage_measured_s(usage, domain), active_j = 0, claimed_j = 0;
 
-	for (size_t i = 0; i < usage->count; i++)
-		claimed_j += claim_of(usage->rows[i], domain, idle_w);
-	if (active_j <= 0 || claimed_j <= 0)
-		return joules;
-	/*
-	 * What was drawn while nobody ran stays with the idle machine. Noise can also put an
-	 * interval below the idle power, and the claims are then scaled down to what there is.
-	 */
-	if (claimed_j < active_j * (1 - 1e-9))
-		active_j = claimed_j;
-	for (size_t i = 0; i < usage->count; i++)
+	for (size_t i = 0; i < usage->count; i++) {
+		active_j += above_idle_j(usage->rows[i], domain, idle_w);
+		claimed_j += fmax(above_idle_j(usage->rows[i], domain, idle_w), 0);
+	}
+	for (size_t i = 0; i < usage->count && active_j > 0; i++)
 		*joules_in(&rows[i], usage, domain) +=
-			claim_of(usage->rows[i], domain, idle_w) * active_j / claimed_j;
-	return joules - active_j;
+			fmax(above_idle_j(usage->rows[i], domain, idle_w), 0) * active_j /
+			claimed_j;
+	return fmax(usage->domains[domain].joules - fmax(active_j, 0), 0);
 }
 
 /*

@@ -147,7 +147,7 @@ static void open_idles(struct watcher *watcher, const struct watcher_config *con
 static bool read_load(struct watcher *watcher, const struct interval *interval)
 {
 	struct rows *rows = &watcher->cpus;
-	bool is_whole = interval && !interval->slept_ns;
+	bool is_whole = true;
 
 	if (!rows->n_rows || !interval) {
 		polling_read_packages(&watcher->polling);
@@ -224,8 +224,9 @@ static void learn_idle_power(struct watcher *watcher, const struct interval *int
 		struct domain_load load = { usage_measured_s(usage, index), domain->joules,
 					    domain->work, domain->busy_s };
 
-		if (load.seconds > 0 && !domain->has_a_gap && knows_load &&
-		    domain->idle.source != IDLE_GIVEN)
+		/* A GPU may sleep at 0 W, but a package without joules is offline. */
+		if (load.seconds > 0 && (load.joules > 0 || index >= usage->n_packages) &&
+		    !domain->has_a_gap && knows_load && domain->idle.source != IDLE_GIVEN)
 			idle_model_add(&watcher->idles.models[index], &load);
 	}
 	if (watcher->idles.models && watcher->learned_s >= watcher->kept_at_s + KEEP_EVERY_S) {
@@ -377,13 +378,15 @@ const struct usage *watcher_take(struct watcher *watcher, const struct interval 
 {
 	struct usage *usage = &watcher->usage;
 	bool knows_load = cut(watcher, interval);
+	/* A suspended machine draws less than its idle power, so that energy cannot be split. */
+	double shared_s = interval->slept_ns ? 0 : to_seconds(interval->length_ns);
 
 	if (watcher->processes.has_command && !watcher->processes.splits_command)
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
 	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
-		usage->measured_s = to_seconds(interval->length_ns);
+		usage->measured_s = shared_s;
 	if (watcher->n_gpus && read_gpus(&watcher->devices, usage, interval))
-		usage->gpu_measured_s = to_seconds(interval->length_ns);
+		usage->gpu_measured_s = shared_s;
 	learn_idle_power(watcher, interval, knows_load);
 	usage_share_out(usage);
 	for (size_t i = 0; i < usage->count && !watcher->tracer && !watcher->polling.counts_sleeps;

@@ -166,6 +166,22 @@ MORE_STEPS = {
         sleep 1.7
         on_cpu 6 duty later 50 0 1
         wait""",
+    "suspend": """
+        in_unit 1 duty alpha 1 20 150
+        for by in unit name; do
+            pwrstat who --by $by --idle-watts 80,140 -i 1 -n 3 -o $OUT/$by.json &
+        done
+        sleep 1.2
+        rtcwake -m mem -s 3 >/dev/null
+        wait""",
+    "package offline": """
+        pwrstat who --by unit -i 0.5 -n 7 --csv &
+        sleep 0.6
+        set_online 0 4 5 6 7
+        sleep 1.1
+        set_online 1 4 5 6 7
+        in_unit 5 duty gamma 2 20 80
+        wait""",
     "nobody": """
         on_cpu 1 duty alpha 1 5 500
         as_nobody pwrstat who -n 1 --csv
@@ -202,7 +218,7 @@ def boot(kernel, steps, slow):
     return Boot(f"who-{kernel}", {name: PRELUDE + step for name, step in steps.items()},
                 kernel=kernel, live=True, spec={"cpu": CPU}, slow=slow,
                 in_memory=[str(LOAD), "taskset", "setpriv", "unshare", "mkdir", "rmdir", "dd",
-                           "od", "tr", "chown", "ln", "mount", "umount"])
+                           "od", "tr", "chown", "ln", "mount", "umount", "rtcwake"])
 
 
 STABLE = boot("6.12", MAIN_STEPS | MORE_STEPS, slow=False)
@@ -421,6 +437,17 @@ def test_a_cpu_that_went_offline_is_traced_again(guest):
     rows = step.rows()
     assert [round(row["elapsed_s"]) for row in rows if row["kind"] == "lost"] == [1]
     assert cpu_s(by_name(rows)["later"]) == approx(float(step.files["later"]), rel=0.1)
+
+
+@pytest.mark.parametrize("by, name", [("unit", "alpha.service"), ("name", "alpha")])
+def test_a_suspend_takes_nothing_from_the_rest_of_the_run(guest, by, name):
+    rows = by_name(json.loads(guest["suspend"].files[f"{by}.json"]))
+    assert rows[name]["est_w"] == approx(BUSY_CPU_W[0] / 20, rel=0.15)
+
+
+def test_an_offline_package_is_not_learned_to_idle_at_nothing(guest):
+    row = by_name(guest["package offline"].rows())["gamma.service"]
+    assert row["est_w"] == approx(BUSY_CPU_W[1] * row["cpu_pct"] / 100, rel=0.1)
 
 
 def test_nobody_gets_cpu_time_and_the_causes_of_the_rest(guest):

@@ -117,6 +117,19 @@ SCENE_TEST(one_idle_figure_does_not_hand_the_sockets_difference_to_a_process)
 	assert_false(usage_give_idle(usage, (double[]){ 1, 2, 3 }, 3));
 }
 
+SCENE_TEST(time_that_a_package_was_offline_takes_nothing_from_those_who_ran_there)
+{
+	usage_give_idle(&scene->usage, (double[]){ 80, 140 }, 2);
+	run(&scene->usage, "a", 1, 1);
+	end_second(&scene->usage, 80, 140 + 30);
+	usage_merge(&scene->sum, &scene->usage);
+	usage_clear(&scene->usage);
+	end_second(&scene->usage, 80, 0);
+	usage_merge(&scene->sum, &scene->usage);
+	assert_near(watts_of(scene, &scene->sum, "a"), 30.0 / 2, 1e-9);
+	assert_near(sum_of(&scene->ranking), 80 + 170 + 80, 1e-9);
+}
+
 SCENE_TEST(unknown_idle_power_is_charged_to_no_process)
 {
 	run(&scene->usage, "a", 0, 1);
@@ -424,6 +437,7 @@ int main(void)
 		IN_SCENE(a_part_is_not_given_as_the_whole_where_one_package_is_unknown),
 		IN_SCENE(the_commands_rows_beyond_the_top_stay_the_commands),
 		IN_SCENE(idle_power_above_the_measured_makes_no_row_negative),
+		IN_SCENE(time_that_a_package_was_offline_takes_nothing_from_those_who_ran_there),
 		IN_SCENE(idle_power_learned_late_applies_to_the_whole_run),
 		IN_SCENE(an_interval_without_energy_adds_time_but_no_watts),
 		IN_SCENE(a_package_with_an_unwatched_cpu_is_not_spread_over_those_seen),
