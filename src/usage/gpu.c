@@ -93,13 +93,12 @@ static void charge(struct gpu_clients *clients, struct client *client, const str
 /* Descriptors are shared, so a client belongs to the first process that is found to have it. */
 static struct client *find_or_add(struct gpu_clients *clients, int gpu, uint64_t id)
 {
-	for (size_t i = 0; i < clients->count; i++)
-		if (clients->items[i].gpu == gpu && clients->items[i].id == id)
-			return &clients->items[i];
-	struct client *client = APPEND(clients->items, clients->count);
+	struct client *known = FIND(clients->items, clients->count, it->gpu == gpu && it->id == id);
 
-	*client = (struct client){ .gpu = gpu, .id = id };
-	return client;
+	if (known)
+		return known;
+	PUSH(clients->items, clients->count, (struct client){ .gpu = gpu, .id = id });
+	return &clients->items[clients->count - 1];
 }
 
 /*
@@ -127,27 +126,24 @@ static void search(struct gpu_clients *clients, struct process *process)
 	bool is_put_off = false;
 	const struct root *root = clients->processes->root;
 	struct drm_client drm;
-	struct names fds;
 	char target[32];
 
-	root_list(root, &fds, "", "/proc/%d/fd", pid);
-	for (size_t i = 0; i < fds.count; i++) {
-		root_read_link(root, target, sizeof(target), "/proc/%d/fd/%s", pid, fds.items[i]);
+	FOR_EACH_IN_FOLDER(fd, root, "", "/proc/%d/fd", pid) {
+		root_read_link(root, target, sizeof(target), "/proc/%d/fd/%s", pid, fd);
 		const char *node = parse_prefix(target, "/dev/dri/");
 		int gpu = node && may_read(clients, node, &is_put_off)
-				  ? read_client(clients, pid, fds.items[i], &drm)
+				  ? read_client(clients, pid, fd, &drm)
 				  : -1;
 		struct client *client = gpu >= 0 ? find_or_add(clients, gpu, drm.id) : NULL;
 
 		if (!client || client->pid)
 			continue;
 		client->pid = pid;
-		strncpy(client->fd, fds.items[i], sizeof(client->fd) - 1);
+		strncpy(client->fd, fd, sizeof(client->fd) - 1);
 		if (process->has_older_gpu_use)
 			client->use = drm.use;
 		charge(clients, client, &drm);
 	}
-	names_free(&fds);
 	process->may_have_opened_gpu = is_put_off;
 	process->has_older_gpu_use =
 		is_put_off && (process->has_older_gpu_use || !clients->has_begun);
@@ -177,16 +173,15 @@ static void read_known(struct gpu_clients *clients, int64_t now_ns)
 	for (size_t i = 0; i < clients->count; i++) {
 		struct client *client = &clients->items[i];
 
-		if (client->pid && client->fd[0] && clients->gpus[client->gpu]->is_left_alone) {
+		if (client->pid)
 			client->seen_ns = now_ns;
-		} else if (client->pid && client->fd[0] &&
-			   read_client(clients, client->pid, client->fd, &drm) == client->gpu &&
-			   drm.id == client->id) {
-			charge(clients, client, &drm);
-			client->seen_ns = now_ns;
-		} else if (client->pid) {
-			client->pid = 0;
-			client->seen_ns = now_ns;
+		if (client->pid && !(client->fd[0] && clients->gpus[client->gpu]->is_left_alone)) {
+			if (client->fd[0] &&
+			    read_client(clients, client->pid, client->fd, &drm) == client->gpu &&
+			    drm.id == client->id)
+				charge(clients, client, &drm);
+			else
+				client->pid = 0;
 		}
 		if (now_ns - client->seen_ns < REMEMBER_NS)
 			clients->items[kept++] = *client;

@@ -2,6 +2,7 @@
 #include "usage/idle.h"
 
 #include "base/parse.h"
+#include "text/phrase.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -52,20 +53,17 @@ static uint64_t key_of_settings(const struct root *root, const char *processor)
 		"cpufreq/scaling_governor", "cpufreq/scaling_min_freq", "power/pm_qos_resume_latency_us",
 	};
 	uint64_t key = lookup_key_of(processor, 0);
-	char folder[128];
 
 	for (size_t i = 0; i < ARRAY_SIZE(of_machine); i++)
 		key = mix(key, root, "", of_machine[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(of_cpus); i++)
 		key = mix(key, root, CPU_DIR, of_cpus[i]);
 	FOR_EACH_IN_FOLDER(cpu, root, "cpu", CPU_DIR) {
-		snprintf(folder, sizeof(folder), CPU_DIR "/%s", cpu);
 		for (size_t i = 0; i < ARRAY_SIZE(of_each); i++)
-			key = mix(key, root, folder, of_each[i]);
-		FOR_EACH_IN_FOLDER(state, root, "state", CPU_DIR "/%s/cpuidle", cpu) {
-			snprintf(folder, sizeof(folder), CPU_DIR "/%s/cpuidle/%s", cpu, state);
-			key = mix(key, root, folder, "disable");
-		}
+			key = mix(key, root, phrase(CPU_DIR "/%s", cpu).text, of_each[i]);
+		FOR_EACH_IN_FOLDER(state, root, "state", CPU_DIR "/%s/cpuidle", cpu)
+			key = mix(key, root, phrase(CPU_DIR "/%s/cpuidle/%s", cpu, state).text,
+				  "disable");
 	}
 	return key;
 }

@@ -56,16 +56,13 @@ static uint64_t count_sleeps(struct polling *polling, int pid)
 	static const char label[] = "\nvoluntary_ctxt_switches:";
 	const struct root *root = polling->processes->root;
 	uint64_t sleeps = 0;
-	size_t count;
-	int *tids = proc_list(root, pid, &count);
 
-	for (size_t i = 0; i < count; i++) {
-		root_read_all(root, &polling->text, "/proc/%d/task/%d/status", pid, tids[i]);
+	FOR_EACH_IN_FOLDER(tid, root, "", "/proc/%d/task", pid) {
+		root_read_all(root, &polling->text, "/proc/%d/task/%s/status", pid, tid);
 		const char *line = strstr(text_string(&polling->text), label);
 
 		sleeps += line ? strtoull(line + strlen(label), NULL, 10) : 0;
 	}
-	free(tids);
 	return sleeps;
 }
 
@@ -99,34 +96,6 @@ static double charge(struct polling *polling, const struct proc_stat *stat)
 	return cpu_s;
 }
 
-/*
- * A process that has ended leaves its time with the parent that waited for it. That gives the
- * command's whole time, by adding it to `command_ticks`. It takes the time that was charged off
- * `command_s`, or if that was not the command's off `others_s`.
- */
-static void read_processes(struct polling *polling, uint64_t *command_ticks, double *command_s,
-			   double *others_s)
-{
-	struct processes *processes = polling->processes;
-	struct proc_stat stat;
-	size_t n_pids;
-	int *pids = proc_list(processes->root, 0, &n_pids);
-
-	for (size_t i = 0; i < processes->count; i++)
-		processes->all[i]->has_exited = true;
-	for (size_t i = 0; i < n_pids; i++) {
-		if (!proc_stat_read(&stat, processes->root, pids[i]) || stat.pid != pids[i])
-			continue;
-		double seen_s = charge(polling, &stat);
-		const struct process *process = processes_get(processes, stat.pid);
-
-		*(process->is_command ? command_s : others_s) -= seen_s;
-		if (process->is_command || stat.pid == processes->own_pid)
-			*command_ticks += stat.child_ticks + (process->is_command ? stat.ticks : 0);
-	}
-	free(pids);
-}
-
 static void add_row(struct usage *usage, enum usage_kind kind, const char *name, double cpu_s)
 {
 	struct usage_row *row = usage_row(usage, kind, 0, name);
@@ -136,26 +105,44 @@ static void add_row(struct usage *usage, enum usage_kind kind, const char *name,
 		row->shares[package].work += cpu_s;
 }
 
+/*
+ * A process that has ended leaves its time with the parent that waited for it. That gives the
+ * command's whole time, and what of that was charged to no process by name is the command's row.
+ */
 int64_t polling_cut(struct polling *polling)
 {
 	struct processes *processes = polling->processes;
-	struct usage *usage = processes->usage;
 	uint64_t command_ticks = 0;
 	int64_t now_ns = clock_monotonic_ns();
 	double unseen_s = polling_read_packages(polling), unnamed_s = 0;
+	struct proc_stat stat;
 
-	read_processes(polling, &command_ticks, &unnamed_s, &unseen_s);
+	for (size_t i = 0; i < processes->count; i++)
+		processes->all[i]->has_exited = true;
+	FOR_EACH_IN_FOLDER(name, processes->root, "", "/proc") {
+		int pid = proc_pid_of(name);
+
+		if (!pid || !proc_stat_read(&stat, processes->root, pid) || stat.pid != pid)
+			continue;
+		double seen_s = charge(polling, &stat);
+		bool is_command = processes_get(processes, stat.pid)->is_command;
+
+		*(is_command ? &unnamed_s : &unseen_s) -= seen_s;
+		if (is_command || stat.pid == processes->own_pid)
+			command_ticks += stat.child_ticks + (is_command ? stat.ticks : 0);
+	}
 	double command_s = to_cpu_s(rise(polling->command_ticks, command_ticks));
 
 	/* A child that is reaped during the look may be missed once. */
 	if (command_s > 0)
 		polling->command_ticks = command_ticks;
 	if (processes->has_command) {
-		add_row(usage, USAGE_COMMAND, COMMAND_NAME, fmax(command_s + unnamed_s, 0));
+		add_row(processes->usage, USAGE_COMMAND, COMMAND_NAME,
+			fmax(command_s + unnamed_s, 0));
 		unseen_s -= command_s;
 	}
 	/* Less than half a tick is a rounding error. */
 	if (unseen_s > to_cpu_s(0.5))
-		add_row(usage, USAGE_UNKNOWN, UNSEEN_NAME, unseen_s);
+		add_row(processes->usage, USAGE_UNKNOWN, UNSEEN_NAME, unseen_s);
 	return now_ns;
 }

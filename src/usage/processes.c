@@ -68,23 +68,11 @@ bool proc_stat_read(struct proc_stat *stat, const struct root *root, int pid)
 	return proc_stat_parse(stat, text);
 }
 
-int *proc_list(const struct root *root, int pid, size_t *count)
+int proc_pid_of(const char *name)
 {
-	struct names names;
 	int64_t number;
 
-	if (pid)
-		root_list(root, &names, "", "/proc/%d/task", pid);
-	else
-		root_list(root, &names, "", "/proc");
-	int *numbers = ALLOC(int, names.count);
-
-	*count = 0;
-	for (size_t i = 0; i < names.count; i++)
-		if (parse_i64(names.items[i], &number) && number > 0 && number <= INT_MAX)
-			numbers[(*count)++] = (int)number;
-	names_free(&names);
-	return numbers;
+	return parse_i64(name, &number) && number > 0 && number <= INT_MAX ? (int)number : 0;
 }
 
 static bool is_in_a_namespace(const struct root *root)
@@ -246,20 +234,18 @@ void processes_place(struct processes *processes, struct process *process, uint6
 void processes_scan(struct processes *processes)
 {
 	char name[PROCESS_NAME_BYTES];
-	size_t count;
-	int *pids = proc_list(processes->root, 0, &count);
 
-	for (size_t i = 0; i < count; i++) {
-		if (lookup_get(&processes->by_pid, pids[i]) ||
-		    root_read_line(processes->root, name, sizeof(name), "/proc/%d/comm", pids[i]) <
-			    0)
+	FOR_EACH_IN_FOLDER(entry, processes->root, "", "/proc") {
+		int pid = proc_pid_of(entry);
+
+		if (!pid || lookup_get(&processes->by_pid, pid) ||
+		    root_read_line(processes->root, name, sizeof(name), "/proc/%d/comm", pid) < 0)
 			continue;
-		struct process *process = add_process(processes, pids[i]);
+		struct process *process = add_process(processes, pid);
 
 		process_rename(process, name, strlen(name));
 		processes_place(processes, process, 0);
 	}
-	free(pids);
 }
 
 static bool descends_from_us(const struct processes *processes, int parent_pid)

@@ -22,8 +22,8 @@ bool proc_stat_parse(struct proc_stat *stat, const char *text);
 /* With 0 it reads this process's. False if it has gone. */
 bool proc_stat_read(struct proc_stat *stat, const struct root *root, int pid);
 
-/* The numbered entries of /proc, or with a pid those of its threads. The caller frees them. */
-int *proc_list(const struct root *root, int pid, size_t *count);
+/* The process that an entry of /proc stands for, or 0. */
+int proc_pid_of(const char *name);
 
 struct process {
 	int pid;

@@ -6,10 +6,10 @@
 #include "usage/trace/trace.h"
 
 #include "base/parse.h"
+#include "text/phrase.h"
 
 #include <inttypes.h>
 #include <limits.h>
-#include <stdio.h>
 
 enum { N_THREADS = 4096, IRQ_NAME_BYTES = 64 };
 
@@ -76,19 +76,11 @@ static void credit_process(struct processes *processes, int pid)
 	process->wakeups++;
 }
 
-/* Until it is named, the row has the function's address as /proc/kallsyms spells it. */
-static void credit_function(struct usage *usage, enum usage_kind kind, uint64_t function)
-{
-	char name[USAGE_NAME_BYTES];
-
-	snprintf(name, sizeof(name), "%" PRIx64, function);
-	usage_row(usage, kind, 0, name)->wakeups++;
-}
-
 static void credit(struct wakeups *wakeups, struct episode *episode)
 {
 	struct usage *usage = wakeups->processes->usage;
 
+	/* Until it is named, a function's row has its address as /proc/kallsyms spells it. */
 	switch (episode->cause) {
 	case CAUSE_NONE:
 		usage_row(usage, USAGE_UNKNOWN, 0, "(no cause seen)")->wakeups++;
@@ -99,11 +91,13 @@ static void credit(struct wakeups *wakeups, struct episode *episode)
 		break;
 	case CAUSE_HRTIMER:
 	case CAUSE_TIMER:
-		credit_function(usage, USAGE_TIMER, episode->function);
+		usage_row(usage, USAGE_TIMER, 0, phrase("%" PRIx64, episode->function).text)
+			->wakeups++;
 		break;
 	case CAUSE_TIMERS_WORK:
 	case CAUSE_WORK:
-		credit_function(usage, USAGE_WORK, episode->function);
+		usage_row(usage, USAGE_WORK, 0, phrase("%" PRIx64, episode->function).text)
+			->wakeups++;
 		break;
 	default:
 		credit_process(wakeups->processes, episode->pid);
@@ -146,11 +140,6 @@ static void take_switch(struct wakeups *wakeups, struct episode *episode,
 		episode->state = BUSY;
 }
 
-static bool was_timer(const struct episode *episode)
-{
-	return episode->cause >= CAUSE_HRTIMER;
-}
-
 static void take_woken(struct wakeups *wakeups, struct episode *episode, int tid)
 {
 	const struct thread *thread = &wakeups->threads[(unsigned)tid % N_THREADS];
@@ -158,7 +147,7 @@ static void take_woken(struct wakeups *wakeups, struct episode *episode, int tid
 		  : lookup_get(&wakeups->processes->by_pid, tid) ? tid
 								 : 0;
 
-	if (pid > 0 && was_timer(episode) && outranks(episode, CAUSE_TIMERS_PROCESS))
+	if (pid > 0 && episode->cause >= CAUSE_HRTIMER && outranks(episode, CAUSE_TIMERS_PROCESS))
 		episode->pid = pid;
 }
 
@@ -196,7 +185,7 @@ static void take_from_idle_task(struct wakeups *wakeups, struct episode *episode
 			episode->function = event->value;
 		break;
 	case TRACE_QUEUE_WORK:
-		if (was_timer(episode) && outranks(episode, CAUSE_TIMERS_WORK))
+		if (episode->cause >= CAUSE_HRTIMER && outranks(episode, CAUSE_TIMERS_WORK))
 			episode->function = event->value;
 		break;
 	case TRACE_WAKE_THREAD:
@@ -261,11 +250,9 @@ static void load_functions(struct wakeups *wakeups)
 
 static const char *find_function(struct wakeups *wakeups, const char *address)
 {
-	char start[32];
-	int length = snprintf(start, sizeof(start), "\n%s ", address);
-	const char *line = strstr(text_string(&wakeups->functions), start);
+	const char *line = strstr(text_string(&wakeups->functions), phrase("\n%s ", address).text);
 
-	return line ? line + length : NULL;
+	return line ? strchr(line, ' ') + 1 : NULL;
 }
 
 /* Unpacking the list costs the kernel much, so it is read again only for a later module's sake. */
