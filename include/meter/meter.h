@@ -69,6 +69,12 @@ struct meter {
 enum meter_status meter_open(struct meter *meter, const struct meter_config *config,
 			     struct reason *why);
 
+/* Before any column is probed: the service's counts will do, though they come in long steps. */
+static inline void meter_accept_steps(struct meter *meter)
+{
+	meter->source_set.left_out &= ~USE_SERVICE;
+}
+
 /* A zeroed meter may be closed too. */
 void meter_close(struct meter *meter);
 
@@ -106,6 +112,13 @@ struct interval *meter_take_due(struct meter *meter, int64_t deadline_ns, int64_
 
 /* Reads the counters without ending the interval, so that none wraps unseen. */
 enum meter_status meter_poll(struct meter *meter);
+
+/* A period later; or if that has room for the service's steps, when one has next come. */
+static inline int64_t meter_next_due_ns(const struct meter *meter, int64_t from_ns,
+					int64_t period_ns)
+{
+	return sampler_next_due_ns(meter->sampler, from_ns, period_ns);
+}
 
 /* When that must next be done, on the monotonic clock, unless meter_take() comes first. */
 int64_t meter_poll_due_ns(const struct meter *meter);

@@ -27,6 +27,9 @@ bool root_exists(const struct root *root, const char *path, ...) PRINTF_LIKE(2);
 /* Whether it exists, and not every user may read it. */
 bool root_is_restricted(const struct root *root, const char *path, ...) PRINTF_LIKE(2);
 
+/* The owner's id, or -1 if it is missing, is a link, or may be written by anyone else. */
+int64_t root_sole_writer(const struct root *root, const char *path);
+
 /* The file's first line without trailing white space; empty on failure. */
 int root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)
 	PRINTF_LIKE(4);

@@ -44,10 +44,12 @@ struct interval {
 	bool slept_deeply;      /* the CPUs were switched off, as by a suspend to RAM */
 	char phase[MAX_PHASE_BYTES + 1]; /* "" before the first mark */
 	bool on_demand;                  /* the user asked for this sample by a signal or a key */
-	bool is_interim;    /* it was taken only to be saved, and its row goes on in the next */
-	uint8_t *presence;  /* enum presence, by CPU index */
+	bool is_interim; /* it was taken only to be saved, and its row goes on in the next */
+	enum reading_state last_step_as; /* unless 0, that step stands in where steps are too few */
+	uint8_t *presence;               /* enum presence, by CPU index */
 	uint8_t *throttles; /* by die: enum throttle, as any interval merged into this one had it */
 	struct reading *readings;  /* by slot */
+	struct steps *steps;       /* see sample/steps.h */
 	const struct usage *usage; /* NULL unless it is watched; usage/usage.h merges both */
 };
 
@@ -56,7 +58,7 @@ void interval_init(struct interval *interval, const struct catalogue *catalogue)
 void interval_free(struct interval *interval);
 void interval_clear(struct interval *interval, const struct catalogue *catalogue);
 
-/* The size of the one block that starts at `readings`, and holds `presence` and `throttles` too. */
+/* The size of the one block that starts at `readings`, and holds the other arrays too. */
 size_t interval_block_bytes(const struct catalogue *catalogue);
 
 /* Adds a later interval, whose end and phase become those of the sum. */

@@ -44,3 +44,4 @@ int64_t sampler_begin(struct sampler *sampler);
 struct interval *sampler_take(struct sampler *sampler, int64_t deadline_ns, int64_t period_ns);
 void sampler_poll(struct sampler *sampler);
 int64_t sampler_poll_due_ns(const struct sampler *sampler);
+int64_t sampler_next_due_ns(const struct sampler *sampler, int64_t from_ns, int64_t period_ns);

@@ -67,8 +67,10 @@ struct counter {
 	enum scope scope;
 	double scale; /* turns counts into base units: joules, seconds, hertz, watts, degrees */
 	double blind_per_s; /* above this rate, the kernel may miss a wrap unless it is read */
+	int64_t step_ns;    /* unless 0, its count comes only this often: see sample/steps.h */
 
 	bool wanted;
+	int steps_slot; /* like the next, for an interval's steps */
 	int slot; /* if wanted: that of its unit 0 in snapshots and intervals; the others follow */
 };
 
@@ -78,7 +80,7 @@ struct catalogue {
 	size_t count;
 	struct counter **wanted; /* set by catalogue_lay_out(), as is n_slots */
 	size_t n_wanted;
-	int n_slots;
+	int n_slots, n_steps_slots;
 	struct names strings;
 
 	/* Asks the sources about a counter. NULL in a replay, where offers are set beforehand. */
@@ -110,6 +112,9 @@ void catalogue_want(struct catalogue *catalogue, struct counter *counter);
 
 /* Gives slots to the wanted counters. Call it once, before the first interval is made. */
 void catalogue_lay_out(struct catalogue *catalogue);
+
+/* That of the wanted counters that have one, or 0. */
+int64_t catalogue_step_ns(const struct catalogue *catalogue);
 
 static inline bool counter_is(const struct counter *counter, const char *name)
 {

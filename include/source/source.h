@@ -21,13 +21,22 @@ struct raw {
 	bool is_owed; /* it repeats the last one, and what is missing may come with a later one */
 	uint8_t n_breaks; /* if this has changed, the rise is not that of the time between */
 	int error;        /* a negative errno, if a read failed */
+
+	/* With a step_ns: the last step. The clock is the boot clock, stopped until the last gap.
+	 */
+	float step_rise, step_s;
 };
 
 /* The error of a read whose source has itself told the user why. */
 #define ERROR_EXPLAINED (-ENOMSG)
 
-/* Sources that the user can turn off. */
-enum source_switch { USE_PERF = 1 << 0, USE_MSR = 1 << 1, USE_POWERCAP = 1 << 2 };
+/* Sources that can be turned off. */
+enum source_switch {
+	USE_PERF = 1 << 0,
+	USE_MSR = 1 << 1,
+	USE_POWERCAP = 1 << 2,
+	USE_SERVICE = 1 << 3
+};
 
 /* The caller's words for its settings, since the core knows no option. Any may be NULL. */
 struct wording {

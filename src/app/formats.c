@@ -7,11 +7,12 @@
 #include <strings.h>
 
 extern const struct format table_format, csv_format, jsonl_format, json_format, prom_format,
-	pwr_format, trace_format;
+	pwr_format, trace_format, steps_format;
 
-const struct format *const interval_formats[] = { &table_format,      &csv_format,   &jsonl_format,
-						  &json_format,       &prom_format,  &pwr_format,
-						  RUN_REPORT_FORMATS, &trace_format, NULL };
+const struct format *const interval_formats[] = {
+	&table_format, &csv_format,        &jsonl_format, &json_format,  &prom_format,
+	&pwr_format,   RUN_REPORT_FORMATS, &trace_format, &steps_format, NULL
+};
 
 const struct format *const usage_formats[] = { &table_format, &csv_format,  &jsonl_format,
 					       &json_format,  &prom_format, &pwr_format,

@@ -3,6 +3,7 @@
 
 #include "app/say.h"
 #include "base/units.h"
+#include "sample/steps.h"
 #include "text/secrets.h"
 
 #include <sys/param.h>
@@ -36,10 +37,20 @@ enum { FEWEST_SAMPLES_TOGETHER = 5 };
 static void note_caveats(struct session *session, int64_t period_ns)
 {
 	struct meter *meter = &session->meter;
+	int64_t step_ns = catalogue_step_ns(&meter->catalogue);
 
 	if (!catalogue_find(&meter->catalogue, "pkg_energy", "")->wanted || session->options->quiet)
 		return;
-	if (period_ns && period_ns < STEADY_POWER_NS)
+	if (step_ns && period_ns)
+		notices_add(
+			&meter->notices,
+			period_ns < FEWEST_STEPS * step_ns
+				? "power is the service's, in steps of %g s: tables show the "
+				  "last step, and logs need -i %g"
+				: "power is the service's, in steps of %g s: each row ends with "
+				  "a step, and one of under %g s has none",
+			to_seconds(step_ns), FEWEST_STEPS * to_seconds(step_ns));
+	else if (period_ns && period_ns < STEADY_POWER_NS)
 		notices_add(&meter->notices,
 			    "energy counters step about once a millisecond, so at this "
 			    "interval each row's power is rough; the totals are exact");
@@ -156,7 +167,9 @@ static void begin(struct live *live)
 	run->provenance.boot_ns = start_ns + (clock_boot_ns() - clock_monotonic_ns());
 	run->provenance.epoch_ns = start_ns + (clock_epoch_ns() - clock_monotonic_ns());
 	plan_step(live, start_ns, true);
-	live->tick_ns = run->period_ns ? start_ns + run->period_ns : NO_DEADLINE;
+	live->tick_ns = run->period_ns
+				? meter_next_due_ns(&live->session->meter, start_ns, run->period_ns)
+				: NO_DEADLINE;
 	live->end_ns = options->duration_ns ? start_ns + options->duration_ns : NO_DEADLINE;
 	live->save_ns = live->held_until_ns = NO_DEADLINE;
 	if (producer->saves && !run->period_ns)
@@ -171,7 +184,9 @@ static void begin(struct live *live)
 static void advance_deadline(struct live *live)
 {
 	int64_t period_ns = live->producer.run_info.period_ns;
-	int64_t late_ns = clock_monotonic_ns() - (live->tick_ns += period_ns);
+
+	live->tick_ns = meter_next_due_ns(&live->session->meter, live->tick_ns, period_ns);
+	int64_t late_ns = clock_monotonic_ns() - live->tick_ns;
 
 	if (late_ns < 0)
 		return;
@@ -354,6 +369,12 @@ static int finish(struct producer *producer, struct totals *totals)
 			"pwrstat was stopped when the command ended, and measured on past that";
 		notices_add(notices, "%s", totals->caveat);
 	}
+	const struct steps *steps = interval_any_steps(&totals->all);
+
+	if (steps && steps_are_too_few(steps) && !producer->run_info.period_ns)
+		notices_add(notices,
+			    "no energy from the service: with its steps of %g s, a run needs %g s",
+			    steps->period_s, FEWEST_STEPS * steps->period_s);
 	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;

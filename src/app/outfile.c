@@ -189,7 +189,7 @@ void outfile_set_heading(struct outfiles *files, struct outfile *file, struct te
 		send_text(files, file, disk_set_heading, text);
 	} else if (text->length) {
 		outfile_write(files, file, text);
-		if (file->delivery == DELIVER_STREAM)
+		if (file->delivery != DELIVER_AT_END)
 			outfile_flush(files, file);
 	}
 }

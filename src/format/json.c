@@ -113,6 +113,9 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 	json_write(
 		json, "note",
 		json_string(total_is_metered(run->columns) ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT));
+	if (run->columns->catalogue->n_steps_slots)
+		json_write(json, "service_step_s",
+			   json_real(to_seconds(catalogue_step_ns(run->columns->catalogue))));
 	if (totals->caveat)
 		json_write(json, "caveat", json_string(totals->caveat));
 	json_write(json, fixed_keys[KEY_COVERS], document_coverage(&coverage));

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "column/total.h"
 #include "format/blocks.h"
+#include "sample/steps.h"
 #include "text/markup.h"
 
 enum { MAX_NAME_WIDTH = 24 }; /* of a phase */
@@ -175,6 +176,9 @@ void summary_add_energy_note(struct text *out, const struct columns *columns,
 		text_add_coverage_words(out, &coverage);
 		text_add_char(out, '.');
 	}
+	if (catalogue_step_ns(columns->catalogue))
+		text_add_item(out, " ", "%s",
+			      steps_note(catalogue_step_ns(columns->catalogue)).text);
 	text_add_integrated_devices(&integrated, columns->catalogue->topology);
 	if (integrated.length)
 		text_add_format(out, " The energy of %s is integrated from readings of power.",

@@ -7,6 +7,7 @@
 #include "format/blocks.h"
 #include "format/summary.h"
 #include "format/usage.h"
+#include "sample/steps.h"
 
 #include <sys/param.h>
 #include <time.h>
@@ -20,6 +21,7 @@ struct table_state {
 	struct selection columns; /* those of the samples */
 	struct highlights highlights;
 	struct text scratch;
+	struct interval shown; /* see steps_for_people() */
 	bool has_written;
 
 	struct blocks blocks;
@@ -96,6 +98,8 @@ static void open_lines(struct table_state *table)
 							       .max_width = MAX_PHASE_WIDTH });
 	if (table->shows_seconds)
 		table_add_column(lines, (struct table_column){ "Seconds" });
+	if (run->columns->catalogue->n_steps_slots)
+		table_add_column(lines, (struct table_column){ "Power of" });
 	grid_add_columns(&table->grid, &table->columns, run);
 	rows_init(&table->rows, &run->machine->topology, &table->columns, SCOPE_SYSTEM);
 }
@@ -152,7 +156,9 @@ static int add_heading(struct text *out, struct table_state *table, const struct
 	add_clock(heading, interval->end_epoch_ns, false);
 	text_add(heading, "  ");
 	text_add_fixed(heading, to_seconds(interval->length_ns), 3, 0);
-	text_add(heading, interval->phase[0] ? " s  " : " s");
+	text_add(heading, " s");
+	text_add_last_step(heading, "  power of the ", interval);
+	text_add(heading, interval->phase[0] ? "  " : "");
 	text_add_cut(heading, interval->phase,
 		     terminal->columns > TIME_WIDTH + 8 ? terminal->columns - TIME_WIDTH
 							: 2 * MAX_PHASE_BYTES);
@@ -237,6 +243,10 @@ static void fill_line(struct table_state *table, const struct interval *interval
 		table_add(line, interval->phase[0] ? interval->phase : "(start)");
 	if (table->shows_seconds)
 		table_add_number(line, to_seconds(interval->length_ns), 3);
+	text_clear(&table->scratch);
+	text_add_last_step(&table->scratch, "", interval);
+	if (interval->catalogue->n_steps_slots)
+		table_add(line, table->scratch.length ? text_string(&table->scratch) : "this row");
 	grid_add_row(&table->grid, &table->rows, SUMMARY_ROW, false);
 	text_clear(&table->scratch);
 	if (throttling) {
@@ -298,9 +308,9 @@ static void sample(void *state, const struct interval *interval, const struct to
 	if (run_shows_usage(config->run))
 		text_add(out, table->has_written ? "\n" : "");
 	else if (config->by == BY_SYSTEM)
-		add_line(out, table, interval, throttling);
+		add_line(out, table, steps_for_people(&table->shown, interval), throttling);
 	else
-		add_blocks(out, table, interval, throttling);
+		add_blocks(out, table, steps_for_people(&table->shown, interval), throttling);
 	/* A run of single lines has its shares with its totals. */
 	if (run_shows_usage(config->run) || (run_has_usage(config->run) && config->by != BY_SYSTEM))
 		add_shares(out, config, interval, false);
@@ -344,6 +354,7 @@ static void close_table(void *state)
 	rows_free(&table->rows);
 	grid_free(&table->grid);
 	text_free(&table->header);
+	interval_free(&table->shown);
 	highlights_free(&table->highlights);
 	selection_free(&table->columns);
 	text_free(&table->scratch);

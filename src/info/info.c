@@ -161,6 +161,7 @@ static int info_main(void *options)
 	struct session *session = ALLOC(struct session, 1);
 	int status = session_open(session, options);
 
+	meter_accept_steps(&session->meter);
 	if (status == STATUS_OK)
 		status = show(session, options);
 	session_close(session);

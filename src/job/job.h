@@ -11,14 +11,15 @@ struct amount {
 	double host_s;   /* the hosts' times, added up */
 	double seconds;  /* in which any of them was measured; its owner sets it */
 	bool is_partial; /* some of that time has no total */
+	bool is_blurred; /* by the service's steps, so that it may hold another phase's energy */
 };
 
 /* It begins where the one before ends. A NAN total was not measured. */
 struct job_sample {
 	int64_t end_ns;
 	double joules[N_ENERGIES];
-	int phase; /* an index into the job's */
-	bool is_partial;
+	int phase;                   /* an index into the job's */
+	bool is_partial, is_blurred; /* as in an amount */
 };
 
 /* One recording. */
@@ -67,6 +68,7 @@ enum { MAP_SLOTS = 360 };
 struct job {
 	const struct playback_options *options;
 	struct names paths;
+	int64_t service_step_ns; /* 0 unless a host has its energy from the service */
 	struct piece *pieces;
 	struct host *hosts;
 	struct job_run *runs;

@@ -17,7 +17,8 @@ struct piece_reader {
 	struct pwr_reader reader;
 	struct energy_rows rows;
 	struct sample held; /* the samples from n_settled on, which wait for joules that are owed */
-	size_t n_samples, n_settled;
+	struct sample all, stint; /* if counts come in steps: the run, and its present phase */
+	size_t n_samples, n_settled, n_before_stint;
 	int phase;
 };
 
@@ -119,11 +120,66 @@ static void settle(struct piece_reader *reading, const struct interval *interval
 		double share = (double)length_of(piece, sample) / (double)interval->length_ns;
 
 		sample->is_partial = energy.is_partial;
+		sample->is_blurred = interval->catalogue->n_steps_slots;
 		for (int i = 0; i < N_ENERGIES; i++)
 			sample->joules[i] = share * energy.joules[i];
 	}
 	if (energy.is_partial || isnan(energy.joules[ENERGY_TOTAL]))
 		note_trouble(piece, "some of the energy was lost");
+	if (interval == &reading->held.interval)
+		sample_clear(&reading->held);
+}
+
+/*
+ * A sample has the power of the service's last step. This makes those from `first` on add up to
+ * what is known of them together, if that is whole. Returns what is known.
+ */
+static struct energy reconcile(struct piece_reader *reading, const struct sample *sum, size_t first)
+{
+	struct job_sample *samples = reading->piece->samples, *end = samples + reading->n_settled;
+	struct energy known = energy_of(&reading->rows, &sum->interval);
+	double had_j[N_ENERGIES] = { 0 };
+
+	for (struct job_sample *it = samples + first; it < end; it++)
+		for (int i = 0; i < N_ENERGIES; i++)
+			had_j[i] += it->joules[i];
+	known.is_partial |= isnan(known.joules[ENERGY_TOTAL] + had_j[ENERGY_TOTAL]) ||
+			    reading->held.interval.length_ns;
+	for (struct job_sample *it = samples + first; it < end && !known.is_partial; it++) {
+		double share = it->joules[ENERGY_PROCESSORS] / had_j[ENERGY_PROCESSORS];
+
+		for (int i = 0; i < N_ENERGIES && isfinite(share); i++)
+			it->joules[i] += share * (known.joules[i] - had_j[i]);
+		it->is_blurred &= sum != &reading->stint || !reading->piece->has_marks;
+	}
+	return known;
+}
+
+static void reconcile_stint(struct piece_reader *reading, size_t next)
+{
+	if (reading->stint.interval.length_ns)
+		reconcile(reading, &reading->stint, reading->n_before_stint);
+	sample_clear(&reading->stint);
+	reading->n_before_stint = next;
+}
+
+static void reconcile_all(struct piece_reader *reading)
+{
+	struct piece *piece = reading->piece;
+	struct energy known = reconcile(reading, &reading->all, 0);
+
+	reading->job->service_step_ns = catalogue_step_ns(reading->all.interval.catalogue);
+	piece->samples->is_partial |= known.is_partial;
+	for (size_t n = 0; n < reading->n_samples && isnan(known.joules[ENERGY_TOTAL]); n++)
+		for (int i = 0; i < N_ENERGIES; i++)
+			piece->samples[n].joules[i] *= i == ENERGY_GPUS ? 1 : NAN;
+	if (known.is_partial)
+		note_trouble(piece, "it is too short for the service's steps, or they have a gap");
+}
+
+static bool is_owed(const struct interval *interval)
+{
+	return FIND(interval->readings, interval->catalogue->n_slots, it->state == READING_OWED);
 }
 
 /* The date may be stepped, so it is taken once, and the run's own clock goes on from there. */
@@ -146,15 +202,21 @@ static void add_sample(struct piece_reader *reading, const struct interval *inte
 					       interval->length_ns,
 				       .phase = reading->phase };
 	piece->has_marks |= reading->phase;
-	bool is_owed =
-		FIND(interval->readings, interval->catalogue->n_slots, it->state == READING_OWED);
+	struct interval filled = *interval;
 
-	if (is_owed || held->length_ns)
-		sample_merge(&reading->held, interval);
-	if (!is_owed)
-		settle(reading, held->length_ns ? held : interval);
-	if (!is_owed && held->length_ns)
-		sample_clear(&reading->held);
+	if (interval->catalogue->n_steps_slots) {
+		if (strcmp(reading->stint.interval.phase, interval->phase) != 0)
+			reconcile_stint(reading, index);
+		filled.last_step_as = READING_WHOLE;
+		sample_merge(&reading->all, interval);
+		sample_merge(&reading->stint, interval);
+	}
+	if (filled.last_step_as || held->length_ns || is_owed(interval)) {
+		sample_merge(&reading->held, &filled);
+		interval = held;
+	}
+	if (interval != held || !is_owed(held))
+		settle(reading, interval);
 }
 
 static void take_end(struct piece *piece, const struct pwr_reader *reader)
@@ -218,10 +280,15 @@ int piece_read(struct job *job, struct piece *piece)
 	read_samples(reading, n_before ? n_before : SIZE_MAX);
 	if (reading->n_settled < reading->n_samples)
 		settle(reading, &reading->held.interval);
+	reconcile_stint(reading, 0);
+	if (reading->all.interval.length_ns)
+		reconcile_all(reading);
 	if (!n_before)
 		take_end(piece, &reading->reader);
 	piece->n_samples = reading->n_samples;
 	sample_free(&reading->held);
+	sample_free(&reading->all);
+	sample_free(&reading->stint);
 	rows_free(&reading->rows.rows);
 	pwr_reader_free(&reading->reader);
 	input_close(&reading->input);
@@ -272,7 +339,8 @@ int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *con
 		       share = (double)(to_ns - at_ns) / (double)length_of(piece, sample);
 		struct amount amount = { .host_s = seconds,
 					 .seconds = seconds,
-					 .is_partial = sample->is_partial };
+					 .is_partial = sample->is_partial,
+					 .is_blurred = sample->is_blurred };
 
 		for (int i = 0; i < N_ENERGIES; i++)
 			amount.joules[i] = share * sample->joules[i];

@@ -227,6 +227,7 @@ void node_record(struct node node, struct options *options, int ready_fd)
 		options->marks_path = node.marks_path.text;
 	int status = session_open(session, options);
 
+	meter_accept_steps(&session->meter);
 	/* A recording without power still tells why there is none. */
 	if (status == STATUS_OK && choose_columns(&session->meter, options) != STATUS_OK &&
 	    options->column_request.require.count)

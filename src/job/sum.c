@@ -4,6 +4,7 @@
 #include "job/job.h"
 #include "job/launcher.h"
 #include "os/clock.h"
+#include "sample/steps.h"
 #include "text/markup.h"
 
 #include <dirent.h>
@@ -399,7 +400,11 @@ static void add_span(void *context, const struct amount *amount, int64_t end_ns,
 		return;
 	amount_add(&job->amount, amount, 1);
 	amount_add(&job->runs[adding->piece->run].amount, amount, 1);
-	amount_add(&job->phases[phase].amount, amount, 1);
+	struct amount of_phase = *amount;
+
+	for (int i = 0; i < N_ENERGIES && amount->is_blurred; i++)
+		of_phase.joules[i] = i == ENERGY_GPUS ? amount->joules[i] : NAN;
+	amount_add(&job->phases[phase].amount, &of_phase, 1);
 
 	FOR_EACH_SLOT(slot, share, from_ns, to_ns, job->step_ns)
 		amount_add(&job->slots[slot], amount, share);
@@ -483,6 +488,8 @@ static int judge(struct job *job)
 		names_add(&job->notes,
 			  "Hosts without marks follow the phases of the first that has "
 			  "some, so the share of a sample that spans a mark is an estimate.");
+	if (job->service_step_ns)
+		names_add(&job->notes, steps_note(job->service_step_ns).text);
 	find_unlike(job);
 	lay_out_slots(job);
 	qsort(job->pieces, job->n_pieces, sizeof(struct piece), by_name);

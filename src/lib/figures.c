@@ -2,6 +2,7 @@
 #include "base/units.h"
 #include "column/total.h"
 #include "lib/objects.h"
+#include "sample/steps.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -132,6 +133,14 @@ static int find_cell(struct pwrstat_meter *meter, size_t index, const struct pla
 			    scope_name(column->scope),
 			    *place->name ? place->name : "the whole machine");
 	*cell = places_cell(meter, place, index);
+	const struct steps *steps = interval_any_steps(&meter->region);
+
+	if (cell->state != CELL_VALUE && steps && steps_are_only_few(steps) &&
+	    FIND_ROW(column->inputs, *it && (*it)->step_ns))
+		return fail(
+			ENODATA,
+			"%s needs a region of %g s: it comes from the service, in steps of %g s",
+			column->key, FEWEST_STEPS * steps->period_s, steps->period_s);
 	if (is_too_short(column, *cell, meter->region.length_ns))
 		return fail(ENODATA, "%s needs a longer region: its counter steps each millisecond",
 			    column->key);

@@ -6,6 +6,7 @@
 #include "lib/objects.h"
 #include "lib/pwrstat.h"
 #include "os/clock.h"
+#include "source/service.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -43,7 +44,10 @@ int fail_to_measure(const char *key, const struct reason *why)
 	fail(why->obstacle == OBSTACLE_DENIED ? EACCES : ENODATA, "%s cannot be measured: %s", key,
 	     why->cause);
 	snprintf(last.cure, sizeof(last.cure), "%s",
-		 why->code == REASON_NEEDS_ROOT ? PRIVILEGE_CURE : why->cure);
+		 why->code == REASON_NEEDS_SERVICE ? "start the service, with: " SERVICE_START
+						     "; or " PRIVILEGE_CURE
+		 : why->code == REASON_NEEDS_ROOT ? PRIVILEGE_CURE
+						  : why->cure);
 	return -1;
 }
 
@@ -252,6 +256,7 @@ static int open_core(struct meter *core, const struct column_request *request)
 
 	if (status != METER_OK)
 		return fail_as(status, &why);
+	meter_accept_steps(core);
 	for (size_t i = 0; i < request->show.count; i++)
 		if (want_word(core, request->show.items[i]) < 0)
 			return -1;

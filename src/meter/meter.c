@@ -71,7 +71,8 @@ static void open_sources(struct meter *meter, const struct meter_config *config)
 	if (!config->privilege)
 		privilege_read(&meter->own_privilege);
 	catalogue_init(&meter->catalogue, &meter->machine.topology);
-	source_set_open(&meter->source_set, &context, config->left_out, &meter->catalogue);
+	source_set_open(&meter->source_set, &context, config->left_out | USE_SERVICE,
+			&meter->catalogue);
 	if (!config->skips_variants && !alloc_failed())
 		source_set_declare(&meter->source_set, &meter->catalogue);
 }

@@ -113,6 +113,18 @@ bool root_is_restricted(const struct root *root, const char *path, ...)
 	return locate(root, full) == 0 && stat(full, &status) == 0 && !(status.st_mode & S_IROTH);
 }
 
+int64_t root_sole_writer(const struct root *root, const char *path)
+{
+	char full[PATH_MAX];
+	struct stat status;
+
+	snprintf(full, sizeof(full), "%s", path);
+	if (locate(root, full) < 0 || lstat(full, &status) < 0 ||
+	    status.st_mode & (S_IWGRP | S_IWOTH))
+		return -1;
+	return status.st_uid;
+}
+
 int root_read_i64(const struct root *root, int64_t *value, const char *path, ...)
 {
 	char line[64];

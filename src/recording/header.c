@@ -26,6 +26,8 @@ static json_t *describe_counter(const struct counter *counter)
 						 pwr_counter_kinds.items[counter->kind], "scope",
 						 pwr_scopes.items[counter->scope], "scale",
 						 counter->scale, "source", counter->source));
+	if (counter->wanted && counter->step_ns)
+		json_object_set_new(object, "step_ns", json_integer(counter->step_ns));
 	if (counter->availability == UNAVAILABLE || counter->availability == FAILING)
 		json_object_set_new(object, "why", pwr_describe_reason(&counter->why));
 	return object;
@@ -83,6 +85,7 @@ static bool restore_recorded(struct pwr_counters *counters, json_t *description)
 		return PUSH(counters->recorded, counters->n_recorded, NULL);
 	}
 	counter->source = pwr_text(description, "source");
+	counter->step_ns = json_integer_value(json_object_get(description, "step_ns"));
 	counter->kind = kind;
 	counter->scope = scope;
 	PUSH(counters->recorded, counters->n_recorded, counter);

@@ -1,5 +1,6 @@
 /* An interval and its usage as lines of a recording, in both directions. */
 #include "recording/syntax.h"
+#include "sample/steps.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -23,11 +24,15 @@ static void add_value(struct text *out, const struct reading *reading, enum coun
 		text_add_format(out, "%.17g", reading->value);
 }
 
-static void add_reading(struct text *out, const struct reading *reading, enum counter_kind kind)
+enum { N_STEPS_NUMBERS = sizeof(struct steps) / sizeof(double) };
+
+/* `steps` is NULL unless the counter has them. */
+static void add_reading(struct text *out, const struct reading *reading, enum counter_kind kind,
+			const double *steps)
 {
 	if (reading->state == READING_ABSENT) {
 		text_add(out, "null");
-	} else if (reading->state == READING_WHOLE) {
+	} else if (reading->state == READING_WHOLE && !steps) {
 		add_value(out, reading, kind);
 	} else {
 		bool is_owed = reading->state == READING_OWED;
@@ -39,7 +44,9 @@ static void add_reading(struct text *out, const struct reading *reading, enum co
 			text_add(out, ",\"value\":");
 			add_value(out, reading, kind);
 		}
-		text_add_char(out, '}');
+		for (int i = 0; steps && i < N_STEPS_NUMBERS; i++)
+			text_add_format(out, "%s%.17g", i ? "," : ",\"steps\":[", steps[i]);
+		text_add(out, steps ? "]}" : "}");
 	}
 }
 
@@ -52,7 +59,10 @@ static void add_values(struct text *out, const struct interval *interval,
 		text_add(out, i ? "," : "");
 		for (int unit = 0; unit < catalogue->topology->count[counter->scope]; unit++) {
 			text_add_char(out, unit ? ',' : '[');
-			add_reading(out, &interval->readings[counter->slot + unit], counter->kind);
+			add_reading(out, &interval->readings[counter->slot + unit], counter->kind,
+				    counter->step_ns
+					    ? (double *)interval_steps(interval, counter, unit)
+					    : NULL);
 		}
 		text_add_char(out, ']');
 	}
@@ -197,6 +207,15 @@ static bool restore_reading(struct reading *reading, const struct token *value,
 	return restore_value(reading, value, kind);
 }
 
+static void restore_steps(double *steps, const struct token *list)
+{
+	for (size_t i = 0; i < N_STEPS_NUMBERS; i++) {
+		double number = i < token_n_items(list) ? token_number(&list[i + 1]) : 0;
+
+		steps[i] = fabs(number) <= MOST_VALUE ? number : 0;
+	}
+}
+
 /* Returns the longest time that one of them covers, or -1. */
 static int64_t restore_readings(struct interval *interval, const struct counter *counter,
 				const struct topology *topology, const struct token *values,
@@ -219,6 +238,9 @@ static int64_t restore_readings(struct interval *interval, const struct counter 
 
 		if (!restore_reading(reading, value, skew, kind, length_ns))
 			return -1;
+		if (counter->step_ns && reading != &spare)
+			restore_steps((double *)interval_steps(interval, counter, (int)unit),
+				      token_member(value, "steps"));
 		longest_ns = MAX(longest_ns, reading->elapsed_ns);
 		value = token_next(value);
 		skew = has_many_skews ? token_next(skew) : skew;

@@ -21,7 +21,8 @@ WORDS(pwr_device_kinds, [DEVICE_GPU] = "gpu", [DEVICE_METER] = "meter");
 WORDS(pwr_obstacles, [OBSTACLE_NONE] = "none", [OBSTACLE_ABSENT] = "absent",
       [OBSTACLE_LEFT_OUT] = "left_out", [OBSTACLE_FAULT] = "fault", [OBSTACLE_DENIED] = "denied");
 WORDS(pwr_usage_places, [USAGE_BESIDE] = "beside", [USAGE_AT_TIMES] = "at_times");
-WORDS(pwr_reading_states, [READING_SHORT] = "short", [READING_LOST] = "lost");
+WORDS(pwr_reading_states, [READING_WHOLE] = "whole", [READING_SHORT] = "short",
+      [READING_LOST] = "lost");
 
 #define SEAL_START ",\"check\":\""
 #define SEAL SEAL_START "01234567\"}"

@@ -148,11 +148,11 @@ void backups_open(struct backups *backups, const struct source_set *source_set,
 	backups->context = source_set->context;
 	backups->notices = backups->context.notices;
 	backups->context.notices = &backups->unheard;
-	backups->left_out = source_set->left_out;
+	backups->left_out = source_set->left_out | USE_SERVICE;
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
 		const struct counter *counter = catalogue->wanted[i];
-		bool is_register =
-			counter->traits & COUNTER_OF_RAPL && counter->scope != SCOPE_CORE;
+		bool is_register = counter->traits & COUNTER_OF_RAPL &&
+				   counter->scope != SCOPE_CORE && !counter->step_ns;
 		struct backup *backup = is_register ? backup_of(backups, counter) : NULL;
 
 		if (backup) {

@@ -24,6 +24,8 @@ enum { JITTER_COUNTS = 2 };
 
 int64_t delta_poll_period_ns(const struct counter *counter, const struct raw *raw)
 {
+	if (counter->step_ns)
+		return counter->step_ns / 2; /* so that each step is seen apart */
 	if (!raw->range || !counter->max_per_s)
 		return LONGEST_POLL_NS;
 	double half_lap_ns = (double)raw->range * counter->scale / counter->max_per_s / 2 * 1e9;
@@ -188,6 +190,24 @@ int delta_run(struct reading *readings, const struct counter *counter, const str
 						   .state = READING_WHOLE };
 	}
 	return unit;
+}
+
+enum fault delta_steps(struct steps *steps, const struct counter *counter, const struct raw *before,
+		       const struct raw *after, const struct span *span, int64_t end_ns)
+{
+	*steps = (struct steps){ .before = { before->step_rise, before->step_s },
+				 .last = { after->step_rise, after->step_s },
+				 .length_s = to_seconds(span->length_ns),
+				 .lag_s = to_seconds(end_ns - after->at_ns),
+				 .period_s = to_seconds(counter->step_ns) };
+	if (span->slept_ns ||
+	    (before->valid && (after->stopped_ns != before->stopped_ns ||
+			       after->at_ns < before->at_ns || after->value < before->value)))
+		return FAULT_GAP;
+	steps->first = !before->valid ? steps->last
+				      : (struct step){ (double)(after->value - before->value),
+						       to_seconds(after->at_ns - before->at_ns) };
+	return steps_are_overdue(steps) ? FAULT_OVERDUE : FAULT_NONE;
 }
 
 enum fault delta_level(struct reading *reading, const struct counter *counter,

@@ -1,7 +1,7 @@
 /* From two raw counts to a reading: wraps, resets, multiplexing and stalls end here. No I/O. */
 #pragma once
 
-#include "sample/interval.h"
+#include "sample/steps.h"
 #include "source/source.h"
 
 /* The time between two snapshots. */
@@ -28,6 +28,7 @@ enum fault {
 	FAULT_LEAPT,
 	FAULT_LAPPED, /* it may have wrapped unseen */
 	FAULT_STUCK,
+	FAULT_OVERDUE, /* its next step has not come */
 };
 
 /* For a counter of KIND_DELTA. After a fault the reading is lost. */
@@ -41,6 +42,10 @@ enum fault delta_between(struct reading *reading, const struct counter *counter,
  */
 int delta_run(struct reading *readings, const struct counter *counter, const struct raw *before,
 	      const struct raw *after, const struct span *span, int count);
+
+/* For a counter with a step_ns, up to that time on the boot clock. steps_settle() must follow. */
+enum fault delta_steps(struct steps *steps, const struct counter *counter, const struct raw *before,
+		       const struct raw *after, const struct span *span, int64_t end_ns);
 
 /* For the other kinds, of which only the later count matters. */
 enum fault delta_level(struct reading *reading, const struct counter *counter,

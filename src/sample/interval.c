@@ -1,12 +1,14 @@
 #include "sample/interval.h"
 
+#include "sample/steps.h"
 #include "sample/throttle.h"
 
 size_t interval_block_bytes(const struct catalogue *catalogue)
 {
 	const int *capacity = catalogue->topology->capacity;
 
-	return catalogue->n_slots * sizeof(struct reading) + capacity[SCOPE_CPU] +
+	return catalogue->n_slots * sizeof(struct reading) +
+	       catalogue->n_steps_slots * sizeof(struct steps) + capacity[SCOPE_CPU] +
 	       capacity[SCOPE_DIE];
 }
 
@@ -17,7 +19,8 @@ void interval_init(struct interval *interval, const struct catalogue *catalogue)
 				   .readings = alloc_zeroed(interval_block_bytes(catalogue), 1) };
 	if (!interval->readings)
 		return;
-	interval->presence = (uint8_t *)(interval->readings + catalogue->n_slots);
+	interval->steps = (void *)(interval->readings + catalogue->n_slots);
+	interval->presence = (uint8_t *)(interval->steps + catalogue->n_steps_slots);
 	interval->throttles = interval->presence + catalogue->topology->capacity[SCOPE_CPU];
 }
 
@@ -34,7 +37,9 @@ void interval_clear(struct interval *interval, const struct catalogue *catalogue
 	*interval = (struct interval){ .catalogue = catalogue,
 				       .throttles = interval->throttles,
 				       .presence = interval->presence,
+				       .steps = interval->steps,
 				       .readings = interval->readings };
+	memset(interval->steps, 0, catalogue->n_steps_slots * sizeof(struct steps));
 	memset(interval->throttles, 0, count[SCOPE_DIE]);
 	memset(interval->presence, 0, count[SCOPE_CPU]);
 	for (size_t i = 0; i < catalogue->n_wanted; i++) {
@@ -68,7 +73,7 @@ void interval_merge(struct interval *sum, const struct interval *later,
 		    const struct catalogue *catalogue)
 {
 	const int *count = catalogue->topology->count;
-	bool follows = sum->end_ns == later->end_ns - later->length_ns;
+	bool follows = llabs(later->end_ns - later->length_ns - sum->end_ns) <= NS_PER_US;
 
 	sum->end_epoch_ns = later->end_epoch_ns;
 	sum->end_ns = later->end_ns;
@@ -76,6 +81,7 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	sum->slept_ns += later->slept_ns;
 	sum->slept_deeply |= later->slept_deeply;
 	sum->slept_battery_j += later->slept_battery_j;
+	sum->last_step_as = later->last_step_as ? later->last_step_as : sum->last_step_as;
 	memcpy(sum->phase, later->phase, strlen(later->phase) + 1);
 	for (int die = 0; die < count[SCOPE_DIE]; die++)
 		sum->throttles[die] |= throttle_of_die(later, catalogue, die);
@@ -88,6 +94,11 @@ void interval_merge(struct interval *sum, const struct interval *later,
 		const struct reading *from = &later->readings[counter->slot];
 		enum counter_kind kind = counter->kind;
 
+		if (counter->step_ns) {
+			for (int unit = 0; unit < count[counter->scope]; unit++)
+				steps_merge(sum, later, counter, unit, follows);
+			continue;
+		}
 		for (int left = count[counter->scope]; left; left--, into++, from++) {
 			if (from->elapsed_ns)
 				merge_value(into, from, kind);
@@ -113,7 +124,9 @@ bool interval_is_complete(const struct interval *interval, const struct catalogu
 
 		for (int unit = 0; unit < count; unit++)
 			if (readings[unit].state > READING_WHOLE &&
-			    topology->units[counter->scope][unit].watched)
+			    topology->units[counter->scope][unit].watched &&
+			    !(counter->step_ns && readings[unit].state == READING_OWED &&
+			      steps_are_only_few(interval_steps(interval, counter, unit))))
 				return false;
 	}
 	return true;

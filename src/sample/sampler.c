@@ -225,6 +225,25 @@ static void report(struct sampler *sampler, const struct counter *counter, enum 
 			     counter->what, counter->source, account);
 }
 
+static void fill_steps(struct sampler *sampler, const struct counter *counter, int unit,
+		       const struct span *span)
+{
+	int slot = counter->slot + unit;
+	enum fault fault = delta_steps(interval_steps(&sampler->step, counter, unit), counter,
+				       &sampler->earlier.raws[slot], &sampler->later.raws[slot],
+				       span, sampler->later.instant.boot_ns);
+
+	sampler->step.readings[slot].state = fault == FAULT_GAP ? READING_LOST : READING_OWED;
+	steps_settle(&sampler->step, counter, unit);
+	if (fault == FAULT_GAP)
+		plan_polls(sampler);
+	if (fault && !span->slept_ns)
+		notices_once(sampler->source_set->context.notices,
+			     "counts from the service %s; their figures are missing for that time",
+			     fault == FAULT_GAP ? "have a gap, as when it is restarted"
+						: "are overdue, as when it is stopped");
+}
+
 static void fill_reading(struct sampler *sampler, const struct counter *counter, int unit,
 			 const struct span *span, bool counts_survived)
 {
@@ -240,6 +259,8 @@ static void fill_reading(struct sampler *sampler, const struct counter *counter,
 	if (!sampler->catalogue->topology->units[counter->scope][unit].watched ||
 	    presence == CPU_OFFLINE || lacks_it)
 		*reading = (struct reading){ .state = READING_ABSENT };
+	else if (counter->step_ns)
+		fill_steps(sampler, counter, unit, span);
 	else if (counter->kind != KIND_DELTA)
 		fault = delta_level(reading, counter, after, span);
 	else if (presence == CPU_ONLINE && counts_survived)
@@ -281,7 +302,8 @@ static void fill_readings(struct sampler *sampler, const struct counter *counter
 	const struct topology *topology = sampler->catalogue->topology;
 	int slot = counter->slot, count = topology->count[counter->scope], unit = 0;
 
-	if (sampler->hotplug.all_online && topology->watches_all && counts_survived)
+	if (sampler->hotplug.all_online && topology->watches_all && counts_survived &&
+	    !counter->step_ns)
 		unit = delta_run(&sampler->step.readings[slot], counter,
 				 &sampler->earlier.raws[slot], &sampler->later.raws[slot], span,
 				 count);
@@ -406,4 +428,20 @@ struct interval *sampler_take(struct sampler *sampler, int64_t deadline_ns, int6
 int64_t sampler_poll_due_ns(const struct sampler *sampler)
 {
 	return sampler->earlier.instant.monotonic_ns + sampler->poll_period_ns;
+}
+
+int64_t sampler_next_due_ns(const struct sampler *sampler, int64_t from_ns, int64_t period_ns)
+{
+	const struct catalogue *catalogue = sampler->catalogue;
+	struct counter **counter = FIND(catalogue->wanted, catalogue->n_wanted, (*it)->step_ns);
+	const struct instant *now = &sampler->earlier.instant;
+
+	if (!counter || period_ns < FEWEST_STEPS * (*counter)->step_ns)
+		return from_ns + period_ns;
+	/* The service takes a moment to publish. */
+	int64_t step_ns = (*counter)->step_ns, margin_ns = step_ns / 100;
+	int64_t last_ns = sampler->earlier.raws[(*counter)->slot].at_ns + margin_ns -
+			  (now->boot_ns - now->monotonic_ns);
+
+	return last_ns + roundup(from_ns + period_ns - margin_ns - last_ns, step_ns);
 }

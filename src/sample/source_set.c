@@ -29,7 +29,7 @@ static void explain_absence(const struct source_set *source_set, struct counter 
 {
 	const struct wording *wording = &source_set->context.wording;
 
-	if (source_set->left_out)
+	if (source_set->left_out & ~USE_SERVICE)
 		reason_give(&counter->why, OBSTACLE_LEFT_OUT, "", "no source that %s leaves has %s",
 			    wording->left_out ? wording->left_out : "the configuration",
 			    counter->what);

@@ -19,6 +19,7 @@ static void copy_head(struct interval *interval, const struct interval *from)
 
 	head.presence = interval->presence;
 	head.readings = interval->readings;
+	head.steps = interval->steps;
 	head.throttles = interval->throttles;
 	*interval = head;
 }

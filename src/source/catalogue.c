@@ -246,5 +246,16 @@ void catalogue_lay_out(struct catalogue *catalogue)
 			continue;
 		counter->slot = catalogue->n_slots;
 		catalogue->n_slots += catalogue->topology->capacity[counter->scope];
+		counter->steps_slot = catalogue->n_steps_slots;
+		if (counter->step_ns)
+			catalogue->n_steps_slots += catalogue->topology->capacity[counter->scope];
 	}
+}
+
+int64_t catalogue_step_ns(const struct catalogue *catalogue)
+{
+	struct counter **found =
+		FIND(catalogue->counters, catalogue->count, (*it)->wanted && (*it)->step_ns);
+
+	return found ? (*found)->step_ns : 0;
 }

@@ -3,6 +3,7 @@
  * pieces that the views share.
  */
 #include "os/clock.h"
+#include "sample/steps.h"
 #include "top/state.h"
 
 #include <sys/param.h>
@@ -80,6 +81,8 @@ static void add_clock(struct text *out, const struct state *state)
 		text_add(out, "  ");
 		text_add_cut(out, now->phase, 20);
 	}
+	if (now->length_ns)
+		text_add_last_step(out, "  watts of ", now);
 	if (state->source != LIVE && now->length_ns)
 		text_add_format(out, "  at %s", phrase_clock(to_seconds(now->end_ns)).text);
 	if (now->length_ns)

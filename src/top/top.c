@@ -8,6 +8,7 @@
 #include "app/playback.h"
 #include "app/say.h"
 #include "format/throttling.h"
+#include "sample/steps.h"
 #include "top/state.h"
 #include "why/verdict.h"
 
@@ -30,6 +31,7 @@ struct display {
 	struct state state;
 	struct throttling throttling;
 	bool hides_throttling;
+	struct interval shown;
 
 	struct watch input; /* one descriptor for the keyboard, the signals and the timer */
 	int input_fd, signal_fd, timer_fd;
@@ -84,10 +86,11 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 	struct state *state = &display->state;
 	struct session *session = &display->session;
 	bool is_throttled = throttling_add(&display->throttling, interval);
+	const struct interval *shown = steps_for_people(&display->shown, interval);
 
-	figures_record(&state->figures, interval);
+	figures_record(&state->figures, shown);
 	if (!state->is_paused || state->source == FILE_PLAYING) {
-		figures_show(&state->figures, interval, so_far);
+		figures_show(&state->figures, shown, so_far);
 		judge(display, interval, is_throttled);
 		list_users(state, interval->usage);
 	}
@@ -233,6 +236,7 @@ static int show(struct display *display, struct producer *producer)
 	file_close(&display->input_fd);
 	why_live_close(display->why);
 	figures_free(&state->figures);
+	interval_free(&display->shown);
 	order_free(&state->order);
 	text_free(&state->verdict);
 	text_free(&state->lack);
@@ -245,6 +249,7 @@ static int show_live(struct display *display, struct options *options)
 	int status = session_open(&display->session, options);
 
 	if (status == STATUS_OK) {
+		meter_accept_steps(&display->session.meter);
 		live_init(&display->live, &display->session);
 		display->live.leaves_keys_alone = true;
 		display->live.producer.is_secret = session_sees_hidden_processes(&display->session);

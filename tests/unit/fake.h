@@ -37,6 +37,7 @@ struct fake {
 	int n_counts;
 
 	struct root tree;
+	int64_t owner;          /* of its files */
 	struct text paths_read; /* each followed by a newline */
 
 	/* How the kernel behaves. */

@@ -27,6 +27,7 @@ static struct open_file {
 
 FAKED(root_open);
 FAKED(root_exists);
+FAKED(root_sole_writer);
 FAKED(root_read_line);
 FAKED(root_read_i64);
 FAKED(root_read_cpus);
@@ -141,6 +142,14 @@ bool __wrap_root_exists(const struct root *root, const char *path, ...)
 {
 	FORMAT_PATH(full, path);
 	return __real_root_exists(fake.is_on ? &fake.tree : root, "%s", full);
+}
+
+/* The machine's files have one owner, whoever runs the tests. */
+int64_t __wrap_root_sole_writer(const struct root *root, const char *path)
+{
+	int64_t owner = __real_root_sole_writer(fake.is_on ? &fake.tree : root, path);
+
+	return fake.is_on && owner >= 0 ? fake.owner : owner;
 }
 
 int __wrap_root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)

@@ -1,0 +1,135 @@
+/* The counts that the service publishes. Like its metrics, they are of whole packages. */
+#include "format/format.h"
+#include "os/clock.h"
+#include "source/service.h"
+
+#include <inttypes.h>
+
+struct count {
+	double total, published;
+	int64_t since_ns; /* from when it has no gap; 0 during one */
+};
+
+struct publication {
+	const struct run_info *run;
+	struct count *counts; /* by slot, but with packages for units */
+	int64_t published_ns; /* by the run's clock */
+};
+
+static void select_published(struct output_config *config)
+{
+	struct catalogue *catalogue = config->run->columns->catalogue;
+
+	for (size_t i = 0; i < catalogue->count; i++)
+		if (service_scale(catalogue->counters[i]))
+			catalogue_want(catalogue, catalogue->counters[i]);
+}
+
+static void open_steps(void *state, const struct output_config *config)
+{
+	*(struct publication *)state = (struct publication){
+		config->run, ALLOC(struct count, config->run->columns->catalogue->n_slots)
+	};
+}
+
+/* Readers learn at once what will come, so a job need not wait for the first step. */
+static void add_head(const struct run_info *run, int64_t end_ns, int64_t length_ns,
+		     struct text *out)
+{
+	const struct catalogue *catalogue = run->columns->catalogue;
+
+	text_add_format(out, SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 "\n", run->period_ns,
+			end_ns, length_ns);
+	for (size_t i = 0; i < catalogue->n_wanted; i++)
+		if (service_scale(catalogue->wanted[i]))
+			text_add_format(out, "%s -\n", catalogue->wanted[i]->name);
+}
+
+static void begin(void *state, struct text *out)
+{
+	add_head(((struct publication *)state)->run, clock_boot_ns(), 0, out);
+}
+
+/* The sum of its units' energies, or the mean of their residencies. NAN unless all is known. */
+static double rise_of(const struct interval *interval, const struct counter *counter,
+		      enum scope scope, int package)
+{
+	const struct topology *topology = interval->catalogue->topology;
+	double sum = 0;
+	int count = 0;
+
+	for (int unit = 0; unit < topology->count[counter->scope]; unit++) {
+		const struct reading *reading = interval_reading(interval, counter, unit);
+
+		if (topology_parent(topology, counter->scope, unit, scope) != package ||
+		    (!reading->state && topology->units[counter->scope][unit].watched))
+			continue;
+		sum += reading_amount(reading, counter) / service_scale(counter);
+		count++;
+	}
+	return !count || interval->slept_ns ? NAN
+					    : sum / (counter->traits & COUNTER_OF_RAPL ? 1 : count);
+}
+
+static void publish(struct text *out, struct count *count, const char *name, int id,
+		    int64_t start_ns)
+{
+	if (isnan(count->total)) {
+		*count = (struct count){ 0 };
+		return;
+	}
+	count->since_ns = count->since_ns ? count->since_ns : start_ns;
+	text_add_format(out, "%s %d %" PRId64 " %.0f %.0f\n", name, id, count->since_ns,
+			count->total, count->total - count->published);
+	count->published = count->total;
+}
+
+/* A short sample, as at a signal or the end, goes into the next step. */
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
+		   struct text *out)
+{
+	struct publication *publication = state;
+	const struct run_info *run = publication->run;
+	const struct catalogue *catalogue = so_far->catalogue;
+	int64_t length_ns = interval->end_ns - publication->published_ns;
+	int64_t end_ns = run->provenance.boot_ns + interval->end_ns;
+	bool is_due = length_ns > run->period_ns * 3 / 4;
+
+	if (is_due)
+		add_head(run, end_ns, length_ns, out);
+	for (size_t i = 0; i < catalogue->n_wanted; i++) {
+		const struct counter *counter = catalogue->wanted[i];
+		enum scope scope = counter->scope == SCOPE_SYSTEM ? SCOPE_SYSTEM : SCOPE_PACKAGE;
+
+		for (int unit = 0;
+		     service_scale(counter) && unit < catalogue->topology->count[scope]; unit++) {
+			struct count *count = &publication->counts[counter->slot + unit];
+
+			count->total += rise_of(interval, counter, scope, unit);
+			if (is_due)
+				publish(out, count, counter->name,
+					catalogue->topology->units[scope][unit].kernel_id,
+					end_ns - length_ns);
+		}
+	}
+	publication->published_ns += is_due ? length_ns : 0;
+}
+
+static void close_steps(void *state)
+{
+	free(((struct publication *)state)->counts);
+}
+
+const struct format steps_format = {
+	.name = "steps",
+	.extension = "steps",
+	.help = "the service's counts, for users without privilege",
+	.kind = FORMAT_METRICS,
+	.has_own_columns = true,
+	.state_size = sizeof(struct publication),
+	.select = select_published,
+	.open = open_steps,
+	.begin = begin,
+	.sample = sample,
+	.close = close_steps,
+};
