@@ -41,9 +41,9 @@ def refusal(action):
 
 
 def install(folder, what, *options):
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", *options, folder], check=True)
-    subprocess.run([sys.executable, "-m", "pip", "-q", "--python", folder / "bin/python", "install",
-                    "--no-index", "--no-cache-dir", "--ignore-installed", what], check=True)
+    subprocess.run([sys.executable, "-m", "venv", *options, folder], check=True)
+    subprocess.run([folder / "bin/pip", "-q", "install", "--no-index", "--no-cache-dir",
+                    "--ignore-installed", what], check=True)
     return folder / "bin/python"
 
 
