@@ -10,7 +10,7 @@
 /* What pwrstat changes about itself, as it was before. */
 struct inherited_state {
 	sigset_t blocked;
-	struct rlimit open_files;
+	struct rlimit open_files, stack;
 	bool ignores_sigchld;
 };
 

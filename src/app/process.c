@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,6 +14,7 @@
 void process_prepare(struct inherited_state *inherited)
 {
 	static const int held_back[] = { SIGHUP, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU };
+	struct rlimit parents;
 	sigset_t early;
 
 	/* A closed standard stream stays unusable, but no file of ours can take its number. */
@@ -25,6 +27,11 @@ void process_prepare(struct inherited_state *inherited)
 	sigprocmask(SIG_BLOCK, &early, &inherited->blocked);
 	inherited->ignores_sigchld = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
 	getrlimit(RLIMIT_NOFILE, &inherited->open_files);
+	getrlimit(RLIMIT_STACK, &inherited->stack);
+	/* Under file capabilities the kernel cuts a larger stack to this, and keeps no record. */
+	if (getauxval(AT_SECURE) && inherited->stack.rlim_cur == 8 << 20 &&
+	    prlimit(getppid(), RLIMIT_STACK, NULL, &parents) == 0 && parents.rlim_cur > 8 << 20)
+		inherited->stack.rlim_cur = MIN(parents.rlim_cur, inherited->stack.rlim_max);
 
 	/* Root may pass the hard limit, up to the kernel's default ceiling. */
 	rlim_t hard = inherited->open_files.rlim_max;
@@ -92,8 +99,10 @@ static int become_command(const struct launch *launch, int report_fd)
 		if (null < 0 || dup2(streams[fd] < 0 ? null : streams[fd], fd) < 0)
 			return -errno;
 	privilege_drop(&privilege, false);
-	if (getauxval(AT_SECURE))
+	if (getauxval(AT_SECURE)) {
 		restore_environment(launch->own_argv);
+		setrlimit(RLIMIT_STACK, &launch->inherited->stack);
+	}
 	/* An outer pwrstat's descriptor must not take this one's marks. */
 	if (launch->mark_fifo && (setenv("PWRSTAT_MARK_FIFO", launch->mark_fifo, 1) < 0 ||
 				  unsetenv("PWRSTAT_MARK_INODE") < 0))

@@ -79,7 +79,7 @@ modes_are() {
 	[[ $(<../closed/fifo) == kept ]]
 }
 
-@test "with file capabilities a command still gets the whole environment, and no capability" {
+@test "with file capabilities a command still gets the whole environment and its stack, and no capability" {
 	((EUID == 0)) || skip "needs root"
 	! ldd "$PWRSTAT" | grep -q asan || skip "ASan cannot read its options under file capabilities"
 	chmod 755 . && cp "$PWRSTAT" lent
@@ -92,6 +92,7 @@ modes_are() {
 	diff <(as_nobody cat /proc/self/environ | sort -z) \
 		<(as_nobody ./lent -q -- cat /proc/self/environ 2>/dev/null | sort -z)
 	as_nobody ./lent -q -- grep -c '^Cap\(Prm\|Eff\|Amb\):.0*$' /proc/self/status | grep -x 3
+	as_nobody bash -c 'ulimit -Ss 20000; ./lent -q -- sh -c "ulimit -s"; true' | grep -x 20000
 }
 
 @test "no report or recording holds a token, and the command still gets it" {
