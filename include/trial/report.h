@@ -74,10 +74,10 @@ struct trial_report {
 	struct names warnings;
 
 	/* The subcommand's own data, and its own blocks before the trials' and after them. */
-	const void *source;
+	void *source;
 	void (*add_head)(struct doc *doc, const void *source);
 	void (*add_notes)(struct doc *doc, const void *source);
-	void (*make_trial)(struct trial *trial, const void *source, size_t index);
+	const struct trial *(*make_trial)(void *source, size_t index); /* it lasts until the next */
 
 	/* Set by trial_report_conclude(). */
 	struct gate_result gates[MAX_GATES];
@@ -89,18 +89,11 @@ struct trial_report {
 	int shown_fd; /* 0 while the files are written */
 };
 
-/* Runs over a report's concluded trials, to the end. What `out` holds, if any, may be sent on. */
+/* Runs over a report's concluded trials. What `out` holds, if any, may be sent on. */
 #define FOR_EACH_TRIAL(trial, report, out) \
-	for (struct trial_cursor cursor_ = { report, out }; ((trial) = trial_next(&cursor_));)
+	for (size_t index_ = 0; ((trial) = trial_at(report, index_, out)); index_++)
 
-struct trial_cursor {
-	const struct trial_report *report;
-	struct text *out;
-	size_t index;
-	struct trial made;
-};
-
-const struct trial *trial_next(struct trial_cursor *cursor);
+const struct trial *trial_at(const struct trial_report *report, size_t index, struct text *out);
 
 /* publish() does both of these. */
 void trial_report_conclude(struct trial_report *report);
@@ -115,7 +108,7 @@ void publish_add(struct reports *reports, const char *path, const struct format 
 bool publish_has_data_on_stdout(const struct reports *reports);
 
 /* Applies the gates, writes the files, shows the text, and frees the warnings. */
-int publish(struct reports *reports, struct trial_report *report);
+int publish(struct reports *reports, struct trial_report report);
 
 void trial_report_add_blocks(struct doc *doc, const void *subject);
 

@@ -19,6 +19,7 @@ struct figure {
 			     */
 	int rank; /* of energy and power: from 1, for what covers most of the machine; else 0 */
 	bool more_is_better;
+	bool is_guessed; /* its key is not pwrstat's, so its unit is from that key's ending */
 	bool is_above_idle;
 	bool is_of_command; /* and not of the machine; it is known only for a whole run */
 	bool is_asked_for;  /* so even the short report has it */
@@ -28,6 +29,9 @@ struct figure {
 };
 
 enum { TIME_FIGURE };
+
+#define IS_NAMED(figure, word) \
+	(!strcasecmp(word, (figure)->key) || !strcasecmp(word, (figure)->name))
 
 /* One figure of one candidate. */
 struct result {
@@ -73,8 +77,8 @@ struct trial {
 	size_t headline;       /* what the bottom line is about */
 };
 
-/* What a key or a column's name stands for. Returns false if its unit had to be guessed. */
-bool figure_by_word(struct figure *figure, const char *word);
+/* What a key or a column's name stands for. */
+struct figure figure_named(const char *word);
 struct figure figure_of(const struct column_def *def, const char *name, const char *key);
 
 /* Whether a run's value is the sum of its samples', as for joules, and not their mean. */

@@ -67,12 +67,8 @@ static OPTION_TAKER(take_style)
 
 static bool is_column_or_category(const char *word)
 {
-	struct figure figure;
-
-	for (size_t i = 0; i < n_category_names; i++)
-		if (strcasecmp(word, category_names[i].name) == 0)
-			return true;
-	return figure_by_word(&figure, word);
+	return FIND(category_names, n_category_names, !strcasecmp(word, it->name)) ||
+	       !figure_named(word).is_guessed;
 }
 
 static bool is_program(const char *word)
@@ -305,9 +301,8 @@ static int check_labels(const struct benchmark *benchmark)
 static int check_gate(struct benchmark *benchmark, const char *word)
 {
 	size_t figure = trial_find(&benchmark->trial, word);
-	struct figure named;
+	struct figure named = figure_named(word);
 
-	figure_by_word(&named, word);
 	if (figure == NO_FIGURE && named.is_of_command)
 		return say_failure("--fail-if: %s cannot be measured: %s; gate on cpu_s, the "
 				   "command's CPU time",
@@ -368,8 +363,7 @@ static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
 		else if (tally_leaves_work(&benchmark->variants.items[i].tally))
 			trial_add_flaw(&benchmark->trial, i, "it leaves a process running");
 	trial_conclude(&benchmark->trial, 1);
-	struct trial_report report = bench_report_make(benchmark);
-	int published = publish(reports, &report);
+	int published = publish(reports, bench_report_make(benchmark));
 
 	return status == STATUS_OK ? published : status;
 }

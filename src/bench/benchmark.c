@@ -32,15 +32,6 @@ static void add(struct benchmark *benchmark, struct figure figure, enum figure_o
 		(struct measure){ origin, column, spread_of(NULL, 0) };
 }
 
-static void add_by_key(struct benchmark *benchmark, const char *key, enum figure_origin origin,
-		       const struct column *column)
-{
-	struct figure figure;
-
-	figure_by_word(&figure, key);
-	add(benchmark, figure, origin, column);
-}
-
 static void add_above_idle(struct benchmark *benchmark, const struct column *power)
 {
 	const struct figure *energy = &benchmark->trial.figures[benchmark->n_measures - 1];
@@ -74,7 +65,7 @@ static void add_command_figure(struct benchmark *benchmark, const char *key,
 
 	if (trial_find(&benchmark->trial, key) == NO_FIGURE &&
 	    !FIND(options->labels, options->n_labels, strcmp(it->key, key) == 0))
-		add_by_key(benchmark, key, origin, NULL);
+		add(benchmark, figure_named(key), origin, NULL);
 }
 
 static void add_candidates(struct benchmark *benchmark)
@@ -84,10 +75,10 @@ static void add_candidates(struct benchmark *benchmark)
 	const struct sweep *sweep = &variants->shown;
 
 	if (benchmark->has_work) {
-		add_by_key(benchmark, "work", FROM_WORK, NULL);
-		add_by_key(benchmark, "work_per_s", FROM_WORK_PER_S, NULL);
+		add(benchmark, figure_named("work"), FROM_WORK, NULL);
+		add(benchmark, figure_named("work_per_s"), FROM_WORK_PER_S, NULL);
 		if (benchmark_best_energy(benchmark) != NO_FIGURE)
-			add_by_key(benchmark, "work_per_j", FROM_WORK_PER_J, NULL);
+			add(benchmark, figure_named("work_per_j"), FROM_WORK_PER_J, NULL);
 	}
 	add_command_figure(benchmark, "cpu_s", FROM_CPU_TIME);
 	if (descendants_want_instructions(&session->loop.descendants, session->options,
@@ -201,7 +192,7 @@ static int add_figures(struct benchmark *benchmark, struct selection *measured)
 		} else if (has_mean(column)) {
 			add(benchmark, figure, FROM_COLUMN, column);
 			if (is_battery && !column->paired) {
-				add_by_key(benchmark, "battery_j", FROM_POWER, column);
+				add(benchmark, figure_named("battery_j"), FROM_POWER, column);
 				add_above_idle(benchmark, column);
 			} else if (column_is_energy(column)) {
 				add_above_idle(benchmark, column->paired);

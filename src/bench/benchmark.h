@@ -107,7 +107,7 @@ uint64_t schedule_rounds_for(const struct trial *trial, double precision, uint64
 extern const struct format *const bench_formats[];
 extern const struct format export_formats[N_EXPORTS];
 
-struct trial_report bench_report_make(const struct benchmark *benchmark);
+struct trial_report bench_report_make(struct benchmark *benchmark);
 
 /* The members of a document that compare needs in order to judge it. */
 json_t *bench_describe_extent(const struct benchmark *benchmark);

@@ -352,7 +352,7 @@ static void add_notes(struct doc *doc, const void *source)
 	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(trial));
 }
 
-struct trial_report bench_report_make(const struct benchmark *benchmark)
+struct trial_report bench_report_make(struct benchmark *benchmark)
 {
 	const struct trial_options *options = &benchmark->options->trial;
 	bool is_sweep = benchmark->trial.parameters.count && options->shared.operands.count == 1;

@@ -1,17 +1,14 @@
 /* pwrstat compare: loads saved results of any kind, and reports on them. */
 #include "compare/compare.h"
 
-#include "app/input.h"
 #include "app/playback.h"
 #include "app/say.h"
 #include "base/parse.h"
 #include "base/units.h"
 #include "column/total.h"
-#include "compare/matching.h"
+#include "compare/saved.h"
 #include "format/log.h"
 #include "job/sum.h"
-
-#include <math.h>
 
 enum { MAX_FILES = 256 };
 
@@ -23,8 +20,6 @@ struct gatherer {
 	struct saved *saved;
 	const struct run_info *run;
 	struct rows rows; /* its columns are the figures after the time */
-	struct reason why;
-	bool has_failed;
 };
 
 static void gather(struct consumer *consumer, const struct interval *interval,
@@ -42,9 +37,8 @@ static void gather(struct consumer *consumer, const struct interval *interval,
 
 		values[i] = cell_has_value(cell) ? cell.value : NAN;
 	}
-	if (saved_add_sample(saved, gatherer->run->has_phases ? interval->phase : NULL, values,
-			     &gatherer->why) < 0)
-		gatherer->has_failed = consumer->has_enough = true;
+	saved_add_sample(saved, gatherer->run->has_phases ? interval->phase : NULL, values);
+	consumer->has_enough = saved_is_refused(saved);
 }
 
 static int end(struct consumer *consumer, const struct totals *totals)
@@ -52,8 +46,8 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	struct gatherer *gatherer = (struct gatherer *)consumer;
 	struct saved *saved = gatherer->saved;
 
-	gatherer->has_failed = gatherer->has_failed || saved_end_run(saved, &gatherer->why) < 0;
-	for (int i = 0; i < N_ENDINGS && !gatherer->has_failed && saved->n_parts; i++) {
+	saved_end_run(saved);
+	for (int i = 0; i < N_ENDINGS && saved->n_parts && saved->parts->n_runs; i++) {
 		size_t figure = saved_find_figure(saved, ending_fields[i].key);
 
 		if (figure != NO_FIGURE && cell_has_value(ending_cell(totals, i)))
@@ -65,16 +59,14 @@ static int end(struct consumer *consumer, const struct totals *totals)
 		saved->flaw = totals->has_status ? "the recording is not of the whole command"
 						 : FLAW_NO_END;
 	saved_note_status(saved, totals->has_status ? totals->status : 0);
-	if (!gatherer->has_failed)
-		return STATUS_OK;
-	return say_failure("cannot compare %s: %s", gatherer->saved->path, gatherer->why.cause);
+	return STATUS_OK;
 }
 
 static void note_extent(struct saved *saved, const struct run_info *run)
 {
 	const struct topology *topology = &run->machine->topology;
 	struct coverage coverage = coverage_of(run->columns, NULL);
-	struct text covers = { 0 };
+	struct text covers FREED_BY(text_free) = { 0 };
 
 	for (int unit = 0; unit < topology->count[SCOPE_PACKAGE]; unit++) {
 		const struct unit *package = &topology->units[SCOPE_PACKAGE][unit];
@@ -85,14 +77,14 @@ static void note_extent(struct saved *saved, const struct run_info *run)
 	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
 	text_add_coverage(&covers, &coverage);
 	names_add(&saved->covers, text_string(&covers));
-	text_free(&covers);
 }
 
 static int gather_all(struct saved *saved, struct producer *producer)
 {
 	const struct run_info *run = &producer->run_info;
 	struct gatherer gatherer = { { .sample = gather, .end = end }, saved, run };
-	struct selection chosen = { 0 };
+	struct selection chosen FREED_BY(selection_free) = { 0 };
+	json_auto_t *labels = document_labels(run->labels, run->n_labels);
 
 	saved_add_figure(saved, "elapsed_s");
 	for (size_t i = 0; i < run->columns->count; i++) {
@@ -107,14 +99,10 @@ static int gather_all(struct saved *saved, struct producer *producer)
 	note_extent(saved, run);
 	selection_want(&chosen, run->columns->catalogue);
 	rows_init(&gatherer.rows, &run->machine->topology, &chosen, SCOPE_SYSTEM);
-	json_t *labels = document_labels(run->labels, run->n_labels);
-
 	saved_describe(saved, run->info, labels);
-	json_decref(labels);
 	int status = run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });
 
 	rows_free(&gatherer.rows);
-	selection_free(&chosen);
 	return status;
 }
 
@@ -142,56 +130,52 @@ static int load_recording(struct saved *saved, const struct options *options)
 	return status;
 }
 
-static int load_input(struct saved *saved, const struct options *options, struct input *input)
+static int load_text(struct lookahead *text, const struct options *options)
 {
-	struct window window = { input, SIZE_MAX };
+	struct saved *saved = text->saved;
+	char **out = FIND(options->out_paths.items, options->out_paths.count,
+			  userfile_is_at(text->input.fd, *it));
 	int status = STATUS_OK;
-	struct reason why;
 
+	if (out)
+		return say_bad_usage("-o '%s' would overwrite a file that is compared", *out);
 	if (job_is_named(&(struct options){ .operands = { (char **)&saved->path, 1 } })) {
-		status = job_describe(&window.bytes, saved->path, options->quiet);
-		window.at = text_string(&window.bytes);
-		window.end = window.at + window.bytes.length;
-		window.has_ended = true;
+		status = job_describe(&text->bytes, saved->path, options->quiet);
+		text->at = text_string(&text->bytes);
+		text->end = text->at + text->bytes.length;
+		text->has_ended = true;
 	}
-	window_fill(&window);
-	window.at += parse_prefix(window.at, "\xef\xbb\xbf") ? 3 : 0;
-	bool is_recording = saved_is_recording(&window);
-
-	if (is_recording && !userfile_is_regular(input->fd))
-		status = say_failure("cannot compare %s: a recording must be in a file, not a pipe",
-				     saved->path);
-	else if (is_recording)
-		status = load_recording(saved, options);
-	else if (status == STATUS_OK && saved_read(saved, &window, &why) < 0)
-		status = say_failure("cannot compare %s: %s", saved->path, why.cause);
-	else if (input->is_mid_frame)
-		saved_warn(saved, "it is cut short");
-	text_free(&window.bytes);
-	return status;
+	lookahead_fill(text);
+	text->at += parse_prefix(text->at, "\xef\xbb\xbf") ? 3 : 0;
+	if (!saved_is_recording(text)) {
+		saved_read(text);
+		if (text->input.is_mid_frame)
+			saved_warn(saved, "it is cut short");
+		return status;
+	}
+	saved->why = (struct reason){ 0 }; /* its own reader mends what it can */
+	if (userfile_is_regular(text->input.fd))
+		return load_recording(saved, options);
+	return say_failure("cannot compare %s: a recording must be in a file, not a pipe",
+			   saved->path);
 }
 
 static int load_saved(struct saved *saved, const struct options *options)
 {
-	int fd = userfile_open_input(saved->path), status = STATUS_OK;
+	struct lookahead text = { saved, SIZE_MAX, { userfile_open_input(saved->path) } };
 
-	if (fd < 0)
-		return say_failure("cannot read %s: %s", saved->path, strerror(-fd));
-	struct input *input = ALLOC(struct input, 1);
+	if (text.input.fd < 0)
+		return say_failure("cannot read %s: %s", saved->path, strerror(-text.input.fd));
+	int status = load_text(&text, options);
 
-	input->fd = fd;
-	for (size_t i = 0; i < options->out_paths.count; i++)
-		if (userfile_is_at(fd, options->out_paths.items[i]))
-			status = say_bad_usage("-o '%s' would overwrite a file that is compared",
-					       options->out_paths.items[i]);
-	if (status == STATUS_OK)
-		status = load_input(saved, options, input);
+	input_close(&text.input);
+	text_free(&text.bytes);
+	if (status == STATUS_OK && saved_is_refused(saved))
+		return say_failure("cannot compare %s: %s", saved->path, saved->why.cause);
 	if (status == STATUS_OK && saved->intake->device && !saved->is_of_device)
-		status = say_failure("--device: %s is no log of devices; make one with --by "
-				     "device, also from a recording with pwrstat replay",
-				     saved->path);
-	input_close(input);
-	free(input);
+		return say_failure("--device: %s is no log of devices; make one with --by "
+				   "device, also from a recording with pwrstat replay",
+				   saved->path);
 	return status;
 }
 
@@ -201,68 +185,40 @@ struct compare_options {
 	double drift;
 };
 
-static int load_all(struct matching *matching)
-{
-	const struct options *options = &matching->intake.options->shared;
-	int status = playback_give_up_privilege();
-
-	for (size_t i = 0; i < options->operands.count && status == STATUS_OK; i++) {
-		struct saved *saved = APPEND(matching->files, matching->n_files);
-
-		saved->path = options->operands.items[i];
-		saved->intake = &matching->intake;
-		status = load_saved(saved, options);
-	}
-	return status;
-}
-
-static int compare_files(struct matching *matching, struct reports *reports)
-{
-	const struct trial_options *options = matching->intake.options;
-	const struct names *shown = &options->shared.column_request.show;
-	struct reason why;
-	int status = load_all(matching);
-
-	if (status != STATUS_OK)
-		return status;
-	if (matching_make(matching, &why) < 0)
-		return say_failure("%s", why.cause);
-	for (size_t i = 0; i < shown->count; i++)
-		if (trial_find(&matching->first, shown->items[i]) == NO_FIGURE)
-			return say_failure(
-				"--show: none of the files has a figure '%.64s' to compare",
-				shown->items[i]);
-	if ((status = reports_claim(reports, NULL)))
-		return status;
-	struct trial_report report = compare_report_make(matching);
-
-	return publish(reports, &report);
-}
-
 static int compare_main(void *parsed)
 {
 	const struct compare_options *own = parsed;
 	const struct trial_options *options = &own->trial;
-	const struct names *shown = &options->shared.column_request.show;
-	struct matching matching = { { options, own->device }, own->drift };
-	struct reports reports = { 0 };
+	const struct names *shown = &options->shared.column_request.show,
+			   *paths = &options->shared.operands;
+	struct matching matching FREED_BY(matching_free) = { { options, own->device }, own->drift };
+	struct reports reports FREED_BY(reports_close) = { 0 };
+	struct reason why;
 
-	if (!options->shared.operands.count || options->shared.operands.count > MAX_FILES)
+	if (!paths->count || paths->count > MAX_FILES)
 		return say_bad_usage(
-			"compare takes up to %d saved results: pwrstat compare old.json "
-			"new.json",
+			"compare takes up to %d saved results: pwrstat compare old.json new.json",
 			MAX_FILES);
-	for (size_t i = 0; i < shown->count; i++)
-		names_add(&matching.intake.asked_for, shown->items[i]);
-	for (size_t i = 0; i < options->n_gates; i++)
-		names_add(&matching.intake.asked_for, options->gates[i].word);
 	int status = publish_plan(&reports, options);
 
-	if (status == STATUS_OK)
-		status = compare_files(&matching, &reports);
-	reports_close(&reports);
-	matching_free(&matching);
-	return status;
+	if (status || (status = playback_give_up_privilege()))
+		return status;
+	for (size_t i = 0; i < paths->count; i++) {
+		*APPEND(matching.files, matching.n_files) =
+			(struct saved){ paths->items[i], &matching.intake };
+		if ((status = load_saved(&matching.files[i], &options->shared)))
+			return status;
+	}
+	if (matching_make(&matching, &why) < 0)
+		return say_failure("%s", why.cause);
+	char **unknown =
+		FIND(shown->items, shown->count, trial_find(&matching.first, *it) == NO_FIGURE);
+
+	if (unknown)
+		return say_failure("--show: none of the files has a figure '%.64s' to compare",
+				   *unknown);
+	status = reports_claim(&reports, NULL);
+	return status ? status : publish(&reports, compare_report_make(&matching));
 }
 
 static OPTION_TAKER(take_drift)

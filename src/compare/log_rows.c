@@ -1,9 +1,6 @@
 /* Puts the rows of a CSV or JSON Lines log together as the samples of one run or of several. */
 #include "compare/saved.h"
 
-#include <math.h>
-#include <stdio.h>
-#include <strings.h>
 #include <sys/param.h>
 
 enum { MAX_PACKAGES = 1024, MAX_ID_BYTES = 63, MAX_IDS = 1 << 15 };
@@ -25,25 +22,16 @@ static size_t rank_id(const char *key)
 }
 
 /* "device" alone may be a label. */
-int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why)
+void log_rows_note_key(struct log_rows *rows, const char *key)
 {
 	if (strcasecmp(key, KEY_OF_WHO) == 0)
-		return reason_fail(why, ROWS_OF_WHO);
+		saved_refuse(rows->saved, ROWS_OF_WHO);
 	rows->has_statuses |= !strcasecmp(key, "exit_status");
 	rows->saved->is_of_device |= !strcasecmp(key, "device_w") || !strcasecmp(key, "device_bus");
 	if (rows->saved->is_of_device)
 		rows->id_key = "device";
 	else if (rank_id(key) > rank_id(rows->id_key))
 		rows->id_key = id_keys[rank_id(key) - 1];
-	return 0;
-}
-
-static bool is_of_packages(const char *key)
-{
-	for (size_t i = 0; i < n_column_defs; i++)
-		if (strcmp(key, column_defs[i].key) == 0)
-			return column_defs[i].scope == SCOPE_PACKAGE;
-	return false;
 }
 
 size_t log_rows_add_figure(struct log_rows *rows, const char *key)
@@ -53,9 +41,13 @@ size_t log_rows_add_figure(struct log_rows *rows, const char *key)
 
 	if (index == TIME_FIGURE || index == NO_FIGURE)
 		return NO_FIGURE;
-	rows->is_of_packages[index] = is_of_packages(saved->figures[index].key);
-	if (!rows->id_key || saved->is_of_device || saved->figures[index].unit == UNIT_WATT ||
-	    saved->figures[index].unit == UNIT_JOULE || saved->figures[index].is_of_command)
+	const struct figure *figure = &saved->figures[index];
+
+	rows->is_of_packages[index] =
+		FIND(column_defs, n_column_defs,
+		     it->scope == SCOPE_PACKAGE && !strcmp(it->key, figure->key));
+	if (!rows->id_key || saved->is_of_device || figure->unit == UNIT_WATT ||
+	    figure->unit == UNIT_JOULE || figure->is_of_command)
 		return index;
 	saved_warn(saved,
 		   "it has a row for each package, core or CPU, from which only power and energy "
@@ -87,24 +79,24 @@ static void keep_if_whole(struct log_rows *rows, size_t figure)
 		rows->sample.values[figure] = NAN;
 }
 
-static int end_sample(struct log_rows *rows, struct reason *why)
+static void end_sample(struct log_rows *rows)
 {
 	if (!rows->has_sample)
-		return 0;
+		return;
 	for (size_t i = TIME_FIGURE + 1; i < rows->saved->n_figures; i++)
 		keep_if_whole(rows, i);
 	rows->most_rows = MAX(rows->most_rows, rows->n_rows);
 	rows->n_rows = 0;
 	rows->has_sample = false;
-	return saved_add_sample(rows->saved, rows->phase, rows->sample.values, why);
+	saved_add_sample(rows->saved, rows->phase, rows->sample.values);
 }
 
-static int end_run(struct log_rows *rows, struct reason *why)
+static void end_run(struct log_rows *rows)
 {
 	struct saved *saved = rows->saved;
 
 	if (!rows->has_sample)
-		return 0;
+		return;
 	if (fabs(rows->missing_s) > MIN(ROUNDING_S, rows->sample.values[TIME_FIGURE] / 2)) {
 		saved->flaw = FLAW_ROWS_CUT;
 		saved_warn(saved, "rows are cut out or repeated, as elapsed_s shows; use the whole "
@@ -117,30 +109,29 @@ static int end_run(struct log_rows *rows, struct reason *why)
 	}
 	saved_note_status(saved, rows->sample.status);
 	rows->missing_s = 0;
-	return end_sample(rows, why) < 0 ? -1 : saved_end_run(saved, why);
+	end_sample(rows);
+	saved_end_run(saved);
 }
 
 /* --append puts runs one after the other, and the clock of each starts at 0. */
-static int begin_sample(struct log_rows *rows, const struct log_row *row, struct reason *why)
+static void begin_sample(struct log_rows *rows, const struct log_row *row)
 {
 	double length_s = row->values[TIME_FIGURE];
 	bool starts_run = row->elapsed_s - length_s < MIN(1e-5, length_s / 2);
 	double gap_s = row->elapsed_s - length_s - rows->sample.elapsed_s;
 
 	if (!starts_run && rows->has_sample && row->elapsed_s < rows->sample.elapsed_s)
-		return reason_fail(why, "the rows are out of order; sort them by time");
+		saved_refuse(rows->saved, "the rows are out of order; sort them by time");
 	if (!starts_run &&
 	    fabs(gap_s) > MIN(ROUNDING_S, MAX(length_s, rows->sample.values[TIME_FIGURE]) / 2))
 		rows->missing_s += rows->has_sample ? gap_s : 0;
 	rows->saved->starts_late |= !rows->has_sample && gap_s > MIN(ROUNDING_S, length_s / 2);
-	if ((starts_run ? end_run : end_sample)(rows, why) < 0)
-		return -1;
+	(starts_run ? end_run : end_sample)(rows);
 	free(rows->phase);
 	rows->phase = row->phase ? alloc_string(row->phase) : NULL;
 	rows->sample = (struct log_row){ row->elapsed_s, .status = NAN, .values = { length_s } };
 	memset(rows->counts, 0, sizeof(rows->counts));
 	rows->has_sample = true;
-	return 0;
 }
 
 static void note_place(struct log_rows *rows, const struct log_row *row)
@@ -163,55 +154,51 @@ static void note_place(struct log_rows *rows, const struct log_row *row)
 		names_add(packages, place->bytes);
 }
 
-int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why)
+void log_rows_add(struct log_rows *rows, const struct log_row *row)
 {
-	bool continues =
-		rows->id_key && rows->has_sample && row->elapsed_s == rows->sample.elapsed_s;
+	struct saved *saved = rows->saved;
 
 	if (!(row->elapsed_s >= 0 && row->values[TIME_FIGURE] >= 0))
-		return reason_fail(why,
-				   "it lacks elapsed_s or interval_s, so it is no row of a log");
-	if (row->n_left_out > 0)
-		return reason_fail(why, "--top has left rows out, so the rest do not add up to the "
-					"machine" USE_WHOLE_LOG);
-	if ((!continues && begin_sample(rows, row, why) < 0) ||
-	    saved_add_covers(rows->saved, row->covers, why) < 0)
-		return -1;
+		saved_refuse(saved, "it lacks elapsed_s or interval_s, so it is no row of a log");
+	else if (row->n_left_out > 0)
+		saved_refuse(saved, "--top has left rows out, so the rest do not add up to the "
+				    "machine" USE_WHOLE_LOG);
+	else if (!rows->id_key || !rows->has_sample || row->elapsed_s != rows->sample.elapsed_s)
+		begin_sample(rows, row);
+	saved_add_covers(saved, row->covers);
 	rows->sample.status = isnan(row->status) ? rows->sample.status : row->status;
-	if (rows->saved->is_of_device && rows->saved->intake->device &&
-	    strcmp(row->id, rows->saved->intake->device) != 0)
-		return 0;
+	if (saved->is_of_device && saved->intake->device &&
+	    strcmp(row->id, saved->intake->device) != 0)
+		return;
 	if (rows->id_key)
 		note_place(rows, row);
 	if (json_object_size(rows->ids) > MAX_IDS)
-		return reason_fail(why, "it has more different rows than any machine");
-	if (rows->saved->is_of_device && json_object_size(rows->ids) > 1)
-		return reason_fail(why,
-				   "its rows are of several devices, which cannot be added up; "
-				   "choose one, as in --device %.20s",
-				   row->id);
+		saved_refuse(saved, "it has more different rows than any machine");
+	if (saved->is_of_device && json_object_size(rows->ids) > 1)
+		saved_refuse(saved,
+			     "its rows are of several devices, which cannot be added up; "
+			     "choose one, as in --device %.20s",
+			     row->id);
 	rows->n_rows++;
-	for (size_t i = TIME_FIGURE + 1; i < rows->saved->n_figures; i++) {
+	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++) {
 		rows->counts[i] += !isnan(row->values[i]);
 		rows->sample.values[i] += isnan(row->values[i]) ? 0 : row->values[i];
 	}
-	return 0;
 }
 
-int log_rows_end(struct log_rows *rows, struct reason *why)
+void log_rows_end(struct log_rows *rows)
 {
-	int result = end_run(rows, why);
+	struct saved *saved = rows->saved;
 
-	if (!result && rows->most_rows < json_object_size(rows->ids))
-		result = reason_fail(why,
-				     "no sample has all of its %zu different rows, so none adds up "
-				     "to the machine" USE_WHOLE_LOG,
-				     json_object_size(rows->ids));
-	if (!result && rows->saved->is_of_device && rows->saved->intake->device && !rows->most_rows)
-		result = reason_fail(why, "it has no row of the device '%.40s'",
-				     rows->saved->intake->device);
+	end_run(rows);
+	if (rows->most_rows < json_object_size(rows->ids))
+		saved_refuse(saved,
+			     "no sample has all of its %zu different rows, so none adds up "
+			     "to the machine" USE_WHOLE_LOG,
+			     json_object_size(rows->ids));
+	if (saved->is_of_device && saved->intake->device && !rows->most_rows)
+		saved_refuse(saved, "it has no row of the device '%.40s'", saved->intake->device);
 	json_decref(rows->ids);
 	text_free(&rows->place);
 	free(rows->phase);
-	return result;
 }

@@ -1,11 +1,9 @@
 /* Lines the files' parts up as trials, and finds the settings in which the files differ. */
-#include "compare/matching.h"
+#include "compare/saved.h"
 
 #include "column/total.h"
 #include "describe/describe.h"
 #include "text/markup.h"
-
-#include <math.h>
 
 enum { MAX_TRIALS = 4000 };
 
@@ -56,7 +54,7 @@ static bool covers_alike(const struct saved *first, const struct saved *file,
 
 static void check_coverage(struct saved *first, struct saved *file)
 {
-	struct text unlike = { 0 };
+	struct text unlike FREED_BY(text_free) = { 0 };
 
 	for (size_t i = 0; i < file->n_figures; i++) {
 		file->is_unlike[i] = has_values(file, file->figures[i].key) &&
@@ -72,7 +70,6 @@ static void check_coverage(struct saved *first, struct saved *file)
 					      : "what it could read",
 			   first->path,
 			   first->covers.count ? first->covers.items[0] : "what it could read");
-	text_free(&unlike);
 }
 
 /* The part is NULL if the file lacks it. */
@@ -104,12 +101,14 @@ static void add_candidate(struct trial *trial, const char *name, const struct sa
 			       file->flaw ? file->flaw : FLAW_FAILED_RUNS);
 }
 
-void matching_make_trial(struct trial *trial, const void *source, size_t index)
+const struct trial *matching_make_trial(void *source, size_t index)
 {
-	const struct matching *matching = source;
+	struct matching *matching = source;
+	struct trial *trial = index ? &matching->latest : &matching->first;
 	struct saved *files = matching->files, *end = files + matching->n_files;
 	const char *name = matching->names[index];
 
+	trial_free(trial);
 	trial_init(trial);
 	trial->name = name ? alloc_string(name) : NULL;
 	trial->drift = matching->n_files > 1 ? matching->drift : 0;
@@ -125,38 +124,14 @@ void matching_make_trial(struct trial *trial, const void *source, size_t index)
 	for (size_t i = 0; matching->n_files == 1 && i < files->n_parts; i++)
 		add_candidate(trial, files->parts[i].name, files, &files->parts[i]);
 	trial_conclude(trial, matching->n_trials);
-}
-
-static int match_within(struct matching *matching, struct reason *why)
-{
-	if (!matching->files->has_commands || matching->files->n_parts < 2)
-		return reason_fail(why,
-				   "%.200s holds one result; name another file to compare it with",
-				   matching->files->path);
-	*APPEND(matching->names, matching->n_trials) = NULL;
-	return 0;
-}
-
-/* Unless some benchmark has several commands, a lone one is a whole run, whatever its name. */
-static void unname_lone_commands(struct matching *matching)
-{
-	for (size_t i = 0; i < matching->n_files; i++)
-		if (matching->files[i].has_commands && matching->files[i].n_parts > 1)
-			return;
-	for (size_t i = 0; i < matching->n_files; i++)
-		if (matching->files[i].has_commands)
-			matching->files[i].parts->name = NULL;
-}
-
-static bool is_start(const struct saved *file, const struct saved_part *part)
-{
-	return !file->has_commands && part->name && strcmp(part->name, START_PHASE) == 0;
+	return trial;
 }
 
 /* The time before the first mark is a phase like the others, unless it is next to none, or all. */
 static bool is_trial(struct saved *file, const struct saved_part *part)
 {
-	const struct saved_part *whole = is_start(file, part) ? saved_find_part(file, NULL) : NULL;
+	bool is_start = !file->has_commands && part->name && strcmp(part->name, START_PHASE) == 0;
+	const struct saved_part *whole = is_start ? saved_find_part(file, NULL) : NULL;
 
 	return !whole || (file->n_parts > 2 &&
 			  part->runs[TIME_FIGURE] >= LEAST_START_SHARE * whole->runs[TIME_FIGURE]);
@@ -175,68 +150,66 @@ static void list_trial(struct matching *matching, const struct saved *owner, con
 				   name ? name : "a whole run", owner->path);
 }
 
-/* Logs that all start late were trimmed or rotated alike. */
-static void check_start(struct matching *matching, struct saved *file)
-{
-	if (!file->starts_late || (file->parts->n_runs == 1 &&
-				   !FIND(matching->files, matching->n_files, !it->starts_late)))
-		return;
-	file->flaw = FLAW_ROWS_CUT;
-	saved_warn(file, "it lacks the start of its run; cut all files alike, or none");
-}
-
-/* Two whole machines may be of any size. */
-static int check_extent(const struct saved *file, const struct saved *other, struct reason *why)
-{
-	for (size_t i = 0; i < other->packages.count; i++)
-		if (file->packages.count && !file->is_whole_machine &&
-		    !names_have(&file->packages, other->packages.items[i]))
-			return reason_fail(why,
-					   "%.60s lacks package %s, which %.60s has; use "
-					   "recordings made without --cpu",
-					   file->path, other->packages.items[i], other->path);
-	return 0;
-}
-
 static int match_across(struct matching *matching, struct reason *why)
 {
-	struct saved *files = matching->files;
+	struct saved *files = matching->files, *end = files + matching->n_files;
+	bool has_several = FIND(files, matching->n_files, it->has_commands && it->n_parts > 1);
 
-	for (size_t i = 0; i < matching->n_files; i++)
-		for (size_t other = 0; other < matching->n_files; other++)
-			if (check_extent(&files[i], &files[other], why) < 0)
-				return -1;
-	unname_lone_commands(matching);
+	for (struct saved *file = files; file < end; file++) {
+		/* Two whole machines may be of any size. */
+		for (struct saved *other = files;
+		     other < end && file->packages.count && !file->is_whole_machine; other++) {
+			char **lacked = FIND(other->packages.items, other->packages.count,
+					     !names_have(&file->packages, *it));
+
+			if (lacked)
+				return reason_fail(why,
+						   "%.60s lacks package %s, which %.60s has; use "
+						   "recordings made without --cpu",
+						   file->path, *lacked, other->path);
+		}
+		/* Unless some benchmark has several commands, a lone one is a whole run. */
+		if (file->has_commands && !has_several)
+			file->parts->name = NULL;
+	}
 	if (saved_find_part(files, NULL))
 		list_trial(matching, files, NULL);
-	for (struct saved *file = files; file < files + matching->n_files; file++) {
+	for (struct saved *file = files; file < end; file++) {
 		if (!FIND(file->parts, file->n_parts, saved_find_part(files, it->name)))
 			return reason_fail(
 				why,
 				"%.80s and %.80s have no command in common; those of two "
 				"benchmarks are matched by name, which bench --name sets",
 				files->path, file->path);
-		check_start(matching, file);
+		/* Logs that all start late were trimmed or rotated alike. */
+		if (file->starts_late && (file->parts->n_runs != 1 ||
+					  FIND(files, matching->n_files, !it->starts_late))) {
+			file->flaw = FLAW_ROWS_CUT;
+			saved_warn(file,
+				   "it lacks the start of its run; cut all files alike, or none");
+		}
 		check_coverage(files, file);
 		for (size_t i = 0; i < file->n_parts; i++)
 			if (is_trial(file, &file->parts[i]))
 				list_trial(matching, file, file->parts[i].name);
 	}
-	return matching->n_trials <= MAX_TRIALS
-		       ? 0
-		       : reason_fail(why, "the files have over %d different phases or commands",
-				     MAX_TRIALS);
+	if (matching->n_trials > MAX_TRIALS)
+		return reason_fail(why, "the files have over %d different phases or commands",
+				   MAX_TRIALS);
+	return 0;
 }
 
 static json_t *find_differences(const struct matching *matching)
 {
-	json_t *all = json_object(), *differences = json_array(), *some;
+	json_auto_t *all = json_object();
+	json_t *differences = json_array(), *some;
 	const char *name;
 
 	for (size_t i = 0; i < matching->n_files; i++)
 		json_object_update(all, matching->files[i].settings);
 	FOR_EACH_KEY(all, name, some) {
-		json_t *values = json_array(), *known = NULL;
+		json_auto_t *values = json_array();
+		json_t *known = NULL;
 		bool differs = false;
 
 		for (size_t i = 0; i < matching->n_files; i++) {
@@ -249,17 +222,22 @@ static json_t *find_differences(const struct matching *matching)
 		if (differs)
 			json_array_append_new(differences,
 					      json_pack("{ss sO}", "name", name, "values", values));
-		json_decref(values);
 	}
-	json_decref(all);
 	return differences;
 }
 
 int matching_make(struct matching *matching, struct reason *why)
 {
-	if ((matching->n_files == 1 ? match_within : match_across)(matching, why) < 0)
+	if (matching->n_files == 1 &&
+	    (!matching->files->has_commands || matching->files->n_parts < 2))
+		return reason_fail(why,
+				   "%.200s holds one result; name another file to compare it with",
+				   matching->files->path);
+	if (matching->n_files == 1)
+		*APPEND(matching->names, matching->n_trials) = NULL;
+	else if (match_across(matching, why) < 0)
 		return -1;
-	matching_make_trial(&matching->first, matching, 0);
+	matching_make_trial(matching, 0);
 	matching->differences = find_differences(matching);
 	return 0;
 }
@@ -267,10 +245,10 @@ int matching_make(struct matching *matching, struct reason *why)
 void matching_free(struct matching *matching)
 {
 	trial_free(&matching->first);
+	trial_free(&matching->latest);
 	for (size_t i = 0; i < matching->n_files; i++)
 		saved_free(&matching->files[i]);
 	free((void *)matching->names);
-	names_free(&matching->intake.asked_for);
 	json_decref(matching->intake.names);
 	free(matching->files);
 	json_decref(matching->differences);

@@ -5,18 +5,10 @@
 #include "compare/saved.h"
 #include "describe/describe.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
 
 enum { MAX_DOCUMENT_BYTES = 64 << 20, MAX_DEPTH = 32, MAX_VALUES = 1 << 22 };
-
-struct reader {
-	struct saved *saved;
-	struct window *window;
-	struct reason *why;
-	int error;
-};
 
 /* A position in an object or a list. It starts zeroed. */
 struct position {
@@ -24,85 +16,78 @@ struct position {
 	char key[MAX_COLUMN_NAME]; /* of the member that comes next */
 };
 
-#define FOR_EACH_MEMBER(at, reader) for (struct position at = { 0 }; step(reader, &(at));)
+#define FOR_EACH_MEMBER(at, text) for (struct position at = { 0 }; step(text, &(at));)
 
 static double json_number_or_nan(const json_t *value)
 {
 	return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-static bool refuse(struct reader *reader, const char *cause)
+static bool refuse(struct lookahead *text, const char *cause)
 {
-	if (!reader->error)
-		reader->error = reason_fail(reader->why, "line %zu: %s",
-					    window_line(reader->window), cause);
+	if (!saved_is_refused(text->saved))
+		saved_refuse(text->saved, "line %zu: %s", lookahead_line(text), cause);
 	return false;
 }
 
 /* The next character but for white space; 0 at the end, or after an error. */
-static char peek(struct reader *reader)
+static char peek(struct lookahead *text)
 {
-	struct window *window = reader->window;
-
-	for (size_t n_blanks; !reader->error && window_fill(window); window->at += n_blanks)
-		if (!(n_blanks = strspn(window->at, " \t\r\n")))
-			return *window->at;
+	for (size_t n_blanks; lookahead_fill(text); text->at += n_blanks)
+		if (!(n_blanks = strspn(text->at, " \t\r\n")))
+			return *text->at;
 	return '\0';
 }
 
-static bool pass(struct reader *reader, char character)
+static bool pass(struct lookahead *text, char character)
 {
-	bool is_next = peek(reader) == character;
+	bool is_next = peek(text) == character;
 
-	reader->window->at += is_next;
+	text->at += is_next;
 	return is_next;
 }
 
 /* The next value, or NULL after an error. */
-static json_t *take(struct reader *reader)
+static json_t *take(struct lookahead *text)
 {
-	struct window *window = reader->window;
 	json_error_t error = { .text = "it is cut short" };
-	json_t *value =
-		peek(reader) ? json_loadb(window->at, MIN(window->end - window->at, WINDOW_BYTES),
-					  JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error)
-			     : NULL;
+	json_t *value = peek(text)
+				? json_loadb(text->at, MIN(text->end - text->at, LOOKAHEAD_BYTES),
+					     JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &error)
+				: NULL;
 
-	window->at += error.position;
+	text->at += error.position;
 	if (!value)
-		refuse(reader,
-		       error.position >= WINDOW_BYTES ? "a value of over 1 MB" : error.text);
+		refuse(text,
+		       error.position >= LOOKAHEAD_BYTES ? "a value of over 1 MB" : error.text);
 	return value;
 }
 
-static double read_number(struct reader *reader)
+static double read_number(struct lookahead *text)
 {
-	json_t *value = take(reader);
-	double number = json_number_or_nan(value);
+	json_auto_t *value = take(text);
 
-	json_decref(value);
-	return number;
+	return json_number_or_nan(value);
 }
 
 /* Goes on to the next member or item. Any other kind of value has none, and is passed over. */
-static bool step(struct reader *reader, struct position *at)
+static bool step(struct lookahead *text, struct position *at)
 {
 	bool is_first = !at->closer;
 
 	if (is_first)
-		at->closer = (char)(pass(reader, '{') ? '}' : pass(reader, '[') ? ']' : '\0');
+		at->closer = (char)(pass(text, '{') ? '}' : pass(text, '[') ? ']' : '\0');
 	if (!at->closer)
-		read_number(reader);
-	if (!at->closer || pass(reader, at->closer))
+		read_number(text);
+	if (!at->closer || pass(text, at->closer))
 		return false;
-	if (!is_first && !pass(reader, ','))
-		return refuse(reader, peek(reader) ? "a comma is missing" : "it is cut short");
-	json_t *key = at->closer == '}' ? take(reader) : json_string("");
-	bool is_valid = json_is_string(key) && (at->closer == ']' || pass(reader, ':'));
+	if (!is_first && !pass(text, ','))
+		return refuse(text, peek(text) ? "a comma is missing" : "it is cut short");
+	json_auto_t *key = at->closer == '}' ? take(text) : json_string("");
+	bool is_valid = json_is_string(key) && (at->closer == ']' || pass(text, ':'));
 
 	snprintf(at->key, sizeof(at->key), "%s", is_valid ? json_string_value(key) : "");
-	json_decref(key);
-	return is_valid || refuse(reader, "a key is missing");
+	return is_valid || refuse(text, "a key is missing");
 }
 
 static bool is_at(const struct position *at, const char *key)
@@ -111,14 +96,14 @@ static bool is_at(const struct position *at, const char *key)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited
-static void skip(struct reader *reader, int depth)
+static void skip(struct lookahead *text, int depth)
 {
 	if (depth > MAX_DEPTH)
-		refuse(reader, "it is nested too deeply");
-	FOR_EACH_MEMBER(at, reader) {
+		refuse(text, "it is nested too deeply");
+	FOR_EACH_MEMBER(at, text) {
 		if (depth == 1 && is_at(&at, KEY_OF_WHO))
-			refuse(reader, ROWS_OF_WHO);
-		skip(reader, depth + 1);
+			refuse(text, ROWS_OF_WHO);
+		skip(text, depth + 1);
 	}
 }
 
@@ -129,116 +114,107 @@ struct runs {
 };
 
 /* A run that lacks the figure gets NAN. */
-static void add_value(struct reader *reader, struct runs *runs, const char *key, size_t run,
+static void add_value(struct lookahead *text, struct runs *runs, const char *key, size_t run,
 		      double value)
 {
-	size_t figure = saved_find_figure(reader->saved, key);
+	size_t figure = saved_find_figure(text->saved, key);
 
-	if (strcmp(key, "exit_status") == 0 &&
-	    run_has_failed(reader->saved->intake->options, value))
+	if (strcmp(key, "exit_status") == 0 && run_has_failed(text->saved->intake->options, value))
 		runs->status = isnan(value) ? -1 : value;
 	if (figure == NO_FIGURE && !run)
-		figure = saved_add_figure(reader->saved, key);
-	while (figure != NO_FIGURE && runs->counts[figure] <= run && !reader->error) {
+		figure = saved_add_figure(text->saved, key);
+	while (figure != NO_FIGURE && runs->counts[figure] <= run && runs->n_values <= MAX_VALUES) {
 		bool is_its_own = runs->counts[figure] == run;
 
 		*APPEND(runs->values[figure], runs->counts[figure]) = is_its_own ? value : NAN;
 		if (++runs->n_values > MAX_VALUES)
-			refuse(reader, "a result has too many runs");
+			refuse(text, "a result has too many runs");
 	}
 }
 
 /* bench's own shape has an object for each run. */
-static void read_runs(struct reader *reader, struct runs *runs)
+static void read_runs(struct lookahead *text, struct runs *runs)
 {
 	size_t index = 0;
 	const char *key;
 	json_t *value;
 
-	FOR_EACH_MEMBER(at, reader) {
-		json_t *run = take(reader);
+	FOR_EACH_MEMBER(at, text) {
+		json_auto_t *run = take(text);
 
-		add_value(reader, runs, "elapsed_s", index,
+		add_value(text, runs, "elapsed_s", index,
 			  json_number_or_nan(json_object_get(run, "elapsed_s")));
 		FOR_EACH_KEY(run, key, value)
-			add_value(reader, runs, key, index, json_number_or_nan(value));
-		json_decref(run);
+			add_value(text, runs, key, index, json_number_or_nan(value));
 		index++;
 	}
 }
 
 /* hyperfine's has a list for each figure. */
-static void read_list(struct reader *reader, struct runs *runs, const char *key)
+static void read_list(struct lookahead *text, struct runs *runs, const char *key)
 {
 	size_t index = 0;
 
-	FOR_EACH_MEMBER(at, reader)
-		add_value(reader, runs, key, index++, read_number(reader));
+	FOR_EACH_MEMBER(at, text)
+		add_value(text, runs, key, index++, read_number(text));
 }
 
-static void read_figures(struct reader *reader, struct runs *runs)
+static void read_figures(struct lookahead *text, struct runs *runs)
 {
-	FOR_EACH_MEMBER(figure, reader)
-		FOR_EACH_MEMBER(at, reader)
-			is_at(&at, "values") ? read_list(reader, runs, figure.key)
-					     : skip(reader, 2);
+	FOR_EACH_MEMBER(figure, text)
+		FOR_EACH_MEMBER(at, text)
+			is_at(&at, "values") ? read_list(text, runs, figure.key) : skip(text, 2);
 }
 
-static void add_runs(struct reader *reader, const struct runs *runs, const char *name,
-		     size_t number)
+static void add_runs(struct saved *saved, const struct runs *runs, const char *name, size_t number)
 {
-	char *own = saved_name_command(reader->saved, name, phrase("%zu", number).text);
+	char *own FREED_BY(string_free) =
+		saved_name_command(saved, name, phrase("%zu", number).text);
 	double values[MAX_FIGURES];
 
-	for (size_t run = 0; run < runs->counts[TIME_FIGURE] && !reader->error; run++) {
+	for (size_t run = 0; run < runs->counts[TIME_FIGURE] && !saved_is_refused(saved); run++) {
 		for (size_t i = 0; i < MAX_FIGURES; i++)
 			values[i] = run < runs->counts[i] ? runs->values[i][run] : NAN;
-		reader->error = isnan(values[TIME_FIGURE])
-					? reason_fail(reader->why,
-						      "a run of result %zu has no time", number)
-					: saved_add_run(reader->saved, own, values, runs->status,
-							reader->why);
+		if (isnan(values[TIME_FIGURE]))
+			saved_refuse(saved, "a run of result %zu has no time", number);
+		saved_add_run(saved, own, values, runs->status);
 	}
-	free(own);
 }
 
-static void read_result(struct reader *reader, size_t number)
+static void read_result(struct lookahead *text, size_t number)
 {
 	struct runs runs = { 0 };
-	json_t *name = NULL;
+	json_auto_t *name = NULL;
 	bool has_runs = false;
 
-	reader->saved->has_commands = true;
-	FOR_EACH_MEMBER(at, reader) {
+	text->saved->has_commands = true;
+	FOR_EACH_MEMBER(at, text) {
 		has_runs |= is_at(&at, "runs") || is_at(&at, "times");
 		if (is_at(&at, "name") || (is_at(&at, "command") && !name)) {
 			json_decref(name);
-			name = take(reader);
+			name = take(text);
 		} else if (is_at(&at, "runs")) {
-			read_runs(reader, &runs);
+			read_runs(text, &runs);
 		} else if (is_at(&at, "times") || is_at(&at, "exit_codes")) {
-			read_list(reader, &runs, is_at(&at, "times") ? "elapsed_s" : "exit_status");
+			read_list(text, &runs, is_at(&at, "times") ? "elapsed_s" : "exit_status");
 		} else if (is_at(&at, "figures")) {
-			read_figures(reader, &runs);
+			read_figures(text, &runs);
 		} else {
-			skip(reader, 2);
+			skip(text, 2);
 		}
 	}
 	if (json_is_string(name) && has_runs)
-		add_runs(reader, &runs, json_string_value(name), number);
-	else if (!reader->error)
-		reader->error =
-			reason_fail(reader->why, "result %zu lacks its name or its runs", number);
+		add_runs(text->saved, &runs, json_string_value(name), number);
+	else
+		saved_refuse(text->saved, "result %zu lacks its name or its runs", number);
 	for (size_t i = 0; i < MAX_FIGURES; i++)
 		free(runs.values[i]);
-	json_decref(name);
 }
 
-static void add_span(struct reader *reader, const json_t *span, const char *name)
+static void add_span(struct saved *saved, const json_t *span, const char *name)
 {
-	struct saved *saved = reader->saved;
 	json_t *totals = json_object_get(span, "totals"), *value;
-	double values[MAX_FIGURES];
+	double values[MAX_FIGURES] = { 0 };
 	const char *key;
 
 	FOR_EACH_KEY(totals, key, value)
@@ -249,14 +225,14 @@ static void add_span(struct reader *reader, const json_t *span, const char *name
 	for (size_t i = 0; i < saved->n_figures; i++)
 		values[i] = json_number_or_nan(
 			json_object_get(i == TIME_FIGURE ? span : totals, saved->figures[i].key));
-	reader->error = isnan(values[TIME_FIGURE])
-				? reason_fail(reader->why, "its totals lack elapsed_s")
-				: saved_add_run(saved, name, values, 0, reader->why);
+	if (isnan(values[TIME_FIGURE]))
+		saved_refuse(saved, "its totals lack elapsed_s");
+	saved_add_run(saved, name, values, 0);
 }
 
 /* Reads the document, or one of its phases, and returns those of its other members that matter. */
 // NOLINTNEXTLINE(misc-no-recursion): a phase has no phases
-static json_t *read_object(struct reader *reader, bool is_phase)
+static json_t *read_object(struct lookahead *text, bool is_phase)
 {
 	static const char *const kept[] = { "name",     "elapsed_s",       "totals", "exit_status",
 					    "info",     "caveat",          "labels", "covers",
@@ -264,50 +240,47 @@ static json_t *read_object(struct reader *reader, bool is_phase)
 	json_t *object = json_object();
 	size_t n_results = 0;
 
-	FOR_EACH_MEMBER(at, reader) {
+	FOR_EACH_MEMBER(at, text) {
 		if (!is_phase && is_at(&at, "results"))
-			FOR_EACH_MEMBER(result, reader)
-				read_result(reader, ++n_results);
+			FOR_EACH_MEMBER(result, text)
+				read_result(text, ++n_results);
 		else if (!is_phase && is_at(&at, "phases"))
-			FOR_EACH_MEMBER(phase, reader)
-				json_decref(read_object(reader, true));
+			FOR_EACH_MEMBER(phase, text)
+				json_decref(read_object(text, true));
 		else if (FIND_ROW(kept, is_at(&at, *it)))
-			json_object_set_new(object, at.key, take(reader));
+			json_object_set_new(object, at.key, take(text));
 		else
-			skip(reader, at.closer == ']' ? 1 : 2);
+			skip(text, at.closer == ']' ? 1 : 2);
 	}
 	const char *name = is_phase ? json_string_value(json_object_get(object, "name")) : NULL;
 
-	if (!reader->error && !n_results && json_is_object(json_object_get(object, "totals")))
-		add_span(reader, object, !is_phase ? NULL : name && *name ? name : START_PHASE);
+	if (!n_results && json_is_object(json_object_get(object, "totals")))
+		add_span(text->saved, object,
+			 !is_phase       ? NULL
+			 : name && *name ? name
+					 : START_PHASE);
 	return object;
 }
 
-int json_document_read(struct saved *saved, struct window *window, struct reason *why)
+void json_document_read(struct lookahead *text)
 {
-	struct reader reader = { saved, window, why };
+	struct saved *saved = text->saved;
 
-	window_limit(window, MAX_DOCUMENT_BYTES);
-	json_t *document = read_object(&reader, false);
+	lookahead_limit(text, MAX_DOCUMENT_BYTES);
+	json_auto_t *document = read_object(text, false);
 	const char *caveat = json_string_value(json_object_get(document, "caveat"));
 
-	if (peek(&reader))
-		refuse(&reader, "there is more after the document's end");
-	if (!reader.error && !saved->n_parts && !saved->has_commands)
-		reader.error =
-			reason_fail(why, "it is JSON, but has neither bench's results nor totals");
+	if (peek(text))
+		refuse(text, "there is more after the document's end");
+	if (!saved->n_parts && !saved->has_commands)
+		saved_refuse(saved, "it is JSON, but has neither bench's results nor totals");
 	if (json_is_false(json_object_get(document, "complete")))
 		saved_warn(saved, "it says that it is incomplete%s%s", caveat ? ": " : "",
 			   caveat ? caveat : "");
-	saved_note_status(saved,
-			  (double)json_integer_value(json_object_get(document, "exit_status")));
+	saved_note_status(saved, json_number_or_nan(json_object_get(document, "exit_status")));
 	if (json_is_true(json_object_get(document, "ended_by_failure")))
 		saved->flaw = FLAW_FAILED_RUNS;
 	saved_describe(saved, json_object_get(document, "info"),
 		       json_object_get(document, "labels"));
-	if (!reader.error)
-		reader.error = saved_add_covers(
-			saved, json_string_value(json_object_get(document, "covers")), why);
-	json_decref(document);
-	return reader.error;
+	saved_add_covers(saved, json_string_value(json_object_get(document, "covers")));
 }

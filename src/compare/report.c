@@ -1,5 +1,5 @@
 /* A comparison's report: what differs between the files, their curves, and its CSV and JSON. */
-#include "compare/matching.h"
+#include "compare/saved.h"
 #include "describe/describe.h"
 #include "report/page.h"
 #include "text/markup.h"
@@ -104,7 +104,7 @@ static void add_head(struct doc *doc, const void *source)
 	const struct matching *matching = source;
 	const struct trial *trial = &matching->first;
 	const json_t *difference, *value;
-	struct table table = { 0 };
+	struct table table FREED_BY(table_free) = { 0 };
 
 	table_add_column(&table, (struct table_column){ "What differs", .align = TABLE_LEFT,
 							.is_id = true });
@@ -119,7 +119,6 @@ static void add_head(struct doc *doc, const void *source)
 	}
 	doc_table(doc, &table, NULL);
 	doc_gap(doc);
-	table_free(&table);
 	for (size_t i = 0; doc->medium->is_page && i < trial->n_figures; i++)
 		if ((i == trial->power || trial->figures[i].is_asked_for) &&
 		    !figure_is_amount(&trial->figures[i]))
@@ -130,11 +129,8 @@ static void add_head(struct doc *doc, const void *source)
 static void add_notes(struct doc *doc, const void *source)
 {
 	const struct matching *matching = source;
-	size_t n_described = 0;
 
-	for (size_t i = 0; i < matching->n_files; i++)
-		n_described += matching->files[i].is_described;
-	if (matching->n_files > 1 && n_described < matching->n_files)
+	if (matching->n_files > 1 && FIND(matching->files, matching->n_files, !it->is_described))
 		doc_say(doc, DOC_NOTE,
 			"Logs and exports do not describe the machine, so its settings may have "
 			"differed.");
@@ -156,7 +152,7 @@ static void add_notes(struct doc *doc, const void *source)
 	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(&matching->first));
 }
 
-struct trial_report compare_report_make(const struct matching *matching)
+struct trial_report compare_report_make(struct matching *matching)
 {
 	struct trial_report report = { "pwrstat compare",
 				       matching->n_files > 1 ? "File" : "Command",

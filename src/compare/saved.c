@@ -7,8 +7,7 @@
 #include "report/page.h"
 #include "text/secrets.h"
 
-#include <math.h>
-#include <strings.h>
+#include <stdio.h>
 
 enum { CURVE_SLOTS = 720, BATCHES = 4 * N_SLICES, MAX_COVERS = 16, MAX_WARNINGS = 12 };
 
@@ -56,14 +55,11 @@ void saved_free(struct saved *saved)
 	names_free(&saved->warnings);
 }
 
-static int spend(struct saved *saved, size_t n_bytes, struct reason *why)
+static void spend(struct saved *saved, size_t n_bytes)
 {
-	saved->intake->n_bytes += n_bytes;
-	return saved->intake->n_bytes <= MAX_BYTES
-		       ? 0
-		       : reason_fail(why,
-				     "the files together are over the limit on runs, phases and "
-				     "figures; compare fewer at a time");
+	if ((saved->intake->n_bytes += n_bytes) > MAX_BYTES)
+		saved_refuse(saved, "the files together are over the limit on runs, phases and "
+				    "figures; compare fewer at a time");
 }
 
 size_t saved_find_figure(const struct saved *saved, const char *key)
@@ -77,18 +73,18 @@ size_t saved_find_figure(const struct saved *saved, const char *key)
 /* Energy above idle is left out: files do not say how well the idle power was known. */
 size_t saved_add_figure(struct saved *saved, const char *key)
 {
-	const struct names *asked_for = &saved->intake->asked_for;
-	struct figure figure;
-	bool is_known = figure_by_word(&figure, key);
+	const struct trial_options *options = saved->intake->options;
+	const struct names *shown = &options->shared.column_request.show;
+	struct figure figure = figure_named(key);
 
 	if (!saved->n_figures)
-		figure_by_word(APPEND(saved->figures, saved->n_figures), "elapsed_s");
-	for (size_t i = 0; i < asked_for->count; i++)
-		figure.is_asked_for |= !strcasecmp(asked_for->items[i], figure.key) ||
-				       !strcasecmp(asked_for->items[i], figure.name);
+		*APPEND(saved->figures, saved->n_figures) = figure_named("elapsed_s");
+	figure.is_asked_for = FIND(shown->items, shown->count, IS_NAMED(&figure, *it)) ||
+			      FIND(options->gates, options->n_gates, IS_NAMED(&figure, it->word));
 	size_t found = saved_find_figure(saved, figure.key);
-	bool is_usual = is_known && (figure.unit == UNIT_JOULE || figure.unit == UNIT_WATT ||
-				     figure.more_is_better || figure.is_of_command);
+	bool is_usual =
+		!figure.is_guessed && (figure.unit == UNIT_JOULE || figure.unit == UNIT_WATT ||
+				       figure.more_is_better || figure.is_of_command);
 
 	if (found != NO_FIGURE)
 		return found;
@@ -134,12 +130,10 @@ static const char *share_name(struct intake *intake, const char *name)
 
 char *saved_name_command(struct saved *saved, const char *name, const char *number)
 {
-	char *masked = secrets_mask_line(name);
+	char *masked FREED_BY(string_free) = secrets_mask_line(name);
 	bool is_taken = saved_find_part(saved, share_name(saved->intake, masked));
-	char *own = alloc_format(is_taken ? "%s #%s" : "%s", masked, number);
 
-	free(masked);
-	return own;
+	return alloc_format(is_taken ? "%s #%s" : "%s", masked, number);
 }
 
 void saved_describe(struct saved *saved, const json_t *info, json_t *labels)
@@ -154,23 +148,22 @@ void saved_describe(struct saved *saved, const json_t *info, json_t *labels)
 				    document_string(json_string_value(value)));
 }
 
-int saved_add_covers(struct saved *saved, const char *covers, struct reason *why)
+void saved_add_covers(struct saved *saved, const char *covers)
 {
 	if (covers && *covers && !names_have(&saved->covers, covers))
 		names_add(&saved->covers, covers);
-	return saved->covers.count <= MAX_COVERS
-		       ? 0
-		       : reason_fail(why, "its rows cover many different parts of the machine");
+	if (saved->covers.count > MAX_COVERS)
+		saved_refuse(saved, "its rows cover many different parts of the machine");
 }
 
-static struct saved_part *find_or_add(struct saved *saved, const char *name, struct reason *why)
+static struct saved_part *find_or_add(struct saved *saved, const char *name)
 {
 	name = name ? share_name(saved->intake, name) : NULL;
 	struct saved_part *part = saved_find_part(saved, name);
 
 	if (!part && saved->n_parts > MAX_PARTS) {
-		reason_fail(why, "it has more than 1000 %s",
-			    saved->has_commands ? "commands" : "phases");
+		saved_refuse(saved, "it has more than 1000 %s",
+			     saved->has_commands ? "commands" : "phases");
 	} else if (!part) {
 		part = APPEND(saved->parts, saved->n_parts);
 		part->name = name;
@@ -180,13 +173,12 @@ static struct saved_part *find_or_add(struct saved *saved, const char *name, str
 }
 
 /* Further runs count more, since a trial copies them and sorts each figure's. */
-static int add_run(struct saved *saved, struct saved_part *part, const double *values,
-		   struct reason *why)
+static void add_run(struct saved *saved, struct saved_part *part, const double *values)
 {
 	size_t row_bytes = saved->n_figures * sizeof(*values), n_runs = part->n_runs++;
 
 	memcpy(alloc_append(&part->runs, &n_runs, row_bytes), values, row_bytes);
-	return spend(saved, n_runs == 1 ? row_bytes : 2 * (row_bytes + sizeof(*values)), why);
+	spend(saved, n_runs == 1 ? row_bytes : 2 * (row_bytes + sizeof(*values)));
 }
 
 static bool has_failed(struct saved *saved, double status)
@@ -206,15 +198,14 @@ void saved_note_status(struct saved *saved, double status)
 		saved->flaw = FLAW_FAILED_RUNS;
 }
 
-int saved_add_run(struct saved *saved, const char *name, const double *values, double status,
-		  struct reason *why)
+void saved_add_run(struct saved *saved, const char *name, const double *values, double status)
 {
-	struct saved_part *part = find_or_add(saved, name, why);
+	struct saved_part *part = find_or_add(saved, name);
 
 	if (!part)
-		return -1;
+		return;
 	part->has_failed = part->has_failed || has_failed(saved, status);
-	return add_run(saved, part, values, why);
+	add_run(saved, part, values);
 }
 
 static void add_to_timeline(struct timeline *timeline, int64_t end_ns, int64_t length_ns,
@@ -228,25 +219,23 @@ static void add_to_timeline(struct timeline *timeline, int64_t end_ns, int64_t l
 }
 
 /* An amount that is missing in one sample is missing in the sum: a part is not the whole. */
-static int add_sample(struct saved *saved, const char *name, const double *values,
-		      struct reason *why)
+static void add_sample(struct saved *saved, const char *name, const double *values)
 {
-	struct saved_part *part = find_or_add(saved, name, why);
+	struct saved_part *part = find_or_add(saved, name);
 	int64_t length_ns = llround(fmin(fmax(values[TIME_FIGURE] * 1e9, 1), 1e18));
 
 	if (!part)
-		return -1;
+		return;
 	if (!part->coming) {
 		part->coming =
 			alloc_zeroed(1, sizeof(struct samples) + saved->n_figures * sizeof(double));
 		timeline_init(&part->coming->batches, saved->n_figures, BATCHES);
-		if (spend(saved, measure_samples(saved), why) < 0)
-			return -1;
+		spend(saved, measure_samples(saved));
 	}
 	struct samples *coming = part->coming;
 
 	if (coming->length_ns > INT64_MAX / 4)
-		return reason_fail(why, "its intervals add up to decades");
+		return saved_refuse(saved, "its intervals add up to decades");
 	coming->length_ns += length_ns;
 	coming->count++;
 	add_to_timeline(&coming->batches, coming->length_ns, length_ns, values);
@@ -257,15 +246,13 @@ static int add_sample(struct saved *saved, const char *name, const double *value
 		timeline_init(&saved->curves, saved->n_figures, CURVE_SLOTS);
 	if (!name && !part->n_runs && saved->curves.capacity)
 		add_to_timeline(&saved->curves, coming->length_ns, length_ns, values);
-	return 0;
 }
 
-int saved_add_sample(struct saved *saved, const char *phase, const double *values,
-		     struct reason *why)
+void saved_add_sample(struct saved *saved, const char *phase, const double *values)
 {
-	if (add_sample(saved, NULL, values, why) < 0)
-		return -1;
-	return phase ? add_sample(saved, *phase ? phase : START_PHASE, values, why) : 0;
+	add_sample(saved, NULL, values);
+	if (phase)
+		add_sample(saved, *phase ? phase : START_PHASE, values);
 }
 
 static void forget_series(struct timeline *timeline, size_t series)
@@ -303,13 +290,10 @@ static struct course course_of(const struct timeline *batches, size_t figure, do
 			double from = (double)batches->edges_ns[slot] / length_ns * N_SLICES;
 			double to = (double)batches->edges_ns[slot + 1] / length_ns * N_SLICES;
 			double overlap = fmin(to, i + 1) - fmax(from, i);
-			double own =
-				overlap > 0
-					? point_mean(timeline_point(batches, slot, figure)) / mean -
-						  1
-					: 0;
+			double own = overlap > 0 ? point_mean(timeline_point(batches, slot, figure))
+						 : NAN;
 
-			excess += isfinite(own) ? overlap * own : 0;
+			excess += isfinite(own / mean) ? overlap * (own / mean - 1) : 0;
 		}
 		course.slices[i] =
 			(int16_t)lround(fmin(fmax(excess, -N_SLICES), N_SLICES) * COURSE_UNIT);
@@ -338,7 +322,7 @@ static double value_of(struct saved *saved, const struct saved_part *part, size_
 	return NAN;
 }
 
-static int sum_up(struct saved *saved, struct saved_part *part, struct reason *why)
+static void sum_up(struct saved *saved, struct saved_part *part)
 {
 	struct course courses[MAX_FIGURES];
 	double values[MAX_FIGURES];
@@ -356,20 +340,19 @@ static int sum_up(struct saved *saved, struct saved_part *part, struct reason *w
 	}
 	part->n_samples = part->coming->count;
 	forget_samples(saved, part);
-	return add_run(saved, part, values, why);
+	add_run(saved, part, values);
 }
 
-int saved_end_run(struct saved *saved, struct reason *why)
+void saved_end_run(struct saved *saved)
 {
-	for (size_t i = 0; i < saved->n_parts; i++)
-		if (saved->parts[i].coming && sum_up(saved, &saved->parts[i], why) < 0)
-			return -1;
-	return 0;
+	for (size_t i = 0; i < saved->n_parts && !saved_is_refused(saved); i++)
+		if (saved->parts[i].coming)
+			sum_up(saved, &saved->parts[i]);
 }
 
 void saved_warn(struct saved *saved, const char *format, ...)
 {
-	struct text words = { 0 };
+	struct text words FREED_BY(text_free) = { 0 };
 	char line[1024];
 	va_list arguments;
 
@@ -380,5 +363,18 @@ void saved_warn(struct saved *saved, const char *format, ...)
 	parse_one_line(line, sizeof(line), words.bytes, words.length);
 	if (saved->warnings.count < MAX_WARNINGS && !names_have(&saved->warnings, line))
 		names_add(&saved->warnings, line);
-	text_free(&words);
+}
+
+void saved_refuse(struct saved *saved, const char *format, ...)
+{
+	char *cause = saved->why.cause;
+	va_list arguments;
+
+	if (*cause)
+		return;
+	int length = saved->line ? sprintf(cause, "line %zu: ", saved->line) : 0;
+
+	va_start(arguments, format);
+	c_vsnprintf(cause + length, sizeof(saved->why.cause) - length, format, arguments);
+	va_end(arguments);
 }

@@ -1,11 +1,12 @@
-/* What one file holds, whatever its format: runs, or the samples of runs. NAN is missing. */
+/*
+ * What one file holds, whatever its format: runs, or the samples of runs. NAN is missing.
+ * Nothing here returns an error. The first cause to refuse a file stays with it, and ends its text.
+ */
 #pragma once
 
-#include "compare/window.h"
+#include "app/input.h"
 #include "format/timeline.h"
 #include "trial/report.h"
-
-#include <jansson.h>
 
 enum { MAX_PARTS = 1001, MAX_FIGURES = 128 };
 
@@ -18,8 +19,7 @@ enum { MAX_PARTS = 1001, MAX_FIGURES = 128 };
 /* What the files of one comparison share. */
 struct intake {
 	const struct trial_options *options;
-	const char *device;     /* the one whose rows are to be read; may be NULL */
-	struct names asked_for; /* figures to keep, besides those of energy, power and work */
+	const char *device; /* the one whose rows are to be read; may be NULL */
 
 	/* Private. */
 	json_t *names; /* of all parts, as its keys */
@@ -42,6 +42,8 @@ struct saved {
 	const char *path;
 	struct intake *intake;
 
+	struct reason why; /* has a cause once it is refused */
+	size_t line;       /* that is to be blamed for that, or 0 */
 	bool has_commands; /* its parts are not phases */
 	bool is_of_device;
 	bool is_whole_machine; /* for certain */
@@ -78,34 +80,65 @@ char *saved_name_command(struct saved *saved, const char *name, const char *numb
 /* Either may be NULL. */
 void saved_describe(struct saved *saved, const json_t *info, json_t *labels);
 
-/* These return 0, or -1 at a limit. NULL or "" covers nothing. */
-int saved_add_covers(struct saved *saved, const char *covers, struct reason *why);
-int saved_add_run(struct saved *saved, const char *name, const double *values, double status,
-		  struct reason *why);
+/* NULL or "" covers nothing. */
+void saved_add_covers(struct saved *saved, const char *covers);
+void saved_add_run(struct saved *saved, const char *name, const double *values, double status);
 
 /*
  * values[TIME_FIGURE] is its length, above 0. It is a part of the whole run and, unless `phase` is
  * NULL, of that. The command's own figures may stand in any one sample of a run.
  */
-int saved_add_sample(struct saved *saved, const char *phase, const double *values,
-		     struct reason *why);
+void saved_add_sample(struct saved *saved, const char *phase, const double *values);
 
 /* Makes the figure missing in all samples so far. */
 void saved_forget_figure(struct saved *saved, size_t figure);
 
 /* Sums the samples so far up as one run. */
-int saved_end_run(struct saved *saved, struct reason *why);
+void saved_end_run(struct saved *saved);
 
-/* The file's name is put before it. */
+/* The file's name is put before a warning, and the line before a refusal. */
 void saved_warn(struct saved *saved, const char *format, ...) PRINTF_LIKE(2);
+void saved_refuse(struct saved *saved, const char *format, ...) PRINTF_LIKE(2);
+
+static inline bool saved_is_refused(const struct saved *saved)
+{
+	return *saved->why.cause;
+}
 
 /* Makes it the file's flaw, and warns of it, if a run with that exit status has failed. */
 void saved_note_status(struct saved *saved, double status);
 
-/* Both need a filled window. The first is for all other files, and returns 0, or -1 with the cause.
- */
-int saved_read(struct saved *saved, struct window *window, struct reason *why);
-bool saved_is_recording(const struct window *window);
+/* No line of a log, and no part of a document that is parsed at once, may be longer. */
+enum { LOOKAHEAD_BYTES = 1 << 20 };
+
+/* A file's text, read in bounded memory. It starts zeroed, but for the first three members. */
+struct lookahead {
+	struct saved *saved;
+	size_t most_bytes; /* after that many, the text is too large */
+	struct input input;
+
+	const char *at, *end; /* what has not been taken yet; a NUL follows it */
+	bool has_ended;       /* there is no more behind that */
+
+	/* Private. */
+	struct text bytes;
+	size_t n_read, n_lines;
+};
+
+/* Sees that so many bytes or all the rest are there, and may move them. Returns whether any are. */
+bool lookahead_fill(struct lookahead *text);
+
+/* Lowers the limit on its size. */
+void lookahead_limit(struct lookahead *text, size_t most_bytes);
+
+/* The number of the line that `at` is in. */
+size_t lookahead_line(const struct lookahead *text);
+
+/* All need a filled text. The second reads any other file, with the help of the last two. */
+bool saved_is_recording(const struct lookahead *text);
+void saved_read(struct lookahead *text);
+void csv_log_read(struct lookahead *text);
+void json_document_read(struct lookahead *text);
 
 #define KEY_OF_WHO "wakeups_per_s"
 #define ROWS_OF_WHO \
@@ -136,15 +169,40 @@ struct log_rows {
 	double missing_s; /* between the samples of this run; negative where they overlap */
 };
 
-/* Give it every key of the log first. Returns 0, or -1 if such a log cannot be compared. */
-int log_rows_note_key(struct log_rows *rows, const char *key, struct reason *why);
+/* Give it every key of the log first. */
+void log_rows_note_key(struct log_rows *rows, const char *key);
 
 /* As saved_add_figure(), but without those that cannot be added up over a sample's rows. */
 size_t log_rows_add_figure(struct log_rows *rows, const char *key);
+void log_rows_add(struct log_rows *rows, const struct log_row *row);
+void log_rows_end(struct log_rows *rows); /* and frees them */
 
-/* Both return 0, or -1 with what is wrong. End the rows either way. */
-int log_rows_add(struct log_rows *rows, const struct log_row *row, struct reason *why);
-int log_rows_end(struct log_rows *rows, struct reason *why);
+/*
+ * Lines the files' parts up as trials: one for whole runs, and one for each phase or command.
+ * It starts zeroed, but for the first four members.
+ */
+struct matching {
+	struct intake intake;
+	double drift;
+	struct saved *files;
+	size_t n_files;
 
-int csv_log_read(struct saved *saved, struct window *window, struct reason *why);
-int json_document_read(struct saved *saved, struct window *window, struct reason *why);
+	const char **names; /* of the trials */
+	size_t n_trials;
+	struct trial first, latest; /* concluded */
+
+	/* {"name", "values"} for each setting that differs; a file that does not say has null. */
+	json_t *differences;
+};
+
+/* Returns 0, or -1 if there is nothing to compare. Free the matching either way, with its files. */
+int matching_make(struct matching *matching, struct reason *why);
+void matching_free(struct matching *matching);
+
+/* Makes and concludes one trial of the matching that `source` is. */
+const struct trial *matching_make_trial(void *source, size_t index);
+
+/* compare's formats, and their subject. */
+extern const struct format *const compare_formats[];
+
+struct trial_report compare_report_make(struct matching *matching);

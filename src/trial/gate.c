@@ -148,11 +148,9 @@ static void add_cause(struct gate_result *result, const struct gate *gate,
 void gate_offer(struct gate_result *result, const struct gate *gate, const struct trial *trial)
 {
 	static const char *const words[] = { "passed", "undecided", "failed", "not checked" };
-	struct figure figure;
+	bool applies = !(trial->is_phase && figure_named(gate->word).is_of_command);
 
-	figure_by_word(&figure, gate->word);
-	for (size_t i = 1; i < trial->n_candidates && !(trial->is_phase && figure.is_of_command);
-	     i++) {
+	for (size_t i = 1; applies && i < trial->n_candidates; i++) {
 		enum gate_outcome outcome = gate_judge(gate, trial, i);
 
 		result->n_alike += outcome && outcome == result->outcome;

@@ -17,25 +17,18 @@ enum { PART_BYTES = 256 << 10 };
 
 enum { NAME_WIDTH = 30, NAME_WIDTH_BESIDE_VERDICT = 20 };
 
-const struct trial *trial_next(struct trial_cursor *cursor)
+const struct trial *trial_at(const struct trial_report *report, size_t index, struct text *out)
 {
-	const struct trial_report *report = cursor->report;
-	bool sends = cursor->out && cursor->out->length > PART_BYTES && report->reports;
-
-	if (sends && !report->shown_fd)
-		outfile_write(&report->reports->files, report->reports->being_written, cursor->out);
-	else if (sends)
-		say_text(report->shown_fd, cursor->out); /* a failure shows again at the end */
-	if (sends)
-		text_clear(cursor->out);
-	if (cursor->index > 1)
-		trial_free(&cursor->made);
-	if (cursor->index == report->n_trials)
+	if (out && out->length > PART_BYTES && report->reports) {
+		if (report->shown_fd)
+			say_text(report->shown_fd, out); /* a failure shows again at the end */
+		else
+			outfile_write(&report->reports->files, report->reports->being_written, out);
+		text_clear(out);
+	}
+	if (index == report->n_trials)
 		return NULL;
-	if (!cursor->index++)
-		return report->trials;
-	report->make_trial(&cursor->made, report->source, cursor->index - 1);
-	return &cursor->made;
+	return index ? report->make_trial(report->source, index) : report->trials;
 }
 
 void trial_report_conclude(struct trial_report *report)
@@ -483,29 +476,29 @@ static int show(int fd, struct trial_report *report)
 	return status;
 }
 
-int publish(struct reports *reports, struct trial_report *report)
+int publish(struct reports *reports, struct trial_report report)
 {
 	static const int statuses[] = { [GATE_UNDECIDED] = STATUS_GATE_UNDECIDED,
 					[GATE_FAILED] = STATUS_GATE_FAILED,
 					[GATE_UNMEASURED] = STATUS_FAILURE };
-	const struct options *shared = &report->options->shared;
+	const struct options *shared = &report.options->shared;
 
-	trial_report_conclude(report);
-	report->reports = reports;
-	int status = reports_write(reports, report->title, trial_report_add_blocks, report);
+	trial_report_conclude(&report);
+	report.reports = reports;
+	int status = reports_write(reports, report.title, trial_report_add_blocks, &report);
 	bool is_on_stdout = format_is_for_stdout(shared) && !publish_has_data_on_stdout(reports);
 	bool is_shown = is_on_stdout || !shared->quiet || status != STATUS_OK;
 	enum gate_outcome worst = GATE_PASSED;
 
 	if (is_shown)
-		status |= show(is_on_stdout ? STDOUT_FILENO : STDERR_FILENO, report);
-	for (size_t i = 0; i < report->options->n_gates; i++) {
-		if (report->gates[i].outcome != GATE_PASSED && !is_shown)
-			say("%s", report->gates[i].words.bytes);
-		worst = MAX(worst, report->gates[i].outcome);
+		status |= show(is_on_stdout ? STDOUT_FILENO : STDERR_FILENO, &report);
+	for (size_t i = 0; i < report.options->n_gates; i++) {
+		if (report.gates[i].outcome != GATE_PASSED && !is_shown)
+			say("%s", report.gates[i].words.bytes);
+		worst = MAX(worst, report.gates[i].outcome);
 	}
-	if (report->flaw && !report->options->n_gates)
-		status = say_failure("the results cannot be judged: %s", report->flaw);
-	trial_report_free(report);
+	if (report.flaw && !report.options->n_gates)
+		status = say_failure("the results cannot be judged: %s", report.flaw);
+	trial_report_free(&report);
 	return status == STATUS_OK ? statuses[worst] : status;
 }

@@ -42,37 +42,27 @@ static bool ends_with(const char *key, const char *ending)
 	       strcasecmp(key + strlen(key) - strlen(ending), ending) == 0;
 }
 
-static enum column_unit guess_unit(const char *key)
+struct figure figure_named(const char *word)
 {
 	static const struct {
 		const char *ending;
 		enum column_unit unit;
 	} endings[] = { { "_j", UNIT_JOULE }, { "_w", UNIT_WATT },    { "_pct", UNIT_PERCENT },
 			{ "_mhz", UNIT_MHZ }, { "_c", UNIT_CELSIUS }, { "_count", UNIT_COUNT } };
+	const struct figure *own = FIND_ROW(own_figures, IS_NAMED(it, word));
+	const struct column_def *def = FIND(column_defs, n_column_defs, IS_NAMED(it, word));
+	struct column_def guess = { .unit = UNIT_NUMBER };
 
+	if (own || def)
+		return own ? *own : figure_of(def, def->name, def->key);
 	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		if (ends_with(key, endings[i].ending))
-			return endings[i].unit;
-	return UNIT_NUMBER;
-}
+		guess.unit = ends_with(word, endings[i].ending) ? endings[i].unit : guess.unit;
+	struct figure figure = figure_of(&guess, word, word);
 
-bool figure_by_word(struct figure *figure, const char *word)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(own_figures); i++) {
-		*figure = own_figures[i];
-		if (!strcasecmp(word, figure->key) || !strcasecmp(word, figure->name))
-			return true;
-	}
-	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++) {
-		if (!strcasecmp(word, def->key) || !strcasecmp(word, def->name)) {
-			*figure = figure_of(def, def->name, def->key);
-			return true;
-		}
-	}
-	*figure = figure_of(&(struct column_def){ .unit = guess_unit(word) }, word, word);
-	figure->is_above_idle = ends_with(word, "_above_idle_j");
-	figure->rank = figure->is_above_idle ? 0 : figure->rank;
-	return false;
+	figure.is_guessed = true;
+	figure.is_above_idle = ends_with(word, "_above_idle_j");
+	figure.rank = figure.is_above_idle ? 0 : figure.rank;
+	return figure;
 }
 
 bool figure_is_amount(const struct figure *figure)
@@ -83,7 +73,7 @@ bool figure_is_amount(const struct figure *figure)
 void trial_init(struct trial *trial)
 {
 	*trial = (struct trial){ 0 };
-	figure_by_word(APPEND(trial->figures, trial->n_figures), "elapsed_s");
+	trial_add_figure(trial, own_figures[TIME_FIGURE]);
 }
 
 void trial_free(struct trial *trial)
@@ -146,8 +136,7 @@ void trial_add_flaw(struct trial *trial, size_t candidate, const char *flaw)
 size_t trial_find(const struct trial *trial, const char *word)
 {
 	for (size_t i = 0; i < trial->n_figures; i++)
-		if (!strcasecmp(word, trial->figures[i].key) ||
-		    !strcasecmp(word, trial->figures[i].name))
+		if (IS_NAMED(&trial->figures[i], word))
 			return i;
 	return NO_FIGURE;
 }

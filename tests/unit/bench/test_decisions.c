@@ -7,11 +7,8 @@ enum { TRIALS = 1000, ENERGY = 1 };
 
 static void begin(struct trial *trial, size_t n_candidates)
 {
-	struct figure energy;
-
 	trial_init(trial);
-	figure_by_word(&energy, "pkg_j");
-	trial_add_figure(trial, energy);
+	trial_add_figure(trial, figure_named("pkg_j"));
 	while (n_candidates--)
 		trial_add_candidate(trial, "", NULL);
 }

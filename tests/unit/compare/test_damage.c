@@ -1,7 +1,7 @@
 /* Saved results with seeded damage are either refused with a cause, or compared to the end. */
 #include "check.h"
 
-#include "compare/matching.h"
+#include "compare/saved.h"
 
 #include <unistd.h>
 
@@ -31,15 +31,14 @@ static int read_text(struct saved *saved, const char *text, struct reason *why)
 	assert_int_equal(pipe(ends), 0);
 	assert_int_equal(write(ends[1], text, strlen(text)), strlen(text));
 	close(ends[1]);
-	struct input input = { ends[0] };
-	struct window window = { &input, SIZE_MAX };
+	struct lookahead ahead = { saved, SIZE_MAX, { ends[0] } };
 
-	window_fill(&window);
-	int result = saved_read(saved, &window, why);
-
-	text_free(&window.bytes);
-	input_close(&input);
-	return result;
+	lookahead_fill(&ahead);
+	saved_read(&ahead);
+	text_free(&ahead.bytes);
+	input_close(&ahead.input);
+	*why = saved->why;
+	return saved_is_refused(saved) ? -1 : 0;
 }
 
 static bool compare_texts(const char *first, const char *second)

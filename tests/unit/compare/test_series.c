@@ -1,7 +1,7 @@
 /* How often the samples of two runs are judged wrongly, in seeded simulations. */
 #include "../trial/noise.h"
 
-#include "compare/matching.h"
+#include "compare/saved.h"
 
 enum { TRIALS = 1000, POWER = 1 };
 
@@ -20,7 +20,6 @@ static void simulate(struct saved *saved, struct process process, double watts, 
 	bool walks = process.correlation == 1;
 	double drift = walks ? 0 : noise_normal(seed);
 	double fresh = walks ? 0.25 : sqrt(1 - pow(process.correlation, 2));
-	struct reason why;
 
 	saved_add_figure(saved, "pkg_w");
 	for (int i = 0; i < process.n_samples; i++) {
@@ -29,15 +28,15 @@ static void simulate(struct saved *saved, struct process process, double watts, 
 
 		drift = process.correlation * drift + fresh * noise_normal(seed);
 		saved_add_sample(saved, NULL,
-				 (double[]){ 1, watts * (1 + 0.02 * drift + quick + shape) }, &why);
+				 (double[]){ 1, watts * (1 + 0.02 * drift + quick + shape) });
 	}
-	saved_end_run(saved, &why);
+	saved_end_run(saved);
 }
 
 static struct comparison compare_two(struct process process, double ratio, double allowance,
 				     uint64_t *seed)
 {
-	struct matching matching = { .drift = allowance };
+	struct matching matching = { { &(struct trial_options){ .n_gates = 0 } }, allowance };
 	struct reason why;
 
 	for (int i = 0; i < 2; i++) {
