@@ -59,17 +59,16 @@ struct medium {
 
 extern const struct medium text_medium, markdown_medium, html_medium;
 
-/*
- * The formats, beyond text, of every subcommand that has a document, for its list of struct format.
- * The arguments are further members for each.
- */
-// clang-format off
-#define DOCUMENT_FORMATS(...) \
-	&(const struct format){ "markdown", "md", "the report, for a pull request or an issue", \
-				.medium = &markdown_medium, __VA_ARGS__ }, \
-	&(const struct format){ "html", "html", "the report as a page, with any charts, in one file", \
-				.medium = &html_medium, __VA_ARGS__ }
-// clang-format on
+/* The formats, beyond text, of whatever has a document: the members for a struct format. */
+#define MARKDOWN_FORMAT \
+	"markdown", "md", "the report, for a pull request or an issue", .medium = &markdown_medium
+#define HTML_FORMAT \
+	"html", "html", "the report as a page, with any charts, in one file", .medium = &html_medium
+#define DOCUMENT_FORMATS()                                                \
+	&(const struct format){ MARKDOWN_FORMAT }, &(const struct format) \
+	{                                                                 \
+		HTML_FORMAT                                               \
+	}
 
 struct doc {
 	struct text *out;

@@ -21,7 +21,7 @@ struct highlights {
 };
 
 /* For a format's select(). */
-void highlights_want(const struct output_config *config);
+void highlights_want(struct output_config *config);
 
 void highlights_init(struct highlights *highlights, const struct output_config *config);
 void highlights_free(struct highlights *highlights);

@@ -10,7 +10,7 @@
 bool job_is_named(const struct options *options);
 
 /* Writes what -f and -o ask for. */
-int job_replay(const struct playback_options *options);
+int job_replay(const struct playback_options *own);
 
 /* Adds the JSON document of that folder's totals. */
 int job_describe(struct text *out, const char *folder, bool quiet);

@@ -1,22 +1,11 @@
-/* A run's report as a format, and what the charts of any page are drawn with. */
+/* What the charts of any page are drawn with. */
 #pragma once
 
 #include "format/format.h"
 #include "format/timeline.h"
 
-/* A struct format's operations. The state is a pointer. */
-void report_select(struct output_config *config);
-void report_open(void *state, const struct output_config *config);
-void report_sample(void *state, const struct interval *interval, const struct totals *so_far,
-		   struct text *out);
-void report_end(void *state, const struct totals *totals, struct text *out);
-void report_close(void *state);
-
-#define RUN_REPORT_FORMATS                                                                      \
-	DOCUMENT_FORMATS(.kind = FORMAT_DOCUMENT, .default_by = BY_SYSTEM,                      \
-			 .state_size = sizeof(void *), .needs_info = true,                      \
-			 .select = report_select, .open = report_open, .sample = report_sample, \
-			 .end = report_end, .close = report_close)
+extern const struct format markdown_format, html_format;
+#define RUN_REPORT_FORMATS &markdown_format, &html_format
 
 struct axis {
 	double low, high, step;
@@ -31,7 +20,44 @@ double axis_percent(const struct axis *axis, double value);
 /* Adds its lines and numbers to a plot. */
 void axis_draw(struct text *out, const struct axis *axis, bool is_upright);
 
-enum { MAX_CURVES = 8 };
+/* As a page spells it: "" for a plain number. */
+const char *page_unit(enum column_unit unit);
+
+/* Before a page's charts of one run. `epoch_s` is the date at which its time is 0. */
+void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s);
+
+/* The most lines that can be told apart, and the width of a name beside the plot. */
+enum { MAX_CURVES = 8, PLOT_LABEL_WIDTH = 12 };
+
+struct series {
+	size_t track; /* its series in the timeline */
+	struct phrase name;
+	const char *key, *help; /* may be NULL */
+	const char *label;      /* beside the plot; NULL for the start of its name */
+	int number;             /* which stands for that in a map of percentages */
+	enum {
+		SERIES_PLAIN,
+		SERIES_STATE,        /* of sleep, in a stack */
+		SERIES_LIMIT,        /* of the series before it */
+		SERIES_COMMON_LIMIT, /* of all before it */
+	} kind;
+};
+
+struct plot {
+	const char *id, *title;
+	enum column_unit unit;
+	const struct timeline *timeline;
+	const struct stretches *stretches; /* may be NULL */
+	enum { PLOT_LINES, PLOT_STACK, PLOT_MAP } kind;
+	const char *remainder; /* what the room above a stack stands for */
+	bool hatches_gaps;     /* those of the first series, or in a map of the timeline's last */
+	bool needs_nonzero;    /* it is left out if all its values are 0 */
+	struct series *series;
+	size_t n_series;
+};
+
+/* Adds a <figure> unless there is nothing to draw. Lines without a value are dropped. */
+void page_plot(struct text *out, struct plot *plot);
 
 /* One series of a timeline that is not empty. */
 struct curve {
@@ -39,20 +65,6 @@ struct curve {
 	const struct timeline *timeline;
 	size_t series;
 };
-
-/* Before a page's charts of one run. `epoch_s` is the date at which its time is 0. */
-void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s);
-
-struct plot {
-	const struct column_def *figure; /* its name, key, help and unit */
-	const struct timeline *timeline;
-	const char *const *names;          /* of its series */
-	const struct stretches *stretches; /* may be NULL */
-	bool hatches_gaps;                 /* those of the first series */
-};
-
-/* Adds a <figure> with a line for each series or, if they are too many for that, a map. */
-void page_plot(struct text *out, const struct plot *plot);
 
 /* Adds a <figure> with the curves of one figure over each other, each from its own start. */
 void page_overlay(struct text *out, const struct column_def *figure, const struct curve *curves,

@@ -7,14 +7,18 @@
 /* Adds any bytes as parse_one_line() gives them, and returns where they start. */
 const char *text_add_one_line(struct text *out, const char *text);
 
-/* Adds one line to a list of them. */
-void names_add_format(struct names *lines, const char *format, ...) PRINTF_LIKE(2);
+/* Adds one line to a list of them, and returns it. */
+const char *names_add_format(struct names *lines, const char *format, ...) PRINTF_LIKE(2);
 
 /* Adds to a list, after the joint unless it is the first. */
 void text_add_item(struct text *list, const char *joint, const char *format, ...) PRINTF_LIKE(3);
 
 /* Any bytes, as text that is safe between tags and in an attribute with either kind of quotes. */
 void markup_add_text(struct text *out, const char *text);
+
+/* The same between two pieces of markup; and as an attribute, unless the value is NULL. */
+void markup_add_within(struct text *out, const char *before, const char *text, const char *after);
+void markup_add_attribute(struct text *out, const char *name, const char *value);
 
 /* The same as a JSON string, for an attribute in single quotes. */
 void markup_add_json_string(struct text *out, const char *text);

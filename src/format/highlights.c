@@ -13,7 +13,7 @@ static struct counter *find(const struct run_info *run, const char *name)
 	return catalogue_find(run->columns->catalogue, name, "");
 }
 
-void highlights_want(const struct output_config *config)
+void highlights_want(struct output_config *config)
 {
 	const struct run_info *run = config->run;
 

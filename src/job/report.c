@@ -359,13 +359,10 @@ static void add_table(struct doc *doc, struct records *records, const char *id)
 
 static void draw(struct text *out, const struct job *job)
 {
-	const char **names = ALLOC(const char *, MAX(job->n_hosts, N_ENERGIES));
+	struct series parts[N_ENERGIES], *hosts = ALLOC(struct series, job->n_hosts);
 	struct stretches *stretches = ALLOC(struct stretches, 1);
 	struct interval span = { 0 };
 	bool is_kw = peak_of(job) >= 10000;
-	const struct column_def all = { "Power of all hosts", "power", "",
-					is_kw ? UNIT_KILOWATT : UNIT_WATT };
-	const struct column_def each_host = { "Power of each host", "hosts", "", UNIT_WATT };
 	struct timeline sum;
 
 	for (const struct job_run *run = job->runs; run < job->runs + job->n_runs; run++) {
@@ -388,19 +385,25 @@ static void draw(struct text *out, const struct job *job)
 		span.length_ns = span.end_ns - (int64_t)i * job->step_ns;
 		timeline_advance(&sum, &span);
 		for (int each = 0; each < N_ENERGIES; each++) {
-			names[each] = figures[each].name;
+			parts[each] = (struct series){ each, phrase("%s", figures[each].name) };
 			timeline_add(&sum, each, cell_of_number(energy.joules[each] * per_j), 1);
 		}
 	}
 	page_begin_run(out, stretches, to_seconds(job->start_ns));
-	page_plot(out, &(struct plot){ &all, &sum, names, stretches, .hatches_gaps = true });
+	page_plot(out,
+		  &(struct plot){ "power", "Power of all hosts", is_kw ? UNIT_KILOWATT : UNIT_WATT,
+				  &sum, stretches, .hatches_gaps = true, .series = parts,
+				  .n_series = N_ENERGIES });
 	for (size_t i = 0; i < job->n_hosts; i++)
-		names[i] = job->hosts[i].pieces->host;
+		hosts[i] = (struct series){ i, phrase("%s", job->hosts[i].pieces->host) };
 	if (job->n_hosts > 1)
-		page_plot(out, &(struct plot){ &each_host, &job->map, names, stretches });
+		page_plot(out, &(struct plot){ "hosts", "Power of each host", UNIT_WATT, &job->map,
+					       stretches,
+					       job->n_hosts > MAX_CURVES ? PLOT_MAP : PLOT_LINES,
+					       .series = hosts, .n_series = job->n_hosts });
 	timeline_free(&sum);
 	free(stretches);
-	free((void *)names);
+	free(hosts);
 }
 
 static void add_answer(struct doc *doc, const struct job *job)

@@ -1,72 +1,93 @@
-/* Chooses what a run's page charts, and gathers the values sample by sample. */
 #include "report/charts.h"
 
 #include "column/formulas.h"
 #include "column/total.h"
 
-#include <stdio.h>
+#include <inttypes.h>
 #include <sys/param.h>
 
 /* With these, the report of any run stays under 3 MB. */
-enum { LINE_SLOTS = 720, HEAT_SLOTS = 360, MAX_PACKAGE_LINES = 4, MAX_EXTRA_CHARTS = 6 };
-enum { MAX_LAYERS = 11 };
+enum { LINE_SLOTS = 720, MAP_SLOTS = 360, MAP_ROWS = 256 };
+enum { MAX_PACKAGE_LINES = 4, MAX_EXTRA_CHARTS = 6, MAX_LAYERS = 11 };
 
-struct plan {
-	struct charts *charts;
-	const struct output_config *config;
+enum { WHOLE_MACHINE = -1 };
+
+struct charts {
+	const struct run_info *run;
+	const struct topology *topology;
 	struct selection offered; /* the output's columns that have numbers */
 	struct selection charted;
+	struct column limit; /* in watts, which no column of the user's gives */
+	struct plot *plots;
+	size_t n_plots;
+
+	/* Where each series of the timeline comes from. */
+	struct track {
+		size_t cell; /* its place among the charted columns */
+		int unit;    /* the index of a package or a device, or WHOLE_MACHINE */
+	} * tracks;
 	size_t n_tracks;
+	struct rows rows, devices;
+	struct timeline timeline;
+	struct stretches stretches;
+
+	/* Busy% of each CPU. Row N has the CPUs whose number divided by `cpus_per_row` is N. */
+	struct rows cpus; /* without columns if there is no such figure */
+	int cpus_per_row;
+	struct timeline map; /* its last series is the whole machine */
 };
 
-static bool has_key(const struct column *column, const char *key)
+static struct column *find(const struct charts *charts, const char *key)
 {
-	return strcmp(column->key, key) == 0;
+	struct column *column = columns_by_key(charts->run->columns, key);
+
+	return selection_has(&charts->offered, column) ? column : NULL;
 }
 
-static struct column *find(const struct plan *plan, const char *key)
+static bool is_named(const struct charts *charts, const struct column *column)
 {
-	for (size_t i = 0; i < plan->offered.count; i++)
-		if (has_key(plan->offered.items[i], key))
-			return plan->offered.items[i];
-	return NULL;
+	return column_request_names(charts->run->column_request, charts->run->columns, column);
 }
 
-static struct chart *add_chart(struct plan *plan, const char *id, const char *title)
+static struct plot *add_chart(struct charts *charts, const char *id, const char *title)
 {
-	struct chart *chart = APPEND(plan->charts->items, plan->charts->count);
+	struct plot *plot = APPEND(charts->plots, charts->n_plots);
 
-	*chart = (struct chart){ id, title };
-	return chart;
+	*plot = (struct plot){ id, title, .timeline = &charts->timeline,
+			       .stretches = &charts->stretches, .hatches_gaps = true };
+	return plot;
 }
 
-static void add_series(struct plan *plan, struct chart *chart, struct column *column, int package)
+/* To the latest chart. */
+static void add_series(struct charts *charts, struct column *column, int unit)
 {
-	const struct topology *topology = &plan->config->run->machine->topology;
+	struct plot *plot = &charts->plots[charts->n_plots - 1];
+	bool is_limit = column == &charts->limit;
+	struct track track = { .unit = unit };
 
-	if (!column || chart->n_series >= (chart->is_stacked ? MAX_LAYERS : MAX_CURVES))
+	if (!column || plot->n_series >= (plot->kind == PLOT_STACK ? MAX_LAYERS : MAX_CURVES))
 		return;
-	struct series *series = APPEND(chart->series, chart->n_series);
+	struct series series = { charts->n_tracks, phrase("%s", column->name), column->key,
+				 column->def->help,
+				 .kind = is_limit ? SERIES_LIMIT : SERIES_PLAIN };
 
-	*series = (struct series){ .column = column,
-				   .track = plan->n_tracks++,
-				   .package = package,
-				   .is_limit = column == &plan->charts->limit };
-	selection_add(&plan->charted, column);
-	while (plan->charted.items[series->cell] != column)
-		series->cell++;
-	if (package == WHOLE_MACHINE)
-		snprintf(series->name, sizeof(series->name), "%s", column->name);
-	else if (column_is_of_devices(column))
-		snprintf(series->name, sizeof(series->name), "%s", topology->devices[package].id);
-	else
-		snprintf(series->name, sizeof(series->name), "%s %d",
-			 series->is_limit ? "Limit" : "Package",
-			 topology->units[SCOPE_PACKAGE][package].id);
+	if (column_has(column, COLUMN_SLEEP_STATE))
+		series.kind = SERIES_STATE;
+	if (column_is_of_devices(column))
+		series.name = phrase("%s", charts->topology->devices[unit].id);
+	else if (unit != WHOLE_MACHINE)
+		series.name = phrase("%s %d", is_limit ? "Limit" : "Package",
+				     charts->topology->units[SCOPE_PACKAGE][unit].id);
+	plot->unit = column->def->unit;
+	PUSH(plot->series, plot->n_series, series);
+	selection_add(&charts->charted, column);
+	while (charts->charted.items[track.cell] != column)
+		track.cell++;
+	PUSH(charts->tracks, charts->n_tracks, track);
 }
 
 /* Its counter is open whenever Limit% is shown. */
-static struct column *probe_limit(struct plan *plan)
+static struct column *probe_limit(struct charts *charts)
 {
 	static const struct column_def def = {
 		.help = "the long-term power limit then in force",
@@ -74,126 +95,93 @@ static struct column *probe_limit(struct plan *plan)
 		.scope = SCOPE_PACKAGE,
 		.methods = { { formula_amount, { "pkg_limit" } } },
 	};
-	struct column *limit = &plan->charts->limit;
 
-	*limit = (struct column){ .def = &def,
-				  .name = "Pkg limit",
-				  .key = "pkg_limit_w",
-				  .variant = "",
-				  .combine = COMBINE_SUM,
-				  .scope = SCOPE_PACKAGE };
-	if (!find(plan, "pkg_limit_pct") || !find(plan, "pkg_w"))
+	if (!find(charts, "pkg_limit_pct") || !find(charts, "pkg_w"))
 		return NULL;
-	column_probe(limit, plan->config->run->columns->catalogue);
-	return limit;
+	charts->limit = (struct column){
+		&def, "Pkg limit", "pkg_limit_w", "", .combine = COMBINE_SUM, .scope = SCOPE_PACKAGE
+	};
+	column_probe(&charts->limit, charts->run->columns->catalogue);
+	return &charts->limit;
 }
 
-/* One line for each package, unless they are too many to tell apart. */
-static bool charts_each_package(const struct plan *plan)
+/* A line for each package. Returns false if there is only one, or too many to tell apart. */
+static bool add_each_package(struct charts *charts, struct column *column, struct column *limit)
 {
-	int n_packages = plan->config->run->machine->topology.count[SCOPE_PACKAGE];
+	int n_packages = charts->topology->count[SCOPE_PACKAGE];
 
-	return n_packages > 1 && n_packages <= MAX_PACKAGE_LINES;
-}
-
-static void add_each_package(struct plan *plan, struct chart *chart, struct column *column,
-			     struct column *limit)
-{
-	const struct topology *topology = &plan->config->run->machine->topology;
-
-	for (int package = 0; package < topology->count[SCOPE_PACKAGE]; package++) {
-		if (!topology->units[SCOPE_PACKAGE][package].watched)
-			continue;
-		add_series(plan, chart, column, package);
-		add_series(plan, chart, limit, package);
+	if (n_packages == 1 || n_packages > MAX_PACKAGE_LINES)
+		return false;
+	for (int package = 0; package < n_packages; package++) {
+		if (charts->topology->units[SCOPE_PACKAGE][package].watched) {
+			add_series(charts, column, package);
+			add_series(charts, limit, package);
+		}
 	}
+	return true;
 }
 
-/* Without devices the total is plain to see, and with a meter it is the meter's line. */
-static bool repeats_others(const struct plan *plan, const struct column *column)
+static void add_all_of_unit(struct charts *charts, enum column_unit unit, const struct column *but)
 {
-	const struct run_info *run = plan->config->run;
-
-	return has_key(column, "total_w") &&
-	       !column_request_names(run->column_request, run->columns, column) &&
-	       (!run->machine->topology.count[SCOPE_DEVICE] ||
-		(total_is_metered(run->columns) && find(plan, "meter_w")));
+	for (EACH_COLUMN(column, &charts->offered))
+		if (column->def->unit == unit && column != but &&
+		    !selection_has(&charts->charted, column))
+			add_series(charts, column, WHOLE_MACHINE);
 }
 
-/* A limit binds one package, so their sum would promise room that is not there. */
-static void plan_power(struct plan *plan)
+/*
+ * A limit binds one package, so their sum would promise room that is not there. Without devices the
+ * total is plain to see, and with a meter it is the meter's line.
+ */
+static void plan_power(struct charts *charts)
 {
-	struct column *limit = probe_limit(plan), *watts = find(plan, "pkg_w");
-	struct chart *chart = add_chart(plan, "power", "Power");
+	struct column *limit = probe_limit(charts), *watts = find(charts, "pkg_w");
+	const struct column *total = find(charts, "total_w");
+	bool total_repeats = total && !is_named(charts, total) &&
+			     (!charts->topology->count[SCOPE_DEVICE] ||
+			      (total_is_metered(charts->run->columns) && find(charts, "meter_w")));
 
-	add_series(plan, chart, watts, WHOLE_MACHINE);
-	if (plan->config->run->machine->topology.count[SCOPE_PACKAGE] == 1)
-		add_series(plan, chart, limit, WHOLE_MACHINE);
-	for (size_t i = 0; i < plan->offered.count; i++)
-		if (plan->offered.items[i]->def->unit == UNIT_WATT &&
-		    plan->offered.items[i] != watts &&
-		    !repeats_others(plan, plan->offered.items[i]))
-			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
-	if (charts_each_package(plan))
-		add_each_package(plan, add_chart(plan, "packages", "Power of each package"), watts,
-				 limit);
+	add_chart(charts, "power", "Power");
+	add_series(charts, watts, WHOLE_MACHINE);
+	if (charts->topology->count[SCOPE_PACKAGE] == 1)
+		add_series(charts, limit, WHOLE_MACHINE);
+	add_all_of_unit(charts, UNIT_WATT, total_repeats ? total : NULL);
+	add_chart(charts, "packages", "Power of each package");
+	add_each_package(charts, watts, limit);
 }
 
-static void plan_throttling(struct plan *plan, const char *id, const char *title, const char *key)
+static void plan_throttling(struct charts *charts, const char *id, const char *title,
+			    const char *key)
 {
-	struct chart *chart = add_chart(plan, id, title);
-	const struct run_info *run = plan->config->run;
+	struct column *column = find(charts, key);
 
-	chart->needs_nonzero = !column_request_names(run->column_request, run->columns,
-						     columns_by_key(run->columns, key));
-	if (charts_each_package(plan))
-		add_each_package(plan, chart, find(plan, key), NULL);
-	else
-		add_series(plan, chart, find(plan, key), WHOLE_MACHINE);
+	add_chart(charts, id, title)->needs_nonzero = column && !is_named(charts, column);
+	if (!add_each_package(charts, column, NULL))
+		add_series(charts, column, WHOLE_MACHINE);
 }
 
-static void plan_unit(struct plan *plan, const char *id, const char *title, enum column_unit unit)
+static void add_stack(struct charts *charts, const char *id, const char *title, const char *rest)
 {
-	struct chart *chart = add_chart(plan, id, title);
+	struct plot *plot = add_chart(charts, id, title);
 
-	for (size_t i = 0; i < plan->offered.count; i++)
-		if (plan->offered.items[i]->def->unit == unit &&
-		    !has_key(plan->offered.items[i], "tsc_mhz"))
-			add_series(plan, chart, plan->offered.items[i], WHOLE_MACHINE);
+	plot->kind = PLOT_STACK;
+	plot->remainder = rest;
 }
 
 /* A module's state overlaps its cores', and so cannot be stacked with them. */
-static void add_states(struct plan *plan, struct chart *chart, enum category category,
-		       enum scope narrowest, enum scope widest)
+static bool add_states(struct charts *charts, enum category category, enum scope narrowest,
+		       enum scope widest)
 {
-	for (size_t i = 0; i < plan->offered.count; i++) {
-		struct column *column = plan->offered.items[i];
+	size_t n_before = charts->n_tracks;
 
+	for (EACH_COLUMN(column, &charts->offered))
 		if (column_has(column, COLUMN_SLEEP_STATE) && column->def->categories & category &&
 		    column->scope >= narrowest && column->scope <= widest)
-			add_series(plan, chart, column, WHOLE_MACHINE);
-	}
+			add_series(charts, column, WHOLE_MACHINE);
+	return charts->n_tracks > n_before;
 }
 
-static void plan_residency(struct plan *plan)
-{
-	struct chart *chart = add_chart(plan, "residency", "CPU residency");
-
-	chart->is_stacked = true;
-	chart->remainder = "other idle time";
-	add_series(plan, chart, find(plan, "busy_pct"), WHOLE_MACHINE);
-	size_t n_awake = chart->n_series;
-
-	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_CPU, SCOPE_CORE);
-	if (chart->n_series == n_awake)
-		add_states(plan, chart, CATEGORY_PCT_IDLE, SCOPE_CPU, SCOPE_CPU);
-	chart = add_chart(plan, "package-residency", "Package residency");
-	chart->is_stacked = true;
-	chart->remainder = "awake, or not shown";
-	add_states(plan, chart, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
-}
-
-static void plan_devices(struct plan *plan)
+static void plan_devices(struct charts *charts, const struct selection *shown)
 {
 	static const struct {
 		const char *key, *id, *title;
@@ -205,130 +193,113 @@ static void plan_devices(struct plan *plan)
 		{ "device_mhz", "gpu-frequency", "Frequency of each GPU", DEVICE_GPU },
 		{ "device_temp_c", "gpu-temperature", "Temperature of each GPU", DEVICE_GPU },
 	};
-	const struct topology *topology = &plan->config->run->machine->topology;
+	const struct topology *topology = charts->topology;
 
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
-		struct column *column = columns_built_in(plan->config->run->columns, wanted[i].key);
-		struct chart *chart = add_chart(plan, wanted[i].id, wanted[i].title);
+		struct column *column = columns_built_in(charts->run->columns, wanted[i].key);
 
+		add_chart(charts, wanted[i].id, wanted[i].title);
 		for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-			if (selection_has(&plan->config->selection, column) &&
+			if (selection_has(shown, column) &&
 			    topology->units[SCOPE_DEVICE][unit].watched &&
 			    topology->devices[unit].kind == wanted[i].kind)
-				add_series(plan, chart, column, unit);
+				add_series(charts, column, unit);
 	}
 }
 
-/* What the user named or added, and no other chart has. */
-static void plan_extras(struct plan *plan)
+static void plan(struct charts *charts, const struct selection *shown)
 {
-	const struct run_info *run = plan->config->run;
-	int left = MAX_EXTRA_CHARTS;
+	int n_extras = 0;
 
-	for (size_t i = 0; i < plan->offered.count && left; i++) {
-		struct column *column = plan->offered.items[i];
-
-		if (column->paired || selection_has(&plan->charted, column) ||
-		    !column_request_names(run->column_request, run->columns, column))
-			continue;
-		add_series(plan, add_chart(plan, column->key, column->name), column, WHOLE_MACHINE);
-		left--;
+	plan_power(charts);
+	plan_throttling(charts, "throttling", "Time held back by the power limit",
+			"pkg_throttled_pct");
+	plan_throttling(charts, "memory-throttling", "Time held back by the memory's power limit",
+			"ram_throttled_pct");
+	add_chart(charts, "frequency", "Frequency");
+	add_all_of_unit(charts, UNIT_MHZ, find(charts, "tsc_mhz"));
+	add_chart(charts, "temperature", "Temperature");
+	add_all_of_unit(charts, UNIT_CELSIUS, NULL);
+	add_stack(charts, "residency", "CPU residency", "other idle time");
+	add_series(charts, find(charts, "busy_pct"), WHOLE_MACHINE);
+	if (!add_states(charts, CATEGORY_HWIDLE, SCOPE_CPU, SCOPE_CORE))
+		add_states(charts, CATEGORY_PCT_IDLE, SCOPE_CPU, SCOPE_CPU);
+	add_stack(charts, "package-residency", "Package residency", "awake, or not shown");
+	add_states(charts, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
+	plan_devices(charts, shown);
+	/* What the user named or added, and no other chart has. */
+	for (EACH_COLUMN(column, &charts->offered)) {
+		if (!column->paired && !selection_has(&charts->charted, column) &&
+		    is_named(charts, column) && n_extras++ < MAX_EXTRA_CHARTS) {
+			add_chart(charts, column->key, column->name);
+			add_series(charts, column, WHOLE_MACHINE);
+		}
 	}
 }
 
-static void open_heat(struct heat *heat, const struct topology *topology, struct column *busy)
+struct charts *charts_open(const struct output_config *config)
 {
+	struct charts *charts = ALLOC(struct charts, 1);
+	const struct topology *topology = charts->topology = &config->run->machine->topology;
 	int n_numbers = topology->capacity[SCOPE_CPU];
 
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
-		n_numbers = MAX(n_numbers, topology->cpus[cpu].number + 1);
-	heat->cpus_per_row = howmany(n_numbers, MAX_HEAT_ROWS);
-	rows_init(&heat->rows, topology, &(struct selection){ &busy, busy != NULL }, SCOPE_CPU);
-	timeline_init(&heat->timeline, MAX_HEAT_ROWS + 1, HEAT_SLOTS);
-}
-
-void charts_open(struct charts *charts, const struct output_config *config)
-{
-	const struct topology *topology = &config->run->machine->topology;
-	struct plan plan = { charts, config };
-
-	for (size_t i = 0; i < config->selection.count; i++) {
-		struct column *column = config->selection.items[i];
-
+	charts->run = config->run;
+	for (EACH_COLUMN(column, &config->selection))
 		if (column->availability != UNAVAILABLE && !column_is_text(column) &&
 		    !column_is_of_devices(column) && combine_is_arithmetic(column->combine))
-			selection_add(&plan.offered, column);
-	}
-	plan_power(&plan);
-	plan_throttling(&plan, "throttling", "Time held back by the power limit",
-			"pkg_throttled_pct");
-	plan_throttling(&plan, "memory-throttling", "Time held back by the memory's power limit",
-			"ram_throttled_pct");
-	plan_unit(&plan, "frequency", "Frequency", UNIT_MHZ);
-	plan_unit(&plan, "temperature", "Temperature", UNIT_CELSIUS);
-	plan_residency(&plan);
-	plan_devices(&plan);
-	plan_extras(&plan);
-	rows_init(&charts->devices, topology, &plan.charted, SCOPE_DEVICE);
-	rows_init(&charts->rows, topology, &plan.charted, SCOPE_PACKAGE);
-	timeline_init(&charts->timeline, plan.n_tracks, LINE_SLOTS);
-	open_heat(&charts->heat, topology, find(&plan, "busy_pct"));
-	selection_free(&plan.offered);
-	selection_free(&plan.charted);
+			selection_add(&charts->offered, column);
+	plan(charts, &config->selection);
+	rows_init(&charts->devices, topology, &charts->charted, SCOPE_DEVICE);
+	rows_init(&charts->rows, topology, &charts->charted, SCOPE_PACKAGE);
+	timeline_init(&charts->timeline, charts->n_tracks, LINE_SLOTS);
+	struct column *busy = find(charts, "busy_pct");
+
+	for (EACH(cpu, topology->cpus, topology->count[SCOPE_CPU]))
+		n_numbers = MAX(n_numbers, cpu->number + 1);
+	charts->cpus_per_row = howmany(n_numbers, MAP_ROWS);
+	rows_init(&charts->cpus, topology, &(struct selection){ &busy, busy != NULL }, SCOPE_CPU);
+	timeline_init(&charts->map, MAP_ROWS + 1, MAP_SLOTS);
+	return charts;
 }
 
-static void add_heat(struct heat *heat, const struct interval *interval)
+static void add_to_map(struct charts *charts, const struct interval *interval)
 {
-	struct rows *rows = &heat->rows;
+	struct rows *rows = &charts->cpus;
 
-	if (!rows->columns.count)
-		return;
 	rows_fill(rows, interval);
-	timeline_advance(&heat->timeline, interval);
-	timeline_add(&heat->timeline, MAX_HEAT_ROWS, *rows_at(rows, SUMMARY_ROW), 1);
+	timeline_advance(&charts->map, interval);
+	timeline_add(&charts->map, MAP_ROWS, *rows_at(rows, SUMMARY_ROW), 1);
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		int series =
-			rows->topology->cpus[rows->cpu_of_row[row]].number / heat->cpus_per_row;
+			rows->topology->cpus[rows->cpu_of_row[row]].number / charts->cpus_per_row;
 
-		if (series < MAX_HEAT_ROWS)
-			timeline_add(&heat->timeline, series, *rows_at(rows, row), 1);
+		if (series < MAP_ROWS)
+			timeline_add(&charts->map, series, *rows_at(rows, row), 1);
 	}
 }
 
 /* The clock while busy is averaged over the busy time, as it is in a longer interval. */
-static double share_of_time(const struct rows *rows, const struct series *series)
-{
-	if (!has_key(series->column, "bzy_mhz"))
-		return 1;
-	struct cell busy = rows_cell(rows, SUMMARY_ROW, "busy_pct");
-
-	return busy.value > 0 ? busy.value / 100 : 1;
-}
-
 void charts_add(struct charts *charts, const struct interval *interval)
 {
-	struct rows *rows = &charts->rows;
-
-	rows_fill(rows, interval);
+	rows_fill(&charts->rows, interval);
 	if (charts->devices.n_rows > FIRST_ROW)
 		rows_fill(&charts->devices, interval);
-	timeline_advance(&charts->timeline, interval);
-	for (const struct chart *chart = charts->items; chart < charts->items + charts->count;
-	     chart++) {
-		for (size_t i = 0; i < chart->n_series; i++) {
-			const struct series *series = &chart->series[i];
-			bool is_device = column_is_of_devices(series->column);
-			const struct rows *own = is_device ? &charts->devices : rows;
-			int row = series->package == WHOLE_MACHINE
-					  ? SUMMARY_ROW
-					  : own->row_of[is_device ? SCOPE_DEVICE : SCOPE_PACKAGE]
-						       [series->package];
+	double busy = rows_cell(&charts->rows, SUMMARY_ROW, "busy_pct").value / 100;
 
-			timeline_add(&charts->timeline, series->track,
-				     rows_at(own, row)[series->cell], share_of_time(rows, series));
-		}
+	timeline_advance(&charts->timeline, interval);
+	for (EACH(track, charts->tracks, charts->n_tracks)) {
+		const struct column *column = charts->charted.items[track->cell];
+		enum scope scope = column_is_of_devices(column) ? SCOPE_DEVICE : SCOPE_PACKAGE;
+		const struct rows *rows = scope == SCOPE_DEVICE ? &charts->devices : &charts->rows;
+		int row = track->unit == WHOLE_MACHINE ? SUMMARY_ROW
+						       : rows->row_of[scope][track->unit];
+
+		timeline_add(&charts->timeline, track - charts->tracks,
+			     rows_at(rows, row)[track->cell],
+			     busy > 0 && !strcmp(column->key, "bzy_mhz") ? busy : 1);
 	}
-	add_heat(&charts->heat, interval);
+	if (charts->cpus.columns.count)
+		add_to_map(charts, interval);
 	stretches_add(&charts->stretches, interval);
 }
 
@@ -341,70 +312,85 @@ static bool tracks_agree(const struct timeline *timeline, size_t one, size_t oth
 	return true;
 }
 
-/* Limits that are all alike would lie on top of each other, so the first stands for all. */
-static void share_limit(struct chart *chart, const struct timeline *timeline)
+/* Limits that are all alike would lie on top of each other, so the last stands for all. */
+static void share_limit(const struct charts *charts, struct plot *plot)
 {
-	struct series *first = NULL, *end = chart->series + chart->n_series;
-
-	for (struct series *series = chart->series; series < end; series++) {
-		if (series->is_limit && first &&
-		    !tracks_agree(timeline, first->track, series->track))
-			return;
-		first = series->is_limit && !first ? series : first;
-	}
-	if (!first || first->package == WHOLE_MACHINE)
-		return;
-	struct series shared = *first;
-
-	shared.package = WHOLE_MACHINE;
-	snprintf(shared.name, sizeof(shared.name), "Limit");
-	chart->n_series = 0;
-	for (struct series *series = chart->series; series < end; series++)
-		if (!series->is_limit)
-			chart->series[chart->n_series++] = *series;
-	chart->series[chart->n_series++] = shared;
-}
-
-/* Returns whether anything is left to draw. */
-static bool prune_chart(struct chart *chart, const struct timeline *timeline)
-{
+	struct series *last = plot->n_series ? &plot->series[plot->n_series - 1] : NULL;
 	size_t n_kept = 0;
-	bool is_nonzero = false;
 
-	for (size_t i = 0; i < chart->n_series; i++) {
-		struct point whole = timeline_whole(timeline, chart->series[i].track);
-
-		if (whole.weight > 0)
-			chart->series[n_kept++] = chart->series[i];
-		is_nonzero |= whole.high > 0;
-	}
-	chart->n_series = n_kept;
-	if (n_kept)
-		share_limit(chart, timeline);
-	return n_kept && (is_nonzero || !chart->needs_nonzero);
+	if (!last || last->kind != SERIES_LIMIT ||
+	    charts->tracks[last->track].unit == WHOLE_MACHINE ||
+	    FIND(plot->series, plot->n_series,
+		 it->kind == SERIES_LIMIT && !tracks_agree(plot->timeline, last->track, it->track)))
+		return;
+	last->kind = SERIES_COMMON_LIMIT;
+	last->name = phrase("Limit");
+	for (EACH(series, plot->series, plot->n_series))
+		if (series->kind != SERIES_LIMIT)
+			plot->series[n_kept++] = *series;
+	plot->n_series = n_kept;
 }
 
-void charts_prune(struct charts *charts)
+static void plan_map(struct charts *charts)
 {
-	size_t n_charts = 0;
+	const struct topology *topology = charts->topology;
+	struct plot *plot = add_chart(charts, "cpu-map", "Busy time of each CPU");
+	int step = charts->cpus_per_row;
+	bool is_used[MAX_CPUS] = { 0 };
 
-	for (size_t i = 0; i < charts->count; i++) {
-		if (prune_chart(&charts->items[i], &charts->timeline))
-			charts->items[n_charts++] = charts->items[i];
-		else
-			free(charts->items[i].series);
+	plot->kind = PLOT_MAP;
+	plot->unit = UNIT_PERCENT;
+	plot->timeline = &charts->map;
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+		is_used[topology->cpus[cpu].number / step] |=
+			topology->units[SCOPE_CPU][cpu].watched;
+	for (int row = 0, first = 0; row < MAP_ROWS; row++, first += step) {
+		struct phrase name = step == 1 ? phrase("CPU %d", first)
+					       : phrase("CPUs %d to %d", first, first + step - 1);
+
+		if (is_used[row])
+			PUSH(plot->series, plot->n_series,
+			     (struct series){ row, name, .number = first });
 	}
-	charts->count = n_charts;
+}
+
+void charts_draw(struct text *out, struct charts *charts, double epoch_s)
+{
+	plan_map(charts);
+	page_begin_run(out, &charts->stretches, epoch_s);
+	for (EACH(plot, charts->plots, charts->n_plots)) {
+		share_limit(charts, plot);
+		page_plot(out, plot);
+	}
+}
+
+void charts_add_notes(struct doc *doc, const struct charts *charts)
+{
+	if (timeline_is_thinned(&charts->timeline))
+		doc_say(doc, DOC_NOTE,
+			"Each step of a line is the mean of %" PRIu64
+			" samples; the pale band around it runs from the lowest of them to the "
+			"highest.",
+			charts->timeline.samples_per_slot);
+	if (timeline_is_thinned(&charts->map))
+		doc_say(doc, DOC_NOTE,
+			"Each cell of the CPUs' map is the mean of %" PRIu64
+			" samples, unless peaks are chosen.",
+			charts->map.samples_per_slot);
 }
 
 void charts_close(struct charts *charts)
 {
-	for (size_t i = 0; i < charts->count; i++)
-		free(charts->items[i].series);
-	free(charts->items);
+	for (EACH(plot, charts->plots, charts->n_plots))
+		free(plot->series);
+	free(charts->plots);
+	free(charts->tracks);
+	selection_free(&charts->offered);
+	selection_free(&charts->charted);
 	rows_free(&charts->rows);
 	rows_free(&charts->devices);
-	rows_free(&charts->heat.rows);
+	rows_free(&charts->cpus);
 	timeline_free(&charts->timeline);
-	timeline_free(&charts->heat.timeline);
+	timeline_free(&charts->map);
+	free(charts);
 }

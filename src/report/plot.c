@@ -4,14 +4,19 @@
  * page.js reads the values from the attributes data-chart and data-run.
  */
 #include "base/units.h"
-#include "report/charts.h"
+#include "report/page.h"
 #include "text/markup.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <sys/param.h>
 
 enum { MAX_TIME_STEPS = 8, MAX_VALUE_STEPS = 5 };
+
+/* The size of the paths' own coordinates, and of a plot on the page. */
+enum { WIDTH = 10000, HEIGHT = 1000, LINES_PX = 170, STACK_PX = 130, LABEL_PX = 13 };
+
+/* A map has a row for each CPU or host, and a path for each shade, of strokes along the rows. */
+enum { MAP_WIDTH = 1000, N_SHADES = 10, NO_SHADE = -1 };
+enum { MOST_ROW_PX = 16, LEAST_ROW_PX = 2, USUAL_PX = 256, ROW_LABEL_PX = 16 };
 
 /* Shares of the plot's width. */
 #define NARROWEST_GAP 0.002
@@ -68,67 +73,100 @@ void axis_draw(struct text *out, const struct axis *axis, bool is_upright)
 	}
 }
 
-static void add_number(struct text *out, double value, int decimals)
+const char *page_unit(enum column_unit unit)
 {
-	if (isfinite(value))
-		text_add_trimmed(out, value, decimals);
-	else
-		text_add(out, "null");
-}
-
-static double plot_low(const struct point *point)
-{
-	return point->weight > 0 ? point->low : NAN;
-}
-
-static double plot_high(const struct point *point)
-{
-	return point->weight > 0 ? point->high : NAN;
-}
-
-const char *chart_unit(const struct column *column)
-{
-	enum column_unit unit = column->def->unit;
-
 	if (unit == UNIT_COUNT || unit == UNIT_RATIO || unit == UNIT_HEX)
 		return "";
-
-	return unit == UNIT_CELSIUS ? "°C" : column_style(column)->symbol;
+	return unit == UNIT_CELSIUS ? "°C" : unit_styles[unit].symbol;
 }
 
-/* Opens the <figure> and its data, up to where the items of the list of series go. */
-static void plot_begin_data(struct text *out, const char *id, const struct timeline *timeline,
-			    const struct column *column)
+void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s)
 {
-	text_add_format(out, "<figure id=\"%s\" data-chart='{\"unit\":\"%s\",\"decimals\":%d", id,
-			chart_unit(column), column_style(column)->table_decimals);
-	text_add(out, ",\"edges_s\":");
-	for (size_t edge = 0; edge <= timeline->n_slots; edge++) {
-		text_add_char(out, edge ? ',' : '[');
-		add_number(out, to_seconds(timeline->edges_ns[edge]), 6);
+	text_add_format(out, "<div hidden data-run='{\"epoch_s\":%.3f,\"phases\":[", epoch_s);
+	for (size_t i = 0; i < stretches->count; i++) {
+		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
+				to_seconds(stretches->items[i].to_ns));
+		markup_add_json_string(out, stretches->items[i].phase);
+		text_add_char(out, '}');
 	}
-	text_add(out, "],\"series\":[");
+	text_add(out, "]}'></div>\n");
+}
+
+struct drawing {
+	struct text *out;
+	const struct plot *plot;
+	const struct timeline *timeline;
+	const struct stretches *stretches; /* NULL without phases */
+	bool is_thinned;
+	struct axis axis; /* in a map, of its shades */
+};
+
+enum point_figure { POINT_MEAN, POINT_LOW, POINT_HIGH };
+
+static double figure_at(const struct drawing *drawing, size_t slot, const struct series *series,
+			enum point_figure figure)
+{
+	const struct point *point = timeline_point(drawing->timeline, slot, series->track);
+
+	if (figure == POINT_MEAN || !(point->weight > 0))
+		return point_mean(point);
+	return figure == POINT_LOW ? point->low : point->high;
 }
 
 /* Adds ,"key":[...] with one number for each slot. */
-static void plot_add_numbers(struct text *out, const char *key, const struct timeline *timeline,
-			     size_t series, double (*number)(const struct point *point),
-			     int decimals)
+static void add_numbers(const struct drawing *drawing, const struct series *series,
+			enum point_figure figure, int decimals)
 {
-	text_add_format(out, ",\"%s\":", key);
-	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
-		text_add_char(out, slot ? ',' : '[');
-		add_number(out, number(timeline_point(timeline, slot, series)), decimals);
+	static const char *const keys[] = { "mean", "low", "high" };
+
+	text_add_format(drawing->out, ",\"%s\":", keys[figure]);
+	for (size_t slot = 0; slot < drawing->timeline->n_slots; slot++) {
+		double value = figure_at(drawing, slot, series, figure);
+
+		text_add_char(drawing->out, slot ? ',' : '[');
+		if (isfinite(value))
+			text_add_trimmed(drawing->out, value, decimals);
+		else
+			text_add(drawing->out, "null");
 	}
-	text_add_char(out, ']');
+	text_add_char(drawing->out, ']');
 }
 
-/* Ends the data, and opens the caption. */
-static void plot_begin_caption(struct text *out, const char *title, const struct column *column)
+static const char *key_of(const struct drawing *drawing, const struct series *series)
 {
-	text_add(out, "]}'>\n<figcaption><h2>");
-	markup_add_text(out, title);
-	text_add_format(out, " <small>%s</small></h2>\n", chart_unit(column));
+	return series->key ? series->key : drawing->plot->id;
+}
+
+/* A map has many more numbers, and so gives fewer digits. */
+static void add_data(const struct drawing *drawing)
+{
+	const struct plot *plot = drawing->plot;
+	const struct unit_style *style = &unit_styles[plot->unit];
+	bool is_map = plot->kind == PLOT_MAP, is_thinned = drawing->is_thinned;
+	int decimals = is_map       ? 2 * !is_thinned
+		       : is_thinned ? style->table_decimals
+				    : style->log_decimals;
+	struct text *out = drawing->out;
+
+	text_add_format(out, "{\"unit\":\"%s\",\"decimals\":%d,\"edges_s\":", page_unit(plot->unit),
+			style->table_decimals);
+	for (size_t edge = 0; edge <= plot->timeline->n_slots; edge++) {
+		text_add_char(out, edge ? ',' : '[');
+		text_add_trimmed(out, to_seconds(plot->timeline->edges_ns[edge]), 6);
+	}
+	for (EACH(series, plot->series, plot->n_series)) {
+		text_add(out, series == plot->series ? "],\"series\":[\n{" : "},\n{");
+		if (!is_map)
+			text_add_format(out, "\"key\":\"%s\",", key_of(drawing, series));
+		text_add(out, "\"name\":");
+		markup_add_json_string(out, series->name.text);
+		add_numbers(drawing, series, POINT_MEAN, decimals);
+		if (is_thinned && !is_map)
+			add_numbers(drawing, series, POINT_LOW, decimals);
+		if (is_thinned)
+			add_numbers(drawing, series, POINT_HIGH, decimals);
+	}
+	text_add(out, "}]}");
 }
 
 static void add_span(struct text *out, const char *start, double from, double to)
@@ -137,12 +175,14 @@ static void add_span(struct text *out, const char *start, double from, double to
 			100 * (to - from));
 }
 
-static void add_phases(struct text *out, const struct charts *charts)
+static void add_phases(const struct drawing *drawing)
 {
-	for (size_t i = 0; i < charts->stretches.count; i++) {
-		const struct stretch *stretch = &charts->stretches.items[i];
-		double from = timeline_share(&charts->timeline, stretch->from_ns);
-		double to = timeline_share(&charts->timeline, stretch->to_ns);
+	struct text *out = drawing->out;
+
+	for (size_t i = 0; i < drawing->stretches->count; i++) {
+		const struct stretch *stretch = &drawing->stretches->items[i];
+		double from = timeline_share(drawing->timeline, stretch->from_ns);
+		double to = timeline_share(drawing->timeline, stretch->to_ns);
 
 		if (i % 2) {
 			add_span(out, "<rect class=\"phase\"", from, to);
@@ -151,9 +191,8 @@ static void add_phases(struct text *out, const struct charts *charts)
 		if (to - from < NARROWEST_NAMED_PHASE)
 			continue;
 		add_span(out, "<svg class=\"phase-name\"", from, to);
-		text_add(out, " y=\"-20\" height=\"20\"><text x=\"4\" y=\"14\">");
-		markup_add_text(out, stretch->phase[0] ? stretch->phase : "(start)");
-		text_add(out, "</text></svg>\n");
+		markup_add_within(out, " y=\"-20\" height=\"20\"><text x=\"4\" y=\"14\">",
+				  phase_shown(stretch->phase), "</text></svg>\n");
 	}
 }
 
@@ -184,18 +223,16 @@ static void add_time_axis(struct text *out, const struct timeline *timeline)
 }
 
 /* Ends the caption, and opens the plot, with its phases and its axis of time. */
-static void plot_begin(struct text *out, const struct charts *charts, int height_px)
+static void begin_plot(const struct drawing *drawing, int height_px)
 {
-	bool phased = charts->stretches.count > 1 || charts->stretches.items[0].phase[0];
-
 	text_add_format(
-		out,
+		drawing->out,
 		"</figcaption>\n<svg class=\"plot%s\" height=\"%d\" role=\"img\" "
 		"tabindex=\"0\" aria-label=\"Chart: the arrow keys go through its values\">\n",
-		phased ? " phased" : "", height_px);
-	if (phased)
-		add_phases(out, charts);
-	add_time_axis(out, &charts->timeline);
+		drawing->stretches ? " phased" : "", height_px);
+	if (drawing->stretches)
+		add_phases(drawing);
+	add_time_axis(drawing->out, drawing->timeline);
 }
 
 static void add_gap(struct text *out, double from, double to)
@@ -227,42 +264,17 @@ static void add_gaps(struct text *out, const struct timeline *timeline, size_t s
 		add_gap(out, from, to);
 }
 
-/* Hatches the series' gaps, unless the timeline is NULL, and closes the plot and the figure. */
-static void plot_end(struct text *out, const struct charts *charts, const struct timeline *timeline,
-		     size_t series)
-{
-	if (timeline)
-		add_gaps(out, timeline, series);
-	text_add(out, "<svg viewBox=\"0 0 10000 1\" preserveAspectRatio=\"none\">"
-		      "<path class=\"mark\" d=\"M0 0");
-	for (size_t i = 1; i < charts->stretches.count; i++)
-		text_add_format(out, "M%.0f 0v1",
-				1e4 * timeline_share(&charts->timeline,
-						     charts->stretches.items[i].from_ns));
-	text_add(out, "\"/></svg>\n</svg></figure>\n");
-}
-
-/* The size of the paths' own coordinates, and of the plot on the page. */
-enum { WIDTH = 10000, HEIGHT = 1000, LINES_PX = 170, STACK_PX = 130, LABEL_PX = 13 };
-
-struct drawing {
-	struct text *out;
-	const struct timeline *timeline;
-	const struct chart *chart;
-	struct axis axis;
-};
-
 /* A path of steps, as far as it has come. */
 struct pen {
-	struct text *out;
-	bool fills;
-	bool is_down;
+	const struct drawing *drawing;
+	bool fills, is_down;
 	int x, y;
 };
 
 static int x_of(const struct drawing *drawing, int64_t at_ns)
 {
-	return (int)lround(WIDTH * timeline_share(drawing->timeline, at_ns));
+	return (int)lround((drawing->plot->kind == PLOT_MAP ? MAP_WIDTH : WIDTH) *
+			   timeline_share(drawing->timeline, at_ns));
 }
 
 static double depth_of(const struct drawing *drawing, double value)
@@ -278,489 +290,306 @@ static int y_of(const struct drawing *drawing, double value)
 static void pen_lift(struct pen *pen)
 {
 	if (pen->is_down)
-		text_add_format(pen->out, pen->fills ? "H%dV%dz" : "H%d", pen->x, HEIGHT);
+		text_add_format(pen->drawing->out, pen->fills ? "H%dV%dz" : "H%d", pen->x, HEIGHT);
 	pen->is_down = false;
 }
 
-static void pen_step(struct pen *pen, int from_x, int to_x, int y)
+static void pen_step(struct pen *pen, int64_t from_ns, int64_t to_ns, double value)
 {
+	const struct drawing *drawing = pen->drawing;
+	int x = x_of(drawing, from_ns), y = y_of(drawing, value);
+
+	if (from_ns >= to_ns)
+		return;
 	if (!pen->is_down && pen->fills)
-		text_add_format(pen->out, "M%d %dV%d", from_x, HEIGHT, y);
-	else if (!pen->is_down)
-		text_add_format(pen->out, "M%d %d", from_x, y);
-	else if (y != pen->y)
-		text_add_format(pen->out, "H%dV%d", from_x, y);
-	*pen = (struct pen){ pen->out, pen->fills, true, to_x, y };
+		text_add_format(drawing->out, "M%d %dV%d", x, HEIGHT, y);
+	else if (!pen->is_down || y != pen->y)
+		text_add_format(drawing->out, pen->is_down ? "H%dV%d" : "M%d %d", x, y);
+	*pen = (struct pen){ drawing, pen->fills, true, x_of(drawing, to_ns), y };
 }
 
-/* Draws the value across its slot, but not across the point's gap. */
-static void pen_slot(struct pen *pen, const struct drawing *drawing, size_t slot,
-		     const struct point *point, double value)
-{
-	int64_t from_ns = drawing->timeline->edges_ns[slot];
-	int64_t to_ns = drawing->timeline->edges_ns[slot + 1];
-	int y = y_of(drawing, value);
-
-	if (point->gap_to_ns) {
-		if (point->gap_from_ns > from_ns)
-			pen_step(pen, x_of(drawing, from_ns), x_of(drawing, point->gap_from_ns), y);
-		pen_lift(pen);
-		from_ns = point->gap_to_ns;
-	}
-	if (from_ns < to_ns)
-		pen_step(pen, x_of(drawing, from_ns), x_of(drawing, to_ns), y);
-}
-
-/* A limit has the colour of what it limits, or is grey if that is every package. */
-static int colour_of(const struct chart *chart, size_t index)
+/* The attributes that give a series its looks. A limit has its line's colour, or else is grey. */
+static struct phrase style_of(const struct plot *plot, const struct series *series,
+			      const char *role)
 {
 	enum { GREY = 7 };
+	const struct series *first_state = plot->series + (plot->series->kind != SERIES_STATE);
 	int colour = 0;
 
-	if (chart->series[index].is_limit &&
-	    chart->series[index].package != chart->series[index - (index > 0)].package)
-		return GREY;
-	for (size_t i = 1; i <= index; i++)
-		colour += !chart->series[i].is_limit;
-	return colour;
+	for (const struct series *at = series; at > plot->series; at--)
+		colour += at->kind < SERIES_LIMIT;
+	if (plot->kind == PLOT_LINES)
+		return phrase(" class=\"%s c%d%s\"", role,
+			      series->kind == SERIES_COMMON_LIMIT ? GREY : colour,
+			      series->kind >= SERIES_LIMIT ? " limit" : "");
+	if (series < first_state)
+		return phrase(" class=\"%s awake\"", role);
+	return phrase(" class=\"%s asleep\" style=\"--depth:%.2f\"", role,
+		      (double)(series - first_state) /
+			      (double)MAX(plot->series + plot->n_series - first_state - 1, 1));
 }
 
-/* Adds the attributes that give a series its looks. A deeper state is darker. */
-static void add_style(struct text *out, const struct chart *chart, size_t index, const char *role)
+static void begin_path(const struct drawing *drawing, const struct series *series, const char *role)
 {
-	const struct series *series = &chart->series[index];
-	size_t first_state = !column_has(chart->series[0].column, COLUMN_SLEEP_STATE);
-
-	if (!chart->is_stacked)
-		text_add_format(out, " class=\"%s c%d%s\"", role, colour_of(chart, index),
-				series->is_limit ? " limit" : "");
-	else if (index < first_state)
-		text_add_format(out, " class=\"%s awake\"", role);
-	else
-		text_add_format(out, " class=\"%s asleep\" style=\"--depth:%.2f\"", role,
-				(double)(index - first_state) /
-					(double)MAX(chart->n_series - first_state - 1, 1));
+	text_add_format(drawing->out, "<path%s data-key=\"%s\" d=\"",
+			style_of(drawing->plot, series, role).text, key_of(drawing, series));
 }
 
-static void begin_path(const struct drawing *drawing, size_t index, const char *role)
-{
-	text_add(drawing->out, "<path");
-	add_style(drawing->out, drawing->chart, index, role);
-	text_add_format(drawing->out, " data-key=\"%s\" d=\"",
-			drawing->chart->series[index].column->key);
-}
-
-/* The middle of the slot, or of the longer of its parts beside a gap. */
-static int64_t measured_middle_ns(const struct timeline *timeline, size_t slot,
-				  const struct point *point)
-{
-	int64_t from_ns = timeline->edges_ns[slot], to_ns = timeline->edges_ns[slot + 1];
-
-	if (point->gap_to_ns && point->gap_from_ns - from_ns > to_ns - point->gap_to_ns)
-		to_ns = point->gap_from_ns;
-	else if (point->gap_to_ns)
-		from_ns = point->gap_to_ns;
-	return from_ns + (to_ns - from_ns) / 2;
-}
-
-/* From the lowest to the highest sample of each slot. */
-static void draw_range(const struct drawing *drawing, size_t index)
+/* From the lowest to the highest sample, amid each slot or the longer of its parts beside a gap. */
+static void draw_range(const struct drawing *drawing, const struct series *series)
 {
 	const struct timeline *timeline = drawing->timeline;
 
-	begin_path(drawing, index, "range");
+	begin_path(drawing, series, "range");
 	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
-		const struct point *point =
-			timeline_point(timeline, slot, drawing->chart->series[index].track);
-		int x = x_of(drawing, measured_middle_ns(timeline, slot, point));
+		const struct point *point = timeline_point(timeline, slot, series->track);
+		int64_t from_ns = timeline->edges_ns[slot], to_ns = timeline->edges_ns[slot + 1];
 		int high = y_of(drawing, point->high), low = y_of(drawing, point->low);
 
+		if (point->gap_to_ns && point->gap_from_ns - from_ns > to_ns - point->gap_to_ns)
+			to_ns = point->gap_from_ns;
+		else if (point->gap_to_ns)
+			from_ns = point->gap_to_ns;
 		if (point->weight > 0 && (high != low || point->gap_to_ns))
-			text_add_format(drawing->out, "M%d %dV%d", x, high, low);
+			text_add_format(drawing->out, "M%d %dV%d",
+					x_of(drawing, from_ns + (to_ns - from_ns) / 2), high, low);
 	}
 	text_add(drawing->out, "\"/>\n");
 }
 
-/* A layer is filled from the floor, and those under it are painted over it. */
-static void draw_series(const struct drawing *drawing, size_t index)
+/* No value is drawn across a gap. A layer is filled from the floor, and lower ones cover it. */
+static void draw_series(const struct drawing *drawing, const struct series *series)
 {
-	const struct series *series = drawing->chart->series;
 	const struct timeline *timeline = drawing->timeline;
-	struct pen pen = { drawing->out, .fills = drawing->chart->is_stacked };
+	struct pen pen = { drawing, .fills = drawing->plot->kind == PLOT_STACK };
+	const struct series *lowest = pen.fills ? drawing->plot->series : series;
 
-	begin_path(drawing, index, pen.fills ? "layer" : "line");
+	begin_path(drawing, series, pen.fills ? "layer" : "line");
 	for (size_t slot = 0; slot < timeline->n_slots; slot++) {
-		const struct point *point =
-			timeline_point(timeline, slot, series[pen.fills ? 0 : index].track);
+		const struct point *point = timeline_point(timeline, slot, lowest->track);
+		int64_t from_ns = timeline->edges_ns[slot];
 		double height = pen.fills ? 0 : point_mean(point);
 
-		for (size_t i = 0; pen.fills && i <= index; i++)
-			height += fmax(point_mean(timeline_point(timeline, slot, series[i].track)),
-				       0);
-		pen_slot(&pen, drawing, slot, point, height);
+		for (const struct series *layer = lowest; pen.fills && layer <= series; layer++)
+			height += fmax(figure_at(drawing, slot, layer, POINT_MEAN), 0);
+		if (point->gap_to_ns) {
+			pen_step(&pen, from_ns, point->gap_from_ns, height);
+			pen_lift(&pen);
+			from_ns = point->gap_to_ns;
+		}
+		pen_step(&pen, from_ns, timeline->edges_ns[slot + 1], height);
 	}
 	pen_lift(&pen);
 	text_add(drawing->out, "\"/>\n");
 }
 
-static void draw_paths(const struct drawing *drawing)
+/* At the right, that share of the height from the top. */
+static void add_name(struct text *out, const struct series *series, double depth, const char *style)
 {
-	const struct chart *chart = drawing->chart;
-	bool has_ranges = !chart->is_stacked && timeline_is_thinned(drawing->timeline);
+	struct text cut FREED_BY(text_free) = { 0 };
 
-	text_add_format(
-		drawing->out,
-		"<svg class=\"paths%s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
-		has_ranges ? " thinned" : "", WIDTH, HEIGHT);
-	for (size_t i = chart->n_series; has_ranges && i-- > 0;)
-		draw_range(drawing, i);
-	for (size_t i = chart->n_series; i-- > 0;)
-		draw_series(drawing, i);
-	text_add(drawing->out, "</svg>\n");
-}
-
-/* It starts at 0, unless it is of temperatures or of values below that. */
-static void choose_scale(struct drawing *drawing)
-{
-	const struct chart *chart = drawing->chart;
-	double low = INFINITY, high = -INFINITY;
-
-	for (size_t i = 0; i < chart->n_series; i++) {
-		struct point whole = timeline_whole(drawing->timeline, chart->series[i].track);
-
-		low = fmin(low, whole.low);
-		high = fmax(high, whole.high);
-	}
-	low = chart->series->column->def->unit == UNIT_CELSIUS ? low - 5 : fmin(low, 0);
-	high += (high - low) / 50;
-	if (!(high - low > fmax(1e-6, fabs(low) / 1e6)))
-		high = low + fmax(1, fabs(low));
-	drawing->axis = axis_around(low, high, MAX_VALUE_STEPS);
+	text_add_cut(&cut, series->label ? series->label : series->name.text, PLOT_LABEL_WIDTH);
+	text_add_format(out, "<text x=\"100%%\" dx=\"6\" y=\"%.2f%%\" dy=\"4\"%s", 100 * depth,
+			style);
+	markup_add_within(out, ">", text_string(&cut), "</text>\n");
 }
 
 /* Each line is named where it ends, so that colour is not all that tells them apart. */
 static void name_lines(const struct drawing *drawing)
 {
 	const double room = (double)LABEL_PX / LINES_PX;
-	const struct chart *chart = drawing->chart;
-	size_t count = chart->n_series;
+	const struct plot *plot = drawing->plot;
+	size_t count = 0;
 	struct line_end {
-		size_t index;
+		const struct series *series;
 		double depth;
 	} ends[MAX_CURVES];
 
-	for (size_t i = 0; i < count; i++) {
-		size_t slot = drawing->timeline->n_slots - 1, track = chart->series[i].track,
-		       place = i;
+	for (EACH(series, plot->series, plot->n_series)) {
+		size_t slot = drawing->timeline->n_slots - 1, place = count++;
 
-		while (slot && !(timeline_point(drawing->timeline, slot, track)->weight > 0))
+		while (slot && isnan(figure_at(drawing, slot, series, POINT_MEAN)))
 			slot--;
-		double depth = depth_of(drawing,
-					point_mean(timeline_point(drawing->timeline, slot, track)));
+		double depth = depth_of(drawing, figure_at(drawing, slot, series, POINT_MEAN));
 
 		for (; place && ends[place - 1].depth > depth; place--)
 			ends[place] = ends[place - 1];
-		ends[place] = (struct line_end){ i, depth };
+		ends[place] = (struct line_end){ series, depth };
 	}
 	for (size_t i = 1; i < count; i++)
 		ends[i].depth = fmax(ends[i].depth, ends[i - 1].depth + room);
 	for (size_t i = count; i-- > 0;) {
 		ends[i].depth = fmin(ends[i].depth, i + 1 < count ? ends[i + 1].depth - room : 1);
-		text_add_format(drawing->out, "<text x=\"100%%\" dx=\"6\" y=\"%.2f%%\" dy=\"4\"",
-				100 * ends[i].depth);
-		add_style(drawing->out, chart, ends[i].index, "name");
-		text_add_char(drawing->out, '>');
-		markup_add_text(drawing->out, chart->series[ends[i].index].name);
-		text_add(drawing->out, "</text>\n");
+		add_name(drawing->out, ends[i].series, ends[i].depth,
+			 style_of(plot, ends[i].series, "name").text);
 	}
 }
 
-static void add_data(const struct drawing *drawing, const struct series *series)
+static void add_legend(struct text *out, const struct plot *plot)
 {
-	const struct unit_style *style = column_style(series->column);
-	const struct timeline *timeline = drawing->timeline;
-	bool is_thinned = timeline_is_thinned(timeline);
-	int decimals = is_thinned ? style->table_decimals : style->log_decimals;
-	struct text *out = drawing->out;
-
-	text_add_format(out, "%s\n{\"key\":\"%s\",\"name\":",
-			series == drawing->chart->series ? "" : ",", series->column->key);
-	markup_add_json_string(out, series->name);
-	plot_add_numbers(out, "mean", timeline, series->track, point_mean, decimals);
-	if (is_thinned) {
-		plot_add_numbers(out, "low", timeline, series->track, plot_low, decimals);
-		plot_add_numbers(out, "high", timeline, series->track, plot_high, decimals);
-	}
-	text_add_char(out, '}');
-}
-
-static void add_legend(const struct drawing *drawing)
-{
-	const struct chart *chart = drawing->chart;
-	struct text *out = drawing->out;
-
 	text_add(out, "<ul class=\"legend\">");
-	for (size_t i = 0; i < chart->n_series; i++) {
-		const struct series *series = &chart->series[i];
-		struct point whole = timeline_whole(drawing->timeline, series->track);
-
-		text_add(out, "<li title=\"");
-		markup_add_text(out, series->column->def->help);
-		text_add(out, "\"><i");
-		add_style(out, chart, i, "key");
-		text_add(out, "></i>");
-		markup_add_text(out, series->name);
-		if (!series->is_limit) {
+	for (EACH(series, plot->series, plot->n_series)) {
+		markup_add_within(out, "<li title=\"", series->help ? series->help : "", "\"><i");
+		text_add(out, style_of(plot, series, "key").text);
+		markup_add_within(out, "></i>", series->name.text, "");
+		if (series->kind < SERIES_LIMIT) {
 			text_add(out, " <small>peak ");
-			add_number(out, whole.high, column_style(series->column)->table_decimals);
+			text_add_trimmed(out, timeline_whole(plot->timeline, series->track).high,
+					 unit_styles[plot->unit].table_decimals);
 			text_add(out, "</small>");
 		}
 		text_add(out, "</li>\n");
 	}
-	if (chart->remainder)
-		text_add_format(out, "<li><i class=\"rest\"></i>%s</li>", chart->remainder);
+	if (plot->remainder)
+		text_add_format(out, "<li><i class=\"rest\"></i>%s</li>", plot->remainder);
 	text_add(out, "</ul>");
 }
 
-static void chart_draw(struct text *out, const struct charts *charts, const struct chart *chart)
+static void draw_chart(const struct drawing *drawing)
 {
-	struct drawing drawing = { out, &charts->timeline, chart, { .high = 100, .step = 25 } };
+	const struct plot *plot = drawing->plot;
+	bool has_ranges = plot->kind == PLOT_LINES && drawing->is_thinned;
+	struct text *out = drawing->out;
 
-	plot_begin_data(out, chart->id, &charts->timeline, chart->series->column);
-	for (size_t i = 0; i < chart->n_series; i++)
-		add_data(&drawing, &chart->series[i]);
-	plot_begin_caption(out, chart->title, chart->series->column);
-	add_legend(&drawing);
-	plot_begin(out, charts, chart->is_stacked ? STACK_PX : LINES_PX);
-	if (!chart->is_stacked)
-		choose_scale(&drawing);
-	axis_draw(out, &drawing.axis, true);
-	draw_paths(&drawing);
-	if (!chart->is_stacked)
-		name_lines(&drawing);
-	plot_end(out, charts, chart->has_own_ends ? NULL : &charts->timeline, chart->series->track);
+	add_legend(out, plot);
+	begin_plot(drawing, plot->kind == PLOT_STACK ? STACK_PX : LINES_PX);
+	axis_draw(out, &drawing->axis, true);
+	text_add_format(
+		out, "<svg class=\"paths%s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
+		has_ranges ? " thinned" : "", WIDTH, HEIGHT);
+	for (size_t i = plot->n_series; has_ranges && i-- > 0;)
+		draw_range(drawing, &plot->series[i]);
+	for (size_t i = plot->n_series; i-- > 0;)
+		draw_series(drawing, &plot->series[i]);
+	text_add(out, "</svg>\n");
+	if (plot->kind == PLOT_LINES)
+		name_lines(drawing);
 }
 
-/* The heat map has a row for each CPU or host, and a path for each shade, of strokes along the
- * rows. */
-enum { HEAT_WIDTH = 1000, N_SHADES = 10, NO_SHADE = -1 };
-enum { MOST_ROW_PX = 16, LEAST_ROW_PX = 2, USUAL_PX = 256, ROW_LABEL_PX = 16 };
-
-/* What fits beside a plot. */
-enum { NAME_WIDTH = 12 };
-
-struct map {
-	const char *id, *title;
-	const struct column *column;
-	const struct timeline *timeline;
-	double top;    /* of the shades */
-	bool is_named; /* at the right; otherwise it is numbered at the left */
-	struct map_row {
-		size_t series;
-		struct phrase name;
-		int number;
-	} * rows;
-	size_t count;
-};
-
-static void add_map_data(struct text *out, const struct timeline *timeline,
-			 const struct map_row *row)
+static int shade_at(const struct drawing *drawing, size_t slot, int row, enum point_figure figure)
 {
-	text_add(out, "\n{\"name\":");
-	markup_add_json_string(out, row->name.text);
-	if (timeline_is_thinned(timeline)) {
-		plot_add_numbers(out, "mean", timeline, row->series, point_mean, 0);
-		plot_add_numbers(out, "high", timeline, row->series, plot_high, 0);
-	} else {
-		plot_add_numbers(out, "mean", timeline, row->series, point_mean, 2);
-	}
-	text_add_char(out, '}');
+	double value = figure_at(drawing, slot, &drawing->plot->series[row], figure);
+
+	return value >= 0 ? (int)fmin(value * N_SHADES / drawing->axis.high, N_SHADES - 1)
+			  : NO_SHADE;
 }
 
-static int shade_of(const struct map *map, double value)
+static void draw_shade(const struct drawing *drawing, enum point_figure figure, int shade)
 {
-	return value >= 0 ? (int)fmin(value * N_SHADES / map->top, N_SHADES - 1) : NO_SHADE;
-}
-
-static int edge_x(const struct timeline *timeline, size_t edge)
-{
-	return (int)lround(HEAT_WIDTH * timeline_share(timeline, timeline->edges_ns[edge]));
-}
-
-static void draw_shade(struct text *out, const struct map *map,
-		       double (*figure)(const struct point *point), int shade)
-{
-	const struct timeline *timeline = map->timeline;
+	const struct timeline *timeline = drawing->timeline;
 	int pen_x = 0, pen_row = 0;
 
-	text_add_format(out, "<path class=\"h%d\" d=\"M0 .5", shade);
-	for (int row = 0; row < (int)map->count; row++) {
-		for (size_t slot = 0; slot < timeline->n_slots; slot++) {
-			size_t first = slot;
-
+	text_add_format(drawing->out, "<path class=\"h%d\" d=\"M0 .5", shade);
+	for (int row = 0; row < (int)drawing->plot->n_series; row++) {
+		for (size_t slot = 0, first = 0; slot < timeline->n_slots; first = ++slot) {
 			while (slot < timeline->n_slots &&
-			       shade_of(map, figure(timeline_point(timeline, slot,
-								   map->rows[row].series))) ==
-				       shade)
+			       shade_at(drawing, slot, row, figure) == shade)
 				slot++;
 			if (slot == first)
 				continue;
-			int from_x = edge_x(timeline, first), to_x = edge_x(timeline, slot);
+			int from_x = x_of(drawing, timeline->edges_ns[first]);
+			int to_x = x_of(drawing, timeline->edges_ns[slot]);
 
-			text_add_format(out, "m%d %dh%d", from_x - pen_x, row - pen_row,
+			text_add_format(drawing->out, "m%d %dh%d", from_x - pen_x, row - pen_row,
 					to_x - from_x);
 			pen_x = to_x;
 			pen_row = row;
 		}
 	}
-	text_add(out, "\"/>\n");
+	text_add(drawing->out, "\"/>\n");
 }
 
-static void draw_map(struct text *out, const struct map *map,
-		     double (*figure)(const struct point *point), const char *class)
+static void draw_map(const struct drawing *drawing)
 {
-	text_add_format(
-		out, "<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">\n",
-		class, HEAT_WIDTH, (int)map->count);
-	for (int shade = 0; shade < N_SHADES; shade++)
-		draw_shade(out, map, figure, shade);
-	text_add(out, "</svg>\n");
-}
+	const struct plot *plot = drawing->plot;
+	int n_rows = (int)plot->n_series, stride = 1;
+	int row_px = MAX(MIN(USUAL_PX / n_rows, MOST_ROW_PX), LEAST_ROW_PX);
+	struct text *out = drawing->out;
 
-static struct phrase short_name(const char *name)
-{
-	struct text cut = { 0 };
-
-	text_add_cut(&cut, name, NAME_WIDTH);
-	struct phrase words = phrase("%s", text_string(&cut));
-
-	text_free(&cut);
-	return words;
-}
-
-/* It leaves the plot open. */
-static void map_draw(struct text *out, const struct charts *charts, const struct map *map)
-{
-	const struct timeline *timeline = map->timeline;
-	int row_px = MAX(MIN(USUAL_PX / (int)map->count, MOST_ROW_PX), LEAST_ROW_PX), stride = 1;
-
-	plot_begin_data(out, map->id, timeline, map->column);
-	for (size_t row = 0; row < map->count; row++) {
-		text_add(out, row ? "," : "");
-		add_map_data(out, timeline, &map->rows[row]);
-	}
-	plot_begin_caption(out, map->title, map->column);
-	if (timeline_is_thinned(timeline))
+	if (drawing->is_thinned)
 		text_add(out, "<label><input type=\"checkbox\"> Show peaks, not means</label>");
 	text_add(out, "<p class=\"shades\">0 ");
 	for (int shade = 0; shade < N_SHADES; shade++)
 		text_add_format(out, "<i class=\"h%d\"></i>", shade);
-	text_add_format(out, " %g</p>", map->top);
-	plot_begin(out, charts, row_px * (int)map->count);
+	text_add_format(out, " %g</p>", drawing->axis.high);
+	begin_plot(drawing, row_px * n_rows);
 	text_add(out, "<rect class=\"unmeasured\" width=\"100%\" height=\"100%\"/>\n");
-	draw_map(out, map, point_mean, "means");
-	if (timeline_is_thinned(timeline))
-		draw_map(out, map, plot_high, "peaks");
+	for (int peaks = 0; peaks <= drawing->is_thinned; peaks++) {
+		text_add_format(out,
+				"<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" "
+				"preserveAspectRatio=\"none\">\n",
+				peaks ? "peaks" : "means", MAP_WIDTH, n_rows);
+		for (int shade = 0; shade < N_SHADES; shade++)
+			draw_shade(drawing, peaks ? POINT_HIGH : POINT_MEAN, shade);
+		text_add(out, "</svg>\n");
+	}
 	while (stride * row_px < ROW_LABEL_PX)
 		stride *= 2;
-	for (size_t row = 0; row < map->count; row += stride) {
-		double down = 100 * ((double)row + 0.5) / (double)map->count;
-
-		if (!map->is_named) {
-			add_label(out, down, phrase("%d", map->rows[row].number).text);
-			continue;
-		}
-		text_add_format(out, "<text x=\"100%%\" dx=\"6\" y=\"%.2f%%\" dy=\"4\">", down);
-		markup_add_text(out, short_name(map->rows[row].name.text).text);
-		text_add(out, "</text>\n");
-	}
+	for (int row = 0; row < n_rows; row += stride)
+		if (plot->unit == UNIT_PERCENT)
+			add_label(out, 100 * (row + 0.5) / n_rows,
+				  phrase("%d", plot->series[row].number).text);
+		else
+			add_name(out, &plot->series[row], (row + 0.5) / n_rows, "");
 }
 
-static void heat_draw(struct text *out, const struct charts *charts)
+/* It starts at 0, unless it is of temperatures or of values below that. */
+static struct axis choose_scale(const struct plot *plot, double low, double high)
 {
-	const struct heat *heat = &charts->heat;
-	const struct topology *topology = heat->rows.topology;
-	struct map map = { "cpu-map", "Busy time of each CPU", NULL, &heat->timeline, 100 };
-	bool is_used[MAX_CPUS] = { 0 };
+	if (plot->kind != PLOT_LINES)
+		return (struct axis){ 0, plot->unit == UNIT_PERCENT ? 100 : fmax(ceil(high), 1),
+				      25 };
+	low = plot->unit == UNIT_CELSIUS ? low - 5 : fmin(low, 0);
+	high += (high - low) / 50;
+	if (!(high - low > fmax(1e-6, fabs(low) / 1e6)))
+		high = low + fmax(1, fabs(low));
+	return axis_around(low, high, MAX_VALUE_STEPS);
+}
 
-	if (!(timeline_whole(map.timeline, MAX_HEAT_ROWS).weight > 0))
+void page_plot(struct text *out, struct plot *plot)
+{
+	const struct timeline *timeline = plot->timeline;
+	const struct stretches *stretches = plot->stretches;
+	double low = INFINITY, high = -INFINITY;
+	size_t n_kept = 0;
+
+	for (EACH(series, plot->series, plot->n_series)) {
+		struct point whole = timeline_whole(timeline, series->track);
+
+		if (whole.weight > 0 || plot->kind == PLOT_MAP)
+			plot->series[n_kept++] = *series;
+		low = whole.weight > 0 ? fmin(low, whole.low) : low;
+		high = whole.weight > 0 ? fmax(high, whole.high) : high;
+	}
+	plot->n_series = n_kept;
+	if (low > high || (plot->needs_nonzero && high <= 0))
 		return;
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
-		is_used[topology->cpus[cpu].number / heat->cpus_per_row] |=
-			topology->units[SCOPE_CPU][cpu].watched;
-	for (int series = 0, first = 0; series < MAX_HEAT_ROWS;
-	     series++, first += heat->cpus_per_row)
-		if (is_used[series])
-			PUSH(map.rows, map.count,
-			     (struct map_row){ series,
-					       heat->cpus_per_row == 1
-						       ? phrase("CPU %d", first)
-						       : phrase("CPUs %d to %d", first,
-								first + heat->cpus_per_row - 1),
-					       first });
-	map.column = heat->rows.columns.items[0];
-	if (map.count) {
-		map_draw(out, charts, &map);
-		plot_end(out, charts, map.timeline, MAX_HEAT_ROWS);
-	}
-	free(map.rows);
-}
+	if (stretches && stretches->count <= 1 && !stretches->items[0].phase[0])
+		stretches = NULL;
+	struct drawing drawing = { out,
+				   plot,
+				   timeline,
+				   stretches,
+				   timeline_is_thinned(timeline),
+				   choose_scale(plot, low, high) };
 
-void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s)
-{
-	text_add_format(out, "<div hidden data-run='{\"epoch_s\":%.3f,\"phases\":[", epoch_s);
-	for (size_t i = 0; i < stretches->count; i++) {
-		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
-				to_seconds(stretches->items[i].to_ns));
-		markup_add_json_string(out, stretches->items[i].phase);
-		text_add_char(out, '}');
-	}
-	text_add(out, "]}'></div>\n");
-}
-
-void charts_draw(struct text *out, const struct charts *charts, double epoch_s)
-{
-	page_begin_run(out, &charts->stretches, epoch_s);
-	for (size_t i = 0; i < charts->count; i++)
-		chart_draw(out, charts, &charts->items[i]);
-	heat_draw(out, charts);
-}
-
-void page_plot(struct text *out, const struct plot *plot)
-{
-	const struct column_def *figure = plot->figure;
-	struct column column = { figure };
-	struct charts *charts = ALLOC(struct charts, 1);
-	struct series series[MAX_CURVES];
-	struct chart chart = { figure->key, figure->name, .has_own_ends = !plot->hatches_gaps,
-			       .series = series };
-	struct map map = {
-		figure->key, figure->name, &column, plot->timeline, 1, .is_named = true
-	};
-
-	snprintf(column.key, sizeof(column.key), "%s", figure->key);
-	charts->timeline = *plot->timeline;
-	if (plot->stretches)
-		charts->stretches = *plot->stretches;
-	for (size_t i = 0; i < plot->timeline->n_series; i++) {
-		struct point whole = timeline_whole(plot->timeline, i);
-
-		PUSH(map.rows, map.count, (struct map_row){ i, phrase("%s", plot->names[i]) });
-		map.top = fmax(map.top, ceil(whole.high));
-		if (whole.weight > 0 && chart.n_series < MAX_CURVES) {
-			series[chart.n_series] = (struct series){ &column, .track = i };
-			memccpy(series[chart.n_series++].name, short_name(plot->names[i]).text,
-				'\0', MAX_COLUMN_NAME);
-		}
-	}
-	if (map.count > MAX_CURVES) {
-		map_draw(out, charts, &map);
-		plot_end(out, charts, NULL, 0);
-	} else if (chart.n_series) {
-		chart_draw(out, charts, &chart);
-	}
-	free(map.rows);
-	free(charts);
+	text_add_format(out, "<figure id=\"%s\" data-chart='", plot->id);
+	add_data(&drawing);
+	markup_add_within(out, "'>\n<figcaption><h2>", plot->title, " <small>");
+	text_add_format(out, "%s</small></h2>\n", page_unit(plot->unit));
+	if (plot->kind == PLOT_MAP)
+		draw_map(&drawing);
+	else
+		draw_chart(&drawing);
+	if (plot->hatches_gaps)
+		add_gaps(out, timeline,
+			 plot->kind == PLOT_MAP ? timeline->n_series - 1 : plot->series->track);
+	text_add(out, "<svg viewBox=\"0 0 10000 1\" preserveAspectRatio=\"none\">"
+		      "<path class=\"mark\" d=\"M0 0");
+	for (size_t i = 1; stretches && i < stretches->count; i++)
+		text_add_format(out, "M%.0f 0v1",
+				1e4 * timeline_share(timeline, stretches->items[i].from_ns));
+	text_add(out, "\"/></svg>\n</svg></figure>\n");
 }
 
 /* The end of a curve's slot, from its start. */
@@ -799,16 +628,17 @@ void page_overlay(struct text *out, const struct column_def *figure, const struc
 		  size_t n_curves)
 {
 	size_t slots[MAX_CURVES] = { 0 }, n_slots = 0;
-	const char *names[MAX_CURVES];
+	struct series series[MAX_CURVES];
 	struct timeline merged;
 
 	for (size_t i = 0; i < n_curves; i++) {
-		names[i] = curves[i].name.text;
+		series[i] = (struct series){ i, curves[i].name };
 		n_slots += curves[i].timeline->n_slots;
 	}
 	timeline_init(&merged, n_curves, 2 * n_slots);
 	while (add_slot(&merged, curves, slots))
 		continue;
-	page_plot(out, &(struct plot){ figure, &merged, names });
+	page_plot(out, &(struct plot){ figure->key, figure->name, figure->unit, &merged,
+				       .series = series, .n_series = n_curves });
 	timeline_free(&merged);
 }

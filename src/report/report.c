@@ -6,47 +6,39 @@
 #include "report/charts.h"
 #include "text/markup.h"
 
-#include <inttypes.h>
-
 enum { MAX_COMMAND_BYTES = 4096, MAX_PACKAGE_COLUMNS = 16, EXACT_BELOW_S = 120 };
 
 struct run_report {
 	const struct output_config *config;
-	struct charts charts;
+	struct charts *charts;
 	struct highlights highlights;
 };
 
-void report_select(struct output_config *config)
+static void open_report(void *state, const struct output_config *config)
 {
-	highlights_want(config);
-}
-
-void report_open(void *state, const struct output_config *config)
-{
-	struct run_report *report = *(void **)state = ALLOC(struct run_report, 1);
+	struct run_report *report = state;
 
 	report->config = config;
-	charts_open(&report->charts, config);
+	report->charts = charts_open(config);
 	highlights_init(&report->highlights, config);
 }
 
-void report_sample(void *state, const struct interval *interval, const struct totals *so_far,
+static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
 {
-	struct run_report *report = *(void **)state;
+	struct run_report *report = state;
 
 	(void)out;
-	charts_add(&report->charts, interval);
+	charts_add(report->charts, interval);
 	highlights_add(&report->highlights, interval, so_far);
 }
 
-void report_close(void *state)
+static void close_report(void *state)
 {
-	struct run_report *report = *(void **)state;
+	struct run_report *report = state;
 
-	charts_close(&report->charts);
+	charts_close(report->charts);
 	highlights_free(&report->highlights);
-	free(report);
 }
 
 static void add_command(struct text *out, const char *lead, char *const *words)
@@ -83,21 +75,19 @@ static void add_facts(struct doc *doc, const struct run_info *run, const struct 
 
 static struct phrase spell(const struct column *column, struct cell cell, const char *unit)
 {
-	struct text value = { 0 };
+	struct text value FREED_BY(text_free) = { 0 };
 
 	if (cell_has_value(cell))
 		text_add_cell(&value, column, cell, column_style(column)->table_decimals, 0);
-	struct phrase words = phrase("%s%s%s%s", value.length ? text_string(&value) : "–",
-				     cell.state == CELL_PARTIAL ? "*" : "", *unit ? " " : "", unit);
-
-	text_free(&value);
-	return words;
+	return phrase("%s%s%s%s", value.length ? text_string(&value) : "–",
+		      cell.state == CELL_PARTIAL ? "*" : "", *unit ? " " : "", unit);
 }
 
 static struct phrase spell_energy(struct cell cell)
 {
-	return phrase("%s%s", cell_has_value(cell) ? phrase_energy(cell.value).text : "–",
-		      cell.state == CELL_PARTIAL ? "*" : "");
+	return cell_has_value(cell)
+		       ? phrase_part(phrase_energy(cell.value), cell.state == CELL_PARTIAL)
+		       : phrase("–");
 }
 
 /* A domain's energy stands under its power. */
@@ -126,7 +116,8 @@ static void add_tiles(struct doc *doc, const struct run_info *run, const struct 
 		if (has_paired)
 			lesser = spell_energy(rows_cell(rows, SUMMARY_ROW, paired->key));
 		doc_add(doc,
-			(struct doc_block){ DOC_TILE, spell(column, cell, chart_unit(column)).text,
+			(struct doc_block){ DOC_TILE,
+					    spell(column, cell, page_unit(column->def->unit)).text,
 					    column->name, *lesser.text ? lesser.text : NULL,
 					    column->def->help });
 	}
@@ -135,38 +126,33 @@ static void add_tiles(struct doc *doc, const struct run_info *run, const struct 
 static void add_devices(struct doc *doc, const struct output_config *config,
 			const struct totals *totals, double run_j)
 {
-	struct grid grid = { 0 };
-	struct rows rows;
+	struct grid grid FREED_BY(grid_free) = { 0 };
+	struct rows rows FREED_BY(rows_free);
 
 	rows_init_devices(&rows, config->run->columns, &config->selection);
-	if (rows.n_rows > FIRST_ROW) {
-		rows_fill_totals(&rows, &totals->all);
-		grid_add_columns(&grid, &rows.columns, config->run);
-		grid_suit_energy(&grid, run_j);
-		for (int row = FIRST_ROW; row < rows.n_rows; row++)
-			grid_add_row(&grid, &rows, row, false);
-		doc_table(doc, &grid.table, "device-totals");
-	}
-	grid_free(&grid);
-	rows_free(&rows);
+	if (rows.n_rows <= FIRST_ROW)
+		return;
+	rows_fill_totals(&rows, &totals->all);
+	grid_add_columns(&grid, &rows.columns, config->run);
+	grid_suit_energy(&grid, run_j);
+	for (int row = FIRST_ROW; row < rows.n_rows; row++)
+		grid_add_row(&grid, &rows, row, false);
+	doc_table(doc, &grid.table, "device-totals");
 }
 
 static void add_all_figures(struct doc *doc, const struct rows *rows)
 {
-	const struct topology *topology = rows->topology;
+	const struct unit *packages = rows->topology->units[SCOPE_PACKAGE];
 	int n_packages = rows->n_rows - FIRST_ROW;
 	int n_rows = n_packages > 1 && n_packages <= MAX_PACKAGE_COLUMNS ? rows->n_rows : FIRST_ROW;
 	struct phrase names[FIRST_ROW + MAX_PACKAGE_COLUMNS] = { [SUMMARY_ROW] = { "All" } };
-	struct table table = { 0 };
+	struct table table FREED_BY(table_free) = { 0 };
 
 	table_add_column(&table, (struct table_column){ "", .align = TABLE_LEFT });
-	for (int row = SUMMARY_ROW; row < n_rows; row++) {
-		if (row != SUMMARY_ROW)
-			names[row] =
-				phrase("Package %d",
-				       topology->units[SCOPE_PACKAGE][rows->group_of_row[row]].id);
-		table_add_column(&table, (struct table_column){ names[row].text });
-	}
+	for (int row = FIRST_ROW; row < n_rows; row++)
+		names[row] = phrase("Package %d", packages[rows->group_of_row[row]].id);
+	for (EACH(name, names, n_rows))
+		table_add_column(&table, (struct table_column){ name->text });
 	table_add_column(&table, (struct table_column){ "", .align = TABLE_LEFT });
 	table_add_column(&table, (struct table_column){ "", .align = TABLE_LEFT });
 	for (size_t i = 0; i < rows->columns.count; i++) {
@@ -179,28 +165,26 @@ static void add_all_figures(struct doc *doc, const struct rows *rows)
 			table_add(&table,
 				  cell.state == CELL_BLANK ? "" : spell(column, cell, "").text);
 		}
-		table_add(&table, chart_unit(column));
+		table_add(&table, page_unit(column->def->unit));
 		table_add(&table, column->availability == UNAVAILABLE ? column->why->cause
 								      : column->def->help);
 	}
 	doc_say(doc, DOC_FOLD, "All totals");
 	doc_table(doc, &table, "all-totals");
 	doc_unfold(doc);
-	table_free(&table);
 }
 
 static void add_totals(struct doc *doc, const struct run_report *report,
 		       const struct totals *totals, double run_j)
 {
 	const struct output_config *config = report->config;
-	struct selection figures = { 0 };
-	struct grid phases = { 0 };
-	struct rows rows;
+	struct selection figures FREED_BY(selection_free) = { 0 };
+	struct grid phases FREED_BY(grid_free) = { 0 };
+	struct rows rows FREED_BY(rows_free);
 
-	for (size_t i = 0; i < config->selection.count; i++)
-		if (config->selection.items[i]->combine != COMBINE_LABEL &&
-		    !column_is_of_devices(config->selection.items[i]))
-			selection_add(&figures, config->selection.items[i]);
+	for (EACH_COLUMN(column, &config->selection))
+		if (column->combine != COMBINE_LABEL && !column_is_of_devices(column))
+			selection_add(&figures, column);
 	rows_init(&rows, &config->run->machine->topology, &figures, SCOPE_PACKAGE);
 	rows_fill_totals(&rows, &totals->all);
 	summary_add_highlights(doc, &report->highlights, totals);
@@ -213,9 +197,6 @@ static void add_totals(struct doc *doc, const struct run_report *report,
 	if (phases_fill(&phases, &figures, &report->highlights, totals))
 		doc_table(doc, &phases.table, "phase-totals");
 	add_all_figures(doc, &rows);
-	grid_free(&phases);
-	rows_free(&rows);
-	selection_free(&figures);
 }
 
 static void add_notes(struct doc *doc, const struct run_report *report)
@@ -226,8 +207,6 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 		      { "frequency", "bzy_mhz" },
 		      { "temperature", "pkg_temp_c" },
 		      { "hardware C-state", "core_c6_pct" } };
-	const struct timeline *lines = &report->charts.timeline,
-			      *map = &report->charts.heat.timeline;
 	const struct run_info *run = report->config->run;
 
 	for (size_t i = 0; i < ARRAY_SIZE(mains); i++) {
@@ -237,17 +216,8 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 			doc_say(doc, DOC_NOTE, "No %s figures: %s.", mains[i].figures,
 				reason_text(column->why).text);
 	}
-	if (doc->medium->is_page && timeline_is_thinned(lines))
-		doc_say(doc, DOC_NOTE,
-			"Each step of a line is the mean of %" PRIu64
-			" samples; the pale band around it runs from the lowest of them to the "
-			"highest.",
-			lines->samples_per_slot);
-	if (doc->medium->is_page && timeline_is_thinned(map))
-		doc_say(doc, DOC_NOTE,
-			"Each cell of the CPUs' map is the mean of %" PRIu64
-			" samples, unless peaks are chosen.",
-			map->samples_per_slot);
+	if (doc->medium->is_page)
+		charts_add_notes(doc, report->charts);
 	summary_add_energy_note(&doc->words, run->columns, &report->config->selection);
 	doc_flush(doc, DOC_NOTE);
 	if (*run->provenance.host)
@@ -256,11 +226,11 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 	doc_flush(doc, DOC_NOTE);
 }
 
-void report_end(void *state, const struct totals *totals, struct text *out)
+static void end(void *state, const struct totals *totals, struct text *out)
 {
-	struct run_report *report = *(void **)state;
+	struct run_report *report = state;
 	const struct output_config *config = report->config;
-	struct text title = { 0 };
+	struct text title FREED_BY(text_free) = { 0 };
 
 	text_add(&title, "pwrstat report");
 	add_command(&title, ": ", config->run->command);
@@ -274,11 +244,17 @@ void report_end(void *state, const struct totals *totals, struct text *out)
 	add_totals(&doc, report, totals, joules);
 	if (run_has_usage(config->run))
 		usage_add_table(&doc, config, &totals->all, true);
-	charts_prune(&report->charts);
-	charts_draw(&doc.words, &report->charts,
+	charts_draw(&doc.words, report->charts,
 		    to_seconds(totals->all.end_epoch_ns - totals->all.end_ns));
 	doc_flush(&doc, DOC_CHART);
 	add_notes(&doc, report);
 	doc_end(&doc);
-	text_free(&title);
 }
+
+#define OPERATIONS                                                                               \
+	.kind = FORMAT_DOCUMENT, .default_by = BY_SYSTEM, .needs_info = true,                    \
+	.state_size = sizeof(struct run_report), .select = highlights_want, .open = open_report, \
+	.sample = sample, .end = end, .close = close_report
+
+const struct format markdown_format = { MARKDOWN_FORMAT, OPERATIONS };
+const struct format html_format = { HTML_FORMAT, OPERATIONS };

@@ -1,6 +1,7 @@
 #include "text/markup.h"
 
 #include "base/parse.h"
+#include "text/phrase.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -15,16 +16,15 @@ const char *text_add_one_line(struct text *out, const char *text)
 	return clean;
 }
 
-void names_add_format(struct names *lines, const char *format, ...)
+const char *names_add_format(struct names *lines, const char *format, ...)
 {
-	struct text words = { 0 };
+	struct text words FREED_BY(text_free) = { 0 };
 	va_list args;
 
 	va_start(args, format);
 	text_add_vformat(&words, format, args);
 	va_end(args);
-	names_add(lines, text_string(&words));
-	text_free(&words);
+	return names_add(lines, text_string(&words));
 }
 
 void text_add_item(struct text *list, const char *joint, const char *format, ...)
@@ -39,7 +39,7 @@ void text_add_item(struct text *list, const char *joint, const char *format, ...
 
 static void add_escaped(struct text *out, const char *text, bool in_json)
 {
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	for (const char *at = text_add_one_line(&line, text); *at; at++) {
 		if (in_json && strchr("\"\\", *at))
@@ -49,12 +49,24 @@ static void add_escaped(struct text *out, const char *text, bool in_json)
 		else
 			text_add_char(out, *at);
 	}
-	text_free(&line);
 }
 
 void markup_add_text(struct text *out, const char *text)
 {
 	add_escaped(out, text, false);
+}
+
+void markup_add_within(struct text *out, const char *before, const char *text, const char *after)
+{
+	text_add(out, before);
+	markup_add_text(out, text);
+	text_add(out, after);
+}
+
+void markup_add_attribute(struct text *out, const char *name, const char *value)
+{
+	if (value)
+		markup_add_within(out, phrase(" %s=\"", name).text, value, "\"");
 }
 
 void markup_add_json_string(struct text *out, const char *text)
