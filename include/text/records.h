@@ -19,6 +19,7 @@
 
 #include "column/rows.h"
 #include "text/json.h"
+#include "text/markup.h"
 #include "text/table.h"
 
 struct field {
@@ -103,7 +104,7 @@ size_t records_add_shared(struct records *records, struct field field, struct ce
 void records_share(struct records *records, size_t index, struct cell cell);
 
 /* Makes a string that lasts until the records are freed. */
-const char *records_keep(struct records *records, const char *format, ...) PRINTF_LIKE(2);
+#define records_keep(records, ...) names_add_format(&(records)->kept, __VA_ARGS__)
 
 /* Removes the rows and keeps the fields. Adding as many again does not allocate. */
 void records_clear(struct records *records);

@@ -21,7 +21,11 @@ int text_width(const char *text);
 /* Adds the text; if it is wider than `width`, as much as fits before "...". */
 void text_add_cut(struct text *out, const char *text, int width);
 
-/* Adds a paragraph in lines of at most `width` (0: one line), later ones indented. */
+/* Between what a line may end. A command's lines end with a backslash. */
+enum wrapping { WRAP_WORDS, WRAP_SERIES /* figures between commas */, WRAP_COMMAND };
+
+/* Adds words in lines of at most `width` (0: one line), later ones indented; and a paragraph. */
+void text_add_broken(struct text *out, const char *words, enum wrapping how, int width, int indent);
 void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent);
 
 /* The same at the terminal's width, from the start of a line, in a style or in none (NULL). */

@@ -128,17 +128,14 @@ static int count_damage(const struct playback *playback)
 static int refuse_phases(const struct playback *playback)
 {
 	const struct names *seen = &playback->phases_seen;
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 
-	for (size_t i = 0; i < seen->count; i++)
-		text_add_format(&list, "%s'%s'", i ? ", " : "",
-				*seen->items[i] ? seen->items[i] : "(start)");
-	say("%s has no phase '%.256s'%s; it has %s%s", playback->name,
-	    playback->time_range.phases->items[0],
-	    playback->time_range.was_cut ? " in that span" : "", text_string(&list),
-	    seen->count == MAX_PHASES_NAMED ? " ..." : "");
-	text_free(&list);
-	return STATUS_FAILURE;
+	for (EACH(phase, seen->items, seen->count))
+		text_add_item(&list, ", ", "'%s'", phase_shown(*phase));
+	return say_failure("%s has no phase '%.256s'%s; it has %s%s", playback->name,
+			   playback->time_range.phases->items[0],
+			   playback->time_range.was_cut ? " in that span" : "", text_string(&list),
+			   seen->count == MAX_PHASES_NAMED ? " ..." : "");
 }
 
 static int end_empty(struct playback *playback)

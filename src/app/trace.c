@@ -53,8 +53,7 @@ static void select_tracks(struct output_config *config)
 	struct selection *columns = &config->selection;
 	size_t n_kept = 0;
 
-	for (size_t i = 0; i < columns->count; i++) {
-		struct column *column = columns->items[i];
+	for (EACH_COLUMN(column, columns)) {
 		bool is_usual =
 			column->def->unit == UNIT_WATT ||
 			(column->def->unit == UNIT_MHZ && strcmp(column->key, "tsc_mhz") != 0);
@@ -308,7 +307,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	struct trace *trace = state;
 	struct output_config *config = trace->config;
 	const char *path = config->options->trace_with;
-	struct text bytes = { 0 };
+	struct text bytes FREED_BY(text_free) = { 0 };
 
 	(void)totals;
 	for (size_t i = 0; i < trace->n_tracks; i++)
@@ -322,7 +321,6 @@ static void end(void *state, const struct totals *totals, struct text *out)
 		const char *fault =
 			error ? input_error_text(error) : add_to_other(trace, &bytes, out);
 
-		text_free(&bytes);
 		if (!fault)
 			return;
 		config->status = say_failure(

@@ -24,7 +24,7 @@ void doc_end(struct doc *doc)
 
 void doc_add(struct doc *doc, struct doc_block block)
 {
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	if (block.table ? !block.table->n_rows : !block.words && !doc->words.length)
 		return;
@@ -41,7 +41,6 @@ void doc_add(struct doc *doc, struct doc_block block)
 		doc->last_kind = block.kind;
 	}
 	text_clear(&doc->words);
-	text_free(&line);
 }
 
 void doc_say(struct doc *doc, enum doc_kind kind, const char *format, ...)
@@ -60,6 +59,7 @@ static const struct text_look {
 	const char *style, *bullet;
 	int indent;
 	int words_at; /* the column after its label */
+	enum wrapping wrapping;
 } text_looks[N_DOC_KINDS] = {
 	[DOC_TITLE] = { STYLE_BOLD },
 	[DOC_HEADING] = { STYLE_CYAN },
@@ -72,47 +72,9 @@ static const struct text_look {
 	[DOC_ALERT] = { STYLE_ALERT },
 	[DOC_ITEM] = { STYLE_FAINT, "- " },
 	[DOC_ROW] = { .words_at = 16 },
-	[DOC_SERIES] = { .indent = HANG, .words_at = 13 },
-	[DOC_COMMAND] = { STYLE_CYAN, .indent = 2 * HANG },
+	[DOC_SERIES] = { .indent = HANG, .words_at = 13, WRAP_SERIES },
+	[DOC_COMMAND] = { STYLE_CYAN, .indent = 2 * HANG, .wrapping = WRAP_COMMAND },
 };
-
-/* A word of a command, or a figure of a series with its comma. */
-static int piece_length(const char *piece, bool is_command)
-{
-	const char *at = piece;
-
-	if (!is_command)
-		return (int)(strchr(piece, ',') ? strcspn(piece, ",") + 1 : strlen(piece));
-	for (bool quoted = false; *at && (quoted || *at != ' '); at++)
-		if (*at == '\'')
-			quoted = !quoted;
-		else if (*at == '\\' && !quoted && at[1])
-			at++;
-	return (int)(at - piece);
-}
-
-/* A command's lines end with a backslash. */
-static void add_pieces(struct text *out, const char *words, bool is_command, int indent, int width)
-{
-	const char *line_end = is_command ? " \\" : "";
-	int column = indent;
-
-	for (const char *piece = words; *piece; piece += *piece == ' ') {
-		int length = piece_length(piece, is_command);
-		int room = width - column - 1 - (piece[length] ? (int)strlen(line_end) : 0);
-
-		if (piece > words && width && length > room) {
-			text_add_format(out, "%s\n%*s", line_end, indent, "");
-			column = indent;
-		} else if (piece > words) {
-			text_add_char(out, ' ');
-			column++;
-		}
-		text_add_bytes(out, piece, length);
-		column += length;
-		piece += length;
-	}
-}
 
 static void add_words(struct text *out, const struct doc_block *block, int width, int hang)
 {
@@ -123,14 +85,10 @@ static void add_words(struct text *out, const struct doc_block *block, int width
 	if (block->label)
 		text_add_format(out, "%-*s ", MAX(look->words_at - look->indent - 1, 0),
 				block->label);
-	if (block->kind == DOC_TITLE) {
+	if (block->kind == DOC_TITLE)
 		text_add_cut(out, block->words, width ? width : WIDEST_TITLE);
-	} else if (block->kind == DOC_COMMAND || block->kind == DOC_SERIES) {
-		add_pieces(out, block->words, block->kind == DOC_COMMAND, hang, width);
-	} else {
-		text_add_wrapped(out, block->words, width, hang);
-		out->length--;
-	}
+	else
+		text_add_broken(out, block->words, look->wrapping, width, hang);
 	if (block->lesser)
 		text_add_format(out, ", %s", block->lesser);
 }
@@ -140,7 +98,7 @@ static void write_text(struct doc *doc, const struct doc_block *block)
 {
 	const char *style = doc->terminal.colour ? text_looks[block->kind].style : NULL;
 	int width = doc->terminal.columns;
-	struct text *out = doc->out, lines = { 0 };
+	struct text *out = doc->out, lines FREED_BY(text_free) = { 0 };
 
 	if (block->kind > DOC_FOLD)
 		return;
@@ -156,7 +114,6 @@ static void write_text(struct doc *doc, const struct doc_block *block)
 	add_words(&lines, block, width, doc->is_prose ? HANG : 0);
 	text_add_format(out, "%s%s%s\n", style ? style : "", text_string(&lines),
 			style ? STYLE_PLAIN : "");
-	text_free(&lines);
 }
 
 const struct medium text_medium = { write_text, .is_read_from_end = true };
@@ -181,10 +138,10 @@ static void write_markdown(struct doc *doc, const struct doc_block *block)
 		table_write_markdown(out, block->table);
 	} else if (block->kind == DOC_COMMAND) {
 		text_add_format(out, "```sh\n%s\n```\n", block->words);
-	} else if (block->kind >= DOC_FOLD) {
-		text_add(out, block->kind == DOC_FOLD ? "<details><summary>" : "</details>");
-		markup_add_text(out, block->words);
-		text_add(out, block->kind == DOC_FOLD ? "</summary>\n" : "\n");
+	} else if (block->kind == DOC_FOLD) {
+		markup_add_within(out, "<details><summary>", block->words, "</summary>\n");
+	} else if (block->kind == DOC_UNFOLD) {
+		text_add(out, "</details>\n");
 	} else {
 		text_add(out, block->label && !*block->label ? "  " : "");
 		text_add(out, is_item ? "- " : *mark ? *mark : "");
@@ -246,42 +203,25 @@ static const struct html_look {
 	[DOC_FOLD] = { "summary" },
 };
 
-static void add_attribute(struct text *out, const char *name, const char *value)
-{
-	if (!value)
-		return;
-	text_add_format(out, " %s=\"", name);
-	markup_add_text(out, value);
-	text_add_char(out, '"');
-}
-
-static void add_element(struct text *out, const char *tag, const char *words)
-{
-	text_add_format(out, "<%s>", tag);
-	markup_add_text(out, words);
-	text_add_format(out, "</%s>", tag);
-}
-
 static void add_html_block(struct text *out, const struct doc_block *block)
 {
 	const struct html_look *look = &html_looks[block->kind];
 
 	text_add_format(out, "%s<%s", block->kind == DOC_FOLD ? "<details>" : "", look->tag);
-	add_attribute(out, "class", look->class);
-	add_attribute(out, "id", block->id);
-	add_attribute(out, "title", block->help);
+	markup_add_attribute(out, "class", look->class);
+	markup_add_attribute(out, "id", block->id);
+	markup_add_attribute(out, "title", block->help);
 	text_add_char(out, '>');
 	if (block->table) {
 		table_write_html(out, block->table);
 	} else if (block->label) {
-		add_element(out, "span", block->label);
-		text_add_char(out, ' ');
-		add_element(out, "b", block->words);
+		markup_add_within(out, "<span>", block->label, "</span> ");
+		markup_add_within(out, "<b>", block->words, "</b>");
 	} else {
 		markup_add_text(out, block->words);
 	}
 	if (block->lesser)
-		add_element(out, "span", block->lesser);
+		markup_add_within(out, "<span>", block->lesser, "</span>");
 	text_add_format(out, "</%s>\n", look->tag);
 }
 
@@ -297,12 +237,11 @@ static void write_html(struct doc *doc, const struct doc_block *block)
 		text_add_format(out, "</%s>\n", last->list_tag);
 	if (look->list_tag && !goes_on) {
 		text_add_format(out, "<%s", look->list_tag);
-		add_attribute(out, "class", look->list_class);
+		markup_add_attribute(out, "class", look->list_class);
 		text_add_char(out, '>');
 	}
 	if (block->kind == DOC_START) {
-		text_add(out, PAGE_START);
-		add_element(out, "title", block->words);
+		markup_add_within(out, PAGE_START "<title>", block->words, "</title>");
 		text_add_format(out, "\n<style>\n%s</style>\n</head>\n<body>\n" PATTERNS, page_css);
 	} else if (block->kind == DOC_END) {
 		text_add_format(out, "<script>\n%s</script>\n</body>\n</html>\n", page_js);

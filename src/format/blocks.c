@@ -1,6 +1,5 @@
 #include "format/blocks.h"
 
-#include <stdio.h>
 #include <sys/param.h>
 
 enum { HEADER_AND_BLANK = 2, CAPTION = 1 }; /* lines */
@@ -14,19 +13,9 @@ static int block_of(const struct column *column)
 									      : CPU_BLOCK;
 }
 
-static bool has_figures(const struct selection *columns, int block)
-{
-	for (size_t i = 0; i < columns->count; i++)
-		if (!column_has(columns->items[i], COLUMN_ROW_ID) &&
-		    block_of(columns->items[i]) == block)
-			return true;
-	return false;
-}
-
 static bool is_needless_id(const struct run_info *run, const struct column *column)
 {
-	return column_has(column, COLUMN_ROW_ID) && column->scope == SCOPE_PACKAGE &&
-	       run->machine->topology.count[SCOPE_PACKAGE] == 1 &&
+	return column->scope == SCOPE_PACKAGE && run->machine->topology.count[SCOPE_PACKAGE] == 1 &&
 	       !column_request_names(run->column_request, run->columns, column);
 }
 
@@ -35,18 +24,19 @@ static void init_block(struct blocks *blocks, int which, const struct selection 
 {
 	const struct run_info *run = blocks->config->run;
 	struct block *block = &blocks->items[which];
-	struct selection own = { 0 };
+	struct selection own FREED_BY(selection_free) = { 0 };
 
-	for (size_t i = 0; i < columns->count; i++)
-		if ((column_has(columns->items[i], COLUMN_ROW_ID) ||
-		     block_of(columns->items[i]) == which) &&
-		    !is_needless_id(run, columns->items[i]))
-			selection_add(&own, columns->items[i]);
+	for (EACH_COLUMN(column, columns)) {
+		bool is_id = column_has(column, COLUMN_ROW_ID);
+
+		block->is_used |= !is_id && block_of(column) == which;
+		if (is_id ? !is_needless_id(run, column) : block_of(column) == which)
+			selection_add(&own, column);
+	}
 	selection_group(&own, run->columns, by);
 	block->is_used &= own.count > 0;
 	rows_init_by(&block->rows, &run->machine->topology, &own, by);
 	grid_add_columns(&block->grid, &own, run);
-	selection_free(&own);
 }
 
 /* With nothing to measure, the rows of ids still print. */
@@ -62,13 +52,11 @@ void blocks_init(struct blocks *blocks, const struct output_config *config,
 		by = BY_SYSTEM;
 	*blocks = (struct blocks){ config,
 				   .n_packages = run->machine->topology.count[SCOPE_PACKAGE] };
-	packages->is_used = has_figures(columns, PACKAGE_BLOCK);
-	devices->is_used =
-		has_figures(columns, DEVICE_BLOCK) && run->machine->topology.count[SCOPE_DEVICE];
-	cpus->is_used = has_figures(columns, CPU_BLOCK) || !(packages->is_used || devices->is_used);
 	init_block(blocks, PACKAGE_BLOCK, columns,
 		   by == BY_DIE || by == BY_SYSTEM ? by : BY_PACKAGE);
 	init_block(blocks, DEVICE_BLOCK, columns, BY_DEVICE);
+	devices->is_used &= run->machine->topology.count[SCOPE_DEVICE] > 0;
+	cpus->is_used = !packages->is_used && !devices->is_used;
 	init_block(blocks, CPU_BLOCK, columns, by);
 	cpus->sorted = order_column(run, &cpus->rows.columns);
 	if (!cpus->sorted)
@@ -127,16 +115,6 @@ static void fill_busiest(struct blocks *blocks, const struct interval *interval,
 	add_ordered_rows(block, blocks->telling, n_cpus);
 }
 
-static void add_caption(struct text *out, const struct blocks *blocks)
-{
-	const struct block *block = &blocks->items[CPU_BLOCK];
-	char caption[2 * MAX_COLUMN_NAME + 64];
-
-	snprintf(caption, sizeof(caption), "The top %d of %d CPUs by %s; --by cpu lists them all",
-		 block->order.count, block->rows.n_rows - FIRST_ROW, blocks->telling->name);
-	text_add_note(out, &blocks->config->terminal, caption);
-}
-
 static int count_lines(struct block *block, int width)
 {
 	if (!block->is_used)
@@ -167,16 +145,21 @@ static bool fit_cpus(struct blocks *blocks, const struct interval *interval, int
 
 static void write_blocks(struct text *out, struct blocks *blocks, bool is_cut)
 {
+	const struct terminal *terminal = &blocks->config->terminal;
 	const char *gap = "";
 
-	for (int which = 0; which < N_BLOCKS; which++) {
-		if (!blocks->items[which].is_used)
+	for (EACH(block, blocks->items, N_BLOCKS)) {
+		if (!block->is_used)
 			continue;
 		text_add(out, gap);
 		gap = "\n";
-		if (is_cut && which == CPU_BLOCK)
-			add_caption(out, blocks);
-		grid_write(out, &blocks->items[which].grid, &blocks->config->terminal);
+		if (is_cut && block == &blocks->items[CPU_BLOCK])
+			text_add_note(out, terminal,
+				      phrase("The top %d of %d CPUs by %s; --by cpu lists them all",
+					     block->order.count, block->rows.n_rows - FIRST_ROW,
+					     blocks->telling->name)
+					      .text);
+		grid_write(out, &block->grid, terminal);
 	}
 }
 

@@ -12,9 +12,7 @@ void grid_add_columns(struct grid *grid, const struct selection *columns,
 		      const struct run_info *run)
 {
 	grid->first = grid->table.n_columns;
-	for (size_t i = 0; i < columns->count; i++) {
-		const struct column *column = columns->items[i];
-
+	for (EACH_COLUMN(column, columns)) {
 		*APPEND(grid->columns, grid->n_columns) = (struct grid_column){
 			.column = column,
 			.was_named =
@@ -58,32 +56,25 @@ static bool is_id(const struct grid *grid, size_t index)
 	return index < grid->n_columns && column_has(grid->columns[index].column, COLUMN_ROW_ID);
 }
 
-static void add_value(struct grid *grid, const struct grid_column *at, struct cell cell)
-{
-	const struct column *column = at->column;
-	int decimals = *at->kwh_name ? 3 : column_style(column)->table_decimals;
-
-	if (*at->kwh_name)
-		cell.value /= JOULES_PER_KWH;
-	if (cell.state == CELL_VALUE && !column_is_text(column)) {
-		table_add_number(&grid->table, cell.value, decimals);
-		return;
-	}
-	text_clear(&grid->scratch);
-	text_add_cell(&grid->scratch, column, cell, decimals, 0);
-	text_add(&grid->scratch, cell.state == CELL_PARTIAL ? "*" : "");
-	table_add(&grid->table, text_string(&grid->scratch));
-}
-
 static void add_cell(struct grid *grid, size_t index, struct cell cell, const char *if_blank)
 {
 	struct grid_column *at = &grid->columns[index];
+	const struct column *column = at->column;
+	int decimals = *at->kwh_name ? 3 : column_style(column)->table_decimals;
 
-	at->was_nonzero |= at->column->def->unit != UNIT_TEXT && cell.value > 0;
-	if (cell_has_value(cell))
-		add_value(grid, at, cell);
-	else
+	at->was_nonzero |= column->def->unit != UNIT_TEXT && cell.value > 0;
+	if (*at->kwh_name)
+		cell.value /= JOULES_PER_KWH;
+	if (!cell_has_value(cell)) {
 		table_add(&grid->table, cell.state == CELL_MISSING ? "-" : if_blank);
+	} else if (cell.state == CELL_VALUE && !column_is_text(column)) {
+		table_add_number(&grid->table, cell.value, decimals);
+	} else {
+		text_clear(&grid->scratch);
+		text_add_cell(&grid->scratch, column, cell, decimals, 0);
+		text_add(&grid->scratch, cell.state == CELL_PARTIAL ? "*" : "");
+		table_add(&grid->table, text_string(&grid->scratch));
+	}
 }
 
 /* On the row of one package among several, the whole machine's watts would pass for its own. */
@@ -175,28 +166,23 @@ void grid_write(struct text *out, struct grid *grid, const struct terminal *term
 	table_write_text(out, &grid->table, terminal);
 }
 
-static void list_missed(struct text *list, struct grid *grid)
-{
-	for (size_t i = 0; i < grid->n_columns; i++) {
-		struct grid_column *at = &grid->columns[i];
-
-		if (!grid->table.columns[grid->first + i].is_dropped || !at->was_nonzero ||
-		    at->was_missed)
-			continue;
-		at->was_missed = true;
-		text_add_format(list, "%s%s", list->length ? ", " : "No room (see --show) for ",
-				at->column->name);
-	}
-}
-
 void grids_add_missed(struct text *out, struct grid *const *grids,
 		      const struct output_config *config)
 {
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 
-	for (; *grids && !config->quiet; grids++)
-		list_missed(&list, *grids);
+	for (; *grids && !config->quiet; grids++) {
+		size_t place = (*grids)->first;
+
+		for (EACH(at, (*grids)->columns, (*grids)->n_columns)) {
+			if ((*grids)->table.columns[place++].is_dropped && at->was_nonzero &&
+			    !at->was_missed) {
+				at->was_missed = true;
+				text_add(&list, list.length ? ", " : "No room (see --show) for ");
+				text_add(&list, at->column->name);
+			}
+		}
+	}
 	if (list.length)
 		text_add_note(out, &config->terminal, text_string(&list));
-	text_free(&list);
 }

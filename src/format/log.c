@@ -8,6 +8,14 @@
 #include "format/usage.h"
 #include "text/csv_reader.h"
 
+/* A log's own keys, besides labels and columns: the fixed ones, then the factors and the endings.
+ */
+enum {
+	FIRST_FACTOR = N_FIXED_KEYS,
+	FIRST_ENDING = FIRST_FACTOR + N_FACTORS,
+	NO_KEY = FIRST_ENDING + N_ENDINGS
+};
+
 struct log {
 	const struct output_config *config;
 	enum records_syntax syntax;
@@ -17,13 +25,11 @@ struct log {
 	const struct column *sorted; /* NULL if the rows keep their order */
 	struct text *ids;            /* by row */
 	size_t n_ids;
-	unsigned layout;             /* of the rows that those are of */
-	size_t places[N_FIXED_KEYS]; /* among the fields, from 1; 0 for a key that it lacks */
+	unsigned layout;       /* of the rows that those are of */
+	size_t places[NO_KEY]; /* among the fields, from 1; 0 for a key that it lacks */
 	char phase[MAX_PHASE_BYTES + 1];
 	struct text covers;
 	struct energy_rows energy;
-	size_t factor_places[N_FACTORS]; /* likewise */
-	size_t ending_places[N_ENDINGS];
 	struct text held; /* the last sample, until it is known whether it was the run's last */
 	size_t last_line; /* where that starts in it */
 };
@@ -41,43 +47,36 @@ struct cell ending_cell(const struct totals *totals, int ending)
 	return cell_of_number(ending == ENDING_STATUS ? totals->status : amount > 0 ? amount : NAN);
 }
 
-static int ending_of(const struct run_info *run, const char *key)
+static struct field own_field(int own)
 {
-	const struct field *found = FIND_ROW(ending_fields, strcmp(key, it->key) == 0);
-
-	return found && !run_label(run, key) && !columns_by_key(run->columns, key)
-		       ? (int)(found - ending_fields)
-		       : -1;
+	if (own >= FIRST_FACTOR)
+		return own < FIRST_ENDING ? factor_fields[own - FIRST_FACTOR]
+					  : ending_fields[own - FIRST_ENDING];
+	return (struct field){ fixed_keys[own], own == KEY_LEFT_OUT ? 0 : 6,
+			       .is_date = own == KEY_TIME,
+			       .unit = own == KEY_PHASE || own == KEY_COVERS ? UNIT_TEXT
+									     : UNIT_NUMBER };
 }
 
-static int fixed_kind(const char *key)
+/* All but the fixed ones give way to a label or a column. */
+static int find_own_key(const struct run_info *run, const char *key)
 {
-	const char *const *found = FIND_ROW(fixed_keys, strcmp(key, *it) == 0);
+	int own = 0;
 
-	return found ? (int)(found - fixed_keys) : -1;
-}
-
-static int factor_of(const char *key)
-{
-	const struct field *found = FIND_ROW(factor_fields, strcmp(key, it->key) == 0);
-
-	return found ? (int)(found - factor_fields) : -1;
-}
-
-static struct column *find_column(struct columns *columns, const char *key)
-{
-	struct column *column = columns_declare(columns, key);
-
-	return column && strcmp(column->key, key) == 0 ? column : columns_by_key(columns, key);
+	while (own < NO_KEY && strcmp(own_field(own).key, key) != 0)
+		own++;
+	return own >= FIRST_FACTOR && (run_label(run, key) || columns_by_key(run->columns, key))
+		       ? NO_KEY
+		       : own;
 }
 
 static bool has_only_devices(const struct selection *columns)
 {
 	size_t n_figures = 0, n_of_devices = 0;
 
-	for (size_t i = 0; i < columns->count; i++) {
-		n_figures += columns->items[i]->combine != COMBINE_LABEL;
-		n_of_devices += column_is_of_devices(columns->items[i]);
+	for (EACH_COLUMN(column, columns)) {
+		n_figures += column->combine != COMBINE_LABEL;
+		n_of_devices += column_is_of_devices(column);
 	}
 	return n_of_devices && n_of_devices >= n_figures;
 }
@@ -93,16 +92,13 @@ static void select_log(struct output_config *config)
 		config->by = BY_DEVICE;
 		selection_group(columns, run->columns, config->by);
 	}
-	for (size_t i = 0; i < columns->count; i++) {
-		const struct column *column = columns->items[i];
-
+	for (EACH_COLUMN(column, columns))
 		if (!column_applies_to(column, config->by) && !column_is_energy(column) &&
 		    column_request_names(run->column_request, run->columns, column))
 			notices_once(run->notices, "%s is left out of the log: it %s --by device",
 				     column->name,
 				     config->by == BY_DEVICE ? "has no place in the rows of"
 							     : "needs");
-	}
 	selection_keep_figures(columns, config->by);
 }
 
@@ -125,61 +121,47 @@ static void list_keys(struct names *keys, const struct output_config *config)
 	if (config->run->column_request->top && config->by != BY_SYSTEM)
 		names_add(keys, fixed_keys[KEY_LEFT_OUT]);
 	FOR_EACH_FACTOR(which, &config->factors)
-		if (config->by == BY_SYSTEM)
+		if (config->by == BY_SYSTEM &&
+		    find_own_key(config->run, factor_fields[which].key) != NO_KEY)
 			names_add(keys, factor_fields[which].key);
 	/* These come last, so that the other cells keep the places that they have always had. */
 	if (coverage_is_telling(&coverage) && config->by != BY_DEVICE &&
 	    !run_shows_usage(config->run))
 		names_add(keys, fixed_keys[KEY_COVERS]);
 	for (int i = 0; i < N_ENDINGS && config->tells_ending; i++)
-		if (ending_of(config->run, ending_fields[i].key) >= 0)
+		if (find_own_key(config->run, ending_fields[i].key) != NO_KEY)
 			names_add(keys, ending_fields[i].key);
 }
 
 static void add_field(struct log *log, const char *key)
 {
 	const struct selection *columns = &log->config->selection;
+	struct column *const *column =
+		FIND(columns->items, columns->count, !strcmp((*it)->key, key));
 	const struct label *label = run_label(log->config->run, key);
-	struct records *records = &log->records;
-	int kind = fixed_kind(key), factor = factor_of(key),
-	    ending = ending_of(log->config->run, key);
+	int own = find_own_key(log->config->run, key);
 
-	if (kind == KEY_COVERS) {
-		struct coverage coverage = coverage_of(log->config->run->columns, columns);
-
-		text_add_coverage(&log->covers, &coverage);
-		records_add_shared(records, (struct field){ fixed_keys[kind], .unit = UNIT_TEXT },
-				   cell_of_text(text_string(&log->covers)));
-	} else if (kind >= 0) {
-		struct field field = { fixed_keys[kind], kind == KEY_LEFT_OUT ? 0 : 6,
-				       .is_date = kind == KEY_TIME,
-				       .unit = kind == KEY_PHASE ? UNIT_TEXT : UNIT_NUMBER };
-
-		log->places[kind] =
-			1 + records_add_shared(records, field,
-					       cell_of_text(kind == KEY_PHASE ? "" : NULL));
-	} else if (label) {
-		records_add_shared(records, (struct field){ label->key, .unit = UNIT_TEXT },
+	if (own != NO_KEY)
+		log->places[own] =
+			1 + records_add_shared(&log->records, own_field(own), cell_of_text(NULL));
+	else if (label)
+		records_add_shared(&log->records, (struct field){ label->key, .unit = UNIT_TEXT },
 				   cell_of_text(label->value));
-	} else if (ending >= 0) {
-		log->ending_places[ending] =
-			1 + records_add_shared(records, ending_fields[ending], cell_of_number(NAN));
-	} else if (factor >= 0 && !FIND(columns->items, columns->count, !strcmp((*it)->key, key))) {
-		log->factor_places[factor] =
-			1 + records_add_shared(records, factor_fields[factor], cell_of_number(NAN));
-	} else {
-		size_t index = 0;
+	else
+		records_add_lent(&log->records, field_of_column(*column), column - columns->items);
+}
 
-		while (strcmp(columns->items[index]->key, key) != 0)
-			index++;
-		records_add_lent(records, field_of_column(columns->items[index]), index);
-	}
+static void share(struct log *log, int own, struct cell cell)
+{
+	if (log->places[own])
+		records_share(&log->records, log->places[own] - 1, cell);
 }
 
 static void open_log(void *state, const struct output_config *config)
 {
 	struct log *log = state;
-	struct names own_keys = { 0 };
+	struct coverage coverage = coverage_of(config->run->columns, &config->selection);
+	struct names own_keys FREED_BY(names_free) = { 0 };
 	const struct names *keys = config->keys.count ? &config->keys : &own_keys;
 
 	log->config = config;
@@ -192,7 +174,9 @@ static void open_log(void *state, const struct output_config *config)
 	list_keys(&own_keys, config);
 	for (size_t i = 0; i < keys->count; i++)
 		add_field(log, keys->items[i]);
-	names_free(&own_keys);
+	text_add_coverage(&log->covers, &coverage);
+	share(log, KEY_COVERS, cell_of_text(text_string(&log->covers)));
+	share(log, KEY_PHASE, cell_of_text(""));
 	if (run_shows_usage(config->run))
 		usage_add_rows(&log->records, config->run, NULL);
 }
@@ -224,12 +208,6 @@ static void begin(void *state, struct text *out)
 	records_write_heading(out, &log->records, log->syntax);
 }
 
-static void share(struct log *log, int key, struct cell cell)
-{
-	if (log->places[key])
-		records_share(&log->records, log->places[key] - 1, cell);
-}
-
 static void share_times(struct log *log, const struct interval *interval)
 {
 	share(log, KEY_TIME, (struct cell){ .bits = interval->end_epoch_ns, .state = CELL_VALUE });
@@ -248,9 +226,8 @@ static void share_factors(struct log *log, const struct interval *interval)
 	double joules = energy.is_partial ? NAN : energy.joules[ENERGY_TOTAL];
 
 	FOR_EACH_FACTOR(which, factors)
-		if (log->factor_places[which])
-			records_share(&log->records, log->factor_places[which] - 1,
-				      cell_of_number(factor_apply(factors, which, joules)));
+		share(log, FIRST_FACTOR + which,
+		      cell_of_number(factor_apply(factors, which, joules)));
 }
 
 static void write_row(struct text *out, struct log *log, int index)
@@ -269,13 +246,11 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	if (!log->held.length)
 		return;
 	for (int i = 0; i < N_ENDINGS && totals->has_status; i++)
-		if (log->ending_places[i])
-			records_share(&log->records, log->ending_places[i] - 1,
-				      ending_cell(totals, i));
+		share(log, FIRST_ENDING + i, ending_cell(totals, i));
 	records_begin_lines(&log->records, log->syntax);
 	text_add_bytes(out, log->held.bytes, log->last_line);
 	write_row(out, log, log->order.count - 1);
-	if (totals->status && !log->ending_places[ENDING_STATUS])
+	if (totals->status && !log->places[FIRST_ENDING + ENDING_STATUS])
 		notices_once(log->config->run->notices,
 			     "the log has no column exit_status, so it does not show that this run "
 			     "failed; remove the run before you compare it, or begin a new log");
@@ -377,14 +352,16 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 
 		if (names_have(&(struct names){ config->keys.items, i }, key))
 			return reason_fail(why, "it has two columns '%.64s'", key);
-		if (fixed_kind(key) >= 0 || run_label(config->run, key) ||
-		    ending_of(config->run, key) >= 0)
-			continue;
-		struct column *column = find_column(columns, key);
+		int own = find_own_key(config->run, key);
+		bool lacks_factor = own >= FIRST_FACTOR && own < FIRST_ENDING &&
+				    !config->factors.items[own - FIRST_FACTOR].is_given;
 
-		if (!column && factor_of(key) >= 0 &&
-		    config->factors.items[factor_of(key)].is_given)
+		if ((own != NO_KEY && !lacks_factor) || run_label(config->run, key))
 			continue;
+		struct column *column = columns_declare(columns, key);
+
+		if (!column || strcmp(column->key, key) != 0)
+			column = columns_by_key(columns, key);
 		if (!column)
 			return reason_fail(why,
 					   "'%.64s' is no column of pwrstat's; if it is a label or "
@@ -396,12 +373,12 @@ int log_adopt_keys(struct output_config *config, struct reason *why)
 	}
 	enum grouping by = grouping_of_log(&config->selection, columns);
 
-	for (size_t i = 0; i < config->selection.count; i++)
-		if (column_is_of_devices(config->selection.items[i]) && by != BY_DEVICE)
+	for (EACH_COLUMN(column, &config->selection))
+		if (column_is_of_devices(column) && by != BY_DEVICE)
 			return reason_fail(why,
 					   "its rows are not of devices; if '%s' is a label, give "
 					   "it again with --label",
-					   config->selection.items[i]->key);
+					   column->key);
 	if (check_nothing_is_lost(config, by, why) < 0)
 		return -1;
 	config->by = by;
@@ -432,35 +409,25 @@ static bool parse_json_keys(const char *line, struct names *keys)
 	return keys->count;
 }
 
+#define OPERATIONS                                                                            \
+	.kind = FORMAT_LOG, .default_by = BY_SYSTEM, .state_size = sizeof(struct log),        \
+	.select = select_log, .open = open_log, .begin = begin, .sample = sample, .end = end, \
+	.close = close_log
+
 const struct format csv_format = {
 	.name = "csv",
 	.extension = "csv",
 	.help = "one row for each interval, for pandas, R and spreadsheets",
-	.kind = FORMAT_LOG,
-	.default_by = BY_SYSTEM,
-	.state_size = sizeof(struct log),
-	.select = select_log,
 	.syntax = RECORDS_CSV,
 	.parse_keys = parse_csv_keys,
-	.open = open_log,
-	.begin = begin,
-	.sample = sample,
-	.end = end,
-	.close = close_log,
+	OPERATIONS,
 };
 
 const struct format jsonl_format = {
 	.name = "jsonl",
 	.extension = "jsonl",
 	.help = "the same rows as JSON Lines",
-	.kind = FORMAT_LOG,
-	.default_by = BY_SYSTEM,
-	.state_size = sizeof(struct log),
-	.select = select_log,
 	.syntax = RECORDS_JSON_LINES,
 	.parse_keys = parse_json_keys,
-	.open = open_log,
-	.sample = sample,
-	.end = end,
-	.close = close_log,
+	OPERATIONS,
 };

@@ -1,17 +1,13 @@
 #include "format/order.h"
 
-#include <math.h>
-
 const struct column *order_usual_column(const struct selection *columns)
 {
 	const struct column *first = NULL;
 
-	for (size_t i = 0; i < columns->count; i++) {
-		if (strcmp(columns->items[i]->key, "busy_pct") == 0)
-			return columns->items[i];
-		if (!first && columns->items[i]->combine != COMBINE_LABEL)
-			first = columns->items[i];
-	}
+	for (EACH_COLUMN(column, columns))
+		if (!strcmp(column->key, "busy_pct") ||
+		    (!first && column->combine != COMBINE_LABEL))
+			first = column;
 	return first;
 }
 

@@ -2,25 +2,17 @@
 
 #include "base/parse.h"
 #include "column/total.h"
+#include "text/markup.h"
 
 #include <ctype.h>
 #include <math.h>
 
 json_t *document_string(const char *bytes)
 {
-	if (!bytes)
-		return json_null();
-	json_t *string = json_string(bytes);
+	json_t *string = bytes ? json_string(bytes) : json_null();
+	struct text clean FREED_BY(text_free) = { 0 };
 
-	if (string)
-		return string;
-	size_t length = strlen(bytes);
-	char *clean = ALLOC(char, length + 1);
-
-	parse_one_line(clean, length + 1, bytes, length);
-	string = json_string(clean);
-	free(clean);
-	return string;
+	return string ? string : json_string(text_add_one_line(&clean, bytes));
 }
 
 json_t *document_strings(char *const *list)
@@ -34,13 +26,10 @@ json_t *document_strings(char *const *list)
 
 json_t *document_coverage(const struct coverage *coverage)
 {
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 
 	text_add_coverage(&text, coverage);
-	json_t *string = json_string(text_string(&text));
-
-	text_free(&text);
-	return string;
+	return json_string(text_string(&text));
 }
 
 json_t *document_names(const struct names *names)

@@ -16,13 +16,10 @@ struct phrase phrase(const char *format, ...)
 
 struct phrase phrase_fixed(double value, int decimals)
 {
-	struct text digits = { 0 };
+	struct text digits FREED_BY(text_free) = { 0 };
 
 	text_add_fixed(&digits, value, decimals, 0);
-	struct phrase words = phrase("%s", isnan(value) ? "-" : text_string(&digits));
-
-	text_free(&digits);
-	return words;
+	return phrase("%s", isnan(value) ? "-" : text_string(&digits));
 }
 
 struct phrase phrase_clock(double seconds)

@@ -2,11 +2,8 @@
 #include "text/records.h"
 
 #include "base/parse.h"
-#include "text/markup.h"
 
-#define FOR_EACH_FIELD(each, of)                                                              \
-	for (struct field *each = (of)->fields; each && each < (of)->fields + (of)->n_fields; \
-	     each++)
+#define FOR_EACH_FIELD(each, of) for (EACH(each, (of)->fields, (of)->n_fields))
 
 struct field field_of_column(const struct column *column)
 {
@@ -56,18 +53,6 @@ size_t records_add_shared(struct records *records, struct field field, struct ce
 void records_add_lent(struct records *records, struct field field, size_t place)
 {
 	declare(records, &field)->cell = place;
-}
-
-const char *records_keep(struct records *records, const char *format, ...)
-{
-	va_list args;
-
-	text_clear(&records->scratch);
-	va_start(args, format);
-	text_add_vformat(&records->scratch, format, args);
-	va_end(args);
-	names_add(&records->kept, text_string(&records->scratch));
-	return records->kept.items[records->kept.count - 1];
 }
 
 void records_clear(struct records *records)
@@ -188,7 +173,7 @@ static inline void end_line(struct text *out, enum records_syntax syntax)
 void records_write_heading(struct text *out, const struct records *records,
 			   enum records_syntax syntax)
 {
-	struct text scratch = { 0 };
+	struct text scratch FREED_BY(text_free) = { 0 };
 	const char *comma = "";
 
 	if (syntax == RECORDS_JSON_LINES)
@@ -201,7 +186,6 @@ void records_write_heading(struct text *out, const struct records *records,
 		comma = ",";
 	}
 	end_line(out, syntax);
-	text_free(&scratch);
 }
 
 static void make_lead(struct records *records, struct field *field, bool is_first)
@@ -319,7 +303,7 @@ void json_write_records(struct json_writer *json, const char *key, const struct 
 
 void records_fill_table(struct table *table, const struct records *records)
 {
-	struct text value = { 0 };
+	struct text value FREED_BY(text_free) = { 0 };
 
 	FOR_EACH_FIELD(field, records)
 		if (field->shown.name)
@@ -338,7 +322,6 @@ void records_fill_table(struct table *table, const struct records *records)
 			table_add(table, text_string(&value));
 		}
 	}
-	text_free(&value);
 }
 
 /* Each label is followed by a comma, until the series has them all. */

@@ -1,6 +1,5 @@
 #include "text/table.h"
 
-#include "base/parse.h"
 #include "text/markup.h"
 
 #include <limits.h>
@@ -64,12 +63,9 @@ static void end_cell(struct table *table, size_t start, int width)
 
 void table_add(struct table *table, const char *text)
 {
-	size_t start = table->bytes.length, length = strlen(text);
-	char *clean = text_room(&table->bytes, length);
+	size_t start = table->bytes.length;
 
-	parse_one_line(clean, length + 1, text, length);
-	table->bytes.length += strlen(clean);
-	end_cell(table, start, text_width(clean));
+	end_cell(table, start, text_width(text_add_one_line(&table->bytes, text)));
 }
 
 void table_add_number(struct table *table, double value, int decimals)
@@ -81,11 +77,6 @@ void table_add_number(struct table *table, double value, int decimals)
 	else
 		text_add_fixed(&table->bytes, value, decimals, 0);
 	end_cell(table, start, (int)(table->bytes.length - start));
-}
-
-static const char *cell_text(const struct table *table, size_t row, size_t column)
-{
-	return table->bytes.bytes + table->cells[row * table->n_columns + column].start;
 }
 
 static int shown_width(const struct table_column *column, int line_width)
@@ -112,20 +103,17 @@ static void drop_to_fit(struct table *table, int line_width)
 {
 	int room = room_in_line(table, line_width);
 
-	for (size_t i = 0; i < table->n_columns; i++) {
-		table->columns[i].is_dropped = false;
-		room -= room_for(&table->columns[i], line_width);
+	for (EACH(column, table->columns, table->n_columns)) {
+		column->is_dropped = false;
+		room -= room_for(column, line_width);
 	}
 	while (room < 0) {
 		struct table_column *least = NULL;
 
-		for (size_t i = 0; i < table->n_columns; i++) {
-			struct table_column *column = &table->columns[i];
-
+		for (EACH(column, table->columns, table->n_columns))
 			if (column->drop_rank && !column->is_dropped &&
 			    (!least || column->drop_rank < least->drop_rank))
 				least = column;
-		}
 		if (!least)
 			return;
 		room += room_for(least, line_width);
@@ -202,12 +190,10 @@ static void write_rest(struct line *line, const struct table_column *column, con
 		line->owed = at = 2 * GAP;
 	}
 	text_add_spaces(line->out, line->owed);
-	if (column->align == TABLE_CUT) {
+	if (column->align == TABLE_CUT)
 		text_add_cut(line->out, text, width ? width - at : INT_MAX);
-	} else {
-		text_add_wrapped(line->out, text, width, at);
-		line->out->length--;
-	}
+	else
+		text_add_broken(line->out, text, WRAP_WORDS, width, at);
 }
 
 static void write_cell(struct line *line, const struct table_column *column, const char *text,
@@ -295,54 +281,41 @@ void table_write_text(struct text *out, struct table *table, const struct termin
 	}
 }
 
-static void write_markdown_cell(struct text *out, const char *text)
+/* Line 0 is the header. */
+static const char *text_at(const struct table *table, size_t line, size_t column)
 {
-	text_add(out, "| ");
-	markdown_add_text(out, text);
-	text_add_char(out, ' ');
+	return line ? table->bytes.bytes +
+			       table->cells[(line - 1) * table->n_columns + column].start
+		    : table->columns[column].name;
 }
 
 void table_write_markdown(struct text *out, const struct table *table)
 {
-	for (size_t i = 0; i < table->n_columns; i++)
-		write_markdown_cell(out, table->columns[i].name);
-	text_add(out, "|\n");
-	for (size_t i = 0; i < table->n_columns; i++)
-		text_add(out, table->columns[i].align == TABLE_RIGHT ? "|--:" : "|:--");
-	text_add(out, "|\n");
-	for (size_t row = 0; row < table->n_rows; row++) {
-		for (size_t i = 0; i < table->n_columns; i++)
-			write_markdown_cell(out, cell_text(table, row, i));
-		text_add(out, "|\n");
+	for (size_t line = 0; line <= table->n_rows; line++) {
+		for (size_t i = 0; i < table->n_columns; i++) {
+			text_add(out, i ? " | " : "| ");
+			markdown_add_text(out, text_at(table, line, i));
+		}
+		text_add(out, " |\n");
+		for (size_t i = 0; !line && i < table->n_columns; i++)
+			text_add(out, table->columns[i].align == TABLE_RIGHT ? "|--:" : "|:--");
+		text_add(out, line ? "" : "|\n");
 	}
-}
-
-static void write_html_cell(struct text *out, const char *tag, enum table_align align,
-			    const char *help, const char *text)
-{
-	text_add_format(out, "<%s%s", tag, align == TABLE_RIGHT ? "" : " class=\"words\"");
-	if (help) {
-		text_add(out, " title=\"");
-		markup_add_text(out, help);
-		text_add_char(out, '"');
-	}
-	text_add_char(out, '>');
-	markup_add_text(out, text);
-	text_add_format(out, "</%s>", tag);
 }
 
 void table_write_html(struct text *out, const struct table *table)
 {
-	const struct table_column *columns = table->columns;
+	for (size_t line = 0; line <= table->n_rows; line++) {
+		text_add(out, line ? "</tr>\n<tr>" : "<table><tr>");
+		for (size_t i = 0; i < table->n_columns; i++) {
+			const struct table_column *column = &table->columns[i];
 
-	text_add(out, "<table><tr>");
-	for (size_t i = 0; i < table->n_columns; i++)
-		write_html_cell(out, "th", columns[i].align, columns[i].help, columns[i].name);
-	for (size_t row = 0; row < table->n_rows; row++) {
-		text_add(out, "</tr>\n<tr>");
-		for (size_t i = 0; i < table->n_columns; i++)
-			write_html_cell(out, i ? "td" : "th", columns[i].align, NULL,
-					cell_text(table, row, i));
+			text_add(out, line && i ? "<td" : "<th");
+			text_add(out, column->align == TABLE_RIGHT ? "" : " class=\"words\"");
+			markup_add_attribute(out, "title", line ? NULL : column->help);
+			markup_add_within(out, ">", text_at(table, line, i),
+					  line && i ? "</td>" : "</th>");
+		}
 	}
 	text_add(out, "</tr></table>\n");
 }

@@ -63,35 +63,41 @@ void text_add_cut(struct text *out, const char *text, int width)
 	text_add(out, "...");
 }
 
-static int current_column(struct text *text)
-{
-	const char *newline = memrchr(text_string(text), '\n', text->length);
-
-	return text_width(newline ? newline + 1 : text->bytes);
-}
-
 /* A word that no line could hold, such as a long list of CPUs, is taken up to each comma. */
-static size_t piece_length(const char *word, int room, bool *is_split)
+static size_t piece_length(const char *word, enum wrapping how, int room, bool *is_split)
 {
 	size_t length = strcspn(word, " "), to_comma = strcspn(word, ", ") + 1;
 	bool splits = *is_split || (room > 0 && width_of(word, length) > room);
 
-	*is_split = splits && to_comma < length;
-	return *is_split ? to_comma : length;
+	if (how == WRAP_SERIES)
+		return strcspn(word, ",") + !!strchr(word, ',');
+	*is_split = how == WRAP_WORDS && splits && to_comma < length;
+	if (how == WRAP_WORDS)
+		return *is_split ? to_comma : length;
+	const char *at = word;
+
+	for (bool quoted = false; *at && (quoted || *at != ' '); at++)
+		if (*at == '\'')
+			quoted = !quoted;
+		else if (*at == '\\' && !quoted && at[1])
+			at++;
+	return at - word;
 }
 
-static void add_words(struct text *out, const char *paragraph, int width, int indent, int column)
+static void add_words(struct text *out, const char *paragraph, enum wrapping how, int width,
+		      int indent, int column)
 {
+	const char *line_end = how == WRAP_COMMAND ? " \\" : "";
 	bool is_split = false;
 
 	for (const char *word = paragraph; *word;) {
 		int spaces = (int)strspn(word, " ");
-		size_t length = piece_length(word + spaces, width - indent, &is_split);
+		size_t length = piece_length(word + spaces, how, width - indent, &is_split);
 		int taken = width_of(word + spaces, length);
+		int room = width - column - (word[spaces + length] ? (int)strlen(line_end) : 0);
 
-		if (width && word != paragraph && column + spaces + taken > width) {
-			text_add_char(out, '\n');
-			text_add_spaces(out, indent);
+		if (width && word != paragraph && spaces + taken > room) {
+			text_add_format(out, "%s\n%*s", line_end, indent, "");
 			column = indent;
 			word += spaces;
 			spaces = 0;
@@ -102,9 +108,16 @@ static void add_words(struct text *out, const char *paragraph, int width, int in
 	}
 }
 
+void text_add_broken(struct text *out, const char *words, enum wrapping how, int width, int indent)
+{
+	const char *newline = memrchr(text_string(out), '\n', out->length);
+
+	add_words(out, words, how, width, indent, text_width(newline ? newline + 1 : out->bytes));
+}
+
 void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent)
 {
-	add_words(out, paragraph, width, indent, current_column(out));
+	text_add_broken(out, paragraph, WRAP_WORDS, width, indent);
 	text_add_char(out, '\n');
 }
 
@@ -114,7 +127,7 @@ void text_add_styled(struct text *out, const struct terminal *terminal, const ch
 	bool is_styled = style && terminal->colour;
 
 	text_add(out, is_styled ? style : "");
-	add_words(out, paragraph, terminal->columns, 0, 0);
+	add_words(out, paragraph, WRAP_WORDS, terminal->columns, 0, 0);
 	text_add(out, is_styled ? STYLE_PLAIN "\n" : "\n");
 }
 
@@ -129,7 +142,7 @@ enum { BAR_WIDTH = 30, WORDS_WIDTH = 44 };
 
 void text_add_progress(struct text *out, const struct progress *progress, int width)
 {
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	if (progress->total && width > BAR_WIDTH + WORDS_WIDTH) {
 		text_add_char(&line, '[');
@@ -146,7 +159,6 @@ void text_add_progress(struct text *out, const struct progress *progress, int wi
 		text_add_format(&line, ", %s left", phrase_clock(ceil(progress->left_s)).text);
 	progress_erase(out, width);
 	text_add_cut(out, text_string(&line), width - 1);
-	text_free(&line);
 }
 
 /* Spaces do on any terminal what an escape sequence would do on most. */
