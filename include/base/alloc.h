@@ -33,6 +33,15 @@
 	(item) && (item) < (array) + (count);   \
 	(item)++
 
+/* The number of elements for which the test of `it` holds. */
+#define COUNT_IF(array, count, ...)            \
+	({                                     \
+		size_t n_ = 0;                 \
+		for (EACH(it, array, count))   \
+			n_ += !!(__VA_ARGS__); \
+		n_;                            \
+	})
+
 /* Zeroed room for `count` objects. */
 #define ALLOC(type, count) ((type *)alloc_zeroed(count, sizeof(type)))
 
@@ -55,6 +64,14 @@
 
 /* After a variable's name: the function gets its address, however its block is left. */
 #define FREED_BY(function) __attribute__((cleanup(function)))
+
+/* The same for a pointer that free() takes. */
+#define FREED FREED_BY(pointer_free)
+
+static inline void pointer_free(void *address)
+{
+	free(*(void **)address);
+}
 
 static inline void string_free(char **string)
 {

@@ -33,6 +33,12 @@ struct columns {
 	bool predate_devices; /* they are of a recording by a release that knew none */
 };
 
+/* As in for (EACH_COLUMN(column, selection)); it serves for `struct columns` too. */
+#define EACH_COLUMN(each, of)                                                          \
+	struct column **each##_at = (of)->items, *each;                                \
+	(each##_at) && each##_at < (of)->items + (of)->count && ((each) = *each##_at); \
+	each##_at++
+
 void columns_init(struct columns *columns, struct catalogue *catalogue);
 void columns_free(struct columns *columns);
 

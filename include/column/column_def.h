@@ -21,10 +21,13 @@ struct operands {
 	const struct interval *interval;
 	const struct cpu *cpu;       /* the unit's first */
 	const struct device *device; /* for a column of SCOPE_DEVICE */
-	enum scope scope;            /* the column's */
+	enum grouping by;            /* whose id a column of ids gives */
 };
 
-/* One unit's value is top / bottom. Under COMBINE_RATIO the bottom is also its weight. */
+/*
+ * One unit's value is top / bottom, and there is none unless the bottom is above 0. Under
+ * COMBINE_RATIO the bottom is also its weight.
+ */
 struct fraction {
 	union {
 		double top;
@@ -34,8 +37,7 @@ struct fraction {
 	double bottom;
 };
 
-/* Returns false if there is no value. `bottom` starts at 1. */
-typedef bool formula_fn(const struct operands *operands, struct fraction *value);
+typedef struct fraction formula_fn(const struct operands *of);
 
 /*
  * One way to work a column out. An input whose name starts with '?' is optional. One that starts

@@ -23,10 +23,6 @@ struct cell {
 
 enum { SUMMARY_ROW = 0, FIRST_ROW = 1 };
 
-struct tally;
-struct quantity;
-struct converted_counter;
-
 /*
  * A figure whose units each lie within one group is combined into that group's row. Any other
  * stands once, on the first row that has a CPU of its unit. A device's figures are on its own row
@@ -49,7 +45,7 @@ struct rows {
 	struct tally *tallies; /* by row */
 	struct converted_counter *converted;
 	size_t n_converted;
-	struct quantity *sums[MAX_INPUTS]; /* by unit, of inputs that are finer than the formula */
+	struct quantity *sums; /* by input and unit, of inputs that are finer than the formula */
 };
 
 /*

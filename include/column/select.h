@@ -25,12 +25,6 @@ struct selection {
 	size_t count;
 };
 
-/* As in for (EACH_COLUMN(column, selection)). */
-#define EACH_COLUMN(each, of)                                                          \
-	struct column **each##_at = (of)->items, *each;                                \
-	(each##_at) && each##_at < (of)->items + (of)->count && ((each) = *each##_at); \
-	each##_at++
-
 /*
  * The best figure for a role, such as the machine's energy, of those that can be measured; or NULL.
  * `among` is NULL for all columns. Worse ones are not probed.
@@ -42,18 +36,18 @@ struct column *columns_best(struct columns *columns, enum column_role role,
 int columns_refuse(const struct columns *columns, const char *word, struct reason *why);
 
 /* Returns 0, or -1 with the nearest name if a word is neither a column nor a category. */
-int column_request_check(const struct column_request *column_request, struct columns *columns,
+int column_request_check(const struct column_request *request, struct columns *columns,
 			 struct reason *why);
 
 /* False if --show narrows the columns to ones that have the same name on every machine. */
-bool column_request_may_need_variants(const struct column_request *column_request);
+bool column_request_may_need_variants(const struct column_request *request);
 
 /* Whether --show or --enable names this very column, or its paired column. */
-bool column_request_names(const struct column_request *column_request, struct columns *columns,
+bool column_request_names(const struct column_request *request, struct columns *columns,
 			  const struct column *column);
 
 /* Whether --hide takes the column away, by its name or by a category. */
-bool column_request_hides(const struct column_request *column_request, struct columns *columns,
+bool column_request_hides(const struct column_request *request, struct columns *columns,
 			  const struct column *column);
 
 /* Adds the columns that a word stands for, available or not. Returns whether it is a category. */
@@ -61,7 +55,7 @@ bool selection_add_word(struct selection *selection, struct columns *columns, co
 
 /* Makes the selection. The ids of CPUs, cores and packages come first; see selection_group(). */
 void selection_make(struct selection *selection, struct columns *columns,
-		    const struct machine *machine, const struct column_request *column_request,
+		    const struct machine *machine, const struct column_request *request,
 		    enum column_preset preset);
 
 /* Puts the ids of that grouping's rows first, and drops those that do not apply to them. */

@@ -11,32 +11,25 @@
 
 #define BLANKS " \t\r\n"
 
-enum choice { CHOICE_SCOPE, CHOICE_WIDTH, CHOICE_FORMAT, CHOICE_UNIT, N_CHOICES };
-enum { IN_TICKS, IN_MICROSECONDS };
+enum choice { CHOICE_SCOPE, CHOICE_IS_32_BITS, CHOICE_FORMAT, CHOICE_IN_MICROSECONDS, N_CHOICES };
 
-/* Each choice's first word is its default. */
+/* Each choice's default is 0. */
 static const struct keyword {
 	const char *word;
 	enum choice choice;
 	int value;
 } keywords[] = {
-	{ "cpu", CHOICE_SCOPE, SCOPE_CPU },
-	{ "core", CHOICE_SCOPE, SCOPE_CORE },
-	{ "package", CHOICE_SCOPE, SCOPE_PACKAGE },
-	{ "u64", CHOICE_WIDTH, 64 },
-	{ "u32", CHOICE_WIDTH, 32 },
-	{ "delta", CHOICE_FORMAT, ADDED_DELTA },
-	{ "percent", CHOICE_FORMAT, ADDED_PERCENT },
-	{ "raw", CHOICE_FORMAT, ADDED_RAW },
-	{ "average", CHOICE_FORMAT, ADDED_AVERAGE },
-	{ "cycles", CHOICE_UNIT, IN_TICKS },
-	{ "seconds", CHOICE_UNIT, IN_TICKS },
-	{ "usec", CHOICE_UNIT, IN_MICROSECONDS },
+	{ "cpu", CHOICE_SCOPE, SCOPE_CPU },           { "core", CHOICE_SCOPE, SCOPE_CORE },
+	{ "package", CHOICE_SCOPE, SCOPE_PACKAGE },   { "u64", CHOICE_IS_32_BITS, false },
+	{ "u32", CHOICE_IS_32_BITS, true },           { "delta", CHOICE_FORMAT, ADDED_DELTA },
+	{ "percent", CHOICE_FORMAT, ADDED_PERCENT },  { "raw", CHOICE_FORMAT, ADDED_RAW },
+	{ "average", CHOICE_FORMAT, ADDED_AVERAGE },  { "cycles", CHOICE_IN_MICROSECONDS, false },
+	{ "seconds", CHOICE_IN_MICROSECONDS, false }, { "usec", CHOICE_IN_MICROSECONDS, true },
 };
 
 struct parser {
-	struct addition *addition;
-	const struct keyword *chosen[N_CHOICES];
+	struct origin *origin;
+	struct keyword chosen[N_CHOICES];
 	const char *name, *meter_word, *scale_part;
 	struct reason *why;
 };
@@ -51,52 +44,22 @@ static bool starts_with(const char *part, const char *prefix)
 	return strncasecmp(part, prefix, strlen(prefix)) == 0;
 }
 
-/* The slash that closes "perf/PMU/TERM,TERM/", or NULL if the part is not of that form. */
-static char *find_closing_slash(char *part)
-{
-	char *slash = starts_with(part, "perf/") ? strpbrk(part + strlen("perf/"), "/,") : NULL;
-
-	slash = slash && *slash == '/' ? strchr(slash + 1, '/') : NULL;
-	if (!slash)
-		return NULL;
-	char after = slash[1 + strspn(slash + 1, BLANKS)];
-
-	return !after || after == ',' ? slash : NULL;
-}
-
+/* A comma does not end a part within the slashes of "perf/PMU/TERM,TERM/". */
 static char *next_part(char **rest)
 {
 	char *part = *rest + strspn(*rest, BLANKS);
-	char *slash = find_closing_slash(part);
+	char *slash = starts_with(part, "perf/") ? strpbrk(part + strlen("perf/"), "/,") : NULL;
 
-	*rest = slash ? slash : part;
+	slash = slash && *slash == '/' ? strchr(slash + 1, '/') : NULL;
+	*rest = slash && strchr(",", slash[1 + strspn(slash + 1, BLANKS)]) ? slash : part;
 	strsep(rest, ",");
 	return parse_trim(part);
 }
 
-static int check_terms(const struct parser *parser, const char *event)
-{
-	struct names terms = { 0 };
-	int result = 0;
-
-	names_split(&terms, event, ",");
-	for (size_t i = 0; i < terms.count && !result; i++) {
-		const char *term = terms.items[i], *equals = strchr(term, '=');
-		uint64_t value;
-
-		if (equals && (equals == term || !parse_u64(equals + 1, &value)))
-			result = refuse(parser, term,
-					"should be a term and a number, like umask=0x1");
-	}
-	if (!terms.count)
-		result = refuse(parser, event, "names no event");
-	names_free(&terms);
-	return result;
-}
-
 static int take_perf(struct parser *parser, char *part)
 {
-	struct origin *origin = &parser->addition->origin;
+	struct names terms FREED_BY(names_free) = { 0 };
+	struct origin *origin = parser->origin;
 	char *pmu = part + strlen("perf/"), *slash = strchr(pmu, '/');
 	char *end = slash ? strchrnul(slash + 1, '/') : NULL;
 
@@ -109,42 +72,37 @@ static int take_perf(struct parser *parser, char *part)
 		*letter = (char)tolower((unsigned char)*letter);
 	if (strcmp(origin->pmu, "tracepoint") == 0 && !strpbrk(origin->event, ":="))
 		return refuse(parser, origin->event, "should be GROUP:NAME, like power:cpu_idle");
-	return check_terms(parser, origin->event);
-}
+	names_split(&terms, origin->event, ",");
+	for (EACH(term, terms.items, terms.count)) {
+		const char *equals = strchr(*term, '=');
 
-/* Once the counter is known, a word like MSR10 is the column's name. */
-static bool names_a_counter(const struct parser *parser, const char *part)
-{
-	if (*part == '/' || starts_with(part, "perf/") || parse_prefix(part, "msr"))
-		return true;
-	return !parser->addition->origin.kind && starts_with(part, "msr") &&
-	       isdigit((unsigned char)part[strlen("msr")]);
+		if (equals && (equals == *term || !parse_u64(equals + 1, &(uint64_t){ 0 })))
+			return refuse(parser, *term,
+				      "should be a term and a number, like umask=0x1");
+	}
+	return terms.count ? 0 : refuse(parser, origin->event, "names no event");
 }
 
 static int take_counter(struct parser *parser, char *part)
 {
-	struct origin *origin = &parser->addition->origin;
-	uint64_t address;
+	uint64_t address = 0;
 
-	if (origin->kind)
+	if (parser->origin->kind)
 		return refuse(parser, part, "is a second counter; add each by itself");
 	if (starts_with(part, "perf/"))
 		return take_perf(parser, part);
-	if (*part == '/') {
-		*origin = (struct origin){ ORIGIN_FILE, .path = part };
-		return part[strlen(part) - 1] == '/'
-			       ? refuse(parser, part, "should be a file, not a folder")
-			       : 0;
-	}
-	if (!parse_u64(part + strlen("msr"), &address) || address > UINT32_MAX)
+	if (*part == '/' && part[strlen(part) - 1] == '/')
+		return refuse(parser, part, "should be a file, not a folder");
+	if (*part != '/' && (!parse_u64(part + strlen("msr"), &address) || address > UINT32_MAX))
 		return refuse(parser, part, "should be msr and a 32-bit address, like msr0x10");
-	*origin = (struct origin){ ORIGIN_MSR, .msr = (uint32_t)address };
+	*parser->origin = *part == '/' ? (struct origin){ ORIGIN_FILE, .path = part }
+				       : (struct origin){ ORIGIN_MSR, .msr = (uint32_t)address };
 	return 0;
 }
 
 static int take_name(struct parser *parser, const char *part)
 {
-	if (strcasecmp(part, "pmt") == 0 && !parser->addition->origin.kind)
+	if (strcasecmp(part, "pmt") == 0 && !parser->origin->kind)
 		return refuse(parser, part, "telemetry is not supported");
 	if (strchr(part, '='))
 		return refuse(parser, part,
@@ -163,16 +121,18 @@ static int take_name(struct parser *parser, const char *part)
 
 static int take_part(struct parser *parser, char *part)
 {
-	if (names_a_counter(parser, part))
-		return take_counter(parser, part);
 	const struct keyword *keyword = FIND_ROW(keywords, strcasecmp(part, it->word) == 0);
-	const struct keyword *earlier = keyword ? parser->chosen[keyword->choice] : NULL;
+	const char *earlier = keyword ? parser->chosen[keyword->choice].word : NULL;
 
-	if (earlier && earlier != keyword)
-		return reason_fail(parser->why, "'%s' contradicts '%s'", keyword->word,
-				   earlier->word);
+	/* Once the counter is known, a word like MSR10 is the column's name. */
+	if (*part == '/' || starts_with(part, "perf/") || parse_prefix(part, "msr") ||
+	    (!parser->origin->kind && starts_with(part, "msr") &&
+	     isdigit((unsigned char)part[strlen("msr")])))
+		return take_counter(parser, part);
+	if (earlier && earlier != keyword->word)
+		return reason_fail(parser->why, "'%s' contradicts '%s'", keyword->word, earlier);
 	if (keyword)
-		parser->chosen[keyword->choice] = keyword;
+		parser->chosen[keyword->choice] = *keyword;
 	else if (starts_with(part, "scale=") && !parser->scale_part)
 		parser->scale_part = part;
 	else if (strcasecmp(part, "watts") != 0 && strcasecmp(part, "joules") != 0)
@@ -185,40 +145,26 @@ static int take_part(struct parser *parser, char *part)
 }
 
 /* Beside another keyword, or after a counter that is no file, "watts" is a column's name. */
-static int settle_meter(struct parser *parser)
+static int settle_meter(struct parser *parser, struct addition *addition)
 {
-	struct addition *addition = parser->addition;
-	bool is_meter = parser->meter_word && addition->origin.kind == ORIGIN_FILE;
+	const char *word = parser->meter_word, *scale = parser->scale_part;
 
-	for (enum choice choice = 0; choice < N_CHOICES; choice++)
-		is_meter &= !parser->chosen[choice];
-	if (!is_meter && parser->scale_part)
-		return refuse(parser, parser->scale_part,
-			      "goes only with /PATH,watts or /PATH,joules");
-	if (!is_meter)
-		return parser->meter_word ? take_name(parser, parser->meter_word) : 0;
-	addition->meter =
-		strcasecmp(parser->meter_word, "watts") ? METER_OF_JOULES : METER_OF_WATTS;
-	addition->meter_scale = 1;
-	if (parser->scale_part &&
-	    (!parse_double(parser->scale_part + strlen("scale="), &addition->meter_scale) ||
-	     addition->meter_scale <= 0))
-		return refuse(parser, parser->scale_part, "should give a number above 0");
+	if (!word || parser->origin->kind != ORIGIN_FILE || FIND_ROW(parser->chosen, it->word))
+		return scale  ? refuse(parser, scale, "goes only with /PATH,watts or /PATH,joules")
+		       : word ? take_name(parser, word)
+			      : 0;
+	addition->meter = strcasecmp(word, "watts") ? METER_OF_JOULES : METER_OF_WATTS;
+	if (!parse_double(scale ? scale + strlen("scale=") : "1", &addition->meter_scale) ||
+	    addition->meter_scale <= 0)
+		return refuse(parser, scale, "should give a number above 0");
 	return 0;
-}
-
-static int chosen_value(const struct parser *parser, enum choice choice)
-{
-	return (parser->chosen[choice] ? parser->chosen[choice]
-				       : FIND_ROW(keywords, it->choice == choice))
-		->value;
 }
 
 /* An MSR and a perf event get the names that turbostat gives them. */
 static void make_name(struct addition *addition, const char *given)
 {
 	const struct origin *origin = &addition->origin;
-	struct text name = { 0 };
+	struct text name FREED_BY(text_free) = { 0 };
 
 	if (given)
 		text_add(&name, given);
@@ -232,12 +178,11 @@ static void make_name(struct addition *addition, const char *given)
 	parse_one_line(addition->name, sizeof(addition->name), name.bytes, name.length);
 	for (char *at = addition->name; (at = strpbrk(at, " ,"));)
 		*at = '_';
-	text_free(&name);
 }
 
 int addition_parse(struct addition *addition, const char *spec, struct reason *why)
 {
-	struct parser parser = { .addition = addition, .why = why };
+	struct parser parser = { &addition->origin, .why = why };
 
 	*addition = (struct addition){ 0 };
 	if (strlen(spec) > MAX_ADDITION_BYTES)
@@ -249,15 +194,13 @@ int addition_parse(struct addition *addition, const char *spec, struct reason *w
 	if (!addition->origin.kind)
 		return refuse(&parser, parser.name ? parser.name : spec,
 			      "is no counter: expected msrADDRESS, /PATH or perf/PMU/EVENT");
-	if (settle_meter(&parser) < 0)
+	if (settle_meter(&parser, addition) < 0)
 		return -1;
-	addition->scope = chosen_value(&parser, CHOICE_SCOPE);
-	addition->format = chosen_value(&parser, CHOICE_FORMAT);
-	if (chosen_value(&parser, CHOICE_WIDTH) == 32)
-		addition->origin.range = UINT64_C(1) << 32;
+	addition->scope = parser.chosen[CHOICE_SCOPE].value;
+	addition->format = parser.chosen[CHOICE_FORMAT].value;
+	addition->origin.range = parser.chosen[CHOICE_IS_32_BITS].value ? UINT64_C(1) << 32 : 0;
 	make_name(addition, parser.name);
-	if (addition->format == ADDED_PERCENT &&
-	    chosen_value(&parser, CHOICE_UNIT) == IN_MICROSECONDS)
+	if (addition->format == ADDED_PERCENT && parser.chosen[CHOICE_IN_MICROSECONDS].value)
 		addition->format = ADDED_TIME_PERCENT;
 	return 0;
 }
@@ -297,17 +240,6 @@ static const char *counter_name(const struct column_def *def)
 	return def->methods[0].inputs[0];
 }
 
-static const struct column_def *def_for(const struct counter *counter)
-{
-	for (int format = 0; format < N_ADDED_FORMATS; format++)
-		for (int scope = 0; scope < N_ADDED_SCOPES; scope++)
-			if (counter_is(counter, counter_name(&defs[format][scope])))
-				return &defs[format == ADDED_DELTA && counter->scale != 1
-						     ? SCALED_DELTA
-						     : format][scope];
-	return NULL;
-}
-
 void addition_declare(const struct addition *addition, struct catalogue *catalogue)
 {
 	const struct column_def *def =
@@ -343,13 +275,16 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 
 void additions_make_columns(struct columns *columns)
 {
-	for (size_t i = 0; i < columns->catalogue->count; i++) {
-		const struct counter *counter = columns->catalogue->counters[i];
-		const struct column_def *def = def_for(counter);
-
-		if (def)
-			columns_add(columns, def, counter->variant);
-	}
+	for (EACH(counter, columns->catalogue->counters, columns->catalogue->count))
+		for (int format = 0; format < N_ADDED_FORMATS; format++)
+			for (int scope = 0; scope < N_ADDED_SCOPES; scope++)
+				if (counter_is(*counter, counter_name(&defs[format][scope])))
+					columns_add(columns,
+						    &defs[format == ADDED_DELTA &&
+									  (*counter)->scale != 1
+								  ? SCALED_DELTA
+								  : format][scope],
+						    (*counter)->variant);
 }
 
 const struct origin *addition_origin(const struct columns *columns, const struct column *column)

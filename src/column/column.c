@@ -19,17 +19,17 @@ static void substitute(char out[MAX_COLUMN_NAME], const char *pattern, const cha
 
 struct column *columns_by_key(const struct columns *columns, const char *key)
 {
-	for (size_t i = 0; i < columns->count; i++)
-		if (strcmp(columns->items[i]->key, key) == 0)
-			return columns->items[i];
+	for (EACH_COLUMN(column, columns))
+		if (strcmp(column->key, key) == 0)
+			return column;
 	return NULL;
 }
 
 struct column *columns_built_in(const struct columns *columns, const char *key)
 {
-	for (size_t i = 0; i < columns->count; i++)
-		if (strcmp(columns->items[i]->def->key, key) == 0)
-			return columns->items[i];
+	for (EACH_COLUMN(column, columns))
+		if (strcmp(column->def->key, key) == 0)
+			return column;
 	return NULL;
 }
 
@@ -103,16 +103,12 @@ struct column *columns_find(const struct columns *columns, const char *word)
 {
 	char long_name[MAX_COLUMN_NAME];
 
-	for (size_t i = 0; i < columns->count; i++) {
-		struct column *column = columns->items[i];
-		const struct column_def *def = column->def;
-
-		if (strcasecmp(word, column->name) == 0 || strcasecmp(word, column->key) == 0)
-			return column;
-		if (!def->placeholder)
-			continue;
-		substitute(long_name, def->name, def->placeholder, column->variant);
-		if (strcasecmp(word, long_name) == 0)
+	for (EACH_COLUMN(column, columns)) {
+		if (column->def->placeholder)
+			substitute(long_name, column->def->name, column->def->placeholder,
+				   column->variant);
+		if (!strcasecmp(word, column->name) || !strcasecmp(word, column->key) ||
+		    (column->def->placeholder && !strcasecmp(word, long_name)))
 			return column;
 	}
 	return NULL;
@@ -152,9 +148,7 @@ struct column *columns_add(struct columns *columns, const struct column_def *def
 void columns_init(struct columns *columns, struct catalogue *catalogue)
 {
 	*columns = (struct columns){ .catalogue = catalogue };
-	for (size_t i = 0; i < n_column_defs; i++) {
-		const struct column_def *def = &column_defs[i];
-
+	for (EACH(def, column_defs, n_column_defs)) {
 		if (!def->placeholder)
 			columns_add(columns, def, "");
 		for (size_t j = 0; def->placeholder && j < catalogue->count; j++)
@@ -260,33 +254,26 @@ bool column_applies_to(const struct column *column, enum grouping by)
 /* Why a sum has no members: the weightiest reason of a device that might have been one. */
 static const struct reason *lack_of(const struct topology *topology, enum device_set set)
 {
-	static const struct reason no_gpu = { OBSTACLE_ABSENT, "this machine has no discrete GPU" };
-	static const struct reason no_meter = { OBSTACLE_ABSENT,
-						"this machine has no meter of its own" };
+	static const struct reason none[] = {
+		[DEVICE_GPU] = { OBSTACLE_ABSENT, "this machine has no discrete GPU" },
+		[DEVICE_METER] = { OBSTACLE_ABSENT, "this machine has no meter of its own" },
+	};
 	enum device_kind kind = set == DEVICES_DISCRETE_GPUS ? DEVICE_GPU : DEVICE_METER;
 	const struct reason *why = NULL;
 
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		if (topology->devices[unit].kind == kind &&
-		    topology->devices[unit].why.obstacle > (why ? why->obstacle : OBSTACLE_NONE))
-			why = &topology->devices[unit].why;
-	return why ? why : kind == DEVICE_GPU ? &no_gpu : &no_meter;
-}
-
-/* NULL unless a member of the sum failed at the start. */
-static const struct reason *failure_in(const struct topology *topology, enum device_set set)
-{
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		if (topology_device_is_in(topology, unit, set) &&
-		    topology->devices[unit].why.obstacle)
-			return &topology->devices[unit].why;
-	return NULL;
+	for (EACH(device, topology->devices, topology->count[SCOPE_DEVICE]))
+		if (device->kind == kind &&
+		    device->why.obstacle > (why ? why->obstacle : OBSTACLE_NONE))
+			why = &device->why;
+	return why ? why : &none[kind];
 }
 
 /* Stops at the first input that cannot be had, so that the rest are not probed for nothing. */
 static enum availability try_method(struct column *trial, struct catalogue *catalogue)
 {
 	static const struct reason no_memory = { OBSTACLE_FAULT, "out of memory" };
+	const struct topology *topology = catalogue->topology;
+	enum device_set set = trial->method->devices;
 	enum availability worst = AVAILABLE;
 
 	for (int i = 0; i < MAX_INPUTS && trial->method->inputs[i] && worst != UNAVAILABLE; i++) {
@@ -294,24 +281,23 @@ static enum availability try_method(struct column *trial, struct catalogue *cata
 		bool optional = *name == '?' || *name == '+';
 		struct counter *counter =
 			catalogue_find(catalogue, name + optional, trial->variant);
-		enum device_set devices = trial->method->devices;
 
 		counter = counter ? counter : catalogue_add(catalogue, name + optional, "");
 		enum availability availability = catalogue_probe(catalogue, counter);
 		const struct reason *why = counter ? &counter->why : &no_memory;
+		bool is_sum = counter && set && counter_is(counter, "device_energy");
+		const struct device *failing = FIND(
+			topology->devices, is_sum ? topology->count[SCOPE_DEVICE] : 0,
+			it->why.obstacle && topology_device_is_in(
+						    topology, (int)(it - topology->devices), set));
 
-		bool is_sum = counter && devices && counter_is(counter, "device_energy");
-
-		if (is_sum && !topology_has_devices(catalogue->topology, devices)) {
+		if (is_sum && !topology_has_devices(topology, set)) {
 			availability = UNAVAILABLE;
-			why = catalogue->probe || counter->source
-				      ? lack_of(catalogue->topology, devices)
-				      : why;
-		} else if (is_sum && availability != UNAVAILABLE &&
-			   failure_in(catalogue->topology, devices)) {
+			why = catalogue->probe || counter->source ? lack_of(topology, set) : why;
+		} else if (failing && availability != UNAVAILABLE) {
 			availability = FAILING;
-			why = failure_in(catalogue->topology, devices);
-			trial->lacks_member = worst == AVAILABLE && devices != DEVICES_METERS;
+			why = &failing->why;
+			trial->lacks_member = worst == AVAILABLE && set != DEVICES_METERS;
 			optional = false;
 		}
 		bool is_left_out = availability == UNAVAILABLE ||
@@ -366,6 +352,12 @@ enum availability column_probe(struct column *column, struct catalogue *catalogu
 	return column->availability;
 }
 
+static void want_if_ready(struct catalogue *catalogue, struct counter *counter)
+{
+	if (catalogue_probe(catalogue, counter) == AVAILABLE && counter->source)
+		counter->wanted = true;
+}
+
 void column_want(struct column *column, struct catalogue *catalogue)
 {
 	if (column_probe(column, catalogue) == UNAVAILABLE)
@@ -373,16 +365,9 @@ void column_want(struct column *column, struct catalogue *catalogue)
 	for (int i = 0; i < MAX_INPUTS; i++)
 		if (column->inputs[i])
 			column->inputs[i]->wanted = true;
-	struct counter *packages = catalogue_find(catalogue, "pkg_energy", "");
-
-	if (column->method->holds_parts && catalogue_probe(catalogue, packages) == AVAILABLE &&
-	    packages->source)
-		packages->wanted = true;
-	for (size_t i = 0; column->method->needs_all_variants && i < catalogue->count; i++) {
-		struct counter *counter = catalogue->counters[i];
-
-		if (counter_is(counter, column->inputs[0]->name) &&
-		    catalogue_probe(catalogue, counter) == AVAILABLE && counter->source)
-			counter->wanted = true;
-	}
+	if (column->method->holds_parts)
+		want_if_ready(catalogue, catalogue_find(catalogue, "pkg_energy", ""));
+	for (size_t i = 0; column->method->needs_all_variants && i < catalogue->count; i++)
+		if (counter_is(catalogue->counters[i], column->inputs[0]->name))
+			want_if_ready(catalogue, catalogue->counters[i]);
 }

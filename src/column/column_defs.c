@@ -246,7 +246,7 @@ const struct column_def column_defs[] = {
 	MACHINE_SUM("TotalWatt", "total_w", "the best figure for the whole machine's power",
 		    UNIT_WATT, COLUMN_GIVES_WAY, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
 		    .appears = IN_LOGS | WITH_DEVICES,
-		    TOTAL_METHODS(formula_summed_watts, formula_whole_watts),
+		    TOTAL_METHODS(formula_watts, formula_whole_watts),
 		    .role = ROLE_POWER, .rank = 1, .label = "total", .paired_key = "total_j"),
 	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
 		    UNIT_JOULE, COLUMN_GIVES_WAY,

@@ -1,8 +1,6 @@
 /* The arithmetic of the columns, for one unit at a time. */
 #include "column/formulas.h"
 
-#include "sample/interval.h"
-
 #include <math.h>
 
 /* Counters that are read a moment apart can make a share of slightly over 1, but not of this. */
@@ -19,63 +17,56 @@
 
 #define SECONDS_PER_TICK 0.01
 
-bool formula_id(const struct operands *operands, struct fraction *value)
+static struct fraction value_if(bool has_value, double value)
 {
-	value->top =
-		operands->topology->units[operands->scope][operands->cpu->unit[operands->scope]].id;
-	return true;
+	return (struct fraction){ { value }, has_value };
 }
 
-bool formula_amount(const struct operands *operands, struct fraction *value)
+struct fraction formula_id(const struct operands *of)
 {
-	value->top = operands->in[0].amount;
-	return true;
+	int id = of->topology->units[of->by][of->cpu->unit[of->by]].id;
+
+	return value_if(id >= 0, id);
 }
 
-bool formula_bits(const struct operands *operands, struct fraction *value)
+struct fraction formula_amount(const struct operands *of)
 {
-	value->bits = operands->in[0].bits;
-	return true;
+	return value_if(true, of->in[0].amount);
 }
 
-bool formula_word(const struct operands *operands, struct fraction *value)
+struct fraction formula_bits(const struct operands *of)
 {
-	value->top = (double)operands->in[0].bits;
-	return operands->in[0].bits <= UINT8_MAX;
+	return (struct fraction){ { .bits = of->in[0].bits }, 1 };
 }
 
-bool formula_millions(const struct operands *operands, struct fraction *value)
+struct fraction formula_word(const struct operands *of)
 {
-	value->top = operands->in[0].per_s / 1e6;
-	return true;
+	return value_if(of->in[0].bits <= UINT8_MAX, (double)of->in[0].bits);
 }
 
-bool formula_watts(const struct operands *operands, struct fraction *value)
+struct fraction formula_millions(const struct operands *of)
 {
-	value->top = operands->in[0].per_s;
-	return operands->in[0].seconds >= SHORTEST_POWER_S;
+	return value_if(true, of->in[0].per_s / 1e6);
 }
 
-bool formula_level_joules(const struct operands *operands, struct fraction *value)
+static bool has_power(const struct operands *of)
 {
-	value->top = operands->in[0].amount * operands->in[0].seconds;
-	return true;
+	return of->in[0].seconds >= SHORTEST_POWER_S;
 }
 
-bool formula_summed_watts(const struct operands *operands, struct fraction *value)
+struct fraction formula_watts(const struct operands *of)
 {
-	const struct operand *in = operands->in;
-
-	value->top = in[0].per_s + in[1].per_s + in[2].per_s;
-	return in[0].seconds >= SHORTEST_POWER_S;
+	return value_if(has_power(of), of->in[0].per_s + of->in[1].per_s + of->in[2].per_s);
 }
 
-bool formula_summed_joules(const struct operands *operands, struct fraction *value)
+struct fraction formula_summed_joules(const struct operands *of)
 {
-	const struct operand *in = operands->in;
+	return value_if(true, of->in[0].amount + of->in[1].amount + of->in[2].amount);
+}
 
-	value->top = in[0].amount + in[1].amount + in[2].amount;
-	return true;
+struct fraction formula_level_joules(const struct operands *of)
+{
+	return value_if(true, of->in[0].amount * of->in[0].seconds);
 }
 
 /* A device's count may hold one step more than the interval. */
@@ -105,219 +96,187 @@ bool parts_exceed(const struct interval *interval, double watts)
 						least_watts(interval, "device_energy"));
 }
 
-bool formula_whole_watts(const struct operands *operands, struct fraction *value)
+struct fraction formula_whole_watts(const struct operands *of)
 {
-	return formula_watts(operands, value) && !parts_exceed(operands->interval, value->top);
+	return value_if(has_power(of) && !parts_exceed(of->interval, of->in[0].per_s),
+			of->in[0].per_s);
 }
 
-bool formula_whole_joules(const struct operands *operands, struct fraction *value)
+struct fraction formula_whole_joules(const struct operands *of)
 {
-	return formula_amount(operands, value) &&
-	       !parts_exceed(operands->interval, operands->in[0].per_s);
+	return value_if(!parts_exceed(of->interval, of->in[0].per_s), of->in[0].amount);
 }
 
-bool formula_device_id(const struct operands *operands, struct fraction *value)
+struct fraction formula_device_id(const struct operands *of)
 {
-	value->text = operands->device->id;
-	return true;
+	return (struct fraction){ { .text = of->device->id }, 1 };
 }
 
-bool formula_device_name(const struct operands *operands, struct fraction *value)
+struct fraction formula_device_name(const struct operands *of)
 {
-	value->text = operands->device->name;
-	return *value->text;
+	return (struct fraction){ { .text = of->device->name }, *of->device->name != '\0' };
 }
 
-bool formula_device_bus(const struct operands *operands, struct fraction *value)
+struct fraction formula_device_bus(const struct operands *of)
 {
-	value->text = operands->device->bus;
-	return *value->text;
+	return (struct fraction){ { .text = of->device->bus }, *of->device->bus != '\0' };
 }
 
 /* A card that drew anything did not sleep all the time. */
-bool formula_device_state(const struct operands *operands, struct fraction *value)
+struct fraction formula_device_state(const struct operands *of)
 {
-	uint64_t bits = operands->in[0].bits;
-	unsigned reasons = bits & THROTTLES_OF_CHIP;
+	unsigned reasons = of->in[0].bits & THROTTLES_OF_CHIP;
 
-	value->top = !reasons && bits & DEVICE_ASLEEP && operands->in[1].amount == 0 ? DEVICE_ASLEEP
-										     : reasons;
-	return true;
+	return value_if(true,
+			reasons || of->in[1].amount ? reasons : of->in[0].bits & DEVICE_ASLEEP);
 }
 
-static bool percent(double share, double weight, struct fraction *value)
+static struct fraction percent(double share, double weight)
 {
-	value->top = 100 * (share < 1 ? share : 1) * weight;
-	value->bottom = weight;
-	return share <= IMPOSSIBLE_SHARE && weight > 0;
+	return (struct fraction){ { 100 * (share < 1 ? share : 1) * weight },
+				  share <= IMPOSSIBLE_SHARE ? weight : 0 };
 }
 
-bool formula_time_pct(const struct operands *operands, struct fraction *value)
+struct fraction formula_time_pct(const struct operands *of)
 {
-	return percent(operands->in[0].per_s, 1, value);
+	return percent(of->in[0].per_s, 1);
 }
 
-bool formula_residency(const struct operands *operands, struct fraction *value)
+struct fraction formula_residency(const struct operands *of)
 {
-	const struct operand *ticks = &operands->in[0], *tsc = &operands->in[1];
-
-	return percent(ticks->per_s / tsc->per_s, tsc->amount, value);
+	return percent(of->in[0].per_s / of->in[1].per_s, of->in[1].amount);
 }
 
-bool formula_summed_residency(const struct operands *operands, struct fraction *value)
+struct fraction formula_summed_residency(const struct operands *of)
 {
-	const struct operand *ticks = &operands->in[0], *tsc = &operands->in[1];
-
-	value->top = 100 * ticks->per_s;
-	value->bottom = tsc->per_s;
-	return tsc->per_s > 0;
+	return (struct fraction){ { 100 * of->in[0].per_s }, of->in[1].per_s };
 }
 
-bool formula_microseconds_pct(const struct operands *operands, struct fraction *value)
+struct fraction formula_microseconds_pct(const struct operands *of)
 {
-	return percent(operands->in[0].per_s / 1e6, 1, value);
+	return percent(of->in[0].per_s / 1e6, 1);
 }
 
-bool formula_microseconds_between(const struct operands *operands, struct fraction *value)
+struct fraction formula_microseconds_between(const struct operands *of)
 {
-	value->top = (double)(operands->in[1].bits - operands->in[0].bits);
-	return true;
+	return value_if(true, (double)(of->in[1].bits - of->in[0].bits));
 }
 
 /* Some processors count prefetches as misses but not as references; then there is no such share. */
-bool formula_hit_pct(const struct operands *operands, struct fraction *value)
+struct fraction formula_hit_pct(const struct operands *of)
 {
-	const struct operand *references = &operands->in[0], *misses = &operands->in[1];
-	double missed = misses->per_s / references->per_s;
+	double missed = of->in[1].per_s / of->in[0].per_s;
 
-	return missed <= 1 && percent(1 - missed, references->amount, value);
+	return percent(1 - missed, missed <= 1 ? of->in[0].amount : 0);
 }
 
 /* The C6 count of an Atom, such as a hybrid's efficient core, includes its C7. */
-static bool is_atom(const struct operands *operands)
+static bool is_atom(const struct operands *of)
 {
-	return cpu_is_small(operands->cpu) || operands->topology->has_only_atoms;
+	return cpu_is_small(of->cpu) || of->topology->has_only_atoms;
 }
 
-bool formula_atom_c6(const struct operands *operands, struct fraction *value)
+struct fraction formula_atom_c6(const struct operands *of)
 {
-	const struct operand *c6 = &operands->in[0], *tsc = &operands->in[1],
-			     *c7 = &operands->in[2];
-	double deeper = is_atom(operands) ? c7->per_s : 0;
+	const struct operand *c6 = &of->in[0], *tsc = &of->in[1], *c7 = &of->in[2];
 
-	return percent(fmax(c6->per_s - deeper, 0) / tsc->per_s, tsc->amount, value);
+	return percent(fmax(c6->per_s - (is_atom(of) ? c7->per_s : 0), 0) / tsc->per_s,
+		       tsc->amount);
 }
 
-bool formula_derived_c1(const struct operands *operands, struct fraction *value)
+struct fraction formula_derived_c1(const struct operands *of)
 {
-	const struct operand *in = operands->in;
-	double c7_per_s = is_atom(operands) ? 0 : in[4].per_s;
+	const struct operand *in = of->in;
+	double c7_per_s = is_atom(of) ? 0 : in[4].per_s;
 	double elsewhere = (in[0].per_s + in[2].per_s + in[3].per_s + c7_per_s) / in[1].per_s;
+	bool is_known = !in[3].is_lost && !in[4].is_lost && elsewhere <= IMPOSSIBLE_SHARE;
 
-	return !in[3].is_lost && !in[4].is_lost && elsewhere <= IMPOSSIBLE_SHARE &&
-	       percent(elsewhere < 1 ? 1 - elsewhere : 0, in[1].amount, value);
+	return percent(elsewhere < 1 ? 1 - elsewhere : 0, is_known ? in[1].amount : 0);
 }
 
 /* Weighted by busy time. */
-bool formula_busy_mhz(const struct operands *operands, struct fraction *value)
+struct fraction formula_busy_mhz(const struct operands *of)
 {
-	const struct operand *aperf = &operands->in[0], *mperf = &operands->in[1],
-			     *tsc = &operands->in[2];
+	const struct operand *aperf = &of->in[0], *mperf = &of->in[1], *tsc = &of->in[2];
 
-	value->top = tsc->per_s / 1e6 * aperf->per_s * mperf->seconds;
-	value->bottom = mperf->amount;
-	return mperf->amount > 0 && aperf->amount > 0;
+	return (struct fraction){ { tsc->per_s / 1e6 * aperf->per_s * mperf->seconds },
+				  aperf->amount > 0 ? mperf->amount : 0 };
 }
 
 /* Where cpufreq gives no base frequency, the TSC runs at it. */
-bool formula_turbo(const struct operands *operands, struct fraction *value)
+struct fraction formula_turbo(const struct operands *of)
 {
-	int base_khz = operands->cpu->base_khz;
+	struct fraction mhz = formula_busy_mhz(of);
+	double base_mhz = of->cpu->base_khz ? of->cpu->base_khz / 1e3 : of->in[2].per_s / 1e6;
 
-	if (!formula_busy_mhz(operands, value))
-		return false;
-	value->top /= base_khz ? base_khz / 1e3 : operands->in[2].per_s / 1e6;
-	return operands->in[2].amount > 0;
+	return (struct fraction){ { mhz.top / base_mhz }, of->in[2].amount > 0 ? mhz.bottom : 0 };
 }
 
 /* Weighted by the reference count, which stands still while the CPU sleeps. */
-bool formula_feedback_mhz(const struct operands *operands, struct fraction *value)
+struct fraction formula_feedback_mhz(const struct operands *of)
 {
-	value->top = operands->in[0].amount / 1e6;
-	value->bottom = operands->in[1].amount;
-	return value->top > 0 && value->bottom > 0;
+	return (struct fraction){ { of->in[0].amount / 1e6 },
+				  of->in[0].amount > 0 ? of->in[1].amount : 0 };
 }
 
-bool formula_ipc(const struct operands *operands, struct fraction *value)
+struct fraction formula_ipc(const struct operands *of)
 {
-	const struct operand *instructions = &operands->in[0], *cycles = &operands->in[1];
+	double instructions = of->in[0].per_s * of->in[1].seconds, cycles = of->in[1].amount;
+	bool is_possible = instructions > 0 && instructions < IMPOSSIBLE_IPC * cycles;
 
-	value->top = instructions->per_s * cycles->seconds;
-	value->bottom = cycles->amount;
-	return value->top > 0 && value->top < IMPOSSIBLE_IPC * value->bottom;
+	return (struct fraction){ { instructions }, is_possible ? cycles : 0 };
 }
 
 /* A PPERF that stands still is not implemented. */
-bool formula_scalability(const struct operands *operands, struct fraction *value)
+struct fraction formula_scalability(const struct operands *of)
 {
-	return operands->in[0].amount > 0 && formula_residency(operands, value);
+	return of->in[0].amount > 0 ? formula_residency(of) : (struct fraction){ 0 };
 }
 
-bool formula_tick_share(const struct operands *operands, struct fraction *value)
+struct fraction formula_tick_share(const struct operands *of)
 {
-	const struct operand *in = operands->in;
-	double all = in[0].amount + in[1].amount + in[2].amount;
+	double all = of->in[0].amount + of->in[1].amount + of->in[2].amount;
 
-	return percent(in[0].amount / all, all, value);
+	return percent(of->in[0].amount / all, all);
 }
 
 /* Time that was carried over from an earlier sleep must not make a busy CPU look idle. */
-bool formula_unwoken_state(const struct operands *operands, struct fraction *value)
+struct fraction formula_unwoken_state(const struct operands *of)
 {
-	const struct operand *time = &operands->in[0], *idle = &operands->in[1],
-			     *busy = &operands->in[2];
+	const struct operand *time = &of->in[0], *idle = &of->in[1], *busy = &of->in[2];
 	double most = 1;
 
-	if (idle_is_unaccounted(operands->interval, operands->cpu->unit[SCOPE_CPU], idle->amount))
-		return false;
 	if (idle->known && busy->amount > 0)
 		most = (idle->amount + 2 * SECONDS_PER_TICK) / (idle->amount + busy->amount);
-	return percent(fmin(time->per_s, most), 1, value);
+	return percent(fmin(time->per_s, most),
+		       !idle_is_unaccounted(of->interval, of->cpu->unit[SCOPE_CPU], idle->amount));
 }
 
 /* A limit that is either off or locked is taken to bind, unless the draw is well above it. */
-bool formula_limit(const struct operands *operands, struct fraction *value)
+struct fraction formula_limit(const struct operands *of)
 {
-	if (!formula_watts(operands, value))
-		return false;
-	const struct operand *lowest = &operands->in[1], *enabled = &operands->in[2];
-	bool is_refuted = enabled->known && value->top > IMPOSSIBLE_SHARE * lowest->per_s;
+	const struct operand *lowest = &of->in[1], *enabled = &of->in[2];
+	bool is_refuted = enabled->known && of->in[0].per_s > IMPOSSIBLE_SHARE * lowest->per_s;
+	double limit_w = (is_refuted ? enabled : lowest)->per_s;
 
-	value->top *= 100;
-	value->bottom = (is_refuted ? enabled : lowest)->per_s;
-	return value->bottom > 0;
+	return (struct fraction){ { of->in[0].per_s * 100 }, has_power(of) ? limit_w : 0 };
 }
 
-bool formula_nanojoules(const struct operands *operands, struct fraction *value)
+struct fraction formula_nanojoules(const struct operands *of)
 {
-	if (!formula_watts(operands, value))
-		return false;
-	value->top *= 1e9;
-	value->bottom = operands->in[1].per_s;
-	return value->bottom > 0;
+	return (struct fraction){ { of->in[0].per_s * 1e9 }, has_power(of) ? of->in[1].per_s : 0 };
 }
 
-bool formula_throttle(const struct operands *operands, struct fraction *value)
+struct fraction formula_throttle(const struct operands *of)
 {
-	const struct operand *in = operands->in;
-	unsigned found = throttle_decode(&(struct throttle_signs){ .status = in[0].bits,
-								   .reasons = in[1].bits,
-								   .limited_share = in[2].per_s,
-								   .events = in[3].amount });
+	struct throttle_signs signs = { .status = of->in[0].bits,
+					.reasons = of->in[1].bits,
+					.limited_share = of->in[2].per_s,
+					.events = of->in[3].amount };
+	unsigned found = throttle_decode(&signs) |
+			 (of->interval->throttles[of->cpu->unit[SCOPE_DIE]] & THROTTLES_OF_CHIP);
 
-	found |= operands->interval->throttles[operands->cpu->unit[SCOPE_DIE]] & THROTTLES_OF_CHIP;
-	value->top = found;
-	return found || !in[2].is_lost;
+	return value_if(found || !of->in[2].is_lost, found);
 }
 
 const char *throttle_word(unsigned reasons)

@@ -4,6 +4,8 @@
  */
 #include "column/rows.h"
 
+#include "column/formulas.h"
+
 #include <inttypes.h>
 #include <sys/param.h>
 
@@ -85,34 +87,30 @@ static void add_part(struct quantity *sum, const struct quantity *part, bool is_
 	sum->operand.seconds = MAX(sum->operand.seconds, part->operand.seconds);
 }
 
-/* Adds them up by units of a wider scope. A sum is unknown if a part is, or is not watched. */
-static void quantities_sum(struct quantity *sums, enum scope wider, const struct quantity *parts,
-			   enum scope scope, const struct interval *interval,
-			   const struct topology *topology)
+/*
+ * Adds them up by the units that the column's formula is applied to, or over its set of devices. A
+ * sum is unknown if a part is, or is not watched.
+ */
+static void quantities_sum(struct quantity *sums, const struct column *column,
+			   const struct quantity *parts, enum scope scope,
+			   const struct interval *interval, const struct topology *topology)
 {
-	memset(sums, 0, topology->count[wider] * sizeof(*sums));
+	memset(sums, 0, topology->count[column->input_scope] * sizeof(*sums));
 	for (int unit = 0; unit < topology->count[scope]; unit++)
-		add_part(&sums[topology_parent(topology, scope, unit, wider)], &parts[unit],
-			 scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
-				 interval->presence[unit] & CPU_ONLINE);
-}
-
-/* Adds up a set of devices. The sum is unknown if a member is. */
-static void quantities_sum_devices(struct quantity *sum, const struct quantity *parts,
-				   enum device_set set, const struct topology *topology)
-{
-	*sum = (struct quantity){ 0 };
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		if (topology_device_is_in(topology, unit, set))
-			add_part(sum, &parts[unit], parts[unit].for_rate == NOT_A_MEMBER);
+		if (scope != SCOPE_DEVICE)
+			add_part(&sums[topology_parent(topology, scope, unit, column->input_scope)],
+				 &parts[unit],
+				 scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
+					 interval->presence[unit] & CPU_ONLINE);
+		else if (topology_device_is_in(topology, unit, column->method->devices))
+			add_part(sums, &parts[unit], parts[unit].for_rate == NOT_A_MEMBER);
 }
 
 static void free_rows(struct rows *rows)
 {
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
 		free(rows->row_of[scope]);
-	for (int i = 0; i < MAX_INPUTS; i++)
-		free(rows->sums[i]);
+	free(rows->sums);
 	free(rows->group_of_row);
 	free(rows->cpu_of_row);
 	free(rows->cells);
@@ -126,11 +124,15 @@ static int add_row(struct rows *rows, int group, int cpu)
 	return rows->n_rows++;
 }
 
-static void lay_out_groups(struct rows *rows, int *order, int *row_of_group)
+static void lay_out_groups(struct rows *rows)
 {
 	const struct topology *topology = rows->topology;
 	enum grouping deciding = grouping_cuts_across(rows->by) ? BY_CPU : rows->by;
+	int *order FREED = ALLOC(int, topology->count[SCOPE_CPU]);
+	int *row_of_group FREED = ALLOC(int, topology->count[rows->by]);
 
+	if (alloc_failed())
+		return;
 	topology_order_by(topology, rows->by, order);
 	for (int i = 0; i < topology->count[SCOPE_CPU]; i++) {
 		const struct cpu *cpu = &topology->cpus[order[i]];
@@ -144,16 +146,12 @@ static void lay_out_groups(struct rows *rows, int *order, int *row_of_group)
 			if (!rows->row_of[scope][cpu->unit[scope]])
 				rows->row_of[scope][cpu->unit[scope]] = *row;
 	}
-	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++) {
-		rows->fits[scope] = true;
-		for (int i = 0; i < topology->count[SCOPE_CPU] && rows->fits[scope]; i++) {
-			const int *unit = topology->cpus[i].unit;
-			int row = row_of_group[unit[rows->by]];
-
-			rows->fits[scope] = !topology->units[scope][unit[scope]].watched ||
-					    (row && row == rows->row_of[scope][unit[scope]]);
-		}
-	}
+	for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
+		rows->fits[scope] = !FIND(topology->cpus, topology->count[SCOPE_CPU],
+					  topology->units[scope][it->unit[scope]].watched &&
+						  (!row_of_group[it->unit[rows->by]] ||
+						   row_of_group[it->unit[rows->by]] !=
+							   rows->row_of[scope][it->unit[scope]]));
 }
 
 /* For the topology as it is now. The cells are blank afterwards. */
@@ -161,7 +159,6 @@ static void rows_lay_out(struct rows *rows)
 {
 	const int *count = rows->topology->count;
 	int most_rows = FIRST_ROW + count[rows->by];
-	int *order = ALLOC(int, count[SCOPE_CPU]), *row_of_group = ALLOC(int, count[rows->by]);
 
 	free_rows(rows);
 	rows->layout = rows->topology->n_changes;
@@ -172,17 +169,14 @@ static void rows_lay_out(struct rows *rows)
 	rows->tallies = ALLOC(struct tally, most_rows);
 	for (enum scope scope = 0; scope < N_SCOPES; scope++)
 		rows->row_of[scope] = ALLOC(int, count[scope]);
-	for (int i = 0; i < MAX_INPUTS; i++)
-		rows->sums[i] = ALLOC(struct quantity, count[SCOPE_DIE]);
-	for (int unit = 0; !alloc_failed() && rows->by == BY_DEVICE && unit < count[SCOPE_DEVICE];
+	rows->sums = ALLOC(struct quantity, (size_t)MAX_INPUTS * count[SCOPE_DIE]);
+	if (rows->by != BY_DEVICE)
+		lay_out_groups(rows);
+	for (int unit = 0; rows->by == BY_DEVICE && !alloc_failed() && unit < count[SCOPE_DEVICE];
 	     unit++)
 		if (rows->topology->units[SCOPE_DEVICE][unit].watched)
 			rows->row_of[SCOPE_DEVICE][unit] = add_row(rows, unit, 0);
-	if (!alloc_failed() && rows->by != BY_DEVICE)
-		lay_out_groups(rows, order, row_of_group);
 	rows->cells = ALLOC(struct cell, (size_t)rows->n_rows * rows->columns.count);
-	free(order);
-	free(row_of_group);
 }
 
 /* NULL if no column uses the counter. */
@@ -192,47 +186,43 @@ static const struct converted_counter *rows_converted(const struct rows *rows,
 	return FIND(rows->converted, rows->n_converted, it->counter == counter);
 }
 
-static void add_column(struct rows *rows, struct column *column)
+static void add_input(struct rows *rows, const struct counter *counter)
 {
-	PUSH(rows->columns.items, rows->columns.count, column);
-	for (int i = 0; i < MAX_INPUTS && column->availability != UNAVAILABLE; i++) {
-		const struct counter *counter = column->inputs[i];
+	struct converted_counter *converted = counter && !rows_converted(rows, counter)
+						      ? APPEND(rows->converted, rows->n_converted)
+						      : NULL;
 
-		if (!counter || rows_converted(rows, counter))
-			continue;
-		struct converted_counter *converted = APPEND(rows->converted, rows->n_converted);
-
-		if (converted)
-			*converted = (struct converted_counter){
-				counter,
-				ALLOC(struct quantity, rows->topology->capacity[counter->scope])
-			};
-	}
+	if (!converted)
+		return;
+	converted->counter = counter;
+	converted->by_unit = ALLOC(struct quantity, rows->topology->capacity[counter->scope]);
 }
 
 void rows_init_by(struct rows *rows, const struct topology *topology,
 		  const struct selection *columns, enum grouping by)
 {
 	*rows = (struct rows){ .topology = topology, .by = by };
-	for (size_t i = 0; i < columns->count; i++)
-		add_column(rows, columns->items[i]);
+	for (EACH_COLUMN(column, columns)) {
+		PUSH(rows->columns.items, rows->columns.count, column);
+		for (int i = 0; i < MAX_INPUTS && column->availability != UNAVAILABLE; i++)
+			add_input(rows, column->inputs[i]);
+	}
 	rows_lay_out(rows);
 }
 
 void rows_init_devices(struct rows *rows, struct columns *columns,
 		       const struct selection *selection)
 {
-	struct selection own = { 0 };
+	struct selection own FREED_BY(selection_free) = { 0 };
 
 	*rows = (struct rows){ 0 };
 	for (size_t i = 0; i < selection->count; i++)
 		if (column_is_of_devices(selection->items[i]))
 			selection_add(&own, selection->items[i]);
-	if (own.count) {
-		selection_group(&own, columns, BY_DEVICE);
-		rows_init_by(rows, columns->catalogue->topology, &own, BY_DEVICE);
-	}
-	selection_free(&own);
+	if (!own.count)
+		return;
+	selection_group(&own, columns, BY_DEVICE);
+	rows_init_by(rows, columns->catalogue->topology, &own, BY_DEVICE);
 }
 
 void rows_free(struct rows *rows)
@@ -303,10 +293,9 @@ static inline enum validity work_out(struct filling *filling, const int *units,
 		else if (found != KNOWN && !input->is_optional)
 			return input == filling->inputs ? found : NOT_KNOWN;
 	}
-	value->bottom = 1;
-	return filling->formula && filling->formula(&filling->operands, value)
-		       ? validity
-		       : filling->without_value;
+	if (filling->formula)
+		*value = filling->formula(&filling->operands);
+	return value->bottom > 0 ? validity : filling->without_value;
 }
 
 static inline void add_member(struct tally *tally, enum combine combine, enum validity validity,
@@ -439,43 +428,36 @@ static void fill_combined_members(struct filling *filling, struct cell *cells)
 	cells[SUMMARY_ROW] = finish(&summary, combine);
 }
 
-static void fill_devices(struct filling *filling, struct cell *cells)
+/* Whether it is there only because the rows are its groups, whose ids the topology knows. */
+static bool is_group_id(const struct column *column, enum grouping by)
 {
-	const struct rows *rows = filling->rows;
-
-	for (int row = FIRST_ROW; row < rows->n_rows && rows->by == BY_DEVICE; row++) {
-		int units[N_SCOPES] = { [SCOPE_DEVICE] = rows->group_of_row[row] };
-		struct fraction value = { 0 };
-
-		filling->operands.device = &rows->topology->devices[units[SCOPE_DEVICE]];
-		enum validity validity = work_out(filling, units, &value);
-
-		cells[row * rows->columns.count] =
-			lone_cell(validity, value, filling->column->combine);
-	}
+	return column->gained_flags & COLUMN_ROW_ID && column_is_id_of(column, by);
 }
 
-static void fill_labels(struct filling *filling, struct cell *cells)
+/* For a label or a device's figure, of which each row has its own. */
+static void fill_each_row(struct filling *filling, struct cell *cells)
 {
 	const struct rows *rows = filling->rows;
+	const struct topology *topology = rows->topology;
+	enum combine combine = filling->column->combine;
+	enum scope scope = filling->column->scope;
+	bool may_span = grouping_cuts_across(rows->by) && !is_group_id(filling->column, rows->by);
 
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
+		struct cpu place = topology->cpus[rows->cpu_of_row[row]];
 		struct fraction value = { 0 };
 
-		filling->operands.cpu = &rows->topology->cpus[rows->cpu_of_row[row]];
-		enum validity validity = work_out(filling, filling->operands.cpu->unit, &value);
+		place.unit[rows->by] = rows->group_of_row[row];
+		filling->operands.cpu = &topology->cpus[rows->cpu_of_row[row]];
+		if (rows->by == BY_DEVICE)
+			filling->operands.device = &topology->devices[rows->group_of_row[row]];
+		enum validity validity = work_out(filling, place.unit, &value);
 
-		cells[row * rows->columns.count] =
-			lone_cell(MIN(validity, KNOWN), value, COMBINE_LABEL);
+		cells[row * rows->columns.count] = lone_cell(
+			combine == COMBINE_LABEL ? MIN(validity, KNOWN) : validity, value, combine);
 	}
-}
-
-/* A group that spans packages has no package. */
-static void clear_spanned_labels(const struct rows *rows, enum scope scope, struct cell *cells)
-{
-	const struct topology *topology = rows->topology;
-
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+	/* A group that spans packages has no package. */
+	for (int cpu = 0; may_span && cpu < topology->count[SCOPE_CPU]; cpu++) {
 		int row = rows->row_of[SCOPE_CPU][cpu];
 
 		if (row && topology->cpus[cpu].unit[scope] !=
@@ -488,68 +470,38 @@ static void clear_spanned_labels(const struct rows *rows, enum scope scope, stru
 static void look_up_inputs(struct filling *filling)
 {
 	const struct column *column = filling->column;
+	const struct rows *rows = filling->rows;
+	bool is_id = is_group_id(column, rows->by);
+	bool has_inputs = !is_id && column->availability != UNAVAILABLE;
 	struct input *input = filling->inputs;
 
-	filling->operands = (struct operands){ .topology = filling->rows->topology,
-					       .interval = filling->interval,
-					       .scope = column->scope };
+	filling->operands =
+		(struct operands){ .topology = rows->topology,
+				   .interval = filling->interval,
+				   .by = is_id ? rows->by : grouping_of(column->scope) };
 	filling->without_value = column->combine == COMBINE_RATIO ? NO_WEIGHT : NOT_KNOWN;
 	filling->is_amount = column_style(column)->is_amount;
-	filling->formula = column->availability == UNAVAILABLE ? NULL : column->method->formula;
+	filling->formula = has_inputs ? column->method->formula : is_id ? formula_id : NULL;
 	filling->presence = column->input_scope == SCOPE_CPU ? filling->interval->presence : NULL;
-	for (int i = 0; i < MAX_INPUTS && column->availability != UNAVAILABLE; i++) {
+	for (size_t i = 0; i < MAX_INPUTS && has_inputs; i++) {
 		const struct counter *counter = column->inputs[i];
+		struct quantity *sums = &rows->sums[i * rows->topology->count[SCOPE_DIE]];
 
 		if (!counter)
 			continue;
-		*input = (struct input){ rows_converted(filling->rows, counter)->by_unit,
-					 &filling->operands.in[i],
-					 MAX(counter->scope, column->input_scope),
+		*input = (struct input){ rows_converted(rows, counter)->by_unit,
+					 &filling->operands.in[i], counter->scope,
 					 column->method->inputs[i][0] == '?' };
-		if (counter->scope == SCOPE_DEVICE && !column_is_of_devices(column)) {
-			quantities_sum_devices(filling->rows->sums[i], input->by_unit,
-					       column->method->devices, filling->rows->topology);
-			input->by_unit = filling->rows->sums[i];
-			input->scope = SCOPE_SYSTEM;
-		} else if (counter->scope < column->input_scope) {
-			quantities_sum(filling->rows->sums[i], column->input_scope, input->by_unit,
-				       counter->scope, filling->interval, filling->rows->topology);
-			input->by_unit = filling->rows->sums[i];
+		if (counter->scope < column->input_scope ||
+		    (counter->scope == SCOPE_DEVICE && !column_is_of_devices(column))) {
+			quantities_sum(sums, column, input->by_unit, counter->scope,
+				       filling->interval, rows->topology);
+			input->by_unit = sums;
+			input->scope = column->input_scope;
 		}
 		input++;
 	}
 	filling->end_of_inputs = input;
-}
-
-static void fill_column(struct filling *filling, struct cell *cells)
-{
-	const struct column *column = filling->column;
-	const struct rows *rows = filling->rows;
-
-	look_up_inputs(filling);
-	if (column_is_of_devices(column)) {
-		fill_devices(filling, cells);
-	} else if (column->combine != COMBINE_LABEL) {
-		bool is_lone = grouping_lies_within(rows->by, column->input_scope) &&
-			       column->input_scope == column->scope;
-
-		(is_lone ? fill_lone_members : fill_combined_members)(filling, cells);
-	} else if (!column_applies_to(column, rows->by)) {
-		return;
-	} else if (column->gained_flags & COLUMN_ROW_ID && column_is_id_of(column, rows->by)) {
-		/* The topology knows these even while the group's first CPU is offline. */
-		for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-			int id = rows->topology->units[rows->by][rows->group_of_row[row]].id;
-
-			cells[row * rows->columns.count] =
-				id < 0 ? (struct cell){ .state = CELL_MISSING }
-				       : (struct cell){ .value = id, .state = CELL_VALUE };
-		}
-	} else {
-		fill_labels(filling, cells);
-		if (grouping_cuts_across(rows->by))
-			clear_spanned_labels(rows, column->scope, cells);
-	}
 }
 
 static void fill(struct rows *rows, const struct interval *interval, bool takes_part)
@@ -560,13 +512,24 @@ static void fill(struct rows *rows, const struct interval *interval, bool takes_
 		rows_lay_out(rows);
 	if (alloc_failed())
 		return;
-	for (size_t i = 0; i < rows->n_converted; i++)
-		quantities_convert(rows->converted[i].by_unit, rows->converted[i].counter, interval,
-				   rows->topology, takes_part);
+	for (EACH(converted, rows->converted, rows->n_converted))
+		quantities_convert(converted->by_unit, converted->counter, interval, rows->topology,
+				   takes_part);
 	for (size_t i = 0; i < rows->columns.count; i++) {
-		filling.column = rows->columns.items[i];
-		if (!rows->has_ids || !column_has(filling.column, COLUMN_ROW_ID))
-			fill_column(&filling, &rows->cells[i]);
+		const struct column *column = filling.column = rows->columns.items[i];
+		bool is_by_row = column->combine == COMBINE_LABEL || column_is_of_devices(column);
+
+		if ((rows->has_ids && column_has(column, COLUMN_ROW_ID)) ||
+		    (is_by_row && !column_applies_to(column, rows->by)))
+			continue;
+		look_up_inputs(&filling);
+		if (is_by_row)
+			fill_each_row(&filling, &rows->cells[i]);
+		else if (column->input_scope == column->scope &&
+			 grouping_lies_within(rows->by, column->scope))
+			fill_lone_members(&filling, &rows->cells[i]);
+		else
+			fill_combined_members(&filling, &rows->cells[i]);
 	}
 	rows->has_ids = true;
 }

@@ -25,16 +25,12 @@ void selection_free(struct selection *selection)
 struct column *columns_best(struct columns *columns, enum column_role role,
 			    const struct selection *among)
 {
-	for (int rank = 1; rank <= WORST_RANK; rank++) {
-		for (size_t i = 0; i < columns->count; i++) {
-			struct column *column = columns->items[i];
-
+	for (int rank = 1; rank <= WORST_RANK; rank++)
+		for (EACH_COLUMN(column, columns))
 			if (column->def->role == role && column->def->rank == rank &&
 			    (!among || selection_has(among, column)) &&
 			    column_probe(column, columns->catalogue) == AVAILABLE)
 				return column;
-		}
-	}
 	return NULL;
 }
 
@@ -57,14 +53,13 @@ void selection_keep_figures(struct selection *selection, enum grouping by)
 void selection_group(struct selection *selection, struct columns *columns, enum grouping by)
 {
 	struct column *id = columns_id_of(columns, by);
+	struct selection ids =
+		by == BY_DEVICE ? (struct selection){ columns->items, columns->count } : *selection;
 	struct selection grouped = { 0 };
 
-	for (size_t i = 0; i < selection->count; i++)
-		if (column_has(selection->items[i], COLUMN_ROW_ID) && by != BY_DEVICE)
-			selection_add(&grouped, selection->items[i]);
-	for (size_t i = 0; by == BY_DEVICE && i < columns->count; i++)
-		if (column_has(columns->items[i], COLUMN_ROW_ID))
-			selection_add(&grouped, columns->items[i]);
+	for (EACH_COLUMN(column, &ids))
+		if (column_has(column, COLUMN_ROW_ID))
+			selection_add(&grouped, column);
 	if (id && !(id->def->flags & COLUMN_ROW_ID)) {
 		id->gained_flags |= COLUMN_ROW_ID;
 		selection_add(&grouped, id);
@@ -95,13 +90,11 @@ bool selection_add_word(struct selection *selection, struct columns *columns, co
 
 	if (!category)
 		selection_add(selection, columns_declare(columns, word));
-	for (size_t i = 0; category && i < columns->count; i++) {
-		struct column *column = columns->items[i];
-
-		if (category->categories ? column->def->categories & category->categories
-					 : !column_is_energy(column))
+	for (EACH_COLUMN(column, columns))
+		if (category &&
+		    (category->categories ? column->def->categories & category->categories
+					  : !column_is_energy(column)))
 			selection_add(selection, column);
-	}
 	return category;
 }
 
@@ -113,62 +106,59 @@ int columns_refuse(const struct columns *columns, const char *word, struct reaso
 		nearest_offer(&nearest, columns->items[i]->name);
 		nearest_offer(&nearest, columns->items[i]->key);
 	}
-	for (size_t i = 0; i < n_category_names; i++)
-		nearest_offer(&nearest, category_names[i].name);
+	for (EACH(category, category_names, n_category_names))
+		nearest_offer(&nearest, category->name);
 	if (!nearest_if_near(&nearest))
 		return reason_fail(why, "there is no column '%.64s'", word);
 	return reason_fail(why, "there is no column '%.64s'; the nearest is '%s'", word,
 			   nearest.name);
 }
 
-int column_request_check(const struct column_request *column_request, struct columns *columns,
+int column_request_check(const struct column_request *request, struct columns *columns,
 			 struct reason *why)
 {
-	const struct names *lists[] = { &column_request->show, &column_request->enable,
-					&column_request->hide, &column_request->require };
+	const struct names lists[] = { request->show, request->enable, request->hide,
+				       request->require };
 
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for (size_t j = 0; j < lists[i]->count; j++)
-			if (!find_category(lists[i]->items[j]) &&
-			    !columns_declare(columns, lists[i]->items[j]))
-				return columns_refuse(columns, lists[i]->items[j], why);
+	for (EACH(list, lists, ARRAY_SIZE(lists)))
+		for (EACH(word, list->items, list->count))
+			if (!find_category(*word) && !columns_declare(columns, *word))
+				return columns_refuse(columns, *word, why);
 	return 0;
 }
 
-static bool names_a_fixed_column(const char *word)
+bool column_request_may_need_variants(const struct column_request *request)
 {
-	return FIND(column_defs, n_column_defs,
-		    !it->placeholder &&
-			    (strcasecmp(word, it->name) == 0 || strcasecmp(word, it->key) == 0));
-}
+	const struct names lists[] = { request->show, request->enable, request->hide,
+				       request->require };
 
-bool column_request_may_need_variants(const struct column_request *column_request)
-{
-	const struct names *lists[] = { &column_request->show, &column_request->enable,
-					&column_request->hide, &column_request->require };
-
-	for (size_t i = 0; i < ARRAY_SIZE(lists); i++)
-		for (size_t j = 0; j < lists[i]->count; j++)
-			if (!names_a_fixed_column(lists[i]->items[j]))
+	for (EACH(list, lists, ARRAY_SIZE(lists)))
+		for (EACH(word, list->items, list->count))
+			if (!FIND(column_defs, n_column_defs,
+				  !it->placeholder && (!strcasecmp(*word, it->name) ||
+						       !strcasecmp(*word, it->key))))
 				return true;
-	return !column_request->show.count;
+	return !request->show.count;
 }
 
 static bool list_names(const struct names *list, struct columns *columns,
 		       const struct column *column)
 {
-	return column && FIND(list->items, list->count,
-			      !find_category(*it) && columns_find(columns, *it) == column);
+	for (EACH(word, list->items, list->count)) {
+		const struct column *named =
+			find_category(*word) ? NULL : columns_find(columns, *word);
+
+		if (named && (named == column || named == column->paired))
+			return true;
+	}
+	return false;
 }
 
-bool column_request_names(const struct column_request *column_request, struct columns *columns,
+bool column_request_names(const struct column_request *request, struct columns *columns,
 			  const struct column *column)
 {
-	return column_has(column, COLUMN_ADDED) ||
-	       list_names(&column_request->show, columns, column) ||
-	       list_names(&column_request->enable, columns, column) ||
-	       list_names(&column_request->show, columns, column->paired) ||
-	       list_names(&column_request->enable, columns, column->paired);
+	return column_has(column, COLUMN_ADDED) || list_names(&request->show, columns, column) ||
+	       list_names(&request->enable, columns, column);
 }
 
 static bool is_ready(struct catalogue *catalogue, const char *counter)
@@ -191,70 +181,51 @@ static bool appears_unasked(const struct column *column, const struct columns *c
 	       (appears & WITHOUT_HARDWARE_STATES && !is_ready(catalogue, "core_c6"));
 }
 
-static struct selection expand(struct columns *columns, const struct names *words)
+static void add_words(struct selection *selection, struct columns *columns,
+		      const struct names *words)
 {
-	struct selection selection = { 0 };
-
-	for (size_t i = 0; i < words->count; i++)
-		selection_add_word(&selection, columns, words->items[i]);
-	return selection;
+	for (EACH(word, words->items, words->count))
+		selection_add_word(selection, columns, *word);
 }
 
-bool column_request_hides(const struct column_request *column_request, struct columns *columns,
+bool column_request_hides(const struct column_request *request, struct columns *columns,
 			  const struct column *column)
 {
-	struct selection hidden = expand(columns, &column_request->hide);
-	bool hides = selection_has(&hidden, column);
+	struct selection hidden FREED_BY(selection_free) = { 0 };
 
-	selection_free(&hidden);
-	return hides;
+	add_words(&hidden, columns, &request->hide);
+	return selection_has(&hidden, column);
 }
 
 /* In order: the ids; what --show lists, or else the defaults; what is enabled or added. */
-static struct selection gather(struct columns *columns, const struct machine *machine,
-			       const struct column_request *column_request,
-			       enum column_preset preset)
-{
-	struct selection candidates = { 0 };
-	struct selection enabled = expand(columns, &column_request->enable);
-
-	for (size_t i = 0; i < columns->count; i++)
-		if (column_has(columns->items[i], COLUMN_ROW_ID) &&
-		    !column_is_of_devices(columns->items[i]))
-			selection_add(&candidates, columns->items[i]);
-	for (size_t i = 0; i < column_request->show.count; i++)
-		selection_add_word(&candidates, columns, column_request->show.items[i]);
-	for (size_t i = 0; i < columns->count; i++) {
-		struct column *column = columns->items[i];
-
-		if (column_has(column, COLUMN_ADDED) || selection_has(&enabled, column) ||
-		    (!column_request->show.count && !column_request->has_no_defaults &&
-		     appears_unasked(column, columns, machine, preset)))
-			selection_add(&candidates, column);
-	}
-	selection_free(&enabled);
-	return candidates;
-}
-
 void selection_make(struct selection *selection, struct columns *columns,
-		    const struct machine *machine, const struct column_request *column_request,
+		    const struct machine *machine, const struct column_request *request,
 		    enum column_preset preset)
 {
-	struct selection candidates = gather(columns, machine, column_request, preset);
-	struct selection hidden = expand(columns, &column_request->hide);
+	FREED_BY(selection_free)
+	struct selection candidates = { 0 }, enabled = { 0 }, hidden = { 0 };
+	bool has_defaults = !request->show.count && !request->has_no_defaults;
 
+	add_words(&enabled, columns, &request->enable);
+	for (EACH_COLUMN(column, columns))
+		if (column_has(column, COLUMN_ROW_ID) && !column_is_of_devices(column))
+			selection_add(&candidates, column);
+	add_words(&candidates, columns, &request->show);
+	for (EACH_COLUMN(column, columns))
+		if (column_has(column, COLUMN_ADDED) || selection_has(&enabled, column) ||
+		    (has_defaults && appears_unasked(column, columns, machine, preset)))
+			selection_add(&candidates, column);
+	add_words(&hidden, columns, &request->hide);
 	*selection = (struct selection){ 0 };
-	for (size_t i = 0; i < candidates.count; i++) {
-		struct column *column = candidates.items[i];
+	for (EACH_COLUMN(column, &candidates)) {
 		bool is_needed_id = preset != FOR_TABLE && column_has(column, COLUMN_ROW_ID);
 
-		if (preset == FOR_TABLE && column_request->joules && column->paired &&
+		if (preset == FOR_TABLE && request->joules && column->paired &&
 		    !column_is_energy(column) && !selection_has(&hidden, column))
 			column = column->paired;
 		if ((selection_has(&hidden, column) && !is_needed_id) ||
 		    (column_probe(column, columns->catalogue) != AVAILABLE &&
-		     !column->lacks_member &&
-		     !column_request_names(column_request, columns, column)))
+		     !column->lacks_member && !column_request_names(request, columns, column)))
 			continue;
 		selection_add(selection, column);
 		if (column->paired)
@@ -262,6 +233,4 @@ void selection_make(struct selection *selection, struct columns *columns,
 		if (preset != FOR_TABLE && !selection_has(&hidden, column->paired))
 			selection_add(selection, column->paired);
 	}
-	selection_free(&candidates);
-	selection_free(&hidden);
 }

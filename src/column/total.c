@@ -31,8 +31,8 @@ static const struct column *total_among(const struct columns *columns,
 {
 	static const char *const keys[] = { "total_w", "total_j", "meter_w", "meter_j" };
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		const struct column *column = columns_built_in(columns, keys[i]);
+	for (EACH(key, keys, ARRAY_SIZE(keys))) {
+		const struct column *column = columns_built_in(columns, *key);
 
 		if (column->availability > (column->def->rank == 1 ? UNAVAILABLE : FAILING) &&
 		    (shown ? selection_has(shown, column) : column->def->rank == 1))
@@ -134,27 +134,22 @@ bool total_is_metered(const struct columns *columns)
 	return !is_empty(&coverage.meters) && coverage.meter_role <= ROLE_SUPPLY;
 }
 
-static void add_set(struct text *text, const char *lead, const struct cpuset *set)
+/* The parts and the cards, joined by '+'. It adds nothing if there are none. */
+static void add_sum(struct text *text, const char *lead, unsigned bits, const char *kind,
+		    const struct cpuset *set)
 {
 	size_t start = text->length;
 
-	text_add(text, is_empty(set) ? "" : lead);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		if (bits >> i & 1)
+			text_add_format(text, "%s%s", text->length > start ? "+" : lead,
+					parts[i].name);
+	if (!is_empty(set))
+		text_add_format(text, "%s%s", text->length > start ? "+" : lead, kind);
 	text_add_cpu_list(text, set);
 	for (size_t i = start; i < text->length; i++)
 		if (text->bytes[i] == ',')
 			text->bytes[i] = '+';
-}
-
-static void add_sum(struct text *text, const char *lead, unsigned bits, const struct cpuset *gpus)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		if (bits >> i & 1) {
-			text_add_format(text, "%s%s", lead, parts[i].name);
-			lead = "+";
-		}
-	}
-	text_add(text, is_empty(gpus) ? "" : lead);
-	add_set(text, "gpu", gpus);
 }
 
 void text_add_coverage(struct text *text, const struct coverage *coverage)
@@ -163,15 +158,14 @@ void text_add_coverage(struct text *text, const struct coverage *coverage)
 	struct cpuset without = coverage->unchosen_gpus;
 
 	cpuset_add_all(&without, &coverage->unread_gpus);
-	if (n_meters)
-		text_add(text, role_names[coverage->meter_role]);
-	else if (!coverage_has_total(coverage))
-		text_add(text, "no-total");
+	text_add(text, n_meters                       ? role_names[coverage->meter_role]
+		       : coverage_has_total(coverage) ? ""
+						      : "no-total");
 	if (n_meters > 1)
 		text_add_format(text, "*%d", n_meters);
-	add_sum(text, n_meters ? "+" : "", coverage->parts, &coverage->gpus);
-	add_set(text, " cpus=", &coverage->cpus);
-	add_sum(text, " without=", coverage->unread_parts, &without);
+	add_sum(text, n_meters ? "+" : "", coverage->parts, "gpu", &coverage->gpus);
+	add_sum(text, " cpus=", 0, "", &coverage->cpus);
+	add_sum(text, " without=", coverage->unread_parts, "gpu", &without);
 }
 
 /* Where the word starts that bears on the figure, or the part of it that does; "" if none does. */

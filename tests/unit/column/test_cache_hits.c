@@ -16,7 +16,8 @@ static bool work_out(double references, double misses, struct fraction *value)
 			{ .amount = misses, .per_s = misses / seconds } },
 	};
 
-	return formula_hit_pct(&operands, value);
+	*value = formula_hit_pct(&operands);
+	return value->bottom > 0;
 }
 
 static void hits_are_weighted_by_references(void **state)
