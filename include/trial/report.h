@@ -102,9 +102,6 @@ void trial_report_free(struct trial_report *report);
 /* Adds what -f and -o ask for to zeroed reports. The text for people needs no entry. */
 int publish_plan(struct reports *reports, const struct trial_options *options);
 
-/* As reports_add(), where "-" is standard output. */
-void publish_add(struct reports *reports, const char *path, const struct format *format);
-
 bool publish_has_data_on_stdout(const struct reports *reports);
 
 /* Applies the gates, writes the files, shows the text, and frees the warnings. */

@@ -52,8 +52,8 @@ struct result {
 
 struct candidate {
 	char *name;              /* fit for one line */
-	char *command;           /* or NULL */
-	struct names parameters; /* its values of the trial's */
+	const char *command;     /* borrowed, or NULL */
+	struct names parameters; /* its values of the trial's; borrowed */
 	struct result *results;  /* by figure */
 	bool is_one_run;         /* of a plain pwrstat, and not of a benchmark */
 	bool is_on_front;        /* no other is both faster and more frugal */
@@ -65,7 +65,7 @@ struct trial {
 	size_t n_figures;
 	struct candidate *candidates;
 	size_t n_candidates;
-	struct names parameters; /* their names, in a sweep */
+	struct names parameters; /* their names, in a sweep; borrowed */
 	double drift;            /* see struct estimate; 0 if the runs were interleaved */
 	bool is_phase;
 

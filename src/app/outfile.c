@@ -19,14 +19,12 @@ struct outfile *outfiles_add(struct outfiles *files, struct outfile file)
 	int named_fd = file.path && !file.continues ? userfile_named_fd(file.path) : -1;
 	struct outfile *added = ALLOC(struct outfile, 1);
 
-	file.name = file.path                  ? file.path
-		    : file.fd == STDOUT_FILENO ? "standard output"
-					       : "standard error";
 	file.is_compressed = dot && strcasecmp(dot, COMPRESSED_EXTENSION) == 0;
-	if (named_fd >= 0) {
-		file.path = NULL;
-		file.fd = named_fd;
-	}
+	file.fd = named_fd >= 0 ? named_fd : file.fd;
+	file.name = file.fd == STDOUT_FILENO ? "standard output"
+		    : file.path              ? file.path
+					     : "standard error";
+	file.path = named_fd >= 0 ? NULL : file.path;
 	file.user = files->user;
 	file.draft.fd = -1;
 	*added = file;

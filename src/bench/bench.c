@@ -8,18 +8,11 @@
 #include "os/clock.h"
 
 #include <fnmatch.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { N_SEEDS = 1000000 };
 
 const char *const hook_options[N_HOOKS] = { "--setup", "--prepare", "--conclude", "--cleanup" };
-
-static const struct bench_options defaults = { .runs = NOT_GIVEN,
-					       .warmup = NOT_GIVEN,
-					       .seed = NOT_GIVEN,
-					       .min_runs = NOT_GIVEN,
-					       .max_runs = NOT_GIVEN };
 
 static OPTION_TAKER(take_precision)
 {
@@ -49,14 +42,10 @@ static OPTION_TAKER(take_unmatched)
 static OPTION_TAKER(take_time_unit)
 {
 	static const char *const units[] = { "second", "millisecond", "microsecond" };
-	static const double per_s[] = { 1, 1e3, 1e6 };
+	const char *const *unit = FIND_ROW(units, !strcasecmp(value, *it));
 
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		*(double *)field = per_s[i];
-		if (strcasecmp(value, units[i]) == 0)
-			return NULL;
-	}
-	return "second, millisecond or microsecond";
+	*(double *)field = unit ? pow(1e3, (double)(unit - units)) : 0;
+	return unit ? NULL : "second, millisecond or microsecond";
 }
 
 static OPTION_TAKER(take_style)
@@ -65,43 +54,32 @@ static OPTION_TAKER(take_style)
 	return NULL;
 }
 
-static bool is_column_or_category(const char *word)
-{
-	return FIND(category_names, n_category_names, !strcasecmp(word, it->name)) ||
-	       !figure_named(word).is_guessed;
-}
-
 static bool is_program(const char *word)
 {
-	struct names folders = { 0 }, builtins = { 0 };
+	static const char *const builtins[] = { ".",   ":",  "cd",    "exit", "export",
+						"for", "if", "umask", "while" };
+	struct names folders FREED_BY(names_free) = { 0 };
 
-	names_split(&builtins, ". : cd exit export for if umask while", " ");
 	names_split(&folders, getenv("PATH") ? getenv("PATH") : "", ":");
-	bool is_found = strchr(word, '/') || names_have(&builtins, word);
+	for (EACH(folder, folders.items, folders.count)) {
+		char *path FREED_BY(string_free) = alloc_format("%s/%s", *folder, word);
 
-	for (size_t i = 0; i < folders.count && !is_found; i++) {
-		char *path = alloc_format("%s/%s", folders.items[i], word);
-
-		is_found = access(path, X_OK) == 0;
-		free(path);
+		if (access(path, X_OK) == 0)
+			return true;
 	}
-	names_free(&folders);
-	names_free(&builtins);
-	return is_found;
+	return strchr(word, '/') || FIND_ROW(builtins, !strcmp(word, *it));
 }
 
 /* No list of columns or CPUs looks like this, so -s and -c can also have hyperfine's meanings. */
 static bool is_command(const char *value)
 {
-	struct names words = { 0 };
+	const char *start = value + strspn(value, ", \t\r\n");
+	struct phrase word = phrase("%.*s", (int)strcspn(start, ", \t\r\n"), start);
 
-	names_split(&words, value, ", \t\r\n");
-	bool is = strpbrk(value, ";|&<>${='\"") ||
-		  (words.count && !is_column_or_category(words.items[0]) &&
-		   is_program(words.items[0]));
-
-	names_free(&words);
-	return is;
+	return strpbrk(value, ";|&<>${='\"") ||
+	       (*start && figure_named(word.text).is_guessed &&
+		!FIND(category_names, n_category_names, !strcasecmp(word.text, it->name)) &&
+		is_program(word.text));
 }
 
 static OPTION_TAKER(take_show_or_setup)
@@ -212,88 +190,35 @@ static const struct option_row own_options[] = {
 };
 // clang-format on
 
-static bool exceeds(uint64_t given, uint64_t limit)
-{
-	return given != NOT_GIVEN && given > limit;
-}
-
-static int check_counts(const struct bench_options *options, size_t n_variants)
-{
-	uint64_t limit = MAX_RUNS / n_variants;
-
-	if (exceeds(options->runs, limit) || exceeds(options->warmup, limit) ||
-	    exceeds(options->min_runs, limit))
-		return say_bad_usage("--runs and --warmup allow at most %d runs of all commands",
-				     MAX_RUNS);
-	if (options->runs != NOT_GIVEN && (options->precision || options->min_runs != NOT_GIVEN ||
-					   options->max_runs != NOT_GIVEN))
-		return say_bad_usage("--runs fixes the number of runs, so it does not go with "
-				     "--precision, --min-runs or --max-runs");
-	if (options->trial.shared.duration_ns && (options->precision || options->runs != NOT_GIVEN))
-		return say_bad_usage("--duration sets the number of runs, so it does not go with "
-				     "--runs or --precision; --max-time limits those");
-	if (exceeds(options->min_runs, options->max_runs))
-		return say_bad_usage("--min-runs is above --max-runs");
-	if (options->trial.n_gates && n_variants < 2)
-		return say_bad_usage("--fail-if needs a second command to hold against the first; "
-				     "for saved results, use pwrstat compare");
-	return STATUS_OK;
-}
-
-/* As in `bench -i 1 CMD` and `bench -- sleep 1`, which elsewhere in pwrstat mean what they seem to.
- */
-static int check_commands(const struct bench_options *options)
+static int check_options(const struct bench_options *options, size_t n_variants)
 {
 	const struct names *commands = &options->trial.shared.operands;
 	char **number = FIND(commands->items, commands->count,
 			     parse_duration(*it, &(int64_t){ 0 }) && !is_program(*it));
+	uint64_t limit = MAX_RUNS / n_variants;
 
-	if (!number)
-		return STATUS_OK;
-	return say_bad_usage(
-		"'%s' would be run as a command; %s", *number,
-		options->ignore_failure
-			? "in bench, -i is --ignore-failure and takes no value, and "
-			  "each run is one sample"
-			: "put each command in quotes with its arguments, even after --");
-}
-
-static int read_options(struct benchmark *benchmark, struct reports *reports)
-{
-	const struct bench_options *options = benchmark->options;
-	const char *pattern = options->work ? options->work : options->rate;
-	struct reason why;
-
-	if (options->work && options->rate)
-		return say_bad_usage("give either --work or --rate; the other follows from it");
-	if (variants_make(&benchmark->variants, options, &why) < 0 ||
-	    (pattern && work_compile(&benchmark->work, pattern, &why) < 0))
-		return say_bad_usage("%s", why.cause);
-	benchmark->has_work = pattern;
-	int status = check_commands(options);
-
-	if (status == STATUS_OK)
-		status = check_counts(options, benchmark->variants.count);
-	if (status == STATUS_OK)
-		status = publish_plan(reports, &options->trial);
-	for (int i = 0; i < N_EXPORTS; i++)
-		if (options->exports[i])
-			publish_add(reports, options->exports[i], &export_formats[i]);
-	return status;
-}
-
-static int check_labels(const struct benchmark *benchmark)
-{
-	const struct options *options = &benchmark->options->trial.shared;
-
-	for (size_t i = 0; i < options->n_labels; i++) {
-		const char *key = options->labels[i].key;
-
-		if (benchmark_owns_key(benchmark, key) ||
-		    columns_own_key(&benchmark->session.meter.columns, key) ||
-		    trial_find(&benchmark->trial, key) != NO_FIGURE)
-			return say_bad_usage("--label: bench has a column '%s' already", key);
-	}
+	/* As in `bench -i 1 CMD` and `bench -- sleep 1`, which elsewhere mean what they seem to. */
+	if (number)
+		return say_bad_usage(
+			"'%s' would be run as a command; %s", *number,
+			options->ignore_failure
+				? "in bench, -i is --ignore-failure and takes no value, and each "
+				  "run is one sample"
+				: "put each command in quotes with its arguments, even after --");
+	if (options->runs > limit || options->warmup > limit || options->min_runs > limit)
+		return say_bad_usage("--runs and --warmup allow at most %d runs of all commands",
+				     MAX_RUNS);
+	if (options->runs && (options->precision || options->min_runs || options->max_runs))
+		return say_bad_usage("--runs fixes the number of runs, so it does not go with "
+				     "--precision, --min-runs or --max-runs");
+	if (options->trial.shared.duration_ns && (options->precision || options->runs))
+		return say_bad_usage("--duration sets the number of runs, so it does not go with "
+				     "--runs or --precision; --max-time limits those");
+	if (options->max_runs && options->min_runs > options->max_runs)
+		return say_bad_usage("--min-runs is above --max-runs");
+	if (options->trial.n_gates && n_variants < 2)
+		return say_bad_usage("--fail-if needs a second command to hold against the first; "
+				     "for saved results, use pwrstat compare");
 	return STATUS_OK;
 }
 
@@ -307,7 +232,7 @@ static int check_gate(struct benchmark *benchmark, const char *word)
 		return say_failure("--fail-if: %s cannot be measured: %s; gate on cpu_s, the "
 				   "command's CPU time",
 				   word, benchmark->no_instructions.cause);
-	if (figure == NO_FIGURE && named.more_is_better && benchmark->has_work)
+	if (figure == NO_FIGURE && named.more_is_better && benchmark->work.text)
 		return say_failure("--fail-if: %s cannot be measured without energy figures", word);
 	if (figure == NO_FIGURE)
 		return say_bad_usage("--fail-if: bench has no figure '%s'; %s", word,
@@ -327,22 +252,27 @@ static int check_gate(struct benchmark *benchmark, const char *word)
 
 static int plan(struct benchmark *benchmark, const struct reports *reports)
 {
-	const struct bench_options *options = benchmark->options;
-	int status = check_column_availability(&benchmark->session.meter.columns,
-					       &options->trial.shared.column_request);
+	const struct trial_options *options = &benchmark->options->trial;
+	struct session *session = &benchmark->session;
+	int status = session_open(session, &options->shared);
 
-	for (size_t i = 0; i < reports->n_formats && !benchmark->info; i++)
-		if (reports->formats[i]->needs_info)
-			benchmark->info = session_describe(&benchmark->session);
-	if (status == STATUS_OK)
-		status = benchmark_plan(benchmark);
-	for (size_t i = 0; i < options->trial.n_gates && status == STATUS_OK; i++)
-		status = check_gate(benchmark, options->trial.gates[i].word);
-	benchmark->n_rounds = options->runs == NOT_GIVEN ? 0 : options->runs;
-	benchmark->n_warmups = options->warmup == NOT_GIVEN ? 0 : options->warmup;
-	benchmark->seed =
-		options->seed == NOT_GIVEN ? (uint64_t)clock_epoch_ns() % N_SEEDS : options->seed;
-	return status == STATUS_OK ? check_labels(benchmark) : status;
+	if (status || (status = check_column_availability(&session->meter.columns,
+							  &options->shared.column_request)))
+		return status;
+	if (FIND(reports->formats, reports->n_formats, (*it)->needs_info))
+		benchmark->info = session_describe(session);
+	status = benchmark_plan(benchmark);
+	for (size_t i = 0; i < options->n_gates && status == STATUS_OK; i++)
+		status = check_gate(benchmark, options->gates[i].word);
+	const struct label *label =
+		FIND(options->shared.labels, options->shared.n_labels,
+		     benchmark_owns_key(benchmark, it->key) ||
+			     columns_own_key(&session->meter.columns, it->key) ||
+			     trial_find(&benchmark->trial, it->key) != NO_FIGURE);
+
+	if (!status && label)
+		return say_bad_usage("--label: bench has a column '%s' already", label->key);
+	return status ? status : session_start(session, true);
 }
 
 static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
@@ -368,35 +298,35 @@ static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
 	return status == STATUS_OK ? published : status;
 }
 
-static int run(struct benchmark *benchmark, struct reports *reports)
+static int bench_main(void *parsed)
 {
-	struct session *session = &benchmark->session;
-	int status = session_open(session, &benchmark->options->trial.shared);
+	const struct bench_options *options = parsed;
+	const char *pattern = options->work ? options->work : options->rate;
+	struct benchmark benchmark FREED_BY(benchmark_free) = {
+		options, .n_rounds = options->runs,
+		.seed = options->seed == NO_SEED ? (uint64_t)clock_epoch_ns() % N_SEEDS
+						 : options->seed
+	};
+	struct reports reports FREED_BY(reports_close) = { 0 };
+	struct reason why;
 
-	if (status || (status = plan(benchmark, reports)) ||
-	    (status = session_start(session, true)))
+	if (options->work && options->rate)
+		return say_bad_usage("give either --work or --rate; the other follows from it");
+	if (variants_make(&benchmark.variants, options, &why) < 0 ||
+	    (pattern && work_compile(&benchmark.work, pattern, &why) < 0))
+		return say_bad_usage("%s", why.cause);
+	int status = check_options(options, benchmark.variants.count);
+
+	if (status || (status = publish_plan(&reports, &options->trial)))
 		return status;
-	reports->files.are_private = session_reads_secrets(session);
-	status = reports_claim(reports, session_user(session));
-	return status == STATUS_OK ? run_and_publish(benchmark, reports) : status;
-}
-
-static int bench_main(void *options)
-{
-	struct benchmark *benchmark = ALLOC(struct benchmark, 1);
-	struct reports reports = { 0 };
-
-	benchmark->options = options;
-	int status = read_options(benchmark, &reports);
-
-	if (status == STATUS_OK)
-		status = run(benchmark, &reports);
-	reports_close(&reports);
-	if (benchmark->session.options)
-		session_close(&benchmark->session);
-	benchmark_free(benchmark);
-	free(benchmark);
-	return status;
+	for (int i = 0; i < N_EXPORTS; i++)
+		if (options->exports[i])
+			reports_add(&reports, options->exports[i], &export_formats[i]);
+	if ((status = plan(&benchmark, &reports)))
+		return status;
+	reports.files.are_private = session_reads_secrets(&benchmark.session);
+	status = reports_claim(&reports, session_user(&benchmark.session));
+	return status ? status : run_and_publish(&benchmark, &reports);
 }
 
 const struct subcommand bench_subcommand = {
@@ -413,6 +343,6 @@ const struct subcommand bench_subcommand = {
 	.formats = bench_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct bench_options),
-	.defaults = &defaults,
+	.defaults = &(const struct bench_options){ .seed = NO_SEED },
 	.main = bench_main,
 };

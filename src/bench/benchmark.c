@@ -8,17 +8,18 @@
 #include "os/clock.h"
 #include "sample/throttle.h"
 
-#include <math.h>
 #include <stdio.h>
 
 void benchmark_free(struct benchmark *benchmark)
 {
+	if (benchmark->session.options)
+		session_close(&benchmark->session);
 	variants_free(&benchmark->variants);
 	trial_free(&benchmark->trial);
 	free(benchmark->measures);
 	free(benchmark->runs);
 	rows_free(&benchmark->rows);
-	if (benchmark->has_work)
+	if (benchmark->work.text)
 		work_free(&benchmark->work);
 	json_decref(benchmark->info);
 	text_free(&benchmark->covers);
@@ -70,11 +71,9 @@ static void add_command_figure(struct benchmark *benchmark, const char *key,
 
 static void add_candidates(struct benchmark *benchmark)
 {
-	const struct variants *variants = &benchmark->variants;
 	struct session *session = &benchmark->session;
-	const struct sweep *sweep = &variants->shown;
 
-	if (benchmark->has_work) {
+	if (benchmark->work.text) {
 		add(benchmark, figure_named("work"), FROM_WORK, NULL);
 		add(benchmark, figure_named("work_per_s"), FROM_WORK_PER_S, NULL);
 		if (benchmark_best_energy(benchmark) != NO_FIGURE)
@@ -84,17 +83,10 @@ static void add_candidates(struct benchmark *benchmark)
 	if (descendants_want_instructions(&session->loop.descendants, session->options,
 					  &session->privilege, &benchmark->no_instructions) == 0)
 		add_command_figure(benchmark, "instructions", FROM_INSTRUCTIONS);
-	for (size_t i = 0; i < sweep->n_parameters; i++)
-		names_add(&benchmark->trial.parameters, sweep->names.items[i]);
-	for (const struct variant *variant = variants->items;
-	     variant < variants->items + variants->count; variant++) {
-		struct candidate *candidate = trial_add_candidate(&benchmark->trial, variant->name,
-								  variant->command.line);
-
-		for (size_t i = 0; i < sweep->n_parameters; i++)
-			names_add(&candidate->parameters,
-				  sweep_value(sweep, variant->combination, i));
-	}
+	benchmark->trial.parameters = benchmark->variants.parameters;
+	for (EACH(variant, benchmark->variants.items, benchmark->variants.count))
+		trial_add_candidate(&benchmark->trial, variant->name, variant->command.line)
+			->parameters = variant->values;
 }
 
 bool benchmark_owns_key(const struct benchmark *benchmark, const char *key)
@@ -103,13 +95,9 @@ bool benchmark_owns_key(const struct benchmark *benchmark, const char *key)
 					    "exit_status", "order", "elapsed_s" };
 	const char *parameter = parse_prefix(key, "parameter_");
 
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		if (strcmp(key, keys[i]) == 0)
-			return true;
-	if (benchmark->has_work &&
-	    (!strcmp(key, "work") || !strcmp(key, "work_per_s") || !strcmp(key, "work_per_j")))
-		return true;
-	return parameter && names_have(&benchmark->variants.sweep.names, parameter);
+	return FIND_ROW(keys, !strcmp(key, *it)) ||
+	       (benchmark->work.text && figure_named(key).more_is_better) ||
+	       (parameter && names_have(&benchmark->variants.parameters, parameter));
 }
 
 static bool has_mean(const struct column *column)
@@ -150,7 +138,7 @@ static struct selection choose(struct session *session, const struct trial_optio
 {
 	struct columns *columns = &session->meter.columns;
 	struct column_request column_request = options->shared.column_request;
-	struct names energies = { 0 };
+	struct names energies FREED_BY(names_free) = { 0 };
 	struct selection chosen;
 
 	if (!column_request.show.count) {
@@ -166,7 +154,6 @@ static struct selection choose(struct session *session, const struct trial_optio
 			column_probe(gated, columns->catalogue);
 		selection_add(&chosen, gated);
 	}
-	names_free(&energies);
 	return chosen;
 }
 
@@ -175,51 +162,36 @@ static int add_figures(struct benchmark *benchmark, struct selection *measured)
 {
 	struct session *session = &benchmark->session;
 	const struct column_request *request = &session->options->column_request;
-	struct selection chosen = choose(session, &benchmark->options->trial);
-	int status = STATUS_OK;
+	struct selection chosen FREED_BY(selection_free) =
+		choose(session, &benchmark->options->trial);
 
-	for (size_t i = 0; i < chosen.count && status == STATUS_OK; i++) {
+	for (size_t i = 0; i < chosen.count; i++) {
 		struct column *column = chosen.items[i];
 		struct figure figure = figure_of(column->def, column->name, column->key);
 		bool is_named = column_request_names(request, &session->meter.columns, column);
 		bool is_battery = strcmp(column->key, "battery_w") == 0;
 
+		if (benchmark_owns_key(benchmark, column->key))
+			return say_bad_usage("--add: bench has a column '%s' already", column->key);
+		if (!has_mean(column) && is_named)
+			return say_bad_usage("'%s' has no mean for the whole machine, so bench "
+					     "cannot compare it",
+					     column->name);
+		if (!has_mean(column))
+			continue;
 		figure.is_asked_for =
 			is_named || request->show.count || !(column->paired || is_battery);
-		if (benchmark_owns_key(benchmark, column->key)) {
-			status = say_bad_usage("--add: bench has a column '%s' already",
-					       column->key);
-		} else if (has_mean(column)) {
-			add(benchmark, figure, FROM_COLUMN, column);
-			if (is_battery && !column->paired) {
-				add(benchmark, figure_named("battery_j"), FROM_POWER, column);
-				add_above_idle(benchmark, column);
-			} else if (column_is_energy(column)) {
-				add_above_idle(benchmark, column->paired);
-			}
-			selection_add(measured, column);
-			selection_add(measured, column->paired);
-		} else if (is_named) {
-			status = say_bad_usage("'%s' has no mean for the whole machine, so bench "
-					       "cannot compare it",
-					       column->name);
+		add(benchmark, figure, FROM_COLUMN, column);
+		if (is_battery && !column->paired) {
+			add(benchmark, figure_named("battery_j"), FROM_POWER, column);
+			add_above_idle(benchmark, column);
+		} else if (column_is_energy(column)) {
+			add_above_idle(benchmark, column->paired);
 		}
+		selection_add(measured, column);
+		selection_add(measured, column->paired);
 	}
-	selection_free(&chosen);
-	return status;
-}
-
-static void explain_lack_of_energy(struct session *session, const struct trial *trial)
-{
-	struct column *energy = columns_by_key(&session->meter.columns, "pkg_j");
-
-	if (session->options->column_request.show.count ||
-	    column_probe(energy, &session->meter.catalogue) == AVAILABLE)
-		return;
-	notices_add(&session->meter.notices, "no %s: %s",
-		    trial->n_figures > 1 ? "package energy"
-					 : "energy figures, so only time and CPU time are compared",
-		    reason_text(energy->why).text);
+	return STATUS_OK;
 }
 
 int benchmark_plan(struct benchmark *benchmark)
@@ -227,13 +199,20 @@ int benchmark_plan(struct benchmark *benchmark)
 	struct session *session = &benchmark->session;
 	struct columns *columns = &session->meter.columns;
 	struct catalogue *catalogue = columns->catalogue;
-	struct selection measured = { 0 };
+	struct column *energy = columns_by_key(columns, "pkg_j");
+	struct selection measured FREED_BY(selection_free) = { 0 };
 
 	trial_init(&benchmark->trial);
 	APPEND(benchmark->measures, benchmark->n_measures)->origin = FROM_CLOCK;
 	int status = add_figures(benchmark, &measured);
 
-	explain_lack_of_energy(session, &benchmark->trial);
+	if (!session->options->column_request.show.count &&
+	    column_probe(energy, catalogue) != AVAILABLE)
+		notices_add(&session->meter.notices, "no %s: %s",
+			    benchmark->n_measures > 1
+				    ? "package energy"
+				    : "energy figures, so only time and CPU time are compared",
+			    reason_text(energy->why).text);
 	selection_want(&measured, catalogue);
 	/* These are measured for the warnings alone. */
 	throttle_want(catalogue);
@@ -252,7 +231,6 @@ int benchmark_plan(struct benchmark *benchmark)
 		text_add_coverage(&benchmark->covers, &coverage);
 	text_string(&benchmark->covers);
 	rows_init(&benchmark->rows, &session->meter.machine.topology, &measured, SCOPE_SYSTEM);
-	selection_free(&measured);
 	return status;
 }
 

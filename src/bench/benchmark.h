@@ -1,10 +1,102 @@
-/* A trial of commands, with how it was planned and what went on in each run. NAN is missing. */
+/* A trial of commands: its options, what they stand for, and how each run went. NAN is missing. */
 #pragma once
 
 #include "app/session.h"
-#include "bench/options.h"
+#include "trial/report.h"
 
-enum { MAX_RUNS = 100000, LEAST_DEFAULT_ROUNDS = 10, MOST_DEFAULT_ROUNDS = 500 };
+#include <regex.h>
+
+#define NO_SEED UINT64_MAX
+#define HYPERFINE_MATCHED "bench matches hyperfine 1.15"
+
+enum hook { SETUP, PREPARE, CONCLUDE, CLEANUP, N_HOOKS };
+enum export { EXPORT_JSON, EXPORT_CSV, EXPORT_MARKDOWN, EXPORT_ASCIIDOC, EXPORT_ORG, N_EXPORTS };
+
+extern const char *const hook_options[N_HOOKS];
+
+struct bench_options {
+	struct trial_options trial; /* its operands are the commands */
+	uint64_t seed;              /* or NO_SEED */
+
+	/* These are 0 unless they are given. */
+	uint64_t runs, min_runs, max_runs, warmup;
+	double precision; /* a share */
+	int64_t max_time_ns, settle_ns;
+
+	struct names hooks[N_HOOKS];
+	struct names names, command_names; /* by pwrstat's rules, and by hyperfine's */
+	struct names scans, lists;         /* the values of each -P and each -L in turn */
+	const char *step;
+
+	const char *work, *rate;
+	const char *shell, *input, *output;
+	const char *exports[N_EXPORTS];
+	double units_per_s; /* of time in exported tables; 0 if not given */
+	bool no_shell, ignore_failure, baseline;
+};
+
+/*
+ * Adds the words of a command line, with quotes and backslashes as in sh. Nothing is expanded.
+ * Returns false if a quote is left open.
+ */
+bool shell_words_split(struct names *words, const char *line);
+
+/* A command line made ready to run. */
+struct invocation {
+	char *line;        /* as it is shown, without its secrets */
+	struct names argv; /* its last is NULL; it has none if the line is blank */
+};
+
+/* A command under one combination of the parameters, with its hooks. */
+struct variant {
+	struct invocation command, hooks[N_HOOKS];
+	struct names values; /* of the parameters, without their secrets */
+	char *export_name;   /* the one that was given, or else the command */
+	char *full_name;     /* that, with the parameters that it does not show */
+	char *name; /* for reports: where the command is always the same, the parameters alone */
+
+	/* Sums over its runs so far. */
+	struct run_tally {
+		size_t n_runs, n_failed, n_unended, n_throttled;
+		unsigned throttle; /* enum throttle */
+		double user_s, system_s;
+	} tally;
+};
+
+/* A daemon that one run starts for all is another matter. */
+static inline bool tally_leaves_work(const struct run_tally *tally)
+{
+	return tally->n_unended > 1 && 2 * tally->n_unended > tally->n_runs;
+}
+
+struct variants {
+	struct names parameters;
+	struct variant *items;
+	size_t count;
+};
+
+/* Returns 0, or -1 with what is wrong in the options. Start zeroed, and free them either way. */
+int variants_make(struct variants *list, const struct bench_options *options, struct reason *why);
+void variants_free(struct variants *list);
+
+/* For --work and --rate: an extended regular expression, in which \d also stands for a digit. */
+struct work_pattern {
+	const char *text; /* NULL unless it has been compiled */
+	regex_t exact, anywhere;
+};
+
+int work_compile(struct work_pattern *compiled, const char *pattern, struct reason *why);
+void work_free(struct work_pattern *compiled);
+
+/*
+ * The last line that matches counts. The number is its first group, or else the first number in
+ * what matched. Returns 0, or -1 with what is wrong.
+ */
+int work_find(const struct work_pattern *pattern, const char *output, double *number,
+	      struct reason *why);
+
+enum { MAX_VARIANTS = 1000, MAX_RUNS = 100000 };
+enum { LEAST_DEFAULT_ROUNDS = 10, MOST_DEFAULT_ROUNDS = 500 };
 
 enum figure_origin {
 	FROM_CLOCK,
@@ -43,15 +135,14 @@ struct benchmark {
 	const struct bench_options *options;
 	struct session session;
 	struct variants variants;
-	struct work_pattern work; /* if has_work */
-	bool has_work;
+	struct work_pattern work;
 	struct trial trial;       /* it has a candidate for each variant */
 	struct measure *measures; /* by figure */
 	size_t n_measures;
 	struct bench_run *runs; /* in the order in which they ran */
 	size_t n_runs;
-	uint64_t n_rounds, n_warmups, seed; /* as planned */
-	struct conditions idle;             /* over no time without a baseline */
+	uint64_t n_rounds, seed;       /* as planned */
+	struct conditions idle;        /* over no time without a baseline */
 	size_t n_overlong;             /* runs whose end pwrstat missed, because it was stopped */
 	bool energy_has_noise;         /* which the processor adds on purpose */
 	bool has_failed;               /* a failure ended it */

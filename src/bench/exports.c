@@ -5,16 +5,9 @@
 #include "bench/benchmark.h"
 #include "text/markup.h"
 
-#include <math.h>
-
 static const struct benchmark *benchmark_of(const void *report)
 {
 	return ((const struct trial_report *)report)->source;
-}
-
-static const char *name_of(const struct variant *variant)
-{
-	return variant->given_name ? variant->given_name : variant->command.line;
 }
 
 static json_t *describe_figure(const struct result *result, const char *list_key)
@@ -37,7 +30,7 @@ static json_t *describe_variant(const struct benchmark *benchmark, size_t varian
 	const struct run_tally *sums = &benchmark->variants.items[variant].tally;
 	json_t *object =
 		json_pack("{so so so}", "command",
-			  document_string(name_of(&benchmark->variants.items[variant])), "user",
+			  document_string(benchmark->variants.items[variant].export_name), "user",
 			  document_number(sums->user_s / (double)sums->n_runs), "system",
 			  document_number(sums->system_s / (double)sums->n_runs));
 	json_t *statuses = json_array(), *figures = json_object();
@@ -128,7 +121,7 @@ static void write_csv(struct text *out, const void *subject)
 		if (!sums->n_runs)
 			continue;
 		records_add_text(&rows, (struct field){ "command" },
-				 name_of(&benchmark->variants.items[variant]));
+				 benchmark->variants.items[variant].export_name);
 		for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
 			add_number(&rows, keys[i], "", values[i]);
 		add_parameters(&rows, trial, variant);
@@ -166,13 +159,12 @@ static const struct table_syntax {
 
 static void add_command(struct text *out, const struct table_syntax *syntax, const char *name)
 {
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	text_add_format(out, "%s%s", syntax->row_start, syntax->code);
 	for (const char *at = text_add_one_line(&line, name); *at; at++)
 		text_add(out, *at == '|' ? syntax->bar : *at == '`' ? "'" : (char[]){ *at, '\0' });
 	text_add(out, syntax->code);
-	text_free(&line);
 }
 
 static void add_cell(struct text *out, const struct table_syntax *syntax, double mean,

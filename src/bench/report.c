@@ -5,7 +5,6 @@
 #include "text/secrets.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <sys/param.h>
 
 /* Energy counters step about once a millisecond, which is 1% of this. */
@@ -93,7 +92,7 @@ static void warn_of_load(struct names *warnings, const struct benchmark *benchma
 static void warn_of_figures(struct names *warnings, const struct benchmark *benchmark)
 {
 	size_t n_runs = benchmark->n_runs, fewest = n_runs, most = 0;
-	struct text idle = { 0 }, lost = { 0 };
+	struct text idle FREED_BY(text_free) = { 0 }, lost FREED_BY(text_free) = { 0 };
 
 	for (size_t i = 0; i < benchmark->n_measures; i++) {
 		const struct measure *measure = &benchmark->measures[i];
@@ -126,8 +125,6 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 	if (benchmark->energy_has_noise)
 		names_add(warnings, "this processor adds noise to its energy counts, as it does "
 				    "with SGX enabled; long runs are the more accurate");
-	text_free(&idle);
-	text_free(&lost);
 }
 
 enum doubt { FAILED_RUNS, UNENDED_RUNS, THROTTLED_RUNS, OUTLYING_RUNS, N_DOUBTS };
@@ -160,25 +157,9 @@ static struct phrase find_doubt(const struct benchmark *benchmark, size_t varian
 	return phrase("%zu of %zu runs %s in %s; %s", spread->n_outliers, spread->count,
 		      spread->n_outliers == 1 ? "is an outlier" : "are outliers",
 		      is_time ? "time" : "energy",
-		      !benchmark->n_warmups && result->values[0] == spread->max
+		      !benchmark->options->warmup && result->values[0] == spread->max
 			      ? "the first took the most, so try --warmup"
 			      : "a quieter machine or --prepare may help");
-}
-
-static void warn_of_variants(struct names *warnings, const struct benchmark *benchmark,
-			     enum doubt doubt)
-{
-	size_t n_found = 0;
-
-	for (size_t i = 0; i < benchmark->variants.count; i++) {
-		struct phrase words = find_doubt(benchmark, i, doubt);
-
-		if (*words.text && ++n_found <= MOST_ALIKE)
-			names_add_format(warnings, "command %zu: %s", i + 1, words.text);
-	}
-	if (n_found > MOST_ALIKE)
-		names_add_format(warnings, "the like holds for %zu more of the commands",
-				 n_found - MOST_ALIKE);
 }
 
 /* In JSON a run stands under its command, and so does not name it. */
@@ -230,13 +211,12 @@ static void write_runs(struct json_writer *json, const struct trial_report *repo
 		       size_t candidate)
 {
 	const struct benchmark *benchmark = report->source;
-	struct records rows = { 0 };
+	struct records rows FREED_BY(records_free) = { 0 };
 
 	for (size_t i = 0; i < benchmark->n_runs; i++)
 		if (benchmark->runs[i].variant == candidate)
 			add_run(&rows, report, i, false);
 	json_write_records(json, "runs", &rows);
-	records_free(&rows);
 }
 
 static json_t *describe_baseline(const struct benchmark *benchmark)
@@ -270,7 +250,7 @@ static void write_json(struct text *out, const void *subject)
 	json_write(&json, "host", document_string(*place.host ? place.host : NULL));
 	json_write_members(&json, json_pack("{sb sI sI so}", "complete", is_complete(benchmark),
 					    "seed", (json_int_t)benchmark->seed, "warmup",
-					    (json_int_t)benchmark->n_warmups, "baseline",
+					    (json_int_t)benchmark->options->warmup, "baseline",
 					    describe_baseline(benchmark)));
 	json_write_members(&json, bench_describe_extent(benchmark));
 	trial_write_json(&json, report, &benchmark->trial, write_runs);
@@ -287,7 +267,7 @@ static void add_head(struct doc *doc, const void *source)
 {
 	const struct benchmark *benchmark = source;
 	const struct names *commands = &benchmark->options->trial.shared.operands;
-	char *first = secrets_mask_line(commands->items[0]);
+	char *first FREED_BY(string_free) = secrets_mask_line(commands->items[0]);
 	struct text *line = &doc->words;
 	size_t n_idle = 0;
 
@@ -295,13 +275,12 @@ static void add_head(struct doc *doc, const void *source)
 	doc_flush(doc, DOC_FACT);
 	if (benchmark->trial.parameters.count && commands->count == 1)
 		doc_say(doc, DOC_FACT, "Command: %.400s", first);
-	free(first);
 	text_add_format(line, "%zu run%s", benchmark->n_runs, benchmark->n_runs == 1 ? "" : "s");
 	if (benchmark->variants.count > 1)
 		text_add_format(line, " in shuffled order (--seed %" PRIu64 ")", benchmark->seed);
-	if (benchmark->n_warmups)
+	if (benchmark->options->warmup)
 		text_add_format(line, ", after %" PRIu64 " to warm up",
-				benchmark->n_warmups * benchmark->variants.count);
+				benchmark->options->warmup * benchmark->variants.count);
 	for (size_t i = 0; i < benchmark->n_measures; i++)
 		if (benchmark->measures[i].idle_w.count)
 			text_add_format(line, n_idle++ ? ", %s %.2f" : ". Idle: %s %.2f",
@@ -346,7 +325,7 @@ static void add_notes(struct doc *doc, const void *source)
 		text_add_format(&doc->words,
 				"%s is an estimate: the battery's watts times the run's time. ",
 				trial->figures[energy].name);
-	if (energy != NO_FIGURE && benchmark->has_work)
+	if (energy != NO_FIGURE && benchmark->work.text)
 		text_add_format(&doc->words, "Work/J is work over %s. ",
 				trial->figures[energy].name);
 	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(trial));
@@ -368,7 +347,20 @@ struct trial_report bench_report_make(struct benchmark *benchmark)
 	warn_of_length(&report.warnings, benchmark);
 	warn_of_load(&report.warnings, benchmark);
 	warn_of_figures(&report.warnings, benchmark);
-	for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++)
-		warn_of_variants(&report.warnings, benchmark, doubt);
+	for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++) {
+		size_t n_found = 0;
+
+		for (size_t i = 0; i < benchmark->variants.count; i++) {
+			struct phrase words = find_doubt(benchmark, i, doubt);
+
+			if (*words.text && ++n_found <= MOST_ALIKE)
+				names_add_format(&report.warnings, "command %zu: %s", i + 1,
+						 words.text);
+		}
+		if (n_found > MOST_ALIKE)
+			names_add_format(&report.warnings,
+					 "the like holds for %zu more of the commands",
+					 n_found - MOST_ALIKE);
+	}
 	return report;
 }

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <math.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -39,7 +38,7 @@ struct rounds {
 	int shown_fd;       /* where a command's output goes if it is shown */
 	struct text output; /* the end of the last command's, if it went through the pipe */
 	struct watch pipe;
-	int copy_fd, streams[3], own_fds[3];
+	int copy_fd; /* where that output goes too, or -1 */
 };
 
 /* SplitMix64, which unlike the C library's generators is the same everywhere. */
@@ -119,14 +118,9 @@ static bool shows_output(const struct rounds *rounds)
 	return is_word(rounds->options->output, "inherit");
 }
 
-/* Whole lines only, since the end of a number is another number. */
-static void forget_early_output(struct text *output)
+static bool goes_on(const struct rounds *rounds)
 {
-	char *end = output->bytes + output->length;
-	char *kept = memchr(end - KEPT_BYTES, '\n', KEPT_BYTES);
-
-	output->length = kept ? end - kept : 0;
-	memmove(output->bytes, kept ? kept : end, output->length);
+	return rounds->status == STATUS_OK && !rounds->session->loop.stop_signal;
 }
 
 static bool read_output(struct rounds *rounds)
@@ -142,8 +136,13 @@ static bool read_output(struct rounds *rounds)
 	if (rounds->copy_fd >= 0)
 		userfile_write(rounds->copy_fd, &(struct text){ bytes, length });
 	output->length += length;
-	if (output->length > 2 * (size_t)KEPT_BYTES)
-		forget_early_output(output);
+	/* Only whole lines are kept, since the end of a number is another number. */
+	if (output->length > 2 * (size_t)KEPT_BYTES) {
+		char *end = bytes + length, *kept = memchr(end - KEPT_BYTES, '\n', KEPT_BYTES);
+
+		output->length = kept ? end - kept : 0;
+		memmove(output->bytes, kept ? kept : end, output->length);
+	}
 	return true;
 }
 
@@ -153,88 +152,32 @@ static enum event on_output(void *rounds)
 	return EVENT_NONE;
 }
 
-static void use_hook_streams(struct rounds *rounds)
-{
-	bool shows = shows_output(rounds);
-
-	rounds->streams[STDIN_FILENO] = -1;
-	rounds->streams[STDOUT_FILENO] = shows ? rounds->shown_fd : -1;
-	rounds->streams[STDERR_FILENO] = shows ? STDERR_FILENO : -1;
-}
-
-/* As a shell's < or > would. */
-static int open_stream(struct rounds *rounds, int stream, const char *path)
+/* As a shell's < or > would. It is -1 for none, and after a failure. */
+static int open_stream(struct rounds *rounds, const char *path, bool is_input)
 {
 	const struct user *user = session_user(rounds->session);
-	bool was_created;
+
+	if (!path || is_word(path, "null") || rounds->status)
+		return -1;
 	int fd = user_act_as(user);
 
 	if (!fd)
-		fd = stream == STDIN_FILENO ? userfile_open_input(path)
-					    : userfile_open(path, O_WRONLY | O_TRUNC | O_APPEND,
-							    DEFFILEMODE, &was_created);
+		fd = is_input ? userfile_open_input(path)
+			      : userfile_open(path, O_WRONLY | O_TRUNC | O_APPEND, DEFFILEMODE,
+					      &(bool){ 0 });
 	user_act_as_self(user);
 	if (fd < 0)
-		return say_failure("cannot open '%s': %s", path, strerror(-fd));
-	rounds->streams[stream] = rounds->own_fds[stream] = fd;
-	return STATUS_OK;
-}
-
-static int open_pipe(struct rounds *rounds, bool takes_errors)
-{
-	int ends[2];
-	int error = userfile_pipe(ends);
-
-	if (error)
-		return say_failure("cannot make a pipe: %s", strerror(-error));
-	rounds->pipe.fd = ends[0];
-	rounds->copy_fd = rounds->streams[STDOUT_FILENO];
-	rounds->streams[STDOUT_FILENO] = rounds->own_fds[STDERR_FILENO] = ends[1];
-	if (takes_errors)
-		rounds->streams[STDERR_FILENO] = ends[1];
-	return STATUS_OK;
-}
-
-/* For a command that is to be measured, outside its time. Without this the next is a hook. */
-static int open_streams(struct rounds *rounds)
-{
-	const char *input = rounds->options->input, *output = rounds->options->output;
-	bool is_searched = rounds->benchmark->has_work;
-	bool is_piped = is_word(output, "pipe");
-	int status = STATUS_OK;
-
-	text_clear(&rounds->output);
-	if (input && !is_word(input, "null"))
-		status = open_stream(rounds, STDIN_FILENO, input);
-	if (!status && output && !is_word(output, "null") && !is_piped && !shows_output(rounds))
-		status = open_stream(rounds, STDOUT_FILENO, output);
-	return !status && (is_piped || is_searched) ? open_pipe(rounds, is_searched) : status;
-}
-
-/* A process that the command left behind may go on writing, so the reading is bounded. */
-static void close_streams(struct rounds *rounds)
-{
-	struct text *output = &rounds->output;
-
-	for (int left = KEPT_BYTES / CHUNK_BYTES; left && rounds->pipe.fd >= 0; left--)
-		if (!read_output(rounds))
-			break;
-	file_close(&rounds->pipe.fd);
-	for (size_t i = 0; i < ARRAY_SIZE(rounds->own_fds); i++)
-		file_close(&rounds->own_fds[i]);
-	for (size_t i = 0; i < output->length; i++)
-		if (!output->bytes[i])
-			output->bytes[i] = ' ';
-	use_hook_streams(rounds);
+		rounds->status = say_failure("cannot open '%s': %s", path, strerror(-fd));
+	return MAX(fd, -1);
 }
 
 /* Returns the status as a shell gives it, or the -errno for which it could not be run. */
-static int invoke(struct rounds *rounds, const struct invocation *call)
+static int invoke(struct rounds *rounds, const struct invocation *call, const int streams[3])
 {
 	struct launch launch = session_launch(rounds->session, call->argv.items);
 	struct loop *loop = &rounds->session->loop;
 
-	launch.streams = rounds->streams;
+	launch.streams = streams;
 	loop->missed_child_end = false;
 	int error = loop_start_child(loop, &launch);
 
@@ -259,7 +202,7 @@ static bool pause_for(struct rounds *rounds, int64_t pause_ns)
 static void draw(struct rounds *rounds, const struct progress *progress)
 {
 	int width = terminal_of(STDERR_FILENO).columns;
-	struct text out = { 0 };
+	struct text out FREED_BY(text_free) = { 0 };
 
 	if (!width || rounds->session->options->quiet || shows_output(rounds))
 		return;
@@ -268,7 +211,6 @@ static void draw(struct rounds *rounds, const struct progress *progress)
 	else
 		progress_erase(&out, width);
 	say_text(STDERR_FILENO, &out);
-	text_free(&out);
 	rounds->drawn_ns = progress ? clock_monotonic_ns() : 0;
 }
 
@@ -276,7 +218,7 @@ static void draw(struct rounds *rounds, const struct progress *progress)
 static void show_progress(struct rounds *rounds)
 {
 	const struct benchmark *benchmark = rounds->benchmark;
-	uint64_t n_warmups = benchmark->n_warmups * benchmark->variants.count;
+	uint64_t n_warmups = benchmark->options->warmup * benchmark->variants.count;
 	uint64_t n_measured = benchmark->n_rounds * benchmark->variants.count;
 	int64_t now_ns = clock_monotonic_ns();
 	struct progress progress = { "Warming up", rounds->n_done, n_warmups };
@@ -292,14 +234,6 @@ static void show_progress(struct rounds *rounds)
 		progress.left_s = to_seconds(now_ns - rounds->start_ns) / (double)rounds->n_done *
 				  (double)(n_warmups + n_measured - rounds->n_done);
 	draw(rounds, &progress);
-}
-
-static bool has_baseline(const struct benchmark *benchmark)
-{
-	for (size_t i = 0; i < benchmark->n_measures; i++)
-		if (benchmark->measures[i].origin == FROM_IDLE_POWER)
-			return true;
-	return false;
 }
 
 static void measure_idle(struct rounds *rounds)
@@ -331,33 +265,22 @@ static void measure_idle(struct rounds *rounds)
 	free(watts);
 }
 
-static bool goes_on(const struct rounds *rounds)
-{
-	return rounds->status == STATUS_OK && !rounds->session->loop.stop_signal;
-}
-
-/* As in `pwrstat bench -- sleep 1`, where elsewhere "--" starts one command. */
-static bool may_lack_quotes(const struct options *options)
-{
-	bool has_dashes = false;
-
-	for (char *const *word = options->argv; *word; word++)
-		has_dashes |= strcmp(*word, "--") == 0;
-	return has_dashes && options->operands.count > 1 &&
-	       !strchr(options->operands.items[0], ' ');
-}
-
 /* The option is that of a hook, or NULL. */
 static void say_failed(struct rounds *rounds, const char *option, const struct invocation *call,
 		       int status)
 {
 	const char *advice =
 		shows_output(rounds) ? "see its output above" : "see why with --show-output";
+	const struct options *options = rounds->session->options;
 	const char *more = option ? "" : ", or go on with --ignore-failure";
 
-	if (!option && may_lack_quotes(rounds->session->options))
-		more = "; note that each word after -- is a command of its own, unless it is in "
-		       "quotes";
+	/* As in `pwrstat bench -- sleep 1`, where elsewhere "--" starts one command. */
+	for (char *const *word = options->argv; *word && !option; word++)
+		if (!strcmp(*word, "--") && options->operands.count > 1 &&
+		    !strchr(*options->operands.items, ' '))
+			more = "; note that each word after -- is a command of its own, unless it "
+			       "is in "
+			       "quotes";
 	draw(rounds, NULL);
 	if (status < 0)
 		rounds->status = say_failure("cannot run '%.200s': %s", call->argv.items[0],
@@ -373,11 +296,13 @@ static void say_failed(struct rounds *rounds, const char *option, const struct i
 static void run_hook(struct rounds *rounds, const struct variant *variant, enum hook hook)
 {
 	const struct invocation *call = &variant->hooks[hook];
-	bool was_stopped = call->argv.count && !pause_for(rounds, 0);
+	bool was_stopped = call->argv.count && !pause_for(rounds, 0), shows = shows_output(rounds);
 
 	if (!call->argv.count || (hook < CONCLUDE && !goes_on(rounds)))
 		return;
-	int status = invoke(rounds, call);
+	int status =
+		invoke(rounds, call,
+		       (int[]){ -1, shows ? rounds->shown_fd : -1, shows ? STDERR_FILENO : -1 });
 
 	if (status && (was_stopped || !rounds->session->loop.stop_signal))
 		say_failed(rounds, hook_options[hook], call, status);
@@ -397,7 +322,7 @@ static void change_turn(struct rounds *rounds, const struct variant *next)
 
 static void quote_end(const char *output)
 {
-	struct names lines = { 0 };
+	struct names lines FREED_BY(names_free) = { 0 };
 	char clean[QUOTED_LINE_BYTES];
 
 	names_split(&lines, output, "\r\n");
@@ -408,7 +333,6 @@ static void quote_end(const char *output)
 		parse_one_line(clean, sizeof(clean), lines.items[i] + skipped, length - skipped);
 		say("| %s%s", skipped ? "..." : "", clean);
 	}
-	names_free(&lines);
 }
 
 /* A run whose failure is ignored may lack the number. */
@@ -424,12 +348,51 @@ static double find_work(struct rounds *rounds, const struct invocation *call, in
 	if (run_has_failed(&options->trial, status))
 		return NAN;
 	draw(rounds, NULL);
-	rounds->status = say_failure("%s '%.64s' %s; the output of '%.200s' %s",
-				     options->work ? "--work" : "--rate",
-				     options->work ? options->work : options->rate, why.cause,
-				     call->line, *output ? "ends:" : "is empty");
+	rounds->status =
+		say_failure("%s '%.64s' %s; the output of '%.200s' %s",
+			    options->work ? "--work" : "--rate", rounds->benchmark->work.text,
+			    why.cause, call->line, *output ? "ends:" : "is empty");
 	quote_end(output);
 	return NAN;
+}
+
+/* The streams are opened and closed outside the run's time. */
+static void measure(struct rounds *rounds, const struct invocation *call, struct bench_run *run,
+		    bool counts)
+{
+	const char *place = rounds->options->output;
+	bool shows = shows_output(rounds), is_piped = is_word(place, "pipe");
+	bool is_searched = rounds->benchmark->work.text;
+	int input FREED_BY(file_close) = open_stream(rounds, rounds->options->input, true);
+	int file FREED_BY(file_close) =
+		open_stream(rounds, shows || is_piped ? NULL : place, false);
+	int ends[2] = { -1, -1 }, error = is_piped || is_searched ? userfile_pipe(ends) : 0;
+
+	text_clear(&rounds->output);
+	rounds->pipe.fd = ends[0];
+	rounds->copy_fd = shows ? rounds->shown_fd : file;
+	const int streams[] = { input, ends[1] >= 0 ? ends[1] : rounds->copy_fd,
+				is_searched ? ends[1]
+				: shows     ? STDERR_FILENO
+					    : -1 };
+
+	if (error)
+		rounds->status = say_failure("cannot make a pipe: %s", strerror(-error));
+	if (goes_on(rounds) && pause_for(rounds, rounds->options->settle_ns)) {
+		if (counts)
+			benchmark_start_span(rounds->benchmark);
+		run->status = invoke(rounds, call, streams);
+		if (counts)
+			run->conditions = benchmark_end_span(rounds->benchmark);
+	}
+	/* A process that the command left behind may go on writing, so the reading is bounded. */
+	for (int left = KEPT_BYTES / CHUNK_BYTES;
+	     left && rounds->pipe.fd >= 0 && read_output(rounds);)
+		left--;
+	file_close(&rounds->pipe.fd);
+	file_close(&ends[1]);
+	for (EACH(byte, rounds->output.bytes, rounds->output.length))
+		*byte = (char)(*byte ? *byte : ' ');
 }
 
 static void run_command(struct rounds *rounds, size_t variant, bool counts)
@@ -437,19 +400,11 @@ static void run_command(struct rounds *rounds, size_t variant, bool counts)
 	const struct invocation *call = &rounds->benchmark->variants.items[variant].command;
 	struct bench_run run = { variant };
 
-	rounds->status = open_streams(rounds);
-	if (goes_on(rounds) && pause_for(rounds, rounds->options->settle_ns)) {
-		if (counts)
-			benchmark_start_span(rounds->benchmark);
-		run.status = invoke(rounds, call);
-		if (counts)
-			run.conditions = benchmark_end_span(rounds->benchmark);
-	}
-	close_streams(rounds);
+	measure(rounds, call, &run, counts);
 	if (goes_on(rounds) && run_has_failed(&rounds->options->trial, run.status) &&
 	    (run.status < 0 || !rounds->options->ignore_failure))
 		say_failed(rounds, NULL, call, run.status);
-	double found = goes_on(rounds) && rounds->benchmark->has_work
+	double found = goes_on(rounds) && rounds->benchmark->work.text
 			       ? find_work(rounds, call, run.status)
 			       : NAN;
 
@@ -458,43 +413,37 @@ static void run_command(struct rounds *rounds, size_t variant, bool counts)
 	rounds->n_done++;
 }
 
-static void take_turn(struct rounds *rounds, size_t index, bool counts)
-{
-	struct variant *variant = &rounds->benchmark->variants.items[index];
-	const pid_t *survivor = &rounds->session->loop.descendants.survivor;
-
-	show_progress(rounds);
-	change_turn(rounds, variant);
-	if (!goes_on(rounds))
-		return;
-	run_hook(rounds, variant, PREPARE);
-	if (goes_on(rounds))
-		run_command(rounds, index, counts);
-	run_hook(rounds, variant, CONCLUDE);
-	if (*survivor && goes_on(rounds) && pause_for(rounds, TIME_TO_END_NS))
-		variant->tally.n_unended += *survivor != 0;
-}
-
 static void run_round(struct rounds *rounds, bool counts)
 {
-	size_t count = rounds->benchmark->variants.count;
-	size_t *order = ALLOC(size_t, count);
+	const struct variants *variants = &rounds->benchmark->variants;
+	const pid_t *survivor = &rounds->session->loop.descendants.survivor;
+	size_t order[MAX_VARIANTS];
 
-	schedule_shuffle(order, count, &rounds->seed);
-	for (size_t i = 0; i < count && goes_on(rounds); i++)
-		take_turn(rounds, order[i], counts);
-	free(order);
+	schedule_shuffle(order, variants->count, &rounds->seed);
+	for (size_t i = 0; i < variants->count && goes_on(rounds); i++) {
+		struct variant *variant = &variants->items[order[i]];
+
+		show_progress(rounds);
+		change_turn(rounds, variant);
+		if (!goes_on(rounds))
+			return;
+		run_hook(rounds, variant, PREPARE);
+		if (goes_on(rounds))
+			run_command(rounds, order[i], counts);
+		run_hook(rounds, variant, CONCLUDE);
+		if (*survivor && goes_on(rounds) && pause_for(rounds, TIME_TO_END_NS))
+			variant->tally.n_unended += *survivor != 0;
+	}
 }
 
 /* That many rounds, within the limits. */
 static void plan(const struct rounds *rounds, uint64_t n_rounds)
 {
 	const struct bench_options *options = rounds->options;
+	uint64_t most = MAX_RUNS / rounds->benchmark->variants.count;
 
-	if (options->min_runs != NOT_GIVEN)
-		n_rounds = MAX(n_rounds, options->min_runs);
-	rounds->benchmark->n_rounds =
-		MIN(n_rounds, MIN(options->max_runs, MAX_RUNS / rounds->benchmark->variants.count));
+	most = options->max_runs ? MIN(options->max_runs, most) : most;
+	rounds->benchmark->n_rounds = MIN(MAX(n_rounds, options->min_runs), most);
 }
 
 /* The number of rounds never depends on the differences seen, which would bias the verdicts. */
@@ -504,7 +453,7 @@ static void plan_after(struct rounds *rounds, uint64_t n_done, int64_t round_ns)
 	const struct bench_options *options = rounds->options;
 	int64_t duration_ns = options->trial.shared.duration_ns;
 	int64_t left_ns = duration_ns - (clock_monotonic_ns() - rounds->start_ns);
-	uint64_t least = options->min_runs == NOT_GIVEN ? LEAST_DEFAULT_ROUNDS : options->min_runs;
+	uint64_t least = options->min_runs ? options->min_runs : LEAST_DEFAULT_ROUNDS;
 
 	if (duration_ns && goes_on(rounds))
 		plan(rounds, n_done + howmany(MAX(left_ns, 0), MAX(round_ns, 1)));
@@ -527,7 +476,7 @@ static void run_all(struct rounds *rounds)
 	if (!limit_ns && rounds->options->precision)
 		limit_ns = DEFAULT_MAX_TIME_NS;
 	rounds->start_ns = clock_monotonic_ns();
-	for (uint64_t i = 0; i < benchmark->n_warmups && goes_on(rounds); i++)
+	for (uint64_t i = 0; i < benchmark->options->warmup && goes_on(rounds); i++)
 		run_round(rounds, false);
 	do {
 		int64_t round_start_ns = clock_monotonic_ns();
@@ -536,7 +485,7 @@ static void run_all(struct rounds *rounds)
 		plan_after(rounds, ++n_done, clock_monotonic_ns() - round_start_ns);
 	} while (goes_on(rounds) && n_done < benchmark->n_rounds &&
 		 (!limit_ns || clock_monotonic_ns() - rounds->start_ns < limit_ns));
-	if (goes_on(rounds) && rounds->options->runs == NOT_GIVEN)
+	if (goes_on(rounds) && !rounds->options->runs)
 		benchmark->n_rounds = n_done;
 	change_turn(rounds, NULL);
 }
@@ -549,18 +498,18 @@ int rounds_run(struct benchmark *benchmark, int shown_fd)
 				 session,
 				 .seed = benchmark->seed,
 				 .shown_fd = shown_fd,
-				 .pipe = { -1, POLLIN, on_output, &rounds },
-				 .own_fds = { -1, -1, -1 } };
+				 .pipe = { -1, POLLIN, on_output, &rounds } };
+	bool has_baseline =
+		FIND(benchmark->measures, benchmark->n_measures, it->origin == FROM_IDLE_POWER);
 
 	session->loop.second_signal_kills = true;
 	loop_watch(&session->loop, &rounds.pipe);
-	use_hook_streams(&rounds);
-	if (benchmark->options->baseline && !has_baseline(benchmark))
+	if (benchmark->options->baseline && !has_baseline)
 		notices_add(&session->meter.notices,
 			    "--baseline does nothing without energy figures");
 	session_speak(session);
 	meter_begin(&session->meter);
-	if (has_baseline(benchmark))
+	if (has_baseline)
 		measure_idle(&rounds);
 	run_all(&rounds);
 	draw(&rounds, NULL);

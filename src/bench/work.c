@@ -1,6 +1,6 @@
 /* --work and --rate: finds a number in what a command printed. */
 #include "base/parse.h"
-#include "bench/options.h"
+#include "bench/benchmark.h"
 
 #include <ctype.h>
 #include <sys/param.h>
@@ -11,7 +11,7 @@ enum { WINDOW_BYTES = 1 << 10 };
 
 int work_compile(struct work_pattern *compiled, const char *pattern, struct reason *why)
 {
-	struct text posix = { 0 };
+	struct text posix FREED_BY(text_free) = { 0 };
 	bool in_brackets = false;
 	char message[128];
 
@@ -27,13 +27,12 @@ int work_compile(struct work_pattern *compiled, const char *pattern, struct reas
 			in_brackets = *at == '[';
 		text_add_char(&posix, *at);
 	}
-	char *anywhere = alloc_format("^.*(%s)", text_string(&posix));
+	char *anywhere FREED_BY(string_free) = alloc_format("^.*(%s)", text_string(&posix));
 	int error = regcomp(&compiled->exact, text_string(&posix), REG_EXTENDED);
 
 	if (!error && (error = regcomp(&compiled->anywhere, anywhere, REG_EXTENDED | REG_NOSUB)))
 		regfree(&compiled->exact);
-	free(anywhere);
-	text_free(&posix);
+	compiled->text = error ? NULL : pattern;
 	if (!error)
 		return 0;
 	regerror(error, &compiled->exact, message, sizeof(message));
@@ -74,7 +73,7 @@ static const char *skip_joint(const char *at)
 
 static bool parse_amount(const char *from, const char *to, double *number)
 {
-	struct text plain = { 0 };
+	struct text plain FREED_BY(text_free) = { 0 };
 	bool may_group = *from != '0' && strspn(from, DIGITS) <= 3;
 
 	for (const char *at = from; at < to; at++) {
@@ -83,10 +82,7 @@ static bool parse_amount(const char *from, const char *to, double *number)
 			at = skip_group_mark(at);
 		text_add_char(&plain, *at);
 	}
-	bool is_valid = parse_double(text_string(&plain), number) && *number >= 0;
-
-	text_free(&plain);
-	return is_valid;
+	return parse_double(text_string(&plain), number) && *number >= 0;
 }
 
 static regmatch_t first_number(const char *line, regmatch_t within)
@@ -177,19 +173,15 @@ static bool match(const struct work_pattern *pattern, const char *line, regmatch
 int work_find(const struct work_pattern *pattern, const char *output, double *number,
 	      struct reason *why)
 {
-	char *copy = alloc_string(output), *line = copy + strlen(copy);
+	char *copy FREED_BY(string_free) = alloc_string(output);
 	regmatch_t matches[2];
-	bool is_found = false;
 
-	for (char *end = line; !is_found && end > copy; end = line - (line > copy)) {
+	for (char *end = copy + strlen(copy), *line; end > copy; end = line - (line > copy)) {
 		*end = '\0';
 		for (line = end; line > copy && line[-1] != '\n' && line[-1] != '\r';)
 			line--;
-		is_found = match(pattern, line, matches);
+		if (match(pattern, line, matches))
+			return read_match(line, matches, number, why);
 	}
-	int result = is_found ? read_match(line, matches, number, why)
-			      : reason_fail(why, "matches no line");
-
-	free(copy);
-	return result;
+	return reason_fail(why, "matches no line");
 }

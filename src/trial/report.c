@@ -359,13 +359,8 @@ void trial_report_open_json(struct json_writer *json, const struct trial_report 
 {
 	static const char *const outcomes[] = { "passed", "undecided", "failed", "not_measured" };
 	const struct options *options = &report->options->shared;
-	json_t *labels = json_object(), *warnings = json_array(), *gates = json_array();
+	json_t *gates = json_array();
 
-	for (size_t i = 0; i < options->n_labels; i++)
-		json_object_set_new(labels, options->labels[i].key,
-				    document_string(options->labels[i].value));
-	for (size_t i = 0; i < report->warnings.count; i++)
-		json_array_append_new(warnings, document_string(report->warnings.items[i]));
 	for (size_t i = 0; i < report->options->n_gates; i++)
 		json_array_append_new(
 			gates,
@@ -377,8 +372,9 @@ void trial_report_open_json(struct json_writer *json, const struct trial_report 
 	json_write_members(
 		json, json_pack("{ss so so so ss so}", "pwrstat", PWRSTAT_VERSION, "bottom_line",
 				document_string(report->bottom_line.words.bytes), "gates", gates,
-				"labels", labels, "note", trial_energy_note(report->trials),
-				"warnings", warnings));
+				"labels", document_labels(options->labels, options->n_labels),
+				"note", trial_energy_note(report->trials), "warnings",
+				document_names(&report->warnings)));
 }
 
 static OPTION_TAKER(take_gate)
@@ -405,17 +401,9 @@ const struct option_row trial_option_rows[] = {
 };
 // clang-format on
 
-void publish_add(struct reports *reports, const char *path, const struct format *format)
-{
-	reports_add(reports, strcmp(path, "-") == 0 ? NULL : path, format);
-}
-
 bool publish_has_data_on_stdout(const struct reports *reports)
 {
-	for (size_t i = 0; i < reports->n_formats; i++)
-		if (!reports->files.items[i]->path)
-			return true;
-	return false;
+	return FIND(reports->files.items, reports->n_formats, !(*it)->path);
 }
 
 /* Once -f has named the format of some file, it is not about standard output. */
@@ -440,7 +428,7 @@ int publish_plan(struct reports *reports, const struct trial_options *options)
 				"in .csv, .json, .md, .html or .txt; for another name, "
 				"give the format with -f",
 				path);
-		publish_add(reports, path, format_chosen(shared, path));
+		reports_add(reports, path, format_chosen(shared, path));
 	}
 	if (format_is_for_stdout(shared) && format_chosen(shared, NULL) != shared->formats[0])
 		reports_add(reports, NULL, shared->format);

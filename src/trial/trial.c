@@ -85,13 +85,10 @@ void trial_free(struct trial *trial)
 			free(candidate->results[figure].values);
 		free(candidate->results);
 		free(candidate->name);
-		free(candidate->command);
-		names_free(&candidate->parameters);
 	}
 	free(trial->candidates);
 	free(trial->figures);
 	free(trial->name);
-	names_free(&trial->parameters);
 }
 
 void trial_add_figure(struct trial *trial, struct figure figure)
@@ -102,13 +99,12 @@ void trial_add_figure(struct trial *trial, struct figure figure)
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command)
 {
 	struct candidate *candidate = APPEND(trial->candidates, trial->n_candidates);
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	text_add_one_line(&line, name);
 	candidate->name = alloc_string(parse_trim(text_string(&line)));
-	candidate->command = command ? alloc_string(command) : NULL;
+	candidate->command = command;
 	candidate->results = ALLOC(struct result, trial->n_figures);
-	text_free(&line);
 	return candidate;
 }
 

@@ -104,7 +104,7 @@ TEST(the_front_holds_the_settings_that_no_other_beats_in_both)
 	struct trial trial;
 
 	begin(&trial, ARRAY_SIZE(runs));
-	names_add(&trial.parameters, "threads");
+	trial.parameters = (struct names){ (char *[]){ (char *)"threads" }, 1 };
 	for (size_t i = 0; i < ARRAY_SIZE(runs); i++)
 		trial_add_run(&trial, i, runs[i]);
 	trial_conclude(&trial, 1);

@@ -2,36 +2,30 @@
 #include "check.h"
 
 #include "base/text.h"
-#include "bench/options.h"
+#include "bench/benchmark.h"
 
 #include <math.h>
 
-/* Frees the sweep. */
-static void assert_lines(struct sweep *sweep, const char *pattern, const char *expected)
+/* NULL stands for a refusal. */
+static void assert_lines(struct bench_options options, const char *pattern, const char *expected)
 {
-	struct text found = { 0 };
+	struct variants variants FREED_BY(variants_free) = { 0 };
+	struct text found FREED_BY(text_free) = { 0 };
+	struct reason why;
 
-	for (size_t i = 0; i < sweep_count(sweep); i++) {
-		char *line = sweep_substitute(sweep, i, pattern);
-
-		text_add_format(&found, "[%s]", line);
-		free(line);
-	}
-	assert_string_equal(text_string(&found), expected);
-	text_free(&found);
-	sweep_free(sweep);
+	options.trial.shared.operands = (struct names){ (char **)&pattern, 1 };
+	assert_int_equal(variants_make(&variants, &options, &why), expected ? 0 : -1);
+	for (EACH(variant, variants.items, variants.count))
+		text_add_format(&found, "[%s]", variant->command.argv.items[3]);
+	assert_string_equal(text_string(&found), expected ? expected : "");
 }
 
 static void assert_scan(const char *min, const char *max, const char *step, const char *expected)
 {
-	struct sweep sweep = { 0 };
-	struct reason why;
+	const char *words[] = { "n", min, max };
 
-	assert_int_equal(sweep_add_scan(&sweep, "n", min, max, step, &why), expected ? 0 : -1);
-	if (expected)
-		assert_lines(&sweep, "{n}", expected);
-	else
-		sweep_free(&sweep);
+	assert_lines((struct bench_options){ .scans = { (char **)words, 3 }, .step = step }, "{n}",
+		     expected);
 }
 
 TEST(a_scan_counts_decimals_exactly)
@@ -41,6 +35,7 @@ TEST(a_scan_counts_decimals_exactly)
 	assert_scan("1", "2.09", "0.5", "[1][1.5][2.0]");
 	assert_scan("-0.3", "-0.15", "0.1", "[-0.3][-0.2]");
 	assert_scan("2", "1", NULL, NULL);
+	assert_scan(".-5", "1", "0.1", NULL);
 	assert_scan("1", "2", "0", NULL);
 	assert_scan("1", "1e3", NULL, NULL);
 	assert_scan("1", "99999999999999999999", NULL, NULL);
@@ -49,12 +44,9 @@ TEST(a_scan_counts_decimals_exactly)
 
 TEST(values_are_put_in_once_and_other_braces_stay)
 {
-	struct sweep sweep = { 0 };
-	struct reason why;
+	const char *words[] = { "a", "{ab},x\\,y", "ab", ",\\\\" };
 
-	sweep_add_list(&sweep, "a", "{ab},x\\,y", &why);
-	sweep_add_list(&sweep, "ab", ",\\\\", &why);
-	assert_lines(&sweep, "{a}|{{ab}}{c}{a",
+	assert_lines((struct bench_options){ .lists = { (char **)words, 4 } }, "{a}|{{ab}}{c}{a",
 		     "[{ab}|{}{c}{a][x,y|{}{c}{a][{ab}|{\\}{c}{a][x,y|{\\}{c}{a]");
 }
 
