@@ -41,7 +41,7 @@ void live_free(struct live *live);
  * Before the outputs are planned: gives each interval its usage, and makes the energy wanted. The
  * idle power is learned unless it is given. Says what went wrong, and returns the exit status.
  */
-int live_add_usage(struct live *live, struct usage_plan *plan, const double *idle_w, size_t n_idle);
+int live_add_usage(struct live *live, struct usage_plan *plan);
 
 /* For such a watch. NO_DEADLINE takes the end back. */
 static inline void live_end_at(struct live *live, int64_t end_ns)

@@ -6,6 +6,8 @@
 
 #include "format/format.h"
 
+enum { MAX_IDLE_FIGURES = 64 };
+
 struct options {
 	char *const *argv;
 	const struct format *const *formats; /* those that the subcommand writes */
@@ -21,6 +23,12 @@ struct options {
 	bool no_perf, no_msr, no_powercap, debug, list;
 	int tjmax_c;          /* 0: the processor's own */
 	bool shows_only_rows; /* so columns that --show leaves out need not be looked for */
+
+	/* Among whom the energy is shared out. */
+	bool asks_who; /* so the plan's `by` was chosen */
+	struct usage_plan plan;
+	double idle_w[MAX_IDLE_FIGURES];
+	size_t n_idle;
 
 	/* When. */
 	int64_t period_ns;   /* 0 if not given */
@@ -73,6 +81,9 @@ option_taker take_number;   /* uint64_t, up to INT64_MAX */
 option_taker take_positive; /* likewise, from 1 */
 option_taker take_duration; /* int64_t, in nanoseconds */
 option_taker take_interval; /* likewise, from 1 ms */
+
+/* These set their own fields of the options. */
+option_taker take_csv, take_who, take_idle_watts;
 
 /* These three fill a `struct names`, which options_free() frees. */
 option_taker take_list; /* names with commas between them */

@@ -16,6 +16,7 @@ struct watcher_config {
 	bool shares_gpus;     /* only root can see every process's use of them */
 	bool leaves_self_out; /* and the helpers that read devices */
 	bool tells_limits;    /* notices say what the figures lack, and why */
+	bool is_for_all; /* as the service's: no tracing, and no step shorter than the interval */
 	bool no_perf;
 	const struct privilege *privilege; /* for messages: lent capabilities are not used */
 

@@ -35,7 +35,7 @@ _pwrstat_value() {
 	*' COLUMN') _pwrstat_offer "" "$4" < <(_pwrstat_columns "$1") ;;
 	*' FORMAT') _pwrstat_offer "" "$4" < <(_pwrstat_section Formats <<<"$2") ;;
 	*' LEVEL') _pwrstat_offer "" "$4" < <(printf '%s\n' cpu core l3 type node die package system device) ;;
-	*'--by WHAT') _pwrstat_offer "" "$4" < <(printf '%s\n' name process unit container pod namespace cgroup user) ;;
+	*' WHAT') _pwrstat_offer "" "$4" < <(printf '%s\n' name process unit container pod namespace cgroup user) ;;
 	*' FILE') _pwrstat_compgen file "$4" ;;
 	*' CMD' | *' SHELL') _pwrstat_compgen command "$4" ;;
 	*' DIR') _pwrstat_compgen directory "$4" ;;

@@ -1,6 +1,7 @@
 /* Waits for whatever ends an interval (the clock, a mark, a signal or a command), and takes it. */
 #include "app/live.h"
 
+#include "app/formats.h"
 #include "app/say.h"
 #include "base/units.h"
 #include "sample/steps.h"
@@ -85,7 +86,8 @@ static int start(struct producer *producer)
 	bool is_fine = (run->period_ns && run->period_ns < NS_PER_S) || run->has_phases ||
 		       live->leaves_keys_alone;
 
-	producer->is_secret |= run->usage && session_sees_hidden_processes(session);
+	producer->is_secret |=
+		run->usage && !live->watching.is_for_all && session_sees_hidden_processes(session);
 	producer->is_secret |=
 		is_fine && producer->options->out_paths.count && session_reads_secrets(session);
 	return STATUS_OK;
@@ -435,16 +437,22 @@ void live_init(struct live *live, struct session *session)
 		live->producer.run_info.period_ns = NS_PER_S;
 }
 
-int live_add_usage(struct live *live, struct usage_plan *plan, const double *idle_w, size_t n_idle)
+int live_add_usage(struct live *live, struct usage_plan *plan)
 {
 	struct session *session = live->session;
 	struct meter *meter = &session->meter;
-	int n_packages = meter->machine.topology.count[SCOPE_PACKAGE];
+	const struct options *options = session->options;
+	const struct topology *topology = &meter->machine.topology;
+	int n_packages = topology->count[SCOPE_PACKAGE];
+	size_t n_idle = options->n_idle;
+	bool is_root = session->privilege.is_root, is_beside = plan->place == USAGE_BESIDE;
 
 	live->producer.run_info.usage = plan;
-	live->watching =
-		(struct watcher_config){ plan, .has_command = session->options->command,
-					 .tells_limits = true, .idle_w = idle_w, .n_idle = n_idle };
+	live->watching = (struct watcher_config){ plan, .has_command = options->command,
+						  .tells_limits = true, .idle_w = options->idle_w,
+						  .n_idle = n_idle };
+	live->watching.is_for_all = is_beside && !is_root && plan->by == USAGE_BY_UNIT &&
+				    !options->command && format_is_chosen(options, FORMAT_METRICS);
 	if (plan->ranks_wakeups)
 		return n_idle ? say_bad_usage("--wakeups shows no power, so it takes no "
 					      "--idle-watts")
@@ -456,10 +464,15 @@ int live_add_usage(struct live *live, struct usage_plan *plan, const double *idl
 
 	if (why_not)
 		notices_add(&meter->notices, "there are no watts: %s", reason_text(why_not).text);
-	live->watching.shares_gpus = (session->privilege.is_root || session->options->sysroot) &&
-				     watcher_want_gpus(meter);
+	/* NVML tells every user of every process. */
+	live->watching.shares_gpus =
+		(is_root || options->sysroot ||
+		 (is_beside && FIND(topology->devices, topology->count[SCOPE_DEVICE],
+				    !strcmp(it->source, "NVML")))) &&
+		watcher_want_gpus(meter);
 	watcher_want_load(meter, &live->watching);
-	live->learns_idle_power = (!why_not || live->watching.shares_gpus) && !n_idle;
+	live->learns_idle_power =
+		(!why_not || live->watching.shares_gpus) && !n_idle && !live->watching.is_for_all;
 	return STATUS_OK;
 }
 

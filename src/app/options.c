@@ -7,7 +7,7 @@
 #include <ctype.h>
 #include <strings.h>
 
-enum { MAX_LABELS = 64, MAX_LABEL_BYTES = 1024, MAX_REPEATS = 256 };
+enum { MAX_LABELS = 64, MAX_LABEL_BYTES = 1024, MAX_REPEATS = 256, MAX_IDLE_W = 1000000 };
 
 OPTION_TAKER(take_flag)
 {
@@ -84,6 +84,36 @@ static OPTION_TAKER(take_summary)
 	return take_by(options, field, "system");
 }
 
+OPTION_TAKER(take_who)
+{
+	struct options *shared = options;
+	char *word FREED_BY(string_free) = alloc_string(value);
+	const char *const *found = FIND_ROW(usage_by_names, !strcasecmp(*it, parse_trim(word)));
+
+	shared->asks_who = true;
+	shared->plan.by = found ? found - usage_by_names : 0;
+	return found ? NULL : "name, process, unit, container, pod, namespace, cgroup or user";
+}
+
+OPTION_TAKER(take_idle_watts)
+{
+	struct options *shared = options;
+	struct names figures FREED_BY(names_free) = { 0 };
+
+	names_split(&figures, value, ",");
+	bool is_valid = figures.count && figures.count <= MAX_IDLE_FIGURES;
+
+	for (shared->n_idle = 0; is_valid && shared->n_idle < figures.count; shared->n_idle++) {
+		char *figure = figures.items[shared->n_idle], *last = figure + strlen(figure) - 1;
+		double *watts = &shared->idle_w[shared->n_idle];
+
+		if (*last == 'W' || *last == 'w')
+			*last = '\0';
+		is_valid = parse_double(figure, watts) && *watts >= 0 && *watts <= MAX_IDLE_W;
+	}
+	return is_valid ? NULL : "watts, such as 220, or one figure for each package: 80,140";
+}
+
 static OPTION_TAKER(take_format)
 {
 	struct options *shared = options;
@@ -93,7 +123,7 @@ static OPTION_TAKER(take_format)
 	return shared->format ? NULL : "one of the formats that --help lists";
 }
 
-static OPTION_TAKER(take_csv)
+OPTION_TAKER(take_csv)
 {
 	return take_format(options, field, "csv");
 }

@@ -35,7 +35,7 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 	producer->has_given_enough = all_have_enough(consumers);
 	for (const struct interval *interval; (interval = producer->next(producer));) {
 		totals_add(&totals, interval);
-		if (run->usage && run->usage->place != USAGE_AT_TIMES) {
+		if (run_has_usage(run)) {
 			usage_merge(&usage, interval->usage);
 			totals.all.usage = &usage;
 			if (FIND(interval->usage->rows, interval->usage->count,

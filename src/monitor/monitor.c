@@ -12,45 +12,72 @@
 /* One sample for a whole command would make a trace of one step. */
 #define TRACE_PERIOD_NS (100 * NS_PER_MS)
 
-static int monitor(struct session *session)
+// clang-format off
+static const struct option_row share_options[] = {
+	{ "who", 0, "WHAT", take_who, 0, "add the shares of each unit, container or pod", .is_exact = true },
+	{ "idle-watts", 0, "W", take_idle_watts, 0, "for --who: what the idle packages draw, as in 80,140",
+	  .is_exact = true, .is_rare = true },
+	{ 0 }
+};
+// clang-format on
+
+static int add_shares(struct live *live, struct options *options)
 {
-	struct live live;
+	options->plan.place = USAGE_BESIDE;
+	if (format_is_chosen(options, FORMAT_LOG) && !format_is_chosen(options, FORMAT_METRICS) &&
+	    !format_is_chosen(options, FORMAT_RECORDING))
+		notices_add(&live->session->meter.notices,
+			    "a log of columns has no room for the shares; add -o run.pwr, or use "
+			    "pwrstat who");
+	return live_add_usage(live, &options->plan);
+}
+
+static int monitor(struct session *session, struct options *options)
+{
+	struct meter *meter = &session->meter;
+	struct live live FREED_BY(live_free);
 	struct hinter hinter;
 
 	live_init(&live, session);
-	hinter_plan(&hinter, &live.producer);
-	int status = outputs_run(&live.producer, &hinter.consumer);
+	int status = options->asks_who ? add_shares(&live, options) : STATUS_OK;
 
-	live_free(&live);
-	return status;
+	if (status == STATUS_OK)
+		status = check_column_availability(&meter->columns, &options->column_request);
+	explain_missing_columns(&meter->columns, &meter->machine, &options->column_request,
+				&meter->notices);
+	if (status == STATUS_OK)
+		status = job_check_files(options, session_user(session));
+	if (status != STATUS_OK)
+		return status;
+	hinter_plan(&hinter, &live.producer);
+	return outputs_run(&live.producer, &hinter.consumer);
 }
 
 static int monitor_main(void *parsed)
 {
 	struct options *options = parsed;
 
+	if (options->n_idle && !options->asks_who)
+		return say_bad_usage("--idle-watts needs --who");
+	if (options->asks_who && (options->cpu_list || job_is_asked_for(options)))
+		return say_bad_usage(
+			"--who shares out one whole machine, so it takes no --cpu, and no "
+			"folder for -o");
 	if (job_is_asked_for(options))
 		return job_run_rank(options);
 	if (options->command && !options->period_ns && !options->count &&
 	    format_is_named(options, "trace"))
 		options->period_ns = TRACE_PERIOD_NS;
 	struct session *session = ALLOC(struct session, 1);
-	struct meter *meter = &session->meter;
 
 	options->shows_only_rows = !options->list && !options->append;
 	int status = session_open(session, options);
 
-	if (status == STATUS_OK && options->list) {
-		status = list_available_columns(&meter->columns);
-	} else if (status == STATUS_OK) {
-		status = check_column_availability(&meter->columns, &options->column_request);
-		explain_missing_columns(&meter->columns, &meter->machine, &options->column_request,
-					&meter->notices);
-		if (status == STATUS_OK)
-			status = job_check_files(options, session_user(session));
-		if (status == STATUS_OK)
-			status = monitor(session);
-	}
+	if (!options->asks_who)
+		meter_accept_steps(&session->meter);
+	if (status == STATUS_OK)
+		status = options->list ? list_available_columns(&session->meter.columns)
+				       : monitor(session, options);
 	session_close(session);
 	free(session);
 	return status;
@@ -66,8 +93,9 @@ const struct subcommand monitor_subcommand = {
 		      { "-i 1 --duration 8h -o night.csv", "log a night" },
 		      { "-i 0.1 -o run.html -- ./job", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
-		    add_option, output_options, log_options, label_option, factor_options,
-		    trace_option, marks_option, user_option, machine_options, common_options },
+		    add_option, share_options, output_options, log_options, label_option,
+		    factor_options, trace_option, marks_option, user_option, machine_options,
+		    common_options },
 	.formats = interval_formats,
 	.takes_command = true,
 	.options_size = sizeof(struct options),

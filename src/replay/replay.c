@@ -8,10 +8,15 @@
 #include "app/say.h"
 #include "job/sum.h"
 
-static const struct option_row own_options[] = { { "totals", 0, NULL, take_flag,
-						   offsetof(struct options, totals_only),
-						   "only the totals, with a row for each phase" },
-						 { 0 } };
+// clang-format off
+static const struct option_row own_options[] = {
+	{ "totals", 0, NULL, take_flag, offsetof(struct options, totals_only),
+	  "only the totals, with a row for each phase" },
+	{ "who", 0, NULL, take_flag, offsetof(struct options, asks_who),
+	  "only the shares of a run with --who, as pwrstat who gives them", .is_exact = true },
+	{ 0 }
+};
+// clang-format on
 
 static int choose_usage(struct usage_plan *plan, struct options *options)
 {
@@ -60,6 +65,10 @@ static int replay_main(void *parsed)
 
 	if (names_columns && run_shows_usage(&producer->run_info))
 		producer->run_info.usage = NULL;
+	if (options->asks_who && run_has_usage(&producer->run_info))
+		producer->run_info.usage->place = USAGE_ALONE;
+	else if (options->asks_who && status == STATUS_OK)
+		status = say_bad_usage("--who needs a recording that was made with --who");
 	if (status == STATUS_OK && !producer->is_over)
 		status = options->list ? list_available_columns(producer->run_info.columns)
 				       : replay(producer, options);

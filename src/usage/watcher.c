@@ -287,6 +287,9 @@ struct watcher *watcher_open(struct meter *meter, const struct watcher_config *c
 	else if (meter->root.sysroot)
 		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "",
 			    "a copy of a machine's files cannot be traced");
+	else if (config->is_for_all)
+		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "boot with cgroup v2",
+			    "metrics that every user may read are not traced");
 	else if (config->no_perf)
 		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "", "perf is turned off");
 	else

@@ -204,6 +204,41 @@ pods_used() {
 	cells_are est_j kind=process '70 30'
 }
 
+@test "--who gives one run the host's figures and its units', in every output that has room" {
+	local out=$BATS_TEST_TMPDIR/run
+	used a.service 0 b.service 0
+	on_tree --who Unit --idle-watts 0,0 -i 1ms -n 1 --csv
+	said 'no room for the shares'
+	"$PWRSTAT" --sysroot "$ROOT" --who unit --idle-watts 0,0 -i 1h -o "$LOG" \
+		--out="$out".{prom,pwr,json,md,txt} 2>"$LOG.said" 3>&- &
+	who=$!
+	until [[ -s $LOG ]]; do ((SECONDS < 60)) && sleep 0.01 || return; done
+	spend 0 1 1 1
+	next_row
+	used a.service 75 b.service 25
+	finish 50 50 60 40
+	grep -qx 'pwrstat_package_energy_joules_total{package="0"} 61' "$out.prom"
+	grep -qx 'pwrstat_who_estimated_joules_total{by="unit",name="a.service",kind="process"} 75' "$out.prom"
+	jq -e '.who[] | select(.name == "b.service") | .est_j == 25' "$out.json"
+	grep -q '^| 75.0 .* a.service |$' "$out.md"
+	grep -q PkgWatt "$out.txt"
+	grep -q '^ *75.0 .* a.service$' "$out.txt"
+	"$PWRSTAT" replay "$out.pwr" -f prom | grep -v timestamp | diff - <(grep -v timestamp "$out.prom")
+	run --separate-stderr "$PWRSTAT" replay "$out.pwr" --who --csv
+	cells_are est_j name=a.service 75
+}
+
+@test "--who says what it cannot go with" {
+	on_tree --idle-watts 5
+	said 'needs --who'
+	on_tree --who unit --cpu 0
+	said 'takes no --cpu'
+	on_tree --who pods
+	said 'pod, namespace'
+	run --separate-stderr "$PWRSTAT" replay --who "$BATS_TEST_DIRNAME/../version1.pwr"
+	said 'needs a recording that was made with --who'
+}
+
 @test "a heavy newcomer displaces a light name in the metrics, which later goes on from its count" {
 	joules() { sed -n "s/^pwrstat_who_estimated_joules_total.*name=\"$1\".* //p" "$LOG.prom"; }
 	step() {
