@@ -7,8 +7,7 @@
 #include "column/column.h"
 #include "document/document.h"
 #include "machine/settings.h"
-
-#include <jansson.h>
+#include "text/json.h"
 
 /* Reads the settings, and asks the sources about each family of columns. A new reference. */
 json_t *describe_machine(const struct settings_request *request, struct columns *columns);
@@ -34,6 +33,15 @@ const char *describe_string(const json_t *object, const char *key);
 
 /* Adds the value to the object's list under that key, which is made if need be. */
 void describe_sort_into(json_t *lists, const char *key, const json_t *value);
+
+/* A new list of the values that the expression makes of `it`, each item's address, but for NULL. */
+#define JSON_LIST(items, count, ...)                               \
+	({                                                         \
+		json_t *list_ = json_array();                      \
+		for (EACH(it, items, count))                       \
+			json_array_append_new(list_, __VA_ARGS__); \
+		list_;                                             \
+	})
 
 #define FOR_EACH_KEY json_object_foreach
 #define FOR_EACH_ENTRY(entry, array)                                                     \

@@ -3,15 +3,10 @@
 
 #include "base/parse.h"
 #include "column/total.h"
-#include "machine/settings.h"
-#include "text/json.h"
-
-#include <math.h>
 
 /* NULL unless the machine is a hybrid. */
-static const char *const kind_names[] = { [CORE_PERFORMANCE] = "performance",
-					  [CORE_EFFICIENT] = "efficient",
-					  [CORE_LOW_POWER] = "low_power" };
+static const char *const kind_names[N_CORE_KINDS] = { NULL, "performance", "efficient",
+						      "low_power" };
 
 static json_t *number(int64_t value)
 {
@@ -35,13 +30,10 @@ static json_t *mhz(int64_t khz)
 
 static json_t *cpu_list(const struct cpuset *cpus)
 {
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 
 	text_add_cpu_list(&list, cpus);
-	json_t *value = json_string(text_string(&list));
-
-	text_free(&list);
-	return value;
+	return json_string(text_string(&list));
 }
 
 /* Sets the object's "cause" and "cure", and returns it. `why` may be NULL. */
@@ -70,18 +62,14 @@ static json_t *counts(const struct machine *machine)
 {
 	const struct topology *topology = &machine->topology;
 	const int *count = topology->count;
+	int n_cores[N_CORE_KINDS] = { 0 };
 	json_t *kinds = json_object();
 
-	for (int core = 0; core < count[SCOPE_CORE]; core++) {
-		const struct cpu *cpu =
-			&topology->cpus[topology->units[SCOPE_CORE][core].first_cpu];
-		const char *kind = kind_names[cpu->kind];
-
-		if (kind)
-			json_object_set_new(
-				kinds, kind,
-				json_integer(json_integer_value(json_object_get(kinds, kind)) + 1));
-	}
+	for (EACH(core, topology->units[SCOPE_CORE], count[SCOPE_CORE]))
+		n_cores[topology->cpus[core->first_cpu].kind]++;
+	for (int kind = CORE_PERFORMANCE; kind < N_CORE_KINDS; kind++)
+		if (n_cores[kind])
+			json_object_set_new(kinds, kind_names[kind], number(n_cores[kind]));
 	return json_pack("{si si si si so so so}", "packages", count[SCOPE_PACKAGE], "dies",
 			 count[SCOPE_DIE], "cores", count[SCOPE_CORE], "cpus", count[SCOPE_CPU],
 			 "core_kinds", kinds, "online", cpu_list(&machine->online), "isolated",
@@ -89,44 +77,35 @@ static json_t *counts(const struct machine *machine)
 }
 
 /* Only those that bear on power: others name hosts and disks. */
-static json_t *boot_parameters(const char *command_line)
+static json_t *boot_parameter(const char *word)
 {
 	static const char *const prefixes[] = { "idle=",         "nohlt",       "cpuidle.",
 						"intel_idle.",   "processor.",  "cpufreq.",
 						"intel_pstate=", "amd_pstate=", "pcie_aspm",
 						"nohz",          "isolcpus=",   "nosmt" };
-	json_t *parameters = command_line ? json_array() : json_null();
-	struct names words = { 0 };
+	char clean[128];
 
-	names_split(&words, command_line ? command_line : "", " \t\n");
-	for (size_t i = 0; i < words.count; i++) {
-		char clean[128];
-
-		parse_one_line(clean, sizeof(clean), words.items[i], strlen(words.items[i]));
-		for (size_t j = 0; j < ARRAY_SIZE(prefixes); j++)
-			if (parse_prefix(clean, prefixes[j]))
-				json_array_append_new(parameters, string(clean));
-	}
-	names_free(&words);
-	return parameters;
+	parse_one_line(clean, sizeof(clean), word, strlen(word));
+	return FIND_ROW(prefixes, parse_prefix(clean, *it)) ? string(clean) : NULL;
 }
 
-static json_t *uncores(const struct settings *settings)
+static json_t *kernel(const struct settings *settings)
 {
-	json_t *array = json_array();
+	struct names words FREED_BY(names_free) = { 0 };
 
-	for (size_t i = 0; i < settings->n_uncores; i++) {
-		const struct uncore_settings *uncore = &settings->uncores[i];
+	names_split(&words, settings->command_line ? settings->command_line : "", " \t\n");
+	return json_pack("{so so}", "release", string(settings->kernel), "parameters",
+			 settings->command_line
+				 ? JSON_LIST(words.items, words.count, boot_parameter(*it))
+				 : json_null());
+}
 
-		json_array_append_new(
-			array,
-			json_pack("{so so so so so so}", "package", number(uncore->package_id),
-				  "domain", number(uncore->domain_id), "min_mhz",
-				  mhz(uncore->min_khz), "max_mhz", mhz(uncore->max_khz),
-				  "initial_min_mhz", mhz(uncore->initial_min_khz),
-				  "initial_max_mhz", mhz(uncore->initial_max_khz)));
-	}
-	return array;
+static json_t *uncore_entry(const struct uncore_settings *uncore)
+{
+	return json_pack("{so so so so so so}", "package", number(uncore->package_id), "domain",
+			 number(uncore->domain_id), "min_mhz", mhz(uncore->min_khz), "max_mhz",
+			 mhz(uncore->max_khz), "initial_min_mhz", mhz(uncore->initial_min_khz),
+			 "initial_max_mhz", mhz(uncore->initial_max_khz));
 }
 
 static json_t *latency_limit(const struct root *root)
@@ -197,28 +176,26 @@ static int64_t turbo_is_on(const struct machine *machine, const struct settings 
 static json_t *by_cpus(const struct machine *machine, const struct settings *settings,
 		       json_t *(*entry_of)(const struct machine *, const struct settings *, int))
 {
-	json_t *entries = json_array(), *places = json_object();
+	json_auto_t *places = json_object();
+	json_t *entries = json_array();
 	struct cpuset *sets = ALLOC(struct cpuset, settings->n_cpus);
 
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
 		if (!settings->cpus[cpu].is_read)
 			continue;
-		json_t *entry = entry_of(machine, settings, cpu);
-		char *contents = json_dumps(entry, JSON_COMPACT);
+		json_auto_t *entry = entry_of(machine, settings, cpu);
+		char *contents FREED_BY(string_free) = json_dumps(entry, JSON_COMPACT);
 
 		if (!json_object_get(places, contents)) {
 			json_object_set_new(places, contents,
-					    number((int64_t)json_array_size(entries)));
+					    number((int)json_array_size(entries)));
 			json_array_append(entries, entry);
 		}
 		cpuset_add(&sets[json_integer_value(json_object_get(places, contents))],
 			   machine->topology.cpus[cpu].number);
-		json_decref(entry);
-		free(contents);
 	}
 	for (size_t i = 0; i < json_array_size(entries); i++)
 		json_object_set_new(json_array_get(entries, i), "cpus", cpu_list(&sets[i]));
-	json_decref(places);
 	free(sets);
 	return entries;
 }
@@ -238,18 +215,14 @@ static json_t *idle_policy_of(const struct machine *machine, const struct settin
 {
 	const struct cpu_settings *cpu = &settings->cpus[index];
 	int64_t limit_us = cpu->latency_limit_us;
-	json_t *states = json_array();
+	json_t *states = JSON_LIST(
+		cpu->states, cpu->n_states,
+		json_pack("{so so so so so so}", "name", string(it->name), "description",
+			  string(it->description), "latency_us", number(it->latency_us),
+			  "residency_us", number(it->residency_us), "disabled", flag(it->disabled),
+			  "disabled_by_default", flag(it->disabled_by_default)));
 
 	(void)machine;
-	for (const struct idle_state *state = cpu->states;
-	     cpu->n_states && state < cpu->states + cpu->n_states; state++)
-		json_array_append_new(
-			states,
-			json_pack("{so so so so so so}", "name", string(state->name), "description",
-				  string(state->description), "latency_us",
-				  number(state->latency_us), "residency_us",
-				  number(state->residency_us), "disabled", flag(state->disabled),
-				  "disabled_by_default", flag(state->disabled_by_default)));
 	return json_pack("{sn so so}", "cpus", "latency_limit_us",
 			 number(limit_us == UNLIMITED ? UNKNOWN : limit_us), "states", states);
 }
@@ -267,18 +240,13 @@ static json_t *millionths(int64_t count)
 	return count > 0 ? json_real((double)count / 1e6) : json_null();
 }
 
-static json_t *limits_of(const struct power_limit *limits, size_t count)
+static json_t *limit_entry(const struct power_limit *limit)
 {
-	json_t *array = json_array();
-
-	for (const struct power_limit *limit = limits; limit < limits + count; limit++)
-		if (zone_limit_is_set(limit->limit_uw))
-			json_array_append_new(
-				array, json_pack("{so so so so}", "name", string(limit->name),
-						 "limit_w", millionths(limit->limit_uw), "window_s",
-						 millionths(limit->window_us), "max_w",
-						 millionths(limit->max_uw)));
-	return array;
+	if (!zone_limit_is_set(limit->limit_uw))
+		return NULL;
+	return json_pack("{so so so so}", "name", string(limit->name), "limit_w",
+			 millionths(limit->limit_uw), "window_s", millionths(limit->window_us),
+			 "max_w", millionths(limit->max_uw));
 }
 
 static json_t *zone_entry(const struct zone_settings *settings)
@@ -291,31 +259,26 @@ static json_t *zone_entry(const struct zone_settings *settings)
 			 zone->mmio ? "MMIO" : "powercap", "domain", domains[zone->domain],
 			 "package", number(zone->package_id), "die", number(zone->die_id),
 			 "enabled", flag(settings->enabled), "limits",
-			 limits_of(settings->limits, settings->n_limits));
+			 JSON_LIST(settings->limits, settings->n_limits, limit_entry(it)));
 }
 
-static int package_id(const struct machine *machine, int index)
+/* Where there are no zones, the package's registers stand in for one. */
+static json_t *registers_zone(const struct package_settings *package, int id)
 {
-	return machine->topology.units[SCOPE_PACKAGE][index].id;
+	if (package->limits[0].limit_uw == UNKNOWN)
+		return NULL;
+	return json_pack("{sn ss ss si sn sn so}", "zone", "interface", "MSR", "domain", "package",
+			 "package", id, "die", "enabled", "limits",
+			 JSON_LIST(package->limits, ARRAY_SIZE(package->limits), limit_entry(it)));
 }
 
 static json_t *power_limits(const struct machine *machine, const struct settings *settings)
 {
-	json_t *zones = json_array();
+	const struct unit *units = machine->topology.units[SCOPE_PACKAGE];
+	json_t *zones = JSON_LIST(settings->zones, settings->n_zones, zone_entry(it));
 
-	for (size_t i = 0; i < settings->n_zones; i++)
-		json_array_append_new(zones, zone_entry(&settings->zones[i]));
-	for (int i = 0; i < settings->n_packages && !settings->n_zones; i++) {
-		const struct package_settings *package = &settings->packages[i];
-
-		if (package->limits[0].limit_uw != UNKNOWN)
-			json_array_append_new(
-				zones,
-				json_pack("{sn ss ss si sn sn so}", "zone", "interface", "MSR",
-					  "domain", "package", "package", package_id(machine, i),
-					  "die", "enabled", "limits",
-					  limits_of(package->limits, ARRAY_SIZE(package->limits))));
-	}
+	for (int i = 0; i < settings->n_packages && !settings->n_zones; i++)
+		json_array_append_new(zones, registers_zone(&settings->packages[i], units[i].id));
 	bool is_known =
 		json_array_size(zones) && !(settings->n_zones && settings->zones_why.obstacle);
 
@@ -324,14 +287,9 @@ static json_t *power_limits(const struct machine *machine, const struct settings
 
 static json_t *steps_of(const struct package_settings *package, const struct turbo_steps *steps)
 {
-	json_t *array = json_array();
-
-	for (const struct turbo_step *step = steps->items; step < steps->items + steps->count;
-	     step++)
-		json_array_append_new(array, json_pack("{si si so}", "cores", step->cores, "ratio",
-						       step->ratio, "mhz",
-						       mhz(ratio_khz(package, step->ratio))));
-	return array;
+	return JSON_LIST(steps->items, steps->count,
+			 json_pack("{si si so}", "cores", it->cores, "ratio", it->ratio, "mhz",
+				   mhz(ratio_khz(package, it->ratio))));
 }
 
 static json_t *hwp_of(const struct hwp *hwp)
@@ -357,6 +315,8 @@ static json_t *cstates_of(const struct package_settings *package)
 
 static json_t *package_entry(const struct package_settings *package, int id)
 {
+	if (!memchr(package->raw.is_read, true, sizeof(package->raw.is_read)))
+		return NULL;
 	return json_pack("{si so so so so so so so so so so}", "package", id, "base_mhz",
 			 mhz(ratio_khz(package, package->base_ratio)), "efficient_mhz",
 			 mhz(ratio_khz(package, package->efficient_ratio)), "turbo_steps",
@@ -370,15 +330,10 @@ static json_t *package_entry(const struct package_settings *package, int id)
 
 static json_t *registers(const struct machine *machine, const struct settings *settings)
 {
-	json_t *packages = json_array();
+	const struct unit *units = machine->topology.units[SCOPE_PACKAGE];
+	json_t *packages = JSON_LIST(units, settings->n_packages,
+				     package_entry(&settings->packages[it - units], it->id));
 
-	for (int i = 0; i < settings->n_packages; i++) {
-		const struct package_settings *package = &settings->packages[i];
-
-		if (memchr(package->raw.is_read, true, sizeof(package->raw.is_read)))
-			json_array_append_new(packages,
-					      package_entry(package, package_id(machine, i)));
-	}
 	return explained(json_pack("{so}", "packages", packages), &settings->msr_why);
 }
 
@@ -446,42 +401,33 @@ static json_t *family_entry(enum family family, struct columns *columns)
 	return entry;
 }
 
-static json_t *families(struct columns *columns)
+static json_t *device_entry(const struct device *device)
 {
-	json_t *array = json_array();
+	return explained(json_pack("{ss so so so sb sb}", "device", device->id, "name",
+				   string(device->name), "bus", string(device->bus), "source",
+				   string(device->source), "integrated", device->is_integrated,
+				   "in_total", device->in_total),
+			 &device->why);
+}
+
+/* The devices and the total tell what the families have probed. */
+static void add_measurable(json_t *info, struct columns *columns)
+{
+	const struct topology *topology = columns->catalogue->topology;
+	struct text total FREED_BY(text_free) = { 0 };
+	json_t *families = json_array();
 
 	for (enum family family = FAMILY_POWER; family < N_FAMILIES; family++)
-		json_array_append_new(array, family_entry(family, columns));
-	return array;
-}
-
-static json_t *devices(const struct topology *topology)
-{
-	json_t *array = json_array();
-
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++) {
-		const struct device *device = &topology->devices[unit];
-		json_t *entry = json_pack("{ss so so so sb sb}", "device", device->id, "name",
-					  string(device->name), "bus", string(device->bus),
-					  "source", string(device->source), "integrated",
-					  device->is_integrated, "in_total", device->in_total);
-
-		json_array_append_new(array, explained(entry, &device->why));
-	}
-	return array;
-}
-
-static json_t *total(const struct columns *columns)
-{
+		json_array_append_new(families, family_entry(family, columns));
 	struct coverage coverage = coverage_of(columns, NULL);
-	struct text words = { 0 };
 
 	if (columns_built_in(columns, "total_w")->availability == AVAILABLE)
-		text_add_coverage_words(&words, &coverage);
-	json_t *value = string(text_string(&words));
-
-	text_free(&words);
-	return value;
+		text_add_coverage_words(&total, &coverage);
+	json_object_set_new(info, "families", families);
+	json_object_set_new(
+		info, "devices",
+		JSON_LIST(topology->devices, topology->count[SCOPE_DEVICE], device_entry(it)));
+	json_object_set_new(info, "total", string(text_string(&total)));
 }
 
 json_t *describe_machine(const struct settings_request *request, struct columns *columns)
@@ -490,20 +436,17 @@ json_t *describe_machine(const struct settings_request *request, struct columns 
 	struct settings settings;
 
 	settings_load(&settings, request);
-	json_t *info = json_pack(
-		"{ss so so s{so so} so so so so so so sb}", "version", PWRSTAT_VERSION, "processor",
-		processor(machine, &settings), "topology", counts(machine), "kernel", "release",
-		string(settings.kernel), "parameters", boot_parameters(settings.command_line),
-		"frequency", frequency(machine, &settings), "idle", idle(machine, &settings),
-		"latency_limit", latency_limit(request->root), "power_limits",
-		power_limits(machine, &settings), "uncore", uncores(&settings), "registers",
-		registers(machine, &settings), "energy_is_noisy",
-		machine_filters_energy(machine, request->root, !request->no_msr));
+	json_t *info = json_pack("{ss so so so so so so so so so sb}", "version", PWRSTAT_VERSION,
+				 "processor", processor(machine, &settings), "topology",
+				 counts(machine), "kernel", kernel(&settings), "frequency",
+				 frequency(machine, &settings), "idle", idle(machine, &settings),
+				 "latency_limit", latency_limit(request->root), "power_limits",
+				 power_limits(machine, &settings), "uncore",
+				 JSON_LIST(settings.uncores, settings.n_uncores, uncore_entry(it)),
+				 "registers", registers(machine, &settings), "energy_is_noisy",
+				 machine_filters_energy(machine, request->root, !request->no_msr));
 
-	/* The last two tell what the first has probed. */
-	json_object_set_new(info, "families", families(columns));
-	json_object_set_new(info, "devices", devices(&machine->topology));
-	json_object_set_new(info, "total", total(columns));
+	add_measurable(info, columns);
 	settings_free(&settings);
 	return info;
 }

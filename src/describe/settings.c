@@ -1,7 +1,6 @@
 /* The one list of a machine's settings, and their words for info, for a page and for compare. */
 #include "describe/describe.h"
 
-#include "text/json.h"
 #include "text/markup.h"
 
 enum { MOST_VARIANTS = 3, MOST_WORDS = 32 };
@@ -41,14 +40,6 @@ static void add_count(struct text *out, const json_t *counts, const char *key, c
 		text_add_item(out, ", ", "%g %s%s", count, thing, count == 1 ? "" : "s");
 }
 
-static void add_explanation(struct text *out, const json_t *part, const char *before)
-{
-	if (*describe_string(part, "cause"))
-		text_add_item(out, ", ", "%s%s", before, describe_string(part, "cause"));
-	if (*describe_string(part, "cure"))
-		text_add_format(out, "; %s", describe_string(part, "cure"));
-}
-
 /* "long_term" is "long term". */
 static void add_key_as_words(struct text *out, const char *key)
 {
@@ -56,18 +47,18 @@ static void add_key_as_words(struct text *out, const char *key)
 		text_add_char(out, (char)(*key == '_' ? ' ' : *key));
 }
 
-static void processor(struct text *out, const json_t *entry)
+static void processor(struct text *out, const json_t *entry, const char *key)
 {
-	text_add(out, *describe_string(entry, "name") ? describe_string(entry, "name") : "unnamed");
+	text_add(out, *describe_string(entry, key) ? describe_string(entry, key) : "unnamed");
 	if (number_at(entry, "family") >= 0)
 		text_add_format(out, " (family %g, model 0x%X)", number_at(entry, "family"),
 				(unsigned)number_at(entry, "model"));
 }
 
-static void topology(struct text *out, const json_t *counts)
+static void topology(struct text *out, const json_t *counts, const char *key)
 {
 	static const char *const kinds[] = { "performance", "efficient", "low_power" };
-	const json_t *cores = json_object_get(counts, "core_kinds");
+	const json_t *cores = json_object_get(counts, key);
 	int n_kinds = 0;
 
 	add_count(out, counts, "packages", "package");
@@ -84,69 +75,57 @@ static void topology(struct text *out, const json_t *counts)
 	add_count(out, counts, "cpus", "CPU");
 }
 
-static void idle_driver(struct text *out, const json_t *idle)
+static void idle_driver(struct text *out, const json_t *idle, const char *key)
 {
-	const char *driver = describe_string(idle, "driver");
+	const char *driver = describe_string(idle, key);
 	const char *governor = describe_string(idle, "governor");
 
 	if (*driver && strcmp(driver, "none") != 0)
 		text_add_format(out, *governor ? "%s, governor %s" : "%s", driver, governor);
 }
 
-static void idle_state(struct text *out, const json_t *state)
+static void idle_state(struct text *out, const json_t *state, const char *key)
 {
-	text_add_item(out, ", ", "%s%s", describe_string(state, "name"),
+	text_add_item(out, ", ", "%s%s", describe_string(state, key),
 		      json_is_true(json_object_get(state, "disabled")) ? " (disabled)" : "");
 }
 
-static void add_zone(struct text *out, const json_t *zone, bool windows)
+/* Of the zone's limits, their watts or their windows. */
+static void add_zone(struct text *out, const json_t *zone, const char *key)
 {
-	const char *key = windows ? "window_s" : "limit_w";
 	bool is_mmio = strcmp(describe_string(zone, "interface"), "MMIO") == 0;
+	bool are_windows = strcmp(key, "window_s") == 0;
 	const json_t *limit;
 
 	FOR_EACH_ENTRY(limit, json_object_get(zone, "limits")) {
-		if (number_at(limit, key) < 0)
+		double value = number_at(limit, are_windows ? key : "limit_w");
+
+		if (value < 0)
 			continue;
 		text_add_format(out, out->length ? ", " : "%s%s ", describe_string(zone, "domain"),
 				is_mmio ? " (MMIO)" : "");
-		text_add_format(out, windows ? "%.3g s " : "%.4g W ", number_at(limit, key));
+		text_add_format(out, are_windows ? "%.3g s " : "%.4g W ", value);
 		add_key_as_words(out, describe_string(limit, "name"));
 	}
 }
 
-static void power_limits(struct text *out, const json_t *zone)
+static void no_power_limits(struct text *out, const json_t *limits, const char *key)
 {
-	add_zone(out, zone, false);
-	if (out->length && json_is_false(json_object_get(zone, "enabled")))
-		text_add(out, ", off or locked");
-}
-
-static void limit_windows(struct text *out, const json_t *zone)
-{
-	add_zone(out, zone, true);
-}
-
-static void no_power_limits(struct text *out, const json_t *limits)
-{
+	const char *cause = describe_string(limits, key);
 	const json_t *zone;
 	bool has_limit = false;
 
 	FOR_EACH_ENTRY(zone, json_object_get(limits, "zones"))
 		has_limit |= count_at(zone, "limits") > 0;
-	add_explanation(out, limits, has_limit ? "others unknown: " : "unknown: ");
-	text_add(out, out->length || has_limit ? "" : "none is set");
+	if (*cause)
+		text_add_format(out, "%sunknown: %s", has_limit ? "others " : "", cause);
+	else if (!has_limit)
+		text_add(out, "none is set");
 }
 
-static void no_latency_limit(struct text *out, const json_t *limit)
+static void turbo_steps(struct text *out, const json_t *package, const char *key)
 {
-	add_explanation(out, limit, "unknown: ");
-	text_add(out, out->length || number_at(limit, "limit_us") >= 0 ? "" : "none for all CPUs");
-}
-
-static void add_turbo_steps(struct text *out, const json_t *steps)
-{
-	const json_t *step;
+	const json_t *steps = json_object_get(package, key), *step;
 
 	FOR_EACH_ENTRY(step, steps) {
 		double ratio = number_at(step, "ratio"), mhz = number_at(step, "mhz");
@@ -159,19 +138,9 @@ static void add_turbo_steps(struct text *out, const json_t *steps)
 	}
 }
 
-static void turbo_steps(struct text *out, const json_t *package)
+static void cstate_limit(struct text *out, const json_t *cstates, const char *key)
 {
-	add_turbo_steps(out, json_object_get(package, "turbo_steps"));
-}
-
-static void small_core_steps(struct text *out, const json_t *package)
-{
-	add_turbo_steps(out, json_object_get(package, "efficient_core_turbo_steps"));
-}
-
-static void cstate_limit(struct text *out, const json_t *cstates)
-{
-	const char *limit = describe_string(cstates, "limit");
+	const char *limit = describe_string(cstates, key);
 
 	if (strcmp(limit, "unlimited") == 0)
 		text_add(out, "packages may enter any state");
@@ -179,39 +148,23 @@ static void cstate_limit(struct text *out, const json_t *cstates)
 		text_add_format(out, "packages go no deeper than %s", limit);
 }
 
-static void unread_registers(struct text *out, const json_t *registers)
-{
-	add_explanation(out, registers,
-			count_at(registers, "packages") ? "not all read: " : "not read: ");
-}
-
-static void unread_device(struct text *out, const json_t *device)
-{
-	add_explanation(out, device, "unread: ");
-}
-
-static void total_with_devices(struct text *out, const json_t *info)
-{
-	text_add(out, count_at(info, "devices") ? describe_string(info, "total") : "");
-}
-
-static void plain_total(struct text *out, const json_t *info)
-{
-	text_add(out, count_at(info, "devices") ? "" : describe_string(info, "total"));
-}
-
 struct setting {
 	const char *path; /* keys joined by dots; it goes through every item of a list on its way */
 
 	/*
 	 * Its clause, with its unit; NULL for none. {} stands for the value and {KEY} for another
-	 * beside it, and the clause is left out unless they are all known.
+	 * beside it, and the clause is left out unless they are all known. One that begins with a
+	 * stop goes on from those before it, if there are any.
 	 */
 	const char *words;
 	const char *name; /* under which compare shows that it differs; NULL if it does not */
-	enum { IF_KNOWN, IF_ON, IF_OFF, IF_ALONE } shown;    /* a number is on if it is above 0 */
-	void (*add)(struct text *out, const json_t *holder); /* in place of the words */
-	const char *compared_if;                             /* a flag beside it */
+	enum { IF_KNOWN, IF_ON, IF_OFF, IF_ALONE } shown; /* a number is on if it is above 0 */
+
+	/* In place of the words. */
+	void (*add)(struct text *out, const json_t *holder, const char *key);
+	const char *compared_if; /* a flag beside it */
+	const char *with,
+		*without; /* it is left out unless the first has a value, and the second none */
 };
 
 /* It has a line for each entry of its part, and entries that come to the same words share one. */
@@ -224,6 +177,10 @@ struct topic {
 #define POLICIES "frequency.policies."
 #define PACKAGES "registers.packages."
 #define ZONES "power_limits.zones."
+#define CURE                   \
+	{                      \
+		"cure", "; {}" \
+	}
 
 // clang-format off
 static const struct topic topics[] = {
@@ -236,7 +193,7 @@ static const struct topic topics[] = {
 	{ "Kernel", "kernel.", DETAIL | SETUP, {
 		{ "release", "Linux {}", "Kernel" },
 		{ "parameters", "booted with {}", "Boot parameters" } } },
-	{ "Topology", "topology.", 0, { { "", .add = topology } } },
+	{ "Topology", "topology.", 0, { { "core_kinds", .add = topology } } },
 	{ "Topology", "topology.", DETAIL, {
 		{ "online", "online {}", "Online CPUs" },
 		{ "isolated", "isolated {}", "Isolated CPUs" } } },
@@ -246,8 +203,8 @@ static const struct topic topics[] = {
 		{ "min_mhz", "{} to {max_mhz} MHz", .shown = IF_ALONE },
 		{ "", "unknown", .shown = IF_ALONE } } },
 	{ "Clocks", "frequency.", 0, { { "turbo", "turbo is turned off", .shown = IF_OFF } } },
-	{ "Turbo", PACKAGES, DETAIL, { { "", .add = turbo_steps } } },
-	{ "E-core turbo", PACKAGES, DETAIL, { { "", .add = small_core_steps } } },
+	{ "Turbo", PACKAGES, DETAIL, { { "turbo_steps", .add = turbo_steps } } },
+	{ "E-core turbo", PACKAGES, DETAIL, { { "efficient_core_turbo_steps", .add = turbo_steps } } },
 	{ "Most efficient", PACKAGES, DETAIL, { { "efficient_mhz", "{} MHz" } } },
 	{ "cpufreq", POLICIES, SETUP, {
 		{ "driver", "{}", "Frequency driver" },
@@ -287,7 +244,9 @@ static const struct topic topics[] = {
 	{ "Latency limit", "latency_limit.", 0, {
 		{ "limit_us", "every CPU must wake within {} us" },
 		{ "device", "asked for through {}" } } },
-	{ "Latency limit", "latency_limit.", DETAIL, { { "", .add = no_latency_limit } } },
+	{ "Latency limit", "latency_limit.", DETAIL, {
+		{ "cause", "unknown: {}" }, CURE,
+		{ "", "none for all CPUs", .shown = IF_ALONE, .without = "limit_us" } } },
 	{ "Wake-up takes", "idle.policies.", DETAIL, {
 		{ "states.latency_us", "{name} {} us", .shown = IF_ON } } },
 	{ "Pays off after", "idle.policies.", DETAIL, {
@@ -304,9 +263,10 @@ static const struct topic topics[] = {
 	{ "Power limits", ZONES, SETUP, {
 		{ "limits.limit_w", .name = "Power limits, W" },
 		{ "limits.window_s", .name = "Limit windows, s" },
-		{ "enabled", .name = "Limits enabled", .add = power_limits } } },
-	{ "Power limits", "power_limits.", 0, { { "", .add = no_power_limits } } },
-	{ "Averaged over", ZONES, DETAIL, { { "", .add = limit_windows } } },
+		{ "limit_w", .add = add_zone },
+		{ "enabled", ", off or locked", "Limits enabled", IF_OFF } } },
+	{ "Power limits", "power_limits.", 0, { { "cause", .add = no_power_limits }, CURE } },
+	{ "Averaged over", ZONES, DETAIL, { { "window_s", .add = add_zone } } },
 	{ "Rating", PACKAGES, DETAIL, {
 		{ "tdp_w", "TDP {} W" },
 		{ "power_limit_locked", "limits locked", .shown = IF_ON },
@@ -318,14 +278,17 @@ static const struct topic topics[] = {
 		{ "bus", "at {}" },
 		{ "source", "from {}" },
 		{ "integrated", "energy integrated from power", .shown = IF_ON },
-		{ "", .add = unread_device } } },
-	{ "Total power", "", 0, { { "", .add = total_with_devices } } },
-	{ "Total power", "", DETAIL, { { "version", .name = "pwrstat", .add = plain_total } } },
+		{ "cause", "unread: {}" }, CURE } },
+	{ "Total power", "", 0, { { "total", "{}", .with = "devices" } } },
+	{ "Total power", "", DETAIL, {
+		{ "version", "{total}", "pwrstat", .without = "devices" } } },
 	{ "Caveat", "", 0, {
 		{ "energy_is_noisy",
 		  "the processor adds noise to its energy counts, as it does with SGX enabled",
 		  .shown = IF_ON } } },
-	{ "Registers", "registers.", DETAIL, { { "", .add = unread_registers } } },
+	{ "Registers", "registers.", DETAIL, {
+		{ "cause", "not all read: {}", .with = "packages" },
+		{ "cause", "not read: {}", .without = "packages" }, CURE } },
 };
 // clang-format on
 
@@ -354,7 +317,7 @@ static json_t *walk(const json_t *start, const char **path)
 /* Adds the value, or each in a list of values, that is known and is not there yet. */
 static void list_values(struct names *words, const json_t *value, const char *on, const char *off)
 {
-	struct text word = { 0 };
+	struct text word FREED_BY(text_free) = { 0 };
 
 	for (size_t i = 0; i < json_array_size(value) || !i; i++, text_clear(&word)) {
 		const json_t *item = json_is_array(value) ? json_array_get(value, i) : value;
@@ -369,7 +332,6 @@ static void list_values(struct names *words, const json_t *value, const char *on
 		    !names_have(words, text_string(&word)))
 			names_add(words, text_string(&word));
 	}
-	text_free(&word);
 }
 
 /* Frees the words. Returns whether there were any. */
@@ -383,6 +345,11 @@ static bool add_joined(struct text *out, struct names *words)
 	return count;
 }
 
+static bool has_value(const json_t *holder, const char *key)
+{
+	return count_at(holder, key) || number_at(holder, key) >= 0;
+}
+
 static void add_clause(struct text *out, const struct setting *setting, const json_t *holder,
 		       const char *key)
 {
@@ -392,8 +359,12 @@ static void add_clause(struct text *out, const struct setting *setting, const js
 				? json_is_true(value) || json_number_value(value) > 0
 			: setting->shown == IF_OFF ? json_is_false(value)
 						   : setting->shown == IF_KNOWN || !start;
+	bool goes_on = strchr(",;", *setting->words);
 
-	text_add(out, start ? ", " : "");
+	if ((goes_on && !start) || (setting->with && !has_value(holder, setting->with)) ||
+	    has_value(holder, setting->without))
+		return;
+	text_add(out, start && !goes_on ? ", " : "");
 	for (const char *at = setting->words; is_shown && *at; at++) {
 		struct names words = { 0 };
 
@@ -416,14 +387,14 @@ static void add_clauses(struct text *out, const struct topic *topic, const json_
 {
 	for (const struct setting *setting = topic->settings; setting->path; setting++) {
 		const char *key = setting->path;
-		json_t *holders = walk(entry, &key), *holder;
+		json_auto_t *holders = walk(entry, &key);
+		json_t *holder;
 
 		FOR_EACH_ENTRY(holder, holders)
 			if (setting->add)
-				setting->add(out, holder);
+				setting->add(out, holder, key);
 			else if (setting->words)
 				add_clause(out, setting, holder, key);
-		json_decref(holders);
 	}
 }
 
@@ -455,7 +426,9 @@ static void add_topic(struct doc *doc, const struct topic *topic, const json_t *
 		      enum describe_extent extent)
 {
 	const char *part = topic->part, *words;
-	json_t *entries = walk(info, &part), *variants = json_object(), *entry, *alike;
+	json_auto_t *entries = walk(info, &part);
+	json_auto_t *variants = json_object();
+	json_t *entry, *alike;
 	size_t shown = 0;
 
 	FOR_EACH_ENTRY(entry, entries) {
@@ -478,8 +451,6 @@ static void add_topic(struct doc *doc, const struct topic *topic, const json_t *
 		if (is_last)
 			break;
 	}
-	json_decref(entries);
-	json_decref(variants);
 }
 
 void describe_add_settings(struct doc *doc, const json_t *info, enum describe_extent extent)
@@ -495,21 +466,18 @@ static json_t *compared_value(const json_t *info, const struct topic *topic,
 {
 	struct phrase whole_path = phrase("%s%s", topic->part, setting->path);
 	const char *path = whole_path.text, *flag = setting->compared_if;
-	json_t *holders = walk(info, &path), *holder;
+	json_auto_t *holders = walk(info, &path);
+	json_t *holder;
 	bool is_unknown = json_is_null(json_object_get(json_array_get(holders, 0), path));
 	struct names words = { 0 };
-	struct text joined = { 0 };
+	struct text joined FREED_BY(text_free) = { 0 };
 
 	FOR_EACH_ENTRY(holder, holders)
 		if (!flag || json_is_true(json_object_get(holder, flag)))
 			list_values(&words, json_object_get(holder, path), "yes", "no");
 	if (!add_joined(&joined, &words))
 		text_add(&joined, is_unknown ? "unknown" : "none");
-	json_t *value = document_string(json_is_object(info) ? text_string(&joined) : NULL);
-
-	json_decref(holders);
-	text_free(&joined);
-	return value;
+	return document_string(json_is_object(info) ? text_string(&joined) : NULL);
 }
 
 json_t *describe_compared(const json_t *info)

@@ -1,7 +1,6 @@
 /* Which of pwrstat's columns turbostat would print, and in what order. */
 #include "app/say.h"
 #include "column/addition.h"
-#include "machine/machine.h"
 #include "machine/model.h"
 #include "turbostat/front_end.h"
 
@@ -25,9 +24,10 @@ static const char *const order[N_ROW_BLOCKS] = {
 static const enum scope block_scopes[N_ROW_BLOCKS] = { SCOPE_CPU, SCOPE_CORE, SCOPE_PACKAGE,
 						       SCOPE_SYSTEM };
 
-static const char *const off_by_default[] = { "usec",   "Time_Of_Day_Seconds",
-					      "APIC",   "X2APIC",
-					      "Module", "cpuidle" };
+/* These are off by default. */
+static const char *const first_steps[] = { "-usec",   "-Time_Of_Day_Seconds",
+					   "-APIC",   "-X2APIC",
+					   "-Module", "-cpuidle" };
 
 /* turbostat takes these names. It never prints the first three, and pwrstat none of them. */
 #define NEVER_PRINTED "@(ThreadC|CoreCnt|PkgCnt|L2MRPS|L2%hit|LLCkRPS|CPU%c1e|Die%c6)"
@@ -35,25 +35,20 @@ static const char *const off_by_default[] = { "usec",   "Time_Of_Day_Seconds",
 struct place {
 	struct column *column;
 	enum turbostat_block block;
-	bool is_selected, was_named;
+	bool is_hidden, was_named;
 };
 
 struct chooser {
 	struct turbostat *turbostat;
-	struct session *session;
+	struct columns *columns;
 	struct place *places;
 	size_t n_places;
 };
 
-static void add_place(struct chooser *chooser, struct column *column, enum turbostat_block block)
-{
-	*APPEND(chooser->places, chooser->n_places) = (struct place){ column, block, true, false };
-}
-
 /* Last given, first printed; and registers and files before perf events. */
 static void place_added(struct chooser *chooser, enum turbostat_block block)
 {
-	struct columns *columns = &chooser->session->meter.columns;
+	struct columns *columns = chooser->columns;
 
 	for (int perf = false; perf <= true; perf++) {
 		for (size_t i = columns->count; i-- > 0;) {
@@ -62,7 +57,7 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 			if (column_has(column, COLUMN_ADDED) &&
 			    column->def->scope == block_scopes[block] &&
 			    (addition_origin(columns, column)->kind == ORIGIN_PERF) == perf)
-				add_place(chooser, column, block);
+				PUSH(chooser->places, chooser->n_places, { column, block });
 		}
 	}
 }
@@ -71,23 +66,21 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 static void place_def(struct chooser *chooser, const char *name, const char *variant,
 		      enum turbostat_block block)
 {
-	const struct columns *columns = &chooser->session->meter.columns;
-
-	for (size_t i = 0; i < columns->count; i++)
-		if (strcmp(columns->items[i]->def->name, name) == 0 &&
-		    (!variant || strcmp(columns->items[i]->variant, variant) == 0))
-			add_place(chooser, columns->items[i], block);
+	for (EACH(column, chooser->columns->items, chooser->columns->count))
+		if (strcmp((*column)->def->name, name) == 0 &&
+		    (!variant || strcmp((*column)->variant, variant) == 0))
+			PUSH(chooser->places, chooser->n_places, { *column, block });
 }
 
 static void place_idle_counts(struct chooser *chooser)
 {
-	const struct columns *columns = &chooser->session->meter.columns;
+	const struct columns *columns = chooser->columns;
 
 	for (size_t i = 0, depth = 0; i < columns->count; i++) {
 		if (strcmp(columns->items[i]->def->name, "STATE") != 0)
 			continue;
 		place_def(chooser, "STATE-", columns->items[i]->variant, BLOCK_OF_CPU);
-		add_place(chooser, columns->items[i], BLOCK_OF_CPU);
+		PUSH(chooser->places, chooser->n_places, { columns->items[i], BLOCK_OF_CPU });
 		/* turbostat has no such column for the shallowest state. */
 		if (depth++)
 			place_def(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
@@ -96,33 +89,32 @@ static void place_idle_counts(struct chooser *chooser)
 
 static void place_block(struct chooser *chooser, enum turbostat_block block)
 {
-	struct names names = { 0 };
+	struct names names FREED_BY(names_free) = { 0 };
 
 	names_split(&names, order[block], " ");
-	for (size_t i = 0; i < names.count; i++) {
+	for (size_t i = 0; i < names.count; i++)
 		if (strcmp(names.items[i], "ADDED") == 0)
 			place_added(chooser, block);
 		else if (strcmp(names.items[i], "STATE") == 0)
 			place_idle_counts(chooser);
 		else
 			place_def(chooser, names.items[i], NULL, block);
-	}
-	names_free(&names);
 }
 
 /*
  * Returns whether the word is one of turbostat's. Module is not among "all": Telegraf, which asks
  * for that, would lose each summary row to its "-".
  */
-static bool take_step(struct chooser *chooser, enum step_action action, const char *word)
+static bool take_step(struct chooser *chooser, const char *step)
 {
-	struct selection members = { 0 };
-	bool is_category = selection_add_word(&members, &chooser->session->meter.columns,
+	struct selection members FREED_BY(selection_free) = { 0 };
+	const char *word = step + 1;
+	bool is_category = selection_add_word(&members, chooser->columns,
 					      strcasecmp(word, "UncMHz") == 0 ? "uncore" : word);
 	bool is_known = is_category ||
 			fnmatch(NEVER_PRINTED, word, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ||
 			(members.count && members.items[0]->def->could_be);
-	bool adds_all = action == STEP_ADD && strcasecmp(word, "all") == 0;
+	bool adds_all = *step == '+' && strcasecmp(word, "all") == 0;
 
 	for (size_t i = 0; i < chooser->n_places; i++) {
 		struct place *place = &chooser->places[i];
@@ -132,12 +124,11 @@ static bool take_step(struct chooser *chooser, enum step_action action, const ch
 		    (adds_all && strcmp(place->column->def->name, "Module") == 0))
 			continue;
 		is_known = true;
-		place->is_selected = action == STEP_ADD || column_has(place->column, COLUMN_ADDED);
-		place->was_named = action == STEP_ADD && (place->was_named || !is_category);
-		if (by_paired && action == STEP_ADD && place->column->def->unit == UNIT_WATT)
+		place->is_hidden = *step == '-' && !column_has(place->column, COLUMN_ADDED);
+		place->was_named = *step == '+' && (place->was_named || !is_category);
+		if (by_paired && *step == '+' && place->column->def->unit == UNIT_WATT)
 			chooser->turbostat->options.column_request.joules = true;
 	}
-	selection_free(&members);
 	return is_known;
 }
 
@@ -146,7 +137,7 @@ static int refuse(struct chooser *chooser, char *word)
 	struct column_request column_request = { .show = { &word, 1 } };
 	struct reason why;
 
-	if (column_request_check(&column_request, &chooser->session->meter.columns, &why) < 0)
+	if (column_request_check(&column_request, chooser->columns, &why) < 0)
 		say("%s; --list shows them all", why.cause);
 	else
 		say("'%.64s' is not one of turbostat's columns; pwrstat itself shows it", word);
@@ -170,13 +161,12 @@ static bool ids_vary(const struct session *session, enum id_kind kind, enum scop
 }
 
 /* PerfSpect knows a header by its first word, and not by L3. */
-static bool is_telling(const struct chooser *chooser, const struct place *place)
+static bool is_telling(const struct turbostat *turbostat, const struct column *column)
 {
-	const struct session *session = chooser->session;
-	const struct turbostat *turbostat = chooser->turbostat;
-	const char *name = place->column->name;
+	const struct session *session = turbostat->session;
+	const char *name = column->name;
 
-	if (!(place->column->def->categories & CATEGORY_TOPOLOGY))
+	if (!(column->def->categories & CATEGORY_TOPOLOGY))
 		return true;
 	if (turbostat->summary_only)
 		return false;
@@ -185,7 +175,7 @@ static bool is_telling(const struct chooser *chooser, const struct place *place)
 	if (strcmp(name, "Die") == 0)
 		return ids_vary(session, ID_DIE, SCOPE_SYSTEM);
 	if (strcmp(name, "L3") == 0)
-		return (turbostat->settings.columns.count || turbostat->has_shown) &&
+		return (turbostat->columns.count || turbostat->has_shown) &&
 		       ids_vary(session, ID_L3, SCOPE_SYSTEM);
 	if (strcmp(name, "Node") == 0)
 		return ids_vary(session, ID_NODE, SCOPE_PACKAGE);
@@ -205,48 +195,44 @@ static bool is_foreign_state(const struct machine *machine, const struct column 
 	};
 	unsigned traits = model_of(&machine->identity).traits;
 
-	for (size_t i = 0; traits && i < ARRAY_SIZE(states); i++)
-		if (strcmp(column->def->name, states[i].name) == 0)
-			return !(traits & states[i].trait);
-	return false;
+	return traits &&
+	       FIND_ROW(states, strcmp(column->def->name, it->name) == 0 && !(traits & it->trait));
 }
 
-static void adopt(struct chooser *chooser, const struct place *place)
+static void adopt(struct turbostat *turbostat, const struct place *place)
 {
-	struct turbostat *turbostat = chooser->turbostat;
 	struct column *column = place->column;
 
-	if (!place->is_selected || !is_telling(chooser, place) ||
-	    is_foreign_state(&chooser->session->meter.machine, column))
+	if (place->is_hidden || !is_telling(turbostat, column) ||
+	    is_foreign_state(&turbostat->session->meter.machine, column))
 		return;
 	if (turbostat->options.column_request.joules && column->paired)
 		column = column->paired;
 	if (place->was_named || column_has(column, COLUMN_ADDED))
 		selection_add(&turbostat->named, column);
-	if (column_probe(column, &chooser->session->meter.catalogue) != AVAILABLE ||
+	if (column_probe(column, &turbostat->session->meter.catalogue) != AVAILABLE ||
 	    (column->paired && column->scope != block_scopes[place->block]))
 		return;
 	if (strcmp(column->def->name, "CoreThr") == 0)
 		column->combine = COMBINE_MAX;
-	selection_add(&turbostat->settings.columns, column);
+	selection_add(&turbostat->columns, column);
 }
 
-int turbostat_choose(struct turbostat *turbostat, struct session *session)
+int turbostat_choose(struct turbostat *turbostat)
 {
-	struct chooser chooser = { turbostat, session };
-	struct turbostat_settings *settings = &turbostat->settings;
+	struct chooser chooser = { turbostat, &turbostat->session->meter.columns };
 	int status = STATUS_OK;
 
 	for (enum turbostat_block block = 0; block < N_ROW_BLOCKS; block++)
 		place_block(&chooser, block);
-	for (size_t i = 0; i < ARRAY_SIZE(off_by_default); i++)
-		take_step(&chooser, STEP_REMOVE, off_by_default[i]);
-	for (size_t i = 0; i < turbostat->n_steps && status == STATUS_OK; i++)
-		if (!take_step(&chooser, turbostat->steps[i].action, turbostat->steps[i].word))
-			status = refuse(&chooser, turbostat->steps[i].word);
+	for (size_t i = 0; i < ARRAY_SIZE(first_steps); i++)
+		take_step(&chooser, first_steps[i]);
+	for (size_t i = 0; i < turbostat->steps.count && status == STATUS_OK; i++)
+		if (!take_step(&chooser, turbostat->steps.items[i]))
+			status = refuse(&chooser, turbostat->steps.items[i] + 1);
 	for (size_t i = 0; i < chooser.n_places && status == STATUS_OK; i++) {
-		adopt(&chooser, &chooser.places[i]);
-		settings->block_end[chooser.places[i].block] = settings->columns.count;
+		adopt(turbostat, &chooser.places[i]);
+		turbostat->block_end[chooser.places[i].block] = turbostat->columns.count;
 	}
 	free(chooser.places);
 	return status;

@@ -16,41 +16,32 @@ enum turbostat_block {
 	N_ROW_BLOCKS
 };
 
-struct turbostat_settings {
-	struct selection columns;       /* block by block */
-	size_t block_end[N_ROW_BLOCKS]; /* how many columns there are up to each block's end */
-
-	/* Only rows that reach this block are printed. */
-	enum turbostat_block shortest_row;
-	uint64_t header_period; /* with the summary alone, in tables; 0 for just one header */
-	struct text preamble;   /* what a file starts with */
-};
-
 extern const struct format turbostat_format;
 
 #define TURBOSTAT_VERSION_LINE "turbostat version 2026.04.21 - pwrstat " PWRSTAT_VERSION "\n"
 
 enum { TURBOSTAT_BAD_INTERVAL = 2, TURBOSTAT_BAD_COLUMN = 234, TURBOSTAT_BAD_NUMBER = 255 };
 
-/* --show, --hide and --enable act from left to right, one word at a time. */
-struct turbostat_step {
-	enum step_action { STEP_CLEAR, STEP_ADD, STEP_REMOVE } action;
-	char *word;
-};
-
 struct turbostat {
 	struct options options;
-	struct turbostat_settings settings;
-	struct turbostat_step *steps;
-	size_t n_steps;
+	struct session *session;
+
+	/* The words of --show, --hide and --enable, each after '+' or '-'. They act in this order.
+	 */
+	struct names steps;
 	bool has_shown, has_debugged, summary_only, dump;
-	struct selection named; /* by name rather than by category, and not hidden again */
+	enum turbostat_block shortest_row; /* only rows that reach this block are printed */
+	uint64_t header_period; /* with the summary alone, in tables; 0 for just one header */
+
+	struct selection columns;       /* block by block */
+	size_t block_end[N_ROW_BLOCKS]; /* how many columns there are up to each block's end */
+	struct selection named;         /* by name rather than by category, and not hidden again */
+	struct text preamble;           /* what a file starts with */
 };
 
 extern const struct option_row turbostat_option_rows[];
 
-void turbostat_free(void *options);
 void turbostat_add_help(struct text *out);
 
-/* Fills in the settings' columns: those selected that the machine has, in turbostat's order. */
-int turbostat_choose(struct turbostat *turbostat, struct session *session);
+/* Fills in the columns: those selected that the machine has, in turbostat's order. */
+int turbostat_choose(struct turbostat *turbostat);

@@ -1,24 +1,20 @@
 /* turbostat's options. Long ones take one dash or two, and may be cut to any unique prefix. */
 #include "base/parse.h"
-#include "base/units.h"
+#include "text/markup.h"
 #include "turbostat/front_end.h"
 
 #include <strings.h>
 
 enum { MAX_STEPS = 1024, MAX_TJMAX_C = 255 };
 
-static const char *add_steps(struct turbostat *turbostat, enum step_action action, const char *list)
+static const char *add_steps(struct turbostat *turbostat, char sign, const char *list)
 {
-	struct names words = { 0 };
+	struct names words FREED_BY(names_free) = { 0 };
 
 	names_split(&words, list, ", \t\r\n");
 	for (size_t i = 0; i < words.count; i++)
-		*APPEND(turbostat->steps, turbostat->n_steps) =
-			(struct turbostat_step){ action, alloc_string(words.items[i]) };
-	bool is_empty = !words.count;
-
-	names_free(&words);
-	return is_empty || turbostat->n_steps > MAX_STEPS ? "from 1 to 1024 names" : NULL;
+		names_add_format(&turbostat->steps, "%c%s", sign, words.items[i]);
+	return !words.count || turbostat->steps.count > MAX_STEPS ? "from 1 to 1024 names" : NULL;
 }
 
 static OPTION_TAKER(take_nothing)
@@ -28,12 +24,12 @@ static OPTION_TAKER(take_nothing)
 
 static OPTION_TAKER(take_enable)
 {
-	return add_steps(options, STEP_ADD, value);
+	return add_steps(options, '+', value);
 }
 
 static OPTION_TAKER(take_hide)
 {
-	return add_steps(options, STEP_REMOVE, value);
+	return add_steps(options, '-', value);
 }
 
 static OPTION_TAKER(take_show)
@@ -41,9 +37,9 @@ static OPTION_TAKER(take_show)
 	struct turbostat *turbostat = options;
 
 	if (!turbostat->has_shown)
-		add_steps(turbostat, STEP_CLEAR, "all");
+		add_steps(turbostat, '-', "all");
 	turbostat->has_shown = true;
-	return add_steps(turbostat, STEP_ADD, value);
+	return add_steps(turbostat, '+', value);
 }
 
 static OPTION_TAKER(take_debug)
@@ -52,17 +48,13 @@ static OPTION_TAKER(take_debug)
 
 	turbostat->options.debug = turbostat->has_debugged;
 	turbostat->has_debugged = true;
-	add_steps(turbostat, STEP_ADD, "all");
-	return NULL;
+	return add_steps(turbostat, '+', "all");
 }
 
 static OPTION_TAKER(take_listing)
 {
-	struct turbostat *turbostat = options;
-
-	turbostat->options.list = true;
-	add_steps(turbostat, STEP_ADD, "all");
-	return NULL;
+	*(bool *)field = true;
+	return add_steps(options, '+', "all");
 }
 
 static OPTION_TAKER(take_dump)
@@ -83,9 +75,8 @@ static OPTION_TAKER(take_out)
 static OPTION_TAKER(take_cpus)
 {
 	struct cpuset cpus;
-	struct turbostat *turbostat = options;
-	struct options *shared = options;
-	enum turbostat_block *shortest = &turbostat->settings.shortest_row;
+	enum turbostat_block *shortest = &((struct turbostat *)options)->shortest_row;
+	const char **list = field;
 
 	if (strcasecmp(value, "package") == 0)
 		*shortest = BLOCK_OF_PACKAGE;
@@ -94,8 +85,8 @@ static OPTION_TAKER(take_cpus)
 	else if (cpuset_parse_list(&cpus, value) < 0 || cpuset_next(&cpus, 0) < 0)
 		return "core, package, or a list of CPUs such as 0-3,8";
 	else
-		shared->cpu_list = value;
-	return shared->cpu_list && *shortest != BLOCK_OF_CPU ? "a list or a level, not both" : NULL;
+		*list = value;
+	return *list && *shortest != BLOCK_OF_CPU ? "a list or a level, not both" : NULL;
 }
 
 static OPTION_TAKER(take_period)
@@ -133,14 +124,14 @@ static OPTION_TAKER(take_tjmax)
 const struct option_row turbostat_option_rows[] = {
 	{ "add", 0, "SPEC", take_another, AT(options.added),
 	  "one more column, from an MSR, a file or a perf event" },
-	{ "cpu", 'c', "SET", take_cpus, 0, "only these CPUs; or each core's or package's first row",
-	  .refusal = TURBOSTAT_BAD_NUMBER },
+	{ "cpu", 'c', "SET", take_cpus, AT(options.cpu_list),
+	  "only these CPUs; or each core's or package's first row", .refusal = TURBOSTAT_BAD_NUMBER },
 	{ "debug", 'd', NULL, take_debug, 0, "every column; twice: each perf event too" },
 	{ "Dump", 'D', NULL, take_dump, 0, "print the raw counts once" },
 	{ "enable", 'e', "LIST", take_enable, 0, "these columns or categories too",
 	  .refusal = TURBOSTAT_BAD_COLUMN },
 	{ "force", 0, NULL, take_nothing, 0, "has no effect: no processor is refused" },
-	{ "header_iterations", 'N', "N", take_count, AT(settings.header_period),
+	{ "header_iterations", 'N', "N", take_count, AT(header_period),
 	  "with --Summary, repeat the header every N rows", .refusal = TURBOSTAT_BAD_NUMBER },
 	{ "help", 'h', NULL, take_flag, AT(options.help), "show this help" },
 	{ "hide", 0, "LIST", take_hide, 0, "leave these columns out", .refusal = TURBOSTAT_BAD_COLUMN },
@@ -148,7 +139,7 @@ const struct option_row turbostat_option_rows[] = {
 	  "the time between tables; 5 by default",
 	  .refusal = TURBOSTAT_BAD_INTERVAL },
 	{ "Joules", 'J', NULL, take_flag, AT(options.column_request.joules), "energy in place of power" },
-	{ "list", 0, NULL, take_listing, 0, "list this machine's columns" },
+	{ "list", 0, NULL, take_listing, AT(options.list), "list this machine's columns" },
 	{ "no-msr", 'M', NULL, take_flag, AT(options.no_msr), "read no MSR through /dev/cpu" },
 	{ "no-perf", 'P', NULL, take_flag, AT(options.no_perf), "open no perf event" },
 	{ "num_iterations", 'n', "N", take_count, AT(options.count), "stop after N tables",
@@ -181,27 +172,11 @@ void turbostat_add_help(struct text *out)
 		 "  pwrstat --turbostat -q -S -s PkgWatt,Busy%   two columns, for the machine\n"
 		 "  pwrstat --turbostat -q -J make               the joules of a command\n"
 		 "\nOptions:\n");
-	for (const struct option_row *row = turbostat_option_rows; row->name; row++) {
-		char *term = alloc_format("--%s %s", row->name, row->argument ? row->argument : "");
-
-		if (row->help && row->letter)
-			text_add_format(out, "  -%c, %-21s %s\n", row->letter, term, row->help);
-		else if (row->help)
-			text_add_format(out, "      %-21s %s\n", term, row->help);
-		free(term);
-	}
+	for (const struct option_row *row = turbostat_option_rows; row->help; row++)
+		text_add_format(
+			out, "  %-3s %-21s %s\n",
+			row->letter ? phrase("-%c,", row->letter).text : "",
+			phrase("--%s %s", row->name, row->argument ? row->argument : "").text,
+			row->help);
 	text_add(out, "\nThis is pwrstat, standing in for turbostat: see pwrstat-turbostat(7).\n");
-}
-
-void turbostat_free(void *options)
-{
-	struct turbostat *turbostat = options;
-
-	for (size_t i = 0; i < turbostat->n_steps; i++)
-		free(turbostat->steps[i].word);
-	free(turbostat->steps);
-	selection_free(&turbostat->named);
-	selection_free(&turbostat->settings.columns);
-	text_free(&turbostat->settings.preamble);
-	names_free(&turbostat->options.out_paths);
 }

@@ -1,8 +1,6 @@
 /* Lays out turbostat's tab-separated tables. The front end chooses the columns. */
 #include "turbostat/front_end.h"
 
-#include "base/units.h"
-
 #include <inttypes.h>
 
 /* How a column is printed, worked out once. */
@@ -14,10 +12,8 @@ struct style {
 
 struct tables {
 	struct style *styles;
-	const struct turbostat_settings *settings;
-	bool spans_command;
+	const struct turbostat *settings;
 	struct rows rows;
-	struct text header;
 	uint64_t n_printed;
 
 	int n_cpus;     /* when the order was made */
@@ -27,8 +23,7 @@ struct tables {
 
 static void select_columns(struct output_config *config)
 {
-	const struct turbostat_settings *settings =
-		&((const struct turbostat *)config->options)->settings;
+	const struct turbostat *settings = (const struct turbostat *)config->options;
 
 	for (size_t i = 0; i < settings->columns.count; i++)
 		selection_add(&config->selection, settings->columns.items[i]);
@@ -53,18 +48,14 @@ static void open_tables(void *state, const struct output_config *config)
 	struct tables *tables = state;
 	const struct topology *topology = &config->run->machine->topology;
 
-	tables->settings = &((const struct turbostat *)config->options)->settings;
-	tables->spans_command = config->run->command;
+	tables->settings = (const struct turbostat *)config->options;
 	rows_init(&tables->rows, topology, &config->selection,
 		  tables->settings->shortest_row == BLOCK_OF_SUMMARY ? SCOPE_SYSTEM : SCOPE_CPU);
 	tables->order = ALLOC(int, topology->capacity[SCOPE_CPU]);
 	tables->was_seen = ALLOC(bool, topology->capacity[SCOPE_CPU]);
 	tables->styles = ALLOC(struct style, config->selection.count);
-	for (size_t i = 0; i < config->selection.count; i++) {
+	for (size_t i = 0; i < config->selection.count; i++)
 		tables->styles[i] = style_of(config->selection.items[i]);
-		text_add(&tables->header, config->selection.items[i]->name);
-		text_add_char(&tables->header, i + 1 < config->selection.count ? '\t' : '\n');
-	}
 }
 
 static void close_tables(void *state)
@@ -72,7 +63,6 @@ static void close_tables(void *state)
 	struct tables *tables = state;
 
 	rows_free(&tables->rows);
-	text_free(&tables->header);
 	free(tables->styles);
 	free(tables->order);
 	free(tables->was_seen);
@@ -202,11 +192,16 @@ static void add_table(struct text *out, struct tables *tables, const struct inte
 {
 	bool has_rows = tables->settings->shortest_row != BLOCK_OF_SUMMARY;
 	uint64_t period = tables->settings->header_period;
+	bool has_header =
+		has_rows || (period ? tables->n_printed % period : tables->n_printed) == 0;
+	const struct selection *columns = &tables->settings->columns;
 
-	if (!tables->rows.columns.count)
+	if (!columns->count)
 		return;
-	if (has_rows || !tables->n_printed || (period && tables->n_printed % period == 0))
-		text_add_bytes(out, tables->header.bytes, tables->header.length);
+	for (size_t i = 0; has_header && i < columns->count; i++) {
+		text_add(out, columns->items[i]->name);
+		text_add_char(out, i + 1 < columns->count ? '\t' : '\n');
+	}
 	tables->n_printed++;
 	rows_fill(&tables->rows, interval);
 	add_summary(out, tables, interval);
@@ -228,7 +223,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 	struct tables *tables = state;
 
 	(void)so_far;
-	if (!tables->spans_command)
+	if (!tables->settings->options.command)
 		add_table(out, tables, interval);
 }
 
@@ -236,7 +231,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct tables *tables = state;
 
-	if (!tables->spans_command)
+	if (!tables->settings->options.command)
 		return;
 	text_add_fixed(out, to_seconds(totals->all.length_ns), 6, 0);
 	text_add(out, " sec\n");

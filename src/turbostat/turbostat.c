@@ -6,35 +6,27 @@
 #include "app/outputs.h"
 #include "app/reports.h"
 #include "app/say.h"
-#include "app/userfile.h"
-#include "base/units.h"
 #include "column/addition.h"
-#include "machine/settings.h"
+#include "text/markup.h"
 #include "turbostat/front_end.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <unistd.h>
 
 static void add_identity(struct text *out, const struct machine *machine)
 {
-	static const struct {
-		enum feature feature;
-		const char *name;
-	} flags[] = { { FEATURE_APERF, "APERF" },
-		      { FEATURE_TURBO, "TURBO" },
-		      { FEATURE_CORE_SENSOR, "DTS" },
-		      { FEATURE_PACKAGE_SENSOR, "PTM" },
-		      { FEATURE_HWP, "HWP" } };
+	static const char *const names[] = { "APERF", "TURBO", "DTS", "PTM", "HWP" };
+	static const enum feature features[] = { FEATURE_APERF, FEATURE_TURBO, FEATURE_CORE_SENSOR,
+						 FEATURE_PACKAGE_SENSOR, FEATURE_HWP };
 	const struct identity *id = &machine->identity;
 
 	if (id->maker == MAKER_OTHER)
 		return;
 	text_add_format(out, "CPUID(1): family:model:stepping 0x%x:%x:%x (%d:%d:%d)\nCPUID(6):",
 			id->family, id->model, id->stepping, id->family, id->model, id->stepping);
-	for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		text_add_format(out, "%s %s%s", i ? "," : "",
-				machine_has(machine, flags[i].feature) ? "" : "No-", flags[i].name);
+				id->features & features[i] ? "" : "No-", names[i]);
 	text_add_char(out, '\n');
 }
 
@@ -45,12 +37,13 @@ static void add_register(struct text *out, const struct package_settings *packag
 			package->raw.value[msr]);
 }
 
-static void add_ratio(struct text *out, const struct package_settings *package, int64_t ratio)
+static void add_ratio(struct text *out, const struct package_settings *package, int64_t ratio,
+		      const char *words)
 {
 	double bus_mhz = (double)package->bus_khz / 1e3;
 
-	text_add_format(out, "\n%d * %.1f = %.1f MHz ", (int)ratio, bus_mhz,
-			(double)ratio * bus_mhz);
+	text_add_format(out, "\n%d * %.1f = %.1f MHz %s", (int)ratio, bus_mhz,
+			(double)ratio * bus_mhz, words);
 }
 
 static void add_turbo(struct text *out, const struct package_settings *package, const char *name,
@@ -59,10 +52,9 @@ static void add_turbo(struct text *out, const struct package_settings *package, 
 	if (!steps->count)
 		return;
 	add_register(out, package, name, msr);
-	for (size_t i = steps->count; i-- > 0;) {
-		add_ratio(out, package, steps->items[i].ratio);
-		text_add_format(out, "max turbo %d active cores", steps->items[i].cores);
-	}
+	for (size_t i = steps->count; i-- > 0;)
+		add_ratio(out, package, steps->items[i].ratio,
+			  phrase("max turbo %d active cores", steps->items[i].cores).text);
 	text_add_char(out, '\n');
 }
 
@@ -71,12 +63,9 @@ static void add_clocks(struct text *out, const struct package_settings *package)
 	if (package->bus_khz == UNKNOWN || package->base_ratio == UNKNOWN)
 		return;
 	add_register(out, package, "MSR_PLATFORM_INFO", PLATFORM_INFO);
-	if (package->efficient_ratio != UNKNOWN) {
-		add_ratio(out, package, package->efficient_ratio);
-		text_add(out, "max efficiency frequency");
-	}
-	add_ratio(out, package, package->base_ratio);
-	text_add(out, "base frequency\n");
+	if (package->efficient_ratio != UNKNOWN)
+		add_ratio(out, package, package->efficient_ratio, "max efficiency frequency");
+	add_ratio(out, package, package->base_ratio, "base frequency\n");
 	add_turbo(out, package, "MSR_TURBO_RATIO_LIMIT", TURBO_RATIOS, &package->turbo);
 	add_turbo(out, package, "MSR_SECONDARY_TURBO_RATIO_LIMIT", TURBO_RATIOS_SMALL,
 		  &package->small_core_turbo);
@@ -104,58 +93,50 @@ static void add_rated_power(struct text *out, const struct package_settings *pac
 static void add_preamble(struct text *out, struct session *session)
 {
 	struct settings_request request = session_settings_request(session);
-	struct settings settings = { 0 };
-	bool is_first = true;
+	struct settings settings FREED_BY(settings_free) = { 0 };
+	int n_read = 0;
 
 	text_add(out, TURBOSTAT_VERSION_LINE);
 	add_identity(out, &session->meter.machine);
 	settings_load_msrs(&settings, &request);
-	for (int i = 0; i < settings.n_packages; i++) {
-		if (settings.packages[i].cpu_number < 0)
+	for (EACH(package, settings.packages, settings.n_packages)) {
+		if (package->cpu_number < 0)
 			continue;
-		if (is_first)
-			add_clocks(out, &settings.packages[i]);
-		is_first = false;
-		add_rated_power(out, &settings.packages[i]);
+		if (!n_read++)
+			add_clocks(out, package);
+		add_rated_power(out, package);
 	}
-	settings_free(&settings);
 }
 
-/* Writes the text to the file of --out, or else to standard output, and frees it. */
-static int put(struct session *session, struct text *text)
+/* Writes the preamble to the file of --out, or else to standard output. */
+static int put(struct turbostat *turbostat)
 {
-	struct options options = *session->options;
-	struct reports reports = { 0 };
+	struct reports reports FREED_BY(reports_close) = { 0 };
 
-	options.command = NULL;
-	privilege_drop(&session->privilege, false);
-	int status = reports_open(&reports, &options, NULL);
+	turbostat->options.command = NULL;
+	privilege_drop(&turbostat->session->privilege, false);
+	int status = reports_open(&reports, &turbostat->options, NULL);
 
-	if (status == STATUS_OK)
-		status = reports_write(&reports, NULL, NULL, text_string(text));
-	reports_close(&reports);
-	text_free(text);
-	return status;
+	return status ? status
+		      : reports_write(&reports, NULL, NULL, text_string(&turbostat->preamble));
 }
 
-static int list_columns(const struct selection *columns, struct session *session)
+static int list_columns(struct turbostat *turbostat)
 {
-	struct text out = { 0 };
-
-	for (size_t i = 0; i < columns->count; i++)
-		text_add_format(&out, "%s%s", i ? "," : "", columns->items[i]->name);
-	text_add_char(&out, '\n');
-	return put(session, &out);
+	for (EACH(column, turbostat->columns.items, turbostat->columns.count))
+		text_add_item(&turbostat->preamble, ",", "%s", (*column)->name);
+	text_add_char(&turbostat->preamble, '\n');
+	return put(turbostat);
 }
 
 /* For --Dump: the wanted counters as they stand. */
-static int dump_counts(struct turbostat_settings *settings, struct session *session)
+static int dump_counts(struct turbostat *turbostat, struct session *session)
 {
 	struct catalogue *catalogue = &session->meter.catalogue;
 	const struct topology *topology = catalogue->topology;
-	struct text *out = &settings->preamble;
+	struct text *out = &turbostat->preamble;
 
-	selection_want(&settings->columns, catalogue);
+	selection_want(&turbostat->columns, catalogue);
 	int status = session_start(session, false);
 
 	if (status != STATUS_OK)
@@ -177,7 +158,7 @@ static int dump_counts(struct turbostat_settings *settings, struct session *sess
 		}
 	}
 	free(snapshot);
-	return put(session, out);
+	return put(turbostat);
 }
 
 /*
@@ -193,13 +174,11 @@ static int explain_named(const struct turbostat *turbostat, const struct session
 		bool is_added = column_has(column, COLUMN_ADDED);
 
 		if (column->availability == AVAILABLE ||
-		    (turbostat->options.quiet && turbostat->settings.columns.count && !is_added &&
+		    (turbostat->options.quiet && turbostat->columns.count && !is_added &&
 		     column->why->obstacle != OBSTACLE_DENIED))
 			continue;
-		say("%s cannot be measured: %s%s%s", column->name, column->why->cause,
-		    column->why->cure[0] ? "; " : "", column->why->cure);
-		/* turbostat gives up on a file that it cannot read, and on an MSR under --no-msr.
-		 */
+		say("%s cannot be measured: %s", column->name, reason_text(column->why).text);
+		/* turbostat gives up on an unreadable file, and on an MSR under --no-msr. */
 		const struct origin *origin =
 			is_added ? addition_origin(&session->meter.columns, column) : NULL;
 
@@ -212,7 +191,7 @@ static int explain_named(const struct turbostat *turbostat, const struct session
 
 static void introduce(struct turbostat *turbostat, struct session *session)
 {
-	struct text *preamble = &turbostat->settings.preamble;
+	struct text *preamble = &turbostat->preamble;
 
 	add_preamble(preamble, session);
 	if (!turbostat->options.out_paths.count) {
@@ -227,36 +206,29 @@ static void introduce(struct turbostat *turbostat, struct session *session)
 
 static int print_tables(struct turbostat *turbostat, struct session *session)
 {
-	struct live live;
+	struct live live FREED_BY(live_free);
 
 	live_init(&live, session);
 	live.samples_on_enter = !turbostat->options.command;
 	live.bare_statuses = session->loop.dies_by_signal = true;
-	int status = outputs_run(&live.producer, NULL);
-
-	live_free(&live);
-	return status;
+	return outputs_run(&live.producer, NULL);
 }
 
 static int measure(struct turbostat *turbostat, struct session *session)
 {
-	if (session_open(session, &turbostat->options) != STATUS_OK)
-		return STATUS_FAILURE;
-	int status = turbostat_choose(turbostat, session);
+	int status = turbostat_choose(turbostat);
 
 	if (status != STATUS_OK)
 		return status;
 	if (turbostat->options.list)
-		return list_columns(&turbostat->settings.columns, session);
+		return list_columns(turbostat);
 	if (!turbostat->options.quiet)
 		introduce(turbostat, session);
 	if (explain_named(turbostat, session) != STATUS_OK)
 		return STATUS_FAILURE;
-	if (!turbostat->settings.columns.count && !turbostat->options.command && !turbostat->dump)
+	if (!turbostat->columns.count && !turbostat->options.command && !turbostat->dump)
 		return say_failure("nothing that was asked for can be measured");
-	if (turbostat->dump)
-		return dump_counts(&turbostat->settings, session);
-	return print_tables(turbostat, session);
+	return (turbostat->dump ? dump_counts : print_tables)(turbostat, session);
 }
 
 static int turbostat_main(void *parsed)
@@ -265,27 +237,34 @@ static int turbostat_main(void *parsed)
 	struct options *options = &turbostat->options;
 
 	if (options->help || options->version) {
-		struct text *out = &turbostat->settings.preamble;
-
 		if (options->help)
-			turbostat_add_help(out);
+			turbostat_add_help(&turbostat->preamble);
 		else
-			text_add(out, TURBOSTAT_VERSION_LINE);
-		userfile_write(STDERR_FILENO, out);
+			text_add(&turbostat->preamble, TURBOSTAT_VERSION_LINE);
+		userfile_write(STDERR_FILENO, &turbostat->preamble);
 		return options->help ? STATUS_FAILURE : STATUS_OK;
 	}
 	if (turbostat->summary_only)
-		turbostat->settings.shortest_row = BLOCK_OF_SUMMARY;
+		turbostat->shortest_row = BLOCK_OF_SUMMARY;
 	if (options->command) {
 		options->period_ns = 0;
 		options->count = 0;
 	}
-	struct session *session = ALLOC(struct session, 1);
-	int status = measure(turbostat, session);
+	struct session session FREED_BY(session_close);
 
-	session_close(session);
-	free(session);
-	return status;
+	turbostat->session = &session;
+	return session_open(&session, options) ? STATUS_FAILURE : measure(turbostat, &session);
+}
+
+static void turbostat_free(void *options)
+{
+	struct turbostat *turbostat = options;
+
+	names_free(&turbostat->steps);
+	selection_free(&turbostat->named);
+	selection_free(&turbostat->columns);
+	text_free(&turbostat->preamble);
+	names_free(&turbostat->options.out_paths);
 }
 
 const struct subcommand turbostat_subcommand = {
