@@ -370,9 +370,7 @@ static json_t *family_entry(enum family family, struct columns *columns)
 	const struct reason *why = NULL;
 	json_t *members = json_array();
 
-	for (size_t i = 0; i < columns->count; i++) {
-		struct column *column = columns->items[i];
-
+	for (EACH_COLUMN(column, columns)) {
 		if (column->def->family != family)
 			continue;
 		if (would_touch_devices(column, columns->catalogue)) {
@@ -433,7 +431,7 @@ static void add_measurable(json_t *info, struct columns *columns)
 json_t *describe_machine(const struct settings_request *request, struct columns *columns)
 {
 	const struct machine *machine = request->machine;
-	struct settings settings;
+	struct settings settings FREED_BY(settings_free);
 
 	settings_load(&settings, request);
 	json_t *info = json_pack("{ss so so so so so so so so so sb}", "version", PWRSTAT_VERSION,
@@ -447,6 +445,5 @@ json_t *describe_machine(const struct settings_request *request, struct columns 
 				 machine_filters_energy(machine, request->root, !request->no_msr));
 
 	add_measurable(info, columns);
-	settings_free(&settings);
 	return info;
 }

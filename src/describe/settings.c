@@ -455,7 +455,7 @@ static void add_topic(struct doc *doc, const struct topic *topic, const json_t *
 
 void describe_add_settings(struct doc *doc, const json_t *info, enum describe_extent extent)
 {
-	for (const struct topic *topic = topics; topic < topics + ARRAY_SIZE(topics); topic++)
+	for (EACH(topic, topics, ARRAY_SIZE(topics)))
 		if (extent == DESCRIBE_SETUP ? topic->flags & SETUP
 					     : extent == DESCRIBE_ALL || !(topic->flags & DETAIL))
 			add_topic(doc, topic, info, extent);
@@ -484,7 +484,7 @@ json_t *describe_compared(const json_t *info)
 {
 	json_t *values = json_object();
 
-	for (const struct topic *topic = topics; topic < topics + ARRAY_SIZE(topics); topic++)
+	for (EACH(topic, topics, ARRAY_SIZE(topics)))
 		for (const struct setting *setting = topic->settings; setting->path; setting++)
 			if (setting->name)
 				json_object_set_new(values, setting->name,

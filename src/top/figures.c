@@ -37,18 +37,14 @@ static void add_cpu_ids(const struct figures *figures, struct selection *selecti
 /* Deep sleep is C6 and beyond where the hardware counts it, and else the kernel's last state. */
 static void find_states_and_maps(struct figures *figures)
 {
-	const struct selection *usual = &figures->columns[PACKAGE_ROWS];
 	const struct selection *states = &figures->cpu_states;
 	struct selection *mapped = figures->mapped;
 
-	for (size_t i = 0; i < usual->count; i++) {
-		struct column *column = usual->items[i];
-
+	for (EACH_COLUMN(column, &figures->columns[PACKAGE_ROWS]))
 		if (column_has(column, COLUMN_SLEEP_STATE) && column->scope != SCOPE_MODULE)
 			selection_add(column->scope <= SCOPE_CORE ? &figures->cpu_states
 								  : &figures->package_states,
 				      column);
-	}
 	selection_add(&mapped[MAP_BUSY], figures->trends[TREND_BUSY]);
 	selection_add(&mapped[MAP_CLOCK], figures->trends[TREND_CLOCK]);
 	selection_add(&mapped[MAP_HEAT], figures_column(figures, CPU_ROWS, "core_temp_c"));
@@ -99,31 +95,26 @@ static bool is_for_panels(const struct column_def *def)
 /* The columns are those of the ordinary table, and the few that the panels need besides. */
 void figures_plan(struct figures *figures, const struct run_info *run)
 {
-	struct selection usual = { 0 };
+	struct selection usual FREED_BY(selection_free) = { 0 };
 
 	figures->run = run;
-	for (size_t i = 0; i < run->columns->count; i++)
-		if (!column_request_hides(run->column_request, run->columns,
-					  run->columns->items[i]))
-			selection_add(&figures->unhidden, run->columns->items[i]);
+	for (EACH_COLUMN(column, run->columns))
+		if (!column_request_hides(run->column_request, run->columns, column))
+			selection_add(&figures->unhidden, column);
 	selection_make(&usual, run->columns, run->machine, run->column_request, FOR_TABLE);
-	for (size_t i = 0; i < usual.count; i++) {
-		struct column *column = usual.items[i];
-
+	for (EACH_COLUMN(column, &usual))
 		if (!column_has(column, COLUMN_ROW_ID) && column->availability == AVAILABLE)
 			add_column(figures, column);
-	}
 	add_cpu_ids(figures, &figures->table);
-	for (size_t i = 0; i < figures->columns[CPU_ROWS].count; i++)
-		selection_add(&figures->table, figures->columns[CPU_ROWS].items[i]);
+	for (EACH_COLUMN(column, &figures->columns[CPU_ROWS]))
+		selection_add(&figures->table, column);
 	find_battery(figures);
 	find_trends(figures);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		add_column(figures, figures->trends[trend]);
-	for (size_t i = 0; i < run->columns->count; i++)
-		if (is_for_panels(run->columns->items[i]->def))
-			add_column(figures,
-				   find_measured(figures, run->columns->items[i]->def->key));
+	for (EACH_COLUMN(column, run->columns))
+		if (is_for_panels(column->def))
+			add_column(figures, find_measured(figures, column->def->key));
 	add_cpu_ids(figures, &figures->columns[CPU_ROWS]);
 	if (figures->columns[DEVICE_ROWS].count)
 		selection_group(&figures->columns[DEVICE_ROWS], run->columns, BY_DEVICE);
@@ -132,14 +123,12 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 	find_states_and_maps(figures);
 	if (figures->energy)
 		column_want(figures->energy, run->columns->catalogue);
-	selection_free(&usual);
 }
 
 void figures_open(struct figures *figures)
 {
 	const struct topology *topology = &figures->run->machine->topology;
-	const struct selection *devices = &figures->columns[DEVICE_ROWS];
-	struct selection recorded = { 0 };
+	struct selection recorded FREED_BY(selection_free) = { 0 };
 
 	interval_init(&figures->now.interval, figures->run->columns->catalogue);
 	interval_init(&figures->reference.interval, figures->run->columns->catalogue);
@@ -152,12 +141,11 @@ void figures_open(struct figures *figures)
 	selection_add(&recorded, figures->battery);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		selection_add(&recorded, figures->trends[trend]);
-	for (size_t i = 0; i < devices->count; i++)
-		selection_add(&recorded, devices->items[i]);
+	for (EACH_COLUMN(column, &figures->columns[DEVICE_ROWS]))
+		selection_add(&recorded, column);
 	rows_init_by(&figures->history_rows, topology, &recorded, BY_DEVICE);
 	rows_init_by(&figures->energy_rows, topology,
 		     &(struct selection){ &figures->energy, figures->energy != NULL }, BY_SYSTEM);
-	selection_free(&recorded);
 }
 
 void figures_free(struct figures *figures)

@@ -95,7 +95,7 @@ static void add_clock(struct text *out, const struct state *state)
 
 static void draw_header(const struct state *state, struct area line)
 {
-	struct text machine = { 0 }, clock = { 0 };
+	struct text machine FREED_BY(text_free) = { 0 }, clock FREED_BY(text_free) = { 0 };
 
 	text_add_machine_summary(&machine, state->figures.run->machine);
 	add_clock(&clock, state);
@@ -106,15 +106,13 @@ static void draw_header(const struct state *state, struct area line)
 		if (machine.bytes[i] == ',' || machine.bytes[i] == ':')
 			machine.length = i;
 	screen_put(line.y, line.x, end, BOLD, text_string(&machine));
-	text_free(&machine);
-	text_free(&clock);
 }
 
 /* Takes up to two lines off the area, at its top or its bottom. */
 static void draw_paragraph(struct area *area, const char *paragraph, enum style style,
 			   struct area (*take)(struct area *area, int height))
 {
-	struct text wrapped = { 0 };
+	struct text wrapped FREED_BY(text_free) = { 0 };
 
 	if (!*paragraph)
 		return;
@@ -126,7 +124,6 @@ static void draw_paragraph(struct area *area, const char *paragraph, enum style 
 		*at = at[1] ? ' ' : '\0';
 	for (int i = 0; i < lines.height; i++)
 		screen_put(lines.y + i, lines.x, lines.width, style, i ? rest : first);
-	text_free(&wrapped);
 }
 
 void draw_frame(struct state *state)

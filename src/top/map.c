@@ -22,11 +22,10 @@ struct map {
 
 static struct number figure_of(const struct map *map, int row)
 {
-	const struct selection *columns = &map->figures->mapped[map->figure];
 	struct number sum = { 0, 0 };
 
-	for (size_t i = 0; i < columns->count; i++) {
-		struct number part = figures_get(map->figures, CPU_ROWS, row, columns->items[i]);
+	for (EACH_COLUMN(column, &map->figures->mapped[map->figure])) {
+		struct number part = figures_get(map->figures, CPU_ROWS, row, column);
 
 		sum = (struct number){ sum.value + part.value, sum.before + part.before };
 	}

@@ -75,8 +75,8 @@ static void panel_of_package_time(struct panel *panel, struct figures *figures)
 	struct number rest = { 100, 100 };
 
 	panel->title = phrase("Package time");
-	for (size_t i = 0; i < states->count; i++) {
-		struct number pct = summary(figures, states->items[i]);
+	for (EACH_COLUMN(column, states)) {
+		struct number pct = summary(figures, column);
 
 		rest = (struct number){ rest.value - pct.value, rest.before - pct.before };
 	}
@@ -91,8 +91,8 @@ static void add_unit(struct panel *panel, struct figures *figures, const char *l
 {
 	bool is_device = set == DEVICE_ROWS;
 	const struct column *watts = figures_column(figures, set, is_device ? "device_w" : "pkg_w");
-	const struct column *limit =
-		figures_column(figures, set, is_device ? "device_limit_pct" : "pkg_limit_pct");
+	const struct column *limit = is_device ? figures_column(figures, set, "device_limit_pct")
+					       : figures->trends[TREND_LIMIT];
 	const struct column *heat = is_device ? figures_column(figures, set, "device_temp_c")
 					      : figures->trends[TREND_HEAT];
 
@@ -118,7 +118,7 @@ static void add_battery(struct panel *panel, const struct figures *figures)
 	enum { MOST_SAMPLES = 60 };
 	double left_j = figures_level(figures, "battery_energy"), sum_w = 0;
 	double share = left_j / figures_level(figures, "battery_full");
-	struct text left = { 0 };
+	struct text left FREED_BY(text_free) = { 0 };
 	int count = 0;
 
 	if (isfinite(share))
@@ -135,7 +135,6 @@ static void add_battery(struct panel *panel, const struct figures *figures)
 	panel->lines[panel->count++] =
 		(struct panel_line){ phrase("Time left"), phrase("%s", text_string(&left)),
 				     .share = NAN };
-	text_free(&left);
 }
 
 static struct phrase energy_words(const struct figures *figures)
@@ -170,18 +169,17 @@ static void panel_of_power(struct panel *panel, struct figures *figures)
 			 PACKAGE_ROWS, row);
 	}
 	/* The devices, meters among them, have lines of their own. */
-	for (size_t i = 0; i < figures->run->columns->count; i++) {
-		const struct column *column = figures->run->columns->items[i];
+	for (EACH_COLUMN(column, figures->run->columns)) {
 		const struct column_def *def = column->def;
 
-		if (def->unit == UNIT_WATT && def->label && selection_has(&rows->columns, column) &&
-		    !def->methods[0].devices && column != figures->battery &&
-		    column != figures_column(figures, PACKAGE_ROWS, "pkg_w"))
-			add_line(panel, figures,
-				 phrase("%s%c%s", def->role == ROLE_PACKAGE_PART ? "  " : "",
-					toupper(*def->label), def->label + 1)
-					 .text,
-				 summary(figures, column), " W");
+		if (def->unit != UNIT_WATT || !def->label ||
+		    !selection_has(&rows->columns, column) || def->methods[0].devices ||
+		    column == figures->battery || strcmp(def->key, "pkg_w") == 0)
+			continue;
+		struct phrase label = phrase("%s%c%s", def->role == ROLE_PACKAGE_PART ? "  " : "",
+					     toupper(*def->label), def->label + 1);
+
+		add_line(panel, figures, label.text, summary(figures, column), " W");
 	}
 	rows = moment_rows(&figures->now, DEVICE_ROWS);
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
@@ -197,7 +195,7 @@ static void panel_of_power(struct panel *panel, struct figures *figures)
 void list_users(struct state *state, const struct usage *usage)
 {
 	struct panel *panel = &state->users;
-	struct ranking ranking = { 0 };
+	struct ranking ranking FREED_BY(ranking_free) = { 0 };
 	double all = 0;
 
 	panel->count = 0;
@@ -228,7 +226,6 @@ void list_users(struct state *state, const struct usage *usage)
 	}
 	for (int i = 0; i < panel->count; i++)
 		panel->lines[i].share /= fmax(all, of_cpus ? 100 : 0);
-	ranking_free(&ranking);
 }
 
 /* Widens a column for these words, and a gap. */
@@ -245,7 +242,7 @@ static void draw_panel(struct area area, const struct panel *panel)
 	int count = panel->count <= room ? panel->count : MAX(room - 1, 0);
 	int label_width = 11, value_width = 7, change_width = 0, remark_width = 0;
 
-	for (const struct panel_line *line = panel->lines; line < panel->lines + count; line++) {
+	for (EACH(line, panel->lines, count)) {
 		widen(&label_width, &line->label);
 		widen(&value_width, &line->value);
 		widen(&change_width, &line->change);
@@ -258,9 +255,8 @@ static void draw_panel(struct area area, const struct panel *panel)
 	int value_end = area.x + area.width - remark_width - change_width;
 	int bar_width = spare - label_width - remark_width;
 
-	for (int i = 0; i < count; i++) {
-		const struct panel_line *line = &panel->lines[i];
-		int y = area.y + i;
+	for (EACH(line, panel->lines, count)) {
+		int y = area_take_top(&area, 1).y;
 
 		screen_put(y, area.x, label_width - 1, PLAIN, line->label.text);
 		if (bar_width >= LEAST_BAR_WIDTH)
@@ -271,83 +267,65 @@ static void draw_panel(struct area area, const struct panel *panel)
 			screen_put_right(y, area.x + area.width, PLAIN, line->remark.text);
 	}
 	if (count < panel->count && room > 0)
-		screen_print(area.y + count, area.x, area.width, FAINT, "and %d more",
+		screen_print(area.y, area.x, area.width, FAINT, "and %d more",
 			     panel->count - count);
 }
 
-struct layout {
-	struct panel panels[N_PANELS];
-	int heights[N_PANELS], columns[N_PANELS], n_columns;
-};
-
-static int column_height(const struct layout *layout, int column)
+static int column_height(const struct panel *panels, int column)
 {
 	int height = 0;
 
-	for (int i = 0; i < N_PANELS; i++)
-		height += layout->columns[i] == column ? layout->heights[i] : 0;
+	for (EACH(panel, panels, N_PANELS))
+		height += panel->column == column ? panel->height : 0;
 	return height;
 }
 
 /* The panels of time share a column if there are few, or if that takes no more lines. */
-static void assign_columns(struct layout *layout, int width)
+static int assign_columns(struct panel *panels, int width)
 {
 	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1, count = 0;
-	const int *heights = layout->heights;
+	int time_height = panels[CPU_TIME].height + panels[PACKAGE_TIME].height;
 
-	for (int i = 0; i < N_PANELS; i++)
-		count += heights[i] > 0;
+	for (EACH(panel, panels, N_PANELS))
+		count += panel->height > 0;
+	bool share =
+		panels[CPU_TIME].height && (count > most || time_height < panels[POWER].height);
+
 	for (int i = 0; i < N_PANELS; i++) {
-		bool joins = i == PACKAGE_TIME && heights[CPU_TIME] &&
-			     (count > most ||
-			      heights[CPU_TIME] + heights[PACKAGE_TIME] < heights[POWER]);
-
-		if (heights[i] && !joins && column + 1 < most)
-			column++;
-		layout->columns[i] = column;
+		column += panels[i].height && !(i == PACKAGE_TIME && share) && column + 1 < most;
+		panels[i].column = column;
 	}
-	layout->n_columns = column + 1;
 	/* In a narrow window the users join the shorter column. */
-	if (column == 1 && layout->columns[POWER] == 1 &&
-	    column_height(layout, 0) < layout->heights[POWER])
-		layout->columns[USERS] = 0;
+	if (column == 1 && panels[POWER].column == 1 &&
+	    column_height(panels, 0) < panels[POWER].height)
+		panels[USERS].column = 0;
+	return column + 1;
 }
 
 /* The list of users gives way first, and then the longest panel; one too short to read goes. */
-static void fit_column(struct layout *layout, int column, int height)
+static void draw_column(struct panel *panels, int column, struct area area)
 {
-	while (column_height(layout, column) > height) {
-		int longest = -1;
+	struct panel *users = &panels[USERS];
 
-		for (int i = 0; i < N_PANELS; i++)
-			if (layout->columns[i] == column &&
-			    (longest < 0 || layout->heights[i] >= layout->heights[longest] ||
-			     (i == USERS && layout->heights[i] > LEAST_PANEL_HEIGHT + 1)))
-				longest = i;
-		if (--layout->heights[longest] < LEAST_PANEL_HEIGHT)
-			layout->heights[longest] = 0;
+	while (column_height(panels, column) > area.height) {
+		struct panel *longest = NULL;
+
+		for (EACH(panel, panels, N_PANELS))
+			if (panel->column == column &&
+			    (!longest || panel->height >= longest->height ||
+			     (panel == users && panel->height > LEAST_PANEL_HEIGHT + 1)))
+				longest = panel;
+		if (longest && --longest->height < LEAST_PANEL_HEIGHT)
+			longest->height = 0;
 	}
-}
+	bool has_spare_line = column_height(panels, column) < area.height;
 
-static void draw_panels(struct state *state, struct layout *layout, struct area area)
-{
-	struct panel *users = &layout->panels[USERS];
-
-	for (int column = 0; column < layout->n_columns; column++) {
-		struct area rest = area_column(area, column, layout->n_columns);
-
-		fit_column(layout, column, area.height);
-		users->count = MIN(users->count, MAX(layout->heights[USERS] - 1, 0));
-		for (int i = 0; i < N_PANELS; i++) {
-			if (layout->columns[i] != column || !layout->heights[i])
-				continue;
-			bool has_spare_line = column_height(layout, column) < area.height;
-
-			draw_panel(area_take_top(&rest, layout->heights[i]), &layout->panels[i]);
-			area_take_top(&rest, has_spare_line && i == CPU_TIME);
+	users->count = MIN(users->count, MAX(users->height - 1, 0));
+	for (EACH(panel, panels, N_PANELS))
+		if (panel->column == column && panel->height) {
+			draw_panel(area_take_top(&area, panel->height), panel);
+			area_take_top(&area, has_spare_line && panel == &panels[CPU_TIME]);
 		}
-	}
-	state->users_are_on_screen = layout->heights[USERS];
 }
 
 /* In a tall window, the graphs of power have a row to themselves. */
@@ -366,29 +344,32 @@ static void draw_graphs(struct figures *figures, struct area area)
 
 void draw_overview(struct state *state, struct area area)
 {
-	struct layout *layout = ALLOC(struct layout, 1);
+	struct panel *panels = ALLOC(struct panel, N_PANELS);
 	bool has_graphs = count_trends(&state->figures, TREND_BATTERY, TREND_BUSY);
 	int height = 0;
 
-	panel_of_cpu_time(&layout->panels[CPU_TIME], &state->figures);
-	panel_of_package_time(&layout->panels[PACKAGE_TIME], &state->figures);
-	panel_of_power(&layout->panels[POWER], &state->figures);
-	layout->panels[USERS] = state->users;
-	for (int i = 0; i < N_PANELS; i++)
-		layout->heights[i] = layout->panels[i].count ? 1 + layout->panels[i].count : 0;
+	panel_of_cpu_time(&panels[CPU_TIME], &state->figures);
+	panel_of_package_time(&panels[PACKAGE_TIME], &state->figures);
+	panel_of_power(&panels[POWER], &state->figures);
+	panels[USERS] = state->users;
+	for (EACH(panel, panels, N_PANELS))
+		panel->height = panel->count ? 1 + panel->count : 0;
 	/* That list changes with each sample, so its room only grows. */
 	state->most_users = MAX(state->most_users, MAX(state->users.count, LEAST_PANEL_HEIGHT - 1));
 	if (state->figures.run->usage)
-		layout->heights[USERS] = MIN(has_graphs ? 1 + area.height / 4 : area.height,
-					     MIN(1 + state->most_users, MAX_USERS));
-	assign_columns(layout, area.width);
-	for (int column = 0; column < layout->n_columns; column++)
-		height = MAX(height, column_height(layout, column) + 1);
+		panels[USERS].height = MIN(has_graphs ? 1 + area.height / 4 : area.height,
+					   MIN(1 + state->most_users, MAX_USERS));
+	int n_columns = assign_columns(panels, area.width);
+
+	for (int column = 0; column < n_columns; column++)
+		height = MAX(height, column_height(panels, column) + 1);
 	height = MIN(height, MAX(area.height - LEAST_GRAPH_HEIGHT - 1, area.height / 2));
 	struct area graphs = area_take_top(&area, has_graphs ? area.height - height : 0);
 
 	area_take_bottom(&graphs, 1);
 	draw_graphs(&state->figures, graphs);
-	draw_panels(state, layout, area);
-	free(layout);
+	for (int column = 0; column < n_columns; column++)
+		draw_column(panels, column, area_column(area, column, n_columns));
+	state->users_are_on_screen = panels[USERS].height;
+	free(panels);
 }

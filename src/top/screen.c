@@ -205,7 +205,7 @@ static void make_ascii(struct text *text)
 
 int screen_put(int y, int x, int width, enum style style, const char *text)
 {
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	width = MIN(width, COLS - x);
 	if (width <= 0 || move(y, x) == ERR)
@@ -218,7 +218,6 @@ int screen_put(int y, int x, int width, enum style style, const char *text)
 	attr_set(looks[style].attributes, pair_of(style), NULL);
 	if (taken <= width)
 		addstr(line.bytes);
-	text_free(&line);
 	return MIN(taken, width);
 }
 

@@ -17,7 +17,8 @@ struct panel {
 		double share; /* the bar's, from 0 to 1; NAN for none */
 		enum style style;
 	} lines[MAX_PANEL_LINES];
-	int count; /* it may pass what `lines` holds; with 0 the panel is left out */
+	int count;          /* it may pass what `lines` holds; with 0 the panel is left out */
+	int height, column; /* on the screen */
 };
 
 struct state {

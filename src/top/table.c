@@ -23,7 +23,7 @@ static struct phrase cell_words(const struct table_view *view, int row, const st
 	struct figures *figures = &view->state->figures;
 	struct cell cell = moment_cell(&figures->now, view->set, row, column);
 	int decimals = column_style(column)->table_decimals;
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 
 	if (!cell_has_value(cell))
 		return phrase(cell.state == CELL_BLANK || row == SUMMARY_ROW ? " " : "-");
@@ -31,10 +31,7 @@ static struct phrase cell_words(const struct table_view *view, int row, const st
 	    column->def->unit != UNIT_ID)
 		return change_words(figures_get(figures, view->set, row, column), decimals);
 	text_add_cell(&text, column, cell, decimals, 0);
-	struct phrase words = phrase("%s", text_string(&text));
-
-	text_free(&text);
-	return words;
+	return phrase("%s", text_string(&text));
 }
 
 /* A device's address and name give way first, and then the figures far from the sorted one. */
@@ -70,18 +67,13 @@ static void lay_out(struct table_view *view, int width)
 		table_add_column(&view->layout, shown);
 	}
 	table_fit(&view->layout, MAX(width - GAP, 1));
-	for (size_t i = 0; i < view->layout.n_columns; i++)
-		if (!view->layout.columns[i].is_id || !view->layout.columns[i].is_dropped)
-			view->width += room_for(&view->layout.columns[i]);
-}
-
-static double sorted_value(const struct table_view *view, int row)
-{
-	return figures_get(&view->state->figures, view->set, row, view->sorted).value;
+	for (EACH(shown, view->layout.columns, view->layout.n_columns))
+		view->width += shown->is_id && shown->is_dropped ? 0 : room_for(shown);
 }
 
 static void draw_row(const struct table_view *view, struct area line, int row)
 {
+	struct figures *figures = &view->state->figures;
 	bool ascends = view->position->is_inverted != (view->sorted->combine == COMBINE_LABEL);
 	const char *mark = ascends ? screen_glyphs()->ascending : screen_glyphs()->descending;
 	int end = line.x, bar_width = line.width - view->width;
@@ -112,7 +104,8 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 	if (row == HEADER_ROW)
 		screen_put(line.y, end, bar_width, FAINT, view->sorted->name);
 	else if (row != SUMMARY_ROW)
-		draw_bar(line.y, end, bar_width, sorted_value(view, row) / view->full_bar,
+		draw_bar(line.y, end, bar_width,
+			 figures_get(figures, view->set, row, view->sorted).value / view->full_bar,
 			 level_style(0.2));
 }
 
@@ -162,8 +155,10 @@ void draw_table(struct state *state, struct area area)
 	order_fill(&state->order, moment_rows(&figures->now, view.set), view.sorted, 0);
 	if (state->order.count && view.sorted->combine != COMBINE_LABEL &&
 	    !column_is_text(view.sorted))
-		view.full_bar = fmax(sorted_value(&view, state->order.items[0].row),
-				     view.sorted->def->unit == UNIT_PERCENT ? 100 : 0);
+		view.full_bar =
+			fmax(figures_get(figures, view.set, state->order.items[0].row, view.sorted)
+				     .value,
+			     view.sorted->def->unit == UNIT_PERCENT ? 100 : 0);
 	area = draw_pages(&view, area);
 	table_free(&view.layout);
 	area_take_top(&area, 1);

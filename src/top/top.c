@@ -112,8 +112,8 @@ static enum event on_input(void *context)
 {
 	struct display *display = context;
 	struct state *state = &display->state;
-	bool goes_on =
-		poll(&(struct pollfd){ fileno(state->screen.keyboard) }, 1, 0) <= 0; /* no hangup */
+	bool quits =
+		poll(&(struct pollfd){ fileno(state->screen.keyboard) }, 1, 0) > 0; /* hangup */
 	struct signalfd_siginfo signal;
 
 	display->frame_is_due &= read(display->timer_fd, &(uint64_t){ 0 }, sizeof(uint64_t)) < 0;
@@ -122,9 +122,9 @@ static enum event on_input(void *context)
 			screen_suspend(&state->screen);
 		else if (signal.ssi_signo == SIGWINCH)
 			screen_follow_resize();
-		goes_on &= signal.ssi_signo != SIGQUIT;
+		quits |= signal.ssi_signo == SIGQUIT;
 	}
-	if (!goes_on || !press_keys(state)) {
+	if (quits || !press_keys(state)) {
 		display->input.fd = -1;
 		display->producer->loop->stop_signal = SIGINT;
 		return EVENT_STOP;
@@ -182,7 +182,7 @@ static void plan(struct display *display)
 {
 	const struct run_info *run = &display->producer->run_info;
 	struct figures *figures = &display->state.figures;
-	struct notices *lacks = ALLOC(struct notices, 1);
+	struct notices lacks = { 0 };
 
 	figures_plan(figures, run);
 	for (size_t i = 0; i < figures->table.count; i++)
@@ -194,10 +194,9 @@ static void plan(struct display *display)
 				     run->columns, columns_by_key(run->columns, "throttle"));
 	if (!display->hides_throttling)
 		throttle_want(run->columns->catalogue);
-	explain_missing_columns(run->columns, run->machine, run->column_request, lacks);
-	if (lacks->count)
-		text_add_format(&display->state.lack, "There are %s", lacks->items[0]);
-	free(lacks);
+	explain_missing_columns(run->columns, run->machine, run->column_request, &lacks);
+	if (lacks.count)
+		text_add_format(&display->state.lack, "There are %s", lacks.items[0]);
 	if (display->state.source == LIVE) {
 		struct settings_request request = session_settings_request(&display->session);
 
@@ -268,9 +267,8 @@ static bool await_turn(struct display *display)
 	struct loop *loop = &display->loop;
 
 	while (!loop->stop_signal && (!state->steps_wanted || state->has_ended)) {
-		int64_t due_ns = state->is_paused || state->has_ended
-					 ? NO_DEADLINE
-					 : display->shown_ns + state->period_ns;
+		bool waits = state->is_paused || state->has_ended;
+		int64_t due_ns = waits ? NO_DEADLINE : display->shown_ns + state->period_ns;
 
 		if (loop_wait_for(loop, display->input, due_ns) == EVENT_DEADLINE)
 			break;
@@ -318,6 +316,7 @@ static int show_recording(struct display *display, struct playback_options *opti
 
 	if (status == STATUS_OK && !producer->is_over) {
 		int64_t period_ns = producer->run_info.period_ns;
+		bool is_file = userfile_is_regular(display->playback.input.fd);
 
 		display->read_next = producer->next;
 		producer->next = play_next;
@@ -325,9 +324,7 @@ static int show_recording(struct display *display, struct playback_options *opti
 			names_free(shown); /* who's own choice, which may not have been measured */
 		if (producer->run_info.usage)
 			producer->run_info.usage->place = USAGE_AT_TIMES;
-		display->state.source = userfile_is_regular(display->playback.input.fd)
-						? FILE_PLAYING
-						: PIPE_PLAYING;
+		display->state.source = is_file ? FILE_PLAYING : PIPE_PLAYING;
 		display->state.period_ns = period_ns && period_ns < NS_PER_S ? period_ns : NS_PER_S;
 		status = show(display, producer);
 	}
@@ -349,8 +346,9 @@ static bool is_the_terminal(const char *path)
 	       (fd >= 0 && userfile_same(fd, STDOUT_FILENO));
 }
 
-static int check_usage(const struct playback_options *options)
+static int top_main(void *parsed)
 {
+	struct playback_options *options = parsed;
 	const struct names *logs = &options->shared.out_paths;
 
 	if (!terminal_of(STDOUT_FILENO).columns)
@@ -366,20 +364,10 @@ static int check_usage(const struct playback_options *options)
 			return say_bad_usage("-o '%s' is the terminal that top draws on; name a "
 					     "file, or run: pwrstat -i 1",
 					     logs->items[i]);
-	return STATUS_OK;
-}
-
-static int top_main(void *parsed)
-{
-	struct playback_options *options = parsed;
-	int status = check_usage(options);
-
-	if (status != STATUS_OK)
-		return status;
 	struct display *display = ALLOC(struct display, 1);
+	int status = options->shared.operands.count ? show_recording(display, options)
+						    : show_live(display, &options->shared);
 
-	status = options->shared.operands.count ? show_recording(display, options)
-						: show_live(display, &options->shared);
 	free(display);
 	return status;
 }

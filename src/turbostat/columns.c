@@ -66,24 +66,24 @@ static void place_added(struct chooser *chooser, enum turbostat_block block)
 static void place_def(struct chooser *chooser, const char *name, const char *variant,
 		      enum turbostat_block block)
 {
-	for (EACH(column, chooser->columns->items, chooser->columns->count))
-		if (strcmp((*column)->def->name, name) == 0 &&
-		    (!variant || strcmp((*column)->variant, variant) == 0))
-			PUSH(chooser->places, chooser->n_places, { *column, block });
+	for (EACH_COLUMN(column, chooser->columns))
+		if (strcmp(column->def->name, name) == 0 &&
+		    (!variant || strcmp(column->variant, variant) == 0))
+			PUSH(chooser->places, chooser->n_places, { column, block });
 }
 
 static void place_idle_counts(struct chooser *chooser)
 {
-	const struct columns *columns = chooser->columns;
+	int depth = 0;
 
-	for (size_t i = 0, depth = 0; i < columns->count; i++) {
-		if (strcmp(columns->items[i]->def->name, "STATE") != 0)
+	for (EACH_COLUMN(column, chooser->columns)) {
+		if (strcmp(column->def->name, "STATE") != 0)
 			continue;
-		place_def(chooser, "STATE-", columns->items[i]->variant, BLOCK_OF_CPU);
-		PUSH(chooser->places, chooser->n_places, { columns->items[i], BLOCK_OF_CPU });
+		place_def(chooser, "STATE-", column->variant, BLOCK_OF_CPU);
+		PUSH(chooser->places, chooser->n_places, { column, BLOCK_OF_CPU });
 		/* turbostat has no such column for the shallowest state. */
 		if (depth++)
-			place_def(chooser, "STATE+", columns->items[i]->variant, BLOCK_OF_CPU);
+			place_def(chooser, "STATE+", column->variant, BLOCK_OF_CPU);
 	}
 }
 
@@ -116,8 +116,7 @@ static bool take_step(struct chooser *chooser, const char *step)
 			(members.count && members.items[0]->def->could_be);
 	bool adds_all = *step == '+' && strcasecmp(word, "all") == 0;
 
-	for (size_t i = 0; i < chooser->n_places; i++) {
-		struct place *place = &chooser->places[i];
+	for (EACH(place, chooser->places, chooser->n_places)) {
 		bool by_paired = selection_has(&members, place->column->paired);
 
 		if ((!selection_has(&members, place->column) && !by_paired) ||

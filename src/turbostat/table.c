@@ -25,8 +25,8 @@ static void select_columns(struct output_config *config)
 {
 	const struct turbostat *settings = (const struct turbostat *)config->options;
 
-	for (size_t i = 0; i < settings->columns.count; i++)
-		selection_add(&config->selection, settings->columns.items[i]);
+	for (EACH_COLUMN(column, &settings->columns))
+		selection_add(&config->selection, column);
 }
 
 static struct style style_of(const struct column *column)

@@ -123,8 +123,8 @@ static int put(struct turbostat *turbostat)
 
 static int list_columns(struct turbostat *turbostat)
 {
-	for (EACH(column, turbostat->columns.items, turbostat->columns.count))
-		text_add_item(&turbostat->preamble, ",", "%s", (*column)->name);
+	for (EACH_COLUMN(column, &turbostat->columns))
+		text_add_item(&turbostat->preamble, ",", "%s", column->name);
 	text_add_char(&turbostat->preamble, '\n');
 	return put(turbostat);
 }
@@ -169,8 +169,7 @@ static int explain_named(const struct turbostat *turbostat, const struct session
 {
 	int status = STATUS_OK;
 
-	for (size_t i = 0; i < turbostat->named.count; i++) {
-		const struct column *column = turbostat->named.items[i];
+	for (EACH_COLUMN(column, &turbostat->named)) {
 		bool is_added = column_has(column, COLUMN_ADDED);
 
 		if (column->availability == AVAILABLE ||

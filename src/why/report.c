@@ -8,28 +8,19 @@
 static void add_activity(struct text *out, const struct evidence *evidence)
 {
 	const struct load *load = &evidence->load;
-	double mhz = evidence->load.mhz, temp_c = evidence->load.temp_c;
 
-	text_add_format(out, "%s for %.*f s: ",
-			isnan(load->mean_pct) ? "Watched"
-			: load->is_quiet      ? "Quiet"
-					      : "Busy",
-			evidence->seconds < 1 ? 2 : 1, evidence->seconds);
-	if (isnan(load->mean_pct))
-		text_add(out, "load unknown");
-	else
-		text_add_format(out, "load %.0f%%", load->mean_pct);
+	text_add(out, load->is_quiet ? "Quiet" : load->is_busy ? "Busy" : "Watched");
+	text_add_format(out, " for %.*f s: ", evidence->seconds < 1 ? 2 : 1, evidence->seconds);
+	text_add_format(out, isnan(load->mean_pct) ? "load unknown" : "load %.0f%%",
+			load->mean_pct);
 	if (cpuset_count(&load->working))
 		text_add_format(out, " (%s)", phrase_cpus(&load->working).text);
-	if (!isnan(evidence->package_w))
-		text_add_format(out, ", %.1f W", evidence->package_w);
-	else if (isnan(evidence->battery.watts))
+	text_add_known(out, ", %.1f W", evidence->package_w);
+	if (isnan(evidence->package_w) && isnan(evidence->battery.watts))
 		text_add(out, ", power unknown");
-	if (!isnan(evidence->platform_w))
-		text_add_format(out, " (platform %.1f W)", evidence->platform_w);
-	text_add_format(out, isnan(mhz) ? ", clock unknown" : ", %.0f MHz", mhz);
-	if (!isnan(temp_c))
-		text_add_format(out, ", %.0f C", temp_c);
+	text_add_known(out, " (platform %.1f W)", evidence->platform_w);
+	text_add_format(out, isnan(load->mhz) ? ", clock unknown" : ", %.0f MHz", load->mhz);
+	text_add_known(out, ", %.0f C", load->temp_c);
 }
 
 static void add_battery(struct doc *doc, const struct evidence *evidence)
@@ -54,8 +45,7 @@ static void add_battery(struct doc *doc, const struct evidence *evidence)
 			 "That is less than its parts draw, as a battery's figure lags; ask again");
 	} else {
 		text_add_format(line, "processor %.1f W, ", evidence->package_w);
-		if (!isnan(battery->gpu_w))
-			text_add_format(line, "GPU %.1f W, ", battery->gpu_w);
+		text_add_known(line, "GPU %.1f W, ", battery->gpu_w);
 		text_add_format(line, "the rest %.1f W (%sscreen, drives, radios)", battery->rest_w,
 				evidence->gpu.is_awake && isnan(battery->gpu_w) ? "GPU, " : "");
 	}
@@ -100,35 +90,29 @@ static void add_suspends(struct doc *doc, const struct evidence *evidence)
 /* Returns whether it is throttled. */
 static bool add_device(struct doc *doc, const struct rows *devices, int row)
 {
-	static const struct {
-		unsigned bit;
-		const char *words;
-	} throttles[] = { { THROTTLE_THERMAL, "heat" },
-			  { THROTTLE_POWER, "its power limit" },
-			  { THROTTLE_PROCHOT, "an alarm from the board or its supply" } };
+	static const char *const throttles[] = { [THROTTLE_THERMAL] = "heat",
+						 [THROTTLE_POWER] = "its power limit",
+						 [THROTTLE_PROCHOT] =
+							 "an alarm from the board or its supply" };
 	const struct device *device = &devices->topology->devices[devices->group_of_row[row]];
 	unsigned state = (unsigned)rows_cell(devices, row, "device_throttle").value;
-	struct cell watts = rows_cell(devices, row, "device_w");
-	struct cell limit = rows_cell(devices, row, "device_limit_pct");
-	struct cell temp = rows_cell(devices, row, "device_temp_c");
+	double watts = figure_at(devices, row, "device_w");
 	struct text *line = &doc->words;
-	bool is_awake = state != DEVICE_ASLEEP;
 
 	text_add_format(line, "%s (%s): ", device->id, device->name);
-	text_add_format(line,
-			!is_awake               ? "asleep"
-			: cell_has_value(watts) ? "%.1f W"
-						: "power unknown",
-			watts.value);
-	if (is_awake && cell_has_value(limit))
-		text_add_format(line, ", %.0f%% of its limit", limit.value);
-	if (is_awake && cell_has_value(temp))
-		text_add_format(line, ", %.0f C", temp.value);
-	for (size_t i = 0, count = 0; i < ARRAY_SIZE(throttles); i++)
-		if (state & throttles[i].bit)
+	if (state == DEVICE_ASLEEP) {
+		text_add(line, "asleep");
+	} else {
+		text_add_format(line, isnan(watts) ? "power unknown" : "%.1f W", watts);
+		text_add_known(line, ", %.0f%% of its limit",
+			       figure_at(devices, row, "device_limit_pct"));
+		text_add_known(line, ", %.0f C", figure_at(devices, row, "device_temp_c"));
+	}
+	for (size_t bit = 1, count = 0; bit < ARRAY_SIZE(throttles); bit *= 2)
+		if (state & bit)
 			text_add_format(line, count++ ? " and %s" : "; throttled by %s",
-					throttles[i].words);
-	if (device->why.obstacle && !cell_has_value(watts))
+					throttles[bit]);
+	if (device->why.obstacle && isnan(watts))
 		text_add_format(line, ": %s", reason_text(&device->why).text);
 	doc_flush(doc, DOC_PLAIN);
 	return state & ~(unsigned)DEVICE_ASLEEP;
@@ -140,8 +124,7 @@ static void add_shares(struct doc *doc, const char *label, struct sleep_shares s
 	if (shares.count && doc->last_kind != DOC_SERIES)
 		doc_say(doc, DOC_PLAIN,
 			"Sleep (each row numbers its own states, and a higher one saves more):");
-	for (const struct sleep_share *share = shares.items; share < shares.items + shares.count;
-	     share++)
+	for (EACH(share, shares.items, shares.count))
 		text_add_item(&doc->words, ", ",
 			      share->pct >= SEEN_PCT && share->pct < 0.5 ? "%s <1%%" : "%s %.0f%%",
 			      share->state, share->pct);
@@ -151,10 +134,8 @@ static void add_shares(struct doc *doc, const char *label, struct sleep_shares s
 static void add_ranking(struct doc *doc, const char *label, const struct ranking *ranking,
 			bool is_of_wakeups)
 {
-	for (size_t i = 0; i < ranking->count; i++) {
-		const struct ranked *row = &ranking->rows[i];
-
-		text_add_format(&doc->words, "%s%s", i ? ", " : label, row->name);
+	for (EACH(row, ranking->rows, ranking->count)) {
+		text_add_format(&doc->words, "%s%s", row > ranking->rows ? ", " : label, row->name);
 		if (row->kind != USAGE_PROCESS)
 			text_add_format(&doc->words, " (%s)", usage_kind_names[row->kind]);
 		text_add_format(&doc->words, is_of_wakeups ? " %.0f/s" : " %.1f%%",
@@ -279,9 +260,9 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 		const struct finding *finding = diagnosis_worst(diagnosis, rule);
 
 		if (finding->is_ignored && finding_rank(finding) != RANK_UNSHOWN)
-			text_add_format(
-				&doc->words, "%s%s",
-				doc->words.length ? ", " : "Found, but ignored: ", rules[rule].id);
+			text_add_item(&doc->words, ", ",
+				      doc->words.length ? "%s" : "Found, but ignored: %s",
+				      rules[rule].id);
 	}
 	doc_flush(doc, DOC_PLAIN);
 }
@@ -304,20 +285,19 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 			"Devices whose power saving is off. Each may draw a little.");
 	if (devices->why.obstacle)
 		doc_say(doc, DOC_PLAIN, "Not tested: %s", reason_text(&devices->why).text);
-	for (size_t i = 0; i < devices->count; i++) {
-		bool is_new_kind = !i || devices->items[i].kind != devices->items[i - 1].kind;
-		struct finding finding = finding_of_device(report->evidence, i);
+	for (EACH(device, devices->items, devices->count)) {
+		bool is_new_kind = device == devices->items || device->kind != device[-1].kind;
+		struct finding finding = finding_of_device(report->evidence, device);
 
 		if (is_new_kind)
 			doc_gap(doc);
 		doc_say(doc, DOC_STRONG, "%s: %s", are_suspects ? "SUSPECT" : "DEVICE",
 			finding.title.bytes);
-		if (is_new_kind) {
-			doc_say(doc, DOC_DETAIL, "%s", finding.evidence.bytes);
+		doc_say(doc, DOC_DETAIL, "%s", is_new_kind ? finding.evidence.bytes : "");
+		if (is_new_kind)
 			why_add_cure(doc, &finding);
-		} else {
+		else
 			doc_say(doc, DOC_COMMAND, "%s", finding.command.bytes);
-		}
 		finding_withdraw(&finding);
 	}
 }

@@ -8,12 +8,10 @@
 struct why_report {
 	const struct evidence *evidence;
 	const struct diagnosis *diagnosis;
-	bool lists_devices; /* those that may keep a package awake */
-	struct rows
-		devices; /* the GPUs and meters, which no rule judges; zeroed if there are none */
+	bool lists_devices;  /* those that may keep a package awake */
+	struct rows devices; /* the GPUs and meters, if any, which no rule judges */
 
-	/* The processes that ran most, and what woke the CPUs most; empty unless they were awake.
-	 */
+	/* The processes that ran most, and what woke the CPUs most; empty if they slept. */
 	struct ranking running, waking;
 	bool counts_sleeps; /* of processes, where wake-ups cannot be traced */
 	int cut_short_by;   /* the signal that ended the watch early, or 0 */
@@ -27,16 +25,7 @@ void why_write_json(struct text *out, const void *subject);
 void why_add_claim(struct doc *doc, const struct finding *finding);
 void why_add_cure(struct doc *doc, const struct finding *finding);
 
-/* The deepest states, by name or "none"; empty if unknown. */
-struct sleep_depth {
-	char reached[WORD_BYTES], offered[WORD_BYTES];
-};
-
-struct sleep_depth depth_of_cpus(const struct evidence *evidence);
-struct sleep_depth depth_of_packages(const struct evidence *evidence);
-
-/* Where the time went: awake first, then the states from the lightest. Empty if nothing was
- * measured. */
+/* Where the time went: awake first, then the states from the lightest. It may be empty. */
 struct sleep_shares {
 	struct sleep_share {
 		char state[WORD_BYTES];

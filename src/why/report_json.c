@@ -1,4 +1,5 @@
 /* The report of `pwrstat why --json`. What is missing, or does not apply, is null. */
+#include "describe/describe.h"
 #include "format/format.h"
 #include "why/report.h"
 
@@ -26,11 +27,10 @@ static json_t *cure(const struct finding *finding)
 		return words(finding->gap.cure);
 	if (!finding->command.length)
 		return words(finding->advice.bytes);
-	char *both = alloc_format("%s Run: %s", finding->advice.bytes, finding->command.bytes);
-	json_t *string = document_string(both);
+	char *both FREED_BY(string_free) =
+		alloc_format("%s Run: %s", finding->advice.bytes, finding->command.bytes);
 
-	free(both);
-	return string;
+	return document_string(both);
 }
 
 static json_t *with_words(json_t *object, const struct finding *finding)
@@ -57,38 +57,58 @@ static json_t *describe_finding(const struct finding *finding)
 	return object;
 }
 
-static json_t *list_devices(const struct evidence *evidence)
+static json_t *describe_device(const struct evidence *evidence, const struct sleep_blocker *device)
 {
-	json_t *list = json_array();
+	struct finding finding FREED_BY(finding_withdraw) = finding_of_device(evidence, device);
 
-	for (size_t i = 0; i < evidence->devices.count; i++) {
-		const struct sleep_blocker *device = &evidence->devices.items[i];
-		json_t *object =
-			json_pack("{so so so}", "name", words(device->name.text), "model",
-				  words(device->model.text), "file", words(device->file.text));
-		struct finding finding = finding_of_device(evidence, i);
-
-		json_array_append_new(list, with_words(object, &finding));
-		finding_withdraw(&finding);
-	}
-	return list;
+	return with_words(json_pack("{so so so}", "name", words(device->name.text), "model",
+				    words(device->model.text), "file", words(device->file.text)),
+			  &finding);
 }
 
 static json_t *list_shares(struct sleep_shares shares)
 {
-	json_t *list = json_array();
+	return JSON_LIST(shares.items, shares.count,
+			 json_pack("{so so}", "state", words(it->state), "pct", number(it->pct)));
+}
 
-	for (size_t i = 0; i < shares.count; i++)
-		json_array_append_new(list,
-				      json_pack("{so so}", "state", words(shares.items[i].state),
-						"pct", number(shares.items[i].pct)));
-	return list;
+/* The deepest state that was reached, or "none", and the deepest that there is. */
+static void write_cpu_depth(struct json_writer *json, const struct evidence *evidence)
+{
+	const char *reached = "", *offered = "";
+
+	for (size_t i = MAX_IDLE_STATES; i-- > 0;)
+		FOR_EACH_SEEN_CPU(cpu, evidence) {
+			if (!*offered && i < cpu->n_states)
+				offered = cpu->offered[i].name;
+			if (!*reached && cpu->states[i].entries > 0)
+				reached = cpu->offered[i].name;
+		}
+	if (*offered && !*reached && evidence->load.mean_pct >= ALWAYS_BUSY_PCT)
+		reached = "none";
+	json_write(json, "cpu_state_reached", words(reached));
+	json_write(json, "cpu_state_offered", words(offered));
+}
+
+static void write_package_depth(struct json_writer *json, const struct evidence *evidence)
+{
+	bool is_known = !gap_hides_something(&evidence->gaps[INPUT_PACKAGE_SLEEP]);
+	struct phrase reached = { "none" }, offered = { "" };
+
+	for (int i = 0; is_known && i < N_PACKAGE_STATES; i++)
+		for (EACH(package, evidence->packages, evidence->settings.n_packages)) {
+			if (!isnan(package->residency_pct[i]))
+				offered = phrase("PC%d", package_state_depths[i]);
+			if (package->residency_pct[i] >= SEEN_PCT)
+				reached = offered;
+		}
+	json_write(json, "pkg_state_reached", words(*offered.text ? reached.text : ""));
+	json_write(json, "pkg_state_offered", words(offered.text));
 }
 
 static void write_state(struct json_writer *json, const struct why_report *report)
 {
 	const struct evidence *evidence = report->evidence;
-	struct sleep_depth cpus = depth_of_cpus(evidence), packages = depth_of_packages(evidence);
 
 	json_open_object(json, "state");
 	json_write(json, "load_pct", number(evidence->load.mean_pct));
@@ -102,10 +122,8 @@ static void write_state(struct json_writer *json, const struct why_report *repor
 	json_write(json, "dgpu_w", number(evidence->battery.gpu_w));
 	json_write(json, "rest_w", number(evidence->battery.rest_w));
 	json_write(json, "backlight_pct", number(evidence->backlight_pct));
-	json_write(json, "cpu_state_reached", words(cpus.reached));
-	json_write(json, "cpu_state_offered", words(cpus.offered));
-	json_write(json, "pkg_state_reached", words(packages.reached));
-	json_write(json, "pkg_state_offered", words(packages.offered));
+	write_cpu_depth(json, evidence);
+	write_package_depth(json, evidence);
 	json_open_object(json, "sleep");
 	json_write(json, "cpus", list_shares(sleep_shares_of_cpus(evidence)));
 	json_write(json, "cores", list_shares(sleep_shares_of_cores(evidence)));
@@ -143,46 +161,36 @@ static void write_suspends(struct json_writer *json, const struct evidence *evid
 /* With one package, the first list has said it all. */
 static void write_findings(struct json_writer *json, const struct why_report *report)
 {
-	json_open_array(json, "findings");
-	for (enum rule_id rule = 0; rule < N_RULES; rule++)
-		json_write(json, NULL, describe_finding(diagnosis_worst(report->diagnosis, rule)));
-	json_close(json);
+	json_write(json, "findings",
+		   JSON_LIST(rules, N_RULES,
+			     describe_finding(diagnosis_worst(report->diagnosis, it - rules))));
 	json_open_array(json, "package_findings");
 	FOR_EACH_FINDING(finding, report->diagnosis) {
 		if (finding->package == NO_PACKAGE || report->evidence->settings.n_packages == 1)
 			continue;
 		json_t *object = describe_finding(finding);
+		int id = evidence_package_id(report->evidence, finding->package);
 
-		json_object_set_new(
-			object, "package",
-			json_integer(evidence_package_id(report->evidence, finding->package)));
+		json_object_set_new(object, "package", json_integer(id));
 		json_write(json, NULL, object);
 	}
 	json_close(json);
 }
 
-static json_t *list_ranked(const struct ranking *ranking, const char *key, bool is_of_wakeups)
+static json_t *ranked(const struct ranked *row, const char *key, double figure)
 {
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < ranking->count; i++) {
-		const struct ranked *row = &ranking->rows[i];
-		double figure = is_of_wakeups ? row->wakeups_per_s : row->cpu_pct;
-
-		json_array_append_new(list, json_pack("{ss ss so}", "name", row->name, "kind",
-						      usage_kind_names[row->kind], key,
-						      document_number(round(100 * figure) / 100)));
-	}
-	return list;
+	return json_pack("{ss ss so}", "name", row->name, "kind", usage_kind_names[row->kind], key,
+			 document_number(round(100 * figure) / 100));
 }
 
 void why_write_json(struct text *out, const void *subject)
 {
 	const struct why_report *report = subject;
 	const struct evidence *evidence = report->evidence;
+	const struct ranking *running = &report->running, *waking = &report->waking;
 	const char *waking_key = report->counts_sleeps ? "sleeps_per_s" : "wakeups_per_s";
 	struct json_writer json = { out };
-	struct text machine = { 0 };
+	struct text machine FREED_BY(text_free) = { 0 };
 
 	text_add_machine_summary(&machine, evidence->machine);
 	json_open_object(&json, NULL);
@@ -191,14 +199,19 @@ void why_write_json(struct text *out, const void *subject)
 	write_state(&json, report);
 	write_suspends(&json, evidence);
 	write_findings(&json, report);
-	if (report->running.count || report->waking.count) {
-		json_write(&json, "top_processes", list_ranked(&report->running, "cpu_pct", false));
-		json_write(&json, "top_wakeups", list_ranked(&report->waking, waking_key, true));
+	if (running->count || waking->count) {
+		json_write(&json, "top_processes",
+			   JSON_LIST(running->rows, running->count,
+				     ranked(it, "cpu_pct", it->cpu_pct)));
+		json_write(&json, "top_wakeups",
+			   JSON_LIST(waking->rows, waking->count,
+				     ranked(it, waking_key, it->wakeups_per_s)));
 	}
 	if (report->lists_devices) {
-		json_write(&json, "devices", list_devices(evidence));
+		json_write(&json, "devices",
+			   JSON_LIST(evidence->devices.items, evidence->devices.count,
+				     describe_device(evidence, it)));
 		json_write(&json, "devices_untested", words(evidence->devices.why.cause));
 	}
 	json_close(&json);
-	text_free(&machine);
 }

@@ -1,51 +1,7 @@
-/* Sums the evidence up as the state of the machine, and where its time went. */
+/* Sums up where the machine's time went. */
 #include "why/report.h"
 
 #include <stdio.h>
-
-struct sleep_depth depth_of_cpus(const struct evidence *evidence)
-{
-	struct sleep_depth depth = { "", "" };
-	size_t n_reached = 0, n_offered = 0;
-
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		for (size_t i = 0; i < cpu->n_states; i++) {
-			if (i >= n_offered) {
-				n_offered = i + 1;
-				memcpy(depth.offered, cpu->offered[i].name, WORD_BYTES);
-			}
-			if (i >= n_reached && cpu->states[i].entries > 0) {
-				n_reached = i + 1;
-				memcpy(depth.reached, cpu->offered[i].name, WORD_BYTES);
-			}
-		}
-	}
-	if (n_offered && !n_reached && evidence->load.mean_pct >= ALWAYS_BUSY_PCT)
-		strcpy(depth.reached, "none");
-	return depth;
-}
-
-struct sleep_depth depth_of_packages(const struct evidence *evidence)
-{
-	struct sleep_depth depth = { "", "" };
-
-	if (gap_hides_something(&evidence->gaps[INPUT_PACKAGE_SLEEP]))
-		return depth;
-	for (int i = 0; i < N_PACKAGE_STATES; i++) {
-		for (int package = 0; package < evidence->settings.n_packages; package++) {
-			double pct = evidence->packages[package].residency_pct[i];
-
-			if (!isnan(pct))
-				snprintf(depth.offered, WORD_BYTES, "PC%d",
-					 package_state_depths[i]);
-			if (pct >= SEEN_PCT)
-				memcpy(depth.reached, depth.offered, WORD_BYTES);
-		}
-	}
-	if (depth.offered[0] && !depth.reached[0])
-		strcpy(depth.reached, "none");
-	return depth;
-}
 
 /* Less than this can be the rounding of the scheduler's ticks. */
 enum { LEAST_UNCOUNTED_PCT = 2 };

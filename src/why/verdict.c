@@ -15,7 +15,6 @@
 
 struct why_live {
 	struct settings_request request;
-	struct why_counters counters;
 	struct evidence evidence;
 	struct diagnosis diagnosis;
 	struct cpuset online; /* when the settings were read */
@@ -27,8 +26,7 @@ struct why_live *why_live_open(struct columns *columns, const struct settings_re
 	struct why_live *live = ALLOC(struct why_live, 1);
 
 	live->request = *request;
-	live->request.every_core = true;
-	why_counters_plan(&live->counters, columns, false);
+	evidence_plan(&live->evidence, columns, false);
 	return live;
 }
 
@@ -36,7 +34,6 @@ void why_live_close(struct why_live *live)
 {
 	if (!live)
 		return;
-	why_counters_free(&live->counters);
 	evidence_free(&live->evidence);
 	diagnosis_free(&live->diagnosis);
 	free(live);
@@ -51,12 +48,12 @@ size_t why_live_ask(struct why_live *live, const struct interval *interval, bool
 			memcmp(online, &live->online, sizeof(*online)) != 0;
 
 	if (is_stale) {
-		evidence_load_settings(&live->evidence, &live->request);
+		evidence_load_settings(&live->evidence, live->request);
 		live->online = *online;
 		live->settings_expire_ns = interval->end_ns + SETTINGS_LAST_NS;
 	}
-	why_counters_fill(&live->counters, interval, &live->evidence);
-	why_counters_start(&live->counters, interval);
+	evidence_fill(&live->evidence, interval);
+	evidence_start(&live->evidence, interval);
 	if (is_stale)
 		evidence_load_laptop(&live->evidence, live->request.root);
 	diagnose(diagnosis, &live->evidence, PRESENT_RULES & ~COSTLY_RULES,
@@ -106,18 +103,17 @@ static bool is_at_limit(const struct interval *interval)
 	const struct counter *limit = catalogue_find(interval->catalogue, "pkg_limit", "");
 	const struct topology *topology = interval->catalogue->topology;
 
-	if (!energy->wanted || !limit->wanted)
+	if (!energy->wanted || !limit->wanted || energy->scope > limit->scope)
 		return false;
 	for (int unit = 0; unit < topology->count[limit->scope]; unit++) {
-		double watts = 0;
+		double limit_w = reading_rate(interval_reading(interval, limit, unit), limit),
+		       watts = 0;
 
 		for (int part = 0; part < topology->count[energy->scope]; part++)
-			if (energy->scope <= limit->scope &&
-			    topology_parent(topology, energy->scope, part, limit->scope) == unit)
+			if (topology_parent(topology, energy->scope, part, limit->scope) == unit)
 				watts += reading_rate(interval_reading(interval, energy, part),
 						      energy);
-		if (is_at_power_limit(watts,
-				      reading_rate(interval_reading(interval, limit, unit), limit)))
+		if (is_at_power_limit(watts, limit_w))
 			return true;
 	}
 	return false;
@@ -140,14 +136,11 @@ static bool never_sleeps_deeply(const struct machine *machine, const struct inte
 						      "pkg_c9", "pkg_c10", NULL };
 	double cores_pct = ticks_pct(interval, "reference_tsc", core_states), light_pct = 0;
 
-	/* Deep sleep may be credited late, so this goes by the time that the lightest states hold.
-	 */
-	for (size_t i = 0; i < interval->catalogue->n_wanted; i++) {
-		const struct counter *counter = interval->catalogue->wanted[i];
-
-		if (counter_is(counter, "state_time") && idle_state_depth(counter->variant, 1) <= 1)
-			light_pct += spread(interval, "state_time", counter->variant).mean;
-	}
+	/* Deep sleep may be credited late, so this goes by the time in the lightest states. */
+	for (EACH(counter, interval->catalogue->wanted, interval->catalogue->n_wanted))
+		if (counter_is(*counter, "state_time") &&
+		    idle_state_depth((*counter)->variant, 1) <= 1)
+			light_pct += spread(interval, "state_time", (*counter)->variant).mean;
 	return cores_pct < NEVER_PCT || light_pct >= MOSTLY_PCT ||
 	       (cores_pct >= CORES_ASLEEP_PCT &&
 		ticks_pct(interval, "reference_tsc", package_states) < NEVER_PCT &&

@@ -8,7 +8,6 @@
 #include "os/clock.h"
 #include "why/report.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -21,21 +20,15 @@
 
 /* The watch itself wakes each CPU a few times, to read its counters. */
 enum { OWN_WAKEUPS_PER_CPU = 4 };
-
 enum { N_RANKED = 3 };
 
-struct why_options {
-	struct options shared;
-	bool check, devices;
-	struct names ignored_rules;
-	uint64_t pid;
-};
-
 struct why_run {
-	const struct why_options *options;
+	struct options options;
+	bool check;
+	struct names ignored_rules;
+
 	struct session session;
-	struct why_counters counters;
-	struct text interrupts[2]; /* before and after */
+	struct text interrupts_before;
 	struct suspends suspends_before;
 	struct evidence evidence;
 	struct diagnosis diagnosis;
@@ -70,7 +63,7 @@ static void plan_devices(struct rows *devices, struct meter *meter)
 	static const char *const keys[] = { "device_w", "device_limit_pct", "device_temp_c",
 					    "device_throttle" };
 	struct topology *topology = &meter->machine.topology;
-	struct selection chosen = { 0 };
+	struct selection chosen FREED_BY(selection_free) = { 0 };
 	bool has_any = false;
 
 	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
@@ -84,7 +77,6 @@ static void plan_devices(struct rows *devices, struct meter *meter)
 		selection_add(&chosen, columns_built_in(&meter->columns, keys[i]));
 	selection_want(&chosen, &meter->catalogue);
 	rows_init_devices(devices, &meter->columns, &chosen);
-	selection_free(&chosen);
 }
 
 /* A copy of a machine, or some CPUs alone, have no processes to blame. */
@@ -93,7 +85,7 @@ static void watch_processes(struct why_run *run)
 	struct session *session = &run->session;
 	struct usage_plan plan = { .ranks_wakeups = true };
 
-	if (session->options->sysroot || session->options->cpu_list)
+	if (run->options.sysroot || run->options.cpu_list)
 		return;
 	session_watch(session, (struct watcher_config){ &plan, .leaves_self_out = true });
 	run->report.counts_sleeps = plan.is_polled;
@@ -132,18 +124,18 @@ static void gather(struct why_run *run, const struct interval *interval)
 {
 	struct interrupt_leader *leaders = ALLOC(struct interrupt_leader, MAX_CPUS);
 	struct settings_request request = session_settings_request(&run->session);
+	struct text interrupts FREED_BY(text_free) = { 0 };
 	struct evidence *evidence = &run->evidence;
 
-	request.every_core = true;
 	cgroups_end(&evidence->cgroups, request.root);
-	root_read_all(request.root, &run->interrupts[1], INTERRUPTS);
-	evidence_load_settings(evidence, &request);
-	why_counters_fill(&run->counters, interval, evidence);
+	root_read_all(request.root, &interrupts, INTERRUPTS);
+	evidence_load_settings(evidence, request);
+	evidence_fill(evidence, interval);
 	evidence_load_laptop(evidence, request.root);
 	suspends_load(&evidence->suspends, request.root);
 	suspends_narrow(&evidence->suspends, &run->suspends_before, interval);
-	interrupts_find_leaders(leaders, text_string(&run->interrupts[0]),
-				text_string(&run->interrupts[1]));
+	interrupts_find_leaders(leaders, text_string(&run->interrupts_before),
+				text_string(&interrupts));
 	FOR_EACH_SEEN_CPU(cpu, evidence)
 		cpu->interrupt = leaders[cpu->number];
 	free(leaders);
@@ -158,7 +150,7 @@ static void gather(struct why_run *run, const struct interval *interval)
 static void show_waiting(const struct options *options, int64_t period_ns)
 {
 	struct terminal terminal = terminal_of(STDERR_FILENO);
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	if (!terminal.columns || options->quiet || options->command)
 		return;
@@ -166,7 +158,6 @@ static void show_waiting(const struct options *options, int64_t period_ns)
 	if (period_ns)
 		text_add_format(&line, "Watching for %g s...", to_seconds(period_ns));
 	say_text(STDERR_FILENO, &line);
-	text_free(&line);
 }
 
 /* A battery gives only its present draw, so a long watch reads it on the way, for a true mean. */
@@ -196,7 +187,7 @@ static int watch(struct why_run *run)
 	show_waiting(options, period_ns);
 	watch_processes(run);
 	meter_begin(&session->meter);
-	why_counters_start(&run->counters, meter_take(&session->meter));
+	evidence_start(&run->evidence, meter_take(&session->meter));
 	session->meter.notices.count = 0;
 	struct launch launch = session_launch(session, options->command);
 	int error = options->command ? loop_start_child(&session->loop, &launch) : 0;
@@ -208,21 +199,11 @@ static int watch(struct why_run *run)
 	int64_t deadline_ns = period_ns ? clock_monotonic_ns() + period_ns : NO_DEADLINE;
 	enum event event = await_end(session, deadline_ns);
 
-	run->counters.load_has_ended = event == EVENT_CHILD_ENDED;
+	run->evidence.load_has_ended = event == EVENT_CHILD_ENDED;
 	gather(run, meter_take(&session->meter));
 	run->report.cut_short_by = event == EVENT_SAMPLE ? SIGUSR1 : session->loop.stop_signal;
 	show_waiting(options, 0);
 	return STATUS_OK;
-}
-
-static int check(const struct why_run *run)
-{
-	if (run->session.loop.child_status || !run->options->check)
-		return run->session.loop.child_status;
-	int status = diagnosis_health(&run->diagnosis);
-
-	return status == STATUS_OK && run->report.cut_short_by ? 128 + run->report.cut_short_by
-							       : status;
 }
 
 static int run_why(struct why_run *run, rule_set ignored)
@@ -232,23 +213,23 @@ static int run_why(struct why_run *run, rule_set ignored)
 	struct evidence *evidence = &run->evidence;
 
 	plan_devices(&run->report.devices, &session->meter);
-	why_counters_plan(&run->counters, &session->meter.columns, true);
-	int status = session_start(session, session->options->command);
+	evidence_plan(evidence, &session->meter.columns, true);
+	int status = session_start(session, run->options.command);
 
 	run->reports.files.are_private = session_sees_hidden_processes(session);
 	if (status ||
 	    (status = reports_open(&run->reports, session->options, session_user(session))))
 		return status;
-	if (cgroups_load(&evidence->cgroups, root, run->options->pid) == -ESRCH)
+	if (cgroups_load(&evidence->cgroups, root) < 0)
 		return say_bad_usage("--pid %" PRIu64 ": there is no such process",
-				     run->options->pid);
-	root_read_all(root, &run->interrupts[0], INTERRUPTS);
+				     evidence->cgroups.pid);
+	root_read_all(root, &run->interrupts_before, INTERRUPTS);
 	suspends_load(&run->suspends_before, root);
 	session_speak(session);
 	if ((status = watch(run)))
 		return status;
 	diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
-	if (run->options->devices || !isnan(evidence->battery.watts) ||
+	if (run->report.lists_devices || !isnan(evidence->battery.watts) ||
 	    run->diagnosis.suspects_devices) {
 		sleep_blockers_load(&evidence->devices, root, evidence->gpu_idle_pct);
 		diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
@@ -256,26 +237,27 @@ static int run_why(struct why_run *run, rule_set ignored)
 	while (session->loop.child)
 		loop_wait(&session->loop, NO_DEADLINE);
 	session_speak(session);
-	bool is_for_monitor = run->options->check && session->options->quiet &&
-			      !session->options->out_paths.count &&
+	bool is_for_monitor = run->check && run->options.quiet && !run->options.out_paths.count &&
 			      run->reports.formats[0]->medium == &text_medium;
 
 	status = reports_write(&run->reports, "pwrstat why",
 			       is_for_monitor ? why_add_line : why_add_blocks, &run->report);
-	return status == STATUS_OK ? check(run) : status;
+	if (status || (status = session->loop.child_status) || !run->check)
+		return status;
+	status = diagnosis_health(&run->diagnosis);
+	return !status && run->report.cut_short_by ? 128 + run->report.cut_short_by : status;
 }
 
 static int why_main(void *options)
 {
+	struct why_run *run = options;
 	rule_set ignored = 0;
-	int status = parse_ignored(&((struct why_options *)options)->ignored_rules, &ignored);
+	int status = parse_ignored(&run->ignored_rules, &ignored);
 
+	run->report.evidence = &run->evidence;
+	run->report.diagnosis = &run->diagnosis;
 	if (status != STATUS_OK)
 		return status;
-	struct why_run *run = ALLOC(struct why_run, 1);
-
-	run->options = options;
-	run->report = (struct why_report){ &run->evidence, &run->diagnosis, run->options->devices };
 	status = session_open(&run->session, options);
 	if (status == STATUS_OK)
 		status = run_why(run, ignored);
@@ -285,27 +267,24 @@ static int why_main(void *options)
 	ranking_free(&run->report.waking);
 	diagnosis_free(&run->diagnosis);
 	evidence_free(&run->evidence);
-	why_counters_free(&run->counters);
-	text_free(&run->interrupts[0]);
-	text_free(&run->interrupts[1]);
+	text_free(&run->interrupts_before);
 	session_close(&run->session);
-	free(run);
 	return status;
 }
 
 static const struct format *const formats[] = REPORT_FORMATS(
 	&(const struct format){ "json", "json", "every rule's verdict", .report = why_write_json });
 
-#define AT(field) offsetof(struct why_options, field)
+#define AT(field) offsetof(struct why_run, field)
 
 // clang-format off
 static const struct option_row own_options[] = {
-	{ "duration", 0, "T", take_interval, AT(shared.period_ns), "watch for this long, as -i does" },
+	{ "duration", 0, "T", take_interval, AT(options.period_ns), "watch for this long, as -i does" },
 	{ "check", 0, NULL, take_flag, AT(check),
 	  "exit with 3 if there is a cause, or 4 if privilege hides one" },
 	{ "ignore", 0, "RULES", take_list, AT(ignored_rules), "leave these rules out" },
-	{ "pid", 0, "PID", take_positive, AT(pid), "look at this process's cgroup alone" },
-	{ "devices", 0, NULL, take_flag, AT(devices),
+	{ "pid", 0, "PID", take_positive, AT(evidence.cgroups.pid), "look at this process's cgroup alone" },
+	{ "devices", 0, NULL, take_flag, AT(report.lists_devices),
 	  "list the devices that may keep a package awake" },
 	{ 0 }
 };
@@ -323,6 +302,6 @@ const struct subcommand why_subcommand = {
 		    machine_options, common_options },
 	.formats = formats,
 	.takes_command = true,
-	.options_size = sizeof(struct why_options),
+	.options_size = sizeof(struct why_run),
 	.main = why_main,
 };

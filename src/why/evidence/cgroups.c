@@ -56,7 +56,7 @@ static int read_quota(struct quota *quota, const struct root *root, bool is_vers
 /* The first call leaves the counts, and the second their rise. A restart begins them afresh. */
 static void read_throttling(struct quota *quota, const struct root *root)
 {
-	struct text stat = { 0 };
+	struct text stat FREED_BY(text_free) = { 0 };
 
 	root_read_all(root, &stat, "%s/cpu.stat", quota->folder);
 	double periods = find_count(&stat, "nr_periods ");
@@ -65,14 +65,13 @@ static void read_throttling(struct quota *quota, const struct root *root)
 		quota->periods = quota->throttled_periods = 0;
 	quota->periods = periods - quota->periods;
 	quota->throttled_periods = find_count(&stat, "nr_throttled ") - quota->throttled_periods;
-	text_free(&stat);
 }
 
 /* In a container the mount's top may be the own group, whatever its name is outside. */
 static void add_groups(struct cgroups *cgroups, const struct root *root, const char *mount,
 		       const char *own)
 {
-	struct names groups = { 0 }, children;
+	struct names groups FREED_BY(names_free) = { 0 };
 
 	names_add(&groups, "");
 	for (size_t i = 0; i < groups.count; i++) {
@@ -82,38 +81,35 @@ static void add_groups(struct cgroups *cgroups, const struct root *root, const c
 		if (cgroups->pid && !quota.is_own)
 			continue;
 		quota.folder = alloc_format("%s%s", mount, group);
+		struct names children FREED_BY(names_free);
 		int error = root_list(root, &children, ONLY_FOLDERS, "%s", quota.folder);
 
 		if (read_quota(&quota, root, cgroups->is_version_1) == -EACCES || error == -EACCES)
 			reason_give(&cgroups->why, OBSTACLE_DENIED, "run pwrstat with sudo",
 				    "a control group's files may not be read");
-		for (size_t child = 0; child < children.count; child++)
-			*APPEND(groups.items, groups.count) =
-				alloc_format("%s/%s", group, children.items[child]);
-		names_free(&children);
-		if (quota.quota_us > 0 && quota.period_us > 0) {
-			quota.group = *group ? quota.folder + strlen(mount) : "/";
-			read_throttling(&quota, root);
-			if (isnan(quota.periods) && root_exists(root, "%s", quota.folder))
-				reason_give(
-					&cgroups->why, OBSTACLE_FAULT, "",
-					"a control group's cpu.stat does not count its periods");
-			*APPEND(cgroups->quotas, cgroups->count) = quota;
-		} else {
+		for (EACH(child, children.items, children.count))
+			*APPEND(groups.items, groups.count) = alloc_format("%s/%s", group, *child);
+		if (quota.quota_us <= 0 || quota.period_us <= 0) {
 			free(quota.folder);
+			continue;
 		}
+		quota.group = *group ? quota.folder + strlen(mount) : "/";
+		read_throttling(&quota, root);
+		if (isnan(quota.periods) && root_exists(root, "%s", quota.folder))
+			reason_give(&cgroups->why, OBSTACLE_FAULT, "",
+				    "a control group's cpu.stat does not count its periods");
+		*APPEND(cgroups->quotas, cgroups->count) = quota;
 	}
-	names_free(&groups);
 }
 
-int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
+int cgroups_load(struct cgroups *cgroups, const struct root *root)
 {
+	uint64_t pid = cgroups->pid;
 	struct phrase process = phrase(pid ? "/proc/%" PRIu64 : "/proc/self", pid);
-	struct text lines = { 0 };
+	struct text lines FREED_BY(text_free) = { 0 };
 	struct cpuset allowed;
 	const char *controllers;
 
-	*cgroups = (struct cgroups){ .pid = pid };
 	if (pid && !root_exists(root, "%s", process.text))
 		return -ESRCH;
 	int error = root_read_all(root, &lines, "%s/cgroup", process.text);
@@ -139,7 +135,6 @@ int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid)
 
 	if (strsep(&list, ":") && cpuset_parse_list(&allowed, parse_trim(strsep(&list, "\n"))) == 0)
 		cgroups->n_allowed_cpus = cpuset_count(&allowed);
-	text_free(&lines);
 	return 0;
 }
 
@@ -147,11 +142,4 @@ void cgroups_end(struct cgroups *cgroups, const struct root *root)
 {
 	for (size_t i = 0; i < cgroups->count; i++)
 		read_throttling(&cgroups->quotas[i], root);
-}
-
-void cgroups_free(struct cgroups *cgroups)
-{
-	for (size_t i = 0; i < cgroups->count; i++)
-		free(cgroups->quotas[i].folder);
-	free(cgroups->quotas);
 }

@@ -230,26 +230,30 @@ void evidence_find_holders(struct evidence *evidence, const struct meter *meter)
 		find_holders(&gpu->holders, meter, nodes.text);
 }
 
-void evidence_load_settings(struct evidence *evidence, const struct settings_request *request)
+void evidence_load_settings(struct evidence *evidence, struct settings_request request)
 {
-	bool is_users_shell =
-		!request->privilege->is_root || getenv("SUDO_USER") || getenv("PKEXEC_UID");
+	bool is_roots = request.privilege->is_root && !getenv("SUDO_USER") && !getenv("PKEXEC_UID");
 
-	evidence->machine = request->machine;
-	evidence->is_copy = request->root->sysroot;
+	evidence->machine = request.machine;
+	evidence->is_copy = request.root->sysroot;
 	/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
-	evidence->sudo = getenv("DOAS_USER") ? "doas " : is_users_shell ? "sudo " : "";
+	evidence->sudo = getenv("DOAS_USER") ? "doas " : is_roots ? "" : "sudo ";
 	settings_free(&evidence->settings);
 	evidence->latency = (struct latency_limit){ 0 };
-	cooling_load(&evidence->cooling, request->root);
-	latency_limit_load(&evidence->latency, request->root);
-	settings_load(&evidence->settings, request);
+	cooling_load(&evidence->cooling, request.root);
+	latency_limit_load(&evidence->latency, request.root);
+	request.every_core = true;
+	settings_load(&evidence->settings, &request);
 }
 
 void evidence_free(struct evidence *evidence)
 {
 	settings_free(&evidence->settings);
-	cgroups_free(&evidence->cgroups);
+	rows_free(&evidence->rows);
+	interval_free(&evidence->start);
+	for (EACH(quota, evidence->cgroups.quotas, evidence->cgroups.count))
+		free(quota->folder);
+	free(evidence->cgroups.quotas);
 	free(evidence->latency_holders.items);
 	free(evidence->gpu.holders.items);
 	free(evidence->devices.items);

@@ -20,9 +20,6 @@ enum { ALWAYS_BUSY_PCT = 95 };
 /* A package state that holds less of the time than this was not reached. */
 #define SEEN_PCT 0.01
 
-/* Clocks within this share of each other count as the same. */
-#define CLOCK_TOLERANCE 0.05
-
 /* Shares of the time from which a part counts as asleep, or as spinning when idle. */
 enum { CORES_ASLEEP_PCT = 80, PACKAGE_MOSTLY_PCT = 50, SPINNING_PCT = 90 };
 
@@ -48,9 +45,9 @@ struct cgroups {
 	struct reason why;  /* why there may be quotas that were not seen */
 };
 
-/* Returns 0, or -ESRCH if a process was named and there is none. Free the groups either way. */
-int cgroups_load(struct cgroups *cgroups, const struct root *root, uint64_t pid);
-void cgroups_free(struct cgroups *cgroups);
+/* They start with only `pid` set. Returns 0, or -ESRCH if that names a process and there is none.
+ */
+int cgroups_load(struct cgroups *cgroups, const struct root *root);
 
 /* Counts the rise since they were loaded. */
 void cgroups_end(struct cgroups *cgroups, const struct root *root);
@@ -86,6 +83,7 @@ struct sleep_blocker {
 	enum blocker_kind kind;
 	struct phrase name;  /* such as "network card 0000:02:00.0 (r8169)" */
 	struct phrase model; /* as udev knows it, such as "RTL8111 Ethernet Controller"; or empty */
+	struct phrase label; /* both of those */
 	struct phrase file;  /* the one that shows it, if any */
 };
 
@@ -199,7 +197,7 @@ enum rule_input {
 	INPUT_ACTIVE_TIME, /* APERF and MPERF */
 	INPUT_CLOCK,       /* of the loaded CPUs, from any source */
 	INPUT_WATTS,
-	INPUT_THROTTLED_TIME,
+	INPUT_THROTTLED_TIME, /* this, and the rest of those counted, are Intel's alone */
 	INPUT_CORE_SLEEP,
 	INPUT_PACKAGE_SLEEP, /* in every deep state that the processor has */
 	INPUT_STATUS,
@@ -242,6 +240,12 @@ struct evidence {
 	struct suspends suspends;
 	struct reason gaps[N_INPUTS]; /* why each is missing, if even a part of it is */
 	struct load load;
+
+	/* Where the counted figures come from. */
+	struct rows rows;
+	struct interval start; /* an earlier one, for the status bits that were set by then */
+	const struct interval *interval;
+	bool load_has_ended; /* so cpufreq's last glimpse of the clock says nothing about it */
 };
 
 /* The CPUs that are online and watched. */
@@ -251,11 +255,20 @@ struct evidence {
 
 struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct seen_cpu *after);
 
+/* Makes the counters wanted, as far as they can be had: all, or those that are cheap to read. */
+void evidence_plan(struct evidence *evidence, struct columns *columns, bool all);
+
+/* Keeps a copy as the start. */
+void evidence_start(struct evidence *evidence, const struct interval *interval);
+
 /*
  * Reads the settings afresh, with the caller's own authority: lent capabilities are not used. The
  * figures must be filled in again afterwards.
  */
-void evidence_load_settings(struct evidence *evidence, const struct settings_request *request);
+void evidence_load_settings(struct evidence *evidence, struct settings_request request);
+
+/* Fills in the figures, their gaps and the load. */
+void evidence_fill(struct evidence *evidence, const struct interval *interval);
 
 /* Once the figures are filled in, since they tell whether there is a battery. */
 void evidence_load_laptop(struct evidence *evidence, const struct root *root);
@@ -296,6 +309,14 @@ double policy_ceiling_mhz(const struct policy *policy);
 /* Whether its driver chooses the clock itself, so that its "powersave" is no cap at all. */
 bool policy_is_autonomous(const struct policy *policy);
 
+/* The cell's value, or NAN. */
+static inline double figure_at(const struct rows *rows, int row, const char *key)
+{
+	struct cell cell = rows_cell(rows, row, key);
+
+	return cell_has_value(cell) ? cell.value : NAN;
+}
+
 /* The package's time in states at least that deep. */
 double package_time_pct(const struct package_figures *package, int depth);
 
@@ -315,22 +336,3 @@ static inline bool is_quiet(double mean_load_pct, double highest_load_pct)
 /* A deep package state that this model has and that is not being counted; or NULL. */
 const struct counter *unread_package_state(const struct machine *machine,
 					   const struct catalogue *catalogue);
-
-/* Where the part of the evidence that is counted comes from. */
-struct why_counters {
-	struct rows rows;
-	struct interval start; /* an earlier one, for the status bits that were set by then */
-	const struct interval *interval;
-	bool load_has_ended; /* so cpufreq's last glimpse of the clock says nothing about it */
-};
-
-/* Makes the counters wanted, as far as they can be had: all, or those that are cheap to read. */
-void why_counters_plan(struct why_counters *counters, struct columns *columns, bool all);
-void why_counters_free(struct why_counters *counters);
-
-/* Keeps a copy as the start. */
-void why_counters_start(struct why_counters *counters, const struct interval *interval);
-
-/* Fills in the figures, their gaps and the load. The evidence must have its settings. */
-void why_counters_fill(struct why_counters *counters, const struct interval *interval,
-		       struct evidence *evidence);

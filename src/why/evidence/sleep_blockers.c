@@ -44,10 +44,10 @@ static bool says(const struct scan *scan, const char *file, const char *word)
 	return file_says(scan->root, scan->at_hand.file.text, file, word);
 }
 
-static struct sleep_blocker named(struct phrase name, struct phrase file)
+static struct sleep_blocker named(struct phrase name, const char *file)
 {
-	return (struct sleep_blocker){ .name = phrase_foreign(name.text, strlen(name.text)),
-				       .file = file };
+	name = phrase_foreign(name.text, strlen(name.text));
+	return (struct sleep_blocker){ .name = name, .label = name, .file = phrase("%s", file) };
 }
 
 static void add(struct sleep_blockers *devices, enum blocker_kind kind, struct sleep_blocker device)
@@ -85,41 +85,6 @@ static bool has_unused_l1(const uint8_t config[256])
 	return false;
 }
 
-/* Without link/l1_aspm only the device knows. One that is suspended is not woken to be asked. */
-static void scan_link(struct scan *scan)
-{
-	uint8_t config[256];
-
-	add_if(scan, "link/l1_aspm", "0", BLOCKER_LINK_BANNED);
-	if (root_exists(scan->root, "%s/link/l1_aspm", scan->at_hand.file.text) ||
-	    says(scan, "power/runtime_status", "suspended") ||
-	    says(scan, "power/runtime_status", "suspending"))
-		return;
-	int fd = root_open(scan->root, "%s/config", scan->at_hand.file.text);
-	int error = fd < 0 ? fd : file_read_at(fd, config, sizeof(config), 0);
-
-	file_close(&fd);
-	if (error == -EIO)
-		reason_give(&scan->devices->why, OBSTACLE_DENIED, "run pwrstat with sudo",
-			    "only root may ask PCIe devices whether their links sleep");
-	else if (!error && has_unused_l1(config))
-		add_if(scan, "config", NULL, BLOCKER_LINK_FIRMWARE);
-}
-
-/* udev has looked the device's ids up in its hardware database. */
-static void find_model(struct sleep_blocker *device, const struct root *root, const char *address)
-{
-	static const char key[] = "E:ID_MODEL_FROM_DATABASE=";
-	struct text record = { 0 };
-
-	root_read_all(root, &record, "/run/udev/data/+pci:%s", address);
-	const char *model = strstr(text_string(&record), key);
-
-	model = model ? model + strlen(key) : "";
-	device->model = phrase_foreign(model, strcspn(model, "\n"));
-	text_free(&record);
-}
-
 static const struct pci_class *class_of(const struct root *root, const char *folder)
 {
 	uint64_t code = 0;
@@ -130,16 +95,30 @@ static const struct pci_class *class_of(const struct root *root, const char *fol
 
 static void scan_pci(struct scan *scan)
 {
-	const struct pci_class *class = class_of(scan->root, scan->at_hand.file.text);
+	const char *folder = scan->at_hand.file.text;
+	const struct pci_class *class = class_of(scan->root, folder);
+	uint8_t config[256];
 	char link[256];
 
 	if (!class->noun)
 		return;
-	scan_link(scan);
-	if (class->code == 0x0300 && root_read_link(scan->root, link, sizeof(link), "%s/driver",
-						    scan->at_hand.file.text) < 0)
-		add_if(scan, "driver", NULL, BLOCKER_NO_DRIVER);
 	add_if(scan, "power/control", "on", class->awake);
+	add_if(scan, "link/l1_aspm", "0", BLOCKER_LINK_BANNED);
+	if (class->code == 0x0300 &&
+	    root_read_link(scan->root, link, sizeof(link), "%s/driver", folder) < 0)
+		add_if(scan, "driver", NULL, BLOCKER_NO_DRIVER);
+	/* Without link/l1_aspm only the device knows. One that is suspended is not woken for it. */
+	if (root_exists(scan->root, "%s/link/l1_aspm", folder) ||
+	    parse_prefix(file_line(scan->root, folder, "power/runtime_status").text, "suspend"))
+		return;
+	int fd FREED_BY(file_close) = root_open(scan->root, "%s/config", folder);
+	int error = fd < 0 ? fd : file_read_at(fd, config, sizeof(config), 0);
+
+	if (error == -EIO)
+		reason_give(&scan->devices->why, OBSTACLE_DENIED, "run pwrstat with sudo",
+			    "only root may ask PCIe devices whether their links sleep");
+	else if (!error && has_unused_l1(config))
+		add_if(scan, "config", NULL, BLOCKER_LINK_FIRMWARE);
 }
 
 static bool has_low_ltr(const char *line, const char *label)
@@ -154,7 +133,7 @@ static bool has_low_ltr(const char *line, const char *label)
  * Newer kernels add "LTR_IGNORE: 1" if the chipset has been told to disregard the block. */
 static void scan_chipset(struct sleep_blockers *devices, const struct root *root)
 {
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 
 	root_read_all(root, &text, LTR_FILE);
 	for (char *rest = text_string(&text), *line; (line = strsep(&rest, "\n"));) {
@@ -164,9 +143,8 @@ static void scan_chipset(struct sleep_blockers *devices, const struct root *root
 		if (!strstr(line, "CURRENT_PLATFORM") && !strstr(line, "AGGREGATED_SYSTEM") &&
 		    !strstr(line, "LTR_IGNORE: 1") &&
 		    (has_low_ltr(line, "Non-Snoop(ns):") || has_low_ltr(line, "\tSnoop(ns):")))
-			add(devices, BLOCKER_LOW_LTR, named(block, phrase(LTR_FILE)));
+			add(devices, BLOCKER_LOW_LTR, named(block, LTR_FILE));
 	}
-	text_free(&text);
 }
 
 /* But for PCI's, a device is named by one file, and kept awake if another says a word. */
@@ -183,35 +161,47 @@ static const struct bus {
 	  BLOCKER_NVME_AWAKE },
 };
 
+/* udev has looked the device's ids up in its hardware database. */
+static struct sleep_blocker describe_pci(const struct root *root, const char *folder)
+{
+	static const char key[] = "E:ID_MODEL_FROM_DATABASE=";
+	const char *noun = class_of(root, folder)->noun, *address = basename(folder);
+	struct text record FREED_BY(text_free) = { 0 };
+	char link[256];
+
+	root_read_link(root, link, sizeof(link), "%s/driver", folder);
+	root_read_all(root, &record, "/run/udev/data/+pci:%s", address);
+	const char *model = strstr(text_string(&record), key),
+		   *driver = *link ? basename(link) : "no driver";
+	struct sleep_blocker device = named(
+		phrase("%s %s (%s)", noun ? noun : "chipset device", address, driver), folder);
+
+	if (model) {
+		device.model =
+			phrase_foreign(model + strlen(key), strcspn(model, "\n") - strlen(key));
+		device.label = phrase("%s: %s", device.name.text, device.model.text);
+	}
+	return device;
+}
+
 static struct sleep_blocker describe(const struct root *root, const struct bus *bus,
 				     const char *entry)
 {
 	struct phrase folder = phrase("%s/%s", bus->folder, entry);
-	char line[256];
 
-	if (bus->noun) {
-		struct phrase name = file_line(root, folder.text, bus->name_file);
+	if (!bus->noun)
+		return describe_pci(root, folder.text);
+	struct phrase name = file_line(root, folder.text, bus->name_file);
 
-		return named(
-			phrase(*name.text ? "%s %s (%s)" : "%s %s", bus->noun, entry, name.text),
-			folder);
-	}
-	const char *noun = class_of(root, folder.text)->noun;
-
-	root_read_link(root, line, sizeof(line), "%s/driver", folder.text);
-	struct phrase name = phrase("%s %s (%s)", noun ? noun : "chipset device", entry,
-				    *line ? basename(line) : "no driver");
-	struct sleep_blocker device = named(name, folder);
-
-	find_model(&device, root, entry);
-	return device;
+	return named(phrase(*name.text ? "%s %s (%s)" : "%s %s", bus->noun, entry, name.text),
+		     folder.text);
 }
 
 struct sleep_blocker device_describe(const struct root *root, const char *entry)
 {
 	const struct bus *bus = FIND_ROW(buses, root_exists(root, "%s/%s", it->folder, entry));
 
-	return bus ? describe(root, bus, entry) : named(phrase("%s", entry), (struct phrase){ "" });
+	return bus ? describe(root, bus, entry) : named(phrase("%s", entry), "");
 }
 
 void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root,
@@ -221,11 +211,10 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 
 	if (gpu_idle_pct < GPU_ASLEEP_PCT)
 		add(devices, BLOCKER_GRAPHICS_AWAKE,
-		    (struct sleep_blocker){
-			    .name = phrase("graphics (asleep %.0f%% of the time)", gpu_idle_pct) });
+		    named(phrase("graphics (asleep %.0f%% of the time)", gpu_idle_pct), ""));
 	if (!root_exists(root, PCI_DIR))
 		reason_give(&devices->why, OBSTACLE_ABSENT, "", "there is no " PCI_DIR);
-	for (const struct bus *bus = buses; bus < buses + ARRAY_SIZE(buses); bus++)
+	for (EACH(bus, buses, ARRAY_SIZE(buses)))
 		FOR_EACH_IN_FOLDER(entry, root, bus->prefix, "%s", bus->folder) {
 			scan.at_hand = describe(root, bus, entry);
 			if (!bus->noun)
@@ -238,6 +227,6 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 		}
 	if (strstr(file_line(root, ASPM_DIR, "policy").text, "[performance]"))
 		add(devices, BLOCKER_LINK_POLICY,
-		    named(phrase("every PCIe link"), phrase(ASPM_DIR "/policy")));
+		    named(phrase("every PCIe link"), ASPM_DIR "/policy"));
 	scan_chipset(devices, root);
 }

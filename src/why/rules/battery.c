@@ -19,47 +19,40 @@ void judge_idle_power(const struct evidence *evidence, struct finding *finding)
 {
 	const struct package_figures *figures = &evidence->packages[finding->package];
 	const struct reason *sleep_gap = &evidence->gaps[INPUT_PACKAGE_SLEEP];
+	const struct reason *gap = &evidence->gaps[INPUT_WATTS];
 	double asleep_pct = gap_hides_something(sleep_gap) ? NAN : package_time_pct(figures, 0);
 	double excess_w = figures->watts -
 			  fmin(IDLE_SHARE_OF_RATED * package_rated_w(evidence, finding->package),
 			       evidence->battery.exists ? LAPTOP_IDLE_W : NAN);
 	int n_signs = (excess_w >= 0) + (figures->temp_c >= HOT_IDLE_C);
 	int n_unread = isnan(excess_w) + isnan(figures->temp_c) + isnan(asleep_pct);
-	bool is_awake = !isnan(asleep_pct) && package_time_pct(figures, 0) < PACKAGE_MOSTLY_PCT;
+	bool is_awake = asleep_pct < PACKAGE_MOSTLY_PCT;
 
-	if (evidence->load.mean_pct * cpuset_count(&evidence->machine->online) >= 100) {
-		finding_absent(finding, "the machine was at work", "ask again when it is quiet");
-		return;
-	}
-	if (n_signs + is_awake + n_unread < 2) {
-		finding_ok(finding, "The idle processor shows no two signs of waste.");
-		return;
-	}
+	if (evidence->load.mean_pct * cpuset_count(&evidence->machine->online) >= 100)
+		return finding_absent(finding, "the machine was at work",
+				      "ask again when it is quiet");
+	if (n_signs + is_awake + n_unread < 2)
+		return finding_ok(finding, "The idle processor shows no two signs of waste.");
 	if (n_signs) {
 		finding_fault(finding, VERDICT_SUSPECT, "%s %s although it is idle",
 			      phrase_package(evidence, finding->package).text,
 			      excess_w >= 0 ? "draws a lot" : "is hot");
 		finding_show(finding, "The load is %.0f%%", evidence->load.mean_pct);
-		if (!isnan(figures->watts))
-			finding_show(finding, ", the power %.1f W", figures->watts);
-		if (!isnan(figures->temp_c))
-			finding_show(finding, ", the heat %.0f C", figures->temp_c);
+		text_add_known(&finding->evidence, ", the power %.1f W", figures->watts);
+		text_add_known(&finding->evidence, ", the heat %.0f C", figures->temp_c);
 		finding_show(finding,
 			     is_awake ? ", and the chip is awake %.0f%% of the time." : ".",
 			     100 - asleep_pct);
 		finding_advise(
 			finding,
 			"close programs and unplug devices, one at a time, and ask again. This "
-			"lists what wakes it:",
-			"");
+			"lists what wakes it:");
 		finding_run(finding, "pwrstat who --wakeups");
 	}
 	if (n_signs + is_awake < 2) {
-		const struct reason *gap = &evidence->gaps[INPUT_WATTS];
-
-		gap = gap->obstacle > sleep_gap->obstacle ? gap : sleep_gap;
-		if (gap->obstacle)
-			finding_unknown(finding, gap);
+		if (gap->obstacle || sleep_gap->obstacle)
+			finding_unknown(finding,
+					gap->obstacle > sleep_gap->obstacle ? gap : sleep_gap);
 		finding_absent(finding, "the processor's rated power or its heat is not shown", "");
 	}
 }
@@ -90,7 +83,7 @@ void judge_backlight(const struct evidence *evidence, struct finding *finding)
 	} else if (is_draw_large(finding, evidence, evidence->battery.rest_w)) {
 		finding_fault(finding, VERDICT_SUSPECT, "the bright screen may drain the battery");
 		finding_show(finding, "Its backlight is at %.0f%%.", evidence->backlight_pct);
-		finding_advise(finding, "dim it, and ask again to see what that saves.", "");
+		finding_advise(finding, "dim it, and ask again to see what that saves.");
 	}
 }
 
@@ -102,21 +95,18 @@ static void advise_on_gpu(const struct second_gpu *gpu, struct finding *finding)
 	}
 	if (gpu->port.text[0]) {
 		finding_show(finding, " It drives the screen on %s.", gpu->port.text);
-		finding_advise(finding, "unplug that screen.", "");
+		finding_advise(finding, "unplug that screen.");
 	} else if (gpu->is_kept_on) {
 		finding_show(finding, " It is set never to sleep.");
-		finding_advise(finding, "let it sleep when unused.", "it may be slow to wake.");
-		finding_write(finding, "auto",
-			      phrase("%s/power/control", gpu->device.file.text).text);
+		finding_advise(finding, "let it sleep when unused.", "it may be slow to wake.",
+			       "auto", phrase("%s/power/control", gpu->device.file.text).text);
 	} else if (gpu->holders.count) {
 		finding_advise(finding,
-			       "close those programs, or run them on the built-in graphics.", "");
+			       "close those programs, or run them on the built-in graphics.");
 	} else {
 		finding_show(finding, " No program in sight has it open.");
-		finding_advise(finding,
-			       "choose integrated or hybrid graphics, in your desktop's "
-			       "settings or the firmware (BIOS) setup.",
-			       "");
+		finding_advise(finding, "choose integrated or hybrid graphics, in your desktop's "
+					"settings or the firmware (BIOS) setup.");
 	}
 }
 
@@ -132,7 +122,7 @@ void judge_gpu_awake(const struct evidence *evidence, struct finding *finding)
 	} else if (is_draw_large(finding, evidence, battery->rest_w + fmax(battery->gpu_w, 0))) {
 		finding_fault(finding, VERDICT_SUSPECT,
 			      "the discrete GPU is awake, and may drain the battery");
-		finding_show(finding, "The discrete %s is on", phrase_device(&gpu->device).text);
+		finding_show(finding, "The discrete %s is on", gpu->device.label.text);
 		finding_show(finding, isnan(battery->gpu_w) ? "." : ", and draws %.1f W.",
 			     battery->gpu_w);
 		advise_on_gpu(gpu, finding);
@@ -182,9 +172,7 @@ void judge_battery_worn(const struct evidence *evidence, struct finding *finding
 		finding_show(finding,
 			     "When full it holds %.1f Wh, %.0f%% of what it held when new.",
 			     battery->full_j / 3600, pct);
-		finding_advise(finding,
-			       "drain and charge it fully once, to correct its gauge. If "
-			       "that does not help, only a new one will.",
-			       "");
+		finding_advise(finding, "drain and charge it fully once, to correct its gauge. If "
+					"that does not help, only a new one will.");
 	}
 }

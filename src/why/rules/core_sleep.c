@@ -9,6 +9,7 @@ enum { SUSPECT_WAKEUPS_PER_S = 1000, ASKED_PCT = 50 };
 enum { FEWEST_WAKEUPS = 50 };
 
 struct wakeups {
+	const struct seen_cpu *cpu;
 	double per_s, mean_us, shallow_pct;
 	enum verdict verdict; /* for this CPU alone: a cause if it loses most of its deep sleep */
 };
@@ -26,7 +27,7 @@ static struct wakeups weigh_wakeups(const struct evidence *evidence, const struc
 		entries += cpu->states[i].entries;
 		shallow_pct += i + 1 < cpu->n_states ? cpu->states[i].time_pct : 0;
 	}
-	struct wakeups wakeups = { entries / evidence->seconds,
+	struct wakeups wakeups = { cpu, entries / evidence->seconds,
 				   1e4 * idle_pct * evidence->seconds / entries, shallow_pct };
 
 	if (!cpu->n_states || isnan(entries))
@@ -53,41 +54,46 @@ static void name_interrupt(struct finding *finding, const struct interrupt_leade
 		finding_show(finding, " Top %s: %.32s (%s%s), %.0f a second.",
 			     is_device ? "interrupt" : "source", leader->description,
 			     is_device ? "IRQ " : "", leader->label, per_s);
-	if (explains && is_device) {
-		finding_advise(finding, "stop what uses that device, or unplug it.", "");
-	} else {
-		finding_advise(finding, "find the program that wakes it, and stop that.", "");
-		finding_run(finding, "pwrstat who --wakeups");
-	}
+	if (explains && is_device)
+		return finding_advise(finding, "stop what uses that device, or unplug it.");
+	finding_advise(finding, "find the program that wakes it, and stop that.");
+	finding_run(finding, "pwrstat who --wakeups");
 }
 
 /*
  * Wake-ups are a cause if a quarter of the CPUs lose their deep sleep, or a package loses its own.
  * A poller moves from CPU to CPU, so for the package the light sleep of all that it woke is summed.
  */
-static void report_wakeups(const struct evidence *evidence, struct finding *finding,
-			   const struct seen_cpu *cpu)
+void judge_wakeups(const struct evidence *evidence, struct finding *finding)
 {
-	const struct idle_state *deepest = &cpu->offered[cpu->n_states - 1];
 	const struct reason *gap = &evidence->gaps[INPUT_PACKAGE_SLEEP];
-	struct wakeups wakeups = weigh_wakeups(evidence, cpu);
+	struct wakeups worst = { .verdict = VERDICT_OK };
 	struct cpuset disturbed = { 0 };
 	double shallow_pct = 0;
 	int n_cpus = 0, n_sleepless = 0;
 	bool is_package_awake = false;
 
-	FOR_EACH_SEEN_CPU(other, evidence) {
-		struct wakeups others = weigh_wakeups(evidence, other);
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
+		struct wakeups one = weigh_wakeups(evidence, cpu);
 
 		n_cpus++;
-		if (others.verdict < VERDICT_SUSPECT)
+		if (one.verdict == worst.verdict ? one.per_s > worst.per_s
+						 : one.verdict > worst.verdict)
+			worst = one;
+		if (one.verdict < VERDICT_SUSPECT)
 			continue;
-		cpuset_add(&disturbed, other->number);
-		n_sleepless += others.verdict == VERDICT_CAUSE;
-		shallow_pct += others.shallow_pct;
-		is_package_awake |= package_time_pct(&evidence->packages[other->package], 0) <
-				    PACKAGE_MOSTLY_PCT;
+		cpuset_add(&disturbed, cpu->number);
+		n_sleepless += one.verdict == VERDICT_CAUSE;
+		shallow_pct += one.shallow_pct;
+		is_package_awake |=
+			package_time_pct(&evidence->packages[cpu->package], 0) < PACKAGE_MOSTLY_PCT;
 	}
+	if (worst.verdict == VERDICT_UNKNOWN)
+		return finding_absent(finding, "some CPUs' wake-ups could not be counted", "");
+	if (worst.verdict == VERDICT_OK)
+		return finding_ok(finding, "No CPU wakes more than %.0f times a second.",
+				  ceil(worst.per_s));
+	const struct idle_state *deepest = &worst.cpu->offered[worst.cpu->n_states - 1];
 	bool could_cost = n_sleepless || shallow_pct > 50;
 	bool costs_package = could_cost && is_package_awake && !gap_hides_something(gap);
 	bool is_cause = costs_package || 4 * n_sleepless >= n_cpus;
@@ -96,37 +102,14 @@ static void report_wakeups(const struct evidence *evidence, struct finding *find
 		      "constant wake-ups disturb %s", phrase_cpus(&disturbed).text);
 	if (!is_cause && could_cost && gap->obstacle == OBSTACLE_DENIED)
 		finding_unknown(finding, gap);
-	finding_show(finding, "CPU %d wakes %.0f times a second", cpu->number, wakeups.per_s);
-	if (wakeups.verdict == VERDICT_CAUSE)
-		finding_show(finding, ", every %.0f us; deep sleep (%s) needs %d us",
-			     wakeups.mean_us, deepest->name, (int)deepest->residency_us);
+	finding_show(finding, "CPU %d wakes %.0f times a second", worst.cpu->number, worst.per_s);
+	if (worst.verdict == VERDICT_CAUSE)
+		finding_show(finding, ", every %.0f us; deep sleep (%s) needs %d us", worst.mean_us,
+			     deepest->name, (int)deepest->residency_us);
 	finding_show(finding, costs_package ? ". The chip stays awake."
 			      : is_cause    ? "."
 					    : ". That was not seen to cost much sleep.");
-	name_interrupt(finding, &cpu->interrupt, wakeups.per_s);
-}
-
-void judge_wakeups(const struct evidence *evidence, struct finding *finding)
-{
-	struct wakeups worst = { .verdict = VERDICT_OK };
-	const struct seen_cpu *worst_cpu = NULL;
-
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		struct wakeups wakeups = weigh_wakeups(evidence, cpu);
-
-		if (wakeups.verdict > worst.verdict ||
-		    (wakeups.verdict == worst.verdict && wakeups.per_s > worst.per_s)) {
-			worst = wakeups;
-			worst_cpu = cpu;
-		}
-	}
-	if (worst_cpu && worst.verdict >= VERDICT_SUSPECT)
-		report_wakeups(evidence, finding, worst_cpu);
-	else if (worst.verdict == VERDICT_UNKNOWN)
-		finding_absent(finding, "some CPUs' wake-ups could not be counted", "");
-	else
-		finding_ok(finding, "No CPU wakes more than %.0f times a second.",
-			   ceil(worst.per_s));
+	name_interrupt(finding, &worst.cpu->interrupt, worst.per_s);
 }
 
 /*

@@ -70,7 +70,6 @@ void finding_unknown(struct finding *finding, const struct reason *gap)
 	finding_absent(finding, "that could not be measured in this interval", "");
 }
 
-/* The cause stands in where there is no gap, which may also be NULL. */
 void finding_unseen(struct finding *finding, const struct reason *gap, const char *cause)
 {
 	if (evidence_is_guest(finding->of))
@@ -111,12 +110,6 @@ void finding_show_holders(struct finding *finding, const struct holders *holders
 	if (holders->count > most)
 		finding_show(finding, " and %zu more", holders->count - most);
 	finding_show(finding, ".");
-}
-
-void finding_advise(struct finding *finding, const char *advice, const char *risk)
-{
-	text_add(&finding->advice, advice);
-	text_add(&finding->risk, risk);
 }
 
 void finding_run(struct finding *finding, const char *command)
@@ -167,7 +160,8 @@ void finding_write_cpus(struct finding *finding, const char *value, const struct
 void finding_remedy(struct finding *finding, struct remedy remedy)
 {
 	text_add(&finding->evidence, remedy.evidence);
-	finding_advise(finding, remedy.advice, remedy.risk);
+	text_add(&finding->advice, remedy.advice);
+	text_add(&finding->risk, remedy.risk ? remedy.risk : "");
 	if (remedy.value && *remedy.file == '/')
 		finding_write(finding, remedy.value, remedy.file);
 	else if (remedy.value)
@@ -177,12 +171,11 @@ void finding_remedy(struct finding *finding, struct remedy remedy)
 struct cpus_phrase phrase_cpus(const struct cpuset *cpus)
 {
 	struct cpus_phrase words;
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 
 	text_add_cpu_list(&list, cpus);
 	snprintf(words.text, sizeof(words.text), "CPU%s %s", cpuset_count(cpus) == 1 ? "" : "s",
 		 text_string(&list));
-	text_free(&list);
 	return words;
 }
 
@@ -191,24 +184,6 @@ struct phrase phrase_package(const struct evidence *evidence, int package)
 	return evidence->settings.n_packages == 1
 		       ? phrase("the processor")
 		       : phrase("package %d", evidence_package_id(evidence, package));
-}
-
-struct phrase phrase_device(const struct sleep_blocker *device)
-{
-	return phrase("%s%s%s", device->name.text, device->model.text[0] ? ": " : "",
-		      device->model.text);
-}
-
-bool clocks_agree(double mhz, double other_mhz)
-{
-	enum { CLOCK_STEP_MHZ = 100 };
-
-	return fabs(mhz - other_mhz) <= fmax(CLOCK_TOLERANCE * other_mhz, CLOCK_STEP_MHZ);
-}
-
-bool clock_went_beyond(const struct seen_cpu *cpu, double mhz)
-{
-	return cpu->mhz > mhz && !clocks_agree(cpu->mhz, mhz);
 }
 
 /* A sleep that began before the state was barred is still counted when it ends. */

@@ -20,6 +20,20 @@ struct cap {
 	enum verdict verdict;
 };
 
+/* Clocks within this share of each other, or within a step, are too close to be told apart. */
+#define CLOCK_TOLERANCE 0.05
+#define CLOCK_STEP_MHZ 100
+
+static bool clocks_agree(double mhz, double other_mhz)
+{
+	return fabs(mhz - other_mhz) <= fmax(CLOCK_TOLERANCE * other_mhz, CLOCK_STEP_MHZ);
+}
+
+static bool clock_went_beyond(const struct seen_cpu *cpu, double mhz)
+{
+	return cpu->mhz > mhz && !clocks_agree(cpu->mhz, mhz);
+}
+
 static double cap_mhz(const struct evidence *evidence, const struct seen_cpu *cpu,
 		      enum cap_kind kind)
 {
@@ -114,7 +128,7 @@ static const struct remedy remedies[N_KINDS] = {
 			  "let the clock follow the load.", MORE_HEAT, "schedutil",
 			  "cpufreq/scaling_governor" },
 	[BY_FIRMWARE] = { "The firmware (bios_limit) keeps it from",
-			  "check the charger, the cooling and the firmware (BIOS) setup.", "" },
+			  "check the charger, the cooling and the firmware (BIOS) setup." },
 	[BY_PERCENTAGE] = { "max_perf_pct allows", "lift it.", MORE_HEAT, "100",
 			    CPU_DIR "/intel_pstate/max_perf_pct" },
 	[BY_MAXIMUM] = { "The hardware can do", "lift it.",
@@ -156,8 +170,7 @@ static void report_modulation(struct finding *finding)
 		     phrase_cpus(&finding->cpus).text);
 	finding_advise(finding,
 		       "the firmware or thermald sets it: check the charger and the cooling, then "
-		       "power off fully.",
-		       "");
+		       "power off fully.");
 }
 
 void judge_frequency_cap(const struct evidence *evidence, struct finding *finding)

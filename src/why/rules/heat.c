@@ -56,8 +56,7 @@ static void add_temperature(struct finding *finding)
 	if (isnan(temp_c))
 		return;
 	finding_show(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "", temp_c);
-	if (!isnan(limit))
-		finding_show(finding, "; its limit is %.0f C", limit);
+	text_add_known(&finding->evidence, "; its limit is %.0f C", limit);
 	finding_show(finding, offset > 0 ? ", lowered by %.0f (\"TCC Offset\")." : ".", offset);
 }
 
@@ -68,13 +67,18 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	const struct cpuset *cpus = &figures->throttled_cpus;
 	struct phrase subject = phrase_package(evidence, finding->package);
 	enum verdict verdict = weigh_heat(evidence, finding->package);
+	bool is_cooled = verdict != VERDICT_CAUSE && cooling->state > 0;
 
-	if (verdict != VERDICT_CAUSE && cooling->state > 0) {
+	if (!is_cooled && verdict == VERDICT_UNKNOWN)
+		return finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);
+	if (!is_cooled && verdict == VERDICT_OK)
+		return finding_ok(finding, "The processor did not overheat while watched.");
+	if (is_cooled) {
 		finding_fault(finding, VERDICT_CAUSE, "Linux slows %s to cool the machine",
 			      subject.text);
 		finding_show(finding, "Its %s is at step %.0f.", cooling->device.text,
 			     cooling->state);
-	} else if (verdict >= VERDICT_SUSPECT) {
+	} else {
 		finding_fault(finding, verdict, "%s %s", subject.text,
 			      verdict == VERDICT_CAUSE ? "is too hot, and slows itself down"
 						       : "may be slowed by heat");
@@ -84,15 +88,9 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 				     figures->throttles, figures->throttles > 1 ? "s" : "");
 		else if (verdict == VERDICT_CAUSE || reason_bits(figures) & LIMITED_BY_HEAT)
 			finding_show(finding, "It reports that heat holds it back.");
-	} else if (verdict == VERDICT_UNKNOWN) {
-		finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);
-		return;
-	} else {
-		finding_ok(finding, "The processor did not overheat while watched.");
-		return;
 	}
 	add_temperature(finding);
-	finding_advise(finding, "check the fans, dust, airflow and thermal paste.", "");
+	finding_advise(finding, "check the fans, dust, airflow and thermal paste.");
 }
 
 static bool is_clamped(const struct evidence *evidence, const struct seen_cpu *cpu)
@@ -124,8 +122,7 @@ static void report_prochot(struct finding *finding, const struct seen_cpu *cpu, 
 	finding_advise(
 		finding,
 		"replug or change the charger, and check the battery or power supplies. Then "
-		"power off fully, and update the firmware.",
-		"");
+		"power off fully, and update the firmware.");
 }
 
 void judge_prochot(const struct evidence *evidence, struct finding *finding)

@@ -4,6 +4,7 @@
 #include "why/rules/rules.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 
 enum { POLLING_PCT = 10 };
 
@@ -11,21 +12,12 @@ enum { POLLING_PCT = 10 };
 #define TURN_ON_IN_FIRMWARE "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\"."
 #define SLOWER_WAKING "CPUs wake a little more slowly."
 
-/* The kernel takes '-' and '_' for the same. A name that ends in '=' matches any value. */
-static bool is_parameter(const char *word, const char *name)
-{
-	const char *start = name;
-
-	for (; *name && (*word == *name || (*word == '-' && *name == '_')); name++)
-		word++;
-	return !*name && (!*word || (name > start && name[-1] == '='));
-}
-
-/* The last such word of the kernel's own, without its quotes; empty if there is none. */
-static struct phrase find_parameter(const struct evidence *evidence, const char *name)
+/* The last word of the kernel's own that fits the pattern, without its quotes; empty if there is
+ * none. */
+static struct phrase find_parameter(const struct evidence *evidence, const char *pattern)
 {
 	struct phrase found = { "" };
-	struct text word = { 0 };
+	struct text word FREED_BY(text_free) = { 0 };
 
 	for (const char *at = evidence->settings.command_line; at && *at; at += *at != '\0') {
 		text_clear(&word);
@@ -36,10 +28,9 @@ static struct phrase find_parameter(const struct evidence *evidence, const char 
 				text_add_char(&word, *at);
 		if (strcmp(text_string(&word), "--") == 0)
 			break;
-		if (is_parameter(word.bytes, name))
-			parse_one_line(found.text, sizeof(found.text), word.bytes, word.length);
+		if (fnmatch(pattern, word.bytes, 0) == 0)
+			found = phrase_foreign(word.bytes, word.length);
 	}
-	text_free(&word);
 	return found;
 }
 
@@ -84,8 +75,7 @@ void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
 		finding_advise(
 			finding,
 			"look for a low-latency profile (tuned-adm active), or for a program "
-			"that wakes them ceaselessly.",
-			"");
+			"that wakes them ceaselessly.");
 	} else if (!evidence->settings.command_line) {
 		finding_absent(finding, "there is no /proc/cmdline", ON_THE_MACHINE);
 	} else {
@@ -101,7 +91,7 @@ static void add_parameter(struct text *list, const struct evidence *evidence, co
 	int64_t number;
 
 	if (word.text[0] &&
-	    (most < 0 || (parse_i64(word.text + strlen(name), &number) && number <= most)))
+	    (most < 0 || (parse_i64(strchr(word.text, '=') + 1, &number) && number <= most)))
 		text_add_item(list, " and ", "%s", word.text);
 }
 
@@ -133,7 +123,10 @@ static struct offered_states list_states(const struct evidence *evidence)
 	return states;
 }
 
-/* Each driver heeds only its own max_cstate, which takes nothing away if it is beyond the list. */
+/*
+ * Each driver heeds only its own max_cstate, which takes nothing away if it is beyond the list. The
+ * kernel takes '-' and '_' for the same.
+ */
 static void list_parameters(struct text *list, const struct evidence *evidence,
 			    const struct offered_states *states)
 {
@@ -148,10 +141,10 @@ static void list_parameters(struct text *list, const struct evidence *evidence,
 	if (is_intel && !is_native)
 		add_parameter(list, evidence, "idle=nomwait", UNKNOWN);
 	if (is_intel)
-		add_parameter(list, evidence, "intel_idle.max_cstate=",
+		add_parameter(list, evidence, "intel[-_]idle.max[-_]cstate=*",
 			      is_native ? states->deepest_index + !states->n_deep : 0);
 	if (!is_native)
-		add_parameter(list, evidence, "processor.max_cstate=", states->deepest_index);
+		add_parameter(list, evidence, "processor.max[-_]cstate=*", states->deepest_index);
 }
 
 /* Outside x86 a machine may have no deeper state at all, or be a guest without saying so. */
@@ -173,43 +166,34 @@ static enum verdict weigh_states(const struct evidence *evidence,
 	return is_x86 && driver[0] ? VERDICT_CAUSE : VERDICT_SUSPECT;
 }
 
-static void report_driver(struct finding *finding, const struct offered_states *states,
-			  enum verdict verdict)
-{
-	if (cpuset_count(&states->shallow)) {
-		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
-		finding_show(finding, "It has only light ones, up to %s, for %s.",
-			     states->last_name, phrase_cpus(&states->shallow).text);
-	} else if (states->n_deep) {
-		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
-		finding_show(finding, "The kernel's driver, %s, offers %d.",
-			     finding->of->settings.idle_driver, (int)states->deepest_index);
-	} else {
-		finding_fault(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
-		finding_show(finding, "It lists no sleep states, so idle CPUs only pause.");
-	}
-}
-
 void judge_no_idle_driver(const struct evidence *evidence, struct finding *finding)
 {
 	struct offered_states states = list_states(evidence);
-	struct text parameters = { 0 };
+	struct text parameters FREED_BY(text_free) = { 0 };
 
 	list_parameters(&parameters, evidence, &states);
 	enum verdict verdict = weigh_states(evidence, &states, parameters.length);
 
-	if (evidence_is_guest(evidence)) {
-		finding_ok(finding, "A virtual machine leaves deep sleep to its host.");
-	} else if (verdict == VERDICT_OK) {
-		finding_ok(finding, "The kernel's driver offers deep sleep states.");
-	} else if (verdict == VERDICT_UNKNOWN) {
-		finding_needs_states(finding);
+	if (evidence_is_guest(evidence))
+		return finding_ok(finding, "A virtual machine leaves deep sleep to its host.");
+	if (verdict == VERDICT_OK)
+		return finding_ok(finding, "The kernel's driver offers deep sleep states.");
+	if (verdict == VERDICT_UNKNOWN && finding_needs_states(finding))
+		return;
+	if (cpuset_count(&states.shallow)) {
+		finding_fault(finding, verdict, "the kernel knows no deep sleep state");
+		finding_show(finding, "It has only light ones, up to %s, for %s.", states.last_name,
+			     phrase_cpus(&states.shallow).text);
+	} else if (states.n_deep) {
+		finding_fault(finding, verdict, "a boot setting may hide deep sleep states");
+		finding_show(finding, "The kernel's driver, %s, offers %d.",
+			     evidence->settings.idle_driver, (int)states.deepest_index);
 	} else {
-		report_driver(finding, &states, verdict);
-		if (parameters.length)
-			finding_show(finding, " It was started with %s.", text_string(&parameters));
-		finding_advise(finding, parameters.length ? REMOVE_AND_REBOOT : TURN_ON_IN_FIRMWARE,
-			       SLOWER_WAKING);
+		finding_fault(finding, verdict, "the kernel has no way to put CPUs to deep sleep");
+		finding_show(finding, "It lists no sleep states, so idle CPUs only pause.");
 	}
-	text_free(&parameters);
+	if (parameters.length)
+		finding_show(finding, " It was started with %s.", text_string(&parameters));
+	finding_advise(finding, parameters.length ? REMOVE_AND_REBOOT : TURN_ON_IN_FIRMWARE,
+		       SLOWER_WAKING);
 }

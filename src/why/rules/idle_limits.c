@@ -47,23 +47,19 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 		is_unread |= deepest && deepest->disabled == UNKNOWN;
 		if (!deepest || deepest->disabled != 1)
 			continue;
-		if (was_entered(cpu, deepest)) {
-			is_refuted = true;
-		} else {
-			cpuset_add(&disabled, cpu->number);
-			state = state ? state : deepest;
-		}
+		is_refuted |= was_entered(cpu, deepest);
+		if (was_entered(cpu, deepest))
+			continue;
+		cpuset_add(&disabled, cpu->number);
+		state = state ? state : deepest;
 	}
-	if (!state) {
-		if (is_refuted)
-			finding_absent(finding, JUST_BARRED, "ask again");
-		else if (is_unread)
-			finding_absent(finding,
-				       "the kernel does not show which states are disabled", "");
-		else
-			finding_ok(finding, "Each CPU's deepest sleep state is enabled.");
-		return;
-	}
+	if (!state && is_refuted)
+		return finding_absent(finding, JUST_BARRED, "ask again");
+	if (!state && is_unread)
+		return finding_absent(finding, "the kernel does not show which states are disabled",
+				      "");
+	if (!state)
+		return finding_ok(finding, "Each CPU's deepest sleep state is enabled.");
 	finding_fault(finding, VERDICT_CAUSE, "the deepest sleep state is switched off");
 	finding_show(finding, "%s is disabled on %s", state->name, phrase_cpus(&disabled).text);
 	if (state->disabled_by_default == 1) {
@@ -99,7 +95,7 @@ static void report_request(struct finding *finding, const struct idle_state *sta
 		finding_show(finding, " No process in sight holds it, so a driver may.");
 		finding_advise(
 			finding,
-			"stop sound, video and network devices one at a time, and ask again.", "");
+			"stop sound, video and network devices one at a time, and ask again.");
 		return;
 	}
 	finding_show(finding, holders->count == 1 ? " It is held by" : " Requests are held by");
@@ -118,33 +114,6 @@ static void report_request(struct finding *finding, const struct idle_state *sta
 	finding_run(finding, "kill");
 	for (size_t i = 0; i < holders->count; i++)
 		text_add_format(&finding->command, " %d", holders->items[i].pid);
-}
-
-/* Returns false if no CPU has a limit of its own that bars a state. */
-static bool report_own_limits(const struct evidence *evidence, struct finding *finding)
-{
-	const struct idle_state *state = NULL;
-	struct cpuset limited = { 0 };
-	int limit_us = 0;
-
-	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct idle_state *barred =
-			barred_state(cpu, cpu->settings->latency_limit_us);
-
-		if (!barred || was_entered(cpu, barred))
-			continue;
-		cpuset_add(&limited, cpu->number);
-		limit_us = (int)cpu->settings->latency_limit_us;
-		state = barred;
-	}
-	if (!state)
-		return false;
-	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
-	finding_show(finding, "%s must wake within %d us; %s needs %d us.",
-		     phrase_cpus(&limited).text, limit_us, state->name, (int)state->latency_us);
-	advise_waking(finding, "lift that limit.", state);
-	finding_write_cpus(finding, "0", &limited, "power/pm_qos_resume_latency_us");
-	return true;
 }
 
 /* The deepest state that is enabled, if CPUs did go to sleep but none in that one; else NULL. */
@@ -167,19 +136,31 @@ void judge_latency_limit(const struct evidence *evidence, struct finding *findin
 {
 	const struct latency_limit *latency = &evidence->latency;
 	const struct idle_state *state = NULL;
+	struct cpuset limited = { 0 };
 	bool is_barred = false;
+	int own_limit_us = 0;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
-		const struct idle_state *barred = barred_state(cpu, latency->us);
+		const struct idle_state *for_all = barred_state(cpu, latency->us);
+		const struct idle_state *own = barred_state(cpu, cpu->settings->latency_limit_us);
 
-		is_barred |= barred || barred_state(cpu, cpu->settings->latency_limit_us);
-		if (!state && barred && !was_entered(cpu, barred))
-			state = barred;
+		is_barred |= for_all || own;
+		if (for_all && !was_entered(cpu, for_all))
+			return report_request(finding, for_all);
+		if (own && !was_entered(cpu, own)) {
+			cpuset_add(&limited, cpu->number);
+			own_limit_us = (int)cpu->settings->latency_limit_us;
+			state = own;
+		}
 	}
 	if (state) {
-		report_request(finding, state);
-	} else if (report_own_limits(evidence, finding)) {
-		return;
+		finding_fault(finding, VERDICT_CAUSE,
+			      "a demand for quick waking forbids deep sleep");
+		finding_show(finding, "%s must wake within %d us; %s needs %d us.",
+			     phrase_cpus(&limited).text, own_limit_us, state->name,
+			     (int)state->latency_us);
+		advise_waking(finding, "lift that limit.", state);
+		finding_write_cpus(finding, "0", &limited, "power/pm_qos_resume_latency_us");
 	} else if (is_barred) {
 		finding_absent(finding, JUST_BARRED, "ask again");
 	} else if (latency->us != UNKNOWN) {

@@ -81,9 +81,9 @@ static const struct remedy remedies[N_BLOCKER_KINDS] = {
 		"turn on \"native ASPM\" in the firmware setup, or update the firmware.",
 		"some devices hang." },
 	[BLOCKER_NO_DRIVER] = { "Without a driver, nothing puts it to sleep.",
-		"install and load its driver.", "" },
+		"install and load its driver." },
 	[BLOCKER_GRAPHICS_AWAKE] = { "Something keeps it drawing.",
-		"close what animates, or turn the screen off, and ask again.", "" },
+		"close what animates, or turn the screen off, and ask again." },
 	[BLOCKER_NVME_AWAKE] = {
 		"Its own power saving (APST) is off, often by nvme_core.default_ps_max_latency_us=0.",
 		"let it sleep.", "a faulty drive may drop out.", "100000" },
@@ -100,18 +100,18 @@ static const struct remedy remedies[N_BLOCKER_KINDS] = {
 	[BLOCKER_OTHER_PCI_AWAKE] = { "It is kept on while unused, as many harmless devices are.",
 		"let it sleep when unused.", "it may be slow to wake.", "auto" },
 	[BLOCKER_LOW_LTR] = { "It demands an answer sooner than a sleeping chip can give one (LTR).",
-		"unplug or unload what is attached to it; update the firmware.", "" },
+		"unplug or unload what is attached to it; update the firmware." },
 };
 // clang-format on
 
-struct finding finding_of_device(const struct evidence *evidence, size_t index)
+struct finding finding_of_device(const struct evidence *evidence,
+				 const struct sleep_blocker *device)
 {
-	const struct sleep_blocker *device = &evidence->devices.items[index];
 	struct finding finding = { .of = evidence };
 	struct remedy remedy = remedies[device->kind];
 
 	remedy.file = device->file.text;
-	finding_fault(&finding, VERDICT_SUSPECT, "%s", phrase_device(device).text);
+	finding_fault(&finding, VERDICT_SUSPECT, "%s", device->label.text);
 	finding_remedy(&finding, remedy);
 	finding_seal(&finding);
 	return finding;
@@ -128,7 +128,7 @@ void finding_name_devices(struct finding *finding)
 		remedy = remedies[devices->items->kind];
 		remedy.evidence = ".";
 		remedy.file = devices->items->file.text;
-		finding_show(finding, " Likeliest: %s", phrase_device(devices->items).text);
+		finding_show(finding, " Likeliest: %s", devices->items->label.text);
 	}
 	if (devices->count > 1)
 		finding_show(finding, "; --devices has %zu more", devices->count - 1);

@@ -94,8 +94,7 @@ static struct power_cap cap_of_zone(const struct evidence *evidence,
 	    (domain != DOMAIN_PSYS && package < 0))
 		return (struct power_cap){ 0 };
 	cap.limit_w = to_watts(cap.limit->limit_uw);
-	for (const struct zone_settings *paired = settings->zones;
-	     paired < settings->zones + settings->n_zones; paired++) {
+	for (EACH(paired, settings->zones, settings->n_zones)) {
 		if (paired->zone.domain != domain ||
 		    paired->zone.package_id != zone->zone.package_id ||
 		    paired->zone.die_id != zone->zone.die_id || !lowest_limit(paired))
@@ -118,12 +117,11 @@ double package_rated_w(const struct evidence *evidence, int package)
 	double rated_w = 0;
 
 	/* Each die of a package has a zone. */
-	for (size_t i = 0; i < settings->n_zones; i++) {
-		const struct zone *zone = &settings->zones[i].zone;
-		const struct power_limit *limit = settings_limit(&settings->zones[i], "long_term");
+	for (EACH(each, settings->zones, settings->n_zones)) {
+		const struct power_limit *limit = settings_limit(each, "long_term");
 
-		if (limit && zone->domain == DOMAIN_PACKAGE && !zone->mmio &&
-		    machine_package_by_id(evidence->machine, zone->package_id) == package)
+		if (limit && each->zone.domain == DOMAIN_PACKAGE && !each->zone.mmio &&
+		    machine_package_by_id(evidence->machine, each->zone.package_id) == package)
 			rated_w += to_watts(limit->max_uw);
 	}
 	return rated_w > 0 ? rated_w : to_watts(settings->packages[package].tdp_uw);
@@ -231,8 +229,7 @@ static struct phrase phrase_subject(const struct evidence *evidence, const struc
 
 static void add_figures(struct finding *finding, const struct power_cap *cap)
 {
-	if (!isnan(cap->watts))
-		finding_show(finding, "It draws %.1f W. ", cap->watts);
+	text_add_known(&finding->evidence, "It draws %.1f W. ", cap->watts);
 	if (isnan(cap->limit_w))
 		finding_show(finding, "Linux does not show the limit");
 	else
@@ -241,8 +238,8 @@ static void add_figures(struct finding *finding, const struct power_cap *cap)
 		finding_show(finding, " (%s)", cap->zone->zone.folder);
 	if (cap_is_rated(cap))
 		finding_show(finding, ", as designed");
-	else if (!isnan(cap->rated_w))
-		finding_show(finding, "; it is rated for %.4g W", cap->rated_w);
+	else
+		text_add_known(&finding->evidence, "; it is rated for %.4g W", cap->rated_w);
 	if (cap->throttled_pct / 100 >= LEAST_THROTTLED_SHARE)
 		finding_show(finding, ". It was held back %.0f%% of the time", cap->throttled_pct);
 	else if (cap->is_flagged)
@@ -261,11 +258,10 @@ static bool is_kernels_name(const char *folder)
 static void raise_limits(struct finding *finding, const struct power_cap *cap)
 {
 	const struct settings *settings = &finding->of->settings;
-	struct text endings = { 0 };
+	struct text endings FREED_BY(text_free) = { 0 };
 	int count = 0;
 
-	for (const struct zone_settings *zone = settings->zones;
-	     zone < settings->zones + settings->n_zones; zone++) {
+	for (EACH(zone, settings->zones, settings->n_zones)) {
 		const struct power_limit *limit = settings_limit(zone, cap->limit->name);
 
 		if (zone->zone.domain == cap->domain && limit &&
@@ -277,29 +273,26 @@ static void raise_limits(struct finding *finding, const struct power_cap *cap)
 	finding_write(finding, phrase("%.0f", cap->rated_w * 1e6).text, POWERCAP_DIR "/" ZONE_STEM);
 	text_add_format(&finding->command, count > 1 ? "{%s}" : "%s", text_string(&endings));
 	text_add_format(&finding->command, "/constraint_%d_power_limit_uw", cap->limit->index);
-	text_free(&endings);
 }
 
 static void advise(struct finding *finding, const struct power_cap *cap)
 {
-	if (cap->status != CAP_HOLDS && cap_is_rated(cap)) {
-		finding_advise(finding,
-			       "there is nothing to fix: more speed would take more power.", "");
-	} else if (cap->zone && lock_of(finding->of, &cap->zone->zone) == 1) {
-		finding_advise(finding,
-			       "the limit is locked, so raise it in the firmware (BIOS) setup.",
-			       "more heat.");
-	} else if (!cap->zone || cap_is_rated(cap) || isnan(cap->rated_w) ||
-		   !is_kernels_name(cap->zone->zone.folder)) {
-		finding_advise(finding,
-			       "look for a power cap in the firmware setup, in thermald, or in a "
-			       "server's management controller.",
-			       "more heat.");
-	} else {
-		finding_advise(finding, "raise it.",
-			       "more heat; firmware or thermald may refuse or undo it.");
-		raise_limits(finding, cap);
-	}
+	if (cap->status != CAP_HOLDS && cap_is_rated(cap))
+		return finding_advise(finding,
+				      "there is nothing to fix: more speed would take more power.");
+	if (cap->zone && lock_of(finding->of, &cap->zone->zone) == 1)
+		return finding_advise(
+			finding, "the limit is locked, so raise it in the firmware (BIOS) setup.",
+			"more heat.");
+	if (!cap->zone || cap_is_rated(cap) || isnan(cap->rated_w) ||
+	    !is_kernels_name(cap->zone->zone.folder))
+		return finding_advise(finding,
+				      "look for a power cap in the firmware setup, in thermald, or "
+				      "in a server's management controller.",
+				      "more heat.");
+	finding_advise(finding, "raise it.",
+		       "more heat; firmware or thermald may refuse or undo it.");
+	raise_limits(finding, cap);
 }
 
 void judge_power_cap(const struct evidence *evidence, struct finding *finding)

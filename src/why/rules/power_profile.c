@@ -74,11 +74,9 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 			first = first ? first : policy;
 			leans = true;
 		}
-		if (first && (i < N_TO_SPEED ? evidence->load.is_quiet
-					     : cpuset_count(&evidence->load.slow))) {
-			report_bias(finding, first, i);
-			return;
-		}
+		if (first &&
+		    (i < N_TO_SPEED ? evidence->load.is_quiet : cpuset_count(&evidence->load.slow)))
+			return report_bias(finding, first, i);
 	}
 	if (leans && isnan(evidence->load.mean_pct))
 		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);

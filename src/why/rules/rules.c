@@ -1,4 +1,4 @@
-/* Lists the rules, applies them, and holds each verdict to what could be read. */
+/* Applies the rules, and holds each verdict to what could be read. */
 #include "why/rules/rules.h"
 
 #define BY(rule) RULE_BIT(rule)
@@ -10,55 +10,8 @@ enum {
 	PACKAGE_KEPT_AWAKE = CPUS_KEPT_AWAKE | BY(DEMOTION) | BY(FIRMWARE_LIMIT),
 };
 
-// clang-format off
-const struct rule rules[N_RULES] = {
-	[RULE_GUEST] = { "guest", "virtualisation", judge_guest },
-	[RULE_BUSY] = { "busy", "load", judge_busy },
-	[RULE_IDLE_POLL] = { "idle_poll", "idle spinning", judge_idle_poll,
-		.also_reads = IN(ACTIVE_TIME), .shows_causes_to_all = true,
-		.explained_by = STATE_BARRED },
-	[RULE_NO_IDLE_DRIVER] = { "no_idle_driver", "the sleep driver", judge_no_idle_driver,
-		.explained_by = BY(IDLE_POLL), .always_yields = true },
-	[RULE_STATE_DISABLED] = { "state_disabled", "disabled states", judge_state_disabled,
-		HAS_STATES },
-	[RULE_LATENCY_LIMIT] = { "latency_limit", "wake-time limits", judge_latency_limit,
-		HAS_STATES, .needs = IN(LATENCY), .explained_by = BY(IDLE_POLL) },
-	[RULE_WAKEUPS] = { "wakeups", "wake-ups", judge_wakeups, HAS_STATES | IS_QUIET,
-		.explained_by = BY(IDLE_POLL) | STATE_BARRED },
-	[RULE_DEMOTION] = { "demotion", "core sleep", judge_demotion,
-		.needs = IN(CORE_SLEEP), .explained_by = CPUS_KEPT_AWAKE, .always_yields = true },
-	[RULE_FIRMWARE_LIMIT] = { "firmware_limit", "the firmware's sleep limit",
-		judge_firmware_limit, .per_package = true },
-	[RULE_PACKAGE_BLOCKED] = { "package_blocked", "package sleep", judge_package_blocked,
-		.per_package = true, .needs = IN(PACKAGE_SLEEP),
-		.explained_by = PACKAGE_KEPT_AWAKE },
-	[RULE_THERMAL_THROTTLE] = { "thermal_throttle", "overheating", judge_thermal_throttle,
-		.per_package = true, .also_reads = IN(STATUS) },
-	[RULE_POWER_CAP] = { "power_cap", "power limits", judge_power_cap,
-		.per_package = true, .needs = IN(THROTTLED_TIME),
-		.also_reads = IN(WATTS) | IN(STATUS) | IN(POWER_LIMITS) },
-	[RULE_FREQUENCY_CAP] = { "frequency_cap", "clock limits", judge_frequency_cap,
-		.also_reads = IN(ACTIVE_TIME) | IN(REGISTERS) },
-	[RULE_PROCHOT] = { "prochot", "forced slowdowns", judge_prochot,
-		.per_package = true, .needs = IN(STATUS) | IN(CLOCK),
-		.explained_by = BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP) },
-	[RULE_CGROUP_QUOTA] = { "cgroup_quota", "CPU quotas", judge_cgroup_quota },
-	[RULE_SMI] = { "smi", "firmware interrupts", judge_smi, .needs = IN(SMI) },
-	[RULE_PERFORMANCE_BIAS] = { "performance_bias", "the power profile",
-		judge_performance_bias, .needs = IN(CLOCK) },
-	[RULE_IDLE_POWER] = { "idle_power", "idle power", judge_idle_power, IS_QUIET,
-		.per_package = true, .explained_by = PACKAGE_KEPT_AWAKE },
-	[RULE_BACKLIGHT] = { "backlight", "the screen", judge_backlight, ON_BATTERY },
-	[RULE_GPU_AWAKE] = { "gpu_awake", "the GPU", judge_gpu_awake, ON_BATTERY },
-	[RULE_BATTERY_DRAIN] = { "battery_drain", "the battery's drain", judge_battery_drain,
-		ON_BATTERY },
-	[RULE_BATTERY_WORN] = { "battery_worn", "battery wear", judge_battery_worn, HAS_BATTERY },
-	[RULE_SUSPEND_FAILED] = { "suspend_failed", "failed suspends", judge_suspend_failed },
-	[RULE_SUSPEND_SHALLOW] = { "suspend_shallow", "sleep in suspend", judge_suspend_shallow },
-	[RULE_SUSPEND_DRAIN] = { "suspend_drain", "drain in suspend", judge_suspend_drain,
-		ON_BATTERY },
-};
-// clang-format on
+#define RULE_ROW(constant, id, ...) { #id, judge_##id, __VA_ARGS__ },
+const struct rule rules[N_RULES] = { RULES(RULE_ROW) };
 
 static void judge(struct diagnosis *diagnosis, const struct evidence *evidence, enum rule_id rule,
 		  int package)
@@ -125,13 +78,19 @@ static void heed_gaps(struct finding *finding)
 	}
 }
 
-static void list_shown(struct diagnosis *diagnosis, enum rank rank, bool about_speed)
+/* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
+static void list_shown(struct diagnosis *diagnosis, bool is_busy)
 {
-	FOR_EACH_FINDING(finding, diagnosis)
-		if ((finding->rule >= FIRST_SPEED_RULE) == about_speed &&
-		    finding_rank(finding) == rank && !finding->is_ignored &&
-		    finding->rule != RULE_BUSY)
-			diagnosis->shown[diagnosis->n_shown++] = finding;
+	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
+	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++) {
+		diagnosis->n_faults = diagnosis->n_shown; /* as the notes come last */
+		for (int turn = 0; turn < 2; turn++)
+			FOR_EACH_FINDING(one, diagnosis)
+				if (((one->rule >= FIRST_SPEED_RULE) != is_busy) == turn &&
+				    finding_rank(one) == rank && !one->is_ignored &&
+				    one->rule != RULE_BUSY)
+					diagnosis->shown[diagnosis->n_shown++] = one;
+	}
 }
 
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
@@ -148,9 +107,7 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 		if (diagnosis->count == before)
 			judge(diagnosis, evidence, rule, NO_PACKAGE);
 	}
-	for (size_t i = 0; i < diagnosis->count; i++) {
-		struct finding *finding = &diagnosis->findings[i];
-
+	FOR_EACH_FINDING(finding, diagnosis) {
 		FOR_EACH_FINDING(other, diagnosis)
 			if (other->was_cause && could_explain(other, finding)) {
 				finding_withdraw(finding);
@@ -159,9 +116,7 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 			}
 		heed_gaps(finding);
 	}
-	for (size_t i = 0; i < diagnosis->count; i++) {
-		struct finding *finding = &diagnosis->findings[i];
-
+	FOR_EACH_FINDING(finding, diagnosis) {
 		/* With more privilege another rule might have found the cause that clears this. */
 		FOR_EACH_FINDING(other, diagnosis)
 			if (finding_wants_privilege(other) &&
@@ -173,19 +128,13 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 			finding->rule == RULE_PACKAGE_BLOCKED && finding->title.length;
 		finding->is_ignored = ignored >> finding->rule & 1;
 	}
-	/* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
-	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
-	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++) {
-		diagnosis->n_faults = diagnosis->n_shown; /* as the notes come last */
-		list_shown(diagnosis, rank, evidence->load.is_busy);
-		list_shown(diagnosis, rank, !evidence->load.is_busy);
-	}
+	list_shown(diagnosis, evidence->load.is_busy);
 }
 
 void diagnosis_free(struct diagnosis *diagnosis)
 {
-	for (size_t i = 0; i < diagnosis->count; i++)
-		finding_withdraw(&diagnosis->findings[i]);
+	FOR_EACH_FINDING(finding, diagnosis)
+		finding_withdraw(finding);
 	free(diagnosis->findings);
 	free(diagnosis->shown);
 	*diagnosis = (struct diagnosis){ 0 };

@@ -43,6 +43,10 @@ void finding_withdraw(struct finding *finding);
 #define finding_show(finding, ...) text_add_format(&(finding)->evidence, __VA_ARGS__)
 #define finding_ok finding_show
 
+/* Adds the figure in those words, unless it is NAN. */
+#define text_add_known(text, format, value) \
+	(isnan(value) ? (void)0 : text_add_format(text, format, value))
+
 /* Gives the verdict and the title. A fault that follows an unknown is unconfirmed. */
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 	PRINTF_LIKE(3);
@@ -50,7 +54,7 @@ void finding_fault(struct finding *finding, enum verdict verdict, const char *ti
 /* Turns the verdict into unknown. What was seen of a fault is kept, and shown as unconfirmed. */
 void finding_unknown(struct finding *finding, const struct reason *gap);
 
-/* Give up because the machine has no such thing to read; the last blames a hypervisor, if any. */
+/* These give up for lack of something. The last blames a hypervisor, or else any gap, first. */
 void finding_absent(struct finding *finding, const char *cause, const char *cure);
 void finding_moot(struct finding *finding, const char *cause);
 void finding_unseen(struct finding *finding, const struct reason *gap, const char *cause);
@@ -64,21 +68,20 @@ void finding_show_holders(struct finding *finding, const struct holders *holders
 /* Names the likeliest device that may not sleep, and its cure. */
 void finding_name_devices(struct finding *finding);
 
-void finding_advise(struct finding *finding, const char *advice, const char *risk);
-
 /* Each adds a step to the command. The value and the CPUs' file are pwrstat's own words. */
 void finding_run(struct finding *finding, const char *command);
 void finding_write(struct finding *finding, const char *value, const char *path);
 void finding_write_cpus(struct finding *finding, const char *value, const struct cpuset *cpus,
 			const char *file);
 
-/* A setting that is at fault, and the way out. */
+/* What is at fault, and the way out. All but the first two may be NULL. */
 struct remedy {
 	const char *evidence, *advice, *risk;
 	const char *value, *file; /* what to write, if anything; a relative file is each CPU's */
 };
 
 void finding_remedy(struct finding *finding, struct remedy remedy);
+#define finding_advise(finding, ...) finding_remedy(finding, (struct remedy){ "", __VA_ARGS__ })
 
 #define MORE_HEAT "more heat and power."
 #define NO_POLICY "no cpufreq driver shows the clock's settings"
@@ -92,9 +95,6 @@ struct cpus_phrase phrase_cpus(const struct cpuset *cpus);
 
 /* "the processor", or "package 1" where there are several. */
 struct phrase phrase_package(const struct evidence *evidence, int package);
-
-/* Its name, and its model if that is known. */
-struct phrase phrase_device(const struct sleep_blocker *device);
 
 /* Each is NAN unless it is known. The share of the time in suspend is so if it may be too low. */
 double package_rated_w(const struct evidence *evidence, int package);
@@ -117,43 +117,57 @@ static inline uint64_t reason_bits(const struct package_figures *package)
 
 /*
  * To blame a setting is to claim that it keeps some figure under a ceiling, so a rule blames
- * nothing that the figure, as measured, went beyond. These tell that for a CPU's clock and its idle
- * states.
+ * nothing that the figure, as measured, went beyond. This tells that for a CPU's idle states.
  */
-bool clock_went_beyond(const struct seen_cpu *cpu, double mhz);
 bool sleep_went_beyond(const struct seen_cpu *cpu, ptrdiff_t state);
 
-/* Whether two clocks are too close to be told apart. */
-bool clocks_agree(double mhz, double other_mhz);
+/*
+ * Each rule: its constant, its id, which judge_ID() bears too, and the rest of its struct rule.
+ * BY() is the bit of another rule, and IN() that of an input.
+ */
+// clang-format off
+#define RULES(RULE) \
+	RULE(GUEST, guest, "virtualisation") \
+	RULE(BUSY, busy, "load") \
+	RULE(IDLE_POLL, idle_poll, "idle spinning", \
+	     .also_reads = IN(ACTIVE_TIME), .shows_causes_to_all = true, .explained_by = STATE_BARRED) \
+	RULE(NO_IDLE_DRIVER, no_idle_driver, "the sleep driver", \
+	     .explained_by = BY(IDLE_POLL), .always_yields = true) \
+	RULE(STATE_DISABLED, state_disabled, "disabled states", HAS_STATES) \
+	RULE(LATENCY_LIMIT, latency_limit, "wake-time limits", HAS_STATES, \
+	     .needs = IN(LATENCY), .explained_by = BY(IDLE_POLL)) \
+	RULE(WAKEUPS, wakeups, "wake-ups", HAS_STATES | IS_QUIET, \
+	     .explained_by = BY(IDLE_POLL) | STATE_BARRED) \
+	RULE(DEMOTION, demotion, "core sleep", \
+	     .needs = IN(CORE_SLEEP), .explained_by = CPUS_KEPT_AWAKE, .always_yields = true) \
+	RULE(FIRMWARE_LIMIT, firmware_limit, "the firmware's sleep limit", .per_package = true) \
+	RULE(PACKAGE_BLOCKED, package_blocked, "package sleep", .per_package = true, \
+	     .needs = IN(PACKAGE_SLEEP), .explained_by = PACKAGE_KEPT_AWAKE) \
+	RULE(THERMAL_THROTTLE, thermal_throttle, "overheating", .per_package = true, \
+	     .also_reads = IN(STATUS)) \
+	RULE(POWER_CAP, power_cap, "power limits", .per_package = true, \
+	     .needs = IN(THROTTLED_TIME), .also_reads = IN(WATTS) | IN(STATUS) | IN(POWER_LIMITS)) \
+	RULE(FREQUENCY_CAP, frequency_cap, "clock limits", \
+	     .also_reads = IN(ACTIVE_TIME) | IN(REGISTERS)) \
+	RULE(PROCHOT, prochot, "forced slowdowns", .per_package = true, \
+	     .needs = IN(STATUS) | IN(CLOCK), \
+	     .explained_by = BY(THERMAL_THROTTLE) | BY(POWER_CAP) | BY(FREQUENCY_CAP)) \
+	RULE(CGROUP_QUOTA, cgroup_quota, "CPU quotas") \
+	RULE(SMI, smi, "firmware interrupts", .needs = IN(SMI)) \
+	RULE(PERFORMANCE_BIAS, performance_bias, "the power profile", .needs = IN(CLOCK)) \
+	RULE(IDLE_POWER, idle_power, "idle power", IS_QUIET, .per_package = true, \
+	     .explained_by = PACKAGE_KEPT_AWAKE) \
+	RULE(BACKLIGHT, backlight, "the screen", ON_BATTERY) \
+	RULE(GPU_AWAKE, gpu_awake, "the GPU", ON_BATTERY) \
+	RULE(BATTERY_DRAIN, battery_drain, "the battery's drain", ON_BATTERY) \
+	RULE(BATTERY_WORN, battery_worn, "battery wear", HAS_BATTERY) \
+	RULE(SUSPEND_FAILED, suspend_failed, "failed suspends") \
+	RULE(SUSPEND_SHALLOW, suspend_shallow, "sleep in suspend") \
+	RULE(SUSPEND_DRAIN, suspend_drain, "drain in suspend", ON_BATTERY)
+// clang-format on
 
-enum rule_id {
-	RULE_GUEST,
-	RULE_BUSY,
-	RULE_IDLE_POLL,
-	RULE_NO_IDLE_DRIVER,
-	RULE_STATE_DISABLED,
-	RULE_LATENCY_LIMIT,
-	RULE_WAKEUPS,
-	RULE_DEMOTION,
-	RULE_FIRMWARE_LIMIT,
-	RULE_PACKAGE_BLOCKED,
-	RULE_THERMAL_THROTTLE,
-	RULE_POWER_CAP,
-	RULE_FREQUENCY_CAP,
-	RULE_PROCHOT,
-	RULE_CGROUP_QUOTA,
-	RULE_SMI,
-	RULE_PERFORMANCE_BIAS,
-	RULE_IDLE_POWER,
-	RULE_BACKLIGHT,
-	RULE_GPU_AWAKE,
-	RULE_BATTERY_DRAIN,
-	RULE_BATTERY_WORN,
-	RULE_SUSPEND_FAILED,
-	RULE_SUSPEND_SHALLOW,
-	RULE_SUSPEND_DRAIN,
-	N_RULES
-};
+#define RULE_CONSTANT(constant, ...) RULE_##constant,
+enum rule_id { RULES(RULE_CONSTANT) N_RULES };
 
 /* The rules from here on are about speed and power; those before, about sleep. */
 enum { FIRST_SPEED_RULE = RULE_THERMAL_THROTTLE };
@@ -170,15 +184,17 @@ _Static_assert(N_RULES < 8 * sizeof(rule_set), "a rule_set has a bit for each ru
 
 /* The finding comes empty, but for its `package` and that package's `cpus`. */
 typedef void judge_fn(const struct evidence *evidence, struct finding *finding);
+#define RULE_JUDGE(constant, id, ...) judge_fn judge_##id;
+RULES(RULE_JUDGE)
 
 enum premise { HAS_STATES = 1, IS_QUIET = 2, HAS_BATTERY = 4, ON_BATTERY = 8 | HAS_BATTERY };
 
 struct rule {
 	const char *id;
-	const char *topic; /* in plain words, for the list of what was not tested */
 	judge_fn *judge;
-	unsigned only_if; /* bits of enum premise: without them it is not asked, and is unknown */
-	bool per_package; /* it is asked once for each watched package */
+	const char *topic; /* in plain words, for the list of what was not tested */
+	unsigned only_if;  /* bits of enum premise: without them it is not asked, and is unknown */
+	bool per_package;  /* it is asked once for each watched package */
 
 	/*
 	 * Bits of enum rule_input. Nothing is cleared unless what the rule `needs` was read. If
@@ -202,9 +218,7 @@ struct diagnosis {
 	size_t n_shown, n_faults;     /* the faults are all but the notes at the end */
 };
 
-#define FOR_EACH_FINDING(one, diagnosis)                          \
-	for (const struct finding *(one) = (diagnosis)->findings; \
-	     (one) < (diagnosis)->findings + (diagnosis)->count; (one)++)
+#define FOR_EACH_FINDING(one, diagnosis) for (EACH(one, (diagnosis)->findings, (diagnosis)->count))
 
 /* Replaces the diagnosis, which starts zeroed. Rules in `ignored` are judged, but do not count. */
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
@@ -220,19 +234,6 @@ enum health { HEALTH_GOOD = 0, HEALTH_FAULTY = 3, HEALTH_HIDDEN_BY_PRIVILEGE = 4
 
 enum health diagnosis_health(const struct diagnosis *diagnosis);
 
-judge_fn judge_guest, judge_busy;                                          /* time_taken.c */
-judge_fn judge_idle_poll, judge_no_idle_driver;                            /* idle_driver.c */
-judge_fn judge_state_disabled, judge_latency_limit;                        /* idle_limits.c */
-judge_fn judge_wakeups, judge_demotion;                                    /* core_sleep.c */
-judge_fn judge_firmware_limit, judge_package_blocked;                      /* package_sleep.c */
-judge_fn judge_thermal_throttle, judge_prochot;                            /* heat.c */
-judge_fn judge_power_cap;                                                  /* power_limit.c */
-judge_fn judge_frequency_cap;                                              /* frequency.c */
-judge_fn judge_cgroup_quota, judge_smi;                                    /* time_taken.c */
-judge_fn judge_performance_bias;                                           /* power_profile.c */
-judge_fn judge_idle_power, judge_backlight, judge_gpu_awake;               /* battery.c */
-judge_fn judge_battery_drain, judge_battery_worn;                          /* battery.c */
-judge_fn judge_suspend_failed, judge_suspend_shallow, judge_suspend_drain; /* suspend.c */
-
 /* One of the devices that package_blocked lists, as a suspect of its own. Withdraw it later. */
-struct finding finding_of_device(const struct evidence *evidence, size_t index);
+struct finding finding_of_device(const struct evidence *evidence,
+				 const struct sleep_blocker *device);

@@ -33,13 +33,10 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 	const struct suspends *suspends = &evidence->suspends;
 	double count = suspends->successes + suspends->failures;
 
-	if (!(suspends->failures > 0)) {
-		if (count > 0)
-			finding_ok(finding, "No suspend failed.");
-		else
-			give_up(finding);
-		return;
-	}
+	if (!(count > 0) && !(suspends->failures > 0))
+		return give_up(finding);
+	if (!suspends->failures)
+		return finding_ok(finding, "No suspend failed.");
 	finding->is_harmless = !suspends->is_watched && suspends->failures < RARE_FAILURES * count;
 	if (suspends->is_watched)
 		finding_fault(finding, VERDICT_CAUSE, "the suspend failed");
@@ -48,15 +45,13 @@ void judge_suspend_failed(const struct evidence *evidence, struct finding *findi
 			      "%.0f of %.0f suspends failed", suspends->failures, count);
 	if (suspends->failed_device.name.text[0]) {
 		finding_show(finding, "The last device to refuse was %s.",
-			     phrase_device(&suspends->failed_device).text);
-		finding_advise(finding,
-			       "unplug it or switch it off before you suspend, and update "
-			       "the kernel. The log says more:",
-			       "");
+			     suspends->failed_device.label.text);
+		finding_advise(finding, "unplug it or switch it off before you suspend, and update "
+					"the kernel. The log says more:");
 	} else {
 		finding_show(finding, "Linux names no device that refused. A program may not have "
 				      "paused, or something woke the machine.");
-		finding_advise(finding, "look for its name in the kernel's log:", "");
+		finding_advise(finding, "look for its name in the kernel's log:");
 	}
 	finding_run(finding, "dmesg | grep -E -A3 'PM: |Freezing'");
 }
@@ -96,7 +91,7 @@ void judge_suspend_shallow(const struct evidence *evidence, struct finding *find
 			     isnan(pct) ? "It did not sleep at all in the last suspend."
 					: "It slept for %.0f%% of that time; over 90%% is normal.",
 			     floor(pct));
-		finding_advise(finding, UNPLUG_AND_TEST "update the firmware and the kernel.", "");
+		finding_advise(finding, UNPLUG_AND_TEST "update the firmware and the kernel.");
 		finding_run(finding, WATCH "60");
 	}
 }
@@ -130,7 +125,7 @@ void judge_suspend_drain(const struct evidence *evidence, struct finding *findin
 			     "It lost about %.1f%% an hour, or %.0f%% in a night of 8 hours.%s",
 			     pct_per_h, fmin(8 * pct_per_h, 100),
 			     is_certain ? "" : " So short a test is rough.");
-		finding_advise(finding, UNPLUG_AND_TEST "hibernate for the night.", "");
+		finding_advise(finding, UNPLUG_AND_TEST "hibernate for the night.");
 		finding_run(finding, WATCH "1800");
 	}
 }

@@ -23,13 +23,13 @@ void judge_guest(const struct evidence *evidence, struct finding *finding)
 			     "CPU %d had work to do, but was kept waiting for %.0f%% of the time "
 			     "while the host ran something else.",
 			     number, steal_pct);
-		finding_advise(finding, "ask the host for dedicated CPUs, or use fewer.", "");
+		finding_advise(finding, "ask the host for dedicated CPUs, or use fewer.");
 	} else if (evidence_is_guest(evidence)) {
 		finding_fault(finding, VERDICT_CAUSE, "this is a virtual machine");
 		finding->is_harmless = true;
 		finding_show(finding, "Its host decides how the real processor sleeps and how fast "
 				      "it runs, and hides most of that.");
-		finding_advise(finding, "to see the hardware, " ON_THE_HOST ".", "");
+		finding_advise(finding, "to see the hardware, " ON_THE_HOST ".");
 	} else if (evidence->machine->identity.maker == MAKER_OTHER) {
 		finding_absent(finding, "this processor does not say whether it is virtual", "");
 	} else {
@@ -42,18 +42,17 @@ void judge_busy(const struct evidence *evidence, struct finding *finding)
 	const struct load *load = &evidence->load;
 
 	if (isnan(load->mean_pct))
-		finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
-	else if (load->is_quiet)
-		finding_ok(finding, "The load is %.0f%%, and no CPU is over 50%%.", load->mean_pct);
-	if (!load->is_busy)
-		return;
+		return finding_unknown(finding, &evidence->gaps[INPUT_LOAD]);
+	if (load->is_quiet)
+		return finding_ok(finding, "The load is %.0f%%, and no CPU is over 50%%.",
+				  load->mean_pct);
 	finding_fault(finding, VERDICT_CAUSE, "the machine is at work");
 	finding->is_harmless = true;
 	finding_show(finding, "The load is %.0f%%", load->mean_pct);
 	if (cpuset_count(&load->working))
 		finding_show(finding, ", and over 50%% on %s", phrase_cpus(&load->working).text);
 	finding_show(finding, ". One busy CPU keeps its whole package awake.");
-	finding_advise(finding, "to test sleep, ask again when the machine is quiet.", "");
+	finding_advise(finding, "to test sleep, ask again when the machine is quiet.");
 }
 
 /* Shares of the periods. Among a server's many groups, some are always throttled a little. */
@@ -120,10 +119,8 @@ static void report_quota(struct finding *finding, const struct weighed_quota *wo
 	if (quota->throttled_periods > 0)
 		finding_show(finding, " It ran out in %.0f of %.0f periods.",
 			     quota->throttled_periods, worst->periods);
-	finding_advise(finding, "lift it, or raise the container's limit.",
-		       "others get less time.");
-	finding_write(finding, is_version_1 ? "-1" : "max", path);
-	free(path);
+	finding_advise(finding, "lift it, or raise the container's limit.", "others get less time.",
+		       is_version_1 ? "-1" : "max", path);
 }
 
 void judge_cgroup_quota(const struct evidence *evidence, struct finding *finding)
@@ -173,8 +170,7 @@ void judge_smi(const struct evidence *evidence, struct finding *finding)
 		finding_advise(
 			finding,
 			"measure the cost. If it is high, update the firmware, and try without "
-			"its legacy USB support and power monitoring.",
-			"");
+			"its legacy USB support and power monitoring.");
 		finding_run(finding, "perf stat --smi-cost -a sleep 10");
 	}
 }

@@ -225,7 +225,7 @@ void scene_add_device(struct scene *scene, enum blocker_kind kind, const char *n
 		APPEND(scene->evidence.devices.items, scene->evidence.devices.count);
 
 	device->kind = kind;
-	device->name = phrase("%s", name);
+	device->name = device->label = phrase("%s", name);
 	device->file = phrase("%s", file);
 }
 
