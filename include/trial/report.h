@@ -78,6 +78,7 @@ struct trial_report {
 	void (*add_head)(struct doc *doc, const void *source);
 	void (*add_notes)(struct doc *doc, const void *source);
 	const struct trial *(*make_trial)(void *source, size_t index); /* it lasts until the next */
+	void (*write_runs)(struct json_writer *, const struct trial_report *, size_t candidate);
 
 	/* Set by trial_report_conclude(). */
 	struct gate_result gates[MAX_GATES];
@@ -115,11 +116,9 @@ void trial_write_csv(struct text *out, struct records *rows, bool with_heading);
 /* Opens a document, and writes the version, labels, warnings, gates and bottom line. */
 void trial_report_open_json(struct json_writer *json, const struct trial_report *report);
 
-/* Writes the "results" and "comparisons", and a sweep's "front". `add_to_result` may be NULL. */
+/* Writes the "results" and "comparisons", and a sweep's "front". */
 void trial_write_json(struct json_writer *json, const struct trial_report *report,
-		      const struct trial *trial,
-		      void (*add_to_result)(struct json_writer *, const struct trial_report *,
-					    size_t candidate));
+		      const struct trial *trial);
 
 /* A new object of a candidate's parameters; NULL if there are none. */
 json_t *trial_describe_parameters(const struct trial *trial, size_t candidate);

@@ -84,13 +84,11 @@ struct figure figure_of(const struct column_def *def, const char *name, const ch
 /* Whether a run's value is the sum of its samples', as for joules, and not their mean. */
 bool figure_is_amount(const struct figure *figure);
 
-/* Figures come before candidates, and those before runs. */
+/* Figures are appended before candidates are added, and those before their values. */
 void trial_init(struct trial *trial);
 void trial_free(struct trial *trial);
-void trial_add_figure(struct trial *trial, struct figure figure);
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command);
-void trial_add_run(struct trial *trial, size_t candidate, const double *values);
-void trial_add_value(const struct trial *trial, struct result *result, size_t figure, double value);
+void trial_add_value(struct trial *trial, size_t candidate, size_t figure, double value);
 void trial_add_flaw(struct trial *trial, size_t candidate, const char *flaw); /* to each figure */
 
 /* Fills in the results, as often as one likes. It is one of `n_trials` that are read together. */

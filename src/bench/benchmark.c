@@ -28,7 +28,7 @@ void benchmark_free(struct benchmark *benchmark)
 static void add(struct benchmark *benchmark, struct figure figure, enum figure_origin origin,
 		const struct column *column)
 {
-	trial_add_figure(&benchmark->trial, figure);
+	*APPEND(benchmark->trial.figures, benchmark->trial.n_figures) = figure;
 	*APPEND(benchmark->measures, benchmark->n_measures) =
 		(struct measure){ origin, column, spread_of(NULL, 0) };
 }
@@ -286,32 +286,32 @@ double benchmark_value(const struct benchmark *benchmark, size_t figure)
 
 void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double found)
 {
-	double seconds = run.conditions.seconds, *values = ALLOC(double, benchmark->n_measures);
+	double seconds = run.conditions.seconds,
+	       *values FREED = ALLOC(double, benchmark->n_measures);
 	struct run_tally *tally = &benchmark->variants.items[run.variant].tally;
 	const struct descendants *command = &benchmark->session.loop.descendants;
 	double work = benchmark->options->rate ? found * seconds : found;
+	size_t energy = benchmark_best_energy(benchmark);
 
 	for (size_t i = 0; i < benchmark->n_measures; i++) {
 		const struct measure *measure = &benchmark->measures[i];
+		const double by_origin[] = {
+			[FROM_CLOCK] = seconds,
+			[FROM_COLUMN] = benchmark_value(benchmark, i),
+			[FROM_POWER] = benchmark_value(benchmark, i) * seconds,
+			[FROM_IDLE_POWER] =
+				i ? values[i - 1] - measure->idle_w.mean * seconds : NAN,
+			[FROM_WORK] = work,
+			[FROM_WORK_PER_S] = work / seconds,
+			[FROM_WORK_PER_J] = energy < i ? work / values[energy] : NAN,
+			[FROM_CPU_TIME] = command->user_s + command->system_s,
+			[FROM_INSTRUCTIONS] = command->instructions,
+		};
 
-		if (measure->origin == FROM_CLOCK)
-			values[i] = seconds;
-		else if (measure->origin == FROM_COLUMN || measure->origin == FROM_POWER)
-			values[i] = benchmark_value(benchmark, i) *
-				    (measure->origin == FROM_POWER ? seconds : 1);
-		else if (measure->origin == FROM_IDLE_POWER)
-			values[i] = values[i - 1] - measure->idle_w.mean * seconds;
-		else if (measure->origin == FROM_CPU_TIME)
-			values[i] = command->user_s + command->system_s;
-		else if (measure->origin == FROM_INSTRUCTIONS)
-			values[i] = command->instructions;
-		else if (measure->origin == FROM_WORK_PER_J)
-			values[i] = work / values[benchmark_best_energy(benchmark)];
-		else
-			values[i] = work / (measure->origin == FROM_WORK_PER_S ? seconds : 1);
+		values[i] = by_origin[measure->origin];
+		trial_add_value(&benchmark->trial, run.variant, i, values[i]);
 	}
 	run.round = tally->n_runs;
-	trial_add_run(&benchmark->trial, run.variant, values);
 	*APPEND(benchmark->runs, benchmark->n_runs) = run;
 	tally->n_runs++;
 	tally->n_failed += run_has_failed(&benchmark->options->trial, run.status);
@@ -320,5 +320,4 @@ void benchmark_add_run(struct benchmark *benchmark, struct bench_run run, double
 	tally->user_s += command->user_s;
 	tally->system_s += command->system_s;
 	benchmark->n_overlong += benchmark->session.loop.missed_child_end;
-	free(values);
 }

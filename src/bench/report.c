@@ -253,7 +253,7 @@ static void write_json(struct text *out, const void *subject)
 					    (json_int_t)benchmark->options->warmup, "baseline",
 					    describe_baseline(benchmark)));
 	json_write_members(&json, bench_describe_extent(benchmark));
-	trial_write_json(&json, report, &benchmark->trial, write_runs);
+	trial_write_json(&json, report, &benchmark->trial);
 	json_write(&json, "info", json_incref(benchmark->info));
 	json_close(&json);
 }
@@ -342,7 +342,8 @@ struct trial_report bench_report_make(struct benchmark *benchmark)
 				       1,
 				       .source = benchmark,
 				       add_head,
-				       add_notes };
+				       add_notes,
+				       .write_runs = write_runs };
 
 	warn_of_length(&report.warnings, benchmark);
 	warn_of_load(&report.warnings, benchmark);

@@ -87,7 +87,7 @@ static void add_candidate(struct trial *trial, const char *name, const struct sa
 		struct result *result = &candidate->results[figure];
 
 		for (size_t run = 0; run < part->n_runs; run++)
-			trial_add_value(trial, result, figure,
+			trial_add_value(trial, trial->n_candidates - 1, figure,
 					part->runs[run * file->n_figures + i]);
 		if (part->courses && part->n_runs == 1 && !figure_is_amount(&file->figures[i])) {
 			result->n_samples = part->n_samples;
@@ -118,7 +118,7 @@ const struct trial *matching_make_trial(void *source, size_t index)
 		for (size_t i = 0; i < file->n_figures; i++)
 			if (trial_find(trial, file->figures[i].key) == NO_FIGURE &&
 			    !(trial->is_phase && file->figures[i].is_of_command))
-				trial_add_figure(trial, file->figures[i]);
+				*APPEND(trial->figures, trial->n_figures) = file->figures[i];
 	for (struct saved *file = files; matching->n_files > 1 && file < end; file++)
 		add_candidate(trial, file->path, file, saved_find_part(file, name));
 	for (size_t i = 0; matching->n_files == 1 && i < files->n_parts; i++)

@@ -52,17 +52,14 @@ static void write_json(struct text *out, const void *subject)
 	const struct trial *trial;
 
 	trial_report_open_json(&json, report);
-	json_open_array(&json, "files");
-	for (size_t i = 0; i < matching->n_files; i++)
-		json_write(&json, NULL, document_string(matching->files[i].path));
-	json_close(&json);
+	json_write(&json, "files", document_names(&report->options->shared.operands));
 	json_write(&json, "differences", json_incref(matching->differences));
 	json_write(&json, "drift_pct", json_real(matching->first.drift * 100));
 	json_open_array(&json, "parts");
 	FOR_EACH_TRIAL(trial, report, out) {
 		json_open_object(&json, NULL);
 		json_write(&json, "name", document_string(trial->name));
-		trial_write_json(&json, report, trial, NULL);
+		trial_write_json(&json, report, trial);
 		json_close(&json);
 	}
 	json_close(&json);

@@ -2,7 +2,6 @@
 #include "base/parse.h"
 #include "trial/words.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -18,23 +17,15 @@ bool parse_percent(const char *text, double *percent)
 
 bool gate_parse(struct gate *gate, const char *text)
 {
-	char *copy = alloc_string(text), *sign = strpbrk(copy, "<>");
-	bool is_valid = sign;
-	double percent = 0;
+	char *copy FREED = alloc_string(text), *sign = strpbrk(copy, "<>");
+	double percent;
 
-	if (sign) {
-		gate->direction = *sign == '>' ? 1 : -1;
-		*sign = '\0';
-		const char *word = parse_trim(copy);
-
-		snprintf(gate->word, sizeof(gate->word), "%s", word);
-		is_valid = *word && strlen(word) < sizeof(gate->word) &&
-			   parse_percent(sign + 1 + (sign[1] == '='), &percent) &&
-			   percent * gate->direction >= 0 && percent > -100;
-		gate->percent = fabs(percent);
-	}
-	free(copy);
-	return is_valid;
+	if (!sign || !parse_percent(sign + 1 + (sign[1] == '='), &percent))
+		return false;
+	*gate = (struct gate){ .percent = fabs(percent), .direction = *sign == '>' ? 1 : -1 };
+	*sign = '\0';
+	return snprintf(gate->word, sizeof(gate->word), "%s", parse_trim(copy)) < MAX_COLUMN_NAME &&
+	       *gate->word && percent * gate->direction >= 0 && percent > -100;
 }
 
 /* The runs that lost the figure may be just those that drew the most. */
@@ -108,13 +99,12 @@ static void add_cause(struct gate_result *result, const struct gate *gate,
 		      const struct trial *trial, size_t candidate)
 {
 	size_t figure = trial_find(trial, gate->word);
-	const struct result *first = figure == NO_FIGURE ? NULL : trial_result(trial, 0, figure);
-	size_t blamed = first && is_known(first) ? candidate : 0;
+	size_t blamed =
+		figure != NO_FIGURE && is_known(trial_result(trial, 0, figure)) ? candidate : 0;
 	struct phrase name = words_name(trial->candidates[blamed].name);
-	const struct result *own = first ? trial_result(trial, blamed, figure) : NULL;
+	const struct result *own = figure == NO_FIGURE ? NULL : trial_result(trial, blamed, figure);
 	struct text *out = &result->words;
 
-	result->cure = (struct phrase){ "" };
 	text_add_format(out, trial->name ? ": in %s, " : ": ",
 			words_name(trial->name ? trial->name : "").text);
 	if (own && own->flaw) {
@@ -129,19 +119,17 @@ static void add_cause(struct gate_result *result, const struct gate *gate,
 	} else if (!is_known(own)) {
 		text_add_format(out, "%s was measured in only %zu of the %zu runs of %s",
 				gate->word, own->spread.count, own->n_values, name.text);
+	} else if (result->outcome == GATE_FAILED) {
+		text_add_format(out, "%s %s %s", name.text,
+				words_difference(trial, figure, candidate, 0, false).text,
+				words_evidence(trial, figure, &own->comparison).text);
 	} else {
-		if (result->outcome == GATE_FAILED)
-			text_add_format(out, "%s %s", name.text,
-					words_difference(trial, figure, candidate, 0, false).text);
-		else
-			text_add_format(out, "such a difference cannot be ruled out for %s",
-					name.text);
+		text_add_format(out, "such a difference cannot be ruled out for %s", name.text);
 		if (!own->comparison.is_judged)
 			text_add_format(out, ": %s",
 					words_why_unjudged(trial, figure, candidate, 0));
 		text_add_format(out, " %s", words_evidence(trial, figure, &own->comparison).text);
-		if (result->outcome == GATE_UNDECIDED)
-			result->cure = find_cure(gate, trial, candidate, figure);
+		result->cure = find_cure(gate, trial, candidate, figure);
 	}
 }
 
@@ -156,9 +144,8 @@ void gate_offer(struct gate_result *result, const struct gate *gate, const struc
 		result->n_alike += outcome && outcome == result->outcome;
 		if (outcome <= result->outcome && result->words.length)
 			continue;
-		result->outcome = outcome;
-		result->n_alike = 0;
 		text_clear(&result->words);
+		*result = (struct gate_result){ outcome, .words = result->words };
 		text_add_format(&result->words, "Gate %s %s", gate_rule(gate).text, words[outcome]);
 		if (outcome)
 			add_cause(result, gate, trial, i);

@@ -3,8 +3,6 @@
 #include "text/markup.h"
 #include "trial/words.h"
 
-#include <math.h>
-
 enum { ROW_PX = 46, RATIO_ROW_PX = 24, SWEEP_PX = 300, MAX_STEPS = 6, LABEL_WIDTH = 26 };
 
 /* For a whole picture. Beyond it only every second, third ... run is drawn. */
@@ -33,39 +31,32 @@ static void axis_round(struct axis *axis)
 static void begin_figure(struct text *out, const char *class, const char *title, const char *hint,
 			 size_t height_px)
 {
-	text_add_format(out, "<figure class=\"%s\"><figcaption><h2>", class);
-	markup_add_text(out, title);
-	text_add_format(out,
-			"</h2><small>%s</small></figcaption>\n"
-			"<svg class=\"plot\" height=\"%zu\" role=\"img\" aria-label=\"",
+	markup_add_within(out, phrase("<figure class=\"%s\"><figcaption><h2>", class).text, title,
+			  "</h2>");
+	text_add_format(out, "<small>%s</small></figcaption>\n<svg class=\"plot\" height=\"%zu\"",
 			hint, height_px);
-	markup_add_text(out, title);
-	text_add(out, "\">\n");
+	markup_add_within(out, " role=\"img\" aria-label=\"", title, "\">\n");
 }
 
 /* Closes a circle whose attributes have been added. */
-static void end_circle(struct text *out, const char *tooltip)
+static void end_circle(struct text *out, struct phrase tooltip)
 {
-	text_add(out, "><title>");
-	markup_add_text(out, tooltip);
-	text_add(out, "</title></circle>\n");
+	markup_add_within(out, "><title>", tooltip.text, "</title></circle>\n");
 }
 
-static void add_label(struct text *out, const char *start, const struct trial *trial,
-		      size_t candidate)
+static void add_label(struct text *out, struct phrase start, const struct trial *trial,
+		      size_t index)
 {
-	struct text name = { 0 };
+	struct text name FREED_BY(text_free) = { 0 };
 
-	text_add_cut(&name, trial->candidates[candidate].name, LABEL_WIDTH);
-	text_add_format(out, "%s%zu: ", start, candidate + 1);
-	markup_add_text(out, text_string(&name));
-	text_add(out, "</text>\n");
-	text_free(&name);
+	text_add_cut(&name, trial->candidates[index].name, LABEL_WIDTH);
+	text_add_format(out, "%s%zu", start.text, index + 1);
+	markup_add_within(out, ": ", text_string(&name), "</text>\n");
 }
 
 /* Without bounds, only the middle is drawn. */
 static void draw_interval(struct text *out, const struct axis *axis, size_t y, const double at[3],
-			  const char *tooltip)
+			  struct phrase tooltip)
 {
 	if (!isnan(at[0]))
 		text_add_format(out,
@@ -99,7 +90,7 @@ static void draw_row(struct text *out, const struct axis *axis, const struct res
 		text_add_format(out, "<circle class=\"run c0\" cx=\"%.2f%%\" cy=\"%zu\" r=\"3\"",
 				axis_percent(axis, result->values[i]),
 				top + 8 + i / stride * 5 % 14);
-		end_circle(out, phrase("run %zu: %.6g", i + 1, result->values[i]).text);
+		end_circle(out, phrase("run %zu: %.6g", i + 1, result->values[i]));
 	}
 	bound_mean(at, result);
 	struct phrase tooltip =
@@ -108,7 +99,7 @@ static void draw_row(struct text *out, const struct axis *axis, const struct res
 
 	if (result->spread.count)
 		draw_interval(out, axis, top + (result->n_values > 1 ? 33 : ROW_PX / 2), at,
-			      tooltip.text);
+			      tooltip);
 }
 
 static void draw_runs_of(struct text *out, const struct trial *trial, size_t figure)
@@ -132,7 +123,7 @@ static void draw_runs_of(struct text *out, const struct trial *trial, size_t fig
 		     trial->n_candidates * ROW_PX);
 	axis_draw(out, &axis, false);
 	for (size_t i = 0; i < trial->n_candidates; i++) {
-		add_label(out, phrase(ROW_LABEL, i * ROW_PX + ROW_PX / 2).text, trial, i);
+		add_label(out, phrase(ROW_LABEL, i * ROW_PX + ROW_PX / 2), trial, i);
 		draw_row(out, &axis, trial_result(trial, i, figure), i * ROW_PX, stride);
 	}
 	text_add(out, END_FIGURE);
@@ -141,10 +132,8 @@ static void draw_runs_of(struct text *out, const struct trial *trial, size_t fig
 /* Lone totals would make a picture that says no more than the table. */
 static bool has_spread(const struct trial *trial, size_t figure)
 {
-	for (size_t i = 0; i < trial->n_candidates; i++)
-		if (trial_result(trial, i, figure)->estimate.freedom >= 1)
-			return true;
-	return false;
+	return FIND(trial->candidates, trial->n_candidates,
+		    it->results[figure].estimate.freedom >= 1);
 }
 
 static void draw_ratios(struct text *out, const struct trial *trial, size_t figure)
@@ -170,10 +159,10 @@ static void draw_ratios(struct text *out, const struct trial *trial, size_t figu
 					       words_evidence(trial, figure, own).text);
 		size_t y = i * RATIO_ROW_PX - RATIO_ROW_PX / 2;
 
-		add_label(out, phrase(ROW_LABEL, y).text, trial, i);
+		add_label(out, phrase(ROW_LABEL, y), trial, i);
 		if (!isnan(own->ratio))
 			draw_interval(out, &axis, y, (double[]){ own->low, own->ratio, own->high },
-				      tooltip.text);
+				      tooltip);
 	}
 	text_add(out, END_FIGURE);
 }
@@ -192,25 +181,8 @@ void pictures_draw_runs(struct text *out, const struct trial *trial)
 
 struct spot {
 	double x, y;
+	bool is_on_front;
 };
-
-/* Joins a candidate of the front to its neighbour on the right. */
-static void draw_front_from(struct text *out, const struct trial *trial, const struct spot *spots,
-			    const struct spot *from)
-{
-	const struct spot *next = NULL;
-
-	for (size_t i = 0; i < trial->n_candidates; i++)
-		if (trial->candidates[i].is_on_front && spots[i].x > from->x &&
-		    (!next || spots[i].x < next->x))
-			next = &spots[i];
-	if (next)
-		text_add_format(
-			out,
-			"<line class=\"front c1\" x1=\"%.2f%%\" y1=\"%.2f%%\" x2=\"%.2f%%\" "
-			"y2=\"%.2f%%\"/>\n",
-			from->x, from->y, next->x, next->y);
-}
 
 static void draw_spot(struct text *out, const struct trial *trial, size_t index, struct spot spot)
 {
@@ -225,10 +197,9 @@ static void draw_spot(struct text *out, const struct trial *trial, size_t index,
 		   phrase("%.120s: %s %.6g, %s %.6g", candidate->name,
 			  trial->figures[trial->speed].name, trial_mean(trial, index, trial->speed),
 			  trial->figures[trial->headline].name,
-			  trial_mean(trial, index, trial->headline))
-			   .text);
+			  trial_mean(trial, index, trial->headline)));
 	if (candidate->is_on_front)
-		add_label(out, start.text, trial, index);
+		add_label(out, start, trial, index);
 	else if (trial->n_candidates <= MOST_NAMED)
 		text_add_format(out, "%s%zu</text>\n", start.text, index + 1);
 }
@@ -239,7 +210,7 @@ void pictures_draw_sweep(struct text *out, const struct trial *trial)
 		phrase("%s (up) against %s (across)", trial->figures[trial->headline].name,
 		       trial->figures[trial->speed].name);
 	struct axis across = EMPTY_AXIS, up = EMPTY_AXIS;
-	struct spot *spots = ALLOC(struct spot, trial->n_candidates);
+	struct spot *spots FREED = ALLOC(struct spot, trial->n_candidates);
 
 	for (size_t i = 0; i < trial->n_candidates; i++) {
 		axis_hold(&across, trial_mean(trial, i, trial->speed));
@@ -248,6 +219,7 @@ void pictures_draw_sweep(struct text *out, const struct trial *trial)
 	axis_round(&across);
 	axis_round(&up);
 	for (size_t i = 0; i < trial->n_candidates; i++) {
+		spots[i].is_on_front = trial->candidates[i].is_on_front;
 		spots[i].x = axis_percent(&across, trial_mean(trial, i, trial->speed));
 		spots[i].y = 100 - axis_percent(&up, trial_mean(trial, i, trial->headline));
 	}
@@ -256,12 +228,20 @@ void pictures_draw_sweep(struct text *out, const struct trial *trial)
 		     SWEEP_PX);
 	axis_draw(out, &across, false);
 	axis_draw(out, &up, true);
-	for (size_t i = 0; i < trial->n_candidates; i++)
-		if (trial->candidates[i].is_on_front)
-			draw_front_from(out, trial, spots, &spots[i]);
+	for (size_t i = 0; i < trial->n_candidates; i++) {
+		const struct spot *from = &spots[i], *next = NULL; /* its neighbour on the right */
+
+		for (EACH(spot, spots, from->is_on_front ? trial->n_candidates : 0))
+			if (spot->is_on_front && spot->x > from->x && (!next || spot->x < next->x))
+				next = spot;
+		if (next)
+			text_add_format(out,
+					"<line class=\"front c1\" x1=\"%.2f%%\" y1=\"%.2f%%\" "
+					"x2=\"%.2f%%\" y2=\"%.2f%%\"/>\n",
+					from->x, from->y, next->x, next->y);
+	}
 	for (size_t i = 0; i < trial->n_candidates; i++)
 		if (trial_result(trial, i, trial->headline)->spread.count)
 			draw_spot(out, trial, i, spots[i]);
 	text_add(out, END_FIGURE);
-	free(spots);
 }

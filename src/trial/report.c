@@ -41,8 +41,7 @@ void trial_report_conclude(struct trial_report *report)
 		for (size_t i = 0; i < report->options->n_gates; i++)
 			gate_offer(&report->gates[i], &report->options->gates[i], trial);
 	}
-	for (struct gate_result *gate = report->gates;
-	     gate < report->gates + report->options->n_gates; gate++) {
+	for (EACH(gate, report->gates, report->options->n_gates)) {
 		if (gate->n_alike)
 			text_add_format(&gate->words, ", and likewise in %zu more comparison%s",
 					gate->n_alike, gate->n_alike == 1 ? "" : "s");
@@ -66,33 +65,36 @@ static bool stands_in(const struct trial *trial, size_t figure)
 	       trial->power == NO_FIGURE && trial_count_measured(trial, figure);
 }
 
-static void add_cell(struct records *rows, struct table_column column, const char *text)
+static void add_cell(struct records *rows, struct table_column column, struct phrase words)
 {
-	records_add_text(rows, (struct field){ .shown = column }, records_keep(rows, "%s", text));
+	records_add_text(rows, (struct field){ .shown = column },
+			 records_keep(rows, "%s", words.text));
 }
 
-static void add_name(struct records *rows, const char *heading, int width, const char *name)
+/* The leading cells of a row. NO_FIGURE stands for a row with all figures. */
+static void add_names(struct records *rows, const char *kind, const struct trial *trial,
+		      size_t candidate, size_t figure)
 {
-	add_cell(rows,
-		 (struct table_column){ heading, .align = TABLE_LEFT, .max_width = width,
-					.is_id = true },
-		 name);
-}
+	struct table_column column = { kind, .align = TABLE_LEFT, .is_id = true };
 
-static const char *numbered(struct records *rows, const struct trial *trial, size_t candidate)
-{
-	return records_keep(rows, "%zu: %s", candidate + 1, trial->candidates[candidate].name);
+	column.max_width = figure == NO_FIGURE ? NAME_WIDTH : NAME_WIDTH_BESIDE_VERDICT;
+	records_add_text(
+		rows, (struct field){ .shown = column },
+		records_keep(rows, "%zu: %s", candidate + 1, trial->candidates[candidate].name));
+	if (figure != NO_FIGURE)
+		add_cell(rows,
+			 (struct table_column){ "Figure", .align = TABLE_LEFT, .is_id = true },
+			 phrase("%s", trial->figures[figure].name));
 }
 
 /* Frees the rows. */
 static void add_table(struct doc *doc, struct records *rows)
 {
-	struct table table = { 0 };
+	struct table table FREED_BY(table_free) = { 0 };
 
 	records_fill_table(&table, rows);
 	doc_table(doc, &table, NULL);
 	doc_gap(doc);
-	table_free(&table);
 	records_free(rows);
 }
 
@@ -109,7 +111,7 @@ static void add_means(struct doc *doc, const struct trial *trial, const char *ki
 	struct records rows = { 0 };
 
 	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
-		add_name(&rows, kind, NAME_WIDTH, numbered(&rows, trial, candidate));
+		add_names(&rows, kind, trial, candidate, NO_FIGURE);
 		for (size_t i = 0; i < trial->n_figures; i++) {
 			const struct spread *spread = &trial_result(trial, candidate, i)->spread;
 			struct table_column column = { trial->figures[i].name,
@@ -121,8 +123,7 @@ static void add_means(struct doc *doc, const struct trial *trial, const char *ki
 				add_cell(&rows, column,
 					 phrase(isnan(spread->stddev) ? "%s" : "%s ± %s",
 						words_value(trial, i, spread->mean).text,
-						words_value(trial, i, spread->stddev).text)
-						 .text);
+						words_value(trial, i, spread->stddev).text));
 		}
 		records_end_row(&rows);
 	}
@@ -141,14 +142,12 @@ static void add_spreads(struct doc *doc, const struct trial *trial, const char *
 			const double values[] = { spread->mean, spread->stddev, spread->min,
 						  spread->max };
 
-			add_name(&rows, kind, NAME_WIDTH_BESIDE_VERDICT,
-				 numbered(&rows, trial, candidate));
-			add_name(&rows, "Figure", 0, trial->figures[figure].name);
+			add_names(&rows, kind, trial, candidate, figure);
 			add_cell(&rows, (struct table_column){ "Runs" },
-				 phrase("%zu", spread->count).text);
+				 phrase("%zu", spread->count));
 			for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
 				add_cell(&rows, (struct table_column){ headings[i] },
-					 words_value(trial, figure, values[i]).text);
+					 words_value(trial, figure, values[i]));
 			records_end_row(&rows);
 		}
 	}
@@ -175,16 +174,14 @@ static void add_tables(struct doc *doc, const struct trial *trial, const char *k
 
 			if (!all && !has_verdict_shown(trial, i))
 				continue;
-			add_name(&rows, "Against 1", NAME_WIDTH_BESIDE_VERDICT,
-				 numbered(&rows, trial, candidate));
-			add_name(&rows, "Figure", 0, trial->figures[i].name);
+			add_names(&rows, "Against 1", trial, candidate, i);
 			add_cell(&rows,
 				 (struct table_column){ "Ratio", "its mean over the first's" },
-				 words_ratio(own).text);
+				 words_ratio(own, own->ratio));
 			add_cell(&rows, (struct table_column){ "95% interval" },
-				 words_interval(own).text);
+				 words_interval(own));
 			add_cell(&rows, (struct table_column){ "Verdict", .align = TABLE_WRAP },
-				 trial_verdict(trial, candidate, i).text);
+				 trial_verdict(trial, candidate, i));
 			records_end_row(&rows);
 		}
 	}
@@ -219,10 +216,9 @@ static void add_body(struct doc *doc, const struct trial_report *report)
 	size_t count = 0;
 
 	report->add_head(doc, report->source);
-	for (size_t i = 0; i < options->n_labels; i++)
+	for (EACH(label, options->labels, options->n_labels))
 		text_add_format(&doc->words, "%s%s=%s",
-				i ? ", " : "Labels: ", options->labels[i].key,
-				options->labels[i].value);
+				doc->words.length ? ", " : "Labels: ", label->key, label->value);
 	doc_flush(doc, DOC_FACT);
 	doc_gap(doc);
 	FOR_EACH_TRIAL(trial, report, doc->out)
@@ -283,41 +279,6 @@ static json_t *identify(const struct trial *trial, size_t index)
 			 trial_describe_parameters(trial, index));
 }
 
-static void write_result(struct json_writer *json, const struct trial *trial, size_t candidate)
-{
-	static const char *const keys[] = { "mean", "stddev", "median", "min", "max" };
-
-	json_write_members(json, identify(trial, candidate));
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		json_open_object(json, keys[i]);
-		for (size_t figure = 0; figure < trial->n_figures; figure++) {
-			const struct spread *own = &trial_result(trial, candidate, figure)->spread;
-			const double values[] = { own->mean, own->stddev, own->median, own->min,
-						  own->max };
-
-			json_write(json, trial->figures[figure].key, document_number(values[i]));
-		}
-		json_close(json);
-	}
-}
-
-static json_t *describe_comparison(const struct trial *trial, size_t candidate, size_t figure)
-{
-	const struct result *result = trial_result(trial, candidate, figure);
-	const struct comparison *own = &result->comparison;
-	json_t *object = identify(trial, candidate);
-
-	json_object_update_new(object,
-			       json_pack("{so so so? sb sb ss}", "key",
-					 document_string(trial->figures[figure].key), "ratio",
-					 document_number(own->ratio), "ci95",
-					 json_pack("[ff]", own->low, own->high), "significant",
-					 own->is_significant, "significant_among_all",
-					 result->holds_among_all, "verdict",
-					 trial_verdict(trial, candidate, figure).text));
-	return object;
-}
-
 static json_t *describe_sweep(const struct trial *trial)
 {
 	size_t none = trial->n_candidates;
@@ -331,25 +292,56 @@ static json_t *describe_sweep(const struct trial *trial)
 			 identify(trial, trial_best(trial, trial->headline, none)), "front", front);
 }
 
-void trial_write_json(struct json_writer *json, const struct trial_report *report,
-		      const struct trial *trial,
-		      void (*add_to_result)(struct json_writer *, const struct trial_report *,
-					    size_t candidate))
+static void write_comparison(struct json_writer *json, const struct trial *trial, size_t candidate,
+			     size_t figure)
 {
+	const struct result *result = trial_result(trial, candidate, figure);
+	const struct comparison *own = &result->comparison;
+
+	json_open_object(json, NULL);
+	json_write_members(json, identify(trial, candidate));
+	json_write_members(json, json_pack("{so so so? sb sb ss}", "key",
+					   document_string(trial->figures[figure].key), "ratio",
+					   document_number(own->ratio), "ci95",
+					   json_pack("[ff]", own->low, own->high), "significant",
+					   own->is_significant, "significant_among_all",
+					   result->holds_among_all, "verdict",
+					   trial_verdict(trial, candidate, figure).text));
+	json_close(json);
+}
+
+void trial_write_json(struct json_writer *json, const struct trial_report *report,
+		      const struct trial *trial)
+{
+	static const char *const keys[] = { "mean", "stddev", "median", "min", "max" };
+
 	json_write(json, "main_key", document_string(trial->figures[trial->headline].key));
 	if (trial_is_sweep(trial))
 		json_write(json, "sweep", describe_sweep(trial));
 	json_open_array(json, "comparisons");
 	for (size_t candidate = 1; candidate < trial->n_candidates; candidate++)
 		for (size_t figure = 0; figure < trial->n_figures; figure++)
-			json_write(json, NULL, describe_comparison(trial, candidate, figure));
+			write_comparison(json, trial, candidate, figure);
 	json_close(json);
 	json_open_array(json, "results");
 	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
 		json_open_object(json, NULL);
-		write_result(json, trial, candidate);
-		if (add_to_result)
-			add_to_result(json, report, candidate);
+		json_write_members(json, identify(trial, candidate));
+		for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+			json_open_object(json, keys[i]);
+			for (size_t figure = 0; figure < trial->n_figures; figure++) {
+				const struct spread *own =
+					&trial_result(trial, candidate, figure)->spread;
+				const double values[] = { own->mean, own->stddev, own->median,
+							  own->min, own->max };
+
+				json_write(json, trial->figures[figure].key,
+					   document_number(values[i]));
+			}
+			json_close(json);
+		}
+		if (report->write_runs)
+			report->write_runs(json, report, candidate);
 		json_close(json);
 	}
 	json_close(json);
@@ -409,26 +401,25 @@ bool publish_has_data_on_stdout(const struct reports *reports)
 /* Once -f has named the format of some file, it is not about standard output. */
 static bool format_is_for_stdout(const struct options *options)
 {
-	for (size_t i = 0; i < options->out_paths.count; i++)
-		if (!format_for_path(options->formats, options->out_paths.items[i]))
-			return false;
-	return options->format || !options->out_paths.count;
+	const struct names *paths = &options->out_paths;
+
+	return !paths->count || (options->format && !FIND(paths->items, paths->count,
+							  !format_for_path(options->formats, *it)));
 }
 
 int publish_plan(struct reports *reports, const struct trial_options *options)
 {
 	const struct options *shared = &options->shared;
 
-	for (size_t i = 0; i < shared->out_paths.count; i++) {
-		const char *path = shared->out_paths.items[i];
+	for (EACH(path, shared->out_paths.items, shared->out_paths.count)) {
 
-		if (!shared->format && !format_for_path(shared->formats, path))
+		if (!shared->format && !format_for_path(shared->formats, *path))
 			return say_bad_usage(
 				"-o '%s': pwrstat writes these results to files that end "
 				"in .csv, .json, .md, .html or .txt; for another name, "
 				"give the format with -f",
-				path);
-		reports_add(reports, path, format_chosen(shared, path));
+				*path);
+		reports_add(reports, *path, format_chosen(shared, *path));
 	}
 	if (format_is_for_stdout(shared) && format_chosen(shared, NULL) != shared->formats[0])
 		reports_add(reports, NULL, shared->format);

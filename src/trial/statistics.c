@@ -59,7 +59,7 @@ static size_t count_outliers(double *values, size_t count, double median)
 struct spread spread_of(const double *values, size_t count)
 {
 	struct spread spread = { 0, NAN, NAN, NAN, NAN, NAN };
-	double *known = ALLOC(double, count);
+	double *known FREED = ALLOC(double, count);
 	double mean = 0, squares = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -81,7 +81,6 @@ struct spread spread_of(const double *values, size_t count)
 		spread.stddev = sqrt(squares / (double)(spread.count - 1));
 	if (spread.count >= LEAST_FOR_OUTLIERS)
 		spread.n_outliers = count_outliers(known, spread.count, spread.median);
-	free(known);
 	return spread;
 }
 
@@ -182,14 +181,6 @@ double estimate_margin(struct estimate estimate, double risk)
 		     estimate.mean * unseen_margin(&estimate, &(struct estimate){ 0 }, risk));
 }
 
-/* Welch and Satterthwaite's, for other - ratio * reference. */
-static double joint_freedom(struct estimate other, struct estimate reference, double ratio)
-{
-	double share = other.variance / (other.variance + square(ratio) * reference.variance);
-
-	return 1 / (square(share) / other.freedom + square(1 - share) / reference.freedom);
-}
-
 /*
  * The bounds are the r at which (other - r * reference)^2 is t^2 times its variance. Solving for
  * their distance from the ratio keeps the digits of a narrow interval.
@@ -217,11 +208,13 @@ struct comparison compare(struct estimate other, struct estimate reference, doub
 
 	if (!result.is_judged)
 		return result;
+	/* Welch and Satterthwaite's degrees of freedom, for other - ratio * reference. */
+	double share = other.variance /
+		       (other.variance + square(has_ratio ? result.ratio : 1) * reference.variance);
 	double t = student_t_critical(
-		joint_freedom(other, reference, isnan(result.ratio) ? 1 : result.ratio), risk);
+		1 / (square(share) / other.freedom + square(1 - share) / reference.freedom), risk);
 	double variance = other.variance + reference.variance +
 			  square(other.shared_error - reference.shared_error);
-
 	double unseen = unseen_margin(&other, &reference, risk);
 
 	result.is_significant =

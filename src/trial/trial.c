@@ -4,9 +4,7 @@
 #include "base/parse.h"
 #include "text/markup.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <strings.h>
 #include <sys/param.h>
 
 /* Work for a joule can be a very small number. */
@@ -73,27 +71,20 @@ bool figure_is_amount(const struct figure *figure)
 void trial_init(struct trial *trial)
 {
 	*trial = (struct trial){ 0 };
-	trial_add_figure(trial, own_figures[TIME_FIGURE]);
+	*APPEND(trial->figures, trial->n_figures) = own_figures[TIME_FIGURE];
 }
 
 void trial_free(struct trial *trial)
 {
-	for (size_t i = 0; i < trial->n_candidates; i++) {
-		struct candidate *candidate = &trial->candidates[i];
-
-		for (size_t figure = 0; figure < trial->n_figures; figure++)
-			free(candidate->results[figure].values);
+	for (EACH(candidate, trial->candidates, trial->n_candidates)) {
+		for (EACH(result, candidate->results, trial->n_figures))
+			free(result->values);
 		free(candidate->results);
 		free(candidate->name);
 	}
 	free(trial->candidates);
 	free(trial->figures);
 	free(trial->name);
-}
-
-void trial_add_figure(struct trial *trial, struct figure figure)
-{
-	*APPEND(trial->figures, trial->n_figures) = figure;
 }
 
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command)
@@ -109,18 +100,13 @@ struct candidate *trial_add_candidate(struct trial *trial, const char *name, con
 }
 
 /* Values are kept as logs give them, so that the results can be reproduced from a log. */
-void trial_add_value(const struct trial *trial, struct result *result, size_t figure, double value)
+void trial_add_value(struct trial *trial, size_t candidate, size_t figure, double value)
 {
+	struct result *result = trial_result(trial, candidate, figure);
 	double parts = pow(10, trial->figures[figure].decimals);
 	double rounded = round(value * parts) / parts;
 
 	*APPEND(result->values, result->n_values) = isfinite(rounded) ? rounded : NAN;
-}
-
-void trial_add_run(struct trial *trial, size_t candidate, const double *values)
-{
-	for (size_t i = 0; i < trial->n_figures; i++)
-		trial_add_value(trial, trial_result(trial, candidate, i), i, values[i]);
 }
 
 void trial_add_flaw(struct trial *trial, size_t candidate, const char *flaw)
@@ -137,7 +123,7 @@ size_t trial_find(const struct trial *trial, const char *word)
 	return NO_FIGURE;
 }
 
-static void estimate(struct trial *trial, size_t candidate, size_t index)
+static void judge(struct trial *trial, size_t candidate, size_t index)
 {
 	const struct figure *figure = &trial->figures[index];
 	struct result *result = trial_result(trial, candidate, index);
@@ -160,12 +146,9 @@ static void estimate(struct trial *trial, size_t candidate, size_t index)
 	if (figure->is_above_idle)
 		result->estimate.shared_error =
 			figure->idle_error_w * trial_mean(trial, candidate, TIME_FIGURE);
-}
-
-static void compare_with_first(struct trial *trial, size_t candidate, size_t figure)
-{
-	struct result *result = trial_result(trial, candidate, figure);
-	struct estimate first = trial_result(trial, 0, figure)->estimate;
+	if (!candidate)
+		return;
+	struct estimate first = trial_result(trial, 0, index)->estimate;
 	double bonferroni_risk = RISK / (double)trial->n_comparisons;
 
 	result->comparison = compare(result->estimate, first, RISK);
@@ -176,11 +159,9 @@ static void compare_with_first(struct trial *trial, size_t candidate, size_t fig
 /* A candidate that had no run yet, when a benchmark was stopped, does not count. */
 static bool all_have(const struct trial *trial, size_t figure)
 {
-	for (size_t i = 0; figure != NO_FIGURE && i < trial->n_candidates; i++)
-		if (trial_result(trial, i, TIME_FIGURE)->spread.count &&
-		    !trial_result(trial, i, figure)->spread.count)
-			return false;
-	return figure != NO_FIGURE && trial_count_measured(trial, figure);
+	return figure != NO_FIGURE && trial_count_measured(trial, figure) &&
+	       !FIND(trial->candidates, trial->n_candidates,
+		     it->results[TIME_FIGURE].spread.count && !it->results[figure].spread.count);
 }
 
 const char *trial_flaw(const struct trial *trial, size_t figure)
@@ -270,15 +251,11 @@ static void choose_decimals(struct trial *trial, size_t index)
 void trial_conclude(struct trial *trial, size_t n_trials)
 {
 	trial->n_comparisons = MAX(trial->n_candidates - 1, 1) * n_trials;
-	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
-		for (size_t figure = 0; figure < trial->n_figures; figure++) {
-			estimate(trial, candidate, figure);
-			if (candidate)
-				compare_with_first(trial, candidate, figure);
-		}
-	}
-	for (size_t figure = 0; figure < trial->n_figures; figure++)
+	for (size_t figure = 0; figure < trial->n_figures; figure++) {
+		for (size_t candidate = 0; candidate < trial->n_candidates; candidate++)
+			judge(trial, candidate, figure);
 		choose_decimals(trial, figure);
+	}
 	choose_figures(trial);
 	for (size_t i = 0; i < trial->n_candidates; i++)
 		trial->candidates[i].is_on_front = trial_is_sweep(trial) && is_on_front(trial, i);
@@ -295,15 +272,12 @@ size_t trial_count_measured(const struct trial *trial, size_t figure)
 
 size_t trial_best(const struct trial *trial, size_t figure, size_t except)
 {
-	size_t best = trial->n_candidates;
-	double least = INFINITY;
+	size_t none = trial->n_candidates, best = none;
 
-	for (size_t i = 0; i < trial->n_candidates; i++) {
-		if (i != except && cost(trial, i, figure) < least) {
-			least = cost(trial, i, figure);
+	for (size_t i = 0; i < trial->n_candidates; i++)
+		if (i != except &&
+		    cost(trial, i, figure) < (best == none ? INFINITY : cost(trial, best, figure)))
 			best = i;
-		}
-	}
 	return best;
 }
 

@@ -3,19 +3,14 @@
 
 #include "format/summary.h"
 
-#include <math.h>
-
 enum { NAME_WIDTH = 48, MOST_ON_FRONT = 12 };
 
 struct phrase words_name(const char *name)
 {
-	struct text cut = { 0 };
+	struct text cut FREED_BY(text_free) = { 0 };
 
 	text_add_cut(&cut, name, NAME_WIDTH);
-	struct phrase words = phrase("'%.250s'", text_string(&cut));
-
-	text_free(&cut);
-	return words;
+	return phrase("'%.250s'", text_string(&cut));
 }
 
 struct phrase words_value(const struct trial *trial, size_t figure, double value)
@@ -23,16 +18,11 @@ struct phrase words_value(const struct trial *trial, size_t figure, double value
 	return phrase_fixed(value, trial->figures[figure].shown_decimals);
 }
 
-static struct phrase spell_ratio(const struct comparison *comparison, double ratio)
+struct phrase words_ratio(const struct comparison *comparison, double ratio)
 {
 	double width = comparison->high - comparison->low;
 
 	return phrase_fixed(ratio, isnan(width) ? 2 : decimals_for(width, 2, 2, 4));
-}
-
-struct phrase words_ratio(const struct comparison *comparison)
-{
-	return spell_ratio(comparison, comparison->ratio);
 }
 
 struct phrase words_interval(const struct comparison *comparison)
@@ -40,8 +30,8 @@ struct phrase words_interval(const struct comparison *comparison)
 	if (isnan(comparison->low))
 		return phrase(comparison->is_judged && !isnan(comparison->ratio) ? "unbounded"
 										 : "-");
-	return phrase("%s to %s", spell_ratio(comparison, comparison->low).text,
-		      spell_ratio(comparison, comparison->high).text);
+	return phrase("%s to %s", words_ratio(comparison, comparison->low).text,
+		      words_ratio(comparison, comparison->high).text);
 }
 
 struct phrase words_evidence(const struct trial *trial, size_t figure,
@@ -50,7 +40,7 @@ struct phrase words_evidence(const struct trial *trial, size_t figure,
 	return phrase(isnan(comparison->ratio) ? "(%s)"
 		      : isnan(comparison->low) ? "(%s ratio %s)"
 					       : "(%s ratio %s, 95%% interval %s)",
-		      trial->figures[figure].name, words_ratio(comparison).text,
+		      trial->figures[figure].name, words_ratio(comparison, comparison->ratio).text,
 		      words_interval(comparison).text);
 }
 
@@ -78,13 +68,8 @@ static const struct phrasing {
 
 static const struct phrasing *phrasing_of(const struct figure *figure)
 {
-	const struct phrasing *phrasing = phrasings;
-
-	while (phrasing < phrasings + ARRAY_SIZE(phrasings) - 1 &&
-	       (phrasing->key ? strcmp(phrasing->key, figure->key) != 0
-			      : phrasing->unit != figure->unit))
-		phrasing++;
-	return phrasing;
+	return FIND_ROW(phrasings, it->key ? !strcmp(it->key, figure->key)
+					   : it->unit == figure->unit || it->unit == UNIT_NUMBER);
 }
 
 static struct phrase spell_digits(double value, int digits)
@@ -241,20 +226,17 @@ static void add_pair(struct text *out, const struct trial *trial, const struct p
 	text_add_format(out, " %s", words_evidence(trial, figure, &pair->comparison).text);
 }
 
-/* A clear difference comes first, and then one that was at least judged. */
-static double weight(const struct pair *pair)
-{
-	return pair->is_clear ? 2 + fabs(log(pair->comparison.ratio)) : pair->comparison.is_judged;
-}
-
 void words_offer_bottom_line(struct bottom_line *line, const struct trial *trial)
 {
 	struct pair pair = choose_pair(trial);
 	struct text *out = &line->words;
+	/* A clear difference comes first, and then one that was at least judged. */
+	double weight =
+		pair.is_clear ? 2 + fabs(log(pair.comparison.ratio)) : pair.comparison.is_judged;
 
-	if (out->length && !(weight(&pair) > line->weight))
+	if (out->length && !(weight > line->weight))
 		return;
-	line->weight = !trial->name && pair.is_clear ? INFINITY : weight(&pair);
+	line->weight = !trial->name && pair.is_clear ? INFINITY : weight;
 	text_clear(out);
 	if (trial->name)
 		text_add_format(out, "In %s, ", words_name(trial->name).text);

@@ -7,7 +7,7 @@
 struct phrase words_name(const char *name);
 
 struct phrase words_value(const struct trial *trial, size_t figure, double value);
-struct phrase words_ratio(const struct comparison *comparison);
+struct phrase words_ratio(const struct comparison *comparison, double ratio); /* or a bound */
 struct phrase words_interval(const struct comparison *comparison);
 
 /* "(Pkg_J ratio 1.50, 95% interval 1.41 to 1.59)", or as much of that as is known. */

@@ -8,9 +8,15 @@ enum { TRIALS = 1000, ENERGY = 1 };
 static void begin(struct trial *trial, size_t n_candidates)
 {
 	trial_init(trial);
-	trial_add_figure(trial, figure_named("pkg_j"));
+	*APPEND(trial->figures, trial->n_figures) = figure_named("pkg_j");
 	while (n_candidates--)
 		trial_add_candidate(trial, "", NULL);
+}
+
+static void add_run(struct trial *trial, size_t candidate, double seconds, double joules)
+{
+	trial_add_value(trial, candidate, TIME_FIGURE, seconds);
+	trial_add_value(trial, candidate, ENERGY, joules);
 }
 
 struct workload {
@@ -26,7 +32,7 @@ static void run_to(struct trial *trial, uint64_t n_rounds, struct workload workl
 							  : noise_normal(seed);
 			double joules = (i ? 1 + workload.rise : 1) * (1 + workload.noise * error);
 
-			trial_add_run(trial, i, (double[]){ 1, 100 * joules });
+			add_run(trial, i, 1, 100 * joules);
 		}
 	}
 	trial_conclude(trial, 1);
@@ -106,7 +112,7 @@ TEST(the_front_holds_the_settings_that_no_other_beats_in_both)
 	begin(&trial, ARRAY_SIZE(runs));
 	trial.parameters = (struct names){ (char *[]){ (char *)"threads" }, 1 };
 	for (size_t i = 0; i < ARRAY_SIZE(runs); i++)
-		trial_add_run(&trial, i, runs[i]);
+		add_run(&trial, i, runs[i][0], runs[i][1]);
 	trial_conclude(&trial, 1);
 	for (size_t i = 0; i < ARRAY_SIZE(runs); i++)
 		assert_int_equal(trial.candidates[i].is_on_front, i != 2 && i != 4);
