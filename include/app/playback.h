@@ -36,6 +36,9 @@ struct playback {
 	int status;
 };
 
+/* Fills in the span and the phases of a zeroed range. */
+int playback_plan_span(struct time_range *range, const struct playback_options *options);
+
 /* Before any saved file is read. */
 int playback_give_up_privilege(void);
 

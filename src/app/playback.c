@@ -224,7 +224,7 @@ static int parse_bound(struct bound *bound, const char *option, const char *text
 			     option, text);
 }
 
-static int plan_span(struct time_range *range, const struct playback_options *options)
+int playback_plan_span(struct time_range *range, const struct playback_options *options)
 {
 	range->to.ns = INT64_MAX;
 	range->duration_ns = options->shared.duration_ns;
@@ -336,7 +336,7 @@ int playback_open(struct playback *playback, struct loop *loop, struct playback_
 	int status = playback_give_up_privilege();
 
 	if (status == STATUS_OK)
-		status = plan_span(&playback->time_range, options);
+		status = playback_plan_span(&playback->time_range, options);
 	if (status == STATUS_OK)
 		status = open_input(playback, loop, &options->shared);
 	if (status != STATUS_OK)

@@ -1,8 +1,6 @@
 /* Reads one host's recording as a list of joules over time. */
 #include "app/say.h"
-#include "base/units.h"
 #include "job/job.h"
-#include "text/markup.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -27,22 +25,12 @@ static int64_t length_of(const struct piece *piece, const struct job_sample *sam
 	return sample->end_ns - (sample == piece->samples ? piece->start_ns : sample[-1].end_ns);
 }
 
-void piece_add_trouble(struct piece *piece, const char *words)
-{
-	char *before = piece->trouble;
-
-	piece->trouble = alloc_format("%s%s%s", before ? before : "", before ? "; " : "", words);
-	free(before);
-}
-
 /* Of those that come up in reading, the first will do. */
 static void note_trouble(struct piece *piece, const char *words)
 {
-	if (!piece->trouble)
-		piece->trouble = alloc_string(words);
+	text_add(&piece->trouble, piece->trouble.length ? "" : words);
 }
 
-/* The first is the time before any mark. */
 static int find_phase(struct job *job, const char *name)
 {
 	const struct job_phase *phase = FIND(job->phases, job->n_phases, !strcmp(it->name, name));
@@ -73,14 +61,6 @@ static void share_labels(struct job *job, const struct run_info *run)
 	json_decref(own);
 }
 
-static void name_after_file(struct piece *piece)
-{
-	const char *name = basename(piece->path), *extension = strcasestr(name, ".pwr");
-
-	piece->host = alloc_format("%.*s", extension ? (int)(extension - name) : NAME_MAX, name);
-	piece->boot_id = alloc_string("");
-}
-
 static void take_header(struct piece_reader *reading)
 {
 	const struct run_info *run = &reading->reader.recording.run;
@@ -89,24 +69,25 @@ static void take_header(struct piece_reader *reading)
 
 	catalogue_lay_out(run->columns->catalogue);
 	energy_rows_init(&reading->rows, run->columns, chosen);
-	if (piece->host)
+	if (piece->n_samples)
 		return;
 	if (*run->provenance.host) {
-		piece->host = alloc_string(run->provenance.host);
-		piece->boot_id = alloc_string(run->provenance.boot_id);
-	} else {
-		name_after_file(piece);
+		piece->host = phrase("%s", run->provenance.host);
+		piece->boot_id = phrase("%s", run->provenance.boot_id);
 	}
 	piece->launch = json_incref(run->job);
 	piece->coverage = reading->rows.coverage;
 	piece->period_ns = run->period_ns;
 	piece->has_energy = chosen.items[ENERGY_TOTAL];
 	piece->has_gpus = chosen.items[ENERGY_GPUS];
+	for (EACH(device, run->machine->topology.devices,
+		  run->machine->topology.count[SCOPE_DEVICE]))
+		if (device->kind == DEVICE_GPU && device->in_total)
+			names_add(&piece->cards, device->bus);
 	share_labels(reading->job, run);
 	if (!piece->has_energy)
-		piece->trouble = alloc_format(
-			"no energy was measured: %s",
-			reason_text(columns_built_in(run->columns, "total_j")->why).text);
+		text_add_format(&piece->trouble, "no energy was measured: %s",
+				reason_text(columns_built_in(run->columns, "total_j")->why).text);
 }
 
 /* Shares the interval's energy out among the samples that it is made of. */
@@ -223,135 +204,131 @@ static void take_end(struct piece *piece, const struct pwr_reader *reader)
 {
 	piece->status = reader->has_status ? reader->status : -1;
 	if (reader->is_incomplete)
-		piece_add_trouble(piece, reader->caveat);
+		text_add_item(&piece->trouble, "; ", "%s", reader->caveat);
 	else if (piece->status > 0)
-		piece_add_trouble(piece, phrase("a rank ended with status %d", piece->status).text);
+		text_add_item(&piece->trouble, "; ", "a rank ended with status %d", piece->status);
 	else if (reader->header && !reader->has_end)
-		piece_add_trouble(piece, "the recording has no end, so it was killed, could not be "
-					 "written or is still going");
-}
-
-/* Returns 0, or -errno. */
-static long feed(struct piece_reader *reading)
-{
-	char chunk[INPUT_CHUNK_BYTES];
-	long length = input_await(&reading->input, chunk);
-
-	if (length >= 0)
-		pwr_reader_feed(&reading->reader, chunk, length);
-	return MIN(length, 0);
+		text_add_item(&piece->trouble, "; ",
+			      "the recording has no end, so it was killed, could not be "
+			      "written or is still going");
 }
 
 /* A file that cannot be read to its end is a part, like that of a host that was killed. */
 static void read_samples(struct piece_reader *reading, size_t most)
 {
 	struct pwr_reader *reader = &reading->reader;
-	long error = MIN(reading->input.fd, 0);
+	enum pwr_event event = PWR_WARNING;
+	long length = reading->input.fd;
+	char chunk[INPUT_CHUNK_BYTES];
 
-	for (enum pwr_event event;
-	     !error && reading->n_samples < most && (event = pwr_reader_next(reader)) != PWR_END;) {
-		if (event == PWR_NEED_INPUT)
-			error = feed(reading);
+	while (length >= 0 && reading->n_samples < most && event < PWR_REFUSAL) {
+		event = pwr_reader_next(reader);
+		if (event == PWR_NEED_INPUT && (length = input_await(&reading->input, chunk)) >= 0)
+			pwr_reader_feed(reader, chunk, length);
 		else if (event == PWR_HEADER)
 			take_header(reading);
 		else if (event == PWR_INTERVAL)
 			add_sample(reading, reader->interval);
-		else if (event == PWR_REFUSAL || !reader->input_has_ended)
+		else if (event == PWR_REFUSAL || (event == PWR_WARNING && !reader->input_has_ended))
 			note_trouble(reading->piece, reader->why.cause);
-		if (event == PWR_REFUSAL)
-			return;
 	}
-	if (error)
-		note_trouble(reading->piece, input_error_text(error));
+	if (length < 0)
+		note_trouble(reading->piece, input_error_text(length));
 }
 
-int piece_read(struct job *job, struct piece *piece)
+/* The second time, it reads only as far as the first. Returns the number of samples. */
+static size_t read_file(struct job *job, struct piece *piece, struct stat *status)
 {
-	struct piece_reader *reading = ALLOC(struct piece_reader, 1);
-	size_t n_before = piece->n_samples;
-	int64_t start_before_ns = piece->start_ns;
+	struct piece_reader reading = { job, piece, { userfile_open_input(piece->path) } };
+
+	job->is_secret |= fstat(reading.input.fd, status) == 0 && !(status->st_mode & S_IROTH);
+	read_samples(&reading, piece->n_samples ? piece->n_samples : SIZE_MAX);
+	if (reading.n_settled < reading.n_samples)
+		settle(&reading, &reading.held.interval);
+	reconcile_stint(&reading, 0);
+	if (reading.all.interval.length_ns)
+		reconcile_all(&reading);
+	if (!piece->n_samples)
+		take_end(piece, &reading.reader);
+	sample_free(&reading.held);
+	sample_free(&reading.all);
+	sample_free(&reading.stint);
+	rows_free(&reading.rows.rows);
+	pwr_reader_free(&reading.reader);
+	input_close(&reading.input);
+	return reading.n_samples;
+}
+
+static void forget_samples(struct piece *piece)
+{
+	if (piece->is_kept)
+		return;
+	free(piece->samples);
+	piece->samples = NULL;
+}
+
+/* A file without a host's name gives its own, and one without samples its date. */
+struct piece *piece_read(struct job *job, const char *path)
+{
+	const char *name = basename(path), *extension = strcasestr(name, ".pwr");
+	struct piece *piece = APPEND(job->pieces, job->n_pieces);
 	struct stat status = { 0 };
 
-	reading->job = job;
-	reading->piece = piece;
-	reading->input.fd = userfile_open_input(piece->path);
+	*piece =
+		(struct piece){ path, phrase("%.*s", extension ? (int)(extension - name) : NAME_MAX,
+					     name) };
 	find_phase(job, "");
-	job->is_secret |= fstat(reading->input.fd, &status) == 0 && !(status.st_mode & S_IROTH);
-	read_samples(reading, n_before ? n_before : SIZE_MAX);
-	if (reading->n_settled < reading->n_samples)
-		settle(reading, &reading->held.interval);
-	reconcile_stint(reading, 0);
-	if (reading->all.interval.length_ns)
-		reconcile_all(reading);
-	if (!n_before)
-		take_end(piece, &reading->reader);
-	piece->n_samples = reading->n_samples;
-	sample_free(&reading->held);
-	sample_free(&reading->all);
-	sample_free(&reading->stint);
-	rows_free(&reading->rows.rows);
-	pwr_reader_free(&reading->reader);
-	input_close(&reading->input);
-	free(reading);
-	if (n_before && (n_before != piece->n_samples || start_before_ns != piece->start_ns))
-		return say_failure("%s was changed while it was read", piece->path);
-	if (n_before)
-		return STATUS_OK;
-	if (!piece->host)
-		name_after_file(piece);
+	piece->n_samples = read_file(job, piece, &status);
 	if (!piece->n_samples) {
 		piece->start_ns = piece->end_ns =
 			MIN(MAX(status.st_mtime, 0), INT32_MAX * 2LL) * NS_PER_S;
-		return STATUS_OK;
+		return piece;
 	}
 	piece->end_ns = piece->samples[piece->n_samples - 1].end_ns;
+	double mean_s = to_seconds(piece->end_ns - piece->start_ns) / (double)piece->n_samples;
+
 	if (!piece->period_ns)
-		piece->period_ns =
-			NS_PER_S * MAX(llround(to_seconds(piece->end_ns - piece->start_ns) /
-						       (double)piece->n_samples +
-					       0.4),
-				       1);
+		piece->period_ns = NS_PER_S * MAX(llround(mean_s + 0.4), 1);
 	job->kept_bytes += piece->n_samples * sizeof(struct job_sample);
-	if (job->kept_bytes > MOST_KEPT_BYTES && S_ISREG(status.st_mode)) {
-		free(piece->samples);
-		piece->samples = NULL;
-	}
-	return STATUS_OK;
+	piece->is_kept = job->kept_bytes <= MOST_KEPT_BYTES || !S_ISREG(status.st_mode);
+	forget_samples(piece);
+	return piece;
 }
 
 /* A host without marks goes through the phases of its run. Within a sample, power is steady. */
-int piece_walk(struct job *job, struct piece *piece, span_taker *take, void *context)
+bool piece_walk(struct job *job, struct piece *piece, struct piece_part *part)
 {
-	const struct job_run *run = &job->runs[piece->run];
-	const struct job_sample *mark = piece->has_marks ? NULL : run->marks;
-	bool is_kept = piece->samples;
-	int status = is_kept || !piece->n_samples ? STATUS_OK : piece_read(job, piece);
-	const struct job_sample *sample = piece->samples;
+	int64_t from_ns = MAX(part->to_ns, piece->from_ns), start_ns = piece->start_ns;
 
-	for (int64_t at_ns = piece->from_ns, to_ns; status == STATUS_OK && at_ns < piece->end_ns;
-	     at_ns = to_ns) {
-		while (sample->end_ns <= at_ns)
-			sample++;
-		while (mark && mark->end_ns <= at_ns)
-			mark++;
-		to_ns = MIN(MIN(sample->end_ns, piece->end_ns), mark ? mark->end_ns : INT64_MAX);
-		double seconds = to_seconds(to_ns - at_ns),
-		       share = (double)(to_ns - at_ns) / (double)length_of(piece, sample);
-		struct amount amount = { .host_s = seconds,
-					 .seconds = seconds,
-					 .is_partial = sample->is_partial,
-					 .is_blurred = sample->is_blurred };
+	if (from_ns >= piece->end_ns || job->failure)
+		return forget_samples(piece), false;
+	if (!piece->samples && (read_file(job, piece, &(struct stat){ 0 }) != piece->n_samples ||
+				piece->start_ns != start_ns ||
+				piece->samples[piece->n_samples - 1].end_ns < piece->end_ns)) {
+		job->failure = say_failure("%s was changed while it was read", piece->path);
+		return false;
+	}
+	const struct job_sample *sample = part->sample ? part->sample : piece->samples;
+	const struct job_sample *mark =
+		part->mark || piece->has_marks ? part->mark : job->runs[piece->run].marks;
 
-		for (int i = 0; i < N_ENERGIES; i++)
-			amount.joules[i] = share * sample->joules[i];
-		if (job->has_gpus && !piece->has_gpus &&
-		    !cpuset_count(&piece->coverage.unread_gpus))
-			amount.joules[ENERGY_GPUS] = 0;
-		take(context, &amount, to_ns, mark ? mark->phase : sample->phase);
-	}
-	if (!is_kept) {
-		free(piece->samples);
-		piece->samples = NULL;
-	}
-	return status;
+	while (sample->end_ns <= from_ns)
+		sample++;
+	while (mark && mark->end_ns <= from_ns)
+		mark++;
+	int64_t to_ns = MIN(MIN(sample->end_ns, piece->end_ns), mark ? mark->end_ns : INT64_MAX);
+	double seconds = to_seconds(to_ns - from_ns);
+	double share = (double)(to_ns - from_ns) / (double)length_of(piece, sample);
+
+	*part = (struct piece_part){ { .host_s = seconds, seconds, sample->is_partial },
+				     from_ns,
+				     to_ns,
+				     (mark ? mark : sample)->phase,
+				     sample,
+				     mark };
+	for (int i = 0; i < N_ENERGIES; i++)
+		part->amount.joules[i] = share * sample->joules[i];
+	if (job->has_gpus && !piece->has_gpus && !cpuset_count(&piece->coverage.unread_gpus))
+		part->amount.joules[ENERGY_GPUS] = 0;
+	return true;
 }

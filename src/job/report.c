@@ -2,11 +2,9 @@
 #include "app/formats.h"
 #include "app/reports.h"
 #include "app/say.h"
-#include "base/units.h"
 #include "format/summary.h"
 #include "job/job.h"
 #include "report/page.h"
-#include "text/markup.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -95,64 +93,80 @@ static void add_totals(struct records *records, const struct job *job, const str
 
 static void add_covers(struct records *records, const struct coverage *coverage, const char *name)
 {
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 
 	text_add_coverage(&text, coverage);
 	records_add_text(records,
 			 (struct field){ fixed_keys[KEY_COVERS],
 					 .shown = { name, .align = TABLE_LEFT, .drop_rank = 1 } },
 			 records_keep(records, "%s", text_string(&text)));
-	text_free(&text);
 }
 
-static void list_hosts(struct records *records, const struct job *job)
+static void add_labels(struct records *records, const struct job *job)
 {
-	for (const struct host *host = job->hosts; host < job->hosts + job->n_hosts; host++) {
-		const struct piece *part = FIND(host->pieces, host->n_pieces, it->trouble);
+	const char *key;
+	json_t *value;
 
-		add_name(records, "host", "Host", host->pieces->host);
+	json_object_foreach(job->labels, key, value)
+	{
+		bool is_taken =
+			FIND(records->fields, records->n_fields, it->key && !strcmp(it->key, key));
+
+		records_add_text(records, (struct field){ key, .is_left_out = is_taken },
+				 json_string_value(value));
+	}
+}
+
+static void list_hosts(struct records *records, const struct job *job, bool with_labels)
+{
+	for (EACH(host, job->hosts, job->n_hosts)) {
+		struct piece *part = FIND(host->pieces, host->n_pieces, it->trouble.length);
+
+		add_name(records, "host", "Host", host->pieces->host.text);
 		add_date(records, "start", NULL, host->amount.seconds ? host->pieces->from_ns : 0);
 		add_totals(records, job, &host->amount);
 		records_add_number(records, (struct field){ "peak_w", 3 }, host->peak_w);
 		add_words(records, "Peak", phrase_power(host->peak_w));
-		records_add_text(records, (struct field){ "caveat" }, part ? part->trouble : NULL);
+		records_add_text(records, (struct field){ "caveat" },
+				 part ? text_string(&part->trouble) : NULL);
 		add_words(records, "Whole", phrase(part ? "no" : "yes"));
 		add_covers(records, &host->pieces->coverage, "Covers");
+		if (with_labels)
+			add_labels(records, job);
 		records_end_row(records);
 	}
 }
 
 static void list_runs(struct records *records, const struct job *job)
 {
-	for (const struct job_run *run = job->runs; run < job->runs + job->n_runs; run++) {
-		const char *allocation =
-			json_string_value(json_object_get(run->launch, "allocation"));
-		const char *step = json_string_value(json_object_get(run->launch, "step"));
+	for (EACH(run, job->runs, job->n_runs)) {
+		const char *allocation = launch_word(run->launch, "allocation");
+		const char *step = launch_word(run->launch, "step");
 
 		add_name(records, "run", "Run",
-			 allocation && step ? records_keep(records, "%s.%s", allocation, step)
-					    : records_keep(records, "%td", 1 + run - job->runs));
-		add_date(records, "start", "Start", run->start_ns);
+			 *allocation && *step ? records_keep(records, "%s.%s", allocation, step)
+					      : records_keep(records, "%td", 1 + run - job->runs));
+		add_date(records, "start", "Start",
+			 run->start_ns ? MAX(run->start_ns, job->start_ns) : 0);
 		records_add_number(records, (struct field){ "hosts", .shown = { "Hosts" } },
 				   (double)json_object_size(run->hosts));
-		add_totals(records, job, &run->amount);
+		add_totals(records, job, &run->sum.amount);
 		records_end_row(records);
 	}
 }
 
-#define FOR_EACH_PHASE(phase, job)                             \
-	for (const struct job_phase *phase = (job)->phases;    \
-	     phase < (job)->phases + (job)->n_phases; phase++) \
-		if (job_has_phases(job) && phase->amount.seconds)
+#define FOR_EACH_PHASE(phase, job)                        \
+	for (EACH(phase, (job)->phases, (job)->n_phases)) \
+		if ((job)->n_phases > 1 && phase->sum.n_times)
 
 /* The highest row of the log. */
 static double peak_of(const struct job *job)
 {
 	double peak_w = NAN;
 
-	for (size_t i = 0; i < job->n_slots; i++)
-		if (job->slots[i].seconds >= to_seconds(MIN(job->step_ns / 2, SHORTEST_PEAK_NS)))
-			peak_w = fmax(peak_w, energy_in(&job->slots[i]).mean_w);
+	for (EACH(slot, job->slots, job->n_slots))
+		if (slot->seconds >= to_seconds(MIN(job->step_ns / 2, SHORTEST_PEAK_NS)))
+			peak_w = fmax(peak_w, energy_in(slot).mean_w);
 	return job->n_slots > 1 ? peak_w : NAN;
 }
 
@@ -184,7 +198,6 @@ static void write_span(struct json_writer *json, const struct job *job, const st
 static void write_json(struct text *out, struct job *job)
 {
 	struct json_writer *json = &(struct json_writer){ out };
-
 	struct records records = { 0 };
 
 	json_open_object(json, NULL);
@@ -201,13 +214,12 @@ static void write_json(struct text *out, struct job *job)
 	records_add_text(&records, (struct field){ "caveat", .is_left_out = !caveat_of(job) },
 			 caveat_of(job));
 	write_members(json, &records);
-
 	json_write(json, "missing", document_names(&job->missing));
 	json_write(json, "notes", document_names(&job->notes));
 	json_write_factors(json, &job->options->shared.factors,
 			   caveat_of(job) || !energy_is_from_wall(&job->coverage));
-	write_span(json, job, &job->amount);
-	list_hosts(&records, job);
+	write_span(json, job, &job->sum.amount);
+	list_hosts(&records, job, false);
 	json_write_records(json, "rows", &records);
 	records_free(&records);
 	list_runs(&records, job);
@@ -217,7 +229,7 @@ static void write_json(struct text *out, struct job *job)
 	FOR_EACH_PHASE(phase, job) {
 		json_open_object(json, NULL);
 		json_write(json, "name", document_string(phase->name));
-		write_span(json, job, &phase->amount);
+		write_span(json, job, &phase->sum.amount);
 		json_close(json);
 	}
 	json_close(json);
@@ -226,29 +238,13 @@ static void write_json(struct text *out, struct job *job)
 
 struct job_log {
 	struct job *job;
-	struct reports *reports;
+	struct outfiles *files;
 	struct outfile *file;
 	enum records_syntax syntax;
 	struct records records;
 	struct text out, covers;
-
-	const struct piece *piece; /* NULL for the rows of the sum */
-	struct amount held;
-	int64_t end_ns;
-	int phase;
+	const char *host; /* NULL for the rows of the sum */
 };
-
-static void add_labels(struct records *records, const struct job *job)
-{
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(job->labels, key, value) records_add_text(
-		records,
-		(struct field){ key, .is_left_out = FIND(records->fields, records->n_fields,
-							 it->key && !strcmp(it->key, key)) },
-		json_string_value(value));
-}
 
 static void write_rows(struct job_log *log)
 {
@@ -257,24 +253,27 @@ static void write_rows(struct job_log *log)
 	records_write(&log->out, &log->records, log->syntax);
 	records_clear(&log->records);
 	if (log->out.length > PART_BYTES)
-		outfile_write(&log->reports->files, log->file, &log->out);
+		outfile_write(log->files, log->file, &log->out);
 }
 
-static void write_row(struct job_log *log, const struct amount *amount, const char *phase)
+static void write_row(struct job_log *log, const struct amount *amount, int64_t end_ns,
+		      const char *phase)
 {
 	struct records *records = &log->records;
 	struct job *job = log->job;
 
-	add_date(records, fixed_keys[KEY_TIME], NULL, log->end_ns);
+	if (!amount->seconds)
+		return;
+	add_date(records, fixed_keys[KEY_TIME], NULL, end_ns);
 	records_add_number(records, (struct field){ fixed_keys[KEY_ELAPSED], 6 },
-			   to_seconds(log->end_ns - job->origin_ns));
+			   to_seconds(end_ns - job->origin_ns));
 	records_add_number(records, (struct field){ fixed_keys[KEY_INTERVAL], 6 }, amount->seconds);
-	if (log->piece)
-		records_add_text(records, (struct field){ "host" }, log->piece->host);
+	if (log->host)
+		records_add_text(records, (struct field){ "host" }, log->host);
 	else
 		records_add_number(records, (struct field){ "hosts", 2 },
 				   amount->host_s / amount->seconds);
-	if (phase && job_has_phases(job))
+	if (phase && job->n_phases > 1)
 		records_add_text(records, (struct field){ fixed_keys[KEY_PHASE] }, phase);
 	add_figures(records, job, amount, true);
 	add_labels(records, job);
@@ -286,74 +285,61 @@ static void write_row(struct job_log *log, const struct amount *amount, const ch
 	write_rows(log);
 }
 
-static void write_held(struct job_log *log)
-{
-	if (log->held.seconds)
-		write_row(log, &log->held, log->job->phases[log->phase].name);
-	log->held = (struct amount){ 0 };
-}
-
 /* As in the replay of one host, -i merges samples but splits none, and a phase ends a row. */
-static void take_span(void *context, const struct amount *amount, int64_t end_ns, int phase)
+static void write_piece(struct job_log *log, struct piece *piece)
 {
-	struct job_log *log = context;
+	double least_s = 0.99 * to_seconds(log->job->options->shared.period_ns);
+	struct piece_part part = { 0 }, held = { 0 };
 
-	if (phase != log->phase)
-		write_held(log);
-	amount_add(&log->held, amount, 1);
-	log->held.seconds += amount->seconds;
-	log->phase = phase;
-	log->end_ns = end_ns;
-	if (log->held.seconds >= 0.99 * to_seconds(log->job->options->shared.period_ns))
-		write_held(log);
+	log->host = piece->host.text;
+	text_clear(&log->covers);
+	text_add_coverage(&log->covers, &piece->coverage);
+	for (bool has_more = !log->file->has_failed; has_more;) {
+		has_more = piece_walk(log->job, piece, &part);
+		if (!has_more || part.phase != held.phase || held.amount.seconds >= least_s) {
+			write_row(log, &held.amount, held.to_ns, log->job->phases[held.phase].name);
+			held = (struct piece_part){ .phase = part.phase };
+		}
+		amount_add(&held.amount, &part.amount, 1);
+		held.amount.seconds = held.amount.host_s;
+		held.to_ns = part.to_ns;
+	}
 }
 
-static int write_log(struct job_log *log)
+static void write_log(struct job_log *log)
 {
 	struct job *job = log->job;
 	const struct options *options = &job->options->shared;
-	int status = STATUS_OK;
 
-	log->end_ns = job->end_ns;
 	text_add_coverage(&log->covers, &job->coverage);
 	if (options->by_host && options->totals_only) {
-		list_hosts(&log->records, job);
+		list_hosts(&log->records, job, true);
 		write_rows(log);
 	} else if (options->by_host) {
-		for (size_t i = 0;
-		     i < job->n_pieces && status == STATUS_OK && !log->file->has_failed; i++) {
-			log->piece = &job->pieces[i];
-			text_clear(&log->covers);
-			text_add_coverage(&log->covers, &log->piece->coverage);
-			status = piece_walk(job, &job->pieces[i], take_span, log);
-			write_held(log);
-		}
-	} else if (options->totals_only && job_has_phases(job)) {
+		for (EACH(piece, job->pieces, job->n_pieces))
+			write_piece(log, piece);
+	} else if (options->totals_only && job->n_phases > 1) {
 		FOR_EACH_PHASE(phase, job)
-			write_row(log, &phase->amount, phase->name);
+			write_row(log, &phase->sum.amount, job->end_ns, phase->name);
 	} else if (options->totals_only) {
-		write_row(log, &job->amount, NULL);
+		write_row(log, &job->sum.amount, job->end_ns, NULL);
 	} else {
-		for (size_t i = 0; i < job->n_slots; i++) {
-			log->end_ns =
-				MIN(job->start_ns + (int64_t)(i + 1) * job->step_ns, job->end_ns);
-			if (job->slots[i].seconds)
-				write_row(log, &job->slots[i], NULL);
-		}
+		for (size_t i = 0; i < job->n_slots; i++)
+			write_row(log, &job->slots[i],
+				  MIN(job->start_ns + (int64_t)(i + 1) * job->step_ns, job->end_ns),
+				  NULL);
 	}
 	records_free(&log->records);
 	text_free(&log->covers);
-	return status;
 }
 
 static void add_table(struct doc *doc, struct records *records, const char *id)
 {
-	struct table table = { 0 };
+	struct table table FREED_BY(table_free) = { 0 };
 
 	records_fill_table(&table, records);
 	doc_gap(doc);
 	doc_table(doc, &table, id);
-	table_free(&table);
 	records_free(records);
 }
 
@@ -365,13 +351,14 @@ static void draw(struct text *out, const struct job *job)
 	bool is_kw = peak_of(job) >= 10000;
 	struct timeline sum;
 
-	for (const struct job_run *run = job->runs; run < job->runs + job->n_runs; run++) {
-		for (size_t i = 0; i < run->n_marks; i++) {
-			span.length_ns = MIN(run->marks[i].end_ns, run->end_ns) - job->start_ns -
-					 span.end_ns;
+	for (EACH(run, job->runs, job->n_runs)) {
+		for (EACH(mark, run->marks, run->sum.n_times ? run->n_marks : 0)) {
+			int64_t end_ns =
+				MIN(mark->end_ns, run->sum.times[run->sum.n_times - 1].to_ns);
+
+			span.length_ns = end_ns - job->start_ns - span.end_ns;
 			span.end_ns += MAX(span.length_ns, 0);
-			memccpy(span.phase, job->phases[run->marks[i].phase].name, '\0',
-				MAX_PHASE_BYTES);
+			memccpy(span.phase, job->phases[mark->phase].name, '\0', MAX_PHASE_BYTES);
 			if (span.length_ns > 0)
 				stretches_add(stretches, &span);
 		}
@@ -394,8 +381,15 @@ static void draw(struct text *out, const struct job *job)
 		  &(struct plot){ "power", "Power of all hosts", is_kw ? UNIT_KILOWATT : UNIT_WATT,
 				  &sum, stretches, .hatches_gaps = true, .series = parts,
 				  .n_series = N_ENERGIES });
-	for (size_t i = 0; i < job->n_hosts; i++)
-		hosts[i] = (struct series){ i, phrase("%s", job->hosts[i].pieces->host) };
+	/* Hosts' names differ at their ends. */
+	for (size_t i = 0; i < job->n_hosts; i++) {
+		const char *name = job->hosts[i].pieces->host.text;
+
+		hosts[i] = (struct series){
+			i, phrase("%s", name),
+			.label = name + MAX((int)strcspn(name, ".") - PLOT_LABEL_WIDTH, 0)
+		};
+	}
 	if (job->n_hosts > 1)
 		page_plot(out, &(struct plot){ "hosts", "Power of each host", UNIT_WATT, &job->map,
 					       stretches,
@@ -412,15 +406,17 @@ static void add_answer(struct doc *doc, const struct job *job)
 	struct phrase place =
 		phrase(" on %zu host%s%s", n_hosts, n_hosts == 1 ? "" : "s",
 		       job->n_runs > 1 ? phrase(", over %zu runs", job->n_runs).text : "");
-	struct answer answer = {
-		energy_in(&job->amount), job->amount.seconds, peak_of(job), place.text,
-		&job->coverage,          job->caveat.length
-	};
+	struct answer answer = { energy_in(&job->sum.amount),
+				 job->sum.amount.seconds,
+				 peak_of(job),
+				 place.text,
+				 &job->coverage,
+				 job->caveat.length };
 
 	answer_add(doc, &answer, &job->options->shared.factors);
 	doc_gap(doc);
-	for (size_t i = 0; i < job->troubles.count; i++)
-		doc_say(doc, DOC_WARNING, "%s", job->troubles.items[i]);
+	for (EACH(trouble, job->troubles.items, job->troubles.count))
+		doc_say(doc, DOC_WARNING, "%s", *trouble);
 }
 
 static void write_document(struct text *out, const struct job *job, const struct medium *medium,
@@ -430,7 +426,7 @@ static void write_document(struct text *out, const struct job *job, const struct
 	bool lists_hosts =
 		options->by_host || medium->is_page || job->n_hosts <= MOST_HOSTS_UNASKED;
 	struct records records = { 0 };
-	struct text title = { 0 };
+	struct text title FREED_BY(text_free) = { 0 };
 
 	text_add(&title, "pwrstat report of a job");
 	for (size_t i = 0; i < json_array_size(job->command); i++)
@@ -441,8 +437,8 @@ static void write_document(struct text *out, const struct job *job, const struct
 	doc_say(&doc, DOC_TITLE, "%s", medium == &text_medium ? "" : text_string(&title));
 	add_answer(&doc, job);
 	FOR_EACH_PHASE(phase, job) {
-		add_name(&records, NULL, "Phase", *phase->name ? phase->name : "(start)");
-		add_totals(&records, job, &phase->amount);
+		add_name(&records, NULL, "Phase", phase_shown(phase->name));
+		add_totals(&records, job, &phase->sum.amount);
 		records_end_row(&records);
 	}
 	add_table(&doc, &records, "phase-totals");
@@ -453,7 +449,7 @@ static void write_document(struct text *out, const struct job *job, const struct
 		draw(&doc.words, job);
 	doc_flush(&doc, DOC_CHART);
 	if (lists_hosts)
-		list_hosts(&records, job);
+		list_hosts(&records, job, false);
 	add_table(&doc, &records, "host-totals");
 	doc_gap(&doc);
 	for (size_t i = 0; i < job->notes.count; i++)
@@ -468,21 +464,19 @@ static void write_document(struct text *out, const struct job *job, const struct
 			lists_hosts ? "" : " --by host lists the hosts.");
 	}
 	doc_end(&doc);
-	text_free(&title);
 }
 
 static int write_all(struct job *job, struct reports *reports)
 {
-
 	bool has_told = false;
-	int status = STATUS_OK;
 
-	for (size_t i = 0; i < reports->n_formats && status == STATUS_OK; i++) {
+	for (size_t i = 0; i < reports->n_formats && !job->failure; i++) {
 		const struct format *format = reports->formats[i];
-		struct job_log log = { job, reports, reports->files.items[i], format->syntax };
+		struct job_log log = { job, &reports->files, reports->files.items[i],
+				       format->syntax };
 
 		if (format->kind == FORMAT_LOG)
-			status = write_log(&log);
+			write_log(&log);
 		else if (format->medium || format->kind == FORMAT_TEXT)
 			write_document(&log.out, job,
 				       format->medium ? format->medium : &text_medium,
@@ -490,15 +484,14 @@ static int write_all(struct job *job, struct reports *reports)
 		else
 			write_json(&log.out, job);
 		has_told |= format->kind != FORMAT_LOG && !log.file->path;
-		outfile_write(&reports->files, log.file, &log.out);
-		if (status == STATUS_OK)
-			outfile_flush(&reports->files, log.file);
+		outfile_write(log.files, log.file, &log.out);
+		if (!job->failure)
+			outfile_flush(log.files, log.file);
 		text_free(&log.out);
 	}
 	if (!has_told && caveat_of(job))
 		say("this is only a part of the job. %s", caveat_of(job));
-
-	return status ? status : outfiles_drain(&reports->files);
+	return job->failure ? job->failure : outfiles_drain(&reports->files);
 }
 
 bool job_is_named(const struct options *options)
@@ -540,41 +533,42 @@ static int check_options(const struct playback_options *own, bool *wants_page)
 int job_replay(const struct playback_options *own)
 {
 	const struct options *options = &own->shared;
-	struct reports reports = { .files.waits_for_readers = true };
-	struct job job = { own };
+	struct job job FREED_BY(job_free) = { own };
+	struct reports reports FREED_BY(reports_close) = { .files.waits_for_readers = true };
 	bool wants_page = false;
 	int status = check_options(own, &wants_page);
 
-	if (status == STATUS_OK)
-		status = playback_give_up_privilege();
-	if (status == STATUS_OK)
-		status = job_add_up(&job, wants_page);
-	for (size_t i = 0; i < options->n_labels && status == STATUS_OK; i++)
-		json_object_set_new(job.labels, options->labels[i].key,
-				    document_string(options->labels[i].value));
-	for (size_t i = 0; i < options->out_paths.count && status == STATUS_OK; i++)
-		if (FIND(job.paths.items, job.paths.count,
-			 userfile_are_one(*it, options->out_paths.items[i])))
-			status = say_bad_usage("-o '%s' would overwrite a recording",
-					       options->out_paths.items[i]);
+	if (status || (status = playback_give_up_privilege()) ||
+	    (status = job_add_up(&job, wants_page)))
+		return status;
+	for (EACH(label, options->labels, options->n_labels))
+		json_object_set_new(job.labels, label->key, document_string(label->value));
+	for (EACH(path, options->out_paths.items, options->out_paths.count))
+		if (FIND(job.paths.items, job.paths.count, userfile_are_one(*it, *path)))
+			return say_bad_usage("-o '%s' would overwrite a recording", *path);
 	reports.files.are_private = job.is_secret;
-	if (status == STATUS_OK)
-		status = reports_open(&reports, options, NULL);
-	if (status == STATUS_OK)
-		status = write_all(&job, &reports);
-	reports_close(&reports);
-	job_free(&job);
-	return status;
+	status = reports_open(&reports, options, NULL);
+	return status ? status : write_all(&job, &reports);
 }
 
+/* Only the runs of one allocation are sure to be one job. */
 int job_describe(struct text *out, const char *folder, bool quiet)
 {
 	struct playback_options own = { { .operands = { (char **)&folder, 1 }, .quiet = quiet } };
-	struct job job = { &own };
+	struct job job FREED_BY(job_free) = { &own };
 	int status = job_add_up(&job, false);
 
-	if (status == STATUS_OK)
-		write_json(out, &job);
-	job_free(&job);
-	return status;
+	if (status != STATUS_OK)
+		return status;
+	const char *allocation = launch_word(job.runs->launch, "allocation");
+
+	if (FIND(job.runs, job.n_runs,
+		 it > job.runs && (!*allocation ||
+				   strcmp(allocation, launch_word(it->launch, "allocation")) != 0)))
+		return say_failure("%s holds %zu separate runs, whose sum would pass for one; give "
+				   "each its own "
+				   "folder, or compare what pwrstat replay --json makes of it",
+				   folder, job.n_runs);
+	write_json(out, &job);
+	return STATUS_OK;
 }

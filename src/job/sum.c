@@ -1,11 +1,9 @@
 /* Finds a job's recordings, checks that they make one whole, and adds them up. */
 #include "app/say.h"
-#include "base/units.h"
 #include "job/job.h"
 #include "job/launcher.h"
 #include "os/clock.h"
 #include "sample/steps.h"
-#include "text/markup.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -13,16 +11,14 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-enum { MAX_SLOTS = 1 << 19, MAX_NAMED = 8 };
+enum { MAX_SLOTS = 1 << 19, MAP_SLOTS = 360, MAX_NAMED = 8 };
 
 /* A recorder may take its last sample just after the next one's first. */
 #define SEAM_NS (100 * NS_PER_MS)
 #define ODD_START_NS (60 * NS_PER_S)
 #define REFRESH_NS (200 * NS_PER_MS)
 
-#define FOR_EACH_PIECE(piece, of)                                                                \
-	for (struct piece *piece = (of)->pieces; piece && piece < (of)->pieces + (of)->n_pieces; \
-	     piece++)
+#define FOR_EACH_PIECE(piece, of) for (EACH(piece, (of)->pieces, (of)->n_pieces))
 
 static int list_files(struct names *paths, const char *operand)
 {
@@ -48,7 +44,7 @@ static int list_files(struct names *paths, const char *operand)
 static void show_progress(struct job *job, const char *activity, size_t n_done)
 {
 	int width = job->options->shared.quiet ? 0 : terminal_of(STDERR_FILENO).columns;
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	if (!width || (activity && clock_monotonic_ns() < job->shown_ns + REFRESH_NS))
 		return;
@@ -59,17 +55,16 @@ static void show_progress(struct job *job, const char *activity, size_t n_done)
 		progress_erase(&line, width);
 	job->shown_ns = clock_monotonic_ns();
 	say_text(STDERR_FILENO, &line);
-	text_free(&line);
 }
 
-static const char *word_of(const json_t *launch, const char *key)
+const char *launch_word(const json_t *launch, const char *key)
 {
 	const char *word = json_string_value(json_object_get(launch, key));
 
 	return word ? word : "";
 }
 
-static json_int_t number_of(const json_t *launch, const char *key)
+static json_int_t launch_number(const json_t *launch, const char *key)
 {
 	return MIN(MAX(json_integer_value(json_object_get(launch, key)), 0), INT32_MAX);
 }
@@ -84,8 +79,8 @@ static int by_start(const void *one, const void *other)
 
 static int by_name(const void *one, const void *other)
 {
-	int order =
-		strverscmp(((const struct piece *)one)->host, ((const struct piece *)other)->host);
+	const struct piece *a = one, *b = other;
+	int order = strverscmp(a->host.text, b->host.text);
 
 	return order ? order : by_start(one, other);
 }
@@ -93,80 +88,68 @@ static int by_name(const void *one, const void *other)
 /* Containers on one machine may have names of their own, and those on two may share one. */
 static int refuse_doubles(struct job *job)
 {
-	json_t *latest = json_object(); /* by machine: the index of the piece that ends last */
-	int status = STATUS_OK;
+	json_auto_t *latest = json_object(); /* by machine: the index of the piece that ends last */
 
 	FOR_EACH_PIECE(piece, job) {
-		const char *machine = *piece->boot_id ? piece->boot_id : piece->host;
+		const char *machine = *piece->boot_id.text ? piece->boot_id.text : piece->host.text;
 		const json_t *index = json_object_get(latest, machine);
 		const struct piece *last = index ? &job->pieces[json_integer_value(index)] : NULL;
-		const char *allocation = word_of(piece->launch, "allocation");
+		const char *allocation = launch_word(piece->launch, "allocation");
 
 		piece->from_ns = MAX(piece->start_ns, last ? last->end_ns : 0);
 		if (piece->from_ns < piece->end_ns)
 			json_object_set_new_nocheck(latest, machine,
 						    json_integer(piece - job->pieces));
-		if (!last || piece->from_ns == piece->start_ns || !piece->n_samples ||
-		    status != STATUS_OK)
+		if (!last || !piece->n_samples ||
+		    (piece->from_ns - piece->start_ns <= SEAM_NS &&
+		     piece->start_ns != last->start_ns))
 			continue;
-		bool is_step =
-			*allocation && !strcmp(allocation, word_of(last->launch, "allocation"));
-
-		if (piece->start_ns == last->start_ns ||
-		    (!is_step && piece->from_ns - piece->start_ns > SEAM_NS))
-			status = say_failure("%s is there twice: %s and %s are of one machine at "
-					     "the same time, so name only one of them",
-					     piece->host, last->path, piece->path);
+		if (piece->start_ns == last->start_ns || !*allocation ||
+		    strcmp(allocation, launch_word(last->launch, "allocation")) != 0)
+			return say_failure("%s is there twice: %s and %s are of one machine at "
+					   "the same time, so name only one of them",
+					   piece->host.text, last->path, piece->path);
+		if (FIND(piece->cards.items, piece->cards.count, !names_have(&last->cards, *it)))
+			text_add_item(&piece->trouble, "; ",
+				      "steps ran at once with different GPUs, and only "
+				      "the first one's are counted; record one step that has all "
+				      "the cards");
 	}
-	json_decref(latest);
-	return status;
-}
-
-static int parse_bound(int64_t *at_ns, const struct job *job, const char *text)
-{
-	struct bound bound;
-
-	if (text && !bound_parse(&bound, text))
-		return say_bad_usage(
-			"--from or --to '%.64s': expected a time into the job, such as "
-			"90 or 1.5h, or one in UTC, such as 2030-01-31T23:59:00Z",
-			text);
-	if (text)
-		*at_ns = bound.ns + (bound.is_date ? 0 : job->origin_ns);
 	return STATUS_OK;
 }
 
 static void piece_free(struct piece *piece)
 {
-	free(piece->host);
-	free(piece->boot_id);
 	free(piece->samples);
-	free(piece->trouble);
+	text_free(&piece->trouble);
+	names_free(&piece->cards);
 	json_decref(piece->launch);
 }
 
 /* A run that lies outside the span is not judged either. */
 static int narrow(struct job *job)
 {
-	const struct playback_options *options = job->options;
-	int64_t from_ns = 0, to_ns = INT64_MAX;
+	struct time_range range = { 0 };
 	size_t n_kept = 0;
 
-	if (parse_bound(&from_ns, job, options->from) || parse_bound(&to_ns, job, options->to))
+	if (playback_plan_span(&range, job->options) != STATUS_OK)
 		return STATUS_USAGE;
+	int64_t from_ns =
+		range.from.ns + (range.from.is_date || !job->options->from ? 0 : job->origin_ns);
+	int64_t to_ns = range.to.ns + (range.to.is_date || !job->options->to ? 0 : job->origin_ns);
+
 	FOR_EACH_PIECE(piece, job) {
 		if (piece->end_ns < from_ns + !!piece->n_samples || piece->start_ns >= to_ns) {
 			piece_free(piece);
 			continue;
 		}
 		if (piece->n_samples && (piece->start_ns < from_ns || piece->end_ns > to_ns))
-			piece_add_trouble(piece, "only the chosen span is counted");
+			text_add_item(&piece->trouble, "; ", "only the chosen span is counted");
 		piece->from_ns = MAX(piece->from_ns, from_ns);
 		piece->end_ns = MIN(piece->end_ns, to_ns);
 		job->pieces[n_kept++] = *piece;
 	}
 	job->n_pieces = n_kept;
-	job->from_ns = from_ns;
 	return n_kept ? STATUS_OK : say_failure("the job has nothing in that span");
 }
 
@@ -174,18 +157,20 @@ static int narrow(struct job *job)
 static bool is_of_run(const struct piece *piece, const struct job_run *run)
 {
 	static const char *const keys[] = { "allocation", "restarts", "step", "ranks" };
-	json_int_t n_ranks = number_of(run->launch, "ranks");
+	json_int_t n_ranks = launch_number(run->launch, "ranks");
 
 	if (!piece->launch || !run->launch)
 		return piece->launch == run->launch;
 	return !FIND_ROW(keys, !json_equal(json_object_get(piece->launch, *it),
 					   json_object_get(run->launch, *it))) &&
-	       (*word_of(run->launch, "step") || (!json_object_get(run->hosts, piece->host) &&
-						  (!n_ranks || run->n_ranks_seen < n_ranks)));
+	       (*launch_word(run->launch, "step") ||
+		(!json_object_get(run->hosts, piece->host.text) &&
+		 (!n_ranks || run->n_ranks_seen < n_ranks)));
 }
 
 static void join_run(struct job *job, struct piece *piece)
 {
+	const char *host = piece->host.text;
 	size_t after = job->n_runs;
 
 	while (after && !is_of_run(piece, &job->runs[after - 1]))
@@ -194,123 +179,121 @@ static void join_run(struct job *job, struct piece *piece)
 		PUSH(job->runs, job->n_runs, (struct job_run){ piece->launch, json_object() });
 	piece->run = (after ? after : job->n_runs) - 1;
 	struct job_run *run = &job->runs[piece->run];
+	bool is_new = !json_object_get(run->hosts, host);
 
-	if (piece->n_samples) {
-		run->start_ns = run->end_ns ? run->start_ns : MAX(piece->start_ns, job->from_ns);
-		run->end_ns = MAX(run->end_ns, piece->end_ns);
-		run->amount.seconds = to_seconds(run->end_ns - run->start_ns);
-	}
-	if (!json_object_get(run->hosts, piece->host) ||
-	    strcmp(word_of(run->hosts, piece->host), piece->boot_id) != 0)
-		run->n_ranks_seen += number_of(piece->launch, "local_ranks");
-	if (!json_object_get(run->hosts, piece->host) && piece->launch && piece->n_samples &&
+	if (piece->n_samples && !run->start_ns)
+		run->start_ns = piece->start_ns;
+	if (is_new || strcmp(launch_word(run->hosts, host), piece->boot_id.text) != 0)
+		run->n_ranks_seen += launch_number(piece->launch, "local_ranks");
+	if (is_new && piece->launch && piece->n_samples &&
 	    piece->start_ns - run->start_ns > ODD_START_NS && !job->notes.count)
 		names_add_format(&job->notes,
 				 "%s began %.0f s after the first host. If its clock is wrong, so "
 				 "are the job's time and power, but not its energy.",
-				 piece->host, to_seconds(piece->start_ns - run->start_ns));
-	json_object_set_new_nocheck(run->hosts, piece->host, json_string(piece->boot_id));
+				 host, to_seconds(piece->start_ns - run->start_ns));
+	json_object_set_new_nocheck(run->hosts, host, json_string(piece->boot_id.text));
+	if (!piece->launch || !piece->has_marks || run->marks)
+		return;
+	for (struct piece_part part = { 0 }; piece_walk(job, piece, &part);) {
+		if (run->n_marks && run->marks[run->n_marks - 1].phase == part.phase)
+			continue;
+		if (run->n_marks)
+			run->marks[run->n_marks - 1].end_ns = part.from_ns;
+		PUSH(run->marks, run->n_marks,
+		     (struct job_sample){ INT64_MAX, .phase = part.phase });
+	}
 }
 
-static void add_hosts(struct text *out, char *const *names, size_t count)
+static void add_trouble(struct job *job, const struct names *hosts, const char *trouble)
 {
-	for (size_t i = 0; i < MIN(count, MAX_NAMED); i++)
-		text_add_item(out, i + 1 < count ? ", " : " and ", "%s", names[i]);
-	if (count > MAX_NAMED)
-		text_add_format(out, " and %zu more", count - MAX_NAMED);
+	struct text list FREED_BY(text_free) = { 0 };
+
+	for (size_t i = 0; i < MIN(hosts->count, MAX_NAMED); i++)
+		text_add_item(&list, i + 1 < hosts->count ? ", " : " and ", "%s", hosts->items[i]);
+	if (hosts->count > MAX_NAMED)
+		text_add_format(&list, " and %zu more", hosts->count - MAX_NAMED);
+	text_add_item(&job->caveat, " ", "%s",
+		      names_add_format(&job->troubles, "%s: %s.",
+				       hosts->count ? text_string(&list) : "One host or more",
+				       trouble));
 }
 
 /* Only Slurm says what its hosts are called. */
 static void find_missing(struct job *job, const struct job_run *run)
 {
-	json_int_t n_ranks = number_of(run->launch, "ranks");
-	size_t n_before = job->missing.count;
-	struct names nodes = { 0 };
-	struct text words = { 0 };
+	json_int_t n_ranks = launch_number(run->launch, "ranks");
+	struct names nodes FREED_BY(names_free) = { 0 }, missing FREED_BY(names_free) = { 0 };
 
 	if (run->n_ranks_seen >= n_ranks)
 		return;
-	slurm_expand_hosts(&nodes, word_of(run->launch, "nodes"));
-	for (size_t i = 0; i < nodes.count; i++)
-		if (!json_object_get(run->hosts, nodes.items[i]))
-			names_add(&job->missing, nodes.items[i]);
-	if (job->missing.count > n_before)
-		add_hosts(&words, job->missing.items + n_before, job->missing.count - n_before);
-	names_add_format(&job->troubles, "%s: missing, with %lld of the %lld ranks.",
-			 words.length ? text_string(&words) : "One host or more",
-			 n_ranks - run->n_ranks_seen, n_ranks);
-	text_free(&words);
-	names_free(&nodes);
+	slurm_expand_hosts(&nodes, launch_word(run->launch, "nodes"));
+	for (EACH(node, nodes.items, nodes.count))
+		if (!json_object_get(run->hosts, *node))
+			names_add(&job->missing, names_add(&missing, *node));
+	add_trouble(
+		job, &missing,
+		phrase("missing, with %lld of the %lld ranks", n_ranks - run->n_ranks_seen, n_ranks)
+			.text);
+}
+
+/* Hosts with the same trouble share a sentence. The pieces are sorted by name. */
+static void list_troubles(struct job *job)
+{
+	FOR_EACH_PIECE(piece, job) {
+		struct names hosts FREED_BY(names_free) = { 0 };
+
+		if (!piece->trouble.length || piece->was_named)
+			continue;
+		FOR_EACH_PIECE(other, job) {
+			if (strcmp(text_string(&piece->trouble), text_string(&other->trouble)) != 0)
+				continue;
+			other->was_named = true;
+			if (!hosts.count ||
+			    strcmp(hosts.items[hosts.count - 1], other->host.text) != 0)
+				names_add(&hosts, other->host.text);
+		}
+		add_trouble(job, &hosts, text_string(&piece->trouble));
+	}
 }
 
 /* Which cards a host was given does not matter, nor how its meter is read. */
-static size_t kind_of(const struct piece *piece)
+static size_t kind_of(const struct coverage *covers)
 {
-	const struct coverage *covers = &piece->coverage;
-
-	return energy_is_from_wall(covers)
-		       ? 0
-		       : 1 + covers->parts + 8 * !!cpuset_count(&covers->meters) +
-				 16 * !!cpuset_count(&covers->cpus) +
-				 32 * MIN(cpuset_count(&covers->gpus), MAX_DEVICES);
+	if (energy_is_from_wall(covers))
+		return 0;
+	return 1 + covers->parts + 8 * !!cpuset_count(&covers->meters) +
+	       16 * !!cpuset_count(&covers->cpus) +
+	       32 * MIN(cpuset_count(&covers->gpus), MAX_DEVICES);
 }
 
-/* A wall meter and a processor's counter make no total. */
+/* A wall meter and a processor's counter make no total. What any host cannot read, the job lacks.
+ */
 static void find_unlike(struct job *job)
 {
-	size_t *counts = ALLOC(size_t, 32 * (MAX_DEVICES + 1) + 1), most = 0, usual = 0;
+	size_t counts[32 * (MAX_DEVICES + 1) + 1] = { 0 }, most = 0;
 
 	FOR_EACH_PIECE(piece, job) {
-		if (piece->has_energy && piece->n_samples && ++counts[kind_of(piece)] > most) {
+		if (piece->has_energy && piece->n_samples &&
+		    ++counts[kind_of(&piece->coverage)] > most) {
 			most++;
-			usual = kind_of(piece);
 			job->coverage = piece->coverage;
 		}
 	}
-	free(counts);
 	FOR_EACH_PIECE(piece, job) {
-		struct text words = { 0 };
+		size_t kind = kind_of(&piece->coverage), usual = kind_of(&job->coverage);
+		bool is_measured = piece->has_energy && piece->n_samples;
 
-		piece->is_left_out =
-			!piece->has_energy || !piece->n_samples || !kind_of(piece) != !usual;
+		piece->is_left_out = !is_measured || !kind != !usual;
 		job->has_gpus |= piece->has_gpus && !piece->is_left_out;
-		if (!piece->has_energy || !piece->n_samples || kind_of(piece) == usual)
-			continue;
-		text_add_format(&words, "unlike the others%s: its total is ",
-				piece->is_left_out ? ", and left out" : "");
-		text_add_coverage_words(&words, &piece->coverage);
-		piece_add_trouble(piece, text_string(&words));
-		text_free(&words);
+		if (is_measured && kind == usual) {
+			job->coverage.unread_parts |= piece->coverage.unread_parts;
+			cpuset_add_all(&job->coverage.unread_gpus, &piece->coverage.unread_gpus);
+		} else if (is_measured) {
+			text_add_item(&piece->trouble, "; ", "unlike the others%s: its total is ",
+				      piece->is_left_out ? ", and left out" : "");
+			text_add_coverage_words(&piece->trouble, &piece->coverage);
+		}
 	}
-}
-
-/* Hosts with the same trouble share a sentence. */
-static void list_troubles(struct job *job)
-{
-	json_t *hosts_by_trouble = json_object(), *hosts, *value;
-	const char *trouble, *name;
-
-	FOR_EACH_PIECE(piece, job) {
-		if (!piece->trouble)
-			continue;
-		if (!json_object_get(hosts_by_trouble, piece->trouble))
-			json_object_set_new_nocheck(hosts_by_trouble, piece->trouble,
-						    json_object());
-		json_object_set_nocheck(json_object_get(hosts_by_trouble, piece->trouble),
-					piece->host, json_true());
-	}
-	json_object_foreach(hosts_by_trouble, trouble, hosts)
-	{
-		struct names names = { 0 };
-		struct text words = { 0 };
-
-		json_object_foreach(hosts, name, value) names_add(&names, name);
-		add_hosts(&words, names.items, names.count);
-		names_add_format(&job->troubles, "%s: %s.", text_string(&words), trouble);
-		text_free(&words);
-		names_free(&names);
-	}
-	json_decref(hosts_by_trouble);
 }
 
 void amount_add(struct amount *sum, const struct amount *part, double share)
@@ -323,7 +306,41 @@ void amount_add(struct amount *sum, const struct amount *part, double share)
 	sum->is_partial |= part->is_partial || is_lost;
 }
 
-/* Shares an amount out among the slots of that length that it lies in. */
+static void subtotal_add(struct subtotal *sum, const struct piece_part *part)
+{
+	amount_add(&sum->amount, &part->amount, 1);
+	if (sum->n_times && sum->times[sum->n_times - 1].to_ns == part->from_ns)
+		sum->times[sum->n_times - 1].to_ns = part->to_ns;
+	else
+		PUSH(sum->times, sum->n_times, (struct time_span){ part->from_ns, part->to_ns });
+}
+
+static int by_time(const void *one, const void *other)
+{
+	const struct time_span *a = one, *b = other;
+
+	return (a->from_ns > b->from_ns) - (a->from_ns < b->from_ns);
+}
+
+static void merge_times(struct subtotal *sum)
+{
+	struct time_span *last = sum->times;
+
+	if (!last)
+		return;
+	qsort(sum->times, sum->n_times, sizeof(*last), by_time);
+	for (EACH(time, sum->times, sum->n_times))
+		if (time->from_ns > last->to_ns)
+			*++last = *time;
+		else
+			last->to_ns = MAX(last->to_ns, time->to_ns);
+	sum->n_times = last + 1 - sum->times;
+	sum->amount.seconds = 0;
+	for (EACH(time, sum->times, sum->n_times))
+		sum->amount.seconds += to_seconds(time->to_ns - time->from_ns);
+}
+
+/* Shares a span of time out among the slots of that length that it lies in. */
 #define FOR_EACH_SLOT(slot, share, from_ns, to_ns, step_ns)           \
 	for (int64_t slot = (from_ns) / (step_ns);                    \
 	     slot * (step_ns) < (to_ns) &&                            \
@@ -332,11 +349,9 @@ void amount_add(struct amount *sum, const struct amount *part, double share)
 			(double)((to_ns) - (from_ns)));               \
 	     slot++)
 
-/* The job's time is that in which any host was measured. The pieces are sorted by their starts. */
 static void lay_out_slots(struct job *job)
 {
-	int64_t step_ns = NS_PER_MS, asked_ns = job->options->shared.period_ns, until_ns = 0;
-	double share;
+	int64_t step_ns = NS_PER_MS, asked_ns = job->options->shared.period_ns;
 
 	job->start_ns = INT64_MAX;
 	FOR_EACH_PIECE(piece, job) {
@@ -350,136 +365,86 @@ static void lay_out_slots(struct job *job)
 		MAX(asked_ns ? asked_ns : step_ns, (job->end_ns - job->start_ns) / MAX_SLOTS);
 	job->n_slots = howmany(MAX(job->end_ns - job->start_ns, 0), job->step_ns);
 	job->slots = ALLOC(struct amount, job->n_slots + 1);
-	FOR_EACH_PIECE(piece, job) {
-		int64_t from_ns = MAX(piece->from_ns - job->start_ns, until_ns),
-			to_ns = piece->end_ns - job->start_ns;
-
-		if (piece->is_left_out || to_ns <= from_ns)
-			continue;
-		FOR_EACH_SLOT(slot, share, from_ns, to_ns, job->step_ns)
-			job->slots[slot].seconds += share * to_seconds(to_ns - from_ns);
-		job->amount.seconds += to_seconds(to_ns - from_ns);
-		until_ns = to_ns;
-	}
 }
 
-static void note_mark(void *context, const struct amount *amount, int64_t end_ns, int phase)
+static void add_part(struct job *job, struct host *host, const struct piece *piece,
+		     struct piece_part *part)
 {
-	struct job_run *run = context;
-
-	(void)amount;
-	if (!run->n_marks || run->marks[run->n_marks - 1].phase != phase) {
-		if (run->n_marks)
-			run->marks[run->n_marks - 1].end_ns = run->marked_ns;
-		PUSH(run->marks, run->n_marks, (struct job_sample){ INT64_MAX, .phase = phase });
-	}
-	run->marked_ns = end_ns;
-}
-
-struct adding {
-	struct job *job;
-	struct host *host;
-	const struct piece *piece;
-	int64_t from_ns;
-};
-
-static void add_span(void *context, const struct amount *amount, int64_t end_ns, int phase)
-{
-	struct adding *adding = context;
-	struct job *job = adding->job;
-	struct timeline *map = &job->map;
-	int64_t from_ns = adding->from_ns - job->start_ns, to_ns = end_ns - job->start_ns;
+	struct amount *amount = &part->amount;
+	int64_t from_ns = part->from_ns - job->start_ns, to_ns = part->to_ns - job->start_ns;
 	double share,
 		watts = amount->is_partial ? NAN : amount->joules[ENERGY_TOTAL] / amount->seconds;
 
-	adding->from_ns = end_ns;
-	amount_add(&adding->host->amount, amount, 1);
+	amount_add(&host->amount, amount, 1);
 	if (to_ns - from_ns >= SHORTEST_PEAK_NS)
-		adding->host->peak_w = fmax(adding->host->peak_w, watts);
-	if (adding->piece->is_left_out)
+		host->peak_w = fmax(host->peak_w, watts);
+	if (piece->is_left_out)
 		return;
-	amount_add(&job->amount, amount, 1);
-	amount_add(&job->runs[adding->piece->run].amount, amount, 1);
-	struct amount of_phase = *amount;
-
-	for (int i = 0; i < N_ENERGIES && amount->is_blurred; i++)
-		of_phase.joules[i] = i == ENERGY_GPUS ? amount->joules[i] : NAN;
-	amount_add(&job->phases[phase].amount, &of_phase, 1);
-
 	FOR_EACH_SLOT(slot, share, from_ns, to_ns, job->step_ns)
 		amount_add(&job->slots[slot], amount, share);
-	if (map->n_slots && !isnan(watts))
-		FOR_EACH_SLOT(slot, share, from_ns, to_ns, map->edges_ns[1])
-			timeline_put(map, slot, adding->host - job->hosts, watts,
+	if (job->map.n_slots && !isnan(watts))
+		FOR_EACH_SLOT(slot, share, from_ns, to_ns, job->map.edges_ns[1])
+			timeline_put(&job->map, slot, host - job->hosts, watts,
 				     share * amount->seconds);
+	subtotal_add(&job->sum, part);
+	subtotal_add(&job->runs[piece->run].sum, part);
+	for (int i = 0; i < N_ENERGIES && part->sample->is_blurred; i++)
+		amount->joules[i] *= i == ENERGY_GPUS ? 1 : NAN;
+	subtotal_add(&job->phases[part->phase].sum, part);
 }
 
-/* Two machines that share a name at one time are two hosts. */
-static void group_hosts(struct job *job)
+static void add_hosts(struct job *job)
 {
-	FOR_EACH_PIECE(piece, job) {
-		if (piece == job->pieces || strcmp(piece->host, piece[-1].host) != 0 ||
-		    (piece->n_samples && piece->start_ns < piece[-1].end_ns &&
-		     strcmp(piece->boot_id, piece[-1].boot_id) != 0))
-			PUSH(job->hosts, job->n_hosts, (struct host){ piece, .peak_w = NAN });
-		job->hosts[job->n_hosts - 1].n_pieces++;
+	double share;
+
+	for (EACH(host, job->hosts, job->n_hosts)) {
+		job->n_hosts_in_sum += !!FIND(host->pieces, host->n_pieces, !it->is_left_out);
+		FOR_EACH_PIECE(piece, host) {
+			show_progress(job, "Adding up the hosts", piece - job->pieces);
+			for (struct piece_part part = { 0 }; piece_walk(job, piece, &part);)
+				add_part(job, host, piece, &part);
+		}
+		host->amount.seconds = host->amount.host_s;
+		for (EACH(phase, job->phases, job->n_phases))
+			merge_times(&phase->sum);
 	}
+	show_progress(job, NULL, 0);
+	for (EACH(run, job->runs, job->n_runs))
+		merge_times(&run->sum);
+	merge_times(&job->sum);
+	for (EACH(time, job->sum.times, job->sum.n_times))
+		FOR_EACH_SLOT(slot, share, time->from_ns - job->start_ns,
+			      time->to_ns - job->start_ns, job->step_ns)
+			job->slots[slot].seconds += share * to_seconds(time->to_ns - time->from_ns);
 }
 
-static int add_host(struct job *job, struct host *host)
-{
-	int status = STATUS_OK;
-
-	job->n_hosts_in_sum += !!FIND(host->pieces, host->n_pieces, !it->is_left_out);
-	FOR_EACH_PIECE(piece, host) {
-		show_progress(job, "Adding up the hosts", piece - job->pieces);
-		if (status == STATUS_OK)
-			status = piece_walk(job, piece, add_span,
-					    &(struct adding){ job, host, piece, piece->from_ns });
-	}
-	for (struct job_phase *phase = job->phases; phase < job->phases + job->n_phases; phase++) {
-		phase->amount.seconds =
-			fmax(phase->amount.seconds, phase->amount.host_s - phase->earlier_host_s);
-		phase->earlier_host_s = phase->amount.host_s;
-	}
-	host->amount.seconds = host->amount.host_s;
-	return status;
-}
-
+/* The pieces are then sorted by their starts. */
 static int read_all(struct job *job)
 {
 	const struct names *operands = &job->options->shared.operands;
-	int status = STATUS_OK;
 
-	for (size_t i = 0; i < operands->count && status == STATUS_OK; i++)
-		status = list_files(&job->paths, operands->items[i]);
+	for (EACH(operand, operands->items, operands->count))
+		if (list_files(&job->paths, *operand) != STATUS_OK)
+			return STATUS_FAILURE;
 	names_sort(&job->paths);
-	job->origin_ns = INT64_MAX;
-	for (size_t i = 0; i < job->paths.count && status == STATUS_OK; i++) {
-		struct piece *piece = APPEND(job->pieces, job->n_pieces);
+	job->origin_ns = INT64_MAX / 2;
+	for (EACH(path, job->paths.items, job->paths.count)) {
+		show_progress(job, "Reading the hosts", job->n_pieces);
+		const struct piece *piece = piece_read(job, *path);
 
-		show_progress(job, "Reading the hosts", i);
-		piece->path = job->paths.items[i];
-		status = piece_read(job, piece);
-		job->origin_ns =
-			MIN(job->origin_ns, piece->n_samples ? piece->start_ns : INT64_MAX / 2);
+		if (piece->n_samples)
+			job->origin_ns = MIN(job->origin_ns, piece->start_ns);
 	}
-	if (status == STATUS_OK)
-		qsort(job->pieces, job->n_pieces, sizeof(struct piece), by_start);
-	return status;
+	qsort(job->pieces, job->n_pieces, sizeof(struct piece), by_start);
+	return STATUS_OK;
 }
 
-/* The pieces are then sorted by name. */
-static int judge(struct job *job)
+/* The pieces are then sorted by name. Two machines that share a name at one time are two hosts. */
+static void judge(struct job *job)
 {
-	int status = STATUS_OK;
-
 	FOR_EACH_PIECE(piece, job) {
 		if (piece->launch || piece->n_samples)
 			join_run(job, piece);
-		if (piece->launch && piece->has_marks && !job->runs[piece->run].marks &&
-		    status == STATUS_OK)
-			status = piece_walk(job, piece, note_mark, &job->runs[piece->run]);
 		if (job->status <= 0 && piece->status)
 			job->status = piece->status;
 	}
@@ -491,17 +456,17 @@ static int judge(struct job *job)
 	if (job->service_step_ns)
 		names_add(&job->notes, steps_note(job->service_step_ns).text);
 	find_unlike(job);
-	lay_out_slots(job);
 	qsort(job->pieces, job->n_pieces, sizeof(struct piece), by_name);
-	for (size_t i = 0; i < job->n_runs; i++)
-		find_missing(job, &job->runs[i]);
+	for (EACH(run, job->runs, job->n_runs))
+		find_missing(job, run);
 	list_troubles(job);
-	for (size_t i = 0; i < job->troubles.count; i++)
-		text_add_item(&job->caveat, " ", "%s", job->troubles.items[i]);
-	group_hosts(job);
-	if (status == STATUS_OK && !job->n_slots)
-		return say_failure("there is nothing to add up. %s", text_string(&job->caveat));
-	return status;
+	FOR_EACH_PIECE(piece, job) {
+		if (piece == job->pieces || strcmp(piece->host.text, piece[-1].host.text) != 0 ||
+		    (piece->n_samples && piece->start_ns < piece[-1].end_ns &&
+		     strcmp(piece->boot_id.text, piece[-1].boot_id.text) != 0))
+			PUSH(job->hosts, job->n_hosts, (struct host){ piece, .peak_w = NAN });
+		job->hosts[job->n_hosts - 1].n_pieces++;
+	}
 }
 
 int job_add_up(struct job *job, bool wants_map)
@@ -509,28 +474,35 @@ int job_add_up(struct job *job, bool wants_map)
 	job->shown_ns = clock_monotonic_ns();
 	int status = read_all(job);
 
-	if (status != STATUS_OK || (status = refuse_doubles(job)) || (status = narrow(job)) ||
-	    (status = judge(job)))
+	if (status != STATUS_OK || (status = refuse_doubles(job)) || (status = narrow(job)))
 		return status;
-	if (wants_map)
+	judge(job);
+	lay_out_slots(job);
+	if (wants_map && job->n_slots)
 		timeline_init_even(&job->map, job->n_hosts, job->end_ns - job->start_ns,
 				   howmany(job->n_slots, MAP_SLOTS) * job->step_ns);
-	for (size_t i = 0; i < job->n_hosts && status == STATUS_OK; i++)
-		status = add_host(job, &job->hosts[i]);
-	show_progress(job, NULL, 0);
-	return status;
+	add_hosts(job);
+	const struct amount *all = &job->sum.amount;
+
+	if (!job->failure && (!all->host_s || (all->is_partial && !FIND_ROW(all->joules, *it > 0))))
+		return say_failure("there is nothing to add up. %s", text_string(&job->caveat));
+	return job->failure;
 }
 
 void job_free(struct job *job)
 {
 	FOR_EACH_PIECE(piece, job)
 		piece_free(piece);
-	for (size_t i = 0; i < job->n_runs; i++) {
-		json_decref(job->runs[i].hosts);
-		free(job->runs[i].marks);
+	for (EACH(run, job->runs, job->n_runs)) {
+		json_decref(run->hosts);
+		free(run->marks);
+		free(run->sum.times);
 	}
-	for (size_t i = 0; i < job->n_phases; i++)
-		free(job->phases[i].name);
+	for (EACH(phase, job->phases, job->n_phases)) {
+		free(phase->name);
+		free(phase->sum.times);
+	}
+	free(job->sum.times);
 	free(job->pieces);
 	free(job->hosts);
 	free(job->runs);

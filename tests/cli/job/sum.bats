@@ -54,8 +54,8 @@ holds() {
 	replay job --csv --by host
 	cells_are total_w host=node0001 '892 5952'
 	cells_are elapsed_s host=node0001 '15 25'
-	replay job -f jsonl --by host --totals
-	holds '.total_j == 68440'
+	replay job -f jsonl --by host --totals --label site=a
+	holds '.site == "a" and .total_j == 68440'
 	[[ ${#lines[@]} == 2 ]]
 }
 
@@ -133,7 +133,7 @@ holds() {
 	PYTHON
 	replay job --json
 	holds '.complete and .elapsed_s == 45 and .totals.total_j == 35 * 5952 + 8920'
-	holds '[.runs[].run] == ["7.0", "7.1", "7.0"]'
+	holds '[.runs[].run] == ["7.0", "7.1", "7.0"] and [.runs[].total_w] == [5952, 5952, 892]'
 	replay job
 	printed 'on 1 host, over 3 runs'
 	replay job --csv
@@ -142,6 +142,50 @@ holds() {
 	holds '.complete and .totals.total_j == 8920'
 	replay job --to 5 --json
 	holds '(.complete | not) and .totals.total_j == 29760'
+}
+
+@test "steps that share a node but not its GPUs are a part" {
+	hosts <<-'PYTHON'
+		host(0, 1, "ww")
+		host(0, 1, "ww", "b", lambda text: text.replace("0:1b", "0:9b"), late_s=5, step="1")
+	PYTHON
+	replay job --json
+	holds '(.complete | not) and (.caveat | contains("different GPUs"))'
+}
+
+@test "a phase lasts through each run, also when a requeued job gets other hosts" {
+	hosts <<<'host(0, 1, "Ww"); host(1, 1, "Ww", late_s=100, restarts=1)'
+	replay job --json
+	holds '.phases[0] | .elapsed_s == 40 and .totals.total_w == 5952'
+}
+
+@test "recordings that were made apart have no time between them" {
+	hosts <<<'for i in 0, 1: host(i, 1, "w", late_s=1000 * i, edit=lambda text: text.replace("job", "x"))'
+	replay job --json
+	holds '.elapsed_s == 20 and (.runs[0] | .elapsed_s == 20 and .total_w == 5952)'
+}
+
+@test "compare does not take a run and its rerun for one run" {
+	hosts <<<'host(0, 1, "w")'
+	cp -r job old
+	hosts <<<'host(0, 1, "w", "step", late_s=50, step="1")'
+	run --separate-stderr "$PWRSTAT" compare old job
+	succeeded
+	hosts <<<'host(0, 1, "w", "rerun", late_s=100, allocation="8")'
+	run --separate-stderr "$PWRSTAT" compare old job
+	exited 1 && said 'job holds 3 separate runs'
+}
+
+@test "a job whose energy was all lost has no answer, and fails" {
+	hosts <<<'host(0, 1, "w", edit=lambda text: text.replace("values", "v"))'
+	replay job
+	exited 1 && said 'nothing to add up. node0000: line 2 is damaged'
+}
+
+@test "long names of hosts can be told apart in a page" {
+	hosts <<<'for i in 0, 1: host(i, 2, "w", edit=lambda text: text.replace("node0", "the-cluster-node0"))'
+	replay job -f html
+	printed '</i>the-cluster-node0001 <small>' && printed '>ter-node0001</text>'
 }
 
 @test "a host is missed in each run of a launcher that names none" {
