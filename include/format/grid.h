@@ -19,26 +19,25 @@ struct grid_column {
 	char kwh_name[MAX_COLUMN_NAME + 2]; /* empty unless its joules are shown as kWh */
 };
 
-/* The caller may add columns to the table before and after the grid's, and fills those itself. */
+/*
+ * It starts zeroed but for the run, and gets its columns from its first row. The caller may add
+ * cells to the table before and after the grid's.
+ */
 struct grid {
+	const struct run_info *run;
 	struct table table;
 	struct grid_column *columns;
 	size_t n_columns, first; /* in the table */
 	enum grid_fit fit;
+	double run_j; /* if that is a kilowatt-hour or more, joules not asked for become kWh */
 	struct text scratch;
 };
 
-/* Call it once, on a grid that started zeroed. */
-void grid_add_columns(struct grid *grid, const struct selection *columns,
-		      const struct run_info *run);
 void grid_free(struct grid *grid);
 
-/* Before any row: if the run took a kilowatt-hour or more, joules not asked for become kWh. */
-void grid_suit_energy(struct grid *grid, double run_j);
-
 /*
- * Both add a cell for each of those columns, which the rows must have too. A row that is out of its
- * place repeats the figures of its core or package.
+ * Both add a cell for each column. A row that is out of its place repeats the figures of its core
+ * or package.
  */
 void grid_add_row(struct grid *grid, const struct rows *rows, int row, bool is_out_of_place);
 void grid_add_summary(struct grid *grid, const struct rows *rows, int row);

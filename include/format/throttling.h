@@ -14,9 +14,6 @@ struct throttling {
 	size_t n_throttled[N_THROTTLE_CAUSES], n_samples;
 };
 
-/* Makes its counters wanted, unless --show or --hide leaves throttling out. */
-void throttling_want(const struct run_info *run);
-
 /* Returns whether anything was throttled in this sample. */
 bool throttling_add(struct throttling *throttling, const struct interval *interval);
 
@@ -24,6 +21,6 @@ bool throttling_add(struct throttling *throttling, const struct interval *interv
 void throttling_describe(struct text *out, const struct throttling *throttling);
 void throttling_abbreviate(struct text *out, const struct throttling *throttling);
 
-/* The same for the whole run, with the times. It adds nothing if there was no throttling. */
+/* The same as a sentence on the whole run. It adds nothing if there was no throttling. */
 void throttling_describe_run(struct text *out, const struct throttling *throttling,
 			     const struct totals *totals);

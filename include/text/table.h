@@ -45,12 +45,16 @@ struct table {
 	struct table_row *rows;
 	size_t n_rows;
 	struct table_cell *cells;
-	size_t n_cells, row_capacity;
+	size_t n_cells, capacity;
 	struct text bytes;
 };
 
-/* The table must have no rows. */
+/* The table may have one row, which the column then lengthens. */
 void table_add_column(struct table *table, struct table_column column);
+
+/* Before a cell: adds its column, unless the table has it. Returns the table. */
+struct table *table_under(struct table *table, struct table_column column);
+#define TABLE_UNDER(table, ...) table_under(table, (struct table_column){ __VA_ARGS__ })
 void table_free(struct table *table);
 
 /* Removes the rows. Adding as many again does not allocate. */

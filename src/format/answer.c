@@ -1,8 +1,6 @@
 /* Finds a run's energy and its parts, applies the user's factors, and puts it all into words. */
 #include "format/answer.h"
 
-#include "text/markup.h"
-
 #include <ctype.h>
 
 static const struct {
@@ -39,7 +37,7 @@ void energy_rows_init(struct energy_rows *rows, const struct columns *all,
 		      struct energy_columns columns)
 {
 	struct column *total = columns.items[ENERGY_TOTAL];
-	struct selection chosen = { 0 };
+	struct selection chosen FREED_BY(selection_free) = { 0 };
 
 	selection_add(&chosen, total ? total->paired : NULL);
 	for (int i = 0; i < N_ENERGIES; i++)
@@ -47,7 +45,6 @@ void energy_rows_init(struct energy_rows *rows, const struct columns *all,
 	rows->columns = columns;
 	rows->coverage = coverage_of(all, &chosen);
 	rows_init(&rows->rows, all->catalogue->topology, &chosen, SCOPE_SYSTEM);
-	selection_free(&chosen);
 }
 
 struct energy energy_of(struct energy_rows *rows, const struct interval *interval)

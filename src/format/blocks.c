@@ -36,7 +36,7 @@ static void init_block(struct blocks *blocks, int which, const struct selection 
 	selection_group(&own, run->columns, by);
 	block->is_used &= own.count > 0;
 	rows_init_by(&block->rows, &run->machine->topology, &own, by);
-	grid_add_columns(&block->grid, &own, run);
+	block->grid.run = run;
 }
 
 /* With nothing to measure, the rows of ids still print. */

@@ -3,26 +3,30 @@
 #include "format/order.h"
 
 #include <stdio.h>
-#include <sys/param.h>
 
 /* On one line, the deepest sleep state is worth less than a temperature. */
 enum { KEEP_DEEPEST_IN_ONE_BLOCK = 48 };
 
-void grid_add_columns(struct grid *grid, const struct selection *columns,
-		      const struct run_info *run)
+static void add_columns(struct grid *grid, const struct selection *columns)
 {
+	const struct column_request *request = grid->run->column_request;
+
 	grid->first = grid->table.n_columns;
+	grid->columns = ALLOC(struct grid_column, columns->count);
 	for (EACH_COLUMN(column, columns)) {
-		*APPEND(grid->columns, grid->n_columns) = (struct grid_column){
-			.column = column,
-			.was_named =
-				run->column_request->show.count ||
-				column_request_names(run->column_request, run->columns, column) ||
-				(column->def->appears == OFF && !column->paired),
-		};
+		struct grid_column *at = &grid->columns[grid->n_columns++];
+
+		at->column = column;
+		at->was_named = request->show.count ||
+				column_request_names(request, grid->run->columns, column) ||
+				(column->def->appears == OFF && !column->paired);
+		if (grid->run_j >= JOULES_PER_KWH && column_is_energy(column) && !at->was_named)
+			snprintf(at->kwh_name, sizeof(at->kwh_name), "%.*skWh",
+				 (int)strlen(column->name) - 1, column->name);
 		table_add_column(
 			&grid->table,
-			(struct table_column){ column->name, column->def->help,
+			(struct table_column){ *at->kwh_name ? at->kwh_name : column->name,
+					       column->def->help,
 					       .width = column_style(column)->table_width,
 					       .is_id = column_has(column, COLUMN_ROW_ID) });
 	}
@@ -33,22 +37,6 @@ void grid_free(struct grid *grid)
 	table_free(&grid->table);
 	free(grid->columns);
 	text_free(&grid->scratch);
-}
-
-void grid_suit_energy(struct grid *grid, double run_j)
-{
-	for (size_t i = 0; i < grid->n_columns && run_j >= JOULES_PER_KWH; i++) {
-		struct grid_column *at = &grid->columns[i];
-		struct table_column *shown = &grid->table.columns[grid->first + i];
-		const char *name = at->column->name;
-
-		if (!column_is_energy(at->column) || at->was_named)
-			continue;
-		snprintf(at->kwh_name, sizeof(at->kwh_name), "%.*skWh", (int)strlen(name) - 1,
-			 name);
-		shown->name = at->kwh_name;
-		shown->width = MAX(shown->width, (int)strlen(shown->name));
-	}
 }
 
 static bool is_id(const struct grid *grid, size_t index)
@@ -89,6 +77,8 @@ void grid_add_row(struct grid *grid, const struct rows *rows, int row, bool is_o
 {
 	const struct cell *cells = rows_at(rows, row);
 
+	if (!grid->columns)
+		add_columns(grid, &rows->columns);
 	for (size_t i = 0; i < grid->n_columns; i++) {
 		struct cell cell = is_out_of_place ? order_shared_cell(rows, row, i) : cells[i];
 
@@ -100,6 +90,8 @@ void grid_add_row(struct grid *grid, const struct rows *rows, int row, bool is_o
 
 void grid_add_summary(struct grid *grid, const struct rows *rows, int row)
 {
+	if (!grid->columns)
+		add_columns(grid, &rows->columns);
 	for (size_t i = 0; i < grid->n_columns; i++) {
 		bool names_all = row == SUMMARY_ROW && !i && is_id(grid, i);
 

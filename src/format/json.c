@@ -1,5 +1,4 @@
 /* One document of totals, with all that is needed to report the run. */
-#include "base/units.h"
 #include "column/total.h"
 #include "format/log.h"
 #include "format/order.h"
@@ -44,14 +43,13 @@ void json_write_row(struct json_writer *json, const char *key, const struct rows
 static void write_rows(struct json_writer *json, const char *key, const struct rows *rows,
 		       const struct run_info *run)
 {
-	struct order order = { 0 };
+	struct order order FREED_BY(order_free) = { 0 };
 
 	order_fill(&order, rows, order_column(run, &rows->columns), run->column_request->top);
 	json_open_array(json, key);
 	for (int i = 0; i < order.count; i++)
 		json_write_row(json, NULL, rows, order.items[i].row);
 	json_close(json);
-	order_free(&order);
 }
 
 /* What the run and each of its phases have alike. */
@@ -96,7 +94,7 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 {
 	const struct run_info *run = config->run;
 	struct coverage coverage = coverage_of(run->columns, &config->selection);
-	struct names parts = { 0 };
+	struct names parts FREED_BY(names_free) = { 0 };
 
 	json_write(json, "pwrstat", json_string(PWRSTAT_VERSION));
 	json_write(json, "host",
@@ -122,7 +120,6 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 	coverage_list_parts(&parts, &coverage);
 	if (selection_has(&config->selection, columns_built_in(run->columns, "total_j")))
 		json_write(json, "total_parts", document_names(&parts));
-	names_free(&parts);
 }
 
 static void end(void *state, const struct totals *totals, struct text *out)

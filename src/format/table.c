@@ -2,7 +2,6 @@
  * A run for people: its samples as blocks of CPUs, as lines for the whole machine, or as one live
  * line while the data goes to files; and then the totals.
  */
-#include "base/units.h"
 #include "column/formulas.h"
 #include "format/blocks.h"
 #include "format/summary.h"
@@ -19,7 +18,7 @@ enum { MAX_PHASE_WIDTH = 16 };
 struct table_state {
 	const struct output_config *config;
 	struct selection columns; /* those of the samples */
-	struct highlights highlights;
+	struct summary summary;
 	struct text scratch;
 	struct interval shown; /* see steps_for_people() */
 	bool has_written;
@@ -31,7 +30,7 @@ struct table_state {
 	/* For lines. */
 	struct rows rows;
 	struct grid grid;
-	bool shows_seconds, shows_throttling;
+	bool shows_throttling;
 	struct text header;
 	int n_since_header;
 	int64_t shown_ns; /* when the live line last was */
@@ -42,22 +41,21 @@ static bool shows_samples(const struct output_config *config)
 	return !config->totals_only && (!config->run->command || config->run->period_ns);
 }
 
-static int count_lines(struct text *text)
+static int count_lines(const char *text)
 {
 	int count = 0;
 
-	for (const char *at = text_string(text); *at; at++)
-		count += *at == '\n';
+	for (; *text; text++)
+		count += *text == '\n';
 	return count;
 }
 
 static void add_banner(struct text *out, const struct output_config *config)
 {
-	struct text banner = { 0 };
+	struct text banner FREED_BY(text_free) = { 0 };
 
 	text_add_machine_summary(&banner, config->run->machine);
 	text_add_wrapped(out, text_string(&banner), config->terminal.columns, 2);
-	text_free(&banner);
 }
 
 /* The prompt; and unless quiet the banner, the notices so far, and room for two that may follow. */
@@ -65,7 +63,7 @@ static int count_lines_around(const struct output_config *config)
 {
 	enum { BLANK_AND_LATER_NOTICES = 3 };
 	const struct notices *notices = config->run->notices;
-	struct text text = { 0 };
+	struct text text FREED_BY(text_free) = { 0 };
 
 	if (config->quiet)
 		return 1;
@@ -74,34 +72,7 @@ static int count_lines_around(const struct output_config *config)
 		text_add(&text, "pwrstat: ");
 		text_add_wrapped(&text, notices->items[i], config->terminal.columns, 2);
 	}
-	int count = 1 + count_lines(&text) + BLANK_AND_LATER_NOTICES;
-
-	text_free(&text);
-	return count;
-}
-
-/* The columns keep their places when throttling first appears, after them. */
-static void open_lines(struct table_state *table)
-{
-	const struct run_info *run = table->config->run;
-	struct table *lines = &table->grid.table;
-
-	selection_keep_figures(&table->columns, BY_SYSTEM);
-	table->grid.fit = GRID_ONE_BLOCK;
-	table->shows_seconds = run->has_phases || !run->period_ns;
-	for (size_t i = 0; i < table->columns.count; i++)
-		table->shows_seconds |= column_style(table->columns.items[i])->is_amount;
-	table_add_column(lines,
-			 (struct table_column){ "Time", .align = TABLE_LEFT, .is_id = true });
-	if (run->has_phases)
-		table_add_column(lines, (struct table_column){ "Phase", .align = TABLE_LEFT,
-							       .max_width = MAX_PHASE_WIDTH });
-	if (table->shows_seconds)
-		table_add_column(lines, (struct table_column){ "Seconds" });
-	if (run->columns->catalogue->n_steps_slots)
-		table_add_column(lines, (struct table_column){ "Power of" });
-	grid_add_columns(&table->grid, &table->columns, run);
-	rows_init(&table->rows, &run->machine->topology, &table->columns, SCOPE_SYSTEM);
+	return 1 + count_lines(text_string(&text)) + BLANK_AND_LATER_NOTICES;
 }
 
 static void open_table(void *state, const struct output_config *config)
@@ -111,14 +82,18 @@ static void open_table(void *state, const struct output_config *config)
 	table->config = config;
 	table->n_lines_around = count_lines_around(config);
 	tzset();
-	for (size_t i = 0; i < config->selection.count; i++)
-		if (!summary_owns(config, config->selection.items[i]))
-			selection_add(&table->columns, config->selection.items[i]);
-	if (config->by == BY_SYSTEM)
-		open_lines(table);
-	else
+	for (EACH_COLUMN(column, &config->selection))
+		if (!summary_owns(config, column))
+			selection_add(&table->columns, column);
+	if (config->by == BY_SYSTEM) {
+		selection_keep_figures(&table->columns, BY_SYSTEM);
+		rows_init(&table->rows, &config->run->machine->topology, &table->columns,
+			  SCOPE_SYSTEM);
+		table->grid = (struct grid){ config->run, .fit = GRID_ONE_BLOCK };
+	} else {
 		blocks_init(&table->blocks, config, &table->columns, config->by);
-	highlights_init(&table->highlights, config);
+	}
+	summary_init(&table->summary, config);
 }
 
 static void begin(void *state, struct text *out)
@@ -169,8 +144,7 @@ static int add_heading(struct text *out, struct table_state *table, const struct
 	size_t start = out->length;
 
 	text_add_styled(out, terminal, throttling ? STYLE_ALERT : NULL, text_string(heading));
-	return count_lines(
-		&(struct text){ out->bytes + start, out->length - start, out->capacity - start });
+	return count_lines(text_string(out) + start);
 }
 
 /* Whether an idle CPU has no figure for any of the states that are read without waking it. */
@@ -223,38 +197,40 @@ static void add_blocks(struct text *out, struct table_state *table, const struct
 	}
 }
 
+/* The columns keep their places when throttling first appears, after them. */
 static void fill_line(struct table_state *table, const struct interval *interval,
 		      const struct throttling *throttling)
 {
 	const struct run_info *run = table->config->run;
 	struct table *line = &table->grid.table;
+	struct text *cell = &table->scratch;
 
 	table_clear(line);
-	if (throttling && !table->shows_throttling) {
-		table_add_column(line, (struct table_column){ "Throttled" });
+	rows_fill(&table->rows, interval);
+	text_clear(cell);
+	add_clock(cell, interval->end_epoch_ns, run->period_ns && run->period_ns < NS_PER_S);
+	table_add(TABLE_UNDER(line, "Time", .align = TABLE_LEFT, .is_id = true), text_string(cell));
+	if (run->has_phases)
+		table_add(TABLE_UNDER(line, "Phase", .align = TABLE_LEFT,
+				      .max_width = MAX_PHASE_WIDTH),
+			  phase_shown(interval->phase));
+	if (run->has_phases || !run->period_ns ||
+	    FIND(table->columns.items, table->columns.count, column_style(*it)->is_amount))
+		table_add_number(TABLE_UNDER(line, "Seconds"), to_seconds(interval->length_ns), 3);
+	text_clear(cell);
+	text_add_last_step(cell, "", interval);
+	if (interval->catalogue->n_steps_slots)
+		table_add(TABLE_UNDER(line, "Power of"),
+			  cell->length ? text_string(cell) : "this row");
+	grid_add_row(&table->grid, &table->rows, SUMMARY_ROW, false);
+	text_clear(cell);
+	if (throttling) {
+		throttling_abbreviate(cell, throttling);
+		table_last_row(line)->style = STYLE_ALERT;
 		table->shows_throttling = true;
 	}
-	rows_fill(&table->rows, interval);
-	text_clear(&table->scratch);
-	add_clock(&table->scratch, interval->end_epoch_ns,
-		  run->period_ns && run->period_ns < NS_PER_S);
-	table_add(line, text_string(&table->scratch));
-	if (run->has_phases)
-		table_add(line, interval->phase[0] ? interval->phase : "(start)");
-	if (table->shows_seconds)
-		table_add_number(line, to_seconds(interval->length_ns), 3);
-	text_clear(&table->scratch);
-	text_add_last_step(&table->scratch, "", interval);
-	if (interval->catalogue->n_steps_slots)
-		table_add(line, table->scratch.length ? text_string(&table->scratch) : "this row");
-	grid_add_row(&table->grid, &table->rows, SUMMARY_ROW, false);
-	text_clear(&table->scratch);
-	if (throttling) {
-		throttling_abbreviate(&table->scratch, throttling);
-		table_last_row(line)->style = STYLE_ALERT;
-	}
 	if (table->shows_throttling)
-		table_add(line, text_string(&table->scratch));
+		table_add(TABLE_UNDER(line, "Throttled"), text_string(cell));
 }
 
 /* The header is left out while it is the same and still on the screen. */
@@ -299,9 +275,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 {
 	struct table_state *table = state;
 	const struct output_config *config = table->config;
-	const struct throttling *throttling = highlights_add(&table->highlights, interval, so_far)
-						      ? &table->highlights.throttling
-						      : NULL;
+	const struct throttling *throttling = summary_take(&table->summary, interval, so_far);
 
 	if (config->totals_only || (!shows_samples(config) && !interval->on_demand))
 		return;
@@ -317,13 +291,12 @@ static void sample(void *state, const struct interval *interval, const struct to
 	table->has_written = true;
 }
 
-static void add_totals(struct text *out, const struct table_state *table,
-		       const struct totals *totals)
+static void add_totals(struct text *out, struct table_state *table, const struct totals *totals)
 {
 	const struct run_info *run = table->config->run;
 
 	if (!run_shows_usage(run))
-		summary_add(out, table->config, &table->highlights, totals);
+		summary_add(out, &table->summary, totals);
 	if (run_has_usage(run))
 		add_shares(out, table->config, &totals->all, true);
 	if (run_shows_usage(run) && totals->caveat)
@@ -355,25 +328,10 @@ static void close_table(void *state)
 	grid_free(&table->grid);
 	text_free(&table->header);
 	interval_free(&table->shown);
-	highlights_free(&table->highlights);
+	summary_free(&table->summary);
 	selection_free(&table->columns);
 	text_free(&table->scratch);
 }
-
-const struct format table_format = {
-	.name = "table",
-	.extension = "txt",
-	.help = "aligned columns, for people",
-	.kind = FORMAT_TEXT,
-	.default_by = BY_CPU,
-	.state_size = sizeof(struct table_state),
-	.select = summary_select,
-	.open = open_table,
-	.begin = begin,
-	.sample = sample,
-	.end = end,
-	.close = close_table,
-};
 
 static void open_status(void *state, const struct output_config *config)
 {
@@ -381,14 +339,11 @@ static void open_status(void *state, const struct output_config *config)
 
 	table->config = config;
 	table->shown_ns = -REFRESH_NS;
-	highlights_init(&table->highlights, config);
-	for (size_t i = 0; i < config->selection.count; i++) {
-		struct column *column = config->selection.items[i];
-
+	summary_init(&table->summary, config);
+	for (EACH_COLUMN(column, &config->selection))
 		if (column->combine != COMBINE_LABEL && !column_is_of_devices(column) &&
 		    (config->run->column_request->show.count || column->def->keep == KEEP_ALWAYS))
 			selection_add(&table->columns, column);
-	}
 	rows_init(&table->rows, &config->run->machine->topology, &table->columns, SCOPE_SYSTEM);
 }
 
@@ -416,7 +371,7 @@ static void sample_status(void *state, const struct interval *interval, const st
 {
 	struct table_state *table = state;
 	int width = table->config->terminal.columns;
-	bool is_throttled = highlights_add(&table->highlights, interval, so_far);
+	bool is_throttled = summary_take(&table->summary, interval, so_far);
 
 	if (!width || table->config->run->command ||
 	    interval->end_ns - table->shown_ns < REFRESH_NS)
@@ -442,14 +397,20 @@ static void end_status(void *state, const struct totals *totals, struct text *ou
 	add_totals(out, table, totals);
 }
 
-const struct format status_format = {
-	.name = "status",
-	.kind = FORMAT_TEXT,
-	.default_by = BY_CPU,
-	.state_size = sizeof(struct table_state),
-	.select = summary_select,
-	.open = open_status,
-	.sample = sample_status,
-	.end = end_status,
-	.close = close_table,
+#define OPERATIONS                                                                           \
+	.kind = FORMAT_TEXT, .default_by = BY_CPU, .state_size = sizeof(struct table_state), \
+	.select = summary_select, .close = close_table
+
+const struct format table_format = {
+	.name = "table",
+	.extension = "txt",
+	.help = "aligned columns, for people",
+	.open = open_table,
+	.begin = begin,
+	.sample = sample,
+	.end = end,
+	OPERATIONS,
 };
+
+const struct format status_format = { "status", .open = open_status, .sample = sample_status,
+				      .end = end_status, OPERATIONS };

@@ -12,15 +12,6 @@ static const struct {
 	{ THROTTLE_MEMORY, "memory", "the memory's power limit" },
 };
 
-void throttling_want(const struct run_info *run)
-{
-	const struct column_request *request = run->column_request;
-
-	if (!request->show.count &&
-	    !column_request_hides(request, run->columns, columns_by_key(run->columns, "throttle")))
-		throttle_want(run->columns->catalogue);
-}
-
 bool throttling_add(struct throttling *throttling, const struct interval *interval)
 {
 	bool found = false;
@@ -110,8 +101,9 @@ void throttling_describe_run(struct text *out, const struct throttling *throttli
 		if (!whole.is_found && !n_throttled)
 			continue;
 		cpuset_add_all(&whole.packages, &throttling->ever[i]);
-		const char *most =
-			add_cause(out, start, totals->catalogue->topology, &whole.packages, i);
+		text_add(out, out->length > start ? "" : "Throttled: ");
+		const char *most = add_cause(out, start + strlen("Throttled: "),
+					     totals->catalogue->topology, &whole.packages, i);
 
 		if (whole.share_pct > 0)
 			add_time(out, most, &whole);
@@ -119,4 +111,5 @@ void throttling_describe_run(struct text *out, const struct throttling *throttli
 			text_add_format(out, " in %zu of %zu samples", n_throttled,
 					throttling->n_samples);
 	}
+	text_add(out, out->length > start ? "." : "");
 }

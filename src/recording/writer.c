@@ -1,5 +1,5 @@
 /* The format that writes a recording: a header, a line for each interval, and an end. */
-#include "format/highlights.h"
+#include "format/summary.h"
 #include "recording/syntax.h"
 
 struct pwr {
@@ -17,7 +17,7 @@ static void select_all(struct output_config *config)
 	column_request.hide = (struct names){ 0 };
 	selection_free(&config->selection);
 	selection_make(&config->selection, run->columns, run->machine, &column_request, FOR_RECORD);
-	highlights_want(config);
+	summary_want(config);
 }
 
 static void open_pwr(void *state, const struct output_config *config)

@@ -1,26 +1,22 @@
 /* A run's report: its setup, its totals and, on a page, its charts. */
-#include "base/units.h"
 #include "describe/describe.h"
 #include "format/summary.h"
 #include "format/usage.h"
 #include "report/charts.h"
-#include "text/markup.h"
 
 enum { MAX_COMMAND_BYTES = 4096, MAX_PACKAGE_COLUMNS = 16, EXACT_BELOW_S = 120 };
 
 struct run_report {
-	const struct output_config *config;
 	struct charts *charts;
-	struct highlights highlights;
+	struct summary summary;
 };
 
 static void open_report(void *state, const struct output_config *config)
 {
 	struct run_report *report = state;
 
-	report->config = config;
 	report->charts = charts_open(config);
-	highlights_init(&report->highlights, config);
+	summary_init(&report->summary, config);
 }
 
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
@@ -30,7 +26,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 	(void)out;
 	charts_add(report->charts, interval);
-	highlights_add(&report->highlights, interval, so_far);
+	summary_take(&report->summary, interval, so_far);
 }
 
 static void close_report(void *state)
@@ -38,7 +34,7 @@ static void close_report(void *state)
 	struct run_report *report = state;
 
 	charts_close(report->charts);
-	highlights_free(&report->highlights);
+	summary_free(&report->summary);
 }
 
 static void add_command(struct text *out, const char *lead, char *const *words)
@@ -126,15 +122,13 @@ static void add_tiles(struct doc *doc, const struct run_info *run, const struct 
 static void add_devices(struct doc *doc, const struct output_config *config,
 			const struct totals *totals, double run_j)
 {
-	struct grid grid FREED_BY(grid_free) = { 0 };
+	struct grid grid FREED_BY(grid_free) = { config->run, .run_j = run_j };
 	struct rows rows FREED_BY(rows_free);
 
 	rows_init_devices(&rows, config->run->columns, &config->selection);
 	if (rows.n_rows <= FIRST_ROW)
 		return;
 	rows_fill_totals(&rows, &totals->all);
-	grid_add_columns(&grid, &rows.columns, config->run);
-	grid_suit_energy(&grid, run_j);
 	for (int row = FIRST_ROW; row < rows.n_rows; row++)
 		grid_add_row(&grid, &rows, row, false);
 	doc_table(doc, &grid.table, "device-totals");
@@ -174,12 +168,12 @@ static void add_all_figures(struct doc *doc, const struct rows *rows)
 	doc_unfold(doc);
 }
 
-static void add_totals(struct doc *doc, const struct run_report *report,
-		       const struct totals *totals, double run_j)
+static void add_totals(struct doc *doc, struct summary *summary, const struct totals *totals,
+		       double run_j)
 {
-	const struct output_config *config = report->config;
+	const struct output_config *config = summary->config;
 	struct selection figures FREED_BY(selection_free) = { 0 };
-	struct grid phases FREED_BY(grid_free) = { 0 };
+	struct grid phases FREED_BY(grid_free) = { config->run, .run_j = run_j };
 	struct rows rows FREED_BY(rows_free);
 
 	for (EACH_COLUMN(column, &config->selection))
@@ -187,15 +181,15 @@ static void add_totals(struct doc *doc, const struct run_report *report,
 			selection_add(&figures, column);
 	rows_init(&rows, &config->run->machine->topology, &figures, SCOPE_PACKAGE);
 	rows_fill_totals(&rows, &totals->all);
-	summary_add_highlights(doc, &report->highlights, totals);
+	summary_add_highlights(doc, summary, totals);
 	add_tiles(doc, config->run, &rows, totals);
 	summary_add_doubts(&doc->words, totals);
 	if (totals->n_incomplete && doc->medium->is_page)
 		text_add(&doc->words, " The charts are hatched where nothing was measured.");
 	doc_flush(doc, DOC_WARNING);
 	add_devices(doc, config, totals, run_j);
-	if (phases_fill(&phases, &figures, &report->highlights, totals))
-		doc_table(doc, &phases.table, "phase-totals");
+	summary_fill_phases(&phases, summary, &figures, totals);
+	doc_table(doc, &phases.table, "phase-totals");
 	add_all_figures(doc, &rows);
 }
 
@@ -207,7 +201,7 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 		      { "frequency", "bzy_mhz" },
 		      { "temperature", "pkg_temp_c" },
 		      { "hardware C-state", "core_c6_pct" } };
-	const struct run_info *run = report->config->run;
+	const struct run_info *run = report->summary.config->run;
 
 	for (size_t i = 0; i < ARRAY_SIZE(mains); i++) {
 		const struct column *column = columns_by_key(run->columns, mains[i].key);
@@ -218,7 +212,7 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 	}
 	if (doc->medium->is_page)
 		charts_add_notes(doc, report->charts);
-	summary_add_energy_note(&doc->words, run->columns, &report->config->selection);
+	summary_add_energy_note(&doc->words, report->summary.config);
 	doc_flush(doc, DOC_NOTE);
 	if (*run->provenance.host)
 		text_add_format(&doc->words, "The host was %s. ", run->provenance.host);
@@ -229,7 +223,7 @@ static void add_notes(struct doc *doc, const struct run_report *report)
 static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct run_report *report = state;
-	const struct output_config *config = report->config;
+	const struct output_config *config = report->summary.config;
 	struct text title FREED_BY(text_free) = { 0 };
 
 	text_add(&title, "pwrstat report");
@@ -238,10 +232,10 @@ static void end(void *state, const struct totals *totals, struct text *out)
 		doc_begin(out, config->format->medium, config->terminal, text_string(&title));
 
 	doc_say(&doc, DOC_TITLE, "%s", text_string(&title));
-	double joules = summary_add_answer(&doc, &report->highlights, totals);
+	double joules = summary_add_answer(&doc, &report->summary, totals);
 
 	add_facts(&doc, config->run, totals);
-	add_totals(&doc, report, totals, joules);
+	add_totals(&doc, &report->summary, totals, joules);
 	if (run_has_usage(config->run))
 		usage_add_table(&doc, config, &totals->all, true);
 	charts_draw(&doc.words, report->charts,
@@ -251,9 +245,9 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	doc_end(&doc);
 }
 
-#define OPERATIONS                                                                               \
-	.kind = FORMAT_DOCUMENT, .default_by = BY_SYSTEM, .needs_info = true,                    \
-	.state_size = sizeof(struct run_report), .select = highlights_want, .open = open_report, \
+#define OPERATIONS                                                                            \
+	.kind = FORMAT_DOCUMENT, .default_by = BY_SYSTEM, .needs_info = true,                 \
+	.state_size = sizeof(struct run_report), .select = summary_want, .open = open_report, \
 	.sample = sample, .end = end, .close = close_report
 
 const struct format markdown_format = { MARKDOWN_FORMAT, OPERATIONS };

@@ -17,7 +17,14 @@ void table_add_column(struct table *table, struct table_column column)
 {
 	column.width = MAX(column.width, text_width(column.name));
 	*APPEND(table->columns, table->n_columns) = column;
-	table->row_capacity = 0;
+}
+
+struct table *table_under(struct table *table, struct table_column column)
+{
+	if (table->n_cells == table->n_columns &&
+	    !FIND(table->columns, table->n_columns, !strcmp(it->name, column.name)))
+		table_add_column(table, column);
+	return table;
 }
 
 void table_free(struct table *table)
@@ -35,23 +42,16 @@ void table_clear(struct table *table)
 	text_clear(&table->bytes);
 }
 
-static void begin_row(struct table *table)
-{
-	if (table->n_rows == table->row_capacity) {
-		size_t capacity = table->row_capacity = 2 * table->row_capacity + 8;
-
-		table->rows = alloc_resize(table->rows, capacity * sizeof(*table->rows));
-		table->cells = alloc_resize(table->cells,
-					    capacity * table->n_columns * sizeof(*table->cells));
-	}
-	table->rows[table->n_rows++] = (struct table_row){ 0 };
-}
-
 /* Makes a cell of the bytes from `start` on. */
 static void end_cell(struct table *table, size_t start, int width)
 {
+	if (table->n_cells == table->capacity) {
+		table->capacity = 2 * table->capacity + 64;
+		table->rows = alloc_resize(table->rows, table->capacity * sizeof(*table->rows));
+		table->cells = alloc_resize(table->cells, table->capacity * sizeof(*table->cells));
+	}
 	if (table->n_cells == table->n_rows * table->n_columns)
-		begin_row(table);
+		table->rows[table->n_rows++] = (struct table_row){ 0 };
 	struct table_column *column =
 		&table->columns[table->n_cells - (table->n_rows - 1) * table->n_columns];
 
