@@ -1,13 +1,4 @@
 #include "app/subcommand.h"
-#include "bench/bench.h"
-#include "compare/compare.h"
-#include "info/info.h"
-#include "monitor/monitor.h"
-#include "replay/replay.h"
-#include "top/top.h"
-#include "turbostat/turbostat.h"
-#include "who/who.h"
-#include "why/why.h"
 
 // clang-format off
 const struct subcommand *const subcommands[] = {

@@ -26,6 +26,11 @@ struct subcommand {
 	int (*main)(void *options);          /* returns the exit status */
 };
 
+/* Each feature defines its own, and main.c lists them. */
+extern const struct subcommand monitor_subcommand, top_subcommand, info_subcommand, why_subcommand,
+	who_subcommand, bench_subcommand, compare_subcommand, replay_subcommand,
+	turbostat_subcommand;
+
 #define FOR_EACH_OPTION(row, subcommand)                                                    \
 	for (const struct option_row *const *table = (subcommand)->tables; *table; table++) \
 		for (const struct option_row *row = *table; row->name; row++)

@@ -44,6 +44,9 @@ void describe_sort_into(json_t *lists, const char *key, const json_t *value);
 	})
 
 #define FOR_EACH_KEY json_object_foreach
-#define FOR_EACH_ENTRY(entry, array)                                                     \
-	for (size_t entry##_index = 0; ((entry) = json_array_get(array, entry##_index)); \
-	     entry##_index++)
+
+/* It declares `entry` and `entry_index`. */
+#define FOR_EACH_ENTRY(entry, array)                                                   \
+	for (size_t entry##_index = 0, entry##_once = 1; entry##_once--;)              \
+		for (json_t * entry; ((entry) = json_array_get(array, entry##_index)); \
+		     entry##_index++)

@@ -1,8 +1,7 @@
 /* pwrstat bench: reads its options, and takes a benchmark from its plan to its report. */
-#include "bench/bench.h"
-
 #include "app/column_check.h"
 #include "app/say.h"
+#include "app/subcommand.h"
 #include "base/parse.h"
 #include "bench/benchmark.h"
 #include "os/clock.h"

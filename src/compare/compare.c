@@ -1,8 +1,7 @@
 /* pwrstat compare: loads saved results of any kind, and reports on them. */
-#include "compare/compare.h"
-
 #include "app/playback.h"
 #include "app/say.h"
+#include "app/subcommand.h"
 #include "base/parse.h"
 #include "base/units.h"
 #include "column/total.h"

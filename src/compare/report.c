@@ -100,7 +100,6 @@ static void add_head(struct doc *doc, const void *source)
 	enum { ROOM = 56 };
 	const struct matching *matching = source;
 	const struct trial *trial = &matching->first;
-	const json_t *difference, *value;
 	struct table table FREED_BY(table_free) = { 0 };
 
 	table_add_column(&table, (struct table_column){ "What differs", .align = TABLE_LEFT,

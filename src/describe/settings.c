@@ -75,15 +75,6 @@ static void topology(struct text *out, const json_t *counts, const char *key)
 	add_count(out, counts, "cpus", "CPU");
 }
 
-static void idle_driver(struct text *out, const json_t *idle, const char *key)
-{
-	const char *driver = describe_string(idle, key);
-	const char *governor = describe_string(idle, "governor");
-
-	if (*driver && strcmp(driver, "none") != 0)
-		text_add_format(out, *governor ? "%s, governor %s" : "%s", driver, governor);
-}
-
 static void idle_state(struct text *out, const json_t *state, const char *key)
 {
 	text_add_item(out, ", ", "%s%s", describe_string(state, key),
@@ -95,7 +86,6 @@ static void add_zone(struct text *out, const json_t *zone, const char *key)
 {
 	bool is_mmio = strcmp(describe_string(zone, "interface"), "MMIO") == 0;
 	bool are_windows = strcmp(key, "window_s") == 0;
-	const json_t *limit;
 
 	FOR_EACH_ENTRY(limit, json_object_get(zone, "limits")) {
 		double value = number_at(limit, are_windows ? key : "limit_w");
@@ -112,7 +102,6 @@ static void add_zone(struct text *out, const json_t *zone, const char *key)
 static void no_power_limits(struct text *out, const json_t *limits, const char *key)
 {
 	const char *cause = describe_string(limits, key);
-	const json_t *zone;
 	bool has_limit = false;
 
 	FOR_EACH_ENTRY(zone, json_object_get(limits, "zones"))
@@ -125,7 +114,7 @@ static void no_power_limits(struct text *out, const json_t *limits, const char *
 
 static void turbo_steps(struct text *out, const json_t *package, const char *key)
 {
-	const json_t *steps = json_object_get(package, key), *step;
+	const json_t *steps = json_object_get(package, key);
 
 	FOR_EACH_ENTRY(step, steps) {
 		double ratio = number_at(step, "ratio"), mhz = number_at(step, "mhz");
@@ -136,16 +125,6 @@ static void turbo_steps(struct text *out, const json_t *package, const char *key
 		text_add_item(out, ", ", mhz < 0 ? "ratio %g" : "%g MHz", mhz < 0 ? ratio : mhz);
 		text_add_format(out, cores == 1 ? " on %g core" : " on up to %g cores", cores);
 	}
-}
-
-static void cstate_limit(struct text *out, const json_t *cstates, const char *key)
-{
-	const char *limit = describe_string(cstates, key);
-
-	if (strcmp(limit, "unlimited") == 0)
-		text_add(out, "packages may enter any state");
-	else if (*limit)
-		text_add_format(out, "packages go no deeper than %s", limit);
 }
 
 struct setting {
@@ -163,6 +142,7 @@ struct setting {
 	/* In place of the words. */
 	void (*add)(struct text *out, const json_t *holder, const char *key);
 	const char *compared_if; /* a flag beside it */
+	const char *unless;      /* a value for which it is left out */
 	const char *with,
 		*without; /* it is left out unless the first has a value, and the second none */
 };
@@ -236,7 +216,8 @@ static const struct topic topics[] = {
 		{ "max_mhz", "{min_mhz} to {} MHz", "Highest uncore MHz" },
 		{ "initial_min_mhz", "at boot {} to {initial_max_mhz} MHz" } } },
 	{ "cpuidle", "idle.", SETUP, {
-		{ "driver", .name = "Idle driver", .add = idle_driver },
+		{ "driver", "{}", "Idle driver", .unless = "none" },
+		{ "governor", ", governor {}" },
 		{ "governor", "no driver", "Idle governor", IF_ALONE } } },
 	{ "Idle states", "idle.policies.", 0, {
 		{ "states.name", .name = "Disabled idle states", .add = idle_state, .compared_if = "disabled" },
@@ -252,7 +233,8 @@ static const struct topic topics[] = {
 	{ "Pays off after", "idle.policies.", DETAIL, {
 		{ "states.residency_us", "{name} {} us", .shown = IF_ON } } },
 	{ "C-state limit", PACKAGES, DETAIL, {
-		{ "cstates.limit", .name = "Package C-state limit", .add = cstate_limit },
+		{ "cstates.limit", "packages go no deeper than {}", "Package C-state limit", .unless = "unlimited" },
+		{ "cstates.limit", "packages may enter any state", .shown = IF_ALONE, .with = "limit" },
 		{ "cstates.limit_code", "unknown code {}", .shown = IF_ALONE },
 		{ "cstates.locked", "locked by the firmware", .shown = IF_ON } } },
 	{ "Demotion", PACKAGES, DETAIL, {
@@ -295,7 +277,7 @@ static const struct topic topics[] = {
 /* A new list of all that the path leads to before its last key, with which `path` is left. */
 static json_t *walk(const json_t *start, const char **path)
 {
-	json_t *nodes = json_array(), *node;
+	json_t *nodes = json_array();
 
 	json_array_append(nodes, (json_t *)start);
 	for (const char *dot; (dot = strchr(*path, '.')); *path = dot + 1) {
@@ -347,7 +329,8 @@ static bool add_joined(struct text *out, struct names *words)
 
 static bool has_value(const json_t *holder, const char *key)
 {
-	return count_at(holder, key) || number_at(holder, key) >= 0;
+	return count_at(holder, key) || number_at(holder, key) >= 0 ||
+	       *describe_string(holder, key);
 }
 
 static void add_clause(struct text *out, const struct setting *setting, const json_t *holder,
@@ -362,7 +345,8 @@ static void add_clause(struct text *out, const struct setting *setting, const js
 	bool goes_on = strchr(",;", *setting->words);
 
 	if ((goes_on && !start) || (setting->with && !has_value(holder, setting->with)) ||
-	    has_value(holder, setting->without))
+	    has_value(holder, setting->without) ||
+	    (setting->unless && strcmp(describe_string(holder, key), setting->unless) == 0))
 		return;
 	text_add(out, start && !goes_on ? ", " : "");
 	for (const char *at = setting->words; is_shown && *at; at++) {
@@ -388,7 +372,6 @@ static void add_clauses(struct text *out, const struct topic *topic, const json_
 	for (const struct setting *setting = topic->settings; setting->path; setting++) {
 		const char *key = setting->path;
 		json_auto_t *holders = walk(entry, &key);
-		json_t *holder;
 
 		FOR_EACH_ENTRY(holder, holders)
 			if (setting->add)
@@ -403,7 +386,6 @@ static void add_places(struct text *out, const json_t *entries, const json_t *in
 {
 	bool are_cpus = *describe_string(json_array_get(entries, 0), "cpus");
 	struct cpuset places = { 0 }, cpus;
-	const json_t *entry;
 
 	FOR_EACH_ENTRY(entry, entries) {
 		double package = number_at(entry, "package");
@@ -428,7 +410,7 @@ static void add_topic(struct doc *doc, const struct topic *topic, const json_t *
 	const char *part = topic->part, *words;
 	json_auto_t *entries = walk(info, &part);
 	json_auto_t *variants = json_object();
-	json_t *entry, *alike;
+	json_t *alike;
 	size_t shown = 0;
 
 	FOR_EACH_ENTRY(entry, entries) {
@@ -467,7 +449,6 @@ static json_t *compared_value(const json_t *info, const struct topic *topic,
 	struct phrase whole_path = phrase("%s%s", topic->part, setting->path);
 	const char *path = whole_path.text, *flag = setting->compared_if;
 	json_auto_t *holders = walk(info, &path);
-	json_t *holder;
 	bool is_unknown = json_is_null(json_object_get(json_array_get(holders, 0), path));
 	struct names words = { 0 };
 	struct text joined FREED_BY(text_free) = { 0 };

@@ -1,9 +1,8 @@
 /* pwrstat info: the machine's settings, and each family of columns with its source or its cause. */
-#include "info/info.h"
-
 #include "app/reports.h"
 #include "app/say.h"
 #include "app/session.h"
+#include "app/subcommand.h"
 #include "describe/describe.h"
 #include "text/markup.h"
 
@@ -18,7 +17,7 @@ struct info {
 /* A new object of the entries that have words under the key, in lists by those words. */
 static json_t *sort_by(const json_t *entries, const char *key)
 {
-	json_t *lists = json_object(), *entry;
+	json_t *lists = json_object();
 
 	FOR_EACH_ENTRY(entry, entries)
 		if (*describe_string(entry, key))
@@ -30,7 +29,7 @@ static json_t *sort_by(const json_t *entries, const char *key)
 static void add_measured(struct doc *doc, const json_t *entries, const char *family)
 {
 	json_auto_t *by_source = sort_by(entries, "source");
-	const json_t *alike, *entry;
+	const json_t *alike;
 	const char *source;
 
 	FOR_EACH_KEY(by_source, source, alike) {
@@ -54,8 +53,7 @@ static void add_measured(struct doc *doc, const json_t *entries, const char *fam
 static void add_missing_part(struct text *words, const json_t *family)
 {
 	json_auto_t *by_cause = sort_by(json_object_get(family, "columns"), "cause");
-	const json_t *columns = json_object_get(by_cause, describe_string(family, "cause")),
-		     *column;
+	const json_t *columns = json_object_get(by_cause, describe_string(family, "cause"));
 
 	if (!*describe_string(family, "source"))
 		text_add_item(words, ", ", "%s", describe_string(family, "name"));
@@ -69,7 +67,7 @@ static void add_missing_part(struct text *words, const json_t *family)
 static void add_missing(struct doc *doc, const json_t *families, const char *cure)
 {
 	json_auto_t *by_cause = json_object();
-	const json_t *alike, *family;
+	const json_t *alike;
 	const char *cause;
 
 	FOR_EACH_ENTRY(family, families)
@@ -96,7 +94,7 @@ static void add_missing(struct doc *doc, const json_t *families, const char *cur
 static void add_blocks(struct doc *doc, const void *subject)
 {
 	const struct info *info = subject;
-	const json_t *families = json_object_get(info->description, "families"), *family, *alike;
+	const json_t *families = json_object_get(info->description, "families"), *alike;
 	json_auto_t *by_cure = sort_by(families, "cure");
 	const char *cure;
 

@@ -1,13 +1,14 @@
-#include "monitor/monitor.h"
-
+/* pwrstat without a subcommand: shows or logs this machine's intervals. */
 #include "app/column_check.h"
 #include "app/formats.h"
 #include "app/live.h"
 #include "app/outputs.h"
 #include "app/say.h"
-#include "base/units.h"
+#include "app/subcommand.h"
 #include "job/record.h"
-#include "monitor/hinter.h"
+#include "why/verdict.h"
+
+#include <unistd.h>
 
 /* One sample for a whole command would make a trace of one step. */
 #define TRACE_PERIOD_NS (100 * NS_PER_MS)
@@ -32,11 +33,44 @@ static int add_shares(struct live *live, struct options *options)
 	return live_add_usage(live, &options->plan);
 }
 
+/* Points a person who reads the ordinary table to `pwrstat why`, once. */
+struct hinter {
+	struct consumer consumer;
+	const struct run_info *run; /* NULL if there is nobody to tell, or they have been told */
+};
+
+static void hint(struct hinter *hinter, const struct interval *interval, bool is_whole_run)
+{
+	const struct run_info *run = hinter->run;
+	const char *words;
+
+	/* A command is judged as a whole. */
+	if (run && is_whole_run == (run->command != NULL) &&
+	    (words = hint_for(run->machine, interval))) {
+		notices_add(run->notices, "%s", words);
+		hinter->run = NULL;
+	}
+}
+
+static void hint_at_sample(struct consumer *consumer, const struct interval *interval,
+			   const struct totals *so_far)
+{
+	(void)so_far;
+	hint((struct hinter *)consumer, interval, false);
+}
+
+static int hint_at_end(struct consumer *consumer, const struct totals *totals)
+{
+	if (totals->n_intervals)
+		hint((struct hinter *)consumer, &totals->all, true);
+	return STATUS_OK;
+}
+
 static int monitor(struct session *session, struct options *options)
 {
 	struct meter *meter = &session->meter;
 	struct live live FREED_BY(live_free);
-	struct hinter hinter;
+	struct hinter hinter = { { NULL, hint_at_sample, hint_at_end, .has_enough = true } };
 
 	live_init(&live, session);
 	int status = options->asks_who ? add_shares(&live, options) : STATUS_OK;
@@ -49,7 +83,13 @@ static int monitor(struct session *session, struct options *options)
 		status = job_check_files(options, session_user(session));
 	if (status != STATUS_OK)
 		return status;
-	hinter_plan(&hinter, &live.producer);
+	if (!options->quiet && !options->out_paths.count &&
+	    format_chosen(options, NULL) == options->formats[0] &&
+	    terminal_of(STDERR_FILENO).columns &&
+	    (options->command || terminal_of(STDOUT_FILENO).columns)) {
+		hinter.run = &live.producer.run_info;
+		hint_want(&meter->catalogue);
+	}
 	return outputs_run(&live.producer, &hinter.consumer);
 }
 
@@ -68,19 +108,17 @@ static int monitor_main(void *parsed)
 	if (options->command && !options->period_ns && !options->count &&
 	    format_is_named(options, "trace"))
 		options->period_ns = TRACE_PERIOD_NS;
-	struct session *session = ALLOC(struct session, 1);
+	struct session session FREED_BY(session_close);
 
 	options->shows_only_rows = !options->list && !options->append;
-	int status = session_open(session, options);
+	int status = session_open(&session, options);
 
+	if (status != STATUS_OK)
+		return status;
 	if (!options->asks_who)
-		meter_accept_steps(&session->meter);
-	if (status == STATUS_OK)
-		status = options->list ? list_available_columns(&session->meter.columns)
-				       : monitor(session, options);
-	session_close(session);
-	free(session);
-	return status;
+		meter_accept_steps(&session.meter);
+	return options->list ? list_available_columns(&session.meter.columns)
+			     : monitor(&session, options);
 }
 
 const struct subcommand monitor_subcommand = {

@@ -1,11 +1,10 @@
 /* pwrstat replay plays a recording into the outputs of a live run. */
-#include "replay/replay.h"
-
 #include "app/column_check.h"
 #include "app/formats.h"
 #include "app/outputs.h"
 #include "app/playback.h"
 #include "app/say.h"
+#include "app/subcommand.h"
 #include "job/sum.h"
 
 // clang-format off

@@ -1,11 +1,10 @@
 /* Runs as turbostat would: its lines about the machine, and then its list, raw counts or tables. */
-#include "turbostat/turbostat.h"
-
 #include "app/column_check.h"
 #include "app/live.h"
 #include "app/outputs.h"
 #include "app/reports.h"
 #include "app/say.h"
+#include "app/subcommand.h"
 #include "column/addition.h"
 #include "text/markup.h"
 #include "turbostat/front_end.h"

@@ -1,10 +1,9 @@
 /* pwrstat who is a live run that shows its usage in place of its columns. */
-#include "who/who.h"
-
 #include "app/formats.h"
 #include "app/live.h"
 #include "app/outputs.h"
 #include "app/say.h"
+#include "app/subcommand.h"
 
 #define ONE_LOOK_NS (5 * NS_PER_S)
 

@@ -1,9 +1,8 @@
 /* pwrstat why: gathers the evidence around one interval, judges it, and reports. */
-#include "why/why.h"
-
 #include "app/reports.h"
 #include "app/say.h"
 #include "app/session.h"
+#include "app/subcommand.h"
 #include "base/parse.h"
 #include "os/clock.h"
 #include "why/report.h"

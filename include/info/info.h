@@ -1,5 +1,0 @@
-#pragma once
-
-#include "app/subcommand.h"
-
-extern const struct subcommand info_subcommand;
