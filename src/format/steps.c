@@ -11,43 +11,44 @@ struct count {
 };
 
 struct publication {
-	const struct run_info *run;
+	const struct output_config *config;
 	struct count *counts; /* by slot, but with packages for units */
 	int64_t published_ns; /* by the run's clock */
 };
 
+/* Leaves one column for each counter, so that what --hide keeps from the metrics stays hidden. */
 static void select_published(struct output_config *config)
 {
-	struct catalogue *catalogue = config->run->columns->catalogue;
+	struct selection all FREED_BY(selection_free) = config->selection;
 
-	for (size_t i = 0; i < catalogue->count; i++)
-		if (service_scale(catalogue->counters[i]))
-			catalogue_want(catalogue, catalogue->counters[i]);
+	config->selection = (struct selection){ 0 };
+	for (EACH_COLUMN(column, &all))
+		if (column->availability == AVAILABLE && column->inputs[0] &&
+		    service_scale(column->inputs[0]) && column->def->unit != UNIT_WATT &&
+		    !column_has(column, COLUMN_WHOLE_UNIT))
+			selection_add(&config->selection, column);
 }
 
 static void open_steps(void *state, const struct output_config *config)
 {
-	*(struct publication *)state = (struct publication){
-		config->run, ALLOC(struct count, config->run->columns->catalogue->n_slots)
-	};
+	*(struct publication *)state =
+		(struct publication){ config, ALLOC(struct count,
+						    config->run->columns->catalogue->n_slots) };
 }
 
 /* Readers learn at once what will come, so a job need not wait for the first step. */
-static void add_head(const struct run_info *run, int64_t end_ns, int64_t length_ns,
+static void add_head(const struct output_config *config, int64_t end_ns, int64_t length_ns,
 		     struct text *out)
 {
-	const struct catalogue *catalogue = run->columns->catalogue;
-
-	text_add_format(out, SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 "\n", run->period_ns,
-			end_ns, length_ns);
-	for (size_t i = 0; i < catalogue->n_wanted; i++)
-		if (service_scale(catalogue->wanted[i]))
-			text_add_format(out, "%s -\n", catalogue->wanted[i]->name);
+	text_add_format(out, SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 "\n",
+			config->run->period_ns, end_ns, length_ns);
+	for (EACH_COLUMN(column, &config->selection))
+		text_add_format(out, "%s -\n", column->inputs[0]->name);
 }
 
 static void begin(void *state, struct text *out)
 {
-	add_head(((struct publication *)state)->run, clock_boot_ns(), 0, out);
+	add_head(((struct publication *)state)->config, clock_boot_ns(), 0, out);
 }
 
 /* The sum of its units' energies, or the mean of their residencies. NAN unless all is known. */
@@ -89,27 +90,25 @@ static void sample(void *state, const struct interval *interval, const struct to
 		   struct text *out)
 {
 	struct publication *publication = state;
-	const struct run_info *run = publication->run;
-	const struct catalogue *catalogue = so_far->catalogue;
+	const struct run_info *run = publication->config->run;
+	const struct topology *topology = so_far->catalogue->topology;
 	int64_t length_ns = interval->end_ns - publication->published_ns;
 	int64_t end_ns = run->provenance.boot_ns + interval->end_ns;
 	bool is_due = length_ns > run->period_ns * 3 / 4;
 
 	if (is_due)
-		add_head(run, end_ns, length_ns, out);
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
+		add_head(publication->config, end_ns, length_ns, out);
+	for (EACH_COLUMN(column, &publication->config->selection)) {
+		const struct counter *counter = column->inputs[0];
 		enum scope scope = counter->scope == SCOPE_SYSTEM ? SCOPE_SYSTEM : SCOPE_PACKAGE;
 
-		for (int unit = 0;
-		     service_scale(counter) && unit < catalogue->topology->count[scope]; unit++) {
+		for (int unit = 0; unit < topology->count[scope]; unit++) {
 			struct count *count = &publication->counts[counter->slot + unit];
 
 			count->total += rise_of(interval, counter, scope, unit);
 			if (is_due)
 				publish(out, count, counter->name,
-					catalogue->topology->units[scope][unit].kernel_id,
-					end_ns - length_ns);
+					topology->units[scope][unit].kernel_id, end_ns - length_ns);
 		}
 	}
 	publication->published_ns += is_due ? length_ns : 0;
@@ -125,7 +124,7 @@ const struct format steps_format = {
 	.extension = "steps",
 	.help = "the service's counts, for users without privilege",
 	.kind = FORMAT_METRICS,
-	.has_own_columns = true,
+	.default_by = BY_PACKAGE,
 	.state_size = sizeof(struct publication),
 	.select = select_published,
 	.open = open_steps,
