@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <strings.h>
 
-#define SECONDS_KEY "interval_s"
+/* The keys that are no columns. The last is there only where counts come from the service. */
+enum { FACT_SECONDS, FACT_COVERS, FACT_STEP, N_FACTS };
+static const char *const fact_keys[N_FACTS] = { "interval_s", "covers", "service_step_s" };
 
 /* The processor's energy steps about this often, so a shorter region gets none or far too much. */
 #define SHORTEST_ENERGY_NS NS_PER_MS
@@ -156,24 +158,38 @@ static void add_cell(struct text *text, const struct column *column, struct cell
 	text_add_cell(text, column, cell, column_style(column)->log_decimals, 0);
 }
 
-/* Adds the figure to the meter's text. `number` becomes NAN if it is words. */
+static int count_facts(const struct pwrstat_meter *meter)
+{
+	return meter->core.catalogue.n_steps_slots ? N_FACTS : FACT_STEP;
+}
+
+/* Adds it to the meter's text. Returns its number, or NAN if it is words. */
+static double add_fact(struct pwrstat_meter *meter, ptrdiff_t fact)
+{
+	double seconds = to_seconds(fact == FACT_STEP ? catalogue_step_ns(&meter->core.catalogue)
+						      : meter->region.length_ns);
+
+	if (fact != FACT_COVERS) {
+		text_add_fixed(&meter->text, seconds, 6, 0);
+		return seconds;
+	}
+	struct coverage coverage = coverage_of(&meter->core.columns, &meter->core.wanted);
+
+	text_add_coverage(&meter->text, &coverage);
+	return NAN;
+}
+
+/* The same for any figure. */
 static int find_figure(struct pwrstat_meter *meter, const char *key, const char *place_name,
 		       double *number)
 {
 	const struct selection *wanted = &meter->core.wanted;
+	const char *const *fact = FIND(fact_keys, count_facts(meter), !strcasecmp(key, *it));
 	struct cell cell = { 0 };
 
-	*number = NAN;
-	if (strcasecmp(key, SECONDS_KEY) == 0) {
-		text_add_fixed(&meter->text, *number = to_seconds(meter->region.length_ns), 6, 0);
+	*number = fact ? add_fact(meter, fact - fact_keys) : NAN;
+	if (fact)
 		return 0;
-	}
-	if (strcasecmp(key, fixed_keys[KEY_COVERS]) == 0) {
-		struct coverage coverage = coverage_of(&meter->core.columns, wanted);
-
-		text_add_coverage(&meter->text, &coverage);
-		return 0;
-	}
 	struct column **column =
 		FIND(wanted->items, wanted->count,
 		     !strcasecmp(key, (*it)->key) || !strcasecmp(key, (*it)->name));
@@ -255,14 +271,13 @@ int pwrstat_get_all(const struct pwrstat_reading *from, const struct pwrstat_rea
 		    char *text, size_t size)
 {
 	struct pwrstat_meter *meter = from->meter;
-	const char *const keys[] = { SECONDS_KEY, fixed_keys[KEY_COVERS] };
-	double number;
 
 	if (lock_region(from, to) < 0)
 		return -1;
-	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		text_add_format(&meter->text, "%s\t\t\t", keys[i]);
-		find_figure(meter, keys[i], NULL, &number);
+	for (int fact = 0; fact < count_facts(meter); fact++) {
+		text_add_format(&meter->text, "%s\t\t\t", fact_keys[fact]);
+		double number = add_fact(meter, fact);
+
 		text_add_format(&meter->text, isnan(number) ? "\t\n" : "\t%.9f\n", number);
 	}
 	for (size_t i = 0; i < meter->core.wanted.count; i++) {
@@ -273,17 +288,13 @@ int pwrstat_get_all(const struct pwrstat_reading *from, const struct pwrstat_rea
 	return hand_over(meter, 0, text, size);
 }
 
+/* The columns are settled when the meter is opened, so this needs no lock. */
 const char *pwrstat_meter_key(struct pwrstat_meter *meter, size_t index)
 {
-	const struct selection *wanted = &meter->core.wanted;
-	const char *key = NULL;
-
-	if (meter_lock(meter) < 0)
-		return NULL;
-	for (size_t i = 0; i < wanted->count && !key; i++)
-		if (wanted->items[i]->availability != UNAVAILABLE && index-- == 0)
-			key = wanted->items[i]->key;
-	return meter_unlock(meter, 0) < 0 ? NULL : key;
+	for (EACH_COLUMN(column, &meter->core.wanted))
+		if (column->availability != UNAVAILABLE && index-- == 0)
+			return column->key;
+	return NULL;
 }
 
 const char *pwrstat_meter_place(struct pwrstat_meter *meter, size_t index)

@@ -209,29 +209,24 @@ static int fail_as(enum meter_status status, const struct reason *why)
 /* Power and energy come from one counter, so asking for either gives both. */
 static int want_word(struct meter *core, const char *word)
 {
-	struct selection members = { 0 };
+	struct selection members FREED_BY(selection_free) = { 0 };
 	struct reason why;
 
-	if (!selection_add_word(&members, &core->columns, word) && !members.count)
-		return alloc_failed() ? fail_without_memory()
-				      : fail_as(meter_want(core, word, &why), &why);
+	if (!selection_add_word(&members, &core->columns, word) && !members.count &&
+	    !alloc_failed())
+		return fail_as(meter_want(core, word, &why), &why);
 	for (size_t i = 0, count = members.count; i < count; i++)
 		selection_add(&members, members.items[i]->paired);
-	bool has_memory = !alloc_failed();
-
-	for (size_t i = 0; i < members.count && has_memory; i++)
-		has_memory = meter_want(core, members.items[i]->key, &why) != METER_NO_MEMORY;
-	selection_free(&members);
-	return has_memory ? 0 : fail_without_memory();
+	for (size_t i = 0; i < members.count && !alloc_failed(); i++)
+		meter_want(core, members.items[i]->key, &why);
+	return alloc_failed() ? fail_without_memory() : 0;
 }
 
 static int require_one(const struct selection *wanted)
 {
 	const struct column *weightiest = NULL;
 
-	for (size_t i = 0; i < wanted->count; i++) {
-		const struct column *column = wanted->items[i];
-
+	for (EACH_COLUMN(column, wanted)) {
 		if (column->availability != UNAVAILABLE)
 			return 0;
 		if (!weightiest || column->why->obstacle > weightiest->why->obstacle)
@@ -245,45 +240,44 @@ static int require_one(const struct selection *wanted)
 extern const unsigned char reader_image[];
 extern const size_t reader_image_size;
 
-static int open_core(struct meter *core, const struct column_request *request)
+static int open_core(struct meter *core, const char *columns)
 {
+	struct names words FREED_BY(names_free) = { 0 };
+	struct reason why;
+
+	if (strnlen(columns, MAX_LIST_BYTES) == MAX_LIST_BYTES)
+		return fail(EINVAL, "the list of columns has %d bytes or more", MAX_LIST_BYTES);
+	names_split(&words, columns, ", \t\r\n");
+	if (alloc_failed())
+		return fail_without_memory();
+	if (!words.count)
+		return fail(EINVAL, "the list of columns is empty");
+	struct column_request request = { .show = words };
 	struct meter_config config = { .sysroot = secure_getenv("PWRSTAT_SYSROOT"),
-				       .skips_variants = !column_request_may_need_variants(request),
+				       .skips_variants =
+					       !column_request_may_need_variants(&request),
 				       .reader_image = { reader_image, reader_image_size },
 				       .wording.sysroot = "PWRSTAT_SYSROOT" };
-	struct reason why;
 	enum meter_status status = meter_open(core, &config, &why);
 
 	if (status != METER_OK)
 		return fail_as(status, &why);
 	meter_accept_steps(core);
-	for (size_t i = 0; i < request->show.count; i++)
-		if (want_word(core, request->show.items[i]) < 0)
+	for (EACH(word, words.items, words.count))
+		if (want_word(core, *word) < 0)
 			return -1;
 	return require_one(&core->wanted);
 }
 
-static int open_meter(struct pwrstat_meter *meter, const char *columns)
+static int start(struct pwrstat_meter *meter)
 {
-	struct column_request request = { 0 };
+	const int *capacity = meter->core.machine.topology.capacity;
 
-	if (strnlen(columns, MAX_LIST_BYTES) == MAX_LIST_BYTES)
-		return fail(EINVAL, "the list of columns has %d bytes or more", MAX_LIST_BYTES);
-	names_split(&request.show, columns, ", \t\r\n");
-	int result = alloc_failed()       ? fail_without_memory()
-		     : request.show.count ? open_core(&meter->core, &request)
-					  : fail(EINVAL, "the list of columns is empty");
-
-	names_free(&request.show);
-	if (result < 0)
-		return result;
 	meter_set_pace(&meter->core, true, false);
 	if (meter_start(&meter->core) != METER_OK)
 		return fail_without_memory();
 	interval_init(&meter->present.interval, &meter->core.catalogue);
 	interval_init(&meter->region, &meter->core.catalogue);
-	const int *capacity = meter->core.machine.topology.capacity;
-
 	meter->places = ALLOC(struct place, capacity[SCOPE_PACKAGE] + capacity[SCOPE_DEVICE] +
 						    capacity[SCOPE_CPU]);
 	if (!alloc_failed())
@@ -316,7 +310,7 @@ struct pwrstat_meter *pwrstat_meter_open(const char *columns)
 	}
 	meter->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 	meter->present.previous = meter->present.next = &meter->present;
-	if (open_meter(meter, columns ? columns : DEFAULT_COLUMNS) == 0)
+	if (open_core(&meter->core, columns ? columns : DEFAULT_COLUMNS) == 0 && start(meter) == 0)
 		return meter;
 	int error = errno;
 

@@ -34,6 +34,7 @@ _LIBRARY = "libpwrstat.so.0"  # `make install` and `make wheel` write its full p
 _lib = ctypes.CDLL(_LIBRARY, use_errno=True)
 
 _DEFAULT_COLUMNS = "total_j,pkg_j,cores_j,gpu_j,ram_j,psys_j,dgpu_j,meter_j,device_j"
+_RIGHT_KEYS = f'those of energy are {_DEFAULT_COLUMNS}, and Meter("all").keys() lists the rest'
 
 
 def _declare(name: str, result: Any, *arguments: Any) -> Any:
@@ -73,10 +74,10 @@ class _Missing(Error, KeyError):
     """A region lacks the figure. To a mapping's `in` and get(), that is a KeyError."""
 
 
-def _check(result: Any) -> Any:
+def _check(result: Any, cure: str = "") -> Any:
     if not result:
         raise Error(ctypes.get_errno(), _cause().decode(errors="replace"),
-                    _cure().decode(errors="replace"))
+                    _cure().decode(errors="replace") or cure)
     return result
 
 
@@ -87,7 +88,8 @@ class _Counters:
 
     def __init__(self, columns: tuple[str, ...]) -> None:
         self.pid, self.text_size = os.getpid(), 4096
-        self.pointer = _check(_open((",".join(columns) if columns else _DEFAULT_COLUMNS).encode()))
+        self.pointer = _open((",".join(columns) if columns else _DEFAULT_COLUMNS).encode())
+        _check(self.pointer, _RIGHT_KEYS if ctypes.get_errno() == errno.EINVAL else "")
 
     def __del__(self, close: Any = _close) -> None:
         pointer, self.pointer = self.pointer, None

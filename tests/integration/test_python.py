@@ -172,6 +172,24 @@ def test_a_bare_measure_has_the_cards_and_the_total_with_no_pwrstat_installed(ru
         assert "it has gpu0" in refusal(lambda: m["device_j"])""", files=card)
 
 
+def test_a_card_that_was_left_to_rest_is_in_the_next_region(run):
+    """The shared meter lets it rest from its first poll on, which comes after 30 s."""
+    card = trees.hwmon(0, "amdgpu", "0000:03:00.0") | trees.folder(
+        f"{trees.HWMON}/hwmon0", power1_average=20_000_000, power1_cap=300_000_000)
+    run(f"""
+        from pathlib import Path
+        device = Path(os.environ["PWRSTAT_SYSROOT"] + "/{trees.HWMON}/hwmon0/device")
+        (device / "power").mkdir(exist_ok=True)
+        for name, text in (("power/control", "auto"), ("power/runtime_status", "active"),
+                           ("power/autosuspend_delay_ms", 60000), ("gpu_busy_percent", 0)):
+            (device / name).write_text(f"{{text}}\\n")
+        for pause_s in 36, 0:
+            with pwrstat.measure("dgpu_w") as m:
+                time.sleep(1)
+            assert 19 < m["dgpu_w"] < 21
+            time.sleep(pause_s)""", files=card)
+
+
 def test_a_decorator_keeps_each_call(run):
     run("""
         import asyncio, pytest
@@ -200,6 +218,7 @@ def test_a_wrong_key_or_place_lists_the_right_ones(run):
         m = work(1)
         for key in "joules", ("pkg_j", 0), ("pkg_j", "cpu0"), ("total_j", "package0"), "covers":
             print(refusal(lambda: m[key]))
+        assert "total_j,pkg_j" in refusal(pwrstat.measure("joules").__enter__)
         with pwrstat.measure() as empty:
             pass
         print(refusal(lambda: empty["pkg_j"]).split()[0], list(empty))""") == [
