@@ -24,6 +24,7 @@ DATA_FILES = $(foreach page,$(wildcard man/*.[1-8]), \
 	scripts/completion/pwrstat.zsh:$(ZSHDIR)/_pwrstat \
 	scripts/fleet/alerts.yml:$(DATADIR)/pwrstat/alerts.yml \
 	scripts/fleet/dashboard.json:$(DATADIR)/pwrstat/dashboard.json \
+	scripts/fleet/kubernetes.yml:$(DATADIR)/pwrstat/kubernetes.yml \
 	scripts/fleet/pwrstat.service:$(UNITDIR)/pwrstat.service \
 	include/lib/pwrstat.h:$(INCLUDEDIR)/pwrstat.h \
 	$(BUILD)/$(SONAME):$(LIBDIR)/$(SONAME) \

@@ -105,17 +105,20 @@ PODS_STEP = f"""
     cd /sys/fs/cgroup
     for ((pod = 0; pod < {PODS}; pod++)); do
         printf -v id %063x $pod
-        at=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod$pod.slice/cri-containerd
-        mkdir -p $at-${{id}}{{a,b}}.scope
+        printf -v uid %032x $pod
+        at=kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod$uid.slice/cri-containerd
+        mkdir -p $at-${{id}}{{a,b}}.scope /var/log/pods/shop_web-${{pod}}_$uid
         : >/var/log/containers/web-${{pod}}_shop_app-${{id}}a.log
         (echo $BASHPID >$at-${{id}}a.scope/cgroup.procs; exec load duty app 1.2 1000 999) &
     done >/dev/null
     sleep 3
-    pwrstat who -i 15 --by container --top {PODS + 9} -o /tmp/pods.prom &
+    pwrstat --interval 15 --who container --out /tmp/pods.prom &
     sleep 20
-    cut -d' ' -f1 /proc/$!/schedstat; sleep {PODS_S}; cut -d' ' -f1 /proc/$!/schedstat
+    used() {{ awk '{{ ns += $1 }} END {{ printf "%.0f\\n", ns }}' /proc/$!/task/*/schedstat; }}
+    used; sleep {PODS_S}; used
     awk '/VmHWM/ {{ print $2 }}' /proc/$!/status
-    grep -c 'cpu_seconds.*shop/web' /tmp/pods.prom
+    grep -c 'cpu_seconds.*container="app"' /tmp/pods.prom
+    grep -vc '^#' /tmp/pods.prom; wc -c </tmp/pods.prom; gzip </tmp/pods.prom | wc -c
     kill $(jobs -p)"""
 
 
@@ -124,7 +127,8 @@ def pods() -> Targets:
     if isinstance(guest, str):
         sys.exit(guest)
     with contextlib.redirect_stdout(io.StringIO()):
-        before_ns, after_ns, peak_kb, n_series = map(int, guest["pods"].stdout.split())
+        before_ns, after_ns, peak_kb, n_series, *sizes = map(int, guest["pods"].stdout.split())
+    print("{} series in {} bytes, or {} under gzip".format(*sizes))
     return [(f"% of an emulated CPU, {PODS} pods", (after_ns - before_ns) / 1e7 / PODS_S, 0.1),
             ("MB of memory for them", peak_kb / 1024, 20),
             ("pods without a series", PODS - n_series, 0)]

@@ -8,8 +8,12 @@
  *
  * These change it: FAKE_NVML_SLOW is the seconds that starting takes, FAKE_NVML_FACTOR multiplies
  * the count, FAKE_NVML_DENIED has the digits of the cards that are another job's, and
- * FAKE_NVML_MIG hides the load. Like the real one, it is of no use in a fork of who started it.
+ * FAKE_NVML_MIG hides the load. FAKE_NVML_NODE is a device file that it must be allowed to open,
+ * and FAKE_NVML_PID replaces the process 100. Like the real one, it is of no use in a fork of who
+ * started it.
  */
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <nvml.h>
 #include <signal.h>
@@ -103,6 +107,11 @@ static nvmlReturn_t answer(const struct nvmlDevice_st *card, unsigned *result, u
 
 nvmlReturn_t nvmlInit_v2(void)
 {
+	const char *node = getenv("FAKE_NVML_NODE");
+
+	/* No driver is behind it, which the kernel finds out only after the permissions. */
+	if (node && open(node, O_RDWR) < 0 && errno != ENXIO)
+		return NVML_ERROR_NO_PERMISSION;
 	note("start");
 	sleep((unsigned)setting("FAKE_NVML_SLOW", 0));
 	starter = starter ? starter : getpid();
@@ -243,7 +252,8 @@ nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device,
 		return NVML_ERROR_NOT_SUPPORTED;
 	if (!is_busy() || at_us <= lastSeenTimeStamp)
 		return NVML_ERROR_NOT_FOUND;
-	utilization[0] = (nvmlProcessUtilizationSample_t){ 100, at_us, .smUtil = 75, .memUtil = 5 };
+	utilization[0] = (nvmlProcessUtilizationSample_t){ (unsigned)setting("FAKE_NVML_PID", 100),
+							   at_us, .smUtil = 75, .memUtil = 5 };
 	utilization[1] =
 		(nvmlProcessUtilizationSample_t){ 200, at_us, .smUtil = 25, .memUtil = 90 };
 	*processSamplesCount = 2;

@@ -45,6 +45,7 @@ card=devices/pci0000:00/0000:03:00.0
 put_in "$HWMON/hwmon2" name=amdgpu power1_average=120000000 power1_cap=150000000
 put "sys/$card/power/runtime_status" active "sys/$card/gpu_busy_percent" 97
 ln -s "../../../$card" "$ROOT/$HWMON/hwmon2/device"
+put sys/fs/cgroup/cgroup.controllers cpu var/log/containers/web_shop_app-1.log ''
 """
 
 
@@ -137,7 +138,11 @@ def fleet(tmp_path_factory):
         time.sleep(0.5)
         stack.enter_context(running(
             PWRSTAT, "--sysroot", fleet.tree, "-i", "0.2", "-o", folder / "pwrstat.prom",
-            "--hide", "Pkg%pc6,PKG_%", "--label", 'rack=r"1\\'))
+            "--hide", "Pkg%pc6,PKG_%", "--label", 'rack=r"1\\', "--who", "unit",
+            "--idle-watts", "0"))
+        stack.enter_context(running(
+            PWRSTAT, "who", "--sysroot", fleet.tree, "-i", "0.2", "--by", "container",
+            "--idle-watts", "0", "-o", fleet.file.with_name("pods.prom")))
         fleet.wait_for_scrapes(WINDOW_S + WINDOWS + 1)
         yield fleet
 
@@ -174,7 +179,7 @@ def test_node_exporter_takes_the_file_and_no_counter_falls(fleet):
 @pytest.mark.parametrize("panel", QUERIES)
 def test_dashboard_query_returns_data(fleet, panel):
     query = (QUERIES[panel].replace("$__rate_interval", "1m").replace("$job", ".*")
-             .replace("$instance", fleet.exporter))
+             .replace("$instance", fleet.exporter).replace("$__range:1m", "1m:1s"))
     values = fleet.values(query)
     assert values and all(0 <= value < float("inf") for value in values)
 
@@ -189,7 +194,7 @@ def test_dashboard_variables_have_values(fleet):
 
 
 @pytest.mark.parametrize("options", [
-    [], ["--by", "cpu", "--enable", "all"], ["--by", "system"],
+    [], ["--by", "cpu", "--enable", "all"], ["--by", "system"], ["--who", "pod"],
     ["--label", "le=1", "--label", "quantile=2", "--label", "state=3", "--label", "empty="],
 ], ids=" ".join)
 def test_promtool_accepts_the_metrics(fleet, options):
