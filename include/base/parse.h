@@ -11,6 +11,9 @@ char *parse_trim(char *string);
 /* What follows `prefix` in `string`, or NULL if it starts otherwise. */
 const char *parse_prefix(const char *string, const char *prefix);
 
+/* By a shell's extended pattern, such as "@(soc|cpu)*". */
+bool name_fits(const char *name, const char *pattern);
+
 bool parse_i64(const char *string, int64_t *value);
 
 /* Decimal, or hexadecimal after 0x. */
@@ -28,7 +31,11 @@ bool parse_duration(const char *string, int64_t *duration_ns);
  */
 void parse_one_line(char *clean, size_t size, const char *bytes, size_t length);
 
-/* The same, but an invalid byte is spelt as in \xe9, so that names which differ stay apart. */
+/* The same, from a string into an array. */
+#define COPY_LINE(array, string) parse_one_line(array, sizeof(array), string, strlen(string))
+
+/* Like parse_one_line(), but an invalid byte is spelt as in \xe9, so that names which differ stay
+ * apart. */
 void parse_one_line_spelt(char *clean, size_t size, const char *bytes, size_t length);
 
 /* Finds the name that is most like a typed one. Start with only `typed` set, and offer each name.

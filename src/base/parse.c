@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -32,6 +33,11 @@ const char *parse_prefix(const char *string, const char *prefix)
 	size_t length = strlen(prefix);
 
 	return strncmp(string, prefix, length) == 0 ? string + length : NULL;
+}
+
+bool name_fits(const char *name, const char *pattern)
+{
+	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;
 }
 
 static bool consumed_all(const char *string, const char *end)

@@ -9,16 +9,14 @@
 #define ASLEEP "the graphics device is asleep, and reading it would wake it"
 
 enum figure { IDLE_MS, REQUESTED_MHZ, ACTUAL_MHZ, N_FIGURES };
-enum engine { GRAPHICS, MEDIA, N_ENGINES };
 
-static const char *const counters[N_ENGINES][N_FIGURES] = {
-	[GRAPHICS] = { "gpu_idle", "gpu_frequency", "gpu_actual_frequency" },
-	[MEDIA] = { "media_idle", "media_frequency", "media_actual_frequency" },
-};
+/* The figures of the graphics engine, and then those of the media engine. */
+static const char *const counters[] = { "gpu_idle",   "gpu_frequency",   "gpu_actual_frequency",
+					"media_idle", "media_frequency", "media_actual_frequency" };
 
 /* Newest first: i915 keeps its old files beside the new. */
 static const struct layout {
-	const char *folders[N_ENGINES]; /* under the card's */
+	const char *folders[2]; /* of the two GTs, under the card's */
 	const char *files[N_FIGURES];
 	uint64_t idle_range;
 } layouts[] = {
@@ -32,16 +30,6 @@ static const struct layout {
 	  UINT64_C(1) << 32 },
 };
 
-static const struct layout *layout_of(const struct root *root, const char *card)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++)
-		for (enum figure figure = 0; figure < N_FIGURES; figure++)
-			if (root_exists(root, DRM_DIR "/%s/%s%s", card, layouts[i].folders[0],
-					layouts[i].files[figure]))
-				return &layouts[i];
-	return NULL;
-}
-
 struct graphics {
 	char card[32];
 	const struct layout *layout;
@@ -52,12 +40,15 @@ struct graphics {
 /* The first card with such files serves. Entries like "card0-eDP-1" are connectors. */
 static void choose_card(struct graphics *graphics, const struct root *root)
 {
-	FOR_EACH_IN_FOLDER(card_name, root, "card", DRM_DIR) {
-		snprintf(graphics->card, sizeof(graphics->card), "%s", card_name);
-		if (!strchr(graphics->card, '-'))
-			graphics->layout = layout_of(root, graphics->card);
-		if (graphics->layout)
-			return;
+	FOR_EACH_IN_FOLDER(card, root, "card", DRM_DIR) {
+		for (EACH(layout, layouts, ARRAY_SIZE(layouts))) {
+			if (graphics->layout || strchr(card, '-') ||
+			    !FIND_ROW(layout->files, root_exists(root, DRM_DIR "/%s/%s%s", card,
+								 layout->folders[0], *it)))
+				continue;
+			snprintf(graphics->card, sizeof(graphics->card), "%s", card);
+			graphics->layout = layout;
+		}
 	}
 }
 
@@ -68,47 +59,37 @@ static int open_status(const struct source *source)
 }
 
 /* Reading any of the files would wake a card that sleeps. */
-static void add_file(struct search *search, const struct root *root, enum engine engine,
-		     enum figure figure)
+static void find(struct source *source, struct search *search)
 {
-	struct graphics *graphics = search->source->state;
+	const char *const *name = FIND_ROW(counters, counter_is(search->counter, *it));
+	struct graphics *graphics = source->state;
+	char first[32];
+
+	if (name && !graphics->layout)
+		choose_card(graphics, source->context->root);
+	if (!name || !graphics->layout)
+		return;
+	enum figure figure = (name - counters) % N_FIGURES;
+	int fd FREED_BY(file_close) = open_status(source);
 
 	search->scope = SCOPE_SYSTEM;
 	search->scale = figure == IDLE_MS ? 1e-3 : 1e6;
-	if (!graphics->layout)
-		choose_card(graphics, root);
-	if (!graphics->layout)
-		return;
-	const struct layout *layout = graphics->layout;
-	int fd = open_status(search->source);
-
-	search->range = figure == IDLE_MS ? layout->idle_range : 0;
+	search->range = figure == IDLE_MS ? graphics->layout->idle_range : 0;
 	if (runtime_pm_is_asleep(fd)) {
 		search->availability = FAILING;
 		reason_give(search->why, OBSTACLE_FAULT, "", ASLEEP);
-	} else {
-		char first[32];
-
-		/* The xe driver says what its first GT is: "gt0-rc" renders, "gt0-mc" is for media.
-		 */
-		root_read_line(root, first, sizeof(first),
-			       DRM_DIR "/%s/device/tile0/gt0/gtidle/name", graphics->card);
-		const char *folder =
-			layout->folders[engine ^ (parse_prefix(first, "gt0-mc") != NULL)];
-
-		if (folder)
-			search_add(search, 0, DRM_DIR "/%s/%s%s", graphics->card, folder,
-				   layout->files[figure]);
+		return;
 	}
-	file_close(&fd);
-}
+	/* The xe driver says what its first GT is: "gt0-rc" renders, "gt0-mc" is for media. */
+	root_read_line(source->context->root, first, sizeof(first),
+		       DRM_DIR "/%s/device/tile0/gt0/gtidle/name", graphics->card);
+	const char *folder =
+		graphics->layout
+			->folders[(name >= counters + N_FIGURES) != name_fits(first, "gt0-mc*")];
 
-static void find(struct source *source, struct search *search)
-{
-	for (enum engine engine = 0; engine < N_ENGINES; engine++)
-		for (enum figure figure = 0; figure < N_FIGURES; figure++)
-			if (counter_is(search->counter, counters[engine][figure]))
-				add_file(search, source->context->root, engine, figure);
+	if (folder)
+		search_add(search, 0, DRM_DIR "/%s/%s%s", graphics->card, folder,
+			   graphics->layout->files[figure]);
 }
 
 static void attach(struct source *source, struct raw *latest)

@@ -3,73 +3,47 @@
 #include "source/files.h"
 #include "source/hwmon_list.h"
 
-/* One CPU of each die that is online, in the order of the packages' and the dies' ids. */
-static size_t online_dies(const struct machine *machine, int *cpus)
-{
-	const struct topology *topology = &machine->topology;
-	size_t count = 0;
-
-	topology_order_by(topology, BY_DIE, cpus);
-	for (int i = 0; i < topology->count[SCOPE_CPU]; i++)
-		if (machine_cpu_online(machine, cpus[i]) &&
-		    (!count || topology->cpus[cpus[i]].unit[SCOPE_DIE] !=
-				       topology->cpus[cpus[count - 1]].unit[SCOPE_DIE]))
-			cpus[count++] = cpus[i];
-	return count;
-}
-
-/* The core of that die with that id, or -1. `hint` makes a walk in order cost one pass. */
-static int find_core(const struct topology *topology, int die, int64_t core_id, int hint)
-{
-	for (int i = 0; i < topology->count[SCOPE_CORE]; i++) {
-		int core = (hint + i) % topology->count[SCOPE_CORE];
-
-		if (topology->units[SCOPE_CORE][core].kernel_id == core_id &&
-		    topology_parent(topology, SCOPE_CORE, core, SCOPE_DIE) == die)
-			return core;
-	}
-	return -1;
-}
-
-static void add_coretemp(struct search *search, const struct hwmon *hwmon, const struct cpu *cpu)
-{
-	const struct source_context *context = search->source->context;
-	struct hwmon_channel *channels;
-	size_t count = hwmon_channels(context->root, hwmon, "temp", &channels);
-	int core = cpu->unit[SCOPE_CORE];
-
-	for (size_t i = 0; i < count; i++) {
-		const char *label = channels[i].label;
-		const char *number = parse_prefix(label, "Core ");
-		int64_t core_id;
-
-		if (search->scope == SCOPE_CORE && number && parse_i64(number, &core_id)) {
-			core = find_core(&context->machine->topology, cpu->unit[SCOPE_DIE], core_id,
-					 core < 0 ? 0 : core);
-			search_add(search, core, "%s_input", channels[i].stem);
-		} else if (search->scope == SCOPE_PACKAGE && (parse_prefix(label, "Package id") ||
-							      parse_prefix(label, "Physical id"))) {
-			search_add(search, cpu->unit[SCOPE_PACKAGE], "%s_input", channels[i].stem);
-		}
-	}
-	free(channels);
-}
-
 static void blame_mismatch(struct search *search, const char *driver)
 {
 	reason_give(search->why, OBSTACLE_FAULT, "",
 		    "the %s devices in " HWMON_DIR " cannot be matched to the packages", driver);
 }
 
+/* The device belongs to that die. */
+static void add_coretemp(struct search *search, const struct hwmon *hwmon, int die)
+{
+	const struct topology *topology = &search->source->context->machine->topology;
+	int first = topology->units[SCOPE_DIE][die].first_cpu;
+	size_t count;
+	struct hwmon_channel *channels FREED =
+		hwmon_channels(search->source->context->root, hwmon, "temp", &count);
+
+	for (EACH(channel, channels, count)) {
+		const char *number = parse_prefix(channel->label, "Core ");
+		const struct cpu *cpu = NULL;
+		int64_t id;
+
+		if (search->scope == SCOPE_PACKAGE &&
+		    name_fits(channel->label, "@(Package|Physical) id*"))
+			cpu = &topology->cpus[first];
+		else if (search->scope == SCOPE_CORE && number && parse_i64(number, &id))
+			cpu = FIND(topology->cpus + first, topology->count[SCOPE_CPU] - first,
+				   it->unit[SCOPE_DIE] == die &&
+					   topology_kernel_id(topology, it, SCOPE_CORE) == id);
+		if (cpu)
+			search_add(search, cpu->unit[search->scope], "%s_input", channel->stem);
+	}
+}
+
 /* For a container that is shown some of the CPUs. The first channel's label names the package. */
 static void add_by_label(struct search *search, const struct hwmon *hwmon)
 {
-	const struct source_context *context = search->source->context;
-	const struct topology *topology = &context->machine->topology;
+	const struct topology *topology = &search->source->context->machine->topology;
 	char label[32];
 	int64_t id;
 
-	root_read_line(context->root, label, sizeof(label), "%s/temp1_label", hwmon->folder);
+	root_read_line(search->source->context->root, label, sizeof(label), "%s/temp1_label",
+		       hwmon->folder);
 	const char *number = parse_prefix(label, "Package id");
 
 	if (!number || !parse_i64(number, &id) ||
@@ -77,34 +51,34 @@ static void add_by_label(struct search *search, const struct hwmon *hwmon)
 		blame_mismatch(search, "coretemp");
 		return;
 	}
-	int package = machine_package_by_id(context->machine, id);
+	const struct cpu *cpu = FIND(topology->cpus, topology->count[SCOPE_CPU],
+				     topology_kernel_id(topology, it, SCOPE_PACKAGE) == id);
 
-	if (package >= 0)
-		add_coretemp(search, hwmon,
-			     &topology->cpus[topology->units[SCOPE_PACKAGE][package].first_cpu]);
+	if (cpu)
+		add_coretemp(search, hwmon, cpu->unit[SCOPE_DIE]);
 }
 
-/* coretemp has a device for each die that is online. */
-static void add_by_die(struct search *search, const struct hwmons *hwmons)
+/* coretemp has a device for each die that is online, in the order of their ids. */
+static void add_by_die(struct search *search, const struct hwmon *hwmons, size_t count)
 {
 	const struct machine *machine = search->source->context->machine;
-	size_t n_devices = hwmon_count(hwmons, "coretemp"), next = 0;
-	int *cpus = n_devices ? ALLOC(int, machine->topology.count[SCOPE_CPU]) : NULL;
+	int n_cpus = machine->topology.count[SCOPE_CPU], *dies FREED = NULL;
+	int *order FREED = ALLOC(int, n_cpus);
+	size_t n_dies = 0;
 
-	if (!cpus)
-		return;
-	bool matches = online_dies(machine, cpus) == n_devices;
+	if (order)
+		topology_order_by(&machine->topology, BY_DIE, order);
+	for (EACH(cpu, order, n_cpus)) {
+		int die = machine->topology.cpus[*cpu].unit[SCOPE_DIE];
 
-	for (size_t i = 0; i < hwmons->count; i++) {
-		if (strcmp(hwmons->items[i].name, "coretemp") != 0)
-			continue;
-		if (matches)
-			add_coretemp(search, &hwmons->items[i],
-				     &machine->topology.cpus[cpus[next++]]);
-		else
-			add_by_label(search, &hwmons->items[i]);
+		if (machine_cpu_online(machine, *cpu) && (!n_dies || dies[n_dies - 1] != die))
+			PUSH(dies, n_dies, die);
 	}
-	free(cpus);
+	for (size_t i = 0; i < count; i++)
+		if (n_dies == count)
+			add_coretemp(search, &hwmons[i], dies[i]);
+		else
+			add_by_label(search, &hwmons[i]);
 }
 
 /*
@@ -113,93 +87,82 @@ static void add_by_die(struct search *search, const struct hwmons *hwmons)
  */
 static void add_main_sensor(struct search *search, const struct hwmon *hwmon, int package)
 {
-	struct hwmon_channel *channels;
-	size_t count = hwmon_channels(search->source->context->root, hwmon, "temp", &channels);
-	const struct hwmon_channel *best = NULL;
+	size_t count;
+	struct hwmon_channel *channels FREED =
+		hwmon_channels(search->source->context->root, hwmon, "temp", &count);
+	const struct hwmon_channel *best =
+		FIND(channels, count, name_fits(it->label, "@(Tdie|SoC Temperature)"));
 
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(channels[i].label, "Tdie") == 0 ||
-		    strcmp(channels[i].label, "SoC Temperature") == 0 ||
-		    (!best && strcmp(channels[i].label, "Tctl") == 0))
-			best = &channels[i];
+	best = best ? best : FIND(channels, count, strcmp(it->label, "Tctl") == 0);
 	if (best)
 		search_add(search, package, "%s_input", best->stem);
 	else if (!count)
 		search_add(search, package, "%s/temp1_input", hwmon->folder);
-	free(channels);
 }
 
 /* From Zen 2 on a package is one node. Before that it may be several, each with a device. */
-static bool may_have_several_nodes(const struct identity *identity)
-{
-	return identity->maker == MAKER_AMD && identity->family < 0x19 &&
-	       !(identity->family == 0x17 && identity->model >= 0x30);
-}
-
-static void add_by_package(struct search *search, const struct hwmons *hwmons, const char *driver)
+static void add_by_package(struct search *search, const struct hwmon *hwmons, size_t count)
 {
 	const struct source_context *context = search->source->context;
-	size_t n_devices = hwmon_count(hwmons, driver), next = 0;
-	int *packages;
-
-	if (!n_devices)
-		return;
+	const struct identity *identity = &context->machine->identity;
+	bool may_have_nodes = identity->maker == MAKER_AMD && identity->family < 0x19 &&
+			      !(identity->family == 0x17 && identity->model >= 0x30);
+	int *packages FREED;
 	size_t n_packages = machine_sockets(context->machine, context->root, &packages);
-	size_t each = n_packages ? n_devices / n_packages : 0;
-	bool matches = each * n_packages == n_devices &&
-		       (each == 1 || may_have_several_nodes(&context->machine->identity));
 
-	for (size_t i = 0; each && matches && i < hwmons->count; i++)
-		if (strcmp(hwmons->items[i].name, driver) == 0)
-			add_main_sensor(search, &hwmons->items[i], packages[next++ / each]);
-	if (!matches)
-		blame_mismatch(search, driver);
-	free(packages);
+	if (n_packages && count % n_packages == 0 && (count == n_packages || may_have_nodes))
+		for (size_t i = 0; i < count; i++)
+			add_main_sensor(search, &hwmons[i], packages[i * n_packages / count]);
+	else
+		blame_mismatch(search, hwmons->name);
 }
 
-static void find_temperature(struct search *search, const struct hwmons *hwmons, enum scope scope)
+/* A processor has at most one of these drivers. */
+static void find_temperature(struct search *search, bool is_of_core)
 {
-	static const char *const package_drivers[] = { "k10temp", "zenpower", "apm_xgene" };
 	enum maker maker = search->source->context->machine->identity.maker;
-	size_t n_devices = hwmon_count(hwmons, "coretemp");
+	size_t count;
+	struct hwmon *hwmons FREED = hwmon_list(
+		search->source->context->root,
+		is_of_core ? "coretemp" : "@(coretemp|k10temp|zenpower|apm_xgene)", &count);
 
-	add_by_die(search, hwmons);
-	for (size_t i = 0; scope == SCOPE_PACKAGE && i < ARRAY_SIZE(package_drivers); i++) {
-		add_by_package(search, hwmons, package_drivers[i]);
-		n_devices += hwmon_count(hwmons, package_drivers[i]);
-	}
-	if (source_blame_guest(search->source, search->why) || n_devices)
+	if (count)
+		(strcmp(hwmons->name, "coretemp") ? add_by_package : add_by_die)(search, hwmons,
+										 count);
+	if (source_blame_guest(search->source, search->why) || count)
 		return;
-	if (maker == MAKER_INTEL || (maker == MAKER_AMD && scope == SCOPE_PACKAGE))
+	if (maker == MAKER_INTEL || (maker == MAKER_AMD && !is_of_core))
 		source_advise_module(search->source, search->why, "run",
 				     maker == MAKER_AMD ? "k10temp" : "coretemp",
 				     "no temperature driver is loaded");
 }
 
 /* "Esocket1" is the second package, and "Ecore003" the core of CPU 3. */
-static void add_amd_energy(struct search *search, const struct hwmon *hwmon)
+static void find_energy(struct search *search, bool is_of_core)
 {
 	const struct source_context *context = search->source->context;
 	const struct topology *topology = &context->machine->topology;
-	struct hwmon_channel *channels;
-	size_t count = hwmon_channels(context->root, hwmon, "energy", &channels);
-	int *packages;
+	size_t count;
+	struct hwmon *hwmon FREED = hwmon_list(context->root, "@(amd_energy|zenergy)", &count);
+
+	if (!hwmon)
+		return;
+	struct hwmon_channel *channels FREED =
+		hwmon_channels(context->root, hwmon, "energy", &count);
+	int *packages FREED;
 	size_t n_packages = machine_sockets(context->machine, context->root, &packages);
 
-	for (size_t i = 0; i < count; i++) {
-		const char *socket = parse_prefix(channels[i].label, "Esocket");
-		const char *core = parse_prefix(channels[i].label, "Ecore");
-		size_t number = strtoul(socket ? socket : core ? core : "", NULL, 10);
-		int cpu = core && number < MAX_CPUS ? topology->index_of[number] : -1;
+	for (EACH(channel, channels, count)) {
+		const char *digits = parse_prefix(channel->label, is_of_core ? "Ecore" : "Esocket");
+		size_t number = digits ? strtoul(digits, NULL, 10) : MAX_CPUS;
 
-		if (search->scope == SCOPE_PACKAGE && socket && number < n_packages)
-			search_add(search, packages[number], "%s_input", channels[i].stem);
-		else if (search->scope == SCOPE_CORE && cpu >= 0)
-			search_add(search, topology->cpus[cpu].unit[SCOPE_CORE], "%s_input",
-				   channels[i].stem);
+		if (!is_of_core && number < n_packages)
+			search_add(search, packages[number], "%s_input", channel->stem);
+		else if (is_of_core && number < MAX_CPUS && topology->index_of[number] >= 0)
+			search_add(search,
+				   topology->cpus[topology->index_of[number]].unit[SCOPE_CORE],
+				   "%s_input", channel->stem);
 	}
-	free(packages);
-	free(channels);
 }
 
 static void find(struct source *source, struct search *search)
@@ -207,20 +170,12 @@ static void find(struct source *source, struct search *search)
 	const struct counter *counter = search->counter;
 	bool is_of_core = counter_is(counter, "core_temp") || counter_is(counter, "cores_energy");
 
+	(void)source;
 	if (!is_of_core && !counter_is(counter, "pkg_temp") && !counter_is(counter, "pkg_energy"))
 		return;
-	struct hwmons hwmons = hwmon_list(source->context->root);
-	const struct hwmon *energy =
-		FIND(hwmons.items, hwmons.count,
-		     strcmp(it->name, "amd_energy") == 0 || strcmp(it->name, "zenergy") == 0);
-
 	search->scope = is_of_core ? SCOPE_CORE : SCOPE_PACKAGE;
 	search->scale = counter->kind == KIND_PEAK ? 1e-3 : 1e-6;
-	if (counter->kind == KIND_PEAK)
-		find_temperature(search, &hwmons, search->scope);
-	else if (energy)
-		add_amd_energy(search, energy);
-	free(hwmons.items);
+	(counter->kind == KIND_PEAK ? find_temperature : find_energy)(search, is_of_core);
 }
 
 const struct source_ops hwmon_source = { .name = "hwmon",

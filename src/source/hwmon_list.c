@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 
 /* PCI addresses are hexadecimal and of one length; other names have decimal numbers. */
@@ -17,60 +18,51 @@ static int compare_hwmons(const void *a, const void *b)
 	return order ? order : strverscmp(one->folder, other->folder);
 }
 
-/* Old drivers keep their files under device/. */
-static struct hwmon identify(const struct root *root, const char *entry)
+struct hwmon *hwmon_list(const struct root *root, const char *pattern, size_t *count)
 {
-	struct hwmon hwmon;
+	struct hwmon *hwmons = NULL, hwmon = { 0 };
 	char link[256];
 
-	snprintf(hwmon.folder, sizeof(hwmon.folder), HWMON_DIR "/%s", entry);
-	root_read_link(root, link, sizeof(link), "%s/device", hwmon.folder);
-	parse_one_line(hwmon.parent, sizeof(hwmon.parent), basename(link), strlen(basename(link)));
-	if (root_read_line(root, hwmon.name, sizeof(hwmon.name), "%s/name", hwmon.folder) < 0) {
-		snprintf(hwmon.folder, sizeof(hwmon.folder), HWMON_DIR "/%s/device", entry);
-		root_read_line(root, hwmon.name, sizeof(hwmon.name), "%s/name", hwmon.folder);
+	*count = 0;
+	FOR_EACH_IN_FOLDER(entry, root, "hwmon", HWMON_DIR) {
+		snprintf(hwmon.folder, sizeof(hwmon.folder), HWMON_DIR "/%s", entry);
+		/* Old drivers keep their files under device/. */
+		if (root_read_line(root, hwmon.name, sizeof(hwmon.name), "%s/name", hwmon.folder) <
+		    0) {
+			snprintf(hwmon.folder, sizeof(hwmon.folder), HWMON_DIR "/%s/device", entry);
+			root_read_line(root, hwmon.name, sizeof(hwmon.name), "%s/name",
+				       hwmon.folder);
+		}
+		if (fnmatch(pattern, hwmon.name, FNM_EXTMATCH | FNM_CASEFOLD) != 0)
+			continue;
+		root_read_link(root, link, sizeof(link), HWMON_DIR "/%s/device", entry);
+		COPY_LINE(hwmon.parent, basename(link));
+		PUSH(hwmons, *count, hwmon);
 	}
-	return hwmon;
-}
-
-struct hwmons hwmon_list(const struct root *root)
-{
-	struct hwmons hwmons = { 0 };
-
-	FOR_EACH_IN_FOLDER(entry, root, "hwmon", HWMON_DIR)
-		PUSH(hwmons.items, hwmons.count, identify(root, entry));
-	if (hwmons.count)
-		qsort(hwmons.items, hwmons.count, sizeof(struct hwmon), compare_hwmons);
+	if (hwmons)
+		qsort(hwmons, *count, sizeof(hwmon), compare_hwmons);
+	for (EACH(each, hwmons, *count))
+		each->rank = (int)COUNT_IF(hwmons, each - hwmons, !strcmp(it->name, each->name));
 	return hwmons;
 }
 
-size_t hwmon_count(const struct hwmons *hwmons, const char *name)
+struct hwmon_channel *hwmon_channels(const struct root *root, const struct hwmon *hwmon,
+				     const char *kind, size_t *count)
 {
-	size_t count = 0;
+	struct hwmon_channel *channels = NULL, channel;
+	char line[sizeof(channel.label)];
 
-	for (size_t i = 0; i < hwmons->count; i++)
-		count += strcmp(hwmons->items[i].name, name) == 0;
-	return count;
-}
-
-size_t hwmon_channels(const struct root *root, const struct hwmon *hwmon, const char *kind,
-		      struct hwmon_channel **channels)
-{
-	size_t count = 0;
-
-	*channels = NULL;
+	*count = 0;
 	FOR_EACH_IN_FOLDER(file, root, kind, "%s", hwmon->folder) {
-		const char *suffix = strchr(file, '_');
-		struct hwmon_channel channel;
-		char line[sizeof(channel.label)];
+		const char *suffix = strchrnul(file, '_');
 
-		if (!suffix || strcmp(suffix, "_label") != 0)
+		if (strcmp(suffix, "_label") != 0)
 			continue;
 		root_read_line(root, line, sizeof(line), "%s/%s", hwmon->folder, file);
-		parse_one_line(channel.label, sizeof(channel.label), line, strlen(line));
+		COPY_LINE(channel.label, line);
 		snprintf(channel.stem, sizeof(channel.stem), "%s/%.*s", hwmon->folder,
 			 (int)(suffix - file), file);
-		PUSH(*channels, count, channel);
+		PUSH(channels, *count, channel);
 	}
-	return count;
+	return channels;
 }

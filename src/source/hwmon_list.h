@@ -12,26 +12,19 @@ struct hwmon {
 	char name[32];
 	char folder[64];
 	char parent[64]; /* such as "coretemp.1" or a PCI address; may be empty */
+	int rank;        /* its place among those of its name */
 };
-
-struct hwmons {
-	struct hwmon *items;
-	size_t count;
-};
-
-/* Sorted by parent, which is the order of the packages. The caller frees the items. */
-struct hwmons hwmon_list(const struct root *root);
-
-size_t hwmon_count(const struct hwmons *hwmons, const char *name);
 
 struct hwmon_channel {
 	char label[48];
 	char stem[96]; /* the path of its files, up to the underscore before "input" */
 };
 
-/*
- * The labelled channels of a kind, such as "temp". Their numbers have gaps and follow no fixed
- * rule. The caller frees the array.
- */
-size_t hwmon_channels(const struct root *root, const struct hwmon *hwmon, const char *kind,
-		      struct hwmon_channel **channels);
+/* These give arrays that the caller frees, and their lengths. */
+
+/* Those whose name fits an extended pattern, by their parents, which is the packages' order. */
+struct hwmon *hwmon_list(const struct root *root, const char *pattern, size_t *count);
+
+/* The labelled channels of a kind, such as "temp". Their numbers have gaps and follow no rule. */
+struct hwmon_channel *hwmon_channels(const struct root *root, const struct hwmon *hwmon,
+				     const char *kind, size_t *count);

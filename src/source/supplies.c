@@ -38,10 +38,10 @@ static void add_battery(struct supplies *supplies, const struct root *root, cons
 	root_read_line(root, battery.model, sizeof(battery.model), SUPPLY_DIR "/%s/model_name",
 		       name);
 	/* Two drivers may describe one battery, as ACPI's and a fuel gauge's own do. */
-	bool is_listed = battery.serial[strspn(battery.serial, " 0")] &&
-			 FIND(supplies->batteries, supplies->n_batteries,
-			      strcmp(it->serial, battery.serial) == 0 &&
-				      strcmp(it->model, battery.model) == 0);
+	bool is_listed =
+		battery.serial[strspn(battery.serial, " 0")] &&
+		FIND(supplies->batteries, supplies->n_batteries,
+		     !strcmp(it->serial, battery.serial) && !strcmp(it->model, battery.model));
 
 	if (!present || is_listed || !PUSH(supplies->batteries, supplies->n_batteries, battery))
 		return;
@@ -96,11 +96,11 @@ void supplies_open(struct supplies *supplies, const struct root *root)
 
 void supplies_close(struct supplies *supplies)
 {
-	for (size_t i = 0; i < supplies->n_batteries; i++)
-		for (int file = 0; file < N_FILES; file++)
-			file_close(&supplies->batteries[i].fds[file]);
-	for (size_t i = 0; i < supplies->n_chargers; i++)
-		file_close(&supplies->charger_fds[i]);
+	for (EACH(battery, supplies->batteries, supplies->n_batteries))
+		for (EACH(fd, battery->fds, N_FILES))
+			file_close(fd);
+	for (EACH(fd, supplies->charger_fds, supplies->n_chargers))
+		file_close(fd);
 	free(supplies->batteries);
 	free(supplies->charger_fds);
 	*supplies = (struct supplies){ 0 };
@@ -135,23 +135,21 @@ int64_t supplies_draw_uw(const struct supplies *supplies)
 	bool discharges = false;
 	double sum_uw = 0;
 
-	for (size_t i = 0; i < supplies->n_chargers; i++)
-		if (read_magnitude(supplies->charger_fds[i]) > 0)
-			return 0;
-	for (size_t i = 0; i < supplies->n_batteries; i++) {
-		const int *fds = supplies->batteries[i].fds;
+	if (FIND(supplies->charger_fds, supplies->n_chargers, read_magnitude(*it) > 0))
+		return 0;
+	for (EACH(battery, supplies->batteries, supplies->n_batteries)) {
 		char status[32] = "";
-		int error = fds[STATUS] < 0 ? fds[STATUS]
-					    : file_read_line(fds[STATUS], status, sizeof(status));
+		int fd = battery->fds[STATUS];
+		int error = fd < 0 ? fd : file_read_line(fd, status, sizeof(status));
 
 		if ((error && error != -ENOENT) || strcmp(status, "Charging") == 0)
 			return error;
 		if (strcmp(status, "Discharging") == 0) {
-			sum_uw += battery_draw_uw(fds);
+			sum_uw += battery_draw_uw(battery->fds);
 			discharges = true;
 		} else if (supplies->n_chargers) {
 			/* With every charger unplugged, "Full" or "Unknown" may be out of date. */
-			sum_uw += fmax(battery_draw_uw(fds), 0);
+			sum_uw += fmax(battery_draw_uw(battery->fds), 0);
 		}
 	}
 	return sum_uw < MAX_DRAW_UW && (sum_uw > 0 || !discharges) ? llround(sum_uw) : -ENODATA;
@@ -162,16 +160,13 @@ int64_t supplies_energy_uwh(const struct supplies *supplies, enum battery_level 
 {
 	double sum_uwh = 0;
 
-	for (size_t i = 0; i < supplies->n_batteries; i++) {
-		const int *fds = supplies->batteries[i].fds;
-		double uwh = read_magnitude(fds[ENERGY_UWH + level]);
+	for (EACH(battery, supplies->batteries, supplies->n_batteries)) {
+		double uwh = read_magnitude(battery->fds[ENERGY_UWH + level]);
+		double uv = isnan(uwh) ? read_magnitude(battery->fds[RATED_UV]) : 0;
 
-		if (isnan(uwh)) {
-			double uv = read_magnitude(fds[RATED_UV]);
-
-			uwh = read_magnitude(fds[CHARGE_UAH + level]) *
-			      (uv > 0 ? uv : read_magnitude(fds[VOLTAGE_UV])) / 1e6;
-		}
+		if (isnan(uwh))
+			uwh = read_magnitude(battery->fds[CHARGE_UAH + level]) *
+			      (uv > 0 ? uv : read_magnitude(battery->fds[VOLTAGE_UV])) / 1e6;
 		sum_uwh += uwh;
 	}
 	return sum_uwh < MAX_ENERGY_UWH ? llround(sum_uwh) : -ENODATA;
@@ -191,7 +186,7 @@ static int64_t read_counter(const struct supplies *supplies, const struct counte
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	bool is_power = counter_is(counter, "battery_power");
-	struct supplies supplies;
+	struct supplies supplies FREED_BY(supplies_close) = { 0 };
 
 	if (!parse_prefix(counter->name, "battery_"))
 		return UNAVAILABLE;
@@ -199,10 +194,8 @@ static enum availability probe(struct source *source, struct counter *counter)
 	counter->scale = is_power ? 1e-6 : JOULES_PER_UWH;
 	supplies_open(&supplies, source->context->root);
 	int64_t value = read_counter(&supplies, counter);
-	bool has_battery = supplies.n_batteries;
 
-	supplies_close(&supplies);
-	if (!has_battery)
+	if (!supplies.n_batteries)
 		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine has no battery");
 	else if (value < 0)
 		reason_give(&counter->why, OBSTACLE_FAULT, "", "the battery does not report its %s",
@@ -212,7 +205,7 @@ static enum availability probe(struct source *source, struct counter *counter)
 			    "the machine is not running on its battery");
 	else
 		return AVAILABLE;
-	return has_battery ? FAILING : UNAVAILABLE;
+	return supplies.n_batteries ? FAILING : UNAVAILABLE;
 }
 
 static void close_supplies(struct source *source)
@@ -235,18 +228,18 @@ static bool read_supplies(struct source *source, struct raw *snapshot)
 		const struct counter *counter = source->counters[i];
 		bool is_power = counter_is(counter, "battery_power");
 		int64_t value = read_counter(source->state, counter);
+		bool is_plugged_in = is_power && !value;
 
-		snapshot[counter->slot] = (struct raw){ .value = value,
-							.at_ns = clock_raw_ns(),
-							.valid = value >= is_power,
-							.error = value < 0 ? (int)value : 0 };
-		if (is_power && !value) {
-			snapshot[counter->slot].error = ERROR_EXPLAINED;
-			if (counter->availability == AVAILABLE)
-				notices_once(source->context->notices,
-					     "the battery's power is missing while a charger is "
-					     "plugged in");
-		}
+		snapshot[counter->slot] =
+			(struct raw){ .value = value,
+				      .at_ns = clock_raw_ns(),
+				      .valid = value >= is_power,
+				      .error = value < 0 ? (int)value
+							 : is_plugged_in * ERROR_EXPLAINED };
+		if (is_plugged_in && counter->availability == AVAILABLE)
+			notices_once(
+				source->context->notices,
+				"the battery's power is missing while a charger is plugged in");
 		intact &= value != -ENODEV;
 	}
 	return intact;

@@ -17,56 +17,37 @@ static const char *const patterns[] = {
 	"@(*cpu*|*core*|cluster*)[-_]therm?(al)",
 };
 
-static bool fits(const char *pattern, const char *name)
-{
-	return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
-}
-
 static bool add_zones(struct search *search, const struct root *root, const char *pattern)
 {
-	bool found = false;
+	size_t count = 0;
 	char type[32];
 
 	FOR_EACH_IN_FOLDER(zone, root, "thermal_zone", THERMAL_DIR) {
 		root_read_line(root, type, sizeof(type), THERMAL_DIR "/%s/type", zone);
-		if (fits(pattern, type)) {
+		if (fnmatch(pattern, type, FNM_EXTMATCH | FNM_CASEFOLD) == 0) {
 			search_add(search, 0, THERMAL_DIR "/%s/temp", zone);
-			found = true;
+			count++;
 		}
 	}
-	return found;
-}
+	struct hwmon *hwmons FREED = count ? NULL : hwmon_list(root, pattern, &count);
 
-static bool add_hwmons(struct search *search, const struct root *root, const char *pattern)
-{
-	struct hwmons hwmons = hwmon_list(root);
-	bool found = false;
-
-	for (size_t i = 0; i < hwmons.count; i++) {
-		if (fits(pattern, hwmons.items[i].name)) {
-			search_add(search, 0, "%s/temp1_input", hwmons.items[i].folder);
-			found = true;
-		}
-	}
-	free(hwmons.items);
-	return found;
+	for (EACH(hwmon, hwmons, count))
+		search_add(search, 0, "%s/temp1_input", hwmon->folder);
+	return count;
 }
 
 static void find(struct source *source, struct search *search)
 {
 	const struct root *root = source->context->root;
-	int *packages;
+	int *packages FREED = NULL;
 
-	if (!counter_is(search->counter, "pkg_temp"))
-		return;
-	bool done = machine_sockets(source->context->machine, root, &packages) != 1;
-
-	free(packages);
 	search->scope = SCOPE_PACKAGE;
 	search->scale = 1e-3;
-	for (size_t i = 0; i < ARRAY_SIZE(patterns) && !done; i++)
-		done = add_zones(search, root, patterns[i]) ||
-		       add_hwmons(search, root, patterns[i]);
+	if (counter_is(search->counter, "pkg_temp") &&
+	    machine_sockets(source->context->machine, root, &packages) == 1)
+		for (EACH(pattern, patterns, ARRAY_SIZE(patterns)))
+			if (add_zones(search, root, *pattern))
+				return;
 }
 
 const struct source_ops thermal_source = { .name = "thermal zone", FILE_SOURCE(find) };

@@ -4,8 +4,8 @@
  */
 #include "source/source.h"
 
+#include "base/parse.h"
 #include "source/device/reader.h"
-#include "source/device/sensor.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -32,50 +32,61 @@ static void add_device(struct readers *readers, struct topology *topology,
 		return;
 	struct reader reader = { .sensor = *sensor, .unit = (int)(device - topology->devices) };
 
-	snprintf(reader.id, sizeof(reader.id), "%s", device->id);
-	snprintf(device->name, sizeof(device->name), "%s", sensor->name);
-	snprintf(device->bus, sizeof(device->bus), "%s", sensor->bus);
-	snprintf(device->source, sizeof(device->source), "%s", drivers[sensor->driver]->name);
+	COPY_LINE(reader.id, device->id);
+	COPY_LINE(device->name, sensor->name);
+	COPY_LINE(device->bus, sensor->bus);
+	COPY_LINE(device->source, drivers[sensor->driver]->name);
 	device->role = sensor->role;
 	device->step_ns = sensor->step_ns;
 	PUSH(readers->items, readers->count, reader);
 }
 
+#define FIND_READER(readers, ...) FIND((readers)->items, (readers)->count, __VA_ARGS__)
+
 /* Where only NVML knows how many cards there are, the first is started and asked. */
 static void add_unlisted_cards(struct readers *readers, const struct source_context *context)
 {
-	struct reader *first = FIND(readers->items, readers->count,
-				    it->sensor.driver == DRIVER_NVML && !it->sensor.bus[0]);
+	struct reader *first =
+		FIND_READER(readers, it->sensor.driver == DRIVER_NVML && !it->sensor.bus[0]);
 
 	if (!first || first->asked)
 		return;
 	readers_start(&(struct readers){ first, 1 }, context);
 	struct sensor card = first->sensor;
 
-	for (unsigned count = MIN(first->latest.n_cards, MAX_DEVICES); ++card.index < count;)
+	for (unsigned count = MIN(first->latest.found.n_cards, MAX_DEVICES); ++card.index < count;)
 		add_device(readers, (struct topology *)&context->machine->topology, &card);
 }
 
 void devices_find(struct source *source, struct topology *topology, bool needs_all)
 {
-	struct sensors sensors = find_sensors(source->context->root);
+	struct sensors sensors = { 0 };
 
-	for (size_t i = 0; i < sensors.count; i++)
-		if (sensors.items[i].role != ROLE_PROCESSOR)
-			add_device(source->state, topology, &sensors.items[i]);
+	find_sensors(&sensors, source->context->root);
+	for (EACH(sensor, sensors.items, sensors.count))
+		if (sensor->role != ROLE_PROCESSOR)
+			add_device(source->state, topology, sensor);
 	free(sensors.items);
 	if (needs_all)
 		add_unlisted_cards(source->state, source->context);
 }
 
+/* Nothing says how often the file is written, so it is read often and never called coarse. */
 void devices_add_file(struct source *source, struct topology *topology, const char *path,
 		      const char *name, double scale, bool holds_joules)
 {
-	struct sensor sensor = sensor_for_added_file(path, name, scale, holds_joules);
+	struct sensor sensor = { DRIVER_ADDED_FILE,
+				 ROLE_ADDED_METER,
+				 .scale = scale,
+				 .counts_energy = holds_joules,
+				 .may_be_zero = true,
+				 .found_epoch_ns = clock_epoch_ns(),
+				 .power_period_ns = 50 * NS_PER_MS };
 	struct readers *readers = source->state;
 
-	if (!FIND(readers->items, readers->count,
-		  it->sensor.role == ROLE_ADDED_METER && strcmp(it->sensor.path, path) == 0))
+	COPY_LINE(sensor.name, name);
+	snprintf(sensor.path, sizeof(sensor.path), "%s", path);
+	if (!FIND_READER(readers, it->sensor.role == sensor.role && !strcmp(it->sensor.path, path)))
 		add_device(readers, topology, &sensor);
 }
 
@@ -86,34 +97,26 @@ static bool is_member(const struct readers *readers, const struct reader *reader
 {
 	return (int)reader->sensor.role == role &&
 	       !(role == ROLE_ACPI_METER &&
-		 FIND(readers->items, readers->count,
-		      it->sensor.role == ROLE_ACPI_METER &&
-			      (it->has_worked == reader->has_worked ? it < reader
-								    : it->has_worked)));
+		 FIND_READER(readers,
+			     it->sensor.role == ROLE_ACPI_METER &&
+				     (it->has_worked == reader->has_worked ? it < reader
+									   : it->has_worked)));
 }
 
-/* A role's members, by their first readings. Their watts are NAN if one has only a counter. */
-struct members {
-	size_t count, working;
-	double watts;
-};
-
-static struct members members_of(const struct readers *readers, int role)
+/* By the first readings of a role's members; NAN if a meter has only a counter. */
+static double watts_of(const struct readers *readers, int role)
 {
-	struct members members = { 0 };
+	double watts = 0;
 
-	for (const struct reader *it = readers->items; it < readers->items + readers->count; it++) {
-		const struct sensor_tally *tally = &it->latest.tally;
+	for (EACH(reader, readers->items, readers->count)) {
+		const struct sensor_tally *tally = &reader->latest.tally;
 
-		if (!is_member(readers, it, role))
-			continue;
-		members.count++;
-		members.working += it->has_worked;
-		members.watts += tally->watts || tally->is_integrated || role == ROLE_DISCRETE_GPU
+		if (is_member(readers, reader, role))
+			watts += tally->watts || tally->is_integrated || role == ROLE_DISCRETE_GPU
 					 ? tally->watts
 					 : NAN;
 	}
-	return members;
+	return watts;
 }
 
 /*
@@ -122,33 +125,30 @@ static struct members members_of(const struct readers *readers, int role)
  */
 static int choose_whole(struct readers *readers, struct notices *notices)
 {
-	double least_w = LEAST_SHARE_OF_PARTS * members_of(readers, ROLE_DISCRETE_GPU).watts;
+	for (int role = ROLE_ADDED_METER; role <= ROLE_MODULE; role++) {
+		const struct reader *first = FIND_READER(readers, is_member(readers, it, role));
+		bool holds_gpus =
+			role != ROLE_MODULE || FIND_READER(readers, it->sensor.is_in_module);
+		double least_w =
+			holds_gpus * LEAST_SHARE_OF_PARTS * watts_of(readers, ROLE_DISCRETE_GPU);
+		double watts = watts_of(readers, role);
 
-	/* The user's own meter is never passed over: its writer may be about to start. */
-	if (members_of(readers, ROLE_ADDED_METER).count)
-		return ROLE_ADDED_METER;
-	for (int role = ROLE_ACPI_METER; role <= ROLE_MODULE; role++) {
-		struct members members = members_of(readers, role);
-
-		/* No sum of other sensors has the GPUs in these sockets. */
-		if (role == ROLE_MODULE &&
-		    FIND(readers->items, readers->count, it->latest.holds_cpus))
+		/* The user's own meter may be about to start, and nothing else has a socket's GPU.
+		 */
+		if (first && (role == ROLE_ADDED_METER || sensor_is_gpu(&first->sensor)))
 			return role;
-		if (!members.count || members.working < members.count)
+		if (!first || FIND_READER(readers, is_member(readers, it, role) && !it->has_worked))
 			continue;
-		if (role == ROLE_MODULE &&
-		    !FIND(readers->items, readers->count, it->sensor.is_in_module))
-			least_w = 0;
-		if (role == ROLE_BATTERY || !(members.watts == 0 || members.watts < least_w))
+		if (role == ROLE_BATTERY || !(watts == 0 || watts < least_w))
 			return role;
 		notices_add(notices,
 			    "the total does not use the meter (%s): at %.0f W it cannot be the "
 			    "whole machine's%s",
-			    role_names[role], members.watts,
+			    role_names[role], watts,
 			    least_w ? ", since the GPUs alone draw more" : "");
-		for (size_t i = 0; i < readers->count; i++)
-			if ((int)readers->items[i].sensor.role == role)
-				readers->items[i].sensor.role = ROLE_INSIDE;
+		for (EACH(reader, readers->items, readers->count))
+			if ((int)reader->sensor.role == role)
+				reader->sensor.role = ROLE_INSIDE;
 	}
 	return NO_SENSORS;
 }
@@ -164,24 +164,23 @@ static void choose_members(struct device *devices, struct readers *readers, stru
 	int meter = whole <= ROLE_SUPPLY ? whole : NO_SENSORS;
 
 	for (int role = 0; role <= ROLE_SUPPLY && meter == NO_SENSORS; role++)
-		meter = members_of(readers, role).count ? role : NO_SENSORS;
-	for (size_t i = 0; i < readers->count; i++) {
-		struct reader *reader = &readers->items[i];
+		meter = FIND_READER(readers, (int)it->sensor.role == role) ? role : NO_SENSORS;
+	for (EACH(reader, readers->items, readers->count)) {
 		struct device *device = &devices[reader->unit];
+		bool is_outside = whole == NO_SENSORS ||
+				  (whole == ROLE_MODULE && !reader->sensor.is_in_module);
 
-		snprintf(device->name, sizeof(device->name), "%s", reader->sensor.name);
+		COPY_LINE(device->name, reader->sensor.name);
 		device->why = reader->why;
 		device->is_integrated = reader->latest.tally.is_integrated;
+		device->is_left_alone = reader->latest.tally.state == SENSOR_ASLEEP;
 		device->role = reader->sensor.role;
 		device->is_dgpu = device->role == ROLE_DISCRETE_GPU &&
 				  reader->why.obstacle != OBSTACLE_DENIED &&
 				  reader->why.obstacle != OBSTACLE_ABSENT;
 		device->in_meter = is_member(readers, reader, meter);
 		device->covers_cpus = is_member(readers, reader, whole);
-		device->in_total = device->covers_cpus ||
-				   (device->is_dgpu &&
-				    (whole == NO_SENSORS ||
-				     (whole == ROLE_MODULE && !reader->sensor.is_in_module)));
+		device->in_total = device->covers_cpus || (device->is_dgpu && is_outside);
 		reader->is_in_no_sum = !device->is_dgpu && !device->in_meter && !device->in_total;
 	}
 }
@@ -194,52 +193,40 @@ static bool is_told_at_start(const struct device *device)
 }
 
 /* Devices that fail alike are named together. */
-static void explain_start(const struct topology *topology, struct notices *notices)
+static void explain_start(const struct topology *topology, const struct device *device,
+			  struct notices *notices)
 {
-	const struct device *devices = topology->devices,
-			    *end = devices + topology->count[SCOPE_DEVICE];
-	struct text ids = { 0 };
+	struct text ids FREED_BY(text_free) = { 0 };
 
-	for (const struct device *device = devices; device < end; device++) {
-		bool is_left_out = device->role == ROLE_DISCRETE_GPU && !device->is_dgpu;
-
-		text_clear(&ids);
-		for (const struct device *it = devices; it < end && is_told_at_start(device); it++)
-			if (is_told_at_start(it) && strcmp(it->why.cause, device->why.cause) == 0)
-				text_add_format(&ids, "%s%s", ids.length ? ", " : "", it->id);
-		if (ids.length)
-			notices_once(notices,
-				     is_left_out ? "the sums leave out %s: %s"
-						 : "figures of %s are missing: %s",
-				     text_string(&ids), reason_text(&device->why).text);
-	}
-	text_free(&ids);
+	for (EACH(it, topology->devices, topology->count[SCOPE_DEVICE]))
+		if (is_told_at_start(it) && strcmp(it->why.cause, device->why.cause) == 0)
+			text_add_format(&ids, "%s%s", ids.length ? ", " : "", it->id);
+	notices_once(notices,
+		     device->role == ROLE_DISCRETE_GPU && !device->is_dgpu
+			     ? "the sums leave out %s: %s"
+			     : "figures of %s are missing: %s",
+		     text_string(&ids), reason_text(&device->why).text);
 }
 
 static void start(struct readers *readers, const struct source_context *context)
 {
 	const struct topology *topology = &context->machine->topology;
-	size_t kept = 0;
 
-	for (size_t i = 0; i < readers->count; i++)
-		readers->items[i].sensor.wants_users =
-			topology->devices[readers->items[i].unit].wants_users;
+	for (EACH(reader, readers->items, readers->count))
+		reader->sensor.wants_users = topology->devices[reader->unit].wants_users;
 	add_unlisted_cards(readers, context);
-	for (size_t i = 0; i < readers->count; i++) {
-		if (topology->units[SCOPE_DEVICE][readers->items[i].unit].watched)
-			readers->items[kept++] = readers->items[i];
-		else
-			helper_stop(&readers->items[i].helper);
-	}
-	readers->count = kept;
+	for (size_t i = readers->count; i--;)
+		if (!topology->units[SCOPE_DEVICE][readers->items[i].unit].watched)
+			readers_drop(readers, i);
 	readers_start(readers, context);
-	for (struct reader *it = readers->items; it < readers->items + readers->count; it++) {
-		topology->devices[it->unit].is_left_alone = it->latest.tally.state == SENSOR_ASLEEP;
-		if (it->latest.is_inside || it->latest.holds_cpus)
-			it->sensor.role = it->latest.is_inside ? ROLE_INSIDE : ROLE_MODULE;
-	}
+	for (EACH(reader, readers->items, readers->count))
+		if (reader->latest.found.role == ROLE_INSIDE ||
+		    reader->latest.found.role == ROLE_MODULE)
+			reader->sensor.role = reader->latest.found.role;
 	choose_members(topology->devices, readers, context->notices);
-	explain_start(topology, context->notices);
+	for (EACH(device, topology->devices, topology->count[SCOPE_DEVICE]))
+		if (is_told_at_start(device))
+			explain_start(topology, device, context->notices);
 }
 
 static int figure_of(const struct counter *counter)
@@ -279,11 +266,10 @@ static enum availability probe(struct source *source, struct counter *counter)
 		return UNAVAILABLE;
 	counter->scope = SCOPE_DEVICE;
 	counter->scale = figures[figure].scale;
-	for (size_t i = 0; i < readers->count && !readers->have_started; i++)
-		if (figure == FIGURE_ENERGY || sensor_is_gpu(&readers->items[i].sensor))
-			start(readers, source->context);
-	for (size_t i = 0; i < readers->count; i++) {
-		const struct reader *reader = &readers->items[i];
+	if (!readers->have_started &&
+	    FIND_READER(readers, figure == FIGURE_ENERGY || sensor_is_gpu(&it->sensor)))
+		start(readers, source->context);
+	for (EACH(reader, readers->items, readers->count)) {
 		const struct reason *why = &reader->why;
 
 		if (figure != FIGURE_ENERGY && !sensor_is_gpu(&reader->sensor))
@@ -307,35 +293,32 @@ static enum availability probe(struct source *source, struct counter *counter)
 static bool read_devices(struct source *source, struct raw *snapshot)
 {
 	struct readers *readers = source->state;
-	struct notices *notices = source->context->notices;
 
 	readers_update(readers, source->context);
-	for (size_t i = 0; i < readers->count; i++) {
-		struct reader *reader = &readers->items[i];
+	for (EACH(reader, readers->items, readers->count)) {
 		struct device *device = &source->context->machine->topology.devices[reader->unit];
 		enum sensor_state state = reader->latest.tally.state;
 
 		if (reader->sensor.wants_users)
 			device->users = reader->latest.tally.users;
 		device->is_left_alone = state == SENSOR_RESTING || state == SENSOR_ASLEEP;
-		for (size_t n = 0; n < source->n_counters; n++) {
-			struct raw *raw = &snapshot[source->counters[n]->slot + reader->unit];
-			int figure = figure_of(source->counters[n]);
+		for (EACH(counter, source->counters, source->n_counters)) {
+			struct raw *raw = &snapshot[(*counter)->slot + reader->unit];
+			int figure = figure_of(*counter);
 			double value = figure == FIGURE_ENERGY
 					       ? NAN
 					       : level_of(reader, figure) / figures[figure].scale;
 
-			*raw = figure == FIGURE_ENERGY &&
-					       (reader->has_worked || !reader->is_in_no_sum)
-				       ? reader->energy
-				       : (struct raw){ 0 };
 			if (fabs(value) < 1e18)
 				*raw = (struct raw){ .value = llround(value), .valid = true };
+			else if (figure == FIGURE_ENERGY &&
+				 (reader->has_worked || !reader->is_in_no_sum))
+				*raw = reader->energy;
 		}
 		/* Whoever asked for counters that failed from the start has been told already. */
 		if (reader->has_worked ||
 		    (source->counters[0]->availability == AVAILABLE && !is_told_at_start(device)))
-			reader_explain(reader, notices);
+			reader_explain(reader, source->context->notices);
 	}
 	return true;
 }

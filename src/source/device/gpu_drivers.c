@@ -35,7 +35,7 @@ static double main_figure(const struct link *link, const char *first, const char
 	double value = sensor_read_number(link->root, &error, "%s/%s", folder, file);
 
 	if (error == -ENOENT && root_exists(link->root, "%s", folder))
-		reason_give(why, OBSTACLE_ABSENT, "", "the card has no power sensor");
+		reason_give(why, OBSTACLE_ABSENT, "", NO_POWER_SENSOR);
 	else if (error)
 		/* That is amdgpu's answer during a reset, and no lack of privilege. */
 		file_explain(why, file, error == -EPERM ? -EBUSY : error, false);
@@ -79,10 +79,10 @@ double amd_parse_metrics(const uint8_t *table, size_t size)
 static double amd_joules(const struct link *link)
 {
 	uint8_t table[256];
-	int fd = root_open(link->root, "%s/gpu_metrics", link->sensor->pci_folder);
+	int fd FREED_BY(file_close) =
+		root_open(link->root, "%s/gpu_metrics", link->sensor->pci_folder);
 	ssize_t size = fd < 0 ? 0 : read(fd, table, sizeof(table));
 
-	file_close(&fd);
 	return amd_parse_metrics(table, size < 0 ? 0 : size);
 }
 
@@ -109,7 +109,7 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 		*card = (struct amd_card){ has_energy, !isnan(measurement->joules) };
 		card->id = sensor_read_number(link->root, NULL, "%s/device", pci_folder);
 		root_read_line(link->root, name, sizeof(name), "%s/product_name", pci_folder);
-		parse_one_line(measurement->name, sizeof(measurement->name), name, strlen(name));
+		COPY_LINE(measurement->name, name);
 	}
 	measurement->levels[LEVEL_LIMIT_W] = limit_w(cap_uw);
 	measurement->levels[LEVEL_HZ] = in_hwmon(link, "freq1_input");
@@ -119,14 +119,13 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 	measurement->levels[LEVEL_BUSY_SHARE] =
 		sensor_read_number(link->root, NULL, "%s/gpu_busy_percent", pci_folder) / 100;
 	/* MI300A is an APU, but has the files of a card. */
-	measurement->holds_cpus = card->id == MI300A;
+	measurement->found.role = card->id == MI300A ? ROLE_MODULE : 0;
 	/* The second die of an MI250 has a limit of 0, and either no power or 0 W. */
-	measurement->is_inside = !(card->id < FIRST_MI200 || card->id > LAST_MI200) &&
-				 cap_uw == 0 &&
-				 (measurement->watts == 0 || why->obstacle == OBSTACLE_ABSENT);
-	if (measurement->is_inside)
-		return reason_fail(why, "a card's first die reports the power of both");
-	return has_energy ? 0 : -1;
+	if (card->id < FIRST_MI200 || card->id > LAST_MI200 || cap_uw != 0 ||
+	    (measurement->watts != 0 && why->obstacle != OBSTACLE_ABSENT))
+		return has_energy ? 0 : -1;
+	measurement->found.role = ROLE_INSIDE;
+	return reason_fail(why, "a card's first die reports the power of both");
 }
 
 /* The files of the first engine group, under the PCI folder for xe and the card's for i915. */
@@ -145,17 +144,16 @@ struct intel_card {
 static void find_gt(const struct link *link, struct intel_card *card)
 {
 	const char *pci_folder = link->sensor->pci_folder;
-	struct names cards;
 
 	card->files = &xe_files;
 	snprintf(card->gt_folder, sizeof(card->gt_folder), "%s/tile0/gt0", pci_folder);
-	root_list(link->root, &cards, "card", "%s/drm", pci_folder);
-	if (cards.count && !root_exists(link->root, "%s", card->gt_folder)) {
+	FOR_EACH_IN_FOLDER(name, link->root, "card", "%s/drm", pci_folder) {
+		if (root_exists(link->root, "%s", card->gt_folder))
+			return;
 		card->files = &i915_files;
 		snprintf(card->gt_folder, sizeof(card->gt_folder), "%s/drm/%s/gt/gt0", pci_folder,
-			 cards.items[0]);
+			 name);
 	}
-	names_free(&cards);
 }
 
 static double in_gt(const struct link *link, const char *prefix, const char *file)

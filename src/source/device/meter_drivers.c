@@ -81,7 +81,8 @@ static int read_file_of(const struct link *link, struct measurement *measurement
 {
 	const struct sensor *sensor = link->sensor;
 	char text[1024];
-	int fd = root_open(link->root, "%s", sensor->path), error = 0;
+	int fd FREED_BY(file_close) = root_open(link->root, "%s", sensor->path);
+	int error = 0;
 
 	if (fd < 0)
 		return file_explain(why, sensor->path, fd, false);
@@ -90,10 +91,8 @@ static int read_file_of(const struct link *link, struct measurement *measurement
 			     : 0;
 	ssize_t length = pread(fd, text, sizeof(text) - 1, MAX(tail, 0));
 
-	error = length < 0 ? -errno : 0;
-	file_close(&fd);
-	if (error)
-		return file_explain(why, sensor->path, error, false);
+	if (length < 0)
+		return file_explain(why, sensor->path, -errno, false);
 	text[length] = '\0';
 	double value = meter_parse_text(text, sensor->counts_energy, sensor->scale);
 
@@ -111,7 +110,9 @@ static int read_file(const struct link *link, struct measurement *measurement, s
 	if (link->sensor->path[0])
 		return read_file_of(link, measurement, &(struct stat){ 0 }, why);
 	reason_give(why, OBSTACLE_ABSENT, "",
-		    "a power supply reports its output, but not its input");
+		    sensor_is_gpu(link->sensor)
+			    ? NO_POWER_SENSOR
+			    : "a power supply reports its output, but not its input");
 	return -1;
 }
 
@@ -135,7 +136,7 @@ static int read_added_file(const struct link *link, struct measurement *measurem
 	if (!written_ns || (result == 0 && !status.st_blocks) || parse_prefix(path, "/sys/"))
 		return result;
 	/* A writer that has only just been started may have made its file, and no more. */
-	measurement->is_pending =
+	measurement->found.is_pending =
 		age_s < AWAITED_S && (result < 0 ? S_ISREG(status.st_mode) && !status.st_size
 						 : is_earlier && age_s > RECENT_S);
 	if (result < 0)

@@ -154,7 +154,7 @@ static int find_card(const struct link *link, struct measurement *measurement, s
 
 	nvml->is_started = result == SUCCESS;
 	if (result == SUCCESS)
-		result = take_handle(nvml, link->sensor, &measurement->n_cards);
+		result = take_handle(nvml, link->sensor, &measurement->found.n_cards);
 	if (result != SUCCESS) {
 		nvml->card = NULL;
 		blame(nvml, result, why);

@@ -18,71 +18,63 @@ static size_t sockets_below(const struct sensors *sensors, unsigned feed, int so
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < sensors->count; i++) {
-		const struct sensor *sensor = &sensors->items[i];
-
-		count += sensor->feeds & feed && sensor->socket < socket &&
-			 !FIND(sensors->items, i, it->feeds & feed && it->socket == sensor->socket);
-	}
+	for (EACH(sensor, sensors->items, sensors->count))
+		count += sensor->socket < socket &&
+			 sensor == FIND(sensors->items, sensors->count,
+					it->feeds & feed && it->socket == sensor->socket);
 	return count;
 }
 
 /* The firmware's numbers for sockets are not the kernel's, so the two are paired in order. */
-static void add_readers(struct source *source, const struct sensors *sensors, unsigned feed,
-			struct reason *why)
+static void add_readers(struct source *source, unsigned feed, struct reason *why)
 {
+	const struct source_context *context = source->context;
 	struct readers *readers = source->state;
-	size_t n_sockets = sockets_below(sensors, feed, INT32_MAX);
-	int *packages;
+	struct sensors sensors = { 0 };
+	int *packages FREED = NULL;
 
-	if (!n_sockets)
-		return;
-	bool matches = machine_sockets(source->context->machine, source->context->root,
-				       &packages) == n_sockets;
+	find_sensors(&sensors, context->root);
+	size_t n_sockets = sockets_below(&sensors, feed, INT32_MAX);
+	bool matches = !n_sockets ||
+		       machine_sockets(context->machine, context->root, &packages) == n_sockets;
 
-	for (size_t i = 0; matches && i < sensors->count; i++) {
-		struct reader reader = { .sensor = sensors->items[i] };
-
-		if (!(reader.sensor.feeds & feed) ||
-		    FIND(readers->items, readers->count,
-			 strcmp(it->sensor.path, reader.sensor.path) == 0))
-			continue;
-		reader.unit = packages[sockets_below(sensors, feed, reader.sensor.socket)];
-		snprintf(reader.id, sizeof(reader.id), "the sensor '%s'", reader.sensor.name);
-		if (reader.unit >= 0)
-			PUSH(readers->items, readers->count, reader);
-	}
 	if (!matches)
 		reason_give(why, OBSTACLE_FAULT, "",
 			    "the power sensors in " HWMON_DIR " cannot be matched to the packages");
-	free(packages);
+	for (EACH(sensor, sensors.items, sensors.count)) {
+		if (!matches || !packages || !(sensor->feeds & feed) ||
+		    FIND(readers->items, readers->count, !strcmp(it->sensor.path, sensor->path)))
+			continue;
+		struct reader reader = {
+			*sensor, .unit = packages[sockets_below(&sensors, feed, sensor->socket)]
+		};
+
+		snprintf(reader.id, sizeof(reader.id), "the sensor '%s'", sensor->name);
+		if (reader.unit >= 0)
+			PUSH(readers->items, readers->count, reader);
+	}
+	free(sensors.items);
 }
 
 static enum availability probe(struct source *source, struct counter *counter)
 {
-	const struct source_context *context = source->context;
 	struct readers *readers = source->state;
 	enum availability verdict = UNAVAILABLE;
 	unsigned feed = feed_of(counter);
 
-	if (!feed || context->machine->identity.maker)
+	if (!feed || source->context->machine->identity.maker)
 		return UNAVAILABLE;
-	struct sensors sensors = find_sensors(context->root);
-
-	add_readers(source, &sensors, feed, &counter->why);
-	free(sensors.items);
-	readers_start(readers, context);
+	add_readers(source, feed, &counter->why);
+	readers_start(readers, source->context);
 	counter->scope = SCOPE_PACKAGE;
 	counter->scale = 1e-6;
-	for (size_t i = 0; i < readers->count; i++) {
-		const struct reason *why = &readers->items[i].why;
-
-		if (!(readers->items[i].sensor.feeds & feed))
+	for (EACH(reader, readers->items, readers->count)) {
+		if (!(reader->sensor.feeds & feed))
 			continue;
-		reader_note_access(&readers->items[i], context->root, counter);
-		verdict = MAX(verdict, why->obstacle ? FAILING : AVAILABLE);
-		reason_give(&counter->why, why->obstacle, why->cure, "%s: %s", readers->items[i].id,
-			    why->cause);
+		reader_note_access(reader, source->context->root, counter);
+		verdict = MAX(verdict, reader->why.obstacle ? FAILING : AVAILABLE);
+		reason_give(&counter->why, reader->why.obstacle, reader->why.cure, "%s: %s",
+			    reader->id, reader->why.cause);
 	}
 	reason_give(&counter->why, OBSTACLE_ABSENT, "",
 		    "no sensor that pwrstat knows measures %s here", counter->what);
@@ -93,35 +85,24 @@ static enum availability probe(struct source *source, struct counter *counter)
 static void attach(struct source *source, struct raw *latest)
 {
 	struct readers *readers = source->state;
-	unsigned wanted = 0;
-	size_t kept = 0;
 
 	(void)latest;
-	for (size_t i = 0; i < source->n_counters; i++)
-		wanted |= feed_of(source->counters[i]);
-	for (size_t i = 0; i < readers->count; i++) {
-		if (readers->items[i].sensor.feeds & wanted)
-			readers->items[kept++] = readers->items[i];
-		else
-			helper_stop(&readers->items[i].helper);
-	}
-	readers->count = kept;
+	for (size_t i = readers->count; i--;)
+		if (!FIND(source->counters, source->n_counters,
+			  feed_of(*it) & readers->items[i].sensor.feeds))
+			readers_drop(readers, i);
 }
 
 /* A package may be the sum of several rails. A gap in either is a gap in the sum. */
 static void add_rail(struct raw *sum, const struct reader *reader)
 {
-	const struct raw *rail = &reader->energy;
-
-	if (sum->error)
-		return;
-	if (reader->why.obstacle) {
+	if (sum->error || reader->why.obstacle) {
 		*sum = (struct raw){ .error = ERROR_EXPLAINED };
 	} else if (!sum->valid) {
-		*sum = *rail;
+		*sum = reader->energy;
 	} else {
-		sum->value += rail->value;
-		sum->n_breaks += rail->n_breaks;
+		sum->value += reader->energy.value;
+		sum->n_breaks += reader->energy.n_breaks;
 		sum->at_ns -= reader->last_unseen_ns;
 	}
 }
@@ -131,13 +112,10 @@ static bool read_packages(struct source *source, struct raw *snapshot)
 	struct readers *readers = source->state;
 
 	readers_update(readers, source->context);
-	for (size_t i = 0; i < readers->count; i++) {
-		struct reader *reader = &readers->items[i];
-
-		for (size_t n = 0; n < source->n_counters; n++)
-			if (reader->sensor.feeds & feed_of(source->counters[n]))
-				add_rail(&snapshot[source->counters[n]->slot + reader->unit],
-					 reader);
+	for (EACH(reader, readers->items, readers->count)) {
+		for (EACH(counter, source->counters, source->n_counters))
+			if (reader->sensor.feeds & feed_of(*counter))
+				add_rail(&snapshot[(*counter)->slot + reader->unit], reader);
 		reader_explain(reader, source->context->notices);
 		if (reader->latest.tally.is_integrated)
 			notices_once(source->context->notices,

@@ -20,14 +20,6 @@ enum { STEADY_STEPS = 5 };
 
 enum { MAX_RESTART_DOUBLINGS = 6 };
 
-/* A helper may have less privilege than this process, so its words are not trusted to end. */
-static void terminate_words(struct sensor_tally *tally)
-{
-	tally->name[sizeof(tally->name) - 1] = '\0';
-	tally->why.cause[sizeof(tally->why.cause) - 1] = '\0';
-	tally->why.cure[sizeof(tally->why.cure) - 1] = '\0';
-}
-
 /* Returns its sequence number. If the helper keeps overtaking the copy, the older one stays. */
 static unsigned copy_status(struct reader *reader)
 {
@@ -38,11 +30,14 @@ static unsigned copy_status(struct reader *reader)
 		struct reader_status status = shared->copies[sequence % 2];
 
 		atomic_thread_fence(memory_order_acquire);
-		if (shared->sequence == sequence) {
-			reader->latest = status;
-			terminate_words(&reader->latest.tally);
-			return sequence;
-		}
+		if (shared->sequence != sequence)
+			continue;
+		/* A helper may have less privilege than this process, so its words may not end. */
+		status.tally.name[sizeof(status.tally.name) - 1] = '\0';
+		status.tally.why.cause[sizeof(status.tally.why.cause) - 1] = '\0';
+		status.tally.why.cure[sizeof(status.tally.why.cure) - 1] = '\0';
+		reader->latest = status;
+		return sequence;
 	}
 	return 0;
 }
@@ -60,7 +55,7 @@ static bool await(struct reader *reader, int64_t deadline_ns)
 
 		copy_status(reader);
 		if (reader->has_ended ||
-		    (is_answered(reader) && (reader->last_ns || !reader->latest.is_pending)))
+		    (is_answered(reader) && (reader->last_ns || !reader->latest.found.is_pending)))
 			return true;
 		if (left_ns <= 0)
 			return false;
@@ -83,11 +78,10 @@ static void judge(struct reader *reader, int64_t now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
 
-	reader->has_levels = tally->state != SENSOR_STARTING && !is_stale(reader, now_ns);
-	if (!reader->helper.shared) {
-		reader->has_levels = false;
+	reader->has_levels = reader->helper.shared && tally->state != SENSOR_STARTING &&
+			     !is_stale(reader, now_ns);
+	if (!reader->helper.shared)
 		return;
-	}
 	if (!reader->has_levels || tally->state <= SENSOR_RESTING)
 		reader->has_ended = !helper_wait(&reader->helper, 0);
 	if (reader->has_ended ||
@@ -133,10 +127,9 @@ static void start(struct reader *reader, const struct source_context *context)
 
 void readers_start(struct readers *readers, const struct source_context *context)
 {
-	struct reader *end = readers->items + readers->count;
 	bool has_said = !context->say_waiting;
 
-	for (struct reader *reader = readers->items; reader < end; reader++) {
+	for (EACH(reader, readers->items, readers->count)) {
 		reader->is_awaited = false;
 		if (!reader->asked)
 			start(reader, context);
@@ -144,33 +137,21 @@ void readers_start(struct readers *readers, const struct source_context *context
 	readers->have_started = true;
 	int64_t began_ns = clock_monotonic_ns();
 
-	for (struct reader *reader = readers->items; reader < end; reader++) {
+	for (EACH(reader, readers->items, readers->count)) {
 		if (!reader->is_awaited || await(reader, began_ns + START_WAIT_NS) ||
-		    !(sensor_is_gpu(&reader->sensor) || reader->latest.is_pending))
+		    !(sensor_is_gpu(&reader->sensor) || reader->latest.found.is_pending))
 			continue;
 		if (!has_said)
-			context->say_waiting(reader->latest.is_pending
+			context->say_waiting(reader->latest.found.is_pending
 						     ? "an added meter's file to be written"
 						     : "the GPUs' driver to start, for up to 30 s");
 		has_said = true;
 		await(reader, began_ns + LONGEST_START_NS);
 	}
-	for (struct reader *reader = readers->items; reader < end; reader++) {
+	for (EACH(reader, readers->items, readers->count)) {
 		copy_status(reader);
 		judge(reader, clock_boot_ns());
 	}
-}
-
-/* One that keeps dying is started ever more seldom. */
-static void restart_if_ended(struct reader *reader, const struct source_context *context,
-			     int64_t now_ns)
-{
-	if (!reader->has_ended || now_ns < reader->restart_ns)
-		return;
-	reader->restart_ns = now_ns + (NS_PER_S << MIN(reader->n_restarts, MAX_RESTART_DOUBLINGS));
-	reader->n_restarts++;
-	reader->asked_ns = now_ns;
-	start(reader, context);
 }
 
 /*
@@ -221,17 +202,6 @@ static bool stands_still(const struct reader *reader, int64_t now_ns)
 		now_ns - reader->risen_ns > MAX(2 * step_ns, SHORTEST_STILLNESS_NS));
 }
 
-/* Joules that an audit replaces may have gone into earlier samples. */
-static void note_breaks(struct reader *reader, int64_t now_ns)
-{
-	const struct sensor_tally *tally = &reader->latest.tally;
-
-	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
-		reader->is_revising =
-			reader->last_ns - tally->audit.from_ns > (now_ns - reader->last_ns) / 20;
-	reader->is_revised = tally->is_distrusted;
-}
-
 /*
  * A fresh count has its own time; an older one is carried on at the last known power. The count's
  * clock leaves out the time whose joules are unknown, and a break tells the sampler of that.
@@ -253,7 +223,11 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	uint64_t microjoules = (uint64_t)llround(fmin(fmax(joules, 0), 9e12) * 1e6);
 	bool has_risen = !energy->valid || microjoules > energy->value;
 
-	note_breaks(reader, now_ns);
+	/* Joules that an audit replaces may have gone into earlier samples. */
+	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
+		reader->is_revising =
+			reader->last_ns - tally->audit.from_ns > (now_ns - reader->last_ns) / 20;
+	reader->is_revised = tally->is_distrusted;
 	if (!reader->why.obstacle && !has_risen && reader->is_revising)
 		reason_fail(&reader->why, "earlier samples had too much of its energy");
 	else if (!reader->why.obstacle && !has_risen && stands_still(reader, now_ns))
@@ -295,7 +269,6 @@ static void take(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 
 void readers_update(struct readers *readers, const struct source_context *context)
 {
-	struct reader *end = readers->items + readers->count;
 	int64_t now_ns = clock_boot_ns(), raw_now_ns = clock_raw_ns();
 
 	if (!readers->count)
@@ -303,20 +276,33 @@ void readers_update(struct readers *readers, const struct source_context *contex
 	int64_t deadline_ns =
 		clock_monotonic_ns() + MIN(5 * (now_ns - readers->items->last_ns), LONGEST_WAIT_NS);
 
-	for (struct reader *reader = readers->items; reader < end; reader++)
+	for (EACH(reader, readers->items, readers->count))
 		ask(reader, context, now_ns);
-	for (struct reader *reader = readers->items; reader < end; reader++) {
+	for (EACH(reader, readers->items, readers->count)) {
 		if (reader->is_awaited)
 			await(reader, deadline_ns);
 		else if (reader->helper.shared && is_stale(reader, now_ns))
 			reader->has_ended = !helper_wait(&reader->helper, 0);
-		if (!reader->has_ended)
+		if (!reader->has_ended || now_ns < reader->restart_ns)
 			continue;
-		restart_if_ended(reader, context, now_ns);
+		/* One that keeps dying is started ever more seldom. */
+		reader->restart_ns =
+			now_ns + (NS_PER_S << MIN(reader->n_restarts, MAX_RESTART_DOUBLINGS));
+		reader->n_restarts++;
+		reader->asked_ns = now_ns;
+		start(reader, context);
 		await(reader, deadline_ns);
 	}
-	for (struct reader *reader = readers->items; reader < end; reader++)
+	for (EACH(reader, readers->items, readers->count))
 		take(reader, now_ns, raw_now_ns);
+}
+
+void readers_drop(struct readers *readers, size_t index)
+{
+	struct reader *reader = &readers->items[index];
+
+	helper_stop(&reader->helper);
+	memmove(reader, reader + 1, (--readers->count - index) * sizeof(*reader));
 }
 
 void readers_close(struct source *source)
@@ -345,22 +331,13 @@ void reader_note_access(const struct reader *reader, const struct root *root,
 		counter->access = ACCESS_PRIVILEGED;
 }
 
-/* The longest interval decides, so that short rows at marks or at the end do not. */
-static bool is_too_coarse(const struct reader *reader)
-{
-	int64_t step_ns = reader->sensor.step_ns;
-	int64_t least_ns = (reader->latest.tally.is_integrated ? 1 : STEADY_STEPS) * step_ns;
-
-	return reader->longest_gap_ns && !reader->why.obstacle &&
-	       reader->longest_gap_ns < least_ns * 2 / 3;
-}
-
 void reader_explain(struct reader *reader, struct notices *notices)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
 	const char *gap = reader->n_restarts    ? "the process that reads it was started again"
 			  : tally->why.obstacle ? tally->why.cause
 						: "it was not read in time";
+	int64_t steady_ns = (tally->is_integrated ? 1 : STEADY_STEPS) * reader->sensor.step_ns;
 
 	if (reader->why.obstacle || reader->last_unseen_ns != reader->told_unseen_ns)
 		notices_once(notices, "figures of %s are missing: %s", reader->id,
@@ -377,7 +354,9 @@ void reader_explain(struct reader *reader, struct notices *notices)
 		notices_once(notices,
 			     "a device that is in no sum is read once for each sample, so its "
 			     "energy is an estimate");
-	if (is_too_coarse(reader))
+	/* The longest interval decides, so that short rows at marks or at the end do not. */
+	if (reader->longest_gap_ns && !reader->why.obstacle &&
+	    reader->longest_gap_ns < steady_ns * 2 / 3)
 		notices_once(notices,
 			     "%s has new figures only about every %d ms, so at this interval they "
 			     "are rough",

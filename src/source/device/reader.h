@@ -16,9 +16,8 @@ struct reader_status {
 	struct sensor_tally tally;
 	unsigned answered; /* the number of the last request that it had seen before the attempt */
 	int64_t took_ns;
-	bool is_glimpsed;                       /* it has no counter, and is read only on request */
-	bool is_inside, holds_cpus, is_pending; /* these are as in struct measurement */
-	unsigned n_cards;
+	bool is_glimpsed; /* it has no counter, and is read only on request */
+	struct discovery found;
 };
 
 /* The helper fills in the copy that is not in use and then raises the sequence number, so nobody
@@ -72,6 +71,9 @@ void readers_start(struct readers *readers, const struct source_context *context
 
 /* Brings them up to date, and starts any that has died again. It does not allocate. */
 void readers_update(struct readers *readers, const struct source_context *context);
+
+/* Stops the one at that index, and closes the gap. */
+void readers_drop(struct readers *readers, size_t index);
 
 /* The close() of a source whose state is its readers. */
 void readers_close(struct source *source);

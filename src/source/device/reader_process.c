@@ -5,25 +5,12 @@
  * a while is left alone for longer than that countdown.
  */
 #include "base/parse.h"
-#include "base/text.h"
 #include "source/device/reader.h"
-#include "source/device/sensor.h"
 #include "source/runtime_pm.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
-
-struct gpu_rest {
-	int status_fd;
-	int64_t busy_at_ns; /* when it was last busy, or could not have slept */
-	int64_t until_ns;   /* the end of the present rest; 0 if there is none */
-	int n_vain_rests;   /* in a row: something else keeps the card awake */
-	int64_t checked_ns; /* when the next was found out; 0 for never */
-	int64_t length_ns;  /* of a rest; 0 if the card cannot sleep */
-};
-
-enum gpu_access { GPU_MAY_BE_READ, GPU_ASLEEP, GPU_RESTING };
 
 #define IDLE_SHARE 0.02
 
@@ -41,20 +28,20 @@ enum { MAX_DOUBLINGS = 7 };
 /* While work is measured, the means of a GPU's levels get about this many readings, or more. */
 enum { READINGS_OF_WORK = 100 };
 
-/* Reads only files that wake nothing. A sensor that is no GPU may always be read. */
-static enum gpu_access gpu_rest_check(struct gpu_rest *rest, int64_t now_ns)
-{
-	if (runtime_pm_is_asleep(rest->status_fd)) {
-		*rest = (struct gpu_rest){ rest->status_fd, now_ns };
-		return GPU_ASLEEP;
-	}
-	if (now_ns < rest->until_ns)
-		return GPU_RESTING;
-	if (rest->until_ns)
-		*rest = (struct gpu_rest){ rest->status_fd, now_ns, 0,
-					   MIN(rest->n_vain_rests + 1, MAX_DOUBLINGS) };
-	return GPU_MAY_BE_READ;
-}
+struct server {
+	struct reader_shared *shared;
+	struct link link;
+	struct reader_status status;
+	int64_t began_ns;
+	int status_fd; /* a GPU's state of sleep, which is read without waking it */
+	struct rest {
+		int64_t busy_at_ns; /* when it was last busy, or could not have slept */
+		int64_t until_ns;   /* the end of the present rest; 0 if there is none */
+		int n_vain;         /* in a row: something else keeps the card awake */
+		int64_t checked_ns; /* when the next was found out; 0 for never */
+		int64_t length_ns;  /* 0 if the card cannot sleep */
+	} rest;
+};
 
 static bool says(const struct link *link, const char *folder, const char *file, const char *word)
 {
@@ -81,23 +68,20 @@ static bool lights_a_display(const struct link *link)
 	return false;
 }
 
-/* Ubuntu allows every NVIDIA card to sleep, but the driver lets few do so. */
-static bool driver_lets_it_sleep(const struct link *link)
-{
-	char line[64];
-
-	if (link->sensor->driver != DRIVER_NVML)
-		return true;
-	root_read_line(link->root, line, sizeof(line), NVIDIA_PROC_DIR "/%s/power",
-		       link->sensor->bus);
-	return parse_prefix(line, "Runtime D3 status:") && strstr(line, "Enabled");
-}
-
 static int64_t rest_length_ns(const struct link *link)
 {
+	char d3[64];
+
 	if (!says(link, "power", "control", "auto") ||
-	    !says(link, "power", "runtime_status", "active") || !driver_lets_it_sleep(link) ||
-	    lights_a_display(link))
+	    !says(link, "power", "runtime_status", "active"))
+		return 0;
+	/* Ubuntu allows every NVIDIA card to sleep, but the driver lets few do so. */
+	if (link->sensor->driver == DRIVER_NVML &&
+	    (root_read_line(link->root, d3, sizeof(d3), NVIDIA_PROC_DIR "/%s/power",
+			    link->sensor->bus) < 0 ||
+	     !name_fits(d3, "Runtime D3 status:*Enabled*")))
+		return 0;
+	if (lights_a_display(link))
 		return 0;
 	double ms = sensor_read_number(link->root, NULL, "%s/power/autosuspend_delay_ms",
 				       link->sensor->pci_folder);
@@ -106,32 +90,11 @@ static int64_t rest_length_ns(const struct link *link)
 	return ms < 0 ? 0 : (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
 }
 
-/* After a reading. */
-static void gpu_rest_note_load(struct gpu_rest *rest, const struct link *link, bool is_idle,
-			       int64_t now_ns)
-{
-	if (rest->status_fd >= 0 && (!rest->checked_ns || now_ns - rest->checked_ns >= NS_PER_S)) {
-		rest->checked_ns = now_ns;
-		rest->length_ns = rest_length_ns(link);
-	}
-	if (!is_idle || !rest->length_ns)
-		rest->busy_at_ns = now_ns;
-	if (now_ns - rest->busy_at_ns >= GRACE_NS << rest->n_vain_rests)
-		rest->until_ns = now_ns + rest->length_ns;
-}
-
-struct server {
-	struct reader_shared *shared;
-	struct link link;
-	struct gpu_rest rest;
-	struct reader_status status;
-	int64_t began_ns;
-};
-
 static void read_sensor(struct server *server)
 {
 	const struct link *link = &server->link;
 	struct reader_status *status = &server->status;
+	struct rest *rest = &server->rest;
 	struct measurement measurement = measurement_empty();
 	struct reason why = { 0 };
 	int64_t began_ns = clock_boot_ns();
@@ -140,18 +103,22 @@ static void read_sensor(struct server *server)
 	double busy_share = measurement.levels[LEVEL_BUSY_SHARE];
 
 	status->took_ns = now_ns - began_ns;
-	status->is_inside = measurement.is_inside;
-	status->holds_cpus = measurement.holds_cpus;
-	status->is_pending = measurement.is_pending;
-	status->n_cards = MAX(status->n_cards, measurement.n_cards);
+	measurement.found.n_cards = MAX(status->found.n_cards, measurement.found.n_cards);
+	status->found = measurement.found;
 	if (server->shared->taken == server->shared->sequence)
 		tally_clear_window(&status->tally);
 	tally_add(&status->tally, link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
+	if (server->status_fd >= 0 &&
+	    (!rest->checked_ns || now_ns - rest->checked_ns >= NS_PER_S)) {
+		rest->checked_ns = now_ns;
+		rest->length_ns = rest_length_ns(link);
+	}
 	/* A card that works but hides its load, as under MIG, may be busy. */
-	gpu_rest_note_load(&server->rest, link,
-			   !server->shared->measures_work &&
-				   (isnan(busy_share) ? has_failed : busy_share <= IDLE_SHARE),
-			   now_ns);
+	if (!rest->length_ns || server->shared->measures_work ||
+	    (isnan(busy_share) ? !has_failed : busy_share > IDLE_SHARE))
+		rest->busy_at_ns = now_ns;
+	if (now_ns - rest->busy_at_ns >= GRACE_NS << rest->n_vain)
+		rest->until_ns = now_ns + rest->length_ns;
 }
 
 static void attempt(struct server *server)
@@ -159,12 +126,17 @@ static void attempt(struct server *server)
 	const struct link *link = &server->link;
 	const struct driver *driver = drivers[link->sensor->driver];
 	struct sensor_tally *tally = &server->status.tally;
+	struct rest *rest = &server->rest;
+	bool is_asleep = runtime_pm_is_asleep(server->status_fd);
+	int64_t now_ns = clock_boot_ns();
 
 	if (server->shared->measures_work)
-		server->rest.until_ns = 0;
-	enum gpu_access access = gpu_rest_check(&server->rest, clock_boot_ns());
-
-	if (access == GPU_MAY_BE_READ) {
+		rest->until_ns = 0;
+	if (is_asleep || (rest->until_ns && now_ns >= rest->until_ns))
+		*rest = (struct rest){ now_ns,
+				       .n_vain = is_asleep ? 0
+							   : MIN(rest->n_vain + 1, MAX_DOUBLINGS) };
+	if (!is_asleep && !rest->until_ns) {
 		read_sensor(server);
 		return;
 	}
@@ -173,9 +145,9 @@ static void attempt(struct server *server)
 	if (server->shared->taken == server->shared->sequence)
 		tally_clear_window(tally);
 	/* Intel's driver may keep a card out of D3cold, and its counter then runs on. */
-	if (access == GPU_RESTING ||
+	if (!is_asleep ||
 	    (link->sensor->driver == DRIVER_INTEL_GPU && says(link, ".", "power_state", "D3hot")))
-		tally_add_rest(tally, access == GPU_ASLEEP);
+		tally_add_rest(tally, is_asleep);
 	else
 		tally_add_sleep(tally, link->sensor, clock_boot_ns());
 }
@@ -190,7 +162,7 @@ static int64_t period_ns(const struct server *server)
 	if (status->is_glimpsed)
 		return WRAP_PERIOD_NS;
 	if (tally->state == SENSOR_FAILING)
-		return status->is_pending ? sensor->power_period_ns : NS_PER_S;
+		return status->found.is_pending ? sensor->power_period_ns : NS_PER_S;
 	if (tally->state == SENSOR_AWAKE && tally->is_integrated)
 		return sensor->power_period_ns;
 	int64_t longest_ns =
@@ -217,13 +189,13 @@ void reader_serve(const struct helper *helper)
 	server.link.state = alloc_zeroed(drivers[sensor.driver]->state_size, 1);
 	if (!server.link.state)
 		return;
-	server.rest.status_fd = sensor.pci_folder[0]
-					? root_open(&root, "%s/" RUNTIME_STATUS, sensor.pci_folder)
-					: -1;
+	server.status_fd = sensor.pci_folder[0]
+				   ? root_open(&root, "%s/" RUNTIME_STATUS, sensor.pci_folder)
+				   : -1;
 	server.rest.busy_at_ns = server.began_ns = clock_boot_ns();
 	do {
 		unsigned asked = shared->asked;
-		bool is_awaited = asked != status->answered || status->is_pending;
+		bool is_awaited = asked != status->answered || status->found.is_pending;
 
 		status->answered = asked;
 		attempt(&server);

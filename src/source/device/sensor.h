@@ -17,16 +17,20 @@ struct measurement {
 	double critical_w;             /* a limit that is never shown */
 	char name[64];                 /* "" unless it knows a better one than the sensor's */
 	const struct gpu_users *users; /* NULL unless the driver follows them */
-	bool is_inside, holds_cpus;    /* another sensor has its power; it has the processor's */
-	bool is_pending;               /* it fails for now, but is worth waiting for */
-	unsigned n_cards;              /* that its library knows, if it was asked for by index */
+	struct discovery {
+		enum role role;   /* 0, unless it turns out to have another than the sensor's */
+		bool is_pending;  /* it fails for now, but is worth waiting for */
+		unsigned n_cards; /* that its library knows, if it was asked for by index */
+	} found;
 };
 
 enum feed { FEEDS_PKG = 1 << 0, FEEDS_CORES = 1 << 1, FEEDS_RAM = 1 << 2 };
 
-#define NVIDIA_DIR "/sys/bus/pci/drivers/nvidia"
+#define PCI_DRIVERS "/sys/bus/pci/drivers"
+#define NVIDIA_DIR PCI_DRIVERS "/nvidia"
 #define NVIDIA_PROC_DIR "/proc/driver/nvidia/gpus"
 #define NVIDIA_CONTROL "/dev/nvidiactl"
+#define NO_POWER_SENSOR "the card has no power sensor"
 
 enum { SENSOR_PATH_BYTES = 1024 };
 
@@ -51,8 +55,7 @@ struct sensor {
 	unsigned index;                      /* and else its place among its library's */
 	char pci_folder[SENSOR_PATH_BYTES];  /* "" without an address */
 	char path[SENSOR_PATH_BYTES];        /* the driver's file or folder */
-	char factor_path[SENSOR_PATH_BYTES]; /* a second file, whose number multiplies the first's
-					      */
+	char factor_path[SENSOR_PATH_BYTES]; /* a file whose number multiplies that one's */
 	double scale;                        /* from a file's number to watts or joules */
 	bool counts_energy, may_be_zero;     /* said of that file */
 	bool counts_more;        /* its counter holds other things than its power does */
@@ -67,12 +70,13 @@ struct sensor {
 
 static inline bool sensor_is_gpu(const struct sensor *sensor)
 {
-	return sensor->driver >= DRIVER_NVML;
+	return sensor->driver >= DRIVER_NVML || sensor->role == ROLE_DISCRETE_GPU;
 }
 
 struct sensors {
 	struct sensor *items;
 	size_t count;
+	struct sensor dropped; /* takes what is said of one that is not kept */
 };
 
 /* A sensor in use. It lives in the sensor's helper process, where a call may block for ever. */
@@ -116,12 +120,8 @@ double amd_parse_metrics(const uint8_t *table, size_t size);
 /* A BMC's reply starts with its completion code. Returns 0, or -1 with the reason. */
 int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct reason *why);
 
-/* The machine's sensors, the GPUs first. The caller frees the items. */
-struct sensors find_sensors(const struct root *root);
+/* The machine's sensors, the GPUs first, into a zeroed list. The caller frees the items. */
+void find_sensors(struct sensors *found, const struct root *root);
 
-/* Gives a reason if there is a power sensor whose meaning is not known. `add` may be NULL. */
-void find_unknown_sensor(const struct root *root, const char *add, struct reason *why);
-
-/* A file of the user's, whose number times `scale` is watts or joules. */
-struct sensor sensor_for_added_file(const char *path, const char *name, double scale,
-				    bool counts_energy);
+/* Gives a reason if there is a power sensor whose meaning is not known. The option may be NULL. */
+void find_unknown_sensor(const struct root *root, const char *add_option, struct reason *why);
