@@ -30,5 +30,14 @@ void user_free(struct user *user);
 int user_act_as(const struct user *user);
 void user_act_as_self(const struct user *user);
 
+/* Makes a call, which returns an int or -errno, with that authority. */
+#define AS_USER(user, ...)                                   \
+	({                                                   \
+		int result_ = user_act_as(user);             \
+		result_ = result_ ? result_ : (__VA_ARGS__); \
+		user_act_as_self(user);                      \
+		result_;                                     \
+	})
+
 /* For a child, before it runs a command. */
 int user_become(const struct user *user);

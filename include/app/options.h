@@ -69,10 +69,11 @@ struct option_row {
 	const char *argument;
 	option_taker *take;
 	size_t field_offset;
-	const char *help; /* NULL hides the row */
-	int refusal;      /* the exit status after a bad value, if it is not the usual one */
-	bool is_exact;    /* it cannot be abbreviated, and so spoils no other's abbreviation */
-	bool is_rare;     /* only --help-all shows it */
+	const char *help;    /* NULL hides the row */
+	int refusal;         /* the exit status after a bad value, if it is not the usual one */
+	bool is_exact;       /* it cannot be abbreviated, and so spoils no other's abbreviation */
+	bool is_rare;        /* only --help-all shows it */
+	const char *implies; /* the value of one that takes none, and is short for another */
 };
 
 option_taker take_flag;     /* bool */

@@ -35,8 +35,7 @@ struct outfile {
 	struct queue *queue; /* holds what its reader or file system has yet to take; may be NULL */
 	_Atomic bool began_anew; /* it has got its heading again; whoever notices that resets it */
 
-	/* Private. Only under DELIVER_REPLACE do the tasks go on after an error, a negative errno.
-	 */
+	/* Private. Errors are negative errnos, and end the tasks but under DELIVER_REPLACE. */
 	bool has_complained, has_reader;
 	_Atomic int error, first_error, rotation_error;
 	_Atomic int n_replacements; /* that are queued */

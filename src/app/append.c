@@ -70,21 +70,17 @@ static bool hides_a_frame(int fd, off_t start)
 	return length < 0;
 }
 
-/* Reads the first line alone, or on to the end from a little before it. Returns NULL, or what is
- * wrong. */
+/* Reads the first line, or from a little before the end. Returns NULL, or what is wrong. */
 static const char *read_lines(const struct outfile *file, struct lines *lines, size_t max_lines,
 			      off_t max_bytes)
 {
-	struct input input = { user_act_as(file->user) };
-	char chunk[INPUT_CHUNK_BYTES];
 	struct stat status;
-
-	if (!input.fd)
-		input.fd = stat(file->path, &status) == 0 && S_ISREG(status.st_mode)
-				   ? userfile_open_input(file->path)
-				   : -ENOENT;
-	user_act_as_self(file->user);
+	struct input input FREED_BY(input_close) = { AS_USER(
+		file->user, stat(file->path, &status) == 0 && S_ISREG(status.st_mode)
+				    ? userfile_open_input(file->path)
+				    : -ENOENT) };
 	long length = input.fd < 0 ? input.fd : -EAGAIN;
+	char chunk[INPUT_CHUNK_BYTES];
 
 	lines_free(lines);
 	*lines = (struct lines){ 0 };
@@ -105,14 +101,11 @@ static const char *read_lines(const struct outfile *file, struct lines *lines, s
 	lines->frames_end = input.frames_end;
 	if (!length && lines->is_torn && hides_a_frame(input.fd, lines->frames_end))
 		length = -EBADMSG;
-	bool is_as_named = !input.has_begun || file->is_compressed == (input.decoder != NULL);
-
-	input_close(&input);
 	if (length < 0 && length != -ENOENT)
 		return input_error_text(length);
-	return is_as_named           ? NULL
-	       : file->is_compressed ? "it is not compressed"
-				     : "it is compressed";
+	if (input.has_begun && file->is_compressed != (input.decoder != NULL))
+		return file->is_compressed ? "it is not compressed" : "it is compressed";
+	return NULL;
 }
 
 static int refuse(const struct outfile *file, const char *cause)

@@ -188,16 +188,14 @@ static bool list_columns_of(struct table *table, struct columns *columns,
 {
 	size_t n_before = table->n_rows;
 
-	for (size_t i = 0; i < columns->count; i++) {
-		struct column *column = columns->items[i];
-
+	for (EACH_COLUMN(column, columns)) {
 		if (def ? column->def != def : !column_has(column, COLUMN_ADDED))
 			continue;
 		bool is_ready = column_probe(column, columns->catalogue) == AVAILABLE;
-		char *verdict FREED_BY(string_free) =
-			!is_ready           ? alloc_format("no: %s", column->why->cause)
-			: column->inputs[0] ? alloc_format("yes: %s", column->inputs[0]->source)
-					    : alloc_string("yes");
+		char *verdict FREED = !is_ready ? alloc_format("no: %s", column->why->cause)
+				      : column->inputs[0]
+					      ? alloc_format("yes: %s", column->inputs[0]->source)
+					      : alloc_string("yes");
 
 		add_listing(table, column->name, column->key, column_style(column)->symbol,
 			    scope_name(column->scope), verdict);

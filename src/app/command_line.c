@@ -76,13 +76,10 @@ static int scan_next(struct scan *scan)
 	return result;
 }
 
-static int count_further_values(const struct option_row *row)
+static size_t count_further_values(const struct option_row *row)
 {
-	int count = 0;
-
-	for (const char *at = row && row->argument ? row->argument : ""; *at; at++)
-		count += *at == ' ';
-	return count;
+	return row && row->argument ? COUNT_IF(row->argument, strlen(row->argument), *it == ' ')
+				    : 0;
 }
 
 /* The name comes before any other operand, and only the subcommand's own options before it. */
@@ -95,7 +92,7 @@ static bool is_named(const struct subcommand *subcommand, char *const *argv)
 		result = scan_next(&scan);
 		if (scan.word && strcasecmp(scan.word, subcommand->name) == 0)
 			return true;
-		for (int left = count_further_values(scan.row); left && argv[optind]; left--)
+		for (size_t left = count_further_values(scan.row); left && argv[optind]; left--)
 			optind++;
 	}
 	return false;
@@ -169,9 +166,9 @@ static int take_option(const struct scan *scan, bool lacks_value, struct options
 		       struct reason *why)
 {
 	const struct option_row *row = scan->row;
-	const char *value = optarg;
+	const char *value = row->implies ? row->implies : optarg;
 
-	for (int left = count_further_values(row); !lacks_value; left--) {
+	for (size_t left = count_further_values(row); !lacks_value; left--) {
 		const char *wanted = row->take(options, (char *)options + row->field_offset, value);
 
 		if (wanted)

@@ -1,5 +1,4 @@
-/* The calls that write one output to the file system. Any may stall, so most are a queue's tasks.
- */
+/* The calls that write one output to the file system. Any may stall, so most are queued. */
 #include "app/outfile.h"
 #include "app/userfile.h"
 #include "os/root.h"
@@ -11,16 +10,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-static int as_user(struct outfile *file, int (*action)(struct outfile *))
-{
-	int result = user_act_as(file->user);
-
-	if (!result)
-		result = action(file);
-	user_act_as_self(file->user);
-	return result;
-}
 
 static void note(struct outfile *file, int error)
 {
@@ -96,7 +85,7 @@ static int plan_drafts(struct outfile *file)
 	return error;
 }
 
-static int open_path(struct outfile *file)
+int disk_open(struct outfile *file)
 {
 	struct stat status;
 
@@ -109,7 +98,7 @@ static int open_path(struct outfile *file)
 }
 
 /* A file that has just been replaced was locked by whoever did that. */
-static int lock(struct outfile *file)
+int disk_lock(struct outfile *file)
 {
 	if (!userfile_is_regular(file->fd))
 		return 0;
@@ -120,32 +109,18 @@ static int lock(struct outfile *file)
 	return file->delivery == DELIVER_STREAM ? 0 : plan_drafts(file);
 }
 
-int disk_open(struct outfile *file)
-{
-	return as_user(file, open_path);
-}
-
-int disk_lock(struct outfile *file)
-{
-	return as_user(file, lock);
-}
-
-static int clean_up(struct outfile *file)
+void disk_close(struct outfile *file)
 {
 	char target[PATH_MAX];
 
-	discard_draft(file);
-	if (file->was_created && !file->is_used && realpath(file->path, target) &&
-	    userfile_is_at(file->fd, target))
-		unlink(target);
-	file_close(&file->fd);
-	return 0;
-}
-
-void disk_close(struct outfile *file)
-{
-	if (file->path)
-		as_user(file, clean_up);
+	if (file->path && user_act_as(file->user) == 0) {
+		discard_draft(file);
+		if (file->was_created && !file->is_used && realpath(file->path, target) &&
+		    userfile_is_at(file->fd, target))
+			unlink(target);
+		file_close(&file->fd);
+	}
+	user_act_as_self(file->user);
 	free(file->draft.target);
 	free(file->draft.path);
 	text_free(&file->heading);
@@ -209,10 +184,10 @@ static int open_successor(struct outfile *file)
 	struct outfile new = { file->path, -1, .mode = file->mode };
 
 	new.mode &= fstat(file->fd, &old) == 0 ? old.st_mode : 0;
-	int error = open_path(&new);
+	int error = disk_open(&new);
 
 	if (!error)
-		error = lock(&new);
+		error = disk_lock(&new);
 	file_close(error ? &new.fd : &file->fd);
 	if (!error)
 		file->fd = new.fd;
@@ -222,7 +197,7 @@ static int open_successor(struct outfile *file)
 TASK(disk_rotate)
 {
 	if (!file->error && !userfile_is_at(file->fd, file->path))
-		file->rotation_error = as_user(file, open_successor);
+		file->rotation_error = AS_USER(file->user, open_successor(file));
 }
 
 static int copy_back(struct outfile *file)
@@ -238,7 +213,7 @@ TASK(disk_restore)
 	struct stat status;
 
 	if (!file->error && fstat(file->fd, &status) == 0 && !status.st_nlink)
-		note(file, as_user(file, copy_back));
+		note(file, AS_USER(file->user, copy_back(file)));
 }
 
 /* A command, such as `make clean`, may have removed a document since it was claimed. */
@@ -247,8 +222,8 @@ static int begin_draft(struct outfile *file)
 	int error = 0;
 
 	if (!is_atomic(file) && !userfile_is_at(file->fd, file->path)) {
-		error = open_path(file);
-		error = error ? error : lock(file);
+		error = disk_open(file);
+		error = error ? error : disk_lock(file);
 	}
 	return error || !userfile_is_regular(file->fd) ? error : create_draft(file);
 }
@@ -256,7 +231,7 @@ static int begin_draft(struct outfile *file)
 TASK(disk_add_to_draft)
 {
 	if (!file->error && file->draft.fd < 0)
-		note(file, as_user(file, begin_draft));
+		note(file, AS_USER(file->user, begin_draft(file)));
 	if (!file->error)
 		note(file, userfile_write(file->draft.fd >= 0 ? file->draft.fd : file->fd, bytes));
 }
@@ -300,7 +275,7 @@ TASK(disk_commit)
 {
 	disk_add_to_draft(file, bytes);
 	if (file->draft.fd >= 0)
-		note(file, as_user(file, commit));
+		note(file, AS_USER(file->user, commit(file)));
 }
 
 TASK(disk_replace)

@@ -81,14 +81,13 @@ void format_check_path(const struct format *format, const char *path)
 
 	if (!path || !format->extension || has_extension(path, format->extension))
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(packed); i++)
-		if (has_extension(path, packed[i]))
-			say("warning: '%s' will hold the format %s, not compressed; to compress, "
-			    "add .zst to the extension, as in run.csv.zst",
-			    path, format->name);
-	for (size_t i = 0; i < ARRAY_SIZE(others); i++)
-		if (has_extension(path, others[i]))
+	if (FIND_ROW(packed, has_extension(path, *it)))
+		say("warning: '%s' will hold the format %s, not compressed; to compress, add .zst "
+		    "to the extension, as in run.csv.zst",
+		    path, format->name);
+	for (EACH(other, others, ARRAY_SIZE(others)))
+		if (has_extension(path, *other))
 			say("warning: '%s' will hold the format %s, not %s; --help lists the "
 			    "formats",
-			    path, format->name, others[i]);
+			    path, format->name, *other);
 }

@@ -100,11 +100,10 @@ static void start_command(struct live *live)
 	launch.mark_fd = live->marks.child_fd >= 0 ? &live->marks.child_fd : NULL;
 	launch.mark_fifo = live->marks.fifo;
 	live->start_error = loop_start_child(live->producer.loop, &launch);
+	live->producer.is_over = live->start_error;
 	file_close(&live->marks.child_fd);
-	if (!live->start_error)
-		return;
-	say("cannot run '%s': %s", launch.argv[0], strerror(-live->start_error));
-	live->producer.is_over = true;
+	if (live->start_error)
+		say("cannot run '%s': %s", launch.argv[0], strerror(-live->start_error));
 }
 
 /*
@@ -276,8 +275,7 @@ static const struct interval *on_deadline(struct live *live, int64_t deadline_ns
 	} else if (deadline_ns == live->save_ns) {
 		return take(live, TO_SAVE);
 	} else if (deadline_ns == live->step_ns) {
-		/* None is taken just before the tick or the end, nor while a row waits for a mark.
-		 */
+		/* Not just before the tick or the end, nor while a row waits for a mark. */
 		if (MIN(live->tick_ns, live->end_ns) - live->step_ns > SLIVER_STEP_NS &&
 		    live->held_until_ns == NO_DEADLINE)
 			hold_back(live, take(live, AT_OTHER_TIME));
@@ -348,12 +346,10 @@ static const struct interval *next(struct producer *producer)
 	}
 	live->has_ticked = false;
 	while (!producer->is_over && !interval) {
-		interval = take_at_mark(live);
-		if (!interval && live->is_ending)
-			producer->is_over = true;
-		if (!interval)
-			interval =
-				live->is_ending ? take(live, AT_OTHER_TIME) : wait_and_take(live);
+		if ((interval = take_at_mark(live)))
+			break;
+		producer->is_over = live->is_ending;
+		interval = live->is_ending ? take(live, AT_OTHER_TIME) : wait_and_take(live);
 	}
 	return interval;
 }
@@ -404,7 +400,6 @@ static int finish(struct producer *producer, struct totals *totals)
 
 void live_init(struct live *live, struct session *session)
 {
-
 	const struct options *options = session->options;
 	bool is_open_ended =
 		options->period_ns || options->duration_ns || options->command || options->marks;

@@ -75,11 +75,8 @@ int marks_open(struct marks *marks, struct session *session, bool reads_lines)
 	if (!options->command || !options->marks)
 		return STATUS_OK;
 	/* Only a pipe's owner may open it again as /dev/fd/N. */
-	int error = user_act_as(marks->user);
+	int error = AS_USER(marks->user, open_pipe(marks));
 
-	if (!error)
-		error = open_pipe(marks);
-	user_act_as_self(marks->user);
 	return error ? say_failure("cannot make a pipe for --marks: %s", strerror(-error))
 		     : STATUS_OK;
 }

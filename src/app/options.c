@@ -70,7 +70,7 @@ OPTION_TAKER(take_interval)
 static OPTION_TAKER(take_by)
 {
 	struct options *shared = options;
-	char *word FREED_BY(string_free) = alloc_string(value);
+	char *word FREED = alloc_string(value);
 
 	shared->by_host = strcasecmp(parse_trim(word), "host") == 0;
 	shared->by = shared->by_host ? BY_SYSTEM : grouping_by_name(parse_trim(word));
@@ -79,15 +79,10 @@ static OPTION_TAKER(take_by)
 	return NULL;
 }
 
-static OPTION_TAKER(take_summary)
-{
-	return take_by(options, field, "system");
-}
-
 OPTION_TAKER(take_who)
 {
 	struct options *shared = options;
-	char *word FREED_BY(string_free) = alloc_string(value);
+	char *word FREED = alloc_string(value);
 	const char *const *found = FIND_ROW(usage_by_names, !strcasecmp(*it, parse_trim(word)));
 
 	shared->asks_who = true;
@@ -117,7 +112,7 @@ OPTION_TAKER(take_idle_watts)
 static OPTION_TAKER(take_format)
 {
 	struct options *shared = options;
-	char *word FREED_BY(string_free) = alloc_string(value);
+	char *word FREED = alloc_string(value);
 
 	shared->format = format_by_name(shared->formats, parse_trim(word));
 	return shared->format ? NULL : "one of the formats that --help lists";
@@ -126,19 +121,6 @@ static OPTION_TAKER(take_format)
 OPTION_TAKER(take_csv)
 {
 	return take_format(options, field, "csv");
-}
-
-static OPTION_TAKER(take_json)
-{
-	return take_format(options, field, "json");
-}
-
-static OPTION_TAKER(take_help_all)
-{
-	struct options *shared = options;
-
-	shared->help = shared->help_all = true;
-	return NULL;
 }
 
 static OPTION_TAKER(take_marks)
@@ -211,8 +193,8 @@ static OPTION_TAKER(take_sort)
 
 const struct option_row row_options[] = {
 	{ "by", 0, "LEVEL", take_by, 0, "one row for each cpu, core, l3, type, node, die, package, system, device or a job's host" },
-	{ "summary", 'S', NULL, take_summary, 0, "short for --by system" },
-	{ "Summary", 0, NULL, take_summary },
+	{ "summary", 'S', NULL, take_by, 0, "short for --by system", .implies = "system" },
+	{ "Summary", 0, NULL, take_by, .implies = "system" },
 	{ "sort", 0, "COLUMN", take_sort, AT(column_request),
 	  "order the rows by that column, highest first",
 	  .is_rare = true },
@@ -256,7 +238,7 @@ const struct option_row add_option[] = {
 
 const struct option_row output_options[] = {
 	{ "format", 'f', "FORMAT", take_format, 0, "the format of standard output" },
-	{ "json", 0, NULL, take_json, 0, "short for --format json" },
+	{ "json", 0, NULL, take_format, 0, "short for --format json", .implies = "json" },
 	{ "out", 'o', "FILE", take_another, AT(out_paths),
 	  "write to FILE in its extension's format; repeatable" },
 	{ 0 }
@@ -323,7 +305,7 @@ const struct option_row machine_options[] = {
 const struct option_row common_options[] = {
 	{ "quiet", 'q', NULL, take_flag, AT(quiet), "no banner or notices" },
 	{ "help", 'h', NULL, take_flag, AT(help), "show this help" },
-	{ "help-all", 0, NULL, take_help_all, 0, "show every option, format and category of columns",
+	{ "help-all", 0, NULL, take_flag, AT(help_all), "show every option, format and category of columns",
 	  .is_exact = true },
 	{ "version", 'V', NULL, take_flag, AT(version), "show the version" },
 	{ 0 }

@@ -55,13 +55,12 @@ static int claim(struct outfiles *files, size_t index)
 
 	file->user = files->user;
 	file->mode = files->are_private ? S_IRUSR | S_IWUSR : DEFFILEMODE;
-	int error = file->path ? disk_open(file) : 0;
+	int error = file->path ? AS_USER(file->user, disk_open(file)) : 0;
 
 	file->is_regular = file->path && userfile_is_regular(file->fd);
-	for (size_t other = 0; other < index && file->is_regular; other++)
-		if (userfile_same(file->fd, files->items[other]->fd))
-			return say_bad_usage("-o names the file '%s' twice", file->path);
-	if (error || (file->path && (error = disk_lock(file))))
+	if (file->is_regular && FIND(files->items, index, userfile_same(file->fd, (*it)->fd)))
+		return say_bad_usage("-o names the file '%s' twice", file->path);
+	if (error || (file->path && (error = AS_USER(file->user, disk_lock(file)))))
 		return say_failure("cannot write to '%s': %s", file->path, error_text(error));
 	file->was_empty = !file->is_regular || lseek(file->fd, 0, SEEK_END) == 0;
 	file->has_reader = userfile_has_reader(file->fd);
@@ -90,15 +89,13 @@ static void claim_messages(struct outfiles *files)
 
 void outfiles_detach(struct outfiles *files, bool all)
 {
-	claim_messages(files);
-	for (size_t i = 0; i < files->count; i++) {
-		struct outfile *file = files->items[i];
-		struct statfs system;
+	struct statfs system;
 
-		if (userfile_is_regular(file->fd) &&
-		    (all || fstatfs(file->fd, &system) < 0 || system.f_type != TMPFS_MAGIC))
-			find_queue(files, file);
-	}
+	claim_messages(files);
+	for (EACH(file, files->items, files->count))
+		if (userfile_is_regular((*file)->fd) &&
+		    (all || fstatfs((*file)->fd, &system) < 0 || system.f_type != TMPFS_MAGIC))
+			find_queue(files, *file);
 }
 
 static void call(struct outfile *file, queue_task *task, const struct text *bytes)
@@ -238,10 +235,8 @@ void outfiles_close(struct outfiles *files)
 	for (size_t i = 0; i < files->count; i++) {
 		struct outfile *file = files->items[i];
 
-		for (size_t later = i + 1; later < files->count; later++)
-			if (files->items[later]->queue == file->queue)
-				files->items[later]->queue = NULL;
-		queue_close(file->queue);
+		if (!FIND(&files->items[i + 1], files->count - i - 1, (*it)->queue == file->queue))
+			queue_close(file->queue);
 		disk_close(file);
 		free(file);
 	}

@@ -43,10 +43,6 @@ struct outputs {
 	struct limit_check limit_check;
 };
 
-#define FOR_EACH_OUTPUT(output, outputs)               \
-	for (struct output *output = (outputs)->items; \
-	     output && output < (outputs)->items + (outputs)->count; output++)
-
 /* Others give totals, and so take all of a run, whatever -n and --totals say. */
 static bool shows_rows(const struct output *output)
 {
@@ -60,17 +56,12 @@ static void send_part(const struct output_config *config, struct text *text)
 	outfile_write(&output->outputs->files, output->file, text);
 }
 
-static int count_cpus(const struct output *output)
-{
-	return output->config.run->machine->topology.count[SCOPE_CPU];
-}
-
 static void make_heading(struct outputs *outputs, struct output *output)
 {
 	if (output->format->begin &&
 	    (!output->config.totals_only || output->format->kind == FORMAT_LOG))
 		output->format->begin(output->state, &outputs->text);
-	output->n_cpus_in_heading = count_cpus(output);
+	output->n_cpus_in_heading = output->config.run->machine->topology.count[SCOPE_CPU];
 	outfile_set_heading(&outputs->files, output->file, &outputs->text);
 }
 
@@ -78,7 +69,7 @@ static void rotate(void *context)
 {
 	struct outputs *outputs = context;
 
-	FOR_EACH_OUTPUT(output, outputs) {
+	for (EACH(output, outputs->items, outputs->count)) {
 		if (output->has_started && outfile_is_log(output->file)) {
 			outfile_flush(&outputs->files, output->file);
 			outfile_tend(&outputs->files, output->file, disk_rotate);
@@ -119,7 +110,7 @@ static void start_other_files(void *context)
 {
 	struct outputs *outputs = context;
 
-	FOR_EACH_OUTPUT(output, outputs)
+	for (EACH(output, outputs->items, outputs->count))
 		if (!output->has_started)
 			start_file(outputs, output);
 }
@@ -134,12 +125,12 @@ static int open_all(struct consumer *consumer)
 	outputs->files.are_private = outputs->producer->is_secret;
 	int status = outfiles_claim(&outputs->files);
 
-	FOR_EACH_OUTPUT(output, outputs)
+	for (EACH(output, outputs->items, outputs->count))
 		if (status == STATUS_OK && output->file->continues && output->file->is_regular)
 			status = append_find_start(output->file, &output->config, &output->news);
 	if (status != STATUS_OK)
 		return status;
-	FOR_EACH_OUTPUT(output, outputs) {
+	for (EACH(output, outputs->items, outputs->count)) {
 		output->config.terminal = terminal_of(output->file->fd);
 		output->state = alloc_zeroed(output->format->state_size, 1);
 		if (output->format->open)
@@ -176,7 +167,7 @@ static void write_sample(struct outputs *outputs, struct output *output,
 	if (outfile_is_log(output->file) &&
 	    (atomic_exchange(&output->file->began_anew, false) ||
 	     (output->format->kind == FORMAT_RECORDING && so_far->n_intervals == 1) ||
-	     output->n_cpus_in_heading != count_cpus(output)))
+	     output->n_cpus_in_heading != output->config.run->machine->topology.count[SCOPE_CPU]))
 		make_heading(outputs, output);
 }
 
@@ -205,30 +196,28 @@ static void release(struct outputs *outputs, struct output *output, const struct
 static void offer(struct outputs *outputs, struct output *output, const struct interval *interval,
 		  const struct totals *so_far)
 {
-	bool is_unwanted = shows_rows(output) &&
-			   (outputs->producer->has_given_enough || output->config.totals_only);
+	enum format_kind kind = output->format->kind;
+	bool is_wanted = !shows_rows(output) ||
+			 !(outputs->producer->has_given_enough || output->config.totals_only);
 	bool is_behind = queue_size(output->file->queue) >
 			 (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
+	bool is_interim =
+		shows_rows(output) && (interval->is_interim || output->held.interval.is_interim);
 
-	if (!is_unwanted && shows_rows(output) &&
-	    (interval->is_interim || output->held.interval.is_interim)) {
+	if (is_wanted &&
+	    (is_interim || (is_behind && (kind == FORMAT_LOG || kind == FORMAT_RECORDING)))) {
 		hold(output, interval);
 		if (!interval->is_interim && !is_behind)
 			release(outputs, output, so_far);
-	} else if (!is_unwanted && !is_behind) {
+	} else if (is_wanted && !is_behind) {
 		release(outputs, output, so_far);
 		write_sample(outputs, output, interval, so_far);
-	} else if (!is_unwanted && (output->format->kind == FORMAT_LOG ||
-				    output->format->kind == FORMAT_RECORDING)) {
-		hold(output, interval);
-	} else if (output->format->kind != FORMAT_LOG) {
+	} else if (kind != FORMAT_LOG) {
 		/* It may gather something for its totals. */
 		output->format->sample(output->state, interval, so_far, &outputs->text);
-		output->n_dropped += !is_unwanted && outputs->text.length &&
+		output->n_dropped += is_wanted && outputs->text.length &&
 				     output->file->delivery != DELIVER_REPLACE;
 		text_clear(&outputs->text);
-	} else {
-		output->n_dropped += !is_unwanted;
 	}
 }
 
@@ -242,7 +231,7 @@ static void sample(struct consumer *consumer, const struct interval *interval,
 {
 	struct outputs *outputs = (struct outputs *)consumer;
 
-	FOR_EACH_OUTPUT(output, outputs)
+	for (EACH(output, outputs->items, outputs->count))
 		if (output->format->sample && takes_more(output))
 			offer(outputs, output, interval, so_far);
 	limit_check_sample(&outputs->limit_check, interval, outputs->producer->run_info.notices);
@@ -275,13 +264,13 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	struct outputs *outputs = (struct outputs *)consumer;
 
 	outputs->producer->loop->rotate.call = NULL;
-	FOR_EACH_OUTPUT(output, outputs) {
+	for (EACH(output, outputs->items, outputs->count)) {
 		if (totals->n_intervals && takes_more(output))
 			finish(outputs, output, totals);
 		else if (!totals->n_intervals && output->file->was_empty)
 			outfile_tend(&outputs->files, output->file, disk_cancel);
 	}
-	FOR_EACH_OUTPUT(output, outputs) {
+	for (EACH(output, outputs->items, outputs->count)) {
 		if (output->n_merged)
 			outfiles_say(&outputs->files,
 				     "%s was read too slowly, so %zu samples were merged into "
@@ -308,9 +297,9 @@ static void plan_answer(struct output_config *config)
 						columns_built_in(run->columns, "total_w"));
 	struct selection shown FREED_BY(selection_free) = { 0 };
 
-	for (size_t i = 0; i < config->selection.count; i++) {
-		selection_add(&shown, config->selection.items[i]);
-		selection_add(&shown, config->selection.items[i]->paired);
+	for (EACH_COLUMN(column, &config->selection)) {
+		selection_add(&shown, column);
+		selection_add(&shown, column->paired);
 	}
 	if (has_factors || config->format->kind == FORMAT_TEXT || config->format->medium)
 		config->energies =
@@ -447,7 +436,7 @@ int outputs_run(struct producer *producer, struct consumer *first)
 
 	if (status == STATUS_OK)
 		status = run_intervals(producer, first ? consumers : consumers + 1);
-	FOR_EACH_OUTPUT(output, outputs) {
+	for (EACH(output, outputs->items, outputs->count)) {
 		if (output->state && output->format->close)
 			output->format->close(output->state);
 		free(output->state);

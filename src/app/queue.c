@@ -99,24 +99,21 @@ static void *run(void *context)
 	return NULL;
 }
 
-static bool start_thread(struct queue *queue)
-{
-	sigset_t all, callers;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	queue->has_thread = pthread_create(&queue->thread, NULL, run, queue) == 0;
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
-	return queue->has_thread;
-}
-
 /* Under a limit on processes there may be no thread, and then the caller has to wait after all. */
 void queue_call(struct queue *queue, queue_task *task, struct outfile *file,
 		const struct text *bytes)
 {
 	struct call call = { task, file, bytes->length };
 
-	if (!queue->has_thread && !start_thread(queue)) {
+	if (!queue->has_thread) {
+		sigset_t all, callers;
+
+		sigfillset(&all);
+		pthread_sigmask(SIG_SETMASK, &all, &callers);
+		queue->has_thread = pthread_create(&queue->thread, NULL, run, queue) == 0;
+		pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	}
+	if (!queue->has_thread) {
 		perform(queue, call, bytes->bytes);
 		return;
 	}

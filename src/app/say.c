@@ -30,8 +30,7 @@ int say_text(int fd, const struct text *text)
 static void add_line(struct text *out, const char *words)
 {
 	struct terminal terminal = terminal_of(STDERR_FILENO);
-	char *line FREED_BY(string_free) =
-		alloc_format("%s: %s", program_invocation_short_name, words);
+	char *line FREED = alloc_format("%s: %s", program_invocation_short_name, words);
 	struct text wrapped FREED_BY(text_free) = { 0 };
 
 	if (terminal.colour)

@@ -26,9 +26,9 @@ void options_free(struct options *options, const struct subcommand *subcommand)
 		if (row->take == take_list || row->take == take_another ||
 		    row->take == take_another_or_empty)
 			names_free((void *)((char *)options + row->field_offset));
-	for (size_t i = 0; i < options->n_labels; i++) {
-		free(options->labels[i].key);
-		free(options->labels[i].value);
+	for (EACH(label, options->labels, options->n_labels)) {
+		free(label->key);
+		free(label->value);
 	}
 	free(options->labels);
 	names_free(&options->operands);
@@ -122,9 +122,10 @@ int subcommand_run(const struct subcommand *const *all, char *const *argv)
 		program_invocation_short_name = (char *)subcommand->stands_in_for;
 	if (status != STATUS_OK)
 		say("%s", why.cause);
-	else if (subcommand->stands_in_for || !(options->help || options->version))
+	else if (subcommand->stands_in_for ||
+		 !(options->help || options->help_all || options->version))
 		status = subcommand->main(options);
-	else if (options->help)
+	else if (options->help || options->help_all)
 		add_help(&out, subcommand, all, options->help_all);
 	else
 		text_add(&out, "pwrstat " PWRSTAT_VERSION "\n");

@@ -26,7 +26,6 @@ static OPTION_TAKER(take_output)
 {
 	const char *earlier = *(const char **)field;
 
-	value = value ? value : "inherit";
 	return earlier && strcmp(earlier, value) != 0
 		       ? "one place for the output of all commands: " HYPERFINE_MATCHED
 		       : take_text(options, field, value);
@@ -61,7 +60,7 @@ static bool is_program(const char *word)
 
 	names_split(&folders, getenv("PATH") ? getenv("PATH") : "", ":");
 	for (EACH(folder, folders.items, folders.count)) {
-		char *path FREED_BY(string_free) = alloc_format("%s/%s", *folder, word);
+		char *path FREED = alloc_format("%s/%s", *folder, word);
 
 		if (access(path, X_OK) == 0)
 			return true;
@@ -171,7 +170,8 @@ static const struct option_row own_options[] = {
 	{ "shell", 'S', "SHELL", take_text, AT(shell), "run the commands with this in place of sh" },
 	{ "no-shell", 'N', NULL, take_flag, AT(no_shell), "run the commands without sh" },
 	{ "ignore-failure", 'i', NULL, take_flag, AT(ignore_failure), "go on when a command fails" },
-	{ "show-output", 0, NULL, take_output, AT(output), "show what the commands print" },
+	{ "show-output", 0, NULL, take_output, AT(output), "show what the commands print",
+	  .implies = "inherit" },
 	{ "output", 0, "FILE", take_output, AT(output),
 	  "where their output goes: null, pipe, inherit or a file" },
 	{ "input", 0, "FILE", take_text, AT(input), "what they read: null or a file" },

@@ -119,14 +119,11 @@ static void add_energies(struct names *keys, struct columns *columns)
 	/* With GPUs or a meter the whole machine comes first, and so decides the comparison. */
 	if (has_total && has_devices)
 		names_add(keys, total->key);
-	for (size_t i = 0; i < columns->count; i++) {
-		struct column *column = columns->items[i];
-
+	for (EACH_COLUMN(column, columns))
 		if (column_is_energy(column) && has_mean(column) &&
 		    (has_devices || column->paired->def->appears == EVERYWHERE) &&
 		    column_probe(column, columns->catalogue) == AVAILABLE)
 			names_add(keys, column->key);
-	}
 	if (!keys->count && column_probe(battery, columns->catalogue) == AVAILABLE)
 		names_add(keys, battery->key);
 	if (!keys->count && has_total)
@@ -165,8 +162,7 @@ static int add_figures(struct benchmark *benchmark, struct selection *measured)
 	struct selection chosen FREED_BY(selection_free) =
 		choose(session, &benchmark->options->trial);
 
-	for (size_t i = 0; i < chosen.count; i++) {
-		struct column *column = chosen.items[i];
+	for (EACH_COLUMN(column, &chosen)) {
 		struct figure figure = figure_of(column->def, column->name, column->key);
 		bool is_named = column_request_names(request, &session->meter.columns, column);
 		bool is_battery = strcmp(column->key, "battery_w") == 0;

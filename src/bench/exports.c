@@ -5,11 +5,6 @@
 #include "bench/benchmark.h"
 #include "text/markup.h"
 
-static const struct benchmark *benchmark_of(const void *report)
-{
-	return ((const struct trial_report *)report)->source;
-}
-
 static json_t *describe_figure(const struct result *result, const char *list_key)
 {
 	const struct spread *spread = &result->spread;
@@ -50,7 +45,7 @@ static json_t *describe_variant(const struct benchmark *benchmark, size_t varian
 
 static void write_json(struct text *out, const void *subject)
 {
-	const struct benchmark *benchmark = benchmark_of(subject);
+	const struct benchmark *benchmark = ((const struct trial_report *)subject)->source;
 	json_t *results = json_array();
 
 	for (size_t i = 0; i < benchmark->variants.count; i++)
@@ -77,18 +72,12 @@ void bench_add_parameter(struct records *rows, const struct trial *trial, size_t
 static void add_parameters(struct records *rows, const struct trial *trial, size_t variant)
 {
 	const struct names *names = &trial->parameters;
-	const char *last = "";
+	size_t *order FREED = ALLOC(size_t, names->count);
 
-	for (size_t left = names->count; left; left--) {
-		size_t next = SIZE_MAX;
-
-		for (size_t i = 0; i < names->count; i++)
-			if (strcmp(names->items[i], last) > 0 &&
-			    (next == SIZE_MAX || strcmp(names->items[i], names->items[next]) < 0))
-				next = i;
-		bench_add_parameter(rows, trial, variant, next);
-		last = names->items[next];
-	}
+	for (size_t i = 0; i < names->count; i++)
+		order[COUNT_IF(names->items, names->count, strcmp(*it, names->items[i]) < 0)] = i;
+	for (EACH(parameter, order, names->count))
+		bench_add_parameter(rows, trial, variant, *parameter);
 }
 
 static void add_number(struct records *rows, const char *key, const char *ending, double value)
@@ -102,7 +91,7 @@ static void write_csv(struct text *out, const void *subject)
 {
 	static const char *const keys[] = { "mean",   "stddev", "median", "user",
 					    "system", "min",    "max" };
-	const struct benchmark *benchmark = benchmark_of(subject);
+	const struct benchmark *benchmark = ((const struct trial_report *)subject)->source;
 	const struct trial *trial = &benchmark->trial;
 	struct records rows = { 0 };
 
@@ -157,16 +146,6 @@ static const struct table_syntax {
 	// clang-format on
 };
 
-static void add_command(struct text *out, const struct table_syntax *syntax, const char *name)
-{
-	struct text line FREED_BY(text_free) = { 0 };
-
-	text_add_format(out, "%s%s", syntax->row_start, syntax->code);
-	for (const char *at = text_add_one_line(&line, name); *at; at++)
-		text_add(out, *at == '|' ? syntax->bar : *at == '`' ? "'" : (char[]){ *at, '\0' });
-	text_add(out, syntax->code);
-}
-
 static void add_cell(struct text *out, const struct table_syntax *syntax, double mean,
 		     double stddev, int decimals)
 {
@@ -194,9 +173,15 @@ static void add_row(struct text *out, const struct table_syntax *syntax,
 {
 	const struct trial *trial = &benchmark->trial;
 	const struct spread *time = &trial_result(trial, variant, TIME_FIGURE)->spread;
+	struct text name FREED_BY(text_free) = { 0 };
 	int decimals = per_s > 1 ? 1 : 3;
 
-	add_command(out, syntax, benchmark->variants.items[variant].full_name);
+	text_add_format(out, "%s%s", syntax->row_start, syntax->code);
+	for (const char *at =
+		     text_add_one_line(&name, benchmark->variants.items[variant].full_name);
+	     *at; at++)
+		text_add(out, *at == '|' ? syntax->bar : *at == '`' ? "'" : (char[]){ *at, '\0' });
+	text_add(out, syntax->code);
 	add_cell(out, syntax, time->mean * per_s, time->stddev * per_s, decimals);
 	add_cell(out, syntax, time->min * per_s, NAN, decimals);
 	add_cell(out, syntax, time->max * per_s, NAN, decimals);
@@ -210,9 +195,10 @@ static void add_row(struct text *out, const struct table_syntax *syntax,
 	text_add(out, syntax->row_end);
 }
 
-static void add_table(struct text *out, const struct benchmark *benchmark,
+static void add_table(struct text *out, const struct trial_report *report,
 		      const struct table_syntax *syntax)
 {
+	const struct benchmark *benchmark = report->source;
 	const struct trial *trial = &benchmark->trial;
 	bool has_energy = trial->energy != NO_FIGURE;
 	double per_s = benchmark->options->units_per_s;
@@ -236,17 +222,17 @@ static void add_table(struct text *out, const struct benchmark *benchmark,
 
 static void write_markdown(struct text *out, const void *subject)
 {
-	add_table(out, benchmark_of(subject), &syntaxes[EXPORT_MARKDOWN]);
+	add_table(out, subject, &syntaxes[EXPORT_MARKDOWN]);
 }
 
 static void write_asciidoc(struct text *out, const void *subject)
 {
-	add_table(out, benchmark_of(subject), &syntaxes[EXPORT_ASCIIDOC]);
+	add_table(out, subject, &syntaxes[EXPORT_ASCIIDOC]);
 }
 
 static void write_org(struct text *out, const void *subject)
 {
-	add_table(out, benchmark_of(subject), &syntaxes[EXPORT_ORG]);
+	add_table(out, subject, &syntaxes[EXPORT_ORG]);
 }
 
 const struct format export_formats[N_EXPORTS] = {

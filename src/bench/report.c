@@ -219,19 +219,6 @@ static void write_runs(struct json_writer *json, const struct trial_report *repo
 	json_write_records(json, "runs", &rows);
 }
 
-static json_t *describe_baseline(const struct benchmark *benchmark)
-{
-	if (!benchmark->idle.seconds)
-		return json_null();
-	json_t *object = json_pack("{s:f}", "elapsed_s", benchmark->idle.seconds);
-
-	for (size_t i = 0; i < benchmark->n_measures; i++)
-		if (benchmark->measures[i].origin == FROM_IDLE_POWER)
-			json_object_set_new(object, benchmark->measures[i].column->key,
-					    document_number(benchmark->measures[i].idle_w.mean));
-	return object;
-}
-
 json_t *bench_describe_extent(const struct benchmark *benchmark)
 {
 	return json_pack("{ss sb}", "covers",
@@ -244,14 +231,21 @@ static void write_json(struct text *out, const void *subject)
 	const struct trial_report *report = subject;
 	const struct benchmark *benchmark = report->source;
 	struct provenance place = session_provenance(&benchmark->session);
+	json_t *idle = benchmark->idle.seconds
+			       ? json_pack("{sf}", "elapsed_s", benchmark->idle.seconds)
+			       : NULL;
 	struct json_writer json = { out };
 
 	trial_report_open_json(&json, report);
 	json_write(&json, "host", document_string(*place.host ? place.host : NULL));
-	json_write_members(&json, json_pack("{sb sI sI so}", "complete", is_complete(benchmark),
-					    "seed", (json_int_t)benchmark->seed, "warmup",
-					    (json_int_t)benchmark->options->warmup, "baseline",
-					    describe_baseline(benchmark)));
+	for (EACH(measure, benchmark->measures, benchmark->n_measures))
+		if (measure->origin == FROM_IDLE_POWER)
+			json_object_set_new(idle, measure->column->key,
+					    document_number(measure->idle_w.mean));
+	json_write_members(&json,
+			   json_pack("{sb sI sI so?}", "complete", is_complete(benchmark), "seed",
+				     (json_int_t)benchmark->seed, "warmup",
+				     (json_int_t)benchmark->options->warmup, "baseline", idle));
 	json_write_members(&json, bench_describe_extent(benchmark));
 	trial_write_json(&json, report, &benchmark->trial);
 	json_write(&json, "info", json_incref(benchmark->info));
@@ -267,7 +261,7 @@ static void add_head(struct doc *doc, const void *source)
 {
 	const struct benchmark *benchmark = source;
 	const struct names *commands = &benchmark->options->trial.shared.operands;
-	char *first FREED_BY(string_free) = secrets_mask_line(commands->items[0]);
+	char *first FREED = secrets_mask_line(commands->items[0]);
 	struct text *line = &doc->words;
 	size_t n_idle = 0;
 
@@ -281,11 +275,10 @@ static void add_head(struct doc *doc, const void *source)
 	if (benchmark->options->warmup)
 		text_add_format(line, ", after %" PRIu64 " to warm up",
 				benchmark->options->warmup * benchmark->variants.count);
-	for (size_t i = 0; i < benchmark->n_measures; i++)
-		if (benchmark->measures[i].idle_w.count)
+	for (EACH(measure, benchmark->measures, benchmark->n_measures))
+		if (measure->idle_w.count)
 			text_add_format(line, n_idle++ ? ", %s %.2f" : ". Idle: %s %.2f",
-					benchmark->measures[i].column->name,
-					benchmark->measures[i].idle_w.mean);
+					measure->column->name, measure->idle_w.mean);
 	doc_say(doc, DOC_FACT, ".");
 }
 

@@ -1,6 +1,5 @@
 /* Runs a benchmark's commands in rounds: each once, and in a new order each time. */
 #include "app/say.h"
-#include "base/parse.h"
 #include "base/units.h"
 #include "bench/benchmark.h"
 #include "os/clock.h"
@@ -22,7 +21,7 @@ enum { IDLE_SLICES = 10 };
 #define DEFAULT_MAX_TIME_NS (600 * NS_PER_S)
 #define TIME_FOR_EACH_NS (3 * NS_PER_S)
 
-enum { QUOTED_LINES = 10, QUOTED_LINE_BYTES = 200 };
+enum { QUOTED_LINES = 10, QUOTED_LINE_BYTES = 199 };
 enum { CHUNK_BYTES = 64 << 10, KEPT_BYTES = 1 << 20 };
 
 struct rounds {
@@ -69,29 +68,25 @@ uint64_t schedule_default_rounds(int64_t round_ns, size_t n_commands, uint64_t l
 	return MAX((uint64_t)MIN(rounds, MOST_DEFAULT_ROUNDS), least);
 }
 
-/* NAN if there is nothing that more runs would narrow. */
-static double precision_of(const struct trial *trial, size_t candidate, size_t figure)
-{
-	const struct result *result = trial_result(trial, candidate, figure);
-	const struct comparison *comparison = &result->comparison;
-
-	if (!(result->spread.mean > 0) || (candidate && !(comparison->ratio > 0)))
-		return NAN;
-	double share = candidate ? (comparison->high - comparison->low) / 2 / comparison->ratio
-				 : estimate_margin(result->estimate, RISK) / result->spread.mean;
-
-	return isnan(share) ? INFINITY : share;
-}
-
 double schedule_precision(const struct trial *trial)
 {
 	double widest = 0;
 
 	for (size_t candidate = trial->n_candidates > 1; candidate < trial->n_candidates;
-	     candidate++)
-		for (size_t figure = 0; figure < trial->n_figures; figure++)
-			if (trial_is_main(trial, figure))
-				widest = fmax(widest, precision_of(trial, candidate, figure));
+	     candidate++) {
+		for (size_t figure = 0; figure < trial->n_figures; figure++) {
+			const struct result *own = trial_result(trial, candidate, figure);
+			const struct comparison *seen = &own->comparison;
+			double share =
+				candidate ? (seen->high - seen->low) / 2 / seen->ratio
+					  : estimate_margin(own->estimate, RISK) / own->spread.mean;
+
+			/* Without a mean and a ratio above 0, more runs would narrow nothing. */
+			if (trial_is_main(trial, figure) && own->spread.mean > 0 &&
+			    (!candidate || seen->ratio > 0))
+				widest = fmax(widest, isnan(share) ? INFINITY : share);
+		}
+	}
 	return widest;
 }
 
@@ -159,13 +154,10 @@ static int open_stream(struct rounds *rounds, const char *path, bool is_input)
 
 	if (!path || is_word(path, "null") || rounds->status)
 		return -1;
-	int fd = user_act_as(user);
+	int fd = AS_USER(user, is_input ? userfile_open_input(path)
+					: userfile_open(path, O_WRONLY | O_TRUNC | O_APPEND,
+							DEFFILEMODE, &(bool){ 0 }));
 
-	if (!fd)
-		fd = is_input ? userfile_open_input(path)
-			      : userfile_open(path, O_WRONLY | O_TRUNC | O_APPEND, DEFFILEMODE,
-					      &(bool){ 0 });
-	user_act_as_self(user);
 	if (fd < 0)
 		rounds->status = say_failure("cannot open '%s': %s", path, strerror(-fd));
 	return MAX(fd, -1);
@@ -240,7 +232,7 @@ static void measure_idle(struct rounds *rounds)
 {
 	struct benchmark *benchmark = rounds->benchmark;
 	struct measure *measures = benchmark->measures;
-	double *watts = ALLOC(double, IDLE_SLICES * benchmark->n_measures);
+	double *watts FREED = ALLOC(double, IDLE_SLICES * benchmark->n_measures);
 	size_t n_slices = 0;
 
 	draw(rounds, &(struct progress){ .activity = "Measuring idle power" });
@@ -262,7 +254,6 @@ static void measure_idle(struct rounds *rounds)
 		benchmark->trial.figures[i].idle_error_w =
 			sqrt(estimate_of(&measures[i].idle_w, 0).variance);
 	}
-	free(watts);
 }
 
 /* The option is that of a hook, or NULL. */
@@ -320,26 +311,12 @@ static void change_turn(struct rounds *rounds, const struct variant *next)
 		run_hook(rounds, next, SETUP);
 }
 
-static void quote_end(const char *output)
-{
-	struct names lines FREED_BY(names_free) = { 0 };
-	char clean[QUOTED_LINE_BYTES];
-
-	names_split(&lines, output, "\r\n");
-	for (size_t i = lines.count - MIN(lines.count, QUOTED_LINES); i < lines.count; i++) {
-		size_t length = strlen(lines.items[i]);
-		size_t skipped = length - MIN(length, sizeof(clean) - 1);
-
-		parse_one_line(clean, sizeof(clean), lines.items[i] + skipped, length - skipped);
-		say("| %s%s", skipped ? "..." : "", clean);
-	}
-}
-
 /* A run whose failure is ignored may lack the number. */
 static double find_work(struct rounds *rounds, const struct invocation *call, int status)
 {
 	const char *output = text_string(&rounds->output);
 	const struct bench_options *options = rounds->options;
+	struct names lines FREED_BY(names_free) = { 0 };
 	struct reason why;
 	double number;
 
@@ -352,7 +329,12 @@ static double find_work(struct rounds *rounds, const struct invocation *call, in
 		say_failure("%s '%.64s' %s; the output of '%.200s' %s",
 			    options->work ? "--work" : "--rate", rounds->benchmark->work.text,
 			    why.cause, call->line, *output ? "ends:" : "is empty");
-	quote_end(output);
+	names_split(&lines, output, "\r\n");
+	for (size_t i = lines.count - MIN(lines.count, QUOTED_LINES); i < lines.count; i++) {
+		size_t skipped = MAX(strlen(lines.items[i]), QUOTED_LINE_BYTES) - QUOTED_LINE_BYTES;
+
+		say("| %s%s", skipped ? "..." : "", lines.items[i] + skipped);
+	}
 	return NAN;
 }
 
@@ -469,24 +451,24 @@ static void plan_after(struct rounds *rounds, uint64_t n_done, int64_t round_ns)
 
 static void run_all(struct rounds *rounds)
 {
-	struct benchmark *benchmark = rounds->benchmark;
-	int64_t limit_ns = rounds->options->max_time_ns;
+	const struct bench_options *options = rounds->options;
+	int64_t limit_ns = options->max_time_ns ? options->max_time_ns
+			   : options->precision ? DEFAULT_MAX_TIME_NS
+						: INT64_MAX;
 	uint64_t n_done = 0;
 
-	if (!limit_ns && rounds->options->precision)
-		limit_ns = DEFAULT_MAX_TIME_NS;
 	rounds->start_ns = clock_monotonic_ns();
-	for (uint64_t i = 0; i < benchmark->options->warmup && goes_on(rounds); i++)
+	for (uint64_t i = 0; i < options->warmup && goes_on(rounds); i++)
 		run_round(rounds, false);
 	do {
 		int64_t round_start_ns = clock_monotonic_ns();
 
 		run_round(rounds, true);
 		plan_after(rounds, ++n_done, clock_monotonic_ns() - round_start_ns);
-	} while (goes_on(rounds) && n_done < benchmark->n_rounds &&
-		 (!limit_ns || clock_monotonic_ns() - rounds->start_ns < limit_ns));
-	if (goes_on(rounds) && !rounds->options->runs)
-		benchmark->n_rounds = n_done;
+	} while (goes_on(rounds) && n_done < rounds->benchmark->n_rounds &&
+		 clock_monotonic_ns() - rounds->start_ns < limit_ns);
+	if (goes_on(rounds) && !options->runs)
+		rounds->benchmark->n_rounds = n_done;
 	change_turn(rounds, NULL);
 }
 

@@ -31,7 +31,7 @@ static int count_places(const char *number)
 /* Decimals are counted exactly, in units of their last place, so that 0.1 + 0.2 is 0.3. */
 static bool parse_units(const char *typed, int places, int64_t *units)
 {
-	char *copy FREED_BY(string_free) = alloc_string(typed);
+	char *copy FREED = alloc_string(typed);
 	char *fraction = parse_trim(copy), *whole = strsep(&fraction, ".");
 	int own = count_places(typed);
 
@@ -92,7 +92,7 @@ static void read_list(struct names *values, const char *at)
 static bool masks(char *const *lines, size_t count, const char *mention)
 {
 	for (EACH(line, lines, count)) {
-		char *masked FREED_BY(string_free) = secrets_mask_line(*line);
+		char *masked FREED = secrets_mask_line(*line);
 
 		if (strstr(*line, mention) && !strstr(masked, mention))
 			return true;
@@ -103,7 +103,7 @@ static bool masks(char *const *lines, size_t count, const char *mention)
 /* By its name, or by a place such as --token={NAME} in which a command or a hook has it. */
 static bool is_secret(const struct builder *builder, const char *name)
 {
-	char *setting FREED_BY(string_free) = alloc_format("%s={%s}", name, name);
+	char *setting FREED = alloc_format("%s={%s}", name, name);
 	const char *mention = strchr(setting, '{');
 
 	return masks(&setting, 1, mention) ||
@@ -217,9 +217,8 @@ static int make_invocation(const struct builder *builder, struct invocation *cal
 			   const char *pattern, const struct names *values,
 			   const struct names *shown_values)
 {
-	char *line FREED_BY(string_free) = substitute(&builder->list->parameters, values, pattern);
-	char *shown FREED_BY(string_free) =
-		substitute(&builder->list->parameters, shown_values, pattern);
+	char *line FREED = substitute(&builder->list->parameters, values, pattern);
+	char *shown FREED = substitute(&builder->list->parameters, shown_values, pattern);
 	bool is_whole = shell_words_split(&call->argv, line);
 
 	call->line = secrets_mask_line(shown);

@@ -27,7 +27,7 @@ int work_compile(struct work_pattern *compiled, const char *pattern, struct reas
 			in_brackets = *at == '[';
 		text_add_char(&posix, *at);
 	}
-	char *anywhere FREED_BY(string_free) = alloc_format("^.*(%s)", text_string(&posix));
+	char *anywhere FREED = alloc_format("^.*(%s)", text_string(&posix));
 	int error = regcomp(&compiled->exact, text_string(&posix), REG_EXTENDED);
 
 	if (!error && (error = regcomp(&compiled->anywhere, anywhere, REG_EXTENDED | REG_NOSUB)))
@@ -173,7 +173,7 @@ static bool match(const struct work_pattern *pattern, const char *line, regmatch
 int work_find(const struct work_pattern *pattern, const char *output, double *number,
 	      struct reason *why)
 {
-	char *copy FREED_BY(string_free) = alloc_string(output);
+	char *copy FREED = alloc_string(output);
 	regmatch_t matches[2];
 
 	for (char *end = copy + strlen(copy), *line; end > copy; end = line - (line > copy)) {

@@ -67,12 +67,9 @@ static void note_extent(struct saved *saved, const struct run_info *run)
 	struct coverage coverage = coverage_of(run->columns, NULL);
 	struct text covers FREED_BY(text_free) = { 0 };
 
-	for (int unit = 0; unit < topology->count[SCOPE_PACKAGE]; unit++) {
-		const struct unit *package = &topology->units[SCOPE_PACKAGE][unit];
-
+	for (EACH(package, topology->units[SCOPE_PACKAGE], topology->count[SCOPE_PACKAGE]))
 		if (package->watched)
-			names_add(&saved->packages, phrase("%d", package->id).text);
-	}
+			names_add_format(&saved->packages, "%d", package->id);
 	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
 	text_add_coverage(&covers, &coverage);
 	names_add(&saved->covers, text_string(&covers));
@@ -86,13 +83,10 @@ static int gather_all(struct saved *saved, struct producer *producer)
 	json_auto_t *labels = document_labels(run->labels, run->n_labels);
 
 	saved_add_figure(saved, "elapsed_s");
-	for (size_t i = 0; i < run->columns->count; i++) {
-		struct column *column = run->columns->items[i];
-
+	for (EACH_COLUMN(column, run->columns))
 		if (column_probe(column, run->columns->catalogue) == AVAILABLE &&
 		    saved_add_figure(saved, column->key) != NO_FIGURE)
 			selection_add(&chosen, column);
-	}
 	for (int i = ENDING_STATUS + 1; run->command && i < N_ENDINGS; i++)
 		saved_add_figure(saved, ending_fields[i].key);
 	note_extent(saved, run);
@@ -107,26 +101,20 @@ static int gather_all(struct saved *saved, struct producer *producer)
 
 static int load_recording(struct saved *saved, const struct options *options)
 {
-	struct playback *playback = ALLOC(struct playback, 1);
-	struct loop loop = { 0 };
-	struct playback_options own = { { options->argv, .quiet = options->quiet } };
-
-	names_add(&own.shared.operands, saved->path);
+	struct playback *playback FREED = ALLOC(struct playback, 1);
+	struct loop loop FREED_BY(loop_close) = { 0 };
+	struct playback_options own = { { options->argv, .operands = { (char **)&saved->path, 1 },
+					  .quiet = options->quiet } };
 	int status = playback_open(playback, &loop, &own);
 
 	if (status == STATUS_OK && !playback->producer.is_over)
 		status = gather_all(saved, &playback->producer);
 	if (playback->reader.lost.length_ns)
 		saved->flaw = FLAW_ROWS_CUT;
-	if (loop.stop_signal)
-		status = 128 + loop.stop_signal;
 	playback_close(playback);
-	loop_close(&loop);
-	names_free(&own.shared.operands);
 	names_free(&own.shared.column_request.show);
 	names_free(&own.shared.column_request.enable);
-	free(playback);
-	return status;
+	return loop.stop_signal ? 128 + loop.stop_signal : status;
 }
 
 static int load_text(struct lookahead *text, const struct options *options)

@@ -130,7 +130,8 @@ const struct trial *matching_make_trial(void *source, size_t index)
 /* The time before the first mark is a phase like the others, unless it is next to none, or all. */
 static bool is_trial(struct saved *file, const struct saved_part *part)
 {
-	bool is_start = !file->has_commands && part->name && strcmp(part->name, START_PHASE) == 0;
+	bool is_start =
+		!file->has_commands && part->name && strcmp(part->name, phase_shown("")) == 0;
 	const struct saved_part *whole = is_start ? saved_find_part(file, NULL) : NULL;
 
 	return !whole || (file->n_parts > 2 &&

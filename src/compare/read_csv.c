@@ -152,7 +152,7 @@ static const char *command_name(struct reader *reader)
 
 	if (index != NO_CELL)
 		return reader->names.items[index];
-	char *own FREED_BY(string_free) = saved_name_command(reader->saved, name, number);
+	char *own FREED = saved_name_command(reader->saved, name, number);
 
 	names_add(&reader->numbers, number);
 	return names_add(&reader->names, own);

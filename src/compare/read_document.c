@@ -159,17 +159,9 @@ static void read_list(struct lookahead *text, struct runs *runs, const char *key
 		add_value(text, runs, key, index++, read_number(text));
 }
 
-static void read_figures(struct lookahead *text, struct runs *runs)
-{
-	FOR_EACH_MEMBER(figure, text)
-		FOR_EACH_MEMBER(at, text)
-			is_at(&at, "values") ? read_list(text, runs, figure.key) : skip(text, 2);
-}
-
 static void add_runs(struct saved *saved, const struct runs *runs, const char *name, size_t number)
 {
-	char *own FREED_BY(string_free) =
-		saved_name_command(saved, name, phrase("%zu", number).text);
+	char *own FREED = saved_name_command(saved, name, phrase("%zu", number).text);
 	double values[MAX_FIGURES];
 
 	for (size_t run = 0; run < runs->counts[TIME_FIGURE] && !saved_is_refused(saved); run++) {
@@ -198,7 +190,10 @@ static void read_result(struct lookahead *text, size_t number)
 		} else if (is_at(&at, "times") || is_at(&at, "exit_codes")) {
 			read_list(text, &runs, is_at(&at, "times") ? "elapsed_s" : "exit_status");
 		} else if (is_at(&at, "figures")) {
-			read_figures(text, &runs);
+			FOR_EACH_MEMBER(figure, text)
+				FOR_EACH_MEMBER(in, text)
+					is_at(&in, "values") ? read_list(text, &runs, figure.key)
+							     : skip(text, 2);
 		} else {
 			skip(text, 2);
 		}
@@ -255,10 +250,7 @@ static json_t *read_object(struct lookahead *text, bool is_phase)
 	const char *name = is_phase ? json_string_value(json_object_get(object, "name")) : NULL;
 
 	if (!n_results && json_is_object(json_object_get(object, "totals")))
-		add_span(text->saved, object,
-			 !is_phase       ? NULL
-			 : name && *name ? name
-					 : START_PHASE);
+		add_span(text->saved, object, is_phase ? phase_shown(name ? name : "") : NULL);
 	return object;
 }
 

@@ -13,6 +13,7 @@ enum { CURVE_SLOTS = 720, BATCHES = 4 * N_SLICES, MAX_COVERS = 16, MAX_WARNINGS 
 
 /* For the parts of all files together, so that a comparison stays under 100 MB. */
 enum { MAX_BYTES = 76 << 20, BYTES_PER_BLOCK = 16 };
+#define BYTES_PER_SERIES (BATCHES * sizeof(struct point))
 
 /* Of a run's time, for its samples' mean to stand for it. */
 #define LEAST_SHARE 0.9
@@ -24,11 +25,6 @@ struct samples {
 	double amounts[]; /* by figure */
 };
 
-static size_t measure_samples(const struct saved *saved)
-{
-	return saved->n_figures * BATCHES * sizeof(struct point);
-}
-
 static void forget_samples(struct saved *saved, struct saved_part *part)
 {
 	if (!part->coming)
@@ -36,15 +32,15 @@ static void forget_samples(struct saved *saved, struct saved_part *part)
 	timeline_free(&part->coming->batches);
 	free(part->coming);
 	part->coming = NULL;
-	saved->intake->n_bytes -= measure_samples(saved);
+	saved->intake->n_bytes -= saved->n_figures * BYTES_PER_SERIES;
 }
 
 void saved_free(struct saved *saved)
 {
-	for (size_t i = 0; i < saved->n_parts; i++) {
-		forget_samples(saved, &saved->parts[i]);
-		free(saved->parts[i].runs);
-		free(saved->parts[i].courses);
+	for (EACH(part, saved->parts, saved->n_parts)) {
+		forget_samples(saved, part);
+		free(part->runs);
+		free(part->courses);
 	}
 	free(saved->parts);
 	free(saved->figures);
@@ -130,7 +126,7 @@ static const char *share_name(struct intake *intake, const char *name)
 
 char *saved_name_command(struct saved *saved, const char *name, const char *number)
 {
-	char *masked FREED_BY(string_free) = secrets_mask_line(name);
+	char *masked FREED = secrets_mask_line(name);
 	bool is_taken = saved_find_part(saved, share_name(saved->intake, masked));
 
 	return alloc_format(is_taken ? "%s #%s" : "%s", masked, number);
@@ -230,7 +226,7 @@ static void add_sample(struct saved *saved, const char *name, const double *valu
 		part->coming =
 			alloc_zeroed(1, sizeof(struct samples) + saved->n_figures * sizeof(double));
 		timeline_init(&part->coming->batches, saved->n_figures, BATCHES);
-		spend(saved, measure_samples(saved));
+		spend(saved, saved->n_figures * BYTES_PER_SERIES);
 	}
 	struct samples *coming = part->coming;
 
@@ -252,7 +248,7 @@ void saved_add_sample(struct saved *saved, const char *phase, const double *valu
 {
 	add_sample(saved, NULL, values);
 	if (phase)
-		add_sample(saved, *phase ? phase : START_PHASE, values);
+		add_sample(saved, phase_shown(phase), values);
 }
 
 static void forget_series(struct timeline *timeline, size_t series)
@@ -266,8 +262,7 @@ static void forget_series(struct timeline *timeline, size_t series)
 void saved_forget_figure(struct saved *saved, size_t figure)
 {
 	forget_series(&saved->curves, figure);
-	for (struct saved_part *part = saved->parts; part && part < saved->parts + saved->n_parts;
-	     part++) {
+	for (EACH(part, saved->parts, saved->n_parts)) {
 		if (part->coming) {
 			forget_series(&part->coming->batches, figure);
 			part->coming->amounts[figure] = NAN;

@@ -10,9 +10,6 @@
 
 enum { MAX_PARTS = 1001, MAX_FIGURES = 128 };
 
-/* The phase before the first mark. */
-#define START_PHASE "(start)"
-
 #define FLAW_NO_END "the command's run has no end"
 #define FLAW_ROWS_CUT "rows are missing"
 

@@ -29,13 +29,15 @@ static void axis_round(struct axis *axis)
 }
 
 static void begin_figure(struct text *out, const char *class, const char *title, const char *hint,
-			 size_t height_px)
+			 size_t height_px, struct axis *across)
 {
 	markup_add_within(out, phrase("<figure class=\"%s\"><figcaption><h2>", class).text, title,
 			  "</h2>");
 	text_add_format(out, "<small>%s</small></figcaption>\n<svg class=\"plot\" height=\"%zu\"",
 			hint, height_px);
 	markup_add_within(out, " role=\"img\" aria-label=\"", title, "\">\n");
+	axis_round(across);
+	axis_draw(out, across, false);
 }
 
 /* Closes a circle whose attributes have been added. */
@@ -118,10 +120,8 @@ static void draw_runs_of(struct text *out, const struct trial *trial, size_t fig
 		axis_hold(&axis, fmin(at[0], result->spread.min));
 		axis_hold(&axis, fmax(at[2], result->spread.max));
 	}
-	axis_round(&axis);
 	begin_figure(out, "rows runs", trial->figures[figure].name, caption.text,
-		     trial->n_candidates * ROW_PX);
-	axis_draw(out, &axis, false);
+		     trial->n_candidates * ROW_PX, &axis);
 	for (size_t i = 0; i < trial->n_candidates; i++) {
 		add_label(out, phrase(ROW_LABEL, i * ROW_PX + ROW_PX / 2), trial, i);
 		draw_row(out, &axis, trial_result(trial, i, figure), i * ROW_PX, stride);
@@ -146,11 +146,9 @@ static void draw_ratios(struct text *out, const struct trial *trial, size_t figu
 		axis_hold(&axis, fmin(own->low, own->ratio));
 		axis_hold(&axis, fmax(own->high, own->ratio));
 	}
-	axis_round(&axis);
 	begin_figure(out, "rows ratios", phrase("%s against 1", trial->figures[figure].name).text,
 		     "a ratio whose 95% interval crosses the dashed line is no clear difference",
-		     (trial->n_candidates - 1) * RATIO_ROW_PX);
-	axis_draw(out, &axis, false);
+		     (trial->n_candidates - 1) * RATIO_ROW_PX, &axis);
 	text_add_format(out, "<line class=\"equal\" x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/>\n",
 			axis_percent(&axis, 1), axis_percent(&axis, 1));
 	for (size_t i = 1; i < trial->n_candidates; i++) {
@@ -216,18 +214,16 @@ void pictures_draw_sweep(struct text *out, const struct trial *trial)
 		axis_hold(&across, trial_mean(trial, i, trial->speed));
 		axis_hold(&up, trial_mean(trial, i, trial->headline));
 	}
-	axis_round(&across);
+	begin_figure(out, "sweep", title.text,
+		     "the line joins the front: the settings that no other beats in both", SWEEP_PX,
+		     &across);
 	axis_round(&up);
+	axis_draw(out, &up, true);
 	for (size_t i = 0; i < trial->n_candidates; i++) {
 		spots[i].is_on_front = trial->candidates[i].is_on_front;
 		spots[i].x = axis_percent(&across, trial_mean(trial, i, trial->speed));
 		spots[i].y = 100 - axis_percent(&up, trial_mean(trial, i, trial->headline));
 	}
-	begin_figure(out, "sweep", title.text,
-		     "the line joins the front: the settings that no other beats in both",
-		     SWEEP_PX);
-	axis_draw(out, &across, false);
-	axis_draw(out, &up, true);
 	for (size_t i = 0; i < trial->n_candidates; i++) {
 		const struct spot *from = &spots[i], *next = NULL; /* its neighbour on the right */
 
