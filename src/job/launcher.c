@@ -5,8 +5,7 @@
 #include "text/json.h"
 #include "text/phrase.h"
 
-#include <ctype.h>
-#include <limits.h>
+#include <unistd.h>
 
 enum { MAX_HOSTS = 1 << 17, MAX_RANGES_IN_NAME = 8 };
 
@@ -114,6 +113,17 @@ json_t *launcher_describe(const struct launcher *launcher)
 			 document_string(def ? getenv(def->id) : NULL), "ranks", launcher->n_ranks,
 			 "local_ranks", launcher->n_local, "nodes",
 			 document_string(def ? getenv(def->node_names) : NULL));
+}
+
+/* The kernel asks the cgroup of devices also for access(). */
+uint64_t launcher_cards(const char *sysroot)
+{
+	uint64_t cards = 0;
+
+	for (int card = 0; card < 64; card++)
+		if (access(phrase("%s/dev/nvidia%d", sysroot ? sysroot : "", card).text, R_OK) == 0)
+			cards |= UINT64_C(1) << card;
+	return cards;
 }
 
 bool launcher_owns(const struct launcher *launcher, pid_t pid)

@@ -4,6 +4,7 @@
 #include "base/names.h"
 
 #include <jansson.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct launcher {
@@ -17,8 +18,10 @@ struct launcher launcher_find(void);
 /* The member "job" of a recording; see pwrstat(5). */
 json_t *launcher_describe(const struct launcher *launcher);
 
-/* Whether it is one of the launcher's processes, whose signals reach all that a rank has started.
- */
+/* A bit for each of NVIDIA's cards that this process may open. None is opened, and so woken. */
+uint64_t launcher_cards(const char *sysroot);
+
+/* Whether it is one of the launcher's processes, whose signals reach all that a rank started. */
 bool launcher_owns(const struct launcher *launcher, pid_t pid);
 
 /* Entry `index` of a list such as "2(x3),1", or 0. */

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "app/options.h"
-#include "base/units.h"
 #include "job/launcher.h"
 
 #include <sys/file.h>
@@ -19,6 +18,7 @@
 struct news {
 	enum { RANK_STARTED, RANK_ENDED } kind;
 	int status;
+	uint64_t cards;      /* see launcher_cards() */
 	bool is_early;       /* it could not wait for the recorder */
 	bool was_terminated; /* it was asked to stop, whatever its command made of that */
 };

@@ -39,7 +39,8 @@ bool job_is_asked_for(const struct options *options)
 /* Making and removing a folder are atomic on every file system, also from several hosts. */
 static bool is_named_by_others(const char *path)
 {
-	char *claim = alloc_format("%s.ranks~", path), *rival = alloc_format("%s/rival", claim);
+	char *claim FREED_BY(string_free) = alloc_format("%s.ranks~", path);
+	char *rival FREED_BY(string_free) = alloc_format("%s/rival", claim);
 	bool is_first = mkdir(claim, S_IRWXU) == 0, is_shared = !is_first && errno == EEXIST;
 
 	if (is_shared)
@@ -49,8 +50,6 @@ static bool is_named_by_others(const char *path)
 	is_shared |= is_first && rmdir(claim) < 0;
 	rmdir(rival);
 	rmdir(claim);
-	free(claim);
-	free(rival);
 	return is_shared;
 }
 
@@ -77,8 +76,9 @@ int job_check_files(const struct options *options, const struct user *user)
 static void name_meeting_place(struct node *node, const struct options *options)
 {
 	const char *folder = options->out_paths.items[0];
-	json_t *launch = launcher_describe(&node->launcher);
-	char *words = json_dumps(launch, 0), *here = *folder == '/' ? NULL : getcwd(NULL, 0);
+	json_auto_t *launch = launcher_describe(&node->launcher);
+	char *words FREED_BY(string_free) = json_dumps(launch, 0);
+	char *here FREED_BY(string_free) = *folder == '/' ? NULL : getcwd(NULL, 0);
 	struct utsname system;
 	uint64_t hash = 0xcbf29ce484222325; /* FNV-1a */
 
@@ -92,9 +92,6 @@ static void name_meeting_place(struct node *node, const struct options *options)
 			hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
 	node->path = phrase("/dev/shm/pwrstat-job.%u.%016" PRIx64, (unsigned)geteuid(), hash);
 	node->marks_path = phrase("%s/marks", node->path.text);
-	json_decref(launch);
-	free(words);
-	free(here);
 }
 
 /* Returns 0 with the folder locked, or -errno. A recorder that ends removes it. */
@@ -157,7 +154,7 @@ static void tell(const struct node *node, struct news news)
 /* Returns the status with which --require has refused the node, or 0. */
 static int join(struct node *node, struct options *options)
 {
-	struct news news = { RANK_STARTED };
+	struct news news = { RANK_STARTED, .cards = launcher_cards(options->sysroot) };
 
 	name_meeting_place(node, options);
 	int error = enter(node);
@@ -227,7 +224,8 @@ static int run(struct session *session, struct node *node, struct options *optio
 	struct launch launch = session_launch(session, options->command);
 	int status = user_act_as(launch.user) ? STATUS_OK : join(node, options), how = 0;
 	int mark_fd = open(node->marks_path.text, O_RDWR | FIFO_FLAGS);
-	char *fifo = options->marks_path ? realpath(options->marks_path, NULL) : NULL;
+	char *fifo FREED_BY(string_free) =
+		options->marks_path ? realpath(options->marks_path, NULL) : NULL;
 
 	user_act_as_self(launch.user);
 	privilege_drop(&session->privilege, false);
@@ -238,7 +236,6 @@ static int run(struct session *session, struct node *node, struct options *optio
 	pid_t child = status == STATUS_OK ? child_start(&launch) : 0;
 	struct news news = { RANK_ENDED, child < 0 ? child_start_status(child) : status };
 
-	free(fifo);
 	if (child < 0)
 		say("cannot run '%s': %s", launch.argv[0], strerror(-child));
 	if (child > 0) {

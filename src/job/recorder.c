@@ -5,6 +5,7 @@
 #include "app/outputs.h"
 #include "app/say.h"
 #include "base/parse.h"
+#include "column/total.h"
 #include "job/node.h"
 
 #include <errno.h>
@@ -26,6 +27,7 @@ struct recorder {
 	int ready_fd;
 	int n_started, n_ended;
 	struct news worst;
+	uint64_t own_cards;
 	struct phrase caveat;
 };
 
@@ -62,6 +64,7 @@ static enum event take_news(void *context)
 		*(news.kind == RANK_STARTED ? &recorder->n_started : &recorder->n_ended) += 1;
 		worst->status =
 			worst->status || news.kind != RANK_ENDED ? worst->status : news.status;
+		worst->cards |= news.cards;
 		worst->is_early |= news.is_early;
 		worst->was_terminated |= news.was_terminated;
 	}
@@ -103,6 +106,10 @@ static int finish(struct producer *producer, struct totals *totals)
 					  n_killed == 1 ? "was" : "were");
 	else if (recorder->worst.was_terminated)
 		recorder->caveat = phrase("its ranks were told to stop");
+	else if (recorder->worst.cards & ~recorder->own_cards &&
+		 !total_is_metered(producer->run_info.columns))
+		recorder->caveat = phrase("only its first rank's GPUs are counted; ask for the "
+					  "cards by node, as with --gpus-per-node");
 	else if (recorder->worst.is_early)
 		recorder->caveat = phrase("its ranks began before the recording could");
 	else if (recorder->n_started < recorder->node.launcher.n_local)
@@ -218,7 +225,8 @@ void node_record(struct node node, struct options *options, int ready_fd)
 	*recorder = (struct recorder){ .node = node,
 				       .watch = { -1, POLLIN, take_news, recorder },
 				       .folder = options->out_paths.items[0],
-				       .ready_fd = ready_fd };
+				       .ready_fd = ready_fd,
+				       .own_cards = launcher_cards(options->sysroot) };
 	listen_anew(recorder);
 	options->out_paths.items[0] = recorder->path;
 	options->format = format_by_name(options->formats, "pwr");

@@ -20,9 +20,21 @@ pytestmark = on(Boot("job", machine="xeon", kernel="6.12", steps={
         as_nobody bash -c '/tmp/lent -q -o $OUT/job/ -- \\
             bash -c "sleep 5; grep CapPrm /proc/\\$\\$/status"' >&2
         {SUM}""",
+    "cards": f"""mknod /dev/nvidia0 c 195 0; mknod /dev/nvidia1 c 195 1
+        mkdir /tmp/devices && mount -t cgroup -o devices none /tmp/devices
+        for card in 0 1; do
+            mkdir /tmp/devices/$card; echo "c 195:$((1 - card)) rwm" >/tmp/devices/$card/devices.deny
+        done
+        for job in 00 01; do
+            for card in ${{job:0:1}} ${{job:1}}; do
+                (echo $BASHPID >/tmp/devices/$card/cgroup.procs
+                 {RANKS} exec pwrstat -q -o $OUT/$job/ -- sleep 5) &
+            done
+            wait; pwrstat replay -q $OUT/$job >$OUT/$job.txt
+        done""",
     "secret": """pwrstat -q -o $OUT/job/ -- sleep 1; chmod 600 $OUT/job/*
         as_nobody bash -c '/tmp/lent replay $OUT/job'""",
-}, in_memory=["mkdir", "mount", "id", "stat", "cp", "setcap", "setpriv", "grep", "chmod"]))
+}, in_memory=["mkdir", "mount", "id", "stat", "cp", "setcap", "setpriv", "grep", "chmod", "mknod"]))
 
 
 def true_watts(guest):
@@ -40,6 +52,12 @@ def test_under_sudo_the_files_and_the_marks_are_the_users(guest):
     assert guest["user"].stderr.split() == ["nobody", "755", "nobody", "600"]
     assert [phase["name"] for phase in json.loads(guest["user"].stdout)["phases"]] == [
         "", "65534", "far"]
+
+
+def test_ranks_that_are_confined_to_different_cards_make_a_part(guest):
+    alike, apart = (guest["cards"].files[f"{job}.txt"] for job in ("00", "01"))
+    assert " on 1 host" in alike and "Incomplete" not in alike
+    assert apart.startswith("Incomplete") and "--gpus-per-node" in apart
 
 
 def test_lent_capabilities_reach_the_recorder_but_not_the_command_or_the_sum(guest):

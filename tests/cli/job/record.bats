@@ -50,6 +50,16 @@ sum_holds() {
 	sum_holds '.complete and .totals.total_j == 11 and (.rows | length) == 1'
 }
 
+@test "a rank with a card that the first lacks makes the job a part" {
+	put dev/nvidia0 ''
+	rank 0 2 'spend 0 1; touch a; await b' &
+	await a
+	put dev/nvidia1 ''
+	(rank 1 2 'touch b')
+	wait $!
+	sum_holds '(.complete | not) and (.caveat | contains("--gpus-per-node"))'
+}
+
 @test "a rank that starts after the others have ended belongs to the same recording" {
 	rank 0 2 'spend 0 1; touch a' &
 	await a
