@@ -14,6 +14,10 @@
 /* Far above any real figure of usage, and low enough that no sum of them overflows. */
 #define MAX_FIGURE 1e24
 
+static const char *const states[] = {
+	[READING_WHOLE] = "whole", [READING_SHORT] = "short", [READING_LOST] = "lost"
+};
+
 static void add_value(struct text *out, const struct reading *reading, enum counter_kind kind)
 {
 	if (kind_is_bits(kind))
@@ -38,7 +42,7 @@ static void add_reading(struct text *out, const struct reading *reading, enum co
 		bool is_owed = reading->state == READING_OWED;
 
 		text_add_format(out, "{\"state\":\"%s\"%s",
-				pwr_reading_states.items[is_owed ? READING_LOST : reading->state],
+				states[is_owed ? READING_LOST : reading->state],
 				is_owed ? ",\"owed\":true" : "");
 		if (reading->elapsed_ns) {
 			text_add(out, ",\"value\":");
@@ -187,10 +191,9 @@ static bool restore_reading(struct reading *reading, const struct token *value,
 	if (value->type == TOKEN_NULL)
 		return true;
 	if (value->type == TOKEN_OBJECT) {
-		int state = pwr_word_value(&pwr_reading_states,
-					   token_string(token_member(value, "state")));
+		int state = PWR_WORD(states, token_string(token_member(value, "state")));
 
-		if (state < 0)
+		if (state < 0 || (state == READING_WHOLE && !token_member(value, "steps")))
 			return false;
 		reading->state =
 			state == READING_LOST && token_is(token_member(value, "owed"), TOKEN_TRUE)
@@ -268,19 +271,19 @@ static int restore_circumstances(struct interval *interval, const struct topolog
 				 const struct token *line, struct reason *why)
 {
 	const struct token *phase = token_member(line, "phase");
+	int64_t slept_ns = pwr_read_time(line, "slept_ns");
 
-	if (!pwr_read_time(line, "epoch_ns", &interval->end_epoch_ns) ||
-	    !pwr_read_time(line, "end_ns", &interval->end_ns) ||
-	    !pwr_read_time(line, "length_ns", &interval->length_ns) || !interval->length_ns ||
+	interval->end_epoch_ns = pwr_read_time(line, "epoch_ns");
+	interval->end_ns = pwr_read_time(line, "end_ns");
+	interval->length_ns = pwr_read_time(line, "length_ns");
+	if (interval->end_epoch_ns < 0 || interval->end_ns < 0 || interval->length_ns <= 0 ||
 	    MAX(interval->end_ns, interval->length_ns) > LONGEST_NS)
 		return reason_fail(why, "its times are not valid");
 	if (phase && phase->type != TOKEN_STRING)
 		return reason_fail(why, "its phase is not a string");
 	parse_one_line(interval->phase, sizeof(interval->phase), token_string(phase),
 		       phase ? phase->count : 0);
-	if (!pwr_read_time(line, "slept_ns", &interval->slept_ns) ||
-	    interval->slept_ns > interval->length_ns)
-		interval->slept_ns = 0;
+	interval->slept_ns = slept_ns < 0 || slept_ns > interval->length_ns ? 0 : slept_ns;
 	interval->slept_battery_j =
 		fmin(fmax(token_number(token_member(line, "slept_battery_j")), 0), MOST_VALUE);
 	interval->on_demand = token_is(token_member(line, "on_demand"), TOKEN_TRUE);
@@ -388,8 +391,7 @@ static bool restore_row(struct usage *usage, const struct token *list)
 	    !is_count(&list[PROCESSES], INT64_MAX) || !is_count(&list[NEWCOMERS], INT64_MAX))
 		return false;
 	parse_one_line(clean, sizeof(clean), list[NAME].string, list[NAME].count);
-	int known = pwr_word_value(&(struct pwr_words){ usage_kind_names, N_USAGE_KINDS },
-				   list[KIND].string);
+	int known = pwr_find_word(usage_kind_names, N_USAGE_KINDS, list[KIND].string);
 	struct usage_row *row = usage_row(usage, known >= USAGE_COMMAND ? known : USAGE_UNKNOWN,
 					  (int)list[PID].integer, clean);
 	const struct token *share = &list[SHARES + 1];
@@ -413,11 +415,9 @@ static bool restore_idle(struct idle_power *idle, const struct token *list, bool
 	enum { WATTS = 3, SOURCE, IS_REMEMBERED };
 	bool says_how = token_n_items(list) >= IS_REMEMBERED && token_string(&list[SOURCE]);
 	bool is_valid = take_optional(&idle->watts, &list[WATTS]);
-	int source =
-		is_valid && says_how
-			? pwr_word_value(&(struct pwr_words){ idle_source_names, N_IDLE_SOURCES },
-					 list[SOURCE].string)
-			: -1;
+	int source = is_valid && says_how
+			     ? pwr_find_word(idle_source_names, N_IDLE_SOURCES, list[SOURCE].string)
+			     : -1;
 
 	idle->source = isnan(idle->watts) && !has_total ? IDLE_UNKNOWN
 		       : is_given                       ? IDLE_GIVEN
@@ -431,9 +431,7 @@ bool pwr_restore_usage(struct usage *usage, const struct token *line, int64_t en
 {
 	const struct token *domains = token_member(line, "domains"), *item = NULL;
 	const struct token *rows = token_member(line, "rows");
-	int64_t line_ns;
-	bool is_valid = pwr_read_time(line, "end_ns", &line_ns) && line_ns == end_ns &&
-			token_is(rows, TOKEN_ARRAY) &&
+	bool is_valid = pwr_read_time(line, "end_ns") == end_ns && token_is(rows, TOKEN_ARRAY) &&
 			token_n_items(domains) >= (size_t)usage->n_domains &&
 			take_figure(&usage->watched_s, token_member(line, "watched_s")) &&
 			take_figure(&usage->measured_s, token_member(line, "measured_s")) &&

@@ -1,5 +1,3 @@
-#include "recording/reader.h"
-
 /* Splits a recording into lines, checks that they follow one another, and bridges what is lost. */
 #include "recording/syntax.h"
 
@@ -127,17 +125,15 @@ static enum pwr_event take_cpus(struct pwr_reader *reader, const json_t *list)
  * The files of a rotated recording may be joined, oldest first. A header that was kept ready for a
  * rotation has an early start, and only its origin shows that it is this run's.
  */
-static enum pwr_event take_later_header(struct pwr_reader *reader, const json_t *header)
+static enum pwr_event take_later_header(struct pwr_reader *reader, const struct token *object,
+					const json_t *header)
 {
 	static const char *const constants[] = { "version", "argv", "counters" };
-	int64_t start_ns;
-	json_t *origin = pwr_describe_origin(&reader->recording.run.provenance);
+	json_auto_t *origin = pwr_describe_origin(&reader->recording.run.provenance);
 	const json_t *its_origin = json_object_get(header, "origin");
 	bool continues = origin && its_origin ? !reader->has_end && json_equal(origin, its_origin)
-					      : pwr_take_time(header, "start_ns", &start_ns) &&
-							start_ns >= reader->end_ns;
+					      : pwr_read_time(object, "start_ns") >= reader->end_ns;
 
-	json_decref(origin);
 	for (size_t i = 0; i < ARRAY_SIZE(constants); i++)
 		continues &= json_equal(json_object_get(header, constants[i]),
 					json_object_get(reader->header, constants[i]));
@@ -240,25 +236,21 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const struct toke
 static enum pwr_event take_end(struct pwr_reader *reader, const struct token *object)
 {
 	const struct token *status = token_member(object, "exit_status");
-	int64_t epoch_ns, end_ns, own_cpu_ns;
-
-	if (!pwr_read_time(object, "epoch_ns", &epoch_ns) ||
-	    !pwr_read_time(object, "end_ns", &end_ns) || end_ns > INT64_MAX / 4 ||
-	    !pwr_read_time(object, "own_cpu_ns", &own_cpu_ns))
-		return damaged(reader, "its times are not valid");
-	if (!pwr_read_time(object, "start_epoch_ns", &reader->start_epoch_ns))
-		reader->start_epoch_ns = 0;
-	if (!pwr_read_time(object, "command_cpu_ns", &reader->command_cpu_ns))
-		reader->command_cpu_ns = 0;
-	if (!pwr_read_time(object, "instructions", &reader->instructions))
-		reader->instructions = 0;
-	reader->has_end = true;
-	reader->is_incomplete = token_is(token_member(object, "incomplete"), TOKEN_TRUE);
 	const char *caveat = token_string(token_member(object, "caveat"));
+	int64_t epoch_ns = pwr_read_time(object, "epoch_ns"),
+		end_ns = pwr_read_time(object, "end_ns");
 
+	if (epoch_ns < 0 || end_ns < 0 || end_ns > INT64_MAX / 4 ||
+	    pwr_read_time(object, "own_cpu_ns") < 0)
+		return damaged(reader, "its times are not valid");
+	reader->has_end = true;
+	reader->own_cpu_ns = pwr_read_time(object, "own_cpu_ns");
+	reader->start_epoch_ns = MAX(pwr_read_time(object, "start_epoch_ns"), 0);
+	reader->command_cpu_ns = MAX(pwr_read_time(object, "command_cpu_ns"), 0);
+	reader->instructions = MAX(pwr_read_time(object, "instructions"), 0);
+	reader->is_incomplete = token_is(token_member(object, "incomplete"), TOKEN_TRUE);
 	caveat = caveat ? caveat : "the recording says that it does not match its run";
 	parse_one_line(reader->caveat, sizeof(reader->caveat), caveat, strlen(caveat));
-	reader->own_cpu_ns = own_cpu_ns;
 	reader->has_status = token_is(status, TOKEN_INTEGER);
 	reader->status = reader->has_status ? (int)(status->integer & 0xff) : 0;
 	return bridge_gap(reader, end_ns, epoch_ns,
@@ -278,7 +270,7 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 	if (!type)
 		return damaged(reader, object ? "it has no type" : "it is not JSON");
 	if (strcmp(type, "header") == 0)
-		return take_later_header(reader, tree);
+		return take_later_header(reader, object, tree);
 	if (pwr_seal_is_broken(line.checksum))
 		return damaged(reader, "it does not match its checksum");
 	if (strcmp(type, "interval") == 0)
@@ -315,12 +307,10 @@ static enum pwr_event take_line(struct pwr_reader *reader, struct line line)
 			       ? damaged(reader, "it has more parts than a line can need")
 			       : TELL(reader, PWR_REFUSAL,
 				      "its first line has more parts than a header can need");
-	json_t *tree = needs_tree ? json_loadb(line.bytes, line.length, 0, NULL) : NULL;
-	enum pwr_event event = reader->header ? take_later_line(reader, line, object, tree)
-					      : take_header(reader, line, object, tree);
+	json_auto_t *tree = needs_tree ? json_loadb(line.bytes, line.length, 0, NULL) : NULL;
 
-	json_decref(tree);
-	return event;
+	return reader->header ? take_later_line(reader, line, object, tree)
+			      : take_header(reader, line, object, tree);
 }
 
 /* Finds the next line, or as much of it as has come. */

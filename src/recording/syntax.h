@@ -8,42 +8,19 @@
 
 enum { PWR_VERSION = 1, PWR_MAX_LINE_BYTES = 16 << 20 };
 
-/* The stored spellings of an enum's values, which never change. An unused value has NULL. */
-struct pwr_words {
-	const char *const *items;
-	int count;
-};
-
-extern const struct pwr_words pwr_makers, pwr_features, pwr_core_kinds, pwr_counter_kinds,
-	pwr_scopes, pwr_device_kinds, pwr_obstacles, pwr_reading_states, pwr_usage_places;
-
-/* The value that is spelled so, or as that member is; or -1. */
-int pwr_word_value(const struct pwr_words *words, const char *word);
-int pwr_take_word(const struct pwr_words *words, const json_t *object, const char *key);
+/* The index of the word among an enum's stored spellings, which never change; or -1. */
+int pwr_find_word(const char *const *words, int count, const char *word);
+#define PWR_WORD(words, word) pwr_find_word(words, ARRAY_SIZE(words), word)
 
 /* Times are strings of digits, since most readers of JSON would round such numbers. */
 json_t *pwr_time(int64_t ns);
 
-/* Both return false unless the object has that member, and it is a time from 0 up. */
-bool pwr_take_time(const json_t *object, const char *key, int64_t *ns);
-bool pwr_read_time(const struct token *object, const char *key, int64_t *ns);
-
-/* A member as one line, or "" if it is no string; and whether a member is true. */
-void pwr_take_string(char *into, size_t size, const json_t *object, const char *key);
-bool pwr_has_flag(const json_t *object, const char *key);
-
-/* Likewise, cut at 4095 bytes where it stands, or NULL. It lasts as long as the object. */
-const char *pwr_text(const json_t *object, const char *key);
-
-/* A reason as an object, and back. */
-json_t *pwr_describe_reason(const struct reason *why);
-void pwr_restore_reason(struct reason *why, const json_t *description);
+/* Both return -1 unless they find a time from 0 up. */
+int64_t pwr_parse_time(const char *digits);
+int64_t pwr_read_time(const struct token *object, const char *key);
 
 /* Ends the object that begins at `start` in the text: adds its checksum, brace and newline. */
 void pwr_seal_line(struct text *out, size_t start);
-
-/* Adds the object as a sealed line, and releases it. */
-void pwr_add_line(struct text *out, json_t *object);
 
 /* Begins the checksum of a line without its ending; and whether it has one that does not match. */
 struct checksum pwr_find_seal(const char *line, size_t length);
@@ -60,9 +37,6 @@ int pwr_restore_run(struct recording *recording, const json_t *header, struct re
 /* NULL if it is not known. Restoring leaves it as it is unless the line has one. */
 json_t *pwr_describe_origin(const struct provenance *provenance);
 void pwr_restore_origin(struct provenance *provenance, const struct token *line);
-
-json_t *pwr_describe_machine(const struct machine *machine);
-int pwr_restore_machine(struct machine *machine, json_t *description, struct reason *why);
 
 /* Those from index `first` on; and those of the list that the topology does not have yet. */
 json_t *pwr_describe_cpus(const struct topology *topology, int first);

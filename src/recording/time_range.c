@@ -1,7 +1,7 @@
 #include "recording/time_range.h"
 
 #include "base/parse.h"
-#include "base/units.h"
+#include "text/phrase.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -27,10 +27,9 @@ static bool parse_date(char *text, int64_t *epoch_ns)
 
 bool bound_parse(struct bound *bound, const char *text)
 {
-	char *copy = alloc_string(text);
+	char *copy FREED_BY(string_free) = alloc_string(text);
 
 	bound->is_date = parse_date(parse_trim(copy), &bound->ns);
-	free(copy);
 	return bound->is_date || parse_duration(text, &bound->ns);
 }
 
@@ -72,14 +71,6 @@ static const struct interval *merge(struct time_range *range, const struct inter
 									: NULL;
 }
 
-static bool has_phase(const struct time_range *range, const char *phase)
-{
-	for (size_t i = 0; range->phases && i < range->phases->count; i++)
-		if (strcasecmp(range->phases->items[i], *phase ? phase : "(start)") == 0)
-			return true;
-	return !range->phases || !range->phases->count;
-}
-
 const struct interval *time_range_add(struct time_range *range, const struct interval **input)
 {
 	const struct interval *interval = *input;
@@ -97,7 +88,9 @@ const struct interval *time_range_add(struct time_range *range, const struct int
 		range->was_cut = true;
 		return NULL;
 	}
-	if (!has_phase(range, interval->phase))
+	if (range->phases && range->phases->count &&
+	    !FIND(range->phases->items, range->phases->count,
+		  !strcasecmp(*it, phase_shown(interval->phase))))
 		return NULL;
 	range->n_taken++;
 	return range->period_ns ? merge(range, interval) : interval;

@@ -20,6 +20,17 @@ static void select_all(struct output_config *config)
 	summary_want(config);
 }
 
+/* It releases the object. */
+static void add_line(struct text *out, json_t *object)
+{
+	struct json_writer json = { out, .is_compact = true };
+	size_t start = out->length;
+
+	json_open_object(&json, NULL);
+	json_write_members(&json, object);
+	pwr_seal_line(out, start);
+}
+
 static void open_pwr(void *state, const struct output_config *config)
 {
 	((struct pwr *)state)->config = config;
@@ -29,7 +40,7 @@ static void begin(void *state, struct text *out)
 {
 	struct pwr *pwr = state;
 
-	pwr_add_line(out, pwr_describe_run(pwr->config, pwr->end_ns));
+	add_line(out, pwr_describe_run(pwr->config, pwr->end_ns));
 	if (!pwr->end_ns)
 		pwr->n_cpus_told = pwr->config->run->machine->topology.count[SCOPE_CPU];
 }
@@ -39,8 +50,8 @@ static void add_new_cpus(const struct pwr *pwr, struct text *out)
 	const struct topology *topology = &pwr->config->run->machine->topology;
 
 	if (topology->count[SCOPE_CPU] > pwr->n_cpus_told)
-		pwr_add_line(out, json_pack("{s:s, s:o}", "type", "cpus", "cpus",
-					    pwr_describe_cpus(topology, pwr->n_cpus_told)));
+		add_line(out, json_pack("{s:s, s:o}", "type", "cpus", "cpus",
+					pwr_describe_cpus(topology, pwr->n_cpus_told)));
 }
 
 /* New CPUs are told twice: no later interval could be read if the only such line were damaged. */
@@ -51,7 +62,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 	add_new_cpus(pwr, out);
 	if (pwr->config->run->usage && interval->usage)
-		pwr_add_line(out, pwr_describe_usage(interval->usage, interval->end_ns));
+		add_line(out, pwr_describe_usage(interval->usage, interval->end_ns));
 	pwr_add_interval(out, interval,
 			 pwr->end_ns ? NULL : pwr_describe_origin(&pwr->config->run->provenance),
 			 so_far->catalogue);
@@ -65,18 +76,17 @@ static void end(void *state, const struct totals *totals, struct text *out)
 {
 	const struct pwr *pwr = state;
 
-	pwr_add_line(out,
-		     json_pack("{s:s, s:o, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*, s:s*}", "type",
-			       "end", "start_epoch_ns", pwr_time(totals->start_epoch_ns),
-			       "incomplete", totals->caveat ? json_true() : NULL, "epoch_ns",
-			       pwr_time(pwr->end_epoch_ns), "end_ns", pwr_time(pwr->end_ns),
-			       "own_cpu_ns", pwr_time(totals->own_cpu_ns), "exit_status",
-			       totals->has_status ? json_integer(totals->status) : json_null(),
-			       "command_cpu_ns",
-			       totals->command_cpu_ns ? pwr_time(totals->command_cpu_ns) : NULL,
-			       "instructions",
-			       totals->instructions ? pwr_time(totals->instructions) : NULL,
-			       "caveat", totals->caveat));
+	add_line(out, json_pack("{s:s, s:o, s:o*, s:o, s:o, s:o, s:o, s:o*, s:o*, s:s*}", "type",
+				"end", "start_epoch_ns", pwr_time(totals->start_epoch_ns),
+				"incomplete", totals->caveat ? json_true() : NULL, "epoch_ns",
+				pwr_time(pwr->end_epoch_ns), "end_ns", pwr_time(pwr->end_ns),
+				"own_cpu_ns", pwr_time(totals->own_cpu_ns), "exit_status",
+				totals->has_status ? json_integer(totals->status) : json_null(),
+				"command_cpu_ns",
+				totals->command_cpu_ns ? pwr_time(totals->command_cpu_ns) : NULL,
+				"instructions",
+				totals->instructions ? pwr_time(totals->instructions) : NULL,
+				"caveat", totals->caveat));
 }
 
 const struct format pwr_format = {
