@@ -6,7 +6,6 @@
 #include "sample/steps.h"
 #include "top/state.h"
 
-#include <sys/param.h>
 #include <time.h>
 
 #define MESSAGE_NS (10 * NS_PER_S)

@@ -1,8 +1,6 @@
 /* A trend as columns of blocks, a sample to each. */
 #include "top/state.h"
 
-#include <sys/param.h>
-
 enum { AXIS_WIDTH = 5, LEAST_GRAPH_WIDTH = 24 };
 
 static const struct graph_kind {
@@ -10,13 +8,14 @@ static const struct graph_kind {
 	int decimals;
 	double bottom, least_top, step; /* the top is a multiple of the step */
 	double warmth;                  /* of the top's colour: a high clock is no alarm */
+	int limit_series;
 } kinds[N_TRENDS] = {
-	[TREND_BATTERY] = { "Battery", 1, 0, 5, 5, 0.6 },
-	[TREND_POWER] = { "Power", 1, 0, 5, 5, 1 },
-	[TREND_CLOCK] = { "Clock", 0, 0, 1000, 500, 0.4 },
-	[TREND_HEAT] = { "Heat", 0, 20, 100, 10, 1 },
-	[TREND_GPUS] = { "GPUs", 1, 0, 10, 10, 0.6 },
-	[TREND_BUSY] = { "Busy", 1, 0, 100, 100, 0.6 },
+	[TREND_BATTERY] = { "Battery", 1, 0, 5, 5, 0.6, NO_SERIES },
+	[TREND_POWER] = { "Power", 1, 0, 5, 5, 1, TREND_LIMIT },
+	[TREND_CLOCK] = { "Clock", 0, 0, 1000, 500, 0.4, NO_SERIES },
+	[TREND_HEAT] = { "Heat", 0, 20, 100, 10, 1, NO_SERIES },
+	[TREND_GPUS] = { "GPUs", 1, 0, 10, 10, 0.6, GPU_LIMIT_SERIES },
+	[TREND_BUSY] = { "Busy", 1, 0, 100, 100, 0.6, NO_SERIES },
 };
 
 struct graph {
@@ -121,22 +120,6 @@ static int most_side_by_side(struct area area)
 	return MAX((area.width + 2) / (LEAST_GRAPH_WIDTH + 2), 1);
 }
 
-static void draw_trend(struct figures *figures, struct area area, enum trend trend)
-{
-	const struct column *column = figures->trends[trend];
-	int limit_series = trend == TREND_POWER  ? TREND_LIMIT
-			   : trend == TREND_GPUS ? GPU_LIMIT_SERIES
-						 : NO_SERIES;
-	bool is_of_cpus = trend == TREND_POWER && column->scope == SCOPE_PACKAGE;
-
-	draw_graph(
-		figures, area,
-		&(struct graph){ &kinds[trend], trend, limit_series,
-				 is_of_cpus ? "CPUs" : kinds[trend].title,
-				 is_of_cpus || trend == TREND_BATTERY ? NULL : column->def->label,
-				 column, figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column) });
-}
-
 int count_trends(const struct figures *figures, enum trend first, enum trend last)
 {
 	int count = 0;
@@ -150,9 +133,23 @@ void draw_trends(struct figures *figures, struct area area, enum trend first, en
 {
 	int count = MIN(count_trends(figures, first, last), most_side_by_side(area));
 
-	for (int trend = first, drawn = 0; drawn < count; trend++)
-		if (figures->trends[trend])
-			draw_trend(figures, area_column(area, drawn++, count), trend);
+	for (int trend = first, drawn = 0; drawn < count; trend++) {
+		const struct column *column = figures->trends[trend];
+
+		if (!column)
+			continue;
+		bool is_of_cpus = trend == TREND_POWER && column->scope == SCOPE_PACKAGE;
+		struct graph graph = { &kinds[trend],
+				       trend,
+				       kinds[trend].limit_series,
+				       is_of_cpus ? "CPUs" : kinds[trend].title,
+				       is_of_cpus || trend == TREND_BATTERY ? NULL
+									    : column->def->label,
+				       column,
+				       figures_get(figures, PACKAGE_ROWS, SUMMARY_ROW, column) };
+
+		draw_graph(figures, area_column(area, drawn++, count), &graph);
+	}
 }
 
 void draw_device_graphs(struct figures *figures, struct area area)

@@ -3,7 +3,6 @@
 
 #include <curses.h>
 #include <limits.h>
-#include <sys/param.h>
 
 #define IN(view) (1U << (view))
 
@@ -22,17 +21,14 @@ static bool view_exists(const struct state *state, enum view view)
 	       state->figures.columns[view == DEVICE_TABLE ? DEVICE_ROWS : CPU_ROWS].count;
 }
 
-static void change_period(struct state *state, int key)
+static void change_period(struct state *state, bool is_shorter)
 {
 	int64_t now_ns = state->period_ns;
 
-	for (size_t i = 0; i < ARRAY_SIZE(periods_ms); i++) {
-		int64_t ns =
-			periods_ms[key == '-' ? i : ARRAY_SIZE(periods_ms) - 1 - i] * NS_PER_MS;
-
-		if (key == '-' ? ns < now_ns : ns > now_ns)
-			state->period_ns = ns;
-	}
+	for (EACH(ms, periods_ms, ARRAY_SIZE(periods_ms)))
+		if (is_shorter ? *ms * NS_PER_MS < now_ns
+			       : state->period_ns == now_ns && *ms * NS_PER_MS > now_ns)
+			state->period_ns = *ms * NS_PER_MS;
 }
 
 static void move_rows(struct state *state, int key)
@@ -71,7 +67,7 @@ static void act(struct state *state, enum action action, int key)
 	else if (action == PAUSE || action == STEP)
 		state->is_paused = action == STEP || !state->is_paused;
 	else if (action == PACE)
-		change_period(state, key);
+		change_period(state, key == '-');
 	state->steps_wanted += action == STEP;
 	state->shows_help = action == HELP;
 }
@@ -79,7 +75,7 @@ static void act(struct state *state, enum action action, int key)
 static const struct key {
 	enum action action;
 	const char *all_names, *help;
-	int codes[MAX_CODES];
+	wchar_t codes[MAX_CODES + 1];
 	const char *name, *label; /* in the bar, if it is there */
 	unsigned views, sources;  /* 0 for all */
 } keys[] = {
@@ -111,15 +107,11 @@ static bool applies(const struct key *key, const struct state *state)
 	       (!key->sources || key->sources & IN(state->source));
 }
 
-static bool has_code(const struct key *key, int code)
-{
-	return code && FIND_ROW(key->codes, *it == code);
-}
-
 bool press_keys(struct state *state)
 {
 	for (int code; (code = getch()) >= 0;) {
-		const struct key *key = FIND_ROW(keys, applies(it, state) && has_code(it, code));
+		const struct key *key =
+			FIND_ROW(keys, applies(it, state) && code && wcschr(it->codes, code));
 
 		if (state->shows_help)
 			state->shows_help = false;
@@ -148,11 +140,10 @@ void draw_key_bar(const struct state *state, struct area area)
 			x = draw_key(area.y, x, phrase("%d", view + 1).text, view_names[view],
 				     view == state->view ? SELECTED : PLAIN) +
 			    gap;
-	for (size_t i = 0; i < ARRAY_SIZE(keys) && area.height; i++) {
-		const struct key *key = &keys[i];
-		int reserved = i + LAST_KEYS < ARRAY_SIZE(keys) ? LAST_WIDTH + LAST_KEYS * gap : 0;
+	for (EACH(key, keys, ARRAY_SIZE(keys))) {
+		int reserved = key->action < HELP ? LAST_WIDTH + LAST_KEYS * gap : 0;
 
-		if (key->label && applies(key, state) &&
+		if (area.height && key->label && applies(key, state) &&
 		    x + (int)(strlen(key->name) + 1 + strlen(key->label)) + reserved <= area.width)
 			x = draw_key(area.y, x, key->name, key->label, PLAIN) + gap;
 	}

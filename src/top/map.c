@@ -1,8 +1,6 @@
 /* Every CPU at once, by package and type of core, in the largest cells that fit. */
 #include "top/state.h"
 
-#include <sys/param.h>
-
 static const char *const titles[N_MAP_FIGURES] = { "Busy", "Clock", "Deep sleep", "Heat" };
 
 enum { ID_WIDTH = 5, VALUE_WIDTH = 6 };
@@ -173,33 +171,26 @@ static void draw_figure(struct map map, struct area area, enum map_figure figure
 	}
 }
 
-/* Further figures are shown for as long as every cell keeps its bar. Returns how many in all. */
-static int share_out(struct map *map, struct area area, int count)
-{
-	for (;; count--) {
-		struct area each = { .height = (area.height + 1) / count - 2, .width = area.width };
-
-		choose_cells(map, each);
-		if (count == 1 || (map->cell_width >= WITH_BAR && count_lines(map) <= each.height))
-			return count;
-	}
-}
-
 /* The user's choice counts through the figures that the machine has, in either direction. */
 void draw_map(struct state *state, struct area area)
 {
 	struct map map = { &state->figures, moment_rows(&state->figures.now, CPU_ROWS),
 			   .per_line = 1 };
 	enum map_figure measured[N_MAP_FIGURES];
-	int count = 0;
+	int count = 0, n_shown, height;
 
 	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
 		if (map.figures->mapped[figure].count)
 			measured[count++] = figure;
 	if (area.height < 3 || !count)
 		return;
-	int n_shown = share_out(&map, area, count), height = (area.height + 1) / n_shown - 1;
-
+	/* Further figures are shown for as long as every cell keeps its bar. */
+	for (n_shown = count;; n_shown--) {
+		height = (area.height + 1) / n_shown - 1;
+		choose_cells(&map, (struct area){ .height = height - 1, .width = area.width });
+		if (n_shown == 1 || (map.cell_width >= WITH_BAR && count_lines(&map) < height))
+			break;
+	}
 	for (int i = 0; i < n_shown; i++, area_take_top(&area, 1))
 		draw_figure(map, area_take_top(&area, height),
 			    measured[(state->map_figure % count + count + i) % count], i == 0);

@@ -3,7 +3,6 @@
 #include "top/state.h"
 
 #include <ctype.h>
-#include <sys/param.h>
 
 enum { LEAST_BAR_WIDTH = 5, MOST_LABEL_WIDTH = 24 };
 enum { LEAST_PANEL_WIDTH = 38, LEAST_PANEL_HEIGHT = 3, MAX_USERS = 24 };

@@ -11,7 +11,6 @@
 #include <locale.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <unistd.h>
 
 enum { COLUMN_GAP = 2 };
@@ -194,12 +193,9 @@ static void make_ascii(struct text *text)
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < text->length; i++) {
-		unsigned char byte = text->bytes[i];
-
-		if (byte < 0x80 || byte >= 0xC0)
-			text->bytes[kept++] = (char)(byte < 0x80 ? byte : '?');
-	}
+	for (EACH(byte, text->bytes, text->length))
+		if ((*byte & 0xC0) != 0x80)
+			text->bytes[kept++] = (char)(*byte & 0x80 ? '?' : *byte);
 	text->length = kept;
 }
 

@@ -5,6 +5,7 @@
 #include "text/phrase.h"
 
 #include <stdio.h>
+#include <sys/param.h>
 #include <termios.h>
 #include <wchar.h>
 

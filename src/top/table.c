@@ -2,8 +2,6 @@
 #include "text/table.h"
 #include "top/state.h"
 
-#include <sys/param.h>
-
 /* A column's gap holds the mark of sorting, or the sign of a change. */
 enum { GAP = 2, MOST_TEXT_WIDTH = 27, LEAST_BAR_WIDTH = 10, HEADER_ROW = -1 };
 
@@ -109,20 +107,10 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 			 level_style(0.2));
 }
 
-static void draw_page(const struct table_view *view, struct area area, int first)
-{
-	const struct order *order = &view->state->order;
-
-	draw_row(view, area_take_top(&area, 1), HEADER_ROW);
-	draw_row(view, area_take_top(&area, view->set == CPU_ROWS), SUMMARY_ROW);
-	for (int i = first; i < order->count && area.height; i++)
-		draw_row(view, area_take_top(&area, 1),
-			 order->items[view->position->is_inverted ? order->count - 1 - i : i].row);
-}
-
 /* In a wide window a long table goes on beside itself. Returns the area that is left. */
 static struct area draw_pages(const struct table_view *view, struct area area)
 {
+	const struct ranked_row *ranked = view->state->order.items;
 	int count = view->state->order.count, *first = &view->position->first_row;
 	int n_headings = 1 + (view->set == CPU_ROWS), room = MAX(area.height - n_headings, 1);
 	int n_pages = MAX(MIN((area.width + 2) / (view->width + 2), (count + room - 1) / room), 1);
@@ -132,8 +120,15 @@ static struct area draw_pages(const struct table_view *view, struct area area)
 
 	view->state->page_rows = n_pages * n_rows;
 	*first = MAX(MIN(*first, count - n_pages * n_rows), 0);
-	for (int page = 0; page < n_pages; page++)
-		draw_page(view, area_column(pages, page, n_pages), *first + page * n_rows);
+	for (int page = 0; page < n_pages; page++) {
+		struct area rest = area_column(pages, page, n_pages);
+
+		draw_row(view, area_take_top(&rest, 1), HEADER_ROW);
+		draw_row(view, area_take_top(&rest, view->set == CPU_ROWS), SUMMARY_ROW);
+		for (int i = *first + page * n_rows; i < count && rest.height; i++)
+			draw_row(view, area_take_top(&rest, 1),
+				 ranked[view->position->is_inverted ? count - 1 - i : i].row);
+	}
 	if (footer.height)
 		screen_print(footer.y, footer.x, footer.width, FAINT, "Rows %d to %d of %d",
 			     *first + 1, *first + n_pages * n_rows, count);

@@ -232,7 +232,6 @@ static int show(struct display *display, struct producer *producer)
 	file_close(&display->signal_fd);
 	file_close(&display->timer_fd);
 	file_close(&display->input_fd);
-	why_live_close(display->why);
 	figures_free(&state->figures);
 	interval_free(&display->shown);
 	order_free(&state->order);
@@ -253,6 +252,7 @@ static int show_live(struct display *display, struct options *options)
 		display->live.producer.is_secret = session_sees_hidden_processes(&display->session);
 		display->state.period_ns = options->period_ns;
 		status = show(display, &display->live.producer);
+		why_live_close(display->why);
 		live_free(&display->live);
 	}
 	session_close(&display->session);

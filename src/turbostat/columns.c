@@ -92,13 +92,13 @@ static void place_block(struct chooser *chooser, enum turbostat_block block)
 	struct names names FREED_BY(names_free) = { 0 };
 
 	names_split(&names, order[block], " ");
-	for (size_t i = 0; i < names.count; i++)
-		if (strcmp(names.items[i], "ADDED") == 0)
+	for (EACH(name, names.items, names.count))
+		if (strcmp(*name, "ADDED") == 0)
 			place_added(chooser, block);
-		else if (strcmp(names.items[i], "STATE") == 0)
+		else if (strcmp(*name, "STATE") == 0)
 			place_idle_counts(chooser);
 		else
-			place_def(chooser, names.items[i], NULL, block);
+			place_def(chooser, *name, NULL, block);
 }
 
 /*
@@ -150,11 +150,9 @@ static bool ids_vary(const struct session *session, enum id_kind kind, enum scop
 	int *ids = ids_read(&session->meter.machine, &session->meter.root, kind);
 	bool vary = false;
 
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
-		int unit = topology->cpus[cpu].unit[within];
-
-		vary |= ids[cpu] != ids[topology->units[within][unit].first_cpu];
-	}
+	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
+		vary |= ids[cpu] !=
+			ids[topology->units[within][topology->cpus[cpu].unit[within]].first_cpu];
 	free(ids);
 	return vary;
 }

@@ -29,7 +29,7 @@ struct turbostat {
 	/* The words of --show, --hide and --enable, each after '+' or '-'. They act in this order.
 	 */
 	struct names steps;
-	bool has_shown, has_debugged, summary_only, dump;
+	bool has_shown, has_debugged, summary_only, dump, ignored;
 	enum turbostat_block shortest_row; /* only rows that reach this block are printed */
 	uint64_t header_period; /* with the summary alone, in tables; 0 for just one header */
 

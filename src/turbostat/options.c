@@ -17,11 +17,6 @@ static const char *add_steps(struct turbostat *turbostat, char sign, const char 
 	return !words.count || turbostat->steps.count > MAX_STEPS ? "from 1 to 1024 names" : NULL;
 }
 
-static OPTION_TAKER(take_nothing)
-{
-	return NULL;
-}
-
 static OPTION_TAKER(take_enable)
 {
 	return add_steps(options, '+', value);
@@ -55,14 +50,6 @@ static OPTION_TAKER(take_listing)
 {
 	*(bool *)field = true;
 	return add_steps(options, '+', "all");
-}
-
-static OPTION_TAKER(take_dump)
-{
-	struct turbostat *turbostat = options;
-
-	turbostat->dump = turbostat->options.no_perf = true;
-	return NULL;
 }
 
 static OPTION_TAKER(take_out)
@@ -127,10 +114,10 @@ const struct option_row turbostat_option_rows[] = {
 	{ "cpu", 'c', "SET", take_cpus, AT(options.cpu_list),
 	  "only these CPUs; or each core's or package's first row", .refusal = TURBOSTAT_BAD_NUMBER },
 	{ "debug", 'd', NULL, take_debug, 0, "every column; twice: each perf event too" },
-	{ "Dump", 'D', NULL, take_dump, 0, "print the raw counts once" },
+	{ "Dump", 'D', NULL, take_flag, AT(dump), "print the raw counts once" },
 	{ "enable", 'e', "LIST", take_enable, 0, "these columns or categories too",
 	  .refusal = TURBOSTAT_BAD_COLUMN },
-	{ "force", 0, NULL, take_nothing, 0, "has no effect: no processor is refused" },
+	{ "force", 0, NULL, take_flag, AT(ignored), "has no effect: no processor is refused" },
 	{ "header_iterations", 'N', "N", take_count, AT(header_period),
 	  "with --Summary, repeat the header every N rows", .refusal = TURBOSTAT_BAD_NUMBER },
 	{ "help", 'h', NULL, take_flag, AT(options.help), "show this help" },
@@ -158,7 +145,7 @@ const struct option_row turbostat_option_rows[] = {
 	{ "sysroot", 0, "DIR", take_text, AT(options.sysroot), "read sys, proc and dev under DIR",
 	  .is_exact = true },
 	{ "help-all", 0, NULL, take_flag, AT(options.help), .is_exact = true },
-	{ "turbostat", 0, NULL, take_nothing, .is_exact = true },
+	{ "turbostat", 0, NULL, take_flag, AT(ignored), .is_exact = true },
 	{ 0 }
 };
 // clang-format on

@@ -242,12 +242,11 @@ static int turbostat_main(void *parsed)
 		userfile_write(STDERR_FILENO, &turbostat->preamble);
 		return options->help ? STATUS_FAILURE : STATUS_OK;
 	}
+	options->no_perf |= turbostat->dump;
 	if (turbostat->summary_only)
 		turbostat->shortest_row = BLOCK_OF_SUMMARY;
-	if (options->command) {
-		options->period_ns = 0;
-		options->count = 0;
-	}
+	if (options->command)
+		options->count = options->period_ns = 0;
 	struct session session FREED_BY(session_close);
 
 	turbostat->session = &session;

@@ -1,12 +1,11 @@
 /* The report of `pwrstat why`, for people who need not know what a C-state is. */
 #include "why/report.h"
 
-#include "text/markup.h"
-
 #include <ctype.h>
 
-static void add_activity(struct text *out, const struct evidence *evidence)
+static void add_activity(struct doc *doc, const struct evidence *evidence)
 {
+	struct text *out = &doc->words;
 	const struct load *load = &evidence->load;
 
 	text_add(out, load->is_quiet ? "Quiet" : load->is_busy ? "Busy" : "Watched");
@@ -21,6 +20,7 @@ static void add_activity(struct text *out, const struct evidence *evidence)
 	text_add_known(out, " (platform %.1f W)", evidence->platform_w);
 	text_add_format(out, isnan(load->mhz) ? ", clock unknown" : ", %.0f MHz", load->mhz);
 	text_add_known(out, ", %.0f C", load->temp_c);
+	doc_flush(doc, DOC_PLAIN);
 }
 
 static void add_battery(struct doc *doc, const struct evidence *evidence)
@@ -127,7 +127,7 @@ static void add_shares(struct doc *doc, const char *label, struct sleep_shares s
 	for (EACH(share, shares.items, shares.count))
 		text_add_item(&doc->words, ", ",
 			      share->pct >= SEEN_PCT && share->pct < 0.5 ? "%s <1%%" : "%s %.0f%%",
-			      share->state, share->pct);
+			      share->state.text, share->pct);
 	doc_item(doc, DOC_SERIES, label);
 }
 
@@ -180,22 +180,19 @@ void why_add_cure(struct doc *doc, const struct finding *finding)
 	doc_say(doc, DOC_COMMAND, "%s", finding->command.bytes);
 }
 
-static bool share_cure(const struct finding *finding, const struct finding *other)
-{
-	return finding->rule == other->rule &&
-	       strcmp(finding->advice.bytes, other->advice.bytes) == 0 &&
-	       strcmp(finding->command.bytes, other->command.bytes) == 0;
-}
-
 /* Packages that have the same cure stand together above it. */
 static void add_findings(struct doc *doc, const struct finding **shown, size_t count)
 {
 	doc_gap(doc);
 	for (size_t i = 0; i < count; i++) {
-		why_add_claim(doc, shown[i]);
-		if (i + 1 < count && share_cure(shown[i], shown[i + 1]))
+		const struct finding *one = shown[i], *next = i + 1 < count ? shown[i + 1] : NULL;
+
+		why_add_claim(doc, one);
+		if (next && next->rule == one->rule &&
+		    !strcmp(next->advice.bytes, one->advice.bytes) &&
+		    !strcmp(next->command.bytes, one->command.bytes))
 			continue;
-		why_add_cure(doc, shown[i]);
+		why_add_cure(doc, one);
 		doc_gap(doc);
 	}
 }
@@ -274,15 +271,11 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 	bool are_suspects = report->diagnosis->suspects_devices;
 
 	doc_gap(doc);
-	if (!devices->count)
-		doc_say(doc, DOC_PLAIN, "No device was found with its power saving off.");
-	else if (are_suspects)
-		doc_say(doc, DOC_PLAIN,
-			"Devices that may keep the chip awake, likeliest first. Change one at a "
-			"time, and ask again.");
-	else
-		doc_say(doc, DOC_PLAIN,
-			"Devices whose power saving is off. Each may draw a little.");
+	doc_say(doc, DOC_PLAIN, "%s",
+		!devices->count ? "No device was found with its power saving off."
+		: are_suspects  ? "Devices that may keep the chip awake, likeliest first. Change "
+				  "one at a time, and ask again."
+				: "Devices whose power saving is off. Each may draw a little.");
 	if (devices->why.obstacle)
 		doc_say(doc, DOC_PLAIN, "Not tested: %s", reason_text(&devices->why).text);
 	for (EACH(device, devices->items, devices->count)) {
@@ -334,6 +327,7 @@ static const char *add_waking_state(struct doc *doc, const struct why_report *re
 	bool is_awake = report->running.count || report->waking.count, is_throttled = false;
 	int n_packages = evidence->settings.n_packages;
 
+	add_activity(doc, evidence);
 	for (int row = FIRST_ROW; row < report->devices.n_rows; row++)
 		is_throttled |= add_device(doc, &report->devices, row);
 	add_shares(doc, "CPUs", sleep_shares_of_cpus(evidence));
@@ -357,18 +351,15 @@ void why_add_blocks(struct doc *doc, const void *subject)
 {
 	const struct why_report *report = subject;
 	const struct evidence *evidence = report->evidence;
-	const char *reservation = "";
 
 	doc->is_prose = true;
 	if (!evidence->suspends.fills_watch && !isnan(evidence->battery.watts))
 		add_battery(doc, evidence);
 	text_add_machine_summary(&doc->words, evidence->machine);
 	doc_flush(doc, DOC_PLAIN);
-	if (!evidence->suspends.fills_watch) {
-		add_activity(&doc->words, evidence);
-		doc_flush(doc, DOC_PLAIN);
-		reservation = add_waking_state(doc, report);
-	}
+	const char *reservation =
+		evidence->suspends.fills_watch ? "" : add_waking_state(doc, report);
+
 	add_suspends(doc, evidence);
 	add_findings(doc, report->diagnosis->shown, report->diagnosis->n_shown);
 	add_remainder(doc, report, reservation);

@@ -28,7 +28,7 @@ void why_add_cure(struct doc *doc, const struct finding *finding);
 /* Where the time went: awake first, then the states from the lightest. It may be empty. */
 struct sleep_shares {
 	struct sleep_share {
-		char state[WORD_BYTES];
+		struct phrase state;
 		double pct;
 	} items[2 * MAX_IDLE_STATES];
 	size_t count;

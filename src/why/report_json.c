@@ -3,13 +3,6 @@
 #include "format/format.h"
 #include "why/report.h"
 
-static const char *const verdict_names[] = {
-	[VERDICT_OK] = "ok",
-	[VERDICT_UNKNOWN] = "unknown",
-	[VERDICT_SUSPECT] = "suspect",
-	[VERDICT_CAUSE] = "cause",
-};
-
 static json_t *number(double value)
 {
 	return isfinite(value) ? json_real(round(value * 1000) / 1000) : json_null();
@@ -68,8 +61,9 @@ static json_t *describe_device(const struct evidence *evidence, const struct sle
 
 static json_t *list_shares(struct sleep_shares shares)
 {
-	return JSON_LIST(shares.items, shares.count,
-			 json_pack("{so so}", "state", words(it->state), "pct", number(it->pct)));
+	return JSON_LIST(
+		shares.items, shares.count,
+		json_pack("{so so}", "state", words(it->state.text), "pct", number(it->pct)));
 }
 
 /* The deepest state that was reached, or "none", and the deepest that there is. */

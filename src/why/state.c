@@ -1,8 +1,6 @@
 /* Sums up where the machine's time went. */
 #include "why/report.h"
 
-#include <stdio.h>
-
 /* Less than this can be the rounding of the scheduler's ticks. */
 enum { LEAST_UNCOUNTED_PCT = 2 };
 
@@ -10,12 +8,12 @@ static void add_share(struct sleep_shares *shares, const char *state, double pct
 {
 	size_t i = 0;
 
-	while (i < shares->count && strcmp(shares->items[i].state, state) != 0)
+	while (i < shares->count && strcmp(shares->items[i].state.text, state) != 0)
 		i++;
 	if (i == ARRAY_SIZE(shares->items))
 		return;
 	if (i == shares->count)
-		snprintf(shares->items[shares->count++].state, WORD_BYTES, "%s", state);
+		shares->items[shares->count++].state = phrase("%s", state);
 	shares->items[i].pct += pct;
 }
 
@@ -77,15 +75,13 @@ struct sleep_shares sleep_shares_of_cores(const struct evidence *evidence)
 struct sleep_shares sleep_shares_of_package(const struct evidence *evidence, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
+	bool is_partial = gap_hides_something(&evidence->gaps[INPUT_PACKAGE_SLEEP]);
 	double asleep_pct = package_time_pct(figures, 0);
 	struct sleep_shares shares = { 0 };
 
 	if (isnan(asleep_pct))
 		return shares;
-	add_share(&shares,
-		  gap_hides_something(&evidence->gaps[INPUT_PACKAGE_SLEEP])
-			  ? "awake or in a state not read"
-			  : "awake",
+	add_share(&shares, is_partial ? "awake or in a state not read" : "awake",
 		  fmax(100 - asleep_pct, 0));
 	for (int i = 0; i < N_PACKAGE_STATES; i++)
 		if (!isnan(figures->residency_pct[i]))

@@ -32,8 +32,6 @@ struct why_live *why_live_open(struct columns *columns, const struct settings_re
 
 void why_live_close(struct why_live *live)
 {
-	if (!live)
-		return;
 	evidence_free(&live->evidence);
 	diagnosis_free(&live->diagnosis);
 	free(live);

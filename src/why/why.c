@@ -3,7 +3,6 @@
 #include "app/say.h"
 #include "app/session.h"
 #include "app/subcommand.h"
-#include "base/parse.h"
 #include "os/clock.h"
 #include "why/report.h"
 
@@ -76,19 +75,6 @@ static void plan_devices(struct rows *devices, struct meter *meter)
 		selection_add(&chosen, columns_built_in(&meter->columns, keys[i]));
 	selection_want(&chosen, &meter->catalogue);
 	rows_init_devices(devices, &meter->columns, &chosen);
-}
-
-/* A copy of a machine, or some CPUs alone, have no processes to blame. */
-static void watch_processes(struct why_run *run)
-{
-	struct session *session = &run->session;
-	struct usage_plan plan = { .ranks_wakeups = true };
-
-	if (run->options.sysroot || run->options.cpu_list)
-		return;
-	session_watch(session, (struct watcher_config){ &plan, .leaves_self_out = true });
-	run->report.counts_sleeps = plan.is_polled;
-	watcher_begin(session->watcher);
 }
 
 /* Rows that name somebody come first. */
@@ -180,11 +166,17 @@ static int watch(struct why_run *run)
 {
 	struct session *session = &run->session;
 	const struct options *options = session->options;
+	struct usage_plan plan = { .ranks_wakeups = true };
 	int64_t period_ns =
 		options->period_ns || options->command ? options->period_ns : DEFAULT_PERIOD_NS;
 
 	show_waiting(options, period_ns);
-	watch_processes(run);
+	/* A copy of a machine, or some CPUs alone, have no processes to blame. */
+	if (!options->sysroot && !options->cpu_list) {
+		session_watch(session, (struct watcher_config){ &plan, .leaves_self_out = true });
+		run->report.counts_sleeps = plan.is_polled;
+		watcher_begin(session->watcher);
+	}
 	meter_begin(&session->meter);
 	evidence_start(&run->evidence, meter_take(&session->meter));
 	session->meter.notices.count = 0;

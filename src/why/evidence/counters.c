@@ -217,22 +217,23 @@ static void explain(struct evidence *evidence, enum rule_input input, const char
 {
 	const struct counter *counter = catalogue_find(evidence->interval->catalogue, name, "");
 	struct reason *gap = &evidence->gaps[input];
-	bool is_guest = evidence_is_guest(evidence), is_intels = input >= INPUT_THROTTLED_TIME;
+	bool is_intels = input >= INPUT_THROTTLED_TIME;
+	bool is_counted_load = input == INPUT_LOAD && (counter->wanted || !counter->why.obstacle);
 
-	if (input == INPUT_LOAD && !counter->wanted && counter->why.obstacle)
-		*gap = counter->why;
-	else if (input == INPUT_LOAD && evidence->is_copy)
+	if (is_counted_load && evidence->is_copy)
 		reason_give(gap, OBSTACLE_ABSENT, ON_THE_MACHINE,
 			    "the tree's counters stand still");
-	else if (input == INPUT_LOAD)
+	else if (is_counted_load)
 		reason_give(gap, OBSTACLE_ABSENT, "watch for a second or more",
 			    "the time was too short to tell the load");
-	else if (is_intels && evidence->machine->identity.maker != MAKER_INTEL && !is_guest)
+	else if (is_intels && evidence->machine->identity.maker != MAKER_INTEL &&
+		 !evidence->is_guest)
 		reason_give(gap, OBSTACLE_ABSENT, "", ONLY_INTEL);
 	else if (counter->wanted)
 		reason_give(gap, OBSTACLE_FAULT, "", "%s could not be measured in this interval",
 			    counter->what);
-	else if (is_guest && counter->why.obstacle != OBSTACLE_DENIED)
+	else if (evidence->is_guest && input != INPUT_LOAD &&
+		 counter->why.obstacle != OBSTACLE_DENIED)
 		reason_give(gap, OBSTACLE_ABSENT, ON_THE_HOST, GUEST_IS_BLIND);
 	else if (counter->why.obstacle)
 		*gap = counter->why;

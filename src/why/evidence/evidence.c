@@ -1,8 +1,6 @@
 /* Reads the settings that the rules look at, and weighs the load. */
 #include "why/evidence/evidence.h"
 
-#include "base/parse.h"
-
 #include <ctype.h>
 #include <fnmatch.h>
 
@@ -10,8 +8,6 @@ enum { WORKING_PCT = 50, LOADED_PCT = 80 };
 
 #define SLOW_SHARE 0.9
 #define NEAR_LOWEST 1.25
-
-const int package_state_depths[N_PACKAGE_STATES] = { 2, 3, 6, 7, 8, 9, 10 };
 
 struct phrase phrase_foreign(const char *bytes, size_t length)
 {
@@ -51,11 +47,6 @@ struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct see
 	return NULL;
 }
 
-bool is_near_lowest_clock(const struct seen_cpu *cpu)
-{
-	return cpu->mhz <= NEAR_LOWEST * (double)cpu->settings->policy.hardware_min_khz / 1e3;
-}
-
 /*
  * With no base frequency to go by, a third of the highest is below that of nearly any part. And
  * intel_pstate's base is what the processor guarantees now, which sinks with whatever slows it.
@@ -65,7 +56,29 @@ static bool is_slow(const struct seen_cpu *cpu)
 	double highest_mhz = (double)cpu->settings->policy.hardware_max_khz / 1e3;
 
 	return cpu->mhz < SLOW_SHARE * (isnan(cpu->base_mhz) ? highest_mhz / 3 : cpu->base_mhz) ||
-	       (is_near_lowest_clock(cpu) && cpu->mhz < highest_mhz / 3);
+	       (cpu->is_near_lowest && cpu->mhz < highest_mhz / 3);
+}
+
+static void place_cpu(struct evidence *evidence, int index)
+{
+	const struct cpu *place = &evidence->machine->topology.cpus[index];
+	const struct policy *policy = &evidence->settings.cpus[index].policy;
+	int64_t ceiling_khz =
+		policy->table_max_khz > 0 ? policy->table_max_khz : policy->hardware_max_khz;
+	struct seen_cpu *cpu = &evidence->cpus[index];
+
+	cpu->number = place->number;
+	cpu->core = place->unit[SCOPE_CORE];
+	cpu->package = place->unit[SCOPE_PACKAGE];
+	cpu->settings = &evidence->settings.cpus[index];
+	cpu->offered = cpu->settings->states;
+	cpu->n_states = cpu->settings->n_states;
+	cpu->base_mhz = base_clock_mhz(place, &evidence->settings, &evidence->machine->identity,
+				       cpu->tsc_mhz);
+	cpu->ceiling_mhz = ceiling_khz > 0 ? (double)ceiling_khz / 1e3 : NAN;
+	cpu->is_autonomous = strcmp(policy->driver, "intel_pstate") == 0 ||
+			     strcmp(policy->driver, "amd-pstate-epp") == 0;
+	cpu->is_near_lowest = cpu->mhz <= NEAR_LOWEST * (double)policy->hardware_min_khz / 1e3;
 }
 
 static double mean_mhz(const struct evidence *evidence)
@@ -91,24 +104,17 @@ void evidence_weigh_load(struct evidence *evidence)
 	double sum_pct = 0, highest_pct = 0;
 	int count = 0;
 
+	evidence->is_guest = machine_has(evidence->machine, FEATURE_GUEST) ||
+			     strcmp(evidence->settings.idle_driver, "haltpoll") == 0;
 	evidence->gaps[INPUT_REGISTERS] = evidence->settings.msr_why;
 	evidence->gaps[INPUT_POWER_LIMITS] = evidence->settings.zones_why;
 	evidence->gaps[INPUT_LATENCY] = evidence->latency.why;
 	*load = (struct load){ .temp_c = NAN };
-	for (int i = 0; i < evidence->settings.n_cpus; i++) {
-		const struct cpu *place = &evidence->machine->topology.cpus[i];
-		struct seen_cpu *cpu = &evidence->cpus[i];
-
-		cpu->number = place->number;
-		cpu->core = place->unit[SCOPE_CORE];
-		cpu->package = place->unit[SCOPE_PACKAGE];
-		cpu->settings = &evidence->settings.cpus[i];
-		cpu->offered = cpu->settings->states;
-		cpu->n_states = cpu->settings->n_states;
-		cpu->base_mhz = base_clock_mhz(place, &evidence->settings,
-					       &evidence->machine->identity, cpu->tsc_mhz);
+	for (int i = 0; i < evidence->settings.n_cpus; i++)
+		place_cpu(evidence, i);
+	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		load->temp_c = fmax(load->temp_c, evidence->packages[cpu->package].temp_c);
-		if (!cpu->settings->is_read || isnan(cpu->load_pct))
+		if (isnan(cpu->load_pct))
 			continue;
 		sum_pct += cpu->load_pct;
 		highest_pct = fmax(highest_pct, cpu->load_pct);
@@ -124,19 +130,6 @@ void evidence_weigh_load(struct evidence *evidence)
 	load->mhz = mean_mhz(evidence);
 	load->is_quiet = is_quiet(load->mean_pct, highest_pct);
 	load->is_busy = count && !load->is_quiet;
-}
-
-double policy_ceiling_mhz(const struct policy *policy)
-{
-	int64_t khz = policy->table_max_khz > 0 ? policy->table_max_khz : policy->hardware_max_khz;
-
-	return khz > 0 ? (double)khz / 1e3 : NAN;
-}
-
-bool policy_is_autonomous(const struct policy *policy)
-{
-	return strcmp(policy->driver, "intel_pstate") == 0 ||
-	       strcmp(policy->driver, "amd-pstate-epp") == 0;
 }
 
 double package_time_pct(const struct package_figures *package, int depth)

@@ -1,6 +1,7 @@
 /* All that the rules may look at, as plain data. A figure that was not measured is NAN. */
 #pragma once
 
+#include "base/parse.h"
 #include "column/rows.h"
 #include "machine/settings.h"
 #include "meter/meter.h"
@@ -9,7 +10,7 @@
 
 /* The package states that have counters, shallowest first, by the N of PCN. */
 enum { N_PACKAGE_STATES = 7 };
-extern const int package_state_depths[N_PACKAGE_STATES];
+static const int package_state_depths[N_PACKAGE_STATES] = { 2, 3, 6, 7, 8, 9, 10 };
 
 /* From C6 and PC6 on, the power is cut rather than only the clock. */
 enum { DEEP_STATE = 6 };
@@ -158,7 +159,10 @@ struct seen_cpu {
 	const struct cpu_settings *settings;
 	const struct idle_state *offered; /* from those settings */
 	size_t n_states;
-	double base_mhz; /* the clock that it is built to keep under any load */
+	double base_mhz;     /* the clock that it is built to keep under any load */
+	double ceiling_mhz;  /* the most that scaling_max_freq takes; boost may run above it */
+	bool is_autonomous;  /* its driver chooses the clock itself, so "powersave" is no cap */
+	bool is_near_lowest; /* it runs as slowly as the hardware can */
 
 	double load_pct, steal_pct; /* by the scheduler's account, in which polling is idle */
 	double active_pct;          /* in C0 */
@@ -220,6 +224,7 @@ struct load {
 
 struct evidence {
 	const struct machine *machine;
+	bool is_guest;
 	bool is_copy;     /* a --sysroot tree, from which files may have been left out */
 	const char *sudo; /* "sudo " or the like, to put before a cure; "" in root's own shell */
 	double seconds;
@@ -288,26 +293,11 @@ static inline int evidence_package_id(const struct evidence *evidence, int packa
 	return evidence->machine->topology.units[SCOPE_PACKAGE][package].id;
 }
 
-static inline bool evidence_is_guest(const struct evidence *evidence)
-{
-	return machine_has(evidence->machine, FEATURE_GUEST) ||
-	       strcmp(evidence->settings.idle_driver, "haltpoll") == 0;
-}
-
 /* Whether the machine has the thing, which was not read. What it lacks can hide no fault. */
 static inline bool gap_hides_something(const struct reason *gap)
 {
 	return gap->obstacle > OBSTACLE_ABSENT;
 }
-
-/* Whether it runs as slowly as the hardware can. */
-bool is_near_lowest_clock(const struct seen_cpu *cpu);
-
-/* The highest value that scaling_max_freq takes. Boost may run above it, and needs no more. */
-double policy_ceiling_mhz(const struct policy *policy);
-
-/* Whether its driver chooses the clock itself, so that its "powersave" is no cap at all. */
-bool policy_is_autonomous(const struct policy *policy);
 
 /* The cell's value, or NAN. */
 static inline double figure_at(const struct rows *rows, int row, const char *key)

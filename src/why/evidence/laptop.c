@@ -4,7 +4,6 @@
  */
 #include "why/evidence/evidence.h"
 
-#include "base/parse.h"
 #include "os/clock.h"
 
 #define BACKLIGHT_DIR "/sys/class/backlight"

@@ -1,8 +1,6 @@
 /* Finds the devices whose power saving is off. */
 #include "why/evidence/evidence.h"
 
-#include "base/parse.h"
-
 #include <errno.h>
 
 #define ASPM_DIR "/sys/module/pcie_aspm/parameters"
@@ -39,11 +37,6 @@ struct scan {
 	struct sleep_blocker at_hand; /* its file is its folder */
 };
 
-static bool says(const struct scan *scan, const char *file, const char *word)
-{
-	return file_says(scan->root, scan->at_hand.file.text, file, word);
-}
-
 static struct sleep_blocker named(struct phrase name, const char *file)
 {
 	name = phrase_foreign(name.text, strlen(name.text));
@@ -66,7 +59,7 @@ static void add_if(struct scan *scan, const char *file, const char *word, enum b
 	struct sleep_blocker device = scan->at_hand;
 
 	device.file = phrase("%s/%s", device.file.text, file);
-	if (!word || says(scan, file, word))
+	if (!word || file_says(scan->root, scan->at_hand.file.text, file, word))
 		add(scan->devices, kind, device);
 }
 
@@ -220,7 +213,8 @@ void sleep_blockers_load(struct sleep_blockers *devices, const struct root *root
 			if (!bus->noun)
 				scan_pci(&scan);
 			else if (bus->kind == BLOCKER_SATA_AWAKE &&
-				 says(&scan, "link_power_management_supported", "0"))
+				 file_says(root, scan.at_hand.file.text,
+					   "link_power_management_supported", "0"))
 				add_if(&scan, bus->file, bus->word, BLOCKER_SATA_HOTPLUG);
 			else
 				add_if(&scan, bus->file, bus->word, bus->kind);

@@ -1,5 +1,4 @@
 /* The means by which rules reach a finding and put it into words. */
-#include "text/markup.h"
 #include "why/rules/rules.h"
 
 #include <ctype.h>
@@ -72,7 +71,7 @@ void finding_unknown(struct finding *finding, const struct reason *gap)
 
 void finding_unseen(struct finding *finding, const struct reason *gap, const char *cause)
 {
-	if (evidence_is_guest(finding->of))
+	if (finding->of->is_guest)
 		finding_absent(finding, GUEST_IS_BLIND, ON_THE_HOST);
 	else if (gap && gap->obstacle)
 		finding_unknown(finding, gap);

@@ -40,12 +40,11 @@ static double cap_mhz(const struct evidence *evidence, const struct seen_cpu *cp
 	const struct settings *settings = &evidence->settings;
 	const struct policy *policy = &cpu->settings->policy;
 	const struct identity *identity = &evidence->machine->identity;
-	double ceiling_mhz = policy_ceiling_mhz(policy);
-	double turbo_mhz = isnan(cpu->base_mhz) ? ceiling_mhz : cpu->base_mhz;
+	double turbo_mhz = isnan(cpu->base_mhz) ? cpu->ceiling_mhz : cpu->base_mhz;
 	bool lacks_turbo = identity->max_mhz && identity->max_mhz == identity->base_mhz &&
 			   !(identity->features & FEATURE_TURBO);
 	bool stays_low = strcmp(policy->governor, "powersave") == 0 && policy->driver[0] &&
-			 !policy_is_autonomous(policy);
+			 !cpu->is_autonomous;
 	const int64_t caps_khz[N_KINDS] = {
 		[BY_GOVERNOR] = stays_low ? MAX(policy->min_khz, policy->hardware_min_khz) : 0,
 		[BY_FIRMWARE] = policy->bios_limit_khz,
@@ -57,7 +56,7 @@ static double cap_mhz(const struct evidence *evidence, const struct seen_cpu *cp
 	if ((kind == BY_NO_TURBO && settings->no_turbo == 1 && !lacks_turbo) ||
 	    (kind == BY_NO_BOOST && (settings->boost == 0 || policy->boost == 0)))
 		return turbo_mhz;
-	return mhz > 0 && mhz < (1 - CLOCK_TOLERANCE) * ceiling_mhz ? mhz : NAN;
+	return mhz > 0 && mhz < (1 - CLOCK_TOLERANCE) * cpu->ceiling_mhz ? mhz : NAN;
 }
 
 /* Those switches also read "off" on a processor that has no turbo. */
@@ -156,21 +155,11 @@ static void report_cap(const struct evidence *evidence, struct finding *finding,
 	if (cap.kind == BY_PERCENTAGE)
 		finding_show(finding, " %d%% of", (int)evidence->settings.max_perf_pct);
 	if (!is_of_turbo)
-		finding_show(finding, " %.0f MHz.", policy_ceiling_mhz(&cpu->settings->policy));
+		finding_show(finding, " %.0f MHz.", cpu->ceiling_mhz);
 	finding_show(finding, " This binds %s", phrase_cpus(&finding->cpus).text);
 	if (cap.verdict == VERDICT_CAUSE)
 		finding_show(finding, "; CPU %d ran at %.0f MHz under load", cpu->number, cpu->mhz);
 	finding_show(finding, ".");
-}
-
-static void report_modulation(struct finding *finding)
-{
-	finding_fault(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
-	finding_show(finding, "Clock modulation, a last resort against heat, is on for %s.",
-		     phrase_cpus(&finding->cpus).text);
-	finding_advise(finding,
-		       "the firmware or thermald sets it: check the charger and the cooling, then "
-		       "power off fully.");
 }
 
 void judge_frequency_cap(const struct evidence *evidence, struct finding *finding)
@@ -185,8 +174,7 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 		int64_t modulates = settings->cores[cpu->core].modulates_clock;
 		enum verdict verdict = lowest_cap(evidence, cpu, dead_switches).verdict;
 
-		has_policy |= cpu->settings->policy.max_khz > 0 &&
-			      policy_ceiling_mhz(&cpu->settings->policy) > 0;
+		has_policy |= cpu->settings->policy.max_khz > 0 && cpu->ceiling_mhz > 0;
 		may_modulate |= modulates == UNKNOWN && gap_hides_something(&settings->msr_why);
 		if (modulates == 1)
 			cpuset_add(&finding->cpus, cpu->number);
@@ -195,9 +183,14 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 			capped = cpu;
 		}
 	}
-	if (cpuset_count(&finding->cpus))
-		report_modulation(finding);
-	else if (capped)
+	if (cpuset_count(&finding->cpus)) {
+		finding_fault(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
+		finding_show(finding, "Clock modulation, a last resort against heat, is on for %s.",
+			     phrase_cpus(&finding->cpus).text);
+		return finding_advise(finding, "the firmware or thermald sets it: check the "
+					       "charger and the cooling, then power off fully.");
+	}
+	if (capped)
 		report_cap(evidence, finding, capped, dead_switches);
 	else if (!has_policy)
 		finding_unseen(finding, NULL, NO_POLICY);

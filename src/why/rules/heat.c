@@ -97,7 +97,7 @@ static bool is_clamped(const struct evidence *evidence, const struct seen_cpu *c
 {
 	double limit = limit_c(evidence, cpu->package);
 
-	return (is_near_lowest_clock(cpu) || cpu->mhz <= CLAMPED_MHZ) &&
+	return (cpu->is_near_lowest || cpu->mhz <= CLAMPED_MHZ) &&
 	       !(evidence->packages[cpu->package].temp_c >
 		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
 }

@@ -1,6 +1,4 @@
 /* Sleep that was ruled out when the machine started: by a kernel parameter, or by the firmware. */
-#include "base/parse.h"
-#include "text/markup.h"
 #include "why/rules/rules.h"
 
 #include <ctype.h>
@@ -68,7 +66,7 @@ void judge_idle_poll(const struct evidence *evidence, struct finding *finding)
 			finding_show(finding, " %s ran for up to %.0f%% of the time with no work.",
 				     phrase_cpus(&spinning).text, most_pct);
 		finding_advise(finding, REMOVE_AND_REBOOT, SLOWER_WAKING);
-	} else if (most_pct > 0 && !evidence_is_guest(evidence)) {
+	} else if (most_pct > 0 && !evidence->is_guest) {
 		finding_fault(finding, VERDICT_SUSPECT, "idle CPUs spin instead of sleeping");
 		finding_show(finding, "%s ran for up to %.0f%% of the time with no work to do.",
 			     phrase_cpus(&spinning).text, most_pct);
@@ -174,7 +172,7 @@ void judge_no_idle_driver(const struct evidence *evidence, struct finding *findi
 	list_parameters(&parameters, evidence, &states);
 	enum verdict verdict = weigh_states(evidence, &states, parameters.length);
 
-	if (evidence_is_guest(evidence))
+	if (evidence->is_guest)
 		return finding_ok(finding, "A virtual machine leaves deep sleep to its host.");
 	if (verdict == VERDICT_OK)
 		return finding_ok(finding, "The kernel's driver offers deep sleep states.");

@@ -12,14 +12,14 @@ struct bias {
 };
 
 /* The first N_TO_SPEED lean to speed, and the very first is the governor. */
-static struct bias bias_of(const struct settings *settings, const struct policy *policy, int index)
+static struct bias bias_of(const struct settings *settings, const struct seen_cpu *cpu, int index)
 {
-	bool is_pinned = (double)policy->min_khz / 1e3 >= policy_ceiling_mhz(policy) &&
+	const struct policy *policy = &cpu->settings->policy;
+	bool is_pinned = (double)policy->min_khz / 1e3 >= cpu->ceiling_mhz &&
 			 policy->min_khz > policy->hardware_min_khz;
 	const struct bias biases[N_BIASES] = {
 		{ !strcmp(policy->governor, "performance"), "The governor is \"performance\"",
-		  policy_is_autonomous(policy) ? "powersave" : "schedutil",
-		  "cpufreq/scaling_governor" },
+		  cpu->is_autonomous ? "powersave" : "schedutil", "cpufreq/scaling_governor" },
 		{ !strcmp(policy->preference, "performance"),
 		  "The energy preference is \"performance\"", "balance_performance", PREFERENCE },
 		{ settings->min_perf_pct == 100, "min_perf_pct is 100", "0",
@@ -41,9 +41,9 @@ static struct bias bias_of(const struct settings *settings, const struct policy 
 }
 
 /* The governor goes first: under "performance" the preference cannot be written. */
-static void report_bias(struct finding *finding, const struct policy *policy, int index)
+static void report_bias(struct finding *finding, const struct seen_cpu *cpu, int index)
 {
-	struct bias bias = bias_of(&finding->of->settings, policy, index);
+	struct bias bias = bias_of(&finding->of->settings, cpu, index);
 	bool to_speed = index < N_TO_SPEED;
 	const char *risk = to_speed ? "short bursts of work run slower." : MORE_HEAT;
 
@@ -52,7 +52,7 @@ static void report_bias(struct finding *finding, const struct policy *policy, in
 	finding_show(finding, "%s on %s", bias.words, phrase_cpus(&finding->cpus).text);
 	finding_remedy(finding, (struct remedy){ ".", "choose a balanced setting.", risk,
 						 bias.value, bias.file });
-	if (!index && strcmp(policy->preference, "performance") == 0)
+	if (!index && strcmp(cpu->settings->policy.preference, "performance") == 0)
 		finding_write_cpus(finding, "balance_performance", &finding->cpus, PREFERENCE);
 }
 
@@ -61,17 +61,16 @@ void judge_performance_bias(const struct evidence *evidence, struct finding *fin
 	bool leans = false, is_shown = false;
 
 	for (int i = 0; i < N_BIASES; i++) {
-		const struct policy *first = NULL;
+		const struct seen_cpu *first = NULL;
 
 		finding->cpus = (struct cpuset){ 0 };
 		FOR_EACH_SEEN_CPU(cpu, evidence) {
-			const struct policy *policy = &cpu->settings->policy;
-
-			is_shown |= policy->governor[0] || policy->bias != UNKNOWN;
-			if (!bias_of(&evidence->settings, policy, i).holds)
+			is_shown |= cpu->settings->policy.governor[0] ||
+				    cpu->settings->policy.bias != UNKNOWN;
+			if (!bias_of(&evidence->settings, cpu, i).holds)
 				continue;
 			cpuset_add(&finding->cpus, cpu->number);
-			first = first ? first : policy;
+			first = first ? first : cpu;
 			leans = true;
 		}
 		if (first &&

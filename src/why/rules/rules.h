@@ -2,9 +2,11 @@
 #pragma once
 
 #include "sample/throttle.h"
+#include "text/markup.h"
 #include "why/evidence/evidence.h"
 
 enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_SUSPECT, VERDICT_CAUSE };
+static const char *const verdict_names[] = { "ok", "unknown", "suspect", "cause" };
 
 enum { NO_PACKAGE = -1 };
 

@@ -24,7 +24,7 @@ void judge_guest(const struct evidence *evidence, struct finding *finding)
 			     "while the host ran something else.",
 			     number, steal_pct);
 		finding_advise(finding, "ask the host for dedicated CPUs, or use fewer.");
-	} else if (evidence_is_guest(evidence)) {
+	} else if (evidence->is_guest) {
 		finding_fault(finding, VERDICT_CAUSE, "this is a virtual machine");
 		finding->is_harmless = true;
 		finding_show(finding, "Its host decides how the real processor sleeps and how fast "
