@@ -10,7 +10,6 @@ int perf_open(const struct perf_event_attr *attr, int cpu, int leader_fd);
 
 /* The same for the calling thread, on any CPU. */
 int perf_open_own(const struct perf_event_attr *attr);
-int perf_event_id(int fd, uint64_t *id);
 int perf_enable_group(int leader_fd);
 
 /* Sends an event's records to the ring of another on the same CPU. */

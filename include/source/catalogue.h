@@ -88,6 +88,13 @@ struct catalogue {
 	void *probe_context;
 };
 
+/* As in for (EACH_COUNTER(counter, source->counters, source->n_counters)). */
+#define EACH_COUNTER(each, array, count)                                       \
+	struct counter **each##_at = (array), *each;                           \
+	(each##_at) && each##_at < (array) + (count) && ((each) = *each##_at); \
+	each##_at++
+#define EACH_WANTED(each, of) EACH_COUNTER(each, (of)->wanted, (of)->n_wanted)
+
 /* Starts with the built-in counters that have no variants. */
 void catalogue_init(struct catalogue *catalogue, const struct topology *topology);
 void catalogue_free(struct catalogue *catalogue);

@@ -24,11 +24,6 @@ int perf_open_own(const struct perf_event_attr *attr)
 	return (int)or_errno(syscall(SYS_perf_event_open, attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC));
 }
 
-int perf_event_id(int fd, uint64_t *id)
-{
-	return (int)or_errno(ioctl(fd, PERF_EVENT_IOC_ID, id));
-}
-
 /* Members are opened enabled, and start with their leader. */
 int perf_enable_group(int leader_fd)
 {

@@ -33,7 +33,6 @@ static struct event {
 } events[FAKE_FDS];
 
 FAKED(perf_open);
-FAKED(perf_event_id);
 FAKED(perf_enable_group);
 FAKED(perf_read);
 
@@ -174,12 +173,6 @@ int __wrap_perf_open(const struct perf_event_attr *attr, int cpu, int leader_fd)
 	return fd;
 }
 
-int __wrap_perf_event_id(int fd, uint64_t *id)
-{
-	*id = (uint64_t)fd + 5000;
-	return fake.is_on ? 0 : __real_perf_event_id(fd, id);
-}
-
 int __wrap_perf_enable_group(int leader_fd)
 {
 	if (!fake.is_on)
@@ -262,7 +255,7 @@ long __wrap_perf_read(int leader_fd, void *buffer, size_t size)
 		return __real_perf_read(leader_fd, buffer, size);
 	const struct event *group = &events[leader_fd];
 	size_t count = group->is_dead ? 1 : group->n_members;
-	size_t length = (3 + 2 * count) * sizeof(uint64_t);
+	size_t length = (3 + count) * sizeof(uint64_t);
 	uint64_t *words = buffer;
 
 	fake.n_perf_reads++;
@@ -274,10 +267,8 @@ long __wrap_perf_read(int leader_fd, void *buffer, size_t size)
 	*words++ = count;
 	*words++ = group->enabled_ns;
 	*words++ = group->running_ns;
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count; i++)
 		*words++ = update(&events[group->members[i]]);
-		perf_event_id(group->members[i], words++);
-	}
 	if (group->count && group->count->stall_ns) {
 		fake_pass_ns(group->count->stall_ns);
 		group->count->stall_ns = 0;

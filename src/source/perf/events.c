@@ -4,9 +4,7 @@
 #include "machine/model.h"
 #include "machine/powercap.h"
 #include "os/perf.h"
-#include "source/perf/pmu.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -215,7 +213,7 @@ static enum pmu_lookup look_up(struct binding *binding, const struct root *root,
 			       const char *event, struct reason *why)
 {
 	enum pmu_lookup result = PMU_FOUND;
-	struct names pmus = { 0 };
+	struct names pmus FREED_BY(names_free) = { 0 };
 
 	if (strcmp(pmu, CORE_PMUS) == 0 || strcmp(pmu, "hardware") == 0)
 		pmu_list_core(&pmus, root);
@@ -231,7 +229,6 @@ static enum pmu_lookup look_up(struct binding *binding, const struct root *root,
 						      pmus.count > 1 ? pmus.items[i] : NULL, why)
 				 : pmu_find_event(&binding->events[i], root, pmus.items[i], event,
 						  why);
-	names_free(&pmus);
 	if (result != PMU_FOUND)
 		free(binding->events);
 	return result;

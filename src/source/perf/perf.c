@@ -1,20 +1,16 @@
 /*
- * Counters from the kernel's perf PMUs. Each CPU has a collector of event groups, and a group is
- * read with one system call, and so at one instant.
+ * Counters from the kernel's perf PMUs. A CPU's events form as few groups as they can, since a
+ * group is read with one system call, and so at one instant.
  */
 #include "os/perf.h"
 #include "source/perf/events.h"
-#include "source/perf/pmu.h"
 #include "source/prefetch.h"
-
-#include <errno.h>
 
 enum { MAX_MEMBERS = 12 };
 
 struct member {
 	int fd;
 	int slot;
-	uint64_t id;
 	uint64_t range; /* see struct binding */
 };
 
@@ -23,7 +19,6 @@ enum turn {
 	TURN_ENERGY,  /* never left to a thread, so that its joules are those of the row's time */
 	TURN_PACKAGE, /* before the sweep has woken the package's cores */
 	TURN_CPU,
-	N_TURNS
 };
 
 struct group {
@@ -31,8 +26,8 @@ struct group {
 	enum lane lane;
 	enum scope scope;
 	enum turn turn;
-	int cpu;      /* an index */
-	bool enabled; /* from then on it takes no more members */
+	int cpu;         /* an index */
+	size_t previous; /* while it is being made: 1 + the index of its CPU's group before it */
 	bool on_mask;
 	bool has_own_events; /* some count this very CPU, not something that it shares */
 	bool broken;
@@ -43,32 +38,34 @@ struct group {
 	struct member members[MAX_MEMBERS];
 };
 
-struct collector {
-	int cpu; /* its number */
-	struct group *groups;
+struct perf {
+	struct binding *bindings;
+	size_t n_bindings;
+	struct group *groups; /* in the order of reading */
 	size_t n_groups;
 };
 
-struct event_request {
+/* One run of attach(), and the event that it is about to open. */
+struct opening {
+	const struct source *source;
+	bool *covered;  /* by slot */
+	size_t *newest; /* by CPU: 1 + the index of the last group that this run made there */
 	const struct binding *binding;
 	const struct pmu_event *event;
-	int slot;
+	int slot, cpu;
 	bool on_mask; /* the PMU's cpumask names this CPU */
 };
 
-#define READ_FORMAT_NAMES "GROUP|TOTAL_TIME_ENABLED|TOTAL_TIME_RUNNING|ID"
-
-/* What read() gives in that format. */
-struct group_values {
-	uint64_t count, time_enabled_ns, time_running_ns;
-	struct {
-		uint64_t value, id;
-	} members[MAX_MEMBERS + 1];
-};
+#define READ_FORMAT_NAMES "GROUP|TOTAL_TIME_ENABLED|TOTAL_TIME_RUNNING"
 
 struct answer {
 	long length; /* or a negative errno */
-	struct group_values values;
+
+	/* What read() gives in that format. The counts are in the order of opening. */
+	struct group_values {
+		uint64_t count, time_enabled_ns, time_running_ns;
+		uint64_t counts[MAX_MEMBERS + 1];
+	} values;
 };
 
 static void trace(struct text *text, const struct perf_event_attr *attr,
@@ -96,6 +93,7 @@ static void trace(struct text *text, const struct perf_event_attr *attr,
 static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
 		      const struct source *source)
 {
+	int number = source->context->machine->topology.cpus[cpu].number;
 	struct perf_event_attr attr = {
 		.type = event->type,
 		.size = sizeof(attr),
@@ -103,13 +101,13 @@ static int open_event(const struct pmu_event *event, int cpu, int leader_fd,
 		.config1 = event->config[1],
 		.config2 = event->config[2],
 		.read_format = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED |
-			       PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_ID,
+			       PERF_FORMAT_TOTAL_TIME_RUNNING,
 		.disabled = leader_fd < 0,
 	};
-	int fd = perf_open(&attr, cpu, leader_fd);
+	int fd = perf_open(&attr, number, leader_fd);
 
 	if (source->context->trace)
-		trace(source->context->trace, &attr, event, cpu, leader_fd, fd);
+		trace(source->context->trace, &attr, event, number, leader_fd, fd);
 	return fd;
 }
 
@@ -126,7 +124,7 @@ static int try_event(int cpu, const struct pmu_event *event, bool must_move,
 		text_add(source->context->trace, "trying ");
 	int fd = open_event(event, cpu, -1, source);
 	bool stands_still = fd >= 0 && must_move && perf_enable_group(fd) == 0 &&
-			    perf_read(fd, &values, sizeof(values)) > 0 && !values.members[0].value;
+			    perf_read(fd, &values, sizeof(values)) > 0 && !values.counts[0];
 	int error = fd < 0 ? fd : stands_still ? -ENODATA : 0;
 
 	file_close(&fd);
@@ -138,52 +136,55 @@ static int try_event(int cpu, const struct pmu_event *event, bool must_move,
  * a sibling, where they count the wrong CPU without a sign, so this needs hotplug to be heard of.
  * Off the cpumask it cannot be done: older kernels would send the core's events elsewhere.
  */
-static bool may_join(const struct group *group, const struct event_request *request,
-		     const struct source *source)
+static bool may_join(const struct group *group, const struct opening *opening)
 {
-	const struct binding *binding = request->binding;
+	const struct binding *binding = opening->binding;
 
-	if (group->enabled || group->n_members == MAX_MEMBERS || group->lane != binding->lane ||
+	if (group->n_members == MAX_MEMBERS || group->lane != binding->lane ||
 	    binding->lane == LANE_ALONE)
 		return false;
-	return group->type == request->event->type ||
-	       (binding->is_msr && group->scope == SCOPE_CORE && source->context->hears_hotplug &&
-		group->on_mask);
+	return group->type == opening->event->type ||
+	       (binding->is_msr && group->scope == SCOPE_CORE &&
+		opening->source->context->hears_hotplug && group->on_mask);
 }
 
 /* Opens the event in a group that is not yet enabled, or in a new one. Returns 0 or -errno. */
-static int collector_add(struct collector *collector, const struct event_request *request,
-			 const struct source *source)
+static int add_member(const struct opening *opening)
 {
-	const struct binding *binding = request->binding;
-	struct group *group =
-		FIND(collector->groups, collector->n_groups, may_join(it, request, source));
-	struct member member = { .slot = request->slot, .range = binding->range };
+	const struct source *source = opening->source;
+	const struct binding *binding = opening->binding;
+	struct perf *perf = source->state;
+	size_t *newest = &opening->newest[opening->cpu];
+	struct group *group = NULL;
 
-	member.fd = source_keep_fd(source, open_event(request->event, collector->cpu,
-						      group ? group->members[0].fd : -1, source));
-	int error = member.fd < 0 ? member.fd : perf_event_id(member.fd, &member.id);
+	for (size_t at = *newest; at; at = perf->groups[at - 1].previous)
+		if (may_join(&perf->groups[at - 1], opening))
+			group = &perf->groups[at - 1];
+	int fd = source_keep_fd(source, open_event(opening->event, opening->cpu,
+						   group ? group->members[0].fd : -1, source));
 
-	if (!error && !group && !(group = APPEND(collector->groups, collector->n_groups)))
-		error = -ENOMEM;
-	if (error) {
-		file_close(&member.fd);
-		return error;
+	if (fd < 0)
+		return fd;
+	if (!group && !(group = APPEND(perf->groups, perf->n_groups))) {
+		file_close(&fd);
+		return -ENOMEM;
 	}
-	if (!group->n_members)
-		*group = (struct group){
-			.type = request->event->type,
-			.lane = binding->lane,
-			.scope = binding->scope,
-			.turn = binding->scope < SCOPE_DIE                    ? TURN_CPU
-				: strcmp(request->event->unit, "Joules") == 0 ? TURN_ENERGY
-									      : TURN_PACKAGE,
-			.cpu = source->context->machine->topology.index_of[collector->cpu],
-			.on_mask = request->on_mask,
-			.anchor_fd = -1
-		};
+	if (!group->n_members) {
+		*group = (struct group){ .type = opening->event->type,
+					 .lane = binding->lane,
+					 .scope = binding->scope,
+					 .turn = binding->scope < SCOPE_DIE ? TURN_CPU
+						 : strcmp(opening->event->unit, "Joules") == 0
+							 ? TURN_ENERGY
+							 : TURN_PACKAGE,
+					 .cpu = opening->cpu,
+					 .previous = *newest,
+					 .on_mask = opening->on_mask,
+					 .anchor_fd = -1 };
+		*newest = perf->n_groups;
+	}
 	group->has_own_events |= binding->scope == SCOPE_CPU;
-	group->members[group->n_members++] = member;
+	group->members[group->n_members++] = (struct member){ fd, opening->slot, binding->range };
 	return 0;
 }
 
@@ -197,7 +198,7 @@ static bool needs_anchor(enum scope scope, const struct topology *topology)
  * Up to Linux 6.12, a die's event is read on the caller's CPU whenever that is in the same package,
  * and so gives the caller's die. One software member makes the kernel read on the group's own CPU.
  */
-static bool anchor(struct group *group, int cpu, const struct source *source)
+static bool anchor(struct group *group, const struct source *source)
 {
 	static const struct pmu_event dummy = { .type = PERF_TYPE_SOFTWARE,
 						.config = { PERF_COUNT_SW_DUMMY },
@@ -206,21 +207,9 @@ static bool anchor(struct group *group, int cpu, const struct source *source)
 
 	if (!needs_anchor(group->scope, &source->context->machine->topology))
 		return true;
-	group->anchor_fd =
-		source_keep_fd(source, open_event(&dummy, cpu, group->members[0].fd, source));
+	group->anchor_fd = source_keep_fd(
+		source, open_event(&dummy, group->cpu, group->members[0].fd, source));
 	return group->anchor_fd >= 0;
-}
-
-static void collector_enable(struct collector *collector, const struct source *source)
-{
-	for (size_t i = 0; i < collector->n_groups; i++) {
-		struct group *group = &collector->groups[i];
-
-		if (!group->enabled)
-			group->broken = !anchor(group, collector->cpu, source) ||
-					perf_enable_group(group->members[0].fd) < 0;
-		group->enabled = true;
-	}
 }
 
 /* Whether the kernel moves the group, intact, when its CPU goes offline. An anchor lets go. */
@@ -236,23 +225,28 @@ static void close_group(struct group *group)
 		file_close(&group->members[--group->n_members].fd);
 }
 
-/* Closes the groups that are broken, or that cannot be trusted after this CPU's hotplug. */
-static void collector_prune(struct collector *collector, bool disturbed, struct raw *latest)
+/* Closes the groups that are broken, or that cannot be trusted after their CPU's hotplug. */
+static void prune(const struct opening *opening, struct raw *latest)
 {
+	const struct source_context *context = opening->source->context;
+	struct perf *perf = opening->source->state;
 	size_t kept = 0;
 
-	for (size_t i = 0; i < collector->n_groups; i++) {
-		struct group *group = &collector->groups[i];
+	for (EACH(group, perf->groups, perf->n_groups)) {
+		int number = context->machine->topology.cpus[group->cpu].number;
+		bool stays = !group->broken &&
+			     (!cpuset_has(&context->disturbed, number) || outlives_its_cpu(group));
 
-		if (!group->broken && (!disturbed || outlives_its_cpu(group))) {
-			collector->groups[kept++] = *group;
-			continue;
+		for (EACH(member, group->members, group->n_members)) {
+			opening->covered[member->slot] = stays;
+			latest[member->slot].valid &= stays;
 		}
-		for (int member = 0; member < group->n_members; member++)
-			latest[group->members[member].slot].valid = false;
-		close_group(group);
+		if (stays)
+			perf->groups[kept++] = *group;
+		else
+			close_group(group);
 	}
-	collector->n_groups = kept;
+	perf->n_groups = kept;
 }
 
 /* A group whose CPU went offline still reads without error, but its clock has stopped. */
@@ -294,8 +288,7 @@ static bool group_read(struct group *group, const struct source_context *context
 	}
 	const struct group_values *values = &answer->values;
 	long length = answer->length;
-	long expected =
-		(long)sizeof(uint64_t) * (3 + 2 * (group->n_members + (group->anchor_fd >= 0)));
+	long expected = (long)sizeof(uint64_t) * (3 + group->n_members + (group->anchor_fd >= 0));
 
 	for (int i = 0; length < 0 && i < group->n_members; i++)
 		snapshot[group->members[i].slot].error = (int)length;
@@ -305,37 +298,19 @@ static bool group_read(struct group *group, const struct source_context *context
 			 !kept_time(group, (int64_t)values->time_enabled_ns, context->unread_ns);
 	if (group->broken)
 		return false;
-	group->time_enabled_ns = (int64_t)values->time_enabled_ns;
-	for (int i = 0; i < group->n_members; i++) {
-		uint64_t id = values->members[i].id;
-		const struct member *member =
-			group->members[i].id == id
-				? &group->members[i]
-				: FIND(group->members, group->n_members, it->id == id);
+	int64_t at_ns = group->time_enabled_ns = (int64_t)values->time_enabled_ns;
+	int64_t stopped_ns = at_ns - (int64_t)values->time_running_ns;
+	const uint64_t *count = values->counts;
 
-		if (member)
-			snapshot[member->slot] = (struct raw){
-				.value = within_range(values->members[i].value, member->range),
-				.range = member->range,
-				.at_ns = group->time_enabled_ns,
-				.stopped_ns = (int64_t)(values->time_enabled_ns -
-							values->time_running_ns),
-				.valid = true,
-			};
-	}
+	for (EACH(member, group->members, group->n_members))
+		snapshot[member->slot] =
+			(struct raw){ within_range(*count++, member->range), member->range, at_ns,
+				      stopped_ns, .valid = true };
 	return true;
 }
 
 /* The kernel extends RAPL's 32 bits by a timer that is sized for this much. */
 #define RAPL_TIMER_WATTS 200
-
-struct perf {
-	struct binding *bindings;
-	size_t n_bindings;
-	struct collector *collectors; /* by CPU */
-	struct group **sweep;         /* in the order of reading */
-	size_t n_groups;
-};
 
 /* For each unit, the CPU on which to open the event, or -1. The caller frees the array. */
 static int *choose_readers(const struct source *source, const struct binding *binding,
@@ -372,11 +347,11 @@ static int try_binding(const struct source *source, const struct binding *bindin
 
 		if (!cpus)
 			return -ENOMEM;
-		for (int unit = 0; unit < topology->count[binding->scope] && result > 0; unit++)
-			if (cpus[unit] >= 0)
-				result = try_event(topology->cpus[cpus[unit]].number,
-						   &binding->events[i], binding->may_stand_still,
-						   source);
+		const int *cpu = FIND(cpus, topology->count[binding->scope], *it >= 0);
+
+		if (cpu)
+			result = try_event(*cpu, &binding->events[i], binding->may_stand_still,
+					   source);
 		free(cpus);
 	}
 	return result;
@@ -417,108 +392,94 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return result ? UNAVAILABLE : AVAILABLE;
 }
 
-static void open_on_each_unit(struct source *source, const struct counter *counter,
-			      struct event_request request, bool *covered)
+static void open_on_each_unit(struct opening *opening, const struct counter *counter)
 {
+	const struct source *source = opening->source;
 	const struct topology *topology = &source->context->machine->topology;
-	struct perf *perf = source->state;
 	struct cpuset mask;
-	int *cpus = choose_readers(source, request.binding, request.event, &mask);
+	int *cpus = choose_readers(source, opening->binding, opening->event, &mask);
 
 	for (int unit = 0; cpus && unit < topology->count[counter->scope]; unit++) {
-		request.slot = counter->slot + unit;
-		if (cpus[unit] < 0 || covered[request.slot])
+		opening->slot = counter->slot + unit;
+		opening->cpu = cpus[unit];
+		if (opening->cpu < 0 || opening->covered[opening->slot])
 			continue;
-		struct collector *collector = &perf->collectors[cpus[unit]];
+		opening->on_mask = cpuset_has(&mask, topology->cpus[opening->cpu].number);
+		int error = add_member(opening);
 
-		request.on_mask = cpuset_has(&mask, collector->cpu);
-		int error = collector_add(collector, &request, source);
-
-		covered[request.slot] = !error;
+		opening->covered[opening->slot] = !error;
 		if (error) {
 			struct reason why = { 0 };
 
-			perf_explain_refusal(&why, error, request.event->label, source->context);
+			perf_explain_refusal(&why, error, opening->event->label, source->context);
 			source_complain(source, counter, error, &why);
 		}
 	}
 	free(cpus);
 }
 
-static void open_missing(struct source *source, bool of_msr_pmu, bool *covered)
+static void open_missing(struct opening *opening, bool of_msr_pmu)
 {
+	const struct source *source = opening->source;
 	const struct perf *perf = source->state;
 
-	for (size_t i = 0; i < source->n_counters; i++) {
-		const struct counter *counter = source->counters[i];
-		const struct binding *binding =
-			FIND(perf->bindings, perf->n_bindings,
-			     it->counter == counter->name && it->variant == counter->variant);
-
-		for (size_t event = 0; binding->is_msr == of_msr_pmu && event < binding->n_events;
-		     event++)
-			open_on_each_unit(
-				source, counter,
-				(struct event_request){ .binding = binding,
-							.event = &binding->events[event] },
-				covered);
+	for (EACH_COUNTER(counter, source->counters, source->n_counters)) {
+		for (EACH(binding, perf->bindings, perf->n_bindings)) {
+			if (binding->is_msr != of_msr_pmu || binding->counter != counter->name ||
+			    binding->variant != counter->variant)
+				continue;
+			opening->binding = binding;
+			for (EACH(event, binding->events, binding->n_events)) {
+				opening->event = event;
+				open_on_each_unit(opening, counter);
+			}
+			break;
+		}
 	}
 }
 
-static void plan_sweep(struct perf *perf, int n_cpus)
+static int compare_groups(const void *a, const void *b)
 {
-	perf->n_groups = 0;
-	for (enum turn turn = 0; turn < N_TURNS; turn++)
-		for (int cpu = 0; cpu < n_cpus; cpu++)
-			for (size_t i = 0; i < perf->collectors[cpu].n_groups; i++)
-				if (perf->collectors[cpu].groups[i].turn == turn)
-					PUSH(perf->sweep, perf->n_groups,
-					     &perf->collectors[cpu].groups[i]);
+	const struct group *one = a, *other = b;
+
+	return one->turn != other->turn ? (int)one->turn - (int)other->turn
+	       : one->cpu != other->cpu ? one->cpu - other->cpu
+					: one->members[0].slot - other->members[0].slot;
 }
 
 static void attach(struct source *source, struct raw *latest)
 {
-	const struct topology *topology = &source->context->machine->topology;
 	struct perf *perf = source->state;
-	int n_cpus = topology->count[SCOPE_CPU];
-	bool *covered = source_slot_flags(source);
+	struct opening opening = { source, source_slot_flags(source),
+				   ALLOC(size_t,
+					 source->context->machine->topology.count[SCOPE_CPU]) };
 
-	if (!perf->collectors)
-		perf->collectors = ALLOC(struct collector, topology->capacity[SCOPE_CPU]);
-	if (!covered || !perf->collectors) {
-		free(covered);
-		return;
-	}
-	for (int cpu = 0; cpu < n_cpus; cpu++) {
-		struct collector *collector = &perf->collectors[cpu];
+	if (opening.covered && opening.newest) {
+		prune(&opening, latest);
+		size_t n_old = perf->n_groups;
 
-		collector->cpu = topology->cpus[cpu].number;
-		collector_prune(collector, cpuset_has(&source->context->disturbed, collector->cpu),
-				latest);
-		for (size_t i = 0; i < collector->n_groups; i++)
-			for (int member = 0; member < collector->groups[i].n_members; member++)
-				covered[collector->groups[i].members[member].slot] = true;
+		/* msr events come second, so that a hardware event leads each mixed group. */
+		open_missing(&opening, false);
+		open_missing(&opening, true);
+		for (size_t i = n_old; i < perf->n_groups; i++)
+			perf->groups[i].broken =
+				!anchor(&perf->groups[i], source) ||
+				perf_enable_group(perf->groups[i].members[0].fd) < 0;
 	}
-	/* msr events come second, so that a hardware event leads each mixed group. */
-	open_missing(source, false, covered);
-	open_missing(source, true, covered);
-	for (int cpu = 0; cpu < n_cpus; cpu++)
-		collector_enable(&perf->collectors[cpu], source);
-	plan_sweep(perf, n_cpus);
-	free(covered);
+	if (perf->n_groups)
+		qsort(perf->groups, perf->n_groups, sizeof(struct group), compare_groups);
+	free(opening.covered);
+	free(opening.newest);
 }
 
 static void list_reads(struct source *source)
 {
 	struct perf *perf = source->state;
 
-	for (size_t i = 0; i < perf->n_groups; i++) {
-		struct group *group = perf->sweep[i];
-
+	for (EACH(group, perf->groups, perf->n_groups))
 		if (group->turn != TURN_ENERGY)
 			group->prefetched = prefetch_add(source->context->prefetch, group->cpu,
 							 fetch, group, sizeof(struct answer));
-	}
 }
 
 static bool read_groups(struct source *source, struct raw *snapshot)
@@ -526,26 +487,21 @@ static bool read_groups(struct source *source, struct raw *snapshot)
 	struct perf *perf = source->state;
 	bool intact = true;
 
-	for (size_t i = 0; i < perf->n_groups; i++)
-		intact &= group_read(perf->sweep[i], source->context, snapshot);
+	for (EACH(group, perf->groups, perf->n_groups))
+		intact &= group_read(group, source->context, snapshot);
 	return intact;
 }
 
-static void close_collectors(struct source *source)
+static void close_groups(struct source *source)
 {
 	struct perf *perf = source->state;
 
-	for (int cpu = 0;
-	     perf->collectors && cpu < source->context->machine->topology.count[SCOPE_CPU]; cpu++) {
-		for (size_t i = 0; i < perf->collectors[cpu].n_groups; i++)
-			close_group(&perf->collectors[cpu].groups[i]);
-		free(perf->collectors[cpu].groups);
-	}
-	for (size_t i = 0; i < perf->n_bindings; i++)
-		free(perf->bindings[i].events);
+	for (EACH(group, perf->groups, perf->n_groups))
+		close_group(group);
+	for (EACH(binding, perf->bindings, perf->n_bindings))
+		free(binding->events);
 	free(perf->bindings);
-	free(perf->collectors);
-	free((void *)perf->sweep);
+	free(perf->groups);
 }
 
 const struct source_ops perf_source = {
@@ -556,5 +512,5 @@ const struct source_ops perf_source = {
 	.attach = attach,
 	.list_reads = list_reads,
 	.read = read_groups,
-	.close = close_collectors,
+	.close = close_groups,
 };

@@ -3,7 +3,6 @@
 
 #include "base/parse.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 static int config_word(const char *name, size_t length)
@@ -79,7 +78,7 @@ static enum pmu_lookup apply_event(struct pmu_event *found, const struct root *r
 				   const char *event, struct reason *why)
 {
 	enum pmu_lookup result = PMU_FOUND;
-	struct names terms = { 0 };
+	struct names terms FREED_BY(names_free) = { 0 };
 	char definition[256];
 
 	if (root_read_line(root, definition, sizeof(definition), PMU_DIR "/%s/events/%s",
@@ -93,7 +92,6 @@ static enum pmu_lookup apply_event(struct pmu_event *found, const struct root *r
 	}
 	for (size_t i = 0; i < terms.count && result == PMU_FOUND; i++)
 		result = apply_term(found, root, terms.items[i], why);
-	names_free(&terms);
 	return result;
 }
 
@@ -101,7 +99,7 @@ enum pmu_lookup pmu_find_event(struct pmu_event *found, const struct root *root,
 			       const char *event, struct reason *why)
 {
 	enum pmu_lookup result = PMU_FOUND;
-	struct names parts = { 0 };
+	struct names parts FREED_BY(names_free) = { 0 };
 	int64_t type;
 
 	if (root_read_i64(root, &type, PMU_DIR "/%s/type", pmu) < 0) {
@@ -114,7 +112,6 @@ enum pmu_lookup pmu_find_event(struct pmu_event *found, const struct root *root,
 	names_split(&parts, event, ",");
 	for (size_t i = 0; i < parts.count && result == PMU_FOUND; i++)
 		result = apply_event(found, root, parts.items[i], why);
-	names_free(&parts);
 	return result;
 }
 

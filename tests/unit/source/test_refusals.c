@@ -130,7 +130,7 @@ TEST(debug_shows_each_event_with_its_group_and_the_kernels_answer)
 	rig_run("--csv -d --show PkgWatt,RAMWatt,Bzy_MHz");
 	assert_said("power/energy-pkg on CPU 2, group leader: perf_event_attr { type=23 (power)");
 	assert_said("msr/mperf on CPU 3, in the group of fd ");
-	assert_said("read_format=GROUP|TOTAL_TIME_ENABLED|TOTAL_TIME_RUNNING|ID");
+	assert_said("read_format=GROUP|TOTAL_TIME_ENABLED|TOTAL_TIME_RUNNING,");
 	assert_said("-> errno 22 (Invalid argument)");
 	assert_never_printed("perf_event_attr");
 }
