@@ -6,13 +6,31 @@
 
 #include "source/source.h"
 
+struct open_file {
+	int fd, slot;
+	enum counter_kind kind;
+	uint64_t range;
+	struct die_guard guard;
+	bool (*is_set)(int64_t value);
+	bool is_gone;
+	const struct prefetch_read *prefetched;
+
+	int (*read)(const struct open_file *file, int64_t *value); /* 0, -errno or NO_VALUE */
+	int64_t constant; /* whatever else its source needs to make a value of it */
+	int cpu;          /* of a register, like the next; an index */
+	uint32_t address;
+};
+
+enum { NO_VALUE = 1 };
+
 /* find() does nothing for a counter that is not its own. For one that is, it fills in these... */
 struct search {
 	const struct counter *counter;
 	enum scope scope;
-	double scale;                  /* starts at 1 */
-	uint64_t range;                /* for the files named from now on; see struct raw */
-	struct die_guard guard;        /* likewise */
+	double scale;           /* starts at 1 */
+	uint64_t range;         /* for the files named from now on; see struct raw */
+	struct die_guard guard; /* likewise, as is the next */
+	int64_t constant;
 	bool (*is_set)(int64_t value); /* if given, other values mean "there is none" */
 	struct reason *why;            /* in case there turns out to be no file */
 

@@ -18,6 +18,9 @@ typedef void fetch_fn(const void *item, void *result);
 
 /* For sources. */
 
+/* In place of a CPU: the sampling thread makes the read itself, while the others are awake. */
+enum { PREFETCH_BY_CALLER = -1 };
+
 /* Notes a read that wakes this CPU, an index. `item` must last as long as the prefetch. */
 const struct prefetch_read *prefetch_add(struct prefetch *prefetch, int cpu, fetch_fn *fetch,
 					 const void *item, size_t result_size);

@@ -12,13 +12,20 @@ struct cpu_times {
 /* Parses the next "cpuN" line of /proc/stat. Returns what follows it, or NULL if there is none. */
 const char *stat_next_cpu(const char *text, struct cpu_times *times);
 
+/* The row that rose most on a CPU. */
+struct interrupt_leader {
+	uint32_t rise; /* 0 if none rose */
+	char label[8], description[64];
+};
+
 /* Each CPU's interrupts since the tally began, by CPU number. A zeroed tally is ready for use. */
 struct interrupt_tally {
 	uint64_t all[MAX_CPUS], nmi[MAX_CPUS];
-	struct cpuset listed; /* in the later text */
+	struct interrupt_leader *leaders; /* the caller may give it MAX_CPUS zeroed ones */
+	struct cpuset listed;             /* in the later text */
 	bool has_nmi;
 	int columns[2][MAX_CPUS];
-	int64_t earlier_cells[MAX_CPUS];
+	int64_t cells[2][MAX_CPUS];
 };
 
 /*
@@ -27,11 +34,5 @@ struct interrupt_tally {
  */
 void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier, const char *later);
 
-struct interrupt_leader {
-	uint32_t rise; /* 0 if no row rose */
-	char label[8], description[64];
-};
-
-/* Finds the row that rose most on each CPU. `leaders` is zeroed, and goes by CPU number. */
 void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier,
 			     const char *later);

@@ -145,22 +145,6 @@ double source_cycle_scale(const struct counter *counter, const struct identity *
 
 enum { READ_TRIES = 3 };
 
-/* A pinned thread reads its own CPU in microseconds. Any other read may have to wake one first. */
-#define LONGEST_LOCAL_READ_NS (100 * NS_PER_US)
-#define LONGEST_REMOTE_READ_NS (500 * NS_PER_US)
-
-/*
- * Moves `clock_ns` from the start of a read to its end. Returns whether that took so long that the
- * process must have been stopped or preempted, so that the count may be far older than its time.
- */
-static inline bool read_was_held_up(int64_t *clock_ns, int64_t longest_ns)
-{
-	int64_t began_ns = *clock_ns;
-
-	*clock_ns = clock_raw_ns();
-	return *clock_ns - began_ns > longest_ns;
-}
-
 /* The least that an undisturbed counter's clock may advance while clock_raw_ns() does this much. */
 static inline int64_t least_elapsed_ns(int64_t passed_ns)
 {

@@ -218,11 +218,11 @@ struct die_guard die_guard_for(const struct machine *machine, const struct root 
  */
 enum die_state die_guard_check(const struct die_guard *guard)
 {
+	if (!guard->machine)
+		return DIE_STAYS;
 	struct cpuset active = { 0 };
 	int n_staying = 0;
 
-	if (!guard->machine)
-		return DIE_STAYS;
 	if (!guard->root->sysroot)
 		pinned_allowed_cpus(&active);
 	for (const struct cpu *cpu = next_guarded_cpu(guard, guard->first_cpu); cpu;

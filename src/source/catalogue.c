@@ -14,13 +14,9 @@ struct counter_type {
 #define MAX_HZ 2e10
 #define MAX_EVENTS_PER_S 1e8
 
-#define DELTA(counter, description, ...)                                                  \
-	{                                                                                 \
-		.name = (counter), .what = (description), .kind = KIND_DELTA, __VA_ARGS__ \
-	}
-#define GAUGE(counter, description, merging, ...)                                        \
-	{                                                                                \
-		.name = (counter), .what = (description), .kind = (merging), __VA_ARGS__ \
+#define DELTA(counter, description, ...)                      \
+	{                                                     \
+		counter, description, KIND_DELTA, __VA_ARGS__ \
 	}
 #define TICKS(counter, description) DELTA(counter, description, .max_per_s = MAX_HZ)
 #define CYCLES(counter, description) \
@@ -48,7 +44,7 @@ static const struct counter_type counter_types[] = {
 	DELTA("busy_time", "busy time", .traits = COUNTER_JITTERS),
 	DELTA("idle_time", "idle time", .traits = COUNTER_JITTERS),
 	DELTA("steal_time", "stolen time", .traits = COUNTER_JITTERS, .max_per_s = 100),
-	GAUGE("frequency", "cpufreq's frequency", KIND_MEAN),
+	{ "frequency", "cpufreq's frequency", KIND_MEAN },
 	DELTA("cppc_delivered", "the delivered performance"),
 	DELTA("cppc_reference", "the reference performance"),
 	IDLE("state_time", "an idle state's time", COUNTER_CREDITED_LATE),
@@ -78,58 +74,56 @@ static const struct counter_type counter_types[] = {
 	ENERGY("gpu_energy", "graphics energy", 0),
 	ENERGY("ram_energy", "DRAM energy", COUNTER_RESTLESS),
 	ENERGY("psys_energy", "platform energy", COUNTER_RESTLESS),
-	GAUGE("pkg_limit", "the package power limit", KIND_MEAN),
-	GAUGE("pkg_enabled_limit", "the package power limit", KIND_MEAN, .traits = COUNTER_SPARSE),
+	{ "pkg_limit", "the package power limit", KIND_MEAN },
+	{ "pkg_enabled_limit", "the package power limit", KIND_MEAN, COUNTER_SPARSE },
 	DELTA("pkg_throttled", "the package's throttled time", .traits = COUNTER_TELLS_THROTTLING,
 	      .max_per_s = 2),
 	DELTA("ram_throttled", "the DRAM's throttled time", .traits = COUNTER_TELLS_THROTTLING,
 	      .max_per_s = 2),
-	GAUGE("battery_power", "the battery's power", KIND_MEAN),
-	GAUGE("battery_energy", "the battery's charge", KIND_LAST),
-	GAUGE("battery_full", "the battery's capacity", KIND_LAST),
-	GAUGE("battery_design", "the battery's capacity when new", KIND_LAST),
-	GAUGE("meter_power", "the power meter", KIND_MEAN),
+	{ "battery_power", "the battery's power", KIND_MEAN },
+	{ "battery_energy", "the battery's charge", KIND_LAST },
+	{ "battery_full", "the battery's capacity", KIND_LAST },
+	{ "battery_design", "the battery's capacity when new", KIND_LAST },
+	{ "meter_power", "the power meter", KIND_MEAN },
 
 	DELTA("device_energy", "a device's energy", .traits = COUNTER_SPARSE),
-	GAUGE("device_limit", "a device's power limit", KIND_MEAN, .traits = COUNTER_SPARSE),
-	GAUGE("device_busy", "a device's load", KIND_MEAN, .traits = COUNTER_SPARSE),
-	GAUGE("device_frequency", "a device's clock", KIND_MEAN, .traits = COUNTER_SPARSE),
-	GAUGE("device_temp", "a device's temperature", KIND_PEAK, .traits = COUNTER_SPARSE),
-	GAUGE("device_throttle", "a device's throttling", KIND_FLAGS, .traits = COUNTER_SPARSE),
+	{ "device_limit", "a device's power limit", KIND_MEAN, COUNTER_SPARSE },
+	{ "device_busy", "a device's load", KIND_MEAN, COUNTER_SPARSE },
+	{ "device_frequency", "a device's clock", KIND_MEAN, COUNTER_SPARSE },
+	{ "device_temp", "a device's temperature", KIND_PEAK, COUNTER_SPARSE },
+	{ "device_throttle", "a device's throttling", KIND_FLAGS, COUNTER_SPARSE },
 
-	GAUGE("core_temp", "the core temperature", KIND_PEAK),
-	GAUGE("pkg_temp", "the package temperature", KIND_PEAK),
-	GAUGE("core_status", "the core's thermal status", KIND_FLAGS),
-	GAUGE("pkg_status", "the package's thermal status", KIND_FLAGS,
-	      .traits = COUNTER_TELLS_THROTTLING),
-	GAUGE("limit_reasons", "the reasons for a lower clock", KIND_FLAGS,
-	      .traits = COUNTER_TELLS_THROTTLING),
+	{ "core_temp", "the core temperature", KIND_PEAK },
+	{ "pkg_temp", "the package temperature", KIND_PEAK },
+	{ "core_status", "the core's thermal status", KIND_FLAGS },
+	{ "pkg_status", "the package's thermal status", KIND_FLAGS, COUNTER_TELLS_THROTTLING },
+	{ "limit_reasons", "the reasons for a lower clock", KIND_FLAGS, COUNTER_TELLS_THROTTLING },
 	DELTA("core_throttles", "the count of core throttling events"),
 	DELTA("pkg_throttles", "the count of package throttling events",
 	      .traits = COUNTER_TELLS_THROTTLING),
 
 	DELTA("gpu_idle", "the graphics' idle time", .max_per_s = 2),
-	GAUGE("gpu_frequency", "the graphics' requested clock", KIND_MEAN),
-	GAUGE("gpu_actual_frequency", "the graphics' actual clock", KIND_MEAN),
+	{ "gpu_frequency", "the graphics' requested clock", KIND_MEAN },
+	{ "gpu_actual_frequency", "the graphics' actual clock", KIND_MEAN },
 	DELTA("media_idle", "the media engine's idle time", .max_per_s = 2),
-	GAUGE("media_frequency", "the media engine's requested clock", KIND_MEAN),
-	GAUGE("media_actual_frequency", "the media engine's actual clock", KIND_MEAN),
-	GAUGE("uncore_frequency", "the uncore's clock", KIND_MEAN, .traits = COUNTER_SPARSE),
-	GAUGE("uncore_domain_frequency", "an uncore domain's clock", KIND_MEAN,
-	      .traits = COUNTER_SPARSE, .has_variants = true),
+	{ "media_frequency", "the media engine's requested clock", KIND_MEAN },
+	{ "media_actual_frequency", "the media engine's actual clock", KIND_MEAN },
+	{ "uncore_frequency", "the uncore's clock", KIND_MEAN, COUNTER_SPARSE },
+	{ "uncore_domain_frequency", "an uncore domain's clock", KIND_MEAN, COUNTER_SPARSE,
+	  .has_variants = true },
 	DELTA("cpu_lpi", "the processor's low-power idle time", .max_per_s = 2),
 	DELTA("system_lpi", "the platform's low-power idle time", .max_per_s = 2),
 
-	GAUGE("die_id", "die ids", KIND_LAST),
-	GAUGE("l3_id", "the ids of L3 caches", KIND_LAST),
-	GAUGE("node_id", "NUMA nodes", KIND_LAST),
-	GAUGE("module_id", "module ids", KIND_LAST),
-	GAUGE("apic_id", "APIC ids", KIND_LAST),
-	GAUGE("x2apic_id", "APIC ids", KIND_LAST),
-	GAUGE("core_kind", "more than one type of core", KIND_LAST),
-	GAUGE("date", "the time of day", KIND_LAST),
-	GAUGE("sweep_start", "the time taken by reading", KIND_LAST),
-	GAUGE("sweep_end", "the time taken by reading", KIND_LAST),
+	{ "die_id", "die ids", KIND_LAST },
+	{ "l3_id", "the ids of L3 caches", KIND_LAST },
+	{ "node_id", "NUMA nodes", KIND_LAST },
+	{ "module_id", "module ids", KIND_LAST },
+	{ "apic_id", "APIC ids", KIND_LAST },
+	{ "x2apic_id", "APIC ids", KIND_LAST },
+	{ "core_kind", "more than one type of core", KIND_LAST },
+	{ "date", "the time of day", KIND_LAST },
+	{ "sweep_start", "the time taken by reading", KIND_LAST },
+	{ "sweep_end", "the time taken by reading", KIND_LAST },
 };
 
 static struct counter *add(struct catalogue *catalogue, const struct counter_type *type,
@@ -239,9 +233,7 @@ void catalogue_want(struct catalogue *catalogue, struct counter *counter)
 
 void catalogue_lay_out(struct catalogue *catalogue)
 {
-	for (size_t i = 0; i < catalogue->count; i++) {
-		struct counter *counter = catalogue->counters[i];
-
+	for (EACH_COUNTER(counter, catalogue->counters, catalogue->count)) {
 		if (!counter->wanted || !PUSH(catalogue->wanted, catalogue->n_wanted, counter))
 			continue;
 		counter->slot = catalogue->n_slots;

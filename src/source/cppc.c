@@ -3,25 +3,14 @@
  * proportion to its clock and the other at a fixed reference: see cppc_sysfs.rst in the kernel.
  */
 #include "base/parse.h"
-#include "source/source.h"
+#include "source/files.h"
 
-#include <errno.h>
 #include <math.h>
 
 #define CPPC_FILE CPU_DIR "/cpu%d/acpi_cppc/%s"
 
-struct feedback {
-	int cpu, fd;
-	uint64_t reference_khz;
-};
-
-struct cppc {
-	struct feedback *items;
-	size_t count;
-};
-
 /* The clock at which the two counters rise alike; 0 if the firmware does not say. */
-static uint64_t reference_khz(const struct root *root, int number)
+static int64_t reference_khz(const struct root *root, int number)
 {
 	int64_t reference = 0, nominal = 0, nominal_mhz = 0;
 
@@ -71,71 +60,44 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return UNAVAILABLE;
 }
 
-static void close_files(struct source *source)
+/* Each CPU's file is opened once, as if for the first counter, and one read of it serves both. */
+static void find(struct source *source, struct search *search)
 {
-	struct cppc *cppc = source->state;
+	const struct machine *machine = source->context->machine;
 
-	for (size_t i = 0; i < cppc->count; i++)
-		file_close(&cppc->items[i].fd);
-	free(cppc->items);
-	*cppc = (struct cppc){ 0 };
-}
+	search->scope = SCOPE_CPU;
+	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++) {
+		int number = machine->topology.cpus[cpu].number;
 
-static void attach(struct source *source, struct raw *latest)
-{
-	const struct source_context *context = source->context;
-	struct cppc *cppc = source->state;
-
-	(void)latest;
-	close_files(source);
-	for (int cpu = 0; cpu < context->machine->topology.count[SCOPE_CPU]; cpu++) {
-		int number = context->machine->topology.cpus[cpu].number;
-		struct feedback feedback = { .cpu = cpu };
-		struct reason why;
-
-		if (!context->machine->topology.units[SCOPE_CPU][cpu].watched ||
-		    !machine_cpu_online(context->machine, cpu) ||
-		    !(feedback.reference_khz = reference_khz(context->root, number)))
-			continue;
-		feedback.fd = source_keep_fd(
-			source, root_open(context->root, CPPC_FILE, number, "feedback_ctrs"));
-		if (feedback.fd < 0) {
-			reason_fail(&why, "cannot open feedback_ctrs: %s", strerror(-feedback.fd));
-			source_complain(source, source->counters[0], feedback.fd, &why);
-		} else if (!PUSH(cppc->items, cppc->count, feedback)) {
-			file_close(&feedback.fd);
-		}
+		if (search->counter == source->counters[0] && machine_cpu_online(machine, cpu) &&
+		    (search->constant = reference_khz(source->context->root, number)))
+			search_add(search, cpu, CPPC_FILE, number, "feedback_ctrs");
 	}
 }
 
 /* The product may overflow, but the difference between two products is still right. */
 static bool read_files(struct source *source, struct raw *snapshot)
 {
-	const struct cppc *cppc = source->state;
 	bool intact = true;
 
-	for (size_t i = 0; i < cppc->count; i++) {
-		const struct feedback *feedback = &cppc->items[i];
+	for (EACH(file, source->open_files, source->n_open_files)) {
 		uint64_t reference = 0, delivered = 0;
-		int error = read_feedback(feedback->fd, &reference, &delivered);
+		int error = read_feedback(file->fd, &reference, &delivered);
+		int cpu = file->slot - source->counters[0]->slot;
 		struct raw raw = { .at_ns = clock_raw_ns(), .valid = !error, .error = error };
 
-		for (size_t n = 0; n < source->n_counters; n++) {
-			raw.value = counter_is(source->counters[n], "cppc_reference")
+		for (EACH_COUNTER(counter, source->counters, source->n_counters)) {
+			raw.value = counter_is(counter, "cppc_reference")
 					    ? reference
-					    : delivered * feedback->reference_khz;
-			snapshot[source->counters[n]->slot + feedback->cpu] = raw;
+					    : delivered * file->constant;
+			snapshot[counter->slot + cpu] = raw;
 		}
-		intact &= error != -ENODEV;
+		file->is_gone = error == -ENODEV;
+		intact &= !file->is_gone;
 	}
 	return intact;
 }
 
 const struct source_ops cppc_source = {
-	.name = "CPPC",
-	.state_size = sizeof(struct cppc),
-	.probe = probe,
-	.attach = attach,
-	.read = read_files,
-	.close = close_files,
+	.name = "CPPC", .find = find, .probe = probe, .attach = files_attach, .read = read_files
 };

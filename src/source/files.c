@@ -1,48 +1,44 @@
 #include "source/files.h"
 
 #include "base/parse.h"
-#include "os/clock.h"
 #include "source/prefetch.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-struct open_file {
-	int fd;
-	int slot;
-	uint64_t range;
-	struct die_guard guard;
-	bool (*is_set)(int64_t value);
-	enum counter_kind kind;
-	bool gone;
-	const struct prefetch_read *prefetched;
-};
+/* A pinned thread reads its own CPU in microseconds. Any other read may have to wake one first. */
+#define LONGEST_LOCAL_READ_NS (100 * NS_PER_US)
+#define LONGEST_REMOTE_READ_NS (500 * NS_PER_US)
 
 /* What a read gives that its guard holds back. */
 #define ERROR_ONE_CPU (-EDEADLK)
 #define ONE_CPU \
 	"a package or die with only one CPU online is not read there, since " LAST_CPU_HAZARD
 
-static int read_number(int fd, const struct die_guard *guard, int64_t *value)
+static int read_number(const struct open_file *file, int64_t *value)
 {
-	enum die_state die = die_guard_check(guard);
+	enum die_state die = die_guard_check(&file->guard);
 	char line[32];
 
 	if (die != DIE_STAYS)
 		return die == DIE_HAS_ONE_CPU ? ERROR_ONE_CPU : ERROR_EXPLAINED;
-	int error = file_read_line(fd, line, sizeof(line));
+	int error = file_read_line(file->fd, line, sizeof(line));
 	const char *at = line;
+	int64_t digits = 0;
 
+	if (error)
+		return error;
 	/* Nearly every file holds plain digits, for which strtoll() takes three times as long.
 	 * A unit may follow them. */
-	for (*value = 0; *at >= '0' && *at <= '9' && at < line + 18; at++)
-		*value = *value * 10 + (*at - '0');
-	if (error || (at > line && (!*at || (*at == ' ' && isalpha((unsigned char)at[1])))))
-		return error;
-	return parse_i64(line, value) || parse_u64(line, (uint64_t *)value) ? 0 : -ENODATA;
+	for (; *at >= '0' && *at <= '9' && at < line + 18; at++)
+		digits = digits * 10 + (*at - '0');
+	if (at > line && (!*at || (*at == ' ' && isalpha((unsigned char)at[1]))))
+		*value = digits;
+	else if (!parse_i64(line, value) && !parse_u64(line, (uint64_t *)value))
+		return -ENODATA;
+	return file->is_set && !file->is_set(*value) ? NO_VALUE : 0;
 }
 
 static void explain(const struct search *search, struct reason *why, const char *path, int error)
@@ -54,62 +50,56 @@ static void explain(const struct search *search, struct reason *why, const char 
 			    search->source->ops->name);
 }
 
-static void probe(struct search *search, const char *path)
+static void probe(struct search *search, struct open_file file, const char *path)
 {
-	int fd = root_open(search->source->context->root, "%s", path);
-	int64_t value;
-	int error = fd < 0 ? fd : read_number(fd, &search->guard, &value);
+	int error = file.fd < 0 ? file.fd : read_number(&file, &(int64_t){ 0 });
 	struct stat status;
 
-	search->is_restricted |= !error && fstat(fd, &status) == 0 && !(status.st_mode & S_IROTH);
-	if (fd >= 0)
-		search->availability = FAILING;
-	if (error)
+	if (file.fd >= 0)
+		search->availability = error ? FAILING : AVAILABLE;
+	if (error < 0)
 		explain(search, search->why, path, error);
-	else if (!search->is_set || search->is_set(value))
-		search->availability = AVAILABLE;
-	file_close(&fd);
+	else
+		search->is_restricted |=
+			fstat(file.fd, &status) == 0 && !(status.st_mode & S_IROTH);
+	file_close(&file.fd);
 }
 
-static void keep_open(struct search *search, int slot, const char *path)
+static void keep_open(struct search *search, struct open_file file, const char *path)
 {
 	struct source *source = search->source;
-	int fd = source_keep_fd(source, root_open(source->context->root, "%s", path));
 	struct reason why = { 0 };
 
-	if (fd < 0) {
-		explain(search, &why, strrchr(path, '/') + 1, fd);
-		source_complain(source, search->counter, fd, &why);
-		return;
+	file.fd = source_keep_fd(source, file.fd);
+	if (file.fd < 0) {
+		explain(search, &why, strrchr(path, '/') + 1, file.fd);
+		source_complain(source, search->counter, file.fd, &why);
+	} else if (!PUSH(source->open_files, source->n_open_files, file)) {
+		file_close(&file.fd);
 	}
-	struct open_file file = { .fd = fd,
-				  .slot = slot,
-				  .range = search->range,
-				  .guard = search->guard,
-				  .is_set = search->is_set,
-				  .kind = search->counter->kind };
-
-	if (!PUSH(source->open_files, source->n_open_files, file))
-		file_close(&fd);
 }
 
 void search_add(struct search *search, int unit, const char *path, ...)
 {
-	const struct topology *topology = &search->source->context->machine->topology;
+	const struct source_context *context = search->source->context;
 	const struct counter *counter = search->counter;
 	char full[PATH_MAX];
 	va_list args;
 
 	if (search->availability == AVAILABLE || unit < 0 ||
-	    !topology->units[search->scope][unit].watched)
+	    !context->machine->topology.units[search->scope][unit].watched ||
+	    (search->covered &&
+	     (search->scope != counter->scope || search->covered[counter->slot + unit])))
 		return;
 	va_start(args, path);
 	vsnprintf(full, sizeof(full), path, args);
 	va_end(args);
-	if (!search->covered)
-		probe(search, full);
-	else if (search->scope == counter->scope && !search->covered[counter->slot + unit])
-		keep_open(search, counter->slot + unit, full);
+	(search->covered ? keep_open : probe)(
+		search,
+		(struct open_file){ root_open(context->root, "%s", full), counter->slot + unit,
+				    counter->kind, search->range, search->guard, search->is_set,
+				    .read = read_number, .constant = search->constant },
+		full);
 }
 
 void search_add_under_cpus(struct search *search, const char *file)
@@ -156,15 +146,14 @@ static bool *drop_broken_slots(struct source *source)
 	for (size_t i = 0; i < source->n_open_files; i++)
 		covered[files[i].slot] = true;
 	for (size_t i = 0; i < source->n_open_files; i++)
-		if (files[i].gone ||
-		    (files[i].guard.machine &&
-		     read_number(files[i].fd, &files[i].guard, &(int64_t){ 0 }) == -ENODEV))
+		if (files[i].is_gone ||
+		    (files[i].guard.machine && read_number(&files[i], &(int64_t){ 0 }) == -ENODEV))
 			covered[files[i].slot] = false;
 	for (size_t i = 0; i < source->n_open_files; i++) {
-		if (covered[source->open_files[i].slot])
-			source->open_files[kept++] = source->open_files[i];
+		if (covered[files[i].slot])
+			files[kept++] = files[i];
 		else
-			file_close(&source->open_files[i].fd);
+			file_close(&files[i].fd);
 	}
 	source->n_open_files = kept;
 	return covered;
@@ -191,50 +180,55 @@ struct file_number {
 	int error;
 };
 
-/* `at_ns` holds the time beforehand too. */
+/*
+ * `at_ns` holds the time beforehand too. After a read that took so long that the process must have
+ * been stopped or preempted, the count may be far older than its time.
+ */
 static void read_in_time(const struct open_file *file, struct file_number *number,
 			 int64_t longest_ns)
 {
 	int tries = file->kind == KIND_DELTA ? READ_TRIES : 1;
+	int64_t began_ns;
 
-	do
-		number->error = read_number(file->fd, &file->guard, &number->value);
-	while (read_was_held_up(&number->at_ns, longest_ns) && --tries);
+	do {
+		began_ns = number->at_ns;
+		number->error = file->read(file, &number->value);
+		number->at_ns = clock_raw_ns();
+	} while (number->at_ns - began_ns > longest_ns && --tries);
 }
 
-static void fetch(const void *file, void *result)
+static void fetch(const void *item, void *result)
 {
+	const struct open_file *file = item;
 	struct file_number *number = result;
 
 	number->at_ns = clock_raw_ns();
-	read_in_time(file, number, LONGEST_LOCAL_READ_NS);
+	read_in_time(file, number,
+		     file->guard.machine ? LONGEST_REMOTE_READ_NS : LONGEST_LOCAL_READ_NS);
 }
 
-/* A guarded file is left out: such a thread may be held up for long between check and read. */
-static void list_counter(struct source *source, const struct counter *counter)
-{
-	const struct machine *machine = source->context->machine;
-	int *readers = machine_readers(machine, counter->scope, NULL);
-
-	for (size_t i = 0; readers && i < source->n_open_files; i++) {
-		struct open_file *file = &source->open_files[i];
-		int unit = file->slot - counter->slot;
-
-		if (unit >= 0 && unit < machine->topology.count[counter->scope] &&
-		    readers[unit] >= 0 && !file->guard.machine)
-			file->prefetched = prefetch_add(source->context->prefetch, readers[unit],
-							fetch, file, sizeof(struct file_number));
-	}
-	free(readers);
-}
-
+/* No thread gets a guarded file: it may be held up for long between check and read. */
 void files_list_reads(struct source *source)
 {
-	for (size_t i = 0; i < source->n_open_files; i++)
-		source->open_files[i].prefetched = NULL;
-	for (size_t i = 0; i < source->n_counters; i++)
-		if (source->counters[i]->scope <= SCOPE_PACKAGE)
-			list_counter(source, source->counters[i]);
+	const struct machine *machine = source->context->machine;
+
+	for (EACH_COUNTER(counter, source->counters, source->n_counters)) {
+		int *readers = machine_readers(machine, counter->scope, NULL);
+
+		for (EACH(file, source->open_files, source->n_open_files)) {
+			int unit = file->slot - counter->slot;
+
+			if (unit < 0 || unit >= machine->topology.count[counter->scope])
+				continue;
+			file->prefetched =
+				prefetch_add(source->context->prefetch,
+					     readers && readers[unit] >= 0 && !file->guard.machine
+						     ? readers[unit]
+						     : PREFETCH_BY_CALLER,
+					     fetch, file, sizeof(struct file_number));
+		}
+		free(readers);
+	}
 }
 
 bool files_read(struct source *source, struct raw *snapshot)
@@ -242,8 +236,7 @@ bool files_read(struct source *source, struct raw *snapshot)
 	struct file_number own = { .at_ns = clock_raw_ns() };
 	bool intact = true;
 
-	for (struct open_file *file = source->open_files;
-	     file && file < source->open_files + source->n_open_files; file++) {
+	for (EACH(file, source->open_files, source->n_open_files)) {
 		struct raw *raw = &snapshot[file->slot];
 		const struct file_number *number =
 			prefetch_result(source->context->prefetch, file->prefetched);
@@ -252,7 +245,6 @@ bool files_read(struct source *source, struct raw *snapshot)
 			read_in_time(file, &own, LONGEST_REMOTE_READ_NS);
 			number = &own;
 		}
-		int64_t value = number->value;
 		int error = number->error;
 
 		if (error == ERROR_ONE_CPU) {
@@ -260,18 +252,15 @@ bool files_read(struct source *source, struct raw *snapshot)
 				     "figures from %s are missing: " ONE_CPU, source->ops->name);
 			error = ERROR_EXPLAINED;
 		}
-		file->gone = error == -ENODEV;
-		intact &= !file->gone;
-		if (error || raw->error) {
-			*raw = (struct raw){ .error = error ? error : raw->error };
-			continue;
-		}
-		if ((file->is_set && !file->is_set(value)) ||
-		    (raw->valid && (value > (int64_t)raw->value) != (file->kind == KIND_PEAK)))
-			continue;
-		*raw = (struct raw){
-			.value = value, .range = file->range, .at_ns = number->at_ns, .valid = true
-		};
+		file->is_gone = error == -ENODEV;
+		intact &= !file->is_gone;
+		if (error < 0)
+			*raw = (struct raw){ .error = error };
+		else if (!error && !raw->error &&
+			 (!raw->valid ||
+			  (number->value > (int64_t)raw->value) == (file->kind == KIND_PEAK)))
+			*raw = (struct raw){ number->value, file->range, number->at_ns,
+					     .valid = true };
 	}
 	return intact;
 }

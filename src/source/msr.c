@@ -1,12 +1,8 @@
 /* Counters read straight from their registers, through /dev/cpu/N/msr. */
 #include "machine/identity.h"
 #include "machine/model.h"
-#include "os/clock.h"
-#include "source/catalogue.h"
-#include "source/prefetch.h"
-#include "source/source.h"
+#include "source/files.h"
 
-#include <errno.h>
 #include <math.h>
 
 /* Intel SDM volume 4, table 2-2. */
@@ -34,64 +30,51 @@ static const struct known_register {
 	uint32_t address;
 	enum scope scope;
 	enum maker maker;
-	unsigned trait, feature;
+	unsigned trait;
 	enum encoding encoding;
+	unsigned feature;
 } registers[] = {
-#define ANY(name, at, where, needs)                 \
-	{                                           \
-		name, at, where, .feature = (needs) \
-	}
-#define BY_MODEL(name, at, where, needs, ...)                               \
-	{                                                                   \
-		name, at, where, MAKER_INTEL, .trait = (needs), __VA_ARGS__ \
-	}
-#define BY_CPUID(name, at, where, of, needs, ...)                    \
-	{                                                            \
-		name, at, where, of, .feature = (needs), __VA_ARGS__ \
-	}
-	ANY("tsc", 0x10, SCOPE_CPU, 0),
-	ANY("reference_tsc", 0x10, SCOPE_SYSTEM, 0),
-	ANY("aperf", 0xE8, SCOPE_CPU, FEATURE_APERF),
-	ANY("mperf", 0xE7, SCOPE_CPU, FEATURE_APERF),
-	BY_MODEL("smi", 0x34, SCOPE_CPU, HAS_SMI_COUNT, .encoding = ENCODING_COUNT32),
-	BY_MODEL("core_c1", 0x660, SCOPE_CORE, HAS_CORE_C1),
-	BY_MODEL("core_c3", 0x3FC, SCOPE_CORE, HAS_CORE_C3),
-	BY_MODEL("core_c6", PHI_CORE_C6, SCOPE_CORE, QUIRK_PHI),
-	BY_MODEL("core_c6", 0x3FD, SCOPE_CORE, HAS_CORE_C6),
-	BY_MODEL("core_c7", 0x3FE, SCOPE_CORE, HAS_CORE_C7),
-	BY_MODEL("module_c6", 0x664, SCOPE_MODULE, HAS_MODULE_C6),
-	BY_MODEL("pkg_c2", 0x60D, SCOPE_DIE, HAS_PKG_C2),
-	BY_MODEL("pkg_c3", 0x3F8, SCOPE_DIE, HAS_PKG_C3),
-	BY_MODEL("pkg_c6", ATOM_PKG_C6, SCOPE_DIE, QUIRK_PKG_C6_MOVED),
-	BY_MODEL("pkg_c6", 0x3F9, SCOPE_DIE, HAS_PKG_C6),
-	BY_MODEL("pkg_c7", 0x3FA, SCOPE_DIE, HAS_PKG_C7),
-	BY_MODEL("pkg_c8", 0x630, SCOPE_DIE, HAS_PKG_C8),
-	BY_MODEL("pkg_c9", 0x631, SCOPE_DIE, HAS_PKG_C9),
-	BY_MODEL("pkg_c10", 0x632, SCOPE_DIE, HAS_PKG_C10),
-	BY_MODEL("total_c0", 0x658, SCOPE_DIE, HAS_C0_SET),
-	BY_MODEL("any_core_c0", 0x659, SCOPE_DIE, HAS_C0_SET),
-	BY_MODEL("gpu_c0", 0x65A, SCOPE_DIE, HAS_C0_SET),
-	BY_MODEL("core_and_gpu_c0", 0x65B, SCOPE_DIE, HAS_C0_SET),
-	BY_MODEL("limit_reasons", 0x64F, SCOPE_DIE, HAS_C0_SET),
-	BY_MODEL("pkg_energy", 0x611, SCOPE_DIE, HAS_PKG_ENERGY, .encoding = ENCODING_ENERGY),
-	BY_MODEL("cores_energy", 0x639, SCOPE_DIE, HAS_CORES_ENERGY, .encoding = ENCODING_ENERGY),
-	BY_MODEL("gpu_energy", 0x641, SCOPE_DIE, HAS_GPU_ENERGY, .encoding = ENCODING_ENERGY),
-	BY_MODEL("ram_energy", 0x619, SCOPE_DIE, HAS_RAM_ENERGY, .encoding = ENCODING_ENERGY),
-	BY_MODEL("psys_energy", 0x64D, SCOPE_SYSTEM, HAS_PSYS_ENERGY, .encoding = ENCODING_ENERGY),
-	BY_MODEL("pkg_throttled", 0x613, SCOPE_DIE, HAS_PKG_THROTTLED,
-		 .encoding = ENCODING_RAPL_TIME),
-	BY_MODEL("ram_throttled", 0x61B, SCOPE_DIE, HAS_RAM_THROTTLED,
-		 .encoding = ENCODING_RAPL_TIME),
-	BY_CPUID("core_temp", 0x19C, SCOPE_CORE, MAKER_INTEL, FEATURE_CORE_SENSOR,
-		 .encoding = ENCODING_TEMPERATURE),
-	BY_CPUID("pkg_temp", 0x1B1, SCOPE_DIE, MAKER_INTEL, FEATURE_PACKAGE_SENSOR,
-		 .encoding = ENCODING_TEMPERATURE),
-	BY_CPUID("core_status", 0x19C, SCOPE_CORE, MAKER_INTEL, FEATURE_CORE_SENSOR),
-	BY_CPUID("pkg_status", 0x1B1, SCOPE_DIE, MAKER_INTEL, FEATURE_PACKAGE_SENSOR),
-	BY_CPUID("cores_energy", 0xC001029A, SCOPE_CORE, MAKER_AMD, FEATURE_AMD_RAPL,
-		 .encoding = ENCODING_ENERGY),
-	BY_CPUID("pkg_energy", 0xC001029B, SCOPE_PACKAGE, MAKER_AMD, FEATURE_AMD_RAPL,
-		 .encoding = ENCODING_ENERGY),
+	{ "tsc", 0x10, SCOPE_CPU },
+	{ "reference_tsc", 0x10, SCOPE_SYSTEM },
+	{ "aperf", 0xE8, SCOPE_CPU, .feature = FEATURE_APERF },
+	{ "mperf", 0xE7, SCOPE_CPU, .feature = FEATURE_APERF },
+	{ "smi", 0x34, SCOPE_CPU, MAKER_INTEL, HAS_SMI_COUNT, ENCODING_COUNT32 },
+	{ "core_c1", 0x660, SCOPE_CORE, MAKER_INTEL, HAS_CORE_C1 },
+	{ "core_c3", 0x3FC, SCOPE_CORE, MAKER_INTEL, HAS_CORE_C3 },
+	{ "core_c6", PHI_CORE_C6, SCOPE_CORE, MAKER_INTEL, QUIRK_PHI },
+	{ "core_c6", 0x3FD, SCOPE_CORE, MAKER_INTEL, HAS_CORE_C6 },
+	{ "core_c7", 0x3FE, SCOPE_CORE, MAKER_INTEL, HAS_CORE_C7 },
+	{ "module_c6", 0x664, SCOPE_MODULE, MAKER_INTEL, HAS_MODULE_C6 },
+	{ "pkg_c2", 0x60D, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C2 },
+	{ "pkg_c3", 0x3F8, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C3 },
+	{ "pkg_c6", ATOM_PKG_C6, SCOPE_DIE, MAKER_INTEL, QUIRK_PKG_C6_MOVED },
+	{ "pkg_c6", 0x3F9, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C6 },
+	{ "pkg_c7", 0x3FA, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C7 },
+	{ "pkg_c8", 0x630, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C8 },
+	{ "pkg_c9", 0x631, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C9 },
+	{ "pkg_c10", 0x632, SCOPE_DIE, MAKER_INTEL, HAS_PKG_C10 },
+	{ "total_c0", 0x658, SCOPE_DIE, MAKER_INTEL, HAS_C0_SET },
+	{ "any_core_c0", 0x659, SCOPE_DIE, MAKER_INTEL, HAS_C0_SET },
+	{ "gpu_c0", 0x65A, SCOPE_DIE, MAKER_INTEL, HAS_C0_SET },
+	{ "core_and_gpu_c0", 0x65B, SCOPE_DIE, MAKER_INTEL, HAS_C0_SET },
+	{ "limit_reasons", 0x64F, SCOPE_DIE, MAKER_INTEL, HAS_C0_SET },
+	{ "pkg_energy", 0x611, SCOPE_DIE, MAKER_INTEL, HAS_PKG_ENERGY, ENCODING_ENERGY },
+	{ "cores_energy", 0x639, SCOPE_DIE, MAKER_INTEL, HAS_CORES_ENERGY, ENCODING_ENERGY },
+	{ "gpu_energy", 0x641, SCOPE_DIE, MAKER_INTEL, HAS_GPU_ENERGY, ENCODING_ENERGY },
+	{ "ram_energy", 0x619, SCOPE_DIE, MAKER_INTEL, HAS_RAM_ENERGY, ENCODING_ENERGY },
+	{ "psys_energy", 0x64D, SCOPE_SYSTEM, MAKER_INTEL, HAS_PSYS_ENERGY, ENCODING_ENERGY },
+	{ "pkg_throttled", 0x613, SCOPE_DIE, MAKER_INTEL, HAS_PKG_THROTTLED, ENCODING_RAPL_TIME },
+	{ "ram_throttled", 0x61B, SCOPE_DIE, MAKER_INTEL, HAS_RAM_THROTTLED, ENCODING_RAPL_TIME },
+	{ "core_temp", 0x19C, SCOPE_CORE, MAKER_INTEL, .encoding = ENCODING_TEMPERATURE,
+	  .feature = FEATURE_CORE_SENSOR },
+	{ "pkg_temp", 0x1B1, SCOPE_DIE, MAKER_INTEL, .encoding = ENCODING_TEMPERATURE,
+	  .feature = FEATURE_PACKAGE_SENSOR },
+	{ "core_status", 0x19C, SCOPE_CORE, MAKER_INTEL, .feature = FEATURE_CORE_SENSOR },
+	{ "pkg_status", 0x1B1, SCOPE_DIE, MAKER_INTEL, .feature = FEATURE_PACKAGE_SENSOR },
+	{ "cores_energy", 0xC001029A, SCOPE_CORE, MAKER_AMD, .encoding = ENCODING_ENERGY,
+	  .feature = FEATURE_AMD_RAPL },
+	{ "pkg_energy", 0xC001029B, SCOPE_PACKAGE, MAKER_AMD, .encoding = ENCODING_ENERGY,
+	  .feature = FEATURE_AMD_RAPL },
 };
 
 static bool has_register(const struct known_register *known, const struct identity *identity)
@@ -144,21 +127,10 @@ static double register_scale(const struct known_register *plan, const struct cou
 	return traits & QUIRK_MICROJOULE_UNIT ? ldexp(1e-6, energy_unit) : ldexp(1, -energy_unit);
 }
 
-struct probe {
-	int cpu; /* an index */
-	int slot;
-	uint32_t address;
-	enum encoding encoding;
-	int tjmax_c;
-	int fd;
-	const struct prefetch_read *prefetched;
-};
-
+/* The source's open files only borrow these descriptors. */
 struct msrs {
 	int *fds;     /* by CPU; an open one survives its CPU's hotplug */
 	int *tjmax_c; /* by die; 0 until read */
-	struct probe *probes;
-	size_t n_probes;
 };
 
 /* Reads a register that the counter depends on, or says why it cannot be had. */
@@ -219,7 +191,7 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return verdict == AVAILABLE && knows_tjmax(source, counter) ? AVAILABLE : UNAVAILABLE;
 }
 
-static bool open_cpu(struct source *source, const struct counter *counter, int cpu)
+static int open_cpu(struct source *source, const struct counter *counter, int cpu)
 {
 	const struct source_context *context = source->context;
 	int *fd = &((struct msrs *)source->state)->fds[cpu];
@@ -228,11 +200,11 @@ static bool open_cpu(struct source *source, const struct counter *counter, int c
 	if (*fd < 0)
 		*fd = source_keep_fd(source, msr_open(context->root,
 						      context->machine->topology.cpus[cpu].number));
-	if (*fd >= 0)
-		return true;
-	msr_explain(&why, *fd, 0, context->privilege);
-	source_complain(source, counter, *fd, &why);
-	return false;
+	if (*fd < 0) {
+		msr_explain(&why, *fd, 0, context->privilege);
+		source_complain(source, counter, *fd, &why);
+	}
+	return *fd;
 }
 
 static int find_tjmax_c(struct source *source, int cpu)
@@ -249,35 +221,49 @@ static int find_tjmax_c(struct source *source, int cpu)
 	return *tjmax_c;
 }
 
-static void add_probes(struct source *source, const struct counter *counter)
+/* A temperature's constant is TjMax, and a hypervisor's or a dead sensor's 0 would read as that. */
+static int read_register(const struct open_file *file, int64_t *value)
+{
+	uint64_t bits = 0;
+	int error = file_read_at(file->fd, &bits, sizeof(bits), file->address);
+
+	*value = file->constant ? file->constant - (int64_t)msr_field(bits, 22, 16)
+				: (int64_t)(file->range ? bits % file->range : bits);
+	if (error)
+		return error == -ENXIO ? -ENODEV : error;
+	return file->constant && !bits ? NO_VALUE : 0;
+}
+
+static void add_registers(struct source *source, const struct counter *counter)
 {
 	const struct machine *machine = source->context->machine;
-	struct msrs *msrs = source->state;
 	int *readers = machine_readers(machine, counter->scope, NULL);
 	struct known_register plan = { 0 };
 
 	find_register(&plan, counter, &machine->identity, &(struct reason){ 0 });
 	for (int unit = 0; readers && unit < machine->topology.count[counter->scope]; unit++) {
-		struct probe probe = { .cpu = readers[unit],
-				       .slot = counter->slot + unit,
-				       .address = plan.address,
-				       .encoding = plan.encoding };
+		struct open_file file = { .slot = counter->slot + unit,
+					  .kind = counter->kind,
+					  .read = read_register,
+					  .cpu = readers[unit],
+					  .address = plan.address };
 
-		if (probe.cpu < 0 || !open_cpu(source, counter, probe.cpu))
+		if (file.cpu < 0 || (file.fd = open_cpu(source, counter, file.cpu)) < 0)
 			continue;
-		if (plan.encoding == ENCODING_TEMPERATURE &&
-		    !(probe.tjmax_c = find_tjmax_c(source, probe.cpu)))
-			continue;
-		probe.fd = msrs->fds[probe.cpu];
-		PUSH(msrs->probes, msrs->n_probes, probe);
+		if (plan.encoding == ENCODING_TEMPERATURE)
+			file.constant = find_tjmax_c(source, file.cpu);
+		else if (plan.encoding != ENCODING_PLAIN)
+			file.range = UINT64_C(1) << 32;
+		if (file.constant || plan.encoding != ENCODING_TEMPERATURE)
+			PUSH(source->open_files, source->n_open_files, file);
 	}
 	free(readers);
 }
 
 /* One CPU's registers are read together, so that it wakes once and its counts line up. */
-static int compare_probes(const void *a, const void *b)
+static int compare_files(const void *a, const void *b)
 {
-	const struct probe *one = a, *other = b;
+	const struct open_file *one = a, *other = b;
 
 	return one->cpu != other->cpu ? one->cpu - other->cpu : one->slot - other->slot;
 }
@@ -294,72 +280,12 @@ static void attach(struct source *source, struct raw *latest)
 		msrs->tjmax_c = ALLOC(int, topology->capacity[SCOPE_DIE]);
 	if (!msrs->fds || !msrs->tjmax_c)
 		return;
-	msrs->n_probes = 0;
+	source->n_open_files = 0;
 	for (size_t i = 0; i < source->n_counters; i++)
-		add_probes(source, source->counters[i]);
-	if (msrs->n_probes)
-		qsort(msrs->probes, msrs->n_probes, sizeof(struct probe), compare_probes);
-}
-
-static void read_register(const struct probe *probe, struct raw *raw, int64_t *now_ns,
-			  int64_t longest_ns)
-{
-	int tries = READ_TRIES;
-
-	do
-		raw->error =
-			file_read_at(probe->fd, &raw->value, sizeof(raw->value), probe->address);
-	while (read_was_held_up(now_ns, longest_ns) && --tries);
-	raw->at_ns = *now_ns;
-	raw->valid = !raw->error;
-	if (raw->valid) {
-		if (probe->encoding == ENCODING_TEMPERATURE) {
-			/* A hypervisor's or a dead sensor's 0 would read as TjMax. */
-			raw->valid = raw->value != 0;
-			raw->value = probe->tjmax_c - (int64_t)msr_field(raw->value, 22, 16);
-		} else if (probe->encoding != ENCODING_PLAIN) {
-			raw->range = UINT64_C(1) << 32;
-			raw->value %= raw->range;
-		}
-	}
-}
-
-static void fetch(const void *probe, void *raw)
-{
-	read_register(probe, raw, &(int64_t){ clock_raw_ns() }, LONGEST_LOCAL_READ_NS);
-}
-
-static void list_reads(struct source *source)
-{
-	struct msrs *msrs = source->state;
-
-	for (size_t i = 0; i < msrs->n_probes; i++) {
-		struct probe *probe = &msrs->probes[i];
-
-		probe->prefetched = prefetch_add(source->context->prefetch, probe->cpu, fetch,
-						 probe, sizeof(struct raw));
-	}
-}
-
-static bool read_registers(struct source *source, struct raw *snapshot)
-{
-	const struct msrs *msrs = source->state;
-	int64_t now_ns = clock_raw_ns();
-	bool intact = true;
-
-	for (size_t i = 0; i < msrs->n_probes; i++) {
-		const struct probe *probe = &msrs->probes[i];
-		struct raw *raw = &snapshot[probe->slot];
-		const struct raw *fetched =
-			prefetch_result(source->context->prefetch, probe->prefetched);
-
-		if (fetched)
-			*raw = *fetched;
-		else
-			read_register(probe, raw, &now_ns, LONGEST_REMOTE_READ_NS);
-		intact &= raw->error != -ENXIO;
-	}
-	return intact;
+		add_registers(source, source->counters[i]);
+	if (source->n_open_files)
+		qsort(source->open_files, source->n_open_files, sizeof(struct open_file),
+		      compare_files);
 }
 
 static void close_cpus(struct source *source)
@@ -371,7 +297,7 @@ static void close_cpus(struct source *source)
 		file_close(&msrs->fds[cpu]);
 	free(msrs->fds);
 	free(msrs->tjmax_c);
-	free(msrs->probes);
+	source->n_open_files = 0;
 }
 
 const struct source_ops msr_source = {
@@ -380,7 +306,7 @@ const struct source_ops msr_source = {
 	.state_size = sizeof(struct msrs),
 	.probe = probe,
 	.attach = attach,
-	.list_reads = list_reads,
-	.read = read_registers,
+	.list_reads = files_list_reads,
+	.read = files_read,
 	.close = close_cpus,
 };

@@ -64,8 +64,7 @@ static void explain_absence(struct source *source, struct search *search, const 
 		reason_give(search->why, OBSTACLE_ABSENT, "", NO_ZONES);
 }
 
-/* Takes one zone for each unit. An MMIO zone serves only where no other zone has the same energy.
- */
+/* Takes one zone for each unit. An MMIO zone serves only where no other has the same energy. */
 static void add_energy(struct source *source, struct search *search, const struct zones *zones,
 		       enum domain domain)
 {
@@ -125,44 +124,38 @@ static bool may_be_off(const struct zone *zone, const struct root *root)
 	return !enabled;
 }
 
-static bool has_limit(const struct zone *zone, const struct root *root, int *constraint)
+static int long_term_constraint(const struct zone *zone, const struct root *root)
 {
-	*constraint =
-		zone->domain == DOMAIN_PACKAGE ? zone_constraint(zone, root, "long_term") : -1;
-	return *constraint >= 0;
+	return zone->domain == DOMAIN_PACKAGE ? zone_constraint(zone, root, "long_term") : -1;
 }
 
-static void add_limit(struct search *search, const struct zone *zone, int constraint)
+static void add_limit(struct search *search, const struct zone *zone)
 {
+	int constraint = long_term_constraint(zone, search->source->context->root);
 	char file[48];
 
 	snprintf(file, sizeof(file), "constraint_%d_power_limit_uw", constraint);
-	add_file(search, zone, file);
+	if (constraint >= 0)
+		add_file(search, zone, file);
 }
 
 /* What is left if a limit that may be off is off: the other zone's, or the 0 in `enabled`. */
-static void add_enabled_limits(struct search *search, const struct zones *zones)
+static void add_enabled_limit(struct search *search, const struct zones *zones,
+			      const struct zone *zone)
 {
-	const struct source_context *context = search->source->context;
-	int constraint;
+	const struct root *root = search->source->context->root;
 
-	for (size_t i = 0; i < zones->count; i++) {
-		const struct zone *zone = &zones->items[i];
+	if (long_term_constraint(zone, root) < 0 || !may_be_off(zone, root))
+		return;
+	const struct zone *peer =
+		FIND(zones->items, zones->count,
+		     it->package_id == zone->package_id && it->die_id == zone->die_id &&
+			     long_term_constraint(it, root) >= 0 && !may_be_off(it, root));
 
-		if (!has_limit(zone, context->root, &constraint) ||
-		    !may_be_off(zone, context->root))
-			continue;
-		const struct zone *peer =
-			FIND(zones->items, zones->count,
-			     it->package_id == zone->package_id && it->die_id == zone->die_id &&
-				     has_limit(it, context->root, &constraint) &&
-				     !may_be_off(it, context->root));
-
-		if (peer)
-			add_limit(search, peer, constraint);
-		else
-			add_file(search, zone, "enabled");
-	}
+	if (peer)
+		add_limit(search, peer);
+	else
+		add_file(search, zone, "enabled");
 }
 
 /* Of a unit's several limits the lowest counts. */
@@ -174,21 +167,17 @@ static void add_limits(struct source *source, struct search *search, const struc
 		reason_give(search->why, OBSTACLE_LEFT_OUT, "name it in the list of CPUs to watch",
 			    "reading the power limit would wake CPU %d, which is isolated",
 			    isolated);
-		return;
+	} else if (counter_is(search->counter, "pkg_enabled_limit")) {
+		for (EACH(zone, zones->items, zones->count))
+			add_enabled_limit(search, zones, zone);
+	} else {
+		search->is_set = zone_limit_is_set;
+		for (EACH(zone, zones->items, zones->count))
+			add_limit(search, zone);
+		if (search->availability == FAILING)
+			reason_give(search->why, OBSTACLE_ABSENT, "",
+				    "no package power limit is set");
 	}
-	if (counter_is(search->counter, "pkg_enabled_limit")) {
-		add_enabled_limits(search, zones);
-		return;
-	}
-	search->is_set = zone_limit_is_set;
-	for (size_t i = 0; i < zones->count; i++) {
-		int constraint;
-
-		if (has_limit(&zones->items[i], source->context->root, &constraint))
-			add_limit(search, &zones->items[i], constraint);
-	}
-	if (search->availability == FAILING)
-		reason_give(search->why, OBSTACLE_ABSENT, "", "no package power limit is set");
 }
 
 static void find(struct source *source, struct search *search)

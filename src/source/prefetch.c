@@ -18,8 +18,8 @@ enum { FIRST_REST_PERIODS = 4, LONGEST_REST_PERIODS = 256 };
 struct prefetch_read {
 	fetch_fn *fetch;
 	const void *item;
-	void *result;
 	const struct worker *worker;
+	int64_t result[];
 };
 
 /* One CPU's reads, and the thread that may make them. */
@@ -42,7 +42,6 @@ struct worker {
 struct prefetch {
 	const struct machine *machine;
 	int64_t period_ns;
-	struct worker *workers; /* by CPU */
 	int n_workers;
 	struct worker **chosen; /* those that get a thread, in the order of starting */
 	size_t n_chosen, n_started;
@@ -54,21 +53,21 @@ struct prefetch {
 	_Atomic int64_t due_ns; /* 0 before the first deadline */
 	atomic_int n_awaited;
 	sem_t all_done;
+
+	struct worker workers[]; /* by CPU, and then the caller */
 };
 
 struct prefetch *prefetch_open(const struct machine *machine, int64_t period_ns)
 {
-	struct prefetch *prefetch = ALLOC(struct prefetch, 1);
 	int n_cpus = machine->topology.count[SCOPE_CPU];
+	struct prefetch *prefetch =
+		alloc_zeroed(1, sizeof(*prefetch) + (n_cpus + 1) * sizeof(struct worker));
 
-	if (!prefetch)
-		return NULL;
-	*prefetch = (struct prefetch){ machine, period_ns, ALLOC(struct worker, n_cpus), n_cpus };
-	sem_init(&prefetch->all_done, 0, 0);
-	if (prefetch->workers)
-		return prefetch;
-	free(prefetch);
-	return NULL;
+	if (prefetch) {
+		*prefetch = (struct prefetch){ machine, period_ns, n_cpus };
+		sem_init(&prefetch->all_done, 0, 0);
+	}
+	return prefetch;
 }
 
 static void stop_threads(struct prefetch *prefetch)
@@ -87,27 +86,27 @@ void prefetch_close(struct prefetch *prefetch)
 	if (!prefetch)
 		return;
 	stop_threads(prefetch);
-	for (int cpu = 0; cpu < prefetch->n_workers; cpu++) {
-		for (size_t i = 0; i < prefetch->workers[cpu].n_reads; i++)
-			free(prefetch->workers[cpu].reads[i]);
-		free((void *)prefetch->workers[cpu].reads);
+	for (EACH(worker, prefetch->workers, prefetch->n_workers + 1)) {
+		for (EACH(read, worker->reads, worker->n_reads))
+			free(*read);
+		free((void *)worker->reads);
 	}
 	free((void *)prefetch->chosen);
-	free(prefetch->workers);
 	free(prefetch);
 }
 
 const struct prefetch_read *prefetch_add(struct prefetch *prefetch, int cpu, fetch_fn *fetch,
 					 const void *item, size_t result_size)
 {
-	struct worker *worker = &prefetch->workers[cpu];
+	struct worker *worker =
+		&prefetch->workers[cpu == PREFETCH_BY_CALLER ? prefetch->n_workers : cpu];
 	struct prefetch_read *read = alloc_zeroed(1, sizeof(*read) + result_size);
 
 	if (!read || !PUSH(worker->reads, worker->n_reads, read)) {
 		free(read);
 		return NULL;
 	}
-	*read = (struct prefetch_read){ fetch, item, read + 1, worker };
+	*read = (struct prefetch_read){ fetch, item, worker };
 	return read;
 }
 
@@ -120,6 +119,14 @@ bool prefetch_fits(const struct prefetch *prefetch, int64_t deadline_ns, int64_t
 bool prefetch_is_abandoned(const struct prefetch *prefetch)
 {
 	return prefetch && clock_monotonic_ns() - prefetch->due_ns > NS_PER_S + prefetch->period_ns;
+}
+
+static void make_reads(struct worker *worker, int64_t deadline_ns)
+{
+	worker->began_boot_ns = clock_boot_ns();
+	for (EACH(read, worker->reads, worker->n_reads))
+		(*read)->fetch((*read)->item, (*read)->result);
+	worker->done_ns = deadline_ns;
 }
 
 static void *work(void *argument)
@@ -141,10 +148,7 @@ static void *work(void *argument)
 		}
 		rest = 0;
 		worker->wakes_ns += period_ns;
-		worker->began_boot_ns = clock_boot_ns();
-		for (size_t i = 0; i < worker->n_reads; i++)
-			worker->reads[i]->fetch(worker->reads[i]->item, worker->reads[i]->result);
-		worker->done_ns = deadline_ns;
+		make_reads(worker, deadline_ns);
 		if (atomic_exchange(&worker->is_awaited, false) && --prefetch->n_awaited == 0)
 			sem_post(&prefetch->all_done);
 	}
@@ -266,6 +270,8 @@ const void *prefetch_result(struct prefetch *prefetch, const struct prefetch_rea
 		return NULL;
 	int64_t due_ns = prefetch->due_ns;
 
+	if (!prefetch->has_waited)
+		make_reads(&prefetch->workers[prefetch->n_workers], due_ns);
 	while (!prefetch->has_waited)
 		prefetch->has_waited =
 			prefetch->n_awaited <= 0 ||

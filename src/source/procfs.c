@@ -2,9 +2,6 @@
 #include "source/procfs.h"
 
 #include "base/parse.h"
-#include "os/clock.h"
-
-#include <ctype.h>
 
 /* Either file is named by its source. Only the interrupts have a later text, and a tally. */
 struct proc_file {
@@ -51,9 +48,9 @@ static bool read_file(const struct source *source, struct text *text, size_t pau
 	int n_cpus = source->context->machine->topology.count[SCOPE_CPU];
 	int error = file_read_all(((struct proc_file *)source->state)->fd, text, pause_at);
 
-	for (size_t i = 0; error && i < source->n_counters; i++)
-		for (int cpu = 0; cpu < n_cpus; cpu++)
-			snapshot[source->counters[i]->slot + cpu].error = error;
+	for (EACH_COUNTER(counter, source->counters, source->n_counters))
+		for (int cpu = 0; error && cpu < n_cpus; cpu++)
+			snapshot[counter->slot + cpu].error = error;
 	return !error;
 }
 
@@ -81,6 +78,26 @@ static void close_file(struct source *source)
 	free(file->tally);
 }
 
+static const char *skip_blanks(const char *at)
+{
+	while (*at == ' ' || *at == '\t')
+		at++;
+	return at;
+}
+
+/* Returns what follows the number, or NULL if there is none. strtoul() takes five times as long. */
+static const char *take_number(const char *at, uint64_t *number)
+{
+	uint64_t digits = 0;
+
+	if (*at < '0' || *at > '9')
+		return NULL;
+	for (; *at >= '0' && *at <= '9'; at++)
+		digits = digits * 10 + (*at - '0');
+	*number = digits;
+	return at;
+}
+
 #define STAT_PATH "/proc/stat"
 #define SECONDS_PER_TICK 0.01 /* USER_HZ is part of the kernel's interface */
 
@@ -90,16 +107,16 @@ enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, N_FIELDS };
 const char *stat_next_cpu(const char *text, struct cpu_times *times)
 {
 	for (const char *number; (number = parse_prefix(text, "cpu"));) {
-		uint64_t fields[N_FIELDS] = { 0 };
-		char *end;
-		unsigned long cpu = strtoul(number, &end, 10);
+		uint64_t cpu, fields[N_FIELDS] = { 0 };
+		const char *at = take_number(number, &cpu);
 		int count = 0;
 
-		while (count < N_FIELDS && isdigit((unsigned char)*(end += strspn(end, " \t"))))
-			fields[count++] = strtoull(end, &end, 10);
+		while (at && count < N_FIELDS &&
+		       (at = take_number(skip_blanks(at), &fields[count])))
+			count++;
 		text = strchrnul(number, '\n');
 		text += *text == '\n';
-		if (!isdigit((unsigned char)*number) || cpu >= MAX_CPUS || count <= IDLE)
+		if (count <= IDLE || cpu >= MAX_CPUS)
 			continue;
 		*times = (struct cpu_times){
 			.cpu = (int)cpu,
@@ -183,27 +200,10 @@ struct table {
 	int n_columns;
 };
 
-static const char *skip_blanks(const char *at)
-{
-	while (*at == ' ' || *at == '\t')
-		at++;
-	return at;
-}
-
-/* Returns what follows the number, or NULL if there is none. */
-static const char *take_number(const char *at, uint32_t *number)
-{
-	if (*at < '0' || *at > '9')
-		return NULL;
-	for (*number = 0; *at >= '0' && *at <= '9'; at++)
-		*number = *number * 10 + (*at - '0');
-	return at;
-}
-
 static struct table open_table(const char *text, int *columns)
 {
 	struct table table = { .row.end = strchrnul(text, '\n'), .columns = columns };
-	uint32_t cpu;
+	uint64_t cpu;
 
 	while (table.n_columns < MAX_CPUS && (text = parse_prefix(skip_blanks(text), "CPU")) &&
 	       (text = take_number(text, &cpu)) && cpu < MAX_CPUS)
@@ -229,7 +229,7 @@ static bool next_row(struct row *row)
 /* Numbered rows come first, in rising order. The named ones have no order to go by. */
 static bool comes_after(const struct row *row, const struct row *other)
 {
-	uint32_t number, other_number;
+	uint64_t number, other_number;
 
 	return take_number(other->label, &other_number) &&
 	       (!take_number(row->label, &number) || number > other_number);
@@ -249,36 +249,47 @@ static bool seek_row(struct table *table, const struct row *wanted)
 	return false;
 }
 
-/* Stores the row's cells by CPU number. Fails for a short row, such as the one number of "ERR". */
-static bool store_cells(const struct table *table, int64_t *cells)
+/* Stores the row's cells by CPU number, and returns what follows. NULL for a short row, as ERR's.
+ */
+static const char *store_cells(const struct table *table, int64_t *cells)
 {
 	const char *at = table->row.cells;
-	uint32_t count;
+	uint64_t count;
 
-	for (int i = 0; i < table->n_columns; i++) {
-		if (!(at = take_number(skip_blanks(at), &count)))
-			return false;
-		cells[table->columns[i]] = count;
-	}
-	return true;
+	for (int i = 0; i < table->n_columns && (at = take_number(skip_blanks(at), &count)); i++)
+		cells[table->columns[i]] = (uint32_t)count;
+	return at;
+}
+
+/* A numbered row names its controller first, and its handlers after the last wide gap. */
+static void name_leader(struct interrupt_leader *leader, const struct row *row, const char *name)
+{
+	for (const char *gap; (gap = memmem(name, row->end - name, "  ", 2));)
+		name = gap + 2;
+	name = skip_blanks(name);
+	parse_one_line(leader->label, sizeof(leader->label), row->label,
+		       row->cells - 1 - row->label);
+	parse_one_line(leader->description, sizeof(leader->description), name, row->end - name);
 }
 
 static void add_row(struct interrupt_tally *tally, const struct table *later, bool is_nmi)
 {
-	const char *at = later->row.cells;
-	uint32_t count;
+	const char *name = store_cells(later, tally->cells[LATER]);
 
-	for (int i = 0; i < later->n_columns && (at = take_number(skip_blanks(at), &count)); i++) {
+	for (int i = 0; name && i < later->n_columns; i++) {
 		int cpu = later->columns[i];
-		uint32_t rise = count - (uint32_t)tally->earlier_cells[cpu];
+		int64_t before = tally->cells[EARLIER][cpu], after = tally->cells[LATER][cpu];
+		uint32_t rise = before < 0 ? 0 : (uint32_t)(after - before);
 
-		if (tally->earlier_cells[cpu] < 0)
-			continue;
 		/* No wrap, but another device that took the number and began at 0. */
 		if (rise > INT32_MAX)
-			rise = count;
+			rise = (uint32_t)after;
 		tally->all[cpu] += rise;
 		tally->nmi[cpu] += is_nmi ? rise : 0;
+		if (tally->leaders && rise > tally->leaders[cpu].rise) {
+			tally->leaders[cpu].rise = rise;
+			name_leader(&tally->leaders[cpu], &later->row, name);
+		}
 	}
 }
 
@@ -293,64 +304,28 @@ void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier_text
 	tally->has_nmi = false;
 	for (int i = 0; i < later.n_columns; i++) {
 		cpuset_add(&tally->listed, later.columns[i]);
-		tally->earlier_cells[later.columns[i]] = -1;
+		tally->cells[EARLIER][later.columns[i]] = -1;
 	}
 	while (next_row(&later.row)) {
 		bool is_nmi = parse_prefix(later.row.label, "NMI:");
 
 		tally->has_nmi |= is_nmi;
 		if (seek_row(&earlier, &later.row) &&
-		    !(earlier.row.end - earlier.row.cells == later.row.end - later.row.cells &&
-		      memcmp(earlier.row.cells, later.row.cells,
-			     earlier.row.end - earlier.row.cells) == 0) &&
-		    store_cells(&earlier, tally->earlier_cells))
+		    strncmp(earlier.row.cells, later.row.cells,
+			    later.row.end - later.row.cells + 1) != 0 &&
+		    store_cells(&earlier, tally->cells[EARLIER]))
 			add_row(tally, &later, is_nmi);
 	}
 }
 
-/* A numbered row names its controller first, and its handlers after the last wide gap. */
-static void name_leader(struct interrupt_leader *leader, const struct table *table)
-{
-	const struct row *row = &table->row;
-	const char *name = row->cells, *next;
-	uint32_t count;
-
-	for (int i = 0; i < table->n_columns && (next = take_number(skip_blanks(name), &count));
-	     i++)
-		name = next;
-	for (const char *gap; (gap = memmem(name, row->end - name, "  ", 2));)
-		name = gap + 2;
-	name = skip_blanks(name);
-	parse_one_line(leader->label, sizeof(leader->label), row->label,
-		       row->cells - 1 - row->label);
-	parse_one_line(leader->description, sizeof(leader->description), name, row->end - name);
-}
-
-void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier_text,
-			     const char *later_text)
+void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier,
+			     const char *later)
 {
 	struct interrupt_tally *tally = ALLOC(struct interrupt_tally, 1);
 
-	if (!tally)
-		return;
-	struct table earlier = open_table(earlier_text, tally->columns[EARLIER]);
-	struct table later = open_table(later_text, tally->columns[LATER]);
-
-	for (int i = 0; i < later.n_columns; i++)
-		tally->earlier_cells[later.columns[i]] = -1;
-	while (next_row(&later.row)) {
-		if (!seek_row(&earlier, &later.row) || !store_cells(&earlier, tally->earlier_cells))
-			continue;
-		add_row(tally, &later, false);
-		for (int i = 0; i < later.n_columns; i++) {
-			int cpu = later.columns[i];
-
-			if (tally->all[cpu] > leaders[cpu].rise) {
-				leaders[cpu].rise = (uint32_t)tally->all[cpu];
-				name_leader(&leaders[cpu], &later);
-			}
-			tally->all[cpu] = 0;
-		}
+	if (tally) {
+		tally->leaders = leaders;
+		interrupts_add_rise(tally, earlier, later);
 	}
 	free(tally);
 }
@@ -383,7 +358,7 @@ static size_t named_rows_offset(const char *text)
 {
 	struct row row = { .end = strchrnul(text, '\n') };
 	const char *last_end = row.end;
-	uint32_t number;
+	uint64_t number;
 
 	while (next_row(&row) && take_number(row.label, &number))
 		last_end = row.end;
@@ -405,8 +380,7 @@ static bool read_counts(struct source *source, struct raw *snapshot)
 	interrupts_add_rise(tally, text_string(&file->earlier), text_string(&later));
 	file->later = file->earlier;
 	file->earlier = later;
-	for (size_t i = 0; i < source->n_counters; i++) {
-		const struct counter *counter = source->counters[i];
+	for (EACH_COUNTER(counter, source->counters, source->n_counters)) {
 		const uint64_t *counts = counter_is(counter, "nmi") ? tally->nmi : tally->all;
 
 		for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {

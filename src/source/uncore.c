@@ -24,42 +24,34 @@ static bool name_domain(char variant[VARIANT_BYTES], const struct root *root, co
 
 static void declare(struct source *source, struct catalogue *catalogue)
 {
-	struct names folders;
 	char variant[VARIANT_BYTES];
+	int left = MAX_DOMAINS;
 
-	root_list(source->context->root, &folders, "uncore", UNCORE_DIR);
-	for (size_t i = 0; i < folders.count && i < MAX_DOMAINS; i++)
-		if (name_domain(variant, source->context->root, folders.items[i]))
+	FOR_EACH_IN_FOLDER(folder, source->context->root, "uncore", UNCORE_DIR)
+		if (left-- > 0 && name_domain(variant, source->context->root, folder))
 			catalogue_add(catalogue, "uncore_domain_frequency", variant);
-	names_free(&folders);
 }
 
 static void add_domains(struct search *search, const struct source_context *context)
 {
-	struct names folders;
 	char variant[VARIANT_BYTES];
 	int64_t package;
+	int left = MAX_DOMAINS;
 
 	search->scope = SCOPE_PACKAGE;
-	root_list(context->root, &folders, "uncore", UNCORE_DIR);
-	for (size_t i = 0; i < folders.count && i < MAX_DOMAINS; i++) {
-		const char *folder = folders.items[i];
-
-		if (name_domain(variant, context->root, folder) &&
+	FOR_EACH_IN_FOLDER(folder, context->root, "uncore", UNCORE_DIR)
+		if (left-- > 0 && name_domain(variant, context->root, folder) &&
 		    strcmp(variant, search->counter->variant) == 0 &&
-		    root_read_i64(context->root, &package, UNCORE_DIR "/%s/package_id", folder) ==
-			    0)
+		    !root_read_i64(context->root, &package, UNCORE_DIR "/%s/package_id", folder))
 			search_add(search, machine_package_by_id(context->machine, package),
 				   UNCORE_DIR "/%s/current_freq_khz", folder);
-	}
-	names_free(&folders);
 }
 
 /* Kernels differ in how they number dies, so a package's folders and dies are paired in order. */
 static void add_dies_of(struct search *search, const struct source_context *context, int package)
 {
 	const struct topology *topology = &context->machine->topology;
-	struct names folders;
+	struct names folders FREED_BY(names_free);
 	char prefix[32];
 	size_t next = 0;
 
@@ -72,7 +64,6 @@ static void add_dies_of(struct search *search, const struct source_context *cont
 		search->guard = uncore_guard(context->machine, context->root, folders.items[next]);
 		search_add(search, die, UNCORE_DIR "/%s/current_freq_khz", folders.items[next++]);
 	}
-	names_free(&folders);
 }
 
 static void add_dies(struct search *search, const struct source_context *context)

@@ -164,6 +164,19 @@ TEST(a_sample_waits_just_until_its_own_results_are_there)
 	}
 }
 
+TEST(the_callers_own_reads_do_not_wait_until_the_cpus_sleep_again)
+{
+	struct scene *scene = *state;
+	const struct prefetch_read *own =
+		prefetch_add(scene->prefetch, PREFETCH_BY_CALLER, fetch, NULL, sizeof(int64_t));
+
+	add_reads(scene, N_CPUS);
+	assert_int_equal(take_sample(scene), N_CPUS);
+	assert_int_equal(fake.n_threads, N_CPUS);
+	assert_int_equal(*(const int64_t *)prefetch_result(scene->prefetch, own),
+			 scene->deadline_ns);
+}
+
 TEST(a_sample_without_a_deadline_gets_no_result)
 {
 	struct scene *scene = *state;
@@ -256,6 +269,7 @@ int main(void)
 		WITH_SCENE(no_thread_starts_if_the_affinity_has_an_isolated_cpu),
 		WITH_SCENE(a_refused_thread_ends_all_for_good),
 		WITH_SCENE(a_sample_waits_just_until_its_own_results_are_there),
+		WITH_SCENE(the_callers_own_reads_do_not_wait_until_the_cpus_sleep_again),
 		WITH_SCENE(a_sample_without_a_deadline_gets_no_result),
 		WITH_SCENE(a_result_from_before_the_last_snapshot_is_dropped),
 		WITH_SCENE(a_result_that_has_grown_old_is_dropped),
