@@ -119,9 +119,8 @@ static inline double reading_rate(const struct reading *reading, const struct co
  */
 bool idle_is_unaccounted(const struct interval *interval, int cpu, double idle_s);
 
-/* The scheduler's idle time, if idle states are wanted and nothing that is read wakes the CPUs. */
-const struct counter *idle_time_if_unwoken(const struct catalogue *catalogue);
-
-/* Gives a notice if any CPU's idle time is unaccounted for, and returns whether it did. */
-bool idle_explain(const struct interval *interval, const struct counter *idle,
-		  struct notices *notices);
+/*
+ * Where nothing that is read wakes the CPUs, it gives a notice if any one's idle time is
+ * unaccounted for. Returns whether there is nothing more to look for in this run.
+ */
+bool idle_explain(const struct interval *interval, struct notices *notices);

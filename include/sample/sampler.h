@@ -13,13 +13,13 @@ struct source_set {
 	size_t n_in_use;
 };
 
-/* From then on the catalogue's probes come here. Nothing stays open until source_set_attach(). */
+/*
+ * From then on the catalogue's probes come here. If it `declares`, it adds the counters whose names
+ * depend on the machine, such as its idle states. Nothing stays open until source_set_attach().
+ */
 void source_set_open(struct source_set *source_set, const struct source_context *context,
-		     unsigned left_out, struct catalogue *catalogue);
+		     unsigned left_out, bool declares, struct catalogue *catalogue);
 void source_set_close(struct source_set *source_set);
-
-/* Adds the counters whose names depend on the machine, such as its idle states. */
-void source_set_declare(struct source_set *source_set, struct catalogue *catalogue);
 
 /* Hands each wanted counter to the source that offered it. The catalogue must be laid out. */
 void source_set_assign(struct source_set *source_set, const struct catalogue *catalogue);

@@ -6,10 +6,7 @@
 
 #include "base/text.h"
 #include "column/addition.h"
-#include "machine/machine.h"
-#include "source/source.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <sys/param.h>
 
@@ -72,9 +69,7 @@ static void open_sources(struct meter *meter, const struct meter_config *config)
 		privilege_read(&meter->own_privilege);
 	catalogue_init(&meter->catalogue, &meter->machine.topology);
 	source_set_open(&meter->source_set, &context, config->left_out | USE_SERVICE,
-			&meter->catalogue);
-	if (!config->skips_variants && !alloc_failed())
-		source_set_declare(&meter->source_set, &meter->catalogue);
+			!config->skips_variants, &meter->catalogue);
 }
 
 static struct source *devices_of(struct meter *meter)

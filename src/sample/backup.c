@@ -127,30 +127,25 @@ static void reset(struct backups *backups, struct backup *backup)
 static struct backup *backup_of(struct backups *backups, const struct counter *counter)
 {
 	int n_units = backups->context.machine->topology.capacity[SCOPE_CPU];
+	struct backup *backup = FIND(backups->items, backups->count, it->original == counter);
 
-	for (size_t i = 0; i < backups->count; i++)
-		if (backups->items[i]->original == counter)
-			return backups->items[i];
-	struct backup *backup = ALLOC(struct backup, 1);
-
-	if (!backup || !PUSH(backups->items, backups->count, backup)) {
-		free(backup);
-		return NULL;
+	if (!backup && backups->items) {
+		backup = &backups->items[backups->count++];
+		*backup = (struct backup){ counter, .raws = ALLOC(struct raw, n_units),
+					   .baselines = ALLOC(struct baseline, n_units) };
 	}
-	*backup = (struct backup){ counter, .raws = ALLOC(struct raw, n_units),
-				   .baselines = ALLOC(struct baseline, n_units) };
-	return alloc_failed() ? NULL : backup;
+	return backup && backup->raws && backup->baselines ? backup : NULL;
 }
 
 void backups_open(struct backups *backups, const struct source_set *source_set,
 		  const struct catalogue *catalogue)
 {
+	backups->items = ALLOC(struct backup, catalogue->n_wanted);
 	backups->context = source_set->context;
 	backups->notices = backups->context.notices;
 	backups->context.notices = &backups->unheard;
 	backups->left_out = source_set->left_out | USE_SERVICE;
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
+	for (EACH_WANTED(counter, catalogue)) {
 		bool is_register = counter->traits & COUNTER_OF_RAPL &&
 				   counter->scope != SCOPE_CORE && !counter->step_ns;
 		struct backup *backup = is_register ? backup_of(backups, counter) : NULL;
@@ -164,13 +159,12 @@ void backups_open(struct backups *backups, const struct source_set *source_set,
 
 void backups_close(struct backups *backups)
 {
-	for (size_t i = 0; i < backups->count; i++) {
-		source_close(&backups->items[i]->source);
-		free(backups->items[i]->raws);
-		free(backups->items[i]->baselines);
-		free(backups->items[i]);
+	for (EACH(backup, backups->items, backups->count)) {
+		source_close(&backup->source);
+		free(backup->raws);
+		free(backup->baselines);
 	}
-	free((void *)backups->items);
+	free(backups->items);
 }
 
 void backups_call_for(struct backups *backups, const struct counter *counter)
@@ -196,14 +190,14 @@ static void match_unit(struct backup *backup)
 
 /* `step` is NULL before the first snapshot. */
 static void set_baselines(struct backup *backup, const struct interval *step,
-			  const struct step_facts *facts)
+			  const struct span *span)
 {
 	match_unit(backup);
 	for (int unit = 0; unit < count_units(backup); unit++) {
 		const struct raw *now = &backup->raws[unit];
 		struct baseline *baseline = &backup->baselines[unit];
-		double late_ns = step ? (double)(now->at_ns - facts->snapshot_ns) : 0;
-		double shift_ns = step && facts->is_disturbed ? baseline->shift_ns : 0;
+		double late_ns = step ? (double)(now->at_ns - span->snapshot_ns) : 0;
+		double shift_ns = step && span->is_disturbed ? baseline->shift_ns : 0;
 
 		*baseline = (struct baseline){
 			now->value,       0, late_ns, 0, now->valid && late_ns < LONGEST_DELAY_NS,
@@ -213,7 +207,7 @@ static void set_baselines(struct backup *backup, const struct interval *step,
 			continue;
 
 		const struct reading *reading = interval_reading(step, backup->original, unit);
-		double measured_ns = (double)(reading->elapsed_ns - facts->span.slept_ns);
+		double measured_ns = (double)(reading->elapsed_ns - span->slept_ns);
 
 		if (measured_ns > 0) {
 			baseline->since = reading_scaled(reading, backup->original) /
@@ -226,36 +220,35 @@ static void set_baselines(struct backup *backup, const struct interval *step,
 
 void backups_begin(struct backups *backups)
 {
-	for (size_t i = 0; i < backups->count; i++) {
-		if (backups->items[i]->source.ops) {
-			read_raws(backups->items[i], false);
-			set_baselines(backups->items[i], NULL, NULL);
+	for (EACH(backup, backups->items, backups->count)) {
+		if (backup->source.ops) {
+			read_raws(backup, false);
+			set_baselines(backup, NULL, NULL);
 		}
 	}
 }
 
 /* The rise over the step, by the usual rules for wraps, or a fault. An unknown rise is lost. */
 static enum fault measure_rise(struct reading *rise, const struct backup *backup, int unit,
-			       const struct step_facts *facts)
+			       const struct span *span)
 {
 	struct baseline *baseline = &backup->baselines[unit];
 	const struct raw *now = &backup->raws[unit];
-	double delay_ns = (double)(now->at_ns - facts->snapshot_ns);
-	double awake_ns =
-		(double)(facts->span.length_ns - facts->span.slept_ns) - baseline->shift_ns;
+	double delay_ns = (double)(now->at_ns - span->snapshot_ns);
+	double awake_ns = (double)(span->length_ns - span->slept_ns) - baseline->shift_ns;
 	double covered_ns = awake_ns + delay_ns - baseline->late_ns;
 	struct raw before = *now;
 
 	*rise = (struct reading){ .state = READING_LOST };
 	before.value = baseline->read + now->range + llround(baseline->since);
 	before.value = now->range ? before.value % now->range : before.value;
-	before.at_ns -= facts->span.length_ns;
+	before.at_ns -= span->length_ns;
 	/* A register that lost its power starts again from 0, which looks like a wrap. */
 	if (!baseline->is_set || delay_ns >= LONGEST_DELAY_NS || awake_ns <= 0 ||
-	    covered_ns <= awake_ns / 2 || (facts->lost_power && now->value < before.value))
+	    covered_ns <= awake_ns / 2 || (span->lost_power && now->value < before.value))
 		return now->valid ? FAULT_NONE : FAULT_UNREAD;
 	enum fault fault =
-		delta_between(rise, &backup->copy, &before, now, &facts->span, &baseline->history);
+		delta_between(rise, &backup->copy, &before, now, span, &baseline->history);
 
 	rise->value *= awake_ns / covered_ns;
 	rise->elapsed_ns -= fault ? 0 : llround(baseline->shift_ns);
@@ -265,18 +258,18 @@ static enum fault measure_rise(struct reading *rise, const struct backup *backup
 
 /* Only an energy's count is known to go on when CPUs come or go. */
 static bool needs_mending(const struct backup *backup, const struct reading *reading,
-			  const struct step_facts *facts)
+			  const struct span *span)
 {
-	if (backup->is_register && facts->is_disturbed)
+	if (backup->is_register && span->is_disturbed)
 		return reading->state > READING_WHOLE;
-	return backup->is_called_for && !facts->cpus_changed && !facts->lost_power &&
+	return backup->is_called_for && !span->cpus_changed && !span->lost_power &&
 	       (reading->state == READING_LOST ||
 		(reading->state == READING_ABSENT && backup->has_failed));
 }
 
 /* Returns false if the second source has failed wherever it was needed. */
 static bool mend_readings(struct backups *backups, const struct backup *backup,
-			  struct reading *readings, const struct step_facts *facts)
+			  struct reading *readings, const struct span *span)
 {
 	const struct counter *original = backup->original;
 	bool works = false;
@@ -284,10 +277,10 @@ static bool mend_readings(struct backups *backups, const struct backup *backup,
 	for (int unit = 0; unit < count_units(backup); unit++) {
 		struct reading mended;
 
-		if (!needs_mending(backup, &readings[unit], facts) ||
-		    (original->kind == KIND_DELTA ? measure_rise(&mended, backup, unit, facts)
-						  : delta_level(&mended, &backup->copy,
-								&backup->raws[unit], &facts->span)))
+		if (!needs_mending(backup, &readings[unit], span) ||
+		    (original->kind == KIND_DELTA
+			     ? measure_rise(&mended, backup, unit, span)
+			     : delta_level(&mended, &backup->copy, &backup->raws[unit], span)))
 			continue;
 		works = true;
 		if (mended.state != READING_WHOLE)
@@ -305,8 +298,7 @@ static bool mend_readings(struct backups *backups, const struct backup *backup,
 }
 
 /* Adds what was measured to the baselines. Returns whether anything needs mending. */
-static bool follow(struct backup *backup, const struct reading *readings,
-		   const struct step_facts *facts)
+static bool follow(struct backup *backup, const struct reading *readings, const struct span *span)
 {
 	bool has_lost = false;
 
@@ -314,36 +306,36 @@ static bool follow(struct backup *backup, const struct reading *readings,
 		struct baseline *baseline = &backup->baselines[unit];
 		const struct reading *reading = &readings[unit];
 
-		if (needs_mending(backup, reading, facts)) {
+		if (needs_mending(backup, reading, span)) {
 			has_lost = true;
 			continue;
 		}
 		baseline->is_set &= reading->state == READING_WHOLE;
 		baseline->since += reading_scaled(reading, backup->original) / backup->copy.scale;
-		if (reading->elapsed_ns && !facts->span.slept_ns)
-			baseline->shift_ns += (double)(reading->elapsed_ns - facts->raw_length_ns);
+		if (reading->elapsed_ns && !span->slept_ns)
+			baseline->shift_ns += (double)(reading->elapsed_ns - span->raw_length_ns);
 	}
 	return has_lost;
 }
 
 /* Reads the second source if it is needed or its baselines are old, and gives way to a third. */
 static void mend(struct backups *backups, struct backup *backup, struct interval *step,
-		 const struct step_facts *facts)
+		 const struct span *span)
 {
 	struct reading *readings = &step->readings[backup->original->slot];
 
 	/* What the first source gave just before it was found out may have been too little. */
-	if (backup->has_failed && !backup->is_called_for && !facts->is_disturbed)
+	if (backup->has_failed && !backup->is_called_for && !span->is_disturbed)
 		memset(backup->baselines, 0,
 		       step->catalogue->topology->capacity[SCOPE_CPU] * sizeof(struct baseline));
 	backup->is_called_for |= backup->has_failed;
-	backup->age_ns = backup->has_failed ? 0 : backup->age_ns + facts->span.length_ns;
-	if (backup->source.ops && follow(backup, readings, facts)) {
-		read_raws(backup, facts->is_disturbed);
-		bool works = mend_readings(backups, backup, readings, facts);
+	backup->age_ns = backup->has_failed ? 0 : backup->age_ns + span->length_ns;
+	if (backup->source.ops && follow(backup, readings, span)) {
+		read_raws(backup, span->is_disturbed);
+		bool works = mend_readings(backups, backup, readings, span);
 
-		set_baselines(backup, step, facts);
-		if (works || !backup->has_failed || facts->is_disturbed)
+		set_baselines(backup, step, span);
+		if (works || !backup->has_failed || span->is_disturbed)
 			return;
 		open_next_source(backups, backup);
 	} else if (backup->has_failed && !backup->source.ops) {
@@ -354,15 +346,15 @@ static void mend(struct backups *backups, struct backup *backup, struct interval
 		reset(backups, backup);
 	}
 	if (backup->source.ops) {
-		read_raws(backup, facts->is_disturbed);
-		set_baselines(backup, step, facts);
+		read_raws(backup, span->is_disturbed);
+		set_baselines(backup, step, span);
 	}
 }
 
-void backups_mend(struct backups *backups, struct interval *step, const struct step_facts *facts)
+void backups_mend(struct backups *backups, struct interval *step, const struct span *span)
 {
 	for (size_t i = 0; i < backups->count && !alloc_failed(); i++) {
-		mend(backups, backups->items[i], step, facts);
-		backups->items[i]->has_failed = false;
+		mend(backups, &backups->items[i], step, span);
+		backups->items[i].has_failed = false;
 	}
 }

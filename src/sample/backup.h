@@ -15,16 +15,8 @@ struct backups {
 	struct source_context context; /* the run's, but nobody hears its notices */
 	struct notices unheard, *notices;
 	unsigned left_out;
-	struct backup **items;
+	struct backup *items; /* with room for every wanted counter, so that none moves */
 	size_t count;
-};
-
-struct step_facts {
-	struct span span;
-	int64_t snapshot_ns;   /* when the step's last snapshot began, by clock_raw_ns() */
-	int64_t raw_length_ns; /* since the one before began */
-	bool cpus_changed, lost_power;
-	bool is_disturbed; /* by either, or by counters that broke, in this step or just before */
 };
 
 void backups_open(struct backups *backups, const struct source_set *source_set,
@@ -38,4 +30,4 @@ void backups_begin(struct backups *backups);
 void backups_call_for(struct backups *backups, const struct counter *counter);
 
 /* After each step: makes whole what it lost, where that can be done. */
-void backups_mend(struct backups *backups, struct interval *step, const struct step_facts *facts);
+void backups_mend(struct backups *backups, struct interval *step, const struct span *span);

@@ -9,6 +9,11 @@ struct span {
 	int64_t length_ns; /* from the start of one to the start of the other, sleep included */
 	int64_t slept_ns;  /* of that, the time spent suspended */
 	int64_t passed_ns; /* awake, from the end of one to the start of the other */
+
+	int64_t snapshot_ns;   /* when the later one began, by clock_raw_ns() */
+	int64_t raw_length_ns; /* since the earlier one began */
+	bool cpus_changed, lost_power;
+	bool is_disturbed; /* by either, or by counters that broke, in this span or just before */
 };
 
 /* What one slot remembers. It starts zeroed. */

@@ -70,7 +70,6 @@ static bool reread_online(struct hotplug *hotplug, struct cpuset *online)
 {
 	char list[4 * MAX_CPUS]; /* the longest names two CPUs of every three */
 
-	hotplug->has_read_online = true;
 	return file_read_line(hotplug->online_fd, list, sizeof(list)) == 0 && list[0] &&
 	       cpuset_parse_list(online, list) == 0 &&
 	       memcmp(online, &hotplug->machine->online, sizeof(*online)) != 0;
@@ -121,10 +120,10 @@ bool hotplug_check_cpus(struct hotplug *hotplug, int64_t boot_ns, bool suspects,
 	/* A uevent comes only when a CPU's change is over, many milliseconds after it began. */
 	if (!suspects && hotplug->settled && boot_ns - hotplug->checked_boot_ns < NS_PER_MS)
 		return false;
-	hotplug->checked_boot_ns = boot_ns;
 	/* A CPU may have gone between loading the machine and listening. */
-	bool changed = gather_changes(hotplug, suspects || !hotplug->has_read_online, disturbed);
+	bool changed = gather_changes(hotplug, suspects || !hotplug->checked_boot_ns, disturbed);
 
+	hotplug->checked_boot_ns = boot_ns;
 	if (changed || !hotplug->settled) {
 		placement_extend(&hotplug->machine->topology, &hotplug->machine->online,
 				 hotplug->root);

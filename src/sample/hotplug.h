@@ -13,7 +13,6 @@ struct hotplug {
 	const struct root *root;
 	int online_fd, uevent_fd;
 	int last_cpu_fd; /* a file of a CPU that must go down for the machine to sleep deeply */
-	bool has_read_online;
 	uint8_t *presence[N_SCOPES]; /* enum presence by unit, during the last interval */
 	bool all_online;             /* every known CPU was online throughout */
 	bool settled;                /* nothing came or went in it */

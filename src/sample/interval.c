@@ -42,12 +42,9 @@ void interval_clear(struct interval *interval, const struct catalogue *catalogue
 	memset(interval->steps, 0, catalogue->n_steps_slots * sizeof(struct steps));
 	memset(interval->throttles, 0, count[SCOPE_DIE]);
 	memset(interval->presence, 0, count[SCOPE_CPU]);
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
-
+	for (EACH_WANTED(counter, catalogue))
 		memset(&interval->readings[counter->slot], 0,
 		       count[counter->scope] * sizeof(struct reading));
-	}
 }
 
 static void merge_value(struct reading *sum, const struct reading *later, enum counter_kind kind)
@@ -88,8 +85,7 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	if (memcmp(sum->presence, later->presence, count[SCOPE_CPU]) != 0)
 		for (int cpu = 0; cpu < count[SCOPE_CPU]; cpu++)
 			sum->presence[cpu] |= later->presence[cpu];
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
+	for (EACH_WANTED(counter, catalogue)) {
 		struct reading *into = &sum->readings[counter->slot];
 		const struct reading *from = &later->readings[counter->slot];
 		enum counter_kind kind = counter->kind;
@@ -117,8 +113,7 @@ bool interval_is_complete(const struct interval *interval, const struct catalogu
 {
 	const struct topology *topology = catalogue->topology;
 
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
+	for (EACH_WANTED(counter, catalogue)) {
 		const struct reading *readings = &interval->readings[counter->slot];
 		int count = counter->kind == KIND_DELTA ? topology->count[counter->scope] : 0;
 
@@ -153,22 +148,15 @@ bool idle_is_unaccounted(const struct interval *interval, int cpu, double idle_s
 	return left_s > 0;
 }
 
-const struct counter *idle_time_if_unwoken(const struct catalogue *catalogue)
+bool idle_explain(const struct interval *interval, struct notices *notices)
 {
+	const struct catalogue *catalogue = interval->catalogue;
 	const struct counter *idle = catalogue_find(catalogue, "idle_time", "");
-	const struct counter *tsc = catalogue_find(catalogue, "tsc", "");
-	bool has_states =
-		FIND(catalogue->wanted, catalogue->n_wanted, (*it)->traits & COUNTER_CREDITED_LATE);
 
-	return has_states && idle && tsc && idle->wanted && !tsc->wanted ? idle : NULL;
-}
-
-bool idle_explain(const struct interval *interval, const struct counter *idle,
-		  struct notices *notices)
-{
-	const struct topology *topology = interval->catalogue->topology;
-
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+	if (!idle->wanted || catalogue_find(catalogue, "tsc", "")->wanted ||
+	    !FIND(catalogue->wanted, catalogue->n_wanted, (*it)->traits & COUNTER_CREDITED_LATE))
+		return true;
+	for (int cpu = 0; cpu < catalogue->topology->count[SCOPE_CPU]; cpu++) {
 		if (!idle_is_unaccounted(
 			    interval, cpu,
 			    reading_amount(interval_reading(interval, idle, cpu), idle)))

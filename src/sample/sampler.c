@@ -1,7 +1,6 @@
 /* Takes snapshots of the wanted counters, and turns each pair of them into an interval. */
 #include "sample/sampler.h"
 
-#include "machine/machine.h"
 #include "sample/backup.h"
 #include "sample/hotplug.h"
 #include "sample/interval.h"
@@ -35,18 +34,16 @@ struct sampler {
 	int64_t sweep_ns;    /* what the last snapshot took */
 	int64_t deadline_ns; /* that of the next snapshot, if it has one; else 0 */
 	int repairs_left;
-	const struct counter *unwoken_idle; /* NULL once the user has been told of its trouble */
+	bool has_explained_idle;
 };
 
 /* Rows can be grouped by the ids that are wanted. */
 static void group_cpus(struct sampler *sampler)
 {
-	for (size_t i = 0; i < sampler->catalogue->n_wanted; i++) {
-		enum grouping by = counter_grouping(sampler->catalogue->wanted[i]);
-
-		if (by != N_GROUPINGS)
-			ids_group(sampler->hotplug.machine, sampler->hotplug.root, by);
-	}
+	for (EACH_WANTED(counter, sampler->catalogue))
+		if (counter_grouping(counter) != N_GROUPINGS)
+			ids_group(sampler->hotplug.machine, sampler->hotplug.root,
+				  counter_grouping(counter));
 }
 
 struct sampler *sampler_open(struct source_set *source_set, const struct catalogue *catalogue,
@@ -73,7 +70,6 @@ struct sampler *sampler_open(struct source_set *source_set, const struct catalog
 		source_set_attach(source_set, sampler->earlier.raws);
 	if (!alloc_failed())
 		backups_open(&sampler->backups, source_set, catalogue);
-	sampler->unwoken_idle = idle_time_if_unwoken(catalogue);
 	return sampler;
 }
 
@@ -123,8 +119,7 @@ static bool take_snapshot(struct sampler *sampler, struct snapshot *snapshot)
 	bool intact;
 
 	do {
-		for (size_t i = 0; i < catalogue->n_wanted; i++) {
-			const struct counter *counter = catalogue->wanted[i];
+		for (EACH_WANTED(counter, catalogue)) {
 			struct raw *raw = &snapshot->raws[counter->slot];
 
 			for (int left = catalogue->topology->count[counter->scope]; left;
@@ -151,8 +146,7 @@ static void plan_polls(struct sampler *sampler)
 	const struct catalogue *catalogue = sampler->catalogue;
 
 	sampler->poll_period_ns = 86400 * NS_PER_S;
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
+	for (EACH_WANTED(counter, catalogue)) {
 		const struct raw *raws = &sampler->earlier.raws[counter->slot];
 
 		for (int unit = 0; !kind_is_bits(counter->kind) &&
@@ -245,7 +239,7 @@ static void fill_steps(struct sampler *sampler, const struct counter *counter, i
 }
 
 static void fill_reading(struct sampler *sampler, const struct counter *counter, int unit,
-			 const struct span *span, bool counts_survived)
+			 const struct span *span)
 {
 	int slot = counter->slot + unit;
 	enum presence presence = sampler->hotplug.presence[counter->scope][unit];
@@ -263,7 +257,7 @@ static void fill_reading(struct sampler *sampler, const struct counter *counter,
 		fill_steps(sampler, counter, unit, span);
 	else if (counter->kind != KIND_DELTA)
 		fault = delta_level(reading, counter, after, span);
-	else if (presence == CPU_ONLINE && counts_survived)
+	else if (presence == CPU_ONLINE && !span->lost_power)
 		fault = delta_between(reading, counter, before, after, span,
 				      &sampler->histories[slot]);
 	else
@@ -297,18 +291,18 @@ static void drop_if_all_still(struct sampler *sampler, const struct counter *cou
 }
 
 static void fill_readings(struct sampler *sampler, const struct counter *counter,
-			  const struct span *span, bool counts_survived)
+			  const struct span *span)
 {
 	const struct topology *topology = sampler->catalogue->topology;
 	int slot = counter->slot, count = topology->count[counter->scope], unit = 0;
 
-	if (sampler->hotplug.all_online && topology->watches_all && counts_survived &&
+	if (sampler->hotplug.all_online && topology->watches_all && !span->lost_power &&
 	    !counter->step_ns)
 		unit = delta_run(&sampler->step.readings[slot], counter,
 				 &sampler->earlier.raws[slot], &sampler->later.raws[slot], span,
 				 count);
 	for (; unit < count; unit++)
-		fill_reading(sampler, counter, unit, span, counts_survived);
+		fill_reading(sampler, counter, unit, span);
 	if (counter->traits & COUNTER_RUNS_WHEN_READ)
 		drop_if_all_still(sampler, counter);
 }
@@ -334,7 +328,7 @@ static double slept_battery_j(const struct sampler *sampler, const struct span *
 	return fmax(fall_j - awake_w * to_seconds(span->length_ns - span->slept_ns), 0);
 }
 
-static void fill_step(struct sampler *sampler, const struct span *span, bool counts_survived)
+static void fill_step(struct sampler *sampler, const struct span *span)
 {
 	const struct catalogue *catalogue = sampler->catalogue;
 	struct interval *step = &sampler->step;
@@ -343,12 +337,12 @@ static void fill_step(struct sampler *sampler, const struct span *span, bool cou
 	step->end_ns = sampler->later.instant.boot_ns - sampler->origin_boot_ns;
 	step->length_ns = span->length_ns;
 	step->slept_ns = span->slept_ns;
-	step->slept_deeply = !counts_survived;
+	step->slept_deeply = span->lost_power;
 	step->slept_battery_j = span->slept_ns ? slept_battery_j(sampler, span) : 0;
 	memcpy(step->presence, sampler->hotplug.presence[SCOPE_CPU],
 	       catalogue->topology->count[SCOPE_CPU]);
-	for (size_t i = 0; i < catalogue->n_wanted; i++)
-		fill_readings(sampler, catalogue->wanted[i], span, counts_survived);
+	for (EACH_WANTED(counter, catalogue))
+		fill_readings(sampler, counter, span);
 }
 
 static void take_step(struct sampler *sampler)
@@ -358,44 +352,39 @@ static void take_step(struct sampler *sampler)
 	struct snapshot earlier = sampler->earlier, later = sampler->later;
 	struct span span = { .length_ns = MAX(later.instant.boot_ns - earlier.instant.boot_ns, 1),
 			     .slept_ns = hotplug_slept_ns(earlier.instant, later.instant),
-			     .passed_ns = later.start_raw_ns - earlier.end_raw_ns };
-	bool lost_power = span.slept_ns && hotplug_slept_deeply(&sampler->hotplug);
+			     .passed_ns = later.start_raw_ns - earlier.end_raw_ns,
+			     .snapshot_ns = later.start_raw_ns,
+			     .raw_length_ns = later.start_raw_ns - earlier.start_raw_ns };
 	/* A container's made-up list of CPUs changes without a uevent, so look each second. */
 	bool suspects = !context->hears_hotplug || !intact || span.slept_ns ||
 			sampler->repairs_left ||
 			earlier.instant.boot_ns / NS_PER_S != later.instant.boot_ns / NS_PER_S;
-	bool cpus_changed = hotplug_check_cpus(&sampler->hotplug, later.instant.boot_ns, suspects,
-					       &context->disturbed, context->notices);
 
-	if (cpus_changed)
+	span.lost_power = span.slept_ns && hotplug_slept_deeply(&sampler->hotplug);
+	span.cpus_changed = hotplug_check_cpus(&sampler->hotplug, later.instant.boot_ns, suspects,
+					       &context->disturbed, context->notices);
+	if (span.cpus_changed)
 		group_cpus(sampler);
 	if (span.slept_ns)
 		notices_add(context->notices, "the machine was suspended for %.1f s%s",
 			    to_seconds(span.slept_ns),
-			    lost_power ? " with its CPUs off, so most of that interval's counts "
-					 "are missing"
-				       : "");
-	else if (!intact && !cpus_changed && !sampler->repairs_left)
+			    span.lost_power
+				    ? " with its CPUs off, so most of that interval's counts "
+				      "are missing"
+				    : "");
+	else if (!intact && !span.cpus_changed && !sampler->repairs_left)
 		notices_once(context->notices,
 			     "some counters stopped, as they do when their CPU goes "
 			     "down; their figures are missing until they are reopened");
-	fill_step(sampler, &span, !lost_power);
-	backups_mend(
-		&sampler->backups, &sampler->step,
-		&(struct step_facts){ .span = span,
-				      .snapshot_ns = later.start_raw_ns,
-				      .raw_length_ns = later.start_raw_ns - earlier.start_raw_ns,
-				      .is_disturbed = !intact || cpus_changed || lost_power ||
-						      sampler->repairs_left,
-				      .cpus_changed = cpus_changed,
-				      .lost_power = lost_power });
-	if (sampler->unwoken_idle &&
-	    idle_explain(&sampler->step, sampler->unwoken_idle, context->notices))
-		sampler->unwoken_idle = NULL;
+	if (!intact || span.cpus_changed || span.lost_power)
+		sampler->repairs_left = REPAIR_ATTEMPTS;
+	span.is_disturbed = sampler->repairs_left;
+	fill_step(sampler, &span);
+	backups_mend(&sampler->backups, &sampler->step, &span);
+	if (!sampler->has_explained_idle)
+		sampler->has_explained_idle = idle_explain(&sampler->step, context->notices);
 	sampler->earlier = later;
 	sampler->later = earlier;
-	if (!intact || cpus_changed || lost_power)
-		sampler->repairs_left = REPAIR_ATTEMPTS;
 	if (sampler->repairs_left) {
 		sampler->repairs_left--;
 		repair(sampler);

@@ -59,13 +59,16 @@ static void probe(void *context, struct counter *counter)
 }
 
 void source_set_open(struct source_set *source_set, const struct source_context *context,
-		     unsigned left_out, struct catalogue *catalogue)
+		     unsigned left_out, bool declares, struct catalogue *catalogue)
 {
 	*source_set = (struct source_set){ *context, ALLOC(struct source, n_sources), left_out };
 	for (size_t i = 0; source_set->sources && i < n_sources; i++)
 		source_init(&source_set->sources[i], all_sources[i], &source_set->context);
 	catalogue->probe = probe;
 	catalogue->probe_context = source_set;
+	for (size_t i = 0; declares && i < n_sources && !alloc_failed(); i++)
+		if (all_sources[i]->declare)
+			all_sources[i]->declare(&source_set->sources[i], catalogue);
 }
 
 void source_set_expect_none(struct source_set *source_set)
@@ -101,20 +104,12 @@ void source_set_close(struct source_set *source_set)
 	*source_set = (struct source_set){ 0 };
 }
 
-void source_set_declare(struct source_set *source_set, struct catalogue *catalogue)
-{
-	for (size_t i = 0; i < n_sources; i++)
-		if (all_sources[i]->declare)
-			all_sources[i]->declare(&source_set->sources[i], catalogue);
-}
-
 void source_set_assign(struct source_set *source_set, const struct catalogue *catalogue)
 {
-	for (struct source *source = source_set->sources; source < source_set->sources + n_sources;
-	     source++) {
-		for (size_t i = 0; i < catalogue->n_wanted; i++)
-			if (catalogue->wanted[i]->source == source->ops->name)
-				PUSH(source->counters, source->n_counters, catalogue->wanted[i]);
+	for (EACH(source, source_set->sources, n_sources)) {
+		for (EACH_WANTED(counter, catalogue))
+			if (counter->source == source->ops->name)
+				PUSH(source->counters, source->n_counters, counter);
 		if (source->n_counters)
 			PUSH(source_set->in_use, source_set->n_in_use, source);
 	}

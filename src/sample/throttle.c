@@ -48,13 +48,10 @@ unsigned throttle_of_die(const struct interval *interval, const struct catalogue
 {
 	struct throttle_signs signs = { 0 };
 
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
-
+	for (EACH_WANTED(counter, catalogue))
 		if (counter->traits & COUNTER_TELLS_THROTTLING)
 			add_sign(&signs, counter,
 				 reading_of_die(interval, catalogue->topology, counter, die));
-	}
 	return throttle_decode(&signs) | interval->throttles[die];
 }
 
@@ -74,18 +71,18 @@ unsigned throttle_of_machine(const struct interval *interval, const struct catal
 
 void throttle_want(struct catalogue *catalogue)
 {
-	for (size_t i = 0; i < catalogue->count; i++)
-		if (catalogue->counters[i]->traits & COUNTER_TELLS_THROTTLING)
-			catalogue_want(catalogue, catalogue->counters[i]);
+	for (EACH_COUNTER(counter, catalogue->counters, catalogue->count))
+		if (counter->traits & COUNTER_TELLS_THROTTLING)
+			catalogue_want(catalogue, counter);
 }
 
 /* Keeps the time if it is the longest so far. */
 static void take_time(struct throttled *found, const struct reading *reading,
 		      const struct counter *timer)
 {
-	double share_pct = reading && reading->elapsed_ns
-				   ? fmin(100 * reading_scaled_per_s(reading, timer), 100)
-				   : 0;
+	if (!reading || !reading->elapsed_ns)
+		return;
+	double share_pct = fmin(100 * reading_scaled_per_s(reading, timer), 100);
 
 	if (share_pct > found->share_pct) {
 		found->share_pct = share_pct;
