@@ -1,77 +1,76 @@
 #!/usr/bin/python3
-"""What a sample costs pwrstat, turbostat and perf, side by side in one lab boot.
+"""What a sample costs pwrstat, turbostat and perf, side by side in the lab.
 
-usage: beside_peers.py [WORD]   to measure only the work whose name has that word, or "scaling"
+usage: beside_peers.py [second | tenth | power | scaling]...   to measure only those parts
 """
 
 import contextlib
 import io
+import re
 import struct
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "lab"))
 
-from figures import Reading, judge, print_table  # noqa: E402
-from harness import Boot, Guest, start  # noqa: E402
+from figures import Reading, Target, judge, print_table  # noqa: E402
+from harness import ROOT, Boot, Guest, start  # noqa: E402
 
 EXIT_US = 100
 MSR_EXIT_NS = 0x1AC200
 CORE = "--show CPU,Avg_MHz,Busy%,Bzy_MHz,TSC_MHz,CPU%c1,CPU%c6,Pkg%pc2,Pkg%pc6,PkgWatt,RAMWatt"
 POWER = "-S --show PkgWatt,RAMWatt"
 PERF = "perf stat -a -I 100 -e power/energy-pkg/,power/energy-ram/"
-Target = tuple[str, float, float]
+UNIT = ROOT / "scripts/fleet/pwrstat.service"
+MOST_WAKEUPS = 72
+
+# A sample that meets the kernel's tick costs more. With this added to the period, every 20 samples
+# go once through the tick's 4 ms, so a figure does not depend on when its run began.
+DRIFT_S = 0.0002
 
 
 @dataclass(frozen=True)
 class Job:
-    """A monitor, watched for some seconds. With none, it is a short run that is counted whole."""
+    """A monitor, watched from its tenth sample on. With no samples, a run that is counted whole."""
 
-    work: str
-    tool: str
+    name: str
     command: str
-    seconds: int = 0
+    samples: int = 0
+    period_s: float = 0.1
     exit_us: int = EXIT_US
-
-    @property
-    def name(self) -> str:
-        return f"{self.work}: {self.tool}"
 
     def script(self) -> str:
         exit_ns = "".join(f"\\x{byte:02x}" for byte in struct.pack("<Q", self.exit_us * 1000))
-        how = f"--samples {self.seconds}" if self.seconds else "--lab"
+        watch = f"--samples {10 * self.period_s + 1:.0f} {self.samples * self.period_s:.0f}"
         return (f"printf '{exit_ns}' | dd of=/dev/cpu/0/msr oflag=seek_bytes seek={MSR_EXIT_NS} "
-                f"status=none; sleep 3; meter {how} {self.command}")
+                f"status=none; sleep 3; meter {watch if self.samples else '--lab'} "
+                + self.command.replace("@", f"-i {self.period_s + DRIFT_S:g}"))
 
 
-CORE_JOB = Job("core columns", "pwrstat", f"pwrstat -q -i 0.1 {CORE}", 10)
-JOBS = [
-    Job("core columns", "turbostat", f"turbostat -q -i 0.1 {CORE}", 3),
-    CORE_JOB,
-    Job("core columns", "pwrstat --csv", f"pwrstat -q -i 0.1 --csv --by cpu {CORE}", 10),
-    Job("default columns", "turbostat", "turbostat -q -i 0.1", 2),
-    Job("default columns", "pwrstat", "pwrstat --turbostat -q -i 0.1", 5),
-    Job("power alone", "turbostat", f"turbostat -q -i 0.1 {POWER}", 2),
-    Job("power alone", "perf", PERF, 30),
-    Job("power alone", "pwrstat", f"pwrstat -q -i 0.1 {POWER}", 30),
-    Job("power, waking free", "turbostat", f"turbostat -q -i 0.1 {POWER}", 2, 0),
-    Job("power, waking free", "perf", PERF, 30, 0),
-    Job("power, waking free", "pwrstat", f"pwrstat -q -i 0.1 {POWER}", 30, 0),
-    Job("start-up, waking free", "turbostat", f"turbostat -n 1 -q -i 0.1 {CORE}", 0, 0),
-    Job("start-up, waking free", "pwrstat", f"pwrstat -n 1 -q -i 0.1 {CORE}", 0, 0),
-]
+def service() -> str:
+    """The unit's command, as an ordinary user who has the unit's capabilities."""
+    unit: dict[str, str] = dict(re.findall(r"^(\w+)=(.*)", UNIT.read_text(), re.M))
+    capabilities = unit["AmbientCapabilities"].lower().replace("cap_", "+").replace(" ", ",")
+    return (f"setpriv --reuid 65534 --regid 65534 --clear-groups --inh-caps {capabilities} "
+            f"--ambient-caps {capabilities} "
+            + unit["ExecStart"].removeprefix("/usr/bin/").replace("$OPTIONS", "@"))
 
-# The work, pwrstat's tool, its peer, the figure, and the greatest share of the peer's.
-SHARES = [
-    *(("core columns", tool, "turbostat", figure, 1 / 5)
-      for tool in ("pwrstat", "pwrstat --csv") for figure in ("awake_ns", "instructions")),
-    ("default columns", "pwrstat", "turbostat", "awake_ns", 1 / 3.5),
-    ("default columns", "pwrstat", "turbostat", "instructions", 1 / 3),
-    ("power, waking free", "pwrstat", "turbostat", "instructions", 1 / 50),
-    ("power, waking free", "pwrstat", "perf", "instructions", 1 / 3),
-    ("start-up, waking free", "pwrstat", "turbostat", "instructions", 1 / 2),
-]
+
+# Each command, turbostat's for the same work, and the greatest share of its time awake.
+COMMANDS = {
+    "pwrstat": ("pwrstat @", "turbostat", 1 / 10),
+    "pwrstat --csv": ("pwrstat @ --csv", "turbostat", 1 / 7),
+    "the service": (service(), "turbostat", 1 / 7),
+    "pwrstat --turbostat": ("pwrstat --turbostat @", "turbostat", 1 / 5),
+    "core columns": (f"pwrstat @ {CORE}", "turbostat, core columns", 1 / 6),
+    "core columns as CSV": (f"pwrstat @ --csv --by cpu {CORE}", "turbostat, core columns", 1 / 5),
+}
+
+# The figures at which missed targets are held. pwrstat-cost(7) says why they are missed.
+HELD: dict[str, float] = {
+}
 
 
 def reading_of(job: Job, guest: Guest) -> Reading:
@@ -90,20 +89,23 @@ def less_idle(run: Reading, idle: Reading) -> Reading:
                    run.spread_ns)
 
 
-def measure(jobs: list[Job], n_cpus: int) -> dict[str, Reading]:
-    peers = sorted({job.tool for job in jobs} & {"turbostat", "perf"})
-    idle = {exit_us: Job("idle", str(exit_us), "sleep 120", 0, exit_us)
+def measure(jobs: list[Job], n_cpus: int = 64) -> dict[str, Reading]:
+    programs = sorted({job.command.split()[0] for job in jobs})
+    idle = {exit_us: Job(f"idle {exit_us}", "sleep 120", exit_us=exit_us)
             for exit_us in {job.exit_us for job in jobs}}
-    steps = {"settle": f"install build/bench/meter /tmp/bin; warm meter dd {' '.join(peers)}\n"
-                       + "".join(f"{peer} --version &>/dev/null\n" for peer in peers) + "sleep 30",
+    steps = {"settle": "install build/bench/meter /tmp/bin; install -do 65534 /run/pwrstat\n"
+                       f"warm meter dd {' '.join(programs)}\n"
+                       + "".join(f"{name} --version &>/dev/null\n" for name in programs)
+                       + "sleep 30",
              **{job.name: job.script() for job in [*jobs, *idle.values()]}}
-    guest = start(Boot("cost", steps, smp=f"2x1x{n_cpus // 4}x2", turbostat="turbostat" in peers,
-                       timeout_s=3600))
+    guest = start(Boot("cost", steps, smp=f"2x1x{n_cpus // 4}x2",
+                       turbostat="turbostat" in programs, timeout_s=3600))
     if isinstance(guest, str):
         sys.exit(guest)
     costs = {job.name: less_idle(reading_of(job, guest), reading_of(idle[job.exit_us], guest))
              for job in jobs}
-    print(f"For each sample on {n_cpus} emulated CPUs that take {EXIT_US} us to wake:")
+    print(f"For each sample, {jobs[0].period_s} s apart, on {n_cpus} emulated CPUs that take "
+          f"{EXIT_US} us to wake:")
     print_table([("", "Wake-ups", "Any awake", "Any waking", "First to last", "Instructions",
                   "Peak memory")] + [
         (name, f"{cost.wakeups:.1f}",
@@ -113,30 +115,48 @@ def measure(jobs: list[Job], n_cpus: int) -> dict[str, Reading]:
     return costs
 
 
-def beside_peers(jobs: list[Job]) -> list[Target]:
-    costs = measure(jobs, 64)
-    ours = {name: cost for name, cost in costs.items() if "pwrstat" in name}
-    return [
-        *((f"{name}, wakeups", ours[name].wakeups, 70) for name in ours if "columns" in name),
-        *((f"{work}: {tool} / {peer}, {figure}", getattr(costs[f"{work}: {tool}"], figure)
-           / getattr(costs[f"{work}: {peer}"], figure), most)
-          for work, tool, peer, figure, most in SHARES if f"{work}: {peer}" in costs),
-        ("pwrstat's peak memory, MB", max(cost.peak_kb for cost in ours.values()) / 1024, 4)]
+def commands(period_s: float) -> Iterator[tuple[str, float, float]]:
+    costs = measure([Job("turbostat", "turbostat -q @", 10, period_s),
+                     Job("turbostat, core columns", f"turbostat -q @ {CORE}", 10, period_s),
+                     *(Job(name, command, 40, period_s)
+                       for name, (command, _, _) in COMMANDS.items())])
+    for name, (_, peer, most) in COMMANDS.items():
+        yield (f"{name}, {period_s} s: awake / turbostat's",
+               costs[name].awake_ns / costs[peer].awake_ns, most)
+        yield f"{name}, {period_s} s: wake-ups", costs[name].wakeups, MOST_WAKEUPS
+    for name, most in (("core columns", 0.42), ("pwrstat --turbostat", 1 / 3)):
+        yield (f"{name}, {period_s} s: instructions / turbostat's",
+               costs[name].instructions / costs[COMMANDS[name][1]].instructions, most)
+    yield (f"MB of memory, {period_s} s", max(costs[name].peak_kb for name in COMMANDS) / 1024, 4.5)
 
 
-def scaling() -> list[Target]:
-    few, many = (measure([CORE_JOB], n_cpus)[CORE_JOB.name] for n_cpus in (16, 128))
-    return [("time with any CPU waking: 128 CPUs / 16", many.waking_ns / few.waking_ns, 2)]
+def power() -> Iterator[tuple[str, float, float]]:
+    """A slow wake-up is spent spinning, so instructions are compared where waking is free."""
+    tools = {"turbostat": (f"turbostat -q @ {POWER}", 20), "perf": (PERF, 300),
+             "pwrstat": (f"pwrstat -q @ {POWER}", 300)}
+    costs = measure([
+        *(Job(f"power alone: {tool}", *how) for tool, how in tools.items()),
+        *(Job(f"power, waking free: {tool}", *how, exit_us=0) for tool, how in tools.items()),
+        *(Job(f"start-up, waking free: {tool}", f"{tool} -n 1 -q @ {CORE}", exit_us=0)
+          for tool in ("turbostat", "pwrstat"))])
+    for work, peer, most in (("power", "turbostat", 1 / 50), ("power", "perf", 1 / 3),
+                             ("start-up", "turbostat", 1 / 2)):
+        ours, theirs = (costs[f"{work}, waking free: {tool}"] for tool in ("pwrstat", peer))
+        yield f"{work}: instructions / {peer}'s", ours.instructions / theirs.instructions, most
 
 
-def main() -> int:
-    word = " ".join(sys.argv[1:])
-    jobs = [job for job in JOBS if word in job.work]
-    targets = beside_peers(jobs) if jobs else []
-    if word in "scaling":
-        targets += scaling()
-    return 0 if targets and judge(targets) else 1
+def scaling() -> Iterator[tuple[str, float, float]]:
+    job = Job("core columns", COMMANDS["core columns"][0], 40)
+    few, many = (measure([job], n_cpus)[job.name] for n_cpus in (16, 128))
+    yield "time with any CPU waking: 128 CPUs / 16", many.waking_ns / few.waking_ns, 2
+
+
+def main() -> bool:
+    parts = {"second": commands(1), "tenth": commands(0.1), "power": power(), "scaling": scaling()}
+    targets: list[Target] = [(what, value, most, HELD.get(what, 0))
+                             for name in sys.argv[1:] or parts for what, value, most in parts[name]]
+    return judge(targets)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(not main())

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+# What, measured, and at most. One that is known to be missed adds the figure that it is held at.
+Target = tuple[str, float, float] | tuple[str, float, float, float]
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -31,9 +34,13 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
     print(flush=True)
 
 
-def judge(targets: Sequence[tuple[str, float, float]]) -> bool:
-    """Prints each (what, measured, at most), and returns whether all are met."""
-    print_table([("Target", "Measured", "At most", "")] + [
-        (what, f"{value:.3f}", f"{most:.3f}", "met" if value <= most else "MISSED")
-        for what, value, most in targets])
-    return all(value <= most for _, value, most in targets)
+def judge(targets: Sequence[Target]) -> bool:
+    """Prints each, and returns whether there is no new miss."""
+    def verdict(value: float, most: float, held_at: float = 0) -> str:
+        return ("met" if value <= most else f"missed as before, held at {held_at:.3f}"
+                if value <= held_at else "MISSED")
+
+    rows = [(what, f"{figures[0]:.3f}", f"{figures[1]:.3f}", verdict(*figures))
+            for what, *figures in targets]
+    print_table([("Target", "Measured", "At most", ""), *rows])
+    return all(row[-1] != "MISSED" for row in rows)

@@ -1,9 +1,9 @@
 /*
  * Runs a command with its output discarded, and prints one line of what it took:
  *   SECONDS CPU_SECONDS PEAK_KB WAKEUPS INSTRUCTIONS AWAKE_NS WAKING_NS SPREAD_NS
- * usage: meter [--lab | --samples SECONDS] COMMAND...
+ * usage: meter [--lab | --samples SETTLE_S SECONDS] COMMAND...
  * With --lab, the last five count the whole machine, kernel included, until it is quiet again.
- * With --samples, the command is a monitor in the lab. It is left to settle, watched for that long
+ * With --samples, the command is a monitor in the lab. It is left to settle, watched for SECONDS
  * and interrupted; the seconds and the last five are then those of one sample.
  */
 #include <err.h>
@@ -22,7 +22,7 @@
 enum { PROBES_NOW = 0x1ac000, PROBES_AT_SAMPLE = 0x1ac100, SAMPLES = 5, N_PROBES };
 
 /* The kernel frees files, and turns perf's hooks off, up to a second after a program has gone. */
-enum { AFTERMATH_S = 2, SETTLE_S = 3 };
+enum { AFTERMATH_S = 2 };
 
 struct counts {
 	double seconds;
@@ -86,11 +86,11 @@ static void meter_run(char **command, int msr_fd)
 	print(before, read_counts(msr_fd, PROBES_NOW), usage, 1);
 }
 
-static void meter_samples(char **command, int msr_fd, unsigned seconds)
+static void meter_samples(char **command, int msr_fd, unsigned settle_s, unsigned seconds)
 {
 	pid_t child = start(command);
 
-	sleep(SETTLE_S);
+	sleep(settle_s);
 	struct counts before = read_counts(msr_fd, PROBES_AT_SAMPLE);
 
 	sleep(seconds);
@@ -106,13 +106,14 @@ static void meter_samples(char **command, int msr_fd, unsigned seconds)
 int main(int argc, char **argv)
 {
 	bool by_sample = argc > 1 && strcmp(argv[1], "--samples") == 0;
-	int n_options = by_sample ? 2 : argc > 1 && strcmp(argv[1], "--lab") == 0;
+	int n_options = by_sample ? 3 : argc > 1 && strcmp(argv[1], "--lab") == 0;
 	int msr_fd = n_options ? open("/dev/cpu/0/msr", O_RDONLY | O_CLOEXEC) : -1;
 
 	if (argc < 2 + n_options || (n_options && msr_fd < 0))
-		errx(2, "usage: meter [--lab | --samples SECONDS] COMMAND...");
+		errx(2, "usage: meter [--lab | --samples SETTLE_S SECONDS] COMMAND...");
 	if (by_sample)
-		meter_samples(argv + 3, msr_fd, strtoul(argv[2], NULL, 10));
+		meter_samples(argv + 4, msr_fd, strtoul(argv[2], NULL, 10),
+			      strtoul(argv[3], NULL, 10));
 	else
 		meter_run(argv + 1 + n_options, msr_fd);
 	return 0;

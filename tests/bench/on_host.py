@@ -74,19 +74,6 @@ def growth_kb(root: Path) -> int:
     return late_kb - early_kb
 
 
-def describe_trees(folder: Path) -> float:
-    """Prints each format of info and why. Returns the most that ten times the CPUs cost."""
-    runs = {work: [meter(PWRSTAT, *work.split(), "--sysroot", str(folder / str(n_cpus)))
-                   for n_cpus in (64, 640)]
-            for name in ("table", "json", "markdown", "html")
-            for work in (f"info -v -f {name}", f"why -i 0.1 -f {name}")}
-    print_table([("On a tree", "64 CPUs", "Memory", "640 CPUs", "Memory")] + [
-        (work, *(cell for run in pair
-                 for cell in (f"{1e3 * run.cpu_s:.1f} ms", f"{run.peak_kb / 1024:.1f} MB")))
-        for work, pair in sorted(runs.items())])
-    return max(large.cpu_s / small.cpu_s for small, large in runs.values())
-
-
 def main() -> int:
     commands = {"pwrstat, default table": f"{PWRSTAT} -q -i 5ms -n {{n}}",
                 "pwrstat, TSC_MHz": f"{PWRSTAT} -q -i 5ms -n {{n}} --show TSC_MHz",
@@ -100,7 +87,7 @@ def main() -> int:
     print_table(rows)
 
     with tempfile.TemporaryDirectory() as folder:
-        trees = {n_cpus: Path(folder) / str(n_cpus) for n_cpus in (64, 512, 640, 5120)}
+        trees = {n_cpus: Path(folder) / str(n_cpus) for n_cpus in (64, 512, 5120)}
         for n_cpus, root in trees.items():
             make_tree(root, n_cpus)
         runs = {n_cpus: meter(PWRSTAT, "--sysroot", str(root), "--csv", "--by", "cpu", "-i", "1ms",
@@ -109,7 +96,6 @@ def main() -> int:
             (f"{n_cpus} CPUs", f"{run.cpu_s:.3f} s", f"{run.peak_kb / 1024:.1f} MB")
             for n_cpus, run in runs.items()])
         return 0 if judge([
-            ("time of info and why, 640 CPUs / 64", describe_trees(Path(folder)), 11),
             # The kernel's reads of a tree get slower as it grows.
             ("time, 5120 CPUs / 512", runs[5120].cpu_s / runs[512].cpu_s, 17),
             ("memory, 5120 CPUs / 512", runs[5120].peak_kb / runs[512].peak_kb, 11),

@@ -9,24 +9,23 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from figures import Reading, judge, print_table
+from commands import formats
+from figures import Reading, Target, judge, print_table
 from recordings import GpuServer, Server, repeat
 
 PWRSTAT = Path("build/pwrstat").resolve()
 METER = Path("build/bench/meter").resolve()
 HOUR_S, DAY_S = 3600, 86400
-Target = tuple[str, float, float]
 
 # Each is given a recording, or the logs that were made of it. top plays a file no faster than the
 # eye can follow, but shows a pipe as fast as it can, and reads its way to --from.
 CSV, REPORT, COMPARE = "replay {pwr} --csv", "replay {pwr} -f html", "compare {pwr} {pwr}"
 TOP_FROM, TOP_PIPE = "top {pwr} --from {last} -n 1", "top - -n {count} <{pwr}"
 EVERY_WORK = [
-    *(f"replay {{pwr}} -f {name}"
-      for name in ("table", "csv", "jsonl", "json", "prom", "pwr", "markdown", "html")),
+    *(f"replay {{pwr}} -f {name}" for name in formats("replay")),
     *(f"replay {{pwr}} -f {name} --by cpu" for name in ("csv", "jsonl", "prom")),
     "replay {pwr} -o copy.pwr.zst", TOP_FROM, TOP_PIPE,
-    *(f"{COMPARE} -f {name}" for name in ("table", "csv", "json", "markdown", "html")),
+    *(f"{COMPARE} -f {name}" for name in formats("compare")),
     *(f"compare {log} {log}" for log in ("all.csv", "all.jsonl", "cpus.csv", "cpus.jsonl"))]
 
 
@@ -65,7 +64,7 @@ def python_s(path: Path) -> float:
 
 
 def beside_python(folder: Path) -> list[Target]:
-    """The target is a half. Shorter lines do not reach it, so theirs guard today's figures."""
+    """The target is a half. Shorter lines do not reach it, and are held at today's figures."""
     works = {"--csv": CSV, "report": REPORT, "compare": COMPARE, "top --from": TOP_FROM,
              "top -": TOP_PIPE}
     samples = Path("tests/cli")
@@ -74,8 +73,9 @@ def beside_python(folder: Path) -> list[Target]:
         ("16 CPUs and 8 GPUs", 3 * HOUR_S, GpuServer(16).restless(3 * HOUR_S, 1, 50000), 0.65),
         ("the lab's 8 CPUs", 5 * HOUR_S, repeat(samples / "version1.pwr", 5 * HOUR_S), 0.8),
         ("who", DAY_S, repeat(samples / "who.pwr", DAY_S), 1.0)]
-    rows, targets = [("CPU time, against json.loads", "Python", *works)], []
-    for name, count, lines, most in recordings:
+    rows = [("CPU time, against json.loads", "Python", *works)]
+    targets: list[Target] = []
+    for name, count, lines, held_at in recordings:
         record(folder, lines, "-o", "run.pwr", "-o", "run.pwr.zst")
         for file, kind in (("run.pwr", "plain"), ("run.pwr.zst", "compressed")):
             peer_s = python_s(folder / "run.pwr")
@@ -84,7 +84,8 @@ def beside_python(folder: Path) -> list[Target]:
                      for work in works.values()]
             rows.append((f"{count // HOUR_S} h of {name}, {kind}", f"{peer_s:.2f} s",
                          *(f"{part:.2f}" for part in parts)))
-            targets.append((f"{name}, {kind}: the slowest, against json.loads", max(parts), most))
+            targets.append((f"{name}, {kind}: the slowest, against json.loads", max(parts), 0.5,
+                            held_at))
     print_table(rows)
     return targets
 
