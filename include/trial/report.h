@@ -20,8 +20,8 @@ struct gate {
 /* In rising order of trouble. */
 enum gate_outcome { GATE_PASSED, GATE_UNDECIDED, GATE_FAILED, GATE_UNMEASURED };
 
-/* A number and a percent sign. */
-bool parse_percent(const char *text, double *percent);
+/* A number and a percent sign; NAN for anything else. */
+double parse_percent(const char *text);
 
 /* Reads a rule such as "pkg_j>+3%" or "work_per_j<-5%". */
 bool gate_parse(struct gate *gate, const char *text);
@@ -91,10 +91,12 @@ struct trial_report {
 };
 
 /* Runs over a report's concluded trials. What `out` holds, if any, may be sent on. */
-#define FOR_EACH_TRIAL(trial, report, out) \
-	for (size_t index_ = 0; ((trial) = trial_at(report, index_, out)); index_++)
+#define FOR_EACH_TRIAL(each, report, out)                       \
+	for (const struct trial *each = (report)->trials; each; \
+	     (each) = trial_after(report, each, out))
 
-const struct trial *trial_at(const struct trial_report *report, size_t index, struct text *out);
+const struct trial *trial_after(const struct trial_report *report, const struct trial *trial,
+				struct text *out);
 
 /* publish() does both of these. */
 void trial_report_conclude(struct trial_report *report);

@@ -67,6 +67,7 @@ struct trial {
 	size_t n_candidates;
 	struct names parameters; /* their names, in a sweep; borrowed */
 	double drift;            /* see struct estimate; 0 if the runs were interleaved */
+	size_t index;            /* among those that are read together */
 	bool is_phase;
 
 	/* Set by trial_conclude(). Those of energy and power may be NO_FIGURE. */

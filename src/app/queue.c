@@ -27,12 +27,11 @@ struct queue {
 	_Atomic int error;
 	bool has_thread;
 	pthread_t thread;
-	struct text running; /* the thread's own list */
 
 	pthread_mutex_t lock; /* for all that follows */
 	pthread_cond_t changed;
 	struct text waiting;
-	size_t n_calls;         /* in both lists */
+	size_t n_calls;         /* with those that the thread has taken */
 	_Atomic size_t n_bytes; /* likewise; it may be read without the lock */
 	bool is_closed;
 };
@@ -62,37 +61,31 @@ static void perform(struct queue *queue, struct call call, char *start)
 		queue->error = error;
 }
 
-/* It gives the lock up during each call. */
-static void run_waiting(struct queue *queue)
-{
-	struct text spare = queue->running;
-	struct call call;
-
-	queue->running = queue->waiting;
-	queue->waiting = spare;
-	for (size_t at = 0; at < queue->running.length; at += sizeof(call) + call.length) {
-		memcpy(&call, queue->running.bytes + at, sizeof(call));
-		pthread_mutex_unlock(&queue->lock);
-		perform(queue, call, queue->running.bytes + at + sizeof(call));
-		pthread_mutex_lock(&queue->lock);
-		queue->n_calls--;
-		queue->n_bytes -= call.length;
-	}
-	text_clear(&queue->running);
-	pthread_cond_broadcast(&queue->changed);
-}
-
 static void *run(void *context)
 {
 	struct queue *queue = context;
+	struct text running FREED_BY(text_free) = { 0 }; /* the thread's own list */
+	struct call call;
 
 	if (queue->reader_fd >= 0)
 		privilege_give_up();
 	pthread_mutex_lock(&queue->lock);
 	while (!queue->is_closed) {
-		if (queue->n_calls)
-			run_waiting(queue);
-		else
+		struct text spare = running;
+
+		running = queue->waiting;
+		queue->waiting = spare;
+		for (size_t at = 0; at < running.length; at += sizeof(call) + call.length) {
+			memcpy(&call, running.bytes + at, sizeof(call));
+			pthread_mutex_unlock(&queue->lock);
+			perform(queue, call, running.bytes + at + sizeof(call));
+			pthread_mutex_lock(&queue->lock);
+			queue->n_calls--;
+			queue->n_bytes -= call.length;
+		}
+		text_clear(&running);
+		pthread_cond_broadcast(&queue->changed);
+		while (!queue->n_calls && !queue->is_closed)
 			pthread_cond_wait(&queue->changed, &queue->lock);
 	}
 	pthread_mutex_unlock(&queue->lock);
@@ -184,6 +177,5 @@ void queue_close(struct queue *queue)
 		pthread_join(queue->thread, NULL);
 	file_close(&queue->unblocked_fd);
 	text_free(&queue->waiting);
-	text_free(&queue->running);
 	free(queue);
 }

@@ -1,7 +1,6 @@
 #include "app/reports.h"
 
 #include "app/formats.h"
-#include "app/say.h"
 #include "app/userfile.h"
 
 #include <unistd.h>

@@ -15,11 +15,9 @@ const char *const hook_options[N_HOOKS] = { "--setup", "--prepare", "--conclude"
 
 static OPTION_TAKER(take_precision)
 {
-	double percent = 0;
-	bool is_valid = parse_percent(value, &percent) && percent > 0 && percent < 100;
+	double share = *(double *)field = parse_percent(value) / 100;
 
-	*(double *)field = percent / 100;
-	return is_valid ? NULL : "a percentage such as 1% or 0.5%";
+	return share > 0 && share < 1 ? NULL : "a percentage such as 1% or 0.5%";
 }
 
 static OPTION_TAKER(take_output)

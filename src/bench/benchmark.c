@@ -69,26 +69,6 @@ static void add_command_figure(struct benchmark *benchmark, const char *key,
 		add(benchmark, figure_named(key), origin, NULL);
 }
 
-static void add_candidates(struct benchmark *benchmark)
-{
-	struct session *session = &benchmark->session;
-
-	if (benchmark->work.text) {
-		add(benchmark, figure_named("work"), FROM_WORK, NULL);
-		add(benchmark, figure_named("work_per_s"), FROM_WORK_PER_S, NULL);
-		if (benchmark_best_energy(benchmark) != NO_FIGURE)
-			add(benchmark, figure_named("work_per_j"), FROM_WORK_PER_J, NULL);
-	}
-	add_command_figure(benchmark, "cpu_s", FROM_CPU_TIME);
-	if (descendants_want_instructions(&session->loop.descendants, session->options,
-					  &session->privilege, &benchmark->no_instructions) == 0)
-		add_command_figure(benchmark, "instructions", FROM_INSTRUCTIONS);
-	benchmark->trial.parameters = benchmark->variants.parameters;
-	for (EACH(variant, benchmark->variants.items, benchmark->variants.count))
-		trial_add_candidate(&benchmark->trial, variant->name, variant->command.line)
-			->parameters = variant->values;
-}
-
 bool benchmark_owns_key(const struct benchmark *benchmark, const char *key)
 {
 	static const char *const keys[] = { "command",     "name",  "number",   "run",
@@ -201,6 +181,7 @@ int benchmark_plan(struct benchmark *benchmark)
 	trial_init(&benchmark->trial);
 	APPEND(benchmark->measures, benchmark->n_measures)->origin = FROM_CLOCK;
 	int status = add_figures(benchmark, &measured);
+	bool has_energy = benchmark_best_energy(benchmark) != NO_FIGURE;
 
 	if (!session->options->column_request.show.count &&
 	    column_probe(energy, catalogue) != AVAILABLE)
@@ -217,10 +198,22 @@ int benchmark_plan(struct benchmark *benchmark)
 	if (selection_has(&measured, columns_by_key(columns, "battery_w")))
 		catalogue_want(catalogue, catalogue_find(catalogue, "battery_energy", ""));
 	benchmark->energy_has_noise =
-		benchmark_best_energy(benchmark) != NO_FIGURE &&
-		machine_filters_energy(&session->meter.machine, &session->meter.root,
-				       !session->options->no_msr);
-	add_candidates(benchmark);
+		has_energy && machine_filters_energy(&session->meter.machine, &session->meter.root,
+						     !session->options->no_msr);
+	if (benchmark->work.text) {
+		add(benchmark, figure_named("work"), FROM_WORK, NULL);
+		add(benchmark, figure_named("work_per_s"), FROM_WORK_PER_S, NULL);
+		if (has_energy)
+			add(benchmark, figure_named("work_per_j"), FROM_WORK_PER_J, NULL);
+	}
+	add_command_figure(benchmark, "cpu_s", FROM_CPU_TIME);
+	if (descendants_want_instructions(&session->loop.descendants, session->options,
+					  &session->privilege, &benchmark->no_instructions) == 0)
+		add_command_figure(benchmark, "instructions", FROM_INSTRUCTIONS);
+	benchmark->trial.parameters = benchmark->variants.parameters;
+	for (EACH(variant, benchmark->variants.items, benchmark->variants.count))
+		trial_add_candidate(&benchmark->trial, variant->name, variant->command.line)
+			->parameters = variant->values;
 	struct coverage coverage = coverage_of(columns, &measured);
 
 	if (coverage_is_telling(&coverage))

@@ -61,23 +61,10 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	return STATUS_OK;
 }
 
-static void note_extent(struct saved *saved, const struct run_info *run)
-{
-	const struct topology *topology = &run->machine->topology;
-	struct coverage coverage = coverage_of(run->columns, NULL);
-	struct text covers FREED_BY(text_free) = { 0 };
-
-	for (EACH(package, topology->units[SCOPE_PACKAGE], topology->count[SCOPE_PACKAGE]))
-		if (package->watched)
-			names_add_format(&saved->packages, "%d", package->id);
-	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
-	text_add_coverage(&covers, &coverage);
-	names_add(&saved->covers, text_string(&covers));
-}
-
 static int gather_all(struct saved *saved, struct producer *producer)
 {
 	const struct run_info *run = &producer->run_info;
+	const struct topology *topology = &run->machine->topology;
 	struct gatherer gatherer = { { .sample = gather, .end = end }, saved, run };
 	struct selection chosen FREED_BY(selection_free) = { 0 };
 	json_auto_t *labels = document_labels(run->labels, run->n_labels);
@@ -89,9 +76,16 @@ static int gather_all(struct saved *saved, struct producer *producer)
 			selection_add(&chosen, column);
 	for (int i = ENDING_STATUS + 1; run->command && i < N_ENDINGS; i++)
 		saved_add_figure(saved, ending_fields[i].key);
-	note_extent(saved, run);
+	for (EACH(package, topology->units[SCOPE_PACKAGE], topology->count[SCOPE_PACKAGE]))
+		if (package->watched)
+			names_add_format(&saved->packages, "%d", package->id);
+	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
+	struct coverage coverage = coverage_of(run->columns, NULL);
+	json_auto_t *covers = document_coverage(&coverage);
+
+	names_add(&saved->covers, json_string_value(covers));
 	selection_want(&chosen, run->columns->catalogue);
-	rows_init(&gatherer.rows, &run->machine->topology, &chosen, SCOPE_SYSTEM);
+	rows_init(&gatherer.rows, topology, &chosen, SCOPE_SYSTEM);
 	saved_describe(saved, run->info, labels);
 	int status = run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });
 
@@ -159,7 +153,7 @@ static int load_saved(struct saved *saved, const struct options *options)
 	text_free(&text.bytes);
 	if (status == STATUS_OK && saved_is_refused(saved))
 		return say_failure("cannot compare %s: %s", saved->path, saved->why.cause);
-	if (status == STATUS_OK && saved->intake->device && !saved->is_of_device)
+	if (status == STATUS_OK && saved->matching->device && !saved->is_of_device)
 		return say_failure("--device: %s is no log of devices; make one with --by "
 				   "device, also from a recording with pwrstat replay",
 				   saved->path);
@@ -178,7 +172,7 @@ static int compare_main(void *parsed)
 	const struct trial_options *options = &own->trial;
 	const struct names *shown = &options->shared.column_request.show,
 			   *paths = &options->shared.operands;
-	struct matching matching FREED_BY(matching_free) = { { options, own->device }, own->drift };
+	struct matching matching FREED_BY(matching_free) = { options, own->device, own->drift };
 	struct reports reports FREED_BY(reports_close) = { 0 };
 	struct reason why;
 
@@ -192,7 +186,7 @@ static int compare_main(void *parsed)
 		return status;
 	for (size_t i = 0; i < paths->count; i++) {
 		*APPEND(matching.files, matching.n_files) =
-			(struct saved){ paths->items[i], &matching.intake };
+			(struct saved){ paths->items[i], &matching };
 		if ((status = load_saved(&matching.files[i], &options->shared)))
 			return status;
 	}
@@ -210,12 +204,9 @@ static int compare_main(void *parsed)
 
 static OPTION_TAKER(take_drift)
 {
-	double percent = 0;
-	bool is_valid = (!strcmp(value, "0") || parse_percent(value, &percent)) && percent >= 0 &&
-			percent < 100;
+	double share = *(double *)field = strcmp(value, "0") == 0 ? 0 : parse_percent(value) / 100;
 
-	*(double *)field = percent / 100;
-	return is_valid ? NULL : "a percentage such as 2% or 0%";
+	return share >= 0 && share < 1 ? NULL : "a percentage such as 2% or 0%";
 }
 
 static const struct option_row own_options[] = {

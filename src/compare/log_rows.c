@@ -21,38 +21,44 @@ static size_t rank_id(const char *key)
 	return 0;
 }
 
-/* "device" alone may be a label. */
-void log_rows_note_key(struct log_rows *rows, const char *key)
-{
-	if (strcasecmp(key, KEY_OF_WHO) == 0)
-		saved_refuse(rows->saved, ROWS_OF_WHO);
-	rows->has_statuses |= !strcasecmp(key, "exit_status");
-	rows->saved->is_of_device |= !strcasecmp(key, "device_w") || !strcasecmp(key, "device_bus");
-	if (rows->saved->is_of_device)
-		rows->id_key = "device";
-	else if (rank_id(key) > rank_id(rows->id_key))
-		rows->id_key = id_keys[rank_id(key) - 1];
-}
-
-size_t log_rows_add_figure(struct log_rows *rows, const char *key)
+const char *log_rows_begin(struct log_rows *rows, const struct names *keys)
 {
 	struct saved *saved = rows->saved;
-	size_t index = saved_add_figure(saved, key);
+	const char *repeated = NULL;
 
-	if (index == TIME_FIGURE || index == NO_FIGURE)
-		return NO_FIGURE;
-	const struct figure *figure = &saved->figures[index];
+	for (EACH(key, keys->items, saved->has_commands ? 0 : keys->count)) {
+		if (strcasecmp(*key, KEY_OF_WHO) == 0)
+			saved_refuse(saved, ROWS_OF_WHO);
+		rows->has_statuses |= !strcasecmp(*key, "exit_status");
+		/* "device" alone may be a label. */
+		saved->is_of_device |=
+			!strcasecmp(*key, "device_w") || !strcasecmp(*key, "device_bus");
+		if (rank_id(*key) > rank_id(rows->id_key))
+			rows->id_key = id_keys[rank_id(*key) - 1];
+	}
+	rows->id_key = saved->is_of_device ? "device" : rows->id_key;
+	for (EACH(place, rows->places, MAX_FIGURES))
+		*place = NO_CELL;
+	for (size_t i = 0; i < keys->count; i++) {
+		size_t index = saved_add_figure(saved, keys->items[i]);
 
-	rows->is_of_packages[index] =
-		FIND(column_defs, n_column_defs,
-		     it->scope == SCOPE_PACKAGE && !strcmp(it->key, figure->key));
-	if (!rows->id_key || saved->is_of_device || figure->unit == UNIT_WATT ||
-	    figure->unit == UNIT_JOULE || figure->is_of_command)
-		return index;
-	saved_warn(saved,
-		   "it has a row for each package, core or CPU, from which only power and energy "
-		   "can be added up; a recording has everything");
-	return NO_FIGURE;
+		if (index == TIME_FIGURE || index == NO_FIGURE)
+			continue;
+		const struct figure *figure = &saved->figures[index];
+
+		rows->is_of_packages[index] =
+			FIND(column_defs, n_column_defs,
+			     it->scope == SCOPE_PACKAGE && !strcmp(it->key, figure->key));
+		repeated = repeated || rows->places[index] == NO_CELL ? repeated : keys->items[i];
+		if (!rows->id_key || saved->is_of_device || figure->unit == UNIT_WATT ||
+		    figure->unit == UNIT_JOULE || figure->is_of_command)
+			rows->places[index] = i;
+		else
+			saved_warn(saved,
+				   "it has a row for each package, core or CPU, from which only "
+				   "power and energy can be added up; a recording has everything");
+	}
+	return repeated;
 }
 
 /*
@@ -167,8 +173,8 @@ void log_rows_add(struct log_rows *rows, const struct log_row *row)
 		begin_sample(rows, row);
 	saved_add_covers(saved, row->covers);
 	rows->sample.status = isnan(row->status) ? rows->sample.status : row->status;
-	if (saved->is_of_device && saved->intake->device &&
-	    strcmp(row->id, saved->intake->device) != 0)
+	if (saved->is_of_device && saved->matching->device &&
+	    strcmp(row->id, saved->matching->device) != 0)
 		return;
 	if (rows->id_key)
 		note_place(rows, row);
@@ -196,8 +202,8 @@ void log_rows_end(struct log_rows *rows)
 			     "no sample has all of its %zu different rows, so none adds up "
 			     "to the machine" USE_WHOLE_LOG,
 			     json_object_size(rows->ids));
-	if (saved->is_of_device && saved->intake->device && !rows->most_rows)
-		saved_refuse(saved, "it has no row of the device '%.40s'", saved->intake->device);
+	if (saved->is_of_device && saved->matching->device && !rows->most_rows)
+		saved_refuse(saved, "it has no row of the device '%.40s'", saved->matching->device);
 	json_decref(rows->ids);
 	text_free(&rows->place);
 	free(rows->phase);

@@ -110,6 +110,7 @@ const struct trial *matching_make_trial(void *source, size_t index)
 
 	trial_free(trial);
 	trial_init(trial);
+	trial->index = index;
 	trial->name = name ? alloc_string(name) : NULL;
 	trial->drift = matching->n_files > 1 ? matching->drift : 0;
 	trial->is_phase =
@@ -250,7 +251,7 @@ void matching_free(struct matching *matching)
 	for (size_t i = 0; i < matching->n_files; i++)
 		saved_free(&matching->files[i]);
 	free((void *)matching->names);
-	json_decref(matching->intake.names);
+	json_decref(matching->part_names);
 	free(matching->files);
 	json_decref(matching->differences);
 }

@@ -7,7 +7,6 @@
 
 /* A title and notes may stand above the header. */
 enum { MAX_RECORDS_ABOVE = 20 };
-#define NO_CELL SIZE_MAX
 
 /* The cells that are no figures. Those from ELAPSED on must not be torn. */
 enum purpose {
@@ -29,8 +28,8 @@ struct reader {
 	struct log_rows rows;
 	struct csv_reader records;
 	struct names header;
-	size_t cells[N_PURPOSES], figures[MAX_FIGURES]; /* their cells */
-	struct names numbers, names;                    /* of bench's commands, in pairs */
+	size_t cells[N_PURPOSES];
+	struct names numbers, names; /* of bench's commands, in pairs */
 
 	char decimal_mark;   /* 0 until a number has shown it */
 	bool mark_is_proven; /* some number cannot be read with it as a mark for thousands */
@@ -68,8 +67,7 @@ static void read_header(struct reader *reader)
 	if (saved->has_commands && find_cell(header, "name") == NO_CELL)
 		saved_refuse(saved, "the header lacks interval_s, which a log has, and name, which "
 				    "bench's runs have");
-	for (size_t i = 0; !saved->has_commands && i < header->count; i++)
-		log_rows_note_key(&reader->rows, header->items[i]);
+	const char *repeated = log_rows_begin(&reader->rows, header);
 	const char *keys[N_PURPOSES] = { "time",
 					 "number",
 					 "elapsed_s",
@@ -83,18 +81,10 @@ static void read_header(struct reader *reader)
 
 	for (int purpose = 0; purpose < N_PURPOSES; purpose++)
 		reader->cells[purpose] = find_cell(header, keys[purpose]);
-	for (size_t i = 0; i < MAX_FIGURES; i++)
-		reader->figures[i] = NO_CELL;
-	reader->figures[TIME_FIGURE] =
+	reader->rows.places[TIME_FIGURE] =
 		find_cell(header, saved->has_commands ? "elapsed_s" : "interval_s");
-	for (size_t i = 0; i < header->count; i++) {
-		size_t figure = log_rows_add_figure(&reader->rows, header->items[i]);
-
-		if (figure != NO_FIGURE && reader->figures[figure] != NO_CELL)
-			saved_refuse(saved, "the header has '%.40s' twice", header->items[i]);
-		if (figure != NO_FIGURE)
-			reader->figures[figure] = i;
-	}
+	if (repeated)
+		saved_refuse(saved, "the header has '%.40s' twice", repeated);
 }
 
 static const char *cell_at(const struct reader *reader, size_t cell)
@@ -166,7 +156,7 @@ static bool is_torn(const struct reader *reader)
 	return (!reader->records.has_line_end && last + 1 < reader->header.count) ||
 	       (reader->records.last_cell_may_be_torn &&
 		(FIND(reader->cells + ELAPSED, N_PURPOSES - ELAPSED, *it == last) ||
-		 FIND(reader->figures, reader->saved->n_figures, *it == last)));
+		 FIND(reader->rows.places, reader->saved->n_figures, *it == last)));
 }
 
 static void read_values(struct reader *reader)
@@ -179,7 +169,7 @@ static void read_values(struct reader *reader)
 
 	for (size_t i = 0; i < saved->n_figures; i++)
 		row.values[i] =
-			number_at(reader, reader->figures[i], saved->figures[i].is_of_command);
+			number_at(reader, reader->rows.places[i], saved->figures[i].is_of_command);
 	row.status = number_at(reader, reader->cells[STATUS], true);
 	if (!saved->has_commands) {
 		row.elapsed_s = number_at(reader, reader->cells[ELAPSED], false);

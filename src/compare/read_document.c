@@ -119,7 +119,8 @@ static void add_value(struct lookahead *text, struct runs *runs, const char *key
 {
 	size_t figure = saved_find_figure(text->saved, key);
 
-	if (strcmp(key, "exit_status") == 0 && run_has_failed(text->saved->intake->options, value))
+	if (strcmp(key, "exit_status") == 0 &&
+	    run_has_failed(text->saved->matching->options, value))
 		runs->status = isnan(value) ? -1 : value;
 	if (figure == NO_FIGURE && !run)
 		figure = saved_add_figure(text->saved, key);

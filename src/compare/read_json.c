@@ -5,23 +5,17 @@
 
 enum { MAX_LOG_BYTES = 1 << 30 };
 
-static void read_keys(struct log_rows *rows, bool *is_taken, const struct token *object)
+static void read_keys(struct log_rows *rows, const struct token *object)
 {
 	const struct token *end = object->type == TOKEN_OBJECT ? token_next(object) : object;
+	struct names keys FREED_BY(names_free) = { 0 };
 
-	saved_add_figure(rows->saved, "elapsed_s");
 	for (const struct token *key = object + 1; key < end; key = token_next(key + 1))
-		log_rows_note_key(rows, key->string);
-	for (const struct token *key = object + 1; key < end; key = token_next(key + 1)) {
-		size_t figure = log_rows_add_figure(rows, key->string);
-
-		if (figure != NO_FIGURE)
-			is_taken[figure] = true;
-	}
+		names_add(&keys, key->string);
+	log_rows_begin(rows, &keys);
 }
 
-static void read_line(struct log_rows *rows, const bool *is_taken, struct text *number,
-		      const struct token *object)
+static void read_line(struct log_rows *rows, struct text *number, const struct token *object)
 {
 	const struct saved *saved = rows->saved;
 	const struct token *phase = token_member(object, "phase");
@@ -40,7 +34,7 @@ static void read_line(struct log_rows *rows, const bool *is_taken, struct text *
 	text_add_fixed(number, isnan(token_number(id)) ? 0 : token_number(id), 0, 0);
 	row.id = token_string(id) ? token_string(id) : text_string(number);
 	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++)
-		row.values[i] = is_taken[i]
+		row.values[i] = rows->places[i] != NO_CELL
 					? token_number(token_member(object, saved->figures[i].key))
 					: NAN;
 	log_rows_add(rows, &row);
@@ -59,7 +53,6 @@ static void read_lines(struct lookahead *text)
 	struct log_rows rows = { saved };
 	struct tokens tokens FREED_BY(tokens_free) = { 0 };
 	struct text number FREED_BY(text_free) = { 0 };
-	bool is_taken[MAX_FIGURES] = { 0 };
 
 	for (size_t line = 1; lookahead_fill(text); line++) {
 		const char *at = text->at, *stop = memchr(at, '\n', text->end - at);
@@ -68,9 +61,9 @@ static void read_lines(struct lookahead *text)
 
 		saved->line = object ? line : 0;
 		if (object && !saved->n_figures)
-			read_keys(&rows, is_taken, object);
+			read_keys(&rows, object);
 		if (object)
-			read_line(&rows, is_taken, &number, object);
+			read_line(&rows, &number, object);
 		else if (strspn(at, " \t\r") < length && (stop || !text->has_ended))
 			saved_refuse(saved, "line %zu is not JSON", line);
 		else if (strspn(at, " \t\r") < length)

@@ -32,7 +32,6 @@ static void add_row(struct records *rows, const struct trial *trial, size_t cand
 static void write_csv(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
-	const struct trial *trial;
 
 	FOR_EACH_TRIAL(trial, report, out) {
 		struct records rows = { 0 };
@@ -49,7 +48,6 @@ static void write_json(struct text *out, const void *subject)
 	const struct trial_report *report = subject;
 	const struct matching *matching = report->source;
 	struct json_writer json = { out };
-	const struct trial *trial;
 
 	trial_report_open_json(&json, report);
 	json_write(&json, "files", document_names(&report->options->shared.operands));
@@ -150,15 +148,13 @@ static void add_notes(struct doc *doc, const void *source)
 
 struct trial_report compare_report_make(struct matching *matching)
 {
-	struct trial_report report = { "pwrstat compare",
-				       matching->n_files > 1 ? "File" : "Command",
-				       matching->intake.options,
-				       &matching->first,
-				       matching->n_trials,
-				       .source = matching,
-				       add_head,
-				       add_notes,
-				       matching_make_trial };
+	struct trial_report report = {
+		"pwrstat compare",  matching->n_files > 1 ? "File" : "Command",
+		matching->options,  &matching->first,
+		matching->n_trials, .source = matching,
+		add_head,           add_notes,
+		matching_make_trial
+	};
 
 	for (size_t i = 0; i < matching->n_files; i++)
 		for (size_t j = 0; j < matching->files[i].warnings.count; j++)

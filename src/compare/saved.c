@@ -32,7 +32,7 @@ static void forget_samples(struct saved *saved, struct saved_part *part)
 	timeline_free(&part->coming->batches);
 	free(part->coming);
 	part->coming = NULL;
-	saved->intake->n_bytes -= saved->n_figures * BYTES_PER_SERIES;
+	saved->matching->n_bytes -= saved->n_figures * BYTES_PER_SERIES;
 }
 
 void saved_free(struct saved *saved)
@@ -53,7 +53,7 @@ void saved_free(struct saved *saved)
 
 static void spend(struct saved *saved, size_t n_bytes)
 {
-	if ((saved->intake->n_bytes += n_bytes) > MAX_BYTES)
+	if ((saved->matching->n_bytes += n_bytes) > MAX_BYTES)
 		saved_refuse(saved, "the files together are over the limit on runs, phases and "
 				    "figures; compare fewer at a time");
 }
@@ -69,7 +69,7 @@ size_t saved_find_figure(const struct saved *saved, const char *key)
 /* Energy above idle is left out: files do not say how well the idle power was known. */
 size_t saved_add_figure(struct saved *saved, const char *key)
 {
-	const struct trial_options *options = saved->intake->options;
+	const struct trial_options *options = saved->matching->options;
 	const struct names *shown = &options->shared.column_request.show;
 	struct figure figure = figure_named(key);
 
@@ -109,25 +109,25 @@ struct saved_part *saved_find_part(struct saved *saved, const char *name)
 }
 
 /* The one copy of a name, on one line, that all files share. */
-static const char *share_name(struct intake *intake, const char *name)
+static const char *share_name(struct matching *matching, const char *name)
 {
 	char line[1024];
 
 	parse_one_line(line, sizeof(line), name, strlen(name));
 	name = parse_trim(line);
-	if (!intake->names)
-		intake->names = json_object();
-	if (!json_object_get(intake->names, name)) {
-		json_object_set_new_nocheck(intake->names, name, json_null());
-		intake->n_bytes += strlen(name) + 256;
+	if (!matching->part_names)
+		matching->part_names = json_object();
+	if (!json_object_get(matching->part_names, name)) {
+		json_object_set_new_nocheck(matching->part_names, name, json_null());
+		matching->n_bytes += strlen(name) + 256;
 	}
-	return json_object_iter_key(json_object_iter_at(intake->names, name));
+	return json_object_iter_key(json_object_iter_at(matching->part_names, name));
 }
 
 char *saved_name_command(struct saved *saved, const char *name, const char *number)
 {
 	char *masked FREED = secrets_mask_line(name);
-	bool is_taken = saved_find_part(saved, share_name(saved->intake, masked));
+	bool is_taken = saved_find_part(saved, share_name(saved->matching, masked));
 
 	return alloc_format(is_taken ? "%s #%s" : "%s", masked, number);
 }
@@ -154,7 +154,7 @@ void saved_add_covers(struct saved *saved, const char *covers)
 
 static struct saved_part *find_or_add(struct saved *saved, const char *name)
 {
-	name = name ? share_name(saved->intake, name) : NULL;
+	name = name ? share_name(saved->matching, name) : NULL;
 	struct saved_part *part = saved_find_part(saved, name);
 
 	if (!part && saved->n_parts > MAX_PARTS) {
@@ -163,7 +163,7 @@ static struct saved_part *find_or_add(struct saved *saved, const char *name)
 	} else if (!part) {
 		part = APPEND(saved->parts, saved->n_parts);
 		part->name = name;
-		saved->intake->n_bytes += sizeof(*part) + BYTES_PER_BLOCK;
+		saved->matching->n_bytes += sizeof(*part) + BYTES_PER_BLOCK;
 	}
 	return part;
 }
@@ -179,7 +179,7 @@ static void add_run(struct saved *saved, struct saved_part *part, const double *
 
 static bool has_failed(struct saved *saved, double status)
 {
-	if (isnan(status) || !run_has_failed(saved->intake->options, status))
+	if (isnan(status) || !run_has_failed(saved->matching->options, status))
 		return false;
 	saved_warn(saved,
 		   "a run failed with exit status %.0f; if that is as it should be, give "
@@ -238,7 +238,8 @@ static void add_sample(struct saved *saved, const char *name, const double *valu
 	for (size_t i = 0; i < saved->n_figures; i++)
 		if (!saved->figures[i].is_of_command || !isnan(values[i]))
 			coming->amounts[i] += values[i];
-	if (!name && !part->n_runs && coming->count == 1 && saved->intake->n_curves++ < MAX_CURVES)
+	if (!name && !part->n_runs && coming->count == 1 &&
+	    saved->matching->n_curves++ < MAX_CURVES)
 		timeline_init(&saved->curves, saved->n_figures, CURVE_SLOTS);
 	if (!name && !part->n_runs && saved->curves.capacity)
 		add_to_timeline(&saved->curves, coming->length_ns, length_ns, values);
@@ -331,7 +332,7 @@ static void sum_up(struct saved *saved, struct saved_part *part)
 	if (n_courses) {
 		part->courses = memcpy(ALLOC(struct course, n_courses), courses,
 				       n_courses * sizeof(*courses));
-		saved->intake->n_bytes += n_courses * sizeof(*courses) + BYTES_PER_BLOCK;
+		saved->matching->n_bytes += n_courses * sizeof(*courses) + BYTES_PER_BLOCK;
 	}
 	part->n_samples = part->coming->count;
 	forget_samples(saved, part);

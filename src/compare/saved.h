@@ -13,16 +13,6 @@ enum { MAX_PARTS = 1001, MAX_FIGURES = 128 };
 #define FLAW_NO_END "the command's run has no end"
 #define FLAW_ROWS_CUT "rows are missing"
 
-/* What the files of one comparison share. */
-struct intake {
-	const struct trial_options *options;
-	const char *device; /* the one whose rows are to be read; may be NULL */
-
-	/* Private. */
-	json_t *names; /* of all parts, as its keys */
-	size_t n_bytes, n_curves;
-};
-
 /* A command of a benchmark, a phase, or a whole run. */
 struct saved_part {
 	const char *name; /* NULL for a whole run; equal names have the same address */
@@ -37,7 +27,7 @@ struct saved_part {
 /* It starts zeroed, but for the first two members. */
 struct saved {
 	const char *path;
-	struct intake *intake;
+	struct matching *matching; /* of all files */
 
 	struct reason why; /* has a cause once it is refused */
 	size_t line;       /* that is to be blamed for that, or 0 */
@@ -141,6 +131,8 @@ void json_document_read(struct lookahead *text);
 #define ROWS_OF_WHO \
 	"its rows are those of who, which cannot be compared; a recording of who gives its power"
 
+#define NO_CELL SIZE_MAX
+
 struct log_row {
 	double elapsed_s;
 	const char *phase, *covers; /* may be NULL */
@@ -155,6 +147,7 @@ struct log_rows {
 	const char *id_key; /* the narrowest, if a sample has a row for each package, CPU or such */
 	json_t *ids;        /* of all rows so far, as keys */
 	size_t n_rows, most_rows;         /* in a sample */
+	size_t places[MAX_FIGURES];       /* of each figure's key, or NO_CELL */
 	bool is_of_packages[MAX_FIGURES]; /* so each package has at least one value */
 	bool has_statuses;                /* so each run must end with one */
 
@@ -166,23 +159,28 @@ struct log_rows {
 	double missing_s; /* between the samples of this run; negative where they overlap */
 };
 
-/* Give it every key of the log first. */
-void log_rows_note_key(struct log_rows *rows, const char *key);
-
-/* As saved_add_figure(), but without those that cannot be added up over a sample's rows. */
-size_t log_rows_add_figure(struct log_rows *rows, const char *key);
+/*
+ * Adds the figures of a log's keys, but for those that cannot be added up over a sample's rows.
+ * Returns a key whose figure another has given already, or NULL.
+ */
+const char *log_rows_begin(struct log_rows *rows, const struct names *keys);
 void log_rows_add(struct log_rows *rows, const struct log_row *row);
 void log_rows_end(struct log_rows *rows); /* and frees them */
 
 /*
  * Lines the files' parts up as trials: one for whole runs, and one for each phase or command.
- * It starts zeroed, but for the first four members.
+ * It starts zeroed, but for the first three members.
  */
 struct matching {
-	struct intake intake;
+	const struct trial_options *options;
+	const char *device; /* the one whose rows are to be read; may be NULL */
 	double drift;
 	struct saved *files;
 	size_t n_files;
+
+	/* What the files share while they are read. */
+	json_t *part_names; /* as its keys */
+	size_t n_bytes, n_curves;
 
 	const char **names; /* of the trials */
 	size_t n_trials;

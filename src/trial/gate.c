@@ -7,20 +7,22 @@
 
 enum { MOST_RUNS_ADVISED = 10000 };
 
-bool parse_percent(const char *text, double *percent)
+double parse_percent(const char *text)
 {
 	size_t length = strcspn(text, "%");
+	double percent;
 
-	return text[length] && !text[length + 1 + strspn(text + length + 1, " \t\r\n")] &&
-	       parse_double(phrase("%.*s", (int)length, text).text, percent);
+	if (!text[length] || text[length + 1 + strspn(text + length + 1, " \t\r\n")])
+		return NAN;
+	return parse_double(phrase("%.*s", (int)length, text).text, &percent) ? percent : NAN;
 }
 
 bool gate_parse(struct gate *gate, const char *text)
 {
 	char *copy FREED = alloc_string(text), *sign = strpbrk(copy, "<>");
-	double percent;
+	double percent = sign ? parse_percent(sign + 1 + (sign[1] == '=')) : NAN;
 
-	if (!sign || !parse_percent(sign + 1 + (sign[1] == '='), &percent))
+	if (!sign)
 		return false;
 	*gate = (struct gate){ .percent = fabs(percent), .direction = *sign == '>' ? 1 : -1 };
 	*sign = '\0';

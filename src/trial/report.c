@@ -17,7 +17,8 @@ enum { PART_BYTES = 256 << 10 };
 
 enum { NAME_WIDTH = 30, NAME_WIDTH_BESIDE_VERDICT = 20 };
 
-const struct trial *trial_at(const struct trial_report *report, size_t index, struct text *out)
+const struct trial *trial_after(const struct trial_report *report, const struct trial *trial,
+				struct text *out)
 {
 	if (out && out->length > PART_BYTES && report->reports) {
 		if (report->shown_fd)
@@ -26,15 +27,13 @@ const struct trial *trial_at(const struct trial_report *report, size_t index, st
 			outfile_write(&report->reports->files, report->reports->being_written, out);
 		text_clear(out);
 	}
-	if (index == report->n_trials)
-		return NULL;
-	return index ? report->make_trial(report->source, index) : report->trials;
+	return trial->index + 1 < report->n_trials
+		       ? report->make_trial(report->source, trial->index + 1)
+		       : NULL;
 }
 
 void trial_report_conclude(struct trial_report *report)
 {
-	const struct trial *trial;
-
 	FOR_EACH_TRIAL(trial, report, NULL) {
 		words_offer_bottom_line(&report->bottom_line, trial);
 		report->flaw = report->flaw ? report->flaw : trial_flaw(trial, trial->headline);
@@ -188,8 +187,7 @@ static void add_tables(struct doc *doc, const struct trial *trial, const char *k
 	add_table(doc, &rows);
 }
 
-static void add_trial(struct doc *doc, const struct trial_report *report, const struct trial *trial,
-		      bool is_pictured)
+static void add_trial(struct doc *doc, const struct trial_report *report, const struct trial *trial)
 {
 	bool folds = !doc->medium->is_read_from_end;
 
@@ -204,7 +202,7 @@ static void add_trial(struct doc *doc, const struct trial_report *report, const 
 		add_tables(doc, trial, report->kind, true);
 		doc_unfold(doc);
 	}
-	if (doc->medium->is_page && is_pictured)
+	if (doc->medium->is_page && trial->index < MOST_PICTURED)
 		pictures_draw_runs(&doc->words, trial);
 	doc_flush(doc, DOC_CHART);
 }
@@ -212,8 +210,6 @@ static void add_trial(struct doc *doc, const struct trial_report *report, const 
 static void add_body(struct doc *doc, const struct trial_report *report)
 {
 	const struct options *options = &report->options->shared;
-	const struct trial *trial;
-	size_t count = 0;
 
 	report->add_head(doc, report->source);
 	for (EACH(label, options->labels, options->n_labels))
@@ -222,7 +218,7 @@ static void add_body(struct doc *doc, const struct trial_report *report)
 	doc_flush(doc, DOC_FACT);
 	doc_gap(doc);
 	FOR_EACH_TRIAL(trial, report, doc->out)
-		add_trial(doc, report, trial, count++ < MOST_PICTURED);
+		add_trial(doc, report, trial);
 	report->add_notes(doc, report->source);
 }
 

@@ -45,7 +45,7 @@ static bool compare_texts(const char *first, const char *second)
 {
 	const char *texts[] = { first, second };
 	struct trial_options options = { .gates = { { "pkg_j", 3, 1 }, { "pkg_w", 3, 1 } }, 2 };
-	struct matching matching = { { &options }, 0.02 };
+	struct matching matching = { &options, .drift = 0.02 };
 	struct reason why = { 0 };
 	struct text out = { 0 };
 	int result = 0;
@@ -54,7 +54,7 @@ static bool compare_texts(const char *first, const char *second)
 		struct saved *saved = APPEND(matching.files, matching.n_files);
 
 		saved->path = "file";
-		saved->intake = &matching.intake;
+		saved->matching = &matching;
 		result = read_text(saved, texts[i], &why);
 	}
 	if (!result && !(result = matching_make(&matching, &why))) {

@@ -36,13 +36,13 @@ static void simulate(struct saved *saved, struct process process, double watts, 
 static struct comparison compare_two(struct process process, double ratio, double allowance,
 				     uint64_t *seed)
 {
-	struct matching matching = { { &(struct trial_options){ .n_gates = 0 } }, allowance };
+	struct matching matching = { &(struct trial_options){ .n_gates = 0 }, .drift = allowance };
 	struct reason why;
 
 	for (int i = 0; i < 2; i++) {
 		struct saved *saved = APPEND(matching.files, matching.n_files);
 
-		*saved = (struct saved){ "log", &matching.intake };
+		*saved = (struct saved){ "log", &matching };
 		simulate(saved, process, i ? 100 * ratio : 100, seed);
 	}
 	assert_int_equal(matching_make(&matching, &why), 0);
