@@ -142,9 +142,3 @@ void metrics_page_add_label(struct metrics_page *page, const char *key, const ch
 
 /* The series of all fields that have a metric. Rows without a value have none. */
 void records_write_metrics(struct text *out, struct metrics_page *page, struct records *records);
-
-/* The same for one series, whose labels can so be kept from page to page. */
-void records_write_labels(struct text *out, const struct metrics_page *page,
-			  const struct records *records, size_t row);
-void metrics_page_write(struct text *out, struct metrics_page *page, const struct field *field,
-			const struct text *labels, struct cell cell);

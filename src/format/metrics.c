@@ -33,6 +33,7 @@ enum metric_flag {
 	METRIC_BY_STATE = 1 << 1,   /* a label names each column's idle state */
 	METRIC_BY_COLUMN = 1 << 2,  /* a label gives each column's key */
 	METRIC_OF_SYSTEM = 1 << 3,  /* one series, whatever --by says */
+	FOR_OTHERS = METRIC_ON_REQUEST | METRIC_BY_COLUMN,
 };
 
 struct metric {
@@ -136,18 +137,12 @@ static const struct metric named[] = {
 	  1, METRIC_GAUGE },
 	{ "device_throttle", "device_throttle", "info", "What holds the device back, or that it sleeps",
 	  1, METRIC_WORD },
-};
 
-enum { OTHER_COUNT, OTHER_WORD, OTHER_VALUE, FOR_OTHERS = METRIC_ON_REQUEST | METRIC_BY_COLUMN };
-
-/* For the remaining columns. A user's name for one is no fit part of a metric's name. */
-static const struct metric other_metrics[] = {
-	[OTHER_COUNT] = { NULL, "column", "increments", "The sum of a column's values",
-			  1, METRIC_AMOUNT, FOR_OTHERS },
-	[OTHER_WORD] = { NULL, "column", "info", "A column's latest word",
-			 1, METRIC_WORD, FOR_OTHERS },
-	[OTHER_VALUE] = { NULL, "column", "value", "A column's latest value, in its own unit",
-			  1, METRIC_GAUGE, FOR_OTHERS },
+	/* For the remaining columns. A user's name for one is no fit part of a metric's name. */
+	{ "", "column", "increments", "The sum of a column's values", 1, METRIC_AMOUNT, FOR_OTHERS },
+	{ "", "column", "info", "A column's latest word", 1, METRIC_WORD, FOR_OTHERS },
+	{ "", "column", "value", "A column's latest value, in its own unit",
+	  1, METRIC_GAUGE, FOR_OTHERS },
 };
 // clang-format on
 
@@ -155,8 +150,6 @@ struct series {
 	double value;    /* in base units */
 	double measured; /* the other half of a pair: it rises exactly when the value could */
 	bool is_current; /* the last interval measured it */
-	struct text labels;
-	unsigned layout; /* of the rows, when those were written */
 };
 
 /* A metric with one of its columns. Unless CPUs appear, a sample does not allocate. */
@@ -166,8 +159,8 @@ struct feed {
 	enum grouping by;      /* what one series stands for */
 	struct series *series; /* by unit */
 	struct rows rows;
-	struct records records; /* of one series's labels */
-	struct field halves[2];
+	struct records halves[2]; /* a row for each series */
+	struct field fields[2];
 	const char *state;
 };
 
@@ -175,7 +168,6 @@ struct metrics {
 	const struct output_config *config;
 	struct feed *feeds; /* those of one metric are together */
 	size_t n_feeds;
-	struct records info, health, coverage;
 	struct usage_series users;
 	struct metrics_page page;
 };
@@ -192,28 +184,31 @@ static const struct metric *metric_of(const struct column *column, const struct 
 
 	if (column->availability == UNAVAILABLE || column->combine == COMBINE_LABEL)
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(named) && !column_has(column, COLUMN_ADDED); i++)
-		if (!named[i].own && fnmatch(named[i].keys, column->def->key, 0) == 0)
-			return &named[i];
+	const struct metric *metric =
+		FIND_ROW(named, !it->own && fnmatch(it->keys, column->def->key, 0) == 0);
+
+	if (metric && !column_has(column, COLUMN_ADDED))
+		return metric;
 	if (unit == UNIT_WATT && selection_has(chosen, column->paired))
 		return NULL;
-	if (column->method->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA)
-		return &other_metrics[OTHER_COUNT];
-	return &other_metrics[unit == UNIT_WORD ? OTHER_WORD : OTHER_VALUE];
+	bool is_count =
+		column->method->formula == formula_amount && column->inputs[0]->kind == KIND_DELTA;
+	enum metric_kind kind = is_count            ? METRIC_AMOUNT
+				: unit == UNIT_WORD ? METRIC_WORD
+						    : METRIC_GAUGE;
+
+	return FIND_ROW(named, !*it->keys && it->kind == kind);
 }
 
 static bool is_requested(const struct run_info *run, const struct column *column)
 {
-	const struct names *lists[] = { &run->column_request->show, &run->column_request->enable };
-	struct selection listed = { 0 };
+	struct selection listed FREED_BY(selection_free) = { 0 };
 
-	for (size_t list = 0; list < ARRAY_SIZE(lists); list++)
-		for (size_t i = 0; i < lists[list]->count; i++)
-			selection_add_word(&listed, run->columns, lists[list]->items[i]);
-	bool found = column_has(column, COLUMN_ADDED) || selection_has(&listed, column);
-
-	selection_free(&listed);
-	return found;
+	for (EACH(word, run->column_request->show.items, run->column_request->show.count))
+		selection_add_word(&listed, run->columns, *word);
+	for (EACH(word, run->column_request->enable.items, run->column_request->enable.count))
+		selection_add_word(&listed, run->columns, *word);
+	return column_has(column, COLUMN_ADDED) || selection_has(&listed, column);
 }
 
 static void add_own_feed(struct metrics *metrics, const struct metric *metric)
@@ -226,29 +221,23 @@ static void add_own_feed(struct metrics *metrics, const struct metric *metric)
 	    (run->column_request->show.count && !is_requested(run, patron)) ||
 	    column_probe(&own, run->columns->catalogue) == UNAVAILABLE)
 		return;
-	struct column *column = ALLOC(struct column, 1);
-
-	*column = own;
-	*APPEND(metrics->feeds, metrics->n_feeds) = (struct feed){ metric, column };
+	PUSH(metrics->feeds, metrics->n_feeds,
+	     { metric, memcpy(ALLOC(struct column, 1), &own, sizeof(own)) });
 }
 
 /* The output's selection gives the columns; those that no metric takes by default are left out. */
-static void find_feeds(struct metrics *metrics, const struct metric *table, size_t count)
+static void find_feeds(struct metrics *metrics)
 {
 	const struct output_config *config = metrics->config;
 
-	for (const struct metric *metric = table; metric < table + count; metric++) {
+	for (EACH(metric, named, ARRAY_SIZE(named))) {
 		if (metric->own && !run_shows_usage(config->run))
 			add_own_feed(metrics, metric);
-		for (size_t i = 0; i < config->selection.count && !metric->own; i++) {
-			struct column *column = config->selection.items[i];
-
-			if (metric_of(column, &config->selection) == metric &&
+		for (EACH(column, config->selection.items, config->selection.count))
+			if (metric_of(*column, &config->selection) == metric &&
 			    (!(metric->flags & METRIC_ON_REQUEST) ||
-			     is_requested(config->run, column)))
-				*APPEND(metrics->feeds, metrics->n_feeds) =
-					(struct feed){ metric, column };
-		}
+			     is_requested(config->run, *column)))
+				PUSH(metrics->feeds, metrics->n_feeds, { metric, *column });
 	}
 }
 
@@ -256,40 +245,30 @@ static void close_metrics(void *state)
 {
 	struct metrics *metrics = state;
 
-	for (size_t i = 0; i < metrics->n_feeds; i++) {
-		struct feed *feed = &metrics->feeds[i];
-
-		for (int unit = 0; feed->series && unit < feed->rows.topology->count[feed->by];
-		     unit++)
-			text_free(&feed->series[unit].labels);
+	for (EACH(feed, metrics->feeds, metrics->n_feeds)) {
 		rows_free(&feed->rows);
-		records_free(&feed->records);
+		records_free(&feed->halves[0]);
+		records_free(&feed->halves[1]);
 		free(feed->series);
 		if (feed->metric->own)
 			free(feed->column);
 	}
 	free(metrics->feeds);
 	free(metrics->users.items);
-	records_free(&metrics->info);
-	records_free(&metrics->health);
-	records_free(&metrics->coverage);
 	text_free(&metrics->page.labels);
 }
 
 /* Only what feeds a metric is read. */
 static void select_fed(struct output_config *config)
 {
-	struct metrics metrics = { config };
+	struct metrics metrics FREED_BY(close_metrics) = { config };
 
-	find_feeds(&metrics, named, ARRAY_SIZE(named));
-	find_feeds(&metrics, other_metrics, ARRAY_SIZE(other_metrics));
+	find_feeds(&metrics);
 	selection_free(&config->selection);
-	for (size_t i = 0; i < metrics.n_feeds; i++) {
-		column_want(metrics.feeds[i].column, config->run->columns->catalogue);
-		if (!metrics.feeds[i].metric->own)
-			selection_add(&config->selection, metrics.feeds[i].column);
+	for (EACH(feed, metrics.feeds, metrics.n_feeds)) {
+		column_want(feed->column, config->run->columns->catalogue);
+		selection_add(&config->selection, feed->metric->own ? NULL : feed->column);
 	}
-	close_metrics(&metrics);
 }
 
 /* What is wider than the rows, or cannot be combined, keeps its own units. */
@@ -311,8 +290,8 @@ static struct field name_half(struct feed *feed, const char *middle, const char 
 			      const char *help)
 {
 	bool is_whole = strcmp(unit, "cycles") == 0 || strcmp(unit, "instructions") == 0;
-	const char *name = records_keep(&feed->records, "%s_%s%s%s", feed->metric->stem, middle,
-					unit, is_pair(feed->metric) ? "_total" : "");
+	const char *name = records_keep(feed->halves, "%s_%s%s%s", feed->metric->stem, middle, unit,
+					is_pair(feed->metric) ? "_total" : "");
 
 	return (struct field){ .decimals = is_whole ? 0 : 6, .metric = name, .help = help };
 }
@@ -325,15 +304,15 @@ static void open_feed(struct feed *feed, const struct output_config *config)
 
 	feed->by = grouping_of_series(feed, config->by);
 	feed->series = ALLOC(struct series, topology->capacity[feed->by]);
-	feed->halves[0] = name_half(feed, "", metric->unit, metric->help);
-	feed->halves[1] = name_half(feed, "measured_",
+	feed->fields[0] = name_half(feed, "", metric->unit, metric->help);
+	feed->fields[1] = name_half(feed, "measured_",
 				    metric->kind == METRIC_PER_CYCLE ? "cycles" : "seconds",
 				    "What the counter of the same stem was measured over");
 	/* The kernel's name for an idle state; for the hardware's, the C6 of pkg_c6_pct. */
 	if (metric->flags & METRIC_BY_STATE)
 		feed->state = *feed->column->variant
 				      ? feed->column->variant
-				      : records_keep(&feed->records, "C%.*s",
+				      : records_keep(feed->halves, "C%.*s",
 						     (int)strcspn(number, "_"), number);
 	/* Each member adds its own time, so that one which goes unmeasured bends no ratio. */
 	rows_init_by(&feed->rows, topology, &(struct selection){ &feed->column, 1 },
@@ -355,38 +334,21 @@ static void add_label(struct records *records, const char *label, const char *va
 	records_add_text(records, (struct field){ .label = label }, value);
 }
 
-/* A series of its own, since a new label would cut the history of the total's. */
-static void open_coverage(struct records *records, const struct output_config *config)
-{
-	struct coverage coverage = coverage_of(config->run->columns, &config->selection);
-	struct text text = { 0 };
-
-	if (!coverage_is_telling(&coverage) || run_shows_usage(config->run))
-		return;
-	text_add_coverage(&text, &coverage);
-	add_label(records, fixed_keys[KEY_COVERS], records_keep(records, "%s", text_string(&text)));
-	records_add_metric(records, "coverage_info",
-			   "What the machine's energy is made of, and what is left out", 1);
-	records_end_row(records);
-	text_free(&text);
-}
-
 static void open_metrics(void *state, const struct output_config *config)
 {
 	const struct run_info *run = config->run;
 	struct metrics *metrics = state;
+	struct records kept FREED_BY(records_free) = { 0 };
 
 	metrics->config = config;
-	find_feeds(metrics, named, ARRAY_SIZE(named));
-	find_feeds(metrics, other_metrics, ARRAY_SIZE(other_metrics));
-	for (size_t i = 0; i < metrics->n_feeds; i++)
-		open_feed(&metrics->feeds[i], config);
-	open_coverage(&metrics->coverage, config);
+	find_feeds(metrics);
+	for (EACH(feed, metrics->feeds, metrics->n_feeds))
+		open_feed(feed, config);
 	for (size_t i = 0; i < run->n_labels; i++) {
 		const char *key = run->labels[i].key;
 
 		while (is_own_label(run, key) || (key != run->labels[i].key && run_label(run, key)))
-			key = records_keep(&metrics->info, "%s_label", key);
+			key = records_keep(&kept, "%s_label", key);
 		if (key != run->labels[i].key)
 			notices_once(run->notices,
 				     "--label '%s' is '%s' in metrics, where its name is taken",
@@ -395,27 +357,22 @@ static void open_metrics(void *state, const struct output_config *config)
 	}
 }
 
-static double input_per_s(const struct column *column, int input, const struct cpu *cpu,
-			  const struct interval *interval)
-{
-	const struct counter *counter = column->inputs[input];
-
-	return reading_scaled_per_s(interval_reading(interval, counter, cpu->unit[counter->scope]),
-				    counter);
-}
-
 /* The seconds or cycles that a cell covers. */
 static double extent(const struct feed *feed, const struct cpu *cpu,
 		     const struct interval *interval)
 {
-	double seconds = to_seconds(interval->length_ns);
+	int n_rates = feed->metric->kind == METRIC_PER_BUSY_TIME
+			      ? 2
+			      : feed->metric->kind == METRIC_PER_CYCLE;
+	double rates[2] = { 1, 1 };
 
-	if (feed->metric->kind == METRIC_PER_CYCLE)
-		return seconds * input_per_s(feed->column, 1, cpu, interval);
-	if (feed->metric->kind == METRIC_PER_BUSY_TIME)
-		return seconds * input_per_s(feed->column, 1, cpu, interval) /
-		       input_per_s(feed->column, 2, cpu, interval);
-	return seconds;
+	for (int i = 0; i < n_rates; i++) {
+		const struct counter *counter = feed->column->inputs[i + 1];
+
+		rates[i] = reading_scaled_per_s(
+			interval_reading(interval, counter, cpu->unit[counter->scope]), counter);
+	}
+	return to_seconds(interval->length_ns) * rates[0] / rates[1];
 }
 
 static void enter(struct feed *feed, int row, const struct interval *interval)
@@ -431,18 +388,13 @@ static void enter(struct feed *feed, int row, const struct interval *interval)
 
 	if (is_bits && cell.bits > MOST_EXACT_BITS)
 		return;
-	if (!is_pair(metric)) {
-		series->value = value;
-		series->is_current = true;
-		return;
-	}
-	double measured = extent(feed, cpu, interval);
-	double rise = metric->kind == METRIC_AMOUNT ? value : value * measured;
+	double measured = is_pair(metric) ? extent(feed, cpu, interval) : 0;
+	double rise = metric->kind > METRIC_AMOUNT ? value * measured : value;
 
 	/* A negative scale or a counter that stood still must not spoil the sums for good. */
-	if (!isfinite(rise) || rise < 0 || measured < 0)
+	if (is_pair(metric) && (!isfinite(rise) || rise < 0 || measured < 0))
 		return;
-	series->value += rise;
+	series->value = is_pair(metric) ? series->value + rise : value;
 	series->measured += measured;
 	series->is_current = true;
 }
@@ -456,10 +408,9 @@ static void add_ids(struct records *records, const struct columns *columns, enum
 	if (by == BY_DEVICE) {
 		const struct device *device = &topology->devices[unit];
 
-		add_label(records, columns_built_in(columns, "device")->key, device->id);
-		add_label(records, columns_built_in(columns, "device_name")->key, device->name);
-		add_label(records, columns_built_in(columns, "device_bus")->key,
-			  *device->bus ? device->bus : NULL);
+		add_label(records, "device", device->id);
+		add_label(records, "device_name", device->name);
+		add_label(records, "device_bus", *device->bus ? device->bus : NULL);
 	} else if (grouping_cuts_across(by)) {
 		struct field field = field_of_column(columns_id_of(columns, by));
 		int id = topology->units[by][unit].id;
@@ -479,25 +430,6 @@ static void add_ids(struct records *records, const struct columns *columns, enum
 	}
 }
 
-static void label_series(struct metrics *metrics, struct feed *feed, int unit)
-{
-	struct records *records = &feed->records;
-	struct series *series = &feed->series[unit];
-
-	records_clear(records);
-	add_ids(records, metrics->config->run->columns, feed->by, unit);
-	if (feed->state)
-		add_label(records, "state", feed->state);
-	if (feed->metric->flags & METRIC_BY_COLUMN)
-		add_label(records, "column", feed->column->key);
-	if (feed->metric->kind == METRIC_WORD)
-		add_label(records, "word", feed->column->def->word((unsigned)series->value));
-	records_end_row(records);
-	text_clear(&series->labels);
-	records_write_labels(&series->labels, &metrics->page, records, 0);
-	series->layout = feed->rows.layout;
-}
-
 /*
  * A pair that the last interval did not measure is left out, since standing still would read as
  * zero. It later goes on from where it was. The last page has every pair that was ever measured.
@@ -505,47 +437,62 @@ static void label_series(struct metrics *metrics, struct feed *feed, int unit)
 static void write_half(struct text *out, struct metrics *metrics, struct feed *feed, int half,
 		       bool is_last)
 {
+	struct records *records = &feed->halves[half];
 	bool is_word = feed->metric->kind == METRIC_WORD;
 
+	records_clear(records);
 	for (int unit = 0; unit < feed->rows.topology->count[feed->by]; unit++) {
 		const struct series *series = &feed->series[unit];
 
 		if (!series->is_current && !(is_last && series->measured > 0))
 			continue;
-		if (is_word || !series->labels.length || series->layout != feed->rows.layout)
-			label_series(metrics, feed, unit);
-		metrics_page_write(out, &metrics->page, &feed->halves[half], &series->labels,
-				   cell_of_number(is_word ? 1
-						  : half  ? series->measured
-							  : series->value));
+		add_ids(records, metrics->config->run->columns, feed->by, unit);
+		add_label(records, "state", feed->state);
+		if (feed->metric->flags & METRIC_BY_COLUMN)
+			add_label(records, "column", feed->column->key);
+		if (is_word)
+			add_label(records, "word",
+				  feed->column->def->word((unsigned)series->value));
+		records_add_number(records, feed->fields[half],
+				   is_word ? 1
+				   : half  ? series->measured
+					   : series->value);
+		records_end_row(records);
 	}
+	records_write_metrics(out, &metrics->page, records);
 }
 
+/* The coverage is a series of its own, since a new label would cut the history of the total's. */
 static void write_run(struct text *out, struct metrics *metrics, const struct totals *totals)
 {
 	const struct run_info *run = metrics->config->run;
 	const struct counter *energy = catalogue_find(run->columns->catalogue, "pkg_energy", "");
-	struct records *info = &metrics->info, *health = &metrics->health;
+	struct coverage coverage = coverage_of(run->columns, &metrics->config->selection);
+	struct records rows[3] = { 0 }, *info = rows, *covers = rows + 1, *health = rows + 2;
+	struct text text FREED_BY(text_free) = { 0 };
 
-	records_clear(info);
 	add_label(info, "version", PWRSTAT_VERSION);
 	add_label(info, "vendor", run->machine->identity.vendor);
 	add_label(info, "model", run->machine->identity.name);
 	add_label(info, "energy_source", energy && energy->wanted ? energy->source : NULL);
 	records_add_metric(info, "info",
 			   "pwrstat's version, the processor, and the source of its energy", 1);
-	records_end_row(info);
-	records_write_metrics(out, &metrics->page, info);
-	records_write_metrics(out, &metrics->page, &metrics->coverage);
-	records_clear(health);
+	text_add_coverage(&text, &coverage);
+	add_label(covers, fixed_keys[KEY_COVERS], text_string(&text));
+	records_add_metric(covers, "coverage_info",
+			   "What the machine's energy is made of, and what is left out",
+			   coverage_is_telling(&coverage) ? 1 : NAN);
 	records_add_metric(health, "last_sample_timestamp_seconds", "When the last interval ended",
 			   to_seconds(totals->all.end_epoch_ns));
 	records_add_metric(health, "intervals_total", "Intervals sampled",
 			   (double)totals->n_intervals);
 	records_add_metric(health, "lost_intervals_total", "Intervals in which some count was lost",
 			   (double)totals->n_incomplete);
-	records_end_row(health);
-	records_write_metrics(out, &metrics->page, health);
+	for (EACH(records, rows, ARRAY_SIZE(rows))) {
+		records_end_row(records);
+		records_write_metrics(out, &metrics->page, records);
+		records_free(records);
+	}
 }
 
 /* A family's series must stand together, so each half is written for all of a metric's feeds. */
@@ -574,9 +521,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 {
 	struct metrics *metrics = state;
 
-	for (size_t i = 0; i < metrics->n_feeds; i++) {
-		struct feed *feed = &metrics->feeds[i];
-
+	for (EACH(feed, metrics->feeds, metrics->n_feeds)) {
 		for (int unit = 0; unit < feed->rows.topology->count[feed->by]; unit++)
 			feed->series[unit].is_current = false;
 		rows_fill(&feed->rows, interval);

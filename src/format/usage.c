@@ -26,44 +26,33 @@
 enum { DEFAULT_SERIES = 100, DEFAULT_POD_SERIES = 1000, MAX_HIDDEN_SERIES = 2048 };
 enum { DEFAULT_TOP = 15, WATT_DECIMALS = 3, JOULE_DECIMALS = 6 };
 
+static inline void add(struct records *records, bool is_given, const char *key, double value,
+		       int decimals)
+{
+	records_add_number(records, (struct field){ key, decimals, .is_left_out = !is_given },
+			   value);
+}
+
 /* The fields of the logs. */
 static void add_row(struct records *records, const struct usage_plan *plan,
 		    const struct ranking *ranking, const struct ranked *row)
 {
-	bool no_power = plan->ranks_wakeups, no_gpus = !plan->n_gpus;
-	bool counts_sleeps = plan->ranks_wakeups && plan->is_polled;
+	bool of_power = !plan->ranks_wakeups;
 
 	records_add_text(records, (struct field){ "name" }, row->name);
-	records_add_number(records,
-			   (struct field){ "pid", .is_left_out = plan->by != USAGE_BY_PROCESS },
-			   row->pid ? (double)row->pid : NAN);
+	add(records, plan->by == USAGE_BY_PROCESS, "pid", row->pid ? (double)row->pid : NAN, 0);
 	records_add_text(records, (struct field){ "kind" }, usage_kind_names[row->kind]);
-	records_add_number(records,
-			   (struct field){ "processes", .is_left_out = plan->by != USAGE_BY_NAME },
-			   row->processes ? (double)row->processes : NAN);
-	records_add_number(records, (struct field){ "cpu_pct", 3, .is_left_out = no_power },
-			   row->cpu_pct);
-	records_add_number(records, (struct field){ "wakeups_per_s", 2 },
-			   plan->is_polled ? NAN : row->wakeups_per_s);
-	records_add_number(records,
-			   (struct field){ "sleeps_per_s", 2, .is_left_out = !counts_sleeps },
-			   row->wakeups_per_s);
-	records_add_number(records,
-			   (struct field){ "est_w", WATT_DECIMALS, .is_left_out = no_power },
-			   row->watts);
-	records_add_number(records,
-			   (struct field){ "est_j", JOULE_DECIMALS, .is_left_out = no_power },
-			   row->joules);
-	records_add_number(records,
-			   (struct field){ "est_gpu_w", WATT_DECIMALS, .is_left_out = no_gpus },
-			   row->gpu_watts);
-	records_add_number(records,
-			   (struct field){ "est_gpu_j", JOULE_DECIMALS, .is_left_out = no_gpus },
-			   row->gpu_joules);
-	records_add_number(records,
-			   (struct field){ "pkg_j", JOULE_DECIMALS, .is_left_out = no_power },
-			   ranking->total.joules);
-	records_add_text(records, (struct field){ "idle_power", .is_left_out = no_power },
+	add(records, plan->by == USAGE_BY_NAME, "processes",
+	    row->processes ? (double)row->processes : NAN, 0);
+	add(records, of_power, "cpu_pct", row->cpu_pct, 3);
+	add(records, true, "wakeups_per_s", plan->is_polled ? NAN : row->wakeups_per_s, 2);
+	add(records, !of_power && plan->is_polled, "sleeps_per_s", row->wakeups_per_s, 2);
+	add(records, of_power, "est_w", row->watts, WATT_DECIMALS);
+	add(records, of_power, "est_j", row->joules, JOULE_DECIMALS);
+	add(records, plan->n_gpus, "est_gpu_w", row->gpu_watts, WATT_DECIMALS);
+	add(records, plan->n_gpus, "est_gpu_j", row->gpu_joules, JOULE_DECIMALS);
+	add(records, of_power, "pkg_j", ranking->total.joules, JOULE_DECIMALS);
+	records_add_text(records, (struct field){ "idle_power", .is_left_out = !of_power },
 			 idle_source_names[ranking->idle]);
 	records_end_row(records);
 }
@@ -72,15 +61,12 @@ static void add_row(struct records *records, const struct usage_plan *plan,
 bool usage_owns_key(const struct usage_plan *plan, const char *key)
 {
 	struct usage_plan widest = *plan;
-	struct records records = { 0 };
+	struct records records FREED_BY(records_free) = { 0 };
 
 	widest.is_polled = true;
 	widest.n_gpus = 1;
 	add_row(&records, &widest, &(struct ranking){ 0 }, &(struct ranked){ 0 });
-	bool is_owned = FIND(records.fields, records.n_fields, it->key && !strcmp(it->key, key));
-
-	records_free(&records);
-	return is_owned;
+	return FIND(records.fields, records.n_fields, it->key && !strcmp(it->key, key));
 }
 
 static struct ranking rank(const struct usage_plan *plan, const struct usage *usage, size_t top)
@@ -98,8 +84,8 @@ static void round_rows(struct ranking *ranking, size_t offset, int decimals)
 	double left = round(*total * scale), *largest = NULL;
 
 	*total = left / scale;
-	for (size_t i = 0; i < ranking->count; i++) {
-		double *figure = (double *)((char *)&ranking->rows[i] + offset);
+	for (EACH(row, ranking->rows, ranking->count)) {
+		double *figure = (double *)((char *)row + offset);
 
 		if (isnan(*figure))
 			continue;
@@ -129,24 +115,23 @@ void usage_add_rows(struct records *records, const struct run_info *run, const s
 		records_clear(records);
 		return;
 	}
-	struct ranking ranking = rank(plan, usage, plan->top ? plan->top : SIZE_MAX);
+	struct ranking ranking FREED_BY(ranking_free) =
+		rank(plan, usage, plan->top ? plan->top : SIZE_MAX);
 
 	round_rows(&ranking, offsetof(struct ranked, watts), WATT_DECIMALS);
 	round_rows(&ranking, offsetof(struct ranked, joules), JOULE_DECIMALS);
 	tell_unsplit(run->notices, &ranking);
-	for (size_t i = 0; i < ranking.count; i++)
-		add_row(records, plan, &ranking, &ranking.rows[i]);
-	ranking_free(&ranking);
+	for (EACH(row, ranking.rows, ranking.count))
+		add_row(records, plan, &ranking, row);
 }
 
 void usage_write_json(struct json_writer *json, const char *key, const struct run_info *run,
 		      const struct usage *usage)
 {
-	struct records records = { 0 };
+	struct records records FREED_BY(records_free) = { 0 };
 
 	usage_add_rows(&records, run, usage);
 	json_write_records(json, key, &records);
-	records_free(&records);
 }
 
 struct view {
@@ -157,42 +142,26 @@ struct view {
 	int watt_decimals;
 };
 
-static void add_idle_remarks(struct text *out, const struct view *view)
-{
-	const struct ranking *ranking = &view->ranking;
-
-	if (view->has_watts && ranking->idle == IDLE_UNKNOWN)
-		text_add_format(out, " %s " IDLE_UNKNOWN_TEXT ".",
-				isnan(ranking->rows[0].watts) ? "The" : "One package's");
-	if (!isnan(ranking->total.gpu_watts) && ranking->gpu_idle == IDLE_UNKNOWN)
-		text_add(out, " A " GPU_IDLE_UNKNOWN_TEXT ".");
-	if (ranking->idle == IDLE_FITTED || ranking->gpu_idle == IDLE_FITTED)
-		text_add(out,
-			 " The idle power is fitted: it includes the cost of being awake, and a "
-			 "row's watts are about what stopping it would save.");
-	if (ranking->idle_is_remembered)
-		text_add(out, " The idle power is remembered from an earlier run.");
-}
-
 static void add_heading(struct text *out, const struct view *view, const struct interval *interval)
 {
 	const struct usage *usage = interval->usage;
-	const struct ranked *total = &view->ranking.total;
+	const struct ranking *ranking = &view->ranking;
+	const struct ranked *total = &ranking->total;
 	double seconds = to_seconds(interval->length_ns);
 	int decimals = seconds < 0.95 ? 3 : 1;
-	bool has_lost = FIND(view->ranking.rows, view->ranking.count, it->kind == USAGE_LOST);
+	bool has_lost = FIND(ranking->rows, ranking->count, it->kind == USAGE_LOST);
 	const char *at_least = has_lost ? "at least " : "";
 
 	if (view->plan->ranks_wakeups) {
-		const struct cpuset *chosen = &view->topology->chosen;
+		const struct topology *topology = view->topology;
+		bool is_one = !topology->watches_all && cpuset_count(&topology->chosen) == 1;
 
-		if (view->topology->watches_all) {
-			text_add(out, view->plan->is_polled ? "Sleeps of processes"
-							    : "Wake-ups of CPUs");
-		} else {
-			text_add(out, cpuset_count(chosen) == 1 ? "Wake-ups of CPU "
-								: "Wake-ups of CPUs ");
-			text_add_cpu_list(out, chosen);
+		text_add(out, view->plan->is_polled ? "Sleeps of processes"
+			      : is_one              ? "Wake-ups of CPU"
+						    : "Wake-ups of CPUs");
+		if (!topology->watches_all) {
+			text_add_char(out, ' ');
+			text_add_cpu_list(out, &topology->chosen);
 		}
 		text_add_format(out, " over %.*f s: %s%.1f a second.", decimals, seconds, at_least,
 				total->wakeups_per_s);
@@ -215,7 +184,17 @@ static void add_heading(struct text *out, const struct view *view, const struct 
 				seconds - usage->measured_s);
 	if (has_lost)
 		text_add(out, " Records were lost, so each row is only the least that it used.");
-	add_idle_remarks(out, view);
+	if (view->has_watts && ranking->idle == IDLE_UNKNOWN)
+		text_add_format(out, " %s " IDLE_UNKNOWN_TEXT ".",
+				isnan(ranking->rows[0].watts) ? "The" : "One package's");
+	if (!isnan(ranking->total.gpu_watts) && ranking->gpu_idle == IDLE_UNKNOWN)
+		text_add(out, " A " GPU_IDLE_UNKNOWN_TEXT ".");
+	if (ranking->idle == IDLE_FITTED || ranking->gpu_idle == IDLE_FITTED)
+		text_add(out,
+			 " The idle power is fitted: it includes the cost of being awake, and a "
+			 "row's watts are about what stopping it would save.");
+	if (ranking->idle_is_remembered)
+		text_add(out, " The idle power is remembered from an earlier run.");
 }
 
 static void show(struct records *records, bool is_shown, struct table_column column, double value,
@@ -269,8 +248,8 @@ void usage_add_table(struct doc *doc, const struct output_config *config,
 	struct view view = { plan, rank(plan, interval->usage, plan->top ? plan->top : DEFAULT_TOP),
 			     &config->run->machine->topology };
 	struct ranking *ranking = &view.ranking;
-	struct records records = { 0 };
-	struct table table = { 0 };
+	struct records records FREED_BY(records_free) = { 0 };
+	struct table table FREED_BY(table_free) = { 0 };
 
 	view.has_watts = !plan->ranks_wakeups && !isnan(ranking->total.joules);
 	view.has_joules = view.has_watts && is_total;
@@ -285,16 +264,12 @@ void usage_add_table(struct doc *doc, const struct output_config *config,
 			--ranking->count * sizeof(*ranking->rows));
 	doc_flush(doc, DOC_PLAIN);
 	doc_gap(doc);
-	add_shown_row(&records, &view, &(struct ranked){ 0 }); /* the header needs no row */
-	records_clear(&records);
 	for (size_t i = 0; i < ranking->count; i++)
 		add_shown_row(&records, &view, &ranking->rows[i]);
 	records_fill_table(&table, &records);
 	for (size_t i = 0; i < ranking->count; i++)
 		table.rows[i].style = ranking->rows[i].kind == USAGE_COMMAND ? STYLE_BOLD : NULL;
 	doc_table(doc, &table, "shares");
-	table_free(&table);
-	records_free(&records);
 	ranking_free(ranking);
 }
 
@@ -378,8 +353,7 @@ static void give_places(struct usage_series *series, uint64_t n_places,
 
 	if (series->count)
 		qsort(series->items, series->count, sizeof(*series->items), stronger_first);
-	for (size_t i = 0; i < series->count; i++) {
-		struct named_series *own = &series->items[i];
+	for (EACH(own, series->items, series->count)) {
 		bool is_named = usage_is_named(own->kind, own->name);
 		bool is_in_use = interval->end_ns - own->used_ns < RETIRE_AFTER_NS;
 
@@ -395,14 +369,14 @@ static void give_places(struct usage_series *series, uint64_t n_places,
 	series->count = kept;
 }
 
-static void count(struct usage_series *series, const struct ranked *row,
-		  const struct interval *interval)
+static void count(struct usage_series *series, const struct usage_plan *plan,
+		  const struct ranked *row, const struct interval *interval)
 {
-	const double rises[N_COUNTS] = { row->joules, row->gpu_joules, row->cpu_s, row->wakeups };
+	const double rises[N_COUNTS] = { row->joules, row->gpu_joules,
+					 plan->ranks_wakeups ? NAN : row->cpu_s,
+					 plan->is_polled ? NAN : row->wakeups };
 	struct named_series *own = find_series(series, row->kind, row->name);
 
-	if (!own->is_shown && row->ran_s == 0 && !(row->wakeups > 0) && row->kind == USAGE_PROCESS)
-		return;
 	if (!own->is_shown)
 		own = row->kind == USAGE_COMMAND ? find_series(series, USAGE_COMMAND, COMMAND_NAME)
 						 : find_series(series, USAGE_OTHERS, OTHERS_NAME);
@@ -416,26 +390,25 @@ void usage_series_add(struct usage_series *series, const struct run_info *run,
 		      const struct interval *interval)
 {
 	const struct usage_plan *plan = run->usage;
-	struct ranking ranking = rank(plan, interval->usage, WITH_THE_UNUSED);
+	struct ranking ranking FREED_BY(ranking_free) =
+		rank(plan, interval->usage, WITH_THE_UNUSED);
 	double fading = exp(-to_seconds(interval->length_ns) / WEIGHED_OVER_S);
 	uint64_t n_places = usage_names_pods(plan->by) ? DEFAULT_POD_SERIES : DEFAULT_SERIES;
 
 	for (size_t i = 0; i < series->count; i++)
 		series->items[i].weight *= fading;
-	for (size_t i = 0; i < ranking.count; i++) {
-		struct named_series *own =
-			find_series(series, ranking.rows[i].kind, ranking.rows[i].name);
+	for (EACH(row, ranking.rows, ranking.count)) {
+		struct named_series *own = find_series(series, row->kind, row->name);
 
-		own->weight += ranking.rows[i].score;
+		own->weight += row->score;
 		own->used_ns = interval->end_ns;
 	}
 	give_places(series, plan->top ? plan->top : n_places, interval);
 	for (size_t i = 0; i < ranking.count; i++)
-		count(series, &ranking.rows[i], interval);
+		count(series, plan, &ranking.rows[i], interval);
 	series->has_energy = !isnan(ranking.total.joules);
 	series->idle = ranking.idle;
 	tell_unsplit(run->notices, &ranking);
-	ranking_free(&ranking);
 }
 
 static void add_series(struct records *records, const struct usage_plan *plan,
@@ -450,16 +423,11 @@ static void add_series(struct records *records, const struct usage_plan *plan,
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
 		records_add_text(records, (struct field){ .label = labels[i] },
 				 i < FIRST_POD_LABEL ? values[i] : strsep(&parts, "/"));
-	for (int i = 0; i < N_COUNTS; i++) {
-		bool is_missing =
-			isnan(own->counts[i]) ||
-			(i == WAKEUPS ? plan->is_polled : i != GPU_JOULES && plan->ranks_wakeups);
-
+	for (int i = 0; i < N_COUNTS; i++)
 		records_add_number(records, count_fields[i],
-				   is_missing                         ? NAN
-				   : now_ns < own->announced_until_ns ? fmax(own->announced[i], 0)
-								      : own->counts[i]);
-	}
+				   now_ns < own->announced_until_ns && !isnan(own->counts[i])
+					   ? fmax(own->announced[i], 0)
+					   : own->counts[i]);
 	records_end_row(records);
 }
 
@@ -467,7 +435,8 @@ void usage_series_write(struct text *out, struct metrics_page *page,
 			const struct usage_series *series, const struct usage_plan *plan,
 			const struct interval *so_far, bool is_last)
 {
-	struct records gauges = { 0 }, counters = { 0 };
+	struct records gauges FREED_BY(records_free) = { 0 },
+			      counters FREED_BY(records_free) = { 0 };
 
 	records_add_text(&gauges, (struct field){ .label = "by" }, usage_by_names[plan->by]);
 	records_add_metric(&gauges, "who_last_sample_timestamp_seconds",
@@ -479,12 +448,9 @@ void usage_series_write(struct text *out, struct metrics_page *page,
 			   "1 if the idle power is fitted, and so includes the cost of being awake",
 			   series->idle ? (double)(series->idle == IDLE_FITTED) : NAN);
 	records_end_row(&gauges);
-	for (size_t i = 0; i < series->count; i++)
-		if (series->items[i].is_shown)
-			add_series(&counters, plan, &series->items[i],
-				   is_last ? INT64_MAX : so_far->end_ns);
+	for (EACH(own, series->items, series->count))
+		if (own->is_shown)
+			add_series(&counters, plan, own, is_last ? INT64_MAX : so_far->end_ns);
 	records_write_metrics(out, page, &gauges);
 	records_write_metrics(out, page, &counters);
-	records_free(&gauges);
-	records_free(&counters);
 }

@@ -352,9 +352,13 @@ static void begin_family(struct text *out, struct metrics_page *page, const stru
 	memccpy(page->family, field->metric, '\0', sizeof(page->family) - 1);
 }
 
-void records_write_labels(struct text *out, const struct metrics_page *page,
-			  const struct records *records, size_t row)
+static void write_series(struct text *out, struct metrics_page *page, const struct records *records,
+			 size_t row, const struct field *field)
 {
+	if (!out->length || strcmp(page->family, field->metric) != 0)
+		begin_family(out, page, field);
+	text_add(out, "pwrstat_");
+	text_add(out, field->metric);
 	text_add_char(out, '{');
 	FOR_EACH_FIELD(id, records)
 		if (id->label && cell_has_value(cell_at(records, row, id)))
@@ -362,30 +366,14 @@ void records_write_labels(struct text *out, const struct metrics_page *page,
 	if (page->labels.length)
 		text_add_bytes(out, page->labels.bytes, page->labels.length);
 	text_add(out, out->bytes[--out->length] == ',' ? "} " : " ");
-}
-
-void metrics_page_write(struct text *out, struct metrics_page *page, const struct field *field,
-			const struct text *labels, struct cell cell)
-{
-	if (!cell_has_value(cell))
-		return;
-	if (!out->length || strcmp(page->family, field->metric) != 0)
-		begin_family(out, page, field);
-	text_add(out, "pwrstat_");
-	text_add(out, field->metric);
-	text_add_bytes(out, labels->bytes, labels->length);
-	text_add_trimmed(out, cell.value, field->decimals);
+	text_add_trimmed(out, cell_at(records, row, field).value, field->decimals);
 	text_add_char(out, '\n');
 }
 
 void records_write_metrics(struct text *out, struct metrics_page *page, struct records *records)
 {
-	FOR_EACH_FIELD(field, records) {
-		for (size_t row = 0; field->metric && row < records->n_rows; row++) {
-			text_clear(&records->scratch);
-			records_write_labels(&records->scratch, page, records, row);
-			metrics_page_write(out, page, field, &records->scratch,
-					   cell_at(records, row, field));
-		}
-	}
+	FOR_EACH_FIELD(field, records)
+		for (size_t row = 0; field->metric && row < records->n_rows; row++)
+			if (cell_has_value(cell_at(records, row, field)))
+				write_series(out, page, records, row, field);
 }

@@ -5,6 +5,7 @@
 #include "base/parse.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -53,35 +54,21 @@ static const char *next_part(const char *path, char part[USAGE_NAME_BYTES])
 	return length ? path + length : NULL;
 }
 
-static char *find_suffix(char *string, const char *suffix)
+static bool matches(const char *pattern, const char *string)
 {
-	size_t length = strlen(string), suffix_length = strlen(suffix);
-	char *at = length > suffix_length ? string + length - suffix_length : NULL;
-
-	return at && strcmp(at, suffix) == 0 ? at : NULL;
-}
-
-static bool cut_suffix(char *string, const char *suffix)
-{
-	char *at = find_suffix(string, suffix);
-
-	if (at)
-		*at = '\0';
-	return at;
+	return fnmatch(pattern, string, FNM_EXTMATCH) == 0;
 }
 
 /* The outermost unit, since a container's own are not the host's; but a user's manager has more. */
 bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES])
 {
-	static const char *const types[] = { ".service", ".scope", ".socket", ".mount", ".swap" };
 	char part[USAGE_NAME_BYTES];
 
 	unit[0] = '\0';
 	while ((!unit[0] || parse_prefix(unit, "user@")) && (path = next_part(path, part)))
-		for (size_t i = 0; i < ARRAY_SIZE(types); i++)
-			if (find_suffix(part, types[i]) &&
-			    !(unit[0] && !strcmp(part, "init.scope")))
-				memcpy(unit, part, sizeof(part));
+		if (matches("?*.@(service|scope|socket|mount|swap)", part) &&
+		    !(unit[0] && !strcmp(part, "init.scope")))
+			memcpy(unit, part, sizeof(part));
 	return unit[0];
 }
 
@@ -117,17 +104,15 @@ static void unescape(char *name)
 	*to = '\0';
 }
 
-static bool give_name(struct container *container, const char *name)
+bool container_name(struct container *container, const char *lead, const char *name)
 {
-	snprintf(container->name, sizeof(container->name), "%s", name);
-	return name[0];
+	return name[0] && snprintf(container->name, sizeof(container->name), "%s%s", lead, name);
 }
 
 /* "docker-ID.scope", "libpod-ID.scope", "cri-containerd-ID.scope", "crio-ID" or the bare id. */
-static bool match_id(char *part, struct container *container)
+static bool match_id(const char *part, struct container *container)
 {
-	cut_suffix(part, ".scope");
-	size_t length = strlen(part);
+	size_t length = strlen(part) - (matches("*.scope", part) ? strlen(".scope") : 0);
 
 	if (length < CONTAINER_ID_DIGITS || strstr(part, "conmon-"))
 		return false;
@@ -136,82 +121,66 @@ static bool match_id(char *part, struct container *container)
 	if (strspn(id, DIGITS "abcdef") < CONTAINER_ID_DIGITS ||
 	    (id > part && !strchr("-:", id[-1])))
 		return false;
-	memcpy(container->id, id, sizeof(container->id));
-	snprintf(container->name, sizeof(container->name), "%.*s", SHORT_ID_DIGITS, id);
+	memcpy(container->id, id, CONTAINER_ID_DIGITS);
+	memcpy(container->name, id, SHORT_ID_DIGITS);
 	return true;
 }
 
-/*
- * "machine-qemu\x2d3\x2dNAME.scope" or "qemu-3-NAME.libvirt-qemu"; others have just the name.
- * machinectl starts a container as a service, and one that is not registered has a plain scope.
+/* The folders that have a container's name between a prefix and a suffix. The first to fit holds.
  */
-static bool match_machine(char *part, const char *parent, struct container *container)
+static const struct form {
+	const char *parent, *prefix, *name, *suffix; /* the first and the third are patterns */
+	enum { PLAIN, MACHINE, JOB } kind;
+	const char *proxmox_folder;
+} forms[] = {
+	/* machinectl starts a container as a service; one that is not registered has a plain scope.
+	 */
+	{ "*", "systemd-nspawn@", "?*", ".service", MACHINE },
+	{ "*", "machine-", "?*", ".scope", MACHINE },
+	{ "machine.slice", "", "!(*conmon-*)", ".scope", MACHINE },
+	{ "*", "", "?*", ".libvirt-qemu", MACHINE },
+	{ "*", "", "?*", ".libvirt-lxc", MACHINE },
+	{ "qemu.slice", "", "!(*[!0-9]*)", ".scope", PLAIN, "qemu-server" },
+	{ "*", "lxc.payload.", "?*", "" },
+	{ "lxc?(.payload)", "", "!(*[!0-9]*)", "", PLAIN, "lxc" },
+	{ "lxc?(.payload)", "", "?*", "" },
+	/* Newer releases of Slurm have an opaque id in place of job_N. */
+	{ "@(uid_*|*slurmstepd.scope*)", "job_", "?*", "", JOB },
+	{ "*slurmstepd.scope*", "", "!(system)", "", JOB },
+};
+
+static bool match_form(const struct form *form, const char *part, const char *parent,
+		       struct container *container)
 {
-	unescape(part);
-	const char *name = parse_prefix(part, "systemd-nspawn@");
+	const char *rest = parse_prefix(part, form->prefix);
+	int length = rest ? (int)strlen(rest) - (int)strlen(form->suffix) : 0;
+	char name[USAGE_NAME_BYTES];
+	int number_end = 0;
 
-	if (name && cut_suffix(part, ".service"))
-		return give_name(container, name);
-	name = parse_prefix(part, "machine-");
-	bool may_be_scope = name || (!strcmp(parent, "machine.slice") && !strstr(part, "conmon-"));
-
-	if (!(may_be_scope && cut_suffix(part, ".scope")) && !cut_suffix(part, ".libvirt-qemu") &&
-	    !cut_suffix(part, ".libvirt-lxc"))
+	if (length <= 0 || strcmp(rest + length, form->suffix) != 0 ||
+	    !matches(form->parent, parent))
 		return false;
-	name = name ? name : part;
-	const char *number = parse_prefix(name, "qemu-");
-
-	number = number ? number : parse_prefix(name, "lxc-");
-	size_t digits = number ? strspn(number, DIGITS) : 0;
-
-	return give_name(container, digits && number[digits] == '-' ? number + digits + 1 : name);
-}
-
-static bool match_lxc(const char *part, const char *parent, struct container *container)
-{
-	const char *name = parse_prefix(part, "lxc.payload.");
-
-	if (name)
-		return give_name(container, name);
-	if (strcmp(parent, "lxc") != 0 && strcmp(parent, "lxc.payload") != 0)
+	snprintf(name, sizeof(name), "%.*s", length, rest);
+	if (!matches(form->name, name))
 		return false;
-	if (!part[strspn(part, DIGITS)])
-		container->proxmox_folder = "lxc";
-	return give_name(container, part);
-}
-
-static bool match_proxmox_guest(char *part, const char *parent, struct container *container)
-{
-	if (strcmp(parent, "qemu.slice") != 0 || !cut_suffix(part, ".scope") ||
-	    part[strspn(part, DIGITS)])
-		return false;
-	container->proxmox_folder = "qemu-server";
-	return give_name(container, part);
-}
-
-/* "job_N" below "uid_U" or "slurmstepd.scope", where newer releases put an opaque id instead. */
-static bool match_job(const char *part, const char *parent, struct container *container)
-{
-	const char *number = parse_prefix(part, "job_");
-	bool is_in_scope = strstr(parent, "slurmstepd.scope") && strcmp(part, "system") != 0;
-
-	if (!is_in_scope && !(number && parse_prefix(parent, "uid_")))
-		return false;
-	snprintf(container->name, sizeof(container->name), "job %s", number ? number : part);
-	return true;
+	if (form->kind == MACHINE)
+		unescape(name);
+	/* libvirt's are "qemu-3-NAME" or "lxc-3-NAME". */
+	if (form->kind == MACHINE && matches("@(qemu|lxc)-*", name))
+		sscanf(name, "%*[a-z]-%*[0-9]-%n", &number_end);
+	container->proxmox_folder = form->proxmox_folder;
+	return container_name(container, form->kind == JOB ? "job " : "", name + number_end);
 }
 
 /* Containers nest, and the outermost is the one that this host knows by name. */
 bool cgroup_container(const char *path, struct container *container)
 {
-	char part[USAGE_NAME_BYTES], parent[USAGE_NAME_BYTES] = "", copy[USAGE_NAME_BYTES];
+	char part[USAGE_NAME_BYTES], parent[USAGE_NAME_BYTES] = "";
 
 	*container = (struct container){ 0 };
 	while ((path = next_part(path, part))) {
-		if (match_id(memcpy(copy, part, sizeof(part)), container) ||
-		    match_machine(memcpy(copy, part, sizeof(part)), parent, container) ||
-		    match_proxmox_guest(memcpy(copy, part, sizeof(part)), parent, container) ||
-		    match_lxc(part, parent, container) || match_job(part, parent, container))
+		if (match_id(part, container) ||
+		    FIND_ROW(forms, match_form(it, part, parent, container)))
 			return true;
 		memcpy(parent, part, sizeof(part));
 	}

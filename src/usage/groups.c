@@ -5,7 +5,6 @@
 #include "os/clock.h"
 
 #include <jansson.h>
-#include <limits.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -44,86 +43,83 @@ void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path)
  */
 void groups_walk(struct groups *groups)
 {
-	struct names paths = { 0 };
+	struct names paths FREED_BY(names_free) = { 0 };
 	struct stat status;
 
 	lookup_free(&groups->paths, free);
 	names_add(&paths, "");
 	for (size_t i = 0; i < paths.count; i++) {
-		int fd = root_open(groups->root, CGROUP_DIR "%s", paths.items[i]);
+		const char *path = paths.items[i];
+		int fd FREED_BY(file_close) = root_open(groups->root, CGROUP_DIR "%s", path);
 
 		if (i && fstat(fd, &status) == 0)
-			groups_add_cgroup(groups, status.st_ino, paths.items[i]);
-		file_close(&fd);
-		FOR_EACH_IN_FOLDER(name, groups->root, ONLY_FOLDERS, CGROUP_DIR "%s",
-				   paths.items[i]) {
-			char *path = alloc_format("%s/%s", paths.items[i], name);
-
-			*APPEND(paths.items, paths.count) = path;
-		}
+			groups_add_cgroup(groups, status.st_ino, path);
+		FOR_EACH_IN_FOLDER(name, groups->root, ONLY_FOLDERS, CGROUP_DIR "%s", path)
+			PUSH(paths.items, paths.count, alloc_format("%s/%s", path, name));
 	}
-	names_free(&paths);
 }
 
 static json_t *load_json(const struct root *root, const char *folder, const char *file)
 {
-	int fd = root_open(root, "%s/%s", folder, file);
-	struct text text = { 0 };
+	int fd FREED_BY(file_close) = root_open(root, "%s/%s", folder, file);
+	struct text text FREED_BY(text_free) = { 0 };
 	struct stat status;
-	json_t *document = NULL;
 
-	if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-	    status.st_size <= MAX_ENGINE_FILE_BYTES && file_read_all(fd, &text, 0) == 0)
-		document = json_loadb(text.bytes, text.length, 0, NULL);
-	file_close(&fd);
-	text_free(&text);
-	return document;
+	if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_size <= 0 ||
+	    status.st_size > MAX_ENGINE_FILE_BYTES || file_read_all(fd, &text, 0) < 0)
+		return NULL;
+	return json_loadb(text.bytes, text.length, 0, NULL);
 }
 
 static bool take_name(struct container *container, const json_t *string)
 {
 	const char *name = json_string_value(string);
 
-	if (!name || !*(name += name[0] == '/'))
-		return false;
-	snprintf(container->name, sizeof(container->name), "%s", name);
-	return true;
+	return name && container_name(container, "", name + (name[0] == '/'));
 }
 
-static bool ask_docker(struct container *container, const struct root *root, const char *data)
+/* Podman's second list has those that were started with --rm. */
+static bool ask_engines(struct container *container, const struct root *root, const char *data)
 {
-	char *file = alloc_format("docker/containers/%s/config.v2.json", container->id);
-	json_t *config = load_json(root, data, file);
-	bool found = take_name(container, json_object_get(config, "Name"));
-
-	json_decref(config);
-	free(file);
-	return found;
-}
-
-/* The second list has those that were started with --rm. */
-static bool ask_podman(struct container *container, const struct root *root, const char *data)
-{
-	static const char *const files[] = {
+	static const char *const podman_lists[] = {
 		"containers/storage/overlay-containers/containers.json",
 		"containers/storage/overlay-containers/volatile-containers.json",
 	};
-	bool found = false;
+	char *file FREED = alloc_format("docker/containers/%s/config.v2.json", container->id);
+	json_auto_t *docker = load_json(root, data, file);
 
-	for (size_t file = 0; file < ARRAY_SIZE(files) && !found; file++) {
-		json_t *list = load_json(root, data, files[file]);
+	if (take_name(container, json_object_get(docker, "Name")))
+		return true;
+	for (EACH(podman, podman_lists, ARRAY_SIZE(podman_lists))) {
+		json_auto_t *list = load_json(root, data, *podman);
 
-		for (size_t i = 0; i < json_array_size(list) && !found; i++) {
+		for (size_t i = 0; i < json_array_size(list); i++) {
 			const json_t *entry = json_array_get(list, i);
 			const char *id = json_string_value(json_object_get(entry, "id"));
 
-			found = id && strcmp(id, container->id) == 0 &&
-				take_name(container,
-					  json_array_get(json_object_get(entry, "names"), 0));
+			if (id && strcmp(id, container->id) == 0)
+				return take_name(
+					container,
+					json_array_get(json_object_get(entry, "names"), 0));
 		}
-		json_decref(list);
 	}
-	return found;
+	return false;
+}
+
+/* It has as much of NAMESPACE/POD/CONTAINER as `by` tells apart. The last may be NULL. */
+static bool name_pod(char name[USAGE_NAME_BYTES], enum usage_by by, const char *namespace,
+		     const char *pod, const char *container)
+{
+	bool has_container = by == USAGE_BY_CONTAINER && container;
+	char raw[USAGE_NAME_BYTES];
+
+	snprintf(raw, sizeof(raw),
+		 by == USAGE_BY_NAMESPACE ? "%s"
+		 : has_container          ? "%s/%s/%s"
+					  : "%s/%s",
+		 namespace, pod, container);
+	parse_one_line(name, USAGE_NAME_BYTES, raw, strlen(raw));
+	return true;
 }
 
 /* The kubelet links each log as POD_NAMESPACE_CONTAINER-ID.log; none of the three has a '_'. */
@@ -132,15 +128,9 @@ static bool name_by_link(char name[USAGE_NAME_BYTES], enum usage_by by, char *li
 	const char *pod = strsep(&link, "_"), *namespace = strsep(&link, "_");
 	char *id = link ? strrchr(link, '-') : NULL;
 
-	if (!id)
-		return false;
-	*id = '\0';
-	snprintf(name, USAGE_NAME_BYTES,
-		 by == USAGE_BY_NAMESPACE ? "%s"
-		 : by == USAGE_BY_POD     ? "%s/%s"
-					  : "%s/%s/%s",
-		 namespace, pod, link);
-	return true;
+	if (id)
+		*id = '\0';
+	return id && name_pod(name, by, namespace, pod, link);
 }
 
 static bool ask_kubelet(struct container *container, const struct groups *groups)
@@ -158,42 +148,32 @@ static bool ask_for_pod(char name[USAGE_NAME_BYTES], const char *uid, const stru
 		const char *namespace = strsep(&folder, "_"), *pod = strsep(&folder, "_");
 
 		if (folder && strcmp(folder, uid) == 0)
-			return snprintf(name, USAGE_NAME_BYTES,
-					groups->by == USAGE_BY_NAMESPACE ? "%s" : "%s/%s",
-					namespace, pod);
+			return name_pod(name, groups->by, namespace, pod, NULL);
 	}
 	return false;
 }
 
 void groups_add_pods(const struct groups *groups, struct usage *usage)
 {
-	char name[USAGE_NAME_BYTES], clean[USAGE_NAME_BYTES];
+	char name[USAGE_NAME_BYTES];
 
-	if (!usage_names_pods(groups->by))
-		return;
-	FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS) {
-		if (!name_by_link(name, groups->by, link))
-			continue;
-		parse_one_line(clean, sizeof(clean), name, strlen(name));
-		usage_row(usage, USAGE_PROCESS, 0, clean);
-	}
+	if (usage_names_pods(groups->by))
+		FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
+			if (name_by_link(name, groups->by, link))
+				usage_row(usage, USAGE_PROCESS, 0, name);
 }
 
 static bool ask_proxmox(struct container *container, const struct root *root)
 {
-	struct text text = { 0 };
+	const char *key = strcmp(container->proxmox_folder, "lxc") == 0 ? "hostname: " : "name: ";
+	struct text text FREED_BY(text_free) = { 0 };
 	const char *name = NULL;
 
 	root_read_all(root, &text, "/etc/pve/%s/%s.conf", container->proxmox_folder,
 		      container->name);
 	for (char *rest = text_string(&text), *line; !name && (line = strsep(&rest, "\n"));)
-		name = parse_prefix(parse_trim(line), strcmp(container->proxmox_folder, "lxc") == 0
-							      ? "hostname: "
-							      : "name: ");
-	if (name)
-		snprintf(container->name, sizeof(container->name), "%s", name);
-	text_free(&text);
-	return name;
+		name = parse_prefix(parse_trim(line), key);
+	return name && container_name(container, "", name);
 }
 
 /*
@@ -203,18 +183,15 @@ static bool ask_proxmox(struct container *container, const struct root *root)
 static bool container_find_name(struct container *container, const char *path,
 				const struct root *root)
 {
-	char user_data[PATH_MAX];
-
 	if (container->proxmox_folder)
 		return ask_proxmox(container, root);
-	if (!container->id[0] || ask_docker(container, root, "/var/lib") ||
-	    ask_podman(container, root, "/var/lib"))
+	if (!container->id[0] || ask_engines(container, root, "/var/lib"))
 		return true;
 	const char *uid = parse_prefix(path, "/user.slice/user-");
 	const struct passwd *user = uid ? getpwuid((uid_t)strtoul(uid, NULL, 10)) : NULL;
+	char *data FREED = alloc_format("%s/.local/share", user ? user->pw_dir : "/root");
 
-	snprintf(user_data, sizeof(user_data), "%s/.local/share", user ? user->pw_dir : "/root");
-	return ask_docker(container, root, user_data) || ask_podman(container, root, user_data);
+	return ask_engines(container, root, data);
 }
 
 /* Both return false if a better name may turn up later. */
@@ -232,10 +209,10 @@ static bool describe_container(const struct groups *groups, const char *path,
 		return !by_container || !container->id[0];
 	if (is_in_one && by_container)
 		return container_find_name(container, path, groups->root);
-	snprintf(container->name, sizeof(container->name), "%s",
-		 by_container ? "(host)"
-		 : is_in_pod  ? "(unnamed pod)"
-			      : "(no pod)");
+	container_name(container, "",
+		       by_container ? "(host)"
+		       : is_in_pod  ? "(unnamed pod)"
+				    : "(no pod)");
 	return !is_in_pod && !container->id[0];
 }
 

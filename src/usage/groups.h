@@ -43,6 +43,9 @@ struct container {
 	const char *proxmox_folder;       /* that has its settings, under its name; or NULL */
 };
 
+/* Returns false, and keeps the old name, if the new one is empty. */
+bool container_name(struct container *container, const char *lead, const char *name);
+
 /* The path that says most, from the text of /proc/PID/cgroup. It cuts the text. */
 const char *cgroup_of_process(char *text, bool seeks_container);
 

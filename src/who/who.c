@@ -25,18 +25,6 @@ static const struct option_row who_option_rows[] = {
 };
 // clang-format on
 
-static int run(struct options *options, struct session *session)
-{
-	struct live live FREED_BY(live_free);
-
-	live_init(&live, session);
-	if (!options->period_ns && !options->count && !options->duration_ns && !options->command)
-		live.producer.run_info.period_ns = ONE_LOOK_NS;
-	int status = live_add_usage(&live, &options->plan);
-
-	return status == STATUS_OK ? outputs_run(&live.producer, NULL) : status;
-}
-
 static int who_main(void *parsed)
 {
 	struct options *options = parsed;
@@ -46,23 +34,27 @@ static int who_main(void *parsed)
 				     "of its CPUs");
 	if (options->plan.splits_command && !options->command)
 		return say_bad_usage("--split needs a command, as in: pwrstat who --split -- make");
-	struct session *session = ALLOC(struct session, 1);
-
 	if (!options->asks_who && format_is_chosen(options, FORMAT_METRICS))
 		options->plan.by = USAGE_BY_UNIT;
 	/* A recording then has no counter that would wake a CPU. */
-	options->column_request.has_no_defaults = true;
-	if (!options->plan.ranks_wakeups)
-		names_add(&options->column_request.show, "pkg_w");
-	options->shows_only_rows = true;
-	int status = session_open(session, options);
+	options->column_request.has_no_defaults = options->shows_only_rows = true;
+	struct names shown FREED_BY(names_free) = { 0 };
+	struct session session FREED_BY(session_close);
 
-	if (status == STATUS_OK)
-		status = run(options, session);
-	session_close(session);
-	names_free(&options->column_request.show);
-	free(session);
-	return status;
+	if (!options->plan.ranks_wakeups)
+		names_add(&shown, "pkg_w");
+	options->column_request.show = shown;
+	int status = session_open(&session, options);
+
+	if (status != STATUS_OK)
+		return status;
+	struct live live FREED_BY(live_free);
+
+	live_init(&live, &session);
+	if (!options->period_ns && !options->count && !options->duration_ns && !options->command)
+		live.producer.run_info.period_ns = ONE_LOOK_NS;
+	status = live_add_usage(&live, &options->plan);
+	return status == STATUS_OK ? outputs_run(&live.producer, NULL) : status;
 }
 
 const struct subcommand who_subcommand = {
