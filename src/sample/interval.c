@@ -72,6 +72,8 @@ void interval_merge(struct interval *sum, const struct interval *later,
 	const int *count = catalogue->topology->count;
 	bool follows = llabs(later->end_ns - later->length_ns - sum->end_ns) <= NS_PER_US;
 
+	if (!later->length_ns)
+		return;
 	sum->end_epoch_ns = later->end_epoch_ns;
 	sum->end_ns = later->end_ns;
 	sum->length_ns += later->length_ns;

@@ -142,8 +142,8 @@ TEST(ten_minutes_of_any_stepped_load_are_within_one_percent)
 		begin_at((double)random_below(&seed, 60) * TICK_S, ONE_SAMPLE);
 		double before_j = service.joules;
 
-		for (double left_s = 600, seconds; left_s > 0; left_s -= seconds) {
-			seconds = 1 + (double)random_below(&seed, 60);
+		for (int left_s = 600, seconds; left_s > 0; left_s -= seconds) {
+			seconds = 1 + (int)random_below(&seed, 60);
 			seconds = left_s - seconds < 30 ? left_s : seconds;
 			draw(50 + (double)random_below(&seed, 200), seconds);
 		}
@@ -373,6 +373,10 @@ TEST(the_library_measures_regions_that_overlap)
 		readings[i] = pwrstat_reading_new(meter);
 		assert_int_equal(pwrstat_reading_take(readings[i]), 0);
 		draw(250, 14);
+		struct pwrstat_reading *inner = pwrstat_reading_new(meter);
+
+		assert_int_equal(pwrstat_reading_take(inner), 0);
+		pwrstat_reading_free(inner);
 	}
 	assert_int_equal(pwrstat_get(readings[1], readings[3], "pkg_j", NULL, &joules), -1);
 	assert_non_null(strstr(pwrstat_cause(), "needs a region of 30 s"));
