@@ -155,6 +155,9 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 	/* Without APERF the table shows cpufreq's glimpse of the clock, where there is one. */
 	if (obstacle_to(columns, "bzy_mhz", false) && !obstacle_to(columns, "cur_mhz", false))
 		gaps[1].figures = "true frequency";
+	if (!obstacle_to(columns, "pkg_w", false) &&
+	    catalogue_find(columns->catalogue, "pkg_energy", "")->step_ns)
+		gaps[2].figures = "core C-state";
 	for (size_t i = 0; i < count; i++)
 		if (!column_request_names(request, columns, columns_by_key(columns, gaps[i].key)))
 			gaps[i].why = obstacle_to(columns, gaps[i].key, false);
