@@ -50,6 +50,9 @@ void json_close(struct json_writer *json);
 void json_write(struct json_writer *json, const char *key, json_t *value);
 void json_write_members(struct json_writer *json, json_t *object);
 
+/* As a log spells it. */
+void json_write_date(struct json_writer *json, const char *key, int64_t epoch_ns);
+
 /* Begins a member or an item, and returns the text to which the caller adds its value. */
 struct text *json_write_key(struct json_writer *json, const char *key);
 

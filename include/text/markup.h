@@ -20,9 +20,6 @@ void markup_add_text(struct text *out, const char *text);
 void markup_add_within(struct text *out, const char *before, const char *text, const char *after);
 void markup_add_attribute(struct text *out, const char *name, const char *value);
 
-/* The same as a JSON string, for an attribute in single quotes. */
-void markup_add_json_string(struct text *out, const char *text);
-
 /* Text that stays text in GitHub's Markdown, also in a cell of a table. */
 void markdown_add_text(struct text *out, const char *text);
 

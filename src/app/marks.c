@@ -39,9 +39,9 @@ static int open_fifo(struct marks *marks, const struct session *session)
 static int open_pipe(struct marks *marks)
 {
 	const char *folder = secure_getenv("TMPDIR");
-	char *path = alloc_format("%s/pwrstat-marks.%d.%" PRId64,
-				  folder && *folder == '/' ? folder : P_tmpdir, (int)getpid(),
-				  clock_epoch_ns());
+	char *path FREED_BY(string_free) = alloc_format(
+		"%s/pwrstat-marks.%d.%" PRId64, folder && *folder == '/' ? folder : P_tmpdir,
+		(int)getpid(), clock_epoch_ns());
 	int ends[2] = { -1, -1 }, error = 0;
 
 	marks->made_fifo = mkfifo(path, S_IRUSR | S_IWUSR) == 0;
@@ -55,7 +55,6 @@ static int open_pipe(struct marks *marks)
 	}
 	marks->fd = ends[0];
 	marks->child_fd = ends[1];
-	free(path);
 	return error;
 }
 

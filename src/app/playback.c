@@ -215,23 +215,20 @@ static int finish(struct producer *producer, struct totals *totals)
 	return count_damage(playback);
 }
 
-static int parse_bound(struct bound *bound, const char *option, const char *text)
-{
-	if (!text || bound_parse(bound, text))
-		return STATUS_OK;
-	return say_bad_usage("%s '%.64s': expected a time into the run, such as 90, 500ms or 1.5h, "
-			     "or one in UTC, such as 2030-01-31T23:59:00Z",
-			     option, text);
-}
-
 int playback_plan_span(struct time_range *range, const struct playback_options *options)
 {
 	range->to.ns = INT64_MAX;
 	range->duration_ns = options->shared.duration_ns;
 	range->phases = &options->phases;
-	if (parse_bound(&range->from, "--from", options->from) != STATUS_OK ||
-	    parse_bound(&range->to, "--to", options->to) != STATUS_OK)
-		return STATUS_USAGE;
+	const char *bad = options->from && !bound_parse(&range->from, options->from) ? options->from
+			  : options->to && !bound_parse(&range->to, options->to)     ? options->to
+										     : NULL;
+
+	if (bad)
+		return say_bad_usage(
+			"%s '%.64s': expected a time into the run, such as 90, 500ms or 1.5h, "
+			"or one in UTC, such as 2030-01-31T23:59:00Z",
+			bad == options->from ? "--from" : "--to", bad);
 	if (range->from.is_date == range->to.is_date && range->to.ns <= range->from.ns)
 		return say_bad_usage("--to '%.64s' must lie after --from '%.64s'", options->to,
 				     options->from ? options->from : "0");
@@ -279,27 +276,23 @@ static int narrow(struct topology *topology, const struct options *options)
 	return STATUS_OK;
 }
 
-/* What --show narrowed the recording to is shown again, even columns that are off by default. */
-static void inherit_column_request(struct column_request *request,
-				   const struct recording *recording)
-{
-	if (request->show.count || !recording->show.count)
-		return;
-	for (size_t i = 0; i < recording->show.count; i++)
-		names_add(&request->show, recording->show.items[i]);
-	for (size_t i = 0; i < recording->enable.count; i++)
-		names_add(&request->enable, recording->enable.items[i]);
-}
-
 static int adopt_header(struct playback *playback, struct options *options)
 {
 	struct recording *recording = &playback->reader.recording;
 	struct run_info *run = &playback->producer.run_info;
+	struct column_request *request = &options->column_request;
 	int status = narrow(&recording->machine.topology, options);
 
 	if (status == STATUS_OK)
 		status = check_column_names(&recording->counters.columns, options);
-	inherit_column_request(&options->column_request, recording);
+	/* What --show narrowed the recording to is shown again, even columns that are off by
+	 * default. */
+	if (!request->show.count && recording->show.count) {
+		for (EACH(word, recording->show.items, recording->show.count))
+			names_add(&request->show, *word);
+		for (EACH(word, recording->enable.items, recording->enable.count))
+			names_add(&request->enable, *word);
+	}
 	/* A pipe's mode tells nothing. */
 	playback->producer.is_secret &=
 		userfile_is_regular(playback->input.fd) || recording->run.has_phases ||
@@ -307,7 +300,7 @@ static int adopt_header(struct playback *playback, struct options *options)
 	for (size_t i = 0; i < options->n_labels; i++)
 		recording_set_label(recording, options->labels[i].key, options->labels[i].value);
 	*run = recording->run;
-	run->column_request = &options->column_request;
+	run->column_request = request;
 	run->period_ns = MAX(options->period_ns, run->period_ns);
 	run->notices = &playback->notices;
 	run->stops_early = playback->time_range.to.ns != INT64_MAX || options->duration_ns;
@@ -335,11 +328,8 @@ int playback_open(struct playback *playback, struct loop *loop, struct playback_
 	playback->deadline_ns = NO_DEADLINE;
 	int status = playback_give_up_privilege();
 
-	if (status == STATUS_OK)
-		status = playback_plan_span(&playback->time_range, options);
-	if (status == STATUS_OK)
-		status = open_input(playback, loop, &options->shared);
-	if (status != STATUS_OK)
+	if (status || (status = playback_plan_span(&playback->time_range, options)) ||
+	    (status = open_input(playback, loop, &options->shared)))
 		return status;
 	return read_on(playback) ? adopt_header(playback, &options->shared) : end_empty(playback);
 }

@@ -83,12 +83,6 @@ static void write_span(struct totals_document *document, const struct interval *
 	}
 }
 
-static void write_date(struct json_writer *json, const char *key, int64_t epoch_ns)
-{
-	json_write_cell(json, &(struct field){ key, .is_date = true },
-			(struct cell){ .bits = epoch_ns, .state = CELL_VALUE });
-}
-
 static void write_run(struct json_writer *json, const struct output_config *config,
 		      const struct totals *totals)
 {
@@ -103,8 +97,8 @@ static void write_run(struct json_writer *json, const struct output_config *conf
 	json_write(json, "exit_status",
 		   totals->has_status ? json_integer(totals->status) : json_null());
 	json_write(json, "labels", document_labels(run->labels, run->n_labels));
-	write_date(json, "start", totals->start_epoch_ns);
-	write_date(json, "end", totals->all.end_epoch_ns);
+	json_write_date(json, "start", totals->start_epoch_ns);
+	json_write_date(json, "end", totals->all.end_epoch_ns);
 	json_write(json, "samples", json_integer((json_int_t)totals->n_intervals));
 	json_write(json, "own_cpu_s",
 		   totals->own_cpu_ns ? json_real(to_seconds(totals->own_cpu_ns)) : json_null());

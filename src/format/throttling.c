@@ -77,16 +77,6 @@ void throttling_abbreviate(struct text *out, const struct throttling *throttling
 	}
 }
 
-static void add_time(struct text *out, const char *most, const struct throttled *throttled)
-{
-	text_add_format(out, " for %s", most);
-	text_add_duration(out, throttled->seconds);
-	text_add(out, ", ");
-	text_add_trimmed(out, throttled->share_pct,
-			 throttled->share_pct < 1 ? 3 : throttled->share_pct < 10);
-	text_add(out, throttled->is_partial ? "% of the time that was measured" : "% of the time");
-}
-
 /* The totals can cover more than the samples, and can dilute what one sample showed. */
 void throttling_describe_run(struct text *out, const struct throttling *throttling,
 			     const struct totals *totals)
@@ -105,11 +95,18 @@ void throttling_describe_run(struct text *out, const struct throttling *throttli
 		const char *most = add_cause(out, start + strlen("Throttled: "),
 					     totals->catalogue->topology, &whole.packages, i);
 
-		if (whole.share_pct > 0)
-			add_time(out, most, &whole);
-		else if (n_throttled && throttling->n_samples > 1)
+		if (whole.share_pct > 0) {
+			text_add_format(out, " for %s", most);
+			text_add_duration(out, whole.seconds);
+			text_add(out, ", ");
+			text_add_trimmed(out, whole.share_pct,
+					 whole.share_pct < 1 ? 3 : whole.share_pct < 10);
+			text_add(out, whole.is_partial ? "% of the time that was measured"
+						       : "% of the time");
+		} else if (n_throttled && throttling->n_samples > 1) {
 			text_add_format(out, " in %zu of %zu samples", n_throttled,
 					throttling->n_samples);
+		}
 	}
 	text_add(out, out->length > start ? "." : "");
 }

@@ -91,17 +91,6 @@ static void add_totals(struct records *records, const struct job *job, const str
 				  phrase_factor(factors, which, energy));
 }
 
-static void add_covers(struct records *records, const struct coverage *coverage, const char *name)
-{
-	struct text text FREED_BY(text_free) = { 0 };
-
-	text_add_coverage(&text, coverage);
-	records_add_text(records,
-			 (struct field){ fixed_keys[KEY_COVERS],
-					 .shown = { name, .align = TABLE_LEFT, .drop_rank = 1 } },
-			 records_keep(records, "%s", text_string(&text)));
-}
-
 static void add_labels(struct records *records, const struct job *job)
 {
 	const char *key;
@@ -121,6 +110,7 @@ static void list_hosts(struct records *records, const struct job *job, bool with
 {
 	for (EACH(host, job->hosts, job->n_hosts)) {
 		struct piece *part = FIND(host->pieces, host->n_pieces, it->trouble.length);
+		json_auto_t *covers = document_coverage(&host->pieces->coverage);
 
 		add_name(records, "host", "Host", host->pieces->host.text);
 		add_date(records, "start", NULL, host->amount.seconds ? host->pieces->from_ns : 0);
@@ -130,7 +120,11 @@ static void list_hosts(struct records *records, const struct job *job, bool with
 		records_add_text(records, (struct field){ "caveat" },
 				 part ? text_string(&part->trouble) : NULL);
 		add_words(records, "Whole", phrase(part ? "no" : "yes"));
-		add_covers(records, &host->pieces->coverage, "Covers");
+		records_add_text(records,
+				 (struct field){ fixed_keys[KEY_COVERS],
+						 .shown = { "Covers", .align = TABLE_LEFT,
+							    .drop_rank = 1 } },
+				 records_keep(records, "%s", json_string_value(covers)));
 		if (with_labels)
 			add_labels(records, job);
 		records_end_row(records);
@@ -175,56 +169,45 @@ static const char *caveat_of(struct job *job)
 	return job->caveat.length ? text_string(&job->caveat) : NULL;
 }
 
-static void write_members(struct json_writer *json, struct records *records)
-{
-	for (size_t i = 0; i < records->n_fields; i++)
-		if (records->fields[i].key)
-			json_write_cell(json, &records->fields[i], records->cells[i]);
-	records_free(records);
-}
-
 static void write_span(struct json_writer *json, const struct job *job, const struct amount *amount)
 {
-	struct records records = { 0 };
+	struct records records FREED_BY(records_free) = { 0 };
 
 	json_write(json, "elapsed_s", json_real(amount->seconds));
-	json_write(json, "complete", json_boolean(!job->caveat.length));
+	json_write(json, "complete", json_boolean(!job->caveat.length && !amount->is_partial));
 	json_open_object(json, "totals");
 	add_figures(&records, job, amount, false);
-	write_members(json, &records);
+	for (EACH(field, records.fields, records.n_fields))
+		json_write_cell(json, field, records.cells[field->cell]);
 	json_close(json);
 }
 
 static void write_json(struct text *out, struct job *job)
 {
 	struct json_writer *json = &(struct json_writer){ out };
-	struct records records = { 0 };
+	struct records hosts FREED_BY(records_free) = { 0 }, runs FREED_BY(records_free) = { 0 };
 
 	json_open_object(json, NULL);
 	json_write(json, "pwrstat", json_string(PWRSTAT_VERSION));
 	json_write(json, "command", json_incref(job->command));
 	json_write(json, "labels", json_incref(job->labels));
-	records_add_number(&records, (struct field){ "exit_status" },
-			   job->status < 0 ? NAN : (double)job->status);
-	add_date(&records, "start", NULL, job->start_ns);
-	add_date(&records, "end", NULL, job->end_ns);
-	records_add_number(&records, (struct field){ "hosts" }, (double)job->n_hosts_in_sum);
-	records_add_number(&records, (struct field){ "peak_w", 3 }, peak_of(job));
-	add_covers(&records, &job->coverage, NULL);
-	records_add_text(&records, (struct field){ "caveat", .is_left_out = !caveat_of(job) },
-			 caveat_of(job));
-	write_members(json, &records);
+	json_write(json, "exit_status", job->status < 0 ? json_null() : json_integer(job->status));
+	json_write_date(json, "start", job->start_ns);
+	json_write_date(json, "end", job->end_ns);
+	json_write(json, "hosts", json_integer((json_int_t)job->n_hosts_in_sum));
+	json_write_cell(json, &(struct field){ "peak_w", 3 }, cell_of_number(peak_of(job)));
+	json_write(json, fixed_keys[KEY_COVERS], document_coverage(&job->coverage));
+	if (caveat_of(job))
+		json_write(json, "caveat", document_string(caveat_of(job)));
 	json_write(json, "missing", document_names(&job->missing));
 	json_write(json, "notes", document_names(&job->notes));
 	json_write_factors(json, &job->options->shared.factors,
 			   caveat_of(job) || !energy_is_from_wall(&job->coverage));
 	write_span(json, job, &job->sum.amount);
-	list_hosts(&records, job, false);
-	json_write_records(json, "rows", &records);
-	records_free(&records);
-	list_runs(&records, job);
-	json_write_records(json, "runs", &records);
-	records_free(&records);
+	list_hosts(&hosts, job, false);
+	json_write_records(json, "rows", &hosts);
+	list_runs(&runs, job);
+	json_write_records(json, "runs", &runs);
 	json_open_array(json, "phases");
 	FOR_EACH_PHASE(phase, job) {
 		json_open_object(json, NULL);
@@ -346,7 +329,7 @@ static void add_table(struct doc *doc, struct records *records, const char *id)
 static void draw(struct text *out, const struct job *job)
 {
 	struct series parts[N_ENERGIES], *hosts = ALLOC(struct series, job->n_hosts);
-	struct stretches *stretches = ALLOC(struct stretches, 1);
+	struct stretches *stretches = &(struct stretches){ 0 };
 	struct interval span = { 0 };
 	bool is_kw = peak_of(job) >= 10000;
 	struct timeline sum;
@@ -396,27 +379,7 @@ static void draw(struct text *out, const struct job *job)
 					       job->n_hosts > MAX_CURVES ? PLOT_MAP : PLOT_LINES,
 					       .series = hosts, .n_series = job->n_hosts });
 	timeline_free(&sum);
-	free(stretches);
 	free(hosts);
-}
-
-static void add_answer(struct doc *doc, const struct job *job)
-{
-	size_t n_hosts = job->n_hosts_in_sum;
-	struct phrase place =
-		phrase(" on %zu host%s%s", n_hosts, n_hosts == 1 ? "" : "s",
-		       job->n_runs > 1 ? phrase(", over %zu runs", job->n_runs).text : "");
-	struct answer answer = { energy_in(&job->sum.amount),
-				 job->sum.amount.seconds,
-				 peak_of(job),
-				 place.text,
-				 &job->coverage,
-				 job->caveat.length };
-
-	answer_add(doc, &answer, &job->options->shared.factors);
-	doc_gap(doc);
-	for (EACH(trouble, job->troubles.items, job->troubles.count))
-		doc_say(doc, DOC_WARNING, "%s", *trouble);
 }
 
 static void write_document(struct text *out, const struct job *job, const struct medium *medium,
@@ -425,6 +388,15 @@ static void write_document(struct text *out, const struct job *job, const struct
 	const struct options *options = &job->options->shared;
 	bool lists_hosts =
 		options->by_host || medium->is_page || job->n_hosts <= MOST_HOSTS_UNASKED;
+	struct phrase place =
+		phrase(" on %zu host%s%s", job->n_hosts_in_sum, job->n_hosts_in_sum == 1 ? "" : "s",
+		       job->n_runs > 1 ? phrase(", over %zu runs", job->n_runs).text : "");
+	struct answer answer = { energy_in(&job->sum.amount),
+				 job->sum.amount.seconds,
+				 peak_of(job),
+				 place.text,
+				 .coverage = &job->coverage,
+				 .is_incomplete = job->caveat.length };
 	struct records records = { 0 };
 	struct text title FREED_BY(text_free) = { 0 };
 
@@ -435,7 +407,10 @@ static void write_document(struct text *out, const struct job *job, const struct
 	struct doc doc = doc_begin(out, medium, terminal, text_string(&title));
 
 	doc_say(&doc, DOC_TITLE, "%s", medium == &text_medium ? "" : text_string(&title));
-	add_answer(&doc, job);
+	answer_add(&doc, &answer, &options->factors);
+	doc_gap(&doc);
+	for (EACH(trouble, job->troubles.items, job->troubles.count))
+		doc_say(&doc, DOC_WARNING, "%s", *trouble);
 	FOR_EACH_PHASE(phase, job) {
 		add_name(&records, NULL, "Phase", phase_shown(phase->name));
 		add_totals(&records, job, &phase->sum.amount);
@@ -510,9 +485,10 @@ static int check_options(const struct playback_options *own, bool *wants_page)
 	const struct column_request *request = &options->column_request;
 
 	if (own->phases.count || options->count || options->duration_ns || options->append ||
-	    options->list || options->cpu_list || options->gpu_list || request->show.count ||
-	    request->hide.count || request->enable.count || request->require.count ||
-	    request->top || (options->by != N_GROUPINGS && options->by != BY_SYSTEM))
+	    options->list || options->asks_who || options->cpu_list || options->gpu_list ||
+	    request->show.count || request->hide.count || request->enable.count ||
+	    request->require.count || request->sort || request->top ||
+	    (options->by != N_GROUPINGS && options->by != BY_SYSTEM))
 		return say_bad_usage(
 			"the sum of several hosts takes --by host, --totals, -i, --from, "
 			"--to, --label and the factors; for other options, replay one host's file");
@@ -565,10 +541,10 @@ int job_describe(struct text *out, const char *folder, bool quiet)
 	if (FIND(job.runs, job.n_runs,
 		 it > job.runs && (!*allocation ||
 				   strcmp(allocation, launch_word(it->launch, "allocation")) != 0)))
-		return say_failure("%s holds %zu separate runs, whose sum would pass for one; give "
-				   "each its own "
-				   "folder, or compare what pwrstat replay --json makes of it",
-				   folder, job.n_runs);
+		return say_failure(
+			"%s holds %zu separate runs, whose sum would pass for one; give each its "
+			"own folder, or compare what pwrstat replay --json makes of it",
+			folder, job.n_runs);
 	write_json(out, &job);
 	return STATUS_OK;
 }

@@ -144,24 +144,11 @@ static enum pwr_event take_later_header(struct pwr_reader *reader, const struct 
 	return take_cpus(reader, json_object_get(json_object_get(header, "machine"), "cpus"));
 }
 
-static void lose_readings(struct interval *lost, const struct catalogue *catalogue)
-{
-	const struct topology *topology = catalogue->topology;
-
-	memset(lost->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
-
-		for (int unit = 0; unit < topology->count[counter->scope]; unit++)
-			if (topology->units[counter->scope][unit].watched)
-				lost->readings[counter->slot + unit].state = READING_LOST;
-	}
-}
-
 /* Makes a lost interval of any time up to `end_ns` that no line accounts for. */
 static enum pwr_event bridge_gap(struct pwr_reader *reader, int64_t end_ns, int64_t epoch_ns,
 				 const char *phase)
 {
+	const struct topology *topology = &reader->recording.machine.topology;
 	struct interval *lost = &reader->lost;
 	bool is_explained = reader->has_met_damage;
 
@@ -173,7 +160,11 @@ static enum pwr_event bridge_gap(struct pwr_reader *reader, int64_t end_ns, int6
 	lost->end_epoch_ns = MAX(epoch_ns, 0);
 	lost->length_ns = end_ns - reader->end_ns;
 	snprintf(lost->phase, sizeof(lost->phase), "%s", phase);
-	lose_readings(lost, &reader->recording.counters.catalogue);
+	memset(lost->presence, CPU_ONLINE, topology->count[SCOPE_CPU]);
+	for (EACH(counter, lost->catalogue->wanted, lost->catalogue->n_wanted))
+		for (int unit = 0; unit < topology->count[(*counter)->scope]; unit++)
+			if (topology->units[(*counter)->scope][unit].watched)
+				lost->readings[(*counter)->slot + unit].state = READING_LOST;
 	reader->end_ns = end_ns;
 	reader->lost_is_due = true;
 	if (is_explained)
@@ -183,11 +174,10 @@ static enum pwr_event bridge_gap(struct pwr_reader *reader, int64_t end_ns, int6
 }
 
 /* The first release's header has no nodes or caches, but each interval has their ids. */
-static void group_cpus(struct topology *topology, const struct catalogue *catalogue,
-		       const struct interval *interval)
+static void group_cpus(struct topology *topology, const struct interval *interval)
 {
-	for (size_t i = 0; i < catalogue->n_wanted; i++) {
-		const struct counter *counter = catalogue->wanted[i];
+	for (size_t i = 0; i < interval->catalogue->n_wanted; i++) {
+		const struct counter *counter = interval->catalogue->wanted[i];
 		enum grouping by =
 			counter->kind == KIND_LAST ? counter_grouping(counter) : N_GROUPINGS;
 
@@ -224,8 +214,7 @@ static enum pwr_event take_interval(struct pwr_reader *reader, const struct toke
 			   strcmp(reader->phase, read->phase) == 0 ? read->phase : LOST_PHASE);
 
 	pwr_restore_origin(&reader->recording.run.provenance, object);
-	group_cpus(&reader->recording.machine.topology, &reader->recording.counters.catalogue,
-		   read);
+	group_cpus(&reader->recording.machine.topology, read);
 	memcpy(reader->phase, read->phase, sizeof(reader->phase));
 	reader->covered_ns += covered_ns;
 	reader->end_ns = read->end_ns;
@@ -331,33 +320,13 @@ static struct line peek(struct pwr_reader *reader)
 	return (struct line){ start, end - start, newline };
 }
 
-/* Returns false if there is no line to take. */
-static bool take_next_line(struct pwr_reader *reader, enum pwr_event *event)
-{
-	struct line line = peek(reader);
-
-	if (!reader->header && line.length >= strlen(BYTE_ORDER_MARK) && *line.bytes != '{') {
-		*event = refuse_kind(reader, line);
-	} else if (reader->searched - reader->taken > PWR_MAX_LINE_BYTES) {
-		*event = TELL(reader, PWR_REFUSAL, "line %" PRIu64 " is longer than %d MB",
-			      reader->line_number + 1, PWR_MAX_LINE_BYTES >> 20);
-	} else if (line.is_whole ||
-		   (reader->input_has_ended && reader->taken < reader->input.length)) {
-		reader->taken = reader->searched += line.is_whole;
-		reader->line_number++;
-		*event = line.length ? take_line(reader, line) : NOTHING;
-	} else {
-		return false;
-	}
-	return true;
-}
-
 /* Where every interval should have usage, one whose line is damaged has only the row (lost). */
-static enum pwr_event give_out(struct pwr_reader *reader, struct interval *interval, bool *is_due)
+static enum pwr_event give_out(struct pwr_reader *reader)
 {
+	struct interval *interval = reader->lost_is_due ? &reader->lost : &reader->read;
 	const struct usage_plan *plan = &reader->recording.usage;
 
-	*is_due = false;
+	*(reader->lost_is_due ? &reader->lost_is_due : &reader->read_is_due) = false;
 	reader->interval = interval;
 	if (!reader->recording.run.usage)
 		return PWR_INTERVAL;
@@ -375,8 +344,6 @@ static enum pwr_event give_out(struct pwr_reader *reader, struct interval *inter
 
 enum pwr_event pwr_reader_next(struct pwr_reader *reader)
 {
-	enum pwr_event event = NOTHING;
-
 	if (reader->header && !reader->read.readings) {
 		interval_init(&reader->read, &reader->recording.counters.catalogue);
 		interval_init(&reader->lost, &reader->recording.counters.catalogue);
@@ -386,15 +353,24 @@ enum pwr_event pwr_reader_next(struct pwr_reader *reader)
 				"its header does not match its checksum, so it was edited or is "
 				"damaged");
 	}
-	do {
+	while (!reader->lost_is_due && !reader->read_is_due) {
+		struct line line = peek(reader);
+
+		if (!reader->header && line.length >= strlen(BYTE_ORDER_MARK) && *line.bytes != '{')
+			return refuse_kind(reader, line);
+		if (reader->searched - reader->taken > PWR_MAX_LINE_BYTES)
+			return TELL(reader, PWR_REFUSAL, "line %" PRIu64 " is longer than %d MB",
+				    reader->line_number + 1, PWR_MAX_LINE_BYTES >> 20);
+		if (!line.is_whole && !reader->input_has_ended)
+			return PWR_NEED_INPUT;
+		if (reader->taken == reader->input.length)
+			return reader->header ? PWR_END : TELL(reader, PWR_REFUSAL, "it is empty");
+		reader->taken = reader->searched += line.is_whole;
+		reader->line_number++;
+		enum pwr_event event = line.length ? take_line(reader, line) : NOTHING;
+
 		if (event != NOTHING)
 			return event;
-		if (reader->lost_is_due)
-			return give_out(reader, &reader->lost, &reader->lost_is_due);
-		if (reader->read_is_due)
-			return give_out(reader, &reader->read, &reader->read_is_due);
-	} while (take_next_line(reader, &event));
-	if (!reader->input_has_ended)
-		return PWR_NEED_INPUT;
-	return reader->header ? PWR_END : TELL(reader, PWR_REFUSAL, "it is empty");
+	}
+	return give_out(reader);
 }

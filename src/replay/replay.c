@@ -28,8 +28,7 @@ static int choose_usage(struct usage_plan *plan, struct options *options)
 		return say_bad_usage(
 			"this is a recording of who, by %s, which takes no --by, --cpu, "
 			"--sort, --append, --co2, --price, --pue or format that who lacks; --show "
-			"PkgWatt gives "
-			"its power as for any other",
+			"PkgWatt gives its power as for any other",
 			usage_by_names[plan->by]);
 	return STATUS_OK;
 }
@@ -41,12 +40,10 @@ static int replay(struct producer *producer, struct options *options)
 			     ? choose_usage(run->usage, options)
 			     : check_column_availability(run->columns, run->column_request);
 
-	if (status != STATUS_OK)
-		return status;
-	if (!run_shows_usage(run))
+	if (status == STATUS_OK && !run_shows_usage(run))
 		explain_missing_columns(run->columns, run->machine, run->column_request,
 					run->notices);
-	return outputs_run(producer, NULL);
+	return status ? status : outputs_run(producer, NULL);
 }
 
 static int replay_main(void *parsed)
@@ -56,11 +53,11 @@ static int replay_main(void *parsed)
 
 	if (job_is_named(options))
 		return job_replay(own);
-	struct playback *playback = ALLOC(struct playback, 1);
-	struct producer *producer = &playback->producer;
-	struct loop loop = { 0 };
+	struct loop loop FREED_BY(loop_close) = { 0 };
+	struct playback playback FREED_BY(playback_close) = { 0 };
+	struct producer *producer = &playback.producer;
 	bool names_columns = options->column_request.show.count;
-	int status = playback_open(playback, &loop, own);
+	int status = playback_open(&playback, &loop, own);
 
 	if (names_columns && run_shows_usage(&producer->run_info))
 		producer->run_info.usage = NULL;
@@ -71,9 +68,6 @@ static int replay_main(void *parsed)
 	if (status == STATUS_OK && !producer->is_over)
 		status = options->list ? list_available_columns(producer->run_info.columns)
 				       : replay(producer, options);
-	playback_close(playback);
-	loop_close(&loop);
-	free(playback);
 	return status;
 }
 

@@ -3,9 +3,7 @@
  * <svg> of a plot is measured in percent, so that it takes any width without distorting its text.
  * page.js reads the values from the attributes data-chart and data-run.
  */
-#include "base/units.h"
 #include "report/page.h"
-#include "text/markup.h"
 
 #include <sys/param.h>
 
@@ -80,13 +78,22 @@ const char *page_unit(enum column_unit unit)
 	return unit == UNIT_CELSIUS ? "°C" : unit_styles[unit].symbol;
 }
 
+/* A member of JSON that stands in an attribute with single quotes. */
+static void add_json_name(struct text *out, const char *name)
+{
+	struct text escaped FREED_BY(text_free) = { 0 };
+
+	text_add_escaped(&escaped, name);
+	markup_add_within(out, "\"name\":\"", text_string(&escaped), "\"");
+}
+
 void page_begin_run(struct text *out, const struct stretches *stretches, double epoch_s)
 {
 	text_add_format(out, "<div hidden data-run='{\"epoch_s\":%.3f,\"phases\":[", epoch_s);
 	for (size_t i = 0; i < stretches->count; i++) {
-		text_add_format(out, "%s{\"to_s\":%.6f,\"name\":", i ? "," : "",
+		text_add_format(out, "%s{\"to_s\":%.6f,", i ? "," : "",
 				to_seconds(stretches->items[i].to_ns));
-		markup_add_json_string(out, stretches->items[i].phase);
+		add_json_name(out, stretches->items[i].phase);
 		text_add_char(out, '}');
 	}
 	text_add(out, "]}'></div>\n");
@@ -158,8 +165,7 @@ static void add_data(const struct drawing *drawing)
 		text_add(out, series == plot->series ? "],\"series\":[\n{" : "},\n{");
 		if (!is_map)
 			text_add_format(out, "\"key\":\"%s\",", key_of(drawing, series));
-		text_add(out, "\"name\":");
-		markup_add_json_string(out, series->name.text);
+		add_json_name(out, series->name.text);
 		add_numbers(drawing, series, POINT_MEAN, decimals);
 		if (is_thinned && !is_map)
 			add_numbers(drawing, series, POINT_LOW, decimals);

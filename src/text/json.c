@@ -180,6 +180,13 @@ void json_write(struct json_writer *json, const char *key, json_t *value)
 	add_tree(json, value);
 }
 
+void json_write_date(struct json_writer *json, const char *key, int64_t epoch_ns)
+{
+	text_add_char(json_write_key(json, key), '"');
+	text_add_time(json->out, epoch_ns);
+	text_add_char(json->out, '"');
+}
+
 void json_write_members(struct json_writer *json, json_t *object)
 {
 	const char *key;

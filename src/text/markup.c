@@ -37,23 +37,15 @@ void text_add_item(struct text *list, const char *joint, const char *format, ...
 	va_end(args);
 }
 
-static void add_escaped(struct text *out, const char *text, bool in_json)
+void markup_add_text(struct text *out, const char *text)
 {
 	struct text line FREED_BY(text_free) = { 0 };
 
-	for (const char *at = text_add_one_line(&line, text); *at; at++) {
-		if (in_json && strchr("\"\\", *at))
-			text_add_char(out, '\\');
+	for (const char *at = text_add_one_line(&line, text); *at; at++)
 		if (strchr("&<>\"'", *at))
 			text_add_format(out, "&#%d;", *at);
 		else
 			text_add_char(out, *at);
-	}
-}
-
-void markup_add_text(struct text *out, const char *text)
-{
-	add_escaped(out, text, false);
 }
 
 void markup_add_within(struct text *out, const char *before, const char *text, const char *after)
@@ -67,13 +59,6 @@ void markup_add_attribute(struct text *out, const char *name, const char *value)
 {
 	if (value)
 		markup_add_within(out, phrase(" %s=\"", name).text, value, "\"");
-}
-
-void markup_add_json_string(struct text *out, const char *text)
-{
-	text_add_char(out, '"');
-	add_escaped(out, text, true);
-	text_add_char(out, '"');
 }
 
 /* Marks are escaped only where they could mean something, so that the source stays readable. */

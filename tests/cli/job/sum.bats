@@ -188,6 +188,22 @@ holds() {
 	printed '</i>the-cluster-node0001 <small>' && printed '>ter-node0001</text>'
 }
 
+@test "a phase that lacks a host whose energy came in steps is not complete" {
+	hosts <<-'PYTHON'
+		def in_steps(text):
+		    header, *records = map(json.loads, text.splitlines())
+		    header["counters"][0]["step_ns"] = 5 * NS_PER_S
+		    for values in (record["values"] for record in records[:-1]):
+		        values[0] = [{"state": "whole", "value": rise, "steps": [
+		            *[rise / 2, 5] * 5, 0, 0, 10, 0, 5]} for rise in values[0]]
+		    return "".join(map(line, [header, *records]))
+		host(0, 2, "IiWw"); host(1, 2, "iiww", edit=in_steps)
+	PYTHON
+	replay job --json
+	holds '.complete and (.totals.total_j | near(4 * (8920 + 59520)))'
+	holds '[.phases[].complete] == [false, false]'
+}
+
 @test "a host is missed in each run of a launcher that names none" {
 	hosts <<-'PYTHON'
 		for late_s in 0, 100:
@@ -249,7 +265,7 @@ holds() {
 	replay job nowhere
 	exited 1
 	hosts <<<'host(0, 1, "w")'
-	for option in --by=cpu --phase=a --show=Busy% --format=prom --format=trace --from=soon; do
+	for option in --by=cpu --who --phase=a --show=Busy% --format=prom --format=trace --from=soon; do
 		replay job "$option"
 		exited 2
 	done
