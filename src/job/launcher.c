@@ -54,8 +54,8 @@ int slurm_count_at(const char *list, int index)
 }
 
 /* Adds the names that begin with `start` and go on as the list's item. Returns its end, or NULL. */
-static const char *expand(struct names *hosts, const char *start, const char *at,
-			  int depth) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static const char *expand(struct names *hosts, const char *start, const char *at, int depth)
 {
 	int length = (int)strcspn(at, "[,");
 	struct phrase name = phrase("%s%.*s", start, length, at);
@@ -87,9 +87,12 @@ bool slurm_expand_hosts(struct names *hosts, const char *list)
 	return list;
 }
 
-static int number_in(const char *variable)
+/* Entry `index` of the variable's list, or 0. */
+static int number_in(const char *variable, int index)
 {
-	return slurm_count_at(getenv(variable) ? getenv(variable) : "", 0);
+	const char *list = getenv(variable);
+
+	return list ? slurm_count_at(list, index) : 0;
 }
 
 struct launcher launcher_find(void)
@@ -98,8 +101,8 @@ struct launcher launcher_find(void)
 
 	if (!def)
 		return (struct launcher){ .n_local = 1 };
-	return (struct launcher){ def, number_in(def->rank), number_in(def->n_ranks),
-				  slurm_count_at(getenv(def->n_local), number_in(def->node_index)),
+	return (struct launcher){ def, number_in(def->rank, 0), number_in(def->n_ranks, 0),
+				  number_in(def->n_local, number_in(def->node_index, 0)),
 				  getenv(def->node) };
 }
 
@@ -109,7 +112,7 @@ json_t *launcher_describe(const struct launcher *launcher)
 
 	return json_pack("{s:s?, s:o, s:i, s:o, s:i, s:i, s:o}", "launcher", def ? def->name : NULL,
 			 "allocation", document_string(getenv("SLURM_JOB_ID")), "restarts",
-			 number_in("SLURM_RESTART_COUNT"), "step",
+			 number_in("SLURM_RESTART_COUNT", 0), "step",
 			 document_string(def ? getenv(def->id) : NULL), "ranks", launcher->n_ranks,
 			 "local_ranks", launcher->n_local, "nodes",
 			 document_string(def ? getenv(def->node_names) : NULL));

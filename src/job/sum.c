@@ -195,10 +195,12 @@ static void join_run(struct job *job, struct piece *piece)
 	if (!piece->launch || !piece->has_marks || run->marks)
 		return;
 	for (struct piece_part part = { 0 }; piece_walk(job, piece, &part);) {
-		if (run->n_marks && run->marks[run->n_marks - 1].phase == part.phase)
+		struct job_sample *last = run->marks ? &run->marks[run->n_marks - 1] : NULL;
+
+		if (last && last->phase == part.phase)
 			continue;
-		if (run->n_marks)
-			run->marks[run->n_marks - 1].end_ns = part.from_ns;
+		if (last)
+			last->end_ns = part.from_ns;
 		PUSH(run->marks, run->n_marks,
 		     (struct job_sample){ INT64_MAX, .phase = part.phase });
 	}

@@ -23,7 +23,8 @@ pytestmark = on(Boot("job", machine="xeon", kernel="6.12", steps={
     "cards": f"""mknod /dev/nvidia0 c 195 0; mknod /dev/nvidia1 c 195 1
         mkdir /tmp/devices && mount -t cgroup -o devices none /tmp/devices
         for card in 0 1; do
-            mkdir /tmp/devices/$card; echo "c 195:$((1 - card)) rwm" >/tmp/devices/$card/devices.deny
+            mkdir /tmp/devices/$card
+            echo "c 195:$((1 - card)) rwm" >/tmp/devices/$card/devices.deny
         done
         for job in 00 01; do
             for card in ${{job:0:1}} ${{job:1}}; do
