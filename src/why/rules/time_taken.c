@@ -108,7 +108,7 @@ static void report_quota(struct finding *finding, const struct weighed_quota *wo
 	       cut = length > LONGEST_GROUP_NAME ? length - LONGEST_GROUP_NAME : 0;
 	struct phrase group = phrase("%s%s", cut ? "..." : "",
 				     phrase_foreign(quota->group + cut, length - cut).text);
-	char *path =
+	char *path FREED_BY(string_free) =
 		alloc_format("%s/%s", quota->folder, is_version_1 ? "cpu.cfs_quota_us" : "cpu.max");
 
 	finding_fault(finding, worst->verdict, "a CPU quota %s %s",
