@@ -15,9 +15,8 @@ struct reports {
 	struct outfile *being_written; /* a long report may send its start to that, and go on */
 };
 
-/* Adds a file in a format of its own, or standard output for NULL, before reports_claim(). */
+/* Adds a file in a format of its own, which may be "-", before outfiles_claim(). */
 void reports_add(struct reports *reports, const char *path, const struct format *format);
-int reports_claim(struct reports *reports, const struct user *user);
 
 /*
  * Adds to zeroed reports what -f and -o ask for, and claims it. That shows a bad path before the

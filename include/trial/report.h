@@ -64,7 +64,7 @@ struct bottom_line {
 /* For a subcommand whose options start with the struct above. */
 extern const struct option_row trial_option_rows[];
 
-/* The subject of bench's and compare's formats. */
+/* The subject of bench's and compare's formats, and the first member of their own structs. */
 struct trial_report {
 	const char *title; /* of a page */
 	const char *kind;  /* what a candidate is: "Command" or "File" */
@@ -73,12 +73,12 @@ struct trial_report {
 	size_t n_trials;
 	struct names warnings;
 
-	/* The subcommand's own data, and its own blocks before the trials' and after them. */
-	void *source;
-	void (*add_head)(struct doc *doc, const void *source);
-	void (*add_notes)(struct doc *doc, const void *source);
-	const struct trial *(*make_trial)(void *source, size_t index); /* it lasts until the next */
-	void (*write_runs)(struct json_writer *, const struct trial_report *, size_t candidate);
+	/* The subcommand's own blocks before the trials' and after them. */
+	void (*add_head)(struct doc *doc, const void *subject);
+	void (*add_notes)(struct doc *doc, const void *subject);
+	const struct trial *(*make_trial)(void *subject,
+					  size_t index); /* it lasts until the next */
+	void (*write_runs)(struct json_writer *json, const void *subject, size_t candidate);
 
 	/* Set by trial_report_conclude(). */
 	struct gate_result gates[MAX_GATES];
@@ -108,9 +108,14 @@ int publish_plan(struct reports *reports, const struct trial_options *options);
 bool publish_has_data_on_stdout(const struct reports *reports);
 
 /* Applies the gates, writes the files, shows the text, and frees the warnings. */
-int publish(struct reports *reports, struct trial_report report);
+int publish(struct reports *reports, struct trial_report *report);
 
 void trial_report_add_blocks(struct doc *doc, const void *subject);
+
+static inline double json_number_or_nan(const json_t *value)
+{
+	return json_is_number(value) ? json_number_value(value) : NAN;
+}
 
 /* Writes the rows, and frees them. */
 void trial_write_csv(struct text *out, struct records *rows, bool with_heading);

@@ -3,24 +3,11 @@
 #include "app/formats.h"
 #include "app/userfile.h"
 
-#include <unistd.h>
-
-static void add(struct reports *reports, const char *path, int fd, const struct format *format)
-{
-	format_check_path(format, path);
-	outfiles_add(&reports->files, (struct outfile){ path, path ? -1 : fd, DELIVER_AT_END });
-	*APPEND(reports->formats, reports->n_formats) = format;
-}
-
 void reports_add(struct reports *reports, const char *path, const struct format *format)
 {
-	add(reports, path, STDOUT_FILENO, format);
-}
-
-int reports_claim(struct reports *reports, const struct user *user)
-{
-	reports->files.user = user;
-	return outfiles_claim(&reports->files);
+	format_check_path(format, path);
+	outfiles_add(&reports->files, (struct outfile){ path, -1, DELIVER_AT_END });
+	*APPEND(reports->formats, reports->n_formats) = format;
 }
 
 int reports_open(struct reports *reports, const struct options *options, const struct user *user)
@@ -30,9 +17,10 @@ int reports_open(struct reports *reports, const struct options *options, const s
 	for (size_t i = 0; i < paths->count; i++)
 		reports_add(reports, paths->items[i], format_chosen(options, paths->items[i]));
 	if (!paths->count)
-		add(reports, NULL, options->command ? STDERR_FILENO : STDOUT_FILENO,
-		    format_chosen(options, NULL));
-	return reports_claim(reports, user);
+		reports_add(reports, options->command ? "/dev/stderr" : "-",
+			    format_chosen(options, NULL));
+	reports->files.user = user;
+	return outfiles_claim(&reports->files);
 }
 
 void reports_close(struct reports *reports)

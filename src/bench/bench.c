@@ -290,7 +290,8 @@ static int run_and_publish(struct benchmark *benchmark, struct reports *reports)
 		else if (tally_leaves_work(&benchmark->variants.items[i].tally))
 			trial_add_flaw(&benchmark->trial, i, "it leaves a process running");
 	trial_conclude(&benchmark->trial, 1);
-	int published = publish(reports, bench_report_make(benchmark));
+	bench_report_make(benchmark);
+	int published = publish(reports, &benchmark->report);
 
 	return status == STATUS_OK ? published : status;
 }
@@ -300,7 +301,8 @@ static int bench_main(void *parsed)
 	const struct bench_options *options = parsed;
 	const char *pattern = options->work ? options->work : options->rate;
 	struct benchmark benchmark FREED_BY(benchmark_free) = {
-		options, .n_rounds = options->runs,
+		.options = options,
+		.n_rounds = options->runs,
 		.seed = options->seed == NO_SEED ? (uint64_t)clock_epoch_ns() % N_SEEDS
 						 : options->seed
 	};
@@ -322,7 +324,8 @@ static int bench_main(void *parsed)
 	if ((status = plan(&benchmark, &reports)))
 		return status;
 	reports.files.are_private = session_reads_secrets(&benchmark.session);
-	status = reports_claim(&reports, session_user(&benchmark.session));
+	reports.files.user = session_user(&benchmark.session);
+	status = outfiles_claim(&reports.files);
 	return status ? status : run_and_publish(&benchmark, &reports);
 }
 

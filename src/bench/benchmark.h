@@ -132,6 +132,7 @@ struct bench_run {
 };
 
 struct benchmark {
+	struct trial_report report;
 	const struct bench_options *options;
 	struct session session;
 	struct variants variants;
@@ -194,11 +195,11 @@ double schedule_precision(const struct trial *trial);
  */
 uint64_t schedule_rounds_for(const struct trial *trial, double precision, uint64_t n_rounds);
 
-/* bench's formats, and hyperfine's by enum export. Their subject is a report of a concluded one. */
+/* bench's formats, and hyperfine's by enum export. Their subject is a benchmark, once reported. */
 extern const struct format *const bench_formats[];
 extern const struct format export_formats[N_EXPORTS];
 
-struct trial_report bench_report_make(struct benchmark *benchmark);
+void bench_report_make(struct benchmark *benchmark);
 
 /* The members of a document that compare needs in order to judge it. */
 json_t *bench_describe_extent(const struct benchmark *benchmark);

@@ -45,7 +45,7 @@ static json_t *describe_variant(const struct benchmark *benchmark, size_t varian
 
 static void write_json(struct text *out, const void *subject)
 {
-	const struct benchmark *benchmark = ((const struct trial_report *)subject)->source;
+	const struct benchmark *benchmark = subject;
 	json_t *results = json_array();
 
 	for (size_t i = 0; i < benchmark->variants.count; i++)
@@ -91,28 +91,21 @@ static void write_csv(struct text *out, const void *subject)
 {
 	static const char *const keys[] = { "mean",   "stddev", "median", "user",
 					    "system", "min",    "max" };
-	const struct benchmark *benchmark = ((const struct trial_report *)subject)->source;
+	const struct benchmark *benchmark = subject;
 	const struct trial *trial = &benchmark->trial;
 	struct records rows = { 0 };
 
 	for (size_t variant = 0; variant < trial->n_candidates; variant++) {
 		const struct result *results = trial->candidates[variant].results;
-		const struct spread *time = &results[TIME_FIGURE].spread;
-		const struct run_tally *sums = &benchmark->variants.items[variant].tally;
-		const double values[] = { time->mean,
-					  time->stddev,
-					  time->median,
-					  sums->user_s / (double)sums->n_runs,
-					  sums->system_s / (double)sums->n_runs,
-					  time->min,
-					  time->max };
+		json_auto_t *object = describe_variant(benchmark, variant);
 
-		if (!sums->n_runs)
+		if (!results->n_values)
 			continue;
 		records_add_text(&rows, (struct field){ "command" },
 				 benchmark->variants.items[variant].export_name);
-		for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-			add_number(&rows, keys[i], "", values[i]);
+		for (EACH(key, keys, ARRAY_SIZE(keys)))
+			add_number(&rows, *key, "",
+				   json_number_or_nan(json_object_get(object, *key)));
 		add_parameters(&rows, trial, variant);
 		for (size_t i = TIME_FIGURE + 1; i < trial->n_figures; i++) {
 			add_number(&rows, trial->figures[i].key, "_mean", results[i].spread.mean);
@@ -195,10 +188,9 @@ static void add_row(struct text *out, const struct table_syntax *syntax,
 	text_add(out, syntax->row_end);
 }
 
-static void add_table(struct text *out, const struct trial_report *report,
+static void add_table(struct text *out, const struct benchmark *benchmark,
 		      const struct table_syntax *syntax)
 {
-	const struct benchmark *benchmark = report->source;
 	const struct trial *trial = &benchmark->trial;
 	bool has_energy = trial->energy != NO_FIGURE;
 	double per_s = benchmark->options->units_per_s;

@@ -19,12 +19,14 @@
 /* In a long sweep, the same doubt about every command would bury the results. */
 enum { MOST_ALIKE = 4 };
 
+#define WARN(benchmark, ...) names_add_format(&(benchmark)->report.warnings, __VA_ARGS__)
+
 static bool is_complete(const struct benchmark *benchmark)
 {
 	return benchmark->n_runs == benchmark->n_rounds * benchmark->variants.count;
 }
 
-static void warn_of_length(struct names *warnings, const struct benchmark *benchmark)
+static void warn_of_length(struct benchmark *benchmark)
 {
 	const struct trial *trial = &benchmark->trial;
 	double wanted = benchmark->options->precision, reached = schedule_precision(trial);
@@ -33,33 +35,30 @@ static void warn_of_length(struct names *warnings, const struct benchmark *bench
 	bool has_counters = trial->n_figures > 1 && benchmark->measures[1].column;
 
 	if (!is_complete(benchmark))
-		names_add_format(
-			warnings, "stopped early: the results rest on %zu of %" PRIu64 " runs",
-			benchmark->n_runs, benchmark->n_rounds * benchmark->variants.count);
+		WARN(benchmark, "stopped early: the results rest on %zu of %" PRIu64 " runs",
+		     benchmark->n_runs, benchmark->n_rounds * benchmark->variants.count);
 	if (wanted && reached > wanted)
-		names_add_format(
-			warnings,
-			"the precision of %g%% was not reached%s; allow more with --max-time "
-			"or --max-runs",
-			100 * wanted,
-			isfinite(reached) ? phrase(", only %.3g%%", 100 * reached).text : "");
+		WARN(benchmark,
+		     "the precision of %g%% was not reached%s; allow more with --max-time "
+		     "or --max-runs",
+		     100 * wanted,
+		     isfinite(reached) ? phrase(", only %.3g%%", 100 * reached).text : "");
 	if (trial->energy != NO_FIGURE && benchmark->measures[trial->energy].origin == FROM_POWER &&
 	    shortest_s < SHORTEST_FOR_BATTERY_S)
-		names_add_format(warnings,
-				 "runs of %.3g s are too short for a battery, whose readings "
-				 "lag by seconds; give each run 30 s of work or more",
-				 shortest_s);
+		WARN(benchmark,
+		     "runs of %.3g s are too short for a battery, whose readings "
+		     "lag by seconds; give each run 30 s of work or more",
+		     shortest_s);
 	else if (has_counters && shortest_s < SHORTEST_FOR_COUNTERS_S)
-		names_add_format(
-			warnings,
-			"runs of %.1f ms are too short for the counters' resolution, which is "
-			"a millisecond at best; give each run 0.1 s of work or more",
-			shortest_s * 1e3);
+		WARN(benchmark,
+		     "runs of %.1f ms are too short for the counters' resolution, which is "
+		     "a millisecond at best; give each run 0.1 s of work or more",
+		     shortest_s * 1e3);
 	else if (shortest_s < SHORTEST_FOR_TIME_S)
-		names_add_format(warnings,
-				 "runs of %.1f ms are too short: much of that goes into "
-				 "starting a process; give each run more work",
-				 shortest_s * 1e3);
+		WARN(benchmark,
+		     "runs of %.1f ms are too short: much of that goes into "
+		     "starting a process; give each run more work",
+		     shortest_s * 1e3);
 }
 
 static bool is_loaded(struct conditions conditions)
@@ -68,7 +67,7 @@ static bool is_loaded(struct conditions conditions)
 	       conditions.other_cpu_s > NOTABLE_LOAD_CPUS * conditions.seconds;
 }
 
-static void warn_of_load(struct names *warnings, const struct benchmark *benchmark)
+static void warn_of_load(struct benchmark *benchmark)
 {
 	struct conditions sum = { 0 }, idle = benchmark->idle;
 
@@ -79,17 +78,16 @@ static void warn_of_load(struct names *warnings, const struct benchmark *benchma
 		sum.other_cpu_s += benchmark->runs[i].conditions.other_cpu_s;
 	}
 	if (is_loaded(sum))
-		names_add_format(warnings,
-				 "other load kept %.1f CPUs busy during the runs, and is part "
-				 "of the figures; stop it, unless it works for the commands",
-				 sum.other_cpu_s / sum.seconds);
+		WARN(benchmark,
+		     "other load kept %.1f CPUs busy during the runs, and is part "
+		     "of the figures; stop it, unless it works for the commands",
+		     sum.other_cpu_s / sum.seconds);
 	if (is_loaded(idle))
-		names_add_format(warnings,
-				 "other load kept %.1f CPUs busy while idle power was measured",
-				 idle.other_cpu_s / idle.seconds);
+		WARN(benchmark, "other load kept %.1f CPUs busy while idle power was measured",
+		     idle.other_cpu_s / idle.seconds);
 }
 
-static void warn_of_figures(struct names *warnings, const struct benchmark *benchmark)
+static void warn_of_figures(struct benchmark *benchmark)
 {
 	size_t n_runs = benchmark->n_runs, fewest = n_runs, most = 0;
 	struct text idle FREED_BY(text_free) = { 0 }, lost FREED_BY(text_free) = { 0 };
@@ -101,8 +99,7 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 		if (measure->origin == FROM_IDLE_POWER && !measure->idle_w.count)
 			text_add_item(&idle, ", ", "%s", measure->column->name);
 		if (n_lost && measure->origin == FROM_INSTRUCTIONS)
-			names_add_format(warnings, "in %zu of %zu runs, " INSTRUCTIONS_LOST, n_lost,
-					 n_runs);
+			WARN(benchmark, "in %zu of %zu runs, " INSTRUCTIONS_LOST, n_lost, n_runs);
 		if (!n_lost || !(measure->origin == FROM_CPU_TIME ||
 				 (measure->origin == FROM_COLUMN &&
 				  measure->column->availability != UNAVAILABLE)))
@@ -112,19 +109,19 @@ static void warn_of_figures(struct names *warnings, const struct benchmark *benc
 		most = MAX(most, n_lost);
 	}
 	if (idle.length)
-		names_add_format(warnings, "no idle power was measured for %s", text_string(&idle));
+		WARN(benchmark, "no idle power was measured for %s", text_string(&idle));
 	if (most)
-		names_add_format(warnings, "%s went missing in %s%zu of %zu runs%s",
-				 text_string(&lost), fewest < most ? "up to " : "", most, n_runs,
-				 fewest < n_runs ? "; only the other runs count there" : "");
+		WARN(benchmark, "%s went missing in %s%zu of %zu runs%s", text_string(&lost),
+		     fewest < most ? "up to " : "", most, n_runs,
+		     fewest < n_runs ? "; only the other runs count there" : "");
 	if (benchmark->n_overlong)
-		names_add_format(warnings,
-				 "pwrstat was stopped at the end of %zu of %zu runs, so their "
-				 "time and energy are too high",
-				 benchmark->n_overlong, n_runs);
+		WARN(benchmark,
+		     "pwrstat was stopped at the end of %zu of %zu runs, so their "
+		     "time and energy are too high",
+		     benchmark->n_overlong, n_runs);
 	if (benchmark->energy_has_noise)
-		names_add(warnings, "this processor adds noise to its energy counts, as it does "
-				    "with SGX enabled; long runs are the more accurate");
+		WARN(benchmark, "this processor adds noise to its energy counts, as it does "
+				"with SGX enabled; long runs are the more accurate");
 }
 
 enum doubt { FAILED_RUNS, UNENDED_RUNS, THROTTLED_RUNS, OUTLYING_RUNS, N_DOUBTS };
@@ -163,13 +160,12 @@ static struct phrase find_doubt(const struct benchmark *benchmark, size_t varian
 }
 
 /* In JSON a run stands under its command, and so does not name it. */
-static void add_run(struct records *rows, const struct trial_report *report, size_t index,
+static void add_run(struct records *rows, const struct benchmark *benchmark, size_t index,
 		    bool is_csv)
 {
-	const struct benchmark *benchmark = report->source;
 	const struct bench_run *run = &benchmark->runs[index];
-	const struct options *options = &report->options->shared;
-	const struct trial *trial = report->trials;
+	const struct options *options = benchmark->session.options;
+	const struct trial *trial = &benchmark->trial;
 	const struct candidate *candidate = &trial->candidates[run->variant];
 
 	if (is_csv) {
@@ -199,23 +195,22 @@ static void add_run(struct records *rows, const struct trial_report *report, siz
 
 static void write_csv(struct text *out, const void *subject)
 {
-	const struct trial_report *report = subject;
+	const struct benchmark *benchmark = subject;
 	struct records rows = { 0 };
 
-	for (size_t i = 0; i < ((const struct benchmark *)report->source)->n_runs; i++)
-		add_run(&rows, report, i, true);
+	for (size_t i = 0; i < benchmark->n_runs; i++)
+		add_run(&rows, benchmark, i, true);
 	trial_write_csv(out, &rows, true);
 }
 
-static void write_runs(struct json_writer *json, const struct trial_report *report,
-		       size_t candidate)
+static void write_runs(struct json_writer *json, const void *subject, size_t candidate)
 {
-	const struct benchmark *benchmark = report->source;
+	const struct benchmark *benchmark = subject;
 	struct records rows FREED_BY(records_free) = { 0 };
 
 	for (size_t i = 0; i < benchmark->n_runs; i++)
 		if (benchmark->runs[i].variant == candidate)
-			add_run(&rows, report, i, false);
+			add_run(&rows, benchmark, i, false);
 	json_write_records(json, "runs", &rows);
 }
 
@@ -228,15 +223,14 @@ json_t *bench_describe_extent(const struct benchmark *benchmark)
 
 static void write_json(struct text *out, const void *subject)
 {
-	const struct trial_report *report = subject;
-	const struct benchmark *benchmark = report->source;
+	const struct benchmark *benchmark = subject;
 	struct provenance place = session_provenance(&benchmark->session);
 	json_t *idle = benchmark->idle.seconds
 			       ? json_pack("{sf}", "elapsed_s", benchmark->idle.seconds)
 			       : NULL;
 	struct json_writer json = { out };
 
-	trial_report_open_json(&json, report);
+	trial_report_open_json(&json, subject);
 	json_write(&json, "host", document_string(*place.host ? place.host : NULL));
 	for (EACH(measure, benchmark->measures, benchmark->n_measures))
 		if (measure->origin == FROM_IDLE_POWER)
@@ -247,7 +241,7 @@ static void write_json(struct text *out, const void *subject)
 				     (json_int_t)benchmark->seed, "warmup",
 				     (json_int_t)benchmark->options->warmup, "baseline", idle));
 	json_write_members(&json, bench_describe_extent(benchmark));
-	trial_write_json(&json, report, &benchmark->trial);
+	trial_write_json(&json, subject, &benchmark->trial);
 	json_write(&json, "info", json_incref(benchmark->info));
 	json_close(&json);
 }
@@ -257,9 +251,9 @@ const struct format *const bench_formats[] = REPORT_FORMATS(
 	&(const struct format){ "json", "json", "every run, the statistics and the machine",
 				.needs_info = true, .report = write_json });
 
-static void add_head(struct doc *doc, const void *source)
+static void add_head(struct doc *doc, const void *subject)
 {
-	const struct benchmark *benchmark = source;
+	const struct benchmark *benchmark = subject;
 	const struct names *commands = &benchmark->options->trial.shared.operands;
 	char *first FREED = secrets_mask_line(commands->items[0]);
 	struct text *line = &doc->words;
@@ -305,9 +299,9 @@ static void add_time_left(struct doc *doc, const struct trial *trial, size_t pow
 	doc_say(doc, DOC_NOTE, ".");
 }
 
-static void add_notes(struct doc *doc, const void *source)
+static void add_notes(struct doc *doc, const void *subject)
 {
-	const struct benchmark *benchmark = source;
+	const struct benchmark *benchmark = subject;
 	const struct trial *trial = &benchmark->trial;
 	size_t energy = benchmark_best_energy(benchmark), battery = trial_find(trial, "battery_w");
 
@@ -324,23 +318,23 @@ static void add_notes(struct doc *doc, const void *source)
 	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(trial));
 }
 
-struct trial_report bench_report_make(struct benchmark *benchmark)
+void bench_report_make(struct benchmark *benchmark)
 {
 	const struct trial_options *options = &benchmark->options->trial;
 	bool is_sweep = benchmark->trial.parameters.count && options->shared.operands.count == 1;
-	struct trial_report report = { "pwrstat bench",
-				       is_sweep ? "Setting" : "Command",
-				       options,
-				       &benchmark->trial,
-				       1,
-				       .source = benchmark,
-				       add_head,
-				       add_notes,
-				       .write_runs = write_runs };
 
-	warn_of_length(&report.warnings, benchmark);
-	warn_of_load(&report.warnings, benchmark);
-	warn_of_figures(&report.warnings, benchmark);
+	benchmark->report = (struct trial_report){ "pwrstat bench",
+						   is_sweep ? "Setting" : "Command",
+						   options,
+						   &benchmark->trial,
+						   1,
+						   .add_head = add_head,
+						   add_notes,
+						   .write_runs = write_runs };
+
+	warn_of_length(benchmark);
+	warn_of_load(benchmark);
+	warn_of_figures(benchmark);
 	for (enum doubt doubt = 0; doubt < N_DOUBTS; doubt++) {
 		size_t n_found = 0;
 
@@ -348,13 +342,10 @@ struct trial_report bench_report_make(struct benchmark *benchmark)
 			struct phrase words = find_doubt(benchmark, i, doubt);
 
 			if (*words.text && ++n_found <= MOST_ALIKE)
-				names_add_format(&report.warnings, "command %zu: %s", i + 1,
-						 words.text);
+				WARN(benchmark, "command %zu: %s", i + 1, words.text);
 		}
 		if (n_found > MOST_ALIKE)
-			names_add_format(&report.warnings,
-					 "the like holds for %zu more of the commands",
-					 n_found - MOST_ALIKE);
+			WARN(benchmark, "the like holds for %zu more of the commands",
+			     n_found - MOST_ALIKE);
 	}
-	return report;
 }

@@ -118,8 +118,9 @@ static bool goes_on(const struct rounds *rounds)
 	return rounds->status == STATUS_OK && !rounds->session->loop.stop_signal;
 }
 
-static bool read_output(struct rounds *rounds)
+static enum event read_output(void *context)
 {
+	struct rounds *rounds = context;
 	struct text *output = &rounds->output;
 	char *bytes = text_room(output, CHUNK_BYTES);
 	long length = userfile_read(rounds->pipe.fd, bytes, CHUNK_BYTES);
@@ -127,7 +128,7 @@ static bool read_output(struct rounds *rounds)
 	if (length <= 0 && length != -EAGAIN)
 		file_close(&rounds->pipe.fd);
 	if (length <= 0)
-		return false;
+		return EVENT_NONE;
 	if (rounds->copy_fd >= 0)
 		userfile_write(rounds->copy_fd, &(struct text){ bytes, length });
 	output->length += length;
@@ -138,12 +139,6 @@ static bool read_output(struct rounds *rounds)
 		output->length = kept ? end - kept : 0;
 		memmove(output->bytes, kept ? kept : end, output->length);
 	}
-	return true;
-}
-
-static enum event on_output(void *rounds)
-{
-	read_output(rounds);
 	return EVENT_NONE;
 }
 
@@ -270,8 +265,7 @@ static void say_failed(struct rounds *rounds, const char *option, const struct i
 		if (!strcmp(*word, "--") && options->operands.count > 1 &&
 		    !strchr(*options->operands.items, ' '))
 			more = "; note that each word after -- is a command of its own, unless it "
-			       "is in "
-			       "quotes";
+			       "is in quotes";
 	draw(rounds, NULL);
 	if (status < 0)
 		rounds->status = say_failure("cannot run '%.200s': %s", call->argv.items[0],
@@ -368,9 +362,8 @@ static void measure(struct rounds *rounds, const struct invocation *call, struct
 			run->conditions = benchmark_end_span(rounds->benchmark);
 	}
 	/* A process that the command left behind may go on writing, so the reading is bounded. */
-	for (int left = KEPT_BYTES / CHUNK_BYTES;
-	     left && rounds->pipe.fd >= 0 && read_output(rounds);)
-		left--;
+	for (int left = KEPT_BYTES / CHUNK_BYTES; left && rounds->pipe.fd >= 0; left--)
+		read_output(rounds);
 	file_close(&rounds->pipe.fd);
 	file_close(&ends[1]);
 	for (EACH(byte, rounds->output.bytes, rounds->output.length))
@@ -480,7 +473,7 @@ int rounds_run(struct benchmark *benchmark, int shown_fd)
 				 session,
 				 .seed = benchmark->seed,
 				 .shown_fd = shown_fd,
-				 .pipe = { -1, POLLIN, on_output, &rounds } };
+				 .pipe = { -1, POLLIN, read_output, &rounds } };
 	bool has_baseline =
 		FIND(benchmark->measures, benchmark->n_measures, it->origin == FROM_IDLE_POWER);
 

@@ -172,7 +172,8 @@ static int compare_main(void *parsed)
 	const struct trial_options *options = &own->trial;
 	const struct names *shown = &options->shared.column_request.show,
 			   *paths = &options->shared.operands;
-	struct matching matching FREED_BY(matching_free) = { options, own->device, own->drift };
+	struct matching matching FREED_BY(
+		matching_free) = { { .options = options }, own->device, own->drift };
 	struct reports reports FREED_BY(reports_close) = { 0 };
 	struct reason why;
 
@@ -198,8 +199,9 @@ static int compare_main(void *parsed)
 	if (unknown)
 		return say_failure("--show: none of the files has a figure '%.64s' to compare",
 				   *unknown);
-	status = reports_claim(&reports, NULL);
-	return status ? status : publish(&reports, compare_report_make(&matching));
+	status = outfiles_claim(&reports.files);
+	compare_report_make(&matching);
+	return status ? status : publish(&reports, &matching.report);
 }
 
 static OPTION_TAKER(take_drift)

@@ -101,9 +101,9 @@ static void add_candidate(struct trial *trial, const char *name, const struct sa
 			       file->flaw ? file->flaw : FLAW_FAILED_RUNS);
 }
 
-const struct trial *matching_make_trial(void *source, size_t index)
+const struct trial *matching_make_trial(void *subject, size_t index)
 {
-	struct matching *matching = source;
+	struct matching *matching = subject;
 	struct trial *trial = index ? &matching->latest : &matching->first;
 	struct saved *files = matching->files, *end = files + matching->n_files;
 	const char *name = matching->names[index];
@@ -124,7 +124,7 @@ const struct trial *matching_make_trial(void *source, size_t index)
 		add_candidate(trial, file->path, file, saved_find_part(file, name));
 	for (size_t i = 0; matching->n_files == 1 && i < files->n_parts; i++)
 		add_candidate(trial, files->parts[i].name, files, &files->parts[i]);
-	trial_conclude(trial, matching->n_trials);
+	trial_conclude(trial, matching->report.n_trials);
 	return trial;
 }
 
@@ -142,10 +142,10 @@ static bool is_trial(struct saved *file, const struct saved_part *part)
 /* Adds a trial for the part unless there is one, and warns of the files that lack it. */
 static void list_trial(struct matching *matching, const struct saved *owner, const char *name)
 {
-	if (matching->n_trials > MAX_TRIALS ||
-	    FIND(matching->names, matching->n_trials, *it == name))
+	if (matching->report.n_trials > MAX_TRIALS ||
+	    FIND(matching->names, matching->report.n_trials, *it == name))
 		return;
-	*APPEND(matching->names, matching->n_trials) = name;
+	*APPEND(matching->names, matching->report.n_trials) = name;
 	for (size_t i = 0; i < matching->n_files; i++)
 		if (!saved_find_part(&matching->files[i], name))
 			saved_warn(&matching->files[i], "it lacks '%.80s', which %s has",
@@ -195,7 +195,7 @@ static int match_across(struct matching *matching, struct reason *why)
 			if (is_trial(file, &file->parts[i]))
 				list_trial(matching, file, file->parts[i].name);
 	}
-	if (matching->n_trials > MAX_TRIALS)
+	if (matching->report.n_trials > MAX_TRIALS)
 		return reason_fail(why, "the files have over %d different phases or commands",
 				   MAX_TRIALS);
 	return 0;
@@ -236,7 +236,7 @@ int matching_make(struct matching *matching, struct reason *why)
 				   "%.200s holds one result; name another file to compare it with",
 				   matching->files->path);
 	if (matching->n_files == 1)
-		*APPEND(matching->names, matching->n_trials) = NULL;
+		*APPEND(matching->names, matching->report.n_trials) = NULL;
 	else if (match_across(matching, why) < 0)
 		return -1;
 	matching_make_trial(matching, 0);

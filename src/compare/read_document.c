@@ -18,11 +18,6 @@ struct position {
 
 #define FOR_EACH_MEMBER(at, text) for (struct position at = { 0 }; step(text, &(at));)
 
-static double json_number_or_nan(const json_t *value)
-{
-	return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static bool refuse(struct lookahead *text, const char *cause)
 {
 	if (!saved_is_refused(text->saved))
@@ -120,7 +115,7 @@ static void add_value(struct lookahead *text, struct runs *runs, const char *key
 	size_t figure = saved_find_figure(text->saved, key);
 
 	if (strcmp(key, "exit_status") == 0 &&
-	    run_has_failed(text->saved->matching->options, value))
+	    run_has_failed(text->saved->matching->report.options, value))
 		runs->status = isnan(value) ? -1 : value;
 	if (figure == NO_FIGURE && !run)
 		figure = saved_add_figure(text->saved, key);

@@ -46,7 +46,7 @@ static void write_csv(struct text *out, const void *subject)
 static void write_json(struct text *out, const void *subject)
 {
 	const struct trial_report *report = subject;
-	const struct matching *matching = report->source;
+	const struct matching *matching = subject;
 	struct json_writer json = { out };
 
 	trial_report_open_json(&json, report);
@@ -93,10 +93,10 @@ static void add_curves(struct text *out, const struct matching *matching,
 			     curves, count);
 }
 
-static void add_head(struct doc *doc, const void *source)
+static void add_head(struct doc *doc, const void *subject)
 {
 	enum { ROOM = 56 };
-	const struct matching *matching = source;
+	const struct matching *matching = subject;
 	const struct trial *trial = &matching->first;
 	struct table table FREED_BY(table_free) = { 0 };
 
@@ -120,9 +120,9 @@ static void add_head(struct doc *doc, const void *source)
 	doc_flush(doc, DOC_CHART);
 }
 
-static void add_notes(struct doc *doc, const void *source)
+static void add_notes(struct doc *doc, const void *subject)
 {
-	const struct matching *matching = source;
+	const struct matching *matching = subject;
 
 	if (matching->n_files > 1 && FIND(matching->files, matching->n_files, !it->is_described))
 		doc_say(doc, DOC_NOTE,
@@ -146,18 +146,17 @@ static void add_notes(struct doc *doc, const void *source)
 	doc_say(doc, DOC_NOTE, "%s", trial_energy_note(&matching->first));
 }
 
-struct trial_report compare_report_make(struct matching *matching)
+void compare_report_make(struct matching *matching)
 {
-	struct trial_report report = {
-		"pwrstat compare",  matching->n_files > 1 ? "File" : "Command",
-		matching->options,  &matching->first,
-		matching->n_trials, .source = matching,
-		add_head,           add_notes,
-		matching_make_trial
-	};
+	struct trial_report *report = &matching->report;
 
-	for (size_t i = 0; i < matching->n_files; i++)
-		for (size_t j = 0; j < matching->files[i].warnings.count; j++)
-			names_add(&report.warnings, matching->files[i].warnings.items[j]);
-	return report;
+	*report = (struct trial_report){
+		"pwrstat compare", matching->n_files > 1 ? "File" : "Command",
+		report->options,   &matching->first,
+		report->n_trials,  .add_head = add_head,
+		add_notes,         matching_make_trial
+	};
+	for (EACH(file, matching->files, matching->n_files))
+		for (EACH(warning, file->warnings.items, file->warnings.count))
+			names_add(&report->warnings, *warning);
 }

@@ -69,7 +69,7 @@ size_t saved_find_figure(const struct saved *saved, const char *key)
 /* Energy above idle is left out: files do not say how well the idle power was known. */
 size_t saved_add_figure(struct saved *saved, const char *key)
 {
-	const struct trial_options *options = saved->matching->options;
+	const struct trial_options *options = saved->matching->report.options;
 	const struct names *shown = &options->shared.column_request.show;
 	struct figure figure = figure_named(key);
 
@@ -179,7 +179,7 @@ static void add_run(struct saved *saved, struct saved_part *part, const double *
 
 static bool has_failed(struct saved *saved, double status)
 {
-	if (isnan(status) || !run_has_failed(saved->matching->options, status))
+	if (isnan(status) || !run_has_failed(saved->matching->report.options, status))
 		return false;
 	saved_warn(saved,
 		   "a run failed with exit status %.0f; if that is as it should be, give "

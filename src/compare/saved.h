@@ -169,10 +169,10 @@ void log_rows_end(struct log_rows *rows); /* and frees them */
 
 /*
  * Lines the files' parts up as trials: one for whole runs, and one for each phase or command.
- * It starts zeroed, but for the first three members.
+ * It starts zeroed, but for its report's options and the next two members.
  */
 struct matching {
-	const struct trial_options *options;
+	struct trial_report report;
 	const char *device; /* the one whose rows are to be read; may be NULL */
 	double drift;
 	struct saved *files;
@@ -182,8 +182,7 @@ struct matching {
 	json_t *part_names; /* as its keys */
 	size_t n_bytes, n_curves;
 
-	const char **names; /* of the trials */
-	size_t n_trials;
+	const char **names;         /* of the report's trials */
 	struct trial first, latest; /* concluded */
 
 	/* {"name", "values"} for each setting that differs; a file that does not say has null. */
@@ -194,10 +193,10 @@ struct matching {
 int matching_make(struct matching *matching, struct reason *why);
 void matching_free(struct matching *matching);
 
-/* Makes and concludes one trial of the matching that `source` is. */
-const struct trial *matching_make_trial(void *source, size_t index);
+/* Makes and concludes one trial of the matching. */
+const struct trial *matching_make_trial(void *subject, size_t index);
 
-/* compare's formats, and their subject. */
+/* compare's formats. Their subject is a matching with its report. */
 extern const struct format *const compare_formats[];
 
-struct trial_report compare_report_make(struct matching *matching);
+void compare_report_make(struct matching *matching);

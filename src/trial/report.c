@@ -28,7 +28,7 @@ const struct trial *trial_after(const struct trial_report *report, const struct 
 		text_clear(out);
 	}
 	return trial->index + 1 < report->n_trials
-		       ? report->make_trial(report->source, trial->index + 1)
+		       ? report->make_trial((void *)report, trial->index + 1)
 		       : NULL;
 }
 
@@ -211,7 +211,7 @@ static void add_body(struct doc *doc, const struct trial_report *report)
 {
 	const struct options *options = &report->options->shared;
 
-	report->add_head(doc, report->source);
+	report->add_head(doc, report);
 	for (EACH(label, options->labels, options->n_labels))
 		text_add_format(&doc->words, "%s%s=%s",
 				doc->words.length ? ", " : "Labels: ", label->key, label->value);
@@ -219,7 +219,7 @@ static void add_body(struct doc *doc, const struct trial_report *report)
 	doc_gap(doc);
 	FOR_EACH_TRIAL(trial, report, doc->out)
 		add_trial(doc, report, trial);
-	report->add_notes(doc, report->source);
+	report->add_notes(doc, report);
 }
 
 /* The bottom line stands where the reader starts. */
@@ -408,7 +408,6 @@ int publish_plan(struct reports *reports, const struct trial_options *options)
 	const struct options *shared = &options->shared;
 
 	for (EACH(path, shared->out_paths.items, shared->out_paths.count)) {
-
 		if (!shared->format && !format_for_path(shared->formats, *path))
 			return say_bad_usage(
 				"-o '%s': pwrstat writes these results to files that end "
@@ -418,7 +417,7 @@ int publish_plan(struct reports *reports, const struct trial_options *options)
 		reports_add(reports, *path, format_chosen(shared, *path));
 	}
 	if (format_is_for_stdout(shared) && format_chosen(shared, NULL) != shared->formats[0])
-		reports_add(reports, NULL, shared->format);
+		reports_add(reports, "-", shared->format);
 	return STATUS_OK;
 }
 
@@ -451,29 +450,29 @@ static int show(int fd, struct trial_report *report)
 	return status;
 }
 
-int publish(struct reports *reports, struct trial_report report)
+int publish(struct reports *reports, struct trial_report *report)
 {
 	static const int statuses[] = { [GATE_UNDECIDED] = STATUS_GATE_UNDECIDED,
 					[GATE_FAILED] = STATUS_GATE_FAILED,
 					[GATE_UNMEASURED] = STATUS_FAILURE };
-	const struct options *shared = &report.options->shared;
+	const struct options *shared = &report->options->shared;
 
-	trial_report_conclude(&report);
-	report.reports = reports;
-	int status = reports_write(reports, report.title, trial_report_add_blocks, &report);
+	trial_report_conclude(report);
+	report->reports = reports;
+	int status = reports_write(reports, report->title, trial_report_add_blocks, report);
 	bool is_on_stdout = format_is_for_stdout(shared) && !publish_has_data_on_stdout(reports);
 	bool is_shown = is_on_stdout || !shared->quiet || status != STATUS_OK;
 	enum gate_outcome worst = GATE_PASSED;
 
 	if (is_shown)
-		status |= show(is_on_stdout ? STDOUT_FILENO : STDERR_FILENO, &report);
-	for (size_t i = 0; i < report.options->n_gates; i++) {
-		if (report.gates[i].outcome != GATE_PASSED && !is_shown)
-			say("%s", report.gates[i].words.bytes);
-		worst = MAX(worst, report.gates[i].outcome);
+		status |= show(is_on_stdout ? STDOUT_FILENO : STDERR_FILENO, report);
+	for (size_t i = 0; i < report->options->n_gates; i++) {
+		if (report->gates[i].outcome != GATE_PASSED && !is_shown)
+			say("%s", report->gates[i].words.bytes);
+		worst = MAX(worst, report->gates[i].outcome);
 	}
-	if (report.flaw && !report.options->n_gates)
-		status = say_failure("the results cannot be judged: %s", report.flaw);
-	trial_report_free(&report);
+	if (report->flaw && !report->options->n_gates)
+		status = say_failure("the results cannot be judged: %s", report->flaw);
+	trial_report_free(report);
 	return status == STATUS_OK ? statuses[worst] : status;
 }

@@ -45,7 +45,7 @@ static bool compare_texts(const char *first, const char *second)
 {
 	const char *texts[] = { first, second };
 	struct trial_options options = { .gates = { { "pkg_j", 3, 1 }, { "pkg_w", 3, 1 } }, 2 };
-	struct matching matching = { &options, .drift = 0.02 };
+	struct matching matching = { .report.options = &options, .drift = 0.02 };
 	struct reason why = { 0 };
 	struct text out = { 0 };
 	int result = 0;
@@ -58,21 +58,21 @@ static bool compare_texts(const char *first, const char *second)
 		result = read_text(saved, texts[i], &why);
 	}
 	if (!result && !(result = matching_make(&matching, &why))) {
-		struct trial_report report = compare_report_make(&matching);
+		compare_report_make(&matching);
 
-		trial_report_conclude(&report);
+		trial_report_conclude(&matching.report);
 		for (const struct format *const *format = compare_formats; *format; format++) {
 			if ((*format)->report) {
-				(*format)->report(&out, &report);
+				(*format)->report(&out, &matching.report);
 				continue;
 			}
 			struct doc doc =
 				doc_begin(&out, (*format)->medium, (struct terminal){ 40 }, "");
 
-			trial_report_add_blocks(&doc, &report);
+			trial_report_add_blocks(&doc, &matching.report);
 			doc_end(&doc);
 		}
-		trial_report_free(&report);
+		trial_report_free(&matching.report);
 	}
 	assert_true(result ? why.cause[0] : !strstr(text_string(&out), "nan%"));
 	text_free(&out);

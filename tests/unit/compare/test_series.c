@@ -36,7 +36,8 @@ static void simulate(struct saved *saved, struct process process, double watts, 
 static struct comparison compare_two(struct process process, double ratio, double allowance,
 				     uint64_t *seed)
 {
-	struct matching matching = { &(struct trial_options){ .n_gates = 0 }, .drift = allowance };
+	struct matching matching = { .report.options = &(struct trial_options){ .n_gates = 0 },
+				     .drift = allowance };
 	struct reason why;
 
 	for (int i = 0; i < 2; i++) {
