@@ -19,15 +19,10 @@ void explain_missing_columns(struct columns *columns, const struct machine *mach
 /* --list. */
 int list_available_columns(struct columns *columns);
 
-/* Says why Limit% is missing where the draw refutes the limit. A zeroed one does nothing. */
-struct limit_check {
-	const struct column *limit;
-	struct rows rows;
-};
-
-/* Once the catalogue is laid out. */
-void limit_check_init(struct limit_check *check, struct columns *columns);
-void limit_check_free(struct limit_check *check);
-
-void limit_check_sample(struct limit_check *check, const struct interval *interval,
+/*
+ * These say, once, why Limit% is missing where the draw refutes the limit. The rows start zeroed,
+ * are set up once the catalogue is laid out, and are the caller's to free.
+ */
+void limit_check_init(struct rows *rows, struct columns *columns);
+void limit_check_sample(struct rows *rows, const struct interval *interval,
 			struct notices *notices);

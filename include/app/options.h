@@ -1,6 +1,7 @@
 /*
  * The options that several subcommands share, and the rows that describe any option for both
- * parsing and help. A subcommand's own struct of options starts with a `struct options`.
+ * parsing and help; and the formats that they choose. A subcommand's own struct of options starts
+ * with a `struct options`.
  */
 #pragma once
 
@@ -84,7 +85,7 @@ option_taker take_duration; /* int64_t, in nanoseconds */
 option_taker take_interval; /* likewise, from 1 ms */
 
 /* These set their own fields of the options. */
-option_taker take_csv, take_who, take_idle_watts;
+option_taker take_format, take_who, take_idle_watts;
 
 /* These three fill a `struct names`, which options_free() frees. */
 option_taker take_list; /* names with commas between them */
@@ -101,9 +102,27 @@ extern const struct option_row add_option[];      /* -a */
 extern const struct option_row output_options[];  /* -f, --json, -o */
 extern const struct option_row log_options[];     /* --csv, --append */
 extern const struct option_row label_option[];    /* --label */
-extern const struct option_row factor_options[];  /* --co2, --price, --pue */
-extern const struct option_row trace_option[];    /* --trace-with */
+extern const struct option_row factor_options[];  /* --co2, --price, --pue, --trace-with */
 extern const struct option_row marks_option[];    /* --marks */
 extern const struct option_row user_option[];     /* --user */
 extern const struct option_row machine_options[]; /* --no-perf and the like, --sysroot, -d */
 extern const struct option_row common_options[];  /* -q, -h, -V */
+
+/* Formats. A list of them ends with NULL, and its first is the default. */
+
+/* Those for the intervals of a run, live or replayed; and those that can show its usage. */
+extern const struct format *const interval_formats[], *const usage_formats[];
+
+/* By name, or by the path's extension before any .zst, in any letter case; or NULL. */
+const struct format *format_by_name(const struct format *const *formats, const char *name);
+const struct format *format_for_path(const struct format *const *formats, const char *path);
+
+/* That of the path's extension, or else of -f, or else the default. The path may be NULL. */
+const struct format *format_chosen(const struct options *options, const char *path);
+
+/* Whether -f or -o asks for a format of that kind, or of that name. */
+bool format_is_chosen(const struct options *options, enum format_kind kind);
+bool format_is_named(const struct options *options, const char *name);
+
+/* Warns if the path, which may be NULL, ends as files of another format do. */
+void format_check_path(const struct format *format, const char *path);

@@ -1,6 +1,6 @@
 /*
  * A run: intervals flow from one producer (app/live.h, app/playback.h) to its consumers, such as
- * app/outputs.h. Each is the first member of its own struct.
+ * the outputs. Each is the first member of its own struct.
  * Functions that return int have said what went wrong, and give the exit status.
  */
 #pragma once
@@ -50,3 +50,9 @@ struct consumer {
 
 /* The list of consumers ends with NULL. A command's status, unless it is 0, is the run's. */
 int run_intervals(struct producer *producer, struct consumer *const *consumers);
+
+/*
+ * The same into the outputs that -f and -o ask for, after `first` unless that is NULL.
+ * While a live run's data goes to files, a person is told how it goes, and its totals.
+ */
+int outputs_run(struct producer *producer, struct consumer *first);

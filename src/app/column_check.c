@@ -230,48 +230,38 @@ int list_available_columns(struct columns *columns)
 /* Among the inputs of Limit%. */
 enum { LOWEST_LIMIT = 1, ENABLED_LIMIT = 2 };
 
-void limit_check_init(struct limit_check *check, struct columns *columns)
+void limit_check_init(struct rows *rows, struct columns *columns)
 {
 	struct column *limit = columns_built_in(columns, "pkg_limit_pct");
 	struct column *watts = columns_built_in(columns, "pkg_w"), *both[] = { limit, watts };
 
-	if (limit->availability != AVAILABLE || !limit->inputs[ENABLED_LIMIT] ||
-	    !limit->inputs[ENABLED_LIMIT]->wanted ||
-	    column_probe(watts, columns->catalogue) != AVAILABLE)
-		return;
-	rows_init(&check->rows, columns->catalogue->topology, &(struct selection){ both, 2 },
-		  SCOPE_PACKAGE);
-	check->limit = limit;
+	if (limit->availability == AVAILABLE && limit->inputs[ENABLED_LIMIT] &&
+	    limit->inputs[ENABLED_LIMIT]->wanted &&
+	    column_probe(watts, columns->catalogue) == AVAILABLE)
+		rows_init(rows, columns->catalogue->topology, &(struct selection){ both, 2 },
+			  SCOPE_PACKAGE);
 }
 
-void limit_check_free(struct limit_check *check)
+void limit_check_sample(struct rows *rows, const struct interval *interval, struct notices *notices)
 {
-	rows_free(&check->rows);
-	check->limit = NULL;
-}
-
-void limit_check_sample(struct limit_check *check, const struct interval *interval,
-			struct notices *notices)
-{
-	if (!check->limit)
+	if (!rows->topology)
 		return;
-	const struct counter *lowest = check->limit->inputs[LOWEST_LIMIT];
-	const struct counter *enabled = check->limit->inputs[ENABLED_LIMIT];
+	const struct counter *lowest = rows->columns.items[0]->inputs[LOWEST_LIMIT];
+	const struct counter *enabled = rows->columns.items[0]->inputs[ENABLED_LIMIT];
 
-	rows_fill(&check->rows, interval);
-	for (int unit = 0; check->limit && unit < check->rows.topology->count[enabled->scope];
-	     unit++) {
-		int row = check->rows.row_of[enabled->scope][unit];
+	rows_fill(rows, interval);
+	for (int unit = 0; rows->topology && unit < rows->topology->count[enabled->scope]; unit++) {
+		int row = rows->row_of[enabled->scope][unit];
 
 		if (row &&
 		    reading_amount(interval_reading(interval, enabled, unit), enabled) == 0 &&
 		    reading_amount(interval_reading(interval, lowest, unit), lowest) > 0 &&
-		    cell_has_value(rows_cell(&check->rows, row, "pkg_w")) &&
-		    !cell_has_value(rows_cell(&check->rows, row, check->limit->key))) {
+		    cell_has_value(rows_cell(rows, row, "pkg_w")) &&
+		    !cell_has_value(rows_cell(rows, row, "pkg_limit_pct"))) {
 			notices_add(notices, "Limit%% is missing while a package draws over a "
 					     "tenth more than its power limit. The kernel does not "
 					     "tell whether that limit is off or locked");
-			limit_check_free(check);
+			rows_free(rows);
 		}
 	}
 }

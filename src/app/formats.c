@@ -1,5 +1,5 @@
-#include "app/formats.h"
-
+/* Which formats there are, and which of them the options choose. */
+#include "app/options.h"
 #include "app/outfile.h"
 #include "app/say.h"
 #include "report/page.h"

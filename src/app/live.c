@@ -1,7 +1,6 @@
 /* Waits for whatever ends an interval (the clock, a mark, a signal or a command), and takes it. */
 #include "app/live.h"
 
-#include "app/formats.h"
 #include "app/say.h"
 #include "base/units.h"
 #include "sample/steps.h"

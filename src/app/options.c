@@ -1,6 +1,5 @@
 #include "app/options.h"
 
-#include "app/formats.h"
 #include "base/parse.h"
 #include "base/units.h"
 
@@ -109,18 +108,13 @@ OPTION_TAKER(take_idle_watts)
 	return is_valid ? NULL : "watts, such as 220, or one figure for each package: 80,140";
 }
 
-static OPTION_TAKER(take_format)
+OPTION_TAKER(take_format)
 {
 	struct options *shared = options;
 	char *word FREED = alloc_string(value);
 
 	shared->format = format_by_name(shared->formats, parse_trim(word));
 	return shared->format ? NULL : "one of the formats that --help lists";
-}
-
-OPTION_TAKER(take_csv)
-{
-	return take_format(options, field, "csv");
 }
 
 static OPTION_TAKER(take_marks)
@@ -245,7 +239,7 @@ const struct option_row output_options[] = {
 };
 
 const struct option_row log_options[] = {
-	{ "csv", 0, NULL, take_csv, 0, "short for --format csv" },
+	{ "csv", 0, NULL, take_format, 0, "short for --format csv", .implies = "csv" },
 	{ "append", 0, NULL, take_flag, AT(append), "continue a log, in the columns that it has",
 	  .is_rare = true },
 	{ 0 }
@@ -264,10 +258,6 @@ const struct option_row factor_options[] = {
 	  "add the cost of the energy", .is_exact = true, .is_rare = true },
 	{ "pue", 0, "FACTOR", take_factor, AT(factors.items[FACTOR_PUE]),
 	  "count the facility's overhead into both", .is_exact = true, .is_rare = true },
-	{ 0 }
-};
-
-const struct option_row trace_option[] = {
 	{ "trace-with", 0, "FILE", take_text, AT(trace_with),
 	  "make -o NAME.trace a copy of this PyTorch or Chrome trace, with the power added",
 	  .is_exact = true, .is_rare = true },

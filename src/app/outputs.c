@@ -1,9 +1,7 @@
 /* The consumer that gives each interval to each output, at the pace of that output's reader. */
-#include "app/outputs.h"
-
 #include "app/column_check.h"
-#include "app/formats.h"
 #include "app/outfile.h"
+#include "app/run.h"
 #include "app/say.h"
 #include "base/units.h"
 #include "column/total.h"
@@ -40,7 +38,7 @@ struct outputs {
 	struct output *items;
 	size_t count;
 	struct text text;
-	struct limit_check limit_check;
+	struct rows limit_check;
 };
 
 /* Others give totals, and so take all of a run, whatever -n and --totals say. */
@@ -445,7 +443,7 @@ int outputs_run(struct producer *producer, struct consumer *first)
 		selection_free(&output->config.selection);
 		names_free(&output->config.keys);
 	}
-	limit_check_free(&outputs->limit_check);
+	rows_free(&outputs->limit_check);
 	outfiles_close(&outputs->files);
 	free(outputs->items);
 	text_free(&outputs->text);

@@ -1,6 +1,5 @@
 #include "app/reports.h"
 
-#include "app/formats.h"
 #include "app/userfile.h"
 
 void reports_add(struct reports *reports, const char *path, const struct format *format)

@@ -1,8 +1,6 @@
 /* pwrstat without a subcommand: shows or logs this machine's intervals. */
 #include "app/column_check.h"
-#include "app/formats.h"
 #include "app/live.h"
-#include "app/outputs.h"
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "job/record.h"
@@ -132,8 +130,7 @@ const struct subcommand monitor_subcommand = {
 		      { "-i 0.1 -o run.html -- ./job", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
 		    add_option, share_options, output_options, log_options, label_option,
-		    factor_options, trace_option, marks_option, user_option, machine_options,
-		    common_options },
+		    factor_options, marks_option, user_option, machine_options, common_options },
 	.formats = interval_formats,
 	.takes_command = true,
 	.options_size = sizeof(struct options),

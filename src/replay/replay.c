@@ -1,7 +1,5 @@
 /* pwrstat replay plays a recording into the outputs of a live run. */
 #include "app/column_check.h"
-#include "app/formats.h"
-#include "app/outputs.h"
 #include "app/playback.h"
 #include "app/say.h"
 #include "app/subcommand.h"
@@ -82,8 +80,8 @@ const struct subcommand replay_subcommand = {
 		      { "job/ --co2 350", "the sum of a job's hosts" },
 		      { "run.pwr -o run.html", "a report with charts" } },
 	.tables = { interval_option, count_options, row_options, cpu_option, column_options,
-		    output_options, log_options, label_option, factor_options, trace_option,
-		    playback_option_rows, own_options, common_options },
+		    output_options, log_options, label_option, factor_options, playback_option_rows,
+		    own_options, common_options },
 	.formats = interval_formats,
 	.takes_operands = true,
 	.options_size = sizeof(struct playback_options),

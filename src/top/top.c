@@ -1,8 +1,6 @@
 /* Feeds the screen from the live machine or a recording, and answers keys and signals meanwhile. */
 #include "app/column_check.h"
-#include "app/formats.h"
 #include "app/live.h"
-#include "app/outputs.h"
 #include "app/playback.h"
 #include "app/say.h"
 #include "app/subcommand.h"

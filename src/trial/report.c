@@ -1,5 +1,4 @@
 /* The report of bench and compare: its blocks, its JSON, and where each goes. */
-#include "app/formats.h"
 #include "app/say.h"
 #include "text/markup.h"
 #include "trial/words.h"

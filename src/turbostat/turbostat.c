@@ -1,7 +1,6 @@
 /* Runs as turbostat would: its lines about the machine, and then its list, raw counts or tables. */
 #include "app/column_check.h"
 #include "app/live.h"
-#include "app/outputs.h"
 #include "app/reports.h"
 #include "app/say.h"
 #include "app/subcommand.h"

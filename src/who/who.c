@@ -1,7 +1,5 @@
 /* pwrstat who is a live run that shows its usage in place of its columns. */
-#include "app/formats.h"
 #include "app/live.h"
-#include "app/outputs.h"
 #include "app/say.h"
 #include "app/subcommand.h"
 
@@ -20,7 +18,7 @@ static const struct option_row who_option_rows[] = {
 	  "follow every context switch, even where less would do" },
 	{ "idle-watts", 0, "W", take_idle_watts, 0,
 	  "what the idle packages draw: in all, or each, as in 80,140" },
-	{ "csv", 0, NULL, take_csv, 0, "short for --format csv" },
+	{ "csv", 0, NULL, take_format, 0, "short for --format csv", .implies = "csv" },
 	{ 0 }
 };
 // clang-format on

@@ -2,8 +2,8 @@
 #include "fuzz.h"
 #include "offered.h"
 
-#include "app/formats.h"
 #include "app/marks.h"
+#include "app/options.h"
 #include "format/log.h"
 
 #include <unistd.h>

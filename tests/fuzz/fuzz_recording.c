@@ -1,7 +1,7 @@
 /* Any bytes as a recording, through the reader and into a format that their number picks. */
 #include "fuzz.h"
 
-#include "app/formats.h"
+#include "app/options.h"
 #include "recording/reader.h"
 #include "recording/time_range.h"
 

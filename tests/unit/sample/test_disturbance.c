@@ -1,7 +1,7 @@
 /* What a steady sample costs, in counts that do not depend on timing. */
 #include "rig.h"
 
-#include "app/formats.h"
+#include "app/options.h"
 #include "format/format.h"
 
 #include <signal.h>
