@@ -64,7 +64,8 @@ struct notices {
 	int n_remembered;
 };
 
-void notices_add(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
+void notices_give(struct notices *notices, bool only_once, const char *format, ...) PRINTF_LIKE(3);
 
-/* Adds it unless the very same words were added this way before. */
-void notices_once(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
+/* The second adds it unless the very same words were added that way before. */
+#define notices_add(notices, ...) notices_give(notices, false, __VA_ARGS__)
+#define notices_once(notices, ...) notices_give(notices, true, __VA_ARGS__)

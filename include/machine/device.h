@@ -28,9 +28,8 @@ enum role {
 	N_ROLES
 };
 
-/* As recordings and the text of a coverage spell them; and for people, of those that are a total.
- */
-extern const char *const role_names[N_ROLES], *const role_words[ROLE_MODULE + 1];
+/* As recordings and the text of a coverage spell them. */
+extern const char *const role_names[N_ROLES];
 
 /* The processes that used a GPU most recently, where only the card's own library tells of them. */
 struct gpu_users {

@@ -30,6 +30,9 @@ struct identity {
 /* From CPUID on a running x86 machine, else from /proc/cpuinfo. What is unknown stays 0. */
 void identity_load(struct identity *identity, const struct root *root);
 
+/* Cuts the next line of /proc/cpuinfo into its two sides. Returns false after the last. */
+bool cpuinfo_next(char **rest, char **field, char **value);
+
 /* Fills in what the first processor of /proc/cpuinfo says. The text is cut up. */
 void identity_parse_cpuinfo(struct identity *identity, char *cpuinfo);
 

@@ -5,6 +5,8 @@
 
 #define POWERCAP_DIR "/sys/class/powercap"
 
+enum { MAX_CONSTRAINTS = 4 };
+
 enum domain { DOMAIN_PACKAGE, DOMAIN_CORES, DOMAIN_GPU, DOMAIN_RAM, DOMAIN_PSYS, N_DOMAINS };
 
 struct zone {

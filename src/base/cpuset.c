@@ -30,34 +30,17 @@ int cpuset_count(const struct cpuset *set)
 	return count;
 }
 
-static const char *skip_space(const char *at)
-{
-	return at + strspn(at, " \t\r\n");
-}
+#define BLANKS " \t\r\n"
 
-/* Returns what follows the number and any space after it, or NULL if there is no number. */
-static const char *take_number(const char *at, unsigned long *number)
+/* Steps over a number and the space around it. Returns false if there is none. */
+static bool take_number(char **at, unsigned long *number)
 {
-	char *end;
-
-	at = skip_space(at);
-	if (!isdigit((unsigned char)*at))
-		return NULL;
-	*number = strtoul(at, &end, 10);
-	return skip_space(end);
-}
-
-static const char *take_range(const char *at, unsigned long *first, unsigned long *last)
-{
-	at = take_number(at, first);
-	if (!at)
-		return NULL;
-	*last = *first;
-	if (at[0] == '-')
-		return take_number(at + 1, last);
-	if (at[0] == '.' && at[1] == '.')
-		return take_number(at + 2, last);
-	return at;
+	*at += strspn(*at, BLANKS);
+	if (!isdigit((unsigned char)**at))
+		return false;
+	*number = strtoul(*at, at, 10);
+	*at += strspn(*at, BLANKS);
+	return true;
 }
 
 int cpuset_parse_list(struct cpuset *set, const char *list)
@@ -65,14 +48,18 @@ int cpuset_parse_list(struct cpuset *set, const char *list)
 	int result = 0;
 
 	*set = (struct cpuset){ 0 };
-	for (const char *at = skip_space(list); *at; at = skip_space(at + (*at == ','))) {
+	for (char *at = (char *)list; at[strspn(at, BLANKS)]; at += *at == ',') {
 		unsigned long first, last;
 
-		at = take_range(at, &first, &last);
-		if (!at || last < first)
+		if (!take_number(&at, &first))
 			return -EINVAL;
-		if (last >= MAX_CPUS)
-			result = -ERANGE;
+		size_t joint = *at == '-' ? 1 : strncmp(at, "..", 2) == 0 ? 2 : 0;
+
+		at += joint;
+		last = first;
+		if ((joint && !take_number(&at, &last)) || last < first)
+			return -EINVAL;
+		result = last >= MAX_CPUS ? -ERANGE : result;
 		for (unsigned long cpu = first; cpu <= last && cpu < MAX_CPUS; cpu++)
 			cpuset_add(set, (int)cpu);
 	}

@@ -77,29 +77,23 @@ bool parse_double(const char *string, double *value)
 
 bool parse_duration(const char *string, int64_t *duration_ns)
 {
-	static const struct {
+	static const struct duration_unit {
 		const char *name;
 		double seconds;
 	} units[] = { { "", 1 },   { "us", 1e-6 }, { "ms", 1e-3 }, { "s", 1 },    { "sec", 1 },
 		      { "m", 60 }, { "min", 60 },  { "h", 3600 },  { "d", 86400 } };
 	char *end;
 	double number = c_strtod(string, &end);
-	const char *unit = skip_space(end);
+	const char *word = skip_space(end);
+	const struct duration_unit *unit =
+		FIND_ROW(units, !strncasecmp(word, it->name, strlen(it->name)) &&
+					!*skip_space(word + strlen(it->name)));
+	double seconds = unit ? number * unit->seconds : NAN;
 
-	if (end == string || strpbrk(string, "xX"))
+	if (end == string || strpbrk(string, "xX") || !(seconds >= 0 && seconds <= 366 * 86400.0))
 		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		size_t length = strlen(units[i].name);
-		double seconds = number * units[i].seconds;
-
-		if (strncasecmp(unit, units[i].name, length) != 0 || *skip_space(unit + length))
-			continue;
-		if (!(seconds >= 0 && seconds <= 366 * 86400.0))
-			return false;
-		*duration_ns = llround(seconds * NS_PER_S);
-		return true;
-	}
-	return false;
+	*duration_ns = llround(seconds * NS_PER_S);
+	return true;
 }
 
 /* The length of the UTF-8 character at `bytes`, or 0 if it is not one (RFC 3629, section 4). */

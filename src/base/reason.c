@@ -42,17 +42,6 @@ int reason_fail(struct reason *reason, const char *cause_format, ...)
 	return -1;
 }
 
-void notices_add(struct notices *notices, const char *format, ...)
-{
-	va_list args;
-
-	if (notices->count == MAX_NOTICES)
-		return;
-	va_start(args, format);
-	c_vsnprintf(notices->items[notices->count++], NOTICE_BYTES, format, args);
-	va_end(args);
-}
-
 /* FNV-1a */
 static uint64_t fingerprint(const char *string)
 {
@@ -63,20 +52,21 @@ static uint64_t fingerprint(const char *string)
 	return hash;
 }
 
-void notices_once(struct notices *notices, const char *format, ...)
+void notices_give(struct notices *notices, bool only_once, const char *format, ...)
 {
 	va_list args;
 
-	if (notices->count == MAX_NOTICES || notices->n_remembered == MAX_REMEMBERED_NOTICES)
+	if (notices->count == MAX_NOTICES ||
+	    (only_once && notices->n_remembered == MAX_REMEMBERED_NOTICES))
 		return;
 	va_start(args, format);
 	c_vsnprintf(notices->items[notices->count], NOTICE_BYTES, format, args);
 	va_end(args);
 	uint64_t hash = fingerprint(notices->items[notices->count]);
 
-	for (int i = 0; i < notices->n_remembered; i++)
-		if (notices->remembered[i] == hash)
-			return;
-	notices->remembered[notices->n_remembered++] = hash;
+	if (only_once && FIND(notices->remembered, notices->n_remembered, *it == hash))
+		return;
+	if (only_once)
+		notices->remembered[notices->n_remembered++] = hash;
 	notices->count++;
 }

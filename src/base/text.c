@@ -17,11 +17,7 @@ locale_t c_locale_enter(void)
 
 double c_strtod(const char *string, char **end)
 {
-	locale_t before = c_locale_enter();
-	double value = strtod(string, end);
-
-	uselocale(before);
-	return value;
+	return strtod_l(string, end, newlocale(LC_ALL_MASK, "C", (locale_t)0));
 }
 
 int c_vsnprintf(char *buffer, size_t size, const char *format, va_list args)

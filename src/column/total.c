@@ -15,6 +15,16 @@ static const struct {
 	{ "ram_energy", "ram", "the memory" },
 };
 
+static const char *const role_words[ROLE_MODULE + 1] = {
+	[ROLE_ADDED_METER] = "added by you",
+	[ROLE_ACPI_METER] = "the ACPI meter",
+	[ROLE_FIRMWARE_METER] = "the firmware's meter",
+	[ROLE_BMC] = "the BMC",
+	[ROLE_SUPPLY] = "at the power supplies",
+	[ROLE_BATTERY] = "the battery",
+	[ROLE_MODULE] = "processors and GPUs, not the whole machine",
+};
+
 static bool is_empty(const struct cpuset *set)
 {
 	return cpuset_next(set, 0) < 0;

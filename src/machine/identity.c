@@ -2,8 +2,6 @@
 
 #include "base/parse.h"
 
-#include <stdio.h>
-
 #ifdef HAVE_LIBCPUID
 #include <libcpuid.h>
 #endif
@@ -43,75 +41,65 @@ static int rated_khz(const char *brand)
 
 void identity_set_name(struct identity *identity, const char *brand)
 {
-	static const char *const noise[] = { "(R)", "(TM)", "(tm)", " CPU", " Processor" };
+	static const char *const noise[] = { "(R)", "(TM)", "(tm)", " CPU", " Processor", "  " };
 	char name[sizeof(identity->name)];
-	struct text joined = { 0 };
-	struct names words = { 0 };
 
 	identity->rated_khz = rated_khz(brand);
 	parse_one_line(name, sizeof(name), brand, strcspn(brand, "@"));
-	for (size_t i = 0; i < ARRAY_SIZE(noise); i++)
-		for (char *at; (at = strstr(name, noise[i]));)
-			memmove(at, at + strlen(noise[i]), strlen(at) - strlen(noise[i]) + 1);
-	names_split(&words, name, " ");
-	for (size_t i = 0; i < words.count; i++)
-		text_add_format(&joined, "%s%s", i ? " " : "", words.items[i]);
-	snprintf(identity->name, sizeof(identity->name), "%s", text_string(&joined));
-	names_free(&words);
-	text_free(&joined);
+	for (EACH(word, noise, ARRAY_SIZE(noise))) {
+		size_t length = strcmp(*word, "  ") ? strlen(*word) : 1;
+
+		for (char *at; (at = strstr(name, *word));)
+			memmove(at, at + length, strlen(at) - length + 1);
+	}
+	COPY_LINE(identity->name, parse_trim(name));
 }
 
 static void identity_set_vendor(struct identity *identity, const char *vendor)
 {
-	parse_one_line(identity->vendor, sizeof(identity->vendor), vendor, strlen(vendor));
+	COPY_LINE(identity->vendor, vendor);
 	if (strcmp(vendor, "GenuineIntel") == 0)
 		identity->maker = MAKER_INTEL;
 	else if (strcmp(vendor, "AuthenticAMD") == 0 || strcmp(vendor, "HygonGenuine") == 0)
 		identity->maker = MAKER_AMD;
 }
 
-static void set_flags(struct identity *identity, const char *list)
+bool cpuinfo_next(char **rest, char **field, char **value)
 {
-	struct names flags = { 0 };
+	if (!*rest)
+		return false;
+	char *line = strsep(rest, "\n");
 
-	names_split(&flags, list, " ");
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++)
-		if (names_have(&flags, features[i].cpuinfo_flag))
-			identity->features |= features[i].feature;
-	names_free(&flags);
-}
-
-static void set_field(struct identity *identity, const char *field, const char *value)
-{
-	uint64_t number;
-
-	if (!parse_u64(value, &number) || number > UINT16_MAX)
-		number = 0;
-	if (strcmp(field, "vendor_id") == 0)
-		identity_set_vendor(identity, value);
-	else if (strcmp(field, "model name") == 0 || strcmp(field, "cpu") == 0)
-		identity_set_name(identity, value);
-	else if (strcmp(field, "cpu family") == 0)
-		identity->family = (int)number;
-	else if (strcmp(field, "model") == 0)
-		identity->model = (int)number;
-	else if (strcmp(field, "stepping") == 0)
-		identity->stepping = (int)number;
-	else if (strcmp(field, "flags") == 0)
-		set_flags(identity, value);
+	*field = parse_trim(strsep(&line, ":"));
+	*value = line ? parse_trim(line) : *field + strlen(*field);
+	return true;
 }
 
 void identity_parse_cpuinfo(struct identity *identity, char *cpuinfo)
 {
-	for (int processors = 0; cpuinfo;) {
-		char *value = strsep(&cpuinfo, "\n");
-		const char *field = parse_trim(strsep(&value, ":"));
+	struct names flags FREED_BY(names_free) = { 0 };
+	int processors = 0;
+	uint64_t number;
 
-		if (strcmp(field, "processor") == 0 && ++processors > 1)
-			return;
-		if (value)
-			set_field(identity, field, parse_trim(value));
+	for (char *field, *value; processors < 2 && cpuinfo_next(&cpuinfo, &field, &value);) {
+		if (!parse_u64(value, &number) || number > UINT16_MAX)
+			number = 0;
+		processors += strcmp(field, "processor") == 0;
+		if (strcmp(field, "vendor_id") == 0)
+			identity_set_vendor(identity, value);
+		else if (strcmp(field, "model name") == 0 || strcmp(field, "cpu") == 0)
+			identity_set_name(identity, value);
+		else if (strcmp(field, "cpu family") == 0)
+			identity->family = (int)number;
+		else if (strcmp(field, "model") == 0)
+			identity->model = (int)number;
+		else if (strcmp(field, "stepping") == 0)
+			identity->stepping = (int)number;
+		else if (strcmp(field, "flags") == 0)
+			names_split(&flags, value, " ");
 	}
+	for (EACH(row, features, ARRAY_SIZE(features)))
+		identity->features |= names_have(&flags, row->cpuinfo_flag) ? row->feature : 0;
 }
 
 #ifdef HAVE_LIBCPUID
@@ -147,12 +135,9 @@ static bool ask_cpuid(struct identity *identity)
 	identity->model =
 		(int)((signature >> 4 & 0xf) | (family >= 6 ? signature >> 12 & 0xf0 : 0));
 	identity->stepping = (int)(signature & 0xf);
-	for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
-		uint32_t bits = leaf_register(&raw, features[i].leaf, features[i].cpuid_register);
-
-		if (bits >> features[i].bit & 1)
-			identity->features |= features[i].feature;
-	}
+	for (EACH(row, features, ARRAY_SIZE(features)))
+		if (leaf_register(&raw, row->leaf, row->cpuid_register) >> row->bit & 1)
+			identity->features |= row->feature;
 	identity->base_mhz = (int)(leaf_register(&raw, 0x16, IN_EAX) & 0xffff);
 	identity->max_mhz = (int)(leaf_register(&raw, 0x16, IN_EBX) & 0xffff);
 	if (!identity->rated_khz)
@@ -163,7 +148,7 @@ static bool ask_cpuid(struct identity *identity)
 
 void identity_load(struct identity *identity, const struct root *root)
 {
-	struct text cpuinfo = { 0 };
+	struct text cpuinfo FREED_BY(text_free) = { 0 };
 
 	*identity = (struct identity){ 0 };
 #ifdef HAVE_LIBCPUID
@@ -172,5 +157,4 @@ void identity_load(struct identity *identity, const struct root *root)
 #endif
 	if (root_read_all(root, &cpuinfo, "/proc/cpuinfo") == 0)
 		identity_parse_cpuinfo(identity, text_string(&cpuinfo));
-	text_free(&cpuinfo);
 }

@@ -123,14 +123,9 @@ int msr_open(const struct root *root, int cpu)
 
 int msr_read_once(const struct root *root, int cpu, uint32_t address, uint64_t *value)
 {
-	int fd = msr_open(root, cpu);
+	int fd FREED_BY(file_close) = msr_open(root, cpu);
 
-	if (fd < 0)
-		return fd;
-	int error = file_read_at(fd, value, sizeof(*value), address);
-
-	file_close(&fd);
-	return error;
+	return fd < 0 ? fd : file_read_at(fd, value, sizeof(*value), address);
 }
 
 void msr_explain(struct reason *why, int error, uint32_t address, const struct privilege *privilege)

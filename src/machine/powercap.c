@@ -91,7 +91,6 @@ void zones_free(struct zones *zones)
 
 int zone_constraint(const struct zone *zone, const struct root *root, const char *name)
 {
-	enum { MAX_CONSTRAINTS = 4 };
 	char found[32];
 
 	for (int index = 0; index < MAX_CONSTRAINTS; index++) {

@@ -8,11 +8,9 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-enum { FOLDER_BYTES = 128, MAX_CONSTRAINTS = 4 };
-
 struct folder {
 	const struct root *root; /* NULL: nothing is read, so all is unknown */
-	char path[FOLDER_BYTES];
+	char path[128];
 	struct die_guard guard; /* for its numbers */
 };
 
@@ -65,23 +63,21 @@ static void read_words(const struct folder *folder, const char *file, char *word
 static void load_steps(struct policy *policy, const struct folder *cpu)
 {
 	char list[4096] = "";
-	int64_t first_khz, khz;
+	int64_t first_khz = 0, second_khz = 0, khz;
 
 	policy->table_max_khz = UNKNOWN;
 	if (cpu->root)
 		root_read_line(cpu->root, list, sizeof(list),
 			       "%scpufreq/scaling_available_frequencies", cpu->path);
-	for (char *at = list; (khz = strtoll(at, &at, 10)) > 0;)
+	for (char *at = list; (khz = strtoll(at, &at, 10)) > 0;) {
 		policy->table_max_khz = MAX(policy->table_max_khz, khz);
-	if (policy->base_khz != UNKNOWN || strcmp(policy->driver, "acpi-cpufreq") != 0)
-		return;
+		second_khz = second_khz || !first_khz ? second_khz : khz;
+		first_khz = first_khz ? first_khz : khz;
+	}
 	/* ACPI's list starts with the base frequency, or with 1 MHz more, which means turbo. */
-	char *rest;
-
-	first_khz = strtoll(list, &rest, 10);
-	khz = strtoll(rest, NULL, 10);
-	if (first_khz > 0)
-		policy->base_khz = khz > 0 && khz == first_khz - 1000 ? khz : first_khz;
+	if (first_khz && policy->base_khz == UNKNOWN && strcmp(policy->driver, "acpi-cpufreq") == 0)
+		policy->base_khz =
+			second_khz && second_khz == first_khz - 1000 ? second_khz : first_khz;
 }
 
 static void load_policy(struct policy *policy, const struct folder *cpu)
@@ -157,18 +153,21 @@ static void load_cpu(struct cpu_settings *cpu, const struct settings_request *re
 	}
 }
 
-static void load_zone(struct zone_settings *zone, const struct root *root)
+static void load_zone(struct zone_settings *zone, const struct settings_request *request,
+		      struct reason *why)
 {
-	struct folder folder = folder_at(root, POWERCAP_DIR "/%s/", zone->zone.folder);
+	struct folder folder = folder_at(request->root, POWERCAP_DIR "/%s/", zone->zone.folder);
+	/* Some systems keep a zone's limits from ordinary users, and even their names. */
+	int fd FREED_BY(file_close) =
+		root_open(request->root, "%sconstraint_0_power_limit_uw", folder.path);
 
 	folder.guard = zone->zone.guard;
 	zone->enabled = switch_in(&folder, "enabled");
 	for (int index = 0; index < MAX_CONSTRAINTS; index++) {
 		struct power_limit limit = { .index = index };
 
-		folder = folder_at(root, POWERCAP_DIR "/%s/constraint_%d_", zone->zone.folder,
-				   index);
-		folder.guard = zone->zone.guard;
+		snprintf(folder.path, sizeof(folder.path), POWERCAP_DIR "/%s/constraint_%d_",
+			 zone->zone.folder, index);
 		READ_WORDS(&folder, "name", limit.name);
 		if (!limit.name[0])
 			continue;
@@ -177,130 +176,92 @@ static void load_zone(struct zone_settings *zone, const struct root *root)
 		limit.max_uw = number_in(&folder, "max_power_uw");
 		PUSH(zone->limits, zone->n_limits, limit);
 	}
+	if (fd == -EACCES || fd == -EPERM)
+		reason_deny(why, request->privilege->is_root,
+			    "permission to read the limits in " POWERCAP_DIR " is denied");
+	if (die_guard_check(&folder.guard) == DIE_HAS_ONE_CPU)
+		reason_give(why, OBSTACLE_FAULT, "",
+			    "a package has only one CPU online, and " LAST_CPU_HAZARD);
 }
 
 static void load_zones(struct settings *settings, const struct settings_request *request)
 {
-	struct zones zones;
+	struct zones zones FREED_BY(zones_free) = { 0 };
+	struct reason *why = &settings->zones_why;
 
-	if (request->no_powercap) {
-		reason_give(&settings->zones_why, OBSTACLE_LEFT_OUT, "",
-			    "reading powercap is turned off");
-		return;
-	}
-	zones_load(&zones, request->machine, request->root);
-	for (size_t i = 0; i < zones.count; i++) {
-		struct zone_settings *zone = APPEND(settings->zones, settings->n_zones);
-
-		if (!zone)
-			break;
-		zone->zone = zones.items[i];
-		load_zone(zone, request->root);
-		/* Some systems keep a zone's limits from ordinary users, and even their names. */
-		int fd = root_open(request->root, POWERCAP_DIR "/%s/constraint_0_power_limit_uw",
-				   zone->zone.folder);
-
-		if (fd == -EACCES || fd == -EPERM)
-			reason_give(&settings->zones_why, OBSTACLE_DENIED,
-				    request->privilege->is_root ? "" : "run pwrstat with sudo",
-				    "permission to read the limits in " POWERCAP_DIR " is denied");
-		file_close(&fd);
-		if (die_guard_check(&zone->zone.guard) == DIE_HAS_ONE_CPU)
-			reason_give(&settings->zones_why, OBSTACLE_FAULT, "",
-				    "a package has only one CPU online, and " LAST_CPU_HAZARD);
-	}
+	if (request->no_powercap)
+		reason_give(why, OBSTACLE_LEFT_OUT, "", "reading powercap is turned off");
+	else
+		zones_load(&zones, request->machine, request->root);
+	for (EACH(zone, zones.items, zones.count))
+		if (PUSH(settings->zones, settings->n_zones, { *zone }))
+			load_zone(&settings->zones[settings->n_zones - 1], request, why);
 	if (!zones.count && zones.masked)
-		reason_give(&settings->zones_why, OBSTACLE_DENIED, "run pwrstat on the host",
+		reason_give(why, OBSTACLE_DENIED, "run pwrstat on the host",
 			    "the container hides the powercap zones");
 	else if (!zones.count)
-		reason_give(&settings->zones_why, OBSTACLE_ABSENT, "",
-			    "the kernel has no powercap zones");
-	zones_free(&zones);
+		reason_give(why, OBSTACLE_ABSENT, "", "the kernel has no powercap zones");
 }
 
-static bool parse_die_folder(const char *folder, int *package_id, int *die_id)
-{
-	const char *package = parse_prefix(folder, "package_"), *die = strstr(folder, "_die_");
-
-	*package_id = package ? (int)strtol(package, NULL, 10) : 0;
-	*die_id = die ? (int)strtol(die + strlen("_die_"), NULL, 10) : 0;
-	return package && die;
-}
-
-/* The folders of TPMI, which are named otherwise, outlive their CPUs. */
+/* The folders of TPMI are not named for a die, and outlive their CPUs. Their package is -1. */
 struct die_guard uncore_guard(const struct machine *machine, const struct root *root,
 			      const char *folder)
 {
-	int package_id, die_id;
+	const char *package = parse_prefix(folder, "package_"), *die = strstr(folder, "_die_");
 
-	return parse_die_folder(folder, &package_id, &die_id)
-		       ? die_guard_for(machine, root, package_id, die_id)
-		       : (struct die_guard){ 0 };
+	if (!package || !die)
+		return (struct die_guard){ .package_id = -1 };
+	return die_guard_for(machine, root, (int)strtol(package, NULL, 10),
+			     (int)strtol(die + strlen("_die_"), NULL, 10));
 }
 
-/* With TPMI the package_* folders only sum up the uncore* ones. */
-static void load_uncores(struct settings *settings, const struct settings_request *request)
+static void load_uncores(struct settings *settings, const struct settings_request *request,
+			 const char *prefix)
 {
-	const struct root *root = request->root;
-	struct names folders;
+	FOR_EACH_IN_FOLDER(name, request->root, prefix, UNCORE_DIR) {
+		struct folder folder = folder_at(request->root, UNCORE_DIR "/%s/", name);
+		struct uncore_settings uncore;
 
-	root_list(root, &folders, "uncore", UNCORE_DIR);
-	if (!folders.count) {
-		names_free(&folders);
-		root_list(root, &folders, "package_", UNCORE_DIR);
-	}
-	for (size_t i = 0; i < folders.count; i++) {
-		struct uncore_settings *uncore = APPEND(settings->uncores, settings->n_uncores);
-		const char *name = folders.items[i];
-		struct folder folder = folder_at(root, UNCORE_DIR "/%s/", name);
-		int package_id, die_id;
-		bool is_of_die = parse_die_folder(name, &package_id, &die_id);
+		folder.guard = uncore_guard(request->machine, request->root, name);
+		bool is_of_die = folder.guard.package_id >= 0;
 
-		if (!uncore)
-			break;
-		folder.guard = uncore_guard(request->machine, root, name);
-		parse_one_line(uncore->folder, sizeof(uncore->folder), name, strlen(name));
-		uncore->package_id = is_of_die ? package_id : number_in(&folder, "package_id");
-		uncore->domain_id = is_of_die ? die_id : number_in(&folder, "domain_id");
-		uncore->min_khz = khz_in(&folder, "min_freq_khz");
-		uncore->max_khz = khz_in(&folder, "max_freq_khz");
-		uncore->initial_min_khz = khz_in(&folder, "initial_min_freq_khz");
-		uncore->initial_max_khz = khz_in(&folder, "initial_max_freq_khz");
+		COPY_LINE(uncore.folder, name);
+		uncore.package_id =
+			is_of_die ? folder.guard.package_id : number_in(&folder, "package_id");
+		uncore.domain_id =
+			is_of_die ? folder.guard.die_id : number_in(&folder, "domain_id");
+		uncore.min_khz = khz_in(&folder, "min_freq_khz");
+		uncore.max_khz = khz_in(&folder, "max_freq_khz");
+		uncore.initial_min_khz = khz_in(&folder, "initial_min_freq_khz");
+		uncore.initial_max_khz = khz_in(&folder, "initial_max_freq_khz");
+		PUSH(settings->uncores, settings->n_uncores, uncore);
 	}
-	names_free(&folders);
 }
 
 /* Only the start of /proc/cpuinfo is read: the kernel makes it one CPU at a time. */
-static void microcode_from_cpuinfo(struct settings *settings, const struct root *root)
+static void load_microcode(struct settings *settings, const struct root *root)
 {
 	char start[512] = "";
-	int fd = root_open(root, "/proc/cpuinfo");
+	int fd FREED_BY(file_close) = root_open(root, "/proc/cpuinfo");
 
-	if (fd < 0)
-		return;
-	file_read_at(fd, start, sizeof(start) - 1, 0);
-	file_close(&fd);
-	const char *line = strstr(start, "\nmicrocode");
-	const char *value = line ? strstr(line, ": ") : NULL;
-	const char *end = value ? strchr(value, '\n') : NULL;
-
-	if (end)
-		parse_one_line(settings->microcode, sizeof(settings->microcode), value + 2,
-			       end - (value + 2));
+	if (fd >= 0)
+		file_read_at(fd, start, sizeof(start) - 1, 0);
+	for (char *rest = start, *field, *value; cpuinfo_next(&rest, &field, &value) && rest;)
+		if (strcmp(field, "microcode") == 0 && !settings->microcode[0])
+			COPY_LINE(settings->microcode, value);
 }
 
 static void load_system(struct settings *settings, const struct root *root)
 {
 	struct folder top = folder_at(root, "/");
 	struct folder cpu = folder_at(root, CPU_DIR "/");
-	struct text line = { 0 };
+	struct text line FREED_BY(text_free) = { 0 };
 
 	READ_WORDS(&top, "proc/sys/kernel/osrelease", settings->kernel);
 	READ_WORDS(&top, "sys/firmware/acpi/platform_profile", settings->platform_profile);
-	microcode_from_cpuinfo(settings, root);
+	load_microcode(settings, root);
 	if (root_read_all(root, &line, "/proc/cmdline") == 0)
 		settings->command_line = alloc_string(parse_trim(text_string(&line)));
-	text_free(&line);
 	settings->boost = switch_in(&cpu, "cpufreq/boost");
 	settings->no_turbo = switch_in(&cpu, "intel_pstate/no_turbo");
 	settings->min_perf_pct = number_in(&cpu, "intel_pstate/min_perf_pct");
@@ -322,7 +283,10 @@ void settings_load(struct settings *settings, const struct settings_request *req
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++)
 		load_cpu(&settings->cpus[cpu], request, cpu);
 	load_zones(settings, request);
-	load_uncores(settings, request);
+	/* With TPMI the package_* folders only sum up the uncore* ones. */
+	load_uncores(settings, request, "uncore");
+	if (!settings->n_uncores)
+		load_uncores(settings, request, "package_");
 	settings_load_msrs(settings, request);
 }
 
@@ -357,10 +321,9 @@ static int read_latency_device(struct latency_limit *limit, const struct root *r
 			       const char *device)
 {
 	int32_t us = 0;
-	int fd = root_open(root, "%s", device);
+	int fd FREED_BY(file_close) = root_open(root, "%s", device);
 	int error = fd < 0 ? fd : file_read_at(fd, &us, sizeof(us), 0);
 
-	file_close(&fd);
 	if (error || us < 0)
 		return error ? error : -EINVAL;
 	if (us < NO_REQUEST_US && us < limit->us) {

@@ -1,9 +1,7 @@
-/*
- * Reads the settings that lie in Intel's registers, and decodes them: Intel SDM volume 4, chapter
- * 2.
- */
+/* Reads and decodes the settings in Intel's registers: Intel SDM volume 4, chapter 2. */
 #include "machine/settings.h"
 
+#include "base/parse.h"
 #include "machine/model.h"
 
 #include <errno.h>
@@ -150,33 +148,22 @@ static int64_t power_uw(const struct raw_msrs *raw, enum setting_msr msr, int lo
 }
 
 /* The short-term limit has the layout of the long-term one, 32 bits higher. */
-static void decode_limit(struct power_limit *limit, const struct raw_msrs *raw, struct model model)
+static struct power_limit decode_limit(const struct raw_msrs *raw, int index, const char *name,
+				       struct model model)
 {
-	int low = 32 * limit->index;
+	int low = 32 * index;
 	int exponent = (int)settings_field(raw, PKG_POWER_LIMIT, low + 21, low + 17);
 	int quarters = (int)settings_field(raw, PKG_POWER_LIMIT, low + 23, low + 22);
 	int unit = (int)settings_field(raw, RAPL_UNITS, 19, 16);
+	struct power_limit limit = { index, "", power_uw(raw, PKG_POWER_LIMIT, low, model), UNKNOWN,
+				     UNKNOWN };
 
-	limit->limit_uw = power_uw(raw, PKG_POWER_LIMIT, low, model);
-	limit->window_us = limit->max_uw = UNKNOWN;
-	if (limit->limit_uw == UNKNOWN)
-		return;
-	if (!bit(raw, PKG_POWER_LIMIT, low + 15))
-		limit->limit_uw = 0;
-	if (!(model.traits & QUIRK_MICROJOULE_UNIT))
-		limit->window_us = llround(ldexp(1e6 * (1 + quarters / 4.0), exponent - unit));
-}
-
-static void decode_power(struct package_settings *package, struct model model)
-{
-	const struct raw_msrs *raw = &package->raw;
-
-	package->tdp_uw = positive(power_uw(raw, PKG_POWER_INFO, 0, model));
-	package->power_limit_locked = bit(raw, PKG_POWER_LIMIT, 63);
-	package->limits[0] = (struct power_limit){ 0, "long_term" };
-	package->limits[1] = (struct power_limit){ 1, "short_term" };
-	for (size_t i = 0; i < ARRAY_SIZE(package->limits); i++)
-		decode_limit(&package->limits[i], raw, model);
+	COPY_LINE(limit.name, name);
+	if (limit.limit_uw != UNKNOWN && !(model.traits & QUIRK_MICROJOULE_UNIT))
+		limit.window_us = llround(ldexp(1e6 * (1 + quarters / 4.0), exponent - unit));
+	if (limit.limit_uw != UNKNOWN && !bit(raw, PKG_POWER_LIMIT, low + 15))
+		limit.limit_uw = 0;
+	return limit;
 }
 
 static struct hwp decode_hwp(struct raw_msrs raw)
@@ -214,7 +201,10 @@ void settings_decode(struct package_settings *package, const struct identity *id
 		has_tjmax_offset ? settings_field(raw, TEMPERATURE_TARGET, 29, 24) : UNKNOWN;
 	package->hwp = decode_hwp(*raw);
 	decode_turbo(package, identity);
-	decode_power(package, model);
+	package->tdp_uw = positive(power_uw(raw, PKG_POWER_INFO, 0, model));
+	package->power_limit_locked = bit(raw, PKG_POWER_LIMIT, 63);
+	package->limits[0] = decode_limit(raw, 0, "long_term", model);
+	package->limits[1] = decode_limit(raw, 1, "short_term", model);
 }
 
 static const struct {
@@ -253,32 +243,25 @@ static bool has_msr(const struct machine *machine, enum setting_msr msr)
 	return model.traits && (model.traits & msrs[msr].trait) == msrs[msr].trait;
 }
 
-/* A bit for each register that is worth trying. */
+/* A bit for each register that is worth trying. A hypervisor answers with values of its own. */
 static unsigned choose_msrs(const struct settings_request *request, struct reason *why)
 {
 	const struct identity *identity = &request->machine->identity;
 	unsigned chosen = 0;
 
-	if (identity->maker != MAKER_INTEL) {
+	if (identity->maker != MAKER_INTEL)
 		reason_give(why, OBSTACLE_ABSENT, "", "only Intel processors have these registers");
-		return 0;
-	}
-	/* A hypervisor answers with values of its own making. */
-	if (machine_has(request->machine, FEATURE_GUEST)) {
+	else if (machine_has(request->machine, FEATURE_GUEST))
 		reason_give(why, OBSTACLE_ABSENT, "run pwrstat on the host",
 			    "a virtual machine does not see the processor's registers");
-		return 0;
-	}
-	if (request->no_msr) {
+	else if (request->no_msr)
 		reason_give(why, OBSTACLE_LEFT_OUT, "", "reading MSRs is turned off");
-		return 0;
-	}
+	for (int msr = 0; msr < N_SETTING_MSRS && !why->obstacle; msr++)
+		chosen |= (unsigned)has_msr(request->machine, msr) << msr;
 	if (!model_of(identity).traits)
 		reason_give(why, OBSTACLE_ABSENT, "",
 			    "pwrstat does not know the registers of family %d model 0x%X",
 			    identity->family, identity->model);
-	for (int msr = 0; msr < N_SETTING_MSRS; msr++)
-		chosen |= (unsigned)has_msr(request->machine, msr) << msr;
 	return chosen;
 }
 
@@ -306,46 +289,33 @@ static int read_msrs(struct raw_msrs *raw, unsigned chosen, int cpu,
 	return number;
 }
 
-static void load_cores(struct settings *settings, const struct settings_request *request,
-		       unsigned chosen)
-{
-	const struct machine *machine = request->machine;
-	int *readers = machine_readers(machine, SCOPE_CORE, NULL);
-
-	if (!readers)
-		return;
-	settings->cores = ALLOC(struct core_settings, machine->topology.count[SCOPE_CORE]);
-	for (int core = 0; settings->cores && core < machine->topology.count[SCOPE_CORE]; core++) {
-		struct raw_msrs raw = { 0 };
-
-		read_msrs(&raw, chosen, readers[core], request, &settings->msr_why);
-		settings->cores[core].cstates = settings_decode_cstates(&raw, &machine->identity);
-		settings->cores[core].modulates_clock =
-			settings_field(&raw, CLOCK_MODULATION, 4, 4);
-	}
-	free(readers);
-}
-
 void settings_load_msrs(struct settings *settings, const struct settings_request *request)
 {
 	const struct machine *machine = request->machine;
-	unsigned chosen = choose_msrs(request, &settings->msr_why);
-	int *readers = machine_readers(machine, SCOPE_PACKAGE, NULL);
+	const int *count = machine->topology.count;
+	struct reason *why = &settings->msr_why;
+	unsigned chosen = choose_msrs(request, why);
+	int *of_packages FREED = machine_readers(machine, SCOPE_PACKAGE, NULL);
+	int *of_cores FREED =
+		request->every_core ? machine_readers(machine, SCOPE_CORE, NULL) : NULL;
 
-	if (!readers)
-		return;
-	settings->packages = ALLOC(struct package_settings, machine->topology.count[SCOPE_PACKAGE]);
-	if (settings->packages)
-		settings->n_packages = machine->topology.count[SCOPE_PACKAGE];
+	settings->packages =
+		of_packages ? ALLOC(struct package_settings, count[SCOPE_PACKAGE]) : NULL;
+	settings->n_packages = settings->packages ? count[SCOPE_PACKAGE] : 0;
 	for (int i = 0; i < settings->n_packages; i++) {
 		struct package_settings *package = &settings->packages[i];
 
 		package->cpu_number =
-			read_msrs(&package->raw, chosen, readers[i], request, &settings->msr_why);
+			read_msrs(&package->raw, chosen, of_packages[i], request, why);
 		settings_decode(package, &machine->identity);
 	}
-	free(readers);
-	if (request->every_core)
-		load_cores(settings, request,
-			   chosen & (1 << CSTATE_CONFIG | 1 << CLOCK_MODULATION));
+	settings->cores = of_cores ? ALLOC(struct core_settings, count[SCOPE_CORE]) : NULL;
+	chosen &= 1 << CSTATE_CONFIG | 1 << CLOCK_MODULATION;
+	for (int i = 0; settings->cores && i < count[SCOPE_CORE]; i++) {
+		struct raw_msrs raw = { 0 };
+
+		read_msrs(&raw, chosen, of_cores[i], request, why);
+		settings->cores[i].cstates = settings_decode_cstates(&raw, &machine->identity);
+		settings->cores[i].modulates_clock = bit(&raw, CLOCK_MODULATION, 4);
+	}
 }

@@ -27,12 +27,7 @@ enum grouping grouping_by_name(const char *name)
 
 const char *core_kind_word(unsigned kind)
 {
-	static const char *const words[N_CORE_KINDS] = {
-		[CORE_PLAIN] = "plain",
-		[CORE_PERFORMANCE] = "P",
-		[CORE_EFFICIENT] = "E",
-		[CORE_LOW_POWER] = "LP-E",
-	};
+	static const char *const words[N_CORE_KINDS] = { "plain", "P", "E", "LP-E" };
 
 	return words[kind % N_CORE_KINDS];
 }
@@ -83,22 +78,17 @@ static bool fits(const struct topology *topology, const struct cpu *cpu)
 	return true;
 }
 
+/* A package's figures are made of all its dies'. */
 static void watch_units_of(struct topology *topology, const struct cpu *cpu)
 {
 	if (topology->watches_all || cpuset_has(&topology->chosen, cpu->number))
 		for (enum scope scope = 0; scope < N_CPU_SCOPES; scope++)
 			topology->units[scope][cpu->unit[scope]].watched = true;
-}
-
-/* A package's figures are made of all its dies'. */
-static void watch_whole_packages(struct topology *topology)
-{
-	for (int die = 0; die < topology->count[SCOPE_DIE] && !topology->watches_all; die++) {
-		int package = topology_parent(topology, SCOPE_DIE, die, SCOPE_PACKAGE);
-
+	for (int die = 0; die < topology->count[SCOPE_DIE] && !topology->watches_all; die++)
 		topology->units[SCOPE_DIE][die].watched =
-			topology->units[SCOPE_PACKAGE][package].watched;
-	}
+			topology->units[SCOPE_PACKAGE]
+				       [topology_parent(topology, SCOPE_DIE, die, SCOPE_PACKAGE)]
+					       .watched;
 }
 
 bool topology_add(struct topology *topology, const struct cpu *cpu, const int kernel_ids[N_SCOPES])
@@ -120,7 +110,6 @@ bool topology_add(struct topology *topology, const struct cpu *cpu, const int ke
 		topology_set_group(topology, index, BY_TYPE, (int)cpu->kind);
 	topology->n_changes++;
 	watch_units_of(topology, cpu);
-	watch_whole_packages(topology);
 	return true;
 }
 
@@ -141,7 +130,6 @@ void topology_watch(struct topology *topology, const struct cpuset *chosen)
 			topology->units[scope][unit].watched = false;
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		watch_units_of(topology, &topology->cpus[cpu]);
-	watch_whole_packages(topology);
 }
 
 void topology_set_group(struct topology *topology, int cpu, enum grouping by, int id)
@@ -161,11 +149,10 @@ void topology_set_group(struct topology *topology, int cpu, enum grouping by, in
 
 struct device *topology_add_device(struct topology *topology, enum device_kind kind)
 {
-	int count = topology->count[SCOPE_DEVICE], number = 0;
+	int count = topology->count[SCOPE_DEVICE];
+	int number = (int)COUNT_IF(topology->devices, count, it->kind == kind);
 	size_t n_units = count, n_devices = count;
 
-	for (int unit = 0; unit < count; unit++)
-		number += topology->devices[unit].kind == kind;
 	if (count == MAX_DEVICES ||
 	    !PUSH(topology->units[SCOPE_DEVICE], n_units, { .id = number, .watched = true }) ||
 	    !PUSH(topology->devices, n_devices, { .kind = kind }))
@@ -185,16 +172,6 @@ const char *const role_names[N_ROLES] = {
 	[ROLE_SUPPLY] = "supply",           [ROLE_BATTERY] = "battery",
 	[ROLE_MODULE] = "module",           [ROLE_DISCRETE_GPU] = "card",
 	[ROLE_INSIDE] = "inside",
-};
-
-const char *const role_words[ROLE_MODULE + 1] = {
-	[ROLE_ADDED_METER] = "added by you",
-	[ROLE_ACPI_METER] = "the ACPI meter",
-	[ROLE_FIRMWARE_METER] = "the firmware's meter",
-	[ROLE_BMC] = "the BMC",
-	[ROLE_SUPPLY] = "at the power supplies",
-	[ROLE_BATTERY] = "the battery",
-	[ROLE_MODULE] = "processors and GPUs, not the whole machine",
 };
 
 bool topology_device_is_in(const struct topology *topology, int unit, enum device_set set)
@@ -225,11 +202,9 @@ static int compare_cpus(const void *a, const void *b, void *context)
 {
 	const struct ordering *ordering = context;
 
-	for (size_t i = 0; i < ARRAY_SIZE(ordering->keys); i++) {
-		int one_id =
-			topology_group_id(ordering->topology, *(const int *)a, ordering->keys[i]);
-		int other_id =
-			topology_group_id(ordering->topology, *(const int *)b, ordering->keys[i]);
+	for (EACH(by, ordering->keys, ARRAY_SIZE(ordering->keys))) {
+		int one_id = topology_group_id(ordering->topology, *(const int *)a, *by);
+		int other_id = topology_group_id(ordering->topology, *(const int *)b, *by);
 
 		if (one_id != other_id)
 			return one_id < other_id ? -1 : 1;
@@ -239,12 +214,10 @@ static int compare_cpus(const void *a, const void *b, void *context)
 
 void topology_order_by(const struct topology *topology, enum grouping by, int *order)
 {
-	struct ordering ordering = { topology, { BY_PACKAGE, BY_PACKAGE, BY_CORE, BY_CPU } };
+	struct ordering ordering = { topology,
+				     { grouping_cuts_across(by) ? by : BY_PACKAGE,
+				       by == BY_DIE ? by : BY_PACKAGE, BY_CORE, BY_CPU } };
 
-	if (grouping_cuts_across(by))
-		ordering.keys[0] = by;
-	else if (by == BY_DIE)
-		ordering.keys[1] = by;
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		order[cpu] = cpu;
 	qsort_r(order, topology->count[SCOPE_CPU], sizeof(int), compare_cpus, &ordering);

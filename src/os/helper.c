@@ -35,18 +35,15 @@ static void *map_shared(size_t size, int fd)
 static void close_other_files(const struct helper *helper)
 {
 	int null_fd = open("/dev/null", O_RDWR);
-	struct names open_fds;
 
-	root_list(&(struct root){ 0 }, &open_fds, "", "/proc/self/fd");
-	for (size_t i = 0; i < open_fds.count; i++) {
-		int fd = (int)strtol(open_fds.items[i], NULL, 10);
+	FOR_EACH_IN_FOLDER(name, &(struct root){ 0 }, "", "/proc/self/fd") {
+		int fd = (int)strtol(name, NULL, 10);
 
 		if (fd == helper->notify_fd || fd == helper->hangup_fd || fd == null_fd)
 			continue;
 		if (fd > STDERR_FILENO || dup2(null_fd, fd) < 0)
 			close(fd);
 	}
-	names_free(&open_fds);
 }
 
 /* The process in between ends at once, which leaves the helper to init. */
@@ -98,7 +95,8 @@ static int make_file(const void *bytes, size_t length, size_t size)
  */
 static pid_t spawn(const struct helper_job *job, const struct helper *helper, int shared_fd)
 {
-	int image_fd = make_file(job->image.bytes, job->image.size, job->image.size);
+	int image_fd FREED_BY(file_close) =
+		make_file(job->image.bytes, job->image.size, job->image.size);
 	int fds[] = { helper->notify_fd, helper->hangup_fd, shared_fd, image_fd };
 	char *argv[] = { (char *)job->name, NULL }, path[32];
 	posix_spawn_file_actions_t actions;
@@ -123,14 +121,12 @@ static pid_t spawn(const struct helper_job *job, const struct helper *helper, in
 		child = -1;
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		file_close(&fds[i]);
-	file_close(&image_fd);
 	posix_spawn_file_actions_destroy(&actions);
 	posix_spawnattr_destroy(&attributes);
 	return child;
 }
 
-/* The child has every signal blocked from its start, so none of the caller's handlers runs in it.
- */
+/* Every signal is blocked in the child, so none of the caller's handlers runs there. */
 static pid_t fork_without_signals(void)
 {
 	sigset_t all, callers;

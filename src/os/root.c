@@ -74,29 +74,19 @@ int root_open(const struct root *root, const char *path, ...)
 int root_read_line(const struct root *root, char *line, size_t size, const char *path, ...)
 {
 	FORMAT_PATH(full, path);
-	int fd = root_open(root, "%s", full);
+	int fd FREED_BY(file_close) = root_open(root, "%s", full);
 
 	line[0] = '\0';
-	if (fd < 0)
-		return fd;
-	int error = file_read_line(fd, line, size);
-
-	close(fd);
-	return error;
+	return fd < 0 ? fd : file_read_line(fd, line, size);
 }
 
 int root_read_all(const struct root *root, struct text *text, const char *path, ...)
 {
 	FORMAT_PATH(full, path);
-	int fd = root_open(root, "%s", full);
+	int fd FREED_BY(file_close) = root_open(root, "%s", full);
 
 	text_clear(text);
-	if (fd < 0)
-		return fd;
-	int error = file_read_all(fd, text, 0);
-
-	close(fd);
-	return error;
+	return fd < 0 ? fd : file_read_all(fd, text, 0);
 }
 
 bool root_exists(const struct root *root, const char *path, ...)
@@ -133,17 +123,15 @@ int root_read_i64(const struct root *root, int64_t *value, const char *path, ...
 	FORMAT_PATH(full, path);
 	int error = root_read_line(root, line, sizeof(line), "%s", full);
 
-	if (error)
-		return error;
-	if (!parse_i64(line, &number))
-		return -EINVAL;
+	if (error || !parse_i64(line, &number))
+		return error ? error : -EINVAL;
 	*value = number;
 	return 0;
 }
 
 int root_read_cpus(const struct root *root, struct cpuset *set, const char *path, ...)
 {
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 
 	FORMAT_PATH(full, path);
 	int error = root_read_all(root, &list, "%s", full);
@@ -152,7 +140,6 @@ int root_read_cpus(const struct root *root, struct cpuset *set, const char *path
 		error = cpuset_parse_list(set, text_string(&list));
 	if (error && error != -ERANGE)
 		*set = (struct cpuset){ 0 };
-	text_free(&list);
 	return error;
 }
 
@@ -241,9 +228,7 @@ int file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 {
 	ssize_t length = pread(fd, bytes, size, (off_t)offset);
 
-	if (length < 0)
-		return -errno;
-	return (size_t)length == size ? 0 : -EIO;
+	return length < 0 ? -errno : (size_t)length == size ? 0 : -EIO;
 }
 
 void file_close(int *fd)

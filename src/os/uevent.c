@@ -1,20 +1,19 @@
 #include "os/uevent.h"
 
-#include "base/alloc.h"
-#include "base/cpuset.h"
 #include "base/parse.h"
+#include "os/root.h"
 
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 /*
- * Passes only messages that start "onli" or "offl". Without it, the other devices' messages could
- * fill the queue during a long interval, and every CPU would have to count as disturbed.
+ * The filter passes only messages that start "onli" or "offl". Without it, the other devices'
+ * messages could fill the queue during a long interval, and every CPU would have to count as
+ * disturbed.
  */
-static int keep_hotplug_only(int fd)
+int uevent_open(void)
 {
 	struct sock_filter code[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
@@ -24,26 +23,17 @@ static int keep_hotplug_only(int fd)
 		BPF_STMT(BPF_RET | BPF_K, 0),
 	};
 	struct sock_fprog filter = { .len = ARRAY_SIZE(code), .filter = code };
-
-	return setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter));
-}
-
-int uevent_open(void)
-{
 	struct sockaddr_nl kernel_events = { .nl_family = AF_NETLINK, .nl_groups = 1 };
 	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK,
 			NETLINK_KOBJECT_UEVENT);
 
-	if (fd < 0)
-		return -errno;
-	if (keep_hotplug_only(fd) < 0 ||
-	    bind(fd, (struct sockaddr *)&kernel_events, sizeof(kernel_events)) < 0) {
-		int error = -errno;
+	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) == 0 &&
+	    bind(fd, (struct sockaddr *)&kernel_events, sizeof(kernel_events)) == 0)
+		return fd;
+	int error = -errno;
 
-		close(fd);
-		return error;
-	}
-	return fd;
+	file_close(&fd);
+	return error;
 }
 
 int uevent_next_cpu(int fd)
