@@ -1,6 +1,7 @@
 /* Reads one host's recording as a list of joules over time. */
 #include "app/say.h"
 #include "job/job.h"
+#include "sample/steps.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -155,7 +156,10 @@ static void reconcile_all(struct piece_reader *reading)
 		for (int i = 0; i < N_ENERGIES; i++)
 			piece->samples[n].joules[i] *= i == ENERGY_GPUS ? 1 : NAN;
 	if (known.is_partial)
-		note_trouble(piece, "it is too short for the service's steps, or they have a gap");
+		note_trouble(piece,
+			     phrase("it has under %g s of the service's steps, or they have a gap",
+				    FEWEST_STEPS * to_seconds(reading->job->service_step_ns))
+				     .text);
 }
 
 static bool is_owed(const struct interval *interval)

@@ -5,6 +5,7 @@
 #include "format/summary.h"
 #include "job/job.h"
 #include "report/page.h"
+#include "sample/steps.h"
 
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -58,9 +59,12 @@ static void add_figures(struct records *records, const struct job *job, const st
 {
 	const struct factors *factors = &job->options->shared.factors;
 	struct energy energy = energy_in(amount);
+	bool is_short = amount->seconds < 0.99 * FEWEST_STEPS * to_seconds(job->service_step_ns);
 
 	if (is_log && energy.is_partial)
 		energy.joules[ENERGY_TOTAL] = NAN;
+	for (int i = 0; i < N_ENERGIES && is_log && is_short; i++)
+		energy.joules[i] *= i == ENERGY_GPUS ? 1 : NAN;
 	for (int i = 0; i < N_ENERGIES; i++) {
 		double watts = energy.is_partial ? NAN : energy.joules[i] / amount->seconds;
 
@@ -161,7 +165,7 @@ static double peak_of(const struct job *job)
 	for (EACH(slot, job->slots, job->n_slots))
 		if (slot->seconds >= to_seconds(MIN(job->step_ns / 2, SHORTEST_PEAK_NS)))
 			peak_w = fmax(peak_w, energy_in(slot).mean_w);
-	return job->n_slots > 1 ? peak_w : NAN;
+	return job->n_slots > 1 && !job->service_step_ns ? peak_w : NAN;
 }
 
 static const char *caveat_of(struct job *job)

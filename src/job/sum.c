@@ -378,7 +378,7 @@ static void add_part(struct job *job, struct host *host, const struct piece *pie
 		watts = amount->is_partial ? NAN : amount->joules[ENERGY_TOTAL] / amount->seconds;
 
 	amount_add(&host->amount, amount, 1);
-	if (to_ns - from_ns >= SHORTEST_PEAK_NS)
+	if (to_ns - from_ns >= SHORTEST_PEAK_NS && !job->service_step_ns)
 		host->peak_w = fmax(host->peak_w, watts);
 	if (piece->is_left_out)
 		return;

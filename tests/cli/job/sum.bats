@@ -202,6 +202,7 @@ holds() {
 	replay job --json
 	holds '.complete and (.totals.total_j | near(4 * (8920 + 59520)))'
 	holds '[.phases[].complete] == [false, false]'
+	holds '.peak_w == null and .rows[1].peak_w == null'
 }
 
 @test "a host is missed in each run of a launcher that names none" {
