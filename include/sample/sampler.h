@@ -11,6 +11,7 @@ struct source_set {
 	unsigned left_out;      /* enum source_switch */
 	struct source **in_use; /* those that serve a counter */
 	size_t n_in_use;
+	struct catalogue *catalogue;
 };
 
 /*

@@ -2,6 +2,16 @@
 #include "sample/sampler.h"
 
 #include "source/prefetch.h"
+#include "source/service.h"
+
+/* Beside packages that are read directly, a stepped part would take the total from short runs. */
+static bool would_mix_steps(const struct source_set *source_set, const struct counter *counter)
+{
+	struct counter *packages = catalogue_find(source_set->catalogue, "pkg_energy", "");
+
+	return service_scale(counter) && !counter_is(counter, "pkg_energy") &&
+	       catalogue_probe(source_set->catalogue, packages) == AVAILABLE && !packages->step_ns;
+}
 
 /* The first source that is ready serves; failing that, the first that may yet recover. */
 static void ask_sources(struct source_set *source_set, struct counter *counter)
@@ -10,7 +20,8 @@ static void ask_sources(struct source_set *source_set, struct counter *counter)
 		struct source *source = &source_set->sources[i];
 		struct counter trial = *counter;
 
-		if (source->ops->needs & source_set->left_out)
+		if (source->ops->needs & source_set->left_out ||
+		    (source->ops->needs & USE_SERVICE && would_mix_steps(source_set, counter)))
 			continue;
 		trial.access = source->ops->needs & USE_PERF  ? ACCESS_BY_PERF
 			       : source->ops->needs & USE_MSR ? ACCESS_PRIVILEGED
@@ -61,7 +72,8 @@ static void probe(void *context, struct counter *counter)
 void source_set_open(struct source_set *source_set, const struct source_context *context,
 		     unsigned left_out, bool declares, struct catalogue *catalogue)
 {
-	*source_set = (struct source_set){ *context, ALLOC(struct source, n_sources), left_out };
+	*source_set = (struct source_set){ *context, ALLOC(struct source, n_sources), left_out,
+					   .catalogue = catalogue };
 	for (size_t i = 0; source_set->sources && i < n_sources; i++)
 		source_init(&source_set->sources[i], all_sources[i], &source_set->context);
 	catalogue->probe = probe;

@@ -323,9 +323,9 @@ TEST(a_source_of_the_users_own_comes_first)
 {
 	make_machine(1);
 	fake_find_count(RIG_ZONE("0", "energy_uj"))->open_error = 0;
-	begin_at(5, "--csv -n 1");
-	rig_finish();
-	assert_cells("pkg_w", NULL, "999");
+	fake_put(SERVICE_MAGIC " 15000000000000 0 0\npkg_energy -\nram_energy -", SERVICE_FILE);
+	rig_run("--csv -n 1");
+	assert_cells("total_w", NULL, "999");
 }
 
 /* The packages draw 80 and 140 W. A sample on demand must not give a finer step. */
