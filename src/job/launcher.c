@@ -5,6 +5,7 @@
 #include "text/json.h"
 #include "text/phrase.h"
 
+#include <fnmatch.h>
 #include <unistd.h>
 
 enum { MAX_HOSTS = 1 << 17, MAX_RANGES_IN_NAME = 8 };
@@ -116,6 +117,12 @@ json_t *launcher_describe(const struct launcher *launcher)
 			 document_string(def ? getenv(def->id) : NULL), "ranks", launcher->n_ranks,
 			 "local_ranks", launcher->n_local, "nodes",
 			 document_string(def ? getenv(def->node_names) : NULL));
+}
+
+bool launcher_lies_within(char *const *command)
+{
+	return number_in("SLURM_JOB_NUM_NODES", 0) > 1 &&
+	       fnmatch("@(srun|mpirun|mpiexec)?(.*)", basename(*command), FNM_EXTMATCH) == 0;
 }
 
 /* The kernel asks the cgroup of devices also for access(). */

@@ -18,6 +18,9 @@ struct launcher launcher_find(void);
 /* The member "job" of a recording; see pwrstat(5). */
 json_t *launcher_describe(const struct launcher *launcher);
 
+/* Whether the command is itself a launcher, in an allocation of several nodes. */
+bool launcher_lies_within(char *const *command);
+
 /* A bit for each of NVIDIA's cards that this process may open. None is opened, and so woken. */
 uint64_t launcher_cards(const char *sysroot);
 

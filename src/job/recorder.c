@@ -110,6 +110,9 @@ static int finish(struct producer *producer, struct totals *totals)
 		 !total_is_metered(producer->run_info.columns))
 		recorder->caveat = phrase("only its first rank's GPUs are counted; ask for the "
 					  "cards by node, as with --gpus-per-node");
+	else if (!recorder->node.launcher.def && launcher_lies_within(producer->options->command))
+		recorder->caveat = phrase("only this node is measured; put pwrstat after the "
+					  "launcher, as in srun pwrstat");
 	else if (recorder->worst.is_early)
 		recorder->caveat = phrase("its ranks began before the recording could");
 	else if (recorder->n_started < recorder->node.launcher.n_local)

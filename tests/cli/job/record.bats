@@ -60,6 +60,16 @@ sum_holds() {
 	sum_holds '(.complete | not) and (.caveat | contains("--gpus-per-node"))'
 }
 
+@test "around the launcher of several nodes, it measures only a part" {
+	printf '#!/bin/bash\nspend 0 5\n' >srun && chmod +x srun
+	SLURM_JOB_NUM_NODES=1 on_tree -o job/ -- ./srun
+	sum_holds .complete
+	rm -r job
+	SLURM_JOB_NUM_NODES=2 on_tree -o job/ -- ./srun
+	succeeded && said 'Incomplete: 5.000 J'
+	sum_holds '(.complete | not) and (.caveat | contains("after the launcher"))'
+}
+
 @test "a rank that starts after the others have ended belongs to the same recording" {
 	rank 0 2 'spend 0 1; touch a' &
 	await a
