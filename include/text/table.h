@@ -52,7 +52,7 @@ struct table {
 /* The table may have one row, which the column then lengthens. */
 void table_add_column(struct table *table, struct table_column column);
 
-/* Before a cell: adds its column, unless the table has it. Returns the table. */
+/* Before a cell: adds its column, unless one has that very string. Returns the table. */
 struct table *table_under(struct table *table, struct table_column column);
 #define TABLE_UNDER(table, ...) table_under(table, (struct table_column){ __VA_ARGS__ })
 void table_free(struct table *table);

@@ -3,8 +3,6 @@
 #include "app/input.h"
 #include "app/options.h"
 #include "app/say.h"
-#include "base/parse.h"
-#include "base/units.h"
 #include "text/chrome_trace.h"
 
 #include <errno.h>
@@ -219,20 +217,16 @@ static void sample(void *state, const struct interval *interval, const struct to
 }
 
 /* Returns 0 or -errno. */
-static long read_other(struct text *bytes, const char *path)
+static int read_other(struct text *bytes, const char *path)
 {
-	struct input *input = ALLOC(struct input, 1);
-	long length = (input->fd = userfile_open_input(path)) < 0 ? input->fd : 1;
+	struct input input FREED_BY(input_close) = { userfile_open_input(path) };
+	long length = input.fd < 0 ? input.fd : 1;
 
-	while (length > 0) {
-		length = bytes->length > MAX_OTHER_BYTES
-				 ? -EFBIG
-				 : input_await(input, text_room(bytes, INPUT_CHUNK_BYTES));
+	while (length > 0 && bytes->length <= MAX_OTHER_BYTES) {
+		length = input_await(&input, text_room(bytes, INPUT_CHUNK_BYTES));
 		bytes->length += MAX(length, 0);
 	}
-	input_close(input);
-	free(input);
-	return length;
+	return length > 0 ? -EFBIG : (int)length;
 }
 
 /* PyTorch counts from its base, or else from 1970; Chrome and most others by a clock since boot. */
@@ -314,10 +308,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 		set_gap(trace, &trace->tracks[i], false);
 	write_phase(trace, "E");
 	if (path) {
-		long error = user_act_as(config->user);
-
-		error = error ? error : read_other(&bytes, path);
-		user_act_as_self(config->user);
+		int error = AS_USER(config->user, read_other(&bytes, path));
 		const char *fault =
 			error ? input_error_text(error) : add_to_other(trace, &bytes, out);
 

@@ -93,8 +93,8 @@ static void begin_rows(struct block *block)
 static void add_ordered_rows(struct block *block, const struct column *sorted, uint64_t top)
 {
 	order_fill(&block->order, &block->rows, sorted, top);
-	for (int i = 0; i < block->order.count; i++)
-		grid_add_row(&block->grid, &block->rows, block->order.items[i].row, sorted);
+	for (EACH(item, block->order.items, block->order.count))
+		grid_add_row(&block->grid, &block->rows, item->row, sorted);
 }
 
 static int count_package_rows(const struct blocks *blocks)

@@ -78,14 +78,19 @@ static int count_lines_around(const struct output_config *config)
 static void open_table(void *state, const struct output_config *config)
 {
 	struct table_state *table = state;
+	bool is_live = config->format == &status_format,
+	     is_chosen = config->run->column_request->show.count;
 
 	table->config = config;
+	table->shown_ns = -REFRESH_NS;
 	table->n_lines_around = count_lines_around(config);
 	tzset();
 	for (EACH_COLUMN(column, &config->selection))
-		if (!summary_owns(config, column))
+		if (is_live ? column->combine != COMBINE_LABEL &&
+				      (is_chosen || column->def->keep == KEEP_ALWAYS)
+			    : !summary_owns(config, column))
 			selection_add(&table->columns, column);
-	if (config->by == BY_SYSTEM) {
+	if (is_live || config->by == BY_SYSTEM) {
 		selection_keep_figures(&table->columns, BY_SYSTEM);
 		rows_init(&table->rows, &config->run->machine->topology, &table->columns,
 			  SCOPE_SYSTEM);
@@ -303,20 +308,19 @@ static void add_totals(struct text *out, struct table_state *table, const struct
 		text_add_format(out, "These are not the run's own totals: %s.\n", totals->caveat);
 }
 
+/* One sample needs no totals, but a single line still lacks its shares. */
 static void end(void *state, const struct totals *totals, struct text *out)
 {
 	struct table_state *table = state;
+	const struct output_config *config = table->config;
 
-	if (totals->n_intervals <= 1 && !table->config->run->command &&
-	    !table->config->totals_only) {
-		if (run_has_usage(table->config->run) && !run_shows_usage(table->config->run) &&
-		    table->config->by == BY_SYSTEM)
-			add_shares(out, table->config, &totals->all, false);
-		return;
+	if (totals->n_intervals > 1 || config->run->command || config->totals_only) {
+		text_add(out, table->has_written ? "\n" : "");
+		add_totals(out, table, totals);
+	} else if (run_has_usage(config->run) && !run_shows_usage(config->run) &&
+		   config->by == BY_SYSTEM) {
+		add_shares(out, config, &totals->all, false);
 	}
-	if (table->has_written)
-		text_add_char(out, '\n');
-	add_totals(out, table, totals);
 }
 
 static void close_table(void *state)
@@ -331,20 +335,6 @@ static void close_table(void *state)
 	summary_free(&table->summary);
 	selection_free(&table->columns);
 	text_free(&table->scratch);
-}
-
-static void open_status(void *state, const struct output_config *config)
-{
-	struct table_state *table = state;
-
-	table->config = config;
-	table->shown_ns = -REFRESH_NS;
-	summary_init(&table->summary, config);
-	for (EACH_COLUMN(column, &config->selection))
-		if (column->combine != COMBINE_LABEL && !column_is_of_devices(column) &&
-		    (config->run->column_request->show.count || column->def->keep == KEEP_ALWAYS))
-			selection_add(&table->columns, column);
-	rows_init(&table->rows, &config->run->machine->topology, &table->columns, SCOPE_SYSTEM);
 }
 
 static void add_figures(struct table_state *table, int width)
@@ -399,18 +389,17 @@ static void end_status(void *state, const struct totals *totals, struct text *ou
 
 #define OPERATIONS                                                                           \
 	.kind = FORMAT_TEXT, .default_by = BY_CPU, .state_size = sizeof(struct table_state), \
-	.select = summary_select, .close = close_table
+	.select = summary_select, .open = open_table, .close = close_table
 
 const struct format table_format = {
 	.name = "table",
 	.extension = "txt",
 	.help = "aligned columns, for people",
-	.open = open_table,
 	.begin = begin,
 	.sample = sample,
 	.end = end,
 	OPERATIONS,
 };
 
-const struct format status_format = { "status", .open = open_status, .sample = sample_status,
-				      .end = end_status, OPERATIONS };
+const struct format status_format = { "status", .sample = sample_status, .end = end_status,
+				      OPERATIONS };

@@ -263,14 +263,9 @@ int job_run_rank(struct options *options)
 		return say_bad_usage("-o with a folder takes no other -o, and no -f, -n, "
 				     "--duration, --by host, --trace-with or "
 				     "--append; pwrstat replay makes logs and pages of it");
-	struct session *session = ALLOC(struct session, 1);
-	int status = session_prepare(session, options);
+	struct session session FREED_BY(session_close) = { 0 };
+	int status = session_prepare(&session, options);
 
-	if (status == STATUS_OK)
-		status = loop_open(&session->loop, true);
-	if (status == STATUS_OK)
-		status = run(session, &node, options);
-	session_close(session);
-	free(session);
-	return status;
+	return status || (status = loop_open(&session.loop, true)) ? status
+								   : run(&session, &node, options);
 }

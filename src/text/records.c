@@ -188,24 +188,9 @@ void records_write_heading(struct text *out, const struct records *records,
 	end_line(out, syntax);
 }
 
-static void make_lead(struct records *records, struct field *field, bool is_first)
-{
-	bool is_json = records->syntax == RECORDS_JSON_LINES;
-
-	text_clear(&field->lead);
-	text_add(&field->lead, !is_first ? "," : is_json ? "{" : "");
-	if (is_json)
-		json_add_key(&field->lead, field->key);
-	field->lead_length = field->lead.length;
-	if (field->is_shared)
-		add_line_cell(&field->lead, records, field, field->shared);
-	field->is_plain = !is_json && !is_first && !field->is_shared && !is_word(field) &&
-			  field->unit != UNIT_TEXT && !field->digits;
-}
-
 static void lay_out_lines(struct records *records, enum records_syntax syntax)
 {
-	bool is_first = true;
+	bool is_json = syntax == RECORDS_JSON_LINES, is_first = true;
 
 	records->syntax = syntax;
 	records->n_leading = records->n_ids = 0;
@@ -214,7 +199,15 @@ static void lay_out_lines(struct records *records, enum records_syntax syntax)
 
 		if (!field->key)
 			continue;
-		make_lead(records, field, is_first);
+		text_clear(&field->lead);
+		text_add(&field->lead, !is_first ? "," : is_json ? "{" : "");
+		if (is_json)
+			json_add_key(&field->lead, field->key);
+		field->lead_length = field->lead.length;
+		if (field->is_shared)
+			records_share(records, index, field->shared);
+		field->is_plain = !is_json && !is_first && !field->is_shared && !is_word(field) &&
+				  field->unit != UNIT_TEXT && !field->digits;
 		is_first = false;
 		records->n_leading += field->is_shared && index == records->n_leading;
 		records->n_ids +=

@@ -22,7 +22,7 @@ void table_add_column(struct table *table, struct table_column column)
 struct table *table_under(struct table *table, struct table_column column)
 {
 	if (table->n_cells == table->n_columns &&
-	    !FIND(table->columns, table->n_columns, !strcmp(it->name, column.name)))
+	    !FIND(table->columns, table->n_columns, it->name == column.name))
 		table_add_column(table, column);
 	return table;
 }
