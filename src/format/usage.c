@@ -419,10 +419,14 @@ static void add_series(struct records *records, const struct usage_plan *plan,
 		own->kind == USAGE_PROCESS && usage_names_pods(plan->by) &&
 		(plan->by == USAGE_BY_NAMESPACE ? own->name[0] != '(' : !!strchr(own->name, '/'));
 	char *parts = is_of_pod ? (char *)records_keep(records, "%s", own->name) : NULL;
+	/* Prometheus would fill in a label that is not there from pwrstat's own pod. */
+	const char *none = plan->place == USAGE_BESIDE && usage_names_pods(plan->by) ? "" : NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(labels); i++)
 		records_add_text(records, (struct field){ .label = labels[i] },
-				 i < FIRST_POD_LABEL ? values[i] : strsep(&parts, "/"));
+				 i < FIRST_POD_LABEL ? values[i]
+				 : parts             ? strsep(&parts, "/")
+						     : none);
 	for (int i = 0; i < N_COUNTS; i++)
 		records_add_number(records, count_fields[i],
 				   now_ns < own->announced_until_ns && !isnan(own->counts[i])

@@ -188,6 +188,12 @@ pods_used() {
 	printed 'name="(host)",kind="process",pod_label="mine"} 9'
 }
 
+@test "what is no pod's has empty labels, so that a scrape does not give it to pwrstat's own pod" {
+	make_pods
+	on_tree --who pod -f prom -i 1ms -n 1
+	printed 'kind="process",namespace="ml",pod="asleep",container=""}'
+}
+
 @test "each of 250 pods with three containers has its series" {
 	mkdir -p "$ROOT/var/log/containers"
 	touch "$ROOT"/var/log/containers/web-{1..250}_shop_{a,b,c}-$ID.log
