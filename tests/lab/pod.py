@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-import yaml
+import yaml  # type: ignore[import]
 
 from harness import ROOT
 
@@ -51,12 +51,14 @@ def default_filter(capabilities: list[str]) -> Json:
                 and set(only.get("caps", [])) <= set(capabilities)
                 and not set(unless.get("caps", [])) & set(capabilities))
 
-    profile = json.loads(SECCOMP.read_text())
+    profile: Json = json.loads(SECCOMP.read_text())
     return profile | {"syscalls": list(filter(applies, profile["syscalls"]))}
 
 
 def host_path(volume: Json) -> str:
-    return f"/run/volumes/{volume['name']}" if "emptyDir" in volume else volume["hostPath"]["path"]
+    if "emptyDir" in volume:
+        return f"/run/volumes/{volume['name']}"
+    return str(volume["hostPath"]["path"])
 
 
 def settings(pod: Json, container: Json, root: str, cgroup: str) -> Json:
