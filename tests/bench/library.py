@@ -43,7 +43,7 @@ def judge_readings() -> bool:
     print_table([("A reading of power", "Instructions", "Floor", "Allocations")] +
                 [(shape, *map(str, cost)) for shape, cost in costs.items()])
     return judge([target for shape, (library, floor, allocations) in costs.items() for target in (
-        (f"A reading on {shape}, in floors", library / floor, 1.5),
+        (f"A reading on {shape}, in floors", library / floor, 1.5, 2.2),
         (f"Its allocations on {shape}", allocations, 0))])
 
 
