@@ -21,9 +21,6 @@ int userfile_open_fifo(const char *path, bool *created);
 /* Another descriptor for the same pipe or terminal. It never blocks, and the first is unchanged. */
 int userfile_open_unblocked(int fd);
 
-/* Another descriptor for the same file, for reading, even if the file has been removed. */
-int userfile_open_again(int fd);
-
 /* The inherited descriptor that a path such as /dev/stdout or /dev/fd/3 stands for, or -1. */
 int userfile_named_fd(const char *path);
 

@@ -56,11 +56,6 @@ struct gate_result {
 	struct phrase cure;
 };
 
-struct bottom_line {
-	struct text words;
-	double weight;
-};
-
 /* For a subcommand whose options start with the struct above. */
 extern const struct option_row trial_option_rows[];
 
@@ -82,7 +77,8 @@ struct trial_report {
 
 	/* Set by trial_report_conclude(). */
 	struct gate_result gates[MAX_GATES];
-	struct bottom_line bottom_line;
+	struct text bottom_line;
+	double weight;    /* of the difference that it tells of */
 	const char *flaw; /* of a trial's headline figure, or NULL */
 
 	/* Set by publish(): where a long text goes in parts. */

@@ -60,7 +60,7 @@ struct candidate {
 };
 
 struct trial {
-	char *name; /* of the phase or command that it is about; NULL for whole runs */
+	const char *name; /* of the phase or command that it is about, borrowed; NULL for runs */
 	struct figure *figures;
 	size_t n_figures;
 	struct candidate *candidates;
@@ -85,8 +85,7 @@ struct figure figure_of(const struct column_def *def, const char *name, const ch
 /* Whether a run's value is the sum of its samples', as for joules, and not their mean. */
 bool figure_is_amount(const struct figure *figure);
 
-/* Figures are appended before candidates are added, and those before their values. */
-void trial_init(struct trial *trial);
+/* A trial starts zeroed. Its figures come first, from the time on; then candidates; then values. */
 void trial_free(struct trial *trial);
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command);
 void trial_add_value(struct trial *trial, size_t candidate, size_t figure, double value);

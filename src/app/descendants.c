@@ -22,12 +22,6 @@
 /* These are the real machine's processes, whatever --sysroot says. */
 #define REAL_ROOT (&(const struct root){ 0 })
 
-static void close_events(struct descendants *descendants)
-{
-	for (size_t i = 0; i < descendants->n_events; i++)
-		file_close(&descendants->fds[i]);
-}
-
 /* They stay off in this process. The next child inherits them, and its exec turns them on. */
 static int open_events(struct descendants *descendants)
 {
@@ -74,7 +68,8 @@ int descendants_want_instructions(struct descendants *descendants, const struct 
 	descendants->privilege = privilege;
 	int error = open_events(descendants);
 
-	close_events(descendants);
+	for (EACH(fd, descendants->fds, descendants->n_events))
+		file_close(fd);
 	if (!error)
 		return 0;
 	descendants->n_events = 0;
@@ -196,6 +191,7 @@ void descendants_end(struct descendants *descendants)
 		descendants->user_s = descendants->system_s = NAN;
 	descendants->instructions = read_instructions(descendants);
 	descendants->meter = NULL;
-	close_events(descendants);
+	for (EACH(fd, descendants->fds, descendants->n_events))
+		file_close(fd);
 	names_free(&descendants->strangers);
 }

@@ -202,7 +202,8 @@ TASK(disk_rotate)
 
 static int copy_back(struct outfile *file)
 {
-	int old FREED_BY(file_close) = userfile_open_again(file->fd);
+	int old FREED_BY(file_close) =
+		userfile_open_input(phrase("/proc/self/fd/%d", file->fd).text);
 	int error = old < 0 ? old : open_successor(file);
 
 	return error ? error : userfile_copy(file->fd, old);

@@ -78,20 +78,13 @@ void loop_release_keys(struct loop *loop)
 	loop->keys.fd = -1;
 }
 
-static enum event call(struct callback callback)
-{
-	if (callback.call)
-		callback.call(callback.context);
-	return EVENT_NONE;
-}
-
 int loop_start_child(struct loop *loop, const struct launch *launch)
 {
 	pid_t child = child_start(launch);
 
 	loop->child = child > 0 ? child : 0;
-	if (loop->child)
-		call(loop->on_start);
+	if (loop->child && loop->on_start.call)
+		loop->on_start.call(loop->on_start.context);
 	return child > 0 ? 0 : child;
 }
 
@@ -165,8 +158,10 @@ static enum event on_signal(struct loop *loop, struct wakeup wakeup)
 		return EVENT_NONE;
 	}
 	if (signal == SIGHUP && loop->rotate.call &&
-	    (loop->waiter.hangup_ignored || !waiter_is_hung_up(&loop->waiter, wakeup)))
-		return call(loop->rotate);
+	    (loop->waiter.hangup_ignored || !waiter_is_hung_up(&loop->waiter, wakeup))) {
+		loop->rotate.call(loop->rotate.context);
+		return EVENT_NONE;
+	}
 	return on_stop_signal(loop, wakeup);
 }
 

@@ -90,11 +90,6 @@ int userfile_open_unblocked(int fd)
 	return open_path(phrase("/proc/self/fd/%d", fd).text, O_WRONLY | O_NONBLOCK);
 }
 
-int userfile_open_again(int fd)
-{
-	return open_path(phrase("/proc/self/fd/%d", fd).text, O_RDONLY);
-}
-
 /* All descriptors of pwrstat's own are closed on exec. */
 int userfile_named_fd(const char *path)
 {

@@ -178,8 +178,7 @@ int benchmark_plan(struct benchmark *benchmark)
 	struct column *energy = columns_by_key(columns, "pkg_j");
 	struct selection measured FREED_BY(selection_free) = { 0 };
 
-	trial_init(&benchmark->trial);
-	APPEND(benchmark->measures, benchmark->n_measures)->origin = FROM_CLOCK;
+	add(benchmark, figure_named("elapsed_s"), FROM_CLOCK, NULL);
 	int status = add_figures(benchmark, &measured);
 	bool has_energy = benchmark_best_energy(benchmark) != NO_FIGURE;
 

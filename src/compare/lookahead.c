@@ -1,3 +1,4 @@
+/* Reads a text of any length in bounded memory. */
 #include "compare/saved.h"
 
 #include <sys/stat.h>

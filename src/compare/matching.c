@@ -109,9 +109,8 @@ const struct trial *matching_make_trial(void *subject, size_t index)
 	const char *name = matching->names[index];
 
 	trial_free(trial);
-	trial_init(trial);
-	trial->index = index;
-	trial->name = name ? alloc_string(name) : NULL;
+	*trial = (struct trial){ name, .index = index };
+	*APPEND(trial->figures, trial->n_figures) = figure_named("elapsed_s");
 	trial->drift = matching->n_files > 1 ? matching->drift : 0;
 	trial->is_phase =
 		name && !matching->names[0] && !FIND(files, matching->n_files, it->has_commands);

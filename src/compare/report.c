@@ -2,7 +2,6 @@
 #include "compare/saved.h"
 #include "describe/describe.h"
 #include "report/page.h"
-#include "text/markup.h"
 
 static void add_row(struct records *rows, const struct trial *trial, size_t candidate,
 		    size_t figure)

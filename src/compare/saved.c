@@ -7,8 +7,6 @@
 #include "report/page.h"
 #include "text/secrets.h"
 
-#include <stdio.h>
-
 enum { CURVE_SLOTS = 720, BATCHES = 4 * N_SLICES, MAX_COVERS = 16, MAX_WARNINGS = 12 };
 
 /* For the parts of all files together, so that a comparison stays under 100 MB. */
@@ -21,7 +19,6 @@ enum { MAX_BYTES = 76 << 20, BYTES_PER_BLOCK = 16 };
 struct samples {
 	struct timeline batches;
 	int64_t length_ns;
-	uint32_t count;
 	double amounts[]; /* by figure */
 };
 
@@ -233,12 +230,12 @@ static void add_sample(struct saved *saved, const char *name, const double *valu
 	if (coming->length_ns > INT64_MAX / 4)
 		return saved_refuse(saved, "its intervals add up to decades");
 	coming->length_ns += length_ns;
-	coming->count++;
+	part->n_samples += !part->n_runs;
 	add_to_timeline(&coming->batches, coming->length_ns, length_ns, values);
 	for (size_t i = 0; i < saved->n_figures; i++)
 		if (!saved->figures[i].is_of_command || !isnan(values[i]))
 			coming->amounts[i] += values[i];
-	if (!name && !part->n_runs && coming->count == 1 &&
+	if (!name && !part->n_runs && part->n_samples == 1 &&
 	    saved->matching->n_curves++ < MAX_CURVES)
 		timeline_init(&saved->curves, saved->n_figures, CURVE_SLOTS);
 	if (!name && !part->n_runs && saved->curves.capacity)
@@ -334,7 +331,6 @@ static void sum_up(struct saved *saved, struct saved_part *part)
 				       n_courses * sizeof(*courses));
 		saved->matching->n_bytes += n_courses * sizeof(*courses) + BYTES_PER_BLOCK;
 	}
-	part->n_samples = part->coming->count;
 	forget_samples(saved, part);
 	add_run(saved, part, values);
 }
@@ -361,16 +357,9 @@ void saved_warn(struct saved *saved, const char *format, ...)
 		names_add(&saved->warnings, line);
 }
 
-void saved_refuse(struct saved *saved, const char *format, ...)
+void saved_keep_cause(struct saved *saved, struct phrase cause)
 {
-	char *cause = saved->why.cause;
-	va_list arguments;
-
-	if (*cause)
-		return;
-	int length = saved->line ? sprintf(cause, "line %zu: ", saved->line) : 0;
-
-	va_start(arguments, format);
-	c_vsnprintf(cause + length, sizeof(saved->why.cause) - length, format, arguments);
-	va_end(arguments);
+	if (!saved_is_refused(saved))
+		reason_fail(&saved->why, "%s%s",
+			    saved->line ? phrase("line %zu: ", saved->line).text : "", cause.text);
 }

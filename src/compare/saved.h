@@ -19,8 +19,8 @@ struct saved_part {
 	double *runs;     /* a row of values by figure for each */
 	struct course
 		*courses; /* of a lone run with samples: one for each figure that is no amount */
-	struct samples *coming; /* of the run that is being read */
-	uint32_t n_runs, n_samples;
+	struct samples *coming;     /* of the run that is being read */
+	uint32_t n_runs, n_samples; /* the samples are the first run's */
 	bool has_failed;
 };
 
@@ -85,7 +85,8 @@ void saved_end_run(struct saved *saved);
 
 /* The file's name is put before a warning, and the line before a refusal. */
 void saved_warn(struct saved *saved, const char *format, ...) PRINTF_LIKE(2);
-void saved_refuse(struct saved *saved, const char *format, ...) PRINTF_LIKE(2);
+void saved_keep_cause(struct saved *saved, struct phrase cause);
+#define saved_refuse(saved, ...) saved_keep_cause(saved, phrase(__VA_ARGS__))
 
 static inline bool saved_is_refused(const struct saved *saved)
 {

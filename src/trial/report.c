@@ -1,6 +1,5 @@
 /* The report of bench and compare: its blocks, its JSON, and where each goes. */
 #include "app/say.h"
-#include "text/markup.h"
 #include "trial/words.h"
 
 #include <sys/param.h>
@@ -34,7 +33,7 @@ const struct trial *trial_after(const struct trial_report *report, const struct 
 void trial_report_conclude(struct trial_report *report)
 {
 	FOR_EACH_TRIAL(trial, report, NULL) {
-		words_offer_bottom_line(&report->bottom_line, trial);
+		words_offer_bottom_line(report, trial);
 		report->flaw = report->flaw ? report->flaw : trial_flaw(trial, trial->headline);
 		for (size_t i = 0; i < report->options->n_gates; i++)
 			gate_offer(&report->gates[i], &report->options->gates[i], trial);
@@ -52,7 +51,7 @@ void trial_report_free(struct trial_report *report)
 {
 	for (size_t i = 0; i < report->options->n_gates; i++)
 		text_free(&report->gates[i].words);
-	text_free(&report->bottom_line.words);
+	text_free(&report->bottom_line);
 	names_free(&report->warnings);
 }
 
@@ -226,13 +225,13 @@ static void add_conclusions(struct doc *doc, const struct trial_report *report)
 {
 	doc_gap(doc);
 	if (!doc->medium->is_read_from_end)
-		doc_say(doc, DOC_ANSWER, "%s", report->bottom_line.words.bytes);
+		doc_say(doc, DOC_ANSWER, "%s", report->bottom_line.bytes);
 	if (trial_is_sweep(report->trials))
 		words_add_sweep(doc, report->trials);
 	for (size_t i = 0; i < report->options->n_gates; i++)
 		doc_say(doc, DOC_PLAIN, "%s", report->gates[i].words.bytes);
 	if (doc->medium->is_read_from_end)
-		doc_say(doc, DOC_ANSWER, "%s", report->bottom_line.words.bytes);
+		doc_say(doc, DOC_ANSWER, "%s", report->bottom_line.bytes);
 }
 
 void trial_report_add_blocks(struct doc *doc, const void *subject)
@@ -358,7 +357,7 @@ void trial_report_open_json(struct json_writer *json, const struct trial_report 
 	json_open_object(json, NULL);
 	json_write_members(
 		json, json_pack("{ss so so so ss so}", "pwrstat", PWRSTAT_VERSION, "bottom_line",
-				document_string(report->bottom_line.words.bytes), "gates", gates,
+				document_string(report->bottom_line.bytes), "gates", gates,
 				"labels", document_labels(options->labels, options->n_labels),
 				"note", trial_energy_note(report->trials), "warnings",
 				document_names(&report->warnings)));

@@ -68,12 +68,6 @@ bool figure_is_amount(const struct figure *figure)
 	return unit_styles[figure->unit].is_amount || figure->unit == UNIT_SECOND;
 }
 
-void trial_init(struct trial *trial)
-{
-	*trial = (struct trial){ 0 };
-	*APPEND(trial->figures, trial->n_figures) = own_figures[TIME_FIGURE];
-}
-
 void trial_free(struct trial *trial)
 {
 	for (EACH(candidate, trial->candidates, trial->n_candidates)) {
@@ -84,7 +78,6 @@ void trial_free(struct trial *trial)
 	}
 	free(trial->candidates);
 	free(trial->figures);
-	free(trial->name);
 }
 
 struct candidate *trial_add_candidate(struct trial *trial, const char *name, const char *command)

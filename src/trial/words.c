@@ -226,17 +226,17 @@ static void add_pair(struct text *out, const struct trial *trial, const struct p
 	text_add_format(out, " %s", words_evidence(trial, figure, &pair->comparison).text);
 }
 
-void words_offer_bottom_line(struct bottom_line *line, const struct trial *trial)
+void words_offer_bottom_line(struct trial_report *report, const struct trial *trial)
 {
 	struct pair pair = choose_pair(trial);
-	struct text *out = &line->words;
+	struct text *out = &report->bottom_line;
 	/* A clear difference comes first, and then one that was at least judged. */
 	double weight =
 		pair.is_clear ? 2 + fabs(log(pair.comparison.ratio)) : pair.comparison.is_judged;
 
-	if (out->length && !(weight > line->weight))
+	if (out->length && !(weight > report->weight))
 		return;
-	line->weight = !trial->name && pair.is_clear ? INFINITY : weight;
+	report->weight = !trial->name && pair.is_clear ? INFINITY : weight;
 	text_clear(out);
 	if (trial->name)
 		text_add_format(out, "In %s, ", words_name(trial->name).text);

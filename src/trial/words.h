@@ -22,7 +22,7 @@ const char *words_why_unjudged(const struct trial *trial, size_t figure, size_t 
 			       size_t reference);
 
 /* Keeps one sentence, on the headline figure of the trial in which that differs most. */
-void words_offer_bottom_line(struct bottom_line *line, const struct trial *trial);
+void words_offer_bottom_line(struct trial_report *report, const struct trial *trial);
 
 /* Paragraphs that name a sweep's fastest candidate, its most frugal one, and the front between. */
 void words_add_sweep(struct doc *doc, const struct trial *trial);

@@ -7,7 +7,8 @@ enum { TRIALS = 1000, ENERGY = 1 };
 
 static void begin(struct trial *trial, size_t n_candidates)
 {
-	trial_init(trial);
+	*trial = (struct trial){ 0 };
+	*APPEND(trial->figures, trial->n_figures) = figure_named("elapsed_s");
 	*APPEND(trial->figures, trial->n_figures) = figure_named("pkg_j");
 	while (n_candidates--)
 		trial_add_candidate(trial, "", NULL);
