@@ -25,7 +25,8 @@ struct outfile {
 	bool is_optional; /* its failure is no news */
 
 	/* Set by this module. */
-	const char *name; /* for messages */
+	struct outfiles *files; /* which it is one of */
+	const char *name;       /* for messages */
 	bool is_compressed, is_regular;
 	bool was_empty;  /* when it was claimed */
 	bool has_failed; /* or its reader has gone; only under DELIVER_REPLACE can that pass */
@@ -41,7 +42,6 @@ struct outfile {
 	_Atomic int n_replacements; /* that are queued */
 
 	/* For the tasks alone, as is `fd` once they have a thread. */
-	const struct user *user;
 	mode_t mode; /* if it has to be made */
 	bool was_created, is_used;
 	struct text heading;
@@ -94,16 +94,16 @@ void outfiles_close(struct outfiles *files);
  * Sends a stream's heading, and clears the text. A regular file gets it whenever it is empty: also
  * after logrotate's copytruncate, and not if it is continued.
  */
-void outfile_set_heading(struct outfiles *files, struct outfile *file, struct text *text);
+void outfile_set_heading(struct outfile *file, struct text *text);
 
 /* Sends the text or, if it is to be compressed or to replace a file, holds it. It is cleared. */
-void outfile_write(struct outfiles *files, struct outfile *file, struct text *text);
+void outfile_write(struct outfile *file, struct text *text);
 
 /* Sends what is held. A document is then whole, and takes the old one's place. */
-void outfile_flush(struct outfiles *files, struct outfile *file);
+void outfile_flush(struct outfile *file);
 
 /* Has one of the tasks below done to the file, if it is a log. */
-void outfile_tend(struct outfiles *files, struct outfile *file, queue_task *task);
+void outfile_tend(struct outfile *file, queue_task *task);
 
 queue_task disk_start;   /* before its first text: keeps n_kept bytes */
 queue_task disk_cancel;  /* takes back the start of one that was empty */

@@ -76,9 +76,9 @@ static const char *read_lines(const struct outfile *file, struct lines *lines, s
 {
 	struct stat status;
 	struct input input FREED_BY(input_close) = { AS_USER(
-		file->user, stat(file->path, &status) == 0 && S_ISREG(status.st_mode)
-				    ? userfile_open_input(file->path)
-				    : -ENOENT) };
+		file->files->user, stat(file->path, &status) == 0 && S_ISREG(status.st_mode)
+					   ? userfile_open_input(file->path)
+					   : -ENOENT) };
 	long length = input.fd < 0 ? input.fd : -EAGAIN;
 	char chunk[INPUT_CHUNK_BYTES];
 

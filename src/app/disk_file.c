@@ -113,14 +113,14 @@ void disk_close(struct outfile *file)
 {
 	char target[PATH_MAX];
 
-	if (file->path && user_act_as(file->user) == 0) {
+	if (file->path && user_act_as(file->files->user) == 0) {
 		discard_draft(file);
 		if (file->was_created && !file->is_used && realpath(file->path, target) &&
 		    userfile_is_at(file->fd, target))
 			unlink(target);
 		file_close(&file->fd);
 	}
-	user_act_as_self(file->user);
+	user_act_as_self(file->files->user);
 	free(file->draft.target);
 	free(file->draft.path);
 	text_free(&file->heading);
@@ -197,7 +197,7 @@ static int open_successor(struct outfile *file)
 TASK(disk_rotate)
 {
 	if (!file->error && !userfile_is_at(file->fd, file->path))
-		file->rotation_error = AS_USER(file->user, open_successor(file));
+		file->rotation_error = AS_USER(file->files->user, open_successor(file));
 }
 
 static int copy_back(struct outfile *file)
@@ -214,7 +214,7 @@ TASK(disk_restore)
 	struct stat status;
 
 	if (!file->error && fstat(file->fd, &status) == 0 && !status.st_nlink)
-		note(file, AS_USER(file->user, copy_back(file)));
+		note(file, AS_USER(file->files->user, copy_back(file)));
 }
 
 /* A command, such as `make clean`, may have removed a document since it was claimed. */
@@ -232,7 +232,7 @@ static int begin_draft(struct outfile *file)
 TASK(disk_add_to_draft)
 {
 	if (!file->error && file->draft.fd < 0)
-		note(file, AS_USER(file->user, begin_draft(file)));
+		note(file, AS_USER(file->files->user, begin_draft(file)));
 	if (!file->error)
 		note(file, userfile_write(file->draft.fd >= 0 ? file->draft.fd : file->fd, bytes));
 }
@@ -276,7 +276,7 @@ TASK(disk_commit)
 {
 	disk_add_to_draft(file, bytes);
 	if (file->draft.fd >= 0)
-		note(file, AS_USER(file->user, commit(file)));
+		note(file, AS_USER(file->files->user, commit(file)));
 }
 
 TASK(disk_replace)

@@ -25,7 +25,7 @@ struct outfile *outfiles_add(struct outfiles *files, struct outfile file)
 		    : file.path              ? file.path
 					     : "standard error";
 	file.path = named_fd >= 0 ? NULL : file.path;
-	file.user = files->user;
+	file.files = files;
 	file.draft.fd = -1;
 	*added = file;
 	return *APPEND(files->items, files->count) = added;
@@ -40,8 +40,10 @@ static const char *error_text(int error)
 }
 
 /* Outputs to one pipe, terminal or file share a queue, and so stay in order. */
-static void find_queue(struct outfiles *files, struct outfile *file)
+static void find_queue(struct outfile *file)
 {
+	struct outfiles *files = file->files;
+
 	for (size_t i = 0; i < files->count && !file->queue; i++)
 		if (files->items[i]->queue && userfile_same(file->fd, files->items[i]->fd))
 			file->queue = files->items[i]->queue;
@@ -53,19 +55,18 @@ static int claim(struct outfiles *files, size_t index)
 {
 	struct outfile *file = files->items[index];
 
-	file->user = files->user;
 	file->mode = files->are_private ? S_IRUSR | S_IWUSR : DEFFILEMODE;
-	int error = file->path ? AS_USER(file->user, disk_open(file)) : 0;
+	int error = file->path ? AS_USER(files->user, disk_open(file)) : 0;
 
 	file->is_regular = file->path && userfile_is_regular(file->fd);
 	if (file->is_regular && FIND(files->items, index, userfile_same(file->fd, (*it)->fd)))
 		return say_bad_usage("-o names the file '%s' twice", file->path);
-	if (error || (file->path && (error = AS_USER(file->user, disk_lock(file)))))
+	if (error || (file->path && (error = AS_USER(files->user, disk_lock(file)))))
 		return say_failure("cannot write to '%s': %s", file->path, error_text(error));
 	file->was_empty = !file->is_regular || lseek(file->fd, 0, SEEK_END) == 0;
 	file->has_reader = userfile_has_reader(file->fd);
 	if (file->has_reader)
-		find_queue(files, file);
+		find_queue(file);
 	return STATUS_OK;
 }
 
@@ -95,7 +96,7 @@ void outfiles_detach(struct outfiles *files, bool all)
 	for (EACH(file, files->items, files->count))
 		if (userfile_is_regular((*file)->fd) &&
 		    (all || fstatfs((*file)->fd, &system) < 0 || system.f_type != TMPFS_MAGIC))
-			find_queue(files, *file);
+			find_queue(*file);
 }
 
 static void call(struct outfile *file, queue_task *task, const struct text *bytes)
@@ -122,8 +123,9 @@ void outfiles_say(struct outfiles *files, const char *format, ...)
 }
 
 /* The only reader may leave when it has seen enough, as head does. */
-static void note_results(struct outfiles *files, struct outfile *file)
+static void note_results(struct outfile *file)
 {
+	struct outfiles *files = file->files;
 	int error = file->has_reader ? queue_error(file->queue) : file->first_error;
 	int rotation_error = atomic_exchange(&file->rotation_error, 0);
 
@@ -160,36 +162,35 @@ static const struct text *pack(struct outfiles *files, const struct text *text)
 }
 
 /* A long document waits for its file, so that it is never all in memory. */
-static void send_text(struct outfiles *files, struct outfile *file, queue_task *task,
-		      struct text *text)
+static void send_text(struct outfile *file, queue_task *task, struct text *text)
 {
-	call(file, task, file->is_compressed && text->length ? pack(files, text) : text);
+	call(file, task, file->is_compressed && text->length ? pack(file->files, text) : text);
 	text_clear(text);
 	if (file->queue &&
-	    (files->waits_for_readers ||
+	    (file->files->waits_for_readers ||
 	     (file->delivery == DELIVER_AT_END && queue_size(file->queue) > MAX_BACKLOG_BYTES)))
 		queue_wait(file->queue);
-	note_results(files, file);
+	note_results(file);
 }
 
-void outfile_tend(struct outfiles *files, struct outfile *file, queue_task *task)
+void outfile_tend(struct outfile *file, queue_task *task)
 {
 	if (outfile_is_log(file))
-		send_text(files, file, task, &(struct text){ 0 });
+		send_text(file, task, &(struct text){ 0 });
 }
 
-void outfile_set_heading(struct outfiles *files, struct outfile *file, struct text *text)
+void outfile_set_heading(struct outfile *file, struct text *text)
 {
 	if (outfile_is_log(file)) {
-		send_text(files, file, disk_set_heading, text);
+		send_text(file, disk_set_heading, text);
 	} else if (text->length) {
-		outfile_write(files, file, text);
+		outfile_write(file, text);
 		if (file->delivery != DELIVER_AT_END)
-			outfile_flush(files, file);
+			outfile_flush(file);
 	}
 }
 
-void outfile_write(struct outfiles *files, struct outfile *file, struct text *text)
+void outfile_write(struct outfile *file, struct text *text)
 {
 	bool is_replaced = file->delivery == DELIVER_REPLACE;
 
@@ -200,21 +201,21 @@ void outfile_write(struct outfiles *files, struct outfile *file, struct text *te
 			text = &file->held;
 	}
 	if (text->length)
-		send_text(files, file,
+		send_text(file,
 			  file->is_regular && !outfile_is_log(file) ? disk_add_to_draft
 								    : disk_append,
 			  text);
 }
 
-void outfile_flush(struct outfiles *files, struct outfile *file)
+void outfile_flush(struct outfile *file)
 {
 	if (file->is_regular && file->delivery == DELIVER_AT_END) {
-		send_text(files, file, disk_commit, &file->held);
+		send_text(file, disk_commit, &file->held);
 	} else if (file->held.length && file->is_regular && !outfile_is_log(file)) {
 		file->n_replacements++;
-		send_text(files, file, disk_replace, &file->held);
+		send_text(file, disk_replace, &file->held);
 	} else if (file->held.length) {
-		send_text(files, file, disk_append, &file->held);
+		send_text(file, disk_append, &file->held);
 	}
 }
 
@@ -224,7 +225,7 @@ int outfiles_drain(struct outfiles *files)
 	for (size_t i = 0; i < files->count; i++) {
 		if (files->items[i]->queue)
 			queue_wait(files->items[i]->queue);
-		note_results(files, files->items[i]);
+		note_results(files->items[i]);
 	}
 	return files->status;
 }

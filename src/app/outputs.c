@@ -17,7 +17,6 @@
 
 struct output {
 	struct output_config config;
-	struct outputs *outputs;
 	const struct format *format;
 	struct outfile *file;
 	void *state; /* NULL until it is open */
@@ -49,9 +48,7 @@ static bool shows_rows(const struct output *output)
 
 static void send_part(const struct output_config *config, struct text *text)
 {
-	const struct output *output = (const struct output *)config;
-
-	outfile_write(&output->outputs->files, output->file, text);
+	outfile_write(((const struct output *)config)->file, text);
 }
 
 static void make_heading(struct outputs *outputs, struct output *output)
@@ -60,7 +57,7 @@ static void make_heading(struct outputs *outputs, struct output *output)
 	    (!output->config.totals_only || output->format->kind == FORMAT_LOG))
 		output->format->begin(output->state, &outputs->text);
 	output->n_cpus_in_heading = output->config.run->machine->topology.count[SCOPE_CPU];
-	outfile_set_heading(&outputs->files, output->file, &outputs->text);
+	outfile_set_heading(output->file, &outputs->text);
 }
 
 static void rotate(void *context)
@@ -69,8 +66,8 @@ static void rotate(void *context)
 
 	for (EACH(output, outputs->items, outputs->count)) {
 		if (output->has_started && outfile_is_log(output->file)) {
-			outfile_flush(&outputs->files, output->file);
-			outfile_tend(&outputs->files, output->file, disk_rotate);
+			outfile_flush(output->file);
+			outfile_tend(output->file, disk_rotate);
 			make_heading(outputs, output);
 		}
 	}
@@ -98,9 +95,9 @@ static void start_file(struct outputs *outputs, struct output *output)
 		 !output->config.quiet)
 		outfiles_say(&outputs->files, "what '%s' held is replaced by this recording",
 			     file->path);
-	outfile_tend(&outputs->files, file, disk_start);
+	outfile_tend(file, disk_start);
 	if (file->continues)
-		outfile_flush(&outputs->files, file);
+		outfile_flush(file);
 	make_heading(outputs, output);
 }
 
@@ -153,12 +150,12 @@ static void write_sample(struct outputs *outputs, struct output *output,
 		output->config.terminal = terminal_of(output->file->fd);
 	output->config.may_end_now = output->config.tells_ending && !outputs->producer->loop->child;
 	output->format->sample(output->state, interval, so_far, &outputs->text);
-	outfile_write(&outputs->files, output->file, &outputs->text);
+	outfile_write(output->file, &outputs->text);
 	if (output->file->delivery == DELIVER_REPLACE ||
 	    (output->file->delivery == DELIVER_STREAM &&
 	     (!period_ns || interval->end_ns + period_ns / 2 - output->flushed_ns >= FLUSH_NS ||
 	      so_far->n_intervals == outputs->producer->count))) {
-		outfile_flush(&outputs->files, output->file);
+		outfile_flush(output->file);
 		output->flushed_ns = interval->end_ns;
 	}
 	/* A recording's heading, which is kept for a rotation, grows with the first sample. */
@@ -251,10 +248,10 @@ static void finish(struct outputs *outputs, struct output *output, const struct 
 	if (output->format->end)
 		output->format->end(output->state, totals, &outputs->text);
 	outputs->files.status |= output->config.status;
-	outfile_write(&outputs->files, output->file, &outputs->text);
-	outfile_flush(&outputs->files, output->file);
+	outfile_write(output->file, &outputs->text);
+	outfile_flush(output->file);
 	if (output->config.run->command && !output->config.run->is_replay)
-		outfile_tend(&outputs->files, output->file, disk_restore);
+		outfile_tend(output->file, disk_restore);
 }
 
 static int end(struct consumer *consumer, const struct totals *totals)
@@ -266,7 +263,7 @@ static int end(struct consumer *consumer, const struct totals *totals)
 		if (totals->n_intervals && takes_more(output))
 			finish(outputs, output, totals);
 		else if (!totals->n_intervals && output->file->was_empty)
-			outfile_tend(&outputs->files, output->file, disk_cancel);
+			outfile_tend(output->file, disk_cancel);
 	}
 	for (EACH(output, outputs->items, outputs->count)) {
 		if (output->n_merged)
@@ -320,7 +317,6 @@ static int plan(struct outputs *outputs, const struct format *format, struct out
 			: format->kind == FORMAT_DOCUMENT ? DELIVER_AT_END
 							  : DELIVER_STREAM;
 	file.continues = options->append && file.delivery == DELIVER_STREAM;
-	output->outputs = outputs;
 	output->format = format;
 	format_check_path(format, file.path);
 	output->file = outfiles_add(&outputs->files, file);

@@ -48,8 +48,8 @@ int reports_write(struct reports *reports, const char *title,
 		} else {
 			format->report(&text, subject);
 		}
-		outfile_write(files, file, &text);
-		outfile_flush(files, file);
+		outfile_write(file, &text);
+		outfile_flush(file);
 	}
 	return outfiles_drain(files);
 }

@@ -1,8 +1,6 @@
 /* The process that records a node, from its first rank's start to its last rank's end. */
 #include "app/column_check.h"
-#include "app/formats.h"
 #include "app/live.h"
-#include "app/outputs.h"
 #include "app/say.h"
 #include "base/parse.h"
 #include "column/total.h"

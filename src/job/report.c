@@ -1,5 +1,4 @@
 /* A job's sum as a document for people, as JSON and as a log. */
-#include "app/formats.h"
 #include "app/reports.h"
 #include "app/say.h"
 #include "format/summary.h"
@@ -225,7 +224,6 @@ static void write_json(struct text *out, struct job *job)
 
 struct job_log {
 	struct job *job;
-	struct outfiles *files;
 	struct outfile *file;
 	enum records_syntax syntax;
 	struct records records;
@@ -240,7 +238,7 @@ static void write_rows(struct job_log *log)
 	records_write(&log->out, &log->records, log->syntax);
 	records_clear(&log->records);
 	if (log->out.length > PART_BYTES)
-		outfile_write(log->files, log->file, &log->out);
+		outfile_write(log->file, &log->out);
 }
 
 static void write_row(struct job_log *log, const struct amount *amount, int64_t end_ns,
@@ -451,8 +449,7 @@ static int write_all(struct job *job, struct reports *reports)
 
 	for (size_t i = 0; i < reports->n_formats && !job->failure; i++) {
 		const struct format *format = reports->formats[i];
-		struct job_log log = { job, &reports->files, reports->files.items[i],
-				       format->syntax };
+		struct job_log log = { job, reports->files.items[i], format->syntax };
 
 		if (format->kind == FORMAT_LOG)
 			write_log(&log);
@@ -463,9 +460,9 @@ static int write_all(struct job *job, struct reports *reports)
 		else
 			write_json(&log.out, job);
 		has_told |= format->kind != FORMAT_LOG && !log.file->path;
-		outfile_write(log.files, log.file, &log.out);
+		outfile_write(log.file, &log.out);
 		if (!job->failure)
-			outfile_flush(log.files, log.file);
+			outfile_flush(log.file);
 		text_free(&log.out);
 	}
 	if (!has_told && caveat_of(job))

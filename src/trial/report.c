@@ -22,7 +22,7 @@ const struct trial *trial_after(const struct trial_report *report, const struct 
 		if (report->shown_fd)
 			say_text(report->shown_fd, out); /* a failure shows again at the end */
 		else
-			outfile_write(&report->reports->files, report->reports->being_written, out);
+			outfile_write(report->reports->being_written, out);
 		text_clear(out);
 	}
 	return trial->index + 1 < report->n_trials
