@@ -29,17 +29,14 @@ bool parse_duration(const char *string, int64_t *duration_ns);
  * Copies foreign text so that it is safe on one line of any output: at most `size` - 1 bytes of
  * whole UTF-8 characters, with spaces for control characters and '?' for invalid bytes.
  */
-void parse_one_line(char *clean, size_t size, const char *bytes, size_t length);
-
-/* The same, from a string into an array. */
+#define parse_one_line(clean, size, bytes, length) parse_clean(clean, size, bytes, length, false)
 #define COPY_LINE(array, string) parse_one_line(array, sizeof(array), string, strlen(string))
 
-/* Like parse_one_line(), but an invalid byte is spelt as in \xe9, so that names which differ stay
- * apart. */
-void parse_one_line_spelt(char *clean, size_t size, const char *bytes, size_t length);
+/* The same, but an invalid byte is spelt as in \xe9, so that names which differ stay apart. */
+#define parse_one_line_spelt(...) parse_clean(__VA_ARGS__, true)
+void parse_clean(char *clean, size_t size, const char *bytes, size_t length, bool spells);
 
-/* Finds the name that is most like a typed one. Start with only `typed` set, and offer each name.
- */
+/* Finds the name that is most like a typed one. Set only `typed`, and offer each name. */
 struct nearest {
 	const char *typed;
 	const char *name; /* the first of the nearest so far */

@@ -112,7 +112,7 @@ static size_t character_length(const unsigned char *bytes, size_t available)
 	return length;
 }
 
-static void copy_clean(char *clean, size_t size, const char *bytes, size_t length, bool spells)
+void parse_clean(char *clean, size_t size, const char *bytes, size_t length, bool spells)
 {
 	static const char digits[] = "0123456789abcdef";
 	size_t used = 0;
@@ -142,16 +142,6 @@ static void copy_clean(char *clean, size_t size, const char *bytes, size_t lengt
 		at += step ? step : 1;
 	}
 	clean[used] = '\0';
-}
-
-void parse_one_line(char *clean, size_t size, const char *bytes, size_t length)
-{
-	copy_clean(clean, size, bytes, length, false);
-}
-
-void parse_one_line_spelt(char *clean, size_t size, const char *bytes, size_t length)
-{
-	copy_clean(clean, size, bytes, length, true);
 }
 
 int parse_distance(const char *typed, const char *name)

@@ -29,14 +29,10 @@ static const struct {
 
 static int rated_khz(const char *brand)
 {
-	const char *at = strchrnul(brand, '@'), *unit = strstr(at, "GHz");
-	char number[16];
-	double ghz;
+	char *unit = NULL;
+	double ghz = strchr(brand, '@') ? c_strtod(strchr(brand, '@') + 1, &unit) : 0;
 
-	if (!unit)
-		return 0;
-	parse_one_line(number, sizeof(number), at + 1, unit - (at + 1));
-	return parse_double(number, &ghz) && ghz > 0 && ghz < 100 ? (int)(ghz * 1e6 + 0.5) : 0;
+	return ghz > 0 && ghz < 100 && name_fits(unit, "*( )GHz*") ? (int)(ghz * 1e6 + 0.5) : 0;
 }
 
 void identity_set_name(struct identity *identity, const char *brand)

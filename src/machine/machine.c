@@ -33,7 +33,7 @@ void machine_note_model(struct machine *machine)
 int machine_load(struct machine *machine, const struct root *root, struct reason *why)
 {
 	struct cpuset tickless;
-	int *packages;
+	int *packages FREED = NULL;
 
 	*machine = (struct machine){ 0 };
 	if (placement_load(&machine->topology, &machine->online, root, why) < 0)
@@ -43,7 +43,6 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	settle_base_clock(machine);
 	machine->topology.hides_packages = (int)machine_sockets(machine, root, &packages) >
 					   machine->topology.count[SCOPE_PACKAGE];
-	free(packages);
 	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
 	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");
 	cpuset_add_all(&machine->isolated, &tickless);
@@ -55,20 +54,16 @@ void machine_free(struct machine *machine)
 	topology_free(&machine->topology);
 }
 
-static void add_count(struct text *text, int count, const char *thing, const char *after)
-{
-	text_add_format(text, "%d %s%s%s", count, thing, count == 1 ? "" : "s", after);
-}
+#define COUNTED(count) count, (count) == 1 ? "" : "s"
 
 void text_add_machine_summary(struct text *text, const struct machine *machine)
 {
+	const char *name = machine->identity.name;
 	const int *count = machine->topology.count;
 
-	if (machine->identity.name[0])
-		text_add_format(text, "%s: ", machine->identity.name);
-	add_count(text, count[SCOPE_PACKAGE], "package", ", ");
-	add_count(text, count[SCOPE_CORE], "core", ", ");
-	add_count(text, count[SCOPE_CPU], "CPU", "");
+	text_add_format(text, "%s%s%d package%s, %d core%s, %d CPU%s", name, *name ? ": " : "",
+			COUNTED(count[SCOPE_PACKAGE]), COUNTED(count[SCOPE_CORE]),
+			COUNTED(count[SCOPE_CPU]));
 }
 
 static int compare_ids(const void *a, const void *b)
@@ -80,14 +75,13 @@ static int compare_ids(const void *a, const void *b)
 size_t machine_sockets(const struct machine *machine, const struct root *root, int **packages)
 {
 	const struct topology *topology = &machine->topology;
-	const struct unit *units = topology->units[SCOPE_PACKAGE];
 	struct cpuset present;
 	size_t count = 0;
 	int64_t id;
 
 	*packages = NULL;
-	for (int package = 0; package < topology->count[SCOPE_PACKAGE]; package++)
-		PUSH(*packages, count, units[package].kernel_id);
+	for (EACH(package, topology->units[SCOPE_PACKAGE], topology->count[SCOPE_PACKAGE]))
+		PUSH(*packages, count, package->kernel_id);
 	root_read_cpus(root, &present, CPU_DIR "/present");
 	FOR_EACH_IN_CPUSET(number, &present)
 		if (topology->index_of[number] < 0 &&
@@ -142,11 +136,9 @@ int *machine_readers(const struct machine *machine, enum scope scope, const stru
 	const struct topology *topology = &machine->topology;
 	int *readers = ALLOC(int, topology->count[scope]);
 
-	if (!readers)
-		return NULL;
-	for (int unit = 0; unit < topology->count[scope]; unit++)
-		readers[unit] = -1;
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
+	for (EACH(reader, readers, topology->count[scope]))
+		*reader = -1;
+	for (int cpu = 0; readers && cpu < topology->count[SCOPE_CPU]; cpu++) {
 		int unit = topology->cpus[cpu].unit[scope];
 
 		if (!topology->units[scope][unit].watched || !machine_cpu_online(machine, cpu))
@@ -163,13 +155,10 @@ int *machine_readers(const struct machine *machine, enum scope scope, const stru
 
 int machine_first_reader(const struct machine *machine, enum scope scope)
 {
-	int *readers = machine_readers(machine, scope, NULL);
-	int cpu = -1;
+	int *readers FREED = machine_readers(machine, scope, NULL);
+	const int *cpu = FIND(readers, readers ? machine->topology.count[scope] : 0, *it >= 0);
 
-	for (int unit = 0; readers && unit < machine->topology.count[scope] && cpu < 0; unit++)
-		cpu = readers[unit];
-	free(readers);
-	return cpu < 0 ? -1 : machine->topology.cpus[cpu].number;
+	return cpu ? machine->topology.cpus[*cpu].number : -1;
 }
 
 #define TARGET_FILE CPU_DIR "/cpu%d/hotplug/target"

@@ -4,29 +4,23 @@
 
 #include <stdio.h>
 
-static int take_id(const char **at)
+/* The number after the word in a zone's name, or -1. */
+static int id_after(const char *name, const char *word)
 {
-	char *end;
-	long id = strtol(*at, &end, 10);
-	bool valid = end != *at && id >= 0 && id <= INT32_MAX;
+	const char *at = strstr(name, word);
+	long id = at && name_fits(at + strlen(word), "[0-9]*") ? strtol(at + strlen(word), NULL, 10)
+							       : -1;
 
-	*at = end;
-	return valid ? (int)id : -1;
+	return id <= INT32_MAX ? (int)id : -1;
 }
 
 /* "package-N", "package-N-die-M", "psys" or "psys-N". */
 static bool identify_top_level(struct zone *zone, const char *name)
 {
-	const char *rest = parse_prefix(name, "package-");
-
-	zone->package_id = zone->die_id = -1;
-	zone->domain = rest ? DOMAIN_PACKAGE : DOMAIN_PSYS;
-	if (!rest)
-		return parse_prefix(name, "psys");
-	zone->package_id = take_id(&rest);
-	if ((rest = parse_prefix(rest, "-die-")))
-		zone->die_id = take_id(&rest);
-	return zone->package_id >= 0;
+	zone->domain = parse_prefix(name, "package-") ? DOMAIN_PACKAGE : DOMAIN_PSYS;
+	zone->package_id = id_after(name, "package-");
+	zone->die_id = id_after(name, "-die-");
+	return zone->domain == DOMAIN_PACKAGE ? zone->package_id >= 0 : name_fits(name, "psys*");
 }
 
 static bool identify(struct zone *zone, const struct root *root)
@@ -54,12 +48,11 @@ static struct die_guard guard_of(const struct zone *zone, const struct machine *
 				 const struct root *root)
 {
 	const struct topology *topology = &machine->topology;
-	const char *package = parse_prefix(zone->name, "psys-");
 
 	if (zone->domain != DOMAIN_PSYS)
 		return die_guard_for(machine, root, zone->package_id, zone->die_id);
-	if (package)
-		return die_guard_for(machine, root, take_id(&package), -1);
+	if (parse_prefix(zone->name, "psys-"))
+		return die_guard_for(machine, root, id_after(zone->name, "psys-"), -1);
 	return die_guard_for(machine, root, topology->units[SCOPE_PACKAGE][0].kernel_id,
 			     topology->units[SCOPE_DIE][0].kernel_id);
 }

@@ -317,45 +317,32 @@ const struct power_limit *settings_limit(const struct zone_settings *zone, const
 enum { NO_REQUEST_US = 2000000000 };
 
 /* Opening a device adds a request without a limit, which closing it takes back. */
-static int read_latency_device(struct latency_limit *limit, const struct root *root,
-			       const char *device)
+static bool read_latency(struct latency_limit *limit, const struct root *root, const char *device,
+			 bool is_optional)
 {
-	int32_t us = 0;
+	int32_t us = NO_REQUEST_US;
 	int fd FREED_BY(file_close) = root_open(root, "%s", device);
 	int error = fd < 0 ? fd : file_read_at(fd, &us, sizeof(us), 0);
 
-	if (error || us < 0)
-		return error ? error : -EINVAL;
-	if (us < NO_REQUEST_US && us < limit->us) {
-		limit->us = us;
-		limit->device = device;
-	}
-	return 0;
+	if (error == -EACCES || error == -EPERM)
+		reason_deny(&limit->why, false, "only root may read %s", device);
+	else if (error == -ENOENT && !is_optional)
+		reason_give(&limit->why, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
+			    "there is no %s", device);
+	else if (error ? error != -ENOENT : us < 0)
+		reason_fail(&limit->why, "cannot read %s: %s", device,
+			    strerror(error ? -error : EINVAL));
+	else if (us < NO_REQUEST_US && us < limit->us)
+		*limit = (struct latency_limit){ us, device };
+	return !limit->why.obstacle;
 }
 
 void latency_limit_load(struct latency_limit *limit, const struct root *root)
 {
-	const char *device = LATENCY_DEVICE;
-
-	*limit = (struct latency_limit){ .us = UNLIMITED, .device = device };
-	int error = read_latency_device(limit, root, device);
-
-	if (!error) {
-		device = WAKEUP_DEVICE;
-		error = read_latency_device(limit, root, device);
-		if (!error || error == -ENOENT)
-			return;
-	}
-	limit->us = UNKNOWN;
-	if (error == -EACCES || error == -EPERM)
-		reason_give(&limit->why, OBSTACLE_DENIED, "run pwrstat with sudo",
-			    "only root may read %s", device);
-	else if (error == -ENOENT)
-		reason_give(&limit->why, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
-			    "there is no %s", device);
-	else
-		reason_give(&limit->why, OBSTACLE_FAULT, "", "cannot read %s: %s", device,
-			    strerror(-error));
+	*limit = (struct latency_limit){ UNLIMITED, LATENCY_DEVICE };
+	if (!read_latency(limit, root, LATENCY_DEVICE, false) ||
+	    !read_latency(limit, root, WAKEUP_DEVICE, true))
+		limit->us = UNKNOWN;
 }
 
 static int64_t set_khz(const struct cpu *cpu, const struct settings *settings)

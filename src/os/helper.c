@@ -100,14 +100,7 @@ static pid_t spawn(const struct helper_job *job, const struct helper *helper, in
 	int fds[] = { helper->notify_fd, helper->hangup_fd, shared_fd, image_fd };
 	char *argv[] = { (char *)job->name, NULL }, path[32];
 	posix_spawn_file_actions_t actions;
-	posix_spawnattr_t attributes;
 	pid_t child = -1;
-	sigset_t all;
-
-	sigfillset(&all);
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
 	int error = posix_spawn_file_actions_init(&actions);
 
 	/* A descriptor may lie where an earlier one is to go, so each is moved out of the way. */
@@ -116,27 +109,12 @@ static pid_t spawn(const struct helper_job *job, const struct helper *helper, in
 		error |= posix_spawn_file_actions_adddup2(&actions, fds[i], NOTIFY_FD + i);
 	}
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", IMAGE_FD);
-	if (error || posix_spawn(&child, path, &actions, &attributes, argv,
+	if (error || posix_spawn(&child, path, &actions, NULL, argv,
 				 getauxval(AT_SECURE) ? argv + 1 : environ))
 		child = -1;
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
 		file_close(&fds[i]);
 	posix_spawn_file_actions_destroy(&actions);
-	posix_spawnattr_destroy(&attributes);
-	return child;
-}
-
-/* Every signal is blocked in the child, so none of the caller's handlers runs there. */
-static pid_t fork_without_signals(void)
-{
-	sigset_t all, callers;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	pid_t child = fork();
-
-	if (child != 0)
-		pthread_sigmask(SIG_SETMASK, &callers, NULL);
 	return child;
 }
 
@@ -148,13 +126,17 @@ int helper_start(struct helper *helper, const struct helper_job *job)
 	int shared_fd = job->image.bytes ? make_file("", 0, size + sizeof(pid_t)) : -1;
 	struct helper other = { map_shared(size, shared_fd), size };
 	pid_t between = -1;
+	sigset_t all, callers;
 
+	/* Every signal is blocked in the child, so none of the caller's handlers runs there. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &callers);
 	if (other.shared && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, notify) == 0 &&
 	    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, hangup) == 0) {
 		other = (struct helper){ memcpy(other.shared, job->shared, size), size,
 					 notify[HELPER], hangup[HELPER] };
 		between = shared_fd < 0 ? -1 : spawn(job, &other, shared_fd);
-		between = between < 0 ? fork_without_signals() : between;
+		between = between < 0 ? fork() : between;
 	}
 	if (between == 0) {
 		close(notify[CALLER]);
@@ -163,6 +145,7 @@ int helper_start(struct helper *helper, const struct helper_job *job)
 	}
 	int error = between < 0 ? -errno : 0;
 
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
 	while (!error && waitpid(between, NULL, 0) < 0 && errno == EINTR)
 		continue;
 	file_close(&shared_fd);

@@ -2,19 +2,19 @@
  * The sources that read a clock. Two of them stand first and last in the order of reading, and so
  * say when the counters were read.
  */
-#include "os/clock.h"
 #include "source/source.h"
 
-extern const struct source_ops sweep_end_source;
+extern const struct source_ops sweep_start_source, sweep_end_source;
 
-static enum availability probe_clock(struct source *source, struct counter *counter)
+static enum availability probe(struct source *source, struct counter *counter)
 {
+	bool is_served = source->ops == &sweep_start_source
+				 ? counter_is(counter, "sweep_start") || counter_is(counter, "date")
+				 : counter_is(counter, "sweep_end");
+
 	counter->scope = SCOPE_SYSTEM;
 	counter->scale = 1e-6;
-	if (source->ops == &sweep_end_source)
-		return counter_is(counter, "sweep_end") ? AVAILABLE : UNAVAILABLE;
-	return counter_is(counter, "sweep_start") || counter_is(counter, "date") ? AVAILABLE
-										 : UNAVAILABLE;
+	return is_served ? AVAILABLE : UNAVAILABLE;
 }
 
 static bool read_clocks(struct source *source, struct raw *snapshot)
@@ -29,12 +29,8 @@ static bool read_clocks(struct source *source, struct raw *snapshot)
 	return true;
 }
 
-const struct source_ops sweep_start_source = { .name = "clock",
-					       .probe = probe_clock,
-					       .read = read_clocks };
-const struct source_ops sweep_end_source = { .name = "stopwatch",
-					     .probe = probe_clock,
-					     .read = read_clocks };
+const struct source_ops sweep_start_source = { "clock", .probe = probe, .read = read_clocks };
+const struct source_ops sweep_end_source = { "stopwatch", .probe = probe, .read = read_clocks };
 
 /*
  * The rate against which residency is measured. Processors that count residency run the time stamp
@@ -42,12 +38,10 @@ const struct source_ops sweep_end_source = { .name = "stopwatch",
  */
 static enum availability probe_tsc(struct source *source, struct counter *counter)
 {
-	uint64_t ticks;
+	bool is_served = counter_is(counter, "reference_tsc") && !source->context->root->sysroot;
 
 	counter->scope = SCOPE_SYSTEM;
-	if (!counter_is(counter, "reference_tsc") || source->context->root->sysroot)
-		return UNAVAILABLE;
-	return clock_tsc(&ticks) ? AVAILABLE : UNAVAILABLE;
+	return is_served && clock_tsc(&(uint64_t){ 0 }) ? AVAILABLE : UNAVAILABLE;
 }
 
 /* An interrupt between reading the counter and the clock would skew the rate: try again. */

@@ -1,6 +1,4 @@
 /* Ids as counters that never change, so that they reach every format and a recording too. */
-#include "machine/machine.h"
-
 #include "source/source.h"
 
 static const struct known_id {
@@ -27,17 +25,14 @@ static const struct known_id *known_id(const struct counter *counter)
 
 static enum availability probe(struct source *source, struct counter *counter)
 {
-	const struct source_context *context = source->context;
+	const struct machine *machine = source->context->machine;
 	const struct known_id *known = known_id(counter);
+	int *ids FREED = known ? ids_read(machine, source->context->root, known->kind) : NULL;
 
-	if (!known)
+	if (!ids || !FIND(ids, machine->topology.count[SCOPE_CPU], *it >= 0))
 		return UNAVAILABLE;
-	int *ids = ids_read(context->machine, context->root, known->kind);
-	bool found = ids && FIND(ids, context->machine->topology.count[SCOPE_CPU], *it >= 0);
-
-	free(ids);
 	counter->scope = known->scope;
-	return found ? AVAILABLE : UNAVAILABLE;
+	return AVAILABLE;
 }
 
 static void forget_ids(struct source *source)

@@ -15,10 +15,7 @@
 struct fake fake;
 static struct cpuset unannounced;
 
-FAKED(clock_monotonic_ns);
-FAKED(clock_boot_ns);
-FAKED(clock_epoch_ns);
-FAKED(clock_raw_ns);
+FAKED(clock_read_ns);
 FAKED(clock_tsc);
 FAKED(uevent_open);
 FAKED(uevent_next_cpu);
@@ -45,24 +42,15 @@ void fake_close(void)
 	fake.is_on = false;
 }
 
-int64_t __wrap_clock_monotonic_ns(void)
+int64_t __wrap_clock_read_ns(clockid_t clock)
 {
-	return fake.is_on ? fake.awake_ns : __real_clock_monotonic_ns();
-}
+	int64_t boot_ns = fake.awake_ns + fake.slept_ns;
 
-int64_t __wrap_clock_raw_ns(void)
-{
-	return fake.is_on ? fake.awake_ns : __real_clock_raw_ns();
-}
-
-int64_t __wrap_clock_boot_ns(void)
-{
-	return fake.is_on ? fake.awake_ns + fake.slept_ns : __real_clock_boot_ns();
-}
-
-int64_t __wrap_clock_epoch_ns(void)
-{
-	return fake.is_on ? clock_boot_ns() + fake.date_offset_ns : __real_clock_epoch_ns();
+	if (!fake.is_on || clock == CLOCK_PROCESS_CPUTIME_ID)
+		return __real_clock_read_ns(clock);
+	if (clock == CLOCK_REALTIME)
+		return boot_ns + fake.date_offset_ns;
+	return clock == CLOCK_BOOTTIME ? boot_ns : fake.awake_ns;
 }
 
 bool __wrap_clock_tsc(uint64_t *ticks)

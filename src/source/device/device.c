@@ -1,26 +1,40 @@
 /*
- * The source of every device's counters. Each device has a reader of its own, and its first reading
- * settles which sums it is part of.
+ * The sources whose counts come from readers: the devices, and the Arm and POWER packages whose
+ * hwmon sensors mean the same as RAPL's. A device's first reading settles which sums it is part of.
  */
 #include "source/source.h"
 
 #include "base/parse.h"
 #include "source/device/reader.h"
+#include "source/hwmon_list.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
 
-enum figure { FIGURE_THROTTLE = N_LEVELS, FIGURE_ENERGY, N_FIGURES };
+enum { THROTTLE_BITS = N_LEVELS };
 
-static const struct {
+static const struct figure {
 	const char *counter;
 	double scale;
-} figures[N_FIGURES] = {
-	[LEVEL_LIMIT_W] = { "device_limit", 1e-3 },   [LEVEL_BUSY_SHARE] = { "device_busy", 1e-6 },
-	[LEVEL_HZ] = { "device_frequency", 1 },       [LEVEL_CELSIUS] = { "device_temp", 1e-3 },
-	[FIGURE_THROTTLE] = { "device_throttle", 1 }, [FIGURE_ENERGY] = { "device_energy", 1e-6 },
+	enum feed feed;
+	int level; /* for FEEDS_LEVELS */
+} figures[] = {
+	{ "device_energy", 1e-6, FEEDS_DEVICE },
+	{ "device_limit", 1e-3, FEEDS_LEVELS, LEVEL_LIMIT_W },
+	{ "device_busy", 1e-6, FEEDS_LEVELS, LEVEL_BUSY_SHARE },
+	{ "device_frequency", 1, FEEDS_LEVELS, LEVEL_HZ },
+	{ "device_temp", 1e-3, FEEDS_LEVELS, LEVEL_CELSIUS },
+	{ "device_throttle", 1, FEEDS_LEVELS, THROTTLE_BITS },
+	{ "pkg_energy", 1e-6, FEEDS_PKG },
+	{ "cores_energy", 1e-6, FEEDS_CORES },
+	{ "ram_energy", 1e-6, FEEDS_RAM },
 };
+
+static const struct figure *figure_of(const struct counter *counter)
+{
+	return FIND_ROW(figures, counter_is(counter, it->counter));
+}
 
 static void add_device(struct readers *readers, struct topology *topology,
 		       const struct sensor *sensor)
@@ -32,6 +46,7 @@ static void add_device(struct readers *readers, struct topology *topology,
 		return;
 	struct reader reader = { .sensor = *sensor, .unit = (int)(device - topology->devices) };
 
+	reader.sensor.feeds = FEEDS_DEVICE | (device->kind == DEVICE_GPU ? FEEDS_LEVELS : 0);
 	COPY_LINE(reader.id, device->id);
 	COPY_LINE(device->name, sensor->name);
 	COPY_LINE(device->bus, sensor->bus);
@@ -229,104 +244,205 @@ static void start(struct readers *readers, const struct source_context *context)
 			explain_start(topology, device, context->notices);
 }
 
-static int figure_of(const struct counter *counter)
+/* How many different sockets with a lower number have a sensor of that feed. */
+static size_t sockets_below(const struct sensors *sensors, unsigned feed, int socket)
 {
-	int figure = 0;
+	size_t count = 0;
 
-	while (figure < N_FIGURES && !counter_is(counter, figures[figure].counter))
-		figure++;
-	return figure;
+	for (EACH(sensor, sensors->items, sensors->count))
+		count += sensor->socket < socket &&
+			 sensor == FIND(sensors->items, sensors->count,
+					it->feeds & feed && it->socket == sensor->socket);
+	return count;
+}
+
+/* The firmware's numbers for sockets are not the kernel's, so the two are paired in order. */
+static void add_package_readers(struct source *source, unsigned feed, struct reason *why)
+{
+	const struct source_context *context = source->context;
+	struct readers *readers = source->state;
+	struct sensors sensors = { 0 };
+	int *packages FREED = NULL;
+
+	find_sensors(&sensors, context->root);
+	size_t n_sockets = sockets_below(&sensors, feed, INT32_MAX);
+	bool matches = !n_sockets ||
+		       machine_sockets(context->machine, context->root, &packages) == n_sockets;
+
+	if (!matches)
+		reason_give(why, OBSTACLE_FAULT, "",
+			    "the power sensors in " HWMON_DIR " cannot be matched to the packages");
+	for (EACH(sensor, sensors.items, sensors.count)) {
+		if (!matches || !packages || !(sensor->feeds & feed) ||
+		    FIND(readers->items, readers->count, !strcmp(it->sensor.path, sensor->path)))
+			continue;
+		struct reader reader = {
+			*sensor, .unit = packages[sockets_below(&sensors, feed, sensor->socket)]
+		};
+
+		snprintf(reader.id, sizeof(reader.id), "the sensor '%s'", sensor->name);
+		if (reader.unit >= 0)
+			PUSH(readers->items, readers->count, reader);
+	}
+	free(sensors.items);
 }
 
 /* Over the time since the last sample; NAN if the device did not give it. */
-static double level_of(const struct reader *reader, int figure)
+static double level_of(const struct reader *reader, int level)
 {
 	const struct window *window = &reader->latest.tally.window;
 
 	if (!reader->has_levels)
 		return NAN;
-	if (figure == FIGURE_THROTTLE)
+	if (level == THROTTLE_BITS)
 		return window->throttle;
-	if (figure == LEVEL_CELSIUS)
+	if (level == LEVEL_CELSIUS)
 		return window->peak_celsius;
-	return window->seconds[figure] ? window->sums[figure] / window->seconds[figure] : NAN;
+	return window->seconds[level] ? window->sums[level] / window->seconds[level] : NAN;
 }
 
 /* Which figures a GPU has may show only once it has woken. */
-static enum availability probe(struct source *source, struct counter *counter)
+static enum availability offer(const struct source *source, const struct figure *figure,
+			       struct counter *counter)
 {
-	struct readers *readers = source->state;
+	const struct readers *readers = source->state;
+	const struct root *root = source->context->root;
 	enum availability verdict = UNAVAILABLE;
-	int figure = figure_of(counter);
+	bool is_level = figure->feed == FEEDS_LEVELS;
+
+	counter->scope = source->ops == &device_source ? SCOPE_DEVICE : SCOPE_PACKAGE;
+	counter->scale = figure->scale;
+	for (EACH(reader, readers->items, readers->count)) {
+		const struct reason *why = &reader->why;
+		bool has_figure =
+			!why->obstacle || (is_level && !isnan(level_of(reader, figure->level)));
+
+		if (!(reader->sensor.feeds & figure->feed))
+			continue;
+		verdict = MAX(verdict, has_figure ? AVAILABLE : FAILING);
+		if (has_figure && !is_level &&
+		    (root_is_restricted(root, "%s", reader->sensor.path) ||
+		     root_is_restricted(root, "%s/energy1_input", reader->sensor.path)))
+			counter->access = ACCESS_PRIVILEGED;
+		if (counter->scope == SCOPE_DEVICE)
+			reason_give(&counter->why, why->obstacle, why->cure, "%s (%s): %s",
+				    reader->id, reader->sensor.name, why->cause);
+		else
+			reason_give(&counter->why, why->obstacle, why->cure, "%s: %s", reader->id,
+				    why->cause);
+	}
+	return verdict;
+}
+
+static enum availability probe_devices(struct source *source, struct counter *counter)
+{
+	const struct figure *figure = figure_of(counter);
+	struct readers *readers = source->state;
 
 	if (counter_is(counter, "meter_power"))
 		find_unknown_sensor(source->context->root, source->context->wording.add,
 				    &counter->why);
-	if (figure == N_FIGURES)
+	if (!figure || figure->feed < FEEDS_DEVICE)
 		return UNAVAILABLE;
-	counter->scope = SCOPE_DEVICE;
-	counter->scale = figures[figure].scale;
-	if (!readers->have_started &&
-	    FIND_READER(readers, figure == FIGURE_ENERGY || sensor_is_gpu(&it->sensor)))
+	if (!readers->have_started && FIND_READER(readers, it->sensor.feeds & figure->feed))
 		start(readers, source->context);
-	for (EACH(reader, readers->items, readers->count)) {
-		const struct reason *why = &reader->why;
+	enum availability verdict = offer(source, figure, counter);
 
-		if (figure != FIGURE_ENERGY && !sensor_is_gpu(&reader->sensor))
-			continue;
-		bool has_figure = !why->obstacle ||
-				  (figure != FIGURE_ENERGY && !isnan(level_of(reader, figure)));
-
-		verdict = MAX(verdict, has_figure ? AVAILABLE : FAILING);
-		if (figure == FIGURE_ENERGY)
-			reader_note_access(reader, source->context->root, counter);
-		reason_give(&counter->why, why->obstacle, why->cure, "%s (%s): %s", reader->id,
-			    reader->sensor.name, why->cause);
-	}
 	reason_give(&counter->why, OBSTACLE_ABSENT, "",
 		    "this machine has no GPU%s that can be read",
-		    figure == FIGURE_ENERGY ? " or power meter" : "");
+		    figure->feed == FEEDS_DEVICE ? " or power meter" : "");
 	return verdict;
 }
 
-/* A device that is in no sum and has never had energy leaves no gap in the run's figures. */
-static bool read_devices(struct source *source, struct raw *snapshot)
+static enum availability probe_packages(struct source *source, struct counter *counter)
+{
+	const struct figure *figure = figure_of(counter);
+
+	if (!figure || figure->feed >= FEEDS_DEVICE || source->context->machine->identity.maker)
+		return UNAVAILABLE;
+	add_package_readers(source, figure->feed, &counter->why);
+	readers_start(source->state, source->context);
+	enum availability verdict = offer(source, figure, counter);
+
+	reason_give(&counter->why, OBSTACLE_ABSENT, "",
+		    "no sensor that pwrstat knows measures %s here", counter->what);
+	return verdict;
+}
+
+/* Stops the readers that only a probe needed. */
+static void attach(struct source *source, struct raw *latest)
 {
 	struct readers *readers = source->state;
 
-	readers_update(readers, source->context);
+	(void)latest;
+	for (size_t i = readers->count; i--;)
+		if (!FIND(source->counters, source->n_counters,
+			  figure_of(*it)->feed & readers->items[i].sensor.feeds))
+			readers_drop(readers, i);
+}
+
+/* A package may be the sum of several rails. A gap in either is a gap in the sum. */
+static void add_rail(struct raw *sum, const struct reader *reader)
+{
+	if (sum->error || reader->why.obstacle) {
+		*sum = (struct raw){ .error = ERROR_EXPLAINED };
+	} else if (!sum->valid) {
+		*sum = reader->energy;
+	} else {
+		sum->value += reader->energy.value;
+		sum->n_breaks += reader->energy.n_breaks;
+		sum->at_ns -= reader->last_unseen_ns;
+	}
+}
+
+/* A device that is in no sum and has never had energy leaves no gap in the run's figures. */
+static void take_figure(struct raw *raw, const struct reader *reader, const struct figure *figure)
+{
+	double level = figure->feed == FEEDS_LEVELS
+			       ? level_of(reader, figure->level) / figure->scale
+			       : NAN;
+
+	if (fabs(level) < 1e18)
+		*raw = (struct raw){ .value = llround(level), .valid = true };
+	else if (figure->feed == FEEDS_DEVICE && (reader->has_worked || !reader->is_in_no_sum))
+		*raw = reader->energy;
+	else if (figure->feed < FEEDS_DEVICE && reader->sensor.feeds & figure->feed)
+		add_rail(raw, reader);
+}
+
+static bool read_all(struct source *source, struct raw *snapshot)
+{
+	const struct source_context *context = source->context;
+	struct readers *readers = source->state;
+
+	readers_update(readers, context);
 	for (EACH(reader, readers->items, readers->count)) {
-		struct device *device = &source->context->machine->topology.devices[reader->unit];
-		enum sensor_state state = reader->latest.tally.state;
+		struct device *device = source->ops == &device_source
+						? &context->machine->topology.devices[reader->unit]
+						: NULL;
+		const struct sensor_tally *tally = &reader->latest.tally;
 
-		if (reader->sensor.wants_users)
-			device->users = reader->latest.tally.users;
-		device->is_left_alone = state == SENSOR_RESTING || state == SENSOR_ASLEEP;
-		for (EACH(counter, source->counters, source->n_counters)) {
-			struct raw *raw = &snapshot[(*counter)->slot + reader->unit];
-			int figure = figure_of(*counter);
-			double value = figure == FIGURE_ENERGY
-					       ? NAN
-					       : level_of(reader, figure) / figures[figure].scale;
-
-			if (fabs(value) < 1e18)
-				*raw = (struct raw){ .value = llround(value), .valid = true };
-			else if (figure == FIGURE_ENERGY &&
-				 (reader->has_worked || !reader->is_in_no_sum))
-				*raw = reader->energy;
-		}
+		for (EACH(counter, source->counters, source->n_counters))
+			take_figure(&snapshot[(*counter)->slot + reader->unit], reader,
+				    figure_of(*counter));
 		/* Whoever asked for counters that failed from the start has been told already. */
-		if (reader->has_worked ||
+		if (!device || reader->has_worked ||
 		    (source->counters[0]->availability == AVAILABLE && !is_told_at_start(device)))
-			reader_explain(reader, source->context->notices);
+			reader_explain(reader, context->notices);
+		if (device && reader->sensor.wants_users)
+			device->users = reader->latest.found.users;
+		if (device)
+			device->is_left_alone =
+				tally->state == SENSOR_RESTING || tally->state == SENSOR_ASLEEP;
+		else if (tally->is_integrated)
+			notices_once(context->notices,
+				     "the processor's energy is integrated from readings of power");
 	}
 	return true;
 }
 
-const struct source_ops device_source = {
-	.name = "device",
-	.state_size = sizeof(struct readers),
-	.probe = probe,
-	.read = read_devices,
-	.close = readers_close,
-};
+#define OF_READERS .state_size = sizeof(struct readers), .read = read_all, .close = readers_close
+
+const struct source_ops device_source = { "device", .probe = probe_devices, OF_READERS };
+const struct source_ops processor_source = { "hwmon power", .probe = probe_packages,
+					     .attach = attach, OF_READERS };

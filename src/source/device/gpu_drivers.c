@@ -11,7 +11,7 @@
 
 static double in_hwmon(const struct link *link, const char *file)
 {
-	return sensor_read_number(link->root, NULL, "%s/%s", link->sensor->path, file);
+	return sensor_read_number(link, link->sensor->path, file, NULL);
 }
 
 static double either(double first, double second)
@@ -32,7 +32,7 @@ static double main_figure(const struct link *link, const char *first, const char
 	const char *folder = link->sensor->path;
 	const char *file = root_exists(link->root, "%s/%s", folder, first) ? first : second;
 	int error;
-	double value = sensor_read_number(link->root, &error, "%s/%s", folder, file);
+	double value = sensor_read_number(link, folder, file, &error);
 
 	if (error == -ENOENT && root_exists(link->root, "%s", folder))
 		reason_give(why, OBSTACLE_ABSENT, "", NO_POWER_SENSOR);
@@ -97,7 +97,7 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 {
 	const char *pci_folder = link->sensor->pci_folder;
 	struct amd_card *card = link->state;
-	char name[sizeof(measurement->name)];
+	char name[sizeof(link->found->name)];
 
 	if (!card->is_known || card->has_counter)
 		measurement->joules = amd_joules(link);
@@ -107,9 +107,9 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 
 	if (!card->is_known) {
 		*card = (struct amd_card){ has_energy, !isnan(measurement->joules) };
-		card->id = sensor_read_number(link->root, NULL, "%s/device", pci_folder);
+		card->id = sensor_read_number(link, pci_folder, "device", NULL);
 		root_read_line(link->root, name, sizeof(name), "%s/product_name", pci_folder);
-		COPY_LINE(measurement->name, name);
+		COPY_LINE(link->found->name, name);
 	}
 	measurement->levels[LEVEL_LIMIT_W] = limit_w(cap_uw);
 	measurement->levels[LEVEL_HZ] = in_hwmon(link, "freq1_input");
@@ -117,25 +117,20 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 	measurement->levels[LEVEL_CELSIUS] =
 		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
 	measurement->levels[LEVEL_BUSY_SHARE] =
-		sensor_read_number(link->root, NULL, "%s/gpu_busy_percent", pci_folder) / 100;
+		sensor_read_number(link, pci_folder, "gpu_busy_percent", NULL) / 100;
 	/* MI300A is an APU, but has the files of a card. */
-	measurement->found.role = card->id == MI300A ? ROLE_MODULE : 0;
+	link->found->role = card->id == MI300A ? ROLE_MODULE : 0;
 	/* The second die of an MI250 has a limit of 0, and either no power or 0 W. */
 	if (card->id < FIRST_MI200 || card->id > LAST_MI200 || cap_uw != 0 ||
 	    (measurement->watts != 0 && why->obstacle != OBSTACLE_ABSENT))
 		return has_energy ? 0 : -1;
-	measurement->found.role = ROLE_INSIDE;
+	link->found->role = ROLE_INSIDE;
 	return reason_fail(why, "a card's first die reports the power of both");
 }
 
 /* The files of the first engine group, under the PCI folder for xe and the card's for i915. */
-static const struct gt_files {
-	const char *idle_ms, *mhz, *throttle_prefix;
-} xe_files = { "gtidle/idle_residency_ms", "freq0/act_freq", "freq0/throttle/reason_" },
-  i915_files = { "rc6_residency_ms", "rps_act_freq_mhz", "throttle_reason_" };
-
 struct intel_card {
-	const struct gt_files *files;
+	bool is_i915;
 	char gt_folder[2 * SENSOR_PATH_BYTES];
 	double idle_ms, busy_share;
 	int64_t idle_at_ns;
@@ -145,28 +140,27 @@ static void find_gt(const struct link *link, struct intel_card *card)
 {
 	const char *pci_folder = link->sensor->pci_folder;
 
-	card->files = &xe_files;
 	snprintf(card->gt_folder, sizeof(card->gt_folder), "%s/tile0/gt0", pci_folder);
 	FOR_EACH_IN_FOLDER(name, link->root, "card", "%s/drm", pci_folder) {
 		if (root_exists(link->root, "%s", card->gt_folder))
 			return;
-		card->files = &i915_files;
+		card->is_i915 = true;
 		snprintf(card->gt_folder, sizeof(card->gt_folder), "%s/drm/%s/gt/gt0", pci_folder,
 			 name);
 	}
 }
 
-static double in_gt(const struct link *link, const char *prefix, const char *file)
+static double in_gt(const struct link *link, const char *xe_file, const char *i915_file)
 {
 	const struct intel_card *card = link->state;
 
-	return sensor_read_number(link->root, NULL, "%s/%s%s", card->gt_folder, prefix, file);
+	return sensor_read_number(link, card->gt_folder, card->is_i915 ? i915_file : xe_file, NULL);
 }
 
 /* The time out of RC6. It is counted in whole milliseconds, so it takes many to make a share. */
 static double intel_busy_share(const struct link *link, struct intel_card *card)
 {
-	double idle_ms = in_gt(link, "", card->files->idle_ms);
+	double idle_ms = in_gt(link, "gtidle/idle_residency_ms", "rc6_residency_ms");
 	int64_t now_ns = clock_raw_ns();
 	double passed_ms = (double)(now_ns - card->idle_at_ns) / 1e6;
 
@@ -180,29 +174,31 @@ static double intel_busy_share(const struct link *link, struct intel_card *card)
 	return card->busy_share;
 }
 
-static double intel_throttle(const struct link *link, const struct intel_card *card)
+#define REASON(name) "freq0/throttle/reason_" name, "throttle_reason_" name
+
+static double intel_throttle(const struct link *link)
 {
 	static const struct {
-		const char *file;
+		const char *xe_file, *i915_file;
 		unsigned bit;
 	} reasons[] = {
-		{ "pl1", THROTTLE_POWER },
-		{ "pl2", THROTTLE_POWER },
-		{ "thermal", THROTTLE_THERMAL },
-		{ "prochot", THROTTLE_PROCHOT },
+		{ REASON("pl1"), THROTTLE_POWER },
+		{ REASON("pl2"), THROTTLE_POWER },
+		{ REASON("thermal"), THROTTLE_THERMAL },
+		{ REASON("prochot"), THROTTLE_PROCHOT },
 		/* Crescent Island has these in place of "thermal". */
-		{ "soc_thermal", THROTTLE_THERMAL },
-		{ "soc_avg_thermal", THROTTLE_THERMAL },
-		{ "mem_thermal", THROTTLE_THERMAL },
-		{ "vr_thermal", THROTTLE_THERMAL },
+		{ REASON("soc_thermal"), THROTTLE_THERMAL },
+		{ REASON("soc_avg_thermal"), THROTTLE_THERMAL },
+		{ REASON("mem_thermal"), THROTTLE_THERMAL },
+		{ REASON("vr_thermal"), THROTTLE_THERMAL },
 	};
 	double bits = NAN;
 
-	for (size_t i = 0; i < ARRAY_SIZE(reasons); i++) {
-		double is_set = in_gt(link, card->files->throttle_prefix, reasons[i].file);
+	for (EACH(reason, reasons, ARRAY_SIZE(reasons))) {
+		double is_set = in_gt(link, reason->xe_file, reason->i915_file);
 
 		if (!isnan(is_set))
-			bits = (unsigned)fmax(bits, 0) | (is_set > 0 ? reasons[i].bit : 0);
+			bits = (unsigned)fmax(bits, 0) | (is_set > 0 ? reason->bit : 0);
 	}
 	return bits;
 }
@@ -214,16 +210,16 @@ static int read_intel(const struct link *link, struct measurement *measurement, 
 	bool is_chip = !root_exists(link->root, "%s/energy1_input", link->sensor->path);
 
 	measurement->joules = main_figure(link, "energy1_input", "energy2_input", why) / 1e6;
-	if (!card->files)
+	if (!card->gt_folder[0])
 		find_gt(link, card);
 	measurement->levels[LEVEL_LIMIT_W] =
 		either(limit_w(in_hwmon(link, is_chip ? "power2_max" : "power1_max")),
 		       limit_w(in_hwmon(link, is_chip ? "power2_cap" : "power1_cap")));
 	measurement->levels[LEVEL_CELSIUS] =
 		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
-	measurement->levels[LEVEL_HZ] = in_gt(link, "", card->files->mhz) * 1e6;
+	measurement->levels[LEVEL_HZ] = in_gt(link, "freq0/act_freq", "rps_act_freq_mhz") * 1e6;
 	measurement->levels[LEVEL_BUSY_SHARE] = intel_busy_share(link, card);
-	measurement->throttle = intel_throttle(link, card);
+	measurement->throttle = intel_throttle(link);
 	measurement->critical_w = limit_w(in_hwmon(link, "power1_crit"));
 	return isnan(measurement->joules) ? -1 : 0;
 }

@@ -1,6 +1,4 @@
-/*
- * Reads the meters: a number in a file, the batteries, and a server's management controller (BMC).
- */
+/* Reads the meters: a number in a file, the batteries, and a server's controller (BMC). */
 #include "base/parse.h"
 #include "os/clock.h"
 #include "source/device/sensor.h"
@@ -8,30 +6,23 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <limits.h>
 #include <linux/ipmi.h>
 #include <math.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Ages of a file: it stands in for its next value; that is waited for; its writer has stopped. */
 enum { RECENT_S = 3, AWAITED_S = 15, ABANDONED_AFTER_S = 120 };
 
-double sensor_read_number(const struct root *root, int *error, const char *path, ...)
+double sensor_read_number(const struct link *link, const char *folder, const char *file, int *error)
 {
-	char full[PATH_MAX], line[64];
-	va_list args;
+	char line[64];
 	double number;
-
-	va_start(args, path);
-	vsnprintf(full, sizeof(full), path, args);
-	va_end(args);
-	int result = root_read_line(root, line, sizeof(line), "%s", full);
+	int result = root_read_line(link->root, line, sizeof(line), "%s%s%s", folder,
+				    *file ? "/" : "", file);
 
 	if (!result && !parse_double(line, &number))
 		result = -ENODATA;
@@ -100,7 +91,7 @@ static int read_file_of(const struct link *link, struct measurement *measurement
 		return reason_fail(why, "%s holds no number of %s", sensor->path,
 				   sensor->counts_energy ? "joules" : "watts");
 	if (sensor->factor_path[0])
-		value *= sensor_read_number(link->root, &error, "%s", sensor->factor_path);
+		value *= sensor_read_number(link, sensor->factor_path, "", &error);
 	*(sensor->counts_energy ? &measurement->joules : &measurement->watts) = value;
 	return error ? file_explain(why, sensor->factor_path, error, false) : 0;
 }
@@ -133,10 +124,11 @@ static int read_added_file(const struct link *link, struct measurement *measurem
 	double age_s = to_seconds(clock_epoch_ns() - written_ns);
 	bool is_earlier = written_ns < link->sensor->found_epoch_ns;
 
+	link->found->is_pending = false;
 	if (!written_ns || (result == 0 && !status.st_blocks) || parse_prefix(path, "/sys/"))
 		return result;
 	/* A writer that has only just been started may have made its file, and no more. */
-	measurement->found.is_pending =
+	link->found->is_pending =
 		age_s < AWAITED_S && (result < 0 ? S_ISREG(status.st_mode) && !status.st_size
 						 : is_earlier && age_s > RECENT_S);
 	if (result < 0)

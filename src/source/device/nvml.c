@@ -32,33 +32,37 @@ struct process_sample {
 	unsigned gpu_pct, memory_pct, encoder_pct, decoder_pct;
 };
 
-struct nvml {
-	void *library, *card;
-	bool is_started, was_slowed;
-	int (*start)(void);
-	int (*stop)(void);
-	const char *(*error_text)(int result);
-	int (*find_card)(const char *address, void **card);
-	int (*count_cards)(unsigned *count);
-	int (*card_at)(unsigned index, void **card);
-	int (*name)(void *card, char *name, unsigned size);
-	int (*energy)(void *card, unsigned long long *millijoules);
-	int (*power)(void *card, unsigned *milliwatts);
-	int (*limit)(void *card, unsigned *milliwatts);
-	int (*usage)(void *card, struct usage *usage);
-	int (*clock)(void *card, int which, unsigned *mhz);
-	int (*temperature)(void *card, int which, unsigned *celsius);
-	int (*new_temperature)(void *card, struct temperature *temperature);
-	int (*reasons)(void *card, unsigned long long *reasons);
-	int (*processes)(void *card, struct process_sample *samples, unsigned *count,
-			 unsigned long long after_us);
+/* Our name, the rest of NVML's, and the parameters. Each gives a result code. */
+#define FUNCTIONS(ROW)                                                                            \
+	ROW(start, "Init_v2", void)                                                               \
+	ROW(stop, "Shutdown", void)                                                               \
+	ROW(find_card, "DeviceGetHandleByPciBusId_v2", const char *address, void **card)          \
+	ROW(count_cards, "DeviceGetCount_v2", unsigned *count)                                    \
+	ROW(card_at, "DeviceGetHandleByIndex_v2", unsigned index, void **card)                    \
+	ROW(name, "DeviceGetName", void *card, char *name, unsigned size)                         \
+	ROW(energy, "DeviceGetTotalEnergyConsumption", void *card, unsigned long long *mj)        \
+	ROW(power, "DeviceGetPowerUsage", void *card, unsigned *mw)                               \
+	ROW(limit, "DeviceGetEnforcedPowerLimit", void *card, unsigned *mw)                       \
+	ROW(usage, "DeviceGetUtilizationRates", void *card, struct usage *usage)                  \
+	ROW(clock, "DeviceGetClockInfo", void *card, int which, unsigned *mhz)                    \
+	ROW(temperature, "DeviceGetTemperature", void *card, int which, unsigned *celsius)        \
+	ROW(new_temperature, "DeviceGetTemperatureV", void *card, struct temperature *result)     \
+	ROW(reasons, "DeviceGetCurrentClocksEventReasons", void *card, unsigned long long *bits)  \
+	ROW(processes, "DeviceGetProcessUtilization", void *card, struct process_sample *samples, \
+	    unsigned *count, unsigned long long after_us)
 
+#define DECLARE(member, symbol, ...) int (*member)(__VA_ARGS__);
+#define BIND(member, symbol, ...) \
+	nvml->member = (__typeof__(nvml->member))dlsym(library, "nvml" symbol);
+
+struct nvml {
+	void *card;
+	bool is_loaded, is_started, was_slowed;
 	struct gpu_users users;
 	uint64_t last_serial, last_sample_us;
+	const char *(*error_text)(int result);
+	FUNCTIONS(DECLARE)
 };
-
-#define BIND(nvml, member, symbol) \
-	((nvml)->member = (__typeof__((nvml)->member))dlsym((nvml)->library, symbol))
 
 /* A library of this machine knows nothing of the cards in a copy of another's files. */
 static int load(struct nvml *nvml, const struct root *root, struct reason *why)
@@ -70,31 +74,22 @@ static int load(struct nvml *nvml, const struct root *root, struct reason *why)
 	/* A static program would crash in a library that was built for another C library. */
 	if (!getauxval(AT_BASE))
 		return reason_fail(why, "a statically linked pwrstat cannot load " LIBRARY);
-	nvml->library = dlopen(chosen ? chosen : LIBRARY, RTLD_LAZY);
-	if (!nvml->library) {
+	void *library = dlopen(chosen ? chosen : LIBRARY, RTLD_LAZY);
+
+	if (!library) {
 		reason_give(why, OBSTACLE_FAULT, "install the NVML library of NVIDIA's driver",
 			    "%s", dlerror());
 		return -1;
 	}
-	BIND(nvml, name, "nvmlDeviceGetName");
-	BIND(nvml, energy, "nvmlDeviceGetTotalEnergyConsumption");
-	BIND(nvml, limit, "nvmlDeviceGetEnforcedPowerLimit");
-	BIND(nvml, usage, "nvmlDeviceGetUtilizationRates");
-	BIND(nvml, processes, "nvmlDeviceGetProcessUtilization");
-	BIND(nvml, clock, "nvmlDeviceGetClockInfo");
-	BIND(nvml, temperature, "nvmlDeviceGetTemperature");
-	BIND(nvml, new_temperature, "nvmlDeviceGetTemperatureV");
-	BIND(nvml, count_cards, "nvmlDeviceGetCount_v2");
-	BIND(nvml, card_at, "nvmlDeviceGetHandleByIndex_v2");
-	if (!BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksEventReasons"))
-		BIND(nvml, reasons, "nvmlDeviceGetCurrentClocksThrottleReasons");
-	if (BIND(nvml, start, "nvmlInit_v2") && BIND(nvml, stop, "nvmlShutdown") &&
-	    BIND(nvml, error_text, "nvmlErrorString") &&
-	    BIND(nvml, find_card, "nvmlDeviceGetHandleByPciBusId_v2") &&
-	    BIND(nvml, power, "nvmlDeviceGetPowerUsage"))
-		return 0;
-	nvml->library = NULL;
-	return reason_fail(why, LIBRARY " lacks functions that every version of NVML has");
+	FUNCTIONS(BIND);
+	BIND(error_text, "ErrorString", int);
+	if (!nvml->reasons)
+		BIND(reasons, "DeviceGetCurrentClocksThrottleReasons", void);
+	nvml->is_loaded =
+		nvml->start && nvml->stop && nvml->error_text && nvml->find_card && nvml->power;
+	return nvml->is_loaded ? 0
+			       : reason_fail(why, LIBRARY
+					     " lacks functions that every version of NVML has");
 }
 
 static int blame(const struct nvml *nvml, int result, struct reason *why)
@@ -112,15 +107,14 @@ static int blame(const struct nvml *nvml, int result, struct reason *why)
 /* Starting NVML wakes every NVIDIA card, and not only the one that is asked about. */
 static bool any_card_sleeps(const struct root *root)
 {
-	bool sleeps = false;
-
 	FOR_EACH_IN_FOLDER(card, root, "", NVIDIA_DIR) {
-		int fd = root_open(root, NVIDIA_DIR "/%s/" RUNTIME_STATUS, card);
+		int fd FREED_BY(file_close) =
+			root_open(root, NVIDIA_DIR "/%s/" RUNTIME_STATUS, card);
 
-		sleeps |= runtime_pm_is_asleep(fd);
-		file_close(&fd);
+		if (runtime_pm_is_asleep(fd))
+			return true;
 	}
-	return sleeps;
+	return false;
 }
 
 /* Under WSL the cards have no addresses that Linux can see. */
@@ -141,28 +135,27 @@ static int blame_sandbox(const struct link *link, struct reason *why)
 	return -1;
 }
 
-static int find_card(const struct link *link, struct measurement *measurement, struct reason *why)
+static int find_card(const struct link *link, struct reason *why)
 {
 	struct nvml *nvml = link->state;
-	char name[96] = "";
+	char name[97] = "";
 
 	if (!nvml->is_started && any_card_sleeps(link->root))
 		return reason_fail(why, "starting NVML would wake another card, which is asleep");
-	if (!nvml->library && load(nvml, link->root, why) < 0)
+	if (!nvml->is_loaded && load(nvml, link->root, why) < 0)
 		return blame_sandbox(link, why);
 	int result = nvml->is_started ? SUCCESS : nvml->start();
 
 	nvml->is_started = result == SUCCESS;
 	if (result == SUCCESS)
-		result = take_handle(nvml, link->sensor, &measurement->found.n_cards);
+		result = take_handle(nvml, link->sensor, &link->found->n_cards);
 	if (result != SUCCESS) {
 		nvml->card = NULL;
 		blame(nvml, result, why);
 		return nvml->is_started ? -1 : blame_sandbox(link, why);
 	}
-	if (nvml->name && nvml->name(nvml->card, name, sizeof(name)) == SUCCESS)
-		parse_one_line(measurement->name, sizeof(measurement->name), name,
-			       strnlen(name, sizeof(name)));
+	if (nvml->name && nvml->name(nvml->card, name, sizeof(name) - 1) == SUCCESS)
+		COPY_LINE(link->found->name, name);
 	return 0;
 }
 
@@ -245,12 +238,12 @@ static int read_card(const struct link *link, struct measurement *measurement, s
 	unsigned long long millijoules;
 	unsigned milliwatts;
 
-	if (!nvml->card && find_card(link, measurement, why) < 0)
+	if (!nvml->card && find_card(link, why) < 0)
 		return -1;
 	read_levels(nvml, measurement);
 	if (link->sensor->wants_users && nvml->processes) {
 		read_users(nvml);
-		measurement->users = &nvml->users;
+		link->found->users = nvml->users;
 	}
 	int result = nvml->power(nvml->card, &milliwatts);
 

@@ -33,7 +33,7 @@ static unsigned copy_status(struct reader *reader)
 		if (shared->sequence != sequence)
 			continue;
 		/* A helper may have less privilege than this process, so its words may not end. */
-		status.tally.name[sizeof(status.tally.name) - 1] = '\0';
+		status.found.name[sizeof(status.found.name) - 1] = '\0';
 		status.tally.why.cause[sizeof(status.tally.why.cause) - 1] = '\0';
 		status.tally.why.cure[sizeof(status.tally.why.cure) - 1] = '\0';
 		reader->latest = status;
@@ -96,8 +96,8 @@ static void judge(struct reader *reader, int64_t now_ns)
 		reader->why = (struct reason){ 0 };
 	reader->has_levels &= !reader->has_ended;
 	reader->has_worked |= !reader->why.obstacle;
-	if (tally->name[0])
-		memcpy(reader->sensor.name, tally->name, sizeof(tally->name));
+	if (reader->latest.found.name[0])
+		memcpy(reader->sensor.name, reader->latest.found.name, sizeof(reader->sensor.name));
 }
 
 /* A new helper goes on with the old one's tally, so a counter loses nothing. */
@@ -109,7 +109,8 @@ static void start(struct reader *reader, const struct source_context *context)
 
 	snprintf(shared.sysroot, sizeof(shared.sysroot), "%s",
 		 context->root->sysroot ? context->root->sysroot : "");
-	snprintf(name, sizeof(name), "pwrstat-%s", reader->sensor.feeds ? "cpu" : reader->id);
+	snprintf(name, sizeof(name), "pwrstat-%s",
+		 reader->sensor.role == ROLE_PROCESSOR ? "cpu" : reader->id);
 	/* Lent capabilities are for the processor's counters alone. */
 	struct helper_job job = { name,           &shared,
 				  sizeof(shared), context->privilege->put_in_effect != NULL,
@@ -319,16 +320,6 @@ bool devices_have_helper(const struct source *source, int pid)
 	const struct readers *readers = source->state;
 
 	return pid > 0 && FIND(readers->items, readers->count, it->helper.pid == pid);
-}
-
-void reader_note_access(const struct reader *reader, const struct root *root,
-			struct counter *counter)
-{
-	const char *path = reader->sensor.path;
-
-	if (!reader->why.obstacle && (root_is_restricted(root, "%s", path) ||
-				      root_is_restricted(root, "%s/energy1_input", path)))
-		counter->access = ACCESS_PRIVILEGED;
 }
 
 void reader_explain(struct reader *reader, struct notices *notices)

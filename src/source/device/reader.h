@@ -78,9 +78,5 @@ void readers_drop(struct readers *readers, size_t index);
 /* The close() of a source whose state is its readers. */
 void readers_close(struct source *source);
 
-/* Makes the counter privileged if only some users may read the sensor. */
-void reader_note_access(const struct reader *reader, const struct root *root,
-			struct counter *counter);
-
 /* Tells the user, once each, what is missing or rough in the reader's figures. */
 void reader_explain(struct reader *reader, struct notices *notices);

@@ -83,8 +83,8 @@ static int64_t rest_length_ns(const struct link *link)
 		return 0;
 	if (lights_a_display(link))
 		return 0;
-	double ms = sensor_read_number(link->root, NULL, "%s/power/autosuspend_delay_ms",
-				       link->sensor->pci_folder);
+	double ms = sensor_read_number(link, link->sensor->pci_folder, "power/autosuspend_delay_ms",
+				       NULL);
 
 	ms = isnan(ms) ? UNKNOWN_DELAY_MS : fmin(ms, INT32_MAX);
 	return ms < 0 ? 0 : (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
@@ -103,8 +103,6 @@ static void read_sensor(struct server *server)
 	double busy_share = measurement.levels[LEVEL_BUSY_SHARE];
 
 	status->took_ns = now_ns - began_ns;
-	measurement.found.n_cards = MAX(status->found.n_cards, measurement.found.n_cards);
-	status->found = measurement.found;
 	if (server->shared->taken == server->shared->sequence)
 		tally_clear_window(&status->tally);
 	tally_add(&status->tally, link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
@@ -182,7 +180,9 @@ void reader_serve(const struct helper *helper)
 	struct reader_shared *shared = helper->shared;
 	const struct sensor sensor = shared->sensor;
 	struct root root = { shared->sysroot[0] ? shared->sysroot : NULL };
-	struct server server = { shared, { &sensor, &root }, .status = shared->copies[0] };
+	struct server server = { shared,
+				 { &sensor, &root, &server.status.found },
+				 .status = shared->copies[0] };
 	struct reader_status *status = &server.status;
 
 	c_locale_enter();

@@ -13,18 +13,21 @@ struct measurement {
 	double joules; /* a running count */
 	double watts;
 	double levels[N_LEVELS];
-	double throttle;               /* the bits of the counter device_throttle */
-	double critical_w;             /* a limit that is never shown */
-	char name[64];                 /* "" unless it knows a better one than the sensor's */
-	const struct gpu_users *users; /* NULL unless the driver follows them */
-	struct discovery {
-		enum role role;   /* 0, unless it turns out to have another than the sensor's */
-		bool is_pending;  /* it fails for now, but is worth waiting for */
-		unsigned n_cards; /* that its library knows, if it was asked for by index */
-	} found;
+	double throttle;   /* the bits of the counter device_throttle */
+	double critical_w; /* a limit that is never shown */
 };
 
-enum feed { FEEDS_PKG = 1 << 0, FEEDS_CORES = 1 << 1, FEEDS_RAM = 1 << 2 };
+/* What a driver has learnt of its sensor. It lasts from one reading to the next. */
+struct discovery {
+	char name[64];    /* "" unless it knows a better one than the sensor's */
+	enum role role;   /* 0 unless it has another than the sensor's */
+	bool is_pending;  /* it fails for now, but is worth waiting for */
+	unsigned n_cards; /* that its library knows, if it was asked for by index */
+	struct gpu_users users;
+};
+
+/* The counters that a sensor serves: a package's energies, or a device's own figures. */
+enum feed { FEEDS_PKG = 1, FEEDS_CORES = 2, FEEDS_RAM = 4, FEEDS_DEVICE = 8, FEEDS_LEVELS = 16 };
 
 #define PCI_DRIVERS "/sys/bus/pci/drivers"
 #define NVIDIA_DIR PCI_DRIVERS "/nvidia"
@@ -63,8 +66,8 @@ struct sensor {
 	int64_t found_epoch_ns;  /* of a file of the user's */
 	int64_t step_ns;         /* how often the hardware has something new */
 	int64_t power_period_ns; /* how often to read its power, where that is integrated */
-	unsigned feeds;          /* for ROLE_PROCESSOR, as is the socket */
-	int socket;
+	unsigned feeds;
+	int socket; /* as the firmware numbers it */
 	bool wants_users;
 };
 
@@ -83,6 +86,7 @@ struct sensors {
 struct link {
 	const struct sensor *sensor;
 	const struct root *root;
+	struct discovery *found;
 	void *state; /* driver->state_size bytes, zeroed at first */
 };
 
@@ -105,8 +109,8 @@ extern const struct driver nvml_driver, amdgpu_driver, intel_gpu_driver;
 extern const struct driver *const drivers[N_DRIVERS];
 
 /* The number in a file, or NAN. `error`, unless it is NULL, gets the negative errno. */
-double sensor_read_number(const struct root *root, int *error, const char *path, ...)
-	PRINTF_LIKE(3);
+double sensor_read_number(const struct link *link, const char *folder, const char *file,
+			  int *error);
 
 /*
  * The watts or joules in the last whole line of a text, such as "451 W 1734000000 us"; or NAN. A

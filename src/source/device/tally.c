@@ -2,7 +2,6 @@
 #include "source/device/tally.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <sys/param.h>
 
 /* A rack of accelerators draws less. ACPI's error value would be 4.3 MW. */
@@ -270,10 +269,6 @@ static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
 void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	       const struct measurement *measurement, const struct reason *why, int64_t now_ns)
 {
-	if (measurement->users)
-		tally->users = *measurement->users;
-	if (measurement->name[0])
-		snprintf(tally->name, sizeof(tally->name), "%s", measurement->name);
 	tally->limit_w = fmax(tally->limit_w,
 			      fmax(measurement->levels[LEVEL_LIMIT_W], measurement->critical_w));
 	add_levels(&tally->window, measurement, time_since(tally, now_ns));

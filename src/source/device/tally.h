@@ -25,8 +25,7 @@ struct audit {
 /* It starts zeroed. Times are on the clock that runs on through a suspend. */
 struct sensor_tally {
 	enum sensor_state state;
-	struct reason why; /* while it fails or rests; afterwards, that of the last gap */
-	char name[64];
+	struct reason why;  /* while it fails or rests; afterwards, that of the last gap */
 	int64_t at_ns;      /* of the last reading */
 	double joules;      /* since the start */
 	int64_t unseen_ns;  /* the time since the start for which the joules are not known */
@@ -36,7 +35,6 @@ struct sensor_tally {
 			       then replaced */
 	struct audit audit;
 	struct window window;
-	struct gpu_users users;
 
 	/* Private. */
 	double counted_j, settled_j; /* the counter when it last moved, and `joules` then */

@@ -263,11 +263,13 @@ export -f replace until_rows
 	one_package
 	add_card 0 amdgpu 0000:c4:00.0 active power1_input=15000000 in1_input=800
 	add_card 1 xe 0000:08:00.0 active energy1_input=5
-	ASAN_OPTIONS=detect_leaks=0 strace -fo "$ROOT/trace" -e trace=openat \
-		"$PWRSTAT" --sysroot "$ROOT" --csv --by device -n 2 -i 1 >"$LOG"
+	ASAN_OPTIONS=detect_leaks=0 strace -fo "$ROOT/trace" -s 999 -e trace=openat,write \
+		"$PWRSTAT" --sysroot "$ROOT" --csv --by device -n 3 -i 1 >"$LOG"
 	output=$(<"$LOG")
-	cells_are device_w device=gpu1 '15~0.01 15~0.01'
-	(($(grep -c power1_input "$ROOT/trace") <= 7 && $(grep -c energy1_input "$ROOT/trace") <= 4))
+	cells_are device_w device=gpu1 '15~0.01 15~0.01 15~0.01'
+	# Before the first row, the number depends on how long the start takes.
+	sed -i '0,/write.*,gpu1,/d' "$ROOT/trace"
+	[[ $(grep -c power1_input "$ROOT/trace")$(grep -c energy1_input "$ROOT/trace") == [1-3][1-3] ]]
 }
 
 @test "a log of a meter that only its owner may read is private, if its steps are short" {
