@@ -44,7 +44,7 @@ def judge_readings() -> bool:
                 [(shape, *map(str, cost)) for shape, cost in costs.items()])
     return judge([target for shape, (library, floor, allocations) in costs.items() for target in (
         (f"A reading on {shape}, in floors", library / floor, 1.5, 2.2),
-        (f"Its allocations on {shape}", allocations, 0))])
+        (f"Its allocations on {shape}", allocations, 0, 0))])
 
 
 def time_regions(wheel: str, n_packages: int, count: int) -> list[float]:
