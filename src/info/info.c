@@ -132,8 +132,9 @@ static int info_main(void *options)
 	if (status != STATUS_OK)
 		return status;
 	column_probe(columns_built_in(&session.meter.columns, "total_w"), &session.meter.catalogue);
-	json_auto_t *description = info->description = session_describe(&session);
+	json_auto_t *description = session_describe(&session);
 
+	info->description = description;
 	privilege_drop(&session.privilege, false);
 	session_speak(&session);
 	status = reports_open(&reports, options, NULL);
