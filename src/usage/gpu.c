@@ -153,8 +153,7 @@ static void read_told(struct gpu_clients *clients, int gpu)
 {
 	const struct gpu_users *users = &clients->gpus[gpu]->users;
 
-	for (const struct gpu_user *user = users->items;
-	     user < users->items + ARRAY_SIZE(users->items); user++) {
+	for (EACH(user, users->items, ARRAY_SIZE(users->items))) {
 		if (!user->pid)
 			continue;
 		struct client *client = find_or_add(clients, gpu, user->serial | TOLD_BY_NVML);
@@ -170,9 +169,7 @@ static void read_known(struct gpu_clients *clients, int64_t now_ns)
 	struct drm_client drm = { 0 };
 	size_t kept = 0;
 
-	for (size_t i = 0; i < clients->count; i++) {
-		struct client *client = &clients->items[i];
-
+	for (EACH(client, clients->items, clients->count)) {
 		if (client->pid)
 			client->seen_ns = now_ns;
 		if (client->pid && !(client->fd[0] && clients->gpus[client->gpu]->is_left_alone)) {

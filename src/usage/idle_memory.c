@@ -107,15 +107,14 @@ static void tell(const struct idle_memory *memory, const char *what, const char 
 
 static void load(const struct idle_memory *memory, struct text *text)
 {
-	int folder_fd = open_folder(memory->root, false);
-	int fd = openat(folder_fd, FILE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	int folder_fd FREED_BY(file_close) = open_folder(memory->root, false);
+	int fd FREED_BY(file_close) =
+		openat(folder_fd, FILE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
 	if (fd >= 0 && is_safe(folder_fd, folder_fd) && is_safe(fd, folder_fd))
 		file_read_all(fd, text, 0);
 	else if (fd >= 0)
 		tell(memory, "is not taken from", "other users could have written there");
-	file_close(&fd);
-	file_close(&folder_fd);
 }
 
 static int replace_file(int folder_fd, const char *text)
@@ -124,26 +123,25 @@ static int replace_file(int folder_fd, const char *text)
 
 	snprintf(draft, sizeof(draft), ".draft-%d", (int)getpid());
 	unlinkat(folder_fd, draft, 0);
-	int fd = openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+	int fd FREED_BY(file_close) =
+		openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 	bool is_done = fd >= 0 && fchmod(fd, 0644) == 0 && dprintf(fd, "%s", text) >= 0 &&
 		       renameat(folder_fd, draft, folder_fd, FILE_NAME) == 0;
 	int error = is_done ? 0 : -errno;
 
 	unlinkat(folder_fd, draft, 0);
-	file_close(&fd);
 	return error;
 }
 
 static void save(const struct idle_memory *memory, const char *text)
 {
-	int folder_fd = open_folder(memory->root, true);
+	int folder_fd FREED_BY(file_close) = open_folder(memory->root, true);
 	bool may_write = folder_fd >= 0 && is_safe(folder_fd, folder_fd);
 	int error = may_write ? replace_file(folder_fd, text) : folder_fd;
 
 	if (error < 0 || !may_write)
 		tell(memory, "cannot be kept in",
 		     error < 0 ? strerror(-error) : "other users could write there");
-	file_close(&folder_fd);
 }
 
 const char *idle_lesson_parse(struct idle_lesson *lesson, char *line)
@@ -176,7 +174,7 @@ static void add_line(struct text *out, const char *key, const struct idle_lesson
 void idle_memory_sync(struct idle_memory *memory, bool writes)
 {
 	uint64_t settings = key_of_settings(memory->root, memory->processor);
-	struct text old = { 0 }, new = { 0 };
+	struct text old FREED_BY(text_free) = { 0 }, new FREED_BY(text_free) = { 0 };
 	struct idle_lesson lesson;
 	char key[32];
 
@@ -201,6 +199,4 @@ void idle_memory_sync(struct idle_memory *memory, bool writes)
 		add_line(&new, key, idle_model_best(&memory->models[i]), memory->names.items[i]);
 	if (writes && (new.length || old.length))
 		save(memory, text_string(&new));
-	text_free(&old);
-	text_free(&new);
 }

@@ -59,12 +59,10 @@ static enum trace_type decode_raw(struct trace_event *event, const char *raw, si
 {
 	if (size < RAW_HEADER_BYTES)
 		return TRACE_TICK;
-	uint64_t id = number_at(raw, 0, 2);
+	const struct tracepoint *tracepoint =
+		FIND(layout->tracepoints, layout->n_tracepoints, it->id == number_at(raw, 0, 2));
 
-	for (size_t i = 0; i < layout->n_tracepoints; i++)
-		if (layout->tracepoints[i].id == id)
-			return decode_field(event, &layout->tracepoints[i], raw, size);
-	return TRACE_NONE;
+	return tracepoint ? decode_field(event, tracepoint, raw, size) : TRACE_NONE;
 }
 
 static enum trace_type decode_sample(struct trace_event *event, const uint64_t *words,
@@ -207,7 +205,7 @@ static void explain(struct reason *why, const struct root *root, int error)
 size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool all,
 			struct reason *why)
 {
-	struct text format = { 0 };
+	struct text format FREED_BY(text_free) = { 0 };
 	size_t count = 0;
 
 	*list = ALLOC(struct tracepoint, ARRAY_SIZE(wanted));
@@ -224,6 +222,5 @@ size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool 
 			break;
 		}
 	}
-	text_free(&format);
 	return count;
 }

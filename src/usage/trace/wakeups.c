@@ -231,7 +231,7 @@ void wakeups_cut(struct wakeups *wakeups)
 /* A line is "ADDRESS TYPE NAME", and for a module's function a tab and the module follow. */
 static void load_functions(struct wakeups *wakeups)
 {
-	struct text all = { 0 };
+	struct text all FREED_BY(text_free) = { 0 };
 
 	root_read_all(wakeups->processes->root, &all, "/proc/kallsyms");
 	text_clear(&wakeups->functions);
@@ -245,7 +245,6 @@ static void load_functions(struct wakeups *wakeups)
 		text_add_bytes(&wakeups->functions, address, type + 1 - address);
 		text_add_bytes(&wakeups->functions, type + 3, strcspn(type + 3, "\t"));
 	}
-	text_free(&all);
 }
 
 static const char *find_function(struct wakeups *wakeups, const char *address)
