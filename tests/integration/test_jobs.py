@@ -170,9 +170,9 @@ def test_ranks_that_name_one_file_are_told_of_a_folder(cluster, launcher, tmp_pa
 
 
 def test_a_cancelled_job_is_measured_through_its_checkpoint(cluster, tmp_path):
-    """A rank's child may get the signal first, and the rank must outlive that."""
+    """A rank's child may get the signal first, or never: the sleeps repeat, and are short."""
     job = cluster.start(*launch(cluster, "slurm"), "-J", "doomed", *RECORD, *script(
-        "trap 'sleep 1; note; exit 0' TERM; note; while :; do sleep 50 & wait; done"),
+        "trap 'sleep 1; note; exit 0' TERM; note; while :; do sleep 0.2 & wait; done"),
         cwd=tmp_path)
     wait_until(lambda: len(list(tmp_path.glob("ran.*"))) == 2)
     time.sleep(4)
