@@ -34,7 +34,7 @@ UNDER_A_LIMIT = f"""
 . tests/lab/steps.bash
 exec 9<>/dev/cpu_dma_latency && printf 0x%08x 1 >&9
 cd /tmp && mkfifo keys && exec 3<>keys
-script -qec "{WINDOW}; strace -fo calls -e trace=%file pwrstat top -i 5 -n 13" /dev/null <&3 >screen
+script -qec "{WINDOW}; strace -fo calls -e trace=%file pwrstat top -i 5 -n 16" /dev/null <&3 >screen
 (($(grep -c cpu_dma_latency calls) >= 3)) && {{ grep -cE '"/proc/[0-9]+/fd/' calls || true; }}
 """
 
@@ -47,7 +47,7 @@ def instructions_for_a_refresh() -> dict[str, float]:
 
 
 def descriptors_read_under_a_limit() -> int:
-    """In 65 s, which hold three readings of the settings, while the lab's shell holds a limit."""
+    """In 80 s, which hold three readings of the settings, while the lab's shell holds a limit."""
     return int(subprocess.check_output(["tests/lab/lab", "--", UNDER_A_LIMIT]))
 
 
