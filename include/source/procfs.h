@@ -33,6 +33,3 @@ struct interrupt_tally {
  * by itself and rows and columns come and go.
  */
 void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier, const char *later);
-
-void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier,
-			     const char *later);

@@ -79,7 +79,7 @@ static void announce(struct hotplug *hotplug, const struct cpuset *disturbed, bo
 		     struct notices *notices)
 {
 	struct cpuset cpus = { 0 };
-	struct text list = { 0 };
+	struct text list FREED_BY(text_free) = { 0 };
 
 	FOR_EACH_IN_CPUSET(number, disturbed)
 		if (cpuset_has(&hotplug->machine->online, number) == online)
@@ -88,7 +88,6 @@ static void announce(struct hotplug *hotplug, const struct cpuset *disturbed, bo
 	if (list.length)
 		notices_add(notices, "CPU%s %s %s", cpuset_count(&cpus) > 1 ? "s" : "",
 			    text_string(&list), online ? "came online" : "went offline");
-	text_free(&list);
 }
 
 static bool gather_changes(struct hotplug *hotplug, bool suspects, struct cpuset *disturbed)

@@ -42,7 +42,7 @@ static state_names *states_of(struct source *source, int cpu)
 /* Shallow states first. One that CPUs have in different places goes by the deepest of them. */
 static void declare(struct source *source, struct catalogue *catalogue)
 {
-	struct names deep_first = { 0 };
+	struct names deep_first FREED_BY(names_free) = { 0 };
 
 	for (int depth = MAX_STATES; depth--;) {
 		for (int cpu = catalogue->topology->count[SCOPE_CPU]; cpu--;) {
@@ -56,7 +56,6 @@ static void declare(struct source *source, struct catalogue *catalogue)
 	for (size_t name = deep_first.count; name--;)
 		for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
 			catalogue_add(catalogue, figures[i].counter, deep_first.items[name]);
-	names_free(&deep_first);
 }
 
 static void find(struct source *source, struct search *search)

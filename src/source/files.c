@@ -164,14 +164,11 @@ void files_attach(struct source *source, struct raw *latest)
 	bool *covered = drop_broken_slots(source);
 
 	(void)latest; /* a file that had to be opened again had already failed there */
-	for (size_t i = 0; covered && i < source->n_counters; i++) {
-		struct reason unheeded = { 0 };
-
+	for (size_t i = 0; covered && i < source->n_counters; i++)
 		source->ops->find(source, &(struct search){ .counter = source->counters[i],
-							    .why = &unheeded,
+							    .why = &(struct reason){ 0 },
 							    .source = source,
 							    .covered = covered });
-	}
 	free(covered);
 }
 

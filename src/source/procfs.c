@@ -318,18 +318,6 @@ void interrupts_add_rise(struct interrupt_tally *tally, const char *earlier_text
 	}
 }
 
-void interrupts_find_leaders(struct interrupt_leader leaders[MAX_CPUS], const char *earlier,
-			     const char *later)
-{
-	struct interrupt_tally *tally = ALLOC(struct interrupt_tally, 1);
-
-	if (tally) {
-		tally->leaders = leaders;
-		interrupts_add_rise(tally, earlier, later);
-	}
-	free(tally);
-}
-
 static enum availability probe_counts(struct source *source, struct counter *counter)
 {
 	struct proc_file *file = source->state;

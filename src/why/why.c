@@ -107,7 +107,7 @@ static void rank_processes(struct why_run *run, const struct interval *interval)
 
 static void gather(struct why_run *run, const struct interval *interval)
 {
-	struct interrupt_leader *leaders = ALLOC(struct interrupt_leader, MAX_CPUS);
+	struct interrupt_tally *tally = ALLOC(struct interrupt_tally, 1);
 	struct settings_request request = session_settings_request(&run->session);
 	struct text interrupts FREED_BY(text_free) = { 0 };
 	struct evidence *evidence = &run->evidence;
@@ -119,11 +119,12 @@ static void gather(struct why_run *run, const struct interval *interval)
 	evidence_load_laptop(evidence, request.root);
 	suspends_load(&evidence->suspends, request.root);
 	suspends_narrow(&evidence->suspends, &run->suspends_before, interval);
-	interrupts_find_leaders(leaders, text_string(&run->interrupts_before),
-				text_string(&interrupts));
+	tally->leaders = ALLOC(struct interrupt_leader, MAX_CPUS);
+	interrupts_add_rise(tally, text_string(&run->interrupts_before), text_string(&interrupts));
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-		cpu->interrupt = leaders[cpu->number];
-	free(leaders);
+		cpu->interrupt = tally->leaders[cpu->number];
+	free(tally->leaders);
+	free(tally);
 	if (run->report.devices.n_rows)
 		rows_fill(&run->report.devices, interval);
 	if (run->session.watcher)

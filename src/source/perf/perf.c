@@ -338,23 +338,18 @@ static int *choose_readers(const struct source *source, const struct binding *bi
 /* Returns 0 or a negative errno; 1 if the PMU covers none of the watched CPUs. */
 static int try_binding(const struct source *source, const struct binding *binding)
 {
-	const struct topology *topology = &source->context->machine->topology;
-	struct cpuset mask;
-	int result = 1;
+	int n_units = source->context->machine->topology.count[binding->scope];
 
-	for (size_t i = 0; i < binding->n_events && result > 0; i++) {
-		int *cpus = choose_readers(source, binding, &binding->events[i], &mask);
+	for (EACH(event, binding->events, binding->n_events)) {
+		int *cpus = choose_readers(source, binding, event, &(struct cpuset){ 0 });
+		const int *found = cpus ? FIND(cpus, n_units, *it >= 0) : NULL;
+		int cpu = found ? *found : -1;
 
-		if (!cpus)
-			return -ENOMEM;
-		const int *cpu = FIND(cpus, topology->count[binding->scope], *it >= 0);
-
-		if (cpu)
-			result = try_event(*cpu, &binding->events[i], binding->may_stand_still,
-					   source);
 		free(cpus);
+		if (cpu >= 0)
+			return try_event(cpu, event, binding->may_stand_still, source);
 	}
-	return result;
+	return 1;
 }
 
 static enum availability probe(struct source *source, struct counter *counter)
