@@ -45,8 +45,5 @@ struct nearest {
 
 void nearest_offer(struct nearest *nearest, const char *name);
 
-/* Edits needed to turn one name into the other, letter case aside; for suggestions. */
-int parse_distance(const char *typed, const char *name);
-
 /* NULL unless it is near enough to have been meant. */
 const char *nearest_if_near(const struct nearest *nearest);

@@ -18,8 +18,7 @@ struct column {
 	/* Set by column_probe(). */
 	enum availability availability;
 	const struct reason *why; /* unless it is ready */
-	bool lacks_member; /* it is a sum of devices of which one fails, and no other may replace it
-			    */
+	bool lacks_member;        /* a device in its sum fails, and no other method may stand in */
 	const struct column_method *method;
 	struct counter *inputs[MAX_INPUTS]; /* NULL for an optional one that is not there */
 	enum scope scope;                   /* whose figure it is */

@@ -50,8 +50,7 @@ struct column_method {
 	enum device_set devices; /* if set, an input of the devices is added up over these */
 	bool holds_parts;        /* it is one reading, which is held against the parts inside it */
 	bool needs_all_variants; /* of its first input */
-	bool explains; /* if no method works, its reason outranks an earlier one that is as weighty
-			*/
+	bool explains;           /* if no method works, its reason wins a tie with an earlier one */
 };
 
 /* How the values of finer units make up a row's. */
@@ -68,8 +67,7 @@ enum combine {
 /* Whether the values are quantities, and not flags, words or labels. */
 static inline bool combine_is_arithmetic(enum combine combine)
 {
-	return combine == COMBINE_SUM || combine == COMBINE_MEAN || combine == COMBINE_RATIO ||
-	       combine == COMBINE_MAX;
+	return combine <= COMBINE_MAX;
 }
 
 enum column_unit {

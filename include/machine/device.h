@@ -49,8 +49,7 @@ struct device {
 	char bus[16];    /* a PCI address such as "0000:17:00.0", or "" */
 	char source[16]; /* "NVML", "hwmon" */
 
-	/* These are known once a counter of the devices has been probed, and then hold for the run.
-	 */
+	/* These are settled for the run when a counter of the devices is first probed. */
 	struct reason why;  /* if it gives nothing */
 	bool is_dgpu;       /* it is part of dgpu_w */
 	bool in_meter;      /* it is part of meter_w */

@@ -53,7 +53,6 @@ struct zone_settings {
 };
 
 struct uncore_settings {
-	char folder[WORD_BYTES];       /* in CPU_DIR/intel_uncore_frequency */
 	int64_t package_id, domain_id; /* the domain is the die, except with TPMI */
 	int64_t min_khz, max_khz, initial_min_khz, initial_max_khz;
 };
@@ -196,7 +195,7 @@ void latency_limit_load(struct latency_limit *limit, const struct root *root);
 
 /*
  * A CPU's base frequency in MHz, or NAN. The best witness at hand decides: cpufreq, the registers,
- * then CPUID or the TSC's rate. `settings` and `identity` may be NULL, and `tsc_mhz` NAN.
+ * then CPUID or the TSC's rate. `tsc_mhz` may be NAN.
  */
 double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
 		      const struct identity *identity, double tsc_mhz);

@@ -82,8 +82,7 @@ int cpuset_parse_mask(struct cpuset *set, const char *mask)
 
 		if (bits && cpu >= MAX_CPUS)
 			return -ERANGE;
-		if (bits)
-			set->words[cpu / 64] |= bits << (cpu % 64);
+		set->words[cpu % MAX_CPUS / 64] |= bits << (cpu % 64);
 		cpu += 4;
 	}
 	return 0;

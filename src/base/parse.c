@@ -144,9 +144,11 @@ void parse_clean(char *clean, size_t size, const char *bytes, size_t length, boo
 	clean[used] = '\0';
 }
 
-int parse_distance(const char *typed, const char *name)
+/* Counts the edits that turn one name into the other, letter case aside. */
+void nearest_offer(struct nearest *nearest, const char *name)
 {
 	enum { LONGEST = 64 };
+	const char *typed = nearest->typed;
 	int length = (int)strnlen(name, LONGEST);
 	int edits[LONGEST + 1];
 
@@ -163,15 +165,8 @@ int parse_distance(const char *typed, const char *name)
 			edits[j] = MIN(replace, insert);
 		}
 	}
-	return edits[length];
-}
-
-void nearest_offer(struct nearest *nearest, const char *name)
-{
-	int distance = parse_distance(nearest->typed, name);
-
-	if (!nearest->name || distance < nearest->distance)
-		*nearest = (struct nearest){ nearest->typed, name, distance };
+	if (!nearest->name || edits[length] < nearest->distance)
+		*nearest = (struct nearest){ typed, name, edits[length] };
 }
 
 const char *nearest_if_near(const struct nearest *nearest)

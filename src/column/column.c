@@ -10,11 +10,8 @@ static void substitute(char out[MAX_COLUMN_NAME], const char *pattern, const cha
 {
 	const char *at = placeholder ? strstr(pattern, placeholder) : NULL;
 
-	if (at)
-		snprintf(out, MAX_COLUMN_NAME, "%.*s%s%s", (int)(at - pattern), pattern, variant,
-			 at + strlen(placeholder));
-	else
-		snprintf(out, MAX_COLUMN_NAME, "%s", pattern);
+	snprintf(out, MAX_COLUMN_NAME, "%.*s%s%s", at ? (int)(at - pattern) : 0, pattern,
+		 at ? variant : "", at ? at + strlen(placeholder) : pattern);
 }
 
 struct column *columns_by_key(const struct columns *columns, const char *key)

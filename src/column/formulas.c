@@ -126,9 +126,9 @@ struct fraction formula_device_bus(const struct operands *of)
 struct fraction formula_device_state(const struct operands *of)
 {
 	unsigned reasons = of->in[0].bits & THROTTLES_OF_CHIP;
+	bool has_slept = of->in[0].bits & DEVICE_ASLEEP && of->in[1].amount == 0;
 
-	return value_if(true,
-			reasons || of->in[1].amount ? reasons : of->in[0].bits & DEVICE_ASLEEP);
+	return value_if(true, reasons ? reasons : has_slept * DEVICE_ASLEEP);
 }
 
 static struct fraction percent(double share, double weight)

@@ -188,14 +188,10 @@ static const struct converted_counter *rows_converted(const struct rows *rows,
 
 static void add_input(struct rows *rows, const struct counter *counter)
 {
-	struct converted_counter *converted = counter && !rows_converted(rows, counter)
-						      ? APPEND(rows->converted, rows->n_converted)
-						      : NULL;
-
-	if (!converted)
-		return;
-	converted->counter = counter;
-	converted->by_unit = ALLOC(struct quantity, rows->topology->capacity[counter->scope]);
+	if (counter && !rows_converted(rows, counter) &&
+	    PUSH(rows->converted, rows->n_converted, { counter }))
+		rows->converted[rows->n_converted - 1].by_unit =
+			ALLOC(struct quantity, rows->topology->capacity[counter->scope]);
 }
 
 void rows_init_by(struct rows *rows, const struct topology *topology,
@@ -347,15 +343,6 @@ static struct cell finish(const struct tally *tally, enum combine combine)
 	return cell;
 }
 
-static enum validity work_out_member(struct filling *filling, int unit, const struct cpu *cpu,
-				     struct fraction *value)
-{
-	if (filling->presence && !(filling->presence[unit] & CPU_ONLINE))
-		return NOT_A_MEMBER;
-	filling->operands.cpu = cpu;
-	return work_out(filling, cpu->unit, value);
-}
-
 static struct cell lone_cell(enum validity validity, struct fraction value, enum combine combine)
 {
 	if (validity < KNOWN)
@@ -366,66 +353,51 @@ static struct cell lone_cell(enum validity validity, struct fraction value, enum
 			      .state = validity == KNOWN ? CELL_VALUE : CELL_PARTIAL };
 }
 
-/* The usual case: no row has more than one member. Rows that have none stay blank. */
-static void fill_lone_members(struct filling *filling, struct cell *cells)
+/*
+ * Usually no row has more than one member, and then none needs a tally. Rows without a member stay
+ * blank. Each case is compiled apart, since this is most of the work.
+ */
+static inline __attribute__((always_inline)) void fill_members(struct filling *filling,
+							       struct cell *cells, bool is_lone)
 {
 	const struct rows *rows = filling->rows;
 	enum scope input_scope = filling->column->input_scope;
-	enum combine combine = filling->column->combine;
-	const struct unit *units = rows->topology->units[input_scope];
-	const struct cpu *cpus = rows->topology->cpus;
-	const int *row_of = rows->row_of[input_scope];
-	size_t stride = rows->columns.count;
-	struct tally summary = { 0 };
-
-	for (int unit = 0, count = rows->topology->count[input_scope]; unit < count; unit++) {
-		struct fraction value = { 0 };
-
-		if (!units[unit].watched)
-			continue;
-		enum validity validity =
-			work_out_member(filling, unit, &cpus[units[unit].first_cpu], &value);
-
-		cells[row_of[unit] * stride] = lone_cell(validity, value, combine);
-		add_member(&summary, combine, validity, value);
-	}
-	cells[SUMMARY_ROW] = combine == COMBINE_NONE && input_scope < SCOPE_SYSTEM
-				     ? (struct cell){ 0 }
-				     : finish(&summary, combine);
-}
-
-static void fill_combined_members(struct filling *filling, struct cell *cells)
-{
-	const struct rows *rows = filling->rows;
-	enum scope input_scope = filling->column->input_scope;
-	/* A counter that is finer than its column gives each group its own part, where the parts
-	 * fit. */
+	/* A counter finer than its column gives each group its own part, where the parts fit. */
 	bool has_parts =
 		(rows->by == BY_DIE || grouping_cuts_across(rows->by)) && rows->fits[input_scope];
 	enum scope placed = has_parts ? input_scope : filling->column->scope;
 	enum combine combine = filling->column->combine;
 	const struct unit *units = rows->topology->units[input_scope];
+	const struct cpu *cpus = rows->topology->cpus;
+	const int *row_of = rows->row_of[placed];
+	size_t stride = rows->columns.count;
 	struct tally summary = { 0 };
 
 	if (combine == COMBINE_NONE && !grouping_lies_within(rows->by, filling->column->scope))
 		return;
-	memset(rows->tallies, 0, rows->n_rows * sizeof(struct tally));
-	for (int unit = 0; unit < rows->topology->count[input_scope]; unit++) {
-		const struct cpu *cpu = &rows->topology->cpus[units[unit].first_cpu];
+	if (!is_lone)
+		memset(rows->tallies, 0, rows->n_rows * sizeof(struct tally));
+	for (int unit = 0, count = rows->topology->count[input_scope]; unit < count; unit++) {
+		const struct cpu *cpu = filling->operands.cpu = &cpus[units[unit].first_cpu];
+		bool is_offline = filling->presence && !(filling->presence[unit] & CPU_ONLINE);
 		struct fraction value = { 0 };
 
 		if (!units[unit].watched)
 			continue;
-		enum validity validity = work_out_member(filling, unit, cpu, &value);
+		enum validity validity =
+			is_offline ? NOT_A_MEMBER : work_out(filling, cpu->unit, &value);
 
-		add_member(&rows->tallies[rows->row_of[placed][cpu->unit[placed]]], combine,
-			   validity, value);
-		if (combine != COMBINE_NONE)
-			add_member(&summary, combine, validity, value);
+		if (is_lone)
+			cells[row_of[unit] * stride] = lone_cell(validity, value, combine);
+		else
+			add_member(&rows->tallies[row_of[cpu->unit[placed]]], combine, validity,
+				   value);
+		add_member(&summary, combine, validity, value);
 	}
-	for (int row = FIRST_ROW; row < rows->n_rows; row++)
-		cells[row * rows->columns.count] = finish(&rows->tallies[row], combine);
-	cells[SUMMARY_ROW] = finish(&summary, combine);
+	for (int row = FIRST_ROW; !is_lone && row < rows->n_rows; row++)
+		cells[row * stride] = finish(&rows->tallies[row], combine);
+	if (combine != COMBINE_NONE || (is_lone && input_scope == SCOPE_SYSTEM))
+		cells[SUMMARY_ROW] = finish(&summary, combine);
 }
 
 /* Whether it is there only because the rows are its groups, whose ids the topology knows. */
@@ -527,9 +499,9 @@ static void fill(struct rows *rows, const struct interval *interval, bool takes_
 			fill_each_row(&filling, &rows->cells[i]);
 		else if (column->input_scope == column->scope &&
 			 grouping_lies_within(rows->by, column->scope))
-			fill_lone_members(&filling, &rows->cells[i]);
+			fill_members(&filling, &rows->cells[i], true);
 		else
-			fill_combined_members(&filling, &rows->cells[i]);
+			fill_members(&filling, &rows->cells[i], false);
 	}
 	rows->has_ids = true;
 }

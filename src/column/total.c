@@ -119,20 +119,20 @@ void total_explain(const struct columns *columns, const struct interval *interva
 		   struct notices *notices)
 {
 	const struct column *total = total_among(columns, NULL);
-	const struct topology *topology = columns->catalogue->topology;
-	double watts = 0;
 
 	if (!total || !total->method->holds_parts || !total->inputs[0]->wanted)
 		return;
+	const struct topology *topology = columns->catalogue->topology;
 	const struct counter *counter = total->inputs[0];
+	bool is_meter = counter->scope == SCOPE_DEVICE;
+	double watts = 0;
 
 	for (int unit = 0; unit < topology->count[counter->scope]; unit++)
-		if (counter->scope != SCOPE_DEVICE ||
-		    topology_device_is_in(topology, unit, DEVICES_WHOLE))
+		if (!is_meter || topology_device_is_in(topology, unit, DEVICES_WHOLE))
 			watts += reading_rate(interval_reading(interval, counter, unit), counter);
 	if (parts_exceed(interval, watts))
 		notices_once(notices, "the total is missing while %s reads %s",
-			     counter->scope == SCOPE_DEVICE ? "the meter" : parts[0].words,
+			     is_meter ? "the meter" : parts[0].words,
 			     watts ? "less than the packages and GPUs that it should contain"
 				   : "0 W");
 }
@@ -225,12 +225,10 @@ void coverage_list_parts(struct names *names, const struct coverage *coverage)
 /* Adds nothing for an empty list. Frees it. */
 static void add_list(struct text *text, const char *lead, struct names *names, const char *end)
 {
-	for (size_t i = 0; i < names->count; i++)
-		text_add_format(text, "%s%s",
-				!i                     ? lead
-				: i + 1 < names->count ? ", "
-						       : " and ",
-				names->items[i]);
+	for (size_t i = 0; i < names->count; i++) {
+		text_add_format(text, "%s%s", lead, names->items[i]);
+		lead = i + 2 < names->count ? ", " : " and ";
+	}
 	text_add(text, names->count ? end : "");
 	names_free(names);
 }
@@ -244,11 +242,9 @@ void text_add_coverage_words(struct text *text, const struct coverage *coverage)
 	list(&names, 0, true, "gpu", &coverage->sockets);
 	list(&names, 0, true, "meter", &coverage->meters);
 	text_add(text, names.count ? "" : "not measured");
-	add_list(text,
-		 names.count > 1 ? "the sum of "
-		 : has_meters    ? "the reading of "
-				 : "that of ",
-		 &names, "");
+	const char *alone = has_meters ? "the reading of " : "that of ";
+
+	add_list(text, names.count > 1 ? "the sum of " : alone, &names, "");
 	if (has_meters)
 		text_add_format(text, " (%s)", role_words[coverage->meter_role]);
 	if (!is_empty(&coverage->meters))

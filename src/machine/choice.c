@@ -89,8 +89,8 @@ static int add_gpus(const struct topology *topology, const char *word, struct cp
 {
 	const struct device *devices = topology->devices;
 	int n_gpus = (int)COUNT_IF(devices, topology->count[SCOPE_DEVICE], it->kind == DEVICE_GPU);
-	const struct device *card =
-		FIND(devices, topology->count[SCOPE_DEVICE], is_address(word, it->bus));
+	const struct device *card = FIND(devices, n_gpus ? topology->count[SCOPE_DEVICE] : 0,
+					 is_address(word, it->bus));
 	size_t skipped = strncasecmp(word, "gpu", strlen("gpu")) == 0 && word[strlen("gpu")]
 				 ? strlen("gpu")
 				 : 0;

@@ -21,8 +21,7 @@ enum {
 	NEW_CLIENT = CLIENT | NEW_SERVER | HAS_C0_SET,
 };
 
-/* Intel SDM volume 4, chapter 2. A model of family 6 is its number; others are family << 8 | model.
- */
+/* Intel SDM volume 4, chapter 2. Outside family 6, a number is family << 8 | model. */
 static const struct {
 	uint16_t models[13];
 	struct model model;
@@ -82,20 +81,18 @@ static int model_number(const struct identity *identity)
 
 struct model model_of(const struct identity *identity)
 {
-	int wanted = model_number(identity);
+	int wanted = identity->maker == MAKER_INTEL && identity->family >= 6
+			     ? model_number(identity)
+			     : 0;
 
-	if (identity->maker != MAKER_INTEL || identity->family < 6)
-		return (struct model){ 0 };
-	for (size_t i = 0; i < ARRAY_SIZE(groups); i++)
-		for (const uint16_t *model = groups[i].models; *model; model++)
-			if (*model == wanted)
-				return (struct model){ groups[i].model.traits | HAS_SMI_COUNT,
-						       groups[i].model.limit_codes };
+	for (EACH(group, groups, ARRAY_SIZE(groups)))
+		if (wanted && FIND_ROW(group->models, *it == wanted))
+			return (struct model){ group->model.traits | HAS_SMI_COUNT,
+					       group->model.limit_codes };
 	return (struct model){ 0 };
 }
 
-/* An Intel model that is not listed is taken to be newer than the list, unless it is a Pentium 4.
- */
+/* An Intel model that is not listed is taken to be newer, unless it is a Pentium 4. */
 bool model_may_have_rapl(const struct identity *identity)
 {
 	unsigned traits = model_of(identity).traits;

@@ -169,11 +169,8 @@ static void extend(struct topology *topology, const struct cpuset *online, const
 void placement_extend(struct topology *topology, const struct cpuset *online,
 		      const struct root *root)
 {
-	int number = cpuset_next(online, 0);
-
-	while (number >= 0 && topology->index_of[number] >= 0)
-		number = cpuset_next(online, number + 1);
-	if (number >= 0)
+	if (COUNT_IF(topology->cpus, topology->count[SCOPE_CPU], cpuset_has(online, it->number)) <
+	    (size_t)cpuset_count(online))
 		extend(topology, online, root, true);
 }
 
@@ -182,17 +179,14 @@ static int scan_online(const struct root *root, struct cpuset *online)
 {
 	struct names folders FREED_BY(names_free);
 	int error = root_list(root, &folders, "cpu", CPU_DIR);
+	uint64_t number;
 
-	for (size_t i = 0; i < folders.count; i++) {
-		uint64_t number;
-		int64_t is_online = 1;
-
-		if (!parse_u64(folders.items[i] + strlen("cpu"), &number))
+	for (EACH(name, folders.items, folders.count)) {
+		if (!parse_u64(*name + strlen("cpu"), &number))
 			continue;
-		root_read_i64(root, &is_online, CPU_DIR "/%s/online", folders.items[i]);
 		if (number >= MAX_CPUS)
-			error = -ERANGE;
-		else if (is_online)
+			return -ERANGE;
+		if (read_id(root, (int)number, "online"))
 			cpuset_add(online, (int)number);
 	}
 	return error;

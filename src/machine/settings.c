@@ -96,20 +96,25 @@ static void load_policy(struct policy *policy, const struct folder *cpu)
 	policy->bias = number_in(cpu, "power/energy_perf_bias");
 }
 
-static bool load_idle_state(struct idle_state *state, const struct folder *folder)
+static void load_idle_states(struct cpu_settings *cpu, const struct folder *parent)
 {
 	char status[WORD_BYTES];
+	struct idle_state state;
 
-	READ_WORDS(folder, "name", state->name);
-	if (!state->name[0])
-		return false;
-	READ_WORDS(folder, "desc", state->description);
-	state->latency_us = number_in(folder, "latency");
-	state->residency_us = number_in(folder, "residency");
-	state->disabled = switch_in(folder, "disable");
-	READ_WORDS(folder, "default_status", status);
-	state->disabled_by_default = status[0] ? strcmp(status, "disabled") == 0 : UNKNOWN;
-	return true;
+	do {
+		struct folder folder =
+			folder_at(parent->root, "%scpuidle/state%zu/", parent->path, cpu->n_states);
+
+		READ_WORDS(&folder, "name", state.name);
+		if (!state.name[0])
+			return;
+		READ_WORDS(&folder, "desc", state.description);
+		state.latency_us = number_in(&folder, "latency");
+		state.residency_us = number_in(&folder, "residency");
+		state.disabled = switch_in(&folder, "disable");
+		READ_WORDS(&folder, "default_status", status);
+		state.disabled_by_default = status[0] ? strcmp(status, "disabled") == 0 : UNKNOWN;
+	} while (PUSH(cpu->states, cpu->n_states, state) && cpu->n_states < MAX_IDLE_STATES);
 }
 
 /* In this file "0" stands for no limit, and "n/a" for a limit of 0. */
@@ -128,29 +133,24 @@ static int64_t latency_limit_us(const struct folder *cpu)
 
 static void load_cpu(struct cpu_settings *cpu, const struct settings_request *request, int index)
 {
-	const struct topology *topology = &request->machine->topology;
-	bool is_read = topology->units[SCOPE_CPU][index].watched &&
-		       machine_cpu_online(request->machine, index);
-	const struct root *root = is_read ? request->root : NULL;
-	int number = topology->cpus[index].number;
-	struct folder folder = folder_at(root, CPU_DIR "/cpu%d/", number);
-	struct idle_state state;
+	const struct machine *machine = request->machine;
 
-	cpu->is_read = is_read;
+	cpu->is_read = machine->topology.units[SCOPE_CPU][index].watched &&
+		       machine_cpu_online(machine, index);
+	struct folder folder = folder_at(cpu->is_read ? request->root : NULL, CPU_DIR "/cpu%d/",
+					 machine->topology.cpus[index].number);
+
 	load_policy(&cpu->policy, &folder);
-	if (request->machine->identity.maker == MAKER_AMD && cpu->policy.base_khz == UNKNOWN) {
-		/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
-		int64_t nominal_mhz = number_in(&folder, "acpi_cppc/nominal_freq");
+	/* amd-pstate gives no base frequency, but the firmware does, in MHz. */
+	int64_t nominal_mhz =
+		machine->identity.maker == MAKER_AMD && cpu->policy.base_khz == UNKNOWN
+			? number_in(&folder, "acpi_cppc/nominal_freq")
+			: 0;
 
-		if (nominal_mhz > 0 && nominal_mhz <= UINT16_MAX)
-			cpu->policy.base_khz = nominal_mhz * 1000;
-	}
+	if (nominal_mhz > 0 && nominal_mhz <= UINT16_MAX)
+		cpu->policy.base_khz = nominal_mhz * 1000;
 	cpu->latency_limit_us = latency_limit_us(&folder);
-	while (cpu->n_states < MAX_IDLE_STATES) {
-		folder = folder_at(root, CPU_DIR "/cpu%d/cpuidle/state%zu/", number, cpu->n_states);
-		if (!load_idle_state(&state, &folder) || !PUSH(cpu->states, cpu->n_states, state))
-			break;
-	}
+	load_idle_states(cpu, &folder);
 }
 
 static void load_zone(struct zone_settings *zone, const struct settings_request *request,
@@ -225,7 +225,6 @@ static void load_uncores(struct settings *settings, const struct settings_reques
 		folder.guard = uncore_guard(request->machine, request->root, name);
 		bool is_of_die = folder.guard.package_id >= 0;
 
-		COPY_LINE(uncore.folder, name);
 		uncore.package_id =
 			is_of_die ? folder.guard.package_id : number_in(&folder, "package_id");
 		uncore.domain_id =
@@ -345,28 +344,21 @@ void latency_limit_load(struct latency_limit *limit, const struct root *root)
 		limit->us = UNKNOWN;
 }
 
-static int64_t set_khz(const struct cpu *cpu, const struct settings *settings)
+/* On a hybrid, the TSC runs at the large cores' base, and CPUID speaks for whichever was asked. */
+double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
+		      const struct identity *identity, double tsc_mhz)
 {
 	const struct policy *policy = &settings->cpus[cpu->unit[SCOPE_CPU]].policy;
 	const struct package_settings *package = &settings->packages[cpu->unit[SCOPE_PACKAGE]];
 
 	if (policy->base_khz > 0)
-		return policy->base_khz;
+		return (double)policy->base_khz / 1e3;
 	if (!cpu_is_small(cpu) && package->base_ratio > 0 && package->bus_khz > 0)
-		return package->base_ratio * package->bus_khz;
-	return policy->table_max_khz;
-}
-
-/* On a hybrid, the TSC runs at the large cores' base, and CPUID speaks for whichever was asked. */
-double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
-		      const struct identity *identity, double tsc_mhz)
-{
-	int64_t khz = settings ? set_khz(cpu, settings) : cpu->base_khz;
-	bool is_rated = identity && identity->base_mhz && cpu->kind == CORE_PLAIN;
-
-	if (khz > 0)
-		return (double)khz / 1e3;
+		return (double)(package->base_ratio * package->bus_khz) / 1e3;
+	if (policy->table_max_khz > 0)
+		return (double)policy->table_max_khz / 1e3;
 	if (cpu_is_small(cpu))
 		return NAN;
-	return is_rated ? fmin(tsc_mhz, identity->base_mhz) : tsc_mhz;
+	return identity->base_mhz && cpu->kind == CORE_PLAIN ? fmin(tsc_mhz, identity->base_mhz)
+							     : tsc_mhz;
 }

@@ -86,11 +86,12 @@ static void add_step(struct turbo_steps *steps, int cores, int ratio)
 		steps->items[steps->count++] = (struct turbo_step){ cores, ratio };
 }
 
+/* Each byte is the ratio for one more active core. They run on into the next register. */
 static void add_steps_by_core(struct turbo_steps *steps, const struct raw_msrs *raw,
-			      enum setting_msr msr, int first_cores, int count)
+			      enum setting_msr msr, int count)
 {
 	for (int i = 0; i < count; i++)
-		add_step(steps, first_cores + i, byte_of(raw, msr, i));
+		add_step(steps, 1 + i, byte_of(raw, msr + i / N_RATIO_BYTES, i % N_RATIO_BYTES));
 }
 
 /* Each later byte adds cores in its low 5 bits and lowers the ratio in its high 3. */
@@ -115,24 +116,20 @@ static void decode_turbo(struct package_settings *package, const struct identity
 	const struct raw_msrs *raw = &package->raw;
 	struct model model = model_of(identity);
 	struct turbo_steps *steps = &package->turbo;
+	int n_cores = is_among(identity, "\x3F") ? 18 : is_among(identity, "\x3E") ? 16 : 8;
 
 	/* Nehalem-EX, Westmere-EX and Silvermont keep something else in that register. */
 	if (!raw->is_read[TURBO_RATIOS] || is_among(identity, "\x2E\x2F\x37"))
 		return;
-	if (model.traits & QUIRK_PHI) {
+	if (model.traits & QUIRK_PHI)
 		add_phi_steps(steps, raw);
-	} else if (model.limit_codes == CODES_SKX || is_among(identity, "\x5C\x5F\x86")) {
+	else if (model.limit_codes == CODES_SKX || is_among(identity, "\x5C\x5F\x86"))
 		for (int i = 0; i < N_RATIO_BYTES; i++)
 			add_step(steps, byte_of(raw, TURBO_RATIOS_1, i),
 				 byte_of(raw, TURBO_RATIOS, i));
-	} else {
-		add_steps_by_core(steps, raw, TURBO_RATIOS, 1, N_RATIO_BYTES);
-		if (is_among(identity, "\x3E\x3F"))
-			add_steps_by_core(steps, raw, TURBO_RATIOS_1, 9, N_RATIO_BYTES);
-		if (is_among(identity, "\x3F"))
-			add_steps_by_core(steps, raw, TURBO_RATIOS_2, 17, 2);
-	}
-	add_steps_by_core(&package->small_core_turbo, raw, TURBO_RATIOS_SMALL, 1, N_RATIO_BYTES);
+	else
+		add_steps_by_core(steps, raw, TURBO_RATIOS, n_cores);
+	add_steps_by_core(&package->small_core_turbo, raw, TURBO_RATIOS_SMALL, N_RATIO_BYTES);
 }
 
 static int64_t power_uw(const struct raw_msrs *raw, enum setting_msr msr, int low,

@@ -18,11 +18,9 @@ const char *grouping_name(enum grouping by)
 
 enum grouping grouping_by_name(const char *name)
 {
-	enum grouping by = BY_CPU;
+	const char *const *found = FIND_ROW(grouping_names, strcasecmp(name, *it) == 0);
 
-	while (by < N_GROUPINGS && strcasecmp(name, grouping_names[by]) != 0)
-		by++;
-	return by;
+	return found ? (enum grouping)(found - grouping_names) : N_GROUPINGS;
 }
 
 const char *core_kind_word(unsigned kind)

@@ -23,20 +23,15 @@ static int call(long number, struct __user_cap_data_struct *sets)
 	return syscall(number, &header, sets) < 0 ? -errno : 0;
 }
 
-/* A bit for each capability. */
-static uint64_t held(bool in_effect)
-{
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	call(SYS_capget, sets);
-	return in_effect ? (uint64_t)sets[1].effective << 32 | sets[0].effective
-			 : (uint64_t)sets[1].permitted << 32 | sets[0].permitted;
-}
-
 void privilege_read(struct privilege *privilege)
 {
-	uint64_t bits = held(!privilege->put_in_effect);
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
 	struct stat namespace;
+
+	call(SYS_capget, sets);
+	uint64_t bits = privilege->put_in_effect
+				? (uint64_t)sets[1].permitted << 32 | sets[0].permitted
+				: (uint64_t)sets[1].effective << 32 | sets[0].effective;
 
 	privilege->perfmon = bits >> CAP_PERFMON & 1;
 	privilege->sys_admin = bits >> CAP_SYS_ADMIN & 1;

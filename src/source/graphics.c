@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #define DRM_DIR "/sys/class/drm"
+#define STATUS_FILE DRM_DIR "/%s/device/" RUNTIME_STATUS
 #define ASLEEP "the graphics device is asleep, and reading it would wake it"
 
 enum figure { IDLE_MS, REQUESTED_MHZ, ACTUAL_MHZ, N_FIGURES };
@@ -52,12 +53,6 @@ static void choose_card(struct graphics *graphics, const struct root *root)
 	}
 }
 
-static int open_status(const struct source *source)
-{
-	return root_open(source->context->root, DRM_DIR "/%s/device/" RUNTIME_STATUS,
-			 ((const struct graphics *)source->state)->card);
-}
-
 /* Reading any of the files would wake a card that sleeps. */
 static void find(struct source *source, struct search *search)
 {
@@ -70,7 +65,7 @@ static void find(struct source *source, struct search *search)
 	if (!name || !graphics->layout)
 		return;
 	enum figure figure = (name - counters) % N_FIGURES;
-	int fd FREED_BY(file_close) = open_status(source);
+	int fd FREED_BY(file_close) = root_open(source->context->root, STATUS_FILE, graphics->card);
 
 	search->scope = SCOPE_SYSTEM;
 	search->scale = figure == IDLE_MS ? 1e-3 : 1e6;
@@ -97,7 +92,7 @@ static void attach(struct source *source, struct raw *latest)
 	struct graphics *graphics = source->state;
 
 	if (!graphics->is_watching)
-		graphics->status_fd = open_status(source);
+		graphics->status_fd = root_open(source->context->root, STATUS_FILE, graphics->card);
 	graphics->is_watching = true;
 	graphics->has_files = !runtime_pm_is_asleep(graphics->status_fd);
 	files_attach(source, latest);

@@ -81,7 +81,7 @@ bool supplies_are_batteries_alone(const struct root *root)
 
 void supplies_open(struct supplies *supplies, const struct root *root)
 {
-	*supplies = (struct supplies){ 0 };
+	supplies_close(supplies);
 	FOR_EACH_IN_FOLDER(name, root, "", SUPPLY_DIR) {
 		enum kind kind = kind_of(root, name);
 		int fd = kind == SUPPLY_CHARGER ? root_open(root, SUPPLY_DIR "/%s/online", name)
@@ -216,7 +216,6 @@ static void close_supplies(struct source *source)
 static void open_supplies(struct source *source, struct raw *latest)
 {
 	(void)latest;
-	supplies_close(source->state);
 	supplies_open(source->state, source->context->root);
 }
 

@@ -15,6 +15,7 @@ struct supplies {
 /* Whether there is a battery, and no charger is plugged in. It asks nothing of the battery. */
 bool supplies_are_batteries_alone(const struct root *root);
 
+/* Both take one that is zeroed or open. */
 void supplies_open(struct supplies *supplies, const struct root *root);
 void supplies_close(struct supplies *supplies);
 

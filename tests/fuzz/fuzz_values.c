@@ -76,7 +76,11 @@ static void try_words(char *string, int width)
 
 	text_add_wrapped(&wrapped, string, width, 2);
 	text_free(&wrapped);
-	REQUIRE(parse_distance(string, "PkgWatt") == parse_distance("PkgWatt", string));
+	struct nearest there = { string }, back = { "PkgWatt" };
+
+	nearest_offer(&there, "PkgWatt");
+	nearest_offer(&back, string);
+	REQUIRE(there.distance == back.distance);
 	parse_trim(string);
 }
 

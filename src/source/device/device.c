@@ -148,8 +148,7 @@ static int choose_whole(struct readers *readers, struct notices *notices)
 			holds_gpus * LEAST_SHARE_OF_PARTS * watts_of(readers, ROLE_DISCRETE_GPU);
 		double watts = watts_of(readers, role);
 
-		/* The user's own meter may be about to start, and nothing else has a socket's GPU.
-		 */
+		/* An added meter may be about to start. Nothing else has a socket's GPU. */
 		if (first && (role == ROLE_ADDED_METER || sensor_is_gpu(&first->sensor)))
 			return role;
 		if (!first || FIND_READER(readers, is_member(readers, it, role) && !it->has_worked))

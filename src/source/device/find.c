@@ -32,8 +32,7 @@ static struct sensor *add(struct sensors *found, enum role role, const char *nam
 	return sensor;
 }
 
-/* NVIDIA's cards without an energy counter give the power of the instant, about 50 times a second.
- */
+/* NVIDIA's cards without a counter give the power of the instant, about 50 times a second. */
 static const struct card_kind {
 	const char *module, *name;
 	enum driver_id driver;

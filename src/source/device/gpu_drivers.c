@@ -76,16 +76,6 @@ double amd_parse_metrics(const uint8_t *table, size_t size)
 	return (double)take_u64(table + at) * 0x1p-16;
 }
 
-static double amd_joules(const struct link *link)
-{
-	uint8_t table[256];
-	int fd FREED_BY(file_close) =
-		root_open(link->root, "%s/gpu_metrics", link->sensor->pci_folder);
-	ssize_t size = fd < 0 ? 0 : read(fd, table, sizeof(table));
-
-	return amd_parse_metrics(table, size < 0 ? 0 : size);
-}
-
 enum { FIRST_MI200 = 0x7408, LAST_MI200 = 0x7410, MI300A = 0x74a0 };
 
 struct amd_card {
@@ -98,9 +88,13 @@ static int read_amd(const struct link *link, struct measurement *measurement, st
 	const char *pci_folder = link->sensor->pci_folder;
 	struct amd_card *card = link->state;
 	char name[sizeof(link->found->name)];
+	uint8_t table[256];
+	bool may_count = !card->is_known || card->has_counter;
+	int fd FREED_BY(file_close) =
+		may_count ? root_open(link->root, "%s/gpu_metrics", pci_folder) : -1;
+	ssize_t size = fd < 0 ? 0 : read(fd, table, sizeof(table));
 
-	if (!card->is_known || card->has_counter)
-		measurement->joules = amd_joules(link);
+	measurement->joules = amd_parse_metrics(table, size < 0 ? 0 : size);
 	measurement->watts = main_figure(link, "power1_average", "power1_input", why) / 1e6;
 	bool has_energy = !isnan(measurement->watts) || !isnan(measurement->joules);
 	double cap_uw = in_hwmon(link, "power1_cap");
@@ -226,4 +220,5 @@ static int read_intel(const struct link *link, struct measurement *measurement, 
 
 /* On Hawaii and its kin, a reading of power takes over half a second. */
 const struct driver amdgpu_driver = { "hwmon", sizeof(struct amd_card), 2 * NS_PER_S, read_amd };
-const struct driver intel_gpu_driver = { "hwmon", sizeof(struct intel_card), 0, read_intel };
+const struct driver intel_gpu_driver = { "hwmon", sizeof(struct intel_card), USUAL_PATIENCE_NS,
+					 read_intel };

@@ -100,11 +100,9 @@ static int read_file(const struct link *link, struct measurement *measurement, s
 {
 	if (link->sensor->path[0])
 		return read_file_of(link, measurement, &(struct stat){ 0 }, why);
-	reason_give(why, OBSTACLE_ABSENT, "",
-		    sensor_is_gpu(link->sensor)
-			    ? NO_POWER_SENSOR
-			    : "a power supply reports its output, but not its input");
-	return -1;
+	return LACKS(why, sensor_is_gpu(link->sensor)
+				  ? NO_POWER_SENSOR
+				  : "a power supply reports its output, but not its input");
 }
 
 /* A shell's ">" empties the file a moment before it writes the new number. */
@@ -147,10 +145,8 @@ static int read_batteries(const struct link *link, struct measurement *measureme
 {
 	struct supplies *supplies = link->state;
 
-	if (!supplies->n_batteries) {
-		supplies_close(supplies);
+	if (!supplies->n_batteries)
 		supplies_open(supplies, link->root);
-	}
 	int64_t draw_uw = supplies_draw_uw(supplies);
 
 	measurement->watts = (double)draw_uw / 1e6;
@@ -158,9 +154,7 @@ static int read_batteries(const struct link *link, struct measurement *measureme
 		supplies_close(supplies);
 		return reason_fail(why, "the battery does not report its power");
 	}
-	if (!draw_uw)
-		reason_give(why, OBSTACLE_ABSENT, "", "the machine is not running on its battery");
-	return draw_uw ? 0 : -1;
+	return draw_uw ? 0 : LACKS(why, "the machine is not running on its battery");
 }
 
 /* DCMI 1.5, section 6.6.1: Get Power Reading, through the kernel's IPMI driver. */
@@ -179,10 +173,8 @@ struct bmc {
 /* Some BMCs repeat a stale figure while they say that they do not measure. */
 int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct reason *why)
 {
-	if (length && reply[0] == IPMI_INVALID_CMD_COMPLETION_CODE) {
-		reason_give(why, OBSTACLE_ABSENT, "", "the BMC has no DCMI power reading");
-		return -1;
-	}
+	if (length && reply[0] == IPMI_INVALID_CMD_COMPLETION_CODE)
+		return LACKS(why, "the BMC has no DCMI power reading");
 	if (length && reply[0] == IPMI_TIMEOUT_COMPLETION_CODE)
 		return reason_fail(why, "the BMC does not answer");
 	if (length && reply[0])
@@ -195,35 +187,27 @@ int dcmi_parse_reply(const uint8_t *reply, size_t length, double *watts, struct 
 	return *watts < UINT16_MAX ? 0 : reason_fail(why, "the BMC does not know the power");
 }
 
-static int send_request(struct bmc *bmc)
+/* Returns the reply's length or a negative errno. Late replies to earlier requests are dropped. */
+static int ask_bmc(struct bmc *bmc, uint8_t reply[IPMI_MAX_MSG_LENGTH])
 {
 	unsigned char data[] = { DCMI, SYSTEM_POWER, 0, 0 };
-	struct ipmi_system_interface_addr address = { .addr_type = IPMI_SYSTEM_INTERFACE_ADDR_TYPE,
-						      .channel = IPMI_BMC_CHANNEL };
-	struct ipmi_req request = { .addr = (unsigned char *)&address,
-				    .addr_len = sizeof(address),
-				    .msgid = ++bmc->last_id,
-				    .msg = { GROUP_EXTENSION, GET_POWER_READING, sizeof(data),
-					     data } };
+	struct ipmi_addr address = { IPMI_SYSTEM_INTERFACE_ADDR_TYPE, IPMI_BMC_CHANNEL };
+	struct ipmi_req request = { (unsigned char *)&address,
+				    sizeof(struct ipmi_system_interface_addr),
+				    ++bmc->last_id,
+				    { GROUP_EXTENSION, GET_POWER_READING, sizeof(data), data } };
 
-	return ioctl(bmc->fd, IPMICTL_SEND_COMMAND, &request) < 0 ? -errno : 0;
-}
-
-/* Returns the reply's length or a negative errno. Late replies to earlier requests are dropped. */
-static int receive_reply(const struct bmc *bmc, uint8_t reply[IPMI_MAX_MSG_LENGTH])
-{
+	if (ioctl(bmc->fd, IPMICTL_SEND_COMMAND, &request) < 0)
+		return -errno;
 	for (;;) {
-		struct ipmi_addr address;
-		struct ipmi_recv received = { .addr = (unsigned char *)&address,
+		struct ipmi_recv received = { .addr = request.addr,
 					      .addr_len = sizeof(address),
 					      .msg = { .data_len = IPMI_MAX_MSG_LENGTH,
 						       .data = reply } };
 		int ready = poll(&(struct pollfd){ bmc->fd, POLLIN }, 1, REPLY_TIMEOUT_MS);
 
-		if (ready <= 0)
+		if (ready <= 0 || ioctl(bmc->fd, IPMICTL_RECEIVE_MSG_TRUNC, &received) < 0)
 			return ready ? -errno : -ETIMEDOUT;
-		if (ioctl(bmc->fd, IPMICTL_RECEIVE_MSG_TRUNC, &received) < 0)
-			return -errno;
 		if (received.msgid == bmc->last_id)
 			return received.msg.data_len;
 	}
@@ -237,19 +221,18 @@ static int read_bmc(const struct link *link, struct measurement *measurement, st
 	if (!bmc->is_open)
 		bmc->fd = root_open(link->root, "%s", link->sensor->path);
 	bmc->is_open = bmc->fd >= 0;
-	int result = bmc->is_open ? send_request(bmc) : bmc->fd;
+	int length = bmc->is_open ? ask_bmc(bmc, reply) : bmc->fd;
 
-	if (result == 0)
-		result = receive_reply(bmc, reply);
-	if (result < 0)
-		return file_explain(why, link->sensor->path, result, false);
-	return dcmi_parse_reply(reply, result, &measurement->watts, why);
+	if (length < 0)
+		return file_explain(why, link->sensor->path, length, false);
+	return dcmi_parse_reply(reply, length, &measurement->watts, why);
 }
 
 /* Firmware or a slow bus may stand behind a file. */
 const struct driver *const drivers[N_DRIVERS] = {
 	[DRIVER_FILE] = &(const struct driver){ "hwmon", 0, 2 * NS_PER_S, read_file },
-	[DRIVER_ADDED_FILE] = &(const struct driver){ "file", 0, 0, read_added_file },
+	[DRIVER_ADDED_FILE] =
+		&(const struct driver){ "file", 0, USUAL_PATIENCE_NS, read_added_file },
 	[DRIVER_BATTERY] = &(const struct driver){ "power_supply", sizeof(struct supplies),
 						   2 * NS_PER_S, read_batteries },
 	[DRIVER_IPMI] =

@@ -94,13 +94,11 @@ static int load(struct nvml *nvml, const struct root *root, struct reason *why)
 
 static int blame(const struct nvml *nvml, int result, struct reason *why)
 {
-	if (result == NO_PERMISSION || result == NOT_FOUND || result == BLOCKED)
-		reason_give(why, OBSTACLE_DENIED, "",
-			    "NVML does not let this process see the card");
-	else if (result == UNSUPPORTED)
-		reason_give(why, OBSTACLE_ABSENT, "", "the card reports neither energy nor power");
-	else
-		reason_fail(why, "NVML says: %s", nvml->error_text(result));
+	if (result == UNSUPPORTED)
+		return LACKS(why, "the card reports neither energy nor power");
+	if (result != NO_PERMISSION && result != NOT_FOUND && result != BLOCKED)
+		return reason_fail(why, "NVML says: %s", nvml->error_text(result));
+	reason_give(why, OBSTACLE_DENIED, "", "NVML does not let this process see the card");
 	return -1;
 }
 
@@ -115,15 +113,6 @@ static bool any_card_sleeps(const struct root *root)
 			return true;
 	}
 	return false;
-}
-
-/* Under WSL the cards have no addresses that Linux can see. */
-static int take_handle(struct nvml *nvml, const struct sensor *sensor, unsigned *n_cards)
-{
-	if (sensor->bus[0] || !nvml->count_cards || !nvml->card_at)
-		return nvml->find_card(sensor->bus, &nvml->card);
-	nvml->count_cards(n_cards);
-	return nvml->card_at(sensor->index, &nvml->card);
 }
 
 /* A container that was given no card still sees the host's in /proc. */
@@ -147,8 +136,13 @@ static int find_card(const struct link *link, struct reason *why)
 	int result = nvml->is_started ? SUCCESS : nvml->start();
 
 	nvml->is_started = result == SUCCESS;
-	if (result == SUCCESS)
-		result = take_handle(nvml, link->sensor, &link->found->n_cards);
+	/* Under WSL the cards have no addresses that Linux can see. */
+	if (nvml->is_started && !link->sensor->bus[0] && nvml->count_cards && nvml->card_at) {
+		nvml->count_cards(&link->found->n_cards);
+		result = nvml->card_at(link->sensor->index, &nvml->card);
+	} else if (nvml->is_started) {
+		result = nvml->find_card(link->sensor->bus, &nvml->card);
+	}
 	if (result != SUCCESS) {
 		nvml->card = NULL;
 		blame(nvml, result, why);
@@ -266,4 +260,5 @@ static void release(const struct link *link)
 	nvml->card = NULL;
 }
 
-const struct driver nvml_driver = { "NVML", sizeof(struct nvml), 0, read_card, release };
+const struct driver nvml_driver = { "NVML", sizeof(struct nvml), USUAL_PATIENCE_NS, read_card,
+				    release };

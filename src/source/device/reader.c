@@ -69,7 +69,7 @@ static bool is_stale(const struct reader *reader, int64_t now_ns)
 
 	if (reader->latest.is_glimpsed)
 		return !is_answered(reader) &&
-		       now_ns - reader->asked_ns > sensor_patience_ns(&reader->sensor);
+		       now_ns - reader->asked_ns > drivers[reader->sensor.driver]->patience_ns;
 	return tally->state != SENSOR_RESTING &&
 	       now_ns - tally->at_ns > tally_lifetime_ns(tally, &reader->sensor);
 }
@@ -190,8 +190,7 @@ static void ask(struct reader *reader, const struct source_context *context, int
 				      now_ns - reader->last_ns);
 }
 
-/* Nothing that is awake draws nothing. Between two steps a count goes on at its rate, if it has
- * one. */
+/* Nothing that is awake draws nothing. Between two steps a count goes on at any known rate. */
 static bool stands_still(const struct reader *reader, int64_t now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
@@ -255,10 +254,9 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 static void take(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 {
 	struct reader_shared *shared = reader->helper.shared;
-	unsigned sequence = copy_status(reader);
 
 	if (shared)
-		shared->taken = sequence;
+		shared->taken = copy_status(reader);
 	judge(reader, now_ns);
 	make_energy(reader, now_ns, raw_now_ns);
 	if (reader->last_ns)

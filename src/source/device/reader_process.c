@@ -52,48 +52,47 @@ static bool says(const struct link *link, const char *folder, const char *file, 
 	return strcmp(line, word) == 0;
 }
 
-static bool lights_a_display(const struct link *link)
-{
-	const char *folder = link->sensor->pci_folder;
-	char path[SENSOR_PATH_BYTES];
-
-	FOR_EACH_IN_FOLDER(card, link->root, "card", "%s/drm", folder) {
-		FOR_EACH_IN_FOLDER(connector, link->root, "card", "%s/drm/%s", folder, card) {
-			snprintf(path, sizeof(path), "drm/%s/%s", card, connector);
-			if (says(link, path, "enabled", "enabled") &&
-			    !says(link, path, "dpms", "Off"))
-				return true;
-		}
-	}
-	return false;
-}
-
 static int64_t rest_length_ns(const struct link *link)
 {
-	char d3[64];
+	const struct sensor *card = link->sensor;
+	char line[SENSOR_PATH_BYTES];
 
 	if (!says(link, "power", "control", "auto") ||
 	    !says(link, "power", "runtime_status", "active"))
 		return 0;
 	/* Ubuntu allows every NVIDIA card to sleep, but the driver lets few do so. */
-	if (link->sensor->driver == DRIVER_NVML &&
-	    (root_read_line(link->root, d3, sizeof(d3), NVIDIA_PROC_DIR "/%s/power",
-			    link->sensor->bus) < 0 ||
-	     !name_fits(d3, "Runtime D3 status:*Enabled*")))
+	if (card->driver == DRIVER_NVML &&
+	    (root_read_line(link->root, line, sizeof(line), NVIDIA_PROC_DIR "/%s/power",
+			    card->bus) < 0 ||
+	     !name_fits(line, "Runtime D3 status:*Enabled*")))
 		return 0;
-	if (lights_a_display(link))
-		return 0;
-	double ms = sensor_read_number(link, link->sensor->pci_folder, "power/autosuspend_delay_ms",
-				       NULL);
+	/* Nor does a card sleep while it lights a display. */
+	FOR_EACH_IN_FOLDER(node, link->root, "card", "%s/drm", card->pci_folder) {
+		FOR_EACH_IN_FOLDER(plug, link->root, "card", "%s/drm/%s", card->pci_folder, node) {
+			snprintf(line, sizeof(line), "drm/%s/%s", node, plug);
+			if (says(link, line, "enabled", "enabled") &&
+			    !says(link, line, "dpms", "Off"))
+				return 0;
+		}
+	}
+	double ms = sensor_read_number(link, card->pci_folder, "power/autosuspend_delay_ms", NULL);
 
 	ms = isnan(ms) ? UNKNOWN_DELAY_MS : fmin(ms, INT32_MAX);
 	return ms < 0 ? 0 : (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
 }
 
+/* The tally, with a new window if a sample has taken the old one. */
+static struct sensor_tally *open_tally(struct server *server)
+{
+	if (server->shared->taken == server->shared->sequence)
+		server->status.tally.window =
+			(struct window){ .peak_celsius = NAN, .throttle = NAN };
+	return &server->status.tally;
+}
+
 static void read_sensor(struct server *server)
 {
 	const struct link *link = &server->link;
-	struct reader_status *status = &server->status;
 	struct rest *rest = &server->rest;
 	struct measurement measurement = measurement_empty();
 	struct reason why = { 0 };
@@ -102,10 +101,8 @@ static void read_sensor(struct server *server)
 	int64_t now_ns = clock_boot_ns();
 	double busy_share = measurement.levels[LEVEL_BUSY_SHARE];
 
-	status->took_ns = now_ns - began_ns;
-	if (server->shared->taken == server->shared->sequence)
-		tally_clear_window(&status->tally);
-	tally_add(&status->tally, link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
+	server->status.took_ns = now_ns - began_ns;
+	tally_add(open_tally(server), link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
 	if (server->status_fd >= 0 &&
 	    (!rest->checked_ns || now_ns - rest->checked_ns >= NS_PER_S)) {
 		rest->checked_ns = now_ns;
@@ -123,31 +120,28 @@ static void attempt(struct server *server)
 {
 	const struct link *link = &server->link;
 	const struct driver *driver = drivers[link->sensor->driver];
-	struct sensor_tally *tally = &server->status.tally;
 	struct rest *rest = &server->rest;
 	bool is_asleep = runtime_pm_is_asleep(server->status_fd);
 	int64_t now_ns = clock_boot_ns();
 
 	if (server->shared->measures_work)
 		rest->until_ns = 0;
-	if (is_asleep || (rest->until_ns && now_ns >= rest->until_ns))
-		*rest = (struct rest){ now_ns,
-				       .n_vain = is_asleep ? 0
-							   : MIN(rest->n_vain + 1, MAX_DOUBLINGS) };
+	if (is_asleep)
+		*rest = (struct rest){ now_ns };
+	else if (rest->until_ns && now_ns >= rest->until_ns)
+		*rest = (struct rest){ now_ns, .n_vain = MIN(rest->n_vain + 1, MAX_DOUBLINGS) };
 	if (!is_asleep && !rest->until_ns) {
 		read_sensor(server);
 		return;
 	}
 	if (driver->release)
 		driver->release(link);
-	if (server->shared->taken == server->shared->sequence)
-		tally_clear_window(tally);
 	/* Intel's driver may keep a card out of D3cold, and its counter then runs on. */
 	if (!is_asleep ||
 	    (link->sensor->driver == DRIVER_INTEL_GPU && says(link, ".", "power_state", "D3hot")))
-		tally_add_rest(tally, is_asleep);
+		tally_add_rest(open_tally(server), is_asleep);
 	else
-		tally_add_sleep(tally, link->sensor, clock_boot_ns());
+		tally_add_sleep(open_tally(server), link->sensor, clock_boot_ns());
 }
 
 /* The time until the next reading, unless a sample asks for one sooner. */

@@ -17,6 +17,8 @@ struct measurement {
 	double critical_w; /* a limit that is never shown */
 };
 
+#define measurement_empty() ((struct measurement){ NAN, NAN, { NAN, NAN, NAN, NAN }, NAN, NAN })
+
 /* What a driver has learnt of its sensor. It lasts from one reading to the next. */
 struct discovery {
 	char name[64];    /* "" unless it knows a better one than the sensor's */
@@ -93,7 +95,7 @@ struct link {
 struct driver {
 	const char *name;
 	size_t state_size;
-	int64_t patience_ns; /* what a reading may take, if that is more than usual */
+	int64_t patience_ns; /* for how long a reading may be late */
 
 	/*
 	 * Returns 0, or -1 with the reason why it has neither energy nor power; it may still have
@@ -104,6 +106,11 @@ struct driver {
 	/* Lets go of whatever would keep a GPU awake. Optional. */
 	void (*release)(const struct link *link);
 };
+
+#define USUAL_PATIENCE_NS (500 * NS_PER_MS)
+
+/* For a read() that fails because the sensor has no such figure. */
+#define LACKS(why, cause) (reason_give(why, OBSTACLE_ABSENT, "", "%s", cause), -1)
 
 extern const struct driver nvml_driver, amdgpu_driver, intel_gpu_driver;
 extern const struct driver *const drivers[N_DRIVERS];

@@ -11,7 +11,6 @@
 /* A card's peaks pass its limit, but not by this factor. No card keeps to a smaller limit. */
 enum { MOST_OVER_LIMIT = 5, LEAST_LIMIT_W = 10 };
 
-#define USUAL_PATIENCE_NS (500 * NS_PER_MS)
 #define SHORTEST_RATE_NS (200 * NS_PER_MS)
 
 #define AUDIT_NS (4 * NS_PER_S)
@@ -22,27 +21,13 @@ enum { MAX_AUDIT_DOUBLINGS = 8 };
 #define POWER_LAG_S 0.6
 #define LONGEST_DOUBT_NS (1200 * NS_PER_MS)
 
-struct measurement measurement_empty(void)
-{
-	return (struct measurement){ NAN, NAN, { NAN, NAN, NAN, NAN }, NAN, NAN };
-}
-
-int64_t sensor_patience_ns(const struct sensor *sensor)
-{
-	return MAX(drivers[sensor->driver]->patience_ns, USUAL_PATIENCE_NS);
-}
-
 int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor)
 {
-	return sensor_patience_ns(sensor) + (tally->state == SENSOR_FAILING ? NS_PER_S
-					     : tally->is_integrated && tally->state == SENSOR_AWAKE
-						     ? sensor->power_period_ns
-						     : WATCH_PERIOD_NS);
-}
+	bool is_polled = tally->is_integrated && tally->state == SENSOR_AWAKE;
+	int64_t period_ns = is_polled ? sensor->power_period_ns : WATCH_PERIOD_NS;
 
-void tally_clear_window(struct sensor_tally *tally)
-{
-	tally->window = (struct window){ .peak_celsius = NAN, .throttle = NAN };
+	return drivers[sensor->driver]->patience_ns +
+	       (tally->state == SENSOR_FAILING ? NS_PER_S : period_ns);
 }
 
 static void add_levels(struct window *window, const struct measurement *measurement,
@@ -76,13 +61,11 @@ static void hold_watts(struct sensor_tally *tally, const struct sensor *sensor, 
 		tally->unseen_ns += passed_ns;
 }
 
-static void note_sleep(struct sensor_tally *tally)
+/* It has no load, and no other level. */
+static void note_sleep(struct window *window)
 {
-	struct measurement asleep = measurement_empty();
-
-	asleep.levels[LEVEL_BUSY_SHARE] = 0;
-	asleep.throttle = DEVICE_ASLEEP;
-	add_levels(&tally->window, &asleep, WATCH_PERIOD_NS);
+	window->seconds[LEVEL_BUSY_SHARE] += to_seconds(WATCH_PERIOD_NS);
+	window->throttle = DEVICE_ASLEEP | (unsigned)fmax(window->throttle, 0);
 }
 
 /* A card that fell asleep in its rest was idle until then. Its counter may start anew. */
@@ -96,7 +79,7 @@ void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, in
 	tally->at_ns = now_ns;
 	tally->watts = 0;
 	tally->has_count = tally->audit.is_running = false;
-	note_sleep(tally);
+	note_sleep(&tally->window);
 }
 
 void tally_add_rest(struct sensor_tally *tally, bool is_asleep)
@@ -107,7 +90,7 @@ void tally_add_rest(struct sensor_tally *tally, bool is_asleep)
 		    is_asleep ? "it sleeps with its power on, and a reading would wake it"
 			      : "it is idle, and is left alone so that it can fall asleep");
 	if (is_asleep)
-		note_sleep(tally);
+		note_sleep(&tally->window);
 }
 
 static double max_watts(const struct sensor_tally *tally, const struct sensor *sensor)
@@ -241,11 +224,9 @@ static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
 	if (!counts && !has_watts) {
 		tally->unseen_ns += passed_ns;
 		tally->has_count = false;
-		return watts == 0
-			       ? reason_fail(&tally->why,
-					     "it reads 0 W, as a sensor does that measures nothing")
-			       : reason_fail(&tally->why, "it reads %.0f W, which is not possible",
-					     watts);
+		return reason_fail(&tally->why, "it reads %.0f W, %s", watts,
+				   watts == 0 ? "as a sensor does that measures nothing"
+					      : "which is not possible");
 	}
 	if (!counts)
 		hold_watts(tally, sensor, passed_ns);

@@ -46,9 +46,6 @@ struct sensor_tally {
 	bool has_count;
 };
 
-/* For how long a reading may be late. */
-int64_t sensor_patience_ns(const struct sensor *sensor);
-
 /* For how long the last reading may stand in for the next one. */
 int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor);
 
@@ -63,7 +60,3 @@ void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	       const struct measurement *measurement, const struct reason *why, int64_t now_ns);
 void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns);
 void tally_add_rest(struct sensor_tally *tally, bool is_asleep);
-
-void tally_clear_window(struct sensor_tally *tally);
-
-struct measurement measurement_empty(void);

@@ -62,7 +62,7 @@ TEST(turbo_is_measured_against_the_rating_when_the_guaranteed_clock_has_sunk)
 
 TEST(the_batteries_energies_add_up_whether_they_are_given_as_energy_or_as_charge)
 {
-	struct supplies supplies;
+	struct supplies supplies = { 0 };
 
 	fake_put("Battery", "/sys/class/power_supply/BAT0/type");
 	fake_put("30000000", "/sys/class/power_supply/BAT0/energy_now");
