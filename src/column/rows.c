@@ -414,16 +414,19 @@ static void fill_each_row(struct filling *filling, struct cell *cells)
 	enum combine combine = filling->column->combine;
 	enum scope scope = filling->column->scope;
 	bool may_span = grouping_cuts_across(rows->by) && !is_group_id(filling->column, rows->by);
+	int device[N_SCOPES] = { 0 };
 
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		struct cpu place = topology->cpus[rows->cpu_of_row[row]];
+		const struct cpu *cpu = filling->operands.cpu =
+			&topology->cpus[rows->cpu_of_row[row]];
 		struct fraction value = { 0 };
 
-		place.unit[rows->by] = rows->group_of_row[row];
-		filling->operands.cpu = &topology->cpus[rows->cpu_of_row[row]];
-		if (rows->by == BY_DEVICE)
-			filling->operands.device = &topology->devices[rows->group_of_row[row]];
-		enum validity validity = work_out(filling, place.unit, &value);
+		if (rows->by == BY_DEVICE) {
+			device[SCOPE_DEVICE] = rows->group_of_row[row];
+			filling->operands.device = &topology->devices[device[SCOPE_DEVICE]];
+		}
+		enum validity validity =
+			work_out(filling, rows->by == BY_DEVICE ? device : cpu->unit, &value);
 
 		cells[row * rows->columns.count] = lone_cell(
 			combine == COMBINE_LABEL ? MIN(validity, KNOWN) : validity, value, combine);

@@ -408,9 +408,10 @@ static void add_ids(struct records *records, const struct columns *columns, enum
 	if (by == BY_DEVICE) {
 		const struct device *device = &topology->devices[unit];
 
-		add_label(records, "device", device->id);
-		add_label(records, "device_name", device->name);
-		add_label(records, "device_bus", *device->bus ? device->bus : NULL);
+		add_label(records, columns_built_in(columns, "device")->key, device->id);
+		add_label(records, columns_built_in(columns, "device_name")->key, device->name);
+		add_label(records, columns_built_in(columns, "device_bus")->key,
+			  *device->bus ? device->bus : NULL);
 	} else if (grouping_cuts_across(by)) {
 		struct field field = field_of_column(columns_id_of(columns, by));
 		int id = topology->units[by][unit].id;
