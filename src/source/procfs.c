@@ -29,8 +29,9 @@ static enum availability check_cpus(struct source *source, struct counter *count
 	}
 	if (memcmp(listed, online, sizeof(*online)) == 0)
 		return AVAILABLE;
-	notices_once(source->context->notices,
-		     "%s and " CPU_DIR "/online disagree about which CPUs there are", path);
+	if (cpuset_count(listed)) /* a container's runtime may have emptied the file */
+		notices_once(source->context->notices,
+			     "%s and " CPU_DIR "/online disagree about which CPUs there are", path);
 	FOR_EACH_IN_CPUSET(number, online) {
 		if (!cpuset_has(listed, number)) {
 			reason_give(&counter->why, OBSTACLE_FAULT, "",

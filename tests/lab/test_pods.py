@@ -206,7 +206,7 @@ def test_the_pod_stays_up_without_counters_and_serves_what_it_has(step):
     assert step.files["fresh"] == "0\n"
     assert 'cpu_seconds_total{by="container",container="exporter"' in step.files["scrape"]
     assert "joules" not in step.files["scrape"]
-    assert "there are no watts" in step.stdout
+    assert "there are no watts" in step.stdout and "disagree" not in step.stdout
 
 
 @pytest.mark.slow

@@ -65,8 +65,8 @@ DROP_INS = Boot("service-drop-ins", machine="xeon", slow=True, steps={
         done >/dev/null
         chmod 711 $groups/closed.slice
     """ + serving("keep 2", "[Service]\nProtectProc=invisible", then="""
-        nsenter -t $service -m ls -A /etc /var/lib >$OUT/visible
-        strace -e trace=read -y -ttt -o $OUT/reads -p $service & sleep 40; kill $!"""),
+        for at in etc var/lib; do ls -A /proc/$service/root/$at; done >$OUT/visible
+        strace -e trace=read -y -ttt -o $OUT/reads -p $service & sleep 70; kill $!"""),
     "no capset": serving("keep 2", "[Service]\nSystemCallFilter=~capset"),
     "perfmon": "sysctl -q kernel.perf_event_paranoid=2" + serving("keep 1", PERFMON_ONLY),
 })
@@ -231,11 +231,12 @@ def test_the_metrics_are_for_all_under_hidepid_and_tell_only_what_all_may_know(g
     step = guest["hidden"]
     assert step.status == 0
     assert 'name="plain.service"' in step.files["2"] and "secret" not in step.files["2"]
-    assert set(step.files["visible"].split()) - {"/etc:", "/var/lib:"} == {
+    assert set(step.files["visible"].split()) == {
         "alternatives", "ld.so.cache", "private", "pwrstat"}
     times = [float(line.split()[0]) for line in step.files["reads"].splitlines()
              if "perf_event" in line]
-    assert len(times) > 2
+    times = [time for time in times if time > times[0] + 20]  # The clock jumps as strace loads.
+    assert times[-1] - times[0] > 14
     assert all(not 0.05 < later - earlier < 14 for earlier, later in zip(times, times[1:]))
 
 
