@@ -51,6 +51,7 @@ setup_file() {
 	truncate -s 0 remote.csv remote.pwr
 	spend 0 2 && echo two >fifo
 	echo three >fifo
+	eventually has_lines remote.csv 3
 	mv remote.csv old.csv
 	kill -HUP "$logger"
 	eventually has_lines remote.csv 1
