@@ -228,6 +228,18 @@ def test_a_counter_that_disagrees_with_the_power_gives_way_to_it(server, factor)
     assert "so its power is integrated instead" in said
 
 
+def test_a_counter_s_error_from_before_the_run_is_not_corrected_in_it(server):
+    server.environment["FAKE_NVML_FACTOR"] = "0.57"
+    totals, plug = server.folder / "run.json", server.folder / "root/plug"
+    plug.touch()
+    program = server.start("-o", totals, "--gpu", 0, "--show", "dgpu_w", "--add", "/plug,watts",
+                           "-i", 1, "-n", 3)
+    time.sleep(1.2)  # The run waits for that meter, while the card is already being read.
+    plug.write_text("500\n")
+    assert "so its power is integrated instead" in program.communicate(timeout=60)[1]
+    assert json.loads(totals.read_text())["totals"]["dgpu_w"] == pytest.approx(80, rel=0.02)
+
+
 def test_a_card_is_not_rested_if_it_cannot_sleep_hides_its_load_or_has_a_command(tmp_path, library):
     runs = []
     for name, d3, end in (("server", "Not supported", ["-n", 5]), ("mig", "Enabled", ["-n", 5]),

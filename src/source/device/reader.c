@@ -216,6 +216,13 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	int64_t unseen_ns = is_glimpsed ? reader->last_unseen_ns : tally->unseen_ns;
 	double joules = tally->joules + (is_fresh ? 0 : tally->watts * to_seconds(age_ns));
 
+	/* An audit may have begun before the run, whose totals get only their own correction. */
+	if (!reader->last_ns && tally->audit.is_running) {
+		reader->first_audit_ns = tally->audit.from_ns;
+		reader->early_j = tally->audit.from_j + tally->audit.integral_j - tally->joules;
+	}
+	if (tally->is_distrusted && tally->audit.from_ns == reader->first_audit_ns)
+		joules -= reader->early_j;
 	/* A glimpse stands for the time since the last sample, as far as the machine was awake. */
 	if (is_glimpsed && energy->valid)
 		joules = (double)energy->value / 1e6 +

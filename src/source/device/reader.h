@@ -58,6 +58,8 @@ struct reader {
 	int n_restarts;
 	int64_t asked_ns, restart_ns, last_ns, risen_ns, longest_gap_ns;
 	int64_t last_unseen_ns, told_unseen_ns;
+	int64_t first_audit_ns; /* the start of the audit that ran at the first sample */
+	double early_j;         /* what that would have corrected by then */
 };
 
 struct readers {
