@@ -266,12 +266,12 @@ class Measurement:
     def __enter__(self) -> Region:
         if self._region is not None:
             raise Error(errno.EINVAL, "this measure() is in use", "call it once for each block")
-        self._region = Region(self)
+        self._region, self._pid = Region(self), os.getpid()
         return self._region
 
     def __exit__(self, *exception: object) -> None:
         region, self._region = self._region, None
-        if region is not None:
+        if region is not None and self._pid == os.getpid():  # A forked child only passes through.
             region.stop()
 
     def __call__(self, function: Callable[_Arguments, _Result]) -> _Measured[_Arguments, _Result]:

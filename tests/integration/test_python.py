@@ -123,6 +123,15 @@ def test_workers_measure_and_send_their_regions_home(run, request, way, method):
         """, request.getfixturevalue(way)) == ["[2.0, 3.0, 4.0, 8.0, 5.0] True"]
 
 
+def test_a_child_that_leaves_its_parents_block_keeps_its_exit_status(run):
+    assert run("""
+        with pwrstat.measure() as m:
+            if not os.fork():
+                raise SystemExit(7)
+            print(os.WEXITSTATUS(os.wait()[1]))
+        """) == ["7"]
+
+
 def test_ten_thousand_kept_regions_hold_one_thread_and_no_more_descriptors(run):
     run("""
         def count(what):
