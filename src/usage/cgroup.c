@@ -11,8 +11,6 @@
 
 #define DIGITS "0123456789"
 
-enum { SHORT_ID_DIGITS = 12 };
-
 /* Under cgroup v1 units show only in systemd's hierarchy, and jobs and containers may not show
  * there. */
 const char *cgroup_of_process(char *text, bool seeks_container)
@@ -106,7 +104,8 @@ static void unescape(char *name)
 
 bool container_name(struct container *container, const char *lead, const char *name)
 {
-	return name[0] && snprintf(container->name, sizeof(container->name), "%s%s", lead, name);
+	return name[0] && !strchr(name, '/') &&
+	       snprintf(container->name, sizeof(container->name), "%s%s", lead, name);
 }
 
 /* "docker-ID.scope", "libpod-ID.scope", "cri-containerd-ID.scope", "crio-ID" or the bare id. */

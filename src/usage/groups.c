@@ -122,22 +122,25 @@ static bool name_pod(char name[USAGE_NAME_BYTES], enum usage_by by, const char *
 	return true;
 }
 
-/* The kubelet links each log as POD_NAMESPACE_CONTAINER-ID.log; none of the three has a '_'. */
-static bool name_by_link(char name[USAGE_NAME_BYTES], enum usage_by by, char *link)
+/* The kubelet links each log as POD_NAMESPACE_CONTAINER-ID.log; none of the three has a '_'. A long
+ * name is cut, and so is its id. Unless `id` is NULL, the link must be of that one. */
+static bool name_by_link(char name[USAGE_NAME_BYTES], enum usage_by by, char *link, const char *id)
 {
 	const char *pod = strsep(&link, "_"), *namespace = strsep(&link, "_");
-	char *id = link ? strrchr(link, '-') : NULL;
+	char *dash = link ? strrchr(link, '-') : NULL;
+	size_t n_digits = dash ? strspn(dash + 1, "0123456789abcdef") : 0;
 
-	if (id)
-		*id = '\0';
-	return id && name_pod(name, by, namespace, pod, link);
+	if (n_digits < SHORT_ID_DIGITS || (id && strncmp(dash + 1, id, n_digits) != 0))
+		return false;
+	*dash = '\0';
+	return name_pod(name, by, namespace, pod, link);
 }
 
 static bool ask_kubelet(struct container *container, const struct groups *groups)
 {
 	FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
-		if (strstr(link, container->id))
-			return name_by_link(container->name, groups->by, link);
+		if (name_by_link(container->name, groups->by, link, container->id))
+			return true;
 	return false;
 }
 
@@ -159,7 +162,7 @@ void groups_add_pods(const struct groups *groups, struct usage *usage)
 
 	if (usage_names_pods(groups->by))
 		FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
-			if (name_by_link(name, groups->by, link))
+			if (name_by_link(name, groups->by, link, NULL))
 				usage_row(usage, USAGE_PROCESS, 0, name);
 }
 

@@ -35,7 +35,7 @@ void groups_add_pods(const struct groups *groups, struct usage *usage);
 /* Call it between intervals. It forgets the groups that have gone, once they are many. */
 void groups_tidy(struct groups *groups);
 
-enum { CONTAINER_ID_DIGITS = 64, POD_UID_BYTES = 37 };
+enum { CONTAINER_ID_DIGITS = 64, SHORT_ID_DIGITS = 12, POD_UID_BYTES = 37 };
 
 struct container {
 	char name[USAGE_NAME_BYTES];      /* as far as the path gives it, or else a short id */
@@ -43,7 +43,7 @@ struct container {
 	const char *proxmox_folder;       /* that has its settings, under its name; or NULL */
 };
 
-/* Returns false, and keeps the old name, if the new one is empty. */
+/* Returns false, and keeps the old name, if the new one is empty or would pass for a pod's. */
 bool container_name(struct container *container, const char *lead, const char *name);
 
 /* The path that says most, from the text of /proc/PID/cgroup. It cuts the text. */

@@ -194,6 +194,31 @@ pods_used() {
 	printed 'kind="process",namespace="ml",pod="asleep",container=""}'
 }
 
+@test "a container whose link the kubelet has cut short gets its energy, and no series stands at 0" {
+	local long link
+	long=$(printf 'p%.0s' {1..200})
+	for link in "${long}_shop_app-${ID%?}1" "$long${long:0:38}_shop_side-car-9$ID"; do
+		put "var/log/containers/${link:0:251}.log" ''
+	done
+	pods_used 0
+	watch --by container -o "$LOG.prom"
+	used kubepods.slice 40 $POD 40 "$POD/crio-${ID%?}1.scope" 40
+	finish 50 50 50 50
+	cells_are est_j "name=shop/$long/app" 40
+	[[ $(grep -c '^pwrstat_who_cpu_seconds_total.*namespace="shop"' "$LOG.prom") == 1 ]]
+}
+
+@test "a scope of a user's own cannot pass for a pod" {
+	local own='user.slice/machine-shop\x2fweb-7d9f\x2fmy-app.scope'
+	used user.slice 0 "$own" 0
+	make_pods
+	watch --by container
+	used user.slice 9 "$own" 9
+	pods_used 1
+	finish 50 50 50 50
+	cells_are est_j name=shop/web-7d9f/my-app 40
+}
+
 @test "each of 250 pods with three containers has its series" {
 	mkdir -p "$ROOT/var/log/containers"
 	touch "$ROOT"/var/log/containers/web-{1..250}_shop_{a,b,c}-$ID.log
