@@ -11,7 +11,8 @@
 struct summary {
 	const struct output_config *config;
 	struct energy_rows energy;
-	double peak_w; /* of the answer's power, in one sample; or NAN */
+	size_t n_samples; /* the totals also count those that were taken only to be saved */
+	double peak_w;    /* of the answer's power, in one sample; NAN with the service's steps */
 	struct throttling throttling;
 	struct rows power; /* its one column, if it has any, is the one whose peaks phases keep */
 	struct phrase peak_name;

@@ -79,7 +79,9 @@ void summary_init(struct summary *summary, const struct output_config *config)
 				     .peak_name = phrase("%s_max", power ? power->name : "") };
 	energy_rows_init(&summary->energy, config->run->columns, config->energies);
 	rows_init(&summary->power, &config->run->machine->topology,
-		  &(struct selection){ &power, power != NULL }, SCOPE_SYSTEM);
+		  &(struct selection){ &power,
+				       power && !config->run->columns->catalogue->n_steps_slots },
+		  SCOPE_SYSTEM);
 }
 
 void summary_free(struct summary *summary)
@@ -113,7 +115,8 @@ const struct throttling *summary_take(struct summary *summary, const struct inte
 			     "the suspend took about %.2f Wh from the battery, at %.2f W",
 			     interval->slept_battery_j / JOULES_PER_WH,
 			     interval->slept_battery_j / to_seconds(interval->slept_ns));
-	if (interval->length_ns >= SHORTEST_PEAK_NS)
+	summary->n_samples++;
+	if (interval->length_ns >= SHORTEST_PEAK_NS && !interval->catalogue->n_steps_slots)
 		summary->peak_w =
 			fmax(summary->peak_w, energy_of(&summary->energy, interval).mean_w);
 	if (so_far->n_phases)
@@ -172,7 +175,7 @@ double summary_add_answer(struct doc *doc, struct summary *summary, const struct
 {
 	struct answer answer = { energy_of(&summary->energy, &totals->all),
 				 to_seconds(totals->all.length_ns),
-				 totals->n_intervals > 1 ? summary->peak_w : NAN,
+				 summary->n_samples > 1 ? summary->peak_w : NAN,
 				 .coverage = &summary->energy.coverage,
 				 .is_incomplete = totals->caveat };
 

@@ -279,6 +279,16 @@ TEST(a_package_that_is_not_published_is_not_left_out_of_the_sum)
 	assert_printed("\"pkg_j\": null");
 }
 
+TEST(the_highest_of_the_rows_that_have_energy_is_no_peak)
+{
+	make_machine(1);
+	begin_at(0.25, "-i 30 --duration 85");
+	draw(50, 60);
+	draw(400, 26);
+	assert_printed("on average.");
+	assert_never_printed("peak");
+}
+
 static void assert_refused(const char *cause)
 {
 	fake_start("--require pkg_w");
@@ -404,6 +414,7 @@ int main(void)
 		RIG_TEST(a_restart_is_a_gap_and_rows_go_on_after_it),
 		RIG_TEST(a_suspend_is_a_gap),
 		RIG_TEST(a_package_that_is_not_published_is_not_left_out_of_the_sum),
+		RIG_TEST(the_highest_of_the_rows_that_have_energy_is_no_peak),
 		RIG_TEST(a_file_that_a_user_could_have_written_is_not_believed),
 		RIG_TEST(a_file_that_is_old_or_odd_is_refused),
 		RIG_TEST(a_source_of_the_users_own_comes_first),
