@@ -196,8 +196,10 @@ static void offer(struct outputs *outputs, struct output *output, const struct i
 			 !(outputs->producer->has_given_enough || output->config.totals_only);
 	bool is_behind = queue_size(output->file->queue) >
 			 (output->file->is_optional ? 0 : MAX_BACKLOG_BYTES);
-	bool is_interim =
-		shows_rows(output) && (interval->is_interim || output->held.interval.is_interim);
+	/* An interim interval may be too short for the service's steps. */
+	bool is_interim = (interval->is_interim || output->held.interval.is_interim) &&
+			  (shows_rows(output) ||
+			   (interval->catalogue->n_steps_slots && kind != FORMAT_RECORDING));
 
 	if (is_wanted &&
 	    (is_interim || (is_behind && (kind == FORMAT_LOG || kind == FORMAT_RECORDING)))) {

@@ -8,6 +8,7 @@
 #include "compare/saved.h"
 #include "format/log.h"
 #include "job/sum.h"
+#include "sample/steps.h"
 
 enum { MAX_FILES = 256 };
 
@@ -18,26 +19,38 @@ struct gatherer {
 	struct consumer consumer;
 	struct saved *saved;
 	const struct run_info *run;
-	struct rows rows; /* its columns are the figures after the time */
+	bool takes_totals; /* since some samples are too short for the service's steps */
+	struct rows rows;  /* its columns are the figures after the time */
 };
 
-static void gather(struct consumer *consumer, const struct interval *interval,
-		   const struct totals *so_far)
+static void add_figures(struct gatherer *gatherer, const struct interval *interval,
+			const char *phase)
 {
-	struct gatherer *gatherer = (struct gatherer *)consumer;
 	struct saved *saved = gatherer->saved;
 	double values[MAX_FIGURES] = { to_seconds(interval->length_ns) };
 
-	saved->starts_late |=
-		so_far->n_intervals == 1 && interval->end_ns - interval->length_ns > NS_PER_MS;
 	rows_fill(&gatherer->rows, interval);
 	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++) {
 		struct cell cell = rows_cell(&gatherer->rows, SUMMARY_ROW, saved->figures[i].key);
 
 		values[i] = cell_has_value(cell) ? cell.value : NAN;
 	}
-	saved_add_sample(saved, gatherer->run->has_phases ? interval->phase : NULL, values);
-	consumer->has_enough = saved_is_refused(saved);
+	if (gatherer->takes_totals)
+		saved_add_run(saved, phase ? phase_shown(phase) : NULL, values, 0);
+	else
+		saved_add_sample(saved, phase, values);
+}
+
+static void gather(struct consumer *consumer, const struct interval *interval,
+		   const struct totals *so_far)
+{
+	struct gatherer *gatherer = (struct gatherer *)consumer;
+
+	gatherer->saved->starts_late |=
+		so_far->n_intervals == 1 && interval->end_ns - interval->length_ns > NS_PER_MS;
+	if (!gatherer->takes_totals)
+		add_figures(gatherer, interval, gatherer->run->has_phases ? interval->phase : NULL);
+	consumer->has_enough = saved_is_refused(gatherer->saved);
 }
 
 static int end(struct consumer *consumer, const struct totals *totals)
@@ -45,6 +58,12 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	struct gatherer *gatherer = (struct gatherer *)consumer;
 	struct saved *saved = gatherer->saved;
 
+	if (gatherer->takes_totals && totals->n_intervals)
+		add_figures(gatherer, &totals->all, NULL);
+	for (size_t i = 0; i < totals->n_phases; i++)
+		add_figures(gatherer, totals_phase(totals, i), totals->phases[i].head.phase);
+	if (gatherer->takes_totals && !interval_is_complete(&totals->all, totals->catalogue))
+		saved_warn(saved, "counts were lost, so some of its totals are unknown");
 	saved_end_run(saved);
 	for (int i = 0; i < N_ENDINGS && saved->n_parts && saved->parts->n_runs; i++) {
 		size_t figure = saved_find_figure(saved, ending_fields[i].key);
@@ -80,11 +99,14 @@ static int gather_all(struct saved *saved, struct producer *producer)
 		if (package->watched)
 			names_add_format(&saved->packages, "%d", package->id);
 	saved->is_whole_machine = saved->packages.count == (size_t)topology->count[SCOPE_PACKAGE];
+	selection_want(&chosen, run->columns->catalogue);
+	int64_t least_ns = FEWEST_STEPS * catalogue_step_ns(run->columns->catalogue);
 	struct coverage coverage = coverage_of(run->columns, NULL);
 	json_auto_t *covers = document_coverage(&coverage);
 
 	names_add(&saved->covers, json_string_value(covers));
-	selection_want(&chosen, run->columns->catalogue);
+	gatherer.takes_totals = least_ns && (run->command || run->period_ns < least_ns);
+	gatherer.consumer.needs_phases = gatherer.takes_totals;
 	rows_init(&gatherer.rows, topology, &chosen, SCOPE_SYSTEM);
 	saved_describe(saved, run->info, labels);
 	int status = run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });

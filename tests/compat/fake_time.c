@@ -27,7 +27,7 @@
 
 #define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 #define NS_PER_S INT64_C(1000000000)
-#define BOOT_NS (1000000000 * NS_PER_S) /* beyond any real uptime */
+#define BOOT_NS (900000000 * NS_PER_S) /* beyond any real uptime */
 #define EPOCH_NS (1900000000 * NS_PER_S)
 #define NEVER INT64_MAX
 
