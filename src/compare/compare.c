@@ -23,8 +23,7 @@ struct gatherer {
 	struct rows rows;  /* its columns are the figures after the time */
 };
 
-static void add_figures(struct gatherer *gatherer, const struct interval *interval,
-			const char *phase)
+static void add_cells(struct gatherer *gatherer, const struct interval *interval, const char *phase)
 {
 	struct saved *saved = gatherer->saved;
 	double values[MAX_FIGURES] = { to_seconds(interval->length_ns) };
@@ -49,7 +48,7 @@ static void gather(struct consumer *consumer, const struct interval *interval,
 	gatherer->saved->starts_late |=
 		so_far->n_intervals == 1 && interval->end_ns - interval->length_ns > NS_PER_MS;
 	if (!gatherer->takes_totals)
-		add_figures(gatherer, interval, gatherer->run->has_phases ? interval->phase : NULL);
+		add_cells(gatherer, interval, gatherer->run->has_phases ? interval->phase : NULL);
 	consumer->has_enough = saved_is_refused(gatherer->saved);
 }
 
@@ -59,9 +58,9 @@ static int end(struct consumer *consumer, const struct totals *totals)
 	struct saved *saved = gatherer->saved;
 
 	if (gatherer->takes_totals && totals->n_intervals)
-		add_figures(gatherer, &totals->all, NULL);
+		add_cells(gatherer, &totals->all, NULL);
 	for (size_t i = 0; i < totals->n_phases; i++)
-		add_figures(gatherer, totals_phase(totals, i), totals->phases[i].head.phase);
+		add_cells(gatherer, totals_phase(totals, i), totals->phases[i].head.phase);
 	if (gatherer->takes_totals && !interval_is_complete(&totals->all, totals->catalogue))
 		saved_warn(saved, "counts were lost, so some of its totals are unknown");
 	saved_end_run(saved);

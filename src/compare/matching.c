@@ -96,9 +96,9 @@ static void add_candidate(struct trial *trial, const char *name, const struct sa
 		result->flaw = file->is_unlike[i] ? FLAW_OTHER_EXTENT : NULL;
 	}
 	candidate->is_one_run = part && part->n_runs == 1 && !file->has_commands;
-	if (file->flaw || (part && part->has_failed))
+	if (file->flaw || (part && part->flaw))
 		trial_add_flaw(trial, trial->n_candidates - 1,
-			       file->flaw ? file->flaw : FLAW_FAILED_RUNS);
+			       file->flaw ? file->flaw : part->flaw);
 }
 
 const struct trial *matching_make_trial(void *subject, size_t index)

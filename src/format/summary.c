@@ -69,7 +69,8 @@ void summary_init(struct summary *summary, const struct output_config *config)
 	for (EACH_COLUMN(column, &config->selection)) {
 		struct column *watts = column_is_energy(column) ? column->paired : column;
 
-		if (watts->def->unit == UNIT_WATT && watts->availability == AVAILABLE)
+		if (watts->def->unit == UNIT_WATT && watts->availability == AVAILABLE &&
+		    !config->run->columns->catalogue->n_steps_slots)
 			selection_add(&powers, watts);
 	}
 	struct column *power = columns_best(config->run->columns, ROLE_POWER, &powers);
@@ -79,9 +80,7 @@ void summary_init(struct summary *summary, const struct output_config *config)
 				     .peak_name = phrase("%s_max", power ? power->name : "") };
 	energy_rows_init(&summary->energy, config->run->columns, config->energies);
 	rows_init(&summary->power, &config->run->machine->topology,
-		  &(struct selection){ &power,
-				       power && !config->run->columns->catalogue->n_steps_slots },
-		  SCOPE_SYSTEM);
+		  &(struct selection){ &power, power != NULL }, SCOPE_SYSTEM);
 }
 
 void summary_free(struct summary *summary)

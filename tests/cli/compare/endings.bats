@@ -62,6 +62,15 @@ compare() {
 	done
 }
 
+@test "a phase that is not complete is no saving, though its run is whole" {
+	local run='{elapsed_s: 10, complete: true, totals: {pkg_j: 900}}'
+	jq -n "$run | .phases = [. + {name: \"a\"}]" >whole.json
+	jq '.phases[0] += {complete: false, totals: {pkg_j: 450}}' whole.json >part.json
+	compare whole.json part.json
+	exited 1
+	printed 'the result is incomplete'
+}
+
 @test "the gate judges CPU time on whole runs, whatever their phases" {
 	for _ in 1 2 3 4; do
 		on_tree --marks --append -o old.csv -- bash -c 'echo a >&$PWRSTAT_MARK_FD; ./burn 0.05'

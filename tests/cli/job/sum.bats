@@ -245,11 +245,15 @@ holds() {
 	hosts <<<'host(0, 2, "IW"); host(1, 2, "iw")'
 	mv job old && mkdir job
 	hosts <<<'host(0, 2, "IWw"); host(1, 2, "iww")'
-	run --separate-stderr "$PWRSTAT" compare old/ job/ --csv
-	succeeded && printed ,136880, && printed ,255920, && printed work
+	run --separate-stderr "$PWRSTAT" compare old/ job/
+	succeeded
+	printed 136880.00
+	printed 255920.00
+	printed work
 	rm job/1.pwr
 	run --separate-stderr "$PWRSTAT" compare old job --fail-if 'total_j>+3%'
-	exited 1 && printed incomplete
+	exited 1
+	printed 'the result is incomplete'
 	run --separate-stderr "$PWRSTAT" compare old "$(mktemp -dp .)"
 	exited 1 && said 'holds no recording'
 }
