@@ -38,13 +38,18 @@ holds() {
 	replay day.pwr --totals
 	[[ ${lines[0]} == '128.0 kWh in 30 h 00 min: 4.27 kW on average, 5.95 kW at the peak.' ]]
 	[[ ${lines[1]} == 'GPUs 94%, processors 5%, memory 1%; not measured at the wall.' ]]
-	printed Total_kWh && printed ' 127.960 '
-	never_printed 'The top' && never_printed Pkg%pc6 && never_printed CO2
+	printed Total_kWh
+	printed ' 127.960 '
+	never_printed 'The top'
+	never_printed Pkg%pc6
+	never_printed CO2
 	replay day.pwr --totals --by cpu -J
-	printed Pkg%pc6 && printed ' 460656000.00 '
+	printed Pkg%pc6
+	printed ' 460656000.00 '
 	for format in markdown html; do
 		replay day.pwr -f $format
-		printed '128.0 kWh in 30 h 00 min' && printed Dev_kWh
+		printed '128.0 kWh in 30 h 00 min'
+		printed Dev_kWh
 	done
 }
 
@@ -81,7 +86,8 @@ holds() {
 @test "without energy there are no emissions, and the cause is given" {
 	make_machine 1 1 1
 	on_tree --co2 350 -o run.json -- true
-	succeeded && said 'no energy is measured'
+	succeeded
+	said 'no energy is measured'
 	jq_holds '.totals | has("co2_g") and .co2_g == null' run.json
 }
 
@@ -93,16 +99,20 @@ holds() {
 	done
 	output=$(<"$LOG") && cells_are cost '0.01 0.02'
 	on_tree --append -o "$LOG" -- true
-	exited 1 && said '--price'
+	exited 1
+	said '--price'
 	on_tree --price 1 --co2 1 --append -o "$LOG" -- true
-	exited 1 && said 'no column co2_g'
+	exited 1
+	said 'no column co2_g'
 }
 
 @test "a factor that cannot be one is refused" {
 	for bad in --co2=-1 --co2=350g --price=0,25 --price=nan --pue=0.9; do
 		replay day.pwr "$bad"
-		exited 2 && said "'${bad#*=}'"
+		exited 2
+		said "'${bad#*=}'"
 	done
 	replay day.pwr --price 1 --label cost=high
-	exited 2 && said "label 'cost'"
+	exited 2
+	said "label 'cost'"
 }

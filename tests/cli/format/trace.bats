@@ -51,7 +51,8 @@ holds() {
 	echo '{"traceEvents": [{"name": "op", "pid": 4194304, "ts": 7000001000, "dur": 5}],
 		"baseTimeNanoseconds": 1899992999999999999}' >other.json
 	trace --trace-with other.json
-	succeeded && printed '"ts":7001000000.001,'
+	succeeded
+	printed '"ts":7001000000.001,'
 	holds 'track("op") == [7000001000, 5] and ([events[].pid] | unique) == [4194304, 4194305]'
 	for start in 1900000000000000 500000000 700000000; do
 		echo "[{\"name\": \"op\", \"ts\": $((start + 9)), \"dur\": 5}," | zstd >other.json
@@ -66,7 +67,8 @@ holds() {
 	gzip <elsewhen >packed
 	for fault in 'elsewhen:none of its events' 'short:cut short' packed:gunzip 'absent:No such'; do
 		trace --trace-with "${fault%:*}"
-		exited 1 && said "${fault#*:}"
+		exited 1
+		said "${fault#*:}"
 		holds 'track("PkgWatt")[2] == 1e6'
 	done
 }

@@ -30,7 +30,8 @@ sum_holds() {
 
 @test "alone it prints the totals, names the file for the host, and overwrites nothing" {
 	on_tree -o deep/job/ -- bash -c 'spend 0 5'
-	succeeded && said '5.000 J in '
+	succeeded
+	said '5.000 J in '
 	cp deep/job/node_1.pwr first
 	on_tree -o deep/job -- bash -c 'spend 0 7; exit 3'
 	exited 3
@@ -66,7 +67,8 @@ sum_holds() {
 	sum_holds .complete
 	rm -r job
 	SLURM_JOB_NUM_NODES=2 on_tree -o job/ -- ./srun
-	succeeded && said 'Incomplete: 5.000 J'
+	succeeded
+	said 'Incomplete: 5.000 J'
 	sum_holds '(.complete | not) and (.caveat | contains("after the launcher"))'
 }
 
@@ -137,23 +139,28 @@ sum_holds() {
 	stderr=$(<errors) && said_once 'Not a directory' && said_once 'not measured'
 	rm job
 	on_tree -o job/ --show Nothing -- true
-	succeeded && said 'not measured'
+	succeeded
+	said 'not measured'
 }
 
 @test "a limit on the size of files ends the recording, and not the job" {
 	run bash -c 'ulimit -f 1; "$@" 2>&1 | cat; exit "${PIPESTATUS[0]}"' - \
 		"$PWRSTAT" --sysroot "$ROOT" -o job/ -- sleep 0.1
-	succeeded && printed 'cannot write to job/node_1.pwr'
+	succeeded
+	printed 'cannot write to job/node_1.pwr'
 }
 
 @test "a node without energy records why, and only --require keeps its command from running" {
 	rm -r "${ROOT:?}/$POWERCAP"
 	on_tree -o job/ -- touch ran
-	succeeded && rm ran
+	succeeded
+	rm ran
 	run --separate-stderr "$PWRSTAT" replay job
-	exited 1 && said 'node/1: no energy was measured: '
+	exited 1
+	said 'node/1: no energy was measured: '
 	on_tree -o job/ --require total_j -- touch ran
-	exited 1 && [[ ! -e ran ]]
+	exited 1
+	[[ ! -e ran ]]
 }
 
 @test "ranks that name one file are all told of a folder, and ranks with their own are not" {
@@ -173,6 +180,7 @@ sum_holds() {
 	for words in '' '-o run.csv -- true' '-n 3 -- true' '--by host -- true'; do
 		read -ra options <<<"$words"
 		on_tree -o job/ "${options[@]}"
-		exited 2 && [[ ! -e job ]]
+		exited 2
+		[[ ! -e job ]]
 	done
 }

@@ -73,14 +73,16 @@ holds() {
 	hosts <<<'host(0, 5, "ww"); host(1, 5, "w", ends=False); host(3, 5, "", ends=False)'
 	touch job/node0004.pwr
 	replay job
-	succeeded && printed 'Incomplete: 49.60 Wh in 20.0 s on 2 hosts'
+	succeeded
+	printed 'Incomplete: 49.60 Wh in 20.0 s on 2 hosts'
 	printed 'node0002 and node0004: missing, with 8 of the 20 ranks.'
 	printed 'node0001 and node0003: the recording has no end'
 	printed 'node0004: it is empty'
 	replay job --json
 	holds '.complete == false and .missing == ["node0002", "node0004"] and .exit_status == null'
 	replay job --csv
-	said 'only a part of the job' && said node0002
+	said 'only a part of the job'
+	said node0002
 }
 
 @test "a damaged line leaves its row empty, and the total is a part" {
@@ -113,11 +115,13 @@ holds() {
 	hosts <<<'host(0, 1, "ww")'
 	cp job/0.pwr job/copy.pwr
 	replay job -o out.json
-	exited 1 && said 'node0000 is there twice: job/0.pwr and job/copy.pwr'
+	exited 1
+	said 'node0000 is there twice: job/0.pwr and job/copy.pwr'
 	[[ ! -e out.json ]]
 	hosts <<<'host(0, 1, "ww", "copy", lambda text: text.replace("node0000", "pod"), late_s=5, allocation="8")'
 	replay job
-	exited 1 && said 'is there twice'
+	exited 1
+	said 'is there twice'
 }
 
 @test "two machines that share a name are two hosts" {
@@ -173,19 +177,22 @@ holds() {
 	succeeded
 	hosts <<<'host(0, 1, "w", "rerun", late_s=100, allocation="8")'
 	run --separate-stderr "$PWRSTAT" compare old job
-	exited 1 && said 'job holds 3 separate runs'
+	exited 1
+	said 'job holds 3 separate runs'
 }
 
 @test "a job whose energy was all lost has no answer, and fails" {
 	hosts <<<'host(0, 1, "w", edit=lambda text: text.replace("values", "v"))'
 	replay job
-	exited 1 && said 'nothing to add up. node0000: line 2 is damaged'
+	exited 1
+	said 'nothing to add up. node0000: line 2 is damaged'
 }
 
 @test "long names of hosts can be told apart in a page" {
 	hosts <<<'for i in 0, 1: host(i, 2, "w", edit=lambda text: text.replace("node0", "the-cluster-node0"))'
 	replay job -f html
-	printed '</i>the-cluster-node0001 <small>' && printed '>ter-node0001</text>'
+	printed '</i>the-cluster-node0001 <small>'
+	printed '>ter-node0001</text>'
 }
 
 @test "a phase that lacks a host whose energy came in steps is not complete" {
@@ -227,7 +234,8 @@ holds() {
 @test "a host's name stays text in a page and in a log" {
 	hosts <<<'for i in range(9): host(i, 9, "w", edit=lambda text: text.replace("node", "=<i>'"'"'"))'
 	replay job -f html
-	never_printed '=<i>' && printed '=&#60;i&#62;&#39;0008'
+	never_printed '=<i>'
+	printed '=&#60;i&#62;&#39;0008'
 	replay job --csv --by host
 	printed ",'=<i>'0008,"
 }
@@ -255,18 +263,21 @@ holds() {
 	exited 1
 	printed 'the result is incomplete'
 	run --separate-stderr "$PWRSTAT" compare old "$(mktemp -dp .)"
-	exited 1 && said 'holds no recording'
+	exited 1
+	said 'holds no recording'
 }
 
 @test "a reader that leaves early is no failure" {
 	hosts <<<'host(0, 1, "w" * 9000)'
 	run --separate-stderr bash -o pipefail -c '"$0" replay job --csv | head -n 1' "$PWRSTAT"
-	succeeded && [[ ! $stderr ]]
+	succeeded
+	[[ ! $stderr ]]
 }
 
 @test "what a sum cannot do is refused with the cause" {
 	replay job
-	exited 1 && said 'job holds no recording'
+	exited 1
+	said 'job holds no recording'
 	replay job nowhere
 	exited 1
 	hosts <<<'host(0, 1, "w")'
@@ -276,7 +287,9 @@ holds() {
 	done
 	cp job/0.pwr saved
 	replay saved --by host -o saved
-	exited 2 && cmp job/0.pwr saved
+	exited 2
+	cmp job/0.pwr saved
 	replay job --from 1h
-	exited 1 && said 'nothing in that span'
+	exited 1
+	said 'nothing in that span'
 }

@@ -53,7 +53,9 @@ describe() {
 	build suspends 12 3 0 0
 	capture --sysroot "$ROOT"
 	run verdicts "$COPY"
-	printed '"battery_health_pct": 67.308' && printed '"backlight_pct": 90' && printed i8042
+	printed '"battery_health_pct": 67.308'
+	printed '"backlight_pct": 90'
+	printed i8042
 	diff <(verdicts "$ROOT") - <<<"$output"
 	diff -r {"$ROOT","$COPY"}/sys/bus/pci/devices/0000:01:00.0/drm
 
