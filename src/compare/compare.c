@@ -20,7 +20,7 @@ struct gatherer {
 	struct saved *saved;
 	const struct run_info *run;
 	bool takes_totals; /* since some samples are too short for the service's steps */
-	struct rows rows;  /* its columns are the figures after the time */
+	struct rows *rows; /* its columns are the figures after the time */
 };
 
 static void add_cells(struct gatherer *gatherer, const struct interval *interval, const char *phase)
@@ -28,9 +28,9 @@ static void add_cells(struct gatherer *gatherer, const struct interval *interval
 	struct saved *saved = gatherer->saved;
 	double values[MAX_FIGURES] = { to_seconds(interval->length_ns) };
 
-	rows_fill(&gatherer->rows, interval);
+	rows_fill(gatherer->rows, interval);
 	for (size_t i = TIME_FIGURE + 1; i < saved->n_figures; i++) {
-		struct cell cell = rows_cell(&gatherer->rows, SUMMARY_ROW, saved->figures[i].key);
+		struct cell cell = rows_cell(gatherer->rows, SUMMARY_ROW, saved->figures[i].key);
 
 		values[i] = cell_has_value(cell) ? cell.value : NAN;
 	}
@@ -83,7 +83,8 @@ static int gather_all(struct saved *saved, struct producer *producer)
 {
 	const struct run_info *run = &producer->run_info;
 	const struct topology *topology = &run->machine->topology;
-	struct gatherer gatherer = { { .sample = gather, .end = end }, saved, run };
+	struct rows rows FREED_BY(rows_free) = { 0 };
+	struct gatherer gatherer = { { .sample = gather, .end = end }, saved, run, .rows = &rows };
 	struct selection chosen FREED_BY(selection_free) = { 0 };
 	json_auto_t *labels = document_labels(run->labels, run->n_labels);
 
@@ -106,12 +107,9 @@ static int gather_all(struct saved *saved, struct producer *producer)
 	names_add(&saved->covers, json_string_value(covers));
 	gatherer.takes_totals = least_ns && (run->command || run->period_ns < least_ns);
 	gatherer.consumer.needs_phases = gatherer.takes_totals;
-	rows_init(&gatherer.rows, topology, &chosen, SCOPE_SYSTEM);
+	rows_init(&rows, topology, &chosen, SCOPE_SYSTEM);
 	saved_describe(saved, run->info, labels);
-	int status = run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });
-
-	rows_free(&gatherer.rows);
-	return status;
+	return run_intervals(producer, (struct consumer *[]){ &gatherer.consumer, NULL });
 }
 
 static int load_recording(struct saved *saved, const struct options *options)

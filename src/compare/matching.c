@@ -94,11 +94,13 @@ static void add_candidate(struct trial *trial, const char *name, const struct sa
 			result->course = part->courses[n_courses++];
 		}
 		result->flaw = file->is_unlike[i] ? FLAW_OTHER_EXTENT : NULL;
+		if (part->is_incomplete && i != TIME_FIGURE && !file->figures[i].is_of_command)
+			result->flaw = "the result is incomplete";
 	}
 	candidate->is_one_run = part && part->n_runs == 1 && !file->has_commands;
-	if (file->flaw || (part && part->flaw))
+	if (file->flaw || (part && part->has_failed))
 		trial_add_flaw(trial, trial->n_candidates - 1,
-			       file->flaw ? file->flaw : part->flaw);
+			       file->flaw ? file->flaw : FLAW_FAILED_RUNS);
 }
 
 const struct trial *matching_make_trial(void *subject, size_t index)

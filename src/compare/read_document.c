@@ -219,8 +219,8 @@ static void add_span(struct saved *saved, const json_t *span, const char *name)
 	if (isnan(values[TIME_FIGURE]))
 		saved_refuse(saved, "its totals lack elapsed_s");
 	saved_add_run(saved, name, values, 0);
-	if (saved->n_parts && json_is_false(json_object_get(span, "complete")))
-		saved->parts[saved->n_parts - 1].flaw = "the result is incomplete";
+	saved->parts[saved->n_parts - 1].is_incomplete =
+		json_is_false(json_object_get(span, "complete"));
 }
 
 /* Reads the document, or one of its phases, and returns those of its other members that matter. */

@@ -197,7 +197,7 @@ void saved_add_run(struct saved *saved, const char *name, const double *values, 
 
 	if (!part)
 		return;
-	part->flaw = !part->flaw && has_failed(saved, status) ? FLAW_FAILED_RUNS : part->flaw;
+	part->has_failed = part->has_failed || has_failed(saved, status);
 	add_run(saved, part, values);
 }
 

@@ -21,7 +21,7 @@ struct saved_part {
 		*courses; /* of a lone run with samples: one for each figure that is no amount */
 	struct samples *coming;     /* of the run that is being read */
 	uint32_t n_runs, n_samples; /* the samples are the first run's */
-	const char *flaw;           /* why it must not be judged, or NULL */
+	bool has_failed, is_incomplete;
 };
 
 /* It starts zeroed, but for the first two members. */
