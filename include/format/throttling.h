@@ -17,7 +17,7 @@ struct throttling {
 /* Returns whether anything was throttled in this sample. */
 bool throttling_add(struct throttling *throttling, const struct interval *interval);
 
-/* The latest sample as "package 1 by the power limit, 25% of the time", and as "power:25%". */
+/* The latest sample: "package 1 by heat, 25% of the time"; into an empty text, "thermal:25%". */
 void throttling_describe(struct text *out, const struct throttling *throttling);
 void throttling_abbreviate(struct text *out, const struct throttling *throttling);
 

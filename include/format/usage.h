@@ -7,10 +7,6 @@
 /* Adds the log's fields, and a row for each name. With NULL for the usage it adds no rows. */
 void usage_add_rows(struct records *records, const struct run_info *run, const struct usage *usage);
 
-/* Those rows as an array. */
-void usage_write_json(struct json_writer *json, const char *key, const struct run_info *run,
-		      const struct usage *usage);
-
 /* Whether a label of that name would clash with a key of the logs, or a label of the metrics. */
 bool usage_owns_key(const struct usage_plan *plan, const char *key);
 bool usage_has_label(const struct usage_plan *plan, const char *key);

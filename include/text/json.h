@@ -40,8 +40,9 @@ struct json_writer {
 	bool needs_comma;
 };
 
-void json_open_object(struct json_writer *json, const char *key);
-void json_open_array(struct json_writer *json, const char *key);
+void json_open(struct json_writer *json, const char *key, bool is_array);
+#define json_open_object(json, key) json_open(json, key, false)
+#define json_open_array(json, key) json_open(json, key, true)
 
 /* Closes the innermost of those. The outermost is followed by a newline. */
 void json_close(struct json_writer *json);

@@ -13,11 +13,10 @@ const char *names_add_format(struct names *lines, const char *format, ...) PRINT
 /* Adds to a list, after the joint unless it is the first. */
 void text_add_item(struct text *list, const char *joint, const char *format, ...) PRINTF_LIKE(3);
 
-/* Any bytes, as text that is safe between tags and in an attribute with either kind of quotes. */
-void markup_add_text(struct text *out, const char *text);
-
-/* The same between two pieces of markup; and as an attribute, unless the value is NULL. */
+/* Between two pieces of markup, any bytes as text that is safe there, also in either quotes. */
 void markup_add_within(struct text *out, const char *before, const char *text, const char *after);
+
+/* The same as an attribute, unless the value is NULL. */
 void markup_add_attribute(struct text *out, const char *name, const char *value);
 
 /* Text that stays text in GitHub's Markdown, also in a cell of a table. */

@@ -30,10 +30,6 @@ struct table_column {
 	bool is_dropped;   /* says what the last layout did */
 };
 
-struct table_row {
-	const char *style; /* optional: a STYLE_ for the terminal */
-};
-
 struct table_cell;
 
 struct table {
@@ -42,7 +38,7 @@ struct table {
 	int indent;   /* of the text's lines */
 	int n_panels; /* if over 1, the text's rows stand in that many panels, side by side */
 
-	struct table_row *rows;
+	const char **styles; /* by row: a STYLE_ for the terminal, or NULL */
 	size_t n_rows;
 	struct table_cell *cells;
 	size_t n_cells, capacity;
@@ -63,12 +59,6 @@ void table_clear(struct table *table);
 /* Each adds the next cell. Control characters become spaces, and NAN becomes "-". */
 void table_add(struct table *table, const char *text);
 void table_add_number(struct table *table, double value, int decimals);
-
-/* The row of the cell that was added last. */
-static inline struct table_row *table_last_row(struct table *table)
-{
-	return &table->rows[table->n_rows - 1];
-}
 
 /* Sets is_dropped for a terminal that wide (0: any width), and returns the number of blocks. */
 int table_fit(struct table *table, int width);

@@ -28,10 +28,6 @@ enum wrapping { WRAP_WORDS, WRAP_SERIES /* figures between commas */, WRAP_COMMA
 void text_add_broken(struct text *out, const char *words, enum wrapping how, int width, int indent);
 void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent);
 
-/* The same at the terminal's width, from the start of a line, in a style or in none (NULL). */
-void text_add_styled(struct text *out, const struct terminal *terminal, const char *style,
-		     const char *paragraph);
-
 /* Adds one faint line, cut at the terminal's width. */
 void text_add_note(struct text *out, const struct terminal *terminal, const char *note);
 

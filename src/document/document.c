@@ -218,7 +218,7 @@ static void add_html_block(struct text *out, const struct doc_block *block)
 		markup_add_within(out, "<span>", block->label, "</span> ");
 		markup_add_within(out, "<b>", block->words, "</b>");
 	} else {
-		markup_add_text(out, block->words);
+		markup_add_within(out, "", block->words, "");
 	}
 	if (block->lesser)
 		markup_add_within(out, "<span>", block->lesser, "</span>");

@@ -54,19 +54,17 @@ struct energy energy_of(struct energy_rows *rows, const struct interval *interva
 	rows_fill_totals(&rows->rows, interval);
 	for (size_t place = 0; place < rows->rows.columns.count; place++) {
 		struct cell cell = rows_at(&rows->rows, SUMMARY_ROW)[place];
+		const struct column *column = rows->rows.columns.items[place];
+		bool is_part =
+			cell.state == CELL_PARTIAL && column == rows->columns.items[ENERGY_TOTAL];
 
-		if (!cell_has_value(cell))
-			continue;
-		energy.mean_w = place || cell.state == CELL_PARTIAL ? energy.mean_w : cell.value;
-		for (int i = 0; i < N_ENERGIES; i++) {
-			if (rows->columns.items[i] == rows->rows.columns.items[place]) {
-				energy.is_partial |=
-					i == ENERGY_TOTAL && cell.state == CELL_PARTIAL;
-				energy.joules[i] = cell.state == CELL_VALUE || i == ENERGY_TOTAL
-							   ? cell.value
-							   : NAN;
-			}
-		}
+		if (!place && cell.state == CELL_VALUE)
+			energy.mean_w = cell.value;
+		energy.is_partial |= is_part;
+		for (int i = 0; i < N_ENERGIES; i++)
+			if (rows->columns.items[i] == column &&
+			    (cell.state == CELL_VALUE || (is_part && i == ENERGY_TOTAL)))
+				energy.joules[i] = cell.value;
 	}
 	return energy;
 }

@@ -71,7 +71,7 @@ void blocks_init(struct blocks *blocks, const struct output_config *config,
 
 void blocks_free(struct blocks *blocks)
 {
-	for (struct block *block = blocks->items; block < blocks->items + N_BLOCKS; block++) {
+	for (EACH(block, blocks->items, N_BLOCKS)) {
 		rows_free(&block->rows);
 		grid_free(&block->grid);
 		order_free(&block->order);
@@ -79,40 +79,27 @@ void blocks_free(struct blocks *blocks)
 	rows_free(&blocks->packages);
 }
 
-typedef void rows_filler(struct rows *rows, const struct interval *interval);
+static int count_package_rows(const struct rows *packages)
+{
+	return packages && packages->n_rows > FIRST_ROW + 1 ? packages->n_rows - FIRST_ROW : 0;
+}
 
-/* A lone row needs no summary, and devices have none: a meter contains the GPUs. */
-static void begin_rows(struct block *block)
+/*
+ * A lone row needs no summary, and devices have none: a meter contains the GPUs. The packages'
+ * means, unless NULL, stand above the CPUs that a mean would hide.
+ */
+static void fill_grid(struct block *block, const struct rows *packages, const struct column *sorted,
+		      uint64_t top)
 {
 	table_clear(&block->grid.table);
 	block->grid.table.n_panels = 1;
 	if (block->rows.n_rows != FIRST_ROW + 1 && block->rows.by != BY_DEVICE)
 		grid_add_summary(&block->grid, &block->rows, SUMMARY_ROW);
-}
-
-static void add_ordered_rows(struct block *block, const struct column *sorted, uint64_t top)
-{
+	for (int i = 0; i < count_package_rows(packages); i++)
+		grid_add_summary(&block->grid, packages, FIRST_ROW + i);
 	order_fill(&block->order, &block->rows, sorted, top);
 	for (EACH(item, block->order.items, block->order.count))
 		grid_add_row(&block->grid, &block->rows, item->row, sorted);
-}
-
-static int count_package_rows(const struct blocks *blocks)
-{
-	return blocks->packages.n_rows > FIRST_ROW + 1 ? blocks->packages.n_rows - FIRST_ROW : 0;
-}
-
-/* The packages' means, and under them the CPUs that a mean would hide. */
-static void fill_busiest(struct blocks *blocks, const struct interval *interval, rows_filler *fill,
-			 int n_cpus)
-{
-	struct block *block = &blocks->items[CPU_BLOCK];
-
-	fill(&blocks->packages, interval);
-	begin_rows(block);
-	for (int i = 0; i < count_package_rows(blocks); i++)
-		grid_add_summary(&block->grid, &blocks->packages, FIRST_ROW + i);
-	add_ordered_rows(block, blocks->telling, n_cpus);
 }
 
 static int count_lines(struct block *block, int width)
@@ -133,12 +120,14 @@ static bool fit_cpus(struct blocks *blocks, const struct interval *interval, int
 	int n_panels = table_most_panels(table, width);
 	int needed = howmany((int)table->n_rows, MAX(n_lines / n_blocks - HEADER_AND_BLANK, 1));
 	int n_places = n_panels * ((n_lines - CAPTION) / n_blocks - HEADER_AND_BLANK);
-	int n_cpus = MAX(n_places - 1 - count_package_rows(blocks), LEAST_CPUS_SHOWN);
-	bool cuts = needed > n_panels && blocks->telling &&
-		    n_cpus + count_package_rows(blocks) < block->order.count;
+	int n_means = count_package_rows(&blocks->packages);
+	int n_cpus = MAX(n_places - 1 - n_means, LEAST_CPUS_SHOWN);
+	bool cuts = needed > n_panels && blocks->telling && n_cpus + n_means < block->order.count;
 
-	if (cuts)
-		fill_busiest(blocks, interval, rows_fill, n_cpus);
+	if (cuts) {
+		rows_fill(&blocks->packages, interval);
+		fill_grid(block, &blocks->packages, blocks->telling, n_cpus);
+	}
 	table->n_panels = MIN(needed, n_panels);
 	return cuts;
 }
@@ -163,15 +152,14 @@ static void write_blocks(struct text *out, struct blocks *blocks, bool is_cut)
 	}
 }
 
-static void fill_blocks(struct blocks *blocks, const struct interval *interval, rows_filler *fill)
+static void fill_blocks(struct blocks *blocks, const struct interval *interval,
+			void (*fill)(struct rows *rows, const struct interval *interval))
 {
-	for (struct block *block = blocks->items; block < blocks->items + N_BLOCKS; block++) {
-		if (block->is_used) {
-			fill(&block->rows, interval);
-			begin_rows(block);
-			add_ordered_rows(block, block->sorted,
-					 blocks->config->run->column_request->top);
-		}
+	for (EACH(block, blocks->items, N_BLOCKS)) {
+		if (!block->is_used)
+			continue;
+		fill(&block->rows, interval);
+		fill_grid(block, NULL, block->sorted, blocks->config->run->column_request->top);
 	}
 }
 
@@ -203,8 +191,10 @@ void blocks_add_totals(struct text *out, struct blocks *blocks, const struct int
 	fill_blocks(blocks, interval, rows_fill_totals);
 	bool is_cut = cpus->is_used && blocks->telling && cpus->order.count > CPUS_IN_TOTALS;
 
-	if (is_cut)
-		fill_busiest(blocks, interval, rows_fill_totals, CPUS_IN_TOTALS);
+	if (is_cut) {
+		rows_fill_totals(&blocks->packages, interval);
+		fill_grid(cpus, &blocks->packages, blocks->telling, CPUS_IN_TOTALS);
+	}
 	blocks->items[PACKAGE_BLOCK].grid.fit = GRID_KEEPS_ALL;
 	write_blocks(out, blocks, is_cut);
 }

@@ -97,7 +97,7 @@ void grid_add_summary(struct grid *grid, const struct rows *rows, int row)
 
 		add_cell(grid, i, rows_at(rows, row)[i], names_all ? "all" : "-");
 	}
-	table_last_row(&grid->table)->style = STYLE_CYAN;
+	grid->table.styles[grid->table.n_rows - 1] = STYLE_CYAN;
 }
 
 static bool is_state(const struct grid *grid, size_t index)

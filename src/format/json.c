@@ -122,6 +122,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	const struct output_config *config = document->config;
 	const struct run_info *run = config->run;
 	struct json_writer *json = &document->json;
+	struct records users FREED_BY(records_free) = { 0 };
 
 	*json = (struct json_writer){ out };
 	if (run_shows_usage(run)) {
@@ -150,8 +151,10 @@ static void end(void *state, const struct totals *totals, struct text *out)
 			config->send_part(config, out);
 	}
 	json_close(json);
-	if (run_has_usage(run))
-		usage_write_json(json, "who", run, totals->all.usage);
+	if (run_has_usage(run)) {
+		usage_add_rows(&users, run, totals->all.usage);
+		json_write_records(json, "who", &users);
+	}
 	json_write(json, "info", run->info ? json_incref(run->info) : json_null());
 	json_close(json);
 	rows_free(&document->rows);

@@ -8,8 +8,7 @@
 #include "format/usage.h"
 #include "text/csv_reader.h"
 
-/* A log's own keys, besides labels and columns: the fixed ones, then the factors and the endings.
- */
+/* A log's own keys, besides labels and columns: the fixed ones, the factors and the endings. */
 enum {
 	FIRST_FACTOR = N_FIXED_KEYS,
 	FIRST_ENDING = FIRST_FACTOR + N_FACTORS,
@@ -70,17 +69,6 @@ static int find_own_key(const struct run_info *run, const char *key)
 		       : own;
 }
 
-static bool has_only_devices(const struct selection *columns)
-{
-	size_t n_figures = 0, n_of_devices = 0;
-
-	for (EACH_COLUMN(column, columns)) {
-		n_figures += column->combine != COMBINE_LABEL;
-		n_of_devices += column_is_of_devices(column);
-	}
-	return n_of_devices && n_of_devices >= n_figures;
-}
-
 /* A log has rows of devices, or rows of CPUs, but not both. */
 static void select_log(struct output_config *config)
 {
@@ -88,7 +76,11 @@ static void select_log(struct output_config *config)
 	struct selection *columns = &config->selection;
 
 	order_select(config);
-	if (!config->by_was_chosen && has_only_devices(columns)) {
+	size_t n_figures =
+		COUNT_IF(columns->items, columns->count, (*it)->combine != COMBINE_LABEL);
+	size_t n_of_devices = COUNT_IF(columns->items, columns->count, column_is_of_devices(*it));
+
+	if (!config->by_was_chosen && n_of_devices && n_of_devices >= n_figures) {
 		config->by = BY_DEVICE;
 		selection_group(columns, run->columns, config->by);
 	}
@@ -400,12 +392,10 @@ static bool parse_csv_keys(const char *line, struct names *keys)
 
 static bool parse_json_keys(const char *line, struct names *keys)
 {
-	json_t *row = json_loads(line, 0, NULL);
+	json_auto_t *row = json_loads(line, 0, NULL);
 
-	for (void *member = json_object_iter(row); member;
-	     member = json_object_iter_next(row, member))
-		names_add(keys, json_object_iter_key(member));
-	json_decref(row);
+	for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at))
+		names_add(keys, json_object_iter_key(at));
 	return keys->count;
 }
 

@@ -19,7 +19,7 @@ struct table_state {
 	const struct output_config *config;
 	struct selection columns; /* those of the samples */
 	struct summary summary;
-	struct text scratch;
+	struct text scratch, heading;
 	struct interval shown; /* see steps_for_people() */
 	bool has_written;
 
@@ -41,13 +41,9 @@ static bool shows_samples(const struct output_config *config)
 	return !config->totals_only && (!config->run->command || config->run->period_ns);
 }
 
-static int count_lines(const char *text)
+static int count_lines(const struct text *text)
 {
-	int count = 0;
-
-	for (; *text; text++)
-		count += *text == '\n';
-	return count;
+	return (int)COUNT_IF(text->bytes, text->length, *it == '\n');
 }
 
 static void add_banner(struct text *out, const struct output_config *config)
@@ -72,7 +68,7 @@ static int count_lines_around(const struct output_config *config)
 		text_add(&text, "pwrstat: ");
 		text_add_wrapped(&text, notices->items[i], config->terminal.columns, 2);
 	}
-	return 1 + count_lines(text_string(&text)) + BLANK_AND_LATER_NOTICES;
+	return 1 + count_lines(&text) + BLANK_AND_LATER_NOTICES;
 }
 
 static void open_table(void *state, const struct output_config *config)
@@ -130,7 +126,8 @@ static int add_heading(struct text *out, struct table_state *table, const struct
 {
 	enum { TIME_WIDTH = 24 };
 	const struct terminal *terminal = &table->config->terminal;
-	struct text *heading = &table->scratch;
+	struct text *heading = &table->scratch, *lines = &table->heading;
+	bool is_alert = throttling && terminal->colour;
 
 	text_clear(heading);
 	add_clock(heading, interval->end_epoch_ns, false);
@@ -146,10 +143,12 @@ static int add_heading(struct text *out, struct table_state *table, const struct
 		text_add(heading, "  THROTTLED: ");
 		throttling_describe(heading, throttling);
 	}
-	size_t start = out->length;
-
-	text_add_styled(out, terminal, throttling ? STYLE_ALERT : NULL, text_string(heading));
-	return count_lines(text_string(out) + start);
+	text_clear(lines);
+	text_add_broken(lines, text_string(heading), WRAP_WORDS, terminal->columns, 0);
+	text_add(out, is_alert ? STYLE_ALERT : "");
+	text_add(out, text_string(lines));
+	text_add(out, is_alert ? STYLE_PLAIN "\n" : "\n");
+	return 1 + count_lines(lines);
 }
 
 /* Whether an idle CPU has no figure for any of the states that are read without waking it. */
@@ -231,7 +230,7 @@ static void fill_line(struct table_state *table, const struct interval *interval
 	text_clear(cell);
 	if (throttling) {
 		throttling_abbreviate(cell, throttling);
-		table_last_row(line)->style = STYLE_ALERT;
+		line->styles[0] = STYLE_ALERT;
 		table->shows_throttling = true;
 	}
 	if (table->shows_throttling)
@@ -335,24 +334,7 @@ static void close_table(void *state)
 	summary_free(&table->summary);
 	selection_free(&table->columns);
 	text_free(&table->scratch);
-}
-
-static void add_figures(struct table_state *table, int width)
-{
-	const struct rows *rows = &table->rows;
-	struct text *line = &table->scratch;
-
-	for (size_t i = 0; i < rows->columns.count; i++) {
-		const struct column *column = rows->columns.items[i];
-		struct cell cell = rows_at(rows, SUMMARY_ROW)[i];
-		size_t length = line->length;
-
-		text_add_format(line, "  %s %s", column->name, cell_has_value(cell) ? "" : "-");
-		if (cell_has_value(cell))
-			text_add_cell(line, column, cell, column_style(column)->table_decimals, 0);
-		if (text_width(text_string(line)) >= width)
-			line->length = length;
-	}
+	text_free(&table->heading);
 }
 
 /* A command has the terminal to itself, so there is no live line then. */
@@ -360,6 +342,7 @@ static void sample_status(void *state, const struct interval *interval, const st
 			  struct text *out)
 {
 	struct table_state *table = state;
+	struct text *line = &table->scratch;
 	int width = table->config->terminal.columns;
 	bool is_throttled = summary_take(&table->summary, interval, so_far);
 
@@ -368,14 +351,24 @@ static void sample_status(void *state, const struct interval *interval, const st
 		return;
 	table->shown_ns = interval->end_ns;
 	rows_fill(&table->rows, interval);
-	text_clear(&table->scratch);
-	text_add_format(&table->scratch, "%.1f s  #%zu%s", to_seconds(interval->end_ns),
-			so_far->n_intervals, interval->phase[0] ? "  " : "");
-	text_add_cut(&table->scratch, interval->phase, 20);
-	text_add(&table->scratch, is_throttled ? "  THROTTLED" : "");
-	add_figures(table, width);
+	text_clear(line);
+	text_add_format(line, "%.1f s  #%zu%s", to_seconds(interval->end_ns), so_far->n_intervals,
+			interval->phase[0] ? "  " : "");
+	text_add_cut(line, interval->phase, 20);
+	text_add(line, is_throttled ? "  THROTTLED" : "");
+	for (size_t i = 0; i < table->rows.columns.count; i++) {
+		const struct column *column = table->rows.columns.items[i];
+		struct cell cell = rows_at(&table->rows, SUMMARY_ROW)[i];
+		size_t length = line->length;
+
+		text_add_format(line, "  %s %s", column->name, cell_has_value(cell) ? "" : "-");
+		if (cell_has_value(cell))
+			text_add_cell(line, column, cell, column_style(column)->table_decimals, 0);
+		if (text_width(text_string(line)) >= width)
+			line->length = length;
+	}
 	progress_erase(out, width);
-	text_add_cut(out, text_string(&table->scratch), width - 1);
+	text_add_cut(out, text_string(line), width - 1);
 }
 
 static void end_status(void *state, const struct totals *totals, struct text *out)

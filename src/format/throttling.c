@@ -14,8 +14,6 @@ static const struct {
 
 bool throttling_add(struct throttling *throttling, const struct interval *interval)
 {
-	bool found = false;
-
 	throttling->topology = interval->catalogue->topology;
 	throttling->n_samples++;
 	for (int i = 0; i < N_THROTTLE_CAUSES; i++) {
@@ -25,9 +23,8 @@ bool throttling_add(struct throttling *throttling, const struct interval *interv
 		if (latest->is_found)
 			cpuset_add_all(&throttling->ever[i], &latest->packages);
 		throttling->n_throttled[i] += latest->is_found;
-		found |= latest->is_found;
 	}
-	return found;
+	return FIND_ROW(throttling->latest, it->is_found);
 }
 
 /* Returns "up to " if what follows is the figure of the worst of several packages. */
@@ -65,15 +62,12 @@ void throttling_describe(struct text *out, const struct throttling *throttling)
 
 void throttling_abbreviate(struct text *out, const struct throttling *throttling)
 {
-	const char *lead = "";
-
 	for (int i = 0; i < N_THROTTLE_CAUSES; i++) {
 		if (!throttling->latest[i].is_found)
 			continue;
-		text_add_format(out, "%s%s", lead, causes[i].word);
+		text_add_item(out, "+", "%s", causes[i].word);
 		if (throttling->latest[i].share_pct >= 100 * LEAST_THROTTLED_SHARE)
 			text_add_format(out, ":%.0f%%", throttling->latest[i].share_pct);
-		lead = "+";
 	}
 }
 

@@ -125,15 +125,6 @@ void usage_add_rows(struct records *records, const struct run_info *run, const s
 		add_row(records, plan, &ranking, row);
 }
 
-void usage_write_json(struct json_writer *json, const char *key, const struct run_info *run,
-		      const struct usage *usage)
-{
-	struct records records FREED_BY(records_free) = { 0 };
-
-	usage_add_rows(&records, run, usage);
-	json_write_records(json, key, &records);
-}
-
 struct view {
 	const struct usage_plan *plan;
 	struct ranking ranking;
@@ -197,48 +188,46 @@ static void add_heading(struct text *out, const struct view *view, const struct 
 		text_add(out, " The idle power is remembered from an earlier run.");
 }
 
-static void show(struct records *records, bool is_shown, struct table_column column, double value,
+static void show(struct table *table, bool is_shown, struct table_column column, double value,
 		 int decimals)
 {
 	if (is_shown)
-		records_add_number(records, (struct field){ NULL, decimals, .shown = column },
-				   value);
+		table_add_number(table_under(table, column), isfinite(value) ? value : NAN,
+				 decimals);
 }
 
-static void add_shown_row(struct records *records, const struct view *view,
-			  const struct ranked *row)
+static void add_shown_row(struct table *table, const struct view *view, const struct ranked *row)
 {
 	const struct usage_plan *plan = view->plan;
 	const struct ranked *total = &view->ranking.total;
 	struct table_column share = { "Share%", .drop_rank = 1 };
 	struct table_column wakeups = { plan->is_polled ? "Sleeps/s" : "Wakeups/s",
 					.drop_rank = plan->ranks_wakeups ? 0 : 2 };
-	struct table_column kind = { "Kind", .align = TABLE_LEFT, .width = 9 };
+	struct text name FREED_BY(text_free) = { 0 };
 
-	show(records, view->has_joules,
-	     (struct table_column){ "Joules", .width = 8, .drop_rank = 3 }, row->joules, 1);
-	show(records, view->has_watts, (struct table_column){ "Watt", .width = 7 }, row->watts,
+	show(table, view->has_joules, (struct table_column){ "Joules", .width = 8, .drop_rank = 3 },
+	     row->joules, 1);
+	show(table, view->has_watts, (struct table_column){ "Watt", .width = 7 }, row->watts,
 	     view->watt_decimals);
-	show(records, view->has_watts, share, 100 * row->watts / total->watts, 1);
-	show(records, plan->n_gpus, (struct table_column){ "GPUWatt" }, row->gpu_watts, 1);
-	show(records, !plan->ranks_wakeups, (struct table_column){ "CPU%", .width = 6 },
-	     row->cpu_pct, 1);
-	show(records, plan->ranks_wakeups || !plan->is_polled, wakeups, row->wakeups_per_s,
+	show(table, view->has_watts, share, 100 * row->watts / total->watts, 1);
+	show(table, plan->n_gpus, (struct table_column){ "GPUWatt" }, row->gpu_watts, 1);
+	show(table, !plan->ranks_wakeups, (struct table_column){ "CPU%", .width = 6 }, row->cpu_pct,
+	     1);
+	show(table, plan->ranks_wakeups || !plan->is_polled, wakeups, row->wakeups_per_s,
 	     plan->ranks_wakeups ? 1 : 0);
-	show(records, plan->ranks_wakeups, share, 100 * row->wakeups / total->wakeups, 1);
-	show(records, plan->by == USAGE_BY_PROCESS, (struct table_column){ "PID", .width = 7 },
+	show(table, plan->ranks_wakeups, share, 100 * row->wakeups / total->wakeups, 1);
+	show(table, plan->by == USAGE_BY_PROCESS, (struct table_column){ "PID", .width = 7 },
 	     row->pid ? (double)row->pid : NAN, 0);
 	if (plan->ranks_wakeups)
-		records_add_text(records, (struct field){ .shown = kind },
-				 row->kind < USAGE_OTHERS ? usage_kind_names[row->kind] : NULL);
-	const char *name = row->name;
-
-	if (row->kind == USAGE_COMMAND && usage_is_named(row->kind, name))
-		name = records_keep(records, COMMAND_NAME " %s", name);
+		table_add(TABLE_UNDER(table, "Kind", .align = TABLE_LEFT, .width = 9),
+			  row->kind < USAGE_OTHERS ? usage_kind_names[row->kind] : "-");
+	if (row->kind == USAGE_COMMAND && usage_is_named(row->kind, row->name))
+		text_add(&name, COMMAND_NAME " ");
+	text_add(&name, row->name);
 	if (row->processes > 1)
-		name = records_keep(records, "%s (%" PRIu64 " processes)", name, row->processes);
-	records_add_text(records, (struct field){ .shown = { "Name", .align = TABLE_CUT } }, name);
-	records_end_row(records);
+		text_add_format(&name, " (%" PRIu64 " processes)", row->processes);
+	table_add(TABLE_UNDER(table, "Name", .align = TABLE_CUT), text_string(&name));
+	table->styles[table->n_rows - 1] = row->kind == USAGE_COMMAND ? STYLE_BOLD : NULL;
 }
 
 void usage_add_table(struct doc *doc, const struct output_config *config,
@@ -248,7 +237,6 @@ void usage_add_table(struct doc *doc, const struct output_config *config,
 	struct view view = { plan, rank(plan, interval->usage, plan->top ? plan->top : DEFAULT_TOP),
 			     &config->run->machine->topology };
 	struct ranking *ranking = &view.ranking;
-	struct records records FREED_BY(records_free) = { 0 };
 	struct table table FREED_BY(table_free) = { 0 };
 
 	view.has_watts = !plan->ranks_wakeups && !isnan(ranking->total.joules);
@@ -264,11 +252,8 @@ void usage_add_table(struct doc *doc, const struct output_config *config,
 			--ranking->count * sizeof(*ranking->rows));
 	doc_flush(doc, DOC_PLAIN);
 	doc_gap(doc);
-	for (size_t i = 0; i < ranking->count; i++)
-		add_shown_row(&records, &view, &ranking->rows[i]);
-	records_fill_table(&table, &records);
-	for (size_t i = 0; i < ranking->count; i++)
-		table.rows[i].style = ranking->rows[i].kind == USAGE_COMMAND ? STYLE_BOLD : NULL;
+	for (EACH(row, ranking->rows, ranking->count))
+		add_shown_row(&table, &view, row);
 	doc_table(doc, &table, "shares");
 	ranking_free(ranking);
 }

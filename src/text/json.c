@@ -62,7 +62,7 @@ json_t *document_number(double value)
 static void add_tree(const struct json_writer *json, json_t *value)
 {
 	size_t flags = json->is_compact ? JSON_COMPACT : JSON_INDENT(2) | JSON_REAL_PRECISION(15);
-	char *encoded = json_dumps(value, flags | JSON_ENCODE_ANY);
+	char *encoded FREED = json_dumps(value, flags | JSON_ENCODE_ANY);
 
 	for (const unsigned char *at = (const void *)(encoded ? encoded : "null"); *at; at++) {
 		if (*at == 0x7f || (*at == 0xc2 && at[1] < 0xa0 && ++at))
@@ -72,7 +72,6 @@ static void add_tree(const struct json_writer *json, json_t *value)
 		if (*at == '\n')
 			text_add_spaces(json->out, 2 * json->depth);
 	}
-	free(encoded);
 	json_decref(value);
 }
 
@@ -144,22 +143,12 @@ struct text *json_write_key(struct json_writer *json, const char *key)
 	return json->out;
 }
 
-static void open_level(struct json_writer *json, const char *key, bool is_array)
+void json_open(struct json_writer *json, const char *key, bool is_array)
 {
 	text_add_char(json_write_key(json, key), is_array ? '[' : '{');
 	json->arrays = json->arrays << 1 | is_array;
 	json->depth++;
 	json->needs_comma = false;
-}
-
-void json_open_object(struct json_writer *json, const char *key)
-{
-	open_level(json, key, false);
-}
-
-void json_open_array(struct json_writer *json, const char *key)
-{
-	open_level(json, key, true);
 }
 
 void json_close(struct json_writer *json)

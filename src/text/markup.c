@@ -37,21 +37,16 @@ void text_add_item(struct text *list, const char *joint, const char *format, ...
 	va_end(args);
 }
 
-void markup_add_text(struct text *out, const char *text)
+void markup_add_within(struct text *out, const char *before, const char *text, const char *after)
 {
 	struct text line FREED_BY(text_free) = { 0 };
 
+	text_add(out, before);
 	for (const char *at = text_add_one_line(&line, text); *at; at++)
 		if (strchr("&<>\"'", *at))
 			text_add_format(out, "&#%d;", *at);
 		else
 			text_add_char(out, *at);
-}
-
-void markup_add_within(struct text *out, const char *before, const char *text, const char *after)
-{
-	text_add(out, before);
-	markup_add_text(out, text);
 	text_add(out, after);
 }
 

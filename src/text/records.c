@@ -12,18 +12,11 @@ struct field field_of_column(const struct column *column)
 			       .unit = column->def->unit, .column = column };
 }
 
-static struct field *declare(struct records *records, const struct field *description)
-{
-	struct field *field = APPEND(records->fields, records->n_fields);
-
-	*field = description->is_left_out ? (struct field){ 0 } : *description;
-	return field;
-}
-
 void records_add(struct records *records, const struct field *field, struct cell cell)
 {
 	if (!records->is_declared)
-		declare(records, field)->cell = records->row_length++;
+		records_add_lent(records, field->is_left_out ? (struct field){ 0 } : *field,
+				 records->row_length++);
 	if (records->n_cells == records->capacity) {
 		records->capacity = 2 * records->capacity + 16;
 		records->cells = alloc_resize(records->cells, records->capacity * sizeof(cell));
@@ -47,12 +40,14 @@ size_t records_add_shared(struct records *records, struct field field, struct ce
 {
 	field.is_shared = true;
 	field.shared = cell;
-	return declare(records, &field) - records->fields;
+	PUSH(records->fields, records->n_fields, field);
+	return records->n_fields - 1;
 }
 
 void records_add_lent(struct records *records, struct field field, size_t place)
 {
-	declare(records, &field)->cell = place;
+	field.cell = place;
+	PUSH(records->fields, records->n_fields, field);
 }
 
 void records_clear(struct records *records)
@@ -335,21 +330,17 @@ void metrics_page_add_label(struct metrics_page *page, const char *key, const ch
 		  cell_of_text(value));
 }
 
-static void begin_family(struct text *out, struct metrics_page *page, const struct field *field)
-{
-	const char *ending = strrchr(field->metric, '_');
-
-	text_add_format(out, "# HELP pwrstat_%s %s.\n# TYPE pwrstat_%s %s\n", field->metric,
-			field->help, field->metric,
-			ending && strcmp(ending, "_total") == 0 ? "counter" : "gauge");
-	memccpy(page->family, field->metric, '\0', sizeof(page->family) - 1);
-}
-
 static void write_series(struct text *out, struct metrics_page *page, const struct records *records,
 			 size_t row, const struct field *field)
 {
-	if (!out->length || strcmp(page->family, field->metric) != 0)
-		begin_family(out, page, field);
+	if (!out->length || strcmp(page->family, field->metric) != 0) {
+		const char *ending = strrchr(field->metric, '_');
+
+		text_add_format(out, "# HELP pwrstat_%s %s.\n# TYPE pwrstat_%s %s\n", field->metric,
+				field->help, field->metric,
+				ending && !strcmp(ending, "_total") ? "counter" : "gauge");
+		memccpy(page->family, field->metric, '\0', sizeof(page->family) - 1);
+	}
 	text_add(out, "pwrstat_");
 	text_add(out, field->metric);
 	text_add_char(out, '{');

@@ -9,23 +9,15 @@
 #define NAME_BYTES "-._0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 /* Each pattern is held against a name in lower case, with "_" around each of its words. */
-static bool has_word(const char *words, const char *const *patterns, bool at_end)
-{
-	for (const char *found; *patterns; patterns++)
-		if ((found = strstr(words, *patterns)) && !(at_end && found[strlen(*patterns)]))
-			return true;
-	return false;
-}
-
 static bool names_secret(const char *name, size_t length)
 {
-	static const char *const secret[] = { "token_",          "password_",   "passwd_",
-					      "passphrase_",     "secret_",     "apikey_",
-					      "accesskey_",      "_key_",       "_pass_",
-					      "_pwd_",           "_credential", "_auth_",
-					      "_authorization_", NULL };
-	static const char *const harmless[] = { "_file_", "_path_",  "_size_", "_length_",
-						"_bits_", "_count_", "_type_", NULL };
+	static const char *const secret[] = { "token_",         "password_",   "passwd_",
+					      "passphrase_",    "secret_",     "apikey_",
+					      "accesskey_",     "_key_",       "_pass_",
+					      "_pwd_",          "_credential", "_auth_",
+					      "_authorization_" };
+	static const char *const harmless_ends[] = { "_file_", "_path_",  "_size_", "_length_",
+						     "_bits_", "_count_", "_type_" };
 	char words[256] = "_", *end = words + 1;
 
 	for (size_t i = 0; i < length && end < words + sizeof(words) - 3; i++) {
@@ -35,7 +27,8 @@ static bool names_secret(const char *name, size_t length)
 								: '_');
 	}
 	*end = '_';
-	return has_word(words, secret, false) && !has_word(words, harmless, true);
+	return FIND_ROW(secret, strstr(words, *it)) &&
+	       !FIND_ROW(harmless_ends, (end = strstr(words, *it)) && !strcmp(end, *it));
 }
 
 static const char *skip_shell_word(const char *at)
@@ -68,14 +61,6 @@ static const char *find_value(const char *name, const char *end)
 									     : next;
 }
 
-/* The length of USER:PASSWORD or TOKEN in a URL, after its "://". */
-static size_t measure_login(const char *authority)
-{
-	const char *at_sign = memrchr(authority, '@', strcspn(authority, "/ \t\n"));
-
-	return at_sign ? at_sign - authority : 0;
-}
-
 /* Outside a shell, a value runs to the end of its argument. */
 static char *mask(const char *at, bool is_for_shell)
 {
@@ -89,9 +74,11 @@ static char *mask(const char *at, bool is_for_shell)
 				  : is_for_shell ? skip_shell_word(value)
 						 : strchr(value, 0);
 
+		/* A URL may have USER:PASSWORD or TOKEN before an @. */
 		if (parse_prefix(at, "://")) {
 			value = at + strlen("://");
-			end = value + measure_login(value);
+			end = memrchr(value, '@', strcspn(value, "/ \t\n"));
+			end = end ? end : value;
 		}
 		if (!value)
 			value = end = at + (length ? length : 1);
@@ -115,11 +102,10 @@ char *const *secrets_mask_words(struct names *masked, char *const *words)
 		bool follows_option = *before == '-' && strspn(before, NAME_BYTES) == length;
 		bool is_value = follows_option && names_secret(before, length) &&
 				!parse_prefix(*words, "--");
-		char *word = mask(*words,
-				  follows_option && before[1] != '-' && before[length - 1] == 'c');
+		char *word FREED = mask(*words, follows_option && before[1] != '-' &&
+							before[length - 1] == 'c');
 
 		names_add(masked, is_value ? MASK : word);
-		free(word);
 	}
 	if (words)
 		*APPEND(masked->items, masked->count) = NULL;

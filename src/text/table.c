@@ -16,7 +16,7 @@ struct table_cell {
 void table_add_column(struct table *table, struct table_column column)
 {
 	column.width = MAX(column.width, text_width(column.name));
-	*APPEND(table->columns, table->n_columns) = column;
+	PUSH(table->columns, table->n_columns, column);
 }
 
 struct table *table_under(struct table *table, struct table_column column)
@@ -30,7 +30,7 @@ struct table *table_under(struct table *table, struct table_column column)
 void table_free(struct table *table)
 {
 	free(table->columns);
-	free(table->rows);
+	free(table->styles);
 	free(table->cells);
 	text_free(&table->bytes);
 	*table = (struct table){ 0 };
@@ -47,11 +47,11 @@ static void end_cell(struct table *table, size_t start, int width)
 {
 	if (table->n_cells == table->capacity) {
 		table->capacity = 2 * table->capacity + 64;
-		table->rows = alloc_resize(table->rows, table->capacity * sizeof(*table->rows));
+		table->styles = alloc_resize(table->styles, table->capacity * sizeof(char *));
 		table->cells = alloc_resize(table->cells, table->capacity * sizeof(*table->cells));
 	}
 	if (table->n_cells == table->n_rows * table->n_columns)
-		table->rows[table->n_rows++] = (struct table_row){ 0 };
+		table->styles[table->n_rows++] = NULL;
 	struct table_column *column =
 		&table->columns[table->n_cells - (table->n_rows - 1) * table->n_columns];
 
@@ -263,7 +263,7 @@ static void write_block(struct text *out, const struct block *block, bool colour
 		line = start;
 		for (size_t row = i; row < n_rows; row += height)
 			write_cells(&line, block, &table->cells[row * table->n_columns],
-				    colour ? table->rows[row].style : NULL);
+				    colour ? table->styles[row] : NULL);
 		text_add_char(out, '\n');
 	}
 }

@@ -84,19 +84,20 @@ static size_t piece_length(const char *word, enum wrapping how, int room, bool *
 	return at - word;
 }
 
-static void add_words(struct text *out, const char *paragraph, enum wrapping how, int width,
-		      int indent, int column)
+void text_add_broken(struct text *out, const char *words, enum wrapping how, int width, int indent)
 {
+	const char *newline = memrchr(text_string(out), '\n', out->length);
+	int column = text_width(newline ? newline + 1 : out->bytes);
 	const char *line_end = how == WRAP_COMMAND ? " \\" : "";
 	bool is_split = false;
 
-	for (const char *word = paragraph; *word;) {
+	for (const char *word = words; *word;) {
 		int spaces = (int)strspn(word, " ");
 		size_t length = piece_length(word + spaces, how, width - indent, &is_split);
 		int taken = width_of(word + spaces, length);
 		int room = width - column - (word[spaces + length] ? (int)strlen(line_end) : 0);
 
-		if (width && word != paragraph && spaces + taken > room) {
+		if (width && word != words && spaces + taken > room) {
 			text_add_format(out, "%s\n%*s", line_end, indent, "");
 			column = indent;
 			word += spaces;
@@ -108,27 +109,10 @@ static void add_words(struct text *out, const char *paragraph, enum wrapping how
 	}
 }
 
-void text_add_broken(struct text *out, const char *words, enum wrapping how, int width, int indent)
-{
-	const char *newline = memrchr(text_string(out), '\n', out->length);
-
-	add_words(out, words, how, width, indent, text_width(newline ? newline + 1 : out->bytes));
-}
-
 void text_add_wrapped(struct text *out, const char *paragraph, int width, int indent)
 {
 	text_add_broken(out, paragraph, WRAP_WORDS, width, indent);
 	text_add_char(out, '\n');
-}
-
-void text_add_styled(struct text *out, const struct terminal *terminal, const char *style,
-		     const char *paragraph)
-{
-	bool is_styled = style && terminal->colour;
-
-	text_add(out, is_styled ? style : "");
-	add_words(out, paragraph, WRAP_WORDS, terminal->columns, 0, 0);
-	text_add(out, is_styled ? STYLE_PLAIN "\n" : "\n");
 }
 
 void text_add_note(struct text *out, const struct terminal *terminal, const char *note)
