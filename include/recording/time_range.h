@@ -21,7 +21,7 @@ struct time_range {
 	int64_t period_ns;          /* 0 leaves the intervals as they are */
 	int64_t slack_ns; /* an interval that ends this close before a deadline meets it */
 
-	struct sample sum;
+	struct sample sum; /* the caller frees it */
 	int64_t origin_ns, deadline_ns, start_ns;
 	uint64_t n_taken; /* intervals that lay in the span */
 	bool has_given_sum;
@@ -37,5 +37,3 @@ const struct interval *time_range_add(struct time_range *range, const struct int
 
 /* What is left of the last merged interval, or NULL. */
 const struct interval *time_range_flush(struct time_range *range);
-
-void time_range_free(struct time_range *range);

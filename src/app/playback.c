@@ -336,7 +336,7 @@ int playback_open(struct playback *playback, struct loop *loop, struct playback_
 
 void playback_close(struct playback *playback)
 {
-	time_range_free(&playback->time_range);
+	sample_free(&playback->time_range.sum);
 	pwr_reader_free(&playback->reader);
 	input_close(&playback->input);
 	names_free(&playback->phases_seen);

@@ -85,7 +85,7 @@ static json_t *boot_parameter(const char *word)
 						"nohz",          "isolcpus=",   "nosmt" };
 	char clean[128];
 
-	parse_one_line(clean, sizeof(clean), word, strlen(word));
+	COPY_LINE(clean, word);
 	return FIND_ROW(prefixes, parse_prefix(clean, *it)) ? string(clean) : NULL;
 }
 

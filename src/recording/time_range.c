@@ -95,8 +95,3 @@ const struct interval *time_range_add(struct time_range *range, const struct int
 	range->n_taken++;
 	return range->period_ns ? merge(range, interval) : interval;
 }
-
-void time_range_free(struct time_range *range)
-{
-	sample_free(&range->sum);
-}

@@ -7,9 +7,7 @@
 #include "base/parse.h"
 #include "base/units.h"
 
-#include <limits.h>
 #include <sched.h>
-#include <stdio.h>
 #include <sys/inotify.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -67,59 +65,50 @@ struct account {
 struct accounts {
 	const struct hierarchy *hierarchy;
 	struct processes *processes;
-	const struct topology *topology;
 	int inotify_fd;
 	struct account **all;
 	size_t count;
 	bool finds_processes, has_begun;
-	struct text text;
 };
 
-static const struct hierarchy *find_hierarchy(const struct root *root, enum usage_by by)
+const struct hierarchy *accounts_find(const struct root *root, enum usage_by by)
 {
 	return FIND_ROW(hierarchies, it->serves & 1 << by &&
 					     root_exists(root, "%s/%s", it->folder, it->mark) &&
 					     !root_exists(root, "%s/%s", it->folder, it->spoiler));
 }
 
-bool accounts_are_kept(const struct root *root, enum usage_by by)
-{
-	return find_hierarchy(root, by);
-}
-
 /* It is empty if the file cannot be read. */
 static char *read_file(struct accounts *accounts, const struct account *account, const char *file)
 {
-	root_read_all(accounts->processes->root, &accounts->text, "%s%s/%s",
+	root_read_all(accounts->processes->root, &accounts->processes->text, "%s%s/%s",
 		      accounts->hierarchy->folder, account->path, file);
-	return text_string(&accounts->text);
+	return text_string(&accounts->processes->text);
 }
 
-static void locate(char path[PATH_MAX], const struct accounts *accounts,
-		   const struct account *account, const char *file)
+static char *locate(const struct accounts *accounts, const struct account *account,
+		    const char *file)
 {
 	const char *sysroot = accounts->processes->root->sysroot;
 
-	snprintf(path, PATH_MAX, "%s%s%s/%s", sysroot ? sysroot : "", accounts->hierarchy->folder,
-		 account->path, file);
+	return alloc_format("%s%s%s/%s", sysroot ? sysroot : "", accounts->hierarchy->folder,
+			    account->path, file);
 }
 
 /* access() ignores capabilities: the service must not publish what its user may not read. */
 static bool may_read(const struct accounts *accounts, const struct account *account,
 		     const char *file)
 {
-	char path[PATH_MAX];
+	char *path FREED = locate(accounts, account, file);
 
-	locate(path, accounts, account, file);
 	return access(path, R_OK) == 0;
 }
 
 static int watch(struct accounts *accounts, const struct account *account, const char *file,
 		 uint32_t events)
 {
-	char path[PATH_MAX];
+	char *path FREED = locate(accounts, account, file);
 
-	locate(path, accounts, account, file);
 	return accounts->count > MOST_WATCHED || access(path, R_OK) < 0
 		       ? -1
 		       : inotify_add_watch(accounts->inotify_fd, path, events);
@@ -197,15 +186,14 @@ static void read_account(struct accounts *accounts, struct account *account)
 }
 
 /* Whether those CPUs are all in one package, and that is `*package` unless it is any. */
-static bool confine(const struct accounts *accounts, const struct cpuset *cpus, int *package)
+static bool confine(const struct processes *processes, const struct cpuset *cpus, int *package)
 {
 	FOR_EACH_IN_CPUSET(number, cpus) {
-		int cpu = accounts->topology->index_of[number];
+		int cpu = processes->topology->index_of[number];
 
 		if (cpu < 0)
 			continue;
-		int own = usage_package(accounts->processes->usage,
-					accounts->topology->cpus[cpu].unit[SCOPE_PACKAGE]);
+		int own = processes_package_of(processes, cpu);
 
 		if (*package != ANY_PACKAGE && *package != own)
 			return false;
@@ -231,10 +219,10 @@ static void place(struct accounts *accounts, struct account *account)
 
 	for (pid_t tid; threads && is_confined && (tid = (pid_t)strtol(threads, &threads, 10));)
 		if (sched_getaffinity(tid, sizeof(cpus), (cpu_set_t *)&cpus) == 0)
-			is_confined = confine(accounts, &cpus, &package);
+			is_confined = confine(accounts->processes, &cpus, &package);
 	if (package == ANY_PACKAGE &&
 	    (cpuset_parse_list(&cpus, read_file(accounts, account, "cpuset.cpus.effective")) < 0 ||
-	     !confine(accounts, &cpus, &package)))
+	     !confine(accounts->processes, &cpus, &package)))
 		return;
 	if (package != ANY_PACKAGE)
 		account->package = is_confined ? package : ANY_PACKAGE;
@@ -323,14 +311,14 @@ static void look(struct accounts *accounts)
 	accounts->count = kept;
 }
 
-struct accounts *accounts_open(struct processes *processes, const struct topology *topology,
-			       bool finds_processes)
+struct accounts *accounts_open(struct processes *processes, bool finds_processes, int *fd)
 {
 	struct accounts *accounts = ALLOC(struct accounts, 1);
 
-	*accounts = (struct accounts){ find_hierarchy(processes->root, processes->groups.by),
-				       processes, topology, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
+	*accounts = (struct accounts){ accounts_find(processes->root, processes->groups.by),
+				       processes, inotify_init1(IN_NONBLOCK | IN_CLOEXEC),
 				       .finds_processes = finds_processes };
+	*fd = accounts->inotify_fd;
 	add_account(accounts, NULL, "");
 	return accounts;
 }
@@ -342,14 +330,8 @@ void accounts_close(struct accounts *accounts)
 	while (accounts->count)
 		free_account(accounts->all[--accounts->count]);
 	file_close(&accounts->inotify_fd);
-	text_free(&accounts->text);
 	free(accounts->all);
 	free(accounts);
-}
-
-int accounts_fd(const struct accounts *accounts)
-{
-	return accounts->inotify_fd;
 }
 
 /* A group is read as it empties, in case it is then removed, and its parent once it has been. */
@@ -416,7 +398,8 @@ void accounts_cut(struct accounts *accounts)
 {
 	struct usage *usage = accounts->processes->usage;
 	struct account *root = accounts->all[0];
-	double lag_s = accounts->has_begun ? LAG_S * accounts->topology->count[SCOPE_CPU] : 0;
+	double lag_s =
+		accounts->has_begun ? LAG_S * accounts->processes->topology->count[SCOPE_CPU] : 0;
 
 	for (int package = 0; accounts->has_begun && package < usage->n_packages; package++)
 		root->used_s += usage->domains[package].busy_s;

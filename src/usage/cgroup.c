@@ -5,7 +5,6 @@
 #include "base/parse.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -52,11 +51,6 @@ static const char *next_part(const char *path, char part[USAGE_NAME_BYTES])
 	return length ? path + length : NULL;
 }
 
-static bool matches(const char *pattern, const char *string)
-{
-	return fnmatch(pattern, string, FNM_EXTMATCH) == 0;
-}
-
 /* The outermost unit, since a container's own are not the host's; but a user's manager has more. */
 bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES])
 {
@@ -64,7 +58,7 @@ bool cgroup_unit(const char *path, char unit[USAGE_NAME_BYTES])
 
 	unit[0] = '\0';
 	while ((!unit[0] || parse_prefix(unit, "user@")) && (path = next_part(path, part)))
-		if (matches("?*.@(service|scope|socket|mount|swap)", part) &&
+		if (name_fits(part, "?*.@(service|scope|socket|mount|swap)") &&
 		    !(unit[0] && !strcmp(part, "init.scope")))
 			memcpy(unit, part, sizeof(part));
 	return unit[0];
@@ -111,7 +105,7 @@ bool container_name(struct container *container, const char *lead, const char *n
 /* "docker-ID.scope", "libpod-ID.scope", "cri-containerd-ID.scope", "crio-ID" or the bare id. */
 static bool match_id(const char *part, struct container *container)
 {
-	size_t length = strlen(part) - (matches("*.scope", part) ? strlen(".scope") : 0);
+	size_t length = strlen(part) - (name_fits(part, "*.scope") ? strlen(".scope") : 0);
 
 	if (length < CONTAINER_ID_DIGITS || strstr(part, "conmon-"))
 		return false;
@@ -157,15 +151,15 @@ static bool match_form(const struct form *form, const char *part, const char *pa
 	int number_end = 0;
 
 	if (length <= 0 || strcmp(rest + length, form->suffix) != 0 ||
-	    !matches(form->parent, parent))
+	    !name_fits(parent, form->parent))
 		return false;
 	snprintf(name, sizeof(name), "%.*s", length, rest);
-	if (!matches(form->name, name))
+	if (!name_fits(name, form->name))
 		return false;
 	if (form->kind == MACHINE)
 		unescape(name);
 	/* libvirt's are "qemu-3-NAME" or "lxc-3-NAME". */
-	if (form->kind == MACHINE && matches("@(qemu|lxc)-*", name))
+	if (form->kind == MACHINE && name_fits(name, "@(qemu|lxc)-*"))
 		sscanf(name, "%*[a-z]-%*[0-9]-%n", &number_end);
 	container->proxmox_folder = form->proxmox_folder;
 	return container_name(container, form->kind == JOB ? "job " : "", name + number_end);

@@ -4,18 +4,14 @@
 #include "usage/processes.h"
 #include "usage/watcher.h"
 
-/* What the figures lack, each with its cause. */
-struct watcher_limits {
-	struct reason tracing; /* short-lived processes, and wake-ups but for an upper bound */
-	struct reason causes;  /* the wake-ups that run no process */
-};
-
-/* Returns NULL if nothing can be traced. Either way the limits say what is missing. */
+/*
+ * Returns NULL, and why, if nothing can be traced. Otherwise `why` is given only if the wake-ups
+ * that run no process are missing, and `fd` is set to one that is readable when buffers fill.
+ */
 struct tracer *tracer_open(struct meter *meter, const struct watcher_config *config,
-			   struct processes *processes, struct watcher_limits *limits);
+			   struct processes *processes, int *fd, struct reason *why);
 void tracer_close(struct tracer *tracer);
 
-int tracer_fd(const struct tracer *tracer);
 void tracer_drain(struct tracer *tracer);
 void tracer_name_functions(struct tracer *tracer);
 
@@ -25,16 +21,15 @@ void tracer_name_functions(struct tracer *tracer);
  */
 int64_t tracer_cut(struct tracer *tracer, const struct interval *interval);
 
-/* Whether the kernel keeps the CPU time of every such group, where this process can read it. */
-bool accounts_are_kept(const struct root *root, enum usage_by by);
+/* Where this process can read the CPU time that the kernel keeps for every such group; or NULL. */
+const struct hierarchy *accounts_find(const struct root *root, enum usage_by by);
 
-/* With `finds_processes`, those of a group that has run may have opened a GPU. */
-struct accounts *accounts_open(struct processes *processes, const struct topology *topology,
-			       bool finds_processes);
+/*
+ * With `finds_processes`, those of a group that has run may have opened a GPU. `fd` is set to one
+ * that is readable when cgroups come or go, or to -1.
+ */
+struct accounts *accounts_open(struct processes *processes, bool finds_processes, int *fd);
 void accounts_close(struct accounts *accounts);
-
-/* It is readable when cgroups come or go, and may be -1. */
-int accounts_fd(const struct accounts *accounts);
 void accounts_drain(struct accounts *accounts);
 
 /* The usage must have each package's busy time. What the first call adds means nothing. */
@@ -43,15 +38,10 @@ void accounts_cut(struct accounts *accounts);
 /* It starts zeroed but for its first three fields. */
 struct polling {
 	struct processes *processes;
-	const struct topology *topology;
-	bool counts_sleeps; /* in place of wake-ups, of which they are an upper bound */
-
-	uint64_t *busy_ticks; /* by CPU index */
+	bool counts_sleeps;   /* in place of wake-ups, of which they are an upper bound */
+	uint64_t *busy_ticks; /* zeroed room for each possible CPU, which its owner frees */
 	uint64_t command_ticks;
-	struct text text;
 };
-
-void polling_free(struct polling *polling);
 
 /* Adds each package's busy time since the last call to the usage, and returns the sum. */
 double polling_read_packages(struct polling *polling);
@@ -73,19 +63,16 @@ struct drm_client {
 /* Takes the text of /proc/PID/fdinfo/FD, and cuts it. False unless it has a bus and an id. */
 bool fdinfo_parse(struct drm_client *client, char *text);
 
-/* It starts zeroed but for its first four fields. */
+/* It starts zeroed but for its first four fields. Its owner frees `gpus` and `items`. */
 struct gpu_clients {
 	struct processes *processes;
-	const struct device *const *gpus; /* the usage's, in their order */
+	const struct device **gpus; /* the usage's, in their order */
 	size_t n_gpus;
 	bool has_drm; /* some GPU's clients are found through their descriptors */
 	struct client *items;
 	size_t count;
 	bool has_begun;
-	struct text text;
 };
-
-void gpu_clients_free(struct gpu_clients *clients);
 
 /* Call it before the processes are flushed. It adds to each GPU's work and busy time too. */
 void gpu_clients_cut(struct gpu_clients *clients, int64_t now_ns);

@@ -52,23 +52,18 @@ bool fdinfo_parse(struct drm_client *client, char *text)
 	return has_id && client->bus[0];
 }
 
-void gpu_clients_free(struct gpu_clients *clients)
-{
-	free(clients->items);
-	text_free(&clients->text);
-}
-
 /* Returns the GPU that the descriptor is a client of, or -1. */
 static int read_client(struct gpu_clients *clients, int pid, const char *fd, struct drm_client *drm)
 {
-	if (root_read_all(clients->processes->root, &clients->text, "/proc/%d/fdinfo/%s", pid, fd) <
-		    0 ||
-	    !fdinfo_parse(drm, text_string(&clients->text)))
+	struct text *text = &clients->processes->text;
+
+	if (root_read_all(clients->processes->root, text, "/proc/%d/fdinfo/%s", pid, fd) < 0 ||
+	    !fdinfo_parse(drm, text_string(text)))
 		return -1;
-	for (size_t gpu = 0; gpu < clients->n_gpus; gpu++)
-		if (strcmp(clients->gpus[gpu]->bus, drm->bus) == 0)
-			return (int)gpu;
-	return -1;
+	const struct device **gpu =
+		FIND(clients->gpus, clients->n_gpus, !strcmp((*it)->bus, drm->bus));
+
+	return gpu ? (int)(gpu - clients->gpus) : -1;
 }
 
 /* A count may fall for a while, and then only what lies above its highest value is new. */

@@ -96,11 +96,10 @@ static bool ask_engines(struct container *container, const struct root *root, co
 		for (size_t i = 0; i < json_array_size(list); i++) {
 			const json_t *entry = json_array_get(list, i);
 			const char *id = json_string_value(json_object_get(entry, "id"));
+			const json_t *names = json_object_get(entry, "names");
 
 			if (id && strcmp(id, container->id) == 0)
-				return take_name(
-					container,
-					json_array_get(json_object_get(entry, "names"), 0));
+				return take_name(container, json_array_get(names, 0));
 		}
 	}
 	return false;
@@ -136,14 +135,6 @@ static bool name_by_link(char name[USAGE_NAME_BYTES], enum usage_by by, char *li
 	return name_pod(name, by, namespace, pod, link);
 }
 
-static bool ask_kubelet(struct container *container, const struct groups *groups)
-{
-	FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
-		if (name_by_link(container->name, groups->by, link, container->id))
-			return true;
-	return false;
-}
-
 /* A sandbox has no link, nor has a container at first. The pod has NAMESPACE_POD_UID throughout. */
 static bool ask_for_pod(char name[USAGE_NAME_BYTES], const char *uid, const struct groups *groups)
 {
@@ -154,16 +145,6 @@ static bool ask_for_pod(char name[USAGE_NAME_BYTES], const char *uid, const stru
 			return name_pod(name, groups->by, namespace, pod, NULL);
 	}
 	return false;
-}
-
-void groups_add_pods(const struct groups *groups, struct usage *usage)
-{
-	char name[USAGE_NAME_BYTES];
-
-	if (usage_names_pods(groups->by))
-		FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
-			if (name_by_link(name, groups->by, link, NULL))
-				usage_row(usage, USAGE_PROCESS, 0, name);
 }
 
 static bool ask_proxmox(struct container *container, const struct root *root)
@@ -206,8 +187,10 @@ static bool describe_container(const struct groups *groups, const char *path,
 	char uid[POD_UID_BYTES];
 	bool is_in_pod = cgroup_pod(path, uid);
 
-	if (container->id[0] && ask_kubelet(container, groups))
-		return true;
+	if (container->id[0])
+		FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
+			if (name_by_link(container->name, groups->by, link, container->id))
+				return true;
 	if (is_in_pod && ask_for_pod(container->name, uid, groups))
 		return !by_container || !container->id[0];
 	if (is_in_one && by_container)
@@ -259,13 +242,6 @@ const char *groups_name_of(struct groups *groups, const char *subject)
 	return group->name;
 }
 
-const char *groups_name_by_id(struct groups *groups, uint64_t cgroup_id)
-{
-	const char *path = lookup_get(&groups->paths, cgroup_id);
-
-	return path ? groups_name_of(groups, path) : NULL;
-}
-
 /* The effective user id, as ps and top show. It follows the real one. */
 static const char *effective_uid(char *status)
 {
@@ -290,8 +266,14 @@ const char *groups_name_by_pid(struct groups *groups, int pid)
 	return subject ? groups_name_of(groups, subject) : NULL;
 }
 
-void groups_tidy(struct groups *groups)
+void groups_cut(struct groups *groups, struct usage *usage)
 {
+	char name[USAGE_NAME_BYTES];
+
+	if (usage_names_pods(groups->by))
+		FOR_EACH_IN_FOLDER(link, groups->root, "", KUBELET_LINKS)
+			if (name_by_link(name, groups->by, link, NULL))
+				usage_row(usage, USAGE_PROCESS, 0, name);
 	if (groups->paths.count + groups->names.count < groups->tidy_at + SPARE_ENTRIES)
 		return;
 	lookup_free(&groups->names, free);

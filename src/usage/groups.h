@@ -6,7 +6,7 @@
 
 #define CGROUP_DIR "/sys/fs/cgroup"
 
-/* It starts zeroed but for its first two fields. Names last until the next groups_tidy(). */
+/* It starts zeroed but for its first two fields. Names last until the next groups_cut(). */
 struct groups {
 	const struct root *root;
 	enum usage_by by;
@@ -25,15 +25,14 @@ void groups_add_cgroup(struct groups *groups, uint64_t id, const char *path);
 /* `subject` is a cgroup's path or a user id. */
 const char *groups_name_of(struct groups *groups, const char *subject);
 
-/* Both give NULL if it cannot be told. */
-const char *groups_name_by_id(struct groups *groups, uint64_t cgroup_id);
+/* NULL if it cannot be told. */
 const char *groups_name_by_pid(struct groups *groups, int pid);
 
-/* Gives a row to each pod or container that the kubelet has, even if it has not run. */
-void groups_add_pods(const struct groups *groups, struct usage *usage);
-
-/* Call it between intervals. It forgets the groups that have gone, once they are many. */
-void groups_tidy(struct groups *groups);
+/*
+ * Ends an interval. Gives a row to each pod or container that the kubelet has, even if it has not
+ * run, and forgets the groups that have gone, once they are many.
+ */
+void groups_cut(struct groups *groups, struct usage *usage);
 
 enum { CONTAINER_ID_DIGITS = 64, SHORT_ID_DIGITS = 12, POD_UID_BYTES = 37 };
 

@@ -46,7 +46,7 @@ bool idle_model_is_settled(const struct idle_model *model);
 #define IDLE_FOLDER "/var/lib/pwrstat"
 
 /* The models of a run, and their file in that folder. It starts zeroed but for its first three
- * fields. */
+ * fields. Its owner frees `models` and `names`. */
 struct idle_memory {
 	const struct root *root;
 	const char *processor;
@@ -60,7 +60,6 @@ struct idle_memory {
 const char *idle_lesson_parse(struct idle_lesson *lesson, char *line);
 
 void idle_memory_add(struct idle_memory *memory, const char *name, int n_cpus);
-void idle_memory_free(struct idle_memory *memory);
 
 /*
  * Gives the models what the file remembers for the present settings, and starts them afresh if

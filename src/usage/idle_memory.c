@@ -25,12 +25,6 @@ void idle_memory_add(struct idle_memory *memory, const char *name, int n_cpus)
 	names_add(&memory->names, name);
 }
 
-void idle_memory_free(struct idle_memory *memory)
-{
-	free(memory->models);
-	names_free(&memory->names);
-}
-
 static uint64_t mix(uint64_t key, const struct root *root, const char *folder, const char *file)
 {
 	char line[4096];
@@ -119,9 +113,8 @@ static void load(const struct idle_memory *memory, struct text *text)
 
 static int replace_file(int folder_fd, const char *text)
 {
-	char draft[32];
+	char *draft FREED = alloc_format(".draft-%d", (int)getpid());
 
-	snprintf(draft, sizeof(draft), ".draft-%d", (int)getpid());
 	unlinkat(folder_fd, draft, 0);
 	int fd FREED_BY(file_close) =
 		openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
@@ -176,9 +169,8 @@ void idle_memory_sync(struct idle_memory *memory, bool writes)
 	uint64_t settings = key_of_settings(memory->root, memory->processor);
 	struct text old FREED_BY(text_free) = { 0 }, new FREED_BY(text_free) = { 0 };
 	struct idle_lesson lesson;
-	char key[32];
+	char *key FREED = alloc_format("%016" PRIx64 " ", settings);
 
-	snprintf(key, sizeof(key), "%016" PRIx64 " ", settings);
 	for (size_t i = 0; i < memory->names.count && settings != memory->settings; i++)
 		memory->models[i] = (struct idle_model){ memory->models[i].n_cpus };
 	memory->settings = settings;

@@ -13,18 +13,6 @@ static struct lookup_slot *find_slot(const struct lookup *lookup, uint64_t key)
 	return &lookup->slots[at];
 }
 
-static void grow(struct lookup *lookup)
-{
-	struct lookup old = *lookup;
-
-	lookup->capacity = old.capacity ? 2 * old.capacity : 64;
-	lookup->slots = ALLOC(struct lookup_slot, lookup->capacity);
-	for (size_t i = 0; i < old.capacity; i++)
-		if (old.slots[i].object)
-			*find_slot(lookup, old.slots[i].key) = old.slots[i];
-	free(old.slots);
-}
-
 void *lookup_get(const struct lookup *lookup, uint64_t key)
 {
 	return lookup->count ? find_slot(lookup, key)->object : NULL;
@@ -32,8 +20,16 @@ void *lookup_get(const struct lookup *lookup, uint64_t key)
 
 void *lookup_put(struct lookup *lookup, uint64_t key, void *object)
 {
-	if (2 * lookup->count >= lookup->capacity)
-		grow(lookup);
+	if (2 * lookup->count >= lookup->capacity) {
+		struct lookup old = *lookup;
+
+		lookup->capacity = old.capacity ? 2 * old.capacity : 64;
+		lookup->slots = ALLOC(struct lookup_slot, lookup->capacity);
+		for (EACH(slot, old.slots, old.capacity))
+			if (slot->object)
+				*find_slot(lookup, slot->key) = *slot;
+		free(old.slots);
+	}
 	struct lookup_slot *slot = find_slot(lookup, key);
 	void *former = slot->object;
 

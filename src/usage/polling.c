@@ -8,12 +8,6 @@
 
 #include <unistd.h>
 
-void polling_free(struct polling *polling)
-{
-	free(polling->busy_ticks);
-	text_free(&polling->text);
-}
-
 static double rise(uint64_t earlier, uint64_t later)
 {
 	return later > earlier ? (double)(later - earlier) : 0;
@@ -26,22 +20,21 @@ static double to_cpu_s(double ticks)
 
 double polling_read_packages(struct polling *polling)
 {
-	const struct topology *topology = polling->topology;
+	const struct topology *topology = polling->processes->topology;
 	struct usage *usage = polling->processes->usage;
 	struct cpu_times times;
 	double all_s = 0;
 
-	if (!polling->busy_ticks)
-		polling->busy_ticks = ALLOC(uint64_t, topology->capacity[SCOPE_CPU]);
-	root_read_all(polling->processes->root, &polling->text, "/proc/stat");
-	for (const char *at = text_string(&polling->text); (at = stat_next_cpu(at, &times));) {
+	root_read_all(polling->processes->root, &polling->processes->text, "/proc/stat");
+	for (const char *at = text_string(&polling->processes->text);
+	     (at = stat_next_cpu(at, &times));) {
 		int cpu =
 			times.cpu >= 0 && times.cpu < MAX_CPUS ? topology->index_of[times.cpu] : -1;
 
 		if (cpu < 0)
 			continue;
-		struct domain_usage *package = &usage->domains[usage_package(
-			usage, topology->cpus[cpu].unit[SCOPE_PACKAGE])];
+		struct domain_usage *package =
+			&usage->domains[processes_package_of(polling->processes, cpu)];
 		double busy_s = to_cpu_s(rise(polling->busy_ticks[cpu], times.busy));
 
 		polling->busy_ticks[cpu] = times.busy;
@@ -51,15 +44,15 @@ double polling_read_packages(struct polling *polling)
 	return all_s;
 }
 
-static uint64_t count_sleeps(struct polling *polling, int pid)
+static uint64_t count_sleeps(struct processes *processes, int pid)
 {
 	static const char label[] = "\nvoluntary_ctxt_switches:";
-	const struct root *root = polling->processes->root;
 	uint64_t sleeps = 0;
 
-	FOR_EACH_IN_FOLDER(tid, root, "", "/proc/%d/task", pid) {
-		root_read_all(root, &polling->text, "/proc/%d/task/%s/status", pid, tid);
-		const char *line = strstr(text_string(&polling->text), label);
+	FOR_EACH_IN_FOLDER(tid, processes->root, "", "/proc/%d/task", pid) {
+		root_read_all(processes->root, &processes->text, "/proc/%d/task/%s/status", pid,
+			      tid);
+		const char *line = strstr(text_string(&processes->text), label);
 
 		sleeps += line ? strtoull(line + strlen(label), NULL, 10) : 0;
 	}
@@ -74,7 +67,7 @@ static double charge(struct polling *polling, const struct proc_stat *stat)
 {
 	struct processes *processes = polling->processes;
 	struct process *process = lookup_get(&processes->by_pid, stat->pid);
-	uint64_t all_sleeps = polling->counts_sleeps ? count_sleeps(polling, stat->pid) : 0;
+	uint64_t all_sleeps = polling->counts_sleeps ? count_sleeps(processes, stat->pid) : 0;
 
 	if (process && process->polled.is_known && process->polled.start_ticks != stat->start_ticks)
 		processes_fork(processes, stat->pid, stat->parent_pid, 0);

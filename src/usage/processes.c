@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/units.h"
+#include "text/phrase.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -75,25 +76,19 @@ int proc_pid_of(const char *name)
 	return parse_i64(name, &number) && number > 0 && number <= INT_MAX ? (int)number : 0;
 }
 
-static bool is_in_a_namespace(const struct root *root)
-{
-	char target[64];
-
-	return root_read_link(root, target, sizeof(target), "/proc/self/ns/pid") == 0 &&
-	       strcmp(target, INITIAL_PID_NAMESPACE) != 0;
-}
-
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
 		    enum usage_by by)
 {
 	struct proc_stat self;
+	char namespace[64];
+	int error = root_read_link(root, namespace, sizeof(namespace), "/proc/self/ns/pid");
 
 	*processes = (struct processes){
 		.root = root,
 		.usage = usage,
 		.groups = { .root = root, .by = by },
 		.own_pid = proc_stat_read(&self, root, 0) ? self.pid : 0,
-		.is_in_a_namespace = is_in_a_namespace(root),
+		.is_in_a_namespace = !error && strcmp(namespace, INITIAL_PID_NAMESPACE) != 0,
 		.round = 1,
 		.sweep_at = FIRST_SWEEP,
 	};
@@ -110,6 +105,7 @@ void processes_free(struct processes *processes)
 	lookup_free(&processes->by_pid, free_process);
 	free(processes->all);
 	groups_free(&processes->groups);
+	text_free(&processes->text);
 }
 
 static struct process *add_process(struct processes *processes, int pid)
@@ -209,10 +205,8 @@ static void set_group(struct processes *processes, struct process *process, cons
 
 void processes_set_user(struct processes *processes, struct process *process, uint64_t uid)
 {
-	char number[24];
-
-	snprintf(number, sizeof(number), "%" PRIu64, uid);
-	set_group(processes, process, groups_name_of(&processes->groups, number));
+	set_group(processes, process,
+		  groups_name_of(&processes->groups, phrase("%" PRIu64, uid).text));
 }
 
 /* Where neither the id nor /proc tells, it stays in the group that it had, or its parent had. */
@@ -221,7 +215,8 @@ void processes_place(struct processes *processes, struct process *process, uint6
 	if (!processes_are_grouped(processes) || (cgroup_id && cgroup_id == process->cgroup_id) ||
 	    (processes->users_are_told && process->group && !processes->has_missed_news))
 		return;
-	const char *group = cgroup_id ? groups_name_by_id(&processes->groups, cgroup_id) : NULL;
+	const char *path = cgroup_id ? lookup_get(&processes->groups.paths, cgroup_id) : NULL;
+	const char *group = path ? groups_name_of(&processes->groups, path) : NULL;
 
 	process->cgroup_id = group ? cgroup_id : 0;
 	if (!group && process->group_read_in_round != processes->round) {
@@ -280,12 +275,6 @@ struct process *processes_get(struct processes *processes, int pid)
 	return process;
 }
 
-static bool has_gone(const struct process *process, int64_t now_ns)
-{
-	return process->has_exited && !process->is_running &&
-	       process->exit_ns + EXIT_GRACE_NS <= now_ns;
-}
-
 static void sweep(struct processes *processes, int64_t now_ns)
 {
 	size_t kept = 0;
@@ -293,7 +282,8 @@ static void sweep(struct processes *processes, int64_t now_ns)
 	for (size_t i = 0; i < processes->count; i++) {
 		struct process *process = processes->all[i];
 
-		if (has_gone(process, now_ns)) {
+		if (process->has_exited && !process->is_running &&
+		    process->exit_ns + EXIT_GRACE_NS <= now_ns) {
 			settle(processes, process);
 			free_process(process);
 		} else {
@@ -361,6 +351,5 @@ void processes_flush(struct processes *processes, int64_t now_ns)
 	processes->has_missed_news = false;
 	processes->round++;
 	sweep(processes, now_ns);
-	groups_add_pods(&processes->groups, processes->usage);
-	groups_tidy(&processes->groups);
+	groups_cut(&processes->groups, processes->usage);
 }

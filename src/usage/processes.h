@@ -51,7 +51,8 @@ struct process {
 
 struct processes {
 	const struct root *root;
-	const struct meter *meter; /* may be NULL; it knows its helpers */
+	const struct meter *meter;       /* may be NULL; it knows its helpers */
+	const struct topology *topology; /* the meter's */
 	struct usage *usage;
 	struct groups groups;
 	int own_pid;      /* 0 if /proc does not show it */
@@ -64,6 +65,7 @@ struct processes {
 	struct process **all;
 	size_t count, sweep_at;
 	struct lookup by_pid;
+	struct text text; /* the file that was last read by one of those that charge them */
 };
 
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
@@ -73,6 +75,12 @@ void processes_free(struct processes *processes);
 static inline bool processes_are_grouped(const struct processes *processes)
 {
 	return processes->groups.by != USAGE_BY_NAME && processes->groups.by != USAGE_BY_PROCESS;
+}
+
+/* The domain of the CPU with that index. */
+static inline int processes_package_of(const struct processes *processes, int cpu)
+{
+	return usage_package(processes->usage, processes->topology->cpus[cpu].unit[SCOPE_PACKAGE]);
 }
 
 /* Notes the name of each that is there now, which cannot be had once it has gone. */

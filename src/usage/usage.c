@@ -129,11 +129,9 @@ static void pool_smaller_half(struct usage *usage)
 	}
 	others->processes = others->newcomers = command->processes = command->newcomers = 0;
 	lookup_free(&usage->index, NULL);
-	for (size_t i = 0; i < usage->count; i++) {
-		struct usage_row *row = usage->rows[i];
-
-		lookup_put(&usage->index, find_key(usage, row->kind, row->pid, row->name), row);
-	}
+	for (EACH(row, usage->rows, usage->count))
+		lookup_put(&usage->index, find_key(usage, (*row)->kind, (*row)->pid, (*row)->name),
+			   *row);
 }
 
 struct usage_row *usage_row(struct usage *usage, enum usage_kind kind, int pid, const char *name)
@@ -151,33 +149,27 @@ struct usage_row *usage_lost_row(struct usage *usage)
 	return row;
 }
 
-static void share_out_domain(struct usage *usage, int domain)
-{
-	const struct domain_usage *whole = &usage->domains[domain];
-	double work = 0;
-
-	if (whole->has_a_gap) {
-		for (size_t i = 0; i < usage->count; i++)
-			usage->rows[i]->shares[domain].work = 0;
-		usage_lost_row(usage)->shares[domain].work = 1;
-	}
-	for (size_t i = 0; i < usage->count; i++)
-		work += usage->rows[i]->shares[domain].work;
-	for (size_t i = 0; i < usage->count; i++) {
-		struct share *share = &usage->rows[i]->shares[domain];
-		double fraction = work > 0 ? share->work / work : 0;
-
-		*share = (struct share){ .joules = fraction * whole->joules,
-					 .seconds = fraction * usage_measured_s(usage, domain) };
-	}
-}
-
 void usage_share_out(struct usage *usage)
 {
 	for (int domain = 0; domain < usage->n_domains; domain++) {
-		if (usage_measured_s(usage, domain) == 0)
-			usage->domains[domain].joules = usage->domains[domain].work = 0;
-		share_out_domain(usage, domain);
+		struct domain_usage *whole = &usage->domains[domain];
+		double seconds = usage_measured_s(usage, domain), work = 0;
+
+		if (seconds == 0)
+			whole->joules = whole->work = 0;
+		if (whole->has_a_gap) {
+			for (size_t i = 0; i < usage->count; i++)
+				usage->rows[i]->shares[domain].work = 0;
+			usage_lost_row(usage)->shares[domain].work = 1;
+		}
+		for (size_t i = 0; i < usage->count; i++)
+			work += usage->rows[i]->shares[domain].work;
+		for (size_t i = 0; i < usage->count; i++) {
+			struct share *share = &usage->rows[i]->shares[domain];
+			double fraction = work > 0 ? share->work / work : 0;
+
+			*share = (struct share){ fraction * whole->joules, fraction * seconds };
+		}
 	}
 }
 
@@ -194,11 +186,9 @@ void usage_merge(struct usage *sum, const struct usage *later)
 		sum->domains[domain].work += later->domains[domain].work;
 		sum->domains[domain].idle = later->domains[domain].idle;
 	}
-	for (size_t i = 0; i < later->count; i++) {
-		const struct usage_row *row = later->rows[i];
-
-		add_row(usage_row(sum, row->kind, row->pid, row->name), row, sum->n_domains);
-	}
+	for (EACH(row, later->rows, later->count))
+		add_row(usage_row(sum, (*row)->kind, (*row)->pid, (*row)->name), *row,
+			sum->n_domains);
 }
 
 void sample_merge(struct sample *sum, const struct interval *later)

@@ -2,10 +2,9 @@
 #include "usage/watcher.h"
 
 #include "column/rows.h"
+#include "text/phrase.h"
 #include "usage/chargers.h"
 #include "usage/idle.h"
-
-#include <stdio.h>
 
 /* A GPU that is busier than this has users, even if none of them can be seen. */
 #define UNSEEN_BUSY_PCT 1.0
@@ -25,12 +24,11 @@ struct watcher {
 	struct processes processes;
 	struct tracer *tracer; /* with neither of these two, it polls */
 	struct accounts *accounts;
+	int fd; /* of either, or -1 */
 	struct polling polling;
-	struct gpu_clients gpu_clients;
+	struct gpu_clients clients;          /* of the GPUs that are domains */
 	struct rows packages, cpus, devices; /* zeroed where the meter does not measure them */
-	const struct device **gpus;          /* those that are domains */
-	size_t n_gpus;
-	struct idle_memory idles; /* by domain; it has none if nothing is learned */
+	struct idle_memory idles;            /* by domain; it has none if nothing is learned */
 	double learned_s, kept_at_s;
 };
 
@@ -62,7 +60,7 @@ bool watcher_want_gpus(struct meter *meter)
 static bool uses_accounts(const struct meter *meter, const struct watcher_config *config)
 {
 	return !config->plan->ranks_wakeups && !config->plan->traces_all && !config->has_command &&
-	       accounts_are_kept(&meter->root, config->plan->by);
+	       accounts_find(&meter->root, config->plan->by);
 }
 
 static bool times_load_exactly(struct meter *meter)
@@ -97,14 +95,11 @@ static void open_rows(struct rows *rows, struct meter *meter, enum grouping by,
 	selection_free(&selection);
 }
 
-static bool is_domain(const struct topology *topology, int device)
-{
-	return topology_device_is_in(topology, device, DEVICES_DISCRETE_GPUS);
-}
-
 static void open_domains(struct watcher *watcher, bool with_cpus, bool with_gpus)
 {
 	const struct topology *topology = &watcher->meter->machine.topology;
+	struct gpu_clients *clients = &watcher->clients;
+	const struct rows *rows = &watcher->devices;
 
 	open_rows(&watcher->packages, watcher->meter, BY_PACKAGE, (const char *[2]){ "pkg_j" });
 	if (with_cpus && times_load_exactly(watcher->meter))
@@ -112,10 +107,11 @@ static void open_domains(struct watcher *watcher, bool with_cpus, bool with_gpus
 	if (with_gpus)
 		open_rows(&watcher->devices, watcher->meter, BY_DEVICE,
 			  (const char *[]){ "device_j", "device_busy_pct" });
-	for (int row = FIRST_ROW; row < watcher->devices.n_rows; row++)
-		if (is_domain(topology, watcher->devices.group_of_row[row]))
-			*APPEND(watcher->gpus, watcher->n_gpus) =
-				&topology->devices[watcher->devices.group_of_row[row]];
+	for (int row = FIRST_ROW; row < rows->n_rows; row++)
+		if (topology_device_is_in(topology, rows->group_of_row[row], DEVICES_DISCRETE_GPUS))
+			PUSH(clients->gpus, clients->n_gpus,
+			     &topology->devices[rows->group_of_row[row]]);
+	clients->has_drm = FIND(clients->gpus, clients->n_gpus, strcmp((*it)->source, "NVML") != 0);
 }
 
 /* The last domain's idle power is given only if all are. */
@@ -123,23 +119,19 @@ static void open_idles(struct watcher *watcher, const struct watcher_config *con
 {
 	struct meter *meter = watcher->meter;
 	const struct usage *usage = &watcher->usage;
-	char name[128];
 
 	watcher->idles = (struct idle_memory){ &meter->root, meter->machine.identity.name,
 					       config->tells_limits ? &meter->notices : NULL };
-	if (config->plan->ranks_wakeups || (!watcher->packages.n_rows && !watcher->n_gpus) ||
+	if (config->plan->ranks_wakeups ||
+	    (!watcher->packages.n_rows && !watcher->clients.n_gpus) ||
 	    usage->domains[usage->n_domains - 1].idle.source)
 		return;
-	for (int package = 0; package < usage->n_packages; package++) {
-		snprintf(name, sizeof(name), "package %d", package);
-		idle_memory_add(&watcher->idles, name,
+	for (int package = 0; package < usage->n_packages; package++)
+		idle_memory_add(&watcher->idles, phrase("package %d", package).text,
 				meter->machine.topology.count[SCOPE_CPU] / usage->n_packages);
-	}
-	for (size_t gpu = 0; gpu < watcher->n_gpus; gpu++) {
-		snprintf(name, sizeof(name), "%s %s", watcher->gpus[gpu]->bus,
-			 watcher->gpus[gpu]->name);
-		idle_memory_add(&watcher->idles, name, 1);
-	}
+	for (EACH(gpu, watcher->clients.gpus, watcher->clients.n_gpus))
+		idle_memory_add(&watcher->idles, phrase("%s %s", (*gpu)->bus, (*gpu)->name).text,
+				1);
 	idle_memory_sync(&watcher->idles, false);
 }
 
@@ -156,8 +148,8 @@ static bool read_load(struct watcher *watcher, const struct interval *interval)
 	rows_fill(rows, interval);
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		int cpu = rows->cpu_of_row[row];
-		struct domain_usage *package = &watcher->usage.domains[usage_package(
-			&watcher->usage, rows->topology->cpus[cpu].unit[SCOPE_PACKAGE])];
+		struct domain_usage *package =
+			&watcher->usage.domains[processes_package_of(&watcher->processes, cpu)];
 
 		if (cell_has_value(*rows_at(rows, row)))
 			package->work = package->busy_s +=
@@ -203,7 +195,8 @@ static bool read_gpus(struct rows *rows, struct usage *usage, const struct inter
 	for (int row = FIRST_ROW; row < rows->n_rows && domain < usage->n_domains; row++) {
 		const struct cell *cells = rows_at(rows, row);
 
-		if (!is_domain(rows->topology, rows->group_of_row[row]))
+		if (!topology_device_is_in(rows->topology, rows->group_of_row[row],
+					   DEVICES_DISCRETE_GPUS))
 			continue;
 		is_whole &= cell_has_value(cells[0]);
 		usage->domains[domain].joules = cells[0].value;
@@ -239,66 +232,60 @@ static void learn_idle_power(struct watcher *watcher, const struct interval *int
 				idle_model_best(&watcher->idles.models[index])->power;
 }
 
-static void tell_limits(struct notices *notices, const struct watcher_limits *limits,
-			bool ranks_wakeups)
+static const char *what_is_missing(const struct usage_plan *plan)
 {
-	if (limits->tracing.obstacle)
-		notices_add(notices, "%s: %s",
-			    ranks_wakeups
-				    ? "wake-ups cannot be traced, so this shows how often "
-				      "each process sleeps, which is the most that it can cause"
-				    : "processes that end between two samples cannot be named, "
-				      "and wake-ups are missing",
-			    reason_text(&limits->tracing).text);
-	else if (limits->causes.obstacle)
-		notices_add(notices, "the wake-ups by interrupts and timers are missing: %s",
-			    reason_text(&limits->causes).text);
+	if (!plan->is_polled)
+		return "the wake-ups by interrupts and timers are missing";
+	if (plan->ranks_wakeups)
+		return "wake-ups cannot be traced, so this shows how often each process sleeps, "
+		       "which is the most that it can cause";
+	return "processes that end between two samples cannot be named, and wake-ups are missing";
 }
 
 struct watcher *watcher_open(struct meter *meter, const struct watcher_config *config)
 {
 	struct watcher *watcher = ALLOC(struct watcher, 1);
 	struct usage_plan *plan = config->plan;
-	struct watcher_limits limits = { 0 };
+	struct reason why = { 0 };
 	const struct topology *topology = &meter->machine.topology;
 	bool has_accounts = uses_accounts(meter, config);
 
-	watcher->meter = meter;
-	watcher->has_command = config->has_command;
+	*watcher = (struct watcher){ meter, .has_command = config->has_command, .fd = -1 };
 	open_domains(watcher, has_accounts, config->shares_gpus);
-	watcher->gpu_clients =
-		(struct gpu_clients){ &watcher->processes, watcher->gpus, watcher->n_gpus,
-				      FIND(watcher->gpus, watcher->n_gpus,
-					   strcmp((*it)->source, "NVML") != 0) };
-	watcher->polling = (struct polling){ &watcher->processes, topology, plan->ranks_wakeups };
-	usage_init(&watcher->usage, topology->count[SCOPE_PACKAGE], (int)watcher->n_gpus);
+	watcher->clients.processes = &watcher->processes;
+	watcher->polling = (struct polling){ &watcher->processes, plan->ranks_wakeups,
+					     ALLOC(uint64_t, topology->capacity[SCOPE_CPU]) };
+	usage_init(&watcher->usage, topology->count[SCOPE_PACKAGE], (int)watcher->clients.n_gpus);
 	if (config->n_idle)
 		usage_give_idle(&watcher->usage, config->idle_w, config->n_idle);
 	processes_init(&watcher->processes, &meter->root, &watcher->usage, plan->by);
 	watcher->processes.meter = meter;
+	watcher->processes.topology = topology;
 	watcher->processes.leaves_self_out = config->leaves_self_out;
 	watcher->processes.splits_command = plan->splits_command;
 	open_idles(watcher, config);
-	if (has_accounts && watcher->gpu_clients.has_drm)
+	if (has_accounts && watcher->clients.has_drm)
 		processes_scan(&watcher->processes);
 	if (has_accounts)
 		watcher->accounts =
-			accounts_open(&watcher->processes, topology, watcher->gpu_clients.has_drm);
+			accounts_open(&watcher->processes, watcher->clients.has_drm, &watcher->fd);
 	else if (meter->root.sysroot)
-		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "",
+		reason_give(&why, OBSTACLE_LEFT_OUT, "",
 			    "a copy of a machine's files cannot be traced");
 	else if (config->is_for_all)
-		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "boot with cgroup v2",
+		reason_give(&why, OBSTACLE_LEFT_OUT, "boot with cgroup v2",
 			    "metrics that every user may read are not traced");
 	else if (config->no_perf)
-		reason_give(&limits.tracing, OBSTACLE_LEFT_OUT, "", "perf is turned off");
+		reason_give(&why, OBSTACLE_LEFT_OUT, "", "perf is turned off");
 	else
-		watcher->tracer = tracer_open(meter, config, &watcher->processes, &limits);
+		watcher->tracer =
+			tracer_open(meter, config, &watcher->processes, &watcher->fd, &why);
 	plan->is_polled = !watcher->tracer;
 	plan->n_packages = watcher->usage.n_packages;
-	plan->n_gpus = (int)watcher->n_gpus;
-	if (config->tells_limits)
-		tell_limits(&meter->notices, &limits, plan->ranks_wakeups);
+	plan->n_gpus = (int)watcher->clients.n_gpus;
+	if (config->tells_limits && why.obstacle)
+		notices_add(&meter->notices, "%s: %s", what_is_missing(plan),
+			    reason_text(&why).text);
 	return watcher;
 }
 
@@ -310,23 +297,22 @@ void watcher_close(struct watcher *watcher)
 		idle_memory_sync(&watcher->idles, true);
 	tracer_close(watcher->tracer);
 	accounts_close(watcher->accounts);
-	polling_free(&watcher->polling);
+	free(watcher->polling.busy_ticks);
 	processes_free(&watcher->processes);
 	usage_free(&watcher->usage);
 	rows_free(&watcher->packages);
 	rows_free(&watcher->cpus);
 	rows_free(&watcher->devices);
-	free((void *)watcher->gpus);
-	idle_memory_free(&watcher->idles);
-	gpu_clients_free(&watcher->gpu_clients);
+	free((void *)watcher->clients.gpus);
+	free(watcher->idles.models);
+	names_free(&watcher->idles.names);
+	free(watcher->clients.items);
 	free(watcher);
 }
 
 int watcher_fd(const struct watcher *watcher)
 {
-	return watcher->tracer     ? tracer_fd(watcher->tracer)
-	       : watcher->accounts ? accounts_fd(watcher->accounts)
-				   : -1;
+	return watcher->fd;
 }
 
 static void drop_last_usage(struct watcher *watcher)
@@ -362,8 +348,8 @@ static bool cut(struct watcher *watcher, const struct interval *interval)
 	}
 	watcher->usage.watched_s = to_seconds(now_ns - watcher->cut_ns);
 	watcher->cut_ns = now_ns;
-	if (watcher->n_gpus)
-		gpu_clients_cut(&watcher->gpu_clients, now_ns);
+	if (watcher->clients.n_gpus)
+		gpu_clients_cut(&watcher->clients, now_ns);
 	processes_flush(&watcher->processes, now_ns);
 	return knows_load;
 }
@@ -388,7 +374,7 @@ const struct usage *watcher_take(struct watcher *watcher, const struct interval 
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
 	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
 		usage->measured_s = shared_s;
-	if (watcher->n_gpus && read_gpus(&watcher->devices, usage, interval))
+	if (watcher->clients.n_gpus && read_gpus(&watcher->devices, usage, interval))
 		usage->gpu_measured_s = shared_s;
 	learn_idle_power(watcher, interval, knows_load);
 	usage_share_out(usage);

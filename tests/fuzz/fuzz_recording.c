@@ -142,7 +142,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		}
 	}
 	close_format(player);
-	time_range_free(&player->time_range);
+	sample_free(&player->time_range.sum);
 	totals_free(&player->totals);
 	usage_free(&player->usage);
 	names_free(&player->column_request.enable);

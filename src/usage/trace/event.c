@@ -53,18 +53,6 @@ static enum trace_type decode_field(struct trace_event *event, const struct trac
 	return tracepoint->type;
 }
 
-/* The timer's sample has raw data too, but only four zero bytes. */
-static enum trace_type decode_raw(struct trace_event *event, const char *raw, size_t size,
-				  const struct record_layout *layout)
-{
-	if (size < RAW_HEADER_BYTES)
-		return TRACE_TICK;
-	const struct tracepoint *tracepoint =
-		FIND(layout->tracepoints, layout->n_tracepoints, it->id == number_at(raw, 0, 2));
-
-	return tracepoint ? decode_field(event, tracepoint, raw, size) : TRACE_NONE;
-}
-
 static enum trace_type decode_sample(struct trace_event *event, const uint64_t *words,
 				     size_t n_words, const struct record_layout *layout)
 {
@@ -77,8 +65,16 @@ static enum trace_type decode_sample(struct trace_event *event, const uint64_t *
 		return TRACE_TICK;
 	size_t size = n_words ? number_at(words, 0, 4) : 0;
 
-	return size + 4 > n_words * 8 ? TRACE_NONE
-				      : decode_raw(event, (const char *)words + 4, size, layout);
+	if (size + 4 > n_words * 8)
+		return TRACE_NONE;
+	/* The timer's sample has raw data too, but only four zero bytes. */
+	if (size < RAW_HEADER_BYTES)
+		return TRACE_TICK;
+	const char *raw = (const char *)words + 4;
+	const struct tracepoint *tracepoint =
+		FIND(layout->tracepoints, layout->n_tracepoints, it->id == number_at(raw, 0, 2));
+
+	return tracepoint ? decode_field(event, tracepoint, raw, size) : TRACE_NONE;
 }
 
 /* A thread's birth or name is not its process's. */

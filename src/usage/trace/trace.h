@@ -185,7 +185,6 @@ void slices_cut(struct slices *slices, int index, int64_t now_ns, bool was_read,
 
 struct wakeups {
 	struct processes *processes;
-	const struct topology *topology;
 	struct episode *episodes; /* by CPU index */
 	struct thread *threads;   /* the process of each thread that ran lately */
 	struct text functions;    /* the kernel's: lines of an address and a name */
@@ -193,8 +192,7 @@ struct wakeups {
 	bool names_are_hidden;
 };
 
-void wakeups_init(struct wakeups *wakeups, struct processes *processes,
-		  const struct topology *topology);
+void wakeups_init(struct wakeups *wakeups, struct processes *processes);
 void wakeups_free(struct wakeups *wakeups);
 
 void wakeups_take(struct wakeups *wakeups, const struct trace_event *event);

@@ -23,6 +23,7 @@ enum { SWITCHES_TO_JUDGE = 500 };
 
 struct tracer {
 	struct meter *meter;
+	const struct topology *topology; /* the meter's */
 	struct processes *processes;
 	struct record_layout layout;
 	struct rings rings;
@@ -34,22 +35,12 @@ struct tracer {
 	uint64_t cut_ticks;
 };
 
-static const struct topology *topology_of(const struct tracer *tracer)
-{
-	return &tracer->meter->machine.topology;
-}
-
-static int package_of(const struct tracer *tracer, int cpu)
-{
-	return usage_package(tracer->processes->usage,
-			     topology_of(tracer)->cpus[cpu].unit[SCOPE_PACKAGE]);
-}
-
 static int open_cpu(struct tracer *tracer, int cpu)
 {
-	slices_begin(&tracer->slices, cpu, package_of(tracer, cpu), clock_monotonic_ns());
+	slices_begin(&tracer->slices, cpu, processes_package_of(tracer->processes, cpu),
+		     clock_monotonic_ns());
 	return ring_open(&tracer->rings.items[cpu], &tracer->rings,
-			 topology_of(tracer)->cpus[cpu].number);
+			 tracer->topology->cpus[cpu].number);
 }
 
 static void close_cpus(struct tracer *tracer)
@@ -63,7 +54,7 @@ static int open_cpus(struct tracer *tracer)
 {
 	int error = 0;
 
-	for (int cpu = 0; cpu < topology_of(tracer)->count[SCOPE_CPU] && !error; cpu++)
+	for (int cpu = 0; cpu < tracer->topology->count[SCOPE_CPU] && !error; cpu++)
 		if (machine_cpu_online(&tracer->meter->machine, cpu))
 			error = open_cpu(tracer, cpu);
 	if (error)
@@ -114,12 +105,13 @@ static void explain(const struct tracer *tracer, const struct watcher_config *co
 
 	if (held.put_in_effect)
 		held = (struct privilege){ 0 };
+	*why = (struct reason){ 0 };
 	perf_explain_refusal(why, error, label, &context);
 }
 
 /* Cgroups in samples need Linux 5.7, and tracepoints more privilege than switches do. */
 static int open_what_is_allowed(struct tracer *tracer, const struct watcher_config *config,
-				struct watcher_limits *limits)
+				struct reason *why)
 {
 	struct record_layout *layout = &tracer->layout;
 	int error = open_cpus(tracer);
@@ -129,12 +121,12 @@ static int open_what_is_allowed(struct tracer *tracer, const struct watcher_conf
 		error = open_cpus(tracer);
 	}
 	if (error && (layout->n_tracepoints || layout->has_count[COUNT_IDLE_EVENTS])) {
-		explain(tracer, config, error, "tracepoints", &limits->causes);
+		explain(tracer, config, error, "tracepoints", why);
 		layout->n_tracepoints = layout->has_count[COUNT_IDLE_EVENTS] = 0;
 		error = open_cpus(tracer);
 	}
 	if (error)
-		explain(tracer, config, error, "context switches", &limits->tracing);
+		explain(tracer, config, error, "context switches", why);
 	return error;
 }
 
@@ -153,13 +145,14 @@ static void follow_users(struct tracer *tracer)
 }
 
 struct tracer *tracer_open(struct meter *meter, const struct watcher_config *config,
-			   struct processes *processes, struct watcher_limits *limits)
+			   struct processes *processes, int *fd, struct reason *why)
 {
 	struct tracer *tracer = ALLOC(struct tracer, 1);
 	struct record_layout *layout = &tracer->layout;
 	int max_cpus = meter->machine.topology.capacity[SCOPE_CPU];
 
 	*tracer = (struct tracer){ .meter = meter,
+				   .topology = &meter->machine.topology,
 				   .processes = processes,
 				   .slices = { .processes = processes,
 					       .layout = layout,
@@ -170,21 +163,21 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 						 !config->plan->traces_all,
 				   .cut_ns = clock_monotonic_ns() };
 	rings_init(&tracer->rings, max_cpus, layout);
-	wakeups_init(&tracer->wakeups, processes, &meter->machine.topology);
+	wakeups_init(&tracer->wakeups, processes);
 	if (!config->plan->ranks_wakeups)
 		plan_cycles(tracer);
-	plan_wakeups(tracer, config->plan->ranks_wakeups, &limits->causes);
+	plan_wakeups(tracer, config->plan->ranks_wakeups, why);
 	/* Under cgroup v1 the ids are those of a hierarchy that says nothing of units. */
 	layout->has_cgroup = processes_are_grouped(processes) &&
 			     config->plan->by != USAGE_BY_USER &&
 			     root_exists(&meter->root, CGROUP_DIR "/cgroup.controllers");
-	if (open_what_is_allowed(tracer, config, limits)) {
+	if (open_what_is_allowed(tracer, config, why)) {
 		tracer_close(tracer);
 		return NULL;
 	}
 	tracer->slices.counts_wakeups = !layout->n_tracepoints;
 	tracer->slices.wakeups_of =
-		config->plan->ranks_wakeups ? topology_of(tracer)->units[SCOPE_CPU] : NULL;
+		config->plan->ranks_wakeups ? tracer->topology->units[SCOPE_CPU] : NULL;
 	if (config->plan->by == USAGE_BY_USER)
 		follow_users(tracer);
 	if (tracer->processes->is_in_a_namespace)
@@ -194,6 +187,7 @@ struct tracer *tracer_open(struct meter *meter, const struct watcher_config *con
 	if (layout->has_cgroup)
 		groups_walk(&processes->groups);
 	processes_scan(processes);
+	*fd = tracer->rings.epoll_fd;
 	return tracer;
 }
 
@@ -210,17 +204,12 @@ void tracer_close(struct tracer *tracer)
 	free(tracer);
 }
 
-int tracer_fd(const struct tracer *tracer)
-{
-	return tracer->rings.epoll_fd;
-}
-
 static void take_user_changes(struct tracer *tracer, int64_t until_ns)
 {
 	struct trace_event *event = &tracer->user_changes.next;
 
 	while (event->type && event->time_ns <= until_ns) {
-		event->cpu = event->cpu < MAX_CPUS ? topology_of(tracer)->index_of[event->cpu] : -1;
+		event->cpu = event->cpu < MAX_CPUS ? tracer->topology->index_of[event->cpu] : -1;
 		if (event->type == TRACE_LOST)
 			tracer->processes->has_missed_news = true;
 		else if (event->cpu >= 0)
@@ -318,7 +307,7 @@ static void read_cpus(struct tracer *tracer, const struct interval *interval, bo
 	bool has_slept = interval && slept_ns > tracer->slept_ns + NS_PER_S / 2;
 
 	tracer->slept_ns = slept_ns;
-	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
+	for (int index = 0; index < tracer->topology->count[SCOPE_CPU]; index++) {
 		struct ring *ring = &tracer->rings.items[index];
 
 		ring->has_stopped = !ring->page || has_slept ||
@@ -333,7 +322,7 @@ static void restart_cpu(struct tracer *tracer, int cpu, const struct interval *i
 
 	if (!tracer->rings.items[cpu].page && (!interval || interval->presence[cpu] == CPU_OFFLINE))
 		return;
-	usage->domains[package_of(tracer, cpu)].has_a_gap = true;
+	usage->domains[processes_package_of(tracer->processes, cpu)].has_a_gap = true;
 	tracer->processes->has_missed_news = true;
 	ring_close(&tracer->rings.items[cpu]);
 	wakeups_take(&tracer->wakeups, &(struct trace_event){ .type = TRACE_LOST, .cpu = cpu });
@@ -341,7 +330,7 @@ static void restart_cpu(struct tracer *tracer, int cpu, const struct interval *i
 
 	if (error)
 		notices_once(&tracer->meter->notices, "cannot trace CPU %d: %s",
-			     topology_of(tracer)->cpus[cpu].number, strerror(-error));
+			     tracer->topology->cpus[cpu].number, strerror(-error));
 }
 
 /* MPERF counts at the rate of the TSC, which is taken afresh in case a suspend has reset it. */
@@ -366,7 +355,7 @@ int64_t tracer_cut(struct tracer *tracer, const struct interval *interval)
 
 	read_records(tracer, now_ns);
 	wakeups_cut(&tracer->wakeups);
-	for (int index = 0; index < topology_of(tracer)->count[SCOPE_CPU]; index++) {
+	for (int index = 0; index < tracer->topology->count[SCOPE_CPU]; index++) {
 		const struct ring *ring = &tracer->rings.items[index];
 		struct cpu_slices *slices = &tracer->slices.cpus[index];
 

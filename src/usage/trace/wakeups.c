@@ -44,13 +44,11 @@ struct thread {
 	int tid, pid;
 };
 
-void wakeups_init(struct wakeups *wakeups, struct processes *processes,
-		  const struct topology *topology)
+void wakeups_init(struct wakeups *wakeups, struct processes *processes)
 {
 	*wakeups = (struct wakeups){
 		.processes = processes,
-		.topology = topology,
-		.episodes = ALLOC(struct episode, topology->capacity[SCOPE_CPU]),
+		.episodes = ALLOC(struct episode, processes->topology->capacity[SCOPE_CPU]),
 		.threads = ALLOC(struct thread, N_THREADS),
 	};
 }
@@ -91,12 +89,10 @@ static void credit(struct wakeups *wakeups, struct episode *episode)
 		break;
 	case CAUSE_HRTIMER:
 	case CAUSE_TIMER:
-		usage_row(usage, USAGE_TIMER, 0, phrase("%" PRIx64, episode->function).text)
-			->wakeups++;
-		break;
 	case CAUSE_TIMERS_WORK:
 	case CAUSE_WORK:
-		usage_row(usage, USAGE_WORK, 0, phrase("%" PRIx64, episode->function).text)
+		usage_row(usage, episode->cause <= CAUSE_TIMER ? USAGE_TIMER : USAGE_WORK, 0,
+			  phrase("%" PRIx64, episode->function).text)
 			->wakeups++;
 		break;
 	default:
@@ -153,7 +149,7 @@ static void take_woken(struct wakeups *wakeups, struct episode *episode, int tid
 
 static void take_call(struct wakeups *wakeups, uint64_t number, const struct trace_event *event)
 {
-	int target = number < MAX_CPUS ? wakeups->topology->index_of[number] : -1;
+	int target = number < MAX_CPUS ? wakeups->processes->topology->index_of[number] : -1;
 
 	if (target >= 0 && event->pid > 0 && !event->is_in_interrupt &&
 	    outranks(&wakeups->episodes[target], CAUSE_CALLER))
@@ -202,7 +198,7 @@ void wakeups_take(struct wakeups *wakeups, const struct trace_event *event)
 	struct episode *episode = &wakeups->episodes[event->cpu];
 
 	if (event->type == TRACE_IDLE) {
-		if (wakeups->topology->units[SCOPE_CPU][event->cpu].watched)
+		if (wakeups->processes->topology->units[SCOPE_CPU][event->cpu].watched)
 			take_idle(wakeups, episode, event->value);
 	} else if (event->type == TRACE_SWITCH) {
 		take_switch(wakeups, episode, event);
@@ -223,7 +219,7 @@ void wakeups_take(struct wakeups *wakeups, const struct trace_event *event)
 
 void wakeups_cut(struct wakeups *wakeups)
 {
-	for (int cpu = 0; cpu < wakeups->topology->count[SCOPE_CPU]; cpu++)
+	for (int cpu = 0; cpu < wakeups->processes->topology->count[SCOPE_CPU]; cpu++)
 		if (wakeups->episodes[cpu].state == FIRST_PROCESS)
 			credit(wakeups, &wakeups->episodes[cpu]);
 }

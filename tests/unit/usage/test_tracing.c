@@ -55,7 +55,8 @@ static struct scene *open_scene(enum usage_by by)
 	}
 	usage_init(&scene->usage, 2, 0);
 	processes_init(&scene->processes, &scene->root, &scene->usage, by);
-	wakeups_init(&scene->wakeups, &scene->processes, &scene->topology);
+	scene->processes.topology = &scene->topology;
+	wakeups_init(&scene->wakeups, &scene->processes);
 	start(scene, SHELL, 0, "sh");
 	return scene;
 }
