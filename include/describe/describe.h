@@ -33,20 +33,3 @@ const char *describe_string(const json_t *object, const char *key);
 
 /* Adds the value to the object's list under that key, which is made if need be. */
 void describe_sort_into(json_t *lists, const char *key, const json_t *value);
-
-/* A new list of the values that the expression makes of `it`, each item's address, but for NULL. */
-#define JSON_LIST(items, count, ...)                               \
-	({                                                         \
-		json_t *list_ = json_array();                      \
-		for (EACH(it, items, count))                       \
-			json_array_append_new(list_, __VA_ARGS__); \
-		list_;                                             \
-	})
-
-#define FOR_EACH_KEY json_object_foreach
-
-/* It declares `entry` and `entry_index`. */
-#define FOR_EACH_ENTRY(entry, array)                                                   \
-	for (size_t entry##_index = 0, entry##_once = 1; entry##_once--;)              \
-		for (json_t * entry; ((entry) = json_array_get(array, entry##_index)); \
-		     entry##_index++)

@@ -66,3 +66,20 @@ void json_add_key(struct text *out, const char *key);
 
 /* Adds the text as one line, to stand between quotes. Returns false if it had to be changed. */
 bool text_add_escaped(struct text *out, const char *text);
+
+/* A new list of the values that the expression makes of `it`, each item's address, but for NULL. */
+#define JSON_LIST(items, count, ...)                               \
+	({                                                         \
+		json_t *list_ = json_array();                      \
+		for (EACH(it, items, count))                       \
+			json_array_append_new(list_, __VA_ARGS__); \
+		list_;                                             \
+	})
+
+#define FOR_EACH_KEY json_object_foreach
+
+/* It declares `entry` and `entry_index`. */
+#define FOR_EACH_ENTRY(entry, array)                                                   \
+	for (size_t entry##_index = 0, entry##_once = 1; entry##_once--;)              \
+		for (json_t * entry; ((entry) = json_array_get(array, entry##_index)); \
+		     entry##_index++)

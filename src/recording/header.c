@@ -87,11 +87,10 @@ static bool restore_reason(struct reason *why, const json_t *object)
 
 static json_t *describe_processor(const struct identity *identity)
 {
-	json_t *features = json_array();
+	json_t *features =
+		JSON_LIST(feature_names, ARRAY_SIZE(feature_names),
+			  identity->features >> (it - feature_names) & 1 ? json_string(*it) : NULL);
 
-	for (int bit = 0; bit < (int)ARRAY_SIZE(feature_names); bit++)
-		if (identity->features >> bit & 1)
-			json_array_append_new(features, json_string(feature_names[bit]));
 	return json_pack("{s:o, s:o, s:s, s:i, s:i, s:i, s:i, s:i, s:o}", "name",
 			 document_string(identity->name), "vendor",
 			 document_string(identity->vendor), "maker", makers[identity->maker],
@@ -124,11 +123,8 @@ static json_t *describe_cpu(const struct topology *topology, const struct cpu *c
 
 json_t *pwr_describe_cpus(const struct topology *topology, int first)
 {
-	json_t *list = json_array();
-
-	for (int cpu = first; cpu < topology->count[SCOPE_CPU]; cpu++)
-		json_array_append_new(list, describe_cpu(topology, &topology->cpus[cpu]));
-	return list;
+	return JSON_LIST(topology->cpus + first, topology->count[SCOPE_CPU] - first,
+			 describe_cpu(topology, it));
 }
 
 static json_t *describe_device(const struct device *device, bool watched)
@@ -147,14 +143,15 @@ static json_t *describe_device(const struct device *device, bool watched)
 static json_t *describe_machine(const struct machine *machine)
 {
 	const struct topology *topology = &machine->topology;
+	const struct unit *units = topology->units[SCOPE_DEVICE];
 	struct text watched FREED_BY(text_free) = { 0 };
-	json_t *devices = topology->count[SCOPE_DEVICE] ? json_array() : NULL;
+	json_t *devices =
+		topology->count[SCOPE_DEVICE]
+			? JSON_LIST(units, topology->count[SCOPE_DEVICE],
+				    describe_device(&topology->devices[it - units], it->watched))
+			: NULL;
 
 	text_add_cpu_list(&watched, &topology->chosen);
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		json_array_append_new(devices,
-				      describe_device(&topology->devices[unit],
-						      topology->units[SCOPE_DEVICE][unit].watched));
 	return json_pack("{s:o, s:i, s:s?, s:o, s:o*, s:o*}", "processor",
 			 describe_processor(&machine->identity), "possible_cpus",
 			 topology->capacity[SCOPE_CPU], "watched",
@@ -176,8 +173,8 @@ static int restore_processor(struct identity *identity, json_t *description, str
 	TAKE_STRING(identity->name, description, "name");
 	TAKE_STRING(identity->vendor, description, "vendor");
 	identity->maker = MAX(PWR_WORD(makers, STRING_AT(description, "maker")), MAKER_OTHER);
-	for (size_t i = 0; i < json_array_size(features); i++) {
-		int bit = PWR_WORD(feature_names, json_string_value(json_array_get(features, i)));
+	FOR_EACH_ENTRY(feature, features) {
+		int bit = PWR_WORD(feature_names, json_string_value(feature));
 
 		identity->features |= bit < 0 ? 0 : 1U << bit;
 	}
@@ -300,8 +297,8 @@ static int restore_machine(struct machine *machine, json_t *description, struct 
 	if (restore_processor(&machine->identity, processor, why) < 0 ||
 	    pwr_restore_cpus(topology, cpus, why) < 0)
 		return -1;
-	for (size_t i = 0; i < json_array_size(devices); i++)
-		if (!restore_device(topology, json_array_get(devices, i)))
+	FOR_EACH_ENTRY(device, devices)
+		if (!restore_device(topology, device))
 			return reason_fail(why, "it has more than %d devices", MAX_DEVICES);
 	topology_settle(topology);
 	machine_note_model(machine);
@@ -335,15 +332,10 @@ static json_t *describe_counter(const struct counter *counter)
 }
 
 /* A replay that found a foreign counter would put its column elsewhere than the live run did. */
-static json_t *describe_counters(const struct columns *columns)
+static json_t *describe_counters(const struct catalogue *catalogue)
 {
-	const struct catalogue *catalogue = columns->catalogue;
-	json_t *list = json_array();
-
-	for (size_t i = 0; i < catalogue->count; i++)
-		if (!catalogue->counters[i]->is_foreign || catalogue->counters[i]->wanted)
-			json_array_append_new(list, describe_counter(catalogue->counters[i]));
-	return list;
+	return JSON_LIST(catalogue->counters, catalogue->count,
+			 !(*it)->is_foreign || (*it)->wanted ? describe_counter(*it) : NULL);
 }
 
 /* NULL if it has no name, or has been described before. */
@@ -441,13 +433,11 @@ static int restore_counters(struct pwr_counters *counters, const struct topology
 		return reason_fail(why, "it has no list of counters");
 	if (json_array_size(list) > MAX_COUNTERS)
 		return reason_fail(why, "it has more than %d counters", MAX_COUNTERS);
-	for (size_t i = 0; i < json_array_size(list); i++) {
-		json_t *description = json_array_get(list, i);
-
+	FOR_EACH_ENTRY(description, list)
 		if (FLAG_AT(description, "recorded") ? !restore_recorded(counters, description)
 						     : !restore_unrecorded(catalogue, description))
-			return reason_fail(why, "entry %zu of its counters is not valid", i + 1);
-	}
+			return reason_fail(why, "entry %zu of its counters is not valid",
+					   description_index + 1);
 	for (EACH(counter, counters->recorded, counters->n_recorded))
 		n_readings += *counter ? topology->capacity[(*counter)->scope] : 0;
 	if (n_readings > MAX_READINGS)
@@ -528,7 +518,7 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 	json_object_set_new(header, "show", document_names(&run->column_request->show));
 	json_object_set_new(header, "enable", document_names(&run->column_request->enable));
 	json_object_set_new(header, "machine", describe_machine(run->machine));
-	json_object_set_new(header, "counters", describe_counters(run->columns));
+	json_object_set_new(header, "counters", describe_counters(run->columns->catalogue));
 	json_object_set_new(header, "covers", document_coverage(&coverage));
 	json_object_set(header, "info", run->info ? run->info : json_null());
 	json_object_set_new(header, "origin", pwr_describe_origin(&run->provenance));
@@ -542,15 +532,11 @@ json_t *pwr_describe_run(const struct output_config *config, int64_t start_ns)
 static char *const *restore_words(struct names *masked, const json_t *list)
 {
 	size_t count = 0;
-	char **words = ALLOC(char *, json_array_size(list) + 1);
+	char **words FREED = ALLOC(char *, json_array_size(list) + 1);
 
 	while ((words[count] = (char *)json_string_value(json_array_get(list, count))))
 		count++;
-	char *const *shown =
-		count && count == json_array_size(list) ? secrets_mask_words(masked, words) : NULL;
-
-	free((void *)words);
-	return shown;
+	return count && count == json_array_size(list) ? secrets_mask_words(masked, words) : NULL;
 }
 
 void recording_set_label(struct recording *recording, const char *key, const char *value)
@@ -572,8 +558,7 @@ static int restore_labels(struct recording *recording, json_t *labels, struct re
 
 	if (json_object_size(labels) > MAX_LABELS)
 		return reason_fail(why, "it has more than %d labels", MAX_LABELS);
-	json_object_foreach(labels, key, value)
-	{
+	FOR_EACH_KEY(labels, key, value) {
 		struct text free_key FREED_BY(text_free) = { 0 };
 
 		if (!key_is_valid(key) || !json_is_string(value))

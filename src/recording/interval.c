@@ -83,16 +83,6 @@ static void add_skew(struct text *out, const struct interval *interval,
 		text_add_format(out, "%" PRId64, skew_ns);
 }
 
-/* With a `stride` of 0, all of `readings` are held against the first of `others`. */
-static bool times_agree(const struct reading *readings, const struct reading *others, int count,
-			int stride)
-{
-	for (; count; count--, readings++, others += stride)
-		if (readings->elapsed_ns != others->elapsed_ns)
-			return false;
-	return true;
-}
-
 static void add_skews(struct text *out, const struct interval *interval,
 		      const struct catalogue *catalogue)
 {
@@ -103,10 +93,11 @@ static void add_skews(struct text *out, const struct interval *interval,
 		int count = catalogue->topology->count[counter->scope];
 
 		text_add(out, i ? "," : "");
-		if (times_agree(readings, readings, count, 0)) {
+		if (!FIND(readings, count, it->elapsed_ns != readings->elapsed_ns)) {
 			add_skew(out, interval, readings);
 		} else if (last && last->scope == counter->scope &&
-			   times_agree(readings, &interval->readings[last->slot], count, 1)) {
+			   !FIND(readings, count,
+				 it->elapsed_ns != it[last->slot - counter->slot].elapsed_ns)) {
 			text_add(out, "null");
 		} else {
 			for (int unit = 0; unit < count; unit++) {
@@ -330,11 +321,9 @@ int64_t pwr_restore_interval(struct interval *interval, const struct pwr_counter
 
 static json_t *describe_row(const struct usage_row *row, int n_domains)
 {
-	json_t *shares = json_array();
+	json_t *shares =
+		JSON_LIST(row->shares, n_domains, json_pack("[f, f]", it->joules, it->seconds));
 
-	for (int domain = 0; domain < n_domains; domain++)
-		json_array_append_new(shares, json_pack("[f, f]", row->shares[domain].joules,
-							row->shares[domain].seconds));
 	return json_pack("[s, s, i, I, I, o, o, o]", usage_kind_names[row->kind], row->name,
 			 row->pid, (json_int_t)row->processes, (json_int_t)row->newcomers,
 			 document_number(row->cpu_s), document_number(row->wakeups), shares);
@@ -342,7 +331,8 @@ static json_t *describe_row(const struct usage_row *row, int n_domains)
 
 json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns)
 {
-	json_t *domains = json_array(), *rows = json_array();
+	json_t *domains = json_array();
+	json_t *rows = JSON_LIST(usage->rows, usage->count, describe_row(*it, usage->n_domains));
 
 	for (int index = 0; index < usage->n_domains; index++) {
 		const struct domain_usage *domain = &usage->domains[index];
@@ -355,8 +345,6 @@ json_t *pwr_describe_usage(const struct usage *usage, int64_t end_ns)
 					   document_number(is_known ? idle->watts : NAN),
 					   idle_source_names[idle->source], idle->is_remembered));
 	}
-	for (size_t i = 0; i < usage->count; i++)
-		json_array_append_new(rows, describe_row(usage->rows[i], usage->n_domains));
 	return json_pack("{s:s, s:o, s:f, s:f, s:b, s:o, s:f, s:o, s:o}", "type", "who", "end_ns",
 			 pwr_time(end_ns), "watched_s", usage->watched_s, "measured_s",
 			 usage->measured_s, "idle_given",

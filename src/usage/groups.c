@@ -3,8 +3,8 @@
 #include "base/parse.h"
 #include "base/units.h"
 #include "os/clock.h"
+#include "text/json.h"
 
-#include <jansson.h>
 #include <pwd.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -93,8 +93,7 @@ static bool ask_engines(struct container *container, const struct root *root, co
 	for (EACH(podman, podman_lists, ARRAY_SIZE(podman_lists))) {
 		json_auto_t *list = load_json(root, data, *podman);
 
-		for (size_t i = 0; i < json_array_size(list); i++) {
-			const json_t *entry = json_array_get(list, i);
+		FOR_EACH_ENTRY(entry, list) {
 			const char *id = json_string_value(json_object_get(entry, "id"));
 			const json_t *names = json_object_get(entry, "names");
 
