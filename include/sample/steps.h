@@ -32,10 +32,10 @@ static inline struct steps *interval_steps(const struct interval *interval,
 	return &interval->steps[counter->steps_slot + unit];
 }
 
-/* Whether the next step should have come by now. */
+/* Whether the next step should have come by now. A service may be up to a second late. */
 static inline bool steps_are_overdue(const struct steps *steps)
 {
-	return steps->lag_s > 1.5 * steps->period_s;
+	return steps->lag_s > steps->period_s + fmin(steps->period_s / 2, 1);
 }
 
 static inline bool steps_are_too_few(const struct steps *steps)

@@ -142,8 +142,7 @@ struct reason_text steps_note(int64_t step_ns)
 	snprintf(note.text, sizeof(note.text),
 		 "The processors' energy comes from pwrstat's service, in steps of %g s: a run or "
 		 "phase of under %g s has none, and a longer one's share of the steps at its two "
-		 "ends "
-		 "is an estimate.",
+		 "ends is an estimate.",
 		 to_seconds(step_ns), FEWEST_STEPS * to_seconds(step_ns));
 	return note;
 }

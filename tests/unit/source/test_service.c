@@ -221,6 +221,17 @@ TEST(a_stopped_service_leaves_only_the_whole_steps_marked_as_a_part)
 	assert_said_once("are overdue");
 }
 
+TEST(the_last_step_stands_for_no_more_than_one_step)
+{
+	make_machine(1);
+	begin_at(5, FOR_PEOPLE);
+	draw(100, 41);
+	service.is_stalled = true;
+	draw(400, 18);
+	stop();
+	assert_printed("Incomplete: 3000 J");
+}
+
 TEST(a_stalled_service_that_goes_on_loses_nothing)
 {
 	make_machine(1);
@@ -409,6 +420,7 @@ int main(void)
 		RIG_TEST(long_rows_end_with_a_step_and_so_see_a_late_change),
 		RIG_TEST(a_job_need_not_wait_for_the_first_step),
 		RIG_TEST(a_stopped_service_leaves_only_the_whole_steps_marked_as_a_part),
+		RIG_TEST(the_last_step_stands_for_no_more_than_one_step),
 		RIG_TEST(a_stalled_service_that_goes_on_loses_nothing),
 		RIG_TEST(a_run_that_began_in_a_stall_is_only_a_part),
 		RIG_TEST(a_restart_is_a_gap_and_rows_go_on_after_it),
