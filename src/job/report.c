@@ -436,9 +436,10 @@ static void write_document(struct text *out, const struct job *job, const struct
 		text_add_coverage_words(&doc.words, &job->coverage);
 		text_add(&doc.words, ". The job began at ");
 		text_add_time(&doc.words, job->start_ns);
-		doc_say(&doc, DOC_NOTE, ", and its peak is the highest mean over %s.%s",
-			phrase_time(to_seconds(job->step_ns)).text,
-			lists_hosts ? "" : " --by host lists the hosts.");
+		if (!isnan(answer.peak_w))
+			text_add_format(&doc.words, ", and its peak is the highest mean over %s",
+					phrase_time(to_seconds(job->step_ns)).text);
+		doc_say(&doc, DOC_NOTE, ".%s", lists_hosts ? "" : " --by host lists the hosts.");
 	}
 	doc_end(&doc);
 }

@@ -136,6 +136,7 @@ struct phrase trial_verdict(const struct trial *trial, size_t candidate, size_t 
 
 const char *trial_energy_note(const struct trial *trial)
 {
+	bool has_meter = FIND(trial->figures, trial->n_figures, !strcmp(it->key, "meter_w"));
 	bool has_other = false;
 
 	for (size_t i = TIME_FIGURE + 1; i < trial->n_figures; i++) {
@@ -144,7 +145,7 @@ const char *trial_energy_note(const struct trial *trial)
 		if (!trial_count_measured(trial, i))
 			continue;
 		if (unit == UNIT_JOULE || unit == UNIT_WATT)
-			return ENERGY_CAVEAT;
+			return has_meter ? ENERGY_IS_SHARED "." : ENERGY_CAVEAT;
 		has_other |= unit != UNIT_SECOND;
 	}
 	return has_other ? "No energy was measured."

@@ -60,6 +60,8 @@ setup() {
 	printed "total is the reading of meter0"
 	printed 'The energy of meter0 is integrated'
 	never_printed 'not wall power'
+	run "$PWRSTAT" compare run.pwr run.pwr
+	printed 'whichever process used it.'
 }
 
 @test "without a meter the total is the sum of the parts, and needs them all" {
