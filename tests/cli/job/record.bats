@@ -35,7 +35,8 @@ sum_holds() {
 	cp deep/job/node_1.pwr first
 	on_tree -o deep/job -- bash -c 'spend 0 7; exit 3'
 	exited 3
-	cmp first deep/job/node_1.pwr && [[ -s deep/job/node_1.2.pwr ]]
+	cmp first deep/job/node_1.pwr
+	[[ -s deep/job/node_1.2.pwr ]]
 	cd deep
 	sum_holds '.totals.total_j == 12 and (.runs | length) == 2 and .exit_status == 3'
 }
@@ -136,7 +137,9 @@ sum_holds() {
 	(rank 1 2 'touch b' --marks 2>>errors)
 	wait $!
 	# shellcheck disable=SC2034
-	stderr=$(<errors) && said_once 'Not a directory' && said_once 'not measured'
+	stderr=$(<errors)
+	said_once 'Not a directory'
+	said_once 'not measured'
 	rm job
 	on_tree -o job/ --show Nothing -- true
 	succeeded
