@@ -14,9 +14,9 @@ enum grid_fit {
 struct grid_column {
 	const struct column *column;
 	bool was_named;
-	bool was_nonzero;                   /* it has shown something other than 0 */
-	bool was_missed;                    /* the user has been told that it has no room */
-	char kwh_name[MAX_COLUMN_NAME + 2]; /* empty unless its joules are shown as kWh */
+	bool was_nonzero;       /* it has shown something other than 0 */
+	bool was_missed;        /* the user has been told that it has no room */
+	struct phrase kwh_name; /* empty unless its joules are shown as kWh */
 };
 
 /*
@@ -42,8 +42,9 @@ void grid_free(struct grid *grid);
 void grid_add_row(struct grid *grid, const struct rows *rows, int row, bool is_out_of_place);
 void grid_add_summary(struct grid *grid, const struct rows *rows, int row);
 
+/* Both return the number of blocks. */
 int grid_count_blocks(struct grid *grid, int width);
-void grid_write(struct text *out, struct grid *grid, const struct terminal *terminal);
+int grid_write(struct text *out, struct grid *grid, const struct terminal *terminal);
 
 /* Names, once each, the columns that had something to show but no room. NULL ends the grids. */
 void grids_add_missed(struct text *out, struct grid *const *grids,

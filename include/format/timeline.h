@@ -34,8 +34,8 @@ void timeline_advance(struct timeline *timeline, const struct interval *interval
 /* Gives a series a value in that sample. In means it counts as its time multiplied by `share`. */
 void timeline_add(struct timeline *timeline, size_t series, struct cell cell, double share);
 
-static inline const struct point *timeline_point(const struct timeline *timeline, size_t slot,
-						 size_t series)
+static inline struct point *timeline_point(const struct timeline *timeline, size_t slot,
+					   size_t series)
 {
 	return &timeline->points[slot * timeline->n_series + series];
 }

@@ -35,7 +35,6 @@ struct table_cell;
 struct table {
 	struct table_column *columns;
 	size_t n_columns;
-	int indent;   /* of the text's lines */
 	int n_panels; /* if over 1, the text's rows stand in that many panels, side by side */
 
 	const char **styles; /* by row: a STYLE_ for the terminal, or NULL */
@@ -60,13 +59,12 @@ void table_clear(struct table *table);
 void table_add(struct table *table, const char *text);
 void table_add_number(struct table *table, double value, int decimals);
 
-/* Sets is_dropped for a terminal that wide (0: any width), and returns the number of blocks. */
+/* Both set is_dropped for a terminal that wide (0: any), and return the number of blocks. */
 int table_fit(struct table *table, int width);
+int table_write_text(struct text *out, struct table *table, const struct terminal *terminal);
 
 /* The most panels that fit into that width, and at least 1. */
 int table_most_panels(struct table *table, int width);
-
-void table_write_text(struct text *out, struct table *table, const struct terminal *terminal);
 
 void table_write_markdown(struct text *out, const struct table *table);
 

@@ -13,12 +13,6 @@ static int block_of(const struct column *column)
 									      : CPU_BLOCK;
 }
 
-static bool is_needless_id(const struct run_info *run, const struct column *column)
-{
-	return column->scope == SCOPE_PACKAGE && run->machine->topology.count[SCOPE_PACKAGE] == 1 &&
-	       !column_request_names(run->column_request, run->columns, column);
-}
-
 static void init_block(struct blocks *blocks, int which, const struct selection *columns,
 		       enum grouping by)
 {
@@ -28,9 +22,12 @@ static void init_block(struct blocks *blocks, int which, const struct selection 
 
 	for (EACH_COLUMN(column, columns)) {
 		bool is_id = column_has(column, COLUMN_ROW_ID);
+		bool is_needless_id =
+			column->scope == SCOPE_PACKAGE && blocks->n_packages == 1 &&
+			!column_request_names(run->column_request, run->columns, column);
 
 		block->is_used |= !is_id && block_of(column) == which;
-		if (is_id ? !is_needless_id(run, column) : block_of(column) == which)
+		if (is_id ? !is_needless_id : block_of(column) == which)
 			selection_add(&own, column);
 	}
 	selection_group(&own, run->columns, by);
@@ -104,10 +101,9 @@ static void fill_grid(struct block *block, const struct rows *packages, const st
 
 static int count_lines(struct block *block, int width)
 {
-	if (!block->is_used)
-		return 0;
-	return grid_count_blocks(&block->grid, width) *
-	       (HEADER_AND_BLANK + (int)block->grid.table.n_rows);
+	int n_lines = HEADER_AND_BLANK + (int)block->grid.table.n_rows;
+
+	return block->is_used ? n_lines * grid_count_blocks(&block->grid, width) : 0;
 }
 
 /* Sets the CPUs side by side, and cuts their list if that is not enough. Returns whether it did. */

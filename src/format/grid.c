@@ -2,8 +2,6 @@
 
 #include "format/order.h"
 
-#include <stdio.h>
-
 /* On one line, the deepest sleep state is worth less than a temperature. */
 enum { KEEP_DEEPEST_IN_ONE_BLOCK = 48 };
 
@@ -21,14 +19,14 @@ static void add_columns(struct grid *grid, const struct selection *columns)
 				column_request_names(request, grid->run->columns, column) ||
 				(column->def->appears == OFF && !column->paired);
 		if (grid->run_j >= JOULES_PER_KWH && column_is_energy(column) && !at->was_named)
-			snprintf(at->kwh_name, sizeof(at->kwh_name), "%.*skWh",
-				 (int)strlen(column->name) - 1, column->name);
-		table_add_column(
-			&grid->table,
-			(struct table_column){ *at->kwh_name ? at->kwh_name : column->name,
-					       column->def->help,
-					       .width = column_style(column)->table_width,
-					       .is_id = column_has(column, COLUMN_ROW_ID) });
+			at->kwh_name =
+				phrase("%.*skWh", (int)strlen(column->name) - 1, column->name);
+		table_add_column(&grid->table,
+				 (struct table_column){
+					 *at->kwh_name.text ? at->kwh_name.text : column->name,
+					 column->def->help,
+					 .width = column_style(column)->table_width,
+					 .is_id = column_has(column, COLUMN_ROW_ID) });
 	}
 }
 
@@ -48,10 +46,10 @@ static void add_cell(struct grid *grid, size_t index, struct cell cell, const ch
 {
 	struct grid_column *at = &grid->columns[index];
 	const struct column *column = at->column;
-	int decimals = *at->kwh_name ? 3 : column_style(column)->table_decimals;
+	int decimals = *at->kwh_name.text ? 3 : column_style(column)->table_decimals;
 
 	at->was_nonzero |= column->def->unit != UNIT_TEXT && cell.value > 0;
-	if (*at->kwh_name)
+	if (*at->kwh_name.text)
 		cell.value /= JOULES_PER_KWH;
 	if (!cell_has_value(cell)) {
 		table_add(&grid->table, cell.state == CELL_MISSING ? "-" : if_blank);
@@ -152,10 +150,10 @@ int grid_count_blocks(struct grid *grid, int width)
 	return table_fit(&grid->table, width);
 }
 
-void grid_write(struct text *out, struct grid *grid, const struct terminal *terminal)
+int grid_write(struct text *out, struct grid *grid, const struct terminal *terminal)
 {
 	rank_columns(grid);
-	table_write_text(out, &grid->table, terminal);
+	return table_write_text(out, &grid->table, terminal);
 }
 
 void grids_add_missed(struct text *out, struct grid *const *grids,

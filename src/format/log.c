@@ -211,17 +211,6 @@ static void share_times(struct log *log, const struct interval *interval)
 	}
 }
 
-static void share_factors(struct log *log, const struct interval *interval)
-{
-	const struct factors *factors = &log->config->factors;
-	struct energy energy = energy_of(&log->energy, interval);
-	double joules = energy.is_partial ? NAN : energy.joules[ENERGY_TOTAL];
-
-	FOR_EACH_FACTOR(which, factors)
-		share(log, FIRST_FACTOR + which,
-		      cell_of_number(factor_apply(factors, which, joules)));
-}
-
 static void write_row(struct text *out, struct log *log, int index)
 {
 	int row = log->order.items[index].row;
@@ -252,6 +241,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 		   struct text *out)
 {
 	struct log *log = state;
+	const struct factors *factors = &log->config->factors;
 
 	(void)so_far;
 	text_add_bytes(out, text_string(&log->held), log->held.length);
@@ -264,8 +254,14 @@ static void sample(void *state, const struct interval *interval, const struct to
 		return;
 	}
 	rows_fill(&log->rows, interval);
-	if (factors_are_given(&log->config->factors))
-		share_factors(log, interval);
+	if (factors_are_given(factors)) {
+		struct energy energy = energy_of(&log->energy, interval);
+		double joules = energy.is_partial ? NAN : energy.joules[ENERGY_TOTAL];
+
+		FOR_EACH_FACTOR(which, factors)
+			share(log, FIRST_FACTOR + which,
+			      cell_of_number(factor_apply(factors, which, joules)));
+	}
 	if (!log->ids || log->layout != log->rows.layout) {
 		forget_ids(log);
 		log->ids = ALLOC(struct text, log->n_ids = log->rows.n_rows);

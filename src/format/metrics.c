@@ -233,11 +233,11 @@ static void find_feeds(struct metrics *metrics)
 	for (EACH(metric, named, ARRAY_SIZE(named))) {
 		if (metric->own && !run_shows_usage(config->run))
 			add_own_feed(metrics, metric);
-		for (EACH(column, config->selection.items, config->selection.count))
-			if (metric_of(*column, &config->selection) == metric &&
+		for (EACH_COLUMN(column, &config->selection))
+			if (metric_of(column, &config->selection) == metric &&
 			    (!(metric->flags & METRIC_ON_REQUEST) ||
-			     is_requested(config->run, *column)))
-				PUSH(metrics->feeds, metrics->n_feeds, { metric, *column });
+			     is_requested(config->run, column)))
+				PUSH(metrics->feeds, metrics->n_feeds, { metric, column });
 	}
 }
 

@@ -72,19 +72,6 @@ static double rise_of(const struct interval *interval, const struct counter *cou
 					    : sum / (counter->traits & COUNTER_OF_RAPL ? 1 : count);
 }
 
-static void publish(struct text *out, struct count *count, const char *name, int id,
-		    int64_t start_ns)
-{
-	if (isnan(count->total)) {
-		*count = (struct count){ 0 };
-		return;
-	}
-	count->since_ns = count->since_ns ? count->since_ns : start_ns;
-	text_add_format(out, "%s %d %" PRId64 " %.0f %.0f\n", name, id, count->since_ns,
-			count->total, count->total - count->published);
-	count->published = count->total;
-}
-
 /* A short sample, as at a signal or the end, goes into the next step. */
 static void sample(void *state, const struct interval *interval, const struct totals *so_far,
 		   struct text *out)
@@ -94,6 +81,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 	const struct topology *topology = so_far->catalogue->topology;
 	int64_t length_ns = interval->end_ns - publication->published_ns;
 	int64_t end_ns = run->provenance.boot_ns + interval->end_ns;
+	int64_t start_ns = end_ns - length_ns;
 	bool is_due = length_ns > run->period_ns * 3 / 4;
 
 	if (is_due)
@@ -106,9 +94,16 @@ static void sample(void *state, const struct interval *interval, const struct to
 			struct count *count = &publication->counts[counter->slot + unit];
 
 			count->total += rise_of(interval, counter, scope, unit);
-			if (is_due)
-				publish(out, count, counter->name,
-					topology->units[scope][unit].kernel_id, end_ns - length_ns);
+			if (is_due && isnan(count->total)) {
+				*count = (struct count){ 0 };
+			} else if (is_due) {
+				count->since_ns = count->since_ns ? count->since_ns : start_ns;
+				text_add_format(out, "%s %d %" PRId64 " %.0f %.0f\n", counter->name,
+						topology->units[scope][unit].kernel_id,
+						count->since_ns, count->total,
+						count->total - count->published);
+				count->published = count->total;
+			}
 		}
 	}
 	publication->published_ns += is_due ? length_ns : 0;

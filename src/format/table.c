@@ -155,18 +155,13 @@ static int add_heading(struct text *out, struct table_state *table, const struct
 static bool has_uncounted_sleep(const struct rows *rows)
 {
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		bool is_missing = false, is_counted = false;
+		enum cell_state best = CELL_BLANK;
 
-		for (size_t i = 0; i < rows->columns.count; i++) {
-			const struct column *column = rows->columns.items[i];
-
-			if (column->availability != AVAILABLE ||
-			    column->method->formula != formula_unwoken_state)
-				continue;
-			is_missing |= rows_at(rows, row)[i].state == CELL_MISSING;
-			is_counted |= cell_has_value(rows_at(rows, row)[i]);
-		}
-		if (is_missing && !is_counted && cell_has_value(rows_cell(rows, row, "busy_pct")))
+		for (size_t i = 0; i < rows->columns.count; i++)
+			if (rows->columns.items[i]->availability == AVAILABLE &&
+			    rows->columns.items[i]->method->formula == formula_unwoken_state)
+				best = MAX(best, rows_at(rows, row)[i].state);
+		if (best == CELL_MISSING && cell_has_value(rows_cell(rows, row, "busy_pct")))
 			return true;
 	}
 	return false;
@@ -246,11 +241,11 @@ static void add_line(struct text *out, struct table_state *table, const struct i
 
 	fill_line(table, interval, throttling);
 	text_clear(both);
-	grid_write(both, &table->grid, terminal);
-	grids_add_missed(out, (struct grid *[]){ &table->grid, NULL }, table->config);
+	int n_blocks = grid_write(both, &table->grid, terminal);
 	size_t length = strcspn(text_string(both), "\n") + 1;
 
-	if (grid_count_blocks(&table->grid, terminal->columns) > 1) {
+	grids_add_missed(out, (struct grid *[]){ &table->grid, NULL }, table->config);
+	if (n_blocks > 1) {
 		text_add(out, table->header.length ? "\n" : "");
 	} else if (length == table->header.length &&
 		   memcmp(both->bytes, table->header.bytes, length) == 0 &&

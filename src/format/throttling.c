@@ -28,12 +28,12 @@ bool throttling_add(struct throttling *throttling, const struct interval *interv
 }
 
 /* Returns "up to " if what follows is the figure of the worst of several packages. */
-static const char *add_cause(struct text *out, size_t start, const struct topology *topology,
+static const char *add_cause(struct text *out, const char *lead, const struct topology *topology,
 			     const struct cpuset *packages, int cause)
 {
 	int n_packages = cpuset_count(packages);
 
-	text_add(out, out->length > start ? "; " : "");
+	text_add(out, lead);
 	if (n_packages && topology->count[SCOPE_PACKAGE] > 1) {
 		text_add(out, n_packages > 1 ? "packages " : "package ");
 		text_add_cpu_list(out, packages);
@@ -52,8 +52,8 @@ void throttling_describe(struct text *out, const struct throttling *throttling)
 
 		if (!latest->is_found)
 			continue;
-		const char *most =
-			add_cause(out, start, throttling->topology, &latest->packages, i);
+		const char *most = add_cause(out, out->length > start ? "; " : "",
+					     throttling->topology, &latest->packages, i);
 
 		if (latest->share_pct >= 100 * LEAST_THROTTLED_SHARE)
 			text_add_format(out, ", %s%.0f%% of the time", most, latest->share_pct);
@@ -85,8 +85,7 @@ void throttling_describe_run(struct text *out, const struct throttling *throttli
 		if (!whole.is_found && !n_throttled)
 			continue;
 		cpuset_add_all(&whole.packages, &throttling->ever[i]);
-		text_add(out, out->length > start ? "" : "Throttled: ");
-		const char *most = add_cause(out, start + strlen("Throttled: "),
+		const char *most = add_cause(out, out->length > start ? "; " : "Throttled: ",
 					     totals->catalogue->topology, &whole.packages, i);
 
 		if (whole.share_pct > 0) {

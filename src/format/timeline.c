@@ -3,7 +3,6 @@
 #include "base/units.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <sys/param.h>
 
 void timeline_init(struct timeline *timeline, size_t n_series, size_t capacity)
@@ -40,12 +39,11 @@ void timeline_init_even(struct timeline *timeline, size_t n_series, int64_t leng
 			int64_t slot_ns)
 {
 	timeline_init(timeline, n_series, howmany(length_ns, slot_ns));
-	while (timeline->n_slots < timeline->capacity) {
-		int64_t from_ns = timeline->edges_ns[timeline->n_slots];
+	for (int64_t from_ns = 0; from_ns < length_ns; from_ns += slot_ns) {
 		int64_t to_ns = MIN(from_ns + slot_ns, length_ns);
 
 		for (size_t series = 0; series < n_series; series++)
-			timeline->points[timeline->n_slots * n_series + series] =
+			*timeline_point(timeline, timeline->n_slots, series) =
 				(struct point){ .gap_from_ns = from_ns, .gap_to_ns = to_ns };
 		timeline->edges_ns[++timeline->n_slots] = to_ns;
 	}
@@ -54,7 +52,7 @@ void timeline_init_even(struct timeline *timeline, size_t n_series, int64_t leng
 void timeline_put(struct timeline *timeline, size_t slot, size_t series, double value,
 		  double weight)
 {
-	struct point *point = &timeline->points[slot * timeline->n_series + series];
+	struct point *point = timeline_point(timeline, slot, series);
 
 	merge(point, &(struct point){ value, value, value * weight, weight });
 	point->gap_from_ns = point->gap_to_ns = 0;
@@ -70,11 +68,11 @@ static void halve(struct timeline *timeline)
 			struct point sum = *timeline_point(timeline, 2 * slot, series);
 
 			merge(&sum, timeline_point(timeline, 2 * slot + 1, series));
-			timeline->points[slot * n_series + series] = sum;
+			*timeline_point(timeline, slot, series) = sum;
 		}
 		timeline->edges_ns[slot + 1] = timeline->edges_ns[2 * slot + 2];
 	}
-	memset(&timeline->points[timeline->n_slots * n_series], 0,
+	memset(timeline_point(timeline, timeline->n_slots, 0), 0,
 	       timeline->n_slots * n_series * sizeof(struct point));
 	timeline->samples_per_slot *= 2;
 }
@@ -96,14 +94,14 @@ void timeline_advance(struct timeline *timeline, const struct interval *interval
 
 void timeline_add(struct timeline *timeline, size_t series, struct cell cell, double share)
 {
-	int64_t start_ns = timeline->sample_start_ns,
-		end_ns = timeline->edges_ns[timeline->n_slots];
+	int64_t start_ns = timeline->sample_start_ns;
+	int64_t end_ns = timeline->edges_ns[timeline->n_slots];
 	double weight = to_seconds(end_ns - start_ns) * share;
 	struct point sample = { .gap_from_ns = start_ns, .gap_to_ns = end_ns };
 
 	if (cell_has_value(cell) && isfinite(cell.value))
 		sample = (struct point){ cell.value, cell.value, cell.value * weight, weight };
-	merge(&timeline->points[(timeline->n_slots - 1) * timeline->n_series + series], &sample);
+	merge(timeline_point(timeline, timeline->n_slots - 1, series), &sample);
 }
 
 double timeline_share(const struct timeline *timeline, int64_t at_ns)
@@ -145,7 +143,7 @@ static void pool_short_stretches(struct stretches *stretches)
 			struct stretch *pool = &items[stretches->count - 1];
 
 			pool->to_ns = items[i].to_ns;
-			snprintf(pool->phase, sizeof(pool->phase), POOLED_STRETCHES);
+			memcpy(pool->phase, POOLED_STRETCHES, sizeof(POOLED_STRETCHES));
 		} else {
 			items[stretches->count++] = items[i];
 		}

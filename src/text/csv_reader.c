@@ -92,7 +92,7 @@ static bool may_be_torn(const struct csv_reader *reader, const char *above)
 bool csv_read(struct csv_reader *reader)
 {
 	struct names *cells = &reader->cells;
-	char *above = cells->count ? cells->items[--cells->count] : NULL;
+	char *above FREED = cells->count ? cells->items[--cells->count] : NULL;
 	bool has_text = false;
 	size_t count = 0;
 
@@ -112,6 +112,5 @@ bool csv_read(struct csv_reader *reader)
 	if (!has_text)
 		names_free(cells);
 	reader->last_cell_may_be_torn = has_text && may_be_torn(reader, above ? above : "");
-	free(above);
 	return has_text;
 }

@@ -94,14 +94,14 @@ static int room_for(const struct table_column *column, int line_width)
 						 : shown_width(column, line_width));
 }
 
-static int room_in_line(const struct table *table, int line_width)
+static int room_in_line(int line_width)
 {
-	return line_width ? line_width - table->indent + GAP : INT_MAX;
+	return line_width ? line_width + GAP : INT_MAX;
 }
 
 static void drop_to_fit(struct table *table, int line_width)
 {
-	int room = room_in_line(table, line_width);
+	int room = room_in_line(line_width);
 
 	for (EACH(column, table->columns, table->n_columns)) {
 		column->is_dropped = false;
@@ -126,13 +126,15 @@ struct block {
 	const struct table *table;
 	int line_width;
 	size_t first, end;
+	struct text *out;
+	int owed, at; /* in its line. Spaces are owed until text follows, so none end the line */
 };
 
 /* Moves on to the next block, which takes at least one column besides the ids. */
 static void next_block(struct block *block)
 {
 	const struct table *table = block->table;
-	int room = room_in_line(table, block->line_width);
+	int room = room_in_line(block->line_width);
 	size_t n_ids = 0, group = 0;
 
 	for (; n_ids < table->n_columns && table->columns[n_ids].is_id; n_ids++)
@@ -170,115 +172,93 @@ int table_most_panels(struct table *table, int width)
 	drop_to_fit(table, width);
 	for (size_t i = 0; i < table->n_columns; i++)
 		panel_width += room_for(&table->columns[i], width);
-	return MAX((room_in_line(table, width) + (width ? PANEL_GAP : 0)) / panel_width, 1);
+	return MAX((room_in_line(width) + (width ? PANEL_GAP : 0)) / panel_width, 1);
 }
 
-/* A line being written. Spaces are owed until text follows, so that no line ends in any. */
-struct line {
-	struct text *out;
-	int line_width;
-	int owed, at;
-};
-
-static void write_rest(struct line *line, const struct table_column *column, const char *text)
-{
-	int width = line->line_width, at = line->at;
-
-	if (column->align == TABLE_WRAP && width &&
-	    at + MIN(text_width(text), LEAST_WRAP_WIDTH) > width) {
-		text_add_char(line->out, '\n');
-		line->owed = at = 2 * GAP;
-	}
-	text_add_spaces(line->out, line->owed);
-	if (column->align == TABLE_CUT)
-		text_add_cut(line->out, text, width ? width - at : INT_MAX);
-	else
-		text_add_broken(line->out, text, WRAP_WORDS, width, at);
-}
-
-static void write_cell(struct line *line, const struct table_column *column, const char *text,
+static void write_cell(struct block *block, const struct table_column *column, const char *text,
 		       int length, int width)
 {
-	int room = shown_width(column, line->line_width);
+	int line_width = block->line_width, room = shown_width(column, line_width);
 
-	if (length && (column->align == TABLE_WRAP || column->align == TABLE_CUT)) {
-		write_rest(line, column, text);
+	if (length && column->align == TABLE_CUT) {
+		text_add_spaces(block->out, block->owed);
+		text_add_cut(block->out, text, line_width ? line_width - block->at : INT_MAX);
+	} else if (length && column->align == TABLE_WRAP) {
+		bool goes_below =
+			line_width && block->at + MIN(width, LEAST_WRAP_WIDTH) > line_width;
+
+		text_add(block->out, goes_below ? "\n" : "");
+		text_add_spaces(block->out, goes_below ? 2 * GAP : block->owed);
+		text_add_broken(block->out, text, WRAP_WORDS, line_width,
+				goes_below ? 2 * GAP : block->at);
 	} else if (width > room) {
-		text_add_spaces(line->out, line->owed);
-		size_t start = line->out->length;
+		text_add_spaces(block->out, block->owed);
+		size_t start = block->out->length;
 
-		text_add_cut(line->out, text, room);
-		line->owed = room - text_width(text_string(line->out) + start);
+		text_add_cut(block->out, text, room);
+		block->owed = room - text_width(text_string(block->out) + start);
 	} else if (length) {
 		int before = column->align == TABLE_RIGHT ? room - width : 0;
 
-		text_add_spaces(line->out, line->owed + before);
-		text_add_bytes(line->out, text, length);
-		line->owed = room - width - before;
+		text_add_spaces(block->out, block->owed + before);
+		text_add_bytes(block->out, text, length);
+		block->owed = room - width - before;
 	} else {
-		line->owed += room;
+		block->owed += room;
 	}
-	line->owed += GAP;
-	line->at += room + GAP;
+	block->owed += GAP;
+	block->at += room + GAP;
 }
 
 /* Without cells, it writes the header. */
-static void write_cells(struct line *line, const struct block *block,
-			const struct table_cell *cells, const char *style)
+static void write_cells(struct block *block, const struct table_cell *cells, const char *style)
 {
 	const struct table *table = block->table;
 
 	if (style)
-		text_add(line->out, style);
+		text_add(block->out, style);
 	for (size_t i = 0; i < block->end; i++) {
 		const struct table_column *column = &table->columns[i];
 
 		if (column->is_dropped || (i < block->first && !column->is_id))
 			continue;
 		if (cells)
-			write_cell(line, column, table->bytes.bytes + cells[i].start,
+			write_cell(block, column, table->bytes.bytes + cells[i].start,
 				   cells[i].length, cells[i].width);
 		else
-			write_cell(line, column, column->name, (int)strlen(column->name),
+			write_cell(block, column, column->name, (int)strlen(column->name),
 				   text_width(column->name));
 	}
 	if (style)
-		text_add(line->out, STYLE_PLAIN);
-	line->owed += PANEL_GAP;
+		text_add(block->out, STYLE_PLAIN);
+	block->owed += PANEL_GAP;
 }
 
 /* The rows run down the first panel, and then down the next. */
-static void write_block(struct text *out, const struct block *block, bool colour)
+int table_write_text(struct text *out, struct table *table, const struct terminal *terminal)
 {
-	const struct table *table = block->table;
+	struct block block = { table, terminal->columns, .out = out };
 	size_t n_rows = table->n_rows;
-	const struct line start = { out, block->line_width, table->indent, table->indent };
 	size_t height = MAX(howmany(n_rows, (size_t)MAX(table->n_panels, 1)), 1);
-	struct line line = start;
-
-	for (size_t row = 0; row < MAX(n_rows, 1); row += height)
-		write_cells(&line, block, NULL, colour ? STYLE_BOLD : NULL);
-	text_add_char(out, '\n');
-	for (size_t i = 0; i < MIN(height, n_rows); i++) {
-		line = start;
-		for (size_t row = i; row < n_rows; row += height)
-			write_cells(&line, block, &table->cells[row * table->n_columns],
-				    colour ? table->styles[row] : NULL);
-		text_add_char(out, '\n');
-	}
-}
-
-void table_write_text(struct text *out, struct table *table, const struct terminal *terminal)
-{
-	struct block block = { table, terminal->columns };
+	int count = 0;
 
 	drop_to_fit(table, terminal->columns);
-	while (block.end < table->n_columns) {
-		if (block.end)
-			text_add_char(out, '\n');
+	for (; block.end < table->n_columns; count++) {
+		text_add(out, count ? "\n" : "");
 		next_block(&block);
-		write_block(out, &block, terminal->colour);
+		block.owed = block.at = 0;
+		for (size_t row = 0; row < MAX(n_rows, 1); row += height)
+			write_cells(&block, NULL, terminal->colour ? STYLE_BOLD : NULL);
+		text_add_char(out, '\n');
+		for (size_t i = 0; i < MIN(height, n_rows); i++) {
+			block.owed = block.at = 0;
+			for (size_t row = i; row < n_rows; row += height)
+				write_cells(&block, &table->cells[row * table->n_columns],
+					    terminal->colour ? table->styles[row] : NULL);
+			text_add_char(out, '\n');
+		}
 	}
+	return count;
 }
 
 /* Line 0 is the header. */
