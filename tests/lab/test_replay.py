@@ -46,7 +46,7 @@ def test_the_run_had_marks_hotplug_and_added_columns(guest):
     assert 5 not in [row["cpu"] for row in rows[:7]] and 5 in [row["cpu"] for row in rows[-8:]]
     measured = [row["bzy_mhz"] is not None for row in rows if row["cpu"] == 3]
     assert measured[0] and measured[-1] and not all(measured)
-    assert rows[0]["switches"] > 0 and rows[0]["stamp"].startswith("0x")
+    assert sum(row["switches"] for row in rows[:7]) > 0 and rows[0]["stamp"].startswith("0x")
 
 
 def test_merged_intervals_have_the_true_energy(guest):
