@@ -1,4 +1,4 @@
-/* Threads that stay on one CPU and give way to its other work. */
+/* Threads, and above all those that stay on one CPU and give way to its other work. */
 #pragma once
 
 #include "base/cpuset.h"
@@ -9,10 +9,11 @@
 /* Where the caller may run: its cpuset and affinity, which as a rule leave isolated CPUs out. */
 void pinned_allowed_cpus(struct cpuset *cpus);
 
-/*
- * The thread takes no signal. Returns 0 or -errno; none is started that a filter of system calls
- * would keep from giving up its capabilities.
- */
+/* The thread takes no signal. Returns 0 or -errno. */
+int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+		 void *argument);
+
+/* Likewise, but none is started that a filter of system calls would leave its capabilities. */
 int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argument);
 
 /*

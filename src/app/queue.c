@@ -2,6 +2,7 @@
 
 #include "app/userfile.h"
 #include "app/wait.h"
+#include "os/pinned.h"
 #include "os/privilege.h"
 #include "os/root.h"
 
@@ -98,14 +99,8 @@ void queue_call(struct queue *queue, queue_task *task, struct outfile *file,
 {
 	struct call call = { task, file, bytes->length };
 
-	if (!queue->has_thread) {
-		sigset_t all, callers;
-
-		sigfillset(&all);
-		pthread_sigmask(SIG_SETMASK, &all, &callers);
-		queue->has_thread = pthread_create(&queue->thread, NULL, run, queue) == 0;
-		pthread_sigmask(SIG_SETMASK, &callers, NULL);
-	}
+	if (!queue->has_thread)
+		queue->has_thread = thread_start(&queue->thread, NULL, run, queue) == 0;
 	if (!queue->has_thread) {
 		perform(queue, call, bytes->bytes);
 		return;

@@ -6,10 +6,10 @@
 #include "lib/objects.h"
 #include "lib/pwrstat.h"
 #include "os/clock.h"
+#include "os/pinned.h"
 #include "source/service.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,7 +34,7 @@ int fail(int error, const char *cause_format, ...)
 	return -1;
 }
 
-int fail_without_memory(void)
+static int fail_without_memory(void)
 {
 	return fail(ENOMEM, "out of memory");
 }
@@ -183,16 +183,12 @@ static void *poll_until_closed(void *argument)
 static int start_poller(struct pwrstat_meter *meter)
 {
 	pthread_condattr_t attributes;
-	sigset_t all, callers;
 
 	pthread_condattr_init(&attributes);
 	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
 	pthread_cond_init(&meter->closing, &attributes);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	int error = pthread_create(&meter->poller, NULL, poll_until_closed, meter);
+	int error = -thread_start(&meter->poller, NULL, poll_until_closed, meter);
 
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
 	meter->has_poller = !error;
 	return error ? fail(error, "cannot start a thread: %s", strerror(error)) : 0;
 }

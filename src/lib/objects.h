@@ -55,9 +55,8 @@ int meter_lock(struct pwrstat_meter *meter);
 /* Returns `result`, or fails if memory ran out while the lock was held. */
 int meter_unlock(struct pwrstat_meter *meter, int result);
 
-/* These keep the calling thread's last failure, set errno and return -1. */
+/* It keeps the calling thread's last failure, sets errno and returns -1. */
 int fail(int error, const char *cause_format, ...) PRINTF_LIKE(2);
-int fail_without_memory(void);
 
 /* For a figure that cannot be had: EACCES if privilege would help, else ENODATA. */
 int fail_to_measure(const char *key, const struct reason *why);

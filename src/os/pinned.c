@@ -22,27 +22,36 @@ void pinned_allowed_cpus(struct cpuset *cpus)
 		*cpus = (struct cpuset){ 0 };
 }
 
+int thread_start(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+		 void *argument)
+{
+	sigset_t all, blocked;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &blocked);
+	int error = pthread_create(thread, attributes, run, argument);
+
+	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+	return -error;
+}
+
 int pinned_start(pthread_t *thread, int cpu, void *(*run)(void *), void *argument)
 {
 	struct cpuset only = { 0 };
 	pthread_attr_t attributes;
-	sigset_t all, blocked;
 
 	cpuset_add(&only, cpu);
-	sigfillset(&all);
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, STACK_BYTES);
-	pthread_sigmask(SIG_SETMASK, &all, &blocked);
-	int error = -privilege_try_giving_up();
+	int error = privilege_try_giving_up();
 
 	if (!error)
-		error = pthread_attr_setaffinity_np(&attributes, sizeof(only.words),
-						    as_mask(&only));
+		error = -pthread_attr_setaffinity_np(&attributes, sizeof(only.words),
+						     as_mask(&only));
 	if (!error)
-		error = pthread_create(thread, &attributes, run, argument);
-	pthread_sigmask(SIG_SETMASK, &blocked, NULL);
+		error = thread_start(thread, &attributes, run, argument);
 	pthread_attr_destroy(&attributes);
-	return -error;
+	return error;
 }
 
 void pinned_give_way(void)
