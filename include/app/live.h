@@ -3,8 +3,6 @@
 
 #include "app/marks.h"
 #include "app/run.h"
-#include "app/session.h"
-#include "os/clock.h"
 
 struct live {
 	struct producer producer;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "app/credentials.h"
-#include "os/privilege.h"
 
 #include <signal.h>
 #include <sys/resource.h>

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "app/loop.h"
-#include "app/options.h"
 
 struct producer {
 	/* Comes once the consumers have made their counters wanted, and lays out the catalogue. */

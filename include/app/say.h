@@ -4,7 +4,6 @@
 #include "app/userfile.h"
 #include "base/names.h"
 #include "base/reason.h"
-#include "base/text.h"
 
 enum { STATUS_OK = 0, STATUS_FAILURE = 1, STATUS_USAGE = 2 };
 

@@ -6,7 +6,6 @@
 #pragma once
 
 #include "app/loop.h"
-#include "app/options.h"
 #include "machine/settings.h"
 #include "usage/watcher.h"
 

@@ -1,7 +1,6 @@
 /* System calls on the user's files, pipes and terminal. Failures return a negative errno. */
 #pragma once
 
-#include "base/text.h"
 #include "text/terminal.h"
 
 #include <sys/types.h>

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "column/column_def.h"
-#include "source/catalogue.h"
 
 enum { MAX_COLUMN_NAME = 64 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "column/select.h"
-#include "sample/interval.h"
 
 enum cell_state {
 	CELL_BLANK, /* not this row's figure: a wider unit's stands on its first row only */

@@ -1,7 +1,6 @@
 /* Which columns an output gets, and in what order. */
 #pragma once
 
-#include "base/names.h"
 #include "column/column.h"
 #include "machine/machine.h"
 

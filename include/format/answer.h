@@ -1,7 +1,6 @@
 /* What totals open with: the energy, what it is made of, and what it costs. */
 #pragma once
 
-#include "base/units.h"
 #include "column/total.h"
 #include "document/document.h"
 #include "text/records.h"

@@ -1,7 +1,6 @@
 /* An output format turns intervals into text. It does no I/O, and knows no column by name. */
 #pragma once
 
-#include "base/reason.h"
 #include "format/answer.h"
 #include "sample/totals.h"
 #include "usage/usage.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "format/format.h"
-#include "text/table.h"
 
 /* Which columns go to a further block, rather than away. Those that the user named always do. */
 enum grid_fit {

@@ -1,7 +1,6 @@
 /* Who used the power, as rows for the logs, the table and the metrics. */
 #pragma once
 
-#include "document/document.h"
 #include "format/format.h"
 
 /* Adds the log's fields, and a row for each name. With NULL for the usage it adds no rows. */

@@ -3,8 +3,6 @@
 
 #include "base/reason.h"
 
-#include <stdint.h>
-
 enum { MAX_DEVICES = 256 };
 
 enum device_kind { DEVICE_GPU, DEVICE_METER };

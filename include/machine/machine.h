@@ -1,7 +1,6 @@
 /* What the machine is, as plain data. */
 #pragma once
 
-#include "base/reason.h"
 #include "machine/identity.h"
 #include "machine/topology.h"
 

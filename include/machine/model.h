@@ -4,10 +4,8 @@
  */
 #pragma once
 
-#include "base/reason.h"
 #include "machine/identity.h"
 #include "os/privilege.h"
-#include "os/root.h"
 
 enum model_trait {
 	HAS_CORE_C1 = 1 << 0,

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "machine/machine.h"
 #include "machine/powercap.h"
 #include "os/privilege.h"
 

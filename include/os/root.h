@@ -7,7 +7,6 @@
 #include "base/cpuset.h"
 #include "base/names.h"
 #include "base/reason.h"
-#include "base/text.h"
 
 #define CPU_DIR "/sys/devices/system/cpu"
 #define PMU_DIR "/sys/bus/event_source/devices"

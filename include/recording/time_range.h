@@ -1,7 +1,6 @@
 /* A span of a recorded run, with its intervals merged into longer ones if so wished. No I/O. */
 #pragma once
 
-#include "base/names.h"
 #include "usage/usage.h"
 
 /* An instant: on the run's own clock, which logs call elapsed_s, or by the date. */

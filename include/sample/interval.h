@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/reason.h"
 #include "base/units.h"
 #include "source/catalogue.h"
 

@@ -1,7 +1,6 @@
 /* A run's intervals merged: all together, and phase by phase. Only the program uses them. */
 #pragma once
 
-#include "base/text.h"
 #include "sample/interval.h"
 
 /* Phases beyond this many names, and the one before the first mark, are pooled. */

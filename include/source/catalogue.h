@@ -5,7 +5,6 @@
 #pragma once
 
 #include "base/names.h"
-#include "base/reason.h"
 #include "machine/topology.h"
 
 /* What a value means over time, and so how two intervals' values merge. */

@@ -1,7 +1,6 @@
 /* A place that counts come from. A source reads; it neither subtracts nor prints. */
 #pragma once
 
-#include "base/reason.h"
 #include "base/units.h"
 #include "machine/machine.h"
 #include "os/clock.h"

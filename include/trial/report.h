@@ -5,7 +5,6 @@
 #pragma once
 
 #include "app/reports.h"
-#include "text/records.h"
 #include "trial/trial.h"
 
 enum { STATUS_GATE_FAILED = 3, STATUS_GATE_UNDECIDED = 4, MAX_GATES = 32 };

@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "base/names.h"
 #include "column/column.h"
 #include "trial/statistics.h"
 

@@ -3,7 +3,6 @@
 
 #include "column/column.h"
 #include "machine/settings.h"
-#include "sample/interval.h"
 
 /* What holds the running machine back now. A recording has no settings to read, so only a hint. */
 struct why_live;

@@ -3,7 +3,6 @@
 #include "app/outfile.h"
 #include "app/say.h"
 #include "base/parse.h"
-#include "column/total.h"
 #include "format/log.h"
 #include "text/csv_reader.h"
 

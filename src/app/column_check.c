@@ -1,8 +1,6 @@
 #include "app/column_check.h"
 
 #include "app/say.h"
-#include "column/total.h"
-#include "text/markup.h"
 
 #include <unistd.h>
 

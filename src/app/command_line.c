@@ -2,7 +2,6 @@
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "base/parse.h"
-#include "text/markup.h"
 
 #include <getopt.h>
 #include <stdio.h>

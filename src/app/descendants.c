@@ -1,12 +1,7 @@
 #include "app/descendants.h"
 
-#include "base/units.h"
 #include "os/perf.h"
-#include "os/root.h"
-#include "text/phrase.h"
 
-#include <errno.h>
-#include <math.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>

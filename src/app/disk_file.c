@@ -1,7 +1,6 @@
 /* The calls that write one output to the file system. Any may stall, so most are queued. */
 #include "app/outfile.h"
 #include "app/userfile.h"
-#include "os/root.h"
 
 #include <errno.h>
 #include <fcntl.h>

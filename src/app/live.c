@@ -2,7 +2,6 @@
 #include "app/live.h"
 
 #include "app/say.h"
-#include "base/units.h"
 #include "sample/steps.h"
 #include "text/secrets.h"
 

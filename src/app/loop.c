@@ -1,9 +1,7 @@
 #include "app/loop.h"
 
 #include "app/say.h"
-#include "base/units.h"
 
-#include <errno.h>
 #include <sys/wait.h>
 #include <unistd.h>
 

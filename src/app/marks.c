@@ -1,13 +1,9 @@
 #include "app/marks.h"
 
 #include "app/say.h"
-#include "app/userfile.h"
 #include "base/parse.h"
-#include "base/units.h"
-#include "os/clock.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,6 @@
 #include "app/options.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 
 #include <ctype.h>
 #include <strings.h>

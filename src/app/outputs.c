@@ -3,8 +3,6 @@
 #include "app/outfile.h"
 #include "app/run.h"
 #include "app/say.h"
-#include "base/units.h"
-#include "column/total.h"
 #include "format/usage.h"
 
 #include <stdatomic.h>

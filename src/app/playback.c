@@ -3,12 +3,7 @@
 
 #include "app/column_check.h"
 #include "app/say.h"
-#include "app/userfile.h"
-#include "base/units.h"
-#include "machine/machine.h"
-#include "os/clock.h"
 
-#include <errno.h>
 #include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>

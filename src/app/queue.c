@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <pthread.h>
 #include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -5,7 +5,6 @@
 #include "base/parse.h"
 #include "describe/describe.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 static void say_waiting(const char *what_for)

@@ -2,7 +2,6 @@
 #include "app/subcommand.h"
 
 #include "app/say.h"
-#include "text/markup.h"
 
 #include <errno.h>
 

@@ -1,6 +1,5 @@
 #include "app/wait.h"
 
-#include "base/alloc.h"
 #include "base/units.h"
 #include "os/clock.h"
 #include "os/root.h"

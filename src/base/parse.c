@@ -1,6 +1,5 @@
 #include "base/parse.h"
 
-#include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -8,7 +7,6 @@
 #include <errno.h>
 #include <fnmatch.h>
 #include <math.h>
-#include <string.h>
 #include <strings.h>
 #include <sys/param.h>
 

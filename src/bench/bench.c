@@ -4,7 +4,6 @@
 #include "app/subcommand.h"
 #include "base/parse.h"
 #include "bench/benchmark.h"
-#include "os/clock.h"
 
 #include <fnmatch.h>
 #include <unistd.h>

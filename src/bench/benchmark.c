@@ -3,9 +3,6 @@
 
 #include "app/say.h"
 #include "base/parse.h"
-#include "base/units.h"
-#include "column/total.h"
-#include "os/clock.h"
 #include "sample/throttle.h"
 
 #include <stdio.h>

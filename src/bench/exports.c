@@ -3,7 +3,6 @@
  * after all that hyperfine has.
  */
 #include "bench/benchmark.h"
-#include "text/markup.h"
 
 static json_t *describe_figure(const struct result *result, const char *list_key)
 {

@@ -1,7 +1,6 @@
 /* A benchmark's report: how it was made, the reasons to doubt it, and its runs as CSV and JSON. */
 #include "bench/benchmark.h"
 #include "column/formulas.h"
-#include "text/markup.h"
 #include "text/secrets.h"
 
 #include <inttypes.h>

@@ -1,10 +1,7 @@
 /* Runs a benchmark's commands in rounds: each once, and in a new order each time. */
 #include "app/say.h"
-#include "base/units.h"
 #include "bench/benchmark.h"
-#include "os/clock.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>

@@ -1,7 +1,6 @@
 /* Works out what bench runs: each command under each combination of the parameters. */
 #include "base/parse.h"
 #include "bench/benchmark.h"
-#include "text/markup.h"
 #include "text/secrets.h"
 
 #include <ctype.h>

@@ -1,7 +1,6 @@
 /* Parses what --add asks for, and makes a counter and a column of it. */
 #include "column/addition.h"
 
-#include "base/names.h"
 #include "base/parse.h"
 #include "column/formulas.h"
 

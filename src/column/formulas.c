@@ -1,8 +1,6 @@
 /* The arithmetic of the columns, for one unit at a time. */
 #include "column/formulas.h"
 
-#include <math.h>
-
 /* Counters that are read a moment apart can make a share of slightly over 1, but not of this. */
 #define IMPOSSIBLE_SHARE 1.1
 

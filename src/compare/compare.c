@@ -1,10 +1,7 @@
 /* pwrstat compare: loads saved results of any kind, and reports on them. */
-#include "app/playback.h"
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "base/parse.h"
-#include "base/units.h"
-#include "column/total.h"
 #include "compare/saved.h"
 #include "format/log.h"
 #include "job/sum.h"

@@ -1,9 +1,7 @@
 /* Lines the files' parts up as trials, and finds the settings in which the files differ. */
 #include "compare/saved.h"
 
-#include "column/total.h"
 #include "describe/describe.h"
-#include "text/markup.h"
 
 enum { MAX_TRIALS = 4000 };
 

@@ -2,7 +2,6 @@
 #include "compare/saved.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 #include "describe/describe.h"
 #include "report/page.h"
 #include "text/secrets.h"

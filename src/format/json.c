@@ -1,5 +1,4 @@
 /* One document of totals, with all that is needed to report the run. */
-#include "column/total.h"
 #include "format/log.h"
 #include "format/order.h"
 #include "format/summary.h"

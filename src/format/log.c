@@ -2,8 +2,6 @@
 #include "format/log.h"
 
 #include "base/parse.h"
-#include "base/units.h"
-#include "column/total.h"
 #include "format/order.h"
 #include "format/usage.h"
 #include "text/csv_reader.h"

@@ -2,9 +2,7 @@
  * Prometheus's metrics, for node_exporter's textfile collector: which there are, the columns that
  * they come from, and their running values. Their names never change.
  */
-#include "base/units.h"
 #include "column/formulas.h"
-#include "column/total.h"
 #include "format/usage.h"
 
 #include <fnmatch.h>

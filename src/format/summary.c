@@ -1,6 +1,5 @@
 #include "format/summary.h"
 
-#include "column/total.h"
 #include "format/blocks.h"
 #include "sample/steps.h"
 

@@ -1,7 +1,5 @@
 #include "format/throttling.h"
 
-#include "text/markup.h"
-
 static const struct {
 	enum throttle bit;
 	const char *word, *phrase;

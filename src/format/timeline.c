@@ -1,8 +1,5 @@
 #include "format/timeline.h"
 
-#include "base/units.h"
-
-#include <math.h>
 #include <sys/param.h>
 
 void timeline_init(struct timeline *timeline, size_t n_series, size_t capacity)

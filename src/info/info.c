@@ -4,7 +4,6 @@
 #include "app/session.h"
 #include "app/subcommand.h"
 #include "describe/describe.h"
-#include "text/markup.h"
 
 #include <ctype.h>
 

@@ -1,7 +1,6 @@
 /* A job as it is read and added up. It is read one recording at a time, twice. */
 #pragma once
 
-#include "format/answer.h"
 #include "format/timeline.h"
 #include "job/sum.h"
 

@@ -3,9 +3,7 @@
 #include "app/session.h"
 #include "job/node.h"
 #include "job/record.h"
-#include "os/clock.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/prctl.h>

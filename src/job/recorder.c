@@ -3,10 +3,8 @@
 #include "app/live.h"
 #include "app/say.h"
 #include "base/parse.h"
-#include "column/total.h"
 #include "job/node.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>

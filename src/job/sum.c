@@ -2,11 +2,9 @@
 #include "app/say.h"
 #include "job/job.h"
 #include "job/launcher.h"
-#include "os/clock.h"
 #include "sample/steps.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fnmatch.h>
 #include <sys/param.h>
 #include <unistd.h>

@@ -1,10 +1,8 @@
 /* What a meter can tell, and its figures between two readings. */
-#include "base/units.h"
 #include "column/total.h"
 #include "lib/objects.h"
 #include "sample/steps.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <strings.h>
 

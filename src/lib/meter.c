@@ -2,17 +2,11 @@
  * A library's meter: opening and closing it, its ring of readings, and the thread that keeps its
  * counters from wrapping unseen.
  */
-#include "base/units.h"
 #include "lib/objects.h"
-#include "lib/pwrstat.h"
-#include "os/clock.h"
 #include "os/pinned.h"
 #include "source/service.h"
 
-#include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 
 /* In place of the core's advice on how to run the pwrstat program. */

@@ -1,6 +1,5 @@
 #include "machine/machine.h"
 
-#include "base/names.h"
 #include "base/parse.h"
 
 #include <errno.h>

@@ -4,7 +4,6 @@
  */
 #include "meter/meter.h"
 
-#include "base/text.h"
 #include "column/addition.h"
 
 #include <limits.h>

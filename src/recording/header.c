@@ -1,6 +1,5 @@
 /* A recording's first line: the run, the machine, and the counters that its intervals hold. */
 #include "column/addition.h"
-#include "column/total.h"
 #include "recording/syntax.h"
 #include "text/secrets.h"
 

@@ -1,6 +1,5 @@
 /* pwrstat replay plays a recording into the outputs of a live run. */
 #include "app/column_check.h"
-#include "app/playback.h"
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "job/sum.h"

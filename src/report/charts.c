@@ -1,7 +1,6 @@
 #include "report/charts.h"
 
 #include "column/formulas.h"
-#include "column/total.h"
 
 #include <inttypes.h>
 #include <sys/param.h>

@@ -1,6 +1,5 @@
 #include "sample/delta.h"
 
-#include <math.h>
 #include <sys/param.h>
 
 /* Half the range of the finest RAPL unit, 2^-16 J, lasts 65 s at 500 W. */

@@ -1,7 +1,5 @@
 #include "sample/hotplug.h"
 
-#include "base/units.h"
-#include "machine/machine.h"
 #include "os/clock.h"
 #include "os/uevent.h"
 #include "sample/interval.h"

@@ -1,7 +1,6 @@
 /* Notices what happens to the machine between samples: CPUs that come and go, and suspends. */
 #pragma once
 
-#include "base/reason.h"
 #include "machine/machine.h"
 
 struct instant {

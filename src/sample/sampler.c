@@ -3,7 +3,6 @@
 
 #include "sample/backup.h"
 #include "sample/hotplug.h"
-#include "sample/interval.h"
 #include "source/prefetch.h"
 
 #include <sys/param.h>

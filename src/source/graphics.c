@@ -1,5 +1,4 @@
 /* Intel's graphics and media engines, through the files of the xe and i915 drivers. */
-#include "base/parse.h"
 #include "source/files.h"
 #include "source/runtime_pm.h"
 

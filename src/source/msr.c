@@ -1,5 +1,4 @@
 /* Counters read straight from their registers, through /dev/cpu/N/msr. */
-#include "machine/identity.h"
 #include "machine/model.h"
 #include "source/files.h"
 

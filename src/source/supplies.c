@@ -4,7 +4,6 @@
 #include "base/parse.h"
 #include "source/source.h"
 
-#include <errno.h>
 #include <math.h>
 
 #define SUPPLY_DIR "/sys/class/power_supply"

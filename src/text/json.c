@@ -5,7 +5,6 @@
 #include "text/markup.h"
 
 #include <ctype.h>
-#include <math.h>
 
 json_t *document_string(const char *bytes)
 {

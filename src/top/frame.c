@@ -6,8 +6,6 @@
 #include "sample/steps.h"
 #include "top/state.h"
 
-#include <time.h>
-
 #define MESSAGE_NS (10 * NS_PER_S)
 
 struct phrase number_words(double value, int decimals, const char *unit)

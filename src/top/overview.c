@@ -1,5 +1,4 @@
 /* The first view: graphs above, and below them panels, such as of the parts that draw power. */
-#include "text/markup.h"
 #include "top/state.h"
 
 #include <ctype.h>

@@ -3,12 +3,10 @@
 #include "app/queue.h"
 #include "app/say.h"
 #include "os/root.h"
-#include "text/terminal.h"
 
 #include <curses.h>
 #include <errno.h>
 #include <langinfo.h>
-#include <locale.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>

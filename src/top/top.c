@@ -10,7 +10,6 @@
 #include "why/verdict.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>

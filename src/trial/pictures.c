@@ -1,6 +1,5 @@
 /* Draws a trial's runs, ratios and sweep for a page. Places are in percent of the plot. */
 #include "report/page.h"
-#include "text/markup.h"
 #include "trial/words.h"
 
 enum { ROW_PX = 46, RATIO_ROW_PX = 24, SWEEP_PX = 300, MAX_STEPS = 6, LABEL_WIDTH = 26 };

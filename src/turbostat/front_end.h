@@ -5,7 +5,6 @@
 #pragma once
 
 #include "app/session.h"
-#include "format/format.h"
 
 /* A row ends after the last block whose unit it is the first of. */
 enum turbostat_block {

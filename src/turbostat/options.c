@@ -1,6 +1,5 @@
 /* turbostat's options. Long ones take one dash or two, and may be cut to any unique prefix. */
 #include "base/parse.h"
-#include "text/markup.h"
 #include "turbostat/front_end.h"
 
 #include <strings.h>

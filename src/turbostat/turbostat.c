@@ -5,7 +5,6 @@
 #include "app/say.h"
 #include "app/subcommand.h"
 #include "column/addition.h"
-#include "text/markup.h"
 #include "turbostat/front_end.h"
 
 #include <inttypes.h>

@@ -5,7 +5,6 @@
 #include "usage/chargers.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 
 #include <sched.h>
 #include <sys/inotify.h>

@@ -1,12 +1,10 @@
 /* What a cgroup's path tells of the unit, pod and container that it belongs to. No I/O. */
 #include "usage/groups.h"
 
-#include "base/alloc.h"
 #include "base/parse.h"
 
 #include <ctype.h>
 #include <stdio.h>
-#include <string.h>
 
 #define DIGITS "0123456789"
 

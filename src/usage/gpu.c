@@ -2,10 +2,8 @@
 #include "usage/chargers.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 
 #include <limits.h>
-#include <math.h>
 #include <stdio.h>
 
 /* A server may have many thousand descriptors, so they are not looked through for each sample. */

@@ -1,7 +1,6 @@
 #include "usage/groups.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 #include "os/clock.h"
 #include "text/json.h"
 

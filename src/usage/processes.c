@@ -1,7 +1,6 @@
 #include "usage/processes.h"
 
 #include "base/parse.h"
-#include "base/units.h"
 #include "text/phrase.h"
 
 #include <inttypes.h>

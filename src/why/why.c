@@ -3,7 +3,6 @@
 #include "app/say.h"
 #include "app/session.h"
 #include "app/subcommand.h"
-#include "os/clock.h"
 #include "why/report.h"
 
 #include <inttypes.h>

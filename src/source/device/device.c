@@ -2,7 +2,6 @@
  * The sources whose counts come from readers: the devices, and the Arm and POWER packages whose
  * hwmon sensors mean the same as RAPL's. A device's first reading settles which sums it is part of.
  */
-#include "source/source.h"
 
 #include "base/parse.h"
 #include "source/device/reader.h"

@@ -2,7 +2,6 @@
  * NVIDIA's cards, through the NVML library that comes with their driver. It is loaded only here, in
  * a card's helper process. The tests check these declarations against NVIDIA's header.
  */
-#include "base/parse.h"
 #include "source/device/sensor.h"
 #include "source/runtime_pm.h"
 

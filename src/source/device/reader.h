@@ -4,7 +4,6 @@
  */
 #pragma once
 
-#include "os/helper.h"
 #include "source/device/tally.h"
 #include "source/source.h"
 

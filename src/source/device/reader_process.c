@@ -4,7 +4,6 @@
  * Every reading restarts a GPU's countdown to sleep, so a card that can sleep and has been idle for
  * a while is left alone for longer than that countdown.
  */
-#include "base/parse.h"
 #include "source/device/reader.h"
 #include "source/runtime_pm.h"
 

@@ -1,7 +1,6 @@
 /* A GPU, a meter or a rail: where its figures come from, and what one reading of it gives. */
 #pragma once
 
-#include "base/reason.h"
 #include "base/units.h"
 #include "machine/device.h"
 #include "os/root.h"

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "source/perf/pmu.h"
-#include "source/source.h"
 
 /* Events of one PMU, CPU and lane share a group. */
 enum lane {

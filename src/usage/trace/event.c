@@ -2,8 +2,6 @@
  * those of perf_event_open(2). */
 #include "usage/trace/trace.h"
 
-#include <errno.h>
-
 #define TRACEFS "/sys/kernel/tracing"
 
 /* A tracepoint's data begins with its 16-bit id and a byte of these flags. */

@@ -4,14 +4,10 @@
  */
 #include "usage/trace/trace.h"
 
-#include "base/alloc.h"
 #include "os/perf.h"
-#include "os/root.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
-#include <time.h>
 
 /*
  * A switch takes 64 bytes. The reader is woken at a quarter full, which leaves it 3,000 switches of

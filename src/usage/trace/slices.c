@@ -1,10 +1,6 @@
 /* Charges each stretch of each CPU's time, weighed by its clock, to the process that ran in it. */
 #include "usage/trace/trace.h"
 
-#include "base/units.h"
-
-#include <math.h>
-
 void slices_begin(struct slices *slices, int cpu, int package, int64_t now_ns)
 {
 	slices->cpus[cpu] = (struct cpu_slices){

@@ -1,7 +1,6 @@
 /* The tracer's stages: rings give events, which become slices of time and causes of wake-ups. */
 #pragma once
 
-#include "base/reason.h"
 #include "usage/processes.h"
 
 #include <linux/perf_event.h>

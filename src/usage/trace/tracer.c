@@ -4,7 +4,6 @@
 #include "source/perf/pmu.h"
 #include "usage/trace/trace.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <sys/param.h>
 

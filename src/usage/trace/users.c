@@ -2,7 +2,6 @@
 #include "usage/trace/trace.h"
 
 #include <arpa/inet.h>
-#include <errno.h>
 #include <linux/cn_proc.h>
 #include <linux/connector.h>
 #include <linux/filter.h>

@@ -1,7 +1,6 @@
 /* The files are those of the kernel's admin-guide/cgroup-v2 and scheduler/sched-bwc. */
 #include "why/evidence/evidence.h"
 
-#include <errno.h>
 #include <inttypes.h>
 
 #define CGROUP_DIR "/sys/fs/cgroup"

@@ -4,8 +4,6 @@
  */
 #include "why/evidence/evidence.h"
 
-#include "os/clock.h"
-
 #define BACKLIGHT_DIR "/sys/class/backlight"
 #define STATS_DIR "/sys/power/suspend_stats"
 

@@ -1,8 +1,6 @@
 /* Finds the devices whose power saving is off. */
 #include "why/evidence/evidence.h"
 
-#include <errno.h>
-
 #define ASPM_DIR "/sys/module/pcie_aspm/parameters"
 #define LTR_FILE "/sys/kernel/debug/pmc_core/ltr_show"
 
