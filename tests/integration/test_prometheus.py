@@ -45,7 +45,7 @@ card=devices/pci0000:00/0000:03:00.0
 put_in "$HWMON/hwmon2" name=amdgpu power1_average=120000000 power1_cap=150000000
 put "sys/$card/power/runtime_status" active "sys/$card/gpu_busy_percent" 97
 ln -s "../../../$card" "$ROOT/$HWMON/hwmon2/device"
-put sys/fs/cgroup/cgroup.controllers cpu var/log/containers/web_shop_app-1.log ''
+put sys/fs/cgroup/cgroup.controllers cpu "var/log/containers/web_shop_app-$(printf %064d 1).log" ''
 """
 
 
