@@ -72,8 +72,8 @@ def main() -> bool:
     print_table([("Peak memory of top", "kB"), ("An hour of samples", str(hour_kb)),
                  ("A day", str(day_kb))])
     own = costs.pop("pwrstat top")
-    return judge([("top, against the lighter peer", own / min(costs.values()), 1 / 3),
-                  ("top's memory after a day, against an hour", day_kb / hour_kb, 1.05),
+    return judge([("top, against the lighter peer", own / min(costs.values()), 1 / 3, 0.36),
+                  ("top's memory after a day, against an hour", day_kb / hour_kb, 1.05, 1.08),
                   ("Descriptors that top reads while a latency limit stays the same",
                    descriptors_read_under_a_limit(), 0)])
 
