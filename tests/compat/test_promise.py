@@ -26,10 +26,15 @@ CORRECTIONS = [
 
 
 @pytest.fixture(scope="module", params=RELEASES)
-def release(request):
-    if not has_commit(request.param):
-        pytest.skip(f"this copy lacks the history that holds the release {request.param}")
-    return build_commit(request.param)
+def commit(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def release(commit):
+    if not has_commit(commit):
+        pytest.skip(f"this copy lacks the history that holds the release {commit}")
+    return build_commit(commit)
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +47,8 @@ def is_corrected(case, fact):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_the_release_s_status_and_keys_hold(runner, release, case):
-    if case in NEWER_CASES and RELEASES[0] in release.parts:
+def test_the_release_s_status_and_keys_hold(runner, commit, release, case):
+    if case in NEWER_CASES and commit == RELEASES[0]:
         pytest.skip("that release had no such command")
     old, new = runner.run(release, case), runner.run(PROGRAM, case)
     assert not [fact for fact in promise.broken(case, old, new) if not is_corrected(case, fact)]
