@@ -21,7 +21,8 @@ struct producer {
 	const struct options *options;
 	const struct user *user; /* whose the files are; may be NULL */
 	struct loop *loop;
-	uint64_t count; /* of samples to show; 0 for no limit */
+	const struct totals *totals; /* so far, for next() */
+	uint64_t count;              /* of samples to show; 0 for no limit */
 	bool is_over;
 	bool needs_info; /* a consumer wants run_info.info, which is known after start() */
 	bool saves;      /* a consumer wants interim intervals, if there is no period */

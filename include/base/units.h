@@ -6,6 +6,8 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
 
+#define SECONDS_PER_TICK 0.01 /* in /proc; USER_HZ is part of the kernel's interface */
+
 static inline double to_seconds(int64_t ns)
 {
 	return (double)ns / 1e9;

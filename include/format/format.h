@@ -25,6 +25,7 @@ struct run_info {
 	char *const *command; /* NULL unless one is measured */
 	json_t *info;         /* what `pwrstat info --json` says; NULL unless a format needs it */
 	json_t *job;          /* how it was launched; NULL unless it is one host's part of a job */
+	const struct root *root; /* NULL in a replay */
 	struct notices *notices;
 	struct usage_plan *usage;     /* NULL unless the intervals carry usage */
 	struct provenance provenance; /* its clocks are known by the first interval */

@@ -8,6 +8,7 @@
 
 struct step {
 	double rise, seconds; /* both are 0 if there is none */
+	double busy_s;        /* for which the machine's CPUs ran, added up; 0 if that is unknown */
 };
 
 /* Of one counter on one unit. Recordings store it as a list of its numbers, in this order. */
@@ -17,10 +18,13 @@ struct steps {
 	struct step second; /* the next one */
 	struct step within; /* all that lie within the interval */
 	struct step last;   /* the last that has ended, in the interval or before it */
+	struct step next;   /* the one in which the interval ended, if it was waited for */
 	struct step apart;  /* the result so far of a phase that has begun again */
 	double length_s;    /* of the interval, without that */
 	double lag_s;       /* from the end of the last step to that of the interval */
 	double period_s;    /* what a step should last */
+	double lead_busy_s; /* from the end of the step before to the interval's start */
+	double lag_busy_s;
 };
 
 /* An interval of this many steps is sure to hold a whole one. A shorter one has no figure. */
@@ -32,10 +36,10 @@ static inline struct steps *interval_steps(const struct interval *interval,
 	return &interval->steps[counter->steps_slot + unit];
 }
 
-/* Whether the next step should have come by now. A service may be up to a second late. */
-static inline bool steps_are_overdue(const struct steps *steps)
+/* How long the next step may still take; it is overdue below 0. A service may be a second late. */
+static inline double steps_left_s(const struct steps *steps)
 {
-	return steps->lag_s > steps->period_s + fmin(steps->period_s / 2, 1);
+	return steps->period_s + fmin(steps->period_s / 2, 1) - steps->lag_s;
 }
 
 static inline bool steps_are_too_few(const struct steps *steps)
@@ -46,16 +50,22 @@ static inline bool steps_are_too_few(const struct steps *steps)
 /* Whether that is all that is wrong. */
 static inline bool steps_are_only_few(const struct steps *steps)
 {
-	return steps_are_too_few(steps) && !steps_are_overdue(steps) && !steps->apart.seconds;
+	return steps_are_too_few(steps) && steps_left_s(steps) >= 0 && !steps->apart.seconds;
 }
 
-/* Gives the reading its value and state: owed, if that takes more steps. Absent or lost stays so.
- */
+/* Gives the reading its value and state: owed, if it takes more steps. Absent or lost stays so. */
 void steps_settle(struct interval *interval, const struct counter *counter, int unit);
 
 /* For interval_merge(). */
 void steps_merge(struct interval *sum, const struct interval *later, const struct counter *counter,
 		 int unit, bool follows);
+
+/*
+ * Where the interval ends under a load that its steps say nothing about: how long after its end the
+ * next step is sure to have come. Otherwise 0. steps_close() takes that step from what follows.
+ */
+int64_t steps_wait_ns(const struct interval *interval);
+void steps_close(struct interval *interval, const struct interval *following);
 
 /* Those of some counter, all of which step together; NULL unless there are any. */
 const struct steps *interval_any_steps(const struct interval *interval);

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "base/parse.h"
+#include "os/root.h"
 #include "source/catalogue.h"
 
 #define SERVICE_DIR "/run/pwrstat"
 #define SERVICE_FILE SERVICE_DIR "/pwrstat.steps"
 #define SERVICE_START "sudo systemctl enable --now pwrstat"
 #define SERVICE_MAGIC "pwrstat-steps 1"
+
+/* For how long the machine's CPUs have run since boot, which every user may know; 0 if unknown. */
+int64_t service_busy_ticks(const struct root *root);
 
 /* What the file counts the counter in, in its base unit; 0 unless it is published. */
 static inline double service_scale(const struct counter *counter)

@@ -12,8 +12,11 @@
 
 /* One counter on one unit, as read. A snapshot is an array of these by slot, zeroed beforehand. */
 struct raw {
-	uint64_t value;     /* a level may be negative, in two's complement */
-	uint64_t range;     /* the count at which it wraps to 0; 0 if it does not */
+	uint64_t value; /* a level may be negative, in two's complement */
+	union {
+		uint64_t range; /* the count at which it wraps to 0; 0 if it does not */
+		double busy_s;  /* with a step_ns: the CPUs' time so far, as its last step ended */
+	};
 	int64_t at_ns;      /* on a clock of the source's choice that runs like clock_raw_ns() */
 	int64_t stopped_ns; /* how much of that clock's time it has spent multiplexed out */
 	bool valid;
@@ -21,9 +24,8 @@ struct raw {
 	uint8_t n_breaks; /* if this has changed, the rise is not that of the time between */
 	int error;        /* a negative errno, if a read failed */
 
-	/* With a step_ns: the last step. The clock is the boot clock, stopped until the last gap.
-	 */
-	float step_rise, step_s;
+	/* With a step_ns: see sample/steps.h. The clock is the boot's, stopped until a gap. */
+	float step_rise, step_s, step_busy_s, lag_busy_s;
 };
 
 /* The error of a read whose source has itself told the user why. */

@@ -328,6 +328,26 @@ static const struct interval *wait_and_take(struct live *live)
 	return NULL;
 }
 
+/* For a run's last interval. After a signal, its end is judged without that step. */
+static const struct interval *await_step(struct live *live, const struct interval *last)
+{
+	struct sample run FREED_BY(sample_free) = { 0 };
+
+	sample_merge(&run, &live->producer.totals->all);
+	sample_merge(&run, last);
+	int64_t wait_ns = steps_wait_ns(&run.interval);
+
+	if (!wait_ns || live->producer.loop->stop_signal)
+		return last;
+	if (!live->producer.options->quiet)
+		say("the load changed at the end; waiting %.0f s for the service's next step",
+		    ceil(to_seconds(wait_ns)));
+	hold_back(live, last);
+	loop_wait_for(live->producer.loop, (struct watch){ -1 }, clock_monotonic_ns() + wait_ns);
+	steps_close(&live->held.interval, meter_take(&live->session->meter));
+	return &live->held.interval;
+}
+
 static const struct interval *next(struct producer *producer)
 {
 	struct live *live = (struct live *)producer;
@@ -349,7 +369,14 @@ static const struct interval *next(struct producer *producer)
 		producer->is_over = live->is_ending;
 		interval = live->is_ending ? take(live, AT_OTHER_TIME) : wait_and_take(live);
 	}
-	return interval;
+	if (interval && producer->is_over && producer->run_info.command && !producer->run_info.job)
+		descendants_end(&producer->loop->descendants);
+	bool is_last = producer->is_over || (!producer->run_info.command &&
+					     producer->totals->n_intervals + 1 == producer->count);
+
+	return interval && is_last && interval->catalogue->n_steps_slots
+		       ? await_step(live, interval)
+		       : interval;
 }
 
 static int finish(struct producer *producer, struct totals *totals)
@@ -384,7 +411,6 @@ static int finish(struct producer *producer, struct totals *totals)
 		live->bare_statuses && loop->child_signal ? loop->child_signal : loop->child_status;
 	if (!totals->has_status || producer->run_info.job)
 		return totals->status;
-	descendants_end(command);
 	totals->command_cpu_ns = llround(fmax(command->user_s + command->system_s, 0) * NS_PER_S);
 	totals->instructions = llround(fmax(command->instructions, 0));
 	if (!totals->command_cpu_ns)
@@ -408,6 +434,7 @@ void live_init(struct live *live, struct session *session)
 		.next = next,
 		.finish = finish,
 		.run_info = { .machine = &session->meter.machine,
+			      .root = &session->meter.root,
 			      .columns = &session->meter.columns,
 			      .column_request = &options->column_request,
 			      .labels = options->labels,

@@ -32,6 +32,7 @@ int run_intervals(struct producer *producer, struct consumer *const *consumers)
 		return status;
 	totals_init(&totals, run->columns->catalogue,
 		    run->has_phases && needs_phases && !run_shows_usage(run));
+	producer->totals = &totals;
 	producer->has_given_enough = all_have_enough(consumers);
 	for (const struct interval *interval; (interval = producer->next(producer));) {
 		totals_add(&totals, interval);

@@ -13,8 +13,6 @@
 /* Over a shorter time, a meter and its parts are read too far apart to compare. */
 #define SHORTEST_COMPARISON_NS (90 * NS_PER_MS)
 
-#define SECONDS_PER_TICK 0.01
-
 static struct fraction value_if(bool has_value, double value)
 {
 	return (struct fraction){ { value }, has_value };

@@ -14,6 +14,7 @@ struct publication {
 	const struct output_config *config;
 	struct count *counts; /* by slot, but with packages for units */
 	int64_t published_ns; /* by the run's clock */
+	int64_t busy_ticks;   /* by then */
 };
 
 /* Leaves one column for each counter, so that what --hide keeps from the metrics stays hidden. */
@@ -37,18 +38,24 @@ static void open_steps(void *state, const struct output_config *config)
 }
 
 /* Readers learn at once what will come, so a job need not wait for the first step. */
-static void add_head(const struct output_config *config, int64_t end_ns, int64_t length_ns,
+static void add_head(struct publication *publication, int64_t end_ns, int64_t length_ns,
 		     struct text *out)
 {
-	text_add_format(out, SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 "\n",
-			config->run->period_ns, end_ns, length_ns);
+	const struct output_config *config = publication->config;
+	int64_t ticks = config->run->root ? service_busy_ticks(config->run->root) : 0;
+
+	text_add_format(
+		out, SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n",
+		config->run->period_ns, end_ns, length_ns, ticks,
+		length_ns ? ticks - publication->busy_ticks : 0);
+	publication->busy_ticks = ticks;
 	for (EACH_COLUMN(column, &config->selection))
 		text_add_format(out, "%s -\n", column->inputs[0]->name);
 }
 
 static void begin(void *state, struct text *out)
 {
-	add_head(((struct publication *)state)->config, clock_boot_ns(), 0, out);
+	add_head(state, clock_boot_ns(), 0, out);
 }
 
 /* The sum of its units' energies, or the mean of their residencies. NAN unless all is known. */
@@ -85,7 +92,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 	bool is_due = length_ns > run->period_ns * 3 / 4;
 
 	if (is_due)
-		add_head(publication->config, end_ns, length_ns, out);
+		add_head(publication, end_ns, length_ns, out);
 	for (EACH_COLUMN(column, &publication->config->selection)) {
 		const struct counter *counter = column->inputs[0];
 		enum scope scope = counter->scope == SCOPE_SYSTEM ? SCOPE_SYSTEM : SCOPE_PACKAGE;

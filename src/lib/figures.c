@@ -63,6 +63,32 @@ static struct cell places_cell(struct pwrstat_meter *meter, const struct place *
 	return rows_at(rows, rows->row_of[owner][unit])[index];
 }
 
+static void merge(const struct pwrstat_reading *from, const struct pwrstat_reading *to)
+{
+	struct pwrstat_meter *meter = from->meter;
+
+	interval_clear(&meter->region, &meter->core.catalogue);
+	for (; from != to; from = from->next)
+		interval_merge(&meter->region, &from->next->interval, &meter->core.catalogue);
+}
+
+/* Gives the reading the service's step in which it fell. Other threads go on meanwhile. */
+static void await_step(const struct pwrstat_reading *reading, int64_t wait_ns)
+{
+	struct pwrstat_meter *meter = reading->meter;
+	int64_t left_ns = meter->begun_ns + reading->interval.end_ns + wait_ns - clock_boot_ns();
+
+	if (left_ns > 0) {
+		meter->region_to = 0;
+		pthread_mutex_unlock(&meter->lock);
+		nanosleep(&(struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S }, NULL);
+		pthread_mutex_lock(&meter->lock);
+	}
+	meter_catch_up(meter);
+	merge(reading, &meter->present);
+	steps_close(&reading->previous->next->interval, &meter->region);
+}
+
 /* Locks the meter and merges the region, or fails without the lock. */
 static int lock_region(const struct pwrstat_reading *from, const struct pwrstat_reading *to)
 {
@@ -73,16 +99,20 @@ static int lock_region(const struct pwrstat_reading *from, const struct pwrstat_
 	if (to->meter != meter || !from->serial || to->serial <= from->serial)
 		return meter_unlock(meter, fail(EINVAL, "a region needs two readings of one "
 							"meter, taken in that order"));
+	if (meter->region_from != from->serial || meter->region_to != to->serial) {
+		merge(from, to);
+		int64_t wait_ns = steps_wait_ns(&meter->region);
+
+		if (wait_ns) {
+			await_step(to, wait_ns);
+			merge(from, to);
+		}
+		meter->region_from = from->serial;
+		meter->region_to = to->serial;
+		memset(meter->is_filled, 0, sizeof(meter->is_filled));
+	}
 	places_update(meter);
 	text_clear(&meter->text);
-	if (meter->region_from == from->serial && meter->region_to == to->serial)
-		return 0;
-	meter->region_from = from->serial;
-	meter->region_to = to->serial;
-	memset(meter->is_filled, 0, sizeof(meter->is_filled));
-	interval_clear(&meter->region, &meter->core.catalogue);
-	for (; from != to; from = from->next)
-		interval_merge(&meter->region, &from->next->interval, &meter->core.catalogue);
 	return 0;
 }
 

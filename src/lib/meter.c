@@ -99,6 +99,16 @@ struct pwrstat_reading *pwrstat_reading_new(struct pwrstat_meter *meter)
 	return NULL;
 }
 
+bool meter_catch_up(struct pwrstat_meter *meter)
+{
+	const struct interval *latest = meter_take(&meter->core);
+
+	if (latest)
+		interval_merge(&meter->present.interval, latest, &meter->core.catalogue);
+	meter->ran_out_of_memory = !latest;
+	return latest;
+}
+
 int pwrstat_reading_take(struct pwrstat_reading *reading)
 {
 	struct pwrstat_meter *meter = reading->meter;
@@ -107,12 +117,8 @@ int pwrstat_reading_take(struct pwrstat_reading *reading)
 	if (meter_lock(meter) < 0)
 		return -1;
 	meter_set_pace(&meter->core, true, false);
-	const struct interval *latest = meter_take(&meter->core);
-
-	meter->ran_out_of_memory = !latest;
-	if (latest) {
+	if (meter_catch_up(meter)) {
 		take_out(reading);
-		interval_merge(&present->interval, latest, &meter->core.catalogue);
 		swap_intervals(reading, present);
 		interval_clear(&present->interval, &meter->core.catalogue);
 		insert_before(reading, present);
@@ -272,6 +278,7 @@ static int start(struct pwrstat_meter *meter)
 						    capacity[SCOPE_CPU]);
 	if (!alloc_failed())
 		meter_begin(&meter->core);
+	meter->begun_ns = clock_boot_ns();
 	return alloc_failed() ? fail_without_memory() : start_poller(meter);
 }
 

@@ -35,6 +35,7 @@ struct pwrstat_meter {
 	struct meter core;
 	struct pwrstat_reading present; /* closes the ring, with the time since the last reading */
 	uint64_t n_taken;
+	int64_t begun_ns; /* on the boot clock */
 
 	/* The region that was asked about last, since a caller usually wants several figures. */
 	struct interval region;
@@ -51,6 +52,9 @@ struct pwrstat_meter {
 
 /* Takes the lock. If the meter cannot be used, it fails as pwrstat.h says, without the lock. */
 int meter_lock(struct pwrstat_meter *meter);
+
+/* Adds the time up to now to `present`. False if memory ran out. */
+bool meter_catch_up(struct pwrstat_meter *meter);
 
 /* Returns `result`, or fails if memory ran out while the lock was held. */
 int meter_unlock(struct pwrstat_meter *meter, int result);

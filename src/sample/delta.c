@@ -194,19 +194,23 @@ int delta_run(struct reading *readings, const struct counter *counter, const str
 enum fault delta_steps(struct steps *steps, const struct counter *counter, const struct raw *before,
 		       const struct raw *after, const struct span *span, int64_t end_ns)
 {
-	*steps = (struct steps){ .before = { before->step_rise, before->step_s },
-				 .last = { after->step_rise, after->step_s },
+	*steps = (struct steps){ .before = { before->step_rise, before->step_s,
+					     before->step_busy_s },
+				 .last = { after->step_rise, after->step_s, after->step_busy_s },
 				 .length_s = to_seconds(span->length_ns),
 				 .lag_s = to_seconds(end_ns - after->at_ns),
-				 .period_s = to_seconds(counter->step_ns) };
+				 .period_s = to_seconds(counter->step_ns),
+				 .lead_busy_s = before->lag_busy_s,
+				 .lag_busy_s = after->lag_busy_s };
 	if (span->slept_ns ||
 	    (before->valid && (after->stopped_ns != before->stopped_ns ||
 			       after->at_ns < before->at_ns || after->value < before->value)))
 		return FAULT_GAP;
 	steps->first = !before->valid ? steps->last
 				      : (struct step){ (double)(after->value - before->value),
-						       to_seconds(after->at_ns - before->at_ns) };
-	return steps_are_overdue(steps) ? FAULT_OVERDUE : FAULT_NONE;
+						       to_seconds(after->at_ns - before->at_ns),
+						       after->busy_s - before->busy_s };
+	return steps_left_s(steps) < 0 ? FAULT_OVERDUE : FAULT_NONE;
 }
 
 enum fault delta_level(struct reading *reading, const struct counter *counter,

@@ -231,10 +231,12 @@ static void fill_steps(struct sampler *sampler, const struct counter *counter, i
 	if (fault == FAULT_GAP)
 		plan_polls(sampler);
 	if (fault && !span->slept_ns)
-		notices_once(sampler->source_set->context.notices,
-			     "counts from the service %s; their figures are missing for that time",
-			     fault == FAULT_GAP ? "have a gap, as when it is restarted"
-						: "are overdue, as when it is stopped");
+		notices_once(
+			sampler->source_set->context.notices,
+			"counts from the service %s; their figures are missing for that time",
+			fault == FAULT_GAP
+				? "have a gap, as when it is restarted"
+				: "are overdue, as when it is stopped or leaves a package out");
 }
 
 static void fill_reading(struct sampler *sampler, const struct counter *counter, int unit,

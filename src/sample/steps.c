@@ -3,43 +3,139 @@
 #include <stdio.h>
 #include <time.h>
 
+/* A job's last rank waits 20 s for its recorder. */
+#define LONGEST_WAIT_S 17
+
 static struct step sum_of(struct step one, struct step other)
 {
-	return (struct step){ one.rise + other.rise, one.seconds + other.seconds };
+	return (struct step){ one.rise + other.rise, one.seconds + other.seconds,
+			      one.busy_s + other.busy_s };
 }
 
-static double per_s(struct step step)
+static struct step stretched(struct step step, double seconds)
 {
-	return step.seconds > 0 ? step.rise / step.seconds : 0;
+	double factor = step.seconds > 0 ? seconds / step.seconds : 0;
+
+	return (struct step){ step.rise * factor, seconds, step.busy_s * factor };
+}
+
+static double middle_of(double one, double other, double third)
+{
+	return fmax(fmin(one, other), fmin(fmax(one, other), third));
+}
+
+/* The idlest and the busiest of the steps at an interval's ends, each made a period long. */
+struct extremes {
+	struct step idlest, busiest;
+};
+
+static struct extremes extremes_of(const struct steps *steps)
+{
+	const struct step all[] = { steps->before, steps->first, steps->second, steps->next };
+	struct step last = stretched(steps->last, steps->period_s);
+	struct extremes found = { last, last };
+
+	for (EACH(each, all, ARRAY_SIZE(all))) {
+		struct step step = each->seconds ? stretched(*each, steps->period_s) : last;
+
+		found.idlest = step.busy_s < found.idlest.busy_s ? step : found.idlest;
+		found.busiest = step.busy_s > found.busiest.busy_s ? step : found.busiest;
+	}
+	return found;
 }
 
 /*
- * The interval's part of the step in which it began. The rate may have been steady through that
- * step, or from the step before until the start, or from the start through the next step. The
- * middle one of the three answers is exact if two hold, as for a steady job on a steady machine.
+ * The rise in `part` if it went like the model, but for its CPU time. The extremes tell what that
+ * adds, unless they differ by mere noise, and for no more of it than they differ by.
  */
-static double head_of(const struct steps *steps, double head_s)
+static double rise_like(struct step model, struct step part, struct extremes seen)
 {
-	double even = per_s(steps->first) * head_s;
-	double rest = steps->first.rise - per_s(steps->before) * (steps->first.seconds - head_s);
-	double next = per_s(steps->second) * head_s;
+	struct step like = stretched(model, part.seconds);
+	double contrast_s = seen.busiest.busy_s - seen.idlest.busy_s;
 
-	return fmax(fmin(even, rest), fmin(fmax(even, rest), next));
+	if (contrast_s <= seen.busiest.seconds / 10 + seen.busiest.busy_s / 20)
+		return like.rise;
+	return like.rise + fmax(seen.busiest.rise - seen.idlest.rise, 0) *
+				   middle_of(-1, (part.busy_s - like.busy_s) / contrast_s, 1);
 }
 
-/* The last step's rate goes on to the end. Without that or the head, only a part is known. */
+/*
+ * The interval's part of a step at one of its ends. That step may have been even, or its rest like
+ * a step outside the interval, or the part like the step inside. The middle one of the three
+ * answers is exact if two hold.
+ */
+static double share_of(struct step part, struct step whole, struct step outside, struct step inside,
+		       struct extremes seen)
+{
+	struct step rest = { 0, whole.seconds - part.seconds, whole.busy_s - part.busy_s };
+
+	return middle_of(0, whole.rise,
+			 middle_of(rise_like(whole, part, seen), rise_like(inside, part, seen),
+				   whole.rise - rise_like(outside, rest, seen)));
+}
+
+/* What follows the last step, as if its load lay between those that were seen. */
+static struct step familiar_tail(const struct steps *steps, struct extremes seen)
+{
+	return (struct step){ 0, steps->lag_s,
+			      middle_of(stretched(seen.idlest, steps->lag_s).busy_s,
+					steps->lag_busy_s,
+					stretched(seen.busiest, steps->lag_s).busy_s) };
+}
+
+/* Without both ends, only a part is known. */
 static bool estimate(const struct steps *steps, struct step *result)
 {
-	double head_s = steps->length_s - steps->within.seconds - steps->lag_s;
+	struct step head = { 0, fmax(steps->length_s - steps->within.seconds - steps->lag_s, 0),
+			     steps->first.busy_s - steps->lead_busy_s };
+	struct step tail = { 0, steps->lag_s, steps->lag_busy_s };
 	double most_s = fmin(steps->first.seconds, 1.5 * steps->period_s);
 
 	*result = steps->within;
-	if (steps_are_too_few(steps) || steps_are_overdue(steps) || !steps->second.seconds ||
-	    head_s > most_s + steps->period_s / 100)
+	if (steps_are_too_few(steps) || steps_left_s(steps) < 0 || !steps->second.seconds ||
+	    head.seconds > most_s + steps->period_s / 100)
 		return false;
-	result->rise += head_of(steps, fmax(head_s, 0)) + per_s(steps->last) * steps->lag_s;
+	struct extremes seen = extremes_of(steps);
+
+	result->rise += share_of(head, steps->first, steps->before, steps->second, seen);
+	result->rise += steps->next.seconds
+				? share_of(tail, steps->next, steps->before, steps->last, seen)
+				: fmax(rise_like(steps->last, familiar_tail(steps, seen), seen), 0);
 	result->seconds = steps->length_s;
 	return true;
+}
+
+/*
+ * More CPU time never costs more than in proportion, so 3 s of the mean load are at most 0.5% of
+ * ten minutes' energy. One second of one CPU is added for the noise of an idle machine.
+ */
+int64_t steps_wait_ns(const struct interval *interval)
+{
+	const struct steps *steps = interval_any_steps(interval);
+
+	if (!steps || steps->next.seconds || !estimate(steps, &(struct step){ 0 }) ||
+	    steps_left_s(steps) > LONGEST_WAIT_S ||
+	    fabs(steps->lag_busy_s - familiar_tail(steps, extremes_of(steps)).busy_s) <=
+		    1 + stretched(steps->within, 3).busy_s)
+		return 0;
+	return llround(steps_left_s(steps) * NS_PER_S);
+}
+
+void steps_close(struct interval *interval, const struct interval *following)
+{
+	const struct catalogue *catalogue = interval->catalogue;
+
+	for (EACH_WANTED(counter, catalogue))
+		for (int unit = 0;
+		     counter->step_ns && unit < catalogue->topology->count[counter->scope];
+		     unit++) {
+			const struct steps *later = interval_steps(following, counter, unit);
+
+			if (interval_reading(following, counter, unit)->state != READING_LOST &&
+			    later->first.seconds <= 1.5 * later->period_s)
+				interval_steps(interval, counter, unit)->next = later->first;
+			steps_settle(interval, counter, unit);
+		}
 }
 
 void steps_settle(struct interval *interval, const struct counter *counter, int unit)
@@ -57,7 +153,7 @@ void steps_settle(struct interval *interval, const struct counter *counter, int 
 	result = sum_of(result, steps->apart);
 	if (interval->last_step_as && reading->state == READING_OWED && steps->last.seconds &&
 	    steps_are_only_few(steps)) {
-		result = (struct step){ per_s(steps->last) * steps->length_s, steps->length_s };
+		result = stretched(steps->last, steps->length_s);
 		reading->state = interval->last_step_as;
 	}
 	reading->value = round(fmin(fmax(result.rise, 0), 1e30));
@@ -75,8 +171,10 @@ static void append(struct steps *sum, const struct steps *later)
 		sum->within = sum_of(sum->within, sum_of(later->first, later->within));
 	}
 	sum->last = later->last;
+	sum->next = later->next;
 	sum->length_s += later->length_s;
 	sum->lag_s = later->lag_s;
+	sum->lag_busy_s = later->lag_busy_s;
 	sum->period_s = later->period_s;
 }
 

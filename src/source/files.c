@@ -256,7 +256,7 @@ bool files_read(struct source *source, struct raw *snapshot)
 		else if (!error && !raw->error &&
 			 (!raw->valid ||
 			  (number->value > (int64_t)raw->value) == (file->kind == KIND_PEAK)))
-			*raw = (struct raw){ number->value, file->range, number->at_ns,
+			*raw = (struct raw){ number->value, .range = file->range, number->at_ns,
 					     .valid = true };
 	}
 	return intact;

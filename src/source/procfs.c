@@ -100,7 +100,6 @@ static const char *take_number(const char *at, uint64_t *number)
 }
 
 #define STAT_PATH "/proc/stat"
-#define SECONDS_PER_TICK 0.01 /* USER_HZ is part of the kernel's interface */
 
 /* Guest time, in the fields after these, is already part of user time. */
 enum { USER, NICE, SYSTEM, IDLE, IOWAIT, IRQ, SOFTIRQ, STEAL, N_FIELDS };

@@ -1,7 +1,7 @@
 /* The counts that pwrstat's service publishes, for users who may not read the processor's own. */
 #include "source/service.h"
 
-#include "source/source.h"
+#include "source/procfs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,8 +12,24 @@ enum { FIRST_USER = 1000, FIRST_DYNAMIC_USER = 61184, LAST_DYNAMIC_USER = 65519 
 struct service {
 	struct text text;
 	int64_t step_ns, end_ns, length_ns; /* the last two are the last step's */
+	int64_t busy_ticks, step_ticks;     /* the CPUs' time up to its end, and in it */
 	struct raw *latest;                 /* by slot */
+	int64_t seen_ticks, seen_ns;        /* that time as it was last read here, and when */
 };
+
+/* The kernel writes all of /proc/stat for each read, which is too slow for short regions. */
+#define BUSY_KEPT_NS (50 * NS_PER_MS)
+
+int64_t service_busy_ticks(const struct root *root)
+{
+	struct cpu_times times = { 0 };
+	char line[256] = "";
+
+	root_read_line(root, line, sizeof(line), "/proc/stat");
+	line[strlen("cpu")] = '0'; /* the line of all CPUs has a blank in place of a number */
+	stat_next_cpu(line, &times);
+	return (int64_t)(times.busy & INT64_MAX);
+}
 
 static bool is_trusted(const struct root *root, const char *path)
 {
@@ -29,7 +45,6 @@ static bool load(struct source *source, struct reason *why)
 	static const char *const paths[] = { "/run", SERVICE_DIR, SERVICE_FILE };
 	const struct root *root = source->context->root;
 	struct service *service = source->state;
-	int64_t step_ns, end_ns, length_ns;
 
 	if (!root_exists(root, SERVICE_FILE))
 		return false;
@@ -40,13 +55,17 @@ static bool load(struct source *source, struct reason *why)
 		return !reason_fail(why, "an ordinary user could have written %s", *untrusted);
 	if (error)
 		return !reason_fail(why, SERVICE_FILE ": %s", strerror(-error));
+	struct service head = *service;
+
 	// NOLINTNEXTLINE(cert-err34-c): the bounds are checked
 	if (sscanf(text_string(&service->text),
-		   SERVICE_MAGIC " %18" SCNd64 "%18" SCNd64 "%18" SCNd64, &step_ns, &end_ns,
-		   &length_ns) != 3 ||
-	    step_ns < NS_PER_MS || end_ns < 0 || end_ns > clock_boot_ns() || length_ns < 0)
+		   SERVICE_MAGIC " %18" SCNd64 "%18" SCNd64 "%18" SCNd64 "%18" SCNd64 "%18" SCNd64,
+		   &head.step_ns, &head.end_ns, &head.length_ns, &head.busy_ticks,
+		   &head.step_ticks) != 5 ||
+	    head.step_ns < NS_PER_MS || head.end_ns < 0 || head.end_ns > clock_boot_ns() ||
+	    head.length_ns < 0)
 		return !reason_fail(why, SERVICE_FILE " is empty, or of another release or boot");
-	*service = (struct service){ service->text, step_ns, end_ns, length_ns, service->latest };
+	*service = head;
 	return true;
 }
 
@@ -110,6 +129,8 @@ static void take_line(struct source *source, const struct counter *counter, cons
 
 	raw.step_rise = (float)rise;
 	raw.step_s = (float)to_seconds(service->length_ns);
+	raw.busy_s = (double)service->busy_ticks * SECONDS_PER_TICK;
+	raw.step_busy_s = (float)((double)service->step_ticks * SECONDS_PER_TICK);
 	if (unit)
 		service->latest[counter->slot + (unit - units)] = raw;
 }
@@ -125,28 +146,50 @@ static void attach(struct source *source, struct raw *latest)
 		return;
 	service->latest = ALLOC(struct raw, n_slots);
 	for (int slot = 0; service->latest && slot < n_slots; slot++)
-		service->latest[slot].at_ns = service->end_ns;
+		service->latest[slot] =
+			(struct raw){ .at_ns = service->end_ns,
+				      .busy_s = (double)service->busy_ticks * SECONDS_PER_TICK };
 	service->end_ns = 0;
+}
+
+/* A container's /proc may be made up. The CPUs' time is then left out. */
+static void add_lag(const struct source *source, struct raw *raw)
+{
+	const struct service *service = source->state;
+	int n_cpus = source->context->machine->topology.capacity[SCOPE_CPU];
+	double busy_s = (double)service->seen_ticks * SECONDS_PER_TICK - raw->busy_s;
+
+	if (raw->busy_s && busy_s > -n_cpus &&
+	    busy_s < n_cpus * (to_seconds(service->seen_ns - raw->at_ns) + 1))
+		raw->lag_busy_s = (float)busy_s;
+	else
+		raw->busy_s = raw->step_busy_s = 0;
 }
 
 /* The file is left alone until a step is due. Whatever it then lacks stays as it was, and ages. */
 static bool read_counts(struct source *source, struct raw *snapshot)
 {
 	struct service *service = source->state;
-	bool is_due =
-		!service->end_ns || clock_boot_ns() - service->end_ns > service->step_ns * 3 / 4;
+	int64_t now_ns = clock_boot_ns();
+	bool is_due = !service->end_ns || now_ns - service->end_ns > service->step_ns * 3 / 4;
 	bool is_new = is_due && load(source, &(struct reason){ 0 });
 
+	if (now_ns - service->seen_ns > BUSY_KEPT_NS) {
+		service->seen_ticks = service_busy_ticks(source->context->root);
+		service->seen_ns = now_ns;
+	}
 	for (size_t i = 0; i < source->n_counters; i++) {
 		struct counter *counter = source->counters[i];
+		int end = counter->slot + source->context->machine->topology.count[counter->scope];
 		const char *line = is_new ? text_string(&service->text) : "";
 
 		while ((line = next_line_of(line, counter)))
 			take_line(source, counter, line);
 		counter->step_ns = service->step_ns;
-		memcpy(&snapshot[counter->slot], &service->latest[counter->slot],
-		       source->context->machine->topology.count[counter->scope] *
-			       sizeof(struct raw));
+		for (int slot = counter->slot; slot < end; slot++) {
+			snapshot[slot] = service->latest[slot];
+			add_lag(source, &snapshot[slot]);
+		}
 	}
 	return true;
 }

@@ -22,8 +22,8 @@ def service(watts):
     """Whenever it is read, a step has just ended."""
     step = f"{STEP_S * 10**9}"
     return {"run/pwrstat/pwrstat.steps":
-            f"pwrstat-steps 1 {step} {machines.rising(1e9, BOOT_NS)} {step}\npkg_energy -\n"
-            f"pkg_energy 0 1 {machines.rising(watts * 1e6)} {watts * STEP_S * 10**6}"}
+            f"pwrstat-steps 1 {step} {machines.rising(1e9, BOOT_NS)} {step} 0 0\n"
+            f"pkg_energy -\npkg_energy 0 1 {machines.rising(watts * 1e6)} {watts * STEP_S * 10**6}"}
 
 
 @pytest.fixture

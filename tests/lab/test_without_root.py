@@ -35,6 +35,24 @@ with pwrstat.measure() as job:
 print(job["pkg_j"], job["interval_s"], job.text("covers"), job["service_step_s"])
 second["pkg_j"]
 """
+# Ten idle minutes that end 12 s into a step, but for a busy CPU in their last 5 s.
+LATE_BURST = """
+import os, subprocess, time, pwrstat
+step_end_s = int(open("/run/pwrstat/pwrstat.steps").read().split()[3]) / 1e9
+time.sleep((step_end_s + 12 - time.clock_gettime(time.CLOCK_BOOTTIME)) % 15)
+beside = [subprocess.Popen(f"pwrstat {outputs} -- cat", shell=True, stdin=subprocess.PIPE)
+          for outputs in ("-o $OUT/run.json -o late.pwr", "-o late/")]
+with pwrstat.measure() as job:
+    end_s = time.monotonic() + 600
+    time.sleep(595)
+    open("hot", "w").close()
+    while time.monotonic() < end_s:
+        pass
+    os.remove("hot")
+    [run.stdin.close() for run in beside]
+[run.wait() for run in beside]
+print(job["pkg_j"], job["interval_s"])
+"""
 HEAT = ": >hot; sleep {}; rm hot"
 MARK = "echo {} >&$PWRSTAT_MARK_FD"
 PHASES = "; ".join([MARK.format("warm"), HEAT.format(100), MARK.format("cool"), "sleep 64",
@@ -73,13 +91,17 @@ pytestmark = on(Boot("without-root", machine="xeon", steps={
                 "pwrstat replay run.pwr -o $OUT/replay.json"),
     "python": user(f"LD_LIBRARY_PATH=. /usr/bin/python3 -BS -c {shlex.quote(PYTHON)}"),
     "second": user("pwrstat -o $OUT/run.json -- sleep 1"),
-    "phases": user(f"pwrstat --marks -o $OUT/run.json -- bash -c '{PHASES}'"),
+    # The heater takes no CPU time, so earlier heat must not lie in the step before a phase.
+    "phases": user(f"sleep 31; pwrstat --marks -o $OUT/run.json -- bash -c '{PHASES}'"),
     "ranks": user(f"pwrstat --marks -o job/ -- bash -c '{PHASES}'",
                   "pwrstat replay job/ -o $OUT/run.json; pwrstat replay job/"),
     "short ranks": user("pwrstat -o short/ -- sleep 5; pwrstat replay short/"),
     "rows": user("sleep 31; pwrstat -i 30 -n 3 --csv"),
     "look": user("pwrstat; pwrstat -S -i 1 -n 2"),
     "info": user("pwrstat info"),
+    "late": user(f"LD_LIBRARY_PATH=. /usr/bin/python3 -BS -c {shlex.quote(LATE_BURST)}",
+                 "pwrstat replay late.pwr -o $OUT/replay.json",
+                 "pwrstat replay late/ -o $OUT/job.json"),
     "restart": "service=$(pidof pwrstat); (sleep 50; kill $service) & " +
                user("pwrstat -o $OUT/run.json -- sleep 120"),
     "forged": "mv /run/pwrstat{,.true}; cp -r /run/pwrstat{.true,}; chown -R 1000 /run/pwrstat; "
@@ -91,8 +113,8 @@ def result(step):
     return json.loads(step.files["run.json"])
 
 
-def true_joules(step, seconds):
-    return pytest.approx(WATTS * seconds + 100 * len(step.files["heat"]), rel=0.01)
+def true_joules(step, seconds, rel=0.01):
+    return pytest.approx(WATTS * seconds + 100 * len(step.files["heat"]), rel=rel)
 
 
 def test_the_cure_names_the_service(guest):
@@ -114,6 +136,16 @@ def test_python_gets_the_same_and_nothing_for_a_second(guest):
     assert (float(joules), covers) == (true_joules(step, float(seconds)), "pkg+ram")
     assert float(step_s) == 15
     assert "pkg_j needs a region of 30 s" in step.stderr
+
+
+def test_a_burst_after_the_last_step_is_counted(guest):
+    """It is 0.7% of the energy."""
+    step = guest["late"]
+    joules, seconds = map(float, step.stdout.split())
+    assert len(step.files["heat"]) >= 9 and "waiting" in step.stderr
+    assert joules == true_joules(step, seconds, rel=0.002) and seconds < 601
+    for run in (json.loads(step.files[f"{name}.json"]) for name in ("run", "replay", "job")):
+        assert run["totals"]["pkg_j"] == true_joules(step, run["elapsed_s"], rel=0.002)
 
 
 def test_a_job_of_one_second_gets_none(guest):

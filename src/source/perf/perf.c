@@ -304,8 +304,8 @@ static bool group_read(struct group *group, const struct source_context *context
 
 	for (EACH(member, group->members, group->n_members))
 		snapshot[member->slot] =
-			(struct raw){ within_range(*count++, member->range), member->range, at_ns,
-				      stopped_ns, .valid = true };
+			(struct raw){ within_range(*count++, member->range), .range = member->range,
+				      at_ns, stopped_ns, .valid = true };
 	return true;
 }
 

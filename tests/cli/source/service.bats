@@ -9,7 +9,7 @@ publish() {
 	local now_ns
 	now_ns=$(awk '{ printf "%.0f", $1 * 1e9 }' /proc/uptime)
 	make_machine 1 1 1
-	put "$STEPS" "pwrstat-steps 1 600000000000 $now_ns 600000000000
+	put "$STEPS" "pwrstat-steps 1 600000000000 $now_ns 600000000000 0 0
 pkg_energy -
 pkg_energy 0 1 96000000000 48000000000"
 	chmod -R go-w "$ROOT/run"

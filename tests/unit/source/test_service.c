@@ -14,11 +14,13 @@
 #include <unistd.h>
 
 #define TICK_S 0.25
+#define N_CPUS 16
 
 struct publisher {
 	int64_t step_ns, since_ns, published_ns;
 	double joules, published_j;
-	bool is_stalled;
+	double busy_ticks, published_ticks;
+	bool is_stalled, has_made_up_proc;
 };
 
 static struct publisher service;
@@ -27,8 +29,10 @@ static void publish(int64_t length_ns)
 {
 	char text[256];
 	int length = snprintf(text, sizeof(text),
-			      SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 "\npkg_energy -",
-			      service.step_ns, clock_boot_ns(), length_ns);
+			      SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64
+					    " %.0f %.0f\npkg_energy -",
+			      service.step_ns, clock_boot_ns(), length_ns, service.busy_ticks,
+			      service.busy_ticks - service.published_ticks);
 
 	if (length_ns)
 		snprintf(text + length, sizeof(text) - length,
@@ -37,19 +41,34 @@ static void publish(int64_t length_ns)
 	fake_put(text, SERVICE_FILE);
 	service.published_ns = clock_boot_ns();
 	service.published_j = service.joules;
+	service.published_ticks = service.busy_ticks;
+}
+
+static void put_cpu_time(void)
+{
+	char line[64];
+
+	snprintf(line, sizeof(line), "cpu  %.0f 0 0 77 77 0 0 77",
+		 service.has_made_up_proc ? service.busy_ticks / 7 : service.busy_ticks);
+	fake_put(line, "/proc/stat");
 }
 
 static void start_service(int step_s)
 {
-	service = (struct publisher){ step_s * NS_PER_S, clock_boot_ns() };
+	service = (struct publisher){ step_s * NS_PER_S, clock_boot_ns(), .busy_ticks = 1e6,
+				      .published_ticks = 1e6 };
+	put_cpu_time();
 	publish(0);
 }
 
-static void draw(double watts, double seconds)
+static void run_cpus(double n_cpus, double watts, double seconds)
 {
 	for (long left = lround(seconds / TICK_S); left; left--) {
 		int64_t until_ns = fake.awake_ns + (int64_t)(TICK_S * NS_PER_S);
 
+		service.busy_ticks += 100 * n_cpus * TICK_S;
+		if (n_cpus)
+			put_cpu_time();
 		fake_run_for(TICK_S);
 		fake_pass_ns(until_ns > fake.awake_ns ? until_ns - fake.awake_ns : 0);
 		service.joules += watts * TICK_S;
@@ -59,10 +78,22 @@ static void draw(double watts, double seconds)
 	}
 }
 
+/* Power that the CPUs' time does not show. */
+static void draw(double watts, double seconds)
+{
+	run_cpus(0, watts, seconds);
+}
+
+/* From 50 to 250 W. As on real machines, the first CPUs cost the most. */
+static void work(double n_cpus, double seconds)
+{
+	run_cpus(n_cpus, 50 + 200 * pow(n_cpus / N_CPUS, 0.6), seconds);
+}
+
 static void make_machine(int n_packages)
 {
 	rig_intel(0x55, "aperfmperf");
-	rig_cpus(n_packages, 1, 1, 1);
+	rig_cpus(n_packages, 1, N_CPUS / n_packages, 1);
 	rig_zone("0", "package-0", 999, 262143328850)->open_error = -EACCES;
 	fake.privilege = (struct privilege){ 0 };
 }
@@ -132,8 +163,46 @@ TEST(a_job_that_starts_slowly_is_not_taken_for_busy)
 	assert_total(147600, true);
 }
 
-/* The load changes anywhere but in the last two steps, of which only a part is ever published. */
+#define TEN_MINUTES "-f json --show pkg_j --duration 600 -i 24h"
+
+/* Lets a run whose time is up end, on an idle machine. Returns for how long it waited. */
+static double let_it_end(void)
+{
+	int n_ticks = 0;
+
+	for (work(0, TICK_S); fake_status() == -1; n_ticks++)
+		work(0, TICK_S);
+	return n_ticks * TICK_S;
+}
+
+/* Another job may end just before this one starts. Every other load is a square wave. */
 TEST(ten_minutes_of_any_stepped_load_are_within_one_percent)
+{
+	uint64_t seed = 31;
+
+	make_machine(1);
+	for (int round = 0; round < 60; round++) {
+		int half_period_s = 1 + (int)random_below(&seed, 60);
+
+		start_service(15);
+		work((double)random_below(&seed, N_CPUS + 1), 30);
+		work(0, (double)random_below(&seed, 120) * TICK_S);
+		fake_start(TEN_MINUTES);
+		double before_j = service.joules;
+
+		for (int left_s = 600, seconds, i = 0; left_s > 0; left_s -= seconds, i++) {
+			seconds = round % 2 ? half_period_s : 1 + (int)random_below(&seed, 60);
+			work(round % 2 ? i % 2 * N_CPUS : (double)random_below(&seed, N_CPUS + 1),
+			     fmin(seconds, left_s));
+		}
+		double true_j = service.joules - before_j;
+
+		assert_true(let_it_end() <= 16);
+		assert_true(fabs(total_j() / true_j - 1) < 0.01);
+	}
+}
+
+TEST(power_that_takes_no_cpu_time_may_change_anywhere_but_in_the_last_two_steps)
 {
 	uint64_t seed = 31;
 
@@ -150,6 +219,55 @@ TEST(ten_minutes_of_any_stepped_load_are_within_one_percent)
 		stop();
 		assert_true(fabs(total_j() / (service.joules - before_j) - 1) < 0.01);
 	}
+}
+
+/* It ends 12 s into a step. */
+static void idle_and_then_burst(void)
+{
+	make_machine(1);
+	begin_at(12, TEN_MINUTES);
+	work(0, 590);
+	work(N_CPUS, 10);
+}
+
+TEST(a_burst_at_the_end_is_waited_for)
+{
+	idle_and_then_burst();
+	assert_float_equal(let_it_end(), 4, TICK_S);
+	assert_said_once("waiting 4 s for the service's next step");
+	assert_total(50 * 590 + 250 * 10, true);
+	assert_printed("\"elapsed_s\": 600");
+}
+
+TEST(a_signal_ends_that_wait)
+{
+	idle_and_then_burst();
+	work(0, 1);
+	assert_int_equal(fake_status(), -1);
+	stop();
+}
+
+TEST(a_load_that_was_seen_before_needs_no_wait)
+{
+	make_machine(1);
+	begin_at(12, TEN_MINUTES);
+	work(N_CPUS, 590);
+	work(0, 10);
+	assert_float_equal(let_it_end(), 0, 0);
+	assert_total(250 * 590 + 50 * 10, true);
+}
+
+TEST(a_containers_own_cpu_time_is_not_held_against_the_services)
+{
+	make_machine(1);
+	start_service(15);
+	service.has_made_up_proc = true;
+	work(1, 15);
+	draw(50, 27);
+	fake_start(TEN_MINUTES);
+	work(N_CPUS, 600);
+	assert_float_equal(let_it_end(), 0, 0);
+	assert_total(250 * 600, true);
 }
 
 TEST(a_short_run_has_no_energy_though_a_step_ends_in_it)
@@ -334,9 +452,9 @@ TEST(a_file_that_is_old_or_odd_is_refused)
 	start_service(15);
 	fake_pass_ns(23 * NS_PER_S);
 	assert_refused("it has published nothing for 23 s");
-	fake_put(SERVICE_MAGIC " 15000000000 999999999999999999 0\npkg_energy -", SERVICE_FILE);
+	fake_put(SERVICE_MAGIC " 15000000000 999999999999999999 0 0 0\npkg_energy -", SERVICE_FILE);
 	assert_refused("another release or boot");
-	fake_put("pwrstat-steps 2 1 1 1", SERVICE_FILE);
+	fake_put("pwrstat-steps 2 1 1 1 1 1", SERVICE_FILE);
 	assert_refused("another release or boot");
 }
 
@@ -344,7 +462,7 @@ TEST(a_source_of_the_users_own_comes_first)
 {
 	make_machine(1);
 	fake_find_count(RIG_ZONE("0", "energy_uj"))->open_error = 0;
-	fake_put(SERVICE_MAGIC " 15000000000000 0 0\npkg_energy -\nram_energy -", SERVICE_FILE);
+	fake_put(SERVICE_MAGIC " 15000000000000 0 0 0 0\npkg_energy -\nram_energy -", SERVICE_FILE);
 	rig_run("--csv -n 1");
 	assert_cells("total_w", NULL, "999");
 }
@@ -407,6 +525,30 @@ TEST(the_library_measures_regions_that_overlap)
 	pwrstat_meter_close(meter);
 }
 
+TEST(the_library_takes_the_step_that_holds_a_late_burst)
+{
+	double joules;
+
+	make_machine(1);
+	start_service(15);
+	draw(50, 42);
+	struct pwrstat_meter *meter = pwrstat_meter_open("pkg_j");
+	struct pwrstat_reading *start = pwrstat_reading_new(meter),
+			       *end = pwrstat_reading_new(meter);
+
+	assert_int_equal(pwrstat_reading_take(start), 0);
+	for (int left_s = 590; left_s; left_s -= 10) {
+		work(0, 10);
+		assert_int_equal(pwrstat_reading_take(end), 0);
+	}
+	work(N_CPUS, 10);
+	assert_int_equal(pwrstat_reading_take(end), 0);
+	work(0, 5);
+	assert_int_equal(pwrstat_get(start, end, "pkg_j", NULL, &joules), 0);
+	assert_float_equal(joules, 50 * 590 + 250 * 10, 0.01);
+	pwrstat_meter_close(meter);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -414,6 +556,12 @@ int main(void)
 		RIG_TEST(neither_a_step_in_the_load_nor_the_job_before_bends_the_total),
 		RIG_TEST(a_job_that_starts_slowly_is_not_taken_for_busy),
 		RIG_TEST(ten_minutes_of_any_stepped_load_are_within_one_percent),
+		RIG_TEST(
+			power_that_takes_no_cpu_time_may_change_anywhere_but_in_the_last_two_steps),
+		RIG_TEST(a_burst_at_the_end_is_waited_for),
+		RIG_TEST(a_signal_ends_that_wait),
+		RIG_TEST(a_load_that_was_seen_before_needs_no_wait),
+		RIG_TEST(a_containers_own_cpu_time_is_not_held_against_the_services),
 		RIG_TEST(a_short_run_has_no_energy_though_a_step_ends_in_it),
 		RIG_TEST(short_rows_of_a_log_have_no_energy),
 		RIG_TEST(a_table_shows_the_last_step_with_its_time_and_totals_the_run),
@@ -432,6 +580,7 @@ int main(void)
 		RIG_TEST(a_source_of_the_users_own_comes_first),
 		RIG_TEST(the_service_publishes_whole_packages_at_its_step_alone),
 		RIG_TEST(the_library_measures_regions_that_overlap),
+		RIG_TEST(the_library_takes_the_step_that_holds_a_late_burst),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
