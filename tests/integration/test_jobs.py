@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -13,6 +14,9 @@ import pytest
 from cluster import METER, NAMESPACES, PATIENCE_S, WATTS, Cluster
 
 PROJECT = Path(__file__).resolve().parents[2]
+sys.path.append(str(PROJECT / "tests"))
+import trees  # noqa: E402
+
 PWRSTAT = os.environ.get("PWRSTAT", str(PROJECT / "build/pwrstat"))
 MEASURE = [PWRSTAT, "--add", f"{METER},watts"]
 RECORD = [*MEASURE, "-o", "job/"]
@@ -247,3 +251,42 @@ def test_a_mark_arrives_behind_mpirun(cluster, tmp_path):
                 "--mca", "oob_tcp_if_include", "lo", "--oversubscribe", "-np", "2",
                 sys.executable, "-c", mark, cwd=tmp_path).check_returncode()
     assert json.loads((tmp_path / "run.json").read_text())["phases"][-1]["name"] == "solve"
+
+
+def publish_steps(path, watts, until):
+    """The service's file, for a steady machine, in steps of 2 s."""
+    start_ns = end_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME)
+    while not until.wait(2 if path.exists() else 0):
+        length_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - end_ns
+        end_ns += length_ns
+        draft = path.with_suffix(".new")
+        draft.write_text(f"pwrstat-steps 1 2000000000 {end_ns} {length_ns} 0 0\npkg_energy -\n"
+                         f"pkg_energy 0 {start_ns} {watts * (end_ns - start_ns) // 1000} "
+                         f"{watts * length_ns // 1000}\n")
+        draft.chmod(0o644)
+        draft.rename(path)
+
+
+def test_ranks_that_may_read_no_counter_have_the_services_energy(cluster, tmp_path):
+    has_ended, services = threading.Event(), []
+    for host, watts in WATTS.items():
+        path = tmp_path / host / "run/pwrstat/pwrstat.steps"
+        trees.write(tmp_path / host, trees.topology(1, 1, 1))
+        path.parent.mkdir(parents=True)
+        subprocess.run(["chmod", "-R", "go-w", tmp_path / host], check=True)
+        services.append(threading.Thread(target=publish_steps, args=(path, watts, has_ended)))
+        services[-1].start()
+    try:
+        wait_until(lambda: len(list(tmp_path.glob("*/run/pwrstat/*.steps"))) == len(WATTS))
+        run = cluster.run(*launch(cluster, "slurm"), "bash", "-c",
+                          'exec "$0" --sysroot "$SLURMD_NODENAME" -o job/ "$@"', PWRSTAT,
+                          *script("sleep 7"), cwd=tmp_path)
+    finally:
+        has_ended.set()
+        for service in services:
+            service.join()
+    total = add_up(tmp_path)
+    assert run.returncode == 0 and total["complete"] and "service" in total["notes"][0]
+    assert total["totals"]["pkg_j"] == pytest.approx(
+        sum(WATTS[row["host"]] * row["elapsed_s"] for row in total["rows"]), rel=0.001)
+    assert total["hosts"] == 2 and total["elapsed_s"] >= 7
