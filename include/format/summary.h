@@ -40,8 +40,7 @@ const struct throttling *summary_take(struct summary *summary, const struct inte
 /* A table's totals; and those parts of them that a report has too. The answer gives the joules. */
 void summary_add(struct text *out, struct summary *summary, const struct totals *totals);
 double summary_add_answer(struct doc *doc, struct summary *summary, const struct totals *totals);
-void summary_add_highlights(struct doc *doc, const struct summary *summary,
-			    const struct totals *totals);
+void summary_add_highlights(struct doc *doc, struct summary *summary, const struct totals *totals);
 
 /* Adds a row for each phase, if there were any, with the main ones of the columns. */
 void summary_fill_phases(struct grid *grid, struct summary *summary,

@@ -191,8 +191,7 @@ static double level_of(const char *name, const struct totals *totals)
 	return reading && reading->elapsed_ns ? reading_scaled(reading, counter) : NAN;
 }
 
-void summary_add_highlights(struct doc *doc, const struct summary *summary,
-			    const struct totals *totals)
+void summary_add_highlights(struct doc *doc, struct summary *summary, const struct totals *totals)
 {
 	double draw_w = level_of("battery_power", totals),
 	       left_j = level_of("battery_energy", totals);
@@ -216,7 +215,11 @@ void summary_add_highlights(struct doc *doc, const struct summary *summary,
 					totals->all.slept_battery_j / JOULES_PER_WH);
 		doc_say(doc, DOC_PLAIN, ".");
 	}
-	if (draw_w > 0 && left_j > 0) {
+	double processors_w = energy_of(&summary->energy, &totals->all).joules[ENERGY_PROCESSORS] /
+			      to_seconds(totals->all.length_ns);
+
+	/* A battery's figure lags, and may then be less than that of a part. */
+	if (draw_w > fmax(processors_w, 0) && left_j > 0) {
 		text_add_format(words,
 				"Battery: at %.2f W, the %.1f Wh that are left would last about ",
 				draw_w, left_j / JOULES_PER_WH);

@@ -84,6 +84,15 @@ TEST(the_totals_give_the_time_left_at_the_batterys_rate)
 		"Battery: at 18.00 W, the 45.0 Wh that are left would last about 2 h 30 min.");
 }
 
+TEST(a_battery_that_draws_less_than_the_processor_gives_no_time_left)
+{
+	on_battery();
+	rig_zone("0", "package-0", 25, 262143328850);
+	rig_run("-i 1 -n 2");
+	assert_printed("Totals");
+	assert_never_printed("would last");
+}
+
 /* The one waking second at 18 W is 5 mWh. */
 TEST(a_suspend_is_told_with_what_it_took_even_in_the_first_sample)
 {
@@ -118,6 +127,7 @@ int main(void)
 		RIG_TEST(one_throttled_second_in_a_long_run_is_still_told),
 		RIG_TEST(heat_is_told_without_registers_and_an_old_count_is_not),
 		RIG_TEST(the_totals_give_the_time_left_at_the_batterys_rate),
+		RIG_TEST(a_battery_that_draws_less_than_the_processor_gives_no_time_left),
 		RIG_TEST(a_suspend_is_told_with_what_it_took_even_in_the_first_sample),
 		RIG_TEST(a_recording_keeps_the_suspend),
 	};
