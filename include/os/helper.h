@@ -41,8 +41,7 @@ struct helper_job {
 /* Returns 0 or a negative errno. */
 int helper_start(struct helper *helper, const struct helper_job *job);
 
-/* Takes up what helper_start() has left for an image. Of the job it needs the name, size and run.
- */
+/* Takes up what helper_start() has left for an image. It needs the job's name, size and run. */
 __attribute__((noreturn)) void helper_main(const struct helper_job *job);
 
 /* Does not wait for it to end. A zeroed helper may be stopped too. */

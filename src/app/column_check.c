@@ -25,8 +25,7 @@ int check_column_names(struct columns *columns, const struct options *options)
 				     label->key);
 	if (options->by == BY_DEVICE && !columns->catalogue->topology->count[SCOPE_DEVICE])
 		return say_failure("--by device: no GPU or meter was found");
-	/* Without nodes, caches or types there is one group, so that a fleet can share a command.
-	 */
+	/* Without nodes, caches or types there is one group, so a fleet can share a command. */
 	if (id && column_probe(id, columns->catalogue) == UNAVAILABLE)
 		say("--by %s gives one row: %s", grouping_name(options->by),
 		    reason_text(id->why).text);

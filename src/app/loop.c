@@ -163,8 +163,7 @@ static enum event on_signal(struct loop *loop, struct wakeup wakeup)
 	return on_stop_signal(loop, wakeup);
 }
 
-/* A watch that is passed over is still ready at the next wait. One that is called may add others.
- */
+/* A watch that is passed over stays ready for the next wait. One that is called may add others. */
 static enum event wait_on(struct loop *loop, struct watches *set, int64_t deadline_ns)
 {
 	enum event event = EVENT_NONE;

@@ -280,8 +280,7 @@ static int adopt_header(struct playback *playback, struct options *options)
 
 	if (status == STATUS_OK)
 		status = check_column_names(&recording->counters.columns, options);
-	/* What --show narrowed the recording to is shown again, even columns that are off by
-	 * default. */
+	/* What --show narrowed the recording to is shown again, even if it is off by default. */
 	if (!request->show.count && recording->show.count) {
 		for (EACH(word, recording->show.items, recording->show.count))
 			names_add(&request->show, *word);

@@ -84,11 +84,6 @@ void waiter_keep_stop_pending(const struct waiter *waiter)
 		raise(SIGTERM);
 }
 
-static struct timespec to_timespec(int64_t ns)
-{
-	return (struct timespec){ ns / NS_PER_S, ns % NS_PER_S };
-}
-
 /* poll()'s own timeout will not do: it is relative, and may run 0.1% late. */
 static struct wakeup wait_with_fds(struct waiter *waiter, int64_t deadline_ns, struct pollfd *fds,
 				   size_t n_fds)

@@ -12,8 +12,7 @@
  */
 #define ANNOUNCED_FOR_NS (60 * NS_PER_S)
 
-/* A name's weight is its use over about this time. One that has a series yields to twice its
- * weight. */
+/* A name's weight is its use over about this time. A series yields to twice its weight. */
 #define WEIGHED_OVER_S 60.0
 #define HOLDERS_ADVANTAGE 2
 

@@ -1,6 +1,7 @@
 /* A job as it is read and added up. It is read one recording at a time, twice. */
 #pragma once
 
+#include "describe/describe.h"
 #include "format/timeline.h"
 #include "job/sum.h"
 
@@ -115,6 +116,3 @@ void job_free(struct job *job);
 
 /* Adds that share of the part, but for its seconds. */
 void amount_add(struct amount *sum, const struct amount *part, double share);
-
-/* A member of a launch; "" if it has none. */
-const char *launch_word(const json_t *launch, const char *key);

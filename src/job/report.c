@@ -137,8 +137,8 @@ static void list_hosts(struct records *records, const struct job *job, bool with
 static void list_runs(struct records *records, const struct job *job)
 {
 	for (EACH(run, job->runs, job->n_runs)) {
-		const char *allocation = launch_word(run->launch, "allocation");
-		const char *step = launch_word(run->launch, "step");
+		const char *allocation = describe_string(run->launch, "allocation");
+		const char *step = describe_string(run->launch, "step");
 
 		add_name(records, "run", "Run",
 			 *allocation && *step ? records_keep(records, "%s.%s", allocation, step)
@@ -538,11 +538,12 @@ int job_describe(struct text *out, const char *folder, bool quiet)
 
 	if (status != STATUS_OK)
 		return status;
-	const char *allocation = launch_word(job.runs->launch, "allocation");
+	const char *allocation = describe_string(job.runs->launch, "allocation");
 
 	if (FIND(job.runs, job.n_runs,
-		 it > job.runs && (!*allocation ||
-				   strcmp(allocation, launch_word(it->launch, "allocation")) != 0)))
+		 it > job.runs &&
+			 (!*allocation ||
+			  strcmp(allocation, describe_string(it->launch, "allocation")) != 0)))
 		return say_failure(
 			"%s holds %zu separate runs, whose sum would pass for one; give each its "
 			"own folder, or compare what pwrstat replay --json makes of it",

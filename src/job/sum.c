@@ -55,13 +55,6 @@ static void show_progress(struct job *job, const char *activity, size_t n_done)
 	say_text(STDERR_FILENO, &line);
 }
 
-const char *launch_word(const json_t *launch, const char *key)
-{
-	const char *word = json_string_value(json_object_get(launch, key));
-
-	return word ? word : "";
-}
-
 static json_int_t launch_number(const json_t *launch, const char *key)
 {
 	return MIN(MAX(json_integer_value(json_object_get(launch, key)), 0), INT32_MAX);
@@ -92,7 +85,7 @@ static int refuse_doubles(struct job *job)
 		const char *machine = *piece->boot_id.text ? piece->boot_id.text : piece->host.text;
 		const json_t *index = json_object_get(latest, machine);
 		const struct piece *last = index ? &job->pieces[json_integer_value(index)] : NULL;
-		const char *allocation = launch_word(piece->launch, "allocation");
+		const char *allocation = describe_string(piece->launch, "allocation");
 
 		piece->from_ns = MAX(piece->start_ns, last ? last->end_ns : 0);
 		if (piece->from_ns < piece->end_ns)
@@ -103,7 +96,7 @@ static int refuse_doubles(struct job *job)
 		     piece->start_ns != last->start_ns))
 			continue;
 		if (piece->start_ns == last->start_ns || !*allocation ||
-		    strcmp(allocation, launch_word(last->launch, "allocation")) != 0)
+		    strcmp(allocation, describe_string(last->launch, "allocation")) != 0)
 			return say_failure("%s is there twice: %s and %s are of one machine at "
 					   "the same time, so name only one of them",
 					   piece->host.text, last->path, piece->path);
@@ -161,7 +154,7 @@ static bool is_of_run(const struct piece *piece, const struct job_run *run)
 		return piece->launch == run->launch;
 	return !FIND_ROW(keys, !json_equal(json_object_get(piece->launch, *it),
 					   json_object_get(run->launch, *it))) &&
-	       (*launch_word(run->launch, "step") ||
+	       (*describe_string(run->launch, "step") ||
 		(!json_object_get(run->hosts, piece->host.text) &&
 		 (!n_ranks || run->n_ranks_seen < n_ranks)));
 }
@@ -181,7 +174,7 @@ static void join_run(struct job *job, struct piece *piece)
 
 	if (piece->n_samples && !run->start_ns)
 		run->start_ns = piece->start_ns;
-	if (is_new || strcmp(launch_word(run->hosts, host), piece->boot_id.text) != 0)
+	if (is_new || strcmp(describe_string(run->hosts, host), piece->boot_id.text) != 0)
 		run->n_ranks_seen += launch_number(piece->launch, "local_ranks");
 	if (is_new && piece->launch && piece->n_samples &&
 	    piece->start_ns - run->start_ns > ODD_START_NS && !job->notes.count)
@@ -226,7 +219,7 @@ static void find_missing(struct job *job, const struct job_run *run)
 
 	if (run->n_ranks_seen >= n_ranks)
 		return;
-	slurm_expand_hosts(&nodes, launch_word(run->launch, "nodes"));
+	slurm_expand_hosts(&nodes, describe_string(run->launch, "nodes"));
 	for (EACH(node, nodes.items, nodes.count))
 		if (!json_object_get(run->hosts, *node))
 			names_add(&job->missing, names_add(&missing, *node));
@@ -266,8 +259,7 @@ static size_t kind_of(const struct coverage *covers)
 	       32 * MIN(cpuset_count(&covers->gpus), MAX_DEVICES);
 }
 
-/* A wall meter and a processor's counter make no total. What any host cannot read, the job lacks.
- */
+/* A wall meter and a processor's counter make no total. What a host cannot read, the job lacks. */
 static void find_unlike(struct job *job)
 {
 	size_t counts[32 * (MAX_DEVICES + 1) + 1] = { 0 }, most = 0;

@@ -81,7 +81,7 @@ static void await_step(const struct pwrstat_reading *reading, int64_t wait_ns)
 	if (left_ns > 0) {
 		meter->region_to = 0;
 		pthread_mutex_unlock(&meter->lock);
-		nanosleep(&(struct timespec){ left_ns / NS_PER_S, left_ns % NS_PER_S }, NULL);
+		nanosleep((struct timespec[]){ to_timespec(left_ns) }, NULL);
 		pthread_mutex_lock(&meter->lock);
 	}
 	meter_catch_up(meter);

@@ -168,7 +168,7 @@ static void *poll_until_closed(void *argument)
 	pthread_mutex_lock(&meter->lock);
 	while (!meter->is_closing && !meter->ran_out_of_memory) {
 		int64_t due_ns = meter_poll_due_ns(&meter->core);
-		struct timespec due = { due_ns / NS_PER_S, due_ns % NS_PER_S };
+		struct timespec due = to_timespec(due_ns);
 
 		meter_set_pace(&meter->core, meter->present.next != &meter->present, false);
 		if (due_ns > clock_monotonic_ns())

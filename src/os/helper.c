@@ -176,7 +176,7 @@ void helper_notify(const struct helper *helper)
 
 bool helper_wait(const struct helper *helper, int64_t timeout_ns)
 {
-	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
+	struct timespec timeout = to_timespec(timeout_ns);
 	char bytes[64];
 
 	if (ppoll(&(struct pollfd){ helper->notify_fd, POLLIN }, 1, &timeout, NULL) <= 0)

@@ -75,7 +75,7 @@ bool semaphore_wait_until(sem_t *semaphore, int64_t deadline_ns)
 	/* A step of the date then moves one wake-up, and the main thread reads instead. */
 	deadline_ns += clock_epoch_ns() - clock_monotonic_ns();
 #endif
-	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+	struct timespec deadline = to_timespec(deadline_ns);
 
 	while (sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline) < 0)
 		if (errno != EINTR)

@@ -24,8 +24,7 @@ static void copy_head(struct interval *interval, const struct interval *from)
 	*interval = head;
 }
 
-/* A thousand phases of a large machine would take hundreds of megabytes, but a few may alternate.
- */
+/* A thousand phases of a large machine take hundreds of megabytes, but a few may alternate. */
 static bool is_compressed(const struct totals *totals, size_t index)
 {
 	return (index + 1) * interval_block_bytes(totals->catalogue) > 4 << 20;

@@ -249,8 +249,7 @@ static bool seek_row(struct table *table, const struct row *wanted)
 	return false;
 }
 
-/* Stores the row's cells by CPU number, and returns what follows. NULL for a short row, as ERR's.
- */
+/* Stores the row's cells by CPU number, and returns the rest. NULL for a short row, as ERR's. */
 static const char *store_cells(const struct table *table, int64_t *cells)
 {
 	const char *at = table->row.cells;

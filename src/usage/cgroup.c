@@ -117,15 +117,13 @@ static bool match_id(const char *part, struct container *container)
 	return true;
 }
 
-/* The folders that have a container's name between a prefix and a suffix. The first to fit holds.
- */
+/* Folders with a container's name between a prefix and a suffix. The first to fit holds. */
 static const struct form {
 	const char *parent, *prefix, *name, *suffix; /* the first and the third are patterns */
 	enum { PLAIN, MACHINE, JOB } kind;
 	const char *proxmox_folder;
 } forms[] = {
-	/* machinectl starts a container as a service; one that is not registered has a plain scope.
-	 */
+	/* machinectl starts a container as a service; an unregistered one has a plain scope. */
 	{ "*", "systemd-nspawn@", "?*", ".service", MACHINE },
 	{ "*", "machine-", "?*", ".scope", MACHINE },
 	{ "machine.slice", "", "!(*conmon-*)", ".scope", MACHINE },

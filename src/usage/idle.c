@@ -31,8 +31,7 @@
 /* Other work may draw this much more above idle than the work that was seen at a like load. */
 #define HEAVIER_WORK_FACTOR 1.5
 
-/* Between two loads that are all but idle, a larger difference than this is one of the idle power.
- */
+/* Between two loads that are all but idle, a larger difference is one of the idle power. */
 #define MOST_W_PER_BUSY_CPU 50.0
 
 enum { FEWEST_POINTS = 4 };

@@ -77,8 +77,7 @@ void watcher_want_load(struct meter *meter, const struct watcher_config *config)
 		want(meter, "busy_pct");
 }
 
-/* Of those of the two columns that are wanted, and none without the first. The second may be NULL.
- */
+/* Of the wanted ones of the two columns, and none without the first. The second may be NULL. */
 static void open_rows(struct rows *rows, struct meter *meter, enum grouping by,
 		      const char *const keys[2])
 {

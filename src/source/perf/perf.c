@@ -326,8 +326,7 @@ static int *choose_readers(const struct source *source, const struct binding *bi
 
 		if (binding->scope == SCOPE_CPU && reach != REACH_ALL_CPUS && !is_listed)
 			cpus[cpu] = -1;
-		/* Older kernels move a die's event to the listed CPU, where its anchor must be too.
-		 */
+		/* Older kernels move a die's event to the listed CPU, so its anchor goes there. */
 		if (reach == REACH_SHARED && needs_anchor(binding->scope, &machine->topology) &&
 		    is_listed && cpus[known->unit[SCOPE_DIE]] >= 0)
 			cpus[known->unit[SCOPE_DIE]] = cpu;

@@ -218,8 +218,7 @@ static void take_user_changes(struct tracer *tracer, int64_t until_ns)
 	}
 }
 
-/* A spell of tracing must outlast the timer's last tick, which would end the sampling that follows.
- */
+/* A spell of tracing must outlast the timer's last tick, which would end the next sampling. */
 static void judge_pace(struct tracer *tracer, int index, int64_t now_ns)
 {
 	struct cpu_slices *cpu = &tracer->slices.cpus[index];
