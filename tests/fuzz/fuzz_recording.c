@@ -40,7 +40,9 @@ static void show(struct player *player, const struct interval *interval)
 static void plan(struct output_config *config, const struct format *format,
 		 const struct run_info *run)
 {
-	*config = (struct output_config){ format, run, .by = format->default_by };
+	static const struct options none;
+
+	*config = (struct output_config){ format, run, .options = &none, .by = format->default_by };
 	selection_make(&config->selection, run->columns, run->machine, run->column_request,
 		       format_preset(format));
 	selection_group(&config->selection, run->columns, config->by);
