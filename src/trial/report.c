@@ -62,37 +62,19 @@ static bool stands_in(const struct trial *trial, size_t figure)
 	       trial->power == NO_FIGURE && trial_count_measured(trial, figure);
 }
 
-static void add_cell(struct records *rows, struct table_column column, struct phrase words)
-{
-	records_add_text(rows, (struct field){ .shown = column },
-			 records_keep(rows, "%s", words.text));
-}
-
 /* The leading cells of a row. NO_FIGURE stands for a row with all figures. */
-static void add_names(struct records *rows, const char *kind, const struct trial *trial,
+static void add_names(struct table *table, const char *kind, const struct trial *trial,
 		      size_t candidate, size_t figure)
 {
-	struct table_column column = { kind, .align = TABLE_LEFT, .is_id = true };
+	char *name FREED =
+		alloc_format("%zu: %s", candidate + 1, trial->candidates[candidate].name);
+	int width = figure == NO_FIGURE ? NAME_WIDTH : NAME_WIDTH_BESIDE_VERDICT;
 
-	column.max_width = figure == NO_FIGURE ? NAME_WIDTH : NAME_WIDTH_BESIDE_VERDICT;
-	records_add_text(
-		rows, (struct field){ .shown = column },
-		records_keep(rows, "%zu: %s", candidate + 1, trial->candidates[candidate].name));
+	table_add(TABLE_UNDER(table, kind, .align = TABLE_LEFT, .max_width = width, .is_id = true),
+		  name);
 	if (figure != NO_FIGURE)
-		add_cell(rows,
-			 (struct table_column){ "Figure", .align = TABLE_LEFT, .is_id = true },
-			 phrase("%s", trial->figures[figure].name));
-}
-
-/* Frees the rows. */
-static void add_table(struct doc *doc, struct records *rows)
-{
-	struct table table FREED_BY(table_free) = { 0 };
-
-	records_fill_table(&table, rows);
-	doc_table(doc, &table, NULL);
-	doc_gap(doc);
-	records_free(rows);
+		table_add(TABLE_UNDER(table, "Figure", .align = TABLE_LEFT, .is_id = true),
+			  trial->figures[figure].name);
 }
 
 /* Energy above idle follows its own energy, as pkg_above_idle_j does pkg_j. */
@@ -103,52 +85,39 @@ static bool has_mean_shown(const struct trial *trial, size_t figure)
 	       (trial->figures[figure].is_above_idle && figure - 1 == trial->energy);
 }
 
-static void add_means(struct doc *doc, const struct trial *trial, const char *kind)
+static void add_means(struct table *table, const struct trial *trial, const char *kind,
+		      size_t candidate)
 {
-	struct records rows = { 0 };
+	add_names(table, kind, trial, candidate, NO_FIGURE);
+	for (size_t i = 0; i < trial->n_figures; i++) {
+		const struct spread *spread = &trial_result(trial, candidate, i)->spread;
+		struct table_column column = { trial->figures[i].name,
+					       "mean ± standard deviation of the runs",
+					       .drop_rank = i == trial->power &&
+							    !trial_is_main(trial, i) };
+		struct phrase words = phrase(isnan(spread->stddev) ? "%s" : "%s ± %s",
+					     words_value(trial, i, spread->mean).text,
+					     words_value(trial, i, spread->stddev).text);
 
-	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
-		add_names(&rows, kind, trial, candidate, NO_FIGURE);
-		for (size_t i = 0; i < trial->n_figures; i++) {
-			const struct spread *spread = &trial_result(trial, candidate, i)->spread;
-			struct table_column column = { trial->figures[i].name,
-						       "mean ± standard deviation of the runs",
-						       .drop_rank = i == trial->power &&
-								    !trial_is_main(trial, i) };
-
-			if (has_mean_shown(trial, i))
-				add_cell(&rows, column,
-					 phrase(isnan(spread->stddev) ? "%s" : "%s ± %s",
-						words_value(trial, i, spread->mean).text,
-						words_value(trial, i, spread->stddev).text));
-		}
-		records_end_row(&rows);
+		if (has_mean_shown(trial, i))
+			table_add(table_under(table, column), words.text);
 	}
-	add_table(doc, &rows);
 }
 
-static void add_spreads(struct doc *doc, const struct trial *trial, const char *kind)
+static void add_spreads(struct table *table, const struct trial *trial, const char *kind,
+			size_t candidate)
 {
-	static const char *const headings[] = { "Mean", "Std dev", "Min", "Max" };
-	struct records rows = { 0 };
+	for (size_t i = 0; i < trial->n_figures; i++) {
+		const struct spread *spread = &trial_result(trial, candidate, i)->spread;
+		int decimals = trial->figures[i].shown_decimals;
 
-	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
-		for (size_t figure = 0; figure < trial->n_figures; figure++) {
-			const struct spread *spread =
-				&trial_result(trial, candidate, figure)->spread;
-			const double values[] = { spread->mean, spread->stddev, spread->min,
-						  spread->max };
-
-			add_names(&rows, kind, trial, candidate, figure);
-			add_cell(&rows, (struct table_column){ "Runs" },
-				 phrase("%zu", spread->count));
-			for (size_t i = 0; i < ARRAY_SIZE(headings); i++)
-				add_cell(&rows, (struct table_column){ headings[i] },
-					 words_value(trial, figure, values[i]));
-			records_end_row(&rows);
-		}
+		add_names(table, kind, trial, candidate, i);
+		table_add_number(TABLE_UNDER(table, "Runs"), (double)spread->count, 0);
+		table_add_number(TABLE_UNDER(table, "Mean"), spread->mean, decimals);
+		table_add_number(TABLE_UNDER(table, "Std dev"), spread->stddev, decimals);
+		table_add_number(TABLE_UNDER(table, "Min"), spread->min, decimals);
+		table_add_number(TABLE_UNDER(table, "Max"), spread->max, decimals);
 	}
-	add_table(doc, &rows);
 }
 
 static bool has_verdict_shown(const struct trial *trial, size_t figure)
@@ -158,31 +127,34 @@ static bool has_verdict_shown(const struct trial *trial, size_t figure)
 	return figure == trial->headline || trial->figures[figure].is_asked_for;
 }
 
+static void add_verdict(struct table *table, const struct trial *trial, size_t candidate,
+			size_t figure)
+{
+	const struct comparison *own = &trial_result(trial, candidate, figure)->comparison;
+
+	add_names(table, "Against 1", trial, candidate, figure);
+	table_add(TABLE_UNDER(table, "Ratio", "its mean over the first's"),
+		  words_ratio(own, own->ratio).text);
+	table_add(TABLE_UNDER(table, "95% interval"), words_interval(own).text);
+	table_add(TABLE_UNDER(table, "Verdict", .align = TABLE_WRAP),
+		  trial_verdict(trial, candidate, figure).text);
+}
+
 /* Unless `all`, only the main figures. */
 static void add_tables(struct doc *doc, const struct trial *trial, const char *kind, bool all)
 {
-	struct records rows = { 0 };
+	FREED_BY(table_free) struct table values = { 0 }, verdicts = { 0 };
 
-	(all ? add_spreads : add_means)(doc, trial, kind);
-	for (size_t candidate = 1; candidate < trial->n_candidates; candidate++) {
-		for (size_t i = 0; i < trial->n_figures; i++) {
-			const struct comparison *own =
-				&trial_result(trial, candidate, i)->comparison;
-
-			if (!all && !has_verdict_shown(trial, i))
-				continue;
-			add_names(&rows, "Against 1", trial, candidate, i);
-			add_cell(&rows,
-				 (struct table_column){ "Ratio", "its mean over the first's" },
-				 words_ratio(own, own->ratio));
-			add_cell(&rows, (struct table_column){ "95% interval" },
-				 words_interval(own));
-			add_cell(&rows, (struct table_column){ "Verdict", .align = TABLE_WRAP },
-				 trial_verdict(trial, candidate, i));
-			records_end_row(&rows);
-		}
+	for (size_t candidate = 0; candidate < trial->n_candidates; candidate++) {
+		(all ? add_spreads : add_means)(&values, trial, kind, candidate);
+		for (size_t i = 0; candidate && i < trial->n_figures; i++)
+			if (all || has_verdict_shown(trial, i))
+				add_verdict(&verdicts, trial, candidate, i);
 	}
-	add_table(doc, &rows);
+	doc_table(doc, &values, NULL);
+	doc_gap(doc);
+	doc_table(doc, &verdicts, NULL);
+	doc_gap(doc);
 }
 
 static void add_trial(struct doc *doc, const struct trial_report *report, const struct trial *trial)
