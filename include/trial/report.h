@@ -14,6 +14,7 @@ struct gate {
 	char word[MAX_COLUMN_NAME]; /* a key or a name */
 	double percent;             /* its size, from 0 up */
 	int direction;              /* 1 limits a rise, and -1 a fall */
+	struct phrase rule;         /* as reports spell it */
 };
 
 /* In rising order of trouble. */

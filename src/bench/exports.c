@@ -7,10 +7,8 @@
 static json_t *describe_figure(const struct result *result, const char *list_key)
 {
 	const struct spread *spread = &result->spread;
-	json_t *values = json_array();
+	json_t *values = JSON_LIST(result->values, result->n_values, document_number(*it));
 
-	for (size_t i = 0; i < result->n_values; i++)
-		json_array_append_new(values, document_number(result->values[i]));
 	return json_pack("{so so so so so so}", "mean", document_number(spread->mean), "stddev",
 			 document_number(spread->stddev), "median", document_number(spread->median),
 			 "min", document_number(spread->min), "max", document_number(spread->max),
@@ -27,11 +25,10 @@ static json_t *describe_variant(const struct benchmark *benchmark, size_t varian
 			  document_string(benchmark->variants.items[variant].export_name), "user",
 			  document_number(sums->user_s / (double)sums->n_runs), "system",
 			  document_number(sums->system_s / (double)sums->n_runs));
-	json_t *statuses = json_array(), *figures = json_object();
+	json_t *statuses = JSON_LIST(benchmark->runs, benchmark->n_runs,
+				     it->variant == variant ? json_integer(it->status) : NULL);
+	json_t *figures = json_object();
 
-	for (size_t i = 0; i < benchmark->n_runs; i++)
-		if (benchmark->runs[i].variant == variant)
-			json_array_append_new(statuses, json_integer(benchmark->runs[i].status));
 	for (size_t i = TIME_FIGURE + 1; i < trial->n_figures; i++)
 		json_object_set_new(figures, trial->figures[i].key,
 				    describe_figure(&results[i], "values"));
@@ -45,11 +42,10 @@ static json_t *describe_variant(const struct benchmark *benchmark, size_t varian
 static void write_json(struct text *out, const void *subject)
 {
 	const struct benchmark *benchmark = subject;
-	json_t *results = json_array();
-
-	for (size_t i = 0; i < benchmark->variants.count; i++)
-		if (benchmark->variants.items[i].tally.n_runs)
-			json_array_append_new(results, describe_variant(benchmark, i));
+	const struct variant *variants = benchmark->variants.items;
+	json_t *results =
+		JSON_LIST(variants, benchmark->variants.count,
+			  it->tally.n_runs ? describe_variant(benchmark, it - variants) : NULL);
 	json_t *document = json_pack("{s:o}", "results", results);
 
 	json_object_update_new(document, bench_describe_extent(benchmark));

@@ -33,11 +33,7 @@ json_t *document_coverage(const struct coverage *coverage)
 
 json_t *document_names(const struct names *names)
 {
-	json_t *array = json_array();
-
-	for (size_t i = 0; i < names->count; i++)
-		json_array_append_new(array, document_string(names->items[i]));
-	return array;
+	return JSON_LIST(names->items, names->count, document_string(*it));
 }
 
 json_t *document_labels(const struct label *labels, size_t count)

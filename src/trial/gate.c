@@ -26,8 +26,12 @@ bool gate_parse(struct gate *gate, const char *text)
 		return false;
 	*gate = (struct gate){ .percent = fabs(percent), .direction = *sign == '>' ? 1 : -1 };
 	*sign = '\0';
-	return snprintf(gate->word, sizeof(gate->word), "%s", parse_trim(copy)) < MAX_COLUMN_NAME &&
-	       *gate->word && percent * gate->direction >= 0 && percent > -100;
+	const char *word = parse_trim(copy);
+
+	snprintf(gate->word, sizeof(gate->word), "%s", word);
+	gate->rule = phrase("%s%s%g%%", word, gate->direction > 0 ? ">+" : "<-", gate->percent);
+	return *word && strlen(word) < MAX_COLUMN_NAME && percent * gate->direction >= 0 &&
+	       percent > -100;
 }
 
 /* The runs that lost the figure may be just those that drew the most. */
@@ -56,11 +60,6 @@ enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial,
 			       (result->holds_among_all && change < 0)
 		       ? GATE_PASSED
 		       : GATE_UNDECIDED;
-}
-
-struct phrase gate_rule(const struct gate *gate)
-{
-	return phrase("%s%s%g%%", gate->word, gate->direction > 0 ? ">+" : "<-", gate->percent);
 }
 
 /* The runs that would narrow the interval enough, if the ratio stayed as it is. */
@@ -148,7 +147,7 @@ void gate_offer(struct gate_result *result, const struct gate *gate, const struc
 			continue;
 		text_clear(&result->words);
 		*result = (struct gate_result){ outcome, .words = result->words };
-		text_add_format(&result->words, "Gate %s %s", gate_rule(gate).text, words[outcome]);
+		text_add_format(&result->words, "Gate %s %s", gate->rule.text, words[outcome]);
 		if (outcome)
 			add_cause(result, gate, trial, i);
 	}

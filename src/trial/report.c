@@ -248,11 +248,9 @@ static json_t *identify(const struct trial *trial, size_t index)
 static json_t *describe_sweep(const struct trial *trial)
 {
 	size_t none = trial->n_candidates;
-	json_t *front = json_array();
+	json_t *front = JSON_LIST(trial->candidates, none,
+				  it->is_on_front ? identify(trial, it - trial->candidates) : NULL);
 
-	for (size_t i = 0; i < trial->n_candidates; i++)
-		if (trial->candidates[i].is_on_front)
-			json_array_append_new(front, identify(trial, i));
 	return json_pack("{so so so}", "fastest",
 			 identify(trial, trial_best(trial, trial->speed, none)), "least_energy",
 			 identify(trial, trial_best(trial, trial->headline, none)), "front", front);
@@ -317,15 +315,13 @@ void trial_report_open_json(struct json_writer *json, const struct trial_report 
 {
 	static const char *const outcomes[] = { "passed", "undecided", "failed", "not_measured" };
 	const struct options *options = &report->options->shared;
-	json_t *gates = json_array();
+	json_t *gates = JSON_LIST(
+		report->gates, report->options->n_gates,
+		json_pack("{so ss so}", "rule",
+			  document_string(report->options->gates[it - report->gates].rule.text),
+			  "outcome", outcomes[it->outcome], "summary",
+			  document_string(it->words.bytes)));
 
-	for (size_t i = 0; i < report->options->n_gates; i++)
-		json_array_append_new(
-			gates,
-			json_pack("{so ss so}", "rule",
-				  document_string(gate_rule(&report->options->gates[i]).text),
-				  "outcome", outcomes[report->gates[i].outcome], "summary",
-				  document_string(report->gates[i].words.bytes)));
 	json_open_object(json, NULL);
 	json_write_members(
 		json, json_pack("{ss so so so ss so}", "pwrstat", PWRSTAT_VERSION, "bottom_line",

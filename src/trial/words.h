@@ -27,8 +27,6 @@ void words_offer_bottom_line(struct trial_report *report, const struct trial *tr
 /* Paragraphs that name a sweep's fastest candidate, its most frugal one, and the front between. */
 void words_add_sweep(struct doc *doc, const struct trial *trial);
 
-struct phrase gate_rule(const struct gate *gate);
-
 /* Keeps the gate's worst outcome in the trials, and the start of a sentence on that. */
 void gate_offer(struct gate_result *result, const struct gate *gate, const struct trial *trial);
 
