@@ -58,14 +58,3 @@ struct plot {
 
 /* Adds a <figure> unless there is nothing to draw. Lines without a value are dropped. */
 void page_plot(struct text *out, struct plot *plot);
-
-/* One series of a timeline that is not empty. */
-struct curve {
-	struct phrase name;
-	const struct timeline *timeline;
-	size_t series;
-};
-
-/* Adds a <figure> with the curves of one figure over each other, each from its own start. */
-void page_overlay(struct text *out, const struct column_def *figure, const struct curve *curves,
-		  size_t n_curves);

@@ -3,6 +3,8 @@
 #include "describe/describe.h"
 #include "report/page.h"
 
+#include <sys/param.h>
+
 static void add_row(struct records *rows, const struct trial *trial, size_t candidate,
 		    size_t figure)
 {
@@ -68,28 +70,62 @@ const struct format *const compare_formats[] = REPORT_FORMATS(
 	&(const struct format){ "json", "json", "the statistics, and what differs",
 				.report = write_json });
 
+/* One figure of one file, and the slot that it has come to. */
+struct curve {
+	const struct timeline *timeline;
+	size_t series, slot;
+};
+
+/* The files' curves share a timeline with the edges of them all. Returns false at their end. */
+static bool add_slot(struct timeline *merged, struct curve *curves)
+{
+	int64_t from_ns = merged->edges_ns[merged->n_slots], to_ns = INT64_MAX;
+
+	for (EACH(curve, curves, merged->n_series))
+		if (curve->slot < curve->timeline->n_slots)
+			to_ns = MIN(to_ns, curve->timeline->edges_ns[curve->slot + 1]);
+	if (to_ns == INT64_MAX)
+		return false;
+	for (EACH(curve, curves, merged->n_series)) {
+		struct point *point = timeline_point(merged, merged->n_slots, curve - curves);
+
+		if (curve->slot < curve->timeline->n_slots) {
+			*point = *timeline_point(curve->timeline, curve->slot, curve->series);
+			curve->slot += curve->timeline->edges_ns[curve->slot + 1] == to_ns;
+		}
+		point->gap_from_ns = point->weight > 0 ? 0 : from_ns;
+		point->gap_to_ns = point->weight > 0 ? 0 : to_ns;
+	}
+	merged->edges_ns[++merged->n_slots] = to_ns;
+	return true;
+}
+
+/* Over each other, each from its own start. */
 static void add_curves(struct text *out, const struct matching *matching,
 		       const struct figure *figure)
 {
-	struct curve curves[MAX_CURVES];
-	size_t count = 0;
+	struct curve *curves FREED = ALLOC(struct curve, MAX_CURVES);
+	struct series lines[MAX_CURVES];
+	struct timeline merged FREED_BY(timeline_free);
+	size_t count = 0, n_slots = 0;
 
 	for (size_t i = 0; i < matching->n_files && count < MAX_CURVES; i++) {
-		const struct saved *file = &matching->files[i];
-		size_t series = saved_find_figure(file, figure->key);
+		const struct timeline *own = &matching->files[i].curves;
+		size_t series = saved_find_figure(&matching->files[i], figure->key);
+		const char *name = basename(matching->first.candidates[i].name);
 
-		if (series != NO_FIGURE && file->curves.n_slots > 1 &&
-		    timeline_whole(&file->curves, series).weight > 0)
-			curves[count++] = (struct curve){
-				phrase("%zu: %s", i + 1,
-				       basename(matching->first.candidates[i].name)),
-				&file->curves, series
-			};
+		if (series != NO_FIGURE && own->n_slots > 1 &&
+		    timeline_whole(own, series).weight > 0) {
+			lines[count] = (struct series){ count, phrase("%zu: %s", i + 1, name) };
+			curves[count++] = (struct curve){ own, series };
+			n_slots += own->n_slots;
+		}
 	}
-	if (count && key_is_valid(figure->key))
-		page_overlay(out,
-			     &(struct column_def){ figure->name, figure->key, "", figure->unit },
-			     curves, count);
+	timeline_init(&merged, count, 2 * n_slots);
+	while (add_slot(&merged, curves))
+		continue;
+	page_plot(out, &(struct plot){ figure->key, figure->name, figure->unit, &merged,
+				       .series = lines, .n_series = count });
 }
 
 static void add_head(struct doc *doc, const void *subject)
@@ -114,7 +150,7 @@ static void add_head(struct doc *doc, const void *subject)
 	doc_gap(doc);
 	for (size_t i = 0; doc->medium->is_page && i < trial->n_figures; i++)
 		if ((i == trial->power || trial->figures[i].is_asked_for) &&
-		    !figure_is_amount(&trial->figures[i]))
+		    !figure_is_amount(&trial->figures[i]) && key_is_valid(trial->figures[i].key))
 			add_curves(&doc->words, matching, &trial->figures[i]);
 	doc_flush(doc, DOC_CHART);
 }
