@@ -48,14 +48,11 @@ static bool is_named(const struct charts *charts, const struct column *column)
 	return column_request_names(charts->run->column_request, charts->run->columns, column);
 }
 
-static struct plot *add_chart(struct charts *charts, const char *id, const char *title)
-{
-	struct plot *plot = APPEND(charts->plots, charts->n_plots);
-
-	*plot = (struct plot){ id, title, .timeline = &charts->timeline,
-			       .stretches = &charts->stretches, .hatches_gaps = true };
-	return plot;
-}
+/* It takes a plot's members, from its id on. */
+#define ADD_CHART(charts, ...)                                                                  \
+	PUSH((charts)->plots, (charts)->n_plots,                                                \
+	     { __VA_ARGS__, .timeline = &(charts)->timeline, .stretches = &(charts)->stretches, \
+	       .hatches_gaps = true })
 
 /* To the latest chart. */
 static void add_series(struct charts *charts, struct column *column, int unit)
@@ -140,12 +137,12 @@ static void plan_power(struct charts *charts)
 			     (!charts->topology->count[SCOPE_DEVICE] ||
 			      (total_is_metered(charts->run->columns) && find(charts, "meter_w")));
 
-	add_chart(charts, "power", "Power");
+	ADD_CHART(charts, "power", "Power");
 	add_series(charts, watts, WHOLE_MACHINE);
 	if (charts->topology->count[SCOPE_PACKAGE] == 1)
 		add_series(charts, limit, WHOLE_MACHINE);
 	add_all_of_unit(charts, UNIT_WATT, total_repeats ? total : NULL);
-	add_chart(charts, "packages", "Power of each package");
+	ADD_CHART(charts, "packages", "Power of each package");
 	add_each_package(charts, watts, limit);
 }
 
@@ -154,17 +151,9 @@ static void plan_throttling(struct charts *charts, const char *id, const char *t
 {
 	struct column *column = find(charts, key);
 
-	add_chart(charts, id, title)->needs_nonzero = column && !is_named(charts, column);
+	ADD_CHART(charts, id, title, .needs_nonzero = column && !is_named(charts, column));
 	if (!add_each_package(charts, column, NULL))
 		add_series(charts, column, WHOLE_MACHINE);
-}
-
-static void add_stack(struct charts *charts, const char *id, const char *title, const char *rest)
-{
-	struct plot *plot = add_chart(charts, id, title);
-
-	plot->kind = PLOT_STACK;
-	plot->remainder = rest;
 }
 
 /* A module's state overlaps its cores', and so cannot be stacked with them. */
@@ -197,7 +186,7 @@ static void plan_devices(struct charts *charts, const struct selection *shown)
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++) {
 		struct column *column = columns_built_in(charts->run->columns, wanted[i].key);
 
-		add_chart(charts, wanted[i].id, wanted[i].title);
+		ADD_CHART(charts, wanted[i].id, wanted[i].title);
 		for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
 			if (selection_has(shown, column) &&
 			    topology->units[SCOPE_DEVICE][unit].watched &&
@@ -215,22 +204,24 @@ static void plan(struct charts *charts, const struct selection *shown)
 			"pkg_throttled_pct");
 	plan_throttling(charts, "memory-throttling", "Time held back by the memory's power limit",
 			"ram_throttled_pct");
-	add_chart(charts, "frequency", "Frequency");
+	ADD_CHART(charts, "frequency", "Frequency");
 	add_all_of_unit(charts, UNIT_MHZ, find(charts, "tsc_mhz"));
-	add_chart(charts, "temperature", "Temperature");
+	ADD_CHART(charts, "temperature", "Temperature");
 	add_all_of_unit(charts, UNIT_CELSIUS, NULL);
-	add_stack(charts, "residency", "CPU residency", "other idle time");
+	ADD_CHART(charts, "residency", "CPU residency", .kind = PLOT_STACK,
+		  .remainder = "other idle time");
 	add_series(charts, find(charts, "busy_pct"), WHOLE_MACHINE);
 	if (!add_states(charts, CATEGORY_HWIDLE, SCOPE_CPU, SCOPE_CORE))
 		add_states(charts, CATEGORY_PCT_IDLE, SCOPE_CPU, SCOPE_CPU);
-	add_stack(charts, "package-residency", "Package residency", "awake, or not shown");
+	ADD_CHART(charts, "package-residency", "Package residency", .kind = PLOT_STACK,
+		  .remainder = "awake, or not shown");
 	add_states(charts, CATEGORY_HWIDLE, SCOPE_PACKAGE, SCOPE_PACKAGE);
 	plan_devices(charts, shown);
 	/* What the user named or added, and no other chart has. */
 	for (EACH_COLUMN(column, &charts->offered)) {
 		if (!column->paired && !selection_has(&charts->charted, column) &&
 		    is_named(charts, column) && n_extras++ < MAX_EXTRA_CHARTS) {
-			add_chart(charts, column->key, column->name);
+			ADD_CHART(charts, column->key, column->name);
 			add_series(charts, column, WHOLE_MACHINE);
 		}
 	}
@@ -330,16 +321,14 @@ static void share_limit(const struct charts *charts, struct plot *plot)
 	plot->n_series = n_kept;
 }
 
-static void plan_map(struct charts *charts)
+static void draw_map(struct text *out, const struct charts *charts)
 {
 	const struct topology *topology = charts->topology;
-	struct plot *plot = add_chart(charts, "cpu-map", "Busy time of each CPU");
+	struct series *rows FREED = NULL;
+	size_t n_rows = 0;
 	int step = charts->cpus_per_row;
 	bool is_used[MAX_CPUS] = { 0 };
 
-	plot->kind = PLOT_MAP;
-	plot->unit = UNIT_PERCENT;
-	plot->timeline = &charts->map;
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 		is_used[topology->cpus[cpu].number / step] |=
 			topology->units[SCOPE_CPU][cpu].watched;
@@ -348,19 +337,21 @@ static void plan_map(struct charts *charts)
 					       : phrase("CPUs %d to %d", first, first + step - 1);
 
 		if (is_used[row])
-			PUSH(plot->series, plot->n_series,
-			     (struct series){ row, name, .number = first });
+			PUSH(rows, n_rows, { row, name, .number = first });
 	}
+	page_plot(out, &(struct plot){ "cpu-map", "Busy time of each CPU", UNIT_PERCENT,
+				       &charts->map, &charts->stretches, PLOT_MAP,
+				       .hatches_gaps = true, .series = rows, n_rows });
 }
 
 void charts_draw(struct text *out, struct charts *charts, double epoch_s)
 {
-	plan_map(charts);
 	page_begin_run(out, &charts->stretches, epoch_s);
 	for (EACH(plot, charts->plots, charts->n_plots)) {
 		share_limit(charts, plot);
 		page_plot(out, plot);
 	}
+	draw_map(out, charts);
 }
 
 void charts_add_notes(struct doc *doc, const struct charts *charts)
