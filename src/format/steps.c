@@ -89,7 +89,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 	int64_t length_ns = interval->end_ns - publication->published_ns;
 	int64_t end_ns = run->provenance.boot_ns + interval->end_ns;
 	int64_t start_ns = end_ns - length_ns;
-	bool is_due = length_ns > run->period_ns * 3 / 4;
+	bool is_due = length_ns > run->period_ns / 4 * 3;
 
 	if (is_due)
 		add_head(publication, end_ns, length_ns, out);
