@@ -155,9 +155,10 @@ static void add_all_figures(struct doc *doc, const struct rows *rows)
 		table_add(&table, column->name);
 		for (int row = SUMMARY_ROW; row < n_rows; row++) {
 			struct cell cell = rows_at(rows, row)[i];
+			bool is_blank = cell.state == CELL_BLANK ||
+					(row != SUMMARY_ROW && column->scope == SCOPE_SYSTEM);
 
-			table_add(&table,
-				  cell.state == CELL_BLANK ? "" : spell(column, cell, "").text);
+			table_add(&table, is_blank ? "" : spell(column, cell, "").text);
 		}
 		table_add(&table, page_unit(column->def->unit));
 		table_add(&table, column->availability == UNAVAILABLE ? column->why->cause

@@ -116,3 +116,8 @@ holds() {
 	exited 2
 	said "label 'cost'"
 }
+
+@test "the machine's total stands under no package in a report" {
+	replay day.pwr -o day.md
+	grep -E '^\| TotalWatt \| 4265\.33 \|  \|  \| W' day.md
+}
