@@ -169,6 +169,7 @@ static void ask(struct reader *reader, const struct source_context *context, int
 	if (!shared)
 		return;
 	shared->measures_work = context->measures_work;
+	shared->sample_ms = reader->last_ns ? (now_ns - reader->last_ns) / NS_PER_MS : 0;
 	shared->may_glimpse =
 		reader->is_in_no_sum && (!context->measures_work || context->has_period);
 	copy_status(reader);
@@ -233,6 +234,7 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	/* Joules that an audit replaces may have gone into earlier samples. */
 	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
 		reader->is_revising =
+			tally->audit.follows_gap ||
 			reader->last_ns - tally->audit.from_ns > (now_ns - reader->last_ns) / 20;
 	reader->is_revised = tally->is_distrusted;
 	if (!reader->why.obstacle && !has_risen && reader->is_revising)

@@ -29,6 +29,7 @@ struct reader_shared {
 	atomic_uint taken; /* the last sequence number that went into a sample */
 	atomic_uint asked; /* counts the requests for a fresh reading */
 	atomic_bool measures_work, may_glimpse;
+	atomic_uint sample_ms; /* the length of the last sample */
 };
 
 /* A counter that takes longer than this to read is not waited for, and is read all the time. */

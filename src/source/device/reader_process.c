@@ -156,12 +156,16 @@ static int64_t period_ns(const struct server *server)
 		return status->found.is_pending ? sensor->power_period_ns : NS_PER_S;
 	if (tally->state == SENSOR_AWAKE && tally->is_integrated)
 		return sensor->power_period_ns;
-	int64_t longest_ns =
-		sensor->wants_users || server->rest.length_ns ? NS_PER_S : WRAP_PERIOD_NS;
+	int64_t longest_ns = server->rest.length_ns ? NS_PER_S : WRAP_PERIOD_NS;
 
 	if (tally->state != SENSOR_AWAKE || tally->audit.is_running ||
 	    status->took_ns >= SLOW_READING_NS)
 		longest_ns = WATCH_PERIOD_NS;
+	/* A card's load is held against its users', which takes many glimpses in each sample. */
+	if (sensor->wants_users)
+		longest_ns =
+			MIN(MIN(longest_ns, NS_PER_S),
+			    MAX(server->shared->sample_ms * NS_PER_MS / 20, WATCH_PERIOD_NS / 4));
 	if (!server->shared->measures_work || !sensor_is_gpu(sensor))
 		return longest_ns;
 	return MIN(MAX((tally->at_ns - server->began_ns) / READINGS_OF_WORK, WATCH_PERIOD_NS / 2),

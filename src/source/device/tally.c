@@ -175,6 +175,8 @@ static void consider_audit(struct sensor_tally *tally, const struct sensor *sens
 
 	if (!audit->n_passed || (!fits && now_ns >= audit->due_ns))
 		*audit = (struct audit){ true,
+					 audit->n_passed && seconds > to_seconds(tally_lifetime_ns(
+									      tally, sensor)),
 					 now_ns,
 					 .n_passed = audit->n_passed,
 					 .from_j = tally->joules,

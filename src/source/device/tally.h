@@ -15,6 +15,7 @@ struct window {
 /* A few seconds of close readings, in which a counter is held against the integral of its power. */
 struct audit {
 	bool is_running;
+	bool follows_gap; /* it began for a rise over a long time, which no power can replace */
 	int64_t from_ns, suspect_ns; /* its start; and since when the two have disagreed, or 0 */
 	int64_t due_ns;              /* no other starts before this */
 	int n_passed;
