@@ -3,8 +3,9 @@
 
 #include "format/format.h"
 
-/* Adds the log's fields, and a row for each name. With NULL for the usage it adds no rows. */
-void usage_add_rows(struct records *records, const struct run_info *run, const struct usage *usage);
+/* Adds the log's fields, and a row for each name. With NULL for the interval it adds no rows. */
+void usage_add_rows(struct records *records, const struct run_info *run,
+		    const struct interval *interval);
 
 /* Whether a label of that name would clash with a key of the logs, or a label of the metrics. */
 bool usage_owns_key(const struct usage_plan *plan, const char *key);

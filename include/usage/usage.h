@@ -118,7 +118,8 @@ struct domain_usage {
 	double joules;
 	double work, busy_s;
 	struct idle_power idle;
-	bool has_a_gap; /* one of its CPUs ran unwatched, so its energy cannot be split */
+	double settled_w; /* in a long sum: the measured idle power of its latest shares, or 0 */
+	bool has_a_gap;   /* one of its CPUs ran unwatched, so its energy cannot be split */
 };
 
 struct usage {

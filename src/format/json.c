@@ -151,7 +151,7 @@ static void end(void *state, const struct totals *totals, struct text *out)
 	}
 	json_close(json);
 	if (run_has_usage(run)) {
-		usage_add_rows(&users, run, totals->all.usage);
+		usage_add_rows(&users, run, &totals->all);
 		json_write_records(json, "who", &users);
 	}
 	json_write(json, "info", run->info ? json_incref(run->info) : json_null());

@@ -247,7 +247,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 	share_times(log, interval);
 	if (run_shows_usage(log->config->run)) {
 		records_clear(&log->records);
-		usage_add_rows(&log->records, log->config->run, interval->usage);
+		usage_add_rows(&log->records, log->config->run, interval);
 		records_write(out, &log->records, log->syntax);
 		return;
 	}
@@ -282,8 +282,10 @@ void log_write_usage(struct json_writer *json, const struct output_config *confi
 	if (!run_label(config->run, "host"))
 		records_add_shared(&log.records, (struct field){ "host", .unit = UNIT_TEXT },
 				   cell_of_text(*host ? host : NULL));
+	records_add_shared(&log.records, (struct field){ "measured_s", 6 },
+			   cell_of_number(interval->usage->measured_s));
 	share_times(&log, interval);
-	usage_add_rows(&log.records, config->run, interval->usage);
+	usage_add_rows(&log.records, config->run, interval);
 	json_write_records(json, NULL, &log.records);
 	close_log(&log);
 }

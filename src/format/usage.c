@@ -16,6 +16,9 @@
 #define WEIGHED_OVER_S 60.0
 #define HOLDERS_ADVANTAGE 2
 
+/* Energy that is known for less of the time than this is only a part. */
+#define WHOLE_SHARE 0.999
+
 #define IDLE_UNKNOWN_TEXT                                                                        \
 	"idle power is not known yet, so the energy is (not split); let the load vary, or give " \
 	"--idle-watts"
@@ -105,23 +108,30 @@ static void tell_unsplit(struct notices *notices, const struct ranking *ranking)
 		notices_once(notices, "a " GPU_IDLE_UNKNOWN_TEXT);
 }
 
-void usage_add_rows(struct records *records, const struct run_info *run, const struct usage *usage)
+void usage_add_rows(struct records *records, const struct run_info *run,
+		    const struct interval *interval)
 {
 	const struct usage_plan *plan = run->usage;
 
-	if (!usage) {
+	if (!interval) {
 		add_row(records, plan, &(struct ranking){ 0 }, &(struct ranked){ 0 });
 		records_clear(records);
 		return;
 	}
 	struct ranking ranking FREED_BY(ranking_free) =
-		rank(plan, usage, plan->top ? plan->top : SIZE_MAX);
+		rank(plan, interval->usage, plan->top ? plan->top : SIZE_MAX);
+	double least_s = WHOLE_SHARE * to_seconds(interval->length_ns);
 
 	round_rows(&ranking, offsetof(struct ranked, watts), WATT_DECIMALS);
 	round_rows(&ranking, offsetof(struct ranked, joules), JOULE_DECIMALS);
 	tell_unsplit(run->notices, &ranking);
-	for (EACH(row, ranking.rows, ranking.count))
+	/* A row has no mark for joules that are only a part. */
+	ranking.total.joules *= interval->usage->measured_s < least_s ? NAN : 1;
+	for (EACH(row, ranking.rows, ranking.count)) {
+		row->joules *= interval->usage->measured_s < least_s ? NAN : 1;
+		row->gpu_joules *= interval->usage->gpu_measured_s < least_s ? NAN : 1;
 		add_row(records, plan, &ranking, row);
+	}
 }
 
 struct view {
@@ -142,7 +152,9 @@ static void add_heading(struct text *out, const struct view *view, const struct 
 	bool has_lost = FIND(ranking->rows, ranking->count, it->kind == USAGE_LOST);
 	const char *at_least = has_lost ? "at least " : "";
 
-	if (view->plan->ranks_wakeups) {
+	if (!view->has_watts && isnan(total->cpu_pct)) {
+		text_add_format(out, "Nothing is known of %.*f s.", decimals, seconds);
+	} else if (view->plan->ranks_wakeups) {
 		const struct topology *topology = view->topology;
 		bool is_one = !topology->watches_all && cpuset_count(&topology->chosen) == 1;
 
@@ -169,7 +181,7 @@ static void add_heading(struct text *out, const struct view *view, const struct 
 		text_add_format(out, " GPUs: %.1f W.", total->gpu_watts);
 	if (view->has_watts || view->plan->n_gpus)
 		text_add(out, " Shares are estimates.");
-	if (view->has_watts && usage->measured_s < seconds * 0.999)
+	if (view->has_watts && usage->measured_s < seconds * WHOLE_SHARE)
 		text_add_format(out, " Energy is missing for another %.*f s.", decimals,
 				seconds - usage->measured_s);
 	if (has_lost)

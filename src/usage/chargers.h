@@ -43,14 +43,14 @@ struct polling {
 	uint64_t command_ticks;
 };
 
-/* Adds each package's busy time since the last call to the usage, and returns the sum. */
+/* Adds each package's busy time since the last call to the usage, and returns the sum or NAN. */
 double polling_read_packages(struct polling *polling);
 
 /*
  * Adds all that was used since the last call to the processes and the usage.
  * What the first adds means nothing. Returns the time of the look on the monotonic clock.
  */
-int64_t polling_cut(struct polling *polling);
+int64_t polling_cut(struct polling *polling, bool *knows_load);
 
 /* What a DRM driver says of one client, as the kernel's drm-usage-stats.rst describes it. */
 struct drm_client {

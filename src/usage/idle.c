@@ -31,8 +31,13 @@
 /* Other work may draw this much more above idle than the work that was seen at a like load. */
 #define HEAVIER_WORK_FACTOR 1.5
 
-/* Between two loads that are all but idle, a larger difference is one of the idle power. */
+/* No busy CPU adds more, so a larger difference is one of the idle power. */
 #define MOST_W_PER_BUSY_CPU 50.0
+
+/* A load that draws this part of the idle power, over about this long, shows that to be too high.
+ */
+#define REFUTING_SHARE 0.9
+#define RECENT_S 10.0
 
 enum { FEWEST_POINTS = 4 };
 
@@ -115,6 +120,16 @@ static void learn(struct idle_model *model)
 	model->own.peak_w = watts_of(&model->peak);
 }
 
+/* The idle power has fallen, as with another setting, or a count has misled the model. */
+static bool refutes_lesson(struct idle_model *model, const struct domain_load *point)
+{
+	if (!is_clearly_below(cpus_of(&model->quietest), cpus_of(point)))
+		return false;
+	add_load(&model->loaded, point, exp(-point->seconds / RECENT_S));
+	return model->loaded.seconds >= SETTLED_S &&
+	       watts_of(&model->loaded) < REFUTING_SHARE * model->own.power.watts;
+}
+
 void idle_model_add(struct idle_model *model, const struct domain_load *load)
 {
 	struct domain_load *point = &model->pending, *quietest = &model->quietest;
@@ -122,6 +137,9 @@ void idle_model_add(struct idle_model *model, const struct domain_load *load)
 	add_load(point, load, 1);
 	if (point->seconds < SHORTEST_POINT_S)
 		return;
+	if (refutes_lesson(model, point))
+		*model = (struct idle_model){ model->n_cpus, *point,
+					      .remembered = model->remembered };
 	fit_point(&model->fit, point);
 	add_load(&model->all, point, 1);
 	if (model->peak.seconds == 0 || watts_of(point) > watts_of(&model->peak))
@@ -136,7 +154,8 @@ void idle_model_add(struct idle_model *model, const struct domain_load *load)
 
 /*
  * A loaded domain draws no less than its idle power, and no more above it than the lesson's peak
- * explains. Below that load, real power falls no more slowly than the load's square root.
+ * explains, or without one the dearest CPU. Below that load, real power falls no more slowly than
+ * the load's square root.
  */
 static bool fits(const struct idle_model *model, const struct idle_lesson *lesson)
 {
@@ -147,10 +166,12 @@ static bool fits(const struct idle_model *model, const struct idle_lesson *lesso
 		return true;
 	if (watts_of(quietest) * (1 + COUNTER_STEP_S / quietest->seconds) < idle_w)
 		return false;
-	double part = cpus_of(&model->all) / lesson->peak_cpus;
-	double explained_w = (lesson->peak_w - idle_w) * fmax(part, sqrt(part));
+	bool has_peak = !is_all_but_idle(lesson->peak_cpus, model->n_cpus);
+	double part = cpus_of(&model->all) / (has_peak ? lesson->peak_cpus : 1);
+	double explained_w =
+		(has_peak ? lesson->peak_w - idle_w : MOST_W_PER_BUSY_CPU) * fmax(part, sqrt(part));
 
-	if (is_all_but_idle(lesson->peak_cpus, model->n_cpus))
+	if (!has_peak && model->n_cpus == 1)
 		return true;
 	return watts_of(&model->all) <=
 	       idle_w * (1 + TOLERANCE) + explained_w * HEAVIER_WORK_FACTOR;

@@ -30,6 +30,7 @@ struct idle_model {
 	int n_cpus;                 /* 1 for a GPU */
 	struct domain_load pending; /* too short yet to be a point */
 	struct domain_load quietest, peak, all;
+	struct domain_load loaded; /* the latest that were not as quiet as the quietest */
 	struct line_fit fit;
 	struct idle_lesson own, remembered;
 };

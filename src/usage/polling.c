@@ -23,7 +23,7 @@ double polling_read_packages(struct polling *polling)
 	const struct topology *topology = polling->processes->topology;
 	struct usage *usage = polling->processes->usage;
 	struct cpu_times times;
-	double all_s = 0;
+	double all_s = NAN;
 
 	root_read_all(polling->processes->root, &polling->processes->text, "/proc/stat");
 	for (const char *at = text_string(&polling->processes->text);
@@ -39,7 +39,7 @@ double polling_read_packages(struct polling *polling)
 
 		polling->busy_ticks[cpu] = times.busy;
 		package->work = package->busy_s += busy_s;
-		all_s += busy_s;
+		all_s = fmax(all_s, 0) + busy_s;
 	}
 	return all_s;
 }
@@ -102,7 +102,7 @@ static void add_row(struct usage *usage, enum usage_kind kind, const char *name,
  * A process that has ended leaves its time with the parent that waited for it. That gives the
  * command's whole time, and what of that was charged to no process by name is the command's row.
  */
-int64_t polling_cut(struct polling *polling)
+int64_t polling_cut(struct polling *polling, bool *knows_load)
 {
 	struct processes *processes = polling->processes;
 	uint64_t command_ticks = 0;
@@ -110,6 +110,7 @@ int64_t polling_cut(struct polling *polling)
 	double unseen_s = polling_read_packages(polling), unnamed_s = 0;
 	struct proc_stat stat;
 
+	*knows_load = !isnan(unseen_s);
 	for (size_t i = 0; i < processes->count; i++)
 		processes->all[i]->has_exited = true;
 	FOR_EACH_IN_FOLDER(name, processes->root, "", "/proc") {

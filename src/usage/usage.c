@@ -173,6 +173,30 @@ void usage_share_out(struct usage *usage)
 	}
 }
 
+/*
+ * Shares are split by the sum's last idle power, which is the best known. But one that was measured
+ * over a minute was true then, so if it changes, the shares so far keep what was above it.
+ */
+static void follow_idle(struct usage *sum, int index, struct idle_power later)
+{
+	struct domain_usage *domain = &sum->domains[index];
+	bool is_measured = later.source == IDLE_MEASURED;
+
+	if (domain->settled_w &&
+	    !(is_measured && fabs(later.watts / domain->settled_w - 1) < 0.05)) {
+		for (EACH(row, sum->rows, sum->count)) {
+			struct share *share = &(*row)->shares[index];
+
+			*share = (struct share){ fmax(
+				share->joules - domain->settled_w * share->seconds, 0) };
+		}
+		domain->settled_w = 0;
+	}
+	if (!domain->settled_w && is_measured && usage_measured_s(sum, index) >= 60)
+		domain->settled_w = later.watts;
+	domain->idle = later;
+}
+
 void usage_merge(struct usage *sum, const struct usage *later)
 {
 	if (!sum->domains)
@@ -184,7 +208,7 @@ void usage_merge(struct usage *sum, const struct usage *later)
 	for (int domain = 0; domain < sum->n_domains; domain++) {
 		sum->domains[domain].joules += later->domains[domain].joules;
 		sum->domains[domain].work += later->domains[domain].work;
-		sum->domains[domain].idle = later->domains[domain].idle;
+		follow_idle(sum, domain, later->domains[domain].idle);
 	}
 	for (EACH(row, later->rows, later->count))
 		add_row(usage_row(sum, (*row)->kind, (*row)->pid, (*row)->name), *row,

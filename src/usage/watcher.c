@@ -140,10 +140,8 @@ static bool read_load(struct watcher *watcher, const struct interval *interval)
 	struct rows *rows = &watcher->cpus;
 	bool is_whole = true;
 
-	if (!rows->n_rows || !interval) {
-		polling_read_packages(&watcher->polling);
-		return is_whole;
-	}
+	if (!rows->n_rows || !interval)
+		return !isnan(polling_read_packages(&watcher->polling));
 	rows_fill(rows, interval);
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
 		int cpu = rows->cpu_of_row[row];
@@ -182,7 +180,10 @@ static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, dou
 	if (busy_pct.value > UNSEEN_BUSY_PCT && busy_s > gpu->busy_s)
 		usage_row(usage, USAGE_UNKNOWN, 0, UNSEEN_NAME)->shares[domain].work =
 			(busy_s - gpu->busy_s) * NS_PER_S;
-	gpu->work = gpu->busy_s = cell_has_value(busy_pct) ? busy_s : fmin(gpu->busy_s, seconds);
+	/* The card's is made of glimpses, which can all fall into pauses. */
+	if (isfinite(gpu->busy_s) || busy_s == 0)
+		busy_s = fmax(busy_s, fmin(gpu->busy_s, seconds));
+	gpu->work = gpu->busy_s = busy_s;
 }
 
 static bool read_gpus(struct rows *rows, struct usage *usage, const struct interval *interval)
@@ -343,7 +344,7 @@ static bool cut(struct watcher *watcher, const struct interval *interval)
 		accounts_cut(watcher->accounts);
 	} else {
 		now_ns = watcher->tracer ? tracer_cut(watcher->tracer, interval)
-					 : polling_cut(&watcher->polling);
+					 : polling_cut(&watcher->polling, &knows_load);
 	}
 	watcher->usage.watched_s = to_seconds(now_ns - watcher->cut_ns);
 	watcher->cut_ns = now_ns;

@@ -4,7 +4,8 @@
  * clock, through the file that FAKE_TIME names.
  *
  * In the files that the program reads, "{START+RATE}" becomes START plus RATE for each second that
- * has passed, and "{START+RATE%RANGE}" wraps. A file of MSRs has lines such as "msr 0x10 {0+2e9}".
+ * has passed, and "{START+RATE%RANGE}" wraps. Each "@SECOND:RATE" after the rate changes it then.
+ * A file of MSRs has lines such as "msr 0x10 {0+2e9}".
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -201,8 +202,16 @@ int ppoll(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout, const
 static uint64_t count_now(char **at)
 {
 	uint64_t count = strtoull(*at, at, 10);
+	long double rate = strtold(*at + 1, at), rise = rate * shared->now_ns / NS_PER_S;
 
-	count += (uint64_t)(strtold(*at + 1, at) * shared->now_ns / NS_PER_S);
+	while (**at == '@') {
+		long double since_s = (long double)shared->now_ns / NS_PER_S - strtold(*at + 1, at);
+		long double next = strtold(*at + 1, at);
+
+		rise += since_s > 0 ? (next - rate) * since_s : 0;
+		rate = next;
+	}
+	count += (uint64_t)rise;
 	if (**at == '%')
 		count %= strtoull(*at + 1, at, 10);
 	++*at;

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import re
 import subprocess
@@ -20,6 +21,13 @@ MEASUREMENTS = PROJECT.parent / "shared/data/measurements"
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 
 
+def rising(rate, scale):
+    """The rate is a number, or a dictionary of rates by the second from which each holds."""
+    rates = rate if isinstance(rate, dict) else {0: rate}
+    return "{1+" + "".join(f"{f'@{second}:' if second else ''}{rate * scale:f}"
+                           for second, rate in rates.items()) + "}"
+
+
 class Server:
     """One package of four CPUs, whose counters rise with the fake clock of tests/compat."""
 
@@ -31,11 +39,11 @@ class Server:
             "GenuineIntel", 6, 0x55, "", "Xeon") | {
                 str(self.governor.relative_to(self.root)): "powersave"})
 
-    def run(self, busy_cpus, watts, *options):
+    def run(self, busy_cpus, watts, *options, has_stat=True):
         """Returns the rows of the last interval by name, and the notices."""
-        ticks = f"{{0+{100 * busy_cpus}}}"
-        trees.write(self.root, trees.zone("0", "package-0", f"{{1+{watts * 1e6:f}}}")
-                    | trees.stat(f"0 {ticks} 0 0 0 0 0 0 0 0 0")
+        ticks = rising(busy_cpus, 100)
+        trees.write(self.root, trees.zone("0", "package-0", rising(watts, 1e6))
+                    | (trees.stat(f"0 {ticks} 0 0 0 0 0 0 0 0 0") if has_stat else {})
                     | {"proc/9/stat": f"9 (job) S 1{' 0' * 9} {ticks}{' 0' * 38}"})
         (self.folder / "clock").unlink(missing_ok=True)
         done = subprocess.run(
@@ -47,6 +55,10 @@ class Server:
 
     def idle_for(self, seconds, *options):
         return self.run(0, 80, "-i", "20", "--duration", str(seconds), *options)
+
+    def totals(self, busy_cpus, watts, *options):
+        self.run(busy_cpus, watts, "-o", self.folder / "totals.json", *options)
+        return {row["name"]: row for row in json.loads((self.folder / "totals.json").read_text())}
 
     def job_w(self, watts=100):
         cell = self.run(1, watts)[0]["job"]["est_w"]
@@ -100,6 +112,32 @@ def test_a_long_run_keeps_what_fits_and_drops_what_does_not(taught):
     assert taught.job_w(watts=70) is None and taught.job_w() == approx(20)
     taught.run(1, 70, "-i", "20", "--duration", "320")
     assert taught.job_w() is None
+
+
+def test_a_figure_from_an_idle_machine_is_dropped_when_no_light_load_could_draw_so_much(taught):
+    assert taught.run(0.3, 146)[0]["job"]["est_w"] == ""
+    assert float(taught.run(0.3, 86)[0]["job"]["est_w"]) == approx(6)
+
+
+def test_a_run_drops_its_own_figure_when_a_load_draws_less(server):
+    rows, _ = server.run({0: 0, 60: 2}, {0: 140, 60: 120}, "-i", "20", "--duration", "400")
+    assert rows["job"]["est_w"] == "" and not server.memory.exists()
+
+
+def test_totals_keep_the_idle_power_that_was_true_at_the_time(server):
+    rows = server.totals({0: 0, 60: 0.3, 660: 0}, {0: 140, 60: 146, 660: 80},
+                         "-i", "20", "--duration", "1h")
+    assert rows["job"]["est_j"] == approx(6 * 600, rel=0.01)
+
+
+def test_a_machine_whose_load_cannot_be_read_is_not_taken_for_idle(server):
+    rows, _ = server.run(3, 140, "-i", "20", "--duration", "320", has_stat=False)
+    assert rows["job"]["est_w"] == "" and not server.memory.exists()
+
+
+def test_joules_of_a_part_of_the_time_do_not_pass_for_the_whole(server):
+    job = server.totals(1, {0: 100, 2: 0, 4: 100}, "-i1", "-n6", "--idle-watts", "80")["job"]
+    assert (job["est_j"], job["pkg_j"], job["est_w"], job["measured_s"]) == (None, None, 20, 4)
 
 
 @pytest.mark.parametrize("change", [

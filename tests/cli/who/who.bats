@@ -202,9 +202,9 @@ around() {
 
 @test "a long command is saved to its recording as it goes, while its log still gets one interval" {
 	cd "$BATS_TEST_TMPDIR"
-	around -o run.pwr 'process 10 a 60
+	around -o run.pwr 'process 10 a 60; spend 0 4 1 3
 		until (($(wc -l <run.pwr) > 2)); do ((SECONDS < 30)) && sleep 0.1 || exit; done'
-	cells_are pkg_j kind=command 100
+	cells_are pkg_j kind=command 107
 	cells_are processes name=a 1
 	"$PWRSTAT" replay -q --csv run.pwr | cmp - "$LOG"
 	head -n 3 run.pwr | "$PWRSTAT" replay -q --json - | jq_holds 'any(.name == "a" and .cpu_pct > 0)'
@@ -387,6 +387,15 @@ export -f client
 	cells_are est_gpu_j name=desktop -
 	cells_are est_gpu_j kind=unsplit 0.36~0.02
 	said "GPU's idle power is not known"
+}
+
+@test "a GPU whose clients worked is not idle, though each glimpse of it fell into a pause" {
+	add_gpu 270 0
+	process 10 train 0
+	client 10 5 1 0 0
+	on_tree who -o "$LOG" --idle-watts 40 -- bash -c 'sleep 0.3; client 10 5 1 30000000000 0'
+	output=$(<"$LOG")
+	cells_are est_gpu_w name=train -
 }
 
 @test "the clients of a card that sleeps, or that is not shared out, are not asked" {

@@ -72,6 +72,18 @@ TEST(a_counter_that_sticks_gives_way_to_power_and_loses_nothing)
 	assert_int_equal(tally.unseen_ns, 0);
 }
 
+TEST(a_counter_that_sticks_between_two_far_readings_leaves_that_time_in_doubt)
+{
+	struct sensor_tally tally = { 0 };
+
+	for (int64_t ms = 0; ms <= 5000; ms += 100)
+		add(&tally, ms, 5000 + 0.2 * (double)ms, 200);
+	assert_false(tally.audit.follows_gap);
+	for (int64_t ms = 15000; ms <= 18000; ms += 200)
+		add(&tally, ms, 6400, 200);
+	assert_true(tally.is_distrusted && tally.audit.follows_gap);
+}
+
 TEST(a_counter_that_restarts_or_leaps_leaves_a_gap_and_no_joules)
 {
 	struct sensor_tally tally = { 0 };
@@ -305,6 +317,8 @@ int main(void)
 		cmocka_unit_test(power_that_steps_at_random_is_integrated_within_one_percent),
 		cmocka_unit_test(a_counter_overrules_the_power_that_bridged_its_steps),
 		cmocka_unit_test(a_counter_that_sticks_gives_way_to_power_and_loses_nothing),
+		cmocka_unit_test(
+			a_counter_that_sticks_between_two_far_readings_leaves_that_time_in_doubt),
 		cmocka_unit_test(a_counter_that_restarts_or_leaps_leaves_a_gap_and_no_joules),
 		cmocka_unit_test(power_is_not_held_over_a_failure_or_a_long_silence),
 		cmocka_unit_test(a_sleep_adds_nothing_and_is_no_gap_though_the_counter_restarts),
