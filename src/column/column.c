@@ -188,13 +188,12 @@ static bool extract_variant(char variant[MAX_COLUMN_NAME], const char *word, con
 static const struct column_def *foreign_def(char variant[MAX_COLUMN_NAME], const char *word,
 					    bool by_name)
 {
-	for (const struct column_def *def = column_defs; def < column_defs + n_column_defs; def++)
-		if (def->could_be &&
-		    (extract_variant(variant, word, def->key, def->placeholder) ||
-		     (by_name && extract_variant(variant, word, def->name, def->placeholder))) &&
-		    def->could_be(variant))
-			return def;
-	return NULL;
+	return FIND(
+		column_defs, n_column_defs,
+		it->could_be &&
+			(extract_variant(variant, word, it->key, it->placeholder) ||
+			 (by_name && extract_variant(variant, word, it->name, it->placeholder))) &&
+			it->could_be(variant));
 }
 
 struct column *columns_declare(struct columns *columns, const char *word)

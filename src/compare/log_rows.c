@@ -10,32 +10,29 @@ enum { MAX_PACKAGES = 1024, MAX_ID_BYTES = 63, MAX_IDS = 1 << 15 };
 
 #define USE_WHOLE_LOG "; use a recording, or a log made without --top"
 
+/* From the widest to the narrowest. */
 static const char *const id_keys[] = { "package", "die", "node", "l3", "core_type", "core", "cpu" };
 
-/* The narrower the higher, or 0 for a key that is no id. */
-static size_t rank_id(const char *key)
+size_t find_cell(const struct names *cells, const char *key)
 {
-	for (size_t i = 0; key && i < ARRAY_SIZE(id_keys); i++)
-		if (strcasecmp(key, id_keys[i]) == 0)
-			return i + 1;
-	return 0;
+	char **cell = FIND(cells->items, key ? cells->count : 0, strcasecmp(*it, key) == 0);
+
+	return cell ? (size_t)(cell - cells->items) : NO_CELL;
 }
 
 const char *log_rows_begin(struct log_rows *rows, const struct names *keys)
 {
 	struct saved *saved = rows->saved;
+	const struct names *of_log = saved->has_commands ? &(struct names){ 0 } : keys;
 	const char *repeated = NULL;
 
-	for (EACH(key, keys->items, saved->has_commands ? 0 : keys->count)) {
-		if (strcasecmp(*key, KEY_OF_WHO) == 0)
-			saved_refuse(saved, ROWS_OF_WHO);
-		rows->has_statuses |= !strcasecmp(*key, "exit_status");
-		/* "device" alone may be a label. */
-		saved->is_of_device |=
-			!strcasecmp(*key, "device_w") || !strcasecmp(*key, "device_bus");
-		if (rank_id(*key) > rank_id(rows->id_key))
-			rows->id_key = id_keys[rank_id(*key) - 1];
-	}
+	if (has_cell(of_log, KEY_OF_WHO))
+		saved_refuse(saved, ROWS_OF_WHO);
+	rows->has_statuses = has_cell(of_log, "exit_status");
+	/* "device" alone may be a label. */
+	saved->is_of_device |= has_cell(of_log, "device_w") || has_cell(of_log, "device_bus");
+	for (EACH(key, id_keys, ARRAY_SIZE(id_keys)))
+		rows->id_key = has_cell(of_log, *key) ? *key : rows->id_key;
 	rows->id_key = saved->is_of_device ? "device" : rows->id_key;
 	for (EACH(place, rows->places, MAX_FIGURES))
 		*place = NO_CELL;

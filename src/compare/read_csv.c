@@ -35,21 +35,13 @@ struct reader {
 	bool mark_is_proven; /* some number cannot be read with it as a mark for thousands */
 };
 
-static size_t find_cell(const struct names *cells, const char *key)
-{
-	for (size_t i = 0; key && i < cells->count; i++)
-		if (strcasecmp(cells->items[i], key) == 0)
-			return i;
-	return NO_CELL;
-}
-
 /* The separator is the one with which some early record has a cell with that key. */
 static bool find_header(struct csv_reader *records, const struct lookahead *text, const char *key)
 {
 	for (const char *separator = ",;\t|"; *separator; separator++) {
 		*records = (struct csv_reader){ text->at, text->end, *separator };
 		for (int i = 0; i < MAX_RECORDS_ABOVE && csv_read(records); i++)
-			if (records->cells.count > 1 && find_cell(&records->cells, key) != NO_CELL)
+			if (records->cells.count > 1 && has_cell(&records->cells, key))
 				return true;
 		names_free(&records->cells);
 	}
@@ -61,10 +53,10 @@ static void read_header(struct reader *reader)
 	const struct names *header = &reader->header;
 	struct saved *saved = reader->saved;
 
-	saved->has_commands = find_cell(header, "interval_s") == NO_CELL;
-	if (saved->has_commands && find_cell(header, "ended_by_failure") != NO_CELL)
+	saved->has_commands = !has_cell(header, "interval_s");
+	if (saved->has_commands && has_cell(header, "ended_by_failure"))
 		saved->flaw = FLAW_FAILED_RUNS;
-	if (saved->has_commands && find_cell(header, "name") == NO_CELL)
+	if (saved->has_commands && !has_cell(header, "name"))
 		saved_refuse(saved, "the header lacks interval_s, which a log has, and name, which "
 				    "bench's runs have");
 	const char *repeated = log_rows_begin(&reader->rows, header);

@@ -135,16 +135,13 @@ static void add_head(struct doc *doc, const void *subject)
 	const struct trial *trial = &matching->first;
 	struct table table FREED_BY(table_free) = { 0 };
 
-	table_add_column(&table, (struct table_column){ "What differs", .align = TABLE_LEFT,
-							.is_id = true });
-	for (size_t i = 0; i < matching->n_files; i++)
-		table_add_column(&table,
-				 (struct table_column){ trial->candidates[i].name,
-							.align = TABLE_LEFT, .max_width = ROOM });
 	FOR_EACH_ENTRY(difference, matching->differences) {
-		table_add(&table, describe_string(difference, "name"));
+		table_add(TABLE_UNDER(&table, "What differs", .align = TABLE_LEFT, .is_id = true),
+			  describe_string(difference, "name"));
 		FOR_EACH_ENTRY(value, json_object_get(difference, "values"))
-			table_add(&table, json_is_string(value) ? json_string_value(value) : "-");
+			table_add(TABLE_UNDER(&table, trial->candidates[value_index].name,
+					      .align = TABLE_LEFT, .max_width = ROOM),
+				  json_is_string(value) ? json_string_value(value) : "-");
 	}
 	doc_table(doc, &table, NULL);
 	doc_gap(doc);

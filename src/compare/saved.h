@@ -134,6 +134,10 @@ void json_document_read(struct lookahead *text);
 
 #define NO_CELL SIZE_MAX
 
+/* The place of the first that is the key, in any letter case; or NO_CELL, also for NULL. */
+size_t find_cell(const struct names *cells, const char *key);
+#define has_cell(cells, key) (find_cell(cells, key) != NO_CELL)
+
 struct log_row {
 	double elapsed_s;
 	const char *phase, *covers; /* may be NULL */

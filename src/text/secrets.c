@@ -86,8 +86,7 @@ static char *mask(const char *at, bool is_for_shell)
 		text_add(&out, end > value ? MASK : "");
 		at = end;
 	}
-	text_add_char(&out, '\0');
-	return out.bytes;
+	return text_string(&out);
 }
 
 char *secrets_mask_line(const char *line)

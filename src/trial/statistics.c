@@ -43,16 +43,12 @@ static double sort_for_median(double *values, size_t count)
 /* Overwrites the values. */
 static size_t count_outliers(double *values, size_t count, double median)
 {
-	size_t n_outliers = 0;
-
 	for (size_t i = 0; i < count; i++)
 		values[i] = fabs(values[i] - median);
 	double limit = fmax(OUTLIER_DEVIATIONS * STDDEV_PER_MAD * sort_for_median(values, count),
 			    OUTLIER_SHARE * fabs(median));
 
-	for (size_t i = 0; i < count; i++)
-		n_outliers += values[i] > limit;
-	return n_outliers;
+	return COUNT_IF(values, count, *it > limit);
 }
 
 /* Welford's updates keep the spread of equal values at exactly 0. */

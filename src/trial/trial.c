@@ -4,6 +4,7 @@
 #include "base/parse.h"
 #include "text/markup.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/param.h>
 
@@ -34,31 +35,25 @@ struct figure figure_of(const struct column_def *def, const char *name, const ch
 	return figure;
 }
 
-static bool ends_with(const char *key, const char *ending)
-{
-	return strlen(key) > strlen(ending) &&
-	       strcasecmp(key + strlen(key) - strlen(ending), ending) == 0;
-}
-
 struct figure figure_named(const char *word)
 {
-	static const struct {
-		const char *ending;
+	static const struct guess {
+		const char *pattern;
 		enum column_unit unit;
-	} endings[] = { { "_j", UNIT_JOULE }, { "_w", UNIT_WATT },    { "_pct", UNIT_PERCENT },
-			{ "_mhz", UNIT_MHZ }, { "_c", UNIT_CELSIUS }, { "_count", UNIT_COUNT } };
+	} guesses[] = { { "?*_j", UNIT_JOULE },     { "?*_w", UNIT_WATT },
+			{ "?*_pct", UNIT_PERCENT }, { "?*_mhz", UNIT_MHZ },
+			{ "?*_c", UNIT_CELSIUS },   { "?*_count", UNIT_COUNT } };
 	const struct figure *own = FIND_ROW(own_figures, IS_NAMED(it, word));
 	const struct column_def *def = FIND(column_defs, n_column_defs, IS_NAMED(it, word));
-	struct column_def guess = { .unit = UNIT_NUMBER };
 
 	if (own || def)
 		return own ? *own : figure_of(def, def->name, def->key);
-	for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-		guess.unit = ends_with(word, endings[i].ending) ? endings[i].unit : guess.unit;
-	struct figure figure = figure_of(&guess, word, word);
+	const struct guess *guess = FIND_ROW(guesses, !fnmatch(it->pattern, word, FNM_CASEFOLD));
+	struct column_def guessed = { .unit = guess ? guess->unit : UNIT_NUMBER };
+	struct figure figure = figure_of(&guessed, word, word);
 
 	figure.is_guessed = true;
-	figure.is_above_idle = ends_with(word, "_above_idle_j");
+	figure.is_above_idle = !fnmatch("?*_above_idle_j", word, FNM_CASEFOLD);
 	figure.rank = figure.is_above_idle ? 0 : figure.rank;
 	return figure;
 }
