@@ -30,8 +30,6 @@ struct table_column {
 	bool is_dropped;   /* says what the last layout did */
 };
 
-struct table_cell;
-
 struct table {
 	struct table_column *columns;
 	size_t n_columns;

@@ -16,10 +16,13 @@ struct builder {
 	const struct bench_options *options;
 	const struct names *commands;
 	struct reason *why;
-	struct names *values; /* by parameter */
-	bool *is_secret;      /* likewise */
-	size_t count;         /* of the variants */
-	struct names shell;   /* the words that go before a line; none without a shell */
+	size_t count;       /* of the variants */
+	struct names shell; /* the words that go before a line; none without a shell */
+	struct parameter {
+		struct names values;
+		bool is_secret;
+	} * parameters;
+	size_t n_parameters;
 };
 
 static int count_places(const char *number)
@@ -113,7 +116,8 @@ static bool is_secret(const struct builder *builder, const char *name)
 /* The words are those of one -P, or of one -L. */
 static int add_parameter(struct builder *builder, char *const *words, bool is_scan)
 {
-	struct names *names = &builder->list->parameters, *values = &builder->values[names->count];
+	struct parameter *parameter = APPEND(builder->parameters, builder->n_parameters);
+	struct names *names = &builder->list->parameters, *values = &parameter->values;
 	const char *name = words[0];
 
 	if (!*name || FIND(name, strlen(name), !isalnum((unsigned char)*it) && !strchr("_-.", *it)))
@@ -122,7 +126,7 @@ static int add_parameter(struct builder *builder, char *const *words, bool is_sc
 				   name);
 	if (names_have(names, name))
 		return reason_fail(builder->why, "the parameter '%.64s' is given twice", name);
-	builder->is_secret[names->count] = !is_scan && is_secret(builder, name);
+	parameter->is_secret = !is_scan && is_secret(builder, name);
 	names_add(names, name);
 	if (!is_scan)
 		read_list(values, words[1]);
@@ -267,13 +271,15 @@ static int add_variant(const struct builder *builder, size_t index)
 {
 	struct variant *variant = APPEND(builder->list->items, builder->list->count);
 	struct names values FREED_BY(names_free) = { 0 }, *shown = &variant->values;
+	size_t rest = index / builder->commands->count;
 
-	for (size_t i = 0, rest = index / builder->commands->count;
-	     i < builder->list->parameters.count; rest /= builder->values[i++].count) {
-		const char *value = names_add(&values, paired(&builder->values[i], rest));
+	for (size_t i = 0; i < builder->list->parameters.count; i++) {
+		const struct parameter *parameter = &builder->parameters[i];
+		const char *value = names_add(&values, paired(&parameter->values, rest));
 
 		*APPEND(shown->items, shown->count) =
-			secrets_mask_line(builder->is_secret[i] ? "***" : value);
+			secrets_mask_line(parameter->is_secret ? "***" : value);
+		rest /= parameter->values.count;
 	}
 	if (make_invocation(builder, &variant->command, paired(builder->commands, index), &values,
 			    shown))
@@ -333,21 +339,13 @@ static int make_all(struct builder *builder)
 
 int variants_make(struct variants *list, const struct bench_options *options, struct reason *why)
 {
-	size_t n_parameters = options->scans.count / 3 + options->lists.count / 2;
 	const struct names *commands = &options->trial.shared.operands;
-	struct builder builder = { list,
-				   options,
-				   commands,
-				   why,
-				   .values = ALLOC(struct names, n_parameters),
-				   ALLOC(bool, n_parameters),
-				   commands->count };
+	struct builder builder = { list, options, commands, why, commands->count };
 	int result = make_all(&builder);
 
-	for (EACH(values, builder.values, n_parameters))
-		names_free(values);
-	free(builder.values);
-	free(builder.is_secret);
+	for (EACH(parameter, builder.parameters, builder.n_parameters))
+		names_free(&parameter->values);
+	free(builder.parameters);
 	names_free(&builder.shell);
 	return result;
 }

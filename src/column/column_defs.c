@@ -126,11 +126,10 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .categories = CATEGORY_HWIDLE, \
 	  .methods = { { formula_time_pct, { counter } } } }
 
-#define ROW_ID(its_name, its_key, its_scope, its_keep, its_help) \
+#define ROW_ID(its_name, its_key, its_scope, its_help) \
 	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, \
 	  .categories = CATEGORY_TOPOLOGY, .appears = EVERYWHERE, .flags = COLUMN_ROW_ID, \
-	  .keep = its_keep, \
-	  .methods = { { formula_id } } }
+	  .keep = KEEP_ALWAYS, .methods = { { formula_id } } }
 
 #define RESIDENCY(its_name, counter, its_label, its_scope, its_flags, its_help) \
 	{ its_name, counter "_pct", its_help, UNIT_PERCENT, its_scope, COMBINE_MEAN, \
@@ -183,10 +182,9 @@ static bool has_no_gpu_to_add(const struct topology *topology)
  * of combining.
  */
 const struct column_def column_defs[] = {
-	ROW_ID("Package", "package", SCOPE_PACKAGE, KEEP_ALWAYS, "the package (socket)"),
-	ROW_ID("Core", "core", SCOPE_CORE, KEEP_ALWAYS, "the core within its package"),
-	ROW_ID("CPU", "cpu", SCOPE_CPU, KEEP_ALWAYS,
-	  "the kernel's number for the hardware thread"),
+	ROW_ID("Package", "package", SCOPE_PACKAGE, "the package (socket)"),
+	ROW_ID("Core", "core", SCOPE_CORE, "the core within its package"),
+	ROW_ID("CPU", "cpu", SCOPE_CPU, "the kernel's number for the hardware thread"),
 	DEVICE_ID("Device", "device", formula_device_id, KEEP_ALWAYS, "a GPU or a meter: gpu0, meter0"),
 	DEVICE_ID("DevName", "device_name", formula_device_name, 20, "what the device calls itself"),
 	DEVICE_ID("DevBus", "device_bus", formula_device_bus, 10, "the device's PCI address"),

@@ -104,8 +104,7 @@ struct drawing {
 	const struct plot *plot;
 	const struct timeline *timeline;
 	const struct stretches *stretches; /* NULL without phases */
-	bool is_thinned;
-	struct axis axis; /* in a map, of its shades */
+	struct axis axis;                  /* in a map, of its shades */
 };
 
 enum point_figure { POINT_MEAN, POINT_LOW, POINT_HIGH };
@@ -149,7 +148,7 @@ static void add_data(const struct drawing *drawing)
 {
 	const struct plot *plot = drawing->plot;
 	const struct unit_style *style = &unit_styles[plot->unit];
-	bool is_map = plot->kind == PLOT_MAP, is_thinned = drawing->is_thinned;
+	bool is_map = plot->kind == PLOT_MAP, is_thinned = timeline_is_thinned(plot->timeline);
 	int decimals = is_map       ? 2 * !is_thinned
 		       : is_thinned ? style->table_decimals
 				    : style->log_decimals;
@@ -454,7 +453,7 @@ static void add_legend(struct text *out, const struct plot *plot)
 static void draw_chart(const struct drawing *drawing)
 {
 	const struct plot *plot = drawing->plot;
-	bool has_ranges = plot->kind == PLOT_LINES && drawing->is_thinned;
+	bool has_ranges = plot->kind == PLOT_LINES && timeline_is_thinned(plot->timeline);
 	struct text *out = drawing->out;
 
 	add_legend(out, plot);
@@ -512,7 +511,7 @@ static void draw_map(const struct drawing *drawing)
 	int row_px = MAX(MIN(USUAL_PX / n_rows, MOST_ROW_PX), LEAST_ROW_PX);
 	struct text *out = drawing->out;
 
-	if (drawing->is_thinned)
+	if (timeline_is_thinned(plot->timeline))
 		text_add(out, "<label><input type=\"checkbox\"> Show peaks, not means</label>");
 	text_add(out, "<p class=\"shades\">0 ");
 	for (int shade = 0; shade < N_SHADES; shade++)
@@ -520,7 +519,7 @@ static void draw_map(const struct drawing *drawing)
 	text_add_format(out, " %g</p>", drawing->axis.high);
 	begin_plot(drawing, row_px * n_rows);
 	text_add(out, "<rect class=\"unmeasured\" width=\"100%\" height=\"100%\"/>\n");
-	for (int peaks = 0; peaks <= drawing->is_thinned; peaks++) {
+	for (int peaks = 0; peaks <= timeline_is_thinned(plot->timeline); peaks++) {
 		text_add_format(out,
 				"<svg class=\"heat %s\" viewBox=\"0 0 %d %d\" "
 				"preserveAspectRatio=\"none\">\n",
@@ -572,12 +571,7 @@ void page_plot(struct text *out, struct plot *plot)
 		return;
 	if (stretches && stretches->count <= 1 && !stretches->items[0].phase[0])
 		stretches = NULL;
-	struct drawing drawing = { out,
-				   plot,
-				   timeline,
-				   stretches,
-				   timeline_is_thinned(timeline),
-				   choose_scale(plot, low, high) };
+	struct drawing drawing = { out, plot, timeline, stretches, choose_scale(plot, low, high) };
 
 	text_add_format(out, "<figure id=\"%s\" data-chart='", plot->id);
 	add_data(&drawing);
