@@ -145,15 +145,14 @@ enum appearance {
 };
 
 enum column_flag {
-	COLUMN_ROW_ID = 1 << 0,     /* it tells rows apart, and always comes first */
-	COLUMN_WHOLE_UNIT = 1 << 1, /* its inputs are added up to its scope before the formula */
-	COLUMN_MAY_NARROW = 1 << 2, /* it is a core's figure if its counter is */
-	COLUMN_SLEEP_STATE =
-		1 << 3,            /* a residency; those of one block are listed shallowest first */
-	COLUMN_ADDED = 1 << 4,     /* by the user, and so shown whatever else is */
-	COLUMN_DERIVED = 1 << 5,   /* a ratio that the table gives only in a command's totals */
-	COLUMN_CHIEF = 1 << 6,     /* a family that has none of these has something to explain */
-	COLUMN_GIVES_WAY = 1 << 7, /* its key is newer than users' labels, which may have it */
+	COLUMN_ROW_ID = 1 << 0,      /* it tells rows apart, and always comes first */
+	COLUMN_WHOLE_UNIT = 1 << 1,  /* its inputs are added up to its scope before the formula */
+	COLUMN_MAY_NARROW = 1 << 2,  /* it is a core's figure if its counter is */
+	COLUMN_SLEEP_STATE = 1 << 3, /* a residency; a block lists its shallowest first */
+	COLUMN_ADDED = 1 << 4,       /* by the user, and so shown whatever else is */
+	COLUMN_DERIVED = 1 << 5,     /* a ratio that the table gives only in a command's totals */
+	COLUMN_CHIEF = 1 << 6,       /* a family that has none of these has something to explain */
+	COLUMN_GIVES_WAY = 1 << 7,   /* its key is newer than users' labels, which may have it */
 };
 
 /* What a figure is good for. Of those with one role, columns_best() picks by rank. */

@@ -16,6 +16,5 @@ struct csv_reader {
 	bool last_cell_may_be_torn; /* it lacks that end, and nothing shows the cell to be whole */
 };
 
-/* Passes over records that have only empty cells. Returns false at the end, with nothing to free.
- */
+/* Passes over records of only empty cells. Returns false at the end, with nothing to free. */
 bool csv_read(struct csv_reader *reader);

@@ -71,8 +71,7 @@ struct trial_report {
 	/* The subcommand's own blocks before the trials' and after them. */
 	void (*add_head)(struct doc *doc, const void *subject);
 	void (*add_notes)(struct doc *doc, const void *subject);
-	const struct trial *(*make_trial)(void *subject,
-					  size_t index); /* it lasts until the next */
+	const struct trial *(*make_trial)(void *subject, size_t index); /* kept until the next */
 	void (*write_runs)(struct json_writer *json, const void *subject, size_t candidate);
 
 	/* Set by trial_report_conclude(). */

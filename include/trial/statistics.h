@@ -15,8 +15,7 @@ struct spread {
 
 struct spread spread_of(const double *values, size_t count);
 
-/* How a figure went during one run, in shares of its mean. They are short, as there may be
- * millions. */
+/* How a figure went in one run, in shares of its mean: short ones, as there may be millions. */
 enum { N_SLICES = 8, COURSE_UNIT = 4000 };
 
 struct course {

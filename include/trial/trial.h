@@ -14,8 +14,7 @@ struct figure {
 	char name[MAX_COLUMN_NAME], key[MAX_COLUMN_NAME];
 	enum column_unit unit;
 	int decimals;       /* in logs */
-	int shown_decimals; /* set by trial_conclude(): enough for four digits of the smallest mean
-			     */
+	int shown_decimals; /* set by trial_conclude(): four digits of the smallest mean */
 	int rank; /* of energy and power: from 1, for what covers most of the machine; else 0 */
 	bool more_is_better;
 	bool is_guessed; /* its key is not pwrstat's, so its unit is from that key's ending */

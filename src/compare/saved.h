@@ -15,11 +15,10 @@ enum { MAX_PARTS = 1001, MAX_FIGURES = 128 };
 
 /* A command of a benchmark, a phase, or a whole run. */
 struct saved_part {
-	const char *name; /* NULL for a whole run; equal names have the same address */
-	double *runs;     /* a row of values by figure for each */
-	struct course
-		*courses; /* of a lone run with samples: one for each figure that is no amount */
-	struct samples *coming;     /* of the run that is being read */
+	const char *name;       /* NULL for a whole run; equal names have the same address */
+	double *runs;           /* a row of values by figure for each */
+	struct course *courses; /* of a lone run with samples, for each figure that is no amount */
+	struct samples *coming; /* of the run that is being read */
 	uint32_t n_runs, n_samples; /* the samples are the first run's */
 	bool has_failed, is_incomplete;
 };

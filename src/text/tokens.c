@@ -28,8 +28,7 @@ static const char *read_digits(const char *at, uint64_t *number)
 
 /*
  * Where long double holds both operands, their quotient is off by less than its last bit, and so
- * gives the nearest double unless that bit decides. The rest is for strtod(), at ten times the
- * cost.
+ * gives the nearest double unless that bit decides. strtod() does the rest, ten times as slowly.
  */
 static const char *read_real(struct token *token, const char *start, const char *at,
 			     uint64_t digits)
