@@ -4,10 +4,10 @@
 #include "column/column_def.h"
 #include "sample/throttle.h"
 
-formula_fn formula_amount, formula_bits;              /* any */
-formula_fn formula_word;                              /* the number of a word */
+formula_fn formula_amount;                            /* up to three of any one kind */
+formula_fn formula_bits, formula_word;                /* bits, or the number of a word */
 formula_fn formula_millions;                          /* a count or a level: its rate / 1e6 */
-formula_fn formula_watts, formula_summed_joules;      /* up to three energies */
+formula_fn formula_watts;                             /* up to three energies */
 formula_fn formula_level_joules;                      /* a power */
 formula_fn formula_whole_watts, formula_whole_joules; /* the whole machine's energy */
 formula_fn formula_id, formula_device_id, formula_device_name, formula_device_bus;

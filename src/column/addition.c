@@ -274,16 +274,16 @@ void addition_declare(const struct addition *addition, struct catalogue *catalog
 
 void additions_make_columns(struct columns *columns)
 {
-	for (EACH(counter, columns->catalogue->counters, columns->catalogue->count))
-		for (int format = 0; format < N_ADDED_FORMATS; format++)
-			for (int scope = 0; scope < N_ADDED_SCOPES; scope++)
-				if (counter_is(*counter, counter_name(&defs[format][scope])))
-					columns_add(columns,
-						    &defs[format == ADDED_DELTA &&
-									  (*counter)->scale != 1
-								  ? SCALED_DELTA
-								  : format][scope],
-						    (*counter)->variant);
+	for (EACH_COUNTER(counter, columns->catalogue->counters, columns->catalogue->count)) {
+		for (int format = 0; format < N_ADDED_FORMATS; format++) {
+			int shape = format == ADDED_DELTA && counter->scale != 1 ? SCALED_DELTA
+										 : format;
+
+			for (EACH(def, defs[shape], N_ADDED_SCOPES))
+				if (counter_is(counter, counter_name(def)))
+					columns_add(columns, def, counter->variant);
+		}
+	}
 }
 
 const struct origin *addition_origin(const struct columns *columns, const struct column *column)

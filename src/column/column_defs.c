@@ -248,7 +248,7 @@ const struct column_def column_defs[] = {
 		    .role = ROLE_POWER, .rank = 1, .label = "total", .paired_key = "total_j"),
 	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
 		    UNIT_JOULE, COLUMN_GIVES_WAY,
-		    TOTAL_METHODS(formula_summed_joules, formula_whole_joules),
+		    TOTAL_METHODS(formula_amount, formula_whole_joules),
 		    .role = ROLE_ENERGY, .rank = 1, .paired_key = "total_w"),
 	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
 	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_POWER,

@@ -27,7 +27,7 @@ struct fraction formula_id(const struct operands *of)
 
 struct fraction formula_amount(const struct operands *of)
 {
-	return value_if(true, of->in[0].amount);
+	return value_if(true, of->in[0].amount + of->in[1].amount + of->in[2].amount);
 }
 
 struct fraction formula_bits(const struct operands *of)
@@ -53,11 +53,6 @@ static bool has_power(const struct operands *of)
 struct fraction formula_watts(const struct operands *of)
 {
 	return value_if(has_power(of), of->in[0].per_s + of->in[1].per_s + of->in[2].per_s);
-}
-
-struct fraction formula_summed_joules(const struct operands *of)
-{
-	return value_if(true, of->in[0].amount + of->in[1].amount + of->in[2].amount);
 }
 
 struct fraction formula_level_joules(const struct operands *of)

@@ -25,11 +25,6 @@ static const char *const role_words[ROLE_MODULE + 1] = {
 	[ROLE_MODULE] = "processors and GPUs, not the whole machine",
 };
 
-static bool is_empty(const struct cpuset *set)
-{
-	return cpuset_next(set, 0) < 0;
-}
-
 static bool uses(const struct column *total, const char *counter)
 {
 	return total && FIND_ROW(total->inputs, *it && counter_is(*it, counter));
@@ -106,13 +101,13 @@ static int count_meters(const struct coverage *coverage)
 
 bool coverage_has_total(const struct coverage *coverage)
 {
-	return coverage->parts || !is_empty(&coverage->gpus) || count_meters(coverage);
+	return coverage->parts || cpuset_count(&coverage->gpus) || count_meters(coverage);
 }
 
 bool coverage_is_telling(const struct coverage *coverage)
 {
-	return coverage_has_total(coverage) || !is_empty(&coverage->cpus) ||
-	       !is_empty(&coverage->unchosen_gpus) || !is_empty(&coverage->unread_gpus);
+	return coverage_has_total(coverage) || cpuset_count(&coverage->cpus) ||
+	       cpuset_count(&coverage->unchosen_gpus) || cpuset_count(&coverage->unread_gpus);
 }
 
 void total_explain(const struct columns *columns, const struct interval *interval,
@@ -141,7 +136,7 @@ bool total_is_metered(const struct columns *columns)
 {
 	struct coverage coverage = coverage_of(columns, NULL);
 
-	return !is_empty(&coverage.meters) && coverage.meter_role <= ROLE_SUPPLY;
+	return cpuset_count(&coverage.meters) && coverage.meter_role <= ROLE_SUPPLY;
 }
 
 /* The parts and the cards, joined by '+'. It adds nothing if there are none. */
@@ -154,7 +149,7 @@ static void add_sum(struct text *text, const char *lead, unsigned bits, const ch
 		if (bits >> i & 1)
 			text_add_format(text, "%s%s", text->length > start ? "+" : lead,
 					parts[i].name);
-	if (!is_empty(set))
+	if (cpuset_count(set))
 		text_add_format(text, "%s%s", text->length > start ? "+" : lead, kind);
 	text_add_cpu_list(text, set);
 	for (size_t i = start; i < text->length; i++)
@@ -247,9 +242,9 @@ void text_add_coverage_words(struct text *text, const struct coverage *coverage)
 	add_list(text, names.count > 1 ? "the sum of " : alone, &names, "");
 	if (has_meters)
 		text_add_format(text, " (%s)", role_words[coverage->meter_role]);
-	if (!is_empty(&coverage->meters))
+	if (cpuset_count(&coverage->meters))
 		return;
-	if (!is_empty(&coverage->cpus) && coverage->parts & PART_PKG) {
+	if (cpuset_count(&coverage->cpus) && coverage->parts & PART_PKG) {
 		text_add(text, ", for the packages of CPUs ");
 		text_add_cpu_list(text, &coverage->cpus);
 	}
