@@ -27,11 +27,7 @@ double parse_percent(const char *text);
 bool gate_parse(struct gate *gate, const char *text);
 
 /* A sentence for those whose figure cannot be measured. */
-static inline const char *gate_stand_ins(bool has_instructions)
-{
-	return has_instructions ? "The command's own cpu_s and instructions can stand in"
-				: "The command's CPU time can stand in, as in 'cpu_s>+3%'";
-}
+#define GATE_STAND_IN "The command's CPU time can stand in, as in 'cpu_s>+3%'"
 
 /* For a later candidate of a concluded trial. */
 enum gate_outcome gate_judge(const struct gate *gate, const struct trial *trial, size_t candidate);

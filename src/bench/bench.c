@@ -242,7 +242,9 @@ static int check_gate(struct benchmark *benchmark, const char *word)
 		return say_failure(
 			"--fail-if: %s cannot be measured: %s. %s", word,
 			reason_text(column->why).text,
-			gate_stand_ins(trial_find(&benchmark->trial, "instructions") != NO_FIGURE));
+			trial_find(&benchmark->trial, "instructions") == NO_FIGURE
+				? GATE_STAND_IN
+				: "The command's own cpu_s and instructions can stand in");
 	return STATUS_OK;
 }
 

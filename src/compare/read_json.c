@@ -7,10 +7,10 @@ enum { MAX_LOG_BYTES = 1 << 30 };
 
 static void read_keys(struct log_rows *rows, const struct token *object)
 {
-	const struct token *end = object->type == TOKEN_OBJECT ? token_next(object) : object;
 	struct names keys FREED_BY(names_free) = { 0 };
 
-	for (const struct token *key = object + 1; key < end; key = token_next(key + 1))
+	for (const struct token *key = object + 1; key < token_next(object);
+	     key = token_next(key + 1))
 		names_add(&keys, key->string);
 	log_rows_begin(rows, &keys);
 }

@@ -205,13 +205,11 @@ static double time_step_s(double span_s)
 {
 	static const double steps_s[] = { 10,   15,   30,   60,    120,   300,   600,  900,
 					  1800, 3600, 7200, 10800, 21600, 43200, 86400 };
+	const double *step_s = FIND_ROW(steps_s, span_s <= *it * MAX_TIME_STEPS);
 
 	if (span_s <= 5 * MAX_TIME_STEPS)
 		return fmax(round_step(span_s, MAX_TIME_STEPS), 1e-3);
-	for (size_t i = 0; i < ARRAY_SIZE(steps_s); i++)
-		if (span_s <= steps_s[i] * MAX_TIME_STEPS)
-			return steps_s[i];
-	return 86400 * round_step(span_s / 86400, MAX_TIME_STEPS);
+	return step_s ? *step_s : 86400 * round_step(span_s / 86400, MAX_TIME_STEPS);
 }
 
 static void add_time_axis(struct text *out, const struct timeline *timeline)

@@ -116,7 +116,7 @@ static void add_cause(struct gate_result *result, const struct gate *gate,
 		text_add_format(out, "%s was not measured for %s", gate->word, name.text);
 		if (cpu != NO_FIGURE && trial->energy == NO_FIGURE &&
 		    trial_result(trial, blamed, cpu)->spread.count)
-			result->cure = phrase("%s", gate_stand_ins(false));
+			result->cure = phrase("%s", GATE_STAND_IN);
 	} else if (!is_known(own)) {
 		text_add_format(out, "%s was measured in only %zu of the %zu runs of %s",
 				gate->word, own->spread.count, own->n_values, name.text);

@@ -56,7 +56,7 @@ struct process_sample {
 
 struct nvml {
 	void *card;
-	bool is_loaded, is_started, was_slowed;
+	bool is_started, was_slowed;
 	struct gpu_users users;
 	uint64_t last_serial, last_sample_us;
 	const char *(*error_text)(int result);
@@ -84,11 +84,9 @@ static int load(struct nvml *nvml, const struct root *root, struct reason *why)
 	BIND(error_text, "ErrorString", int);
 	if (!nvml->reasons)
 		BIND(reasons, "DeviceGetCurrentClocksThrottleReasons", void);
-	nvml->is_loaded =
-		nvml->start && nvml->stop && nvml->error_text && nvml->find_card && nvml->power;
-	return nvml->is_loaded ? 0
-			       : reason_fail(why, LIBRARY
-					     " lacks functions that every version of NVML has");
+	if (nvml->start && nvml->stop && nvml->error_text && nvml->find_card && nvml->power)
+		return 0;
+	return reason_fail(why, LIBRARY " lacks functions that every version of NVML has");
 }
 
 static int blame(const struct nvml *nvml, int result, struct reason *why)
@@ -130,7 +128,7 @@ static int find_card(const struct link *link, struct reason *why)
 
 	if (!nvml->is_started && any_card_sleeps(link->root))
 		return reason_fail(why, "starting NVML would wake another card, which is asleep");
-	if (!nvml->is_loaded && load(nvml, link->root, why) < 0)
+	if (!nvml->is_started && load(nvml, link->root, why) < 0)
 		return blame_sandbox(link, why);
 	int result = nvml->is_started ? SUCCESS : nvml->start();
 
