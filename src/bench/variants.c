@@ -294,59 +294,54 @@ static int add_variant(const struct builder *builder, size_t index)
 	return 0;
 }
 
-static int make_all(struct builder *builder)
+static void free_builder(struct builder *builder)
 {
-	const struct bench_options *options = builder->options;
-	const char *shell = options->no_shell ? "none"
-			    : options->shell  ? options->shell
-					      : "default";
-	int result = 0;
-
-	if (!builder->count)
-		return reason_fail(builder->why,
-				   "bench needs commands to run: pwrstat bench 'CMD A' 'CMD B'");
-	if (options->step && !options->scans.count)
-		return reason_fail(builder->why,
-				   "-D is the step of -P NAME MIN MAX, which is not given");
-	for (size_t i = 0; i < options->scans.count && !result; i += 3)
-		result = add_parameter(builder, &options->scans.items[i], true);
-	for (size_t i = 0; i < options->lists.count && !result; i += 2)
-		result = add_parameter(builder, &options->lists.items[i], false);
-	if (!result && builder->count > MAX_VARIANTS)
-		return reason_fail(
-			builder->why,
-			"bench takes at most %d commands, counting each value of the parameters",
-			MAX_VARIANTS);
-	for (int hook = 0; hook < N_HOOKS && !result; hook++)
-		result = check_pairing(builder, hook_options[hook], &options->hooks[hook]);
-	if (result ||
-	    (!names_in_turn(builder) &&
-	     check_pairing(builder, "--command-name", &options->command_names)) ||
-	    check_pairing(builder, "--name", &options->names))
-		return -1;
-	if (strcasecmp(shell, "default") == 0) {
-		names_split(&builder->shell, "/bin/sh -c --", " ");
-	} else if (strcasecmp(shell, "none") != 0) {
-		if (!shell_words_split(&builder->shell, shell) || !builder->shell.count)
-			return reason_fail(builder->why, "--shell '%.64s': expected a program",
-					   shell);
-		names_add(&builder->shell, "-c");
-	}
-	for (size_t i = 0; i < builder->count && !result; i++)
-		result = add_variant(builder, i);
-	return result;
+	for (EACH(parameter, builder->parameters, builder->n_parameters))
+		names_free(&parameter->values);
+	free(builder->parameters);
+	names_free(&builder->shell);
 }
 
 int variants_make(struct variants *list, const struct bench_options *options, struct reason *why)
 {
 	const struct names *commands = &options->trial.shared.operands;
-	struct builder builder = { list, options, commands, why, commands->count };
-	int result = make_all(&builder);
+	struct builder builder FREED_BY(free_builder) = { list, options, commands, why,
+							  commands->count };
+	const char *shell = options->no_shell ? "none"
+			    : options->shell  ? options->shell
+					      : "default";
+	int result = 0;
 
-	for (EACH(parameter, builder.parameters, builder.n_parameters))
-		names_free(&parameter->values);
-	free(builder.parameters);
-	names_free(&builder.shell);
+	if (!builder.count)
+		return reason_fail(why,
+				   "bench needs commands to run: pwrstat bench 'CMD A' 'CMD B'");
+	if (options->step && !options->scans.count)
+		return reason_fail(why, "-D is the step of -P NAME MIN MAX, which is not given");
+	for (size_t i = 0; i < options->scans.count && !result; i += 3)
+		result = add_parameter(&builder, &options->scans.items[i], true);
+	for (size_t i = 0; i < options->lists.count && !result; i += 2)
+		result = add_parameter(&builder, &options->lists.items[i], false);
+	if (!result && builder.count > MAX_VARIANTS)
+		return reason_fail(
+			why,
+			"bench takes at most %d commands, counting each value of the parameters",
+			MAX_VARIANTS);
+	for (int hook = 0; hook < N_HOOKS && !result; hook++)
+		result = check_pairing(&builder, hook_options[hook], &options->hooks[hook]);
+	if (result ||
+	    (!names_in_turn(&builder) &&
+	     check_pairing(&builder, "--command-name", &options->command_names)) ||
+	    check_pairing(&builder, "--name", &options->names))
+		return -1;
+	if (strcasecmp(shell, "default") == 0) {
+		names_split(&builder.shell, "/bin/sh -c --", " ");
+	} else if (strcasecmp(shell, "none") != 0) {
+		if (!shell_words_split(&builder.shell, shell) || !builder.shell.count)
+			return reason_fail(why, "--shell '%.64s': expected a program", shell);
+		names_add(&builder.shell, "-c");
+	}
+	for (size_t i = 0; i < builder.count && !result; i++)
+		result = add_variant(&builder, i);
 	return result;
 }
 
