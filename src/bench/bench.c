@@ -51,8 +51,6 @@ static OPTION_TAKER(take_style)
 
 static bool is_program(const char *word)
 {
-	static const char *const builtins[] = { ".",   ":",  "cd",    "exit", "export",
-						"for", "if", "umask", "while" };
 	struct names folders FREED_BY(names_free) = { 0 };
 
 	names_split(&folders, getenv("PATH") ? getenv("PATH") : "", ":");
@@ -62,7 +60,7 @@ static bool is_program(const char *word)
 		if (access(path, X_OK) == 0)
 			return true;
 	}
-	return strchr(word, '/') || FIND_ROW(builtins, !strcmp(word, *it));
+	return strchr(word, '/') || name_fits(word, "@(.|:|cd|exit|export|for|if|umask|while)");
 }
 
 /* No list of columns or CPUs looks like this, so -s and -c can also have hyperfine's meanings. */

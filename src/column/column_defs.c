@@ -1,8 +1,8 @@
 /* The table of columns, with their units, categories and families. */
+#include "base/parse.h"
 #include "column/formulas.h"
 
-#include <ctype.h>
-#include <strings.h>
+#include <fnmatch.h>
 
 const struct unit_style unit_styles[] = {
 	[UNIT_ID] = { "", .table_width = 3 },
@@ -67,22 +67,14 @@ const char *const family_names[N_FAMILIES] = {
 /* POLL, or C and a number with a few letters after it: C1E, C6SP, C3_ACPI. */
 static bool could_be_state(const char *name)
 {
-	static const char *const endings[] = { "", "E", "N", "S", "P", "SP", "ACPI", "_ACPI" };
-
-	if (toupper((unsigned char)name[0]) != 'C' || !isdigit((unsigned char)name[1]))
-		return strcasecmp(name, "POLL") == 0;
-	name += name[1] == '1' && name[2] == '0' ? 3 : 2;
-	return FIND_ROW(endings, strcasecmp(name, *it) == 0);
+	return !fnmatch("@(POLL|C@(10|[0-9])?(E|N|S|P|SP|ACPI|_ACPI))", name,
+			FNM_EXTMATCH | FNM_CASEFOLD);
 }
 
 /* Two numbers: "0.1" in a name, "0_1" in a key. */
 static bool could_be_domain(const char *name)
 {
-	static const char digits[] = "0123456789";
-	const char *between = name + strspn(name, digits);
-
-	return between > name && (*between == '.' || *between == '_') && between[1] &&
-	       !between[1 + strspn(between + 1, digits)];
+	return name_fits(name, "+([0-9])[._]+([0-9])");
 }
 
 static bool has_atoms(const struct topology *topology)
