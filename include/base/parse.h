@@ -11,6 +11,9 @@ char *parse_trim(char *string);
 /* What follows `prefix` in `string`, or NULL if it starts otherwise. */
 const char *parse_prefix(const char *string, const char *prefix);
 
+/* Where a shell's word ends: at the first of the enders that is neither quoted nor escaped. */
+const char *parse_shell_word(const char *at, const char *enders);
+
 /* By a shell's extended pattern, such as "@(soc|cpu)*". */
 bool name_fits(const char *name, const char *pattern);
 

@@ -33,6 +33,19 @@ const char *parse_prefix(const char *string, const char *prefix)
 	return strncmp(string, prefix, length) == 0 ? string + length : NULL;
 }
 
+const char *parse_shell_word(const char *at, const char *enders)
+{
+	for (char quote = 0; *at && (quote || !strchr(enders, *at)); at++) {
+		if (*at == '\\' && at[1] && quote != '\'')
+			at++;
+		else if (*at == quote)
+			quote = 0;
+		else if (!quote && (*at == '"' || *at == '\''))
+			quote = *at;
+	}
+	return at;
+}
+
 bool name_fits(const char *name, const char *pattern)
 {
 	return fnmatch(pattern, name, FNM_EXTMATCH) == 0;

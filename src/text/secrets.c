@@ -31,19 +31,6 @@ static bool names_secret(const char *name, size_t length)
 	       !FIND_ROW(harmless_ends, (end = strstr(words, *it)) && !strcmp(end, *it));
 }
 
-static const char *skip_shell_word(const char *at)
-{
-	for (char quote = 0; *at && (quote || !strchr(" \t\n;&|", *at)); at++) {
-		if (*at == '\\' && at[1] && quote != '\'')
-			at++;
-		else if (*at == quote)
-			quote = 0;
-		else if (!quote && (*at == '"' || *at == '\''))
-			quote = *at;
-	}
-	return at;
-}
-
 /* Where the value starts in NAME=VALUE, --NAME VALUE, "NAME: VALUE" or JSON; NULL if none does. */
 static const char *find_value(const char *name, const char *end)
 {
@@ -71,7 +58,7 @@ static char *mask(const char *at, bool is_for_shell)
 		const char *value =
 			length && names_secret(at, length) ? find_value(at, at + length) : NULL;
 		const char *end = !value         ? NULL
-				  : is_for_shell ? skip_shell_word(value)
+				  : is_for_shell ? parse_shell_word(value, " \t\n;&|")
 						 : strchr(value, 0);
 
 		/* A URL may have USER:PASSWORD or TOKEN before an @. */

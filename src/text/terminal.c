@@ -1,5 +1,6 @@
 #include "text/terminal.h"
 
+#include "base/parse.h"
 #include "text/phrase.h"
 
 #include <inttypes.h>
@@ -70,17 +71,10 @@ static size_t piece_length(const char *word, enum wrapping how, int room, bool *
 
 	if (how == WRAP_SERIES)
 		return strcspn(word, ",") + !!strchr(word, ',');
-	*is_split = how == WRAP_WORDS && splits && to_comma < length;
-	if (how == WRAP_WORDS)
-		return *is_split ? to_comma : length;
-	const char *at = word;
-
-	for (bool quoted = false; *at && (quoted || *at != ' '); at++)
-		if (*at == '\'')
-			quoted = !quoted;
-		else if (*at == '\\' && !quoted && at[1])
-			at++;
-	return at - word;
+	if (how == WRAP_COMMAND)
+		return parse_shell_word(word, " ") - word;
+	*is_split = splits && to_comma < length;
+	return *is_split ? to_comma : length;
 }
 
 void text_add_broken(struct text *out, const char *words, enum wrapping how, int width, int indent)
