@@ -28,7 +28,7 @@ struct live {
 	int64_t held_until_ns, marked_ns;
 	int start_error;                /* of the command */
 	struct watcher_config watching; /* its plan is NULL unless usage is added */
-	bool learns_idle_power, is_holding, has_begun, has_ticked, is_ending;
+	bool learns_idle_power, is_holding, has_begun, has_ticked, is_ending, was_stopped;
 };
 
 /* The session must be open; the producer starts it. */

@@ -44,10 +44,10 @@ struct loop {
 	int child_signal;      /* that killed it without a core dump, or 0 */
 	bool missed_child_end; /* this process was stopped at the time */
 	int stop_signal;       /* the last that asked for a stop, or 0 */
+	struct watch keys;     /* zeroed unless they were taken */
 
 	/* Private. */
 	bool is_open, has_saved_modes;
-	struct watch keys;
 	struct termios saved_modes;
 	struct waiter waiter;
 	struct watches {

@@ -67,6 +67,10 @@ void steps_merge(struct interval *sum, const struct interval *later, const struc
 int64_t steps_wait_ns(const struct interval *interval);
 void steps_close(struct interval *interval, const struct interval *following);
 
+/* Whether it is only a part for want of that step; and the cause in words. */
+bool steps_lack_end(const struct interval *interval);
+#define STEPS_LACK_END "the load changed after the service's last step"
+
 /* Those of some counter, all of which step together; NULL unless there are any. */
 const struct steps *interval_any_steps(const struct interval *interval);
 

@@ -322,28 +322,41 @@ static const struct interval *wait_and_take(struct live *live)
 		return take(live, ON_DEMAND);
 	if (event == EVENT_INPUT || event == EVENT_CHILD_ENDED)
 		marks_read(&live->marks, run->notices);
+	live->was_stopped = event == EVENT_STOP;
 	/* With no clock and no command to go by, the marks' end is the run's. */
 	live->is_ending = event == EVENT_STOP || event == EVENT_CHILD_ENDED ||
 			  (live->marks.fd < 0 && !run->period_ns && !run->command);
 	return NULL;
 }
 
-/* For a run's last interval. After a signal, its end is judged without that step. */
+static int64_t wait_for_sum(const struct interval *so_far, const struct interval *last)
+{
+	struct sample sum FREED_BY(sample_free) = { 0 };
+
+	sample_merge(&sum, so_far);
+	sample_merge(&sum, last);
+	return steps_wait_ns(&sum.interval);
+}
+
+/* For a run's last interval. Whoever stops the run is not made to wait. */
 static const struct interval *await_step(struct live *live, const struct interval *last)
 {
-	struct sample run FREED_BY(sample_free) = { 0 };
+	const struct totals *totals = live->producer.totals;
+	struct loop *loop = live->producer.loop;
+	int64_t wait_ns = wait_for_sum(&totals->all, last);
 
-	sample_merge(&run, &live->producer.totals->all);
-	sample_merge(&run, last);
-	int64_t wait_ns = steps_wait_ns(&run.interval);
-
-	if (!wait_ns || live->producer.loop->stop_signal)
+	if (!wait_ns && totals->n_phases && !strcmp(totals->current.phase, last->phase))
+		wait_ns = wait_for_sum(&totals->current, last);
+	if (!wait_ns || loop->stop_signal || live->was_stopped || live->leaves_keys_alone)
 		return last;
 	if (!live->producer.options->quiet)
 		say("the load changed at the end; waiting %.0f s for the service's next step",
 		    ceil(to_seconds(wait_ns)));
 	hold_back(live, last);
-	loop_wait_for(live->producer.loop, (struct watch){ -1 }, clock_monotonic_ns() + wait_ns);
+	wait_ns += clock_monotonic_ns();
+	while (loop_wait_for(loop, loop->keys.on_ready ? loop->keys : (struct watch){ -1 },
+			     wait_ns) == EVENT_SAMPLE)
+		continue;
 	steps_close(&live->held.interval, meter_take(&live->session->meter));
 	return &live->held.interval;
 }
@@ -398,6 +411,8 @@ static int finish(struct producer *producer, struct totals *totals)
 		notices_add(notices,
 			    "no energy from the service: with its steps of %g s, a run needs %g s",
 			    steps->period_s, FEWEST_STEPS * steps->period_s);
+	if (steps_lack_end(&totals->all))
+		notices_add(notices, "the energy is only a part: " STEPS_LACK_END);
 	totals->start_epoch_ns = producer->run_info.provenance.epoch_ns;
 	totals->own_cpu_ns = clock_own_cpu_ns();
 	totals->has_status = producer->run_info.command;

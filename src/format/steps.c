@@ -44,6 +44,7 @@ static void add_head(struct publication *publication, int64_t end_ns, int64_t le
 	const struct output_config *config = publication->config;
 	int64_t ticks = config->run->root ? service_busy_ticks(config->run->root) : 0;
 
+	ticks = ticks ? ticks : publication->busy_ticks;
 	text_add_format(
 		out, SERVICE_MAGIC " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 " %" PRId64 "\n",
 		config->run->period_ns, end_ns, length_ns, ticks,

@@ -120,15 +120,23 @@ static struct energy reconcile(struct piece_reader *reading, const struct sample
 {
 	struct job_sample *samples = reading->piece->samples, *end = samples + reading->n_settled;
 	struct energy known = energy_of(&reading->rows, &sum->interval);
-	double had_j[N_ENERGIES] = { 0 };
+	double had_j[N_ENERGIES] = { 0 }, blurred_j = 0, blurred_s = 0;
 
-	for (struct job_sample *it = samples + first; it < end; it++)
+	for (struct job_sample *it = samples + first; it < end; it++) {
 		for (int i = 0; i < N_ENERGIES; i++)
 			had_j[i] += it->joules[i];
+		blurred_j += it->is_blurred * it->joules[ENERGY_PROCESSORS];
+		blurred_s += it->is_blurred * to_seconds(length_of(reading->piece, it));
+	}
+	/* Phases that have their own totals keep them, if the others are long enough to differ. */
+	bool takes_all = blurred_s < to_seconds(catalogue_step_ns(sum->interval.catalogue)) / 4;
+
 	known.is_partial |= isnan(known.joules[ENERGY_TOTAL] + had_j[ENERGY_TOTAL]) ||
 			    reading->held.interval.length_ns;
 	for (struct job_sample *it = samples + first; it < end && !known.is_partial; it++) {
-		double share = it->joules[ENERGY_PROCESSORS] / had_j[ENERGY_PROCESSORS];
+		double share =
+			it->joules[ENERGY_PROCESSORS] *
+			(takes_all ? 1 / had_j[ENERGY_PROCESSORS] : it->is_blurred / blurred_j);
 
 		for (int i = 0; i < N_ENERGIES && isfinite(share); i++)
 			it->joules[i] += share * (known.joules[i] - had_j[i]);
@@ -156,10 +164,14 @@ static void reconcile_all(struct piece_reader *reading)
 		for (int i = 0; i < N_ENERGIES; i++)
 			piece->samples[n].joules[i] *= i == ENERGY_GPUS ? 1 : NAN;
 	if (known.is_partial)
-		note_trouble(piece,
-			     phrase("it has under %g s of the service's steps, or they have a gap",
-				    FEWEST_STEPS * to_seconds(reading->job->service_step_ns))
-				     .text);
+		note_trouble(
+			piece,
+			steps_lack_end(&reading->all.interval)
+				? STEPS_LACK_END
+				: phrase("it has under %g s of the service's steps, or they have a "
+					 "gap",
+					 FEWEST_STEPS * to_seconds(reading->job->service_step_ns))
+					  .text);
 }
 
 static bool is_owed(const struct interval *interval)

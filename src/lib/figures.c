@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 /* The keys that are no columns. The last is there only where counts come from the service. */
 enum { FACT_SECONDS, FACT_COVERS, FACT_STEP, N_FACTS };
@@ -77,11 +78,12 @@ static void await_step(const struct pwrstat_reading *reading, int64_t wait_ns)
 {
 	struct pwrstat_meter *meter = reading->meter;
 	int64_t left_ns = meter->begun_ns + reading->interval.end_ns + wait_ns - clock_boot_ns();
+	struct timespec left = to_timespec(left_ns);
 
 	if (left_ns > 0) {
 		meter->region_to = 0;
 		pthread_mutex_unlock(&meter->lock);
-		nanosleep((struct timespec[]){ to_timespec(left_ns) }, NULL);
+		TEMP_FAILURE_RETRY(nanosleep(&left, &left));
 		pthread_mutex_lock(&meter->lock);
 	}
 	meter_catch_up(meter);
@@ -176,6 +178,8 @@ static int find_cell(struct pwrstat_meter *meter, size_t index, const struct pla
 			    column->key);
 	if (cell->state == CELL_VALUE)
 		return 0;
+	if (steps_lack_end(&meter->region))
+		return fail(ENODATA, "%s is not known: " STEPS_LACK_END, column->key);
 	if (column->method->holds_parts)
 		total_explain(&core->columns, &meter->region, &meter->core.notices);
 	return fail_for_gap(core, column);

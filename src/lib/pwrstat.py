@@ -110,6 +110,7 @@ class _Span:
     """A running region's two readings. The garbage collector may close the counters first."""
 
     start = end = None
+    has_ended = False
 
     def __init__(self, counters: _Counters) -> None:
         self.counters = counters
@@ -117,10 +118,12 @@ class _Span:
         self.end = _check(_new(counters.pointer))
         _check(_take(self.start) == 0)
 
-    def read(self) -> bytes:
+    def read(self, ends: bool) -> bytes:
+        """The end is fixed at once, since an exception may come while the figures are awaited."""
         if not (self.counters.pointer and self.end):
             raise Error(errno.EINVAL, "the region was collected before it was stopped")
-        _check(_take(self.end) == 0)
+        _check(self.has_ended or _take(self.end) == 0)
+        self.has_ended |= ends
         while True:
             text = ctypes.create_string_buffer(self.counters.text_size)
             if _get_all(self.start, self.end, text, len(text)) == 0:
@@ -205,7 +208,7 @@ class Region(Mapping[str, float]):
         self._state: _Span | bytes = _Span(meter._open())
 
     def stop(self) -> None:
-        self._state = self._read()
+        self._state = self._read(ends=True)
 
     def __getitem__(self, key: str | tuple[str, str]) -> float:
         """`region["pkg_j"]` is the machine's figure, and `region["ipc", "cpu1"]` a place's."""
@@ -232,9 +235,9 @@ class Region(Mapping[str, float]):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_state": self._read()}
 
-    def _read(self) -> bytes:
+    def _read(self, ends: bool = False) -> bytes:
         state = self._state
-        return state if isinstance(state, bytes) else state.read()
+        return state if isinstance(state, bytes) else state.read(ends)
 
     def _of_machine(self) -> list[list[str]]:
         return [places[None] for key, places in _parse(self._read()).items()

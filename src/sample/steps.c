@@ -6,6 +6,14 @@
 /* A job's last rank waits 20 s for its recorder. */
 #define LONGEST_WAIT_S 17
 
+/* No busy CPU adds more than 100 W, and none is told from idle below a tenth of its time. */
+#define MOST_UJ_PER_BUSY_S 100e6
+#define LEAST_LOAD 0.1
+
+/* An end that may be off by this part of ten minutes' energy is waited for, or else left out. */
+#define DOUBT_TO_WAIT 0.005
+#define DOUBT_TO_REFUSE 0.01
+
 static struct step sum_of(struct step one, struct step other)
 {
 	return (struct step){ one.rise + other.rise, one.seconds + other.seconds,
@@ -24,39 +32,32 @@ static double middle_of(double one, double other, double third)
 	return fmax(fmin(one, other), fmin(fmax(one, other), third));
 }
 
-/* The idlest and the busiest of the steps at an interval's ends, each made a period long. */
-struct extremes {
-	struct step idlest, busiest;
-};
-
-static struct extremes extremes_of(const struct steps *steps)
+/* What the busiest step at the interval's ends has more than the idlest, unless that is noise. */
+static struct step contrast_of(const struct steps *steps)
 {
 	const struct step all[] = { steps->before, steps->first, steps->second, steps->next };
-	struct step last = stretched(steps->last, steps->period_s);
-	struct extremes found = { last, last };
+	struct step idlest = stretched(steps->last, steps->period_s), busiest = idlest;
 
 	for (EACH(each, all, ARRAY_SIZE(all))) {
-		struct step step = each->seconds ? stretched(*each, steps->period_s) : last;
+		struct step step = each->seconds ? stretched(*each, steps->period_s) : idlest;
 
-		found.idlest = step.busy_s < found.idlest.busy_s ? step : found.idlest;
-		found.busiest = step.busy_s > found.busiest.busy_s ? step : found.busiest;
+		idlest = step.busy_s < idlest.busy_s ? step : idlest;
+		busiest = step.busy_s > busiest.busy_s ? step : busiest;
 	}
-	return found;
+	double busy_s = busiest.busy_s - idlest.busy_s;
+
+	return (struct step){ middle_of(0, busiest.rise - idlest.rise, MOST_UJ_PER_BUSY_S * busy_s),
+			      0, busy_s > busiest.busy_s / 20 ? busy_s : 0 };
 }
 
-/*
- * The rise in `part` if it went like the model, but for its CPU time. The extremes tell what that
- * adds, unless they differ by mere noise, and for no more of it than they differ by.
+/* The rise in `part` if it went like the model, but for its CPU time, as far as the contrast goes.
  */
-static double rise_like(struct step model, struct step part, struct extremes seen)
+static double rise_like(struct step model, struct step part, struct step contrast)
 {
 	struct step like = stretched(model, part.seconds);
-	double contrast_s = seen.busiest.busy_s - seen.idlest.busy_s;
+	double share = contrast.busy_s ? (part.busy_s - like.busy_s) / contrast.busy_s : 0;
 
-	if (contrast_s <= seen.busiest.seconds / 10 + seen.busiest.busy_s / 20)
-		return like.rise;
-	return like.rise + fmax(seen.busiest.rise - seen.idlest.rise, 0) *
-				   middle_of(-1, (part.busy_s - like.busy_s) / contrast_s, 1);
+	return like.rise + contrast.rise * middle_of(-1, share, 1);
 }
 
 /*
@@ -65,22 +66,40 @@ static double rise_like(struct step model, struct step part, struct extremes see
  * answers is exact if two hold.
  */
 static double share_of(struct step part, struct step whole, struct step outside, struct step inside,
-		       struct extremes seen)
+		       struct step contrast)
 {
 	struct step rest = { 0, whole.seconds - part.seconds, whole.busy_s - part.busy_s };
 
 	return middle_of(0, whole.rise,
-			 middle_of(rise_like(whole, part, seen), rise_like(inside, part, seen),
-				   whole.rise - rise_like(outside, rest, seen)));
+			 middle_of(rise_like(whole, part, contrast),
+				   rise_like(inside, part, contrast),
+				   whole.rise - rise_like(outside, rest, contrast)));
 }
 
-/* What follows the last step, as if its load lay between those that were seen. */
-static struct step familiar_tail(const struct steps *steps, struct extremes seen)
+/*
+ * How far off it may be to take the time since the last step for one like the model, as a part of
+ * the energy of ten minutes or more. Power never rises more than in proportion to the load.
+ */
+static double doubt_of(const struct steps *steps, struct step model)
 {
-	return (struct step){ 0, steps->lag_s,
-			      middle_of(stretched(seen.idlest, steps->lag_s).busy_s,
-					steps->lag_busy_s,
-					stretched(seen.busiest, steps->lag_s).busy_s) };
+	struct step rate = stretched(model, 1);
+	double uj_per_busy_s = fmin(rate.rise / fmax(rate.busy_s, LEAST_LOAD), MOST_UJ_PER_BUSY_S);
+
+	return fabs(steps->lag_busy_s - rate.busy_s * steps->lag_s) * uj_per_busy_s /
+	       stretched(steps->within, fmax(steps->length_s, 600)).rise;
+}
+
+/* For that time: the last step, unless that is in doubt and another is less so. */
+static struct step model_of(const struct steps *steps)
+{
+	const struct step others[] = { steps->second, steps->first, steps->before };
+	struct step best = steps->last;
+
+	for (EACH(other, others, ARRAY_SIZE(others)))
+		if (other->seconds &&
+		    doubt_of(steps, best) > fmax(DOUBT_TO_WAIT, doubt_of(steps, *other)))
+			best = *other;
+	return best;
 }
 
 /* Without both ends, only a part is known. */
@@ -91,34 +110,51 @@ static bool estimate(const struct steps *steps, struct step *result)
 	struct step tail = { 0, steps->lag_s, steps->lag_busy_s };
 	double most_s = fmin(steps->first.seconds, 1.5 * steps->period_s);
 
-	*result = steps->within;
 	if (steps_are_too_few(steps) || steps_left_s(steps) < 0 || !steps->second.seconds ||
 	    head.seconds > most_s + steps->period_s / 100)
 		return false;
-	struct extremes seen = extremes_of(steps);
+	struct step contrast = contrast_of(steps);
 
-	result->rise += share_of(head, steps->first, steps->before, steps->second, seen);
+	result->rise += share_of(head, steps->first, steps->before, steps->second, contrast);
 	result->rise += steps->next.seconds
-				? share_of(tail, steps->next, steps->before, steps->last, seen)
-				: fmax(rise_like(steps->last, familiar_tail(steps, seen), seen), 0);
+				? share_of(tail, steps->next, steps->before, steps->last, contrast)
+				: fmax(rise_like(model_of(steps), tail, contrast), 0);
 	result->seconds = steps->length_s;
 	return true;
 }
 
-/*
- * More CPU time never costs more than in proportion, so 3 s of the mean load are at most 0.5% of
- * ten minutes' energy. One second of one CPU is added for the noise of an idle machine.
- */
+/* The packages' energy stands for all that is published. */
+static bool is_in_doubt(const struct steps *steps, const struct counter *counter, double most)
+{
+	return !steps->next.seconds && counter_is(counter, "pkg_energy") &&
+	       estimate(steps, &(struct step){ 0 }) && doubt_of(steps, model_of(steps)) > most;
+}
+
+static const struct steps *find_doubt(const struct interval *interval, double most)
+{
+	const struct catalogue *catalogue = interval->catalogue;
+	const struct counter *counter =
+		catalogue->n_steps_slots ? catalogue_find(catalogue, "pkg_energy", "") : NULL;
+
+	return counter && counter->wanted && counter->step_ns
+		       ? FIND(interval_steps(interval, counter, 0),
+			      catalogue->topology->count[counter->scope],
+			      is_in_doubt(it, counter, most))
+		       : NULL;
+}
+
+bool steps_lack_end(const struct interval *interval)
+{
+	return find_doubt(interval, DOUBT_TO_REFUSE);
+}
+
 int64_t steps_wait_ns(const struct interval *interval)
 {
-	const struct steps *steps = interval_any_steps(interval);
+	const struct steps *steps = find_doubt(interval, DOUBT_TO_WAIT);
 
-	if (!steps || steps->next.seconds || !estimate(steps, &(struct step){ 0 }) ||
-	    steps_left_s(steps) > LONGEST_WAIT_S ||
-	    fabs(steps->lag_busy_s - familiar_tail(steps, extremes_of(steps)).busy_s) <=
-		    1 + stretched(steps->within, 3).busy_s)
-		return 0;
-	return llround(steps_left_s(steps) * NS_PER_S);
+	return steps && steps_left_s(steps) <= LONGEST_WAIT_S
+		       ? llround(steps_left_s(steps) * NS_PER_S)
+		       : 0;
 }
 
 void steps_close(struct interval *interval, const struct interval *following)
@@ -147,7 +183,10 @@ void steps_settle(struct interval *interval, const struct counter *counter, int 
 	if (reading->state == READING_ABSENT)
 		return;
 	if (reading->state != READING_LOST)
-		reading->state = estimate(steps, &result) ? READING_WHOLE : READING_OWED;
+		reading->state =
+			!is_in_doubt(steps, counter, DOUBT_TO_REFUSE) && estimate(steps, &result)
+				? READING_WHOLE
+				: READING_OWED;
 	if (steps_are_too_few(steps))
 		result = (struct step){ 0 };
 	result = sum_of(result, steps->apart);
@@ -240,7 +279,7 @@ struct reason_text steps_note(int64_t step_ns)
 	snprintf(note.text, sizeof(note.text),
 		 "The processors' energy comes from pwrstat's service, in steps of %g s: a run or "
 		 "phase of under %g s has none, and a longer one's share of the steps at its two "
-		 "ends is an estimate.",
+		 "ends is an estimate. It is incomplete if " STEPS_LACK_END ".",
 		 to_seconds(step_ns), FEWEST_STEPS * to_seconds(step_ns));
 	return note;
 }

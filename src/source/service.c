@@ -152,18 +152,17 @@ static void attach(struct source *source, struct raw *latest)
 	service->end_ns = 0;
 }
 
-/* A container's /proc may be made up. The CPUs' time is then left out. */
-static void add_lag(const struct source *source, struct raw *raw)
+/* Where /proc is hidden or made up, as in a container, the last step's load is taken to go on. */
+static float lag_busy_s(const struct source *source, const struct raw *raw, int64_t now_ns)
 {
 	const struct service *service = source->state;
 	int n_cpus = source->context->machine->topology.capacity[SCOPE_CPU];
 	double busy_s = (double)service->seen_ticks * SECONDS_PER_TICK - raw->busy_s;
+	double lag_s = to_seconds(now_ns - raw->at_ns);
 
-	if (raw->busy_s && busy_s > -n_cpus &&
-	    busy_s < n_cpus * (to_seconds(service->seen_ns - raw->at_ns) + 1))
-		raw->lag_busy_s = (float)busy_s;
-	else
-		raw->busy_s = raw->step_busy_s = 0;
+	if (raw->busy_s && busy_s > -n_cpus && busy_s < n_cpus * (lag_s + 1))
+		return (float)busy_s;
+	return raw->step_s ? raw->step_busy_s / raw->step_s * (float)lag_s : 0;
 }
 
 /* The file is left alone until a step is due. Whatever it then lacks stays as it was, and ages. */
@@ -188,7 +187,7 @@ static bool read_counts(struct source *source, struct raw *snapshot)
 		counter->step_ns = service->step_ns;
 		for (int slot = counter->slot; slot < end; slot++) {
 			snapshot[slot] = service->latest[slot];
-			add_lag(source, &snapshot[slot]);
+			snapshot[slot].lag_busy_s = lag_busy_s(source, &snapshot[slot], now_ns);
 		}
 	}
 	return true;

@@ -276,3 +276,18 @@ def test_no_misuse_crashes_the_interpreter(run):
         [thread.start() for thread in threads], [thread.join() for thread in threads]
         threading.Thread(target=lambda: [work(0) for _ in range(99)], daemon=True).start()
         """)
+
+
+def test_ctrl_c_while_the_figures_are_awaited_leaves_the_region_ended(run):
+    assert run("""
+        def interrupt(*arguments):
+            raise KeyboardInterrupt
+
+        get_all, pwrstat._get_all = pwrstat._get_all, interrupt
+        try:
+            with pwrstat.measure() as m:
+                spend(7, 1)
+        except KeyboardInterrupt:
+            pwrstat._get_all = get_all
+        spend(100, 100)
+        print(m["pkg_j"])""") == ["8.0"]

@@ -239,12 +239,38 @@ TEST(a_burst_at_the_end_is_waited_for)
 	assert_printed("\"elapsed_s\": 600");
 }
 
-TEST(a_signal_ends_that_wait)
+TEST(a_stop_ends_that_wait_and_leaves_a_part)
 {
 	idle_and_then_burst();
 	work(0, 1);
+	fake_signal(SIGUSR1);
 	assert_int_equal(fake_status(), -1);
 	stop();
+	assert_total(50 * 585, false);
+	assert_said_once("only a part: the load changed");
+}
+
+TEST(a_restart_in_that_wait_leaves_a_part)
+{
+	idle_and_then_burst();
+	work(0, 1);
+	start_service(15);
+	let_it_end();
+	assert_total(50 * 585, false);
+}
+
+/* A laptop's first busy CPU costs as much as its next five. */
+TEST(a_load_between_two_that_were_seen_is_not_taken_to_lie_on_their_line)
+{
+	make_machine(1);
+	start_service(15);
+	run_cpus(8, 45, 30);
+	run_cpus(0, 3, 14);
+	fake_start(TEN_MINUTES);
+	run_cpus(0, 3, 586);
+	run_cpus(1, 20, 14);
+	run_cpus(0, 3, 17);
+	assert_float_equal(total_j(), 3 * 586 + 20 * 14, 20);
 }
 
 TEST(a_load_that_was_seen_before_needs_no_wait)
@@ -559,7 +585,9 @@ int main(void)
 		RIG_TEST(
 			power_that_takes_no_cpu_time_may_change_anywhere_but_in_the_last_two_steps),
 		RIG_TEST(a_burst_at_the_end_is_waited_for),
-		RIG_TEST(a_signal_ends_that_wait),
+		RIG_TEST(a_stop_ends_that_wait_and_leaves_a_part),
+		RIG_TEST(a_restart_in_that_wait_leaves_a_part),
+		RIG_TEST(a_load_between_two_that_were_seen_is_not_taken_to_lie_on_their_line),
 		RIG_TEST(a_load_that_was_seen_before_needs_no_wait),
 		RIG_TEST(a_containers_own_cpu_time_is_not_held_against_the_services),
 		RIG_TEST(a_short_run_has_no_energy_though_a_step_ends_in_it),
