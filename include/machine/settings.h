@@ -104,22 +104,26 @@ struct package_settings {
 	int cpu_number; /* through which they were read; -1 if the package is not watched */
 	struct raw_msrs raw;
 	int64_t bus_khz, base_ratio, efficient_ratio;
-	int64_t turbo_disabled, promotes_c1e, obeys_prochot;
+	int64_t turbo_disabled, promotes_c1e;
 	struct turbo_steps turbo, small_core_turbo;
 	struct cstate_config cstates;
 	int64_t tjmax_c, tjmax_offset_c;
 	int64_t tdp_uw, power_limit_locked;
 	struct power_limit limits[2]; /* long and short term; 0 if turned off */
-	struct hwp {
-		int64_t enabled;
-		int64_t highest, guaranteed, efficient, lowest; /* in HWP's own units */
-		int64_t min, max, desired, preference;          /* what is asked for */
-	} hwp;
 };
 
 struct core_settings {
 	struct cstate_config cstates;
 	int64_t modulates_clock;
+};
+
+#define LATENCY_DEVICE "/dev/cpu_dma_latency"
+
+/* The lowest limit that anything puts on every CPU's time to wake (PM QoS); only root sees it. */
+struct latency_limit {
+	int64_t us;         /* may be UNLIMITED or UNKNOWN */
+	const char *device; /* through which it was asked for */
+	struct reason why;  /* if it is unknown */
 };
 
 struct settings {
@@ -130,7 +134,8 @@ struct settings {
 	int64_t boost;                                /* cpufreq's switch for all CPUs */
 	int64_t no_turbo, min_perf_pct, max_perf_pct; /* intel_pstate's */
 	char idle_driver[WORD_BYTES], idle_governor[WORD_BYTES];
-	int64_t c1_demotion;       /* cpuidle/intel_c1_demotion */
+	int64_t c1_demotion; /* cpuidle/intel_c1_demotion */
+	struct latency_limit latency;
 	struct cpu_settings *cpus; /* parallel to the topology's */
 	int n_cpus;
 
@@ -174,23 +179,8 @@ void settings_load_msrs(struct settings *settings, const struct settings_request
 /* Fills in all of the package from its `raw`. */
 void settings_decode(struct package_settings *package, const struct identity *identity);
 
-struct cstate_config settings_decode_cstates(const struct raw_msrs *raw,
-					     const struct identity *identity);
-
 /* Bits `high` down to `low` of a register, or UNKNOWN if it was not read. */
 int64_t settings_field(const struct raw_msrs *raw, enum setting_msr msr, int high, int low);
-
-#define LATENCY_DEVICE "/dev/cpu_dma_latency"
-
-/* The limit that programs and drivers put on every CPU's time to wake (PM QoS). */
-struct latency_limit {
-	int64_t us;         /* may be UNLIMITED or UNKNOWN */
-	const char *device; /* through which it was asked for */
-	struct reason why;  /* if it is unknown */
-};
-
-/* Gives the lowest limit of the devices that the kernel has. Only root may read them. */
-void latency_limit_load(struct latency_limit *limit, const struct root *root);
 
 /*
  * A CPU's base frequency in MHz, or NAN. The best witness at hand decides: cpufreq, the registers,

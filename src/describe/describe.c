@@ -108,16 +108,13 @@ static json_t *uncore_entry(const struct uncore_settings *uncore)
 			 "initial_max_mhz", mhz(uncore->initial_max_khz));
 }
 
-static json_t *latency_limit(const struct root *root)
+static json_t *latency_limit(const struct latency_limit *limit)
 {
-	struct latency_limit limit;
+	bool is_set = limit->us != UNKNOWN && limit->us != UNLIMITED;
 
-	latency_limit_load(&limit, root);
-	bool is_set = limit.us != UNKNOWN && limit.us != UNLIMITED;
-
-	return explained(json_pack("{so so}", "limit_us", number(is_set ? limit.us : UNKNOWN),
-				   "device", string(is_set ? limit.device : NULL)),
-			 &limit.why);
+	return explained(json_pack("{so so}", "limit_us", number(is_set ? limit->us : UNKNOWN),
+				   "device", string(is_set ? limit->device : NULL)),
+			 &limit->why);
 }
 
 static int64_t ratio_khz(const struct package_settings *package, int64_t ratio)
@@ -178,7 +175,7 @@ static json_t *by_cpus(const struct machine *machine, const struct settings *set
 {
 	json_auto_t *places = json_object();
 	json_t *entries = json_array();
-	struct cpuset *sets = ALLOC(struct cpuset, settings->n_cpus);
+	struct cpuset *sets FREED = ALLOC(struct cpuset, settings->n_cpus);
 
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
 		if (!settings->cpus[cpu].is_read)
@@ -196,7 +193,6 @@ static json_t *by_cpus(const struct machine *machine, const struct settings *set
 	}
 	for (size_t i = 0; i < json_array_size(entries); i++)
 		json_object_set_new(json_array_get(entries, i), "cpus", cpu_list(&sets[i]));
-	free(sets);
 	return entries;
 }
 
@@ -292,13 +288,31 @@ static json_t *steps_of(const struct package_settings *package, const struct tur
 				   mhz(ratio_khz(package, it->ratio))));
 }
 
-static json_t *hwp_of(const struct hwp *hwp)
+/* Each level is a byte of a register, and counts only while HWP is on. */
+static json_t *hwp_of(const struct raw_msrs *raw)
 {
-	return json_pack("{so so so so so so so so so}", "enabled", flag(hwp->enabled), "lowest",
-			 number(hwp->lowest), "efficient", number(hwp->efficient), "guaranteed",
-			 number(hwp->guaranteed), "highest", number(hwp->highest), "min",
-			 number(hwp->min), "max", number(hwp->max), "desired", number(hwp->desired),
-			 "preference", number(hwp->preference));
+	static const struct {
+		const char *key;
+		int msr, bit;
+	} levels[] = {
+		{ "lowest", HWP_CAPABILITIES, 24 },
+		{ "efficient", HWP_CAPABILITIES, 16 },
+		{ "guaranteed", HWP_CAPABILITIES, 8 },
+		{ "highest", HWP_CAPABILITIES, 0 },
+		{ "min", HWP_REQUEST, 0 },
+		{ "max", HWP_REQUEST, 8 },
+		{ "desired", HWP_REQUEST, 16 },
+		{ "preference", HWP_REQUEST, 24 },
+	};
+	int64_t enabled = settings_field(raw, HWP_ENABLE, 0, 0);
+	json_t *hwp = json_pack("{so}", "enabled", flag(enabled));
+
+	for (EACH(row, levels, ARRAY_SIZE(levels))) {
+		int64_t level = settings_field(raw, row->msr, row->bit + 7, row->bit);
+
+		json_object_set_new(hwp, row->key, number(enabled == 1 ? level : UNKNOWN));
+	}
+	return hwp;
 }
 
 static json_t *cstates_of(const struct package_settings *package)
@@ -322,7 +336,7 @@ static json_t *package_entry(const struct package_settings *package, int id)
 			 mhz(ratio_khz(package, package->efficient_ratio)), "turbo_steps",
 			 steps_of(package, &package->turbo), "efficient_core_turbo_steps",
 			 steps_of(package, &package->small_core_turbo), "hwp",
-			 hwp_of(&package->hwp), "cstates", cstates_of(package), "tjmax_c",
+			 hwp_of(&package->raw), "cstates", cstates_of(package), "tjmax_c",
 			 number(package->tjmax_c), "tjmax_offset_c",
 			 number(package->tjmax_offset_c), "tdp_w", millionths(package->tdp_uw),
 			 "power_limit_locked", flag(package->power_limit_locked));
@@ -438,7 +452,7 @@ json_t *describe_machine(const struct settings_request *request, struct columns 
 				 "processor", processor(machine, &settings), "topology",
 				 counts(machine), "kernel", kernel(&settings), "frequency",
 				 frequency(machine, &settings), "idle", idle(machine, &settings),
-				 "latency_limit", latency_limit(request->root), "power_limits",
+				 "latency_limit", latency_limit(&settings.latency), "power_limits",
 				 power_limits(machine, &settings), "uncore",
 				 JSON_LIST(settings.uncores, settings.n_uncores, uncore_entry(it)),
 				 "registers", registers(machine, &settings), "energy_is_noisy",

@@ -157,10 +157,6 @@ struct topic {
 #define POLICIES "frequency.policies."
 #define PACKAGES "registers.packages."
 #define ZONES "power_limits.zones."
-#define CURE                   \
-	{                      \
-		"cure", "; {}" \
-	}
 
 // clang-format off
 static const struct topic topics[] = {
@@ -226,7 +222,7 @@ static const struct topic topics[] = {
 		{ "limit_us", "every CPU must wake within {} us" },
 		{ "device", "asked for through {}" } } },
 	{ "Latency limit", "latency_limit.", DETAIL, {
-		{ "cause", "unknown: {}" }, CURE,
+		{ "cause", "unknown: {}" }, { "cure", "; {}" },
 		{ "", "none for all CPUs", .shown = IF_ALONE, .without = "limit_us" } } },
 	{ "Wake-up takes", "idle.policies.", DETAIL, {
 		{ "states.latency_us", "{name} {} us", .shown = IF_ON } } },
@@ -247,7 +243,8 @@ static const struct topic topics[] = {
 		{ "limits.window_s", .name = "Limit windows, s" },
 		{ "limit_w", .add = add_zone },
 		{ "enabled", ", off or locked", "Limits enabled", IF_OFF } } },
-	{ "Power limits", "power_limits.", 0, { { "cause", .add = no_power_limits }, CURE } },
+	{ "Power limits", "power_limits.", 0, {
+		{ "cause", .add = no_power_limits }, { "cure", "; {}" } } },
 	{ "Averaged over", ZONES, DETAIL, { { "window_s", .add = add_zone } } },
 	{ "Rating", PACKAGES, DETAIL, {
 		{ "tdp_w", "TDP {} W" },
@@ -260,7 +257,7 @@ static const struct topic topics[] = {
 		{ "bus", "at {}" },
 		{ "source", "from {}" },
 		{ "integrated", "energy integrated from power", .shown = IF_ON },
-		{ "cause", "unread: {}" }, CURE } },
+		{ "cause", "unread: {}" }, { "cure", "; {}" } } },
 	{ "Total power", "", 0, { { "total", "{}", .with = "devices" } } },
 	{ "Total power", "", DETAIL, {
 		{ "version", "{total}", "pwrstat", .without = "devices" } } },
@@ -270,7 +267,7 @@ static const struct topic topics[] = {
 		  .shown = IF_ON } } },
 	{ "Registers", "registers.", DETAIL, {
 		{ "cause", "not all read: {}", .with = "packages" },
-		{ "cause", "not read: {}", .without = "packages" }, CURE } },
+		{ "cause", "not read: {}", .without = "packages" }, { "cure", "; {}" } } },
 };
 // clang-format on
 

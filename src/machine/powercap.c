@@ -79,7 +79,6 @@ void zones_load(struct zones *zones, const struct machine *machine, const struct
 void zones_free(struct zones *zones)
 {
 	free(zones->items);
-	*zones = (struct zones){ 0 };
 }
 
 int zone_constraint(const struct zone *zone, const struct root *root, const char *name)

@@ -250,6 +250,37 @@ static void load_microcode(struct settings *settings, const struct root *root)
 			COPY_LINE(settings->microcode, value);
 }
 
+/* Only kernels with CONFIG_PM_QOS_CPU_SYSTEM_WAKEUP have the second. Their governors obey both. */
+static const char *const latency_devices[] = { LATENCY_DEVICE, "/dev/cpu_wakeup_latency" };
+
+/* While no one asks for a limit, the first device reads this, and the second INT32_MAX. */
+enum { NO_REQUEST_US = 2000000000 };
+
+/* Opening a device adds a request without a limit, which closing it takes back. */
+static void load_latency(struct latency_limit *limit, const struct root *root)
+{
+	*limit = (struct latency_limit){ UNLIMITED, LATENCY_DEVICE };
+	for (size_t i = 0; i < ARRAY_SIZE(latency_devices) && !limit->why.obstacle; i++) {
+		const char *device = latency_devices[i];
+		int32_t us = NO_REQUEST_US;
+		int fd FREED_BY(file_close) = root_open(root, "%s", device);
+		int error = fd < 0 ? fd : file_read_at(fd, &us, sizeof(us), 0);
+
+		if (error == -EACCES || error == -EPERM)
+			reason_deny(&limit->why, false, "only root may read %s", device);
+		else if (error == -ENOENT && i == 0)
+			reason_give(&limit->why, OBSTACLE_ABSENT,
+				    "run pwrstat on the machine itself", "there is no %s", device);
+		else if (error ? error != -ENOENT : us < 0)
+			reason_fail(&limit->why, "cannot read %s: %s", device,
+				    strerror(error ? -error : EINVAL));
+		else if (us < NO_REQUEST_US && us < limit->us)
+			*limit = (struct latency_limit){ us, device };
+	}
+	if (limit->why.obstacle)
+		limit->us = UNKNOWN;
+}
+
 static void load_system(struct settings *settings, const struct root *root)
 {
 	struct folder top = folder_at(root, "/");
@@ -259,6 +290,7 @@ static void load_system(struct settings *settings, const struct root *root)
 	READ_WORDS(&top, "proc/sys/kernel/osrelease", settings->kernel);
 	READ_WORDS(&top, "sys/firmware/acpi/platform_profile", settings->platform_profile);
 	load_microcode(settings, root);
+	load_latency(&settings->latency, root);
 	if (root_read_all(root, &line, "/proc/cmdline") == 0)
 		settings->command_line = alloc_string(parse_trim(text_string(&line)));
 	settings->boost = switch_in(&cpu, "cpufreq/boost");
@@ -301,47 +333,11 @@ void settings_free(struct settings *settings)
 	free(settings->uncores);
 	free(settings->packages);
 	free(settings->cores);
-	*settings = (struct settings){ 0 };
 }
 
 const struct power_limit *settings_limit(const struct zone_settings *zone, const char *name)
 {
 	return FIND(zone->limits, zone->n_limits, strcmp(it->name, name) == 0);
-}
-
-/* Only kernels with CONFIG_PM_QOS_CPU_SYSTEM_WAKEUP have it. Their idle governors obey both. */
-#define WAKEUP_DEVICE "/dev/cpu_wakeup_latency"
-
-/* While no one asks for a limit, the first device reads this, and the second INT32_MAX. */
-enum { NO_REQUEST_US = 2000000000 };
-
-/* Opening a device adds a request without a limit, which closing it takes back. */
-static bool read_latency(struct latency_limit *limit, const struct root *root, const char *device,
-			 bool is_optional)
-{
-	int32_t us = NO_REQUEST_US;
-	int fd FREED_BY(file_close) = root_open(root, "%s", device);
-	int error = fd < 0 ? fd : file_read_at(fd, &us, sizeof(us), 0);
-
-	if (error == -EACCES || error == -EPERM)
-		reason_deny(&limit->why, false, "only root may read %s", device);
-	else if (error == -ENOENT && !is_optional)
-		reason_give(&limit->why, OBSTACLE_ABSENT, "run pwrstat on the machine itself",
-			    "there is no %s", device);
-	else if (error ? error != -ENOENT : us < 0)
-		reason_fail(&limit->why, "cannot read %s: %s", device,
-			    strerror(error ? -error : EINVAL));
-	else if (us < NO_REQUEST_US && us < limit->us)
-		*limit = (struct latency_limit){ us, device };
-	return !limit->why.obstacle;
-}
-
-void latency_limit_load(struct latency_limit *limit, const struct root *root)
-{
-	*limit = (struct latency_limit){ UNLIMITED, LATENCY_DEVICE };
-	if (!read_latency(limit, root, LATENCY_DEVICE, false) ||
-	    !read_latency(limit, root, WAKEUP_DEVICE, true))
-		limit->us = UNKNOWN;
 }
 
 /* On a hybrid, the TSC runs at the large cores' base, and CPUID speaks for whichever was asked. */

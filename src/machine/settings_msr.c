@@ -42,8 +42,7 @@ static bool is_among(const struct identity *identity, const char *models)
 	       strchr(models, identity->model);
 }
 
-struct cstate_config settings_decode_cstates(const struct raw_msrs *raw,
-					     const struct identity *identity)
+static struct cstate_config decode_cstates(const struct raw_msrs *raw, struct model model)
 {
 	struct cstate_config config = {
 		.limit_code = settings_field(raw, CSTATE_CONFIG, 3, 0),
@@ -56,7 +55,7 @@ struct cstate_config settings_decode_cstates(const struct raw_msrs *raw,
 	};
 
 	if (config.limit_code != UNKNOWN)
-		config.limit_name = limit_names[model_of(identity).limit_codes][config.limit_code];
+		config.limit_name = limit_names[model.limit_codes][config.limit_code];
 	if (config.limit_name)
 		config.limit = config.limit_name[0] == 'p' ? strtol(config.limit_name + 2, NULL, 10)
 							   : UNLIMITED;
@@ -163,23 +162,6 @@ static struct power_limit decode_limit(const struct raw_msrs *raw, int index, co
 	return limit;
 }
 
-static struct hwp decode_hwp(struct raw_msrs raw)
-{
-	if (bit(&raw, HWP_ENABLE, 0) != 1)
-		raw.is_read[HWP_CAPABILITIES] = raw.is_read[HWP_REQUEST] = false;
-	return (struct hwp){
-		.enabled = bit(&raw, HWP_ENABLE, 0),
-		.highest = byte_of(&raw, HWP_CAPABILITIES, 0),
-		.guaranteed = byte_of(&raw, HWP_CAPABILITIES, 1),
-		.efficient = byte_of(&raw, HWP_CAPABILITIES, 2),
-		.lowest = byte_of(&raw, HWP_CAPABILITIES, 3),
-		.min = byte_of(&raw, HWP_REQUEST, 0),
-		.max = byte_of(&raw, HWP_REQUEST, 1),
-		.desired = byte_of(&raw, HWP_REQUEST, 2),
-		.preference = byte_of(&raw, HWP_REQUEST, 3),
-	};
-}
-
 void settings_decode(struct package_settings *package, const struct identity *identity)
 {
 	const struct raw_msrs *raw = &package->raw;
@@ -190,13 +172,11 @@ void settings_decode(struct package_settings *package, const struct identity *id
 	package->base_ratio = positive(byte_of(raw, PLATFORM_INFO, 1));
 	package->efficient_ratio = positive(byte_of(raw, PLATFORM_INFO, 5));
 	package->turbo_disabled = bit(raw, MISC_ENABLE, 38);
-	package->obeys_prochot = bit(raw, POWER_CONTROL, 0);
 	package->promotes_c1e = bit(raw, POWER_CONTROL, 1);
-	package->cstates = settings_decode_cstates(raw, identity);
+	package->cstates = decode_cstates(raw, model);
 	package->tjmax_c = positive(byte_of(raw, TEMPERATURE_TARGET, 2));
 	package->tjmax_offset_c =
 		has_tjmax_offset ? settings_field(raw, TEMPERATURE_TARGET, 29, 24) : UNKNOWN;
-	package->hwp = decode_hwp(*raw);
 	decode_turbo(package, identity);
 	package->tdp_uw = positive(power_uw(raw, PKG_POWER_INFO, 0, model));
 	package->power_limit_locked = bit(raw, PKG_POWER_LIMIT, 63);
@@ -312,7 +292,7 @@ void settings_load_msrs(struct settings *settings, const struct settings_request
 		struct raw_msrs raw = { 0 };
 
 		read_msrs(&raw, chosen, of_cores[i], request, why);
-		settings->cores[i].cstates = settings_decode_cstates(&raw, &machine->identity);
+		settings->cores[i].cstates = decode_cstates(&raw, model_of(&machine->identity));
 		settings->cores[i].modulates_clock = bit(&raw, CLOCK_MODULATION, 4);
 	}
 }

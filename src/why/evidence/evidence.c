@@ -108,7 +108,7 @@ void evidence_weigh_load(struct evidence *evidence)
 			     strcmp(evidence->settings.idle_driver, "haltpoll") == 0;
 	evidence->gaps[INPUT_REGISTERS] = evidence->settings.msr_why;
 	evidence->gaps[INPUT_POWER_LIMITS] = evidence->settings.zones_why;
-	evidence->gaps[INPUT_LATENCY] = evidence->latency.why;
+	evidence->gaps[INPUT_LATENCY] = evidence->settings.latency.why;
 	*load = (struct load){ .temp_c = NAN };
 	for (int i = 0; i < evidence->settings.n_cpus; i++)
 		place_cpu(evidence, i);
@@ -217,8 +217,8 @@ void evidence_find_holders(struct evidence *evidence, const struct meter *meter)
 	struct phrase nodes = phrase("/dev/@(dri/%s%s)", gpu->render_node.text,
 				     gpu->is_nvidias ? "|nvidia+([0-9])" : "");
 
-	if (evidence->latency.us != UNKNOWN && evidence->latency.us != UNLIMITED)
-		find_holders(&evidence->latency_holders, meter, evidence->latency.device);
+	if (evidence->settings.latency.us != UNKNOWN && evidence->settings.latency.us != UNLIMITED)
+		find_holders(&evidence->latency_holders, meter, evidence->settings.latency.device);
 	if (gpu->is_awake && !isnan(evidence->battery.watts))
 		find_holders(&gpu->holders, meter, nodes.text);
 }
@@ -232,9 +232,7 @@ void evidence_load_settings(struct evidence *evidence, struct settings_request r
 	/* A cure is pasted into the shell that started pwrstat, which need not be root's. */
 	evidence->sudo = getenv("DOAS_USER") ? "doas " : is_roots ? "" : "sudo ";
 	settings_free(&evidence->settings);
-	evidence->latency = (struct latency_limit){ 0 };
 	cooling_load(&evidence->cooling, request.root);
-	latency_limit_load(&evidence->latency, request.root);
 	request.every_core = true;
 	settings_load(&evidence->settings, &request);
 }

@@ -229,9 +229,8 @@ struct evidence {
 	const char *sudo; /* "sudo " or the like, to put before a cure; "" in root's own shell */
 	double seconds;
 
-	struct settings settings; /* with every core's */
-	struct latency_limit latency;
-	struct holders latency_holders; /* who may have asked for it */
+	struct settings settings;       /* with every core's */
+	struct holders latency_holders; /* who may have asked for the limit on waking */
 	struct cooling cooling;
 	struct cgroups cgroups;
 	struct sleep_blockers devices; /* empty unless they were looked for */

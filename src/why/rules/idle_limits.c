@@ -85,7 +85,7 @@ static const struct idle_state *barred_state(const struct seen_cpu *cpu, int64_t
 
 static void report_request(struct finding *finding, const struct idle_state *state)
 {
-	const struct latency_limit *limit = &finding->of->latency;
+	const struct latency_limit *limit = &finding->of->settings.latency;
 	const struct holders *holders = &finding->of->latency_holders;
 
 	finding_fault(finding, VERDICT_CAUSE, "a demand for quick waking forbids deep sleep");
@@ -134,7 +134,7 @@ static const struct idle_state *unused_state(const struct evidence *evidence)
 
 void judge_latency_limit(const struct evidence *evidence, struct finding *finding)
 {
-	const struct latency_limit *latency = &evidence->latency;
+	const struct latency_limit *latency = &evidence->settings.latency;
 	const struct idle_state *state = NULL;
 	struct cpuset limited = { 0 };
 	bool is_barred = false;

@@ -117,6 +117,19 @@ Power limits    package 150 W long term, 180 W short term
 	json_is .registers '{"packages":[],"cause":"reading MSRs is turned off","cure":null}' --no-msr
 }
 
+@test "HWP's levels count only while it is on" {
+	local hwp='.registers.packages[0].hwp'
+	set_intel 0x8E hwp
+	# In this tree the registers overlap, so the lowest level and the least request are one byte.
+	set_msr 0 0x770 1 0x771 0x0408152A 0x774 0x80002704 0x800 0
+	json_is "$hwp | [.enabled, .highest, .guaranteed, .efficient, .lowest]" '[true,42,21,8,4]'
+	json_is "$hwp | [.min, .max, .desired, .preference]" '[4,39,0,128]'
+	set_msr 0 0x770 0x0408152A00
+	json_is "$hwp | [.enabled, .highest, .min]" '[false,null,null]'
+	set_intel 0x8E
+	json_is "$hwp | [.enabled, .highest, .min]" '[null,null,null]'
+}
+
 @test "registers that cannot be read say why and what would help" {
 	json_is '.registers | [.packages, .cure]' '[[],"run: sudo modprobe msr"]'
 }

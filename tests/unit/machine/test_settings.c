@@ -46,7 +46,6 @@ static void unread_registers_give_nothing(void **state)
 	assert_int_equal(package.tjmax_c, UNKNOWN);
 	assert_int_equal(package.tdp_uw, UNKNOWN);
 	assert_int_equal(package.limits[0].limit_uw, UNKNOWN);
-	assert_int_equal(package.hwp.enabled, UNKNOWN);
 }
 
 static void ratios_count_in_the_models_bus_clock(void **state)
@@ -123,17 +122,6 @@ static void the_tjmax_offset_counts_only_where_it_is_programmable(void **state)
 	assert_int_equal(DECODE(0x8E, target).tjmax_c, 100);
 }
 
-static void hwp_levels_count_only_while_it_is_on(void **state)
-{
-	struct reading levels = { HWP_CAPABILITIES, 0x0108152A },
-		       request = { HWP_REQUEST, 0x80002A04 };
-	struct hwp on = DECODE(0x8E, levels, request, { HWP_ENABLE, 1 }).hwp;
-
-	(void)state;
-	assert_memory_equal(&on, &((struct hwp){ 1, 42, 21, 8, 1, 4, 42, 0, 128 }), sizeof(on));
-	assert_int_equal(DECODE(0x8E, levels, request, { HWP_ENABLE, 0 }).hwp.highest, UNKNOWN);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -143,7 +131,6 @@ int main(void)
 		cmocka_unit_test(a_limit_code_means_what_the_model_says),
 		cmocka_unit_test(power_limits_are_in_the_packages_units),
 		cmocka_unit_test(the_tjmax_offset_counts_only_where_it_is_programmable),
-		cmocka_unit_test(hwp_levels_count_only_while_it_is_on),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -71,12 +71,12 @@ int scene_setup(void **state)
 			      .max_perf_pct = 100,
 			      .idle_driver = "intel_idle",
 			      .c1_demotion = UNKNOWN,
+			      .latency = { .us = UNLIMITED, .device = LATENCY_DEVICE },
 			      .cpus = ALLOC(struct cpu_settings, N_CPUS),
 			      .n_cpus = N_CPUS,
 			      .packages = ALLOC(struct package_settings, 1),
 			      .n_packages = 1,
 			      .cores = ALLOC(struct core_settings, N_CPUS / 2) },
-		.latency = { .us = UNLIMITED, .device = LATENCY_DEVICE },
 		.cpus = ALLOC(struct seen_cpu, N_CPUS),
 		.packages = ALLOC(struct package_figures, 1),
 	};
@@ -156,8 +156,8 @@ void scene_allow_only_perf(struct scene *scene)
 		because(OBSTACLE_DENIED, "only root may read it", "run pwrstat with sudo");
 
 	hide_registers(scene, why);
-	scene->evidence.latency.why = why;
-	scene->evidence.latency.us = UNKNOWN;
+	scene->settings->latency.why = why;
+	scene->settings->latency.us = UNKNOWN;
 }
 
 void scene_deny(struct scene *scene)

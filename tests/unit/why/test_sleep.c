@@ -17,10 +17,11 @@ static void keep_package_in(struct scene *scene, int state, double pct)
 
 static void set_cstate_register(struct scene *scene, int core, uint64_t value)
 {
-	struct raw_msrs raw = { .value[CSTATE_CONFIG] = value, .is_read[CSTATE_CONFIG] = true };
+	struct package_settings package = { .raw.value[CSTATE_CONFIG] = value,
+					    .raw.is_read[CSTATE_CONFIG] = true };
 
-	scene->settings->cores[core].cstates =
-		settings_decode_cstates(&raw, &scene->machine.identity);
+	settings_decode(&package, &scene->machine.identity);
+	scene->settings->cores[core].cstates = package.cstates;
 }
 
 static void a_healthy_machine_passes_every_rule(void **state)
@@ -150,7 +151,7 @@ static void polling_is_suspected_unless_a_limit_explains_it(void **state)
 	expect(IDLE_POLL, OK, "");
 	scene->cpus[3].states[POLL].time_pct = 10;
 	expect(IDLE_POLL, SUSPECT, "CPU 3");
-	scene->evidence.latency.us = 0;
+	scene->settings->latency.us = 0;
 	expect(IDLE_POLL, OK, "explained by latency_limit");
 }
 
@@ -272,9 +273,9 @@ static void tuned_holding_100_us_keeps_cores_in_c1e(void **state)
 	struct scene *scene = *state;
 
 	scene_add_holder(scene, 812, "tuned");
-	scene->evidence.latency.us = 170;
+	scene->settings->latency.us = 170;
 	expect(LATENCY_LIMIT, OK, "");
-	scene->evidence.latency.us = 100;
+	scene->settings->latency.us = 100;
 	expect(LATENCY_LIMIT, CAUSE,
 	       "allows 100 us to wake; C6 needs 170 us. It is held by tuned (pid 812)");
 	expect(LATENCY_LIMIT, CAUSE, "sudo tuned-adm profile balanced$");
@@ -287,7 +288,7 @@ static void holders_are_stopped_but_never_init(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->evidence.latency.us = 0;
+	scene->settings->latency.us = 0;
 	expect(LATENCY_LIMIT, CAUSE, "driver");
 	scene_add_holder(scene, 1234567, "a-very-long-nam");
 	expect(LATENCY_LIMIT, CAUSE, "sudo kill 1234567$");

@@ -347,7 +347,6 @@ static void a_hot_processor_pulls_the_line_itself(void **state)
 	expect(THERMAL_THROTTLE, CAUSE, "98 C");
 	scene->package->temp_c = 45;
 	scene->package->reasons.now = 0;
-	scene->settings->packages[0].obeys_prochot = 1;
 	expect(PROCHOT, OK, "");
 }
 
@@ -500,7 +499,7 @@ static void under_load_what_slows_comes_first(void **state)
 	int width;
 
 	scene_load(scene, 0, 100, 800);
-	scene->evidence.latency.us = 0;
+	scene->settings->latency.us = 0;
 	scene_add_holder(scene, 1234567, "a-very-long-nam");
 	scene_add_holder(scene, 1234568, "another-long-na");
 	scene->package->throttled_pct = 50;

@@ -52,7 +52,7 @@ static void a_state_that_cpus_keep_entering_is_not_called_barred(void **state)
 	struct scene *scene = *state;
 
 	scene_boot_with(scene, "idle=poll");
-	scene->evidence.latency.us = 100;
+	scene->settings->latency.us = 100;
 	EACH_CPU(cpu) {
 		scene_sleep(scene, cpu, C6, 99, 90);
 	}
@@ -106,7 +106,7 @@ static void add_fault(struct scene *scene, int fault)
 	case 0: scene_load(scene, 0, 100, 3000); break;
 	case 1: scene_load(scene, 1, 100, 400); break;
 	case 2: settings->cpus[2].states[C6].disabled = 1; break;
-	case 3: scene->evidence.latency.us = 0; break;
+	case 3: scene->settings->latency.us = 0; break;
 	case 4: EACH_CPU(cpu) scene_sleep(scene, cpu, POLL, 99, 9000); break;
 	case 5: scene->cpus[2].core_deep_pct = scene->cpus[3].core_deep_pct = 5; break;
 	case 6: settings->cores[1].cstates.demotes_c1 = 1; break;
