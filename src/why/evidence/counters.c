@@ -87,16 +87,18 @@ static struct count count(const struct evidence *evidence, const char *name, int
 	return count_in(evidence->interval, name, "", cpu);
 }
 
-static void add_status(struct status_bits *status, const struct evidence *evidence,
-		       const char *name, int cpu)
+/*
+ * Intel SDM volume 4. A status bit holds only now. Its log bit, which lies `log_shift` higher,
+ * stays set until software clears it, so that one counts only if it came on during the interval.
+ */
+static uint64_t status_bits(const struct evidence *evidence, const char *name, int cpu,
+			    int log_shift)
 {
 	struct count end = count(evidence, name, cpu);
 	struct count start =
 		evidence->start.readings ? count_in(&evidence->start, name, "", cpu) : end;
 
-	status->is_read |= !isnan(end.amount);
-	status->now |= end.bits;
-	status->gained |= isnan(start.amount) ? 0 : end.bits & ~start.bits;
+	return end.bits | (isnan(start.amount) ? 0 : end.bits & ~start.bits) >> log_shift;
 }
 
 static void fill_cpu(struct evidence *evidence, int cpu)
@@ -137,8 +139,8 @@ static void start_package(struct evidence *evidence, int index)
 	struct package_figures *package = &evidence->packages[index];
 	int cpu = evidence->rows.topology->units[SCOPE_PACKAGE][index].first_cpu;
 
-	*package = (struct package_figures){ cell_of(evidence, "pkg_w", SCOPE_PACKAGE, cpu), NAN,
-					     NAN, .temp_c = NAN, NAN };
+	*package = (struct package_figures){ cell_of(evidence, "pkg_w", SCOPE_PACKAGE, cpu),
+					     .temp_c = NAN, .signs = { 0, 0, NAN, NAN, NAN } };
 	for (int i = 0; i < N_PACKAGE_STATES; i++)
 		package->residency_pct[i] =
 			cell_of(evidence, phrase("pkg_c%d_pct", package_state_depths[i]).text,
@@ -152,22 +154,24 @@ static void add_to_package(struct evidence *evidence, int cpu)
 {
 	const struct cpu *place = &evidence->rows.topology->cpus[cpu];
 	struct package_figures *package = &evidence->packages[place->unit[SCOPE_PACKAGE]];
+	struct throttle_signs *signs = &package->signs;
 	double core_throttles = count(evidence, "core_throttles", cpu).amount;
-	double throttles = fmax(core_throttles, count(evidence, "pkg_throttles", cpu).amount);
-	double held = count(evidence, "pkg_throttled", cpu).per_s;
-	double ram_held = count(evidence, "ram_throttled", cpu).per_s;
 
-	package->throttled_pct = fmax(package->throttled_pct, held > 1 ? 100 : 100 * held);
-	package->ram_throttled_pct =
-		fmax(package->ram_throttled_pct, ram_held > 1 ? 100 : 100 * ram_held);
 	package->temp_c = fmax(package->temp_c, count(evidence, "pkg_temp", cpu).amount);
 	package->temp_c = fmax(package->temp_c, count(evidence, "core_temp", cpu).amount);
-	package->throttles = fmax(package->throttles, throttles);
+	signs->limited_share =
+		fmax(signs->limited_share, count(evidence, "pkg_throttled", cpu).per_s);
+	signs->ram_limited_share =
+		fmax(signs->ram_limited_share, count(evidence, "ram_throttled", cpu).per_s);
+	signs->events = fmax(signs->events, count(evidence, "pkg_throttles", cpu).amount);
+	signs->events = fmax(signs->events, core_throttles);
 	if (core_throttles > 0)
 		cpuset_add(&package->throttled_cpus, place->number);
-	add_status(&package->thermal, evidence, "core_status", cpu);
-	add_status(&package->thermal, evidence, "pkg_status", cpu);
-	add_status(&package->reasons, evidence, "limit_reasons", cpu);
+	signs->status |= status_bits(evidence, "core_status", cpu, 1);
+	signs->status |= status_bits(evidence, "pkg_status", cpu, 1);
+	signs->reasons |= status_bits(evidence, "limit_reasons", cpu, 16);
+	package->has_status |= !isnan(count(evidence, "core_status", cpu).amount) ||
+			       !isnan(count(evidence, "pkg_status", cpu).amount);
 }
 
 static double zone_watts(const struct evidence *evidence, const struct zone *zone)
@@ -260,10 +264,10 @@ static void fill_gaps(struct evidence *evidence, const struct catalogue *catalog
 			[INPUT_ACTIVE_TIME] = { cpu->active_pct, "mperf" },
 			[INPUT_CLOCK] = { is_loaded ? cpu->mhz : 0, "aperf" },
 			[INPUT_WATTS] = { package->watts, "pkg_energy" },
-			[INPUT_THROTTLED_TIME] = { package->throttled_pct, "pkg_throttled" },
+			[INPUT_THROTTLED_TIME] = { package->signs.limited_share, "pkg_throttled" },
 			[INPUT_CORE_SLEEP] = { cpu->core_deep_pct, "core_c6" },
 			[INPUT_PACKAGE_SLEEP] = { package_time_pct(package, DEEP_STATE), "pkg_c6" },
-			[INPUT_STATUS] = { package->thermal.is_read ? 0 : NAN, "core_status" },
+			[INPUT_STATUS] = { package->has_status ? 0 : NAN, "core_status" },
 			[INPUT_SMI] = { cpu->smis, "smi" },
 		};
 

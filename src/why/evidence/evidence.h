@@ -5,6 +5,7 @@
 #include "column/rows.h"
 #include "machine/settings.h"
 #include "meter/meter.h"
+#include "sample/throttle.h"
 #include "source/procfs.h"
 #include "text/phrase.h"
 
@@ -175,19 +176,13 @@ struct seen_cpu {
 	struct interrupt_leader interrupt;
 };
 
-struct status_bits {
-	bool is_read;
-	uint64_t now, gained; /* the bits set at the end; of them, those clear at the start */
-};
-
 struct package_figures {
-	double watts, throttled_pct, ram_throttled_pct;
+	double watts;
 	double residency_pct[N_PACKAGE_STATES];
-	double temp_c;    /* of its hottest part */
-	double throttles; /* the times that it, or its cores, got too hot */
+	double temp_c;               /* of its hottest part */
+	struct throttle_signs signs; /* the worst of its dies' and its cores' */
+	bool has_status;             /* the signs' status was read */
 	struct cpuset throttled_cpus;
-	struct status_bits thermal; /* MSR 0x1B1, and its cores' 0x19C with the same low bits */
-	struct status_bits reasons; /* MSR 0x64F */
 };
 
 #define GUEST_IS_BLIND "a virtual machine cannot see the hardware"

@@ -25,26 +25,20 @@ static double limit_c(const struct evidence *evidence, int package)
 	return tjmax_c > 0 ? tjmax_c - offset_c(evidence, package) : NAN;
 }
 
-static bool is_prochot_asserted(const struct package_figures *figures)
-{
-	struct throttle_signs signs = { thermal_bits(figures), reason_bits(figures) };
-
-	return throttle_decode(&signs) & THROTTLE_PROCHOT;
-}
-
 static enum verdict weigh_heat(const struct evidence *evidence, int package)
 {
 	const struct package_figures *figures = &evidence->packages[package];
 	double margin_c = limit_c(evidence, package) - figures->temp_c;
 	bool is_trusted = model_of(&evidence->machine->identity).traits & HAS_SKYLAKE_REASONS;
 
-	if (figures->throttles > 0 || thermal_bits(figures) & THERM_STATUS_HOT)
+	if (figures->signs.events > 0 || figures->signs.status & THERM_STATUS_HOT)
 		return VERDICT_CAUSE;
-	if (reason_bits(figures) & LIMITED_BY_HEAT)
+	if (figures->signs.reasons & LIMITED_BY_HEAT)
 		return is_trusted || margin_c < COOL_MARGIN_C ? VERDICT_CAUSE : VERDICT_SUSPECT;
 	if (margin_c <= HOT_MARGIN_C)
-		return is_prochot_asserted(figures) ? VERDICT_CAUSE : VERDICT_SUSPECT;
-	return figures->throttles == 0 || figures->thermal.is_read ? VERDICT_OK : VERDICT_UNKNOWN;
+		return throttle_decode(&figures->signs) & THROTTLE_PROCHOT ? VERDICT_CAUSE
+									   : VERDICT_SUSPECT;
+	return figures->signs.events == 0 || figures->has_status ? VERDICT_OK : VERDICT_UNKNOWN;
 }
 
 static void add_temperature(struct finding *finding)
@@ -82,11 +76,11 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 		finding_fault(finding, verdict, "%s %s", subject.text,
 			      verdict == VERDICT_CAUSE ? "is too hot, and slows itself down"
 						       : "may be slowed by heat");
-		if (figures->throttles > 0)
+		if (figures->signs.events > 0)
 			finding_show(finding, "%s overheated %.0f time%s while watched.",
 				     cpuset_count(cpus) ? phrase_cpus(cpus).text : "It",
-				     figures->throttles, figures->throttles > 1 ? "s" : "");
-		else if (verdict == VERDICT_CAUSE || reason_bits(figures) & LIMITED_BY_HEAT)
+				     figures->signs.events, figures->signs.events > 1 ? "s" : "");
+		else if (verdict == VERDICT_CAUSE || figures->signs.reasons & LIMITED_BY_HEAT)
 			finding_show(finding, "It reports that heat holds it back.");
 	}
 	add_temperature(finding);
@@ -111,7 +105,7 @@ static void report_prochot(struct finding *finding, const struct seen_cpu *cpu, 
 	if (is_alarmed)
 		finding_show(finding,
 			     "Its alarm line (PROCHOT) is pulled, though it is not too hot.");
-	else if (reason_bits(&finding->of->packages[cpu->package]) & LIMITED_BY_CURRENT)
+	else if (finding->of->packages[cpu->package].signs.reasons & LIMITED_BY_CURRENT)
 		finding_show(finding, "It reports a limit of its power supply.");
 	else
 		finding_show(finding, "No limit that Linux shows explains its low clock.");
@@ -130,7 +124,7 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 	const struct package_figures *figures = &evidence->packages[finding->package];
 	const struct seen_cpu *slowed = NULL;
 	/* A hot processor pulls the PROCHOT line itself. */
-	bool is_alarmed = is_prochot_asserted(figures) &&
+	bool is_alarmed = throttle_decode(&figures->signs) & THROTTLE_PROCHOT &&
 			  weigh_heat(evidence, finding->package) != VERDICT_CAUSE;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
@@ -140,12 +134,12 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 			continue;
 		if (is_alarmed ? !slowed || is_slow
 			       : is_slow && (is_clamped(evidence, cpu) ||
-					     reason_bits(figures) & LIMITED_BY_CURRENT))
+					     figures->signs.reasons & LIMITED_BY_CURRENT))
 			slowed = cpu;
 	}
 	if (slowed)
 		report_prochot(finding, slowed, is_alarmed);
-	else if (figures->thermal.is_read)
+	else if (figures->has_status)
 		finding_ok(finding, "No other chip signals the processor to slow down.");
 	else
 		finding_unknown(finding, &evidence->gaps[INPUT_STATUS]);

@@ -11,7 +11,7 @@ struct power_cap {
 	int package;                      /* -1 for the platform */
 	const struct zone_settings *zone; /* NULL where throttling is counted but no limit shown */
 	const struct power_limit *limit;
-	double limit_w, rated_w, watts, throttled_pct;
+	double limit_w, rated_w, watts, held_share;
 	bool is_flagged; /* the package reports that a power limit holds it back */
 	enum cap_status status;
 };
@@ -143,10 +143,9 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct p
 	bool is_above = cap->watts > LIMIT_EXCEEDED * cap->limit_w;
 	bool is_reached = is_at_power_limit(cap->watts, cap->limit_w) || (is_above && is_slow);
 
-	if (cap->throttled_pct / 100 >= LEAST_THROTTLED_SHARE ||
+	if (cap->held_share >= LEAST_THROTTLED_SHARE ||
 	    (is_reached && covers(evidence, cap, &evidence->load.loaded))) {
-		/* Slow at half its rated power, it obeys some other limit, such as a server's BMC.
-		 */
+		/* Slow at half its rated power, it obeys another limit, such as a BMC's. */
 		bool is_starved = is_slow && cap->watts < cap->rated_w / 2;
 
 		return cap_is_rated(cap) && !is_starved ? CAP_BY_DESIGN : CAP_HOLDS;
@@ -157,21 +156,20 @@ static enum cap_status weigh_cap(const struct evidence *evidence, const struct p
 	if (is_tiny || cap->is_flagged || is_reached ||
 	    (is_above && cap->limit_w < LIMIT_REACHED * cap->rated_w))
 		return CAP_SUSPECTED;
-	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->throttled_pct) ? CAP_UNSEEN
-										      : CAP_NONE;
+	return isnan(cap->watts) && !isnan(cap->limit_w) && isnan(cap->held_share) ? CAP_UNSEEN
+										   : CAP_NONE;
 }
 
 static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 		       struct power_cap cap)
 {
-	const struct package_figures *figures = &evidence->packages[MAX(cap.package, 0)];
+	const struct throttle_signs *signs = &evidence->packages[MAX(cap.package, 0)].signs;
 
-	cap.throttled_pct = cap.domain == DOMAIN_PACKAGE ? figures->throttled_pct
-			    : cap.domain == DOMAIN_RAM   ? figures->ram_throttled_pct
-							 : NAN;
-	cap.is_flagged =
-		cap.domain == DOMAIN_PACKAGE && (thermal_bits(figures) & THERM_STATUS_POWER ||
-						 reason_bits(figures) & LIMITED_BY_POWER);
+	cap.held_share = cap.domain == DOMAIN_PACKAGE ? signs->limited_share
+			 : cap.domain == DOMAIN_RAM   ? signs->ram_limited_share
+						      : NAN;
+	cap.is_flagged = cap.domain == DOMAIN_PACKAGE &&
+			 (signs->status & THERM_STATUS_POWER || signs->reasons & LIMITED_BY_POWER);
 	cap.status = weigh_cap(evidence, &cap);
 	if (cap.status > worst->status)
 		*worst = cap;
@@ -240,8 +238,9 @@ static void add_figures(struct finding *finding, const struct power_cap *cap)
 		finding_show(finding, ", as designed");
 	else
 		text_add_known(&finding->evidence, "; it is rated for %.4g W", cap->rated_w);
-	if (cap->throttled_pct / 100 >= LEAST_THROTTLED_SHARE)
-		finding_show(finding, ". It was held back %.0f%% of the time", cap->throttled_pct);
+	if (cap->held_share >= LEAST_THROTTLED_SHARE)
+		finding_show(finding, ". It was held back %.0f%% of the time",
+			     100 * fmin(cap->held_share, 1));
 	else if (cap->is_flagged)
 		finding_show(finding, ". It reports that a power limit holds it back");
 	finding_show(finding, ".");

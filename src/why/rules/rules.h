@@ -1,7 +1,6 @@
 /* The rules of `pwrstat why`: rows in a table, each of which judges the evidence by itself. */
 #pragma once
 
-#include "sample/throttle.h"
 #include "text/markup.h"
 #include "why/evidence/evidence.h"
 
@@ -102,20 +101,6 @@ struct phrase phrase_package(const struct evidence *evidence, int package);
 double package_rated_w(const struct evidence *evidence, int package);
 double suspends_hardware_pct(const struct suspends *suspends);
 double suspends_drain_pct_per_h(const struct evidence *evidence);
-
-/*
- * Intel SDM volume 4. A status bit holds only now. Its log bit stays set until software clears it,
- * so that one counts only if it came on during the interval.
- */
-static inline uint64_t thermal_bits(const struct package_figures *package)
-{
-	return package->thermal.now | package->thermal.gained >> 1;
-}
-
-static inline uint64_t reason_bits(const struct package_figures *package)
-{
-	return package->reasons.now | package->reasons.gained >> 16;
-}
 
 /*
  * To blame a setting is to claim that it keeps some figure under a ceiling, so a rule blames

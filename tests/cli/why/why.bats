@@ -245,12 +245,23 @@ export -f ran_out
 
 @test "a log bit counts only if it came on during the interval" {
 	set_intel 0x8E
-	set_msr 0 0x19C 0 0x64F 0x10000
-	set_msr 1 0x19C 0 0x64F 0x10000
+	set_msr 0 0x19C 0x80A 0x64F 0xFFFF0000
+	set_msr 1 0x19C 0x80A 0x64F 0xFFFF0000
 	why --json true
+	json_is '[.findings[] | select(.id | test("thermal|power_cap|prochot")).summary]' '[null,null,null]'
 	verdict_is prochot ok
-	why --json 'set_msr 1 0x19C 8'
-	verdict_is prochot cause
+	verdict_is thermal_throttle ok
+	while read -r register bit rule verdict; do
+		set_msr 0 0x19C 0 0x64F 0
+		set_msr 1 0x19C 0 0x64F 0
+		why --json "set_msr 0 $register $bit; set_msr 1 $register $bit" </dev/null
+		verdict_is "$rule" "$verdict"
+	done <<-EOF
+		0x19C 0x2 thermal_throttle cause
+		0x19C 0x8 prochot cause
+		0x19C 0x800 power_cap suspect
+		0x64F 0x10000 prochot cause
+	EOF
 }
 
 @test "0x64F is not taken for limit reasons on servers or on Haswell" {

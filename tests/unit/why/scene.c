@@ -39,8 +39,7 @@ static void add_package(struct scene *scene)
 	*scene->package = (struct package_figures){ .watts = 2,
 						    .residency_pct = { 10, 5, 5, NAN, 60, NAN, 10 },
 						    .temp_c = 45,
-						    .thermal.is_read = true,
-						    .reasons.is_read = true };
+						    .has_status = true };
 	scene_add_zone(scene, "intel-rapl:0", DOMAIN_PACKAGE, 28, 28, 2);
 }
 
@@ -129,9 +128,9 @@ static void hide_registers(struct scene *scene, struct reason why)
 	scene->settings->packages[0].tjmax_c = UNKNOWN;
 	scene->settings->packages[0].cstates.limit =
 		scene->settings->packages[0].power_limit_locked = UNKNOWN;
-	scene->package->throttled_pct = scene->package->ram_throttled_pct = NAN;
-	scene->package->thermal.is_read = scene->package->reasons.is_read = false;
-	scene->package->thermal.now = scene->package->reasons.now = 0;
+	scene->package->signs.limited_share = scene->package->signs.ram_limited_share = NAN;
+	scene->package->has_status = false;
+	scene->package->signs.status = scene->package->signs.reasons = 0;
 	EACH_CPU(cpu) {
 		scene->settings->cores[cpu / 2] =
 			(struct core_settings){ .cstates.limit = UNKNOWN,
@@ -181,7 +180,7 @@ void scene_make_amd(struct scene *scene)
 	hide_registers(scene, because(OBSTACLE_ABSENT, ONLY_INTEL, ""));
 	hide_intel_counters(scene, because(OBSTACLE_ABSENT, ONLY_INTEL, ""));
 	scene->machine.identity.maker = MAKER_AMD;
-	scene->package->throttles = NAN;
+	scene->package->signs.events = NAN;
 	scene->settings->zones[0].n_limits = 0;
 	scene->settings->no_turbo = UNKNOWN;
 	strcpy(scene->settings->idle_driver, "acpi_idle");

@@ -22,10 +22,10 @@ static void heat_is_a_cause_only_while_it_throttles(void **state)
 	expect(THERMAL_THROTTLE, OK, "");
 	scene->package->temp_c = 95;
 	expect(THERMAL_THROTTLE, SUSPECT, "95 C; its limit is 100 C");
-	scene->package->thermal.now = 1;
+	scene->package->signs.status = 1;
 	expect(THERMAL_THROTTLE, CAUSE, "fans");
-	scene->package->thermal.now = 0;
-	scene->package->throttles = 12;
+	scene->package->signs.status = 0;
+	scene->package->signs.events = 12;
 	cpuset_add(&scene->package->throttled_cpus, 2);
 	expect(THERMAL_THROTTLE, CAUSE, "CPU 2 overheated 12 times");
 }
@@ -53,35 +53,17 @@ static void a_cooling_device_is_a_cause_on_any_processor(void **state)
 	expect(THERMAL_THROTTLE, CAUSE, "cooling_device4 (intel_powerclamp) is at step 25");
 }
 
-static void log_bits_count_only_if_they_come_on(void **state)
-{
-	struct scene *scene = *state;
-	struct package_figures *package = scene->package;
-
-	package->thermal.now = 1 << 1 | 1 << 3 | 1 << 11;
-	package->reasons.now = 0xFFFF0000;
-	expect(THERMAL_THROTTLE, OK, "");
-	expect(POWER_CAP, OK, "");
-	expect(PROCHOT, OK, "");
-	package->thermal.gained = 1 << 11;
-	expect(POWER_CAP, SUSPECT, "reports");
-	package->reasons.gained = 1 << 16;
-	expect(PROCHOT, CAUSE, "");
-	package->thermal.gained = 1 << 1;
-	expect(THERMAL_THROTTLE, CAUSE, "");
-}
-
 static void later_models_limit_reasons_need_the_temperature_to_agree(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->package->reasons.now = 1 << 5;
+	scene->package->signs.reasons = 1 << 5;
 	expect(THERMAL_THROTTLE, CAUSE, "");
 	scene->machine.identity.model = 0xCC;
 	expect(THERMAL_THROTTLE, SUSPECT, "");
 	scene->package->temp_c = 85;
 	expect(THERMAL_THROTTLE, CAUSE, "");
-	scene->package->reasons.now = 1;
+	scene->package->signs.reasons = 1;
 	expect(PROCHOT, CAUSE, "");
 }
 
@@ -114,9 +96,9 @@ static void the_rated_power_is_by_design(void **state)
 	expect(POWER_CAP, CAUSE, "as designed");
 	expect_health(GOOD);
 	limit_and_draw(scene, 28, 24);
-	scene->package->throttled_pct = 0.9;
+	scene->package->signs.limited_share = 0.009;
 	expect(POWER_CAP, OK, "");
-	scene->package->throttled_pct = 25;
+	scene->package->signs.limited_share = 0.25;
 	expect(POWER_CAP, CAUSE, "held back 25% of the time");
 	expect_health(GOOD);
 }
@@ -127,7 +109,7 @@ static void throttling_far_below_the_rated_power_is_not_by_design(void **state)
 
 	scene_load(scene, 0, 100, 800);
 	limit_and_draw(scene, 28, 9);
-	scene->package->throttled_pct = 90;
+	scene->package->signs.limited_share = 0.9;
 	expect(POWER_CAP, CAUSE, "management controller");
 	expect_health(FAULTY);
 }
@@ -182,9 +164,9 @@ static void thermald_leaves_400_mhz_through_the_dram_zone(void **state)
 	struct scene *scene = *state;
 
 	scene_load(scene, 0, 100, 400);
-	scene->package->ram_throttled_pct = 40;
+	scene->package->signs.ram_limited_share = 0.4;
 	expect(POWER_CAP, CAUSE, "holds the memory back");
-	scene->package->ram_throttled_pct = 0;
+	scene->package->signs.ram_limited_share = 0;
 	scene_add_zone(scene, "intel-rapl:0:2", DOMAIN_RAM, 1, 0, 1);
 	expect(POWER_CAP, CAUSE, "(intel-rapl:0:2)");
 }
@@ -317,7 +299,7 @@ static void prochot_is_read_from_both_registers(void **state)
 	struct scene *scene = *state;
 
 	scene_load(scene, 1, 100, 400);
-	scene->package->reasons.now = 0x10001;
+	scene->package->signs.reasons = 0x10001;
 	expect(PROCHOT, CAUSE, "CPU 1 runs at 400 MHz under load. It is at 45 C");
 	expect(THERMAL_THROTTLE, OK, "");
 }
@@ -327,7 +309,7 @@ static void a_third_party_battery_raises_prochot(void **state)
 	struct scene *scene = *state;
 
 	scene_load(scene, 1, 100, 800);
-	scene->package->thermal.now = 1 << 2;
+	scene->package->signs.status = 1 << 2;
 	expect(PROCHOT, CAUSE, "battery");
 	expect(PROCHOT, CAUSE, "\n$");
 	expect(THERMAL_THROTTLE, OK, "");
@@ -337,16 +319,16 @@ static void a_hot_processor_pulls_the_line_itself(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->package->thermal.now = 1 << 2 | 1;
-	scene->package->reasons.now = 1;
+	scene->package->signs.status = 1 << 2 | 1;
+	scene->package->signs.reasons = 1;
 	expect(PROCHOT, OK, "");
 	expect(THERMAL_THROTTLE, CAUSE, "");
-	scene->package->thermal.now = 0;
+	scene->package->signs.status = 0;
 	scene->package->temp_c = 98;
 	expect(PROCHOT, OK, "");
 	expect(THERMAL_THROTTLE, CAUSE, "98 C");
 	scene->package->temp_c = 45;
-	scene->package->reasons.now = 0;
+	scene->package->signs.reasons = 0;
 	expect(PROCHOT, OK, "");
 }
 
@@ -385,7 +367,7 @@ static void electrical_limits_matter_only_to_a_slow_cpu(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->package->reasons.now = 1 << 8;
+	scene->package->signs.reasons = 1 << 8;
 	scene_load(scene, 0, 100, 3800);
 	expect(PROCHOT, OK, "");
 	scene_load(scene, 0, 100, 1500);
@@ -502,7 +484,7 @@ static void under_load_what_slows_comes_first(void **state)
 	scene->settings->latency.us = 0;
 	scene_add_holder(scene, 1234567, "a-very-long-nam");
 	scene_add_holder(scene, 1234568, "another-long-na");
-	scene->package->throttled_pct = 50;
+	scene->package->signs.limited_share = 0.5;
 	limit_and_draw(scene, 10, 10);
 	EACH_POLICY(policy, policy->max_khz = 800000);
 	scene_finding(scene, RULE_BUSY);
@@ -526,7 +508,6 @@ int main(void)
 		SCENE_TEST(heat_is_a_cause_only_while_it_throttles),
 		SCENE_TEST(the_offset_lowers_the_limit),
 		SCENE_TEST(a_cooling_device_is_a_cause_on_any_processor),
-		SCENE_TEST(log_bits_count_only_if_they_come_on),
 		SCENE_TEST(later_models_limit_reasons_need_the_temperature_to_agree),
 		SCENE_TEST(a_lowered_limit_is_a_cause_when_it_is_reached_under_load),
 		SCENE_TEST(the_rated_power_is_by_design),

@@ -89,7 +89,7 @@ static void a_harmless_note_hides_no_suspect(void **state)
 {
 	struct scene *scene = *state;
 
-	scene->package->throttled_pct = 25;
+	scene->package->signs.limited_share = 0.25;
 	scene_add_zone(scene, "intel-rapl:0:2", DOMAIN_RAM, 1, 10, 0.5);
 	expect(POWER_CAP, SUSPECT, "the memory");
 }
@@ -113,9 +113,9 @@ static void add_fault(struct scene *scene, int fault)
 	case 7: settings->cores[0].cstates.limit = settings->cores[1].cstates.limit = 2; break;
 	case 8: memset(scene->package->residency_pct, 0, sizeof(scene->package->residency_pct)); break;
 	case 9: scene->package->temp_c = 97; break;
-	case 10: scene->package->thermal.now |= 1; break;
-	case 11: scene->package->thermal.now |= 4; break;
-	case 12: scene->package->throttled_pct = 25; break;
+	case 10: scene->package->signs.status |= 1; break;
+	case 11: scene->package->signs.status |= 4; break;
+	case 12: scene->package->signs.limited_share = 0.25; break;
 	case 13: limit_and_draw(scene, 10, 10); break;
 	case 14: settings->no_turbo = 1; break;
 	case 15: settings->cores[0].modulates_clock = 1; break;
