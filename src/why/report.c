@@ -233,10 +233,10 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 {
 	const struct diagnosis *diagnosis = report->diagnosis;
 	bool saw_load = cpuset_count(&report->evidence->load.loaded);
-	bool was_suspended = report->evidence->suspends.fills_watch, is_partial = was_suspended;
+	bool was_suspended = report->evidence->suspends.fills_watch;
+	bool is_partial =
+		was_suspended || FIND(diagnosis->findings, diagnosis->count, is_untested(it));
 
-	FOR_EACH_FINDING(finding, diagnosis)
-		is_partial |= is_untested(finding);
 	if (!diagnosis->n_faults)
 		doc_say(doc, diagnosis_health(diagnosis) == HEALTH_GOOD ? DOC_GOOD : DOC_STRONG,
 			"No fault found%s%s.", is_partial ? " in what could be tested" : "",

@@ -106,7 +106,7 @@ static void rank_processes(struct why_run *run, const struct interval *interval)
 
 static void gather(struct why_run *run, const struct interval *interval)
 {
-	struct interrupt_tally *tally = ALLOC(struct interrupt_tally, 1);
+	struct interrupt_tally *tally FREED = ALLOC(struct interrupt_tally, 1);
 	struct settings_request request = session_settings_request(&run->session);
 	struct text interrupts FREED_BY(text_free) = { 0 };
 	struct evidence *evidence = &run->evidence;
@@ -123,7 +123,6 @@ static void gather(struct why_run *run, const struct interval *interval)
 	FOR_EACH_SEEN_CPU(cpu, evidence)
 		cpu->interrupt = tally->leaders[cpu->number];
 	free(tally->leaders);
-	free(tally);
 	if (run->report.devices.n_rows)
 		rows_fill(&run->report.devices, interval);
 	if (run->session.watcher)

@@ -2,7 +2,6 @@
 #include "why/evidence/evidence.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 enum { WORKING_PCT = 50, LOADED_PCT = 80 };
 
@@ -36,15 +35,6 @@ double file_number(const struct root *root, const char *folder, const char *file
 bool file_says(const struct root *root, const char *folder, const char *file, const char *word)
 {
 	return strcmp(file_line(root, folder, file).text, word) == 0;
-}
-
-struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct seen_cpu *after)
-{
-	for (ptrdiff_t i = after ? after - evidence->cpus + 1 : 0; i < evidence->settings.n_cpus;
-	     i++)
-		if (evidence->settings.cpus[i].is_read)
-			return &evidence->cpus[i];
-	return NULL;
 }
 
 /*
@@ -188,7 +178,7 @@ static bool holds_device(const struct root *root, const char *pid, const char *p
 
 	FOR_EACH_IN_FOLDER(fd, root, "", "/proc/%s/fd", pid) {
 		root_read_link(root, target, sizeof(target), "/proc/%s/fd/%s", pid, fd);
-		if (fnmatch(pattern, target, FNM_EXTMATCH) == 0)
+		if (name_fits(target, pattern))
 			return true;
 	}
 	return false;

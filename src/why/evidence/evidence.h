@@ -47,8 +47,7 @@ struct cgroups {
 	struct reason why;  /* why there may be quotas that were not seen */
 };
 
-/* They start with only `pid` set. Returns 0, or -ESRCH if that names a process and there is none.
- */
+/* They start with only `pid` set. Returns 0, or -ESRCH if that is set and names no process. */
 int cgroups_load(struct cgroups *cgroups, const struct root *root);
 
 /* Counts the rise since they were loaded. */
@@ -248,11 +247,9 @@ struct evidence {
 };
 
 /* The CPUs that are online and watched. */
-#define FOR_EACH_SEEN_CPU(cpu, evidence)                                \
-	for (struct seen_cpu *cpu = next_seen_cpu(evidence, NULL); cpu; \
-	     (cpu) = next_seen_cpu(evidence, cpu))
-
-struct seen_cpu *next_seen_cpu(const struct evidence *evidence, const struct seen_cpu *after);
+#define FOR_EACH_SEEN_CPU(cpu, evidence)                               \
+	for (EACH(cpu, (evidence)->cpus, (evidence)->settings.n_cpus)) \
+		if ((cpu)->settings->is_read)
 
 /* Makes the counters wanted, as far as they can be had: all, or those that are cheap to read. */
 void evidence_plan(struct evidence *evidence, struct columns *columns, bool all);

@@ -93,9 +93,8 @@ bool finding_needs_states(struct finding *finding)
 	static const struct reason in_copy = { OBSTACLE_ABSENT, "the tree has no sleep states",
 					       ON_THE_MACHINE };
 
-	FOR_EACH_SEEN_CPU(cpu, finding->of)
-		if (cpu->n_states)
-			return false;
+	if (FIND(finding->of->cpus, finding->of->settings.n_cpus, it->n_states))
+		return false;
 	finding_unseen(finding, finding->of->is_copy ? &in_copy : NULL,
 		       "the kernel lists no sleep states");
 	return true;

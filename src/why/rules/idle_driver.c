@@ -2,7 +2,6 @@
 #include "why/rules/rules.h"
 
 #include <ctype.h>
-#include <fnmatch.h>
 
 enum { POLLING_PCT = 10 };
 
@@ -10,8 +9,7 @@ enum { POLLING_PCT = 10 };
 #define TURN_ON_IN_FIRMWARE "in the firmware (BIOS) setup, turn on \"C-states\" and \"MWAIT\"."
 #define SLOWER_WAKING "CPUs wake a little more slowly."
 
-/* The last word of the kernel's own that fits the pattern, without its quotes; empty if there is
- * none. */
+/* The last word of the kernel's own that fits the pattern, without its quotes; or else empty. */
 static struct phrase find_parameter(const struct evidence *evidence, const char *pattern)
 {
 	struct phrase found = { "" };
@@ -26,7 +24,7 @@ static struct phrase find_parameter(const struct evidence *evidence, const char 
 				text_add_char(&word, *at);
 		if (strcmp(text_string(&word), "--") == 0)
 			break;
-		if (fnmatch(pattern, word.bytes, 0) == 0)
+		if (name_fits(word.bytes, pattern))
 			found = phrase_foreign(word.bytes, word.length);
 	}
 	return found;

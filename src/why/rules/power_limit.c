@@ -179,7 +179,7 @@ static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 static struct power_cap worst_cap(const struct evidence *evidence, int package)
 {
 	const struct package_settings *registers = &evidence->settings.packages[package];
-	int first = next_seen_cpu(evidence, NULL)->package;
+	int first = FIND(evidence->cpus, evidence->settings.n_cpus, it->settings->is_read)->package;
 	struct power_cap worst = { .status = CAP_NONE };
 	struct power_cap of_chip = { DOMAIN_PACKAGE, package,
 				     .limit_w = to_watts(registers->limits[0].limit_uw),

@@ -164,13 +164,10 @@ const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum ru
 
 enum health diagnosis_health(const struct diagnosis *diagnosis)
 {
-	enum health health = HEALTH_GOOD;
-
-	FOR_EACH_FINDING(finding, diagnosis) {
-		if (!finding->is_ignored && finding_rank(finding) == RANK_CAUSE)
-			return HEALTH_FAULTY;
-		if (!finding->is_ignored && finding_wants_privilege(finding))
-			health = HEALTH_HIDDEN_BY_PRIVILEGE;
-	}
-	return health;
+	if (FIND(diagnosis->shown, diagnosis->n_faults, finding_rank(*it) == RANK_CAUSE))
+		return HEALTH_FAULTY;
+	if (FIND(diagnosis->findings, diagnosis->count,
+		 !it->is_ignored && finding_wants_privilege(it)))
+		return HEALTH_HIDDEN_BY_PRIVILEGE;
+	return HEALTH_GOOD;
 }

@@ -7,22 +7,20 @@ enum { SUSPECT_STEAL_PCT = 2, HARMFUL_STEAL_PCT = 10 };
 
 void judge_guest(const struct evidence *evidence, struct finding *finding)
 {
-	double steal_pct = 0;
-	int number = 0;
+	const struct seen_cpu *worst = NULL;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence)
-		if (cpu->steal_pct > steal_pct) {
-			steal_pct = cpu->steal_pct;
-			number = cpu->number;
-		}
-	if (steal_pct >= SUSPECT_STEAL_PCT) {
+		if (worst ? cpu->steal_pct > worst->steal_pct : cpu->steal_pct >= SUSPECT_STEAL_PCT)
+			worst = cpu;
+	if (worst) {
 		finding_fault(finding,
-			      steal_pct >= HARMFUL_STEAL_PCT ? VERDICT_CAUSE : VERDICT_SUSPECT,
+			      worst->steal_pct >= HARMFUL_STEAL_PCT ? VERDICT_CAUSE
+								    : VERDICT_SUSPECT,
 			      "the host takes CPU time from this virtual machine");
 		finding_show(finding,
 			     "CPU %d had work to do, but was kept waiting for %.0f%% of the time "
 			     "while the host ran something else.",
-			     number, steal_pct);
+			     worst->number, worst->steal_pct);
 		finding_advise(finding, "ask the host for dedicated CPUs, or use fewer.");
 	} else if (evidence->is_guest) {
 		finding_fault(finding, VERDICT_CAUSE, "this is a virtual machine");
