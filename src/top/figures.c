@@ -76,7 +76,7 @@ static void find_trends(struct figures *figures)
 
 	trends[TREND_POWER] = find_measured(figures, "pkg_w");
 	if (trends[TREND_POWER])
-		trends[TREND_LIMIT] = find_measured(figures, "pkg_limit_pct");
+		figures->limit_pct = find_measured(figures, "pkg_limit_pct");
 	else if (!find_measured(figures, "battery_w"))
 		trends[TREND_POWER] = columns_best(columns, ROLE_POWER, &figures->unhidden);
 	trends[TREND_GPUS] = find_measured(figures, "dgpu_w");
@@ -112,6 +112,7 @@ void figures_plan(struct figures *figures, const struct run_info *run)
 	find_trends(figures);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		add_column(figures, figures->trends[trend]);
+	add_column(figures, figures->limit_pct);
 	for (EACH_COLUMN(column, run->columns))
 		if (is_for_panels(column->def))
 			add_column(figures, find_measured(figures, column->def->key));
@@ -139,13 +140,13 @@ void figures_open(struct figures *figures)
 			     groupings[set]);
 	}
 	selection_add(&recorded, figures->battery);
+	selection_add(&recorded, figures->energy);
+	selection_add(&recorded, figures->limit_pct);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		selection_add(&recorded, figures->trends[trend]);
 	for (EACH_COLUMN(column, &figures->columns[DEVICE_ROWS]))
 		selection_add(&recorded, column);
 	rows_init_by(&figures->history_rows, topology, &recorded, BY_DEVICE);
-	rows_init_by(&figures->energy_rows, topology,
-		     &(struct selection){ &figures->energy, figures->energy != NULL }, BY_SYSTEM);
 }
 
 void figures_free(struct figures *figures)
@@ -164,7 +165,6 @@ void figures_free(struct figures *figures)
 	for (int figure = 0; figure < N_MAP_FIGURES; figure++)
 		selection_free(&figures->mapped[figure]);
 	rows_free(&figures->history_rows);
-	rows_free(&figures->energy_rows);
 }
 
 static double number_in(struct cell cell)
@@ -172,14 +172,19 @@ static double number_in(struct cell cell)
 	return cell_has_value(cell) ? cell.value : NAN;
 }
 
-static float limit_of(double watts, double limit_pct)
+static struct point point_at(const struct rows *rows, int row, const char *key,
+			     const char *limit_key)
 {
-	return limit_pct > 0 ? (float)(100 * watts / limit_pct) : NAN;
+	double value = number_in(rows_cell(rows, row, key));
+	double limit_pct = number_in(rows_cell(rows, row, limit_key));
+
+	return (struct point){ (float)value,
+			       limit_pct > 0 ? (float)(100 * value / limit_pct) : NAN };
 }
 
 void figures_record(struct figures *figures, const struct interval *interval)
 {
-	float *values = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
+	struct point *points = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
 	struct rows *rows = &figures->history_rows;
 	float gpus_limit_w = 0;
 
@@ -189,23 +194,19 @@ void figures_record(struct figures *figures, const struct interval *interval)
 	for (int trend = 0; trend < N_TRENDS; trend++) {
 		const char *key = figures->trends[trend] ? figures->trends[trend]->key : "";
 
-		values[trend] = (float)number_in(rows_cell(rows, SUMMARY_ROW, key));
+		points[trend] = point_at(rows, SUMMARY_ROW, key,
+					 trend == TREND_POWER ? "pkg_limit_pct" : "");
 	}
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		double watts = number_in(rows_cell(rows, row, "device_w"));
-		float limit_w =
-			limit_of(watts, number_in(rows_cell(rows, row, "device_limit_pct")));
+		struct point point = point_at(rows, row, "device_w", "device_limit_pct");
 
 		if (topology_device_is_in(rows->topology, rows->group_of_row[row],
 					  DEVICES_DISCRETE_GPUS))
-			gpus_limit_w += limit_w;
-		if (series_of_device(row) < N_SERIES) {
-			values[series_of_device(row)] = (float)watts;
-			values[series_of_device(row) + 1] = limit_w;
-		}
+			gpus_limit_w += point.limit;
+		if (row - FIRST_ROW < MAX_GRAPHED_DEVICES)
+			points[N_TRENDS + row - FIRST_ROW] = point;
 	}
-	values[TREND_LIMIT] = limit_of(values[TREND_POWER], values[TREND_LIMIT]);
-	values[GPU_LIMIT_SERIES] = gpus_limit_w > 0 ? gpus_limit_w : NAN;
+	points[TREND_GPUS].limit = gpus_limit_w > 0 ? gpus_limit_w : NAN;
 }
 
 /* NULL empties it. */
@@ -224,8 +225,9 @@ void figures_show(struct figures *figures, const struct interval *interval,
 	figures->n_shown = figures->n_samples;
 	figures->run_ns = so_far->all.length_ns;
 	if (figures->energy) {
-		rows_fill_totals(&figures->energy_rows, &so_far->all);
-		figures->joules = *rows_at(&figures->energy_rows, SUMMARY_ROW);
+		rows_fill_totals(&figures->history_rows, &so_far->all);
+		figures->joules =
+			rows_cell(&figures->history_rows, SUMMARY_ROW, figures->energy->key);
 	}
 }
 
@@ -274,13 +276,12 @@ struct number figures_get(struct figures *figures, enum row_set set, int row,
 					: NAN };
 }
 
-double figures_past(const struct figures *figures, int series, uint64_t age)
+struct point figures_past(const struct figures *figures, int series, uint64_t age)
 {
 	uint64_t sample = figures->n_shown - 1 - age;
 
-	if (series == NO_SERIES || age >= figures->n_shown ||
-	    figures->n_samples - sample > HISTORY_SAMPLES)
-		return NAN;
+	if (age >= figures->n_shown || figures->n_samples - sample > HISTORY_SAMPLES)
+		return (struct point){ NAN, NAN };
 	return figures->history[sample % HISTORY_SAMPLES][series];
 }
 

@@ -13,24 +13,18 @@ enum trend {
 	TREND_CLOCK,
 	TREND_HEAT,
 	TREND_BUSY,
-	TREND_LIMIT,
 	N_TRENDS
 };
 
 enum { MAX_GRAPHED_DEVICES = 16 };
 
-/* The history holds the trends, the GPUs' summed limit, and then each device's watts and limit. */
-enum {
-	NO_SERIES = -1,
-	GPU_LIMIT_SERIES = N_TRENDS,
-	DEVICE_SERIES,
-	N_SERIES = DEVICE_SERIES + 2 * MAX_GRAPHED_DEVICES
-};
+/* The history has a series for each trend, and then for each device's watts. */
+enum { N_SERIES = N_TRENDS + MAX_GRAPHED_DEVICES };
 
-static inline int series_of_device(int row)
-{
-	return DEVICE_SERIES + 2 * (row - FIRST_ROW);
-}
+/* A series at one sample. Either is NAN if there is none. */
+struct point {
+	float value, limit;
+};
 
 enum map_figure { MAP_BUSY, MAP_CLOCK, MAP_SLEEP, MAP_HEAT, N_MAP_FIGURES };
 
@@ -55,13 +49,13 @@ struct figures {
 	struct selection cpu_states, package_states;
 	struct selection mapped[N_MAP_FIGURES]; /* each one's are added up */
 	struct column *trends[N_TRENDS];        /* NULL for one that the machine lacks */
-	struct column *energy;
-	struct column *battery; /* its trend, once the machine has run on it */
+	struct column *energy, *limit_pct;      /* the second is of the packages' power */
+	struct column *battery;                 /* its trend, once the machine has run on it */
 
 	struct moment now, reference;
-	struct rows history_rows; /* of the devices, with the trends in their summary */
-	struct rows energy_rows;
-	float history[HISTORY_SAMPLES][N_SERIES];
+	struct rows
+		history_rows; /* of the devices, with the trends and the energy in their summary */
+	struct point history[HISTORY_SAMPLES][N_SERIES];
 	uint64_t n_samples, n_shown;
 	struct cell joules; /* since the start */
 	int64_t run_ns;
@@ -101,5 +95,5 @@ struct number figures_get(struct figures *figures, enum row_set set, int row,
 /* The counter's value for the whole machine, or NAN. */
 double figures_level(const struct figures *figures, const char *name);
 
-/* The value that many samples before the one on the screen; NAN if there is none. */
-double figures_past(const struct figures *figures, int series, uint64_t age);
+/* The point that many samples before the one on the screen. */
+struct point figures_past(const struct figures *figures, int series, uint64_t age);

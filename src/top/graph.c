@@ -8,19 +8,18 @@ static const struct graph_kind {
 	int decimals;
 	double bottom, least_top, step; /* the top is a multiple of the step */
 	double warmth;                  /* of the top's colour: a high clock is no alarm */
-	int limit_series;
 } kinds[N_TRENDS] = {
-	[TREND_BATTERY] = { "Battery", 1, 0, 5, 5, 0.6, NO_SERIES },
-	[TREND_POWER] = { "Power", 1, 0, 5, 5, 1, TREND_LIMIT },
-	[TREND_CLOCK] = { "Clock", 0, 0, 1000, 500, 0.4, NO_SERIES },
-	[TREND_HEAT] = { "Heat", 0, 20, 100, 10, 1, NO_SERIES },
-	[TREND_GPUS] = { "GPUs", 1, 0, 10, 10, 0.6, GPU_LIMIT_SERIES },
-	[TREND_BUSY] = { "Busy", 1, 0, 100, 100, 0.6, NO_SERIES },
+	[TREND_BATTERY] = { "Battery", 1, 0, 5, 5, 0.6 },
+	[TREND_POWER] = { "Power", 1, 0, 5, 5, 1 },
+	[TREND_CLOCK] = { "Clock", 0, 0, 1000, 500, 0.4 },
+	[TREND_HEAT] = { "Heat", 0, 20, 100, 10, 1 },
+	[TREND_GPUS] = { "GPUs", 1, 0, 10, 10, 0.6 },
+	[TREND_BUSY] = { "Busy", 1, 0, 100, 100, 0.6 },
 };
 
 struct graph {
 	const struct graph_kind *kind;
-	int series, limit_series; /* the second may be NO_SERIES */
+	int series;
 	const char *title, *remark;
 	const struct column *column;
 	struct number now;
@@ -38,8 +37,8 @@ static double find_top(const struct figures *figures, const struct graph *graph,
 	double top = graph->kind->least_top;
 
 	for (int age = 0; age < width && (uint64_t)age < figures->n_shown; age++)
-		top = fmax(top, fmax(figures_past(figures, graph->series, age),
-				     figures_past(figures, graph->limit_series, age)));
+		top = fmax(top, fmax(figures_past(figures, graph->series, age).value,
+				     figures_past(figures, graph->series, age).limit));
 	double step = fmax(graph->kind->step, pow(10, floor(log10(top)) - 1));
 
 	return ceil(top / step - 0.01) * step;
@@ -81,7 +80,7 @@ static void draw_line(struct area plot, const struct bar *bars, int line, double
 static void draw_graph(const struct figures *figures, struct area area, const struct graph *graph)
 {
 	struct bar bars[HISTORY_SAMPLES];
-	double last_limit_w = figures_past(figures, graph->limit_series, 0);
+	double last_limit_w = figures_past(figures, graph->series, 0).limit;
 	struct phrase now = number_words(graph->now.value, graph->kind->decimals,
 					 unit_words(graph->column).text);
 	struct phrase remark = phrase("%s", graph->remark ? graph->remark : "");
@@ -101,8 +100,8 @@ static void draw_graph(const struct figures *figures, struct area area, const st
 	for (int x = 0; x < plot.width; x++) {
 		int age = plot.width - 1 - x;
 		bool has_sample = (uint64_t)age < figures->n_shown;
-		double value = figures_past(figures, graph->series, age);
-		double limit_w = figures_past(figures, graph->limit_series, has_sample ? age : 0);
+		double value = figures_past(figures, graph->series, age).value;
+		double limit_w = figures_past(figures, graph->series, has_sample ? age : 0).limit;
 
 		bars[x] = (struct bar){ eighths_of(value, bottom, top, plot.height),
 					eighths_of(limit_w, bottom, top, plot.height),
@@ -122,11 +121,7 @@ static int most_side_by_side(struct area area)
 
 int count_trends(const struct figures *figures, enum trend first, enum trend last)
 {
-	int count = 0;
-
-	for (enum trend trend = first; trend <= last; trend++)
-		count += figures->trends[trend] != NULL;
-	return count;
+	return (int)COUNT_IF(figures->trends + first, last - first + 1, *it);
 }
 
 void draw_trends(struct figures *figures, struct area area, enum trend first, enum trend last)
@@ -141,7 +136,6 @@ void draw_trends(struct figures *figures, struct area area, enum trend first, en
 		bool is_of_cpus = trend == TREND_POWER && column->scope == SCOPE_PACKAGE;
 		struct graph graph = { &kinds[trend],
 				       trend,
-				       kinds[trend].limit_series,
 				       is_of_cpus ? "CPUs" : kinds[trend].title,
 				       is_of_cpus || trend == TREND_BATTERY ? NULL
 									    : column->def->label,
@@ -164,12 +158,12 @@ void draw_device_graphs(struct figures *figures, struct area area)
 	int n_lines = (count + per_line - 1) / per_line, height = area.height / n_lines;
 
 	for (int i = 0; i < count && height > 2; i++) {
-		int row = FIRST_ROW + i, series = series_of_device(row);
+		int row = FIRST_ROW + i;
 		struct area line = { area.y + i / per_line * height, area.x,
 				     height - (height > LEAST_GRAPH_HEIGHT), area.width };
 
 		draw_graph(figures, area_column(line, i % per_line, per_line),
-			   &(struct graph){ &kinds[TREND_GPUS], series, series + 1,
+			   &(struct graph){ &kinds[TREND_GPUS], N_TRENDS + i,
 					    rows->topology->devices[rows->group_of_row[row]].id,
 					    NULL, watts,
 					    figures_get(figures, DEVICE_ROWS, row, watts) });

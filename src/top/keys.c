@@ -33,7 +33,7 @@ static void change_period(struct state *state, bool is_shorter)
 
 static void move_rows(struct state *state, int key)
 {
-	int *first = &state->tables[state->view].first_row;
+	int *first = &state->positions[state->view].first_row;
 	int rows = key == KEY_UP || key == KEY_DOWN    ? 1
 		   : key == KEY_HOME || key == KEY_END ? MAX_CPUS
 						       : state->page_rows;
@@ -42,7 +42,7 @@ static void move_rows(struct state *state, int key)
 	*first = MAX(MIN(*first, MAX_CPUS), 0);
 }
 
-enum action { VIEW, NEXT_VIEW, FIGURE, SORT, INVERT, SCROLL, REFER, PAUSE, STEP, PACE, HELP, QUIT };
+enum action { VIEW, NEXT_VIEW, CHOOSE, INVERT, SCROLL, REFER, PAUSE, STEP, PACE, HELP, QUIT };
 
 static void act(struct state *state, enum action action, int key)
 {
@@ -54,12 +54,10 @@ static void act(struct state *state, enum action action, int key)
 		do
 			state->view = (state->view + N_VIEWS + direction) % N_VIEWS;
 		while (!view_exists(state, state->view));
-	else if (action == FIGURE)
-		state->map_figure += direction;
-	else if (action == SORT)
-		state->tables[state->view].sorted += direction;
+	else if (action == CHOOSE)
+		state->positions[state->view].chosen += direction;
 	else if (action == INVERT)
-		state->tables[state->view].is_inverted ^= true;
+		state->positions[state->view].is_inverted ^= true;
 	else if (action == SCROLL)
 		move_rows(state, key);
 	else if (action == REFER && state->figures.n_shown)
@@ -82,9 +80,9 @@ static const struct key {
 	// clang-format off
 	{ VIEW, "1 2 3 4", "go to a view", { '1', '2', '3', '4' } },
 	{ NEXT_VIEW, "Tab", "go to the next view", { '\t', KEY_BTAB } },
-	{ FIGURE, "Left Right < >", "on the map, show another figure",
+	{ CHOOSE, "Left Right < >", "on the map, show another figure",
 	  { KEY_LEFT, KEY_RIGHT, '<', '>' }, "<>", "Figure", IN(CPU_MAP) },
-	{ SORT, "Left Right < > F6", "in a table, sort by another column",
+	{ CHOOSE, "Left Right < > F6", "in a table, sort by another column",
 	  { KEY_LEFT, KEY_RIGHT, '<', '>', KEY_F(6) }, "<>", "Sort", TABLES },
 	{ INVERT, "I", "in a table, invert the order", { 'I', 'i' }, .views = TABLES },
 	{ SCROLL, "Up Down PgUp PgDn", "scroll a table; so do Home and End",

@@ -177,7 +177,7 @@ void draw_map(struct state *state, struct area area)
 	struct map map = { &state->figures, moment_rows(&state->figures.now, CPU_ROWS),
 			   .per_line = 1 };
 	enum map_figure measured[N_MAP_FIGURES];
-	int count = 0, n_shown, height;
+	int chosen = state->positions[CPU_MAP].chosen, count = 0, n_shown, height;
 
 	for (enum map_figure figure = 0; figure < N_MAP_FIGURES; figure++)
 		if (map.figures->mapped[figure].count)
@@ -193,5 +193,5 @@ void draw_map(struct state *state, struct area area)
 	}
 	for (int i = 0; i < n_shown; i++, area_take_top(&area, 1))
 		draw_figure(map, area_take_top(&area, height),
-			    measured[(state->map_figure % count + count + i) % count], i == 0);
+			    measured[(chosen % count + count + i) % count], i == 0);
 }

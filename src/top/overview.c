@@ -89,8 +89,8 @@ static void add_unit(struct panel *panel, struct figures *figures, const char *l
 {
 	bool is_device = set == DEVICE_ROWS;
 	const struct column *watts = figures_column(figures, set, is_device ? "device_w" : "pkg_w");
-	const struct column *limit = is_device ? figures_column(figures, set, "device_limit_pct")
-					       : figures->trends[TREND_LIMIT];
+	const struct column *limit =
+		is_device ? figures_column(figures, set, "device_limit_pct") : figures->limit_pct;
 	const struct column *heat = is_device ? figures_column(figures, set, "device_temp_c")
 					      : figures->trends[TREND_HEAT];
 
@@ -125,8 +125,9 @@ static void add_battery(struct panel *panel, const struct figures *figures)
 			number_words(100 * fmin(share, 1), 0, "%"), .share = share,
 			.style = level_style(1 - share)
 		};
-	for (; count < MOST_SAMPLES && !isnan(figures_past(figures, TREND_BATTERY, count)); count++)
-		sum_w += figures_past(figures, TREND_BATTERY, count);
+	for (; count < MOST_SAMPLES && !isnan(figures_past(figures, TREND_BATTERY, count).value);
+	     count++)
+		sum_w += figures_past(figures, TREND_BATTERY, count).value;
 	if (!count || isnan(left_j))
 		return;
 	text_add_duration(&left, 60 * round(left_j * count / sum_w / 60));
@@ -281,11 +282,9 @@ static int column_height(const struct panel *panels, int column)
 /* The panels of time share a column if there are few, or if that takes no more lines. */
 static int assign_columns(struct panel *panels, int width)
 {
-	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1, count = 0;
+	int most = MAX((width + 2) / (LEAST_PANEL_WIDTH + 2), 1), column = -1;
 	int time_height = panels[CPU_TIME].height + panels[PACKAGE_TIME].height;
-
-	for (EACH(panel, panels, N_PANELS))
-		count += panel->height > 0;
+	int count = (int)COUNT_IF(panels, N_PANELS, it->height > 0);
 	bool share =
 		panels[CPU_TIME].height && (count > most || time_height < panels[POWER].height);
 
@@ -342,7 +341,7 @@ static void draw_graphs(struct figures *figures, struct area area)
 
 void draw_overview(struct state *state, struct area area)
 {
-	struct panel *panels = ALLOC(struct panel, N_PANELS);
+	struct panel *panels FREED = ALLOC(struct panel, N_PANELS);
 	bool has_graphs = count_trends(&state->figures, TREND_BATTERY, TREND_BUSY);
 	int height = 0;
 
@@ -369,5 +368,4 @@ void draw_overview(struct state *state, struct area area)
 	for (int column = 0; column < n_columns; column++)
 		draw_column(panels, column, area_column(area, column, n_columns));
 	state->users_are_on_screen = panels[USERS].height;
-	free(panels);
 }

@@ -28,11 +28,10 @@ struct state {
 	/* What the user has chosen. */
 	enum view view;
 	bool is_paused, shows_help;
-	int map_figure;
-	struct table_position {
-		int sorted, first_row;
+	struct position {
+		int chosen, first_row; /* the first is the map's figure, or the sorted column */
 		bool is_inverted;
-	} tables[N_VIEWS];
+	} positions[N_VIEWS];
 	int page_rows; /* of the table that was drawn last */
 
 	enum { LIVE, FILE_PLAYING, PIPE_PLAYING } source;

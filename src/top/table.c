@@ -9,7 +9,7 @@ struct table_view {
 	struct state *state;
 	enum row_set set;
 	const struct selection *columns;
-	struct table_position *position;
+	struct position *position;
 	const struct column *sorted;
 	struct table layout; /* it has no rows */
 	int width;           /* of all columns, with the figures that are scrolled out */
@@ -35,7 +35,7 @@ static struct phrase cell_words(const struct table_view *view, int row, const st
 /* A device's address and name give way first, and then the figures far from the sorted one. */
 static int drop_rank_of(const struct table_view *view, int index, bool is_id)
 {
-	int count = (int)view->columns->count, sorted = view->position->sorted;
+	int count = (int)view->columns->count, sorted = view->position->chosen;
 
 	if (index == sorted || (is_id && view->columns->items[index]->def->keep == KEEP_ALWAYS))
 		return 0;
@@ -82,7 +82,7 @@ static void draw_row(const struct table_view *view, struct area line, int row)
 		bool is_sorted = column == view->sorted;
 
 		if (row == HEADER_ROW && shown->is_dropped && !shown->is_id &&
-		    i > view->position->sorted)
+		    i > view->position->chosen)
 			screen_put_right(line.y, line.x + line.width, TITLE, ">");
 		if (shown->is_dropped || (end += room_for(shown)) > line.x + line.width)
 			continue;
@@ -141,8 +141,8 @@ void draw_table(struct state *state, struct area area)
 	bool of_cpus = state->view == CPU_TABLE;
 	struct table_view view = { state, of_cpus ? CPU_ROWS : DEVICE_ROWS,
 				   of_cpus ? &figures->table : &figures->columns[DEVICE_ROWS],
-				   &state->tables[state->view] };
-	int *sorted = &view.position->sorted, count = (int)view.columns->count;
+				   &state->positions[state->view] };
+	int *sorted = &view.position->chosen, count = (int)view.columns->count;
 
 	*sorted = (*sorted % count + count) % count;
 	view.sorted = view.columns->items[*sorted];

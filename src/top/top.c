@@ -183,7 +183,7 @@ static void plan(struct display *display)
 	figures_plan(figures, run);
 	for (size_t i = 0; i < figures->table.count; i++)
 		if (figures->table.items[i] == figures->trends[TREND_BUSY])
-			display->state.tables[CPU_TABLE].sorted = (int)i;
+			display->state.positions[CPU_TABLE].chosen = (int)i;
 	/* --show chooses only the tables' columns, so the verdict needs its counters anyway. */
 	display->hides_throttling =
 		column_request_hides(&(struct column_request){ .hide = run->column_request->hide },
@@ -360,12 +360,10 @@ static int top_main(void *parsed)
 			return say_bad_usage("-o '%s' is the terminal that top draws on; name a "
 					     "file, or run: pwrstat -i 1",
 					     logs->items[i]);
-	struct display *display = ALLOC(struct display, 1);
-	int status = options->shared.operands.count ? show_recording(display, options)
-						    : show_live(display, &options->shared);
+	struct display *display FREED = ALLOC(struct display, 1);
 
-	free(display);
-	return status;
+	return options->shared.operands.count ? show_recording(display, options)
+					      : show_live(display, &options->shared);
 }
 
 const struct subcommand top_subcommand = {
