@@ -34,5 +34,6 @@ int reports_write(struct reports *reports, const char *title,
 // clang-format off
 #define REPORT_FORMATS(...) \
 	{ &(const struct format){ "table", "txt", "for people", .medium = &text_medium }, \
-	  __VA_ARGS__, DOCUMENT_FORMATS(), NULL }
+	  __VA_ARGS__, &(const struct format){ MARKDOWN_FORMAT }, \
+	  &(const struct format){ HTML_FORMAT }, NULL }
 // clang-format on

@@ -64,11 +64,6 @@ extern const struct medium text_medium, markdown_medium, html_medium;
 	"markdown", "md", "the report, for a pull request or an issue", .medium = &markdown_medium
 #define HTML_FORMAT \
 	"html", "html", "the report as a page, with any charts, in one file", .medium = &html_medium
-#define DOCUMENT_FORMATS()                                                \
-	&(const struct format){ MARKDOWN_FORMAT }, &(const struct format) \
-	{                                                                 \
-		HTML_FORMAT                                               \
-	}
 
 struct doc {
 	struct text *out;
@@ -80,7 +75,7 @@ struct doc {
 	/* For the medium. */
 	enum doc_kind last_kind;
 	struct phrase last_label;
-	bool has_text, wants_gap;
+	bool wants_gap;
 };
 
 /* The name is that of a page's window. */

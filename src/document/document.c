@@ -102,9 +102,8 @@ static void write_text(struct doc *doc, const struct doc_block *block)
 
 	if (block->kind > DOC_FOLD)
 		return;
-	text_add(out, doc->wants_gap && doc->has_text ? "\n" : "");
+	text_add(out, doc->wants_gap && doc->last_kind != DOC_START ? "\n" : "");
 	doc->wants_gap = false;
-	doc->has_text = true;
 	if (block->table) {
 		table_write_text(out, block->table, &doc->terminal);
 		return;

@@ -147,14 +147,11 @@ static int refuse(struct chooser *chooser, char *word)
 static bool ids_vary(const struct session *session, enum id_kind kind, enum scope within)
 {
 	const struct topology *topology = &session->meter.machine.topology;
-	int *ids = ids_read(&session->meter.machine, &session->meter.root, kind);
-	bool vary = false;
+	int *ids FREED = ids_read(&session->meter.machine, &session->meter.root, kind);
 
-	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
-		vary |= ids[cpu] !=
-			ids[topology->units[within][topology->cpus[cpu].unit[within]].first_cpu];
-	free(ids);
-	return vary;
+	return FIND(topology->cpus, topology->count[SCOPE_CPU],
+		    ids[it->unit[SCOPE_CPU]] !=
+			    ids[topology->units[within][it->unit[within]].first_cpu]);
 }
 
 /* PerfSpect knows a header by its first word, and not by L3. */

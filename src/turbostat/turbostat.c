@@ -138,7 +138,7 @@ static int dump_counts(struct turbostat *turbostat, struct session *session)
 
 	if (status != STATUS_OK)
 		return status;
-	struct raw *snapshot = ALLOC(struct raw, catalogue->n_slots);
+	struct raw *snapshot FREED = ALLOC(struct raw, catalogue->n_slots);
 
 	source_set_read(&session->meter.source_set, snapshot);
 	for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++) {
@@ -154,7 +154,6 @@ static int dump_counts(struct turbostat *turbostat, struct session *session)
 						raw->value);
 		}
 	}
-	free(snapshot);
 	return put(turbostat);
 }
 
