@@ -140,13 +140,14 @@ void figures_open(struct figures *figures)
 			     groupings[set]);
 	}
 	selection_add(&recorded, figures->battery);
-	selection_add(&recorded, figures->energy);
 	selection_add(&recorded, figures->limit_pct);
 	for (int trend = 0; trend < N_TRENDS; trend++)
 		selection_add(&recorded, figures->trends[trend]);
 	for (EACH_COLUMN(column, &figures->columns[DEVICE_ROWS]))
 		selection_add(&recorded, column);
 	rows_init_by(&figures->history_rows, topology, &recorded, BY_DEVICE);
+	rows_init_by(&figures->energy_rows, topology,
+		     &(struct selection){ &figures->energy, figures->energy != NULL }, BY_SYSTEM);
 }
 
 void figures_free(struct figures *figures)
@@ -165,6 +166,7 @@ void figures_free(struct figures *figures)
 	for (int figure = 0; figure < N_MAP_FIGURES; figure++)
 		selection_free(&figures->mapped[figure]);
 	rows_free(&figures->history_rows);
+	rows_free(&figures->energy_rows);
 }
 
 static double number_in(struct cell cell)
@@ -224,11 +226,7 @@ void figures_show(struct figures *figures, const struct interval *interval,
 	keep(&figures->now, interval);
 	figures->n_shown = figures->n_samples;
 	figures->run_ns = so_far->all.length_ns;
-	if (figures->energy) {
-		rows_fill_totals(&figures->history_rows, &so_far->all);
-		figures->joules =
-			rows_cell(&figures->history_rows, SUMMARY_ROW, figures->energy->key);
-	}
+	rows_fill_totals(&figures->energy_rows, &so_far->all);
 }
 
 void figures_toggle_reference(struct figures *figures)

@@ -53,11 +53,10 @@ struct figures {
 	struct column *battery;                 /* its trend, once the machine has run on it */
 
 	struct moment now, reference;
-	struct rows
-		history_rows; /* of the devices, with the trends and the energy in their summary */
+	struct rows history_rows; /* of the devices, with the trends in their summary */
+	struct rows energy_rows;  /* since the start; without a column if there is no energy */
 	struct point history[HISTORY_SAMPLES][N_SERIES];
 	uint64_t n_samples, n_shown;
-	struct cell joules; /* since the start */
 	int64_t run_ns;
 };
 

@@ -138,15 +138,16 @@ static void add_battery(struct panel *panel, const struct figures *figures)
 
 static struct phrase energy_words(const struct figures *figures)
 {
-	double joules = figures->joules.value;
+	struct cell cell = rows_cell(&figures->energy_rows, SUMMARY_ROW, figures->energy->key);
+	double joules = cell.value;
 	struct phrase amount = joules < 1e4   ? phrase("%.0f J", joules)
 			       : joules < 1e7 ? phrase("%.1f kJ", joules / 1e3)
 					      : phrase("%.2f kWh", joules / 3.6e6);
 
-	if (!cell_has_value(figures->joules))
+	if (!cell_has_value(cell))
 		return phrase("%s", "");
-	return phrase("%s%s in %s", figures->joules.state == CELL_PARTIAL ? "over " : "",
-		      amount.text, phrase_clock(to_seconds(figures->run_ns)).text);
+	return phrase("%s%s in %s", cell.state == CELL_PARTIAL ? "over " : "", amount.text,
+		      phrase_clock(to_seconds(figures->run_ns)).text);
 }
 
 static void panel_of_power(struct panel *panel, struct figures *figures)
@@ -155,7 +156,8 @@ static void panel_of_power(struct panel *panel, struct figures *figures)
 	const struct column *total = figures_column(figures, PACKAGE_ROWS, "total_w");
 
 	panel->title = phrase("Power");
-	panel->remark = energy_words(figures);
+	if (figures->energy)
+		panel->remark = energy_words(figures);
 	if (figures->battery)
 		add_battery(panel, figures);
 	if (total && isnan(summary(figures, figures->battery).value))

@@ -30,7 +30,7 @@ struct display {
 	struct interval shown;
 
 	struct watch input; /* one descriptor for the keyboard, the signals and the timer */
-	int input_fd, signal_fd, timer_fd;
+	int signal_fd, timer_fd;
 	bool frame_is_due; /* the timer runs */
 
 	/* For the live machine. */
@@ -121,7 +121,7 @@ static enum event on_input(void *context)
 		quits |= signal.ssi_signo == SIGQUIT;
 	}
 	if (quits || !press_keys(state)) {
-		display->input.fd = -1;
+		file_close(&display->input.fd);
 		display->producer->loop->stop_signal = SIGINT;
 		return EVENT_STOP;
 	}
@@ -154,12 +154,11 @@ static int take_input(struct display *display)
 	int fds[] = { display->signal_fd, display->timer_fd,
 		      fileno(display->state.screen.keyboard) };
 
-	display->input_fd = epoll_create1(EPOLL_CLOEXEC);
+	display->input = (struct watch){ epoll_create1(EPOLL_CLOEXEC), POLLIN, on_input, display };
 	for (size_t i = 0; i < ARRAY_SIZE(fds); i++)
-		if (epoll_ctl(display->input_fd, EPOLL_CTL_ADD, fds[i],
+		if (epoll_ctl(display->input.fd, EPOLL_CTL_ADD, fds[i],
 			      &(struct epoll_event){ .events = EPOLLIN }) < 0)
 			return say_failure("cannot wait for keys: %s", strerror(errno));
-	display->input = (struct watch){ display->input_fd, POLLIN, on_input, display };
 	loop_watch(display->producer->loop, &display->input);
 	draw_frame(&display->state);
 	return STATUS_OK;
@@ -217,7 +216,7 @@ static int show(struct display *display, struct producer *producer)
 
 	display->consumer = (struct consumer){ open_display, sample, .takes_terminal = true };
 	display->producer = producer;
-	display->signal_fd = display->timer_fd = display->input_fd = -1;
+	display->signal_fd = display->timer_fd = display->input.fd = -1;
 	plan(display);
 	if (status == STATUS_OK && state->source == PIPE_PLAYING)
 		status = take_input(display);
@@ -228,7 +227,7 @@ static int show(struct display *display, struct producer *producer)
 	screen_close(&state->screen);
 	file_close(&display->signal_fd);
 	file_close(&display->timer_fd);
-	file_close(&display->input_fd);
+	file_close(&display->input.fd);
 	figures_free(&state->figures);
 	interval_free(&display->shown);
 	order_free(&state->order);
