@@ -154,43 +154,43 @@ static const struct {
 	[RANK_NOTE] = { "NOTE", DOC_STRONG },
 };
 
-static void add_title(struct text *out, const struct finding *finding)
+static void add_title(struct text *out, struct finding *finding)
 {
 	text_add_format(out, "%s: %s (%s)", ranks[finding_rank(finding)].label,
-			finding->title.bytes, rules[finding->rule].id);
+			text_string(&finding->title), rules[finding->rule].id);
 }
 
-void why_add_claim(struct doc *doc, const struct finding *finding)
+void why_add_claim(struct doc *doc, struct finding *finding)
 {
 	add_title(&doc->words, finding);
 	doc_flush(doc, ranks[finding_rank(finding)].kind);
-	doc_say(doc, DOC_DETAIL, "%s", finding->evidence.bytes);
+	doc_say(doc, DOC_DETAIL, "%s", text_string(&finding->evidence));
 }
 
-void why_add_cure(struct doc *doc, const struct finding *finding)
+void why_add_cure(struct doc *doc, struct finding *finding)
 {
 	enum rank rank = finding_rank(finding);
-	const char *advice = finding->advice.bytes;
+	const char *advice = text_string(&finding->advice);
 
 	if (*advice && rank == RANK_NOTE)
 		doc_say(doc, DOC_DETAIL, "%c%s", toupper((unsigned char)*advice), advice + 1);
 	else if (*advice)
 		doc_say(doc, DOC_DETAIL, "%s: %s%s%s", rank == RANK_CAUSE ? "Fix" : "Try", advice,
-			finding->risk.length ? " Risk: " : "", finding->risk.bytes);
-	doc_say(doc, DOC_COMMAND, "%s", finding->command.bytes);
+			finding->risk.length ? " Risk: " : "", text_string(&finding->risk));
+	doc_say(doc, DOC_COMMAND, "%s", text_string(&finding->command));
 }
 
 /* Packages that have the same cure stand together above it. */
-static void add_findings(struct doc *doc, const struct finding **shown, size_t count)
+static void add_findings(struct doc *doc, struct finding **shown, size_t count)
 {
 	doc_gap(doc);
 	for (size_t i = 0; i < count; i++) {
-		const struct finding *one = shown[i], *next = i + 1 < count ? shown[i + 1] : NULL;
+		struct finding *one = shown[i], *next = i + 1 < count ? shown[i + 1] : NULL;
 
 		why_add_claim(doc, one);
 		if (next && next->rule == one->rule &&
-		    !strcmp(next->advice.bytes, one->advice.bytes) &&
-		    !strcmp(next->command.bytes, one->command.bytes))
+		    !strcmp(text_string(&next->advice), text_string(&one->advice)) &&
+		    !strcmp(text_string(&next->command), text_string(&one->command)))
 			continue;
 		why_add_cure(doc, one);
 		doc_gap(doc);
@@ -238,7 +238,7 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 		was_suspended || FIND(diagnosis->findings, diagnosis->count, is_untested(it));
 
 	if (!diagnosis->n_faults)
-		doc_say(doc, diagnosis_health(diagnosis) == HEALTH_GOOD ? DOC_GOOD : DOC_STRONG,
+		doc_say(doc, diagnosis->health == HEALTH_GOOD ? DOC_GOOD : DOC_STRONG,
 			"No fault found%s%s.", is_partial ? " in what could be tested" : "",
 			reservation);
 	if (is_partial || !saw_load) {
@@ -254,7 +254,7 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 		doc_say(doc, DOC_ITEM,
 			"speed: no CPU was seen under load; try pwrstat why -- COMMAND");
 	for (enum rule_id rule = 0; rule < N_RULES; rule++) {
-		const struct finding *finding = diagnosis_worst(diagnosis, rule);
+		const struct finding *finding = diagnosis->worst[rule];
 
 		if (finding->is_ignored && finding_rank(finding) != RANK_UNSHOWN)
 			text_add_item(&doc->words, ", ",
@@ -285,12 +285,12 @@ static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 		if (is_new_kind)
 			doc_gap(doc);
 		doc_say(doc, DOC_STRONG, "%s: %s", are_suspects ? "SUSPECT" : "DEVICE",
-			finding.title.bytes);
-		doc_say(doc, DOC_DETAIL, "%s", is_new_kind ? finding.evidence.bytes : "");
+			text_string(&finding.title));
+		doc_say(doc, DOC_DETAIL, "%s", is_new_kind ? text_string(&finding.evidence) : "");
 		if (is_new_kind)
 			why_add_cure(doc, &finding);
 		else
-			doc_say(doc, DOC_COMMAND, "%s", finding.command.bytes);
+			doc_say(doc, DOC_COMMAND, "%s", text_string(&finding.command));
 		finding_withdraw(&finding);
 	}
 }
@@ -300,12 +300,11 @@ void why_add_line(struct doc *doc, const void *subject)
 {
 	const struct why_report *report = subject;
 	const struct diagnosis *diagnosis = report->diagnosis;
-	enum health health = diagnosis_health(diagnosis);
 	size_t count = diagnosis->n_faults;
 
-	if (health == HEALTH_HIDDEN_BY_PRIVILEGE)
+	if (diagnosis->health == HEALTH_HIDDEN_BY_PRIVILEGE)
 		text_add(&doc->words, "UNKNOWN: some tests take privilege, so use sudo");
-	else if (health == HEALTH_GOOD)
+	else if (diagnosis->health == HEALTH_GOOD)
 		text_add(&doc->words, report->cut_short_by ? "UNKNOWN: the watch was cut short"
 				      : count              ? "OK: no proven cause"
 					      : "OK: no fault found in what could be tested");

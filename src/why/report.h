@@ -22,8 +22,8 @@ void why_add_line(struct doc *doc, const void *subject); /* in their place, for 
 void why_write_json(struct text *out, const void *subject);
 
 /* The two halves of a finding that has a rank. */
-void why_add_claim(struct doc *doc, const struct finding *finding);
-void why_add_cure(struct doc *doc, const struct finding *finding);
+void why_add_claim(struct doc *doc, struct finding *finding);
+void why_add_cure(struct doc *doc, struct finding *finding);
 
 /* Where the time went: awake first, then the states from the lightest. It may be empty. */
 struct sleep_shares {

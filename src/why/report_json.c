@@ -14,37 +14,37 @@ static json_t *words(const char *string)
 }
 
 /* Stands by itself: what to do, and the command that does it. */
-static json_t *cure(const struct finding *finding)
+static json_t *cure(struct finding *finding)
 {
 	if (finding_rank(finding) == RANK_UNSHOWN)
 		return words(finding->gap.cure);
 	if (!finding->command.length)
-		return words(finding->advice.bytes);
-	char *both FREED_BY(string_free) =
-		alloc_format("%s Run: %s", finding->advice.bytes, finding->command.bytes);
+		return words(text_string(&finding->advice));
+	char *both FREED_BY(string_free) = alloc_format("%s Run: %s", text_string(&finding->advice),
+							text_string(&finding->command));
 
 	return document_string(both);
 }
 
-static json_t *with_words(json_t *object, const struct finding *finding)
+static json_t *with_words(json_t *object, struct finding *finding)
 {
 	const char *evidence =
-		finding->evidence.length ? finding->evidence.bytes : finding->gap.cause;
+		finding->evidence.length ? text_string(&finding->evidence) : finding->gap.cause;
 
-	json_object_update_new(object,
-			       json_pack("{so so so so}", "evidence", words(evidence), "cure",
-					 cure(finding), "command", words(finding->command.bytes),
-					 "risk", words(finding->risk.bytes)));
+	json_object_update_new(object, json_pack("{so so so so}", "evidence", words(evidence),
+						 "cure", cure(finding), "command",
+						 words(text_string(&finding->command)), "risk",
+						 words(text_string(&finding->risk))));
 	return object;
 }
 
-static json_t *describe_finding(const struct finding *finding)
+static json_t *describe_finding(struct finding *finding)
 {
-	json_t *object =
-		json_pack("{ss ss so sb sb sb}", "id", rules[finding->rule].id, "verdict",
-			  verdict_names[finding->verdict], "summary", words(finding->title.bytes),
-			  "harmless", finding->is_harmless, "ignored", finding->is_ignored,
-			  "needs_privilege", finding_wants_privilege(finding));
+	json_t *object = json_pack("{ss ss so sb sb sb}", "id", rules[finding->rule].id, "verdict",
+				   verdict_names[finding->verdict], "summary",
+				   words(text_string(&finding->title)), "harmless",
+				   finding->is_harmless, "ignored", finding->is_ignored,
+				   "needs_privilege", finding_wants_privilege(finding));
 
 	json_object_set_new(with_words(object, finding), "unread", words(finding->gap.cause));
 	return object;
@@ -156,8 +156,7 @@ static void write_suspends(struct json_writer *json, const struct evidence *evid
 static void write_findings(struct json_writer *json, const struct why_report *report)
 {
 	json_write(json, "findings",
-		   JSON_LIST(rules, N_RULES,
-			     describe_finding(diagnosis_worst(report->diagnosis, it - rules))));
+		   JSON_LIST(report->diagnosis->worst, N_RULES, describe_finding(*it)));
 	json_open_array(json, "package_findings");
 	FOR_EACH_FINDING(finding, report->diagnosis) {
 		if (finding->package == NO_PACKAGE || report->evidence->settings.n_packages == 1)

@@ -56,7 +56,7 @@ size_t why_live_ask(struct why_live *live, const struct interval *interval, bool
 		evidence_load_laptop(&live->evidence, live->request.root);
 	diagnose(diagnosis, &live->evidence, PRESENT_RULES & ~COSTLY_RULES,
 		 skips_throttling ? THROTTLING_RULES : 0);
-	*summary = diagnosis->n_faults ? diagnosis->shown[0]->title.bytes : NULL;
+	*summary = diagnosis->n_faults ? text_string(&diagnosis->shown[0]->title) : NULL;
 	return diagnosis->n_faults;
 }
 

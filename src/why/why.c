@@ -234,7 +234,7 @@ static int run_why(struct why_run *run, rule_set ignored)
 			       is_for_monitor ? why_add_line : why_add_blocks, &run->report);
 	if (status || (status = session->loop.child_status) || !run->check)
 		return status;
-	status = diagnosis_health(&run->diagnosis);
+	status = run->diagnosis.health;
 	return !status && run->report.cut_short_by ? 128 + run->report.cut_short_by : status;
 }
 

@@ -29,15 +29,6 @@ void finding_withdraw(struct finding *finding)
 	finding->gap = (struct reason){ 0 };
 }
 
-void finding_seal(struct finding *finding)
-{
-	text_string(&finding->title);
-	text_string(&finding->evidence);
-	text_string(&finding->advice);
-	text_string(&finding->command);
-	text_string(&finding->risk);
-}
-
 void finding_fault(struct finding *finding, enum verdict verdict, const char *title, ...)
 {
 	va_list args;

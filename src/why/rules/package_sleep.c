@@ -113,7 +113,6 @@ struct finding finding_of_device(const struct evidence *evidence,
 	remedy.file = device->file.text;
 	finding_fault(&finding, VERDICT_SUSPECT, "%s", device->label.text);
 	finding_remedy(&finding, remedy);
-	finding_seal(&finding);
 	return finding;
 }
 

@@ -81,7 +81,7 @@ static void heed_gaps(struct finding *finding)
 /* Causes first. On a machine at work, what slows it comes before what keeps it awake. */
 static void list_shown(struct diagnosis *diagnosis, bool is_busy)
 {
-	diagnosis->shown = ALLOC(const struct finding *, diagnosis->count);
+	diagnosis->shown = ALLOC(struct finding *, diagnosis->count);
 	for (enum rank rank = 0; rank < RANK_UNSHOWN; rank++) {
 		diagnosis->n_faults = diagnosis->n_shown; /* as the notes come last */
 		for (int turn = 0; turn < 2; turn++)
@@ -91,6 +91,33 @@ static void list_shown(struct diagnosis *diagnosis, bool is_busy)
 				    one->rule != RULE_BUSY)
 					diagnosis->shown[diagnosis->n_shown++] = one;
 	}
+}
+
+/* A harmless note must hide neither a suspect nor what privilege would show. */
+static int weight_of(const struct finding *finding)
+{
+	enum rank rank = finding_rank(finding);
+
+	if (rank < RANK_NOTE)
+		return 4 + RANK_NOTE - (int)rank;
+	if (finding_wants_privilege(finding))
+		return rank == RANK_NOTE ? 4 : 3;
+	return rank == RANK_NOTE ? 2 : finding->verdict == VERDICT_UNKNOWN;
+}
+
+/* Adds a finding whose verdict is final to what the diagnosis says as a whole. */
+static void sum_up(struct diagnosis *diagnosis, struct finding *finding)
+{
+	struct finding **worst = &diagnosis->worst[finding->rule];
+
+	if (!*worst || weight_of(finding) > weight_of(*worst))
+		*worst = finding;
+	diagnosis->suspects_devices |=
+		finding->rule == RULE_PACKAGE_BLOCKED && finding->title.length;
+	if (!finding->is_ignored && finding_rank(finding) == RANK_CAUSE)
+		diagnosis->health = HEALTH_FAULTY;
+	else if (!finding->is_ignored && finding_wants_privilege(finding) && !diagnosis->health)
+		diagnosis->health = HEALTH_HIDDEN_BY_PRIVILEGE;
 }
 
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
@@ -123,10 +150,8 @@ void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule
 			    !rules[other->rule].shows_causes_to_all &&
 			    could_explain(other, finding))
 				finding_unknown(finding, &other->gap);
-		finding_seal(finding);
-		diagnosis->suspects_devices |=
-			finding->rule == RULE_PACKAGE_BLOCKED && finding->title.length;
 		finding->is_ignored = ignored >> finding->rule & 1;
+		sum_up(diagnosis, finding);
 	}
 	list_shown(diagnosis, evidence->load.is_busy);
 }
@@ -138,36 +163,4 @@ void diagnosis_free(struct diagnosis *diagnosis)
 	free(diagnosis->findings);
 	free(diagnosis->shown);
 	*diagnosis = (struct diagnosis){ 0 };
-}
-
-/* A harmless note must hide neither a suspect nor what privilege would show. */
-static int weight_of(const struct finding *finding)
-{
-	enum rank rank = finding_rank(finding);
-
-	if (rank < RANK_NOTE)
-		return 4 + RANK_NOTE - (int)rank;
-	if (finding_wants_privilege(finding))
-		return rank == RANK_NOTE ? 4 : 3;
-	return rank == RANK_NOTE ? 2 : finding->verdict == VERDICT_UNKNOWN;
-}
-
-const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum rule_id rule)
-{
-	const struct finding *worst = NULL;
-
-	FOR_EACH_FINDING(finding, diagnosis)
-		if (finding->rule == (int)rule && (!worst || weight_of(finding) > weight_of(worst)))
-			worst = finding;
-	return worst;
-}
-
-enum health diagnosis_health(const struct diagnosis *diagnosis)
-{
-	if (FIND(diagnosis->shown, diagnosis->n_faults, finding_rank(*it) == RANK_CAUSE))
-		return HEALTH_FAULTY;
-	if (FIND(diagnosis->findings, diagnosis->count,
-		 !it->is_ignored && finding_wants_privilege(it)))
-		return HEALTH_HIDDEN_BY_PRIVILEGE;
-	return HEALTH_GOOD;
 }

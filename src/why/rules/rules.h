@@ -34,9 +34,6 @@ static inline bool finding_wants_privilege(const struct finding *finding)
 	return finding->gap.obstacle == OBSTACLE_DENIED;
 }
 
-/* Makes each text's `bytes` a C string. Findings leave this folder sealed. */
-void finding_seal(struct finding *finding);
-
 /* Takes the verdict back, and frees the words. */
 void finding_withdraw(struct finding *finding);
 
@@ -197,12 +194,17 @@ struct rule {
 
 extern const struct rule rules[N_RULES];
 
+/* The statuses of --check. */
+enum health { HEALTH_GOOD = 0, HEALTH_FAULTY = 3, HEALTH_HIDDEN_BY_PRIVILEGE = 4 };
+
 struct diagnosis {
 	struct finding *findings; /* in the order of the rules, and of the packages */
 	size_t count;
-	bool suspects_devices;        /* of keeping a package awake */
-	const struct finding **shown; /* those that have something to report, the worst first */
-	size_t n_shown, n_faults;     /* the faults are all but the notes at the end */
+	struct finding *worst[N_RULES]; /* it stands for the rule as a whole; NULL if not judged */
+	enum health health;
+	bool suspects_devices;    /* of keeping a package awake */
+	struct finding **shown;   /* those that have something to report, the worst first */
+	size_t n_shown, n_faults; /* the faults are all but the notes at the end */
 };
 
 #define FOR_EACH_FINDING(one, diagnosis) for (EACH(one, (diagnosis)->findings, (diagnosis)->count))
@@ -211,15 +213,7 @@ struct diagnosis {
 void diagnose(struct diagnosis *diagnosis, const struct evidence *evidence, rule_set judged,
 	      rule_set ignored);
 
-/* The finding that stands for the rule as a whole; NULL if it was not judged. */
-const struct finding *diagnosis_worst(const struct diagnosis *diagnosis, enum rule_id rule);
-
 void diagnosis_free(struct diagnosis *diagnosis);
-
-/* The statuses of --check. */
-enum health { HEALTH_GOOD = 0, HEALTH_FAULTY = 3, HEALTH_HIDDEN_BY_PRIVILEGE = 4 };
-
-enum health diagnosis_health(const struct diagnosis *diagnosis);
 
 /* One of the devices that package_blocked lists, as a suspect of its own. Withdraw it later. */
 struct finding finding_of_device(const struct evidence *evidence,

@@ -243,12 +243,12 @@ struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t qu
 	return quota;
 }
 
-const struct finding *scene_finding(struct scene *scene, enum rule_id rule)
+struct finding *scene_finding(struct scene *scene, enum rule_id rule)
 {
 	diagnosis_free(&scene->diagnosis);
 	evidence_weigh_load(&scene->evidence);
 	diagnose(&scene->diagnosis, &scene->evidence, ALL_RULES, scene->ignored);
-	return diagnosis_worst(&scene->diagnosis, rule);
+	return scene->diagnosis.worst[rule];
 }
 
 int measure_text(const char *text, int *width)
@@ -265,11 +265,11 @@ int measure_text(const char *text, int *width)
 void scene_expect(struct scene *scene, enum rule_id rule, enum verdict verdict, const char *part,
 		  const char *file, int line)
 {
-	const struct finding *finding = scene_finding(scene, rule);
-	char *words =
-		alloc_format("%s %s\n%s\n%s\n%s\n%s\n%s$", finding->gap.cause, finding->gap.cure,
-			     finding->title.bytes, finding->evidence.bytes, finding->advice.bytes,
-			     finding->risk.bytes, finding->command.bytes);
+	struct finding *finding = scene_finding(scene, rule);
+	char *words = alloc_format("%s %s\n%s\n%s\n%s\n%s\n%s$", finding->gap.cause,
+				   finding->gap.cure, text_string(&finding->title),
+				   text_string(&finding->evidence), text_string(&finding->advice),
+				   text_string(&finding->risk), text_string(&finding->command));
 	struct text shown = { 0 };
 	struct doc doc = doc_begin(&shown, &text_medium, (struct terminal){ 0 }, "");
 	int width;

@@ -51,7 +51,7 @@ struct quota *scene_add_quota(struct scene *scene, const char *group, int64_t qu
 			      int64_t periods, int64_t throttled_periods);
 
 /* Diagnoses the scene as it is now. */
-const struct finding *scene_finding(struct scene *scene, enum rule_id rule);
+struct finding *scene_finding(struct scene *scene, enum rule_id rule);
 
 /*
  * The finding's words, or its command, must hold `part`. A cause or a suspect must also fit
@@ -62,9 +62,9 @@ const struct finding *scene_finding(struct scene *scene, enum rule_id rule);
 void scene_expect(struct scene *scene, enum rule_id rule, enum verdict verdict, const char *part,
 		  const char *file, int line);
 
-#define expect_health(health)             \
+#define expect_health(status)             \
 	(scene_finding(scene, RULE_BUSY), \
-	 assert_int_equal(diagnosis_health(&scene->diagnosis), HEALTH_##health))
+	 assert_int_equal(scene->diagnosis.health, HEALTH_##status))
 
 /* Returns the number of lines, and gives the width of the longest. */
 int measure_text(const char *text, int *width);

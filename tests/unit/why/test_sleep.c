@@ -296,7 +296,7 @@ static void holders_are_stopped_but_never_init(void **state)
 	scene_add_holder(scene, 1234569, "sleep");
 	expect(LATENCY_LIMIT, CAUSE, "and 1 more");
 	scene->evidence.latency_holders.items[0].pid = 1;
-	assert_string_equal(scene_finding(scene, RULE_LATENCY_LIMIT)->command.bytes, "");
+	assert_string_equal(text_string(&scene_finding(scene, RULE_LATENCY_LIMIT)->command), "");
 }
 
 static void a_cpus_own_limit_needs_no_privilege(void **state)

@@ -145,12 +145,12 @@ static void check_faults(int first, int second, int third)
 	add_fault(scene, third);
 	scene_finding(scene, RULE_BUSY);
 	for (enum rule_id rule = 0; rule < N_RULES; rule++)
-		as_root[rule] = diagnosis_worst(&scene->diagnosis, rule)->verdict;
+		as_root[rule] = scene->diagnosis.worst[rule]->verdict;
 	for (size_t step = 0; step < ARRAY_SIZE(lessen); step++) {
 		lessen[step](scene);
 		scene_finding(scene, RULE_BUSY);
 		for (enum rule_id rule = 0; rule < N_RULES; rule++) {
-			enum verdict verdict = diagnosis_worst(&scene->diagnosis, rule)->verdict;
+			enum verdict verdict = scene->diagnosis.worst[rule]->verdict;
 
 			if (verdict != as_root[rule] && verdict != VERDICT_UNKNOWN)
 				fail_msg("faults %d, %d and %d, step %zu: %s went from %d to %d",
