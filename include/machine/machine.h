@@ -11,9 +11,8 @@ struct machine {
 	struct cpuset isolated; /* by isolcpus or nohz_full */
 };
 
-/* Returns 0, or -1 with the reason. Free the machine either way. */
+/* Returns 0, or -1 with the reason. Free its topology either way. */
 int machine_load(struct machine *machine, const struct root *root, struct reason *why);
-void machine_free(struct machine *machine);
 
 /* Completes the topology from the identity. machine_load() does it. */
 void machine_note_model(struct machine *machine);

@@ -19,13 +19,12 @@ struct zone {
 };
 
 struct zones {
-	struct zone *items;
+	struct zone *items; /* the caller frees them */
 	size_t count;
 	bool masked; /* links to zones are there but lead nowhere, as in a container */
 };
 
 void zones_load(struct zones *zones, const struct machine *machine, const struct root *root);
-void zones_free(struct zones *zones);
 
 /* The K of the zone's constraint_K_* files for "long_term", "short_term" and so on; or -1. */
 int zone_constraint(const struct zone *zone, const struct root *root, const char *name);

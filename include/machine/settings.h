@@ -47,7 +47,7 @@ struct power_limit {
 struct zone_settings {
 	struct zone zone;
 	int64_t enabled; /* a locked limit reads 0 here, yet binds */
-	struct power_limit *limits;
+	struct power_limit limits[MAX_CONSTRAINTS];
 	size_t n_limits;
 };
 
@@ -127,6 +127,7 @@ struct latency_limit {
 };
 
 struct settings {
+	const struct machine *machine;
 	char kernel[80], microcode[WORD_BYTES];
 	char *command_line; /* the kernel's; NULL if unknown. It can hold host names and disk ids */
 	char platform_profile[WORD_BYTES];
@@ -186,5 +187,4 @@ int64_t settings_field(const struct raw_msrs *raw, enum setting_msr msr, int hig
  * A CPU's base frequency in MHz, or NAN. The best witness at hand decides: cpufreq, the registers,
  * then CPUID or the TSC's rate. `tsc_mhz` may be NAN.
  */
-double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
-		      const struct identity *identity, double tsc_mhz);
+double base_clock_mhz(const struct cpu *cpu, const struct settings *settings, double tsc_mhz);

@@ -44,9 +44,9 @@ static json_t *explained(json_t *object, const struct reason *why)
 	return object;
 }
 
-static json_t *processor(const struct machine *machine, const struct settings *settings)
+static json_t *processor(const struct settings *settings)
 {
-	const struct identity *identity = &machine->identity;
+	const struct identity *identity = &settings->machine->identity;
 	bool is_x86 = identity->family;
 
 	return json_pack("{so so so so so so so}", "name", string(identity->name), "vendor",
@@ -55,7 +55,7 @@ static json_t *processor(const struct machine *machine, const struct settings *s
 			 number(is_x86 ? identity->model : UNKNOWN), "stepping",
 			 number(is_x86 ? identity->stepping : UNKNOWN), "microcode",
 			 string(settings->microcode), "guest",
-			 flag(is_x86 ? machine_has(machine, FEATURE_GUEST) : UNKNOWN));
+			 flag(is_x86 ? machine_has(settings->machine, FEATURE_GUEST) : UNKNOWN));
 }
 
 static json_t *counts(const struct machine *machine)
@@ -123,14 +123,14 @@ static int64_t ratio_khz(const struct package_settings *package, int64_t ratio)
 }
 
 /* The registers and CPUID speak for whichever core was asked, so a hybrid relies on cpufreq. */
-static json_t *clock_of(const struct machine *machine, const struct settings *settings, int index)
+static json_t *clock_of(const struct settings *settings, int index)
 {
-	const struct cpu *cpu = &machine->topology.cpus[index];
+	const struct cpu *cpu = &settings->machine->topology.cpus[index];
 	const struct policy *policy = &settings->cpus[index].policy;
 	const struct package_settings *package = &settings->packages[cpu->unit[SCOPE_PACKAGE]];
 	bool is_plain = cpu->kind == CORE_PLAIN, is_big = is_plain || cpu->kind == CORE_PERFORMANCE;
 	const struct turbo_steps *steps = is_big ? &package->turbo : &package->small_core_turbo;
-	double base_mhz = base_clock_mhz(cpu, settings, &machine->identity, NAN);
+	double base_mhz = base_clock_mhz(cpu, settings, NAN);
 	int64_t base_khz = isnan(base_mhz) ? UNKNOWN : llround(base_mhz * 1e3);
 	/* With turbo off cpufreq gives the base as its maximum; acpi-cpufreq adds 1 MHz to it. */
 	bool max_is_turbo = base_khz > 0 && policy->hardware_max_khz - 1000 > base_khz;
@@ -138,18 +138,17 @@ static json_t *clock_of(const struct machine *machine, const struct settings *se
 		max_is_turbo ? policy->hardware_max_khz : ratio_khz(package, steps->items[0].ratio);
 
 	if (turbo_khz <= 0 && is_plain)
-		turbo_khz = (int64_t)machine->identity.max_mhz * 1000;
+		turbo_khz = (int64_t)settings->machine->identity.max_mhz * 1000;
 	return json_pack("{sn so so so so so}", "cpus", "kind", string(kind_names[cpu->kind]),
 			 "base_mhz", mhz(base_khz), "turbo_mhz",
 			 mhz(turbo_khz > base_khz ? turbo_khz : UNKNOWN), "min_mhz",
 			 mhz(policy->hardware_min_khz), "max_mhz", mhz(policy->hardware_max_khz));
 }
 
-static json_t *policy_of(const struct machine *machine, const struct settings *settings, int index)
+static json_t *policy_of(const struct settings *settings, int index)
 {
 	const struct policy *policy = &settings->cpus[index].policy;
 
-	(void)machine;
 	return json_pack("{sn so so so so so so so so}", "cpus", "driver", string(policy->driver),
 			 "governor", string(policy->governor), "min_mhz", mhz(policy->min_khz),
 			 "max_mhz", mhz(policy->max_khz), "bios_limit_mhz",
@@ -157,21 +156,21 @@ static json_t *policy_of(const struct machine *machine, const struct settings *s
 			 string(policy->preference), "bias", number(policy->bias));
 }
 
-static int64_t turbo_is_on(const struct machine *machine, const struct settings *settings)
+static int64_t turbo_is_on(const struct settings *settings)
 {
 	int64_t disabled = settings->packages[0].turbo_disabled;
 
 	if (settings->no_turbo == 1 || settings->boost == 0 || disabled == 1)
 		return false;
 	if (settings->no_turbo == 0 || settings->boost == 1 ||
-	    (disabled == 0 && machine_has(machine, FEATURE_TURBO)))
+	    (disabled == 0 && machine_has(settings->machine, FEATURE_TURBO)))
 		return true;
 	return UNKNOWN;
 }
 
 /* CPUs that are alike share an entry, so big machines stay short. This fills in its "cpus". */
-static json_t *by_cpus(const struct machine *machine, const struct settings *settings,
-		       json_t *(*entry_of)(const struct machine *, const struct settings *, int))
+static json_t *by_cpus(const struct settings *settings,
+		       json_t *(*entry_of)(const struct settings *, int))
 {
 	json_auto_t *places = json_object();
 	json_t *entries = json_array();
@@ -180,7 +179,7 @@ static json_t *by_cpus(const struct machine *machine, const struct settings *set
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++) {
 		if (!settings->cpus[cpu].is_read)
 			continue;
-		json_auto_t *entry = entry_of(machine, settings, cpu);
+		json_auto_t *entry = entry_of(settings, cpu);
 		char *contents FREED_BY(string_free) = json_dumps(entry, JSON_COMPACT);
 
 		if (!json_object_get(places, contents)) {
@@ -189,25 +188,23 @@ static json_t *by_cpus(const struct machine *machine, const struct settings *set
 			json_array_append(entries, entry);
 		}
 		cpuset_add(&sets[json_integer_value(json_object_get(places, contents))],
-			   machine->topology.cpus[cpu].number);
+			   settings->machine->topology.cpus[cpu].number);
 	}
 	for (size_t i = 0; i < json_array_size(entries); i++)
 		json_object_set_new(json_array_get(entries, i), "cpus", cpu_list(&sets[i]));
 	return entries;
 }
 
-static json_t *frequency(const struct machine *machine, const struct settings *settings)
+static json_t *frequency(const struct settings *settings)
 {
-	return json_pack("{so so so so so so}", "turbo", flag(turbo_is_on(machine, settings)),
+	return json_pack("{so so so so so so}", "turbo", flag(turbo_is_on(settings)),
 			 "min_perf_pct", number(settings->min_perf_pct), "max_perf_pct",
 			 number(settings->max_perf_pct), "platform_profile",
-			 string(settings->platform_profile), "clocks",
-			 by_cpus(machine, settings, clock_of), "policies",
-			 by_cpus(machine, settings, policy_of));
+			 string(settings->platform_profile), "clocks", by_cpus(settings, clock_of),
+			 "policies", by_cpus(settings, policy_of));
 }
 
-static json_t *idle_policy_of(const struct machine *machine, const struct settings *settings,
-			      int index)
+static json_t *idle_policy_of(const struct settings *settings, int index)
 {
 	const struct cpu_settings *cpu = &settings->cpus[index];
 	int64_t limit_us = cpu->latency_limit_us;
@@ -218,17 +215,16 @@ static json_t *idle_policy_of(const struct machine *machine, const struct settin
 			  "residency_us", number(it->residency_us), "disabled", flag(it->disabled),
 			  "disabled_by_default", flag(it->disabled_by_default)));
 
-	(void)machine;
 	return json_pack("{sn so so}", "cpus", "latency_limit_us",
 			 number(limit_us == UNLIMITED ? UNKNOWN : limit_us), "states", states);
 }
 
-static json_t *idle(const struct machine *machine, const struct settings *settings)
+static json_t *idle(const struct settings *settings)
 {
 	return json_pack("{so so so so}", "driver", string(settings->idle_driver), "governor",
 			 string(settings->idle_governor), "c1_demotion",
 			 flag(settings->c1_demotion), "policies",
-			 by_cpus(machine, settings, idle_policy_of));
+			 by_cpus(settings, idle_policy_of));
 }
 
 static json_t *millionths(int64_t count)
@@ -268,9 +264,9 @@ static json_t *registers_zone(const struct package_settings *package, int id)
 			 JSON_LIST(package->limits, ARRAY_SIZE(package->limits), limit_entry(it)));
 }
 
-static json_t *power_limits(const struct machine *machine, const struct settings *settings)
+static json_t *power_limits(const struct settings *settings)
 {
-	const struct unit *units = machine->topology.units[SCOPE_PACKAGE];
+	const struct unit *units = settings->machine->topology.units[SCOPE_PACKAGE];
 	json_t *zones = JSON_LIST(settings->zones, settings->n_zones, zone_entry(it));
 
 	for (int i = 0; i < settings->n_packages && !settings->n_zones; i++)
@@ -342,9 +338,9 @@ static json_t *package_entry(const struct package_settings *package, int id)
 			 "power_limit_locked", flag(package->power_limit_locked));
 }
 
-static json_t *registers(const struct machine *machine, const struct settings *settings)
+static json_t *registers(const struct settings *settings)
 {
-	const struct unit *units = machine->topology.units[SCOPE_PACKAGE];
+	const struct unit *units = settings->machine->topology.units[SCOPE_PACKAGE];
 	json_t *packages = JSON_LIST(units, settings->n_packages,
 				     package_entry(&settings->packages[it - units], it->id));
 
@@ -444,19 +440,18 @@ static void add_measurable(json_t *info, struct columns *columns)
 
 json_t *describe_machine(const struct settings_request *request, struct columns *columns)
 {
-	const struct machine *machine = request->machine;
 	struct settings settings FREED_BY(settings_free);
 
 	settings_load(&settings, request);
-	json_t *info = json_pack("{ss so so so so so so so so so sb}", "version", PWRSTAT_VERSION,
-				 "processor", processor(machine, &settings), "topology",
-				 counts(machine), "kernel", kernel(&settings), "frequency",
-				 frequency(machine, &settings), "idle", idle(machine, &settings),
-				 "latency_limit", latency_limit(&settings.latency), "power_limits",
-				 power_limits(machine, &settings), "uncore",
-				 JSON_LIST(settings.uncores, settings.n_uncores, uncore_entry(it)),
-				 "registers", registers(machine, &settings), "energy_is_noisy",
-				 machine_filters_energy(machine, request->root, !request->no_msr));
+	json_t *info = json_pack(
+		"{ss so so so so so so so so so sb}", "version", PWRSTAT_VERSION, "processor",
+		processor(&settings), "topology", counts(request->machine), "kernel",
+		kernel(&settings), "frequency", frequency(&settings), "idle", idle(&settings),
+		"latency_limit", latency_limit(&settings.latency), "power_limits",
+		power_limits(&settings), "uncore",
+		JSON_LIST(settings.uncores, settings.n_uncores, uncore_entry(it)), "registers",
+		registers(&settings), "energy_is_noisy",
+		machine_filters_energy(request->machine, request->root, !request->no_msr));
 
 	add_measurable(info, columns);
 	return info;

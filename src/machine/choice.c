@@ -90,9 +90,7 @@ static int add_gpus(const struct topology *topology, const char *word, struct cp
 	int n_gpus = (int)COUNT_IF(devices, topology->count[SCOPE_DEVICE], it->kind == DEVICE_GPU);
 	const struct device *card = FIND(devices, n_gpus ? topology->count[SCOPE_DEVICE] : 0,
 					 is_address(word, it->bus));
-	size_t skipped = strncasecmp(word, "gpu", strlen("gpu")) == 0 && word[strlen("gpu")]
-				 ? strlen("gpu")
-				 : 0;
+	size_t skipped = name_fits(word, "[gG][pP][uU]?*") ? strlen("gpu") : 0;
 	struct cpuset numbers = { 0 };
 
 	if (card)

@@ -49,11 +49,6 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	return 0;
 }
 
-void machine_free(struct machine *machine)
-{
-	topology_free(&machine->topology);
-}
-
 #define COUNTED(count) count, (count) == 1 ? "" : "s"
 
 void text_add_machine_summary(struct text *text, const struct machine *machine)

@@ -76,11 +76,6 @@ void zones_load(struct zones *zones, const struct machine *machine, const struct
 		zones->items[i].guard = guard_of(&zones->items[i], machine, root);
 }
 
-void zones_free(struct zones *zones)
-{
-	free(zones->items);
-}
-
 int zone_constraint(const struct zone *zone, const struct root *root, const char *name)
 {
 	char found[32];

@@ -174,7 +174,7 @@ static void load_zone(struct zone_settings *zone, const struct settings_request 
 		limit.limit_uw = number_in(&folder, "power_limit_uw");
 		limit.window_us = number_in(&folder, "time_window_us");
 		limit.max_uw = number_in(&folder, "max_power_uw");
-		PUSH(zone->limits, zone->n_limits, limit);
+		zone->limits[zone->n_limits++] = limit;
 	}
 	if (fd == -EACCES || fd == -EPERM)
 		reason_deny(why, request->privilege->is_root,
@@ -186,7 +186,7 @@ static void load_zone(struct zone_settings *zone, const struct settings_request 
 
 static void load_zones(struct settings *settings, const struct settings_request *request)
 {
-	struct zones zones FREED_BY(zones_free) = { 0 };
+	struct zones zones = { 0 };
 	struct reason *why = &settings->zones_why;
 
 	if (request->no_powercap)
@@ -201,6 +201,7 @@ static void load_zones(struct settings *settings, const struct settings_request 
 			    "the container hides the powercap zones");
 	else if (!zones.count)
 		reason_give(why, OBSTACLE_ABSENT, "", "the kernel has no powercap zones");
+	free(zones.items);
 }
 
 /* The folders of TPMI are not named for a die, and outlive their CPUs. Their package is -1. */
@@ -308,7 +309,8 @@ void settings_load(struct settings *settings, const struct settings_request *req
 {
 	int n_cpus = request->machine->topology.count[SCOPE_CPU];
 
-	*settings = (struct settings){ .cpus = ALLOC(struct cpu_settings, n_cpus) };
+	*settings =
+		(struct settings){ request->machine, .cpus = ALLOC(struct cpu_settings, n_cpus) };
 	settings->n_cpus = settings->cpus ? n_cpus : 0;
 	load_system(settings, request->root);
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++)
@@ -325,8 +327,6 @@ void settings_free(struct settings *settings)
 {
 	for (int cpu = 0; cpu < settings->n_cpus; cpu++)
 		free(settings->cpus[cpu].states);
-	for (size_t i = 0; i < settings->n_zones; i++)
-		free(settings->zones[i].limits);
 	free(settings->command_line);
 	free(settings->cpus);
 	free(settings->zones);
@@ -341,9 +341,9 @@ const struct power_limit *settings_limit(const struct zone_settings *zone, const
 }
 
 /* On a hybrid, the TSC runs at the large cores' base, and CPUID speaks for whichever was asked. */
-double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
-		      const struct identity *identity, double tsc_mhz)
+double base_clock_mhz(const struct cpu *cpu, const struct settings *settings, double tsc_mhz)
 {
+	int base_mhz = settings->machine->identity.base_mhz;
 	const struct policy *policy = &settings->cpus[cpu->unit[SCOPE_CPU]].policy;
 	const struct package_settings *package = &settings->packages[cpu->unit[SCOPE_PACKAGE]];
 
@@ -355,6 +355,5 @@ double base_clock_mhz(const struct cpu *cpu, const struct settings *settings,
 		return (double)policy->table_max_khz / 1e3;
 	if (cpu_is_small(cpu))
 		return NAN;
-	return identity->base_mhz && cpu->kind == CORE_PLAIN ? fmin(tsc_mhz, identity->base_mhz)
-							     : tsc_mhz;
+	return base_mhz && cpu->kind == CORE_PLAIN ? fmin(tsc_mhz, base_mhz) : tsc_mhz;
 }

@@ -126,7 +126,7 @@ void meter_close(struct meter *meter)
 	selection_free(&meter->wanted);
 	columns_free(&meter->columns);
 	catalogue_free(&meter->catalogue);
-	machine_free(&meter->machine);
+	topology_free(&meter->machine.topology);
 	root_free(&meter->root);
 	text_free(&meter->trace);
 	meter->sampler = NULL;

@@ -59,7 +59,7 @@ void pwr_reader_free(struct pwr_reader *reader)
 	columns_free(&recording->counters.columns);
 	catalogue_free(&recording->counters.catalogue);
 	free(recording->counters.recorded);
-	machine_free(&recording->machine);
+	topology_free(&recording->machine.topology);
 }
 
 static enum pwr_event refuse_kind(struct pwr_reader *reader, struct line line)

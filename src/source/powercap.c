@@ -202,7 +202,7 @@ static void find(struct source *source, struct search *search)
 	else
 		add_energy(source, search, &zones, domain);
 	explain_absence(source, search, &zones);
-	zones_free(&zones);
+	free(zones.items);
 }
 
 const struct source_ops powercap_source = {

@@ -93,11 +93,11 @@ static void try_zone_names(char *name, const char *subzone_name)
 	put(ZONE "/name", name);
 	put(ZONE ":0/name", subzone_name);
 	zones_load(&zones, &machine, &tree);
-	machine_free(&machine);
+	topology_free(&machine.topology);
 	for (size_t i = 0; i < zones.count; i++)
 		REQUIRE(zones.items[i].domain == DOMAIN_PSYS ||
 			(zones.items[i].domain < N_DOMAINS && zones.items[i].package_id >= 0));
-	zones_free(&zones);
+	free(zones.items);
 }
 
 /* The rest of the input is two texts, with a '|' between them. */

@@ -30,5 +30,5 @@ static inline void offered_free(struct offered *offered)
 {
 	columns_free(&offered->columns);
 	catalogue_free(&offered->catalogue);
-	machine_free(&offered->machine);
+	topology_free(&offered->machine.topology);
 }

@@ -271,7 +271,7 @@ static uint64_t tpmi_range(const struct source_context *context, enum domain dom
 		if (zones.items[i].domain == domain)
 			root_read_i64(root, &range_uj, POWERCAP_DIR "/%s/max_energy_range_uj",
 				      zones.items[i].folder);
-	zones_free(&zones);
+	free(zones.items);
 	return range_uj > 0 ? (uint64_t)(range_uj / 1000000) << 32 : 0;
 }
 

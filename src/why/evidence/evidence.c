@@ -63,8 +63,7 @@ static void place_cpu(struct evidence *evidence, int index)
 	cpu->settings = &evidence->settings.cpus[index];
 	cpu->offered = cpu->settings->states;
 	cpu->n_states = cpu->settings->n_states;
-	cpu->base_mhz = base_clock_mhz(place, &evidence->settings, &evidence->machine->identity,
-				       cpu->tsc_mhz);
+	cpu->base_mhz = base_clock_mhz(place, &evidence->settings, cpu->tsc_mhz);
 	cpu->ceiling_mhz = ceiling_khz > 0 ? (double)ceiling_khz / 1e3 : NAN;
 	cpu->is_autonomous = strcmp(policy->driver, "intel_pstate") == 0 ||
 			     strcmp(policy->driver, "amd-pstate-epp") == 0;

@@ -65,7 +65,8 @@ int scene_setup(void **state)
 		.battery = { false, NAN, NAN, NAN, NAN, .gpu_w = NAN, .rest_w = NAN },
 		.suspends = { .slept_s = 0, .drained_j = NAN, .hardware_s = NAN },
 		.seconds = 3,
-		.settings = { .boost = UNKNOWN,
+		.settings = { .machine = &scene->machine,
+			      .boost = UNKNOWN,
 			      .min_perf_pct = 10,
 			      .max_perf_pct = 100,
 			      .idle_driver = "intel_idle",
@@ -95,7 +96,7 @@ int scene_teardown(void **state)
 
 	diagnosis_free(&scene->diagnosis);
 	evidence_free(&scene->evidence);
-	machine_free(&scene->machine);
+	topology_free(&scene->machine.topology);
 	free(scene);
 	return 0;
 }
@@ -202,7 +203,7 @@ struct zone_settings *scene_add_zone(struct scene *scene, const char *folder, en
 		(struct zone){ .domain = domain, .die_id = -1, .mmio = strstr(folder, "mmio") };
 	snprintf(zone->zone.folder, sizeof(zone->zone.folder), "%s", folder);
 	zone->enabled = 1;
-	*APPEND(zone->limits, zone->n_limits) =
+	zone->limits[zone->n_limits++] =
 		(struct power_limit){ 0, "long_term", .limit_uw = llround(limit_w * 1e6),
 				      .max_uw = llround(rated_w * 1e6) };
 	return zone;

@@ -49,7 +49,7 @@ static const char *hint_from(unsigned features, int64_t length_ms, const struct 
 
 	interval_free(&interval);
 	catalogue_free(&catalogue);
-	machine_free(&machine);
+	topology_free(&machine.topology);
 	return hint ? hint : "";
 }
 

@@ -178,7 +178,7 @@ static void the_platforms_and_the_short_term_limit_bind_too(void **state)
 
 	scene_load(scene, 0, 100, 1500);
 	limit_and_draw(scene, 28, 10);
-	*APPEND(zone->limits, zone->n_limits) = (struct power_limit){ 1, "short_term", 10000000 };
+	zone->limits[zone->n_limits++] = (struct power_limit){ 1, "short_term", 10000000 };
 	expect(POWER_CAP, CAUSE, "constraint_1_power_limit_uw");
 	zone->limits[1].limit_uw = 64000000;
 	scene_add_zone(scene, "intel-rapl:1", DOMAIN_PSYS, 30, 0, 29);
