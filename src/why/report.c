@@ -268,7 +268,7 @@ static void add_remainder(struct doc *doc, const struct why_report *report, cons
 static void add_sleep_blockers(struct doc *doc, const struct why_report *report)
 {
 	const struct sleep_blockers *devices = &report->evidence->devices;
-	bool are_suspects = report->diagnosis->suspects_devices;
+	bool are_suspects = report->diagnosis->worst[RULE_PACKAGE_BLOCKED]->title.length;
 
 	doc_gap(doc);
 	doc_say(doc, DOC_PLAIN, "%s",

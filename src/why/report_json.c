@@ -1,5 +1,4 @@
 /* The report of `pwrstat why --json`. What is missing, or does not apply, is null. */
-#include "describe/describe.h"
 #include "format/format.h"
 #include "why/report.h"
 

@@ -220,7 +220,7 @@ static int run_why(struct why_run *run, rule_set ignored)
 		return status;
 	diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
 	if (run->report.lists_devices || !isnan(evidence->battery.watts) ||
-	    run->diagnosis.suspects_devices) {
+	    run->diagnosis.worst[RULE_PACKAGE_BLOCKED]->title.length) {
 		sleep_blockers_load(&evidence->devices, root, evidence->gpu_idle_pct);
 		diagnose(&run->diagnosis, evidence, ALL_RULES, ignored);
 	}

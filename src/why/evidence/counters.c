@@ -25,6 +25,7 @@ static const char *const column_keys[] = {
 void evidence_plan(struct evidence *evidence, struct columns *columns, bool all)
 {
 	struct catalogue *catalogue = columns->catalogue;
+	const int *capacity = catalogue->topology->capacity;
 	struct selection chosen FREED_BY(selection_free) = { 0 };
 	struct names names FREED_BY(names_free) = { 0 };
 
@@ -40,6 +41,8 @@ void evidence_plan(struct evidence *evidence, struct columns *columns, bool all)
 		if (names_have(&names, catalogue->counters[i]->name))
 			catalogue_want(catalogue, catalogue->counters[i]);
 	rows_init(&evidence->rows, catalogue->topology, &chosen, SCOPE_CPU);
+	evidence->cpus = ALLOC(struct seen_cpu, capacity[SCOPE_CPU]);
+	evidence->packages = ALLOC(struct package_figures, capacity[SCOPE_PACKAGE]);
 }
 
 void evidence_start(struct evidence *evidence, const struct interval *interval)
@@ -313,11 +316,7 @@ void evidence_fill(struct evidence *evidence, const struct interval *interval)
 	evidence->interval = interval;
 	rows_fill(&evidence->rows, interval);
 	evidence->seconds = to_seconds(interval->length_ns);
-	free(evidence->cpus);
-	free(evidence->packages);
 	free(evidence->zone_watts);
-	evidence->cpus = ALLOC(struct seen_cpu, settings->n_cpus);
-	evidence->packages = ALLOC(struct package_figures, settings->n_packages);
 	evidence->zone_watts = ALLOC(double, settings->n_zones);
 	evidence->platform_w = count(evidence, "psys_energy", 0).per_s;
 	evidence->gpu_idle_pct = 100 * count(evidence, "gpu_idle", 0).per_s;

@@ -70,6 +70,17 @@ static void place_cpu(struct evidence *evidence, int index)
 	cpu->is_near_lowest = cpu->mhz <= NEAR_LOWEST * (double)policy->hardware_min_khz / 1e3;
 }
 
+static void find_heat_limit(struct evidence *evidence, int index)
+{
+	const struct package_settings *registers = &evidence->settings.packages[index];
+	struct package_figures *package = &evidence->packages[index];
+	double tjmax_c =
+		registers->tjmax_c > 0 ? (double)registers->tjmax_c : evidence->cooling.tjmax_c;
+
+	package->offset_c = fmax((double)registers->tjmax_offset_c, evidence->cooling.tcc_offset_c);
+	package->limit_c = tjmax_c > 0 ? tjmax_c - package->offset_c : NAN;
+}
+
 static double mean_mhz(const struct evidence *evidence)
 {
 	const struct cpuset *loaded = &evidence->load.loaded;
@@ -101,6 +112,8 @@ void evidence_weigh_load(struct evidence *evidence)
 	*load = (struct load){ .temp_c = NAN };
 	for (int i = 0; i < evidence->settings.n_cpus; i++)
 		place_cpu(evidence, i);
+	for (int i = 0; i < evidence->settings.n_packages; i++)
+		find_heat_limit(evidence, i);
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		load->temp_c = fmax(load->temp_c, evidence->packages[cpu->package].temp_c);
 		if (isnan(cpu->load_pct))

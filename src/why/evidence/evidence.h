@@ -179,6 +179,7 @@ struct package_figures {
 	double watts;
 	double residency_pct[N_PACKAGE_STATES];
 	double temp_c;               /* of its hottest part */
+	double limit_c, offset_c;    /* where it throttles, and how far below TjMax that is set */
 	struct throttle_signs signs; /* the worst of its dies' and its cores' */
 	bool has_status;             /* the signs' status was read */
 	struct cpuset throttled_cpus;

@@ -10,25 +10,10 @@ enum { USUAL_LIMIT_C = 95 };
 /* A clamped processor runs at its lowest clock, or at about 1 GHz. */
 enum { CLAMPED_MHZ = 1100 };
 
-static double offset_c(const struct evidence *evidence, int package)
+static enum verdict weigh_heat(const struct evidence *evidence,
+			       const struct package_figures *figures)
 {
-	return fmax((double)evidence->settings.packages[package].tjmax_offset_c,
-		    evidence->cooling.tcc_offset_c);
-}
-
-static double limit_c(const struct evidence *evidence, int package)
-{
-	double tjmax_c = (double)evidence->settings.packages[package].tjmax_c;
-
-	if (tjmax_c == UNKNOWN)
-		tjmax_c = evidence->cooling.tjmax_c;
-	return tjmax_c > 0 ? tjmax_c - offset_c(evidence, package) : NAN;
-}
-
-static enum verdict weigh_heat(const struct evidence *evidence, int package)
-{
-	const struct package_figures *figures = &evidence->packages[package];
-	double margin_c = limit_c(evidence, package) - figures->temp_c;
+	double margin_c = figures->limit_c - figures->temp_c;
 	bool is_trusted = model_of(&evidence->machine->identity).traits & HAS_SKYLAKE_REASONS;
 
 	if (figures->signs.events > 0 || figures->signs.status & THERM_STATUS_HOT)
@@ -43,15 +28,14 @@ static enum verdict weigh_heat(const struct evidence *evidence, int package)
 
 static void add_temperature(struct finding *finding)
 {
-	double temp_c = finding->of->packages[finding->package].temp_c;
-	double limit = limit_c(finding->of, finding->package);
-	double offset = offset_c(finding->of, finding->package);
+	const struct package_figures *figures = &finding->of->packages[finding->package];
+	double temp_c = figures->temp_c, offset_c = figures->offset_c;
 
 	if (isnan(temp_c))
 		return;
 	finding_show(finding, "%sIt is at %.0f C", finding->evidence.length ? " " : "", temp_c);
-	text_add_known(&finding->evidence, "; its limit is %.0f C", limit);
-	finding_show(finding, offset > 0 ? ", lowered by %.0f (\"TCC Offset\")." : ".", offset);
+	text_add_known(&finding->evidence, "; its limit is %.0f C", figures->limit_c);
+	finding_show(finding, offset_c > 0 ? ", lowered by %.0f (\"TCC Offset\")." : ".", offset_c);
 }
 
 void judge_thermal_throttle(const struct evidence *evidence, struct finding *finding)
@@ -60,7 +44,7 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	const struct cooling *cooling = &evidence->cooling;
 	const struct cpuset *cpus = &figures->throttled_cpus;
 	struct phrase subject = phrase_package(evidence, finding->package);
-	enum verdict verdict = weigh_heat(evidence, finding->package);
+	enum verdict verdict = weigh_heat(evidence, figures);
 	bool is_cooled = verdict != VERDICT_CAUSE && cooling->state > 0;
 
 	if (!is_cooled && verdict == VERDICT_UNKNOWN)
@@ -87,13 +71,12 @@ void judge_thermal_throttle(const struct evidence *evidence, struct finding *fin
 	finding_advise(finding, "check the fans, dust, airflow and thermal paste.");
 }
 
-static bool is_clamped(const struct evidence *evidence, const struct seen_cpu *cpu)
+static bool is_clamped(const struct package_figures *figures, const struct seen_cpu *cpu)
 {
-	double limit = limit_c(evidence, cpu->package);
+	double limit_c = isnan(figures->limit_c) ? USUAL_LIMIT_C : figures->limit_c;
 
 	return (cpu->is_near_lowest || cpu->mhz <= CLAMPED_MHZ) &&
-	       !(evidence->packages[cpu->package].temp_c >
-		 (isnan(limit) ? USUAL_LIMIT_C : limit) - COOL_MARGIN_C);
+	       !(figures->temp_c > limit_c - COOL_MARGIN_C);
 }
 
 static void report_prochot(struct finding *finding, const struct seen_cpu *cpu, bool is_alarmed)
@@ -125,7 +108,7 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 	const struct seen_cpu *slowed = NULL;
 	/* A hot processor pulls the PROCHOT line itself. */
 	bool is_alarmed = throttle_decode(&figures->signs) & THROTTLE_PROCHOT &&
-			  weigh_heat(evidence, finding->package) != VERDICT_CAUSE;
+			  weigh_heat(evidence, figures) != VERDICT_CAUSE;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		bool is_slow = cpuset_has(&evidence->load.slow, cpu->number);
@@ -133,7 +116,7 @@ void judge_prochot(const struct evidence *evidence, struct finding *finding)
 		if (cpu->package != finding->package)
 			continue;
 		if (is_alarmed ? !slowed || is_slow
-			       : is_slow && (is_clamped(evidence, cpu) ||
+			       : is_slow && (is_clamped(figures, cpu) ||
 					     figures->signs.reasons & LIMITED_BY_CURRENT))
 			slowed = cpu;
 	}

@@ -112,8 +112,6 @@ static void sum_up(struct diagnosis *diagnosis, struct finding *finding)
 
 	if (!*worst || weight_of(finding) > weight_of(*worst))
 		*worst = finding;
-	diagnosis->suspects_devices |=
-		finding->rule == RULE_PACKAGE_BLOCKED && finding->title.length;
 	if (!finding->is_ignored && finding_rank(finding) == RANK_CAUSE)
 		diagnosis->health = HEALTH_FAULTY;
 	else if (!finding->is_ignored && finding_wants_privilege(finding) && !diagnosis->health)

@@ -202,7 +202,6 @@ struct diagnosis {
 	size_t count;
 	struct finding *worst[N_RULES]; /* it stands for the rule as a whole; NULL if not judged */
 	enum health health;
-	bool suspects_devices;    /* of keeping a package awake */
 	struct finding **shown;   /* those that have something to report, the worst first */
 	size_t n_shown, n_faults; /* the faults are all but the notes at the end */
 };
