@@ -92,15 +92,12 @@ void doc_add(struct doc *doc, struct doc_block block);
 /* Adds to the document's words, and makes a block of them. */
 void doc_say(struct doc *doc, enum doc_kind kind, const char *format, ...) PRINTF_LIKE(3);
 
-static inline void doc_flush(struct doc *doc, enum doc_kind kind)
-{
-	doc_add(doc, (struct doc_block){ kind });
-}
-
 static inline void doc_item(struct doc *doc, enum doc_kind kind, const char *label)
 {
 	doc_add(doc, (struct doc_block){ kind, .label = label });
 }
+
+#define doc_flush(doc, kind) doc_item(doc, kind, NULL)
 
 static inline void doc_table(struct doc *doc, struct table *table, const char *id)
 {

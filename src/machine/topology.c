@@ -184,11 +184,9 @@ bool topology_device_is_in(const struct topology *topology, int unit, enum devic
 
 bool topology_has_devices(const struct topology *topology, enum device_set set)
 {
-	for (int unit = 0; unit < topology->count[SCOPE_DEVICE]; unit++)
-		if (topology_device_is_in(topology, unit, set) &&
-		    (set != DEVICES_WHOLE || topology->devices[unit].covers_cpus))
-			return true;
-	return false;
+	return FIND(topology->devices, topology->count[SCOPE_DEVICE],
+		    topology_device_is_in(topology, (int)(it - topology->devices), set) &&
+			    (set != DEVICES_WHOLE || it->covers_cpus));
 }
 
 struct ordering {

@@ -16,10 +16,8 @@ enum trend {
 	N_TRENDS
 };
 
-enum { MAX_GRAPHED_DEVICES = 16 };
-
 /* The history has a series for each trend, and then for each device's watts. */
-enum { N_SERIES = N_TRENDS + MAX_GRAPHED_DEVICES };
+enum { MAX_GRAPHED_DEVICES = 16, N_SERIES = N_TRENDS + MAX_GRAPHED_DEVICES };
 
 /* A series at one sample. Either is NAN if there is none. */
 struct point {

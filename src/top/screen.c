@@ -151,7 +151,6 @@ void screen_close(struct screen *screen)
 		fclose(screen->output);
 	queue_close(screen->queue);
 	text_free(&screen->bytes);
-	*screen = (struct screen){ 0 };
 }
 
 void screen_suspend(struct screen *screen)
