@@ -18,6 +18,7 @@ struct cap {
 	enum cap_kind kind; /* N_KINDS if there is none */
 	double mhz;
 	enum verdict verdict;
+	const struct seen_cpu *cpu;
 };
 
 /* Clocks within this share of each other, or within a step, are too close to be told apart. */
@@ -95,7 +96,7 @@ static struct cap lowest_cap(const struct evidence *evidence, const struct seen_
 		if (dead_switches >> kind & 1 || clock_went_beyond(cpu, limit_mhz))
 			continue;
 		if (limit_mhz < cap.mhz && !clocks_agree(cap.mhz, limit_mhz))
-			cap = (struct cap){ kind, limit_mhz, VERDICT_SUSPECT };
+			cap = (struct cap){ kind, limit_mhz, VERDICT_SUSPECT, cpu };
 	}
 	if (cap.verdict && clocks_agree(cpu->mhz, cap.mhz) && is_proven(evidence, cpu, cap.kind) &&
 	    cpuset_has(&evidence->load.loaded, cpu->number))
@@ -134,10 +135,10 @@ static const struct remedy remedies[N_KINDS] = {
 			 "more heat; firmware or a cooling rule may keep it." },
 };
 
-static void report_cap(const struct evidence *evidence, struct finding *finding,
-		       const struct seen_cpu *cpu, unsigned dead_switches)
+static void report_cap(const struct evidence *evidence, struct finding *finding, struct cap cap,
+		       unsigned dead_switches)
 {
-	struct cap cap = lowest_cap(evidence, cpu, dead_switches);
+	const struct seen_cpu *cpu = cap.cpu;
 	bool is_of_turbo = cap.kind == BY_NO_TURBO || cap.kind == BY_NO_BOOST;
 	int64_t highest_khz = 0;
 
@@ -165,23 +166,20 @@ static void report_cap(const struct evidence *evidence, struct finding *finding,
 void judge_frequency_cap(const struct evidence *evidence, struct finding *finding)
 {
 	const struct settings *settings = &evidence->settings;
-	enum verdict worst = VERDICT_OK;
+	struct cap worst = { .verdict = VERDICT_OK };
 	bool has_policy = false, may_modulate = false;
 	unsigned dead_switches = find_dead_switches(evidence);
-	const struct seen_cpu *capped = NULL;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		int64_t modulates = settings->cores[cpu->core].modulates_clock;
-		enum verdict verdict = lowest_cap(evidence, cpu, dead_switches).verdict;
+		struct cap cap = lowest_cap(evidence, cpu, dead_switches);
 
 		has_policy |= cpu->settings->policy.max_khz > 0 && cpu->ceiling_mhz > 0;
 		may_modulate |= modulates == UNKNOWN && gap_hides_something(&settings->msr_why);
 		if (modulates == 1)
 			cpuset_add(&finding->cpus, cpu->number);
-		if (verdict > worst) {
-			worst = verdict;
-			capped = cpu;
-		}
+		if (cap.verdict > worst.verdict)
+			worst = cap;
 	}
 	if (cpuset_count(&finding->cpus)) {
 		finding_fault(finding, VERDICT_CAUSE, "the clock is stopped for part of the time");
@@ -190,8 +188,8 @@ void judge_frequency_cap(const struct evidence *evidence, struct finding *findin
 		return finding_advise(finding, "the firmware or thermald sets it: check the "
 					       "charger and the cooling, then power off fully.");
 	}
-	if (capped)
-		report_cap(evidence, finding, capped, dead_switches);
+	if (worst.cpu)
+		report_cap(evidence, finding, worst, dead_switches);
 	else if (!has_policy)
 		finding_unseen(finding, NULL, NO_POLICY);
 	else if (may_modulate && cpuset_count(&evidence->load.slow))

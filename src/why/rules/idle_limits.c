@@ -38,22 +38,20 @@ void judge_state_disabled(const struct evidence *evidence, struct finding *findi
 {
 	const struct idle_state *state = NULL;
 	struct cpuset disabled = { 0 };
-	bool is_unread = false, is_refuted = false;
+	bool is_unread = false, is_barred = false;
 
 	FOR_EACH_SEEN_CPU(cpu, evidence) {
 		const struct idle_state *deepest =
 			cpu->n_states ? &cpu->offered[cpu->n_states - 1] : NULL;
 
 		is_unread |= deepest && deepest->disabled == UNKNOWN;
-		if (!deepest || deepest->disabled != 1)
-			continue;
-		is_refuted |= was_entered(cpu, deepest);
-		if (was_entered(cpu, deepest))
+		is_barred |= deepest && deepest->disabled == 1;
+		if (!deepest || deepest->disabled != 1 || was_entered(cpu, deepest))
 			continue;
 		cpuset_add(&disabled, cpu->number);
 		state = state ? state : deepest;
 	}
-	if (!state && is_refuted)
+	if (!state && is_barred)
 		return finding_absent(finding, JUST_BARRED, "ask again");
 	if (!state && is_unread)
 		return finding_absent(finding, "the kernel does not show which states are disabled",

@@ -119,9 +119,10 @@ struct finding finding_of_device(const struct evidence *evidence,
 void finding_name_devices(struct finding *finding)
 {
 	const struct sleep_blockers *devices = &finding->of->devices;
-	struct remedy remedy = { " No device shows a setting that explains it.",
-				 "unplug devices one at a time and ask again; update the firmware.",
-				 "" };
+	struct remedy remedy = {
+		" No device shows a setting that explains it.",
+		"unplug devices one at a time and ask again; update the firmware."
+	};
 
 	if (devices->count) {
 		remedy = remedies[devices->items->kind];
