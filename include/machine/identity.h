@@ -27,7 +27,7 @@ struct identity {
 	int rated_khz;         /* from a name that ends in "@ 2.40GHz", or else from CPUID; or 0 */
 };
 
-/* From CPUID on a running x86 machine, else from /proc/cpuinfo. What is unknown stays 0. */
+/* Fills in a zeroed one: from CPUID on a running x86 machine, else from /proc/cpuinfo. */
 void identity_load(struct identity *identity, const struct root *root);
 
 /* Cuts the next line of /proc/cpuinfo into its two sides. Returns false after the last. */

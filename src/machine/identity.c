@@ -146,7 +146,6 @@ void identity_load(struct identity *identity, const struct root *root)
 {
 	struct text cpuinfo FREED_BY(text_free) = { 0 };
 
-	*identity = (struct identity){ 0 };
 #ifdef HAVE_LIBCPUID
 	if (!root->sysroot && ask_cpuid(identity))
 		return;

@@ -246,9 +246,8 @@ static int why_main(void *options)
 
 	run->report.evidence = &run->evidence;
 	run->report.diagnosis = &run->diagnosis;
-	if (status != STATUS_OK)
-		return status;
-	status = session_open(&run->session, options);
+	if (status == STATUS_OK)
+		status = session_open(&run->session, options);
 	if (status == STATUS_OK)
 		status = run_why(run, ignored);
 	reports_close(&run->reports);

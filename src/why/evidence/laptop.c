@@ -59,9 +59,9 @@ static bool is_integrated(const struct topology *topology, const char *address)
 		    it->role == ROLE_INSIDE && strcmp(it->bus, address) == 0);
 }
 
-static void find_second_gpu(struct second_gpu *found, const struct topology *topology,
-			    const struct root *root)
+static struct second_gpu find_second_gpu(const struct topology *topology, const struct root *root)
 {
+	struct second_gpu found = { 0 };
 	bool has_integrated = false;
 
 	FOR_EACH_IN_FOLDER(address, root, "", PCI_DIR) {
@@ -77,19 +77,18 @@ static void find_second_gpu(struct second_gpu *found, const struct topology *top
 		gpu.is_nvidias = file_says(root, folder.text, "vendor", "0x10de");
 		if (is_integrated(topology, address))
 			has_integrated = true;
-		else if (!found->is_awake && find_nodes(&gpu, root))
-			*found = gpu;
+		else if (!found.is_awake && find_nodes(&gpu, root))
+			found = gpu;
 	}
-	if (!has_integrated)
-		*found = (struct second_gpu){ 0 };
+	return has_integrated ? found : (struct second_gpu){ 0 };
 }
 
 void evidence_load_laptop(struct evidence *evidence, const struct root *root)
 {
-	evidence->gpu = (struct second_gpu){ 0 };
 	evidence->backlight_pct = evidence->battery.exists ? read_backlight_pct(root) : NAN;
-	if (evidence->battery.exists)
-		find_second_gpu(&evidence->gpu, &evidence->machine->topology, root);
+	evidence->gpu = evidence->battery.exists
+				? find_second_gpu(&evidence->machine->topology, root)
+				: (struct second_gpu){ 0 };
 }
 
 static struct phrase read_waker(const struct root *root)

@@ -154,8 +154,7 @@ static enum verdict weigh_states(const struct evidence *evidence,
 		return is_x86 || has_parameters ? VERDICT_CAUSE : VERDICT_SUSPECT;
 	if (states->n_deep)
 		return has_parameters ? VERDICT_SUSPECT : VERDICT_OK;
-	if (*find_parameter(evidence, "cpuidle.off=1").text ||
-	    *find_parameter(evidence, "idle=halt").text)
+	if (*find_parameter(evidence, "@(cpuidle.off=1|idle=halt)").text)
 		return VERDICT_CAUSE;
 	if (evidence->is_copy)
 		return VERDICT_UNKNOWN;
