@@ -69,11 +69,9 @@ void zones_load(struct zones *zones, const struct machine *machine, const struct
 		if (root_read_line(root, zone.name, sizeof(zone.name), POWERCAP_DIR "/%s/name",
 				   folder) < 0)
 			zones->masked = true;
-		else if (identify(&zone, root))
-			PUSH(zones->items, zones->count, zone);
+		else if (identify(&zone, root) && PUSH(zones->items, zones->count, zone))
+			zones->items[zones->count - 1].guard = guard_of(&zone, machine, root);
 	}
-	for (size_t i = 0; i < zones->count; i++)
-		zones->items[i].guard = guard_of(&zones->items[i], machine, root);
 }
 
 int zone_constraint(const struct zone *zone, const struct root *root, const char *name)

@@ -179,7 +179,8 @@ static void keep_worse(struct power_cap *worst, const struct evidence *evidence,
 static struct power_cap worst_cap(const struct evidence *evidence, int package)
 {
 	const struct package_settings *registers = &evidence->settings.packages[package];
-	int first = FIND(evidence->cpus, evidence->settings.n_cpus, it->settings->is_read)->package;
+	const struct seen_cpu *first =
+		FIND(evidence->cpus, evidence->settings.n_cpus, it->settings->is_read);
 	struct power_cap worst = { .status = CAP_NONE };
 	struct power_cap of_chip = { DOMAIN_PACKAGE, package,
 				     .limit_w = to_watts(registers->limits[0].limit_uw),
@@ -191,7 +192,8 @@ static struct power_cap worst_cap(const struct evidence *evidence, int package)
 	for (size_t i = 0; i < evidence->settings.n_zones; i++) {
 		struct power_cap cap = cap_of_zone(evidence, &evidence->settings.zones[i]);
 
-		if (cap.limit && (cap.package < 0 ? first : cap.package) == package) {
+		if (cap.limit &&
+		    (cap.package < 0 && first ? first->package : cap.package) == package) {
 			keep_worse(&worst, evidence, cap);
 			has_zone[cap.domain] = true;
 		}
