@@ -174,19 +174,19 @@ static double number_in(struct cell cell)
 	return cell_has_value(cell) ? cell.value : NAN;
 }
 
-static struct point point_at(const struct rows *rows, int row, const char *key,
+static struct datum datum_at(const struct rows *rows, int row, const char *key,
 			     const char *limit_key)
 {
 	double value = number_in(rows_cell(rows, row, key));
 	double limit_pct = number_in(rows_cell(rows, row, limit_key));
 
-	return (struct point){ (float)value,
+	return (struct datum){ (float)value,
 			       limit_pct > 0 ? (float)(100 * value / limit_pct) : NAN };
 }
 
 void figures_record(struct figures *figures, const struct interval *interval)
 {
-	struct point *points = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
+	struct datum *data = figures->history[figures->n_samples++ % HISTORY_SAMPLES];
 	struct rows *rows = &figures->history_rows;
 	float gpus_limit_w = 0;
 
@@ -196,19 +196,19 @@ void figures_record(struct figures *figures, const struct interval *interval)
 	for (int trend = 0; trend < N_TRENDS; trend++) {
 		const char *key = figures->trends[trend] ? figures->trends[trend]->key : "";
 
-		points[trend] = point_at(rows, SUMMARY_ROW, key,
-					 trend == TREND_POWER ? "pkg_limit_pct" : "");
+		data[trend] = datum_at(rows, SUMMARY_ROW, key,
+				       trend == TREND_POWER ? "pkg_limit_pct" : "");
 	}
 	for (int row = FIRST_ROW; row < rows->n_rows; row++) {
-		struct point point = point_at(rows, row, "device_w", "device_limit_pct");
+		struct datum datum = datum_at(rows, row, "device_w", "device_limit_pct");
 
 		if (topology_device_is_in(rows->topology, rows->group_of_row[row],
 					  DEVICES_DISCRETE_GPUS))
-			gpus_limit_w += point.limit;
+			gpus_limit_w += datum.limit;
 		if (row - FIRST_ROW < MAX_GRAPHED_DEVICES)
-			points[N_TRENDS + row - FIRST_ROW] = point;
+			data[N_TRENDS + row - FIRST_ROW] = datum;
 	}
-	points[TREND_GPUS].limit = gpus_limit_w > 0 ? gpus_limit_w : NAN;
+	data[TREND_GPUS].limit = gpus_limit_w > 0 ? gpus_limit_w : NAN;
 }
 
 /* NULL empties it. */
@@ -274,12 +274,12 @@ struct number figures_get(struct figures *figures, enum row_set set, int row,
 					: NAN };
 }
 
-struct point figures_past(const struct figures *figures, int series, uint64_t age)
+struct datum figures_past(const struct figures *figures, int series, uint64_t age)
 {
 	uint64_t sample = figures->n_shown - 1 - age;
 
 	if (age >= figures->n_shown || figures->n_samples - sample > HISTORY_SAMPLES)
-		return (struct point){ NAN, NAN };
+		return (struct datum){ NAN, NAN };
 	return figures->history[sample % HISTORY_SAMPLES][series];
 }
 

@@ -20,7 +20,7 @@ enum trend {
 enum { MAX_GRAPHED_DEVICES = 16, N_SERIES = N_TRENDS + MAX_GRAPHED_DEVICES };
 
 /* A series at one sample. Either is NAN if there is none. */
-struct point {
+struct datum {
 	float value, limit;
 };
 
@@ -53,7 +53,7 @@ struct figures {
 	struct moment now, reference;
 	struct rows history_rows; /* of the devices, with the trends in their summary */
 	struct rows energy_rows;  /* since the start; without a column if there is no energy */
-	struct point history[HISTORY_SAMPLES][N_SERIES];
+	struct datum history[HISTORY_SAMPLES][N_SERIES];
 	uint64_t n_samples, n_shown;
 	int64_t run_ns;
 };
@@ -92,5 +92,5 @@ struct number figures_get(struct figures *figures, enum row_set set, int row,
 /* The counter's value for the whole machine, or NAN. */
 double figures_level(const struct figures *figures, const char *name);
 
-/* The point that many samples before the one on the screen. */
-struct point figures_past(const struct figures *figures, int series, uint64_t age);
+/* The datum that many samples before the one on the screen. */
+struct datum figures_past(const struct figures *figures, int series, uint64_t age);
