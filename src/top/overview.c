@@ -114,7 +114,7 @@ static void add_unit(struct panel *panel, struct figures *figures, const char *l
 static void add_battery(struct panel *panel, const struct figures *figures)
 {
 	enum { MOST_SAMPLES = 60 };
-	double left_j = figures_level(figures, "battery_energy"), sum_w = 0;
+	double left_j = figures_level(figures, "battery_energy"), sum_w = 0, part_w = 0;
 	double share = left_j / figures_level(figures, "battery_full");
 	struct text left FREED_BY(text_free) = { 0 };
 	int count = 0;
@@ -126,9 +126,12 @@ static void add_battery(struct panel *panel, const struct figures *figures)
 			.style = level_style(1 - share)
 		};
 	for (; count < MOST_SAMPLES && !isnan(figures_past(figures, TREND_BATTERY, count).value);
-	     count++)
+	     count++) {
 		sum_w += figures_past(figures, TREND_BATTERY, count).value;
-	if (!count || isnan(left_j))
+		part_w += fmax(figures_past(figures, TREND_POWER, count).value, 0);
+	}
+	/* A battery's figure lags, and may then be less than that of a part. */
+	if (!count || isnan(left_j) || sum_w < part_w)
 		return;
 	text_add_duration(&left, 60 * round(left_j * count / sum_w / 60));
 	panel->lines[panel->count++] =

@@ -271,6 +271,14 @@ sys.stdout.writelines(recordings.Server(8).restless(10**9, hold=1))'
 	[[ $output != *"Time left"* ]]
 }
 
+@test "a battery that draws less than the processor has no time left" {
+	build laptop && build battery 7
+	on_tree -o "$BATS_TEST_TMPDIR/run.pwr" --enable battery_w -- bash -c 'sleep 0.25; spend 0 100'
+	in_window 160 50 "\$PWRSTAT top $BATS_TEST_TMPDIR/run.pwr"
+	shows '^Battery 7.0 W'
+	[[ $output != *"Time left"* ]]
+}
+
 @test "two faults make one sentence" {
 	build laptop
 	put "$CPUS/cpu1/cpuidle/state2/disable" 1 sys/class/thermal/cooling_device0/type Processor \
