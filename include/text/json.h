@@ -76,7 +76,11 @@ bool text_add_escaped(struct text *out, const char *text);
 		list_;                                             \
 	})
 
-#define FOR_EACH_KEY json_object_foreach
+/* It declares `key` and `value`. */
+#define FOR_EACH_KEY(object, key, value)                                       \
+	for (const char *key, *key##_once = ""; key##_once; key##_once = NULL) \
+		for (json_t * value; key##_once; key##_once = NULL)            \
+	json_object_foreach(object, key, value)
 
 /* It declares `entry` and `entry_index`. */
 #define FOR_EACH_ENTRY(entry, array)                                                   \

@@ -203,8 +203,7 @@ static int match_across(struct matching *matching, struct reason *why)
 static json_t *find_differences(const struct matching *matching)
 {
 	json_auto_t *all = json_object();
-	json_t *differences = json_array(), *some;
-	const char *name;
+	json_t *differences = json_array();
 
 	for (size_t i = 0; i < matching->n_files; i++)
 		json_object_update(all, matching->files[i].settings);

@@ -132,8 +132,6 @@ static void add_value(struct lookahead *text, struct runs *runs, const char *key
 static void read_runs(struct lookahead *text, struct runs *runs)
 {
 	size_t index = 0;
-	const char *key;
-	json_t *value;
 
 	FOR_EACH_MEMBER(at, text) {
 		json_auto_t *run = take(text);
@@ -204,9 +202,8 @@ static void read_result(struct lookahead *text, size_t number)
 
 static void add_span(struct saved *saved, const json_t *span, const char *name)
 {
-	json_t *totals = json_object_get(span, "totals"), *value;
+	json_t *totals = json_object_get(span, "totals");
 	double values[MAX_FIGURES] = { 0 };
-	const char *key;
 
 	FOR_EACH_KEY(totals, key, value)
 		saved_add_figure(saved, key);

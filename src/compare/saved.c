@@ -130,9 +130,6 @@ char *saved_name_command(struct saved *saved, const char *name, const char *numb
 
 void saved_describe(struct saved *saved, const json_t *info, json_t *labels)
 {
-	const char *key;
-	json_t *value;
-
 	saved->is_described = json_is_object(info);
 	saved->settings = describe_compared(info);
 	FOR_EACH_KEY(labels, key, value)

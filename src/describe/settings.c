@@ -404,10 +404,9 @@ static void add_places(struct text *out, const json_t *entries, const json_t *in
 static void add_topic(struct doc *doc, const struct topic *topic, const json_t *info,
 		      enum describe_extent extent)
 {
-	const char *part = topic->part, *words;
+	const char *part = topic->part;
 	json_auto_t *entries = walk(info, &part);
 	json_auto_t *variants = json_object();
-	json_t *alike;
 	size_t shown = 0;
 
 	FOR_EACH_ENTRY(entry, entries) {

@@ -28,8 +28,6 @@ static json_t *sort_by(const json_t *entries, const char *key)
 static void add_measured(struct doc *doc, const json_t *entries, const char *family)
 {
 	json_auto_t *by_source = sort_by(entries, "source");
-	const json_t *alike;
-	const char *source;
 
 	FOR_EACH_KEY(by_source, source, alike) {
 		text_add(&doc->words, doc->words.length ? "; " : "");
@@ -66,8 +64,6 @@ static void add_missing_part(struct text *words, const json_t *family)
 static void add_missing(struct doc *doc, const json_t *families, const char *cure)
 {
 	json_auto_t *by_cause = json_object();
-	const json_t *alike;
-	const char *cause;
 
 	FOR_EACH_ENTRY(family, families)
 		if (*describe_string(family, "cause") &&
@@ -93,9 +89,8 @@ static void add_missing(struct doc *doc, const json_t *families, const char *cur
 static void add_blocks(struct doc *doc, const void *subject)
 {
 	const struct info *info = subject;
-	const json_t *families = json_object_get(info->description, "families"), *alike;
+	const json_t *families = json_object_get(info->description, "families");
 	json_auto_t *by_cure = sort_by(families, "cure");
-	const char *cure;
 
 	doc->is_prose = true;
 	describe_add_settings(doc, info->description,

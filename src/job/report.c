@@ -96,11 +96,7 @@ static void add_totals(struct records *records, const struct job *job, const str
 
 static void add_labels(struct records *records, const struct job *job)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(job->labels, key, value)
-	{
+	FOR_EACH_KEY(job->labels, key, value) {
 		bool is_taken =
 			FIND(records->fields, records->n_fields, it->key && !strcmp(it->key, key));
 

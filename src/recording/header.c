@@ -552,9 +552,6 @@ void recording_set_label(struct recording *recording, const char *key, const cha
 /* A label's key may have become a column's since the recording was made. */
 static int restore_labels(struct recording *recording, json_t *labels, struct reason *why)
 {
-	const char *key;
-	json_t *value;
-
 	if (json_object_size(labels) > MAX_LABELS)
 		return reason_fail(why, "it has more than %d labels", MAX_LABELS);
 	FOR_EACH_KEY(labels, key, value) {

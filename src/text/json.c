@@ -173,10 +173,8 @@ void json_write_date(struct json_writer *json, const char *key, int64_t epoch_ns
 
 void json_write_members(struct json_writer *json, json_t *object)
 {
-	const char *key;
-	json_t *value;
-
-	json_object_foreach(object, key, value) json_write(json, key, json_incref(value));
+	FOR_EACH_KEY(object, key, value)
+		json_write(json, key, json_incref(value));
 	json_decref(object);
 }
 
