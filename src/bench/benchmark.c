@@ -68,11 +68,9 @@ static void add_command_figure(struct benchmark *benchmark, const char *key,
 
 bool benchmark_owns_key(const struct benchmark *benchmark, const char *key)
 {
-	static const char *const keys[] = { "command",     "name",  "number",   "run",
-					    "exit_status", "order", "elapsed_s" };
 	const char *parameter = parse_prefix(key, "parameter_");
 
-	return FIND_ROW(keys, !strcmp(key, *it)) ||
+	return name_fits(key, "@(command|name|number|run|exit_status|order|elapsed_s)") ||
 	       (benchmark->work.text && figure_named(key).more_is_better) ||
 	       (parameter && names_have(&benchmark->variants.parameters, parameter));
 }

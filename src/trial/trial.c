@@ -105,10 +105,9 @@ void trial_add_flaw(struct trial *trial, size_t candidate, const char *flaw)
 
 size_t trial_find(const struct trial *trial, const char *word)
 {
-	for (size_t i = 0; i < trial->n_figures; i++)
-		if (IS_NAMED(&trial->figures[i], word))
-			return i;
-	return NO_FIGURE;
+	const struct figure *figure = FIND(trial->figures, trial->n_figures, IS_NAMED(it, word));
+
+	return figure ? (size_t)(figure - trial->figures) : NO_FIGURE;
 }
 
 static void judge(struct trial *trial, size_t candidate, size_t index)
