@@ -202,7 +202,7 @@ holds() {
 		    header["counters"][0]["step_ns"] = 5 * NS_PER_S
 		    for values in (record["values"] for record in records[:-1]):
 		        values[0] = [{"state": "whole", "value": rise, "steps": [
-		            *[rise / 2, 5] * 5, 0, 0, 10, 0, 5]} for rise in values[0]]
+		            *[rise / 2, 5, 0] * 5, *[0] * 6, 10, 0, 5, 0, 0]} for rise in values[0]]
 		    return "".join(map(line, [header, *records]))
 		host(0, 2, "IiWw"); host(1, 2, "iiww", edit=in_steps)
 	PYTHON
