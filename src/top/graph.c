@@ -37,8 +37,8 @@ static double find_top(const struct figures *figures, const struct graph *graph,
 	double top = graph->kind->least_top;
 
 	for (int age = 0; age < width && (uint64_t)age < figures->n_shown; age++)
-		top = fmax(top, fmax(figures_past(figures, graph->series, age).value,
-				     figures_past(figures, graph->series, age).limit));
+		top = fmax(top, fmaxf(figures_past(figures, graph->series, age).value,
+				      figures_past(figures, graph->series, age).limit));
 	double step = fmax(graph->kind->step, pow(10, floor(log10(top)) - 1));
 
 	return ceil(top / step - 0.01) * step;

@@ -154,8 +154,10 @@ static void write_suspends(struct json_writer *json, const struct evidence *evid
 /* With one package, the first list has said it all. */
 static void write_findings(struct json_writer *json, const struct why_report *report)
 {
-	json_write(json, "findings",
-		   JSON_LIST(report->diagnosis->worst, N_RULES, describe_finding(*it)));
+	json_open_array(json, "findings");
+	for (int rule = 0; rule < N_RULES; rule++)
+		json_write(json, NULL, describe_finding(report->diagnosis->worst[rule]));
+	json_close(json);
 	json_open_array(json, "package_findings");
 	FOR_EACH_FINDING(finding, report->diagnosis) {
 		if (finding->package == NO_PACKAGE || report->evidence->settings.n_packages == 1)
