@@ -10,8 +10,8 @@
 #define SERVICE_START "sudo systemctl enable --now pwrstat"
 #define SERVICE_MAGIC "pwrstat-steps 1"
 
-/* For how long the machine's CPUs have run since boot, which every user may know; 0 if unknown. */
-int64_t service_busy_ticks(const struct root *root);
+/* From /proc/stat: for how long the CPUs have run since boot, as all may know; 0 if unknown. */
+int64_t service_busy_ticks(int stat_fd);
 
 /* What the file counts the counter in, in its base unit; 0 unless it is published. */
 static inline double service_scale(const struct counter *counter)

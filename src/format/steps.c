@@ -15,6 +15,7 @@ struct publication {
 	struct count *counts; /* by slot, but with packages for units */
 	int64_t published_ns; /* by the run's clock */
 	int64_t busy_ticks;   /* by then */
+	int stat_fd;
 };
 
 /* Leaves one column for each counter, so that what --hide keeps from the metrics stays hidden. */
@@ -32,9 +33,12 @@ static void select_published(struct output_config *config)
 
 static void open_steps(void *state, const struct output_config *config)
 {
+	const struct run_info *run = config->run;
+
 	*(struct publication *)state =
-		(struct publication){ config, ALLOC(struct count,
-						    config->run->columns->catalogue->n_slots) };
+		(struct publication){ config, ALLOC(struct count, run->columns->catalogue->n_slots),
+				      .stat_fd =
+					      run->root ? root_open(run->root, "/proc/stat") : -1 };
 }
 
 /* Readers learn at once what will come, so a job need not wait for the first step. */
@@ -42,7 +46,7 @@ static void add_head(struct publication *publication, int64_t end_ns, int64_t le
 		     struct text *out)
 {
 	const struct output_config *config = publication->config;
-	int64_t ticks = config->run->root ? service_busy_ticks(config->run->root) : 0;
+	int64_t ticks = service_busy_ticks(publication->stat_fd);
 
 	ticks = ticks ? ticks : publication->busy_ticks;
 	text_add_format(
@@ -119,6 +123,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 
 static void close_steps(void *state)
 {
+	file_close(&((struct publication *)state)->stat_fd);
 	free(((struct publication *)state)->counts);
 }
 

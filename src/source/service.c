@@ -14,18 +14,19 @@ struct service {
 	int64_t step_ns, end_ns, length_ns; /* the last two are the last step's */
 	int64_t busy_ticks, step_ticks;     /* the CPUs' time up to its end, and in it */
 	struct raw *latest;                 /* by slot */
+	int stat_fd;                        /* it is opened with those */
 	int64_t seen_ticks, seen_ns;        /* that time as it was last read here, and when */
 };
 
 /* The kernel writes all of /proc/stat for each read, which is too slow for short regions. */
 #define BUSY_KEPT_NS (50 * NS_PER_MS)
 
-int64_t service_busy_ticks(const struct root *root)
+int64_t service_busy_ticks(int stat_fd)
 {
 	struct cpu_times times = { 0 };
 	char line[256] = "";
 
-	root_read_line(root, line, sizeof(line), "/proc/stat");
+	file_read_line(stat_fd, line, sizeof(line));
 	line[strlen("cpu")] = '0'; /* the line of all CPUs has a blank in place of a number */
 	stat_next_cpu(line, &times);
 	return (int64_t)(times.busy & INT64_MAX);
@@ -145,6 +146,7 @@ static void attach(struct source *source, struct raw *latest)
 	if (service->latest)
 		return;
 	service->latest = ALLOC(struct raw, n_slots);
+	service->stat_fd = service->latest ? root_open(source->context->root, "/proc/stat") : -1;
 	for (int slot = 0; service->latest && slot < n_slots; slot++)
 		service->latest[slot] =
 			(struct raw){ .at_ns = service->end_ns,
@@ -174,7 +176,7 @@ static bool read_counts(struct source *source, struct raw *snapshot)
 	bool is_new = is_due && load(source, &(struct reason){ 0 });
 
 	if (now_ns - service->seen_ns > BUSY_KEPT_NS) {
-		service->seen_ticks = service_busy_ticks(source->context->root);
+		service->seen_ticks = service_busy_ticks(service->stat_fd);
 		service->seen_ns = now_ns;
 	}
 	for (size_t i = 0; i < source->n_counters; i++) {
@@ -198,6 +200,8 @@ static void close_service(struct source *source)
 	struct service *service = source->state;
 
 	text_free(&service->text);
+	if (service->latest)
+		file_close(&service->stat_fd);
 	free(service->latest);
 }
 
