@@ -138,7 +138,9 @@ MORE_STEPS = {
         pwrstat who --wakeups -o $OUT/run.csv -- bash -c '
             probe 0x1ac000
             {LOAD} duty poller 0 1 1000 >/dev/null
-            for line in 1 2 3 4 5 6; do echo; sleep 0.1; done >/dev/ttyS0
+            exec 9>/dev/ttyS0 # its interrupt wakes only a CPU that the writer is not on
+            taskset -pc $((($(</proc/irq/4/effective_affinity_list) + 2) % 8)) $$ >/dev/null
+            for line in 1 2 3 4 5 6; do echo; sleep 0.1; done >&9
             echo 1 >/proc/sys/vm/stat_refresh
             probe 0x1ac000'""",
     "hidden symbols": """
