@@ -1,6 +1,6 @@
 /*
  * Loads of known size, for the lab. Each takes NAME for its own, and ends by printing the CPU
- * seconds that the kernel counted for it and its children.
+ * seconds that the kernel counted for it and its children; if AFTER_START is set, only from main().
  *   load duty NAME BUSY_MS PERIOD_MS COUNT   is busy for that long in each of COUNT periods
  *   load storm NAME BUSY_MS PERIOD_MS COUNT  starts a process for each, which ends after BUSY_MS
  *   load crowd NAME 0 PERIOD_MS COUNT        starts COUNT processes, which sleep for one period
@@ -81,6 +81,7 @@ int main(int argc, char **argv)
 	long long busy_ns = (long long)(strtod(argv[3], NULL) * 1e6);
 	long long period_ns = (long long)(strtod(argv[4], NULL) * 1e6), at_ns = now_ns();
 	long count = strtol(argv[5], NULL, 10);
+	double start_s = getenv("AFTER_START") ? cpu_s(RUSAGE_SELF) : 0;
 
 	prctl(PR_SET_NAME, argv[2]);
 	if (strcmp(argv[1], "echo") == 0)
@@ -106,6 +107,6 @@ int main(int argc, char **argv)
 	}
 	while (wait(NULL) > 0)
 		;
-	printf("%.6f\n", cpu_s(RUSAGE_SELF) + cpu_s(RUSAGE_CHILDREN));
+	printf("%.6f\n", cpu_s(RUSAGE_SELF) - start_s + cpu_s(RUSAGE_CHILDREN));
 	return 0;
 }

@@ -101,9 +101,9 @@ MORE_STEPS = {
         as_nobody {LOAD} storm brief 1 10 50 >$OUT/brief
         wait""",
     "units": """
+        export AFTER_START=1
         in_unit 1 duty alpha 1 20 60
         in_unit 5 storm gamma 2 20 60
-        in_unit 6 duty start 0 0 0
         sleep 0.1
         pwrstat who --by unit -i 1 -n 1 --idle-watts 80,140 --csv &
         as_nobody pwrstat who --by unit -i 1 -n 1 -o $OUT/nobody.csv
@@ -124,6 +124,7 @@ MORE_STEPS = {
         unshare --pid --fork pwrstat who --by unit --trace -n 1 >/dev/null
         wait""",
     "chatter": f"""
+        export AFTER_START=1 # what comes before its exec is under another name
         pwrstat who --idle-watts 80,140 --split -o $OUT/run.csv -- bash -c '
             taskset -c 2 {LOAD} echo chatter 0 0 15000 >$OUT/chatter
             taskset -c 6 {LOAD} duty after 50 0 1 >$OUT/after'
@@ -152,7 +153,7 @@ MORE_STEPS = {
         who=$!
         sleep 0.2
         kill -STOP $who
-        on_cpu 2 echo chatter 0 0 3000
+        on_cpu 2 echo chatter 0 0 6000
         wait $!
         on_cpu 2 duty unheard 100 0 1
         wait $!
@@ -169,7 +170,8 @@ MORE_STEPS = {
         on_cpu 6 duty later 50 0 1
         wait""",
     "suspend": """
-        in_unit 1 duty alpha 1 20 150
+        in_unit 1 duty alpha 1 20 160
+        sleep 0.1
         for by in unit name; do
             pwrstat who --by $by --idle-watts 80,140 -i 1 -n 3 -o $OUT/$by.json &
         done
@@ -371,7 +373,7 @@ def test_units_get_their_own_packages_watts_without_tracing_and_their_time_witho
     step = guest["units"]
     rows, nobodys = by_name(step.rows()), by_name(step.rows("nobody.csv"))
     for name, package in ("alpha", 0), ("gamma", 1):
-        watts = watts_of(step, name, package, 1.2) - watts_of(step, "start", package, 1.2)
+        watts = watts_of(step, name, package, 1.2)
         assert rows[f"{name}.service"]["est_w"] == approx(watts, rel=0.05)
         assert rows[f"{name}.service"]["wakeups_per_s"] is None
         assert nobodys[f"{name}.service"]["cpu_pct"] == approx(
