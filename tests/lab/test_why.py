@@ -96,7 +96,9 @@ NO_CPUIDLE = Boot("why-cpuidle-off", machine="laptop", live=True, cmdline="cpuid
                   steps={"why": "pwrstat why --check --json", "fault": ASK_THREE_WAYS})
 POLLING = Boot("why-idle-poll", machine="laptop", live=True, real_time=True, smp="1x1x1x2",
                spec={"offline": []}, cmdline="idle=poll", slow=True,
-               steps={"why": "pwrstat why -i 1 --check --json", "fault": ASK_THREE_WAYS})
+               steps={"why": "pwrstat why -i 1 --check --json",
+                      # In real time, the others' starts are a load over half a second.
+                      "fault": "ARGS='-i 5'" + ASK_THREE_WAYS})
 
 VALID = 1 << 31 | 30 << 16  # a thermal status with a temperature
 
