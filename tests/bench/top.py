@@ -66,7 +66,9 @@ def peak_kb(n_samples: int) -> int:
 
 def main() -> bool:
     subprocess.run(["scripts/deps", "peers"], check=True)
-    costs, hour_kb, day_kb = instructions_for_a_refresh(), peak_kb(3600), peak_kb(86400)
+    costs = instructions_for_a_refresh()
+    # The pages of the libraries that are resident vary by 3% from run to run.
+    hour_kb, day_kb = (sorted(peak_kb(n) for _ in range(3))[1] for n in (3600, 86400))
     print_table([("A refresh at 200 by 50, on 8 CPUs", "Instructions")] +
                 [(name, f"{count / 1e6:.2f} M") for name, count in costs.items()])
     print_table([("Peak memory of top", "kB"), ("An hour of samples", str(hour_kb)),
