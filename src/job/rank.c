@@ -43,8 +43,9 @@ static bool is_named_by_others(const char *path)
 
 	if (is_shared)
 		mkdir(rival, S_IRWXU);
+	/* A rival stays longer, so that its mark is still there when the first looks. */
 	if (is_first || is_shared)
-		sleep(MEETING_S);
+		sleep(is_first ? MEETING_S : 3 * MEETING_S);
 	is_shared |= is_first && rmdir(claim) < 0;
 	rmdir(rival);
 	rmdir(claim);
