@@ -110,7 +110,7 @@ def measure(jobs: list[Job], n_cpus: int = 64) -> dict[str, Reading]:
             for exit_us in {job.exit_us for job in jobs}}
     steps = {"settle": "install build/bench/{meter,floor} /tmp/bin\n"
                        "install -do 65534 /run/pwrstat\n"
-                       f"warm meter dd {' '.join(programs)}\n"
+                       f"files_of meter dd sleep {' '.join(programs)} | xargs cat >/dev/null\n"
                        + "".join(f"{name} --version &>/dev/null\n" for name in programs)
                        + "sleep 30",
              **{job.name: job.script() for job in [*jobs, *idle.values()]}}

@@ -70,6 +70,7 @@ def qemu_command(job: Path, setup: Setup, cwd: Path) -> list[str]:
                "-L", "/usr/share/qemu", "-serial", f"file:{job}/console",
                "-kernel", f"{kernel}/kernel", "-initrd", f"{kernel}/initrd.img",
                "-append", parameters, "-acpitable", f"file={job}/idle.aml",
+               "-global", "virtio-9p-pci.ioeventfd=off",  # silicon.c must see a request at once
                *clock, *machine.qemu_args()]
     if "meter_watts" in machine.spec:
         command += ["-acpitable", f"file={job}/meter.aml"]

@@ -37,8 +37,7 @@ class Boot(emulator.Setup):
 
     def script(self) -> str:
         steps = [shlex.join(["step", str(n), *step]) for n, step in enumerate(self.steps.items())]
-        root = ["warm", "pwrstat", "sleep"] if self.in_memory is None else [
-            "in_memory", *self.in_memory]
+        root = [] if self.in_memory is None else ["in_memory", *self.in_memory]
         return "\n".join([". tests/lab/steps.bash", shlex.join(root), *steps, "send_results"])
 
 

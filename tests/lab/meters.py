@@ -70,7 +70,6 @@ def serve(listener: socket.socket, watts: int) -> None:
 def bmc(job: Path, watts: int | None) -> Iterator[list[str]]:
     """Serves a socket in the job's folder, and yields QEMU's arguments for it.
 
-    Without an interrupt the guest polls while it waits, so its clock does not skip to a timeout.
     "reconnect" makes QEMU connect only after it has made the interface, without which it crashes.
     """
     if watts is None:

@@ -13,11 +13,6 @@ files_of() {
 	{ printf '%s\n' "${programs[@]}" && ldd "${programs[@]}"; } | grep -o '/[^ :]*' | sort -u
 }
 
-# Reads programs ahead of their use, which shortens the clock's jumps while they run.
-warm() {
-	files_of "$@" | xargs cat >/dev/null
-}
-
 # set_online 0|1 CPU...
 set_online() {
 	local cpu
@@ -35,10 +30,10 @@ probe() {
 		od -An -tu8 | tr -d ' '
 }
 
-export -f files_of warm set_online as_nobody probe
+export -f files_of set_online as_nobody probe
 shell=(bash)
 
-# in_memory PROGRAM...: gives the steps a root without host files, so that the clock never jumps.
+# in_memory PROGRAM...: gives the steps a root without host files, whose reads wake CPUs and take time.
 in_memory() {
 	local root=/run/memory folder
 	for folder in /dev /proc /sys; do

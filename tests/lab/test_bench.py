@@ -7,7 +7,7 @@ import pytest
 from harness import Boot, on
 
 # One CPU, so that the loop is the full load that doubles the watts. The commands use a static
-# program in the guest's memory, since each look at a host file makes the clock jump.
+# program in the guest's memory, which starts at little cost.
 LIVE = Boot("bench", machine="xeon", smp="1x1x1x1", live=True, steps={
     "bench": """
         cd $(mktemp -d) && cp $(type -P busybox) . && ln -s busybox sh && ln -s busybox sleep

@@ -6,7 +6,7 @@ import pytest
 
 from harness import Boot, on
 
-# It has its CPU for 0.1 s, and the guest's clock does not jump while it runs.
+# It has its CPU for 0.1 s.
 SPIN = "end=$((${EPOCHREALTIME/.} + 100000)); while ((${EPOCHREALTIME/.} < end)); do :; done"
 SPIN_S = 0.1
 SAVED = "-o $OUT/totals.json -o $OUT/log.csv -o $OUT/run.pwr"

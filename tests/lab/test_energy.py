@@ -21,7 +21,6 @@ def each_source(options):
                    f"SysWatt -o $OUT/{name}.csv & sleep 0.2\n" for name, alone in SOURCES.items())
 
 
-# The clock can jump between two steps, so the wait is part of the first.
 STEPS = {"wrap": f"{TEN_SECONDS_BEFORE_THE_WRAP}{RAW}\n{each_source('-i 2 -n 10')}wait; {RAW}",
          "hour": f"{each_source('-i 3600 -n 1')}wait"}
 

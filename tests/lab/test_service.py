@@ -17,10 +17,7 @@ TEXTFILES = "/var/lib/prometheus/node-exporter"
 
 
 def serving(script, drop_in="", then=""):
-    """A step in which systemd runs the unit. `keep N` saves the file as sample N leaves it.
-
-    It starts no program, since the clock could jump past a sample meanwhile.
-    """
+    """A step in which systemd runs the unit. `keep N` saves the file as sample N leaves it."""
     return f"""
         mkdir -p /run/units/pwrstat.service.d /run/bin
         cp $PWRSTAT /run/bin
@@ -235,7 +232,6 @@ def test_the_metrics_are_for_all_under_hidepid_and_tell_only_what_all_may_know(g
         "alternatives", "ld.so.cache", "private", "pwrstat"}
     times = [float(line.split()[0]) for line in step.files["reads"].splitlines()
              if "perf_event" in line]
-    times = [time for time in times if time > times[0] + 20]  # The clock jumps as strace loads.
     assert times[-1] - times[0] > 14
     assert all(not 0.05 < later - earlier < 14 for earlier, later in zip(times, times[1:]))
 

@@ -8,7 +8,6 @@ from harness import Boot, on
 from truth import Truth
 
 SCREENS = """
-warm tmux
 count_events() { ls -l /proc/$(tmux display-message -p '#{pane_pid}')/fd | grep -c perf_event; }
 tmux -f /dev/null -u new-session -d -x 120 -y 40 'exec pwrstat top -i 5'
 for view in 1 2 3; do
