@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #define DRM_DIR "/sys/class/drm"
-#define STATUS_FILE DRM_DIR "/%s/device/" RUNTIME_STATUS
 #define ASLEEP "the graphics device is asleep, and reading it would wake it"
 
 enum figure { IDLE_MS, REQUESTED_MHZ, ACTUAL_MHZ, N_FIGURES };
@@ -31,10 +30,9 @@ static const struct layout {
 };
 
 struct graphics {
-	char card[32];
+	char card[64]; /* its folder */
 	const struct layout *layout;
-	int status_fd;
-	bool is_watching, has_files;
+	bool has_files;
 };
 
 /* The first card with such files serves. Entries like "card0-eDP-1" are connectors. */
@@ -46,7 +44,7 @@ static void choose_card(struct graphics *graphics, const struct root *root)
 			    !FIND_ROW(layout->files, root_exists(root, DRM_DIR "/%s/%s%s", card,
 								 layout->folders[0], *it)))
 				continue;
-			snprintf(graphics->card, sizeof(graphics->card), "%s", card);
+			snprintf(graphics->card, sizeof(graphics->card), DRM_DIR "/%s", card);
 			graphics->layout = layout;
 		}
 	}
@@ -64,25 +62,24 @@ static void find(struct source *source, struct search *search)
 	if (!name || !graphics->layout)
 		return;
 	enum figure figure = (name - counters) % N_FIGURES;
-	int fd FREED_BY(file_close) = root_open(source->context->root, STATUS_FILE, graphics->card);
 
 	search->scope = SCOPE_SYSTEM;
 	search->scale = figure == IDLE_MS ? 1e-3 : 1e6;
 	search->range = figure == IDLE_MS ? graphics->layout->idle_range : 0;
-	if (runtime_pm_is_asleep(fd)) {
+	if (runtime_pm_is_asleep(source->context->root, graphics->card, "device")) {
 		search->availability = FAILING;
 		reason_give(search->why, OBSTACLE_FAULT, "", ASLEEP);
 		return;
 	}
 	/* The xe driver says what its first GT is: "gt0-rc" renders, "gt0-mc" is for media. */
 	root_read_line(source->context->root, first, sizeof(first),
-		       DRM_DIR "/%s/device/tile0/gt0/gtidle/name", graphics->card);
+		       "%s/device/tile0/gt0/gtidle/name", graphics->card);
 	const char *folder =
 		graphics->layout
 			->folders[(name >= counters + N_FIGURES) != name_fits(first, "gt0-mc*")];
 
 	if (folder)
-		search_add(search, 0, DRM_DIR "/%s/%s%s", graphics->card, folder,
+		search_add(search, 0, "%s/%s%s", graphics->card, folder,
 			   graphics->layout->files[figure]);
 }
 
@@ -90,10 +87,8 @@ static void attach(struct source *source, struct raw *latest)
 {
 	struct graphics *graphics = source->state;
 
-	if (!graphics->is_watching)
-		graphics->status_fd = root_open(source->context->root, STATUS_FILE, graphics->card);
-	graphics->is_watching = true;
-	graphics->has_files = !runtime_pm_is_asleep(graphics->status_fd);
+	graphics->has_files =
+		!runtime_pm_is_asleep(source->context->root, graphics->card, "device");
 	files_attach(source, latest);
 }
 
@@ -101,7 +96,7 @@ static bool read_if_awake(struct source *source, struct raw *snapshot)
 {
 	struct graphics *graphics = source->state;
 
-	if (runtime_pm_is_asleep(graphics->status_fd)) {
+	if (runtime_pm_is_asleep(source->context->root, graphics->card, "device")) {
 		if (graphics->has_files)
 			notices_once(source->context->notices,
 				     ASLEEP "; its figures are missing meanwhile");
@@ -114,14 +109,6 @@ static bool read_if_awake(struct source *source, struct raw *snapshot)
 	return files_read(source, snapshot);
 }
 
-static void stop_watching(struct source *source)
-{
-	struct graphics *graphics = source->state;
-
-	if (graphics->is_watching)
-		file_close(&graphics->status_fd);
-}
-
 const struct source_ops graphics_source = {
 	.name = "drm",
 	.state_size = sizeof(struct graphics),
@@ -129,5 +116,4 @@ const struct source_ops graphics_source = {
 	.probe = files_probe,
 	.attach = attach,
 	.read = read_if_awake,
-	.close = stop_watching,
 };

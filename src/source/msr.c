@@ -128,8 +128,7 @@ static double register_scale(const struct known_register *plan, const struct cou
 
 /* The source's open files only borrow these descriptors. */
 struct msrs {
-	int *fds;     /* by CPU; an open one survives its CPU's hotplug */
-	int *tjmax_c; /* by die; 0 until read */
+	int *fds; /* by CPU; an open one survives its CPU's hotplug */
 };
 
 /* Reads a register that the counter depends on, or says why it cannot be had. */
@@ -206,18 +205,14 @@ static int open_cpu(struct source *source, const struct counter *counter, int cp
 	return *fd;
 }
 
-static int find_tjmax_c(struct source *source, int cpu)
+static int find_tjmax_c(const struct source_context *context, int fd)
 {
-	struct msrs *msrs = source->state;
-	int *tjmax_c = &msrs->tjmax_c[source->context->machine->topology.cpus[cpu].unit[SCOPE_DIE]];
 	uint64_t target;
 
-	if (source->context->tjmax_override_c)
-		return source->context->tjmax_override_c;
-	if (!*tjmax_c &&
-	    file_read_at(msrs->fds[cpu], &target, sizeof(target), MSR_TEMPERATURE_TARGET) == 0)
-		*tjmax_c = (int)msr_field(target, 23, 16);
-	return *tjmax_c;
+	if (context->tjmax_override_c ||
+	    file_read_at(fd, &target, sizeof(target), MSR_TEMPERATURE_TARGET) < 0)
+		return context->tjmax_override_c;
+	return (int)msr_field(target, 23, 16);
 }
 
 /* A temperature's constant is TjMax, and a hypervisor's or a dead sensor's 0 would read as that. */
@@ -250,7 +245,7 @@ static void add_registers(struct source *source, const struct counter *counter)
 		if (file.cpu < 0 || (file.fd = open_cpu(source, counter, file.cpu)) < 0)
 			continue;
 		if (plan.encoding == ENCODING_TEMPERATURE)
-			file.constant = find_tjmax_c(source, file.cpu);
+			file.constant = find_tjmax_c(source->context, file.fd);
 		else if (plan.encoding != ENCODING_PLAIN)
 			file.range = UINT64_C(1) << 32;
 		if (file.constant || plan.encoding != ENCODING_TEMPERATURE)
@@ -275,9 +270,7 @@ static void attach(struct source *source, struct raw *latest)
 	(void)latest; /* any CPU of a unit shows the same count */
 	if (!msrs->fds && (msrs->fds = ALLOC(int, topology->capacity[SCOPE_CPU])))
 		memset(msrs->fds, -1, topology->capacity[SCOPE_CPU] * sizeof(int));
-	if (!msrs->tjmax_c)
-		msrs->tjmax_c = ALLOC(int, topology->capacity[SCOPE_DIE]);
-	if (!msrs->fds || !msrs->tjmax_c)
+	if (!msrs->fds)
 		return;
 	source->n_open_files = 0;
 	for (size_t i = 0; i < source->n_counters; i++)
@@ -295,7 +288,6 @@ static void close_cpus(struct source *source)
 	     cpu++)
 		file_close(&msrs->fds[cpu]);
 	free(msrs->fds);
-	free(msrs->tjmax_c);
 	source->n_open_files = 0;
 }
 

@@ -102,16 +102,12 @@ static void add_energy(struct source *source, struct search *search, const struc
 static int isolated_lead_cpu(const struct machine *machine, enum scope scope)
 {
 	const struct topology *topology = &machine->topology;
+	const struct unit *unit =
+		FIND(topology->units[scope], topology->count[scope],
+		     it->watched && !topology->units[SCOPE_CPU][it->first_cpu].watched &&
+			     cpuset_has(&machine->isolated, topology->cpus[it->first_cpu].number));
 
-	for (const struct unit *unit = topology->units[scope];
-	     unit < topology->units[scope] + topology->count[scope]; unit++) {
-		int number = topology->cpus[unit->first_cpu].number;
-
-		if (unit->watched && !topology->units[SCOPE_CPU][unit->first_cpu].watched &&
-		    cpuset_has(&machine->isolated, number))
-			return number;
-	}
-	return -1;
+	return unit ? topology->cpus[unit->first_cpu].number : -1;
 }
 
 /* `enabled` reads 0 both for a limit that is off, and for one that is locked and binds. */

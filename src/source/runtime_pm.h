@@ -4,14 +4,12 @@
 #include "base/parse.h"
 #include "os/root.h"
 
-/* In the device's folder. */
-#define RUNTIME_STATUS "power/runtime_status"
-
-/* "suspending" counts too, since a read would call the suspend off. */
-static inline bool runtime_pm_is_asleep(int status_fd)
+/* Its folder is `entry` in `folder`. "suspending" counts too, since a read would call that off. */
+static inline bool runtime_pm_is_asleep(const struct root *root, const char *folder,
+					const char *entry)
 {
 	char status[16];
 
-	return status_fd >= 0 && file_read_line(status_fd, status, sizeof(status)) == 0 &&
-	       parse_prefix(status, "suspend");
+	root_read_line(root, status, sizeof(status), "%s/%s/power/runtime_status", folder, entry);
+	return parse_prefix(status, "suspend");
 }

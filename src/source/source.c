@@ -73,9 +73,9 @@ void source_complain(const struct source *source, const struct counter *counter,
 			     "and cannot be raised; raise it with ulimit -Hn%s%s",
 			     process_open_file_limit(), fewer ? ", or " : "", fewer ? fewer : "");
 	else
-		notices_once(notices, "%s is missing in places: %s%s%s",
+		notices_once(notices, "%s is missing in places: %s",
 			     why->obstacle == OBSTACLE_DENIED ? "some of the data" : counter->what,
-			     why->cause, why->cure[0] ? "; " : "", why->cure);
+			     reason_text(why).text);
 }
 
 bool source_blame_guest(const struct source *source, struct reason *why)

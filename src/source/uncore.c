@@ -38,7 +38,6 @@ static void add_domains(struct search *search, const struct source_context *cont
 	int64_t package;
 	int left = MAX_DOMAINS;
 
-	search->scope = SCOPE_PACKAGE;
 	FOR_EACH_IN_FOLDER(folder, context->root, "uncore", UNCORE_DIR)
 		if (left-- > 0 && name_domain(variant, context->root, folder) &&
 		    strcmp(variant, search->counter->variant) == 0 &&
@@ -66,26 +65,23 @@ static void add_dies_of(struct search *search, const struct source_context *cont
 	}
 }
 
-static void add_dies(struct search *search, const struct source_context *context)
-{
-	search->scope = SCOPE_DIE;
-	if (root_exists(context->root, UNCORE_DIR "/uncore00")) {
-		reason_give(search->why, OBSTACLE_ABSENT, "ask for the category 'uncore'",
-			    "each uncore domain has a clock of its own here");
-		return;
-	}
-	for (int package = 0; package < context->machine->topology.count[SCOPE_PACKAGE]; package++)
-		add_dies_of(search, context, package);
-}
-
 static void find(struct source *source, struct search *search)
 {
+	const struct source_context *context = source->context;
 	bool by_die = counter_is(search->counter, "uncore_frequency");
 
 	if (!by_die && !counter_is(search->counter, "uncore_domain_frequency"))
 		return;
 	search->scale = 1e3;
-	(by_die ? add_dies : add_domains)(search, source->context);
+	search->scope = by_die ? SCOPE_DIE : SCOPE_PACKAGE;
+	if (!by_die)
+		add_domains(search, context);
+	else if (root_exists(context->root, UNCORE_DIR "/uncore00"))
+		reason_give(search->why, OBSTACLE_ABSENT, "ask for the category 'uncore'",
+			    "each uncore domain has a clock of its own here");
+	else
+		for (int unit = 0; unit < context->machine->topology.count[SCOPE_PACKAGE]; unit++)
+			add_dies_of(search, context, unit);
 }
 
 const struct source_ops uncore_source = { .name = "intel_uncore_frequency",

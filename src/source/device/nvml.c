@@ -102,13 +102,9 @@ static int blame(const struct nvml *nvml, int result, struct reason *why)
 /* Starting NVML wakes every NVIDIA card, and not only the one that is asked about. */
 static bool any_card_sleeps(const struct root *root)
 {
-	FOR_EACH_IN_FOLDER(card, root, "", NVIDIA_DIR) {
-		int fd FREED_BY(file_close) =
-			root_open(root, NVIDIA_DIR "/%s/" RUNTIME_STATUS, card);
-
-		if (runtime_pm_is_asleep(fd))
+	FOR_EACH_IN_FOLDER(card, root, "", NVIDIA_DIR)
+		if (runtime_pm_is_asleep(root, NVIDIA_DIR, card))
 			return true;
-	}
 	return false;
 }
 

@@ -32,7 +32,6 @@ struct server {
 	struct link link;
 	struct reader_status status;
 	int64_t began_ns;
-	int status_fd; /* a GPU's state of sleep, which is read without waking it */
 	struct rest {
 		int64_t busy_at_ns; /* when it was last busy, or could not have slept */
 		int64_t until_ns;   /* the end of the present rest; 0 if there is none */
@@ -102,7 +101,7 @@ static void read_sensor(struct server *server)
 
 	server->status.took_ns = now_ns - began_ns;
 	tally_add(open_tally(server), link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
-	if (server->status_fd >= 0 &&
+	if (link->sensor->pci_folder[0] &&
 	    (!rest->checked_ns || now_ns - rest->checked_ns >= NS_PER_S)) {
 		rest->checked_ns = now_ns;
 		rest->length_ns = rest_length_ns(link);
@@ -120,7 +119,8 @@ static void attempt(struct server *server)
 	const struct link *link = &server->link;
 	const struct driver *driver = drivers[link->sensor->driver];
 	struct rest *rest = &server->rest;
-	bool is_asleep = runtime_pm_is_asleep(server->status_fd);
+	const char *pci_folder = link->sensor->pci_folder;
+	bool is_asleep = *pci_folder && runtime_pm_is_asleep(link->root, pci_folder, ".");
 	int64_t now_ns = clock_boot_ns();
 
 	if (server->shared->measures_work)
@@ -186,9 +186,6 @@ void reader_serve(const struct helper *helper)
 	server.link.state = alloc_zeroed(drivers[sensor.driver]->state_size, 1);
 	if (!server.link.state)
 		return;
-	server.status_fd = sensor.pci_folder[0]
-				   ? root_open(&root, "%s/" RUNTIME_STATUS, sensor.pci_folder)
-				   : -1;
 	server.rest.busy_at_ns = server.began_ns = clock_boot_ns();
 	do {
 		unsigned asked = shared->asked;

@@ -5,24 +5,22 @@
 #include "machine/powercap.h"
 #include "os/perf.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
-#include <strings.h>
 
 /*
  * The events that the kernel defines for every machine, and so does not list under a PMU. The names
- * are those that perf list shows; perf_event_open(2) defines them.
+ * are patterns for those that perf list shows; perf_event_open(2) defines them.
  */
 static const struct named_event {
 	const char *pmu, *name;
 	uint64_t config;
 } named_events[] = {
-	{ "hardware", "cycles", PERF_COUNT_HW_CPU_CYCLES },
-	{ "hardware", "cpu-cycles", PERF_COUNT_HW_CPU_CYCLES },
+	{ "hardware", "?(cpu-)cycles", PERF_COUNT_HW_CPU_CYCLES },
 	{ "hardware", "instructions", PERF_COUNT_HW_INSTRUCTIONS },
 	{ "hardware", "cache-references", PERF_COUNT_HW_CACHE_REFERENCES },
 	{ "hardware", "cache-misses", PERF_COUNT_HW_CACHE_MISSES },
-	{ "hardware", "branches", PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
-	{ "hardware", "branch-instructions", PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
+	{ "hardware", "branch@(es|-instructions)", PERF_COUNT_HW_BRANCH_INSTRUCTIONS },
 	{ "hardware", "branch-misses", PERF_COUNT_HW_BRANCH_MISSES },
 	{ "hardware", "bus-cycles", PERF_COUNT_HW_BUS_CYCLES },
 	{ "hardware", "stalled-cycles-frontend", PERF_COUNT_HW_STALLED_CYCLES_FRONTEND },
@@ -30,12 +28,9 @@ static const struct named_event {
 	{ "hardware", "ref-cycles", PERF_COUNT_HW_REF_CPU_CYCLES },
 	{ "software", "cpu-clock", PERF_COUNT_SW_CPU_CLOCK },
 	{ "software", "task-clock", PERF_COUNT_SW_TASK_CLOCK },
-	{ "software", "page-faults", PERF_COUNT_SW_PAGE_FAULTS },
-	{ "software", "faults", PERF_COUNT_SW_PAGE_FAULTS },
-	{ "software", "context-switches", PERF_COUNT_SW_CONTEXT_SWITCHES },
-	{ "software", "cs", PERF_COUNT_SW_CONTEXT_SWITCHES },
-	{ "software", "cpu-migrations", PERF_COUNT_SW_CPU_MIGRATIONS },
-	{ "software", "migrations", PERF_COUNT_SW_CPU_MIGRATIONS },
+	{ "software", "?(page-)faults", PERF_COUNT_SW_PAGE_FAULTS },
+	{ "software", "@(context-switches|cs)", PERF_COUNT_SW_CONTEXT_SWITCHES },
+	{ "software", "?(cpu-)migrations", PERF_COUNT_SW_CPU_MIGRATIONS },
 	{ "software", "minor-faults", PERF_COUNT_SW_PAGE_FAULTS_MIN },
 	{ "software", "major-faults", PERF_COUNT_SW_PAGE_FAULTS_MAJ },
 	{ "software", "alignment-faults", PERF_COUNT_SW_ALIGNMENT_FAULTS },
@@ -97,7 +92,8 @@ static enum pmu_lookup find_generic_event(struct pmu_event *found, const struct 
 	if (core_pmu)
 		root_read_i64(root, &core_type, PMU_DIR "/%s/type", core_pmu);
 	const struct named_event *named = FIND_ROW(
-		named_events, strcmp(it->pmu, pmu) == 0 && strcasecmp(it->name, event) == 0);
+		named_events, strcmp(it->pmu, pmu) == 0 &&
+				      !fnmatch(it->name, event, FNM_EXTMATCH | FNM_CASEFOLD));
 
 	if (!named) {
 		reason_fail(why, "there is no %s event '%s'", pmu, event);
