@@ -17,12 +17,14 @@ PWRSTAT = os.environ.get("PWRSTAT", "build/pwrstat")
 INTERVAL_S, SAMPLES = 15, 3
 XE_COUNTER = f"{trees.HWMON}/hwmon1/energy1_input"
 
-# What a reading opens, and the most readings for each sample.
-DEVICES = {"An APU, in no sum": ("hwmon0/power1_input", 1),
-           "A second meter, in no sum": ("hwmon3/power1_average", 1),
-           "Intel's energy counter": ("hwmon1/energy1_input", 1),
-           "NVIDIA's energy counter": ("nvml-calls", 1),
-           "The meter of the total": ("hwmon2/power1_average", INTERVAL_S + 1)}
+# What a reading opens, the most readings for each sample, and what a known miss is held at.
+# A card keeps no record of its levels or of a counter that stood still, so it is read every 1.1 s.
+CARD = 14.5
+DEVICES = {"An APU, in no sum": ("hwmon0/power1_input", 1, CARD),
+           "A second meter, in no sum": ("hwmon3/power1_average", 1, 0),
+           "Intel's energy counter": ("hwmon1/energy1_input", 1, CARD),
+           "NVIDIA's energy counter": ("nvml-calls", 1, CARD),
+           "The meter of the total": ("hwmon2/power1_average", INTERVAL_S + 1, 0)}
 
 
 def machine() -> trees.Files:
@@ -62,7 +64,7 @@ def readings_per_sample(folder: Path) -> dict[str, float]:
             rows = log.read_text().count("\n") - 1
             if rows not in counts and rows in (1, SAMPLES + 1):
                 time.sleep(0.1)
-                counts[rows] = [trace.read_text().count(file) for file, _ in DEVICES.values()]
+                counts[rows] = [trace.read_text().count(file) for file, *_ in DEVICES.values()]
             assert not has_ended or rows == SAMPLES + 1, "pwrstat ended early"
             time.sleep(0.01)
     return {name: (last - first) / SAMPLES
@@ -75,8 +77,8 @@ def main() -> int:
     print_table([(f"At -i {INTERVAL_S}", "Readings for each sample"),
                  *((name, f"{count:.1f}") for name, count in found.items())])
     assert all(found.values()), "a device was not read at all"
-    return 0 if judge([(f"{name}: readings for each sample", found[name], most)
-                       for name, (_, most) in DEVICES.items()]) else 1
+    return 0 if judge([(f"{name}: readings for each sample", found[name], most, held_at)
+                       for name, (_, most, held_at) in DEVICES.items()]) else 1
 
 
 if __name__ == "__main__":

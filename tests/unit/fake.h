@@ -51,6 +51,7 @@ struct fake {
 	struct cpuset affinity;   /* where threads may start; empty at first */
 	int64_t thread_delay_ns[FAKE_CPUS]; /* by how much a thread on that CPU oversleeps */
 	int most_threads;                   /* 0: no limit */
+	void (*before_helper)(void); /* if set, helpers run on this clock, each turn after this */
 	struct privilege privilege;
 	struct terminal terminal; /* on both standard streams */
 
@@ -100,6 +101,8 @@ struct fake_count *fake_event(const char *name, const char *cpus, double per_s);
 void fake_files_open(void);
 void fake_files_close(void);
 void fake_files_forget_cpu(int cpu);
+int64_t fake_helpers_due_ns(void);
+void fake_helpers_run(void);
 void fake_perf_reset(void);
 void fake_perf_pass(int64_t ns, bool asleep);
 void fake_perf_lose_cpu(int cpu);

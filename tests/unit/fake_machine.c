@@ -72,7 +72,11 @@ static void pass(int64_t ns, bool asleep)
 
 void fake_pass_ns(int64_t ns)
 {
-	pass(ns, false);
+	int64_t end_ns = fake.awake_ns + ns;
+
+	for (int64_t due_ns; (due_ns = fake_helpers_due_ns()) < end_ns; fake_helpers_run())
+		pass(due_ns - fake.awake_ns, false);
+	pass(end_ns - fake.awake_ns, false);
 }
 
 void fake_suspend_to_idle(double seconds)

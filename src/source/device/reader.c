@@ -159,7 +159,8 @@ void readers_start(struct readers *readers, const struct source_context *context
  * Power that is integrated gains nothing from a fresh reading, except after a suspend or when its
  * pace changes. Nor does a count that was read a small part of its step ago, if its rate is known.
  */
-static void ask(struct reader *reader, const struct source_context *context, int64_t now_ns)
+static void ask(struct reader *reader, const struct source_context *context, bool shows_levels,
+		int64_t now_ns)
 {
 	struct reader_shared *shared = reader->helper.shared;
 	const struct reader_status *latest = &reader->latest;
@@ -169,6 +170,7 @@ static void ask(struct reader *reader, const struct source_context *context, int
 	if (!shared)
 		return;
 	shared->measures_work = context->measures_work;
+	shared->shows_levels = shows_levels && sensor_is_gpu(&reader->sensor);
 	shared->sample_ms = reader->last_ns ? (now_ns - reader->last_ns) / NS_PER_MS : 0;
 	shared->may_glimpse =
 		reader->is_in_no_sum && (!context->measures_work || context->has_period);
@@ -210,6 +212,7 @@ static bool stands_still(const struct reader *reader, int64_t now_ns)
 static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
+	const struct window *window = &tally->window;
 	struct raw *energy = &reader->energy;
 	bool is_glimpsed = reader->latest.is_glimpsed;
 	bool is_fresh = reader->is_awaited && is_answered(reader) && !is_glimpsed;
@@ -224,24 +227,26 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	}
 	if (tally->is_distrusted && tally->audit.from_ns == reader->first_audit_ns)
 		joules -= reader->early_j;
-	/* A glimpse stands for the time since the last sample, as far as the machine was awake. */
+	/* Glimpses stand for the time since the last sample, as far as the machine was awake. */
 	if (is_glimpsed && energy->valid)
 		joules = (double)energy->value / 1e6 +
-			 tally->watts * to_seconds(raw_now_ns - unseen_ns - energy->at_ns);
+			 (window->power_s ? window->power_j / window->power_s : tally->watts) *
+				 to_seconds(raw_now_ns - unseen_ns - energy->at_ns);
 	uint64_t microjoules = (uint64_t)llround(fmin(fmax(joules, 0), 9e12) * 1e6);
 	bool has_risen = !energy->valid || microjoules > energy->value;
 
 	/* Joules that an audit replaces may have gone into earlier samples. */
 	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
 		reader->is_revising =
-			tally->audit.follows_gap ||
-			reader->last_ns - tally->audit.from_ns > (now_ns - reader->last_ns) / 20;
+			tally->audit.lead_ns > 2 * CARD_PERIOD_NS ||
+			reader->last_ns - (tally->audit.from_ns - tally->audit.lead_ns) >
+				(now_ns - reader->last_ns) / 20;
 	reader->is_revised = tally->is_distrusted;
 	if (!reader->why.obstacle && !has_risen && reader->is_revising)
 		reason_fail(&reader->why, "earlier samples had too much of its energy");
 	else if (!reader->why.obstacle && !has_risen && stands_still(reader, now_ns))
-		reason_fail(&reader->why, reader->sensor.step_ns ? "its energy counter stands still"
-								 : "its count has not stepped");
+		reason_fail(&reader->why,
+			    reader->sensor.step_ns ? STANDS_STILL : "its count has not stepped");
 	if (reader->why.obstacle) {
 		energy->is_owed = energy->valid;
 		energy->error = ERROR_EXPLAINED;
@@ -285,7 +290,7 @@ void readers_update(struct readers *readers, const struct source_context *contex
 		clock_monotonic_ns() + MIN(5 * (now_ns - readers->items->last_ns), LONGEST_WAIT_NS);
 
 	for (EACH(reader, readers->items, readers->count))
-		ask(reader, context, now_ns);
+		ask(reader, context, readers->shows_levels, now_ns);
 	for (EACH(reader, readers->items, readers->count)) {
 		if (reader->is_awaited)
 			await(reader, deadline_ns);
@@ -347,11 +352,15 @@ void reader_explain(struct reader *reader, struct notices *notices)
 			"the energy counter of %s rose by %.0f J where its power gave %.0f J, so "
 			"its power is integrated instead",
 			reader->id, tally->audit.counted_j, tally->audit.integral_j);
+	else if (tally->has_stalled)
+		notices_once(notices,
+			     "the energy counter of %s stood still, so its energy for that time is "
+			     "an estimate from its power",
+			     reader->id);
 	if (reader->latest.is_glimpsed && !reader->why.obstacle &&
 	    reader->longest_gap_ns > 2 * NS_PER_S)
-		notices_once(notices,
-			     "a device that is in no sum is read once for each sample, so its "
-			     "energy is an estimate");
+		notices_once(notices, "a device that is in no sum is read seldom, so its energy "
+				      "is an estimate");
 	/* The longest interval decides, so that short rows at marks or at the end do not. */
 	if (reader->longest_gap_ns && !reader->why.obstacle &&
 	    reader->longest_gap_ns < steady_ns * 2 / 3)

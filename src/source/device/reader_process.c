@@ -21,8 +21,7 @@
 
 enum { MAX_DOUBLINGS = 7 };
 
-/* Intel's counters wrap unseen after 4 minutes at 1 kW. */
-#define WRAP_PERIOD_NS (60 * NS_PER_S)
+#define LONGEST_PERIOD_NS (60 * NS_PER_S)
 
 /* While work is measured, the means of a GPU's levels get about this many readings, or more. */
 enum { READINGS_OF_WORK = 100 };
@@ -151,25 +150,24 @@ static int64_t period_ns(const struct server *server)
 	const struct sensor_tally *tally = &status->tally;
 
 	if (status->is_glimpsed)
-		return WRAP_PERIOD_NS;
+		return server->shared->shows_levels ? CARD_PERIOD_NS : LONGEST_PERIOD_NS;
 	if (tally->state == SENSOR_FAILING)
 		return status->found.is_pending ? sensor->power_period_ns : NS_PER_S;
 	if (tally->state == SENSOR_AWAKE && tally->is_integrated)
 		return sensor->power_period_ns;
-	int64_t longest_ns = server->rest.length_ns ? NS_PER_S : WRAP_PERIOD_NS;
+	int64_t longest_ns = sensor_is_gpu(sensor) ? CARD_PERIOD_NS : LONGEST_PERIOD_NS;
 
 	if (tally->state != SENSOR_AWAKE || tally->audit.is_running ||
 	    status->took_ns >= SLOW_READING_NS)
 		longest_ns = WATCH_PERIOD_NS;
 	/* A card's load is held against its users', which takes many glimpses in each sample. */
 	if (sensor->wants_users)
-		longest_ns =
-			MIN(MIN(longest_ns, NS_PER_S),
-			    MAX(server->shared->sample_ms * NS_PER_MS / 20, WATCH_PERIOD_NS / 4));
+		longest_ns = MIN(longest_ns, MAX(server->shared->sample_ms * NS_PER_MS / 20,
+						 WATCH_PERIOD_NS / 4));
 	if (!server->shared->measures_work || !sensor_is_gpu(sensor))
 		return longest_ns;
 	return MIN(MAX((tally->at_ns - server->began_ns) / READINGS_OF_WORK, WATCH_PERIOD_NS / 2),
-		   MIN(longest_ns, 5 * NS_PER_S));
+		   longest_ns);
 }
 
 void reader_serve(const struct helper *helper)

@@ -34,6 +34,7 @@ enum feed { FEEDS_PKG = 1, FEEDS_CORES = 2, FEEDS_RAM = 4, FEEDS_DEVICE = 8, FEE
 #define NVIDIA_DIR PCI_DRIVERS "/nvidia"
 #define NVIDIA_PROC_DIR "/proc/driver/nvidia/gpus"
 #define NVIDIA_CONTROL "/dev/nvidiactl"
+#define STANDS_STILL "its energy counter stands still"
 #define NO_POWER_SENSOR "the card has no power sensor"
 
 enum { SENSOR_PATH_BYTES = 1024 };

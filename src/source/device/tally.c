@@ -13,6 +13,9 @@ enum { MOST_OVER_LIMIT = 5, LEAST_LIMIT_W = 10 };
 
 #define SHORTEST_RATE_NS (200 * NS_PER_MS)
 
+/* An awake card never draws nothing, but an idle one's counter may step only once a second. */
+#define STALL_S 0.9
+
 #define AUDIT_NS (4 * NS_PER_S)
 #define AUDIT_TOLERANCE 0.1
 enum { MAX_AUDIT_DOUBLINGS = 8 };
@@ -55,7 +58,8 @@ static int64_t time_since(const struct sensor_tally *tally, int64_t now_ns)
 /* The last power stands until the next reading, so that no later one can change the past. */
 static void hold_watts(struct sensor_tally *tally, const struct sensor *sensor, int64_t passed_ns)
 {
-	if (tally->state > SENSOR_RESTING && passed_ns <= tally_lifetime_ns(tally, sensor))
+	if (tally->state > SENSOR_RESTING &&
+	    passed_ns <= tally_lifetime_ns(tally, sensor) + tally->has_count * CARD_PERIOD_NS)
 		tally->joules += tally->watts * to_seconds(passed_ns);
 	else
 		tally->unseen_ns += passed_ns;
@@ -106,7 +110,8 @@ static void start_counting(struct sensor_tally *tally, double count_j, int64_t n
 	tally->counted_j = tally->rate_from_j = count_j;
 	tally->counted_at_ns = tally->rate_from_ns = now_ns;
 	tally->settled_j = tally->joules;
-	tally->audit.is_running = false;
+	tally->misfit_j = 0;
+	tally->audit.is_running = tally->is_stalled = false;
 }
 
 /* Without a reading of power, the counter's own rate over a few of its steps serves. */
@@ -122,11 +127,33 @@ static void follow_rate(struct sensor_tally *tally, const struct sensor *sensor,
 }
 
 /*
- * While the counter stands between two of its steps, power that was read carries the joules on.
- * When it moves, its rise takes the place of that. Returns -1 if that rise is not possible.
+ * While the counter stands still, power that was read carries the joules on. A stall may have begun
+ * within the last rise. Without power, its joules are unknown.
+ */
+static void stand_still(struct sensor_tally *tally, const struct sensor *sensor, bool has_watts,
+			int64_t now_ns)
+{
+	int64_t passed_ns = time_since(tally, now_ns), still_ns = now_ns - tally->counted_at_ns;
+	bool is_stalled = sensor_is_gpu(sensor) && to_seconds(still_ns) >= STALL_S;
+
+	hold_watts(tally, sensor, has_watts ? passed_ns : 0);
+	if (is_stalled && has_watts) {
+		tally->joules += fmax(tally->misfit_j, 0);
+		tally->misfit_j = 0;
+		tally->has_stalled |= to_seconds(still_ns) >= 2 * STALL_S;
+	} else if (is_stalled) {
+		tally->unseen_ns += tally->is_stalled ? passed_ns : still_ns;
+		reason_fail(&tally->why, STANDS_STILL);
+	}
+	tally->is_stalled = is_stalled;
+}
+
+/*
+ * The counter's rise takes the place of the power that stood in for it, unless it fails to make up
+ * for a stall. `watts` may be NAN. Returns -1 if the rise is not possible.
  */
 static int add_count(struct sensor_tally *tally, const struct sensor *sensor, double count_j,
-		     bool has_watts, int64_t now_ns)
+		     double watts, int64_t now_ns)
 {
 	double rise_j = count_j - tally->counted_j, fell_from_j = tally->fell_from_j;
 	int64_t passed_ns = time_since(tally, now_ns);
@@ -139,24 +166,38 @@ static int add_count(struct sensor_tally *tally, const struct sensor *sensor, do
 		return 0;
 	}
 	if (rise_j == 0) {
-		hold_watts(tally, sensor, has_watts ? passed_ns : 0);
+		stand_still(tally, sensor, !isnan(watts), now_ns);
 		return 0;
 	}
 	tally->fell_from_j = rise_j < 0 ? fmax(tally->counted_j, fell_from_j) : 0;
 	/* One that is back where it was in a single step has only read wrongly for a while. */
 	bool has_fallen = rise_j < 0 || (fell_from_j && count_j >= fell_from_j);
+	bool is_too_fast =
+		!has_fallen && rise_j > max_watts(tally, sensor) * (seconds + allowance_s);
 
-	if (!has_fallen && rise_j <= max_watts(tally, sensor) * (seconds + allowance_s)) {
-		tally->joules = tally->settled_j += rise_j;
-		tally->counted_j = count_j;
-		tally->counted_at_ns = now_ns;
-		return 0;
+	if (has_fallen || is_too_fast || (tally->is_stalled && isnan(watts))) {
+		tally->unseen_ns += passed_ns;
+		start_counting(tally, count_j, now_ns);
+		reason_fail(&tally->why,
+			    has_fallen    ? "its energy counter started anew"
+			    : is_too_fast ? "its energy counter rises faster than is possible"
+					  : STANDS_STILL);
+		return is_too_fast ? -1 : 0;
 	}
-	tally->unseen_ns += passed_ns;
-	start_counting(tally, count_j, now_ns);
-	reason_fail(&tally->why, has_fallen ? "its energy counter started anew"
-					    : "its energy counter rises faster than is possible");
-	return has_fallen ? 0 : -1;
+	hold_watts(tally, sensor, tally->is_stalled ? passed_ns : 0);
+	if (tally->is_stalled &&
+	    rise_j < (1 - AUDIT_TOLERANCE) * (tally->joules - tally->settled_j)) {
+		rise_j = tally->joules - tally->settled_j;
+		tally->has_stalled = true;
+	}
+	tally->misfit_j = fmin(fmax(rise_j, fmin(watts, tally->watts) * seconds),
+			       fmax(watts, tally->watts) * seconds) -
+			  rise_j;
+	tally->joules = tally->settled_j += rise_j;
+	tally->counted_j = count_j;
+	tally->counted_at_ns = now_ns;
+	tally->is_stalled = false;
+	return 0;
 }
 
 /*
@@ -175,11 +216,10 @@ static void consider_audit(struct sensor_tally *tally, const struct sensor *sens
 
 	if (!audit->n_passed || (!fits && now_ns >= audit->due_ns))
 		*audit = (struct audit){ true,
-					 audit->n_passed && seconds > to_seconds(tally_lifetime_ns(
-									      tally, sensor)),
+					 audit->n_passed ? time_since(tally, now_ns) : 0,
 					 now_ns,
 					 .n_passed = audit->n_passed,
-					 .from_j = tally->joules,
+					 .from_j = tally->joules + tally->misfit_j,
 					 .least_w = watts,
 					 .most_w = watts };
 }
@@ -232,7 +272,7 @@ static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
 	}
 	if (!counts)
 		hold_watts(tally, sensor, passed_ns);
-	else if (add_count(tally, sensor, measurement->joules, has_watts, now_ns) < 0)
+	else if (add_count(tally, sensor, measurement->joules, has_watts ? watts : NAN, now_ns) < 0)
 		return -1;
 	else if (!has_watts)
 		follow_rate(tally, sensor, now_ns);
@@ -246,6 +286,8 @@ static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
 	tally->has_count = counts && !tally->is_distrusted;
 	tally->is_integrated = !tally->has_count;
 	tally->watts = has_watts ? watts : tally->watts;
+	tally->window.power_j += tally->watts * to_seconds(passed_ns);
+	tally->window.power_s += to_seconds(passed_ns);
 	return 0;
 }
 

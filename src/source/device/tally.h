@@ -9,17 +9,18 @@ enum sensor_state { SENSOR_STARTING, SENSOR_FAILING, SENSOR_RESTING, SENSOR_ASLE
 /* What the readings since the last sample gave. */
 struct window {
 	double sums[N_LEVELS], seconds[N_LEVELS]; /* a level's mean is the one over the other */
+	double power_j, power_s;                  /* the same for the power */
 	double peak_celsius, throttle;            /* NAN if the sensor gave none */
 };
 
 /* A few seconds of close readings, in which a counter is held against the integral of its power. */
 struct audit {
 	bool is_running;
-	bool follows_gap; /* it began for a rise over a long time, which no power can replace */
+	int64_t lead_ns; /* the time before its start over which the counter's rise did not fit */
 	int64_t from_ns, suspect_ns; /* its start; and since when the two have disagreed, or 0 */
 	int64_t due_ns;              /* no other starts before this */
 	int n_passed;
-	double from_j; /* the tally's joules at its start */
+	double from_j; /* the tally's joules at its start, with that rise made to fit */
 	double counted_j, integral_j, least_w, most_w;
 };
 
@@ -34,21 +35,30 @@ struct sensor_tally {
 	bool is_integrated; /* the joules come from readings of power */
 	bool is_distrusted; /* and that is because the counter failed the audit, whose joules were
 			       then replaced */
+	bool has_stalled;   /* power has stood in for a counter that stood still */
 	struct audit audit;
 	struct window window;
 
 	/* Private. */
 	double counted_j, settled_j; /* the counter when it last moved, and `joules` then */
 	int64_t counted_at_ns;
+	double misfit_j; /* what its last rise lacked to lie between the powers at its two ends */
 	double fell_from_j; /* 0 once it has risen again */
 	double rate_from_j;
 	int64_t rate_from_ns;
 	double limit_w; /* the highest that it has had */
-	bool has_count;
+	bool has_count, is_stalled;
 };
 
 /* For how long the last reading may stand in for the next one. */
 int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor *sensor);
+
+/*
+ * The longest that an awake GPU goes unread, since it keeps no record of its levels or of a counter
+ * that stood still. This is just over a second, so that -i 1 adds no reading, and so that the
+ * readings of a longer sample drift through a load that repeats each second.
+ */
+#define CARD_PERIOD_NS (1100 * NS_PER_MS)
 
 /* How often a sensor is looked at while it sleeps, rests or is audited. */
 #define WATCH_PERIOD_NS (200 * NS_PER_MS)

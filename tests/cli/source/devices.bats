@@ -69,6 +69,15 @@ amd_laptop() {
 	run ! grep -E 'clone3?\(|fork|power1_(average|input)|runtime_status|nvidia-ml' "$ROOT/calls"
 }
 
+# If the test is held up for a second, its cards' counters have truly stalled, so it measures again.
+measure_cards() {
+	for _ in {1..20}; do
+		measure "$@"
+		# shellcheck disable=SC2154 # bats sets it
+		[[ $stderr == *'stands still'* ]] || break
+	done
+}
+
 @test "each of two Intel cards counts once, by its own counter" {
 	make_machine 1 1 1
 	add_zone 0 package-0
@@ -82,11 +91,11 @@ amd_laptop() {
 	step="for file in 0/energy1=3 1/energy1=2 2/energy1=5 2/energy2=4; do
 		f=$ROOT/$HWMON/hwmon\${file%=*}_input; echo \$((\$(<\$f) + \${file#*=}000000)) >\$f.new; mv \$f.new \$f
 	done; spend 0 7"
-	measure --by device -- "$step"
+	measure_cards --by device -- "$step"
 	cells_are device_j '3 5'
 	cells_are device_mhz '2100 2850'
 	cells_are device_throttle '- power'
-	measure -- "$step"
+	measure_cards -- "$step"
 	cells_are dgpu_j 8
 	cells_are total_j "$(awk "BEGIN { print 7 + $(cells dgpu_j) }")~0.001"
 }

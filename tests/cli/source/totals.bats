@@ -259,19 +259,6 @@ export -f replace until_rows
 	cells_are total_w 4.5~0.01
 }
 
-@test "a device that is in no sum, or has a counter, is read once for each sample" {
-	one_package
-	add_card 0 amdgpu 0000:c4:00.0 active power1_input=15000000 in1_input=800
-	add_card 1 xe 0000:08:00.0 active energy1_input=5
-	ASAN_OPTIONS=detect_leaks=0 strace -fo "$ROOT/trace" -s 999 -e trace=openat,write \
-		"$PWRSTAT" --sysroot "$ROOT" --csv --by device -n 3 -i 1 >"$LOG"
-	output=$(<"$LOG")
-	cells_are device_w device=gpu1 '15~0.01 15~0.01 15~0.01'
-	# Before the first row, the number depends on how long the start takes.
-	sed -i '0,/write.*,gpu1,/d' "$ROOT/trace"
-	[[ $(grep -c power1_input "$ROOT/trace")$(grep -c energy1_input "$ROOT/trace") == [1-3][1-3] ]]
-}
-
 @test "a log of a meter that only its owner may read is private, if its steps are short" {
 	one_package
 	add_meter 0 300

@@ -1,0 +1,239 @@
+/* GPUs in long samples: all of pwrstat and its helpers, on the made-up clock. */
+#include "rig.h"
+
+#include <endian.h>
+#include <math.h>
+#include <stdio.h>
+
+#define CARD "/sys/class/hwmon/hwmon0/"
+
+/* Times are seconds since the start. Its counter stands still from one to the other. */
+static struct card {
+	enum { AMD, INTEL, APU } kind;
+	double idle_w, busy_w, busy_from_s, busy_to_s;
+	double still_from_s, still_to_s;
+	bool catches_up;
+	int64_t began_ns;
+} card;
+
+static double joules_until(double at_s)
+{
+	return card.idle_w * at_s +
+	       (card.busy_w - card.idle_w) * fmax(fmin(at_s, card.busy_to_s) - card.busy_from_s, 0);
+}
+
+static double count_at(double at_s)
+{
+	if (at_s < card.still_to_s)
+		return joules_until(fmin(at_s, card.still_from_s));
+	return joules_until(at_s) -
+	       !card.catches_up * (joules_until(card.still_to_s) - joules_until(card.still_from_s));
+}
+
+static void put_number(const char *file, double number)
+{
+	char line[32];
+
+	snprintf(line, sizeof(line), "%.0f", number);
+	fake_put(line, CARD "%s", file);
+}
+
+/* Revision 1.4, whose count of 2^-16 J lies at byte 24. */
+static void put_metrics(double joules)
+{
+	uint64_t table[] = { htole64(0x04010020), 0, 0, htole64(llround(joules * 0x1p16)) };
+	char *path FREED = alloc_format("%s" CARD "device/gpu_metrics", fake.tree.sysroot);
+	FILE *file = fopen(path, "w");
+
+	if (!file || fwrite(table, sizeof(table), 1, file) != 1 || fclose(file))
+		abort();
+}
+
+static void play_card(void)
+{
+	double at_s = to_seconds(fake.awake_ns - card.began_ns);
+	bool is_busy = at_s >= card.busy_from_s && at_s < card.busy_to_s;
+
+	if (card.kind == INTEL) {
+		put_number("energy1_input", 1e6 * (1000 + count_at(at_s)));
+		return;
+	}
+	put_number("power1_input", 1e6 * (is_busy ? card.busy_w : card.idle_w));
+	put_number("freq1_input", is_busy ? 2e9 : 5e8);
+	put_number("device/gpu_busy_percent", 100 * is_busy);
+	if (card.kind == APU)
+		return;
+	put_number("power1_cap", is_busy ? 6e8 : 3e8);
+	put_metrics(1000 + count_at(at_s));
+}
+
+static void run_with(struct card played, const char *arguments)
+{
+	card = played;
+	card.began_ns = fake.awake_ns;
+	rig_xeon(1);
+	fake_put(card.kind == INTEL ? "xe" : "amdgpu", CARD "name");
+	fake.before_helper = play_card;
+	play_card();
+	rig_run(arguments);
+}
+
+static int count_reads(const char *file)
+{
+	int count = 0;
+
+	for (const char *at = text_string(&fake.paths_read); (at = strstr(at, file)); at++)
+		count++;
+	return count;
+}
+
+/* From the JSON Lines on standard output, after that many rows. */
+static double figure(const char *key, int skipped)
+{
+	const char *at = strstr(text_string(&fake.out), key);
+
+	while (at && skipped--)
+		at = strstr(at + 1, key);
+	return at ? strtod(at + strlen(key) + strlen("\":"), NULL) : NAN;
+}
+
+TEST(a_counter_that_stands_still_for_a_third_of_a_sample_loses_no_joules)
+{
+	run_with((struct card){ AMD, 200, .still_from_s = 20, 25 }, "--csv -i 15 -n 3");
+	assert_cells("dgpu_j", NULL, "3000 3000 3000");
+	assert_cells("total_w", NULL, "454 454 454");
+	assert_said_once("the energy counter of gpu0");
+}
+
+/* The start's check has just passed, so no other is due. */
+TEST(a_stall_between_two_checks_loses_no_joules)
+{
+	run_with((struct card){ AMD, 200, .still_from_s = 4.5, 7 }, "--csv -i 15 -n 2");
+	assert_cells("dgpu_j", NULL, "3000 3000");
+	assert_said_once("gpu0 stood still, so its energy for that time is an estimate");
+}
+
+TEST(a_counter_that_makes_up_for_its_stall_is_not_counted_twice)
+{
+	run_with((struct card){ AMD, 200, .still_from_s = 4.5, 7, .catches_up = true },
+		 "--csv -i 15 -n 2");
+	assert_cells("dgpu_j", NULL, "3000 3000");
+}
+
+TEST(a_stall_in_the_one_interval_of_measured_work_loses_no_joules)
+{
+	run_with((struct card){ AMD, 200, .still_from_s = 551, 555 }, "--csv --marks -i 600 -n 1");
+	assert_cells("dgpu_j", NULL, "120000");
+}
+
+/* Held power misses at most a reading's worth of a change in the load. */
+TEST(no_stall_of_over_two_readings_is_lost_from_the_totals)
+{
+	static const char *const runs[] = { "--json -i 1 -n 45", "--json -i 5 -n 9",
+					    "--json -i 15 -n 3" };
+	uint64_t seed = 1;
+
+	for (int round = 0; round < 24; round++) {
+		double from_s = (double)random_below(&seed, 3000) / 100;
+		double to_s = from_s + 2.3 + (double)random_below(&seed, 800) / 100;
+		double busy_w = round % 4 < 2 ? 200 : 400;
+		double busy_from_s = (double)random_below(&seed, 4000) / 100;
+
+		run_with(
+			(struct card){ AMD, 200, busy_w, busy_from_s, 99, from_s, to_s, round % 2 },
+			runs[round % 3]);
+		const char *totals = strstr(text_string(&fake.out), "\"totals\"");
+		double joules = strtod(strstr(totals, "\"dgpu_j\":") + strlen("\"dgpu_j\":"), NULL);
+
+		assert_true(fabs(joules - joules_until(45)) < 1 + 1.1 * (busy_w - 200));
+		rig_tear_down(NULL);
+		rig_set_up(NULL);
+	}
+}
+
+TEST(a_stall_of_a_card_without_power_is_missing)
+{
+	run_with((struct card){ INTEL, 100, .still_from_s = 20, 25 }, "--csv -i 15 -n 3");
+	assert_cells("dgpu_j", NULL, "1500 - 1500");
+	assert_cells("total_w", NULL, "354 - 354");
+	assert_said_once("figures of gpu0 are missing: its energy counter stands still");
+}
+
+TEST(what_such_a_card_makes_up_later_is_not_put_into_the_next_sample)
+{
+	run_with((struct card){ INTEL, 100, .still_from_s = 25, 35, .catches_up = true },
+		 "--csv -i 15 -n 4");
+	assert_cells("dgpu_j", NULL, "1500 - - 1500");
+}
+
+TEST(a_pause_in_the_load_is_no_stall)
+{
+	run_with((struct card){ AMD, 20, 320, 0, 20 }, "--csv -i 15 -n 3");
+	assert_cells("dgpu_j", NULL, "4800 1800 300");
+	assert_never_said("gpu0");
+}
+
+/* It is busy for 10 of the second sample's 15 s. Each edge may be 1.1 s out, in the same direction.
+ */
+static void check_levels(int kind)
+{
+	run_with((struct card){ kind, 30, 330, 17, 27 }, "-f jsonl --by device -i 15 -n 2");
+	double share = 10.0 / 15, slack = 1.1 / 15;
+
+	assert_true(fabs(figure("device_busy_pct", 1) / 100 - share) < slack);
+	assert_true(fabs((figure("device_mhz", 1) - 500) / 1500 - share) < slack);
+	assert_true(fabs((figure("device_w", 1) - 30) / 300 - share) < slack);
+}
+
+TEST(a_card_s_load_clock_and_limit_are_those_of_the_whole_sample)
+{
+	check_levels(AMD);
+	assert_true(fabs(figure("device_limit_pct", 1) - 100.0 * 230 / 500) < 2.5);
+}
+
+TEST(so_are_those_of_a_gpu_that_is_in_no_sum)
+{
+	check_levels(APU);
+}
+
+TEST(a_card_with_a_counter_is_read_less_than_once_a_second)
+{
+	run_with((struct card){ INTEL, 100 }, "--csv --by device -i 15 -n 20");
+	assert_in_range(count_reads("energy1_input"), 20 * 14, 20 * 14 + 2);
+}
+
+TEST(a_gpu_in_no_sum_whose_levels_are_not_shown_is_read_once_for_each_sample)
+{
+	run_with((struct card){ APU, 15 }, "--csv --show device_w -i 15 -n 20");
+	assert_in_range(count_reads("power1_input"), 20, 20 + 2);
+	assert_cells("device_w", "elapsed_s=300.000000", "15");
+}
+
+TEST(so_is_a_meter_s_counter)
+{
+	fake_put("1 W 17 us", "/sys/cray/pm_counters/power");
+	fake_put("1000 J 17 us", "/sys/cray/pm_counters/energy");
+	run_with((struct card){ APU, 15 }, "--csv --by device -i 15 -n 20");
+	assert_in_range(count_reads("pm_counters/energy"), 20, 20 + 2);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(a_counter_that_stands_still_for_a_third_of_a_sample_loses_no_joules),
+		RIG_TEST(a_stall_between_two_checks_loses_no_joules),
+		RIG_TEST(a_counter_that_makes_up_for_its_stall_is_not_counted_twice),
+		RIG_TEST(a_stall_in_the_one_interval_of_measured_work_loses_no_joules),
+		RIG_TEST(no_stall_of_over_two_readings_is_lost_from_the_totals),
+		RIG_TEST(a_stall_of_a_card_without_power_is_missing),
+		RIG_TEST(what_such_a_card_makes_up_later_is_not_put_into_the_next_sample),
+		RIG_TEST(a_pause_in_the_load_is_no_stall),
+		RIG_TEST(a_card_s_load_clock_and_limit_are_those_of_the_whole_sample),
+		RIG_TEST(so_are_those_of_a_gpu_that_is_in_no_sum),
+		RIG_TEST(a_card_with_a_counter_is_read_less_than_once_a_second),
+		RIG_TEST(a_gpu_in_no_sum_whose_levels_are_not_shown_is_read_once_for_each_sample),
+		RIG_TEST(so_is_a_meter_s_counter),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
