@@ -15,7 +15,8 @@ struct coverage {
 	struct cpuset sockets; /* GPUs that contain their processors, and count as meters */
 	enum role meter_role;  /* if there are meters */
 
-	struct cpuset cpus;    /* those that --cpu chose or a container shows; empty for all */
+	struct cpuset cpus; /* those that --cpu chose, or else if packages are hidden, all that are
+			       known */
 	unsigned unread_parts; /* which the total should have had */
 	struct cpuset unchosen_gpus, unread_gpus;
 };
@@ -40,7 +41,7 @@ bool coverage_agrees(const char *one, const char *other, const char *key);
 /* Adds "pkg", "ram", "psys" and the ids of devices. */
 void coverage_list_parts(struct names *names, const struct coverage *coverage);
 
-/* Gives a notice if the total is missing because its meter read less than the parts. */
+/* Gives a notice if the total is missing for a package that is offline or a meter that lies. */
 void total_explain(const struct columns *columns, const struct interval *interval,
 		   struct notices *notices);
 

@@ -90,7 +90,7 @@ struct topology {
 	int *index_of;             /* by CPU number, up to MAX_CPUS; -1 for one never seen */
 	unsigned n_changes;        /* rises whenever rows would have to be laid out anew */
 	bool has_only_atoms;       /* its cores are like a hybrid's efficient ones */
-	bool hides_packages;       /* the host has more than this container is shown */
+	bool hides_packages; /* more were offline at the start, or are hidden from a container */
 	bool watches_all;
 	struct cpuset chosen;
 };

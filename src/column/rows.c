@@ -89,7 +89,8 @@ static void add_part(struct quantity *sum, const struct quantity *part, bool is_
 
 /*
  * Adds them up by the units that the column's formula is applied to, or over its set of devices. A
- * sum is unknown if a part is, or is not watched.
+ * sum is unknown if a part is, or is not watched; and the total if a package is offline, since
+ * that still draws power.
  */
 static void quantities_sum(struct quantity *sums, const struct column *column,
 			   const struct quantity *parts, enum scope scope,
@@ -100,8 +101,11 @@ static void quantities_sum(struct quantity *sums, const struct column *column,
 		if (scope != SCOPE_DEVICE)
 			add_part(&sums[topology_parent(topology, scope, unit, column->input_scope)],
 				 &parts[unit],
-				 scope == SCOPE_CPU && !topology->units[scope][unit].watched &&
-					 interval->presence[unit] & CPU_ONLINE);
+				 topology->units[scope][unit].watched
+					 ? column->method->devices &&
+						   parts[unit].for_rate == NOT_A_MEMBER
+					 : scope == SCOPE_CPU &&
+						   interval->presence[unit] & CPU_ONLINE);
 		else if (topology_device_is_in(topology, unit, column->method->devices))
 			add_part(sums, &parts[unit], parts[unit].for_rate == NOT_A_MEMBER);
 }

@@ -87,7 +87,8 @@ struct coverage coverage_of(const struct columns *columns, const struct selectio
 		coverage.unread_parts = PART_RAM;
 	if (FIND(topology->units[SCOPE_CPU], topology->count[SCOPE_CPU], !it->watched))
 		coverage.cpus = topology->chosen;
-	else if (topology->hides_packages && coverage.parts & PART_PKG)
+	else if (topology->hides_packages &&
+		 catalogue_find(columns->catalogue, "pkg_energy", "")->availability == AVAILABLE)
 		for (int cpu = 0; cpu < topology->count[SCOPE_CPU]; cpu++)
 			cpuset_add(&coverage.cpus, topology->cpus[cpu].number);
 	cover_devices(&coverage, topology, total);
@@ -115,17 +116,25 @@ void total_explain(const struct columns *columns, const struct interval *interva
 {
 	const struct column *total = total_among(columns, NULL);
 
-	if (!total || !total->method->holds_parts || !total->inputs[0]->wanted)
+	if (!total || !total->inputs[0]->wanted)
 		return;
 	const struct topology *topology = columns->catalogue->topology;
 	const struct counter *counter = total->inputs[0];
 	bool is_meter = counter->scope == SCOPE_DEVICE;
 	double watts = 0;
 
-	for (int unit = 0; unit < topology->count[counter->scope]; unit++)
+	for (int unit = 0; unit < topology->count[counter->scope]; unit++) {
+		const struct reading *reading = interval_reading(interval, counter, unit);
+
 		if (!is_meter || topology_device_is_in(topology, unit, DEVICES_WHOLE))
-			watts += reading_rate(interval_reading(interval, counter, unit), counter);
-	if (parts_exceed(interval, watts))
+			watts += reading_rate(reading, counter);
+		if (!is_meter && reading->state == READING_ABSENT &&
+		    topology->units[counter->scope][unit].watched)
+			notices_once(notices,
+				     "the total is missing while all CPUs of a %s are offline",
+				     scope_name(counter->scope));
+	}
+	if (total->method->holds_parts && parts_exceed(interval, watts))
 		notices_once(notices, "the total is missing while %s reads %s",
 			     is_meter ? "the meter" : parts[0].words,
 			     watts ? "less than the packages and GPUs that it should contain"

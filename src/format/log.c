@@ -147,10 +147,18 @@ static void share(struct log *log, int own, struct cell cell)
 		records_share(&log->records, log->places[own] - 1, cell);
 }
 
+static void share_coverage(struct log *log)
+{
+	struct coverage coverage = coverage_of(log->config->run->columns, &log->config->selection);
+
+	text_clear(&log->covers);
+	text_add_coverage(&log->covers, &coverage);
+	share(log, KEY_COVERS, cell_of_text(text_string(&log->covers)));
+}
+
 static void open_log(void *state, const struct output_config *config)
 {
 	struct log *log = state;
-	struct coverage coverage = coverage_of(config->run->columns, &config->selection);
 	struct names own_keys FREED_BY(names_free) = { 0 };
 	const struct names *keys = config->keys.count ? &config->keys : &own_keys;
 
@@ -164,8 +172,7 @@ static void open_log(void *state, const struct output_config *config)
 	list_keys(&own_keys, config);
 	for (size_t i = 0; i < keys->count; i++)
 		add_field(log, keys->items[i]);
-	text_add_coverage(&log->covers, &coverage);
-	share(log, KEY_COVERS, cell_of_text(text_string(&log->covers)));
+	share_coverage(log);
 	share(log, KEY_PHASE, cell_of_text(""));
 	if (run_shows_usage(config->run))
 		usage_add_rows(&log->records, config->run, NULL);
@@ -264,6 +271,7 @@ static void sample(void *state, const struct interval *interval, const struct to
 		forget_ids(log);
 		log->ids = ALLOC(struct text, log->n_ids = log->rows.n_rows);
 		log->layout = log->rows.layout;
+		share_coverage(log);
 	}
 	order_fill(&log->order, &log->rows, log->sorted, log->config->run->column_request->top);
 	share(log, KEY_LEFT_OUT, cell_of_number(log->rows.n_rows - FIRST_ROW - log->order.count));

@@ -41,8 +41,8 @@ int machine_load(struct machine *machine, const struct root *root, struct reason
 	identity_load(&machine->identity, root);
 	machine_note_model(machine);
 	settle_base_clock(machine);
-	machine->topology.hides_packages = (int)machine_sockets(machine, root, &packages) >
-					   machine->topology.count[SCOPE_PACKAGE];
+	machine->topology.hides_packages |= (int)machine_sockets(machine, root, &packages) >
+					    machine->topology.count[SCOPE_PACKAGE];
 	root_read_cpus(root, &machine->isolated, CPU_DIR "/isolated");
 	root_read_cpus(root, &tickless, CPU_DIR "/nohz_full");
 	cpuset_add_all(&machine->isolated, &tickless);

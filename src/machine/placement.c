@@ -192,6 +192,36 @@ static int scan_online(const struct root *root, struct cpuset *online)
 	return error;
 }
 
+#define NODE_DIR "/sys/devices/system/node"
+
+/* Firmware puts the nodes of one package nearer to each other than this. */
+enum { REMOTE_DISTANCE = 20 };
+
+/* A CPU that is offline has no package, but its node keeps a link to it. */
+static bool has_offline_package(const struct root *root)
+{
+	struct cpuset nodes, running;
+	char distances[4096];
+
+	root_read_cpus(root, &nodes, NODE_DIR "/online");
+	root_read_cpus(root, &running, NODE_DIR "/has_cpu");
+	FOR_EACH_IN_CPUSET(node, &nodes) {
+		char *at = distances;
+		bool is_apart = cpuset_count(&running) && !cpuset_has(&running, node) &&
+				!root_read_line(root, at, sizeof(distances),
+						NODE_DIR "/node%d/distance", node);
+
+		FOR_EACH_IN_CPUSET(other, &nodes)
+			is_apart = is_apart && (strtol(at, &at, 10) >= REMOTE_DISTANCE ||
+						!cpuset_has(&running, other));
+		if (is_apart)
+			FOR_EACH_IN_FOLDER(link, root, "cpu", NODE_DIR "/node%d", node)
+				if (name_fits(link, "cpu[0-9]*"))
+					return true;
+	}
+	return false;
+}
+
 int placement_load(struct topology *topology, struct cpuset *online, const struct root *root,
 		   struct reason *why)
 {
@@ -220,10 +250,9 @@ int placement_load(struct topology *topology, struct cpuset *online, const struc
 	if (alloc_failed())
 		return reason_fail(why, "out of memory");
 	topology_settle(topology);
+	topology->hides_packages = has_offline_package(root);
 	return 0;
 }
-
-#define NODE_DIR "/sys/devices/system/node"
 
 /* Neighbours mostly share a node, so trying the last one saves listing each CPU's folder. */
 static int read_node(const struct root *root, int number, int likely)

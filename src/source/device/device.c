@@ -43,7 +43,8 @@ static void add_device(struct readers *readers, struct topology *topology,
 
 	if (!device)
 		return;
-	struct reader reader = { .sensor = *sensor, .unit = (int)(device - topology->devices) };
+	struct reader reader = { *sensor, .unit = (int)(device - topology->devices),
+				 .why = sensor->lack };
 
 	reader.sensor.feeds = FEEDS_DEVICE | (device->kind == DEVICE_GPU ? FEEDS_LEVELS : 0);
 	COPY_LINE(reader.id, device->id);

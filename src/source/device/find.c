@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 
+#define PCI_DIR "/sys/bus/pci/devices"
 #define CRAY_DIR "/sys/cray/pm_counters"
 
 /* Power is read twice in a step, so that few steps are missed. A slow sensor is read once. */
@@ -34,16 +35,15 @@ static struct sensor *add(struct sensors *found, enum role role, const char *nam
 
 /* NVIDIA's cards without a counter give the power of the instant, about 50 times a second. */
 static const struct card_kind {
-	const char *module, *name;
+	const char *module, *maker, *name;
 	enum driver_id driver;
 	int step_ms, power_period_ms;
-} nvidia = { "nvidia", "NVIDIA GPU", DRIVER_NVML, 100, 20 }, card_kinds[] = {
-	{ "amdgpu", "AMD GPU", DRIVER_AMDGPU, 100, 50 },
-	{ "radeon", "AMD GPU", DRIVER_AMDGPU, 100, 50 },
-	{ "nouveau", "NVIDIA GPU", DRIVER_AMDGPU, 100, 50 },
-	{ "i915", "Intel GPU", DRIVER_INTEL_GPU, 10, 50 },
-	{ "xe", "Intel GPU", DRIVER_INTEL_GPU, 10, 50 },
-	{ "vfio-pci", "A guest's GPU" },
+} nvidia = { "nvidia", "0x10de", "NVIDIA GPU", DRIVER_NVML, 100, 20 }, card_kinds[] = {
+	{ "amdgpu", "0x1002", "AMD GPU", DRIVER_AMDGPU, 100, 50 },
+	{ "radeon", "0x1002", "AMD GPU", DRIVER_AMDGPU, 100, 50 },
+	{ "nouveau", "0x10de", "NVIDIA GPU", DRIVER_AMDGPU, 100, 50 },
+	{ "i915", "0x8086", "Intel GPU", DRIVER_INTEL_GPU, 10, 50 },
+	{ "xe", "0x8086", "Intel GPU", DRIVER_INTEL_GPU, 10, 50 },
 };
 
 static struct sensor *add_card(struct sensors *found, const struct card_kind *kind, const char *bus,
@@ -102,22 +102,32 @@ static int compare_cards(const void *a, const void *b)
 }
 
 /*
- * A card may have no hwmon device, as in a guest, or belong to a guest. Intel's graphics at 00:02
- * are part of the package. These come last, so that the other cards keep their numbers.
+ * The displays and accelerators on the bus that have no sensor. Those of other makers are servers'
+ * consoles, Intel's at 00:02 and 00:0b lie in the package, and a virtual function is part of a
+ * card. They come last, so that the other cards keep their numbers.
  */
-static void add_mute_cards(struct sensors *found, const struct root *root,
-			   const struct card_kind *kind)
+static void add_mute_card(struct sensors *found, const struct root *root, const char *bus)
 {
-	char class[16];
+	char class[16], maker[16], link[256];
 
-	FOR_EACH_IN_FOLDER(bus, root, "", PCI_DRIVERS "/%s", kind->module) {
-		root_read_line(root, class, sizeof(class), PCI_DRIVERS "/%s/%s/class", kind->module,
-			       bus);
-		/* The classes of displays and of accelerators. */
-		if (name_fits(class, "0x@(03|12)*") && !parse_prefix(bus, "0000:00:02.") &&
-		    !FIND(found->items, found->count, strcmp(it->bus, bus) == 0))
-			add_card(found, kind, bus, "")->driver = DRIVER_FILE;
-	}
+	root_read_line(root, class, sizeof(class), PCI_DIR "/%s/class", bus);
+	if (!name_fits(class, "0x@(03|12)*") || root_exists(root, PCI_DIR "/%s/physfn", bus) ||
+	    FIND(found->items, found->count, strcasecmp(it->bus, bus) == 0))
+		return;
+	root_read_line(root, maker, sizeof(maker), PCI_DIR "/%s/vendor", bus);
+	root_read_link(root, link, sizeof(link), PCI_DIR "/%s/driver", bus);
+	const struct card_kind *kind = FIND_ROW(card_kinds, strcmp(it->maker, maker) == 0);
+	const char *module = basename(link);
+
+	if (!kind || (kind->driver == DRIVER_INTEL_GPU && name_fits(bus, "0000:00:0[2b].*")))
+		return;
+	reason_give(&add_card(found, kind, bus, "")->lack, OBSTACLE_ABSENT,
+		    *module ? "" : "load one before pwrstat starts, if the card is to be used",
+		    !*module ? "the card has no driver"
+		    : FIND_ROW(card_kinds, strcmp(it->module, module) == 0)
+			    ? NO_POWER_SENSOR
+			    : "the card's driver, %s, shows this process no power",
+		    module);
 }
 
 #define NUMBER "+([0-9])"
@@ -286,8 +296,8 @@ static void add_channels(struct sensors *found, const struct root *root, const s
 
 /*
  * A PMBus device sits at an I2C address such as "7-0058". Regulators on the board have an input
- * too, but it lies inside a supply's output, and they have no fan. A supply without an input gets
- * no path, and so keeps the others from passing for the whole.
+ * too, but it lies inside a supply's output, and they have no fan. A supply without an input
+ * keeps the others from passing for the whole.
  */
 static void add_supply(struct sensors *found, const struct root *root, const struct hwmon *hwmon)
 {
@@ -298,9 +308,12 @@ static void add_supply(struct sensors *found, const struct root *root, const str
 	struct hwmon_channel *channels FREED = hwmon_channels(root, hwmon, "power", &count);
 	const struct hwmon_channel *input = FIND(channels, count, strcmp(it->label, "pin") == 0);
 
-	if (input || FIND(channels, count, parse_prefix(it->label, "pout")))
-		add(found, ROLE_SUPPLY, "PMBus supply", 500, "%s%s", input ? input->stem : "",
-		    input ? "_input" : "");
+	if (input)
+		add(found, ROLE_SUPPLY, "PMBus supply", 500, "%s_input", input->stem);
+	else if (FIND(channels, count, parse_prefix(it->label, "pout")))
+		reason_give(&add(found, ROLE_SUPPLY, "PMBus supply", 500, "%s", "")->lack,
+			    OBSTACLE_ABSENT, "",
+			    "a power supply reports its output, but not its input");
 }
 
 /* The node, and parts such as cpu and accel0, each have a file of joules and one of watts. */
@@ -329,8 +342,8 @@ void find_sensors(struct sensors *found, const struct root *root)
 		add_hwmon_card(found, root, hwmon);
 	if (found->count)
 		qsort(found->items, found->count, sizeof(struct sensor), compare_cards);
-	for (EACH(kind, card_kinds, ARRAY_SIZE(card_kinds)))
-		add_mute_cards(found, root, kind);
+	FOR_EACH_IN_FOLDER(bus, root, "", PCI_DIR)
+		add_mute_card(found, root, bus);
 	for (EACH(hwmon, hwmons, count)) {
 		if (strcmp(hwmon->name, "power_meter") == 0)
 			add_single(found, root, hwmon, "power1_oem_info", "power1_average");

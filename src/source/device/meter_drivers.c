@@ -98,11 +98,7 @@ static int read_file_of(const struct link *link, struct measurement *measurement
 
 static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
 {
-	if (link->sensor->path[0])
-		return read_file_of(link, measurement, &(struct stat){ 0 }, why);
-	return LACKS(why, sensor_is_gpu(link->sensor)
-				  ? NO_POWER_SENSOR
-				  : "a power supply reports its output, but not its input");
+	return read_file_of(link, measurement, &(struct stat){ 0 }, why);
 }
 
 /* A shell's ">" empties the file a moment before it writes the new number. */

@@ -132,7 +132,7 @@ void readers_start(struct readers *readers, const struct source_context *context
 
 	for (EACH(reader, readers->items, readers->count)) {
 		reader->is_awaited = false;
-		if (!reader->asked)
+		if (!reader->asked && !reader->sensor.lack.obstacle)
 			start(reader, context);
 	}
 	readers->have_started = true;

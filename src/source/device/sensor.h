@@ -30,8 +30,7 @@ struct discovery {
 /* The counters that a sensor serves: a package's energies, or a device's own figures. */
 enum feed { FEEDS_PKG = 1, FEEDS_CORES = 2, FEEDS_RAM = 4, FEEDS_DEVICE = 8, FEEDS_LEVELS = 16 };
 
-#define PCI_DRIVERS "/sys/bus/pci/drivers"
-#define NVIDIA_DIR PCI_DRIVERS "/nvidia"
+#define NVIDIA_DIR "/sys/bus/pci/drivers/nvidia"
 #define NVIDIA_PROC_DIR "/proc/driver/nvidia/gpus"
 #define NVIDIA_CONTROL "/dev/nvidiactl"
 #define STANDS_STILL "its energy counter stands still"
@@ -71,6 +70,7 @@ struct sensor {
 	unsigned feeds;
 	int socket; /* as the firmware numbers it */
 	bool wants_users;
+	struct reason lack; /* of one that has nothing to read, and so gets no helper */
 };
 
 static inline bool sensor_is_gpu(const struct sensor *sensor)

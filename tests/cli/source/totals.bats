@@ -379,16 +379,51 @@ export -f replace until_rows
 	said 'a power supply reports its output, but not its input'
 }
 
-@test "a card without a hwmon device, or that belongs to a guest, is left out and named" {
+# on_bus ADDRESS CLASS VENDOR [DRIVER]
+on_bus() {
+	put_in "sys/bus/pci/devices/$1" class="$2" vendor="$3"
+	[[ -z ${4-} ]] || ln -s "../../drivers/$4" "$ROOT/sys/bus/pci/devices/$1/driver"
+}
+
+@test "a card without a driver or a hwmon device, or that belongs to a guest, is left out and named" {
 	one_package
 	add_card 0 amdgpu 0000:43:00.0 active power1_average=90000000 power1_cap=150000000
-	local drivers=sys/bus/pci/drivers
-	put $drivers/amdgpu/0000:43:00.0/class 0x030000 $drivers/amdgpu/0000:03:00.0/class 0x038000 \
-		$drivers/vfio-pci/0000:05:00.0/class 0x030200 $drivers/vfio-pci/0000:06:00.0/class 0x020000 \
-		$drivers/i915/0000:00:02.0/class 0x030000
+	on_bus 0000:43:00.0 0x030000 0x1002 amdgpu
+	on_bus 0000:03:00.0 0x038000 0x1002 amdgpu
+	on_bus 0000:05:00.0 0x030200 0x10de vfio-pci
+	on_bus 0000:07:00.0 0x030200 0x10de
+	on_bus 0000:08:00.0 0x120000 0x1002
 	measure -- 'spend 0 4'
-	[[ $(cells covers) == 'pkg+gpu0 without=gpu1-2' ]]
-	said_once 'the sums leave out gpu1, gpu2: the card has no power sensor'
+	[[ $(cells covers) == 'pkg+gpu0 without=gpu1-4' ]]
+	said_once 'the sums leave out gpu1: the card has no power sensor'
+	said_once "the sums leave out gpu2: the card's driver, vfio-pci, shows this process no power"
+	said_once 'the sums leave out gpu3, gpu4: the card has no driver'
+}
+
+@test "a laptop's card without a driver costs no total" {
+	one_package
+	on_bus 0000:01:00.0 0x030000 0x10de
+	measure -- 'spend 0 4'
+	cells_are total_j 4
+	[[ $(cells covers) == 'pkg without=gpu0' ]]
+	lacks_column dgpu_w
+	add_zone 1 psys
+	measure -- 'spend 0 4 1 9'
+	cells_are total_j 9
+	[[ $(cells covers) == 'psys without=gpu0' ]]
+}
+
+@test "a server's console, the package's own engines, and parts of a card are no cards" {
+	one_package
+	on_bus 0000:02:00.0 0x030000 0x1a03
+	on_bus 0000:00:02.0 0x030000 0x8086
+	on_bus 0000:00:0b.0 0x120000 0x8086 intel_vpu
+	on_bus 0000:01:00.1 0x040300 0x10de
+	on_bus 0000:01:00.4 0x030200 0x10de vfio-pci
+	ln -s ../0000:01:00.0 "$ROOT/sys/bus/pci/devices/0000:01:00.4/physfn"
+	on_bus 0000:01:00.0 0x030200 0x10de
+	measure -- 'spend 0 4'
+	[[ $(cells covers) == 'pkg without=gpu0' ]]
 }
 
 @test "a battery whose state may not be read does not drop out of the total" {
