@@ -113,7 +113,7 @@ char *catalogue_keep(struct catalogue *catalogue, const char *string);
  * this. */
 enum availability catalogue_probe(struct catalogue *catalogue, struct counter *counter);
 
-/* Makes the counter, or NULL, wanted if it can be had. */
+/* Makes the counter, or NULL, wanted if it can be had; in a replay, if it was recorded. */
 void catalogue_want(struct catalogue *catalogue, struct counter *counter);
 
 /* Gives slots to the wanted counters. Call it once, before the first interval is made. */

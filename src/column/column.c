@@ -348,12 +348,6 @@ enum availability column_probe(struct column *column, struct catalogue *catalogu
 	return column->availability;
 }
 
-static void want_if_ready(struct catalogue *catalogue, struct counter *counter)
-{
-	if (catalogue_probe(catalogue, counter) == AVAILABLE && counter->source)
-		counter->wanted = true;
-}
-
 void column_want(struct column *column, struct catalogue *catalogue)
 {
 	if (column_probe(column, catalogue) == UNAVAILABLE)
@@ -362,8 +356,8 @@ void column_want(struct column *column, struct catalogue *catalogue)
 		if (column->inputs[i])
 			column->inputs[i]->wanted = true;
 	if (column->method->holds_parts)
-		want_if_ready(catalogue, catalogue_find(catalogue, "pkg_energy", ""));
+		catalogue_want(catalogue, catalogue_find(catalogue, "pkg_energy", ""));
 	for (size_t i = 0; column->method->needs_all_variants && i < catalogue->count; i++)
 		if (counter_is(catalogue->counters[i], column->inputs[0]->name))
-			want_if_ready(catalogue, catalogue->counters[i]);
+			catalogue_want(catalogue, catalogue->counters[i]);
 }

@@ -108,15 +108,16 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .categories = CATEGORY_GRAPHICS | CATEGORY_FREQUENCY, .family = FAMILY_GRAPHICS, \
 	  .methods = { { formula_millions, { engine "_actual_frequency" } } } }
 
-#define AWAKE(its_name, counter, formula, its_help) \
-	{ its_name, counter "_pct", its_help, UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_MEAN, \
-	  .categories = CATEGORY_HWIDLE, \
-	  .methods = { { formula, { counter, "reference_tsc" } } } }
+#define SHARE(its_name, counter, its_scope, formula, reference, its_help) \
+	{ its_name, counter "_pct", its_help, UNIT_PERCENT, its_scope, COMBINE_MEAN, \
+	  .categories = CATEGORY_HWIDLE, .methods = { { formula, { counter, reference } } } }
+#define AWAKE(name, of, formula, help) SHARE(name, of, SCOPE_PACKAGE, formula, "reference_tsc", help)
+#define LOW_POWER_IDLE(name, of, help) SHARE(name, of, SCOPE_SYSTEM, formula_time_pct, NULL, help)
 
-#define LOW_POWER_IDLE(its_name, counter, its_help) \
-	{ its_name, counter "_pct", its_help, UNIT_PERCENT, SCOPE_SYSTEM, COMBINE_MEAN, \
-	  .categories = CATEGORY_HWIDLE, \
-	  .methods = { { formula_time_pct, { counter } } } }
+#define INTERRUPTS(its_name, counter, its_combine, its_help, ...) \
+	{ its_name, counter, its_help, UNIT_COUNT, SCOPE_CPU, its_combine, \
+	  .categories = CATEGORY_OTHER, .family = FAMILY_INTERRUPTS, \
+	  .methods = { { formula_amount, { counter } } }, __VA_ARGS__ }
 
 #define ROW_ID(its_name, its_key, its_scope, its_help) \
 	{ its_name, its_key, its_help, UNIT_ID, its_scope, COMBINE_LABEL, \
@@ -148,17 +149,30 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .role = (its_rank) ? ROLE_ENERGY : NO_ROLE, .rank = its_rank, \
 	  .methods = { { formula_amount, { domain "_energy" } } }, .paired_key = domain "_w" }
 
-#define MACHINE_SUM(its_name, its_key, its_help, its_unit, its_flags, ...) \
-	{ its_name, its_key, its_help, its_unit, SCOPE_SYSTEM, COMBINE_SUM, \
-	  .flags = COLUMN_WHOLE_UNIT | (its_flags), .keep = KEEP_ALWAYS, __VA_ARGS__ }
+/* `methods_of` gets the formulas for a sum, for one whole reading, and for a level of power. */
+#define MACHINE_SUM(watts_name, joules_name, key, before, after, methods_of, its_rank, ...) \
+	{ watts_name, key "_w", before "power" after, UNIT_WATT, SCOPE_SYSTEM, COMBINE_SUM, \
+	  .categories = CATEGORY_POWER | CATEGORY_DEVICES, .keep = KEEP_ALWAYS, \
+	  .methods = { methods_of(formula_watts, formula_whole_watts, formula_amount) }, \
+	  .rank = its_rank, .paired_key = key "_j", __VA_ARGS__ }, \
+	{ joules_name, key "_j", before "energy" after, UNIT_JOULE, SCOPE_SYSTEM, COMBINE_SUM, \
+	  .flags = COLUMN_WHOLE_UNIT | COLUMN_GIVES_WAY, .keep = KEEP_ALWAYS, \
+	  .methods = { methods_of(formula_amount, formula_whole_joules, formula_level_joules) }, \
+	  .role = (its_rank) ? ROLE_ENERGY : NO_ROLE, .rank = its_rank, .paired_key = key "_w" }
+
+#define OF_CARDS(sum, whole, level) { sum, { "device_energy" }, .devices = DEVICES_DISCRETE_GPUS }
+
+/* Older recordings have the meter's power as a level. */
+#define OF_METERS(sum, whole, level) \
+	{ sum, { "device_energy" }, .devices = DEVICES_METERS }, { level, { "meter_power" } }
 
 /* A meter; the platform; the parts; and where the processors cannot be read, the GPUs alone. */
-#define TOTAL_METHODS(formula, of_whole) .methods = { \
-	{ of_whole, { "device_energy" }, .devices = DEVICES_WHOLE, .holds_parts = true }, \
-	{ of_whole, { "psys_energy" }, has_no_gpu_to_add, .holds_parts = true }, \
-	{ formula, { "pkg_energy", "+ram_energy", "+device_energy" }, \
+#define OF_ALL(sum, whole, level) \
+	{ whole, { "device_energy" }, .devices = DEVICES_WHOLE, .holds_parts = true }, \
+	{ whole, { "psys_energy" }, has_no_gpu_to_add, .holds_parts = true }, \
+	{ sum, { "pkg_energy", "+ram_energy", "+device_energy" }, \
 	  .devices = DEVICES_IN_TOTAL, .explains = true }, \
-	{ formula, { "device_energy" }, .devices = DEVICES_IN_TOTAL } }
+	{ sum, { "device_energy" }, .devices = DEVICES_IN_TOTAL }
 
 #define DEVICE_ID(its_name, its_key, formula, its_keep, its_help) \
 	{ its_name, its_key, its_help, UNIT_TEXT, SCOPE_DEVICE, COMBINE_LABEL, \
@@ -214,34 +228,14 @@ const struct column_def column_defs[] = {
 	  .appears = EVERYWHERE, .keep = KEEP_ALWAYS, .flags = COLUMN_CHIEF,
 	  .family = FAMILY_MACHINE_POWER, .role = ROLE_POWER, .rank = 5, .label = "battery",
 	  .methods = { { formula_amount, { "battery_power" } } } },
-	MACHINE_SUM("dGPUWatt", "dgpu_w", "power of the discrete GPUs", UNIT_WATT, COLUMN_GIVES_WAY,
-		    .categories = CATEGORY_POWER | CATEGORY_DEVICES, .appears = WITH_DEVICES,
-		    .methods = { { formula_watts, { "device_energy" },
-				   .devices = DEVICES_DISCRETE_GPUS } }, .paired_key = "dgpu_j"),
-	MACHINE_SUM("dGPU_J", "dgpu_j", "energy of the discrete GPUs", UNIT_JOULE, COLUMN_GIVES_WAY,
-		    .methods = { { formula_amount, { "device_energy" },
-				   .devices = DEVICES_DISCRETE_GPUS } }, .paired_key = "dgpu_w"),
-	/* Older recordings have the meter's power as a level. */
-	MACHINE_SUM("MeterWatt", "meter_w", "the whole machine's power by its own meter", UNIT_WATT,
-		    COLUMN_CHIEF, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
-		    .appears = WITH_DEVICES, .family = FAMILY_MACHINE_POWER,
-		    .role = ROLE_POWER, .rank = 4, .label = "meter",
-		    .methods = { { formula_watts, { "device_energy" }, .devices = DEVICES_METERS },
-				 { formula_amount, { "meter_power" } } }, .paired_key = "meter_j"),
-	MACHINE_SUM("Meter_J", "meter_j", "the whole machine's energy by its own meter", UNIT_JOULE,
-		    COLUMN_GIVES_WAY, .role = ROLE_ENERGY, .rank = 4,
-		    .methods = { { formula_amount, { "device_energy" }, .devices = DEVICES_METERS },
-				 { formula_level_joules, { "meter_power" } } },
-		    .paired_key = "meter_w"),
-	MACHINE_SUM("TotalWatt", "total_w", "the best figure for the whole machine's power",
-		    UNIT_WATT, COLUMN_GIVES_WAY, .categories = CATEGORY_POWER | CATEGORY_DEVICES,
-		    .appears = IN_LOGS | WITH_DEVICES,
-		    TOTAL_METHODS(formula_watts, formula_whole_watts),
-		    .role = ROLE_POWER, .rank = 1, .label = "total", .paired_key = "total_j"),
-	MACHINE_SUM("Total_J", "total_j", "the best figure for the whole machine's energy",
-		    UNIT_JOULE, COLUMN_GIVES_WAY,
-		    TOTAL_METHODS(formula_amount, formula_whole_joules),
-		    .role = ROLE_ENERGY, .rank = 1, .paired_key = "total_w"),
+	MACHINE_SUM("dGPUWatt", "dGPU_J", "dgpu", "", " of the discrete GPUs", OF_CARDS, 0,
+		    .flags = COLUMN_WHOLE_UNIT | COLUMN_GIVES_WAY, .appears = WITH_DEVICES),
+	MACHINE_SUM("MeterWatt", "Meter_J", "meter", "the whole machine's ", " by its own meter",
+		    OF_METERS, 4, .flags = COLUMN_WHOLE_UNIT | COLUMN_CHIEF, .appears = WITH_DEVICES,
+		    .family = FAMILY_MACHINE_POWER, .role = ROLE_POWER, .label = "meter"),
+	MACHINE_SUM("TotalWatt", "Total_J", "total", "the best figure for the whole machine's ", "",
+		    OF_ALL, 1, .flags = COLUMN_WHOLE_UNIT | COLUMN_GIVES_WAY,
+		    .appears = IN_LOGS | WITH_DEVICES, .role = ROLE_POWER, .label = "total"),
 	{ "Limit%", "pkg_limit_pct", "package power over the long-term limit then in force",
 	  UNIT_PERCENT, SCOPE_PACKAGE, COMBINE_RATIO, .categories = CATEGORY_POWER,
 	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_WHOLE_UNIT, .keep = 40,
@@ -342,19 +336,12 @@ const struct column_def column_defs[] = {
 	  .family = FAMILY_INSTRUCTIONS,
 	  .methods = { { formula_ipc, { "instructions", "aperf" } },
 		       { formula_ipc, { "instructions", "cycles" } } } },
-	{ "IRQ", "irq", "interrupts of every kind",
-	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_OTHER,
-	  .appears = IN_LOGS | WITHOUT_APERF, .keep = 15, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_INTERRUPTS,
-	  .methods = { { formula_amount, { "irq" } } } },
-	{ "NMI", "nmi", "non-maskable interrupts",
-	  UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_OTHER, .appears = IN_LOGS,
-	  .family = FAMILY_INTERRUPTS,
-	  .methods = { { formula_amount, { "nmi" } } } },
-	{ "SMI", "smi", "firmware interrupts; each stops every CPU, so they are not added up",
-	  UNIT_COUNT, SCOPE_CPU, COMBINE_MAX, .categories = CATEGORY_OTHER, .appears = IN_LOGS,
-	  .family = FAMILY_INTERRUPTS,
-	  .methods = { { formula_amount, { "smi" } } } },
+	INTERRUPTS("IRQ", "irq", COMBINE_SUM, "interrupts of every kind",
+		   .appears = IN_LOGS | WITHOUT_APERF, .keep = 15, .flags = COLUMN_CHIEF),
+	INTERRUPTS("NMI", "nmi", COMBINE_SUM, "non-maskable interrupts", .appears = IN_LOGS),
+	INTERRUPTS("SMI", "smi", COMBINE_MAX,
+		   "firmware interrupts; each stops every CPU, so they are not added up",
+		   .appears = IN_LOGS),
 	{ "LLCMRPS", "llc_mrefs_per_s", "millions of references to the last-level cache a second",
 	  UNIT_MILLION_PER_S, SCOPE_CPU, COMBINE_SUM, .categories = CATEGORY_CACHE,
 	  .methods = { { formula_millions, { "llc_references" } } } },

@@ -227,7 +227,7 @@ enum availability catalogue_probe(struct catalogue *catalogue, struct counter *c
 
 void catalogue_want(struct catalogue *catalogue, struct counter *counter)
 {
-	if (catalogue_probe(catalogue, counter) == AVAILABLE)
+	if (catalogue_probe(catalogue, counter) == AVAILABLE && counter->source)
 		counter->wanted = true;
 }
 

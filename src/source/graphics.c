@@ -32,7 +32,6 @@ static const struct layout {
 struct graphics {
 	char card[64]; /* its folder */
 	const struct layout *layout;
-	bool has_files;
 };
 
 /* The first card with such files serves. Entries like "card0-eDP-1" are connectors. */
@@ -83,29 +82,20 @@ static void find(struct source *source, struct search *search)
 			   graphics->layout->files[figure]);
 }
 
-static void attach(struct source *source, struct raw *latest)
-{
-	struct graphics *graphics = source->state;
-
-	graphics->has_files =
-		!runtime_pm_is_asleep(source->context->root, graphics->card, "device");
-	files_attach(source, latest);
-}
-
 static bool read_if_awake(struct source *source, struct raw *snapshot)
 {
 	struct graphics *graphics = source->state;
 
 	if (runtime_pm_is_asleep(source->context->root, graphics->card, "device")) {
-		if (graphics->has_files)
+		if (source->n_open_files)
 			notices_once(source->context->notices,
 				     ASLEEP "; its figures are missing meanwhile");
 		for (size_t i = 0; i < source->n_counters; i++)
 			snapshot[source->counters[i]->slot].error = ERROR_EXPLAINED;
 		return true;
 	}
-	if (!graphics->has_files)
-		attach(source, snapshot);
+	if (!source->n_open_files)
+		files_attach(source, snapshot);
 	return files_read(source, snapshot);
 }
 
@@ -114,6 +104,6 @@ const struct source_ops graphics_source = {
 	.state_size = sizeof(struct graphics),
 	.find = find,
 	.probe = files_probe,
-	.attach = attach,
+	.attach = files_attach,
 	.read = read_if_awake,
 };

@@ -90,12 +90,10 @@ static void add_main_sensor(struct search *search, const struct hwmon *hwmon, in
 	size_t count;
 	struct hwmon_channel *channels FREED =
 		hwmon_channels(search->source->context->root, hwmon, "temp", &count);
-	const struct hwmon_channel *best = NULL;
+	const struct hwmon_channel *best =
+		FIND(channels, count, name_fits(it->label, "@(Tdie|SoC Temperature)"));
 
-	for (EACH(it, channels, count))
-		if (name_fits(it->label,
-			      best ? "@(Tdie|SoC Temperature)" : "@(Tctl|Tdie|SoC Temperature)"))
-			best = it;
+	best = best ? best : FIND(channels, count, strcmp(it->label, "Tctl") == 0);
 	if (best)
 		search_add(search, package, "%s_input", best->stem);
 	else if (!count)

@@ -41,8 +41,6 @@ struct hwmon *hwmon_list(const struct root *root, const char *pattern, size_t *c
 	}
 	if (hwmons)
 		qsort(hwmons, *count, sizeof(hwmon), compare_hwmons);
-	for (EACH(each, hwmons, *count))
-		each->rank = (int)COUNT_IF(hwmons, each - hwmons, !strcmp(it->name, each->name));
 	return hwmons;
 }
 

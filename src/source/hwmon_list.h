@@ -12,7 +12,6 @@ struct hwmon {
 	char name[32];
 	char folder[64];
 	char parent[64]; /* such as "coretemp.1" or a PCI address; may be empty */
-	int rank;        /* its place among those of its name */
 };
 
 struct hwmon_channel {

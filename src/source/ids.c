@@ -1,5 +1,5 @@
 /* Ids as counters that never change, so that they reach every format and a recording too. */
-#include "source/source.h"
+#include "source/files.h"
 
 static const struct known_id {
 	const char *counter;
@@ -10,12 +10,6 @@ static const struct known_id {
 	{ "node_id", ID_NODE, SCOPE_CORE },        { "module_id", ID_MODULE, SCOPE_MODULE },
 	{ "apic_id", ID_APIC, SCOPE_CPU },         { "x2apic_id", ID_X2APIC, SCOPE_CPU },
 	{ "core_kind", ID_CORE_KIND, SCOPE_CORE },
-};
-
-/* For each of the counters that it serves: the ids by CPU, as of the last attach(). */
-struct ids {
-	int *by_cpu[ARRAY_SIZE(known_ids)];
-	int n_cpus;
 };
 
 static const struct known_id *known_id(const struct counter *counter)
@@ -35,46 +29,30 @@ static enum availability probe(struct source *source, struct counter *counter)
 	return AVAILABLE;
 }
 
-static void forget_ids(struct source *source)
+static int give_id(const struct open_file *file, int64_t *value)
 {
-	for (size_t i = 0; i < source->n_counters; i++)
-		free(((struct ids *)source->state)->by_cpu[i]);
+	*value = file->constant;
+	return 0;
 }
 
 static void attach(struct source *source, struct raw *latest)
 {
-	const struct source_context *context = source->context;
-	struct ids *ids = source->state;
+	const struct machine *machine = source->context->machine;
 
 	(void)latest;
-	forget_ids(source);
-	ids->n_cpus = context->machine->topology.count[SCOPE_CPU];
-	for (size_t i = 0; i < source->n_counters; i++)
-		ids->by_cpu[i] = ids_read(context->machine, context->root,
-					  known_id(source->counters[i])->kind);
-}
+	source->n_open_files = 0;
+	for (EACH_COUNTER(counter, source->counters, source->n_counters)) {
+		int *ids FREED = ids_read(machine, source->context->root, known_id(counter)->kind);
 
-static bool read_ids(struct source *source, struct raw *snapshot)
-{
-	const struct cpu *cpus = source->context->machine->topology.cpus;
-	const struct ids *ids = source->state;
-
-	for (size_t i = 0; i < source->n_counters; i++) {
-		const struct counter *counter = source->counters[i];
-
-		for (int cpu = 0; ids->by_cpu[i] && cpu < ids->n_cpus; cpu++)
-			if (ids->by_cpu[i][cpu] >= 0)
-				snapshot[counter->slot + cpus[cpu].unit[counter->scope]] =
-					(struct raw){ .value = ids->by_cpu[i][cpu], .valid = true };
+		for (int cpu = 0; ids && cpu < machine->topology.count[SCOPE_CPU]; cpu++)
+			if (ids[cpu] >= 0)
+				PUSH(source->open_files, source->n_open_files,
+				     { -1,
+				       counter->slot +
+					       machine->topology.cpus[cpu].unit[counter->scope],
+				       .read = give_id, .constant = ids[cpu] });
 	}
-	return true;
 }
 
-const struct source_ops ids_source = {
-	.name = "topology",
-	.state_size = sizeof(struct ids),
-	.probe = probe,
-	.attach = attach,
-	.read = read_ids,
-	.close = forget_ids,
-};
+const struct source_ops ids_source = { "topology", .probe = probe, .attach = attach,
+				       .read = files_read };

@@ -126,11 +126,6 @@ static double register_scale(const struct known_register *plan, const struct cou
 	return traits & QUIRK_MICROJOULE_UNIT ? ldexp(1e-6, energy_unit) : ldexp(1, -energy_unit);
 }
 
-/* The source's open files only borrow these descriptors. */
-struct msrs {
-	int *fds; /* by CPU; an open one survives its CPU's hotplug */
-};
-
 /* Reads a register that the counter depends on, or says why it cannot be had. */
 static enum availability try_register(const struct source *source, struct counter *counter,
 				      uint32_t address, bool never_zero, uint64_t *value)
@@ -150,17 +145,6 @@ static enum availability try_register(const struct source *source, struct counte
 	if (error)
 		msr_explain(&counter->why, error, address, context->privilege);
 	return error == -EIO ? FAILING : UNAVAILABLE;
-}
-
-/* Where the processor does not tell, the kernel's coretemp driver guesses, and so is no way out. */
-static bool knows_tjmax(const struct source *source, struct counter *counter)
-{
-	uint64_t target;
-	enum availability verdict =
-		try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &target);
-
-	counter->is_unknowable = verdict == FAILING;
-	return verdict == AVAILABLE && msr_field(target, 23, 16);
 }
 
 static enum availability probe(struct source *source, struct counter *counter)
@@ -186,13 +170,19 @@ static enum availability probe(struct source *source, struct counter *counter)
 
 	if (plan.encoding != ENCODING_TEMPERATURE || source->context->tjmax_override_c)
 		return verdict;
-	return verdict == AVAILABLE && knows_tjmax(source, counter) ? AVAILABLE : UNAVAILABLE;
+	if (verdict != AVAILABLE)
+		return UNAVAILABLE;
+	/* Where the processor does not tell TjMax, the kernel's coretemp driver only guesses. */
+	verdict = try_register(source, counter, MSR_TEMPERATURE_TARGET, true, &value);
+	counter->is_unknowable = verdict == FAILING;
+	return verdict == AVAILABLE && msr_field(value, 23, 16) ? AVAILABLE : UNAVAILABLE;
 }
 
+/* The state is a descriptor for each CPU, which survives its hotplug. Open files borrow them. */
 static int open_cpu(struct source *source, const struct counter *counter, int cpu)
 {
 	const struct source_context *context = source->context;
-	int *fd = &((struct msrs *)source->state)->fds[cpu];
+	int *fd = *(int **)source->state + cpu;
 	struct reason why = { 0 };
 
 	if (*fd < 0)
@@ -265,12 +255,12 @@ static int compare_files(const void *a, const void *b)
 static void attach(struct source *source, struct raw *latest)
 {
 	const struct topology *topology = &source->context->machine->topology;
-	struct msrs *msrs = source->state;
+	int **fds = source->state;
 
 	(void)latest; /* any CPU of a unit shows the same count */
-	if (!msrs->fds && (msrs->fds = ALLOC(int, topology->capacity[SCOPE_CPU])))
-		memset(msrs->fds, -1, topology->capacity[SCOPE_CPU] * sizeof(int));
-	if (!msrs->fds)
+	if (!*fds && (*fds = ALLOC(int, topology->capacity[SCOPE_CPU])))
+		memset(*fds, -1, topology->capacity[SCOPE_CPU] * sizeof(int));
+	if (!*fds)
 		return;
 	source->n_open_files = 0;
 	for (size_t i = 0; i < source->n_counters; i++)
@@ -282,19 +272,18 @@ static void attach(struct source *source, struct raw *latest)
 
 static void close_cpus(struct source *source)
 {
-	struct msrs *msrs = source->state;
+	int *fds = *(int **)source->state;
 
-	for (int cpu = 0; msrs->fds && cpu < source->context->machine->topology.count[SCOPE_CPU];
-	     cpu++)
-		file_close(&msrs->fds[cpu]);
-	free(msrs->fds);
+	for (int cpu = 0; fds && cpu < source->context->machine->topology.count[SCOPE_CPU]; cpu++)
+		file_close(&fds[cpu]);
+	free(fds);
 	source->n_open_files = 0;
 }
 
 const struct source_ops msr_source = {
 	.name = "MSR",
 	.needs = USE_MSR,
-	.state_size = sizeof(struct msrs),
+	.state_size = sizeof(int *),
 	.probe = probe,
 	.attach = attach,
 	.list_reads = files_list_reads,

@@ -52,12 +52,9 @@ static void find_lpi(struct source *source, struct search *search)
 		return;
 	search->scope = SCOPE_SYSTEM;
 	search->scale = 1e-6;
-	if (of_cpu)
-		search_add(search, 0, CPU_FILE);
-	else if (!root_exists(root, SYSTEM_FILE) && root_exists(root, PMC_FILE))
+	search_add(search, 0, of_cpu ? CPU_FILE : SYSTEM_FILE);
+	if (!of_cpu && !root_exists(root, SYSTEM_FILE) && root_exists(root, PMC_FILE))
 		search_add(search, 0, PMC_FILE);
-	else
-		search_add(search, 0, SYSTEM_FILE);
 }
 
 const struct source_ops lpi_source = { .name = "LPIT", FILE_SOURCE(find_lpi) };

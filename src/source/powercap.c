@@ -181,14 +181,12 @@ static void find(struct source *source, struct search *search)
 	enum maker maker = source->context->machine->identity.maker;
 	bool is_limit = counter_is(search->counter, "pkg_limit") ||
 			counter_is(search->counter, "pkg_enabled_limit");
-	enum domain domain = DOMAIN_PACKAGE;
+	const char *const *name = FIND_ROW(energy_counters, counter_is(search->counter, *it));
+	enum domain domain = name ? name - energy_counters : DOMAIN_PACKAGE;
 	struct zones zones;
 
-	while (!is_limit && domain < N_DOMAINS &&
-	       !counter_is(search->counter, energy_counters[domain]))
-		domain++;
 	/* AMD's "core" zone is one core's register, not the sum over all. */
-	if (domain == N_DOMAINS || (domain == DOMAIN_CORES && maker == MAKER_AMD))
+	if ((!name && !is_limit) || (domain == DOMAIN_CORES && maker == MAKER_AMD))
 		return;
 	zones_load(&zones, source->context->machine, source->context->root);
 	search->scope = scope_of(&zones, domain, maker);

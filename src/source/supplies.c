@@ -12,9 +12,10 @@
 #define MAX_DRAW_UW 1e9
 #define MAX_ENERGY_UWH 2e9
 
-/* Energy and charge have a file for each level. */
+/* Energy and charge have a file for each level: now, when full, and by design. */
+enum { N_LEVELS = 3 };
 enum { STATUS, POWER_UW, CURRENT_UA, VOLTAGE_UV, RATED_UV, ENERGY_UWH };
-enum { CHARGE_UAH = ENERGY_UWH + N_BATTERY_LEVELS, N_FILES = CHARGE_UAH + N_BATTERY_LEVELS };
+enum { CHARGE_UAH = ENERGY_UWH + N_LEVELS, N_FILES = CHARGE_UAH + N_LEVELS };
 
 static const char *const files[N_FILES] = { "status",      "power_now",          "current_now",
 					    "voltage_now", "voltage_min_design", "energy_now",
@@ -129,7 +130,7 @@ static double battery_draw_uw(const int *fds)
 }
 
 /* A battery also discharges beside a charger that is too weak, and then gives only a part. */
-int64_t supplies_draw_uw(const struct supplies *supplies)
+static int64_t draw_uw(const struct supplies *supplies)
 {
 	bool discharges = false;
 	double sum_uw = 0;
@@ -154,11 +155,16 @@ int64_t supplies_draw_uw(const struct supplies *supplies)
 	return sum_uw < MAX_DRAW_UW && (sum_uw > 0 || !discharges) ? llround(sum_uw) : -ENODATA;
 }
 
+#define JOULES_PER_UWH 3.6e-3
+
 /* The present voltage moves with the load, so a charge is converted at the rated one. */
-int64_t supplies_energy_uwh(const struct supplies *supplies, enum battery_level level)
+int64_t supplies_read(const struct supplies *supplies, const char *counter)
 {
+	int level = !strcmp(counter, "battery_design") ? 2 : !strcmp(counter, "battery_full");
 	double sum_uwh = 0;
 
+	if (strcmp(counter, "battery_power") == 0)
+		return draw_uw(supplies);
 	for (EACH(battery, supplies->batteries, supplies->n_batteries)) {
 		double uwh = read_magnitude(battery->fds[ENERGY_UWH + level]);
 		double uv = isnan(uwh) ? read_magnitude(battery->fds[RATED_UV]) : 0;
@@ -171,17 +177,6 @@ int64_t supplies_energy_uwh(const struct supplies *supplies, enum battery_level 
 	return sum_uwh < MAX_ENERGY_UWH ? llround(sum_uwh) : -ENODATA;
 }
 
-#define JOULES_PER_UWH 3.6e-3
-
-static int64_t read_counter(const struct supplies *supplies, const struct counter *counter)
-{
-	if (counter_is(counter, "battery_power"))
-		return supplies_draw_uw(supplies);
-	return supplies_energy_uwh(supplies, counter_is(counter, "battery_full")     ? BATTERY_FULL
-					     : counter_is(counter, "battery_design") ? BATTERY_NEW
-										     : BATTERY_NOW);
-}
-
 static enum availability probe(struct source *source, struct counter *counter)
 {
 	bool is_power = counter_is(counter, "battery_power");
@@ -192,7 +187,7 @@ static enum availability probe(struct source *source, struct counter *counter)
 	counter->scope = SCOPE_SYSTEM;
 	counter->scale = is_power ? 1e-6 : JOULES_PER_UWH;
 	supplies_open(&supplies, source->context->root);
-	int64_t value = read_counter(&supplies, counter);
+	int64_t value = supplies_read(&supplies, counter->name);
 
 	if (!supplies.n_batteries)
 		reason_give(&counter->why, OBSTACLE_ABSENT, "", "this machine has no battery");
@@ -225,7 +220,7 @@ static bool read_supplies(struct source *source, struct raw *snapshot)
 	for (size_t i = 0; i < source->n_counters; i++) {
 		const struct counter *counter = source->counters[i];
 		bool is_power = counter_is(counter, "battery_power");
-		int64_t value = read_counter(source->state, counter);
+		int64_t value = supplies_read(source->state, counter->name);
 		bool is_plugged_in = is_power && !value;
 
 		snapshot[counter->slot] =

@@ -19,10 +19,8 @@ bool supplies_are_batteries_alone(const struct root *root);
 void supplies_open(struct supplies *supplies, const struct root *root);
 void supplies_close(struct supplies *supplies);
 
-/* What the whole machine draws from its batteries; 0 unless it runs on them alone; or -errno. */
-int64_t supplies_draw_uw(const struct supplies *supplies);
-
-enum battery_level { BATTERY_NOW, BATTERY_FULL, BATTERY_NEW, N_BATTERY_LEVELS };
-
-/* What all the batteries hold now, when full, or by their design; or a negative errno. */
-int64_t supplies_energy_uwh(const struct supplies *supplies, enum battery_level level);
+/*
+ * A counter's value, or -errno. battery_power is the microwatts that the machine draws from its
+ * batteries, and 0 unless it runs on them alone. The others are microwatt-hours.
+ */
+int64_t supplies_read(const struct supplies *supplies, const char *counter);

@@ -23,13 +23,8 @@ enum pmu_lookup pmu_find_event(struct pmu_event *found, const struct root *root,
 /* The core PMUs: "cpu", or one for each kind of core. */
 void pmu_list_core(struct names *pmus, const struct root *root);
 
-enum pmu_reach {
-	REACH_ALL_CPUS,
-	REACH_SOME_CPUS, /* it counts on the listed CPUs only */
-	REACH_SHARED,    /* its counters are shared, and the list names a CPU for each */
-};
-
-enum pmu_reach pmu_read_cpus(struct cpuset *cpus, const struct root *root, const char *pmu);
+/* The only CPUs that it counts on, or one for each shared counter. False if it lists none. */
+bool pmu_read_cpus(struct cpuset *cpus, const struct root *root, const char *pmu);
 
 /* Puts a value where a format such as "config:0-7,32-35" says. False if either does not fit. */
 bool pmu_apply_format(uint64_t config[N_CONFIG_WORDS], const char *format, uint64_t value);

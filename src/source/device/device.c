@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <sys/param.h>
 
-enum { THROTTLE_BITS = N_LEVELS };
-
 static const struct figure {
 	const char *counter;
 	double scale;
@@ -24,7 +22,7 @@ static const struct figure {
 	{ "device_busy", 1e-6, FEEDS_LEVELS, LEVEL_BUSY_SHARE },
 	{ "device_frequency", 1, FEEDS_LEVELS, LEVEL_HZ },
 	{ "device_temp", 1e-3, FEEDS_LEVELS, LEVEL_CELSIUS },
-	{ "device_throttle", 1, FEEDS_LEVELS, THROTTLE_BITS },
+	{ "device_throttle", 1, FEEDS_LEVELS, LEVEL_THROTTLE },
 	{ "pkg_energy", 1e-6, FEEDS_PKG },
 	{ "cores_energy", 1e-6, FEEDS_CORES },
 	{ "ram_energy", 1e-6, FEEDS_RAM },
@@ -50,7 +48,7 @@ static void add_device(struct readers *readers, struct topology *topology,
 	COPY_LINE(reader.id, device->id);
 	COPY_LINE(device->name, sensor->name);
 	COPY_LINE(device->bus, sensor->bus);
-	COPY_LINE(device->source, drivers[sensor->driver]->name);
+	COPY_LINE(device->source, sensor->lack.obstacle ? "none" : drivers[sensor->driver]->name);
 	device->role = sensor->role;
 	device->step_ns = sensor->step_ns;
 	PUSH(readers->items, readers->count, reader);
@@ -291,13 +289,7 @@ static double level_of(const struct reader *reader, int level)
 {
 	const struct window *window = &reader->latest.tally.window;
 
-	if (!reader->has_levels)
-		return NAN;
-	if (level == THROTTLE_BITS)
-		return window->throttle;
-	if (level == LEVEL_CELSIUS)
-		return window->peak_celsius;
-	return window->seconds[level] ? window->sums[level] / window->seconds[level] : NAN;
+	return reader->has_levels && window->seconds[level] ? window->levels[level] : NAN;
 }
 
 /* Which figures a GPU has may show only once it has woken. */

@@ -226,7 +226,7 @@ static void form_grace(struct sensors *found)
 			sensor->role = ROLE_INSIDE;
 }
 
-/* A socket's number is the first in its label. Otherwise each socket has a device of its own. */
+/* A socket's number is the first in its label. Otherwise each socket repeats the label. */
 static struct sensor *add_labelled(struct sensors *found, const struct hwmon *hwmon,
 				   const char *label, const char *stem, const char *ending)
 {
@@ -243,7 +243,8 @@ static struct sensor *add_labelled(struct sensors *found, const struct hwmon *hw
 	sensor->may_be_zero |= row->feeds && !(row->feeds & FEEDS_PKG);
 	sensor->socket = strstr(row->label, NUMBER)
 				 ? (int)strtol(strpbrk(label, "0123456789"), NULL, 10)
-				 : hwmon->rank;
+				 : (int)COUNT_IF(found->items, found->count,
+						 it != sensor && !strcmp(it->name, label));
 	return sensor;
 }
 

@@ -213,7 +213,7 @@ static int read_intel(const struct link *link, struct measurement *measurement, 
 		either(in_hwmon(link, "temp1_input"), in_hwmon(link, "temp2_input")) / 1e3;
 	measurement->levels[LEVEL_HZ] = in_gt(link, "freq0/act_freq", "rps_act_freq_mhz") * 1e6;
 	measurement->levels[LEVEL_BUSY_SHARE] = intel_busy_share(link, card);
-	measurement->throttle = intel_throttle(link);
+	measurement->levels[LEVEL_THROTTLE] = intel_throttle(link);
 	measurement->critical_w = limit_w(in_hwmon(link, "power1_crit"));
 	return isnan(measurement->joules) ? -1 : 0;
 }

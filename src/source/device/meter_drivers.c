@@ -67,9 +67,9 @@ double meter_parse_text(char *text, bool counts_energy, double scale)
  * It is opened anew each time, since its writer may replace it by renaming another. The kernel's
  * own files take no blocks, and their sizes and times say nothing.
  */
-static int read_file_of(const struct link *link, struct measurement *measurement,
-			struct stat *status, struct reason *why)
+static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
 {
+	struct stat *status = link->state;
 	const struct sensor *sensor = link->sensor;
 	char text[1024];
 	int fd FREED_BY(file_close) = root_open(link->root, "%s", sensor->path);
@@ -96,34 +96,29 @@ static int read_file_of(const struct link *link, struct measurement *measurement
 	return error ? file_explain(why, sensor->factor_path, error, false) : 0;
 }
 
-static int read_file(const struct link *link, struct measurement *measurement, struct reason *why)
-{
-	return read_file_of(link, measurement, &(struct stat){ 0 }, why);
-}
-
 /* A shell's ">" empties the file a moment before it writes the new number. */
 static int read_added_file(const struct link *link, struct measurement *measurement,
 			   struct reason *why)
 {
 	const char *path = link->sensor->path;
-	struct stat status = { 0 };
-	int result = read_file_of(link, measurement, &status, why);
+	struct stat *status = memset(link->state, 0, sizeof(*status));
+	int result = read_file(link, measurement, why);
 
 	for (int tries = 10; result < 0 && tries; tries--) {
 		nanosleep(&(struct timespec){ .tv_nsec = 5 * NS_PER_MS }, NULL);
 		*why = (struct reason){ 0 };
-		result = read_file_of(link, measurement, &status, why);
+		result = read_file(link, measurement, why);
 	}
-	int64_t written_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+	int64_t written_ns = status->st_mtim.tv_sec * NS_PER_S + status->st_mtim.tv_nsec;
 	double age_s = to_seconds(clock_epoch_ns() - written_ns);
 	bool is_earlier = written_ns < link->sensor->found_epoch_ns;
 
 	link->found->is_pending = false;
-	if (!written_ns || (result == 0 && !status.st_blocks) || parse_prefix(path, "/sys/"))
+	if (!written_ns || (result == 0 && !status->st_blocks) || parse_prefix(path, "/sys/"))
 		return result;
 	/* A writer that has only just been started may have made its file, and no more. */
 	link->found->is_pending =
-		age_s < AWAITED_S && (result < 0 ? S_ISREG(status.st_mode) && !status.st_size
+		age_s < AWAITED_S && (result < 0 ? S_ISREG(status->st_mode) && !status->st_size
 						 : is_earlier && age_s > RECENT_S);
 	if (result < 0)
 		return result;
@@ -143,7 +138,7 @@ static int read_batteries(const struct link *link, struct measurement *measureme
 
 	if (!supplies->n_batteries)
 		supplies_open(supplies, link->root);
-	int64_t draw_uw = supplies_draw_uw(supplies);
+	int64_t draw_uw = supplies_read(supplies, "battery_power");
 
 	measurement->watts = (double)draw_uw / 1e6;
 	if (draw_uw < 0) {
@@ -226,9 +221,10 @@ static int read_bmc(const struct link *link, struct measurement *measurement, st
 
 /* Firmware or a slow bus may stand behind a file. */
 const struct driver *const drivers[N_DRIVERS] = {
-	[DRIVER_FILE] = &(const struct driver){ "hwmon", 0, 2 * NS_PER_S, read_file },
-	[DRIVER_ADDED_FILE] =
-		&(const struct driver){ "file", 0, USUAL_PATIENCE_NS, read_added_file },
+	[DRIVER_FILE] =
+		&(const struct driver){ "hwmon", sizeof(struct stat), 2 * NS_PER_S, read_file },
+	[DRIVER_ADDED_FILE] = &(const struct driver){ "file", sizeof(struct stat),
+						      USUAL_PATIENCE_NS, read_added_file },
 	[DRIVER_BATTERY] = &(const struct driver){ "power_supply", sizeof(struct supplies),
 						   2 * NS_PER_S, read_batteries },
 	[DRIVER_IPMI] =

@@ -180,7 +180,7 @@ static void read_levels(struct nvml *nvml, struct measurement *measurement)
 		 nvml->new_temperature(nvml->card, &temperature) == SUCCESS)
 		measurement->levels[LEVEL_CELSIUS] = temperature.celsius;
 	if (nvml->reasons && nvml->reasons(nvml->card, &reasons) == SUCCESS)
-		measurement->throttle = throttle_bits(nvml, reasons);
+		measurement->levels[LEVEL_THROTTLE] = throttle_bits(nvml, reasons);
 }
 
 /* A newcomer takes the place of whoever has been idle longest. */

@@ -200,7 +200,7 @@ static bool stands_still(const struct reader *reader, int64_t now_ns)
 	int64_t step_ns = reader->sensor.step_ns;
 
 	return !tally->is_integrated &&
-	       !((unsigned)fmax(tally->window.throttle, 0) & DEVICE_ASLEEP) &&
+	       !((unsigned)tally->window.levels[LEVEL_THROTTLE] & DEVICE_ASLEEP) &&
 	       (!tally->watts ||
 		now_ns - reader->risen_ns > MAX(2 * step_ns, SHORTEST_STILLNESS_NS));
 }
@@ -212,7 +212,6 @@ static bool stands_still(const struct reader *reader, int64_t now_ns)
 static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_ns)
 {
 	const struct sensor_tally *tally = &reader->latest.tally;
-	const struct window *window = &tally->window;
 	struct raw *energy = &reader->energy;
 	bool is_glimpsed = reader->latest.is_glimpsed;
 	bool is_fresh = reader->is_awaited && is_answered(reader) && !is_glimpsed;
@@ -230,7 +229,7 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	/* Glimpses stand for the time since the last sample, as far as the machine was awake. */
 	if (is_glimpsed && energy->valid)
 		joules = (double)energy->value / 1e6 +
-			 (window->power_s ? window->power_j / window->power_s : tally->watts) *
+			 tally->window.levels[N_LEVELS] *
 				 to_seconds(raw_now_ns - unseen_ns - energy->at_ns);
 	uint64_t microjoules = (uint64_t)llround(fmin(fmax(joules, 0), 9e12) * 1e6);
 	bool has_risen = !energy->valid || microjoules > energy->value;

@@ -35,8 +35,6 @@ struct server {
 		int64_t busy_at_ns; /* when it was last busy, or could not have slept */
 		int64_t until_ns;   /* the end of the present rest; 0 if there is none */
 		int n_vain;         /* in a row: something else keeps the card awake */
-		int64_t checked_ns; /* when the next was found out; 0 for never */
-		int64_t length_ns;  /* 0 if the card cannot sleep */
 	} rest;
 };
 
@@ -49,12 +47,13 @@ static bool says(const struct link *link, const char *folder, const char *file, 
 	return strcmp(line, word) == 0;
 }
 
+/* 0 if the card cannot sleep. */
 static int64_t rest_length_ns(const struct link *link)
 {
 	const struct sensor *card = link->sensor;
 	char line[SENSOR_PATH_BYTES];
 
-	if (!says(link, "power", "control", "auto") ||
+	if (!card->pci_folder[0] || !says(link, "power", "control", "auto") ||
 	    !says(link, "power", "runtime_status", "active"))
 		return 0;
 	/* Ubuntu allows every NVIDIA card to sleep, but the driver lets few do so. */
@@ -82,8 +81,7 @@ static int64_t rest_length_ns(const struct link *link)
 static struct sensor_tally *open_tally(struct server *server)
 {
 	if (server->shared->taken == server->shared->sequence)
-		server->status.tally.window =
-			(struct window){ .peak_celsius = NAN, .throttle = NAN };
+		server->status.tally.window = (struct window){ 0 };
 	return &server->status.tally;
 }
 
@@ -100,17 +98,16 @@ static void read_sensor(struct server *server)
 
 	server->status.took_ns = now_ns - began_ns;
 	tally_add(open_tally(server), link->sensor, &measurement, has_failed ? &why : NULL, now_ns);
-	if (link->sensor->pci_folder[0] &&
-	    (!rest->checked_ns || now_ns - rest->checked_ns >= NS_PER_S)) {
-		rest->checked_ns = now_ns;
-		rest->length_ns = rest_length_ns(link);
-	}
 	/* A card that works but hides its load, as under MIG, may be busy. */
-	if (!rest->length_ns || server->shared->measures_work ||
+	if (server->shared->measures_work ||
 	    (isnan(busy_share) ? !has_failed : busy_share > IDLE_SHARE))
 		rest->busy_at_ns = now_ns;
-	if (now_ns - rest->busy_at_ns >= GRACE_NS << rest->n_vain)
-		rest->until_ns = now_ns + rest->length_ns;
+	if (now_ns - rest->busy_at_ns < GRACE_NS << rest->n_vain)
+		return;
+	int64_t length_ns = rest_length_ns(link);
+
+	rest->busy_at_ns = now_ns;
+	rest->until_ns = length_ns ? now_ns + length_ns : 0;
 }
 
 static void attempt(struct server *server)

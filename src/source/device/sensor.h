@@ -5,18 +5,18 @@
 #include "machine/device.h"
 #include "os/root.h"
 
-enum level { LEVEL_LIMIT_W, LEVEL_BUSY_SHARE, LEVEL_HZ, LEVEL_CELSIUS, N_LEVELS };
+/* Over time, the last two are a peak and the bits of device_throttle. The others are means. */
+enum level { LEVEL_LIMIT_W, LEVEL_BUSY_SHARE, LEVEL_HZ, LEVEL_CELSIUS, LEVEL_THROTTLE, N_LEVELS };
 
 /* A figure that the sensor does not have is NAN. */
 struct measurement {
 	double joules; /* a running count */
 	double watts;
 	double levels[N_LEVELS];
-	double throttle;   /* the bits of the counter device_throttle */
 	double critical_w; /* a limit that is never shown */
 };
 
-#define measurement_empty() ((struct measurement){ NAN, NAN, { NAN, NAN, NAN, NAN }, NAN, NAN })
+#define measurement_empty() ((struct measurement){ NAN, NAN, { NAN, NAN, NAN, NAN, NAN }, NAN })
 
 /* What a driver has learnt of its sensor. It lasts from one reading to the next. */
 struct discovery {

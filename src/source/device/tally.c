@@ -33,21 +33,19 @@ int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor 
 	       (tally->state == SENSOR_FAILING ? NS_PER_S : period_ns);
 }
 
-static void add_levels(struct window *window, const struct measurement *measurement,
-		       int64_t weight_ns)
+static void add_level(struct window *window, int level, double value, int64_t weight_ns)
 {
-	double seconds = to_seconds(MAX(weight_ns, 1));
+	double seconds = to_seconds(MAX(weight_ns, 1)), *so_far = &window->levels[level];
 
-	for (enum level level = 0; level < LEVEL_CELSIUS; level++) {
-		if (measurement->levels[level] >= 0) {
-			window->sums[level] += measurement->levels[level] * seconds;
-			window->seconds[level] += seconds;
-		}
-	}
-	window->peak_celsius = fmax(window->peak_celsius, measurement->levels[LEVEL_CELSIUS]);
-	if (!isnan(measurement->throttle))
-		window->throttle =
-			(unsigned)measurement->throttle | (unsigned)fmax(window->throttle, 0);
+	if (!isfinite(value) || (value < 0 && level != LEVEL_CELSIUS))
+		return;
+	if (level == LEVEL_THROTTLE)
+		*so_far = (unsigned)*so_far | (unsigned)value;
+	else if (level == LEVEL_CELSIUS)
+		*so_far = window->seconds[level] ? fmax(*so_far, value) : value;
+	else
+		*so_far += (value - *so_far) * (seconds / (window->seconds[level] + seconds));
+	window->seconds[level] += seconds;
 }
 
 static int64_t time_since(const struct sensor_tally *tally, int64_t now_ns)
@@ -65,11 +63,12 @@ static void hold_watts(struct sensor_tally *tally, const struct sensor *sensor, 
 		tally->unseen_ns += passed_ns;
 }
 
-/* It has no load, and no other level. */
+/* It has no load and no power, and no other level. */
 static void note_sleep(struct window *window)
 {
-	window->seconds[LEVEL_BUSY_SHARE] += to_seconds(WATCH_PERIOD_NS);
-	window->throttle = DEVICE_ASLEEP | (unsigned)fmax(window->throttle, 0);
+	add_level(window, LEVEL_BUSY_SHARE, 0, WATCH_PERIOD_NS);
+	add_level(window, N_LEVELS, 0, WATCH_PERIOD_NS);
+	add_level(window, LEVEL_THROTTLE, DEVICE_ASLEEP, WATCH_PERIOD_NS);
 }
 
 /* A card that fell asleep in its rest was idle until then. Its counter may start anew. */
@@ -211,8 +210,8 @@ static void consider_audit(struct sensor_tally *tally, const struct sensor *sens
 	double seconds = to_seconds(time_since(tally, now_ns));
 	double slack_j = fmax(watts, tally->watts) *
 			 (AUDIT_TOLERANCE * seconds + 1.5 * to_seconds(sensor->step_ns));
-	bool fits = rise_j > fmin(watts, tally->watts) * seconds - slack_j &&
-		    rise_j < fmax(watts, tally->watts) * seconds + slack_j;
+	bool fits =
+		(rise_j ? fabs(tally->misfit_j) : fmin(watts, tally->watts) * seconds) < slack_j;
 
 	if (!audit->n_passed || (!fits && now_ns >= audit->due_ns))
 		*audit = (struct audit){ true,
@@ -286,8 +285,7 @@ static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
 	tally->has_count = counts && !tally->is_distrusted;
 	tally->is_integrated = !tally->has_count;
 	tally->watts = has_watts ? watts : tally->watts;
-	tally->window.power_j += tally->watts * to_seconds(passed_ns);
-	tally->window.power_s += to_seconds(passed_ns);
+	add_level(&tally->window, N_LEVELS, tally->watts, passed_ns);
 	return 0;
 }
 
@@ -296,7 +294,9 @@ void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 {
 	tally->limit_w = fmax(tally->limit_w,
 			      fmax(measurement->levels[LEVEL_LIMIT_W], measurement->critical_w));
-	add_levels(&tally->window, measurement, time_since(tally, now_ns));
+	for (int level = 0; level < N_LEVELS; level++)
+		add_level(&tally->window, level, measurement->levels[level],
+			  time_since(tally, now_ns));
 	if (why) {
 		tally->why = *why;
 		tally->unseen_ns += time_since(tally, now_ns);

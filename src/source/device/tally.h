@@ -6,11 +6,9 @@
 /* A resting sensor is not read, but its counter runs on. */
 enum sensor_state { SENSOR_STARTING, SENSOR_FAILING, SENSOR_RESTING, SENSOR_ASLEEP, SENSOR_AWAKE };
 
-/* What the readings since the last sample gave. */
+/* What the readings since the last sample gave, and over how long. Their power comes last. */
 struct window {
-	double sums[N_LEVELS], seconds[N_LEVELS]; /* a level's mean is the one over the other */
-	double power_j, power_s;                  /* the same for the power */
-	double peak_celsius, throttle;            /* NAN if the sensor gave none */
+	double levels[N_LEVELS + 1], seconds[N_LEVELS + 1];
 };
 
 /* A few seconds of close readings, in which a counter is held against the integral of its power. */

@@ -317,18 +317,18 @@ static int *choose_readers(const struct source *source, const struct binding *bi
 			   const struct pmu_event *event, struct cpuset *mask)
 {
 	const struct machine *machine = source->context->machine;
-	enum pmu_reach reach = pmu_read_cpus(mask, source->context->root, event->pmu);
+	bool has_list = pmu_read_cpus(mask, source->context->root, event->pmu);
 	int *cpus = machine_readers(machine, binding->scope, mask);
 
 	for (int cpu = 0; cpus && cpu < machine->topology.count[SCOPE_CPU]; cpu++) {
 		const struct cpu *known = &machine->topology.cpus[cpu];
 		bool is_listed = cpuset_has(mask, known->number);
 
-		if (binding->scope == SCOPE_CPU && reach != REACH_ALL_CPUS && !is_listed)
+		if (binding->scope == SCOPE_CPU && has_list && !is_listed)
 			cpus[cpu] = -1;
 		/* Older kernels move a die's event to the listed CPU, so its anchor goes there. */
-		if (reach == REACH_SHARED && needs_anchor(binding->scope, &machine->topology) &&
-		    is_listed && cpus[known->unit[SCOPE_DIE]] >= 0)
+		if (needs_anchor(binding->scope, &machine->topology) && is_listed &&
+		    cpus[known->unit[SCOPE_DIE]] >= 0)
 			cpus[known->unit[SCOPE_DIE]] = cpu;
 	}
 	return cpus;
@@ -418,16 +418,14 @@ static void open_missing(struct opening *opening, bool of_msr_pmu)
 	const struct perf *perf = source->state;
 
 	for (EACH_COUNTER(counter, source->counters, source->n_counters)) {
-		for (EACH(binding, perf->bindings, perf->n_bindings)) {
-			if (binding->is_msr != of_msr_pmu || binding->counter != counter->name ||
-			    binding->variant != counter->variant)
-				continue;
-			opening->binding = binding;
-			for (EACH(event, binding->events, binding->n_events)) {
-				opening->event = event;
-				open_on_each_unit(opening, counter);
-			}
-			break;
+		const struct binding *binding = opening->binding =
+			FIND(perf->bindings, perf->n_bindings,
+			     it->is_msr == of_msr_pmu && it->counter == counter->name &&
+				     it->variant == counter->variant);
+
+		for (size_t i = 0; binding && i < binding->n_events; i++) {
+			opening->event = &binding->events[i];
+			open_on_each_unit(opening, counter);
 		}
 	}
 }

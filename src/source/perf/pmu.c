@@ -127,13 +127,10 @@ void pmu_list_core(struct names *pmus, const struct root *root)
 			names_add(pmus, pmu);
 }
 
-enum pmu_reach pmu_read_cpus(struct cpuset *cpus, const struct root *root, const char *pmu)
+bool pmu_read_cpus(struct cpuset *cpus, const struct root *root, const char *pmu)
 {
-	if (root_read_cpus(root, cpus, PMU_DIR "/%s/cpumask", pmu) == 0)
-		return REACH_SHARED;
-	if (root_read_cpus(root, cpus, PMU_DIR "/%s/cpus", pmu) == 0)
-		return REACH_SOME_CPUS;
-	return REACH_ALL_CPUS;
+	return root_read_cpus(root, cpus, PMU_DIR "/%s/cpumask", pmu) == 0 ||
+	       root_read_cpus(root, cpus, PMU_DIR "/%s/cpus", pmu) == 0;
 }
 
 /* From this level on, Debian's and Ubuntu's kernels do not accept CAP_PERFMON. */

@@ -74,9 +74,9 @@ TEST(the_batteries_energies_add_up_whether_they_are_given_as_energy_or_as_charge
 	fake_put("3000000", "/sys/class/power_supply/BAT1/charge_full");
 	fake_put("50000000", "/sys/class/power_supply/BAT0/energy_full_design");
 	supplies_open(&supplies, &fake.tree);
-	assert_int_equal(supplies_energy_uwh(&supplies, BATTERY_NOW), 30000000 + 2 * 11000000);
-	assert_int_equal(supplies_energy_uwh(&supplies, BATTERY_FULL), 40000000 + 3 * 11000000);
-	assert_true(supplies_energy_uwh(&supplies, BATTERY_NEW) < 0); /* one of two is no sum */
+	assert_int_equal(supplies_read(&supplies, "battery_energy"), 30000000 + 2 * 11000000);
+	assert_int_equal(supplies_read(&supplies, "battery_full"), 40000000 + 3 * 11000000);
+	assert_true(supplies_read(&supplies, "battery_design") < 0); /* one of two is no sum */
 	supplies_close(&supplies);
 }
 
