@@ -119,7 +119,7 @@ both_find() {
 	# The test stands in for the card's library, which has it open in a helper of pwrstat's.
 	why --json "$IDLE; sleep 1; spend 0 4"'
 		for pid in $$ $(pgrep ^pwrstat-gpu); do
-			[[ $pid == "$$" || $(ls -l /proc/$pid/fd 2>&1) == *"$ROOT"* ]] || continue
+			[[ $pid == "$$" || $(tr -d "\0" </proc/$pid/cmdline) == *"$ROOT"* ]] || continue
 			mkdir -p "$ROOT/proc/$pid/fd" && ln -s /dev/dri/renderD129 "$ROOT/proc/$pid/fd/9"
 			cp /proc/$pid/comm "$ROOT/proc/$pid"
 		done'
