@@ -93,7 +93,7 @@ static void add_main_sensor(struct search *search, const struct hwmon *hwmon, in
 	const struct hwmon_channel *best =
 		FIND(channels, count, name_fits(it->label, "@(Tdie|SoC Temperature)"));
 
-	best = best ? best : FIND(channels, count, strcmp(it->label, "Tctl") == 0);
+	best = best ? best : FIND(channels, count, name_fits(it->label, "Tctl"));
 	if (best)
 		search_add(search, package, "%s_input", best->stem);
 	else if (!count)

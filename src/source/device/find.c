@@ -307,7 +307,7 @@ static void add_supply(struct sensors *found, const struct root *root, const str
 		return;
 	size_t count;
 	struct hwmon_channel *channels FREED = hwmon_channels(root, hwmon, "power", &count);
-	const struct hwmon_channel *input = FIND(channels, count, strcmp(it->label, "pin") == 0);
+	const struct hwmon_channel *input = FIND(channels, count, name_fits(it->label, "pin"));
 
 	if (input)
 		add(found, ROLE_SUPPLY, "PMBus supply", 500, "%s_input", input->stem);
