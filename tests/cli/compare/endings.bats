@@ -32,11 +32,12 @@ compare() {
 }
 
 @test "a part of a command has no CPU time, and a log that must stop early no status" {
-	on_tree -i 0.05 -o a.pwr -- sleep 0.2
-	"$PWRSTAT" replay -q a.pwr --from 0.1 -o out.json -o late.jsonl
+	on_tree -i 0.05 -o a.pwr -o a.csv -- timeout 30 sh -c 'until [ $(wc -l <a.csv) -gt 4 ]; do sleep 0.01; done'
+	midway_s=$(output=$(<a.csv) cells elapsed_s row=2)
+	"$PWRSTAT" replay -q a.pwr --from "$midway_s" -o out.json -o late.jsonl
 	holds '.totals.cpu_s == null'
 	jq_holds -s '.[-1] | .exit_status == 0 and .cpu_s == null' late.jsonl
-	"$PWRSTAT" replay -q a.pwr --to 0.12 -o early.csv
+	"$PWRSTAT" replay -q a.pwr --to "$midway_s" -o early.csv
 	on_tree -i 0.05 -n 2 -o few.csv -- sleep 0.2
 	on_tree -i 0.01 -n 2 -o plain.csv
 	run ! grep exit_status early.csv few.csv plain.csv
