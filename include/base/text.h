@@ -74,6 +74,9 @@ void text_add_spaces(struct text *text, int count);
 /* Like printf's "%*.*f" for 0 to 9 decimals, but several times faster and never "-0". */
 void text_add_fixed(struct text *text, double value, int decimals, int width);
 
+/* FNV-1a. Different strings may get the same one. */
+uint64_t text_hash(const char *string, uint64_t seed);
+
 /* RFC 3339 in UTC, to the millisecond. */
 void text_add_time(struct text *text, int64_t epoch_ns);
 

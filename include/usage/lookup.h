@@ -22,6 +22,3 @@ void *lookup_put(struct lookup *lookup, uint64_t key, void *object);
 
 /* Empties it, and hands each object to `release` unless that is NULL. */
 void lookup_free(struct lookup *lookup, void (*release)(void *object));
-
-/* A key for a string. Different strings may get the same one. */
-uint64_t lookup_key_of(const char *string, uint64_t seed);

@@ -83,6 +83,7 @@ static inline bool usage_is_named(enum usage_kind kind, const char *name)
 struct share {
 	double joules, seconds;
 	double work; /* CPU time, weighed by the clock if that is known, until usage_share_out() */
+	double presumed_s; /* until then too: CPU time that was probably spent there */
 };
 
 struct usage_row {
@@ -163,10 +164,10 @@ void sample_clear(struct sample *sample);
 void sample_free(struct sample *sample);
 
 /*
- * Sets the idle power from one figure for each package, or one for all. False for other counts.
+ * Sets the idle power from one figure for each package, or one for all.
  * Nothing but zeros asks that everything be billed, so that holds for the GPUs too.
  */
-bool usage_give_idle(struct usage *usage, const double *watts, size_t count);
+void usage_give_idle(struct usage *usage, const double *watts, size_t count);
 
 /* A package that was offline at the start is counted with the last of the others. */
 static inline int usage_package(const struct usage *usage, int index)

@@ -41,16 +41,6 @@ int reason_fail(struct reason *reason, const char *cause_format, ...)
 	return -1;
 }
 
-/* FNV-1a */
-static uint64_t fingerprint(const char *string)
-{
-	uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-	for (; *string; string++)
-		hash = (hash ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
-	return hash;
-}
-
 void notices_give(struct notices *notices, bool only_once, const char *format, ...)
 {
 	va_list args;
@@ -61,7 +51,7 @@ void notices_give(struct notices *notices, bool only_once, const char *format, .
 	va_start(args, format);
 	c_vsnprintf(notices->items[notices->count], NOTICE_BYTES, format, args);
 	va_end(args);
-	uint64_t hash = fingerprint(notices->items[notices->count]);
+	uint64_t hash = text_hash(notices->items[notices->count], 0);
 
 	if (only_once && FIND(notices->remembered, notices->n_remembered, *it == hash))
 		return;

@@ -147,3 +147,12 @@ void text_add_time(struct text *text, int64_t epoch_ns)
 			utc.tm_mon + 1, utc.tm_mday, utc.tm_hour, utc.tm_min, utc.tm_sec,
 			(int)(llabs(epoch_ns % NS_PER_S) / NS_PER_MS));
 }
+
+uint64_t text_hash(const char *string, uint64_t seed)
+{
+	uint64_t hash = UINT64_C(0xcbf29ce484222325) ^ seed << 8;
+
+	for (; *string; string++)
+		hash = (hash ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
+	return hash;
+}

@@ -306,7 +306,7 @@ bool usage_has_label(const struct usage_plan *plan, const char *key)
 static struct named_series *find_series(struct usage_series *series, enum usage_kind kind,
 					const char *name)
 {
-	uint64_t key = lookup_key_of(name, kind);
+	uint64_t key = text_hash(name, kind);
 	struct named_series *own =
 		FIND(series->items, series->count,
 		     it->key == key && it->kind == kind && !strcmp(it->name, name));

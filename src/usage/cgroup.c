@@ -16,20 +16,17 @@ const char *cgroup_of_process(char *text, bool seeks_container)
 	const char *best = NULL;
 	int best_rank = 0;
 
-	for (char *line; (line = strsep(&text, "\n"));) {
-		char *controllers = strchr(line, ':');
-		char *path = controllers ? strchr(controllers + 1, ':') : NULL;
+	for (char *path; (path = strsep(&text, "\n"));) {
+		strsep(&path, ":");
+		const char *controllers = strsep(&path, ":");
+		int rank = !path                                      ? 0
+			   : strcmp(path, "/") == 0                   ? 1
+			   : parse_prefix(path, "/slurm")             ? 5
+			   : strcmp(controllers, "name=systemd") == 0 ? 4
+			   : !*controllers                            ? 3
+								      : 2;
 
-		if (!path)
-			continue;
-		path++;
-		int rank = strcmp(path, "/") == 0                        ? 1
-			   : parse_prefix(path, "/slurm")                ? 5
-			   : parse_prefix(controllers, ":name=systemd:") ? 4
-			   : parse_prefix(controllers, "::")             ? 3
-									 : 2;
-
-		if (seeks_container && cgroup_container(path, &container))
+		if (path && seeks_container && cgroup_container(path, &container))
 			rank += 5;
 		if (rank > best_rank) {
 			best = path;

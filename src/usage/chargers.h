@@ -35,7 +35,7 @@ void accounts_drain(struct accounts *accounts);
 /* The usage must have each package's busy time. What the first call adds means nothing. */
 void accounts_cut(struct accounts *accounts);
 
-/* It starts zeroed but for its first three fields. */
+/* It starts zeroed but for its first three fields. What its first look adds means nothing. */
 struct polling {
 	struct processes *processes;
 	bool counts_sleeps;   /* in place of wake-ups, of which they are an upper bound */
@@ -46,11 +46,8 @@ struct polling {
 /* Adds each package's busy time since the last call to the usage, and returns the sum or NAN. */
 double polling_read_packages(struct polling *polling);
 
-/*
- * Adds all that was used since the last call to the processes and the usage.
- * What the first adds means nothing. Returns the time of the look on the monotonic clock.
- */
-int64_t polling_cut(struct polling *polling, bool *knows_load);
+/* Adds that and what each process has used. Returns whether the busy time is known. */
+bool polling_cut(struct polling *polling);
 
 /* What a DRM driver says of one client, as the kernel's drm-usage-stats.rst describes it. */
 struct drm_client {

@@ -69,18 +69,17 @@ static void charge(struct gpu_clients *clients, struct client *client, const str
 {
 	struct usage *usage = clients->processes->usage;
 	int domain = usage->n_packages + client->gpu;
+	double used = rise(client->use, drm->use);
 
-	if (drm->use <= client->use)
+	if (used == 0)
 		return;
 	struct process *process = processes_get(clients->processes, client->pid);
-	double rise = (double)(drm->use - client->use);
 
 	client->use = drm->use;
 	processes_place(clients->processes, process, 0);
-	process->work[domain] += rise;
+	process->work[domain] += used;
 	process->has_used_gpu = true;
-	usage->domains[domain].work += rise;
-	usage->domains[domain].busy_s += drm->use_is_time ? rise / NS_PER_S : INFINITY;
+	usage->domains[domain].busy_s += drm->use_is_time ? used / NS_PER_S : INFINITY;
 }
 
 /* Descriptors are shared, so a client belongs to the first process that is found to have it. */

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "os/clock.h"
 #include "text/json.h"
+#include "text/phrase.h"
 
 #include <pwd.h>
 #include <stdio.h>
@@ -107,15 +108,12 @@ static bool ask_engines(struct container *container, const struct root *root, co
 static bool name_pod(char name[USAGE_NAME_BYTES], enum usage_by by, const char *namespace,
 		     const char *pod, const char *container)
 {
-	bool has_container = by == USAGE_BY_CONTAINER && container;
-	char raw[USAGE_NAME_BYTES];
+	struct phrase raw = by == USAGE_BY_NAMESPACE ? phrase("%s", namespace)
+			    : by == USAGE_BY_POD || !container
+				    ? phrase("%s/%s", namespace, pod)
+				    : phrase("%s/%s/%s", namespace, pod, container);
 
-	snprintf(raw, sizeof(raw),
-		 by == USAGE_BY_NAMESPACE ? "%s"
-		 : has_container          ? "%s/%s/%s"
-					  : "%s/%s",
-		 namespace, pod, container);
-	parse_one_line(name, USAGE_NAME_BYTES, raw, strlen(raw));
+	parse_one_line(name, USAGE_NAME_BYTES, raw.text, strlen(raw.text));
 	return true;
 }
 
@@ -217,13 +215,13 @@ static bool describe(const struct groups *groups, const char *subject, struct gr
 		name = container.name;
 	}
 	if (is_final || !group->name[0])
-		parse_one_line(group->name, sizeof(group->name), name, strlen(name));
+		COPY_LINE(group->name, name);
 	return is_final;
 }
 
 const char *groups_name_of(struct groups *groups, const char *subject)
 {
-	uint64_t key = lookup_key_of(subject, 0);
+	uint64_t key = text_hash(subject, 0);
 	struct group *group = lookup_get(&groups->names, key);
 	int64_t now_ns = clock_monotonic_ns();
 
@@ -240,16 +238,6 @@ const char *groups_name_of(struct groups *groups, const char *subject)
 	return group->name;
 }
 
-/* The effective user id, as ps and top show. It follows the real one. */
-static const char *effective_uid(char *status)
-{
-	char *rest = strstr(status, "\nUid:\t");
-
-	for (int field = 0; field < 2; field++)
-		strsep(&rest, "\t");
-	return strsep(&rest, "\t");
-}
-
 const char *groups_name_by_pid(struct groups *groups, int pid)
 {
 	bool is_user = groups->by == USAGE_BY_USER;
@@ -257,9 +245,11 @@ const char *groups_name_by_pid(struct groups *groups, int pid)
 	if (root_read_all(groups->root, &groups->text, "/proc/%d/%s", pid,
 			  is_user ? "status" : "cgroup") < 0)
 		return NULL;
-	char *text = text_string(&groups->text);
-	const char *subject = is_user ? effective_uid(text)
-				      : cgroup_of_process(text, usage_names_pods(groups->by));
+	char *text = text_string(&groups->text), *ids = strstr(text, "\nUid:\t"), uid[16];
+	/* The effective user id, as ps and top show, follows the real one. */
+	const char *subject = !is_user ? cgroup_of_process(text, usage_names_pods(groups->by))
+			      : ids && sscanf(ids, "%*s %*s %15s", uid) == 1 ? uid
+									     : NULL;
 
 	return subject ? groups_name_of(groups, subject) : NULL;
 }

@@ -30,7 +30,7 @@ static uint64_t mix(uint64_t key, const struct root *root, const char *folder, c
 	char line[4096];
 
 	root_read_line(root, line, sizeof(line), "%s/%s", folder, file);
-	return key * 31 + lookup_key_of(line, 0);
+	return key * 31 + text_hash(line, 0);
 }
 
 /* Every user may read these, so the service and root get the same key. */
@@ -46,7 +46,7 @@ static uint64_t key_of_settings(const struct root *root, const char *processor)
 	}, *const of_each[] = {
 		"cpufreq/scaling_governor", "cpufreq/scaling_min_freq", "power/pm_qos_resume_latency_us",
 	};
-	uint64_t key = lookup_key_of(processor, 0);
+	uint64_t key = text_hash(processor, 0);
 
 	for (size_t i = 0; i < ARRAY_SIZE(of_machine); i++)
 		key = mix(key, root, "", of_machine[i]);

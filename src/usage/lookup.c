@@ -46,13 +46,3 @@ void lookup_free(struct lookup *lookup, void (*release)(void *object))
 	free(lookup->slots);
 	*lookup = (struct lookup){ 0 };
 }
-
-/* FNV-1a. */
-uint64_t lookup_key_of(const char *string, uint64_t seed)
-{
-	uint64_t key = UINT64_C(0xcbf29ce484222325) ^ seed << 8;
-
-	for (; *string; string++)
-		key = (key ^ (unsigned char)*string) * UINT64_C(0x100000001b3);
-	return key;
-}

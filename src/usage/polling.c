@@ -6,17 +6,7 @@
 
 #include "source/procfs.h"
 
-#include <unistd.h>
-
-static double rise(uint64_t earlier, uint64_t later)
-{
-	return later > earlier ? (double)(later - earlier) : 0;
-}
-
-static double to_cpu_s(double ticks)
-{
-	return ticks / (double)sysconf(_SC_CLK_TCK);
-}
+#include <ctype.h>
 
 double polling_read_packages(struct polling *polling)
 {
@@ -35,7 +25,7 @@ double polling_read_packages(struct polling *polling)
 			continue;
 		struct domain_usage *package =
 			&usage->domains[processes_package_of(polling->processes, cpu)];
-		double busy_s = to_cpu_s(rise(polling->busy_ticks[cpu], times.busy));
+		double busy_s = rise(polling->busy_ticks[cpu], times.busy) * SECONDS_PER_TICK;
 
 		polling->busy_ticks[cpu] = times.busy;
 		package->work = package->busy_s += busy_s;
@@ -76,7 +66,7 @@ static double charge(struct polling *polling, const struct proc_stat *stat)
 		process_rename(process, stat->name, strlen(stat->name)) && process->polled.is_known;
 	bool is_charged = process->is_command ? processes->splits_command && !is_renamed
 					      : processes_are_grouped(processes) || !is_renamed;
-	double cpu_s = is_charged ? to_cpu_s(rise(process->polled.ticks, stat->ticks)) : 0;
+	double cpu_s = is_charged ? rise(process->polled.ticks, stat->ticks) * SECONDS_PER_TICK : 0;
 	double sleeps = rise(process->polled.sleeps, all_sleeps);
 
 	process->polled = (struct polled){ true, stat->start_ticks, stat->ticks, all_sleeps };
@@ -102,21 +92,19 @@ static void add_row(struct usage *usage, enum usage_kind kind, const char *name,
  * A process that has ended leaves its time with the parent that waited for it. That gives the
  * command's whole time, and what of that was charged to no process by name is the command's row.
  */
-int64_t polling_cut(struct polling *polling, bool *knows_load)
+bool polling_cut(struct polling *polling)
 {
 	struct processes *processes = polling->processes;
 	uint64_t command_ticks = 0;
-	int64_t now_ns = clock_monotonic_ns();
 	double unseen_s = polling_read_packages(polling), unnamed_s = 0;
 	struct proc_stat stat;
 
-	*knows_load = !isnan(unseen_s);
 	for (size_t i = 0; i < processes->count; i++)
 		processes->all[i]->has_exited = true;
 	FOR_EACH_IN_FOLDER(name, processes->root, "", "/proc") {
-		int pid = proc_pid_of(name);
-
-		if (!pid || !proc_stat_read(&stat, processes->root, pid) || stat.pid != pid)
+		if (!isdigit((unsigned char)*name) ||
+		    !proc_stat_read(&stat, processes->root, name) ||
+		    stat.pid != strtol(name, NULL, 10))
 			continue;
 		double seen_s = charge(polling, &stat);
 		bool is_command = processes_get(processes, stat.pid)->is_command;
@@ -125,7 +113,7 @@ int64_t polling_cut(struct polling *polling, bool *knows_load)
 		if (is_command || stat.pid == processes->own_pid)
 			command_ticks += stat.child_ticks + (is_command ? stat.ticks : 0);
 	}
-	double command_s = to_cpu_s(rise(polling->command_ticks, command_ticks));
+	double command_s = rise(polling->command_ticks, command_ticks) * SECONDS_PER_TICK;
 
 	/* A child that is reaped during the look may be missed once. */
 	if (command_s > 0)
@@ -136,7 +124,7 @@ int64_t polling_cut(struct polling *polling, bool *knows_load)
 		unseen_s -= command_s;
 	}
 	/* Less than half a tick is a rounding error. */
-	if (unseen_s > to_cpu_s(0.5))
+	if (unseen_s > SECONDS_PER_TICK / 2)
 		add_row(processes->usage, USAGE_UNKNOWN, UNSEEN_NAME, unseen_s);
-	return now_ns;
+	return !isnan(unseen_s);
 }

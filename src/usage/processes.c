@@ -4,7 +4,6 @@
 #include "text/phrase.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -16,63 +15,33 @@ enum { FIRST_SWEEP = 1024, MAX_ANCESTORS = 256 };
 /* The fixed inode number of the initial one (PROC_PID_INIT_INO in the kernel). */
 #define INITIAL_PID_NAMESPACE "pid:[4026531836]"
 
-/* As proc_pid_stat(5) numbers them. */
-enum {
-	FIELD_PARENT = 4,
-	FIELD_USER_TIME = 14,
-	FIELD_SYSTEM_TIME,
-	FIELD_CHILD_USER_TIME,
-	FIELD_CHILD_SYSTEM_TIME,
-	FIELD_START = 22,
-};
-
 /* The name may hold anything, brackets and newlines too, so the fields follow the last bracket. */
 bool proc_stat_parse(struct proc_stat *stat, const char *text)
 {
 	const char *open = strchr(text, '('), *close = strrchr(text, ')');
-	uint64_t fields[FIELD_START + 1];
+	unsigned long long user, system, child_user, child_system;
 
-	if (!open || !close || close < open || close[1] != ' ' || !close[2])
+	if (!open || !close || close < open ||
+	    // NOLINTNEXTLINE(cert-err34-c): fields 3 to 22 of proc_pid_stat(5), from the kernel
+	    sscanf(close,
+		   ") %*c %d %*s %*s %*s %*s %*s %*s %*s %*s %*s %llu %llu %llu %llu %*s %*s %*s "
+		   "%*s %" SCNu64,
+		   &stat->parent_pid, &user, &system, &child_user, &child_system,
+		   &stat->start_ticks) != 6)
 		return false;
-	const char *at = close + strlen(") S");
-
-	for (int field = FIELD_PARENT; field <= FIELD_START; field++) {
-		char *end;
-
-		fields[field] = strtoull(at, &end, 10);
-		if (end == at)
-			return false;
-		at = end;
-	}
-	*stat = (struct proc_stat){
-		.pid = (int)strtol(text, NULL, 10),
-		.parent_pid = (int)fields[FIELD_PARENT],
-		.ticks = fields[FIELD_USER_TIME] + fields[FIELD_SYSTEM_TIME],
-		.child_ticks = fields[FIELD_CHILD_USER_TIME] + fields[FIELD_CHILD_SYSTEM_TIME],
-		.start_ticks = fields[FIELD_START],
-	};
+	stat->pid = (int)strtol(text, NULL, 10);
+	stat->ticks = user + system;
+	stat->child_ticks = child_user + child_system;
 	snprintf(stat->name, sizeof(stat->name), "%.*s", (int)(close - open - 1), open + 1);
 	return true;
 }
 
-bool proc_stat_read(struct proc_stat *stat, const struct root *root, int pid)
+bool proc_stat_read(struct proc_stat *stat, const struct root *root, const char *pid)
 {
-	char text[2048];
-	int fd = pid ? root_open(root, "/proc/%d/stat", pid) : root_open(root, "/proc/self/stat");
-	ssize_t length = fd < 0 ? -1 : read(fd, text, sizeof(text) - 1);
+	char text[2048] = "";
+	int fd FREED_BY(file_close) = root_open(root, "/proc/%s/stat", pid);
 
-	file_close(&fd);
-	if (length <= 0)
-		return false;
-	text[length] = '\0';
-	return proc_stat_parse(stat, text);
-}
-
-int proc_pid_of(const char *name)
-{
-	int64_t number;
-
-	return parse_i64(name, &number) && number > 0 && number <= INT_MAX ? (int)number : 0;
+	return read(fd, text, sizeof(text) - 1) > 0 && proc_stat_parse(stat, text);
 }
 
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
@@ -86,7 +55,7 @@ void processes_init(struct processes *processes, const struct root *root, struct
 		.root = root,
 		.usage = usage,
 		.groups = { .root = root, .by = by },
-		.own_pid = proc_stat_read(&self, root, 0) ? self.pid : 0,
+		.own_pid = proc_stat_read(&self, root, "self") ? self.pid : 0,
 		.is_in_a_namespace = !error && strcmp(namespace, INITIAL_PID_NAMESPACE) != 0,
 		.round = 1,
 		.sweep_at = FIRST_SWEEP,
@@ -227,19 +196,11 @@ void processes_place(struct processes *processes, struct process *process, uint6
 
 void processes_scan(struct processes *processes)
 {
-	char name[PROCESS_NAME_BYTES];
+	int64_t pid;
 
-	FOR_EACH_IN_FOLDER(entry, processes->root, "", "/proc") {
-		int pid = proc_pid_of(entry);
-
-		if (!pid || lookup_get(&processes->by_pid, pid) ||
-		    root_read_line(processes->root, name, sizeof(name), "/proc/%d/comm", pid) < 0)
-			continue;
-		struct process *process = add_process(processes, pid);
-
-		process_rename(process, name, strlen(name));
-		processes_place(processes, process, 0);
-	}
+	FOR_EACH_IN_FOLDER(entry, processes->root, "", "/proc")
+		if (parse_i64(entry, &pid))
+			processes_place(processes, processes_get(processes, (int)pid), 0);
 }
 
 static bool descends_from_us(const struct processes *processes, int parent_pid)
@@ -251,8 +212,9 @@ static bool descends_from_us(const struct processes *processes, int parent_pid)
 
 		if (parent_pid == processes->own_pid || known)
 			return parent_pid == processes->own_pid || known->is_command;
-		parent_pid =
-			proc_stat_read(&stat, processes->root, parent_pid) ? stat.parent_pid : 0;
+		parent_pid = proc_stat_read(&stat, processes->root, phrase("%d", parent_pid).text)
+				     ? stat.parent_pid
+				     : 0;
 	}
 	return false;
 }
@@ -265,7 +227,7 @@ struct process *processes_get(struct processes *processes, int pid)
 	if (process)
 		return process;
 	process = add_process(processes, pid);
-	process->has_exited = !proc_stat_read(&stat, processes->root, pid);
+	process->has_exited = !proc_stat_read(&stat, processes->root, phrase("%d", pid).text);
 	if (!process->has_exited) {
 		process_rename(process, stat.name, strlen(stat.name));
 		process->is_command = processes->has_command && !is_helper(processes, pid) &&
@@ -325,17 +287,6 @@ void processes_fork(struct processes *processes, int pid, int parent_pid, int64_
 	child->group = parent->group ? alloc_string(parent->group) : NULL;
 }
 
-static void check_on(struct processes *processes, struct process *process, int64_t now_ns)
-{
-	process->is_running = false;
-	if (processes->users_are_told)
-		processes_place(processes, process, 0);
-	if (process->has_exited || root_exists(processes->root, "/proc/%d", process->pid))
-		return;
-	process->has_exited = true;
-	process->exit_ns = now_ns;
-}
-
 void processes_flush(struct processes *processes, int64_t now_ns)
 {
 	for (size_t i = 0; i < processes->count; i++) {
@@ -344,8 +295,16 @@ void processes_flush(struct processes *processes, int64_t now_ns)
 		settle(processes, process);
 		process->was_counted_now = false;
 		process->cgroup_id = 0;
-		if (processes->has_missed_news)
-			check_on(processes, process, now_ns);
+		if (!processes->has_missed_news)
+			continue;
+		process->is_running = false;
+		if (processes->users_are_told)
+			processes_place(processes, process, 0);
+		if (!process->has_exited &&
+		    !root_exists(processes->root, "/proc/%d", process->pid)) {
+			process->has_exited = true;
+			process->exit_ns = now_ns;
+		}
 	}
 	processes->has_missed_news = false;
 	processes->round++;

@@ -19,11 +19,8 @@ struct proc_stat {
 
 bool proc_stat_parse(struct proc_stat *stat, const char *text);
 
-/* With 0 it reads this process's. False if it has gone. */
-bool proc_stat_read(struct proc_stat *stat, const struct root *root, int pid);
-
-/* The process that an entry of /proc stands for, or 0. */
-int proc_pid_of(const char *name);
+/* `pid` is an entry of /proc. False if it has gone. */
+bool proc_stat_read(struct proc_stat *stat, const struct root *root, const char *pid);
 
 struct process {
 	int pid;
@@ -71,6 +68,11 @@ struct processes {
 void processes_init(struct processes *processes, const struct root *root, struct usage *usage,
 		    enum usage_by by);
 void processes_free(struct processes *processes);
+
+static inline double rise(uint64_t earlier, uint64_t later)
+{
+	return later > earlier ? (double)(later - earlier) : 0;
+}
 
 static inline bool processes_are_grouped(const struct processes *processes)
 {

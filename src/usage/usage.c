@@ -32,17 +32,16 @@ void usage_init(struct usage *usage, int n_packages, int n_gpus)
 				 .idle_total_w = NAN };
 }
 
-static void free_row(struct usage_row *row)
+static void free_row(void *row)
 {
-	free(row->name);
+	free(((struct usage_row *)row)->name);
 	free(row);
 }
 
 void usage_clear(struct usage *usage)
 {
-	while (usage->count)
-		free_row(usage->rows[--usage->count]);
-	lookup_free(&usage->index, NULL);
+	lookup_free(&usage->index, free_row);
+	usage->count = 0;
 	for (int domain = 0; domain < usage->n_domains; domain++)
 		usage->domains[domain] =
 			(struct domain_usage){ .idle = usage->domains[domain].idle };
@@ -60,7 +59,7 @@ void usage_free(struct usage *usage)
 /* The key under which the row is, or else a free one. */
 static uint64_t find_key(const struct usage *usage, enum usage_kind kind, int pid, const char *name)
 {
-	uint64_t key = lookup_key_of(name, (uint64_t)pid * N_USAGE_KINDS + kind);
+	uint64_t key = text_hash(name, (uint64_t)pid * N_USAGE_KINDS + kind);
 
 	for (const struct usage_row *row; (row = lookup_get(&usage->index, key)); key++)
 		if (row->kind == kind && row->pid == pid && strcmp(row->name, name) == 0)
@@ -157,16 +156,15 @@ void usage_share_out(struct usage *usage)
 
 		if (seconds == 0)
 			whole->joules = whole->work = 0;
-		if (whole->has_a_gap) {
-			for (size_t i = 0; i < usage->count; i++)
-				usage->rows[i]->shares[domain].work = 0;
-			usage_lost_row(usage)->shares[domain].work = 1;
-		}
+		struct usage_row *lost = whole->has_a_gap ? usage_lost_row(usage) : NULL;
+
 		for (size_t i = 0; i < usage->count; i++)
 			work += usage->rows[i]->shares[domain].work;
 		for (size_t i = 0; i < usage->count; i++) {
 			struct share *share = &usage->rows[i]->shares[domain];
-			double fraction = work > 0 ? share->work / work : 0;
+			double fraction = lost       ? usage->rows[i] == lost
+					  : work > 0 ? share->work / work
+						     : 0;
 
 			*share = (struct share){ fraction * whole->joules, fraction * seconds };
 		}
@@ -239,18 +237,13 @@ void sample_free(struct sample *sample)
 	usage_free(&sample->usage);
 }
 
-bool usage_give_idle(struct usage *usage, const double *watts, size_t count)
+void usage_give_idle(struct usage *usage, const double *watts, size_t count)
 {
-	bool is_for_each = count == (size_t)usage->n_packages;
-
-	if (!is_for_each && count != 1)
-		return false;
-	usage->idle_total_w = is_for_each ? NAN : watts[0];
 	int end = FIND(watts, count, *it > 0) ? usage->n_packages : usage->n_domains;
 
+	usage->idle_total_w = count == 1 && usage->n_packages > 1 ? watts[0] : NAN;
 	for (int domain = 0; domain < end; domain++)
 		usage->domains[domain].idle =
 			(struct idle_power){ IDLE_GIVEN,
 					     (size_t)domain < count ? watts[domain] : 0 };
-	return true;
 }

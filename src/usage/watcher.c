@@ -9,6 +9,9 @@
 /* A GPU that is busier than this has users, even if none of them can be seen. */
 #define UNSEEN_BUSY_PCT 1.0
 
+/* The CPUs' busy time is false if half of what the rows ran exceeds it by this many CPUs. */
+#define UNSEEN_BUSY_CPUS 0.1
+
 /* Long enough for the energy counters, and out of step with loads that repeat in round times. */
 #define SHORT_STEP_NS (110 * NS_PER_MS)
 
@@ -81,7 +84,7 @@ void watcher_want_load(struct meter *meter, const struct watcher_config *config)
 static void open_rows(struct rows *rows, struct meter *meter, enum grouping by,
 		      const char *const keys[2])
 {
-	struct selection selection = { 0 };
+	struct selection selection FREED_BY(selection_free) = { 0 };
 
 	for (size_t i = 0; i < 2 && keys[i] && selection.count == i; i++) {
 		struct column *column = columns_built_in(&meter->columns, keys[i]);
@@ -91,7 +94,6 @@ static void open_rows(struct rows *rows, struct meter *meter, enum grouping by,
 	}
 	if (selection.count)
 		rows_init_by(rows, &meter->machine.topology, &selection, by);
-	selection_free(&selection);
 }
 
 static void open_domains(struct watcher *watcher, bool with_cpus, bool with_gpus)
@@ -186,21 +188,19 @@ static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, dou
 	gpu->work = gpu->busy_s = busy_s;
 }
 
-static bool read_gpus(struct rows *rows, struct usage *usage, const struct interval *interval)
+static bool read_gpus(struct watcher *watcher, const struct interval *interval)
 {
-	int domain = usage->n_packages;
+	struct rows *rows = &watcher->devices;
+	int domain = watcher->usage.n_packages;
 	bool is_whole = true;
 
 	rows_fill(rows, interval);
-	for (int row = FIRST_ROW; row < rows->n_rows && domain < usage->n_domains; row++) {
-		const struct cell *cells = rows_at(rows, row);
+	for (EACH(gpu, watcher->clients.gpus, watcher->clients.n_gpus)) {
+		int row = rows->row_of[SCOPE_DEVICE][*gpu - rows->topology->devices];
 
-		if (!topology_device_is_in(rows->topology, rows->group_of_row[row],
-					   DEVICES_DISCRETE_GPUS))
-			continue;
-		is_whole &= cell_has_value(cells[0]);
-		usage->domains[domain].joules = cells[0].value;
-		weigh_gpu(usage, domain++, rows->columns.count > 1 ? cells[1] : (struct cell){ 0 },
+		is_whole &= cell_has_value(*rows_at(rows, row));
+		watcher->usage.domains[domain].joules = rows_at(rows, row)->value;
+		weigh_gpu(&watcher->usage, domain++, rows_cell(rows, row, "device_busy_pct"),
 			  to_seconds(interval->length_ns));
 	}
 	return is_whole;
@@ -210,26 +210,30 @@ static void learn_idle_power(struct watcher *watcher, const struct interval *int
 			     bool knows_load)
 {
 	struct usage *usage = &watcher->usage;
+	double excess_s = -UNSEEN_BUSY_CPUS * usage->watched_s;
 
-	watcher->learned_s += to_seconds(interval->length_ns);
+	for (EACH(row, usage->rows, usage->count))
+		excess_s += fmax((*row)->cpu_s, 0) / 2;
+	for (EACH(package, usage->domains, usage->n_packages))
+		excess_s -= package->busy_s;
 	for (int index = 0; index < (int)watcher->idles.names.count; index++) {
-		const struct domain_usage *domain = &usage->domains[index];
+		struct domain_usage *domain = &usage->domains[index];
 		struct domain_load load = { usage_measured_s(usage, index), domain->joules,
 					    domain->work, domain->busy_s };
 
+		if (domain->idle.source == IDLE_GIVEN)
+			continue;
 		/* A GPU may sleep at 0 W, but a package without joules is offline. */
-		if (load.seconds > 0 && (load.joules > 0 || index >= usage->n_packages) &&
-		    !domain->has_a_gap && knows_load && domain->idle.source != IDLE_GIVEN)
+		if (load.seconds > 0 && !domain->has_a_gap && knows_load &&
+		    (index >= usage->n_packages || (load.joules > 0 && excess_s <= 0)))
 			idle_model_add(&watcher->idles.models[index], &load);
+		domain->idle = idle_model_best(&watcher->idles.models[index])->power;
 	}
+	watcher->learned_s += to_seconds(interval->length_ns);
 	if (watcher->idles.models && watcher->learned_s >= watcher->kept_at_s + KEEP_EVERY_S) {
 		idle_memory_sync(&watcher->idles, true);
 		watcher->kept_at_s = watcher->learned_s;
 	}
-	for (size_t index = 0; index < watcher->idles.names.count; index++)
-		if (usage->domains[index].idle.source != IDLE_GIVEN)
-			usage->domains[index].idle =
-				idle_model_best(&watcher->idles.models[index])->power;
 }
 
 static const char *what_is_missing(const struct usage_plan *plan)
@@ -342,9 +346,10 @@ static bool cut(struct watcher *watcher, const struct interval *interval)
 	if (watcher->accounts) {
 		knows_load = read_load(watcher, interval);
 		accounts_cut(watcher->accounts);
+	} else if (watcher->tracer) {
+		now_ns = tracer_cut(watcher->tracer, interval);
 	} else {
-		now_ns = watcher->tracer ? tracer_cut(watcher->tracer, interval)
-					 : polling_cut(&watcher->polling, &knows_load);
+		knows_load = polling_cut(&watcher->polling);
 	}
 	watcher->usage.watched_s = to_seconds(now_ns - watcher->cut_ns);
 	watcher->cut_ns = now_ns;
@@ -374,13 +379,13 @@ const struct usage *watcher_take(struct watcher *watcher, const struct interval 
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
 	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
 		usage->measured_s = shared_s;
-	if (watcher->clients.n_gpus && read_gpus(&watcher->devices, usage, interval))
+	if (watcher->clients.n_gpus && read_gpus(watcher, interval))
 		usage->gpu_measured_s = shared_s;
 	learn_idle_power(watcher, interval, knows_load);
 	usage_share_out(usage);
-	for (size_t i = 0; i < usage->count && !watcher->tracer && !watcher->polling.counts_sleeps;
-	     i++)
-		usage->rows[i]->wakeups = NAN;
+	if (!watcher->tracer && !watcher->polling.counts_sleeps)
+		for (EACH(row, usage->rows, usage->count))
+			(*row)->wakeups = NAN;
 	return usage;
 }
 

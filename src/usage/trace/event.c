@@ -2,6 +2,11 @@
  * those of perf_event_open(2). */
 #include "usage/trace/trace.h"
 
+#include "base/parse.h"
+#include "text/phrase.h"
+
+#include <stdio.h>
+
 #define TRACEFS "/sys/kernel/tracing"
 
 /* A tracepoint's data begins with its 16-bit id and a byte of these flags. */
@@ -129,36 +134,19 @@ void event_decode(struct trace_event *event, const struct perf_event_header *rec
 				: decode_notice(event, record, words, n_words);
 }
 
-static bool number_after(const char *text, const char *label, unsigned *number)
-{
-	const char *at = strstr(text, label);
-
-	*number = at ? (unsigned)strtoul(at + strlen(label), NULL, 10) : 0;
-	return at;
-}
-
 /* A field's line is such as "field:__data_loc char[] name;  offset:12;  size:4;  signed:0;". */
 bool tracepoint_parse(struct tracepoint *tracepoint, const char *format, const char *field)
 {
-	if (!number_after(format, "\nID: ", &tracepoint->id))
-		return false;
-	if (!field)
-		return true;
-	size_t length = strlen(field);
+	const char *id = strstr(format, "\nID: ");
+	const char *at = id && field ? strstr(id, phrase(" %s;\toffset:", field).text) : NULL;
 
-	for (const char *line = format; (line = strstr(line, "\tfield:")); line++) {
-		const char *end = strchr(line, ';');
-
-		if (!end || (size_t)(end - line) <= length || *(end - length - 1) != ' ' ||
-		    memcmp(end - length, field, length) != 0)
-			continue;
-		tracepoint->is_dynamic =
-			memmem(line, end - line, "__data_loc", strlen("__data_loc"));
-		return number_after(end, "offset:", &tracepoint->offset) &&
-		       number_after(end, "size:", &tracepoint->size) &&
-		       (tracepoint->size == 4 || tracepoint->size == 8);
-	}
-	return false;
+	tracepoint->id = id ? (unsigned)strtoul(id + strlen("\nID: "), NULL, 10) : 0;
+	if (!at)
+		return id && !field;
+	tracepoint->is_dynamic = parse_prefix(memrchr(id, '\n', at - id), "\n\tfield:__data_loc");
+	// NOLINTNEXTLINE(cert-err34-c): both are checked before they are used
+	return sscanf(at, "%*s offset:%u; size:%u", &tracepoint->offset, &tracepoint->size) == 2 &&
+	       (tracepoint->size == 4 || tracepoint->size == 8);
 }
 
 static const struct {
@@ -183,8 +171,22 @@ static const struct {
 	{ "ipi/ipi_send_cpumask", TRACE_CALL_CPUS, "cpumask" },
 };
 
-static void explain(struct reason *why, const struct root *root, int error)
+size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool all,
+			struct reason *why)
 {
+	struct text format FREED_BY(text_free) = { 0 };
+	size_t count = 0;
+	int error = 0;
+
+	*list = ALLOC(struct tracepoint, ARRAY_SIZE(wanted));
+	for (size_t i = 0; i < (all && count ? ARRAY_SIZE(wanted) : 1); i++) {
+		error = root_read_all(root, &format, TRACEFS "/events/%s/format", wanted[i].path);
+		(*list)[count] = (struct tracepoint){ wanted[i].type, .label = wanted[i].label };
+		count += !error &&
+			 tracepoint_parse(&(*list)[count], text_string(&format), wanted[i].field);
+	}
+	if (count)
+		return count;
 	if (error == -EACCES || error == -EPERM)
 		reason_give(why, OBSTACLE_DENIED, "run pwrstat with sudo",
 			    "only root may read " TRACEFS);
@@ -194,27 +196,5 @@ static void explain(struct reason *why, const struct root *root, int error)
 	else
 		reason_give(why, OBSTACLE_ABSENT, "",
 			    "this kernel has no tracepoint for idle CPUs");
-}
-
-size_t tracepoints_find(struct tracepoint **list, const struct root *root, bool all,
-			struct reason *why)
-{
-	struct text format FREED_BY(text_free) = { 0 };
-	size_t count = 0;
-
-	*list = ALLOC(struct tracepoint, ARRAY_SIZE(wanted));
-	for (size_t i = 0; i < (all ? ARRAY_SIZE(wanted) : 1); i++) {
-		int error =
-			root_read_all(root, &format, TRACEFS "/events/%s/format", wanted[i].path);
-
-		(*list)[count] = (struct tracepoint){ wanted[i].type, .label = wanted[i].label };
-		if (!error &&
-		    tracepoint_parse(&(*list)[count], text_string(&format), wanted[i].field))
-			count++;
-		if (!count) {
-			explain(why, root, error);
-			break;
-		}
-	}
-	return count;
+	return 0;
 }

@@ -16,7 +16,7 @@
 enum { RING_BYTES = 256 << 10, WAKE_AT_BYTES = RING_BYTES / 4 };
 
 /* With less room than this, a record may not have fitted. */
-enum { FULL_MARGIN_BYTES = 512, MAX_RECORD_BYTES = UINT16_MAX + 1 };
+enum { FULL_MARGIN_BYTES = 512 };
 
 /* The timer's period is a prime, so that it keeps step with no program's. */
 enum { TICK_NS = 499979, WAKE_AT_TICKS = 100 };
@@ -27,16 +27,16 @@ void rings_init(struct rings *rings, int count, const struct record_layout *layo
 				 .count = count,
 				 .layout = layout,
 				 .epoll_fd = epoll_create1(EPOLL_CLOEXEC),
-				 .heap = ALLOC(int, count),
-				 .record = alloc_resize(NULL, MAX_RECORD_BYTES) };
+				 .heap = ALLOC(int, count) };
 }
 
 void rings_free(struct rings *rings)
 {
+	for (EACH(ring, rings->items, rings->count))
+		ring_close(ring);
 	file_close(&rings->epoll_fd);
 	free(rings->items);
 	free(rings->heap);
-	free(rings->record);
 }
 
 /* Events that share a group or a ring must share the clock. */
@@ -62,60 +62,36 @@ static struct perf_event_attr sampling(const struct record_layout *layout, uint3
 	return attr;
 }
 
-/* Once the ring is there, the event writes to it. */
-static int add_event(struct ring *ring, const struct perf_event_attr *attr, int cpu_number,
-		     int leader_fd)
+/* Once the ring is there, the event writes to it. After an error it adds no more. */
+static int add_event(struct ring *ring, struct perf_event_attr attr, int cpu_number, int leader_fd)
 {
-	int fd = perf_open(attr, cpu_number, leader_fd);
+	int fd = ring->error ? ring->error : perf_open(&attr, cpu_number, leader_fd);
 
-	if (fd < 0)
-		return fd;
-	*APPEND(ring->fds, ring->n_fds) = fd;
-	return ring->page ? perf_share_ring(fd, ring->fds[0]) : 0;
-}
-
-/* The leader tells of processes and cgroups, and its members count. */
-static int open_group(struct ring *ring, const struct record_layout *layout, int cpu_number)
-{
-	struct perf_event_attr attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-
-	attr.disabled = attr.task = attr.comm = attr.comm_exec = attr.watermark = 1;
-	attr.cgroup = layout->has_cgroup;
-	attr.wakeup_watermark = WAKE_AT_BYTES;
-	int error = add_event(ring, &attr, cpu_number, -1);
-
-	for (int count = 0; count < N_COUNTS && !error; count++) {
-		attr = counting(layout->members[count].type, layout->members[count].config);
-		if (layout->has_count[count])
-			error = add_event(ring, &attr, cpu_number, ring->fds[0]);
-	}
-	return error;
+	if (fd >= 0)
+		*APPEND(ring->fds, ring->n_fds) = fd;
+	ring->error = fd < 0 ? fd : ring->page ? perf_share_ring(fd, ring->fds[0]) : 0;
+	return fd;
 }
 
 /*
  * Only a sample can tell the cgroup. It is asked for nothing else, since the kernel fills one
  * sample of a switch for all tracers, with the ids and the clock of the newest.
  */
-static int open_switches(struct ring *ring, const struct record_layout *layout, int cpu_number)
+static void open_switches(struct ring *ring, const struct record_layout *layout, int cpu_number)
 {
 	struct perf_event_attr attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
 	attr.disabled = attr.context_switch = 1;
-	int error = add_event(ring, &attr, cpu_number, -1);
-
-	ring->switches_fd = ring->fds[ring->n_fds - 1];
+	ring->switches_fd = add_event(ring, attr, cpu_number, -1);
 	attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES);
 	attr.sample_type = PERF_SAMPLE_CGROUP;
-	if (!error && layout->has_cgroup)
-		error = add_event(ring, &attr, cpu_number, ring->switches_fd);
+	if (layout->has_cgroup)
+		add_event(ring, attr, cpu_number, ring->switches_fd);
 	attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK);
 	attr.disabled = 1;
 	attr.sample_period = TICK_NS;
 	attr.wakeup_events = WAKE_AT_TICKS;
-	if (!error)
-		error = add_event(ring, &attr, cpu_number, -1);
-	ring->timer_fd = ring->fds[ring->n_fds - 1];
-	return error;
+	ring->timer_fd = add_event(ring, attr, cpu_number, -1);
 }
 
 static int map_ring(struct ring *ring, int epoll_fd)
@@ -128,23 +104,31 @@ static int map_ring(struct ring *ring, int epoll_fd)
 	return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, ring->fds[0], &wanted) < 0 ? -errno : 0;
 }
 
+/* The leader tells of processes and cgroups, and its first members count. */
 int ring_open(struct ring *ring, const struct rings *rings, int cpu_number)
 {
 	const struct record_layout *layout = rings->layout;
-	int error = open_group(ring, layout, cpu_number);
+	struct perf_event_attr attr = sampling(layout, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
 
-	if (!error)
-		error = map_ring(ring, rings->epoll_fd);
-	if (!error)
-		error = open_switches(ring, layout, cpu_number);
-	for (size_t i = 0; i < layout->n_tracepoints && !error; i++) {
-		struct perf_event_attr attr =
-			sampling(layout, PERF_TYPE_TRACEPOINT, layout->tracepoints[i].id);
+	attr.disabled = attr.task = attr.comm = attr.comm_exec = attr.watermark = 1;
+	attr.cgroup = layout->has_cgroup;
+	attr.wakeup_watermark = WAKE_AT_BYTES;
+	int leader_fd = add_event(ring, attr, cpu_number, -1);
 
-		error = add_event(ring, &attr, cpu_number, ring->fds[0]);
-	}
-	if (!error)
-		error = perf_enable_group(ring->fds[0]);
+	for (int count = 0; count < N_COUNTS; count++)
+		if (layout->has_count[count])
+			add_event(ring,
+				  counting(layout->members[count].type,
+					   layout->members[count].config),
+				  cpu_number, leader_fd);
+	if (!ring->error)
+		ring->error = map_ring(ring, rings->epoll_fd);
+	open_switches(ring, layout, cpu_number);
+	for (EACH(tracepoint, layout->tracepoints, layout->n_tracepoints))
+		add_event(ring, sampling(layout, PERF_TYPE_TRACEPOINT, tracepoint->id), cpu_number,
+			  leader_fd);
+	int error = ring->error ? ring->error : perf_enable_group(leader_fd);
+
 	if (error)
 		ring_close(ring);
 	else

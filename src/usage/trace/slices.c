@@ -8,17 +8,12 @@ void slices_begin(struct slices *slices, int cpu, int package, int64_t now_ns)
 	};
 }
 
-static double rise(const uint64_t *earlier, const uint64_t *later, enum count count)
-{
-	return later[count] > earlier[count] ? (double)(later[count] - earlier[count]) : 0;
-}
-
 void slices_count(struct cpu_slices *cpu, const uint64_t counts[N_COUNTS])
 {
-	double ticks = rise(cpu->counts, counts, COUNT_BUSY_TICKS);
+	double ticks = rise(cpu->counts[COUNT_BUSY_TICKS], counts[COUNT_BUSY_TICKS]);
 
 	if (ticks > 0)
-		cpu->speed = rise(cpu->counts, counts, COUNT_CYCLES) / ticks;
+		cpu->speed = rise(cpu->counts[COUNT_CYCLES], counts[COUNT_CYCLES]) / ticks;
 	memcpy(cpu->counts, counts, sizeof(cpu->counts));
 }
 
@@ -157,7 +152,8 @@ static void add_rest(const struct slices *slices, const struct cpu_slices *cpu, 
 	const bool *has_count = slices->layout->has_count;
 	struct usage *usage = slices->processes->usage;
 	/* The kernel traces both the entry to a sleep and the exit. */
-	double wakeups = rise(cpu->counts_at_cut, cpu->counts, COUNT_IDLE_EVENTS) / 2;
+	double wakeups =
+		rise(cpu->counts_at_cut[COUNT_IDLE_EVENTS], cpu->counts[COUNT_IDLE_EVENTS]) / 2;
 
 	if (!cpu->lost_s && !has_count[COUNT_CYCLES] && !has_count[COUNT_IDLE_EVENTS])
 		return;
@@ -184,7 +180,8 @@ void slices_cut(struct slices *slices, int index, int64_t now_ns, bool was_read,
 		cpu->woken_for_processes++;
 	}
 	close_slice(slices, cpu, now_ns, 0);
-	double busy_s = rise(cpu->counts_at_cut, cpu->counts, COUNT_BUSY_TICKS) * tick_s;
+	double busy_s =
+		rise(cpu->counts_at_cut[COUNT_BUSY_TICKS], cpu->counts[COUNT_BUSY_TICKS]) * tick_s;
 	double rest_s = slices->layout->has_count[COUNT_BUSY_TICKS]
 				? fmax(busy_s - cpu->processes_s, 0)
 				: cpu->lost_s;

@@ -61,7 +61,7 @@ struct record_layout {
 	bool has_cgroup;
 	struct tracepoint *tracepoints; /* if there are any, samples have raw data */
 	size_t n_tracepoints;
-	struct {
+	struct member {
 		uint32_t type;
 		uint64_t config;
 	} members[N_COUNTS]; /* the events behind the counts */
@@ -86,6 +86,7 @@ struct ring {
 	int *fds;                          /* the first leads the group and owns the ring */
 	size_t n_fds;
 	int switches_fd, timer_fd; /* among those */
+	int error;                 /* the first, while it is being opened */
 	uint64_t head, tail;
 	int64_t next_ns;    /* the time of the record at the tail */
 	uint64_t cgroup_id; /* of the task that leaves in the next switch */
@@ -103,7 +104,7 @@ struct rings {
 	int *heap;    /* those that have records, the earliest first */
 	int n_heap;
 	int64_t until_ns;
-	uint64_t *record; /* a copy of the latest */
+	uint64_t record[(UINT16_MAX + 1) / 8]; /* a copy of the latest */
 };
 
 void rings_init(struct rings *rings, int count, const struct record_layout *layout);
@@ -185,9 +186,10 @@ void slices_cut(struct slices *slices, int index, int64_t now_ns, bool was_read,
 struct wakeups {
 	struct processes *processes;
 	struct episode *episodes; /* by CPU index */
-	struct thread *threads;   /* the process of each thread that ran lately */
-	struct text functions;    /* the kernel's: lines of an address and a name */
-	struct lookup names;      /* by address, of those that were asked for */
+	struct thread {
+		int tid, pid;
+	} threads[4096];     /* the process of each thread that ran lately */
+	struct lookup names; /* of the kernel's functions, by address */
 	bool names_are_hidden;
 };
 

@@ -30,7 +30,7 @@ struct tracer {
 	struct wakeups wakeups;
 	struct user_changes user_changes;
 	bool tells_limits, may_sample;
-	int64_t round_ns, cut_ns, slept_ns;
+	int64_t round_ns, cut_ns;
 	uint64_t cut_ticks;
 };
 
@@ -42,12 +42,6 @@ static int open_cpu(struct tracer *tracer, int cpu)
 			 tracer->topology->cpus[cpu].number);
 }
 
-static void close_cpus(struct tracer *tracer)
-{
-	for (int cpu = 0; cpu < tracer->rings.count; cpu++)
-		ring_close(&tracer->rings.items[cpu]);
-}
-
 /* All or none. */
 static int open_cpus(struct tracer *tracer)
 {
@@ -56,21 +50,19 @@ static int open_cpus(struct tracer *tracer)
 	for (int cpu = 0; cpu < tracer->topology->count[SCOPE_CPU] && !error; cpu++)
 		if (machine_cpu_online(&tracer->meter->machine, cpu))
 			error = open_cpu(tracer, cpu);
-	if (error)
-		close_cpus(tracer);
+	for (int cpu = 0; cpu < tracer->rings.count && error; cpu++)
+		ring_close(&tracer->rings.items[cpu]);
 	return error;
 }
 
 static bool plan_member(struct tracer *tracer, enum count count, const char *name)
 {
-	struct pmu_event event;
-	struct reason why = { 0 };
+	struct pmu_event event = { 0 };
+	bool is_found = pmu_find_event(&event, &tracer->meter->root, "msr", name,
+				       &(struct reason){ 0 }) == PMU_FOUND;
 
-	if (pmu_find_event(&event, &tracer->meter->root, "msr", name, &why) != PMU_FOUND)
-		return false;
-	tracer->layout.members[count].type = event.type;
-	tracer->layout.members[count].config = event.config[0];
-	return true;
+	tracer->layout.members[count] = (struct member){ event.type, event.config[0] };
+	return is_found;
 }
 
 /* APERF and MPERF take no hardware counter, so they are never multiplexed and crowd nobody out. */
@@ -92,18 +84,17 @@ static void plan_wakeups(struct tracer *tracer, bool finds_causes, struct reason
 
 	layout->n_tracepoints = finds_causes ? count : 0;
 	layout->has_count[COUNT_IDLE_EVENTS] = !finds_causes && count;
-	tracer->layout.members[COUNT_IDLE_EVENTS].type = PERF_TYPE_TRACEPOINT;
-	tracer->layout.members[COUNT_IDLE_EVENTS].config = layout->tracepoints[0].id;
+	layout->members[COUNT_IDLE_EVENTS] =
+		(struct member){ PERF_TYPE_TRACEPOINT, layout->tracepoints[0].id };
 }
 
 static void explain(const struct tracer *tracer, const struct watcher_config *config, int error,
 		    const char *label, struct reason *why)
 {
-	struct privilege held = *config->privilege;
+	struct privilege held =
+		config->privilege->put_in_effect ? (struct privilege){ 0 } : *config->privilege;
 	struct source_context context = { .root = &tracer->meter->root, .privilege = &held };
 
-	if (held.put_in_effect)
-		held = (struct privilege){ 0 };
 	*why = (struct reason){ 0 };
 	perf_explain_refusal(why, error, label, &context);
 }
@@ -194,7 +185,6 @@ void tracer_close(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	close_cpus(tracer);
 	user_changes_close(&tracer->user_changes);
 	wakeups_free(&tracer->wakeups);
 	rings_free(&tracer->rings);
@@ -301,15 +291,14 @@ void tracer_drain(struct tracer *tracer)
 /* A CPU's events die when it goes offline, as all but one do when the machine is suspended. */
 static void read_cpus(struct tracer *tracer, const struct interval *interval, bool has_counts)
 {
-	int64_t now_ns = clock_monotonic_ns(), slept_ns = clock_boot_ns() - now_ns;
-	bool has_slept = interval && slept_ns > tracer->slept_ns + NS_PER_S / 2;
+	int64_t now_ns = clock_monotonic_ns();
 
-	tracer->slept_ns = slept_ns;
 	for (int index = 0; index < tracer->topology->count[SCOPE_CPU]; index++) {
 		struct ring *ring = &tracer->rings.items[index];
 
-		ring->has_stopped = !ring->page || has_slept ||
-				    (interval && interval->presence[index] != CPU_ONLINE) ||
+		ring->has_stopped = !ring->page ||
+				    (interval && (interval->slept_ns ||
+						  interval->presence[index] != CPU_ONLINE)) ||
 				    (has_counts && !read_counts(tracer, index, now_ns));
 	}
 }

@@ -6,28 +6,26 @@
 #include <linux/connector.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
+#include <sys/uio.h>
 
 enum { BODY_AT = NLMSG_HDRLEN + sizeof(struct cn_msg) };
 
 static bool ask(int fd, enum proc_cn_mcast_op wish)
 {
-	char message[BODY_AT + sizeof(wish)];
-	struct nlmsghdr outer = { sizeof(message), NLMSG_DONE };
+	struct nlmsghdr outer = { BODY_AT + sizeof(wish), NLMSG_DONE };
 	struct cn_msg inner = { { CN_IDX_PROC, CN_VAL_PROC }, .len = sizeof(wish) };
+	struct iovec parts[] = { { &outer, sizeof(outer) },
+				 { &inner, sizeof(inner) },
+				 { &wish, sizeof(wish) } };
 
-	memcpy(message, &outer, sizeof(outer));
-	memcpy(message + NLMSG_HDRLEN, &inner, sizeof(inner));
-	memcpy(message + BODY_AT, &wish, sizeof(wish));
-	return send(fd, message, sizeof(message), 0) > 0;
+	return writev(fd, parts, ARRAY_SIZE(parts)) > 0;
 }
 
 static bool receive(int fd, struct proc_event *news)
 {
-	char message[BODY_AT + sizeof(*news)] = { 0 };
-	ssize_t length = recv(fd, message, sizeof(message), 0);
+	char headers[BODY_AT];
 
-	memcpy(news, message + BODY_AT, sizeof(*news));
-	return length > 0;
+	return readv(fd, (struct iovec[]){ { headers, BODY_AT }, { news, sizeof(*news) } }, 2) > 0;
 }
 
 /* The kernel answers at once, or in a container not at all. Forks and exits are filtered out. */
@@ -42,7 +40,7 @@ void user_changes_open(struct user_changes *changes)
 	struct sock_fprog filter = { ARRAY_SIZE(code), code };
 	struct sockaddr_nl address = { .nl_family = AF_NETLINK, .nl_groups = CN_IDX_PROC };
 	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_CONNECTOR);
-	struct proc_event answer;
+	struct proc_event answer = { 0 };
 
 	if (setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &filter, sizeof(filter)) < 0 ||
 	    bind(fd, (struct sockaddr *)&address, sizeof(address)) < 0 ||
@@ -61,7 +59,7 @@ void user_changes_close(struct user_changes *changes)
 
 void user_changes_read(struct user_changes *changes)
 {
-	struct proc_event news;
+	struct proc_event news = { 0 };
 
 	while (changes->fd >= 0 && !changes->next.type) {
 		if (!receive(changes->fd, &news)) {

@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
-enum { N_THREADS = 4096, IRQ_NAME_BYTES = 64 };
+enum { IRQ_NAME_BYTES = 64 };
 
 /* In rising order of how much it says. On Arm, timers and calls arrive as devices' interrupts. */
 enum cause {
@@ -40,63 +40,44 @@ struct episode {
 	char name[IRQ_NAME_BYTES];
 };
 
-struct thread {
-	int tid, pid;
-};
-
 void wakeups_init(struct wakeups *wakeups, struct processes *processes)
 {
 	*wakeups = (struct wakeups){
 		.processes = processes,
 		.episodes = ALLOC(struct episode, processes->topology->capacity[SCOPE_CPU]),
-		.threads = ALLOC(struct thread, N_THREADS),
 	};
 }
 
 void wakeups_free(struct wakeups *wakeups)
 {
 	free(wakeups->episodes);
-	free(wakeups->threads);
-	text_free(&wakeups->functions);
 	lookup_free(&wakeups->names, free);
 }
 
-static void credit_process(struct processes *processes, int pid)
-{
-	if (pid <= 0) {
-		usage_row(processes->usage, USAGE_UNKNOWN, 0, "(unnamed process)")->wakeups++;
-		return;
-	}
-	struct process *process = processes_get(processes, pid);
-
-	if (!process->group)
-		processes_place(processes, process, 0);
-	process->wakeups++;
-}
-
+/* Until it is named, a function's row has its address as /proc/kallsyms spells it. */
 static void credit(struct wakeups *wakeups, struct episode *episode)
 {
-	struct usage *usage = wakeups->processes->usage;
+	struct processes *processes = wakeups->processes;
+	enum cause cause = episode->cause;
+	bool is_process =
+		cause == CAUSE_CALLER || cause == CAUSE_TIMERS_PROCESS || cause == CAUSE_PROCESS;
 
-	/* Until it is named, a function's row has its address as /proc/kallsyms spells it. */
-	switch (episode->cause) {
-	case CAUSE_NONE:
-		usage_row(usage, USAGE_UNKNOWN, 0, "(no cause seen)")->wakeups++;
-		break;
-	case CAUSE_VECTOR:
-	case CAUSE_IRQ:
-		usage_row(usage, USAGE_INTERRUPT, 0, episode->name)->wakeups++;
-		break;
-	case CAUSE_HRTIMER:
-	case CAUSE_TIMER:
-	case CAUSE_TIMERS_WORK:
-	case CAUSE_WORK:
-		usage_row(usage, episode->cause <= CAUSE_TIMER ? USAGE_TIMER : USAGE_WORK, 0,
+	if (is_process && episode->pid > 0) {
+		struct process *process = processes_get(processes, episode->pid);
+
+		if (!process->group)
+			processes_place(processes, process, 0);
+		process->wakeups++;
+	} else if (is_process || cause == CAUSE_NONE) {
+		usage_row(processes->usage, USAGE_UNKNOWN, 0,
+			  is_process ? "(unnamed process)" : "(no cause seen)")
+			->wakeups++;
+	} else if (cause <= CAUSE_IRQ) {
+		usage_row(processes->usage, USAGE_INTERRUPT, 0, episode->name)->wakeups++;
+	} else {
+		usage_row(processes->usage, cause <= CAUSE_TIMER ? USAGE_TIMER : USAGE_WORK, 0,
 			  phrase("%" PRIx64, episode->function).text)
 			->wakeups++;
-		break;
-	default:
-		credit_process(wakeups->processes, episode->pid);
 	}
 	*episode = (struct episode){ .state = BUSY };
 }
@@ -126,7 +107,7 @@ static void take_idle(struct wakeups *wakeups, struct episode *episode, uint64_t
 static void take_switch(struct wakeups *wakeups, struct episode *episode,
 			const struct trace_event *event)
 {
-	wakeups->threads[(unsigned)event->other_tid % N_THREADS] =
+	wakeups->threads[(unsigned)event->other_tid % ARRAY_SIZE(wakeups->threads)] =
 		(struct thread){ event->other_tid, event->other_pid };
 	if (episode->state == FIRST_PROCESS)
 		credit(wakeups, episode);
@@ -136,15 +117,15 @@ static void take_switch(struct wakeups *wakeups, struct episode *episode,
 		episode->state = BUSY;
 }
 
-static void take_woken(struct wakeups *wakeups, struct episode *episode, int tid)
+/* 0 if it is not known. */
+static int process_of(const struct wakeups *wakeups, int tid)
 {
-	const struct thread *thread = &wakeups->threads[(unsigned)tid % N_THREADS];
-	int pid = thread->tid == tid                             ? thread->pid
-		  : lookup_get(&wakeups->processes->by_pid, tid) ? tid
-								 : 0;
+	const struct thread *thread =
+		&wakeups->threads[(unsigned)tid % ARRAY_SIZE(wakeups->threads)];
 
-	if (pid > 0 && episode->cause >= CAUSE_HRTIMER && outranks(episode, CAUSE_TIMERS_PROCESS))
-		episode->pid = pid;
+	return thread->tid == tid                             ? thread->pid
+	       : lookup_get(&wakeups->processes->by_pid, tid) ? tid
+							      : 0;
 }
 
 static void take_call(struct wakeups *wakeups, uint64_t number, const struct trace_event *event)
@@ -168,28 +149,22 @@ static void take_calls(struct wakeups *wakeups, const struct trace_event *event)
 static void take_from_idle_task(struct wakeups *wakeups, struct episode *episode,
 				const struct trace_event *event)
 {
-	switch (event->type) {
-	case TRACE_VECTOR:
-	case TRACE_IRQ:
-		if (outranks(episode, event->type == TRACE_IRQ ? CAUSE_IRQ : CAUSE_VECTOR))
-			parse_one_line(episode->name, sizeof(episode->name), event->bytes,
-				       strnlen(event->bytes, event->length));
-		break;
-	case TRACE_HRTIMER:
-	case TRACE_TIMER:
-		if (outranks(episode, event->type == TRACE_TIMER ? CAUSE_TIMER : CAUSE_HRTIMER))
-			episode->function = event->value;
-		break;
-	case TRACE_QUEUE_WORK:
-		if (episode->cause >= CAUSE_HRTIMER && outranks(episode, CAUSE_TIMERS_WORK))
-			episode->function = event->value;
-		break;
-	case TRACE_WAKE_THREAD:
-		take_woken(wakeups, episode, (int)event->value);
-		break;
-	default:
-		break;
-	}
+	static const enum cause causes[] = {
+		[TRACE_VECTOR] = CAUSE_VECTOR,          [TRACE_IRQ] = CAUSE_IRQ,
+		[TRACE_HRTIMER] = CAUSE_HRTIMER,        [TRACE_TIMER] = CAUSE_TIMER,
+		[TRACE_QUEUE_WORK] = CAUSE_TIMERS_WORK, [TRACE_WAKE_THREAD] = CAUSE_TIMERS_PROCESS
+	};
+	enum cause cause = event->type < ARRAY_SIZE(causes) ? causes[event->type] : CAUSE_NONE;
+	int pid = cause == CAUSE_TIMERS_PROCESS ? process_of(wakeups, (int)event->value) : 0;
+
+	if ((cause > CAUSE_TIMER && episode->cause < CAUSE_HRTIMER) ||
+	    (cause == CAUSE_TIMERS_PROCESS && pid <= 0) || !outranks(episode, cause))
+		return;
+	episode->pid = pid;
+	episode->function = event->value;
+	if (cause <= CAUSE_IRQ)
+		parse_one_line(episode->name, sizeof(episode->name), event->bytes,
+			       strnlen(event->bytes, event->length));
 }
 
 /* A CPU that is not watched is never seen to wake, but may be the one that wakes another. */
@@ -230,43 +205,18 @@ static void load_functions(struct wakeups *wakeups)
 	struct text all FREED_BY(text_free) = { 0 };
 
 	root_read_all(wakeups->processes->root, &all, "/proc/kallsyms");
-	text_clear(&wakeups->functions);
 	for (char *rest = text_string(&all), *line; (line = strsep(&rest, "\n"));) {
-		const char *address = line + strspn(line, "0"), *type = strchr(address, ' ');
+		uint64_t address = strtoull(strsep(&line, " "), NULL, 16);
+		const char *type = strsep(&line, " "), *name = strsep(&line, "\t");
 
-		if (!type || type == address || !type[1] || !strchr("tTwW", type[1]) || !type[2] ||
-		    parse_prefix(type + 3, "__pfx_"))
-			continue;
-		text_add_char(&wakeups->functions, '\n');
-		text_add_bytes(&wakeups->functions, address, type + 1 - address);
-		text_add_bytes(&wakeups->functions, type + 3, strcspn(type + 3, "\t"));
+		if (address && name && strchr("tTwW", *type) && !parse_prefix(name, "__pfx_") &&
+		    !lookup_get(&wakeups->names, address))
+			lookup_put(&wakeups->names, address, alloc_string(name));
 	}
-}
-
-static const char *find_function(struct wakeups *wakeups, const char *address)
-{
-	const char *line = strstr(text_string(&wakeups->functions), phrase("\n%s ", address).text);
-
-	return line ? strchr(line, ' ') + 1 : NULL;
+	wakeups->names_are_hidden = !wakeups->names.count;
 }
 
 /* Unpacking the list costs the kernel much, so it is read again only for a later module's sake. */
-static char *make_name(struct wakeups *wakeups, const char *address, bool *has_loaded)
-{
-	char name[USAGE_NAME_BYTES] = "(unnamed function)";
-
-	if (!find_function(wakeups, address) && !*has_loaded && !wakeups->names_are_hidden) {
-		load_functions(wakeups);
-		*has_loaded = true;
-		wakeups->names_are_hidden = !wakeups->functions.length;
-	}
-	const char *found = find_function(wakeups, address);
-
-	if (found)
-		parse_one_line(name, sizeof(name), found, strcspn(found, "\n"));
-	return alloc_string(name);
-}
-
 void wakeups_name_functions(struct wakeups *wakeups)
 {
 	struct usage *usage = wakeups->processes->usage;
@@ -279,9 +229,13 @@ void wakeups_name_functions(struct wakeups *wakeups)
 			continue;
 		uint64_t address = strtoull(row->name, NULL, 16);
 
+		if (!lookup_get(&wakeups->names, address) && !has_loaded &&
+		    !wakeups->names_are_hidden) {
+			load_functions(wakeups);
+			has_loaded = true;
+		}
 		if (!lookup_get(&wakeups->names, address))
-			lookup_put(&wakeups->names, address,
-				   make_name(wakeups, row->name, &has_loaded));
+			lookup_put(&wakeups->names, address, alloc_string("(unnamed function)"));
 		free(row->name);
 		row->name = alloc_string(lookup_get(&wakeups->names, address));
 	}

@@ -114,7 +114,6 @@ SCENE_TEST(one_idle_figure_does_not_hand_the_sockets_difference_to_a_process)
 	end_second(usage, 80 + 10, 140 + 20);
 	assert_near(watts_of(scene, usage, "a"), 10, 1e-9);
 	assert_near(watts_of(scene, usage, "b"), 20, 1e-9);
-	assert_false(usage_give_idle(usage, (double[]){ 1, 2, 3 }, 3));
 }
 
 SCENE_TEST(time_that_a_package_was_offline_takes_nothing_from_those_who_ran_there)

@@ -21,8 +21,10 @@ static void open_rings(struct rings *rings, const struct record_layout *layout)
 
 static void close_rings(struct rings *rings)
 {
-	for (int cpu = 0; cpu < N_CPUS; cpu++)
+	for (int cpu = 0; cpu < N_CPUS; cpu++) {
 		free(rings->items[cpu].page);
+		rings->items[cpu].page = NULL;
+	}
 	rings_free(rings);
 }
 
