@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import statistics
 import subprocess
 import uuid
 from hashlib import sha256
@@ -166,15 +165,12 @@ def test_pods_of_known_duty_get_their_watts(step):
 
 @on(NODE_BOOT)
 def test_increase_has_all_of_a_pod_that_came_and_went_between_two_scrapes(step):
-    """The pod is gone before its affinity can be read, so its time may count on either package.
-
-    increase() stretches the 135 s or more that were scraped by up to one scrape of 15 s.
-    """
+    """increase() stretches the 135 s or more that were scraped by up to one scrape of 15 s."""
     ran_s, rise, increase = (values(step, f"busy.{name}")["batch"]
                              for name in ("ran", "rise", "joules"))
     print(ran_s, rise, increase, step.files["brief"])
     assert ran_s == approx(float(step.files["brief"]), rel=0.03)
-    assert statistics.mean(BUSY_CPU_W) < rise / ran_s < BUSY_CPU_W[BRIEF_CPU // 4] * 1.05
+    assert rise == approx(BUSY_CPU_W[BRIEF_CPU // 4] * float(step.files["brief"]), rel=0.05)
     assert rise <= increase <= rise * (1 + 15 / 135)
 
 

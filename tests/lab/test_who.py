@@ -108,6 +108,29 @@ MORE_STEPS = {
         pwrstat who --by unit -i 1 -n 1 --idle-watts 80,140 --csv &
         as_nobody pwrstat who --by unit -i 1 -n 1 -o $OUT/nobody.csv
         wait""",
+    # Beside one that may run anywhere, and whose time would so blur any that is not placed.
+    "moves": f"""
+        units=/sys/fs/cgroup/system.slice
+        echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+        echo +cpuset >$units/cgroup.subtree_control
+        mkdir $units/mover.service
+        echo 1 >$units/mover.service/cpuset.cpus
+        (echo $BASHPID >$units/mover.service/cgroup.procs
+         exec {LOAD} duty mover 2 20 110 >$OUT/mover) &
+        in_unit 2 duty roamer 4 20 110
+        roamer=$!
+        sleep 0.1
+        pwrstat who --by unit -i 2 -n 1 --idle-watts 80,140 -o $OUT/run.csv &
+        sleep 0.2
+        in_unit 7 duty ender 200 0 1
+        wait $!
+        rmdir $units/ender.service
+        sleep 0.1
+        echo 5 >$units/mover.service/cpuset.cpus
+        read -r _ used_us <$units/mover.service/cpu.stat
+        echo $used_us >$OUT/before
+        taskset -pc 2,6 $roamer >/dev/null
+        wait""",
     "swings": """
         in_unit 1 duty alpha 20 200 14
         in_unit 5 duty gamma 15 150 18
@@ -378,6 +401,15 @@ def test_units_get_their_own_packages_watts_without_tracing_and_their_time_witho
         assert rows[f"{name}.service"]["wakeups_per_s"] is None
         assert nobodys[f"{name}.service"]["cpu_pct"] == approx(
             100 * watts / BUSY_CPU_W[package], rel=0.05)
+
+
+def test_a_unit_that_ends_or_is_moved_pays_the_price_of_where_it_ran(guest):
+    step = guest["moves"]
+    rows = by_name(step.rows("run.csv"))
+    assert rows["ender.service"]["est_j"] == approx(watts_of(step, "ender", 1, 1), rel=0.05)
+    first_s = int(step.files["before"]) / 1e6 - 0.01  # it began 0.1 s before the run
+    assert rows["mover.service"]["est_j"] == approx(
+        BUSY_CPU_W[0] * first_s + BUSY_CPU_W[1] * (0.2 - first_s), rel=0.05)
 
 
 def test_the_short_swings_of_a_steady_load_tell_the_idle_power(guest):

@@ -81,6 +81,34 @@ finish() {
 	cells_are est_j name=/free 70
 }
 
+@test "a group that changes its package pays for its time on each" {
+	used mover 0 still 0
+	put $TOP/mover/cpuset.cpus.effective 0 $TOP/still/cpuset.cpus.effective 1
+	watch --by cgroup
+	used mover 10 still 10
+	set_stat '0 10 0 0 0 0 0 0 0 0 0' '1 10 0 0 0 0 0 0 0 0 0'
+	spend 0 10 1 30
+	next_row
+	used mover 60 still 20
+	put $TOP/mover/cpuset.cpus.effective 1
+	finish 50 30 40 60
+	cells_are est_j name=/mover $((40 + 30))
+	cells_are est_j name=/still 30
+}
+
+@test "a confined unit that is removed unread pays its own package's price" {
+	used system.slice 0 system.slice/job.service 0 free.service 0
+	put $TOP/system.slice/job.service/cpuset.cpus.effective 1
+	watch --by unit
+	kill -STOP "$who"
+	rm -r "${ROOT:?}/$TOP/system.slice/job.service"
+	used system.slice 20 free.service 60
+	kill -CONT "$who"
+	finish 60 20 60 60
+	cells_are est_j name=job.service 60
+	cells_are est_j name=free.service 60
+}
+
 @test "a unit that came and went between two samples has its own time" {
 	used system.slice 0 system.slice/a.service 0
 	watch --by unit
