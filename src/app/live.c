@@ -28,7 +28,8 @@
 #define SLIVER_STEP_NS (60 * NS_PER_MS)
 
 /* A steady command has no quiet moment of its own, so the machine is watched before it starts. */
-#define LEAD_IN_NS (500 * NS_PER_MS)
+#define LEAD_IN_STEP_NS (125 * NS_PER_MS)
+#define LEAD_IN_STEPS 4
 
 /* Fewer samples do not repay the start of the threads that wake the CPUs together. */
 enum { FEWEST_SAMPLES_TOGETHER = 5 };
@@ -144,10 +145,14 @@ static void begin(struct live *live)
 
 	if (live->learns_idle_power && run->command) {
 		watcher_begin(session->watcher);
-		if (loop_wait(&session->loop, meter_begin(&session->meter) + LEAD_IN_NS) ==
-		    EVENT_STOP)
-			process_yield_to(session->loop.stop_signal);
-		watcher_take(session->watcher, meter_take(&session->meter));
+		int64_t from_ns = meter_begin(&session->meter);
+
+		for (int step = 1; step <= LEAD_IN_STEPS; step++) {
+			if (loop_wait(&session->loop, from_ns + step * LEAD_IN_STEP_NS) ==
+			    EVENT_STOP)
+				process_yield_to(session->loop.stop_signal);
+			watcher_take(session->watcher, meter_take(&session->meter));
+		}
 	}
 	if (!run->command && producer->count != 1 && live->marks.fd != STDIN_FILENO &&
 	    !live->leaves_keys_alone)

@@ -5,6 +5,8 @@
  */
 #include "usage/idle.h"
 
+#include <sys/param.h>
+
 /* Energy counters step about once a millisecond, which is 1% of the shortest point. */
 #define COUNTER_STEP_S 0.001
 #define SHORTEST_POINT_S 0.1
@@ -34,12 +36,7 @@
 /* No busy CPU adds more, so a larger difference is one of the idle power. */
 #define MOST_W_PER_BUSY_CPU 50.0
 
-/* A load that draws this part of the idle power, over about this long, shows that to be too high.
- */
-#define REFUTING_SHARE 0.9
-#define RECENT_S 10.0
-
-enum { FEWEST_POINTS = 4 };
+enum { FEWEST_POINTS = 4, MOST_VOTES = 5, MOST_SCATTERS = 5, SCATTER_POINTS = 20 };
 
 static void add_load(struct domain_load *sum, const struct domain_load *load, double kept)
 {
@@ -104,12 +101,56 @@ static bool is_all_but_idle(double cpus, int n_cpus)
 	return cpus <= fmin(fmax(0.01 * n_cpus, 0.05), 0.25);
 }
 
-/* A lesson stands until there is another. */
+static bool is_same_load(const struct domain_load *one, const struct domain_load *other)
+{
+	return !is_clearly_below(cpus_of(one), cpus_of(other)) &&
+	       !is_clearly_below(cpus_of(other), cpus_of(one));
+}
+
+/* The part of the one's watts by which the other's differ, beyond what their loads explain. */
+static double discord(const struct domain_load *one, const struct domain_load *other)
+{
+	double explained_w = (fabs(cpus_of(one) - cpus_of(other)) + SAME_LOAD_CPUS) *
+			     fmin(MOST_W_PER_BUSY_CPU, one->joules / one->busy_s);
+
+	return fmax((fabs(watts_of(one) - watts_of(other)) - explained_w) / watts_of(one), 0);
+}
+
+/*
+ * A counter that stalls, or then catches up, spoils one point or two in a row. So the latest of a
+ * like load vote on each, all but the one just before it. Those that agree are added to `sum`.
+ */
+static bool is_borne_out(struct idle_model *model, bool is_idle, double most,
+			 struct domain_load *sum)
+{
+	const struct domain_load *point = &model->pending;
+	size_t n_points = model->n_points, room = ARRAY_SIZE(model->latest);
+	int ayes = 0, noes = 0;
+
+	for (size_t age = 2; age <= MIN(n_points, room) && ayes + noes < MOST_VOTES; age++) {
+		const struct domain_load *other = &model->latest[(n_points - age) % room];
+		double part = discord(point, other);
+		bool is_same = is_same_load(point, other), agrees = part <= most;
+
+		if (is_same && !ayes && !noes)
+			model->scatter[is_idle] +=
+				(fmin(part, most) - model->scatter[is_idle]) / SCATTER_POINTS;
+		ayes += agrees &&
+			(is_same || (is_idle && is_all_but_idle(cpus_of(other), model->n_cpus)));
+		noes += is_same && !agrees;
+		if (is_same && part <= TOLERANCE)
+			add_load(sum, other, 1);
+	}
+	return ayes > noes;
+}
+
+/* A lesson stands until there is another. With no sound point yet, an idle peak charges nobody. */
 static void learn(struct idle_model *model)
 {
-	const struct domain_load *quietest = &model->quietest;
+	model->own.is_unsure = model->quietest.seconds == 0;
+	const struct domain_load *quietest = model->own.is_unsure ? &model->peak : &model->quietest;
 	bool has_idled = is_all_but_idle(cpus_of(quietest), model->n_cpus);
-	double load_w = worth_w(&model->fit, quietest);
+	double load_w = model->own.is_unsure ? NAN : worth_w(&model->fit, quietest);
 
 	if (has_idled || !isnan(load_w)) {
 		model->own.power = (struct idle_power){ has_idled ? IDLE_MEASURED : IDLE_FITTED,
@@ -120,14 +161,21 @@ static void learn(struct idle_model *model)
 	model->own.peak_w = watts_of(&model->peak);
 }
 
-/* The idle power has fallen, as with another setting, or a count has misled the model. */
-static bool refutes_lesson(struct idle_model *model, const struct domain_load *point)
+/*
+ * A load draws no more above the idle power than the lesson's peak explains, or without one the
+ * dearest CPU. Below that load, real power falls no more slowly than the load's square root.
+ */
+static bool explains(const struct idle_model *model, const struct idle_lesson *lesson,
+		     const struct domain_load *load)
 {
-	if (!is_clearly_below(cpus_of(&model->quietest), cpus_of(point)))
-		return false;
-	add_load(&model->loaded, point, exp(-point->seconds / RECENT_S));
-	return model->loaded.seconds >= SETTLED_S &&
-	       watts_of(&model->loaded) < REFUTING_SHARE * model->own.power.watts;
+	bool has_peak = !is_all_but_idle(lesson->peak_cpus, model->n_cpus);
+	double idle_w = lesson->power.watts,
+	       part = cpus_of(load) / (has_peak ? lesson->peak_cpus : 1);
+	double explained_w =
+		(has_peak ? lesson->peak_w - idle_w : MOST_W_PER_BUSY_CPU) * fmax(part, sqrt(part));
+
+	return (!has_peak && model->n_cpus == 1) ||
+	       watts_of(load) <= idle_w * (1 + TOLERANCE) + explained_w * HEAVIER_WORK_FACTOR;
 }
 
 void idle_model_add(struct idle_model *model, const struct domain_load *load)
@@ -137,44 +185,44 @@ void idle_model_add(struct idle_model *model, const struct domain_load *load)
 	add_load(point, load, 1);
 	if (point->seconds < SHORTEST_POINT_S)
 		return;
-	if (refutes_lesson(model, point))
+	struct domain_load witnessed = *point;
+	bool is_idle = is_all_but_idle(cpus_of(point), model->n_cpus);
+	double most_discord = TOLERANCE + MOST_SCATTERS * model->scatter[is_idle];
+	bool is_sound = is_borne_out(model, is_idle, most_discord, &witnessed);
+
+	/* The idle power has changed if a load draws less, or more than any such load could. */
+	if (is_sound && is_clearly_below(cpus_of(quietest), cpus_of(point)) &&
+	    model->own.power.source &&
+	    (watts_of(&witnessed) * (1 + TOLERANCE + most_discord) < model->own.power.watts ||
+	     (!is_idle && !explains(model, &(struct idle_lesson){ model->own.power }, &witnessed))))
 		*model = (struct idle_model){ model->n_cpus, *point,
 					      .remembered = model->remembered };
-	fit_point(&model->fit, point);
+	model->latest[model->n_points++ % ARRAY_SIZE(model->latest)] = *point;
+	if (is_sound || !is_clearly_below(cpus_of(point), cpus_of(quietest)))
+		fit_point(&model->fit, point);
 	add_load(&model->all, point, 1);
-	if (model->peak.seconds == 0 || watts_of(point) > watts_of(&model->peak))
+	if (model->peak.seconds == 0 ||
+	    ((is_sound || !quietest->seconds) && watts_of(point) > watts_of(&model->peak)))
 		model->peak = *point;
-	if (quietest->seconds == 0 || is_clearly_below(cpus_of(point), cpus_of(quietest)))
-		*quietest = *point;
-	else if (!is_clearly_below(cpus_of(quietest), cpus_of(point)))
+	if (model->own.is_unsure)
+		model->own.power = (struct idle_power){ 0 };
+	if (is_sound && is_same_load(point, quietest) && quietest->seconds &&
+	    discord(&witnessed, quietest) <= most_discord)
 		add_load(quietest, point, fmin(1, MEMORY_S / quietest->seconds));
+	else if (is_sound && !is_clearly_below(cpus_of(quietest), cpus_of(point)))
+		*quietest = witnessed;
+	if (quietest->seconds || is_idle)
+		learn(model);
 	*point = (struct domain_load){ 0 };
-	learn(model);
 }
 
-/*
- * A loaded domain draws no less than its idle power, and no more above it than the lesson's peak
- * explains, or without one the dearest CPU. Below that load, real power falls no more slowly than
- * the load's square root.
- */
 static bool fits(const struct idle_model *model, const struct idle_lesson *lesson)
 {
-	const struct domain_load *quietest = &model->quietest;
-	double idle_w = lesson->power.watts;
+	const struct domain_load *least = model->quietest.seconds ? &model->quietest : &model->all;
 
-	if (quietest->seconds == 0)
-		return true;
-	if (watts_of(quietest) * (1 + COUNTER_STEP_S / quietest->seconds) < idle_w)
-		return false;
-	bool has_peak = !is_all_but_idle(lesson->peak_cpus, model->n_cpus);
-	double part = cpus_of(&model->all) / (has_peak ? lesson->peak_cpus : 1);
-	double explained_w =
-		(has_peak ? lesson->peak_w - idle_w : MOST_W_PER_BUSY_CPU) * fmax(part, sqrt(part));
-
-	if (!has_peak && model->n_cpus == 1)
-		return true;
-	return watts_of(&model->all) <=
-	       idle_w * (1 + TOLERANCE) + explained_w * HEAVIER_WORK_FACTOR;
+	return least->seconds == 0 ||
+	       (watts_of(least) * (1 + COUNTER_STEP_S / least->seconds) >= lesson->power.watts &&
+		explains(model, lesson, &model->all));
 }
 
 const struct idle_lesson *idle_model_best(const struct idle_model *model)
@@ -182,7 +230,7 @@ const struct idle_lesson *idle_model_best(const struct idle_model *model)
 	const struct idle_lesson *own = &model->own, *remembered = &model->remembered;
 	double extra_cpus = own->quietest_cpus - remembered->quietest_cpus;
 	bool is_better =
-		!own->power.source ||
+		!own->power.source || own->is_unsure ||
 		(is_clearly_below(remembered->quietest_cpus, own->quietest_cpus) &&
 		 (own->power.source == IDLE_FITTED ||
 		  own->power.watts - remembered->power.watts < MOST_W_PER_BUSY_CPU * extra_cpus));

@@ -23,6 +23,7 @@ struct idle_lesson {
 	struct idle_power power;
 	double quietest_cpus;
 	double peak_cpus, peak_w; /* where it drew most */
+	bool is_unsure;           /* no other point has borne it out */
 };
 
 /* It starts zeroed but for its first field. */
@@ -30,7 +31,9 @@ struct idle_model {
 	int n_cpus;                 /* 1 for a GPU */
 	struct domain_load pending; /* too short yet to be a point */
 	struct domain_load quietest, peak, all;
-	struct domain_load loaded; /* the latest that were not as quiet as the quietest */
+	struct domain_load latest[128]; /* the points, as a ring */
+	size_t n_points;
+	double scatter[2]; /* the usual discord of two like points: under load, and all but idle */
 	struct line_fit fit;
 	struct idle_lesson own, remembered;
 };

@@ -111,30 +111,24 @@ static void load(const struct idle_memory *memory, struct text *text)
 		tell(memory, "is not taken from", "other users could have written there");
 }
 
-static int replace_file(int folder_fd, const char *text)
-{
-	char *draft FREED = alloc_format(".draft-%d", (int)getpid());
-
-	unlinkat(folder_fd, draft, 0);
-	int fd FREED_BY(file_close) =
-		openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
-	bool is_done = fd >= 0 && fchmod(fd, 0644) == 0 && dprintf(fd, "%s", text) >= 0 &&
-		       renameat(folder_fd, draft, folder_fd, FILE_NAME) == 0;
-	int error = is_done ? 0 : -errno;
-
-	unlinkat(folder_fd, draft, 0);
-	return error;
-}
-
 static void save(const struct idle_memory *memory, const char *text)
 {
 	int folder_fd FREED_BY(file_close) = open_folder(memory->root, true);
-	bool may_write = folder_fd >= 0 && is_safe(folder_fd, folder_fd);
-	int error = may_write ? replace_file(folder_fd, text) : folder_fd;
+	char *draft FREED = alloc_format(".draft-%d", (int)getpid());
 
-	if (error < 0 || !may_write)
+	if (!is_safe(folder_fd, folder_fd)) {
 		tell(memory, "cannot be kept in",
-		     error < 0 ? strerror(-error) : "other users could write there");
+		     folder_fd < 0 ? strerror(-folder_fd) : "other users could write there");
+		return;
+	}
+	unlinkat(folder_fd, draft, 0);
+	int fd FREED_BY(file_close) =
+		openat(folder_fd, draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+
+	if (fd < 0 || fchmod(fd, 0644) < 0 || dprintf(fd, "%s", text) < 0 ||
+	    renameat(folder_fd, draft, folder_fd, FILE_NAME) < 0)
+		tell(memory, "cannot be kept in", strerror(errno));
+	unlinkat(folder_fd, draft, 0);
 }
 
 const char *idle_lesson_parse(struct idle_lesson *lesson, char *line)
@@ -157,7 +151,7 @@ const char *idle_lesson_parse(struct idle_lesson *lesson, char *line)
 static void add_line(struct text *out, const char *key, const struct idle_lesson *lesson,
 		     const char *name)
 {
-	if (lesson->power.source)
+	if (lesson->power.source && !lesson->is_unsure)
 		text_add_format(out, "%s%s %.4f %.4f %.4f %.4f %s\n", key,
 				idle_source_names[lesson->power.source], lesson->power.watts,
 				lesson->quietest_cpus, lesson->peak_cpus, lesson->peak_w, name);

@@ -4,24 +4,29 @@
 #include <sys/param.h>
 
 /*
- * A domain's idle energy. One figure for several packages is divided so that a cycle costs
- * the same on each, since equal parts would hand the difference between the sockets to whoever
- * runs.
+ * One idle figure for several packages is divided so that a cycle costs the same on each, as far as
+ * that can be. Equal parts would hand the difference between the sockets to whoever runs.
  */
 static double idle_joules(const struct usage *usage, int domain)
 {
-	const struct domain_usage *own = &usage->domains[domain];
-	double joules = 0, work = 0;
+	double joules = 0, work = 0, own_j = 0, all_j = 0;
+	double given_j = usage->idle_total_w * usage->measured_s;
 
-	if (domain >= usage->n_packages || isnan(usage->idle_total_w))
-		return own->idle.watts * usage_measured_s(usage, domain);
-	for (int package = 0; package < usage->n_packages; package++) {
-		joules += usage->domains[package].joules;
-		work += usage->domains[package].work;
+	if (domain >= usage->n_packages || isnan(given_j))
+		return usage->domains[domain].idle.watts * usage_measured_s(usage, domain);
+	for (EACH(package, usage->domains, usage->n_packages)) {
+		joules += package->joules;
+		work += package->work;
 	}
-	double active_joules = fmax(joules - usage->idle_total_w * usage->measured_s, 0);
+	for (int package = 0; package < usage->n_packages; package++) {
+		double part = work > 0 ? usage->domains[package].work / work : 0;
+		double idle_j =
+			fmax(usage->domains[package].joules - part * fmax(joules - given_j, 0), 0);
 
-	return fmax(own->joules - (work > 0 ? active_joules * own->work / work : 0), 0);
+		own_j += package == domain ? idle_j : 0;
+		all_j += idle_j;
+	}
+	return all_j > given_j ? own_j * given_j / all_j : own_j;
 }
 
 static double *joules_in(struct ranked *row, const struct usage *usage, int domain)
@@ -66,7 +71,7 @@ static void withhold(struct ranked *rows, const struct usage *usage, int domain,
 
 		if (domain >= usage->n_packages && rows[i].kind == USAGE_UNKNOWN)
 			rows[i].gpu_joules += share->joules;
-		else if (from_all || share->seconds > 0)
+		else if (from_all || share->seconds > 0 || share->joules > 0)
 			*joules_in(&rows[i], usage, domain) = NAN;
 	}
 }
@@ -78,7 +83,7 @@ static enum idle_source split_domains(struct ranking *ranking, struct ranked *id
 	bool knows_none = !FIND(usage->domains + first, end - first, it->idle.source);
 	enum idle_source least = IDLE_GIVEN;
 
-	if (usage_measured_s(usage, first) == 0)
+	if (first == end || usage_measured_s(usage, first) == 0)
 		return IDLE_UNKNOWN;
 	for (int domain = first; domain < end; domain++) {
 		const struct domain_usage *own = &usage->domains[domain];
@@ -106,9 +111,8 @@ static bool split_energy(struct ranking *ranking, const struct usage *usage)
 	struct ranked idle = { .name = "(idle machine)", .cpu_s = NAN, .wakeups = NAN };
 
 	ranking->idle = split_domains(ranking, &idle, usage, 0, usage->n_packages);
-	if (usage->n_domains > usage->n_packages)
-		ranking->gpu_idle =
-			split_domains(ranking, &idle, usage, usage->n_packages, usage->n_domains);
+	ranking->gpu_idle =
+		split_domains(ranking, &idle, usage, usage->n_packages, usage->n_domains);
 	ranking->rows[ranking->count++] = idle;
 	if ((ranking->idle || usage->measured_s == 0) &&
 	    (ranking->gpu_idle || usage->gpu_measured_s == 0))

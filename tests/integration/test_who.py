@@ -39,11 +39,12 @@ class Server:
             "GenuineIntel", 6, 0x55, "", "Xeon") | {
                 str(self.governor.relative_to(self.root)): "powersave"})
 
-    def run(self, busy_cpus, watts, *options, has_stat=True):
+    def run(self, busy_cpus, watts, *options, has_stat=True, stat_cpus=None):
         """Returns the rows of the last interval by name, and the notices."""
         ticks = rising(busy_cpus, 100)
+        told = ticks if stat_cpus is None else rising(stat_cpus, 100)
         trees.write(self.root, trees.zone("0", "package-0", rising(watts, 1e6))
-                    | (trees.stat(f"0 {ticks} 0 0 0 0 0 0 0 0 0") if has_stat else {})
+                    | (trees.stat(f"0 {told} 0 0 0 0 0 0 0 0 0") if has_stat else {})
                     | {"proc/9/stat": f"9 (job) S 1{' 0' * 9} {ticks}{' 0' * 38}"})
         (self.folder / "clock").unlink(missing_ok=True)
         done = subprocess.run(
@@ -124,6 +125,31 @@ def test_a_run_drops_its_own_figure_when_a_load_draws_less(server):
     assert rows["job"]["est_w"] == "" and not server.memory.exists()
 
 
+@pytest.mark.parametrize("rise_s", [200, 280])
+def test_a_run_drops_its_own_figure_when_no_such_load_could_draw_so_much(server, rise_s):
+    rows, _ = server.run({0: 0, 100: 0.3}, {0: 80, 100: 86, rise_s: 146},
+                         "-i", "20", "--duration", "1h")
+    assert rows["job"]["est_w"] == server.run(0.3, 146)[0]["job"]["est_w"] == ""
+
+
+@pytest.mark.parametrize("stall_w", [80, 0])
+def test_the_wait_before_a_command_tells_the_idle_power_though_the_counter_stalls(server, stall_w):
+    rows = server.totals({0: 0, 0.5: 1}, {0: 80, 0.15: stall_w, 0.22: 80, 0.5: 100},
+                         "--", "sleep", "3")
+    assert rows["job"]["est_w"] == approx(20, rel=0.01)
+
+
+@pytest.mark.parametrize("stall", [(105, 120), (105, 108), (110, 130), (110, 150)])
+@pytest.mark.parametrize("quiet_s", [20, 60, 200])
+def test_a_counter_that_stalls_while_all_is_quiet_teaches_nothing_wrong(server, stall, quiet_s):
+    end = 100 + quiet_s
+    watts = {0: 100, 100: 80, end: 100, stall[0]: 0, stall[1]: 80 if stall[1] < end else 100}
+    watts = {at: rate for at, rate in sorted(watts.items()) if not stall[0] < at < stall[1]}
+    rows, _ = server.run({0: 1, 100: 0, end: 1}, watts, "-i", "20", "--duration", "400")
+    for job_w in float(rows["job"]["est_w"] or 0) or None, server.job_w():
+        assert job_w == approx(20, rel=0.01) or (job_w is None and quiet_s < 200)
+
+
 def test_totals_keep_the_idle_power_that_was_true_at_the_time(server):
     rows = server.totals({0: 0, 60: 0.3, 660: 0}, {0: 140, 60: 146, 660: 80},
                          "-i", "20", "--duration", "1h")
@@ -132,6 +158,11 @@ def test_totals_keep_the_idle_power_that_was_true_at_the_time(server):
 
 def test_a_machine_whose_load_cannot_be_read_is_not_taken_for_idle(server):
     rows, _ = server.run(3, 140, "-i", "20", "--duration", "320", has_stat=False)
+    assert rows["job"]["est_w"] == "" and not server.memory.exists()
+
+
+def test_a_machine_whose_load_stands_still_while_a_process_runs_is_not_taken_for_idle(server):
+    rows, _ = server.run(3, 140, "-i", "20", "--duration", "320", stat_cpus=0)
     assert rows["job"]["est_w"] == "" and not server.memory.exists()
 
 

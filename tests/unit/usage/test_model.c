@@ -116,6 +116,35 @@ SCENE_TEST(one_idle_figure_does_not_hand_the_sockets_difference_to_a_process)
 	assert_near(watts_of(scene, usage, "b"), 20, 1e-9);
 }
 
+SCENE_TEST(one_small_idle_figure_leaves_no_more_than_itself_unbilled)
+{
+	for (int idle_w = 0; idle_w <= 20; idle_w += 20) {
+		usage_clear(&scene->usage);
+		usage_give_idle(&scene->usage, (double[]){ idle_w }, 1);
+		run(&scene->usage, "a", 0, 1);
+		run(&scene->usage, "b", 1, 3);
+		end_second(&scene->usage, 100, 100);
+		assert_near(watts_of(scene, &scene->usage, "(idle machine)"), idle_w, 1e-9);
+		assert_near(watts_of(scene, &scene->usage, "b"), 100, 1e-9);
+	}
+}
+
+SCENE_TEST(a_package_whose_idle_power_was_dropped_leaves_no_row_with_a_part)
+{
+	scene->usage.domains[0].idle = scene->usage.domains[1].idle =
+		(struct idle_power){ IDLE_MEASURED, 80 };
+	for (int second = 0; second < 100; second++) {
+		run(&scene->usage, "both", 0, 1);
+		run(&scene->usage, second < 70 ? "both" : "later", 1, 1);
+		if (second == 70)
+			scene->usage.domains[1].idle = (struct idle_power){ 0 };
+		end_second(&scene->usage, 100, 100);
+		usage_merge(&scene->sum, &scene->usage);
+		usage_clear(&scene->usage);
+	}
+	assert_true(isnan(watts_of(scene, &scene->sum, "both")));
+}
+
 SCENE_TEST(time_that_a_package_was_offline_takes_nothing_from_those_who_ran_there)
 {
 	usage_give_idle(&scene->usage, (double[]){ 80, 140 }, 2);
@@ -308,14 +337,53 @@ static double learn(const double *busy_cpus, size_t count, double seconds, doubl
 	return idle_w_of(&model);
 }
 
-TEST(one_quiet_interval_tells_the_idle_power)
+TEST(two_quiet_intervals_apart_tell_the_idle_power)
 {
-	assert_near(learn((double[]){ 8, 0.002, 8 }, 3, 1, 0, 1), 80, 0.1);
+	assert_true(isnan(learn((double[]){ 8, 0.002, 0.002, 8 }, 4, 1, 0, 1)));
+	assert_near(learn((double[]){ 8, 0.002, 8, 0.002, 8 }, 5, 1, 0, 1), 80, 0.1);
 }
 
 TEST(a_varying_load_tells_it_though_the_package_never_rests)
 {
-	assert_near(learn((double[]){ 2, 6, 3, 9, 4 }, 5, 1, 0, 1), 80, 1e-6);
+	assert_near(learn((double[]){ 2, 6, 3, 9, 2 }, 5, 1, 0, 1), 80, 1e-6);
+}
+
+/* The stall takes a tenth or more of one point, or of two in a row. The next may get that back. */
+TEST(a_stall_anywhere_teaches_nothing_wrong)
+{
+	uint64_t seed = 11;
+	int n_known = 0;
+
+	for (int round = 0; round < 3000; round++) {
+		struct idle_model model = { 16 };
+		uint64_t stall_at = random_below(&seed, 30),
+			 quiet_one_in = 1 + random_below(&seed, 20);
+		double seconds = (double[]){ 0.11, 1, 15 }[round % 3], owed_w = 0;
+
+		for (uint64_t i = 0; i < 40; i++) {
+			bool stalls = i == stall_at || (i == stall_at + 1 && round % 4 == 1);
+			bool is_quiet = random_below(&seed, quiet_one_in) == 0 ||
+					(stalls && random_below(&seed, 4));
+			double cpus = is_quiet ? 0 : 1, watts = 80 + 20 * cpus;
+			double lost_w =
+				stalls ? watts * (double)(1 + random_below(&seed, 9)) / 10 : 0;
+
+			add_point(&model, seconds, cpus, watts - lost_w + owed_w);
+			owed_w = round % 4 == 2 ? lost_w : 0;
+			if (cpus > 0 && !isnan(idle_w_of(&model)))
+				assert_near(idle_w_of(&model), 80, 1e-6);
+		}
+		n_known += !isnan(idle_w_of(&model));
+	}
+	assert_in_range(n_known, 2000, 3000);
+}
+
+TEST(a_package_whose_idle_power_scatters_is_known_by_its_mean)
+{
+	double quiet[400] = { 0 };
+
+	for (uint64_t seed = 1; seed < 50; seed++)
+		assert_near(learn(quiet, 400, 1, 12, seed), 80, 1.5); /* 4 standard errors */
 }
 
 TEST(noise_is_not_taken_for_the_worth_of_a_light_load)
@@ -347,10 +415,12 @@ static double recall(double busy_cpus, double watts)
 {
 	struct idle_model earlier = { 16 }, model = { 16 };
 
-	add_point(&earlier, 1, 0, 80);
+	for (int i = 0; i < 3; i++)
+		add_point(&earlier, 1, 0, 80);
 	add_point(&earlier, 1, 8, 160);
 	model.remembered = earlier.own;
-	add_point(&model, 1, busy_cpus, watts);
+	for (int i = 0; i < 3; i++)
+		add_point(&model, 1, busy_cpus, watts);
 	return idle_w_of(&model);
 }
 
@@ -369,8 +439,8 @@ TEST(a_fit_replaces_only_a_lesson_that_came_no_nearer_to_idle)
 {
 	struct idle_model model = { 16 };
 
-	for (int busy_cpus = 4; busy_cpus < 10; busy_cpus++)
-		add_point(&model, 1, busy_cpus, 100 + 5 * busy_cpus);
+	for (int i = 0; i < 12; i++)
+		add_point(&model, 1, 4 + i % 6, 100 + 5 * (4 + i % 6));
 	assert_int_equal(model.own.power.source, IDLE_FITTED);
 	model.remembered = (struct idle_lesson){ { IDLE_MEASURED, 60 }, 0, 16, 180 };
 	assert_near(idle_w_of(&model), 60, 1e-9);
@@ -432,6 +502,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		IN_SCENE(each_package_is_split_apart),
 		IN_SCENE(one_idle_figure_does_not_hand_the_sockets_difference_to_a_process),
+		IN_SCENE(one_small_idle_figure_leaves_no_more_than_itself_unbilled),
+		IN_SCENE(a_package_whose_idle_power_was_dropped_leaves_no_row_with_a_part),
 		IN_SCENE(unknown_idle_power_is_charged_to_no_process),
 		IN_SCENE(a_part_is_not_given_as_the_whole_where_one_package_is_unknown),
 		IN_SCENE(the_commands_rows_beyond_the_top_stay_the_commands),
@@ -442,7 +514,9 @@ int main(void)
 		IN_SCENE(a_package_with_an_unwatched_cpu_is_not_spread_over_those_seen),
 		IN_SCENE(rows_add_up_whatever_ran_and_however_few_are_shown),
 		IN_SCENE(endless_names_take_bounded_memory_and_lose_no_time),
-		cmocka_unit_test(one_quiet_interval_tells_the_idle_power),
+		cmocka_unit_test(two_quiet_intervals_apart_tell_the_idle_power),
+		cmocka_unit_test(a_stall_anywhere_teaches_nothing_wrong),
+		cmocka_unit_test(a_package_whose_idle_power_scatters_is_known_by_its_mean),
 		cmocka_unit_test(a_varying_load_tells_it_though_the_package_never_rests),
 		cmocka_unit_test(noise_is_not_taken_for_the_worth_of_a_light_load),
 		cmocka_unit_test(a_steady_load_does_not),
