@@ -125,6 +125,7 @@ static bool is_borne_out(struct idle_model *model, bool is_idle, double most,
 {
 	const struct domain_load *point = &model->pending;
 	size_t n_points = model->n_points, room = ARRAY_SIZE(model->latest);
+	double *scatter = &model->scatter[is_idle];
 	int ayes = 0, noes = 0;
 
 	for (size_t age = 2; age <= MIN(n_points, room) && ayes + noes < MOST_VOTES; age++) {
@@ -133,15 +134,14 @@ static bool is_borne_out(struct idle_model *model, bool is_idle, double most,
 		bool is_same = is_same_load(point, other), agrees = part <= most;
 
 		if (is_same && !ayes && !noes)
-			model->scatter[is_idle] +=
-				(fmin(part, most) - model->scatter[is_idle]) / SCATTER_POINTS;
+			*scatter += (fmin(part, fmin(most, 1)) - *scatter) / SCATTER_POINTS;
 		ayes += agrees &&
 			(is_same || (is_idle && is_all_but_idle(cpus_of(other), model->n_cpus)));
 		noes += is_same && !agrees;
-		if (is_same && part <= TOLERANCE)
+		if (is_same && (part <= TOLERANCE || isinf(most)))
 			add_load(sum, other, 1);
 	}
-	return ayes > noes;
+	return ayes > noes || isinf(most);
 }
 
 /* A lesson stands until there is another. With no sound point yet, an idle peak charges nobody. */
@@ -183,17 +183,23 @@ void idle_model_add(struct idle_model *model, const struct domain_load *load)
 	struct domain_load *point = &model->pending, *quietest = &model->quietest;
 
 	add_load(point, load, 1);
-	if (point->seconds < SHORTEST_POINT_S)
+	/* A GPU's counter steps as seldom as points come, so only their mean tells, and all of it.
+	 */
+	bool is_gpu = model->n_cpus == 1;
+
+	if (point->seconds < SHORTEST_POINT_S &&
+	    !(is_gpu && quietest->seconds && is_same_load(point, quietest)))
 		return;
 	struct domain_load witnessed = *point;
 	bool is_idle = is_all_but_idle(cpus_of(point), model->n_cpus);
-	double most_discord = TOLERANCE + MOST_SCATTERS * model->scatter[is_idle];
+	double noise = TOLERANCE + MOST_SCATTERS * model->scatter[is_idle];
+	double most_discord = is_gpu ? INFINITY : noise; /* its reader finds a GPU's stalls */
 	bool is_sound = is_borne_out(model, is_idle, most_discord, &witnessed);
 
 	/* The idle power has changed if a load draws less, or more than any such load could. */
 	if (is_sound && is_clearly_below(cpus_of(quietest), cpus_of(point)) &&
-	    model->own.power.source &&
-	    (watts_of(&witnessed) * (1 + TOLERANCE + most_discord) < model->own.power.watts ||
+	    model->own.power.source && witnessed.seconds >= MOST_VOTES * SHORTEST_POINT_S &&
+	    (watts_of(&witnessed) * (1 + TOLERANCE + noise) < model->own.power.watts ||
 	     (!is_idle && !explains(model, &(struct idle_lesson){ model->own.power }, &witnessed))))
 		*model = (struct idle_model){ model->n_cpus, *point,
 					      .remembered = model->remembered };

@@ -378,6 +378,19 @@ TEST(a_stall_anywhere_teaches_nothing_wrong)
 	assert_in_range(n_known, 2000, 3000);
 }
 
+/* It counts 60 W in steps of 0.1 s, and the third reading is late. */
+TEST(a_gpu_whose_counter_steps_seldom_is_known_by_the_mean)
+{
+	struct idle_model model = { 1 };
+
+	add_point(&model, 0.125, 0, 6 / 0.125);
+	add_point(&model, 0.125, 0, 6 / 0.125);
+	add_point(&model, 0.19, 0, 12 / 0.19);
+	add_point(&model, 0.06, 0, 6 / 0.06);
+	add_point(&model, 0.125, 1, 6 / 0.125);
+	assert_near(idle_w_of(&model), 60, 1e-9);
+}
+
 TEST(a_package_whose_idle_power_scatters_is_known_by_its_mean)
 {
 	double quiet[400] = { 0 };
@@ -515,6 +528,7 @@ int main(void)
 		IN_SCENE(rows_add_up_whatever_ran_and_however_few_are_shown),
 		IN_SCENE(endless_names_take_bounded_memory_and_lose_no_time),
 		cmocka_unit_test(two_quiet_intervals_apart_tell_the_idle_power),
+		cmocka_unit_test(a_gpu_whose_counter_steps_seldom_is_known_by_the_mean),
 		cmocka_unit_test(a_stall_anywhere_teaches_nothing_wrong),
 		cmocka_unit_test(a_package_whose_idle_power_scatters_is_known_by_its_mean),
 		cmocka_unit_test(a_varying_load_tells_it_though_the_package_never_rests),
