@@ -223,7 +223,7 @@ void answer_add(struct doc *doc, const struct answer *answer, const struct facto
 			      : covers->unread_parts          ? "memory"
 							      : "GPUs");
 	if (!is_from_wall && (cpuset_count(&covers->cpus) || cpuset_count(&covers->unchosen_gpus)))
-		text_add_item(words, "; ", "of the chosen hardware");
+		text_add_item(words, "; ", "of a part of the hardware");
 	text_add_item(words, "; ", "%smeasured at the wall", is_from_wall ? "" : "not ");
 	words->bytes[0] = (char)toupper((unsigned char)words->bytes[0]);
 	add_costs(words, factors, joules);

@@ -213,8 +213,12 @@ static void open_supplies(struct source *source, struct raw *latest)
 	supplies_open(source->state, source->context->root);
 }
 
+/* One reading of the power does not stand for a long interval, where a helper has made many. */
 static bool read_supplies(struct source *source, struct raw *snapshot)
 {
+	const struct topology *topology = &source->context->machine->topology;
+	const struct device *device = FIND(topology->devices, topology->count[SCOPE_DEVICE],
+					   it->role == ROLE_BATTERY && it->mean_w > 0);
 	bool intact = true;
 
 	for (size_t i = 0; i < source->n_counters; i++) {
@@ -223,6 +227,8 @@ static bool read_supplies(struct source *source, struct raw *snapshot)
 		int64_t value = supplies_read(source->state, counter->name);
 		bool is_plugged_in = is_power && !value;
 
+		if (is_power && value > 0 && device)
+			value = llround(device->mean_w * 1e6);
 		snapshot[counter->slot] =
 			(struct raw){ .value = value,
 				      .at_ns = clock_raw_ns(),

@@ -48,7 +48,7 @@ static void add_device(struct readers *readers, struct topology *topology,
 	COPY_LINE(reader.id, device->id);
 	COPY_LINE(device->name, sensor->name);
 	COPY_LINE(device->bus, sensor->bus);
-	COPY_LINE(device->source, sensor->lack.obstacle ? "none" : drivers[sensor->driver]->name);
+	COPY_LINE(device->source, sensor->lack.obstacle ? "" : drivers[sensor->driver]->name);
 	device->role = sensor->role;
 	device->step_ns = sensor->step_ns;
 	PUSH(readers->items, readers->count, reader);
@@ -422,14 +422,17 @@ static bool read_all(struct source *source, struct raw *snapshot)
 		if (!device || reader->has_worked ||
 		    (source->counters[0]->availability == AVAILABLE && !is_told_at_start(device)))
 			reader_explain(reader, context->notices);
-		if (device && reader->sensor.wants_users)
-			device->users = reader->latest.found.users;
-		if (device)
-			device->is_left_alone =
-				tally->state == SENSOR_RESTING || tally->state == SENSOR_ASLEEP;
-		else if (tally->is_integrated)
+		if (!device && tally->is_integrated)
 			notices_once(context->notices,
 				     "the processor's energy is integrated from readings of power");
+		if (!device)
+			continue;
+		if (reader->sensor.wants_users)
+			device->users = reader->latest.found.users;
+		device->is_left_alone =
+			tally->state == SENSOR_RESTING || tally->state == SENSOR_ASLEEP;
+		device->mean_w =
+			tally->window.seconds[N_LEVELS] > 1.5 ? level_of(reader, N_LEVELS) : 0;
 	}
 	return true;
 }

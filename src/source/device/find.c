@@ -288,7 +288,7 @@ static void add_channels(struct sensors *found, const struct root *root, const s
 			hwmon_channels(root, hwmon, is_power ? "power" : "energy", &count);
 
 		for (EACH(channel, channels, count))
-			if (!FIND(found->items, found->count,
+			if (!FIND(found->items, found->items ? found->count : 0,
 				  it >= found->items + first && !strcmp(it->name, channel->label)))
 				add_labelled(found, hwmon, channel->label, channel->stem, "_input")
 					->counts_energy = !is_power;

@@ -237,9 +237,8 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	/* Joules that an audit replaces may have gone into earlier samples. */
 	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
 		reader->is_revising =
-			tally->audit.lead_ns > 2 * CARD_PERIOD_NS ||
-			reader->last_ns - (tally->audit.from_ns - tally->audit.lead_ns) >
-				(now_ns - reader->last_ns) / 20;
+			tally->audit.from_ns - tally->audit.doubt_ns > 2 * CARD_PERIOD_NS ||
+			reader->last_ns - tally->audit.doubt_ns > (now_ns - reader->last_ns) / 20;
 	reader->is_revised = tally->is_distrusted;
 	if (!reader->why.obstacle && !has_risen && reader->is_revising)
 		reason_fail(&reader->why, "earlier samples had too much of its energy");

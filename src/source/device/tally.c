@@ -18,7 +18,7 @@ enum { MOST_OVER_LIMIT = 5, LEAST_LIMIT_W = 10 };
 
 #define AUDIT_NS (4 * NS_PER_S)
 #define AUDIT_TOLERANCE 0.1
-enum { MAX_AUDIT_DOUBLINGS = 8 };
+enum { MAX_AUDIT_DOUBLINGS = 4 };
 
 /* From Ampere on, NVIDIA's power is the mean of the last second. */
 #define POWER_LAG_S 0.6
@@ -200,7 +200,7 @@ static int add_count(struct sensor_tally *tally, const struct sensor *sensor, do
 }
 
 /*
- * One starts with the first reading, and whenever the counter's rise lies outside the powers at its
+ * One starts with the first reading, and after any rise that lies outside the powers at its
  * two ends. A load that only varies passes, and is then audited ever more seldom.
  */
 static void consider_audit(struct sensor_tally *tally, const struct sensor *sensor, double rise_j,
@@ -213,9 +213,11 @@ static void consider_audit(struct sensor_tally *tally, const struct sensor *sens
 	bool fits =
 		(rise_j ? fabs(tally->misfit_j) : fmin(watts, tally->watts) * seconds) < slack_j;
 
-	if (!audit->n_passed || (!fits && now_ns >= audit->due_ns))
+	if (!audit->doubt_ns && (!audit->n_passed || !fits))
+		audit->doubt_ns = audit->n_passed ? tally->at_ns : now_ns;
+	if (audit->doubt_ns && (!audit->n_passed || now_ns >= audit->due_ns))
 		*audit = (struct audit){ true,
-					 audit->n_passed ? time_since(tally, now_ns) : 0,
+					 audit->doubt_ns,
 					 now_ns,
 					 .n_passed = audit->n_passed,
 					 .from_j = tally->joules + tally->misfit_j,
@@ -242,6 +244,7 @@ static void run_audit(struct sensor_tally *tally, const struct sensor *sensor, d
 		audit->is_running = now_ns - audit->from_ns < AUDIT_NS;
 		audit->due_ns = now_ns + (AUDIT_NS << MIN(audit->n_passed, MAX_AUDIT_DOUBLINGS));
 		audit->n_passed += !audit->is_running;
+		audit->doubt_ns *= audit->is_running;
 	} else if (!audit->suspect_ns) {
 		audit->suspect_ns = now_ns;
 	} else if (now_ns - audit->suspect_ns >= LONGEST_DOUBT_NS) {

@@ -14,11 +14,11 @@ struct window {
 /* A few seconds of close readings, in which a counter is held against the integral of its power. */
 struct audit {
 	bool is_running;
-	int64_t lead_ns; /* the time before its start over which the counter's rise did not fit */
+	int64_t doubt_ns;            /* since when a rise has called for it; 0 once it has passed */
 	int64_t from_ns, suspect_ns; /* its start; and since when the two have disagreed, or 0 */
 	int64_t due_ns;              /* no other starts before this */
 	int n_passed;
-	double from_j; /* the tally's joules at its start, with that rise made to fit */
+	double from_j; /* the tally's joules at its start, with the last rise made to fit */
 	double counted_j, integral_j, least_w, most_w;
 };
 

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#define BATTERY "/sys/class/power_supply/BAT0/"
 #define CARD "/sys/class/hwmon/hwmon0/"
 
 /* Times are seconds since the start. Its counter stands still from one to the other. */
@@ -13,6 +14,7 @@ static struct card {
 	double idle_w, busy_w, busy_from_s, busy_to_s;
 	double still_from_s, still_to_s;
 	bool catches_up;
+	double halves_from_s; /* unless 0, it counts half the truth from then on */
 	int64_t began_ns;
 } card;
 
@@ -24,6 +26,8 @@ static double joules_until(double at_s)
 
 static double count_at(double at_s)
 {
+	if (card.halves_from_s)
+		return (joules_until(at_s) + joules_until(fmin(at_s, card.halves_from_s))) / 2;
 	if (at_s < card.still_to_s)
 		return joules_until(fmin(at_s, card.still_from_s));
 	return joules_until(at_s) -
@@ -166,6 +170,14 @@ TEST(what_such_a_card_makes_up_later_is_not_put_into_the_next_sample)
 	assert_cells("dgpu_j", NULL, "1500 - - 1500");
 }
 
+/* The start's check has just passed, and the next is not yet due. */
+TEST(a_counter_that_starts_to_lie_between_two_checks_leaves_the_totals_incomplete)
+{
+	run_with((struct card){ AMD, 200, .halves_from_s = 4.5 }, "--json -i 30 -n 1");
+	assert_said("so its power is integrated instead");
+	assert_printed("\"complete\": false");
+}
+
 TEST(a_pause_in_the_load_is_no_stall)
 {
 	run_with((struct card){ AMD, 20, 320, 0, 20 }, "--csv -i 15 -n 3");
@@ -217,6 +229,26 @@ TEST(so_is_a_meter_s_counter)
 	assert_in_range(count_reads("pm_counters/energy"), 20, 20 + 2);
 }
 
+static void play_battery(void)
+{
+	bool is_busy = fmod(to_seconds(fake.awake_ns - card.began_ns), 15) < 9.5;
+
+	fake_put(is_busy ? "25000000" : "10000000", BATTERY "power_now");
+}
+
+/* It is read every second, so each edge may be that much out, in the same direction. */
+TEST(the_battery_s_power_is_that_of_the_whole_sample_too)
+{
+	card.began_ns = fake.awake_ns;
+	rig_xeon(1);
+	fake_put("Battery", BATTERY "type");
+	fake_put("Discharging", BATTERY "status");
+	fake.before_helper = play_battery;
+	play_battery();
+	rig_run("-f jsonl -i 15 -n 2");
+	assert_true(fabs(figure("battery_w", 1) - (25 * 9.5 + 10 * 5.5) / 15) <= 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -233,6 +265,9 @@ int main(void)
 		RIG_TEST(a_card_with_a_counter_is_read_less_than_once_a_second),
 		RIG_TEST(a_gpu_in_no_sum_whose_levels_are_not_shown_is_read_once_for_each_sample),
 		RIG_TEST(so_is_a_meter_s_counter),
+		RIG_TEST(
+			a_counter_that_starts_to_lie_between_two_checks_leaves_the_totals_incomplete),
+		RIG_TEST(the_battery_s_power_is_that_of_the_whole_sample_too),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

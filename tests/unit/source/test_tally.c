@@ -78,10 +78,10 @@ TEST(a_counter_that_sticks_between_two_far_readings_leaves_that_time_in_doubt)
 
 	for (int64_t ms = 0; ms <= 5000; ms += 100)
 		add(&tally, ms, 5000 + 0.2 * (double)ms, 200);
-	assert_int_equal(tally.audit.lead_ns, 0);
+	assert_int_equal(tally.audit.doubt_ns, 0);
 	for (int64_t ms = 15000; ms <= 18000; ms += 200)
 		add(&tally, ms, 6400, 200);
-	assert_true(tally.is_distrusted && tally.audit.lead_ns == 10 * NS_PER_S);
+	assert_true(tally.is_distrusted && tally.audit.doubt_ns == START_NS + 5 * NS_PER_S);
 }
 
 TEST(a_counter_that_restarts_or_leaps_leaves_a_gap_and_no_joules)
