@@ -124,12 +124,18 @@ static bool has_no_gpu_to_add(const struct topology *topology)
 	  .categories = CATEGORY_TOPOLOGY, .appears = EVERYWHERE, .flags = COLUMN_ROW_ID, \
 	  .keep = KEEP_ALWAYS, .methods = { { formula_id } } }
 
-#define RESIDENCY(its_name, counter, its_label, its_scope, its_flags, its_help) \
+#define SLEEP_STATE(its_name, counter, its_label, its_scope, its_flags, its_help, ...) \
 	{ its_name, counter "_pct", its_help, UNIT_PERCENT, its_scope, COMBINE_MEAN, \
 	  .label = its_label, .categories = CATEGORY_HWIDLE, .appears = EVERYWHERE, \
-	  .flags = COLUMN_SLEEP_STATE | (its_flags), .keep = 30, \
-	  .family = (its_scope) == SCOPE_PACKAGE ? FAMILY_PACKAGE_STATES : FAMILY_CORE_STATES, \
-	  .methods = { { formula_residency, { counter, "reference_tsc" } } } }
+	  .flags = COLUMN_SLEEP_STATE | (its_flags), .keep = 30, .methods = { __VA_ARGS__ }, \
+	  .family = (its_scope) == SCOPE_PACKAGE ? FAMILY_PACKAGE_STATES : FAMILY_CORE_STATES }
+#define TICKS_OF(counter) { formula_residency, { counter, "reference_tsc" } }
+#define RESIDENCY(name, counter, ...) SLEEP_STATE(name, counter, __VA_ARGS__, TICKS_OF(counter))
+
+#define UNCORE(its_name, its_key, counter, its_help, ...) \
+	{ its_name, its_key, its_help, UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN, \
+	  .categories = CATEGORY_UNCORE | CATEGORY_FREQUENCY, .flags = COLUMN_CHIEF, \
+	  .family = FAMILY_UNCORE, .methods = { { formula_millions, { counter } } }, __VA_ARGS__ }
 
 #define IDLE_COUNT(its_name, its_key, counter, its_help) \
 	{ its_name, its_key, its_help, UNIT_COUNT, SCOPE_CPU, COMBINE_SUM, \
@@ -275,17 +281,10 @@ const struct column_def column_defs[] = {
 	      "time that a core and the graphics engine were both busy"),
 	ENGINE("GFX%rc6", "GFXMHz", "GFXAMHz", "gpu", "graphics engine", COLUMN_CHIEF),
 	ENGINE("SAM%mc6", "SAMMHz", "SAMAMHz", "media", "media engine", 0),
-	{ "UncMHz", "uncore_mhz", "the uncore's clock at the interval's end",
-	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN,
-	  .categories = CATEGORY_UNCORE | CATEGORY_FREQUENCY, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_UNCORE,
-	  .methods = { { formula_millions, { "uncore_frequency" } } } },
-	{ "UMHzD.F", "uncore_D.F_mhz", "the same for uncore domain D and its fabric cluster F",
-	  UNIT_MHZ, SCOPE_PACKAGE, COMBINE_MEAN,
-	  .categories = CATEGORY_UNCORE | CATEGORY_FREQUENCY, .flags = COLUMN_CHIEF,
-	  .family = FAMILY_UNCORE,
-	  .methods = { { formula_millions, { "uncore_domain_frequency" } } },
-	  .placeholder = "D.F", .could_be = could_be_domain },
+	UNCORE("UncMHz", "uncore_mhz", "uncore_frequency", "the uncore's clock at the interval's end"),
+	UNCORE("UMHzD.F", "uncore_D.F_mhz", "uncore_domain_frequency",
+	       "the same for uncore domain D and its fabric cluster F",
+	       .placeholder = "D.F", .could_be = could_be_domain),
 	{ "PkgTmp", "pkg_temp_c", "the package's temperature",
 	  UNIT_CELSIUS, SCOPE_PACKAGE, COMBINE_MAX,
 	  .categories = CATEGORY_POWER | CATEGORY_TEMPERATURE, .appears = EVERYWHERE, .keep = 50,
@@ -363,21 +362,14 @@ const struct column_def column_defs[] = {
 		       { formula_unwoken_state, { "state_time", "?idle_time", "?busy_time" },
 			 .needs_all_variants = true } },
 	  .placeholder = "STATE", .could_be = could_be_state },
-	{ "CPU%c1", "core_c1_pct", "time idle, but in no deeper state than C1",
-	  UNIT_PERCENT, SCOPE_CPU, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
-	  .appears = EVERYWHERE, .flags = COLUMN_SLEEP_STATE, .keep = 30,
-	  .family = FAMILY_CORE_STATES, .label = "C1",
-	  .methods = { { formula_residency, { "core_c1", "reference_tsc" } },
-		       { formula_derived_c1,
-			 { "mperf", "tsc", "core_c6", "?core_c3", "?core_c7" } } } },
+	SLEEP_STATE("CPU%c1", "core_c1", "C1", SCOPE_CPU, 0,
+		    "time idle, but in no deeper state than C1", TICKS_OF("core_c1"),
+		    { formula_derived_c1, { "mperf", "tsc", "core_c6", "?core_c3", "?core_c7" } }),
 	RESIDENCY("CPU%c3", "core_c3", "C3", SCOPE_CORE, 0, "time that the core was in C3"),
-	{ "CPU%c6", "core_c6_pct", "time that the core was in C6",
-	  UNIT_PERCENT, SCOPE_CORE, COMBINE_MEAN, .categories = CATEGORY_HWIDLE,
-	  .appears = EVERYWHERE, .flags = COLUMN_CHIEF | COLUMN_SLEEP_STATE, .keep = 30,
-	  .family = FAMILY_CORE_STATES, .label = "C6",
-	  .methods = { { formula_atom_c6, { "core_c6", "reference_tsc", "core_c7" },
-			 has_atoms },
-		       { formula_residency, { "core_c6", "reference_tsc" } } } },
+	SLEEP_STATE("CPU%c6", "core_c6", "C6", SCOPE_CORE, COLUMN_CHIEF,
+		    "time that the core was in C6",
+		    { formula_atom_c6, { "core_c6", "reference_tsc", "core_c7" }, has_atoms },
+		    TICKS_OF("core_c6")),
 	RESIDENCY("CPU%c7", "core_c7", "C7", SCOPE_CORE, 0, "time that the core was in C7"),
 	RESIDENCY("Mod%c6", "module_c6", "C6", SCOPE_MODULE, 0,
 		  "time that the cores which share an L2 cache were all in C6"),

@@ -125,13 +125,13 @@ void total_explain(const struct columns *columns, const struct interval *interva
 
 	for (int unit = 0; unit < topology->count[counter->scope]; unit++) {
 		const struct reading *reading = interval_reading(interval, counter, unit);
+		const struct unit *place = &topology->units[counter->scope][unit];
 
 		if (!is_meter || topology_device_is_in(topology, unit, DEVICES_WHOLE))
 			watts += reading_rate(reading, counter);
-		if (!is_meter && reading->state == READING_ABSENT &&
-		    topology->units[counter->scope][unit].watched)
-			notices_once(notices,
-				     "the total is missing while all CPUs of a %s are offline",
+		if (!is_meter && reading->state == READING_ABSENT && place->watched &&
+		    interval->presence[place->first_cpu] == CPU_OFFLINE)
+			notices_once(notices, "the total is missing while a %s is offline",
 				     scope_name(counter->scope));
 	}
 	if (total->method->holds_parts && parts_exceed(interval, watts))

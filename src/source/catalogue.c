@@ -126,31 +126,12 @@ static const struct counter_type counter_types[] = {
 	{ "sweep_end", "the time taken by reading", KIND_LAST },
 };
 
-static struct counter *add(struct catalogue *catalogue, const struct counter_type *type,
-			   const char *variant)
-{
-	struct counter *counter = type->name ? ALLOC(struct counter, 1) : NULL;
-
-	if (!counter || !PUSH(catalogue->counters, catalogue->count, counter)) {
-		free(counter);
-		return NULL;
-	}
-	*counter = (struct counter){ .name = type->name,
-				     .variant = variant,
-				     .what = type->what,
-				     .kind = type->kind,
-				     .traits = type->traits,
-				     .max_per_s = type->max_per_s,
-				     .scale = 1 };
-	return counter;
-}
-
 void catalogue_init(struct catalogue *catalogue, const struct topology *topology)
 {
 	*catalogue = (struct catalogue){ .topology = topology };
 	for (size_t i = 0; i < ARRAY_SIZE(counter_types); i++)
 		if (!counter_types[i].has_variants)
-			add(catalogue, &counter_types[i], "");
+			catalogue_add(catalogue, counter_types[i].name, "");
 	struct counter *platform = catalogue_find(catalogue, "psys_energy", "");
 
 	/* A server's platform may hold accelerators that draw far more than its processors. */
@@ -195,19 +176,22 @@ bool counter_has_variants(const char *name)
 
 struct counter *catalogue_add(struct catalogue *catalogue, const char *name, const char *variant)
 {
-	struct counter *known = catalogue_find(catalogue, name, variant);
+	struct counter *counter = catalogue_find(catalogue, name, variant);
+	const struct counter_type *type = type_of(name);
 
-	if (known)
-		return known;
-	variant = catalogue_keep(catalogue, variant);
-	if (!variant)
+	if (counter)
+		return counter;
+	name = type ? type->name : catalogue_keep(catalogue, name);
+	variant = *variant ? catalogue_keep(catalogue, variant) : "";
+	counter = name && variant ? ALLOC(struct counter, 1) : NULL;
+	if (!counter || !PUSH(catalogue->counters, catalogue->count, counter)) {
+		free(counter);
 		return NULL;
-	if (type_of(name))
-		return add(catalogue, type_of(name), variant);
-	name = catalogue_keep(catalogue, name);
-	return add(catalogue,
-		   &(struct counter_type){ .name = name, .what = *variant ? variant : name },
-		   variant);
+	}
+	type = type ? type : &(struct counter_type){ .what = *variant ? variant : name };
+	*counter = (struct counter){ name,         variant,         type->what, type->kind,
+				     type->traits, type->max_per_s, .scale = 1 };
+	return counter;
 }
 
 enum availability catalogue_probe(struct catalogue *catalogue, struct counter *counter)

@@ -70,14 +70,12 @@ static void find(struct source *source, struct search *search)
 	for (int cpu = 0; cpu < machine->topology.count[SCOPE_CPU]; cpu++) {
 		state_names *names =
 			machine_cpu_online(machine, cpu) ? states_of(source, cpu) : NULL;
+		char(*name)[NAME_BYTES] =
+			names ? FIND_ROW(*names, strcmp(*it, search->counter->variant) == 0) : NULL;
 
-		for (int state = 0; names && state < MAX_STATES && (*names)[state][0]; state++) {
-			if (strcmp((*names)[state], search->counter->variant) != 0)
-				continue;
-			search_add(search, cpu, CPU_DIR "/cpu%d/cpuidle/state%d/%s",
-				   machine->topology.cpus[cpu].number, state, figure->file);
-			break;
-		}
+		if (name)
+			search_add(search, cpu, CPU_DIR "/cpu%d/cpuidle/state%td/%s",
+				   machine->topology.cpus[cpu].number, name - *names, figure->file);
 	}
 }
 

@@ -38,6 +38,7 @@ static int give_id(const struct open_file *file, int64_t *value)
 static void attach(struct source *source, struct raw *latest)
 {
 	const struct machine *machine = source->context->machine;
+	const struct cpu *cpus = machine->topology.cpus;
 
 	(void)latest;
 	source->n_open_files = 0;
@@ -47,9 +48,7 @@ static void attach(struct source *source, struct raw *latest)
 		for (int cpu = 0; ids && cpu < machine->topology.count[SCOPE_CPU]; cpu++)
 			if (ids[cpu] >= 0)
 				PUSH(source->open_files, source->n_open_files,
-				     { -1,
-				       counter->slot +
-					       machine->topology.cpus[cpu].unit[counter->scope],
+				     { -1, counter->slot + cpus[cpu].unit[counter->scope],
 				       .read = give_id, .constant = ids[cpu] });
 	}
 }

@@ -25,17 +25,13 @@ static enum scope scope_of(const struct zones *zones, enum domain domain, enum m
 
 static int unit_of(const struct zone *zone, const struct topology *topology, enum scope scope)
 {
-	if (scope == SCOPE_SYSTEM)
-		return 0;
-	for (int unit = 0; unit < topology->count[scope]; unit++) {
-		int package = topology_parent(topology, scope, unit, SCOPE_PACKAGE);
+	const struct cpu *cpu =
+		FIND(topology->cpus, topology->count[SCOPE_CPU],
+		     topology_kernel_id(topology, it, SCOPE_PACKAGE) == zone->package_id &&
+			     (scope != SCOPE_DIE ||
+			      topology_kernel_id(topology, it, scope) == zone->die_id));
 
-		if (topology->units[SCOPE_PACKAGE][package].kernel_id == zone->package_id &&
-		    (scope == SCOPE_PACKAGE ||
-		     topology->units[scope][unit].kernel_id == zone->die_id))
-			return unit;
-	}
-	return -1;
+	return scope == SCOPE_SYSTEM ? 0 : cpu ? cpu->unit[scope] : -1;
 }
 
 static void add_file(struct search *search, const struct zone *zone, const char *file)

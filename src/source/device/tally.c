@@ -35,9 +35,13 @@ int64_t tally_lifetime_ns(const struct sensor_tally *tally, const struct sensor 
 
 static void add_level(struct window *window, int level, double value, int64_t weight_ns)
 {
+	/* Firmware gives all ones for what it does not know, such as 65535% or 511 degrees. */
+	static const double most[N_LEVELS + 1] = {
+		MAX_GPU_WATTS, 1, 1e10, 200, UINT8_MAX, MAX_WATTS
+	};
 	double seconds = to_seconds(MAX(weight_ns, 1)), *so_far = &window->levels[level];
 
-	if (!isfinite(value) || (value < 0 && level != LEVEL_CELSIUS))
+	if (!(value <= most[level]) || (value < 0 && level != LEVEL_CELSIUS))
 		return;
 	if (level == LEVEL_THROTTLE)
 		*so_far = (unsigned)*so_far | (unsigned)value;

@@ -57,7 +57,7 @@ TEST(the_total_is_missing_while_a_package_that_it_covers_is_offline)
 	rig_finish();
 	assert_cells("total_w", NULL, "254 - - - 254");
 	assert_cells("total_j", NULL, "254 - - - 254");
-	assert_said_once("the total is missing while all CPUs of a");
+	assert_said_once("the total is missing while a");
 }
 
 TEST(a_package_that_was_not_chosen_may_go_offline)

@@ -14,7 +14,8 @@ static struct card {
 	double idle_w, busy_w, busy_from_s, busy_to_s;
 	double still_from_s, still_to_s;
 	bool catches_up;
-	double halves_from_s; /* unless 0, it counts half the truth from then on */
+	double unknown_from_s; /* unless 0, its firmware gives no levels for 3 s from then */
+	double halves_from_s;  /* unless 0, it counts half the truth from then on */
 	int64_t began_ns;
 } card;
 
@@ -65,6 +66,12 @@ static void play_card(void)
 	put_number("power1_input", 1e6 * (is_busy ? card.busy_w : card.idle_w));
 	put_number("freq1_input", is_busy ? 2e9 : 5e8);
 	put_number("device/gpu_busy_percent", 100 * is_busy);
+	put_number("temp1_input", 60000);
+	if (card.unknown_from_s && at_s >= card.unknown_from_s && at_s < card.unknown_from_s + 3) {
+		put_number("freq1_input", 65535e6);
+		put_number("device/gpu_busy_percent", 255);
+		put_number("temp1_input", 511000);
+	}
 	if (card.kind == APU)
 		return;
 	put_number("power1_cap", is_busy ? 6e8 : 3e8);
@@ -208,6 +215,14 @@ TEST(so_are_those_of_a_gpu_that_is_in_no_sum)
 	check_levels(APU);
 }
 
+TEST(a_level_that_cannot_be_true_is_in_no_mean)
+{
+	run_with((struct card){ AMD, 30, .unknown_from_s = 7 }, "--csv --by device -i 15 -n 1");
+	assert_cells("device_busy_pct", NULL, "0");
+	assert_cells("device_mhz", NULL, "500");
+	assert_cells("device_temp_c", NULL, "60");
+}
+
 TEST(a_card_with_a_counter_is_read_less_than_once_a_second)
 {
 	run_with((struct card){ INTEL, 100 }, "--csv --by device -i 15 -n 20");
@@ -268,6 +283,7 @@ int main(void)
 		RIG_TEST(
 			a_counter_that_starts_to_lie_between_two_checks_leaves_the_totals_incomplete),
 		RIG_TEST(the_battery_s_power_is_that_of_the_whole_sample_too),
+		RIG_TEST(a_level_that_cannot_be_true_is_in_no_mean),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
