@@ -10,6 +10,10 @@
 #include <semaphore.h>
 #include <sys/param.h>
 
+/* Only a sanitized build has these. */
+extern void ignore_leaks(void) __asm__("__lsan_disable") __attribute__((weak));
+extern void check_leaks(void) __asm__("__lsan_enable") __attribute__((weak));
+
 static struct fake_helper {
 	struct helper helper;
 	void (*run)(const struct helper *helper);
@@ -31,11 +35,16 @@ static struct fake_helper *fake_of(const struct helper *helper)
 	return helper->shared ? FIND_ROW(helpers, it->helper.shared == helper->shared) : NULL;
 }
 
+/* A real helper is a process, and leaves what its driver holds to its end. */
 static void *begin(void *helper)
 {
 	self = helper;
 	sem_wait(&self->its_turn);
+	if (ignore_leaks)
+		ignore_leaks();
 	self->run(&self->helper);
+	if (check_leaks)
+		check_leaks();
 	return NULL;
 }
 
