@@ -38,6 +38,13 @@ take_steps() {
 }
 export -f take_steps
 
+# await_start PID: a log's header comes before the first reading, and signals are taken only after it.
+await_start() {
+	until [[ -s $LOG ]]; do ((SECONDS < 60)) && sleep 0.01 || return; done
+	kill -CONT "$1"
+	until grep -qx 'ShdPnd:.0*' "/proc/$1/status"; do ((SECONDS < 60)) && sleep 0.01 || return; done
+}
+
 complain() {
 	printf '%s\n' "$1" "status: ${status-}" "output:" "${output-}" "stderr:" "${stderr-}" >&2
 	return 1

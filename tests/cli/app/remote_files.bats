@@ -44,7 +44,7 @@ setup_file() {
 
 @test "remote logs and recordings get their headings again after copytruncate and SIGHUP" {
 	start_logger --marks=fifo -o remote.csv -o remote.pwr
-	eventually has_lines remote.pwr 1
+	LOG=remote.pwr await_start "$logger"
 	spend 0 1 && echo one >fifo
 	eventually has_lines remote.csv 2
 	eventually has_lines remote.pwr 2

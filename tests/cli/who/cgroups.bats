@@ -40,7 +40,7 @@ watch() {
 	rm -f "$LOG"
 	"$PWRSTAT" who --sysroot "$ROOT" -i 1h --idle-watts 0,0 -o "$LOG" "$@" 2>"$LOG.said" 3>&- &
 	who=$!
-	until [[ -s $LOG ]]; do ((SECONDS < 60)) && sleep 0.01 || return; done
+	await_start "$who"
 	spend 0 1 1 1
 	next_row
 }
@@ -271,7 +271,7 @@ pods_used() {
 	"$PWRSTAT" --sysroot "$ROOT" --who unit --idle-watts 0,0 -i 1h -o "$LOG" \
 		--out="$out".{prom,pwr,json,md,txt} 2>"$LOG.said" 3>&- &
 	who=$!
-	until [[ -s $LOG ]]; do ((SECONDS < 60)) && sleep 0.01 || return; done
+	await_start "$who"
 	spend 0 1 1 1
 	next_row
 	used a.service 75 b.service 25
