@@ -20,7 +20,7 @@ XE_COUNTER = f"{trees.HWMON}/hwmon1/energy1_input"
 # What a reading opens, the most readings for each sample, and what a known miss is held at.
 # A card keeps no record of its levels or of a counter that stood still, so it is read every 1.1 s.
 CARD = 14.5
-DEVICES = {"An APU, in no sum": ("hwmon0/power1_input", 1, CARD),
+DEVICES = {"An APU, in no sum": ("hwmon0/power1_input", 1, 0),
            "A second meter, in no sum": ("hwmon3/power1_average", 1, 0),
            "Intel's energy counter": ("hwmon1/energy1_input", 1, CARD),
            "NVIDIA's energy counter": ("nvml-calls", 1, CARD),

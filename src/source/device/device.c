@@ -406,8 +406,6 @@ static bool read_all(struct source *source, struct raw *snapshot)
 	const struct source_context *context = source->context;
 	struct readers *readers = source->state;
 
-	readers->shows_levels =
-		FIND(source->counters, source->n_counters, figure_of(*it)->feed == FEEDS_LEVELS);
 	readers_update(readers, context);
 	for (EACH(reader, readers->items, readers->count)) {
 		struct device *device = source->ops == &device_source

@@ -159,8 +159,7 @@ void readers_start(struct readers *readers, const struct source_context *context
  * Power that is integrated gains nothing from a fresh reading, except after a suspend or when its
  * pace changes. Nor does a count that was read a small part of its step ago, if its rate is known.
  */
-static void ask(struct reader *reader, const struct source_context *context, bool shows_levels,
-		int64_t now_ns)
+static void ask(struct reader *reader, const struct source_context *context, int64_t now_ns)
 {
 	struct reader_shared *shared = reader->helper.shared;
 	const struct reader_status *latest = &reader->latest;
@@ -170,7 +169,6 @@ static void ask(struct reader *reader, const struct source_context *context, boo
 	if (!shared)
 		return;
 	shared->measures_work = context->measures_work;
-	shared->shows_levels = shows_levels && sensor_is_gpu(&reader->sensor);
 	shared->sample_ms = reader->last_ns ? (now_ns - reader->last_ns) / NS_PER_MS : 0;
 	shared->may_glimpse =
 		reader->is_in_no_sum && (!context->measures_work || context->has_period);
@@ -288,7 +286,7 @@ void readers_update(struct readers *readers, const struct source_context *contex
 		clock_monotonic_ns() + MIN(5 * (now_ns - readers->items->last_ns), LONGEST_WAIT_NS);
 
 	for (EACH(reader, readers->items, readers->count))
-		ask(reader, context, readers->shows_levels, now_ns);
+		ask(reader, context, now_ns);
 	for (EACH(reader, readers->items, readers->count)) {
 		if (reader->is_awaited)
 			await(reader, deadline_ns);
@@ -357,8 +355,8 @@ void reader_explain(struct reader *reader, struct notices *notices)
 			     reader->id);
 	if (reader->latest.is_glimpsed && !reader->why.obstacle &&
 	    reader->longest_gap_ns > 2 * NS_PER_S)
-		notices_once(notices, "a device that is in no sum is read seldom, so its energy "
-				      "is an estimate");
+		notices_once(notices, "a device that is in no sum is read once for each sample, so "
+				      "its figures are estimates");
 	/* The longest interval decides, so that short rows at marks or at the end do not. */
 	if (reader->longest_gap_ns && !reader->why.obstacle &&
 	    reader->longest_gap_ns < steady_ns * 2 / 3)

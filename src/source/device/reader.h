@@ -15,7 +15,7 @@ struct reader_status {
 	struct sensor_tally tally;
 	unsigned answered; /* the number of the last request that it had seen before the attempt */
 	int64_t took_ns;
-	bool is_glimpsed; /* it has no counter, and is read only on request or for its levels */
+	bool is_glimpsed; /* it has no counter, and is read only on request */
 	struct discovery found;
 };
 
@@ -28,7 +28,7 @@ struct reader_shared {
 	struct reader_status copies[2];
 	atomic_uint taken; /* the last sequence number that went into a sample */
 	atomic_uint asked; /* counts the requests for a fresh reading */
-	atomic_bool measures_work, may_glimpse, shows_levels;
+	atomic_bool measures_work, may_glimpse;
 	atomic_uint sample_ms; /* the length of the last sample */
 };
 
@@ -65,7 +65,7 @@ struct reader {
 struct readers {
 	struct reader *items;
 	size_t count;
-	bool have_started, shows_levels;
+	bool have_started;
 };
 
 /* Starts those that are not running, and waits a limited time for their first readings. */

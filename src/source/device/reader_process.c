@@ -147,7 +147,7 @@ static int64_t period_ns(const struct server *server)
 	const struct sensor_tally *tally = &status->tally;
 
 	if (status->is_glimpsed)
-		return server->shared->shows_levels ? CARD_PERIOD_NS : LONGEST_PERIOD_NS;
+		return LONGEST_PERIOD_NS;
 	if (tally->state == SENSOR_FAILING)
 		return status->found.is_pending ? sensor->power_period_ns : NS_PER_S;
 	if (tally->state == SENSOR_AWAKE && tally->is_integrated)

@@ -192,27 +192,16 @@ TEST(a_pause_in_the_load_is_no_stall)
 	assert_never_said("gpu0");
 }
 
-/* It is busy for 10 of the second sample's 15 s. Each edge may be 1.1 s out, in the same direction.
- */
-static void check_levels(int kind)
+/* It is busy for 10 of the second sample's 15 s. Both edges may be 1.1 s late. */
+TEST(a_card_s_load_clock_and_limit_are_those_of_the_whole_sample)
 {
-	run_with((struct card){ kind, 30, 330, 17, 27 }, "-f jsonl --by device -i 15 -n 2");
+	run_with((struct card){ AMD, 30, 330, 17, 27 }, "-f jsonl --by device -i 15 -n 2");
 	double share = 10.0 / 15, slack = 1.1 / 15;
 
 	assert_true(fabs(figure("device_busy_pct", 1) / 100 - share) < slack);
 	assert_true(fabs((figure("device_mhz", 1) - 500) / 1500 - share) < slack);
 	assert_true(fabs((figure("device_w", 1) - 30) / 300 - share) < slack);
-}
-
-TEST(a_card_s_load_clock_and_limit_are_those_of_the_whole_sample)
-{
-	check_levels(AMD);
 	assert_true(fabs(figure("device_limit_pct", 1) - 100.0 * 230 / 500) < 2.5);
-}
-
-TEST(so_are_those_of_a_gpu_that_is_in_no_sum)
-{
-	check_levels(APU);
 }
 
 TEST(a_level_that_cannot_be_true_is_in_no_mean)
@@ -229,10 +218,11 @@ TEST(a_card_with_a_counter_is_read_less_than_once_a_second)
 	assert_in_range(count_reads("energy1_input"), 20 * 14, 20 * 14 + 2);
 }
 
-TEST(a_gpu_in_no_sum_whose_levels_are_not_shown_is_read_once_for_each_sample)
+TEST(a_gpu_in_no_sum_is_read_once_for_each_sample_and_gives_estimates)
 {
-	run_with((struct card){ APU, 15 }, "--csv --show device_w -i 15 -n 20");
+	run_with((struct card){ APU, 15 }, "--csv --by device -i 15 -n 20");
 	assert_in_range(count_reads("power1_input"), 20, 20 + 2);
+	assert_said("its figures are estimates");
 	assert_cells("device_w", "elapsed_s=300.000000", "15");
 }
 
@@ -276,9 +266,8 @@ int main(void)
 		RIG_TEST(what_such_a_card_makes_up_later_is_not_put_into_the_next_sample),
 		RIG_TEST(a_pause_in_the_load_is_no_stall),
 		RIG_TEST(a_card_s_load_clock_and_limit_are_those_of_the_whole_sample),
-		RIG_TEST(so_are_those_of_a_gpu_that_is_in_no_sum),
 		RIG_TEST(a_card_with_a_counter_is_read_less_than_once_a_second),
-		RIG_TEST(a_gpu_in_no_sum_whose_levels_are_not_shown_is_read_once_for_each_sample),
+		RIG_TEST(a_gpu_in_no_sum_is_read_once_for_each_sample_and_gives_estimates),
 		RIG_TEST(so_is_a_meter_s_counter),
 		RIG_TEST(
 			a_counter_that_starts_to_lie_between_two_checks_leaves_the_totals_incomplete),
