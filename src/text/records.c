@@ -335,10 +335,12 @@ static void write_series(struct text *out, struct metrics_page *page, const stru
 {
 	if (!out->length || strcmp(page->family, field->metric) != 0) {
 		const char *ending = strrchr(field->metric, '_');
+		const char *type = ending && !strcmp(ending, "_total") ? " counter\n" : " gauge\n";
+		const char *parts[] = { "# HELP pwrstat_",    field->metric, " ", field->help,
+					".\n# TYPE pwrstat_", field->metric, type };
 
-		text_add_format(out, "# HELP pwrstat_%s %s.\n# TYPE pwrstat_%s %s\n", field->metric,
-				field->help, field->metric,
-				ending && !strcmp(ending, "_total") ? "counter" : "gauge");
+		for (EACH(part, parts, ARRAY_SIZE(parts)))
+			text_add(out, *part);
 		memccpy(page->family, field->metric, '\0', sizeof(page->family) - 1);
 	}
 	text_add(out, "pwrstat_");
