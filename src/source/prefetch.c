@@ -156,14 +156,18 @@ static void *work(void *argument)
 }
 
 /*
- * Each read from elsewhere wakes a CPU anew, so one with several reads gets its own thread. A
- * single read is cheaper from the thread of a sibling.
+ * Each read from elsewhere wakes a CPU anew. A thread of its own wakes it once, and in a long
+ * period the timer of the kernel's deadline server wakes it again. At equal wake-ups, the thread of
+ * a sibling is the cheaper.
  */
 static void choose_worker(struct prefetch *prefetch, struct worker *worker, struct worker *sibling)
 {
-	if (worker->n_reads == 1 && sibling != worker && sibling->prefetch &&
-	    PUSH(sibling->reads, sibling->n_reads, worker->reads[0])) {
-		worker->reads[--worker->n_reads]->worker = sibling;
+	size_t own_wakeups = prefetch->period_ns < NS_PER_S ? 1 : 2;
+
+	if (worker->n_reads <= own_wakeups && sibling != worker && sibling->prefetch) {
+		while (worker->n_reads &&
+		       PUSH(sibling->reads, sibling->n_reads, worker->reads[worker->n_reads - 1]))
+			worker->reads[--worker->n_reads]->worker = sibling;
 		return;
 	}
 	worker->prefetch = prefetch;

@@ -79,10 +79,10 @@ FLOORS = {"floor: threads that only wake": "floor @",
 # By command and period: the share of turbostat's time, and the wake-ups, at which a target that is
 # missed is held. They are a tenth above what is usual. pwrstat-cost(7) says why each is missed.
 HELD: dict[str, dict[float, tuple[float, float]]] = {
-    "pwrstat": {1: (0.16, 142), 0.1: (0.152, 0)},
-    "pwrstat --csv": {1: (0.245, 145), 0.1: (0.265, 0)},
-    "the service": {1: (0.275, 158), 0.1: (0.265, 83)},
-    "pwrstat --turbostat": {1: (0.255, 142), 0.1: (0.285, 0)},
+    "pwrstat": {1: (0.134, 140), 0.1: (0.152, 0)},
+    "pwrstat --csv": {1: (0.21, 140), 0.1: (0.265, 0)},
+    "the service": {1: (0.228, 154), 0.1: (0.265, 83)},
+    "pwrstat --turbostat": {1: (0.218, 140), 0.1: (0.285, 0)},
     "core columns": {1: (0, 114), 0.1: (0.185, 0)},
     "core columns as CSV": {1: (0, 114), 0.1: (0, 0)},
 }

@@ -18,7 +18,7 @@ struct scene {
 	struct prefetch *prefetch;
 	const struct prefetch_read *reads[2 * N_CPUS];
 	int n_reads;
-	int64_t deadline_ns;
+	int64_t period_ns, deadline_ns;
 };
 
 static void fetch(const void *item, void *read_at_ns)
@@ -41,7 +41,7 @@ static int set_up(void **state)
 	scene->machine.topology = (struct topology){ .cpus = scene->cpus,
 						     .units[SCOPE_CORE] = scene->cores,
 						     .count[SCOPE_CPU] = N_CPUS };
-	scene->prefetch = prefetch_open(&scene->machine, PERIOD_NS);
+	scene->prefetch = prefetch_open(&scene->machine, scene->period_ns = PERIOD_NS);
 	scene->deadline_ns = clock_monotonic_ns();
 	return 0;
 }
@@ -88,7 +88,7 @@ static int count_results(const struct scene *scene)
 
 static int take_sample(struct scene *scene)
 {
-	scene->deadline_ns += PERIOD_NS;
+	scene->deadline_ns += scene->period_ns;
 	prefetch_expect(scene->prefetch, scene->deadline_ns, NULL);
 	sleep_until(scene->deadline_ns);
 	prefetch_begin(scene->prefetch, scene->deadline_ns, 0);
@@ -117,6 +117,21 @@ TEST(a_single_read_is_left_to_the_thread_of_a_sibling)
 	add_reads(scene, N_CPUS);
 	add_reads(scene, 4);
 	assert_int_equal(take_sample(scene), N_CPUS + 4);
+	assert_int_equal(fake.n_threads, 4 + (N_CPUS - 4) / 2);
+}
+
+TEST(so_are_two_reads_in_a_period_of_a_second)
+{
+	struct scene *scene = *state;
+
+	prefetch_close(scene->prefetch);
+	scene->prefetch = prefetch_open(&scene->machine, scene->period_ns = NS_PER_S);
+	for (int cpu = 1; cpu < N_CPUS; cpu += 2)
+		scene->cpus[cpu].unit[SCOPE_CORE] = cpu - 1;
+	add_reads(scene, N_CPUS);
+	add_reads(scene, N_CPUS - 4);
+	add_reads(scene, 4);
+	assert_int_equal(take_sample(scene), 2 * N_CPUS);
 	assert_int_equal(fake.n_threads, 4 + (N_CPUS - 4) / 2);
 }
 
@@ -264,6 +279,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		WITH_SCENE(each_cpu_with_something_to_read_has_one_thread),
 		WITH_SCENE(a_single_read_is_left_to_the_thread_of_a_sibling),
+		WITH_SCENE(so_are_two_reads_in_a_period_of_a_second),
 		WITH_SCENE(few_cpus_get_no_thread),
 		WITH_SCENE(a_cpu_outside_the_affinity_is_left_to_the_source),
 		WITH_SCENE(no_thread_starts_if_the_affinity_has_an_isolated_cpu),
