@@ -220,7 +220,7 @@ enum fault delta_level(struct reading *reading, const struct counter *counter,
 	if (!raw->valid)
 		return FAULT_UNREAD;
 	*reading = (struct reading){ .bits = raw->value,
-				     .elapsed_ns = span->length_ns,
+				     .elapsed_ns = MAX(span->length_ns - span->slept_ns, 1),
 				     .state = READING_WHOLE };
 	if (counter->kind == KIND_MEAN || counter->kind == KIND_PEAK)
 		reading->value = (double)(int64_t)raw->value;

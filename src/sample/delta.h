@@ -52,7 +52,7 @@ int delta_run(struct reading *readings, const struct counter *counter, const str
 enum fault delta_steps(struct steps *steps, const struct counter *counter, const struct raw *before,
 		       const struct raw *after, const struct span *span, int64_t end_ns);
 
-/* For the other kinds, of which only the later count matters. */
+/* For the other kinds, of which only the later count matters. It stands for the waking time. */
 enum fault delta_level(struct reading *reading, const struct counter *counter,
 		       const struct raw *raw, const struct span *span);
 

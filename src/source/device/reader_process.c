@@ -30,7 +30,7 @@ struct server {
 	struct reader_shared *shared;
 	struct link link;
 	struct reader_status status;
-	int64_t began_ns;
+	int64_t began_ns, slept_ns;
 	struct rest {
 		int64_t busy_at_ns; /* when it was last busy, or could not have slept */
 		int64_t until_ns;   /* the end of the present rest; 0 if there is none */
@@ -77,9 +77,13 @@ static int64_t rest_length_ns(const struct link *link)
 	return ms < 0 ? 0 : (int64_t)ms * NS_PER_MS + 2 * NS_PER_S;
 }
 
-/* The tally, with a new window if a sample has taken the old one. */
+/* The tally, told of any suspend, and with a new window if a sample has taken the old one. */
 static struct sensor_tally *open_tally(struct server *server)
 {
+	int64_t slept_ns = clock_boot_ns() - clock_monotonic_ns();
+
+	server->status.tally.slept_ns += slept_ns - server->slept_ns;
+	server->slept_ns = slept_ns;
 	if (server->shared->taken == server->shared->sequence)
 		server->status.tally.window = (struct window){ 0 };
 	return &server->status.tally;
@@ -182,6 +186,7 @@ void reader_serve(const struct helper *helper)
 	if (!server.link.state)
 		return;
 	server.rest.busy_at_ns = server.began_ns = clock_boot_ns();
+	server.slept_ns = server.began_ns - clock_monotonic_ns();
 	do {
 		unsigned asked = shared->asked;
 		bool is_awaited = asked != status->answered || status->found.is_pending;

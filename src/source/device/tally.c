@@ -57,6 +57,12 @@ static int64_t time_since(const struct sensor_tally *tally, int64_t now_ns)
 	return tally->at_ns ? now_ns - tally->at_ns : 0;
 }
 
+/* No reading stands for the time in which the machine was suspended. */
+static int64_t time_awake(const struct sensor_tally *tally, int64_t now_ns)
+{
+	return MAX(time_since(tally, now_ns) - tally->slept_ns, 0);
+}
+
 /* The last power stands until the next reading, so that no later one can change the past. */
 static void hold_watts(struct sensor_tally *tally, const struct sensor *sensor, int64_t passed_ns)
 {
@@ -79,12 +85,13 @@ static void note_sleep(struct window *window)
 void tally_add_sleep(struct sensor_tally *tally, const struct sensor *sensor, int64_t now_ns)
 {
 	if (tally->state == SENSOR_RESTING)
-		tally->joules += tally->watts * to_seconds(time_since(tally, now_ns));
+		tally->joules += tally->watts * to_seconds(time_awake(tally, now_ns));
 	else
 		hold_watts(tally, sensor, time_since(tally, now_ns));
 	tally->state = SENSOR_ASLEEP;
 	tally->at_ns = now_ns;
 	tally->watts = 0;
+	tally->slept_ns = 0;
 	tally->has_count = tally->audit.is_running = false;
 	note_sleep(&tally->window);
 }
@@ -160,7 +167,8 @@ static int add_count(struct sensor_tally *tally, const struct sensor *sensor, do
 {
 	double rise_j = count_j - tally->counted_j, fell_from_j = tally->fell_from_j;
 	int64_t passed_ns = time_since(tally, now_ns);
-	double seconds = to_seconds(now_ns - tally->counted_at_ns);
+	double awake_s = to_seconds(now_ns - tally->counted_at_ns);
+	double seconds = fmax(awake_s, to_seconds(passed_ns));
 	double allowance_s = sensor->step_ns ? 2 * to_seconds(sensor->step_ns) : 1;
 
 	if (!tally->has_count) {
@@ -193,7 +201,7 @@ static int add_count(struct sensor_tally *tally, const struct sensor *sensor, do
 		rise_j = tally->joules - tally->settled_j;
 		tally->has_stalled = true;
 	}
-	tally->misfit_j = fmin(fmax(rise_j, fmin(watts, tally->watts) * seconds),
+	tally->misfit_j = fmin(fmax(rise_j, fmin(watts, tally->watts) * awake_s),
 			       fmax(watts, tally->watts) * seconds) -
 			  rise_j;
 	tally->joules = tally->settled_j += rise_j;
@@ -292,7 +300,7 @@ static int add_energy(struct sensor_tally *tally, const struct sensor *sensor,
 	tally->has_count = counts && !tally->is_distrusted;
 	tally->is_integrated = !tally->has_count;
 	tally->watts = has_watts ? watts : tally->watts;
-	add_level(&tally->window, N_LEVELS, tally->watts, passed_ns);
+	add_level(&tally->window, N_LEVELS, tally->watts, time_awake(tally, now_ns));
 	return 0;
 }
 
@@ -303,7 +311,8 @@ void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 			      fmax(measurement->levels[LEVEL_LIMIT_W], measurement->critical_w));
 	for (int level = 0; level < N_LEVELS; level++)
 		add_level(&tally->window, level, measurement->levels[level],
-			  time_since(tally, now_ns));
+			  time_awake(tally, now_ns));
+	tally->counted_at_ns += tally->slept_ns;
 	if (why) {
 		tally->why = *why;
 		tally->unseen_ns += time_since(tally, now_ns);
@@ -312,4 +321,5 @@ void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	tally->state = why || add_energy(tally, sensor, measurement, now_ns) < 0 ? SENSOR_FAILING
 										 : SENSOR_AWAKE;
 	tally->at_ns = now_ns;
+	tally->slept_ns = 0;
 }

@@ -27,6 +27,7 @@ struct sensor_tally {
 	enum sensor_state state;
 	struct reason why;  /* while it fails or rests; afterwards, that of the last gap */
 	int64_t at_ns;      /* of the last reading */
+	int64_t slept_ns;   /* the caller adds the time for which the machine was suspended since */
 	double joules;      /* since the start */
 	int64_t unseen_ns;  /* the time since the start for which the joules are not known */
 	double watts;       /* the latest known, by which the count goes on between readings */
@@ -39,7 +40,7 @@ struct sensor_tally {
 
 	/* Private. */
 	double counted_j, settled_j; /* the counter when it last moved, and `joules` then */
-	int64_t counted_at_ns;
+	int64_t counted_at_ns;       /* later by any suspend since */
 	double misfit_j; /* what its last rise lacked to lie between the powers at its two ends */
 	double fell_from_j; /* 0 once it has risen again */
 	double rate_from_j;

@@ -16,6 +16,7 @@ static struct card {
 	bool catches_up;
 	double unknown_from_s; /* unless 0, its firmware gives no levels for 3 s from then */
 	double halves_from_s;  /* unless 0, it counts half the truth from then on */
+	double asleep_from_s;  /* unless 0, it may sleep, and does so from then on */
 	int64_t began_ns;
 } card;
 
@@ -59,6 +60,11 @@ static void play_card(void)
 	double at_s = to_seconds(fake.awake_ns - card.began_ns);
 	bool is_busy = at_s >= card.busy_from_s && at_s < card.busy_to_s;
 
+	if (card.asleep_from_s) {
+		fake_put("auto", CARD "device/power/control");
+		fake_put(at_s < card.asleep_from_s ? "active" : "suspended",
+			 CARD "device/power/runtime_status");
+	}
 	if (card.kind == INTEL) {
 		put_number("energy1_input", 1e6 * (1000 + count_at(at_s)));
 		return;
@@ -78,7 +84,7 @@ static void play_card(void)
 	put_metrics(1000 + count_at(at_s));
 }
 
-static void run_with(struct card played, const char *arguments)
+static void start_with(struct card played, const char *arguments)
 {
 	card = played;
 	card.began_ns = fake.awake_ns;
@@ -86,7 +92,20 @@ static void run_with(struct card played, const char *arguments)
 	fake_put(card.kind == INTEL ? "xe" : "amdgpu", CARD "name");
 	fake.before_helper = play_card;
 	play_card();
-	rig_run(arguments);
+	fake_start(arguments);
+}
+
+static void run_with(struct card played, const char *arguments)
+{
+	start_with(played, arguments);
+	rig_finish();
+}
+
+static void suspend_for_an_hour_at(double seconds)
+{
+	fake_run_for(seconds);
+	fake_suspend_to_idle(3600);
+	rig_finish();
 }
 
 static int count_reads(const char *file)
@@ -106,6 +125,13 @@ static double figure(const char *key, int skipped)
 	while (at && skipped--)
 		at = strstr(at + 1, key);
 	return at ? strtod(at + strlen(key) + strlen("\":"), NULL) : NAN;
+}
+
+static double total_of(const char *key)
+{
+	const char *totals = strstr(text_string(&fake.out), "\"totals\"");
+
+	return strtod(strstr(totals, key) + strlen(key) + strlen("\":"), NULL);
 }
 
 TEST(a_counter_that_stands_still_for_a_third_of_a_sample_loses_no_joules)
@@ -153,10 +179,7 @@ TEST(no_stall_of_over_two_readings_is_lost_from_the_totals)
 		run_with(
 			(struct card){ AMD, 200, busy_w, busy_from_s, 99, from_s, to_s, round % 2 },
 			runs[round % 3]);
-		const char *totals = strstr(text_string(&fake.out), "\"totals\"");
-		double joules = strtod(strstr(totals, "\"dgpu_j\":") + strlen("\"dgpu_j\":"), NULL);
-
-		assert_true(fabs(joules - joules_until(45)) < 1 + 1.1 * (busy_w - 200));
+		assert_true(fabs(total_of("dgpu_j") - joules_until(45)) < 1 + 1.1 * (busy_w - 200));
 		rig_tear_down(NULL);
 		rig_set_up(NULL);
 	}
@@ -234,6 +257,21 @@ TEST(so_is_a_meter_s_counter)
 	assert_in_range(count_reads("pm_counters/energy"), 20, 20 + 2);
 }
 
+TEST(a_stall_after_a_suspend_does_not_charge_the_card_for_the_suspend)
+{
+	start_with((struct card){ AMD, 100, .still_from_s = 20.9, 22.05, .catches_up = true },
+		   "--json -i 1 -n 26");
+	suspend_for_an_hour_at(20.5);
+	assert_true(fabs(total_of("dgpu_j") - 2600) < 1);
+}
+
+TEST(nor_does_a_rest_that_a_suspend_interrupts)
+{
+	start_with((struct card){ AMD, 20, .asleep_from_s = 6.5 }, "--json -i 1 -n 15");
+	suspend_for_an_hour_at(6.5);
+	assert_true(fabs(total_of("dgpu_j") - 20 * 6.5) <= 20 * 0.2);
+}
+
 static void play_battery(void)
 {
 	bool is_busy = fmod(to_seconds(fake.awake_ns - card.began_ns), 15) < 9.5;
@@ -241,8 +279,7 @@ static void play_battery(void)
 	fake_put(is_busy ? "25000000" : "10000000", BATTERY "power_now");
 }
 
-/* It is read every second, so each edge may be that much out, in the same direction. */
-TEST(the_battery_s_power_is_that_of_the_whole_sample_too)
+static void start_on_battery(const char *arguments)
 {
 	card.began_ns = fake.awake_ns;
 	rig_xeon(1);
@@ -250,8 +287,29 @@ TEST(the_battery_s_power_is_that_of_the_whole_sample_too)
 	fake_put("Discharging", BATTERY "status");
 	fake.before_helper = play_battery;
 	play_battery();
-	rig_run("-f jsonl -i 15 -n 2");
+	fake_start(arguments);
+}
+
+/* It is read every second, so each edge may be that much out, in the same direction. */
+TEST(the_battery_s_power_is_that_of_the_whole_sample_too)
+{
+	start_on_battery("-f jsonl -i 15 -n 2");
+	rig_finish();
 	assert_true(fabs(figure("battery_w", 1) - (25 * 9.5 + 10 * 5.5) / 15) <= 1);
+}
+
+TEST(the_first_reading_after_a_suspend_does_not_stand_for_the_suspend)
+{
+	start_on_battery("--json -i 15 -n 2");
+	suspend_for_an_hour_at(20.5);
+	assert_true(fabs(total_of("battery_w") - (25 * 9.5 + 10 * 5.5) / 15) <= 1);
+}
+
+TEST(nor_does_the_sample_in_which_it_lay)
+{
+	start_on_battery("--json -i 1 -n 30");
+	suspend_for_an_hour_at(20.5);
+	assert_true(fabs(total_of("battery_w") - (25 * 9.5 + 10 * 5.5) / 15) <= 1);
 }
 
 int main(void)
@@ -273,6 +331,10 @@ int main(void)
 			a_counter_that_starts_to_lie_between_two_checks_leaves_the_totals_incomplete),
 		RIG_TEST(the_battery_s_power_is_that_of_the_whole_sample_too),
 		RIG_TEST(a_level_that_cannot_be_true_is_in_no_mean),
+		RIG_TEST(a_stall_after_a_suspend_does_not_charge_the_card_for_the_suspend),
+		RIG_TEST(nor_does_a_rest_that_a_suspend_interrupts),
+		RIG_TEST(the_first_reading_after_a_suspend_does_not_stand_for_the_suspend),
+		RIG_TEST(nor_does_the_sample_in_which_it_lay),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
