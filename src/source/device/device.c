@@ -425,6 +425,11 @@ static bool read_all(struct source *source, struct raw *snapshot)
 				     "the processor's energy is integrated from readings of power");
 		if (!device)
 			continue;
+		if (reader->latest.is_glimpsed && reader->longest_gap_ns > 2 * NS_PER_S &&
+		    FIND_ROW(tally->window.seconds, *it > 0))
+			notices_once(context->notices,
+				     "a device that is in no sum is read once for each sample, so "
+				     "its figures are estimates");
 		if (reader->sensor.wants_users)
 			device->users = reader->latest.found.users;
 		device->is_left_alone =

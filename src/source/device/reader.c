@@ -353,10 +353,6 @@ void reader_explain(struct reader *reader, struct notices *notices)
 			     "the energy counter of %s stood still, so its energy for that time is "
 			     "an estimate from its power",
 			     reader->id);
-	if (reader->latest.is_glimpsed && !reader->why.obstacle &&
-	    reader->longest_gap_ns > 2 * NS_PER_S)
-		notices_once(notices, "a device that is in no sum is read once for each sample, so "
-				      "its figures are estimates");
 	/* The longest interval decides, so that short rows at marks or at the end do not. */
 	if (reader->longest_gap_ns && !reader->why.obstacle &&
 	    reader->longest_gap_ns < steady_ns * 2 / 3)

@@ -10,7 +10,7 @@
 
 /* Times are seconds since the start. Its counter stands still from one to the other. */
 static struct card {
-	enum { AMD, INTEL, APU } kind;
+	enum { AMD, INTEL, APU, UNMETERED } kind;
 	double idle_w, busy_w, busy_from_s, busy_to_s;
 	double still_from_s, still_to_s;
 	bool catches_up;
@@ -69,7 +69,8 @@ static void play_card(void)
 		put_number("energy1_input", 1e6 * (1000 + count_at(at_s)));
 		return;
 	}
-	put_number("power1_input", 1e6 * (is_busy ? card.busy_w : card.idle_w));
+	if (card.kind != UNMETERED)
+		put_number("power1_input", 1e6 * (is_busy ? card.busy_w : card.idle_w));
 	put_number("freq1_input", is_busy ? 2e9 : 5e8);
 	put_number("device/gpu_busy_percent", 100 * is_busy);
 	put_number("temp1_input", 60000);
@@ -78,7 +79,7 @@ static void play_card(void)
 		put_number("device/gpu_busy_percent", 255);
 		put_number("temp1_input", 511000);
 	}
-	if (card.kind == APU)
+	if (card.kind != AMD)
 		return;
 	put_number("power1_cap", is_busy ? 6e8 : 3e8);
 	put_metrics(1000 + count_at(at_s));
@@ -257,6 +258,13 @@ TEST(so_is_a_meter_s_counter)
 	assert_in_range(count_reads("pm_counters/energy"), 20, 20 + 2);
 }
 
+TEST(the_load_of_a_card_without_a_power_sensor_is_called_an_estimate)
+{
+	run_with((struct card){ UNMETERED, .busy_from_s = 14, 16 }, "--csv --by device -i 15 -n 1");
+	assert_cells("device_busy_pct", NULL, "*");
+	assert_said_once("its figures are estimates");
+}
+
 TEST(a_stall_after_a_suspend_does_not_charge_the_card_for_the_suspend)
 {
 	start_with((struct card){ AMD, 100, .still_from_s = 20.9, 22.05, .catches_up = true },
@@ -327,6 +335,7 @@ int main(void)
 		RIG_TEST(a_card_with_a_counter_is_read_less_than_once_a_second),
 		RIG_TEST(a_gpu_in_no_sum_is_read_once_for_each_sample_and_gives_estimates),
 		RIG_TEST(so_is_a_meter_s_counter),
+		RIG_TEST(the_load_of_a_card_without_a_power_sensor_is_called_an_estimate),
 		RIG_TEST(
 			a_counter_that_starts_to_lie_between_two_checks_leaves_the_totals_incomplete),
 		RIG_TEST(the_battery_s_power_is_that_of_the_whole_sample_too),
