@@ -195,19 +195,21 @@ void idle_model_add(struct idle_model *model, const struct domain_load *load)
 	double noise = TOLERANCE + MOST_SCATTERS * model->scatter[is_idle];
 	double most_discord = is_gpu ? INFINITY : noise; /* its reader finds a GPU's stalls */
 	bool is_sound = is_borne_out(model, is_idle, most_discord, &witnessed);
+	struct idle_lesson held = { idle_model_best(model)->power };
 
 	/* The idle power has changed if a load draws less, or more than any such load could. */
-	if (is_sound && is_clearly_below(cpus_of(quietest), cpus_of(point)) &&
-	    model->own.power.source && witnessed.seconds >= MOST_VOTES * SHORTEST_POINT_S &&
-	    (watts_of(&witnessed) * (1 + TOLERANCE + noise) < model->own.power.watts ||
-	     (!is_idle && !explains(model, &(struct idle_lesson){ model->own.power }, &witnessed))))
+	if (is_sound && held.power.source && witnessed.seconds >= MOST_VOTES * SHORTEST_POINT_S &&
+	    (is_clearly_below(cpus_of(quietest), cpus_of(point)) ||
+	     (!is_idle && is_same_load(point, quietest))) &&
+	    (watts_of(&witnessed) * (1 + TOLERANCE + noise) < held.power.watts ||
+	     (!is_idle && !explains(model, &held, &witnessed))))
 		*model = (struct idle_model){ model->n_cpus, *point,
 					      .remembered = model->remembered };
 	model->latest[model->n_points++ % ARRAY_SIZE(model->latest)] = *point;
 	if (is_sound || !is_clearly_below(cpus_of(point), cpus_of(quietest)))
 		fit_point(&model->fit, point);
 	add_load(&model->all, point, 1);
-	if (model->peak.seconds == 0 ||
+	if (model->peak.seconds == 0 || (is_sound && !quietest->seconds) ||
 	    ((is_sound || !quietest->seconds) && watts_of(point) > watts_of(&model->peak)))
 		model->peak = *point;
 	if (model->own.is_unsure)
@@ -228,7 +230,8 @@ static bool fits(const struct idle_model *model, const struct idle_lesson *lesso
 
 	return least->seconds == 0 ||
 	       (watts_of(least) * (1 + COUNTER_STEP_S / least->seconds) >= lesson->power.watts &&
-		explains(model, lesson, &model->all));
+		explains(model, lesson, &model->all) &&
+		explains(model, &(struct idle_lesson){ lesson->power }, &model->all));
 }
 
 const struct idle_lesson *idle_model_best(const struct idle_model *model)

@@ -132,6 +132,33 @@ def test_a_run_drops_its_own_figure_when_no_such_load_could_draw_so_much(server,
     assert rows["job"]["est_w"] == server.run(0.3, 146)[0]["job"]["est_w"] == ""
 
 
+@pytest.mark.parametrize("cpus, watts", [(0.3, 146), (2, 70)])
+def test_an_hour_in_which_a_remembered_figure_fitted_does_not_keep_it(taught, cpus, watts):
+    rows, _ = taught.run({0: 0.3, 3600: cpus}, {0: 86, 3600: watts},
+                         "-i", "20", "--duration", "3720")
+    assert rows["job"]["est_w"] == "" and taught.memory.read_text() == ""
+
+
+@pytest.mark.parametrize("watts", [146, 56])
+def test_a_fitted_figure_is_dropped_when_the_quietest_load_belies_it(server, watts):
+    cpus = {20 * step: (0.3, 1, 2)[step % 3] for step in range(10)}
+    rows, _ = server.run(cpus, {at: 80 + 20 * busy for at, busy in cpus.items()} | {600: watts},
+                         "-i", "20", "--duration", "720")
+    assert rows["job"]["est_w"] == server.run(0.3, watts)[0]["job"]["est_w"] == ""
+
+
+def test_a_remembered_peak_that_no_load_could_draw_excuses_nothing(taught):
+    key = taught.memory.read_text().split()[0]
+    taught.memory.write_text(f"{key} fitted 80.0000 0.3000 0.3000 146.0000 package 0\n")
+    assert taught.run(0.3, 146)[0]["job"]["est_w"] == ""
+
+
+def test_a_spike_of_the_counter_before_any_vote_is_not_remembered_as_the_heaviest_load(server):
+    server.run({0: 1, 100: 0, 200: 1}, {0: 400, 1: 100, 100: 80, 200: 100},
+               "-i", "20", "--duration", "320")
+    assert server.job_w() == approx(20) and server.job_w(watts=140) is None
+
+
 @pytest.mark.parametrize("stall_w", [80, 0])
 def test_the_wait_before_a_command_tells_the_idle_power_though_the_counter_stalls(server, stall_w):
     rows = server.totals({0: 0, 0.5: 1}, {0: 80, 0.15: stall_w, 0.22: 80, 0.5: 100},
