@@ -172,8 +172,12 @@ static bool read_packages(struct rows *rows, struct usage *usage, const struct i
 	return is_whole;
 }
 
-/* The card's own load covers processes that have gone or, as ROCm's, are not told of. */
-static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, double seconds)
+/*
+ * The card's own load covers processes that have gone or, as ROCm's, are not told of. Without it,
+ * no use means no load only if all clients are in sight. A load that is not known is NAN.
+ */
+static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, double seconds,
+		      bool sees_clients)
 {
 	struct domain_usage *gpu = &usage->domains[domain];
 	double busy_s = cell_has_value(busy_pct) ? seconds * busy_pct.value / 100 : 0;
@@ -186,6 +190,11 @@ static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, dou
 	if (isfinite(gpu->busy_s) || busy_s == 0)
 		busy_s = fmax(busy_s, fmin(gpu->busy_s, seconds));
 	gpu->work = gpu->busy_s = busy_s;
+	if (busy_s > 0 || sees_clients || cell_has_value(busy_pct))
+		return;
+	gpu->busy_s = NAN;
+	if (gpu->idle.source)
+		usage_row(usage, USAGE_UNKNOWN, 0, UNSEEN_NAME)->shares[domain].work = 1;
 }
 
 static bool read_gpus(struct watcher *watcher, const struct interval *interval)
@@ -201,7 +210,9 @@ static bool read_gpus(struct watcher *watcher, const struct interval *interval)
 		is_whole &= cell_has_value(*rows_at(rows, row));
 		watcher->usage.domains[domain].joules = rows_at(rows, row)->value;
 		weigh_gpu(&watcher->usage, domain++, rows_cell(rows, row, "device_busy_pct"),
-			  to_seconds(interval->length_ns));
+			  to_seconds(interval->length_ns),
+			  !watcher->processes.is_in_a_namespace &&
+				  strcmp((*gpu)->source, "NVML") != 0);
 	}
 	return is_whole;
 }
@@ -224,7 +235,7 @@ static void learn_idle_power(struct watcher *watcher, const struct interval *int
 		if (domain->idle.source == IDLE_GIVEN)
 			continue;
 		/* A GPU may sleep at 0 W, but a package without joules is offline. */
-		if (load.seconds > 0 && !domain->has_a_gap && knows_load &&
+		if (load.seconds > 0 && !domain->has_a_gap && knows_load && !isnan(load.busy_s) &&
 		    (index >= usage->n_packages || (load.joules > 0 && excess_s <= 0)))
 			idle_model_add(&watcher->idles.models[index], &load);
 		domain->idle = idle_model_best(&watcher->idles.models[index])->power;

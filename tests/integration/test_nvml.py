@@ -347,18 +347,32 @@ while True: (square @ square).sum().item()'""")])
     assert float(rows_of(ours.stdout)[0]["dgpu_w"]) == pytest.approx(watts, rel=0.05)
 
 
-def test_who_splits_a_card_among_its_processes(server):
+def who(server, cards, *options):
     root = server.folder / "root"
     for card in CARDS:
-        if card not in (0, 2):
+        if card not in cards:
             shutil.rmtree(root / f"sys/bus/pci/drivers/nvidia/0000:0{card}:00.0")
     for pid, name in (100, "train"), (200, "serve"):
         (root / f"proc/{pid}").mkdir()
         (root / f"proc/{pid}/stat").write_text(f"{pid} ({name}) S{' 1' * 49}\n")
     log = server.folder / "who.csv"
-    subprocess.run([os.environ["PWRSTAT"], "who", "--sysroot", root, "-o", log, "--", *TRAIN],
+    subprocess.run([os.environ["PWRSTAT"], "who", "--sysroot", root, "-o", log, *options],
                    env=server.environment, check=True)
-    rows = rows_of(log.read_text())
+    return rows_of(log.read_text())
+
+
+@pytest.mark.parametrize("options, name", [([], "(not split)"),
+                                           (["--idle-watts", "0"], "(not seen)")])
+def test_who_does_not_take_a_card_that_hides_its_load_for_idle(server, options, name):
+    server.environment["FAKE_NVML_MIG"] = "1"
+    rows = who(server, [2], *options, "--", *TRAIN)
+    joules = {row["name"]: float(row["est_gpu_j"] or 0) for row in rows}
+    assert joules["(idle machine)"] == 0
+    assert joules[name] == pytest.approx(BURST_JOULES + 82 * float(rows[0]["interval_s"]), rel=0.05)
+
+
+def test_who_splits_a_card_among_its_processes(server):
+    rows = who(server, [0, 2], "--", *TRAIN)
     joules = {row["name"]: float(row["est_gpu_j"]) for row in rows}
     assert joules["train"] == pytest.approx(0.75 * BURST_JOULES, rel=0.05)
     assert joules["serve"] == pytest.approx(0.25 * BURST_JOULES, rel=0.05)
