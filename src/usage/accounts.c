@@ -274,6 +274,14 @@ static void charge(struct accounts *accounts, struct account *account)
 		processes_get(accounts->processes, pid)->may_have_opened_gpu = true;
 }
 
+/* Its watches may be on a later group of its name, which must get new ones. */
+static void bury(const struct accounts *accounts, struct account *account)
+{
+	account->is_gone = true;
+	inotify_rm_watch(accounts->inotify_fd, account->folder_watch);
+	inotify_rm_watch(accounts->inotify_fd, account->events_watch);
+}
+
 /* Where groups of several names have gone, the heir is "". */
 static void bequeath(struct accounts *accounts, struct account *account)
 {
@@ -287,8 +295,7 @@ static void bequeath(struct accounts *accounts, struct account *account)
 		*heir = alloc_string(name);
 	else if (strcmp(*heir, name) != 0)
 		**heir = '\0';
-	inotify_rm_watch(accounts->inotify_fd, account->folder_watch);
-	inotify_rm_watch(accounts->inotify_fd, account->events_watch);
+	bury(accounts, account);
 }
 
 /* Reads those that are due, and the children of those that have run; then charges from below. */
@@ -392,7 +399,7 @@ static void take_event(struct accounts *accounts, const struct inotify_event *ev
 	if (!child && event->mask & IN_ISDIR && event->mask & IN_CREATE)
 		stir(accounts, add_account(accounts, account, event->name));
 	if (child && event->mask & IN_DELETE)
-		child->is_gone = true;
+		bury(accounts, child);
 	if (!account->parent)
 		return;
 	account->is_due |= event->mask & (IN_DELETE | IN_MODIFY);

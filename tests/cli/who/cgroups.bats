@@ -146,6 +146,21 @@ finish() {
 	cells_are est_j name=a.service 100
 }
 
+@test "a group that is made twice between two looks still has its later children" {
+	used system.slice 0
+	watch --by cgroup
+	kill -STOP "$who"
+	mkdir "$ROOT/$TOP/system.slice/a"
+	rmdir "$ROOT/$TOP/system.slice/a"
+	used system.slice/a 0
+	kill -CONT "$who"
+	spend 0 1 1 1
+	next_row
+	used system.slice/a/child 100 system.slice/a 100 system.slice 100
+	finish 50 50 50 50
+	cells_are est_j name=/system.slice/a/child 100
+}
+
 @test "under cgroup v1, containers come from cpuacct and units from the unified hierarchy" {
 	rm "$ROOT/$TOP/cgroup.controllers"
 	put $TOP/unified/cgroup.controllers '' $TOP/cpuacct/release_agent '' \
