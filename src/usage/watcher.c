@@ -172,10 +172,7 @@ static bool read_packages(struct rows *rows, struct usage *usage, const struct i
 	return is_whole;
 }
 
-/*
- * The card's own load covers processes that have gone or, as ROCm's, are not told of. Without it,
- * no use means no load only if all clients are in sight. A load that is not known is NAN.
- */
+/* The card's own load covers processes that have gone or are not told of. It may be unknown. */
 static void weigh_gpu(struct usage *usage, int domain, struct cell busy_pct, double seconds,
 		      bool sees_clients)
 {
@@ -350,12 +347,17 @@ void watcher_drain(struct watcher *watcher)
 static bool cut(struct watcher *watcher, const struct interval *interval)
 {
 	bool knows_load = true;
+	int n_cpus = watcher->meter->machine.topology.count[SCOPE_CPU];
 	int64_t now_ns = clock_monotonic_ns();
 
 	drop_last_usage(watcher);
 	watcher->was_taken = true;
 	if (watcher->accounts) {
 		knows_load = read_load(watcher, interval);
+		for (EACH(package, watcher->usage.domains, watcher->usage.n_packages))
+			package->has_a_gap =
+				interval && !interval->slept_ns &&
+				FIND(interval->presence, n_cpus, *it == CPU_CAME_OR_WENT);
 		accounts_cut(watcher->accounts);
 	} else if (watcher->tracer) {
 		now_ns = tracer_cut(watcher->tracer, interval);

@@ -96,6 +96,17 @@ finish() {
 	cells_are est_j name=/still 30
 }
 
+@test "the energy of a CPU that went offline, whose busy time is gone, is not the others'" {
+	make_machine 2 2 1
+	set_times 4 0 0
+	used a.service 0
+	watch --by unit
+	used a.service 10
+	put "$CPUS/online" 0-2 "$CPUS/cpu3/online" 0
+	finish 10 0 10 90
+	cells_are est_j kind=lost 100
+}
+
 @test "a confined unit that is removed unread pays its own package's price" {
 	used system.slice 0 system.slice/job.service 0 free.service 0
 	put $TOP/system.slice/job.service/cpuset.cpus.effective 1
