@@ -157,7 +157,8 @@ def test_a_user_with_three_capabilities_gives_true_figures_that_anyone_can_read(
 @on(STOCK)
 def test_only_the_main_thread_holds_the_capability(guest):
     permitted = [int(line.split()[1], 16) for line in guest["unit"].files["threads"].splitlines()]
-    assert sorted(permitted) == [0] * 8 + [CAPABILITIES]
+    n_cores = 4  # at the service's interval, each has one thread
+    assert sorted(permitted) == [0] * n_cores + [CAPABILITIES]
 
 
 @on(DROP_INS)
