@@ -8,6 +8,8 @@
 #include "base/names.h"
 #include "base/reason.h"
 
+#include <dirent.h>
+
 #define CPU_DIR "/sys/devices/system/cpu"
 #define PMU_DIR "/sys/bus/event_source/devices"
 
@@ -49,6 +51,9 @@ int root_read_link(const struct root *root, char *target, size_t size, const cha
 /* Sets `names` to a directory's entries that start with `prefix`, sorted; empty on failure. */
 int root_list(const struct root *root, struct names *names, const char *prefix, const char *path,
 	      ...) PRINTF_LIKE(4);
+
+/* NULL, with errno, if it cannot be opened. */
+DIR *root_open_folder(const struct root *root, const char *path, ...) PRINTF_LIKE(2);
 
 /* In place of a prefix: only the folders, without links to any. */
 #define ONLY_FOLDERS "/"

@@ -2,7 +2,6 @@
 
 #include "base/parse.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -162,19 +161,24 @@ int root_read_link(const struct root *root, char *target, size_t size, const cha
 	return length < 0 ? -errno : error;
 }
 
+DIR *root_open_folder(const struct root *root, const char *path, ...)
+{
+	FORMAT_PATH(full, path);
+	errno = -locate(root, full);
+	DIR *folder = errno ? NULL : opendir(full);
+
+	if (!folder && errno == ENOMEM)
+		alloc_on_failure();
+	return folder;
+}
+
 int root_list(const struct root *root, struct names *names, const char *prefix, const char *path,
 	      ...)
 {
 	FORMAT_PATH(full, path);
 	*names = (struct names){ 0 };
-	int error = locate(root, full);
+	DIR *folder = root_open_folder(root, "%s", full);
 
-	if (error)
-		return error;
-	DIR *folder = opendir(full);
-
-	if (!folder && errno == ENOMEM)
-		alloc_on_failure();
 	if (!folder)
 		return -errno;
 	for (struct dirent *entry; (entry = readdir(folder));)

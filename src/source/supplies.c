@@ -79,9 +79,24 @@ bool supplies_are_batteries_alone(const struct root *root)
 	return has_battery && !online;
 }
 
+static uint64_t hash_listing(DIR *folder)
+{
+	uint64_t hash = 0;
+
+	rewinddir(folder);
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		hash = text_hash(entry->d_name, hash + entry->d_ino);
+	return hash;
+}
+
 void supplies_open(struct supplies *supplies, const struct root *root)
 {
+	if (supplies->n_batteries && hash_listing(supplies->folder) == supplies->listing)
+		return;
 	supplies_close(supplies);
+	if (!(supplies->folder = root_open_folder(root, SUPPLY_DIR)))
+		return;
+	supplies->listing = hash_listing(supplies->folder);
 	FOR_EACH_IN_FOLDER(name, root, "", SUPPLY_DIR) {
 		enum kind kind = kind_of(root, name);
 		int fd = kind == SUPPLY_CHARGER ? root_open(root, SUPPLY_DIR "/%s/online", name)
@@ -101,6 +116,8 @@ void supplies_close(struct supplies *supplies)
 			file_close(fd);
 	for (EACH(fd, supplies->charger_fds, supplies->n_chargers))
 		file_close(fd);
+	if (supplies->folder)
+		closedir(supplies->folder);
 	free(supplies->batteries);
 	free(supplies->charger_fds);
 	*supplies = (struct supplies){ 0 };
@@ -207,20 +224,14 @@ static void close_supplies(struct source *source)
 	supplies_close(source->state);
 }
 
-static void open_supplies(struct source *source, struct raw *latest)
-{
-	(void)latest;
-	supplies_open(source->state, source->context->root);
-}
-
 /* One reading of the power does not stand for a long interval, where a helper has made many. */
 static bool read_supplies(struct source *source, struct raw *snapshot)
 {
 	const struct topology *topology = &source->context->machine->topology;
 	const struct device *device = FIND(topology->devices, topology->count[SCOPE_DEVICE],
 					   it->role == ROLE_BATTERY && it->mean_w > 0);
-	bool intact = true;
 
+	supplies_open(source->state, source->context->root);
 	for (size_t i = 0; i < source->n_counters; i++) {
 		const struct counter *counter = source->counters[i];
 		bool is_power = counter_is(counter, "battery_power");
@@ -239,16 +250,14 @@ static bool read_supplies(struct source *source, struct raw *snapshot)
 			notices_once(
 				source->context->notices,
 				"the battery's power is missing while a charger is plugged in");
-		intact &= value != -ENODEV;
 	}
-	return intact;
+	return true;
 }
 
 const struct source_ops battery_source = {
 	.name = "power_supply",
 	.state_size = sizeof(struct supplies),
 	.probe = probe,
-	.attach = open_supplies,
 	.read = read_supplies,
 	.close = close_supplies,
 };

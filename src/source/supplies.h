@@ -10,12 +10,14 @@ struct supplies {
 	size_t n_batteries;
 	int *charger_fds;
 	size_t n_chargers;
+	DIR *folder;
+	uint64_t listing; /* a hash of its entries */
 };
 
 /* Whether there is a battery, and no charger is plugged in. It asks nothing of the battery. */
 bool supplies_are_batteries_alone(const struct root *root);
 
-/* Both take one that is zeroed or open. */
+/* Both take one that is zeroed or open. Open it before each reading, since they come and go. */
 void supplies_open(struct supplies *supplies, const struct root *root);
 void supplies_close(struct supplies *supplies);
 

@@ -130,14 +130,12 @@ static int read_added_file(const struct link *link, struct measurement *measurem
 	return 0;
 }
 
-/* Batteries come and go, so they are found anew after an error. */
 static int read_batteries(const struct link *link, struct measurement *measurement,
 			  struct reason *why)
 {
 	struct supplies *supplies = link->state;
 
-	if (!supplies->n_batteries)
-		supplies_open(supplies, link->root);
+	supplies_open(supplies, link->root);
 	int64_t draw_uw = supplies_read(supplies, "battery_power");
 
 	measurement->watts = (double)draw_uw / 1e6;

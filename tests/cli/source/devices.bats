@@ -181,6 +181,15 @@ measure_cards() {
 	said_once 'ACPI power meter has new figures only about every 1000 ms'
 }
 
+@test "a battery that is put in during a run is part of the draw" {
+	make_machine 1 1 1
+	put_in "$SUPPLIES/BAT0" type=Battery status=Discharging power_now=4000000
+	put_in spare type=Battery status=Discharging power_now=6000000
+	measure -e battery_w -- 'sleep 0.1' "mv $ROOT/spare $ROOT/$SUPPLIES/BAT1; sleep 2" 'sleep 0.5'
+	cells_are battery_w '4 7~3 10'
+	cells_are total_w '4~0.01 7~3 10~0.01'
+}
+
 @test "a laptop's total is its battery's draw, but only while it runs on it" {
 	make_machine 1 1 1
 	add_zone 0 package-0
