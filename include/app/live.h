@@ -20,7 +20,7 @@ struct live {
 
 	/* Private. */
 	struct session *session;
-	struct names shown_argv, shown_command;
+	struct names shown_argv, shown_command, notes;
 	struct marks marks;
 	char phase[MAX_PHASE_BYTES + 1];
 	int64_t tick_ns, step_ns, save_ns, end_ns;

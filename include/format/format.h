@@ -27,8 +27,9 @@ struct run_info {
 	json_t *job;          /* how it was launched; NULL unless it is one host's part of a job */
 	const struct root *root; /* NULL in a replay */
 	struct notices *notices;
-	struct usage_plan *usage;     /* NULL unless the intervals carry usage */
-	struct provenance provenance; /* its clocks are known by the first interval */
+	struct names *measuring_notes; /* the notices that measuring has raised, each once */
+	struct usage_plan *usage;      /* NULL unless the intervals carry usage */
+	struct provenance provenance;  /* its clocks are known by the first interval */
 };
 
 static inline bool run_shows_usage(const struct run_info *run)
@@ -40,6 +41,13 @@ static inline bool run_shows_usage(const struct run_info *run)
 static inline bool run_has_usage(const struct run_info *run)
 {
 	return run->usage && run->usage->place != USAGE_AT_TIMES;
+}
+
+static inline void run_add_note(const struct run_info *run, const char *note)
+{
+	if (run->measuring_notes->count < MAX_REMEMBERED_NOTICES &&
+	    !names_have(run->measuring_notes, note))
+		names_add(run->measuring_notes, note);
 }
 
 /* NULL if the run has no label with that key. */

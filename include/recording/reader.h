@@ -18,7 +18,7 @@ struct recording {
 	struct machine machine;
 	struct pwr_counters counters;
 	struct label *labels;
-	struct names argv, command;
+	struct names argv, command, notes;
 	struct names show, enable; /* as the live run was given them */
 	int64_t start_ns;          /* how long the run had lasted when this file began */
 	struct usage_plan usage;

@@ -389,6 +389,8 @@ static const struct interval *next(struct producer *producer)
 	}
 	if (interval && producer->is_over && producer->run_info.command && !producer->run_info.job)
 		descendants_end(&producer->loop->descendants);
+	for (int i = 0; i < producer->run_info.notices->count; i++)
+		run_add_note(&producer->run_info, producer->run_info.notices->items[i]);
 	bool is_last = producer->is_over || (!producer->run_info.command &&
 					     producer->totals->n_intervals + 1 == producer->count);
 
@@ -464,6 +466,7 @@ void live_init(struct live *live, struct session *session)
 			      .argv = secrets_mask_words(&live->shown_argv, options->argv),
 			      .command = secrets_mask_words(&live->shown_command, options->command),
 			      .notices = &session->meter.notices,
+			      .measuring_notes = &live->notes,
 			      .provenance = session_provenance(session) },
 		.options = options,
 		.user = session_user(session),
@@ -520,6 +523,7 @@ void live_free(struct live *live)
 {
 	sample_free(&live->held);
 	marks_close(&live->marks);
+	names_free(&live->notes);
 	names_free(&live->shown_argv);
 	names_free(&live->shown_command);
 	json_decref(live->producer.run_info.info);

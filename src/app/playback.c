@@ -192,6 +192,8 @@ static int finish(struct producer *producer, struct totals *totals)
 	const struct time_range *range = &playback->time_range;
 	bool is_narrowed = range->was_cut || range->phases->count;
 
+	for (size_t i = 0; i < reader->recording.notes.count && !producer->options->quiet; i++)
+		say("%s says: %s", playback->name, reader->recording.notes.items[i]);
 	totals->caveat = find_caveat(playback);
 	if (totals->caveat && reader->recording.run.command && !range->was_cut &&
 	    !producer->has_given_enough)

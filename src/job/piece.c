@@ -216,8 +216,13 @@ static void add_sample(struct piece_reader *reading, const struct interval *inte
 		settle(reading, interval);
 }
 
-static void take_end(struct piece *piece, const struct pwr_reader *reader)
+static void take_end(struct job *job, struct piece *piece, const struct pwr_reader *reader)
 {
+	for (EACH(note, reader->recording.notes.items, reader->recording.notes.count))
+		if (job->notes.count < MAX_NOTICES &&
+		    !FIND(job->notes.items, job->notes.count, strstr(*it, *note)))
+			names_add_format(&job->notes, "At least on %s: %s.", piece->host.text,
+					 *note);
 	piece->status = reader->has_status ? reader->status : -1;
 	if (reader->is_incomplete)
 		text_add_item(&piece->trouble, "; ", "%s", reader->caveat);
@@ -265,7 +270,7 @@ static size_t read_file(struct job *job, struct piece *piece, struct stat *statu
 	if (reading.all.interval.length_ns)
 		reconcile_all(&reading);
 	if (!piece->n_samples)
-		take_end(piece, &reading.reader);
+		take_end(job, piece, &reading.reader);
 	sample_free(&reading.held);
 	sample_free(&reading.all);
 	sample_free(&reading.stint);

@@ -177,7 +177,8 @@ static void join_run(struct job *job, struct piece *piece)
 	if (is_new || strcmp(describe_string(run->hosts, host), piece->boot_id.text) != 0)
 		run->n_ranks_seen += launch_number(piece->launch, "local_ranks");
 	if (is_new && piece->launch && piece->n_samples &&
-	    piece->start_ns - run->start_ns > ODD_START_NS && !job->notes.count)
+	    piece->start_ns - run->start_ns > ODD_START_NS &&
+	    !FIND(job->notes.items, job->notes.count, strstr(*it, "after the first host")))
 		names_add_format(&job->notes,
 				 "%s began %.0f s after the first host. If its clock is wrong, so "
 				 "are the job's time and power, but not its energy.",

@@ -54,6 +54,7 @@ void pwr_reader_free(struct pwr_reader *reader)
 	free(recording->labels);
 	names_free(&recording->show);
 	names_free(&recording->enable);
+	names_free(&recording->notes);
 	names_free(&recording->argv);
 	names_free(&recording->command);
 	columns_free(&recording->counters.columns);
@@ -97,6 +98,7 @@ static enum pwr_event take_header(struct pwr_reader *reader, struct line line,
 	reader->header = json_incref(header);
 	if (pwr_restore_run(&reader->recording, header, &fault) < 0)
 		return TELL(reader, PWR_REFUSAL, "its header cannot be used: %s", fault.cause);
+	reader->recording.run.measuring_notes = &reader->recording.notes;
 	json_object_del(header, "machine"); /* most of the tree, and of no more use */
 	pwr_restore_origin(&reader->recording.run.provenance, object);
 	reader->header_is_suspect = pwr_seal_is_broken(line.checksum);
@@ -269,6 +271,13 @@ static enum pwr_event take_later_line(struct pwr_reader *reader, struct line lin
 
 		reader->usage_tokens = reader->tokens;
 		reader->tokens = spare;
+	}
+	const char *text = token_string(token_member(object, "text"));
+	char note[NOTICE_BYTES];
+
+	if (text && strcmp(type, "notice") == 0) {
+		COPY_LINE(note, text);
+		run_add_note(&reader->recording.run, note);
 	}
 	if (strcmp(type, "cpus") == 0)
 		return take_cpus(reader, json_object_get(tree, "cpus"));

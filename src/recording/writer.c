@@ -6,6 +6,7 @@ struct pwr {
 	const struct output_config *config;
 	int64_t end_ns, end_epoch_ns; /* of the last interval */
 	int n_cpus_told;              /* in this file */
+	size_t n_notes_told;
 };
 
 /* --hide is about what is shown now: it must not take anything from a later replay. */
@@ -59,7 +60,11 @@ static void sample(void *state, const struct interval *interval, const struct to
 		   struct text *out)
 {
 	struct pwr *pwr = state;
+	const struct names *notes = pwr->config->run->measuring_notes;
 
+	while (pwr->n_notes_told < notes->count)
+		add_line(out, json_pack("{s:s, s:o}", "type", "notice", "text",
+					document_string(notes->items[pwr->n_notes_told++])));
 	add_new_cpus(pwr, out);
 	if (pwr->config->run->usage && interval->usage)
 		add_line(out, pwr_describe_usage(interval->usage, interval->end_ns));

@@ -42,6 +42,15 @@ holds() {
 	holds '[.rows[] | .host, .total_j, .elapsed_s] == ["node0000", 77360, 30, "node0001", 77360, 30]'
 }
 
+@test "a notice of the hosts is a note of the job, once, and hides no other" {
+	hosts <<-'EOF'
+		said = lambda text: text.replace('\n', '\n{"type":"notice","text":"gpu0 is an estimate"}\n', 1)
+		host(0, 3, "w"); host(1, 3, "w", edit=said); host(2, 3, "w", edit=said, late_s=100)
+	EOF
+	replay job --json
+	holds '.notes | length == 2 and .[0] == "At least on node0001: gpu0 is an estimate."'
+}
+
 @test "a log's rows add up, for the job and for each host" {
 	hosts <<<'host(0, 2, "wi"); host(1, 2, "iw", late_s=5)'
 	replay job --csv --label site=a

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2154
 
 load ../helpers
+load ../source/devices
 
 setup() {
 	cd "$BATS_TEST_TMPDIR" || return
@@ -51,6 +52,26 @@ recording() (
 			"${phase#-}" $((second * 20))
 	done
 )
+
+@test "a figure that the live run called an estimate is called one in its replay, and in that of a copy" {
+	make_machine 1 1 1
+	add_card 0 amdgpu 0000:43:00.0 active power1_average=9000000
+	on_tree -q -i 2.2 -n 1 -o run.pwr
+	replay run.pwr -o copy.pwr
+	said 'run.pwr says: a device that is in no sum is read once for each sample, so its figures are estimates'
+	replay copy.pwr
+	said 'copy.pwr says: a device that'
+	replay -q copy.pwr
+	[[ -z $stderr ]]
+}
+
+@test "a recording's notice is said once, and as one line of plain text" {
+	recording - >run.pwr
+	printf '{"type":"notice","text":%s}\n' '"a\u001b[2J\nb"' 7 '"a\u001b[2J\nb"' >>run.pwr
+	replay run.pwr --csv
+	said_once says:
+	said 'run.pwr says: a [2J b'
+}
 
 @test "replay gives the live log byte for byte, across marks, hotplug and a CPU never seen before" {
 	small_server
