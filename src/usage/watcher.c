@@ -231,6 +231,11 @@ static void learn_idle_power(struct watcher *watcher, const struct interval *int
 
 		if (domain->idle.source == IDLE_GIVEN)
 			continue;
+		if (index >= usage->n_packages &&
+		    watcher->clients.gpus[index - usage->n_packages]->was_belied)
+			watcher->idles.models[index] = (struct idle_model){
+				1, .remembered = watcher->idles.models[index].remembered
+			};
 		/* A GPU may sleep at 0 W, but a package without joules is offline. */
 		if (load.seconds > 0 && !domain->has_a_gap && knows_load && !isnan(load.busy_s) &&
 		    (index >= usage->n_packages || (load.joules > 0 && excess_s <= 0)))

@@ -371,6 +371,15 @@ def test_who_does_not_take_a_card_that_hides_its_load_for_idle(server, options, 
     assert joules[name] == pytest.approx(BURST_JOULES + 82 * float(rows[0]["interval_s"]), rel=0.05)
 
 
+@pytest.mark.parametrize("factor", ["0.5", "2"])
+def test_who_forgets_the_idle_power_that_a_lying_counter_taught(server, factor):
+    server.environment["FAKE_NVML_FACTOR"] = factor
+    rows = who(server, [0], "-i", "1", "--",
+               sys.executable, "-c", TRAIN[2].replace("0.2", "5.3"))
+    idle = [row for row in rows if row["kind"] == "idle" and 6.5 < float(row["elapsed_s"]) < 7.5]
+    assert [float(row["est_gpu_w"]) for row in idle] == [pytest.approx(80, rel=0.02)]
+
+
 def test_who_splits_a_card_among_its_processes(server):
     rows = who(server, [0, 2], "--", *TRAIN)
     joules = {row["name"]: float(row["est_gpu_j"]) for row in rows}

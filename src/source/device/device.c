@@ -432,6 +432,7 @@ static bool read_all(struct source *source, struct raw *snapshot)
 				     "its figures are estimates");
 		if (reader->sensor.wants_users)
 			device->users = reader->latest.found.users;
+		device->was_belied = reader->has_just_revised;
 		device->is_left_alone =
 			tally->state == SENSOR_RESTING || tally->state == SENSOR_ASLEEP;
 		device->mean_w =

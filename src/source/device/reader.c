@@ -233,7 +233,8 @@ static void make_energy(struct reader *reader, int64_t now_ns, int64_t raw_now_n
 	bool has_risen = !energy->valid || microjoules > energy->value;
 
 	/* Joules that an audit replaces may have gone into earlier samples. */
-	if (tally->is_distrusted && !reader->is_revised && reader->last_ns)
+	reader->has_just_revised = tally->is_distrusted && !reader->is_revised && reader->last_ns;
+	if (reader->has_just_revised)
 		reader->is_revising =
 			tally->audit.from_ns - tally->audit.doubt_ns > 2 * CARD_PERIOD_NS ||
 			reader->last_ns - tally->audit.doubt_ns > (now_ns - reader->last_ns) / 20;

@@ -48,7 +48,7 @@ struct reader {
 	struct reader_status latest;
 	struct reason why; /* OBSTACLE_NONE while it has energy */
 	bool has_levels;   /* the tally's window is current */
-	bool has_worked;
+	bool has_worked, has_just_revised;
 	struct raw energy; /* in microjoules */
 
 	/* Private. */
