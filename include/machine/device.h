@@ -57,10 +57,10 @@ struct device {
 	int64_t step_ns;    /* how often it has a new figure; 0 if that is not known */
 
 	bool wants_users;       /* may be set before the first probe */
-	struct gpu_users users; /* as of the last sample, like the next three */
-	double mean_w;      /* of the readings since the one before, if they span seconds; or 0 */
-	bool is_left_alone; /* it sleeps or is about to, and nothing of it may be read */
-	bool was_belied;    /* this sample is the first to know that its energy counter lies */
+	struct gpu_users users; /* as of the last sample, like those below */
+	double mean_w, mean_s;  /* of the readings since the one before, or NAN; and their span */
+	bool is_left_alone;     /* it sleeps or is about to, and nothing of it may be read */
+	bool was_belied;        /* this sample is the first to know that its energy counter lies */
 };
 
 /* What holds a processor or a device back. Their columns' values are made of the first three. */

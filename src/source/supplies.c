@@ -228,8 +228,9 @@ static void close_supplies(struct source *source)
 static bool read_supplies(struct source *source, struct raw *snapshot)
 {
 	const struct topology *topology = &source->context->machine->topology;
-	const struct device *device = FIND(topology->devices, topology->count[SCOPE_DEVICE],
-					   it->role == ROLE_BATTERY && it->mean_w > 0);
+	const struct device *device =
+		FIND(topology->devices, topology->count[SCOPE_DEVICE],
+		     it->role == ROLE_BATTERY && it->mean_w > 0 && it->mean_s > 1.5);
 
 	supplies_open(source->state, source->context->root);
 	for (size_t i = 0; i < source->n_counters; i++) {

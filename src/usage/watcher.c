@@ -214,6 +214,19 @@ static bool read_gpus(struct watcher *watcher, const struct interval *interval)
 	return is_whole;
 }
 
+/* A card's count is known only to about one of its steps, and within that its power tells better.
+ */
+static void doubt_counter(const struct device *gpu, struct idle_model *model,
+			  struct domain_load *load)
+{
+	double by_power_j = gpu->mean_w * load->seconds;
+
+	if (fabs(by_power_j - load->joules) <= 1.5 * gpu->mean_w * to_seconds(gpu->step_ns))
+		load->joules = by_power_j;
+	if (gpu->was_belied)
+		*model = (struct idle_model){ 1, .remembered = model->remembered };
+}
+
 static void learn_idle_power(struct watcher *watcher, const struct interval *interval,
 			     bool knows_load)
 {
@@ -231,11 +244,9 @@ static void learn_idle_power(struct watcher *watcher, const struct interval *int
 
 		if (domain->idle.source == IDLE_GIVEN)
 			continue;
-		if (index >= usage->n_packages &&
-		    watcher->clients.gpus[index - usage->n_packages]->was_belied)
-			watcher->idles.models[index] = (struct idle_model){
-				1, .remembered = watcher->idles.models[index].remembered
-			};
+		if (index >= usage->n_packages)
+			doubt_counter(watcher->clients.gpus[index - usage->n_packages],
+				      &watcher->idles.models[index], &load);
 		/* A GPU may sleep at 0 W, but a package without joules is offline. */
 		if (load.seconds > 0 && !domain->has_a_gap && knows_load && !isnan(load.busy_s) &&
 		    (index >= usage->n_packages || (load.joules > 0 && excess_s <= 0)))

@@ -7,10 +7,10 @@
  * $FAKE_NVML_LOG, and with $FAKE_NVML_READS each reading of the energy too.
  *
  * These change it: FAKE_NVML_SLOW is the seconds that starting takes, FAKE_NVML_FACTOR multiplies
- * the count, FAKE_NVML_DENIED has the digits of the cards that are another job's, and
- * FAKE_NVML_MIG hides the load. FAKE_NVML_NODE is a device file that it must be allowed to open,
- * and FAKE_NVML_PID replaces the process 100. Like the real one, it is of no use in a fork of who
- * started it.
+ * the count, FAKE_NVML_STEP is the seconds between its steps, FAKE_NVML_DENIED has the digits of
+ * the cards that are another job's, and FAKE_NVML_MIG hides the load. FAKE_NVML_NODE is a device
+ * file that it must be allowed to open, and FAKE_NVML_PID replaces the process 100. Like the real
+ * one, it is of no use in a fork of who started it.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -162,7 +162,8 @@ nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int len
 
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long *energy)
 {
-	double joules = joules_at(device, floor(now_s() * 10) / 10);
+	double step_s = setting("FAKE_NVML_STEP", 0.1);
+	double joules = joules_at(device, floor(now_s() / step_s) * step_s);
 	unsigned unused;
 
 	if (getenv("FAKE_NVML_READS"))

@@ -381,9 +381,11 @@ def test_who_forgets_the_idle_power_that_a_lying_counter_taught(server, factor):
 
 
 def test_who_splits_a_card_among_its_processes(server):
+    """The counter's steps do not fit the half second of rest before the command."""
+    server.environment["FAKE_NVML_STEP"] = "0.14"
     rows = who(server, [0, 2], "--", *TRAIN)
     joules = {row["name"]: float(row["est_gpu_j"]) for row in rows}
     assert joules["train"] == pytest.approx(0.75 * BURST_JOULES, rel=0.05)
     assert joules["serve"] == pytest.approx(0.25 * BURST_JOULES, rel=0.05)
     assert joules["(not seen)"] == pytest.approx(BURST_JOULES, rel=0.05)
-    assert joules["(idle machine)"] == pytest.approx(162 * float(rows[0]["interval_s"]), rel=0.1)
+    assert joules["(idle machine)"] == pytest.approx(162 * float(rows[0]["interval_s"]), rel=0.03)
