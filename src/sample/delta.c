@@ -13,6 +13,9 @@
 #define FIRST_STEP_NS (5 * NS_PER_MS)
 #define LONGEST_STEP_NS (50 * NS_PER_MS)
 
+/* The rise that ends so long a stall may hold all of it, as where a hypervisor adds each second. */
+#define LONG_STALL_NS (400 * NS_PER_MS)
+
 /* A suspended machine is taken to run at no more than this share of the highest rate. */
 #define ASLEEP_SHARE 0.05
 
@@ -70,10 +73,13 @@ static bool may_have_lapped(const struct counter *counter, const struct raw *aft
 static bool is_stuck(const struct counter *counter, double rise, int64_t elapsed_ns,
 		     struct history *history)
 {
+	bool had_stalled = history->has_moved && history->still_ns >= LONG_STALL_NS;
+
 	history->has_moved |= rise > 0;
 	history->still_ns = rise > 0 ? 0 : history->still_ns + elapsed_ns;
 	return counter->scope > SCOPE_CORE &&
-	       history->still_ns >= (history->has_moved ? LONGEST_STEP_NS : FIRST_STEP_NS);
+	       (had_stalled ||
+		history->still_ns >= (history->has_moved ? LONGEST_STEP_NS : FIRST_STEP_NS));
 }
 
 /*

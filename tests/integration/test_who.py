@@ -194,8 +194,10 @@ def test_a_machine_whose_load_stands_still_while_a_process_runs_is_not_taken_for
 
 
 def test_joules_of_a_part_of_the_time_do_not_pass_for_the_whole(server):
-    job = server.totals(1, {0: 100, 2: 0, 4: 100}, "-i1", "-n6", "--idle-watts", "80")["job"]
-    assert (job["est_j"], job["pkg_j"], job["est_w"], job["measured_s"]) == (None, None, 20, 4)
+    """The counter stalls for two of six seconds, and makes up for that in the next."""
+    watts = {0: 100, 2: 0, 4: 300, 5: 100}
+    job = server.totals(1, watts, "-i1", "-n6", "--idle-watts", "80")["job"]
+    assert (job["est_j"], job["pkg_j"], job["est_w"], job["measured_s"]) == (None, None, 20, 3)
 
 
 @pytest.mark.parametrize("change", [

@@ -130,7 +130,7 @@ compare() {
 }
 
 @test "work that is left running is no saving, unless a hook ends it" {
-	on_tree bench -r 3 --fail-if 'pkg_j>+3%' './use 9' './use 1; sleep 2 &'
+	on_tree bench -r 3 --fail-if 'pkg_j>+3%' -C './use 1' './use 9' './use 1; sleep 2 &'
 	exited 1
 	[[ $output == *'cannot be judged: it leaves a process running'* ]]
 	said 'command 2: it left a process running in 3 of 3 runs'
