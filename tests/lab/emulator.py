@@ -64,7 +64,9 @@ def qemu_command(job: Path, setup: Setup, cwd: Path) -> list[str]:
     qemu, kernel = cache.qemu(), cache.kernel(setup.kernel)
     tsc = "" if machine.intel else f"tsc_early_khz={machine.tsc_hz // 1000}"  # Intel's is in CPUID
     parameters = f"{KERNEL_PARAMETERS} {tsc} {setup.cmdline}"
-    clock = ["-accel", "tcg"] if setup.real_time else ["-icount", "shift=0,sleep=off"]
+    # With a thread for each CPU, one may run code that the kernel has just patched, and panic.
+    clock = (["-accel", "tcg,thread=single"] if setup.real_time
+             else ["-icount", "shift=0,sleep=off"])
     command = [str(qemu), "-M", "q35", "-m", str(1024 + 8 * machine.n_cpus), "-nodefaults",
                "-display", "none", "-no-reboot", "-L", "/usr/share/seabios",
                "-L", "/usr/share/qemu", "-serial", f"file:{job}/console",
