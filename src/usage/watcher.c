@@ -214,8 +214,7 @@ static bool read_gpus(struct watcher *watcher, const struct interval *interval)
 	return is_whole;
 }
 
-/* A card's count is known only to about one of its steps, and within that its power tells better.
- */
+/* A card's count is known only to about one step, and within that its power tells better. */
 static void doubt_counter(const struct device *gpu, struct idle_model *model,
 			  struct domain_load *load)
 {
