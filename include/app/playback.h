@@ -31,7 +31,7 @@ struct playback {
 	struct time_range time_range;
 	const struct interval *unmerged, *first;
 	struct notices notices;
-	size_t n_warnings;
+	size_t n_reads, n_warnings;
 	bool has_read_all, lacks_start;
 	int status;
 };

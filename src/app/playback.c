@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_WARNINGS = 100, MAX_PHASES_NAMED = 12 };
+enum { MAX_WARNINGS = 100, MAX_PHASES_NAMED = 12, FRAMES_PER_WAIT = 16 };
 
 /* Ctrl-C reaches a pwrstat at the other end of the pipe too, which then writes its last lines. */
 #define LAST_WORDS_NS (250 * NS_PER_MS)
@@ -33,7 +33,9 @@ static bool feed(struct playback *playback)
 	if (loop->stop_signal && clock_monotonic_ns() >= playback->deadline_ns)
 		return false;
 	playback->watch.fd = input->fd;
-	enum event event = loop_wait(loop, input->has_more ? 1 : playback->deadline_ns);
+	enum event event = input->has_more && ++playback->n_reads % FRAMES_PER_WAIT
+				   ? EVENT_INPUT
+				   : loop_wait(loop, input->has_more ? 1 : playback->deadline_ns);
 
 	playback->watch.fd = -1;
 	if (event != EVENT_INPUT && !input->has_more)

@@ -218,10 +218,8 @@ static bool read_gpus(struct watcher *watcher, const struct interval *interval)
 static void doubt_counter(const struct device *gpu, struct idle_model *model,
 			  struct domain_load *load)
 {
-	double by_power_j = gpu->mean_w * load->seconds;
-
-	if (fabs(by_power_j - load->joules) <= 1.5 * gpu->mean_w * to_seconds(gpu->step_ns))
-		load->joules = by_power_j;
+	if (fabs(load->joules / gpu->mean_w - load->seconds) <= 1.5 * to_seconds(gpu->step_ns))
+		load->joules = gpu->mean_w * load->seconds;
 	if (gpu->was_belied)
 		*model = (struct idle_model){ 1, .remembered = model->remembered };
 }
