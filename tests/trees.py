@@ -22,14 +22,27 @@ class Link(str):
     """In place of a file's contents: the target of a symbolic link."""
 
 
+def overwrite(path: str, contents: bytes) -> None:
+    """In place, since pwrstat may have the file open.
+
+    As in sysfs, a reader never finds it empty or cut short; at worst, blanks follow its end.
+    """
+    with open(os.open(path, os.O_WRONLY | os.O_CREAT, 0o666), "wb", buffering=0) as file:
+        old_size = file.seek(0, os.SEEK_END)
+        if 0 < old_size < len(contents):
+            file.write(b" " * (len(contents) - old_size))
+        file.seek(0)
+        file.write(contents.ljust(old_size))
+        if old_size > len(contents):
+            file.truncate(len(contents))
+
+
 def write(root: "str | os.PathLike[str]", files: Files) -> None:
-    """A file that exists is rewritten in place, since pwrstat may have it open."""
     for name, contents in files.items():
         path = os.path.join(root, name)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         if not isinstance(contents, Link):
-            with open(path, "w", errors="surrogateescape") as file:
-                file.write(f"{contents}\n")
+            overwrite(path, os.fsencode(f"{contents}\n"))
             continue
         os.makedirs(os.path.normpath(os.path.join(path, "..", contents)), exist_ok=True)
         if os.path.islink(path):

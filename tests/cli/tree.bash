@@ -1,5 +1,5 @@
 # Builds a made-up machine under $ROOT with ../trees.py, and changes it. Paths are relative to $ROOT.
-# Files are always rewritten in place, since pwrstat keeps them open.
+# Files are always rewritten in place, since pwrstat keeps them open, and are never empty meanwhile.
 # The functions are exported, so that a command that pwrstat runs can call them too.
 
 export ROOT=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/root
@@ -18,6 +18,19 @@ untraced() {
 	trap - DEBUG
 }
 
+# overwrite FILE TEXT: as overwrite() of trees.py, which takes too long to start.
+overwrite() {
+	local old='' new=$2$'\n' LC_ALL=C
+	[[ ! -s $1 ]] || IFS= read -rd '' old <"$1" || true
+	[[ -z $old ]] || ((${#new} <= ${#old})) || printf '%*s' $((${#new} - ${#old})) '' >>"$1"
+	if [[ -z $old || ($2 != *$'\n'* && ${#new} -ge ${#old}) ]]; then
+		printf %s "$new" 9<>"$1" >&9 # "export -f" loses the 1 of "1<>"
+	else # bash would write each line apart
+		printf '%-*s' ${#old} "$new" | dd of="$1" obs=1M conv=notrunc status=none
+		truncate -s ${#new} "$1"
+	fi
+}
+
 # put PATH LINE [PATH LINE]...
 put() (
 	untraced
@@ -28,7 +41,7 @@ put() (
 	done
 	((${#folders[@]} == 0)) || mkdir -p "${folders[@]}"
 	while (($#)); do
-		printf '%s\n' "$2" >"$ROOT/$1"
+		overwrite "$ROOT/$1" "$2"
 		shift 2
 	done
 )
@@ -168,5 +181,5 @@ set_msr() (
 	done
 )
 
-export -f build untraced put put_in advance place_cpus set_online set_stat set_times \
+export -f build untraced overwrite put put_in advance place_cpus set_online set_stat set_times \
 	set_interrupts add_zone zone spend set_limit add_hwmon add_idle_states set_cpufreq set_msr

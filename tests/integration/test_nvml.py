@@ -61,10 +61,7 @@ class Server:
             self.set_power(card, runtime_status="active", control="on")
 
     def set_power(self, card, **files):
-        power = self.folder / f"root/sys/bus/pci/drivers/nvidia/0000:0{card}:00.0/power"
-        power.mkdir(parents=True, exist_ok=True)
-        for name, line in files.items():
-            (power / name).write_text(f"{line}\n")
+        trees.write(self.folder / f"root/sys/bus/pci/drivers/nvidia/0000:0{card}:00.0/power", files)
 
     def let_sleep(self, card, d3="Enabled (fine-grained)", delay_ms=20000):
         self.set_power(card, control="auto", autosuspend_delay_ms=delay_ms)
