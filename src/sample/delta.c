@@ -73,7 +73,7 @@ static bool may_have_lapped(const struct counter *counter, const struct raw *aft
 static bool is_stuck(const struct counter *counter, double rise, int64_t elapsed_ns,
 		     struct history *history)
 {
-	bool had_stalled = history->has_moved && history->still_ns >= LONG_STALL_NS;
+	bool had_stalled = history->still_ns >= LONG_STALL_NS;
 
 	history->has_moved |= rise > 0;
 	history->still_ns = rise > 0 ? 0 : history->still_ns + elapsed_ns;

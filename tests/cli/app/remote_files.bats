@@ -32,9 +32,9 @@ setup_file() {
 
 @test "a hung file of metrics or totals does not lengthen the command, or hold the others back" {
 	start_logger -i 1ms -o remote.prom -o remote.json -o log.csv -o run.json -- bash -c \
-		'touch hung; rows=$(wc -l <log.csv)
+		'touch hung; spend 0 1; rows=$(wc -l <log.csv)
 		until (($(wc -l <log.csv) > rows + 20)); do ((SECONDS < 20)) && sleep 0.01 || exit; done
-		spend 0 3'
+		spend 0 2'
 	eventually test -s run.json
 	rm hung
 	wait "$logger"

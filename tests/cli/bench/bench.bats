@@ -211,7 +211,7 @@ teardown() {
 
 @test "bench shows progress, and at Ctrl-C the results so far, in 80 columns" {
 	long=$(printf 'long %.0s' {1..30})
-	open_terminal bench -r 9 -o out.json --name "$long" -p '[ -e uses ] || sleep 0.3' \
+	open_terminal bench -r 9 -o out.json --name "$long" -p '[ -e uses ] || { sleep 0.3; ./use 1; }' \
 		'./use 5; [ $(grep -c 5 uses) -lt 3 ] || { touch stuck; exec sleep 60; }' './use 7'
 	eventually test -e stuck
 	see '^\[#+\.+\] Measuring: [0-9] of 18, 0:[0-9]+ left$'

@@ -94,11 +94,21 @@ around() {
 }
 
 @test "with a package's idle power unknown, its energy is not split, and CPU time ranks" {
-	on_tree who -o "$LOG" -o "$LOG.pwr" -- bash -ec 'process 10 a 10; process 11 b 90; set_times 2 50 0
-		spend 0 60 1 40'
+	# The packages count on before the command starts, but nothing shows that they are idle then.
+	rm "$ROOT/proc/stat"
+	(
+		until [[ -e $ROOT/started ]] || ((SECONDS > 60)); do
+			advance "$(zone 0)/energy_uj" 1 "$(zone 1)/energy_uj" 1
+			sleep 0.02
+		done
+		touch "$ROOT/stopped"
+	) 3>&- &
+	on_tree who -o "$LOG" -o "$LOG.pwr" -- bash -ec 'touch "$ROOT/started"
+		until [[ -e $ROOT/stopped ]]; do sleep 0.005; done
+		process 10 a 10; process 11 b 90; spend 0 60 1 40'
 	output=$(<"$LOG")
 	[[ $(cells name) == '(idle machine) (not split) (command) b a' ]]
-	cells_are est_j '- 100 - - -'
+	cells_are est_j '- 100~0.001 - - -' # the last of those microjoules fall into the run
 	said 'not known yet'
 	[[ $("$PWRSTAT" replay -q "$LOG.pwr" --csv) == "$output" ]]
 }

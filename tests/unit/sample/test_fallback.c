@@ -36,6 +36,19 @@ TEST(a_second_source_that_stands_still_gives_way_to_a_third)
 	assert_cells("pkg_w", NULL, "- - 45 45");
 }
 
+TEST(a_first_step_after_a_standstill_is_not_one_interval_s_energy)
+{
+	struct fake_count *event = perf_package(0);
+
+	fake_start("--csv -i 0.25 -n 5");
+	fake_run_for(0.5);
+	event->per_s[0] = 3 * 20 * 0x1p32;
+	fake_run_for(0.25);
+	event->per_s[0] /= 3;
+	rig_finish();
+	assert_cells("pkg_w", NULL, "- - - 20 20");
+}
+
 TEST(a_source_that_fails_for_a_while_serves_again_afterwards)
 {
 	rig_intel(0x55, "");
@@ -139,6 +152,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(an_event_that_stands_still_gives_way_to_powercap),
 		RIG_TEST(a_second_source_that_stands_still_gives_way_to_a_third),
+		RIG_TEST(a_first_step_after_a_standstill_is_not_one_interval_s_energy),
 		RIG_TEST(a_source_that_fails_for_a_while_serves_again_afterwards),
 		RIG_TEST(a_count_that_is_no_energy_gives_way_and_comes_back),
 		RIG_TEST(only_the_package_that_stands_still_is_read_elsewhere),

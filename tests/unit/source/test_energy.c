@@ -212,14 +212,14 @@ TEST(a_counter_that_stands_still_is_judged_in_each_interval)
 	one_intel_package();
 	perf_package(0);
 	fake_event("power/energy-gpu", "0-1", 0);
-	fake_start("--csv -n 3");
+	fake_start("--csv -n 4");
 	fake_run_for(1);
 	fake_event("power/energy-pkg", "0-1", 20);
-	fake_run_for(1);
+	fake_run_for(2);
 	fake_event("power/energy-pkg", "0-1", 0);
 	rig_finish();
-	assert_cells("pkg_w", NULL, "- 20 -");
-	assert_cells("gpu_w", NULL, "0 0 0");
+	assert_cells("pkg_w", NULL, "- - 20 -");
+	assert_cells("gpu_w", NULL, "0 0 0 0");
 	assert_said_once("package energy from perf is not counting");
 }
 
