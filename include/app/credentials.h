@@ -9,7 +9,7 @@
 
 #include <sys/types.h>
 
-/* Finds out what is held, and takes lent capabilities out of effect. Returns 0 or -errno. */
+/* Finds out what is held, and takes lent capabilities out of effect. Returns a status. */
 int privilege_init(struct privilege *privilege);
 
 /* Gives up lent capabilities for good, but for CAP_PERFMON if it is to be kept. */

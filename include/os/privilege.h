@@ -5,6 +5,8 @@
 
 #include <stdbool.h>
 
+#define CAP_PERFMON 38 /* as in the headers of Linux 5.8 and later */
+
 struct privilege {
 	bool perfmon, sys_admin, sys_rawio; /* held, and able to be put in effect */
 	bool gave_up_sys_admin;

@@ -1,6 +1,6 @@
 #include "app/credentials.h"
 
-#include "base/alloc.h"
+#include "app/say.h"
 #include "base/parse.h"
 
 #include <errno.h>
@@ -10,10 +10,6 @@
 #include <sys/capability.h>
 #include <sys/syscall.h>
 #include <unistd.h>
-
-#ifndef CAP_PERFMON
-#define CAP_PERFMON 38
-#endif
 
 /* libc's own functions would wake every thread, to change its ids too. */
 #ifdef SYS_setresuid32
@@ -47,10 +43,10 @@ static void put_in_effect(bool on)
 int privilege_init(struct privilege *privilege)
 {
 	/* A set-user-ID or set-group-ID installation grants nothing. */
-	if (getegid() != getgid() && setregid(getgid(), getgid()) < 0)
-		return -errno;
-	if (geteuid() != getuid() && setreuid(getuid(), getuid()) < 0)
-		return -errno;
+	if ((getegid() != getgid() && setregid(getgid(), getgid()) < 0) ||
+	    (geteuid() != getuid() && setreuid(getuid(), getuid()) < 0))
+		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
+				   strerror(errno));
 	bool is_lent = getauxval(AT_SECURE) && getuid() != 0;
 
 	*privilege = (struct privilege){ .put_in_effect = is_lent ? put_in_effect : NULL };

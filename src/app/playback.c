@@ -308,11 +308,9 @@ static int adopt_header(struct playback *playback, struct options *options)
 int playback_give_up_privilege(void)
 {
 	struct privilege privilege;
-	int error = privilege_init(&privilege);
 
-	if (error)
-		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
-				   strerror(-error));
+	if (privilege_init(&privilege))
+		return STATUS_FAILURE;
 	privilege_drop(&privilege, false);
 	return STATUS_OK;
 }

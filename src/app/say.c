@@ -1,7 +1,7 @@
 #include "app/say.h"
 
 #include "app/queue.h"
-#include "base/parse.h"
+#include "text/markup.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -56,8 +56,7 @@ void say_into(struct text *out, const char *format, va_list args)
 	struct text message FREED_BY(text_free) = { 0 }, line FREED_BY(text_free) = { 0 };
 
 	text_add_vformat(&message, format, args);
-	parse_one_line(text_room(&line, message.length), message.length + 1, message.bytes,
-		       message.length);
+	text_add_one_line(&line, text_string(&message));
 	if (kept)
 		names_add(kept, line.bytes);
 	else

@@ -16,15 +16,13 @@ int session_prepare(struct session *session, const struct options *options)
 {
 	*session = (struct session){ .options = options, .loop.meter = &session->meter };
 	process_prepare(&session->inherited);
-	int error = privilege_init(&session->privilege);
-
-	if (error)
-		return say_failure("cannot give up the set-user-ID or set-group-ID: %s",
-				   strerror(-error));
+	if (privilege_init(&session->privilege))
+		return STATUS_FAILURE;
 	/* These let the user choose what is read. */
 	if (options->sysroot || options->added.count)
 		privilege_drop(&session->privilege, false);
-	error = options->user ? user_find(&session->user, options->user) : 0;
+	int error = options->user ? user_find(&session->user, options->user) : 0;
+
 	if (error)
 		return say_bad_usage("--user '%s': %s", options->user,
 				     error == -EPERM ? "only root can act as another user"

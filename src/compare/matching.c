@@ -1,8 +1,6 @@
 /* Lines the files' parts up as trials, and finds the settings in which the files differ. */
 #include "compare/saved.h"
 
-#include "describe/describe.h"
-
 enum { MAX_TRIALS = 4000 };
 
 #define FLAW_OTHER_EXTENT "the results cover different parts of the machine"

@@ -3,7 +3,6 @@
  * size, so their objects and lists are walked here, and it is given only the small parts.
  */
 #include "compare/saved.h"
-#include "describe/describe.h"
 
 #include <stdio.h>
 #include <sys/param.h>

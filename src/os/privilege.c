@@ -8,10 +8,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#ifndef CAP_PERFMON
-#define CAP_PERFMON 38
-#endif
-
 /* The fixed inode number of the initial user namespace (PROC_USER_INIT_INO in the kernel). */
 #define INITIAL_USER_NAMESPACE 0xEFFFFFFDU
 

@@ -6,7 +6,6 @@
 #include "source/runtime_pm.h"
 
 #include <dlfcn.h>
-#include <math.h>
 #include <sys/auxv.h>
 #include <sys/param.h>
 
