@@ -23,6 +23,7 @@ struct backup {
 	bool is_register;   /* an energy, whose count outlives its CPUs */
 	bool is_called_for; /* the first source has failed lately */
 	bool has_failed;    /* in this very step */
+	bool has_caught_up; /* in that step, as the second may have if it was not seen to count */
 	size_t next_source; /* an index into all_sources */
 	int64_t age_ns;     /* since the second source was read */
 
@@ -167,12 +168,12 @@ void backups_close(struct backups *backups)
 	free(backups->items);
 }
 
-void backups_call_for(struct backups *backups, const struct counter *counter)
+void backups_call_for(struct backups *backups, const struct counter *counter, bool has_moved)
 {
 	struct backup *backup = backup_of(backups, counter);
 
 	if (backup)
-		backup->has_failed = true;
+		*(has_moved ? &backup->has_caught_up : &backup->has_failed) = true;
 }
 
 /*
@@ -245,7 +246,8 @@ static enum fault measure_rise(struct reading *rise, const struct backup *backup
 	before.at_ns -= span->length_ns;
 	/* A register that lost its power starts again from 0, which looks like a wrap. */
 	if (!baseline->is_set || delay_ns >= LONGEST_DELAY_NS || awake_ns <= 0 ||
-	    covered_ns <= awake_ns / 2 || (span->lost_power && now->value < before.value))
+	    (backup->has_caught_up && !baseline->history.has_moved) || covered_ns <= awake_ns / 2 ||
+	    (span->lost_power && now->value < before.value))
 		return now->valid ? FAULT_NONE : FAULT_UNREAD;
 	enum fault fault =
 		delta_between(rise, &backup->copy, &before, now, span, &baseline->history);
@@ -355,6 +357,6 @@ void backups_mend(struct backups *backups, struct interval *step, const struct s
 {
 	for (size_t i = 0; i < backups->count && !alloc_failed(); i++) {
 		mend(backups, &backups->items[i], step, span);
-		backups->items[i].has_failed = false;
+		backups->items[i].has_failed = backups->items[i].has_caught_up = false;
 	}
 }

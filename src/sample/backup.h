@@ -26,8 +26,8 @@ void backups_close(struct backups *backups);
 /* Just before the first snapshot. */
 void backups_begin(struct backups *backups);
 
-/* Notes that the counter stood still or could not be read in this step. */
-void backups_call_for(struct backups *backups, const struct counter *counter);
+/* Notes that in this step the counter could not be read, stood still, or moved after a stall. */
+void backups_call_for(struct backups *backups, const struct counter *counter, bool has_moved);
 
 /* After each step: makes whole what it lost, where that can be done. */
 void backups_mend(struct backups *backups, struct interval *step, const struct span *span);

@@ -69,17 +69,14 @@ static bool may_have_lapped(const struct counter *counter, const struct raw *aft
 	       counter->blind_per_s;
 }
 
-/* An idle core may truly draw nothing that shows; a package never does. */
-static bool is_stuck(const struct counter *counter, double rise, int64_t elapsed_ns,
-		     struct history *history)
+/* After a stall it stays suspect until it has risen once more. */
+static bool is_stuck(double rise, int64_t elapsed_ns, struct history *history)
 {
-	bool had_stalled = history->still_ns >= LONG_STALL_NS;
+	int64_t suspect_ns = history->still_ns >= LONG_STALL_NS ? LONGEST_STEP_NS : 0;
 
 	history->has_moved |= rise > 0;
-	history->still_ns = rise > 0 ? 0 : history->still_ns + elapsed_ns;
-	return counter->scope > SCOPE_CORE &&
-	       (had_stalled ||
-		history->still_ns >= (history->has_moved ? LONGEST_STEP_NS : FIRST_STEP_NS));
+	history->still_ns = rise > 0 ? suspect_ns : history->still_ns + elapsed_ns;
+	return history->still_ns >= (history->has_moved ? LONGEST_STEP_NS : FIRST_STEP_NS);
 }
 
 /*
@@ -140,8 +137,9 @@ static enum fault judge(struct reading *reading, const struct counter *counter,
 	    may_have_lapped(counter, after, rise, span, history))
 		return FAULT_LAPPED;
 	history->last_rise_per_ns = rise / (double)reading->elapsed_ns;
-	if (counter->traits & COUNTER_RESTLESS &&
-	    is_stuck(counter, rise, reading->elapsed_ns, history))
+	/* An idle core may truly draw nothing that shows; a package never does. */
+	if (counter->traits & COUNTER_RESTLESS && counter->scope > SCOPE_CORE &&
+	    is_stuck(rise, reading->elapsed_ns, history))
 		return FAULT_STUCK;
 	if (counter->traits & COUNTER_CREDITED_LATE)
 		reading->value = spread(counter, rise, reading->elapsed_ns, history);

@@ -204,7 +204,8 @@ static void report(struct sampler *sampler, const struct counter *counter, enum 
 	const char *account = accounts[fault];
 
 	if (has_failed || fault == FAULT_STUCK)
-		backups_call_for(&sampler->backups, counter);
+		backups_call_for(&sampler->backups, counter,
+				 !has_failed && after->value != before->value);
 	if (counter->kind != KIND_DELTA && before->valid && !after->error &&
 	    !(counter->traits & COUNTER_SPARSE))
 		account = "has no value";

@@ -49,6 +49,35 @@ TEST(a_first_step_after_a_standstill_is_not_one_interval_s_energy)
 	assert_cells("pkg_w", NULL, "- - - 20 20");
 }
 
+TEST(a_second_source_on_the_same_register_does_not_pass_its_catching_up_for_power)
+{
+	struct fake_count *event = perf_package(100);
+	struct fake_count *zone = rig_zone("0", "package-0", 100, 262143328850);
+	const double watts[] = { 100, 0, 200, 100 };
+
+	fake_start("--csv -n 4");
+	for (size_t i = 0; i < ARRAY_SIZE(watts); i++) {
+		event->per_s[0] = watts[i] * 0x1p32;
+		zone->per_s[0] = watts[i] * 1e6;
+		fake_run_for(1);
+	}
+	rig_finish();
+	assert_cells("pkg_w", NULL, "100 - - 100");
+}
+
+TEST(a_counter_that_rises_in_long_steps_gives_no_0_w_after_one)
+{
+	struct fake_count *event = perf_package(0);
+
+	fake_start("--csv -i 0.04 -n 14");
+	fake_run_for(0.45);
+	event->per_s[0] = 2000 * 0x1p32;
+	fake_run_for(0.01);
+	event->per_s[0] = 0;
+	rig_finish();
+	assert_cells("pkg_w", NULL, "- - - - - - - - - - - - - -");
+}
+
 TEST(a_source_that_fails_for_a_while_serves_again_afterwards)
 {
 	rig_intel(0x55, "");
@@ -153,6 +182,9 @@ int main(void)
 		RIG_TEST(an_event_that_stands_still_gives_way_to_powercap),
 		RIG_TEST(a_second_source_that_stands_still_gives_way_to_a_third),
 		RIG_TEST(a_first_step_after_a_standstill_is_not_one_interval_s_energy),
+		RIG_TEST(
+			a_second_source_on_the_same_register_does_not_pass_its_catching_up_for_power),
+		RIG_TEST(a_counter_that_rises_in_long_steps_gives_no_0_w_after_one),
 		RIG_TEST(a_source_that_fails_for_a_while_serves_again_afterwards),
 		RIG_TEST(a_count_that_is_no_energy_gives_way_and_comes_back),
 		RIG_TEST(only_the_package_that_stands_still_is_read_elsewhere),
