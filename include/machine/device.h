@@ -58,7 +58,7 @@ struct device {
 
 	bool wants_users;       /* may be set before the first probe */
 	struct gpu_users users; /* as of the last sample, like those below */
-	double mean_w, mean_s;  /* of the readings since the one before, or NAN; and their span */
+	double mean_w, mean_s;  /* of the readings since, or NAN, or 0 if any lapsed; their span */
 	bool is_left_alone;     /* it sleeps or is about to, and nothing of it may be read */
 	bool was_belied;        /* this sample is the first to know that its energy counter lies */
 };

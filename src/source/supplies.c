@@ -43,6 +43,7 @@ static void add_battery(struct supplies *supplies, const struct root *root, cons
 		FIND(supplies->batteries, supplies->n_batteries,
 		     !strcmp(it->serial, battery.serial) && !strcmp(it->model, battery.model));
 
+	supplies->listing += !present; /* so that an empty bay is looked at again */
 	if (!present || is_listed || !PUSH(supplies->batteries, supplies->n_batteries, battery))
 		return;
 	for (int file = 0; file < N_FILES; file++)
@@ -230,17 +231,18 @@ static bool read_supplies(struct source *source, struct raw *snapshot)
 	const struct topology *topology = &source->context->machine->topology;
 	const struct device *device =
 		FIND(topology->devices, topology->count[SCOPE_DEVICE],
-		     it->role == ROLE_BATTERY && it->mean_w > 0 && it->mean_s > 1.5);
+		     it->role == ROLE_BATTERY && it->mean_w >= 0 && it->mean_s > 1.5);
 
 	supplies_open(source->state, source->context->root);
 	for (size_t i = 0; i < source->n_counters; i++) {
 		const struct counter *counter = source->counters[i];
 		bool is_power = counter_is(counter, "battery_power");
 		int64_t value = supplies_read(source->state, counter->name);
-		bool is_plugged_in = is_power && !value;
 
 		if (is_power && value > 0 && device)
 			value = llround(device->mean_w * 1e6);
+		bool is_plugged_in = is_power && !value;
+
 		snapshot[counter->slot] =
 			(struct raw){ .value = value,
 				      .at_ns = clock_raw_ns(),

@@ -435,8 +435,8 @@ static bool read_all(struct source *source, struct raw *snapshot)
 		device->was_belied = reader->has_just_revised;
 		device->is_left_alone =
 			tally->state == SENSOR_RESTING || tally->state == SENSOR_ASLEEP;
-		device->mean_w = level_of(reader, N_LEVELS);
-		device->mean_s = tally->window.seconds[N_LEVELS];
+		device->mean_w = tally->window.lapsed_s > 0 ? 0 : level_of(reader, N_LEVELS);
+		device->mean_s = tally->window.seconds[N_LEVELS] + tally->window.lapsed_s;
 	}
 	return true;
 }

@@ -315,6 +315,8 @@ void tally_add(struct sensor_tally *tally, const struct sensor *sensor,
 	tally->counted_at_ns += tally->slept_ns;
 	if (why) {
 		tally->why = *why;
+		if (why->obstacle == OBSTACLE_ABSENT)
+			tally->window.lapsed_s += to_seconds(time_awake(tally, now_ns));
 		tally->unseen_ns += time_since(tally, now_ns);
 		tally->has_count = tally->audit.is_running = false;
 	}

@@ -9,6 +9,7 @@ enum sensor_state { SENSOR_STARTING, SENSOR_FAILING, SENSOR_RESTING, SENSOR_ASLE
 /* What the readings since the last sample gave, and over how long. Their power comes last. */
 struct window {
 	double levels[N_LEVELS + 1], seconds[N_LEVELS + 1];
+	double lapsed_s; /* with nothing to measure, as for a battery on its charger */
 };
 
 /* A few seconds of close readings, in which a counter is held against the integral of its power. */

@@ -15,6 +15,13 @@ setup() {
 	said_once 'while a charger is plugged in'
 }
 
+@test "a battery that fills an empty bay counts from then on" {
+	put_in "$SUPPLIES/BAT0" type=Battery status=Discharging power_now=10000000
+	put_in "$SUPPLIES/BAT1" type=Battery status=Discharging power_now=6000000 present=0
+	measure -s BatWatt -- : "put $SUPPLIES/BAT1/present 1"
+	cells_are battery_w '10 16'
+}
+
 @test "current and voltage serve where the power file holds 0 or an error value" {
 	for power in 0 4294967295000; do
 		put_in "$SUPPLIES/BAT0" type=Battery status=Discharging power_now=$power \

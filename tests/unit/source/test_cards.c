@@ -306,6 +306,18 @@ TEST(the_battery_s_power_is_that_of_the_whole_sample_too)
 	assert_true(fabs(figure("battery_w", 1) - (25 * 9.5 + 10 * 5.5) / 15) <= 1);
 }
 
+TEST(a_sample_that_was_partly_on_the_charger_has_no_battery_power)
+{
+	start_on_battery("--csv -i 5 -n 1");
+	fake_run_for(1.5);
+	fake_put("Charging", BATTERY "status");
+	fake_run_for(2);
+	fake_put("Discharging", BATTERY "status");
+	rig_finish();
+	assert_cells("battery_w", NULL, "-");
+	assert_said_once("while a charger is plugged in");
+}
+
 TEST(the_first_reading_after_a_suspend_does_not_stand_for_the_suspend)
 {
 	start_on_battery("--json -i 15 -n 2");
@@ -342,6 +354,7 @@ int main(void)
 		RIG_TEST(a_level_that_cannot_be_true_is_in_no_mean),
 		RIG_TEST(a_stall_after_a_suspend_does_not_charge_the_card_for_the_suspend),
 		RIG_TEST(nor_does_a_rest_that_a_suspend_interrupts),
+		RIG_TEST(a_sample_that_was_partly_on_the_charger_has_no_battery_power),
 		RIG_TEST(the_first_reading_after_a_suspend_does_not_stand_for_the_suspend),
 		RIG_TEST(nor_does_the_sample_in_which_it_lay),
 	};
