@@ -460,8 +460,8 @@ void accounts_cut(struct accounts *accounts)
 {
 	struct usage *usage = accounts->processes->usage;
 	struct account *root = accounts->all[0];
-	double lag_s =
-		accounts->has_begun ? LAG_S * accounts->processes->topology->count[SCOPE_CPU] : 0;
+	bool may_lag = accounts->has_begun && !usage->domains->has_a_gap;
+	double lag_s = may_lag * LAG_S * accounts->processes->topology->count[SCOPE_CPU];
 
 	for (int package = 0; accounts->has_begun && package < usage->n_packages; package++)
 		root->used_s += usage->domains[package].busy_s;

@@ -161,14 +161,22 @@ static bool read_load(struct watcher *watcher, const struct interval *interval)
 }
 
 /* Both return whether the sum is known: where one domain's energy is missing, so is the sum. */
-static bool read_packages(struct rows *rows, struct usage *usage, const struct interval *interval)
+static bool read_packages(struct watcher *watcher, const struct interval *interval)
 {
+	struct rows *rows = &watcher->packages;
+	struct usage *usage = &watcher->usage;
+
 	rows_fill(rows, interval);
 	bool is_whole = cell_has_value(*rows_at(rows, SUMMARY_ROW));
 
-	for (int row = FIRST_ROW; row < rows->n_rows && is_whole; row++)
+	for (int row = FIRST_ROW; row < rows->n_rows && is_whole; row++) {
 		usage->domains[usage_package(usage, rows->group_of_row[row])].joules +=
 			rows_at(rows, row)->value;
+		is_whole = cell_has_value(*rows_at(rows, row)) || !(usage->idle_total_w > 0);
+		if (!is_whole)
+			notices_once(&watcher->meter->notices,
+				     "with a package offline, shares need --idle-watts for each");
+	}
 	return is_whole;
 }
 
@@ -403,7 +411,7 @@ const struct usage *watcher_take(struct watcher *watcher, const struct interval 
 
 	if (watcher->processes.has_command && !watcher->processes.splits_command)
 		usage_row(usage, USAGE_COMMAND, 0, COMMAND_NAME);
-	if (watcher->packages.n_rows && read_packages(&watcher->packages, usage, interval))
+	if (watcher->packages.n_rows && read_packages(watcher, interval))
 		usage->measured_s = shared_s;
 	if (watcher->clients.n_gpus && read_gpus(watcher, interval))
 		usage->gpu_measured_s = shared_s;

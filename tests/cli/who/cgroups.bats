@@ -107,6 +107,34 @@ finish() {
 	cells_are est_j kind=lost 100
 }
 
+@test "the busy time that an offline CPU took with it is not taken from later intervals" {
+	make_machine 2 32 1
+	set_times 64 0 0
+	used a.service 0
+	watch --by unit
+	used a.service 60
+	put "$CPUS/online" 0-62 "$CPUS/cpu63/online" 0
+	spend 0 1 1 60
+	next_row
+	used a.service 80
+	finish 15 15 30 1
+	cells_are est_j name=a.service 20
+}
+
+@test "one idle power for two packages is not all taken from the one that stays online" {
+	make_machine 2 2 1
+	set_times 4 0 0
+	used a.service 0
+	watch --by unit --idle-watts 80
+	put "$CPUS/online" 0-1 "$CPUS"/cpu2/online 0 "$CPUS"/cpu3/online 0
+	spend 0 1
+	next_row
+	used a.service 20
+	finish 10 10 60 0
+	cells_are est_j name=a.service -
+	said_once 'shares need --idle-watts for each'
+}
+
 @test "a confined unit that is removed unread pays its own package's price" {
 	used system.slice 0 system.slice/job.service 0 free.service 0
 	put $TOP/system.slice/job.service/cpuset.cpus.effective 1
