@@ -128,6 +128,12 @@ struct format {
 	void (*report)(struct text *out, const void *subject);
 };
 
+/* An `open` for a state whose first member is its config. */
+static inline void format_keep_config(void *state, const struct output_config *config)
+{
+	*(const struct output_config **)state = config;
+}
+
 static inline enum column_preset format_preset(const struct format *format)
 {
 	return format->kind == FORMAT_TEXT        ? FOR_TABLE

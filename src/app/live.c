@@ -73,9 +73,13 @@ static int start(struct producer *producer)
 
 	if (status || (status = marks_open(&live->marks, session, live->samples_on_enter)))
 		return status;
+	int n_told = run->notices->count; /* of missing columns, which a replay explains itself */
+
 	note_caveats(session, run->period_ns);
 	if (plan)
 		session_watch(session, live->watching);
+	while (n_told < run->notices->count)
+		run_add_note(run, run->notices->items[n_told++]);
 	if (plan && plan->ranks_wakeups && plan->is_polled && producer->options->cpu_list) {
 		session_speak(session);
 		return say_failure("--cpu: without tracing, nothing tells which CPU was woken");

@@ -126,8 +126,7 @@ static int open_all(struct consumer *consumer)
 	for (EACH(output, outputs->items, outputs->count)) {
 		output->config.terminal = terminal_of(output->file->fd);
 		output->state = alloc_zeroed(output->format->state_size, 1);
-		if (output->format->open)
-			output->format->open(output->state, &output->config);
+		output->format->open(output->state, &output->config);
 		if (output->file->was_empty || !awaits_command)
 			start_file(outputs, output);
 	}

@@ -13,11 +13,6 @@ struct totals_document {
 	struct energy_rows energy;
 };
 
-static void open_json(void *state, const struct output_config *config)
-{
-	((struct totals_document *)state)->config = config;
-}
-
 static void write_cells(struct json_writer *json, const struct rows *rows, int row)
 {
 	for (size_t i = 0; i < rows->columns.count; i++) {
@@ -170,6 +165,6 @@ const struct format json_format = {
 	.needs_info = true,
 	.state_size = sizeof(struct totals_document),
 	.select = order_select,
-	.open = open_json,
+	.open = format_keep_config,
 	.end = end,
 };

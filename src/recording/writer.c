@@ -6,7 +6,7 @@ struct pwr {
 	const struct output_config *config;
 	int64_t end_ns, end_epoch_ns; /* of the last interval */
 	int n_cpus_told;              /* in this file */
-	size_t n_notes_told;
+	size_t n_notes_told, n_headings;
 };
 
 /* --hide is about what is shown now: it must not take anything from a later replay. */
@@ -32,11 +32,6 @@ static void add_line(struct text *out, json_t *object)
 	pwr_seal_line(out, start);
 }
 
-static void open_pwr(void *state, const struct output_config *config)
-{
-	((struct pwr *)state)->config = config;
-}
-
 static void begin(void *state, struct text *out)
 {
 	struct pwr *pwr = state;
@@ -44,6 +39,8 @@ static void begin(void *state, struct text *out)
 	add_line(out, pwr_describe_run(pwr->config, pwr->end_ns));
 	if (!pwr->end_ns)
 		pwr->n_cpus_told = pwr->config->run->machine->topology.count[SCOPE_CPU];
+	if (++pwr->n_headings > 2) /* the second follows the first interval, and starts no file */
+		pwr->n_notes_told = 0;
 }
 
 static void add_new_cpus(const struct pwr *pwr, struct text *out)
@@ -103,7 +100,7 @@ const struct format pwr_format = {
 	.needs_info = true,
 	.state_size = sizeof(struct pwr),
 	.select = select_all,
-	.open = open_pwr,
+	.open = format_keep_config,
 	.begin = begin,
 	.sample = sample,
 	.end = end,

@@ -199,6 +199,17 @@ recording() (
 	refused 1 'line 4 begins a recording that does not continue this one' wrong.pwr
 }
 
+@test "a notice from the start of a run is in its recording, and again after rotation" {
+	small_server
+	on_tree -i 10ms -o run.pwr -- bash -c 'await() { until grep -qs "\"interval\"" run.pwr; do sleep 0.01; done; }
+		await; mv run.pwr old.pwr; kill -HUP $PPID; await'
+	for file in old.pwr run.pwr; do
+		[[ $(grep -c "each row's power is rough" $file) == 1 ]]
+		replay $file --csv
+		said_once "$file says: energy counters step"
+	done
+}
+
 @test "-i merges on its grid and at each new phase, and --from, --to and -n cut" {
 	recording a a a b b b b >run.pwr
 	replay run.pwr --csv -i 2
