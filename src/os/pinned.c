@@ -1,6 +1,7 @@
 #include "os/pinned.h"
 
 #include "base/units.h"
+#include "os/clock.h"
 #include "os/privilege.h"
 
 #include <errno.h>
