@@ -213,11 +213,12 @@ around() {
 @test "a long command is saved to its recording as it goes, while its log still gets one interval" {
 	cd "$BATS_TEST_TMPDIR"
 	around -o run.pwr 'process 10 a 60; spend 0 4 1 3
-		until (($(wc -l <run.pwr) > 2)); do ((SECONDS < 30)) && sleep 0.1 || exit; done'
+		until grep -q \"interval\" run.pwr; do ((SECONDS < 30)) && sleep 0.1 || exit; done'
 	cells_are pkg_j kind=command 107
 	cells_are processes name=a 1
 	"$PWRSTAT" replay -q --csv run.pwr | cmp - "$LOG"
-	head -n 3 run.pwr | "$PWRSTAT" replay -q --json - | jq_holds 'any(.name == "a" and .cpu_pct > 0)'
+	sed '/"type":"interval"/q' run.pwr | "$PWRSTAT" replay -q --json - |
+		jq_holds 'any(.name == "a" and .cpu_pct > 0)'
 }
 
 @test "while the rows go to a file, the totals take the place of the live line" {
@@ -318,7 +319,7 @@ record() {
 
 @test "a damaged line of a recording is a lost interval, and not the one before again" {
 	record
-	sed -i '4s/"a"/"b"/' "$LOG.pwr"
+	sed -i "$(grep -n '^{"type":"who"' "$LOG.pwr" | sed -n '2s/:.*//p')"'s/"a"/"b"/' "$LOG.pwr"
 	run --separate-stderr "$PWRSTAT" replay "$LOG.pwr" --csv
 	succeeded
 	cells_are est_j name=a '11 31'
