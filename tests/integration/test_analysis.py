@@ -102,10 +102,15 @@ def test_benchmark_statistics_agree_with_scipy(shell, tmp_path):
 
         assert comparison["ratio"] == pytest.approx(ratio)
         assert comparison["significant"] == (t_at(1) > critical)
-        if first.mean() / stats.sem(first) > critical:
-            assert [t_at(bound) for bound in comparison["ci95"]] == pytest.approx([critical] * 2)
-        else:
+        if first.mean() / stats.sem(first) <= critical:
             assert comparison["ci95"] is None
+            continue
+        low, high = comparison["ci95"]
+        assert t_at(high) == pytest.approx(critical)
+        if t_at(0) > critical:
+            assert t_at(low) == pytest.approx(critical)
+        else:  # One slow run can scatter the times that much, but no ratio is negative.
+            assert low == 0
 
 
 def test_benchmark_names_stay_text_in_markdown(shell, tmp_path):

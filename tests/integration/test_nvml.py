@@ -1,5 +1,6 @@
 """NVIDIA's cards: eight that fake_nvml.c plays, and a real one where there is one."""
 
+import contextlib
 import csv
 import io
 import json
@@ -9,6 +10,7 @@ import signal
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -22,6 +24,7 @@ CARDS = range(8)
 NO_COUNTER, GETS_LOST, BLOCKS, RESTARTS = 1, 3, 5, 6
 SOUND = [card for card in CARDS if card not in (GETS_LOST, BLOCKS, RESTARTS)]
 BURST_JOULES, BURST_SECONDS, FAULTS_AFTER_S = 3 * 2 * 620, 3 * 2, 2.5
+EDGES_S = 0, 2, 2.7, 4.7, 5.4, 7.4
 TRAIN = [sys.executable, "-c", """if True:
     import os, time
     open(os.environ["FAKE_NVML_START"], "w").write(str(time.monotonic() + 0.2))
@@ -92,10 +95,43 @@ def server(tmp_path, library):
     return Server(tmp_path, library)
 
 
+@contextlib.contextmanager
+def pauses_of_the_machine():
+    """Gathers the times, from and to, in which a CPU ran nothing of ours, as under a busy host."""
+    pauses, is_over = [], threading.Event()
+
+    def watch(cpu):
+        os.sched_setaffinity(0, {cpu})
+        before = time.monotonic()
+        while not is_over.wait(0.005):
+            now = time.monotonic()
+            if now - before > 0.025:
+                pauses.append((before, now))
+            before = now
+
+    threads = [threading.Thread(target=watch, args=(cpu,)) for cpu in os.sched_getaffinity(0)]
+    for thread in threads:
+        thread.start()
+    try:
+        yield pauses
+    finally:
+        is_over.set()
+        for thread in threads:
+            thread.join()
+
+
 @pytest.fixture(scope="module", params=[[], ["-i", "1"]], ids=["one interval", "every second"])
 def training(request, tmp_path_factory, library):
-    server = Server(tmp_path_factory.mktemp("training"), library)
-    return server.run("--by", "device", "--csv", "-o", "-", *request.param, "--", *TRAIN)
+    """Nothing can time an edge that falls into a pause, so such a run is made again."""
+    for _ in range(6):
+        server = Server(tmp_path_factory.mktemp("training"), library)
+        with pauses_of_the_machine() as pauses:
+            result = server.run("--by", "device", "--csv", "-o", "-", *request.param, "--", *TRAIN)
+        start = float((server.folder / "start").read_text())
+        if not any(began - 0.025 < start + edge < ended + 0.025
+                   for began, ended in pauses for edge in EDGES_S):
+            break
+    return result
 
 
 @pytest.mark.parametrize("card", SOUND)
