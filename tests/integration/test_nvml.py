@@ -130,8 +130,8 @@ def training(request, tmp_path_factory, library):
         start = float((server.folder / "start").read_text())
         if not any(began - 0.025 < start + edge < ended + 0.025
                    for began, ended in pauses for edge in EDGES_S):
-            break
-    return result
+            return result
+    pytest.skip("in each of six runs, the machine was paused just as the load changed")
 
 
 @pytest.mark.parametrize("card", SOUND)
