@@ -2,9 +2,12 @@
 
 import csv
 import functools
+import gzip
 import io
 import shlex
 import tarfile
+import warnings
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +19,11 @@ import emulator
 
 ROOT = cache.HERE.parents[1]
 Row = dict[str, Any]
+PARTS = ("stdout", "stderr", "status")
+
+
+class ResultsLost(cache.LabError):
+    """The lab's own commands failed in the guest, or what they sent was damaged."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +98,7 @@ class Guest:
 
     def __getitem__(self, name: str) -> Step:
         number = list(self.boot.steps).index(name)
-        stdout, stderr, status = (self._files[f"{number}/{part}"]
-                                  for part in ("stdout", "stderr", "status"))
+        stdout, stderr, status = (self._files[f"{number}/{part}"] for part in PARTS)
         print(f"$ {self.boot.steps[name].strip()}\n{stdout[:4000]}{stderr[:2000]}status {status}")
         out = f"{number}/out/"
         left = {k.removeprefix(out): v for k, v in self._files.items() if k.startswith(out)}
@@ -99,18 +106,39 @@ class Guest:
 
 
 def untar(archive: bytes) -> dict[str, str]:
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        return {member.name.removeprefix("./"): file.read().decode(errors="replace")
-                for member in tar if member.isfile() and (file := tar.extractfile(member))}
+    try:
+        whole = gzip.decompress(archive)  # tarfile would stop short of the checksum
+        with tarfile.open(fileobj=io.BytesIO(whole)) as tar:
+            return {member.name.removeprefix("./"): file.read().decode(errors="replace")
+                    for member in tar if member.isfile() and (file := tar.extractfile(member))}
+    except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
+        raise ResultsLost(f"the results came back damaged: {error}") from error
+
+
+def run_once(boot: Boot) -> Guest:
+    done = emulator.run(boot, boot.script(), ROOT)
+    errors = done.stderr.decode(errors="replace")
+    if done.returncode:
+        # A signal may have come from pwrstat.
+        kind = cache.LabError if done.returncode > 128 else ResultsLost
+        raise kind(f"the guest's shell ended with status {done.returncode}:\n{errors}")
+    files = untar(done.stdout)
+    if "oops" in files:
+        raise cache.LabError(f"the guest's kernel crashed:\n{files['oops']}")
+    for number, name in enumerate(boot.steps):
+        if any(f"{number}/{part}" not in files for part in PARTS):
+            raise ResultsLost(f"step '{name}' left no result:\n{errors}")
+    return Guest(boot, files)
 
 
 @functools.cache
 def start(boot: Boot) -> Guest | str:
-    """Boots once. A failure comes back as text, so that it too is kept for the other tests."""
+    """Boots, and again if the lab lost results. A failure is text, so that it too is cached."""
     try:
-        done = emulator.run(boot, boot.script(), ROOT)
+        try:
+            return run_once(boot)
+        except ResultsLost as error:
+            warnings.warn(f"booting {boot.name} again, since {error}")
+            return run_once(boot)
     except cache.LabError as error:
         return str(error)
-    if done.returncode:
-        return done.stderr.decode(errors="replace")
-    return Guest(boot, untar(done.stdout))

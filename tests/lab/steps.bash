@@ -56,8 +56,10 @@ step() {
 	echo $? >"$folder/status"
 }
 
+# An oops may kill only one process. It sets bit 7 of the kernel's taint.
 send_results() {
-	tar -C /tmp/steps -c .
+	if (($(</proc/sys/kernel/tainted) & 128)); then dmesg | tail -n 100 >/tmp/steps/oops; fi
+	tar -C /tmp/steps -I 'gzip -1' -c .
 }
 
 install -D build/pwrstat "$PWRSTAT" || exit
