@@ -1,6 +1,6 @@
-# The program that tests/lab/test_who.py and tests/bench/who.py run as a load of known size.
+# Programs that run in the lab: a load of known size, and a check of the emulated processor.
 
-build/lab/load: tests/lab/load.c
+build/lab/load build/lab/flags: build/lab/%: tests/lab/%.c
 	@mkdir -p $(@D)
 	$(CC) -D_GNU_SOURCE $(ALL_CFLAGS) -o $@ $<
 

@@ -15,6 +15,9 @@ HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("LAB_CACHE", Path.home() / ".cache/pwrstat-lab")).resolve()
 UNSTABLE = "sid"
 QEMU_SUITE = "bookworm"  # silicon.c is written against its QEMU 7.2
+# Its cmpxchg8b and cmpxchg16b read the flags by a stale rule, and may take an operand for them.
+# Linux allocates memory with the latter, so a guest would crash now and then.
+QEMU_FIX = "/case 1: .. CMPXCHG8, CMPXCHG16/a gen_update_cc_op(s);"
 KERNEL_SUITES = {"6.1": "bookworm", "6.12": "trixie", "new": UNSTABLE}
 STABLE_KERNELS = [name for name, suite in KERNEL_SUITES.items() if suite != UNSTABLE]
 BOOT_MODULES = ["virtio_pci", "9pnet_virtio", "9p"]
@@ -71,6 +74,7 @@ def build_qemu(into: Path) -> None:
     wrapped = re.findall(r"^WRAP\(\w+, (\w+),", (HERE / "silicon.c").read_text(), re.M)
     wraps = " ".join(f"-Wl,--wrap={name}" for name in wrapped)
     sh(f"""apt-get {apt_options(QEMU_SUITE)} source qemu; mv qemu-7*/ src
+        sed -i '{QEMU_FIX}' src/target/i386/tcg/translate.c
         cp {quote(HERE)}/silicon.c src/target/i386/tcg/sysemu/
         echo "i386_softmmu_ss.add(files('silicon.c'))" >> src/target/i386/tcg/sysemu/meson.build
         mkdir obj; cd obj
@@ -130,7 +134,7 @@ def ensure(name: str, what: str, build: Callable[[Path], None]) -> Path:
 
 
 def qemu() -> Path:
-    version = hashlib.sha256((HERE / "silicon.c").read_bytes()).hexdigest()[:8]
+    version = hashlib.sha256((HERE / "silicon.c").read_bytes() + QEMU_FIX.encode()).hexdigest()[:8]
     folder = ensure(f"qemu-{version}", "building QEMU (5 to 10 minutes)", build_qemu)
     return folder / "qemu-system-x86_64"
 
