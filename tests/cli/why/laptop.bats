@@ -118,8 +118,8 @@ both_find() {
 	ln -s "../../../bus/pci/devices/0000:01:00.0" "$ROOT/$HWMON/hwmon1/device"
 	# The test stands in for the card's library, which has it open in a helper of pwrstat's.
 	why --json "$IDLE; sleep 1; spend 0 4"'
-		for pid in $$ $(pgrep ^pwrstat-gpu); do
-			[[ $pid == "$$" || $(tr -d "\0" </proc/$pid/cmdline) == *"$ROOT"* ]] || continue
+		for pid in $$ $(pgrep -f -- "$ROOT"); do
+			[[ $pid == "$$" || $(</proc/$pid/comm) == pwrstat-gpu* ]] || continue
 			mkdir -p "$ROOT/proc/$pid/fd" && ln -s /dev/dri/renderD129 "$ROOT/proc/$pid/fd/9"
 			cp /proc/$pid/comm "$ROOT/proc/$pid"
 		done'
